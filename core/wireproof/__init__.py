@@ -1,0 +1,67 @@
+"""wireproof's engine: plugins turn bytes into typed facts, and rules judge the facts."""
+
+from wireproof.documents import load_document, nested_deeper, parse_document, read_text
+from wireproof.engine import Engine
+from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
+from wireproof.facts import Raw, Record, Site, Subject, Table, Unknown
+from wireproof.hooks import hookimpl
+from wireproof.language.types import Field, describe_fields
+from wireproof.ledger import Ledger, Tally
+from wireproof.merging import Capped, Sightings
+from wireproof.mutation import Harness
+from wireproof.outcomes import Evidence, Level, Outcome, Severity, Verdict
+from wireproof.packs import Pack
+from wireproof.report import Report, View
+from wireproof.rulebook import Rulebook
+from wireproof.rules import Rule
+from wireproof.survey import Partial, Spread, Survey, in_process, judge_shard, run
+from wireproof.tools import Tool, ToolError
+from wireproof.validation import validate
+from wireproof.version import __version__
+
+__all__ = [
+    "Capped",
+    "Engine",
+    "Evidence",
+    "Field",
+    "Harness",
+    "InputError",
+    "Ledger",
+    "Level",
+    "Outcome",
+    "Pack",
+    "Partial",
+    "Raw",
+    "Record",
+    "Report",
+    "Rule",
+    "RuleError",
+    "Rulebook",
+    "Severity",
+    "Sightings",
+    "Site",
+    "Spread",
+    "Subject",
+    "Survey",
+    "Table",
+    "Tally",
+    "Tool",
+    "ToolError",
+    "Unknown",
+    "UnreachableError",
+    "Verdict",
+    "View",
+    "WireproofError",
+    "__version__",
+    "describe_fields",
+    "hookimpl",
+    "in_process",
+    "judge_shard",
+    "load_document",
+    "nearest",
+    "nested_deeper",
+    "parse_document",
+    "read_text",
+    "run",
+    "validate",
+]

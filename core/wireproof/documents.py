@@ -1,0 +1,71 @@
+"""Reads JSON and YAML files within the size and nesting limits."""
+
+import gc
+import json
+from pathlib import Path
+from typing import Any
+
+from wireproof.errors import InputError
+from wireproof.yaml12 import TooLargeError, parse_yaml
+
+MAX_BYTES = 128 * 2**20
+MAX_DEPTH = 200
+
+
+def read_text(file: Path) -> str:
+    """A file's text, in whichever Unicode encoding it was saved."""
+    try:
+        with file.open("rb") as stream:
+            data = b"" if (too_large := file.stat().st_size > MAX_BYTES) else stream.read(MAX_BYTES + 1)
+        if too_large or len(data) > MAX_BYTES:
+            raise InputError(f"{file}: larger than the limit of {MAX_BYTES >> 20} MiB")
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{file}: byte {error.start} is not {error.encoding} text; save it as UTF-8"
+        ) from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{file}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def load_document(file: Path) -> Any:
+    return parse_document(read_text(file), str(file))
+
+
+def parse_document(text: str, name: str) -> Any:
+    """The JSON values of a JSON or YAML 1.2 text. Errors start with `name`."""
+    try:
+        document = _parse(text, name)
+    except RecursionError:
+        raise _too_deep(name) from None
+    except TooLargeError:
+        limit = f"the limit of {MAX_BYTES >> 20} MiB"
+        raise InputError(f"{name}: larger than {limit} once its YAML aliases are expanded") from None
+    except ValueError as error:
+        raise InputError(f"{name}: {error}") from None
+    if nested_deeper(document, MAX_DEPTH):
+        raise _too_deep(name)
+    return document
+
+
+def nested_deeper(value: Any, limit: int) -> bool:
+    """Whether lists and dicts are nested more than `limit` levels deep."""
+    level = [value]
+    for _ in range(limit):
+        if not (level := gc.get_referents(*level)):  # one level down, at C speed
+            return False
+    return any(isinstance(item, dict | list) for item in level)
+
+
+def _parse(text: str, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        if name.lower().endswith(".json") and text.lstrip().startswith(("{", "[")):
+            problem = f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})"
+            raise ValueError(problem) from None
+    return parse_yaml(text, MAX_BYTES, MAX_DEPTH)
+
+
+def _too_deep(name: str) -> InputError:
+    return InputError(f"{name}: nested deeper than the limit of {MAX_DEPTH} levels")

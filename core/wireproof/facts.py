@@ -1,0 +1,53 @@
+"""What plugins hand to rules: small, immutable, typed facts."""
+
+from typing import Annotated, NoReturn, TypeVar
+
+from msgspec import Struct
+
+T = TypeVar("T")
+
+RAW = object()
+Raw = Annotated[T, RAW]
+"""Marks a field that rules may compare but that no message may print."""
+
+
+class Unknown(Struct, frozen=True):
+    """Missing evidence, as opposed to `None`, which is known absence. Any field may hold one."""
+
+    reason: str
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("an unknown fact is neither true nor false")
+
+
+class Site(Struct, frozen=True, order=True):
+    """The place in a document where a promise is made."""
+
+    file: str
+    pointer: str
+    line: int | None = None
+
+
+class Record(Struct, frozen=True, kw_only=True, cache_hash=True):
+    """A group of facts.
+
+    A field is a `bool`, `int`, `float`, `str`, another record, a `tuple[X, ...]` or a `Table[X]`.
+    Add `| None` where it can be absent and `| Unknown` where evidence can be missing.
+    A string literal under a field describes it in `wireproof explain`.
+    """
+
+    site: Site | None = None
+
+
+class Subject(Record, frozen=True, kw_only=True):
+    """The facts that a rule judges at once. Equal subjects are judged once and counted."""
+
+    operation: str
+    """What findings are grouped under."""
+
+
+class Table(dict[str, T]):
+    """Facts by name. It is hashed with its subject, so never change one that is in use."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))

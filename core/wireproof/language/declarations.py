@@ -1,0 +1,161 @@
+"""Turns the parsed files of a pack into rules and lets."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import takewhile
+from typing import Any, get_args
+
+from lark import Token
+
+from wireproof.errors import InputError, RuleError, nearest
+from wireproof.facts import Subject
+from wireproof.language import runtime
+from wireproof.language.expressions import Code, Compiler, call, load
+from wireproof.language.faults import read_faults
+from wireproof.language.runtime import Frame, Template
+from wireproof.language.scope import Scope
+from wireproof.language.syntax import Node, Source
+from wireproof.outcomes import Level, Severity
+from wireproof.rules import Requirement, Rule
+
+Clauses = dict[str, Node]
+Lets = dict[type[Subject], dict[str, Callable[[Frame], Any]]]
+_OF_A_REQUIREMENT = ("require", "soften", "cause", "expected", "observed", "fix")
+
+
+def compile_rules(
+    files: Sequence[tuple[Source, Node]],
+    pack: str,
+    subjects: Mapping[str, type[Subject]],
+    baselines: Sequence[str],
+) -> tuple[tuple[Rule, ...], Lets]:
+    scopes: dict[str, Scope] = {}
+
+    def scope_of(source: Source, kind: Token) -> Scope:
+        try:
+            return scopes.get(kind) or scopes.setdefault(kind, Scope(subjects[str(kind)]))
+        except InputError as error:
+            raise source.error(kind, str(error)) from None
+
+    declared: dict[str, tuple[Source, Node]] = {}
+    for source, tree in files:
+        for node in tree.children:
+            if node.data == "let":
+                _, name, kind, expression = node.children
+                scope_of(source, kind).define(source, name, expression)
+            elif (first := declared.setdefault(str(node.children[0]), (source, node)))[1] is not node:
+                raise source.error(
+                    node, f"rule {node.children[0]} is already defined at {first[0].place(first[1])}"
+                )
+    try:
+        lets = {scope.subject: scope.compile_lets() for scope in scopes.values()}
+        rules = tuple(
+            _rule(source, node, scope_of(source, node.children[3]), pack, baselines, declared)
+            for source, node in declared.values()
+        )
+    except RecursionError:
+        raise RuleError(f"pack '{pack}': an expression is nested too deeply") from None
+    return rules, lets
+
+
+def _rule(
+    source: Source, node: Node, scope: Scope, pack: str, baselines: Sequence[str], rule_ids: Collection[str]
+) -> Rule:
+    rule_id, severity, level, kind, title, *clauses = node.children
+    for token, words in ((severity, get_args(Severity)), (level, get_args(Level))):
+        if token not in words:
+            raise source.error(token, f"expected one of {', '.join(words)}{nearest(token, words)}")
+    head, bodies = _grouped(source, clauses)
+    faults = read_faults(source, clauses, baselines, rule_ids)
+    for word, given in (("spec", "spec" in head), ("require", "require" in bodies[0]), ("fault", faults)):
+        if not given:
+            raise source.error(rule_id, f"rule {rule_id} has no '{word}' clause")
+    if "needs" in head and head["needs"].children[1] != "coverage":
+        raise source.error(head["needs"], "the only need is 'needs coverage'")
+    if "gate" in head and head["gate"].children[1][1:-1] != "drift":
+        raise source.error(head["gate"], 'the only gate that a rule can name is "drift"')
+    for body in bodies:
+        if "soften" in body and level != "must":
+            raise source.error(body["soften"], "only a 'must' can be softened")
+
+    def texts(word: str) -> list[str]:
+        return [source.string(token) for token in head[word].children[1:]] if word in head else []
+
+    compiler = Compiler(source, scope)
+    when = head["when"].children[1] if "when" in head else None
+    applies = compiler.function(compiler.expect(when, "bool")) if when else lambda _: True
+    compiler = compiler.assuming(when)
+    comment, text = _excerpt(source, node)
+    return Rule(
+        id=str(rule_id),
+        title=source.string(title),
+        pack=pack,
+        kind=str(kind),
+        subject=scope.subject,
+        level=level.value,
+        severity=severity.value,
+        spec=tuple(texts("spec")),
+        gate=next(iter(texts("gate")), None),
+        code=next(iter(texts("code")), None),
+        needs_coverage="needs" in head,
+        about=compiler.template(head["about"].children[1]) if "about" in head else Template(),
+        when=applies,
+        requirements=tuple(_requirement(compiler, body) for body in bodies),
+        faults=faults,
+        place=source.place(rule_id),
+        source=text,
+        comment=comment,
+    )
+
+
+def _grouped(source: Source, clauses: Sequence[Node]) -> tuple[Clauses, list[Clauses]]:
+    """The rule's own clauses, and those of each `require`, by their first words."""
+    head: Clauses = {}
+    bodies: list[Clauses] = [{}]
+    for clause in clauses:
+        word = str(clause.children[0])
+        if word == "require" and word in bodies[-1]:
+            bodies.append({})
+        group = bodies[-1] if word in _OF_A_REQUIREMENT else head
+        if word in group and word not in ("fault", "also"):
+            raise source.error(clause, f"'{word}' is given twice")
+        group[word] = clause
+    return head, bodies
+
+
+def _requirement(compiler: Compiler, clauses: Clauses) -> Requirement:
+    require = clauses["require"]
+    for word in ("expected", "observed", "fix"):
+        if word not in clauses:
+            raise compiler.source.error(require, f"this 'require' has no '{word}' clause")
+    if require.data == "search":
+        over, offends, compiler = compiler.enter(require.children[1], load("frame", "item"))
+        items, holds = compiler.function(over), Code(call(runtime.negate, offends.python), offends.type)
+    else:
+        items, holds = None, compiler.expect(require.children[1], "bool")
+    expected, observed, fix = (
+        compiler.template(clauses[word].children[1]) for word in ("expected", "observed", "fix")
+    )
+    cause = expected.placeholders + observed.placeholders
+    if "cause" in clauses:
+        cause = tuple(map(compiler.printable, clauses["cause"].children[1:]))
+    condition, why = clauses["soften"].children[2:] if "soften" in clauses else (None, None)
+    return Requirement(
+        items=items,
+        holds=compiler.function(holds),
+        softened=compiler.function(compiler.expect(condition, "bool")) if condition else lambda _: False,
+        softening=compiler.template(why) if why else Template(),
+        cause=Template(placeholders=cause).values,
+        expected=expected,
+        observed=observed,
+        fix=fix,
+    )
+
+
+def _excerpt(source: Source, rule: Node) -> tuple[str, str]:
+    """The comment directly above a rule, and the rule as written."""
+    lines = source.text.split("\n")
+    first = rule.children[0].line - 1
+    last = max(token.line for token in rule.scan_values(lambda value: isinstance(value, Token)))
+    closers = takewhile(lambda line: line.strip().startswith(("}", "]", ")")), lines[last:])
+    above = list(takewhile(lambda line: line.startswith("#"), reversed(lines[:first])))
+    return " ".join(line.lstrip("# ") for line in reversed(above)), "\n".join([*lines[first:last], *closers])

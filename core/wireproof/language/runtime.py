@@ -1,0 +1,153 @@
+"""Three-valued operators: all that compiled rules can call."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from wireproof.facts import Subject, Unknown
+
+Truth = bool | Unknown
+_ITEMS_SHOWN = 12
+
+
+class Frame(NamedTuple):
+    """What an expression can see."""
+
+    subject: Subject
+    lets: dict[Any, Any]
+    item: Any = None
+
+    def with_item(self, item: Any) -> "Frame":
+        return Frame(self.subject, self.lets, item)
+
+
+@dataclass(frozen=True)
+class Template:
+    """A message: literal text around the values of its placeholders."""
+
+    texts: tuple[str, ...] = ("",)
+    placeholders: tuple[Callable[[Frame], Any], ...] = ()
+
+    def __call__(self, frame: Frame) -> str:
+        shown = [show(placeholder(frame), _ITEMS_SHOWN) for placeholder in self.placeholders]
+        return "".join(text + value for text, value in zip(self.texts, [*shown, ""], strict=True))
+
+    def values(self, frame: Frame) -> list[str]:
+        return [show(placeholder(frame)) for placeholder in self.placeholders]
+
+
+def show(value: Any, most: int | None = None) -> str:
+    if isinstance(value, Unknown):
+        return "unknown"
+    if isinstance(value, tuple):
+        more = f" and {len(value) - most} more" if most and len(value) > most else ""
+        return ", ".join(show(item, most) for item in value[:most]) + more if value else "none"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))  # 1.0 equals 1, so the two must read alike
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+def remembered(frame: Frame, let: Callable[[Frame], Any]) -> Any:
+    if let not in frame.lets:
+        frame.lets[let] = let(frame)
+    return frame.lets[let]
+
+
+def both(left: Truth, right: Callable[[], Truth]) -> Truth:
+    if left is False:
+        return False
+    other = right()
+    return other if left is True or other is False else left
+
+
+def either(left: Truth, right: Callable[[], Truth]) -> Truth:
+    if left is True:
+        return True
+    other = right()
+    return other if left is False or other is True else left
+
+
+def negate(value: Truth) -> Truth:
+    return value if isinstance(value, Unknown) else not value
+
+
+def choose(test: Truth, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+    if isinstance(test, Unknown):
+        return test
+    return then() if test else otherwise()
+
+
+def fall_back(value: Any, otherwise: Callable[[], Any]) -> Any:
+    return otherwise() if value is None else value
+
+
+def some(items: Any, test: Callable[[Any], Truth]) -> Truth:
+    if isinstance(items, Unknown):
+        return items
+    found: Truth = False
+    for item in items:
+        if (result := test(item)) is True:
+            return True
+        found = result if found is False else found
+    return found
+
+
+def collect(items: Any, keep: Callable[[Any], Truth], value: Callable[[Any], Any]) -> Any:
+    if isinstance(items, Unknown):
+        return items
+    marked = [(item, keep(item)) for item in items]
+    for _, kept in marked:
+        if isinstance(kept, Unknown):
+            return kept
+    return tuple(value(item) for item, kept in marked if kept)
+
+
+def equal(left: Any, right: Any) -> Truth:
+    for side in (left, right):
+        if isinstance(side, Unknown):
+            return side
+    if isinstance(left, tuple) and isinstance(right, tuple) and len(left) == len(right):
+        return negate(some(zip(left, right, strict=True), lambda pair: negate(equal(*pair))))
+    return bool(left == right)
+
+
+def contains(item: Any, container: Any) -> Truth:
+    for side in (item, container):
+        if isinstance(side, Unknown):
+            return side
+    if isinstance(container, dict):
+        return negate(equal(container.get(item), None))  # an unknown entry may not be there at all
+    return (
+        item in container if isinstance(container, str) else some(container, lambda each: equal(item, each))
+    )
+
+
+def strictly(name: str, *arguments: Any) -> Any:
+    """Apply an operation through which both an unknown and `none` spread."""
+    for argument in arguments:
+        if isinstance(argument, Unknown):
+            return argument
+    return None if None in arguments else _STRICT[name](*arguments)
+
+
+_STRICT: dict[str, Callable[..., Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "//": lambda left, right: left // right if right else None,
+    "member": getattr,
+    "lookup": dict.get,
+    "len": len,
+    "min": min,
+    "max": max,
+    "lower": str.lower,
+    "starts_with": str.startswith,
+    "ends_with": str.endswith,
+    "like": fnmatchcase,
+}

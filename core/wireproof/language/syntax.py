@@ -1,0 +1,115 @@
+"""Parses rule files into lark trees, and says where in a file something is wrong."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Protocol
+
+from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
+from lark.lark import PostLex
+
+from wireproof.errors import RuleError, nearest
+
+
+class Node(Protocol):
+    """A lark tree. What its children are depends on `data`, as grammar.lark says."""
+
+    data: str
+    children: list[Any]
+
+    def scan_values(self, pred: Callable[[Any], bool]) -> Iterator[Any]: ...
+
+
+_CLAUSES = (
+    "spec",
+    "gate",
+    "code",
+    "needs",
+    "about",
+    "require",
+    "soften",
+    "cause",
+    "expected",
+    "observed",
+    "fix",
+    "fault",
+    "also",
+)
+_LINE_STARTERS = {"rule": "_RULE", "let": "LET"} | {word: word.upper() for word in _CLAUSES}
+_BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+
+
+class _ClauseWords(PostLex):
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        line, depth = 0, 0
+        for token in stream:
+            if token.line != line and depth == 0 and token in _LINE_STARTERS:
+                token.type = _LINE_STARTERS[token.value]
+            line, depth = token.line or 0, depth + _BRACKETS.get(token.value, 0)
+            yield token
+
+
+@cache
+def _parser() -> Lark:
+    grammar = (Path(__file__).parent / "grammar.lark").read_text("utf-8")
+    return Lark(grammar, parser="lalr", lexer="basic", postlex=_ClauseWords(), start=["file", "expression"])
+
+
+@dataclass(frozen=True)
+class Source:
+    """A rule file, or a placeholder that starts at `line` and `column` of one."""
+
+    file: str
+    text: str
+    line: int = 1
+    column: int = 1
+
+    def place(self, at: Node | Token | UnexpectedCharacters) -> str:
+        while not isinstance(at, Token | UnexpectedCharacters):
+            at = at.children[0]
+        return f"{self.file}:{self.line + (at.line or 1) - 1}:{self.column + (at.column or 1) - 1}"
+
+    def error(self, at: Node | Token | UnexpectedCharacters, problem: str) -> RuleError:
+        return RuleError(f"{self.place(at)}: {problem}")
+
+    def parse(self, start: str) -> Node:
+        # Brackets keep a placeholder such as {code} from being read as a clause word.
+        text = self.text if start == "file" else f"({self.text})"
+        try:
+            return _parser().parse(text, start=start)
+        except UnexpectedCharacters as error:
+            raise self.error(error, f"unexpected character {error.char!r}") from None
+        except UnexpectedToken as error:
+            raise self.error(error.token, _unexpected(error.token)) from None
+
+    def string(self, token: Token, body: str | None = None) -> str:
+        """The text of a string token, or of a stretch of its body. Single quotes have no escapes."""
+        body = token[1:-1] if body is None else body
+        try:
+            return body if token.startswith("'") else str(json.loads(f'"{body}"', strict=False))
+        except ValueError:
+            raise self.error(token, "a string takes JSON's escapes; write a backslash as \\\\") from None
+
+    def constant(self, token: Token) -> Any:
+        if token.type == "STRING":
+            return self.string(token)
+        if token.type == "NUMBER":
+            return float(token) if "." in token else int(token)
+        return {"true": True, "false": False, "none": None}[token.value]
+
+
+def parse_rules(text: str, file: str) -> tuple[Source, Node]:
+    source = Source(file, text.replace("\r\n", "\n"))
+    return source, source.parse("file")
+
+
+def _unexpected(token: Token) -> str:
+    if token.type == "$END":
+        return "the file ends too early"
+    if token.type == "NAME" and token in _LINE_STARTERS:
+        return f"unexpected '{token}'; a clause starts a line, and brackets before it must be closed"
+    return f"unexpected '{token}'" + (
+        nearest(token, [*_LINE_STARTERS, "when"]) if token.type == "NAME" else ""
+    )

@@ -1,0 +1,132 @@
+"""The language's types, read from the annotations of a subject class."""
+
+import ast
+import inspect
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import pairwise
+from textwrap import dedent
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
+
+from wireproof.errors import InputError
+from wireproof.facts import RAW, Record, Table, Unknown
+
+
+@dataclass(frozen=True)
+class Type:
+    name: Literal["bool", "number", "text", "list", "table", "record", "nothing"]
+    """`nothing` is the type of `none` and of the items of `[]`; it fits anywhere."""
+    item: "Type | None" = None
+    record: type[Record] | None = None
+    choices: frozenset[str] = frozenset()
+    """For text declared as a `Literal`, all that it can be."""
+    optional: bool = False
+    raw: bool = False
+
+    def __str__(self) -> str:
+        if self.name == "nothing":
+            return "none"
+        name = f"{self.name} of {self.item}" if self.item else self.name
+        return f"{name} or none" if self.optional else name
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether values can be compared with `==` and written in a message."""
+        return (
+            self.item.is_plain if self.name == "list" and self.item else self.name not in ("table", "record")
+        )
+
+
+BOOL, NUMBER, TEXT, NOTHING = Type("bool"), Type("number"), Type("text"), Type("nothing")
+_SCALARS: dict[Any, Type] = {
+    bool: BOOL,
+    int: NUMBER,
+    float: NUMBER,
+    str: TEXT,
+    NoneType: replace(NOTHING, optional=True),
+}
+
+
+def type_of(constant: Any) -> Type:
+    return _SCALARS[type(constant)]
+
+
+def common(left: Type, right: Type) -> Type | None:
+    """The type that holds values of both, if there is one."""
+    flags: dict[str, Any] = {"optional": left.optional or right.optional, "raw": left.raw or right.raw}
+    if "nothing" in (left.name, right.name):
+        return replace(right if left.name == "nothing" else left, **flags)
+    item = common(left.item, right.item) if left.item and right.item else None
+    if (left.name, left.record) != (right.name, right.record) or (left.item and not item):
+        return None
+    choices = left.choices | right.choices if left.choices and right.choices else frozenset()
+    return replace(left, item=item, choices=choices, **flags)
+
+
+@cache
+def fields_of(record: type[Record]) -> dict[str, Type]:
+    hints = get_type_hints(record, include_extras=True)
+    names = [name for name in record.__struct_fields__ if name != "site"]
+    return {name: _declared(hints[name], f"{record.__name__}.{name}") for name in names}
+
+
+def _declared(hint: Any, field: str) -> Type:
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        inner = _declared(arguments[0], field)
+        return replace(inner, raw=inner.raw or RAW in arguments)
+    if origin in (Union, UnionType):
+        merged: Type | None = NOTHING
+        for argument in arguments:
+            if merged and argument is not Unknown:
+                merged = common(merged, _declared(argument, field))
+        if merged:
+            return merged
+    elif origin is Literal:
+        return replace(type_of(arguments[0]), choices=frozenset(a for a in arguments if isinstance(a, str)))
+    elif origin is Table or (origin is tuple and arguments[1:] == (...,)):
+        item = _declared(arguments[0], field)
+        return Type("table" if origin is Table else "list", item=item, raw=item.raw)
+    elif hint in _SCALARS:
+        return _SCALARS[hint]
+    elif isinstance(hint, type) and issubclass(hint, Record):
+        return Type("record", record=hint)
+    raise InputError(f"{field}: rules cannot read a field of type {hint}")
+
+
+class Field(NamedTuple):
+    name: str
+    type: str
+    raw: bool
+    description: str
+
+
+def describe_fields(record: type[Record], _within: tuple[type[Record], ...] = ()) -> list[Field]:
+    """A subject kind's fields; those of a nested record follow it under dotted names."""
+    descriptions = {name: text for base in reversed(record.__mro__) for name, text in _descriptions(base)}
+    fields = []
+    for name, declared in fields_of(record).items():
+        shown = " | ".join(f'"{choice}"' for choice in sorted(declared.choices))
+        shown = str(declared).replace("text", shown) if shown else str(declared)
+        fields.append(Field(name, shown, declared.raw, descriptions.get(name, "")))
+        if (nested := (declared.item or declared).record) and nested not in (*_within, record):
+            fields += [
+                inner._replace(name=f"{name}.{inner.name}", raw=inner.raw or declared.raw)
+                for inner in describe_fields(nested, (*_within, record))
+            ]
+    return fields
+
+
+def _descriptions(record: type) -> list[tuple[str, str]]:
+    try:
+        definition = ast.parse(dedent(inspect.getsource(record))).body[0]
+    except (OSError, TypeError):  # a class with no source, such as `object`
+        return []
+    return [
+        (ast.unparse(field.target), " ".join(str(below.value.value).split()))
+        for field, below in pairwise(getattr(definition, "body", ()))
+        if isinstance(field, ast.AnnAssign)
+        and isinstance(below, ast.Expr)
+        and isinstance(below.value, ast.Constant)
+    ]

@@ -1,0 +1,59 @@
+"""The mutation harness: proves that each rule passes on good input and fires on its fault."""
+
+from collections.abc import Iterator
+
+from wireproof.documents import load_document
+from wireproof.engine import Engine
+from wireproof.packs import Pack
+from wireproof.patches import patched
+from wireproof.report import Report
+from wireproof.rulebook import Rulebook
+from wireproof.rules import Fault, Rule
+
+
+class Harness:
+    """Runs one pack's baselines, clean and patched, through the real pipelines."""
+
+    def __init__(self, engine: Engine, pack: Pack) -> None:
+        self.pack = pack
+        self._engine = engine
+        self._rulebook = Rulebook([pack])
+        self._clean: dict[str, Report] = {}
+
+    def baseline_problems(self, name: str) -> list[str]:
+        """Why a baseline is not conformant; empty if it is."""
+        alarms = sorted(
+            {found.rule for found in self._clean_report(name).findings if found.verdict != "INFO"}
+        )
+        return [f"{rule} fires on the unpatched baseline '{name}'" for rule in alarms]
+
+    def rule_problems(self, rule: Rule) -> list[str]:
+        """Why a rule is not proven; empty if it is."""
+        return [problem for fault in rule.faults for problem in self._fault_problems(rule, fault)]
+
+    def _fault_problems(self, rule: Rule, fault: Fault) -> Iterator[str]:
+        clean = self._clean_report(fault.baseline)
+        yield from self.baseline_problems(fault.baseline)
+        if not any(passed.rule == rule.id for passed in clean.confirmations):
+            yield f"it does not PASS on the baseline '{fault.baseline}'"
+        known = {found.id for found in clean.findings}
+        fired = {
+            found.rule for found in self._report(fault.baseline, fault).findings if found.id not in known
+        }
+        place = fault.patches[0].place
+        if rule.id not in fired:
+            yield f"it does not fire after the fault at {place}"
+        if stray := fired - fault.also - {rule.id}:
+            yield f"the fault at {place} also fires {', '.join(sorted(stray))}, which 'also' does not list"
+        if silent := fault.also - fired:
+            yield f"the fault at {place} does not fire {', '.join(sorted(silent))}, which 'also' lists"
+
+    def _clean_report(self, name: str) -> Report:
+        if name not in self._clean:
+            self._clean[name] = self._report(name, None)
+        return self._clean[name]
+
+    def _report(self, name: str, fault: Fault | None) -> Report:
+        baseline = self.pack.baselines[name]
+        document = patched(load_document(baseline.file), fault.patches if fault else ())
+        return self._engine.pipelines[baseline.pipeline](self._engine, self._rulebook, document)

@@ -1,0 +1,62 @@
+"""What a rule concludes about a subject."""
+
+import hashlib
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from wireproof.facts import Site
+
+Verdict = Literal["PASS", "FAIL", "WARN", "INFO", "INDETERMINATE"]
+Level = Literal["must", "should", "info"]
+Severity = Literal["high", "medium", "low"]
+
+VERDICT_OF_LEVEL: dict[Level, Verdict] = {"must": "FAIL", "should": "WARN", "info": "INFO"}
+
+
+class Evidence(Struct, frozen=True):
+    """One record of one input, counted from 0."""
+
+    source: str
+    entry: int
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    id: str
+    """Names one cause in one operation. It depends on facts alone, never on wording or position."""
+    check: str
+    """Shared by all outcomes of one rule about one thing, whatever their verdicts."""
+    rule: str
+    pack: str
+    title: str
+    verdict: Verdict
+    level: Level
+    severity: Severity
+    gate: str | None = None
+    code: str | None = None
+    operation: str
+    about: str = ""
+    expected: str
+    observed: str
+    reason: str | None = None
+    """Why it is undecided, or why a `must` only warns."""
+    fix: str = ""
+    spec: str
+    authority: Literal["authoritative", "partial"] = "authoritative"
+    contract: Site | None = None
+    count: int = 1
+    evidence: tuple[Evidence, ...] = ()
+    accepted: bool = False
+    """The finding is in the baseline."""
+
+    @property
+    def wording(self) -> tuple[Any, ...]:
+        """Orders outcomes that share an id, so that merging in any order keeps the same one."""
+        site = self.contract or Site("", "")
+        return self.about, self.expected, self.observed, self.fix, self.reason or "", site.file, site.pointer
+
+
+def stable_id(rule: str, *parts: str) -> str:
+    # Users store these ids in baselines: the recipe must never change.
+    text = "".join(f"{len(part)}:{part}" for part in parts)
+    return f"{rule}-{hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()[:12]}"

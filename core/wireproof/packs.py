@@ -1,0 +1,66 @@
+"""Loads a pack: a folder with `pack.yaml`, rule files and baseline inputs. No code of its own runs."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wireproof.documents import load_document, read_text
+from wireproof.errors import InputError
+from wireproof.facts import Subject
+from wireproof.language.declarations import compile_rules
+from wireproof.language.runtime import Frame
+from wireproof.language.syntax import parse_rules
+from wireproof.registry import Registry
+from wireproof.rules import Rule
+from wireproof.validation import validate
+from wireproof.version import __version__
+
+
+@dataclass(frozen=True)
+class BaselineInput:
+    pipeline: str
+    file: Path
+
+
+@dataclass(frozen=True)
+class Pack:
+    name: str
+    version: str
+    description: str
+    folder: Path
+    baselines: Mapping[str, BaselineInput]
+    rules: tuple[Rule, ...]
+    lets: Mapping[type[Subject], Mapping[str, Callable[[Frame], Any]]]
+
+
+def load_pack(folder: Path, subjects: Registry[type[Subject]]) -> Pack:
+    manifest = _read_manifest(folder / "pack.yaml")
+    own_files = sorted(file for file in folder.rglob("*.rules") if not file.name.startswith("."))
+    included = [Path(os.path.normpath(folder / name)) for name in manifest.get("include", ())]
+    baselines = {
+        name: BaselineInput(entry["pipeline"], folder / entry["file"])
+        for name, entry in manifest["baselines"].items()
+    }
+    files = [parse_rules(read_text(file), str(file)) for file in own_files + included]
+    rules, lets = compile_rules(files, manifest["name"], subjects, list(baselines))
+    if not rules:
+        raise InputError(f"{folder}: the pack has no rule; rules go in files named *.rules")
+    name, version, description = manifest["name"], str(manifest["version"]), manifest["description"]
+    return Pack(name, version, description, folder, baselines, rules, lets)
+
+
+def _read_manifest(file: Path) -> Any:
+    manifest = load_document(file)
+    # A newer pack may use keys that this schema forbids, so its version speaks first.
+    needed = str(manifest.get("requires", "")) if isinstance(manifest, dict) else ""
+    if _release(needed) > _release(__version__):
+        raise InputError(f"{file}: this pack needs wireproof {needed} or newer, and this is {__version__}")
+    validate(manifest, "pack", str(file))
+    return manifest
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d{1,9}", version)]

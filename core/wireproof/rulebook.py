@@ -1,0 +1,45 @@
+"""The rules of the packs that one run selects."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from wireproof.errors import InputError, RuleError, nearest
+from wireproof.facts import Subject
+from wireproof.language.runtime import Frame
+from wireproof.outcomes import Outcome
+from wireproof.packs import Pack
+from wireproof.rules import Rule
+
+_SUBJECTS_REMEMBERED = 8_192
+
+
+class Rulebook:
+    def __init__(self, packs: Iterable[Pack]) -> None:
+        self.packs = tuple(sorted(packs, key=lambda pack: pack.name))
+        self.pack_names = tuple(pack.name for pack in self.packs)
+        self.rules: dict[str, Rule] = {}
+        self._rules_on: dict[type[Subject], list[Rule]] = {}
+        for rule in (rule for pack in self.packs for rule in pack.rules):
+            first = self.rules.setdefault(rule.id, rule)
+            if first is rule:
+                self._rules_on.setdefault(rule.subject, []).append(rule)
+            elif first.place != rule.place:  # the same place is one file, included by two packs
+                raise RuleError(f"{rule.place}: rule {rule.id} is already defined at {first.place}")
+        self.kinds = frozenset(rule.kind for rule in self.rules.values())
+        self._judge_once = lru_cache(_SUBJECTS_REMEMBERED)(self._judge)
+
+    def judge(self, *subjects: Subject) -> list[Outcome]:
+        """The outcomes of every rule on the subjects' kinds, in the order of the rules."""
+        return [outcome for subject in subjects for outcome in self._judge_once(subject)]
+
+    def value(self, name: str, subject: Subject) -> Any:
+        """The value of a pack's `let` for a subject; it may be `None` or an `Unknown`."""
+        lets = {let: value for pack in self.packs for let, value in pack.lets.get(type(subject), {}).items()}
+        if name not in lets:
+            raise InputError(f"no selected pack has 'let {name}' on this subject{nearest(name, lets)}")
+        return lets[name](Frame(subject, {}))
+
+    def _judge(self, subject: Subject) -> list[Outcome]:
+        rules = self._rules_on.get(type(subject), ())
+        return [outcome for rule in rules for outcome in rule.judge(subject)]

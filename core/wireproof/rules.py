@@ -1,0 +1,131 @@
+"""A compiled rule, and how it judges a subject."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.structs import replace
+
+from wireproof.facts import Record, Subject, Unknown
+from wireproof.language.runtime import Frame, Template
+from wireproof.outcomes import VERDICT_OF_LEVEL, Level, Outcome, Severity, stable_id
+from wireproof.patches import Patch
+
+Condition = Callable[[Frame], bool | Unknown]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A change to a conformant input that must make its rule fire."""
+
+    baseline: str
+    patches: tuple[Patch, ...]
+    also: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Requirement:
+    items: Callable[[Frame], Any] | None
+    """The list of a `require no ITEM in LIST`; each item is judged alone."""
+    holds: Condition
+    softened: Condition
+    softening: Template
+    cause: Callable[[Frame], list[str]]
+    expected: Template
+    observed: Template
+    fix: Template
+
+    def unmet(self, frame: Frame) -> Iterator[Frame | Unknown]:
+        """Each case that breaks the requirement, and the reason for each that may."""
+        items = self.items(frame) if self.items else (None,)
+        if isinstance(items, Unknown):
+            yield items
+            return
+        for item in items:
+            case = frame.with_item(item)
+            if (held := self.holds(case)) is not True:
+                yield held if isinstance(held, Unknown) else case
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    id: str
+    title: str
+    pack: str
+    kind: str
+    subject: type[Subject]
+    level: Level
+    severity: Severity
+    spec: tuple[str, ...]
+    gate: str | None
+    code: str | None
+    needs_coverage: bool
+    about: Template
+    when: Condition
+    requirements: tuple[Requirement, ...]
+    faults: tuple[Fault, ...]
+    place: str
+    """`file:line:column` of the rule's id."""
+    source: str
+    comment: str
+    """The comment directly above the rule, which is its explanation."""
+
+    def judge(self, subject: Subject) -> list[Outcome]:
+        """Nothing if the rule does not apply; else one PASS, or its findings and doubts."""
+        frame = Frame(subject, {})
+        applies = self.when(frame)
+        if applies is False:
+            return []
+        passed = self._passed(frame)
+        if isinstance(applies, Unknown):
+            return [_undecided(passed, applies)]
+        return [
+            _undecided(passed, case) if isinstance(case, Unknown) else self._broken(passed, number, case)
+            for number, requirement in enumerate(self.requirements)
+            for case in requirement.unmet(frame)
+        ] or [passed]
+
+    def _passed(self, frame: Frame) -> Outcome:
+        check = stable_id(self.id, frame.subject.operation, *self.about.values(frame))
+        about = self.about(frame)
+        promises = [each.expected(frame) for each in self.requirements if not each.items]
+        return Outcome(
+            id=check,
+            check=check,
+            rule=self.id,
+            pack=self.pack,
+            title=self.title,
+            verdict="PASS",
+            level=self.level,
+            severity=self.severity,
+            gate=self.gate,
+            code=self.code,
+            operation=frame.subject.operation,
+            about=about,
+            expected="; ".join(promises) or about or "no finding",
+            observed="as expected",
+            spec="; ".join(self.spec),
+            contract=frame.subject.site,
+        )
+
+    def _broken(self, passed: Outcome, number: int, case: Frame) -> Outcome:
+        requirement = self.requirements[number]
+        softened = requirement.softened(case)
+        if isinstance(softened, Unknown):
+            return _undecided(passed, softened)
+        grade = "softened" if softened else "broken"
+        return replace(
+            passed,
+            id=stable_id(self.id, passed.check, grade, str(number), *requirement.cause(case)),
+            verdict="WARN" if softened else VERDICT_OF_LEVEL[self.level],
+            expected=requirement.expected(case),
+            observed=requirement.observed(case),
+            reason=(requirement.softening(case) or None) if softened else None,
+            fix=requirement.fix(case),
+            contract=(case.item.site if isinstance(case.item, Record) else None) or passed.contract,
+        )
+
+
+def _undecided(passed: Outcome, doubt: Unknown) -> Outcome:
+    doubt_id = stable_id(passed.rule, passed.check, "undecided", doubt.reason)
+    return replace(passed, id=doubt_id, verdict="INDETERMINATE", observed="unknown", reason=doubt.reason)

@@ -1,0 +1,28 @@
+"""An agent tool, declared once for every door that serves it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from wireproof.errors import InputError
+
+if TYPE_CHECKING:
+    from wireproof.engine import Engine
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    description: str
+    input_schema: Mapping[str, Any]
+    output_schema: Mapping[str, Any]
+    handler: Callable[["Engine", dict[str, Any]], dict[str, Any]]
+    """Gets arguments that fit `input_schema`, and raises `ToolError` for what a schema cannot say."""
+
+
+class ToolError(InputError):
+    """An argument is unusable. `field` is its path, such as `redirects[0].status`."""
+
+    def __init__(self, detail: str, *, field: str = "", code: str = "INVALID_INPUT") -> None:
+        super().__init__(detail)
+        self.field = field
+        self.code = code

@@ -1,0 +1,117 @@
+"""YAML 1.2 as JSON values, built from libyaml's events.
+
+PyYAML's own loaders follow YAML 1.1, where `on` is a boolean, `010` is 8 and `200:` is a number.
+"""
+
+import re
+from typing import Any
+
+import yaml
+
+_WORDS: dict[str, Any] = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+_NUMBER = re.compile(
+    r"(?P<decimal>[-+]?[0-9]+)|(?P<radix>0o[0-7]+|0x[0-9a-fA-F]+)"
+    r"|(?P<real>[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)"
+    r"|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)"
+)
+_TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
+_BYTES_AROUND_A_NODE = 16  # indentation and punctuation, had the aliases been written out
+
+
+class TooLargeError(Exception):
+    pass
+
+
+def parse_yaml(text: str, max_bytes: int, max_depth: int) -> Any:
+    """Raises `ValueError` on bad YAML, and `TooLargeError` or `RecursionError` past a limit."""
+    try:
+        return _Builder(text, max_bytes, max_depth).document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
+        raise ValueError(f"{where}not valid YAML ({error.problem})") from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode()[: error.position].count(b"\n") + 1
+        raise ValueError(f"line {line}: not valid YAML ({error.reason})") from None
+
+
+class _Builder:
+    def __init__(self, text: str, max_bytes: int, max_depth: int) -> None:
+        self._next = yaml.CSafeLoader(text).get_event
+        self._max_depth = max_depth
+        self._room_for_aliases = max_bytes - len(text)
+        self._size = 0
+        self._anchors: dict[str, tuple[Any, int]] = {}
+
+    def document(self) -> Any:
+        documents = []
+        while type(event := self._next()) is not yaml.StreamEndEvent:
+            if type(event) is yaml.DocumentStartEvent and (value := self._node(self._next(), 1)) is not None:
+                documents.append(value)
+                if len(documents) > 1:
+                    raise _problem(event, "a second document starts here, and only one is read")
+        return documents[0] if documents else None
+
+    def _node(self, event: Any, depth: int, *, is_key: bool = False) -> Any:
+        kind, start = type(event), self._size
+        if kind is yaml.AliasEvent:
+            return self._alias(event)
+        self._size += _BYTES_AROUND_A_NODE
+        if kind is yaml.ScalarEvent:
+            self._size += len(event.value)
+            is_typed = not is_key and (event.tag in _TYPED_TAGS or not (event.style or event.tag))
+            value = _scalar(event.value) if is_typed else event.value
+        elif depth > self._max_depth:
+            raise RecursionError
+        elif kind is yaml.MappingStartEvent:
+            value = self._mapping(depth + 1)
+        else:
+            value = []
+            while type(item := self._next()) is not yaml.SequenceEndEvent:
+                value.append(self._node(item, depth + 1))
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._size - start
+        return value
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        while type(event := self._next()) is not yaml.MappingEndEvent:
+            key, value = self._node(event, depth, is_key=True), self._node(self._next(), depth)
+            if isinstance(key, dict | list):
+                raise _problem(event, "a key must be text; quote it if it has braces or brackets")
+            if key == "<<" and not getattr(event, "style", None):
+                for merged in value if isinstance(value, list) else [value]:
+                    if not isinstance(merged, dict):
+                        raise _problem(event, "'<<' merges mappings only")
+                    mapping = merged | mapping
+            else:
+                mapping[str(key)] = value
+        return mapping
+
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self._anchors:
+            raise _problem(event, "this alias comes before its anchor, or lies inside it")
+        value, size = self._anchors[event.anchor]
+        self._size += size
+        self._room_for_aliases -= size
+        if self._room_for_aliases < 0:
+            raise TooLargeError
+        return value
+
+
+def _scalar(text: str) -> Any:
+    if text in _WORDS:
+        return _WORDS[text]
+    if not (number := _NUMBER.fullmatch(text)):
+        return text
+    if number.lastgroup in ("decimal", "radix"):
+        return int(text, 10 if number.lastgroup == "decimal" else 0)
+    return float(text if number.lastgroup else text.replace(".", ""))
+
+
+def _problem(event: Any, problem: str) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
