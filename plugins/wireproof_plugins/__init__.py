@@ -1,0 +1,1 @@
+"""All that meets the outside: readers, probes, report formats and commands."""

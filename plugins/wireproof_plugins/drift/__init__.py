@@ -1,0 +1,1 @@
+"""Recorded traffic beside an OpenAPI contract."""

@@ -1,0 +1,1 @@
+"""Which findings stop a build."""

@@ -1,0 +1,1 @@
+"""Report formats: functions from the one report model to text."""

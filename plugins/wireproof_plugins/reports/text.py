@@ -1,0 +1,152 @@
+"""The text report: the verdict, one block a cause, then all else summed up."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any
+
+import click
+
+from wireproof import Outcome, Report, View
+from wireproof_plugins.text import counted, some_of, visible
+
+_COLOURS = {"FAIL": "red", "WARN": "yellow", "INFO": "blue", "PASS": "green", "INDETERMINATE": "magenta"}
+_ENTRIES_SHOWN, _LINES_A_RULE, _OPERATIONS_SHOWN = 5, 3, 5
+
+
+def render(report: Report, view: View) -> str:
+    page = TextPage(view)
+    detailed: list[Outcome] = []
+    minor: list[Outcome] = []
+    for found in report.findings:
+        is_minor = found.accepted or (found.verdict != "FAIL" and found.severity == "low")
+        (minor if is_minor and not view.verbose else detailed).append(found)
+    sections = [
+        [page.headline(report), *_scope(report.coverage)],
+        *(page.block(cause) for cause in grouped(detailed, _cause)),
+        page.summary(minor, lambda found: f"expected {found.expected}, observed {found.observed}"),
+        page.summary(report.unverified, lambda doubt: str(doubt.reason)),
+        page.confirmations(report.confirmations),
+        _gaps(report.coverage, view),
+    ]
+    return "\n\n".join(text for section in sections if (text := "\n".join(section))) + "\n"
+
+
+def grouped(outcomes: Iterable[Outcome], key: Callable[[Outcome], Hashable]) -> list[list[Outcome]]:
+    groups: dict[Hashable, list[Outcome]] = {}
+    for outcome in outcomes:
+        groups.setdefault(key(outcome), []).append(outcome)
+    return list(groups.values())
+
+
+class TextPage:
+    """The parts of a text report. Every line that it gives is safe on a terminal."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+
+    def paint(self, text: str, verdict: str) -> str:
+        return click.style(text, fg=_COLOURS[verdict], bold=True) if self._view.colour else text
+
+    def headline(self, report: Report) -> str:
+        verdicts = [found.verdict for found in report.findings]
+        accepted = sum(found.accepted for found in report.failures)
+        counts = [
+            f"{verdicts.count('FAIL'):,} failed" + (f" ({accepted:,} accepted)" if accepted else ""),
+            counted(verdicts.count("WARN"), "warning"),
+            *([counted(verdicts.count("INFO"), "note")] if "INFO" in verdicts else []),
+            f"{len(report.unverified):,} unverified",
+            f"{len(report.confirmations):,} confirmed",
+        ]
+        return f"{self.paint(report.verdict, report.verdict)}: {', '.join(counts)}"
+
+    def block(self, cause: Sequence[Outcome]) -> Iterator[str]:
+        """One cause, and each operation that shows it."""
+        first, site = cause[0], cause[0].contract
+        yield self._title(first) + (visible(f" ({first.about})") if first.about else "")
+        rows = [
+            *(("in", self._sighting(found)) for found in cause),
+            ("expected", first.expected),
+            ("observed", first.observed),
+            ("note", first.reason),
+            (
+                "contract",
+                site and (f"{site.file}:{site.line}" if site.line else f"{site.file}#{site.pointer}"),
+            ),
+            ("spec", self._view.verbose and first.spec),
+            ("fix", first.fix),
+        ]
+        yield from (f"  {label:9} {visible(text)}" for label, text in rows if text)
+
+    def summary(self, outcomes: Sequence[Outcome], remark: Callable[[Outcome], str]) -> Iterator[str]:
+        """A few lines for each rule; all of them if verbose."""
+        for group in grouped(outcomes, lambda outcome: (outcome.verdict, outcome.rule, outcome.accepted)):
+            shown = group if self._view.verbose else group[:_LINES_A_RULE]
+            more = (
+                f" ({len(shown)} of {len(group):,}; --verbose shows all)" if len(shown) < len(group) else ""
+            )
+            yield self._title(group[0]) + more
+            for outcome in shown:
+                where = f" ({self._entries(outcome)})" if outcome.evidence else ""
+                yield visible(f"  {_place(outcome)}: {remark(outcome)}{where}")
+
+    def confirmations(self, outcomes: Sequence[Outcome]) -> Iterator[str]:
+        if self._view.verbose:
+            yield from self.summary(outcomes, lambda passed: passed.expected)
+        elif rules := sorted({passed.rule for passed in outcomes}):
+            checks = counted(len(outcomes), "check")
+            yield f"{self.paint('PASS', 'PASS')} {checks} under {counted(len(rules), 'rule')}"
+
+    def _title(self, outcome: Outcome) -> str:
+        verdict = self.paint(outcome.verdict, outcome.verdict) + (" (accepted)" if outcome.accepted else "")
+        return f"{verdict} {outcome.rule} {visible(outcome.title)}"
+
+    def _sighting(self, found: Outcome) -> str:
+        return "  ".join(filter(None, (found.operation, self._entries(found), f"[{found.id}]")))
+
+    def _entries(self, outcome: Outcome) -> str:
+        shown = outcome.evidence if self._view.verbose else outcome.evidence[:_ENTRIES_SHOWN]
+        by_source: dict[str, list[str]] = {}
+        for seen in shown:
+            by_source.setdefault(seen.source, []).append(str(seen.entry))
+        listed = "; ".join(f"{source} #{', #'.join(entries)}" for source, entries in by_source.items())
+        return listed + (
+            f" and {outcome.count - len(shown):,} more" if shown and outcome.count > len(shown) else ""
+        )
+
+
+def _cause(found: Outcome) -> Hashable:
+    return (
+        found.verdict,
+        found.rule,
+        found.accepted,
+        found.about,
+        found.expected,
+        found.observed,
+        found.reason,
+        found.contract,
+    )
+
+
+def _place(outcome: Outcome) -> str:
+    return ", ".join(filter(None, (outcome.operation, outcome.about))) or "the run"
+
+
+def _scope(coverage: dict[str, Any]) -> Iterator[str]:
+    if exchanges := coverage.get("exchanges"):
+        line = counted(exchanges["judged"], "exchange")
+        if origins := coverage.get("origins"):
+            line += f" with {some_of(origins, 3)}"
+        line += "".join(f", {exchanges[key]:,} {key}" for key in ("ignored", "malformed") if exchanges[key])
+        if operations := coverage.get("operations"):
+            line += (
+                f"; {operations['exercised']:,} of {counted(operations['declared'], 'operation')} exercised"
+            )
+        yield visible(line)
+
+
+def _gaps(coverage: dict[str, Any], view: View) -> Iterator[str]:
+    if never := coverage.get("operations", {}).get("never_exercised"):
+        yield visible(f"Never exercised: {some_of(never, None if view.verbose else _OPERATIONS_SHOWN)}")
+    if capped := coverage.get("capped"):
+        yield visible(f"Capped, so only some are listed: {', '.join(capped)}")
+    if not coverage["complete"]:
+        yield "Coverage is incomplete, so this run cannot PASS."

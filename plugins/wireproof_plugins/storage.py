@@ -1,0 +1,45 @@
+"""Files that wireproof writes. They are replaced whole or not at all, and loading fails closed."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from wireproof import InputError, parse_document, read_text, validate
+
+
+def write_atomically(file: Path, text: str) -> None:
+    target = file.resolve()  # through a link, not over it
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        if file.exists() and not file.is_file():  # a pipe or a device cannot be replaced
+            file.write_bytes(text.encode())
+            return
+        try:
+            with draft.open("wb") as stream:
+                stream.write(text.encode())
+                stream.flush()
+                os.fsync(stream.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{file}: cannot be written ({error.strerror})") from None
+
+
+def load_stored(file: Path, format_name: str) -> dict[str, Any]:
+    """A file in a format such as `wireproof.baseline/1`, held to the schema of that name."""
+    document: Any = parse_document(read_text(file), str(file))
+    family, _, version = format_name.partition("/")
+    kind = family.removeprefix("wireproof.")
+    found = str(document.get("format")) if isinstance(document, dict) else ""
+    if found.partition("/")[0] != family:
+        raise InputError(f"{file}: not a wireproof {kind}")
+    if found != format_name:
+        raise InputError(
+            f"{file}: its format is {found}, and this wireproof reads version {version}; upgrade it"
+        )
+    validate(document, kind, str(file))
+    return dict(document)

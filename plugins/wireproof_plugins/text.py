@@ -1,0 +1,28 @@
+"""Small pieces of wording that every report shares."""
+
+import re
+from collections.abc import Sequence
+
+_UNUSUAL = re.compile(r"[^ -~]")
+# Python calls these printable, but they show as nothing: fillers, joiners and variation selectors.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
+
+
+def is_visible(character: str) -> bool:
+    return character.isprintable() and not _BLANK.match(character)
+
+
+def visible(text: str) -> str:
+    """One line in which control and invisible characters are spelled out, as in `\\u001b`."""
+    return _UNUSUAL.sub(lambda found: found[0] if is_visible(found[0]) else f"\\u{ord(found[0]):04x}", text)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some_of(items: Sequence[str], most: int | None) -> str:
+    more = f" and {len(items) - most:,} more" if most is not None and len(items) > most else ""
+    return ", ".join(items[:most]) + more

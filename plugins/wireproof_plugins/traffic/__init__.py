@@ -1,0 +1,1 @@
+"""Recorded HTTP traffic: reading it, and surveying it in shards."""

@@ -1,0 +1,78 @@
+"""Judges shards on a Dask cluster whose workers see the same files and have the same wireproof."""
+
+import logging
+import pickle
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from wireproof import (
+    InputError,
+    Partial,
+    Spread,
+    Survey,
+    UnreachableError,
+    WireproofError,
+    __version__,
+    judge_shard,
+)
+
+_CONNECT_SECONDS, _WORKER_SECONDS, _POLL_SECONDS = 10, 30, 1
+
+
+def on_cluster(address: str) -> Spread:
+    def spread(survey: Survey[Any, Any], shards: Iterable[Any]) -> Iterator[Partial[Any]]:
+        try:
+            import distributed
+        except ImportError:
+            raise InputError("--cluster needs the extra 'cluster': install wireproof[cluster]") from None
+        dask: Any = distributed
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        try:
+            client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError):
+            raise UnreachableError(f"no Dask scheduler answers at {address}") from None
+        with client:
+            recipe = pickle.dumps(survey)
+            pending = {
+                client.submit(_judge, __version__, recipe, pickle.dumps(each), pure=False) for each in shards
+            }
+            try:
+                while pending:
+                    client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+                    try:
+                        done, pending = dask.wait(pending, _POLL_SECONDS, "FIRST_COMPLETED")
+                    except TimeoutError:
+                        continue
+                    while done:
+                        yield _result(done.pop(), pending)
+            except WireproofError:
+                raise
+            except Exception as error:  # the scheduler gave up on a shard, or went away itself
+                raise WireproofError(f"the cluster gave no verdict: {type(error).__name__}") from None
+
+    return spread
+
+
+def _result(future: Any, pending: set[Any]) -> Partial[Any]:
+    answer: Partial[Any] | WireproofError = future.result(timeout=_WORKER_SECONDS * 10)
+    if isinstance(answer, WireproofError):
+        raise answer
+    return answer
+
+
+def _judge(version: str, recipe: bytes, shard: bytes) -> Partial[Any] | WireproofError:
+    """Errors are returned, not raised, for Dask logs what a task raises and that may quote traffic."""
+    if version != __version__:
+        return InputError(f"a worker has wireproof {__version__}, and this is {version}")
+    try:
+        return judge_shard(_survey(recipe), pickle.loads(shard))
+    except WireproofError as error:
+        return error
+    except Exception as error:
+        return WireproofError(f"internal error in a worker: {type(error).__name__}")
+
+
+@lru_cache(1)
+def _survey(recipe: bytes) -> Any:
+    return pickle.loads(recipe)

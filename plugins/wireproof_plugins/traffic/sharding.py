@@ -1,0 +1,71 @@
+"""Shares the pieces of a run out between workers."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import ceil
+from typing import Any
+
+from wireproof import Partial, Report, Spread, Survey, in_process, run
+from wireproof_plugins.traffic.captures import Piece
+
+_BYTES_WORTH_A_WORKER = 12 << 20
+_LARGEST_SHARD = 64 << 20
+_MOST_WORKERS_UNASKED = 8
+
+Progress = Callable[[int, int], None]
+"""Told how many shards are done, and how many there are."""
+
+
+def survey_pieces(
+    survey: Survey[Any, Any],
+    pieces: Sequence[Piece],
+    *,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Run a survey here, in `jobs` processes or on a Dask cluster. The report is the same."""
+    size = sum(piece.size for piece in pieces)
+    portable = [piece for piece in pieces if piece.pipe is None]
+    piped = [[piece] for piece in pieces if piece.pipe is not None]
+    jobs = (
+        min(jobs or min(_cores(), _MOST_WORKERS_UNASKED, size // _BYTES_WORTH_A_WORKER), len(portable)) or 1
+    )
+    shards = _shards(portable, jobs * ceil(size / jobs / _LARGEST_SHARD))
+    elsewhere = _spread(jobs, cluster)
+
+    def spread(survey: Survey[Any, Any], shards: Iterable[Any]) -> Iterator[Partial[Any]]:
+        yield from in_process(survey, piped)
+        for done, partial in enumerate(elsewhere(survey, shards), 1):
+            if progress:
+                progress(done, total)
+            yield partial
+
+    total = len(shards)
+    return run(survey, shards, spread)
+
+
+def _spread(jobs: int, cluster: str | None) -> Spread:
+    if cluster:
+        from wireproof_plugins.traffic.cluster import on_cluster
+
+        return on_cluster(cluster)
+    if jobs > 1:
+        from wireproof_plugins.traffic.workers import in_processes
+
+        return in_processes(jobs)
+    return in_process
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _shards(pieces: Sequence[Piece], count: int) -> list[list[Piece]]:
+    """Runs of neighbouring pieces, of about equal size."""
+    total, before = sum(piece.size for piece in pieces) + 1, 0
+    shards: dict[int, list[Piece]] = {}
+    for piece in pieces:
+        shards.setdefault((before + piece.size // 2) * count // total, []).append(piece)
+        before += piece.size
+    return list(shards.values())

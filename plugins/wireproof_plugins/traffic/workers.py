@@ -1,0 +1,74 @@
+"""Judges shards in worker processes on this machine. None outlives the run, however it ends."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from multiprocessing.connection import Connection, wait
+from typing import Any, cast
+
+from wireproof import Partial, Spread, Survey, WireproofError, judge_shard
+
+
+def in_processes(jobs: int) -> Spread:
+    def spread(survey: Survey[Any, Any], shards: Iterable[Any]) -> Iterator[Partial[Any]]:
+        # A fork shares the loaded contract and rules, but is safe only with no other thread running.
+        context: Any = multiprocessing.get_context(
+            "fork" if sys.platform == "linux" and threading.active_count() == 1 else "spawn"
+        )
+        waiting = list(shards)[::-1]
+        workers: dict[Any, Any] = {}
+        try:
+            for _ in range(min(jobs, len(waiting))):
+                ours, theirs = context.Pipe()
+                worker = context.Process(target=_work, args=(survey, theirs), daemon=True)
+                worker.start()
+                workers[ours] = worker
+                theirs.close()
+            yield from _hand_out(waiting, list(workers))
+        finally:
+            for worker in workers.values():
+                worker.kill()
+            for pipe, worker in workers.items():
+                worker.join()
+                pipe.close()
+
+    return spread
+
+
+def _hand_out(shards: list[Any], pipes: list[Any]) -> Iterator[Partial[Any]]:
+    try:
+        for pipe in pipes:
+            pipe.send(shards.pop())
+        while pipes:
+            pipe = cast(Connection, wait(pipes)[0])
+            answer = pipe.recv()
+            if isinstance(answer, WireproofError):
+                raise answer
+            if shards:
+                pipe.send(shards.pop())
+            else:
+                pipes.remove(pipe)
+            yield answer
+    except (EOFError, OSError):
+        raise WireproofError("a worker process died, so there is no verdict; --jobs 1 needs none") from None
+
+
+def _work(survey: Survey[Any, Any], pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent answers it
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    try:
+        while True:
+            pipe.send(judge_shard(survey, pipe.recv()))
+    except WireproofError as error:
+        pipe.send(error)
+    except Exception as error:  # its message may quote traffic
+        pipe.send(WireproofError(f"internal error in a worker: {type(error).__name__}; --jobs 1 shows where"))
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,26 @@
+"""What tests share: the installed command, and where things are."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+WIREPROOF = Path(sys.executable).with_name("wireproof")
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the outside data in ../shared")
+
+
+def run(*arguments, stdin="", **options):
+    """Run the installed command."""
+    command = [WIREPROOF, *map(str, arguments)]
+    return subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", timeout=120, **options)
+
+
+def run_json(*arguments, **options):
+    result = run(*arguments, "--json", **options)
+    assert result.stdout, result.stderr
+    return json.loads(result.stdout)
