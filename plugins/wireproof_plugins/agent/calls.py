@@ -32,6 +32,11 @@ def call(engine: Engine, tool: Tool, arguments: Any) -> Answer:
         return Answer({"error": {"code": cause.code, "field": cause.field, "detail": str(cause)}}, True)
 
 
+def internal_error(error: Exception) -> str:
+    """What to say of a crash. The exception's own message may quote traffic."""
+    return f"internal error in wireproof, please report it: {type(error).__name__}"
+
+
 def parse_json(data: bytes | str) -> Any:
     """Strict JSON, in which `200.0` is the integer that JSON Schema takes it for."""
     try:

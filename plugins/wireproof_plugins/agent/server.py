@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from wireproof import Engine, InputError, Tool, __version__
-from wireproof_plugins.agent.calls import call, parse_json
+from wireproof_plugins.agent.calls import call, internal_error, parse_json
 from wireproof_plugins.cli.output import warn
 from wireproof_schemas import load_schema
 
@@ -65,9 +65,8 @@ class Server:
             result = self._result(message["method"], _object(message, "params"))
         except _RequestError as error:
             return error.reply(request_id)
-        except Exception as error:  # its message may quote traffic
-            problem = f"internal error, please report it: {type(error).__name__}"
-            return _RequestError(INTERNAL, problem).reply(request_id)
+        except Exception as error:
+            return _RequestError(INTERNAL, internal_error(error)).reply(request_id)
         return {"jsonrpc": "2.0", "id": request_id, "result": result}
 
     def _result(self, method: str, params: Json) -> Json:

@@ -8,6 +8,7 @@ from msgspec import Struct, to_builtins
 from wireproof import Engine, Harness, Pack
 from wireproof_plugins.cli.options import json_option, pack_option
 from wireproof_plugins.cli.output import emit
+from wireproof_plugins.hermes.scan import Scan, scan_plugin
 from wireproof_plugins.reports.json import dump_json
 from wireproof_plugins.text import counted, visible
 
@@ -27,16 +28,19 @@ def selftest(engine: Engine, packs: tuple[str, ...], as_json: bool) -> int:
     """Prove that every rule passes on good input and fires on its fault."""
     results = [_prove(engine, pack) for pack in engine.rulebook(packs or ["all"]).packs]
     problems = [problem for result in results for problem in result.problems]
+    scan = None
     if not packs:
-        problems += _installation_problems(engine)
+        scan, scan_problems = _hermes_scan()
+        problems += _installation_problems(engine) + scan_problems
     rules = {rule for result in results for rule in result.rules}
     missed = sorted({rule for result in results for rule in result.missed})
     if as_json:
         summary = {"rules": len(rules), "caught": len(rules) - len(missed), "missed": missed}
-        emit(dump_json(summary | {"problems": problems, "packs": to_builtins(results)}))
+        emit(dump_json(summary | to_builtins({"problems": problems, "packs": results, "hermes": scan})))
     else:
         lines = [
             *_lines(results),
+            *([_scan_line(scan)] if scan else []),
             *problems,
             f"{len(rules) - len(missed)} of {counted(len(rules), 'rule')} caught",
         ]
@@ -63,6 +67,19 @@ def _installation_problems(engine: Engine) -> list[str]:
         engine.tools,
     )
     return engine.problems + [problem for registry in offers for problem in registry.usable()[1]]
+
+
+def _hermes_scan() -> tuple[Scan | None, list[str]]:
+    try:
+        scan = scan_plugin()
+    except ImportError as error:
+        return None, [f"Hermes is installed, but its scanner failed to load: {error}"]
+    return scan, ["Hermes would not install the directory plugin"] if scan and not scan.allowed else []
+
+
+def _scan_line(scan: Scan) -> str:
+    installing = "allowed" if scan.allowed else "not allowed"
+    return f"Hermes plugin scan: {scan.verdict}, installing {installing}, {counted(scan.findings, 'finding')}"
 
 
 def _lines(results: Iterable[PackResult]) -> Iterable[str]:

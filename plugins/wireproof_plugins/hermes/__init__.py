@@ -1,0 +1,35 @@
+"""The Hermes Agent plugin: registers every tool that wireproof's plugins declare."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from wireproof import Engine, Tool
+from wireproof_plugins.agent.calls import call, internal_error
+
+
+def register(ctx: Any) -> None:
+    engine = Engine()
+    tools, problems = engine.tools.usable()
+    for problem in engine.problems + problems:
+        logging.getLogger(__name__).warning(problem)
+    if not tools:
+        raise ImportError("wireproof can be imported but has no plugins; install it with pip")
+    for name, tool in tools.items():
+        ctx.register_tool(
+            name=name,
+            toolset="wireproof",
+            schema={"name": name, "description": tool.description, "parameters": dict(tool.input_schema)},
+            handler=_handler(engine, tool),
+            description=tool.description,
+        )
+
+
+def _handler(engine: Engine, tool: Tool) -> Callable[..., str]:
+    def handle(args: dict[str, Any], **_context: Any) -> str:
+        try:
+            return call(engine, tool, args).text
+        except Exception as error:  # Hermes shows the model whatever is raised
+            raise RuntimeError(internal_error(error)) from None
+
+    return handle

@@ -1,0 +1,12 @@
+name: wireproof
+description: Offline checks of API drift, CORS, HTTP caching and target scope
+provides_tools:
+  - cache_evaluate
+  - conditional_evaluate
+  - cors_evaluate
+  - cors_simulate_fetch
+  - vary_match
+  - wireproof_diff
+  - wireproof_drift
+  - wireproof_explain
+  - wireproof_scope_check
