@@ -19,8 +19,8 @@ def render(report: Report, view: View) -> str:
     for found in report.findings:
         is_minor = found.accepted or (found.verdict != "FAIL" and found.severity == "low")
         (minor if is_minor and not view.verbose else detailed).append(found)
-    sections = [
-        [page.headline(report), *_scope(report.coverage)],
+    sections: list[Iterable[str]] = [
+        filter(None, (page.headline(report), scope_line(report.coverage))),
         *(page.block(cause) for cause in grouped(detailed, _cause)),
         page.summary(minor, lambda found: f"expected {found.expected}, observed {found.observed}"),
         page.summary(report.unverified, lambda doubt: str(doubt.reason)),
@@ -130,17 +130,17 @@ def _place(outcome: Outcome) -> str:
     return ", ".join(filter(None, (outcome.operation, outcome.about))) or "the run"
 
 
-def _scope(coverage: dict[str, Any]) -> Iterator[str]:
-    if exchanges := coverage.get("exchanges"):
-        line = counted(exchanges["judged"], "exchange")
-        if origins := coverage.get("origins"):
-            line += f" with {some_of(origins, 3)}"
-        line += "".join(f", {exchanges[key]:,} {key}" for key in ("ignored", "malformed") if exchanges[key])
-        if operations := coverage.get("operations"):
-            line += (
-                f"; {operations['exercised']:,} of {counted(operations['declared'], 'operation')} exercised"
-            )
-        yield visible(line)
+def scope_line(coverage: dict[str, Any]) -> str:
+    """How much traffic a run saw; empty for a run on something else."""
+    if not (exchanges := coverage.get("exchanges")):
+        return ""
+    line = counted(exchanges["judged"], "exchange")
+    if origins := coverage.get("origins"):
+        line += f" with {some_of(origins, 3)}"
+    line += "".join(f", {exchanges[key]:,} {key}" for key in ("ignored", "malformed") if exchanges[key])
+    if operations := coverage.get("operations"):
+        line += f"; {operations['exercised']:,} of {counted(operations['declared'], 'operation')} exercised"
+    return visible(line)
 
 
 def _gaps(coverage: dict[str, Any], view: View) -> Iterator[str]:

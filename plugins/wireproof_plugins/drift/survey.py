@@ -1,0 +1,183 @@
+"""Surveys traffic beside a contract."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from wireproof import Capped, Engine, InputError, Ledger, Report, Rulebook, Sightings, Subject
+from wireproof_plugins.drift.coverage import contract_coverage, times_seen
+from wireproof_plugins.drift.notes import UNMATCHED_KEPT, DriftNotes, Strays, Usage
+from wireproof_plugins.drift.request_facts import RequestFacts, bare_request, is_preflight
+from wireproof_plugins.drift.response_facts import ResponseFacts
+from wireproof_plugins.drift.subjects import DeclaredStatus
+from wireproof_plugins.openapi.contract import Contract, Operation
+from wireproof_plugins.openapi.routing import Miss, Route, Router
+from wireproof_plugins.openapi.schema.inspection import Inspectors
+from wireproof_plugins.text import some_of
+from wireproof_plugins.traffic.exchange import Exchange
+from wireproof_plugins.traffic.names import path_template, printable_token
+from wireproof_plugins.traffic.subjects import Gap
+from wireproof_plugins.traffic.survey import TrafficSurvey
+
+_GAPS_LISTED = 1_000
+
+
+class DriftSurvey(TrafficSurvey):
+    def __init__(
+        self,
+        engine: Engine,
+        rulebook: Rulebook,
+        contract: str | Path,
+        servers: Sequence[str] = (),
+        roots: Sequence[Path] | None = None,
+        home: Path | None = None,
+    ) -> None:
+        """`home` is the folder that `contract` is relative to, where that is not the working one."""
+        super().__init__(engine, rulebook)
+        home = home or Path.cwd()
+        self._arguments = contract, servers, roots, home
+        self.contract = Contract(contract, home, roots)
+        self._router = Router(self.contract, servers)
+        self._inbound, self._outbound = Inspectors("readOnly"), Inspectors("writeOnly")
+        self._facts: dict[Operation, tuple[RequestFacts, ResponseFacts]] = {}
+
+    def arguments(self) -> tuple[Any, ...]:
+        return self._arguments
+
+    def blank_notes(self) -> DriftNotes:
+        return DriftNotes(self.observers)
+
+    def visit(self, exchange: Exchange, position: int, notes: DriftNotes, ledger: Ledger) -> None:
+        origin = exchange.origin or ""
+        found = self._router.route(exchange.method, origin, exchange.path)
+        if found is None or isinstance(found, Miss):
+            self._visit_unmatched(exchange, found, position, notes)
+            return
+        if notes.api_origins.get(origin) is None:
+            notes.api_origins.add(origin, Sightings())
+        subjects = self._subjects(exchange, *found, notes)
+        if self.observers:
+            subjects += notes.observers.observe(exchange, position)
+        ledger.record(tuple(subjects), position)
+
+    def _subjects(
+        self, exchange: Exchange, route: Route, values: list[str], notes: DriftNotes
+    ) -> list[Subject]:
+        operation = route.operation
+        exchange.operation = operation.name
+        if operation.unread is not None:
+            return [bare_request(exchange, operation.unread, operation.node.site)]
+        if (
+            is_preflight(exchange) is True
+        ):  # the browser's own request, bound by none of the operation's terms
+            return [bare_request(exchange, (operation.method,), operation.node.site)]
+        if (usage := notes.usage.get(operation.name)) is None:
+            usage = notes.usage[operation.name] = Usage()
+        if isinstance(exchange.status, int):
+            usage.statuses[exchange.status] += 1
+        else:
+            usage.unanswered += 1
+        if (facts := self._facts.get(operation)) is None:
+            facts = (
+                RequestFacts(operation, route.variables, self._inbound),
+                ResponseFacts(operation, self._outbound),
+            )
+            self._facts[operation] = facts
+        subjects: list[Subject] = []
+        facts[0].add_subjects(exchange, values, subjects, usage.parameters)
+        if self.rulebook.rules:
+            facts[1].add_subjects(exchange, subjects)
+        return subjects
+
+    def _visit_unmatched(
+        self, exchange: Exchange, miss: Miss | None, position: int, notes: DriftNotes
+    ) -> None:
+        origin = exchange.origin or ""
+        if miss is None or not miss.is_certain:
+            notes.other_origins.add(origin, Sightings(1))
+        if miss is None:
+            notes.counts["ignored"] += 1
+            return
+        if miss.is_certain:
+            notes.api_origins.add(origin, Sightings())
+        nearest = miss.neighbours[0] if miss.neighbours else None
+        exchange.operation = (
+            f"{printable_token(exchange.method)} {nearest.path if nearest else path_template(miss.path)}"
+        )
+        methods = tuple(sorted({neighbour.method for neighbour in miss.neighbours}))
+        request = bare_request(exchange, methods, nearest.path_item.site if nearest else self.contract.site)
+        if (strays := notes.strays.get(origin)) is None:
+            notes.strays.add(origin, strays := Strays(self.observers))
+        notes.counts["stray"] += 1
+        strays.count += 1
+        strays.calls.add(exchange.operation, Sightings(1))
+        outcomes = self.rulebook.judge(request, *strays.observers.observe(exchange, position))
+        strays.tally.add(outcomes, Sightings(1, [position]))
+
+    def conclude(self, notes: DriftNotes, ledger: Ledger) -> Report:
+        origins = [origin for origin, _ in notes.api_origins.items()]
+        if not origins and (notes.counts["ignored"] or notes.counts["stray"]):
+            raise InputError(self._nothing_matched(notes))
+        unmatched, capped = self._admit_strays(notes, origins, ledger)
+        operations = [each for each in self.contract.operations if each.unread is None]
+        for operation in operations:
+            if (usage := notes.usage.get(operation.name)) and usage.statuses:
+                for status, count in times_seen(operation, usage).items():
+                    site = operation.promises.responses[status].listed_at
+                    ledger.record_whole(DeclaredStatus(status, count, operation=operation.name, site=site))
+        gaps = [
+            Gap(f"a readable {each.name} in the contract", each.unread.reason, site=each.node.site)
+            for each in self.contract.operations
+            if each.unread is not None
+        ]
+        coverage = {
+            "origins": [origin.removeprefix("//") for origin in origins if origin],
+            **contract_coverage(operations, notes.usage),
+            "unmatched": {call: seen.count for call, seen in unmatched.items()},
+        }
+        return self._with_lines(self.settle(notes, ledger, gaps[:_GAPS_LISTED], capped, **coverage))
+
+    def _admit_strays(
+        self, notes: DriftNotes, origins: list[str], ledger: Ledger
+    ) -> tuple[Capped[str, Sightings], list[str]]:
+        """Count the unmatched exchanges of the API's own origins, and ignore all others."""
+        calls: Capped[str, Sightings] = Capped(UNMATCHED_KEPT)
+        kept = dict(notes.strays.items())
+        notes.counts["ignored"] += notes.counts["stray"]
+        for strays in filter(None, map(kept.get, origins)):
+            notes.counts["ignored"] -= strays.count
+            ledger.tally().merge(strays.tally)
+            notes.observers.merge(strays.observers)
+            calls.merge(strays.calls)
+        may_be_lost = notes.strays.overflowed and origins[-1] > max(kept)
+        too_many = {
+            "origins": may_be_lost or (notes.api_origins.overflowed and bool(kept)),
+            "undeclared paths": calls.overflowed,
+        }
+        return calls, [what for what, overflowed in too_many.items() if overflowed]
+
+    def _nothing_matched(self, notes: DriftNotes) -> str:
+        busiest = sorted(notes.other_origins.items(), key=lambda each: -each[1].count)
+        seen = [origin.removeprefix("//") for origin, _ in busiest if origin]
+        servers = sorted(map(str, self._router.servers))
+        problem = f"no exchange calls an operation under the contract's servers ({some_of(servers, 3)})"
+        if not seen:
+            return f"{problem}; name the base path with --server"
+        base = "".join(f"/{segment}" for server in self._router.servers[:1] for segment in server.base)
+        return f"{problem}; the traffic went to {some_of(seen, 5)}; try --server {seen[0]}{base}"
+
+    def _with_lines(self, report: Report) -> Report:
+        """Finding a line means reading the contract again, so confirmations go without."""
+        lines = self.contract.with_lines(
+            each.contract for each in report.findings + report.unverified if each.contract
+        )
+        findings, unverified = (
+            tuple(
+                replace(each, contract=lines.get(each.contract, each.contract)) if each.contract else each
+                for each in outcomes
+            )
+            for outcomes in (report.findings, report.unverified)
+        )
+        return replace(report, findings=findings, unverified=unverified)

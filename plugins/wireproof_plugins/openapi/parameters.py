@@ -1,0 +1,110 @@
+"""Finds a declared parameter or header in a message, and inspects its value."""
+
+import re
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from typing import Any
+from urllib.parse import unquote
+
+from wireproof import Unknown
+from wireproof_plugins.openapi.bodies import FORM, parameter_inspector
+from wireproof_plugins.openapi.model import Parameter
+from wireproof_plugins.openapi.schema.breaches import Breach
+from wireproof_plugins.openapi.schema.inspection import Inspectors, combined, unparsable
+from wireproof_plugins.openapi.schema.validation import encode
+from wireproof_plugins.openapi.styles import (
+    Decode,
+    Pairs,
+    from_form,
+    from_pairs,
+    from_text,
+    is_spread,
+    keys_of,
+)
+from wireproof_plugins.traffic.exchange import media_type_of
+
+Breaches = tuple[Breach, ...] | Unknown
+
+REDACTED = re.compile(r"\W*(?:redacted|filtered|masked|obfuscated)\W*|\*{3,}", re.IGNORECASE)
+WAS_REDACTED = Unknown("the recorder redacted the value")
+_DECODERS: dict[str, Decode] = {"path": unquote, "query": from_form, "header": str.strip, "cookie": unquote}
+_VALUES_REMEMBERED, _LONGEST_REMEMBERED = 128, 64
+
+
+class ParameterReader:
+    def __init__(self, parameter: Parameter, inspectors: Inspectors) -> None:
+        self.parameter = parameter
+        self._encoding = parameter.encoding
+        self._outline = inspectors.outlines.of(parameter.schema)
+        self._validator = inspectors.validators.of(parameter.schema) if parameter.schema else None
+        self._as_document = parameter_inspector(parameter.media, inspectors) if parameter.media else None
+        decode = str if self._encoding.style == "cookie" else _DECODERS.get(parameter.location, unquote)
+        if (
+            parameter.location == "querystring"
+            and parameter.media
+            and media_type_of(parameter.media.name) == FORM
+        ):
+            decode = str
+        # With `allowReserved`, a plus sign may be a plus sign.
+        self._decoders = [decode, unquote] if self._encoding.allow_reserved else [decode]
+        self._has_many_keys = self._encoding.style == "deepObject" or is_spread(self._encoding, self._outline)
+        self.admits_any_key = parameter.location == "querystring" or (
+            is_spread(self._encoding, self._outline) and not self._outline.is_closed
+        )
+        self._remembered = lru_cache(_VALUES_REMEMBERED)(
+            lambda text: self._in_pairs({parameter.name: [text]})
+        )
+
+    def keys(self, pairs: Pairs, taken: Collection[str]) -> list[str]:
+        """Its keys among a query's or a Cookie header's."""
+        name = self.parameter.name
+        if self._has_many_keys:
+            return keys_of(name, pairs, self._encoding, self._outline, taken)
+        return [name] if name in pairs else []
+
+    def in_pairs(self, pairs: Pairs, keys: list[str]) -> Breaches:
+        values = pairs[keys[0]]
+        if not self._has_many_keys and len(values) == 1 and len(values[0]) <= _LONGEST_REMEMBERED:
+            return self._remembered(values[0])
+        return self._in_pairs({key: pairs[key] for key in keys})
+
+    def in_text(self, text: str) -> Breaches:
+        """For a path value, a header or a whole query string."""
+        decode = self._decoders[0]
+        if self._as_document:
+            return self._as_document(decode(text)).breaches
+        return self._best(from_text(self.parameter.name, text, self._encoding, self._outline, decode), [text])
+
+    def _in_pairs(self, pairs: Pairs) -> Breaches:
+        name, texts = self.parameter.name, [text for values in pairs.values() for text in values]
+        if self.parameter.allow_empty and not any(texts):
+            return ()
+        if self._as_document:
+            return combined(self._as_document(self._decoders[0](text)) for text in texts).breaches
+        encoding, outline = self._encoding, self._outline
+        return self._best(
+            (
+                each
+                for decode in self._decoders
+                for each in from_pairs(name, pairs, encoding, outline, decode)
+            ),
+            texts,
+        )
+
+    def _best(self, readings: Iterable[Any], texts: list[str]) -> Breaches:
+        """No breach if any reading conforms; else those of the likeliest."""
+        if self._validator is None:
+            return ()
+        refused = []
+        try:
+            for reading in readings:
+                if self._validator.accepts(text := encode(reading)):
+                    return ()
+                refused.append(text)
+            if any(REDACTED.fullmatch(unquote(text)) for text in texts):
+                return WAS_REDACTED
+            found = [self._validator.breaches(text) for text in refused]
+        except ValueError:
+            return Unknown("the value holds a number or a character that cannot be judged")
+        found.append(unparsable(f"a value in the {self._encoding.style} style", self.parameter.site).breaches)
+        return next((each for each in found if isinstance(each, Unknown)), found[0])

@@ -1,0 +1,81 @@
+"""Finds the operation that a request calls."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from wireproof_plugins.openapi.contract import ANY_METHOD, Contract, Operation
+from wireproof_plugins.openapi.paths import PathIndex
+from wireproof_plugins.openapi.servers import Server, given_server, servers_of
+
+
+class Route(NamedTuple):
+    operation: Operation
+    variables: list[str]
+    servers: frozenset[Server]
+
+
+Match = tuple[Route, list[str]]
+"""A route, and the raw values of its variables."""
+
+
+class Miss(NamedTuple):
+    """A request that is under a server and calls no operation."""
+
+    path: str
+    """Below the server's base."""
+    neighbours: list[Operation]
+    """The operations of the paths that it matches."""
+    is_certain: bool
+
+
+class Router:
+    def __init__(self, contract: Contract, servers: Sequence[str] = ()) -> None:
+        """`servers` replace all those of the contract."""
+        given = frozenset(map(given_server, servers))
+        expanded: dict[str, frozenset[Server]] = {}
+        self._index: PathIndex[Route] = PathIndex()
+        for operation in contract.operations:
+            objects = contract.version.servers(operation.path_item, operation.node)
+            if (key := repr(objects)) not in expanded:
+                expanded[key] = given or servers_of(objects)
+            ends, variables = self._index.place(
+                operation.path, operation.multi_segment_names() if "{" in operation.path else ()
+            )
+            ends.append(Route(operation, variables, expanded[key]))
+        root = contract.version.root
+        everywhere = (given or servers_of(contract.version.servers(root, root))).union(*expanded.values())
+        if not (given or root.get("servers") or root.get("swagger")) and expanded:
+            everywhere = frozenset().union(*expanded.values())  # no operation relies on the implied `/`
+        self.servers = sorted(
+            everywhere, key=lambda server: (-len(server.base), not server.is_certain, server)
+        )
+        self._serving = lru_cache(1024)(lambda origin: [each for each in self.servers if each.serves(origin)])
+
+    def route(self, method: str, origin: str, path: str) -> Match | Miss | None:
+        """`None` if the request is under no server."""
+        raw = path.split("/")[1:]
+        decoded = [unquote(segment) for segment in raw] if "%" in path else raw
+        miss = None
+        for server in self._serving(origin):
+            depth = len(server.base)
+            if depth and tuple(decoded[:depth]) != server.base and not server.holds(decoded):
+                continue
+            below, decoded_below = raw[depth:] or [""], decoded[depth:] or [""]
+            routes, values = self._index.first(below, decoded_below)
+            for route in routes:
+                if route.operation.method == method and server in route.servers:
+                    return route, values
+            neighbours = []
+            for routes, values in self._index.matches(below, decoded_below):
+                for route in routes:
+                    if server in route.servers:
+                        if route.operation.method in (method, ANY_METHOD):
+                            return route, values
+                        neighbours.append(route.operation)
+            is_certain = server.is_certain or not origin or (miss is not None and miss.is_certain)
+            if miss is None or (neighbours and not miss.neighbours):
+                miss = Miss("/" + "/".join(below), neighbours, is_certain)
+            miss = miss._replace(is_certain=is_certain)
+        return miss
