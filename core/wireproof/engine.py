@@ -1,5 +1,6 @@
 """Finds plugins and selects packs. Each engine has a plugin manager of its own."""
 
+import os
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from importlib.metadata import entry_points
@@ -8,11 +9,11 @@ from typing import Any, Self
 
 import pluggy
 
-from wireproof.errors import InputError
+from wireproof.errors import InputError, nearest
 from wireproof.facts import Subject
 from wireproof.hooks import Format, Hooks, Pipeline
 from wireproof.packs import Pack, load_pack
-from wireproof.registry import Registry
+from wireproof.registry import PLUGIN_FAILURES, Registry
 from wireproof.rulebook import Rulebook
 from wireproof.tools import Tool
 
@@ -24,7 +25,7 @@ class Engine:
         self.problems: list[str] = []
         """One line for each plugin that failed to load. Only runs that need it are affected."""
         self._given = tuple(plugins)
-        self._loaded_packs: dict[Path, Pack] = {}
+        self._loaded_packs: dict[str, Pack] = {}
         self._manager = pluggy.PluginManager("wireproof")
         self._manager.add_hookspecs(Hooks)
         for point in sorted(entry_points(group="wireproof"), key=lambda point: (point.name, point.value)):
@@ -49,10 +50,10 @@ class Engine:
         """An installed pack by its name, or any pack by its folder."""
         name = str(choice)
         is_folder = isinstance(choice, Path) or (
-            name not in self.packs and (Path(name).exists() or "/" in name)
+            name not in self.packs and ("/" in name or os.access(name, os.F_OK))
         )
         folder = Path(choice) if is_folder else self.packs[name]
-        if (key := folder.resolve()) not in self._loaded_packs:
+        if (key := os.path.realpath(folder)) not in self._loaded_packs:
             self._loaded_packs[key] = load_pack(folder, self.subjects)
         return self._loaded_packs[key]
 
@@ -85,10 +86,17 @@ class Engine:
             return
         try:
             self._manager.register(load(), name)
-            self._manager.check_pending()
-        except Exception as error:
+            self._check_hook_names()
+        except PLUGIN_FAILURES as error:
             self._manager.unregister(name=name)
-            self.problems.append(f"plugin '{name}' failed to load: {error!r}")
+            cause = str(error) if isinstance(error, InputError) else repr(error)
+            self.problems.append(f"plugin '{name}' failed to load: {cause}")
+
+    def _check_hook_names(self) -> None:
+        """As pluggy's `check_pending`, but naming the nearest hook."""
+        for name, hook in vars(self._manager.hook).items():
+            if not (hook.has_spec() or all(offer.optionalhook for offer in hook.get_hookimpls())):
+                raise InputError(f"no hook is named '{name}'{nearest(name, vars(Hooks))}")
 
     def _registry(self, hook: str, what: str) -> Registry[Any]:
         registry: Registry[Any] = Registry(what, self.problems)
@@ -96,6 +104,6 @@ class Engine:
         for offer in getattr(self._manager.hook, f"wireproof_{hook}").get_hookimpls():
             try:
                 registry.offer(offer.plugin_name, offer.function())
-            except Exception as error:
+            except PLUGIN_FAILURES as error:
                 self.problems.append(f"plugin '{offer.plugin_name}' failed in wireproof_{hook}: {error!r}")
         return registry

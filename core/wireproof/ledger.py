@@ -107,8 +107,8 @@ class Ledger:
         reason = "coverage is incomplete"
         settled = Tally()
         for outcome, seen in tally.counted():
-            decided = outcome.verdict in ("PASS", "INDETERMINATE")
-            if not decided and self.rulebook.rules[outcome.rule].needs_coverage:
+            is_finding = outcome.verdict not in ("PASS", "INDETERMINATE")
+            if is_finding and self.rulebook.rules[outcome.rule].needs_coverage:
                 doubt_id = stable_id(outcome.rule, outcome.id, reason)
                 outcome = replace(outcome, id=doubt_id, verdict="INDETERMINATE", reason=reason, fix="")
             settled.add([outcome], seen)

@@ -21,7 +21,7 @@ class Sightings(Struct):
 
     def add(self, position: int) -> None:
         self.count += 1
-        if self.count <= EVIDENCE_KEPT or position < self.first[-1]:
+        if (len(self.first) < EVIDENCE_KEPT or position < self.first[-1]) and position not in self.first:
             insort(self.first, position)
             del self.first[EVIDENCE_KEPT:]
 

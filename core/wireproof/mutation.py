@@ -29,7 +29,8 @@ class Harness:
 
     def rule_problems(self, rule: Rule) -> list[str]:
         """Why a rule is not proven; empty if it is."""
-        return [problem for fault in rule.faults for problem in self._fault_problems(rule, fault)]
+        problems = (problem for fault in rule.faults for problem in self._fault_problems(rule, fault))
+        return list(dict.fromkeys(problems))
 
     def _fault_problems(self, rule: Rule, fault: Fault) -> Iterator[str]:
         clean = self._clean_report(fault.baseline)

@@ -53,7 +53,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     def wording(self) -> tuple[Any, ...]:
         """Orders outcomes that share an id, so that merging in any order keeps the same one."""
         site = self.contract or Site("", "")
-        return self.about, self.expected, self.observed, self.fix, self.reason or "", site.file, site.pointer
+        place = site.file, site.pointer, site.line or 0
+        return self.about, self.expected, self.observed, self.fix, self.reason or "", *place
 
 
 def stable_id(rule: str, *parts: str) -> str:

@@ -38,8 +38,8 @@ class Pack:
 
 def load_pack(folder: Path, subjects: Registry[type[Subject]]) -> Pack:
     manifest = _read_manifest(folder / "pack.yaml")
-    own_files = sorted(file for file in folder.rglob("*.rules") if not file.name.startswith("."))
-    included = [Path(os.path.normpath(folder / name)) for name in manifest.get("include", ())]
+    own_files = sorted(file for file in folder.rglob("*.rules") if not _is_hidden(file.relative_to(folder)))
+    included = [Path(os.path.realpath(folder / name)) for name in manifest.get("include", ())]
     baselines = {
         name: BaselineInput(entry["pipeline"], folder / entry["file"])
         for name, entry in manifest["baselines"].items()
@@ -50,6 +50,11 @@ def load_pack(folder: Path, subjects: Registry[type[Subject]]) -> Pack:
         raise InputError(f"{folder}: the pack has no rule; rules go in files named *.rules")
     name, version, description = manifest["name"], str(manifest["version"]), manifest["description"]
     return Pack(name, version, description, folder, baselines, rules, lets)
+
+
+def _is_hidden(file: Path) -> bool:
+    """Editors keep their copies of rule files under such names."""
+    return any(part.startswith(".") for part in file.parts)
 
 
 def _read_manifest(file: Path) -> Any:

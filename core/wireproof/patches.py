@@ -1,5 +1,6 @@
 """The edits that a fault makes to a baseline's input."""
 
+import json
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass
@@ -21,7 +22,8 @@ class Patch:
         *route, last = self.path
         parent = document
         for step in route:
-            parent = self._child(parent, step)
+            parent = self._child(parent, _key(parent, step))
+        last = _key(parent, last)
         if self.action == "add":
             if not isinstance(items := self._child(parent, last), list):
                 raise RuleError(f"{self.place}: 'add' needs a list, and '{last}' is not one")
@@ -30,8 +32,8 @@ class Patch:
             self._child(parent, last)
             del parent[last]
         else:
-            is_new_key = isinstance(parent, dict) and isinstance(last, str) and last not in parent
-            if not is_new_key and repr(self._child(parent, last)) == repr(self.value):
+            is_new_key = isinstance(parent, dict) and last not in parent
+            if not is_new_key and _spelling(self._child(parent, last)) == _spelling(self.value):
                 raise RuleError(f"{self.place}: this patch changes nothing")
             parent[last] = deepcopy(self.value)
 
@@ -42,6 +44,16 @@ class Patch:
             return parent[step]
         hint = nearest(str(step), parent if isinstance(parent, dict) else ())
         raise RuleError(f"{self.place}: the baseline has no '{step}' there{hint}")
+
+
+def _key(parent: Any, step: str | int) -> str | int:
+    """Keys are text, so `responses[200]` means `responses["200"]`."""
+    return str(step) if isinstance(parent, dict) else step
+
+
+def _spelling(value: Any) -> str:
+    """Unlike `==`, this tells `true` from `1`."""
+    return json.dumps(value, sort_keys=True)
 
 
 def patched(document: Any, patches: Iterable[Patch]) -> Any:

@@ -7,6 +7,8 @@ from typing import TypeVar
 from wireproof.errors import InputError, nearest
 
 T = TypeVar("T")
+# A plugin that calls `sys.exit(0)` as it loads must not end the run as if it had passed.
+PLUGIN_FAILURES = (Exception, SystemExit)
 
 
 class Registry(Mapping[str, T]):
@@ -30,7 +32,7 @@ class Registry(Mapping[str, T]):
             raise InputError(f"plugins '{plugin}' and '{rivals[0][0]}' both offer the {self._what} '{name}'")
         try:
             return resolve_name(thing) if isinstance(thing, str) else thing
-        except Exception as error:
+        except PLUGIN_FAILURES as error:
             raise InputError(
                 f"plugin '{plugin}' failed to load the {self._what} '{name}': {error!r}"
             ) from error

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from lark import Token
 
-from wireproof.errors import InputError, RuleError, nearest
+from wireproof.errors import InputError, nearest
 from wireproof.facts import Subject
 from wireproof.language import runtime
 from wireproof.language.expressions import Code, Compiler, call, load
@@ -46,15 +46,12 @@ def compile_rules(
                 raise source.error(
                     node, f"rule {node.children[0]} is already defined at {first[0].place(first[1])}"
                 )
-    try:
-        lets = {scope.subject: scope.compile_lets() for scope in scopes.values()}
-        rules = tuple(
-            _rule(source, node, scope_of(source, node.children[3]), pack, baselines, declared)
-            for source, node in declared.values()
-        )
-    except RecursionError:
-        raise RuleError(f"pack '{pack}': an expression is nested too deeply") from None
-    return rules, lets
+    lets = {scope.subject: scope.compile_lets() for scope in scopes.values()}
+    rules = []
+    for source, node in declared.values():
+        with source.within_depth(node):
+            rules.append(_rule(source, node, scope_of(source, node.children[3]), pack, baselines, declared))
+    return tuple(rules), lets
 
 
 def _rule(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
-from lark import Token
+from lark import Token, Tree
 
 from wireproof.errors import nearest
 from wireproof.language import runtime
@@ -82,6 +82,10 @@ def _present_if(node: Node, truth: bool) -> frozenset[Node]:
         tested, sign, other = node.children
         if sign == ("!=" if truth else "==") and other.children == ["none"]:
             return frozenset([tested])
+        if sign == "in" and truth:
+            return frozenset([Tree("lookup", [other, tested])])
+    if node.data == "exclusion" and not truth:
+        return frozenset([Tree("lookup", [node.children[-1], node.children[0]])])
     return frozenset()
 
 
@@ -129,9 +133,9 @@ class Compiler:
             end = mark.end()
             if mark[1]:
                 inner = Source(
-                    self.source.file, mark[1], token.line or 1, (token.column or 1) + 1 + mark.start()
+                    self.source.file, mark[0], token.line or 1, (token.column or 1) + 1 + mark.start()
                 )
-                placeholders.append(replace(self, source=inner).printable(inner.parse("expression")))
+                placeholders.append(replace(self, source=inner).printable(inner.parse()))
                 texts.append("")
             elif mark[0] in ("{{", "}}"):
                 texts[-1] += mark[0][0]
@@ -161,11 +165,15 @@ class Compiler:
     def _comparable(self, left: Type, right: Type, node: Node) -> None:
         if not self._common(node, left, right).is_plain and "nothing" not in (left.name, right.name):
             raise self.source.error(node, f"cannot compare a {left}; compare its parts")
+        self._among(left.choices, node)
+
+    def _among(self, choices: frozenset[str], node: Node) -> None:
+        """A misspelt choice would make a comparison false for ever."""
         for literal in node.children[1:] if node.data == "sequence" else [node]:
-            if left.choices and literal.data == "literal":
+            if choices and literal.data == "literal":
                 text = self.source.constant(literal.children[0])
-                if text is not None and text not in left.choices:
-                    raise self.source.error(literal, f"this is never '{text}'{nearest(text, left.choices)}")
+                if text is not None and text not in choices:
+                    raise self.source.error(literal, f"this is never '{text}'{nearest(text, choices)}")
 
     # One method for each node of the grammar.
 
@@ -262,14 +270,16 @@ class Compiler:
             return _strictly(str(sign), BOOL, self.expect(left, "number"), self.expect(right, "number"))
         first, second = self.compile(left), self.compile(right)
         self._comparable(first.type, second.type, right)
+        self._among(second.type.choices, left)
         same = call(runtime.equal, first.python, second.python)
         return _derived(same if sign == "==" else call(runtime.negate, same), BOOL, first, second)
 
     def _membership(self, left: Node, right: Node) -> Code:
         container = self.expect(right, "list or table or text")
         if container.type.name == "list":
-            item = self.compile(left)
-            self._comparable(item.type, container.type.item or NOTHING, right)
+            item, member = self.compile(left), container.type.item or NOTHING
+            self._comparable(item.type, member, right)
+            self._among(member.choices, left)
         else:
             item = self.expect(left, "text")
         return _derived(call(runtime.contains, item.python, container.python), BOOL, item, container)

@@ -1,6 +1,7 @@
 """Three-valued operators: all that compiled rules can call."""
 
 import operator
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -10,6 +11,7 @@ from wireproof.facts import Subject, Unknown
 
 Truth = bool | Unknown
 _ITEMS_SHOWN = 12
+_TOO_LARGE = Unknown("a number is too large to calculate with")
 
 
 class Frame(NamedTuple):
@@ -132,18 +134,41 @@ def strictly(name: str, *arguments: Any) -> Any:
     return None if None in arguments else _STRICT[name](*arguments)
 
 
+def _length(value: Any) -> int | Unknown:
+    if not isinstance(value, dict):
+        return len(value)
+    doubts = [entry for entry in value.values() if isinstance(entry, Unknown)]
+    # Equal tables must give the same reason, in whatever order they were filled.
+    return min(doubts, key=lambda doubt: doubt.reason, default=sum(e is not None for e in value.values()))
+
+
+def _bounded(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Arithmetic that neither raises nor grows without end."""
+
+    def calculate(left: Any, right: Any) -> Any:
+        try:
+            result = operation(left, right)
+        except ZeroDivisionError:
+            return None
+        except OverflowError:
+            return _TOO_LARGE
+        return result if abs(result) <= sys.float_info.max else _TOO_LARGE
+
+    return calculate
+
+
 _STRICT: dict[str, Callable[..., Any]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
     ">=": operator.ge,
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "//": lambda left, right: left // right if right else None,
+    "+": _bounded(operator.add),
+    "-": _bounded(operator.sub),
+    "*": _bounded(operator.mul),
+    "//": _bounded(operator.floordiv),
     "member": getattr,
     "lookup": dict.get,
-    "len": len,
+    "len": _length,
     "min": min,
     "max": max,
     "lower": str.lower,

@@ -5,6 +5,7 @@ from typing import Any
 
 from lark import Token
 
+from wireproof.errors import InputError
 from wireproof.facts import Subject
 from wireproof.language import runtime
 from wireproof.language.expressions import Code, Compiler, call, load
@@ -15,6 +16,8 @@ from wireproof.language.types import fields_of
 
 class Scope:
     def __init__(self, subject: type[Subject]) -> None:
+        if not (isinstance(subject, type) and issubclass(subject, Subject)):
+            raise InputError("this kind's plugin offers something that is not a Subject class")
         self.subject = subject
         self.namespace: dict[str, Any] = {"__builtins__": {}, "runtime": runtime}
         self._facts = fields_of(subject)
@@ -47,5 +50,6 @@ class Scope:
     def compile_lets(self) -> dict[str, Callable[[Frame], Any]]:
         """Every let by name, used or not."""
         for source, name, _ in self._definitions.values():
-            self.resolve(name, source)
+            with source.within_depth(name):
+                self.resolve(name, source)
         return {name: self.namespace[f"let_{name}"] for name in self._definitions}

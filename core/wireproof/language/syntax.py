@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -54,7 +55,7 @@ class _ClauseWords(PostLex):
 @cache
 def _parser() -> Lark:
     grammar = (Path(__file__).parent / "grammar.lark").read_text("utf-8")
-    return Lark(grammar, parser="lalr", lexer="basic", postlex=_ClauseWords(), start=["file", "expression"])
+    return Lark(grammar, parser="lalr", lexer="basic", postlex=_ClauseWords())
 
 
 @dataclass(frozen=True)
@@ -74,15 +75,20 @@ class Source:
     def error(self, at: Node | Token | UnexpectedCharacters, problem: str) -> RuleError:
         return RuleError(f"{self.place(at)}: {problem}")
 
-    def parse(self, start: str) -> Node:
-        # Brackets keep a placeholder such as {code} from being read as a clause word.
-        text = self.text if start == "file" else f"({self.text})"
+    @contextmanager
+    def within_depth(self, at: Node | Token) -> Iterator[None]:
         try:
-            return _parser().parse(text, start=start)
+            yield
+        except RecursionError:
+            raise self.error(at, "an expression here is nested too deeply") from None
+
+    def parse(self) -> Node:
+        try:
+            return _parser().parse(self.text)
         except UnexpectedCharacters as error:
-            raise self.error(error, f"unexpected character {error.char!r}") from None
+            raise self.error(error, _stray(error.char)) from None
         except UnexpectedToken as error:
-            raise self.error(error.token, _unexpected(error.token)) from None
+            raise self.error(error.token, _unexpected(error.token, error.expected)) from None
 
     def string(self, token: Token, body: str | None = None) -> str:
         """The text of a string token, or of a stretch of its body. Single quotes have no escapes."""
@@ -101,15 +107,31 @@ class Source:
 
 
 def parse_rules(text: str, file: str) -> tuple[Source, Node]:
-    source = Source(file, text.replace("\r\n", "\n"))
-    return source, source.parse("file")
+    source = Source(file, text.replace("\r\n", "\n").replace("\r", "\n"))
+    if (tree := source.parse()).data != "file":
+        raise source.error(tree, "expected 'rule' or 'let'")
+    return source, tree
 
 
-def _unexpected(token: Token) -> str:
+def _stray(character: str) -> str:
+    if character in "\"'":
+        return "this string is not closed on its line"
+    hint = "; words are in lower case, text goes in quotes, and a rule id looks like HOUSE-001"
+    return f"unexpected character {character!r}" + (hint if character.isupper() else "")
+
+
+def _unexpected(token: Token, expected: set[str]) -> str:
     if token.type == "$END":
         return "the file ends too early"
+    hint = ""
     if token.type == "NAME" and token in _LINE_STARTERS:
-        return f"unexpected '{token}'; a clause starts a line, and brackets before it must be closed"
-    return f"unexpected '{token}'" + (
-        nearest(token, [*_LINE_STARTERS, "when"]) if token.type == "NAME" else ""
-    )
+        hint = "; a clause starts a line, and brackets before it must be closed"
+    elif token == "=" and "COMPARE" in expected:
+        hint = "; did you mean '=='?"
+    elif expected == {"STRING"}:
+        hint = "; expected text in quotes"
+    elif expected == {"RULE_ID"}:
+        hint = "; a rule id looks like HOUSE-001"
+    elif token.type == "NAME":
+        hint = nearest(token, [*_LINE_STARTERS, "when"])
+    return f"unexpected '{token}'{hint}"

@@ -66,7 +66,10 @@ def common(left: Type, right: Type) -> Type | None:
 
 @cache
 def fields_of(record: type[Record]) -> dict[str, Type]:
-    hints = get_type_hints(record, include_extras=True)
+    try:
+        hints = get_type_hints(record, include_extras=True)
+    except NameError as error:
+        raise InputError(f"{record.__name__}: rules cannot read its annotations ({error})") from None
     names = [name for name in record.__struct_fields__ if name != "site"]
     return {name: _declared(hints[name], f"{record.__name__}.{name}") for name in names}
 
@@ -76,15 +79,15 @@ def _declared(hint: Any, field: str) -> Type:
     if origin is Annotated:
         inner = _declared(arguments[0], field)
         return replace(inner, raw=inner.raw or RAW in arguments)
-    if origin in (Union, UnionType):
+    if origin in (Union, UnionType, Literal):
         merged: Type | None = NOTHING
         for argument in arguments:
             if merged and argument is not Unknown:
-                merged = common(merged, _declared(argument, field))
+                merged = common(
+                    merged, _choice(argument, field) if origin is Literal else _declared(argument, field)
+                )
         if merged:
             return merged
-    elif origin is Literal:
-        return replace(type_of(arguments[0]), choices=frozenset(a for a in arguments if isinstance(a, str)))
     elif origin is Table or (origin is tuple and arguments[1:] == (...,)):
         item = _declared(arguments[0], field)
         return Type("table" if origin is Table else "list", item=item, raw=item.raw)
@@ -93,6 +96,10 @@ def _declared(hint: Any, field: str) -> Type:
     elif isinstance(hint, type) and issubclass(hint, Record):
         return Type("record", record=hint)
     raise InputError(f"{field}: rules cannot read a field of type {hint}")
+
+
+def _choice(value: Any, field: str) -> Type:
+    return Type("text", choices=frozenset([value])) if type(value) is str else _declared(type(value), field)
 
 
 class Field(NamedTuple):
