@@ -13,7 +13,8 @@ _ENTRIES_SHOWN, _LINES_A_RULE, _OPERATIONS_SHOWN = 5, 3, 5
 
 
 def render(report: Report, view: View) -> str:
-    page = TextPage(view)
+    sources = {seen.source for outcome in report.outcomes for seen in outcome.evidence}
+    page = TextPage(view, name_sources=len(sources) > 1 or "exchanges" not in report.coverage)
     detailed: list[Outcome] = []
     minor: list[Outcome] = []
     for found in report.findings:
@@ -40,8 +41,9 @@ def grouped(outcomes: Iterable[Outcome], key: Callable[[Outcome], Hashable]) -> 
 class TextPage:
     """The parts of a text report. Every line that it gives is safe on a terminal."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, *, name_sources: bool = True) -> None:
         self._view = view
+        self._name_sources = name_sources
 
     def paint(self, text: str, verdict: str) -> str:
         return click.style(text, fg=_COLOURS[verdict], bold=True) if self._view.colour else text
@@ -59,13 +61,14 @@ class TextPage:
         return f"{self.paint(report.verdict, report.verdict)}: {', '.join(counts)}"
 
     def block(self, cause: Sequence[Outcome]) -> Iterator[str]:
-        """One cause, and each operation that shows it."""
+        """One broken promise: each way in which it was broken, and where."""
         first, site = cause[0], cause[0].contract
-        yield self._title(first) + (visible(f" ({first.about})") if first.about else "")
-        rows = [
-            *(("in", self._sighting(found)) for found in cause),
-            ("expected", first.expected),
-            ("observed", first.observed),
+        yield self._title(first)
+        rows: list[tuple[str, object]] = []
+        for way in grouped(cause, lambda found: (found.expected, found.observed)):
+            rows += [("expected", way[0].expected), ("observed", way[0].observed)]
+            rows += [("in", f"{_place(found)}{self._entries(found)} [{found.id}]") for found in way]
+        rows += [
             ("note", first.reason),
             (
                 "contract",
@@ -74,7 +77,7 @@ class TextPage:
             ("spec", self._view.verbose and first.spec),
             ("fix", first.fix),
         ]
-        yield from (f"  {label:9} {visible(text)}" for label, text in rows if text)
+        yield from (f"  {label:9} {visible(str(text))}" for label, text in rows if text)
 
     def summary(self, outcomes: Sequence[Outcome], remark: Callable[[Outcome], str]) -> Iterator[str]:
         """A few lines for each rule; all of them if verbose."""
@@ -85,8 +88,7 @@ class TextPage:
             )
             yield self._title(group[0]) + more
             for outcome in shown:
-                where = f" ({self._entries(outcome)})" if outcome.evidence else ""
-                yield visible(f"  {_place(outcome)}: {remark(outcome)}{where}")
+                yield visible(f"  {_place(outcome)}: {remark(outcome)}{self._entries(outcome)}")
 
     def confirmations(self, outcomes: Sequence[Outcome]) -> Iterator[str]:
         if self._view.verbose:
@@ -99,31 +101,22 @@ class TextPage:
         verdict = self.paint(outcome.verdict, outcome.verdict) + (" (accepted)" if outcome.accepted else "")
         return f"{verdict} {outcome.rule} {visible(outcome.title)}"
 
-    def _sighting(self, found: Outcome) -> str:
-        return "  ".join(filter(None, (found.operation, self._entries(found), f"[{found.id}]")))
-
     def _entries(self, outcome: Outcome) -> str:
         shown = outcome.evidence if self._view.verbose else outcome.evidence[:_ENTRIES_SHOWN]
         by_source: dict[str, list[str]] = {}
         for seen in shown:
             by_source.setdefault(seen.source, []).append(str(seen.entry))
-        listed = "; ".join(f"{source} #{', #'.join(entries)}" for source, entries in by_source.items())
-        return listed + (
-            f" and {outcome.count - len(shown):,} more" if shown and outcome.count > len(shown) else ""
+        noun = "entry" if outcome.count == 1 else "entries"
+        listed = "; ".join(
+            f"{source} #{', #'.join(entries)}" if self._name_sources else f"{noun} {', '.join(entries)}"
+            for source, entries in by_source.items()
         )
+        more = f" and {outcome.count - len(shown):,} more" if outcome.count > len(shown) else ""
+        return f" ({listed}{more})" if shown else ""
 
 
 def _cause(found: Outcome) -> Hashable:
-    return (
-        found.verdict,
-        found.rule,
-        found.accepted,
-        found.about,
-        found.expected,
-        found.observed,
-        found.reason,
-        found.contract,
-    )
+    return found.verdict, found.rule, found.accepted, found.contract, found.reason, found.fix
 
 
 def _place(outcome: Outcome) -> str:

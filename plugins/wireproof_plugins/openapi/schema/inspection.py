@@ -49,16 +49,13 @@ def unparsable(what: str, site: Site, pointer: str = "") -> Inspection:
 
 def combined(inspections: Iterable[Inspection]) -> Inspection:
     """Of several values that must all conform. What is proven outweighs what is in doubt."""
-    columns: list[Any] = []
-    column: tuple[Any, ...]
-    for column in zip(*inspections, CLEAN, strict=True):
-        proven = tuple(
-            dict.fromkeys(each for part in column if not isinstance(part, Unknown) for each in part)
-        )
-        columns.append(
-            proven[:_MOST_PER_VALUE] or next((part for part in column if isinstance(part, Unknown)), ())
-        )
-    return Inspection(*columns)
+    return Inspection(*map(_proven_or_doubted, zip(*inspections, CLEAN, strict=True)))
+
+
+def _proven_or_doubted(parts: tuple[Any, ...]) -> Any:
+    doubts = [part for part in parts if isinstance(part, Unknown)]
+    proven = tuple(dict.fromkeys(each for part in parts if not isinstance(part, Unknown) for each in part))
+    return doubts[0] if doubts and not proven else proven[:_MOST_PER_VALUE]
 
 
 class Inspectors:
