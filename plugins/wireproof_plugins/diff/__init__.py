@@ -1,0 +1,1 @@
+"""Compares two files: reports, baselines or tool lists."""

@@ -1,0 +1,72 @@
+"""The one function behind `wireproof diff`. It reads two files, and starts and opens nothing else."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec import ValidationError
+
+from wireproof import Engine, InputError, Report, load_document
+from wireproof_plugins.diff.findings import compare_findings
+from wireproof_plugins.diff.result import Diff
+from wireproof_plugins.diff.sealmark import SealmarkReport, compare_grades
+from wireproof_plugins.gate.baseline import Baseline
+from wireproof_plugins.surface.comparison import KINDS, PACK, Comparison
+from wireproof_plugins.surface.servers import Surface
+
+_REPORT_FORMAT = "wireproof.report/1"
+
+
+class _Side(NamedTuple):
+    surface: Surface | SealmarkReport | None
+    findings: Report | Baseline | None = None
+
+
+def diff_files(engine: Engine, before: Path, after: Path) -> Diff:
+    """Compare two reports, baselines, tool lists or Sealmark reports. Raises `InputError`."""
+    old, new = _read(before), _read(after)
+    if (old.surface is None) != (new.surface is None):
+        has, lacks = (after, before) if old.surface is None else (before, after)
+        raise InputError(f"{has} holds a tool surface and {lacks} holds none, so they cannot be compared")
+    diff = Diff("wireproof.diff/1")
+    if isinstance(old.surface, SealmarkReport) and isinstance(new.surface, SealmarkReport):
+        diff.format = "sealmark.diff/1"
+        compare_grades(old.surface, new.surface, diff)
+    if old.findings is not None and new.findings is not None:
+        compare_findings(old.findings, new.findings, diff)
+    if old.surface is not None and new.surface is not None:
+        comparison = Comparison(engine.rulebook([PACK], KINDS), old.surface, new.surface)
+        diff.notes += comparison.notes
+        diff.drift = comparison.changes
+    return diff
+
+
+def _read(file: Path) -> _Side:
+    document, source = load_document(file), str(file)
+    keys = document if isinstance(document, dict) else {}
+    family = str(keys.get("format")).partition("/")[0]
+    if family == "wireproof.baseline":
+        baseline = Baseline.load(file)
+        return _Side(_surface_in(baseline.recorded, source), baseline)
+    if family == "wireproof.report":
+        report = _report(keys, source)
+        return _Side(_surface_in(report.details, source), report)
+    if family == "wireproof.surface":
+        return _Side(Surface.from_json(document, source))
+    if SealmarkReport.looks_like(keys):
+        return _Side(SealmarkReport.from_json(keys, source))
+    if isinstance(document, list) or "tools" in keys or "result" in keys:
+        return _Side(Surface.from_tool_list(document, source))
+    raise InputError(f"{file}: not a wireproof report or baseline, a tools/list result or a Sealmark report")
+
+
+def _report(document: dict[str, Any], source: str) -> Report:
+    if (found := document["format"]) != _REPORT_FORMAT:
+        raise InputError(f"{source}: its format is {found}, not {_REPORT_FORMAT}; upgrade wireproof")
+    try:
+        return Report.from_json(document)
+    except ValidationError as error:
+        raise InputError(f"{source}: not a usable wireproof report ({error})") from None
+
+
+def _surface_in(stored: dict[str, Any], source: str) -> Surface | None:
+    return Surface.from_json(stored["surface"], source) if "surface" in stored else None

@@ -1,0 +1,1 @@
+"""A client that lists what an MCP server offers, keeps its raw JSON, and calls nothing."""
