@@ -20,4 +20,4 @@ def wireproof_pipelines() -> dict[str, str]:
 
 @hookimpl
 def wireproof_commands() -> dict[str, str]:
-    return {"diff": "wireproof_plugins.diff.command:diff"}
+    return {"surface": f"{_HERE}.command:surface", "diff": "wireproof_plugins.diff.command:diff"}
