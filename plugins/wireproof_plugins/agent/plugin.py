@@ -8,5 +8,5 @@ def wireproof_commands() -> dict[str, str]:
 
 @hookimpl
 def wireproof_tools() -> dict[str, str]:
-    names = ("wireproof_explain", "wireproof_scope_check")
+    names = ("wireproof_diff", "wireproof_drift", "wireproof_explain", "wireproof_scope_check")
     return {name: f"wireproof_plugins.agent.tools:{name}" for name in names}

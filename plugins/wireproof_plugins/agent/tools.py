@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from wireproof import Engine, InputError, Rule, Tool, ToolError, nearest
+from wireproof_plugins.agent.excerpts import diff_excerpt, drift_excerpt
+from wireproof_plugins.agent.files import allowed_roots, readable_file
 from wireproof_plugins.cli.reference import explain_kind, explain_rule
 from wireproof_plugins.scope import Scope
 from wireproof_schemas import load_schema
@@ -20,6 +22,29 @@ def _tool(handler: Callable[[Engine, Json], Json]) -> Tool:
         output_schema=load_schema(f"tools/{handler.__name__}.output"),
         handler=handler,
     )
+
+
+@_tool
+def wireproof_drift(engine: Engine, arguments: Json) -> Json:
+    from wireproof_plugins.drift.run import drift
+
+    contract, traffic = (readable_file(arguments[field], field) for field in ("contract", "traffic"))
+    servers, packs = arguments.get("servers", ()), arguments.get("packs", ())
+    for index, pack in enumerate(packs):
+        if pack != "all" and pack not in engine.packs:  # the engine would take it for a folder, anywhere
+            problem = f"no installed pack is named '{pack}'{nearest(pack, engine.packs)}"
+            raise ToolError(problem, field=f"packs[{index}]")
+    return drift_excerpt(
+        drift(contract, traffic, servers=servers, packs=packs, jobs=1, roots=allowed_roots(), engine=engine)
+    )
+
+
+@_tool
+def wireproof_diff(engine: Engine, arguments: Json) -> Json:
+    from wireproof_plugins.diff.files import diff_files
+
+    before, after = (readable_file(arguments[field], field) for field in ("before", "after"))
+    return diff_excerpt(diff_files(engine, before, after))
 
 
 @_tool
