@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from wireproof import InputError
 from wireproof_plugins.storage import write_atomically
 from wireproof_plugins.text import visible
 
@@ -17,8 +18,10 @@ def emit(text: str, output: Path | None = None) -> None:
     try:
         sys.stdout.buffer.write(text.encode())
         sys.stdout.buffer.flush()
-    except BrokenPipeError:  # a reader such as `head` has had enough, and the verdict still stands
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again as it exits
+        if not isinstance(error, BrokenPipeError):  # when `head` has had enough, the verdict still stands
+            raise InputError(f"stdout: cannot be written ({error.strerror})") from None
 
 
 def warn(message: str) -> None:

@@ -1,6 +1,7 @@
 """`packs`, `explain` and `new-pack`: discovering and writing rules."""
 
 import re
+import shlex
 from pathlib import Path
 
 import click
@@ -60,7 +61,7 @@ def new_pack(folder: Path) -> None:
     name = "-".join(re.findall(r"[a-z0-9]+", folder.resolve().name.lower())) or "house"
     for template in sorted((Path(__file__).parent / "new_pack").iterdir()):
         write_atomically(folder / template.name, template.read_text("utf-8").replace("PACK_NAME", name))
-    warn(f"wrote the pack '{name}'; prove it with: wireproof selftest --pack {folder}/")
+    warn(f"wrote the pack '{name}'; prove it with: wireproof selftest --pack {shlex.quote(f'{folder}/')}")
 
 
 def _chosen(engine: Engine, choices: tuple[str, ...]) -> list[Pack]:

@@ -1,0 +1,106 @@
+"""`new-pack`, `selftest`, `packs` and `explain`."""
+
+import shlex
+
+import pytest
+
+from support import run, run_json
+
+
+def edit(file, old, new):
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
+def test_a_new_pack_is_proven_by_the_command_that_it_suggests(tmp_path):
+    suggestion = run("new-pack", "teams/Our Rules", cwd=tmp_path).stderr.partition("with: wireproof")[2]
+    result = run(*shlex.split(suggestion), cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (0, "our-rules: 1 of 1 caught\n1 of 1 rule caught\n")
+
+
+@pytest.mark.parametrize(("target", "problem"), [(".", "not empty"), ("notes", "cannot be made a folder")])
+def test_a_new_pack_overwrites_nothing(tmp_path, target, problem):
+    (tmp_path / "notes").write_text("mine")
+    result = run("new-pack", tmp_path / target)
+    assert result.returncode == 2 and problem in result.stderr
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
+
+
+def test_selftest_exposes_a_rule_that_cannot_fail(house):
+    edit(house / "house.rules", "require ", "require true or")
+    result, summary = run("selftest", "--pack", house), run_json("selftest", "--pack", house)
+    assert result.returncode == 1
+    assert f"MISSED HOUSE-001: it does not fire after the fault at {house}/house.rules:10:12" in result.stdout
+    assert (summary["rules"], summary["caught"], summary["missed"]) == (1, 0, ["HOUSE-001"])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "newline", "indent"),
+    [("utf-8-sig", "\r\n", "  "), ("utf-16", "\r\n", "\t"), ("utf-8", "\r", "\u00a0 ")],
+)
+def test_files_as_editors_save_them(house, encoding, newline, indent):
+    rules = house / "house.rules"
+    rules.write_text(rules.read_text().replace("\n  ", f"\n{indent}").rstrip(), "utf-8")
+    for file in house.iterdir():
+        file.write_text(file.read_text("utf-8"), encoding, newline=newline)
+    assert run_json("selftest", "--pack", house)["caught"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "problem"),
+    [
+        ("house.rules", b"status", b"staus", ":5:12: no fact is named 'staus'; did you mean 'status'?"),
+        ("house.rules", b'"absent"', "“absent”".encode(), ":8:12: unexpected character '“'"),
+        ("house.rules", b"# A", b"# \xe9", ": byte 2 is not utf-8 text; save it as UTF-8"),
+        ("house.rules", b"absent", b"{response_headers['a']}", ":8:14: this comes from a raw field"),
+        ("house.rules", b"drop throttled", b"drop throtled", ":10:12: the baseline has no 'throtled' there"),
+        ("pack.yaml", b"  api", b"\tapi", ": line 5, column 1: not valid YAML"),
+        ("baseline.yaml", b"body: []", b"body: [", ": line 19, column 1: not valid YAML"),
+    ],
+)
+def test_a_bad_file_gets_one_line(house, name, old, new, problem):
+    (house / name).write_bytes((house / name).read_bytes().replace(old, new))
+    result = run("selftest", "--pack", house)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert result.stderr.startswith(f"wireproof: {house / name}{problem}")
+
+
+def test_packs_lists_what_is_installed(engine):
+    result = run("packs")
+    assert [line.split()[0] for line in result.stdout.splitlines()] == list(engine.packs)
+    assert result.stderr == ""
+
+
+def test_packs_as_json_and_as_a_reference(house, tmp_path):
+    rule = {
+        "id": "HOUSE-001",
+        "title": "Rate limit without Retry-After",
+        "level": "must",
+        "severity": "medium",
+    }
+    [pack] = run_json("packs", "--pack", house)["packs"]
+    assert (pack["name"], pack["version"], pack["rules"]) == ("house", "0.1.0", [rule])
+    assert run("packs", "--pack", house, "--reference", tmp_path / "docs").returncode == 0
+    page = (tmp_path / "docs/house.md").read_text()
+    assert "| [HOUSE-001](#house-001) | must | medium |" in page and "| `status` | number |" in page
+
+
+def test_explain_shows_a_rule_with_its_reason_and_its_facts_and_nothing_that_steers_a_terminal(house):
+    edit(house / "house.rules", "slow down", "slow \x1b[2Jdown")
+    text = run("explain", "house-001", "--pack", house).stdout
+    assert text.startswith("HOUSE-001 Rate limit without Retry-After\nhouse; a FAIL of medium severity\n")
+    assert r"told to slow \u001b[2Jdown" in text and "\x1b" not in text
+    assert "  when     status == 429\n" in text and "raw table of text" in text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        (["explain", "COV-01"], "COV-001"),
+        (["explain", "exchang"], "exchange"),
+        (["selftest", "--pack", "request_drift"], "request-drift"),
+    ],
+)
+def test_a_misspelt_name(arguments, hint):
+    result = run(*arguments)
+    assert result.returncode == 2 and result.stderr.endswith(f"did you mean '{hint}'?\n")
