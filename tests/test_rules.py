@@ -1,34 +1,9 @@
 """The mutation harness over the built-in packs, one test a rule, and the reference made from them."""
 
-from functools import cache
-
-import pytest
-
 from support import ROOT, run
-from wireproof import Engine, Harness
+from wireproof_plugins.testing import rule_tests
 
-ENGINE = Engine()
-PACKS = [ENGINE.pack(name) for name in ENGINE.packs]
-
-
-@cache
-def harness(name):
-    return Harness(ENGINE, ENGINE.pack(name))
-
-
-@pytest.mark.parametrize(
-    ("pack", "rule"),
-    [pytest.param(pack, rule, id=f"{pack.name}:{rule.id}") for pack in PACKS for rule in pack.rules],
-)
-def test_rule_passes_on_its_baseline_and_fires_on_its_fault(pack, rule):
-    assert harness(pack.name).rule_problems(rule) == []
-
-
-@pytest.mark.parametrize(
-    ("pack", "baseline"), [(pack.name, name) for pack in PACKS for name in pack.baselines]
-)
-def test_baseline_is_conformant(pack, baseline):
-    assert harness(pack).baseline_problems(baseline) == []
+test_rule_passes_on_its_baseline_and_fires_on_its_fault = rule_tests("all")
 
 
 def test_rule_reference_is_current(tmp_path):
