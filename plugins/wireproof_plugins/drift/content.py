@@ -1,7 +1,8 @@
 """The facts that requests and responses share about their content."""
 
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TypeAlias
 
 from wireproof import Unknown
 from wireproof_plugins.openapi.bodies import Inspect, body_inspector
@@ -12,7 +13,8 @@ from wireproof_plugins.traffic.exchange import Message, media_type_of
 from wireproof_plugins.traffic.subjects import shown_media_type
 
 
-class Labelled(NamedTuple):
+@dataclass(frozen=True, eq=False, slots=True)
+class Labelled:
     """What follows from a message's Content-Type alone."""
 
     media_type: str | Unknown | None
@@ -20,26 +22,32 @@ class Labelled(NamedTuple):
     json_declared: bool | Unknown
     inspect: Inspect
 
-    def inspection(self, message: Message) -> Inspection:
-        if message.has_body is True:
-            return self.inspect(message)
-        return doubted(message.has_body) if isinstance(message.has_body, Unknown) else CLEAN
+
+ContentReading: TypeAlias = tuple[bool | Unknown, Labelled, Inspection]
+"""Whether there is a body, what its label implies, and what its schema says of it."""
 
 
 class ContentFacts:
     def __init__(self, body: Body, inspectors: Inspectors) -> None:
-        self.body = body
+        self._content = content = body.content
         self._inspectors = inspectors
-        content = body.content
+        self._label = lru_cache(16)(self._labelled)
         self.declared_types = (
             content if isinstance(content, Unknown) else tuple(media.name for media in content)
         )
-        self.labelled = lru_cache(16)(self._labelled)
+
+    def read(self, message: Message) -> ContentReading:
+        is_sent, label = message.has_body, self._label(message.content_type)
+        if is_sent is True:
+            return True, label, label.inspect(message)
+        return is_sent, label, CLEAN if is_sent is False else doubted(is_sent)
 
     def _labelled(self, content_type: str | Unknown | None) -> Labelled:
-        shown, content = shown_media_type(content_type), self.body.content
+        shown, content = shown_media_type(content_type), self._content
         if isinstance(content, Unknown):
             return Labelled(shown, content, content, lambda _: doubted(content))
+        if not content:
+            return Labelled(shown, None, False, lambda _: CLEAN)
         media = content_type if isinstance(content_type, Unknown) else select_media(content, content_type)
         possible = content if media is None or isinstance(media, Unknown) else (media,)
         json_declared = all(

@@ -1,10 +1,10 @@
 """What a drift run remembers of each shard for its second stage."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Self
 
-from wireproof import Capped, Sightings, Tally
+from wireproof import Capped, Sightings, Tally, Unknown
 from wireproof_plugins.traffic.observer import Observer, Observers
 from wireproof_plugins.traffic.survey import TrafficNotes
 
@@ -18,6 +18,13 @@ class Usage:
         self.statuses: Counter[int] = Counter()
         self.unanswered = 0
         self.parameters: set[str] = set()
+
+    def add(self, status: int | Unknown, parameters: set[str]) -> None:
+        if isinstance(status, Unknown):
+            self.unanswered += 1
+        else:
+            self.statuses[status] = self.statuses.get(status, 0) + 1
+        self.parameters |= parameters
 
     def merge(self, other: Self) -> None:
         self.statuses += other.statuses
@@ -44,7 +51,7 @@ class Strays:
 class DriftNotes(TrafficNotes):
     def __init__(self, observers: Iterable[type[Observer]]) -> None:
         super().__init__(observers)
-        self.usage: dict[str, Usage] = {}
+        self.usage: defaultdict[str, Usage] = defaultdict(Usage)
         self.api_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         self.other_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         self.strays: Capped[str, Strays] = Capped(ORIGINS_KEPT)
@@ -52,7 +59,7 @@ class DriftNotes(TrafficNotes):
     def merge(self, other: Self) -> None:
         super().merge(other)
         for name, usage in other.usage.items():
-            self.usage.setdefault(name, Usage()).merge(usage)
+            self.usage[name].merge(usage)
         self.api_origins.merge(other.api_origins)
         self.other_origins.merge(other.other_origins)
         self.strays.merge(other.strays)

@@ -1,9 +1,12 @@
-"""The subjects of a request to one operation."""
+"""The subjects of a request to one operation.
 
-from typing import Any
+Each request is first reduced to a small reading. Most readings repeat, so subjects are built once for each.
+"""
+
+from typing import Any, TypeAlias
 
 from wireproof import Site, Subject, Unknown
-from wireproof_plugins.drift.content import ContentFacts
+from wireproof_plugins.drift.content import ContentFacts, ContentReading
 from wireproof_plugins.drift.subjects import (
     Alternative,
     Credential,
@@ -24,6 +27,14 @@ from wireproof_plugins.traffic.names import printable_name, printable_token
 
 _KEYS_KEPT = 200
 _NO_PAIRS: Pairs = {}
+_ABSENT = False, ()
+
+ParameterReading: TypeAlias = tuple[bool | Unknown, Breaches]
+"""Whether it is sent, and how its value breaks its schema."""
+RequestReading: TypeAlias = tuple[
+    tuple[ParameterReading, ...], tuple[str, ...], tuple[bool | Unknown, ...], ContentReading
+]
+"""Each declared parameter, the query's keys, whether each security scheme is presented, and the body."""
 
 
 def is_preflight(exchange: Exchange) -> bool | Unknown:
@@ -48,138 +59,129 @@ def bare_request(exchange: Exchange, methods: tuple[str, ...] | Unknown, site: S
 
 class RequestFacts:
     def __init__(self, operation: Operation, variables: list[str], inspectors: Inspectors) -> None:
-        self._name, self._methods, self._site = operation.name, (operation.method,), operation.node.site
+        self._operation = operation
         self._promises = promises = operation.promises
-        readers = [ParameterReader(parameter, inspectors) for parameter in promises.parameters]
-        self._in_path = [
-            (variables.index(each.parameter.name), each)
-            for each in readers
-            if each.parameter.location == "path" and each.parameter.name in variables
+        self._variables = {name: index for index, name in enumerate(variables)}
+        self._readers = [
+            ParameterReader(parameter, inspectors)
+            for parameter in promises.parameters
+            if parameter.location != "path" or parameter.name in variables
         ]
-        self._elsewhere = [each for each in readers if each.parameter.location != "path"]
-        self._names = {parameter.name for parameter in promises.parameters if parameter.location != "path"}
-        schemes = operation.version.schemes.values()
-        self._credential_keys = {scheme.key for scheme in schemes if scheme.location == "query"}
-        if any((scheme.location, scheme.key) == ("authorization", "bearer") for scheme in schemes):
+        self._schemes = list(dict.fromkeys(scheme for schemes in promises.security for scheme in schemes))
+        defined = operation.version.schemes.values()
+        self._credential_keys = {scheme.key for scheme in defined if scheme.location == "query"}
+        if any((scheme.location, scheme.key) == ("authorization", "bearer") for scheme in defined):
             self._credential_keys.add(TOKEN_PARAMETER)
-        self._other_keys_declared: bool | Unknown = any(
-            each.admits_any_key for each in readers if each.parameter.location.startswith("query")
-        ) or (False if promises.unread_parameters is None else promises.unread_parameters)
-        self._deprecated = (
-            Deprecation("the operation", True, site=operation.node["deprecated"].site),
-        ) * promises.deprecated
+        self._names = self._credential_keys | {
+            each.name for each in promises.parameters if each.location in ("query", "cookie")
+        }
         self._content = ContentFacts(promises.body, inspectors)
 
-    def add_subjects(
-        self, exchange: Exchange, values: list[str], subjects: list[Subject], sent: set[str]
-    ) -> None:
-        """`sent` gains the label of each parameter that the request has."""
-        name, status, promises = self._name, exchange.status, self._promises
-        for index, reader in self._in_path:
-            parameter = reader.parameter
-            breaches = reader.in_text(values[index])
-            subjects.append(
-                RequestValue(status, "path", parameter.name, breaches, operation=name, site=parameter.site)
-            )
+    def read(self, exchange: Exchange, values: list[str]) -> RequestReading:
+        """`values` are those of the path's variables."""
+        request = exchange.request
         query = query_pairs(exchange.query) if exchange.query else _NO_PAIRS
-        claimed: set[str] = set()
-        deprecations = self._deprecated
-        for reader in self._elsewhere:
+        parameters: tuple[ParameterReading, ...] = ()
+        for reader in self._readers:
+            parameters += (self._read_parameter(reader, exchange, values, query),)
+        presented = (
+            tuple([is_presented(scheme, request, query) for scheme in self._schemes]) if self._schemes else ()
+        )
+        return parameters, tuple(query), presented, self._content.read(request)
+
+    def sent(self, reading: RequestReading) -> set[str]:
+        """The labels of the parameters that the request has."""
+        pairs = zip(self._readers, reading[0], strict=True)
+        return {reader.parameter.label for reader, (is_sent, _) in pairs if is_sent is True}
+
+    def subjects(self, reading: RequestReading, status: int | Unknown) -> list[Subject]:
+        parameters, keys, presented, content = reading
+        operation, unread = self._operation, self._promises.unread_parameters
+        subjects: list[Subject] = []
+        deprecations = [
+            Deprecation("the operation", True, site=operation.node["deprecated"].site)
+        ] * self._promises.deprecated
+        for reader, (is_sent, breaches) in zip(self._readers, parameters, strict=True):
             parameter = reader.parameter
             location: Any = "query" if parameter.location == "querystring" else parameter.location
-            is_sent, breaches = self._read(reader, exchange, query, claimed)
-            where: Any = {"operation": name, "site": parameter.site}
-            subjects.append(
-                DeclaredParameter(status, location, parameter.name, parameter.required, is_sent, **where)
-            )
+            where: Any = {"operation": operation.name, "site": parameter.site}
+            if location != "path":
+                subjects.append(
+                    DeclaredParameter(status, location, parameter.name, parameter.required, is_sent, **where)
+                )
             if is_sent is True:
-                sent.add(parameter.label)
                 subjects.append(RequestValue(status, location, parameter.name, breaches, **where))
             if parameter.deprecated:
-                deprecations += (Deprecation(parameter.label, is_sent, site=parameter.site),)
-        if (unread := promises.unread_parameters) is not None:
-            subjects.append(
-                DeclaredParameter(status, "query", "*", unread, unread, operation=name, site=self._site)
-            )
-        keys = self._query_keys(query, claimed) if query else ()
-        security = self._security(exchange, query) if promises.security else ()
-        subjects.append(
-            Request(
-                operation=name,
-                site=self._site,
-                method=exchange.method,
-                status=status,
-                preflight=False,
-                path_declared=True,
-                declared_methods=self._methods,
-                query=keys,
-                security=security,
-                deprecations=deprecations,
-            )
+                deprecations.append(Deprecation(parameter.label, is_sent, site=parameter.site))
+        where = {"operation": operation.name, "site": operation.node.site}
+        if unread is not None:
+            subjects.append(DeclaredParameter(status, "query", "*", unread, unread, **where))
+        request = Request(
+            method=operation.method,
+            status=status,
+            preflight=False,
+            path_declared=True,
+            declared_methods=(operation.method,),
+            query=self._query_keys(keys),
+            security=self._security(presented),
+            deprecations=tuple(deprecations),
+            **where,
         )
-        self._add_body(exchange, subjects)
+        return [*subjects, request, *self._body(content, status)]
 
-    def _read(
-        self, reader: ParameterReader, exchange: Exchange, query: Pairs, claimed: set[str]
-    ) -> tuple[bool | Unknown, Breaches]:
-        """Whether the parameter is sent, and how its value breaks its schema."""
-        location, pairs = reader.parameter.location, query
-        if location == "querystring":
-            return (True, reader.in_text(exchange.query)) if exchange.query else (False, ())
-        if location != "query":
-            header = exchange.request.header(
-                "cookie" if location == "cookie" else reader.parameter.name.lower()
-            )
+    def _read_parameter(
+        self, reader: ParameterReader, exchange: Exchange, values: list[str], query: Pairs
+    ) -> ParameterReading:
+        parameter = reader.parameter
+        if parameter.location == "path":
+            return True, reader.in_text(values[self._variables[parameter.name]])
+        if parameter.location == "query":
+            found = reader.in_pairs(query, self._names)
+        elif parameter.location == "querystring":
+            found = reader.in_text(exchange.query) if exchange.query else None
+        else:
+            is_cookie = parameter.location == "cookie"
+            header = exchange.request.header("cookie" if is_cookie else parameter.name.lower())
             if not isinstance(header, str):
-                return (False if header is None else header), ()
-            if location == "header":
-                return True, reader.in_text(header)
-            pairs = cookie_pairs(header)
-        keys = reader.keys(pairs, self._names | self._credential_keys if reader.admits_any_key else ())
-        if location == "query":
-            claimed.update(keys)
-        return (True, reader.in_pairs(pairs, keys)) if keys else (False, ())
-
-    def _query_keys(self, query: Pairs, claimed: set[str]) -> tuple[QueryKey, ...]:
-        keys = {
-            QueryKey(
-                printable_name(key),
-                key in claimed or key in self._credential_keys or self._other_keys_declared,
+                return _ABSENT if header is None else (header, ())
+            found = (
+                reader.in_pairs(cookie_pairs(header), self._names) if is_cookie else reader.in_text(header)
             )
-            for key in query
-        }
+        return _ABSENT if found is None else (True, found)
+
+    def _query_keys(self, names: tuple[str, ...]) -> tuple[QueryKey, ...]:
+        readers = [each for each in self._readers if each.parameter.location.startswith("query")]
+        declared = self._credential_keys.union(*(reader.keys(names, self._names) for reader in readers))
+        unread = self._promises.unread_parameters
+        others = any(reader.admits_any_key for reader in readers) or (False if unread is None else unread)
+        keys = {QueryKey(printable_name(name), name in declared or others) for name in names}
         return tuple(sorted(keys, key=lambda key: (key.declared is True, key.name))[:_KEYS_KEPT])
 
-    def _security(self, exchange: Exchange, query: Pairs) -> tuple[Alternative, ...]:
+    def _security(self, presented: tuple[bool | Unknown, ...]) -> tuple[Alternative, ...]:
+        credentials = {
+            scheme: Credential(scheme.name, it) for scheme, it in zip(self._schemes, presented, strict=True)
+        }
         return tuple(
             Alternative(
                 " + ".join(scheme.name for scheme in schemes),
-                tuple(
-                    Credential(scheme.name, is_presented(scheme, exchange.request, query))
-                    for scheme in schemes
-                ),
+                tuple(credentials[scheme] for scheme in schemes),
             )
             for schemes in self._promises.security
         )
 
-    def _add_body(self, exchange: Exchange, subjects: list[Subject]) -> None:
-        request, content, status = exchange.request, self._content, exchange.status
-        label, body = content.labelled(request.content_type), content.body
-        found = label.inspection(request)
-        subjects.append(
-            RequestBody(
-                operation=self._name,
-                site=body.site,
-                status=status,
-                sent=request.has_body,
-                media_type=label.media_type,
-                declared_types=content.declared_types,
-                matched_type=label.matched_type,
-                required=body.required,
-                read_only=found.hidden,
-            )
+    def _body(self, reading: ContentReading, status: int | Unknown) -> list[Subject]:
+        is_sent, label, found = reading
+        where: Any = {"operation": self._operation.name, "site": self._promises.body.site}
+        body = RequestBody(
+            status=status,
+            sent=is_sent,
+            media_type=label.media_type,
+            declared_types=self._content.declared_types,
+            matched_type=label.matched_type,
+            required=self._promises.body.required,
+            read_only=found.hidden,
+            **where,
         )
-        if request.has_body is True and label.matched_type is not None and content.declared_types != ():
-            subjects.append(
-                RequestValue(status, "body", "", found.breaches, operation=self._name, site=body.site)
-            )
+        if is_sent is True and label.matched_type is not None:
+            return [body, RequestValue(status, "body", "", found.breaches, **where)]
+        return [body]

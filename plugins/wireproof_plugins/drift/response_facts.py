@@ -1,46 +1,72 @@
-"""The subjects of a response from one operation."""
+"""The subjects of a response from one operation, read and built in two steps as those of a request are."""
 
-from functools import cache
+from typing import TypeAlias
 
 from wireproof import Subject, Unknown
-from wireproof_plugins.drift.content import ContentFacts
+from wireproof_plugins.drift.content import ContentFacts, ContentReading
 from wireproof_plugins.drift.subjects import Response, ResponseBody, ResponseHeader
 from wireproof_plugins.openapi.contract import Operation
 from wireproof_plugins.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.openapi.schema.inspection import Inspection, Inspectors, combined
-from wireproof_plugins.traffic.exchange import Exchange, Message, may_have_body
+from wireproof_plugins.traffic.exchange import Message, may_have_body
 
 _NOTHING_DECLARED = Unknown("the operation declares no responses")
 
+HeaderReading: TypeAlias = tuple[bool | Unknown, Breaches | None]
+ResponseReading: TypeAlias = tuple[tuple[HeaderReading, ...], ContentReading | None]
+
 
 class ResponseFacts:
-    def __init__(self, operation: Operation, inspectors: Inspectors) -> None:
-        self._name = operation.name
-        self._promises = operation.promises
-        self._inspectors = inspectors
-        self._response = cache(self._response_of)
-        self._readers = cache(self._readers_of)
+    """For answers with one status."""
 
-    def add_subjects(self, exchange: Exchange, subjects: list[Subject]) -> None:
-        status, message = exchange.status, exchange.response
-        subjects.append(response := self._response(status))
-        if not (isinstance(matched := response.matched_status, str) and isinstance(status, int)):
-            return
-        headers, content = self._readers(matched)
-        for reader in headers:
-            subjects.append(self._header(reader, message, matched))
-        if may_have_body(exchange.method, status):
-            label = content.labelled(message.content_type)
-            found = label.inspection(message)
+    def __init__(self, operation: Operation, status: int | Unknown, inspectors: Inspectors) -> None:
+        self._name, self._status = operation.name, status
+        self._promises = promises = operation.promises
+        self._matched = (
+            status
+            if isinstance(status, Unknown)
+            else promises.status_key(status)
+            if promises.responses
+            else _NOTHING_DECLARED
+        )
+        self._headers: list[ParameterReader] = []
+        self._content: ContentFacts | None = None
+        if isinstance(self._matched, str) and isinstance(status, int):
+            declared = promises.responses[self._matched]
+            self._headers = [ParameterReader(header, inspectors) for header in declared.headers]
+            if may_have_body(operation.method, status):
+                self._content = ContentFacts(declared.body, inspectors)
+
+    def read(self, response: Message) -> ResponseReading:
+        headers = tuple([_read_header(reader, response) for reader in self._headers]) if self._headers else ()
+        return headers, self._content.read(response) if self._content else None
+
+    def subjects(self, reading: ResponseReading) -> list[Subject]:
+        name, promises, matched, (headers, content) = self._name, self._promises, self._matched, reading
+        declared = tuple(promises.responses)
+        subjects: list[Subject] = [
+            Response(self._status, declared, matched, operation=name, site=promises.responses_site)
+        ]
+        if not isinstance(matched, str):
+            return subjects
+        for reader, (is_sent, breaches) in zip(self._headers, headers, strict=True):
+            header = reader.parameter
+            subjects.append(
+                ResponseHeader(
+                    matched, header.name, header.required, is_sent, breaches, operation=name, site=header.site
+                )
+            )
+        if self._content and content:
+            is_sent, label, found = content
             subjects.append(
                 ResponseBody(
-                    operation=self._name,
-                    site=content.body.site,
-                    status=status,
+                    operation=name,
+                    site=promises.responses[matched].body.site,
+                    status=self._status,
                     matched_status=matched,
-                    sent=message.has_body,
+                    sent=is_sent,
                     media_type=label.media_type,
-                    declared_types=content.declared_types,
+                    declared_types=self._content.declared_types,
                     matched_type=label.matched_type,
                     json_declared=label.json_declared,
                     breaches=found.breaches,
@@ -48,34 +74,18 @@ class ResponseFacts:
                     unlisted=found.unlisted,
                 )
             )
+        return subjects
 
-    def _response_of(self, status: int | Unknown) -> Response:
-        promises = self._promises
-        matched = (
-            status
-            if isinstance(status, Unknown)
-            else promises.status_key(status)
-            if promises.responses
-            else _NOTHING_DECLARED
-        )
-        return Response(
-            status, tuple(promises.responses), matched, operation=self._name, site=promises.responses_site
-        )
 
-    def _readers_of(self, matched: str) -> tuple[list[ParameterReader], ContentFacts]:
-        declared = self._promises.responses[matched]
-        headers = [ParameterReader(header, self._inspectors) for header in declared.headers]
-        return headers, ContentFacts(declared.body, self._inspectors)
-
-    def _header(self, reader: ParameterReader, message: Message, matched: str) -> ResponseHeader:
-        header = reader.parameter
-        value = message.header(header.name.lower())
-        breaches: Breaches | None = None
-        if value is not None and isinstance(header.required, Unknown):  # the declaration cannot be read
-            breaches = header.required
-        elif isinstance(value, str) and (header.schema or header.media):
-            breaches = combined(Inspection(reader.in_text(line)) for line in value.split("\n")).breaches
-        sent = value if isinstance(value, Unknown) else value is not None
-        return ResponseHeader(
-            matched, header.name, header.required, sent, breaches, operation=self._name, site=header.site
-        )
+def _read_header(reader: ParameterReader, response: Message) -> HeaderReading:
+    header = reader.parameter
+    value = response.header(header.name.lower())
+    if not isinstance(value, str):
+        return (False if value is None else value), None
+    if isinstance(header.required, Unknown):  # its declaration cannot be read
+        return True, header.required
+    if not (header.schema or header.media):
+        return True, None
+    if "\n" not in value:
+        return True, reader.in_text(value)
+    return True, combined(Inspection(reader.in_text(cookie)) for cookie in value.split("\n")).breaches

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from wireproof import Capped, Engine, InputError, Ledger, Report, Rulebook, Sightings, Subject
 from wireproof_plugins.drift.coverage import contract_coverage, times_seen
-from wireproof_plugins.drift.notes import UNMATCHED_KEPT, DriftNotes, Strays, Usage
-from wireproof_plugins.drift.request_facts import RequestFacts, bare_request, is_preflight
-from wireproof_plugins.drift.response_facts import ResponseFacts
+from wireproof_plugins.drift.notes import UNMATCHED_KEPT, DriftNotes, Strays
+from wireproof_plugins.drift.operation_facts import OperationFacts
+from wireproof_plugins.drift.request_facts import bare_request, is_preflight
 from wireproof_plugins.drift.subjects import DeclaredStatus
 from wireproof_plugins.openapi.contract import Contract, Operation
-from wireproof_plugins.openapi.routing import Miss, Route, Router
+from wireproof_plugins.openapi.routing import Miss, Router
 from wireproof_plugins.openapi.schema.inspection import Inspectors
 from wireproof_plugins.text import some_of
 from wireproof_plugins.traffic.exchange import Exchange
@@ -41,7 +41,7 @@ class DriftSurvey(TrafficSurvey):
         self.contract = Contract(contract, home, roots)
         self._router = Router(self.contract, servers)
         self._inbound, self._outbound = Inspectors("readOnly"), Inspectors("writeOnly")
-        self._facts: dict[Operation, tuple[RequestFacts, ResponseFacts]] = {}
+        self._facts: dict[Operation, OperationFacts] = {}
 
     def arguments(self) -> tuple[Any, ...]:
         return self._arguments
@@ -57,39 +57,21 @@ class DriftSurvey(TrafficSurvey):
             return
         if notes.api_origins.get(origin) is None:
             notes.api_origins.add(origin, Sightings())
-        subjects = self._subjects(exchange, *found, notes)
+        route, values = found
+        operation = route.operation
+        exchange.operation = name = operation.name
+        subjects: tuple[Subject, ...]
+        if operation.unread is not None:
+            subjects = (bare_request(exchange, operation.unread, operation.node.site),)
+        elif is_preflight(exchange) is True:  # the browser's own request, bound by none of the terms
+            subjects = (bare_request(exchange, (operation.method,), operation.node.site),)
+        else:
+            if (facts := self._facts.get(operation)) is None:
+                facts = self._facts[operation] = OperationFacts(route, self._inbound, self._outbound)
+            subjects = facts.subjects(exchange, values, notes.usage[name])
         if self.observers:
             subjects += notes.observers.observe(exchange, position)
-        ledger.record(tuple(subjects), position)
-
-    def _subjects(
-        self, exchange: Exchange, route: Route, values: list[str], notes: DriftNotes
-    ) -> list[Subject]:
-        operation = route.operation
-        exchange.operation = operation.name
-        if operation.unread is not None:
-            return [bare_request(exchange, operation.unread, operation.node.site)]
-        if (
-            is_preflight(exchange) is True
-        ):  # the browser's own request, bound by none of the operation's terms
-            return [bare_request(exchange, (operation.method,), operation.node.site)]
-        if (usage := notes.usage.get(operation.name)) is None:
-            usage = notes.usage[operation.name] = Usage()
-        if isinstance(exchange.status, int):
-            usage.statuses[exchange.status] += 1
-        else:
-            usage.unanswered += 1
-        if (facts := self._facts.get(operation)) is None:
-            facts = (
-                RequestFacts(operation, route.variables, self._inbound),
-                ResponseFacts(operation, self._outbound),
-            )
-            self._facts[operation] = facts
-        subjects: list[Subject] = []
-        facts[0].add_subjects(exchange, values, subjects, usage.parameters)
-        if self.rulebook.rules:
-            facts[1].add_subjects(exchange, subjects)
-        return subjects
+        ledger.record(subjects, position)
 
     def _visit_unmatched(
         self, exchange: Exchange, miss: Miss | None, position: int, notes: DriftNotes

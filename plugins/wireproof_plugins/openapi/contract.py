@@ -10,7 +10,7 @@ from wireproof import InputError, Site, Unknown
 from wireproof_plugins.openapi.lines import lines_of
 from wireproof_plugins.openapi.model import Promises
 from wireproof_plugins.openapi.nodes import Files, Node
-from wireproof_plugins.openapi.operations import OpenApi3, declared_parameters
+from wireproof_plugins.openapi.operations import OpenApi3
 from wireproof_plugins.openapi.schema.dialect import Schemas
 from wireproof_plugins.openapi.swagger2 import Swagger2
 
@@ -38,14 +38,20 @@ class Operation:
 
     def multi_segment_names(self) -> set[str]:
         """Path parameters marked `x-multi-segment`, which may be empty or hold slashes."""
-        nodes = (
-            node for node in declared_parameters(self.path_item, self.node) if not isinstance(node, Unknown)
-        )
-        return {
-            str(node.get("name"))
-            for node in nodes
-            if node.get("x-multi-segment") is True and node.get("in") == "path"
-        }
+        # This runs for every operation before any traffic is read, so it looks at raw values first.
+        names = set()
+        for owner in (self.path_item, self.node):
+            for written in listed if isinstance(listed := owner.get("parameters"), list) else ():
+                if isinstance(written, dict) and isinstance(reference := written.get("$ref"), str):
+                    target = owner.file.follow(reference)
+                    written = target.value if isinstance(target, Node) else None
+                if (
+                    isinstance(written, dict)
+                    and written.get("x-multi-segment")
+                    and written.get("in") == "path"
+                ):
+                    names.add(str(written.get("name")))
+        return names
 
 
 class Contract:

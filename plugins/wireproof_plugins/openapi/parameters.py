@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from wireproof import Unknown
 from wireproof_plugins.openapi.bodies import FORM, parameter_inspector
+from wireproof_plugins.openapi.coercion import scalar
 from wireproof_plugins.openapi.model import Parameter
 from wireproof_plugins.openapi.schema.breaches import Breach
 from wireproof_plugins.openapi.schema.inspection import Inspectors, combined, unparsable
@@ -28,6 +29,7 @@ Breaches = tuple[Breach, ...] | Unknown
 REDACTED = re.compile(r"\W*(?:redacted|filtered|masked|obfuscated)\W*|\*{3,}", re.IGNORECASE)
 WAS_REDACTED = Unknown("the recorder redacted the value")
 _DECODERS: dict[str, Decode] = {"path": unquote, "query": from_form, "header": str.strip, "cookie": unquote}
+_PLAIN = re.compile(r"[\w.:~-]{0,200}")
 _VALUES_REMEMBERED, _LONGEST_REMEMBERED = 128, 64
 
 
@@ -51,29 +53,45 @@ class ParameterReader:
         self.admits_any_key = parameter.location == "querystring" or (
             is_spread(self._encoding, self._outline) and not self._outline.is_closed
         )
-        self._remembered = lru_cache(_VALUES_REMEMBERED)(
-            lambda text: self._in_pairs({parameter.name: [text]})
-        )
+        self._is_plain = not (
+            parameter.media or self._outline.types & {"array", "object"}
+        ) and self._encoding.style in ("simple", "form")
+        self._remembered = lru_cache(_VALUES_REMEMBERED)(self._in_one_pair)
 
-    def keys(self, pairs: Pairs, taken: Collection[str]) -> list[str]:
-        """Its keys among a query's or a Cookie header's."""
+    def keys(self, names: Collection[str], taken: Collection[str]) -> list[str]:
+        """Its own among the keys of a query or a Cookie header. Those in `taken` are others' names."""
         name = self.parameter.name
         if self._has_many_keys:
-            return keys_of(name, pairs, self._encoding, self._outline, taken)
-        return [name] if name in pairs else []
+            return keys_of(name, names, self._encoding, self._outline, taken)
+        return [name] if name in names else []
 
-    def in_pairs(self, pairs: Pairs, keys: list[str]) -> Breaches:
-        values = pairs[keys[0]]
-        if not self._has_many_keys and len(values) == 1 and len(values[0]) <= _LONGEST_REMEMBERED:
-            return self._remembered(values[0])
-        return self._in_pairs({key: pairs[key] for key in keys})
+    def in_pairs(self, pairs: Pairs, taken: Collection[str]) -> Breaches | None:
+        """`None` if it is not among them."""
+        if not self._has_many_keys:
+            if (values := pairs.get(self.parameter.name)) is None:
+                return None
+            if len(values) == 1 and len(values[0]) <= _LONGEST_REMEMBERED:
+                return self._remembered(values[0])
+        own = {key: pairs[key] for key in self.keys(pairs, taken)}
+        return self._in_pairs(own) if own else None
 
     def in_text(self, text: str) -> Breaches:
         """For a path value, a header or a whole query string."""
+        if self._plainly_conforms(text):
+            return ()
         decode = self._decoders[0]
         if self._as_document:
             return self._as_document(decode(text)).breaches
         return self._best(from_text(self.parameter.name, text, self._encoding, self._outline, decode), [text])
+
+    def _in_one_pair(self, text: str) -> Breaches:
+        return () if self._plainly_conforms(text) else self._in_pairs({self.parameter.name: [text]})
+
+    def _plainly_conforms(self, text: str) -> bool:
+        """Most values are single words or numbers, which have one reading."""
+        if not (self._is_plain and self._validator and _PLAIN.fullmatch(text)):
+            return False
+        return self._validator.accepts(encode(scalar(text, self._outline)))
 
     def _in_pairs(self, pairs: Pairs) -> Breaches:
         name, texts = self.parameter.name, [text for values in pairs.values() for text in values]

@@ -42,11 +42,11 @@ class PathIndex(Generic[T]):
                 node._variable = node = node._variable or PathIndex()
         return node.ends, names
 
-    def first(self, raw: list[str], decoded: list[str]) -> tuple[list[T], list[str]]:
-        """The first of `matches` where that takes no backtracking; else nothing."""
+    def first(self, path: str) -> tuple[list[T], list[str]]:
+        """The first of `matches`, for a path that needs no decoding and no backtracking; else nothing."""
         node, values = self, []
-        for segment, text in zip(raw, decoded, strict=True):
-            if (child := node._literal.get(text)) is None:
+        for segment in path.split("/"):
+            if (child := node._literal.get(segment)) is None:
                 if node._mixed or not segment or (child := node._variable) is None:
                     return [], []
                 values.append(segment)

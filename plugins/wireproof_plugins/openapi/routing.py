@@ -51,22 +51,27 @@ class Router:
         self.servers = sorted(
             everywhere, key=lambda server: (-len(server.base), not server.is_certain, server)
         )
+        self._prefixes = {server: "/".join(("", *server.base, "")) for server in self.servers}
         self._serving = lru_cache(1024)(lambda origin: [each for each in self.servers if each.serves(origin)])
 
     def route(self, method: str, origin: str, path: str) -> Match | Miss | None:
         """`None` if the request is under no server."""
+        servers = self._serving(origin)
+        if servers and "%" not in path and path.startswith(prefix := self._prefixes[servers[0]]):
+            routes, values = self._index.first(path[len(prefix) :])
+            for route in routes:
+                if route.operation.method == method and servers[0] in route.servers:
+                    return route, values
+        return self._search(method, origin, path)
+
+    def _search(self, method: str, origin: str, path: str) -> Match | Miss | None:
         raw = path.split("/")[1:]
-        decoded = [unquote(segment) for segment in raw] if "%" in path else raw
+        decoded = [unquote(segment) for segment in raw]
         miss = None
         for server in self._serving(origin):
-            depth = len(server.base)
-            if depth and tuple(decoded[:depth]) != server.base and not server.holds(decoded):
+            if not server.holds(decoded):
                 continue
-            below, decoded_below = raw[depth:] or [""], decoded[depth:] or [""]
-            routes, values = self._index.first(below, decoded_below)
-            for route in routes:
-                if route.operation.method == method and server in route.servers:
-                    return route, values
+            below, decoded_below = raw[len(server.base) :] or [""], decoded[len(server.base) :] or [""]
             neighbours = []
             for routes, values in self._index.matches(below, decoded_below):
                 for route in routes:

@@ -58,7 +58,7 @@ def from_text(name: str, text: str, encoding: Encoding, outline: Outline, decode
 
 
 def keys_of(
-    name: str, pairs: Pairs, encoding: Encoding, outline: Outline, taken: Collection[str]
+    name: str, pairs: Collection[str], encoding: Encoding, outline: Outline, taken: Collection[str]
 ) -> list[str]:
     """The keys that belong to a parameter or field. Those in `taken` are others' own names."""
     if encoding.style == "deepObject":

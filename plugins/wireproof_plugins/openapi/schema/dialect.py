@@ -68,6 +68,11 @@ _APPLICATORS: dict[str, tuple[Callable[[Any], bool], str | None]] = {
     **dict.fromkeys(("items", "unevaluatedItems", "contains"), (_is_schema, "array")),
 }
 
+_TIDIED: dict[str, Callable[[Any], Any]] = {
+    "pattern": usable_pattern,
+    "required": lambda names: list(dict.fromkeys(names)),
+}
+
 
 class Fault(NamedTuple):
     """A part of a schema that cannot be used. Values that fit `harmless` do not need it."""
@@ -189,7 +194,7 @@ class Schema:
             elif keyword in _APPLICATORS:
                 self._applicators[keyword] = source
             else:
-                self.assertions[keyword] = usable_pattern(value) if keyword == "pattern" else value
+                self.assertions[keyword] = _TIDIED[keyword](value) if keyword in _TIDIED else value
                 self.sources[keyword] = source
 
     def _renamed(self) -> dict[str, str]:

@@ -10,8 +10,9 @@ from jsonschema_rs import JsonTextValidator
 from wireproof import Site, Unknown, nested_deeper
 from wireproof_plugins.openapi.schema.breaches import Breach
 from wireproof_plugins.openapi.schema.dialect import Schema
+from wireproof_plugins.openapi.schema.glance import glance_schema
 from wireproof_plugins.openapi.schema.outline import Outlines
-from wireproof_plugins.openapi.schema.properties import Property, hidden_in, may_hide, sieve, unlisted_in
+from wireproof_plugins.openapi.schema.properties import Property, hidden_in, may_hide, unlisted_in
 from wireproof_plugins.openapi.schema.translation import Hidden
 from wireproof_plugins.openapi.schema.validation import Validators, compile_schema
 
@@ -92,19 +93,10 @@ class Inspector:
 
     @cached_property
     def _at_a_glance(self) -> JsonTextValidator | None:
-        """Accepts only what conforms and has no property to remark on."""
-        readings = self._validators.of(self.schema).readings
-        if isinstance(readings, Unknown):
-            return None
-        document, extra = (
-            readings[0].document,
-            sieve(self.outline, self._hidden, unlisted=self._seeks_unlisted),
-        )
-        if isinstance(extra, dict):
-            both = [{"$ref": document["$ref"]}, {"$ref": extra["$ref"]}]
-            document = {"allOf": both, "$defs": document["$defs"] | extra["$defs"]}
         try:
-            return compile_schema(document) if extra else None
+            return compile_schema(
+                glance_schema(self.outline, self._validators, unlisted=self._seeks_unlisted)
+            )
         except ValueError:
             return None
 

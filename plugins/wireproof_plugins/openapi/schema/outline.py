@@ -100,4 +100,5 @@ class Outline:
 
 
 def _target(schema: Schema) -> Schema:
-    return schema.parts.get("$ref", schema) if schema.written.keys() == {"$ref"} else schema
+    is_bare = schema.written.keys() <= {"$ref", "title", "summary", "description"}
+    return schema.parts.get("$ref", schema) if is_bare else schema

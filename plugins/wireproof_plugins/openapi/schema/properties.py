@@ -10,48 +10,12 @@ from wireproof_plugins.openapi.schema.outline import Outline
 from wireproof_plugins.openapi.schema.validation import Validators, encode
 from wireproof_plugins.traffic.names import printable_name
 
-_MOST_OUTLINES = 2_000
-
 
 class Property(Record, frozen=True):
     """A property that a body carries."""
 
     pointer: str
     """Where it is. `*` stands for any array index, and any key that does not look like a word."""
-
-
-def sieve(root: Outline, hidden: str, *, unlisted: bool) -> dict[str, Any] | bool:
-    """A JSON Schema that only values with no such property fit, so that only the rest are searched.
-
-    Its definitions are under `$defs`, named apart from those of a `Translation`.
-    """
-    names, pending, definitions = {root: "o0"}, [root], {}
-    is_needed = False
-
-    def refer(outline: Outline) -> Any:
-        if not (outline.properties or outline.others.roots or outline.items.roots):
-            return True
-        if outline not in names:
-            names[outline] = f"o{len(names)}"
-            pending.append(outline)
-        return {"$ref": f"#/$defs/{names[outline]}"}
-
-    while pending:
-        if len(names) > _MOST_OUTLINES:
-            return False
-        outline = pending.pop()
-        properties = {
-            name: not outline.child(name).marks(hidden) and refer(outline.child(name))
-            for name in sorted(outline.listed)
-        }
-        others = not (unlisted and outline.is_silent_on_others) and refer(outline.others)
-        is_needed = is_needed or others is False or False in properties.values()
-        definitions[names[outline]] = {
-            "properties": properties,
-            "additionalProperties": others,
-            "items": refer(outline.items),
-        }
-    return {"$ref": "#/$defs/o0", "$defs": definitions} if is_needed else True
 
 
 def unlisted_in(outline: Outline, value: Any, pointer: str = "") -> Iterator[Property]:

@@ -114,9 +114,7 @@ class Translation:
         if schema.parts or "required" in body:
             use = use._replace(excused=use.excused | self._hidden_names(schema))
             if "required" in body:
-                body["required"] = [
-                    name for name in dict.fromkeys(body["required"]) if name not in use.excused
-                ]
+                body["required"] = [name for name in body["required"] if name not in use.excused]
             body |= self._inner(use, within)
             together += self._in_place(use, within)
         for each in schema.all_faults():
