@@ -1,0 +1,20 @@
+"""What a capture of a browser's traffic does not show."""
+
+from wireproof import Unknown
+from wireproof_plugins.traffic.exchange import Exchange
+
+MAY_BE_304 = Unknown("a browser records a revalidated response as 200")
+
+
+def is_revalidation(exchange: Exchange) -> bool:
+    sent = exchange.request.headers
+    return "if-none-match" in sent or "if-modified-since" in sent
+
+
+def may_hide_304(exchange: Exchange) -> bool:
+    """Whether a recorded 200 may be the stored response that a 304 confirmed."""
+    if exchange.status != 200 or not is_revalidation(exchange):
+        return False
+    sent = exchange.request.headers
+    from_browser = "sec-fetch-dest" in sent or sent.get("user-agent", "").startswith("Mozilla/")
+    return from_browser or exchange.from_cache or "*" in exchange.response.withheld
