@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from wireproof.documents import load_document
 from wireproof.engine import Engine
+from wireproof.errors import InputError
 from wireproof.packs import Pack
 from wireproof.patches import patched
 from wireproof.report import Report
@@ -22,10 +23,13 @@ class Harness:
 
     def baseline_problems(self, name: str) -> list[str]:
         """Why a baseline is not conformant; empty if it is."""
-        alarms = sorted(
-            {found.rule for found in self._clean_report(name).findings if found.verdict != "INFO"}
-        )
-        return [f"{rule} fires on the unpatched baseline '{name}'" for rule in alarms]
+        clean = self._clean_report(name)
+        alarms = sorted({found.rule for found in clean.findings if found.verdict != "INFO"})
+        problems = [f"{rule} fires on the unpatched baseline '{name}'" for rule in alarms]
+        if not clean.coverage["complete"]:  # a near miss that is never read guards nothing
+            gaps = "".join(f" ({gap})" for gap in clean.coverage.get("gaps", ()))
+            problems.append(f"coverage of the baseline '{name}' is incomplete{gaps}")
+        return problems
 
     def rule_problems(self, rule: Rule) -> list[str]:
         """Why a rule is not proven; empty if it is."""
@@ -57,4 +61,8 @@ class Harness:
     def _report(self, name: str, fault: Fault | None) -> Report:
         baseline = self.pack.baselines[name]
         document = patched(load_document(baseline.file), fault.patches if fault else ())
-        return self._engine.pipelines[baseline.pipeline](self._engine, self._rulebook, document)
+        try:
+            return self._engine.pipelines[baseline.pipeline](self._engine, self._rulebook, document)
+        except InputError as error:
+            after = f", after the fault at {fault.patches[0].place}" if fault else ""
+            raise InputError(f"{baseline.file}{after}: {error}") from None

@@ -17,7 +17,7 @@ def validate(document: Any, schema_name: str, source: str) -> None:
     )
     if error is None:
         return
-    problem = error.message
+    problem = "no value is given" if error.instance is None else error.message
     if error.validator == "additionalProperties" and isinstance(error.schema, dict):
         known = error.schema.get("properties", {})
         key = next(key for key in error.instance if key not in known)

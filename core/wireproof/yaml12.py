@@ -33,7 +33,8 @@ def parse_yaml(text: str, max_bytes: int, max_depth: int) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        raise ValueError(f"{where}not valid YAML ({error.problem})") from None
+        hint = _unseen(text, mark.line) if mark else ""
+        raise ValueError(f"{where}not valid YAML ({error.problem}){hint}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         raise ValueError(f"line {line}: not valid YAML ({error.reason})") from None
@@ -111,6 +112,18 @@ def _scalar(text: str) -> Any:
     if number.lastgroup in ("decimal", "radix"):
         return int(text, 10 if number.lastgroup == "decimal" else 0)
     return float(text if number.lastgroup else text.replace(".", ""))
+
+
+def _unseen(text: str, noticed: int) -> str:
+    """Names a cause that looks like an ordinary space in an editor."""
+    # A broken key is often noticed only on the next line.
+    first = max(noticed - 1, 0)
+    for number, line in enumerate(text.splitlines()[first : noticed + 1], first + 1):
+        if line.lstrip(" ").startswith("\t"):
+            return f"; line {number} is indented with a tab"
+        if ":\u00a0" in line or line.lstrip(" ").startswith("\u00a0"):
+            return f"; line {number} has a no-break space"
+    return ""
 
 
 def _problem(event: Any, problem: str) -> yaml.MarkedYAMLError:

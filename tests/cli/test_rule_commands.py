@@ -65,6 +65,18 @@ def test_a_bad_file_gets_one_line(house, name, old, new, problem):
     assert result.stderr.startswith(f"wireproof: {house / name}{problem}")
 
 
+def test_a_baseline_that_its_pipeline_refuses_is_named(house):
+    (house / "baseline.yaml").write_text("")
+    result = run("selftest", "--pack", house)
+    assert result.returncode == 2 and result.stderr.startswith(f"wireproof: {house / 'baseline.yaml'}: ")
+
+
+def test_a_near_miss_that_cannot_be_read_is_not_passed_over(house):
+    edit(house / "baseline.yaml", "listed:\n  request", "listed:\n  reqest")
+    result = run("selftest", "--pack", house)
+    assert result.returncode == 1 and "coverage of the baseline 'api' is incomplete" in result.stdout
+
+
 def test_packs_lists_what_is_installed(engine):
     result = run("packs")
     assert [line.split()[0] for line in result.stdout.splitlines()] == list(engine.packs)

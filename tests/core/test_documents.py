@@ -37,7 +37,8 @@ def test_value(text, value):
     ("name", "text", "problem"),
     [
         ("a.json", '{"a": 1,\n}', "line 2, column 1: not valid JSON"),
-        ("a.yaml", "a:\n\tb: 1", "line 2, column 1: not valid YAML"),
+        ("a.yaml", "a:\n\tb: 1", "line 2, column 1: not valid YAML .*indented with a tab"),
+        ("a.yaml", "a:\u00a01\nb: 2", "line 2, column 2: not valid YAML .*line 1 has a no-break space"),
         ("a.yaml", "é: é\nb: \x00", "line 2: not valid YAML"),
         ("a.yaml", "a: 1\n---\nb: 2", "line 2, column 1: .*a second document"),
         ("a.yaml", "a: &a [*a]", "line 1, column 8: .*lies inside it"),

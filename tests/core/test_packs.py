@@ -22,7 +22,7 @@ def named(name):
         (MANIFEST.replace("version: 1.0.0", ""), "'version' is a required property"),
         (MANIFEST.replace("file:", "files:"), "baselines.main: unknown key 'files'; did you mean 'file'?"),
         (named("My Pack"), "name: 'My Pack' does not match"),
-        ("", "None is not of type 'object'"),
+        ("", "no value is given"),
         (
             MANIFEST + "requires: 99.0.1",
             f"this pack needs wireproof 99.0.1 or newer, and this is {__version__}",
