@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from support import ROOT
+from wireproof import load_document
 from wireproof_plugins.hermes.scan import PLUGIN_FOLDER
 
 HERMES = ROOT / ".venv-hermes"
@@ -24,18 +25,19 @@ LOAD = """
 import json, site, sys
 
 def offline(event, _):
-    if event in ("socket.connect", "socket.getaddrinfo"):
+    if event in ("socket.connect", "socket.getaddrinfo", "subprocess.Popen"):
         raise PermissionError(event)
 
 sys.addaudithook(offline)
 site.addsitedir(sys.argv[1])
 from hermes_cli.plugins import discover_plugins, get_plugin_manager
+from model_tools import handle_function_call
 from tools.registry import registry
 
 discover_plugins()
 [row] = (row for row in get_plugin_manager().list_plugins() if row["name"] == "wireproof")
 definitions = registry.get_definitions(set(registry.get_tool_names_for_toolset("wireproof")))
-answers = [json.loads(registry.dispatch(*call, task_id="t")) for call in json.loads(sys.argv[2])]
+answers = [json.loads(handle_function_call(*call, task_id="t")) for call in json.loads(sys.argv[2])]
 print(json.dumps([row, [each["function"] for each in definitions], answers]))
 """
 
@@ -45,8 +47,8 @@ def python(tmp_path):
     """Runs Hermes' Python with a fresh home."""
     (tmp_path / "config.yaml").write_text(CONFIG)
 
-    def output(*arguments, **environment):
-        environment |= {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "HERMES_HOME": str(tmp_path)}
+    def output(*arguments):
+        environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "HERMES_HOME": str(tmp_path)}
         command = [HERMES / "bin/python", *arguments]
         result = subprocess.run(
             command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=120
@@ -79,16 +81,18 @@ def load(python, tmp_path):
 
 @needs_hermes
 @pytest.mark.parametrize("form", ["entrypoint", "user"])
-def test_hermes_loads_and_calls_every_tool(engine, load, form):
-    check = "wireproof_scope_check", {"target": "a.test", "allow": ["a.test"]}
-    row, definitions, (good, *bad) = load(form, [check, *((name, {}) for name in engine.tools)])
+def test_hermes_loads_and_calls_every_tool(engine, load, calls, answers, form):
+    row, definitions, (bad, *good) = load(form, [("wireproof_drift", {}), *calls.items()])
     assert (row["source"], row["enabled"], row["error"]) == (form, True, None)
-    assert definitions == [
-        {"name": name, "description": tool.description, "parameters": tool.input_schema}
-        for name, tool in engine.tools.items()
+    assert [(each["name"], each["description"], each["parameters"]["required"]) for each in definitions] == [
+        (name, tool.description, tool.input_schema["required"]) for name, tool in engine.tools.items()
     ]
-    assert good["in_scope"] is True
-    assert {answer["error"]["code"] for answer in bad} == {"INVALID_INPUT"}
+    assert good == answers
+    assert bad["error"]["field"] == "contract"
+
+
+def test_the_manifest_lists_every_tool(engine):
+    assert load_document(PLUGIN_FOLDER / "plugin.yaml")["provides_tools"] == list(engine.tools)
 
 
 @needs_hermes

@@ -115,16 +115,17 @@ def test_bad_arguments_name_the_field_and_quote_no_value(pipe):
 
 
 @pytest.mark.parametrize(("mode", "revision"), [("legacy", "2025-11-25"), ("auto", "2026-07-28")])
-def test_the_official_client_lists_and_calls(engine, with_echo, mode, revision):
+def test_the_official_client_lists_and_calls(with_echo, calls, answers, tmp_path, mode, revision):
     from mcp import Client, StdioServerParameters
 
     async def talk():
-        server = StdioServerParameters(command=str(WIREPROOF), args=["mcp"], env=with_echo)
+        server = StdioServerParameters(command=str(WIREPROOF), args=["mcp"], env=with_echo, cwd=tmp_path)
         async with Client(server, mode=mode) as client:
             assert client.protocol_version == revision
             listed = (await client.list_tools()).tools
-            assert [tool.name for tool in listed] == sorted([*engine.tools, "echo"])
+            assert [tool.name for tool in listed] == sorted([*calls, "echo"])
             assert (await client.call_tool("echo", {"text": "é"})).structured_content == {"text": "é"}
-            assert (await client.call_tool("echo", {})).is_error
+            assert [(await client.call_tool(*each)).structured_content for each in calls.items()] == answers
+            assert all([(await client.call_tool(name, {})).is_error for name in calls])
 
     asyncio.run(talk())

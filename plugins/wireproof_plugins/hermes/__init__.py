@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any
 
 from wireproof import Engine, Tool
@@ -19,10 +20,23 @@ def register(ctx: Any) -> None:
         ctx.register_tool(
             name=name,
             toolset="wireproof",
-            schema={"name": name, "description": tool.description, "parameters": dict(tool.input_schema)},
+            schema={"name": name, "description": tool.description, "parameters": _parameters(tool)},
             handler=_handler(engine, tool),
             description=tool.description,
         )
+
+
+def _parameters(tool: Tool) -> dict[str, Any]:
+    """The input schema, in which no string argument admits null.
+
+    Where one does, Hermes turns the string "null" into `None`: an opaque origin would become no origin.
+    """
+    parameters = deepcopy(dict(tool.input_schema))
+    for argument in parameters.get("properties", {}).values():
+        match argument:
+            case {"type": ["string", "null"] | ["null", "string"]}:
+                argument["type"] = "string"
+    return parameters
 
 
 def _handler(engine: Engine, tool: Tool) -> Callable[..., str]:
