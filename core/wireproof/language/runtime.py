@@ -33,6 +33,8 @@ class Template:
     placeholders: tuple[Callable[[Frame], Any], ...] = ()
 
     def __call__(self, frame: Frame) -> str:
+        if not self.placeholders:
+            return self.texts[0]
         shown = [show(placeholder(frame), _ITEMS_SHOWN) for placeholder in self.placeholders]
         return "".join(text + value for text, value in zip(self.texts, [*shown, ""], strict=True))
 
