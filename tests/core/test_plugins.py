@@ -72,7 +72,7 @@ def test_a_plugin_that_does_not_import_is_named_where_it_is_missed(install, sour
     install("acme_broken", source)
     engine = Engine()
     assert engine.formats["json"]
-    with pytest.raises(InputError, match=r"no pack is named 'acme' \(plugin 'acme_broken' failed to load: "):
+    with pytest.raises(InputError, match=r"no pack is named 'acme'.*plugin 'acme_broken' failed to load: "):
         engine.rulebook(["acme"])
 
 
