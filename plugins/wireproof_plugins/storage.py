@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from wireproof import InputError, parse_document, read_text, validate
+from wireproof import InputError, load_document, validate
 
 
 def write_atomically(file: Path, text: str) -> None:
@@ -31,7 +31,10 @@ def write_atomically(file: Path, text: str) -> None:
 
 def load_stored(file: Path, format_name: str) -> dict[str, Any]:
     """A file in a format such as `wireproof.baseline/1`, held to the schema of that name."""
-    document: Any = parse_document(read_text(file), str(file))
+    return check_stored(load_document(file), format_name, file)
+
+
+def check_stored(document: Any, format_name: str, file: Path) -> dict[str, Any]:
     family, _, version = format_name.partition("/")
     kind = family.removeprefix("wireproof.")
     found = str(document.get("format")) if isinstance(document, dict) else ""

@@ -1,5 +1,6 @@
-"""What every command with a verdict does with its report: mark it, print it and gate on it."""
+"""What every command with a verdict does with its report: grade it, mark it, print it and gate on it."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
@@ -8,19 +9,25 @@ from typing import Any
 
 import click
 
-from wireproof import Engine, Report, View
+from wireproof import InputError, Report, View
 from wireproof_plugins.cli.options import (
+    CONFIG,
     FILE,
     Command,
     comma_list,
+    config_option,
     json_option,
     options,
     output_option,
     verbose_option,
 )
 from wireproof_plugins.cli.output import emit, wants_colour, warn
-from wireproof_plugins.gate.baseline import Baseline
-from wireproof_plugins.gate.gates import GATES, choose_gates
+from wireproof_plugins.config.levels import Levels
+from wireproof_plugins.config.settings import Config
+from wireproof_plugins.gate.baseline import Baseline, is_one_of_too_many
+from wireproof_plugins.gate.gates import GATES, choose_gates, coverage_gate, percentage
+from wireproof_plugins.gate.ruling import Gate, Ruling
+from wireproof_plugins.reports.text import gate_section
 from wireproof_plugins.text import counted
 
 Render = Callable[[Report, View], str]
@@ -36,7 +43,27 @@ class Delivery:
     baseline: Baseline | None
     write_baseline: Path | None
     gates: tuple[str, ...]
+    min_coverage: float | None
     soft_fail: bool
+    levels: Levels
+    config: Config
+    overwritten: Baseline | None
+    """What `write_baseline` holds now."""
+
+    def require_in_scope(self, url: str) -> None:
+        """Raises `InputError` if the config has a scope and `url` is outside it."""
+        from wireproof_plugins.scope import Scope
+
+        settings = self.config.values
+        if settings.keys() & {"allow", "deny"}:
+            decision = Scope(settings.get("allow", ()), settings.get("deny", ())).check(url)
+            if not decision.in_scope:
+                raise InputError(f"the URL is outside the configured scope: {decision.reason}")
+
+    def graded(self, report: Report) -> Report:
+        """The report under the configured levels and `--strict`. Grading it twice changes nothing."""
+        report = self.levels.apply(report)
+        return report.strict() if self.strict else report
 
     def deliver(
         self, report: Report, *, text: Render | None = None, recorded: dict[str, Any] | None = None
@@ -45,63 +72,117 @@ class Delivery:
 
         `text` is the command's own text format, and `recorded` is what its baseline holds besides findings.
         """
-        if self.strict:
-            report = report.strict()
-        written = None
-        if self.write_baseline:
-            written = Baseline.of(report, recorded or {})
+        for line in self.levels.idle_patterns(report):
+            warn(line)
+        graded = self.graded(report)
+        earlier = filter(None, (self.baseline, self.overwritten))
+        written = Baseline.of(graded, recorded or {}, *earlier) if self.write_baseline else None
+        if baseline := self.baseline or written:
+            graded = baseline.mark(graded)
+        ruling = self._ruling(report, graded, baseline)
+        if written and self.write_baseline:
             written.save(self.write_baseline)
             warn(f"wrote {self.write_baseline}, which accepts {counted(len(written.accepted), 'finding')}")
-        if baseline := self.baseline or written:
-            report = baseline.mark(report)
-        render = text if text and self.format == "text" else self.render
-        emit(render(report, View(verbose=self.verbose, colour=wants_colour(self.output))), self.output)
-        return int(not self.soft_fail and any(GATES[gate](report) for gate in self.gates))
+        self._show(ruling.attached_to(graded), text if self.format == "text" else None)
+        return int(ruling.tripped and not self.soft_fail)
+
+    def _ruling(self, ungraded: Report, report: Report, baseline: Baseline | None) -> Ruling:
+        failing = {"FAIL", "WARN"} if self.strict else {"FAIL"}
+        unlisted = [
+            found
+            for found in ungraded.findings
+            if is_one_of_too_many(found, ungraded) and failing & self.levels.possible_verdicts(found)
+        ]
+        gates = [Gate(name, *GATES[name](report, unlisted)) for name in self.gates]
+        if self.min_coverage is not None:
+            gates.append(coverage_gate(report, self.min_coverage))
+        reasons = baseline.reasons if baseline else {}
+        return Ruling(
+            gates=tuple(gates),
+            soft_fail=self.soft_fail,
+            has_baseline=baseline is not None,
+            reasons={found.id: reasons[found.id] for found in report.findings if found.id in reasons},
+            stale=tuple(baseline.stale(report)) if baseline else (),
+        )
+
+    def _show(self, report: Report, own_text: Render | None) -> None:
+        view, ruling = View(verbose=self.verbose, colour=wants_colour(self.output)), Ruling.of(report)
+        shown = (own_text or self.render)(report, view)
+        if self.format == "text":  # a command's own text ends with a conclusion of its own
+            shown += gate_section(report, view, with_ruling=not own_text)
+        emit(shown, self.output)
+        if self.output or (own_text and ruling.tripped):
+            warn(ruling.line)
+
+
+_delivery_options = options(
+    config_option,
+    json_option,
+    click.option(
+        "--format", metavar="NAME", help="text (the default), json, sarif, junit, markdown or html."
+    ),
+    output_option,
+    verbose_option,
+    click.option("--strict/--no-strict", help="Count a WARN as a FAIL."),
+    click.option("--baseline", type=FILE, metavar="FILE", help="Accept the findings that this file lists."),
+    click.option("--write-baseline", type=FILE, metavar="FILE", help="Record today's findings as accepted."),
+    click.option(
+        "--fail-on", multiple=True, callback=comma_list, metavar="LIST", help=f"Gates: {', '.join(GATES)}."
+    ),
+    click.option(
+        "--min-coverage", type=percentage, metavar="PERCENT", help="Fail if fewer operations are exercised."
+    ),
+    click.option("--soft-fail/--no-soft-fail", help="Exit 0 in place of 1."),
+)
 
 
 def delivers(command: Command) -> Command:
-    """Adds the report and gate options to a command, which gets them as its `delivery` argument."""
+    """Adds the config, report and gate options to a command, which gets them as its `delivery` argument."""
 
-    @options(
-        json_option,
-        click.option(
-            "--format", "format_name", metavar="NAME", help="text (the default), json, or another format."
-        ),
-        output_option,
-        verbose_option,
-        click.option("--strict", is_flag=True, help="Count a WARN as a FAIL."),
-        click.option(
-            "--baseline", type=FILE, metavar="FILE", help="Accept the findings that this file lists."
-        ),
-        click.option(
-            "--write-baseline", type=FILE, metavar="FILE", help="Record today's findings as accepted."
-        ),
-        click.option(
-            "--fail-on",
-            multiple=True,
-            callback=comma_list,
-            metavar="LIST",
-            help=f"Gates: {', '.join(GATES)}.",
-        ),
-        click.option("--soft-fail", is_flag=True, help="Exit 0 in place of 1."),
-    )
+    @_delivery_options
     @wraps(command)
     def with_delivery(*arguments: Any, **given: Any) -> Any:
-        engine: Engine = click.get_current_context().obj
-        as_json, format_name, baseline = given.pop("as_json"), given.pop("format_name"), given.pop("baseline")
-        if as_json and format_name not in (None, "json"):
-            raise click.UsageError("--json and --format ask for different things")
-        format_name = "json" if as_json else format_name or "text"
-        delivery = Delivery(
-            format=format_name,
-            render=engine.formats[format_name],
-            gates=choose_gates(given.pop("fail_on"), has_baseline=baseline is not None),
-            baseline=Baseline.load(baseline) if baseline else None,
-            **{
-                name: given.pop(name)
-                for name in ("output", "verbose", "strict", "write_baseline", "soft_fail")
-            },
-        )
+        delivery = _take_delivery(click.get_current_context(), given)
         return command(*arguments, delivery=delivery, **given)
 
     return with_delivery
+
+
+def _take_delivery(context: click.Context, given: dict[str, Any]) -> Delivery:
+    """Removes the delivery's options from `given`. All that can be wrong with them shows before the run."""
+
+    def is_typed(name: str) -> bool:
+        return context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
+
+    format_name = given.pop("format") or "text"
+    if given.pop("as_json"):
+        if is_typed("format") and format_name != "json":
+            raise click.UsageError("--json and --format ask for different things")
+        format_name = "json"
+    baseline, target, output = given.pop("baseline"), given["write_baseline"], given["output"]
+    if output and os.path.realpath(output) in {os.path.realpath(file) for file in (baseline, target) if file}:
+        raise click.UsageError("-o names the baseline, which the report would replace")
+    gates = choose_gates(given.pop("fail_on"), has_baseline=baseline is not None)
+    if target and not is_typed("baseline"):  # the configured one is being replaced, or is yet to be written
+        baseline = None
+    config: Config = context.meta[CONFIG]
+    plain = "output", "verbose", "strict", "write_baseline", "min_coverage", "soft_fail"
+    return Delivery(
+        format=format_name,
+        render=context.obj.formats[format_name],
+        gates=gates or ("regressions" if baseline or target else "any",),
+        baseline=Baseline.load(baseline) if baseline else None,
+        overwritten=_baseline_at(target) if target else None,
+        levels=config.levels(given.get("packs", ())),
+        config=config,
+        **{name: given.pop(name) for name in plain},
+    )
+
+
+def _baseline_at(file: Path) -> Baseline | None:
+    if not (os.access(file, os.F_OK) and file.is_file() and file.stat().st_size):
+        return None
+    try:
+        return Baseline.load(file)
+    except InputError as error:
+        raise InputError(f"{error}; --write-baseline leaves it as it is, so repair or remove it") from None

@@ -6,8 +6,12 @@ from typing import Any
 
 import click
 
+from wireproof_plugins.config.settings import Config
+
 Command = Callable[..., Any]
 FILE = click.Path(path_type=Path, readable=False)
+CONFIG = "wireproof.config"
+"""Where `config_option` leaves the `Config`, in the `meta` of the click context."""
 
 
 def comma_list(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -25,6 +29,25 @@ def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
     return decorate
 
 
+def _configure(context: click.Context, _option: click.Parameter, file: Path | None) -> None:
+    """Makes the settings the defaults of the command's options, so that a flag beats them."""
+    command = context.command
+    takes_contract = any(each.name == "contract" and each.required for each in command.params)
+    config = Config(context.obj, file, context.info_name or "", takes_contract=takes_contract)
+    context.default_map = config.values
+    context.meta[CONFIG] = config
+
+
+config_option = click.option(
+    "--config",
+    type=FILE,
+    metavar="FILE",
+    envvar="WIREPROOF_CONFIG",
+    is_eager=True,
+    expose_value=False,
+    callback=_configure,
+    help="Settings. Default: wireproof.yaml in the working folder.",
+)
 pack_option = click.option(
     "--pack",
     "packs",

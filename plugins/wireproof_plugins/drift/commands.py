@@ -8,7 +8,14 @@ import click
 
 from wireproof import Engine
 from wireproof_plugins.cli.delivery import Delivery, delivers
-from wireproof_plugins.cli.options import json_option, options, output_option, pack_option, verbose_option
+from wireproof_plugins.cli.options import (
+    config_option,
+    json_option,
+    options,
+    output_option,
+    pack_option,
+    verbose_option,
+)
 from wireproof_plugins.cli.output import emit
 from wireproof_plugins.drift.run import analyze, drift
 from wireproof_plugins.reports.json import dump_json
@@ -52,7 +59,7 @@ def drift_command(
 
 @click.command("analyze")
 @contract_and_traffic
-@options(json_option, output_option, verbose_option)
+@options(config_option, json_option, output_option, verbose_option)
 @click.pass_obj
 def analyze_command(
     engine: Engine,

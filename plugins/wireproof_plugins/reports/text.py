@@ -1,20 +1,34 @@
 """The text report: the verdict, one block a cause, then all else summed up."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import click
 
 from wireproof import Outcome, Report, View
+from wireproof_plugins.gate.ruling import Ruling
+from wireproof_plugins.reports.wording import (
+    caveats,
+    contract_place,
+    counts_line,
+    evidence_of,
+    place_of,
+    scope_line,
+    silenced_line,
+    stale_title,
+)
 from wireproof_plugins.text import counted, some_of, visible
 
+__all__ = ["TextPage", "gate_section", "grouped", "render", "scope_line"]
+
 _COLOURS = {"FAIL": "red", "WARN": "yellow", "INFO": "blue", "PASS": "green", "INDETERMINATE": "magenta"}
-_ENTRIES_SHOWN, _LINES_A_RULE, _OPERATIONS_SHOWN = 5, 3, 5
+_ENTRIES_SHOWN, _LINES_A_RULE, _OPERATIONS_SHOWN, _STALE_SHOWN = 5, 3, 5, 20
 
 
 def render(report: Report, view: View) -> str:
     sources = {seen.source for outcome in report.outcomes for seen in outcome.evidence}
-    page = TextPage(view, name_sources=len(sources) > 1 or "exchanges" not in report.coverage)
+    name_sources = len(sources) > 1 or "exchanges" not in report.coverage
+    page = TextPage(view, name_sources=name_sources, reasons=Ruling.of(report).reasons)
     detailed: list[Outcome] = []
     minor: list[Outcome] = []
     for found in report.findings:
@@ -28,7 +42,29 @@ def render(report: Report, view: View) -> str:
         page.confirmations(report.confirmations),
         _gaps(report.coverage, view),
     ]
+    return _paragraphs(sections)
+
+
+def gate_section(report: Report, view: View, *, with_ruling: bool) -> str:
+    """What follows every text report, a command's own too: stale entries, and why it exits as it does."""
+    ruling, page = Ruling.of(report), TextPage(view)
+    shown = ruling.stale if view.verbose else ruling.stale[:_STALE_SHOWN]
+    stale = [
+        f"{stale_title(ruling)}{_part(len(shown), len(ruling.stale))}",
+        *(visible(f"  {e.rule} {e.operation}: expected {e.expected} [{e.id}]") for e in shown),
+    ]
+    headline = page.paint(ruling.headline, "FAIL" if ruling.tripped else "PASS")
+    closing = silenced_line(report.coverage), with_ruling and f"{headline}: {visible(ruling.why)}"
+    text = _paragraphs([stale if shown else (), [line for line in closing if line]])
+    return "\n" + text if text.strip() else ""
+
+
+def _paragraphs(sections: Iterable[Iterable[str]]) -> str:
     return "\n\n".join(text for section in sections if (text := "\n".join(section))) + "\n"
+
+
+def _part(shown: int, total: int) -> str:
+    return f" ({shown} of {total:,}; --verbose shows all)" if shown < total else ""
 
 
 def grouped(outcomes: Iterable[Outcome], key: Callable[[Outcome], Hashable]) -> list[list[Outcome]]:
@@ -41,7 +77,9 @@ def grouped(outcomes: Iterable[Outcome], key: Callable[[Outcome], Hashable]) -> 
 class TextPage:
     """The parts of a text report. Every line that it gives is safe on a terminal."""
 
-    def __init__(self, view: View, *, name_sources: bool = True) -> None:
+    def __init__(self, view: View, *, name_sources: bool = True, reasons: Mapping[str, str] = {}) -> None:
+        """`reasons` say why findings were accepted, by their ids."""
+        self._reasons = reasons
         self._view = view
         self._name_sources = name_sources
 
@@ -49,31 +87,20 @@ class TextPage:
         return click.style(text, fg=_COLOURS[verdict], bold=True) if self._view.colour else text
 
     def headline(self, report: Report) -> str:
-        verdicts = [found.verdict for found in report.findings]
-        accepted = sum(found.accepted for found in report.failures)
-        counts = [
-            f"{verdicts.count('FAIL'):,} failed" + (f" ({accepted:,} accepted)" if accepted else ""),
-            counted(verdicts.count("WARN"), "warning"),
-            *([counted(verdicts.count("INFO"), "note")] if "INFO" in verdicts else []),
-            f"{len(report.unverified):,} unverified",
-            f"{len(report.confirmations):,} confirmed",
-        ]
-        return f"{self.paint(report.verdict, report.verdict)}: {', '.join(counts)}"
+        return f"{self.paint(report.verdict, report.verdict)}: {counts_line(report)}"
 
     def block(self, cause: Sequence[Outcome]) -> Iterator[str]:
         """One broken promise: each way in which it was broken, and where."""
-        first, site = cause[0], cause[0].contract
+        first = cause[0]
         yield self._title(first)
         rows: list[tuple[str, object]] = []
         for way in grouped(cause, lambda found: (found.expected, found.observed)):
             rows += [("expected", way[0].expected), ("observed", way[0].observed)]
-            rows += [("in", f"{_place(found)}{self._entries(found)} [{found.id}]") for found in way]
+            rows += [("in", f"{place_of(found)}{self._entries(found)} [{found.id}]") for found in way]
         rows += [
             ("note", first.reason),
-            (
-                "contract",
-                site and (f"{site.file}:{site.line}" if site.line else f"{site.file}#{site.pointer}"),
-            ),
+            *(("accepted", why) for why in dict.fromkeys(self._reasons.get(found.id) for found in cause)),
+            ("contract", contract_place(first)),
             ("spec", self._view.verbose and first.spec),
             ("fix", first.fix),
         ]
@@ -83,12 +110,11 @@ class TextPage:
         """A few lines for each rule; all of them if verbose."""
         for group in grouped(outcomes, lambda outcome: (outcome.verdict, outcome.rule, outcome.accepted)):
             shown = group if self._view.verbose else group[:_LINES_A_RULE]
-            more = (
-                f" ({len(shown)} of {len(group):,}; --verbose shows all)" if len(shown) < len(group) else ""
-            )
-            yield self._title(group[0]) + more
+            yield self._title(group[0]) + _part(len(shown), len(group))
             for outcome in shown:
-                yield visible(f"  {_place(outcome)}: {remark(outcome)}{self._entries(outcome)}")
+                yield visible(f"  {place_of(outcome)}: {remark(outcome)}{self._entries(outcome)}")
+                if reason := self._reasons.get(outcome.id):
+                    yield visible(f"    accepted: {reason}")
 
     def confirmations(self, outcomes: Sequence[Outcome]) -> Iterator[str]:
         if self._view.verbose:
@@ -102,44 +128,17 @@ class TextPage:
         return f"{verdict} {outcome.rule} {visible(outcome.title)}"
 
     def _entries(self, outcome: Outcome) -> str:
-        shown = outcome.evidence if self._view.verbose else outcome.evidence[:_ENTRIES_SHOWN]
-        by_source: dict[str, list[str]] = {}
-        for seen in shown:
-            by_source.setdefault(seen.source, []).append(str(seen.entry))
-        noun = "entry" if outcome.count == 1 else "entries"
-        listed = "; ".join(
-            f"{source} #{', #'.join(entries)}" if self._name_sources else f"{noun} {', '.join(entries)}"
-            for source, entries in by_source.items()
-        )
-        more = f" and {outcome.count - len(shown):,} more" if outcome.count > len(shown) else ""
-        return f" ({listed}{more})" if shown else ""
+        most = None if self._view.verbose else _ENTRIES_SHOWN
+        return f" ({evidence_of(outcome, most, name_sources=self._name_sources)})" if outcome.evidence else ""
 
 
 def _cause(found: Outcome) -> Hashable:
     return found.verdict, found.rule, found.accepted, found.contract, found.reason, found.fix
 
 
-def _place(outcome: Outcome) -> str:
-    return ", ".join(filter(None, (outcome.operation, outcome.about))) or "the run"
-
-
-def scope_line(coverage: dict[str, Any]) -> str:
-    """How much traffic a run saw; empty for a run on something else."""
-    if not (exchanges := coverage.get("exchanges")):
-        return ""
-    line = counted(exchanges["judged"], "exchange")
-    if origins := coverage.get("origins"):
-        line += f" with {some_of(origins, 3)}"
-    line += "".join(f", {exchanges[key]:,} {key}" for key in ("ignored", "malformed") if exchanges[key])
-    if operations := coverage.get("operations"):
-        line += f"; {operations['exercised']:,} of {counted(operations['declared'], 'operation')} exercised"
-    return visible(line)
-
-
 def _gaps(coverage: dict[str, Any], view: View) -> Iterator[str]:
     if never := coverage.get("operations", {}).get("never_exercised"):
         yield visible(f"Never exercised: {some_of(never, None if view.verbose else _OPERATIONS_SHOWN)}")
-    if capped := coverage.get("capped"):
-        yield visible(f"Capped, so only some are listed: {', '.join(capped)}")
-    if not coverage["complete"]:
-        yield "Coverage is incomplete, so this run cannot PASS."
+    if view.verbose and (never := coverage.get("parameters", {}).get("never_exercised")):
+        yield visible(f"Never sent: {some_of(never, None)}")
+    yield from map(visible, caveats(coverage))

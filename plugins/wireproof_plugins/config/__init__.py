@@ -1,0 +1,1 @@
+"""Settings from `wireproof.yaml` and the environment."""

@@ -1,0 +1,84 @@
+"""A team's own levels for rules. They regrade a finished report, so ids stay as they are."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from wireproof import Level, Outcome, Report, Verdict, nearest
+
+Setting = Level | Literal["off"]
+_VERDICTS: dict[Level, Verdict] = {"must": "FAIL", "should": "WARN", "info": "INFO"}
+
+
+class _Override(NamedTuple):
+    level: Setting
+    operations: dict[str, re.Pattern[str]]
+    """Empty for all of them."""
+
+    def reaches(self, operation: str) -> bool:
+        return not self.operations or any(each.fullmatch(operation) for each in self.operations.values())
+
+
+class Levels:
+    """The `rules` of a config. Of a rule's overrides, the last one that reaches an operation holds."""
+
+    def __init__(self, rules: Mapping[str, Any]) -> None:
+        self._overrides = {
+            rule: list(map(_override, given if isinstance(given, list) else [given]))
+            for rule, given in rules.items()
+        }
+
+    def apply(self, report: Report) -> Report:
+        if not self._overrides:
+            return report
+        kept, silenced = [], 0
+        for outcome in report.outcomes:
+            overrides = reversed(self._overrides.get(outcome.rule, ()))
+            level = next((each.level for each in overrides if each.reaches(outcome.operation)), outcome.level)
+            if level == "off":
+                silenced += outcome.verdict in _VERDICTS.values()
+            else:
+                kept.append(_regraded(outcome, level))
+        if silenced:
+            report = replace(report, coverage=report.coverage | {"silenced": silenced})
+        return report.with_outcomes(kept)
+
+    def possible_verdicts(self, found: Outcome) -> set[Verdict]:
+        """What a finding like this one could become, in any operation."""
+        levels: set[Setting] = {found.level}
+        for each in self._overrides.get(found.rule, ()):
+            levels = {each.level} | (levels if each.operations else set())
+        return {_regraded(found, level).verdict for level in levels if level != "off"}
+
+    def idle_patterns(self, report: Report) -> Iterator[str]:
+        """A line for each pattern that fits no operation, of the rules that took part in the run."""
+        for rule in sorted(self._overrides.keys() & {outcome.rule for outcome in report.outcomes}):
+            known = {outcome.operation for outcome in report.outcomes}
+            known.update(report.coverage.get("operations", {}).get("never_exercised", ()))
+            for each in self._overrides[rule]:
+                for text, pattern in each.operations.items():
+                    if not any(map(pattern.fullmatch, known)):
+                        yield f"rules.{rule}: '{text}' matches no operation{nearest(text, known)}"
+
+
+def _override(given: Any) -> _Override:
+    if isinstance(given, str):
+        given = {"level": given}
+    return _Override(given["level"], {text: _pattern(text) for text in given.get("operations", ())})
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    from fnmatch import translate
+
+    return re.compile(translate(re.sub(r"[?\[]", r"[\g<0>]", text)))  # only * is special
+
+
+def _regraded(outcome: Outcome, level: Level) -> Outcome:
+    if level == outcome.level:
+        return outcome
+    if outcome.verdict not in _VERDICTS.values():
+        return replace(outcome, level=level)
+    stays_soft = level == "must" and outcome.reason is not None
+    return replace(outcome, level=level, verdict="WARN" if stays_soft else _VERDICTS[level])

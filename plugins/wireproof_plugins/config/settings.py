@@ -1,0 +1,81 @@
+"""What the config file and the environment set for one command."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from wireproof import Engine, InputError, load_document, nearest
+from wireproof_plugins.config.environment import environment_settings
+from wireproof_plugins.config.levels import Levels
+from wireproof_plugins.storage import check_stored
+
+CONFIG_FORMAT = "wireproof.config/1"
+_USUAL_NAMES = ("wireproof.yaml", "wireproof.yml")
+_ABOUT_A_CONTRACT = ("packs", "min_coverage")
+
+
+class Config:
+    def __init__(self, engine: Engine, file: Path | None, command: str, *, takes_contract: bool) -> None:
+        """With no `file`, the one in the working folder is read, if there is one."""
+        self._engine = engine
+        self._file = file or next((Path(name) for name in _USUAL_NAMES if os.path.lexists(name)), None)
+        self._document = self._load(self._file) if self._file else {}
+        shared, own = self._document, self._document.get("commands", {}).get(command, {})
+        inherited = {
+            key: value
+            for key, value in self._flattened(shared).items()
+            if takes_contract or key not in _ABOUT_A_CONTRACT
+        }
+        self.values = inherited | self._flattened(own) | environment_settings(os.environ)
+        """Each setting by the last part of its key."""
+        self._rules: dict[str, Any] = shared.get("rules", {}) | own.get("rules", {})
+
+    def levels(self, packs: Iterable[str]) -> Levels:
+        """The rules' levels. A rule may be of these packs, of any that the file names, or installed."""
+        sections = self._document, *self._document.get("commands", {}).values()
+        named = (pack for section in sections for pack in self._flattened(section).get("packs", ()))
+        known: set[str] = set()
+        chosen = [pack for pack in packs if pack != "all"]
+        for name in (*chosen, *named, *reversed(list(self._engine.packs))):
+            if self._rules.keys() <= known:
+                break  # loading a pack takes time
+            with suppress(*(() if name in chosen else (InputError,))):
+                known.update(rule.id for rule in self._engine.pack(name).rules)
+        if unknown := min(self._rules.keys() - known, default=None):
+            raise InputError(
+                f"{self._file}: rules: no rule is named '{unknown}'{nearest(unknown.upper(), known)}"
+            )
+        return Levels(self._rules)
+
+    def _load(self, file: Path) -> dict[str, Any]:
+        document = load_document(file)
+        if not isinstance(document, dict | None):
+            raise InputError(f"{file}: expected a mapping of settings, such as packs, rules and output")
+        document = check_stored({"format": CONFIG_FORMAT} | (document or {}), CONFIG_FORMAT, file)
+        for name in document.get("commands", ()):
+            if name not in self._engine.commands:
+                hint = nearest(name, self._engine.commands)
+                raise InputError(f"{file}: commands: no command is named '{name}'{hint}")
+        return document
+
+    def _flattened(self, section: dict[str, Any]) -> dict[str, Any]:
+        values = section.get("output", {}) | section.get("scope", {})
+        values |= {key: section[key] for key in ("packs", "servers") if key in section}
+        for key in values.keys() & {"packs", "servers", "fail_on"}:
+            values[key] = [values[key]] if isinstance(values[key], str) else values[key]
+        if "baseline" in values:
+            values["baseline"] = self._beside(values["baseline"])
+        if "packs" in values:
+            values["packs"] = list(map(self._pack, values["packs"]))
+        return dict(values)
+
+    def _pack(self, name: str) -> str:
+        if name == "all" or name in self._engine.packs:
+            return name
+        folder = self._beside(name)
+        return f"{folder}/" if "/" in name or os.access(folder, os.F_OK) else name
+
+    def _beside(self, path: str) -> Path:
+        return (self._file or Path()).parent / path
