@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec import Raw
 
-from wireproof_plugins.openapi.schema.dialect import delimiter_of
 from wireproof_plugins.openapi.schema.outline import Outline
 
 _NUMBER = re.compile(r"(?:\+|(-))?0*([0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
@@ -18,10 +17,8 @@ def coerce(value: Any, outline: Outline, depth: int = 0) -> Any:
     if isinstance(value, str):
         if "array" in outline.types and not outline.types - {"array", "null"} and depth < _DEEPEST:
             # Swagger nests arrays, each level with a delimiter of its own.
-            written = next(
-                (each.written for each in outline.members if "collectionFormat" in each.written), None
-            )
-            return coerce(value.split(delimiter_of(written)) if written else [value], outline, depth + 1)
+            delimiter = outline.roots[0].delimiter
+            return coerce(value.split(delimiter) if delimiter else [value], outline, depth + 1)
         return scalar(value, outline)
     if isinstance(value, list):
         return [coerce(item, outline.items, depth + 1) for item in value]

@@ -6,7 +6,7 @@ from wireproof import Unknown
 from wireproof_plugins.openapi.model import Body, Encoding, Media
 from wireproof_plugins.openapi.nodes import Node
 from wireproof_plugins.openapi.operations import OpenApi3
-from wireproof_plugins.openapi.schema.dialect import Schema, delimiter_of
+from wireproof_plugins.openapi.schema.dialect import Schema
 
 _FORMS = ["application/x-www-form-urlencoded", "multipart/form-data"]
 
@@ -31,7 +31,9 @@ class Swagger2(OpenApi3):
         if node.get("schema") is not None:
             return super().encoding(node, "query" if location == "formData" else location)
         style = "simple" if location in ("path", "header") else "form"
-        return Encoding(style, node.get("collectionFormat") == "multi", delimiter_of(node.value))
+        return Encoding(
+            style, node.get("collectionFormat") == "multi", self.schemas.at(node).delimiter or ","
+        )
 
     def request_body(self, operation: Node, parameters: list[Node], unread: Unknown | None) -> Body:
         consumes = self._inherited(operation, "consumes")

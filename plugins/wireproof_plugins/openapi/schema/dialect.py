@@ -81,10 +81,6 @@ class Fault(NamedTuple):
     harmless: Any = False
 
 
-def delimiter_of(written: dict[str, Any]) -> str:
-    return _COLLECTION_FORMATS.get(str(written.get("collectionFormat")), ",")
-
-
 class Schemas:
     """One `Schema` for each place in a contract."""
 
@@ -129,6 +125,12 @@ class Schema:
         self._read_keywords()
         self._read_type()
         self._read_format()
+
+    @property
+    def delimiter(self) -> str | None:
+        """What joins the items when this is written as text, which only Swagger says in the schema."""
+        is_swagger = self._schemas.dialect == "2.0"
+        return _COLLECTION_FORMATS.get(str(self.written.get("collectionFormat")), ",") if is_swagger else None
 
     def site_of(self, keyword: str) -> Site:
         keyword = self.sources.get(keyword) or self._applicators.get(keyword, keyword)

@@ -1,0 +1,204 @@
+"""What recorders leave out is unknown, and one bad entry never costs the others."""
+
+import base64
+import gzip
+import json
+
+import pytest
+
+from builders import ENGINE, JSON, accepting, answering, contract, entry, gist, har, judge, obj, operation
+from wireproof_plugins.api import drift
+
+INT = {"type": "integer"}
+COUNTED = answering(obj(["n"], n=INT, word={"enum": ["a"]}))
+OK, BAD, DOUBT = "PASS", "RS-005", "INDETERMINATE"
+
+
+def encoded(data):
+    return {"text": base64.b64encode(data).decode(), "encoding": "base64", "size": len(data)}
+
+
+def changed(exchange, side, **fields):
+    return exchange | {side: exchange[side] | fields}
+
+
+@pytest.mark.parametrize(
+    ("content", "headers", "right"),
+    [
+        (encoded(b'{"n": 1}'), {}, OK),
+        (encoded(b'{"n": "x"}'), {}, BAD),
+        (encoded('{"n": 1}'.encode("utf-16")), {}, OK),
+        (
+            encoded('{"n": 1, "m": "\u00e9"}'.encode("latin-1")),
+            {"content-type": f"{JSON}; charset=latin-1"},
+            OK,
+        ),
+        (encoded(gzip.compress(b'{"n": 1}')), {"content-encoding": "gzip"}, DOUBT),
+        ({"text": '{"n": "x"}', "size": 4}, {"content-encoding": "gzip"}, BAD),
+        ({"text": '{"n": "x"}', "size": 400}, {}, BAD),
+        ({"text": '{"n": ', "size": 400}, {}, DOUBT),
+        ({"text": '{"n": ', "size": 6}, {"content-length": "400"}, DOUBT),
+        ({"text": '{"n": ', "size": 6}, {}, BAD),
+        ({"text": '{"n": 1, "word": "\ufffd"}'}, {}, DOUBT),
+        ({"text": "", "size": 8}, {}, DOUBT),
+        ({"size": -1}, {}, DOUBT),
+        ({"size": 0}, {}, DOUBT),
+        ({"size": 0, "text": ""}, {"transfer-encoding": "chunked"}, DOUBT),
+        ({"size": 0}, {"content-length": "0"}, BAD),
+        ({"text": '{"n": 1}', "size": "8", "mimeType": JSON}, {"content-type": None}, OK),
+    ],
+)
+def test_response_bodies(content, headers, right):
+    exchange = entry(
+        answer_headers={"date": "today", "content-type": JSON, "content-length": None, **headers}
+    )
+    assert gist(judge(COUNTED, changed(exchange, "response", content=content))) == right
+
+
+@pytest.mark.parametrize(
+    ("headers", "fields", "right"),
+    [
+        ({"content-length": "0"}, {}, "RQ-009"),
+        ({}, {"bodySize": 0}, "RQ-009"),
+        ({"content-length": "9"}, {}, DOUBT),
+        ({"transfer-encoding": "chunked"}, {}, DOUBT),
+        ({"content-type": JSON}, {"bodySize": -1}, DOUBT),
+        ({}, {"headers": [], "bodySize": 0}, DOUBT),
+    ],
+)
+def test_a_required_body_is_absent_only_on_proof(headers, fields, right):
+    document = accepting(INT)
+    document["paths"]["/a"]["post"]["requestBody"]["required"] = True
+    exchange = entry(
+        method="POST", headers={"content-length": None, "content-type": JSON * bool(headers), **headers}
+    )
+    assert gist(judge(document, changed(exchange, "request", postData=None, **fields))) == right
+
+
+def needing(location, name):
+    return contract(
+        {
+            "/a": {
+                "get": operation(parameters=[{"name": name, "in": location, "required": True, "schema": INT}])
+            }
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("document", "fields"),
+    [
+        (needing("query", "n"), {"queryString": [{"name": "n", "value": "1"}]}),
+        (needing("cookie", "n"), {"cookies": [{"name": "n", "value": "1"}]}),
+        (needing("cookie", "n"), {"headers": [{"name": "cookie", "value": pair} for pair in ("n=1", "m=2")]}),
+        (needing("header", "n"), {"headers": [{"name": "N", "value": 1}, {"name": "m", "value": None}]}),
+    ],
+)
+def test_other_places_where_exporters_put_a_value(document, fields):
+    assert gist(judge(document, changed(entry(), "request", **fields))) == OK
+
+
+def test_one_kept_credential_shows_that_chrome_stripped_none():
+    document, with_cookie = needing("cookie", "n"), entry(headers={"cookie": "n=1"})
+    assert gist(judge(document, entry(), creator="WebInspector")) == DOUBT
+    assert gist(judge(document, entry(), with_cookie, creator="WebInspector")) == "RQ-002"
+
+
+def test_provisional_browser_headers_prove_no_cookie_absent():
+    assert gist(judge(needing("cookie", "n"), entry(headers={"host": None}), creator="Firefox")) == DOUBT
+
+
+GOOD, DRIFTED = json.dumps(entry(answer={"n": 1})), json.dumps(entry(answer={"n": "x"}))
+
+
+def judge_text(tmp_path, data):
+    (tmp_path / "openapi.json").write_text(json.dumps(COUNTED))
+    (tmp_path / "traffic").write_bytes(data.encode(errors="surrogateescape"))
+    return drift(tmp_path / "openapi.json", tmp_path / "traffic", engine=ENGINE)
+
+
+def entries_of(report, rule):
+    return [seen.entry for found in report.findings if found.rule == rule for seen in found.evidence]
+
+
+FRAMES = {
+    "har": lambda records: json.dumps(har("HERE")).replace('"HERE"', ",\n".join(records)),
+    "array": lambda records: f"[{','.join(records)}]",
+    "lines": "\n".join,
+}
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+@pytest.mark.parametrize(
+    "bad",
+    [
+        "null",
+        "7",
+        "{}",
+        '{"request": {"url": 5}}',
+        '{"request": nope}',
+        GOOD[:90],
+        '{"request": ' + "[" * 5000 + "]" * 5000 + "}",
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_malformed_entry_is_a_gap_and_the_rest_is_judged(tmp_path, frame, bad):
+    report = judge_text(tmp_path, FRAMES[frame]([GOOD, bad, DRIFTED]))
+    assert (entries_of(report, "COV-001"), entries_of(report, BAD)) == ([1], [2])
+    assert {found.authority for found in report.findings} == {"partial"}
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+@pytest.mark.parametrize("oddity", ['"\\ud800"', "NaN", '"\t"', '"\udcff"'], ids=ascii)
+def test_what_strict_json_refuses_in_an_unused_field_costs_nothing(tmp_path, frame, oddity):
+    report = judge_text(tmp_path, FRAMES[frame]([GOOD, f'{DRIFTED[:-1]}, "comment": {oddity}}}']))
+    assert (report.coverage["complete"], entries_of(report, BAD)) == (True, [1])
+
+
+@pytest.mark.parametrize("kept", [len(GOOD), len(GOOD) + 1, len(GOOD) + 99])
+def test_a_file_that_is_cut_off_is_no_pass(tmp_path, kept):
+    report = judge_text(tmp_path, '{"log": {"entries": [' + f"{GOOD},{GOOD}"[:kept])
+    assert (report.verdict, report.findings[0].observed) == (DOUBT, "the file is cut off here")
+
+
+def test_two_files_joined_into_one_are_no_pass(tmp_path):
+    assert judge_text(tmp_path, FRAMES["har"]([GOOD]) + FRAMES["har"]([DRIFTED])).verdict != OK
+
+
+def test_incomplete_coverage_suppresses_the_absence_rules():
+    post = operation(requestBody={"required": True, "content": {JSON: {}}}, responses={"200": {}, "404": {}})
+    exchange, document = entry(method="POST"), contract({"/a": {"post": post}})
+    assert {found.rule for found in judge(document, exchange).findings} == {"RQ-009", "RS-001"}
+    assert {found.rule for found in judge(document, exchange, None).findings} == {"COV-001"}
+
+
+@pytest.mark.parametrize(
+    ("record", "right"),
+    [
+        (
+            {
+                "req": {"method": "get", "path": "/a", "headers": [["Host", "api.test"]]},
+                "res": {"statusCode": 202},
+            },
+            "RS-003",
+        ),
+        ({"http": {"request": {"httpMethod": "GET", "uri": "/a"}, "response": {"status": "202"}}}, "RS-003"),
+        ({"request": "GET /a?x=1 HTTP/2.0", "uri": "/a", "status": 200}, "RQ-005"),
+        ({"request_method": "GET", "uri": "/a", "args": "x=1", "status": 200}, "RQ-005"),
+        ({"method": "GET", "url": "/a", "status": 499}, DOUBT),
+        ({"method": "GET", "url": "/a", "status": 200, "response_body": "-"}, DOUBT),
+        ({"method": "GET", "url": "/a", "status": 200, "response_body": '{"n": "x"}'}, DOUBT),
+        (
+            {
+                "method": "GET",
+                "url": "/a",
+                "status": 200,
+                "headers_out": {"Content-Type": [JSON]},
+                "response_body": [],
+            },
+            BAD,
+        ),
+    ],
+)
+def test_log_records(tmp_path, record, right):
+    assert gist(judge_text(tmp_path, json.dumps(record))) == right
