@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec import ValidationError
+from msgspec import ValidationError, convert
 
-from wireproof import Engine, InputError, Report, load_document
+from wireproof import Engine, InputError, Report, load_document, validate
 from wireproof_plugins.diff.findings import compare_findings
 from wireproof_plugins.diff.result import Diff
 from wireproof_plugins.diff.sealmark import SealmarkReport, compare_grades
-from wireproof_plugins.gate.baseline import Baseline
+from wireproof_plugins.gate.baseline import BASELINE_FORMAT, Baseline
 from wireproof_plugins.surface.comparison import KINDS, PACK, Comparison
 from wireproof_plugins.surface.servers import Surface
 
@@ -43,15 +43,16 @@ def diff_files(engine: Engine, before: Path, after: Path) -> Diff:
 def _read(file: Path) -> _Side:
     document, source = load_document(file), str(file)
     keys = document if isinstance(document, dict) else {}
-    family = str(keys.get("format")).partition("/")[0]
-    if family == "wireproof.baseline":
-        baseline = Baseline.load(file)
+    found = str(keys.get("format"))
+    if found == BASELINE_FORMAT:
+        validate(document, "baseline", source)  # not read again, as the file may be a pipe
+        baseline = convert(document, Baseline)
         return _Side(_surface_in(baseline.recorded, source), baseline)
-    if family == "wireproof.report":
+    if found == _REPORT_FORMAT:
         report = _report(keys, source)
         return _Side(_surface_in(report.details, source), report)
-    if family == "wireproof.surface":
-        return _Side(Surface.from_json(document, source))
+    if found.startswith("wireproof."):
+        raise InputError(f"{file}: this wireproof cannot compare files of the format {found}")
     if SealmarkReport.looks_like(keys):
         return _Side(SealmarkReport.from_json(keys, source))
     if isinstance(document, list) or "tools" in keys or "result" in keys:
@@ -60,8 +61,6 @@ def _read(file: Path) -> _Side:
 
 
 def _report(document: dict[str, Any], source: str) -> Report:
-    if (found := document["format"]) != _REPORT_FORMAT:
-        raise InputError(f"{source}: its format is {found}, not {_REPORT_FORMAT}; upgrade wireproof")
     try:
         return Report.from_json(document)
     except ValidationError as error:

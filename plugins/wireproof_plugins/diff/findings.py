@@ -1,5 +1,7 @@
 """Compares the findings of two reports or baselines, of any pack."""
 
+import re
+
 from wireproof import Outcome, Report
 from wireproof_plugins.diff.result import Diff
 from wireproof_plugins.gate.baseline import Accepted, Baseline
@@ -52,9 +54,8 @@ def _decided(side: Report | Baseline) -> set[str]:
     """The checks that left no doubt, under rules whose findings are all listed."""
     if isinstance(side, Baseline):
         return set()
-    cut_short = {
-        entry.split()[-1] for entry in side.coverage.get("capped", ()) if not entry.startswith("PASS")
-    }
+    capped = str(side.coverage.get("capped"))
+    cut_short = set(re.findall(r"(?<!PASS) outcomes of ([A-Z0-9-]+)", capped))
     settled = {outcome.check for outcome in side.outcomes if outcome.rule not in cut_short}
     return settled - {doubt.check for doubt in side.unverified}
 

@@ -27,7 +27,7 @@ _DAY = 86_400
 @click.option("--mcp-config", type=FILE, metavar="FILE", help="Every server of a client's mcpServers config.")
 @click.option(
     "--timeout",
-    type=click.FloatRange(0, _DAY, min_open=True),
+    type=float,
     default=30,
     metavar="SECONDS",
     help="How long one server may take in all. Default: 30.",
@@ -56,6 +56,8 @@ def surface(
 
     if sum(map(bool, (command, url, tools, mcp_config))) != 1:
         raise click.UsageError("give one of -- COMMAND..., --url, --tools and --mcp-config")
+    if not 0 < timeout <= _DAY:
+        raise click.UsageError(f"--timeout takes more than 0 and at most {_DAY:,} seconds")
     if headers and not url:
         raise click.UsageError("--header goes with --url")
     rulebook, approved = engine.rulebook(packs or [PACK], KINDS), _approved(delivery)
@@ -99,10 +101,11 @@ def _approved(delivery: Delivery) -> Surface | None:
 
 def _given(command: tuple[str, ...], url: str | None, headers: tuple[str, ...]) -> Target:
     if command:
-        return Target(command=command[0] or " ", args=list(command[1:]))
-    fields = (header.partition(":") for header in headers)
-    target = Target(url=url, headers={name if colon else "": value for name, colon, value in fields})
-    target.check("--url")
+        target = Target(command=command[0], args=list(command[1:]))
+    else:
+        fields = (header.partition(":") for header in headers)
+        target = Target(url=url, headers={name if colon else "": value for name, colon, value in fields})
+    target.check("the server")
     return target
 
 

@@ -76,7 +76,7 @@ class Comparison:
         changes = self._judge(name, sketch_subjects(_where(name), old, new), remark)
         if old.names_only or new.names_only:
             self._leave_out(
-                name, "a report has no tool surface, so it was compared by names and annotations only"
+                name, "a report has no tool surface: compared by names and annotations only"
             )
         flagged = {change.tool for change in changes if change.counts}
         for tool in sorted(

@@ -80,7 +80,9 @@ def settled(kind: Kind, items: list[Any]) -> list[Item]:
     for number, item in enumerate(items):
         if not isinstance(item, dict) or not isinstance(item.get(key), str):
             raise ValueError(f"{kind} {number} of the list has no {key}")
-    ordered = {(item[key], json.dumps(item)): {key: item[key]} | item for item in map(_sorted_keys, items)}
+    ordered = {
+        (item[key], len(item), json.dumps(item)): {key: item[key]} | item for item in map(_sorted_keys, items)
+    }
     return [ordered[place] for place in sorted(ordered)]
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from threading import Thread
 from typing import Self
 
 import httpx
@@ -20,9 +21,11 @@ class StreamableHttp:
     def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
         self._url = url
         self._allowance = Allowance()
-        self._client = httpx.Client(
-            headers=headers, timeout=timeout, trust_env=httpx.URL(url).host not in _LOOPBACK
-        )
+        try:
+            uses_proxy = httpx.URL(url).host not in _LOOPBACK
+            self._client = httpx.Client(headers=headers, timeout=timeout, trust_env=uses_proxy)
+        except (httpx.InvalidURL, ImportError, OSError, ValueError):
+            raise ServerError("could not be reached (its URL or a proxy setting is not usable)") from None
         # A compressed body could pass the limit a thousandfold before it is counted.
         self._client.headers.update(
             {"accept": "application/json, text/event-stream", "accept-encoding": "identity"}
@@ -33,12 +36,14 @@ class StreamableHttp:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if not failure and "mcp-session-id" in self._client.headers:
-            with (
-                suppress(httpx.HTTPError),
-                self._client.stream("DELETE", self._url, timeout=_SECONDS_TO_LEAVE),
-            ):
-                pass
+            farewell = Thread(target=self._end_session, daemon=True)  # a courtesy, and not worth a wait
+            farewell.start()
+            farewell.join(_SECONDS_TO_LEAVE)
         self._client.close()
+
+    def _end_session(self) -> None:
+        with suppress(httpx.HTTPError), self._client.stream("DELETE", self._url):
+            pass
 
     @contextmanager
     def send(self, message: Message, version: str | None) -> Iterator[Iterator[str | bytes]]:

@@ -1,9 +1,11 @@
 """One whole schema: its local references, and a text for any part of it that ignores mere spelling."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import unquote
+
+from wireproof_plugins.surface.wording import sha
 
 _DEFINITIONS = ("$defs", "definitions")
 _SETS = frozenset({"required", "enum", "type", "anyOf", "oneOf", "allOf"})
@@ -43,13 +45,15 @@ class Document:
         self._whole = schema
         self._steps = 0
         self._targets: dict[str, tuple[str, set[str]]] = {}
+        self._closures: dict[frozenset[str], str] = {}
         self.body = schema
         """The schema without its definitions."""
-        self.definitions: list[Any] = []
+        self.definitions: set[str] = set()
+        """The hash of each."""
         if isinstance(schema, dict):
             groups = [key for key in _DEFINITIONS if isinstance(schema.get(key), dict)]
             self.body = {key: value for key, value in schema.items() if key not in groups}
-            self.definitions = [definition for key in groups for definition in schema[key].values()]
+            self.definitions = {sha(canonical(each)) for key in groups for each in schema[key].values()}
 
     def spend(self, steps: int = 1) -> None:
         self._steps += steps
@@ -73,18 +77,20 @@ class Document:
 
     def fingerprint(self, part: Any) -> str:
         """Equal for two parts only if all that they refer to is equal too."""
-        targets = (f"{reference}={self._targets[reference][0]}" for reference in self._reached(part))
-        text = "\n".join((canonical(part), *targets))
+        text, references = canonical(part), frozenset(_references(part))
         self.spend(1 + len(text) // 1_000)
-        return text
+        if references not in self._closures:
+            targets = [(reference, self._targets[reference][0]) for reference in self._reached(references)]
+            self._closures[references] = sha(repr(targets))
+        return text + self._closures[references]
 
     def unused_definitions(self) -> set[str]:
-        used = {self._targets[reference][0] for reference in self._reached(self.body)}
-        return set(map(canonical, self.definitions)) - used
+        used = {self._targets[reference][0] for reference in self._reached(_references(self.body))}
+        return self.definitions - used
 
-    def _reached(self, part: Any) -> list[str]:
+    def _reached(self, references: Iterable[str]) -> list[str]:
         reached: set[str] = set()
-        pending = set(_references(part))
+        pending = set(references)
         while pending:
             self.spend()
             reached.add(reference := pending.pop())
@@ -92,7 +98,7 @@ class Document:
                 target = self.resolve(reference)
                 if target is None and reference.startswith("#"):  # an anchor, which may be anywhere
                     target = self._whole
-                self._targets[reference] = canonical(target), set(_references(target))
+                self._targets[reference] = sha(canonical(target)), set(_references(target))
             pending |= self._targets[reference][1] - reached
         return sorted(reached)
 

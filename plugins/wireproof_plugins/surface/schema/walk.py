@@ -46,7 +46,7 @@ class _Walk:
         pending = deque([_Place((), {"allOf": [self._old.body, given]}, {"allOf": [self._new.body, given]})])
         while pending:  # breadth first, so that the shortest paths are the ones reported
             pending.extend(self._compare(pending.popleft()))
-        if self._new.unused_definitions() - set(map(canonical, self._old.definitions)):
+        if self._new.unused_definitions() - self._old.definitions:
             self.note((), Difference(aspect="other", detail="a definition that nothing refers to"))
 
     def note(self, path: Path, *differences: Difference) -> None:
