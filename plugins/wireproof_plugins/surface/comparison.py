@@ -75,9 +75,7 @@ class Comparison:
         remark = " (baseline has no tool surface: names and annotations only)" if only_baseline else ""
         changes = self._judge(name, sketch_subjects(_where(name), old, new), remark)
         if old.names_only or new.names_only:
-            self._leave_out(
-                name, "a report has no tool surface: compared by names and annotations only"
-            )
+            self._leave_out(name, "a report has no tool surface: compared by names and annotations only")
         flagged = {change.tool for change in changes if change.counts}
         for tool in sorted(
             {change.tool for change in changes if change.tool and change.param} - flagged, key=str

@@ -12,7 +12,7 @@ from wireproof_plugins.surface.wording import cut, joined, wording
 
 _ITEMS, _OTHERS = "[]", ".*"
 _PROSE: tuple[Aspect, ...] = ("description", "title")
-_PATHS_TO_A_DEFINITION = 8  # under one top-level property
+_PATHS_TO_A_DEFINITION = 4  # under one top-level property
 
 Path = tuple[str, ...]
 
