@@ -130,9 +130,10 @@ def test_a_broken_server_is_one_line_and_leaves_no_process(manner, problem, tmp_
 
 @pytest.mark.parametrize("command", [[sys.executable, FAKE, "junk"], ["no-such-server", "--token=SECRET"]])
 def test_failure_exits_4_and_keeps_the_baseline(command, tmp_path):
-    (baseline := tmp_path / "baseline.json").write_text("kept")
+    kept = '{"format": "wireproof.baseline/1", "accepted": []}'
+    (baseline := tmp_path / "baseline.json").write_text(kept)
     result = run("surface", "--soft-fail", "--write-baseline", baseline, "--", *command)
-    assert (result.returncode, result.stdout, baseline.read_text()) == (4, "", "kept")
+    assert (result.returncode, result.stdout, baseline.read_text()) == (4, "", kept)
     assert len(result.stderr.splitlines()) == 1
     assert "SECRET" not in result.stderr
 
