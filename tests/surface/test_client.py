@@ -207,6 +207,15 @@ def test_a_broken_http_server(web, manner, problem):
     assert problems == [f"the server at {web.host} {problem}"]
 
 
+@pytest.mark.parametrize("source", ["--url", "--mcp-config"])
+def test_a_url_outside_the_scope_gets_no_request(web, saved, source):
+    url, config = f"http://{web.host}/plain", saved("c.json", {"scope": {"allow": [f"{web.host}/other"]}})
+    given = url if source == "--url" else saved("mcp.json", {"mcpServers": {"a": {"url": url}}})
+    result = run("surface", source, given, "--config", config)
+    assert (result.returncode, web.seen) == (2, [])
+    assert "outside the configured scope" in result.stderr
+
+
 def test_nothing_listens():
     with socket.socket() as spare:
         spare.bind(("127.0.0.1", 0))

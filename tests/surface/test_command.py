@@ -47,6 +47,20 @@ def test_gate(baseline, saved, tool, flags, status, last_line):
     assert "INJECTED" not in result.stdout + result.stderr
 
 
+@pytest.mark.parametrize(("level", "lines"), [("info", ["1 info change"]), ("off", ["no change"])])
+def test_configured_levels_class_the_changes(baseline, saved, level, lines):
+    flags = (
+        "--baseline",
+        baseline,
+        "--fail-on",
+        "drift",
+        "--config",
+        saved("c.json", {"rules": {"TS-006": level}}),
+    )
+    result = run("surface", "--tools", saved("now.json", [REWORDED]), *flags)
+    assert (result.returncode, result.stdout.splitlines()[2:3]) == (0, lines)
+
+
 def test_json_report_can_be_compared_later(baseline, saved):
     report = run_json("surface", "--tools", saved("now.json", [REWORDED]), "--baseline", baseline)
     assert [(found["rule"], found["verdict"], found["gate"]) for found in report["findings"]] == [

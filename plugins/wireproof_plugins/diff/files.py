@@ -62,9 +62,11 @@ def _read(file: Path) -> _Side:
 
 def _report(document: dict[str, Any], source: str) -> Report:
     try:
-        return Report.from_json(document)
+        report = Report.from_json(document)
+        convert(report.coverage.get("capped", ()), list[str])
     except ValidationError as error:
         raise InputError(f"{source}: not a usable wireproof report ({error})") from None
+    return report
 
 
 def _surface_in(stored: dict[str, Any], source: str) -> Surface | None:

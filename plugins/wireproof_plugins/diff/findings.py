@@ -1,10 +1,8 @@
 """Compares the findings of two reports or baselines, of any pack."""
 
-import re
-
 from wireproof import Outcome, Report
 from wireproof_plugins.diff.result import Diff
-from wireproof_plugins.gate.baseline import Accepted, Baseline
+from wireproof_plugins.gate.baseline import Accepted, Baseline, decided_checks
 
 Finding = Outcome | Accepted
 _VERDICTS = ("FAIL", "WARN", "INFO", "PASS", "INDETERMINATE")
@@ -24,7 +22,8 @@ def compare_findings(before: Report | Baseline, after: Report | Baseline, diff: 
             )
         elif key not in old:
             diff.notes.append(f"new {_verdict(found)}: {_text(found)}")
-    still_found, decided = _findings(after, failures_only=False), _decided(after)
+    still_found = _findings(after, failures_only=False)
+    decided = decided_checks(after) if isinstance(after, Report) else set()
     for key, found in old.items():
         if key not in still_found:
             if found.check in decided:
@@ -48,16 +47,6 @@ def _standing(side: Report | Baseline) -> dict[str, str]:
         return {entry.check: "FAIL" for entry in side.accepted}
     worst_last = sorted(side.outcomes, key=lambda outcome: -_VERDICTS.index(outcome.verdict))
     return {outcome.check: outcome.verdict for outcome in worst_last}
-
-
-def _decided(side: Report | Baseline) -> set[str]:
-    """The checks that left no doubt, under rules whose findings are all listed."""
-    if isinstance(side, Baseline):
-        return set()
-    capped = str(side.coverage.get("capped"))
-    cut_short = set(re.findall(r"(?<!PASS) outcomes of ([A-Z0-9-]+)", capped))
-    settled = {outcome.check for outcome in side.outcomes if outcome.rule not in cut_short}
-    return settled - {doubt.check for doubt in side.unverified}
 
 
 def _verdict(found: Finding) -> str:

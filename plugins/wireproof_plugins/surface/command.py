@@ -67,6 +67,8 @@ def surface(
         seen = Surface.from_tool_list(load_document(tools), str(tools))
     else:
         targets = configured_targets(mcp_config) if mcp_config else [_given(command, url, headers)]
+        for address in filter(None, (target.url for target in targets)):
+            delivery.require_in_scope(address)
         _unwind_when_told_to_stop()
         seen, problems = record(targets, timeout)
     status = 0
@@ -75,7 +77,7 @@ def surface(
             warn(f"{delivery.write_baseline} is not written, as a server failed")
             delivery = replace(delivery, write_baseline=None)
         report = Report(packs=rulebook.pack_names, coverage={"complete": not problems})
-        comparison = None if approved is None else Comparison(rulebook, approved, seen)
+        comparison = None if approved is None else Comparison(rulebook, approved, seen, delivery.graded)
         if comparison:
             report = comparison.report().with_details(
                 drift=to_builtins(comparison.changes), notes=comparison.notes

@@ -1,6 +1,6 @@
 """Pairs the servers of two surfaces, and has the rules judge what differs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 from wireproof import Engine, Evidence, InputError, Ledger, Report, Rulebook, Sightings, Subject
@@ -34,7 +34,16 @@ def paired_names(before: Servers, after: Servers) -> dict[str, str]:
 
 
 class Comparison:
-    def __init__(self, rulebook: Rulebook, before: Servers, after: Servers) -> None:
+    """`grade` applies a team's own levels, so that the changes are classed as the gate will see them."""
+
+    def __init__(
+        self,
+        rulebook: Rulebook,
+        before: Servers,
+        after: Servers,
+        grade: Callable[[Report], Report] = lambda report: report,
+    ) -> None:
+        self._grade = grade
         self.changes: list[Change] = []
         self.notes: list[str] = []
         self._ledger = Ledger(rulebook)
@@ -85,14 +94,20 @@ class Comparison:
             )
 
     def _judge(self, server: str, subjects: Iterable[Subject], remark: str = "") -> list[Change]:
-        changes = []
+        found = []
         for subject in subjects:
             self._ledger.record_whole(subject, Sightings(count=1))
-            changes += [
-                Change.of(outcome, subject, cut(server), "" if isinstance(subject, ServerFacts) else remark)
-                for outcome in self._ledger.rulebook.judge(subject)
-                if outcome.gate == "drift" and outcome.verdict not in ("PASS", "INDETERMINATE")
-            ]
+            outcomes = self._ledger.rulebook.judge(subject)
+            found += [(each, subject) for each in outcomes if each.gate == "drift" and each.verdict != "PASS"]
+        report = Report(coverage={"complete": True}).with_outcomes(outcome for outcome, _ in found)
+        graded = {finding.id: finding for finding in self._grade(report).findings}
+        changes = [
+            Change.of(
+                graded[outcome.id], subject, cut(server), "" if isinstance(subject, ServerFacts) else remark
+            )
+            for outcome, subject in found
+            if outcome.id in graded
+        ]
         self.changes += changes
         return changes
 
@@ -108,9 +123,8 @@ def pipeline(_engine: Engine, rulebook: Rulebook, document: Any) -> Report:
     """Judges a pack's baseline: two stored surfaces, under `before` and `after`. It starts nothing."""
     if not isinstance(document, dict) or not {"before", "after"} <= document.keys():
         raise InputError("a baseline for the pipeline 'surface' has the keys 'before' and 'after'")
-    return Comparison(
-        rulebook, *(Surface.from_json(document[key], key) for key in ("before", "after"))
-    ).report()
+    before, after = (Surface.from_json(document[key], key) for key in ("before", "after"))
+    return Comparison(rulebook, before, after).report()
 
 
 def _named(side: Servers) -> dict[str, Recorded]:
