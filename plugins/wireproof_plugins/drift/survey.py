@@ -13,7 +13,7 @@ from wireproof_plugins.drift.operation_facts import OperationFacts
 from wireproof_plugins.drift.request_facts import bare_request, is_preflight
 from wireproof_plugins.drift.subjects import DeclaredStatus
 from wireproof_plugins.openapi.contract import Contract, Operation
-from wireproof_plugins.openapi.routing import Miss, Router
+from wireproof_plugins.openapi.routing import Match, Miss, Router
 from wireproof_plugins.openapi.schema.inspection import Inspectors
 from wireproof_plugins.text import some_of
 from wireproof_plugins.traffic.exchange import Exchange
@@ -39,7 +39,7 @@ class DriftSurvey(TrafficSurvey):
         home = home or Path.cwd()
         self._arguments = contract, servers, roots, home
         self.contract = Contract(contract, home, roots)
-        self._router = Router(self.contract, servers)
+        self.router = Router(self.contract, servers)
         self._inbound, self._outbound = Inspectors("readOnly"), Inspectors("writeOnly")
         self._facts: dict[Operation, OperationFacts] = {}
 
@@ -51,7 +51,7 @@ class DriftSurvey(TrafficSurvey):
 
     def visit(self, exchange: Exchange, position: int, notes: DriftNotes, ledger: Ledger) -> None:
         origin = exchange.origin or ""
-        found = self._router.route(exchange.method, origin, exchange.path)
+        found = self.router.route(exchange.method, origin, exchange.path)
         if found is None or isinstance(found, Miss):
             self._visit_unmatched(exchange, found, position, notes)
             return
@@ -71,7 +71,13 @@ class DriftSurvey(TrafficSurvey):
             subjects = facts.subjects(exchange, values, notes.usage[name])
         if self.observers:
             subjects += notes.observers.observe(exchange, position)
-        ledger.record(subjects, position)
+        ledger.record(self.review(exchange, found, subjects, notes), position)
+
+    def review(
+        self, exchange: Exchange, found: Match | Miss, subjects: tuple[Subject, ...], notes: Any
+    ) -> tuple[Subject, ...]:
+        """A subclass sees here the subjects of each exchange under a server, and may give others."""
+        return subjects
 
     def _visit_unmatched(
         self, exchange: Exchange, miss: Miss | None, position: int, notes: DriftNotes
@@ -95,8 +101,10 @@ class DriftSurvey(TrafficSurvey):
         notes.counts["stray"] += 1
         strays.count += 1
         strays.calls.add(exchange.operation, Sightings(1))
-        outcomes = self.rulebook.judge(request, *strays.observers.observe(exchange, position))
-        strays.tally.add(outcomes, Sightings(1, [position]))
+        subjects = self.review(
+            exchange, miss, (request, *strays.observers.observe(exchange, position)), notes
+        )
+        strays.tally.add(self.rulebook.judge(*subjects), Sightings(1, [position]))
 
     def conclude(self, notes: DriftNotes, ledger: Ledger) -> Report:
         origins = [origin for origin, _ in notes.api_origins.items()]
@@ -143,11 +151,11 @@ class DriftSurvey(TrafficSurvey):
     def _nothing_matched(self, notes: DriftNotes) -> str:
         busiest = sorted(notes.other_origins.items(), key=lambda each: -each[1].count)
         seen = [origin.removeprefix("//") for origin, _ in busiest if origin]
-        servers = sorted(map(str, self._router.servers))
+        servers = sorted(map(str, self.router.servers))
         problem = f"no exchange calls an operation under the contract's servers ({some_of(servers, 3)})"
         if not seen:
             return f"{problem}; name the base path with --server"
-        base = "".join(f"/{segment}" for server in self._router.servers[:1] for segment in server.base)
+        base = "".join(f"/{segment}" for server in self.router.servers[:1] for segment in server.base)
         return f"{problem}; the traffic went to {some_of(seen, 5)}; try --server {seen[0]}{base}"
 
     def _with_lines(self, report: Report) -> Report:
