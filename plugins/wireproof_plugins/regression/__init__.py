@@ -1,0 +1,1 @@
+"""Regression suites and projects: results that outlive the capture."""

@@ -1,0 +1,69 @@
+"""A subject's printable facts as JSON values, and back."""
+
+from collections.abc import Iterator
+from functools import cache
+from types import UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+from wireproof import Record, Table, Unknown, describe_fields
+
+R = TypeVar("R", bound=Record)
+
+_UNKNOWN = "$unknown"
+_WITHHELD = Unknown("a suite keeps no traffic value")
+_NOT_STORED = Unknown("the suite does not hold this fact")
+
+
+def stored(value: Any) -> Any:
+    """Raw fields become unknown. Sites are left out, for no rule can read them."""
+    if isinstance(value, Unknown):
+        return {_UNKNOWN: value.reason}
+    if isinstance(value, Record):
+        fields = _raw_by_field(type(value)).items()
+        return {name: stored(_WITHHELD if is_raw else getattr(value, name)) for name, is_raw in fields}
+    if isinstance(value, dict):
+        return {name: stored(value[name]) for name in sorted(value)}
+    return [stored(item) for item in value] if isinstance(value, tuple) else value
+
+
+def restored(record: type[R], facts: dict[str, Any]) -> R:
+    """A field that was added or retyped since the facts were stored reads as unknown."""
+    hints = _hints(record)
+    fields: dict[str, Any] = {
+        name: _read(facts[name], hints[name]) if name in facts else _NOT_STORED
+        for name in _raw_by_field(record)
+    }
+    return record(**fields)
+
+
+def _read(value: Any, hint: Any) -> Any:
+    if isinstance(value, dict) and _UNKNOWN in value:
+        return Unknown(str(value[_UNKNOWN]))
+    for option in _options(hint):
+        kind, arguments = get_origin(option) or option, get_args(option)
+        if kind is tuple and isinstance(value, list):
+            return tuple(_read(item, arguments[0]) for item in value)
+        if kind is Table and isinstance(value, dict):
+            return Table({name: _read(item, arguments[0]) for name, item in value.items()})
+        if isinstance(value, dict) and isinstance(kind, type) and issubclass(kind, Record):
+            return restored(kind, value)
+        is_number = kind in (int, float) and type(value) in (int, float)
+        if type(value) is kind or is_number or (kind is Literal and value in arguments):
+            return value
+    return _NOT_STORED
+
+
+def _options(hint: Any) -> Iterator[Any]:
+    if get_origin(hint) in (Union, UnionType):
+        for argument in get_args(hint):
+            yield from _options(argument)
+    else:
+        yield hint
+
+
+@cache
+def _raw_by_field(record: type[Record]) -> dict[str, bool]:
+    return {field.name: field.raw for field in describe_fields(record) if "." not in field.name}
+
+
+_hints = cache(get_type_hints)
