@@ -1,0 +1,1 @@
+"""Checks a running Postern runner against the specification, from outside."""

@@ -1,0 +1,204 @@
+"""The facts that rules on a Postern runner judge."""
+
+from typing import Literal
+
+from wireproof import Raw, Record, Subject, Unknown
+
+Verb = Literal["status", "describe", "run", "stream", "no-such-verb"]
+Method = Literal["GET", "OPTIONS", "POST"]
+OriginKind = Literal["none", "allowed", "lookalike", "stranger", "null"]
+Entitlement = Literal["not_required", "active", "revoked", "unknown"]
+State = Literal["ready", "running", "degraded"]
+OutputType = Literal["text", "bytes"]
+Cure = Literal["key", "charset"]
+AtLimit = Literal["stopped", "finished late", "still running"]
+ProbeName = Literal[
+    # These cannot start the agent.
+    "status", "describe", "describe_again", "unknown_path", "read", "preflight", "broken", "plain_text",
+    "held_open", "wrong_method", "unauthenticated", "shape", "empty",
+    # These need --execute.
+    "valid", "attempt", "media_type", "omitted", "out_of_bounds", "wrong_type", "keyed_refusal", "repeat",
+    "reordered", "other_verb", "conflict", "after_conflict", "abandoned", "overlap",
+]  # fmt: skip
+
+
+class Problem(Record, frozen=True, kw_only=True):
+    place: str
+    """Where a document breaks its schema."""
+    wanted: str
+    """What the schema asks for there."""
+
+
+class Secret(Record, frozen=True, kw_only=True):
+    member: str
+    """The top-level member that holds text shaped like a key."""
+    shape: str
+    """The key's well-known prefix."""
+
+
+class Leak(Record, frozen=True, kw_only=True):
+    variable: str
+    """The environment variable whose value came back."""
+    length: Raw[int]
+
+
+class Status(Record, frozen=True, kw_only=True):
+    level: int | Unknown
+    state: State | Unknown
+    agent_id: Raw[str] | Unknown
+    entitlement: Entitlement | Unknown
+    entitlement_members: Raw[tuple[str, ...]] | Unknown
+    seconds_stale: Raw[float] | Unknown | None
+    """How long ago `checked_at + stale_after_seconds` was, by the runner's clock; none if never checked."""
+    grace_seconds: Raw[int] | Unknown
+    satisfied: bool | Unknown | None
+    missing: Raw[tuple[str, ...]] | Unknown | None
+    idempotent_retry: bool | Unknown | None
+    update_state: Raw[str] | Unknown | None
+    update_current: Raw[str] | Unknown | None
+    update_latest: Raw[str] | Unknown | None
+    max_run_seconds: Raw[int] | Unknown | None
+    max_output_bytes: Raw[int] | Unknown | None
+    max_concurrent_runs: Raw[int] | Unknown | None
+    retention_seconds: Raw[int] | Unknown | None
+
+
+class Describe(Record, frozen=True, kw_only=True):
+    agent_id: Raw[str] | Unknown
+    version: Raw[str] | Unknown
+    required: Raw[tuple[str, ...]] | Unknown
+    """The keys of the required inputs."""
+    output_type: OutputType | Unknown
+    output_media_type: Raw[str] | Unknown | None
+    output_members: Raw[tuple[str, ...]] | Unknown
+    tools: Raw[tuple[str, ...]] | Unknown | None
+    write_tools: Raw[tuple[str, ...]] | Unknown | None
+    credentials: Raw[tuple[str, ...]] | Unknown
+    """The names of the declared variables."""
+    secrets: tuple[Secret, ...]
+
+
+class Cors(Record, frozen=True, kw_only=True):
+    origin: Raw[str] | None
+    """`Access-Control-Allow-Origin`."""
+    methods: Raw[tuple[str, ...]]
+    headers: Raw[tuple[str, ...]]
+    """In lower case, as `vary` is."""
+    credentials: Raw[str] | None
+    vary: Raw[tuple[str, ...]]
+
+
+class Failure(Record, frozen=True, kw_only=True):
+    message: Raw[str]
+    shapes: tuple[str, ...]
+    """What the message holds that looks like a stack trace or a key."""
+    missing: Raw[tuple[str, ...]] | Unknown | None
+    """From `detail`, as `max_run_seconds` is."""
+    max_run_seconds: Raw[int] | Unknown | None
+
+
+class Result(Record, frozen=True, kw_only=True):
+    members: Raw[tuple[str, ...]] | Unknown
+    run_id: Raw[str] | Unknown
+    type: OutputType | Unknown
+    value: Raw[str] | Unknown
+    decoded_bytes: Raw[int] | Unknown | None
+    """The size of `value` as standard padded base64; none if it is not that."""
+    problems: tuple[Problem, ...]
+
+
+class Stream(Record, frozen=True, kw_only=True):
+    first: str | Unknown | None
+    """The name of the first event."""
+    last: str | Unknown | None
+    endings: int | Unknown
+    """How many `done` and `error` events there are."""
+    unnamed: int | Unknown
+    not_json: int | Unknown
+    unclosed: bool | Unknown
+    """The stream ends inside an event."""
+    multiline: int | Unknown
+    """How many events have several `data` lines."""
+    has_id: bool | Unknown
+    has_retry: bool | Unknown
+    problems: tuple[Problem, ...] | Unknown
+    run_id: Raw[str] | Unknown
+    """That of `start`."""
+    deltas: int | Unknown
+    joined: Raw[str] | Unknown
+    """The text of all deltas."""
+    start_lead: Raw[float] | Unknown
+    """The percentage of a slow stream's time that passed after `start` arrived."""
+    keepalives: int | Unknown
+    """The comments in the longest pause between events, if that was long."""
+
+
+class Answer(Record, frozen=True, kw_only=True):
+    version: str
+    status: int
+    media_type: str | None
+    charset: Raw[str] | None
+    has_body: bool | Unknown
+    utf8: bool | Unknown
+    problems: tuple[Problem, ...] | Unknown
+    """Against the schema of the verb's document or, unless the status is 2xx, of an error."""
+    code: str | Unknown | None
+    """The code of an error, sent as the body or as an event; `other` if Postern has no such code."""
+    failure: Failure | Unknown | None
+    leaks: tuple[Leak, ...] | Unknown
+    cors: Cors
+    result: Result | Unknown
+    """A run response, sent as the body or as `done`."""
+    stream: Stream | Unknown
+
+
+class Probe(Subject, frozen=True, kw_only=True):
+    """One request to a Postern runner, sent or withheld, beside what the runner declares."""
+
+    probe: ProbeName
+    """What the request tries."""
+    label: str
+    """The request, in words."""
+    method: Method
+    verb: Verb
+    origin_kind: OriginKind
+    origin: Raw[str] | None
+    asked: tuple[str, ...]
+    """A preflight's `Access-Control-Request-Headers`."""
+    defaulted: bool
+    """The input left out has a default."""
+    key_was_refused: bool
+    """The `Idempotency-Key` was used before, on a request that got a 400."""
+
+    status: Status | Unknown
+    describe: Describe | Unknown
+    entitlement: Entitlement | Unknown
+    """The state in `status`, unless it changed during the check."""
+    remote: bool
+    """The runner was reached at an address that is not loopback."""
+    authenticates: bool | Unknown
+    any_origin: bool
+    """`--allow-any-origin` was given."""
+    granted: bool | Unknown
+    """True if some answer grants the origin of `--origin`."""
+
+    answered: bool
+    silence: Literal["dropped", "timed out"] | Unknown | None
+    """Why a request that was sent has no answer."""
+    answer: Answer | Unknown
+    heard: bool | Unknown
+    """True, unless the request was turned away for want of a token, or because the runner was busy."""
+    admitted: bool | Unknown
+    """Like `heard`, and it was not turned away by an entitlement state that `status` reports."""
+    runnable: bool | Unknown
+    """Like `admitted`, and it was not turned away for a credential that may be unset."""
+    same_as_first: bool | Unknown
+    """A repeated request got the first one's bytes (`describe`), or its run id and output, or its error."""
+    cured_by: Cure | Unknown | None
+    """What was changed in a refused valid request to have it accepted."""
+    run_id_uses: int | Unknown
+    """How many executions gave this one's `run_id`, if there were several."""
+    at_limit: AtLimit | Unknown
+    """What became of a run that met a time limit."""
+    state_after: State | Unknown
+    """The runner's state soon after the client of a run left."""

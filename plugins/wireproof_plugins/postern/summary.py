@@ -1,0 +1,95 @@
+"""A report rule by rule: one check for each, the counts, and the level that is met."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from wireproof import Outcome, Report, Rule, Rulebook
+
+Grade = Literal["pass", "fail", "warn", "skip"]
+_LEVEL_OF_OPERATION = {"POST /run": 2, "POST /stream": 3}
+
+
+@dataclass(frozen=True)
+class Check:
+    rule: Rule
+    findings: Sequence[Outcome]
+    unverified: Sequence[Outcome]
+    confirmations: Sequence[Outcome]
+
+    @property
+    def section(self) -> str:
+        number = re.search(r"§([\d.]*\d)", self.rule.spec[0])
+        return number[1] if number else ""
+
+    @property
+    def applies(self) -> bool:
+        return bool(self.findings or self.unverified or self.confirmations)
+
+    @property
+    def grade(self) -> Grade:
+        """A rule passes only if all of it was checked."""
+        verdicts = {found.verdict for found in self.findings}
+        if verdicts - {"INFO"}:
+            return "fail" if "FAIL" in verdicts else "warn"
+        return "pass" if self.confirmations and not (self.unverified or self.findings) else "skip"
+
+    @property
+    def reasons(self) -> list[str]:
+        in_part = "passes in part; for the rest, " if self.confirmations else ""
+        return sorted({f"{in_part}{doubt.reason}" for doubt in self.unverified})
+
+    @property
+    def detail(self) -> str:
+        found = [
+            f"{one.operation}: expected {one.expected}, observed {one.observed}" for one in self.findings
+        ]
+        parts = found or self.reasons or [passed.expected for passed in self.confirmations]
+        return "; ".join(dict.fromkeys(parts)) or "does not apply to this runner"
+
+
+def checks_of(report: Report, rulebook: Rulebook) -> list[Check]:
+    """In the order of the specification."""
+    lists = (report.findings, report.unverified, report.confirmations)
+    checks = [
+        Check(rule, *([outcome for outcome in outcomes if outcome.rule == rule.id] for outcomes in lists))
+        for rule in rulebook.rules.values()
+    ]
+    return sorted(checks, key=lambda check: (not check.section, check.section.split("."), check.rule.id))
+
+
+def counts(checks: Sequence[Check]) -> dict[str, int]:
+    grades = Counter(check.grade for check in checks)
+    return {grade: grades[grade] for grade in ("pass", "fail", "warn", "skip")}
+
+
+def met_level(report: Report) -> int | None:
+    """The highest level, up to the declared one, at which nothing fails."""
+    if report.details["aborted"]:
+        return None
+    declared: int = report.details["declared_level"]
+    levels = (_LEVEL_OF_OPERATION.get(failure.operation, 1) for failure in report.failures)
+    # Refusing a verb above its level is owed by a runner of any level.
+    return min((level - 1 if level <= declared else 0 for level in levels), default=declared) or None
+
+
+def conformance(report: Report, rulebook: Rulebook) -> dict[str, Any]:
+    """The keys that readers of postern-conformance's JSON expect, and the level that is met."""
+    checks = checks_of(report, rulebook)
+    return {
+        "met_level": met_level(report),
+        "conformant": not (report.details["aborted"] or report.failures),
+        "summary": counts(checks),
+        "checks": [
+            {
+                "rule": check.rule.id,
+                "section": check.section,
+                "title": check.rule.title,
+                "outcome": check.grade,
+                "detail": check.detail,
+            }
+            for check in checks
+        ],
+    }

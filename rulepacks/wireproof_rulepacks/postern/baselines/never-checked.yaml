@@ -1,0 +1,5 @@
+extends: default.yaml
+status:
+  entitlement: {state: unknown}
+routes:
+  unchecked: {when: {}}

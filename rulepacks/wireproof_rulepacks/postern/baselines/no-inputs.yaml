@@ -1,0 +1,3 @@
+# Nothing is required, so empty inputs would start the agent.
+extends: default.yaml
+describe: {inputs: []}
