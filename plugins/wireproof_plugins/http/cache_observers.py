@@ -133,13 +133,16 @@ class NotModifiedObserver(Remembering[_Revalidations]):
         ):
             return ()
         names = tuple(name for name in _KEPT_BY_304 if name in response.headers)
+        # A 304 owes what a 200 to the same request would have, and middleware adds headers by these.
+        sent = exchange.request.headers
+        likeness = sent.get("origin"), sent.get("accept-encoding"), "authorization" in sent
         for validator in _validators(exchange):
             if exchange.status == 304:
                 self.needed = True
                 note = _Revalidations(None, {names: Seen.at(exchange, position)})
             else:
                 note = _Revalidations(names, {})
-            self.notes.add(url_key(exchange, validator), note)
+            self.notes.add(url_key(exchange, validator, likeness), note)
         return ()
 
     def conclude(self) -> Iterable[tuple[Subject, Sightings]]:

@@ -71,6 +71,12 @@ class CorsObserver(Remembering[_Pairing]):
                     if all(name.text in pairing.always_sent for name in preflight.subject.unsafe_headers):
                         yield replace(preflight.subject, credentialed=True), pairing.requests
 
+    def capped(self) -> Iterable[str]:
+        cut = any(
+            each.requests and each.preflights and each.preflights.overflowed for _, each in self.notes.items()
+        )
+        return [self.remembers] if cut else super().capped()
+
 
 @lru_cache(256)
 def _names(*names: str) -> frozenset[str]:
