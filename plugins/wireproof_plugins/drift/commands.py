@@ -19,7 +19,7 @@ from wireproof_plugins.cli.options import (
 from wireproof_plugins.cli.output import emit
 from wireproof_plugins.drift.run import analyze, drift
 from wireproof_plugins.reports.json import dump_json
-from wireproof_plugins.reports.text import scope_line
+from wireproof_plugins.reports.wording import scope_line
 from wireproof_plugins.text import counted, visible
 from wireproof_plugins.traffic.cli import progress_bar, traffic_argument, worker_options
 

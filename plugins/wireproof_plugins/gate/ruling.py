@@ -13,6 +13,10 @@ class Gate(Struct, frozen=True):
     tripped: bool
     why: str
 
+    @property
+    def flag(self) -> str:
+        return "--min-coverage" if self.name == "min-coverage" else f"--fail-on {self.name}"
+
 
 class Ruling(Struct, frozen=True, kw_only=True):
     gates: tuple[Gate, ...] = ()
@@ -41,8 +45,13 @@ class Ruling(Struct, frozen=True, kw_only=True):
         return "Gate tripped, but soft-fail is on" if self.soft_fail else "Gate tripped"
 
     @property
+    def deciding(self) -> list[Gate]:
+        """The gates that tripped, or all of them if none did."""
+        return [gate for gate in self.gates if gate.tripped == self.tripped]
+
+    @property
     def why(self) -> str:
-        return "; ".join(f"{gate.why} ({gate.name})" for gate in self.gates if gate.tripped == self.tripped)
+        return "; ".join(f"{gate.why} ({gate.flag})" for gate in self.deciding)
 
     @property
     def line(self) -> str:

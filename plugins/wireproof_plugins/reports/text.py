@@ -19,8 +19,6 @@ from wireproof_plugins.reports.wording import (
 )
 from wireproof_plugins.text import counted, some_of, visible
 
-__all__ = ["TextPage", "gate_section", "grouped", "render", "scope_line"]
-
 _COLOURS = {"FAIL": "red", "WARN": "yellow", "INFO": "blue", "PASS": "green", "INDETERMINATE": "magenta"}
 _ENTRIES_SHOWN, _LINES_A_RULE, _OPERATIONS_SHOWN, _STALE_SHOWN = 5, 3, 5, 20
 

@@ -18,7 +18,6 @@ class Cell(NamedTuple):
 
 class Row(NamedTuple):
     operation: str
-    calls: int
     state: str
     cells: dict[str, list[Cell]]
     parameters: dict[str, bool]
@@ -53,7 +52,7 @@ def _row(row: dict[str, Any], outcomes: list[Outcome]) -> Row:
     for cell in sorted(cells):
         column = f"{cell.status[:1]}xx"
         by_column.setdefault(column if column in _COLUMNS else "other", []).append(cell)
-    return Row(row["operation"], row["calls"], _state(seen), by_column, row["parameters"], len(outcomes))
+    return Row(row["operation"], _state(seen), by_column, row["parameters"], len(outcomes))
 
 
 def _state(outcomes: Iterable[Outcome]) -> str:
