@@ -129,6 +129,16 @@ def test_case(engine, tmp_path, exchanges, rules):
     assert sorted({each.rule for each in report.findings} | undecided) == rules.split()
 
 
+@pytest.mark.parametrize(
+    ("page", "verdict", "undecided"), [(APP, "INDETERMINATE", ["CO-001"]), (API, "PASS", [])]
+)
+def test_a_fetch_that_the_browser_may_have_blocked_is_no_pass(engine, tmp_path, page, verdict, undecided):
+    file = write(tmp_path, [exchange({"referer": f"{page}/"}, status=-1), tagged()])
+    file.write_text(file.read_text().replace('"wireproof"', '"Playwright"'))
+    report = audit(file, engine=engine)
+    assert (report.verdict, [each.rule for each in report.unverified]) == (verdict, undecided)
+
+
 def test_a_browser_may_keep_a_part_of_the_page(engine, tmp_path):
     report = audit(write(tmp_path, [cached("no-store", **{"content-type": "image/png"})]), engine=engine)
     assert [(each.rule, each.verdict) for each in report.findings] == [("CA-001", "WARN")]

@@ -1,9 +1,10 @@
 """What a capture of a browser's traffic does not show."""
 
 from wireproof import Unknown
-from wireproof_plugins.traffic.exchange import Exchange
+from wireproof_plugins.traffic.exchange import Exchange, split_url
 
 MAY_BE_304 = Unknown("a browser records a revalidated response as 200")
+MAY_BE_BLOCKED = Unknown("no response was recorded, which is also how a browser records a CORS block")
 
 
 def is_revalidation(exchange: Exchange) -> bool:
@@ -18,3 +19,11 @@ def may_hide_304(exchange: Exchange) -> bool:
     sent = exchange.request.headers
     from_browser = "sec-fetch-dest" in sent or sent.get("user-agent", "").startswith("Mozilla/")
     return from_browser or exchange.from_cache or "*" in exchange.response.withheld
+
+
+def may_hide_block(exchange: Exchange) -> bool:
+    """Of a fetch that CORS blocks, a browser keeps neither the response nor the request's Origin."""
+    request = exchange.request
+    if not (isinstance(exchange.status, Unknown) and isinstance(request.header("origin"), Unknown)):
+        return False
+    return split_url(request.headers.get("referer", ""))[0] != exchange.origin

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wireproof import Capped, Sightings, Subject, Unknown
-from wireproof_plugins.http.browser import MAY_BE_304, may_hide_304
+from wireproof_plugins.http.browser import MAY_BE_304, MAY_BE_BLOCKED, may_hide_304, may_hide_block
 from wireproof_plugins.http.cors_subjects import Cors, CorsUrl, Grant, Mode, grant_of
 from wireproof_plugins.http.fields import cache_control, header_names, recorded_name
 from wireproof_plugins.http.memory import Remembering, Seen, Values, digest, url_key
@@ -90,8 +90,12 @@ def _cors_of(exchange: Exchange) -> Cors | None:
     # Extensions and native shells have other schemes, and rules of their own.
     if not (isinstance(origin, str) and (origin == "null" or origin.startswith(("http://", "https://")))):
         origin = None
-    # A cache fills in what a 304 leaves out.
-    if exchange.status == 304 or not (origin or "access-control-allow-origin" in exchange.response.headers):
+    if exchange.status == 304:  # a cache fills in what it leaves out
+        return None
+    foreign = (
+        _is_foreign(exchange, origin) if origin else MAY_BE_BLOCKED if may_hide_block(exchange) else False
+    )
+    if not origin and foreign is False and "access-control-allow-origin" not in exchange.response.headers:
         return None
     method = request.headers.get("access-control-request-method", "").strip()
     preflight = bool(origin and method and exchange.method == "OPTIONS")
@@ -101,12 +105,13 @@ def _cors_of(exchange: Exchange) -> Cors | None:
         operation=exchange.label,
         recorded=True,
         mode="cors" if preflight else _mode(exchange),
-        foreign=preflight or (origin is not None and _is_foreign(exchange, origin)),
+        foreign=preflight or foreign,
         origin=origin,
         credentialed=cookie if isinstance(cookie, Unknown) else bool(cookie),
         method=recorded_name(method if preflight else exchange.method),
         unsafe_headers=tuple(map(recorded_name, asked)) if preflight else (),
         preflight=preflight,
+        answered=isinstance(exchange.status, int),
         status=exchange.status,
         grant=_grant(exchange),
     )

@@ -58,6 +58,8 @@ class Cors(Subject, frozen=True, kw_only=True):
     """A redirect led here, to a URL with a user name or password."""
     redirects: bool = False
     """The fetch goes on to another URL."""
+    answered: bool = True
+    """A response was recorded."""
     status: int | Unknown
     """The response's status code."""
     grant: Grant
