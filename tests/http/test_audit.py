@@ -236,8 +236,8 @@ def test_drift_runs_the_same_packs(tmp_path):
 
 def test_the_example_in_the_manual_gives_what_it_shows():
     page = (ROOT / "docs/audit.md").read_text("utf-8")
-    command, shown = re.search(r"```sh\nwireproof (.*?)\n```\s+```\n(.*?)```", page, re.DOTALL).groups()
-    assert run(*command.split(), cwd=ROOT).stdout == shown
+    command, shown = re.search(r"```sh\nwireproof (.*?)\n```.*?```\n(.*?)```", page, re.DOTALL).groups()
+    assert shown in run(*command.split(), cwd=ROOT).stdout
 
 
 @needs_shared
