@@ -138,6 +138,24 @@ def test_a_pattern_needs_inputs_to_be_given(judge):
     assert {"PT-050", "PT-059"} <= rules(report.confirmations)
 
 
+def test_a_misspelt_input_is_refused_before_any_run(judge):
+    with pytest.raises(InputError, match="declares no input 'topik'"):
+        judge("level-2", check={"inputs": {"topik": "tides"}})
+
+
+def test_a_run_that_outlasts_the_timeout_ends_the_runs_and_proves_nothing(judge):
+    stalls = {"status": {"limits": None}, "agent": {"endless_runs": [1]}}
+    report, _ = judge("level-2", check={"waits": {"run": 0.1}}, **stalls)
+    assert report.findings == ()
+    assert "--timeout" in report.details["aborted"]
+    assert report.details["runs"] == 1
+    assert report.details["requests"][-1] == {
+        "operation": "POST /run",
+        "about": "valid inputs",
+        "status": None,
+    }
+
+
 def test_a_default_that_is_filled_in_only_warns(judge):
     report, _ = judge("defaults", check={"execute": True})
     assert [(found.rule, found.verdict) for found in report.findings] == [("PT-049", "WARN")]

@@ -94,6 +94,13 @@ def test_other_schemas_are_used_and_named(serve, tmp_path):
     ]
 
 
+def test_timeout_ends_the_wait_for_a_server_that_says_nothing():
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        result = run("postern", f"127.0.0.1:{mute.getsockname()[1]}", "--timeout", "0.1")
+    assert (result.returncode, result.stdout) == (4, "")
+    assert "raise --timeout" in result.stderr
+
+
 def test_an_unreachable_runner_is_exit_4():
     with dead_port() as url:
         result = run("postern", url)

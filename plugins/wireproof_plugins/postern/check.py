@@ -140,6 +140,12 @@ def _progress(session: Session, exchange: Exchange) -> tuple[bool | Unknown, boo
         return NEEDS_TOKEN, NEEDS_TOKEN, NEEDS_TOKEN
     if request.method != "POST":
         return True, True, True
+    if status in (404, 405, 501) and any(
+        (each.request.probe, each.request.verb, each.status) == ("broken", request.verb, status)
+        for each in session.exchanges
+    ):
+        absent = Unknown(f"`{request.verb}` is not served")
+        return True, absent, absent
     if (status, entitlement) in ((403, "revoked"), (503, "unknown")) and request.verb in session.verbs:
         barred = Unknown(f"the entitlement is `{entitlement}`, and that refusal comes first")
         return True, barred, barred

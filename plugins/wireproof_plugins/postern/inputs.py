@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import jsonschema_rs
 from msgspec import Struct
 
-from wireproof import Unknown
+from wireproof import InputError, Unknown
 from wireproof_plugins.postern.reading import required
 from wireproof_plugins.postern.subjects import ProbeName
 from wireproof_plugins.traffic.names import is_ordinary
@@ -65,6 +65,8 @@ def why_empty_may_run(inputs: tuple[Input, ...] | Unknown) -> Unknown | None:
 
 
 def valid_values(inputs: tuple[Input, ...], given: Values) -> Values | Unknown:
+    if stray := given.keys() - {one.key for one in inputs}:
+        raise InputError(f"--inputs: the agent declares no input '{min(stray)}'")
     values = dict(given)
     for one in inputs:
         if one.required and one.key not in values:

@@ -189,7 +189,7 @@ class Probe(Subject, frozen=True, kw_only=True):
     heard: bool | Unknown
     """True, unless the request was turned away for want of a token, or because the runner was busy."""
     admitted: bool | Unknown
-    """Like `heard`, and it was not turned away by an entitlement state that `status` reports."""
+    """Like `heard`, and neither a missing verb nor the entitlement that `status` reports turned it away."""
     runnable: bool | Unknown
     """Like `admitted`, and it was not turned away for a credential that may be unset."""
     same_as_first: bool | Unknown
