@@ -42,8 +42,8 @@ def visit(browser, render, tmp_path):
 
 
 def shown(page):
-    cards = page.locator(".card:visible")
-    return cards.evaluate_all("cards => cards.map(card => card.dataset.kind + ' ' + card.dataset.rule)")
+    return page.evaluate("""[...document.querySelectorAll(".card")].filter((card) => card.checkVisibility())
+        .map((card) => `${card.dataset.kind} ${card.dataset.rule}`)""")
 
 
 def test_filters(visit, mixed):
@@ -94,10 +94,11 @@ def test_a_large_report_folds_and_the_map_leads_to_its_findings(visit, mixed):
     page = visit(shop, report | {"findings": many + report["findings"][1:], "unverified": []})
     assert len(shown(page)) == 12
     assert "10 more are in the JSON report." in page.inner_text("#findings")
-    page.click("#more")
-    assert len(shown(page)) == 1_002
     page.click("#map a")
     assert shown(page) == ["warn RS-008", "accepted RS-005"]
+    page.click("#reset")
+    page.click("#more")
+    assert len(shown(page)) == 1_002
 
 
 def test_a_minified_contract_gives_a_short_outline(render, shop):

@@ -15,10 +15,7 @@ Unlisted = Sequence[Outcome]
 def _any(report: Report, unlisted: Unlisted) -> Answer:
     if count := sum(found.gate is None for found in report.failures):
         return True, counted(count, "failure")
-    return _hidden(unlisted, None) or (
-        False,
-        "no failure other than drift" if report.failures else "no failure",
-    )
+    return _hidden(unlisted, None) or (False, f"no failure{_besides_drift(report)}")
 
 
 def _regressions(report: Report, unlisted: Unlisted) -> Answer:
@@ -26,7 +23,7 @@ def _regressions(report: Report, unlisted: Unlisted) -> Answer:
     if count := sum(not found.accepted for found in failures):
         return True, f"{counted(count, 'failure')} not in the baseline"
     accepted = f", {len(failures):,} accepted" if failures else ""
-    return _hidden(unlisted, None) or (False, f"no new failure{accepted}")
+    return _hidden(unlisted, None) or (False, f"no new failure{_besides_drift(report)}{accepted}")
 
 
 def _drift(report: Report, unlisted: Unlisted) -> Answer:
@@ -41,6 +38,10 @@ def _indeterminate(report: Report, _unlisted: Unlisted) -> Answer:
     if count := sum(doubt.level == "must" for doubt in report.unverified):
         return True, f"{counted(count, 'must')} undecided"
     return True, "nothing was judged" if report.coverage["complete"] else "coverage is incomplete"
+
+
+def _besides_drift(report: Report) -> str:
+    return " other than drift" if any(found.gate for found in report.failures) else ""
 
 
 def _hidden(unlisted: Unlisted, gate: str | None) -> Answer | None:

@@ -41,7 +41,7 @@ def render(report: Report, view: View) -> str:
     page = environment.from_string(template).render(
         report=report,
         ruling=Ruling.of(report),
-        subject=", ".join(name for name, _ in contracts.most_common(1)),
+        subject=max(contracts, key=contracts.__getitem__, default=report.details.get("target", "")),
         totals={kind: (label, len(listed[kind])) for kind, label in _KINDS.items()},
         cards=cards,
         rules=dict(sorted((outcome.rule, outcome.title) for _, outcome in cards)),
