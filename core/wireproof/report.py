@@ -82,4 +82,12 @@ class Report(Struct, frozen=True, kw_only=True):
 
 def _reading_order(outcome: Outcome) -> tuple[Any, ...]:
     rank = _RANK.get(outcome.verdict, 0), _RANK[outcome.severity]
-    return rank, outcome.rule, outcome.operation, outcome.about, outcome.expected, outcome.id
+    return (
+        rank,
+        outcome.rule,
+        outcome.operation,
+        outcome.about,
+        outcome.expected,
+        outcome.observed,
+        outcome.id,
+    )

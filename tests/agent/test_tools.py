@@ -160,7 +160,7 @@ def test_the_user_chooses_the_roots(ask, tmp_path, monkeypatch):
     [
         ("../work-other/number.json", "outside"),
         ("link.json", "outside"),
-        ("fifo", "no file"),
+        ("fifo", "not a regular file"),
         ("a%00.json", "not a usable path"),
     ],
 )
@@ -168,7 +168,7 @@ def test_a_ref_is_held_to_the_roots_too(ask, reference, cause):
     os.mkfifo("fifo")
     Path("link.json").symlink_to(write("../work-other/number.json", {"type": "number"}))
     result = ask("drift", **api({"$ref": reference}, ["/a"]))
-    assert cause in str(result) and result.get("verdict") not in ("PASS", "FAIL")
+    assert cause in result["error"]["detail"]
     assert (
         ask("drift", **api({"$ref": write("number.json", {"type": "number"})}, ["/a"]))["verdict"] == "FAIL"
     )

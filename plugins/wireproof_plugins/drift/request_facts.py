@@ -23,9 +23,8 @@ from wireproof_plugins.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.openapi.schema.inspection import Inspectors
 from wireproof_plugins.openapi.styles import Pairs, cookie_pairs, query_pairs
 from wireproof_plugins.traffic.exchange import Exchange
-from wireproof_plugins.traffic.names import printable_name, printable_token
+from wireproof_plugins.traffic.names import MORE_NAMES, NAMES_KEPT, printable_name, printable_token
 
-_KEYS_KEPT = 200
 _NO_PAIRS: Pairs = {}
 _ABSENT = False, ()
 
@@ -155,7 +154,11 @@ class RequestFacts:
         unread = self._promises.unread_parameters
         others = any(reader.admits_any_key for reader in readers) or (False if unread is None else unread)
         keys = {QueryKey(printable_name(name), name in declared or others) for name in names}
-        return tuple(sorted(keys, key=lambda key: (key.declared is True, key.name))[:_KEYS_KEPT])
+        ordered = sorted(keys, key=lambda key: (key.declared is True, key.name))
+        return (
+            *ordered[:NAMES_KEPT],
+            *(QueryKey(MORE_NAMES, key.declared) for key in ordered[NAMES_KEPT:][:1]),
+        )
 
     def _security(self, presented: tuple[bool | Unknown, ...]) -> tuple[Alternative, ...]:
         credentials = {

@@ -1,6 +1,7 @@
 """Surveys traffic beside a contract."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -155,7 +156,9 @@ class DriftSurvey(TrafficSurvey):
         problem = f"no exchange calls an operation under the contract's servers ({some_of(servers, 3)})"
         if not seen:
             return f"{problem}; name the base path with --server"
-        base = "".join(f"/{segment}" for server in self.router.servers[:1] for segment in server.base)
+        # Either the host differs from the contract's, or it is the same and the base path differs.
+        elsewhere = (server for server in self.router.servers if not server.serves(busiest[0][0]))
+        base = "".join(f"/{segment}" for server in islice(elsewhere, 1) for segment in server.base)
         return f"{problem}; the traffic went to {some_of(seen, 5)}; try --server {seen[0]}{base}"
 
     def _with_lines(self, report: Report) -> Report:

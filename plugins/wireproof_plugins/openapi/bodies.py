@@ -9,6 +9,7 @@ from wireproof_plugins.openapi.coercion import scalar
 from wireproof_plugins.openapi.forms import Part, inspect_form, inspect_parts, multipart_parts
 from wireproof_plugins.openapi.media import is_json_type, parameters_of
 from wireproof_plugins.openapi.model import Media
+from wireproof_plugins.openapi.schema.compiled import encode
 from wireproof_plugins.openapi.schema.inspection import (
     CLEAN,
     Inspection,
@@ -20,7 +21,6 @@ from wireproof_plugins.openapi.schema.inspection import (
     unparsable,
 )
 from wireproof_plugins.openapi.schema.outline import Outline
-from wireproof_plugins.openapi.schema.validation import encode
 from wireproof_plugins.openapi.sequences import EVENT_STREAM, splitter_of
 from wireproof_plugins.openapi.styles import from_form, query_pairs
 from wireproof_plugins.traffic.exchange import Message, content_length, media_type_of

@@ -11,9 +11,9 @@ from wireproof_plugins.openapi.media import covers, is_json_type
 from wireproof_plugins.openapi.model import Encoding, Media
 from wireproof_plugins.openapi.nodes import escape
 from wireproof_plugins.openapi.schema.breaches import Breach
+from wireproof_plugins.openapi.schema.compiled import encode
 from wireproof_plugins.openapi.schema.inspection import Inspection, Inspector, combined, doubted, is_json
 from wireproof_plugins.openapi.schema.outline import Outline
-from wireproof_plugins.openapi.schema.validation import encode
 from wireproof_plugins.openapi.styles import Decode, Pairs, from_pairs, keys_of
 from wireproof_plugins.traffic.exchange import media_type_of
 from wireproof_plugins.traffic.names import printable_media_type

@@ -11,6 +11,7 @@ from urllib.parse import unquote, urldefrag, urljoin
 from wireproof import InputError, Site, Unknown, parse_document, read_text
 
 _HAS_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
+_LONGEST_CHAIN = 64
 _HOLDS_DATA = ("const", "default", "enum", "example", "examples")
 
 
@@ -54,19 +55,21 @@ class Node:
 
     def resolved(self) -> "Node | Unknown":
         """The object that this is, or that its chain of `$ref`s leads to."""
-        node, seen = self, set()
-        while isinstance(reference := node.get("$ref"), str):
+        node = self
+        for _ in range(_LONGEST_CHAIN):
+            if not isinstance(reference := node.get("$ref"), str):
+                return node if isinstance(node.value, dict) else fault(f"#{node.pointer} is not an object")
             if isinstance(target := node.file.follow(reference), Unknown):
                 return target
-            if (target.file, target.pointer) in seen:
-                return fault(f"$ref '{reference}' leads only to itself")
-            seen.add((target.file, target.pointer))
             node = target
-        return node if isinstance(node.value, dict) else fault(f"#{node.pointer} is not an object")
+        return ENDLESS
 
 
 def fault(problem: str) -> Unknown:
     return Unknown(f"the contract is at fault: {problem}")
+
+
+ENDLESS = fault(f"a chain of $refs has no end within {_LONGEST_CHAIN} steps")
 
 
 class File:
@@ -111,11 +114,15 @@ class File:
 
 
 class Files:
-    """A contract's files. A `$ref` may lead to files under `roots`, and never to another host."""
+    """A contract's files. A `$ref` may lead to files under `roots`, and never to another host.
+
+    One that leads elsewhere is a fault of the contract, but an error where the caller named the roots.
+    """
 
     def __init__(self, name: str, home: Path, roots: Sequence[Path] | None) -> None:
         self.home = home
         """What names are relative to. A worker on a cluster has a working folder of its own."""
+        self._is_confined = roots is not None
         self._roots = [root.resolve() for root in (((home / name).parent, home) if roots is None else roots)]
         self.main = File(name, self)
         self._loaded: dict[str, File | Unknown] = {os.path.normpath(name): self.main}
@@ -133,15 +140,27 @@ class Files:
         return self._loaded[name]
 
     def _load(self, name: str) -> File | Unknown:
+        if refusal := self._refusal(name):
+            if self._is_confined:
+                raise InputError(f"{self.main.name}: {refusal}")
+            return fault(refusal)
+        try:
+            return File(name, self)
+        except InputError as error:
+            return fault(str(error))
+
+    def _refusal(self, name: str) -> str | None:
         try:
             path = (self.home / name).resolve()
             if not any(path.is_relative_to(root) for root in self._roots):
-                return fault(f"a $ref leads to {name}, which is outside the folders that may be read")
-            return File(name, self) if path.is_file() else fault(f"a $ref leads to {name}, which is no file")
-        except InputError as error:
-            return fault(str(error))
+                return f"a $ref leads to {name}, which is outside the folders that may be read"
+            return (
+                f"a $ref leads to {name}, which is not a regular file"
+                if path.exists() and not path.is_file()
+                else None
+            )
         except (OSError, ValueError, RuntimeError):
-            return fault("a $ref is not a usable path")
+            return "a $ref is not a usable path: it is too long, loops or holds a NUL byte"
 
 
 def _within(resource: Node, fragment: str) -> Node | None:

@@ -11,8 +11,8 @@ from wireproof_plugins.openapi.bodies import FORM, parameter_inspector
 from wireproof_plugins.openapi.coercion import scalar
 from wireproof_plugins.openapi.model import Parameter
 from wireproof_plugins.openapi.schema.breaches import Breach
+from wireproof_plugins.openapi.schema.compiled import encode
 from wireproof_plugins.openapi.schema.inspection import Inspectors, combined, unparsable
-from wireproof_plugins.openapi.schema.validation import encode
 from wireproof_plugins.openapi.styles import (
     Decode,
     Pairs,

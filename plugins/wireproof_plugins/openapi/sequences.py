@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from wireproof_plugins.openapi.schema.validation import encode
+from wireproof_plugins.openapi.schema.compiled import encode
 
 EVENT_STREAM = "text/event-stream"
 _LINE_TYPES = (

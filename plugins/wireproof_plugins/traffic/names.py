@@ -4,6 +4,9 @@ import re
 from functools import lru_cache
 from urllib.parse import unquote
 
+NAMES_KEPT = 50
+MORE_NAMES = f"(more than {NAMES_KEPT} in one message; the rest are capped)"
+
 _LONGEST_NAME, _LONGEST_WORD, _SEGMENTS_SHOWN = 48, 20, 12
 _SEPARATORS = re.compile(r"[-_.:$\[\]+]+")
 _WORD = re.compile(r"([^\W\d_]+)\d{0,3}")

@@ -8,7 +8,7 @@ from wireproof import Record
 from wireproof_plugins.openapi.nodes import escape
 from wireproof_plugins.openapi.schema.dialect import Schema
 from wireproof_plugins.text import some_of
-from wireproof_plugins.traffic.names import printable_name
+from wireproof_plugins.traffic.names import MORE_NAMES, NAMES_KEPT, printable_name
 
 _LONGEST_QUOTE = 60
 # What a keyword expects, given its value, and what was observed instead.
@@ -78,6 +78,7 @@ def describe(schema: Schema, keyword: str, pointer: str, error: Any) -> list[Bre
         ]
     if keyword in ("additionalProperties", "unevaluatedProperties"):
         names = sorted({escape(printable_name(name)) for name in error.kind.unexpected})
+        names[NAMES_KEPT:] = [MORE_NAMES] * (len(names) > NAMES_KEPT)
         return [
             breach(
                 schema, keyword, f"{pointer}/{name}", "", "no property", "one that the object does not allow"

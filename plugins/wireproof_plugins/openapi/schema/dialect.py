@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any, Literal, NamedTuple
 
 from wireproof import Site, Unknown
-from wireproof_plugins.openapi.nodes import Node, fault
+from wireproof_plugins.openapi.nodes import ENDLESS, Node, fault
 from wireproof_plugins.openapi.schema.patterns import usable_pattern
 
 Dialect = Literal["2.0", "3.0", "3.1"]
@@ -176,13 +176,7 @@ class Schema:
             if self._schemas.dialect == "3.1"
             else file.follow(reference)
         )
-        if (
-            isinstance(target, Node)
-            and isinstance(end := target.resolved(), Unknown)
-            and "itself" in end.reason
-        ):
-            return end
-        return target
+        return ENDLESS if isinstance(target, Node) and target.resolved() is ENDLESS else target
 
     def _read_keywords(self) -> None:
         renamed = self._renamed()

@@ -9,17 +9,18 @@ from jsonschema_rs import JsonTextValidator
 
 from wireproof import Site, Unknown, nested_deeper
 from wireproof_plugins.openapi.schema.breaches import Breach
+from wireproof_plugins.openapi.schema.compiled import compile_schema
 from wireproof_plugins.openapi.schema.dialect import Schema
 from wireproof_plugins.openapi.schema.glance import glance_schema
 from wireproof_plugins.openapi.schema.outline import Outlines
 from wireproof_plugins.openapi.schema.properties import Property, hidden_in, may_hide, unlisted_in
 from wireproof_plugins.openapi.schema.translation import Hidden
-from wireproof_plugins.openapi.schema.validation import Validators, compile_schema
+from wireproof_plugins.openapi.schema.validation import Validators
+from wireproof_plugins.traffic.names import MORE_NAMES, NAMES_KEPT
 
 MAX_DEPTH = 100
 _TOO_DEEP = Unknown(f"the value is nested deeper than the limit of {MAX_DEPTH} levels")
 _BEYOND_US = Unknown("the value is JSON, but holds a number or a character that cannot be judged")
-_MOST_PER_VALUE = 200
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _decode = msgspec.json.Decoder(float_hook=lambda number: msgspec.Raw(number.encode())).decode
@@ -56,7 +57,7 @@ def combined(inspections: Iterable[Inspection]) -> Inspection:
 def _proven_or_doubted(parts: tuple[Any, ...]) -> Any:
     doubts = [part for part in parts if isinstance(part, Unknown)]
     proven = tuple(dict.fromkeys(each for part in parts if not isinstance(part, Unknown) for each in part))
-    return doubts[0] if doubts and not proven else proven[:_MOST_PER_VALUE]
+    return doubts[0] if doubts and not proven else proven
 
 
 class Inspectors:
@@ -113,7 +114,11 @@ class Inspector:
 
 
 def _sorted(properties: Iterable[Property]) -> tuple[Property, ...]:
-    return tuple(sorted(set(properties), key=lambda each: (each.pointer, each.site))[:_MOST_PER_VALUE])
+    ordered = sorted(set(properties), key=lambda each: (each.pointer, each.site))
+    return (
+        *ordered[:NAMES_KEPT],
+        *(Property(MORE_NAMES, site=each.site) for each in ordered[NAMES_KEPT:][:1]),
+    )
 
 
 def is_json(text: bytes) -> bool:

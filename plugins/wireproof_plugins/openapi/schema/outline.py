@@ -4,8 +4,9 @@ from functools import cached_property
 from typing import Any
 
 from wireproof_plugins.openapi.schema.breaches import json_type
+from wireproof_plugins.openapi.schema.compiled import encode
 from wireproof_plugins.openapi.schema.dialect import Schema, in_place
-from wireproof_plugins.openapi.schema.validation import Validators, encode
+from wireproof_plugins.openapi.schema.validation import Validators
 
 _LEFTOVERS = ("additionalProperties", "unevaluatedProperties")
 

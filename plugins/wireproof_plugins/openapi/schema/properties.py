@@ -5,9 +5,10 @@ from typing import Any
 
 from wireproof import Record
 from wireproof_plugins.openapi.nodes import escape
+from wireproof_plugins.openapi.schema.compiled import encode
 from wireproof_plugins.openapi.schema.dialect import Schema, in_place
 from wireproof_plugins.openapi.schema.outline import Outline
-from wireproof_plugins.openapi.schema.validation import Validators, encode
+from wireproof_plugins.openapi.schema.validation import Validators
 from wireproof_plugins.traffic.names import printable_name
 
 

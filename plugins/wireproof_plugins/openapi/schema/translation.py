@@ -18,6 +18,7 @@ EXACT, LENIENT, STRICT = 0, 1, -1
 
 ORIGIN = "x-origin"
 MOST_SCHEMAS = 100_000
+_WALKED_PER_SCHEMA = 10  # long chains are small but slow, so walking them counts towards the limit
 _ONE_SCHEMA = (
     "items",
     "unevaluatedItems",
@@ -46,7 +47,11 @@ class Use(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """What a written subschema stands for."""
+    """What a written subschema stands for.
+
+    One with `branches` is a box: it fails as a whole, and an `Explanation` looks inside. Left to list
+    the errors of schemas that overlap, the validator takes exponential time.
+    """
 
     schema: Schema
     union: str = ""
@@ -60,6 +65,7 @@ class _Definition:
     body: Any = None
     uses: list[Use] = field(default_factory=list)
     size: int = 0
+    most_required: int = 0
     doubt: Unknown | None = None
 
 
@@ -73,9 +79,9 @@ class Translation:
         self._hidden_names = cache(self._find_hidden_names)
         self._reachable = cache(lambda schema: frozenset(in_place([schema])))
 
-    def document(self, root: Use) -> tuple[dict[str, Any], Unknown | None]:
-        """A whole JSON Schema, and the first fault that it holds, if any."""
-        definitions, pending, size, doubt = {}, [root], 0, None
+    def document(self, root: Use) -> tuple[dict[str, Any], Unknown | None, int]:
+        """A whole JSON Schema, the first fault in it, and the length of its longest `required`."""
+        definitions, pending, size, doubt, most_required = {}, [root], 0, None, 0
         while pending:
             use = pending.pop()
             if (definition := self._definition(use)).name not in definitions:
@@ -85,9 +91,10 @@ class Translation:
                 definitions[definition.name] = definition.body
                 pending += definition.uses
                 doubt = definition.doubt if doubt is None else doubt
+                most_required = max(most_required, definition.most_required)
                 if (size := size + definition.size) > MOST_SCHEMAS:
                     raise TooLargeError
-        return {"$ref": f"#/$defs/{self._definition(root).name}", "$defs": definitions}, doubt
+        return {"$ref": f"#/$defs/{self._definition(root).name}", "$defs": definitions}, doubt, most_required
 
     def _definition(self, use: Use) -> _Definition:
         if (definition := self._definitions.get(use)) is None:
@@ -102,6 +109,11 @@ class Translation:
         self.origins.append(origin)
         return body | {ORIGIN: len(self.origins) - 1}
 
+    def _boxed(self, use: Use, within: _Definition) -> dict[str, Any]:
+        return self._tagged(
+            {"if": self._refer(use, within), "else": False}, Origin(use.schema, branches=(use,))
+        )
+
     def _write(self, use: Use, within: _Definition) -> dict[str, Any]:
         schema = use.schema
         within.size += 1
@@ -115,6 +127,7 @@ class Translation:
             use = use._replace(excused=use.excused | self._hidden_names(schema))
             if "required" in body:
                 body["required"] = [name for name in body["required"] if name not in use.excused]
+                within.most_required = max(within.most_required, len(body["required"]))
             body |= self._inner(use, within)
             together += self._in_place(use, within)
         for each in schema.all_faults():
@@ -148,7 +161,9 @@ class Translation:
         if "prefixItems" in parts:
             body["prefixItems"] = list(map(write, parts["prefixItems"]))
         for pattern, part in parts.get("patternProperties", {}).items():
-            body.setdefault("patternProperties", {})[f"(?:{usable_pattern(pattern)})"] = write(part)
+            body.setdefault("patternProperties", {})[f"(?:{usable_pattern(pattern)})"] = self._boxed(
+                Use(part, use.reading), within
+            )
         for name, part in parts.get("properties", {}).items():
             if _UNTRACEABLE_NAME.fullmatch(name):
                 body.setdefault("patternProperties", {})[f"^{re.escape(name)}$"] = write(part)
@@ -161,16 +176,23 @@ class Translation:
         schema, reading, parts = use.schema, use.reading, use.schema.parts
 
         def beside(part: Schema, reading: int) -> Use:
-            return Use(part, reading, use.excused, (use.entered | {schema}) & self._reachable(part))
+            within.size += len(reachable := self._reachable(part)) // _WALKED_PER_SCHEMA
+            return Use(part, reading, use.excused, (use.entered | {schema}) & reachable)
 
         def refer(part: Schema, reading: int = reading) -> dict[str, Any]:
             return self._refer(beside(part, reading), within)
+
+        def applied(part: Schema) -> dict[str, Any]:
+            is_alone = (
+                len(parts) == 1 and len(parts.get("allOf", ())) <= 1 and "dependentSchemas" not in parts
+            )
+            return refer(part) if is_alone else self._boxed(beside(part, reading), within)
 
         def tested(part: Schema, reading: int) -> dict[str, Any]:
             """A schema that asks a question about the value, in which `required` means what it says."""
             return self._refer(beside(part, reading)._replace(excused=frozenset()), within)
 
-        together = [refer(part) for part in (parts.get("$ref"), *parts.get("allOf", ())) if part]
+        together = [applied(part) for part in (parts.get("$ref"), *parts.get("allOf", ())) if part]
         for keyword in ("anyOf", "oneOf"):
             if branches := parts.get(keyword):
                 test: dict[str, Any] = {keyword: [refer(branch) for branch in branches]}
@@ -178,21 +200,17 @@ class Translation:
                     others = [refer(branch, -reading) for branch in branches]
                     at_most_one = {"anyOf": [{"oneOf": others}, {"not": {"anyOf": others}}]}
                     test = {"anyOf": test["oneOf"], "allOf": [at_most_one]}
-                # Behind an `if`, the validator lists no errors of the branches: that takes exponential time.
                 origin = Origin(schema, keyword, tuple(beside(branch, reading) for branch in branches))
                 together.append(self._tagged({"if": test, "else": False}, origin))
         if "not" in parts:
             together.append(self._tagged({"not": tested(parts["not"], -reading)}, Origin(schema)))
         if "if" in parts:
             for keyword, asked in (("then", -reading), ("else", reading)):
-                together.append(
-                    {
-                        "if": tested(parts["if"], asked),
-                        keyword: refer(parts[keyword]) if keyword in parts else True,
-                    }
-                )
+                if keyword in parts or keyword == "then":  # an `if` alone still evaluates properties
+                    consequence = applied(parts[keyword]) if keyword in parts else True
+                    together.append({"if": tested(parts["if"], asked), keyword: consequence})
         for name, part in parts.get("dependentSchemas", {}).items():
-            together.append({"if": {"type": "object", "required": [name]}, "then": refer(part)})
+            together.append({"if": {"type": "object", "required": [name]}, "then": applied(part)})
         return together
 
     def _find_hidden_names(self, schema: Schema) -> frozenset[str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,23 +13,29 @@ from wireproof_plugins.traffic.readers.reader import Bytes
 CUT_OFF = Malformed("the file is cut off here")
 NOT_JSON = Malformed("not valid JSON")
 
-_TOKEN = re.compile(rb'"((?:[^"\\]++|\\.)*+)"(\s*+:)?|([\[{])|([\]}])', re.DOTALL)
+_TOKEN = re.compile(rb'"((?:[^"\\]++|\\.)*+)(?:"(\s*+:)?|\\?\Z)|([\[{])|([\]}])', re.DOTALL)
 # An unescaped quote, a word and a quote cannot all lie inside one string.
 _NEXT_OBJECT = re.compile(rb',\s*+(?=\{\s*+"[\w@$.-]++"\s*+:)')
 _BETWEEN_ITEMS = re.compile(r"[\s,]*+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_DEEPEST_RECORD = 128
+# These keep the search for a record linear in a file that is mostly garbage.
+_DEEPEST_RECORD, _MOST_UNCLOSED, _BYTES_BEFORE_A_MARK = 128, 8, 2 << 20
 _LENIENT = json.JSONDecoder(strict=False)
 
 
-def keys_of(data: Bytes, start: int) -> Iterator[tuple[int, bytes, int]]:
-    """Each key within the JSON value at `start`: its depth from 1, its name, and where it ends."""
+def keys_of(data: Bytes, start: int, end: int = sys.maxsize) -> Iterator[tuple[int, bytes, int]]:
+    """Each key within the JSON value at `start`: its depth from 1, its name, and where it ends.
+
+    If the value closes, a last item of depth 0 says where.
+    """
     depth = 0
-    for token in _TOKEN.finditer(data, start):
+    for token in _TOKEN.finditer(data, start, end):
         if token.lastindex == 2:
             yield depth, token[1], token.end()
         elif token.lastindex != 1:
             depth += 1 if token.lastindex == 3 else -1
+            if depth <= 0:
+                yield 0, b"", token.end()
             if not 0 < depth <= _DEEPEST_RECORD:
                 return
 
@@ -57,13 +64,19 @@ class Array:
     """Keys that tell a record from an object within one."""
 
     def boundary(self, data: Bytes, after: int) -> int | None:
-        for candidate in _NEXT_OBJECT.finditer(data, after):
-            missing = set(self.marks)
-            for depth, key, _ in keys_of(data, candidate.end()):
+        unclosed = 0
+        while unclosed < _MOST_UNCLOSED and (candidate := _NEXT_OBJECT.search(data, after)):
+            missing, after = set(self.marks), candidate.end()
+            for depth, key, end in keys_of(data, after, after + _BYTES_BEFORE_A_MARK):
+                if depth == 0:
+                    after = end
+                    break
                 if depth == 1:
                     missing.discard(key)
                     if not missing:
-                        return candidate.end()
+                        return after
+            else:
+                unclosed += 1
         return None
 
     def document(self, block: bytes, final: bool) -> bytes:
