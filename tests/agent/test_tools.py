@@ -62,7 +62,7 @@ def api(schema, paths, extra_calls=()):
 def test_drift_gives_what_the_command_does(ask):
     result, report = ask("drift", **BOOKSHOP), run_json("drift", *BOOKSHOP.values())
     assert result["verdict"] == "FAIL"
-    assert result["report"] + "\n" == run("drift", *BOOKSHOP.values()).stdout
+    assert result["report"] == run("drift", *BOOKSHOP.values()).stdout.partition("\n\nGate tripped")[0]
     assert result["coverage"] == report["coverage"]
     assert result["counts"]["confirmations"] == len(report["confirmations"])
     findings = {found["id"]: found for found in report["findings"]}
