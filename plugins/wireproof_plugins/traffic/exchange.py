@@ -57,13 +57,20 @@ class Exchange(Struct, gc=False):
     """When the request began, as the recorder wrote it."""
     from_cache: bool = False
     """The browser answered from its own cache."""
+    by_browser: bool = False
+    """A browser made the recording, so it shows what the page was given, not what was on the wire."""
     operation: str | None = None
     """The contract's name for what was called, once a contract has placed the exchange."""
 
     @property
     def label(self) -> str:
         """A printable name to group findings under."""
-        return self.operation or f"{printable_token(self.method)} {path_template(self.path)}"
+        return self.operation or _label(self.method, self.path)
+
+
+@lru_cache(256)
+def _label(method: str, path: str) -> str:
+    return f"{printable_token(method)} {path_template(path)}"
 
 
 class Malformed(Struct, frozen=True):

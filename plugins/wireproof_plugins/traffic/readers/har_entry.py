@@ -117,12 +117,13 @@ def exchange_of(entry: Entry, recorder: Recorder) -> Exchange:
     if not query and len(request.query_string) > len(_NO_ITEMS):
         query = "&".join(f"{quote(name)}={quote(value)}" for name, value in _pairs(request.query_string))
     sent = _request(request, method, recorder)
-    # Recorders write 0 or -1 for a request that got no answer.
-    if response is None or not 100 <= (status := response.status or 0) <= 999:
-        return Exchange(method, origin, path, query, sent, NO_RESPONSE, UNANSWERED, entry.started_date_time)
-    answer = _response(response, may_have_body(method, status), recorder)
+    status: int | Unknown = NO_RESPONSE
+    answer = UNANSWERED
+    if response and 100 <= (code := response.status or 0) <= 999:  # 0 and -1 mean that none came
+        status, answer = code, _response(response, may_have_body(method, code), recorder)
+    started, from_cache = entry.started_date_time, bool(entry.from_cache)
     return Exchange(
-        method, origin, path, query, sent, status, answer, entry.started_date_time, bool(entry.from_cache)
+        method, origin, path, query, sent, status, answer, started, from_cache, recorder.is_browser
     )
 
 
