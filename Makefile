@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint docs
+.PHONY: demo test lint docs bench
 
 demo: .venv/product
 	$(BIN)/wireproof drift docs/examples/bookshop/openapi.yaml docs/examples/bookshop/traffic.har --soft-fail
 
 test: .venv/with-test
-	$(BIN)/pytest --quiet --numprocesses auto
+	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check .
@@ -18,6 +18,16 @@ lint: .venv/with-test .venv/with-lint
 
 docs: .venv/product
 	$(BIN)/wireproof packs --reference docs/rules
+
+bench: .venv/with-test
+	$(BIN)/python -m compileall -q core plugins rulepacks schemas
+	$(BIN)/python tests/benchmarks/bench.py build/bench
+
+# Hermes pins its dependencies, so its tests run it in an environment of its own and skip without one.
+.venv-hermes/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-hermes
+	.venv-hermes/bin/python -m pip install --quiet --disable-pip-version-check hermes-agent==0.19.0 --editable .
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -32,7 +32,7 @@ def on_cluster(address: str) -> Spread:
             client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError):
             raise UnreachableError(f"no Dask scheduler answers at {address}") from None
-        with client:
+        with client, client.as_current():
             recipe = pickle.dumps(survey)
             pending = {
                 client.submit(_judge, __version__, recipe, pickle.dumps(each), pure=False) for each in shards
@@ -45,7 +45,7 @@ def on_cluster(address: str) -> Spread:
                     except TimeoutError:
                         continue
                     while done:
-                        yield _result(done.pop(), pending)
+                        yield _result(done.pop())
             except WireproofError:
                 raise
             except Exception as error:  # the scheduler gave up on a shard, or went away itself
@@ -54,7 +54,7 @@ def on_cluster(address: str) -> Spread:
     return spread
 
 
-def _result(future: Any, pending: set[Any]) -> Partial[Any]:
+def _result(future: Any) -> Partial[Any]:
     answer: Partial[Any] | WireproofError = future.result(timeout=_WORKER_SECONDS * 10)
     if isinstance(answer, WireproofError):
         raise answer

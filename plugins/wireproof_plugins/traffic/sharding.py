@@ -31,17 +31,18 @@ def survey_pieces(
     jobs = (
         min(jobs or min(_cores(), _MOST_WORKERS_UNASKED, size // _BYTES_WORTH_A_WORKER), len(portable)) or 1
     )
-    shards = _shards(portable, jobs * ceil(size / jobs / _LARGEST_SHARD))
+    # A cluster's size is not known here, so even a small input is divided for several workers.
+    workers = _MOST_WORKERS_UNASKED if cluster else jobs
+    shards = _shards(portable, workers * ceil(size / workers / _LARGEST_SHARD))
     elsewhere = _spread(jobs, cluster)
 
-    def spread(survey: Survey[Any, Any], shards: Iterable[Any]) -> Iterator[Partial[Any]]:
+    def spread(survey: Survey[Any, Any], each: Iterable[Any]) -> Iterator[Partial[Any]]:
         yield from in_process(survey, piped)
-        for done, partial in enumerate(elsewhere(survey, shards), 1):
+        for done, partial in enumerate(elsewhere(survey, each), 1):
             if progress:
-                progress(done, total)
+                progress(done, len(shards))
             yield partial
 
-    total = len(shards)
     return run(survey, shards, spread)
 
 

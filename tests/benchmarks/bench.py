@@ -1,0 +1,99 @@
+"""Measures speed beside Redocly, and heap at scale, as docs/performance.md states them. Linux only.
+
+    bench.py FOLDER [speed] [scale]
+
+FOLDER keeps the peer, GitHub's contract and the workloads (5 GB) between runs.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+HERE = Path(__file__).parent
+WIREPROOF = Path(sys.executable).with_name("wireproof")
+GITHUB_TRAFFIC = Path(
+    os.environ.get("GITHUB_TRAFFIC", HERE.parents[2] / "shared/captures/github/traffic.har")
+)
+QUIET = os.environ | {"REDOCLY_TELEMETRY": "off", "REDOCLY_SUPPRESS_UPDATE_NOTICE": "true"}
+ROUNDS = 5
+
+
+def workload(folder, exchanges, suffix="har"):
+    home = folder / str(exchanges)
+    if not (home / f"traffic.{suffix}").exists():
+        flags = ["--ndjson"] * (suffix == "ndjson")
+        subprocess.run([sys.executable, HERE / "workload.py", home, str(exchanges), *flags], check=True)
+    return home / "openapi.json", home / f"traffic.{suffix}"
+
+
+def seconds(*command):
+    start = time.perf_counter()
+    result = subprocess.run(command, capture_output=True, env=QUIET)
+    assert result.returncode <= 1 and result.stdout, result.stderr
+    return time.perf_counter() - start
+
+
+def speed(folder):
+    modules = folder / "node_modules"
+    if not modules.exists():
+        packages = ["@redocly/cli@2.77.0", "@octokit/openapi@24.0.0"]
+        subprocess.run(
+            ["npm", "install", "--silent", "--ignore-scripts", "--prefix", folder, *packages], check=True
+        )
+    works = {"100,000 exchanges": workload(folder, 100_000), "10 exchanges": workload(folder, 10)}
+    if GITHUB_TRAFFIC.exists():
+        works["GitHub's contract"] = (
+            modules / "@octokit/openapi/generated/api.github.com.json",
+            GITHUB_TRAFFIC,
+        )
+    print("| Work | wireproof | Redocly | Ratio |\n|---|---|---|---|")
+    for name, (contract, traffic) in works.items():
+        ours = WIREPROOF, "drift", contract, traffic, "--json"
+        theirs = modules / ".bin/redocly", "drift", traffic, "--api", contract, "--format", "json"
+        pairs = [(seconds(*ours), seconds(*theirs)) for _ in range(ROUNDS)]
+        medians = [statistics.median(times) for times in zip(*pairs, strict=True)]
+        ratio = statistics.median(peer / own for own, peer in pairs)
+        print(f"| {name} | {medians[0]:.2f} s | {medians[1]:.2f} s | {ratio:.1f} |", flush=True)
+
+
+def heap_mib(process):
+    """Anonymous memory of a process and its workers. Pages that they share count once for each."""
+    total = 0
+    with suppress(psutil.Error):
+        for each in [process, *process.children(recursive=True)]:
+            with suppress(OSError, IndexError):
+                total += int(Path(f"/proc/{each.pid}/status").read_text().split("RssAnon:")[1].split()[0])
+    return total / 1024
+
+
+def scale(folder):
+    print("| Exchanges | Format | Time | Peak heap |\n|---|---|---|---|")
+    for suffix in ("har", "ndjson"):
+        for exchanges in (100_000, 1_000_000):
+            contract, traffic = workload(folder, exchanges, suffix)
+            output, peak, start = folder / "report.json", 0.0, time.perf_counter()
+            process = psutil.Popen([WIREPROOF, "drift", contract, traffic, "--json", "-o", output])
+            while process.poll() is None:
+                peak = max(peak, heap_mib(process))
+                time.sleep(0.1)
+            took, found = time.perf_counter() - start, Counter()
+            for finding in json.loads(output.read_bytes())["findings"]:
+                found[finding["rule"]] += finding["count"]
+            assert found == json.loads(contract.with_name("truth.json").read_bytes()), found
+            print(f"| {exchanges:,} | {suffix} | {took:.1f} s | {peak:.0f} MiB |", flush=True)
+
+
+if __name__ == "__main__":
+    home = Path(sys.argv[1]).absolute()
+    home.mkdir(parents=True, exist_ok=True)
+    for part in sys.argv[2:] or ["speed", "scale"]:
+        {"speed": speed, "scale": scale}[part](home)
+        print()
