@@ -160,7 +160,7 @@ def test_a_run_says_what_the_config_did_and_did_not_reach(shop):
     assert "'GET /books/{id}' matches no operation; did you mean 'GET /books/{isbn}'?" in result.stderr
 
 
-@pytest.mark.parametrize("command", [("surface", "--url")])
+@pytest.mark.parametrize("command", [("surface", "--url"), ("postern",)])
 def test_a_url_out_of_scope_is_refused_before_any_connection(shop, command):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setblocking(False)

@@ -65,6 +65,13 @@ def test_one_file_serves_several_commands(shop):
     assert "surface" in shop.read("known.json")["recorded"]
 
 
+def test_a_rewrite_from_a_replay_keeps_what_the_suite_already_knew(shop):
+    entries = shop.accept([BAD_PRICE], reason="until v2")
+    shop.drift([BAD_PRICE], "-o", "suite.json", command="regress")
+    result = shop.run("replay", "suite.json", "--contract", "openapi.yaml", "--write-baseline", "known.json")
+    assert (result.returncode, shop.read("known.json")["accepted"]) == (0, entries)
+
+
 def test_warnings_are_accepted_by_a_strict_run_and_stay_so(shop):
     assert [entry["rule"] for entry in shop.accept([EXTRA], "--strict")] == ["RS-008"]
     assert [entry["rule"] for entry in shop.accept([EXTRA])] == ["RS-008"]

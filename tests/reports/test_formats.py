@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from gate.shop import GOOD, SECRET
+from gate.shop import BAD_PRICE, GOOD, SECRET
 from wireproof import InputError, Outcome, validate
 from wireproof_plugins.gate.ruling import Ruling
 from wireproof_schemas import load_schema
@@ -41,7 +41,10 @@ def test_the_json_of_every_kind_of_run_fits_the_schema(mixed, hostile, shop):
     shop.run("surface", "--tools", "tools.json", "--write-baseline", "known.json")
     shop.write("tools.json", {"tools": []})
     reports = [mixed[1], hostile[1], shop.report([GOOD, "junk"])]
+    shop.drift([BAD_PRICE], "-o", "suite.json", command="regress")
     for command in (
+        ("replay", "suite.json"),
+        ("replay", "suite.json", "--contract", "openapi.yaml"),
         ("audit", "traffic.har"),
         ("surface", "--tools", "tools.json", "--baseline", "known.json"),
     ):

@@ -6,8 +6,6 @@ from typing import Any
 
 import click
 
-from wireproof_plugins.config.settings import Config
-
 Command = Callable[..., Any]
 FILE = click.Path(path_type=Path, readable=False)
 CONFIG = "wireproof.config"
@@ -31,6 +29,8 @@ def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
 
 def _configure(context: click.Context, _option: click.Parameter, file: Path | None) -> None:
     """Makes the settings the defaults of the command's options, so that a flag beats them."""
+    from wireproof_plugins.config.settings import Config
+
     command = context.command
     takes_contract = any(each.name == "contract" and each.required for each in command.params)
     config = Config(context.obj, file, context.info_name or "", takes_contract=takes_contract)

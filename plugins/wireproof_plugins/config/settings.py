@@ -38,7 +38,7 @@ class Config:
         named = (pack for section in sections for pack in self._flattened(section).get("packs", ()))
         known: set[str] = set()
         chosen = [pack for pack in packs if pack != "all"]
-        for name in (*chosen, *named, *reversed(list(self._engine.packs))):
+        for name in (*chosen, *named, *sorted(self._engine.packs, key=_drift_first)):
             if self._rules.keys() <= known:
                 break  # loading a pack takes time
             with suppress(*(() if name in chosen else (InputError,))):
@@ -79,3 +79,8 @@ class Config:
 
     def _beside(self, path: str) -> Path:
         return (self._file or Path()).parent / path
+
+
+def _drift_first(pack: str) -> bool:
+    """Most configs are about those packs, which the run then loads in any case."""
+    return not pack.endswith("-drift")

@@ -50,7 +50,7 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
             if entry.id in reasons or entry.pack not in ("", *report.packs)
         }
         for found in report.findings:
-            if found.gate is None and (found.verdict == "FAIL" or found.id in known):
+            if found.id in known or (found.verdict == "FAIL" and found.gate is None):
                 entries[found.id] = convert(to_builtins(found) | {"reason": ""}, Accepted)
         accepted = (replace(entry, reason=reasons.get(key, "")) for key, entry in entries.items())
         return cls(
@@ -69,7 +69,10 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def mark(self, report: Report) -> Report:
         """The report, with the findings that this baseline knows marked as accepted."""
         known = {entry.id for entry in self.accepted}
-        findings = (replace(each, accepted=each.id in known and not each.gate) for each in report.findings)
+        findings = (
+            replace(each, accepted=True) if each.id in known and not each.gate else each
+            for each in report.findings
+        )
         return replace(report, findings=tuple(findings))
 
     def stale(self, report: Report) -> list[Accepted]:

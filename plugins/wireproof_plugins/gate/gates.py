@@ -34,14 +34,14 @@ def _drift(report: Report, unlisted: Unlisted) -> Answer:
 
 def _indeterminate(report: Report, _unlisted: Unlisted) -> Answer:
     if not report.in_doubt:
-        return False, "every must was decided"
+        return False, "every must check was decided"
     if count := sum(doubt.level == "must" for doubt in report.unverified):
-        return True, f"{counted(count, 'must')} undecided"
+        return True, f"{counted(count, 'must check')} undecided"
     return True, "nothing was judged" if report.coverage["complete"] else "coverage is incomplete"
 
 
 def _besides_drift(report: Report) -> str:
-    return " other than drift" if any(found.gate for found in report.failures) else ""
+    return " other than drift" if any(found.gate == "drift" for found in report.failures) else ""
 
 
 def _hidden(unlisted: Unlisted, gate: str | None) -> Answer | None:

@@ -4,7 +4,7 @@ from typing import Self
 
 from msgspec import Struct, convert, to_builtins
 
-from wireproof import Report
+from wireproof import Outcome, Report
 from wireproof_plugins.gate.baseline import Accepted
 
 
@@ -33,6 +33,9 @@ class Ruling(Struct, frozen=True, kw_only=True):
 
     def attached_to(self, report: Report) -> Report:
         return report.with_details(gate={"tripped": self.tripped} | to_builtins(self))
+
+    def reason_for(self, accepted: Outcome) -> str:
+        return self.reasons.get(accepted.id, "known, with no reason given")
 
     @property
     def tripped(self) -> bool:

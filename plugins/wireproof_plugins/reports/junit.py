@@ -45,8 +45,7 @@ def _add_case(suite: Element, outcome: Outcome, ruling: Ruling) -> None:
     rows = {"contract": contract_place(outcome), "evidence": evidence_of(outcome), "fix": outcome.fix}
     lines = [f"{outcome.verdict} {message}", *(f"{label}: {text}" for label, text in rows.items() if text)]
     if outcome.accepted:
-        reason = ruling.reasons.get(outcome.id, "in the baseline")
-        _add(case, "skipped", *lines, message=f"accepted: {reason}")
+        _add(case, "skipped", *lines, message=f"accepted: {ruling.reason_for(outcome)}")
     elif outcome.verdict == "INDETERMINATE":
         _add(case, "skipped", message=f"not verified: {outcome.reason}")
     elif outcome.verdict == "FAIL":

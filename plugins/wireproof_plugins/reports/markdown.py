@@ -50,7 +50,7 @@ def _tables(report: Report, ruling: Ruling) -> Iterator[_Table]:
         yield _Table(title, (*_FINDING, "Contract"), rows, is_folded=verdict != "FAIL")
     accepted = [each for each in report.findings if each.accepted]
     rows = [(*_cells(each), _code(ruling.reasons.get(each.id, ""))) for each in accepted]
-    yield _Table("Accepted by the baseline", (*_FINDING, "Reason"), rows)
+    yield _Table("Accepted", (*_FINDING, "Reason"), rows)
     rows = [(_code(each.id), _code(each.operation), _code(each.expected)) for each in ruling.stale]
     yield _Table("Stale baseline entries, no longer found", ("Id", "Where", "Expected"), rows)
     rows = [(_rule(each), _code(place_of(each)), _code(str(each.reason))) for each in report.unverified]

@@ -53,7 +53,8 @@ def _rule(outcome: Outcome) -> dict[str, Any]:
 
 
 def _result(found: Outcome, rule_index: int, ruling: Ruling, has_captures: bool) -> dict[str, Any]:
-    result: dict[str, Any] = {
+    suppression = {"kind": "external", "status": "accepted", "justification": ruling.reason_for(found)}
+    return {
         "ruleId": found.rule,
         "ruleIndex": rule_index,
         "level": _LEVELS[found.verdict],
@@ -61,13 +62,9 @@ def _result(found: Outcome, rule_index: int, ruling: Ruling, has_captures: bool)
         "locations": [_location(found, has_captures)],
         "partialFingerprints": {"wireproofFinding/v1": found.id},
         "occurrenceCount": max(found.count, 1),
+        "suppressions": [suppression] if found.accepted else [],
         "properties": {"evidence": evidence_of(found)},
     }
-    if ruling.has_baseline:
-        reason = ruling.reasons.get(found.id, "in the baseline")
-        suppression = {"kind": "external", "status": "accepted", "justification": reason}
-        result["suppressions"] = [suppression] if found.accepted else []
-    return result
 
 
 def _notification(doubt: Outcome, has_captures: bool) -> dict[str, Any]:
