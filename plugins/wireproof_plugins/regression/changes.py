@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from wireproof import Outcome, Report, Rulebook, Subject
 from wireproof_plugins.drift.subjects import Request, Response
-from wireproof_plugins.regression.amending import Undecided
+from wireproof_plugins.regression.partial_facts import Undecided
 from wireproof_plugins.regression.rehearsal import Rehearsed
 from wireproof_plugins.regression.suite import Finding, Suite
 

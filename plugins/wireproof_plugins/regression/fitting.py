@@ -37,6 +37,8 @@ class Doubt(NamedTuple):
     pointer: str
     deep: bool = True
     """All below it is in doubt too. Otherwise only the value is, and not its type or its keys."""
+    fault: str = ""
+    """What is wrong with the contract, if that is the cause."""
 
     def covers(self, pointer: str, keyword: str) -> bool:
         if self.deep:
@@ -95,8 +97,7 @@ class _Fitting:
         if schema in at.entered or (schema.also_null and shape == "null"):
             return
         at = _At(at.pointer, at.excused | self._excused(schema), at.entered | {schema})
-        if is_faulty := any(schema.all_faults()):
-            yield Doubt(at.pointer)
+        yield from (faults := [Doubt(at.pointer, fault=each.doubt.reason) for each in schema.all_faults()])
         if shape in (TEXT, UNKNOWN):
             yield from self._untyped(schema, shape, at)
             return
@@ -110,7 +111,7 @@ class _Fitting:
         if others and (shape or "contains" in others):
             yield Doubt(at.pointer)
         # What `items` and `additionalProperties` apply to depends on the keywords beside them.
-        takes_the_rest = not (is_faulty or others & {"prefixItems", "patternProperties"})
+        takes_the_rest = not (faults or others & {"prefixItems", "patternProperties"})
         if kind == "array" and takes_the_rest and (items := schema.parts.get("items")):
             for item in shape:
                 yield from self.marks(items, item, _At(f"{at.pointer}/*"))

@@ -82,8 +82,8 @@ class _Rehearsal(DriftSurvey):
             unplaced = bare_request(exchange, _AMBIGUOUS, self.contract.site)
             subjects = (replace(unplaced, path_declared=_AMBIGUOUS),)
         elif operation := operation_of(found):
-            amender = Amender(operation, exchange.status, request, response, self._outlines)
-            subjects = tuple(each for subject in subjects for each in amender.amended(subject))
+            amender = Amender(operation, request, response, self._outlines)
+            subjects = tuple(amender.amended(subjects, exchange.status))
         seen.update(subjects)
         return subjects
 

@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterable
 from functools import cache
 from urllib.parse import urlencode
 
+from msgspec.structs import replace
+
 from wireproof import Unknown
 from wireproof_plugins.openapi.contract import Operation
 from wireproof_plugins.openapi.media import covers, parameters_of, select_media
-from wireproof_plugins.openapi.model import Body, Media, Response
+from wireproof_plugins.openapi.model import Body, Media
 from wireproof_plugins.openapi.parameters import REDACTED
 from wireproof_plugins.openapi.schema.outline import Outlines
 from wireproof_plugins.openapi.styles import Pairs, cookie_pairs, query_pairs
@@ -22,12 +24,7 @@ _UNRECORDED = Unknown("the capture did not record it")
 _AUTH_SCHEMES = frozenset(("basic", "bearer", "digest", "dpop", "negotiate", "ntlm"))
 
 
-def declared_response(operation: Operation, status: int | Unknown) -> Response | None:
-    key = operation.promises.status_key(status) if isinstance(status, int) else None
-    return operation.promises.responses[key] if key else None
-
-
-def media_of(body: Body | None) -> tuple[Media, ...]:
+def _media_of(body: Body | None) -> tuple[Media, ...]:
     return () if body is None or isinstance(body.content, Unknown) else body.content
 
 
@@ -35,8 +32,9 @@ def declared_media(operation: Operation | None, status: int | Unknown) -> list[t
     """Those of the request, and those of the response."""
     if operation is None:
         return [(), ()]
-    response = declared_response(operation, status)
-    return [media_of(operation.promises.body), media_of(response.body if response else None)]
+    key = operation.promises.status_key(status) if isinstance(status, int) else None
+    response = operation.promises.responses[key] if key else None
+    return [_media_of(operation.promises.body), _media_of(response.body if response else None)]
 
 
 class Sketcher:
@@ -54,28 +52,30 @@ class Sketcher:
             else:
                 cookies = _names(cookie_pairs(cookie), names, bare_is_value=True)
         scheme, _, credential = request.headers.get("authorization", "").strip().lower().partition(" ")
-        sent = Sketch(
+        sent = replace(
+            self._content(request, inbound),
             query=_names(query_pairs(exchange.query), names),
             headers=headers,
             cookies=cookies,
             auth_scheme=scheme if credential and (scheme in _AUTH_SCHEMES or scheme in names) else None,
-            **self._content(request, inbound),  # type: ignore[arg-type]
         )
-        content = self._content(exchange.response, outbound)
-        return sent, Sketch(headers=_headers(exchange.response, names), **content)  # type: ignore[arg-type]
+        answer = self._content(exchange.response, outbound)
+        return sent, replace(answer, headers=_headers(exchange.response, names))
 
-    def _content(self, message: Message, declared: tuple[Media, ...]) -> dict[str, object]:
-        body = "unknown" if isinstance(message.has_body, Unknown) else "sent" if message.has_body else "empty"
+    def _content(self, message: Message, declared: tuple[Media, ...]) -> Sketch:
+        body: Presence = (
+            "unknown" if isinstance(message.has_body, Unknown) else "sent" if message.has_body else "empty"
+        )
         if not isinstance(content_type := message.content_type, str):
-            return {"body": body, "media_type": None if content_type is None else UNKNOWN}
+            return Sketch(body=body, media_type=None if content_type is None else UNKNOWN)
         media_type = media_type_of(content_type)
         is_declared = any(media_type_of(media.name) == media_type for media in declared)
         if not (is_declared or printable_media_type(media_type) == media_type):
-            return {"body": body, "media_type": UNKNOWN}
+            return Sketch(body=body, media_type=UNKNOWN)
         media = select_media(declared, content_type)
         outline = self._outlines.of(media.schema if isinstance(media, Media) else None)
         shape = shape_of_body(message, media_type, outline) if body == "sent" else None
-        return {"body": body, "media_type": media_type, "shape": shape}
+        return Sketch(body=body, media_type=media_type, shape=shape)
 
 
 def _declared_names(operation: Operation | None) -> frozenset[str]:
@@ -90,7 +90,8 @@ def _declared_names(operation: Operation | None) -> frozenset[str]:
 
 def _headers(message: Message, declared: Collection[str]) -> dict[str, Presence]:
     recorded = {name: [value.strip(" \t")] for name, value in message.headers.items() if name[:1] != ":"}
-    return dict.fromkeys(message.withheld, "unknown") | _names(recorded, declared)  # type: ignore[return-value]
+    unrecorded: dict[str, Presence] = dict.fromkeys(message.withheld, "unknown")
+    return unrecorded | _names(recorded, declared)
 
 
 def _names(pairs: Pairs, declared: Collection[str], *, bare_is_value: bool = False) -> dict[str, Presence]:
