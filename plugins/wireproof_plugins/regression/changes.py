@@ -11,10 +11,7 @@ from wireproof import Outcome, Report, Rulebook, Subject
 from wireproof_plugins.drift.subjects import Request, Response
 from wireproof_plugins.regression.partial_facts import Undecided
 from wireproof_plugins.regression.rehearsal import Rehearsed
-from wireproof_plugins.regression.suite import Finding, Suite
-
-KNOWN = "suite"
-"""The `gate` of a finding that the suite already had. No `--fail-on` chooses it."""
+from wireproof_plugins.regression.suite import CALLS, Finding, Suite
 
 Fate = Literal["remaining", "undecided", "fixed"]
 FATES: tuple[Fate, ...] = ("remaining", "undecided", "fixed")
@@ -45,7 +42,8 @@ class Changes:
         for call, subjects in zip(suite.calls, rehearsed.subjects, strict=True):
             judged = [(outcome, subject) for subject in subjects for outcome in rulebook.judge(subject)]
             findings = [self._findings[name] for name in call.findings if name in self._findings]
-            unreached = self._unreached(subjects) | {each.rule for each in findings if call.sampled}
+            is_partial = call.sampled or CALLS in suite.capped
+            unreached = self._unreached(subjects) | {each.rule for each in findings if is_partial}
             self._follow(findings, judged, unreached)
         on_the_whole = {name for name, rule in rulebook.rules.items() if rule.kind == "declared_status"}
         self._follow(
@@ -64,16 +62,14 @@ class Changes:
         ]
 
     def report(self) -> Report:
-        """The contract's report. Only the findings that are new can trip a gate."""
+        """The contract's report. The findings that the suite already had are marked as accepted."""
         rules = self._rulebook.rules
         findings = tuple(
-            replace(found, accepted=True, gate=KNOWN)
-            if found.id in self._known or rules[found.rule].kind == "coverage"
-            else found
+            replace(found, accepted=found.id in self._known or rules[found.rule].kind == "coverage")
             for found in self._report.findings
         )
         report = replace(self._report, findings=findings)
-        broke = [Finding.of(found) for found in report.failures if found.gate != KNOWN]
+        broke = [Finding.of(found) for found in report.failures if not found.accepted]
         lists = {"broke": broke} | {fate: self.having(fate) for fate in FATES}
         return report.with_details(**to_builtins(lists))
 

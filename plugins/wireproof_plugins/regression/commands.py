@@ -7,12 +7,13 @@ from typing import Any
 
 import click
 
-from wireproof import Engine, InputError
+from wireproof import Engine, InputError, Report
 from wireproof_plugins.cli.delivery import Delivery, delivers
 from wireproof_plugins.cli.options import FILE, config_option, json_option, output_option, pack_option
 from wireproof_plugins.cli.output import emit, warn
 from wireproof_plugins.config.levels import Levels
 from wireproof_plugins.drift.commands import contract_and_traffic
+from wireproof_plugins.gate.baseline import Accepted, Baseline
 from wireproof_plugins.regression.projects import Store
 from wireproof_plugins.regression.run import record, replay
 from wireproof_plugins.regression.text import render_cases, render_changes
@@ -72,9 +73,18 @@ def replay_command(engine: Engine, /, suite: Path, delivery: Delivery, **choices
     """
     report = replay(engine, suite, **choices)
     if choices["contract"] is not None:
-        return delivery.deliver(report, text=render_changes)
+        return _accepting(report, delivery).deliver(report, text=render_changes)
     # A rule's configured level grades its findings. It does not excuse a change in its verdicts.
     return replace(delivery, levels=Levels({})).deliver(report, text=render_cases)
+
+
+def _accepting(report: Report, delivery: Delivery) -> Delivery:
+    """The findings that the suite already had join the baseline, so only new ones trip a gate."""
+    given = delivery.baseline.accepted if delivery.baseline else ()
+    known = {found.id for found in report.findings if found.accepted} - {entry.id for entry in given}
+    baseline = Baseline(accepted=(*given, *(Accepted(id=name) for name in sorted(known))))
+    gates = sorted({"regressions" if gate == "any" else gate for gate in delivery.gates})
+    return replace(delivery, baseline=baseline, gates=tuple(gates))
 
 
 @click.command("save")

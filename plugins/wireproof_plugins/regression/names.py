@@ -1,12 +1,12 @@
 """What a suite writes in place of a name that it may not keep."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, lru_cache
 from urllib.parse import unquote
 
-from wireproof_plugins.openapi.contract import ANY_METHOD, Contract
+from wireproof_plugins.openapi.contract import ANY_METHOD, Contract, Operation
 from wireproof_plugins.openapi.routing import Match, Miss, Router
 from wireproof_plugins.traffic.names import is_ordinary
 
@@ -37,6 +37,7 @@ class PathShapes:
     def __init__(self, contract: Contract, router: Router) -> None:
         self._contract, self._router = contract, router
         self._bases = {segment for server in router.servers for segment in server.base}
+        self._templates = cache(self._templates_of)
         self.rivals = cache(self._rivals)
 
     def of(self, origin: str, path: str, found: Match | Miss) -> str:
@@ -60,19 +61,37 @@ class PathShapes:
         patterns = sorted(each for each in self._bases if each != "*" and fnmatchcase(text, each))
         return patterns[0].replace("*", ID) if patterns else _masked(segment)
 
-    def _rivals(self, method: str, shape: str) -> tuple[str, ...]:
+    def _rivals(self, method: str, origin: str, shape: str) -> tuple[str, ...]:
         """The paths that a call reaches only if a masked segment is one of their own."""
         if not _MASK.search(shape):
             return ()
-        segments, rivals = shape.split("/")[1:], set()
+        segments = shape.split("/")[1:]
+
+        def called(path: str) -> Operation | None:
+            found = self._router.route(method, origin, standing_in(path))
+            return None if found is None or isinstance(found, Miss) else found[0].operation
+
+        def would_win(parts: list[str]) -> bool:
+            guess = "/".join(("", *map(_guessed, segments, parts)))
+            return called(guess) is not called(shape)
+
+        rivals = (
+            parts
+            for parts, end in self._templates(method)
+            if _may_match(segments, parts, end) and (end is not None or would_win(parts))
+        )
+        return tuple(sorted({_VARIABLE.sub("{}", "/".join(("", *parts))) for parts in rivals}))
+
+    def _templates_of(self, method: str) -> list[tuple[list[str], int | None]]:
+        """The segments of each path under each server, and the first that may span several."""
+        templates = []
         for operation in self._contract.operations:
             if operation.method in (method, ANY_METHOD):
-                template = _route(operation.path).split("/")
                 spanning = {f"{{{name}}}" for name in operation.multi_segment_names()}
                 for base in {server.base for server in self._router.servers}:
-                    if _may_match(segments, parts := [*base, *template], spanning):
-                        rivals.add(_VARIABLE.sub("{}", "/".join(("", *parts))))
-        return tuple(sorted(rivals))
+                    parts = [*base, *_route(operation.path).split("/")]
+                    templates.append((parts, min(map(parts.index, spanning & {*parts}), default=None)))
+        return templates
 
 
 def standing_in(shape: str) -> str:
@@ -92,15 +111,20 @@ def _unmatched(segment: str) -> str:
     return segment and kept_name(unquote(segment), ())
 
 
-def _may_match(segments: list[str], parts: list[str], spanning: Iterable[str]) -> bool:
+def _may_match(segments: list[str], parts: list[str], end: int | None) -> bool:
     """Whether the answer depends on what is masked."""
-    end = min((parts.index(name) for name in spanning if name in parts), default=None)
     if end is None and len(segments) != len(parts):
         return False
-    answers = {_matches(segment, part) for segment, part in zip(segments, parts[:end], strict=False)}
+    answers = set(map(_matches, segments, parts[:end]))
     return False not in answers and (None in answers or (end is not None and end < len(parts) - 1))
 
 
+def _guessed(segment: str, part: str) -> str:
+    """What a segment would be if it matched."""
+    return segment if _matches(segment, part) else _VARIABLE.sub(ID, part).replace("*", ID)
+
+
+@lru_cache(65_536)
 def _matches(segment: str, part: str) -> bool | None:
     form = _VARIABLE.sub("{}", part)
     if form in ("{}", "*"):

@@ -20,7 +20,7 @@ from wireproof_plugins.regression.names import PathShapes
 from wireproof_plugins.regression.rehearsal import operation_of
 from wireproof_plugins.regression.sealed import canonical
 from wireproof_plugins.regression.sketches import Sketcher
-from wireproof_plugins.regression.suite import Call, Finding, Sketch
+from wireproof_plugins.regression.suite import CALLS, Call, Finding, Sketch
 from wireproof_plugins.traffic.exchange import Exchange
 from wireproof_plugins.traffic.names import printable_token
 from wireproof_plugins.traffic.observer import Observer
@@ -58,10 +58,21 @@ class Kept:
         self.witnesses = Witnesses()
         self.calls: Capped[tuple[str, str, str, int], _CallNotes] = Capped(most_calls)
         """By path, method, origin and status, which is 0 for no answer."""
+        self._lost_strays = False
 
     def merge(self, other: Self) -> None:
         self.witnesses.merge(other.witnesses)
         self.calls.merge(other.calls)
+
+    def admit(self, strays: Self) -> None:
+        """Merge at the end of a run, from a smaller cap: what lies past that depends on the sharding."""
+        self.witnesses.merge(strays.witnesses)
+        self._lost_strays |= strays.calls.overflowed
+        for key, call in strays.calls.items():
+            self.calls.add(key, call)
+
+    def capped(self) -> tuple[str, ...]:
+        return *self.witnesses.capped(), *[CALLS] * (self.calls.overflowed or self._lost_strays)
 
 
 class _Notes(DriftNotes):
@@ -134,7 +145,7 @@ class RecordingSurvey(DriftSurvey):
         self.kept, origins = notes.kept, dict(notes.api_origins.items())
         for origin, strays in notes.kept_strays.items():
             if origin in origins:
-                self.kept.merge(strays)
+                self.kept.admit(strays)
         names = {name for _, name, _ in notes.pieces.values()}
         for subject in whole.subjects:
             if type(subject) in self._kinds:
@@ -156,7 +167,7 @@ class RecordingSurvey(DriftSurvey):
                 origin=origin,
                 path=path,
                 status=status or None,
-                ruled_out=self._paths.rivals(method, path),
+                ruled_out=self._paths.rivals(method, origin, path),
                 sampled=any(each.overflowed for each in (notes.requests, notes.responses, notes.findings)),
                 findings=tuple(shown),
                 requests=tuple(_values(notes.requests, Sketch)),

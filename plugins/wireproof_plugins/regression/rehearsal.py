@@ -15,7 +15,7 @@ from wireproof_plugins.openapi.schema.inspection import Inspectors
 from wireproof_plugins.regression.amending import Amender
 from wireproof_plugins.regression.names import PathShapes, standing_in
 from wireproof_plugins.regression.sketches import stand_in
-from wireproof_plugins.regression.suite import Call, Sketch, Suite
+from wireproof_plugins.regression.suite import CALLS, Call, Sketch, Suite
 from wireproof_plugins.text import counted
 from wireproof_plugins.traffic.exchange import Exchange
 from wireproof_plugins.traffic.subjects import Gap
@@ -63,7 +63,7 @@ class _Rehearsal(DriftSurvey):
                 self.visit(stand_in(call, request, response, operation), position, notes, ledger)
                 played += 1
         notes.pieces[0] = 0, name, played
-        if not suite.complete:
+        if not suite.complete or CALLS in suite.capped:
             self._gaps[Gap("a suite with all of the capture", "one with gaps")] = None
         report = self.conclude(notes, ledger)
         if sampled := sum(call.sampled for call in suite.calls):
@@ -77,7 +77,7 @@ class _Rehearsal(DriftSurvey):
         self, exchange: Exchange, found: Match | Miss, subjects: tuple[Subject, ...], notes: Any
     ) -> tuple[Subject, ...]:
         call, request, response, seen = self._playing
-        if rivals := sorted({*self._paths.rivals(call.method, call.path)} - {*call.ruled_out}):
+        if rivals := sorted({*self._paths.rivals(call.method, call.origin, call.path)} - {*call.ruled_out}):
             self._gaps[Gap(f"one path for {call.method} {call.path}", f"it may be {rivals[0]}")] = None
             unplaced = bare_request(exchange, _AMBIGUOUS, self.contract.site)
             subjects = (replace(unplaced, path_declared=_AMBIGUOUS),)

@@ -51,7 +51,7 @@ def record(
         packs=tuple(_choice(engine, pack) for pack in rulebook.packs),
         servers=tuple(sorted({str(given_server(url)) for url in servers})),  # without any userinfo
         complete=complete,
-        capped=(*survey.kept.witnesses.capped(), *["calls"] * survey.kept.calls.overflowed),
+        capped=survey.kept.capped(),
         cases=cases,
         witnesses=witnesses,
         findings=tuple(findings),

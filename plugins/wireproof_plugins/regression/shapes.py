@@ -6,6 +6,7 @@ shape for each key. Under a mask stands a list: the distinct shapes of the keys 
 
 from collections.abc import Iterable
 from decimal import Decimal
+from types import NoneType
 from typing import Any
 
 import msgspec
@@ -13,7 +14,6 @@ import msgspec
 from wireproof import Unknown
 from wireproof_plugins.openapi.bodies import FORM, MAX_BYTES
 from wireproof_plugins.openapi.media import is_json_type
-from wireproof_plugins.openapi.schema.breaches import json_type
 from wireproof_plugins.openapi.schema.outline import Outline
 from wireproof_plugins.openapi.sequences import splitter_of
 from wireproof_plugins.openapi.styles import query_pairs
@@ -28,6 +28,7 @@ UNKNOWN = "unknown"
 FORMS = (FORM, "multipart/form-data")
 
 _DEEPEST, _MOST_VARIANTS, _LARGEST = 32, 64, 32 << 10
+_TYPE_NAMES = {str: "string", int: "integer", bool: "boolean", NoneType: "null"}
 _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 _spell = msgspec.json.Encoder(order="sorted").encode
 
@@ -54,10 +55,10 @@ def shape_of_body(message: Message, media_type: str, outline: Outline) -> Any:
 
 
 def _shape(value: Any, outline: Outline, depth: int) -> Any:
-    if not isinstance(value, dict | list):
-        kind = json_type(value)
-        is_whole = kind == "number" and (isinstance(value, int) or value == value.to_integral_value())
-        return "integer" if is_whole else kind
+    if name := _TYPE_NAMES.get(type(value)):
+        return name
+    if isinstance(value, Decimal):
+        return "integer" if value == value.to_integral_value() else "number"
     if depth == _DEEPEST:
         return UNKNOWN
     if isinstance(value, list):

@@ -9,6 +9,8 @@ from wireproof import Outcome, Verdict
 from wireproof_plugins.regression.sealed import load_sealed, seal
 
 SUITE_FORMAT = "wireproof.suite/1"
+CALLS = "calls"
+"""In `capped`, where some calls are left out."""
 
 Presence = Literal["sent", "empty", "unknown"]
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from wireproof import Report, View
-from wireproof_plugins.regression.changes import KNOWN
 from wireproof_plugins.reports.text import TextPage, grouped
 from wireproof_plugins.text import counted, visible
 
@@ -23,7 +22,7 @@ def render_cases(report: Report, view: View) -> str:
 
 def render_changes(report: Report, view: View) -> str:
     page, lists = TextPage(view), report.details
-    new = [found for found in report.findings if not (found.accepted or found.gate == KNOWN)]
+    new = [found for found in report.findings if not found.accepted]
     broken = sum(found.verdict == "FAIL" for found in new)
     counts = [
         f"{len(lists['fixed']):,} fixed",
