@@ -39,8 +39,10 @@ def wireproof() -> None:
 
 
 def main() -> NoReturn:
-    gc.set_threshold(200_000)  # runs build large trees with no cycles, which the default rescans often
-    sys.exit(_status())
+    gc.set_threshold(1_000_000)  # runs build large trees with no cycles, which the default rescans often
+    status = _status()
+    gc.freeze()  # spares a last collection over a contract that the exit frees anyway
+    sys.exit(status)
 
 
 def _status() -> int:
