@@ -172,8 +172,10 @@ def _addresses(text: str) -> IPv4Network | IPv6Network:
 
 def _loose_segments(path: str) -> list[str]:
     """The path as the most forgiving server reads it: decoded, caseless, without `;` parameters."""
+    if re.search("%(?![0-9a-f]{2})", path, re.IGNORECASE):
+        raise _UnclearError("has a % in its path that is not followed by two hex digits")
     for _ in range(4):
-        if "%2e" in path.lower():
+        if re.search("%(u00)?2e", path, re.IGNORECASE):
             raise _UnclearError("has an encoded dot in its path")
         before, path = path, normalize("NFKC", unquote(path))
     if path != before or not path.isprintable() or "\ufffd" in path:

@@ -83,7 +83,16 @@ OUTSIDE = {
     "scheme other": ["ftp://api.test", "://api.test"],
     "port that": ["api.test:", "api.test:0", "api.test:080", "api.test:65536", "https:api.test"],
     "dot segment": ["https://paths.test/v1/../x", "https://api.test/./admin", "https://api.test/x/..;/admin"],
-    "encoded dot": ["https://paths.test/v1/%2E%2e/x", "https://paths.test/v1/%252e%252e/x"],
+    "encoded dot": [
+        "https://paths.test/v1/%2E%2e/x",
+        "https://paths.test/v1/%252e%252e/x",
+        "https://paths.test/v1/%25u002e%25u002e/x",
+    ],
+    "two hex digits": [
+        "https://paths.test/v1/%u002e%u002e/x",
+        "https://api.test/%u0061dmin",
+        "https://api.test/%",
+    ],
     "plain text": ["https://api.test/%c0%ae", "https://api.test/admin%00", "https://api.test/%2525252561"],
     "longer than": ["https://api.test/" + "a" * 8192],
 }
