@@ -6,6 +6,7 @@ from typing import Any
 
 from wireproof import Engine, InputError, Tool, __version__
 from wireproof_plugins.agent.calls import call, internal_error, parse_json
+from wireproof_plugins.agent.declaration import Json
 from wireproof_plugins.cli.output import warn
 from wireproof_schemas import load_schema
 
@@ -21,8 +22,6 @@ _CLIENT_CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
 _SERVER_INFO = {"name": "wireproof", "version": __version__}
 _CAPABILITIES = {"tools": {"listChanged": False}}
 _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
-
-Json = dict[str, Any]
 
 
 class _RequestError(Exception):

@@ -1,27 +1,17 @@
 """wireproof's own agent tools. Listing them imports no pipeline."""
 
 from collections.abc import Callable
-from typing import Any
 
-from wireproof import Engine, InputError, Rule, Tool, ToolError, nearest
+from wireproof import Engine, InputError, Tool, ToolError, nearest
+from wireproof_plugins.agent.declaration import Json, built_in_tool
 from wireproof_plugins.agent.excerpts import diff_excerpt, drift_excerpt
 from wireproof_plugins.agent.files import allowed_roots, readable_file
-from wireproof_plugins.cli.reference import explain_kind, explain_rule
+from wireproof_plugins.cli.reference import explanation, installed_packs
 from wireproof_plugins.scope import Scope
-from wireproof_schemas import load_schema
-
-Json = dict[str, Any]
 
 
 def _tool(handler: Callable[[Engine, Json], Json]) -> Tool:
-    """The tool whose schemas bear the handler's name. The input schema holds its description."""
-    arguments = load_schema(f"tools/{handler.__name__}.input")
-    return Tool(
-        description=arguments.pop("description"),
-        input_schema=arguments,
-        output_schema=load_schema(f"tools/{handler.__name__}.output"),
-        handler=handler,
-    )
+    return built_in_tool(handler.__name__, handler)
 
 
 @_tool
@@ -49,20 +39,11 @@ def wireproof_diff(engine: Engine, arguments: Json) -> Json:
 
 @_tool
 def wireproof_explain(engine: Engine, arguments: Json) -> Json:
-    name = arguments["rule"]
-    if name in engine.subjects:
-        return {"text": explain_kind(name, engine.subjects[name])}
-    rules: dict[str, Rule] = {}
-    problems = ""
-    for pack in engine.packs:
-        try:
-            rules |= {rule.id: rule for rule in engine.pack(pack).rules}
-        except InputError as error:
-            problems += f" ({error})"
-        if name.upper() in rules:
-            return {"text": explain_rule(rules[name.upper()])}
-    hint = nearest(name.upper(), rules) or nearest(name, engine.subjects)
-    raise ToolError(f"no rule or subject kind is named '{name}'{hint}{problems}", field="rule")
+    problems: list[str] = []
+    try:
+        return {"text": explanation(engine, arguments["rule"], installed_packs(engine, problems.append))}
+    except InputError as error:
+        raise ToolError("; ".join([str(error), *problems]), field="rule") from None
 
 
 @_tool

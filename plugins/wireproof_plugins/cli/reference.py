@@ -1,26 +1,44 @@
 """Rules and subject kinds, described from their own definitions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from textwrap import fill
 
-from wireproof import Pack, Rule, Subject, describe_fields
+from wireproof import Engine, InputError, Pack, Rule, Subject, describe_fields, nearest
 from wireproof_plugins.text import visible
 
 _CONSEQUENCE = {"must": "FAIL", "should": "WARN", "info": "INFO"}
 
 
-def explain_rule(rule: Rule) -> str:
-    heading = f"{rule.id} {rule.title}\n{rule.pack}; a {_CONSEQUENCE[rule.level]} of {rule.severity} severity"
-    return _safe(heading, fill(rule.comment, 100), rule.source, _fields_text(rule.kind, rule.subject))
+def installed_packs(engine: Engine, complain: Callable[[str], None]) -> Iterator[Pack]:
+    """Each pack that loads, and no sooner than it is asked for."""
+    for name in engine.packs:
+        try:
+            yield engine.pack(name)
+        except InputError as error:
+            complain(f"pack '{name}' failed to load: {error}")
 
 
-def explain_kind(kind: str, subject: type[Subject]) -> str:
-    return _safe(_fields_text(kind, subject))
+def explanation(engine: Engine, name: str, packs: Iterable[Pack]) -> str:
+    """Describes a subject kind, or the first rule with this id."""
+    if name in engine.subjects:
+        return _safe(_fields_text(name, engine.subjects[name]))
+    others = []
+    for rule in (rule for pack in packs for rule in pack.rules):
+        if rule.id == name.upper():
+            return _rule_text(rule)
+        others.append(rule.id)
+    hint = nearest(name.upper(), others) or nearest(name, engine.subjects)
+    raise InputError(f"no rule or subject kind is named '{name}'{hint}")
 
 
 def pack_page(pack: Pack) -> str:
     """A pack's page of the rule reference, in Markdown."""
     return "\n".join(_page_lines(pack)) + "\n"
+
+
+def _rule_text(rule: Rule) -> str:
+    heading = f"{rule.id} {rule.title}\n{rule.pack}; a {_CONSEQUENCE[rule.level]} of {rule.severity} severity"
+    return _safe(heading, fill(rule.comment, 100), rule.source, _fields_text(rule.kind, rule.subject))
 
 
 def _safe(*paragraphs: str) -> str:

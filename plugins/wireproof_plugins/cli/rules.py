@@ -2,14 +2,15 @@
 
 import re
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
-from wireproof import Engine, InputError, Pack, nearest
+from wireproof import Engine, InputError, Pack
 from wireproof_plugins.cli.options import FILE, json_option, pack_option
 from wireproof_plugins.cli.output import emit, warn
-from wireproof_plugins.cli.reference import explain_kind, explain_rule, pack_page
+from wireproof_plugins.cli.reference import explanation, installed_packs, pack_page
 from wireproof_plugins.reports.json import dump_json
 from wireproof_plugins.storage import write_atomically
 from wireproof_plugins.text import counted, visible
@@ -41,14 +42,7 @@ def packs(engine: Engine, packs: tuple[str, ...], as_json: bool, reference: Path
 @click.pass_obj
 def explain(engine: Engine, name: str, packs: tuple[str, ...]) -> None:
     """Show a rule, or the fields of a subject kind."""
-    if name in engine.subjects:
-        emit(explain_kind(name, engine.subjects[name]))
-        return
-    rules = {rule.id: rule for pack in reversed(_chosen(engine, packs)) for rule in pack.rules}
-    if name.upper() not in rules:
-        hint = nearest(name.upper(), rules) or nearest(name, engine.subjects)
-        raise InputError(f"no rule or subject kind is named '{name}'{hint}")
-    emit(explain_rule(rules[name.upper()]))
+    emit(explanation(engine, name, _chosen(engine, packs)))
 
 
 @click.command("new-pack")
@@ -64,17 +58,8 @@ def new_pack(folder: Path) -> None:
     warn(f"wrote the pack '{name}'; prove it with: wireproof selftest --pack {shlex.quote(f'{folder}/')}")
 
 
-def _chosen(engine: Engine, choices: tuple[str, ...]) -> list[Pack]:
-    """The named packs, or else every installed one that loads."""
-    if choices:
-        return list(engine.rulebook(choices).packs)
-    loaded = []
-    for name in engine.packs:
-        try:
-            loaded.append(engine.pack(name))
-        except InputError as error:
-            warn(f"pack '{name}' failed to load: {error}")
-    return loaded
+def _chosen(engine: Engine, choices: tuple[str, ...]) -> Iterable[Pack]:
+    return engine.rulebook(choices).packs if choices else installed_packs(engine, warn)
 
 
 def _as_json(pack: Pack) -> dict[str, object]:

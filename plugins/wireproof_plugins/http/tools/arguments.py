@@ -12,8 +12,6 @@ from wireproof import ToolError
 from wireproof_plugins.http.fields import http_date, is_token
 from wireproof_plugins.traffic.exchange import join_headers, split_url
 
-Json = dict[str, Any]
-
 _NORMALISED_METHODS = ("DELETE", "GET", "HEAD", "OPTIONS", "POST", "PUT")
 _ISO_TIME = re.compile(r"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):([0-5]\d|60)(?:\.\d+)?Z", re.ASCII)
 

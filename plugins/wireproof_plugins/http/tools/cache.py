@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from wireproof import ToolError
+from wireproof_plugins.agent.declaration import Json
 from wireproof_plugins.http.cache_subjects import (
     Precondition,
     Reuse,
@@ -15,7 +16,6 @@ from wireproof_plugins.http.cache_subjects import (
 )
 from wireproof_plugins.http.fields import SPACE, date_field, entity_tag, given_name, members, tag_list
 from wireproof_plugins.http.tools.arguments import (
-    Json,
     lines_of,
     read_headers,
     read_method,

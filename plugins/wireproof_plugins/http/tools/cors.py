@@ -6,10 +6,11 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from wireproof import Outcome
+from wireproof_plugins.agent.declaration import Json
 from wireproof_plugins.http.cors_subjects import Cors, grant_of
 from wireproof_plugins.http.fields import given_name
 from wireproof_plugins.http.safelist import FORBIDDEN_METHODS, unsafe_names
-from wireproof_plugins.http.tools.arguments import Json, read_headers, read_method, read_origin
+from wireproof_plugins.http.tools.arguments import read_headers, read_method, read_origin
 from wireproof_plugins.http.tools.judge import Judge, findings
 
 _BODY_HEADERS = ("content-encoding", "content-language", "content-location", "content-type")

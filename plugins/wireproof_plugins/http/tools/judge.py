@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from wireproof import Outcome, Rulebook, Subject
-from wireproof_plugins.http.tools.arguments import Json
+from wireproof_plugins.agent.declaration import Json
 
 
 class Judge:
