@@ -61,6 +61,21 @@ CASES = {
     "a preflight that refuses its request's cookie": ([signed_put(), preflight(OPEN)], "CO-004"),
     "the cookie goes to another URL": ([preflight(OPEN), signed_put(path="/items/2")], ""),
     "the cookie goes with other headers": ([preflight(OPEN), signed_put({})], ""),
+    "the cookie goes with a request that needs no preflight": (
+        [
+            cross(
+                {"allow-origin": APP, "allow-headers": "content-type"},
+                {"request-method": "POST", "request-headers": "content-type"},
+                method="OPTIONS",
+            ),
+            cross(
+                {"allow-origin": APP, "allow-credentials": "true"},
+                {"cookie": "a=1", "content-type": "text/plain", "sec-fetch-mode": "cors"},
+                method="POST",
+            ),
+        ],
+        "",
+    ),
     "a failed preflight": ([preflight(OPEN, 404)], "CO-010"),
     "a plain OPTIONS": ([cross({"allow-origin": "*"}, method="OPTIONS", status=405)], ""),
     "an error without the grant": ([cross(status=500)], "CO-001"),
@@ -76,6 +91,17 @@ CASES = {
         [cross(sent={"sec-fetch-site": "same-origin"}, method="PUT")],
         "",
     ),
+    "behind a proxy that forwards the host": (
+        [cross(sent={"x-forwarded-host": "App.example.com:443, b"})],
+        "",
+    ),
+    "recorded under the server's address": ([cross(sent={"host": "app.example.com"})], ""),
+    "forwarded from another host": ([cross(sent={"x-forwarded-host": "www.example.com"})], "CO-001"),
+    "a refused WebSocket": (
+        [cross(sent={"upgrade": "websocket", "sec-websocket-version": "13"}, status=403)],
+        "",
+    ),
+    "a CSP report": ([cross(sent={"content-type": "application/csp-report"}, method="POST")], ""),
     "a beacon": ([cross(sent={"sec-fetch-mode": "no-cors"}, method="POST")], ""),
     "an extension": ([cross(sent={"origin": "chrome-extension://abc"})], ""),
     "perhaps a form": ([cross(method="POST")], "CO-001?"),

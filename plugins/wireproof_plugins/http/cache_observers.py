@@ -20,7 +20,7 @@ from wireproof_plugins.http.cache_subjects import (
     vary_of,
 )
 from wireproof_plugins.http.fields import SPACE, date_field, entity_tag, http_date, recorded_name, tag_list
-from wireproof_plugins.http.memory import Remembering, Seen, Values, url_key
+from wireproof_plugins.http.memory import Remembering, Seen, Values, shared, url_key
 from wireproof_plugins.traffic.exchange import Exchange, Message
 from wireproof_plugins.traffic.observer import Observer
 from wireproof_plugins.traffic.subjects import shown_media_type
@@ -46,7 +46,8 @@ class CacheObserver(Observer):
             yield _variant(exchange.label, headers["vary"], reused)
         if reused and "*" not in exchange.response.withheld:
             yield _reuse(exchange, headers)
-        if exchange.method in ("GET", "HEAD") and exchange.status in (200, 206, 304):
+        is_conditional = not exchange.request.headers.keys().isdisjoint(_CONDITIONS)
+        if is_conditional and exchange.method in ("GET", "HEAD") and exchange.status in (200, 206, 304):
             yield from _precondition(exchange, headers)
 
 
@@ -91,7 +92,7 @@ def _precondition(exchange: Exchange, headers: Mapping[str, str]) -> Iterable[Pr
     conditions = _picked(exchange.request, _CONDITIONS)
     lists = {name: tag_list(value) for name, value in conditions.items() if name.endswith("-match")}
     # No standard says what a malformed list of tags means.
-    if conditions and None not in lists.values() and isinstance(exchange.status, int):
+    if None not in lists.values() and isinstance(exchange.status, int):
         date = http_date(headers.get("date", ""))
         yield Precondition(
             operation=exchange.label,
@@ -114,7 +115,7 @@ class _Revalidations(Struct, gc=False):
     by_304: dict[tuple[str, ...], Seen]
 
     def merge(self, other: Self) -> None:
-        if other.in_200 is not None:
+        if other.in_200 is not None and other.in_200 != self.in_200:
             self.in_200 = tuple(name for name in other.in_200 if self.in_200 is None or name in self.in_200)
         for names, seen in other.by_304.items():
             if (known := self.by_304.setdefault(names, seen)) is not seen:
@@ -132,7 +133,7 @@ class NotModifiedObserver(Remembering[_Revalidations]):
             or "*" in response.withheld
         ):
             return ()
-        names = tuple(name for name in _KEPT_BY_304 if name in response.headers)
+        names = shared(tuple(filter(response.headers.__contains__, _KEPT_BY_304)))
         # A 304 owes what a 200 to the same request would have, and middleware adds headers by these.
         sent = exchange.request.headers
         likeness = sent.get("origin"), sent.get("accept-encoding"), "authorization" in sent
@@ -170,7 +171,7 @@ class _Bodies(Struct, gc=False):
 
     def merge(self, other: Self) -> None:
         self.seen.merge(other.seen)
-        self.bodies.merge(other.bodies)
+        self.bodies |= other.bodies
 
 
 class RepresentationObserver(Remembering[_Bodies]):
@@ -191,6 +192,6 @@ class RepresentationObserver(Remembering[_Bodies]):
 
     def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
         for _, each in self.notes.items():
-            if each.seen.sightings.count > 1:
+            if each.seen.repeated:
                 subject = Representation(each.weak, each.bodies.differ, operation=each.seen.operation)
                 yield subject, each.seen.sightings

@@ -7,42 +7,40 @@ from typing import Self, cast, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wireproof import Capped, Sightings, Subject, Unknown
+from wireproof import Sightings, Subject, Unknown
 from wireproof_plugins.http.browser import MAY_BE_304, MAY_BE_BLOCKED, may_hide_304, may_hide_block
 from wireproof_plugins.http.cors_subjects import Cors, CorsUrl, Grant, Mode, grant_of
 from wireproof_plugins.http.fields import cache_control, header_names, recorded_name
-from wireproof_plugins.http.memory import Remembering, Seen, Values, digest, url_key
-from wireproof_plugins.http.safelist import is_safelisted
-from wireproof_plugins.traffic.exchange import Exchange
+from wireproof_plugins.http.memory import Remembering, Seen, Values, shared, url_key
+from wireproof_plugins.http.safelist import is_safelisted, safelisted_names
+from wireproof_plugins.traffic.exchange import Exchange, media_type_of, split_url
 
 _MAY_BE_A_FORM = Unknown("without Sec-Fetch-Mode, this POST may be a form or a beacon, which needs no CORS")
 _NO_HOST = Unknown("the host that was called was not recorded")
-_VARIANTS_KEPT = 16
-
-
-class _Preflight(Struct, gc=False):
-    subject: Cors
-
-    def merge(self, other: Self) -> None:
-        """Equal keys hold equal subjects."""
+_MODES = get_args(Mode)
+_SENT_BY_THE_BROWSER = ("application/csp-report", "text/ping")
+_PREFLIGHTS_KEPT = 16
 
 
 class _Pairing(Struct, gc=False):
-    """For one page origin, URL and method: its preflights, and its requests that sent a Cookie."""
+    """For one page origin, URL and method: its distinct preflights, and its requests that sent a Cookie."""
 
-    preflights: Capped[str, _Preflight] | None = None
-    requests: Sightings | None = None
+    preflights: tuple[Cors, ...] = ()
+    """One more than the limit, where there are more."""
+    requests: Seen | None = None
     always_sent: frozenset[str] = frozenset()
+    """The headers of every request, safelisted ones aside."""
 
     def merge(self, other: Self) -> None:
-        if self.preflights and other.preflights:
-            self.preflights.merge(other.preflights)
+        if not set(other.preflights).issubset(self.preflights):
+            self.preflights = tuple(
+                sorted({*self.preflights, *other.preflights}, key=repr)[: _PREFLIGHTS_KEPT + 1]
+            )
         if self.requests and other.requests:
             self.requests.merge(other.requests)
-            self.always_sent &= other.always_sent
+            self.always_sent = shared(self.always_sent & other.always_sent)
         elif other.requests:
             self.requests, self.always_sent = other.requests, other.always_sent
-        self.preflights = self.preflights or other.preflights
 
 
 class CorsObserver(Remembering[_Pairing]):
@@ -56,32 +54,25 @@ class CorsObserver(Remembering[_Pairing]):
             return ()
         if subject.preflight:
             self.needed = True
-            preflights: Capped[str, _Preflight] = Capped(_VARIANTS_KEPT)
-            preflights.add(digest(repr(subject)), _Preflight(subject))
-            self.notes.add(url_key(exchange, subject.origin, subject.method.text), _Pairing(preflights))
+            pairing = _Pairing((shared(subject),))
         elif subject.credentialed is True and subject.foreign is True and subject.mode == "cors":
-            pairing = _Pairing(None, Sightings(1, [position]), _names(*exchange.request.headers))
-            self.notes.add(url_key(exchange, subject.origin, subject.method.text), pairing)
+            sent = exchange.request.headers
+            names = frozenset(sent).difference(safelisted_names(sent))
+            pairing = _Pairing((), Seen.at(exchange, position), shared(names))
+        else:
+            return (subject,)
+        self.notes.add(url_key(exchange, subject.origin, subject.method.text), pairing)
         return (subject,)
 
     def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
-        for _, pairing in self.notes.items():
-            if pairing.preflights and pairing.requests:
-                for _, preflight in pairing.preflights.items():
-                    if all(name.text in pairing.always_sent for name in preflight.subject.unsafe_headers):
-                        yield replace(preflight.subject, credentialed=True), pairing.requests
+        for _, each in self.notes.items():
+            for preflight in each.preflights:
+                if each.requests and all(name.text in each.always_sent for name in preflight.unsafe_headers):
+                    yield replace(preflight, credentialed=True), each.requests.sightings
 
     def capped(self) -> Iterable[str]:
-        cut = any(
-            each.requests and each.preflights and each.preflights.overflowed for _, each in self.notes.items()
-        )
+        cut = any(each.requests and len(each.preflights) > _PREFLIGHTS_KEPT for _, each in self.notes.items())
         return [self.remembers] if cut else super().capped()
-
-
-@lru_cache(256)
-def _names(*names: str) -> frozenset[str]:
-    """Requests mostly have the same headers, and so share one set."""
-    return frozenset(names)
 
 
 def _cors_of(exchange: Exchange) -> Cors | None:
@@ -99,7 +90,7 @@ def _cors_of(exchange: Exchange) -> Cors | None:
         return None
     method = request.headers.get("access-control-request-method", "").strip()
     preflight = bool(origin and method and exchange.method == "OPTIONS")
-    asked = header_names(request.headers.get("access-control-request-headers", "")).members
+    asked = request.headers.get("access-control-request-headers") if preflight else None
     cookie = None if preflight else request.header("cookie")
     return Cors(
         operation=exchange.label,
@@ -109,7 +100,7 @@ def _cors_of(exchange: Exchange) -> Cors | None:
         origin=origin,
         credentialed=cookie if isinstance(cookie, Unknown) else bool(cookie),
         method=recorded_name(method if preflight else exchange.method),
-        unsafe_headers=tuple(map(recorded_name, asked)) if preflight else (),
+        unsafe_headers=tuple(map(recorded_name, header_names(asked).members)) if asked else (),
         preflight=preflight,
         answered=isinstance(exchange.status, int),
         status=exchange.status,
@@ -127,20 +118,26 @@ def _grant(exchange: Exchange) -> Grant:
 def _mode(exchange: Exchange) -> Mode | Unknown:
     sent = exchange.request.headers
     if (stated := sent.get("sec-fetch-mode")) is not None:
-        return cast(Mode, stated) if stated in get_args(Mode) else "navigate"
-    is_form_like = exchange.method == "POST" and is_safelisted(
-        "content-type", sent.get("content-type", "text/plain")
-    )
-    return _MAY_BE_A_FORM if is_form_like else "cors"
+        return cast(Mode, stated) if stated in _MODES else "navigate"
+    if "sec-websocket-version" in sent:
+        return "websocket"
+    if exchange.method != "POST":
+        return "cors"
+    content_type = sent.get("content-type", "text/plain")
+    if media_type_of(content_type) in _SENT_BY_THE_BROWSER:
+        return "no-cors"
+    return _MAY_BE_A_FORM if is_safelisted("content-type", content_type) else "cors"
 
 
 def _is_foreign(exchange: Exchange, origin: str) -> bool | Unknown:
-    if (site := exchange.request.headers.get("sec-fetch-site")) is not None:
+    sent = exchange.request.headers
+    if (site := sent.get("sec-fetch-site")) is not None:
         return site in ("same-site", "cross-site")
-    if not exchange.origin:
-        return _NO_HOST
-    # The scheme is left out: behind a proxy that ends TLS, a page's own requests are logged as http.
-    return origin.partition("//")[2] != exchange.origin.partition("//")[2]
+    # Behind a proxy, a page's own requests are logged as http, and often under an inner host's name.
+    forwarded = sent.get("x-forwarded-host", "").partition(",")[0].strip()
+    called = [exchange.origin, *(split_url(f"//{host}")[0] for host in (forwarded, sent.get("host")) if host)]
+    hosts = [each.partition("//")[2] for each in called if each]
+    return origin.partition("//")[2] not in hosts if hosts else _NO_HOST
 
 
 class _Answers(Struct, gc=False):
@@ -151,9 +148,15 @@ class _Answers(Struct, gc=False):
 
     def merge(self, other: Self) -> None:
         self.seen.merge(other.seen)
-        self.origins.merge(other.origins)
-        self.grants.merge(other.grants)
-        self.vary = tuple(name for name in self.vary if name in other.vary)
+        self.origins |= other.origins
+        self.grants |= other.grants
+        if self.vary != other.vary:
+            self.vary = tuple(name for name in self.vary if name in other.vary)
+
+
+@lru_cache(1024)
+def _answer(origin: str | None, grant: str | None, vary: str) -> tuple[Values, Values, tuple[str, ...]]:
+    return Values.of(origin), Values.of(grant), tuple(sorted(set(header_names(vary).members)))
 
 
 class CorsUrlObserver(Remembering[_Answers]):
@@ -177,14 +180,15 @@ class CorsUrlObserver(Remembering[_Answers]):
         ):
             return ()
         self.needed |= origin is not None
-        vary = tuple(sorted(set(header_names(response.headers.get("vary", "")).members)))
-        answers = _Answers(Seen.at(exchange, position), Values.of(origin), Values.of(grant), vary)
+        answers = _Answers(
+            Seen.at(exchange, position), *_answer(origin, grant, response.headers.get("vary", ""))
+        )
         self.notes.add(url_key(exchange), answers)
         return ()
 
     def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
         for _, each in self.notes.items():
-            if each.seen.sightings.count > 1:
+            if each.seen.repeated:
                 subject = CorsUrl(
                     each.origins.differ, each.grants.differ, each.vary, operation=each.seen.operation
                 )

@@ -2,14 +2,26 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Literal
 
 from wireproof import Raw, Record, Subject, Unknown
 from wireproof_plugins.http.fields import Name, Tokens, delta_seconds, header_names, parsed, tokens
 
-Mode = Literal["cors", "no-cors", "same-origin", "navigate"]
+Mode = Literal["cors", "no-cors", "same-origin", "navigate", "websocket"]
 OriginForm = Literal["*", "null", "an origin", "a list", "not an origin"]
 
+_GRANTING = tuple(
+    f"access-control-{name}"
+    for name in (
+        "allow-origin",
+        "allow-credentials",
+        "allow-methods",
+        "allow-headers",
+        "expose-headers",
+        "max-age",
+    )
+)
 _ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://(\[[0-9a-f:]+\]|[a-z0-9._-]+)(:[0-9]{1,5})?")
 _DEFAULT_PORT = re.compile(r"http://.*:80|https://.*:443")
 
@@ -78,15 +90,20 @@ class CorsUrl(Subject, frozen=True):
 
 
 def grant_of(header: Callable[[str], str | Unknown | None], names: Iterable[str]) -> Grant:
-    origin = header("access-control-allow-origin")
+    return _grant(tuple(map(header, _GRANTING)), tuple(names))
+
+
+@lru_cache(1024)
+def _grant(values: tuple[str | Unknown | None, ...], names: tuple[str, ...]) -> Grant:
+    origin, credentials, methods, headers, exposed, max_age = values
     return Grant(
         origin=origin,
         origin_form=parsed(origin, _origin_form),
-        credentials=header("access-control-allow-credentials"),
-        methods=parsed(header("access-control-allow-methods"), tokens),
-        headers=parsed(header("access-control-allow-headers"), header_names),
-        exposed=parsed(header("access-control-expose-headers"), header_names),
-        max_age=parsed(header("access-control-max-age"), delta_seconds),
+        credentials=credentials,
+        methods=parsed(methods, tokens),
+        headers=parsed(headers, header_names),
+        exposed=parsed(exposed, header_names),
+        max_age=parsed(max_age, delta_seconds),
         among=tuple(sorted(names)),
     )
 

@@ -14,8 +14,8 @@ SPACE = " \t"
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _MEMBER = re.compile(r'(?:[^,"]|"(?:[^"\\]|\\.)*+"?)++')
-_TAG = r'(W/)?"([^\x00-\x20"\x7f]*+)"'
-_TAG_LIST = re.compile(rf"[ \t,]*+(?:{_TAG}[ \t]*+(?:,[ \t,]*+|\Z))*+")
+_TAG = re.compile(r'(W/)?"([^\x00-\x20"\x7f]*+)"')
+_TAG_LIST = re.compile(rf"[ \t,]*+(?:{_TAG.pattern}[ \t]*+(?:,[ \t,]*+|\Z))*+")
 _LONGEST_NUMBER = 15  # digits; every JSON reader holds such a number exactly
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DAY, _MONTH = "(?:mon|tue|wed|thu|fri|sat|sun)", f"(?P<month>{'|'.join(_MONTHS)})"
@@ -149,8 +149,9 @@ def date_field(text: str | None, near: int | None = None) -> Date | None:
     return None if text is None else Date(http_date(text, near))
 
 
+@lru_cache(256)
 def entity_tag(text: str) -> EntityTag | None:
-    found = re.fullmatch(_TAG, text)
+    found = _TAG.fullmatch(text)
     return EntityTag(bool(found[1]), found[2]) if found else None
 
 
@@ -158,5 +159,5 @@ def tag_list(text: str) -> TagList | None:
     """If-Match or If-None-Match; `None` if it is malformed."""
     if text != "*" and not _TAG_LIST.fullmatch(text):
         return None
-    tags = (EntityTag(bool(weak), opaque) for weak, opaque in re.findall(_TAG, text))
+    tags = (EntityTag(bool(weak), opaque) for weak, opaque in _TAG.findall(text))
     return TagList(text == "*", tuple(tags))

@@ -1,8 +1,9 @@
 """How observers relate exchanges that may be far apart, in bounded room and in any order."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from functools import lru_cache
 from hashlib import blake2b
-from typing import ClassVar, Generic, Protocol, Self, TypeVar
+from typing import ClassVar, Generic, Protocol, Self, TypeVar, cast
 
 from msgspec import Struct
 
@@ -11,6 +12,14 @@ from wireproof_plugins.traffic.exchange import Exchange
 from wireproof_plugins.traffic.observer import Observer
 
 KEYS_KEPT = 50_000
+
+T = TypeVar("T", bound=Hashable)
+_first_equal = lru_cache(4096)(lambda value: value)
+
+
+def shared(value: T) -> T:
+    """An equal value that is already in use, if there is one. Most notes say the same of different URLs."""
+    return cast(T, _first_equal(value))
 
 
 def digest(value: str | bytes | None) -> str:
@@ -29,18 +38,30 @@ class Seen(Struct, gc=False):
     """Some exchanges, and the operation that names them."""
 
     operation: str
-    sightings: Sightings
+    where: Sightings | int
+    """Most keys are seen once, and a position alone takes far less room."""
 
     @classmethod
     def at(cls, exchange: Exchange, position: int) -> Self:
-        return cls(exchange.label, Sightings(1, [position]))
+        return cls(shared(exchange.label), position)
+
+    @property
+    def repeated(self) -> bool:
+        return isinstance(self.where, Sightings)
+
+    @property
+    def sightings(self) -> Sightings:
+        return self.where if isinstance(self.where, Sightings) else Sightings(1, [self.where])
 
     def merge(self, other: Self) -> None:
-        self.operation = min(self.operation, other.operation)
-        self.sightings.merge(other.sightings)
+        self.operation, self.where = min(self.operation, other.operation), self.sightings
+        if isinstance(other.where, int):
+            self.where.add(other.where)
+        else:
+            self.where.merge(other.where)
 
 
-class Values(Struct, gc=False):
+class Values(Struct, frozen=True, gc=False):
     """Tells whether many values were all the same, by keeping the least and the greatest digest."""
 
     least: str
@@ -54,8 +75,10 @@ class Values(Struct, gc=False):
     def differ(self) -> bool:
         return self.least != self.greatest
 
-    def merge(self, other: Self) -> None:
-        self.least, self.greatest = min(self.least, other.least), max(self.greatest, other.greatest)
+    def __or__(self, other: "Values") -> "Values":
+        if self == other:
+            return self
+        return Values(min(self.least, other.least), max(self.greatest, other.greatest))
 
 
 class _Merges(Protocol):

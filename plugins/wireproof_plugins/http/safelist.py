@@ -37,6 +37,10 @@ def unsafe_names(headers: Mapping[str, str]) -> list[str]:
     )
 
 
+def safelisted_names(headers: Mapping[str, str]) -> list[str]:
+    return [name for name in _SAFE_VALUES if name in headers and is_safelisted(name, headers[name])]
+
+
 def is_safelisted(name: str, value: str) -> bool:
     if name not in _SAFE_VALUES or len(value) > _LONGEST_SAFE_VALUE:
         return False
