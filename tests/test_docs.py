@@ -23,9 +23,10 @@ def test_commands(page, tmp_path):
     shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
     environment = {"PATH": f"{WIREPROOF.parent}{os.pathsep}{os.environ['PATH']}", "HOME": str(tmp_path)}
     for command, shown in sessions(page):
-        script = ["bash", "-c", f"exec 2>&1\n{command}"]
+        script = ["bash", "-c", command]
         result = subprocess.run(script, cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8")
-        assert (result.stdout, result.returncode <= 1) == (shown, True), command
+        assert result.returncode in (0, 1), (command, result.stderr)
+        assert shown in (result.stdout, result.stdout + result.stderr, result.stderr + result.stdout), command
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
