@@ -132,10 +132,9 @@ def _stream(
 ) -> Stream:
     events = reader.events
     names = [event.name if event.name in _SCHEMA_OF_EVENT else "another event" for event in events]
-    distinct = {(event.name, *event.data): pair for event, pair in zip(events, payloads, strict=True)}
     problems = (
         problem
-        for name, payload in distinct.values()
+        for name, payload in payloads
         if name in _SCHEMA_OF_EVENT and not isinstance(payload, Unknown)
         for problem in schemas.problems(_SCHEMA_OF_EVENT[name], payload, within=name)
     )

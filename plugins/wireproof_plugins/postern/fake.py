@@ -5,6 +5,7 @@ import re
 import socket
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
@@ -28,8 +29,6 @@ class _Binding(NamedTuple):
 
 
 class FakeRunner(ThreadingTCPServer):
-    daemon_threads = True
-
     def __init__(self, script: Script) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = script
@@ -40,6 +39,15 @@ class FakeRunner(ThreadingTCPServer):
         self.closed = False
         self.bindings: dict[str, _Binding] = {}
         self.last_status_of_key: dict[str, int] = {}
+        self._workers = ThreadPoolExecutor()
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        """To start a thread for each request would cost more than to answer it."""
+        self._workers.submit(self.process_request_thread, request, client_address)
+
+    def server_close(self) -> None:
+        super().server_close()
+        self._workers.shutdown(wait=False)
 
 
 @contextmanager

@@ -1,7 +1,9 @@
 """Holds Postern documents to our schemas, or to the specification's own."""
 
+import json
 from collections.abc import Iterator
 from functools import cache
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -40,9 +42,16 @@ class Schemas:
             name: Draft202012Validator(schema, registry=registry.crawl(), format_checker=_formats())
             for name, schema in schemas.items()
         }
+        self._known: dict[bytes, tuple[Problem, ...]] = {}
 
     def problems(self, name: str, document: Any, within: str = "") -> tuple[Problem, ...]:
         """How `document` breaks a schema, in words that quote the schema and never the document."""
+        key = sha256(json.dumps([name, within, document]).encode()).digest()
+        if key not in self._known:  # a runner gives the same few documents again and again
+            self._known[key] = self._problems(name, document, within)
+        return self._known[key]
+
+    def _problems(self, name: str, document: Any, within: str) -> tuple[Problem, ...]:
         try:
             errors = list(islice(self._validators[name].iter_errors(document), _PROBLEMS_KEPT))
         except (Unresolvable, RecursionError):

@@ -1,11 +1,13 @@
 """Sends one request on a connection of its own, and bounds the answer in time and size."""
 
+import math
 import socket
 import ssl
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from time import monotonic
 from typing import Any, Literal
 
@@ -18,6 +20,7 @@ from wireproof_plugins.postern.settings import PREFIX
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_STREAM_LINES = 300_000
+_WATCH_SECONDS = 0.05
 OUT_OF_TIME = Unknown("the answer did not end in time; raise --timeout")
 _TOO_LARGE = Unknown(
     f"the answer is past the limit of {MAX_BODY_BYTES >> 20} MiB or {MAX_STREAM_LINES:,} lines"
@@ -52,8 +55,8 @@ class Line:
 
     def __init__(self) -> None:
         self.is_cut = False
+        self.deadline = math.inf
         self._socket: socket.socket | None = None
-        self._timers: list[threading.Timer] = []
 
     def trace(self, event: str, info: dict[str, Any]) -> None:
         if event == "connection.connect_tcp.complete":
@@ -68,13 +71,9 @@ class Line:
                 self._socket.shutdown(socket.SHUT_RDWR)
 
     def cut_after(self, seconds: float) -> None:
-        self._timers.append(timer := threading.Timer(seconds, self.cut))
-        timer.daemon = True
-        timer.start()
+        self.deadline = min(self.deadline, monotonic() + seconds)
 
     def close(self) -> None:
-        for timer in self._timers:
-            timer.cancel()
         if self._socket:
             self._socket.close()
 
@@ -84,17 +83,22 @@ class Wire:
 
     def __init__(self, url: str, after_ending: float) -> None:
         try:
-            self._base = httpx.URL(f"{url}{PREFIX}/")
-            self._base.raw_host.decode().encode("idna")  # as the resolver will
+            base = httpx.URL(f"{url}{PREFIX}/")
+            base.raw_host.decode().encode("idna")  # as the resolver will
         except (httpx.InvalidURL, UnicodeError):
             raise InputError("URL has no valid host name") from None
+        self._url = cache(lambda verb: httpx.URL(f"{base}{verb}"))
         self._after_ending = after_ending
         self._transport = httpx.HTTPTransport(
-            verify=self._base.scheme == "https" and ssl.create_default_context(),
+            verify=base.scheme == "https" and ssl.create_default_context(),
             limits=httpx.Limits(max_keepalive_connections=0),
         )
+        self._lines: set[Line] = set()
+        self._lock, self._closed = threading.Lock(), threading.Event()
+        threading.Thread(target=self._cut_overdue_lines, daemon=True).start()
 
     def close(self) -> None:
+        self._closed.set()
         self._transport.close()
 
     def send(
@@ -109,14 +113,14 @@ class Wire:
         """A `Content-Length` among the headers is a promise of more than `body`, and is never kept."""
         request = httpx.Request(
             method,
-            f"{self._base}{verb}",
+            self._url(verb),
             headers={"User-Agent": f"wireproof/{__version__}", "Accept-Encoding": "identity", **headers},
             content=_unfinished(body) if body and "Content-Length" in headers else body,
             extensions={"timeout": {"connect": seconds}, "trace": line.trace},
         )
         began = monotonic()
-        with closing(line):
-            line.cut_after(seconds)
+        line.cut_after(seconds)
+        with self._watching(line):
             try:
                 response = self._transport.handle_request(request)
             except httpx.TransportError as error:
@@ -132,6 +136,24 @@ class Wire:
                 reply.cut = self._read(response, reply, line, began)
         reply.seconds = reply.seconds or monotonic() - began
         return reply
+
+    @contextmanager
+    def _watching(self, line: Line) -> Iterator[None]:
+        with self._lock:
+            self._lines.add(line)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._lines.remove(line)
+            line.close()
+
+    def _cut_overdue_lines(self) -> None:
+        while not self._closed.wait(_WATCH_SECONDS):
+            with self._lock:
+                for line in self._lines:
+                    if line.deadline <= monotonic():
+                        line.cut()
 
     def _read(self, response: httpx.Response, reply: Reply, line: Line, began: float) -> Unknown | None:
         events, cut = reply.events, None
