@@ -84,6 +84,19 @@ def test_text_and_exit_status(serve, baseline, patch, flags, status, said):
     assert said in result.stdout
 
 
+def test_a_rule_that_is_turned_off_is_unverified_and_not_inapplicable(serve, tmp_path):
+    rules = "{PT-001: off, PT-002: {level: off, operations: [GET /status]}}"
+    (tmp_path / "off.yaml").write_text(f"rules: {rules}")
+    url = serve().url
+    plain, text = (run("postern", url, *flags, cwd=tmp_path).stdout for flags in ([], ["--config=off.yaml"]))
+    assert (
+        "§2 Transport\n  INDETERMINATE PT-001: the config turns it off\n"
+        "  INDETERMINATE PT-002: passes in part; for the rest, the config turns it off\n\n"
+    ) in text
+    assert "with 29 MUST rules unverified" in plain
+    assert "with 31 MUST rules unverified" in text
+
+
 def test_other_schemas_are_used_and_named(serve, tmp_path):
     shutil.copytree(ROOT / "schemas/wireproof_schemas/postern", tmp_path / "spec")
     (tmp_path / "spec/describe.schema.json").write_text('{"required": ["licence"]}')

@@ -11,7 +11,7 @@ from wireproof import Engine, InputError, load_document
 from wireproof_plugins.cli.delivery import Delivery, delivers
 from wireproof_plugins.cli.options import FILE, pack_option
 from wireproof_plugins.postern.settings import PREFIX, Settings, runner_url, web_origin
-from wireproof_plugins.postern.summary import conformance
+from wireproof_plugins.postern.summary import conformance, rules_turned_off
 from wireproof_plugins.postern.text import render
 
 _LONGEST_TIMEOUT = 86_400
@@ -76,8 +76,10 @@ def postern(
     )
     rulebook = engine.rulebook(packs or ["postern"], ["postern_probe"])
     report = check(url, rulebook, settings, Schemas(folder))
-    summed_up = conformance(delivery.graded(report), rulebook)
-    return delivery.deliver(report.with_details(**summed_up), text=partial(render, rulebook))
+    graded = delivery.graded(report)
+    turned_off = rules_turned_off(report, graded)
+    summed_up = conformance(graded, rulebook, turned_off)
+    return delivery.deliver(report.with_details(**summed_up), text=partial(render, rulebook, turned_off))
 
 
 def _secret(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ from wireproof import Outcome, Report, Rule, Rulebook
 
 Grade = Literal["pass", "fail", "warn", "skip"]
 _LEVEL_OF_OPERATION = {"POST /run": 2, "POST /stream": 3}
+_TURNED_OFF = "the config turns it off"
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Check:
     findings: Sequence[Outcome]
     unverified: Sequence[Outcome]
     confirmations: Sequence[Outcome]
+    turned_off: bool
+    """By the config, wholly or for some operation."""
 
     @property
     def section(self) -> str:
@@ -26,7 +29,7 @@ class Check:
 
     @property
     def applies(self) -> bool:
-        return bool(self.findings or self.unverified or self.confirmations)
+        return bool(self.findings or self.unverified or self.confirmations or self.turned_off)
 
     @property
     def grade(self) -> Grade:
@@ -34,12 +37,17 @@ class Check:
         verdicts = {found.verdict for found in self.findings}
         if verdicts - {"INFO"}:
             return "fail" if "FAIL" in verdicts else "warn"
-        return "pass" if self.confirmations and not (self.unverified or self.findings) else "skip"
+        return "pass" if self.confirmations and not (self.is_open or self.findings) else "skip"
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.unverified or self.turned_off)
 
     @property
     def reasons(self) -> list[str]:
         in_part = "passes in part; for the rest, " if self.confirmations else ""
-        return sorted({f"{in_part}{doubt.reason}" for doubt in self.unverified})
+        reasons = {doubt.reason for doubt in self.unverified} | ({_TURNED_OFF} if self.turned_off else set())
+        return sorted(f"{in_part}{reason}" for reason in reasons)
 
     @property
     def detail(self) -> str:
@@ -50,13 +58,20 @@ class Check:
         return "; ".join(dict.fromkeys(parts)) or "does not apply to this runner"
 
 
-def checks_of(report: Report, rulebook: Rulebook) -> list[Check]:
+def rules_turned_off(ungraded: Report, graded: Report) -> set[str]:
+    kept = {outcome.id for outcome in graded.outcomes}
+    return {outcome.rule for outcome in ungraded.outcomes if outcome.id not in kept}
+
+
+def checks_of(report: Report, rulebook: Rulebook, turned_off: Collection[str]) -> list[Check]:
     """In the order of the specification."""
-    lists = (report.findings, report.unverified, report.confirmations)
-    checks = [
-        Check(rule, *([outcome for outcome in outcomes if outcome.rule == rule.id] for outcomes in lists))
-        for rule in rulebook.rules.values()
-    ]
+    checks = []
+    for rule in rulebook.rules.values():
+        findings, unverified, confirmations = (
+            [outcome for outcome in outcomes if outcome.rule == rule.id]
+            for outcomes in (report.findings, report.unverified, report.confirmations)
+        )
+        checks.append(Check(rule, findings, unverified, confirmations, rule.id in turned_off))
     return sorted(checks, key=lambda check: (not check.section, check.section.split("."), check.rule.id))
 
 
@@ -75,9 +90,9 @@ def met_level(report: Report) -> int | None:
     return min((level - 1 if level <= declared else 0 for level in levels), default=declared) or None
 
 
-def conformance(report: Report, rulebook: Rulebook) -> dict[str, Any]:
+def conformance(report: Report, rulebook: Rulebook, turned_off: Collection[str] = ()) -> dict[str, Any]:
     """The keys that readers of postern-conformance's JSON expect, and the level that is met."""
-    checks = checks_of(report, rulebook)
+    checks = checks_of(report, rulebook, turned_off)
     return {
         "met_level": met_level(report),
         "conformant": not (report.details["aborted"] or report.failures),

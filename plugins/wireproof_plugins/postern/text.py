@@ -1,6 +1,6 @@
 """The text report: section by section, then the level, the counts and the conclusion."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
 from wireproof import Report, Rulebook, View
@@ -25,8 +25,9 @@ _TOPICS = {
 }
 
 
-def render(rulebook: Rulebook, report: Report, view: View) -> str:
-    page, checks, details = TextPage(view, name_sources=False), checks_of(report, rulebook), report.details
+def render(rulebook: Rulebook, turned_off: Collection[str], report: Report, view: View) -> str:
+    page, details = TextPage(view, name_sources=False), report.details
+    checks = checks_of(report, rulebook, turned_off)
     paragraphs = [[visible(f"Postern 0.1 at {details['target']}; schemas: {details['schema_source']}")]]
     for heading, section in groupby(checks, _heading):
         paragraphs.append([heading, *(f"  {line}" for line in _section(page, list(section), view))])
@@ -49,20 +50,25 @@ def _section(page: TextPage, checks: Sequence[Check], view: View) -> Iterator[st
         for check in checks:
             yield from page.summary(check.unverified, lambda doubt: str(doubt.reason))
             yield from page.confirmations(check.confirmations)
+        if off := sorted(check.rule.id for check in checks if check.turned_off):
+            yield f"Turned off: {', '.join(off)}"
     else:
-        remarks: dict[tuple[str, str], list[str]] = {}
-        for check in checks:
-            if check.grade == "pass":
-                caveat = check.detail if "not conclusive" in check.detail else ""
-                remarks.setdefault(("PASS", caveat), []).append(check.rule.id)
-            for reason in check.reasons:
-                remarks.setdefault(("INDETERMINATE", reason), []).append(check.rule.id)
-        for (verdict, remark), rules in sorted(remarks.items(), key=lambda pair: pair[0][0] != "PASS"):
-            yield f"{page.paint(verdict, verdict)} {', '.join(sorted(rules))}" + visible(
-                remark and f": {remark}"
-            )
+        yield from _in_brief(page, checks)
     if idle := sorted(check.rule.id for check in checks if not check.applies):
         yield f"Not applicable: {', '.join(idle)}"
+
+
+def _in_brief(page: TextPage, checks: Sequence[Check]) -> Iterator[str]:
+    """One line for the rules that share a verdict and a remark."""
+    remarks: dict[tuple[str, str], list[str]] = {}
+    for check in checks:
+        if check.grade == "pass":
+            caveat = f": {check.detail}" if "not conclusive" in check.detail else ""
+            remarks.setdefault(("PASS", caveat), []).append(check.rule.id)
+        for reason in check.reasons:
+            remarks.setdefault(("INDETERMINATE", f": {reason}"), []).append(check.rule.id)
+    for (verdict, remark), rules in sorted(remarks.items(), key=lambda pair: pair[0][0] != "PASS"):
+        yield f"{page.paint(verdict, verdict)} {', '.join(sorted(rules))}{visible(remark)}"
 
 
 def _closing(page: TextPage, report: Report, checks: Sequence[Check]) -> Iterator[str]:
@@ -80,7 +86,7 @@ def _closing(page: TextPage, report: Report, checks: Sequence[Check]) -> Iterato
         )
         yield f"{conclusion}: it breaks {', '.join(failed)}" + (f"; it meets Level {met}" if met else "")
     elif not (aborted := report.details["aborted"]):
-        open_rules = sum(check.rule.level == "must" and bool(check.unverified) for check in checks)
+        open_rules = sum(check.rule.level == "must" and check.is_open for check in checks)
         caveat = f", with {counted(open_rules, 'MUST rule')} unverified" if open_rules else ""
         yield page.paint(f"Conformant at Level {declared}", "PASS") + caveat
     else:
