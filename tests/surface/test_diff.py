@@ -237,6 +237,7 @@ def test_reports_of_other_packs(diff, before, after, labels):
         ({"tools": [], "nextCursor": "2"}, "only one page"),
         ([{"name": 1}], "tool 0 of the list has no name"),
         ({"runs": [{"status": "failed", "server": "a"}]}, "holds no finished run"),
+        ({"status": "failed", "server": "a"}, "holds no finished run"),
         (sealmark() | {"checks": [1]}, "not a usable Sealmark report"),
         ({"format": "wireproof.report/1"}, "not a usable wireproof report"),
         ({"format": "wireproof.report/2"}, "cannot compare files of the format wireproof.report/2"),

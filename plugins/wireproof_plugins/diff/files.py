@@ -13,7 +13,7 @@ from wireproof_plugins.gate.baseline import BASELINE_FORMAT, Baseline
 from wireproof_plugins.surface.comparison import KINDS, PACK, Comparison
 from wireproof_plugins.surface.servers import Surface
 
-_REPORT_FORMAT = "wireproof.report/1"
+_REPORT_FORMAT = Report(coverage={}).format
 
 
 class _Side(NamedTuple):

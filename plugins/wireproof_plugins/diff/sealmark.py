@@ -74,7 +74,8 @@ class SealmarkReport(Struct, frozen=True):
 
     @staticmethod
     def looks_like(document: dict[str, Any]) -> bool:
-        return _is_run(document) or "runs" in document or "sealmark" in document
+        has_failed = document.get("status") == "failed" and "server" in document
+        return _is_run(document) or has_failed or "runs" in document or "sealmark" in document
 
     @classmethod
     def from_json(cls, document: dict[str, Any], source: str) -> Self:
