@@ -85,9 +85,19 @@ def shared(definition):
     return obj(a=ref("x"), b=ref("x")) | {"$defs": {"x": definition}}
 
 
+def choices(**descriptions):
+    return obj(p={"oneOf": [{"const": value, "description": text} for value, text in descriptions.items()]})
+
+
 @pytest.mark.parametrize(
     ("before", "after", "expected"),
     [
+        (choices(a="Keeps.", b="Wipes."), choices(b="Wipes.", a="Keeps."), []),
+        (
+            choices(a="Keeps.", b="Wipes."),
+            choices(a="Wipes.", b="Keeps."),
+            [("notable", "description-changed", "p")] * 2,
+        ),
         (obj(), obj(p=STRING), [("info", "param-added", "p")]),
         (obj(), obj("p", p=STRING), [("breaking", "required-added", "p")]),
         (obj("p", p=STRING), obj(), [("breaking", "param-removed", "p")]),
@@ -134,6 +144,25 @@ def test_definitions_that_double_at_every_level(compare):
         return {"inputSchema": obj(p=ref(0)) | {"$defs": levels | {"40": leaf}}}
 
     assert {change.kind for change in compare(doubling(STRING), doubling(INTEGER))} == {"param-type-changed"}
+
+
+def test_a_change_made_in_many_places_is_shown_in_each(compare):
+    def lists(**bound):
+        many = {f"p{n}": {"items": ref("x"), **bound} for n in range(30)}
+        return {"inputSchema": obj(p=obj(**many)) | {"$defs": {"x": STRING}}}
+
+    assert len(compare(lists(), lists(minItems=1))) == 30
+
+
+def test_definitions_that_all_refer_to_each_other_are_compared_in_full(compare):
+    def tangle(leaf):
+        links = {f"to{n}": ref(n) for n in range(40)}
+        definitions = {str(n): obj(value=leaf if n == 39 else STRING, **links) for n in range(40)}
+        return {"inputSchema": obj(**links) | {"$defs": definitions}}
+
+    changes = compare(tangle(STRING), tangle(INTEGER))
+    assert {change.kind for change in changes} == {"param-type-changed"}
+    assert "to39.value" in {change.param for change in changes}
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ _DEFINITIONS = ("$defs", "definitions")
 _SETS = frozenset({"required", "enum", "type", "anyOf", "oneOf", "allOf"})
 _DATA = frozenset({"const", "enum", "default", "examples"})
 _STEPS = 500_000
+_CHARACTERS_A_STEP = 50
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class TooIntricateError(Exception):
@@ -23,9 +25,7 @@ def literal(value: Any) -> str:
         return "{" + ",".join(f"{literal(key)}:{literal(value[key])}" for key in sorted(value)) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(literal, value)) + "]"
-    return json.dumps(
-        int(value) if isinstance(value, float) and value.is_integer() else value, ensure_ascii=False
-    )
+    return _encode(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def canonical(schema: Any, keyword: str = "") -> str:
@@ -55,8 +55,8 @@ class Document:
             self.body = {key: value for key, value in schema.items() if key not in groups}
             self.definitions = {sha(canonical(each)) for key in groups for each in schema[key].values()}
 
-    def spend(self, steps: int = 1) -> None:
-        self._steps += steps
+    def spend(self, steps: int = 1, *, written: str = "") -> None:
+        self._steps += steps + len(written) // _CHARACTERS_A_STEP
         if self._steps > _STEPS:
             raise TooIntricateError
 
@@ -78,7 +78,7 @@ class Document:
     def fingerprint(self, part: Any) -> str:
         """Equal for two parts only if all that they refer to is equal too."""
         text, references = canonical(part), frozenset(_references(part))
-        self.spend(1 + len(text) // 1_000)
+        self.spend(written=text)
         if references not in self._closures:
             targets = [(reference, self._targets[reference][0]) for reference in self._reached(references)]
             self._closures[references] = sha(repr(targets))

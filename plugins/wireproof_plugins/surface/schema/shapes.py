@@ -5,13 +5,13 @@ However it is spelt, a schema becomes a few shapes for each JSON type. So `type:
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
 
-from wireproof_plugins.surface.schema.document import Document, literal
+from wireproof_plugins.surface.schema.document import Document, canonical, literal
 
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 """Here `number` is a number that is no integer, so that no value has two types."""
@@ -70,6 +70,12 @@ class Shape:
     def required(self) -> frozenset[str]:
         return frozenset(name for names in self.all("required") for name in names)
 
+    @cached_property
+    def spelling(self) -> str:
+        return canonical(
+            [self.type, *self.pieces, sorted(self.values or ()), *map(list, sorted(self.unknown))]
+        )
+
     @property
     def positions(self) -> int:
         return max((len(_tuple(piece)[0]) for piece in self.pieces), default=0)
@@ -92,15 +98,25 @@ class Node:
 
     def __init__(self, document: Document, schema: Any) -> None:
         self._document = document
-        self._remarks: dict[str, dict[str, Any]] = {keyword: {} for keyword in _REMARKS}
+        self._remarked: list[Piece] = []
         self._keywords: list[tuple[str, Any]] = []
+        self.follows_a_reference = False
         self.shapes: dict[str, list[Shape]] = {}
         for shape in _united(self._shapes(schema)):
+            document.spend(written=shape.spelling)
             self.shapes.setdefault(shape.type, []).append(shape)
 
     def remarks(self, keyword: str) -> list[Any]:
         """Each distinct `description`, `title` or `default` given here."""
-        return [value for _, value in sorted(self._remarks[keyword].items())]
+        return _distinct(piece[keyword] for piece in self._remarked if keyword in piece)
+
+    def remarks_by_alternative(self, keyword: str) -> dict[str, list[Any]]:
+        """The same, by the spelling of what each is said of."""
+        said: dict[str, list[Any]] = {}
+        for piece in (piece for piece in self._remarked if keyword in piece):
+            bare = {key: value for key, value in piece.items() if key not in _REMARKS}
+            said.setdefault(canonical(bare), []).append(piece[keyword])
+        return {alternative: _distinct(values) for alternative, values in said.items()}
 
     @property
     def idle(self) -> set[tuple[str, str]]:
@@ -117,10 +133,9 @@ class Node:
         piece = dict(schema) if isinstance(schema, dict) else {} if schema is True else {"schema": schema}
         if isinstance(piece.get("$schema"), str):
             del piece["$schema"]
-        for keyword in _REMARKS:
-            if keyword in piece:
-                self._remarks[keyword][literal(piece[keyword])] = piece[keyword]
-                del piece[keyword]
+        if not piece.keys().isdisjoint(_REMARKS):
+            self._remarked.append(piece)
+            piece = {key: value for key, value in piece.items() if key not in _REMARKS}
         unknown = {keyword: dict(piece) for keyword in _ENTANGLED.intersection(piece)}
         conjuncts = list(self._conjuncts(piece, unknown))
         unknown = {key: value for key, value in piece.items() if not _is_known(key, value)} | unknown
@@ -140,6 +155,7 @@ class Node:
         """Takes the keywords that apply other schemas out of `piece`, and gives the shapes of each."""
         if (target := self._document.resolve(piece.get("$ref"))) is not None:
             del piece["$ref"]
+            self.follows_a_reference = True
             yield self._shapes(target)
         if isinstance(piece.get("allOf"), list):
             yield from map(self._shapes, piece.pop("allOf"))
@@ -220,6 +236,10 @@ def _united(shapes: list[Shape]) -> Iterator[Shape]:
         listed = frozenset(value for shape in group for value in shape.values or ())
         is_open = any(shape.values is None for shape in group) or listed in ({"null"}, {"true", "false"})
         yield replace(group[0], values=None if is_open else listed)
+
+
+def _distinct(values: Iterable[Any]) -> list[Any]:
+    return [value for _, value in sorted({literal(value): value for value in values}.items())]
 
 
 def _type_of(value: Any) -> str:

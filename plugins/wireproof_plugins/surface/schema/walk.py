@@ -12,7 +12,7 @@ from wireproof_plugins.surface.wording import cut, joined, wording
 
 _ITEMS, _OTHERS = "[]", ".*"
 _PROSE: tuple[Aspect, ...] = ("description", "title")
-_PATHS_TO_A_DEFINITION = 4  # under one top-level property
+_PATHS_IN_AN_ARGUMENT, _PATHS_IN_ALL = 4, 20  # to one shared definition
 
 Path = tuple[str, ...]
 
@@ -23,6 +23,13 @@ class _Place(NamedTuple):
     new: Any
     within: frozenset[tuple[str, str]] = frozenset()
     """The pairs of shapes on the way here. To meet one again is to go round a cycle."""
+
+
+class _Nodes(NamedTuple):
+    old: Node
+    new: Node
+    remarks: list[Difference]
+    """The differences that constrain nothing."""
 
 
 def schema_differences(before: Any, after: Any, *, of_object: bool) -> dict[str, list[Difference]]:
@@ -39,7 +46,8 @@ def schema_differences(before: Any, after: Any, *, of_object: bool) -> dict[str,
 class _Walk:
     def __init__(self, old: Document, new: Document) -> None:
         self._old, self._new = old, new
-        self._visits: Counter[tuple[Path, tuple[str, str]]] = Counter()
+        self._visits: Counter[tuple[Path | None, tuple[str, str]]] = Counter()
+        self._nodes: dict[str, _Nodes | None] = {}
         self.found: dict[str, dict[Difference, None]] = {"": {}}
 
     def run(self, given: Any) -> None:
@@ -54,26 +62,42 @@ class _Walk:
             self.found.setdefault("".join(path).removeprefix("."), {})[difference] = None
 
     def _compare(self, place: _Place) -> Iterator[_Place]:
-        if self._old.fingerprint(place.old) == self._new.fingerprint(place.new):
+        if not (nodes := self._nodes_at(place)):
             return
-        old, new = Node(self._old, place.old), Node(self._new, place.new)
+        old, new = nodes.old, nodes.new
         self._compare_types(place.path, old, new)
         if not old.shapes or not new.shapes:
             return
-        self.note(place.path, *_remark_differences(old, new), *unclassed(old.idle ^ new.idle))
+        self.note(place.path, *nodes.remarks)
+        shared = old.follows_a_reference or new.follows_a_reference
         for type_ in (type_ for type_ in old.shapes if type_ in new.shapes):
             for was, now in self._paired(place.path, old.shapes[type_], new.shapes[type_]):
-                pair = _spelling(was), _spelling(now)
-                if pair not in place.within:
+                pair = was.spelling, now.spelling
+                if pair not in place.within and (not shared or self._may_enter(place.path, pair)):
                     self.note(place.path, *constraint_differences(was, now))
-                    if self._may_enter(place.path, pair):
-                        for step, before, after in self._members(place.path, was, now):
-                            yield _Place((*place.path, step), before, after, place.within | {pair})
+                    within = place.within | {pair}
+                    for step, before, after in self._members(place.path, was, now):
+                        yield _Place((*place.path, step), before, after, within)
+
+    def _nodes_at(self, place: _Place) -> _Nodes | None:
+        """`None` if nothing differs there. Worked out once, however many paths lead to it."""
+        self._old.spend(written=(key := repr((place.old, place.new))))
+        if key not in self._nodes:
+            self._nodes[key] = None
+            if self._old.fingerprint(place.old) != self._new.fingerprint(place.new):
+                old, new = Node(self._old, place.old), Node(self._new, place.new)
+                remarks = [*_remark_differences(old, new), *unclassed(old.idle ^ new.idle)]
+                self._nodes[key] = _Nodes(old, new, remarks)
+        return self._nodes[key]
 
     def _may_enter(self, path: Path, pair: tuple[str, str]) -> bool:
         """Shared definitions can be reached by more paths than anyone could read."""
-        self._visits[path[:1], pair] += any('"$ref"' in text for text in pair)
-        return self._visits[path[:1], pair] <= _PATHS_TO_A_DEFINITION
+        here, anywhere = (path[:1], pair), (None, pair)
+        if self._visits[here] >= _PATHS_IN_AN_ARGUMENT or self._visits[anywhere] >= _PATHS_IN_ALL:
+            return False
+        if any('"$ref"' in text for text in pair):
+            self._visits.update((here, anywhere))
+        return True
 
     def _compare_types(self, path: Path, old: Node, new: Node) -> None:
         lost, gained = old.shapes.keys() - new.shapes.keys(), new.shapes.keys() - old.shapes.keys()
@@ -94,7 +118,7 @@ class _Walk:
             yield old[0], new[0]
             return
         self._old.spend(len(old) * len(new))
-        old, new = sorted(old, key=_spelling), sorted(new, key=_spelling)
+        old, new = (sorted(shapes, key=lambda shape: shape.spelling) for shapes in (old, new))
         ours = {number: _traits(shape, self._old) for number, shape in enumerate(old)}
         theirs = {number: _traits(shape, self._new) for number, shape in enumerate(new)}
         unlike = {(i, j): len(ours[i] ^ theirs[j]) / len(ours[i] | theirs[j]) for i in ours for j in theirs}
@@ -149,10 +173,21 @@ def need_difference(required: bool) -> Difference:
 
 def _remark_differences(old: Node, new: Node) -> Iterator[Difference]:
     for keyword in _PROSE:
-        if (before := joined(old.remarks(keyword))) != (after := joined(new.remarks(keyword))):
-            yield Difference(aspect=keyword, detail=wording(before, after).summary)
+        for before, after in _reworded(old, new, keyword):
+            yield Difference(aspect=keyword, detail=wording(joined(before), joined(after)).summary)
     if literal(old.remarks("default")) != literal(new.remarks("default")):
         yield Difference(aspect="default")
+
+
+def _reworded(old: Node, new: Node, keyword: str) -> Iterator[tuple[list[Any], list[Any]]]:
+    before, after = old.remarks(keyword), new.remarks(keyword)
+    if joined(before) != joined(after):
+        yield before, after
+    elif len(before) > 1:  # alternatives may have swapped their texts
+        was, now = old.remarks_by_alternative(keyword), new.remarks_by_alternative(keyword)
+        for each in sorted(was.keys() & now.keys()):
+            if joined(was[each]) != joined(now[each]):
+                yield was[each], now[each]
 
 
 def _type_text(node: Node) -> str:
@@ -160,12 +195,6 @@ def _type_text(node: Node) -> str:
         return "any"
     return (
         "|".join(name for name in node.shapes if name != "integer" or "number" not in node.shapes) or "never"
-    )
-
-
-def _spelling(shape: Shape) -> str:
-    return canonical(
-        [shape.type, *shape.pieces, sorted(shape.values or ()), *map(list, sorted(shape.unknown))]
     )
 
 
