@@ -108,6 +108,15 @@ CASES = {
     "not a form": ([cross(sent={"content-type": "application/json"}, method="POST")], "CO-001"),
     "one echo": ([cross({"allow-origin": APP})] * 2, ""),
     "a grant only when asked": ([cross({"allow-origin": "*"}), exchange()], "CO-009"),
+    "one varies by Origin, one by all": (
+        [cross({"allow-origin": APP, "vary": "Origin"}), exchange(got={"vary": "Accept, *"})],
+        "",
+    ),
+    "one varies by all, one by nothing": (
+        [cross({"allow-origin": APP}), exchange(got={"vary": "*"})],
+        "CO-009",
+    ),
+    "credentials allowed in vain": ([exchange(got={"allow-credentials": "True"})], "CO-008"),
     "a constant grant": ([cross({"allow-origin": "*"}), exchange(got={"allow-origin": "*"})], ""),
     "uncacheable echoes": ([cross({"allow-origin": APP, "cache-control": "no-store"}), exchange()], ""),
     "Age proves no reuse": ([exchange(got={"cache-control": "no-store", "age": "9"})], ""),

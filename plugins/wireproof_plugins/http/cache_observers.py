@@ -111,13 +111,14 @@ def _precondition(exchange: Exchange, headers: Mapping[str, str]) -> Iterable[Pr
 class _Revalidations(Struct, gc=False):
     """For one URL and validator: what its 200s always had, and its 304s by what they had."""
 
-    in_200: tuple[str, ...] | None
-    by_304: dict[tuple[str, ...], Seen]
+    in_200: tuple[str, ...] | None = None
+    by_304: dict[tuple[str, ...], Seen] | None = None
 
     def merge(self, other: Self) -> None:
         if other.in_200 is not None and other.in_200 != self.in_200:
             self.in_200 = tuple(name for name in other.in_200 if self.in_200 is None or name in self.in_200)
-        for names, seen in other.by_304.items():
+        for names, seen in (other.by_304 or {}).items():
+            self.by_304 = self.by_304 or {}
             if (known := self.by_304.setdefault(names, seen)) is not seen:
                 known.merge(seen)
 
@@ -142,14 +143,14 @@ class NotModifiedObserver(Remembering[_Revalidations]):
                 self.needed = True
                 note = _Revalidations(None, {names: Seen.at(exchange, position)})
             else:
-                note = _Revalidations(names, {})
+                note = _Revalidations(names)
             self.notes.add(url_key(exchange, validator, likeness), note)
         return ()
 
     def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
         for _, each in self.notes.items():
-            for names, seen in each.by_304.items():
-                if each.in_200 is not None:
+            if each.in_200 is not None and each.by_304:
+                for names, seen in each.by_304.items():
                     yield NotModified(each.in_200, names, operation=seen.operation), seen.sightings
 
 
@@ -164,13 +165,12 @@ def _validators(exchange: Exchange) -> list[str | None]:
     return [None] if "if-modified-since" in sent and "if-none-match" not in sent else []
 
 
-class _Bodies(Struct, gc=False):
-    seen: Seen
+class _Bodies(Seen):
     weak: bool
     bodies: Values
 
     def merge(self, other: Self) -> None:
-        self.seen.merge(other.seen)
+        super().merge(other)
         self.bodies |= other.bodies
 
 
@@ -186,12 +186,12 @@ class RepresentationObserver(Remembering[_Bodies]):
             self.needed |= not tag.weak
             # Recorders decode in different ways, so only bodies that were kept alike are compared.
             form = isinstance(body, str), response.headers.get("content-encoding")
-            note = _Bodies(Seen.at(exchange, position), tag.weak, Values.of(body))
+            note = _Bodies.at(exchange, position, tag.weak, Values.of(body))
             self.notes.add(url_key(exchange, tag.weak, tag.opaque, form), note)
         return ()
 
     def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
         for _, each in self.notes.items():
-            if each.seen.repeated:
-                subject = Representation(each.weak, each.bodies.differ, operation=each.seen.operation)
-                yield subject, each.seen.sightings
+            if each.repeated:
+                subject = Representation(each.weak, each.bodies.differ, operation=each.operation)
+                yield subject, each.sightings

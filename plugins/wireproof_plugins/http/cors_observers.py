@@ -19,6 +19,7 @@ _MAY_BE_A_FORM = Unknown("without Sec-Fetch-Mode, this POST may be a form or a b
 _NO_HOST = Unknown("the host that was called was not recorded")
 _MODES = get_args(Mode)
 _SENT_BY_THE_BROWSER = ("application/csp-report", "text/ping")
+_GRANTS = ("access-control-allow-origin", "access-control-allow-credentials")
 _PREFLIGHTS_KEPT = 16
 
 
@@ -86,7 +87,7 @@ def _cors_of(exchange: Exchange) -> Cors | None:
     foreign = (
         _is_foreign(exchange, origin) if origin else MAY_BE_BLOCKED if may_hide_block(exchange) else False
     )
-    if not origin and foreign is False and "access-control-allow-origin" not in exchange.response.headers:
+    if not origin and foreign is False and exchange.response.headers.keys().isdisjoint(_GRANTS):
         return None
     method = request.headers.get("access-control-request-method", "").strip()
     preflight = bool(origin and method and exchange.method == "OPTIONS")
@@ -140,23 +141,25 @@ def _is_foreign(exchange: Exchange, origin: str) -> bool | Unknown:
     return origin.partition("//")[2] not in hosts if hosts else _NO_HOST
 
 
-class _Answers(Struct, gc=False):
-    seen: Seen
+class _Answers(Seen):
     origins: Values
     grants: Values
     vary: tuple[str, ...]
 
     def merge(self, other: Self) -> None:
-        self.seen.merge(other.seen)
+        super().merge(other)
         self.origins |= other.origins
         self.grants |= other.grants
-        if self.vary != other.vary:
+        if self.vary == ("*",):
+            self.vary = other.vary
+        elif other.vary not in (self.vary, ("*",)):
             self.vary = tuple(name for name in self.vary if name in other.vary)
 
 
 @lru_cache(1024)
 def _answer(origin: str | None, grant: str | None, vary: str) -> tuple[Values, Values, tuple[str, ...]]:
-    return Values.of(origin), Values.of(grant), tuple(sorted(set(header_names(vary).members)))
+    names = set(header_names(vary).members)
+    return Values.of(origin), Values.of(grant), ("*",) if "*" in names else tuple(sorted(names))
 
 
 class CorsUrlObserver(Remembering[_Answers]):
@@ -180,16 +183,14 @@ class CorsUrlObserver(Remembering[_Answers]):
         ):
             return ()
         self.needed |= origin is not None
-        answers = _Answers(
-            Seen.at(exchange, position), *_answer(origin, grant, response.headers.get("vary", ""))
-        )
-        self.notes.add(url_key(exchange), answers)
+        answer = _answer(origin, grant, response.headers.get("vary", ""))
+        self.notes.add(url_key(exchange), _Answers.at(exchange, position, *answer))
         return ()
 
     def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
         for _, each in self.notes.items():
-            if each.seen.repeated:
+            if each.repeated:
                 subject = CorsUrl(
-                    each.origins.differ, each.grants.differ, each.vary, operation=each.seen.operation
+                    each.origins.differ, each.grants.differ, each.vary, operation=each.operation
                 )
-                yield subject, each.seen.sightings
+                yield subject, each.sightings

@@ -86,7 +86,7 @@ class CorsUrl(Subject, frozen=True):
     grants_differ: bool
     """The responses did not all have the same Access-Control-Allow-Origin, or lack of one."""
     vary: Raw[tuple[str, ...]]
-    """The names that every response lists in Vary."""
+    """The names that every response lists in Vary, where `*` stands for any."""
 
 
 def grant_of(header: Callable[[str], str | Unknown | None], names: Iterable[str]) -> Grant:

@@ -35,15 +35,15 @@ def url_key(exchange: Exchange, *parts: object) -> str:
 
 
 class Seen(Struct, gc=False):
-    """Some exchanges, and the operation that names them."""
+    """Some exchanges, and the operation that names them. A note adds what they showed."""
 
     operation: str
     where: Sightings | int
     """Most keys are seen once, and a position alone takes far less room."""
 
     @classmethod
-    def at(cls, exchange: Exchange, position: int) -> Self:
-        return cls(shared(exchange.label), position)
+    def at(cls, exchange: Exchange, position: int, *shown: object) -> Self:
+        return cls(shared(exchange.label), position, *shown)
 
     @property
     def repeated(self) -> bool:
