@@ -44,6 +44,8 @@ def changed(exchange, side, **fields):
         ({"size": -1}, {}, DOUBT),
         ({"size": 0}, {}, DOUBT),
         ({"size": 0, "text": ""}, {"transfer-encoding": "chunked"}, DOUBT),
+        ({"size": 0, "text": ""}, {"content-encoding": "gzip", "content-length": "30"}, DOUBT),
+        ({"size": 0, "text": ""}, {}, BAD),
         ({"size": 0}, {"content-length": "0"}, BAD),
         ({"text": '{"n": 1}', "size": "8", "mimeType": JSON}, {"content-type": None}, OK),
     ],
@@ -73,6 +75,21 @@ def test_a_required_body_is_absent_only_on_proof(headers, fields, right):
         method="POST", headers={"content-length": None, "content-type": JSON * bool(headers), **headers}
     )
     assert gist(judge(document, changed(exchange, "request", postData=None, **fields))) == right
+
+
+@pytest.mark.parametrize(
+    ("exchange", "right"),
+    [
+        (entry("https://api.test", "CONNECT"), OK),
+        (entry("https://api.test", "CONNECT", status=0), OK),
+        (entry(status=307, answer_headers={"Non-Authoritative-Reason": "HSTS"}), OK),
+        (entry(status=307), "RS-003"),
+        (entry(status=100), DOUBT),
+        (changed(entry(answer_headers={"content-length": None, "age": "0"}), "response", _error="x"), DOUBT),
+    ],
+)
+def test_what_the_server_did_not_answer_is_no_drift(exchange, right):
+    assert gist(judge(COUNTED, entry(answer={"n": 1}), exchange)) == right
 
 
 def needing(location, name):
@@ -108,11 +125,15 @@ def test_provisional_browser_headers_prove_no_cookie_absent():
     assert gist(judge(needing("cookie", "n"), entry(headers={"host": None}), creator="Firefox")) == DOUBT
 
 
+def test_a_redacted_cookie_header_proves_no_cookie_absent():
+    assert gist(judge(needing("cookie", "n"), entry(headers={"cookie": "[REDACTED]"}))) == DOUBT
+
+
 GOOD, DRIFTED = json.dumps(entry(answer={"n": 1})), json.dumps(entry(answer={"n": "x"}))
 
 
-def judge_text(tmp_path, data):
-    (tmp_path / "openapi.json").write_text(json.dumps(COUNTED))
+def judge_text(tmp_path, data, document=COUNTED):
+    (tmp_path / "openapi.json").write_text(json.dumps(document))
     (tmp_path / "traffic").write_bytes(data.encode(errors="surrogateescape"))
     return drift(tmp_path / "openapi.json", tmp_path / "traffic", engine=ENGINE)
 
@@ -202,3 +223,9 @@ def test_incomplete_coverage_suppresses_the_absence_rules():
 )
 def test_log_records(tmp_path, record, right):
     assert gist(judge_text(tmp_path, json.dumps(record))) == right
+
+
+@pytest.mark.parametrize(("headers", "right"), [({"accept": JSON}, DOUBT), ({"host": "api.test"}, "RQ-002")])
+def test_a_log_of_chosen_headers_proves_none_absent(tmp_path, headers, right):
+    record = {"method": "GET", "url": "/a", "status": 200, "headers": headers}
+    assert gist(judge_text(tmp_path, json.dumps(record), needing("header", "n"))) == right

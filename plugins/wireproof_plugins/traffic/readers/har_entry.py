@@ -119,8 +119,12 @@ def exchange_of(entry: Entry, recorder: Recorder) -> Exchange:
     sent = _request(request, method, recorder)
     status: int | Unknown = NO_RESPONSE
     answer = UNANSWERED
-    if response and 100 <= (code := response.status or 0) <= 999:  # 0 and -1 mean that none came
+    # 0 and -1 mean that no answer came, and a 100 or 103 only promises one.
+    if response and (200 <= (code := response.status or 0) <= 999 or code == 101):
         status, answer = code, _response(response, may_have_body(method, code), recorder)
+    # Neither a proxy's tunnel nor a redirect that Chrome made up is a call to the server.
+    if method == "CONNECT" or (status == 307 and "non-authoritative-reason" in answer.headers):
+        origin = None
     started, from_cache = entry.started_date_time, bool(entry.from_cache)
     return Exchange(
         method, origin, path, query, sent, status, answer, started, from_cache, recorder.is_browser
@@ -193,7 +197,12 @@ def _response(response: Response, may_have_content: bool, recorder: Recorder) ->
     if size > 0:
         return Message(headers, withheld, content_type, True, NO_BODY_RECORDED)
     # A size of 0 is also what recorders write for a body that they let stream past.
-    seems_empty = content.size == 0 and "transfer-encoding" not in headers and (response.body_size or 0) <= 0
+    seems_empty = (
+        content.size == 0
+        and (response.body_size or 0) <= 0
+        and headers.keys().isdisjoint(("transfer-encoding", "content-encoding"))
+        and not (response.chrome_error or response.playwright_error)
+    )
     if content_length(headers) == 0 or (seems_empty and (content.text == "" or content_type is None)):
         return Message(headers, withheld, content_type, False, "")
     return Message(headers, withheld, content_type, NO_BODY_RECORDED, NO_BODY_RECORDED)

@@ -44,6 +44,10 @@ _TIME = ("startedAt", "time_iso8601", "timestamp", "time", "@timestamp")
 _REQUEST_LINE = re.compile(r"(\S+) (\S+)(?: HTTP/[\d.]+)?")
 _CLIENT_LEFT = 499  # Nginx's and Kong's own code for a request that they never answered
 _NOT_LOGGED = (None, "", "-")
+# Logs often keep a chosen few headers. A list that has one of those that HTTP itself adds is taken as whole.
+_IN_WHOLE_REQUESTS = frozenset(("host", ":authority"))
+_IN_WHOLE_RESPONSES = frozenset(("date", "connection", "content-length", "transfer-encoding"))
+_CHOSEN_FEW = {"*": Unknown("the log keeps only some headers")}
 
 
 def read_record(record: Json) -> Exchange | Malformed:
@@ -66,18 +70,20 @@ def read_record(record: Json) -> Exchange | Malformed:
     sent_body = _first(object, ("request_body", "body"), record) if sent_body is None else sent_body
     framed = {"content-length", "content-type", "transfer-encoding"} & sent_headers.keys()
     bodiless = not framed and ("host" in sent_headers or method in ("GET", "HEAD", "DELETE", "OPTIONS"))
-    sent = _message(sent_headers, sent_body, bodiless=bodiless and sent_body is None)
+    sent = _message(sent_headers, sent_body, _IN_WHOLE_REQUESTS, bodiless=bodiless and sent_body is None)
 
     code = str(_first(int | str, _STATUS, response, record, request))
     started = _first(str, _TIME, record)
-    if not re.fullmatch("[1-9][0-9][0-9]", code) or (status := int(code)) == _CLIENT_LEFT:
+    if not re.fullmatch("101|[2-9][0-9][0-9]", code) or (status := int(code)) == _CLIENT_LEFT:
         return Exchange(method, origin, path, query, sent, NO_RESPONSE, UNANSWERED, started)
     headers = _first(dict | list, ["headers"], response) or _first(
         dict | list, ("response_headers", "headers_out"), record
     )
     body = _first(object, _BODY, response) if response else None
     body = _first(object, ["response_body"], record) if body is None else body
-    answer = _message(_headers(headers), body, bodiless=not may_have_body(method, status))
+    answer = _message(
+        _headers(headers), body, _IN_WHOLE_RESPONSES, bodiless=not may_have_body(method, status)
+    )
     return Exchange(method, origin, path, query, sent, status, answer, started)
 
 
@@ -118,13 +124,14 @@ def _lines(logged: Any) -> Iterator[tuple[str, str]]:
                     yield name, each if isinstance(each, str) else msgspec.json.encode(each).decode()
 
 
-def _message(headers: dict[str, str], body: Any, *, bodiless: bool) -> Message:
-    withheld = NOTHING_WITHHELD if headers else ALL_WITHHELD
+def _message(headers: dict[str, str], body: Any, telltales: frozenset[str], *, bodiless: bool) -> Message:
+    is_whole = not telltales.isdisjoint(headers)
+    withheld = NOTHING_WITHHELD if is_whole else _CHOSEN_FEW if headers else ALL_WITHHELD
     content_type: str | Unknown | None = headers.get("content-type", withheld.get("*"))
     length = content_length(headers)
     if bodiless or (length == 0 and not body):
         return Message(headers, withheld, content_type, False, "")
-    if content_type is None:  # logs often keep a chosen few headers
+    if content_type is None:
         content_type = Unknown("the media type was not logged")
     if body is None:
         return Message(
