@@ -8,6 +8,7 @@ INT, TEXT, FILE = {"type": "integer"}, {"type": "string"}, {"type": "string", "f
 INTS = {"type": "array", "items": INT}
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 OK, BAD, DOUBT = "PASS", "RS-005", "INDETERMINATE"
+TAGGED = {"oneOf": [obj(k={"enum": ["a"]}, v=INT), obj(k={"enum": ["b"]}, v=TEXT)]}
 
 
 def answered(content, label, body, version="3.2.0"):
@@ -38,6 +39,19 @@ def answered(content, label, body, version="3.2.0"):
         ("application/xml", None, "application/xml", "<a/>", OK),
         ("text/plain", {**TEXT, "maxLength": 2}, "text/plain", "abc", BAD),
         ("text/plain", INT, "text/plain", "42\n", OK),
+        ("text/plain", {"maxLength": 2}, "text/plain", "abc", BAD),
+        ("text/plain", INT, "text/plain", "", BAD),
+        ("text/plain", TEXT, "text/plain", "", OK),
+        (JSON, {"required": ["a"]}, JSON, "", BAD),
+        ("application/xml", {**TEXT, "enum": ["a"]}, "application/xml", "<x>a</x>", DOUBT),
+        ("application/xml", obj(a=INT), "application/xml", "", DOUBT),
+        ("image/png", {**FILE, "maxLength": 3}, "image/png", "PNG", OK),
+        ("image/png", {**FILE, "maxLength": 2}, "image/png", "PNG", BAD),
+        ("image/png", {**FILE, "maxLength": 4}, "image/png", "\x89PNG", DOUBT),
+        ("json", INT, JSON, "1", DOUBT),
+        (f"text/html, {JSON}", INT, JSON, "1", DOUBT),
+        ("application/x-ndjson", INTS, "application/x-ndjson", "[1]\n[2]\n", OK),
+        ("application/x-ndjson", INTS, "application/x-ndjson", "[1]\n2\n", BAD),
         ("text/csv", INTS, "text/csv", "1,2", DOUBT),
         ("application/pdf", FILE, "application/pdf", "%PDF", OK),
         ("application/x-ndjson", INT, "application/x-ndjson", "1\r\n\r\n2\r\n", OK),
@@ -85,6 +99,12 @@ def test_size_limit():
     [
         (obj(["n"], n=INT), {}, "m=1", "RQ-003"),
         (obj(n=INTS), {}, "n=1", OK),
+        (obj(n=INT), {}, "n=x&n=1", "RQ-003"),
+        (obj(["o"], o=obj(n=INT)), {"o": {}}, "o=%7B%22n%22%3A1%7D", OK),
+        (obj(n={"enum": ["a+b"]}), {"n": {"allowReserved": True}}, "n=a+b", OK),
+        (TAGGED, {}, "k=a&v=1", OK),
+        (TAGGED, {}, "k=b&v=1", OK),
+        (TAGGED, {}, "k=a&v=x", "RQ-003"),
         (obj(n=INTS), {}, "n[]=1&n[]=x", "RQ-003"),
         (obj(n=INTS), {"n": {"explode": False}}, "n=1,2", OK),
         (obj(n=INTS), {"n": {"style": "pipeDelimited"}}, "n=1|x", "RQ-003"),
@@ -144,6 +164,46 @@ PHOTO = part("photo", "\x89PNG", "image/png", file=True)
 )
 def test_multipart(exchange, right):
     assert gist(judge(UPLOAD, exchange)) == right
+
+
+@pytest.mark.parametrize(
+    ("schema", "encoding", "sent", "right"),
+    [
+        (obj(n=INT), {"style": "form"}, part("p", '{"n": 1}', JSON), OK),
+        (obj(n=INT), {"style": "form"}, part("p", '{"n": "x"}', JSON), "RQ-003"),
+        (INTS, {"explode": False}, part("p", "1,2"), OK),
+        (obj(n=INT), {"headers": {"X-Sum": {}}}, part("p", '{"n": 1}', JSON), OK),
+        (INT, {"headers": {"X-Sum": {"required": True}}}, part("p", 1), "RQ-003"),
+        (INT, {"headers": {"Content-Disposition": {"required": True}}}, part("p", 1), OK),
+        (FILE, {"contentType": JSON}, part("p", '{"n": 1}', JSON, file=True), OK),
+        (INTS, {}, part("p", "1,2", "text/csv", file=True), DOUBT),
+        ({**FILE, "maxLength": 2}, {}, part("p", "PNG", "image/png", file=True), "RQ-003"),
+    ],
+)
+def test_encodings_of_parts(schema, encoding, sent, right):
+    document = accepting(obj(["p"], p=schema), media=MULTIPART, encoding={"p": encoding})
+    assert gist(judge(document, upload(sent))) == right
+
+
+@pytest.mark.parametrize(
+    ("version", "method", "right"),
+    [
+        ("3.0.3", "GET", OK),
+        ("3.0.3", "DELETE", OK),
+        ("3.0.3", "PUT", "RQ-009"),
+        ("3.1.0", "DELETE", "RQ-009"),
+    ],
+)
+def test_openapi_3_0_requires_a_body_only_where_http_gives_it_a_meaning(version, method, right):
+    wanting = operation(requestBody={"required": True, "content": {JSON: {}}})
+    assert gist(judge(contract({"/a": {method.lower(): wanting}}, version), entry(method=method))) == right
+
+
+@pytest.mark.parametrize(("allowed", "right"), [(True, OK), (False, "RQ-003")])
+def test_a_swagger_field_may_be_allowed_to_be_empty(allowed, right):
+    field = {"name": "n", "in": "formData", "required": True, "allowEmptyValue": allowed, **INT}
+    document = contract({"/a": {"post": operation(parameters=[field])}}, "2.0")
+    assert gist(judge(document, entry(method="POST", sent="n=", headers={"content-type": FORM}))) == right
 
 
 def test_swagger_form_fields():

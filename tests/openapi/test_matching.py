@@ -54,6 +54,40 @@ def test_paths(url, path):
     assert (called(report), gist(report)) == (([f"GET {path}"], "PASS") if path else ([], "RQ-001"))
 
 
+@pytest.mark.parametrize(
+    ("path", "style", "url", "right"),
+    [
+        ("/{id}-{slug}", "simple", "/7-my-post", "PASS"),
+        ("/{slug}-{id}.json", "simple", "/my-post-7.json", "PASS"),
+        ("/{id}-{slug}", "simple", "/my-7-post", "RQ-003"),
+        ("/a{id}{slug}", "matrix", "/a;id=7;slug=post", "PASS"),
+    ],
+)
+def test_a_segment_is_divided_as_its_schemas_ask(path, style, url, right):
+    parameters = [
+        {"name": name, "in": "path", "style": style, "schema": {"type": kind}}
+        for name, kind in (("id", "integer"), ("slug", "string"))
+    ]
+    assert gist(judge(contract({path: {"get": operation(parameters=parameters)}}), entry(url))) == right
+
+
+@pytest.mark.parametrize(
+    ("paths", "right"),
+    [
+        ({"/{id}": {"get": operation()}, "/{name}": {"get": operation()}}, "INDETERMINATE"),
+        ({"/{id}": {"put": operation()}, "/{name}": {"get": operation()}}, "PASS"),
+        ({"/a": {}}, "RQ-004"),
+        ({"/a": {}, "/{id}": {"get": operation()}}, "PASS"),
+        (
+            {"/a": {"get": {"responses": {"$ref": "#/paths/~1b/get/responses"}}}, "/b": {"get": operation()}},
+            "PASS",
+        ),
+    ],
+)
+def test_odd_path_items(paths, right):
+    assert gist(judge(contract(paths), entry())) == right
+
+
 def served(servers, /, *urls, **options):
     return judge(contract({"/a": {"get": operation()}}, servers=servers), *map(entry, urls), **options)
 
@@ -132,6 +166,9 @@ def test_an_unreadable_path_item_is_a_gap_and_never_drift():
         (["2xx"], 204, "PASS"),
         (["*"], 500, "PASS"),
         (["2XX", "x-note"], 404, "RS-003"),
+        (["200 OK"], 200, "INDETERMINATE"),
+        (["200", "failure"], 200, "PASS"),
+        (["200", "failure"], 500, "INDETERMINATE"),
         ([], 200, "INDETERMINATE"),
     ],
 )

@@ -52,7 +52,11 @@ def with_parameter(location, text, version="3.1.0", **fields):
         (INTS, "p=1,2", "RQ-013"),
         ({**obj(n=INT), "additionalProperties": False}, "n=1&m=2", "RQ-005"),
         (obj(n=INT, tags=INTS), "n=1&tags=1&tags=2", OK),
+        ({"required": ["n"]}, "n=1", OK),
         ({"type": "int"}, "p=1", DOUBT),
+        (ref("Nowhere"), "n=1", DOUBT),
+        (ref("Nowhere"), "p=1&n=1", "RQ-005"),
+        (ref("Nowhere"), "", "RQ-002"),
     ],
 )
 def test_query_values_take_the_type_of_their_schema(schema, query, right):
@@ -84,6 +88,12 @@ def test_query_values_take_the_type_of_their_schema(schema, query, right):
         ("header", "a%20b", {"schema": {"enum": ["a%20b"]}}, OK),
         ("header", "n,1,m", {"schema": obj(n=INT)}, "RQ-003"),
         ("cookie", 'a=b; p="5"', {"schema": INT}, OK),
+        ("query", "p=1,2", {"schema": {"prefixItems": [TEXT, INT]}, "explode": False}, OK),
+        ("query", "p=1,x", {"schema": {"prefixItems": [TEXT, INT]}, "explode": False}, "RQ-013"),
+        ("query", "p=1,2", {"schema": INTS, "style": "simple"}, DOUBT),
+        ("query", "p=x", {"schema": INT, "style": "simple"}, "RQ-013"),
+        ("query", "", {"schema": INT, "required": "true"}, DOUBT),
+        ("cookie", "p=a%20b", {"schema": {"enum": ["a%20b"]}}, OK),
         ("cookie", "p=x", {"schema": INT}, "RQ-003"),
         ("path", "5", {"schema": INT, "style": "label"}, "RQ-003"),
         ("path", ";q=5", {"schema": INT, "style": "matrix"}, "RQ-003"),
@@ -214,6 +224,9 @@ SCHEMES = {
         (["bearer"], "/a", {"authorization": "Bearer"}, "RQ-007"),
         (["bearer"], "/a", {"authorization": "REDACTED"}, DOUBT),
         (["oauth"], "/a?access_token=t", {}, OK),
+        (["oauth"], "/a", {"authorization": "token t"}, DOUBT),
+        (["oauth"], "/a", {"authorization": "Basic YTpi"}, "RQ-007"),
+        (["bearer"], "/a", {"authorization": "token t"}, "RQ-007"),
         (["oidc"], "/a", {"authorization": "DPoP t"}, OK),
         (["header query"], "/a?key=k", {"x-key": "k"}, OK),
         (["header query"], "/a?key=k", {}, "RQ-007"),
@@ -231,3 +244,7 @@ def test_security(security, url, headers, right):
         {"/a": {"get": operation(security=alternatives)}}, components={"securitySchemes": SCHEMES}
     )
     assert gist(judge(document, entry(url, headers=headers))) == right
+
+
+def test_a_requirement_that_is_no_object_is_not_anonymous_access():
+    assert gist(judge(contract({"/a": {"get": operation(security=["basic"])}}), entry())) == DOUBT

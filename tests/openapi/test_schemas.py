@@ -60,6 +60,7 @@ def answer(schema, value, version="3.0.3", schemas=PETS):
         ("3.0.3", {"pattern": r"^[\w-.]+$"}, "a b", BAD),
         ("3.0.3", {"pattern": "^{[^]}$"}, "{\n}", OK),
         ("3.0.3", {"pattern": r"^\d+$"}, "\u0663", BAD),
+        ("3.0.3", {"pattern": r"^\<a\>$"}, "<a>", OK),
         ("3.0.3", {"pattern": "b"}, "abc", OK),
         ("3.0.3", {"maxLength": 1}, "\U0001f600", OK),
         ("3.0.3", {"format": "hostname"}, "not a host", OK),
@@ -98,11 +99,16 @@ def test_dialects(version, schema, value, right):
         ({"allOf": [DANGLING], "unevaluatedProperties": False}, {"a": 1}, DOUBT),
         (obj(a="string"), {"a": 1}, DOUBT),
         (ref("Loop"), 1, DOUBT),
+        (ref("Liar"), 1, DOUBT),
+        ({**TEXT, "nullable": "true"}, None, DOUBT),
+        ({**TEXT, "nullable": "true"}, "x", OK),
+        ({"properties": ref("Back"), "additionalProperties": False}, {"a": 1}, DOUBT),
         ({"pattern": r"^(?=a)(a+)+\1b$"}, "a" * 60, DOUBT),
     ],
 )
 def test_a_fault_in_the_contract_clouds_only_what_needs_it(schema, value, right):
-    assert gist(answer(schema, value, schemas={"Loop": ref("Back"), "Back": ref("Loop")})) == right
+    schemas = {"Loop": ref("Back"), "Back": ref("Loop"), "Liar": {"not": ref("Liar")}}
+    assert gist(answer(schema, value, schemas=schemas)) == right
 
 
 @pytest.mark.parametrize(
@@ -188,6 +194,7 @@ SECRET = {"type": "string", "writeOnly": True}
     [
         (obj(["key"], key=ref("Secret")), {}, OK),
         (obj(key=ref("Secret")), {"key": "x"}, "RS-007"),
+        ({"dependentSchemas": {"key": obj(key=SECRET)}}, {"key": "x"}, "RS-007"),
         ({"allOf": [obj(key=SECRET), obj(["key"])]}, {}, OK),
         ({"allOf": [ref("Keyed"), obj(key=SECRET)]}, {}, OK),
         (obj(a=ref("Keyed"), key=SECRET), {"a": {}}, BAD),

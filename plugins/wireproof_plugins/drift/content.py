@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from wireproof import Unknown
 from wireproof_plugins.openapi.bodies import Inspect, body_inspector
-from wireproof_plugins.openapi.media import is_json_type, select_media
+from wireproof_plugins.openapi.media import UNLABELLED, is_json_type, select_media
 from wireproof_plugins.openapi.model import Body
 from wireproof_plugins.openapi.schema.inspection import CLEAN, Inspection, Inspectors, doubted
 from wireproof_plugins.traffic.exchange import Message, media_type_of
@@ -21,6 +21,8 @@ class Labelled:
     matched_type: str | Unknown | None
     json_declared: bool | Unknown
     inspect: Inspect
+    when_empty: Inspection = CLEAN
+    """No content is the empty text, which a schema may refuse. It is never JSON, as `json_declared` tells."""
 
 
 ContentReading: TypeAlias = tuple[bool | Unknown, Labelled, Inspection]
@@ -40,7 +42,7 @@ class ContentFacts:
         is_sent, label = message.has_body, self._label(message.content_type)
         if is_sent is True:
             return True, label, label.inspect(message)
-        return is_sent, label, CLEAN if is_sent is False else doubted(is_sent)
+        return is_sent, label, label.when_empty if is_sent is False else doubted(is_sent)
 
     def _labelled(self, content_type: str | Unknown | None) -> Labelled:
         shown, content = shown_media_type(content_type), self._content
@@ -58,5 +60,12 @@ class ContentFacts:
             return Labelled(shown, media, json_declared, lambda _: doubted(media))
         if media is None:
             return Labelled(shown, None, json_declared, lambda _: CLEAN)
-        media_type = media_type_of(str(content_type or "application/octet-stream"))
-        return Labelled(shown, media.name, json_declared, body_inspector(media, media_type, self._inspectors))
+        media_type = media_type_of(str(content_type or UNLABELLED))
+        inspect = body_inspector(media, media_type, self._inspectors)
+        is_text = media_type.startswith("text/") or media_type.endswith("xml")
+        when_empty = (
+            inspect(Message({}, {}, media_type, False, ""))
+            if is_text and not is_json_type(media_type)
+            else CLEAN
+        )
+        return Labelled(shown, media.name, json_declared, inspect, when_empty)

@@ -17,9 +17,10 @@ from wireproof_plugins.drift.subjects import (
     RequestBody,
     RequestValue,
 )
-from wireproof_plugins.openapi.contract import Operation
+from wireproof_plugins.openapi.contract import NO_METHOD, Operation
 from wireproof_plugins.openapi.credentials import TOKEN_PARAMETER, is_presented
-from wireproof_plugins.openapi.parameters import Breaches, ParameterReader
+from wireproof_plugins.openapi.parameters import REDACTED, WAS_REDACTED, Breaches, ParameterReader
+from wireproof_plugins.openapi.paths import divisions, shared_segments
 from wireproof_plugins.openapi.schema.inspection import Inspectors
 from wireproof_plugins.openapi.styles import Pairs, cookie_pairs, query_pairs
 from wireproof_plugins.traffic.exchange import Exchange
@@ -52,7 +53,9 @@ def bare_request(exchange: Exchange, methods: tuple[str, ...] | Unknown, site: S
         status=exchange.status,
         preflight=is_preflight(exchange),
         path_declared=methods != (),
-        declared_methods=methods,
+        declared_methods=methods
+        if isinstance(methods, Unknown)
+        else tuple(each for each in methods if each != NO_METHOD),
     )
 
 
@@ -65,6 +68,9 @@ class RequestFacts:
             ParameterReader(parameter, inspectors)
             for parameter in promises.parameters
             if parameter.location != "path" or parameter.name in variables
+        ]
+        self._shared_segments = [
+            each for each in shared_segments(operation.path) if set(each[0]) <= set(variables)
         ]
         self._schemes = list(dict.fromkeys(scheme for schemes in promises.security for scheme in schemes))
         defined = operation.version.schemes.values()
@@ -79,6 +85,8 @@ class RequestFacts:
     def read(self, exchange: Exchange, values: list[str]) -> RequestReading:
         """`values` are those of the path's variables."""
         request = exchange.request
+        if self._shared_segments:
+            values = self._redivided(values)
         query = query_pairs(exchange.query) if exchange.query else _NO_PAIRS
         parameters: tuple[ParameterReading, ...] = ()
         for reader in self._readers:
@@ -128,6 +136,26 @@ class RequestFacts:
         )
         return [*subjects, request, *self._body(content, status)]
 
+    def _redivided(self, values: list[str]) -> list[str]:
+        """`{id}-{slug}` divides `7-my-post` in two ways. One that the schemas accept is the one meant."""
+        readers = {each.parameter.name: each for each in self._readers if each.parameter.location == "path"}
+
+        def conforms(names: list[str], texts: list[str]) -> bool:
+            return all(
+                name not in readers or readers[name].in_text(text) == ()
+                for name, text in zip(names, texts, strict=True)
+            )
+
+        values = values.copy()
+        for names, separators in self._shared_segments:
+            span = slice(start := self._variables[names[0]], start + len(names))
+            if len(values[span]) == len(names) and not conforms(names, values[span]):
+                whole = "".join(map(str.__add__, values[span], [*separators, ""]))
+                values[span] = next(
+                    (each for each in divisions(whole, separators) if conforms(names, each)), values[span]
+                )
+        return values
+
     def _read_parameter(
         self, reader: ParameterReader, exchange: Exchange, values: list[str], query: Pairs
     ) -> ParameterReading:
@@ -146,6 +174,8 @@ class RequestFacts:
             found = (
                 reader.in_pairs(cookie_pairs(header), self._names) if is_cookie else reader.in_text(header)
             )
+            if found is None and REDACTED.fullmatch(header):
+                return WAS_REDACTED, ()
         return _ABSENT if found is None else (True, found)
 
     def _query_keys(self, names: tuple[str, ...]) -> tuple[QueryKey, ...]:

@@ -10,8 +10,6 @@ from wireproof_plugins.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.openapi.schema.inspection import Inspection, Inspectors, combined
 from wireproof_plugins.traffic.exchange import Message, may_have_body
 
-_NOTHING_DECLARED = Unknown("the operation declares no responses")
-
 HeaderReading: TypeAlias = tuple[bool | Unknown, Breaches | None]
 ResponseReading: TypeAlias = tuple[tuple[HeaderReading, ...], ContentReading | None]
 
@@ -25,9 +23,7 @@ class ResponseFacts:
         self._matched = (
             status
             if isinstance(status, Unknown)
-            else promises.status_key(status)
-            if promises.responses
-            else _NOTHING_DECLARED
+            else promises.status_key(status) or promises.unread_responses
         )
         self._headers: list[ParameterReader] = []
         self._content: ContentFacts | None = None

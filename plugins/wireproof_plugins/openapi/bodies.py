@@ -7,7 +7,7 @@ from urllib.parse import quote
 from wireproof import Unknown
 from wireproof_plugins.openapi.coercion import scalar
 from wireproof_plugins.openapi.forms import Part, inspect_form, inspect_parts, multipart_parts
-from wireproof_plugins.openapi.media import is_json_type, parameters_of
+from wireproof_plugins.openapi.media import UNLABELLED, is_json_type, parameters_of
 from wireproof_plugins.openapi.model import Media
 from wireproof_plugins.openapi.schema.compiled import encode
 from wireproof_plugins.openapi.schema.inspection import (
@@ -32,6 +32,7 @@ _TOO_LARGE = doubted(Unknown(f"the body is larger than the limit of {MAX_BYTES >
 _CUT = doubted(Unknown("the recorder kept only the start of the body"))
 _COMPRESSED = doubted(Unknown("the body was recorded still compressed"))
 _GARBLED = doubted(Unknown("the body is not in the encoding that its media type names"))
+_AS_TEXT = doubted(Unknown("a file was recorded as text, which does not keep its octets"))
 
 Inspect = Callable[[Message], Inspection]
 
@@ -56,12 +57,10 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
         return _always(CLEAN)
     if media_type in (FORM, "multipart/form-data") and (not outline.types or "object" in outline.types):
         return lambda message: _form(message, media_type, media, inspector)
-    is_text = media_type.startswith("text/") or media_type.endswith("xml")
-    is_scalar = outline.types - {"object", "array", "null"} and (
-        media_type == "text/plain" or "string" in outline.types
-    )
-    if is_text and is_scalar:
+    if _is_text(media_type, outline):
         return _recorded(lambda message, body: _text(message, body, inspector))
+    if _is_file(outline) or (media_type == UNLABELLED and outline.types <= {"string"}):
+        return _recorded(lambda message, body: _octets(message, body, inspector))
     return _always(doubted(Unknown(f"a schema on {printable_media_type(media_type)} cannot be judged")))
 
 
@@ -100,6 +99,13 @@ def _is_file(outline: Outline) -> bool:
     )
 
 
+def _is_text(media_type: str, outline: Outline) -> bool:
+    """Whether the schema is about the text itself. In XML, that of a string is about one element."""
+    if media_type == "text/plain":
+        return not outline.types or bool(outline.types - {"object", "array", "null"})
+    return media_type.startswith("text/") and not media_type.endswith("xml") and "string" in outline.types
+
+
 def _takes_any_text(outline: Outline) -> bool:
     """Whether the schema says no more than that this is a string or a file."""
     return outline.types <= {"string", "null"} and not any(
@@ -131,6 +137,12 @@ def _sequence(items: list[bytes], cut: bool, each: Inspector | None, whole: Insp
     found = [each.inspect(item) for item in (items[:-1] if cut else items)] if each else []
     if whole and not cut:
         found.append(whole.inspect(b"[%b]" % b",".join(items)))
+        if (
+            items
+            and not (each or found[0].conforms)
+            and (apart := combined(map(whole.inspect, items))).conforms
+        ):
+            return apart  # the items are arrays themselves
     return combined([*found, _CUT] if cut else found)
 
 
@@ -139,6 +151,14 @@ def _text(message: Message, body: str | bytes, inspector: Inspector) -> Inspecti
         return _CUT
     text, outline = _utf8(message, body).decode(), inspector.outline
     return inspector.inspect(encode(text if "string" in outline.types else scalar(text.strip(), outline)))
+
+
+def _octets(message: Message, body: str | bytes, inspector: Inspector) -> Inspection:
+    """A file's length is counted in octets."""
+    if isinstance(body, str) and not body.isascii():
+        return _AS_TEXT
+    text = body if isinstance(body, str) else body.decode("latin-1")
+    return _CUT if message.cut else inspector.inspect(encode(text))
 
 
 def _form(message: Message, media_type: str, media: Media, inspector: Inspector) -> Inspection:
@@ -170,7 +190,8 @@ def _multipart(message: Message, body: str | bytes, media: Media, inspector: Ins
     boundary = parameters_of(str(message.content_type)).get("boundary")
     if not boundary and "content-type" not in message.headers:
         return doubted(Unknown("the multipart boundary was not recorded"))
-    if (parts := multipart_parts(body, boundary, files_dropped=message.cut) if boundary else None) is None:
+    files_dropped = message.cut or "content-length" not in message.headers
+    if (parts := multipart_parts(body, boundary, files_dropped=files_dropped) if boundary else None) is None:
         return _CUT if message.cut else unparsable("multipart/form-data", media.site)
     return inspect_parts(parts, media, inspector)
 

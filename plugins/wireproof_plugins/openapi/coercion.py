@@ -1,6 +1,8 @@
 """Gives text from a URL, header or form the JSON type that its schema asks for."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice, product
 from typing import Any
 
 from msgspec import Raw
@@ -10,6 +12,7 @@ from wireproof_plugins.openapi.schema.outline import Outline
 _NUMBER = re.compile(r"(?:\+|(-))?0*([0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
 _WORDS = {"true": (True, "boolean"), "false": (False, "boolean"), "null": (None, "null"), "": (None, "null")}
 _DEEPEST = 32
+_MOST_RETYPINGS, _MOST_MEMBERS_RETYPED = 64, 100
 
 
 def coerce(value: Any, outline: Outline, depth: int = 0) -> Any:
@@ -25,6 +28,20 @@ def coerce(value: Any, outline: Outline, depth: int = 0) -> Any:
     if isinstance(value, dict):
         return {name: coerce(item, outline.child(name), depth + 1) for name, item in value.items()}
     return value
+
+
+def retypings(value: Any, outline: Outline) -> Iterator[Any]:
+    """A coerced value, then the same with other types where alternatives or positions disagree on them."""
+    yield value
+    if isinstance(value, str) and len(outline.roots) > 1:
+        typed = (scalar(value, each) for each in outline.apart)
+        yield from islice((each for each in typed if not isinstance(each, str)), 1)
+    elif isinstance(value, list) and len(value) <= _MOST_MEMBERS_RETYPED:
+        items = product(*(retypings(item, outline.items) for item in value))
+        yield from map(list, islice(items, 1, _MOST_RETYPINGS))
+    elif isinstance(value, dict) and len(value) <= _MOST_MEMBERS_RETYPED:
+        members = product(*(retypings(item, outline.child(name)) for name, item in value.items()))
+        yield from (dict(zip(value, each, strict=True)) for each in islice(members, 1, _MOST_RETYPINGS))
 
 
 def scalar(text: str, outline: Outline) -> Any:

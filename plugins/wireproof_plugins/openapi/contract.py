@@ -15,7 +15,7 @@ from wireproof_plugins.openapi.schema.dialect import Schemas
 from wireproof_plugins.openapi.swagger2 import Swagger2
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
-ANY_METHOD = "*"
+ANY_METHOD, NO_METHOD = "*", "(none)"
 
 
 @dataclass(eq=False)
@@ -34,7 +34,7 @@ class Operation:
 
     @cached_property
     def promises(self) -> Promises:
-        return self.version.promises(self.path_item, self.node)
+        return self.version.promises(self.method, self.path_item, self.node)
 
     def multi_segment_names(self) -> set[str]:
         """Path parameters marked `x-multi-segment`, which may be empty or hold slashes."""
@@ -70,6 +70,13 @@ class Contract:
             if not path.startswith("x-")
             for operation in self._operations(path, item)
         ]
+        served = {operation.path for operation in self.operations}
+        self.bare_paths = [
+            Operation(NO_METHOD, path, self.version, paths[path], paths[path])
+            for path in sorted(paths.value if isinstance(paths.value, dict) else ())
+            if path not in served and not path.startswith("x-")
+        ]
+        """Stand-ins for the paths that have no operation."""
 
     def with_lines(self, sites: Iterable[Site]) -> dict[Site, Site]:
         pointers: dict[str, set[str]] = {}

@@ -10,6 +10,9 @@ from wireproof_plugins.traffic.exchange import Message, media_type_of
 TOKEN_PARAMETER = "access_token"  # RFC 6750, sections 2.2 and 2.3
 # RFC 9449 and RFC 4559 carry these credentials under another name too.
 _ALSO_WRITTEN = {"bearer": ("dpop",), "negotiate": ("ntlm",)}
+# RFC 6749, section 7.1, leaves the type of an access token to the server.
+_NEVER_TOKENS = ("basic", "digest", "negotiate", "ntlm")
+_OTHER_TOKEN_TYPE = Unknown("the Authorization header may hold an access token of a type other than Bearer")
 
 
 def is_presented(scheme: Scheme, request: Message, query: Pairs) -> bool | Unknown:
@@ -29,7 +32,10 @@ def is_presented(scheme: Scheme, request: Message, query: Pairs) -> bool | Unkno
     if scheme.location == "cookie":
         return any(cookie_pairs(header).get(scheme.key, ()))
     written, _, credential = header.partition(" ")
-    return bool(credential.strip()) and written.lower() in (scheme.key, *_ALSO_WRITTEN.get(scheme.key, ()))
+    if written.lower() in (scheme.key, *_ALSO_WRITTEN.get(scheme.key, ())):
+        return bool(credential.strip())
+    may_be_token = scheme.is_oauth and credential and written.lower() not in _NEVER_TOKENS
+    return _OTHER_TOKEN_TYPE if may_be_token else False
 
 
 def _has_token_parameter(request: Message, query: Pairs) -> bool:

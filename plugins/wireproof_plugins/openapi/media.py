@@ -1,13 +1,16 @@
 """Which of the declared media types applies to a message: the most specific one."""
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from wireproof import Unknown
 from wireproof_plugins.openapi.model import Media
+from wireproof_plugins.openapi.nodes import fault
 from wireproof_plugins.traffic.exchange import media_type_of
 
-_UNLABELLED = "application/octet-stream"  # RFC 9110, section 8.3
+UNLABELLED = "application/octet-stream"  # RFC 9110, section 8.3
+_ONE_MEDIA_TYPE = re.compile(r"\s*(?:\*|[^/,;\s]+/[^/,;\s]+)\s*(?:;|$)")
 
 
 def parameters_of(content_type: str) -> dict[str, str]:
@@ -26,7 +29,7 @@ def covers(declared: str, media_type: str) -> bool:
 
 
 def select_media(content: Sequence[Media], content_type: str | None) -> Media | Unknown | None:
-    media_type = media_type_of(content_type or _UNLABELLED)
+    media_type = media_type_of(content_type or UNLABELLED)
     sent = {name: value.lower() for name, value in parameters_of(content_type or "").items()}
     ranked: dict[tuple[int, int, int, int], list[Media]] = {}
     for media in content:
@@ -37,7 +40,8 @@ def select_media(content: Sequence[Media], content_type: str | None) -> Media | 
             rank = -pattern.count("*"), len(pattern), agreeing, agreeing - len(asked)
             ranked.setdefault(rank, []).append(media)
     if not ranked:
-        return None
+        unusable = (media.name for media in content if not _ONE_MEDIA_TYPE.match(media.name))
+        return next((fault(f"'{name}' is not a media type") for name in unusable), None)
     best, *rivals = ranked[max(ranked)]
     if any(rival.schema is not best.schema for rival in rivals):
         return Unknown("several declared media types fit equally well")

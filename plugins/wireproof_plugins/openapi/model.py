@@ -15,10 +15,16 @@ class Encoding:
     """How a value is written as text: by a style, or as a document of some media type."""
 
     style: str = "form"
+    """Empty for a form field that is written by its media type."""
     explode: bool = True
     delimiter: str = ","
     allow_reserved: bool = False
     media_types: tuple[str, ...] = ()
+    required_headers: tuple[str, ...] = ()
+    """Of a multipart part, in lower case."""
+    allow_empty: bool = False
+    fault: Unknown | None = None
+    """The style is not one that its location has, so a value that does not fit may be written in it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +47,6 @@ class Parameter:
     site: Site
     required: bool | Unknown = False
     deprecated: bool = False
-    allow_empty: bool = False
     encoding: Encoding = field(default_factory=Encoding)
     schema: Schema | None = None
     media: Media | None = None
@@ -74,6 +79,7 @@ class Scheme:
     location: Literal["authorization", "header", "query", "cookie"] | Unknown
     key: str = ""
     """The name of the header, parameter or cookie; for `authorization`, the scheme in lower case."""
+    is_oauth: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +89,8 @@ class Promises:
     body: Body
     responses: dict[str, Response]
     """By `200`, `2XX` or `default`."""
+    unread_responses: Unknown | None
+    """Why a status that none of them covers may be declared all the same."""
     responses_site: Site
     security: tuple[tuple[Scheme, ...], ...]
     """Alternatives, each of schemes that must all be presented."""

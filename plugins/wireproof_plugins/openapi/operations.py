@@ -1,6 +1,8 @@
 """Reads an operation's promises. `OpenApi3` has what the versions share; swagger2.py has the rest."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, get_args
 
@@ -18,6 +20,7 @@ from wireproof_plugins.openapi.model import (
 from wireproof_plugins.openapi.nodes import Node, fault
 from wireproof_plugins.openapi.schema.dialect import Schema, Schemas
 
+_STATUS = re.compile(r"[1-9](?:[0-9]{2}|[xX]{2})|default|\*")
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 _STYLES = {
     "path": ("simple", "label", "matrix"),
@@ -49,7 +52,7 @@ class OpenApi3:
         self.root = root
         self.schemas = schemas
 
-    def promises(self, path_item: Node, operation: Node) -> Promises:
+    def promises(self, method: str, path_item: Node, operation: Node) -> Promises:
         nodes: dict[tuple[str, str], Node] = {}
         unread = None
         for node in declared_parameters(path_item, operation):
@@ -66,17 +69,18 @@ class OpenApi3:
             if location not in self.body_locations
             and not (location == "header" and name in self.ignored_headers)
         ]
+        body = self.request_body(operation, list(nodes.values()), unread)
+        if self.schemas.dialect == "3.0" and method in ("GET", "HEAD", "DELETE"):
+            body = replace(body, required=False)  # OpenAPI 3.0 has consumers ignore it for these methods
         responses = operation["responses"]
+        statuses, unread_statuses = _statuses(responses)
         security = self.root["security"] if operation.get("security") is None else operation["security"]
         return Promises(
             parameters=tuple(parameters),
             unread_parameters=unread,
-            body=self.request_body(operation, list(nodes.values()), unread),
-            responses={
-                "default" if key in ("default", "*") else key.upper(): self._response(operation, node)
-                for key, node in responses.members().items()
-                if not key.startswith("x-")
-            },
+            body=body,
+            responses={key: self._response(operation, node) for key, node in statuses.items()},
+            unread_responses=unread_statuses,
             responses_site=(responses if responses.value else operation).site,
             security=self._security(security),
             deprecated=operation.get("deprecated") is True,
@@ -102,9 +106,8 @@ class OpenApi3:
             name,
             location,
             node.site,
-            required=node.get("required") is True,
+            required=is_required(node),
             deprecated=node.get("deprecated") is True,
-            allow_empty=node.get("allowEmptyValue") is True,
             encoding=self.encoding(node, location),
             schema=self.parameter_schema(node),
             media=content[0] if content else None,
@@ -119,7 +122,15 @@ class OpenApi3:
         explode = (
             node.get("explode") if isinstance(node.get("explode"), bool) else style in ("form", "cookie")
         )
-        return Encoding(style, explode, _DELIMITERS.get(style, ","), node.get("allowReserved") is True)
+        is_usable = node.get("style") in (None, style)
+        return Encoding(
+            style,
+            explode,
+            _DELIMITERS.get(style, ","),
+            allow_reserved=node.get("allowReserved") is True,
+            allow_empty=node.get("allowEmptyValue") is True,
+            fault=None if is_usable else fault(f"'style' is not usable at #{node.pointer}"),
+        )
 
     def request_body(self, operation: Node, parameters: list[Node], unread: Unknown | None) -> Body:
         if operation.get("requestBody") is None:
@@ -127,7 +138,7 @@ class OpenApi3:
         if isinstance(node := operation["requestBody"].resolved(), Unknown):
             return Body(operation["requestBody"].site, node, node)
         content = self.content(node) or fault(f"#{node.pointer} has no content")
-        return Body(node.site, content, node.get("required") is True)
+        return Body(node.site, content, is_required(node))
 
     def response_body(self, operation: Node, response: Node) -> Body:
         return Body(response.site, self.content(response))
@@ -140,16 +151,30 @@ class OpenApi3:
             return Media(name, written.site)
         if isinstance(node := written.resolved(), Unknown):
             return Media(name, written.site, unread=node)
-        encodings = {field: self._field_encoding(each) for field, each in node["encoding"].members().items()}
+        is_multipart = name.lower().startswith("multipart/")
+        encodings = {
+            field: self._field_encoding(each, is_multipart)
+            for field, each in node["encoding"].members().items()
+        }
         schema, item_schema = self.schemas.optional(node["schema"]), self.schemas.optional(node["itemSchema"])
         return Media(name, node.site, schema, item_schema, encodings)
 
-    def _field_encoding(self, node: Node) -> Encoding:
-        # Any of the style's keywords overrides `contentType`.
+    def _field_encoding(self, node: Node, is_multipart: bool) -> Encoding:
+        # Any of the style's keywords overrides `contentType`. OpenAPI 3.0 ignores them in multipart,
+        # where generators write the default style beside every part.
         if any(node.get(key) is not None for key in ("style", "explode", "allowReserved")):
-            return self.encoding(node, "query")
+            styled = self.encoding(node, "query")
+            if not (is_multipart and styled.style == "form" and styled.explode):
+                return styled
+        required = (
+            name.lower()
+            for name, each in node["headers"].members().items()
+            if isinstance(header := each.resolved(), Node) and header.get("required") is True
+        )
         return Encoding(
-            media_types=tuple(filter(None, map(str.strip, str(node.get("contentType") or "").split(","))))
+            style="",
+            media_types=tuple(filter(None, map(str.strip, str(node.get("contentType") or "").split(",")))),
+            required_headers=tuple(name for name in required if name != "content-type"),
         )
 
     def _response(self, operation: Node, written: Node) -> Response:
@@ -169,8 +194,9 @@ class OpenApi3:
         return Response(written.site, self.response_body(operation, node), tuple(headers))
 
     def _security(self, security: Node) -> tuple[tuple[Scheme, ...], ...]:
-        if security.value is not None and not isinstance(security.value, list):
-            return ((Scheme("security", fault(f"#{security.pointer} is not a list")),),)
+        listed = security.value or []
+        if not (isinstance(listed, list) and all(isinstance(each, dict | None) for each in listed)):
+            return ((Scheme("security", fault(f"#{security.pointer} is not a list of objects")),),)
         return tuple(
             tuple(
                 self.schemes.get(name) or Scheme(name, fault(f"the security scheme '{name}' is not defined"))
@@ -178,6 +204,24 @@ class OpenApi3:
             )
             for alternative in security.items()
         )
+
+
+def is_required(node: Node) -> bool | Unknown:
+    required = node.get("required") or False
+    return required if isinstance(required, bool) else fault(f"'required' is not usable at #{node.pointer}")
+
+
+def _statuses(written: Node) -> tuple[dict[str, Node], Unknown | None]:
+    """The responses by `200`, `2XX` or `default`, and why these may not be all."""
+    if isinstance(responses := written.resolved() if written.get("$ref") else written, Unknown):
+        return {}, responses
+    statuses, unread = {}, None
+    for key, node in responses.members().items():
+        if _STATUS.fullmatch(key):
+            statuses["default" if key in ("default", "*") else key.upper()] = node
+        elif not key.startswith("x-"):
+            unread = fault(f"#{node.pointer} names no status")
+    return statuses, unread if statuses else Unknown("the operation declares no responses")
 
 
 def _scheme(name: str, node: Node | Unknown) -> Scheme:
@@ -189,7 +233,7 @@ def _scheme(name: str, node: Node | Unknown) -> Scheme:
         case {"type": "http", "scheme": str(scheme)} | {"type": "basic" as scheme}:
             return Scheme(name, "authorization", scheme.lower())
         case {"type": "oauth2" | "openIdConnect"}:
-            return Scheme(name, "authorization", "bearer")
+            return Scheme(name, "authorization", "bearer", is_oauth=True)
         case {"type": "mutualTLS"}:
             return Scheme(name, Unknown("a capture does not show client certificates"))
     return Scheme(name, fault(f"the security scheme '{name}' is not valid"))

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 from urllib.parse import unquote
 
 from wireproof import Unknown
 from wireproof_plugins.openapi.bodies import FORM, parameter_inspector
-from wireproof_plugins.openapi.coercion import scalar
+from wireproof_plugins.openapi.coercion import retypings, scalar
 from wireproof_plugins.openapi.model import Parameter
 from wireproof_plugins.openapi.schema.breaches import Breach
 from wireproof_plugins.openapi.schema.compiled import encode
@@ -47,8 +48,16 @@ class ParameterReader:
             and media_type_of(parameter.media.name) == FORM
         ):
             decode = str
-        # With `allowReserved`, a plus sign may be a plus sign.
-        self._decoders = [decode, unquote] if self._encoding.allow_reserved else [decode]
+        # With `allowReserved`, a plus sign may be a plus sign; in a cookie, so may a percent sign be itself.
+        self._decoders = [
+            decode,
+            *[unquote] * self._encoding.allow_reserved,
+            *[str] * (parameter.location == "cookie"),
+        ]
+        # A schema that cannot be read may be an object's, whose properties travel under their own names.
+        doubts = (each.doubt for schema in self._outline.members for each in schema.all_faults())
+        may_spread = parameter.location == "query" and self._encoding.explode and not self._outline.types
+        self._unread = next(doubts, None) if may_spread else None
         self._has_many_keys = self._encoding.style == "deepObject" or is_spread(self._encoding, self._outline)
         self.admits_any_key = parameter.location == "querystring" or (
             is_spread(self._encoding, self._outline) and not self._outline.is_closed
@@ -63,13 +72,15 @@ class ParameterReader:
         name = self.parameter.name
         if self._has_many_keys:
             return keys_of(name, names, self._encoding, self._outline, taken)
-        return [name] if name in names else []
+        if name in names:
+            return [name]
+        return [] if self._unread is None else [key for key in names if key not in taken]
 
     def in_pairs(self, pairs: Pairs, taken: Collection[str]) -> Breaches | None:
         """`None` if it is not among them."""
         if not self._has_many_keys:
             if (values := pairs.get(self.parameter.name)) is None:
-                return None
+                return self._unread if self._unread is not None and self.keys(pairs, taken) else None
             if len(values) == 1 and len(values[0]) <= _LONGEST_REMEMBERED:
                 return self._remembered(values[0])
         own = {key: pairs[key] for key in self.keys(pairs, taken)}
@@ -95,7 +106,7 @@ class ParameterReader:
 
     def _in_pairs(self, pairs: Pairs) -> Breaches:
         name, texts = self.parameter.name, [text for values in pairs.values() for text in values]
-        if self.parameter.allow_empty and not any(texts):
+        if self._encoding.allow_empty and not any(texts):
             return ()
         if self._as_document:
             return combined(self._as_document(self._decoders[0](text)) for text in texts).breaches
@@ -119,6 +130,13 @@ class ParameterReader:
                 if self._validator.accepts(text := encode(reading)):
                     return ()
                 refused.append(text)
+                if any(
+                    self._validator.accepts(encode(each))
+                    for each in islice(retypings(reading, self._outline), 1, None)
+                ):
+                    return ()
+            if self._encoding.fault is not None and self._outline.types & {"array", "object"}:
+                return self._encoding.fault
             if any(REDACTED.fullmatch(unquote(text)) for text in texts):
                 return WAS_REDACTED
             found = [self._validator.breaches(text) for text in refused]

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import Generic, TypeVar
 from urllib.parse import quote, unquote
 
 T = TypeVar("T")
 _VARIABLE = re.compile(r"\{([^{}]*)\}")
-_MOST_SEGMENTS_SPANNED = 64
+_MOST_SEGMENTS_SPANNED, _MOST_CUTS_TRIED = 64, 256
 
 
 class PathIndex(Generic[T]):
@@ -76,12 +77,40 @@ class PathIndex(Generic[T]):
             yield child, at + 1, []
         for texts, child in self._mixed.items():
             if values := _between(texts, decoded[at]):
-                yield child, at + 1, [quote(value, safe=",;=") for value in values]
+                yield child, at + 1, list(map(_escaped, values))
         if self._variable and raw[at]:
             yield self._variable, at + 1, [raw[at]]
         if self._rest:
             for end in (*range(at + 1, min(len(raw), at + _MOST_SEGMENTS_SPANNED)), len(raw)):
                 yield self._rest, end, ["/".join(raw[at:end])]
+
+
+def shared_segments(template: str) -> Iterator[tuple[list[str], list[str]]]:
+    """For each segment with several variables: their names, and the text between them as values spell it."""
+    for parts in map(_VARIABLE.split, template.split("/")):
+        if len(parts) > 3:
+            yield parts[1::2], [_escaped(unquote(text)) for text in parts[2:-1:2]]
+
+
+def divisions(text: str, separators: list[str]) -> Iterator[list[str]]:
+    """Each way to cut a text at these separators, in order, into values that are not empty."""
+    pending: list[list[str]] = [[text]]
+    for _ in range(_MOST_CUTS_TRIED):
+        if not pending:
+            return
+        *values, rest = division = pending.pop()
+        if len(values) == len(separators):
+            yield division
+            continue
+        separator = separators[len(values)]
+        cuts = (at for at in range(1, len(rest) - len(separator)) if rest.startswith(separator, at))
+        pending += (
+            [*values, rest[:at], rest[at + len(separator) :]] for at in islice(cuts, _MOST_CUTS_TRIED)
+        )
+
+
+def _escaped(value: str) -> str:
+    return quote(value, safe=",;=")
 
 
 def _between(texts: tuple[str, ...], segment: str) -> list[str]:

@@ -1,11 +1,13 @@
 """Finds the operation that a request calls."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from wireproof_plugins.openapi.contract import ANY_METHOD, Contract, Operation
+from wireproof_plugins.openapi.nodes import fault
 from wireproof_plugins.openapi.paths import PathIndex
 from wireproof_plugins.openapi.servers import Server, given_server, servers_of
 
@@ -36,13 +38,17 @@ class Router:
         given = frozenset(map(given_server, servers))
         expanded: dict[str, frozenset[Server]] = {}
         self._index: PathIndex[Route] = PathIndex()
-        for operation in contract.operations:
+        for operation in contract.operations + contract.bare_paths:
             objects = contract.version.servers(operation.path_item, operation.node)
             if (key := repr(objects)) not in expanded:
                 expanded[key] = given or servers_of(objects)
             ends, variables = self._index.place(
                 operation.path, operation.multi_segment_names() if "{" in operation.path else ()
             )
+            for index, twin in enumerate(ends):
+                if twin.operation.method == operation.method and twin.servers == expanded[key]:
+                    doubt = fault(f"a URL cannot tell {twin.operation.name} from {operation.name}")
+                    ends[index] = twin._replace(operation=replace(twin.operation, unread=doubt))
             ends.append(Route(operation, variables, expanded[key]))
         root = contract.version.root
         everywhere = (given or servers_of(contract.version.servers(root, root))).union(*expanded.values())

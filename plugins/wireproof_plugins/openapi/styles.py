@@ -100,18 +100,18 @@ def from_pairs(
         if values == [""] and "array" in outline.types:
             yield []
         if outline.types != {"array"}:
-            yield from _worst([scalar(value, outline) for value in values], outline)
+            yield worst([scalar(value, outline) for value in values], outline)
     elif outline.types & {"array", "object"}:
         yield from _from_joined(
             encoding.delimiter.join(pairs[name]), encoding.delimiter, False, outline, decode
         )
     else:
-        yield from _worst([scalar(decode(value), outline) for value in pairs[name]], outline)
+        yield worst([scalar(decode(value), outline) for value in pairs[name]], outline)
 
 
-def _worst(values: list[Any], outline: Outline) -> Iterator[Any]:
+def worst(values: list[Any], outline: Outline) -> Any:
     """A single value that is sent several times must conform each time."""
-    yield (
+    return (
         values[0]
         if len(values) == 1
         else next((each for each in values if not outline.accepts(each)), values[0])

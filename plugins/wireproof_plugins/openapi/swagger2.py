@@ -5,7 +5,7 @@ from typing import Any
 from wireproof import Unknown
 from wireproof_plugins.openapi.model import Body, Encoding, Media
 from wireproof_plugins.openapi.nodes import Node
-from wireproof_plugins.openapi.operations import OpenApi3
+from wireproof_plugins.openapi.operations import OpenApi3, is_required
 from wireproof_plugins.openapi.schema.dialect import Schema
 
 _FORMS = ["application/x-www-form-urlencoded", "multipart/form-data"]
@@ -32,7 +32,10 @@ class Swagger2(OpenApi3):
             return super().encoding(node, "query" if location == "formData" else location)
         style = "simple" if location in ("path", "header") else "form"
         return Encoding(
-            style, node.get("collectionFormat") == "multi", self.schemas.at(node).delimiter or ","
+            style,
+            node.get("collectionFormat") == "multi",
+            self.schemas.at(node).delimiter or ",",
+            allow_empty=node.get("allowEmptyValue") is True,
         )
 
     def request_body(self, operation: Node, parameters: list[Node], unread: Unknown | None) -> Body:
@@ -42,7 +45,7 @@ class Swagger2(OpenApi3):
             body = bodies[-1]
             schema = self.schemas.optional(body["schema"])
             content = tuple(Media(name, body.site, schema) for name in consumes or ["*/*"])
-            return Body(body.site, content, body.get("required") is True)
+            return Body(body.site, content, is_required(body))
         if not fields:
             return Body(operation.site, ()) if unread is None else Body(operation.site, unread, unread)
         required = [name for name, node in fields.items() if node.get("required") is True]

@@ -16,6 +16,9 @@ _ASSERTED_FORMATS = ("date", "date-time", "uuid", "email", "uri", "ipv4", "ipv6"
 _INTEGER_BITS = {"int32": 32, "int64": 64}
 _COLLECTION_FORMATS = {"ssv": " ", "tsv": "\t", "pipes": "|"}
 _BESIDE_A_REF = ("$ref", "nullable", "x-nullable")
+_SURELY = ("$ref", "allOf")
+_IN_SOME_BRANCH = ("anyOf", "oneOf", "then", "else", "dependentSchemas")
+_QUESTIONS = ("not", "if")
 
 
 def _is_number(value: Any) -> bool:
@@ -59,7 +62,8 @@ _ASSERTIONS: dict[str, tuple[Callable[[Any], bool], str | None]] = {
 _APPLICATORS: dict[str, tuple[Callable[[Any], bool], str | None]] = {
     **dict.fromkeys(("allOf", "anyOf", "oneOf"), (_is_schemas, None)),
     **dict.fromkeys(("not", "if", "then", "else"), (_is_schema, None)),
-    **dict.fromkeys(("properties", "dependentSchemas"), (_is_map, "object")),
+    "properties": (lambda value: _is_map(value) and not isinstance(value.get("$ref"), str), "object"),
+    "dependentSchemas": (_is_map, "object"),
     "patternProperties": (lambda value: _is_map(value) and None not in map(usable_pattern, value), "object"),
     **dict.fromkeys(
         ("additionalProperties", "unevaluatedProperties", "propertyNames"), (_is_schema, "object")
@@ -154,9 +158,16 @@ class Schema:
         yield from self.faults
         if isinstance(self._target, Unknown):
             yield Fault(self._target)
+        if self.asks_about_itself:
+            yield Fault(fault(f"a 'not' or an 'if' leads back to #{self.node.pointer}"))
         for name, child in self.parts.get("properties", {}).items():
             if child.written.get("required") is True and "in" not in child.written:
                 yield Fault(child.invalid("required"), {"required": [name]})
+
+    @cached_property
+    def asks_about_itself(self) -> bool:
+        asked = [self.parts[keyword] for keyword in _QUESTIONS if keyword in self.parts]
+        return bool(asked) and self in _reached(asked, (*_SURELY, *_IN_SOME_BRANCH, *_QUESTIONS))
 
     def invalid(self, keyword: str) -> Unknown:
         return fault(f"'{keyword}' is not usable at #{self.node.pointer}")
@@ -209,7 +220,13 @@ class Schema:
 
     def _read_type(self) -> None:
         written, dialect = self.written, self._schemas.dialect
-        nullable = written.get("x-nullable") is True or (written.get("nullable") is True and dialect != "3.1")
+        flags = [
+            key for key in ("x-nullable", "nullable")[: 1 if dialect == "3.1" else 2] if written.get(key)
+        ]
+        self.faults += (
+            Fault(self.invalid(key), {"not": {"type": "null"}}) for key in flags if written[key] is not True
+        )
+        nullable = bool(flags)
         declared = written.get("type", [])
         # An unquoted `null` in YAML is not the word, but can mean nothing else.
         types = [
@@ -240,11 +257,10 @@ class Schema:
 
 def in_place(schemas: Any, *, certain: bool = False) -> list[Schema]:
     """The schemas and all that apply to the same value through them: surely, or in some branch."""
-    keywords = (
-        ("$ref", "allOf")
-        if certain
-        else ("$ref", "allOf", "anyOf", "oneOf", "then", "else", "dependentSchemas")
-    )
+    return _reached(schemas, _SURELY if certain else _SURELY + _IN_SOME_BRANCH)
+
+
+def _reached(schemas: Any, keywords: tuple[str, ...]) -> list[Schema]:
     found, pending = dict[Schema, None](), list(schemas)[::-1]
     while pending:
         if (schema := pending.pop()) not in found:

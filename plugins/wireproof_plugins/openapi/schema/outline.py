@@ -9,6 +9,10 @@ from wireproof_plugins.openapi.schema.dialect import Schema, in_place
 from wireproof_plugins.openapi.schema.validation import Validators
 
 _LEFTOVERS = ("additionalProperties", "unevaluatedProperties")
+_IMPLIED_TYPES = (
+    *((key, "object") for key in ("properties", "additionalProperties", "required")),
+    *((key, "array") for key in ("items", "prefixItems")),
+)
 
 
 class Outlines:
@@ -45,11 +49,7 @@ class Outline:
                         [assertions["const"]] if "const" in assertions else assertions.get("enum", ()),
                     )
                 )
-                named |= {
-                    kind
-                    for key, kind in (("properties", "object"), ("items", "array"))
-                    if key in schema.parts
-                }
+                named |= {kind for key, kind in _IMPLIED_TYPES if key in schema.parts or key in assertions}
         return frozenset(named)
 
     @cached_property
@@ -74,6 +74,11 @@ class Outline:
     def items(self) -> "Outline":
         leading = (schema for each in self._parts("prefixItems") for schema in each)
         return self._outlines.of(*leading, *self._parts("items", "unevaluatedItems"))
+
+    @cached_property
+    def apart(self) -> list["Outline"]:
+        """One for each root."""
+        return list(map(self._outlines.of, self.roots))
 
     def child(self, name: str) -> "Outline":
         return self.properties.get(name) or self.others

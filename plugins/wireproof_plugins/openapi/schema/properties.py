@@ -85,6 +85,8 @@ def _applying(schemas: list[Schema], value: Any, validators: Validators) -> list
         schemas = []
         for parts in (each.parts for each in new):
             schemas += filter(fits, parts.get("anyOf", []) + parts.get("oneOf", []))
+            if isinstance(value, dict):
+                schemas += (each for name, each in parts.get("dependentSchemas", {}).items() if name in value)
             if "if" in parts and (taken := parts.get("then" if fits(parts["if"]) else "else")):
                 schemas.append(taken)
     return list(found)

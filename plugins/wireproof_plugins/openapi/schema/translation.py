@@ -202,9 +202,9 @@ class Translation:
                     test = {"anyOf": test["oneOf"], "allOf": [at_most_one]}
                 origin = Origin(schema, keyword, tuple(beside(branch, reading) for branch in branches))
                 together.append(self._tagged({"if": test, "else": False}, origin))
-        if "not" in parts:
+        if "not" in parts and not schema.asks_about_itself:
             together.append(self._tagged({"not": tested(parts["not"], -reading)}, Origin(schema)))
-        if "if" in parts:
+        if "if" in parts and not schema.asks_about_itself:
             for keyword, asked in (("then", -reading), ("else", reading)):
                 if keyword in parts or keyword == "then":  # an `if` alone still evaluates properties
                     consequence = applied(parts[keyword]) if keyword in parts else True
