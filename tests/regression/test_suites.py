@@ -1,6 +1,7 @@
 """`regress` and `replay`, and the file between them."""
 
 import hashlib
+import itertools
 import json
 import re
 import shutil
@@ -12,9 +13,12 @@ from builders import DATA, ENGINE, answering, contract, entry, har, operation
 from support import ROOT, run, run_json
 from wireproof import Raw, Record, Subject, Table, Unknown
 from wireproof_plugins.api import drift
+from wireproof_plugins.openapi.bodies import FORM
 from wireproof_plugins.regression import recording
 from wireproof_plugins.regression.facts import restored, stored
+from wireproof_plugins.regression.names import mask
 from wireproof_plugins.regression.run import record, replay
+from wireproof_plugins.regression.sealed import digest, seal
 from wireproof_plugins.traffic import captures
 
 SHOP, BOOKSHOP, SAMPLES = DATA / "shop", ROOT / "docs/examples/bookshop", Path(__file__).parent / "samples"
@@ -45,16 +49,18 @@ def test_one_case_for_each_outcome_and_no_secret():
 def test_values_that_read_as_words_are_withheld_too(tmp_path):
     document = answering({"additionalProperties": {"type": "string"}})
     document["paths"]["/a/{name}"] = document["paths"].pop("/a")
-    headers = {"cookie": "session=walnut; walnut", "authorization": "walnut walnut", "x-note": "walnut"}
+    headers = {
+        "cookie": "session=walnut; walnut; walnuts==",
+        "authorization": "walnut walnut",
+        "x-note": "walnut",
+    }
     text = suite_of(
         tmp_path,
         document,
         entry("/walnut/a/walnut?q=walnut#walnut", headers=headers, answer={"walnut": "walnut"}),
-        entry(
-            "/walnut/a/walnut",
-            "PUT",
-            sent="walnut",
-            headers={"content-type": "application/x-www-form-urlencoded"},
+        *(
+            entry("/walnut/a/walnut", "PUT", sent=body, headers={"content-type": FORM})
+            for body in ("walnut", "walnut=", "walnut==")
         ),
         entry(
             "/walnut/a/walnut",
@@ -147,6 +153,29 @@ def test_a_suite_of_format_1_judges_a_contract(tmp_path, price, status, headline
     )
     result = run("replay", SAMPLES / "suite-1.json", "--contract", new, "--strict")
     assert (result.returncode, result.stdout.splitlines()[0]) == (status, headline)
+
+
+def test_what_broke_follows_the_levels_that_gate_it(tmp_path):
+    (new := tmp_path / "new.yaml").write_text(SOURCES[0].read_text().replace("title", "name"))
+    report = run_json("replay", SAMPLES / "suite-1.json", "--contract", new, "--strict")
+    assert {each["rule"] for each in report["broke"]} == {"RS-005", "RS-008"}
+
+
+def test_the_masks_of_format_1_never_change():
+    """If a name moved to the other mask, an older suite would seem to prove that it was never sent.
+
+    To change which names reports print, first give `mask` a copy of the present test.
+    """
+    parts = "page", "Size", "ID", "x", "7", "2024", *"_-.:$[+@/é", "deadbeef", "strngth", "qZ"
+    parts += ("internationalisations",)
+    names = ["".join(each) for each in itertools.product(["", *parts], repeat=3)]
+    names += ["word_" * 9 + "a" * size for size in (3, 4)]
+    assert digest(list(map(mask, names)))[:16] == "5ad8d48c9fefd911"
+
+
+def test_a_checksum_covers_what_a_reader_sees():
+    document = json.loads(seal("any", {"counts": {9: 1, 10: float("inf")}}))
+    assert document.pop("checksum") == digest(document)
 
 
 def test_a_suite_survives_an_editor(tmp_path):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import to_builtins
 from msgspec.structs import replace
@@ -18,8 +18,9 @@ FATES: tuple[Fate, ...] = ("remaining", "undecided", "fixed")
 """A finding has the first of these that any of its calls gives it."""
 
 
-def is_finding(outcome: Outcome) -> bool:
-    return outcome.verdict not in ("PASS", "INDETERMINATE")
+def broken(report: Report) -> Any:
+    """The FAILs that the suite did not have, as JSON values."""
+    return to_builtins([Finding.of(found) for found in report.failures if not found.accepted])
 
 
 def findings_of(subject: Subject, outcomes: Iterable[Outcome]) -> Iterator[Finding]:
@@ -29,8 +30,9 @@ def findings_of(subject: Subject, outcomes: Iterable[Outcome]) -> Iterator[Findi
         (each.expected, each.observed): {"pointer": each.pointer, "keyword": each.keyword}
         for each in (breaches if isinstance(breaches, tuple) else ())
     }
-    for found in filter(is_finding, outcomes):
-        yield Finding.of(found, **places.get((found.expected, found.observed), {}))
+    for found in outcomes:
+        if found.verdict not in ("PASS", "INDETERMINATE"):
+            yield Finding.of(found, **places.get((found.expected, found.observed), {}))
 
 
 class Changes:
@@ -69,9 +71,8 @@ class Changes:
             for found in self._report.findings
         )
         report = replace(self._report, findings=findings)
-        broke = [Finding.of(found) for found in report.failures if not found.accepted]
-        lists = {"broke": broke} | {fate: self.having(fate) for fate in FATES}
-        return report.with_details(**to_builtins(lists))
+        fates = {fate: self.having(fate) for fate in FATES}
+        return report.with_details(broke=broken(report), **to_builtins(fates))
 
     def _follow(
         self, findings: list[Finding], judged: Sequence[tuple[Outcome, Subject | None]], unreached: set[str]

@@ -14,6 +14,7 @@ from wireproof_plugins.cli.output import emit, warn
 from wireproof_plugins.config.levels import Levels
 from wireproof_plugins.drift.commands import contract_and_traffic
 from wireproof_plugins.gate.baseline import Accepted, Baseline
+from wireproof_plugins.regression.changes import broken
 from wireproof_plugins.regression.projects import Store
 from wireproof_plugins.regression.run import record, replay
 from wireproof_plugins.regression.text import render_cases, render_changes
@@ -73,6 +74,7 @@ def replay_command(engine: Engine, /, suite: Path, delivery: Delivery, **choices
     """
     report = replay(engine, suite, **choices)
     if choices["contract"] is not None:
+        report = report.with_details(broke=broken(delivery.graded(report)))
         return _accepting(report, delivery).deliver(report, text=render_changes)
     # A rule's configured level grades its findings. It does not excuse a change in its verdicts.
     return replace(delivery, levels=Levels({})).deliver(report, text=render_cases)

@@ -1,7 +1,7 @@
 """What a suite writes in place of a name that it may not keep."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from urllib.parse import unquote
@@ -19,11 +19,17 @@ _MASK = re.compile(r"\{(?:word|id)\}")
 
 
 def mask(name: str) -> str:
+    # Stored suites are read by the same test that wrote them, so its answers are part of their format.
     return WORD if is_ordinary(name) else ID
 
 
 def kept_name(name: str, declared: Container[str]) -> str:
     return name if is_ordinary(name) or (name in declared and name not in MASKS) else ID
+
+
+def is_bare(values: Iterable[object]) -> bool:
+    """A cookie or form field with nothing after it, or only base64 padding, may itself be a value."""
+    return all(isinstance(value, str) and not value.strip("=") for value in values)
 
 
 def may_be_masked(name: str, kept: Container[str]) -> bool:

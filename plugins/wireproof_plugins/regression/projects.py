@@ -2,13 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 from msgspec import ValidationError, to_builtins
 
 from wireproof import InputError, Report, nearest
-from wireproof_plugins.regression.sealed import load_sealed, save_sealed
+from wireproof_plugins.regression.sealed import load_sealed, seal
 from wireproof_plugins.regression.suite import Suite
+from wireproof_plugins.storage import write_atomically
 
 PROJECT_FORMAT = "wireproof.project/1"
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
@@ -47,7 +47,7 @@ class Store:
             "cases": [{name: getattr(case, name) for name in _CASE_FIELDS} for case in suite.cases],
             "report": report.to_json(),
         }
-        save_sealed(self.file(project_id), PROJECT_FORMAT, content)
+        write_atomically(self.file(project_id), seal(PROJECT_FORMAT, content))
 
     def open(self, project_id: str) -> Report:
         """The saved report, with the rest of the project as its `project` detail."""
@@ -61,5 +61,4 @@ class Store:
             report = Report.from_json(saved["report"])
         except ValidationError as error:
             raise InputError(f"{file}: its report cannot be read ({error})") from None
-        project: dict[str, Any] = {name: saved[name] for name in ("id", "sources", "cases")}
-        return report.with_details(project=project)
+        return report.with_details(project={name: saved[name] for name in ("id", "sources", "cases")})

@@ -35,7 +35,6 @@ def _text(value: Sketch | Finding) -> str:
 
 
 def _values(kept: Capped[str, Shortest], kind: type[Any]) -> list[Any]:
-
     return [msgspec.convert(json.loads(each.text), kind) for _, each in kept.items()]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from wireproof import InputError
 from wireproof_plugins.reports.json import dump_json
-from wireproof_plugins.storage import load_stored, write_atomically
+from wireproof_plugins.storage import load_stored
 
 MAX_BYTES = 128 << 20
 
@@ -23,15 +23,11 @@ def digest(value: Any) -> str:
 
 def seal(format_name: str, content: dict[str, Any]) -> str:
     """The file's text. The checksum covers values, so line ends and indentation may change."""
-    document = {"format": format_name} | content
+    document = json.loads(dump_json({"format": format_name} | content))  # as a reader will see it
     text = dump_json(document | {"checksum": digest(document)})
     if len(text.encode()) > MAX_BYTES:
         raise InputError(f"the result is larger than the limit of {MAX_BYTES >> 20} MiB; split the traffic")
     return text
-
-
-def save_sealed(file: Path, format_name: str, content: dict[str, Any]) -> None:
-    write_atomically(file, seal(format_name, content))
 
 
 def load_sealed(file: Path, format_name: str) -> dict[str, Any]:

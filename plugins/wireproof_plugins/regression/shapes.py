@@ -4,7 +4,7 @@ A scalar is the name of its type, an array lists the distinct shapes of its item
 shape for each key. Under a mask stands a list: the distinct shapes of the keys that it hides.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from decimal import Decimal
 from types import NoneType
 from typing import Any
@@ -17,7 +17,7 @@ from wireproof_plugins.openapi.media import is_json_type
 from wireproof_plugins.openapi.schema.outline import Outline
 from wireproof_plugins.openapi.sequences import splitter_of
 from wireproof_plugins.openapi.styles import query_pairs
-from wireproof_plugins.regression.names import MASKS, kept_name, mask
+from wireproof_plugins.regression.names import MASKS, is_bare, kept_name, mask
 from wireproof_plugins.traffic.exchange import Message
 
 TEXT = "text"
@@ -37,7 +37,7 @@ def shape_of_body(message: Message, media_type: str, outline: Outline) -> Any:
     """`outline` is what the contract says of the body. `None` unless it is whole JSON or a form."""
     body = message.body
     if message.fields is not None and media_type in FORMS:
-        return _bounded(_object({name: TEXT for name, _ in message.fields}, outline))
+        return _form([(name, [value]) for name, value in message.fields], outline)
     if isinstance(body, Unknown) or len(body) > MAX_BYTES:
         return None
     try:
@@ -45,13 +45,19 @@ def shape_of_body(message: Message, media_type: str, outline: Outline) -> Any:
         if media_type == FORM and not (message.cut or "content-encoding" in message.headers):
             # A field with no value may be a body in some other format, and so a value itself.
             is_form = all("=" in pair for pair in text.split("&") if pair)
-            return _bounded(_object(dict.fromkeys(query_pairs(text), TEXT), outline)) if is_form else None
+            return _form(query_pairs(text).items(), outline) if is_form else None
         if is_json_type(media_type) and not splitter_of(media_type):
             value = _decode(text)
             return None if message.cut and not isinstance(value, dict | list) else _shape(value, outline, 0)
     except (ValueError, ArithmeticError, RecursionError):
         pass
     return None
+
+
+def _form(fields: Iterable[tuple[str, Iterable[object]]], outline: Outline) -> Any:
+    values = dict(fields)
+    bare = {name for name in values if is_bare(values[name])}
+    return _bounded(_object(dict.fromkeys(values, TEXT), outline, bare))
 
 
 def _shape(value: Any, outline: Outline, depth: int) -> Any:
@@ -67,11 +73,12 @@ def _shape(value: Any, outline: Outline, depth: int) -> Any:
     return _bounded(_object(shapes, outline))
 
 
-def _object(shapes: dict[str, Any], outline: Outline) -> dict[str, Any]:
+def _object(shapes: dict[str, Any], outline: Outline, bare: Container[str] = ()) -> dict[str, Any]:
     is_map = any(schema.written for schema in outline.others.roots)  # its keys are data, such as user names
     kept: dict[str, Any] = {}
     for name, shape in shapes.items():
-        key = mask(name) if is_map and name not in outline.listed else kept_name(name, outline.listed)
+        is_data = (is_map or name in bare) and name not in outline.listed
+        key = mask(name) if is_data else kept_name(name, outline.listed)
         if key in MASKS:
             kept.setdefault(key, []).append(shape)
         else:

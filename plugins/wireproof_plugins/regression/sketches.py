@@ -13,7 +13,7 @@ from wireproof_plugins.openapi.model import Body, Media
 from wireproof_plugins.openapi.parameters import REDACTED
 from wireproof_plugins.openapi.schema.outline import Outlines
 from wireproof_plugins.openapi.styles import Pairs, cookie_pairs, query_pairs
-from wireproof_plugins.regression.names import kept_name, mask, standing_in
+from wireproof_plugins.regression.names import is_bare, kept_name, mask, standing_in
 from wireproof_plugins.regression.shapes import UNKNOWN, shape_of_body
 from wireproof_plugins.regression.suite import Call, Presence, Sketch
 from wireproof_plugins.traffic.exchange import NO_RESPONSE, UNANSWERED, Exchange, Message, media_type_of
@@ -97,7 +97,7 @@ def _headers(message: Message, declared: Collection[str]) -> dict[str, Presence]
 def _names(pairs: Pairs, declared: Collection[str], *, bare_is_value: bool = False) -> dict[str, Presence]:
     kept: dict[str, Presence] = {}
     for name, values in pairs.items():
-        is_value = bare_is_value and not any(values) and name not in declared
+        is_value = bare_is_value and is_bare(values) and name not in declared
         key = mask(name) if is_value else kept_name(name, declared)
         kept[key] = "sent" if any(values) else kept.get(key, "empty")
     return kept

@@ -1,10 +1,10 @@
 """The text reports of `replay`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from wireproof import Report, View
-from wireproof_plugins.reports.text import TextPage, grouped
+from wireproof_plugins.reports.text import TextPage, grouped, paragraphs
 from wireproof_plugins.text import counted, visible
 
 _FINDINGS_SHOWN = 20
@@ -13,7 +13,7 @@ _FINDINGS_SHOWN = 20
 def render_cases(report: Report, view: View) -> str:
     page, total = TextPage(view), len(report.outcomes)
     headline = f"{counted(total, 'case')} replayed, {len(report.findings):,} changed"
-    return _joined(
+    return paragraphs(
         [f"{page.paint(report.verdict, report.verdict)}: {headline}"],
         *map(page.block, grouped(report.findings, lambda found: found.rule)),
         page.confirmations(report.confirmations) if view.verbose else (),
@@ -32,7 +32,7 @@ def render_changes(report: Report, view: View) -> str:
         f"{len(lists['undecided']):,} undecided",
     ]
     unverified = f"{counted(len(report.unverified), 'check')} cannot be decided from structure alone"
-    return _joined(
+    return paragraphs(
         [", ".join(counts)],
         *map(
             page.block, grouped(new, lambda found: (found.verdict, found.rule, found.contract, found.reason))
@@ -55,7 +55,3 @@ def _listed(fate: str, findings: list[dict[str, Any]], view: View) -> Iterator[s
         yield visible(f"  {each['verdict']} {each['rule']} {place}: {words}")
     if len(shown) < len(findings):
         yield f"  and {len(findings) - len(shown):,} more; --verbose shows all"
-
-
-def _joined(*sections: Iterable[str]) -> str:
-    return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"

@@ -40,7 +40,7 @@ def render(report: Report, view: View) -> str:
         page.confirmations(report.confirmations),
         _gaps(report.coverage, view),
     ]
-    return _paragraphs(sections)
+    return paragraphs(*sections)
 
 
 def gate_section(report: Report, view: View, *, with_ruling: bool) -> str:
@@ -53,11 +53,11 @@ def gate_section(report: Report, view: View, *, with_ruling: bool) -> str:
     ]
     headline = page.paint(ruling.headline, "FAIL" if ruling.tripped else "PASS")
     closing = silenced_line(report.coverage), with_ruling and f"{headline}: {visible(ruling.why)}"
-    text = _paragraphs([stale if shown else (), [line for line in closing if line]])
+    text = paragraphs(stale if shown else (), [line for line in closing if line])
     return "\n" + text if text.strip() else ""
 
 
-def _paragraphs(sections: Iterable[Iterable[str]]) -> str:
+def paragraphs(*sections: Iterable[str]) -> str:
     return "\n\n".join(text for section in sections if (text := "\n".join(section))) + "\n"
 
 
