@@ -2,6 +2,8 @@
 
 from base64 import b64encode
 from collections import Counter
+from collections.abc import Callable
+from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -26,19 +28,13 @@ _KINDS = {
 
 
 def render(report: Report, view: View) -> str:
-    from jinja2 import Environment, StrictUndefined
-
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_shown
-    )
-    template, style, script = ((_HERE / f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
     listed: dict[str, list[Outcome]] = {kind: [] for kind in _KINDS}
     for outcome in report.findings + report.unverified:
         listed["accepted" if outcome.accepted else outcome.verdict.lower()].append(outcome)
     cards = [(kind, outcome) for kind, outcomes in listed.items() for outcome in outcomes[:_CARDS_A_KIND]]
     captures = {seen.source for outcome in report.outcomes for seen in outcome.evidence}
     contracts = Counter(outcome.contract.file for outcome in report.outcomes if outcome.contract)
-    page = environment.from_string(template).render(
+    page = _page()(
         report=report,
         ruling=Ruling.of(report),
         subject=max(contracts, key=contracts.__getitem__, default=report.details.get("target", "")),
@@ -48,6 +44,21 @@ def render(report: Report, view: View) -> str:
         excerpts=excerpts({outcome.contract for _, outcome in cards if outcome.contract}, captures),
         map=CoverageMap(report) if "by_operation" in report.coverage else None,
         confirmed=grouped(sorted(report.confirmations, key=lambda each: each.rule), lambda each: each.rule),
+    )
+    return page + "\n"
+
+
+@cache
+def _page() -> Callable[..., str]:
+    """The compiled template, with all that is the same in every report."""
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_shown
+    )
+    template, style, script = ((_HERE / f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
+    return partial(
+        environment.from_string(template).render,
         style=style,
         script=script,
         policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}",
@@ -55,7 +66,6 @@ def render(report: Report, view: View) -> str:
         wording=wording,
         counted=counted,
     )
-    return page + "\n"
 
 
 def _shown(value: Any) -> Any:
