@@ -42,7 +42,7 @@ def check_stored(document: Any, format_name: str, file: Path) -> dict[str, Any]:
         raise InputError(f"{file}: not a wireproof {kind}")
     if found != format_name:
         raise InputError(
-            f"{file}: its format is {found}, and this wireproof reads version {version}; upgrade it"
+            f"{file}: its format is {found}, and this release reads version {version}; upgrade wireproof"
         )
     validate(document, kind, str(file))
     return dict(document)

@@ -1,10 +1,15 @@
 """A folder with the bookshop's contract and traffic to order, for tests of gates, config and formats."""
 
 import json
-import os
 import shutil
+from contextlib import chdir
+from subprocess import CompletedProcess
+from unittest.mock import patch
 
-from support import ROOT, run
+from click.testing import CliRunner
+
+from support import ROOT
+from wireproof_plugins.cli.main import _status
 
 BOOK = {"title": "Salt Marsh", "price": 12.5}
 ONE = "/books/9780000000002"
@@ -52,8 +57,11 @@ class Shop:
     def read(self, name):
         return json.loads((self.folder / name).read_bytes())
 
-    def run(self, *arguments, env=None, **options):
-        return run(*arguments, cwd=self.folder, env=os.environ | (env or {}), **options)
+    def run(self, *arguments, env=None):
+        """The command, in this process: starting one for each row of a table is most of its cost."""
+        argv = ["wireproof", *map(str, arguments)]
+        with chdir(self.folder), patch("sys.argv", argv), CliRunner().isolation(env=env) as (out, err, _):
+            return CompletedProcess(argv, _status(), out.getvalue().decode(), err.getvalue().decode())
 
     def drift(self, entries, *flags, command="drift", **options):
         self.write("traffic.har", {"log": {"entries": entries}})

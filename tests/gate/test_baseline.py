@@ -59,7 +59,10 @@ def test_a_new_file_takes_the_reasons_of_the_baseline_that_still_gates_the_run(s
 def test_one_file_serves_several_commands(shop):
     entries = shop.accept([BAD_PRICE])
     shop.write("tools.json", {"tools": [{"name": "find", "inputSchema": {"type": "object"}}]})
-    assert shop.run("surface", "--tools", "tools.json", "--write-baseline", "known.json").returncode == 0
+    for name, contents in (("new.json", ""), ("known.json", " and accepts 1 finding")):
+        result = shop.run("surface", "--tools", "tools.json", "--write-baseline", name)
+        assert result.returncode == 0
+        assert result.stderr == f"wireproof: wrote {name}, which records the surface{contents}\n"
     assert shop.read("known.json")["accepted"] == entries
     shop.accept([GOOD])
     assert "surface" in shop.read("known.json")["recorded"]
@@ -89,7 +92,7 @@ def test_a_file_that_is_no_baseline_is_not_overwritten(shop):
     [
         (lambda text: text[:-20], "not valid JSON"),
         (lambda text: "", "not a wireproof baseline"),
-        (lambda text: text.replace("baseline/1", "baseline/2"), "upgrade it"),
+        (lambda text: text.replace("baseline/1", "baseline/2"), "upgrade wireproof"),
         (lambda text: text.replace('"reason"', '"reasons"'), "did you mean 'reason'"),
     ],
 )

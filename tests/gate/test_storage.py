@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from gate.shop import BAD_LIST, BAD_PRICE
+from gate.shop import BAD_PRICE
+from support import run
 from wireproof import InputError
 from wireproof_plugins.storage import write_atomically
 
@@ -39,10 +40,10 @@ def test_a_write_killed_midway_leaves_the_earlier_file_whole(file):
 def test_a_write_that_runs_out_of_room_leaves_the_earlier_file_whole(shop, flag):
     shop.accept([BAD_PRICE], reason="until v2")
     earlier = (shop.folder / "known.json").read_bytes()
-    result = shop.drift(
-        [BAD_PRICE, BAD_LIST],
-        *(flag, "known.json"),
-        env={"PYTHONDONTWRITEBYTECODE": "1"},
+    result = run(
+        *("drift", "openapi.yaml", "traffic.har", flag, "known.json"),
+        cwd=shop.folder,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)),
     )
     assert result.returncode == 2

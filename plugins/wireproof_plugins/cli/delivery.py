@@ -82,7 +82,7 @@ class Delivery:
         ruling = self._ruling(report, graded, baseline)
         if written and self.write_baseline:
             written.save(self.write_baseline)
-            warn(f"wrote {self.write_baseline}, which accepts {counted(len(written.accepted), 'finding')}")
+            warn(f"wrote {self.write_baseline}, which {_contents(written, recorded or {})}")
         self._show(ruling.attached_to(graded), text if self.format == "text" else None)
         return int(ruling.tripped and not self.soft_fail)
 
@@ -113,6 +113,13 @@ class Delivery:
         emit(shown, self.output)
         if self.output or (own_text and ruling.tripped):
             warn(ruling.line)
+
+
+def _contents(written: Baseline, recorded: dict[str, Any]) -> str:
+    parts = [f"records the {name}" for name in recorded]
+    if written.accepted or not parts:
+        parts.append(f"accepts {counted(len(written.accepted), 'finding')}")
+    return " and ".join(parts)
 
 
 _delivery_options = options(
@@ -159,9 +166,7 @@ def _take_delivery(context: click.Context, given: dict[str, Any]) -> Delivery:
         if is_typed("format") and format_name != "json":
             raise click.UsageError("--json and --format ask for different things")
         format_name = "json"
-    baseline, target, output = given.pop("baseline"), given["write_baseline"], given["output"]
-    if output and os.path.realpath(output) in {os.path.realpath(file) for file in (baseline, target) if file}:
-        raise click.UsageError("-o names the baseline, which the report would replace")
+    baseline, target = given.pop("baseline"), given["write_baseline"]
     gates = choose_gates(given.pop("fail_on"), has_baseline=baseline is not None)
     if target and not is_typed("baseline"):  # the configured one is being replaced, or is yet to be written
         baseline = None

@@ -1,10 +1,14 @@
 """Options that mean the same on every command that has them."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
+
+from wireproof import InputError
 
 Command = Callable[..., Any]
 FILE = click.Path(path_type=Path, readable=False)
@@ -57,7 +61,25 @@ pack_option = click.option(
     help="Packs to use in place of the default ones. Repeatable, or a comma list.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Give JSON.")
-output_option = click.option(
-    "-o", "--output", type=FILE, metavar="FILE", help="Write to a file, not to stdout."
-)
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="List all that is otherwise summed up.")
+
+
+def output_option(command: Command) -> Command:
+    """Adds `-o`, which never replaces another file that the command was given."""
+
+    @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write to a file, not to stdout.")
+    @wraps(command)
+    def with_output(*arguments: Any, output: Path | None, **given: Any) -> Any:
+        if output == Path("-"):
+            output = None
+        if output and os.path.realpath(output) in map(os.path.realpath, _files_among(given)):
+            raise InputError(f"-o would replace {output}, which this run also uses")
+        return command(*arguments, output=output, **given)
+
+    return with_output
+
+
+def _files_among(given: dict[str, Any]) -> Iterator[str | Path]:
+    for name, value in given.items():
+        if value and (isinstance(value, Path) or name in ("contract", "traffic")):
+            yield from value if isinstance(value, tuple) else [value]

@@ -39,7 +39,12 @@ def environment_settings(environment: Mapping[str, str]) -> dict[str, Any]:
                 settings[key.rpartition("__")[2].lower()] = _READERS[key](environment[name])
             except (ValueError, click.BadParameter) as error:
                 raise InputError(f"{name}: {error}") from None
-        elif "__" in key:  # a name such as WIREPROOF_TOKEN is the user's own
+        elif "__" in key or _is_near_miss(key):  # a name such as WIREPROOF_TOKEN is the user's own
             hint = nearest(name, (_PREFIX + known for known in _READERS))
             raise InputError(f"{name}: no setting has this name{hint}")
     return settings
+
+
+def _is_near_miss(key: str) -> bool:
+    """Whether only the double underscore or the section is missing."""
+    return any(key in (known.replace("__", "_"), known.rpartition("__")[2]) for known in _READERS)

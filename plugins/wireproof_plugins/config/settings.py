@@ -6,7 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from wireproof import Engine, InputError, load_document, nearest
+import yaml
+
+from wireproof import Engine, InputError, nearest, parse_document, read_text
 from wireproof_plugins.config.environment import environment_settings
 from wireproof_plugins.config.levels import Levels
 from wireproof_plugins.storage import check_stored
@@ -50,10 +52,12 @@ class Config:
         return Levels(self._rules)
 
     def _load(self, file: Path) -> dict[str, Any]:
-        document = load_document(file)
+        document = parse_document(text := read_text(file), str(file))
         if not isinstance(document, dict | None):
             raise InputError(f"{file}: expected a mapping of settings, such as packs, rules and output")
         document = check_stored({"format": CONFIG_FORMAT} | (document or {}), CONFIG_FORMAT, file)
+        with suppress(yaml.YAMLError):  # JSON that is not also YAML
+            _refuse_repeated_keys(yaml.compose(text, yaml.CSafeLoader), file)
         for name in document.get("commands", ()):
             if name not in self._engine.commands:
                 hint = nearest(name, self._engine.commands)
@@ -79,6 +83,20 @@ class Config:
 
     def _beside(self, path: str) -> Path:
         return (self._file or Path()).parent / path
+
+
+def _refuse_repeated_keys(node: yaml.Node | None, file: Path) -> None:
+    """A second `output` would silently drop the gates of the first."""
+    if isinstance(node, yaml.MappingNode):
+        seen = set()
+        for key, value in node.value:
+            if key.value in seen:
+                raise InputError(f"{file}: line {key.start_mark.line + 1}: '{key.value}' is set twice")
+            seen.add(key.value)
+            _refuse_repeated_keys(value, file)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _refuse_repeated_keys(item, file)
 
 
 def _drift_first(pack: str) -> bool:

@@ -29,7 +29,10 @@ def _regressions(report: Report, unlisted: Unlisted) -> Answer:
 def _drift(report: Report, unlisted: Unlisted) -> Answer:
     if count := sum(found.gate == "drift" for found in report.failures):
         return True, counted(count, "breaking or notable change")
-    return _hidden(unlisted, "drift") or (False, "no breaking or notable change")
+    # It is easily taken for the gate of the `drift` command, whose failures never trip it.
+    others = sum(not found.accepted for found in report.failures)
+    ignored = f" of a tool surface, and this gate ignores {counted(others, 'other failure')}" * bool(others)
+    return _hidden(unlisted, "drift") or (False, f"no breaking or notable change{ignored}")
 
 
 def _indeterminate(report: Report, _unlisted: Unlisted) -> Answer:
