@@ -10,9 +10,8 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
-from http.server import BaseHTTPRequestHandler
 from select import select
-from socketserver import ThreadingTCPServer
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 from string import Template
 from time import sleep
 from typing import Any, NamedTuple
@@ -61,16 +60,18 @@ def fake_runner(script: Script) -> Iterator[FakeRunner]:
             runner.shutdown()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(StreamRequestHandler):
     server: FakeRunner
     disable_nagle_algorithm = True
 
     def handle(self) -> None:
         with suppress(OSError):
-            self.raw_requestline = self.rfile.readline()
-            if self.parse_request():
-                self.path = self.path.removeprefix(f"{PREFIX}/")
-                self.server.requests.append((self.command, self.path))
+            if head := list(iter(lambda: self.rfile.readline().decode("latin-1").rstrip(), "")):
+                self.method, target, _ = head[0].split()
+                self.path = target.removeprefix(f"{PREFIX}/")
+                fields = (line.partition(":") for line in head[1:])
+                self.headers = {name.lower(): value.strip() for name, _, value in fields}
+                self.server.requests.append((self.method, self.path))
                 self._answer()
             # Closing on an unread body would reset the connection, and the answer could be lost.
             self.connection.shutdown(socket.SHUT_WR)
@@ -152,22 +153,21 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _trait(self, name: str) -> str:
         """Traits are worked out on demand, so a route that does not ask for the body does not wait for it."""
-        bound = self.server.bindings.get(self._key)
         match name:
             case "method":
-                return self.command
+                return self.method
             case "path":
                 return self.path
             case "body":
                 return _flaw(self._body, self.server.script.describe["inputs"])
             case "running":
                 return "yes" if self.server.running else "no"
-            case "repeat" if bound:
+            case "repeat" if bound := self.server.bindings.get(self._key):
                 same = "same inputs" if _parsed(bound.body) == _parsed(self._body) else "other inputs"
                 return "same bytes" if bound.body == self._body else same
             case "last_status" if self._key:
                 return str(self.server.last_status_of_key.get(self._key, ""))
-        return self.headers.get(name, "")
+        return self.headers.get(name.lower(), "")
 
     @property
     def _key(self) -> str:
