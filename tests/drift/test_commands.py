@@ -35,7 +35,8 @@ def test_a_whole_finding():
         }.items()
     )
     assert finding["contract"] == {
-        "file": "openapi.json", "line": 1,
+        "file": "openapi.json",
+        "line": 1,
         "pointer": "/components/schemas/Product/properties/price/type",
     }
     assert finding["evidence"] == [{"source": "drifted.har", "entry": 16}]

@@ -43,6 +43,14 @@ def test_headers_that_never_end_time_out(serve_bytes):
     assert fetch(serve_bytes(trickle(OK + b"x: ", b"x")), 0.2).kind == "timed out"
 
 
+def test_a_connection_that_is_never_made_times_out(monkeypatch):
+    def no_reply(*_, **__):
+        raise TimeoutError
+
+    monkeypatch.setattr("socket.create_connection", no_reply)
+    assert fetch("http://127.0.0.1:1").kind == "timed out"
+
+
 def test_comments_do_not_defeat_the_deadline(serve_bytes):
     reply = fetch(serve_bytes(trickle(SSE + b"\r\n" + START, b": alive\n\n")), 2)
     stream = stream_of(reply)

@@ -124,10 +124,10 @@ class Wire:
             try:
                 response = self._transport.handle_request(request)
             except httpx.TransportError as error:
-                if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout) and not line.is_cut:
-                    return Silence("unreachable", f"no connection ({error})")
-                if line.is_cut:
+                if line.is_cut or isinstance(error, httpx.ConnectTimeout):
                     return Silence("timed out", "no answer came in time; raise --timeout")
+                if isinstance(error, httpx.ConnectError):
+                    return Silence("unreachable", f"no connection ({error})")
                 return Silence("dropped", "the connection ended with no HTTP answer")
             with closing(response):
                 reply = Reply(response.http_version, response.status_code, response.headers)
