@@ -114,6 +114,14 @@ def test_the_sample_baseline_and_config_still_make_the_gate_green():
     assert gate["reasons"] == {"RS-005-6c5ff5739684": "Prices are strings until v2"}
 
 
+def test_the_sample_surface_still_tells_drift_from_none(shop):
+    flags = "--tools", "tools.json", "--baseline", SAMPLES / "baseline-surface.json", "--fail-on", "drift"
+    tools = (SAMPLES / "tools.json").read_text()
+    for text, status in ((tools, 0), (tools.replace('"title"', '"name"'), 1)):
+        shop.write("tools.json", text)
+        assert shop.run("surface", *flags).returncode == status
+
+
 @pytest.mark.parametrize("name", ["text", "json", "sarif", "junit", "markdown", "html"])
 def test_the_sample_report_still_opens(engine, name):
     document = load_document(SAMPLES / "report.json")

@@ -1,5 +1,6 @@
 """`regress` and `replay`, and the file between them."""
 
+import gzip
 import hashlib
 import itertools
 import json
@@ -19,6 +20,7 @@ from wireproof_plugins.regression.facts import restored, stored
 from wireproof_plugins.regression.names import mask
 from wireproof_plugins.regression.run import record, replay
 from wireproof_plugins.regression.sealed import digest, seal
+from wireproof_plugins.regression.suite import Suite
 from wireproof_plugins.traffic import captures
 
 SHOP, BOOKSHOP, SAMPLES = DATA / "shop", ROOT / "docs/examples/bookshop", Path(__file__).parent / "samples"
@@ -153,6 +155,25 @@ def test_a_suite_of_format_1_judges_a_contract(tmp_path, price, status, headline
     )
     result = run("replay", SAMPLES / "suite-1.json", "--contract", new, "--strict")
     assert (result.returncode, result.stdout.splitlines()[0]) == (status, headline)
+
+
+def leaves(value, path=()):
+    if not isinstance(value, dict | list):
+        return {(path, value)}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {leaf for key, item in items for leaf in leaves(item, (*path, key))}
+
+
+def test_a_suite_of_format_1_loses_no_fact_and_no_structure(tmp_path):
+    """A subject may gain a field. One that is renamed, retyped or dropped is lost to every stored suite."""
+    (file := tmp_path / "suite.json").write_bytes(
+        gzip.decompress((SAMPLES / "suite-1-shop.json.gz").read_bytes())
+    )
+    for witness in Suite.load(file).witnesses.values():
+        assert leaves(witness.facts) <= leaves(stored(restored(ENGINE.subjects[witness.kind], witness.facts)))
+    lists = replay(ENGINE, file, contract=SHOP / "openapi.json").details
+    assert (lists["broke"], lists["fixed"]) == ([], [])
+    assert lists["remaining"]
 
 
 def test_what_broke_follows_the_levels_that_gate_it(tmp_path):
