@@ -248,3 +248,22 @@ def test_security(security, url, headers, right):
 
 def test_a_requirement_that_is_no_object_is_not_anonymous_access():
     assert gist(judge(contract({"/a": {"get": operation(security=["basic"])}}), entry())) == DOUBT
+
+
+@pytest.mark.parametrize(
+    ("schema", "right"),
+    [
+        ({"pattern": "^[ab]="}, OK),
+        ({"pattern": "^a="}, "RS-004"),
+        ({"items": {"pattern": "^[ab]="}, "minItems": 2}, OK),
+        ({"items": TEXT, "minItems": 3}, "RS-004"),
+        (obj(["a", "b"], a=INT), OK),
+        (obj(["c"]), "RS-004"),
+    ],
+)
+def test_each_set_cookie_is_one_value(schema, right):
+    document = contract(
+        {"/a": {"get": {"responses": {"200": {"headers": {"Set-Cookie": {"schema": schema}}}}}}}
+    )
+    cookies = {"Set-Cookie": "a=1", "set-cookie": "b=2; Expires=Mon, 01 Jan 2029 00:00:00 GMT"}
+    assert gist(judge(document, entry(answer_headers=cookies))) == right

@@ -33,6 +33,7 @@ def changed(exchange, side, **fields):
             {"content-type": f"{JSON}; charset=latin-1"},
             OK,
         ),
+        (encoded(b'{"n": 1}'), {"content-type": f"{JSON}; charset=a\0b"}, DOUBT),
         (encoded(gzip.compress(b'{"n": 1}')), {"content-encoding": "gzip"}, DOUBT),
         ({"text": '{"n": "x"}', "size": 4}, {"content-encoding": "gzip"}, BAD),
         ({"text": '{"n": "x"}', "size": 400}, {}, BAD),

@@ -7,7 +7,7 @@ from wireproof_plugins.drift.content import ContentFacts, ContentReading
 from wireproof_plugins.drift.subjects import Response, ResponseBody, ResponseHeader
 from wireproof_plugins.openapi.contract import Operation
 from wireproof_plugins.openapi.parameters import Breaches, ParameterReader
-from wireproof_plugins.openapi.schema.inspection import Inspection, Inspectors, combined
+from wireproof_plugins.openapi.schema.inspection import Inspectors
 from wireproof_plugins.traffic.exchange import Message, may_have_body
 
 HeaderReading: TypeAlias = tuple[bool | Unknown, Breaches | None]
@@ -75,13 +75,13 @@ class ResponseFacts:
 
 def _read_header(reader: ParameterReader, response: Message) -> HeaderReading:
     header = reader.parameter
-    value = response.header(header.name.lower())
+    value = response.header(name := header.name.lower())
     if not isinstance(value, str):
         return (False if value is None else value), None
     if isinstance(header.required, Unknown):  # its declaration cannot be read
         return True, header.required
     if not (header.schema or header.media):
         return True, None
-    if "\n" not in value:
+    if "\n" not in value and name != "set-cookie":
         return True, reader.in_text(value)
-    return True, combined(Inspection(reader.in_text(cookie)) for cookie in value.split("\n")).breaches
+    return True, reader.in_lines(value.split("\n"))

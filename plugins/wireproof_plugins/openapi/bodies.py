@@ -76,7 +76,7 @@ def _recorded(inspect: Callable[[Message, str | bytes], Inspection]) -> Inspect:
             return _TOO_LARGE
         try:
             found = inspect(message, body)
-        except (UnicodeError, LookupError):
+        except (ValueError, LookupError):
             found = _GARBLED
         if found is not CLEAN and "content-encoding" in message.headers and _is_binary(body):
             return _COMPRESSED

@@ -21,6 +21,7 @@ from wireproof_plugins.traffic.exchange import media_type_of
 from wireproof_plugins.traffic.names import printable_media_type
 
 _DEFAULT = Encoding(style="")
+_BYTES_RETYPED = 1 << 20  # each try reads the whole form again
 _DROPPED = Unknown("the content of an uploaded file was not recorded")
 
 
@@ -35,12 +36,11 @@ class Part(NamedTuple):
 
 def inspect_form(pairs: Pairs, decode: Decode, media: Media, inspector: Inspector) -> Inspection:
     fields = dict(_fields(pairs, decode, media, inspector.outline))
-    found = inspector.inspect(encode(fields))
+    found = inspector.inspect(text := encode(fields))
     if found.conforms or isinstance(found.breaches, Unknown):
         return found
-    others = (
-        inspector.inspect(encode(each)) for each in islice(retypings(fields, inspector.outline), 1, None)
-    )
+    retyped = islice(retypings(fields, inspector.outline), 1, 2 + _BYTES_RETYPED // len(text))
+    others = map(inspector.inspect, map(encode, retyped))
     excused = {
         f"/{escape(name)}"
         for name, each in media.encodings.items()

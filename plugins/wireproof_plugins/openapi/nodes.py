@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urldefrag, urljoin
+from urllib.parse import unquote, urljoin
 
 from wireproof import InputError, Site, Unknown, parse_document, read_text
 
@@ -98,7 +99,7 @@ class File:
             if f"{origin.pointer}/".startswith(f"{node.pointer}/")
         )
         base = max(enclosing, key=lambda base: len(self.identified[base].pointer), default="")
-        location, fragment = urldefrag(urljoin(base, reference))
+        location, fragment = _joined(base, reference)
         location = base if reference.startswith("#") else location
         found = _within(self.identified[location], unquote(fragment)) if location in self.identified else None
         return self.follow(reference) if found is None else found
@@ -109,7 +110,7 @@ class File:
         found: dict[str, Node] = {}
         for node in _objects_with("$id", self.root):
             outer = [base for base, other in found.items() if node.pointer.startswith(f"{other.pointer}/")]
-            found[urldefrag(urljoin(outer[-1] if outer else "", node.get("$id"))).url] = node
+            found[_joined(outer[-1] if outer else "", node.get("$id"))[0]] = node
         return found
 
 
@@ -161,6 +162,14 @@ class Files:
             )
         except (OSError, ValueError, RuntimeError):
             return "a $ref is not a usable path: it is too long, loops or holds a NUL byte"
+
+
+def _joined(base: str, reference: str) -> tuple[str, str]:
+    """An address and its fragment. What is no URL stays as it is written."""
+    with suppress(ValueError):
+        reference = urljoin(base, reference)
+    address, _, fragment = reference.partition("#")
+    return address, fragment
 
 
 def _within(resource: Node, fragment: str) -> Node | None:

@@ -9,11 +9,11 @@ from urllib.parse import unquote
 
 from wireproof import Unknown
 from wireproof_plugins.openapi.bodies import FORM, parameter_inspector
-from wireproof_plugins.openapi.coercion import retypings, scalar
+from wireproof_plugins.openapi.coercion import coerce, retypings, scalar
 from wireproof_plugins.openapi.model import Parameter
 from wireproof_plugins.openapi.schema.breaches import Breach
 from wireproof_plugins.openapi.schema.compiled import encode
-from wireproof_plugins.openapi.schema.inspection import Inspectors, combined, unparsable
+from wireproof_plugins.openapi.schema.inspection import Inspection, Inspectors, combined, unparsable
 from wireproof_plugins.openapi.styles import (
     Decode,
     Pairs,
@@ -94,6 +94,15 @@ class ParameterReader:
         if self._as_document:
             return self._as_document(decode(text)).breaches
         return self._best(from_text(self.parameter.name, text, self._encoding, self._outline, decode), [text])
+
+    def in_lines(self, lines: list[str]) -> Breaches:
+        """For a header such as Set-Cookie, whose repeats cannot be joined by commas."""
+        if "array" in self._outline.types:
+            return self._best([coerce(lines, self._outline)], lines)
+        if "object" in self._outline.types:
+            members = {name: value for name, _, value in (line.partition("=") for line in lines)}
+            return self._best([coerce(members, self._outline)], lines)
+        return combined(Inspection(self.in_text(line)) for line in lines).breaches
 
     def _in_one_pair(self, text: str) -> Breaches:
         return () if self._plainly_conforms(text) else self._in_pairs({self.parameter.name: [text]})

@@ -77,6 +77,7 @@ class Translation:
         self.origins: list[Origin] = []
         self._definitions: dict[Use, _Definition] = {}
         self._hidden_names = cache(self._find_hidden_names)
+        self._surely_hidden = cache(self._find_surely_hidden)
         self._reachable = cache(lambda schema: frozenset(in_place([schema])))
 
     def document(self, root: Use) -> tuple[dict[str, Any], Unknown | None, int]:
@@ -214,6 +215,13 @@ class Translation:
         return together
 
     def _find_hidden_names(self, schema: Schema) -> frozenset[str]:
+        """Those that are hidden whichever branch a value takes."""
+        members = in_place([schema], certain=True)
+        unions = (each.parts[key] for each in members for key in ("anyOf", "oneOf") if key in each.parts)
+        shared = (frozenset.intersection(*map(self._surely_hidden, branches)) for branches in unions)
+        return self._surely_hidden(schema).union(*shared)
+
+    def _find_surely_hidden(self, schema: Schema) -> frozenset[str]:
         # A mark beside a `$ref` counts here even where the dialect ignores it: that can only excuse.
         return frozenset(
             name
