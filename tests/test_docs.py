@@ -1,4 +1,4 @@
-"""Every `console` block of the manual runs as written and prints what it shows; every link leads somewhere."""
+"""Every `console` block of the manual prints what it shows, and every link leads somewhere."""
 
 import os
 import re
