@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -17,9 +18,12 @@ import pytest
 
 from builders import ENGINE, answering, entry, har, obj
 from support import ROOT, WIREPROOF, run
-from wireproof import UnreachableError
+from wireproof import InputError, UnreachableError
 from wireproof_plugins.api import drift
+from wireproof_plugins.drift.run import drift_rulebook
+from wireproof_plugins.drift.survey import DriftSurvey
 from wireproof_plugins.traffic import captures
+from wireproof_plugins.traffic.sharding import survey_pieces
 
 ARGUMENTS = ("drift", "openapi.json", "traffic.har", "traffic.ndjson", "--json")
 
@@ -65,6 +69,39 @@ def test_every_planted_fault_is_counted_and_placed(workload):
 def test_workers_give_the_same_bytes(workload):
     folder, report = workload
     assert run(*ARGUMENTS, "--jobs", 3, cwd=folder).stdout == report != ""
+
+
+@pytest.fixture
+def spawning(monkeypatch):
+    """Workers start afresh, as on macOS and Windows, when the parent has a second thread."""
+    monkeypatch.setattr("threading.active_count", lambda: 2)
+
+
+@pytest.mark.usefixtures("spawning")
+def test_spawned_workers_give_the_same_report(workload, monkeypatch):
+    monkeypatch.chdir(workload[0])
+    shutil.copytree(ENGINE.packs["response-drift"].parent, "own", dirs_exist_ok=True)
+    options = {"packs": ["own/response_drift"], "roots": [Path()], "engine": ENGINE}
+    alone, together = (drift("openapi.json", "traffic.har", jobs=jobs, **options) for jobs in (1, 2))
+    assert alone == together
+
+
+@pytest.mark.usefixtures("spawning")
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda file: file.write_text(json.dumps(answering({}))), "another contract"),
+        (lambda file: file.write_text("{"), "line 1"),
+        (lambda file: (file.unlink(), os.mkfifo(file)), "cannot read a pipe"),
+    ],
+)
+def test_workers_must_see_the_same_contract(workload, tmp_path, capfd, change, cause):
+    contract = Path(shutil.copy(workload[0] / "openapi.json", tmp_path))
+    survey = DriftSurvey(ENGINE, drift_rulebook(ENGINE), contract)
+    change(contract)
+    with pytest.raises(InputError, match=cause):
+        survey_pieces(survey, captures.open_captures(ENGINE, [workload[0] / "traffic.har"]), jobs=2)
+    assert capfd.readouterr().err == ""
 
 
 @contextmanager
@@ -134,6 +171,16 @@ def test_a_cluster_gives_the_same_bytes_even_when_a_worker_dies(workload, tmp_pa
             result = run(*ARGUMENTS, "--cluster", address, cwd=folder)
             assert (result.stderr, result.stdout) == ("", report)
 
+            # Workers outlive a run, and must not judge the next one by the contract that they knew.
+            contract, traffic = tmp_path / "edited.json", tmp_path / "traffic.har"
+            traffic.write_text(json.dumps(har(entry(answer=1))))
+            for kind in ("string", "integer") * 2:
+                contract.write_text(json.dumps(answering({"type": kind})))
+                there, here = (
+                    drift(contract, traffic, cluster=each, engine=ENGINE) for each in (address, None)
+                )
+                assert there == here
+
             # A stopped worker takes a shard and never finishes it, so the kill always comes midway.
             pids = client.run(os.getpid)
             victim, victim_address = (
@@ -146,6 +193,14 @@ def test_a_cluster_gives_the_same_bytes_even_when_a_worker_dies(workload, tmp_pa
                 until(lambda: client.processing()[victim_address])
                 victim.kill()
                 assert (process.communicate(timeout=90)[0], process.returncode) == (report, 1)
+
+            processes[2].suspend()
+            with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
+                until(lambda: any(client.processing().values()))
+                client.close()
+                processes[0].kill()
+                [line] = process.communicate(timeout=90)[1].splitlines()
+                assert (process.returncode, "no verdict" in line) == (3, True)
     finally:
         for process in processes:
             if not is_gone(process):

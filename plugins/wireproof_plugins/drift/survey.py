@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from msgspec.structs import replace
 
@@ -38,11 +39,24 @@ class DriftSurvey(TrafficSurvey):
         """`home` is the folder that `contract` is relative to, where that is not the working one."""
         super().__init__(engine, rulebook)
         home = home or Path.cwd()
-        self._arguments = contract, servers, roots, home
+        self._arguments = contract, servers, roots and [root.absolute() for root in roots], home
         self.contract = Contract(contract, home, roots)
         self.router = Router(self.contract, servers)
         self._inbound, self._outbound = Inspectors("readOnly"), Inspectors("writeOnly")
         self._facts: dict[Operation, OperationFacts] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        contract, *_, home = self._arguments
+        if not (home / contract).is_file():
+            raise InputError(f"{contract}: workers cannot read a pipe; save it as a file, or use --jobs 1")
+        return *super().__reduce__(), self._checksum()
+
+    def __setstate__(self, checksum: int) -> None:
+        if checksum != self._checksum():
+            raise InputError(f"{self._arguments[0]}: a worker finds another contract in this file")
+
+    def _checksum(self) -> int:
+        return crc32(self.contract.version.root.file.text.encode(errors="replace"))
 
     def arguments(self) -> tuple[Any, ...]:
         return self._arguments

@@ -60,8 +60,15 @@ class TrafficSurvey:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Compiled rules do not pickle, so another process loads the packs for itself.
-        folders = [pack.folder.absolute() for pack in self.rulebook.packs]
-        return _rebuild, (type(self), self.engine, folders, self.arguments())
+        # Installed ones go by name, since another machine may have them elsewhere.
+        installed = self.engine.packs
+        packs = [
+            pack.name
+            if pack.name in installed and installed[pack.name] == pack.folder
+            else pack.folder.absolute()
+            for pack in self.rulebook.packs
+        ]
+        return _rebuild, (type(self), self.engine, packs, self.arguments())
 
     def arguments(self) -> tuple[Any, ...]:
         """What a subclass's constructor takes after the engine and the rulebook."""
@@ -135,5 +142,5 @@ class TrafficSurvey:
         return ledger.report(summary | coverage, notes.locator())
 
 
-def _rebuild(kind: type[Any], engine: Engine, folders: list[Path], arguments: tuple[Any, ...]) -> Any:
-    return kind(engine, engine.rulebook(folders), *arguments)
+def _rebuild(kind: type[Any], engine: Engine, packs: list[str | Path], arguments: tuple[Any, ...]) -> Any:
+    return kind(engine, engine.rulebook(packs), *arguments)

@@ -2,10 +2,13 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any, cast
 
@@ -15,17 +18,18 @@ from wireproof import Partial, Spread, Survey, WireproofError, judge_shard
 def in_processes(jobs: int) -> Spread:
     def spread(survey: Survey[Any, Any], shards: Iterable[Any]) -> Iterator[Partial[Any]]:
         # A fork shares the loaded contract and rules, but is safe only with no other thread running.
-        context: Any = multiprocessing.get_context(
-            "fork" if sys.platform == "linux" and threading.active_count() == 1 else "spawn"
-        )
+        can_fork = sys.platform == "linux" and threading.active_count() == 1
+        context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
+        given = survey if can_fork else pickle.dumps(survey)
         waiting = list(shards)[::-1]
         workers: dict[Any, Any] = {}
         try:
             for _ in range(min(jobs, len(waiting))):
                 ours, theirs = context.Pipe()
-                worker = context.Process(target=_work, args=(survey, theirs), daemon=True)
-                worker.start()
-                workers[ours] = worker
+                worker = context.Process(target=_work, args=(given, theirs), daemon=True)
+                with _ctrl_c_held_back(can_fork):
+                    worker.start()
+                    workers[ours] = worker
                 theirs.close()
             yield from _hand_out(waiting, list(workers))
         finally:
@@ -36,6 +40,21 @@ def in_processes(jobs: int) -> Spread:
                 pipe.close()
 
     return spread
+
+
+@contextmanager
+def _ctrl_c_held_back(can_fork: bool) -> Iterator[None]:
+    """A new process inherits the block, so it prints no traceback while it starts."""
+    if sys.platform == "win32":
+        yield
+        return
+    if not can_fork:
+        resource_tracker.ensure_running()  # the first spawn would start it, which lifts the block
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _hand_out(shards: list[Any], pipes: list[Any]) -> Iterator[Partial[Any]]:
@@ -56,12 +75,17 @@ def _hand_out(shards: list[Any], pipes: list[Any]) -> Iterator[Partial[Any]]:
         raise WireproofError("a worker process died, so there is no verdict; --jobs 1 needs none") from None
 
 
-def _work(survey: Survey[Any, Any], pipe: Connection) -> None:
+def _work(given: Survey[Any, Any] | bytes, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent answers it
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
+        shard = pipe.recv()  # first, so that the parent is listening if the survey fails to load
+        survey = pickle.loads(given) if isinstance(given, bytes) else given
         while True:
-            pipe.send(judge_shard(survey, pipe.recv()))
+            pipe.send(judge_shard(survey, shard))
+            shard = pipe.recv()
+    except (EOFError, ConnectionError):
+        return  # the parent is gone
     except WireproofError as error:
         pipe.send(error)
     except Exception as error:  # its message may quote traffic
