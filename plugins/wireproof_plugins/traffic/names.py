@@ -9,27 +9,49 @@ MORE_NAMES = f"(more than {NAMES_KEPT} in one message; the rest are capped)"
 
 _LONGEST_NAME, _LONGEST_WORD, _SEGMENTS_SHOWN = 48, 20, 12
 _SEPARATORS = re.compile(r"[-_.:$\[\]+]+")
-_WORD = re.compile(r"([^\W\d_]+)\d{0,3}")
-_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^A-Z]+")
+_WORD = re.compile(r"(?![a-f]{3,}\d{2}|[a-f]{5,}\d)[^\W\d_]+\d{0,3}")
+_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^A-Z\d]+")
 _RANDOM = re.compile(r"^[a-f]{8,}$|[b-df-hj-np-tv-xz]{6}")
-_REGISTERED_WORDS = re.compile(r"\b(?:\d{1,3}|x\d{3}|pkcs\d+|[a-z]\d[a-z]\d?|\d[a-z]{1,4}|openxmlformats)\b")
+_SELDOM_IN_WORDS = re.compile(
+    r"""(?= q[^ul] | [^aceinrs]q | j[^aeiosuw] | [^abdeinou]j | v[^aeiopuy] | [bcfghjkmpqwxz]v
+    | z[^aeiouyz] | [bdfgjkmpqvwx]z | x[bdfgjkqrvwz] | [bcdfghjkmpqsvwz]x | [bcfgjpqvz]w | [bdfghjmpqvwxz]k
+    | [bcfhjkmpqvw]g | [fgkw][bcp] | u[huw] | i[hwy] | yy | [b-df-hj-np-tv-xz]{5} )""",
+    re.VERBOSE,
+)
+_COMMON_THOUGH_ODD = re.compile(
+    r"""(?<![^\W_]) (?i: k8s|i18n|l10n|a11y|2fa|3ds|e2e|b2[bc]|p2p|w3c|x5[ctu]|jwks|pkce ) (?![^\W_])
+    | (?<![^\W_]) v\d(?:alpha|beta)\d? (?![^\W_])
+    | (?i: ipv[46]|sha(?:1|256|512)|base64|oauth2|iso8601|utf8 )
+    | ^(?: s3|ec2|md5|by|is|no|on|to ) (?=[A-Z][a-z])                           # s3Key, isOpen
+    | (?<=[a-z]{2}) (?: At|By|Id|In|Is|Of|On|Or|To|Up|IDs|URLs ) (?=[A-Z][a-z]|$)  # sortById
+    | (?<=[a-z]) [-_\[]\d (?![^\W_])                                            # line_1, items[0]
+    | ^@ (?= (?:context|graph|id|odata|timestamp|type|version)\b )""",
+    re.VERBOSE,
+)
+_REGISTERED_WORDS = re.compile(
+    r"\b(?:\d{1,3}|20\d\d|x\d{3}|pkcs\d+|[a-z]\d[a-z]\d?|\d[a-z]{1,4}|3gpp2|mp4a|pkix|wbxml|openxmlformats)\b"
+)
 
 
 @lru_cache(4096)
 def is_ordinary(name: str) -> bool:
     """Whether a name reads as words, such as `pageSize` or `oauth2_scope`, and not as an id or a token."""
-    words = [word for word in _SEPARATORS.split(name) if word]
-    return bool(words) and len(name) <= _LONGEST_NAME and all(map(_is_word, words))
+    return len(name) <= _LONGEST_NAME and _reads_as_words(name)
 
 
-def _is_word(word: str) -> bool:
-    if not (match := _WORD.fullmatch(word)):
-        return False
-    humps = _HUMP.findall(match[1])
-    is_scrambled = len(humps) > 2 and len(match[1]) < 3 * len(humps)
-    return not is_scrambled and not any(
-        len(hump) > _LONGEST_WORD or _RANDOM.search(hump.lower()) for hump in humps
-    )
+def _reads_as_words(text: str) -> bool:
+    """A real name may have one oddity, as `sqlite` and `xAxis` do. Random letters soon have more."""
+    words = [word for word in _SEPARATORS.split(_COMMON_THOUGH_ODD.sub("-a-", text)) if word]
+    return bool(words) and all(map(_WORD.fullmatch, words)) and sum(map(_oddities, words)) < 2
+
+
+def _oddities(word: str) -> int:
+    humps = [hump.lower() for hump in _HUMP.findall(word)]
+    if any(len(hump) > _LONGEST_WORD or _RANDOM.search(hump) for hump in humps):
+        return 2
+    if len(humps) == 1:
+        return len(_SELDOM_IN_WORDS.findall(humps[0])) if len(humps[0]) > 3 else 0  # `xsd` is short for one
+    return sum(len(_SELDOM_IN_WORDS.findall(hump)) + (len(hump) < 3) for hump in humps)
 
 
 def printable_name(name: str) -> str:
@@ -44,8 +66,8 @@ def printable_token(token: str) -> str:
 @lru_cache(1024)
 def printable_media_type(media_type: str) -> str:
     def part(text: str) -> str:
-        words = _SEPARATORS.split(_REGISTERED_WORDS.sub("x", text))
-        return text if text.isascii() and len(text) <= 100 and all(map(_is_word, words)) else "*"
+        is_plain = text.isascii() and len(text) <= 100
+        return text if is_plain and _reads_as_words(_REGISTERED_WORDS.sub("x", text)) else "*"
 
     return "/".join(map(part, media_type.split("/", 1)))
 
