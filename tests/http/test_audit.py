@@ -80,10 +80,6 @@ CASES = {
     "a plain OPTIONS": ([cross({"allow-origin": "*"}, method="OPTIONS", status=405)], ""),
     "an error without the grant": ([cross(status=500)], "CO-001"),
     "a 304 without the grant": ([cross(sent={"if-modified-since": NOW}, status=304)], ""),
-    "a hidden 304 without the grant": (
-        [cross(sent={"user-agent": "Mozilla/5.0", "if-modified-since": NOW})],
-        "CO-001? CO-002? CO-003? CO-004?",
-    ),
     "wildcard and Authorization": ([cross({"allow-origin": "*"}, {"authorization": "x"})], ""),
     "wildcard and a cookie, same origin": ([exchange({"cookie": "a=1"}, {"allow-origin": "*"})], ""),
     "behind a proxy that ends TLS": ([cross(sent={"origin": "http://api.example.com"}, method="PUT")], ""),
@@ -130,7 +126,6 @@ CASES = {
         "CA-004?",
     ),
     "a 200 for the current tag": ([tagged(sent={"if-none-match": 'W/"a"'})], "CA-019"),
-    "the same from a browser": ([tagged(sent=BROWSER)], "CA-019?"),
     "a 200 for a new tag": ([tagged('"b"', BROWSER)], ""),
     "a PUT returns its new tag": ([tagged('"b"', {"if-match": '"a"'}, method="PUT")], ""),
     "a 304 before its 200": ([tagged(sent=BROWSER, status=304), tagged(got={"expires": NOW})], "CA-018"),
@@ -152,24 +147,39 @@ CASES = {
 }
 
 
-def write(folder, exchanges, name="traffic.har"):
-    (file := folder / name).write_text(har_of(exchanges), "utf-8")
+def write(folder, exchanges, name="traffic.har", creator="mitmproxy"):
+    (file := folder / name).write_text(har_of(exchanges).replace('"wireproof"', f'"{creator}"', 1), "utf-8")
     return file
+
+
+def rules_of(report):
+    undecided = {f"{each.rule}?" for each in report.unverified if each.level == "must"}
+    return " ".join(sorted({each.rule for each in report.findings} | undecided))
 
 
 @pytest.mark.parametrize(("exchanges", "rules"), CASES.values(), ids=CASES)
 def test_case(engine, tmp_path, exchanges, rules):
     report = audit(write(tmp_path, [*exchanges, tagged(path="/healthy")]), engine=engine)
-    undecided = {f"{each.rule}?" for each in report.unverified if each.level == "must"}
-    assert sorted({each.rule for each in report.findings} | undecided) == rules.split()
+    assert rules_of(report) == rules
+
+
+@pytest.mark.parametrize(
+    ("answered", "by_proxy", "by_browser"),
+    [
+        (tagged(sent=BROWSER), "CA-019", "CA-019?"),
+        (cross(sent={"if-modified-since": NOW}), "CO-001", "CO-001? CO-002? CO-003? CO-004?"),
+    ],
+)
+def test_only_a_browser_records_a_304_as_200(engine, tmp_path, answered, by_proxy, by_browser):
+    for creator, rules in ("mitmproxy", by_proxy), ("Firefox", by_browser):
+        assert rules_of(audit(write(tmp_path, [answered], creator=creator), engine=engine)) == rules
 
 
 @pytest.mark.parametrize(
     ("page", "verdict", "undecided"), [(APP, "INDETERMINATE", ["CO-001"]), (API, "PASS", [])]
 )
 def test_a_fetch_that_the_browser_may_have_blocked_is_no_pass(engine, tmp_path, page, verdict, undecided):
-    file = write(tmp_path, [exchange({"referer": f"{page}/"}, status=-1), tagged()])
-    file.write_text(file.read_text().replace('"wireproof"', '"Playwright"'))
+    file = write(tmp_path, [exchange({"referer": f"{page}/"}, status=-1), tagged()], creator="Playwright")
     report = audit(file, engine=engine)
     assert (report.verdict, [each.rule for each in report.unverified]) == (verdict, undecided)
 

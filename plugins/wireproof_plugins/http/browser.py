@@ -16,9 +16,7 @@ def may_hide_304(exchange: Exchange) -> bool:
     """Whether a recorded 200 may be the stored response that a 304 confirmed."""
     if exchange.status != 200 or not is_revalidation(exchange):
         return False
-    sent = exchange.request.headers
-    from_browser = "sec-fetch-dest" in sent or sent.get("user-agent", "").startswith("Mozilla/")
-    return from_browser or exchange.from_cache or "*" in exchange.response.withheld
+    return exchange.by_browser or exchange.from_cache or "*" in exchange.response.withheld
 
 
 def may_hide_block(exchange: Exchange) -> bool:
