@@ -131,3 +131,9 @@ def test_workers_lose_nothing_of_a_redirection(tmp_path, source):
     command = ["bash", "-c", f'"$0" analyze openapi.json --json --jobs 2 a.log {source}', WIREPROOF]
     output = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
     assert json.loads(output)["coverage"]["exchanges"]["judged"] == 400
+
+
+def test_a_closed_stdin_is_named(monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    with pytest.raises(InputError, match="stdin is closed"):
+        captures.open_captures(ENGINE, ["-"])

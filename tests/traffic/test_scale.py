@@ -137,6 +137,18 @@ def test_ctrl_c_leaves_no_process_behind(workload):
         assert all(map(is_gone, workers))
 
 
+def test_workers_leave_ctrl_c_to_the_parent_even_as_they_start(workload):
+    spawn = "import threading; threading.active_count = lambda: 2"
+    script = f"{spawn}; from wireproof_plugins.cli.main import main; main()"
+    command = [sys.executable, "-c", script, *ARGUMENTS, "--jobs", "2"]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with psutil.Popen(command, cwd=workload[0], **options) as process:
+        children = until(lambda: len(found := process.children()) == 3 and found)  # one tracks resources
+        for child in children:
+            child.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=60) == (workload[1], "")
+
+
 def test_workers_do_not_outlive_a_parent_that_is_killed(workload):
     with stalled_run(workload[0]) as (process, workers):
         process.kill()

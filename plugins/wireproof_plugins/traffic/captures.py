@@ -125,6 +125,8 @@ def _files_in(folder: Path, besides: Path | None) -> Iterator[str]:
 
 
 def _pieces(name: str, readers: Iterable[type[Reader]]) -> list[Piece]:
+    if name == "-" and sys.stdin is None:
+        raise InputError("-: stdin is closed")
     file = Path(os.path.realpath(name))  # to another process, /dev/stdin is another file
     is_pipe = name == "-" or not file.is_file()
     with ExitStack() as opened:
