@@ -126,6 +126,16 @@ def test_provisional_browser_headers_prove_no_cookie_absent():
     assert gist(judge(needing("cookie", "n"), entry(headers={"host": None}), creator="Firefox")) == DOUBT
 
 
+def test_an_answer_from_the_cache_proves_no_set_cookie_absent():
+    document = contract(
+        {"/a": {"get": {"responses": {"200": {"headers": {"Set-Cookie": {"required": True}}}}}}}
+    )
+    assert [gist(judge(document, entry() | more)) for more in ({}, {"_fromCache": "disk"})] == [
+        "RS-002",
+        DOUBT,
+    ]
+
+
 def test_a_redacted_cookie_header_proves_no_cookie_absent():
     assert gist(judge(needing("cookie", "n"), entry(headers={"cookie": "[REDACTED]"}))) == DOUBT
 

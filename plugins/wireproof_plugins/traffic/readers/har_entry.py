@@ -33,6 +33,7 @@ _PROVISIONAL = dict.fromkeys(
     ("cookie", "content-length", "host", "origin"), Unknown("the browser recorded provisional headers only")
 )
 _REVALIDATED = {"*": Unknown("the browser recorded the headers of a revalidation")}
+_NEVER_CACHED = {"set-cookie": Unknown("a browser's cache does not keep Set-Cookie")}
 _METHODS_WITH_CONTENT = ("POST", "PUT", "PATCH", "QUERY")
 _NO_ITEMS = Raw(b"[]")
 
@@ -126,6 +127,8 @@ def exchange_of(entry: Entry, recorder: Recorder) -> Exchange:
     if method == "CONNECT" or (status == 307 and "non-authoritative-reason" in answer.headers):
         origin = None
     started, from_cache = entry.started_date_time, bool(entry.from_cache)
+    if from_cache and answer is not UNANSWERED:
+        answer.withheld = {**_NEVER_CACHED, **answer.withheld}
     return Exchange(
         method, origin, path, query, sent, status, answer, started, from_cache, recorder.is_browser
     )
