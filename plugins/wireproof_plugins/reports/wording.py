@@ -40,7 +40,8 @@ def evidence_of(outcome: Outcome, most: int | None = None, *, name_sources: bool
 def contract_place(outcome: Outcome) -> str:
     if not (site := outcome.contract):
         return ""
-    return f"{site.file}:{site.line}" if site.line else f"{site.file}#{site.pointer}"
+    # In a minified contract everything is on line 1, and only the pointer says where.
+    return f"{site.file}:{site.line}" if site.line and site.line > 1 else f"{site.file}#{site.pointer}"
 
 
 def place_of(outcome: Outcome) -> str:

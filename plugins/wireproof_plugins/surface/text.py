@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wireproof import Report, View
-from wireproof_plugins.reports.text import TextPage
+from wireproof_plugins.reports.text import TextPage, paragraphs
 from wireproof_plugins.surface.changes import CLASSES, line
 from wireproof_plugins.surface.comparison import Comparison
 from wireproof_plugins.surface.servers import Server, Surface
@@ -28,7 +28,7 @@ class SurfaceText:
             *(page.block([found]) for found in report.findings if found.gate is None),
             *(self._changes(self.comparison, page) if self.comparison else ()),
         ]
-        return "\n\n".join(text for section in sections if (text := "\n".join(section))) + "\n"
+        return paragraphs(*sections)
 
     def _changes(self, comparison: Comparison, page: TextPage) -> Iterator[list[str]]:
         yield [line("note", note) for note in comparison.notes]

@@ -7,9 +7,11 @@ from typing import Any
 
 from wireproof import Partial, Report, Spread, Survey, in_process, run
 from wireproof_plugins.traffic.captures import Piece
+from wireproof_plugins.traffic.survey import TrafficSurvey
 
 _BYTES_WORTH_A_WORKER = 12 << 20
-_LARGEST_SHARD = 64 << 20
+# Each shard's outcomes must be merged, so few are best. But what observers remember grows with a shard.
+_LARGEST_SHARD, _LARGEST_OBSERVED_SHARD = 64 << 20, 16 << 20
 _MOST_WORKERS_UNASKED = 8
 
 Progress = Callable[[int, int], None]
@@ -17,7 +19,7 @@ Progress = Callable[[int, int], None]
 
 
 def survey_pieces(
-    survey: Survey[Any, Any],
+    survey: TrafficSurvey,
     pieces: Sequence[Piece],
     *,
     jobs: int | None = None,
@@ -33,7 +35,8 @@ def survey_pieces(
     )
     # A cluster's size is not known here, so even a small input is divided for several workers.
     workers = _MOST_WORKERS_UNASKED if cluster else jobs
-    shards = _shards(portable, workers * ceil(size / workers / _LARGEST_SHARD))
+    largest = _LARGEST_OBSERVED_SHARD if survey.observers else _LARGEST_SHARD
+    shards = _shards(portable, workers * ceil(size / workers / largest))
     elsewhere = _spread(jobs, cluster)
 
     def spread(survey: Survey[Any, Any], each: Iterable[Any]) -> Iterator[Partial[Any]]:
