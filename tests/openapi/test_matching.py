@@ -107,6 +107,7 @@ def variables(url, **defaults):
         ([{"url": "./v1"}], "/v1/a"),
         ([{"url": "v1.0"}], "/v1.0/a"),
         ([], "/a"),
+        ([{"url": "https://b\u00fccher.test"}], "https://xn--bcher-kva.test/a"),
         (variables("https://{tenant}.api.test", tenant="demo"), "https://acme.api.test/a"),
         (variables("https://api.test:{port}", port="8443"), "/a"),
         (variables("{scheme}://api.test/{version}", scheme="http", version="v1"), "/v2/a"),
@@ -151,6 +152,17 @@ def test_undeclared_paths_group_by_shape_and_keep_their_secrets():
     ]
     [found] = judge(contract(PATHS), *map(entry, urls)).failures
     assert (found.operation, found.count) == ("GET /users/{id}/keys", 4)
+
+
+def test_a_word_is_masked_where_a_declared_path_has_a_variable():
+    [found] = judge(contract(PATHS), entry("/files/alice/owners")).failures
+    assert found.operation == "GET /files/{id}/owners"
+
+
+def test_servers_beside_a_ref_leave_the_parameters_behind_it():
+    item = {"get": operation(), "parameters": [{"name": "n", "in": "query", "required": True}]}
+    paths = {"/a": {"$ref": "#/x-item", "servers": [{"url": "https://other.test"}]}}
+    assert gist(judge(contract(paths, **{"x-item": item}), entry("https://other.test/a"))) == "RQ-002"
 
 
 def test_an_unreadable_path_item_is_a_gap_and_never_drift():

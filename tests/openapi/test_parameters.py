@@ -42,6 +42,8 @@ def with_parameter(location, text, version="3.1.0", **fields):
         ({"type": "number", "multipleOf": 0.01}, "p=19.99", OK),
         ({**INT, "format": "int64"}, "p=9223372036854775808", "RQ-013"),
         (INT, "p=007", OK),
+        ({"type": "number", "const": -0.5}, "p=-.5", OK),
+        ({"type": "number"}, "p=.", "RQ-013"),
         (INT, "p=1.5", "RQ-013"),
         (INT, "p=", "RQ-013"),
         (INT, "p=1&p=x", "RQ-013"),

@@ -64,6 +64,7 @@ def answer(schema, value, version="3.0.3", schemas=PETS):
         ("3.0.3", {"pattern": "b"}, "abc", OK),
         ("3.0.3", {"maxLength": 1}, "\U0001f600", OK),
         ("3.0.3", {"format": "hostname"}, "not a host", OK),
+        ("3.0.3", {"format": "email"}, "Ada <ada@mail.test>", BAD),
         ("3.0.3", {"format": "ipv4"}, "1.2.3", BAD),
         ("3.0.3", {"type": "string", "format": "int64"}, "9" * 30, OK),
         ("3.0.3", {"format": "int32", "maximum": 2**40}, 2**31, BAD),

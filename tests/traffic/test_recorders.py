@@ -107,6 +107,7 @@ def needing(location, name):
     ("document", "fields"),
     [
         (needing("query", "n"), {"queryString": [{"name": "n", "value": "1"}]}),
+        (needing("header", "Host"), {"headers": [{"name": ":authority", "value": "1"}]}),
         (needing("cookie", "n"), {"cookies": [{"name": "n", "value": "1"}]}),
         (needing("cookie", "n"), {"headers": [{"name": "cookie", "value": pair} for pair in ("n=1", "m=2")]}),
         (needing("header", "n"), {"headers": [{"name": "N", "value": 1}, {"name": "m", "value": None}]}),
@@ -191,6 +192,16 @@ def test_what_strict_json_refuses_in_an_unused_field_costs_nothing(tmp_path, fra
 def test_a_file_that_is_cut_off_is_no_pass(tmp_path, kept):
     report = judge_text(tmp_path, '{"log": {"entries": [' + f"{GOOD},{GOOD}"[:kept])
     assert (report.verdict, report.findings[0].observed) == (DOUBT, "the file is cut off here")
+
+
+def test_an_object_within_an_entry_is_not_taken_for_one(tmp_path):
+    nested = f'{GOOD[:-1]}, "_hops": [{{}}, {{"request": 1}}]}}'
+    report = judge_text(tmp_path, FRAMES["har"]([nested] * 1500))
+    assert (report.verdict, report.coverage["exchanges"]["total"]) == (OK, 1500)
+
+
+def test_two_records_on_one_line_are_one_malformed_line(tmp_path):
+    assert entries_of(judge_text(tmp_path, f"{GOOD}\n{GOOD} {GOOD}\n{GOOD}\n"), "COV-001") == [1]
 
 
 def test_two_files_joined_into_one_are_no_pass(tmp_path):

@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from wireproof_plugins.openapi.schema.outline import Outline
 
-_NUMBER = re.compile(r"(?:\+|(-))?0*([0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
+_NUMBER = re.compile(r"(?:\+|(-))?0*((?:[0-9]+|(?=\.[0-9]))(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
 _WORDS = {"true": (True, "boolean"), "false": (False, "boolean"), "null": (None, "null"), "": (None, "null")}
 _DEEPEST = 32
 _MOST_RETYPINGS, _MOST_MEMBERS_RETYPED = 64, 100
@@ -50,7 +50,10 @@ def scalar(text: str, outline: Outline) -> Any:
     if text in _WORDS:
         typed, kind = _WORDS[text]
     elif len(text) < 1000 and (number := _NUMBER.fullmatch(text)):
-        typed, kind = Raw(f"{number[1] or ''}{number[2]}".encode()), "number"  # as written: no rounding
+        typed, kind = (
+            Raw(f"{number[1] or ''}{'0' * number[2].startswith('.')}{number[2]}".encode()),
+            "number",
+        )  # as written: no rounding
     else:
         return text
     if kind in types and "string" not in types and len(types) == 1:

@@ -100,7 +100,9 @@ class Contract:
             name.upper(): owner[name] for owner in (item, written) for name in _METHODS if name in owner.value
         }
         nodes |= {name.upper(): node for name, node in item["additionalOperations"].members().items()}
-        shared = written if written.get("parameters") or written.get("servers") else item
+        shared = written if written.get("parameters") else item
+        if written.get("servers"):
+            shared = Node(shared.value | {"servers": written.get("servers")}, shared.file, shared.pointer)
         for method, each in nodes.items():
             node = each.resolved()
             if isinstance(node, Unknown):

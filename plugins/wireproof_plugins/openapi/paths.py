@@ -54,6 +54,16 @@ class PathIndex(Generic[T]):
             node = child
         return node.ends, values
 
+    def masked(self, raw: list[str], decoded: list[str]) -> list[str]:
+        """A path that matches nothing, less the segments that stand where the contract has a variable."""
+        node, shown = self, list[str]()
+        for at, segment in enumerate(raw):
+            if (step := next(node._steps(raw, decoded, at), None)) is None:
+                return shown + raw[at:]
+            node, _, values = step
+            shown.append("{id}" if values else segment)
+        return shown
+
     def matches(self, raw: list[str], decoded: list[str]) -> Iterator[tuple[list[T], list[str]]]:
         """What ends at each matching template, with its variables' raw values; literal text comes first."""
         pending: list[tuple[PathIndex[T], int, list[str]]] = [(self, 0, [])]

@@ -26,7 +26,7 @@ class Miss(NamedTuple):
     """A request that is under a server and calls no operation."""
 
     path: str
-    """Below the server's base."""
+    """Below the server's base, with `{id}` where a declared path has a variable."""
     neighbours: list[Operation]
     """The operations of the paths that it matches."""
     is_certain: bool
@@ -87,6 +87,6 @@ class Router:
                         neighbours.append(route.operation)
             is_certain = server.is_certain or not origin or (miss is not None and miss.is_certain)
             if miss is None or (neighbours and not miss.neighbours):
-                miss = Miss("/" + "/".join(below), neighbours, is_certain)
+                miss = Miss("/" + "/".join(self._index.masked(below, decoded_below)), neighbours, is_certain)
             miss = miss._replace(is_certain=is_certain)
         return miss

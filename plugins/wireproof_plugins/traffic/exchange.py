@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 
 from msgspec import Struct
@@ -37,6 +38,8 @@ class Message(Struct, gc=False):
         """The header with this lower-case name; `None` only if it is proven absent."""
         if (value := self.headers.get(name)) is not None:
             return value.strip(" \t")
+        if name == "host" and ":authority" in self.headers:  # RFC 9113, section 8.3.1
+            return self.headers[":authority"]
         return self.withheld.get(name, self.withheld.get("*"))
 
 
@@ -92,6 +95,9 @@ def _origin(authority: str) -> str | None:
     if not (parts := _AUTHORITY.fullmatch(authority.lower())):
         return None
     scheme, host, port = parts.groups("")
+    if not host.isascii():  # clients send the punycode of what a contract may spell out
+        with suppress(UnicodeError):
+            host = host.encode("idna").decode()
     is_default = (scheme, port) in (("http", "80"), ("https", "443"), ("", "80"), ("", "443")) or not port
     return f"{scheme and scheme + ':'}//{host}{'' if is_default else ':' + port}"
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 from jsonschema_rs import (
     Draft202012,
+    EmailOptions,
     FancyRegexOptions,
     JsonTextValidator,
     ValidationError,
@@ -17,6 +18,7 @@ from wireproof_plugins.openapi.schema.translation import ORIGIN, Origin, Transla
 
 encode = msgspec.json.Encoder(decimal_format="number").encode
 
+_EMAIL = EmailOptions(allow_display_text=False)
 _REGEX = FancyRegexOptions(backtrack_limit=200_000)
 # The validator lists errors eagerly, so where there may be more than this only the first is asked for.
 _MOST_ERRORS, _MOST_RUNAWAYS = 100_000, 100
@@ -24,7 +26,12 @@ _MOST_ERRORS, _MOST_RUNAWAYS = 100_000, 100
 
 def compile_schema(document: Any) -> JsonTextValidator:
     return JsonTextValidator(
-        document, draft=Draft202012, validate_formats=True, pattern_options=_REGEX, offline=True
+        document,
+        draft=Draft202012,
+        validate_formats=True,
+        pattern_options=_REGEX,
+        email_options=_EMAIL,
+        offline=True,
     )
 
 

@@ -16,6 +16,8 @@ NOT_JSON = Malformed("not valid JSON")
 _TOKEN = re.compile(rb'"((?:[^"\\]++|\\.)*+)(?:"(\s*+:)?|\\?\Z)|([\[{])|([\]}])', re.DOTALL)
 # An unescaped quote, a word and a quote cannot all lie inside one string.
 _NEXT_OBJECT = re.compile(rb',\s*+(?=\{\s*+"[\w@$.-]++"\s*+:)')
+_AN_ITEM = re.compile(rb"[\s,]*+(?=\{)")
+_RECORDS_SAMPLED = 10
 _BETWEEN_ITEMS = re.compile(r"[\s,]*+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # These keep the search for a record linear in a file that is mostly garbage.
@@ -38,6 +40,19 @@ def keys_of(data: Bytes, start: int, end: int = sys.maxsize) -> Iterator[tuple[i
                 yield 0, b"", token.end()
             if not 0 < depth <= _DEEPEST_RECORD:
                 return
+
+
+def common_keys(data: Bytes, start: int) -> frozenset[bytes]:
+    """The keys that the first few objects of an array all have. `start` is just inside the array."""
+    found: list[frozenset[bytes]] = []
+    while len(found) < _RECORDS_SAMPLED and (opening := _AN_ITEM.match(data, start)):
+        *keys, (depth, _, start) = list(keys_of(data, opening.end(), start + _BYTES_BEFORE_A_MARK)) or [
+            (1, b"", 0)
+        ]
+        if depth:  # it never closes
+            break
+        found.append(frozenset(key for level, key, _ in keys if level == 1))
+    return found[0].intersection(*filter(None, found)) if found else frozenset()
 
 
 def repaired(record: bytes) -> Any:

@@ -8,7 +8,7 @@ from typing import Self
 import msgspec
 
 from wireproof_plugins.traffic.exchange import Exchange, Malformed
-from wireproof_plugins.traffic.readers.framing import NOT_JSON, Array, Lines, keys_of, repaired
+from wireproof_plugins.traffic.readers.framing import NOT_JSON, Array, Lines, common_keys, repaired
 from wireproof_plugins.traffic.readers.har_entry import Entry, Recorder, exchange_of, read_entry
 from wireproof_plugins.traffic.readers.log_record import read_record
 from wireproof_plugins.traffic.readers.reader import Bytes, Reader
@@ -33,7 +33,7 @@ class JsonLogReader(Reader):
         from_chrome = bool(_CHROME_ENTRY.search(head, 0, 1 << 16))
         recorder = Recorder(is_browser=from_chrome, strips_credentials=from_chrome)
         if bracket := _ARRAY_START.match(head):
-            marks = frozenset(key for depth, key, _ in keys_of(head, bracket.end()) if depth == 1)
+            marks = common_keys(head, bracket.end()) or frozenset([b"request"])
             reader = cls(bracket.end(), Array(b"[", b"]", marks), recorder)
         else:
             reader = cls(0, Lines(), recorder)
@@ -50,7 +50,9 @@ class JsonLogReader(Reader):
                 entries = _HAR_LINES.decode_lines(block)
             except (ValueError, RecursionError):
                 entries = []
-            if entries and all(entry.started_date_time for entry in entries):
+            # The decoder takes any white space between records, so it must have found one a line.
+            is_one_a_line = len(entries) == block.count(b"\n") + (not block.endswith(b"\n"))
+            if is_one_a_line and all(entry.started_date_time for entry in entries):
                 return [exchange_of(entry, self._recorder) for entry in entries]
         return self._one_by_one(block, final)
 
