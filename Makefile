@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# An editable install has no bytecode, and a Python that may not write any would compile on every run.
+PRECOMPILE := $(BIN)/python -m compileall -q core plugins rulepacks schemas
 
 .PHONY: demo test lint docs bench
 
@@ -20,7 +22,7 @@ docs: .venv/product
 	$(BIN)/wireproof packs --reference docs/rules
 
 bench: .venv/with-test
-	$(BIN)/python -m compileall -q core plugins rulepacks schemas
+	$(PRECOMPILE)
 	$(BIN)/python tests/benchmarks/bench.py build/bench
 
 # Hermes pins its dependencies, so its tests run it in an environment of its own and skip without one.
@@ -34,8 +36,10 @@ $(BIN)/python:
 
 .venv/product: pyproject.toml | $(BIN)/python
 	$(INSTALL) --editable .
+	$(PRECOMPILE)
 	touch $@
 
 .venv/with-%: pyproject.toml | $(BIN)/python
 	$(INSTALL) --editable '.[$*]'
+	$(PRECOMPILE)
 	touch $@ .venv/product

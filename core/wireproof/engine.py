@@ -54,7 +54,7 @@ class Engine:
         )
         folder = Path(choice) if is_folder else self.packs[name]
         if (key := os.path.realpath(folder)) not in self._loaded_packs:
-            self._loaded_packs[key] = load_pack(folder, self.subjects)
+            self._loaded_packs[key] = load_pack(folder, self.subjects, installed=not is_folder)
         return self._loaded_packs[key]
 
     def rulebook(self, choices: Iterable[str | Path], kinds: Collection[str] | None = None) -> Rulebook:

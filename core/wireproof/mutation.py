@@ -10,12 +10,15 @@ from wireproof.patches import patched
 from wireproof.report import Report
 from wireproof.rulebook import Rulebook
 from wireproof.rules import Fault, Rule
+from wireproof.validation import validate
 
 
 class Harness:
     """Runs one pack's baselines, clean and patched, through the real pipelines."""
 
     def __init__(self, engine: Engine, pack: Pack) -> None:
+        manifest = pack.folder / "pack.yaml"
+        validate(load_document(manifest), "pack", str(manifest))
         self.pack = pack
         self._engine = engine
         self._rulebook = Rulebook([pack])

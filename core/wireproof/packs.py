@@ -3,9 +3,12 @@
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, ValidationError, convert
 
 from wireproof.documents import load_document, read_text
 from wireproof.errors import InputError
@@ -36,20 +39,32 @@ class Pack:
     lets: Mapping[type[Subject], Mapping[str, Callable[[Frame], Any]]]
 
 
-def load_pack(folder: Path, subjects: Registry[type[Subject]]) -> Pack:
-    manifest = _read_manifest(folder / "pack.yaml")
+class _BaselineEntry(Struct, forbid_unknown_fields=True):
+    pipeline: str
+    file: str
+
+
+class _Manifest(Struct, forbid_unknown_fields=True):
+    name: str
+    version: str | int | float
+    description: str
+    baselines: Annotated[dict[str, _BaselineEntry], Meta(min_length=1)]
+    requires: str = ""
+    include: tuple[str, ...] = ()
+
+
+def load_pack(folder: Path, subjects: Registry[type[Subject]], *, installed: bool = False) -> Pack:
+    manifest = _read_manifest(folder / "pack.yaml", installed)
     own_files = sorted(file for file in folder.rglob("*.rules") if not _is_hidden(file.relative_to(folder)))
-    included = [Path(os.path.realpath(folder / name)) for name in manifest.get("include", ())]
+    included = [Path(os.path.realpath(folder / name)) for name in manifest.include]
     baselines = {
-        name: BaselineInput(entry["pipeline"], folder / entry["file"])
-        for name, entry in manifest["baselines"].items()
+        name: BaselineInput(entry.pipeline, folder / entry.file) for name, entry in manifest.baselines.items()
     }
     files = [parse_rules(read_text(file), str(file)) for file in own_files + included]
-    rules, lets = compile_rules(files, manifest["name"], subjects, list(baselines))
+    rules, lets = compile_rules(files, manifest.name, subjects, list(baselines))
     if not rules:
         raise InputError(f"{folder}: the pack has no rule; rules go in files named *.rules")
-    name, version, description = manifest["name"], str(manifest["version"]), manifest["description"]
-    return Pack(name, version, description, folder, baselines, rules, lets)
+    return Pack(manifest.name, str(manifest.version), manifest.description, folder, baselines, rules, lets)
 
 
 def _is_hidden(file: Path) -> bool:
@@ -57,14 +72,18 @@ def _is_hidden(file: Path) -> bool:
     return any(part.startswith(".") for part in file.parts)
 
 
-def _read_manifest(file: Path) -> Any:
+def _read_manifest(file: Path, installed: bool) -> _Manifest:
     manifest = load_document(file)
     # A newer pack may use keys that this schema forbids, so its version speaks first.
     needed = str(manifest.get("requires", "")) if isinstance(manifest, dict) else ""
     if _release(needed) > _release(__version__):
         raise InputError(f"{file}: this pack needs wireproof {needed} or newer, and this is {__version__}")
+    # Importing jsonschema is a tenth of a small run, so an installed pack meets it only in the harness.
+    with suppress(ValidationError):
+        if installed:
+            return convert(manifest, _Manifest)
     validate(manifest, "pack", str(file))
-    return manifest
+    return convert(manifest, _Manifest)
 
 
 def _release(version: str) -> list[int]:

@@ -46,7 +46,18 @@ def speed(folder):
     if not modules.exists():
         packages = ["@redocly/cli@2.77.0", "@octokit/openapi@24.0.0"]
         subprocess.run(
-            ["npm", "install", "--silent", "--ignore-scripts", "--prefix", folder, *packages], check=True
+            [
+                "npm",
+                "install",
+                "--silent",
+                "--no-audit",
+                "--no-fund",
+                "--ignore-scripts",
+                "--prefix",
+                folder,
+                *packages,
+            ],
+            check=True,
         )
     works = {"100,000 exchanges": workload(folder, 100_000), "10 exchanges": workload(folder, 10)}
     if GITHUB_TRAFFIC.exists():
@@ -80,7 +91,9 @@ def scale(folder):
         for exchanges in (100_000, 1_000_000):
             contract, traffic = workload(folder, exchanges, suffix)
             output, peak, start = folder / "report.json", 0.0, time.perf_counter()
-            process = psutil.Popen([WIREPROOF, "drift", contract, traffic, "--json", "-o", output])
+            process = psutil.Popen(
+                [WIREPROOF, "drift", contract, traffic, "--json", "-o", output], stderr=subprocess.DEVNULL
+            )
             while process.poll() is None:
                 peak = max(peak, heap_mib(process))
                 time.sleep(0.1)

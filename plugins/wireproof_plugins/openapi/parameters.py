@@ -62,9 +62,9 @@ class ParameterReader:
         self.admits_any_key = parameter.location == "querystring" or (
             is_spread(self._encoding, self._outline) and not self._outline.is_closed
         )
-        self._is_plain = not (
-            parameter.media or self._outline.types & {"array", "object"}
-        ) and self._encoding.style in ("simple", "form")
+        is_single = not (parameter.media or self._outline.types & {"array", "object"})
+        is_plain = is_single and self._encoding.style in ("simple", "form")
+        self._plain = inspectors.of(parameter.schema) if parameter.schema and is_plain else None
         self._remembered = lru_cache(_VALUES_REMEMBERED)(self._in_one_pair)
 
     def keys(self, names: Collection[str], taken: Collection[str]) -> list[str]:
@@ -109,9 +109,9 @@ class ParameterReader:
 
     def _plainly_conforms(self, text: str) -> bool:
         """Most values are single words or numbers, which have one reading."""
-        if not (self._is_plain and self._validator and _PLAIN.fullmatch(text)):
+        if not (self._plain and _PLAIN.fullmatch(text)):
             return False
-        return self._validator.accepts(encode(scalar(text, self._outline)))
+        return self._plain.is_clean(encode(scalar(text, self._outline)))
 
     def _in_pairs(self, pairs: Pairs) -> Breaches:
         name, texts = self.parameter.name, [text for values in pairs.values() for text in values]

@@ -1,11 +1,11 @@
 """All that a schema says about one JSON text. A conforming text is read once, and never decoded."""
 
-from collections.abc import Iterable
-from functools import cache, cached_property
+import json
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
-from jsonschema_rs import JsonTextValidator
 
 from wireproof import Site, Unknown, nested_deeper
 from wireproof_plugins.openapi.schema.breaches import Breach
@@ -86,20 +86,20 @@ class Inspector:
         if len(text) > 2 * MAX_DEPTH and _is_too_deep(text):
             return doubted(_TOO_DEEP)
         try:
-            if self._at_a_glance and self._at_a_glance.is_valid(text):
+            if self.is_clean(text):
                 return CLEAN
             return self._in_detail(text)
         except ValueError:
             return doubted(_BEYOND_US) if is_json(text) else unparsable("JSON", self.schema.node.site)
 
     @cached_property
-    def _at_a_glance(self) -> JsonTextValidator | None:
+    def is_clean(self) -> Callable[[bytes], bool]:
+        """True only of text about which there is nothing to say. False leaves the question open."""
         try:
-            return compile_schema(
-                glance_schema(self.outline, self._validators, unlisted=self._seeks_unlisted)
-            )
+            document = glance_schema(self.outline, self._validators, unlisted=self._seeks_unlisted)
+            return _shared_validator(json.dumps(document))
         except ValueError:
-            return None
+            return lambda _: False
 
     def _in_detail(self, text: bytes) -> Inspection:
         value = _decode(text)
@@ -111,6 +111,12 @@ class Inspector:
         return Inspection(
             breaches, breaches if isinstance(breaches, Unknown) and not hidden else hidden, unlisted
         )
+
+
+@lru_cache(1024)
+def _shared_validator(document: str) -> Callable[[bytes], bool]:
+    """Contracts repeat themselves, and fewer validators are quicker to build and stay in the CPU's cache."""
+    return compile_schema(json.loads(document)).is_valid
 
 
 def _sorted(properties: Iterable[Property]) -> tuple[Property, ...]:
