@@ -1,6 +1,6 @@
 """wireproof's engine: plugins turn bytes into typed facts, and rules judge the facts."""
 
-from wireproof.documents import load_document, nested_deeper, parse_document, read_text
+from wireproof.documents import load_document, nested_deeper, parse_document, read_bytes, read_text
 from wireproof.engine import Engine
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
 from wireproof.facts import Raw, Record, Site, Subject, Table, Unknown
@@ -61,6 +61,7 @@ __all__ = [
     "nearest",
     "nested_deeper",
     "parse_document",
+    "read_bytes",
     "read_text",
     "run",
     "validate",

@@ -2,8 +2,11 @@
 
 import gc
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from wireproof.errors import InputError
 from wireproof.yaml12 import TooLargeError, parse_yaml
@@ -14,25 +17,25 @@ MAX_DEPTH = 200
 
 def read_text(file: Path) -> str:
     """A file's text, in whichever Unicode encoding it was saved."""
+    return _decoded(read_bytes(file), str(file))
+
+
+def read_bytes(file: Path) -> bytes:
     try:
         with file.open("rb") as stream:
             data = b"" if (too_large := file.stat().st_size > MAX_BYTES) else stream.read(MAX_BYTES + 1)
-        if too_large or len(data) > MAX_BYTES:
-            raise InputError(f"{file}: larger than the limit of {MAX_BYTES >> 20} MiB")
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{file}: byte {error.start} is not {error.encoding} text; save it as UTF-8"
-        ) from None
     except (OSError, ValueError) as error:
         raise InputError(f"{file}: {getattr(error, 'strerror', None) or error}") from None
+    if too_large or len(data) > MAX_BYTES:
+        raise InputError(f"{file}: larger than the limit of {MAX_BYTES >> 20} MiB")
+    return data
 
 
 def load_document(file: Path) -> Any:
-    return parse_document(read_text(file), str(file))
+    return parse_document(read_bytes(file), str(file))
 
 
-def parse_document(text: str, name: str) -> Any:
+def parse_document(text: str | bytes, name: str) -> Any:
     """The JSON values of a JSON or YAML 1.2 text. Errors start with `name`."""
     try:
         document = _parse(text, name)
@@ -57,7 +60,19 @@ def nested_deeper(value: Any, limit: int) -> bool:
     return any(isinstance(item, dict | list) for item in level)
 
 
-def _parse(text: str, name: str) -> Any:
+def _decoded(data: bytes, name: str) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{name}: byte {error.start} is not {error.encoding} text; save it as UTF-8"
+        ) from None
+
+
+def _parse(text: str | bytes, name: str) -> Any:
+    with suppress(ValueError):  # twice as quick on a large contract, but it cannot say on which line it stops
+        return msgspec.json.decode(text)
+    text = _decoded(text, name) if isinstance(text, bytes) else text
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:

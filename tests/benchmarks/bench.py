@@ -13,6 +13,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import psutil
@@ -85,23 +86,30 @@ def heap_mib(process):
     return total / 1024
 
 
+def time_and_heap(contract, traffic, output):
+    """One run, which must find exactly the faults that the workload planted."""
+    peak, start = 0.0, time.perf_counter()
+    command = [WIREPROOF, "drift", contract, traffic, "--json", "-o", output]
+    process = psutil.Popen(command, stderr=subprocess.DEVNULL)
+    while process.poll() is None:
+        peak = max(peak, heap_mib(process))
+        time.sleep(0.1)
+    took, found = time.perf_counter() - start, Counter()
+    for finding in json.loads(output.read_bytes())["findings"]:
+        found[finding["rule"]] += finding["count"]
+    assert found == json.loads(contract.with_name("truth.json").read_bytes()), found
+    return took, peak
+
+
 def scale(folder):
     print("| Exchanges | Format | Time | Peak heap |\n|---|---|---|---|")
-    for suffix in ("har", "ndjson"):
-        for exchanges in (100_000, 1_000_000):
-            contract, traffic = workload(folder, exchanges, suffix)
-            output, peak, start = folder / "report.json", 0.0, time.perf_counter()
-            process = psutil.Popen(
-                [WIREPROOF, "drift", contract, traffic, "--json", "-o", output], stderr=subprocess.DEVNULL
-            )
-            while process.poll() is None:
-                peak = max(peak, heap_mib(process))
-                time.sleep(0.1)
-            took, found = time.perf_counter() - start, Counter()
-            for finding in json.loads(output.read_bytes())["findings"]:
-                found[finding["rule"]] += finding["count"]
-            assert found == json.loads(contract.with_name("truth.json").read_bytes()), found
-            print(f"| {exchanges:,} | {suffix} | {took:.1f} s | {peak:.0f} MiB |", flush=True)
+    for suffix, exchanges in product(("har", "ndjson"), (100_000, 1_000_000)):
+        files = workload(folder, exchanges, suffix)
+        times, peaks = zip(*(time_and_heap(*files, folder / "report.json") for _ in range(3)), strict=True)
+        print(
+            f"| {exchanges:,} | {suffix} | {statistics.median(times):.1f} s | {max(peaks):.0f} MiB |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

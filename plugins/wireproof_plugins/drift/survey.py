@@ -56,7 +56,7 @@ class DriftSurvey(TrafficSurvey):
             raise InputError(f"{self._arguments[0]}: a worker finds another contract in this file")
 
     def _checksum(self) -> int:
-        return crc32(self.contract.version.root.file.text.encode(errors="replace"))
+        return crc32(self.contract.version.root.file.data)
 
     def arguments(self) -> tuple[Any, ...]:
         return self._arguments

@@ -86,7 +86,7 @@ class Contract:
             Site(name, pointer): Site(name, pointer, line)
             for name, wanted in pointers.items()
             if not isinstance(file := self._files.named(name), Unknown)
-            for pointer, line in lines_of(file.text, wanted).items()
+            for pointer, line in lines_of(file.data, wanted).items()
         }
 
     def _operations(self, path: str, written: Node) -> Iterator[Operation]:

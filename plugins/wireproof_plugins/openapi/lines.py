@@ -16,14 +16,16 @@ _BEFORE_ITEM = re.compile(rb"[\s,]*+")
 _OBJECT, _ARRAY = msgspec.json.Decoder(dict[str, msgspec.Raw]), msgspec.json.Decoder(list[msgspec.Raw])
 
 
-def lines_of(text: str, pointers: Collection[str]) -> dict[str, int]:
+def lines_of(data: bytes, pointers: Collection[str]) -> dict[str, int]:
     """Each pointer's line; where a path leads through an alias, the last line that is written out."""
     paths = {pointer: tuple(steps_of(pointer)) for pointer in pointers}
     wanted = {path[:length] for path in paths.values() for length in range(len(path) + 1)}
+    if not (encoding := json.detect_encoding(data)).startswith("utf-8"):
+        data = data.decode(encoding).encode()
     try:
-        lines = _json_lines(text.encode(), wanted)
+        lines = _json_lines(data, wanted)
     except (ValueError, RecursionError):
-        lines = _yaml_lines(text, wanted)
+        lines = _yaml_lines(data, wanted)
     return {
         pointer: next(
             (lines[path[:length]] for length in range(len(path), 0, -1) if path[:length] in lines), 1
@@ -67,9 +69,9 @@ def _json_children(data: bytes, start: int, end: int) -> Iterator[tuple[str, int
             yield str(index), first, first, position
 
 
-def _yaml_lines(text: str, wanted: set[Path]) -> dict[Path, int]:
+def _yaml_lines(data: bytes, wanted: set[Path]) -> dict[Path, int]:
     lines: dict[Path, int] = {}
-    next_event: Any = yaml.CSafeLoader(text).get_event
+    next_event: Any = yaml.CSafeLoader(data).get_event
 
     def walk(event: Any, path: Path | None) -> None:
         if not isinstance(event, yaml.CollectionStartEvent):

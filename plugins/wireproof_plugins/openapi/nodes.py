@@ -1,5 +1,6 @@
 """Places in a contract's files, and the `$ref`s between them."""
 
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin
 
-from wireproof import InputError, Site, Unknown, parse_document, read_text
+from wireproof import InputError, Site, Unknown, parse_document, read_bytes
 
 _HAS_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
 _LONGEST_CHAIN = 64
@@ -77,9 +78,17 @@ class File:
     def __init__(self, name: str, files: "Files") -> None:
         self.name, self._files = name, files
         self.shown = os.fsencode(name).decode(errors="replace")
-        self.text = read_text(Path(name) if files.home == Path.cwd() else files.home / name)
-        self.root = Node(parse_document(self.text, name), self, "")
+        self.data = read_bytes(Path(name) if files.home == Path.cwd() else files.home / name)
+        self.root = Node(parse_document(self.data, name), self, "")
         self._followed: dict[str, Node | Unknown] = {}
+
+    @cached_property
+    def text(self) -> str:
+        return self.data.decode(json.detect_encoding(self.data))
+
+    @cached_property
+    def _has_ids(self) -> bool:
+        return "$id" in self.text
 
     def follow(self, reference: str) -> Node | Unknown:
         if reference not in self._followed:
@@ -91,7 +100,7 @@ class File:
 
     def follow_schema(self, reference: str, origin: Node) -> Node | Unknown:
         """As `follow`, for JSON Schema 2020-12, where an enclosing `$id` sets the base."""
-        if "$id" not in self.text:
+        if not self._has_ids:
             return self.follow(reference)
         enclosing = (
             base

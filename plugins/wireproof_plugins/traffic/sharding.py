@@ -11,7 +11,7 @@ from wireproof_plugins.traffic.survey import TrafficSurvey
 
 _BYTES_WORTH_A_WORKER = 12 << 20
 # Each shard's outcomes must be merged, so few are best. But what observers remember grows with a shard.
-_LARGEST_SHARD, _LARGEST_OBSERVED_SHARD = 64 << 20, 16 << 20
+_LARGEST_SHARD, _LARGEST_OBSERVED_SHARD = 128 << 20, 16 << 20
 _MOST_WORKERS_UNASKED = 8
 
 Progress = Callable[[int, int], None]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -36,6 +37,7 @@ class TrafficNotes:
             starts[number] = source, totals[capture]
             totals[capture] += records
 
+        @cache  # many outcomes share their first entries
         def locate(position: int) -> Evidence:
             number, index = divmod(position, 1 << _INDEX_BITS)
             source, start = starts[number]

@@ -42,7 +42,10 @@ def _excerpts_of(name: str, sites: list[Site]) -> dict[Site, list[Line]]:
     document = parse_document(text, name)
     if not isinstance(document, dict) or "log" in document:  # a HAR, whatever its name
         return {}
-    numbers, lines = lines_of(text, {site.pointer for site in sites}), re.split(r"\r\n?|\n", text.rstrip())
+    numbers, lines = (
+        lines_of(text.encode(errors="replace"), {site.pointer for site in sites}),
+        re.split(r"\r\n?|\n", text.rstrip()),
+    )
     found = {}
     for site in (site for site in sites if site.pointer):
         *path, key = steps_of(site.pointer)
