@@ -36,7 +36,7 @@ def test_value(text, value):
 @pytest.mark.parametrize(
     ("name", "text", "problem"),
     [
-        ("a.json", '{"a": 1,\n}', "line 2, column 1: not valid JSON"),
+        ("a.json", '{"a": 1,\nb}', "line 2, column 1: not valid JSON"),
         ("a.yaml", "a:\n\tb: 1", "line 2, column 1: not valid YAML .*indented with a tab"),
         ("a.yaml", "a:\u00a01\nb: 2", "line 2, column 2: not valid YAML .*line 1 has a no-break space"),
         ("a.yaml", "é: é\nb: \x00", "line 2: not valid YAML"),

@@ -109,7 +109,7 @@ BOMB = "openapi: 3.0.3\nx-0: &a0 [w]\n" + "".join(
         ("c.yaml", b"openapi: 3.0.0\n\tpaths: {}", "line 2"),
         ("c.yaml", b"openapi: caf\xe9", "UTF-8"),
         ("c.yaml", BOMB.encode(), "128 MiB"),
-        ("c.json", b'{"openapi": "3.0.0",\n}', "line 2"),
+        ("c.json", b'{"openapi": "3.0.0",\npaths}', "line 2"),
         ("c.json", b'{"x": ' + b"[" * 200 + b"]" * 200 + b"}", "200 levels"),
         ("c.json", TRAFFIC.read_bytes(), "contract comes first"),
     ],
