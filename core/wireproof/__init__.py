@@ -9,7 +9,7 @@ from wireproof.language.types import Field, describe_fields
 from wireproof.ledger import Ledger, Tally
 from wireproof.merging import Capped, Sightings
 from wireproof.mutation import Harness
-from wireproof.outcomes import Evidence, Level, Outcome, Severity, Verdict
+from wireproof.outcomes import VERDICT_OF_LEVEL, Evidence, Level, Outcome, Severity, Verdict
 from wireproof.packs import Pack
 from wireproof.report import Report, View
 from wireproof.rulebook import Rulebook
@@ -20,6 +20,7 @@ from wireproof.validation import validate
 from wireproof.version import __version__
 
 __all__ = [
+    "VERDICT_OF_LEVEL",
     "Capped",
     "Engine",
     "Evidence",

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from textwrap import fill
 
-from wireproof import Engine, InputError, Pack, Rule, Subject, describe_fields, nearest
+from wireproof import VERDICT_OF_LEVEL, Engine, InputError, Pack, Rule, Subject, describe_fields, nearest
 from wireproof_plugins.text import visible
-
-_CONSEQUENCE = {"must": "FAIL", "should": "WARN", "info": "INFO"}
 
 
 def installed_packs(engine: Engine, complain: Callable[[str], None]) -> Iterator[Pack]:
@@ -37,7 +35,9 @@ def pack_page(pack: Pack) -> str:
 
 
 def _rule_text(rule: Rule) -> str:
-    heading = f"{rule.id} {rule.title}\n{rule.pack}; a {_CONSEQUENCE[rule.level]} of {rule.severity} severity"
+    heading = (
+        f"{rule.id} {rule.title}\n{rule.pack}; a {VERDICT_OF_LEVEL[rule.level]} of {rule.severity} severity"
+    )
     return _safe(heading, fill(rule.comment, 100), rule.source, _fields_text(rule.kind, rule.subject))
 
 

@@ -6,10 +6,9 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from wireproof import Level, Outcome, Report, Verdict, nearest
+from wireproof import VERDICT_OF_LEVEL, Level, Outcome, Report, Verdict, nearest
 
 Setting = Level | Literal["off"]
-_VERDICTS: dict[Level, Verdict] = {"must": "FAIL", "should": "WARN", "info": "INFO"}
 
 
 class _Override(NamedTuple):
@@ -38,7 +37,7 @@ class Levels:
             overrides = reversed(self._overrides.get(outcome.rule, ()))
             level = next((each.level for each in overrides if each.reaches(outcome.operation)), outcome.level)
             if level == "off":
-                silenced += outcome.verdict in _VERDICTS.values()
+                silenced += outcome.verdict in VERDICT_OF_LEVEL.values()
             else:
                 kept.append(_regraded(outcome, level))
         if silenced:
@@ -78,7 +77,7 @@ def _pattern(text: str) -> re.Pattern[str]:
 def _regraded(outcome: Outcome, level: Level) -> Outcome:
     if level == outcome.level:
         return outcome
-    if outcome.verdict not in _VERDICTS.values():
+    if outcome.verdict not in VERDICT_OF_LEVEL.values():
         return replace(outcome, level=level)
     stays_soft = level == "must" and outcome.reason is not None
-    return replace(outcome, level=level, verdict="WARN" if stays_soft else _VERDICTS[level])
+    return replace(outcome, level=level, verdict="WARN" if stays_soft else VERDICT_OF_LEVEL[level])

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from wireproof import Report, Rulebook, View
 from wireproof_plugins.postern.summary import Check, checks_of, counts, met_level
-from wireproof_plugins.reports.text import TextPage, grouped
+from wireproof_plugins.reports.text import TextPage, grouped, paragraphs
 from wireproof_plugins.text import counted, visible
 
 _TOPICS = {
@@ -28,11 +28,11 @@ _TOPICS = {
 def render(rulebook: Rulebook, turned_off: Collection[str], report: Report, view: View) -> str:
     page, details = TextPage(view, name_sources=False), report.details
     checks = checks_of(report, rulebook, turned_off)
-    paragraphs = [[visible(f"Postern 0.1 at {details['target']}; schemas: {details['schema_source']}")]]
+    parts = [[visible(f"Postern 0.1 at {details['target']}; schemas: {details['schema_source']}")]]
     for heading, section in groupby(checks, _heading):
-        paragraphs.append([heading, *(f"  {line}" for line in _section(page, list(section), view))])
-    paragraphs.append(list(_closing(page, report, checks)))
-    return "\n\n".join("\n".join(lines) for lines in paragraphs) + "\n"
+        parts.append([heading, *(f"  {line}" for line in _section(page, list(section), view))])
+    parts.append(list(_closing(page, report, checks)))
+    return paragraphs(*parts)
 
 
 def _heading(check: Check) -> str:
