@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from shop import Shop
 from wireproof import Engine
 
 settings.register_profile(
@@ -12,3 +13,8 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def engine():
     return Engine()
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return Shop(tmp_path)

@@ -1,12 +1,12 @@
 """The public names outside the core: the traffic commands as functions, and what traffic plugins build on."""
 
-from wireproof_plugins.drift.run import analyze, drift
-from wireproof_plugins.text import visible
-from wireproof_plugins.traffic.audit import audit
-from wireproof_plugins.traffic.exchange import Exchange, Malformed, Message, split_url
-from wireproof_plugins.traffic.names import printable_name
-from wireproof_plugins.traffic.observer import Observer
-from wireproof_plugins.traffic.readers.reader import Reader
+from wireproof_plugins.lib.base.names import printable_name
+from wireproof_plugins.lib.base.text import visible
+from wireproof_plugins.lib.http.exchange import Exchange, Malformed, Message, split_url
+from wireproof_plugins.lib.matching.audit import audit
+from wireproof_plugins.lib.matching.drift import analyze, drift
+from wireproof_plugins.lib.traffic.observer import Observer
+from wireproof_plugins.lib.traffic.readers.reader import Reader
 
 __all__ = [
     "Exchange",

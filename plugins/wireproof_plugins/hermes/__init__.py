@@ -6,7 +6,7 @@ from copy import deepcopy
 from typing import Any
 
 from wireproof import Engine, Tool
-from wireproof_plugins.agent.calls import call, internal_error
+from wireproof_plugins.lib.tools.calls import call, internal_error
 
 
 def register(ctx: Any) -> None:

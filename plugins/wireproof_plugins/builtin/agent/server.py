@@ -1,0 +1,151 @@
+"""An MCP server for every tool that plugins declare: one JSON-RPC message in, at most one out."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from wireproof import Engine, InputError, Tool, __version__
+from wireproof_plugins.lib.command.output import warn
+from wireproof_plugins.lib.tools.calls import call, internal_error, parse_json
+from wireproof_plugins.lib.tools.declaration import Json
+from wireproof_schemas import load_schema
+
+HANDSHAKE_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+STATELESS_REVISIONS = ("2026-07-28",)
+_REVISION_WITH_BATCHES = "2025-03-26"
+
+PARSE_ERROR, INVALID_REQUEST, NO_METHOD, INVALID_PARAMS, INTERNAL = -32700, -32600, -32601, -32602, -32603
+NOT_INITIALIZED, UNSUPPORTED_REVISION = -32002, -32022
+
+_VERSION = "io.modelcontextprotocol/protocolVersion"
+_CLIENT_CAPABILITIES = "io.modelcontextprotocol/clientCapabilities"
+_SERVER_INFO = {"name": "wireproof", "version": __version__}
+_CAPABILITIES = {"tools": {"listChanged": False}}
+_UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
+
+
+class _RequestError(Exception):
+    def __init__(self, code: int, message: str, **data: Any) -> None:
+        self.error: Json = {"code": code, "message": message} | ({"data": data} if data else {})
+
+    def reply(self, request_id: object = None) -> Json:
+        return {"jsonrpc": "2.0", "id": request_id, "error": self.error}
+
+
+class Server:
+    """A request that names its revision in `_meta` stands alone; any other follows `initialize`."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._revision: str | None = None
+
+    def answer(self, line: bytes) -> Json | list[Json] | None:
+        try:
+            message = parse_json(line)
+        except InputError as error:
+            return _RequestError(PARSE_ERROR, str(error)).reply()
+        if message and isinstance(message, list) and self._revision == _REVISION_WITH_BATCHES:
+            return [reply for each in message if (reply := self._reply(each))] or None
+        return self._reply(message)
+
+    def _reply(self, message: Any) -> Json | None:
+        if not isinstance(message, dict):
+            return _RequestError(INVALID_REQUEST, "a request is a JSON object").reply()
+        if "method" not in message and ("result" in message or "error" in message):
+            return None  # a response, and answering one could start an endless exchange
+        request_id = message["id"] if type(message.get("id")) in (int, str) else None
+        try:
+            if message.get("jsonrpc") != "2.0" or not isinstance(message.get("method"), str):
+                raise _RequestError(INVALID_REQUEST, 'a request needs "jsonrpc": "2.0" and a method name')
+            if "id" not in message:
+                return None
+            if request_id is None:
+                raise _RequestError(INVALID_REQUEST, "an id is a string or an integer")
+            result = self._result(message["method"], _object(message, "params"))
+        except _RequestError as error:
+            return error.reply(request_id)
+        except Exception as error:
+            return _RequestError(INTERNAL, internal_error(error)).reply(request_id)
+        return {"jsonrpc": "2.0", "id": request_id, "result": result}
+
+    def _result(self, method: str, params: Json) -> Json:
+        meta = _object(params, "_meta")
+        if method == "initialize":
+            return self._initialize(params.get("protocolVersion"))
+        if method == "server/discover" or _VERSION in meta or _CLIENT_CAPABILITIES in meta:
+            _check_stateless(meta)
+            stamp = {"resultType": "complete", "_meta": {"io.modelcontextprotocol/serverInfo": _SERVER_INFO}}
+            return self._stateless(method, params) | stamp
+        if method == "ping":
+            return {}
+        if self._revision is None and method in ("tools/list", "tools/call"):
+            raise _RequestError(NOT_INITIALIZED, "send initialize first")
+        return self._serve_tools(method, params)
+
+    def _initialize(self, offer: object) -> Json:
+        self._revision = str(offer) if offer in HANDSHAKE_REVISIONS else HANDSHAKE_REVISIONS[-1]
+        return {"protocolVersion": self._revision, "capabilities": _CAPABILITIES, "serverInfo": _SERVER_INFO}
+
+    def _stateless(self, method: str, params: Json) -> Json:
+        if method == "server/discover":
+            return {"supportedVersions": STATELESS_REVISIONS, "capabilities": _CAPABILITIES} | _UNCACHED
+        return self._serve_tools(method, params) | (_UNCACHED if method == "tools/list" else {})
+
+    def _serve_tools(self, method: str, params: Json) -> Json:
+        if method == "tools/list":
+            if params.get("cursor"):
+                raise _RequestError(INVALID_PARAMS, "unknown cursor; the list has one page")
+            return {"tools": self._listing}
+        if method != "tools/call":
+            raise _RequestError(NO_METHOD, f"no method is named '{method}'")
+        name, tools = params.get("name"), self._engine.tools
+        if not isinstance(name, str):
+            raise _RequestError(INVALID_PARAMS, "name must be the name of a tool")
+        try:
+            tool = tools[name]
+        except InputError as error:
+            raise _RequestError(INTERNAL if name in tools else INVALID_PARAMS, str(error)) from None
+        answer = call(self._engine, tool, _object(params, "arguments"))
+        content = [{"type": "text", "text": answer.text}]
+        return {"content": content, "structuredContent": answer.payload, "isError": answer.is_error}
+
+    @cached_property
+    def _listing(self) -> list[Json]:
+        tools, problems = self._engine.tools.usable()
+        for problem in problems:
+            warn(problem)
+        return [_declaration(name, tool) for name, tool in tools.items()]
+
+
+def _object(owner: Json, key: str) -> Json:
+    value = owner.get(key)
+    if not isinstance(value, dict | None):
+        raise _RequestError(INVALID_PARAMS, f"{key} must be an object")
+    return value or {}
+
+
+def _check_stateless(meta: Json) -> None:
+    revision = meta.get(_VERSION)
+    if not isinstance(revision, str) or not isinstance(meta.get(_CLIENT_CAPABILITIES), dict):
+        raise _RequestError(INVALID_PARAMS, f"_meta needs {_VERSION} and {_CLIENT_CAPABILITIES}")
+    if revision not in STATELESS_REVISIONS:
+        raise _RequestError(
+            UNSUPPORTED_REVISION, "unsupported revision", supported=STATELESS_REVISIONS, requested=revision
+        )
+
+
+def _declaration(name: str, tool: Tool) -> Json:
+    return {
+        "name": name,
+        "description": tool.description,
+        "inputSchema": dict(tool.input_schema),
+        "outputSchema": _or_error(tool.output_schema),
+    }
+
+
+def _or_error(schema: Mapping[str, Any]) -> Json:
+    """A result or the error payload, as a client may hold any `structuredContent` to the output schema."""
+    either = dict(schema)
+    either["properties"] = schema.get("properties", {}) | load_schema("tools/wireproof_error")["properties"]
+    either["anyOf"] = [{"required": either.pop("required", [])}, {"required": ["error"]}]
+    return either

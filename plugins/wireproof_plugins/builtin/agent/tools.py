@@ -1,0 +1,10 @@
+"""The agent tool `wireproof_scope_check`."""
+
+from wireproof import Engine
+from wireproof_plugins.lib.base.scope import Scope
+from wireproof_plugins.lib.tools.declaration import Json, own_tool
+
+
+@own_tool
+def wireproof_scope_check(engine: Engine, arguments: Json) -> Json:
+    return Scope(arguments["allow"], arguments.get("deny", ())).check(arguments["target"])._asdict()

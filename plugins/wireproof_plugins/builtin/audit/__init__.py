@@ -1,0 +1,1 @@
+"""`audit`: recorded traffic with no contract."""

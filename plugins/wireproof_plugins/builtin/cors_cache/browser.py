@@ -1,0 +1,27 @@
+"""What a capture of a browser's traffic does not show."""
+
+from wireproof import Unknown
+from wireproof_plugins.lib.http.exchange import Exchange, split_url
+
+MAY_BE_304 = Unknown("a browser records a revalidated response as 200")
+MAY_BE_BLOCKED = Unknown("no response was recorded, which is also how a browser records a CORS block")
+
+
+def is_revalidation(exchange: Exchange) -> bool:
+    sent = exchange.request.headers
+    return "if-none-match" in sent or "if-modified-since" in sent
+
+
+def may_hide_304(exchange: Exchange) -> bool:
+    """Whether a recorded 200 may be the stored response that a 304 confirmed."""
+    if exchange.status != 200 or not is_revalidation(exchange):
+        return False
+    return exchange.by_browser or exchange.from_cache or "*" in exchange.response.withheld
+
+
+def may_hide_block(exchange: Exchange) -> bool:
+    """Of a fetch that CORS blocks, a browser keeps neither the response nor the request's Origin."""
+    request = exchange.request
+    if not (isinstance(exchange.status, Unknown) and isinstance(request.header("origin"), Unknown)):
+        return False
+    return split_url(request.headers.get("referer", ""))[0] != exchange.origin

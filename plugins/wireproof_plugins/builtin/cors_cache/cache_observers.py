@@ -1,0 +1,204 @@
+"""Draws the `cache` pack's subjects from traffic."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from functools import lru_cache
+from typing import Self
+
+from msgspec import Struct
+
+from wireproof import Sightings, Subject, Unknown
+from wireproof_plugins.builtin.cors_cache.browser import MAY_BE_304, is_revalidation, may_hide_304
+from wireproof_plugins.builtin.cors_cache.cache_subjects import (
+    NotModified,
+    Precondition,
+    Representation,
+    Reuse,
+    Variant,
+    caching_of,
+    stored_of,
+    vary_of,
+)
+from wireproof_plugins.builtin.cors_cache.memory import Remembering, Seen, Values, shared, url_key
+from wireproof_plugins.lib.http.exchange import Exchange, Message
+from wireproof_plugins.lib.http.fields import (
+    SPACE,
+    date_field,
+    entity_tag,
+    http_date,
+    recorded_name,
+    tag_list,
+)
+from wireproof_plugins.lib.traffic.observer import Observer
+from wireproof_plugins.lib.traffic.subjects import shown_media_type
+
+_KEPT_BY_304 = ("cache-control", "content-location", "date", "etag", "expires", "vary")
+_OF_CACHING = (*_KEPT_BY_304, "age", "last-modified")
+_CONDITIONS = ("if-match", "if-none-match", "if-modified-since", "if-unmodified-since")
+_NO_TIME = Unknown("the time of the request was not recorded")
+_NO_HEURISTIC = Unknown("the response states no lifetime, and the cache's own estimate was not recorded")
+_NO_ETAG = Unknown("the response has no valid ETag")
+
+
+class CacheObserver(Observer):
+    """The subjects that one exchange gives by itself."""
+
+    def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
+        headers = _picked(exchange.response, _OF_CACHING)
+        reused = exchange.from_cache and exchange.status != 304 and not is_revalidation(exchange)
+        if headers.keys() & {"cache-control", "etag", "last-modified"}:
+            cookie = exchange.response.header("set-cookie")
+            yield caching_of(exchange.label, headers, cookie if isinstance(cookie, Unknown) else bool(cookie))
+        if "vary" in headers:
+            yield _variant(exchange.label, headers["vary"], reused)
+        if reused and "*" not in exchange.response.withheld:
+            yield _reuse(exchange, headers)
+        is_conditional = not exchange.request.headers.keys().isdisjoint(_CONDITIONS)
+        if is_conditional and exchange.method in ("GET", "HEAD") and exchange.status in (200, 206, 304):
+            yield from _precondition(exchange, headers)
+
+
+def _picked(message: Message, names: Iterable[str]) -> dict[str, str]:
+    return {name: message.headers[name].strip(SPACE) for name in names if name in message.headers}
+
+
+@lru_cache(1024)
+def _variant(operation: str, vary: str, reused: bool) -> Variant:
+    names, repeated = vary_of(vary)
+    return Variant(
+        operation=operation,
+        star="*" in names,
+        repeated=recorded_name(repeated) if repeated else None,
+        reused=reused,
+    )
+
+
+def _reuse(exchange: Exchange, headers: Mapping[str, str]) -> Reuse:
+    now, media_type = _time_of(exchange), shown_media_type(exchange.response.content_type)
+    return Reuse(
+        operation=exchange.label,
+        stored=stored_of(headers, now),
+        media_type=media_type if isinstance(media_type, str) else None,
+        shared=False,
+        drops_fields=True,
+        heuristic_limit=_NO_HEURISTIC,
+        stored_at=_NO_TIME if now is None else now,
+        now=_NO_TIME if now is None else now,
+    )
+
+
+def _time_of(exchange: Exchange) -> int | None:
+    try:
+        started = datetime.fromisoformat(exchange.started or "")
+    except ValueError:
+        return None
+    return int(started.timestamp()) if started.tzinfo else None
+
+
+def _precondition(exchange: Exchange, headers: Mapping[str, str]) -> Iterable[Precondition]:
+    conditions = _picked(exchange.request, _CONDITIONS)
+    lists = {name: tag_list(value) for name, value in conditions.items() if name.endswith("-match")}
+    # No standard says what a malformed list of tags means.
+    if None not in lists.values() and isinstance(exchange.status, int):
+        date = http_date(headers.get("date", ""))
+        yield Precondition(
+            operation=exchange.label,
+            method=exchange.method,
+            if_match=lists.get("if-match"),
+            if_none_match=lists.get("if-none-match"),
+            if_modified_since=date_field(conditions.get("if-modified-since"), date),
+            if_unmodified_since=date_field(conditions.get("if-unmodified-since"), date),
+            etag=entity_tag(headers.get("etag", "")) or _NO_ETAG,
+            last_modified=http_date(headers.get("last-modified", ""), date),
+            performed=MAY_BE_304 if may_hide_304(exchange) else exchange.status != 304,
+            status=exchange.status,
+        )
+
+
+class _Revalidations(Struct, gc=False):
+    """For one URL and validator: what its 200s always had, and its 304s by what they had."""
+
+    in_200: tuple[str, ...] | None = None
+    by_304: dict[tuple[str, ...], Seen] | None = None
+
+    def merge(self, other: Self) -> None:
+        if other.in_200 is not None and other.in_200 != self.in_200:
+            self.in_200 = tuple(name for name in other.in_200 if self.in_200 is None or name in self.in_200)
+        for names, seen in (other.by_304 or {}).items():
+            self.by_304 = self.by_304 or {}
+            if (known := self.by_304.setdefault(names, seen)) is not seen:
+                known.merge(seen)
+
+
+class NotModifiedObserver(Remembering[_Revalidations]):
+    remembers = "validators"
+
+    def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
+        response = exchange.response
+        if (
+            exchange.method not in ("GET", "HEAD")
+            or exchange.status not in (200, 304)
+            or "*" in response.withheld
+        ):
+            return ()
+        names = shared(tuple(filter(response.headers.__contains__, _KEPT_BY_304)))
+        # A 304 owes what a 200 to the same request would have, and middleware adds headers by these.
+        sent = exchange.request.headers
+        likeness = sent.get("origin"), sent.get("accept-encoding"), "authorization" in sent
+        for validator in _validators(exchange):
+            if exchange.status == 304:
+                self.needed = True
+                note = _Revalidations(None, {names: Seen.at(exchange, position)})
+            else:
+                note = _Revalidations(names)
+            self.notes.add(url_key(exchange, validator, likeness), note)
+        return ()
+
+    def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
+        for _, each in self.notes.items():
+            if each.in_200 is not None and each.by_304:
+                for names, seen in each.by_304.items():
+                    yield NotModified(each.in_200, names, operation=seen.operation), seen.sightings
+
+
+def _validators(exchange: Exchange) -> list[str | None]:
+    """The opaque tag by which a 200 and a 304 find each other; `None` stands for Last-Modified."""
+    sent, answered = exchange.request.headers, exchange.response.headers
+    tag = entity_tag(answered["etag"].strip(SPACE)) if "etag" in answered else None
+    if exchange.status == 200:
+        return [*([tag.opaque] if tag else []), *([None] if "last-modified" in answered else [])]
+    if tag := tag or entity_tag(sent.get("if-none-match", "").strip(SPACE)):
+        return [tag.opaque]
+    return [None] if "if-modified-since" in sent and "if-none-match" not in sent else []
+
+
+class _Bodies(Seen):
+    weak: bool
+    bodies: Values
+
+    def merge(self, other: Self) -> None:
+        super().merge(other)
+        self.bodies |= other.bodies
+
+
+class RepresentationObserver(Remembering[_Bodies]):
+    remembers = "bodies by entity tag"
+
+    def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
+        response, body = exchange.response, exchange.response.body
+        if "etag" not in response.headers or exchange.method != "GET" or exchange.status != 200:
+            return ()
+        tag = entity_tag(response.headers["etag"].strip(SPACE))
+        if tag and not (isinstance(body, Unknown) or response.cut or may_hide_304(exchange)):
+            self.needed |= not tag.weak
+            # Recorders decode in different ways, so only bodies that were kept alike are compared.
+            form = isinstance(body, str), response.headers.get("content-encoding")
+            note = _Bodies.at(exchange, position, tag.weak, Values.of(body))
+            self.notes.add(url_key(exchange, tag.weak, tag.opaque, form), note)
+        return ()
+
+    def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
+        for _, each in self.notes.items():
+            if each.repeated:
+                subject = Representation(each.weak, each.bodies.differ, operation=each.operation)
+                yield subject, each.sightings

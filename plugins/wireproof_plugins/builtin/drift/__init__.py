@@ -1,0 +1,1 @@
+"""`drift` and `analyze`: recorded traffic beside an OpenAPI contract."""

@@ -1,0 +1,96 @@
+"""`wireproof drift` and `wireproof analyze`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wireproof import Engine
+from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.text import counted, visible
+from wireproof_plugins.lib.command.delivery import Delivery, delivers
+from wireproof_plugins.lib.command.options import (
+    config_option,
+    json_option,
+    options,
+    output_option,
+    pack_option,
+    verbose_option,
+)
+from wireproof_plugins.lib.command.output import emit
+from wireproof_plugins.lib.command.traffic_options import (
+    contract_and_traffic,
+    progress_bar,
+)
+from wireproof_plugins.lib.command.wording import scope_line
+from wireproof_plugins.lib.matching.drift import analyze, drift
+
+ANALYSIS_FORMAT = "wireproof.analysis/1"
+_NAMES_SHOWN = 20
+
+
+@click.command("drift")
+@contract_and_traffic
+@pack_option
+@delivers
+@click.pass_obj
+def drift_command(
+    engine: Engine, /, contract: str, traffic: tuple[str, ...], delivery: Delivery, **choices: Any
+) -> int:
+    """Judge recorded traffic against an OpenAPI contract.
+
+    TRAFFIC is a HAR or a JSON log, a folder of them, or - for stdin.
+    """
+    with progress_bar() as progress:
+        report = drift(contract, *traffic, engine=engine, progress=progress, **choices)
+    return delivery.deliver(report)
+
+
+@click.command("analyze")
+@contract_and_traffic
+@options(config_option, json_option, output_option, verbose_option)
+@click.pass_obj
+def analyze_command(
+    engine: Engine,
+    /,
+    contract: str,
+    traffic: tuple[str, ...],
+    as_json: bool,
+    output: Path | None,
+    verbose: bool,
+    **choices: Any,
+) -> None:
+    """Show what recorded traffic reaches of a contract, with no verdict."""
+    with progress_bar() as progress:
+        coverage = analyze(contract, *traffic, engine=engine, progress=progress, **choices)
+    if as_json:
+        emit(dump_json({"format": ANALYSIS_FORMAT, "coverage": coverage}), output)
+    else:
+        emit("".join(f"{visible(line)}\n" for line in _analysis(coverage, verbose)), output)
+
+
+def _analysis(coverage: dict[str, Any], verbose: bool) -> Iterator[str]:
+    yield scope_line(coverage)
+    sections = {
+        "Exercised": [f"{row['operation']}: {_calls(row)}" for row in coverage["by_operation"]],
+        "Matching no operation": [
+            f"{call}: {counted(count, 'call')}" for call, count in coverage["unmatched"].items()
+        ],
+        "Operations never exercised": coverage["operations"]["never_exercised"],
+        "Statuses never observed": coverage["statuses"]["never_exercised"],
+        "Parameters never sent": coverage["parameters"]["never_exercised"],
+        "Gaps in the input": coverage["gaps"],
+    }
+    for title, lines in sections.items():
+        if lines:
+            shown = lines if verbose else lines[:_NAMES_SHOWN]
+            yield from ("", f"{title} ({len(lines):,})", *(f"  {line}" for line in shown))
+            if len(shown) < len(lines):
+                yield f"  and {len(lines) - len(shown):,} more; --verbose shows all"
+
+
+def _calls(row: dict[str, Any]) -> str:
+    answers = [f"{status} x{count:,}" for status, count in row["statuses"].items() if count]
+    answers += [f"{status} x{count:,} (undeclared)" for status, count in row["undeclared_statuses"].items()]
+    return ", ".join(answers)

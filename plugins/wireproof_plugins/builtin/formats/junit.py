@@ -1,0 +1,82 @@
+"""JUnit XML: a suite for each pack, and a case for each outcome. Only a FAIL that is not accepted fails."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from wireproof import Outcome, Report, View
+from wireproof_plugins.lib.base.text import visible
+from wireproof_plugins.lib.command.gate.result import GateResult
+from wireproof_plugins.lib.command.text_report import grouped
+from wireproof_plugins.lib.command.wording import (
+    caveats,
+    contract_place,
+    coverage_lines,
+    evidence_of,
+    place_of,
+    remark_on,
+)
+
+_GATES_ON_FAILURES = "any", "regressions", "drift"
+
+
+def render(report: Report, view: View) -> str:
+    root, gate_result = Element("testsuites", name="wireproof"), GateResult.of(report)
+    for outcomes in grouped(sorted(report.outcomes, key=lambda each: each.pack), lambda each: each.pack):
+        suite = _add(root, "testsuite", name=outcomes[0].pack)
+        for outcome in outcomes:
+            _add_case(suite, outcome, gate_result)
+    _add_run(root, report, gate_result)
+    for group in (*root, root):
+        for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
+            group.set(total, str(len(group.findall(f".//{tag}"))))
+        if group is not root:
+            group.set("skipped", str(len(group.findall(".//skipped"))))
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _add_case(suite: Element, outcome: Outcome, gate_result: GateResult) -> None:
+    name = f"{place_of(outcome)} [{outcome.id}]"
+    case = _add(suite, "testcase", classname=f"{outcome.pack}.{outcome.rule}", name=name)
+    if outcome.verdict == "PASS":
+        return
+    if site := outcome.contract:
+        case.attrib |= {"file": visible(site.file), "line": str(site.line or 1)}
+    message = f"{outcome.title}: {remark_on(outcome)}"
+    rows = {"contract": contract_place(outcome), "evidence": evidence_of(outcome), "fix": outcome.fix}
+    lines = [f"{outcome.verdict} {message}", *(f"{label}: {text}" for label, text in rows.items() if text)]
+    if outcome.accepted:
+        _add(case, "skipped", *lines, message=f"accepted: {gate_result.reason_for(outcome)}")
+    elif outcome.verdict == "INDETERMINATE":
+        _add(case, "skipped", message=f"not verified: {outcome.reason}")
+    elif outcome.verdict == "FAIL":
+        _add(case, "failure", *lines, message=message, type=outcome.rule)
+    else:
+        _add(case, "system-out", *lines)
+
+
+def _add_run(root: Element, report: Report, gate_result: GateResult) -> None:
+    """A gate fails here unless a case above already shows why, so a red run never looks green."""
+    has_failure = root.find(".//failure") is not None
+    suite = _add(root, "testsuite", name="gate")
+    _add(SubElement(suite, "properties"), "property", name="verdict", value=report.verdict)
+    for gate in gate_result.gates:
+        if not (gate.name in _GATES_ON_FAILURES and has_failure):
+            case = _add(suite, "testcase", classname="gate", name=gate.name)
+            if gate.tripped:
+                _add(case, "failure", message=gate.why, type=gate.name)
+    stale = (f"stale baseline entry: {entry.id} {entry.operation}" for entry in gate_result.stale)
+    _add(
+        suite,
+        "system-out",
+        gate_result.line,
+        *coverage_lines(report.coverage),
+        *caveats(report.coverage),
+        *stale,
+    )
+
+
+def _add(parent: Element, tag: str, *lines: str, **attributes: str) -> Element:
+    """XML cannot carry most control characters even as references, so they are spelled out."""
+    element = SubElement(parent, tag, {name: visible(value) for name, value in attributes.items()})
+    element.text = "\n".join(map(visible, lines))
+    return element

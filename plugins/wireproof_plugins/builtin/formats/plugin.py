@@ -1,0 +1,8 @@
+from wireproof import hookimpl
+
+_FORMATS = "html", "junit", "markdown", "sarif"
+
+
+@hookimpl
+def wireproof_formats() -> dict[str, str]:
+    return {name: f"wireproof_plugins.builtin.formats.{name}:render" for name in _FORMATS}

@@ -1,0 +1,159 @@
+"""Probes a runner and judges what it answered."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from wireproof import Evidence, Ledger, Report, Rulebook, Unknown
+from wireproof_plugins.builtin.postern.exchanges import Exchange
+from wireproof_plugins.builtin.postern.probes import confirm_entitlement, probe_safely
+from wireproof_plugins.builtin.postern.runs import Runs
+from wireproof_plugins.builtin.postern.schemas import Schemas
+from wireproof_plugins.builtin.postern.session import NEEDS_ORIGIN, NEEDS_TOKEN, Session
+from wireproof_plugins.builtin.postern.settings import Settings
+from wireproof_plugins.builtin.postern.subjects import Answer, Probe, Status
+from wireproof_plugins.builtin.postern.wire import Reply, Silence, Wire
+
+_ASKED = "Access-Control-Request-Headers"
+_MAY_GO_UNHEARD = ("unauthenticated", "held_open", "overlap", "abandoned")
+
+
+def check(url: str, rulebook: Rulebook, settings: Settings, schemas: Schemas) -> Report:
+    remote = _is_remote(url)
+    with closing(Wire(url, settings.waits.after_ending)) as wire:
+        session = Session(wire, settings, schemas)
+        probe_safely(session, url, remote)
+        Runs(session).probe()
+        confirm_entitlement(session)
+    ledger = Ledger(rulebook)
+    sent: list[Exchange] = []
+    for exchange, subject in zip(session.exchanges, _subjects(session, remote), strict=True):
+        if exchange.reply:
+            ledger.record((subject,), len(sent))
+            sent.append(exchange)
+        else:
+            ledger.record_whole(subject)
+    gap = next(_gaps(session), None)
+    report = ledger.report({"complete": gap is None}, lambda entry: Evidence("requests", entry))
+    if gap is None and "postern" not in rulebook.pack_names:
+        gap = Unknown("the pack `postern` was not selected")
+    return report.with_details(
+        target=url,
+        schema_source=schemas.source,
+        declared_level=None if isinstance(session.level, Unknown) else session.level,
+        aborted=None if gap is None else gap.reason,
+        runs=sum(exchange.started_agent for exchange in sent),
+        requests=[
+            {"operation": each.request.operation, "about": each.request.label, "status": each.status}
+            for each in sent
+        ],
+    )
+
+
+def _is_remote(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return not f".{host.rstrip('.')}".endswith(".localhost")
+    return not (address.is_loopback or address.is_unspecified)
+
+
+def _gaps(session: Session) -> Iterator[Unknown]:
+    """What leaves conformance open even though nothing fails."""
+    if isinstance(session.level, Unknown):
+        yield session.level
+    for exchange in session.exchanges:
+        if exchange.request.probe not in _MAY_GO_UNHEARD:
+            if exchange.unfinished is not None:
+                yield exchange.unfinished
+            elif exchange.status == 401:
+                yield NEEDS_TOKEN
+
+
+def _subjects(session: Session, remote: bool) -> Iterator[Probe]:
+    granted, authenticates = _granted(session), _authenticates(session)
+    run_ids = Counter(each.run_id for each in session.exchanges if each.started_agent and each.run_id)
+    for exchange in session.exchanges:
+        request, reply, answer = exchange.request, exchange.reply, exchange.answer
+        heard, admitted, runnable = _progress(session, exchange)
+        too_few = answer if isinstance(answer, Unknown) else Unknown("fewer than two runs gave a `run_id`")
+        yield Probe(
+            operation=request.operation,
+            probe=request.probe,
+            label=request.label,
+            method=request.method,
+            verb=request.verb,
+            origin_kind=request.origin,
+            origin=session.origin(request.origin),
+            asked=tuple(filter(None, request.headers.get(_ASKED, "").split(","))),
+            defaulted=request.defaulted,
+            key_was_refused=request.key_was_refused,
+            status=session.status,
+            describe=session.describe,
+            entitlement=session.entitlement,
+            remote=remote,
+            authenticates=authenticates,
+            any_origin=session.settings.any_origin,
+            granted=granted,
+            answered=isinstance(reply, Reply),
+            silence=reply.kind
+            if isinstance(reply, Silence) and reply.kind != "unreachable"
+            else (answer if isinstance(answer, Unknown) else None),
+            answer=answer,
+            heard=heard,
+            admitted=admitted,
+            runnable=runnable,
+            same_as_first=exchange.same_as_first,
+            cured_by=exchange.cured_by,
+            run_id_uses=run_ids[exchange.run_id] if exchange.run_id and run_ids.total() > 1 else too_few,
+            at_limit=exchange.at_limit,
+            state_after=exchange.state_after,
+        )
+
+
+def _granted(session: Session) -> bool | Unknown:
+    if not session.settings.origin:
+        return NEEDS_ORIGIN
+    answers = (each.answer for each in session.exchanges if each.request.origin == "allowed")
+    return any(
+        isinstance(answer, Answer) and answer.cors.origin is not None for answer in answers
+    ) or Unknown("the runner grants this origin nothing; give an --origin that it allows")
+
+
+def _authenticates(session: Session) -> bool | Unknown:
+    if not any(each.status == 401 and each.request.method != "OPTIONS" for each in session.exchanges):
+        return False
+    # A runner may list only the headers that it is asked for, and the preflights came before any POST.
+    asked = any("authorization" in each.request.headers.get(_ASKED, "") for each in session.exchanges)
+    return asked or NEEDS_TOKEN
+
+
+def _progress(session: Session, exchange: Exchange) -> tuple[bool | Unknown, bool | Unknown, bool | Unknown]:
+    """Whether a request was heard, admitted and runnable. What follows an excused refusal is unknown."""
+    request, status, entitlement = exchange.request, exchange.status, session.entitlement
+    if isinstance(exchange.answer, Unknown):
+        return exchange.answer, exchange.answer, exchange.answer
+    if status == 401:
+        return NEEDS_TOKEN, NEEDS_TOKEN, NEEDS_TOKEN
+    if request.method != "POST":
+        return True, True, True
+    if status in (404, 405, 501) and any(
+        (each.request.probe, each.request.verb, each.status) == ("broken", request.verb, status)
+        for each in session.exchanges
+    ):
+        absent = Unknown(f"`{request.verb}` is not served")
+        return True, absent, absent
+    if (status, entitlement) in ((403, "revoked"), (503, "unknown")) and request.verb in session.verbs:
+        barred = Unknown(f"the entitlement is `{entitlement}`, and that refusal comes first")
+        return True, barred, barred
+    if status == 503:
+        busy = Unknown("the runner was busy (503); run the check again")
+        return busy, busy, busy
+    if status == 403 and isinstance(entitlement, Unknown):
+        return True, entitlement, entitlement
+    if status == 424 and not (isinstance(session.status, Status) and session.status.satisfied is True):
+        return True, True, Unknown("a credential is unset, so there was no run")
+    return True, True, True

@@ -1,0 +1,98 @@
+"""`wireproof postern`."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wireproof import Engine, InputError, load_document
+from wireproof_plugins.builtin.postern.settings import PREFIX, Settings, runner_url, web_origin
+from wireproof_plugins.builtin.postern.summary import conformance, rules_turned_off
+from wireproof_plugins.builtin.postern.text import render
+from wireproof_plugins.lib.command.delivery import Delivery, delivers
+from wireproof_plugins.lib.command.options import FILE, pack_option
+
+_LONGEST_TIMEOUT = 86_400
+
+
+@click.command()
+@click.argument("url")
+@click.option("--execute", is_flag=True, help="Allow real runs of the agent, which may spend money.")
+@click.option("--inputs", type=FILE, metavar="FILE", help="Input values for those runs, as JSON or YAML.")
+@click.option("--origin", metavar="URL", help="An origin that the runner allows.")
+@click.option("--allow-any-origin", is_flag=True, help="The runner allows every origin on purpose.")
+@click.option("--token-env", metavar="NAME", help="The variable that holds the runner's bearer token.")
+@click.option(
+    "--secret-env", multiple=True, metavar="NAME", help="A variable that no answer may reveal. Repeatable."
+)
+@click.option(
+    "--timeout",
+    type=float,
+    metavar="SECONDS",
+    help="The longest that any request may take. Default: 30, and a run's declared limit plus 10, or 300.",
+)
+@click.option("--schemas", "folder", type=FILE, metavar="DIR", help="Use the specification's own schemas.")
+@pack_option
+@delivers
+@click.pass_obj
+def postern(
+    engine: Engine,
+    url: str,
+    execute: bool,
+    inputs: Path | None,
+    origin: str | None,
+    allow_any_origin: bool,
+    token_env: str | None,
+    secret_env: tuple[str, ...],
+    timeout: float | None,
+    folder: Path | None,
+    packs: tuple[str, ...],
+    delivery: Delivery,
+) -> int:
+    """Check a running Postern runner. Without --execute, nothing that is sent is a valid run."""
+    from wireproof_plugins.builtin.postern.check import check
+    from wireproof_plugins.builtin.postern.schemas import Schemas
+
+    if inputs and not execute:
+        raise click.UsageError("--inputs is for real runs, which need --execute")
+    if timeout is not None and not 0 < timeout <= _LONGEST_TIMEOUT:
+        raise click.UsageError(f"--timeout takes more than 0 and at most {_LONGEST_TIMEOUT} seconds")
+    url = runner_url(url)
+    delivery.require_in_scope(f"{url}{PREFIX}/")
+    secrets = {name: _secret(name) for name in (token_env, *secret_env) if name is not None}
+    token = secrets[token_env] if token_env else None
+    if token and not (token.isascii() and token.isprintable()):
+        raise InputError("the token of --token-env has characters that a header cannot carry")
+    settings = Settings(
+        execute=execute,
+        inputs=_values(inputs) if inputs else None,
+        origin=None if origin is None else web_origin(origin),
+        any_origin=allow_any_origin,
+        token=token,
+        secrets=secrets,
+        timeout=timeout,
+    )
+    rulebook = engine.rulebook(packs or ["postern"], ["postern_probe"])
+    report = check(url, rulebook, settings, Schemas(folder))
+    graded = delivery.graded(report)
+    turned_off = rules_turned_off(report, graded)
+    summed_up = conformance(graded, rulebook, turned_off)
+    return delivery.deliver(report.with_details(**summed_up), text=partial(render, rulebook, turned_off))
+
+
+def _secret(name: str) -> str:
+    if not (value := os.environ.get(name, "").strip()):
+        # The name is not quoted, in case the secret itself was typed in its place.
+        raise InputError("--token-env and --secret-env each take the name of a variable that is set")
+    return value
+
+
+def _values(file: Path) -> dict[str, Any]:
+    document = load_document(file)
+    if not isinstance(document, dict) or any(
+        isinstance(one, bool | dict | list) for one in document.values()
+    ):
+        raise InputError(f"{file}: expected a mapping from input keys to strings or numbers")
+    return document

@@ -1,0 +1,93 @@
+"""The text report: section by section, then the level, the counts and the conclusion."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+
+from wireproof import Report, Rulebook, View
+from wireproof_plugins.builtin.postern.summary import Check, checks_of, counts, met_level
+from wireproof_plugins.lib.base.text import counted, visible
+from wireproof_plugins.lib.command.text_report import TextPage, grouped, paragraphs
+
+_TOPICS = {
+    "2": "Transport",
+    "2.1": "Errors",
+    "2.2": "One agent",
+    "2.3": "Browsers",
+    "3": "Levels",
+    "4.1": "describe",
+    "4.2": "run",
+    "4.3": "stream",
+    "4.4": "status",
+    "4.5": "Limits of a run",
+    "4.6": "Order of refusals",
+    "5": "Entitlement",
+    "7": "Security",
+}
+
+
+def render(rulebook: Rulebook, turned_off: Collection[str], report: Report, view: View) -> str:
+    page, details = TextPage(view, name_sources=False), report.details
+    checks = checks_of(report, rulebook, turned_off)
+    parts = [[visible(f"Postern 0.1 at {details['target']}; schemas: {details['schema_source']}")]]
+    for heading, section in groupby(checks, _heading):
+        parts.append([heading, *(f"  {line}" for line in _section(page, list(section), view))])
+    parts.append(list(_closing(page, report, checks)))
+    return paragraphs(*parts)
+
+
+def _heading(check: Check) -> str:
+    number = check.section
+    while number and number not in _TOPICS:
+        number = number.rpartition(".")[0]
+    return f"§{number} {_TOPICS[number]}" if number else "Other rules"
+
+
+def _section(page: TextPage, checks: Sequence[Check], view: View) -> Iterator[str]:
+    for check in checks:
+        for cause in grouped(check.findings, lambda one: (one.verdict, one.accepted, one.reason, one.fix)):
+            yield from page.block(cause)
+    if view.verbose:
+        for check in checks:
+            yield from page.summary(check.unverified, lambda doubt: str(doubt.reason))
+            yield from page.confirmations(check.confirmations)
+        if off := sorted(check.rule.id for check in checks if check.turned_off):
+            yield f"Turned off: {', '.join(off)}"
+    else:
+        yield from _in_brief(page, checks)
+    if idle := sorted(check.rule.id for check in checks if not check.applies):
+        yield f"Not applicable: {', '.join(idle)}"
+
+
+def _in_brief(page: TextPage, checks: Sequence[Check]) -> Iterator[str]:
+    """One line for the rules that share a verdict and a remark."""
+    remarks: dict[tuple[str, str], list[str]] = {}
+    for check in checks:
+        if check.grade == "pass":
+            caveat = f": {check.detail}" if "not conclusive" in check.detail else ""
+            remarks.setdefault(("PASS", caveat), []).append(check.rule.id)
+        for reason in check.reasons:
+            remarks.setdefault(("INDETERMINATE", f": {reason}"), []).append(check.rule.id)
+    for (verdict, remark), rules in sorted(remarks.items(), key=lambda pair: pair[0][0] != "PASS"):
+        yield f"{page.paint(verdict, verdict)} {', '.join(sorted(rules))}{visible(remark)}"
+
+
+def _closing(page: TextPage, report: Report, checks: Sequence[Check]) -> Iterator[str]:
+    declared, met, total = report.details["declared_level"], met_level(report), counts(checks)
+    idle = sum(not check.applies for check in checks)
+    yield f"Declared level: {declared or 'unknown'}"
+    yield f"Sent {counted(len(report.details['requests']), 'request')}; agent runs: {report.details['runs']}"
+    yield (
+        f"{counted(len(checks), 'rule')}: {total['pass']} passed, {total['fail']} failed, "
+        f"{total['warn']} warned, {total['skip'] - idle} unverified, {idle} not applicable"
+    )
+    if failed := sorted({failure.rule for failure in report.failures}):
+        conclusion = page.paint(
+            f"Not conformant at Level {declared}" if declared else "Not conformant", "FAIL"
+        )
+        yield f"{conclusion}: it breaks {', '.join(failed)}" + (f"; it meets Level {met}" if met else "")
+    elif not (aborted := report.details["aborted"]):
+        open_rules = sum(check.rule.level == "must" and check.is_open for check in checks)
+        caveat = f", with {counted(open_rules, 'MUST rule')} unverified" if open_rules else ""
+        yield page.paint(f"Conformant at Level {declared}", "PASS") + caveat
+    else:
+        yield page.paint("Conformance is unknown", "INDETERMINATE") + visible(f": {aborted}")

@@ -1,0 +1,124 @@
+"""What an edited contract fixed and what it broke."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal
+
+from msgspec import to_builtins
+from msgspec.structs import replace
+
+from wireproof import Outcome, Report, Rulebook, Subject
+from wireproof_plugins.builtin.regression.partial_facts import Undecided
+from wireproof_plugins.builtin.regression.replay import Rehearsed
+from wireproof_plugins.builtin.regression.suite import CALLS, Finding, Suite
+from wireproof_plugins.lib.matching.subjects import Request, Response
+
+Fate = Literal["remaining", "undecided", "fixed"]
+FATES: tuple[Fate, ...] = ("remaining", "undecided", "fixed")
+"""A finding has the first of these that any of its calls gives it."""
+
+
+def broken(report: Report) -> Any:
+    """The FAILs that the suite did not have, as JSON values."""
+    return to_builtins([Finding.of(found) for found in report.failures if not found.accepted])
+
+
+def findings_of(subject: Subject, outcomes: Iterable[Outcome]) -> Iterator[Finding]:
+    """The findings among a subject's outcomes, each with the place of its breach, if it has one."""
+    breaches = getattr(subject, "breaches", None)
+    places = {
+        (each.expected, each.observed): {"pointer": each.pointer, "keyword": each.keyword}
+        for each in (breaches if isinstance(breaches, tuple) else ())
+    }
+    for found in outcomes:
+        if found.verdict not in ("PASS", "INDETERMINATE"):
+            yield Finding.of(found, **places.get((found.expected, found.observed), {}))
+
+
+class Changes:
+    def __init__(self, rulebook: Rulebook, suite: Suite, rehearsed: Rehearsed) -> None:
+        self._rulebook, self._report = rulebook, rehearsed.report
+        self._findings = {each.id: each for each in suite.findings if each.rule in rulebook.rules}
+        self._known = set(self._findings)
+        self._fates: defaultdict[str, set[Fate]] = defaultdict(set)
+        for call, subjects in zip(suite.calls, rehearsed.subjects, strict=True):
+            judged = [(outcome, subject) for subject in subjects for outcome in rulebook.judge(subject)]
+            findings = [self._findings[name] for name in call.findings if name in self._findings]
+            is_partial = call.sampled or CALLS in suite.capped
+            unreached = self._unreached(subjects) | {each.rule for each in findings if is_partial}
+            self._follow(findings, judged, unreached)
+        on_the_whole = {name for name, rule in rulebook.rules.items() if rule.kind == "declared_status"}
+        self._follow(
+            [each for each in self._findings.values() if each.rule in on_the_whole],
+            [(outcome, None) for outcome in self._report.outcomes if outcome.rule in on_the_whole],
+            set(),
+        )
+        for found in self._report.findings:
+            self._fates[found.id].add("remaining")
+
+    def having(self, fate: Fate) -> list[Finding]:
+        return [
+            finding
+            for name, finding in self._findings.items()
+            if min(self._fates[name], key=FATES.index, default="undecided") == fate
+        ]
+
+    def report(self) -> Report:
+        """The contract's report. The findings that the suite already had are marked as accepted."""
+        rules = self._rulebook.rules
+        findings = tuple(
+            replace(found, accepted=found.id in self._known or rules[found.rule].kind == "coverage")
+            for found in self._report.findings
+        )
+        report = replace(self._report, findings=findings)
+        fates = {fate: self.having(fate) for fate in FATES}
+        return report.with_details(broke=broken(report), **to_builtins(fates))
+
+    def _follow(
+        self, findings: list[Finding], judged: Sequence[tuple[Outcome, Subject | None]], unreached: set[str]
+    ) -> None:
+        """Note what became of one call's findings."""
+        checks = {outcome.check for outcome, _ in judged}
+        by_rule: defaultdict[str, list[tuple[Outcome, Subject | None]]] = defaultdict(list)
+        for outcome, subject in judged:
+            by_rule[outcome.rule].append((outcome, subject))
+        for finding in findings:
+            # A renamed path variable, or `2XX` for `200`, gives the same finding another check and id.
+            is_renamed = finding.check not in checks
+            heirs = [each for each in by_rule[finding.rule] if is_renamed or each[0].check == finding.check]
+            same = {
+                outcome.id
+                for outcome, _ in heirs
+                if outcome.id == finding.id or (is_renamed and _words(outcome) == _words(finding))
+            }
+            self._known |= same
+            is_open = finding.rule in unreached or any(_leaves_open(finding, *each) for each in heirs)
+            self._fates[finding.id].add("remaining" if same else "undecided" if is_open else "fixed")
+
+    def _unreached(self, subjects: set[Subject]) -> set[str]:
+        """The rules that are silent only because the contract has no place for the call or its status."""
+        is_placed = any(isinstance(each, Request) and each.query is not None for each in subjects)
+        is_declared = any(
+            isinstance(each, Response) and isinstance(each.matched_status, str) for each in subjects
+        )
+        is_answered = any(isinstance(each, Response) and isinstance(each.status, int) for each in subjects)
+        silent = self._rulebook.rules.keys() - {each.rule for each in self._rulebook.judge(*subjects)}
+        if not is_placed:
+            return silent
+        is_lost = is_answered and not is_declared
+        return {name for name in silent if is_lost and self._rulebook.rules[name].kind.startswith("response")}
+
+
+def _words(found: Outcome | Finding) -> tuple[str, ...]:
+    return found.verdict, found.expected, found.observed
+
+
+def _leaves_open(finding: Finding, outcome: Outcome, subject: Subject | None) -> bool:
+    if outcome.verdict != "INDETERMINATE":
+        return False
+    breaches = getattr(subject, "breaches", None)
+    if isinstance(breaches, Undecided) and outcome.reason == breaches.reason:
+        return bool(finding.keyword) and any(
+            doubt.covers(finding.pointer, finding.keyword) for doubt in breaches.doubts
+        )
+    return True

@@ -1,0 +1,142 @@
+"""`wireproof regress`, `replay`, `save`, `list` and `open`."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wireproof import Engine, InputError, Report
+from wireproof_plugins.builtin.regression.changes import broken
+from wireproof_plugins.builtin.regression.projects import Store
+from wireproof_plugins.builtin.regression.run import record, replay
+from wireproof_plugins.builtin.regression.text import render_cases, render_changes
+from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.text import counted
+from wireproof_plugins.lib.command.config.levels import Levels
+from wireproof_plugins.lib.command.delivery import Delivery, delivers
+from wireproof_plugins.lib.command.gate.baseline import Accepted, Baseline
+from wireproof_plugins.lib.command.options import FILE, config_option, json_option, output_option, pack_option
+from wireproof_plugins.lib.command.output import emit, warn
+from wireproof_plugins.lib.command.traffic_options import contract_and_traffic, progress_bar
+
+LISTING_FORMAT = "wireproof.projects/1"
+
+id_option = click.option("--project-id", required=True, metavar="ID", help="The project's name in the store.")
+store_option = click.option(
+    "--store",
+    type=FILE,
+    default=".wireproof/projects",
+    show_default=True,
+    callback=lambda _context, _option, folder: Store(folder),
+    metavar="DIR",
+    help="The folder that holds projects.",
+)
+
+
+@click.command("regress")
+@contract_and_traffic
+@pack_option
+@config_option
+@output_option
+@click.pass_obj
+def regress_command(engine: Engine, /, output: Path | None, **choices: Any) -> None:
+    """Write a regression suite: one case for each distinct outcome, and no traffic value."""
+    with progress_bar() as progress:
+        _, suite = record(engine, progress=progress, **choices)
+    emit(suite.text(), output)
+    verdicts = Counter(case.verdict for case in suite.cases)
+    tally = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(verdicts.items()))
+    warn(f"wrote {counted(len(suite.cases), 'case')}{f' to {output}' if output else ''}: {tally}")
+    if suite.capped:
+        warn(f"there were too many to keep all: {', '.join(suite.capped)}")
+
+
+@click.command("replay")
+@click.argument("suite", type=FILE)
+@click.option("--contract", metavar="FILE", help="Judge the recorded structure against this contract.")
+@click.option(
+    "--server",
+    "servers",
+    multiple=True,
+    metavar="URL",
+    help="With --contract: where the API was really served. Repeatable.",
+)
+@pack_option
+@delivers
+@click.pass_obj
+def replay_command(engine: Engine, /, suite: Path, delivery: Delivery, **choices: Any) -> int:
+    """Judge a regression suite again, without its sources.
+
+    Exits 1 if a verdict changed or, with --contract, if that contract broke something.
+    """
+    report = replay(engine, suite, **choices)
+    if choices["contract"] is not None:
+        report = report.with_details(broke=broken(delivery.graded(report)))
+        return _accepting(report, delivery).deliver(report, text=render_changes)
+    # A rule's configured level grades its findings. It does not excuse a change in its verdicts.
+    return replace(delivery, levels=Levels({})).deliver(report, text=render_cases)
+
+
+def _accepting(report: Report, delivery: Delivery) -> Delivery:
+    """The findings that the suite already had join the baseline, so only new ones trip a gate."""
+    given = delivery.baseline.accepted if delivery.baseline else ()
+    known = {found.id for found in report.findings if found.accepted} - {entry.id for entry in given}
+    baseline = Baseline(accepted=(*given, *(Accepted(id=name) for name in sorted(known))))
+    gates = sorted({"regressions" if gate == "any" else gate for gate in delivery.gates})
+    return replace(delivery, baseline=baseline, gates=tuple(gates))
+
+
+@click.command("save")
+@contract_and_traffic
+@pack_option
+@config_option
+@id_option
+@store_option
+@click.pass_obj
+def save_command(engine: Engine, /, project_id: str, store: Store, **choices: Any) -> None:
+    """Judge traffic against a contract, and keep the results as a project."""
+    file = store.file(project_id)
+    with progress_bar() as progress:
+        report, suite = record(engine, progress=progress, **choices)
+    store.save(project_id, report, suite)
+    warn(f"saved {file}: {report.verdict}, {counted(len(report.findings), 'finding')}")
+
+
+@click.command("list")
+@store_option
+@json_option
+def list_command(store: Store, as_json: bool) -> int:
+    """List the saved projects."""
+    ids, rows = store.ids(), []
+    for project_id in ids:
+        try:
+            report = store.open(project_id)
+        except InputError as error:
+            warn(str(error))
+            continue
+        project = report.details["project"]
+        counts = {"findings": len(report.findings), "cases": len(project["cases"])}
+        rows.append({"id": project_id, "verdict": report.verdict, **counts, "sources": project["sources"]})
+    if as_json:
+        emit(dump_json({"format": LISTING_FORMAT, "projects": rows}))
+    elif not ids:
+        warn(f"{store.folder} holds no project")
+    else:
+        emit("".join(_line(row, max(map(len, ids))) for row in rows))
+    return 2 if len(rows) < len(ids) else 0
+
+
+def _line(row: dict[str, Any], width: int) -> str:
+    counts = f"{counted(row['findings'], 'finding')}, {counted(row['cases'], 'case')}"
+    return f"{row['id']:{width}}  {row['verdict']}: {counts}\n"
+
+
+@click.command("open")
+@id_option
+@store_option
+@delivers
+def open_command(project_id: str, store: Store, delivery: Delivery) -> int:
+    """Show a saved project's report. Exits 1 on drift."""
+    return delivery.deliver(store.open(project_id))

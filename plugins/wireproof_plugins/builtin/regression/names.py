@@ -1,0 +1,142 @@
+"""What a suite writes in place of a name that it may not keep."""
+
+import re
+from collections.abc import Container, Iterable
+from fnmatch import fnmatchcase
+from functools import cache, lru_cache
+from urllib.parse import unquote
+
+from wireproof_plugins.lib.base.names import is_ordinary
+from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
+from wireproof_plugins.lib.openapi.routing import Match, Miss, Router
+
+WORD, ID = "{word}", "{id}"
+"""Some text that reads as words, and some that does not."""
+MASKS = (ID, WORD)
+
+_VARIABLE = re.compile(r"\{[^{}]*\}")
+_MASK = re.compile(r"\{(?:word|id)\}")
+
+
+def mask(name: str) -> str:
+    # Stored suites are read by the same test that wrote them, so its answers are part of their format.
+    return WORD if is_ordinary(name) else ID
+
+
+def kept_name(name: str, declared: Container[str]) -> str:
+    return name if is_ordinary(name) or (name in declared and name not in MASKS) else ID
+
+
+def is_bare(values: Iterable[object]) -> bool:
+    """A cookie or form field with nothing after it, or only base64 padding, may itself be a value."""
+    return all(isinstance(value, str) and not value.strip("=") for value in values)
+
+
+def may_be_masked(name: str, kept: Container[str]) -> bool:
+    """Whether a name that is missing from `kept` may stand behind one of its masks."""
+    return name not in kept and mask(name) in kept
+
+
+class PathShapes:
+    """Paths with a mask for each value, as in `/v1/books/{id}`."""
+
+    def __init__(self, contract: Contract, router: Router) -> None:
+        self._contract, self._router = contract, router
+        self._bases = {segment for server in router.servers for segment in server.base}
+        self._templates = cache(self._templates_of)
+        self.rivals = cache(self._rivals)
+
+    def of(self, origin: str, path: str, found: Match | Miss) -> str:
+        segments = path.split("/")[1:]
+        if isinstance(found, Miss) and found.neighbours:  # the method is wrong, and the path has values
+            found = self._router.route(found.neighbours[0].method, origin, path) or found
+        if isinstance(found, Miss):
+            below = [_unmatched(segment) for segment in found.path.split("/")[1:]]
+        else:
+            values = iter(found[1])
+            below = _VARIABLE.sub(lambda _: _masked(next(values)), _route(found[0].operation.path)).split("/")
+        depth = len(segments) - len(below)
+        if below == [""] and segments[-1:] != [""]:  # the server's own URL, with no slash after it
+            depth, below = len(segments), []
+        return "/".join(("", *map(self._in_base, segments[:depth]), *below))
+
+    def _in_base(self, segment: str) -> str:
+        """As a server writes it, with a mask for a variable."""
+        if (text := unquote(segment)) in self._bases:
+            return segment
+        patterns = sorted(each for each in self._bases if each != "*" and fnmatchcase(text, each))
+        return patterns[0].replace("*", ID) if patterns else _masked(segment)
+
+    def _rivals(self, method: str, origin: str, shape: str) -> tuple[str, ...]:
+        """The paths that a call reaches only if a masked segment is one of their own."""
+        if not _MASK.search(shape):
+            return ()
+        segments = shape.split("/")[1:]
+
+        def called(path: str) -> Operation | None:
+            found = self._router.route(method, origin, standing_in(path))
+            return None if found is None or isinstance(found, Miss) else found[0].operation
+
+        def would_win(parts: list[str]) -> bool:
+            guess = "/".join(("", *map(_guessed, segments, parts)))
+            return called(guess) is not called(shape)
+
+        rivals = (
+            parts
+            for parts, end in self._templates(method)
+            if _may_match(segments, parts, end) and (end is not None or would_win(parts))
+        )
+        return tuple(sorted({_VARIABLE.sub("{}", "/".join(("", *parts))) for parts in rivals}))
+
+    def _templates_of(self, method: str) -> list[tuple[list[str], int | None]]:
+        """The segments of each path under each server, and the first that may span several."""
+        templates = []
+        for operation in self._contract.operations:
+            if operation.method in (method, ANY_METHOD):
+                spanning = {f"{{{name}}}" for name in operation.multi_segment_names()}
+                for base in {server.base for server in self._router.servers}:
+                    parts = [*base, *_route(operation.path).split("/")]
+                    templates.append((parts, min(map(parts.index, spanning & {*parts}), default=None)))
+        return templates
+
+
+def standing_in(shape: str) -> str:
+    """A path that routes as the shape does: no contract spells out this character."""
+    return _MASK.sub("\ue000", shape)
+
+
+def _route(template: str) -> str:
+    return re.split(r"[?#](?![^{]*\})", template)[0].removeprefix("/")
+
+
+def _masked(value: str) -> str:
+    return "/".join(segment and mask(unquote(segment)) for segment in value.split("/"))
+
+
+def _unmatched(segment: str) -> str:
+    return segment and kept_name(unquote(segment), ())
+
+
+def _may_match(segments: list[str], parts: list[str], end: int | None) -> bool:
+    """Whether the answer depends on what is masked."""
+    if end is None and len(segments) != len(parts):
+        return False
+    answers = set(map(_matches, segments, parts[:end]))
+    return False not in answers and (None in answers or (end is not None and end < len(parts) - 1))
+
+
+def _guessed(segment: str, part: str) -> str:
+    """What a segment would be if it matched."""
+    return segment if _matches(segment, part) else _VARIABLE.sub(ID, part).replace("*", ID)
+
+
+@lru_cache(65_536)
+def _matches(segment: str, part: str) -> bool | None:
+    form = _VARIABLE.sub("{}", part)
+    if form in ("{}", "*"):
+        return True
+    if not _MASK.search(segment):
+        return form != part or "*" in part or unquote(segment) == unquote(part)
+    if form == part and segment in MASKS and "*" not in part:
+        return None if part and mask(unquote(part)) == segment else False
+    return True if _MASK.sub("{}", segment) == form.replace("*", "{}") else None

@@ -1,0 +1,133 @@
+"""Writes and replays regression suites, for every door."""
+
+import dataclasses
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from wireproof import Engine, Pack, Report, Rulebook
+from wireproof_plugins.builtin.regression.cases import cases_of, replay_cases
+from wireproof_plugins.builtin.regression.changes import Changes, findings_of
+from wireproof_plugins.builtin.regression.recording import RecordingSurvey
+from wireproof_plugins.builtin.regression.replay import rehearse
+from wireproof_plugins.builtin.regression.suite import Sources, Suite
+from wireproof_plugins.lib.matching.drift import drift_rulebook
+from wireproof_plugins.lib.matching.matcher import DriftSurvey
+from wireproof_plugins.lib.openapi.servers import given_server
+from wireproof_plugins.lib.traffic.captures import Piece, open_captures
+from wireproof_plugins.lib.traffic.sharding import survey_pieces
+
+
+def record(
+    engine: Engine,
+    contract: str | Path,
+    traffic: Sequence[str | Path],
+    *,
+    servers: Sequence[str] = (),
+    packs: Sequence[str | Path] = (),
+    **workers: Any,
+) -> tuple[Report, Suite]:
+    """The report that `drift` would give, and the suite."""
+    rulebook = drift_rulebook(engine, packs)
+    survey = RecordingSurvey(engine, rulebook, contract, servers)
+    pieces, digests = _digesting(open_captures(engine, traffic, besides=Path(contract)))
+    report = survey_pieces(survey, pieces, **workers)
+    text = survey.contract.version.root.file.text
+    sources = Sources(
+        _file_digest(Path(contract))
+        if Path(contract).is_file()
+        else hashlib.sha256(text.encode()).hexdigest(),
+        tuple(sorted(each() for each in digests)),
+    )
+    complete = report.coverage["complete"]
+    cases, witnesses = cases_of(engine, rulebook, survey.kept.witnesses.kept(), sources, complete=complete)
+    calls, findings = survey.structure(report)
+    suite = Suite(
+        sources=sources,
+        packs=tuple(_choice(engine, pack) for pack in rulebook.packs),
+        servers=tuple(sorted({str(given_server(url)) for url in servers})),  # without any userinfo
+        complete=complete,
+        capped=survey.kept.capped(),
+        cases=cases,
+        witnesses=witnesses,
+        findings=tuple(findings),
+        calls=tuple(calls),
+    )
+    return report, _calibrated(suite, rulebook, survey)
+
+
+def replay(
+    engine: Engine,
+    file: Path,
+    *,
+    contract: str | Path | None = None,
+    servers: Sequence[str] = (),
+    packs: Sequence[str | Path] = (),
+) -> Report:
+    """Judge a suite's stored facts again or, given a contract, its recorded structure."""
+    suite = Suite.load(file)
+    rulebook = drift_rulebook(engine, packs or suite.packs)
+    if contract is None:
+        return replay_cases(engine, rulebook, suite)
+    rehearsed = rehearse(DriftSurvey(engine, rulebook, contract, servers or suite.servers), suite, str(file))
+    return Changes(rulebook, suite, rehearsed).report()
+
+
+def _calibrated(suite: Suite, rulebook: Rulebook, survey: RecordingSurvey) -> Suite:
+    """Makes the suite's own contract the zero point, so that it fixes nothing and breaks nothing.
+
+    Structure may prove a finding in other words than the values did, as for a `oneOf` whose branch a tag
+    chose. Such findings become known, and one that structure loses track of can only be undecided.
+    """
+    rehearsed = rehearse(survey, suite, "")
+    reported = {found.id for found in rehearsed.report.findings}
+    lost = {finding.id for finding in Changes(rulebook, suite, rehearsed).having("fixed")}
+    findings, calls = {finding.id: finding for finding in suite.findings}, []
+    for call, subjects in zip(suite.calls, rehearsed.subjects, strict=True):
+        proven = {each for subject in subjects for each in findings_of(subject, rulebook.judge(subject))}
+        names = set(call.findings) - lost
+        for finding in sorted(proven, key=repr):
+            if finding.id in reported:
+                findings.setdefault(finding.id, finding)
+                names.add(finding.id)
+        calls.append(replace(call, findings=tuple(sorted(names))))
+    ordered = sorted(findings.values(), key=lambda each: (each.operation, each.rule, each.about, each.id))
+    return replace(suite, findings=tuple(ordered), calls=tuple(calls))
+
+
+def _choice(engine: Engine, pack: Pack) -> str:
+    """What `--pack` takes to select it again."""
+    if pack.name in engine.packs and engine.packs[pack.name].resolve() == pack.folder.resolve():
+        return pack.name
+    return pack.folder.as_posix() if pack.folder.is_absolute() else f"./{pack.folder.as_posix()}"
+
+
+def _digesting(pieces: list[Piece]) -> tuple[list[Piece], list[Callable[[], str]]]:
+    """The pieces, and for each capture a function that gives its SHA-256 once they have been read."""
+    files = {piece.file for piece in pieces if piece.pipe is None}
+    digests: list[Callable[[], str]] = [partial(_file_digest, file) for file in files]
+
+    def tapped(piece: Piece) -> Piece:
+        """A pipe can be read only once, so it is hashed as it is judged."""
+        if (pipe := piece.pipe) is None:
+            return piece
+        digest = hashlib.sha256()
+        digests.append(digest.hexdigest)
+
+        def chunks() -> Iterator[bytes]:
+            for chunk in pipe:
+                digest.update(chunk)
+                yield chunk
+
+        return dataclasses.replace(piece, pipe=chunks())
+
+    return list(map(tapped, pieces)), digests
+
+
+def _file_digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

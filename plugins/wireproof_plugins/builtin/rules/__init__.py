@@ -1,0 +1,1 @@
+"""The commands that are about rules: finding, explaining, starting and proving them."""

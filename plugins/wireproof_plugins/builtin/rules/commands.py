@@ -1,0 +1,74 @@
+"""`packs`, `explain` and `new-pack`: discovering and writing rules."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+from wireproof import Engine, InputError, Pack
+from wireproof_plugins.builtin.rules.reference import explanation, installed_packs, pack_page
+from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.storage import write_atomically
+from wireproof_plugins.lib.base.text import counted, visible
+from wireproof_plugins.lib.command.options import FILE, json_option, pack_option
+from wireproof_plugins.lib.command.output import emit, warn
+
+
+@click.command()
+@pack_option
+@json_option
+@click.option("--reference", type=FILE, metavar="DIR", help="Write a Markdown page for each pack into DIR.")
+@click.pass_obj
+def packs(engine: Engine, packs: tuple[str, ...], as_json: bool, reference: Path | None) -> None:
+    """List the installed packs."""
+    chosen = _chosen(engine, packs)
+    if reference:
+        _make_folder(reference)
+        for pack in chosen:
+            write_atomically(reference / f"{pack.name}.md", pack_page(pack))
+    elif as_json:
+        emit(dump_json({"packs": [_as_json(pack) for pack in chosen]}))
+    else:
+        for pack in chosen:
+            line = f"{pack.name:16} {counted(len(pack.rules), 'rule'):9} {pack.description.strip()}"
+            emit(visible(line) + "\n")
+
+
+@click.command()
+@click.argument("name", metavar="RULE|KIND")
+@pack_option
+@click.pass_obj
+def explain(engine: Engine, name: str, packs: tuple[str, ...]) -> None:
+    """Show a rule, or the fields of a subject kind."""
+    emit(explanation(engine, name, _chosen(engine, packs)))
+
+
+@click.command("new-pack")
+@click.argument("folder", metavar="DIR", type=FILE)
+def new_pack(folder: Path) -> None:
+    """Start a pack of your own: one rule, its baseline and its fault."""
+    _make_folder(folder)
+    if any(folder.iterdir()):
+        raise InputError(f"{folder}: not empty; a new pack needs a folder of its own")
+    name = "-".join(re.findall(r"[a-z0-9]+", folder.resolve().name.lower())) or "house"
+    for template in sorted((Path(__file__).parent / "new_pack").iterdir()):
+        write_atomically(folder / template.name, template.read_text("utf-8").replace("PACK_NAME", name))
+    warn(f"wrote the pack '{name}'; prove it with: wireproof selftest --pack {shlex.quote(f'{folder}/')}")
+
+
+def _chosen(engine: Engine, choices: tuple[str, ...]) -> Iterable[Pack]:
+    return engine.rulebook(choices).packs if choices else installed_packs(engine, warn)
+
+
+def _as_json(pack: Pack) -> dict[str, object]:
+    rules = [{"id": r.id, "title": r.title, "level": r.level, "severity": r.severity} for r in pack.rules]
+    return {"name": pack.name, "version": pack.version, "description": pack.description, "rules": rules}
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be made a folder ({error.strerror})") from None

@@ -1,0 +1,89 @@
+"""`wireproof selftest`: the mutation harness, and a check of the installation."""
+
+from collections.abc import Iterable
+
+import click
+from msgspec import Struct, to_builtins
+
+from wireproof import Engine, Harness, Pack
+from wireproof_plugins.builtin.rules.hermes_scan import Scan, scan_plugin
+from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.text import counted, visible
+from wireproof_plugins.lib.command.options import json_option, pack_option
+from wireproof_plugins.lib.command.output import emit
+
+
+class PackResult(Struct):
+    name: str
+    rules: list[str]
+    missed: dict[str, list[str]]
+    problems: list[str]
+
+
+@click.command()
+@pack_option
+@json_option
+@click.pass_obj
+def selftest(engine: Engine, packs: tuple[str, ...], as_json: bool) -> int:
+    """Prove that every rule passes on good input and fires on its fault."""
+    results = [_prove(engine, pack) for pack in engine.rulebook(packs or ["all"]).packs]
+    problems = [problem for result in results for problem in result.problems]
+    scan = None
+    if not packs:
+        scan, scan_problems = _hermes_scan()
+        problems += _installation_problems(engine) + scan_problems
+    rules = {rule for result in results for rule in result.rules}
+    missed = sorted({rule for result in results for rule in result.missed})
+    if as_json:
+        summary = {"rules": len(rules), "caught": len(rules) - len(missed), "missed": missed}
+        emit(dump_json(summary | to_builtins({"problems": problems, "packs": results, "hermes": scan})))
+    else:
+        lines = [
+            *_lines(results),
+            *([_scan_line(scan)] if scan else []),
+            *problems,
+            f"{len(rules) - len(missed)} of {counted(len(rules), 'rule')} caught",
+        ]
+        emit("".join(f"{visible(line)}\n" for line in lines))
+    return int(bool(missed or problems))
+
+
+def _prove(engine: Engine, pack: Pack) -> PackResult:
+    harness = Harness(engine, pack)
+    missed = {rule.id: problems for rule in pack.rules if (problems := harness.rule_problems(rule))}
+    problems = [
+        f"{pack.name}: {problem}" for name in pack.baselines for problem in harness.baseline_problems(name)
+    ]
+    return PackResult(pack.name, [rule.id for rule in pack.rules], missed, problems)
+
+
+def _installation_problems(engine: Engine) -> list[str]:
+    offers = (
+        engine.subjects,
+        engine.observers,
+        engine.readers,
+        engine.formats,
+        engine.commands,
+        engine.tools,
+    )
+    return engine.problems + [problem for registry in offers for problem in registry.usable()[1]]
+
+
+def _hermes_scan() -> tuple[Scan | None, list[str]]:
+    try:
+        scan = scan_plugin()
+    except ImportError as error:
+        return None, [f"Hermes is installed, but its scanner failed to load: {error}"]
+    return scan, ["Hermes would not install the directory plugin"] if scan and not scan.allowed else []
+
+
+def _scan_line(scan: Scan) -> str:
+    installing = "allowed" if scan.allowed else "not allowed"
+    return f"Hermes plugin scan: {scan.verdict}, installing {installing}, {counted(scan.findings, 'finding')}"
+
+
+def _lines(results: Iterable[PackResult]) -> Iterable[str]:
+    for result in results:
+        yield f"{result.name}: {len(result.rules) - len(result.missed)} of {len(result.rules)} caught"
+        for rule, problems in result.missed.items():
+            yield from (f"  MISSED {rule}: {problem}" for problem in problems)

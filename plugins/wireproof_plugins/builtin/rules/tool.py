@@ -1,0 +1,14 @@
+"""The agent tool `wireproof_explain`."""
+
+from wireproof import Engine, InputError, ToolError
+from wireproof_plugins.builtin.rules.reference import explanation, installed_packs
+from wireproof_plugins.lib.tools.declaration import Json, own_tool
+
+
+@own_tool
+def wireproof_explain(engine: Engine, arguments: Json) -> Json:
+    problems: list[str] = []
+    try:
+        return {"text": explanation(engine, arguments["rule"], installed_packs(engine, problems.append))}
+    except InputError as error:
+        raise ToolError("; ".join([str(error), *problems]), field="rule") from None

@@ -1,0 +1,75 @@
+"""A server that we start, and talk to in lines of JSON."""
+
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Self, cast
+
+from wireproof_plugins.builtin.surface.client.session import Allowance, Message, ServerError
+
+_SECONDS_TO_LEAVE = 1
+
+
+class Stdio:
+    def __init__(self, command: Sequence[str], env: Mapping[str, str], cwd: str | None) -> None:
+        try:
+            self._process = subprocess.Popen(
+                command,
+                bufsize=0,  # so that stdin can be closed while a write to it is stuck
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,  # its log may hold secrets
+                env={**os.environ, **env},
+                cwd=cwd,
+                start_new_session=True,  # so that what it starts can be ended with it
+            )
+        except (OSError, ValueError) as error:
+            why = getattr(error, "strerror", "its command or environment is not valid")
+            raise ServerError(f"could not be started ({why})") from None
+        self._input = cast(io.FileIO, self._process.stdin)
+        self._output = io.BufferedReader(cast(io.FileIO, self._process.stdout))
+        self._allowance = Allowance()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            self._input.close()
+            if not failure:
+                self._wait()
+            self._end(by_force=False)
+            self._wait()
+        finally:
+            self._end(by_force=True)
+            self._process.wait()
+
+    @contextmanager
+    def send(self, message: Message, version: str | None) -> Iterator[Iterator[bytes]]:
+        with suppress(OSError):  # if it is gone, reading tells how
+            self._input.write(json.dumps(message).encode() + b"\n")
+        yield self._lines(message.get("method"))
+
+    def _lines(self, method: str | None) -> Iterator[bytes]:
+        while line := self._output.readline(self._allowance.left + 1):
+            yield self._allowance.take(line)
+        status = self._wait()
+        how = "closed its output" if status is None else f"exited with status {status}"
+        raise ServerError(f"{how} before answering {method}; run it by hand to see its log")
+
+    def _wait(self) -> int | None:
+        with suppress(subprocess.TimeoutExpired):
+            return self._process.wait(_SECONDS_TO_LEAVE)
+        return None
+
+    def _end(self, *, by_force: bool) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            if sys.platform == "win32":
+                self._process.kill()
+            else:
+                os.killpg(self._process.pid, signal.SIGKILL if by_force else signal.SIGTERM)

@@ -1,0 +1,160 @@
+"""Pairs the servers of two surfaces, and has the rules judge what differs."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Protocol
+
+from wireproof import Engine, Evidence, InputError, Ledger, Report, Rulebook, Sightings, Subject
+from wireproof_plugins.builtin.surface.changes import Change
+from wireproof_plugins.builtin.surface.facts import server_subjects, sketch_subjects
+from wireproof_plugins.builtin.surface.servers import Server, Surface, by_name
+from wireproof_plugins.builtin.surface.sketches import Sketch, ToolSketch
+from wireproof_plugins.builtin.surface.subjects import ServerFacts
+from wireproof_plugins.builtin.surface.wording import cut
+
+PACK = "tool-surface"
+KINDS = ("mcp_server", "mcp_listing", "mcp_item", "mcp_schema")
+
+Recorded = Server | Sketch
+
+
+class Servers(Protocol):
+    @property
+    def servers(self) -> Sequence[Recorded]: ...
+
+    @property
+    def failed(self) -> Sequence[str]: ...
+
+
+def paired_names(before: Servers, after: Servers) -> dict[str, str]:
+    """Each earlier server's later name. Two lone servers are one server, whatever they are called."""
+    earlier, later = _named(before), _named(after)
+    if len(earlier) == len(later) == 1 and not before.failed and not after.failed:
+        return dict(zip(earlier, later, strict=True))
+    return {name: name for name in earlier if name in later}
+
+
+class Comparison:
+    """`grade` applies a team's own levels, so that the changes are classed as the gate will see them."""
+
+    def __init__(
+        self,
+        rulebook: Rulebook,
+        before: Servers,
+        after: Servers,
+        grade: Callable[[Report], Report] = lambda report: report,
+    ) -> None:
+        self._grade = grade
+        self.changes: list[Change] = []
+        self.notes: list[str] = []
+        self._ledger = Ledger(rulebook)
+        self._complete = True
+        earlier, later, pairs = _named(before), _named(after), paired_names(before, after)
+        for name, old in earlier.items():
+            if name in pairs:
+                self._compare(pairs[name] or name, old, later[pairs[name]])
+            elif name in after.failed:
+                self._judge(name, [ServerFacts(operation=_where(name), state="failed")])
+            else:
+                self._judge(name, [ServerFacts(operation=_where(name), state="absent")])
+        for name in (name for name in later if name not in pairs.values()):
+            self._leave_out(name, "not in the baseline, so nothing was compared")
+        for name in (name for name in after.failed if name not in earlier):
+            self._leave_out(name, "failed, and is not in the baseline")
+        self.changes.sort(key=lambda change: change.order)
+
+    def report(self) -> Report:
+        return self._ledger.report({"complete": self._complete}, lambda position: Evidence("", position))
+
+    def _compare(self, name: str, old: Recorded, new: Recorded) -> None:
+        if old.name and new.name and old.name != new.name:
+            self._note(name, f"was named {cut(old.name)}; compared as the same server")
+        if isinstance(old, Server) and isinstance(new, Server):
+            self._judge(name, server_subjects(_where(name), old, new))
+            if old.lists.keys() != new.lists.keys():
+                self._leave_out(name, "one side is a tool list, so only tools were compared")
+        else:
+            self._compare_sketches(name, Sketch.of(old), Sketch.of(new))
+            if isinstance(old, Server) or isinstance(new, Server):
+                self._leave_out(name, "one side is a Sealmark report, so only what it holds was compared")
+        for was, now in _renames(old, new):
+            self._note(name, f"tool {cut(was)} may have been renamed to {cut(now)}")
+
+    def _compare_sketches(self, name: str, old: Sketch, new: Sketch) -> None:
+        only_baseline = old.names_only and not new.names_only
+        remark = " (baseline has no tool surface: names and annotations only)" if only_baseline else ""
+        changes = self._judge(name, sketch_subjects(_where(name), old, new), remark)
+        if old.names_only or new.names_only:
+            self._leave_out(name, "a report has no tool surface: compared by names and annotations only")
+        flagged = {change.tool for change in changes if change.counts}
+        for tool in sorted(
+            {change.tool for change in changes if change.tool and change.param} - flagged, key=str
+        ):
+            self._leave_out(
+                name, f"the schema of tool {tool} may have changed in more ways than its hash shows"
+            )
+
+    def _judge(self, server: str, subjects: Iterable[Subject], remark: str = "") -> list[Change]:
+        found = []
+        for subject in subjects:
+            self._ledger.record_whole(subject, Sightings(count=1))
+            outcomes = self._ledger.rulebook.judge(subject)
+            found += [(each, subject) for each in outcomes if each.gate == "drift" and each.verdict != "PASS"]
+        report = Report(coverage={"complete": True}).with_outcomes(outcome for outcome, _ in found)
+        graded = {finding.id: finding for finding in self._grade(report).findings}
+        changes = [
+            Change.of(
+                graded[outcome.id], subject, cut(server), "" if isinstance(subject, ServerFacts) else remark
+            )
+            for outcome, subject in found
+            if outcome.id in graded
+        ]
+        self.changes += changes
+        return changes
+
+    def _note(self, server: str, text: str) -> None:
+        self.notes.append(f"{_where(server)}: {text}" if server else text)
+
+    def _leave_out(self, server: str, why: str) -> None:
+        self._complete = False
+        self._note(server, why)
+
+
+def pipeline(_engine: Engine, rulebook: Rulebook, document: Any) -> Report:
+    """Judges a pack's baseline: two stored surfaces, under `before` and `after`. It starts nothing."""
+    if not isinstance(document, dict) or not {"before", "after"} <= document.keys():
+        raise InputError("a baseline for the pipeline 'surface' has the keys 'before' and 'after'")
+    before, after = (Surface.from_json(document[key], key) for key in ("before", "after"))
+    return Comparison(rulebook, before, after).report()
+
+
+def _named(side: Servers) -> dict[str, Recorded]:
+    return by_name((server.name, server) for server in side.servers)
+
+
+def _where(server: str) -> str:
+    return f"server {cut(server)}" if server else ""
+
+
+def _renames(old: Recorded, new: Recorded) -> Iterator[tuple[str, str]]:
+    """A tool that went and one that came, with one name in two styles or with one definition."""
+    before, after = _tool_marks(old, new), _tool_marks(new, old)
+    came = {mark: name for name, marks in after.items() for mark in marks}
+    for name, marks in before.items():
+        if matches := [came[mark] for mark in marks if mark in came]:
+            yield name, matches[0]
+
+
+def _tool_marks(server: Recorded, other: Recorded) -> dict[str, list[Any]]:
+    """What could identify each tool that the other side lacks."""
+    kept = set(other.tools) if isinstance(other, Sketch) else {tool["name"] for tool in other.tools}
+    if isinstance(server, Sketch):
+        tools = [tool for name, tool in server.tools.items() if name not in kept]
+    else:
+        tools = [ToolSketch.of(tool) for tool in server.tools if tool["name"] not in kept]
+    return {
+        tool.name: [
+            "".join(filter(str.isalnum, tool.name.casefold())),
+            *([(tool.description_hash, tool.input_schema_hash)] if tool.description_length else []),
+        ]
+        for tool in tools
+    }

@@ -1,0 +1,174 @@
+"""Draws subjects from two recordings of one server."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from wireproof import Subject
+from wireproof_plugins.builtin.surface.schema.document import literal
+from wireproof_plugins.builtin.surface.schema.walk import schema_differences
+from wireproof_plugins.builtin.surface.servers import NAME_KEYS, Item, Server, by_name
+from wireproof_plugins.builtin.surface.sketches import HINTS, Sketch, as_object, sketch_differences
+from wireproof_plugins.builtin.surface.subjects import (
+    Difference,
+    ItemFacts,
+    Kind,
+    Listing,
+    SchemaFacts,
+    ServerFacts,
+    Side,
+)
+from wireproof_plugins.builtin.surface.wording import Digest, cut, digest, joined, sha, wording
+from wireproof_plugins.lib.base.text import some_of
+
+_NAMES_IN_A_GROUP = 10
+_COMPARED_APART: dict[Kind, tuple[str, ...]] = {
+    "tool": ("inputSchema", "outputSchema"),
+    "prompt": ("arguments",),
+    "resource": ("size",),  # which follows the content, not the offer
+    "resource template": (),
+}
+
+
+def server_subjects(where: str, old: Server, new: Server) -> Iterator[Subject]:
+    both_instruct = old.instructions is not None and new.instructions is not None
+    yield ServerFacts(
+        operation=where,
+        state="recorded",
+        version_before=old.version and cut(old.version),
+        version_after=new.version and cut(new.version),
+        instructions=wording(digest(old.instructions), digest(new.instructions)) if both_instruct else None,
+    )
+    for kind in (kind for kind in old.lists if kind in new.lists):
+        before, after = (by_name((i[NAME_KEYS[kind]], i) for i in side.lists[kind]) for side in (old, new))
+        yield from _listings(where, kind, before, after)
+        for name in sorted(before.keys() & after.keys()):
+            yield from _item_subjects(_offer(where, kind, name), before[name], after[name])
+
+
+def sketch_subjects(where: str, old: Sketch, new: Sketch) -> Iterator[Subject]:
+    comparable = old.resolved == new.resolved or None in (old.resolved, new.resolved)
+    yield ServerFacts(
+        operation=where,
+        state="recorded",
+        version_before=old.version and cut(old.version) if comparable else None,
+        version_after=new.version and cut(new.version),
+    )
+    names_only = old.names_only or new.names_only
+    yield from (_grouped_listings if names_only else _listings)(where, "tool", old.tools, new.tools)
+    for name in sorted(old.tools.keys() & new.tools.keys()):
+        was, now, offer = old.tools[name], new.tools[name], _offer(where, "tool", name)
+        description = wording(*((tool.description_hash, tool.description_length) for tool in (was, now)))
+        yield ItemFacts(
+            **offer,
+            description=None if names_only else description,
+            changed_annotations=_changed_annotations(was.hints, now.hints),
+        )
+        if not names_only:
+            yield from _schema_subjects(offer, "input", sketch_differences(was, now))
+
+
+def _offer(where: str, kind: Kind, name: str) -> dict[str, Any]:
+    operation = ", ".join(filter(None, (where, f"{kind} {cut(name)}")))
+    return {"operation": operation, "kind": kind, "name": cut(name)}
+
+
+def _listings(where: str, kind: Kind, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Listing]:
+    for name in sorted({*old, *new}):
+        yield Listing(
+            operation=where, kind=kind, name=cut(name), was_listed=name in old, is_listed=name in new
+        )
+
+
+def _grouped_listings(
+    where: str, kind: Kind, old: Mapping[str, Any], new: Mapping[str, Any]
+) -> Iterator[Listing]:
+    for was in (True, False):
+        if names := sorted(map(cut, old.keys() - new.keys() if was else new.keys() - old.keys())):
+            listed = some_of(names, _NAMES_IN_A_GROUP)
+            yield Listing(
+                operation=where, kind=kind, name=listed, was_listed=was, is_listed=not was, grouped=True
+            )
+
+
+def _item_subjects(offer: dict[str, Any], old: Item, new: Item) -> Iterator[Subject]:
+    kind = offer["kind"]
+    yield ItemFacts(
+        **offer,
+        description=wording(digest(old.get("description")), digest(new.get("description"))),
+        title=wording(_titles(old), _titles(new)),
+        changed_annotations=_changed_annotations(_annotations(kind, old), _annotations(kind, new)),
+        changed_fields=tuple(map(cut, _changed(_other_fields(kind, old), _other_fields(kind, new)))),
+    )
+    if kind in ("tool", "prompt"):
+        before, after = map(_input_schema if kind == "tool" else _arguments, (old, new))
+        yield from _schema_subjects(offer, "input", schema_differences(before, after, of_object=True))
+    if kind == "tool":
+        before, after = old.get("outputSchema"), new.get("outputSchema")
+        if before is not None and after is not None:
+            yield from _schema_subjects(offer, "output", schema_differences(before, after, of_object=False))
+        elif before is not after:
+            change = Difference(aspect="added" if before is None else "removed")
+            yield from _schema_subjects(offer, "output", {"": [change]})
+
+
+def _schema_subjects(
+    offer: dict[str, Any], side: Side, found: dict[str, list[Difference]]
+) -> Iterator[SchemaFacts]:
+    for path in sorted(found):
+        yield SchemaFacts(**offer, side=side, path=path, differences=tuple(found[path]))
+
+
+def _input_schema(tool: Item) -> Any:
+    return {} if tool.get("inputSchema") is None else tool["inputSchema"]
+
+
+def _arguments(prompt: Item) -> Any:
+    """A prompt's arguments, as the schema that they amount to."""
+    listed = prompt.get("arguments") or []
+    if not isinstance(listed, list) or not all(
+        isinstance(as_object(each).get("name"), str) for each in listed
+    ):
+        return {"arguments": listed}
+    named = by_name((argument["name"], argument) for argument in listed)
+    return {
+        "properties": {name: _without(argument, "name", "required") for name, argument in named.items()},
+        "required": [name for name, argument in named.items() if argument.get("required")],
+    }
+
+
+def _titles(item: Item) -> Digest:
+    titles = item.get("title"), as_object(item.get("annotations")).get("title")
+    return joined(list({literal(title): title for title in titles if title is not None}.values()))
+
+
+def _annotations(kind: Kind, item: Item) -> Item:
+    return _without(as_object(item.get("annotations")), "title", *(["lastModified"] * (kind == "resource")))
+
+
+def _other_fields(kind: Kind, item: Item) -> Item:
+    fields = _without(item, "description", "title", *_COMPARED_APART[kind])
+    if isinstance(fields.get("annotations"), dict):
+        del fields["annotations"]
+    if fields.get("execution") == {"taskSupport": "forbidden"}:  # the default, which some SDKs spell out
+        del fields["execution"]
+    return fields
+
+
+def _without(item: Item, *keys: str) -> Item:
+    """Null is how several SDKs write a field that is not set."""
+    return {key: value for key, value in item.items() if key not in keys and value is not None}
+
+
+def _changed(old: Item, new: Item) -> list[str]:
+    return sorted(key for key in {*old, *new} if literal(old.get(key)) != literal(new.get(key)))
+
+
+def _changed_annotations(old: Item, new: Item) -> tuple[str, ...]:
+    def shown(value: Any) -> str:
+        if value is None:
+            return "unset"
+        is_token = isinstance(value, int | float) or value in ("true", "false")
+        return cut(literal(value)) if is_token else f"sha {sha(literal(value))[:8]}"
+
+    keys = sorted(_changed(old, new), key=lambda key: HINTS.index(key) if key in HINTS else len(HINTS))
+    return tuple(f"{cut(key)} {shown(old.get(key))} -> {shown(new.get(key))}" for key in keys)

@@ -1,1 +1,0 @@
-"""Recorded traffic beside an OpenAPI contract."""

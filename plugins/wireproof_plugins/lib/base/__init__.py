@@ -1,0 +1,1 @@
+"""Text, names, pointers and files: what every other library may use."""

@@ -1,0 +1,24 @@
+"""JSON as wireproof writes it."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+
+from wireproof_plugins.lib.base.text import is_visible
+
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7e]")
+
+
+def dump_json(document: Any) -> str:
+    """Indented JSON that is safe on a terminal: what would be invisible there is escaped."""
+    try:
+        text = msgspec.json.format(msgspec.json.encode(document)).decode()
+    except UnicodeEncodeError:  # half a surrogate pair, which only an escape can carry
+        text = json.dumps(document, indent=2, ensure_ascii=False)
+    if not text.isascii() or "\x7f" in text:
+        text = _BEYOND_ASCII.sub(
+            lambda found: found[0] if is_visible(found[0]) else json.dumps(found[0])[1:-1], text
+        )
+    return text + "\n"

@@ -1,0 +1,104 @@
+"""What the config file and the environment set for one command."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from wireproof import Engine, InputError, nearest, parse_document, read_text
+from wireproof_plugins.lib.base.storage import check_stored
+from wireproof_plugins.lib.command.config.environment import environment_settings
+from wireproof_plugins.lib.command.config.levels import Levels
+
+CONFIG_FORMAT = "wireproof.config/1"
+_USUAL_NAMES = ("wireproof.yaml", "wireproof.yml")
+_ABOUT_A_CONTRACT = ("packs", "min_coverage")
+
+
+class Config:
+    def __init__(self, engine: Engine, file: Path | None, command: str, *, takes_contract: bool) -> None:
+        """With no `file`, the one in the working folder is read, if there is one."""
+        self._engine = engine
+        self._file = file or next((Path(name) for name in _USUAL_NAMES if os.path.lexists(name)), None)
+        self._document = self._load(self._file) if self._file else {}
+        shared, own = self._document, self._document.get("commands", {}).get(command, {})
+        inherited = {
+            key: value
+            for key, value in self._flattened(shared).items()
+            if takes_contract or key not in _ABOUT_A_CONTRACT
+        }
+        self.values = inherited | self._flattened(own) | environment_settings(os.environ)
+        """Each setting by the last part of its key."""
+        self._rules: dict[str, Any] = shared.get("rules", {}) | own.get("rules", {})
+
+    def levels(self, packs: Iterable[str]) -> Levels:
+        """The rules' levels. A rule may be of these packs, of any that the file names, or installed."""
+        sections = self._document, *self._document.get("commands", {}).values()
+        named = (pack for section in sections for pack in self._flattened(section).get("packs", ()))
+        known: set[str] = set()
+        chosen = [pack for pack in packs if pack != "all"]
+        for name in (*chosen, *named, *sorted(self._engine.packs, key=_drift_first)):
+            if self._rules.keys() <= known:
+                break  # loading a pack takes time
+            with suppress(*(() if name in chosen else (InputError,))):
+                known.update(rule.id for rule in self._engine.pack(name).rules)
+        if unknown := min(self._rules.keys() - known, default=None):
+            raise InputError(
+                f"{self._file}: rules: no rule is named '{unknown}'{nearest(unknown.upper(), known)}"
+            )
+        return Levels(self._rules)
+
+    def _load(self, file: Path) -> dict[str, Any]:
+        document = parse_document(text := read_text(file), str(file))
+        if not isinstance(document, dict | None):
+            raise InputError(f"{file}: expected a mapping of settings, such as packs, rules and output")
+        document = check_stored({"format": CONFIG_FORMAT} | (document or {}), CONFIG_FORMAT, file)
+        with suppress(yaml.YAMLError):  # JSON that is not also YAML
+            _refuse_repeated_keys(yaml.compose(text, yaml.CSafeLoader), file)
+        for name in document.get("commands", ()):
+            if name not in self._engine.commands:
+                hint = nearest(name, self._engine.commands)
+                raise InputError(f"{file}: commands: no command is named '{name}'{hint}")
+        return document
+
+    def _flattened(self, section: dict[str, Any]) -> dict[str, Any]:
+        values = section.get("output", {}) | section.get("scope", {})
+        values |= {key: section[key] for key in ("packs", "servers") if key in section}
+        for key in values.keys() & {"packs", "servers", "fail_on"}:
+            values[key] = [values[key]] if isinstance(values[key], str) else values[key]
+        if "baseline" in values:
+            values["baseline"] = self._beside(values["baseline"])
+        if "packs" in values:
+            values["packs"] = list(map(self._pack, values["packs"]))
+        return dict(values)
+
+    def _pack(self, name: str) -> str:
+        if name == "all" or name in self._engine.packs:
+            return name
+        folder = self._beside(name)
+        return f"{folder}/" if "/" in name or os.access(folder, os.F_OK) else name
+
+    def _beside(self, path: str) -> Path:
+        return (self._file or Path()).parent / path
+
+
+def _refuse_repeated_keys(node: yaml.Node | None, file: Path) -> None:
+    """A second `output` would silently drop the gates of the first."""
+    if isinstance(node, yaml.MappingNode):
+        seen = set()
+        for key, value in node.value:
+            if key.value in seen:
+                raise InputError(f"{file}: line {key.start_mark.line + 1}: '{key.value}' is set twice")
+            seen.add(key.value)
+            _refuse_repeated_keys(value, file)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _refuse_repeated_keys(item, file)
+
+
+def _drift_first(pack: str) -> bool:
+    """Most configs are about those packs, which the run then loads in any case."""
+    return not pack.endswith("-drift")

@@ -1,0 +1,85 @@
+"""Options that mean the same on every command that has them."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wireproof import InputError
+
+Command = Callable[..., Any]
+FILE = click.Path(path_type=Path, readable=False)
+CONFIG = "wireproof.config"
+"""Where `config_option` leaves the `Config`, in the `meta` of the click context."""
+
+
+def comma_list(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(part.strip() for value in values for part in value.split(",") if part.strip())
+
+
+def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Several options as one decorator, listed in the order given."""
+
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _configure(context: click.Context, _option: click.Parameter, file: Path | None) -> None:
+    """Makes the settings the defaults of the command's options, so that a flag beats them."""
+    from wireproof_plugins.lib.command.config.settings import Config
+
+    command = context.command
+    takes_contract = any(each.name == "contract" and each.required for each in command.params)
+    config = Config(context.obj, file, context.info_name or "", takes_contract=takes_contract)
+    context.default_map = config.values
+    context.meta[CONFIG] = config
+
+
+config_option = click.option(
+    "--config",
+    type=FILE,
+    metavar="FILE",
+    envvar="WIREPROOF_CONFIG",
+    is_eager=True,
+    expose_value=False,
+    callback=_configure,
+    help="Settings. Default: wireproof.yaml in the working folder.",
+)
+pack_option = click.option(
+    "--pack",
+    "packs",
+    multiple=True,
+    callback=comma_list,
+    metavar="NAME|DIR|all",
+    help="Packs to use in place of the default ones. Repeatable, or a comma list.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Give JSON.")
+verbose_option = click.option("-v", "--verbose", is_flag=True, help="List all that is otherwise summed up.")
+
+
+def output_option(command: Command) -> Command:
+    """Adds `-o`, which never replaces another file that the command was given."""
+
+    @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write to a file, not to stdout.")
+    @wraps(command)
+    def with_output(*arguments: Any, output: Path | None, **given: Any) -> Any:
+        if output == Path("-"):
+            output = None
+        if output and os.path.realpath(output) in map(os.path.realpath, _files_among(given)):
+            raise InputError(f"-o would replace {output}, which this run also uses")
+        return command(*arguments, output=output, **given)
+
+    return with_output
+
+
+def _files_among(given: dict[str, Any]) -> Iterator[str | Path]:
+    for name, value in given.items():
+        if value and (isinstance(value, Path) or name in ("contract", "traffic")):
+            yield from value if isinstance(value, tuple) else [value]

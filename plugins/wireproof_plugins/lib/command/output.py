@@ -1,0 +1,32 @@
+"""Reports go to stdout or a file, as UTF-8 in any locale. All else goes to stderr."""
+
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from wireproof import InputError
+from wireproof_plugins.lib.base.storage import write_atomically
+from wireproof_plugins.lib.base.text import visible
+
+
+def emit(text: str, output: Path | None = None) -> None:
+    if output:
+        write_atomically(output, text)
+        return
+    try:
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again as it exits
+        if not isinstance(error, BrokenPipeError):  # when `head` has had enough, the verdict still stands
+            raise InputError(f"stdout: cannot be written ({error.strerror})") from None
+
+
+def warn(message: str) -> None:
+    click.echo(f"wireproof: {visible(message)}", err=True)
+
+
+def wants_colour(output: Path | None) -> bool:
+    return output is None and sys.stdout.isatty() and not os.environ.get("NO_COLOR")

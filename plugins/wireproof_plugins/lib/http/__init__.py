@@ -1,0 +1,1 @@
+"""HTTP itself: exchanges, header fields and media types."""

@@ -1,0 +1,131 @@
+"""One request and its response, as far as a recorder kept them. Nothing here is printable as it is."""
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
+
+from msgspec import Struct
+
+from wireproof import Unknown
+from wireproof_plugins.lib.base.names import path_template, printable_token
+
+NO_RESPONSE = Unknown("no response was recorded")
+NO_BODY_RECORDED = Unknown("the body was not recorded")
+NO_HEADERS_RECORDED = Unknown("the headers were not recorded")
+NOTHING_WITHHELD: Mapping[str, Unknown] = {}
+ALL_WITHHELD: Mapping[str, Unknown] = {"*": NO_HEADERS_RECORDED}
+
+_URL = re.compile(r"((?:[^/?#]*:)?//[^/?#]*)?([^?#]*)(?:\?([^#]*))?")
+_AUTHORITY = re.compile(r"(?:(https?):)?//(?:.*@)?(\[[0-9a-f:.]+\]|[\w.-]+)(?::(\d*))?")
+_JOINERS = {"cookie": "; ", "set-cookie": "\n"}
+
+
+class Message(Struct, gc=False):
+    headers: dict[str, str]
+    """By lower-case name. Repeats are joined by `, `; of Cookie by `; `; of Set-Cookie by a newline."""
+    withheld: Mapping[str, Unknown]
+    """Headers whose absence proves nothing, and why; `*` stands for all."""
+    content_type: str | Unknown | None
+    has_body: bool | Unknown
+    body: str | bytes | Unknown
+    cut: bool = False
+    """The recorder says that the body was longer than what it kept."""
+    fields: list[tuple[str, str | None]] | None = None
+    """A form that was recorded field by field, not as a body. A file's value is `None`."""
+
+    def header(self, name: str) -> str | Unknown | None:
+        """The header with this lower-case name; `None` only if it is proven absent."""
+        if (value := self.headers.get(name)) is not None:
+            return value.strip(" \t")
+        if name == "host" and ":authority" in self.headers:  # RFC 9113, section 8.3.1
+            return self.headers[":authority"]
+        return self.withheld.get(name, self.withheld.get("*"))
+
+
+UNANSWERED = Message({}, {"*": NO_RESPONSE}, NO_RESPONSE, NO_RESPONSE, NO_RESPONSE)
+
+
+class Exchange(Struct, gc=False):
+    method: str
+    origin: str | None
+    """`scheme://host[:port]`; `//host` or empty where a log leaves those out; `None` if not HTTP."""
+    path: str
+    """Still percent-encoded, as is the query."""
+    query: str
+    request: Message
+    status: int | Unknown
+    response: Message
+    started: str | None = None
+    """When the request began, as the recorder wrote it."""
+    from_cache: bool = False
+    """The browser answered from its own cache."""
+    by_browser: bool = False
+    """A browser made the recording, so it shows what the page was given, not what was on the wire."""
+    operation: str | None = None
+    """The contract's name for what was called, once a contract has placed the exchange."""
+
+    @property
+    def label(self) -> str:
+        """A printable name to group findings under."""
+        return self.operation or _label(self.method, self.path)
+
+
+@lru_cache(256)
+def _label(method: str, path: str) -> str:
+    return f"{printable_token(method)} {path_template(path)}"
+
+
+class Malformed(Struct, frozen=True):
+    """Stands in the place of a record that cannot be read. `problem` quotes nothing from it."""
+
+    problem: str
+
+
+def split_url(url: str) -> tuple[str | None, str, str]:
+    """The origin, path and query, as `Exchange` holds them. Userinfo and fragment are dropped."""
+    authority, path, query = _URL.match(url).groups("")  # type: ignore[union-attr]
+    if not authority:
+        return ("" if path.startswith("/") else None), path, query
+    return _origin(authority), path or "/", query
+
+
+@lru_cache(1024)
+def _origin(authority: str) -> str | None:
+    if not (parts := _AUTHORITY.fullmatch(authority.lower())):
+        return None
+    scheme, host, port = parts.groups("")
+    if not host.isascii():  # clients send the punycode of what a contract may spell out
+        with suppress(UnicodeError):
+            host = host.encode("idna").decode()
+    is_default = (scheme, port) in (("http", "80"), ("https", "443"), ("", "80"), ("", "443")) or not port
+    return f"{scheme and scheme + ':'}//{host}{'' if is_default else ':' + port}"
+
+
+def join_headers(lines: Iterable[tuple[str, str]]) -> dict[str, str]:
+    values: dict[str, list[str]] = {}
+    for name, value in lines:
+        values.setdefault(name.lower(), []).append(value.strip(" \t"))
+    return {name: _JOINERS.get(name, ", ").join(parts) for name, parts in values.items()}
+
+
+def content_length(headers: Mapping[str, str]) -> int:
+    """The Content-Length, or -1."""
+    text = headers.get("content-length", "").strip()
+    return int(text) if text.isdecimal() and len(text) < 20 else -1
+
+
+def may_have_body(method: str, status: int) -> bool:
+    """RFC 9110, sections 6.4.1 and 15.3.6."""
+    return status >= 200 and status not in (204, 205, 304) and method != "HEAD"
+
+
+def is_shorter(body: str | bytes, size: float) -> bool:
+    """Whether a recorded body has fewer than `size` bytes."""
+    return len(body) < size and (isinstance(body, bytes) or len(body.encode(errors="replace")) < size)
+
+
+@lru_cache(1024)
+def media_type_of(content_type: str) -> str:
+    """The lower-case `type/subtype`, without parameters."""
+    return re.split("[;,]", content_type, maxsplit=1)[0].strip().lower()

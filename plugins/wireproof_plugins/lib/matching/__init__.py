@@ -1,0 +1,1 @@
+"""From exchanges, and perhaps a contract, to subjects, coverage and a report."""

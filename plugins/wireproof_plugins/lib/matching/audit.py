@@ -1,0 +1,28 @@
+"""Judges traffic with no contract."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from wireproof import Engine, Report
+from wireproof_plugins.lib.matching.kinds import traffic_kinds
+from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.traffic.captures import open_captures
+from wireproof_plugins.lib.traffic.sharding import Progress, survey_pieces
+
+DEFAULT_PACKS = ("cors", "cache")
+
+
+def audit(
+    *traffic: str | Path,
+    packs: Sequence[str | Path] = (),
+    jobs: int | None = None,
+    cluster: str | None = None,
+    engine: Engine | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Judge captures by rules that need no contract: by default, the packs `cors` and `cache`."""
+    engine = engine or Engine()
+    survey = TrafficSurvey(engine, engine.rulebook(packs or DEFAULT_PACKS, traffic_kinds(engine)))
+    return survey_pieces(
+        survey, open_captures(engine, traffic), jobs=jobs, cluster=cluster, progress=progress
+    )

@@ -1,0 +1,71 @@
+"""The facts that requests and responses share about their content."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeAlias
+
+from wireproof import Unknown
+from wireproof_plugins.lib.http.exchange import Message, media_type_of
+from wireproof_plugins.lib.openapi.bodies import Inspect, body_inspector
+from wireproof_plugins.lib.openapi.media import UNLABELLED, is_json_type, select_media
+from wireproof_plugins.lib.openapi.model import Body
+from wireproof_plugins.lib.schema.inspection import CLEAN, Inspection, Inspectors, doubted
+from wireproof_plugins.lib.traffic.subjects import shown_media_type
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Labelled:
+    """What follows from a message's Content-Type alone."""
+
+    media_type: str | Unknown | None
+    matched_type: str | Unknown | None
+    json_declared: bool | Unknown
+    inspect: Inspect
+    when_empty: Inspection = CLEAN
+    """No content is the empty text, which a schema may refuse. It is never JSON, as `json_declared` tells."""
+
+
+ContentReading: TypeAlias = tuple[bool | Unknown, Labelled, Inspection]
+"""Whether there is a body, what its label implies, and what its schema says of it."""
+
+
+class ContentFacts:
+    def __init__(self, body: Body, inspectors: Inspectors) -> None:
+        self._content = content = body.content
+        self._inspectors = inspectors
+        self._label = lru_cache(16)(self._labelled)
+        self.declared_types = (
+            content if isinstance(content, Unknown) else tuple(media.name for media in content)
+        )
+
+    def read(self, message: Message) -> ContentReading:
+        is_sent, label = message.has_body, self._label(message.content_type)
+        if is_sent is True:
+            return True, label, label.inspect(message)
+        return is_sent, label, label.when_empty if is_sent is False else doubted(is_sent)
+
+    def _labelled(self, content_type: str | Unknown | None) -> Labelled:
+        shown, content = shown_media_type(content_type), self._content
+        if isinstance(content, Unknown):
+            return Labelled(shown, content, content, lambda _: doubted(content))
+        if not content:
+            return Labelled(shown, None, False, lambda _: CLEAN)
+        media = content_type if isinstance(content_type, Unknown) else select_media(content, content_type)
+        possible = content if media is None or isinstance(media, Unknown) else (media,)
+        json_declared = all(
+            is_json_type(media_type_of(each.name)) and self._inspectors.outlines.of(each.schema).types
+            for each in possible
+        )
+        if isinstance(media, Unknown):
+            return Labelled(shown, media, json_declared, lambda _: doubted(media))
+        if media is None:
+            return Labelled(shown, None, json_declared, lambda _: CLEAN)
+        media_type = media_type_of(str(content_type or UNLABELLED))
+        inspect = body_inspector(media, media_type, self._inspectors)
+        is_text = media_type.startswith("text/") or media_type.endswith("xml")
+        when_empty = (
+            inspect(Message({}, {}, media_type, False, ""))
+            if is_text and not is_json_type(media_type)
+            else CLEAN
+        )
+        return Labelled(shown, media.name, json_declared, inspect, when_empty)

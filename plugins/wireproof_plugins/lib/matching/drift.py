@@ -1,0 +1,55 @@
+"""Drift and coverage of traffic against a contract, for every door."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from wireproof import Engine, Report, Rulebook
+from wireproof_plugins.lib.matching.kinds import CONTRACT_SUBJECTS, traffic_kinds
+from wireproof_plugins.lib.matching.matcher import DriftSurvey
+from wireproof_plugins.lib.traffic.captures import open_captures
+from wireproof_plugins.lib.traffic.sharding import Progress, survey_pieces
+
+DEFAULT_PACKS = ("request-drift", "response-drift")
+
+
+def drift_rulebook(engine: Engine, packs: Sequence[str | Path] = ()) -> Rulebook:
+    return engine.rulebook(packs or DEFAULT_PACKS, {*CONTRACT_SUBJECTS, *traffic_kinds(engine)})
+
+
+def drift(
+    contract: str | Path,
+    *traffic: str | Path,
+    servers: Sequence[str] = (),
+    packs: Sequence[str | Path] = (),
+    jobs: int | None = None,
+    cluster: str | None = None,
+    roots: Sequence[Path] | None = None,
+    engine: Engine | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Judge captures against a contract.
+
+    `servers` replace the contract's own. `roots` are the folders that a `$ref` may reach: by default
+    the contract's folder and the working one. Raises `InputError` on unusable input.
+    """
+    engine = engine or Engine()
+    survey = DriftSurvey(engine, drift_rulebook(engine, packs), contract, servers, roots)
+    pieces = open_captures(engine, traffic, besides=Path(contract))
+    return survey_pieces(survey, pieces, jobs=jobs, cluster=cluster, progress=progress)
+
+
+def analyze(
+    contract: str | Path,
+    *traffic: str | Path,
+    servers: Sequence[str] = (),
+    jobs: int | None = None,
+    cluster: str | None = None,
+    engine: Engine | None = None,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Match captures to a contract's operations without judging them. Gives a report's `coverage`."""
+    engine = engine or Engine()
+    survey = DriftSurvey(engine, Rulebook([]), contract, servers)
+    pieces = open_captures(engine, traffic, besides=Path(contract))
+    return survey_pieces(survey, pieces, jobs=jobs, cluster=cluster, progress=progress).coverage

@@ -1,0 +1,29 @@
+"""The `traffic` pipeline: a baseline of named exchanges, and perhaps a `contract`, judged as real files."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from wireproof import Engine, InputError, Report, Rulebook
+from wireproof_plugins.lib.matching.matcher import DriftSurvey
+from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.traffic.baseline_har import har_of
+from wireproof_plugins.lib.traffic.captures import open_captures
+from wireproof_plugins.lib.traffic.sharding import survey_pieces
+
+
+def judge_baseline(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:
+    if not isinstance(baseline, dict):
+        raise InputError("a traffic baseline is a mapping from names to exchanges")
+    with TemporaryDirectory() as folder:
+        home = Path(folder)
+        traffic = home / "traffic.har"
+        traffic.write_text(
+            har_of(exchange for name, exchange in baseline.items() if name != "contract"), "utf-8"
+        )
+        survey = TrafficSurvey(engine, rulebook)
+        if "contract" in baseline:
+            (home / "contract").write_text(json.dumps(baseline["contract"]), "utf-8")
+            survey = DriftSurvey(engine, rulebook, "contract", home=home)
+        return survey_pieces(survey, open_captures(engine, [traffic]), jobs=1)

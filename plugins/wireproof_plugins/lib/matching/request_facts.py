@@ -1,0 +1,220 @@
+"""The subjects of a request to one operation.
+
+Each request is first reduced to a small reading. Most readings repeat, so subjects are built once for each.
+"""
+
+from typing import Any, TypeAlias
+
+from wireproof import Site, Subject, Unknown
+from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_name, printable_token
+from wireproof_plugins.lib.http.exchange import Exchange
+from wireproof_plugins.lib.matching.content import ContentFacts, ContentReading
+from wireproof_plugins.lib.matching.subjects import (
+    Alternative,
+    Credential,
+    DeclaredParameter,
+    Deprecation,
+    QueryKey,
+    Request,
+    RequestBody,
+    RequestValue,
+)
+from wireproof_plugins.lib.openapi.contract import NO_METHOD, Operation
+from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER, is_presented
+from wireproof_plugins.lib.openapi.parameters import REDACTED, WAS_REDACTED, Breaches, ParameterReader
+from wireproof_plugins.lib.openapi.paths import divisions, shared_segments
+from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pairs
+from wireproof_plugins.lib.schema.inspection import Inspectors
+
+_NO_PAIRS: Pairs = {}
+_ABSENT = False, ()
+
+ParameterReading: TypeAlias = tuple[bool | Unknown, Breaches]
+"""Whether it is sent, and how its value breaks its schema."""
+RequestReading: TypeAlias = tuple[
+    tuple[ParameterReading, ...], tuple[str, ...], tuple[bool | Unknown, ...], ContentReading
+]
+"""Each declared parameter, the query's keys, whether each security scheme is presented, and the body."""
+
+
+def is_preflight(exchange: Exchange) -> bool | Unknown:
+    if exchange.method != "OPTIONS":
+        return False
+    asked = exchange.request.header("access-control-request-method")
+    return asked if isinstance(asked, Unknown) else asked is not None
+
+
+def bare_request(exchange: Exchange, methods: tuple[str, ...] | Unknown, site: Site) -> Request:
+    """The one subject of a request that no readable operation describes."""
+    return Request(
+        operation=exchange.label,
+        site=site,
+        method=printable_token(exchange.method),
+        status=exchange.status,
+        preflight=is_preflight(exchange),
+        path_declared=methods != (),
+        declared_methods=methods
+        if isinstance(methods, Unknown)
+        else tuple(each for each in methods if each != NO_METHOD),
+    )
+
+
+class RequestFacts:
+    def __init__(self, operation: Operation, variables: list[str], inspectors: Inspectors) -> None:
+        self._operation = operation
+        self._promises = promises = operation.promises
+        self._variables = {name: index for index, name in enumerate(variables)}
+        self._readers = [
+            ParameterReader(parameter, inspectors)
+            for parameter in promises.parameters
+            if parameter.location != "path" or parameter.name in variables
+        ]
+        self._shared_segments = [
+            each for each in shared_segments(operation.path) if set(each[0]) <= set(variables)
+        ]
+        self._schemes = list(dict.fromkeys(scheme for schemes in promises.security for scheme in schemes))
+        defined = operation.version.schemes.values()
+        self._credential_keys = {scheme.key for scheme in defined if scheme.location == "query"}
+        if any((scheme.location, scheme.key) == ("authorization", "bearer") for scheme in defined):
+            self._credential_keys.add(TOKEN_PARAMETER)
+        self._names = self._credential_keys | {
+            each.name for each in promises.parameters if each.location in ("query", "cookie")
+        }
+        self._content = ContentFacts(promises.body, inspectors)
+
+    def read(self, exchange: Exchange, values: list[str]) -> RequestReading:
+        """`values` are those of the path's variables."""
+        request = exchange.request
+        if self._shared_segments:
+            values = self._redivided(values)
+        query = query_pairs(exchange.query) if exchange.query else _NO_PAIRS
+        parameters: tuple[ParameterReading, ...] = ()
+        for reader in self._readers:
+            parameters += (self._read_parameter(reader, exchange, values, query),)
+        presented = (
+            tuple([is_presented(scheme, request, query) for scheme in self._schemes]) if self._schemes else ()
+        )
+        return parameters, tuple(query), presented, self._content.read(request)
+
+    def sent(self, reading: RequestReading) -> set[str]:
+        """The labels of the parameters that the request has."""
+        pairs = zip(self._readers, reading[0], strict=True)
+        return {reader.parameter.label for reader, (is_sent, _) in pairs if is_sent is True}
+
+    def subjects(self, reading: RequestReading, status: int | Unknown) -> list[Subject]:
+        parameters, keys, presented, content = reading
+        operation, unread = self._operation, self._promises.unread_parameters
+        subjects: list[Subject] = []
+        deprecations = [
+            Deprecation("the operation", True, site=operation.node["deprecated"].site)
+        ] * self._promises.deprecated
+        for reader, (is_sent, breaches) in zip(self._readers, parameters, strict=True):
+            parameter = reader.parameter
+            location: Any = "query" if parameter.location == "querystring" else parameter.location
+            where: Any = {"operation": operation.name, "site": parameter.site}
+            if location != "path":
+                subjects.append(
+                    DeclaredParameter(status, location, parameter.name, parameter.required, is_sent, **where)
+                )
+            if is_sent is True:
+                subjects.append(RequestValue(status, location, parameter.name, breaches, **where))
+            if parameter.deprecated:
+                deprecations.append(Deprecation(parameter.label, is_sent, site=parameter.site))
+        where = {"operation": operation.name, "site": operation.node.site}
+        if unread is not None:
+            subjects.append(DeclaredParameter(status, "query", "*", unread, unread, **where))
+        request = Request(
+            method=operation.method,
+            status=status,
+            preflight=False,
+            path_declared=True,
+            declared_methods=(operation.method,),
+            query=self._query_keys(keys),
+            security=self._security(presented),
+            deprecations=tuple(deprecations),
+            **where,
+        )
+        return [*subjects, request, *self._body(content, status)]
+
+    def _redivided(self, values: list[str]) -> list[str]:
+        """`{id}-{slug}` divides `7-my-post` in two ways. One that the schemas accept is the one meant."""
+        readers = {each.parameter.name: each for each in self._readers if each.parameter.location == "path"}
+
+        def conforms(names: list[str], texts: list[str]) -> bool:
+            return all(
+                name not in readers or readers[name].in_text(text) == ()
+                for name, text in zip(names, texts, strict=True)
+            )
+
+        values = values.copy()
+        for names, separators in self._shared_segments:
+            span = slice(start := self._variables[names[0]], start + len(names))
+            if len(values[span]) == len(names) and not conforms(names, values[span]):
+                whole = "".join(map(str.__add__, values[span], [*separators, ""]))
+                values[span] = next(
+                    (each for each in divisions(whole, separators) if conforms(names, each)), values[span]
+                )
+        return values
+
+    def _read_parameter(
+        self, reader: ParameterReader, exchange: Exchange, values: list[str], query: Pairs
+    ) -> ParameterReading:
+        parameter = reader.parameter
+        if parameter.location == "path":
+            return True, reader.in_text(values[self._variables[parameter.name]])
+        if parameter.location == "query":
+            found = reader.in_pairs(query, self._names)
+        elif parameter.location == "querystring":
+            found = reader.in_text(exchange.query) if exchange.query else None
+        else:
+            is_cookie = parameter.location == "cookie"
+            header = exchange.request.header("cookie" if is_cookie else parameter.name.lower())
+            if not isinstance(header, str):
+                return _ABSENT if header is None else (header, ())
+            found = (
+                reader.in_pairs(cookie_pairs(header), self._names) if is_cookie else reader.in_text(header)
+            )
+            if found is None and REDACTED.fullmatch(header):
+                return WAS_REDACTED, ()
+        return _ABSENT if found is None else (True, found)
+
+    def _query_keys(self, names: tuple[str, ...]) -> tuple[QueryKey, ...]:
+        readers = [each for each in self._readers if each.parameter.location.startswith("query")]
+        declared = self._credential_keys.union(*(reader.keys(names, self._names) for reader in readers))
+        unread = self._promises.unread_parameters
+        others = any(reader.admits_any_key for reader in readers) or (False if unread is None else unread)
+        keys = {QueryKey(printable_name(name), name in declared or others) for name in names}
+        ordered = sorted(keys, key=lambda key: (key.declared is True, key.name))
+        return (
+            *ordered[:NAMES_KEPT],
+            *(QueryKey(MORE_NAMES, key.declared) for key in ordered[NAMES_KEPT:][:1]),
+        )
+
+    def _security(self, presented: tuple[bool | Unknown, ...]) -> tuple[Alternative, ...]:
+        credentials = {
+            scheme: Credential(scheme.name, it) for scheme, it in zip(self._schemes, presented, strict=True)
+        }
+        return tuple(
+            Alternative(
+                " + ".join(scheme.name for scheme in schemes),
+                tuple(credentials[scheme] for scheme in schemes),
+            )
+            for schemes in self._promises.security
+        )
+
+    def _body(self, reading: ContentReading, status: int | Unknown) -> list[Subject]:
+        is_sent, label, found = reading
+        where: Any = {"operation": self._operation.name, "site": self._promises.body.site}
+        body = RequestBody(
+            status=status,
+            sent=is_sent,
+            media_type=label.media_type,
+            declared_types=self._content.declared_types,
+            matched_type=label.matched_type,
+            required=self._promises.body.required,
+            read_only=found.hidden,
+            **where,
+        )
+        if is_sent is True and label.matched_type is not None:
+            return [body, RequestValue(status, "body", "", found.breaches, **where)]
+        return [body]

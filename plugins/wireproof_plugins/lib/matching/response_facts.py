@@ -1,0 +1,87 @@
+"""The subjects of a response from one operation, read and built in two steps as those of a request are."""
+
+from typing import TypeAlias
+
+from wireproof import Subject, Unknown
+from wireproof_plugins.lib.http.exchange import Message, may_have_body
+from wireproof_plugins.lib.matching.content import ContentFacts, ContentReading
+from wireproof_plugins.lib.matching.subjects import Response, ResponseBody, ResponseHeader
+from wireproof_plugins.lib.openapi.contract import Operation
+from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
+from wireproof_plugins.lib.schema.inspection import Inspectors
+
+HeaderReading: TypeAlias = tuple[bool | Unknown, Breaches | None]
+ResponseReading: TypeAlias = tuple[tuple[HeaderReading, ...], ContentReading | None]
+
+
+class ResponseFacts:
+    """For answers with one status."""
+
+    def __init__(self, operation: Operation, status: int | Unknown, inspectors: Inspectors) -> None:
+        self._name, self._status = operation.name, status
+        self._promises = promises = operation.promises
+        self._matched = (
+            status
+            if isinstance(status, Unknown)
+            else promises.status_key(status) or promises.unread_responses
+        )
+        self._headers: list[ParameterReader] = []
+        self._content: ContentFacts | None = None
+        if isinstance(self._matched, str) and isinstance(status, int):
+            declared = promises.responses[self._matched]
+            self._headers = [ParameterReader(header, inspectors) for header in declared.headers]
+            if may_have_body(operation.method, status):
+                self._content = ContentFacts(declared.body, inspectors)
+
+    def read(self, response: Message) -> ResponseReading:
+        headers = tuple([_read_header(reader, response) for reader in self._headers]) if self._headers else ()
+        return headers, self._content.read(response) if self._content else None
+
+    def subjects(self, reading: ResponseReading) -> list[Subject]:
+        name, promises, matched, (headers, content) = self._name, self._promises, self._matched, reading
+        declared = tuple(promises.responses)
+        subjects: list[Subject] = [
+            Response(self._status, declared, matched, operation=name, site=promises.responses_site)
+        ]
+        if not isinstance(matched, str):
+            return subjects
+        for reader, (is_sent, breaches) in zip(self._headers, headers, strict=True):
+            header = reader.parameter
+            subjects.append(
+                ResponseHeader(
+                    matched, header.name, header.required, is_sent, breaches, operation=name, site=header.site
+                )
+            )
+        if self._content and content:
+            is_sent, label, found = content
+            subjects.append(
+                ResponseBody(
+                    operation=name,
+                    site=promises.responses[matched].body.site,
+                    status=self._status,
+                    matched_status=matched,
+                    sent=is_sent,
+                    media_type=label.media_type,
+                    declared_types=self._content.declared_types,
+                    matched_type=label.matched_type,
+                    json_declared=label.json_declared,
+                    breaches=found.breaches,
+                    write_only=found.hidden,
+                    unlisted=found.unlisted,
+                )
+            )
+        return subjects
+
+
+def _read_header(reader: ParameterReader, response: Message) -> HeaderReading:
+    header = reader.parameter
+    value = response.header(name := header.name.lower())
+    if not isinstance(value, str):
+        return (False if value is None else value), None
+    if isinstance(header.required, Unknown):  # its declaration cannot be read
+        return True, header.required
+    if not (header.schema or header.media):
+        return True, None
+    if "\n" not in value and name != "set-cookie":
+        return True, reader.in_text(value)
+    return True, reader.in_lines(value.split("\n"))

@@ -1,0 +1,156 @@
+"""The facts that an exchange gives beside its contract."""
+
+from typing import Literal
+
+from wireproof import Record, Subject, Unknown
+from wireproof_plugins.lib.schema.breaches import Breach
+from wireproof_plugins.lib.schema.properties import Property
+
+
+class QueryKey(Record, frozen=True):
+    name: str
+    """`*` if it does not look like a word."""
+    declared: bool | Unknown
+    """A parameter or a security scheme accounts for it."""
+
+
+class Credential(Record, frozen=True):
+    scheme: str
+    """The contract's name for the security scheme."""
+    presented: bool | Unknown
+    """The request carries a credential of this kind. Whether it is a good one is not known."""
+
+
+class Alternative(Record, frozen=True):
+    name: str
+    """Its schemes, joined by `+`."""
+    credentials: tuple[Credential, ...]
+    """All of them are needed. With none, access is anonymous."""
+
+
+class Deprecation(Record, frozen=True):
+    name: str
+    """`the operation`, or a parameter."""
+    used: bool | Unknown
+    """The request uses it."""
+
+
+class Request(Subject, frozen=True):
+    """A request under one of the contract's servers."""
+
+    method: str
+    """Such as `GET`."""
+    status: int | Unknown
+    """What the server answered."""
+    preflight: bool | Unknown
+    """A browser sent it to ask for leave to send another."""
+    path_declared: bool
+    """Some path of the contract matches."""
+    declared_methods: tuple[str, ...] | Unknown
+    """The operation's own method or, where none matches, all that the path declares."""
+    query: tuple[QueryKey, ...] | None = None
+    """The keys of the query string; none where no operation matches."""
+    security: tuple[Alternative, ...] = ()
+    """Any one of them is enough."""
+    deprecations: tuple[Deprecation, ...] = ()
+    """What the operation marks as deprecated."""
+
+
+class DeclaredParameter(Subject, frozen=True):
+    """A query, header or cookie parameter that the operation declares, in one request."""
+
+    status: int | Unknown
+    """What the server answered."""
+    location: Literal["query", "header", "cookie"]
+    """Where it travels."""
+    name: str
+    """As the contract writes it."""
+    required: bool | Unknown
+    """The contract requires it."""
+    sent: bool | Unknown
+    """The request has it."""
+
+
+class RequestValue(Subject, frozen=True):
+    """A parameter's value or a body that a request carries."""
+
+    status: int | Unknown
+    """What the server answered."""
+    location: Literal["path", "query", "header", "cookie", "body"]
+    """Where it travels."""
+    name: str
+    """The parameter's name; empty for a body."""
+    breaches: tuple[Breach, ...] | Unknown
+    """How it breaks its schema."""
+
+
+class Content(Subject, frozen=True):
+    status: int | Unknown
+    """What the server answered."""
+    sent: bool | Unknown
+    """The message has at least one byte of content."""
+    media_type: str | Unknown | None
+    """What the message calls its content, without parameters."""
+    declared_types: tuple[str, ...] | Unknown
+    """The media types and ranges that the contract lists. With none, it declares no body."""
+    matched_type: str | Unknown | None
+    """The most specific of them that covers the message's."""
+
+
+class RequestBody(Content, frozen=True):
+    """A request's body, or the lack of one."""
+
+    required: bool | Unknown
+    """The contract requires a body."""
+    read_only: tuple[Property, ...] | Unknown
+    """Properties in it that are marked `readOnly`."""
+
+
+class Response(Subject, frozen=True):
+    """The answer to a declared operation."""
+
+    status: int | Unknown
+    """Its status code."""
+    declared_statuses: tuple[str, ...]
+    """Such as `200`, `4XX` and `default`."""
+    matched_status: str | Unknown | None
+    """The most specific of them that covers the status."""
+
+
+class ResponseHeader(Subject, frozen=True):
+    """A header that the contract declares, in one response."""
+
+    matched_status: str
+    """The declared response that applies."""
+    name: str
+    """As the contract writes it."""
+    required: bool | Unknown
+    """The contract requires it."""
+    sent: bool | Unknown
+    """The response has it."""
+    breaches: tuple[Breach, ...] | Unknown | None
+    """How its value breaks its schema; none if it has no schema or is absent."""
+
+
+class ResponseBody(Content, frozen=True):
+    """The body of a declared response that HTTP allows to have one, or the lack of it."""
+
+    matched_status: str
+    """The declared response that applies."""
+    json_declared: bool | Unknown
+    """Every media type that could apply is JSON and has a schema."""
+    breaches: tuple[Breach, ...] | Unknown
+    """How it breaks the schema of its media type."""
+    write_only: tuple[Property, ...] | Unknown
+    """Properties in it that are marked `writeOnly`."""
+    unlisted: tuple[Property, ...] | Unknown
+    """Properties in it that their object neither lists nor forbids."""
+
+
+class DeclaredStatus(Subject, frozen=True):
+    """A response that the contract declares for an operation that was called and answered."""
+
+    status: str
+    """Such as `404`, `4XX` or `default`."""
+    times_seen: int
+    """How many responses in the whole capture it covers."""

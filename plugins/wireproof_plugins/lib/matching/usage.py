@@ -1,0 +1,64 @@
+"""What the traffic reached of the contract, by operation, status and parameter."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from wireproof_plugins.lib.matching.notes import Usage
+from wireproof_plugins.lib.openapi.contract import Operation
+
+
+def times_seen(operation: Operation, usage: Usage) -> dict[str, int]:
+    """For each declared response, how many answers it covers."""
+    seen = Counter[str | None]()
+    for status, count in usage.statuses.items():
+        seen[operation.promises.status_key(status)] += count
+    return {key: seen[key] for key in operation.promises.responses}
+
+
+def contract_coverage(operations: Sequence[Operation], usage: Mapping[str, Usage]) -> dict[str, Any]:
+    """An operation is exercised once a call to it is answered. Only those count towards the other totals."""
+    exercised = {
+        each.name: _row(each, used) for each in operations if (used := usage.get(each.name)) and used.statuses
+    }
+    rows = list(exercised.values())
+    statuses = [
+        (f"{row['operation']}: {key}", count)
+        for row in rows
+        for key, count in row["statuses"].items()
+        if key != "default"
+    ]
+    parameters = [
+        (f"{row['operation']}: {label}", sent) for row in rows for label, sent in row["parameters"].items()
+    ]
+    return {
+        "operations": _totals([(each.name, each.name in exercised) for each in operations]),
+        "statuses": _totals(statuses),
+        "parameters": _totals(parameters),
+        "by_operation": rows,
+    }
+
+
+def _totals(items: Sequence[tuple[str, int]]) -> dict[str, Any]:
+    never = [name for name, used in items if not used]
+    return {"declared": len(items), "exercised": len(items) - len(never), "never_exercised": never}
+
+
+def _row(operation: Operation, usage: Usage) -> dict[str, Any]:
+    promises = operation.promises
+    undeclared = {
+        str(status): count
+        for status, count in sorted(usage.statuses.items())
+        if not promises.status_key(status)
+    }
+    return {
+        "operation": operation.name,
+        "calls": usage.statuses.total() + usage.unanswered,
+        "statuses": times_seen(operation, usage),
+        "undeclared_statuses": undeclared,
+        "parameters": {
+            each.label: each.label in usage.parameters
+            for each in promises.parameters
+            if each.location != "path"
+        },
+    }

@@ -1,0 +1,66 @@
+"""Gives text from a URL, header or form the JSON type that its schema asks for."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice, product
+from typing import Any
+
+from msgspec import Raw
+
+from wireproof_plugins.lib.schema.outline import Outline
+
+_NUMBER = re.compile(r"(?:\+|(-))?0*((?:[0-9]+|(?=\.[0-9]))(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
+_WORDS = {"true": (True, "boolean"), "false": (False, "boolean"), "null": (None, "null"), "": (None, "null")}
+_DEEPEST = 32
+_MOST_RETYPINGS, _MOST_MEMBERS_RETYPED = 64, 100
+
+
+def coerce(value: Any, outline: Outline, depth: int = 0) -> Any:
+    """`value` is text, or lists and dicts of it. What spells no wanted type stays text."""
+    if isinstance(value, str):
+        if "array" in outline.types and not outline.types - {"array", "null"} and depth < _DEEPEST:
+            # Swagger nests arrays, each level with a delimiter of its own.
+            delimiter = outline.roots[0].delimiter
+            return coerce(value.split(delimiter) if delimiter else [value], outline, depth + 1)
+        return scalar(value, outline)
+    if isinstance(value, list):
+        return [coerce(item, outline.items, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {name: coerce(item, outline.child(name), depth + 1) for name, item in value.items()}
+    return value
+
+
+def retypings(value: Any, outline: Outline) -> Iterator[Any]:
+    """A coerced value, then the same with other types where alternatives or positions disagree on them."""
+    yield value
+    if isinstance(value, str) and len(outline.roots) > 1:
+        typed = (scalar(value, each) for each in outline.apart)
+        yield from islice((each for each in typed if not isinstance(each, str)), 1)
+    elif isinstance(value, list) and len(value) <= _MOST_MEMBERS_RETYPED:
+        items = product(*(retypings(item, outline.items) for item in value))
+        yield from map(list, islice(items, 1, _MOST_RETYPINGS))
+    elif isinstance(value, dict) and len(value) <= _MOST_MEMBERS_RETYPED:
+        members = product(*(retypings(item, outline.child(name)) for name, item in value.items()))
+        yield from (dict(zip(value, each, strict=True)) for each in islice(members, 1, _MOST_RETYPINGS))
+
+
+def scalar(text: str, outline: Outline) -> Any:
+    types = outline.types
+    typed: Any
+    if text in _WORDS:
+        typed, kind = _WORDS[text]
+    elif len(text) < 1000 and (number := _NUMBER.fullmatch(text)):
+        typed, kind = (
+            Raw(f"{number[1] or ''}{'0' * number[2].startswith('.')}{number[2]}".encode()),
+            "number",
+        )  # as written: no rounding
+    else:
+        return text
+    if kind in types and "string" not in types and len(types) == 1:
+        return typed
+    if (types - {"null"} or kind == "null") and kind not in types:
+        return text
+    # Text that a schema with no type accepts says little, so there the typed reading comes first.
+    if not types - {"null"} and kind != "null":
+        return typed if outline.accepts(typed) or not outline.accepts(text) else text
+    return text if outline.accepts(text) else typed

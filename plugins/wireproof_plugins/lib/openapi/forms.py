@@ -1,0 +1,204 @@
+"""Form and multipart bodies as the JSON objects that their schemas describe."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from msgspec import Raw
+
+from wireproof import Unknown
+from wireproof_plugins.lib.base.names import printable_media_type
+from wireproof_plugins.lib.base.pointers import escape
+from wireproof_plugins.lib.http.exchange import media_type_of
+from wireproof_plugins.lib.openapi.coercion import coerce, retypings
+from wireproof_plugins.lib.openapi.media import covers, is_json_type
+from wireproof_plugins.lib.openapi.model import Encoding, Media
+from wireproof_plugins.lib.openapi.styles import Decode, Pairs, from_form, from_pairs, keys_of, worst
+from wireproof_plugins.lib.schema.breaches import Breach
+from wireproof_plugins.lib.schema.compiled import encode
+from wireproof_plugins.lib.schema.inspection import Inspection, Inspector, combined, doubted, is_json
+from wireproof_plugins.lib.schema.outline import Outline
+
+_DEFAULT = Encoding(style="")
+_BYTES_RETYPED = 1 << 20  # each try reads the whole form again
+_DROPPED = Unknown("the content of an uploaded file was not recorded")
+
+
+class Part(NamedTuple):
+    name: str
+    text: str | None
+    """`None` for a file whose content the recorder dropped."""
+    media_type: str | None = None
+    headers: frozenset[str] | None = None
+    """Their names in lower case; `None` where the recorder kept fields alone."""
+
+
+def inspect_form(pairs: Pairs, decode: Decode, media: Media, inspector: Inspector) -> Inspection:
+    fields = dict(_fields(pairs, decode, media, inspector.outline))
+    found = inspector.inspect(text := encode(fields))
+    if found.conforms or isinstance(found.breaches, Unknown):
+        return found
+    retyped = islice(retypings(fields, inspector.outline), 1, 2 + _BYTES_RETYPED // len(text))
+    others = map(inspector.inspect, map(encode, retyped))
+    excused = {
+        f"/{escape(name)}"
+        for name, each in media.encodings.items()
+        if each.allow_empty and pairs.get(name) == [""]
+    }
+    breaches = tuple(each for each in found.breaches if _field_of(each) not in excused)
+    return next((each for each in others if each.conforms), found._replace(breaches=breaches))
+
+
+def _field_of(breach: Breach) -> str:
+    return "/".join(breach.pointer.split("/")[:2])
+
+
+def inspect_parts(parts: Iterable[Part], media: Media, inspector: Inspector) -> Inspection:
+    pairs: dict[str, list[str]] = {}
+    mislabelled, opaque = list[Breach](), dict[str, Unknown]()
+    for part in parts:
+        pairs.setdefault(part.name, []).append(part.text or "")
+        pointer = f"/{escape(part.name)}"
+        if part.text is None:
+            opaque[pointer] = _DROPPED
+        elif part.media_type and _is_foreign(part.media_type, inspector.outline.child(part.name)):
+            opaque[pointer] = Unknown(f"a schema on {printable_media_type(part.media_type)} cannot be judged")
+        if part.name in media.encodings:
+            mislabelled += _label_breaches(part, pointer, media)
+    found = inspect_form(pairs, str, media, inspector)
+    pieces = [Inspection(tuple(mislabelled)), found]
+    if not isinstance(found.breaches, Unknown):
+        fields = {each: _field_of(each) for each in found.breaches}
+        pieces[1] = found._replace(
+            breaches=tuple(each for each, field in fields.items() if field not in opaque)
+        )
+        pieces += (doubted(opaque[field]) for field in fields.values() if field in opaque)
+    return combined(pieces)
+
+
+def _is_foreign(media_type: str, field: Outline) -> bool:
+    """Whether a part's schema describes a structure in a syntax that is not read, such as XML or CSV."""
+    is_structured = field.types & {"array", "object"} and "string" not in field.types | field.items.types
+    is_read = is_json_type(media_type) or media_type == "text/plain"
+    return media_type.endswith("xml") or bool(is_structured and not is_read)
+
+
+def _label_breaches(part: Part, pointer: str, media: Media) -> Iterator[Breach]:
+    encoding = media.encodings[part.name]
+    wanted = encoding.media_types
+    if part.media_type and wanted and not any(covers(each, part.media_type) for each in wanted):
+        words = f"a part of type {' or '.join(wanted)} at {pointer}", printable_media_type(part.media_type)
+        yield Breach(pointer, "contentType", "", *words, site=media.site)
+    for name in encoding.required_headers:
+        if part.headers is not None and name not in part.headers:
+            yield Breach(
+                pointer,
+                "headers",
+                name,
+                f"a part with the header {name} at {pointer}",
+                "absent",
+                site=media.site,
+            )
+
+
+def multipart_parts(body: bytes, boundary: str, *, files_dropped: bool) -> list[Part] | None:
+    """`None` unless the body is whole, well-formed multipart."""
+    from python_multipart.multipart import MultipartParser, parse_options_header
+
+    headers: list[list[bytes]] = []
+    parts: list[tuple[list[list[bytes]], list[bytes]]] = []
+    ended = []
+
+    def on_part_begin() -> None:
+        nonlocal headers
+        headers = []
+        parts.append((headers, []))
+
+    def on_header(side: int, text: bytes) -> None:
+        headers[-1][side] += text
+
+    callbacks: Any = {
+        "on_part_begin": on_part_begin,
+        "on_header_begin": lambda: headers.append([b"", b""]),
+        "on_header_field": lambda data, start, end: on_header(0, data[start:end]),
+        "on_header_value": lambda data, start, end: on_header(1, data[start:end]),
+        "on_part_data": lambda data, start, end: parts[-1][1].append(data[start:end]),
+        "on_end": lambda: ended.append(True),
+    }
+    try:
+        parser = MultipartParser(boundary.encode(), callbacks)
+        parser.logger.disabled = True  # its warnings quote the body
+        parser.write(body[max(0, body.find(b"--" + boundary.encode())) :])  # past any preamble
+    except ValueError:
+        return None
+    found = []
+    for lines, chunks in parts:
+        named = {name.lower(): value for name, value in lines}
+        options = parse_options_header(named.get(b"content-disposition"))[1]
+        content, label = b"".join(chunks), named.get(b"content-type", b"").decode("latin-1")
+        is_dropped = files_dropped and not content and b"filename" in options
+        is_binary = b"filename" in options and not is_json_type(media_type_of(label))
+        text = None if is_dropped else content.decode("latin-1" if is_binary else "utf-8", "replace")
+        name = options.get(b"name", b"").decode(errors="replace")
+        found.append(
+            Part(
+                name, text, media_type_of(label) or None, frozenset(each.decode("latin-1") for each in named)
+            )
+        )
+    return found if ended else None
+
+
+def _fields(pairs: Pairs, decode: Decode, media: Media, outline: Outline) -> Iterator[tuple[str, Any]]:
+    unclaimed = dict(pairs)
+    for name, field in outline.properties.items():
+        encoding = media.encodings.get(name, _DEFAULT)
+        if name in pairs and not encoding.style:
+            yield (
+                name,
+                _by_content([decode(value) for value in unclaimed.pop(name, pairs[name])], field, encoding),
+            )
+            continue
+        # With no encoding given, clients write `tags[]` and `owner[name]` as readily as anything else.
+        if (
+            not encoding.style
+            and field.types & {"array", "object"}
+            and any(key.startswith(f"{name}[") for key in pairs)
+        ):
+            encoding = Encoding("deepObject")
+        keys = keys_of(name, unclaimed, encoding, field, outline.listed)
+        if own := {key: unclaimed.pop(key) for key in keys if key == name or key not in outline.listed}:
+            decoders: list[Decode] = (
+                [decode, unquote] if encoding.allow_reserved and decode is from_form else [decode]
+            )
+            readings = [each for way in decoders for each in from_pairs(name, own, encoding, field, way)]
+            yield name, _likeliest(readings or [""], field)
+    for name, values in unclaimed.items():
+        if name not in outline.properties:
+            yield name, _by_content([decode(value) for value in values], outline.others, _DEFAULT)
+
+
+def _by_content(texts: list[str], field: Outline, encoding: Encoding) -> Any:
+    """A field with no style: each item is plain text, or JSON if it is structured or declared so."""
+    declared = any(is_json_type(media_type_of(each)) for each in encoding.media_types)
+
+    def one(text: str, outline: Outline) -> Any:
+        is_structured = outline.types & {"array", "object"} and text.lstrip().startswith(("{", "["))
+        if (declared or is_structured) and is_json(text.encode()):
+            # A JSON file is also just a file.
+            return _likeliest([Raw(text.encode()), *[text] * ("string" in outline.types)], outline)
+        return coerce(text, outline)
+
+    is_single = len(texts) == 1 or "array" not in field.types
+    readings = [worst([one(text, field) for text in texts], field)] if is_single else []
+    if "array" in field.types:
+        readings.insert(
+            len(readings) if texts[0].lstrip().startswith("[") else 0,
+            [one(text, field.items) for text in texts],
+        )
+    return _likeliest(readings, field)
+
+
+def _likeliest(readings: list[Any], field: Outline) -> Any:
+    """The first reading that conforms, or else the first."""
+    return next(filter(field.accepts, readings), readings[0]) if len(readings) > 1 else readings[0]

@@ -1,0 +1,48 @@
+"""Which of the declared media types applies to a message: the most specific one."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from wireproof import Unknown
+from wireproof_plugins.lib.http.exchange import media_type_of
+from wireproof_plugins.lib.openapi.model import Media
+from wireproof_plugins.lib.schema.nodes import defect
+
+UNLABELLED = "application/octet-stream"  # RFC 9110, section 8.3
+_ONE_MEDIA_TYPE = re.compile(r"\s*(?:\*|[^/,;\s]+/[^/,;\s]+)\s*(?:;|$)")
+
+
+def parameters_of(content_type: str) -> dict[str, str]:
+    pairs = (part.partition("=") for part in content_type.split(";")[1:])
+    return {name.strip().lower(): value.strip().strip('"') for name, _, value in pairs}
+
+
+def is_json_type(media_type: str) -> bool:
+    return media_type.endswith(("/json", "+json"))
+
+
+def covers(declared: str, media_type: str) -> bool:
+    """Whether a declared type or range, such as `image/*` or `application/*+json`, includes a type."""
+    pattern = media_type_of(declared)
+    return pattern == media_type or ("*" in pattern and fnmatchcase(media_type, pattern))
+
+
+def select_media(content: Sequence[Media], content_type: str | None) -> Media | Unknown | None:
+    media_type = media_type_of(content_type or UNLABELLED)
+    sent = {name: value.lower() for name, value in parameters_of(content_type or "").items()}
+    ranked: dict[tuple[int, int, int, int], list[Media]] = {}
+    for media in content:
+        asked = {name: value.lower() for name, value in parameters_of(media.name).items()}
+        differing = {name for name in asked.keys() & sent.keys() if asked[name] != sent[name]}
+        if covers(media.name, media_type) and differing <= {"charset", "boundary"}:
+            pattern, agreeing = media_type_of(media.name), len(asked.items() & sent.items())
+            rank = -pattern.count("*"), len(pattern), agreeing, agreeing - len(asked)
+            ranked.setdefault(rank, []).append(media)
+    if not ranked:
+        unusable = (media.name for media in content if not _ONE_MEDIA_TYPE.match(media.name))
+        return next((defect(f"'{name}' is not a media type") for name in unusable), None)
+    best, *rivals = ranked[max(ranked)]
+    if any(rival.schema is not best.schema for rival in rivals):
+        return Unknown("several declared media types fit equally well")
+    return best

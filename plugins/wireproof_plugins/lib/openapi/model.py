@@ -1,0 +1,103 @@
+"""What an operation promises, the same for every version of the specification."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from wireproof import Site, Unknown
+from wireproof_plugins.lib.schema.dialect import Schema
+
+Location = Literal["path", "query", "querystring", "header", "cookie"]
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """How a value is written as text: by a style, or as a document of some media type."""
+
+    style: str = "form"
+    """Empty for a form field that is written by its media type."""
+    explode: bool = True
+    delimiter: str = ","
+    allow_reserved: bool = False
+    media_types: tuple[str, ...] = ()
+    required_headers: tuple[str, ...] = ()
+    """Of a multipart part, in lower case."""
+    allow_empty: bool = False
+    defect: Unknown | None = None
+    """The style is not one that its location has, so a value that does not fit may be written in it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Media:
+    name: str
+    """The media type or range, as the contract writes it."""
+    site: Site
+    schema: Schema | None = None
+    item_schema: Schema | None = None
+    encodings: dict[str, Encoding] = field(default_factory=dict)
+    unread: Unknown | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Parameter:
+    """A request parameter, or a response header."""
+
+    name: str
+    location: Location
+    site: Site
+    required: bool | Unknown = False
+    deprecated: bool = False
+    encoding: Encoding = field(default_factory=Encoding)
+    schema: Schema | None = None
+    media: Media | None = None
+
+    @cached_property
+    def label(self) -> str:
+        return f"{self.location} parameter {self.name}"
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    site: Site
+    content: tuple[Media, ...] | Unknown
+    """Empty where no body is declared."""
+    required: bool | Unknown = False
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    listed_at: Site
+    body: Body
+    headers: tuple[Parameter, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    """A security scheme, by what it looks like in a request."""
+
+    name: str
+    location: Literal["authorization", "header", "query", "cookie"] | Unknown
+    key: str = ""
+    """The name of the header, parameter or cookie; for `authorization`, the scheme in lower case."""
+    is_oauth: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Promises:
+    parameters: tuple[Parameter, ...]
+    unread_parameters: Unknown | None
+    body: Body
+    responses: dict[str, Response]
+    """By `200`, `2XX` or `default`."""
+    unread_responses: Unknown | None
+    """Why a status that none of them covers may be declared all the same."""
+    responses_site: Site
+    security: tuple[tuple[Scheme, ...], ...]
+    """Alternatives, each of schemes that must all be presented."""
+    deprecated: bool
+
+    def status_key(self, status: int) -> str | None:
+        """The most specific declared response that covers a status."""
+        return next(
+            (key for key in (str(status), f"{status // 100}XX", "default") if key in self.responses), None
+        )

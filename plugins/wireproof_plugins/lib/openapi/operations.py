@@ -1,0 +1,239 @@
+"""Reads an operation's promises. `OpenApi3` has what the versions share; swagger2.py has the rest."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, get_args
+
+from wireproof import Unknown
+from wireproof_plugins.lib.openapi.model import (
+    Body,
+    Encoding,
+    Location,
+    Media,
+    Parameter,
+    Promises,
+    Response,
+    Scheme,
+)
+from wireproof_plugins.lib.schema.dialect import Schema, Schemas
+from wireproof_plugins.lib.schema.nodes import Node, defect
+
+_STATUS = re.compile(r"[1-9](?:[0-9]{2}|[xX]{2})|default|\*")
+_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
+_STYLES = {
+    "path": ("simple", "label", "matrix"),
+    "query": ("form", "spaceDelimited", "pipeDelimited", "deepObject"),
+    "header": ("simple",),
+    "cookie": ("form", "cookie"),
+}
+
+
+def declared_parameters(path_item: Node, operation: Node) -> Iterator[Node | Unknown]:
+    """The path's parameters, then the operation's, which override them."""
+    for owner in (path_item, operation):
+        listed = owner["parameters"]
+        if listed.value is not None and not isinstance(listed.value, list):
+            yield defect(f"#{listed.pointer} is not a list")
+        for item in listed.items():
+            node = item.resolved()
+            is_named = isinstance(node, Unknown) or (
+                node.get("name") is not None and isinstance(node.get("in"), str)
+            )
+            yield node if is_named else defect(f"#{item.pointer} has no name or no location")
+
+
+class OpenApi3:
+    ignored_headers: tuple[str, ...] = ("accept", "content-type", "authorization")
+    body_locations: tuple[str, ...] = ()
+
+    def __init__(self, root: Node, schemas: Schemas) -> None:
+        self.root = root
+        self.schemas = schemas
+
+    def promises(self, method: str, path_item: Node, operation: Node) -> Promises:
+        nodes: dict[tuple[str, str], Node] = {}
+        unread = None
+        for node in declared_parameters(path_item, operation):
+            if isinstance(node, Unknown):
+                unread = node
+            elif (location := node.get("in")) in (*get_args(Location), *self.body_locations):
+                name = str(node.get("name"))
+                nodes[location, name.lower() if location == "header" else name] = node
+            else:
+                unread = defect(f"#{node.pointer} has the location '{location}'")
+        parameters = [
+            self.parameter(node, str(node.get("name")), node.get("in"))
+            for (location, name), node in sorted(nodes.items())
+            if location not in self.body_locations
+            and not (location == "header" and name in self.ignored_headers)
+        ]
+        body = self.request_body(operation, list(nodes.values()), unread)
+        if self.schemas.dialect == "3.0" and method in ("GET", "HEAD", "DELETE"):
+            body = replace(body, required=False)  # OpenAPI 3.0 has consumers ignore it for these methods
+        responses = operation["responses"]
+        statuses, unread_statuses = _statuses(responses)
+        security = self.root["security"] if operation.get("security") is None else operation["security"]
+        return Promises(
+            parameters=tuple(parameters),
+            unread_parameters=unread,
+            body=body,
+            responses={key: self._response(operation, node) for key, node in statuses.items()},
+            unread_responses=unread_statuses,
+            responses_site=(responses if responses.value else operation).site,
+            security=self._security(security),
+            deprecated=operation.get("deprecated") is True,
+        )
+
+    def servers(self, path_item: Node, operation: Node) -> list[Any]:
+        """The Server Objects that apply."""
+        listed = operation.get("servers") or path_item.get("servers") or self.root.get("servers")
+        return listed if isinstance(listed, list) else []
+
+    @cached_property
+    def schemes(self) -> dict[str, Scheme]:
+        return {
+            name: _scheme(name, node.resolved()) for name, node in self.scheme_definitions().members().items()
+        }
+
+    def scheme_definitions(self) -> Node:
+        return self.root["components"]["securitySchemes"]
+
+    def parameter(self, node: Node, name: str, location: Location) -> Parameter:
+        content = self.content(node)
+        return Parameter(
+            name,
+            location,
+            node.site,
+            required=is_required(node),
+            deprecated=node.get("deprecated") is True,
+            encoding=self.encoding(node, location),
+            schema=self.parameter_schema(node),
+            media=content[0] if content else None,
+        )
+
+    def parameter_schema(self, node: Node) -> Schema | None:
+        return self.schemas.optional(node["schema"])
+
+    def encoding(self, node: Node, location: str) -> Encoding:
+        styles = _STYLES.get(location, ("form",))
+        style = node.get("style") if node.get("style") in styles else styles[0]
+        explode = (
+            node.get("explode") if isinstance(node.get("explode"), bool) else style in ("form", "cookie")
+        )
+        is_usable = node.get("style") in (None, style)
+        return Encoding(
+            style,
+            explode,
+            _DELIMITERS.get(style, ","),
+            allow_reserved=node.get("allowReserved") is True,
+            allow_empty=node.get("allowEmptyValue") is True,
+            defect=None if is_usable else defect(f"'style' is not usable at #{node.pointer}"),
+        )
+
+    def request_body(self, operation: Node, parameters: list[Node], unread: Unknown | None) -> Body:
+        if operation.get("requestBody") is None:
+            return Body(operation.site, ())
+        if isinstance(node := operation["requestBody"].resolved(), Unknown):
+            return Body(operation["requestBody"].site, node, node)
+        content = self.content(node) or defect(f"#{node.pointer} has no content")
+        return Body(node.site, content, is_required(node))
+
+    def response_body(self, operation: Node, response: Node) -> Body:
+        return Body(response.site, self.content(response))
+
+    def content(self, owner: Node) -> tuple[Media, ...]:
+        return tuple(self._media(name, node) for name, node in owner["content"].members().items())
+
+    def _media(self, name: str, written: Node) -> Media:
+        if written.value is None:
+            return Media(name, written.site)
+        if isinstance(node := written.resolved(), Unknown):
+            return Media(name, written.site, unread=node)
+        is_multipart = name.lower().startswith("multipart/")
+        encodings = {
+            field: self._field_encoding(each, is_multipart)
+            for field, each in node["encoding"].members().items()
+        }
+        schema, item_schema = self.schemas.optional(node["schema"]), self.schemas.optional(node["itemSchema"])
+        return Media(name, node.site, schema, item_schema, encodings)
+
+    def _field_encoding(self, node: Node, is_multipart: bool) -> Encoding:
+        # Any of the style's keywords overrides `contentType`. OpenAPI 3.0 ignores them in multipart,
+        # where generators write the default style beside every part.
+        if any(node.get(key) is not None for key in ("style", "explode", "allowReserved")):
+            styled = self.encoding(node, "query")
+            if not (is_multipart and styled.style == "form" and styled.explode):
+                return styled
+        required = (
+            name.lower()
+            for name, each in node["headers"].members().items()
+            if isinstance(header := each.resolved(), Node) and header.get("required") is True
+        )
+        return Encoding(
+            style="",
+            media_types=tuple(filter(None, map(str.strip, str(node.get("contentType") or "").split(",")))),
+            required_headers=tuple(name for name in required if name != "content-type"),
+        )
+
+    def _response(self, operation: Node, written: Node) -> Response:
+        if isinstance(node := written.resolved(), Unknown):
+            return Response(
+                written.site, Body(written.site, node), (Parameter("*", "header", written.site, node),)
+            )
+        headers = []
+        for name, each in node["headers"].members().items():
+            if name.lower() != "content-type":
+                header = each.resolved()
+                headers.append(
+                    Parameter(name, "header", each.site, header)
+                    if isinstance(header, Unknown)
+                    else self.parameter(header, name, "header")
+                )
+        return Response(written.site, self.response_body(operation, node), tuple(headers))
+
+    def _security(self, security: Node) -> tuple[tuple[Scheme, ...], ...]:
+        listed = security.value or []
+        if not (isinstance(listed, list) and all(isinstance(each, dict | None) for each in listed)):
+            return ((Scheme("security", defect(f"#{security.pointer} is not a list of objects")),),)
+        return tuple(
+            tuple(
+                self.schemes.get(name) or Scheme(name, defect(f"the security scheme '{name}' is not defined"))
+                for name in alternative.members()
+            )
+            for alternative in security.items()
+        )
+
+
+def is_required(node: Node) -> bool | Unknown:
+    required = node.get("required") or False
+    return required if isinstance(required, bool) else defect(f"'required' is not usable at #{node.pointer}")
+
+
+def _statuses(written: Node) -> tuple[dict[str, Node], Unknown | None]:
+    """The responses by `200`, `2XX` or `default`, and why these may not be all."""
+    if isinstance(responses := written.resolved() if written.get("$ref") else written, Unknown):
+        return {}, responses
+    statuses, unread = {}, None
+    for key, node in responses.members().items():
+        if _STATUS.fullmatch(key):
+            statuses["default" if key in ("default", "*") else key.upper()] = node
+        elif not key.startswith("x-"):
+            unread = defect(f"#{node.pointer} names no status")
+    return statuses, unread if statuses else Unknown("the operation declares no responses")
+
+
+def _scheme(name: str, node: Node | Unknown) -> Scheme:
+    if isinstance(node, Unknown):
+        return Scheme(name, node)
+    match node.value:
+        case {"type": "apiKey", "in": "header" | "query" | "cookie" as location, "name": str(key)}:
+            return Scheme(name, location, key)
+        case {"type": "http", "scheme": str(scheme)} | {"type": "basic" as scheme}:
+            return Scheme(name, "authorization", scheme.lower())
+        case {"type": "oauth2" | "openIdConnect"}:
+            return Scheme(name, "authorization", "bearer", is_oauth=True)
+        case {"type": "mutualTLS"}:
+            return Scheme(name, Unknown("a capture does not show client certificates"))
+    return Scheme(name, defect(f"the security scheme '{name}' is not valid"))

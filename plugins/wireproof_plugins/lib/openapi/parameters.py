@@ -1,0 +1,155 @@
+"""Finds a declared parameter or header in a message, and inspects its value."""
+
+import re
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+from urllib.parse import unquote
+
+from wireproof import Unknown
+from wireproof_plugins.lib.http.exchange import media_type_of
+from wireproof_plugins.lib.openapi.bodies import FORM, parameter_inspector
+from wireproof_plugins.lib.openapi.coercion import coerce, retypings, scalar
+from wireproof_plugins.lib.openapi.model import Parameter
+from wireproof_plugins.lib.openapi.styles import (
+    Decode,
+    Pairs,
+    from_form,
+    from_pairs,
+    from_text,
+    is_spread,
+    keys_of,
+)
+from wireproof_plugins.lib.schema.breaches import Breach
+from wireproof_plugins.lib.schema.compiled import encode
+from wireproof_plugins.lib.schema.inspection import Inspection, Inspectors, combined, unparsable
+
+Breaches = tuple[Breach, ...] | Unknown
+
+REDACTED = re.compile(r"\W*(?:redacted|filtered|masked|obfuscated)\W*|\*{3,}", re.IGNORECASE)
+WAS_REDACTED = Unknown("the recorder redacted the value")
+_DECODERS: dict[str, Decode] = {"path": unquote, "query": from_form, "header": str.strip, "cookie": unquote}
+_PLAIN = re.compile(r"[\w.:~-]{0,200}")
+_VALUES_REMEMBERED, _LONGEST_REMEMBERED = 128, 64
+
+
+class ParameterReader:
+    def __init__(self, parameter: Parameter, inspectors: Inspectors) -> None:
+        self.parameter = parameter
+        self._encoding = parameter.encoding
+        self._outline = inspectors.outlines.of(parameter.schema)
+        self._validator = inspectors.validators.of(parameter.schema) if parameter.schema else None
+        self._as_document = parameter_inspector(parameter.media, inspectors) if parameter.media else None
+        decode = str if self._encoding.style == "cookie" else _DECODERS.get(parameter.location, unquote)
+        if (
+            parameter.location == "querystring"
+            and parameter.media
+            and media_type_of(parameter.media.name) == FORM
+        ):
+            decode = str
+        # With `allowReserved`, a plus sign may be a plus sign; in a cookie, so may a percent sign be itself.
+        self._decoders = [
+            decode,
+            *[unquote] * self._encoding.allow_reserved,
+            *[str] * (parameter.location == "cookie"),
+        ]
+        # A schema that cannot be read may be an object's, whose properties travel under their own names.
+        doubts = (each.doubt for schema in self._outline.members for each in schema.all_defects())
+        may_spread = parameter.location == "query" and self._encoding.explode and not self._outline.types
+        self._unread = next(doubts, None) if may_spread else None
+        self._has_many_keys = self._encoding.style == "deepObject" or is_spread(self._encoding, self._outline)
+        self.admits_any_key = parameter.location == "querystring" or (
+            is_spread(self._encoding, self._outline) and not self._outline.is_closed
+        )
+        is_single = not (parameter.media or self._outline.types & {"array", "object"})
+        is_plain = is_single and self._encoding.style in ("simple", "form")
+        self._plain = inspectors.of(parameter.schema) if parameter.schema and is_plain else None
+        self._remembered = lru_cache(_VALUES_REMEMBERED)(self._in_one_pair)
+
+    def keys(self, names: Collection[str], taken: Collection[str]) -> list[str]:
+        """Its own among the keys of a query or a Cookie header. Those in `taken` are others' names."""
+        name = self.parameter.name
+        if self._has_many_keys:
+            return keys_of(name, names, self._encoding, self._outline, taken)
+        if name in names:
+            return [name]
+        return [] if self._unread is None else [key for key in names if key not in taken]
+
+    def in_pairs(self, pairs: Pairs, taken: Collection[str]) -> Breaches | None:
+        """`None` if it is not among them."""
+        if not self._has_many_keys:
+            if (values := pairs.get(self.parameter.name)) is None:
+                return self._unread if self._unread is not None and self.keys(pairs, taken) else None
+            if len(values) == 1 and len(values[0]) <= _LONGEST_REMEMBERED:
+                return self._remembered(values[0])
+        own = {key: pairs[key] for key in self.keys(pairs, taken)}
+        return self._in_pairs(own) if own else None
+
+    def in_text(self, text: str) -> Breaches:
+        """For a path value, a header or a whole query string."""
+        if self._plainly_conforms(text):
+            return ()
+        decode = self._decoders[0]
+        if self._as_document:
+            return self._as_document(decode(text)).breaches
+        return self._best(from_text(self.parameter.name, text, self._encoding, self._outline, decode), [text])
+
+    def in_lines(self, lines: list[str]) -> Breaches:
+        """For a header such as Set-Cookie, whose repeats cannot be joined by commas."""
+        if "array" in self._outline.types:
+            return self._best([coerce(lines, self._outline)], lines)
+        if "object" in self._outline.types:
+            members = {name: value for name, _, value in (line.partition("=") for line in lines)}
+            return self._best([coerce(members, self._outline)], lines)
+        return combined(Inspection(self.in_text(line)) for line in lines).breaches
+
+    def _in_one_pair(self, text: str) -> Breaches:
+        return () if self._plainly_conforms(text) else self._in_pairs({self.parameter.name: [text]})
+
+    def _plainly_conforms(self, text: str) -> bool:
+        """Most values are single words or numbers, which have one reading."""
+        if not (self._plain and _PLAIN.fullmatch(text)):
+            return False
+        return self._plain.is_clean(encode(scalar(text, self._outline)))
+
+    def _in_pairs(self, pairs: Pairs) -> Breaches:
+        name, texts = self.parameter.name, [text for values in pairs.values() for text in values]
+        if self._encoding.allow_empty and not any(texts):
+            return ()
+        if self._as_document:
+            return combined(self._as_document(self._decoders[0](text)) for text in texts).breaches
+        encoding, outline = self._encoding, self._outline
+        return self._best(
+            (
+                each
+                for decode in self._decoders
+                for each in from_pairs(name, pairs, encoding, outline, decode)
+            ),
+            texts,
+        )
+
+    def _best(self, readings: Iterable[Any], texts: list[str]) -> Breaches:
+        """No breach if any reading conforms; else those of the likeliest."""
+        if self._validator is None:
+            return ()
+        refused = []
+        try:
+            for reading in readings:
+                if self._validator.accepts(text := encode(reading)):
+                    return ()
+                refused.append(text)
+                if any(
+                    self._validator.accepts(encode(each))
+                    for each in islice(retypings(reading, self._outline), 1, None)
+                ):
+                    return ()
+            if self._encoding.defect is not None and self._outline.types & {"array", "object"}:
+                return self._encoding.defect
+            if any(REDACTED.fullmatch(unquote(text)) for text in texts):
+                return WAS_REDACTED
+            found = [self._validator.breaches(text) for text in refused]
+        except ValueError:
+            return Unknown("the value holds a number or a character that cannot be judged")
+        found.append(unparsable(f"a value in the {self._encoding.style} style", self.parameter.site).breaches)
+        return next((each for each in found if isinstance(each, Unknown)), found[0])

@@ -1,0 +1,169 @@
+"""Undoes the styles in which parameters and form fields are written (RFC 6570, as OpenAPI uses it)."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any
+from urllib.parse import unquote, unquote_plus
+
+from wireproof_plugins.lib.openapi.coercion import coerce, scalar
+from wireproof_plugins.lib.openapi.model import Encoding
+from wireproof_plugins.lib.schema.outline import Outline
+
+Pairs = Mapping[str, list[str]]
+"""Values still as they were sent, by decoded name."""
+Decode = Callable[[str], str]
+
+_SUBSCRIPT = re.compile(r"\[([^\[\]]*)\]")
+_MOST_SUBSCRIPTS = 32
+
+
+def query_pairs(query: str) -> dict[str, list[str]]:
+    pairs: dict[str, list[str]] = {}
+    for pair in query.split("&"):
+        if pair:
+            name, _, value = pair.partition("=")
+            pairs.setdefault(from_form(name), []).append(value)
+    return pairs
+
+
+def cookie_pairs(header: str) -> dict[str, list[str]]:
+    pairs: dict[str, list[str]] = {}
+    for name, _, value in (pair.strip().partition("=") for pair in header.split(";")):
+        pairs.setdefault(name, []).append(value[1:-1] if value[:1] == value[-1:] == '"' else value)
+    return pairs
+
+
+def from_form(text: str) -> str:
+    return unquote_plus(text) if "%" in text or "+" in text else text
+
+
+def from_text(name: str, text: str, encoding: Encoding, outline: Outline, decode: Decode) -> Iterator[Any]:
+    """Each value that a path segment or header may stand for, likeliest first; none if it is garbled."""
+    delimiters = [encoding.delimiter]
+    if encoding.style == "label":
+        if not text.startswith("."):
+            return
+        # Specifications before 3.0.4 showed dots between unexploded items too.
+        text, delimiters = text[1:], ["."] if encoding.explode else [",", "."]
+    elif encoding.style == "matrix":
+        if text.startswith(";"):
+            pairs: dict[str, list[str]] = {}
+            for key, _, value in (pair.partition("=") for pair in text[1:].split(";")):
+                pairs.setdefault(unquote(key), []).append(value)
+            if keys := keys_of(name, pairs, encoding, outline, ()):
+                yield from from_pairs(name, {key: pairs[key] for key in keys}, encoding, outline, decode)
+        return
+    for delimiter in delimiters:
+        yield from _from_joined(text, delimiter, encoding.explode, outline, decode)
+
+
+def keys_of(
+    name: str, pairs: Collection[str], encoding: Encoding, outline: Outline, taken: Collection[str]
+) -> list[str]:
+    """The keys that belong to a parameter or field. Those in `taken` are others' own names."""
+    if encoding.style == "deepObject":
+        return [key for key in pairs if key == name or key.startswith(f"{name}[")]
+    if not is_spread(encoding, outline) or (
+        name in pairs and name not in outline.listed and outline.types - {"object", "null"}
+    ):
+        return [name] if name in pairs else []
+    takes_any = not outline.is_closed and (bool(outline.others.roots) or not outline.listed)
+    return [
+        key
+        for key in pairs
+        if key in outline.listed or (takes_any and key.partition("[")[0] not in taken and key not in taken)
+    ]
+
+
+def is_spread(encoding: Encoding, outline: Outline) -> bool:
+    """Whether it is an object whose properties each travel as a pair of their own."""
+    return encoding.explode and encoding.style != "deepObject" and "object" in outline.types
+
+
+def from_pairs(
+    name: str, pairs: Pairs, encoding: Encoding, outline: Outline, decode: Decode
+) -> Iterator[Any]:
+    """Each value that a parameter's own pairs may stand for, the likeliest first."""
+    if encoding.style == "deepObject" and list(pairs) != [name]:
+        yield coerce(_nested(name, pairs, decode, outline), outline)
+    elif is_spread(encoding, outline) and (
+        list(pairs) != [name] or name in outline.listed or outline.types <= {"object", "null"}
+    ):
+        yield coerce(
+            {key: _one_or_many(map(decode, values), outline.child(key)) for key, values in pairs.items()},
+            outline,
+        )
+    elif encoding.explode or encoding.style == "deepObject":
+        values = [decode(value) for value in pairs[name]]
+        if "array" in outline.types:
+            yield coerce(values, outline)
+        if values == [""] and "array" in outline.types:
+            yield []
+        if outline.types != {"array"}:
+            yield worst([scalar(value, outline) for value in values], outline)
+    elif outline.types & {"array", "object"}:
+        yield from _from_joined(
+            encoding.delimiter.join(pairs[name]), encoding.delimiter, False, outline, decode
+        )
+    else:
+        yield worst([scalar(decode(value), outline) for value in pairs[name]], outline)
+
+
+def worst(values: list[Any], outline: Outline) -> Any:
+    """A single value that is sent several times must conform each time."""
+    return (
+        values[0]
+        if len(values) == 1
+        else next((each for each in values if not outline.accepts(each)), values[0])
+    )
+
+
+def _from_joined(text: str, delimiter: str, explode: bool, outline: Outline, decode: Decode) -> Iterator[Any]:
+    if outline.types & {"array", "object"}:
+        # An escaped comma is data by RFC 6570, yet many clients escape the delimiter as well.
+        splits = [[decode(part) for part in text.split(delimiter)]] if delimiter in ",." else []
+        splits.append(
+            [part.strip(" \t") if decode is str.strip else part for part in decode(text).split(delimiter)]
+        )
+        for parts in splits:
+            if "array" in outline.types:
+                yield coerce(parts, outline)
+            if "object" in outline.types and (members := _members(parts, explode)) is not None:
+                yield coerce(members, outline)
+        if not text:
+            yield [] if "array" in outline.types else {}
+    if not outline.types or outline.types - {"array", "object"}:
+        yield scalar(decode(text), outline)
+
+
+def _members(parts: list[str], explode: bool) -> dict[str, str] | None:
+    if explode:
+        return dict(part.split("=", 1) for part in parts) if all("=" in part for part in parts) else None
+    return None if len(parts) % 2 else dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def _one_or_many(values: Iterable[str], outline: Outline) -> Any:
+    listed = list(values)
+    return listed if "array" in outline.types or (len(listed) > 1 and not outline.types) else listed[-1]
+
+
+def _nested(name: str, pairs: Pairs, decode: Decode, outline: Outline) -> Any:
+    """OpenAPI defines `name[key]`; deeper subscripts follow the convention of Rails and qs."""
+    tree: dict[str, Any] = {}
+    for key, values in pairs.items():
+        steps = _SUBSCRIPT.findall(key.removeprefix(name))[:_MOST_SUBSCRIPTS]
+        branch = tree
+        for step in steps[:-1] if steps[-1:] == [""] else steps:
+            branch = branch.setdefault(f"[{step}", {})
+        branch.setdefault("", []).extend(map(decode, values))
+    return _grown(tree, outline)
+
+
+def _grown(tree: dict[str, Any], outline: Outline) -> Any:
+    """A tree holds its own values under the empty key, and each branch under `[` and its name."""
+    branches = {key[1:]: branch for key, branch in tree.items() if key}
+    if not branches:
+        return _one_or_many(tree[""], outline)
+    if "array" in outline.types and all(key.isdecimal() or not key for key in branches):
+        return [_grown(branch, outline.items) for branch in branches.values()]
+    return {key: _grown(branch, outline.child(key)) for key, branch in branches.items()}

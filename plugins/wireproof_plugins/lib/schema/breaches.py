@@ -1,0 +1,112 @@
+"""How a value breaks a schema, in words that come from the contract alone."""
+
+import json
+from decimal import Decimal
+from typing import Any
+
+from wireproof import Record
+from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_name
+from wireproof_plugins.lib.base.pointers import escape
+from wireproof_plugins.lib.base.text import some_of
+from wireproof_plugins.lib.schema.dialect import Schema
+
+_LONGEST_QUOTE = 60
+# What a keyword expects, given its value, and what was observed instead.
+_WORDING = {
+    "minimum": ("at least {}", "a smaller number"),
+    "maximum": ("at most {}", "a larger number"),
+    "exclusiveMinimum": ("more than {}", "a number that is not"),
+    "exclusiveMaximum": ("less than {}", "a number that is not"),
+    "multipleOf": ("a multiple of {}", "a number that is not"),
+    "minLength": ("at least {} characters", "a shorter string"),
+    "maxLength": ("at most {} characters", "a longer string"),
+    "pattern": ("a string matching {}", "a string that does not"),
+    "minItems": ("at least {} items", "fewer"),
+    "maxItems": ("at most {} items", "more"),
+    "uniqueItems": ("unique items", "a repeated item"),
+    "contains": ("an item that fits 'contains'", "none"),
+    "minContains": ("at least {} items that fit 'contains'", "fewer"),
+    "maxContains": ("at most {} items that fit 'contains'", "more"),
+    "minProperties": ("at least {} properties", "fewer"),
+    "maxProperties": ("at most {} properties", "more"),
+    "propertyNames": ("property names that fit 'propertyNames'", "one that does not"),
+    "unevaluatedItems": ("no further items", "more"),
+    "const": ("{}", "another value"),
+    "not": ("a value that 'not' allows", "one that it rules out"),
+}
+
+
+class Breach(Record, frozen=True):
+    """One way in which a value breaks its schema."""
+
+    pointer: str
+    """Where in the value. `*` stands for any array index, and any key that the contract does not name."""
+    keyword: str
+    """The schema's keyword that is broken, or `syntax` if the value does not parse."""
+    found: str
+    """The JSON type of what is there, or `absent`."""
+    expected: str
+    """What the keyword asks for, and where."""
+    observed: str
+    """What is there instead, described and never quoted."""
+
+
+def breach(schema: Schema, keyword: str, pointer: str, found: str, expected: str, observed: str) -> Breach:
+    return Breach(
+        pointer,
+        keyword,
+        found,
+        f"{expected} at {pointer}" if pointer else expected,
+        observed,
+        site=schema.site_of(keyword),
+    )
+
+
+def json_type(value: Any) -> str:
+    if isinstance(value, bool) or value is None:
+        return "null" if value is None else "boolean"
+    if isinstance(value, int | float | Decimal):
+        return "number"
+    return "string" if isinstance(value, str) else "array" if isinstance(value, list) else "object"
+
+
+def describe(schema: Schema, keyword: str, pointer: str, error: Any) -> list[Breach]:
+    """The breaches behind one of the validator's errors, whose own message quotes the value."""
+    if keyword in ("required", "dependentRequired"):
+        return [
+            breach(schema, keyword, f"{pointer}/{escape(error.kind.property)}", "absent", "a value", "absent")
+        ]
+    if keyword in ("additionalProperties", "unevaluatedProperties"):
+        names = sorted({escape(printable_name(name)) for name in error.kind.unexpected})
+        names[NAMES_KEPT:] = [MORE_NAMES] * (len(names) > NAMES_KEPT)
+        return [
+            breach(
+                schema, keyword, f"{pointer}/{name}", "", "no property", "one that the object does not allow"
+            )
+            for name in names
+        ]
+    found, limit = json_type(error.instance), schema.assertions.get(keyword)
+    if keyword == "type":
+        has_fraction = found == "number" and "integer" in schema.assertions["type"]
+        words = " or ".join(schema.assertions["type"]), "number with a fraction" if has_fraction else found
+    elif keyword == "enum":
+        words = (
+            f"one of {some_of([_quoted(option) for option in schema.assertions['enum']], 8)}",
+            "null" if found == "null" else f"another {found}",
+        )
+    elif "format" in (keyword, schema.sources.get(keyword)):
+        words = f"format {schema.written['format']}", f"a {found} that does not fit it"
+    elif schema.node.value is False:
+        words = "no value", found
+    else:
+        expected, observed = _WORDING.get(keyword, (f"a value that fits '{keyword}'", "one that does not"))
+        words = (
+            expected.format(schema.written["pattern"] if keyword == "pattern" else _quoted(limit)),
+            observed,
+        )
+    return [breach(schema, keyword, pointer, found, *words)]
+
+
+def _quoted(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False, sort_keys=True)
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."

@@ -1,0 +1,281 @@
+"""A Schema Object of any version, in the terms of JSON Schema 2020-12."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from math import isfinite
+from typing import Any, Literal, NamedTuple
+
+from wireproof import Site, Unknown
+from wireproof_plugins.lib.schema.nodes import ENDLESS, Node, defect
+from wireproof_plugins.lib.schema.patterns import usable_pattern
+
+Dialect = Literal["2.0", "3.0", "3.1"]
+
+_TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
+_ASSERTED_FORMATS = ("date", "date-time", "uuid", "email", "uri", "ipv4", "ipv6")
+_INTEGER_BITS = {"int32": 32, "int64": 64}
+_COLLECTION_FORMATS = {"ssv": " ", "tsv": "\t", "pipes": "|"}
+_BESIDE_A_REF = ("$ref", "nullable", "x-nullable")
+_SURELY = ("$ref", "allOf")
+_IN_SOME_BRANCH = ("anyOf", "oneOf", "then", "else", "dependentSchemas")
+_QUESTIONS = ("not", "if")
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) is int or (type(value) is float and isfinite(value))
+
+
+def _is_count(value: Any) -> bool:
+    return _is_number(value) and 0 <= value < 2**63 and value == int(value)
+
+
+def _is_names(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(name, str) for name in value)
+
+
+def _is_schema(value: Any) -> bool:
+    return isinstance(value, dict | bool)
+
+
+def _is_schemas(value: Any) -> bool:
+    return isinstance(value, list) and bool(value)
+
+
+def _is_map(value: Any) -> bool:
+    return isinstance(value, dict)
+
+
+# Each keyword: what a valid value is, and the one type of instance that it says anything about.
+_ASSERTIONS: dict[str, tuple[Callable[[Any], bool], str | None]] = {
+    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), (_is_number, "number")),
+    "multipleOf": (lambda value: _is_number(value) and value > 0, "number"),
+    **dict.fromkeys(("minLength", "maxLength"), (_is_count, "string")),
+    "pattern": (lambda value: isinstance(value, str) and usable_pattern(value) is not None, "string"),
+    **dict.fromkeys(("minItems", "maxItems", "minContains", "maxContains"), (_is_count, "array")),
+    "uniqueItems": (lambda value: isinstance(value, bool), "array"),
+    **dict.fromkeys(("minProperties", "maxProperties"), (_is_count, "object")),
+    "required": (_is_names, "object"),
+    "dependentRequired": (lambda value: _is_map(value) and all(map(_is_names, value.values())), "object"),
+    "enum": (_is_schemas, None),
+    "const": (lambda _: True, None),
+}
+_APPLICATORS: dict[str, tuple[Callable[[Any], bool], str | None]] = {
+    **dict.fromkeys(("allOf", "anyOf", "oneOf"), (_is_schemas, None)),
+    **dict.fromkeys(("not", "if", "then", "else"), (_is_schema, None)),
+    "properties": (lambda value: _is_map(value) and not isinstance(value.get("$ref"), str), "object"),
+    "dependentSchemas": (_is_map, "object"),
+    "patternProperties": (lambda value: _is_map(value) and None not in map(usable_pattern, value), "object"),
+    **dict.fromkeys(
+        ("additionalProperties", "unevaluatedProperties", "propertyNames"), (_is_schema, "object")
+    ),
+    "prefixItems": (_is_schemas, "array"),
+    **dict.fromkeys(("items", "unevaluatedItems", "contains"), (_is_schema, "array")),
+}
+
+_TIDIED: dict[str, Callable[[Any], Any]] = {
+    "pattern": usable_pattern,
+    "required": lambda names: list(dict.fromkeys(names)),
+}
+
+
+class ContractDefect(NamedTuple):
+    """A part of a schema that cannot be used. Values that fit `harmless` do not need it."""
+
+    doubt: Unknown
+    harmless: Any = False
+
+
+class Schemas:
+    """One `Schema` for each place in a contract."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self._known: dict[tuple[object, str], Schema] = {}
+
+    def at(self, node: Node) -> "Schema":
+        if (schema := self._known.get((node.file, node.pointer))) is None:
+            schema = self._known[node.file, node.pointer] = Schema(node, self)
+        return schema
+
+    def optional(self, node: Node) -> "Schema | None":
+        return None if node.value is None else self.at(node)
+
+    def of_fields(self, owner: Node, fields: dict[str, "Schema"], required: list[str]) -> "Schema":
+        """The object that Swagger's separate form parameters make up."""
+        schema = Schema(Node({"type": "object"}, owner.file, owner.pointer), self)
+        schema.assertions["required"] = required
+        schema.written = {}
+        schema.parts = {"properties": fields}
+        return schema
+
+
+class Schema:
+    def __init__(self, node: Node, schemas: Schemas) -> None:
+        self.node = node
+        self._schemas = schemas
+        self.assertions: dict[str, Any] = {}
+        """The keywords that hold no schema."""
+        self.sources: dict[str, str] = {}
+        """The contract's keyword, where an assertion was written as another."""
+        self.defects: list[ContractDefect] = []
+        self.also_null = False
+        """Null is allowed whatever else the schema says."""
+        self._applicators: dict[str, str] = {}
+        self.written: dict[str, Any] = node.value if isinstance(node.value, dict) else {}
+        if "$ref" in self.written and schemas.dialect != "3.1":
+            self.written = {key: self.written[key] for key in _BESIDE_A_REF if key in self.written}
+        if node.value is not None and not _is_schema(node.value):
+            self.defects.append(ContractDefect(defect(f"#{node.pointer} is not a schema")))
+        self._read_keywords()
+        self._read_type()
+        self._read_format()
+
+    @property
+    def delimiter(self) -> str | None:
+        """What joins the items when this is written as text, which only Swagger says in the schema."""
+        is_swagger = self._schemas.dialect == "2.0"
+        return _COLLECTION_FORMATS.get(str(self.written.get("collectionFormat")), ",") if is_swagger else None
+
+    def site_of(self, keyword: str) -> Site:
+        keyword = self.sources.get(keyword) or self._applicators.get(keyword, keyword)
+        return (self.node[keyword] if keyword in self.written else self.node).site
+
+    @cached_property
+    def parts(self) -> dict[str, Any]:
+        """The schemas within: one, a list or a mapping for each keyword, and the target of `$ref`."""
+        at, parts = self._schemas.at, dict[str, Any]()
+        for keyword, source in self._applicators.items():
+            node = self.node[source]
+            if keyword in ("properties", "patternProperties", "dependentSchemas"):
+                parts[keyword] = {name: at(child) for name, child in node.members().items()}
+            else:
+                parts[keyword] = list(map(at, node.items())) if isinstance(node.value, list) else at(node)
+        if isinstance(target := self._target, Node):
+            parts["$ref"] = at(target)
+        return parts
+
+    def all_defects(self) -> Iterator[ContractDefect]:
+        yield from self.defects
+        if isinstance(self._target, Unknown):
+            yield ContractDefect(self._target)
+        if self.asks_about_itself:
+            yield ContractDefect(defect(f"a 'not' or an 'if' leads back to #{self.node.pointer}"))
+        for name, child in self.parts.get("properties", {}).items():
+            if child.written.get("required") is True and "in" not in child.written:
+                yield ContractDefect(child.invalid("required"), {"required": [name]})
+
+    @cached_property
+    def asks_about_itself(self) -> bool:
+        asked = [self.parts[keyword] for keyword in _QUESTIONS if keyword in self.parts]
+        return bool(asked) and self in _reached(asked, (*_SURELY, *_IN_SOME_BRANCH, *_QUESTIONS))
+
+    def invalid(self, keyword: str) -> Unknown:
+        return defect(f"'{keyword}' is not usable at #{self.node.pointer}")
+
+    @cached_property
+    def _target(self) -> Node | Unknown | None:
+        keyword = "$ref" if "$ref" in self.written else "$dynamicRef"
+        if keyword not in self.written:
+            return None
+        if not isinstance(reference := self.written[keyword], str):
+            return self.invalid(keyword)
+        file = self.node.file
+        if keyword == "$dynamicRef" and file.text.count("$dynamicAnchor") > 1:
+            return Unknown("a $dynamicRef with several possible targets is not followed")
+        target = (
+            file.follow_schema(reference, self.node)
+            if self._schemas.dialect == "3.1"
+            else file.follow(reference)
+        )
+        return ENDLESS if isinstance(target, Node) and target.resolved() is ENDLESS else target
+
+    def _read_keywords(self) -> None:
+        renamed = self._renamed()
+        for source, value in self.written.items():
+            keyword = renamed.get(source, source)
+            is_valid, about = _ASSERTIONS.get(keyword) or _APPLICATORS.get(keyword) or (None, None)
+            if is_valid is None or (keyword == "required" and isinstance(value, bool)):
+                continue
+            if not is_valid(value):
+                self.defects.append(
+                    ContractDefect(self.invalid(source), {"not": {"type": about}} if about else False)
+                )
+            elif keyword in _APPLICATORS:
+                self._applicators[keyword] = source
+            else:
+                self.assertions[keyword] = _TIDIED[keyword](value) if keyword in _TIDIED else value
+                self.sources[keyword] = source
+
+    def _renamed(self) -> dict[str, str]:
+        """Today's names for what older drafts spelled otherwise; an empty name drops the keyword."""
+        written, renamed = self.written, dict[str, str]()
+        for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+            if isinstance(written.get(flag), bool) and self._schemas.dialect != "3.1":
+                renamed |= {flag: "", bound: flag if written[flag] else bound}
+        if isinstance(written.get("items"), list):
+            renamed |= {"items": "prefixItems", "additionalItems": "items"}
+        if (
+            written.get("format") == "binary" or written.get("type") == "file"
+        ):  # these count characters, not octets
+            renamed |= dict.fromkeys(("minLength", "pattern"), "")
+        return renamed
+
+    def _read_type(self) -> None:
+        written, dialect = self.written, self._schemas.dialect
+        flags = [
+            key for key in ("x-nullable", "nullable")[: 1 if dialect == "3.1" else 2] if written.get(key)
+        ]
+        self.defects += (
+            ContractDefect(self.invalid(key), {"not": {"type": "null"}})
+            for key in flags
+            if written[key] is not True
+        )
+        nullable = bool(flags)
+        declared = written.get("type", [])
+        # An unquoted `null` in YAML is not the word, but can mean nothing else.
+        types = [
+            "null" if name is None else name
+            for name in (declared if isinstance(declared, list) else [declared])
+        ]
+        if declared == "file" and dialect == "2.0":
+            types = []
+        if not all(name in _TYPES for name in types):
+            self.defects.append(ContractDefect(self.invalid("type")))
+        elif types:
+            self.assertions["type"] = list(dict.fromkeys([*types, "null"] if nullable else types))
+        # OpenAPI 3.0.3: `nullable` only widens `type`, and an `enum` beside it still applies.
+        self.also_null = nullable and (not types or written.get("x-nullable") is True)
+
+    def _read_format(self) -> None:
+        name = self.written.get("format")
+        if name in _ASSERTED_FORMATS:
+            self.assertions["format"] = name
+        elif isinstance(name, str) and (bits := _INTEGER_BITS.get(name)):
+            for keyword, limit, tighter in (
+                ("minimum", -(2 ** (bits - 1)), max),
+                ("maximum", 2 ** (bits - 1) - 1, min),
+            ):
+                if tighter(limit, self.assertions.get(keyword, limit)) == limit:
+                    self.assertions[keyword], self.sources[keyword] = limit, "format"
+
+
+def in_place(schemas: Any, *, certain: bool = False) -> list[Schema]:
+    """The schemas and all that apply to the same value through them: surely, or in some branch."""
+    return _reached(schemas, _SURELY if certain else _SURELY + _IN_SOME_BRANCH)
+
+
+def _reached(schemas: Any, keywords: tuple[str, ...]) -> list[Schema]:
+    found, pending = dict[Schema, None](), list(schemas)[::-1]
+    while pending:
+        if (schema := pending.pop()) not in found:
+            found[schema] = None
+            for keyword in keywords:
+                if part := schema.parts.get(keyword):
+                    pending += (
+                        part[::-1]
+                        if isinstance(part, list)
+                        else part.values()
+                        if isinstance(part, dict)
+                        else [part]
+                    )
+    return list(found)

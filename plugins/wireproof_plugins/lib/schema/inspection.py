@@ -1,0 +1,151 @@
+"""All that a schema says about one JSON text. A conforming text is read once, and never decoded."""
+
+import json
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import msgspec
+
+from wireproof import Site, Unknown, nested_deeper
+from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT
+from wireproof_plugins.lib.schema.breaches import Breach
+from wireproof_plugins.lib.schema.compiled import compile_schema
+from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.fast_path import fast_path_schema
+from wireproof_plugins.lib.schema.outline import Outlines
+from wireproof_plugins.lib.schema.properties import Property, hidden_in, may_hide, unlisted_in
+from wireproof_plugins.lib.schema.translation import Hidden
+from wireproof_plugins.lib.schema.validation import Validators
+
+MAX_DEPTH = 100
+_TOO_DEEP = Unknown(f"the value is nested deeper than the limit of {MAX_DEPTH} levels")
+_BEYOND_US = Unknown("the value is JSON, but holds a number or a character that cannot be judged")
+_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
+_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_decode = msgspec.json.Decoder(float_hook=lambda number: msgspec.Raw(number.encode())).decode
+_skim = msgspec.json.Decoder(msgspec.Raw).decode
+
+
+class Inspection(NamedTuple):
+    breaches: tuple[Breach, ...] | Unknown = ()
+    hidden: tuple[Property, ...] | Unknown = ()
+    unlisted: tuple[Property, ...] | Unknown = ()
+
+    @property
+    def conforms(self) -> bool:
+        return self.breaches == ()
+
+
+CLEAN = Inspection()
+
+
+def doubted(doubt: Unknown) -> Inspection:
+    return Inspection(doubt, doubt, doubt)
+
+
+def unparsable(what: str, site: Site, pointer: str = "") -> Inspection:
+    where = f" at {pointer}" if pointer else ""
+    return Inspection((Breach(pointer, "syntax", "", what + where, "text that does not parse", site=site),))
+
+
+def combined(inspections: Iterable[Inspection]) -> Inspection:
+    """Of several values that must all conform. What is proven outweighs what is in doubt."""
+    return Inspection(*map(_proven_or_doubted, zip(*inspections, CLEAN, strict=True)))
+
+
+def _proven_or_doubted(parts: tuple[Any, ...]) -> Any:
+    doubts = [part for part in parts if isinstance(part, Unknown)]
+    proven = tuple(dict.fromkeys(each for part in parts if not isinstance(part, Unknown) for each in part))
+    return doubts[0] if doubts and not proven else proven
+
+
+class Inspectors:
+    """For one contract, and values that travel in one direction."""
+
+    def __init__(self, hidden: Hidden) -> None:
+        self.hidden = hidden
+        self.validators = Validators(hidden)
+        self.outlines = Outlines(self.validators)
+        self._of = cache(lambda schema: Inspector(schema, self))
+
+    def of(self, schema: Schema) -> "Inspector":
+        return self._of(self.outlines.of(schema).roots[0])
+
+
+class Inspector:
+    def __init__(self, schema: Schema, inspectors: Inspectors) -> None:
+        self.schema = schema
+        self.outline = inspectors.outlines.of(schema)
+        self._validators = inspectors.validators
+        self._hidden = inspectors.hidden
+        # Only a response is held to listing its properties.
+        self._seeks_unlisted = self._hidden == "writeOnly"
+
+    def inspect(self, text: bytes) -> Inspection:
+        if len(text) > 2 * MAX_DEPTH and _is_too_deep(text):
+            return doubted(_TOO_DEEP)
+        try:
+            if self.is_clean(text):
+                return CLEAN
+            return self._in_detail(text)
+        except ValueError:
+            return doubted(_BEYOND_US) if is_json(text) else unparsable("JSON", self.schema.node.site)
+
+    @cached_property
+    def is_clean(self) -> Callable[[bytes], bool]:
+        """True only of text about which there is nothing to say. False leaves the question open."""
+        try:
+            document = fast_path_schema(self.outline, self._validators, unlisted=self._seeks_unlisted)
+            return _shared_validator(json.dumps(document))
+        except ValueError:
+            return lambda _: False
+
+    def _in_detail(self, text: bytes) -> Inspection:
+        value = _decode(text)
+        breaches = self._validators.of(self.schema).breaches(text)
+        hidden: Any = ()
+        if may_hide(self.outline, self._hidden, value):
+            hidden = _sorted(hidden_in([self.schema], value, self._validators))
+        unlisted = _sorted(unlisted_in(self.outline, value)) if self._seeks_unlisted else ()
+        return Inspection(
+            breaches, breaches if isinstance(breaches, Unknown) and not hidden else hidden, unlisted
+        )
+
+
+@lru_cache(1024)
+def _shared_validator(document: str) -> Callable[[bytes], bool]:
+    """Contracts repeat themselves, and fewer validators are quicker to build and stay in the CPU's cache."""
+    return compile_schema(json.loads(document)).is_valid
+
+
+def _sorted(properties: Iterable[Property]) -> tuple[Property, ...]:
+    ordered = sorted(set(properties), key=lambda each: (each.pointer, each.site))
+    return (
+        *ordered[:NAMES_KEPT],
+        *(Property(MORE_NAMES, site=each.site) for each in ordered[NAMES_KEPT:][:1]),
+    )
+
+
+def is_json(text: bytes) -> bool:
+    """By the grammar alone, which allows half a surrogate pair and numbers of any size."""
+    try:
+        _skim(text.replace(b"\\ud", b"\\u0").replace(b"\\uD", b"\\u0").decode())
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _is_too_deep(text: bytes) -> bool:
+    """Peels pairs of brackets off until few are left. Those in strings can mislead, so a yes is checked."""
+    brackets = text.translate(_AS_BRACKETS, _ALL_BUT_BRACKETS)
+    for peeled in range(MAX_DEPTH):
+        if peeled + len(brackets) // 2 <= MAX_DEPTH:
+            return False
+        brackets = brackets.replace(b"[]", b"")
+    try:
+        return nested_deeper(_decode(text), MAX_DEPTH)
+    except RecursionError:
+        return True
+    except ValueError:
+        return False

@@ -1,0 +1,202 @@
+"""Places in a contract's files, and the `$ref`s between them."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urljoin
+
+from wireproof import InputError, Site, Unknown, parse_document, read_bytes
+from wireproof_plugins.lib.base.pointers import escape, steps_of
+
+_HAS_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
+_LONGEST_CHAIN = 64
+_HOLDS_DATA = ("const", "default", "enum", "example", "examples")
+
+
+class Node:
+    """A value and where it stands. Indexing never fails: what is not there has the value `None`."""
+
+    __slots__ = ("file", "pointer", "value")
+
+    def __init__(self, value: Any, file: "File", pointer: str) -> None:
+        self.value, self.file, self.pointer = value, file, pointer
+
+    def __getitem__(self, key: str) -> "Node":
+        value = self.value
+        if isinstance(value, list):
+            child = value[int(key)] if key.isdecimal() and len(key) < 10 and int(key) < len(value) else None
+        else:
+            child = value.get(key) if isinstance(value, dict) else None
+        return Node(child, self.file, f"{self.pointer}/{escape(key)}")
+
+    def get(self, key: str) -> Any:
+        return self.value.get(key) if isinstance(self.value, dict) else None
+
+    def members(self) -> dict[str, "Node"]:
+        """An object's members in sorted order, so that a contract's own order never shows."""
+        return {key: self[key] for key in sorted(self.value)} if isinstance(self.value, dict) else {}
+
+    def items(self) -> list["Node"]:
+        return [self[str(index)] for index in range(len(self.value))] if isinstance(self.value, list) else []
+
+    @property
+    def site(self) -> Site:
+        return Site(self.file.shown, self.pointer)
+
+    def resolved(self) -> "Node | Unknown":
+        """The object that this is, or that its chain of `$ref`s leads to."""
+        node = self
+        for _ in range(_LONGEST_CHAIN):
+            if not isinstance(reference := node.get("$ref"), str):
+                return node if isinstance(node.value, dict) else defect(f"#{node.pointer} is not an object")
+            if isinstance(target := node.file.follow(reference), Unknown):
+                return target
+            node = target
+        return ENDLESS
+
+
+def defect(problem: str) -> Unknown:
+    return Unknown(f"the contract is at fault: {problem}")
+
+
+ENDLESS = defect(f"a chain of $refs has no end within {_LONGEST_CHAIN} steps")
+
+
+class File:
+    def __init__(self, name: str, files: "Files") -> None:
+        self.name, self._files = name, files
+        self.shown = os.fsencode(name).decode(errors="replace")
+        self.data = read_bytes(Path(name) if files.home == Path.cwd() else files.home / name)
+        self.root = Node(parse_document(self.data, name), self, "")
+        self._followed: dict[str, Node | Unknown] = {}
+
+    @cached_property
+    def text(self) -> str:
+        return self.data.decode(json.detect_encoding(self.data))
+
+    @cached_property
+    def _has_ids(self) -> bool:
+        return "$id" in self.text
+
+    def follow(self, reference: str) -> Node | Unknown:
+        if reference not in self._followed:
+            location, _, fragment = reference.partition("#")
+            file = self._files.beside(self, location) if location else self
+            found = file if isinstance(file, Unknown) else _within(file.root, unquote(fragment))
+            self._followed[reference] = (
+                defect(f"$ref '{reference}' leads nowhere") if found is None else found
+            )
+        return self._followed[reference]
+
+    def follow_schema(self, reference: str, origin: Node) -> Node | Unknown:
+        """As `follow`, for JSON Schema 2020-12, where an enclosing `$id` sets the base."""
+        if not self._has_ids:
+            return self.follow(reference)
+        enclosing = (
+            base
+            for base, node in self.identified.items()
+            if f"{origin.pointer}/".startswith(f"{node.pointer}/")
+        )
+        base = max(enclosing, key=lambda base: len(self.identified[base].pointer), default="")
+        location, fragment = _joined(base, reference)
+        location = base if reference.startswith("#") else location
+        found = _within(self.identified[location], unquote(fragment)) if location in self.identified else None
+        return self.follow(reference) if found is None else found
+
+    @cached_property
+    def identified(self) -> dict[str, Node]:
+        """The schemas that have an `$id`, by the address that it gives them."""
+        found: dict[str, Node] = {}
+        for node in _objects_with("$id", self.root):
+            outer = [base for base, other in found.items() if node.pointer.startswith(f"{other.pointer}/")]
+            found[_joined(outer[-1] if outer else "", node.get("$id"))[0]] = node
+        return found
+
+
+class Files:
+    """A contract's files. A `$ref` may lead to files under `roots`, and never to another host.
+
+    One that leads elsewhere is a fault of the contract, but an error where the caller named the roots.
+    """
+
+    def __init__(self, name: str, home: Path, roots: Sequence[Path] | None) -> None:
+        self.home = home
+        """What names are relative to. A worker on a cluster has a working folder of its own."""
+        self._is_confined = roots is not None
+        self._roots = [root.resolve() for root in (((home / name).parent, home) if roots is None else roots)]
+        self.main = File(name, self)
+        self._loaded: dict[str, File | Unknown] = {os.path.normpath(name): self.main}
+
+    def beside(self, file: File, location: str) -> File | Unknown:
+        if _HAS_SCHEME.match(location):
+            return defect("a $ref is remote, and remote ones are never fetched")
+        return self.named(os.path.normpath(Path(file.name).parent / unquote(location)))
+
+    def named(self, name: str) -> File | Unknown:
+        if name in (self.main.name, self.main.shown):
+            return self.main
+        if name not in self._loaded:
+            self._loaded[name] = self._load(name)
+        return self._loaded[name]
+
+    def _load(self, name: str) -> File | Unknown:
+        if refusal := self._refusal(name):
+            if self._is_confined:
+                raise InputError(f"{self.main.name}: {refusal}")
+            return defect(refusal)
+        try:
+            return File(name, self)
+        except InputError as error:
+            return defect(str(error))
+
+    def _refusal(self, name: str) -> str | None:
+        try:
+            path = (self.home / name).resolve()
+            if not any(path.is_relative_to(root) for root in self._roots):
+                return f"a $ref leads to {name}, which is outside the folders that may be read"
+            return (
+                f"a $ref leads to {name}, which is not a regular file"
+                if path.exists() and not path.is_file()
+                else None
+            )
+        except (OSError, ValueError, RuntimeError):
+            return "a $ref is not a usable path: it is too long, loops or holds a NUL byte"
+
+
+def _joined(base: str, reference: str) -> tuple[str, str]:
+    """An address and its fragment. What is no URL stays as it is written."""
+    with suppress(ValueError):
+        reference = urljoin(base, reference)
+    address, _, fragment = reference.partition("#")
+    return address, fragment
+
+
+def _within(resource: Node, fragment: str) -> Node | None:
+    if fragment and not fragment.startswith("/"):
+        keywords = ("$anchor", "$dynamicAnchor")
+        anchored = [
+            node for key in keywords for node in _objects_with(key, resource) if node.get(key) == fragment
+        ]
+        return anchored[0] if len(anchored) == 1 else None
+    for step in steps_of(fragment):
+        resource = resource[step]
+    return None if resource.value is None else resource
+
+
+def _objects_with(keyword: str, node: Node) -> Iterator[Node]:
+    """Outer ones first. What YAML aliases repeat is searched once."""
+    pending, seen = [node], set()
+    while pending:
+        node = pending.pop()
+        if isinstance(node.value, dict | list) and id(node.value) not in seen:
+            seen.add(id(node.value))
+            if isinstance(node.get(keyword), str):
+                yield node
+            pending += node.items()
+            is_map = node.pointer.endswith("/properties")
+            pending += (child for key, child in node.members().items() if is_map or key not in _HOLDS_DATA)

@@ -1,0 +1,110 @@
+"""All that a contract may say about one place in a value, with its alternatives laid over each other."""
+
+from functools import cached_property
+from typing import Any
+
+from wireproof_plugins.lib.schema.breaches import json_type
+from wireproof_plugins.lib.schema.compiled import encode
+from wireproof_plugins.lib.schema.dialect import Schema, in_place
+from wireproof_plugins.lib.schema.validation import Validators
+
+_LEFTOVERS = ("additionalProperties", "unevaluatedProperties")
+_IMPLIED_TYPES = (
+    *((key, "object") for key in ("properties", "additionalProperties", "required")),
+    *((key, "array") for key in ("items", "prefixItems")),
+)
+
+
+class Outlines:
+    def __init__(self, validators: Validators) -> None:
+        self.validators = validators
+        self._known: dict[tuple[Schema, ...], Outline] = {}
+
+    def of(self, *schemas: Schema | None) -> "Outline":
+        # A bare `$ref` is its target, so that all uses of one schema share an outline.
+        roots = tuple(dict.fromkeys(_target(schema) for schema in schemas if schema))
+        if (outline := self._known.get(roots)) is None:
+            outline = self._known[roots] = Outline(roots, self)
+        return outline
+
+
+class Outline:
+    def __init__(self, roots: tuple[Schema, ...], outlines: Outlines) -> None:
+        self.roots = roots
+        self.members = in_place(roots)
+        self._outlines = outlines
+
+    @cached_property
+    def types(self) -> frozenset[str]:
+        """The JSON types that are named, with `integer` as `number`. None named means any."""
+        named: set[str] = set()
+        for schema in self.members:
+            assertions = schema.assertions
+            named |= {"number" if name == "integer" else name for name in assertions.get("type", ())}
+            named |= {"null"} if schema.also_null else set()
+            if "type" not in assertions:
+                named |= set(
+                    map(
+                        json_type,
+                        [assertions["const"]] if "const" in assertions else assertions.get("enum", ()),
+                    )
+                )
+                named |= {kind for key, kind in _IMPLIED_TYPES if key in schema.parts or key in assertions}
+        return frozenset(named)
+
+    @cached_property
+    def properties(self) -> dict[str, "Outline"]:
+        names = dict.fromkeys(name for each in self._parts("properties") for name in each)
+        return {
+            name: self._outlines.of(*(each.get(name) for each in self._parts("properties"))) for name in names
+        }
+
+    @cached_property
+    def listed(self) -> frozenset[str]:
+        required = (name for schema in self.members for name in schema.assertions.get("required", ()))
+        return frozenset((*self.properties, *required))
+
+    @cached_property
+    def others(self) -> "Outline":
+        """For a property that is not listed."""
+        patterned = (schema for each in self._parts("patternProperties") for schema in each.values())
+        return self._outlines.of(*patterned, *self._parts(*_LEFTOVERS))
+
+    @cached_property
+    def items(self) -> "Outline":
+        leading = (schema for each in self._parts("prefixItems") for schema in each)
+        return self._outlines.of(*leading, *self._parts("items", "unevaluatedItems"))
+
+    @cached_property
+    def apart(self) -> list["Outline"]:
+        """One for each root."""
+        return list(map(self._outlines.of, self.roots))
+
+    def child(self, name: str) -> "Outline":
+        return self.properties.get(name) or self.others
+
+    @cached_property
+    def is_closed(self) -> bool:
+        return bool(self.others.roots) and all(schema.node.value is False for schema in self.others.roots)
+
+    @cached_property
+    def is_silent_on_others(self) -> bool:
+        """It lists properties, and neither allows nor forbids others in so many words."""
+        is_extended = any("discriminator" in each.written and len(self.members) == 1 for each in self.members)
+        is_doubtful = any(any(schema.all_defects()) for schema in self.members)
+        return bool(self.properties) and not (self.others.roots or is_extended or is_doubtful)
+
+    def marks(self, keyword: str) -> bool:
+        return any(schema.written.get(keyword) is True for schema in self.members)
+
+    def accepts(self, value: Any) -> bool:
+        text = encode(value)
+        return not self.roots or any(self._outlines.validators.of(root).accepts(text) for root in self.roots)
+
+    def _parts(self, *keywords: str) -> list[Any]:
+        return [schema.parts[key] for schema in self.members for key in keywords if key in schema.parts]
+
+
+def _target(schema: Schema) -> Schema:
+    is_bare = schema.written.keys() <= {"$ref", "title", "summary", "description"}
+    return schema.parts.get("$ref", schema) if is_bare else schema

@@ -1,0 +1,44 @@
+"""How a plugin draws subjects from traffic."""
+
+from collections.abc import Iterable
+from typing import Self
+
+from wireproof import Sightings, Subject
+from wireproof_plugins.lib.http.exchange import Exchange
+
+
+class Observer:
+    """One instance sees each shard of the traffic; they are then merged, in any order.
+
+    An observer that remembers nothing needs only `observe`. One that does must pickle, stay bounded
+    (see `Capped`), and end with the same state however the traffic was divided.
+    """
+
+    def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
+        """The subjects of one exchange. Positions grow in the order of the input."""
+        return ()
+
+    def merge(self, other: Self) -> None:
+        """Take in what another instance remembers."""
+
+    def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
+        """The subjects that need the whole capture, each with the exchanges that show it."""
+        return ()
+
+    def capped(self) -> Iterable[str]:
+        """What there was too much of to remember. Any answer makes coverage incomplete."""
+        return ()
+
+
+class Observers:
+    """Several observers as one."""
+
+    def __init__(self, kinds: Iterable[type[Observer]]) -> None:
+        self.each = [kind() for kind in kinds]
+
+    def observe(self, exchange: Exchange, position: int) -> tuple[Subject, ...]:
+        return tuple(subject for observer in self.each for subject in observer.observe(exchange, position))
+
+    def merge(self, other: Self) -> None:
+        for mine, theirs in zip(self.each, other.each, strict=True):
+            mine.merge(theirs)

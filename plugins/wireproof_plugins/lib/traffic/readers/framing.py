@@ -1,0 +1,132 @@
+"""Finds the records of a JSON array or of JSON lines without parsing the whole file."""
+
+import json
+import re
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from wireproof_plugins.lib.http.exchange import Malformed
+from wireproof_plugins.lib.traffic.readers.reader import Bytes
+
+CUT_OFF = Malformed("the file is cut off here")
+NOT_JSON = Malformed("not valid JSON")
+
+_TOKEN = re.compile(rb'"((?:[^"\\]++|\\.)*+)(?:"(\s*+:)?|\\?\Z)|([\[{])|([\]}])', re.DOTALL)
+# An unescaped quote, a word and a quote cannot all lie inside one string.
+_NEXT_OBJECT = re.compile(rb',\s*+(?=\{\s*+"[\w@$.-]++"\s*+:)')
+_AN_ITEM = re.compile(rb"[\s,]*+(?=\{)")
+_RECORDS_SAMPLED = 10
+_BETWEEN_ITEMS = re.compile(r"[\s,]*+")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+# These keep the search for a record linear in a file that is mostly garbage.
+_DEEPEST_RECORD, _MOST_UNCLOSED, _BYTES_BEFORE_A_MARK = 128, 8, 2 << 20
+_LENIENT = json.JSONDecoder(strict=False)
+
+
+def keys_of(data: Bytes, start: int, end: int = sys.maxsize) -> Iterator[tuple[int, bytes, int]]:
+    """Each key within the JSON value at `start`: its depth from 1, its name, and where it ends.
+
+    If the value closes, a last item of depth 0 says where.
+    """
+    depth = 0
+    for token in _TOKEN.finditer(data, start, end):
+        if token.lastindex == 2:
+            yield depth, token[1], token.end()
+        elif token.lastindex != 1:
+            depth += 1 if token.lastindex == 3 else -1
+            if depth <= 0:
+                yield 0, b"", token.end()
+            if not 0 < depth <= _DEEPEST_RECORD:
+                return
+
+
+def common_keys(data: Bytes, start: int) -> frozenset[bytes]:
+    """The keys that the first few objects of an array all have. `start` is just inside the array."""
+    found: list[frozenset[bytes]] = []
+    while len(found) < _RECORDS_SAMPLED and (opening := _AN_ITEM.match(data, start)):
+        *keys, (depth, _, start) = list(keys_of(data, opening.end(), start + _BYTES_BEFORE_A_MARK)) or [
+            (1, b"", 0)
+        ]
+        if depth:  # it never closes
+            break
+        found.append(frozenset(key for level, key, _ in keys if level == 1))
+    return found[0].intersection(*filter(None, found)) if found else frozenset()
+
+
+def repaired(record: bytes) -> Any:
+    """Parse a record that strict decoders refuse. What is not Unicode becomes U+FFFD."""
+    text = json.dumps(_LENIENT.decode(record.decode(errors="replace")), ensure_ascii=False)
+    return json.loads(_SURROGATE.sub("\ufffd", text), parse_constant=lambda _: None)
+
+
+@dataclass(frozen=True)
+class Lines:
+    def boundary(self, data: Bytes, after: int) -> int | None:
+        return data.find(b"\n", after) + 1 or None
+
+    def records(self, block: bytes, final: bool) -> Iterator[bytes | Malformed]:
+        return (line.removeprefix(b"\xef\xbb\xbf") for line in block.split(b"\n") if line.strip())
+
+
+@dataclass(frozen=True)
+class Array:
+    opening: bytes
+    """JSON text that opens the array as the file does, such as `{"log":{"entries":[`."""
+    closing: bytes
+    marks: frozenset[bytes]
+    """Keys that tell a record from an object within one."""
+
+    def boundary(self, data: Bytes, after: int) -> int | None:
+        unclosed = 0
+        while unclosed < _MOST_UNCLOSED and (candidate := _NEXT_OBJECT.search(data, after)):
+            missing, after = set(self.marks), candidate.end()
+            for depth, key, end in keys_of(data, after, after + _BYTES_BEFORE_A_MARK):
+                if depth == 0:
+                    after = end
+                    break
+                if depth == 1:
+                    missing.discard(key)
+                    if not missing:
+                        return after
+            else:
+                unclosed += 1
+        return None
+
+    def document(self, block: bytes, final: bool) -> bytes:
+        """The block as a JSON document of its own."""
+        return (
+            self.opening + block
+            if final
+            else b"".join((self.opening, block.rstrip(b", \t\r\n"), self.closing))
+        )
+
+    def records(self, block: bytes, final: bool) -> Iterator[bytes | Malformed]:
+        """Each item in turn, taking up again after one that is broken."""
+        text, position = block.decode("latin-1"), 0  # one character a byte, so offsets agree
+        while (position := _BETWEEN_ITEMS.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+            if final and text[position] == "]" and _parses(self.opening.decode() + text[position:]):
+                return
+            try:
+                end = _LENIENT.raw_decode(text, position)[1]
+            except (ValueError, RecursionError):
+                if (resumption := self.boundary(block, position)) is None:
+                    break
+                yield NOT_JSON
+                position = resumption
+            else:
+                yield block[position:end]
+                position = end
+        if final and not re.search(rb"\]\s*\}\s*\}\s*$|\}\s*\]\s*$", block[-200:]):
+            yield CUT_OFF
+        elif final or position < len(text):
+            yield NOT_JSON
+
+
+def _parses(text: str) -> bool:
+    try:
+        _LENIENT.decode(text)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -1,0 +1,38 @@
+"""Offers the engine what the libraries implement for every plugin. A built-in needs this and no other."""
+
+from wireproof import hookimpl
+from wireproof_plugins.lib.matching.kinds import CONTRACT_SUBJECTS
+
+_LIB = "wireproof_plugins.lib"
+
+
+@hookimpl
+def wireproof_readers() -> dict[str, str]:
+    return {
+        "har": f"{_LIB}.traffic.readers.har:HarReader",
+        "json-log": f"{_LIB}.traffic.readers.json_log:JsonLogReader",
+    }
+
+
+@hookimpl
+def wireproof_subjects() -> dict[str, str]:
+    return {
+        "coverage": f"{_LIB}.traffic.subjects:CoverageFacts",
+        "exchange": f"{_LIB}.traffic.subjects:ExchangeFacts",
+        **{kind: f"{_LIB}.matching.subjects:{name}" for kind, name in CONTRACT_SUBJECTS.items()},
+    }
+
+
+@hookimpl
+def wireproof_observers() -> dict[str, str]:
+    return {"exchange": f"{_LIB}.traffic.subjects:ExchangeObserver"}
+
+
+@hookimpl
+def wireproof_pipelines() -> dict[str, str]:
+    return {"traffic": f"{_LIB}.matching.pipeline:judge_baseline"}
+
+
+@hookimpl
+def wireproof_formats() -> dict[str, str]:
+    return {"json": f"{_LIB}.command.json_report:render", "text": f"{_LIB}.command.text_report:render"}

@@ -1,1 +1,0 @@
-"""Recorded HTTP traffic: reading it, and surveying it in shards."""

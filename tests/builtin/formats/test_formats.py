@@ -1,0 +1,124 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+
+from shop import BAD_PRICE, GOOD, SECRET
+from wireproof import InputError, Outcome, validate
+from wireproof_plugins.lib.command.gate.result import GateResult
+from wireproof_schemas import load_schema
+
+FORMATS = "text", "json", "sarif", "junit", "markdown", "html"
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_tells_the_whole_story_and_no_secret(mixed, name):
+    shop, report = mixed
+    flags = "--baseline", "known.json", "--min-coverage", "60", "--format", name
+    result = shop.run("drift", "openapi.yaml", "traffic.har", *flags)
+    assert result.returncode == 1
+    stale = report["gate"]["stale"][0]["id"]
+    for part in ("RQ-005", "RS-008", "accepted", "until v2", stale, "not recorded", "60% needed"):
+        assert part.lower() in result.stdout.lower()
+    assert SECRET not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_control_characters_are_spelled_out(render, hostile, name):
+    text = render(name, *hostile)
+    assert "onerror" in text
+    assert text.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_bare_report_renders(render, shop, name):
+    assert "INDETERMINATE" in render(name, shop, {"coverage": {"complete": False}})
+
+
+def test_the_json_of_every_kind_of_run_fits_the_schema(mixed, hostile, shop):
+    shop.write("tools.json", {"tools": [{"name": "find", "inputSchema": {"type": "object"}}]})
+    shop.run("surface", "--tools", "tools.json", "--write-baseline", "known.json")
+    shop.write("tools.json", {"tools": []})
+    reports = [mixed[1], hostile[1], shop.report([GOOD, "junk"])]
+    shop.drift([BAD_PRICE], "-o", "suite.json", command="regress")
+    for command in (
+        ("replay", "suite.json"),
+        ("replay", "suite.json", "--contract", "openapi.yaml"),
+        ("audit", "traffic.har"),
+        ("surface", "--tools", "tools.json", "--baseline", "known.json"),
+    ):
+        reports.append(json.loads(shop.run(*command, "--json").stdout))
+    for report in reports:
+        validate(report, "report", "a report")
+    with pytest.raises(InputError):
+        validate(mixed[1] | {"findings": mixed[1]["confirmations"]}, "report", "a spoilt report")
+
+
+def test_the_schema_describes_every_key(mixed):
+    parts = load_schema("report")["$defs"]
+    assert (
+        parts["outcome"]["required"] == list(parts["outcome"]["properties"]) == [*Outcome.__struct_fields__]
+    )
+    assert parts["gate"]["properties"].keys() == {"tripped", *GateResult.__struct_fields__}
+    assert parts["coverage"]["properties"].keys() == {"silenced", *mixed[1]["coverage"]}
+
+
+def test_sarif(render, mixed):
+    (run,) = json.loads(render("sarif", *mixed))["runs"]
+    rules, results = run["tool"]["driver"]["rules"], {each["ruleId"]: each for each in run["results"]}
+    assert all(rules[result["ruleIndex"]]["id"] == rule for rule, result in results.items())
+    assert {rule: (each["level"], len(each["suppressions"])) for rule, each in results.items()} == {
+        "RQ-005": ("error", 0),
+        "RS-005": ("error", 1),
+        "RS-008": ("warning", 0),
+    }
+    price = results["RS-005"]
+    assert price["message"]["text"].startswith("GET /books/{{isbn}}, status 200: expected number at /price")
+    assert price["partialFingerprints"] == {"wireproofFinding/v1": "RS-005-6c5ff5739684"}
+    place = price["locations"][0]["physicalLocation"]
+    assert place["artifactLocation"] == {"uri": "openapi.yaml"}
+    lines = (mixed[0].folder / "openapi.yaml").read_text().splitlines()
+    assert lines[place["region"]["startLine"] - 1].strip() == "price: {type: number}"
+
+
+@pytest.mark.parametrize(
+    ("file", "uri"), [("./my api#1.yaml", "my%20api%231.yaml"), ("/a b", "file:///a%20b")]
+)
+def test_sarif_locations_are_uris(render, mixed, file, uri):
+    document = json.loads(json.dumps(mixed[1]).replace("openapi.yaml", file))
+    assert f'"uri": "{uri}"' in render("sarif", mixed[0], document)
+
+
+def test_junit_fails_for_new_failures_and_for_gates_that_no_case_explains(render, mixed):
+    root = ElementTree.fromstring(render("junit", *mixed))
+    assert [failure.get("type") for failure in root.iter("failure")] == ["RQ-005", "min-coverage"]
+    assert (root.get("failures"), root.get("tests")) == ("2", str(len(root.findall(".//testcase"))))
+    skips = {skipped.get("message") for skipped in root.iter("skipped")}
+    assert skips == {"accepted: until v2", "not verified: the body was not recorded"}
+
+
+def test_junit_keeps_hostile_names_as_text(render, hostile):
+    root = ElementTree.fromstring(render("junit", *hostile))
+    assert "<img src=x onerror=alert(1)>]]>" in root.find(".//failure").get("message")
+
+
+def test_markdown_keeps_hostile_names_as_code_in_their_cells(render, hostile):
+    text = MarkdownIt("commonmark").enable("table").render(render("markdown", *hostile))
+    page = ElementTree.fromstring(f"<main>{text}</main>")
+    tags = "main h2 h3 p strong code details summary table thead tbody tr th td"
+    assert {element.tag for element in page.iter()} == set(tags.split())
+    assert any(
+        "<img src=x onerror=alert(1)>]]>|`\\|[a](b) @all &lt;" in code.text for code in page.iter("code")
+    )
+    assert all(cell.findtext("code") or cell.findtext("strong") for cell in page.iter("td"))
+
+
+def test_markdown_fits_a_comment_and_says_what_it_left_out(render, mixed):
+    shop, report = mixed
+    wide = dict.fromkeys(("operation", "expected", "observed"), "<|é" * 5_000)
+    findings = [found | wide for found in report["findings"]] * 1_000
+    text = render("markdown", shop, report | {"findings": findings})
+    assert 40_000 < len(text.encode()) < 65_536
+    assert "### Failures not in the baseline (1,000)" in text
+    assert "1,000 more are in the HTML and JSON reports." in text

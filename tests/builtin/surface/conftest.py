@@ -1,0 +1,33 @@
+import json
+
+import pytest
+
+from wireproof_plugins.builtin.surface.comparison import Comparison
+from wireproof_plugins.builtin.surface.diff.files import diff_files
+from wireproof_plugins.builtin.surface.servers import Surface
+
+
+@pytest.fixture(scope="session")
+def compare(engine):
+    """The changes between two versions of one tool, given as its fields."""
+    rulebook = engine.rulebook(["tool-surface"])
+
+    def changes(before, after):
+        sides = (Surface.from_tool_list([{"name": "t", **fields}], "test") for fields in (before, after))
+        return Comparison(rulebook, *sides).changes
+
+    return changes
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(name, document):
+        (file := tmp_path / name).write_text(json.dumps(document))
+        return file
+
+    return save
+
+
+@pytest.fixture
+def diff(engine, saved):
+    return lambda before, after: diff_files(engine, saved("before.json", before), saved("after.json", after))

@@ -1,0 +1,129 @@
+from pathlib import Path
+
+import pytest
+
+from shop import BAD_LIST, BAD_PRICE, BAD_TITLE, DROPPED, EXTRA, GOOD, GOOD_LIST
+from support import ROOT, run, run_json
+from wireproof import InputError, Report, View, load_document, validate
+from wireproof_plugins.lib.command.gate.baseline import Baseline
+
+SAMPLES = Path(__file__).parent / "samples"
+BOOKSHOP = ROOT / "docs/examples/bookshop"
+
+
+def test_the_file_is_sorted_and_the_same_in_any_order(shop):
+    entries = shop.accept([BAD_TITLE, BAD_PRICE, BAD_LIST])
+    first = (shop.folder / "known.json").read_bytes()
+    assert [entry["operation"] for entry in entries] == ["GET /books", *["GET /books/{isbn}"] * 2]
+    (shop.folder / "known.json").write_text("")  # as `mktemp` leaves it
+    shop.accept([BAD_LIST, BAD_PRICE, BAD_TITLE])
+    assert (shop.folder / "known.json").read_bytes() == first
+
+
+@pytest.mark.parametrize(
+    ("entries", "is_stale"),
+    [
+        ([GOOD], True),
+        ([BAD_TITLE], True),
+        ([GOOD_LIST], False),
+        ([GOOD, DROPPED], False),
+        ([BAD_PRICE], False),
+    ],
+    ids=["fixed", "another fault", "not exercised", "in doubt", "still there"],
+)
+def test_an_entry_is_stale_only_if_its_check_was_decided_again(shop, entries, is_stale):
+    text = shop.drift(entries, "--baseline", SAMPLES / "baseline.json").stdout
+    listed = "1 stale baseline entry, checked again and no longer found\n  RS-005 GET /books/{isbn}: expected"
+    assert (listed in text) == is_stale
+
+
+def test_a_rewrite_keeps_reasons_until_the_finding_is_fixed(shop):
+    def reasons(entries):
+        return {entry["expected"]: entry["reason"] for entry in shop.accept(entries)}
+
+    shop.accept([BAD_PRICE], reason="until v2")
+    assert reasons([BAD_PRICE, BAD_TITLE]) == {"number at /price": "until v2", "string at /title": ""}
+    assert reasons([GOOD_LIST]) == {"number at /price": "until v2"}
+    assert reasons([GOOD]) == {}
+
+
+def test_a_new_file_takes_the_reasons_of_the_baseline_that_still_gates_the_run(shop):
+    flags = "--baseline", SAMPLES / "baseline.json", "--write-baseline", "new.json"
+    assert shop.drift([BAD_PRICE, BAD_TITLE], *flags).returncode == 1
+    assert {entry["reason"] for entry in shop.read("new.json")["accepted"]} == {
+        "Prices are strings until v2",
+        "",
+    }
+
+
+def test_one_file_serves_several_commands(shop):
+    entries = shop.accept([BAD_PRICE])
+    shop.write("tools.json", {"tools": [{"name": "find", "inputSchema": {"type": "object"}}]})
+    for name, contents in (("new.json", ""), ("known.json", " and accepts 1 finding")):
+        result = shop.run("surface", "--tools", "tools.json", "--write-baseline", name)
+        assert result.returncode == 0
+        assert result.stderr == f"wireproof: wrote {name}, which records the surface{contents}\n"
+    assert shop.read("known.json")["accepted"] == entries
+    shop.accept([GOOD])
+    assert "surface" in shop.read("known.json")["recorded"]
+
+
+def test_a_rewrite_from_a_replay_keeps_what_the_suite_already_knew(shop):
+    entries = shop.accept([BAD_PRICE], reason="until v2")
+    shop.drift([BAD_PRICE], "-o", "suite.json", command="regress")
+    result = shop.run("replay", "suite.json", "--contract", "openapi.yaml", "--write-baseline", "known.json")
+    assert (result.returncode, shop.read("known.json")["accepted"]) == (0, entries)
+
+
+def test_warnings_are_accepted_by_a_strict_run_and_stay_so(shop):
+    assert [entry["rule"] for entry in shop.accept([EXTRA], "--strict")] == ["RS-008"]
+    assert [entry["rule"] for entry in shop.accept([EXTRA])] == ["RS-008"]
+    assert shop.drift([EXTRA], "--strict", "--baseline", "known.json").returncode == 0
+
+
+def test_a_file_that_is_no_baseline_is_not_overwritten(shop):
+    result = shop.drift([BAD_PRICE], "--write-baseline", "openapi.yaml")
+    assert result.returncode == 2
+    assert (shop.folder / "openapi.yaml").read_bytes() == (BOOKSHOP / "openapi.yaml").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda text: text[:-20], "not valid JSON"),
+        (lambda text: "", "not a wireproof baseline"),
+        (lambda text: text.replace("baseline/1", "baseline/2"), "upgrade wireproof"),
+        (lambda text: text.replace('"reason"', '"reasons"'), "did you mean 'reason'"),
+    ],
+)
+def test_loading_fails_closed(tmp_path, spoil, message):
+    (tmp_path / "known.json").write_text(spoil((SAMPLES / "baseline.json").read_text()))
+    with pytest.raises(InputError, match=message):
+        Baseline.load(tmp_path / "known.json")
+
+
+# The samples are files that users have. Add new ones, and never edit these.
+
+
+def test_the_sample_baseline_and_config_still_make_the_gate_green():
+    files = BOOKSHOP / "openapi.yaml", BOOKSHOP / "traffic.har"
+    assert run("drift", *files).returncode == 1
+    gate = run_json("drift", *files, "--config", SAMPLES / "wireproof.yaml")["gate"]
+    assert not gate["tripped"]
+    assert [each["name"] for each in gate["gates"]] == ["regressions", "min-coverage"]
+    assert gate["reasons"] == {"RS-005-6c5ff5739684": "Prices are strings until v2"}
+
+
+def test_the_sample_surface_still_tells_drift_from_none(shop):
+    flags = "--tools", "tools.json", "--baseline", SAMPLES / "baseline-surface.json", "--fail-on", "drift"
+    tools = (SAMPLES / "tools.json").read_text()
+    for text, status in ((tools, 0), (tools.replace('"title"', '"name"'), 1)):
+        shop.write("tools.json", text)
+        assert shop.run("surface", *flags).returncode == status
+
+
+@pytest.mark.parametrize("name", ["text", "json", "sarif", "junit", "markdown", "html"])
+def test_the_sample_report_still_opens(engine, name):
+    document = load_document(SAMPLES / "report.json")
+    validate(document, "report", "the sample")
+    assert "Prices are strings until v2" in engine.formats[name](Report.from_json(document), View())
