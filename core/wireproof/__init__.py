@@ -14,7 +14,7 @@ from wireproof.packs import Pack
 from wireproof.report import Report, View
 from wireproof.rulebook import Rulebook
 from wireproof.rules import Rule
-from wireproof.survey import Partial, Spread, Survey, in_process, judge_shard, run
+from wireproof.survey import Partial, Spread, Survey, gather, in_process, judge_shard, run
 from wireproof.tools import Tool, ToolError
 from wireproof.validation import validate
 from wireproof.version import __version__
@@ -55,6 +55,7 @@ __all__ = [
     "WireproofError",
     "__version__",
     "describe_fields",
+    "gather",
     "hookimpl",
     "in_process",
     "judge_shard",

@@ -11,10 +11,17 @@ Raw = Annotated[T, RAW]
 """Marks a field that rules may compare but that no message may print."""
 
 
-class Unknown(Struct, frozen=True):
-    """Missing evidence, as opposed to `None`, which is known absence. Any field may hold one."""
+class _Reasoned(Struct, frozen=True):
+    """Apart, so that `reason` is positional while `cause` is a keyword."""
 
     reason: str
+
+
+class Unknown(_Reasoned, frozen=True, kw_only=True):
+    """Missing evidence, as opposed to `None`, which is known absence. Any field may hold one."""
+
+    cause: str = ""
+    """What the outcome's id is made from. By default the reason, so set it before you reword one."""
 
     def __bool__(self) -> NoReturn:
         raise TypeError("an unknown fact is neither true nor false")

@@ -48,6 +48,13 @@ class Tally:
             for outcome_id, counted in group.items():
                 self._group(*key).add(outcome_id, counted)
 
+    def copy(self) -> "Tally":
+        copied = Tally(self._limit)
+        copied._cut = self.capped()
+        for outcome, seen in self.counted():
+            copied.add([outcome], seen)
+        return copied
+
     def capped(self) -> set[tuple[str, Verdict]]:
         return self._cut | {key for key, group in self._groups.items() if group.overflowed}
 
@@ -63,9 +70,9 @@ class Tally:
 class Ledger:
     """Where a survey writes down what it sees."""
 
-    def __init__(self, rulebook: Rulebook) -> None:
+    def __init__(self, rulebook: Rulebook, tally: Tally | None = None) -> None:
         self.rulebook = rulebook
-        self._tally = Tally()
+        self._tally = tally or Tally()
         self._pending: dict[tuple[Subject, ...], Sightings] = {}
 
     def record(self, subjects: tuple[Subject, ...], position: int) -> None:
@@ -99,7 +106,8 @@ class Ledger:
         )
         cut = sorted(self._tally.capped() | tally.capped())
         capped = [*coverage.get("capped", ()), *(f"{verdict} outcomes of {rule}" for rule, verdict in cut)]
-        report = Report(packs=self.rulebook.pack_names, coverage={**coverage, "capped": capped})
+        listed = {"cut": [{"rule": rule, "verdict": verdict} for rule, verdict in cut]} if cut else {}
+        report = Report(packs=self.rulebook.pack_names, coverage={**coverage, "capped": capped, **listed})
         return report.with_outcomes(outcomes)
 
     def _without_absence_claims(self, tally: Tally) -> Tally:
@@ -110,6 +118,8 @@ class Ledger:
             is_finding = outcome.verdict not in ("PASS", "INDETERMINATE")
             if is_finding and self.rulebook.rules[outcome.rule].needs_coverage:
                 doubt_id = stable_id(outcome.rule, outcome.id, reason)
-                outcome = replace(outcome, id=doubt_id, verdict="INDETERMINATE", reason=reason, fix="")
+                outcome = replace(
+                    outcome, id=doubt_id, verdict="INDETERMINATE", reason=reason, fix="", facts={}
+                )
             settled.add([outcome], seen)
         return settled

@@ -48,13 +48,18 @@ class Outcome(Struct, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...] = ()
     accepted: bool = False
     """The finding is in the baseline."""
+    facts: dict[str, Any] = {}
+    """Of a finding: the printable facts that its rule reads, and those of the item that it found."""
+
+    def __hash__(self) -> int:
+        return hash(self.id)
 
     @property
     def wording(self) -> tuple[Any, ...]:
         """Orders outcomes that share an id, so that merging in any order keeps the same one."""
         site = self.contract or Site("", "")
         place = site.file, site.pointer, site.line or 0
-        return self.about, self.expected, self.observed, self.fix, self.reason or "", *place
+        return self.about, self.expected, self.observed, self.fix, self.reason or "", *place, str(self.facts)
 
 
 def stable_id(rule: str, *parts: str) -> str:

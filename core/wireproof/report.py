@@ -1,5 +1,6 @@
 """The one result that every command gives and every format renders."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from wireproof.outcomes import Outcome, Verdict
 
 REPORT_FORMAT = "wireproof.report/1"
+_STORED_CAP = re.compile(r"(?P<verdict>[A-Z]+) outcomes of (?P<rule>\S+)")
 _RANK = {"FAIL": 0, "WARN": 1, "INFO": 2, "high": 0, "medium": 1, "low": 2}
 
 
@@ -45,6 +47,11 @@ class Report(Struct, frozen=True, kw_only=True):
         undecided = any(outcome.level == "must" for outcome in self.unverified)
         return undecided or not self.coverage["complete"] or not (self.findings or self.confirmations)
 
+    @property
+    def cut(self) -> set[tuple[str, Verdict]]:
+        """Each rule and verdict with more outcomes than the report lists."""
+        return {(each["rule"], each["verdict"]) for each in self.coverage.get("cut", ())}
+
     def with_outcomes(self, outcomes: Iterable[Outcome]) -> Self:
         """This report over other outcomes: sorted, and with the verdict that they give."""
         ordered = sorted(outcomes, key=_reading_order)
@@ -77,7 +84,26 @@ class Report(Struct, frozen=True, kw_only=True):
     def from_json(cls, document: dict[str, Any]) -> Self:
         """The inverse of `to_json`. Raises `msgspec.ValidationError` on another shape."""
         details = {key: value for key, value in document.items() if key not in cls.__struct_fields__}
-        return convert(document | {"details": details}, cls)
+        report = convert(document | {"details": details}, cls)
+        return replace(report, coverage=_with_cut(report.coverage))
+
+
+class _Cut(Struct):
+    rule: str
+    verdict: str
+
+
+class _Caps(Struct):
+    capped: list[str] = []
+    cut: list[_Cut] = []
+
+
+def _with_cut(coverage: dict[str, Any]) -> dict[str, Any]:
+    """Migrates a stored report that has no `cut`, and names what was cut only in `capped`."""
+    caps = convert(coverage, _Caps)
+    named = filter(None, map(_STORED_CAP.fullmatch, caps.capped))
+    cut = caps.cut or [_Cut(**each.groupdict()) for each in named]
+    return coverage | {"cut": to_builtins(cut)} if cut else coverage
 
 
 def _reading_order(outcome: Outcome) -> tuple[Any, ...]:

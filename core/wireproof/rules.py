@@ -7,7 +7,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from wireproof.facts import Record, Subject, Unknown
-from wireproof.language.runtime import Frame, Template
+from wireproof.language.runtime import Doubt, Frame, Template, first_doubt
+from wireproof.language.types import printable_facts
 from wireproof.outcomes import VERDICT_OF_LEVEL, Level, Outcome, Severity, stable_id
 from wireproof.patches import Patch
 
@@ -27,6 +28,8 @@ class Fault:
 class Requirement:
     items: Callable[[Frame], Any] | None
     """The list of a `require no ITEM in LIST`; each item is judged alone."""
+    item_name: str | None
+    """What the rule calls the item, unless the list is raw."""
     holds: Condition
     softened: Condition
     softening: Template
@@ -61,8 +64,13 @@ class Rule:
     code: str | None
     needs_coverage: bool
     about: Template
+    about_key: Template
+    """Its placeholders tell the checks of one operation apart."""
     when: Condition
+    doubts: tuple[Doubt, ...]
     requirements: tuple[Requirement, ...]
+    reads: frozenset[str]
+    """The facts of its subject that it can read, directly or through lets."""
     faults: tuple[Fault, ...]
     place: str
     """`file:line:column` of the rule's id."""
@@ -77,8 +85,9 @@ class Rule:
         if applies is False:
             return []
         passed = self._passed(frame)
-        if isinstance(applies, Unknown):
-            return [_undecided(passed, applies)]
+        doubt = applies if isinstance(applies, Unknown) else first_doubt(self.doubts, frame)
+        if doubt is not None:
+            return [_undecided(passed, doubt)]
         return [
             _undecided(passed, case) if isinstance(case, Unknown) else self._broken(passed, number, case)
             for number, requirement in enumerate(self.requirements)
@@ -86,7 +95,7 @@ class Rule:
         ] or [passed]
 
     def _passed(self, frame: Frame) -> Outcome:
-        check = stable_id(self.id, frame.subject.operation, *self.about.values(frame))
+        check = stable_id(self.id, frame.subject.operation, *self.about_key.values(frame))
         about = self.about(frame)
         promises = [each.expected(frame) for each in self.requirements if not each.items]
         return Outcome(
@@ -114,6 +123,9 @@ class Rule:
         if isinstance(softened, Unknown):
             return _undecided(passed, softened)
         grade = "softened" if softened else "broken"
+        facts = printable_facts(case.subject, self.reads)
+        if requirement.item_name and isinstance(case.item, Record):
+            facts[requirement.item_name] = printable_facts(case.item)
         return replace(
             passed,
             id=stable_id(self.id, passed.check, grade, str(number), *requirement.cause(case)),
@@ -123,9 +135,10 @@ class Rule:
             reason=(requirement.softening(case) or None) if softened else None,
             fix=requirement.fix(case),
             contract=(case.item.site if isinstance(case.item, Record) else None) or passed.contract,
+            facts=facts,
         )
 
 
 def _undecided(passed: Outcome, doubt: Unknown) -> Outcome:
-    doubt_id = stable_id(passed.rule, passed.check, "undecided", doubt.reason)
+    doubt_id = stable_id(passed.rule, passed.check, "undecided", doubt.cause or doubt.reason)
     return replace(passed, id=doubt_id, verdict="INDETERMINATE", observed="unknown", reason=doubt.reason)

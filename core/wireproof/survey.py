@@ -49,9 +49,17 @@ def in_process(survey: Survey[Shard, Notes], shards: Iterable[Shard]) -> Iterabl
     return (judge_shard(survey, shard) for shard in shards)
 
 
-def run(survey: Survey[Shard, Notes], shards: Iterable[Shard], spread: Spread = in_process) -> Report:
-    ledger, notes = Ledger(survey.rulebook), survey.blank_notes()
+def gather(
+    survey: Survey[Shard, Notes], shards: Iterable[Shard], spread: Spread = in_process
+) -> Partial[Notes]:
+    """The first stage: every shard judged, and all merged."""
+    whole = Partial(Tally(), survey.blank_notes())
     for partial in spread(survey, shards):
-        ledger.tally().merge(partial.tally)
-        notes.merge(partial.notes)
-    return survey.conclude(notes, ledger)
+        whole.tally.merge(partial.tally)
+        whole.notes.merge(partial.notes)
+    return whole
+
+
+def run(survey: Survey[Shard, Notes], shards: Iterable[Shard], spread: Spread = in_process) -> Report:
+    whole = gather(survey, shards, spread)
+    return survey.conclude(whole.notes, Ledger(survey.rulebook, whole.tally))

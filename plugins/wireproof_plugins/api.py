@@ -1,23 +1,89 @@
-"""The public names outside the core: the traffic commands as functions, and what traffic plugins build on."""
+"""The public names outside the core. Each is imported when it is first used, so a plugin loads quickly."""
 
-from wireproof_plugins.lib.base.names import printable_name
-from wireproof_plugins.lib.base.text import visible
-from wireproof_plugins.lib.http.exchange import Exchange, Malformed, Message, split_url
-from wireproof_plugins.lib.matching.audit import audit
-from wireproof_plugins.lib.matching.drift import analyze, drift
-from wireproof_plugins.lib.traffic.observer import Observer
-from wireproof_plugins.lib.traffic.readers.reader import Reader
+import ast
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from wireproof_plugins.lib.base.names import is_ordinary, printable_media_type, printable_name
+    from wireproof_plugins.lib.base.text import counted, visible
+    from wireproof_plugins.lib.command.config.settings import Config
+    from wireproof_plugins.lib.command.delivery import Delivery
+    from wireproof_plugins.lib.command.delivery_options import delivers
+    from wireproof_plugins.lib.command.gate.result import GateResult
+    from wireproof_plugins.lib.command.options import FILE, config_option, output_option, pack_option
+    from wireproof_plugins.lib.command.output import emit, warn
+    from wireproof_plugins.lib.command.text_report import TextPage, grouped, paragraphs
+    from wireproof_plugins.lib.command.traffic_options import contract_and_traffic
+    from wireproof_plugins.lib.http.exchange import Exchange, Malformed, Message, split_url
+    from wireproof_plugins.lib.matching.audit import audit
+    from wireproof_plugins.lib.matching.collector import Collector
+    from wireproof_plugins.lib.matching.conclusion import Conclusion
+    from wireproof_plugins.lib.matching.coverage import Coverage
+    from wireproof_plugins.lib.matching.drift import analyze, drift, live_run
+    from wireproof_plugins.lib.matching.live import LiveRun
+    from wireproof_plugins.lib.matching.placement import Placement
+    from wireproof_plugins.lib.traffic.captures import open_captures
+    from wireproof_plugins.lib.traffic.observer import Observer
+    from wireproof_plugins.lib.traffic.readers.reader import Reader
+    from wireproof_plugins.lib.traffic.subjects import Gap
 
 __all__ = [
+    "FILE",
+    "Collector",
+    "Conclusion",
+    "Config",
+    "Coverage",
+    "Delivery",
     "Exchange",
+    "Gap",
+    "GateResult",
+    "LiveRun",
     "Malformed",
     "Message",
     "Observer",
+    "Placement",
     "Reader",
+    "TextPage",
     "analyze",
     "audit",
+    "config_option",
+    "contract_and_traffic",
+    "counted",
+    "delivers",
     "drift",
+    "emit",
+    "grouped",
+    "is_ordinary",
+    "live_run",
+    "open_captures",
+    "output_option",
+    "pack_option",
+    "paragraphs",
+    "printable_media_type",
     "printable_name",
     "split_url",
     "visible",
+    "warn",
 ]
+
+
+@cache
+def _homes() -> dict[str, str]:
+    """The module of each name, as the imports above tell a type checker."""
+    nodes = ast.walk(ast.parse(Path(__file__).read_bytes()))
+    imports = (node for node in nodes if isinstance(node, ast.ImportFrom))
+    return {name.name: str(each.module) for each in imports for name in each.names}
+
+
+if not TYPE_CHECKING:  # a type checker would take any name for a public one
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_homes()[name]), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -77,7 +77,7 @@ FILES = [
     (rule("when a", "^when b", "require a"), "'when' is given twice"),
     (rule("require a", "^soften when b", level="should"), "only a 'must' can be softened"),
     (rule("^needs time", "require a"), "the only need is 'needs coverage'"),
-    (rule('^gate "any"', "require a"), 'the only gate that a rule can name is "drift"'),
+    (rule('^gate "Any Thing"', "require a"), "a gate's name is lower-case words joined by hyphens"),
     (
         rule("require (a", f"^{MESSAGES}"),
         "unexpected 'expected'; a clause starts a line, and brackets before it must be closed",

@@ -1,5 +1,6 @@
 """Turns the parsed files of a pack into rules and lets."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, get_args
@@ -20,6 +21,7 @@ from wireproof.rules import Requirement, Rule
 Clauses = dict[str, Node]
 Lets = dict[type[Subject], dict[str, Callable[[Frame], Any]]]
 _OF_A_REQUIREMENT = ("require", "soften", "cause", "expected", "observed", "fix")
+_GATE_NAME = re.compile("[a-z][a-z0-9]*(-[a-z0-9]+)*")
 
 
 def compile_rules(
@@ -40,8 +42,7 @@ def compile_rules(
     for source, tree in files:
         for node in tree.children:
             if node.data == "let":
-                _, name, kind, expression = node.children
-                scope_of(source, kind).define(source, name, expression)
+                scope_of(source, node.children[2]).define(source, node)
             elif (first := declared.setdefault(str(node.children[0]), (source, node)))[1] is not node:
                 raise source.error(
                     node, f"rule {node.children[0]} is already defined at {first[0].place(first[1])}"
@@ -68,8 +69,8 @@ def _rule(
             raise source.error(rule_id, f"rule {rule_id} has no '{word}' clause")
     if "needs" in head and head["needs"].children[1] != "coverage":
         raise source.error(head["needs"], "the only need is 'needs coverage'")
-    if "gate" in head and head["gate"].children[1][1:-1] != "drift":
-        raise source.error(head["gate"], 'the only gate that a rule can name is "drift"')
+    if "gate" in head and not _GATE_NAME.fullmatch(source.string(head["gate"].children[1])):
+        raise source.error(head["gate"], "a gate's name is lower-case words joined by hyphens")
     for body in bodies:
         if "soften" in body and level != "must":
             raise source.error(body["soften"], "only a 'must' can be softened")
@@ -79,8 +80,14 @@ def _rule(
 
     compiler = Compiler(source, scope)
     when = head["when"].children[1] if "when" in head else None
-    applies = compiler.function(compiler.expect(when, "bool")) if when else lambda _: True
-    compiler = compiler.assuming(when)
+    with scope.reading() as reads:
+        applies = compiler.function(compiler.expect(when, "bool")) if when else lambda _: True
+        compiler = compiler.assuming(when)
+        _, about_text, about_key = head["about"].children if "about" in head else (None, None, None)
+        about = compiler.template(about_text) if about_text else Template()
+        key = compiler.key(about_key, about)
+        doubts = compiler.doubts([clause for clause in clauses if clause.data == "undecided"], "")
+        requirements = tuple(_requirement(compiler, body) for body in bodies)
     comment, text = _excerpt(source, node)
     return Rule(
         id=str(rule_id),
@@ -94,9 +101,12 @@ def _rule(
         gate=next(iter(texts("gate")), None),
         code=next(iter(texts("code")), None),
         needs_coverage="needs" in head,
-        about=compiler.template(head["about"].children[1]) if "about" in head else Template(),
+        about=about,
+        about_key=key,
         when=applies,
-        requirements=tuple(_requirement(compiler, body) for body in bodies),
+        doubts=doubts,
+        requirements=requirements,
+        reads=frozenset(reads),
         faults=faults,
         place=source.place(rule_id),
         source=text,
@@ -113,20 +123,22 @@ def _grouped(source: Source, clauses: Sequence[Node]) -> tuple[Clauses, list[Cla
         if word == "require" and word in bodies[-1]:
             bodies.append({})
         group = bodies[-1] if word in _OF_A_REQUIREMENT else head
-        if word in group and word not in ("fault", "also"):
+        if word in group and word not in ("fault", "also", "undecided"):
             raise source.error(clause, f"'{word}' is given twice")
         group[word] = clause
     return head, bodies
 
 
 def _requirement(compiler: Compiler, clauses: Clauses) -> Requirement:
-    require = clauses["require"]
+    require, item_name = clauses["require"], None
     for word in ("expected", "observed", "fix"):
         if word not in clauses:
             raise compiler.source.error(require, f"this 'require' has no '{word}' clause")
     if require.data == "search":
         over, offends, compiler = compiler.enter(require.children[1], load("frame", "item"))
         items, holds = compiler.function(over), Code(call(runtime.negate, offends.python), offends.type)
+        if not over.type.raw:
+            item_name = str(require.children[1].children[0])
     else:
         items, holds = None, compiler.expect(require.children[1], "bool")
     expected, observed, fix = (
@@ -138,6 +150,7 @@ def _requirement(compiler: Compiler, clauses: Clauses) -> Requirement:
     condition, why = clauses["soften"].children[2:] if "soften" in clauses else (None, None)
     return Requirement(
         items=items,
+        item_name=item_name,
         holds=compiler.function(holds),
         softened=compiler.function(compiler.expect(condition, "bool")) if condition else lambda _: False,
         softening=compiler.template(why) if why else Template(),

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
@@ -10,7 +10,7 @@ from lark import Token, Tree
 
 from wireproof.errors import nearest
 from wireproof.language import runtime
-from wireproof.language.runtime import Frame, Template
+from wireproof.language.runtime import Doubt, Frame, Template
 from wireproof.language.syntax import Node, Source
 from wireproof.language.types import BOOL, NOTHING, NUMBER, TEXT, Type, common, fields_of, type_of
 
@@ -143,6 +143,20 @@ class Compiler:
                 raise self.source.error(token, "braces hold an expression; write a literal brace twice")
         texts[-1] += self.source.string(token, body[end:])
         return Template(tuple(texts), tuple(placeholders))
+
+    def key(self, node: Node | None, message: Template) -> Template:
+        """The values that go into an id: those after `by`, or else the message's own."""
+        return Template(placeholders=tuple(map(self.printable, node.children))) if node else message
+
+    def doubts(self, clauses: Sequence[Node], owner: str) -> tuple[Doubt, ...]:
+        return tuple(self._doubt(clause, f"{owner}#{number}") for number, clause in enumerate(clauses))
+
+    def _doubt(self, clause: Node, name: str) -> Doubt:
+        _, _, condition, text, by = clause.children
+        holds, inside = self.function(self.expect(condition, "bool")), self.assuming(condition)
+        why = inside.template(text)
+        key, start = inside.key(by, why), "" if by else name
+        return Doubt(holds, why, lambda frame: start + "".join(key.values(frame)))
 
     def enter(self, loop: Node, item: ast.expr) -> tuple[Code, Code, "Compiler"]:
         """A loop's list, its filter, and the compiler for what sees its variable as `item`."""

@@ -2,7 +2,7 @@
 
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
@@ -40,6 +40,27 @@ class Template:
 
     def values(self, frame: Frame) -> list[str]:
         return [show(placeholder(frame)) for placeholder in self.placeholders]
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """An `undecided when` clause."""
+
+    holds: Callable[[Frame], Truth]
+    why: Template
+    cause: Callable[[Frame], str]
+
+
+def first_doubt(doubts: Iterable[Doubt], frame: Frame) -> Unknown | None:
+    for doubt in doubts:
+        if (held := doubt.holds(frame)) is not False:
+            return held if isinstance(held, Unknown) else Unknown(doubt.why(frame), cause=doubt.cause(frame))
+    return None
+
+
+def unless_doubted(doubts: Iterable[Doubt], value: Callable[[Frame], Any], frame: Frame) -> Any:
+    doubt = first_doubt(doubts, frame)
+    return value(frame) if doubt is None else doubt
 
 
 def show(value: Any, most: int | None = None) -> str:

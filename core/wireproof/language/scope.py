@@ -1,6 +1,8 @@
 """The names that a pack's rules can use on one subject kind: its facts, and the pack's lets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from lark import Token
@@ -21,35 +23,53 @@ class Scope:
         self.subject = subject
         self.namespace: dict[str, Any] = {"__builtins__": {}, "runtime": runtime}
         self._facts = fields_of(subject)
-        self._definitions: dict[str, tuple[Source, Token, Node]] = {}
-        self._lets: dict[str, Code | None] = {}
-        """A let that is being compiled is `None`, which is how recursion shows."""
+        self._definitions: dict[str, tuple[Source, Node]] = {}
+        self._lets: dict[str, tuple[Code, set[str]] | None] = {}
+        """Each let and the facts that it reads. One that is being compiled is `None`: so recursion shows."""
+        self._read: set[str] = set()
 
-    def define(self, source: Source, name: Token, expression: Node) -> None:
-        if name in self.known():
+    def define(self, source: Source, let: Node) -> None:
+        if (name := let.children[1]) in self.known():
             raise source.error(name, f"'{name}' is already a name on this subject")
-        self._definitions[str(name)] = source, name, expression
+        self._definitions[str(name)] = source, let
 
     def known(self) -> list[str]:
         return [*self._facts, *self._definitions]
 
+    @contextmanager
+    def reading(self) -> Iterator[set[str]]:
+        """Gathers the facts that the expressions compiled inside read, directly or through lets."""
+        outer, self._read = self._read, set()
+        yield self._read
+        self._read = outer
+
     def resolve(self, name: Token, source: Source) -> Code:
         if name in self._facts:
+            self._read.add(str(name))
             return Code(load("frame", "subject", str(name)), self._facts[name])
         if name not in self._lets:
             self._lets[name] = None
-            home, _, expression = self._definitions[name]
-            compiler = Compiler(home, self)
-            code = compiler.compile(expression)
-            self.namespace[f"let_{name}"] = compiler.function(code)
-            self._lets[name] = Code(call(runtime.remembered, load("frame"), load(f"let_{name}")), code.type)
+            with self.reading() as read:
+                self._lets[name] = self._compile_let(str(name)), read
         if (let := self._lets[name]) is None:
             raise source.error(name, f"'{name}' is defined in terms of itself")
-        return let
+        self._read |= let[1]
+        return let[0]
 
     def compile_lets(self) -> dict[str, Callable[[Frame], Any]]:
         """Every let by name, used or not."""
-        for source, name, _ in self._definitions.values():
-            with source.within_depth(name):
+        for source, let in self._definitions.values():
+            with source.within_depth(name := let.children[1]):
                 self.resolve(name, source)
         return {name: self.namespace[f"let_{name}"] for name in self._definitions}
+
+    def _compile_let(self, name: str) -> Code:
+        source, let = self._definitions[name]
+        expression, *clauses = let.children[3:]
+        compiler = Compiler(source, self)
+        code = compiler.compile(expression)
+        value = compiler.function(code)
+        if doubts := compiler.doubts(clauses, name):
+            value = partial(runtime.unless_doubted, doubts, value)
+        self.namespace[f"let_{name}"] = value
+        return Code(call(runtime.remembered, load("frame"), load(f"let_{name}")), code.type)

@@ -40,15 +40,23 @@ _CLAUSES = (
 )
 _LINE_STARTERS = {"rule": "_RULE", "let": "LET"} | {word: word.upper() for word in _CLAUSES}
 _BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+_EDGE = Token("EDGE", "")
 
 
 class _ClauseWords(PostLex):
+    """Makes keywords of names, only where no fact could stand."""
+
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
-        line, depth = 0, 0
-        for token in stream:
-            if token.line != line and depth == 0 and token in _LINE_STARTERS:
-                token.type = _LINE_STARTERS[token.value]
-            line, depth = token.line or 0, depth + _BRACKETS.get(token.value, 0)
+        tokens, depth = [_EDGE, *stream, _EDGE], 0
+        for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+            if token.line != before.line and depth == 0:
+                if token in _LINE_STARTERS:
+                    token.type = _LINE_STARTERS[token.value]
+                elif token == "undecided" and after == "when" and after.line == token.line:
+                    token.type = "UNDECIDED"
+            if token == "by" and before.type == "STRING":
+                token.type = "_BY"
+            depth += _BRACKETS.get(token.value, 0)
             yield token
 
 
@@ -133,5 +141,5 @@ def _unexpected(token: Token, expected: set[str]) -> str:
     elif expected == {"RULE_ID"}:
         hint = "; a rule id looks like HOUSE-001"
     elif token.type == "NAME":
-        hint = nearest(token, [*_LINE_STARTERS, "when"])
+        hint = nearest(token, [*_LINE_STARTERS, "when", "undecided"])
     return f"unexpected '{token}'{hint}"

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -72,6 +73,26 @@ def fields_of(record: type[Record]) -> dict[str, Type]:
         raise InputError(f"{record.__name__}: rules cannot read its annotations ({error})") from None
     names = [name for name in record.__struct_fields__ if name != "site"]
     return {name: _declared(hints[name], f"{record.__name__}.{name}") for name in names}
+
+
+def printable_facts(record: Record, among: Container[str] | None = None) -> dict[str, Any]:
+    """The known facts of a record that a message could hold, as JSON values."""
+    values = (
+        (name, getattr(record, name))
+        for name, declared in fields_of(type(record)).items()
+        if declared.is_plain and not declared.raw and (among is None or name in among)
+    )
+    return {name: _as_json(value) for name, value in values if _is_known(value)}
+
+
+def _is_known(value: Any) -> bool:
+    return all(map(_is_known, value)) if isinstance(value, tuple) else not isinstance(value, Unknown)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)  # subjects with 1.0 and 1 are equal, and either may be the one judged
+    return list(map(_as_json, value)) if isinstance(value, tuple) else value
 
 
 def _declared(hint: Any, field: str) -> Type:

@@ -42,7 +42,6 @@ def test_flags_beat_the_environment_which_beats_the_file(shop, config, env, flag
     [
         ("ouput: {}", "unknown key 'ouput'; did you mean 'output'?"),
         ("output: {fail-on: any}", "output: unknown key 'fail-on'; did you mean 'fail_on'?"),
-        ("output: {fail_on: [all]}", "output.fail_on.0: 'all' is not one of"),
         ("output: {min_coverage: 101}", "greater than the maximum"),
         ("rules: {rs-05: off}", "no rule is named 'rs-05'; did you mean 'RS-005'?"),
         ("rules: {RS-005: warn}", "rules.RS-005: 'warn' is not one of"),
@@ -85,7 +84,7 @@ def test_other_variables_are_left_alone():
 
 def test_the_schema_the_variables_and_the_gates_agree():
     parts = load_schema("config")["$defs"]
-    assert parts["gate"]["enum"] == list(GATES)
+    assert ", ".join(GATES) in parts["gate"]["description"]
     keys = parts["output"]["properties"].keys()
     assert environment_settings({f"WIREPROOF_OUTPUT__{key.upper()}": "1" for key in keys}).keys() == keys
 

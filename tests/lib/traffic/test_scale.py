@@ -21,9 +21,10 @@ from support import ROOT, WIREPROOF, run
 from wireproof import InputError, UnreachableError
 from wireproof_plugins.api import drift
 from wireproof_plugins.lib.matching.drift import drift_rulebook
-from wireproof_plugins.lib.matching.matcher import DriftSurvey
+from wireproof_plugins.lib.matching.live import judge_captures
+from wireproof_plugins.lib.matching.matcher import Matcher
+from wireproof_plugins.lib.matching.survey import TrafficSurvey
 from wireproof_plugins.lib.traffic import captures
-from wireproof_plugins.lib.traffic.sharding import survey_pieces
 
 ARGUMENTS = ("drift", "openapi.json", "traffic.har", "traffic.ndjson", "--json")
 
@@ -97,10 +98,10 @@ def test_spawned_workers_give_the_same_report(workload, monkeypatch):
 )
 def test_workers_must_see_the_same_contract(workload, tmp_path, capfd, change, cause):
     contract = Path(shutil.copy(workload[0] / "openapi.json", tmp_path))
-    survey = DriftSurvey(ENGINE, drift_rulebook(ENGINE), contract)
+    survey = TrafficSurvey(ENGINE, drift_rulebook(ENGINE), Matcher(contract))
     change(contract)
     with pytest.raises(InputError, match=cause):
-        survey_pieces(survey, captures.open_captures(ENGINE, [workload[0] / "traffic.har"]), jobs=2)
+        judge_captures(survey, captures.open_captures(ENGINE, [workload[0] / "traffic.har"]), jobs=2)
     assert capfd.readouterr().err == ""
 
 

@@ -3,7 +3,8 @@
 import click
 
 from wireproof import Engine
-from wireproof_plugins.lib.command.delivery import Delivery, delivers
+from wireproof_plugins.lib.command.delivery import Delivery
+from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.options import pack_option
 from wireproof_plugins.lib.command.traffic_options import progress_bar, traffic_argument, worker_options
 from wireproof_plugins.lib.matching.audit import audit as audit_traffic

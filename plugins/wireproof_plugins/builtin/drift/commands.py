@@ -9,7 +9,8 @@ import click
 from wireproof import Engine
 from wireproof_plugins.lib.base.json_text import dump_json
 from wireproof_plugins.lib.base.text import counted, visible
-from wireproof_plugins.lib.command.delivery import Delivery, delivers
+from wireproof_plugins.lib.command.delivery import Delivery
+from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.options import (
     config_option,
     json_option,
@@ -24,6 +25,7 @@ from wireproof_plugins.lib.command.traffic_options import (
     progress_bar,
 )
 from wireproof_plugins.lib.command.wording import scope_line
+from wireproof_plugins.lib.matching.coverage import Coverage, OperationUse
 from wireproof_plugins.lib.matching.drift import analyze, drift
 
 ANALYSIS_FORMAT = "wireproof.analysis/1"
@@ -67,20 +69,24 @@ def analyze_command(
     if as_json:
         emit(dump_json({"format": ANALYSIS_FORMAT, "coverage": coverage}), output)
     else:
-        emit("".join(f"{visible(line)}\n" for line in _analysis(coverage, verbose)), output)
+        emit(
+            "".join(f"{visible(line)}\n" for line in _analysis(Coverage.from_json(coverage), verbose)), output
+        )
 
 
-def _analysis(coverage: dict[str, Any], verbose: bool) -> Iterator[str]:
+def _analysis(coverage: Coverage, verbose: bool) -> Iterator[str]:
+    contract = coverage.contract
+    assert contract
     yield scope_line(coverage)
     sections = {
-        "Exercised": [f"{row['operation']}: {_calls(row)}" for row in coverage["by_operation"]],
+        "Exercised": [f"{row.operation}: {_calls(row)}" for row in contract.by_operation],
         "Matching no operation": [
-            f"{call}: {counted(count, 'call')}" for call, count in coverage["unmatched"].items()
+            f"{call}: {counted(count, 'call')}" for call, count in contract.unmatched.items()
         ],
-        "Operations never exercised": coverage["operations"]["never_exercised"],
-        "Statuses never observed": coverage["statuses"]["never_exercised"],
-        "Parameters never sent": coverage["parameters"]["never_exercised"],
-        "Gaps in the input": coverage["gaps"],
+        "Operations never exercised": contract.operations.never_exercised,
+        "Statuses never observed": contract.statuses.never_exercised,
+        "Parameters never sent": contract.parameters.never_exercised,
+        "Gaps in the input": coverage.gaps,
     }
     for title, lines in sections.items():
         if lines:
@@ -90,7 +96,7 @@ def _analysis(coverage: dict[str, Any], verbose: bool) -> Iterator[str]:
                 yield f"  and {len(lines) - len(shown):,} more; --verbose shows all"
 
 
-def _calls(row: dict[str, Any]) -> str:
-    answers = [f"{status} x{count:,}" for status, count in row["statuses"].items() if count]
-    answers += [f"{status} x{count:,} (undeclared)" for status, count in row["undeclared_statuses"].items()]
+def _calls(row: OperationUse) -> str:
+    answers = [f"{status} x{count:,}" for status, count in row.statuses.items() if count]
+    answers += [f"{status} x{count:,} (undeclared)" for status, count in row.undeclared_statuses.items()]
     return ", ".join(answers)

@@ -14,6 +14,7 @@ from wireproof_plugins.lib.command.wording import (
     place_of,
     remark_on,
 )
+from wireproof_plugins.lib.matching.coverage import Coverage
 
 _GATES_ON_FAILURES = "any", "regressions", "drift"
 
@@ -64,13 +65,14 @@ def _add_run(root: Element, report: Report, gate_result: GateResult) -> None:
             case = _add(suite, "testcase", classname="gate", name=gate.name)
             if gate.tripped:
                 _add(case, "failure", message=gate.why, type=gate.name)
+    coverage = Coverage.of(report)
     stale = (f"stale baseline entry: {entry.id} {entry.operation}" for entry in gate_result.stale)
     _add(
         suite,
         "system-out",
         gate_result.line,
-        *coverage_lines(report.coverage),
-        *caveats(report.coverage),
+        *coverage_lines(coverage),
+        *caveats(coverage),
         *stale,
     )
 

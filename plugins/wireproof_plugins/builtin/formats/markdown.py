@@ -8,14 +8,15 @@ from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.command.wording import (
-    COVERED,
     caveats,
     contract_place,
     counts_line,
     coverage_lines,
+    covered,
     place_of,
     silenced_line,
 )
+from wireproof_plugins.lib.matching.coverage import Coverage
 
 _ROOM_FOR_ROWS = 50_000  # bytes; with the rest, under the 65,536 characters of a GitHub comment
 _ROWS_SHOWN, _CELL_LENGTH = 25, 160
@@ -30,7 +31,7 @@ class _Table(NamedTuple):
 
 
 def render(report: Report, view: View) -> str:
-    gate_result, coverage = GateResult.of(report), report.coverage
+    gate_result, coverage = GateResult.of(report), Coverage.of(report)
     paragraphs = [
         f"## wireproof: {report.verdict}",
         f"**{gate_result.headline}:** {_prose(gate_result.why)}" if gate_result.gates else "",
@@ -55,8 +56,8 @@ def _tables(report: Report, gate_result: GateResult) -> Iterator[_Table]:
     yield _Table("Stale baseline entries, no longer found", ("Id", "Where", "Expected"), rows)
     rows = [(_rule(each), _code(place_of(each)), _code(str(each.reason))) for each in report.unverified]
     yield _Table("Unverified", ("Rule", "Where", "Why"), rows)
-    for kind, verb in COVERED.items():
-        names = report.coverage.get(kind, {}).get("never_exercised", ())
+    for kind, verb, totals in covered(Coverage.of(report)):
+        names = totals.never_exercised
         yield _Table(f"{kind.capitalize()} never {verb}", ("Name",), [(_code(name),) for name in names])
 
 

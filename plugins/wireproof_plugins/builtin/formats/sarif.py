@@ -9,6 +9,7 @@ from wireproof_plugins.lib.base.json_text import dump_json
 from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.command.wording import caveats, evidence_of, place_of, remark_on
+from wireproof_plugins.lib.matching.coverage import Coverage
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {
@@ -22,11 +23,12 @@ _LEVELS = {
 
 
 def render(report: Report, view: View) -> str:
-    gate_result, has_captures = GateResult.of(report), "exchanges" in report.coverage
+    gate_result, coverage = GateResult.of(report), Coverage.of(report)
+    has_captures = coverage.exchanges is not None
     rules = {each.rule: each for each in sorted(report.findings + report.unverified, key=lambda o: o.rule)}
     indexes = {rule: index for index, rule in enumerate(rules)}
     notifications = [
-        *({"level": "warning", "message": _message(line)} for line in caveats(report.coverage)),
+        *({"level": "warning", "message": _message(line)} for line in caveats(coverage)),
         *(_notification(doubt, has_captures) for doubt in report.unverified),
     ]
     run = {

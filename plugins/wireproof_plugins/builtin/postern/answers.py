@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any, TypeVar
 
 from wireproof import Unknown
+from wireproof_plugins.api import printable_media_type
 from wireproof_plugins.builtin.postern.events import ENDINGS, Event, EventReader
 from wireproof_plugins.builtin.postern.reading import NOT_JSON, key_shapes, members, optional, parse, required
 from wireproof_plugins.builtin.postern.schemas import EVENTS, Schemas
@@ -25,7 +26,6 @@ from wireproof_plugins.builtin.postern.subjects import (
     Stream,
 )
 from wireproof_plugins.builtin.postern.wire import Reply
-from wireproof_plugins.lib.base.names import printable_media_type
 from wireproof_schemas import load_schema
 
 T = TypeVar("T")

@@ -8,11 +8,10 @@ from typing import Any
 import click
 
 from wireproof import Engine, InputError, load_document
+from wireproof_plugins.api import FILE, Delivery, delivers, pack_option
 from wireproof_plugins.builtin.postern.settings import PREFIX, Settings, runner_url, web_origin
 from wireproof_plugins.builtin.postern.summary import conformance, rules_turned_off
 from wireproof_plugins.builtin.postern.text import render
-from wireproof_plugins.lib.command.delivery import Delivery, delivers
-from wireproof_plugins.lib.command.options import FILE, pack_option
 
 _LONGEST_TIMEOUT = 86_400
 

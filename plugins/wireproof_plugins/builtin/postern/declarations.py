@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from wireproof import Unknown
+from wireproof_plugins.api import printable_name
 from wireproof_plugins.builtin.postern.inputs import read_inputs
 from wireproof_plugins.builtin.postern.reading import key_shapes, members, optional, required, strings
 from wireproof_plugins.builtin.postern.subjects import (
@@ -17,7 +18,6 @@ from wireproof_plugins.builtin.postern.subjects import (
     State,
     Status,
 )
-from wireproof_plugins.lib.base.names import printable_name
 
 _NAMES = tuple[str, ...]
 _Count = Annotated[int, Meta(ge=0, lt=2**53)]

@@ -8,9 +8,9 @@ import jsonschema_rs
 from msgspec import Struct
 
 from wireproof import InputError, Unknown
+from wireproof_plugins.api import is_ordinary
 from wireproof_plugins.builtin.postern.reading import required
 from wireproof_plugins.builtin.postern.subjects import ProbeName
-from wireproof_plugins.lib.base.names import is_ordinary
 
 BROKEN, SHAPE, EMPTY = b'{"inputs":', b'{"inputs":"x"}', b'{"inputs":{}}'
 _TEXT, _OTHER_TEXT = "wireproof conformance check", "another conformance check"

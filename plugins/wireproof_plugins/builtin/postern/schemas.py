@@ -15,8 +15,8 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from wireproof import InputError, load_document
+from wireproof_plugins.api import printable_name
 from wireproof_plugins.builtin.postern.subjects import Problem
-from wireproof_plugins.lib.base.names import printable_name
 from wireproof_schemas import load_schema
 
 EVENTS = ("start", "step", "delta")

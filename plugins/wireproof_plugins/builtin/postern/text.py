@@ -4,9 +4,8 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
 from wireproof import Report, Rulebook, View
+from wireproof_plugins.api import TextPage, counted, grouped, paragraphs, visible
 from wireproof_plugins.builtin.postern.summary import Check, checks_of, counts, met_level
-from wireproof_plugins.lib.base.text import counted, visible
-from wireproof_plugins.lib.command.text_report import TextPage, grouped, paragraphs
 
 _TOPICS = {
     "2": "Transport",

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from wireproof import Outcome, Report, Rulebook, Subject
 from wireproof_plugins.builtin.regression.partial_facts import Undecided
-from wireproof_plugins.builtin.regression.replay import Rehearsed
+from wireproof_plugins.builtin.regression.replay import Replayed
 from wireproof_plugins.builtin.regression.suite import CALLS, Finding, Suite
 from wireproof_plugins.lib.matching.subjects import Request, Response
 
@@ -36,12 +36,12 @@ def findings_of(subject: Subject, outcomes: Iterable[Outcome]) -> Iterator[Findi
 
 
 class Changes:
-    def __init__(self, rulebook: Rulebook, suite: Suite, rehearsed: Rehearsed) -> None:
-        self._rulebook, self._report = rulebook, rehearsed.report
+    def __init__(self, rulebook: Rulebook, suite: Suite, replayed: Replayed) -> None:
+        self._rulebook, self._report = rulebook, replayed.report
         self._findings = {each.id: each for each in suite.findings if each.rule in rulebook.rules}
         self._known = set(self._findings)
         self._fates: defaultdict[str, set[Fate]] = defaultdict(set)
-        for call, subjects in zip(suite.calls, rehearsed.subjects, strict=True):
+        for call, subjects in zip(suite.calls, replayed.subjects, strict=True):
             judged = [(outcome, subject) for subject in subjects for outcome in rulebook.judge(subject)]
             findings = [self._findings[name] for name in call.findings if name in self._findings]
             is_partial = call.sampled or CALLS in suite.capped

@@ -15,7 +15,8 @@ from wireproof_plugins.builtin.regression.text import render_cases, render_chang
 from wireproof_plugins.lib.base.json_text import dump_json
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.config.levels import Levels
-from wireproof_plugins.lib.command.delivery import Delivery, delivers
+from wireproof_plugins.lib.command.delivery import Delivery
+from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.gate.baseline import Accepted, Baseline
 from wireproof_plugins.lib.command.options import FILE, config_option, json_option, output_option, pack_option
 from wireproof_plugins.lib.command.output import emit, warn

@@ -6,6 +6,7 @@ from types import UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from wireproof import Record, Table, Unknown, describe_fields
+from wireproof_plugins.lib.matching.subjects import OfExchange
 
 R = TypeVar("R", bound=Record)
 
@@ -29,6 +30,8 @@ def stored(value: Any) -> Any:
 def restored(record: type[R], facts: dict[str, Any]) -> R:
     """A field that was added or retyped since the facts were stored reads as unknown."""
     hints = _hints(record)
+    if issubclass(record, OfExchange):  # a suite without this fact is from when no preflight gave the subject
+        facts = {"preflight": False} | facts
     fields: dict[str, Any] = {
         name: _read(facts[name], hints[name]) if name in facts else _NOT_STORED
         for name in _raw_by_field(record)

@@ -12,14 +12,15 @@ from msgspec.structs import replace
 from wireproof import Engine, Pack, Report, Rulebook
 from wireproof_plugins.builtin.regression.cases import cases_of, replay_cases
 from wireproof_plugins.builtin.regression.changes import Changes, findings_of
-from wireproof_plugins.builtin.regression.recording import RecordingSurvey
-from wireproof_plugins.builtin.regression.replay import rehearse
+from wireproof_plugins.builtin.regression.recording import Recorder
+from wireproof_plugins.builtin.regression.replay import Replayed, replay_calls
 from wireproof_plugins.builtin.regression.suite import Sources, Suite
 from wireproof_plugins.lib.matching.drift import drift_rulebook
-from wireproof_plugins.lib.matching.matcher import DriftSurvey
+from wireproof_plugins.lib.matching.live import judge_captures
+from wireproof_plugins.lib.matching.matcher import Matcher
+from wireproof_plugins.lib.matching.survey import TrafficSurvey
 from wireproof_plugins.lib.openapi.servers import given_server
 from wireproof_plugins.lib.traffic.captures import Piece, open_captures
-from wireproof_plugins.lib.traffic.sharding import survey_pieces
 
 
 def record(
@@ -33,10 +34,12 @@ def record(
 ) -> tuple[Report, Suite]:
     """The report that `drift` would give, and the suite."""
     rulebook = drift_rulebook(engine, packs)
-    survey = RecordingSurvey(engine, rulebook, contract, servers)
+    matcher = Matcher(contract, servers)
+    survey = TrafficSurvey(engine, rulebook, matcher, [Recorder])
     pieces, digests = _digesting(open_captures(engine, traffic, besides=Path(contract)))
-    report = survey_pieces(survey, pieces, **workers)
-    text = survey.contract.version.root.file.text
+    report, [recorder], whole = judge_captures(survey, pieces, **workers)
+    recorder.add_whole(whole, survey)
+    text = matcher.contract.version.root.file.text
     sources = Sources(
         _file_digest(Path(contract))
         if Path(contract).is_file()
@@ -44,20 +47,20 @@ def record(
         tuple(sorted(each() for each in digests)),
     )
     complete = report.coverage["complete"]
-    cases, witnesses = cases_of(engine, rulebook, survey.kept.witnesses.kept(), sources, complete=complete)
-    calls, findings = survey.structure(report)
+    cases, witnesses = cases_of(engine, rulebook, recorder.witnesses.kept(), sources, complete=complete)
+    calls, findings = recorder.structure(report, survey)
     suite = Suite(
         sources=sources,
         packs=tuple(_choice(engine, pack) for pack in rulebook.packs),
         servers=tuple(sorted({str(given_server(url)) for url in servers})),  # without any userinfo
         complete=complete,
-        capped=survey.kept.capped(),
+        capped=recorder.capped(),
         cases=cases,
         witnesses=witnesses,
         findings=tuple(findings),
         calls=tuple(calls),
     )
-    return report, _calibrated(suite, rulebook, survey)
+    return report, _calibrated(suite, rulebook, replay_calls(engine, rulebook, matcher, suite, ""))
 
 
 def replay(
@@ -73,21 +76,20 @@ def replay(
     rulebook = drift_rulebook(engine, packs or suite.packs)
     if contract is None:
         return replay_cases(engine, rulebook, suite)
-    rehearsed = rehearse(DriftSurvey(engine, rulebook, contract, servers or suite.servers), suite, str(file))
-    return Changes(rulebook, suite, rehearsed).report()
+    replayed = replay_calls(engine, rulebook, Matcher(contract, servers or suite.servers), suite, str(file))
+    return Changes(rulebook, suite, replayed).report()
 
 
-def _calibrated(suite: Suite, rulebook: Rulebook, survey: RecordingSurvey) -> Suite:
+def _calibrated(suite: Suite, rulebook: Rulebook, replayed: Replayed) -> Suite:
     """Makes the suite's own contract the zero point, so that it fixes nothing and breaks nothing.
 
     Structure may prove a finding in other words than the values did, as for a `oneOf` whose branch a tag
     chose. Such findings become known, and one that structure loses track of can only be undecided.
     """
-    rehearsed = rehearse(survey, suite, "")
-    reported = {found.id for found in rehearsed.report.findings}
-    lost = {finding.id for finding in Changes(rulebook, suite, rehearsed).having("fixed")}
+    reported = {found.id for found in replayed.report.findings}
+    lost = {finding.id for finding in Changes(rulebook, suite, replayed).having("fixed")}
     findings, calls = {finding.id: finding for finding in suite.findings}, []
-    for call, subjects in zip(suite.calls, rehearsed.subjects, strict=True):
+    for call, subjects in zip(suite.calls, replayed.subjects, strict=True):
         proven = {each for subject in subjects for each in findings_of(subject, rulebook.judge(subject))}
         names = set(call.findings) - lost
         for finding in sorted(proven, key=repr):

@@ -10,7 +10,8 @@ from msgspec import to_builtins
 from wireproof import Engine, InputError, Report, UnreachableError, load_document
 from wireproof_plugins.builtin.surface.client.targets import Target, configured_targets
 from wireproof_plugins.builtin.surface.servers import Surface
-from wireproof_plugins.lib.command.delivery import Delivery, delivers
+from wireproof_plugins.lib.command.delivery import Delivery
+from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.options import FILE, pack_option
 from wireproof_plugins.lib.command.output import warn
 

@@ -1,36 +1,30 @@
 """What every command with a verdict does with its report: grade it, mark it, print it and gate on it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import wraps
 from pathlib import Path
-from typing import Any
-
-import click
+from typing import Any, Self
 
 from wireproof import InputError, Report, View
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.config.levels import Levels
 from wireproof_plugins.lib.command.config.settings import Config
-from wireproof_plugins.lib.command.gate.baseline import Baseline, is_one_of_too_many
-from wireproof_plugins.lib.command.gate.gates import GATES, choose_gates, coverage_gate, percentage
-from wireproof_plugins.lib.command.gate.result import Gate, GateResult
-from wireproof_plugins.lib.command.options import (
-    CONFIG,
-    FILE,
-    Command,
-    comma_list,
-    config_option,
-    json_option,
-    options,
-    output_option,
-    verbose_option,
-)
+from wireproof_plugins.lib.command.gate.baseline import Baseline
+from wireproof_plugins.lib.command.gate.gates import choose_gates, coverage_gate, percentage, try_gate
+from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.command.output import emit, wants_colour, warn
 from wireproof_plugins.lib.command.text_report import gate_section
 
 Render = Callable[[Report, View], str]
+_DEFAULTS: dict[str, Any] = {
+    "format": "text",
+    "strict": False,
+    "baseline": None,
+    "fail_on": (),
+    "min_coverage": None,
+    "soft_fail": False,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,15 +44,46 @@ class Delivery:
     overwritten: Baseline | None
     """What `write_baseline` holds now."""
 
-    def require_in_scope(self, url: str) -> None:
-        """Raises `InputError` if the config has a scope and `url` is outside it."""
-        from wireproof_plugins.lib.base.scope import Scope
+    @classmethod
+    def configured(
+        cls,
+        config: Config,
+        *,
+        packs: Sequence[str] = (),
+        output: Path | None = None,
+        verbose: bool = False,
+        write_baseline: Path | None = None,
+        **choices: Any,
+    ) -> Self:
+        """All that can be wrong with the choices raises `InputError` here, before the run.
 
-        settings = self.config.values
-        if settings.keys() & {"allow", "deny"}:
-            decision = Scope(settings.get("allow", ()), settings.get("deny", ())).check(url)
-            if not decision.in_scope:
-                raise InputError(f"the URL is outside the configured scope: {decision.reason}")
+        `choices` beat the config: `format`, `strict`, `baseline`, `fail_on`, `min_coverage` and `soft_fail`.
+        """
+        if unknown := sorted(choices.keys() - _DEFAULTS.keys()):
+            raise TypeError(f"a delivery has no choice named '{unknown[0]}'")
+        chosen = _DEFAULTS | config.values | choices
+        baseline, least = chosen["baseline"], chosen["min_coverage"]
+        gates = choose_gates(chosen["fail_on"], config.engine, packs, has_baseline=baseline is not None)
+        if write_baseline and "baseline" not in choices:  # the configured one is about to be replaced
+            baseline = None
+        return cls(
+            format=chosen["format"],
+            render=config.engine.formats[chosen["format"]],
+            output=output,
+            verbose=verbose,
+            strict=chosen["strict"],
+            baseline=Baseline.load(Path(baseline)) if baseline else None,
+            write_baseline=write_baseline,
+            overwritten=_baseline_at(write_baseline) if write_baseline else None,
+            gates=gates or ("regressions" if baseline or write_baseline else "any",),
+            min_coverage=None if least is None else percentage(least),
+            soft_fail=chosen["soft_fail"],
+            levels=config.levels(packs),
+            config=config,
+        )
+
+    def require_in_scope(self, url: str) -> None:
+        self.config.require_in_scope(url)
 
     def graded(self, report: Report) -> Report:
         """The report under the configured levels and `--strict`. Grading it twice changes nothing."""
@@ -72,6 +97,12 @@ class Delivery:
 
         `text` is the command's own text format, and `recorded` is what its baseline holds besides findings.
         """
+        gated = self.gated(report, recorded)
+        self._show(gated, text if self.format == "text" else None)
+        return int(GateResult.of(gated).tripped and not self.soft_fail)
+
+    def gated(self, report: Report, recorded: dict[str, Any] | None = None) -> Report:
+        """The report graded, marked and with its `GateResult`, but not shown. Writes a baseline if asked."""
         for line in self.levels.idle_patterns(report):
             warn(line)
         graded = self.graded(report)
@@ -83,17 +114,17 @@ class Delivery:
         if written and self.write_baseline:
             written.save(self.write_baseline)
             warn(f"wrote {self.write_baseline}, which {_contents(written, recorded or {})}")
-        self._show(gate_result.attached_to(graded), text if self.format == "text" else None)
-        return int(gate_result.tripped and not self.soft_fail)
+        return gate_result.attached_to(graded)
 
     def _gate_result(self, ungraded: Report, report: Report, baseline: Baseline | None) -> GateResult:
         failing = {"FAIL", "WARN"} if self.strict else {"FAIL"}
+        cut = ungraded.cut
         unlisted = [
             found
             for found in ungraded.findings
-            if is_one_of_too_many(found, ungraded) and failing & self.levels.possible_verdicts(found)
+            if (found.rule, found.verdict) in cut and failing & self.levels.possible_verdicts(found)
         ]
-        gates = [Gate(name, *GATES[name](report, unlisted)) for name in self.gates]
+        gates = [try_gate(name, report, unlisted) for name in self.gates]
         if self.min_coverage is not None:
             gates.append(coverage_gate(report, self.min_coverage))
         reasons = baseline.reasons if baseline else {}
@@ -106,10 +137,8 @@ class Delivery:
         )
 
     def _show(self, report: Report, own_text: Render | None) -> None:
-        view, gate_result = (
-            View(verbose=self.verbose, colour=wants_colour(self.output)),
-            GateResult.of(report),
-        )
+        view = View(verbose=self.verbose, colour=wants_colour(self.output))
+        gate_result = GateResult.of(report)
         shown = (own_text or self.render)(report, view)
         if self.format == "text":  # a command's own text ends with a conclusion of its own
             shown += gate_section(report, view, with_result=not own_text)
@@ -123,68 +152,6 @@ def _contents(written: Baseline, recorded: dict[str, Any]) -> str:
     if written.accepted or not parts:
         parts.append(f"accepts {counted(len(written.accepted), 'finding')}")
     return " and ".join(parts)
-
-
-_delivery_options = options(
-    config_option,
-    json_option,
-    click.option(
-        "--format", metavar="NAME", help="text (the default), json, sarif, junit, markdown or html."
-    ),
-    output_option,
-    verbose_option,
-    click.option("--strict/--no-strict", help="Count a WARN as a FAIL."),
-    click.option("--baseline", type=FILE, metavar="FILE", help="Accept the findings that this file lists."),
-    click.option("--write-baseline", type=FILE, metavar="FILE", help="Record today's findings as accepted."),
-    click.option(
-        "--fail-on", multiple=True, callback=comma_list, metavar="LIST", help=f"Gates: {', '.join(GATES)}."
-    ),
-    click.option(
-        "--min-coverage", type=percentage, metavar="PERCENT", help="Fail if fewer operations are exercised."
-    ),
-    click.option("--soft-fail/--no-soft-fail", help="Exit 0 in place of 1."),
-)
-
-
-def delivers(command: Command) -> Command:
-    """Adds the config, report and gate options to a command, which gets them as its `delivery` argument."""
-
-    @_delivery_options
-    @wraps(command)
-    def with_delivery(*arguments: Any, **given: Any) -> Any:
-        delivery = _take_delivery(click.get_current_context(), given)
-        return command(*arguments, delivery=delivery, **given)
-
-    return with_delivery
-
-
-def _take_delivery(context: click.Context, given: dict[str, Any]) -> Delivery:
-    """Removes the delivery's options from `given`. All that can be wrong with them shows before the run."""
-
-    def is_typed(name: str) -> bool:
-        return context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
-
-    format_name = given.pop("format") or "text"
-    if given.pop("as_json"):
-        if is_typed("format") and format_name != "json":
-            raise click.UsageError("--json and --format ask for different things")
-        format_name = "json"
-    baseline, target = given.pop("baseline"), given["write_baseline"]
-    gates = choose_gates(given.pop("fail_on"), has_baseline=baseline is not None)
-    if target and not is_typed("baseline"):  # the configured one is being replaced, or is yet to be written
-        baseline = None
-    config: Config = context.meta[CONFIG]
-    plain = "output", "verbose", "strict", "write_baseline", "min_coverage", "soft_fail"
-    return Delivery(
-        format=format_name,
-        render=context.obj.formats[format_name],
-        gates=gates or ("regressions" if baseline or target else "any",),
-        baseline=Baseline.load(baseline) if baseline else None,
-        overwritten=_baseline_at(target) if target else None,
-        levels=config.levels(given.get("packs", ())),
-        config=config,
-        **{name: given.pop(name) for name in plain},
-    )
 
 
 def _baseline_at(file: Path) -> Baseline | None:

@@ -4,8 +4,6 @@ import os
 import sys
 from pathlib import Path
 
-import click
-
 from wireproof import InputError
 from wireproof_plugins.lib.base.storage import write_atomically
 from wireproof_plugins.lib.base.text import visible
@@ -25,7 +23,8 @@ def emit(text: str, output: Path | None = None) -> None:
 
 
 def warn(message: str) -> None:
-    click.echo(f"wireproof: {visible(message)}", err=True)
+    if sys.stderr:  # it may be closed, and `print` would then write to stdout
+        print(f"wireproof: {visible(message)}", file=sys.stderr, flush=True)
 
 
 def wants_colour(output: Path | None) -> bool:

@@ -1,9 +1,6 @@
 """The text report: the verdict, one block a cause, then all else summed up."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
-
-import click
 
 from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
@@ -18,14 +15,16 @@ from wireproof_plugins.lib.command.wording import (
     silenced_line,
     stale_title,
 )
+from wireproof_plugins.lib.matching.coverage import Coverage
 
-_COLOURS = {"FAIL": "red", "WARN": "yellow", "INFO": "blue", "PASS": "green", "INDETERMINATE": "magenta"}
+_COLOURS = {"FAIL": 31, "PASS": 32, "WARN": 33, "INFO": 34, "INDETERMINATE": 35}  # ANSI
 _ENTRIES_SHOWN, _LINES_A_RULE, _OPERATIONS_SHOWN, _STALE_SHOWN = 5, 3, 5, 20
 
 
 def render(report: Report, view: View) -> str:
     sources = {seen.source for outcome in report.outcomes for seen in outcome.evidence}
-    name_sources = len(sources) > 1 or "exchanges" not in report.coverage
+    coverage = Coverage.of(report)
+    name_sources = len(sources) > 1 or not coverage.exchanges
     page = TextPage(view, name_sources=name_sources, reasons=GateResult.of(report).reasons)
     detailed: list[Outcome] = []
     minor: list[Outcome] = []
@@ -33,12 +32,12 @@ def render(report: Report, view: View) -> str:
         is_minor = found.accepted or (found.verdict != "FAIL" and found.severity == "low")
         (minor if is_minor and not view.verbose else detailed).append(found)
     sections: list[Iterable[str]] = [
-        filter(None, (page.headline(report), scope_line(report.coverage))),
+        filter(None, (page.headline(report), scope_line(coverage))),
         *(page.block(cause) for cause in grouped(detailed, _cause)),
         page.summary(minor, lambda found: f"expected {found.expected}, observed {found.observed}"),
         page.summary(report.unverified, lambda doubt: str(doubt.reason)),
         page.confirmations(report.confirmations),
-        _gaps(report.coverage, view),
+        _gaps(coverage, view),
     ]
     return paragraphs(*sections)
 
@@ -52,7 +51,7 @@ def gate_section(report: Report, view: View, *, with_result: bool) -> str:
         *(visible(f"  {e.rule} {e.operation}: expected {e.expected} [{e.id}]") for e in shown),
     ]
     headline = page.paint(gate_result.headline, "FAIL" if gate_result.tripped else "PASS")
-    closing = silenced_line(report.coverage), with_result and f"{headline}: {visible(gate_result.why)}"
+    closing = silenced_line(Coverage.of(report)), with_result and f"{headline}: {visible(gate_result.why)}"
     text = paragraphs(stale if shown else (), [line for line in closing if line])
     return "\n" + text if text.strip() else ""
 
@@ -82,7 +81,7 @@ class TextPage:
         self._name_sources = name_sources
 
     def paint(self, text: str, verdict: str) -> str:
-        return click.style(text, fg=_COLOURS[verdict], bold=True) if self._view.colour else text
+        return f"\x1b[{_COLOURS[verdict]}m\x1b[1m{text}\x1b[0m" if self._view.colour else text
 
     def headline(self, report: Report) -> str:
         return f"{self.paint(report.verdict, report.verdict)}: {counts_line(report)}"
@@ -134,9 +133,10 @@ def _cause(found: Outcome) -> Hashable:
     return found.verdict, found.rule, found.accepted, found.contract, found.reason, found.fix
 
 
-def _gaps(coverage: dict[str, Any], view: View) -> Iterator[str]:
-    if never := coverage.get("operations", {}).get("never_exercised"):
+def _gaps(coverage: Coverage, view: View) -> Iterator[str]:
+    contract = coverage.contract
+    if contract and (never := contract.operations.never_exercised):
         yield visible(f"Never exercised: {some_of(never, None if view.verbose else _OPERATIONS_SHOWN)}")
-    if view.verbose and (never := coverage.get("parameters", {}).get("never_exercised")):
+    if view.verbose and contract and (never := contract.parameters.never_exercised):
         yield visible(f"Never sent: {some_of(never, None)}")
     yield from map(visible, caveats(coverage))

@@ -1,14 +1,11 @@
 """Phrases that every format shares. They hold outside text, which each format escapes in its own way."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from wireproof import Outcome, Report
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.gate.result import GateResult
-
-COVERED = {"operations": "exercised", "statuses": "observed", "parameters": "sent"}
-"""The keys of a contract's coverage, and what it takes to count in each."""
+from wireproof_plugins.lib.matching.coverage import Coverage, Totals
 
 
 def counts_line(report: Report) -> str:
@@ -48,28 +45,30 @@ def place_of(outcome: Outcome) -> str:
     return ", ".join(filter(None, (outcome.operation, outcome.about))) or "the run"
 
 
-def scope_line(coverage: dict[str, Any]) -> str:
+def scope_line(coverage: Coverage, *, with_operations: bool = True) -> str:
     """How much traffic a run saw; empty for a run on something else."""
-    if not (exchanges := coverage.get("exchanges")):
+    if not (exchanges := coverage.exchanges):
         return ""
-    line = counted(exchanges["judged"], "exchange")
-    if origins := coverage.get("origins"):
-        line += f" with {some_of(origins, 3)}"
-    line += "".join(f", {exchanges[key]:,} {key}" for key in ("ignored", "malformed") if exchanges[key])
-    if operations := coverage.get("operations"):
-        line += f"; {operations['exercised']:,} of {counted(operations['declared'], 'operation')} exercised"
+    line, contract = counted(exchanges.judged, "exchange"), coverage.contract
+    if contract and contract.origins:
+        line += f" with {some_of(contract.origins, 3)}"
+    left_out = {"ignored": exchanges.ignored, "malformed": exchanges.malformed}
+    line += "".join(f", {count:,} {why}" for why, count in left_out.items() if count)
+    if contract and with_operations:
+        operations = contract.operations
+        line += f"; {operations.exercised:,} of {counted(operations.declared, 'operation')} exercised"
     return visible(line)
 
 
-def caveats(coverage: dict[str, Any]) -> Iterator[str]:
-    if capped := coverage.get("capped"):
+def caveats(coverage: Coverage) -> Iterator[str]:
+    if capped := coverage.capped:
         yield f"Capped, so only some are listed: {', '.join(capped)}"
-    if not coverage["complete"]:
+    if not coverage.complete:
         yield "Coverage is incomplete, so this run cannot PASS."
 
 
-def silenced_line(coverage: dict[str, Any]) -> str:
-    count = coverage.get("silenced")
+def silenced_line(coverage: Coverage) -> str:
+    count = coverage.silenced
     return f"The config turns off {counted(count, 'finding')}." if count else ""
 
 
@@ -78,11 +77,17 @@ def stale_title(gate_result: GateResult) -> str:
     return f"{entries}, checked again and no longer found"
 
 
-def coverage_lines(coverage: dict[str, Any]) -> Iterator[str]:
-    """The totals of a contract's coverage; nothing for a run without a contract."""
-    for kind, verb in COVERED.items():
-        if totals := coverage.get(kind):
-            yield f"{totals['exercised']:,} of {totals['declared']:,} {kind} {verb}"
+def covered(coverage: Coverage) -> Iterator[tuple[str, str, Totals]]:
+    """Each kind of thing that a contract declares, what it takes to count, and the totals."""
+    if contract := coverage.contract:
+        yield "operations", "exercised", contract.operations
+        yield "statuses", "observed", contract.statuses
+        yield "parameters", "sent", contract.parameters
+
+
+def coverage_lines(coverage: Coverage) -> Iterator[str]:
+    for kind, verb, totals in covered(coverage):
+        yield f"{totals.exercised:,} of {totals.declared:,} {kind} {verb}"
 
 
 def remark_on(outcome: Outcome) -> str:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from wireproof import Engine, Report
 from wireproof_plugins.lib.matching.kinds import traffic_kinds
+from wireproof_plugins.lib.matching.live import judge_captures
 from wireproof_plugins.lib.matching.survey import TrafficSurvey
 from wireproof_plugins.lib.traffic.captures import open_captures
-from wireproof_plugins.lib.traffic.sharding import Progress, survey_pieces
+from wireproof_plugins.lib.traffic.sharding import Progress
 
 DEFAULT_PACKS = ("cors", "cache")
 
@@ -23,6 +24,5 @@ def audit(
     """Judge captures by rules that need no contract: by default, the packs `cors` and `cache`."""
     engine = engine or Engine()
     survey = TrafficSurvey(engine, engine.rulebook(packs or DEFAULT_PACKS, traffic_kinds(engine)))
-    return survey_pieces(
-        survey, open_captures(engine, traffic), jobs=jobs, cluster=cluster, progress=progress
-    )
+    pieces = open_captures(engine, traffic)
+    return judge_captures(survey, pieces, jobs=jobs, cluster=cluster, progress=progress).report

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeAlias
+
+from msgspec import Struct
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
@@ -25,8 +26,10 @@ class Labelled:
     """No content is the empty text, which a schema may refuse. It is never JSON, as `json_declared` tells."""
 
 
-ContentReading: TypeAlias = tuple[bool | Unknown, Labelled, Inspection]
-"""Whether there is a body, what its label implies, and what its schema says of it."""
+class ContentReading(Struct, frozen=True, gc=False):
+    sent: bool | Unknown
+    label: Labelled
+    found: Inspection
 
 
 class ContentFacts:
@@ -41,8 +44,8 @@ class ContentFacts:
     def read(self, message: Message) -> ContentReading:
         is_sent, label = message.has_body, self._label(message.content_type)
         if is_sent is True:
-            return True, label, label.inspect(message)
-        return is_sent, label, label.when_empty if is_sent is False else doubted(is_sent)
+            return ContentReading(True, label, label.inspect(message))
+        return ContentReading(is_sent, label, label.when_empty if is_sent is False else doubted(is_sent))
 
     def _labelled(self, content_type: str | Unknown | None) -> Labelled:
         shown, content = shown_media_type(content_type), self._content

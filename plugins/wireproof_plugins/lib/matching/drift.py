@@ -5,10 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from wireproof import Engine, Report, Rulebook
+from wireproof_plugins.lib.matching.collector import MakeCollector
 from wireproof_plugins.lib.matching.kinds import CONTRACT_SUBJECTS, traffic_kinds
-from wireproof_plugins.lib.matching.matcher import DriftSurvey
+from wireproof_plugins.lib.matching.live import LiveRun, judge_captures
+from wireproof_plugins.lib.matching.matcher import Matcher
+from wireproof_plugins.lib.matching.survey import TrafficSurvey
 from wireproof_plugins.lib.traffic.captures import open_captures
-from wireproof_plugins.lib.traffic.sharding import Progress, survey_pieces
+from wireproof_plugins.lib.traffic.sharding import Progress
 
 DEFAULT_PACKS = ("request-drift", "response-drift")
 
@@ -34,9 +37,24 @@ def drift(
     the contract's folder and the working one. Raises `InputError` on unusable input.
     """
     engine = engine or Engine()
-    survey = DriftSurvey(engine, drift_rulebook(engine, packs), contract, servers, roots)
+    survey = TrafficSurvey(engine, drift_rulebook(engine, packs), Matcher(contract, servers, roots))
     pieces = open_captures(engine, traffic, besides=Path(contract))
-    return survey_pieces(survey, pieces, jobs=jobs, cluster=cluster, progress=progress)
+    return judge_captures(survey, pieces, jobs=jobs, cluster=cluster, progress=progress).report
+
+
+def live_run(
+    contract: str | Path,
+    *,
+    servers: Sequence[str] = (),
+    packs: Sequence[str | Path] = (),
+    collectors: Sequence[MakeCollector] = (),
+    engine: Engine | None = None,
+) -> LiveRun:
+    """A `drift` that takes exchanges one at a time."""
+    engine = engine or Engine()
+    return LiveRun(
+        TrafficSurvey(engine, drift_rulebook(engine, packs), Matcher(contract, servers), collectors)
+    )
 
 
 def analyze(
@@ -50,6 +68,6 @@ def analyze(
 ) -> dict[str, Any]:
     """Match captures to a contract's operations without judging them. Gives a report's `coverage`."""
     engine = engine or Engine()
-    survey = DriftSurvey(engine, Rulebook([]), contract, servers)
+    survey = TrafficSurvey(engine, Rulebook([]), Matcher(contract, servers))
     pieces = open_captures(engine, traffic, besides=Path(contract))
-    return survey_pieces(survey, pieces, jobs=jobs, cluster=cluster, progress=progress).coverage
+    return judge_captures(survey, pieces, jobs=jobs, cluster=cluster, progress=progress).report.coverage

@@ -1,14 +1,39 @@
-"""What a drift run remembers of each shard for its second stage."""
+"""What a run on traffic remembers of each shard for its second stage."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from typing import Self
+from collections.abc import Callable, Iterable, Set
+from functools import cache
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
-from wireproof import Capped, Sightings, Tally, Unknown
-from wireproof_plugins.lib.matching.survey import TrafficNotes
-from wireproof_plugins.lib.traffic.observer import Observer, Observers
+from wireproof import Capped, Evidence, Sightings, Tally, Unknown
+from wireproof_plugins.lib.matching.collector import MakeCollector
+from wireproof_plugins.lib.traffic.observer import Observer
 
-ORIGINS_KEPT, UNMATCHED_KEPT = 1_000, 500
+INDEX_BITS = 40
+"""A position is a piece's number above a record's index within the piece."""
+ORIGINS_KEPT, UNMATCHED_KEPT, _GAPS_KEPT = 1_000, 500, 1_000
+
+
+class PieceRead(NamedTuple):
+    capture: int
+    source: str
+    records: int
+
+
+class Listeners:
+    """The observers and collectors of one part of the traffic."""
+
+    def __init__(self, observers: Iterable[type[Observer]], collectors: Iterable[MakeCollector]) -> None:
+        self.observers = [make() for make in observers]
+        self.collectors = [make() for make in collectors]
+
+    def merge(self, other: Self) -> None:
+        mine: Any
+        for mine, theirs in zip(
+            chain(self.observers, self.collectors), chain(other.observers, other.collectors), strict=True
+        ):
+            mine.merge(theirs)
 
 
 class Usage:
@@ -19,7 +44,7 @@ class Usage:
         self.unanswered = 0
         self.parameters: set[str] = set()
 
-    def add(self, status: int | Unknown, parameters: set[str]) -> None:
+    def add(self, status: int | Unknown, parameters: Set[str]) -> None:
         if isinstance(status, Unknown):
             self.unanswered += 1
         else:
@@ -35,31 +60,52 @@ class Usage:
 class Strays:
     """One origin's exchanges that call no operation. They count only if the origin proves to be the API's."""
 
-    def __init__(self, observers: Iterable[type[Observer]]) -> None:
+    def __init__(self, listeners: Listeners) -> None:
         self.count = 0
         self.tally = Tally(UNMATCHED_KEPT)
-        self.observers = Observers(observers)
+        self.listeners = listeners
         self.calls: Capped[str, Sightings] = Capped(UNMATCHED_KEPT)
 
     def merge(self, other: Self) -> None:
         self.count += other.count
         self.tally.merge(other.tally)
-        self.observers.merge(other.observers)
+        self.listeners.merge(other.listeners)
         self.calls.merge(other.calls)
 
 
-class DriftNotes(TrafficNotes):
-    def __init__(self, observers: Iterable[type[Observer]]) -> None:
-        super().__init__(observers)
+class TrafficNotes:
+    def __init__(self, listeners: Listeners) -> None:
+        self.listeners = listeners
+        self.pieces: dict[int, PieceRead] = {}
+        self.malformed: Capped[tuple[str, str], Sightings] = Capped(_GAPS_KEPT)
+        self.counts: Counter[str] = Counter()
+        # The rest stay empty in a run with no contract.
         self.usage: defaultdict[str, Usage] = defaultdict(Usage)
         self.api_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         self.other_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         self.strays: Capped[str, Strays] = Capped(ORIGINS_KEPT)
 
     def merge(self, other: Self) -> None:
-        super().merge(other)
+        self.listeners.merge(other.listeners)
+        self.pieces |= other.pieces
+        self.malformed.merge(other.malformed)
+        self.counts += other.counts
         for name, usage in other.usage.items():
             self.usage[name].merge(usage)
         self.api_origins.merge(other.api_origins)
         self.other_origins.merge(other.other_origins)
         self.strays.merge(other.strays)
+
+    def locator(self) -> Callable[[int], Evidence]:
+        starts, totals = {}, Counter[int]()
+        for number, (capture, source, records) in sorted(self.pieces.items()):
+            starts[number] = source, totals[capture]
+            totals[capture] += records
+
+        @cache  # many outcomes share their first entries
+        def locate(position: int) -> Evidence:
+            number, index = divmod(position, 1 << INDEX_BITS)
+            source, start = starts[number]
+            return Evidence(source, start + index)
+
+        return locate

@@ -3,7 +3,9 @@
 Each request is first reduced to a small reading. Most readings repeat, so subjects are built once for each.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
+
+from msgspec import Struct
 
 from wireproof import Site, Subject, Unknown
 from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_name, printable_token
@@ -27,14 +29,22 @@ from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pair
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
 _NO_PAIRS: Pairs = {}
-_ABSENT = False, ()
 
-ParameterReading: TypeAlias = tuple[bool | Unknown, Breaches]
-"""Whether it is sent, and how its value breaks its schema."""
-RequestReading: TypeAlias = tuple[
-    tuple[ParameterReading, ...], tuple[str, ...], tuple[bool | Unknown, ...], ContentReading
-]
-"""Each declared parameter, the query's keys, whether each security scheme is presented, and the body."""
+
+class ParameterReading(Struct, frozen=True, gc=False):
+    sent: bool | Unknown
+    breaches: Breaches = ()
+
+
+class RequestReading(Struct, frozen=True, gc=False):
+    parameters: tuple[ParameterReading, ...]
+    query_keys: tuple[str, ...]
+    presented: tuple[bool | Unknown, ...]
+    """For each security scheme."""
+    content: ContentReading
+
+
+_ABSENT = ParameterReading(False)
 
 
 def is_preflight(exchange: Exchange) -> bool | Unknown:
@@ -94,22 +104,21 @@ class RequestFacts:
         presented = (
             tuple([is_presented(scheme, request, query) for scheme in self._schemes]) if self._schemes else ()
         )
-        return parameters, tuple(query), presented, self._content.read(request)
+        return RequestReading(parameters, tuple(query), presented, self._content.read(request))
 
     def sent(self, reading: RequestReading) -> set[str]:
         """The labels of the parameters that the request has."""
-        pairs = zip(self._readers, reading[0], strict=True)
-        return {reader.parameter.label for reader, (is_sent, _) in pairs if is_sent is True}
+        pairs = zip(self._readers, reading.parameters, strict=True)
+        return {reader.parameter.label for reader, read in pairs if read.sent is True}
 
     def subjects(self, reading: RequestReading, status: int | Unknown) -> list[Subject]:
-        parameters, keys, presented, content = reading
         operation, unread = self._operation, self._promises.unread_parameters
         subjects: list[Subject] = []
-        deprecations = [
-            Deprecation("the operation", True, site=operation.node["deprecated"].site)
-        ] * self._promises.deprecated
-        for reader, (is_sent, breaches) in zip(self._readers, parameters, strict=True):
-            parameter = reader.parameter
+        deprecations = []
+        if self._promises.deprecated:
+            deprecations.append(Deprecation("the operation", True, site=operation.node["deprecated"].site))
+        for reader, read in zip(self._readers, reading.parameters, strict=True):
+            parameter, is_sent = reader.parameter, read.sent
             location: Any = "query" if parameter.location == "querystring" else parameter.location
             where: Any = {"operation": operation.name, "site": parameter.site}
             if location != "path":
@@ -117,7 +126,7 @@ class RequestFacts:
                     DeclaredParameter(status, location, parameter.name, parameter.required, is_sent, **where)
                 )
             if is_sent is True:
-                subjects.append(RequestValue(status, location, parameter.name, breaches, **where))
+                subjects.append(RequestValue(status, location, parameter.name, read.breaches, **where))
             if parameter.deprecated:
                 deprecations.append(Deprecation(parameter.label, is_sent, site=parameter.site))
         where = {"operation": operation.name, "site": operation.node.site}
@@ -126,15 +135,14 @@ class RequestFacts:
         request = Request(
             method=operation.method,
             status=status,
-            preflight=False,
             path_declared=True,
             declared_methods=(operation.method,),
-            query=self._query_keys(keys),
-            security=self._security(presented),
+            query=self._query_keys(reading.query_keys),
+            security=self._security(reading.presented),
             deprecations=tuple(deprecations),
             **where,
         )
-        return [*subjects, request, *self._body(content, status)]
+        return [*subjects, request, *self._body(reading.content, status)]
 
     def _redivided(self, values: list[str]) -> list[str]:
         """`{id}-{slug}` divides `7-my-post` in two ways. One that the schemas accept is the one meant."""
@@ -161,7 +169,7 @@ class RequestFacts:
     ) -> ParameterReading:
         parameter = reader.parameter
         if parameter.location == "path":
-            return True, reader.in_text(values[self._variables[parameter.name]])
+            return ParameterReading(True, reader.in_text(values[self._variables[parameter.name]]))
         if parameter.location == "query":
             found = reader.in_pairs(query, self._names)
         elif parameter.location == "querystring":
@@ -170,13 +178,13 @@ class RequestFacts:
             is_cookie = parameter.location == "cookie"
             header = exchange.request.header("cookie" if is_cookie else parameter.name.lower())
             if not isinstance(header, str):
-                return _ABSENT if header is None else (header, ())
+                return _ABSENT if header is None else ParameterReading(header)
             found = (
                 reader.in_pairs(cookie_pairs(header), self._names) if is_cookie else reader.in_text(header)
             )
             if found is None and REDACTED.fullmatch(header):
-                return WAS_REDACTED, ()
-        return _ABSENT if found is None else (True, found)
+                return ParameterReading(WAS_REDACTED)
+        return _ABSENT if found is None else ParameterReading(True, found)
 
     def _query_keys(self, names: tuple[str, ...]) -> tuple[QueryKey, ...]:
         readers = [each for each in self._readers if each.parameter.location.startswith("query")]
@@ -203,7 +211,7 @@ class RequestFacts:
         )
 
     def _body(self, reading: ContentReading, status: int | Unknown) -> list[Subject]:
-        is_sent, label, found = reading
+        is_sent, label, found = reading.sent, reading.label, reading.found
         where: Any = {"operation": self._operation.name, "site": self._promises.body.site}
         body = RequestBody(
             status=status,

@@ -1,6 +1,6 @@
 """The subjects of a response from one operation, read and built in two steps as those of a request are."""
 
-from typing import TypeAlias
+from msgspec import Struct
 
 from wireproof import Subject, Unknown
 from wireproof_plugins.lib.http.exchange import Message, may_have_body
@@ -10,8 +10,15 @@ from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
-HeaderReading: TypeAlias = tuple[bool | Unknown, Breaches | None]
-ResponseReading: TypeAlias = tuple[tuple[HeaderReading, ...], ContentReading | None]
+
+class HeaderReading(Struct, frozen=True, gc=False):
+    sent: bool | Unknown
+    breaches: Breaches | None = None
+
+
+class ResponseReading(Struct, frozen=True, gc=False):
+    headers: tuple[HeaderReading, ...]
+    content: ContentReading | None
 
 
 class ResponseFacts:
@@ -35,32 +42,38 @@ class ResponseFacts:
 
     def read(self, response: Message) -> ResponseReading:
         headers = tuple([_read_header(reader, response) for reader in self._headers]) if self._headers else ()
-        return headers, self._content.read(response) if self._content else None
+        return ResponseReading(headers, self._content.read(response) if self._content else None)
 
     def subjects(self, reading: ResponseReading) -> list[Subject]:
-        name, promises, matched, (headers, content) = self._name, self._promises, self._matched, reading
+        name, promises, matched, content = self._name, self._promises, self._matched, reading.content
         declared = tuple(promises.responses)
         subjects: list[Subject] = [
             Response(self._status, declared, matched, operation=name, site=promises.responses_site)
         ]
         if not isinstance(matched, str):
             return subjects
-        for reader, (is_sent, breaches) in zip(self._headers, headers, strict=True):
+        for reader, read in zip(self._headers, reading.headers, strict=True):
             header = reader.parameter
             subjects.append(
                 ResponseHeader(
-                    matched, header.name, header.required, is_sent, breaches, operation=name, site=header.site
+                    matched,
+                    header.name,
+                    header.required,
+                    read.sent,
+                    read.breaches,
+                    operation=name,
+                    site=header.site,
                 )
             )
         if self._content and content:
-            is_sent, label, found = content
+            label, found = content.label, content.found
             subjects.append(
                 ResponseBody(
                     operation=name,
                     site=promises.responses[matched].body.site,
                     status=self._status,
                     matched_status=matched,
-                    sent=is_sent,
+                    sent=content.sent,
                     media_type=label.media_type,
                     declared_types=self._content.declared_types,
                     matched_type=label.matched_type,
@@ -77,11 +90,11 @@ def _read_header(reader: ParameterReader, response: Message) -> HeaderReading:
     header = reader.parameter
     value = response.header(name := header.name.lower())
     if not isinstance(value, str):
-        return (False if value is None else value), None
+        return HeaderReading(False if value is None else value)
     if isinstance(header.required, Unknown):  # its declaration cannot be read
-        return True, header.required
+        return HeaderReading(True, header.required)
     if not (header.schema or header.media):
-        return True, None
+        return HeaderReading(True)
     if "\n" not in value and name != "set-cookie":
-        return True, reader.in_text(value)
-    return True, reader.in_lines(value.split("\n"))
+        return HeaderReading(True, reader.in_text(value))
+    return HeaderReading(True, reader.in_lines(value.split("\n")))

@@ -35,15 +35,18 @@ class Deprecation(Record, frozen=True):
     """The request uses it."""
 
 
-class Request(Subject, frozen=True):
+class OfExchange(Subject, frozen=True, kw_only=True):
+    preflight: bool | Unknown = False
+    """The request is a CORS preflight, which a browser sends by itself before a cross-origin call."""
+
+
+class Request(OfExchange, frozen=True):
     """A request under one of the contract's servers."""
 
     method: str
     """Such as `GET`."""
     status: int | Unknown
     """What the server answered."""
-    preflight: bool | Unknown
-    """A browser sent it to ask for leave to send another."""
     path_declared: bool
     """Some path of the contract matches."""
     declared_methods: tuple[str, ...] | Unknown
@@ -56,7 +59,7 @@ class Request(Subject, frozen=True):
     """What the operation marks as deprecated."""
 
 
-class DeclaredParameter(Subject, frozen=True):
+class DeclaredParameter(OfExchange, frozen=True):
     """A query, header or cookie parameter that the operation declares, in one request."""
 
     status: int | Unknown
@@ -71,7 +74,7 @@ class DeclaredParameter(Subject, frozen=True):
     """The request has it."""
 
 
-class RequestValue(Subject, frozen=True):
+class RequestValue(OfExchange, frozen=True):
     """A parameter's value or a body that a request carries."""
 
     status: int | Unknown
@@ -84,7 +87,7 @@ class RequestValue(Subject, frozen=True):
     """How it breaks its schema."""
 
 
-class Content(Subject, frozen=True):
+class Content(OfExchange, frozen=True):
     status: int | Unknown
     """What the server answered."""
     sent: bool | Unknown
@@ -106,7 +109,7 @@ class RequestBody(Content, frozen=True):
     """Properties in it that are marked `readOnly`."""
 
 
-class Response(Subject, frozen=True):
+class Response(OfExchange, frozen=True):
     """The answer to a declared operation."""
 
     status: int | Unknown
@@ -117,7 +120,7 @@ class Response(Subject, frozen=True):
     """The most specific of them that covers the status."""
 
 
-class ResponseHeader(Subject, frozen=True):
+class ResponseHeader(OfExchange, frozen=True):
     """A header that the contract declares, in one response."""
 
     matched_status: str

@@ -1,59 +1,46 @@
-"""Surveys recorded traffic: what is common to runs with a contract and without."""
+"""The first stage of a run on traffic: what each exchange gives, and what is noted of it."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from wireproof import Capped, Engine, Evidence, Ledger, Report, Rulebook, Sightings
+from msgspec.structs import replace
+
+from wireproof import Engine, Ledger, Report, Rulebook, Sightings, Subject
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
+from wireproof_plugins.lib.matching.collector import MakeCollector
+from wireproof_plugins.lib.matching.conclusion import conclude
+from wireproof_plugins.lib.matching.notes import INDEX_BITS, Listeners, PieceRead, Strays, TrafficNotes
+from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.traffic.captures import Piece
-from wireproof_plugins.lib.traffic.observer import Observer, Observers
-from wireproof_plugins.lib.traffic.subjects import CoverageFacts, Gap
+from wireproof_plugins.lib.traffic.observer import Observer
 
-_INDEX_BITS = 40  # a position is a piece's number above a record's index within the piece
-_GAPS_KEPT = 1_000
+if TYPE_CHECKING:
+    from wireproof_plugins.lib.matching.matcher import Matcher
+
+T = TypeVar("T")
 _WEBSOCKET_UPGRADE = 101
 
 
-class TrafficNotes:
-    def __init__(self, observers: Iterable[type[Observer]]) -> None:
-        self.observers = Observers(observers)
-        self.pieces: dict[int, tuple[int, str, int]] = {}
-        """For each piece: its capture, that capture's name, and how many records the piece has."""
-        self.malformed: Capped[tuple[str, str], Sightings] = Capped(_GAPS_KEPT)
-        self.counts: Counter[str] = Counter()
-
-    def merge(self, other: Self) -> None:
-        self.observers.merge(other.observers)
-        self.pieces |= other.pieces
-        self.malformed.merge(other.malformed)
-        self.counts += other.counts
-
-    def locator(self) -> Callable[[int], Evidence]:
-        starts, totals = {}, Counter[int]()
-        for number, (capture, source, records) in sorted(self.pieces.items()):
-            starts[number] = source, totals[capture]
-            totals[capture] += records
-
-        @cache  # many outcomes share their first entries
-        def locate(position: int) -> Evidence:
-            number, index = divmod(position, 1 << _INDEX_BITS)
-            source, start = starts[number]
-            return Evidence(source, start + index)
-
-        return locate
-
-
 class TrafficSurvey:
-    """Shows every HTTP exchange to the observers that the rulebook needs."""
+    """The setup of a run. To extend one, give it collectors, or feed a `LiveRun`; never subclass it."""
 
-    def __init__(self, engine: Engine, rulebook: Rulebook) -> None:
-        self.engine = engine
-        self.rulebook = rulebook
-        needed = (engine.observers[kind] for kind in sorted(rulebook.kinds) if kind in engine.observers)
-        self.observers: list[type[Observer]] = list(dict.fromkeys(needed))
+    def __init__(
+        self,
+        engine: Engine,
+        rulebook: Rulebook,
+        matcher: "Matcher | None" = None,
+        collectors: Sequence[MakeCollector] = (),
+        observers: Sequence[type[Observer]] | None = None,
+    ) -> None:
+        """By default, the observers are those that the rulebook needs."""
+        if observers is None:
+            needed = (engine.observers[kind] for kind in sorted(rulebook.kinds) if kind in engine.observers)
+            observers = list(dict.fromkeys(needed))
+        self.engine, self.rulebook, self.matcher = engine, rulebook, matcher
+        self._observers, self._collectors = observers, collectors
+        self._shared: dict[Any, Any] = {}
+        self.remembers = bool(observers or collectors)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Compiled rules do not pickle, so another process loads the packs for itself.
@@ -65,83 +52,85 @@ class TrafficSurvey:
             else pack.folder.absolute()
             for pack in self.rulebook.packs
         ]
-        return _rebuild, (type(self), self.engine, packs, self.arguments())
+        return _rebuild, (self.engine, packs, self.matcher, self._collectors, self._observers)
 
-    @property
-    def remembers(self) -> bool:
-        return bool(self.observers)
-
-    def arguments(self) -> tuple[Any, ...]:
-        """What a subclass's constructor takes after the engine and the rulebook."""
-        return ()
+    def shared(self, make: Callable[["TrafficSurvey"], T]) -> T:
+        """`make(self)`, called once in each process: for what a collector needs and cannot pickle."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        made: T = self._shared[make]
+        return made
 
     def blank_notes(self) -> TrafficNotes:
-        return TrafficNotes(self.observers)
+        return TrafficNotes(Listeners(self._observers, self._collectors))
 
     def observe(self, shard: Sequence[Piece], notes: TrafficNotes, ledger: Ledger) -> None:
         for piece in shard:
-            position = first = piece.number << _INDEX_BITS
+            position = first = piece.number << INDEX_BITS
             for record in piece.records():
-                if isinstance(record, Malformed):
-                    notes.counts["malformed"] += 1
-                    notes.malformed.add((piece.source, record.problem), Sightings(1, [position]))
-                elif record.origin is None or record.status == _WEBSOCKET_UPGRADE:
-                    notes.counts["ignored"] += 1
-                else:
-                    self.visit(record, position, notes, ledger)
+                self.visit(record, piece.source, position, notes, ledger)
                 position += 1
-            notes.pieces[piece.number] = piece.capture, piece.source, position - first
+            notes.pieces[piece.number] = PieceRead(piece.capture, piece.source, position - first)
 
-    def visit(self, exchange: Exchange, position: int, notes: Any, ledger: Ledger) -> None:
-        ledger.record(notes.observers.observe(exchange, position), position)
+    def conclude(self, notes: TrafficNotes, ledger: Ledger) -> Report:
+        return conclude(notes, ledger, self.matcher).report
 
-    def conclude(self, notes: Any, ledger: Ledger) -> Report:
-        return self.settle(notes, ledger)
+    def visit(
+        self, record: Exchange | Malformed, source: str, position: int, notes: TrafficNotes, ledger: Ledger
+    ) -> tuple[Subject, ...]:
+        """Note one record. Returns its subjects, if they are known to count."""
+        if isinstance(record, Malformed):
+            notes.counts["malformed"] += 1
+            notes.malformed.add((source, record.problem), Sightings(1, [position]))
+        elif record.origin is None or record.status == _WEBSOCKET_UPGRADE:
+            notes.counts["ignored"] += 1
+        else:
+            placement = self.matcher.place(record) if self.matcher else Placement(record)
+            return self.add(placement, position, notes, ledger)
+        return ()
 
-    def settle(
-        self,
-        notes: TrafficNotes,
-        ledger: Ledger,
-        gaps: Iterable[Gap] = (),
-        capped: Iterable[str] = (),
-        **coverage: Any,
-    ) -> Report:
-        """Judge what needs the whole capture. A subclass adds its own gaps, caps and coverage."""
-        capped = [*capped, *(what for observer in notes.observers.each for what in observer.capped())]
-        for observer in notes.observers.each:
-            for subject, seen in observer.conclude():
-                ledger.record_whole(subject, seen)
-        sizes = Counter[str]()
-        for _, source, records in notes.pieces.values():
-            sizes[source] += records
-        found = [
-            (Gap(f"a readable entry in {name}", why), seen) for (name, why), seen in notes.malformed.items()
-        ]
-        found += [
-            (Gap(f"entries in {name}", "none"), Sightings()) for name in sorted(sizes) if not sizes[name]
-        ]
-        found += [(Gap(f"room to remember all {what}", "too many"), Sightings()) for what in capped]
-        found += [(gap, Sightings()) for gap in gaps]
-        if not found and self.rulebook.rules and not ledger.tally().counted():
-            found.append((Gap("an exchange that a selected rule applies to", "none"), Sightings()))
-        for gap, seen in found:
-            ledger.record_whole(CoverageFacts((gap,), operation=""), seen)
-        if not found:
-            ledger.record_whole(CoverageFacts((), operation=""))
-        total, ignored, malformed = sizes.total(), notes.counts["ignored"], notes.counts["malformed"]
-        summary = {
-            "complete": not found,
-            "gaps": [f"expected {gap.what}: {gap.problem}" for gap, _ in found],
-            "capped": capped + ["malformed entries"] * notes.malformed.overflowed,
-            "exchanges": {
-                "total": total,
-                "judged": total - ignored - malformed,
-                "ignored": ignored,
-                "malformed": malformed,
-            },
-        }
-        return ledger.report(summary | coverage, notes.locator())
+    def add(
+        self, placement: Placement, position: int, notes: TrafficNotes, ledger: Ledger
+    ) -> tuple[Subject, ...]:
+        exchange = placement.exchange
+        if placement.match:
+            if notes.api_origins.get(origin := exchange.origin or "") is None:
+                notes.api_origins.add(origin, Sightings())
+            if placement.sent is not None:
+                notes.usage[exchange.label].add(exchange.status, placement.sent)
+        elif self.matcher:
+            return self._add_stray(placement, position, notes)
+        subjects = self._tell(notes.listeners, placement, position) if self.remembers else placement.subjects
+        ledger.record(subjects, position)
+        return subjects
+
+    def _add_stray(self, placement: Placement, position: int, notes: TrafficNotes) -> tuple[Subject, ...]:
+        origin, miss = placement.exchange.origin or "", placement.miss
+        if miss is None or not miss.is_certain:
+            notes.other_origins.add(origin, Sightings(1))
+        if miss is None:
+            notes.counts["ignored"] += 1
+            return ()
+        if miss.is_certain:
+            notes.api_origins.add(origin, Sightings())
+        if (strays := notes.strays.get(origin)) is None:
+            notes.strays.add(origin, strays := Strays(Listeners(self._observers, self._collectors)))
+        notes.counts["stray"] += 1
+        strays.count += 1
+        strays.calls.add(placement.exchange.label, Sightings(1))
+        subjects = self._tell(strays.listeners, placement, position)
+        strays.tally.add(self.rulebook.judge(*subjects), Sightings(1, [position]))
+        return () if notes.api_origins.get(origin) is None else subjects
+
+    def _tell(self, listeners: Listeners, placement: Placement, position: int) -> tuple[Subject, ...]:
+        """Observers add their subjects, and collectors see them all."""
+        subjects = placement.subjects
+        for observer in listeners.observers:
+            subjects += tuple(observer.observe(placement.exchange, position))
+        for collector in listeners.collectors:
+            collector.add(replace(placement, subjects=subjects), position, self)
+        return subjects
 
 
-def _rebuild(kind: type[Any], engine: Engine, packs: list[str | Path], arguments: tuple[Any, ...]) -> Any:
-    return kind(engine, engine.rulebook(packs), *arguments)
+def _rebuild(engine: Engine, packs: list[str | Path], *setup: Any) -> TrafficSurvey:
+    return TrafficSurvey(engine, engine.rulebook(packs), *setup)

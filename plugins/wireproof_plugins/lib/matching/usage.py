@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
 
+from wireproof_plugins.lib.matching.coverage import ContractCoverage, OperationUse, Totals
 from wireproof_plugins.lib.matching.notes import Usage
 from wireproof_plugins.lib.openapi.contract import Operation
 
@@ -16,49 +16,53 @@ def times_seen(operation: Operation, usage: Usage) -> dict[str, int]:
     return {key: seen[key] for key in operation.promises.responses}
 
 
-def contract_coverage(operations: Sequence[Operation], usage: Mapping[str, Usage]) -> dict[str, Any]:
+def contract_coverage(
+    operations: Sequence[Operation], usage: Mapping[str, Usage], origins: list[str], unmatched: dict[str, int]
+) -> ContractCoverage:
     """An operation is exercised once a call to it is answered. Only those count towards the other totals."""
     exercised = {
         each.name: _row(each, used) for each in operations if (used := usage.get(each.name)) and used.statuses
     }
     rows = list(exercised.values())
     statuses = [
-        (f"{row['operation']}: {key}", count)
+        (f"{row.operation}: {key}", count)
         for row in rows
-        for key, count in row["statuses"].items()
+        for key, count in row.statuses.items()
         if key != "default"
     ]
     parameters = [
-        (f"{row['operation']}: {label}", sent) for row in rows for label, sent in row["parameters"].items()
+        (f"{row.operation}: {label}", sent) for row in rows for label, sent in row.parameters.items()
     ]
-    return {
-        "operations": _totals([(each.name, each.name in exercised) for each in operations]),
-        "statuses": _totals(statuses),
-        "parameters": _totals(parameters),
-        "by_operation": rows,
-    }
+    return ContractCoverage(
+        origins=[origin.removeprefix("//") for origin in origins if origin],
+        operations=_totals([(each.name, each.name in exercised) for each in operations]),
+        statuses=_totals(statuses),
+        parameters=_totals(parameters),
+        by_operation=rows,
+        unmatched=unmatched,
+    )
 
 
-def _totals(items: Sequence[tuple[str, int]]) -> dict[str, Any]:
+def _totals(items: Sequence[tuple[str, int]]) -> Totals:
     never = [name for name, used in items if not used]
-    return {"declared": len(items), "exercised": len(items) - len(never), "never_exercised": never}
+    return Totals(len(items), len(items) - len(never), never)
 
 
-def _row(operation: Operation, usage: Usage) -> dict[str, Any]:
+def _row(operation: Operation, usage: Usage) -> OperationUse:
     promises = operation.promises
     undeclared = {
         str(status): count
         for status, count in sorted(usage.statuses.items())
         if not promises.status_key(status)
     }
-    return {
-        "operation": operation.name,
-        "calls": usage.statuses.total() + usage.unanswered,
-        "statuses": times_seen(operation, usage),
-        "undeclared_statuses": undeclared,
-        "parameters": {
+    return OperationUse(
+        operation=operation.name,
+        calls=usage.statuses.total() + usage.unanswered,
+        statuses=times_seen(operation, usage),
+        undeclared_statuses=undeclared,
+        parameters={
             each.label: each.label in usage.parameters
             for each in promises.parameters
             if each.location != "path"
         },
-    }
+    )

@@ -28,17 +28,3 @@ class Observer:
     def capped(self) -> Iterable[str]:
         """What there was too much of to remember. Any answer makes coverage incomplete."""
         return ()
-
-
-class Observers:
-    """Several observers as one."""
-
-    def __init__(self, kinds: Iterable[type[Observer]]) -> None:
-        self.each = [kind() for kind in kinds]
-
-    def observe(self, exchange: Exchange, position: int) -> tuple[Subject, ...]:
-        return tuple(subject for observer in self.each for subject in observer.observe(exchange, position))
-
-    def merge(self, other: Self) -> None:
-        for mine, theirs in zip(self.each, other.each, strict=True):
-            mine.merge(theirs)

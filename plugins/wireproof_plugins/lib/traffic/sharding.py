@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import ceil
 from typing import Any, Protocol
 
-from wireproof import Partial, Report, Spread, Survey, in_process, run
+from wireproof import Partial, Spread, Survey, gather, in_process
 from wireproof_plugins.lib.traffic.captures import Piece
 
 _BYTES_WORTH_A_WORKER = 12 << 20
@@ -23,15 +23,15 @@ class PieceSurvey(Survey[Sequence[Piece], Any], Protocol):
         """Whether a shard's notes grow with its exchanges."""
 
 
-def survey_pieces(
+def judge_pieces(
     survey: PieceSurvey,
     pieces: Sequence[Piece],
     *,
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress | None = None,
-) -> Report:
-    """Run a survey here, in `jobs` processes or on a Dask cluster. The report is the same."""
+) -> Partial[Any]:
+    """Judge pieces here, in `jobs` processes or on a Dask cluster. The result is the same."""
     size = sum(piece.size for piece in pieces)
     portable = [piece for piece in pieces if piece.pipe is None]
     piped = [[piece] for piece in pieces if piece.pipe is not None]
@@ -51,7 +51,7 @@ def survey_pieces(
                 progress(done, len(shards))
             yield partial
 
-    return run(survey, shards, spread)
+    return gather(survey, shards, spread)
 
 
 def _spread(jobs: int, cluster: str | None) -> Spread:

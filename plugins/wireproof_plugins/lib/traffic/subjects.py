@@ -1,6 +1,7 @@
 """The subjects that any traffic gives, with or without a contract."""
 
 from collections.abc import Iterable
+from typing import Self
 
 from wireproof import Raw, Record, Subject, Table, Unknown
 from wireproof_plugins.lib.base.names import printable_media_type, printable_token
@@ -13,6 +14,12 @@ class Gap(Record, frozen=True):
     """What should have been readable."""
     problem: str
     """What was found in its place."""
+    part: str = ""
+    """For a gap in a capture: `what`, without the capture's name."""
+
+    @classmethod
+    def in_capture(cls, name: str, part: str, problem: str) -> Self:
+        return cls(f"{part} in {name}", problem, part)
 
 
 class CoverageFacts(Subject, frozen=True):

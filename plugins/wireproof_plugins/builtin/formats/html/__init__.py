@@ -15,6 +15,7 @@ from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command import wording
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.command.text_report import grouped
+from wireproof_plugins.lib.matching.coverage import Coverage
 
 _HERE = Path(__file__).parent
 _CARDS_A_KIND = 1_000
@@ -34,15 +35,17 @@ def render(report: Report, view: View) -> str:
     cards = [(kind, outcome) for kind, outcomes in listed.items() for outcome in outcomes[:_CARDS_A_KIND]]
     captures = {seen.source for outcome in report.outcomes for seen in outcome.evidence}
     contracts = Counter(outcome.contract.file for outcome in report.outcomes if outcome.contract)
+    coverage = Coverage.of(report)
     page = _page()(
         report=report,
+        coverage=coverage,
         gate_result=GateResult.of(report),
         subject=max(contracts, key=contracts.__getitem__, default=report.details.get("target", "")),
         totals={kind: (label, len(listed[kind])) for kind, label in _KINDS.items()},
         cards=cards,
         rules=dict(sorted((outcome.rule, outcome.title) for _, outcome in cards)),
         excerpts=excerpts({outcome.contract for _, outcome in cards if outcome.contract}, captures),
-        map=CoverageMap(report) if "by_operation" in report.coverage else None,
+        map=CoverageMap(report, coverage.contract) if coverage.contract else None,
         confirmed=grouped(sorted(report.confirmations, key=lambda each: each.rule), lambda each: each.rule),
     )
     return page + "\n"

@@ -62,11 +62,9 @@ def _read(file: Path) -> _Side:
 
 def _report(document: dict[str, Any], source: str) -> Report:
     try:
-        report = Report.from_json(document)
-        convert(report.coverage.get("capped", ()), list[str])
+        return Report.from_json(document)
     except ValidationError as error:
         raise InputError(f"{source}: not a usable wireproof report ({error})") from None
-    return report
 
 
 def _surface_in(stored: dict[str, Any], source: str) -> Surface | None:

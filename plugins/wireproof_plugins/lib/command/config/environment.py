@@ -3,16 +3,21 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import click
-
 from wireproof import InputError, nearest
 from wireproof_plugins.lib.command.gate.gates import percentage
 
 _PREFIX = "WIREPROOF_"
+_ON, _OFF = ("1", "true", "t", "yes", "y", "on"), ("0", "false", "f", "no", "n", "off", "")
 
 
 def _list(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def _switch(text: str) -> bool:
+    if (word := text.strip().lower()) not in _ON + _OFF:
+        raise ValueError(f"'{text}' is not a valid boolean; use true or false")
+    return word in _ON
 
 
 _READERS: dict[str, Callable[[str], Any]] = {
@@ -22,8 +27,8 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "OUTPUT__FAIL_ON": _list,
     "OUTPUT__FORMAT": str,
     "OUTPUT__MIN_COVERAGE": percentage,
-    "OUTPUT__SOFT_FAIL": click.BOOL,
-    "OUTPUT__STRICT": click.BOOL,
+    "OUTPUT__SOFT_FAIL": _switch,
+    "OUTPUT__STRICT": _switch,
     "SCOPE__ALLOW": _list,
     "SCOPE__DENY": _list,
 }
@@ -37,7 +42,7 @@ def environment_settings(environment: Mapping[str, str]) -> dict[str, Any]:
         if key in _READERS:
             try:
                 settings[key.rpartition("__")[2].lower()] = _READERS[key](environment[name])
-            except (ValueError, click.BadParameter) as error:
+            except ValueError as error:
                 raise InputError(f"{name}: {error}") from None
         elif "__" in key or _is_near_miss(key):  # a name such as WIREPROOF_TOKEN is the user's own
             hint = nearest(name, (_PREFIX + known for known in _READERS))

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec.structs import replace
 
 from wireproof import VERDICT_OF_LEVEL, Level, Outcome, Report, Verdict, nearest
+from wireproof_plugins.lib.matching.coverage import Coverage
 
 Setting = Level | Literal["off"]
 
@@ -55,7 +56,8 @@ class Levels:
         """A line for each pattern that fits no operation, of the rules that took part in the run."""
         for rule in sorted(self._overrides.keys() & {outcome.rule for outcome in report.outcomes}):
             known = {outcome.operation for outcome in report.outcomes}
-            known.update(report.coverage.get("operations", {}).get("never_exercised", ()))
+            if contract := Coverage.of(report).contract:
+                known.update(contract.operations.never_exercised)
             for each in self._overrides[rule]:
                 for text, pattern in each.operations.items():
                     if not any(map(pattern.fullmatch, known)):

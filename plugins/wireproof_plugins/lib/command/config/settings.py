@@ -19,9 +19,14 @@ _ABOUT_A_CONTRACT = ("packs", "min_coverage")
 
 
 class Config:
-    def __init__(self, engine: Engine, file: Path | None, command: str, *, takes_contract: bool) -> None:
-        """With no `file`, the one in the working folder is read, if there is one."""
-        self._engine = engine
+    def __init__(
+        self, engine: Engine, file: Path | None = None, command: str = "", *, takes_contract: bool = True
+    ) -> None:
+        """With no `file`, the one in the working folder is read, if there is one.
+
+        `command` picks a section of `commands`. Top-level `packs` and `min_coverage` are about a contract.
+        """
+        self.engine = engine
         self._file = file or next((Path(name) for name in _USUAL_NAMES if os.path.lexists(name)), None)
         self._document = self._load(self._file) if self._file else {}
         shared, own = self._document, self._document.get("commands", {}).get(command, {})
@@ -34,17 +39,26 @@ class Config:
         """Each setting by the last part of its key."""
         self._rules: dict[str, Any] = shared.get("rules", {}) | own.get("rules", {})
 
+    def require_in_scope(self, url: str) -> None:
+        """Raises `InputError` if the config has a scope and `url` is outside it."""
+        from wireproof_plugins.lib.base.scope import Scope
+
+        if self.values.keys() & {"allow", "deny"}:
+            decision = Scope(self.values.get("allow", ()), self.values.get("deny", ())).check(url)
+            if not decision.in_scope:
+                raise InputError(f"the URL is outside the configured scope: {decision.reason}")
+
     def levels(self, packs: Iterable[str]) -> Levels:
         """The rules' levels. A rule may be of these packs, of any that the file names, or installed."""
         sections = self._document, *self._document.get("commands", {}).values()
         named = (pack for section in sections for pack in self._flattened(section).get("packs", ()))
         known: set[str] = set()
         chosen = [pack for pack in packs if pack != "all"]
-        for name in (*chosen, *named, *sorted(self._engine.packs, key=_drift_first)):
+        for name in (*chosen, *named, *sorted(self.engine.packs, key=_drift_first)):
             if self._rules.keys() <= known:
                 break  # loading a pack takes time
             with suppress(*(() if name in chosen else (InputError,))):
-                known.update(rule.id for rule in self._engine.pack(name).rules)
+                known.update(rule.id for rule in self.engine.pack(name).rules)
         if unknown := min(self._rules.keys() - known, default=None):
             raise InputError(
                 f"{self._file}: rules: no rule is named '{unknown}'{nearest(unknown.upper(), known)}"
@@ -59,8 +73,8 @@ class Config:
         with suppress(yaml.YAMLError):  # JSON that is not also YAML
             _refuse_repeated_keys(yaml.compose(text, yaml.CSafeLoader), file)
         for name in document.get("commands", ()):
-            if name not in self._engine.commands:
-                hint = nearest(name, self._engine.commands)
+            if name not in self.engine.commands:
+                hint = nearest(name, self.engine.commands)
                 raise InputError(f"{file}: commands: no command is named '{name}'{hint}")
         return document
 
@@ -76,7 +90,7 @@ class Config:
         return dict(values)
 
     def _pack(self, name: str) -> str:
-        if name == "all" or name in self._engine.packs:
+        if name == "all" or name in self.engine.packs:
             return name
         folder = self._beside(name)
         return f"{folder}/" if "/" in name or os.access(folder, os.F_OK) else name

@@ -6,11 +6,13 @@ from typing import Any, Self
 from msgspec import Struct, convert, to_builtins
 from msgspec.structs import replace
 
-from wireproof import Outcome, Report
+from wireproof import Report
 from wireproof_plugins.lib.base.json_text import dump_json
 from wireproof_plugins.lib.base.storage import load_stored, write_atomically
 
 BASELINE_FORMAT = "wireproof.baseline/1"
+DRIFT = "drift"
+"""The gate of changes from what a baseline records. They trip no other gate, and are never accepted."""
 
 
 class Accepted(Struct, frozen=True, kw_only=True):
@@ -50,7 +52,7 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
             if entry.id in reasons or entry.pack not in ("", *report.packs)
         }
         for found in report.findings:
-            if found.id in known or (found.verdict == "FAIL" and found.gate is None):
+            if found.id in known or (found.verdict == "FAIL" and found.gate != DRIFT):
                 entries[found.id] = convert(to_builtins(found) | {"reason": ""}, Accepted)
         accepted = (replace(entry, reason=reasons.get(key, "")) for key, entry in entries.items())
         return cls(
@@ -70,7 +72,7 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """The report, with the findings that this baseline knows marked as accepted."""
         known = {entry.id for entry in self.accepted}
         findings = (
-            replace(each, accepted=True) if each.id in known and not each.gate else each
+            replace(each, accepted=True) if each.id in known and each.gate != DRIFT else each
             for each in report.findings
         )
         return replace(report, findings=tuple(findings))
@@ -92,12 +94,6 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 def decided_checks(report: Report) -> set[str]:
     """The checks that left no doubt, under rules whose findings and doubts are all listed."""
-    capped = (cap for cap in report.coverage.get("capped", ()) if not cap.startswith("PASS"))
-    cut_short = {cap.rpartition(" ")[2] for cap in capped}
+    cut_short = {rule for rule, verdict in report.cut if verdict != "PASS"}
     settled = {outcome.check for outcome in report.outcomes if outcome.rule not in cut_short}
     return settled - {doubt.check for doubt in report.unverified}
-
-
-def is_one_of_too_many(found: Outcome, report: Report) -> bool:
-    """Whether the report leaves out other findings of the same rule and verdict."""
-    return f"{found.verdict} outcomes of {found.rule}" in report.coverage.get("capped", ())

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Collection, Sequence
 from math import nan
 
-from wireproof import InputError, Outcome, Report, nearest
+from wireproof import Engine, InputError, Outcome, Report, nearest
 from wireproof_plugins.lib.base.text import counted, some_of
+from wireproof_plugins.lib.command.gate.baseline import DRIFT
 from wireproof_plugins.lib.command.gate.result import Gate
+from wireproof_plugins.lib.matching.coverage import Coverage
 
 Answer = tuple[bool, str]
 Unlisted = Sequence[Outcome]
@@ -13,13 +15,13 @@ Unlisted = Sequence[Outcome]
 
 
 def _any(report: Report, unlisted: Unlisted) -> Answer:
-    if count := sum(found.gate is None for found in report.failures):
+    if count := sum(found.gate != DRIFT for found in report.failures):
         return True, counted(count, "failure")
     return _hidden(unlisted, None) or (False, f"no failure{_besides_drift(report)}")
 
 
 def _regressions(report: Report, unlisted: Unlisted) -> Answer:
-    failures = [found for found in report.failures if found.gate is None]
+    failures = [found for found in report.failures if found.gate != DRIFT]
     if count := sum(not found.accepted for found in failures):
         return True, f"{counted(count, 'failure')} not in the baseline"
     accepted = f", {len(failures):,} accepted" if failures else ""
@@ -27,12 +29,14 @@ def _regressions(report: Report, unlisted: Unlisted) -> Answer:
 
 
 def _drift(report: Report, unlisted: Unlisted) -> Answer:
-    if count := sum(found.gate == "drift" for found in report.failures):
+    if count := sum(found.gate == DRIFT for found in report.failures):
         return True, counted(count, "breaking or notable change")
     # It is easily taken for the gate of the `drift` command, whose failures never trip it.
     others = sum(not found.accepted for found in report.failures)
-    ignored = f" of a tool surface, and this gate ignores {counted(others, 'other failure')}" * bool(others)
-    return _hidden(unlisted, "drift") or (False, f"no breaking or notable change{ignored}")
+    ignored = (
+        f" of a tool surface, and this gate ignores {counted(others, 'other failure')}" if others else ""
+    )
+    return _hidden(unlisted, DRIFT) or (False, f"no breaking or notable change{ignored}")
 
 
 def _indeterminate(report: Report, _unlisted: Unlisted) -> Answer:
@@ -40,39 +44,56 @@ def _indeterminate(report: Report, _unlisted: Unlisted) -> Answer:
         return False, "every must check was decided"
     if count := sum(doubt.level == "must" for doubt in report.unverified):
         return True, f"{counted(count, 'must check')} undecided"
-    return True, "nothing was judged" if report.coverage["complete"] else "coverage is incomplete"
+    return True, "nothing was judged" if Coverage.of(report).complete else "coverage is incomplete"
 
 
 def _besides_drift(report: Report) -> str:
-    return " other than drift" if any(found.gate == "drift" for found in report.failures) else ""
+    return " other than drift" if any(found.gate == DRIFT for found in report.failures) else ""
 
 
 def _hidden(unlisted: Unlisted, gate: str | None) -> Answer | None:
-    rules = some_of(sorted({found.rule for found in unlisted if found.gate == gate}), 3)
+    """With no `gate`, of all rules but those on drift."""
+    hidden = (found for found in unlisted if (found.gate == gate if gate else found.gate != DRIFT))
+    rules = some_of(sorted({found.rule for found in hidden}), 3)
     return (True, f"too many findings of {rules} to list, so a failure may be hidden") if rules else None
 
 
 GATES: dict[str, Callable[[Report, Unlisted], Answer]] = {
     "any": _any,
     "regressions": _regressions,
-    "drift": _drift,
+    DRIFT: _drift,
     "indeterminate": _indeterminate,
 }
 
 
-def choose_gates(names: Collection[str], *, has_baseline: bool) -> tuple[str, ...]:
+def try_gate(name: str, report: Report, unlisted: Unlisted) -> Gate:
+    """Any other name is that of a gate which rules name: it takes their new failures alone."""
+    if name in GATES:
+        return Gate(name, *GATES[name](report, unlisted))
+    if count := sum(found.gate == name and not found.accepted for found in report.failures):
+        return Gate(name, True, f"{counted(count, 'failure')} under this gate")
+    return Gate(name, *(_hidden(unlisted, name) or (False, "no new failure under this gate")))
+
+
+def choose_gates(
+    names: Collection[str], engine: Engine, packs: Sequence[str], *, has_baseline: bool
+) -> tuple[str, ...]:
+    known = dict.fromkeys(GATES)
+    if not known.keys() >= set(names):  # loading packs takes time
+        rules = engine.rulebook(packs or ["all"]).rules.values()
+        known |= dict.fromkeys(rule.gate for rule in rules if rule.gate)
     for name in names:
-        if name not in GATES:
-            raise InputError(f"--fail-on takes {', '.join(GATES)}, not '{name}'{nearest(name, GATES)}")
-        if name in ("regressions", "drift") and not has_baseline:
+        if name not in known:
+            raise InputError(f"--fail-on takes {', '.join(known)}, not '{name}'{nearest(name, known)}")
+        if name in ("regressions", DRIFT) and not has_baseline:
             raise InputError(f"--fail-on {name} needs a --baseline to compare with")
     return tuple(sorted(set(names)))
 
 
 def coverage_gate(report: Report, least: float) -> Gate:
-    if not (operations := report.coverage.get("operations")):
+    if not (contract := Coverage.of(report).contract):
         raise InputError("--min-coverage counts the operations of a contract, and this run has none")
-    exercised, declared = operations["exercised"], operations["declared"] or 1
+    exercised, declared = contract.operations.exercised, contract.operations.declared or 1
     tripped = exercised * 100 / declared < least
     shown = exercised * 1000 // declared / 10  # rounded down, so that a near miss does not look like enough
     return Gate("min-coverage", tripped, f"{shown:g}% of operations exercised, {least:g}% needed")

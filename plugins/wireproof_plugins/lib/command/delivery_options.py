@@ -1,0 +1,81 @@
+"""The options of a command with a verdict, which become its `Delivery`."""
+
+from functools import wraps
+from typing import Any
+
+import click
+
+from wireproof_plugins.lib.command.delivery import Delivery
+from wireproof_plugins.lib.command.gate.gates import GATES, percentage
+from wireproof_plugins.lib.command.options import (
+    CONFIG,
+    FILE,
+    Command,
+    comma_list,
+    config_option,
+    json_option,
+    options,
+    output_option,
+    verbose_option,
+)
+
+_CHOICES = (
+    "format",
+    "output",
+    "verbose",
+    "strict",
+    "baseline",
+    "write_baseline",
+    "fail_on",
+    "min_coverage",
+    "soft_fail",
+)
+
+_delivery_options = options(
+    config_option,
+    json_option,
+    click.option(
+        "--format", metavar="NAME", help="text (the default), json, sarif, junit, markdown or html."
+    ),
+    output_option,
+    verbose_option,
+    click.option("--strict/--no-strict", help="Count a WARN as a FAIL."),
+    click.option("--baseline", type=FILE, metavar="FILE", help="Accept the findings that this file lists."),
+    click.option("--write-baseline", type=FILE, metavar="FILE", help="Record today's findings as accepted."),
+    click.option(
+        "--fail-on",
+        multiple=True,
+        callback=comma_list,
+        metavar="LIST",
+        help=f"Gates: {', '.join(GATES)}, or one that a rule names.",
+    ),
+    click.option(
+        "--min-coverage", type=percentage, metavar="PERCENT", help="Fail if fewer operations are exercised."
+    ),
+    click.option("--soft-fail/--no-soft-fail", help="Exit 0 in place of 1."),
+)
+
+
+def delivers(command: Command) -> Command:
+    """Adds the config, report and gate options to a command, which gets them as its `delivery` argument."""
+
+    @_delivery_options
+    @wraps(command)
+    def with_delivery(*arguments: Any, **given: Any) -> Any:
+        delivery = _take_delivery(click.get_current_context(), given)
+        return command(*arguments, delivery=delivery, **given)
+
+    return with_delivery
+
+
+def _take_delivery(context: click.Context, given: dict[str, Any]) -> Delivery:
+    """Removes the delivery's options from `given`."""
+    values = {name: given.pop(name) for name in _CHOICES}
+    typed = {
+        name: value
+        for name, value in values.items()
+        if context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
+    }
+    if given.pop("as_json") and typed.setdefault("format", "json") != "json":
+        raise click.UsageError("--json and --format ask for different things")
+    return Delivery.configured(context.meta[CONFIG], packs=given.get("packs", ()), **typed)

@@ -1,0 +1,87 @@
+"""The second stage of a run on traffic: judges what needs the whole capture, and gives the report."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec.structs import replace
+
+from wireproof import Ledger, Report, Sightings, Subject
+from wireproof_plugins.lib.matching.coverage import Coverage, ExchangeCounts
+from wireproof_plugins.lib.matching.notes import TrafficNotes
+from wireproof_plugins.lib.traffic.subjects import CoverageFacts, Gap
+
+if TYPE_CHECKING:
+    from wireproof_plugins.lib.matching.matcher import Matcher
+
+
+class Conclusion(NamedTuple):
+    report: Report
+    results: list[Any]
+    """One for each collector, in their order."""
+    subjects: list[Subject]
+    """Those drawn from the whole capture, which no collector sees."""
+
+
+def conclude(
+    notes: TrafficNotes, ledger: Ledger, matcher: "Matcher | None", gaps: Iterable[Gap] = ()
+) -> Conclusion:
+    """Uses up `notes` and `ledger`. `gaps` are those that the caller knows of."""
+    whole: list[tuple[Subject, Sightings]] = []
+    capped: list[str] = []
+    contract = None
+    if matcher:
+        from wireproof_plugins.lib.matching.contract_conclusion import conclude_contract
+
+        contract, statuses, unreadable, capped = conclude_contract(notes, ledger, matcher)
+        whole += [(status, Sightings()) for status in statuses]
+        gaps = [*unreadable, *gaps]
+    for observer in notes.listeners.observers:
+        capped += observer.capped()
+        whole += observer.conclude()
+    for subject, seen in whole:
+        ledger.record_whole(subject, seen)
+
+    found = _gaps_in_captures(notes)
+    found += [(Gap(f"room to remember all {what}", "too many"), Sightings()) for what in capped]
+    found += [(gap, Sightings()) for gap in gaps]
+    if not found and ledger.rulebook.rules and not ledger.tally().counted():
+        found.append((Gap("an exchange that a selected rule applies to", "none"), Sightings()))
+    facts = [(CoverageFacts((gap,), operation=""), seen) for gap, seen in found]
+    for subject, seen in facts or [(CoverageFacts((), operation=""), Sightings())]:
+        whole.append((subject, seen))
+        ledger.record_whole(subject, seen)
+
+    if notes.malformed.overflowed:
+        capped.append("malformed entries")
+    wording = [f"expected {gap.what}: {gap.problem}" for gap, _ in found]
+    coverage = Coverage(not found, wording, capped, _exchange_counts(notes), contract)
+    report = ledger.report(coverage.to_json(), notes.locator())
+    return Conclusion(
+        _with_lines(report, matcher) if matcher else report,
+        [collector.result() for collector in notes.listeners.collectors],
+        [subject for subject, _ in whole],
+    )
+
+
+def _gaps_in_captures(notes: TrafficNotes) -> list[tuple[Gap, Sightings]]:
+    sources = {piece.source for piece in notes.pieces.values()}
+    empty = sources - {piece.source for piece in notes.pieces.values() if piece.records}
+    return [
+        *(
+            (Gap.in_capture(name, "a readable entry", why), seen)
+            for (name, why), seen in notes.malformed.items()
+        ),
+        *((Gap.in_capture(name, "entries", "none"), Sightings()) for name in sorted(empty)),
+    ]
+
+
+def _exchange_counts(notes: TrafficNotes) -> ExchangeCounts:
+    total = sum(piece.records for piece in notes.pieces.values())
+    ignored, malformed = notes.counts["ignored"], notes.counts["malformed"]
+    return ExchangeCounts(total, total - ignored - malformed, ignored, malformed)
+
+
+def _with_lines(report: Report, matcher: "Matcher") -> Report:
+    """Finding a line means reading the contract again, so confirmations go without."""
+    placed, findings = matcher.with_lines(report.findings + report.unverified), len(report.findings)
+    return replace(report, findings=placed[:findings], unverified=placed[findings:])

@@ -1,0 +1,78 @@
+"""What the whole capture settles about a contract: which origins are its own, and what was never seen."""
+
+from itertools import islice
+from typing import NamedTuple
+
+from wireproof import Capped, InputError, Ledger, Sightings
+from wireproof_plugins.lib.base.text import some_of
+from wireproof_plugins.lib.matching.coverage import ContractCoverage
+from wireproof_plugins.lib.matching.matcher import Matcher
+from wireproof_plugins.lib.matching.notes import UNMATCHED_KEPT, TrafficNotes
+from wireproof_plugins.lib.matching.subjects import DeclaredStatus
+from wireproof_plugins.lib.matching.usage import contract_coverage, times_seen
+from wireproof_plugins.lib.openapi.routing import Router
+from wireproof_plugins.lib.traffic.subjects import Gap
+
+_GAPS_LISTED = 1_000
+
+
+class ContractConclusion(NamedTuple):
+    coverage: ContractCoverage
+    statuses: list[DeclaredStatus]
+    gaps: list[Gap]
+    capped: list[str]
+
+
+def conclude_contract(notes: TrafficNotes, ledger: Ledger, matcher: Matcher) -> ContractConclusion:
+    origins = [origin for origin, _ in notes.api_origins.items()]
+    if not origins and (notes.counts["ignored"] or notes.counts["stray"]):
+        raise InputError(_nothing_matched(notes, matcher.router))
+    unmatched, capped = _admit_strays(notes, origins, ledger)
+    operations = [each for each in matcher.contract.operations if each.unread is None]
+    statuses = [
+        DeclaredStatus(status, count, operation=each.name, site=each.promises.responses[status].listed_at)
+        for each in operations
+        if (usage := notes.usage.get(each.name)) and usage.statuses
+        for status, count in times_seen(each, usage).items()
+    ]
+    gaps = [
+        Gap(f"a readable {each.name} in the contract", each.unread.reason, site=each.node.site)
+        for each in matcher.contract.operations
+        if each.unread is not None
+    ]
+    coverage = contract_coverage(operations, notes.usage, origins, unmatched)
+    return ContractConclusion(coverage, statuses, gaps[:_GAPS_LISTED], capped)
+
+
+def _admit_strays(
+    notes: TrafficNotes, origins: list[str], ledger: Ledger
+) -> tuple[dict[str, int], list[str]]:
+    """Count the unmatched exchanges of the API's own origins, and ignore all others."""
+    calls: Capped[str, Sightings] = Capped(UNMATCHED_KEPT)
+    kept = dict(notes.strays.items())
+    notes.counts["ignored"] += notes.counts["stray"]
+    for strays in filter(None, map(kept.get, origins)):
+        notes.counts["ignored"] -= strays.count
+        ledger.tally().merge(strays.tally)
+        notes.listeners.merge(strays.listeners)
+        calls.merge(strays.calls)
+    may_be_lost = notes.strays.overflowed and origins[-1] > max(kept)
+    too_many = {
+        "origins": may_be_lost or (notes.api_origins.overflowed and bool(kept)),
+        "undeclared paths": calls.overflowed,
+    }
+    counts = {call: seen.count for call, seen in calls.items()}
+    return counts, [what for what, overflowed in too_many.items() if overflowed]
+
+
+def _nothing_matched(notes: TrafficNotes, router: Router) -> str:
+    busiest = sorted(notes.other_origins.items(), key=lambda each: -each[1].count)
+    seen = [origin.removeprefix("//") for origin, _ in busiest if origin]
+    servers = sorted(map(str, router.servers))
+    problem = f"no exchange calls an operation under the contract's servers ({some_of(servers, 3)})"
+    if not seen:
+        return f"{problem}; name the base path with --server"
+    # Either the host differs from the contract's, or it is the same and the base path differs.
+    elsewhere = (server for server in router.servers if not server.serves(busiest[0][0]))
+    base = "".join(f"/{segment}" for server in islice(elsewhere, 1) for segment in server.base)
+    return f"{problem}; the traffic went to {some_of(seen, 5)}; try --server {seen[0]}{base}"

@@ -1,0 +1,64 @@
+"""What the evidence of a run reached. A report holds it as JSON values; this is its typed form."""
+
+from typing import Any, Self
+
+from msgspec import Struct, convert, field, to_builtins
+
+from wireproof import Report
+
+
+class ExchangeCounts(Struct, frozen=True):
+    total: int
+    judged: int
+    ignored: int
+    malformed: int
+
+
+class Totals(Struct, frozen=True):
+    declared: int = 0
+    exercised: int = 0
+    never_exercised: list[str] = []
+
+
+class OperationUse(Struct, frozen=True):
+    operation: str
+    calls: int
+    statuses: dict[str, int]
+    undeclared_statuses: dict[str, int]
+    parameters: dict[str, bool]
+
+
+class ContractCoverage(Struct, frozen=True, kw_only=True):
+    origins: list[str] = []
+    operations: Totals
+    statuses: Totals = field(default_factory=Totals)
+    """Of the operations exercised, as are the parameters."""
+    parameters: Totals = field(default_factory=Totals)
+    by_operation: list[OperationUse] = []
+    unmatched: dict[str, int] = {}
+    """Calls that match no operation."""
+
+
+class Coverage(Struct, frozen=True):
+    complete: bool
+    gaps: list[str] = []
+    capped: list[str] = []
+    exchanges: ExchangeCounts | None = None
+    """`None` for a run on something other than traffic."""
+    contract: ContractCoverage | None = None
+    """In JSON, its keys stand beside the others."""
+    silenced: int = 0
+    """How many findings the config turned off."""
+
+    @classmethod
+    def of(cls, report: Report) -> Self:
+        return cls.from_json(report.coverage)
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        return convert(values | {"contract": values if "operations" in values else None}, cls)
+
+    def to_json(self) -> dict[str, Any]:
+        values: dict[str, Any] = to_builtins(self)
+        values |= values.pop("contract") or {}
+        return {key: value for key, value in values.items() if value or key not in ("exchanges", "silenced")}

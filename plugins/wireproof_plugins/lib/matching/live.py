@@ -1,0 +1,97 @@
+"""A run that takes traffic as it comes, and can report at any moment."""
+
+import dataclasses
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+from msgspec.structs import replace
+
+from wireproof import Evidence, Ledger, Outcome, Report, Subject
+from wireproof_plugins.lib.http.exchange import Exchange, Malformed
+from wireproof_plugins.lib.matching.conclusion import Conclusion, conclude
+from wireproof_plugins.lib.matching.notes import INDEX_BITS, PieceRead
+from wireproof_plugins.lib.matching.placement import Placement
+from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.traffic.captures import Piece
+from wireproof_plugins.lib.traffic.sharding import judge_pieces
+from wireproof_plugins.lib.traffic.subjects import Gap
+
+
+class LiveRun:
+    """Use it from one thread at a time."""
+
+    def __init__(self, survey: TrafficSurvey) -> None:
+        self.survey = survey
+        self._notes, self._ledger = survey.blank_notes(), Ledger(survey.rulebook)
+        self._numbers: dict[str, int] = {}
+        self._gaps: dict[Gap, None] = {}
+
+    def feed(self, record: Exchange | Malformed, source: str = "live") -> list[Outcome]:
+        """The outcomes of one exchange, which becomes the next entry of `source`.
+
+        What needs the whole capture shows only in a report: rules on absence, and a call that matches no
+        operation while its origin is not yet known to be the API's.
+        """
+        position = self._position(source)
+        subjects = self.survey.visit(record, source, position, self._notes, self._ledger)
+        return self._outcomes(subjects, source, position)
+
+    def add(self, placement: Placement, source: str = "live", entry: int | None = None) -> list[Outcome]:
+        """As `feed`, for a caller that gives the subjects itself, and perhaps the entry's number."""
+        position = self._position(source, entry)
+        return self._outcomes(
+            self.survey.add(placement, position, self._notes, self._ledger), source, position
+        )
+
+    def read(self, pieces: Sequence[Piece], **workers: Any) -> None:
+        """Take in what `open_captures` gives. `workers` are `jobs`, `cluster` and `progress`."""
+        taken = len(self._notes.pieces)
+        pieces = [
+            dataclasses.replace(piece, number=taken + piece.number, capture=taken + piece.capture)
+            for piece in pieces
+        ]
+        whole = judge_pieces(self.survey, pieces, **workers)
+        if taken:
+            self._ledger.tally().merge(whole.tally)
+            self._notes.merge(whole.notes)
+        else:
+            self._notes, self._ledger = whole.notes, Ledger(self.survey.rulebook, whole.tally)
+
+    def add_gap(self, gap: Gap) -> None:
+        """Say that some traffic was missed, so that the run cannot PASS."""
+        self._gaps[gap] = None
+
+    def report(self) -> Report:
+        """The report so far. Like `drift`, it raises `InputError` if calls came and none was to the API."""
+        return self.conclusion().report
+
+    def conclusion(self) -> Conclusion:
+        """The report and the collectors' results so far. The run stays as it is."""
+        ledger = Ledger(self.survey.rulebook, self._ledger.tally().copy())
+        return conclude(deepcopy(self._notes), ledger, self.survey.matcher, self._gaps)
+
+    def finish(self) -> Conclusion:
+        """As `conclusion`, but spares the copy. The run cannot be used again."""
+        notes, ledger = self._notes, self._ledger
+        del self._notes, self._ledger
+        return conclude(notes, ledger, self.survey.matcher, self._gaps)
+
+    def _position(self, source: str, entry: int | None = None) -> int:
+        pieces = self._notes.pieces
+        number = self._numbers.setdefault(source, len(pieces))
+        earlier = pieces[number].records if number in pieces else 0
+        pieces[number] = PieceRead(number, source, earlier + 1)
+        return (number << INDEX_BITS) + (earlier if entry is None else entry)
+
+    def _outcomes(self, subjects: tuple[Subject, ...], source: str, position: int) -> list[Outcome]:
+        evidence = (Evidence(source, position % (1 << INDEX_BITS)),)
+        outcomes = {outcome.id: outcome for outcome in self.survey.rulebook.judge(*subjects)}
+        return [replace(outcome, evidence=evidence) for outcome in outcomes.values()]
+
+
+def judge_captures(survey: TrafficSurvey, pieces: Sequence[Piece], **workers: Any) -> Conclusion:
+    """A whole run on files."""
+    run = LiveRun(survey)
+    run.read(pieces, **workers)
+    return run.finish()
