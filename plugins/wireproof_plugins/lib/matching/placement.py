@@ -1,15 +1,11 @@
 """An exchange, where a contract places it, and the subjects that this gives."""
 
-from typing import TYPE_CHECKING
-
 from msgspec import Struct
 
 from wireproof import Subject
 from wireproof_plugins.lib.http.exchange import Exchange
-
-if TYPE_CHECKING:  # a run with no contract loads no OpenAPI
-    from wireproof_plugins.lib.openapi.contract import Operation
-    from wireproof_plugins.lib.openapi.routing import Match, Miss
+from wireproof_plugins.lib.openapi.contract import Operation
+from wireproof_plugins.lib.openapi.routing import Match, Miss
 
 
 class Placement(Struct, gc=False):
@@ -17,13 +13,13 @@ class Placement(Struct, gc=False):
 
     exchange: Exchange
     subjects: tuple[Subject, ...] = ()
-    match: "Match | None" = None
+    match: Match | None = None
     sent: set[str] | None = None
     """The labels of the parameters that it has; `None` if it does not count as a use of the operation."""
-    miss: "Miss | None" = None
+    miss: Miss | None = None
 
     @property
-    def operation(self) -> "Operation | None":
+    def operation(self) -> Operation | None:
         """The operation that is called, if it can be read."""
         operation = self.match[0].operation if self.match else None
         return operation if operation and operation.unread is None else None
