@@ -65,8 +65,12 @@ def some_rule(random):
     def test(loops=0):
         return expression(random, "bool", loops=loops)
 
-    return f"let shared on thing = {test()}\n" + rule(
+    def doubt():
+        return f'undecided when {test()} and {test()}: "doubt"'
+
+    return f"let shared on thing = {test()}\n  {doubt()}\n" + rule(
         f"when {test()} or {test()}",
+        doubt(),
         f"require shared or {test()}",
         f"soften when {test()}",
         MESSAGES,

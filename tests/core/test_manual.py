@@ -111,3 +111,11 @@ def test_hooks_for_a_subject_kind(plugins, tmp_path, kind, pipeline, condition, 
     rules = rule(f"require {condition}", fault=fault).replace("on thing", f"on {kind}")
     write_pack(tmp_path, rules, MANIFEST.replace("traffic", pipeline), baseline)
     assert run_json("selftest", "--pack", tmp_path, **plugins)["caught"] == 1
+
+
+def test_hook_for_a_command_with_a_verdict(plugins, tmp_path):
+    rules = rule("require replicas > 1").replace("on thing", "on service")
+    write_pack(tmp_path, rules, MANIFEST.replace("traffic", "services"), "shop: {replicas: 1}")
+    command = "services", tmp_path / "baseline.yaml", "--pack", tmp_path
+    assert run(*command, **plugins).returncode == 1
+    assert run(*command, "--write-baseline", tmp_path / "known.json", **plugins).returncode == 0

@@ -1,0 +1,72 @@
+"""What the layout promises, beyond the imports that import-linter holds."""
+
+import ast
+import subprocess
+import sys
+from importlib.metadata import entry_points
+
+import pytest
+
+from builders import DATA
+from support import ROOT
+from wireproof import Engine, Harness
+from wireproof_plugins import api
+
+POINTS = {point.name: point for point in entry_points(group="wireproof")}
+BUILTINS = sorted(name for name, point in POINTS.items() if ".builtin." in point.value)
+
+
+def engine_with(monkeypatch, *names):
+    chosen = [POINTS[name] for name in ("wireproof-standard", "wireproof-rulepacks", *names)]
+    monkeypatch.setattr("wireproof.engine.entry_points", lambda group: chosen)
+    return Engine()
+
+
+@pytest.mark.parametrize("name", BUILTINS)
+def test_a_built_in_loads_all_that_it_offers_with_the_others_absent(monkeypatch, name):
+    bare, engine = engine_with(monkeypatch), engine_with(monkeypatch, name)
+    hooks = "commands", "tools", "formats", "subjects", "observers", "pipelines", "readers"
+    assert any(set(getattr(engine, hook)) > set(getattr(bare, hook)) for hook in hooks)
+    assert [problem for hook in hooks for problem in getattr(engine, hook).usable()[1]] == []
+    assert engine.problems == []
+
+
+@pytest.mark.parametrize(
+    ("pack", "plugins"),
+    [
+        ("request-drift", []),
+        ("cors", ["wireproof-cors-cache"]),
+        ("tool-surface", ["wireproof-surface"]),
+        ("postern", ["wireproof-postern"]),
+    ],
+)
+def test_a_pack_proves_a_rule_with_only_its_own_plugin(monkeypatch, pack, plugins):
+    engine = engine_with(monkeypatch, *plugins)
+    loaded = engine.pack(pack)
+    assert Harness(engine, loaded).rule_problems(loaded.rules[0]) == []
+
+
+def modules_after(statement):
+    script = f"{statement}; import sys; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+def test_public_names_load_only_what_they_need():
+    assert not {"jsonschema_rs", "click"} & modules_after("from wireproof_plugins.api import Observer")
+    assert "click" not in modules_after("from wireproof_plugins.api import Config, Delivery, live_run")
+
+
+def test_every_public_name_resolves_and_no_other():
+    assert all(getattr(api, name) for name in api.__all__)
+    with pytest.raises(AttributeError):
+        api.Matchbox  # noqa: B018
+
+
+def test_the_causes_of_released_doubts_keep_their_words():
+    """An undecided outcome's id is made from these. To reword one, keep it as the `cause` of its Unknown."""
+    sources = [*(ROOT / "core").rglob("*.py"), *(ROOT / "plugins").rglob("*.py")]
+    nodes = (node for file in sources for node in ast.walk(ast.parse(file.read_bytes())))
+    texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
+    rules = "".join(file.read_text("utf-8") for file in (ROOT / "rulepacks").rglob("*.rules"))
+    released = (DATA / "released-causes.txt").read_text("utf-8").splitlines()
+    assert [cause for cause in released if cause not in texts and f'by "{cause}"' not in rules] == []
