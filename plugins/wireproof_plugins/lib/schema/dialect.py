@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any, Literal, NamedTuple
 
 from wireproof import Site, Unknown
-from wireproof_plugins.lib.schema.nodes import ENDLESS, Node, defect
+from wireproof_plugins.lib.schema.nodes import ENDLESS, File, Node, defect
 from wireproof_plugins.lib.schema.patterns import usable_pattern
 
 Dialect = Literal["2.0", "3.0", "3.1"]
@@ -78,6 +78,11 @@ _TIDIED: dict[str, Callable[[Any], Any]] = {
 }
 
 
+def type_constrained_by(keyword: str) -> str | None:
+    """`None` if the keyword bears on values of any type."""
+    return (_ASSERTIONS.get(keyword) or _APPLICATORS.get(keyword) or (None, None))[1]
+
+
 class ContractDefect(NamedTuple):
     """A part of a schema that cannot be used. Values that fit `harmless` do not need it."""
 
@@ -88,14 +93,20 @@ class ContractDefect(NamedTuple):
 class Schemas:
     """One `Schema` for each place in a contract."""
 
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Dialect, *, plain: bool = False) -> None:
         self.dialect = dialect
+        self.plain = plain
+        """Outside OpenAPI, `x-nullable`, `int32` and `binary` mean nothing, and a list may be empty."""
         self._known: dict[tuple[object, str], Schema] = {}
 
     def at(self, node: Node) -> "Schema":
         if (schema := self._known.get((node.file, node.pointer))) is None:
             schema = self._known[node.file, node.pointer] = Schema(node, self)
         return schema
+
+    def follow(self, reference: str, origin: Node) -> Node | Unknown:
+        file = origin.file
+        return file.follow_schema(reference, origin) if self.dialect == "3.1" else file.follow(reference)
 
     def optional(self, node: Node) -> "Schema | None":
         return None if node.value is None else self.at(node)
@@ -109,14 +120,21 @@ class Schemas:
         return schema
 
 
+def standalone(document: Any, name: str = "") -> "Schema":
+    """A JSON Schema that is a whole document in memory."""
+    return Schemas("3.1", plain=True).at(File.in_memory(document, name).root)
+
+
 class Schema:
     def __init__(self, node: Node, schemas: Schemas) -> None:
         self.node = node
-        self._schemas = schemas
+        self.schemas = schemas
         self.assertions: dict[str, Any] = {}
         """The keywords that hold no schema."""
         self.sources: dict[str, str] = {}
         """The contract's keyword, where an assertion was written as another."""
+        self.absorbed: set[str] = set()
+        """The contract's keywords that say no more than other assertions now do, as `nullable` and `type`."""
         self.defects: list[ContractDefect] = []
         self.also_null = False
         """Null is allowed whatever else the schema says."""
@@ -133,31 +151,39 @@ class Schema:
     @property
     def delimiter(self) -> str | None:
         """What joins the items when this is written as text, which only Swagger says in the schema."""
-        is_swagger = self._schemas.dialect == "2.0"
+        is_swagger = self.schemas.dialect == "2.0"
         return _COLLECTION_FORMATS.get(str(self.written.get("collectionFormat")), ",") if is_swagger else None
 
+    @cached_property
+    def unwritten(self) -> "Schema":
+        """The schema `true`, for a part that this one leaves out."""
+        return Schema(Node(True, self.node.file, self.node.pointer), self.schemas)
+
+    def source_of(self, keyword: str) -> str:
+        return self.sources.get(keyword) or self._applicators.get(keyword, keyword)
+
     def site_of(self, keyword: str) -> Site:
-        keyword = self.sources.get(keyword) or self._applicators.get(keyword, keyword)
+        keyword = self.source_of(keyword)
         return (self.node[keyword] if keyword in self.written else self.node).site
 
     @cached_property
     def parts(self) -> dict[str, Any]:
         """The schemas within: one, a list or a mapping for each keyword, and the target of `$ref`."""
-        at, parts = self._schemas.at, dict[str, Any]()
+        at, parts = self.schemas.at, dict[str, Any]()
         for keyword, source in self._applicators.items():
             node = self.node[source]
             if keyword in ("properties", "patternProperties", "dependentSchemas"):
                 parts[keyword] = {name: at(child) for name, child in node.members().items()}
             else:
                 parts[keyword] = list(map(at, node.items())) if isinstance(node.value, list) else at(node)
-        if isinstance(target := self._target, Node):
+        if isinstance(target := self.target, Node):
             parts["$ref"] = at(target)
         return parts
 
     def all_defects(self) -> Iterator[ContractDefect]:
         yield from self.defects
-        if isinstance(self._target, Unknown):
-            yield ContractDefect(self._target)
+        if isinstance(self.target, Unknown):
+            yield ContractDefect(self.target)
         if self.asks_about_itself:
             yield ContractDefect(defect(f"a 'not' or an 'if' leads back to #{self.node.pointer}"))
         for name, child in self.parts.get("properties", {}).items():
@@ -173,30 +199,26 @@ class Schema:
         return defect(f"'{keyword}' is not usable at #{self.node.pointer}")
 
     @cached_property
-    def _target(self) -> Node | Unknown | None:
+    def target(self) -> Node | Unknown | None:
         keyword = "$ref" if "$ref" in self.written else "$dynamicRef"
         if keyword not in self.written:
             return None
         if not isinstance(reference := self.written[keyword], str):
             return self.invalid(keyword)
-        file = self.node.file
-        if keyword == "$dynamicRef" and file.text.count("$dynamicAnchor") > 1:
+        if keyword == "$dynamicRef" and self.node.file.text.count("$dynamicAnchor") > 1:
             return Unknown("a $dynamicRef with several possible targets is not followed")
-        target = (
-            file.follow_schema(reference, self.node)
-            if self._schemas.dialect == "3.1"
-            else file.follow(reference)
-        )
+        target = self.schemas.follow(reference, self.node)
         return ENDLESS if isinstance(target, Node) and target.resolved() is ENDLESS else target
 
     def _read_keywords(self) -> None:
         renamed = self._renamed()
+        self.absorbed.update(source for source, keyword in renamed.items() if not keyword)
         for source, value in self.written.items():
             keyword = renamed.get(source, source)
             is_valid, about = _ASSERTIONS.get(keyword) or _APPLICATORS.get(keyword) or (None, None)
             if is_valid is None or (keyword == "required" and isinstance(value, bool)):
                 continue
-            if not is_valid(value):
+            if not is_valid(value) and not (self.schemas.plain and is_valid is _is_schemas and value == []):
                 self.defects.append(
                     ContractDefect(self.invalid(source), {"not": {"type": about}} if about else False)
                 )
@@ -210,21 +232,22 @@ class Schema:
         """Today's names for what older drafts spelled otherwise; an empty name drops the keyword."""
         written, renamed = self.written, dict[str, str]()
         for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-            if isinstance(written.get(flag), bool) and self._schemas.dialect != "3.1":
+            if isinstance(written.get(flag), bool) and self.schemas.dialect != "3.1":
                 renamed |= {flag: "", bound: flag if written[flag] else bound}
         if isinstance(written.get("items"), list):
             renamed |= {"items": "prefixItems", "additionalItems": "items"}
-        if (
-            written.get("format") == "binary" or written.get("type") == "file"
-        ):  # these count characters, not octets
+        elif _is_schema(written.get("additionalItems")):
+            renamed["additionalItems"] = ""
+        is_binary = written.get("format") == "binary" or written.get("type") == "file"
+        if is_binary and not self.schemas.plain:  # these count characters, not octets
             renamed |= dict.fromkeys(("minLength", "pattern"), "")
         return renamed
 
     def _read_type(self) -> None:
-        written, dialect = self.written, self._schemas.dialect
-        flags = [
-            key for key in ("x-nullable", "nullable")[: 1 if dialect == "3.1" else 2] if written.get(key)
-        ]
+        written, dialect = self.written, self.schemas.dialect
+        known = () if self.schemas.plain else ("x-nullable", "nullable")[: 1 if dialect == "3.1" else 2]
+        self.absorbed.update(key for key in known if isinstance(written.get(key), bool))
+        flags = [key for key in known if written.get(key)]
         self.defects += (
             ContractDefect(self.invalid(key), {"not": {"type": "null"}})
             for key in flags
@@ -241,7 +264,7 @@ class Schema:
             types = []
         if not all(name in _TYPES for name in types):
             self.defects.append(ContractDefect(self.invalid("type")))
-        elif types:
+        elif types or (self.schemas.plain and "type" in written):
             self.assertions["type"] = list(dict.fromkeys([*types, "null"] if nullable else types))
         # OpenAPI 3.0.3: `nullable` only widens `type`, and an `enum` beside it still applies.
         self.also_null = nullable and (not types or written.get("x-nullable") is True)
@@ -250,7 +273,8 @@ class Schema:
         name = self.written.get("format")
         if name in _ASSERTED_FORMATS:
             self.assertions["format"] = name
-        elif isinstance(name, str) and (bits := _INTEGER_BITS.get(name)):
+        elif isinstance(name, str) and not self.schemas.plain and (bits := _INTEGER_BITS.get(name)):
+            self.absorbed.update(("format", *(self.sources.keys() & {"minimum", "maximum"})))
             for keyword, limit, tighter in (
                 ("minimum", -(2 ** (bits - 1)), max),
                 ("maximum", 2 ** (bits - 1) - 1, min),

@@ -68,12 +68,21 @@ ENDLESS = defect(f"a chain of $refs has no end within {_LONGEST_CHAIN} steps")
 
 
 class File:
-    def __init__(self, name: str, files: "Files") -> None:
-        self.name, self._files = name, files
+    def __init__(self, name: str, data: bytes, value: Any, files: "Files | None") -> None:
+        self.name, self.data, self._files = name, data, files
         self.shown = os.fsencode(name).decode(errors="replace")
-        self.data = read_bytes(Path(name) if files.home == Path.cwd() else files.home / name)
-        self.root = Node(parse_document(self.data, name), self, "")
+        self.root = Node(value, self, "")
         self._followed: dict[str, Node | Unknown] = {}
+
+    @classmethod
+    def read(cls, name: str, files: "Files") -> "File":
+        data = read_bytes(Path(name) if files.home == Path.cwd() else files.home / name)
+        return cls(name, data, parse_document(data, name), files)
+
+    @classmethod
+    def in_memory(cls, value: Any, name: str = "") -> "File":
+        """A document that stands alone: no `$ref` in it reads a file."""
+        return cls(name, json.dumps(value).encode(), value, None)
 
     @cached_property
     def text(self) -> str:
@@ -86,12 +95,15 @@ class File:
     def follow(self, reference: str) -> Node | Unknown:
         if reference not in self._followed:
             location, _, fragment = reference.partition("#")
-            file = self._files.beside(self, location) if location else self
+            file = self._beside(location) if location else self
             found = file if isinstance(file, Unknown) else _within(file.root, unquote(fragment))
             self._followed[reference] = (
                 defect(f"$ref '{reference}' leads nowhere") if found is None else found
             )
         return self._followed[reference]
+
+    def _beside(self, location: str) -> "File | Unknown":
+        return self._files.beside(self, location) if self._files else defect("a $ref leaves the document")
 
     def follow_schema(self, reference: str, origin: Node) -> Node | Unknown:
         """As `follow`, for JSON Schema 2020-12, where an enclosing `$id` sets the base."""
@@ -129,7 +141,7 @@ class Files:
         """What names are relative to. A worker on a cluster has a working folder of its own."""
         self._is_confined = roots is not None
         self._roots = [root.resolve() for root in (((home / name).parent, home) if roots is None else roots)]
-        self.main = File(name, self)
+        self.main = File.read(name, self)
         self._loaded: dict[str, File | Unknown] = {os.path.normpath(name): self.main}
 
     def beside(self, file: File, location: str) -> File | Unknown:
@@ -150,7 +162,7 @@ class Files:
                 raise InputError(f"{self.main.name}: {refusal}")
             return defect(refusal)
         try:
-            return File(name, self)
+            return File.read(name, self)
         except InputError as error:
             return defect(str(error))
 
