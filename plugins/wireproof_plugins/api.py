@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from wireproof_plugins.lib.command.text_report import TextPage, grouped, paragraphs
     from wireproof_plugins.lib.command.traffic_options import contract_and_traffic
     from wireproof_plugins.lib.http.exchange import Exchange, Malformed, Message, split_url
+    from wireproof_plugins.lib.http.syntax import parse_content_type, split_list
     from wireproof_plugins.lib.matching.audit import audit
     from wireproof_plugins.lib.matching.collector import Collector
     from wireproof_plugins.lib.matching.conclusion import Conclusion
@@ -62,8 +63,10 @@ __all__ = [
     "output_option",
     "pack_option",
     "paragraphs",
+    "parse_content_type",
     "printable_media_type",
     "printable_name",
+    "split_list",
     "split_url",
     "visible",
     "warn",

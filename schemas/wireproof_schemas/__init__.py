@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+__all__ = ["load_schema"]
+
 
 def load_schema(name: str) -> dict[str, Any]:
     """The schema in `NAME.schema.json`; a name may include a subfolder."""

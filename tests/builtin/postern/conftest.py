@@ -28,9 +28,10 @@ def serve(engine):
 def judge(engine, serve):
     """Checks such a runner, and gives the report and the runner."""
 
-    def run(baseline="default", **patch):
+    def run(baseline="default", pack="postern", **patch):
         runner = serve(baseline, **patch)
-        return check(runner.url, engine.rulebook(["postern"]), runner.script.check, own_schemas()), runner
+        rulebook = engine.rulebook([pack])
+        return check(engine, runner.url, rulebook, runner.script.check, own_schemas()), runner
 
     return run
 

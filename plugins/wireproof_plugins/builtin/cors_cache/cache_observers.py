@@ -21,14 +21,8 @@ from wireproof_plugins.builtin.cors_cache.cache_subjects import (
 )
 from wireproof_plugins.builtin.cors_cache.memory import Remembering, Seen, Values, shared, url_key
 from wireproof_plugins.lib.http.exchange import Exchange, Message
-from wireproof_plugins.lib.http.fields import (
-    SPACE,
-    date_field,
-    entity_tag,
-    http_date,
-    recorded_name,
-    tag_list,
-)
+from wireproof_plugins.lib.http.fields import date_field, entity_tag, http_date, recorded_name, tag_list
+from wireproof_plugins.lib.http.syntax import SPACE
 from wireproof_plugins.lib.traffic.observer import Observer
 from wireproof_plugins.lib.traffic.subjects import shown_media_type
 

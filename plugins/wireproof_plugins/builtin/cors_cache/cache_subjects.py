@@ -15,8 +15,8 @@ from wireproof_plugins.lib.http.fields import (
     delta_seconds,
     entity_tag,
     http_date,
-    members,
 )
+from wireproof_plugins.lib.http.syntax import split_list
 
 
 class Caching(Subject, frozen=True, kw_only=True):
@@ -153,7 +153,7 @@ def stored_of(headers: Mapping[str, str], now: int | None) -> Stored:
         expires=date_field(headers.get("expires"), now),
         last_modified=http_date(headers.get("last-modified", ""), now),
         has_age="age" in headers,
-        age=delta_seconds(next(iter(members(headers.get("age", ""))), "")),
+        age=delta_seconds(next(iter(split_list(headers.get("age", ""))), "")),
     )
 
 
@@ -161,7 +161,7 @@ def vary_of(value: str) -> tuple[list[str], str | None]:
     """The distinct members in lower case, sorted, and the first that is repeated."""
     seen: set[str] = set()
     repeated = None
-    for name in members(value.lower()):
+    for name in split_list(value.lower()):
         repeated = repeated or (name if name in seen else None)
         seen.add(name)
     return sorted(seen), repeated

@@ -79,7 +79,7 @@ class Cors(Subject, frozen=True, kw_only=True):
 
 
 class CorsUrl(Subject, frozen=True):
-    """The responses to GET on one URL that a cache may reuse."""
+    """The responses to GET on one URL that a cache may reuse: 200s without `no-store` or `no-cache`."""
 
     origins_differ: bool
     """The requests did not all have the same Origin, or lack of one."""

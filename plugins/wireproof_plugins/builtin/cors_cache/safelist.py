@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from wireproof_plugins.lib.http.fields import members
+from wireproof_plugins.lib.http.syntax import split_list
 
 FORBIDDEN_METHODS = ("CONNECT", "TRACE", "TRACK")
 
@@ -52,5 +52,5 @@ def is_safelisted(name: str, value: str) -> bool:
 
 def _is_forbidden(name: str, value: str) -> bool:
     if name in _METHOD_OVERRIDES:
-        return any(method in FORBIDDEN_METHODS for method in members(value.upper()))
+        return any(method in FORBIDDEN_METHODS for method in split_list(value.upper()))
     return bool(_FORBIDDEN.fullmatch(name))

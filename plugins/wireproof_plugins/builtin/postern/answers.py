@@ -5,12 +5,11 @@ import re
 from base64 import b64decode
 from codecs import getincrementaldecoder
 from collections.abc import Mapping, Sequence
-from email.message import Message
 from itertools import pairwise
 from typing import Any, TypeVar
 
 from wireproof import Unknown
-from wireproof_plugins.api import printable_media_type
+from wireproof_plugins.api import printable_media_type, split_list
 from wireproof_plugins.builtin.postern.events import ENDINGS, Event, EventReader
 from wireproof_plugins.builtin.postern.reading import NOT_JSON, key_shapes, members, optional, parse, required
 from wireproof_plugins.builtin.postern.schemas import EVENTS, Schemas
@@ -65,7 +64,7 @@ def answer_facts(verb: str, reply: Reply, schemas: Schemas, settings: Settings) 
         version=reply.version,
         status=reply.status,
         media_type=printable_media_type(reply.media_type) if reply.media_type else None,
-        charset=_charset(reply.headers.get("content-type", "")),
+        charset=reply.charset,
         has_body=_found(bool(reply.body), reply.cut),
         utf8=_is_utf8(reply),
         problems=problems,
@@ -185,12 +184,6 @@ def _keepalives(events: Sequence[Event], silence: float) -> int | Unknown:
     return comments if seconds > silence else Unknown("the stream had no long pause; try other --inputs")
 
 
-def _charset(content_type: str) -> str | None:
-    header = Message()
-    header["content-type"] = content_type
-    return header.get_content_charset()
-
-
 def _is_utf8(reply: Reply) -> bool | Unknown:
     try:
         getincrementaldecoder("utf-8")().decode(reply.body, final=reply.cut is None)
@@ -212,13 +205,10 @@ def _leaks(reply: Reply, secrets: Mapping[str, str]) -> tuple[Leak, ...] | Unkno
 
 
 def _cors(headers: Mapping[str, str]) -> Cors:
-    def tokens(text: str) -> tuple[str, ...]:
-        return tuple(token.strip() for token in text.split(","))
-
     return Cors(
         origin=headers.get("access-control-allow-origin"),
-        methods=tokens(headers.get("access-control-allow-methods", "")),
-        headers=tokens(headers.get("access-control-allow-headers", "").lower()),
+        methods=tuple(split_list(headers.get("access-control-allow-methods", ""))),
+        headers=tuple(split_list(headers.get("access-control-allow-headers", "").lower())),
         credentials=headers.get("access-control-allow-credentials"),
-        vary=tokens(headers.get("vary", "").lower()),
+        vary=tuple(split_list(headers.get("vary", "").lower())),
     )

@@ -6,30 +6,43 @@ from contextlib import closing
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from wireproof import Evidence, Ledger, Report, Rulebook, Unknown
+from msgspec.structs import replace
+
+from wireproof import Engine, Evidence, Ledger, Report, Rulebook, Unknown
+from wireproof_plugins.api import split_list
 from wireproof_plugins.builtin.postern.exchanges import Exchange
 from wireproof_plugins.builtin.postern.probes import confirm_entitlement, probe_safely
 from wireproof_plugins.builtin.postern.runs import Runs
 from wireproof_plugins.builtin.postern.schemas import Schemas
 from wireproof_plugins.builtin.postern.session import NEEDS_ORIGIN, NEEDS_TOKEN, Session
 from wireproof_plugins.builtin.postern.settings import Settings
-from wireproof_plugins.builtin.postern.subjects import Answer, Probe, Status
+from wireproof_plugins.builtin.postern.subjects import Answer, Probe, Verb
 from wireproof_plugins.builtin.postern.wire import Reply, Silence, Wire
 
 _ASKED = "Access-Control-Request-Headers"
 _MAY_GO_UNHEARD = ("unauthenticated", "held_open", "overlap", "abandoned")
+_LET_OF_FACT = {
+    "heard": "was_heard",
+    "admitted": "was_admitted",
+    "runnable": "could_run",
+    "same_as_first": "same_answer",
+    "at_limit": "limit_outcome",
+}
 
 
-def check(url: str, rulebook: Rulebook, settings: Settings, schemas: Schemas) -> Report:
+def check(engine: Engine, url: str, rulebook: Rulebook, settings: Settings, schemas: Schemas) -> Report:
     remote = _is_remote(url)
     with closing(Wire(url, settings.waits.after_ending)) as wire:
         session = Session(wire, settings, schemas)
         probe_safely(session, url, remote)
         Runs(session).probe()
         confirm_entitlement(session)
+    own_pack = Rulebook([engine.pack("postern")])  # selected or not
+    subjects = [_with_lets(subject, own_pack) for subject in _subjects(session, remote)]
+    levels = {subject.operation: own_pack.value("owed_from_level", subject) for subject in subjects}
     ledger = Ledger(rulebook)
     sent: list[Exchange] = []
-    for exchange, subject in zip(session.exchanges, _subjects(session, remote), strict=True):
+    for exchange, subject in zip(session.exchanges, subjects, strict=True):
         if exchange.reply:
             ledger.record((subject,), len(sent))
             sent.append(exchange)
@@ -43,6 +56,7 @@ def check(url: str, rulebook: Rulebook, settings: Settings, schemas: Schemas) ->
         target=url,
         schema_source=schemas.source,
         declared_level=None if isinstance(session.level, Unknown) else session.level,
+        owed_from_level={name: level for name, level in sorted(levels.items()) if isinstance(level, int)},
         aborted=None if gap is None else gap.reason,
         runs=sum(exchange.started_agent for exchange in sent),
         requests=[
@@ -78,7 +92,6 @@ def _subjects(session: Session, remote: bool) -> Iterator[Probe]:
     run_ids = Counter(each.run_id for each in session.exchanges if each.started_agent and each.run_id)
     for exchange in session.exchanges:
         request, reply, answer = exchange.request, exchange.reply, exchange.answer
-        heard, admitted, runnable = _progress(session, exchange)
         too_few = answer if isinstance(answer, Unknown) else Unknown("fewer than two runs gave a `run_id`")
         yield Probe(
             operation=request.operation,
@@ -88,7 +101,7 @@ def _subjects(session: Session, remote: bool) -> Iterator[Probe]:
             verb=request.verb,
             origin_kind=request.origin,
             origin=session.origin(request.origin),
-            asked=tuple(filter(None, request.headers.get(_ASKED, "").split(","))),
+            asked=tuple(split_list(request.headers.get(_ASKED, ""))),
             defaulted=request.defaulted,
             key_was_refused=request.key_was_refused,
             status=session.status,
@@ -98,20 +111,30 @@ def _subjects(session: Session, remote: bool) -> Iterator[Probe]:
             authenticates=authenticates,
             any_origin=session.settings.any_origin,
             granted=granted,
+            verb_may_be_declared=request.verb in session.verbs,
+            broken_statuses=_broken_statuses(session, request.verb),
             answered=isinstance(reply, Reply),
             silence=reply.kind
             if isinstance(reply, Silence) and reply.kind != "unreachable"
             else (answer if isinstance(answer, Unknown) else None),
             answer=answer,
-            heard=heard,
-            admitted=admitted,
-            runnable=runnable,
-            same_as_first=exchange.same_as_first,
+            differs_in=exchange.differs_in,
             cured_by=exchange.cured_by,
             run_id_uses=run_ids[exchange.run_id] if exchange.run_id and run_ids.total() > 1 else too_few,
-            at_limit=exchange.at_limit,
+            run_timing=exchange.timing,
             state_after=exchange.state_after,
         )
+
+
+def _with_lets(subject: Probe, own_pack: Rulebook) -> Probe:
+    return replace(subject, **{fact: own_pack.value(let, subject) for fact, let in _LET_OF_FACT.items()})
+
+
+def _broken_statuses(session: Session, verb: Verb) -> tuple[int, ...]:
+    broken = (
+        each for each in session.exchanges if (each.request.probe, each.request.verb) == ("broken", verb)
+    )
+    return tuple(sorted({each.status for each in broken if each.status}))
 
 
 def _granted(session: Session) -> bool | Unknown:
@@ -129,31 +152,3 @@ def _authenticates(session: Session) -> bool | Unknown:
     # A runner may list only the headers that it is asked for, and the preflights came before any POST.
     asked = any("authorization" in each.request.headers.get(_ASKED, "") for each in session.exchanges)
     return asked or NEEDS_TOKEN
-
-
-def _progress(session: Session, exchange: Exchange) -> tuple[bool | Unknown, bool | Unknown, bool | Unknown]:
-    """Whether a request was heard, admitted and runnable. What follows an excused refusal is unknown."""
-    request, status, entitlement = exchange.request, exchange.status, session.entitlement
-    if isinstance(exchange.answer, Unknown):
-        return exchange.answer, exchange.answer, exchange.answer
-    if status == 401:
-        return NEEDS_TOKEN, NEEDS_TOKEN, NEEDS_TOKEN
-    if request.method != "POST":
-        return True, True, True
-    if status in (404, 405, 501) and any(
-        (each.request.probe, each.request.verb, each.status) == ("broken", request.verb, status)
-        for each in session.exchanges
-    ):
-        absent = Unknown(f"`{request.verb}` is not served")
-        return True, absent, absent
-    if (status, entitlement) in ((403, "revoked"), (503, "unknown")) and request.verb in session.verbs:
-        barred = Unknown(f"the entitlement is `{entitlement}`, and that refusal comes first")
-        return True, barred, barred
-    if status == 503:
-        busy = Unknown("the runner was busy (503); run the check again")
-        return busy, busy, busy
-    if status == 403 and isinstance(entitlement, Unknown):
-        return True, entitlement, entitlement
-    if status == 424 and not (isinstance(session.status, Status) and session.status.satisfied is True):
-        return True, True, Unknown("a credential is unset, so there was no run")
-    return True, True, True

@@ -74,7 +74,7 @@ def postern(
         timeout=timeout,
     )
     rulebook = engine.rulebook(packs or ["postern"], ["postern_probe"])
-    report = check(url, rulebook, settings, Schemas(folder))
+    report = check(engine, url, rulebook, settings, Schemas(folder))
     graded = delivery.graded(report)
     turned_off = rules_turned_off(report, graded)
     summed_up = conformance(graded, rulebook, turned_off)

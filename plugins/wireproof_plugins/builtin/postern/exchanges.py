@@ -1,19 +1,20 @@
 """A request that the prober means to send, and what came of it."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import get_args
 
 from wireproof import Unknown
 from wireproof_plugins.builtin.postern.subjects import (
     Answer,
-    AtLimit,
     Cure,
     Method,
     OriginKind,
+    Part,
     ProbeName,
     Result,
     State,
     Stream,
+    Timing,
     Verb,
 )
 from wireproof_plugins.builtin.postern.wire import Reply, Silence
@@ -52,7 +53,7 @@ class Exchange:
     first: "Exchange | None" = None
     """The exchange that this one repeats."""
     cured_by: Cure | Unknown | None = None
-    at_limit: AtLimit | Unknown = NOT_TRIED
+    timing: Timing | Unknown = NOT_TRIED
     state_after: State | Unknown = NOT_TRIED
 
     @property
@@ -92,7 +93,7 @@ class Exchange:
                 "abandoned",
                 "overlap",
             )
-        return self.executed and self.same_as_first is not True
+        return self.executed and self.differs_in != ()
 
     @property
     def run_id(self) -> str | None:
@@ -101,18 +102,23 @@ class Exchange:
         return next((run_id for run_id in ids if isinstance(run_id, str)), None)
 
     @property
-    def same_as_first(self) -> bool | Unknown:
+    def differs_in(self) -> tuple[Part, ...] | Unknown:
         if not self.first:
             return self.answer if isinstance(self.answer, Unknown) else NOT_TRIED
-        ours, theirs = self._substance(), self.first._substance()
-        return next((each for each in (ours, theirs) if isinstance(each, Unknown)), ours == theirs)
+        if isinstance(ours := self._parts(), Unknown):
+            return ours
+        if isinstance(theirs := self.first._parts(), Unknown):
+            return theirs
+        return tuple(part for part in get_args(Part) if ours.get(part) != theirs.get(part))
 
-    def _substance(self) -> Any:
-        """What a repeat must give again, in whichever form its verb answers."""
-        if not isinstance(self.reply, Reply) or isinstance(self.answer, Unknown):
+    def _parts(self) -> dict[Part, object] | Unknown:
+        """What the answer holds, in whichever form its verb gives it."""
+        if isinstance(self.answer, Unknown):
             return self.answer
-        if self.reply.cut is not None:
-            return self.reply.cut
+        if self.unfinished is not None:
+            return self.unfinished
+        if self.request.method == "GET" and isinstance(self.reply, Reply):
+            return {"body": self.reply.body}
         if isinstance(result := self.answer.result, Result):
-            return self.run_id, result.run_id, result.type, result.value
-        return self.reply.body if self.request.method == "GET" else self.code
+            return {"run_id": (self.run_id, result.run_id), "output": (result.type, result.value)}
+        return self.code if isinstance(self.code, Unknown) else {"code": self.code}

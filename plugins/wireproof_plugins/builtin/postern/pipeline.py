@@ -12,4 +12,4 @@ from wireproof_plugins.builtin.postern.script import read_script
 def judge_baseline(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:
     script = read_script(baseline, rulebook.packs[0].folder / "baselines")
     with fake_runner(script) as runner:
-        return check(runner.url, rulebook, script.check, own_schemas())
+        return check(engine, runner.url, rulebook, script.check, own_schemas())

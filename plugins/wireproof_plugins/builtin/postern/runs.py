@@ -6,6 +6,7 @@ from time import monotonic, sleep
 from uuid import uuid4
 
 from wireproof import Unknown
+from wireproof_plugins.api import parse_content_type
 from wireproof_plugins.builtin.postern.answers import QUICK
 from wireproof_plugins.builtin.postern.exchanges import JSON, JSON_UTF8, Exchange, Request
 from wireproof_plugins.builtin.postern.inputs import (
@@ -18,12 +19,13 @@ from wireproof_plugins.builtin.postern.inputs import (
 )
 from wireproof_plugins.builtin.postern.session import NEEDS_EXECUTE, Session
 from wireproof_plugins.builtin.postern.subjects import (
-    AtLimit,
     Cure,
     OriginKind,
     ProbeName,
+    RunEnd,
     State,
     Status,
+    Timing,
     Verb,
 )
 from wireproof_plugins.builtin.postern.wire import OUT_OF_TIME, Line, Reply
@@ -105,26 +107,34 @@ class Runs:
                 refused.cured_by = cure
             else:
                 refused.cured_by = exchange.cured_by = Unknown("valid inputs were refused; give --inputs")
-        exchange.at_limit = self._at_limit(exchange)
+        exchange.timing = self._timing(exchange)
         return exchange
 
-    def _at_limit(self, exchange: Exchange) -> AtLimit | Unknown:
+    def _timing(self, exchange: Exchange) -> Timing | Unknown:
         reply = exchange.reply
+        seconds = reply.seconds if isinstance(reply, Reply) else self._seconds
+        end: RunEnd
         if exchange.code == "run_timeout" or exchange.status == 504:
-            return "stopped"
-        if exchange.timed_out or (isinstance(reply, Reply) and reply.cut is OUT_OF_TIME):
-            overran = self._limit and self._seconds >= self._limit + self._waits.overrun
-            return "still running" if overran else OUT_OF_TIME
-        if not isinstance(reply, Reply) or not exchange.executed:
+            end = "stopped"
+        elif exchange.timed_out or exchange.unfinished is OUT_OF_TIME:
+            end, seconds = "given up", self._seconds
+        elif exchange.executed:
+            end = "finished"
+        else:
             return _no_run(exchange)
-        return "finished late" if self._limit and reply.seconds > self._limit + self._waits.slow else QUICK
+        waits = self._waits
+        return Timing(
+            end=end, seconds=seconds, limit=self._limit or None, slow=waits.slow, overrun=waits.overrun
+        )
 
     def _refusals(self) -> None:
         inputs, verbs = self._session.inputs, self._session.verbs
         for media_type in _MEDIA_TYPES:
-            label = f"valid inputs as {media_type.partition(';')[0] if media_type else 'no media type'}"
+            name = parse_content_type(media_type).media_type if media_type else "no media type"
             for verb in verbs:
-                self._send(self._request("media_type", verb, label, content_type=media_type))
+                self._send(
+                    self._request("media_type", verb, f"valid inputs as {name}", content_type=media_type)
+                )
         if isinstance(inputs, Unknown):
             for probe in _MISTAKES:
                 self._send(self._request(probe, "run", "any input"))

@@ -11,6 +11,8 @@ Entitlement = Literal["not_required", "active", "revoked", "unknown"]
 State = Literal["ready", "running", "degraded"]
 OutputType = Literal["text", "bytes"]
 Cure = Literal["key", "charset"]
+Part = Literal["body", "run_id", "output", "code"]
+RunEnd = Literal["stopped", "finished", "given up"]
 AtLimit = Literal["stopped", "finished late", "still running"]
 ProbeName = Literal[
     # These cannot start the agent.
@@ -20,6 +22,8 @@ ProbeName = Literal[
     "valid", "attempt", "media_type", "omitted", "out_of_bounds", "wrong_type", "keyed_refusal", "repeat",
     "reordered", "other_verb", "conflict", "after_conflict", "abandoned", "overlap",
 ]  # fmt: skip
+
+_NOT_JUDGED = Unknown("the pack `postern` has not been asked")
 
 
 class Problem(Record, frozen=True, kw_only=True):
@@ -152,6 +156,19 @@ class Answer(Record, frozen=True, kw_only=True):
     stream: Stream | Unknown
 
 
+class Timing(Record, frozen=True, kw_only=True):
+    end: RunEnd
+    """The runner reported a timeout, or another end of the run; or the check gave up waiting."""
+    seconds: Raw[float]
+    """How long the run took, or was waited for."""
+    limit: Raw[int] | None
+    """`limits.max_run_seconds`, if it is a number other than 0."""
+    slow: float
+    """Seconds: 2, unless a baseline sets `check.waits.slow`."""
+    overrun: float
+    """Seconds: 10, unless a baseline sets `check.waits.overrun`."""
+
+
 class Probe(Subject, frozen=True, kw_only=True):
     """One request to a Postern runner, sent or withheld, beside what the runner declares."""
 
@@ -181,24 +198,34 @@ class Probe(Subject, frozen=True, kw_only=True):
     """`--allow-any-origin` was given."""
     granted: bool | Unknown
     """True if some answer grants the origin of `--origin`."""
+    verb_may_be_declared: bool
+    """The verb is `run` or `stream`, and the declared level has it or is unknown."""
+    broken_statuses: tuple[int, ...]
+    """The statuses that truncated JSON got from this verb."""
 
     answered: bool
     silence: Literal["dropped", "timed out"] | Unknown | None
     """Why a request that was sent has no answer."""
     answer: Answer | Unknown
-    heard: bool | Unknown
-    """True, unless the request was turned away for want of a token, or because the runner was busy."""
-    admitted: bool | Unknown
-    """Like `heard`, and neither a missing verb nor the entitlement that `status` reports turned it away."""
-    runnable: bool | Unknown
-    """Like `admitted`, and it was not turned away for a credential that may be unset."""
-    same_as_first: bool | Unknown
-    """A repeated request got the first one's bytes (`describe`), or its run id and output, or its error."""
+    differs_in: tuple[Part, ...] | Unknown
+    """Where the answer to a repeated request is not the first one's. Only GETs have their `body` compared."""
     cured_by: Cure | Unknown | None
     """What was changed in a refused valid request to have it accepted."""
     run_id_uses: int | Unknown
     """How many executions gave this one's `run_id`, if there were several."""
-    at_limit: AtLimit | Unknown
-    """What became of a run that met a time limit."""
+    run_timing: Timing | Unknown
+    """Of a valid request that started the agent."""
     state_after: State | Unknown
     """The runner's state soon after the client of a run left."""
+
+    # The values of the `postern` pack's lets, for other packs, which cannot see those.
+    heard: bool | Unknown = _NOT_JUDGED
+    """`was_heard`: true, unless it was turned away for want of a token, or because the runner was busy."""
+    admitted: bool | Unknown = _NOT_JUDGED
+    """`was_admitted`: like `heard`, and neither a missing verb nor the entitlement turned it away."""
+    runnable: bool | Unknown = _NOT_JUDGED
+    """`could_run`: like `admitted`, and it was not turned away for a credential that may be unset."""
+    same_as_first: bool | Unknown = _NOT_JUDGED
+    """`same_answer`: a repeat got the first one's bytes (`describe`), its run id and output, or its error."""
+    at_limit: AtLimit | Unknown = _NOT_JUDGED
+    """`limit_outcome`: what became of a run that met a time limit."""

@@ -9,7 +9,6 @@ from typing import Any, Literal
 from wireproof import Outcome, Report, Rule, Rulebook
 
 Grade = Literal["pass", "fail", "warn", "skip"]
-_LEVEL_OF_OPERATION = {"POST /run": 2, "POST /stream": 3}
 _TURNED_OFF = "the config turns it off"
 
 
@@ -85,9 +84,8 @@ def met_level(report: Report) -> int | None:
     if report.details["aborted"]:
         return None
     declared: int = report.details["declared_level"]
-    levels = (_LEVEL_OF_OPERATION.get(failure.operation, 1) for failure in report.failures)
-    # Refusing a verb above its level is owed by a runner of any level.
-    return min((level - 1 if level <= declared else 0 for level in levels), default=declared) or None
+    owed_from: dict[str, int] = report.details["owed_from_level"]
+    return min((owed_from[failure.operation] - 1 for failure in report.failures), default=declared) or None
 
 
 def conformance(report: Report, rulebook: Rulebook, turned_off: Collection[str] = ()) -> dict[str, Any]:

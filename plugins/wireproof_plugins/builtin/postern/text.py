@@ -22,6 +22,8 @@ _TOPICS = {
     "5": "Entitlement",
     "7": "Security",
 }
+_INCONCLUSIVE = ("PT-041",)
+"""The rules whose PASS proves less than it seems to, and so is never shown without its detail."""
 
 
 def render(rulebook: Rulebook, turned_off: Collection[str], report: Report, view: View) -> str:
@@ -62,7 +64,7 @@ def _in_brief(page: TextPage, checks: Sequence[Check]) -> Iterator[str]:
     remarks: dict[tuple[str, str], list[str]] = {}
     for check in checks:
         if check.grade == "pass":
-            caveat = f": {check.detail}" if "not conclusive" in check.detail else ""
+            caveat = f": {check.detail}" if check.rule.id in _INCONCLUSIVE else ""
             remarks.setdefault(("PASS", caveat), []).append(check.rule.id)
         for reason in check.reasons:
             remarks.setdefault(("INDETERMINATE", f": {reason}"), []).append(check.rule.id)

@@ -15,6 +15,7 @@ import httpcore
 import httpx
 
 from wireproof import InputError, Unknown, __version__
+from wireproof_plugins.api import parse_content_type
 from wireproof_plugins.builtin.postern.events import EventReader
 from wireproof_plugins.builtin.postern.settings import PREFIX
 
@@ -41,7 +42,12 @@ class Reply:
 
     @property
     def media_type(self) -> str:
-        return str(self.headers.get("content-type", "")).partition(";")[0].strip().lower()
+        return parse_content_type(self.headers.get("content-type", "")).media_type
+
+    @property
+    def charset(self) -> str | None:
+        charset = parse_content_type(self.headers.get("content-type", "")).parameters.get("charset")
+        return charset and charset.lower()
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from wireproof import Unknown
 from wireproof_plugins.lib.base.names import path_template, printable_token
+from wireproof_plugins.lib.http.syntax import parse_content_type
 
 NO_RESPONSE = Unknown("no response was recorded")
 NO_BODY_RECORDED = Unknown("the body was not recorded")
@@ -127,5 +128,5 @@ def is_shorter(body: str | bytes, size: float) -> bool:
 
 @lru_cache(1024)
 def media_type_of(content_type: str) -> str:
-    """The lower-case `type/subtype`, without parameters."""
-    return re.split("[;,]", content_type, maxsplit=1)[0].strip().lower()
+    """The lower-case `type/subtype`, without parameters. Of a repeated header, the first."""
+    return parse_content_type(content_type).media_type.partition(",")[0].rstrip()

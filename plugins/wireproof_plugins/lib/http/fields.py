@@ -8,12 +8,11 @@ from typing import TypeVar
 
 from wireproof import Raw, Record, Table, Unknown
 from wireproof_plugins.lib.base.names import printable_token
+from wireproof_plugins.lib.http.syntax import SPACE, split_list
 
 T = TypeVar("T")
-SPACE = " \t"
 
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
-_MEMBER = re.compile(r'(?:[^,"]|"(?:[^"\\]|\\.)*+"?)++')
 _TAG = re.compile(r'(W/)?"([^\x00-\x20"\x7f]*+)"')
 _TAG_LIST = re.compile(rf"[ \t,]*+(?:{_TAG.pattern}[ \t]*+(?:,[ \t,]*+|\Z))*+")
 _LONGEST_NUMBER = 15  # digits; every JSON reader holds such a number exactly
@@ -91,14 +90,9 @@ def is_token(text: str) -> bool:
     return bool(_TOKEN.fullmatch(text))
 
 
-def members(value: str) -> list[str]:
-    """The non-empty members of a list. A comma within quotes separates nothing."""
-    return [member for found in _MEMBER.findall(value) if (member := found.strip(SPACE))]
-
-
 @lru_cache(1024)
 def tokens(value: str) -> Tokens:
-    listed = tuple(members(value))
+    listed = tuple(split_list(value))
     return Tokens(listed, all(map(is_token, listed)))
 
 
@@ -118,7 +112,7 @@ def delta_seconds(text: str) -> int | None:
 def cache_control(value: str) -> tuple[Table[Directive], tuple[str, ...]]:
     """The first directive of each name, and the names that are repeated with another number."""
     directives, conflicts = Table[Directive](), set()
-    for member in members(value):
+    for member in split_list(value):
         name, equals, argument = member.partition("=")
         name = name.rstrip(SPACE).lower()
         quoted = len(argument) > 1 and argument[0] == argument[-1] == '"'

@@ -1,11 +1,12 @@
 """Which of the declared media types applies to a message: the most specific one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import media_type_of
+from wireproof_plugins.lib.http.syntax import parse_content_type
 from wireproof_plugins.lib.openapi.model import Media
 from wireproof_plugins.lib.schema.nodes import defect
 
@@ -13,9 +14,8 @@ UNLABELLED = "application/octet-stream"  # RFC 9110, section 8.3
 _ONE_MEDIA_TYPE = re.compile(r"\s*(?:\*|[^/,;\s]+/[^/,;\s]+)\s*(?:;|$)")
 
 
-def parameters_of(content_type: str) -> dict[str, str]:
-    pairs = (part.partition("=") for part in content_type.split(";")[1:])
-    return {name.strip().lower(): value.strip().strip('"') for name, _, value in pairs}
+def parameters_of(content_type: str) -> Mapping[str, str]:
+    return parse_content_type(content_type).parameters
 
 
 def is_json_type(media_type: str) -> bool:

@@ -30,7 +30,10 @@ def splitter_of(media_type: str) -> Callable[[bytes], list[bytes]] | None:
 
 
 def _events(body: bytes) -> Iterator[bytes]:
-    """Server-sent events as OpenAPI 3.2 models them: objects with `event`, `data`, `id` and `retry`."""
+    """Server-sent events as OpenAPI 3.2 models them: objects with `event`, `data`, `id` and `retry`.
+
+    Each has only the fields that were sent with it. A client such as httpx-sse fills in the others.
+    """
     event: dict[str, Any] = {}
     for line in re.split(r"\r\n|\r|\n", body.decode(errors="replace"))[:-1]:
         name, _, value = line.partition(":")

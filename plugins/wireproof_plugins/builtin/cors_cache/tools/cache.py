@@ -20,8 +20,9 @@ from wireproof_plugins.builtin.cors_cache.tools.arguments import (
     read_name,
     read_time,
 )
-from wireproof_plugins.builtin.cors_cache.tools.judge import Judge, findings
-from wireproof_plugins.lib.http.fields import SPACE, date_field, entity_tag, given_name, members, tag_list
+from wireproof_plugins.builtin.cors_cache.tools.judge import Judge
+from wireproof_plugins.lib.http.fields import date_field, entity_tag, given_name, tag_list
+from wireproof_plugins.lib.http.syntax import SPACE, split_list
 from wireproof_plugins.lib.tools.declaration import Json
 
 T = TypeVar("T")
@@ -52,10 +53,12 @@ def evaluate(judge: Judge, arguments: Json) -> Json:
     numbers = judge.values(reuse, "current_age", "freshness_lifetime", "stale_while_revalidate_window")
     if answer["action"] == "miss":
         return (
-            answer | dict.fromkeys(numbers, 0) | {"is_fresh": False, "reasons": findings(judge.fired(reuse))}
+            answer
+            | dict.fromkeys(numbers, 0)
+            | {"is_fresh": False, "reasons": judge.findings(judge.fired(reuse))}
         )
     fired = judge.fired(reuse, caching_of("", headers, "set-cookie" in headers))
-    return answer | numbers | judge.values(reuse, "is_fresh") | {"reasons": findings(fired)}
+    return answer | numbers | judge.values(reuse, "is_fresh") | {"reasons": judge.findings(fired)}
 
 
 def evaluate_conditions(judge: Judge, arguments: Json) -> Json:
@@ -79,7 +82,7 @@ def evaluate_conditions(judge: Judge, arguments: Json) -> Json:
         "status": judge.value(subject, "due_status"),
         "rule_applied": judge.value(subject, "rule_applied"),
         "weak_comparison_used": judge.value(subject, "tests_if_none_match"),
-        "explain": findings(judge.fired(subject)),
+        "explain": judge.findings(judge.fired(subject)),
     }
 
 
@@ -112,7 +115,7 @@ def match_vary(judge: Judge, arguments: Json) -> Json:
         "match": judge.value(subject, "match"),
         "normalized_vary": names,
         "differing_headers": list(judge.value(subject, "differing_headers")),
-        "reasons": findings(judge.fired(subject)),
+        "reasons": judge.findings(judge.fired(subject)),
     }
 
 
@@ -120,4 +123,4 @@ def _normalised(name: str, headers: Mapping[str, str]) -> str | None:
     """RFC 9111, section 4.1, allows only changes that a field's own definition makes harmless."""
     if name not in headers or name not in _UNORDERED:
         return headers.get(name)
-    return ",".join(sorted("".join(member.split()) for member in members(headers[name].lower())))
+    return ",".join(sorted("".join(member.split()) for member in split_list(headers[name].lower())))

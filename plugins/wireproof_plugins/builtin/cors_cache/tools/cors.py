@@ -9,7 +9,7 @@ from wireproof import Outcome
 from wireproof_plugins.builtin.cors_cache.cors_subjects import Cors, grant_of
 from wireproof_plugins.builtin.cors_cache.safelist import FORBIDDEN_METHODS, unsafe_names
 from wireproof_plugins.builtin.cors_cache.tools.arguments import read_headers, read_method, read_origin
-from wireproof_plugins.builtin.cors_cache.tools.judge import Judge, findings
+from wireproof_plugins.builtin.cors_cache.tools.judge import Judge
 from wireproof_plugins.lib.http.fields import given_name
 from wireproof_plugins.lib.tools.declaration import Json
 
@@ -44,7 +44,7 @@ def evaluate(judge: Judge, arguments: Json) -> Json:
     failed = sorted({_CURE[each.code] for each in fired if each.code in _CURE})
     return {
         "decision": _decision(fired),
-        "violations": findings(fired),
+        "violations": judge.findings(fired),
         "missing_headers": [
             f"access-control-allow-{what}"
             for what in failed
@@ -75,7 +75,7 @@ def simulate(judge: Judge, arguments: Json) -> Json:
                 "url": hop.target,
                 "status": hop.subject.status,
                 "decision": _decision(fired),
-                "violations": findings(fired),
+                "violations": judge.findings(fired),
             }
             for hop, fired in made
         ],

@@ -23,17 +23,16 @@ class Judge:
     def value(self, subject: Subject, let: str) -> Any:
         return self._rulebook.value(let, subject)
 
-
-def findings(outcomes: Iterable[Outcome]) -> list[Json]:
-    distinct = {
-        (
-            each.code,
-            f"{each.title}. Expected: {each.expected}. Observed: {each.observed}. {each.fix}.",
-            each.spec,
-        )
-        for each in outcomes
-    }
-    return [
-        {"code": code, "detail": detail, "spec_ref": spec.split("; ")}
-        for code, detail, spec in sorted(distinct)
-    ]
+    def findings(self, outcomes: Iterable[Outcome]) -> list[Json]:
+        distinct = {
+            (
+                each.code,
+                f"{each.title}. Expected: {each.expected}. Observed: {each.observed}. {each.fix}.",
+                self._rulebook.rules[each.rule].spec,
+            )
+            for each in outcomes
+        }
+        return [
+            {"code": code, "detail": detail, "spec_ref": list(spec)}
+            for code, detail, spec in sorted(distinct)
+        ]
