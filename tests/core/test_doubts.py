@@ -89,3 +89,8 @@ def test_findings_that_share_an_id_keep_the_same_facts_in_any_order():
 def test_a_stored_report_that_names_its_caps_only_in_words_is_migrated():
     capped = ["origins", "FAIL outcomes of RQ-005"]
     assert Report.from_json({"coverage": {"complete": True, "capped": capped}}).cut == {("RQ-005", "FAIL")}
+
+
+def test_a_let_or_a_loop_variable_hides_a_fact_so_that_new_facts_break_no_pack():
+    text = "let word on thing = 7\n" + rule("require word == 7 and all(n == 3 for n in numbers) and n == 1")
+    assert only(text, numbers=(3,)).verdict == "PASS"

@@ -161,7 +161,7 @@ class Compiler:
     def enter(self, loop: Node, item: ast.expr) -> tuple[Code, Code, "Compiler"]:
         """A loop's list, its filter, and the compiler for what sees its variable as `item`."""
         name, _, over, condition = loop.children
-        if name in self.variables or name in self.names.known():
+        if name in self.variables:  # it may hide a fact, as a let may
             raise self.source.error(name, f"'{name}' is already a name here")
         if len(self.variables) >= MAX_LOOP_DEPTH:
             raise self.source.error(name, f"loops nest at most {MAX_LOOP_DEPTH} deep")

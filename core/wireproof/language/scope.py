@@ -29,7 +29,8 @@ class Scope:
         self._read: set[str] = set()
 
     def define(self, source: Source, let: Node) -> None:
-        if (name := let.children[1]) in self.known():
+        """A let hides a fact of its name, so that a fact which a later release adds breaks no pack."""
+        if (name := let.children[1]) in self._definitions:
             raise source.error(name, f"'{name}' is already a name on this subject")
         self._definitions[str(name)] = source, let
 
@@ -44,7 +45,7 @@ class Scope:
         self._read = outer
 
     def resolve(self, name: Token, source: Source) -> Code:
-        if name in self._facts:
+        if name not in self._definitions:
             self._read.add(str(name))
             return Code(load("frame", "subject", str(name)), self._facts[name])
         if name not in self._lets:
