@@ -183,3 +183,11 @@ def test_other_fields_are_notable(compare, before, after, expected):
     [(severity, text)] = brief(compare(before, after))
     assert severity == "notable"
     assert re.fullmatch(re.escape(expected).replace("HASH", "[0-9a-f]{8}"), text)
+
+
+def test_only_a_change_of_type_has_the_two_types(compare):
+    changes = compare({"inputSchema": obj(p=STRING)}, {"inputSchema": obj("p", p=INTEGER)})
+    assert [(change.kind, change.before, change.after) for change in changes] == [
+        ("required-added", None, None),
+        ("param-type-changed", "string", "integer"),
+    ]

@@ -42,9 +42,9 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
             about[subject.kind.removesuffix(" template")] = subject.name
         if isinstance(subject, SchemaFacts):
             about["param"] = subject.path or None
-            for each in subject.differences:
-                if each.aspect == "type" and finding.observed.endswith(each.detail):
-                    about |= {"before": each.before, "after": each.after}
+            # A pack may call the difference that it found by any name.
+            for found in (fact for fact in finding.facts.values() if isinstance(fact, dict)):
+                about |= {"before": found.get("before"), "after": found.get("after")}
         if isinstance(subject, ServerFacts) and finding.code == "server-version-changed":
             about |= {"before": subject.version_before, "after": subject.version_after}
         return cls(

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from wireproof import Subject
-from wireproof_plugins.builtin.surface.schema.document import literal
-from wireproof_plugins.builtin.surface.schema.walk import schema_differences
+from wireproof_plugins.builtin.surface.schemas import differences_by_path
 from wireproof_plugins.builtin.surface.servers import NAME_KEYS, Item, Server, by_name
 from wireproof_plugins.builtin.surface.sketches import HINTS, Sketch, as_object, sketch_differences
 from wireproof_plugins.builtin.surface.subjects import (
@@ -19,6 +18,7 @@ from wireproof_plugins.builtin.surface.subjects import (
 )
 from wireproof_plugins.builtin.surface.wording import Digest, cut, digest, joined, sha, wording
 from wireproof_plugins.lib.base.text import some_of
+from wireproof_plugins.lib.schema.comparison.fingerprints import literal
 
 _NAMES_IN_A_GROUP = 10
 _COMPARED_APART: dict[Kind, tuple[str, ...]] = {
@@ -101,11 +101,11 @@ def _item_subjects(offer: dict[str, Any], old: Item, new: Item) -> Iterator[Subj
     )
     if kind in ("tool", "prompt"):
         before, after = map(_input_schema if kind == "tool" else _arguments, (old, new))
-        yield from _schema_subjects(offer, "input", schema_differences(before, after, of_object=True))
+        yield from _schema_subjects(offer, "input", differences_by_path(before, after, of_object=True))
     if kind == "tool":
         before, after = old.get("outputSchema"), new.get("outputSchema")
         if before is not None and after is not None:
-            yield from _schema_subjects(offer, "output", schema_differences(before, after, of_object=False))
+            yield from _schema_subjects(offer, "output", differences_by_path(before, after, of_object=False))
         elif before is not after:
             change = Difference(aspect="added" if before is None else "removed")
             yield from _schema_subjects(offer, "output", {"": [change]})
@@ -142,7 +142,9 @@ def _titles(item: Item) -> Digest:
 
 
 def _annotations(kind: Kind, item: Item) -> Item:
-    return _without(as_object(item.get("annotations")), "title", *(["lastModified"] * (kind == "resource")))
+    return _without(
+        as_object(item.get("annotations")), "title", *(["lastModified"] if kind == "resource" else [])
+    )
 
 
 def _other_fields(kind: Kind, item: Item) -> Item:

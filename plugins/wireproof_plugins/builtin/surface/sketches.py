@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from msgspec import Struct
 
-from wireproof_plugins.builtin.surface.schema.walk import need_difference, type_difference
+from wireproof_plugins.builtin.surface.schemas import need_difference, type_difference
 from wireproof_plugins.builtin.surface.servers import Item, Server, by_name
 from wireproof_plugins.builtin.surface.subjects import Difference
 from wireproof_plugins.builtin.surface.wording import cut, digest, sha
@@ -84,7 +84,7 @@ def as_object(value: Any) -> dict[str, Any]:
 
 
 def sketch_differences(old: ToolSketch, new: ToolSketch) -> dict[str, list[Difference]]:
-    """What `schema_differences` gives, as far as top-level names and types tell."""
+    """What `differences_by_path` gives, as far as top-level names and types tell."""
     if old.has_schema_of(new):
         return {"": []}
     found: dict[str, list[Difference]] = {"": []}

@@ -1,0 +1,109 @@
+"""Puts the differences between two schemas of a tool into words, by path.
+
+Finding ids are made from `detail`, here and in users' packs, so its wording must not change.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from wireproof_plugins.builtin.surface.subjects import Aspect, Difference
+from wireproof_plugins.builtin.surface.wording import brief, cut, joined, wording
+from wireproof_plugins.lib.base.text import some_of
+from wireproof_plugins.lib.schema.comparison import differences
+from wireproof_plugins.lib.schema.comparison.differences import Path, Rest
+from wireproof_plugins.lib.schema.comparison.fingerprints import canonical
+from wireproof_plugins.lib.schema.comparison.shapes import TYPES
+from wireproof_plugins.lib.schema.comparison.walk import schema_differences
+from wireproof_plugins.lib.schema.dialect import standalone
+
+_SHOWN = 5
+_RESTS = {Rest.ITEMS: "[]", Rest.PROPERTIES: ".*"}
+
+
+def differences_by_path(before: Any, after: Any, *, of_object: bool) -> dict[str, list[Difference]]:
+    """The top is `""`, and always there. `of_object` says that the value is one in any case."""
+    found: dict[str, dict[Difference, None]] = {"": {}}
+    if canonical(before) != canonical(after):
+        types = ("object",) if of_object else TYPES
+        for change in schema_differences(standalone(before), standalone(after), types):
+            path, worded = _retyped(change) if change.kind == "type" else (change.path, _worded(change))
+            if worded:
+                found.setdefault("".join(map(_step, path)).removeprefix("."), {})[worded] = None
+    return {path: list(each) for path, each in found.items()}
+
+
+def type_difference(before: str, after: str, *, narrows: bool, widens: bool) -> Difference:
+    detail = f"type {before} -> {after}"
+    return Difference(
+        aspect="type", narrows=narrows, widens=widens, detail=detail, before=before, after=after
+    )
+
+
+def need_difference(required: bool) -> Difference:
+    detail = "now required" if required else "no longer required"
+    return Difference(aspect="required", narrows=required, widens=not required, detail=detail)
+
+
+def _step(step: str | int | Rest) -> str:
+    if isinstance(step, Rest):
+        return _RESTS[step]
+    return f".{cut(step)}" if isinstance(step, str) else f"[{step}]"
+
+
+def _retyped(change: differences.Difference) -> tuple[Path, Difference]:
+    """The type of an array's items is shown as part of the array's."""
+    path, before, after = change.path, _type_text(change.before), _type_text(change.after)
+    while path[-1:] == (Rest.ITEMS,):
+        path, before, after = path[:-1], f"array<{before}>", f"array<{after}>"
+    return path, type_difference(before, after, narrows=change.narrows, widens=change.widens)
+
+
+def _type_text(types: tuple[str, ...]) -> str:
+    if len(types) == len(TYPES):
+        return "any"
+    return "|".join(name for name in types if name != "integer" or "number" not in types) or "never"
+
+
+def _worded(change: differences.Difference) -> Difference | None:
+    aspect: Aspect
+    match change.kind:
+        case "added" | "removed":
+            return Difference(aspect=change.kind)
+        case "required":
+            return need_difference(change.narrows)
+        case "remark" if change.keyword == "default":
+            return Difference(aspect="default")
+        case "remark":
+            aspect = "title" if change.keyword == "title" else "description"
+            was, now = joined(list(change.before)), joined(list(change.after))
+            return None if was == now else Difference(aspect=aspect, detail=wording(was, now).summary)
+    aspect = "constraint" if change.narrows or change.widens else "other"
+    return Difference(aspect=aspect, narrows=change.narrows, widens=change.widens, detail=_detail(change))
+
+
+def _detail(change: differences.Difference) -> str:
+    before, after, narrows = change.before, change.after, change.narrows
+    match change.kind:
+        case "values" if before and after:
+            lost, gained = {*before} - {*after}, {*after} - {*before}
+            return f"enum loses {_shown(lost)}" if narrows else f"enum gains {_shown(gained)}"
+        case "values":
+            return f"limited to {_shown(after)}" if narrows else f"no longer limited to {_shown(before)}"
+        case "bound":
+            name, new_name = (before or after)[0], (after or before)[0]
+            renamed = "" if name == new_name else f"{new_name} "
+            return f"{name} {_shown(before[1:])} -> {renamed}{_shown(after[1:])}"
+        case "multiple" | "pattern":
+            return f"{change.keyword} {_shown(before)} -> {_shown(after)}"
+    return {
+        "unique": f"uniqueItems {'set' if narrows else 'dropped'}",
+        "closed": f"{'closed' if narrows else 'opened'} to other properties",
+        "alternative": f"an alternative {'removed' if narrows else 'added'}",
+        "unclassed": f"keyword {brief(cut(change.keyword))}",
+        "unused definition": "a definition that nothing refers to",
+        "too intricate": "too intricate to compare in full",
+    }[change.kind]
+
+
+def _shown(values: Iterable[str]) -> str:
+    return some_of([brief(value) for value in sorted(values)], _SHOWN) or "unset"
