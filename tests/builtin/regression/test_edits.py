@@ -123,6 +123,18 @@ EDITS = {
         answering({"anyOf": [obj(key={"writeOnly": True}), STRING]}),
         {"broke": "RS-007"},
     ),
+    "a required property that every branch hides is excused": (
+        answering({}),
+        entry(answer={}),
+        answering({"required": ["key"], "anyOf": [obj(key={"writeOnly": True})] * 2}),
+        {},
+    ),
+    "one that a branch shows is not": (
+        answering({}),
+        entry(answer={}),
+        answering({"required": ["key"], "anyOf": [obj(key={"writeOnly": True}), obj(key=STRING)]}),
+        {"broke": "RS-005"},
+    ),
     "a form needs another field": (
         accepting(obj(name=STRING), media=FORM),
         entry(method="POST", sent="name=x", headers={"content-type": FORM}),

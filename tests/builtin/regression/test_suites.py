@@ -16,11 +16,11 @@ from wireproof import Raw, Record, Subject, Table, Unknown
 from wireproof_plugins.api import drift
 from wireproof_plugins.builtin.regression import recording
 from wireproof_plugins.builtin.regression.facts import restored, stored
-from wireproof_plugins.builtin.regression.names import mask
 from wireproof_plugins.builtin.regression.run import record, replay
 from wireproof_plugins.builtin.regression.sealed import digest, seal
 from wireproof_plugins.builtin.regression.suite import Suite
 from wireproof_plugins.lib.openapi.bodies import FORM
+from wireproof_plugins.lib.schema.masks import mask
 from wireproof_plugins.lib.traffic import captures
 
 SHOP, BOOKSHOP, SAMPLES = DATA / "shop", ROOT / "docs/examples/bookshop", Path(__file__).parent / "samples"
@@ -176,6 +176,24 @@ def test_a_suite_of_format_1_loses_no_fact_and_no_structure(tmp_path):
     assert lists["remaining"]
 
 
+def test_a_suite_without_extra_properties_takes_them_from_unlisted(tmp_path):
+    (file := tmp_path / "suite.json").write_bytes(
+        gzip.decompress((SAMPLES / "suite-1-shop.json.gz").read_bytes())
+    )
+    assert "WARN" in {case.verdict for case in Suite.load(file).cases if case.rule == "RS-008"}
+    assert {each.verdict for each in replay(ENGINE, file).outcomes if each.rule == "RS-008"} == {"PASS"}
+
+
+def test_a_suite_keeps_an_excused_property_without_the_key_of_a_map(tmp_path):
+    document = answering({"properties": {"total": {}}, "additionalProperties": {"type": "integer"}})
+    assert "alice" not in suite_of(tmp_path, document, entry(answer={"alice": 1}))
+    witnesses = Suite.load(tmp_path / "suite.json").witnesses.values()
+    [body] = [
+        restored(ENGINE.subjects[each.kind], each.facts) for each in witnesses if each.kind == "response_body"
+    ]
+    assert [(each.pointer, each.others_described) for each in body.extra_properties] == [("/*", True)]
+
+
 def test_what_broke_follows_the_levels_that_gate_it(tmp_path):
     (new := tmp_path / "new.yaml").write_text(SOURCES[0].read_text().replace("title", "name"))
     report = run_json("replay", SAMPLES / "suite-1.json", "--contract", new, "--strict")
@@ -217,7 +235,7 @@ class Thing(Subject, frozen=True):
 
 
 def test_facts_lose_only_what_is_raw_missing_or_retyped():
-    names = Table({"a": "b", "c": Unknown("why")})
+    names = Table({"a": "b", "c": Unknown("why"), "d": Unknown("reworded", cause="why")})
     facts = json.loads(json.dumps(stored(Thing((Part(1, "walnut"),), names, True, operation="x"))))
     withheld = Unknown("a suite keeps no traffic value")
     assert restored(Thing, facts) == Thing((Part(1, withheld),), names, True, operation="x")

@@ -5,6 +5,9 @@ import json
 import pytest
 
 from builders import accepting, answering, entry, findings, gist, judge, obj, ref
+from wireproof import Unknown
+from wireproof_plugins.lib.schema.inspection import Inspection, combined, doubted
+from wireproof_plugins.lib.schema.properties import ExtraProperty
 
 INT, TEXT = {"type": "integer"}, {"type": "string"}
 DANGLING = ref("Nowhere")
@@ -234,3 +237,15 @@ def test_read_only_is_a_warning_in_requests_and_write_only_is_required_there():
 )
 def test_unlisted_properties(schema, value, unlisted):
     assert sorted(observed for _, observed in findings(answer(schema, value), "RS-008")) == unlisted
+
+
+def test_excused_properties_do_not_use_up_the_cap():
+    names = [f"{first}{second}" for first in "bdlmnprst" for second in ("a", "e", "i", "o", "an", "en", "in")]
+    extended = {**obj(kind=TEXT), "discriminator": {"propertyName": "kind"}}
+    report = answer(obj(a=extended), {"a": dict.fromkeys(names, 1), "zone": 1})
+    assert [observed for _, observed in findings(report, "RS-008")] == ["/zone"]
+
+
+def test_an_excused_property_does_not_pass_a_stream_that_is_partly_unread():
+    excused = Inspection(extra=(ExtraProperty("/*", True, False, False),))
+    assert combined([excused, doubted(Unknown("cut"))]).extra == Unknown("cut")

@@ -28,17 +28,14 @@ def _brevity(text: str) -> tuple[int, str]:
     return len(text), text
 
 
-Testimony = tuple[str, list[Outcome]]
-"""A witness as JSON text, and the outcomes that it gives."""
-
-
-def testimony(rulebook: Rulebook, kind: str, subject: Subject) -> Testimony:
+def judged_witness(rulebook: Rulebook, kind: str, subject: Subject) -> tuple[str, list[Outcome]]:
+    """A subject's witness as JSON text, and the outcomes that those stored facts give."""
     facts = stored(subject)
     return canonical([kind, facts]), rulebook.judge(restored(type(subject), facts))
 
 
 class Witnesses:
-    """Each rule and verdict has a cap of its own, so noise never displaces a FAIL."""
+    """The shortest witness of each outcome. Each rule and verdict has a cap of its own."""
 
     def __init__(self) -> None:
         self._groups: dict[tuple[str, Verdict], Capped[str, Shortest]] = {}

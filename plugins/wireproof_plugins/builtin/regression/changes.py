@@ -8,10 +8,10 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from wireproof import Outcome, Report, Rulebook, Subject
-from wireproof_plugins.builtin.regression.partial_facts import Undecided
 from wireproof_plugins.builtin.regression.replay import Replayed
 from wireproof_plugins.builtin.regression.suite import CALLS, Finding, Suite
 from wireproof_plugins.lib.matching.subjects import Request, Response
+from wireproof_plugins.lib.schema.shape_inspection import Undecided
 
 Fate = Literal["remaining", "undecided", "fixed"]
 FATES: tuple[Fate, ...] = ("remaining", "undecided", "fixed")
@@ -23,16 +23,14 @@ def broken(report: Report) -> Any:
     return to_builtins([Finding.of(found) for found in report.failures if not found.accepted])
 
 
-def findings_of(subject: Subject, outcomes: Iterable[Outcome]) -> Iterator[Finding]:
-    """The findings among a subject's outcomes, each with the place of its breach, if it has one."""
-    breaches = getattr(subject, "breaches", None)
-    places = {
-        (each.expected, each.observed): {"pointer": each.pointer, "keyword": each.keyword}
-        for each in (breaches if isinstance(breaches, tuple) else ())
-    }
+def findings_of(outcomes: Iterable[Outcome]) -> Iterator[Finding]:
+    """The findings among the outcomes, each with the place of its breach, if it has one."""
     for found in outcomes:
         if found.verdict not in ("PASS", "INDETERMINATE"):
-            yield Finding.of(found, **places.get((found.expected, found.observed), {}))
+            # The item goes by whatever name the rule gave it.
+            items = (each for each in found.facts.values() if isinstance(each, dict))
+            breach = next((each for each in items if {"pointer", "keyword"} <= each.keys()), {})
+            yield Finding.of(found, pointer=breach.get("pointer", ""), keyword=breach.get("keyword", ""))
 
 
 class Changes:
@@ -85,14 +83,16 @@ class Changes:
         for finding in findings:
             # A renamed path variable, or `2XX` for `200`, gives the same finding another check and id.
             is_renamed = finding.check not in checks
-            heirs = [each for each in by_rule[finding.rule] if is_renamed or each[0].check == finding.check]
+            successors = [
+                each for each in by_rule[finding.rule] if is_renamed or each[0].check == finding.check
+            ]
             same = {
                 outcome.id
-                for outcome, _ in heirs
+                for outcome, _ in successors
                 if outcome.id == finding.id or (is_renamed and _words(outcome) == _words(finding))
             }
             self._known |= same
-            is_open = finding.rule in unreached or any(_leaves_open(finding, *each) for each in heirs)
+            is_open = finding.rule in unreached or any(_leaves_open(finding, *each) for each in successors)
             self._fates[finding.id].add("remaining" if same else "undecided" if is_open else "fixed")
 
     def _unreached(self, subjects: set[Subject]) -> set[str]:

@@ -6,11 +6,11 @@ from types import UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from wireproof import Record, Table, Unknown, describe_fields
-from wireproof_plugins.lib.matching.subjects import OfExchange
+from wireproof_plugins.lib.matching.subjects import OfExchange, ResponseBody
 
 R = TypeVar("R", bound=Record)
 
-_UNKNOWN = "$unknown"
+_UNKNOWN, _CAUSE = "$unknown", "$cause"
 _WITHHELD = Unknown("a suite keeps no traffic value")
 _NOT_STORED = Unknown("the suite does not hold this fact")
 
@@ -18,10 +18,13 @@ _NOT_STORED = Unknown("the suite does not hold this fact")
 def stored(value: Any) -> Any:
     """Raw fields become unknown. Sites are left out, for no rule can read them."""
     if isinstance(value, Unknown):
-        return {_UNKNOWN: value.reason}
+        return {_UNKNOWN: value.reason, _CAUSE: value.cause} if value.cause else {_UNKNOWN: value.reason}
     if isinstance(value, Record):
         fields = _raw_by_field(type(value)).items()
-        return {name: stored(_WITHHELD if is_raw else getattr(value, name)) for name, is_raw in fields}
+        facts = {name: stored(_WITHHELD if is_raw else getattr(value, name)) for name, is_raw in fields}
+        if isinstance(value, ResponseBody) and facts["extra_properties"] == _as_extra(facts["unlisted"]):
+            del facts["extra_properties"]  # `restored` infers it, and the case keeps the id that it had
+        return facts
     if isinstance(value, dict):
         return {name: stored(value[name]) for name in sorted(value)}
     return [stored(item) for item in value] if isinstance(value, tuple) else value
@@ -32,6 +35,8 @@ def restored(record: type[R], facts: dict[str, Any]) -> R:
     hints = _hints(record)
     if issubclass(record, OfExchange):  # a suite without this fact is from when no preflight gave the subject
         facts = {"preflight": False} | facts
+    if issubclass(record, ResponseBody) and "unlisted" in facts:
+        facts = {"extra_properties": _as_extra(facts["unlisted"])} | facts
     fields: dict[str, Any] = {
         name: _read(facts[name], hints[name]) if name in facts else _NOT_STORED
         for name in _raw_by_field(record)
@@ -39,9 +44,17 @@ def restored(record: type[R], facts: dict[str, Any]) -> R:
     return record(**fields)
 
 
+def _as_extra(unlisted: Any) -> Any:
+    """The stored `extra_properties` that the stored `unlisted` implies."""
+    if not isinstance(unlisted, list):
+        return unlisted
+    observations = {"others_described": False, "extended": False, "defective": False}
+    return [each | observations if isinstance(each, dict) else each for each in unlisted]
+
+
 def _read(value: Any, hint: Any) -> Any:
     if isinstance(value, dict) and _UNKNOWN in value:
-        return Unknown(str(value[_UNKNOWN]))
+        return Unknown(str(value[_UNKNOWN]), cause=str(value.get(_CAUSE, "")))
     for option in _options(hint):
         kind, arguments = get_origin(option) or option, get_args(option)
         if kind is tuple and isinstance(value, list):

@@ -8,10 +8,10 @@ from typing import Any, Self
 import msgspec
 from msgspec.structs import replace
 
-from wireproof import Capped, Report, Subject
-from wireproof_plugins.builtin.regression.cases import Shortest, Testimony, Witnesses, testimony
+from wireproof import Capped, Outcome, Report, Subject
+from wireproof_plugins.builtin.regression.cases import Shortest, Witnesses, judged_witness
 from wireproof_plugins.builtin.regression.changes import findings_of
-from wireproof_plugins.builtin.regression.names import PathShapes
+from wireproof_plugins.builtin.regression.paths import PathShapes
 from wireproof_plugins.builtin.regression.sealed import canonical
 from wireproof_plugins.builtin.regression.sketches import Sketcher
 from wireproof_plugins.builtin.regression.suite import CALLS, Call, Finding, Sketch
@@ -56,9 +56,10 @@ class _Tools:
         self.kinds = {rule.subject: rule.kind for rule in survey.rulebook.rules.values()}
         self.judged = lru_cache(_SUBJECTS_REMEMBERED)(self._judge)
 
-    def _judge(self, subject: Subject) -> tuple[Testimony, list[tuple[str, str]]]:
-        witness = testimony(self._rulebook, self.kinds[type(subject)], subject)
-        return witness, [(each.id, _text(each)) for each in findings_of(subject, witness[1])]
+    def _judge(self, subject: Subject) -> tuple[tuple[str, list[Outcome]], list[tuple[str, str]]]:
+        """The witness with its outcomes, and the id and text of each finding."""
+        witness, outcomes = judged_witness(self._rulebook, self.kinds[type(subject)], subject)
+        return (witness, outcomes), [(each.id, _text(each)) for each in findings_of(outcomes)]
 
 
 class Recorder:

@@ -7,18 +7,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from wireproof import Engine, Report, Rulebook, Subject, Unknown
-from wireproof_plugins.builtin.regression.amending import Amender
-from wireproof_plugins.builtin.regression.names import PathShapes, standing_in
-from wireproof_plugins.builtin.regression.sketches import stand_in
+from wireproof_plugins.builtin.regression.paths import PathShapes, standing_in
+from wireproof_plugins.builtin.regression.readings import NO_VALUES, SketchReader
 from wireproof_plugins.builtin.regression.suite import CALLS, Call, Suite
 from wireproof_plugins.lib.base.text import counted
+from wireproof_plugins.lib.http.exchange import NO_RESPONSE, Exchange
 from wireproof_plugins.lib.matching.coverage import Coverage
 from wireproof_plugins.lib.matching.live import LiveRun
 from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.matching.request_facts import bare_request
 from wireproof_plugins.lib.matching.survey import TrafficSurvey
-from wireproof_plugins.lib.openapi.routing import Miss
 from wireproof_plugins.lib.traffic.subjects import Gap
 
 _AMBIGUOUS = Unknown("which path it calls depends on a segment that the suite does not keep")
@@ -37,10 +35,13 @@ def replay_calls(engine: Engine, rulebook: Rulebook, matcher: Matcher, suite: Su
     subjects: list[set[Subject]] = [set() for _ in suite.calls]
     for entry, call in enumerate(suite.calls):
         rivals = sorted({*paths.rivals(call.method, call.origin, call.path)} - {*call.ruled_out})
-        for placement in _placements(call, matcher):
+        for reader in _readers(call, matcher):
+            placement = matcher.place(exchange := _without_values(call), reader)
             if rivals and placement.subjects:
                 run.add_gap(Gap(f"one path for {call.method} {call.path}", f"it may be {rivals[0]}"))
-                unplaced = bare_request(placement.exchange, _AMBIGUOUS, matcher.contract.site)
+                unplaced = bare_request(
+                    exchange, _AMBIGUOUS, matcher.contract.site, reader.is_preflight(exchange)
+                )
                 placement.subjects = (replace(unplaced, path_declared=_AMBIGUOUS),)
             subjects[entry].update(placement.subjects)
             run.add(placement, name, entry)
@@ -53,22 +54,20 @@ def replay_calls(engine: Engine, rulebook: Rulebook, matcher: Matcher, suite: Su
         run.add_gap(Gap("every recorded call under a server of the contract", "some are not"))
         report = run.report()
     if sampled := sum(call.sampled for call in suite.calls):
-        # Not a gap for the rules: what the kept shapes lack, their exchanges did lack.
+        # This is no gap for the rules: whatever is absent from a kept shape was absent from its exchange.
         capped = [*Coverage.of(report).capped, f"the shapes of {counted(sampled, 'call')}"]
         report = replace(report, coverage=report.coverage | {"complete": False, "capped": capped})
         report = report.with_outcomes(replace(each, authority="partial") for each in report.outcomes)
     return Replayed(report, subjects)
 
 
-def _placements(call: Call, matcher: Matcher) -> Iterator[Placement]:
-    found = matcher.router.route(call.method, call.origin, standing_in(call.path))
-    operation = None if found is None or isinstance(found, Miss) else found[0].operation
-    operation = operation if operation and operation.unread is None else None
+def _without_values(call: Call) -> Exchange:
+    status = NO_RESPONSE if call.status is None else call.status
+    return Exchange(call.method, call.origin, standing_in(call.path), "", NO_VALUES, status, NO_VALUES)
+
+
+def _readers(call: Call, matcher: Matcher) -> Iterator[SketchReader]:
     # No rule on a contract looks at a request and its response together, so any pairing will do.
     turns = range(max(len(call.requests), len(call.responses)))
     for _, request, response in zip(turns, cycle(call.requests), cycle(call.responses)):
-        placement = matcher.place(stand_in(call, request, response, operation))
-        if operation:
-            amender = Amender(operation, request, response, matcher.inbound.outlines)
-            placement.subjects = tuple(amender.amended(placement.subjects, placement.exchange.status))
-        yield placement
+        yield SketchReader(matcher, request, response)

@@ -1,4 +1,4 @@
-"""Writes and replays regression suites, for every door."""
+"""Writes and replays regression suites."""
 
 import dataclasses
 import hashlib
@@ -81,16 +81,17 @@ def replay(
 
 
 def _calibrated(suite: Suite, rulebook: Rulebook, replayed: Replayed) -> Suite:
-    """Makes the suite's own contract the zero point, so that it fixes nothing and breaks nothing.
+    """Adjusts the findings so that replaying the suite's own contract fixes nothing and breaks nothing.
 
     Structure may prove a finding in other words than the values did, as for a `oneOf` whose branch a tag
-    chose. Such findings become known, and one that structure loses track of can only be undecided.
+    chose. Such findings are added. One that replay would wrongly call fixed is detached from its calls,
+    and so is always undecided.
     """
     reported = {found.id for found in replayed.report.findings}
     lost = {finding.id for finding in Changes(rulebook, suite, replayed).having("fixed")}
     findings, calls = {finding.id: finding for finding in suite.findings}, []
     for call, subjects in zip(suite.calls, replayed.subjects, strict=True):
-        proven = {each for subject in subjects for each in findings_of(subject, rulebook.judge(subject))}
+        proven = set(findings_of(rulebook.judge(*subjects)))
         names = set(call.findings) - lost
         for finding in sorted(proven, key=repr):
             if finding.id in reported:

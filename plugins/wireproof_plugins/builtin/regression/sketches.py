@@ -1,26 +1,27 @@
-"""Reduces an exchange to its structure, and builds from that an exchange to stand in for it."""
+"""Reduces an exchange to its structure."""
 
 from collections.abc import Collection, Iterable
 from functools import cache
-from urllib.parse import urlencode
+from typing import Any
 
 from msgspec.structs import replace
 
 from wireproof import Unknown
-from wireproof_plugins.builtin.regression.names import is_bare, kept_name, mask, standing_in
-from wireproof_plugins.builtin.regression.shapes import UNKNOWN, shape_of_body
-from wireproof_plugins.builtin.regression.suite import Call, Presence, Sketch
+from wireproof_plugins.builtin.regression.suite import Presence, Sketch
 from wireproof_plugins.lib.base.names import printable_media_type
-from wireproof_plugins.lib.http.exchange import NO_RESPONSE, UNANSWERED, Exchange, Message, media_type_of
+from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
+from wireproof_plugins.lib.openapi.bodies import FORM, MAX_BYTES
 from wireproof_plugins.lib.openapi.contract import Operation
-from wireproof_plugins.lib.openapi.media import covers, parameters_of, select_media
+from wireproof_plugins.lib.openapi.media import is_json_type, select_media
 from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.openapi.parameters import REDACTED
+from wireproof_plugins.lib.openapi.sequences import splitter_of
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pairs
-from wireproof_plugins.lib.schema.outline import Outlines
+from wireproof_plugins.lib.schema.masks import kept_name, mask
+from wireproof_plugins.lib.schema.outline import Outline, Outlines
+from wireproof_plugins.lib.schema.shapes import UNKNOWN, shape_of_form, shape_of_json
 
-WITHHELD = Unknown("it needs a value, and a suite keeps none")
-_UNRECORDED = Unknown("the capture did not record it")
+FORMS = (FORM, "multipart/form-data")
 _AUTH_SCHEMES = frozenset(("basic", "bearer", "digest", "dpop", "negotiate", "ntlm"))
 
 
@@ -28,7 +29,7 @@ def _media_of(body: Body | None) -> tuple[Media, ...]:
     return () if body is None or isinstance(body.content, Unknown) else body.content
 
 
-def declared_media(operation: Operation | None, status: int | Unknown) -> list[tuple[Media, ...]]:
+def _declared_media(operation: Operation | None, status: int | Unknown) -> list[tuple[Media, ...]]:
     """Those of the request, and those of the response."""
     if operation is None:
         return [(), ()]
@@ -44,7 +45,7 @@ class Sketcher:
 
     def sketch(self, exchange: Exchange, operation: Operation | None) -> tuple[Sketch, Sketch]:
         names, request = self._declared(operation), exchange.request
-        inbound, outbound = declared_media(operation, exchange.status)
+        inbound, outbound = _declared_media(operation, exchange.status)
         headers, cookies = _headers(request, names), {}
         if isinstance(cookie := request.header("cookie"), str):
             if REDACTED.fullmatch(cookie):
@@ -74,7 +75,7 @@ class Sketcher:
             return Sketch(body=body, media_type=UNKNOWN)
         media = select_media(declared, content_type)
         outline = self._outlines.of(media.schema if isinstance(media, Media) else None)
-        shape = shape_of_body(message, media_type, outline) if body == "sent" else None
+        shape = _shape_of_body(message, media_type, outline) if body == "sent" else None
         return Sketch(body=body, media_type=media_type, shape=shape)
 
 
@@ -97,43 +98,38 @@ def _headers(message: Message, declared: Collection[str]) -> dict[str, Presence]
 def _names(pairs: Pairs, declared: Collection[str], *, bare_is_value: bool = False) -> dict[str, Presence]:
     kept: dict[str, Presence] = {}
     for name, values in pairs.items():
-        is_value = bare_is_value and is_bare(values) and name not in declared
+        is_value = bare_is_value and _is_bare(values) and name not in declared
         key = mask(name) if is_value else kept_name(name, declared)
         kept[key] = "sent" if any(values) else kept.get(key, "empty")
     return kept
 
 
-def stand_in(call: Call, request: Sketch, response: Sketch, operation: Operation | None) -> Exchange:
-    """An exchange with the recorded structure. Nothing may be concluded from its values."""
-    status = NO_RESPONSE if call.status is None else call.status
-    inbound, outbound = declared_media(operation, status)
-    answer = UNANSWERED if call.status is None else _message(response, outbound)
-    query = urlencode(_filled(request.query))
-    return Exchange(
-        call.method, call.origin, standing_in(call.path), query, _message(request, inbound), status, answer
-    )
-
-
-def _message(sketch: Sketch, declared: Iterable[Media]) -> Message:
-    headers = _filled(sketch.headers)
-    if "cookie" in headers:
-        headers["cookie"] = "; ".join(f"{name}={value}" for name, value in _filled(sketch.cookies).items())
-    if sketch.auth_scheme:
-        headers["authorization"] = f"{sketch.auth_scheme} x"
-    unrecorded = {name: _UNRECORDED for name, presence in sketch.headers.items() if presence == "unknown"}
-    has_body = _UNRECORDED if sketch.body == "unknown" else sketch.body == "sent"
-    return Message(headers, unrecorded, _content_type(sketch, declared), has_body, WITHHELD)
-
-
-def _filled(names: dict[str, Presence]) -> dict[str, str]:
-    return {name: "x" * (presence == "sent") for name, presence in names.items() if presence != "unknown"}
-
-
-def _content_type(sketch: Sketch, declared: Iterable[Media]) -> str | Unknown | None:
-    """Its parameters are values, so it is unknown where they would choose between the declared types."""
-    if sketch.media_type is None:
+def _shape_of_body(message: Message, media_type: str, outline: Outline) -> Any:
+    """`outline` is what the contract says of the body. `None` unless it is whole JSON or a form."""
+    body = message.body
+    if message.fields is not None and media_type in FORMS:
+        return _form([(name, [value]) for name, value in message.fields], outline)
+    if isinstance(body, Unknown) or len(body) > MAX_BYTES:
         return None
-    covering = [media for media in declared if covers(media.name, sketch.media_type)]
-    asked = {name for media in covering for name in parameters_of(media.name)}
-    parameters_matter = asked - {"charset"} or (asked and len({media.schema for media in covering}) > 1)
-    return WITHHELD if parameters_matter or sketch.media_type == UNKNOWN else sketch.media_type
+    try:
+        text = (body if isinstance(body, str) else body.decode()).removeprefix("\ufeff")
+        if media_type == FORM and not (message.cut or "content-encoding" in message.headers):
+            # A field with no value may be a body in some other format, and so a value itself.
+            is_form = all("=" in pair for pair in text.split("&") if pair)
+            return _form(query_pairs(text).items(), outline) if is_form else None
+        if is_json_type(media_type) and not splitter_of(media_type):
+            may_be_cut = message.cut and not text.lstrip().startswith(("{", "["))
+            return None if may_be_cut else shape_of_json(text, outline)
+    except (ValueError, ArithmeticError, RecursionError):
+        pass
+    return None
+
+
+def _form(fields: Iterable[tuple[str, Iterable[object]]], outline: Outline) -> Any:
+    values = dict(fields)
+    return shape_of_form(values, outline, {name for name in values if _is_bare(values[name])})
+
+
+def _is_bare(values: Iterable[object]) -> bool:
+    """A cookie or form field with nothing after it, or only base64 padding, may itself be a value."""
+    return all(isinstance(value, str) and not value.strip("=") for value in values)

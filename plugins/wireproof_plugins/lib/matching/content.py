@@ -9,7 +9,7 @@ from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.openapi.bodies import Inspect, body_inspector
 from wireproof_plugins.lib.openapi.media import UNLABELLED, is_json_type, select_media
-from wireproof_plugins.lib.openapi.model import Body
+from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.schema.inspection import CLEAN, Inspection, Inspectors, doubted
 from wireproof_plugins.lib.traffic.subjects import shown_media_type
 
@@ -24,6 +24,7 @@ class Labelled:
     inspect: Inspect
     when_empty: Inspection = CLEAN
     """No content is the empty text, which a schema may refuse. It is never JSON, as `json_declared` tells."""
+    media: Media | None = None
 
 
 class ContentReading(Struct, frozen=True, gc=False):
@@ -34,7 +35,7 @@ class ContentReading(Struct, frozen=True, gc=False):
 
 class ContentFacts:
     def __init__(self, body: Body, inspectors: Inspectors) -> None:
-        self._content = content = body.content
+        self.declared = content = body.content
         self._inspectors = inspectors
         self._label = lru_cache(16)(self._labelled)
         self.declared_types = (
@@ -48,7 +49,7 @@ class ContentFacts:
         return ContentReading(is_sent, label, label.when_empty if is_sent is False else doubted(is_sent))
 
     def _labelled(self, content_type: str | Unknown | None) -> Labelled:
-        shown, content = shown_media_type(content_type), self._content
+        shown, content = shown_media_type(content_type), self.declared
         if isinstance(content, Unknown):
             return Labelled(shown, content, content, lambda _: doubted(content))
         if not content:
@@ -71,4 +72,4 @@ class ContentFacts:
             if is_text and not is_json_type(media_type)
             else CLEAN
         )
-        return Labelled(shown, media.name, json_declared, inspect, when_empty)
+        return Labelled(shown, media.name, json_declared, inspect, when_empty, media)

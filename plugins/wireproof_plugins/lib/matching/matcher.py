@@ -7,15 +7,17 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
-from wireproof import InputError, Outcome
+from wireproof import InputError, Outcome, Unknown
 from wireproof_plugins.lib.base.names import path_template, printable_token
 from wireproof_plugins.lib.http.exchange import Exchange
-from wireproof_plugins.lib.matching.operation_facts import OperationFacts
+from wireproof_plugins.lib.matching.operation_facts import MessageReader, OperationFacts, Reader
 from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.matching.request_facts import bare_request
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.routing import Miss, Router
 from wireproof_plugins.lib.schema.inspection import Inspectors
+
+_MESSAGES = MessageReader()
 
 
 class Matcher:
@@ -47,32 +49,34 @@ class Matcher:
     def _checksum(self) -> int:
         return crc32(self.contract.version.root.file.data)
 
-    def place(self, exchange: Exchange) -> Placement:
+    def place(self, exchange: Exchange, reader: Reader = _MESSAGES) -> Placement:
         """Also sets the exchange's `operation`."""
         found = self.router.route(exchange.method, exchange.origin or "", exchange.path)
         if found is None:
             return Placement(exchange)
         if isinstance(found, Miss):
-            return self._missed(exchange, found)
+            return self._missed(exchange, found, reader.is_preflight(exchange))
         route, values = found
         operation = route.operation
         exchange.operation = operation.name
         if operation.unread is not None:
-            return Placement(
-                exchange, (bare_request(exchange, operation.unread, operation.node.site),), found
+            request = bare_request(
+                exchange, operation.unread, operation.node.site, reader.is_preflight(exchange)
             )
+            return Placement(exchange, (request,), found)
         if (facts := self._facts.get(operation)) is None:
             facts = self._facts[operation] = OperationFacts(route, self.inbound, self.outbound)
-        subjects, sent = facts.read(exchange, values)
+        subjects, sent = reader.read(facts, exchange, values)
         return Placement(exchange, subjects, found, sent)
 
-    def _missed(self, exchange: Exchange, miss: Miss) -> Placement:
+    def _missed(self, exchange: Exchange, miss: Miss, preflight: bool | Unknown) -> Placement:
         nearest = miss.neighbours[0] if miss.neighbours else None
         exchange.operation = (
             f"{printable_token(exchange.method)} {nearest.path if nearest else path_template(miss.path)}"
         )
         methods = tuple(sorted({neighbour.method for neighbour in miss.neighbours}))
-        request = bare_request(exchange, methods, nearest.path_item.site if nearest else self.contract.site)
+        site = nearest.path_item.site if nearest else self.contract.site
+        request = bare_request(exchange, methods, site, preflight)
         return Placement(exchange, (request,), miss=miss)
 
     def with_lines(self, outcomes: Sequence[Outcome]) -> tuple[Outcome, ...]:

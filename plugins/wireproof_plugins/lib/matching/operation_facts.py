@@ -1,6 +1,7 @@
 """The subjects of an exchange that calls one operation."""
 
 from functools import cache, lru_cache
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -13,23 +14,40 @@ from wireproof_plugins.lib.schema.inspection import Inspectors
 
 _READINGS_REMEMBERED = 32
 
+Built = tuple[tuple[Subject, ...], set[str] | None]
+"""The subjects, and the labels of the parameters sent; `None` for a preflight, which is no use of them."""
+
 
 class OperationFacts:
     def __init__(self, route: Route, inbound: Inspectors, outbound: Inspectors) -> None:
-        self._request = RequestFacts(route.operation, route.variables, inbound)
-        self._response = cache(lambda status: ResponseFacts(route.operation, status, outbound))
-        self._built = lru_cache(_READINGS_REMEMBERED)(self._build)
-
-    def read(self, exchange: Exchange, values: list[str]) -> tuple[tuple[Subject, ...], set[str] | None]:
-        """The subjects, and the labels of the parameters sent. A preflight is no use of the operation."""
-        status, preflight = exchange.status, exchange.method == "OPTIONS" and is_preflight(exchange) is True
-        request = self._request.read(exchange, values)
-        return self._built(status, preflight, request, self._response(status).read(exchange.response))
+        self.request = RequestFacts(route.operation, route.variables, inbound)
+        self.response = cache(lambda status: ResponseFacts(route.operation, status, outbound))
+        self.subjects = lru_cache(_READINGS_REMEMBERED)(self._build)
 
     def _build(
         self, status: int | Unknown, preflight: bool, request: RequestReading, response: ResponseReading
-    ) -> tuple[tuple[Subject, ...], set[str] | None]:
-        subjects = (*self._request.subjects(request, status), *self._response(status).subjects(response))
+    ) -> Built:
+        subjects = (*self.request.subjects(request, status), *self.response(status).subjects(response))
         if preflight:
             return tuple(replace(subject, preflight=True) for subject in subjects), None
-        return subjects, self._request.sent(request)
+        return subjects, self.request.sent(request)
+
+
+class Reader(Protocol):
+    """How a `Matcher` learns what an exchange holds."""
+
+    def is_preflight(self, exchange: Exchange, /) -> bool | Unknown: ...
+
+    def read(self, facts: OperationFacts, exchange: Exchange, values: list[str], /) -> Built:
+        """Make readings, and give them to `facts.subjects`. `values` are those of the path's variables."""
+
+
+class MessageReader:
+    """Reads the exchange's own messages."""
+
+    is_preflight = staticmethod(is_preflight)
+
+    def read(self, facts: OperationFacts, exchange: Exchange, values: list[str]) -> Built:
+        status, preflight = exchange.status, exchange.method == "OPTIONS" and is_preflight(exchange) is True
+        request = facts.request.read(exchange, values)
+        return facts.subjects(status, preflight, request, facts.response(status).read(exchange.response))

@@ -42,6 +42,8 @@ class RequestReading(Struct, frozen=True, gc=False):
     presented: tuple[bool | Unknown, ...]
     """For each security scheme."""
     content: ContentReading
+    masked_keys: Unknown | None = None
+    """Why a query key that cannot be printed may stand for a declared one."""
 
 
 _ABSENT = ParameterReading(False)
@@ -54,14 +56,16 @@ def is_preflight(exchange: Exchange) -> bool | Unknown:
     return asked if isinstance(asked, Unknown) else asked is not None
 
 
-def bare_request(exchange: Exchange, methods: tuple[str, ...] | Unknown, site: Site) -> Request:
+def bare_request(
+    exchange: Exchange, methods: tuple[str, ...] | Unknown, site: Site, preflight: bool | Unknown
+) -> Request:
     """The one subject of a request that no readable operation describes."""
     return Request(
         operation=exchange.label,
         site=site,
         method=printable_token(exchange.method),
         status=exchange.status,
-        preflight=is_preflight(exchange),
+        preflight=preflight,
         path_declared=methods != (),
         declared_methods=methods
         if isinstance(methods, Unknown)
@@ -71,10 +75,10 @@ def bare_request(exchange: Exchange, methods: tuple[str, ...] | Unknown, site: S
 
 class RequestFacts:
     def __init__(self, operation: Operation, variables: list[str], inspectors: Inspectors) -> None:
-        self._operation = operation
+        self.operation = operation
         self._promises = promises = operation.promises
         self._variables = {name: index for index, name in enumerate(variables)}
-        self._readers = [
+        self.readers = [
             ParameterReader(parameter, inspectors)
             for parameter in promises.parameters
             if parameter.location != "path" or parameter.name in variables
@@ -82,15 +86,15 @@ class RequestFacts:
         self._shared_segments = [
             each for each in shared_segments(operation.path) if set(each[0]) <= set(variables)
         ]
-        self._schemes = list(dict.fromkeys(scheme for schemes in promises.security for scheme in schemes))
+        self.schemes = list(dict.fromkeys(scheme for schemes in promises.security for scheme in schemes))
         defined = operation.version.schemes.values()
         self._credential_keys = {scheme.key for scheme in defined if scheme.location == "query"}
         if any((scheme.location, scheme.key) == ("authorization", "bearer") for scheme in defined):
             self._credential_keys.add(TOKEN_PARAMETER)
-        self._names = self._credential_keys | {
+        self.taken_names = self._credential_keys | {
             each.name for each in promises.parameters if each.location in ("query", "cookie")
         }
-        self._content = ContentFacts(promises.body, inspectors)
+        self.content = ContentFacts(promises.body, inspectors)
 
     def read(self, exchange: Exchange, values: list[str]) -> RequestReading:
         """`values` are those of the path's variables."""
@@ -99,25 +103,25 @@ class RequestFacts:
             values = self._redivided(values)
         query = query_pairs(exchange.query) if exchange.query else _NO_PAIRS
         parameters: tuple[ParameterReading, ...] = ()
-        for reader in self._readers:
+        for reader in self.readers:
             parameters += (self._read_parameter(reader, exchange, values, query),)
         presented = (
-            tuple([is_presented(scheme, request, query) for scheme in self._schemes]) if self._schemes else ()
+            tuple([is_presented(scheme, request, query) for scheme in self.schemes]) if self.schemes else ()
         )
-        return RequestReading(parameters, tuple(query), presented, self._content.read(request))
+        return RequestReading(parameters, tuple(query), presented, self.content.read(request))
 
     def sent(self, reading: RequestReading) -> set[str]:
         """The labels of the parameters that the request has."""
-        pairs = zip(self._readers, reading.parameters, strict=True)
+        pairs = zip(self.readers, reading.parameters, strict=True)
         return {reader.parameter.label for reader, read in pairs if read.sent is True}
 
     def subjects(self, reading: RequestReading, status: int | Unknown) -> list[Subject]:
-        operation, unread = self._operation, self._promises.unread_parameters
+        operation, unread = self.operation, self._promises.unread_parameters
         subjects: list[Subject] = []
         deprecations = []
         if self._promises.deprecated:
             deprecations.append(Deprecation("the operation", True, site=operation.node["deprecated"].site))
-        for reader, read in zip(self._readers, reading.parameters, strict=True):
+        for reader, read in zip(self.readers, reading.parameters, strict=True):
             parameter, is_sent = reader.parameter, read.sent
             location: Any = "query" if parameter.location == "querystring" else parameter.location
             where: Any = {"operation": operation.name, "site": parameter.site}
@@ -137,7 +141,7 @@ class RequestFacts:
             status=status,
             path_declared=True,
             declared_methods=(operation.method,),
-            query=self._query_keys(reading.query_keys),
+            query=self._query_keys(reading.query_keys, reading.masked_keys),
             security=self._security(reading.presented),
             deprecations=tuple(deprecations),
             **where,
@@ -146,7 +150,7 @@ class RequestFacts:
 
     def _redivided(self, values: list[str]) -> list[str]:
         """`{id}-{slug}` divides `7-my-post` in two ways. One that the schemas accept is the one meant."""
-        readers = {each.parameter.name: each for each in self._readers if each.parameter.location == "path"}
+        readers = {each.parameter.name: each for each in self.readers if each.parameter.location == "path"}
 
         def conforms(names: list[str], texts: list[str]) -> bool:
             return all(
@@ -171,7 +175,7 @@ class RequestFacts:
         if parameter.location == "path":
             return ParameterReading(True, reader.in_text(values[self._variables[parameter.name]]))
         if parameter.location == "query":
-            found = reader.in_pairs(query, self._names)
+            found = reader.in_pairs(query, self.taken_names)
         elif parameter.location == "querystring":
             found = reader.in_text(exchange.query) if exchange.query else None
         else:
@@ -180,18 +184,22 @@ class RequestFacts:
             if not isinstance(header, str):
                 return _ABSENT if header is None else ParameterReading(header)
             found = (
-                reader.in_pairs(cookie_pairs(header), self._names) if is_cookie else reader.in_text(header)
+                reader.in_pairs(cookie_pairs(header), self.taken_names)
+                if is_cookie
+                else reader.in_text(header)
             )
             if found is None and REDACTED.fullmatch(header):
                 return ParameterReading(WAS_REDACTED)
         return _ABSENT if found is None else ParameterReading(True, found)
 
-    def _query_keys(self, names: tuple[str, ...]) -> tuple[QueryKey, ...]:
-        readers = [each for each in self._readers if each.parameter.location.startswith("query")]
-        declared = self._credential_keys.union(*(reader.keys(names, self._names) for reader in readers))
+    def _query_keys(self, names: tuple[str, ...], masked: Unknown | None) -> tuple[QueryKey, ...]:
+        readers = [each for each in self.readers if each.parameter.location.startswith("query")]
+        declared = self._credential_keys.union(*(reader.keys(names, self.taken_names) for reader in readers))
         unread = self._promises.unread_parameters
         others = any(reader.admits_any_key for reader in readers) or (False if unread is None else unread)
         keys = {QueryKey(printable_name(name), name in declared or others) for name in names}
+        if masked is not None and (unprintable := QueryKey("*", False)) in keys:
+            keys = keys - {unprintable} | {QueryKey("*", masked)}
         ordered = sorted(keys, key=lambda key: (key.declared is True, key.name))
         return (
             *ordered[:NAMES_KEPT],
@@ -200,7 +208,7 @@ class RequestFacts:
 
     def _security(self, presented: tuple[bool | Unknown, ...]) -> tuple[Alternative, ...]:
         credentials = {
-            scheme: Credential(scheme.name, it) for scheme, it in zip(self._schemes, presented, strict=True)
+            scheme: Credential(scheme.name, it) for scheme, it in zip(self.schemes, presented, strict=True)
         }
         return tuple(
             Alternative(
@@ -212,12 +220,12 @@ class RequestFacts:
 
     def _body(self, reading: ContentReading, status: int | Unknown) -> list[Subject]:
         is_sent, label, found = reading.sent, reading.label, reading.found
-        where: Any = {"operation": self._operation.name, "site": self._promises.body.site}
+        where: Any = {"operation": self.operation.name, "site": self._promises.body.site}
         body = RequestBody(
             status=status,
             sent=is_sent,
             media_type=label.media_type,
-            declared_types=self._content.declared_types,
+            declared_types=self.content.declared_types,
             matched_type=label.matched_type,
             required=self._promises.body.required,
             read_only=found.hidden,

@@ -7,6 +7,7 @@ from wireproof_plugins.lib.http.exchange import Message, may_have_body
 from wireproof_plugins.lib.matching.content import ContentFacts, ContentReading
 from wireproof_plugins.lib.matching.subjects import Response, ResponseBody, ResponseHeader
 from wireproof_plugins.lib.openapi.contract import Operation
+from wireproof_plugins.lib.openapi.model import Parameter
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
@@ -32,17 +33,17 @@ class ResponseFacts:
             if isinstance(status, Unknown)
             else promises.status_key(status) or promises.unread_responses
         )
-        self._headers: list[ParameterReader] = []
-        self._content: ContentFacts | None = None
+        self.headers: list[ParameterReader] = []
+        self.content: ContentFacts | None = None
         if isinstance(self._matched, str) and isinstance(status, int):
             declared = promises.responses[self._matched]
-            self._headers = [ParameterReader(header, inspectors) for header in declared.headers]
+            self.headers = [ParameterReader(header, inspectors) for header in declared.headers]
             if may_have_body(operation.method, status):
-                self._content = ContentFacts(declared.body, inspectors)
+                self.content = ContentFacts(declared.body, inspectors)
 
     def read(self, response: Message) -> ResponseReading:
-        headers = tuple([_read_header(reader, response) for reader in self._headers]) if self._headers else ()
-        return ResponseReading(headers, self._content.read(response) if self._content else None)
+        headers = tuple([_read_header(reader, response) for reader in self.headers]) if self.headers else ()
+        return ResponseReading(headers, self.content.read(response) if self.content else None)
 
     def subjects(self, reading: ResponseReading) -> list[Subject]:
         name, promises, matched, content = self._name, self._promises, self._matched, reading.content
@@ -52,7 +53,7 @@ class ResponseFacts:
         ]
         if not isinstance(matched, str):
             return subjects
-        for reader, read in zip(self._headers, reading.headers, strict=True):
+        for reader, read in zip(self.headers, reading.headers, strict=True):
             header = reader.parameter
             subjects.append(
                 ResponseHeader(
@@ -65,7 +66,7 @@ class ResponseFacts:
                     site=header.site,
                 )
             )
-        if self._content and content:
+        if self.content and content:
             label, found = content.label, content.found
             subjects.append(
                 ResponseBody(
@@ -75,15 +76,23 @@ class ResponseFacts:
                     matched_status=matched,
                     sent=content.sent,
                     media_type=label.media_type,
-                    declared_types=self._content.declared_types,
+                    declared_types=self.content.declared_types,
                     matched_type=label.matched_type,
                     json_declared=label.json_declared,
                     breaches=found.breaches,
                     write_only=found.hidden,
                     unlisted=found.unlisted,
+                    extra_properties=found.extra,
                 )
             )
         return subjects
+
+
+def whatever_the_value(header: Parameter) -> HeaderReading | None:
+    """The reading of a header that is sent, unless it depends on the value."""
+    if isinstance(header.required, Unknown):  # its declaration cannot be read
+        return HeaderReading(True, header.required)
+    return None if header.schema or header.media else HeaderReading(True)
 
 
 def _read_header(reader: ParameterReader, response: Message) -> HeaderReading:
@@ -91,10 +100,8 @@ def _read_header(reader: ParameterReader, response: Message) -> HeaderReading:
     value = response.header(name := header.name.lower())
     if not isinstance(value, str):
         return HeaderReading(False if value is None else value)
-    if isinstance(header.required, Unknown):  # its declaration cannot be read
-        return HeaderReading(True, header.required)
-    if not (header.schema or header.media):
-        return HeaderReading(True)
+    if reading := whatever_the_value(header):
+        return reading
     if "\n" not in value and name != "set-cookie":
         return HeaderReading(True, reader.in_text(value))
     return HeaderReading(True, reader.in_lines(value.split("\n")))

@@ -4,7 +4,7 @@ from typing import Literal
 
 from wireproof import Record, Subject, Unknown
 from wireproof_plugins.lib.schema.breaches import Breach
-from wireproof_plugins.lib.schema.properties import Property
+from wireproof_plugins.lib.schema.properties import ExtraProperty, Property
 
 
 class QueryKey(Record, frozen=True):
@@ -148,6 +148,8 @@ class ResponseBody(Content, frozen=True):
     """Properties in it that are marked `writeOnly`."""
     unlisted: tuple[Property, ...] | Unknown
     """Properties in it that their object neither lists nor forbids."""
+    extra_properties: tuple[ExtraProperty, ...] | Unknown
+    """Properties in it that their object does not list, though it lists some."""
 
 
 class DeclaredStatus(Subject, frozen=True):

@@ -32,10 +32,14 @@ def is_presented(scheme: Scheme, request: Message, query: Pairs) -> bool | Unkno
     if scheme.location == "cookie":
         return any(cookie_pairs(header).get(scheme.key, ()))
     written, _, credential = header.partition(" ")
-    if written.lower() in (scheme.key, *_ALSO_WRITTEN.get(scheme.key, ())):
-        return bool(credential.strip())
-    may_be_token = scheme.is_oauth and credential and written.lower() not in _NEVER_TOKENS
-    return _OTHER_TOKEN_TYPE if may_be_token else False
+    return is_of_scheme(written.lower(), scheme) if credential.strip() else False
+
+
+def is_of_scheme(written: str, scheme: Scheme) -> bool | Unknown:
+    """Whether a credential in the Authorization header, after this lower-case word, is the scheme's."""
+    if written in (scheme.key, *_ALSO_WRITTEN.get(scheme.key, ())):
+        return True
+    return _OTHER_TOKEN_TYPE if scheme.is_oauth and written not in _NEVER_TOKENS else False
 
 
 def _has_token_parameter(request: Message, query: Pairs) -> bool:

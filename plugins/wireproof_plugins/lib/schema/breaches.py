@@ -1,6 +1,7 @@
 """How a value breaks a schema, in words that come from the contract alone."""
 
 import json
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -70,22 +71,34 @@ def json_type(value: Any) -> str:
     return "string" if isinstance(value, str) else "array" if isinstance(value, list) else "object"
 
 
-def describe(schema: Schema, keyword: str, pointer: str, error: Any) -> list[Breach]:
-    """The breaches behind one of the validator's errors, whose own message quotes the value."""
+def union_breach(schema: Schema, keyword: str, pointer: str, found: str, *, fits_several: bool) -> Breach:
+    expected = (
+        f"{'exactly one' if keyword == 'oneOf' else 'one'} of {len(schema.parts[keyword])} alternatives"
+    )
+    observed = f"a value that fits {'several' if fits_several else 'none'}"
+    return breach(schema, keyword, pointer, found, expected, observed)
+
+
+def describe(
+    schema: Schema, keyword: str, pointer: str, found: str, names: Iterable[str] = ()
+) -> list[Breach]:
+    """How a value of the type `found` breaks a keyword. `names` are the missing or forbidden properties."""
     if keyword in ("required", "dependentRequired"):
         return [
-            breach(schema, keyword, f"{pointer}/{escape(error.kind.property)}", "absent", "a value", "absent")
+            breach(schema, keyword, f"{pointer}/{escape(name)}", "absent", "a value", "absent")
+            for name in names
         ]
     if keyword in ("additionalProperties", "unevaluatedProperties"):
-        names = sorted({escape(printable_name(name)) for name in error.kind.unexpected})
-        names[NAMES_KEPT:] = [MORE_NAMES] * (len(names) > NAMES_KEPT)
+        shown = sorted({escape(printable_name(name)) for name in names})
+        if len(shown) > NAMES_KEPT:
+            shown[NAMES_KEPT:] = [MORE_NAMES]
         return [
             breach(
                 schema, keyword, f"{pointer}/{name}", "", "no property", "one that the object does not allow"
             )
-            for name in names
+            for name in shown
         ]
-    found, limit = json_type(error.instance), schema.assertions.get(keyword)
+    limit = schema.assertions.get(keyword)
     if keyword == "type":
         has_fraction = found == "number" and "integer" in schema.assertions["type"]
         words = " or ".join(schema.assertions["type"]), "number with a fraction" if has_fraction else found

@@ -49,6 +49,13 @@ class Failure(NamedTuple):
     def is_runaway(self) -> bool:
         return isinstance(self.error.kind, ValidationErrorKind.BacktrackLimitExceeded)
 
+    @property
+    def names(self) -> list[str]:
+        """The properties that are missing or forbidden."""
+        if self.keyword in ("required", "dependentRequired"):
+            return [self.error.kind.property]
+        return getattr(self.error.kind, "unexpected", [])
+
 
 class Compiled:
     def __init__(self, translation: Translation, use: Use) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from wireproof import Unknown
-from wireproof_plugins.lib.schema.breaches import Breach, breach, describe, json_type
+from wireproof_plugins.lib.schema.breaches import Breach, breach, describe, json_type, union_breach
 from wireproof_plugins.lib.schema.compiled import Compiled, Failure, encode
 from wireproof_plugins.lib.schema.dialect import in_place
 from wireproof_plugins.lib.schema.translation import Origin, Use
@@ -12,7 +12,7 @@ from wireproof_plugins.lib.schema.translation import Origin, Use
 RUNAWAY = Unknown("a pattern of the contract takes too long on this value")
 _GARBLED = Unknown("the recorder replaced characters that it could not decode")
 _ABOUT_CHARACTERS = ("pattern", "format", "enum", "const", "minLength", "maxLength")
-_MOST_BOXES_OPENED = 5_000
+_MOST_VALIDATIONS = 5_000
 
 
 class Explanation:
@@ -26,7 +26,7 @@ class Explanation:
         return self._explained(self._failures(schema, text), "")
 
     def _failures(self, schema: Compiled, text: bytes) -> list[Failure]:
-        """With every box but a union opened, and no failure twice."""
+        """The distinct failures. A subschema that fails as a whole gives its own, unless it is a union."""
         if (schema, text) not in self._known:
             found: dict[tuple[int, str], Failure] = {}
             for failure in schema.failures(text):
@@ -42,7 +42,7 @@ class Explanation:
 
     @property
     def _is_spent(self) -> bool:
-        return len(self._known) > _MOST_BOXES_OPENED
+        return len(self._known) > _MOST_VALIDATIONS
 
     def _explained(self, failures: list[Failure], base: str) -> Iterator[Breach | Unknown]:
         for number, failure in enumerate(failures):
@@ -61,23 +61,24 @@ class Explanation:
             ):
                 yield _GARBLED
             else:
-                yield from describe(origin.schema, keyword, base + pointer, error)
+                yield from describe(
+                    origin.schema, keyword, base + pointer, json_type(error.instance), failure.names
+                )
 
     def _union(self, origin: Origin, value: Any, pointer: str) -> Iterator[Breach | Unknown]:
         text, found = encode(value), json_type(value)
         failures = [self._failures(self._compiled(use), text) for use in origin.branches]
-        expected = f"{'exactly one' if origin.union == 'oneOf' else 'one'} of {len(failures)} alternatives"
         if any(each.is_runaway for some in failures for each in some):
             yield RUNAWAY
         elif not all(failures):
-            yield breach(origin.schema, origin.union, pointer, found, expected, "a value that fits several")
+            yield union_breach(origin.schema, origin.union, pointer, found, fits_several=True)
         elif (meant := _meant(origin, value, failures)) is not None:
             yield from self._explained(failures[meant], pointer)
         elif all(types := [_types_wanted(some) for some in failures]):
             names = dict.fromkeys(name for wanted in types for name in wanted)
             yield breach(origin.schema, origin.union, pointer, found, " or ".join(names), found)
         else:
-            yield breach(origin.schema, origin.union, pointer, found, expected, "a value that fits none")
+            yield union_breach(origin.schema, origin.union, pointer, found, fits_several=False)
 
 
 def _types_wanted(failures: list[Failure]) -> list[str]:

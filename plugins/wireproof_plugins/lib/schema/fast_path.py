@@ -3,24 +3,63 @@
 It may refuse too much, for what it refuses is then inspected in detail. It must never accept too much.
 """
 
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, Literal
 
 from wireproof import Unknown
 from wireproof_plugins.lib.schema.outline import Outline
+from wireproof_plugins.lib.schema.properties import ExtraProperty, extra_property, pointer_to
 from wireproof_plugins.lib.schema.validation import Validators
 
-_MOST_OUTLINES = 2_000
+_MOST_OUTLINES, _MOST_PLACES, _MOST_PROBES = 2_000, 500, 8
 _PLAIN_PARTS = {"properties", "additionalProperties", "items"}
 
+Extras = Literal["none", "in maps", "any"]
+"""Which extra properties are let through."""
+_Step = Callable[[Any], Any]
+"""Makes a schema for a value out of a schema for one of its parts."""
 
-def fast_path_schema(root: Outline, validators: Validators, *, unlisted: bool) -> dict[str, Any]:
-    """With `unlisted`, it also refuses properties that an object says nothing about."""
-    return _FastPath(validators, unlisted).document(root)
+
+def fast_path_schema(root: Outline, validators: Validators, extras: Extras) -> dict[str, Any]:
+    return _FastPath(validators, extras).document(root)
+
+
+def map_probes(root: Outline) -> list[tuple[ExtraProperty, Any]]:
+    """For each map that also lists properties: its extra property, and a schema that refuses only that.
+
+    Such a property shows as `*`, so a probe finds it without decoding. There are no probes if the
+    maps are too many to try, as in a recursive schema.
+    """
+    probes = []
+    places: list[tuple[Outline, str, tuple[_Step, ...]]] = [(root, "", ())]
+    for outline, pointer, steps in places:
+        if outline.properties and outline.others.roots and not outline.is_closed:
+            probe: Any = {"propertyNames": {"enum": sorted(outline.listed)}}
+            for step in reversed(steps):
+                probe = step(probe)
+            probes.append((extra_property(outline, "*", pointer), probe))
+        places += (
+            (child, pointer_to(name, outline, pointer), (*steps, step))
+            for name, child, step in _steps(outline)
+            if child.has_parts
+        )
+        if len(places) > _MOST_PLACES or len(probes) > _MOST_PROBES:
+            return []
+    return probes
+
+
+def _steps(outline: Outline) -> Iterator[tuple[str | None, Outline, _Step]]:
+    for name, child in outline.properties.items():
+        yield name, child, partial(lambda name, inner: {"properties": {name: inner}}, name)
+    named = dict.fromkeys(outline.properties, True)
+    yield None, outline.others, lambda inner: {"properties": named, "additionalProperties": inner}
+    yield None, outline.items, lambda inner: {"items": inner}
 
 
 class _FastPath:
-    def __init__(self, validators: Validators, unlisted: bool) -> None:
-        self._validators, self._hidden, self._unlisted = validators, validators.translation.hidden, unlisted
+    def __init__(self, validators: Validators, extras: Extras) -> None:
+        self._validators, self._hidden, self._extras = validators, validators.translation.hidden, extras
         self._names: dict[tuple[Outline, bool], str] = {}
         self._pending: list[tuple[Outline, bool]] = []
         self._definitions: dict[str, Any] = {}
@@ -36,7 +75,7 @@ class _FastPath:
 
     def _schema(self, outline: Outline, validated: bool) -> Any:
         """`validated`: a schema further out already holds the value to the contract's."""
-        if not (outline.properties or outline.others.roots or outline.items.roots):
+        if not outline.has_parts:
             return True if validated or not outline.roots else self._assertions(outline)[0]
         if (outline, validated) not in self._names:
             self._names[outline, validated] = f"o{len(self._names)}"
@@ -55,7 +94,8 @@ class _FastPath:
             body["properties"] = {
                 name: name not in hidden and self._schema(each, validated) for name, each in children.items()
             }
-        if outline.others.marks(self._hidden) or (self._unlisted and outline.is_silent_on_others):
+        takes_extras = self._extras == "any" or (self._extras == "in maps" and outline.others.roots)
+        if outline.others.marks(self._hidden) or (outline.properties and not takes_extras):
             body["additionalProperties"] = False
         elif outline.others.roots:
             body["additionalProperties"] = self._schema(outline.others, validated)

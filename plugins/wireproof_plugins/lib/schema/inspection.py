@@ -3,20 +3,24 @@
 import json
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from wireproof import Site, Unknown, nested_deeper
 from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.compiled import compile_schema
 from wireproof_plugins.lib.schema.dialect import Schema
-from wireproof_plugins.lib.schema.fast_path import fast_path_schema
+from wireproof_plugins.lib.schema.fast_path import Extras, fast_path_schema, map_probes
 from wireproof_plugins.lib.schema.outline import Outlines
-from wireproof_plugins.lib.schema.properties import Property, hidden_in, may_hide, unlisted_in
+from wireproof_plugins.lib.schema.properties import ExtraProperty, Property, extra_properties, hidden_in, walk
 from wireproof_plugins.lib.schema.translation import Hidden
 from wireproof_plugins.lib.schema.validation import Validators
+
+P = TypeVar("P", bound=Property)
+_Accepts = Callable[[bytes], bool]
 
 MAX_DEPTH = 100
 _TOO_DEEP = Unknown(f"the value is nested deeper than the limit of {MAX_DEPTH} levels")
@@ -30,7 +34,16 @@ _skim = msgspec.json.Decoder(msgspec.Raw).decode
 class Inspection(NamedTuple):
     breaches: tuple[Breach, ...] | Unknown = ()
     hidden: tuple[Property, ...] | Unknown = ()
-    unlisted: tuple[Property, ...] | Unknown = ()
+    extra: tuple[ExtraProperty, ...] | Unknown = ()
+
+    @property
+    def unlisted(self) -> tuple[Property, ...] | Unknown:
+        """The extra properties for which the contract offers no explanation."""
+        if isinstance(self.extra, Unknown):
+            return self.extra
+        return tuple(
+            Property(each.pointer, site=each.site) for each in self.extra if not any(each.observations)
+        )
 
     @property
     def conforms(self) -> bool:
@@ -57,7 +70,9 @@ def combined(inspections: Iterable[Inspection]) -> Inspection:
 def _proven_or_doubted(parts: tuple[Any, ...]) -> Any:
     doubts = [part for part in parts if isinstance(part, Unknown)]
     proven = tuple(dict.fromkeys(each for part in parts if not isinstance(part, Unknown) for each in part))
-    return doubts[0] if doubts and not proven else proven
+    # A rule may excuse these, and would then pass a value that is partly unread.
+    may_be_excused = all(isinstance(each, ExtraProperty) and any(each.observations) for each in proven)
+    return doubts[0] if doubts and may_be_excused else proven
 
 
 class Inspectors:
@@ -79,8 +94,8 @@ class Inspector:
         self.outline = inspectors.outlines.of(schema)
         self._validators = inspectors.validators
         self._hidden = inspectors.hidden
-        # Only a response is held to listing its properties.
-        self._seeks_unlisted = self._hidden == "writeOnly"
+        # No subject of a request has this fact.
+        self._seeks_extra = self._hidden == "writeOnly"
 
     def inspect(self, text: bytes) -> Inspection:
         if len(text) > 2 * MAX_DEPTH and _is_too_deep(text):
@@ -88,42 +103,71 @@ class Inspector:
         try:
             if self.is_clean(text):
                 return CLEAN
-            return self._in_detail(text)
+            return self._with_maps(text) or self._in_detail(text)
         except ValueError:
             return doubted(_BEYOND_US) if is_json(text) else unparsable("JSON", self.schema.node.site)
 
     @cached_property
-    def is_clean(self) -> Callable[[bytes], bool]:
+    def is_clean(self) -> _Accepts:
         """True only of text about which there is nothing to say. False leaves the question open."""
+        return self._fast_path("none" if self._seeks_extra else "any")
+
+    def _fast_path(self, extras: Extras) -> _Accepts:
         try:
-            document = fast_path_schema(self.outline, self._validators, unlisted=self._seeks_unlisted)
-            return _shared_validator(json.dumps(document))
+            return _shared_validator(json.dumps(fast_path_schema(self.outline, self._validators, extras)))
         except ValueError:
             return lambda _: False
+
+    @cached_property
+    def _map_probes(self) -> list[tuple[ExtraProperty, _Accepts]]:
+        probes = map_probes(self.outline) if self._seeks_extra else []
+        return [(extra, _shared_validator(json.dumps(schema))) for extra, schema in probes]
+
+    @cached_property
+    def _is_clean_but_for_maps(self) -> _Accepts:
+        return self._fast_path("in maps")
+
+    def _with_maps(self, text: bytes) -> Inspection | None:
+        """The fast path for a text whose only extra properties are keys of maps."""
+        if not (self._map_probes and self._is_clean_but_for_maps(text)):
+            return None
+        return Inspection(extra=_by_kind({extra for extra, lacks in self._map_probes if not lacks(text)}))
 
     def _in_detail(self, text: bytes) -> Inspection:
         value = _decode(text)
         breaches = self._validators.of(self.schema).breaches(text)
-        hidden: Any = ()
-        if may_hide(self.outline, self._hidden, value):
-            hidden = _sorted(hidden_in([self.schema], value, self._validators))
-        unlisted = _sorted(unlisted_in(self.outline, value)) if self._seeks_unlisted else ()
+        extra, may_hide = set[ExtraProperty](), False
+        for outline, part, pointer in walk(self.outline, value):
+            if isinstance(part, dict):
+                may_hide = may_hide or any(outline.child(name).marks(self._hidden) for name in part)
+                if self._seeks_extra:
+                    extra.update(extra_properties(outline, part, pointer))
+        hidden = _capped(hidden_in([self.schema], value, self._validators)) if may_hide else ()
         return Inspection(
-            breaches, breaches if isinstance(breaches, Unknown) and not hidden else hidden, unlisted
+            breaches, breaches if isinstance(breaches, Unknown) and not hidden else hidden, _by_kind(extra)
         )
 
 
 @lru_cache(1024)
-def _shared_validator(document: str) -> Callable[[bytes], bool]:
+def _shared_validator(document: str) -> _Accepts:
     """Contracts repeat themselves, and fewer validators are quicker to build and stay in the CPU's cache."""
     return compile_schema(json.loads(document)).is_valid
 
 
-def _sorted(properties: Iterable[Property]) -> tuple[Property, ...]:
-    ordered = sorted(set(properties), key=lambda each: (each.pointer, each.site))
-    return (
-        *ordered[:NAMES_KEPT],
-        *(Property(MORE_NAMES, site=each.site) for each in ordered[NAMES_KEPT:][:1]),
+def in_order(properties: Iterable[P]) -> tuple[P, ...]:
+    return tuple(sorted(set(properties), key=lambda each: (each.pointer, each.site, repr(each))))
+
+
+def _capped(properties: Iterable[P]) -> tuple[P, ...]:
+    ordered = in_order(properties)
+    return *ordered[:NAMES_KEPT], *(replace(each, pointer=MORE_NAMES) for each in ordered[NAMES_KEPT:][:1])
+
+
+def _by_kind(extra: set[ExtraProperty]) -> tuple[ExtraProperty, ...]:
+    """Each kind has a cap of its own, so those that a rule excuses never displace the others."""
+    kinds = sorted({each.observations for each in extra})
+    return tuple(
+        kept for kind in kinds for kept in _capped(each for each in extra if each.observations == kind)
     )
 
 

@@ -88,14 +88,24 @@ class Outline:
         return bool(self.others.roots) and all(schema.node.value is False for schema in self.others.roots)
 
     @cached_property
-    def is_silent_on_others(self) -> bool:
-        """It lists properties, and neither allows nor forbids others in so many words."""
-        is_extended = any("discriminator" in each.written and len(self.members) == 1 for each in self.members)
-        is_doubtful = any(any(schema.all_defects()) for schema in self.members)
-        return bool(self.properties) and not (self.others.roots or is_extended or is_doubtful)
+    def is_extended(self) -> bool:
+        """It has a discriminator and no alternatives, so schemas elsewhere may add to it."""
+        return len(self.members) == 1 and "discriminator" in self.members[0].written
+
+    @cached_property
+    def is_defective(self) -> bool:
+        return any(any(schema.all_defects()) for schema in self.members)
+
+    @cached_property
+    def has_parts(self) -> bool:
+        return bool(self.properties or self.others.roots or self.items.roots)
 
     def marks(self, keyword: str) -> bool:
-        return any(schema.written.get(keyword) is True for schema in self.members)
+        return keyword in self._flags
+
+    @cached_property
+    def _flags(self) -> frozenset[str]:
+        return frozenset(key for each in self.members for key, value in each.written.items() if value is True)
 
     def accepts(self, value: Any) -> bool:
         text = encode(value)

@@ -1,6 +1,6 @@
-"""Properties that a schema allows, yet that should not be there: hidden ones and unlisted ones."""
+"""Properties that a schema allows, yet that should not be there: hidden ones and extra ones."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from wireproof import Record
@@ -19,30 +19,64 @@ class Property(Record, frozen=True):
     """Where it is. `*` stands for any array index, and any key that does not look like a word."""
 
 
-def unlisted_in(outline: Outline, value: Any, pointer: str = "") -> Iterator[Property]:
-    """A property counts as listed if any alternative lists it."""
-    if isinstance(value, list) and outline.items.roots:
-        for item in value:
-            if isinstance(item, dict | list):
-                yield from unlisted_in(outline.items, item, f"{pointer}/*")
-    elif isinstance(value, dict):
-        if outline.is_silent_on_others:
-            for name in value.keys() - outline.listed:
-                yield Property(f"{pointer}/{escape(printable_name(name))}", site=outline.roots[0].node.site)
-        for name, child in value.items():
-            if isinstance(child, dict | list) and outline.child(name).roots:
-                step = escape(name) if name in outline.properties else "*"
-                yield from unlisted_in(outline.child(name), child, f"{pointer}/{step}")
+class ExtraProperty(Property, frozen=True):
+    """A property of an object whose schema lists properties, but not this one."""
+
+    others_described: bool
+    """The object allows, describes or forbids other properties. Its keys may be data, so they show as `*`."""
+    extended: bool
+    """The object has a `discriminator` and no alternatives, so a schema that extends it may list this."""
+    defective: bool
+    """A part of the object's schema cannot be read, and may list this."""
+
+    @property
+    def observations(self) -> tuple[bool, bool, bool]:
+        return self.others_described, self.extended, self.defective
 
 
-def may_hide(outline: Outline, hidden: str, value: Any) -> bool:
-    """Whether some alternative marks a property that the value has."""
-    if isinstance(value, list):
-        return bool(outline.items.roots) and any(may_hide(outline.items, hidden, item) for item in value)
-    return isinstance(value, dict) and any(
-        child.roots and (child.marks(hidden) or may_hide(child, hidden, item))
-        for child, item in zip(map(outline.child, value), value.values(), strict=True)
+Children = Callable[[Outline, Any], Iterable[tuple[str | None, Any]]]
+"""The parts of a value to visit, each with its key, or with `None` for an array's item."""
+
+
+def _containers(_outline: Outline, value: Any) -> list[tuple[str | None, Any]]:
+    if isinstance(value, dict):
+        return [(name, child) for name, child in value.items() if isinstance(child, dict | list)]
+    return (
+        [(None, item) for item in value if isinstance(item, dict | list)] if isinstance(value, list) else []
     )
+
+
+def walk(root: Outline, whole: Any, children: Children = _containers) -> Iterator[tuple[Outline, Any, str]]:
+    """Each part of a value or a shape that the contract describes, with its outline and pointer."""
+    pending = [(root, whole, "")]
+    while pending:
+        yield (place := pending.pop())
+        outline, value, pointer = place
+        for name, child in children(outline, value):
+            if (inner := outline.items if name is None else outline.child(name)).roots:
+                pending.append((inner, child, pointer_to(name, outline, pointer)))
+
+
+def pointer_to(name: str | None, outline: Outline, pointer: str) -> str:
+    return f"{pointer}/{escape(name) if name is not None and name in outline.properties else '*'}"
+
+
+def extra_properties(outline: Outline, value: dict[str, Any], pointer: str) -> list[ExtraProperty]:
+    """Of one object. A property counts as listed if any alternative lists it."""
+    names = value.keys() - outline.listed if outline.properties else ()
+    shown = ["*"] if names and outline.others.roots else map(printable_name, names)
+    return [extra_property(outline, name, pointer) for name in shown]
+
+
+def extra_property(outline: Outline, shown: str, pointer: str) -> ExtraProperty:
+    observations = bool(outline.others.roots), outline.is_extended, outline.is_defective
+    return ExtraProperty(f"{pointer}/{escape(shown)}", *observations, site=outline.roots[0].node.site)
+
+
+def hidden_property(schemas: Iterable[Schema], hidden: str, pointer: str) -> Property | None:
+    """The property at `pointer`, if one of the schemas that apply to it marks it as hidden."""
+    marking = (each for each in schemas if each.written.get(hidden) is True)
+    return next((Property(pointer, site=each.site_of(hidden)) for each in marking), None)
 
 
 def hidden_in(
@@ -67,10 +101,8 @@ def hidden_in(
                 if "patternProperties" not in each.parts
             ]
             parts, place = named or list(filter(None, others)), f"{pointer}/{escape(name) if named else '*'}"
-            if marked := [
-                each for each in _applying(parts, child, validators) if each.written.get(hidden) is True
-            ]:
-                yield Property(place, site=marked[0].site_of(hidden))
+            if found := hidden_property(_applying(parts, child, validators), hidden, place):
+                yield found
             elif parts:
                 yield from hidden_in(parts, child, validators, place)
 

@@ -49,8 +49,8 @@ class Use(NamedTuple):
 class Origin(NamedTuple):
     """What a written subschema stands for.
 
-    One with `branches` is a box: it fails as a whole, and an `Explanation` looks inside. Left to list
-    the errors of schemas that overlap, the validator takes exponential time.
+    One with `branches` is boxed: the validator reports one error for it, and an `Explanation` validates
+    the branches apart. Listing all the errors of overlapping schemas would take exponential time.
     """
 
     schema: Schema
@@ -76,7 +76,7 @@ class Translation:
         self.hidden = hidden
         self.origins: list[Origin] = []
         self._definitions: dict[Use, _Definition] = {}
-        self._hidden_names = cache(self._find_hidden_names)
+        self.hidden_names = cache(self._find_hidden_names)
         self._surely_hidden = cache(self._find_surely_hidden)
         self._reachable = cache(lambda schema: frozenset(in_place([schema])))
 
@@ -125,7 +125,7 @@ class Translation:
         body = {"not": {}} if schema.node.value is False else dict(schema.assertions)
         together: list[Any] = []
         if schema.parts or "required" in body:
-            use = use._replace(excused=use.excused | self._hidden_names(schema))
+            use = use._replace(excused=use.excused | self.hidden_names(schema))
             if "required" in body:
                 body["required"] = [name for name in body["required"] if name not in use.excused]
                 within.most_required = max(within.most_required, len(body["required"]))
@@ -215,7 +215,7 @@ class Translation:
         return together
 
     def _find_hidden_names(self, schema: Schema) -> frozenset[str]:
-        """Those that are hidden whichever branch a value takes."""
+        """The properties that are hidden whichever branch a value takes, and so cannot be required."""
         members = in_place([schema], certain=True)
         unions = (each.parts[key] for each in members for key in ("anyOf", "oneOf") if key in each.parts)
         shared = (frozenset.intersection(*map(self._surely_hidden, branches)) for branches in unions)

@@ -1,31 +1,18 @@
 """Holds a shape to a schema: what all values of that shape break, and where they may differ."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from wireproof_plugins.builtin.regression.names import MASKS, may_be_masked
-from wireproof_plugins.builtin.regression.shapes import TEXT, UNKNOWN
+from wireproof import Unknown
 from wireproof_plugins.lib.base.pointers import escape
-from wireproof_plugins.lib.schema.breaches import Breach, breach, describe, json_type
-from wireproof_plugins.lib.schema.dialect import Schema, in_place
-from wireproof_plugins.lib.schema.properties import Property
+from wireproof_plugins.lib.schema.breaches import Breach, describe, json_type, union_breach
+from wireproof_plugins.lib.schema.dialect import Schema, in_place, type_constrained_by
+from wireproof_plugins.lib.schema.masks import MASKS, may_be_masked
+from wireproof_plugins.lib.schema.properties import Property, hidden_property
+from wireproof_plugins.lib.schema.shapes import TEXT, UNKNOWN
+from wireproof_plugins.lib.schema.translation import Translation
 
-_SAMPLES = {"string": "", "integer": 0, "number": 0.5, "boolean": True, "null": None}
-# The one type that a keyword says anything about. One that is not listed casts doubt on every type.
-_ABOUT = {
-    keyword: kind
-    for kind, keywords in {
-        "number": "minimum maximum exclusiveMinimum exclusiveMaximum multipleOf",
-        "string": "minLength maxLength pattern format",
-        "array": "minItems maxItems uniqueItems minContains maxContains "
-        "items prefixItems contains unevaluatedItems",
-        "object": "minProperties maxProperties required dependentRequired dependentSchemas "
-        "properties additionalProperties patternProperties propertyNames unevaluatedProperties",
-    }.items()
-    for keyword in keywords.split()
-}
+# A shape can be followed into these. Any other subschema that applies to it is a doubt.
 _FOLLOWED = {"$ref", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"}
 _FOLLOWED |= {"items", "properties", "additionalProperties"}
 _STRUCTURAL = ("type", "required", "additionalProperties")
@@ -37,7 +24,7 @@ class Doubt(NamedTuple):
     pointer: str
     deep: bool = True
     """All below it is in doubt too. Otherwise only the value is, and not its type or its keys."""
-    fault: str = ""
+    defect: Unknown | None = None
     """What is wrong with the contract, if that is the cause."""
 
     def covers(self, pointer: str, keyword: str) -> bool:
@@ -58,10 +45,10 @@ class _At(NamedTuple):
     entered: frozenset[Schema] = frozenset()
 
 
-def fit(schema: Schema, shape: Any, hidden: str) -> frozenset[Mark]:
-    """`hidden` is the keyword that marks the properties which do not travel in this direction."""
+def check_shape(schema: Schema, shape: Any, translation: Translation) -> frozenset[Mark]:
+    """`translation` is that of the direction in which the value travels."""
     try:
-        return _ShapeCheck(hidden).marks(schema, shape, _At())
+        return _ShapeCheck(translation).marks(schema, shape, _At())
     except RecursionError:
         return frozenset([Doubt("")])
 
@@ -71,21 +58,23 @@ def _holds(marks: Iterable[Mark]) -> bool | None:
     return False if Breach in kinds else None if Doubt in kinds else True
 
 
-def _sample(shape: Any) -> Any:
-    return _SAMPLES[shape] if isinstance(shape, str) else shape
+def _type_of(shape: Any) -> str:
+    return ("number" if shape == "integer" else shape) if isinstance(shape, str) else json_type(shape)
 
 
-def _broken(schema: Schema, keyword: str, shape: Any, at: _At, **details: Any) -> list[Breach]:
-    """In the words, and so with the ids, of a real run."""
-    error = SimpleNamespace(instance=_sample(shape), kind=SimpleNamespace(**details))
-    return describe(schema, keyword, at.pointer, error)
+def _applies(keyword: str, shape: Any) -> bool:
+    return type_constrained_by(keyword) in (None, _type_of(shape))
+
+
+def _broken(schema: Schema, keyword: str, shape: Any, at: _At, *names: str) -> list[Breach]:
+    """Worded as in a run on values, so that the findings have the same ids."""
+    return describe(schema, keyword, at.pointer, _type_of(shape), names)
 
 
 class _ShapeCheck:
-    def __init__(self, hidden: str) -> None:
-        self._hidden = hidden
+    def __init__(self, translation: Translation) -> None:
+        self._hidden, self._excused = translation.hidden, translation.hidden_names
         self._known: dict[tuple[Schema, int, _At], frozenset[Mark]] = {}
-        self._excused = cache(self._hidden_names)
 
     def marks(self, schema: Schema, shape: Any, at: _At) -> frozenset[Mark]:
         # Remembered, for nested alternatives would take exponential time.
@@ -97,21 +86,21 @@ class _ShapeCheck:
         if schema in at.entered or (schema.also_null and shape == "null"):
             return
         at = _At(at.pointer, at.excused | self._excused(schema), at.entered | {schema})
-        yield from (faults := [Doubt(at.pointer, fault=each.doubt.reason) for each in schema.all_defects()])
+        yield from (defects := [Doubt(at.pointer, defect=each.doubt) for each in schema.all_defects()])
         if shape in (TEXT, UNKNOWN):
             yield from self._untyped(schema, shape, at)
             return
         if schema.node.value is False:
             yield from _broken(schema, "not", shape, at)
-        kind = json_type(_sample(shape))
+        kind = _type_of(shape)
         for keyword in schema.assertions:
-            if _ABOUT.get(keyword, kind) == kind:
+            if _applies(keyword, shape):
                 yield from _asserted(schema, keyword, shape, at)
-        others = {keyword for keyword in schema.parts.keys() - _FOLLOWED if _ABOUT.get(keyword, kind) == kind}
+        others = {keyword for keyword in schema.parts.keys() - _FOLLOWED if _applies(keyword, shape)}
         if others and (shape or "contains" in others):
             yield Doubt(at.pointer)
         # What `items` and `additionalProperties` apply to depends on the keywords beside them.
-        takes_the_rest = not (faults or others & {"prefixItems", "patternProperties"})
+        takes_the_rest = not (defects or others & {"prefixItems", "patternProperties"})
         if kind == "array" and takes_the_rest and (items := schema.parts.get("items")):
             for item in shape:
                 yield from self.marks(items, item, _At(f"{at.pointer}/*"))
@@ -145,14 +134,11 @@ class _ShapeCheck:
             if name not in MASKS and (part := listed.get(name)):
                 below = _At(f"{at.pointer}/{escape(name)}")
                 yield from self.marks(part, child, below)
-                marked = [
-                    each for each in in_place([part], certain=True) if each.written.get(self._hidden) is True
-                ]
-                if marked:
-                    yield Property(below.pointer, site=marked[0].site_of(self._hidden))
+                if found := hidden_property(in_place([part], certain=True), self._hidden, below.pointer):
+                    yield found
             elif rest and not (is_unsure and name in MASKS):
                 if rest.node.value is False:
-                    yield from _broken(schema, "additionalProperties", shape, at, unexpected=[name])
+                    yield from _broken(schema, "additionalProperties", shape, at, name)
                 else:
                     for each in child if name in MASKS else [child]:
                         yield from self.marks(rest, each, _At(f"{at.pointer}/*"))
@@ -175,28 +161,21 @@ class _ShapeCheck:
             for keyword, taken in (("then", True), ("else", False)):
                 if keyword in parts and held in (taken, None):
                     marks = self.marks(parts[keyword], shape, at)
-                    yield from marks if held is taken else [Doubt(at.pointer)] * (not _holds(marks))
-
-    def _hidden_names(self, schema: Schema) -> frozenset[str]:
-        """A property that does not travel in this direction cannot be required in it."""
-        listed = (each.parts.get("properties", {}).items() for each in in_place([schema], certain=True))
-        return frozenset(
-            name
-            for pairs in listed
-            for name, part in pairs
-            if any(each.node.get(self._hidden) is True for each in in_place([part]))
-        )
+                    if held is taken:
+                        yield from marks
+                    elif not _holds(marks):
+                        yield Doubt(at.pointer)
 
 
 def _asserted(schema: Schema, keyword: str, shape: Any, at: _At) -> Iterator[Mark]:
     limit, held = schema.assertions[keyword], None
-    kind = json_type(_sample(shape))
+    kind = _type_of(shape)
     if keyword == "required":
         for name in (name for name in limit if name not in shape and name not in at.excused):
             if may_be_masked(name, shape):
                 yield Doubt(f"{at.pointer}/{escape(name)}")
             else:
-                yield from _broken(schema, keyword, shape, at, property=name)
+                yield from _broken(schema, keyword, shape, at, name)
         return
     if keyword == "type":
         held = kind in limit or (shape == "integer" and shape in limit)
@@ -216,18 +195,17 @@ def _asserted(schema: Schema, keyword: str, shape: Any, at: _At) -> Iterator[Mar
 def _union(
     schema: Schema, keyword: str, shape: Any, pointer: str, branches: list[frozenset[Mark]]
 ) -> Iterator[Mark]:
-    found, answers = json_type(_sample(shape)), list(map(_holds, branches))
-    expected = f"{'exactly one' if keyword == 'oneOf' else 'one'} of {len(branches)} alternatives"
+    found, answers = _type_of(shape), list(map(_holds, branches))
     of_this_type = [marks for marks in branches if not any(_is_wrong_type(mark, pointer) for mark in marks)]
     if keyword == "oneOf" and answers.count(True) > 1:
-        yield breach(schema, keyword, pointer, found, expected, "a value that fits several")
+        yield union_breach(schema, keyword, pointer, found, fits_several=True)
     elif True in answers and (keyword == "anyOf" or None not in answers):
         yield from (mark for marks in branches if _holds(marks) for mark in marks)
     elif len(of_this_type) == 1:
         yield from (mark for mark in of_this_type[0] if not isinstance(mark, Property))
     else:
         if not (True in answers or None in answers):
-            yield breach(schema, keyword, pointer, found, expected, "a value that fits none")
+            yield union_breach(schema, keyword, pointer, found, fits_several=False)
         if of_this_type:  # a real run would explain the branch that the values show was meant
             yield Doubt(pointer)
 

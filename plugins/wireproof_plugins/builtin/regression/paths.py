@@ -1,40 +1,16 @@
-"""What a suite writes in place of a name that it may not keep."""
+"""The paths that a suite keeps, and the paths of a contract that each may stand for."""
 
 import re
-from collections.abc import Container, Iterable
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from urllib.parse import unquote
 
-from wireproof_plugins.lib.base.names import is_ordinary
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
 from wireproof_plugins.lib.openapi.routing import Match, Miss, Router
-
-WORD, ID = "{word}", "{id}"
-"""Some text that reads as words, and some that does not."""
-MASKS = (ID, WORD)
+from wireproof_plugins.lib.schema.masks import ID, MASKS, kept_name, mask
 
 _VARIABLE = re.compile(r"\{[^{}]*\}")
 _MASK = re.compile(r"\{(?:word|id)\}")
-
-
-def mask(name: str) -> str:
-    # Stored suites are read by the same test that wrote them, so its answers are part of their format.
-    return WORD if is_ordinary(name) else ID
-
-
-def kept_name(name: str, declared: Container[str]) -> str:
-    return name if is_ordinary(name) or (name in declared and name not in MASKS) else ID
-
-
-def is_bare(values: Iterable[object]) -> bool:
-    """A cookie or form field with nothing after it, or only base64 padding, may itself be a value."""
-    return all(isinstance(value, str) and not value.strip("=") for value in values)
-
-
-def may_be_masked(name: str, kept: Container[str]) -> bool:
-    """Whether a name that is missing from `kept` may stand behind one of its masks."""
-    return name not in kept and mask(name) in kept
 
 
 class PathShapes:

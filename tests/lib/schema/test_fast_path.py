@@ -1,0 +1,67 @@
+"""The fast path gives what the detailed path would, or leaves the value to it."""
+
+import json
+from random import Random
+
+import pytest
+
+from builders import answering, obj
+from random_schemas import schema, value
+from wireproof_plugins.lib.openapi.contract import Contract
+from wireproof_plugins.lib.schema.inspection import CLEAN, Inspectors
+
+INT = {"type": "integer"}
+
+
+def inspectors_of(folder, schemas, hidden="writeOnly"):
+    document = answering({}, "3.1.0")
+    document["paths"] = {f"/p{number}": answering(each)["paths"]["/a"] for number, each in enumerate(schemas)}
+    (folder / "openapi.json").write_text(json.dumps(document))
+    inspectors = Inspectors(hidden)
+    return [
+        inspectors.of(operation.promises.responses["200"].body.content[0].schema)
+        for operation in Contract("openapi.json", folder).operations
+    ]
+
+
+def nested(random, depth):
+    """Mostly objects, as hidden and extra properties are rare under wholly random schemas."""
+    if not depth or random.random() < 0.2:
+        return random.choice([{}, {}, {"readOnly": True}, {"writeOnly": True}, schema(random, 1)])
+    body = {"properties": {name: nested(random, depth - 1) for name in random.sample("abc", 2)}}
+    for keyword in random.sample(["items", "additionalProperties", "anyOf", "allOf"], random.randrange(3)):
+        inner = nested(random, depth - 1)
+        body[keyword] = [inner, nested(random, depth - 1)] if keyword.endswith("Of") else inner
+    return body
+
+
+@pytest.mark.parametrize("hidden", ["readOnly", "writeOnly"])
+@pytest.mark.parametrize("seed", range(2))
+def test_it_never_accepts_what_the_detailed_path_reports(tmp_path, hidden, seed):
+    random = Random(seed)
+    schemas = [make(random, 2) for make in (schema, nested) for _ in range(40)]
+    accepted = with_maps = reported = 0
+    for inspector in inspectors_of(tmp_path, schemas, hidden):
+        for text in (json.dumps(value(random, 3)).encode() for _ in range(25)):
+            detailed = inspector._in_detail(text)
+            reported += detailed != CLEAN
+            if inspector.is_clean(text):
+                accepted += 1
+                assert detailed == CLEAN, (inspector.schema.written, text)
+            elif found := inspector._with_maps(text):
+                with_maps += 1
+                assert detailed == found, (inspector.schema.written, text)
+    assert min(accepted, reported) > 100
+    assert with_maps > 10 or hidden == "readOnly"
+
+
+@pytest.mark.parametrize(
+    ("map_schema", "extra"),
+    [({"additionalProperties": INT}, []), (obj(total=INT) | {"additionalProperties": INT}, ["/*/scores/*"])],
+)
+def test_a_conforming_body_with_a_map_is_not_decoded(tmp_path, monkeypatch, map_schema, extra):
+    [inspector] = inspectors_of(tmp_path, [{"items": obj(scores=map_schema)}])
+    monkeypatch.delattr("wireproof_plugins.lib.schema.inspection._decode")
+    found = inspector.inspect(b'[{"scores": {"total": 3, "alice": 1, "bob": 2}}]')
+    assert (found.breaches, found.unlisted) == ((), ())
+    assert [each.pointer for each in found.extra] == extra
