@@ -57,6 +57,12 @@ EDITS = {
         {"broke": "RS-005"},
     ),
     "a whole number is one": (answering(NUMBER), entry(answer="2.0"), answering(INTEGER), {}),
+    "a string's format says nothing of a number": (
+        answering({}),
+        entry(answer=9),
+        answering({"format": "date"}),
+        {},
+    ),
     "a bound needs the value": (
         answering(NUMBER),
         entry(answer=9),

@@ -177,11 +177,14 @@ def test_a_suite_of_format_1_loses_no_fact_and_no_structure(tmp_path):
 
 
 def test_a_suite_without_extra_properties_takes_them_from_unlisted(tmp_path):
-    (file := tmp_path / "suite.json").write_bytes(
-        gzip.decompress((SAMPLES / "suite-1-shop.json.gz").read_bytes())
-    )
-    assert "WARN" in {case.verdict for case in Suite.load(file).cases if case.rule == "RS-008"}
-    assert {each.verdict for each in replay(ENGINE, file).outcomes if each.rule == "RS-008"} == {"PASS"}
+    text = suite_of(tmp_path, answering({"properties": {"total": {}}}), entry(answer={"margin": 1}))
+    assert "extra_properties" not in text
+    [result] = [each for each in replay(ENGINE, tmp_path / "suite.json").outcomes if each.rule == "RS-008"]
+    assert (result.expected, result.observed) == ("WARN", "WARN")
+
+
+def test_the_cases_of_format_1_keep_their_ids():
+    assert record(ENGINE, SOURCES[0], SOURCES[1:])[1].cases == Suite.load(SAMPLES / "suite-1.json").cases
 
 
 def test_a_suite_keeps_an_excused_property_without_the_key_of_a_map(tmp_path):

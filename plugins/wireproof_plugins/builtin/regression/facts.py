@@ -6,7 +6,7 @@ from types import UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from wireproof import Record, Table, Unknown, describe_fields
-from wireproof_plugins.lib.matching.subjects import OfExchange, ResponseBody
+from wireproof_plugins.lib.matching.subjects import OfExchange, Request, ResponseBody
 
 R = TypeVar("R", bound=Record)
 
@@ -22,9 +22,9 @@ def stored(value: Any) -> Any:
     if isinstance(value, Record):
         fields = _raw_by_field(type(value)).items()
         facts = {name: stored(_WITHHELD if is_raw else getattr(value, name)) for name, is_raw in fields}
-        if isinstance(value, ResponseBody) and facts["extra_properties"] == _as_extra(facts["unlisted"]):
-            del facts["extra_properties"]  # `restored` infers it, and the case keeps the id that it had
-        return facts
+        # Without what `restored` infers, a case keeps the id that earlier releases gave it.
+        implied = _implied(type(value), facts)
+        return {name: fact for name, fact in facts.items() if (name, fact) not in implied.items()}
     if isinstance(value, dict):
         return {name: stored(value[name]) for name in sorted(value)}
     return [stored(item) for item in value] if isinstance(value, tuple) else value
@@ -33,10 +33,7 @@ def stored(value: Any) -> Any:
 def restored(record: type[R], facts: dict[str, Any]) -> R:
     """A field that was added or retyped since the facts were stored reads as unknown."""
     hints = _hints(record)
-    if issubclass(record, OfExchange):  # a suite without this fact is from when no preflight gave the subject
-        facts = {"preflight": False} | facts
-    if issubclass(record, ResponseBody) and "unlisted" in facts:
-        facts = {"extra_properties": _as_extra(facts["unlisted"])} | facts
+    facts = _implied(record, facts) | facts
     fields: dict[str, Any] = {
         name: _read(facts[name], hints[name]) if name in facts else _NOT_STORED
         for name in _raw_by_field(record)
@@ -44,12 +41,17 @@ def restored(record: type[R], facts: dict[str, Any]) -> R:
     return record(**fields)
 
 
-def _as_extra(unlisted: Any) -> Any:
-    """The stored `extra_properties` that the stored `unlisted` implies."""
-    if not isinstance(unlisted, list):
-        return unlisted
-    observations = {"others_described": False, "extended": False, "defective": False}
-    return [each | observations if isinstance(each, dict) else each for each in unlisted]
+def _implied(record: type[Record], facts: dict[str, Any]) -> dict[str, Any]:
+    """The stored form of the facts that the first suites lacked, as their other facts imply them."""
+    implied: dict[str, Any] = {}
+    if issubclass(record, OfExchange) and record is not Request:  # a preflight gave no other subject
+        implied["preflight"] = False
+    if issubclass(record, ResponseBody) and (extra := facts.get("unlisted")) is not None:
+        if isinstance(extra, list):
+            observations = {"others_described": False, "extended": False, "defective": False}
+            extra = [each | observations if isinstance(each, dict) else each for each in extra]
+        implied["extra_properties"] = extra
+    return implied
 
 
 def _read(value: Any, hint: Any) -> Any:

@@ -63,7 +63,8 @@ def _type_of(shape: Any) -> str:
 
 
 def _applies(keyword: str, shape: Any) -> bool:
-    return type_constrained_by(keyword) in (None, _type_of(shape))
+    constrained = "string" if keyword == "format" else type_constrained_by(keyword)
+    return constrained in (None, _type_of(shape))
 
 
 def _broken(schema: Schema, keyword: str, shape: Any, at: _At, *names: str) -> list[Breach]:
