@@ -44,6 +44,8 @@ class Record(Struct, frozen=True, kw_only=True, cache_hash=True):
     """
 
     site: Site | None = None
+    formerly: "Record | None" = None
+    """As an earlier release gave it, where a correction changes a finding's id: baselines know that one."""
 
 
 class Subject(Record, frozen=True, kw_only=True):

@@ -13,6 +13,7 @@ from wireproof.report import Report
 from wireproof.rulebook import Rulebook
 
 OUTCOMES_KEPT = 5_000
+_FORMER_IDS_KEPT = 200
 _SUBJECTS_PENDING = 4_096
 
 
@@ -22,8 +23,10 @@ class _Counted(Struct):
 
     def merge(self, other: Self) -> None:
         self.seen.merge(other.seen)
-        if other.outcome != self.outcome and other.outcome.wording < self.outcome.wording:
-            self.outcome = other.outcome
+        if other.outcome != self.outcome:
+            kept = min(self.outcome, other.outcome, key=lambda outcome: outcome.wording)
+            former = sorted({*self.outcome.former_ids, *other.outcome.former_ids})[:_FORMER_IDS_KEPT]
+            self.outcome = replace(kept, former_ids=tuple(former)) if former else kept
 
 
 class Tally:
@@ -118,8 +121,8 @@ class Ledger:
             is_finding = outcome.verdict not in ("PASS", "INDETERMINATE")
             if is_finding and self.rulebook.rules[outcome.rule].needs_coverage:
                 doubt_id = stable_id(outcome.rule, outcome.id, reason)
-                outcome = replace(
-                    outcome, id=doubt_id, verdict="INDETERMINATE", reason=reason, fix="", facts={}
-                )
+                doubt = stable_id(outcome.rule, "cause", reason)
+                outcome = replace(outcome, id=doubt_id, cause=doubt, verdict="INDETERMINATE", reason=reason)
+                outcome = replace(outcome, fix="", facts={}, former_ids=())
             settled.add([outcome], seen)
         return settled

@@ -26,6 +26,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     """Names one cause in one operation. It depends on facts alone, never on wording or position."""
     check: str
     """Shared by all outcomes of one rule about one thing, whatever their verdicts."""
+    cause: str = ""
+    """Shared by all findings that one edit would settle, in whatever operation; by doubts with one reason."""
     rule: str
     pack: str
     title: str
@@ -50,6 +52,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     """The finding is in the baseline."""
     facts: dict[str, Any] = {}
     """Of a finding: the printable facts that its rule reads, and those of the item that it found."""
+    former_ids: tuple[str, ...] = ()
+    """Ids that earlier releases gave this finding. They may hash traffic values, so no report shows them."""
 
     def __hash__(self) -> int:
         return hash(self.id)
@@ -59,7 +63,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
         """Orders outcomes that share an id, so that merging in any order keeps the same one."""
         site = self.contract or Site("", "")
         place = site.file, site.pointer, site.line or 0
-        return self.about, self.expected, self.observed, self.fix, self.reason or "", *place, str(self.facts)
+        words = self.about, self.expected, self.observed, self.fix, self.reason or ""
+        return *words, *place, self.cause, str(self.facts)
 
 
 def stable_id(rule: str, *parts: str) -> str:

@@ -78,6 +78,8 @@ class Report(Struct, frozen=True, kw_only=True):
     def to_json(self) -> dict[str, Any]:
         document: dict[str, Any] = to_builtins(self)
         details: dict[str, Any] = document.pop("details")
+        for outcome in (*document["findings"], *document["confirmations"], *document["unverified"]):
+            del outcome["former_ids"]
         return document | details
 
     @classmethod

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 from msgspec.structs import replace
 
-from wireproof.facts import Record, Subject, Unknown
+from wireproof.facts import Record, Site, Subject, Unknown
 from wireproof.language.runtime import Doubt, Frame, Template, first_doubt
 from wireproof.language.types import printable_facts
 from wireproof.outcomes import VERDICT_OF_LEVEL, Level, Outcome, Severity, stable_id
@@ -34,6 +35,8 @@ class Requirement:
     softened: Condition
     softening: Template
     cause: Callable[[Frame], list[str]]
+    shared: Callable[[Frame], list[str]] | None
+    """The values of `shared by`, which tell apart the causes at one place of a contract."""
     expected: Template
     observed: Template
     fix: Template
@@ -94,13 +97,17 @@ class Rule:
             for case in requirement.unmet(frame)
         ] or [passed]
 
+    def _check(self, frame: Frame) -> str:
+        return stable_id(self.id, frame.subject.operation, *self.about_key.values(frame))
+
     def _passed(self, frame: Frame) -> Outcome:
-        check = stable_id(self.id, frame.subject.operation, *self.about_key.values(frame))
+        check = self._check(frame)
         about = self.about(frame)
         promises = [each.expected(frame) for each in self.requirements if not each.items]
         return Outcome(
             id=check,
             check=check,
+            cause=check,
             rule=self.id,
             pack=self.pack,
             title=self.title,
@@ -122,23 +129,51 @@ class Rule:
         softened = requirement.softened(case)
         if isinstance(softened, Unknown):
             return _undecided(passed, softened)
-        grade = "softened" if softened else "broken"
+        kind = "softened" if softened else "broken", str(number)
+        site = (case.item.site if isinstance(case.item, Record) else None) or passed.contract
+        former = (
+            stable_id(self.id, self._check(old), *kind, *requirement.cause(old)) for old in _formerly(case)
+        )
         facts = printable_facts(case.subject, self.reads)
         if requirement.item_name and isinstance(case.item, Record):
             facts[requirement.item_name] = printable_facts(case.item)
         return replace(
             passed,
-            id=stable_id(self.id, passed.check, grade, str(number), *requirement.cause(case)),
+            id=(own := stable_id(self.id, passed.check, *kind, *requirement.cause(case))),
+            former_ids=tuple(each for each in former if each != own),
+            cause=self._cause(number, case, site),
             verdict="WARN" if softened else VERDICT_OF_LEVEL[self.level],
             expected=requirement.expected(case),
             observed=requirement.observed(case),
             reason=(requirement.softening(case) or None) if softened else None,
             fix=requirement.fix(case),
-            contract=(case.item.site if isinstance(case.item, Record) else None) or passed.contract,
+            contract=site,
             facts=facts,
         )
 
+    def _cause(self, number: int, case: Frame, site: Site | None) -> str:
+        requirement = self.requirements[number]
+        shared = requirement.shared
+        values = shared(case) if shared else [*self.about_key.values(case), *requirement.cause(case)]
+        # A file's folder depends on where the command runs.
+        place = (PurePath(site.file).name, site.pointer) if site else ()
+        return stable_id(self.id, "cause", *place, str(number), *values)
+
+
+def _formerly(case: Frame) -> list[Frame]:
+    """The case as an earlier release saw it, if it saw it otherwise."""
+    subject: Any = case.subject.formerly
+    item = case.item.formerly if isinstance(case.item, Record) else None
+    return [Frame(subject or case.subject, {}, item or case.item)] if subject or item else []
+
 
 def _undecided(passed: Outcome, doubt: Unknown) -> Outcome:
-    doubt_id = stable_id(passed.rule, passed.check, "undecided", doubt.cause or doubt.reason)
-    return replace(passed, id=doubt_id, verdict="INDETERMINATE", observed="unknown", reason=doubt.reason)
+    why = doubt.cause or doubt.reason
+    return replace(
+        passed,
+        id=stable_id(passed.rule, passed.check, "undecided", why),
+        cause=stable_id(passed.rule, "cause", why),
+        verdict="INDETERMINATE",
+        observed="unknown",
+        reason=doubt.reason,
+    )

@@ -3,7 +3,7 @@
 import pytest
 
 from core.workshop import MESSAGES, Part, Thing, U, report_of, rule, rulebook
-from wireproof import Report, RuleError, Unknown
+from wireproof import Report, RuleError, Site, Unknown
 
 DOUBTFUL = rule(
     "when a", 'undecided when n > 5: "{n} is too many"', 'undecided when b: "b is set"', "require m > 0"
@@ -94,3 +94,22 @@ def test_a_stored_report_that_names_its_caps_only_in_words_is_migrated():
 def test_a_let_or_a_loop_variable_hides_a_fact_so_that_new_facts_break_no_pack():
     text = "let word on thing = 7\n" + rule("require word == 7 and all(n == 3 for n in numbers) and n == 1")
     assert only(text, numbers=(3,)).verdict == "PASS"
+
+
+def test_findings_share_a_cause_by_their_place_and_kind_and_not_by_operation():
+    text = rule("require no p in parts", "cause p.label", "shared by p.size")
+    here, there = Site("a/openapi.yaml", "/x"), Site("a/openapi.yaml", "/y")
+
+    def cause(operation="GET /a", label="a", size=1, site=here):
+        return only(text, operation=operation, parts=(Part(label, size, site=site),)).cause
+
+    assert cause() == cause("GET /b", "b") == cause(site=Site("b/openapi.yaml", "/x"))
+    assert len({cause(), cause(size=2), cause(site=there)}) == 3
+
+
+def test_a_finding_knows_its_former_ids_and_no_report_shows_them():
+    book = rulebook(rule("require a"))
+    olds = [Thing(operation=name, a=False) for name in ("GET /a/1", "GET /a/2")]
+    report = report_of(book, [Thing(operation="GET /a/*", a=False, formerly=old) for old in olds])
+    assert report.findings[0].former_ids == tuple(sorted(book.judge(old)[0].id for old in olds))
+    assert "former_ids" not in str(report.to_json())

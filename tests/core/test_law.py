@@ -105,7 +105,7 @@ def some_thing(random):
 def hidings(value):
     """`value` with one fact inside it hidden, in every way."""
     if isinstance(value, Record):
-        for name in sorted({*value.__struct_fields__} - {"site", "operation"}):
+        for name in sorted({*value.__struct_fields__} - {"site", "formerly", "operation"}):
             yield from (replace(value, **{name: less}) for less in [U, *hidings(getattr(value, name))])
     elif isinstance(value, tuple):
         for at, item in enumerate(value):

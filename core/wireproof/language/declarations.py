@@ -20,7 +20,7 @@ from wireproof.rules import Requirement, Rule
 
 Clauses = dict[str, Node]
 Lets = dict[type[Subject], dict[str, Callable[[Frame], Any]]]
-_OF_A_REQUIREMENT = ("require", "soften", "cause", "expected", "observed", "fix")
+_OF_A_REQUIREMENT = ("require", "soften", "cause", "shared", "expected", "observed", "fix")
 _GATE_NAME = re.compile("[a-z][a-z0-9]*(-[a-z0-9]+)*")
 
 
@@ -148,6 +148,7 @@ def _requirement(compiler: Compiler, clauses: Clauses) -> Requirement:
     if "cause" in clauses:
         cause = tuple(map(compiler.printable, clauses["cause"].children[1:]))
     condition, why = clauses["soften"].children[2:] if "soften" in clauses else (None, None)
+    shared = compiler.key(clauses["shared"].children[1], Template()) if "shared" in clauses else None
     return Requirement(
         items=items,
         item_name=item_name,
@@ -155,6 +156,7 @@ def _requirement(compiler: Compiler, clauses: Clauses) -> Requirement:
         softened=compiler.function(compiler.expect(condition, "bool")) if condition else lambda _: False,
         softening=compiler.template(why) if why else Template(),
         cause=Template(placeholders=cause).values,
+        shared=shared.values if shared else None,
         expected=expected,
         observed=observed,
         fix=fix,

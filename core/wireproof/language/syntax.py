@@ -39,6 +39,7 @@ _CLAUSES = (
     "also",
 )
 _LINE_STARTERS = {"rule": "_RULE", "let": "LET"} | {word: word.upper() for word in _CLAUSES}
+_TWO_WORD_STARTERS = ("undecided", "when"), ("shared", "by")
 _BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _EDGE = Token("EDGE", "")
 
@@ -52,9 +53,9 @@ class _ClauseWords(PostLex):
             if token.line != before.line and depth == 0:
                 if token in _LINE_STARTERS:
                     token.type = _LINE_STARTERS[token.value]
-                elif token == "undecided" and after == "when" and after.line == token.line:
-                    token.type = "UNDECIDED"
-            if token == "by" and before.type == "STRING":
+                elif (token, after) in _TWO_WORD_STARTERS and after.line == token.line:
+                    token.type = token.upper()
+            if token == "by" and before.type in ("STRING", "SHARED"):
                 token.type = "_BY"
             depth += _BRACKETS.get(token.value, 0)
             yield token

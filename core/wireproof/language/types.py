@@ -71,7 +71,7 @@ def fields_of(record: type[Record]) -> dict[str, Type]:
         hints = get_type_hints(record, include_extras=True)
     except NameError as error:
         raise InputError(f"{record.__name__}: rules cannot read its annotations ({error})") from None
-    names = [name for name in record.__struct_fields__ if name != "site"]
+    names = [name for name in record.__struct_fields__ if name not in Record.__struct_fields__]
     return {name: _declared(hints[name], f"{record.__name__}.{name}") for name in names}
 
 

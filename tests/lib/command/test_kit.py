@@ -1,9 +1,11 @@
 """The kit for commands: with no command line, and with gates that rules name."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir
 
 import pytest
+from msgspec.structs import replace
 
 from shop import BAD_PRICE, GOOD, ONE, answer
 from support import ROOT
@@ -51,3 +53,29 @@ def test_a_gate_that_no_rule_names_is_an_error(shop, gated):
     shop.write("wireproof.yaml", "output: {fail_on: stile}")
     result = shop.drift([GOOD], *gated)
     assert (result.returncode, "did you mean 'style'" in result.stderr) == (2, True)
+
+
+def test_a_baseline_accepts_a_finding_under_its_former_id_and_a_rewrite_keeps_the_reason(shop, engine):
+    [old] = shop.accept([BAD_PRICE], reason="known")
+    with chdir(shop.folder):
+        report = drift("openapi.yaml", "traffic.har", engine=engine)
+        report = report.with_outcomes([replace(report.failures[0], id="RS-005-new", former_ids=(old["id"],))])
+        result = GateResult.of(Delivery.configured(Config(engine), baseline="known.json").gated(report))
+        assert (result.tripped, result.stale, result.reasons) == (False, (), {"RS-005-new": "known"})
+        Delivery.configured(Config(engine), write_baseline=shop.folder / "known.json").gated(report)
+    assert shop.read("known.json")["accepted"] == [old | {"id": "RS-005-new"}]
+
+
+def test_two_commands_that_began_together_both_keep_their_entries(shop, engine, gated):
+    shop.drift([BAD_PRICE, REFUSED])
+    with chdir(shop.folder), ThreadPoolExecutor() as pool:
+        known = shop.folder / "known.json"
+        reports = [
+            drift("openapi.yaml", "traffic.har", packs=[pack]) for pack in ("./house", "response-drift")
+        ]
+        deliveries = [Delivery.configured(Config(engine), write_baseline=known) for _ in reports]
+        list(pool.map(Delivery.gated, deliveries, reports))
+    assert {entry["pack"] for entry in shop.read("known.json")["accepted"]} == {
+        "house-style",
+        "response-drift",
+    }

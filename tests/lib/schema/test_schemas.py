@@ -247,5 +247,5 @@ def test_excused_properties_do_not_use_up_the_cap():
 
 
 def test_an_excused_property_does_not_pass_a_stream_that_is_partly_unread():
-    excused = Inspection(extra=(ExtraProperty("/*", True, False, False),))
+    excused = Inspection(extra=(ExtraProperty(True, False, False, pointer="/*", name="*"),))
     assert combined([excused, doubted(Unknown("cut"))]).extra == Unknown("cut")

@@ -6,7 +6,10 @@ from types import UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from wireproof import Record, Table, Unknown, describe_fields
+from wireproof_plugins.lib.base.pointers import last_step
 from wireproof_plugins.lib.matching.subjects import OfExchange, Request, ResponseBody
+from wireproof_plugins.lib.schema.breaches import Breach, name_in
+from wireproof_plugins.lib.schema.properties import Property
 
 R = TypeVar("R", bound=Record)
 
@@ -51,6 +54,11 @@ def _implied(record: type[Record], facts: dict[str, Any]) -> dict[str, Any]:
             observations = {"others_described": False, "extended": False, "defective": False}
             extra = [each | observations if isinstance(each, dict) else each for each in extra]
         implied["extra_properties"] = extra
+    if isinstance(pointer := facts.get("pointer"), str):
+        if issubclass(record, Property):
+            implied["name"] = last_step(pointer)
+        elif issubclass(record, Breach):
+            implied["name"] = name_in(str(facts.get("keyword")), pointer)
     return implied
 
 

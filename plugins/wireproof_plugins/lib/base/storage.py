@@ -2,6 +2,9 @@
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +30,19 @@ def write_atomically(file: Path, text: str) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{file}: cannot be written ({error.strerror})") from None
+
+
+@contextmanager
+def locked(file: Path) -> Iterator[None]:
+    """Other wireproof processes of this user wait here while one reads and rewrites the file."""
+    from tempfile import gettempdir
+
+    from filelock import FileLock
+
+    # Not beside the file, where a lock would be left in the user's repository.
+    name = sha256(os.fsencode(Path.home()) + os.fsencode(file.resolve())).hexdigest()[:16]
+    with FileLock(Path(gettempdir(), f"wireproof-{name}.lock")):
+        yield
 
 
 def load_stored(file: Path, format_name: str) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from wireproof import InputError, Report, View
+from wireproof_plugins.lib.base.storage import locked
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.config.levels import Levels
 from wireproof_plugins.lib.command.config.settings import Config
@@ -41,8 +42,6 @@ class Delivery:
     soft_fail: bool
     levels: Levels
     config: Config
-    overwritten: Baseline | None
-    """What `write_baseline` holds now."""
 
     @classmethod
     def configured(
@@ -66,6 +65,8 @@ class Delivery:
         gates = choose_gates(chosen["fail_on"], config.engine, packs, has_baseline=baseline is not None)
         if write_baseline and "baseline" not in choices:  # the configured one is about to be replaced
             baseline = None
+        if write_baseline:
+            _baseline_at(write_baseline)
         return cls(
             format=chosen["format"],
             render=config.engine.formats[chosen["format"]],
@@ -74,7 +75,6 @@ class Delivery:
             strict=chosen["strict"],
             baseline=Baseline.load(Path(baseline)) if baseline else None,
             write_baseline=write_baseline,
-            overwritten=_baseline_at(write_baseline) if write_baseline else None,
             gates=gates or ("regressions" if baseline or write_baseline else "any",),
             min_coverage=None if least is None else percentage(least),
             soft_fail=chosen["soft_fail"],
@@ -106,15 +106,29 @@ class Delivery:
         for line in self.levels.idle_patterns(report):
             warn(line)
         graded = self.graded(report)
-        earlier = filter(None, (self.baseline, self.overwritten))
-        written = Baseline.of(graded, recorded or {}, *earlier) if self.write_baseline else None
-        if baseline := self.baseline or written:
+        baseline = self.baseline.renamed_for(graded) if self.baseline else None
+        written = (
+            self._write(self.write_baseline, graded, baseline, recorded or {})
+            if self.write_baseline
+            else None
+        )
+        if baseline := baseline or written:
             graded = baseline.mark(graded)
         gate_result = self._gate_result(report, graded, baseline)
-        if written and self.write_baseline:
-            written.save(self.write_baseline)
-            warn(f"wrote {self.write_baseline}, which {_contents(written, recorded or {})}")
         return gate_result.attached_to(graded)
+
+    def _write(
+        self, file: Path, report: Report, given: Baseline | None, recorded: dict[str, Any]
+    ) -> Baseline:
+        if self.min_coverage is not None:  # it may be an error, and then nothing is written
+            coverage_gate(report, self.min_coverage)
+        with locked(file):  # another command may be adding its own entries
+            held = _baseline_at(file)
+            earlier = filter(None, (given, held and held.renamed_for(report)))
+            written = Baseline.of(report, recorded, *earlier)
+            written.save(file)
+        warn(f"wrote {file}, which {_contents(written, recorded)}")
+        return written
 
     def _gate_result(self, ungraded: Report, report: Report, baseline: Baseline | None) -> GateResult:
         failing = {"FAIL", "WARN"} if self.strict else {"FAIL"}

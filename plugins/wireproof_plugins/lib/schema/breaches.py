@@ -7,11 +7,12 @@ from typing import Any
 
 from wireproof import Record
 from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_name
-from wireproof_plugins.lib.base.pointers import escape
+from wireproof_plugins.lib.base.pointers import escape, last_step
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.schema.dialect import Schema
 
 _LONGEST_QUOTE = 60
+_ABOUT_A_NAME = "required", "dependentRequired", "additionalProperties", "unevaluatedProperties"
 # What a keyword expects, given its value, and what was observed instead.
 _WORDING = {
     "minimum": ("at least {}", "a smaller number"),
@@ -50,6 +51,8 @@ class Breach(Record, frozen=True):
     """What the keyword asks for, and where."""
     observed: str
     """What is there instead, described and never quoted."""
+    name: str = ""
+    """The property that is missing or not allowed, as the pointer ends; else empty."""
 
 
 def breach(schema: Schema, keyword: str, pointer: str, found: str, expected: str, observed: str) -> Breach:
@@ -59,8 +62,13 @@ def breach(schema: Schema, keyword: str, pointer: str, found: str, expected: str
         found,
         f"{expected} at {pointer}" if pointer else expected,
         observed,
+        name_in(keyword, pointer),
         site=schema.site_of(keyword),
     )
+
+
+def name_in(keyword: str, pointer: str) -> str:
+    return last_step(pointer) if keyword in _ABOUT_A_NAME else ""
 
 
 def json_type(value: Any) -> str:

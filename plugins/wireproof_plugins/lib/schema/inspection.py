@@ -42,7 +42,9 @@ class Inspection(NamedTuple):
         if isinstance(self.extra, Unknown):
             return self.extra
         return tuple(
-            Property(each.pointer, site=each.site) for each in self.extra if not any(each.observations)
+            Property(pointer=each.pointer, name=each.name, site=each.site)
+            for each in self.extra
+            if not any(each.observations)
         )
 
     @property
@@ -160,7 +162,9 @@ def in_order(properties: Iterable[P]) -> tuple[P, ...]:
 
 def _capped(properties: Iterable[P]) -> tuple[P, ...]:
     ordered = in_order(properties)
-    return *ordered[:NAMES_KEPT], *(replace(each, pointer=MORE_NAMES) for each in ordered[NAMES_KEPT:][:1])
+    return *ordered[:NAMES_KEPT], *(
+        replace(each, pointer=MORE_NAMES, name=MORE_NAMES) for each in ordered[NAMES_KEPT:][:1]
+    )
 
 
 def _by_kind(extra: set[ExtraProperty]) -> tuple[ExtraProperty, ...]:

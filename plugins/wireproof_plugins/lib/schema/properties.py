@@ -5,18 +5,20 @@ from typing import Any
 
 from wireproof import Record
 from wireproof_plugins.lib.base.names import printable_name
-from wireproof_plugins.lib.base.pointers import escape
+from wireproof_plugins.lib.base.pointers import escape, last_step
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema.validation import Validators
 
 
-class Property(Record, frozen=True):
+class Property(Record, frozen=True, kw_only=True):
     """A property that a body carries."""
 
     pointer: str
     """Where it is. `*` stands for any array index, and any key that does not look like a word."""
+    name: str
+    """The last step of the pointer."""
 
 
 class ExtraProperty(Property, frozen=True):
@@ -70,13 +72,21 @@ def extra_properties(outline: Outline, value: dict[str, Any], pointer: str) -> l
 
 def extra_property(outline: Outline, shown: str, pointer: str) -> ExtraProperty:
     observations = bool(outline.others.roots), outline.is_extended, outline.is_defective
-    return ExtraProperty(f"{pointer}/{escape(shown)}", *observations, site=outline.roots[0].node.site)
+    return ExtraProperty(
+        *observations,
+        pointer=f"{pointer}/{escape(shown)}",
+        name=escape(shown),
+        site=outline.roots[0].node.site,
+    )
 
 
 def hidden_property(schemas: Iterable[Schema], hidden: str, pointer: str) -> Property | None:
     """The property at `pointer`, if one of the schemas that apply to it marks it as hidden."""
     marking = (each for each in schemas if each.written.get(hidden) is True)
-    return next((Property(pointer, site=each.site_of(hidden)) for each in marking), None)
+    return next(
+        (Property(pointer=pointer, name=last_step(pointer), site=each.site_of(hidden)) for each in marking),
+        None,
+    )
 
 
 def hidden_in(

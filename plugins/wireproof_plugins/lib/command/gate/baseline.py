@@ -68,6 +68,18 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def reasons(self) -> dict[str, str]:
         return {entry.id: entry.reason for entry in self.accepted if entry.reason}
 
+    def renamed_for(self, report: Report) -> Self:
+        """This baseline, with the ids that earlier releases gave the report's findings brought up to date."""
+        renamed = {former: found for found in report.findings for former in found.former_ids}
+        current = {found.id for found in report.findings}
+        accepted = (
+            replace(entry, id=found.id, check=found.check)
+            if entry.id not in current and (found := renamed.get(entry.id))
+            else entry
+            for entry in self.accepted
+        )
+        return replace(self, accepted=tuple(accepted))
+
     def mark(self, report: Report) -> Report:
         """The report, with the findings that this baseline knows marked as accepted."""
         known = {entry.id for entry in self.accepted}
