@@ -129,17 +129,15 @@ class Rule:
         softened = requirement.softened(case)
         if isinstance(softened, Unknown):
             return _undecided(passed, softened)
-        kind = "softened" if softened else "broken", str(number)
         site = (case.item.site if isinstance(case.item, Record) else None) or passed.contract
-        former = (
-            stable_id(self.id, self._check(old), *kind, *requirement.cause(old)) for old in _formerly(case)
-        )
+        own = self._finding_id(number, case)
+        former = (self._finding_id(number, old) for old in _formerly(case))
         facts = printable_facts(case.subject, self.reads)
         if requirement.item_name and isinstance(case.item, Record):
             facts[requirement.item_name] = printable_facts(case.item)
         return replace(
             passed,
-            id=(own := stable_id(self.id, passed.check, *kind, *requirement.cause(case))),
+            id=own,
             former_ids=tuple(each for each in former if each != own),
             cause=self._cause(number, case, site),
             verdict="WARN" if softened else VERDICT_OF_LEVEL[self.level],
@@ -150,6 +148,11 @@ class Rule:
             contract=site,
             facts=facts,
         )
+
+    def _finding_id(self, number: int, case: Frame) -> str:
+        requirement = self.requirements[number]
+        grade = "softened" if requirement.softened(case) is True else "broken"
+        return stable_id(self.id, self._check(case), grade, str(number), *requirement.cause(case))
 
     def _cause(self, number: int, case: Frame, site: Site | None) -> str:
         requirement = self.requirements[number]

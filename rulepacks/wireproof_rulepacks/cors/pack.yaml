@@ -5,3 +5,4 @@ include: [../coverage.rules]
 baselines:
   capture: {pipeline: traffic, file: capture.yaml}
   calls: {pipeline: http-tools, file: calls.yaml}
+  origins: {pipeline: traffic, file: origins.yaml}

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wireproof import Sightings, Subject, Unknown
 from wireproof_plugins.builtin.cors_cache.browser import MAY_BE_304, is_revalidation, may_hide_304
@@ -42,7 +43,8 @@ class CacheObserver(Observer):
         reused = exchange.from_cache and exchange.status != 304 and not is_revalidation(exchange)
         if headers.keys() & {"cache-control", "etag", "last-modified"}:
             cookie = exchange.response.header("set-cookie")
-            yield caching_of(exchange.label, headers, cookie if isinstance(cookie, Unknown) else bool(cookie))
+            sets_cookie = cookie if isinstance(cookie, Unknown) else bool(cookie)
+            yield caching_of(exchange.label, headers, sets_cookie, exchange.status)
         if "vary" in headers:
             yield _variant(exchange.label, headers["vary"], reused)
         if reused and "*" not in exchange.response.withheld:
@@ -69,7 +71,7 @@ def _variant(operation: str, vary: str, reused: bool) -> Variant:
 
 def _reuse(exchange: Exchange, headers: Mapping[str, str]) -> Reuse:
     now, media_type = _time_of(exchange), shown_media_type(exchange.response.content_type)
-    return Reuse(
+    reuse = Reuse(
         operation=exchange.label,
         stored=stored_of(headers, now),
         media_type=media_type if isinstance(media_type, str) else None,
@@ -79,6 +81,7 @@ def _reuse(exchange: Exchange, headers: Mapping[str, str]) -> Reuse:
         stored_at=_NO_TIME if now is None else now,
         now=_NO_TIME if now is None else now,
     )
+    return replace(reuse, recorded=True, formerly=reuse)
 
 
 def _time_of(exchange: Exchange) -> int | None:

@@ -1,6 +1,8 @@
 """What the `cache` pack judges."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
+from functools import lru_cache
 from typing import Literal
 
 from wireproof import Raw, Record, Subject, Table, Unknown
@@ -15,8 +17,23 @@ from wireproof_plugins.lib.http.fields import (
     delta_seconds,
     entity_tag,
     http_date,
+    is_token,
 )
 from wireproof_plugins.lib.http.syntax import split_list
+
+# IANA's registry of cache directives.
+_REGISTERED = (
+    *("immutable", "max-age", "max-stale", "min-fresh", "must-revalidate", "must-understand", "no-cache"),
+    *("no-store", "no-transform", "only-if-cached", "private", "proxy-revalidate", "public", "s-maxage"),
+    *("stale-if-error", "stale-while-revalidate"),
+)
+
+
+class Unregistered(Record, frozen=True):
+    is_token: bool
+    """Its name has only the characters that a name may have."""
+    resembles: str | None
+    """The registered directive that is spelt much like it."""
 
 
 class Caching(Subject, frozen=True, kw_only=True):
@@ -32,6 +49,10 @@ class Caching(Subject, frozen=True, kw_only=True):
     """Seconds by which Last-Modified is after Date, or 0; none without both."""
     sets_cookie: bool | Unknown
     """It has a Set-Cookie."""
+    unregistered: tuple[Unregistered, ...] = ()
+    """The directives that no standard defines."""
+    status: int | Unknown | None = None
+    """The recorded status; none when a tool asks."""
 
 
 class Stored(Record, frozen=True, kw_only=True):
@@ -66,6 +87,8 @@ class Reuse(Subject, frozen=True, kw_only=True):
     """When the response arrived. A capture does not say, so it gives `now`: the least age possible."""
     now: Raw[int] | Unknown
     """When it is reused."""
+    recorded: bool = False
+    """It comes from a browser's capture, and not from a tool's arguments."""
 
 
 class Selector(Record, frozen=True):
@@ -131,7 +154,12 @@ class Representation(Subject, frozen=True):
     """Their content is not all the same."""
 
 
-def caching_of(operation: str, headers: Mapping[str, str], sets_cookie: bool | Unknown) -> Caching:
+def caching_of(
+    operation: str,
+    headers: Mapping[str, str],
+    sets_cookie: bool | Unknown,
+    status: int | Unknown | None = None,
+) -> Caching:
     directives, conflicts = cache_control(headers.get("cache-control", ""))
     date = http_date(headers.get("date", "")) if "last-modified" in headers else None
     modified = http_date(headers.get("last-modified", ""), date)
@@ -143,7 +171,14 @@ def caching_of(operation: str, headers: Mapping[str, str], sets_cookie: bool | U
         etag=("weak" if tag.weak else "strong") if tag else "malformed" if "etag" in headers else None,
         modified_ahead=None if date is None or modified is None else max(modified - date, 0),
         sets_cookie=sets_cookie,
+        unregistered=tuple(_unregistered(name) for name in directives if name not in _REGISTERED),
+        status=status,
     )
+
+
+@lru_cache(256)
+def _unregistered(name: str) -> Unregistered:
+    return Unregistered(is_token(name), next(iter(get_close_matches(name, _REGISTERED, 1, 0.85)), None))
 
 
 def stored_of(headers: Mapping[str, str], now: int | None) -> Stored:

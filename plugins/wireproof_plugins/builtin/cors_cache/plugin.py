@@ -1,28 +1,31 @@
 from wireproof import hookimpl
 
 _HERE = "wireproof_plugins.builtin.cors_cache"
-# For each kind: its area, its subject class and the observer that draws it from traffic.
+# For each kind: its subject class, and the observer that draws it from traffic.
 _KINDS = {
-    "cors": ("cors", "Cors", "CorsObserver"),
-    "cors_url": ("cors", "CorsUrl", "CorsUrlObserver"),
-    "caching": ("cache", "Caching", "CacheObserver"),
-    "reuse": ("cache", "Reuse", "CacheObserver"),
-    "variant": ("cache", "Variant", "CacheObserver"),
-    "precondition": ("cache", "Precondition", "CacheObserver"),
-    "not_modified": ("cache", "NotModified", "NotModifiedObserver"),
-    "representation": ("cache", "Representation", "RepresentationObserver"),
+    "cors": ("cors_subjects:Cors", "cors_observers:CorsObserver"),
+    "cors_url": ("cors_subjects:CorsUrl", "cors_observers:CorsUrlObserver"),
+    "cors_trust": ("trust:Trust", "trust:TrustObserver"),
+    "caching": ("cache_subjects:Caching", "cache_observers:CacheObserver"),
+    "reuse": ("cache_subjects:Reuse", "cache_observers:CacheObserver"),
+    "variant": ("cache_subjects:Variant", "cache_observers:CacheObserver"),
+    "precondition": ("cache_subjects:Precondition", "cache_observers:CacheObserver"),
+    "not_modified": ("cache_subjects:NotModified", "cache_observers:NotModifiedObserver"),
+    "representation": ("cache_subjects:Representation", "cache_observers:RepresentationObserver"),
+    "cache_sharing": ("sharing:Sharing", "sharing:SharingObserver"),
+    "cache_negotiation": ("negotiation:Negotiation", "negotiation:NegotiationObserver"),
 }
 _TOOLS = ("cache_evaluate", "conditional_evaluate", "cors_evaluate", "cors_simulate_fetch", "vary_match")
 
 
 @hookimpl
 def wireproof_subjects() -> dict[str, str]:
-    return {kind: f"{_HERE}.{area}_subjects:{name}" for kind, (area, name, _) in _KINDS.items()}
+    return {kind: f"{_HERE}.{subject}" for kind, (subject, _) in _KINDS.items()}
 
 
 @hookimpl
 def wireproof_observers() -> dict[str, str]:
-    return {kind: f"{_HERE}.{area}_observers:{name}" for kind, (area, _, name) in _KINDS.items()}
+    return {kind: f"{_HERE}.{observer}" for kind, (_, observer) in _KINDS.items()}
 
 
 @hookimpl
