@@ -123,6 +123,6 @@ class Ledger:
                 doubt_id = stable_id(outcome.rule, outcome.id, reason)
                 doubt = stable_id(outcome.rule, "cause", reason)
                 outcome = replace(outcome, id=doubt_id, cause=doubt, verdict="INDETERMINATE", reason=reason)
-                outcome = replace(outcome, fix="", facts={}, former_ids=())
+                outcome = replace(outcome, fix="", heading="", brief="", owner="", facts={}, former_ids=())
             settled.add([outcome], seen)
         return settled

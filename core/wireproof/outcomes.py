@@ -43,6 +43,14 @@ class Outcome(Struct, frozen=True, kw_only=True):
     reason: str | None = None
     """Why it is undecided, or why a `must` only warns."""
     fix: str = ""
+    heading: str = ""
+    """Which kind of finding it is, where the title covers several."""
+    brief: str = ""
+    """What a list of causes says after the name of this one, such as `is null`."""
+    owner: str = ""
+    """Who must act, such as `client` or `server or contract`."""
+    measures_coverage: bool = False
+    """The finding tells what the evidence did not reach, and not what went wrong."""
     spec: str
     authority: Literal["authoritative", "partial"] = "authoritative"
     contract: Site | None = None
@@ -64,7 +72,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
         site = self.contract or Site("", "")
         place = site.file, site.pointer, site.line or 0
         words = self.about, self.expected, self.observed, self.fix, self.reason or ""
-        return *words, *place, self.cause, str(self.facts)
+        return *words, *place, self.cause, self.heading, self.brief, self.owner, str(self.facts)
 
 
 def stable_id(rule: str, *parts: str) -> str:

@@ -40,6 +40,9 @@ class Requirement:
     expected: Template
     observed: Template
     fix: Template
+    heading: Template
+    brief: Template
+    owner: Template
 
     def unmet(self, frame: Frame) -> Iterator[Frame | Unknown]:
         """Each case that breaks the requirement, and the reason for each that may."""
@@ -66,6 +69,7 @@ class Rule:
     gate: str | None
     code: str | None
     needs_coverage: bool
+    measures_coverage: bool = False
     about: Template
     about_key: Template
     """Its placeholders tell the checks of one operation apart."""
@@ -145,6 +149,10 @@ class Rule:
             observed=requirement.observed(case),
             reason=(requirement.softening(case) or None) if softened else None,
             fix=requirement.fix(case),
+            heading=requirement.heading(case),
+            brief=requirement.brief(case),
+            owner=requirement.owner(case),
+            measures_coverage=self.measures_coverage,
             contract=site,
             facts=facts,
         )

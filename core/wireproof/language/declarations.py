@@ -20,7 +20,8 @@ from wireproof.rules import Requirement, Rule
 
 Clauses = dict[str, Node]
 Lets = dict[type[Subject], dict[str, Callable[[Frame], Any]]]
-_OF_A_REQUIREMENT = ("require", "soften", "cause", "shared", "expected", "observed", "fix")
+_MESSAGES = ("expected", "observed", "fix", "heading", "brief", "owner")
+_OF_A_REQUIREMENT = ("require", "soften", "cause", "shared", *_MESSAGES)
 _GATE_NAME = re.compile("[a-z][a-z0-9]*(-[a-z0-9]+)*")
 
 
@@ -101,6 +102,7 @@ def _rule(
         gate=next(iter(texts("gate")), None),
         code=next(iter(texts("code")), None),
         needs_coverage="needs" in head,
+        measures_coverage="measures" in head,
         about=about,
         about_key=key,
         when=applies,
@@ -141,8 +143,8 @@ def _requirement(compiler: Compiler, clauses: Clauses) -> Requirement:
             item_name = str(require.children[1].children[0])
     else:
         items, holds = None, compiler.expect(require.children[1], "bool")
-    expected, observed, fix = (
-        compiler.template(clauses[word].children[1]) for word in ("expected", "observed", "fix")
+    expected, observed, fix, heading, brief, owner = (
+        compiler.template(clauses[word].children[1]) if word in clauses else Template() for word in _MESSAGES
     )
     cause = expected.placeholders + observed.placeholders
     if "cause" in clauses:
@@ -160,6 +162,9 @@ def _requirement(compiler: Compiler, clauses: Clauses) -> Requirement:
         expected=expected,
         observed=observed,
         fix=fix,
+        heading=heading,
+        brief=brief,
+        owner=owner,
     )
 
 

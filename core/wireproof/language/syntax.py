@@ -39,7 +39,8 @@ _CLAUSES = (
     "also",
 )
 _LINE_STARTERS = {"rule": "_RULE", "let": "LET"} | {word: word.upper() for word in _CLAUSES}
-_TWO_WORD_STARTERS = ("undecided", "when"), ("shared", "by")
+_TWO_WORD_STARTERS = ("undecided", "when"), ("shared", "by"), ("measures", "coverage")
+_STARTERS_BEFORE_TEXT = "heading", "brief", "owner"
 _BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _EDGE = Token("EDGE", "")
 
@@ -53,12 +54,16 @@ class _ClauseWords(PostLex):
             if token.line != before.line and depth == 0:
                 if token in _LINE_STARTERS:
                     token.type = _LINE_STARTERS[token.value]
-                elif (token, after) in _TWO_WORD_STARTERS and after.line == token.line:
+                elif after.line == token.line and _start_a_clause(token, after):
                     token.type = token.upper()
             if token == "by" and before.type in ("STRING", "SHARED"):
                 token.type = "_BY"
             depth += _BRACKETS.get(token.value, 0)
             yield token
+
+
+def _start_a_clause(word: Token, after: Token) -> bool:
+    return (word, after) in _TWO_WORD_STARTERS or (word in _STARTERS_BEFORE_TEXT and after.type == "STRING")
 
 
 @cache
@@ -142,5 +147,5 @@ def _unexpected(token: Token, expected: set[str]) -> str:
     elif expected == {"RULE_ID"}:
         hint = "; a rule id looks like HOUSE-001"
     elif token.type == "NAME":
-        hint = nearest(token, [*_LINE_STARTERS, "when", "undecided"])
+        hint = nearest(token, [*_LINE_STARTERS, *_STARTERS_BEFORE_TEXT, "when", "undecided"])
     return f"unexpected '{token}'{hint}"
