@@ -16,6 +16,10 @@ CONFIG = "wireproof.config"
 """Where `config_option` leaves the `Config`, in the `meta` of the click context."""
 
 
+class JudgedContract:
+    """Marks the parameter of a contract that traffic is judged against. Top-level `packs` are for it."""
+
+
 def comma_list(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(part.strip() for value in values for part in value.split(",") if part.strip())
 
@@ -35,8 +39,10 @@ def _configure(context: click.Context, _option: click.Parameter, file: Path | No
     """Makes the settings the defaults of the command's options, so that a flag beats them."""
     from wireproof_plugins.lib.command.config.settings import Config
 
-    command = context.command
-    takes_contract = any(each.name == "contract" and each.required for each in command.params)
+    takes_contract = any(
+        isinstance(each, JudgedContract) or (each.name == "contract" and each.required)
+        for each in context.command.params
+    )
     config = Config(context.obj, file, context.info_name or "", takes_contract=takes_contract)
     context.default_map = config.values
     context.meta[CONFIG] = config

@@ -7,28 +7,21 @@ from typing import Any
 
 import click
 
+from wireproof_plugins.lib.command.inputs import contract_before_traffic
+from wireproof_plugins.lib.command.inputs import traffic_argument as traffic_argument
 from wireproof_plugins.lib.command.options import options
 from wireproof_plugins.lib.traffic.sharding import Progress
 
-traffic_argument = click.argument("traffic", nargs=-1, required=True)
+server_option = click.option(
+    "--server", "servers", multiple=True, metavar="URL", help="Where the API was really served. Repeatable."
+)
 worker_options = options(
     click.option(
         "--jobs", type=click.IntRange(1), metavar="N", help="Worker processes. Default: by size and cores."
     ),
     click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler whose workers see the same files."),
 )
-contract_and_traffic = options(
-    click.argument("contract"),
-    traffic_argument,
-    click.option(
-        "--server",
-        "servers",
-        multiple=True,
-        metavar="URL",
-        help="Where the API was really served. Repeatable.",
-    ),
-    worker_options,
-)
+contract_and_traffic = options(contract_before_traffic, traffic_argument, server_option, worker_options)
 
 
 @contextmanager

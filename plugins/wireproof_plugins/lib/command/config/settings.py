@@ -37,6 +37,10 @@ class Config:
         }
         self.values = inherited | self._flattened(own) | environment_settings(os.environ)
         """Each setting by the last part of its key."""
+        # Apart from `values`, since an optional input changes what `replay` and `breaking` do.
+        inputs = shared | own
+        self.contract = str(self._beside(inputs["contract"])) if "contract" in inputs else None
+        self.traffic = tuple(str(self._beside(name)) for name in _listed(inputs.get("traffic", ())))
         self._rules: dict[str, Any] = shared.get("rules", {}) | own.get("rules", {})
 
     def require_in_scope(self, url: str) -> None:
@@ -82,7 +86,7 @@ class Config:
         values = section.get("output", {}) | section.get("scope", {})
         values |= {key: section[key] for key in ("packs", "servers") if key in section}
         for key in values.keys() & {"packs", "servers", "fail_on"}:
-            values[key] = [values[key]] if isinstance(values[key], str) else values[key]
+            values[key] = _listed(values[key])
         if "baseline" in values:
             values["baseline"] = self._beside(values["baseline"])
         if "packs" in values:
@@ -97,6 +101,10 @@ class Config:
 
     def _beside(self, path: str) -> Path:
         return (self._file or Path()).parent / path
+
+
+def _listed(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def _refuse_repeated_keys(node: yaml.Node | None, file: Path) -> None:
