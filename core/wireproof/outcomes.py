@@ -14,11 +14,13 @@ Severity = Literal["high", "medium", "low"]
 VERDICT_OF_LEVEL: dict[Level, Verdict] = {"must": "FAIL", "should": "WARN", "info": "INFO"}
 
 
-class Evidence(Struct, frozen=True):
+class Evidence(Struct, frozen=True, omit_defaults=True):
     """One record of one input, counted from 0."""
 
     source: str
     entry: int
+    test: str = ""
+    """The test that gave the record, if the input names one."""
 
 
 class Outcome(Struct, frozen=True, kw_only=True):
