@@ -131,6 +131,16 @@ def test_a_base_path_ends_at_a_slash():
     assert served([{"url": "https://api.test/v1"}], "/v1/a", "/v10/a").coverage["exchanges"]["ignored"] == 1
 
 
+@pytest.mark.parametrize("url", ["https://api.test/v1", "/v1"])
+def test_ignored_exchanges_are_counted_by_reason(url):
+    others = ["https://cdn.test/v1/b", "https://cdn.test/b", "/health", "data:text/plain,a", "/v1/a", "/v1/b"]
+    entries = [entry("wss://api.test/v1/a", status=101), entry("https://api.test:443", "CONNECT")]
+    document = contract({"/a": {"get": operation()}}, servers=[{"url": url}])
+    coverage = judge(document, *entries, *map(entry, others)).coverage
+    reasons = {"other_origin": 2, "outside_base_path": 1, "websocket": 1, "tunnel": 1, "not_http": 1}
+    assert (coverage["ignored"], coverage["exchanges"]["ignored"]) == (reasons, 6)
+
+
 def test_traffic_under_no_server_names_the_option_that_then_works():
     servers = [{"url": "https://api.test/v1"}]
     with pytest.raises(InputError, match=r"try --server http://localhost:8000/v1$"):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec.structs import replace
 
 from wireproof import Ledger, Report, Sightings, Subject
-from wireproof_plugins.lib.matching.coverage import Coverage, ExchangeCounts
+from wireproof_plugins.lib.matching.coverage import Coverage, ExchangeCounts, Ignored
 from wireproof_plugins.lib.matching.notes import TrafficNotes
 from wireproof_plugins.lib.traffic.subjects import CoverageFacts, Gap
 
@@ -54,7 +54,8 @@ def conclude(
     if notes.malformed.overflowed:
         capped.append("malformed entries")
     wording = [f"expected {gap.what}: {gap.problem}" for gap, _ in found]
-    coverage = Coverage(not found, wording, capped, _exchange_counts(notes), contract)
+    ignored = Ignored(**notes.ignored) if notes.ignored.total() else None
+    coverage = Coverage(not found, wording, capped, _exchange_counts(notes), contract, ignored=ignored)
     report = ledger.report(coverage.to_json(), notes.locator())
     return Conclusion(
         _with_lines(report, matcher) if matcher else report,
@@ -77,7 +78,7 @@ def _gaps_in_captures(notes: TrafficNotes) -> list[tuple[Gap, Sightings]]:
 
 def _exchange_counts(notes: TrafficNotes) -> ExchangeCounts:
     total = sum(piece.records for piece in notes.pieces.values())
-    ignored, malformed = notes.counts["ignored"], notes.counts["malformed"]
+    ignored, malformed = notes.ignored.total(), notes.counts["malformed"]
     return ExchangeCounts(total, total - ignored - malformed, ignored, malformed)
 
 

@@ -25,9 +25,10 @@ class ContractConclusion(NamedTuple):
 
 def conclude_contract(notes: TrafficNotes, ledger: Ledger, matcher: Matcher) -> ContractConclusion:
     origins = [origin for origin, _ in notes.api_origins.items()]
-    if not origins and (notes.counts["ignored"] or notes.counts["stray"]):
+    if not origins and notes.ignored:
         raise InputError(_nothing_matched(notes, matcher.router))
     unmatched, capped = _admit_strays(notes, origins, ledger)
+    _count_outside_base(notes, origins, matcher.router)
     operations = [each for each in matcher.contract.operations if each.unread is None]
     statuses = [
         DeclaredStatus(status, count, operation=each.name, site=each.promises.responses[status].listed_at)
@@ -50,9 +51,8 @@ def _admit_strays(
     """Count the unmatched exchanges of the API's own origins, and ignore all others."""
     calls: Capped[str, Sightings] = Capped(UNMATCHED_KEPT)
     kept = dict(notes.strays.items())
-    notes.counts["ignored"] += notes.counts["stray"]
     for strays in filter(None, map(kept.get, origins)):
-        notes.counts["ignored"] -= strays.count
+        notes.ignored["other_origin"] -= strays.count
         ledger.tally().merge(strays.tally)
         notes.listeners.merge(strays.listeners)
         calls.merge(strays.calls)
@@ -63,6 +63,16 @@ def _admit_strays(
     }
     counts = {call: seen.count for call, seen in calls.items()}
     return counts, [what for what, overflowed in too_many.items() if overflowed]
+
+
+def _count_outside_base(notes: TrafficNotes, origins: list[str], router: Router) -> None:
+    named = [server for server in router.servers if server.is_certain]
+    outside = sum(
+        seen.count
+        for origin, seen in notes.unserved.items()
+        if origin in origins or any(server.serves(origin) for server in named)
+    )
+    notes.ignored.update(outside_base_path=outside, other_origin=-outside)
 
 
 def _nothing_matched(notes: TrafficNotes, router: Router) -> str:

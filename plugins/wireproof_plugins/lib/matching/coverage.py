@@ -6,12 +6,28 @@ from msgspec import Struct, convert, field, to_builtins
 
 from wireproof import Report
 
+_LEFT_OUT_IF_EMPTY = ("exchanges", "silenced", "ignored")
+
 
 class ExchangeCounts(Struct, frozen=True):
     total: int
     judged: int
     ignored: int
     malformed: int
+
+
+class Ignored(Struct, frozen=True):
+    """Why exchanges were ignored. The counts add up to `ExchangeCounts.ignored`."""
+
+    other_origin: int = 0
+    """To an origin that is not the API's."""
+    outside_base_path: int = 0
+    """To one of the API's origins, but under no server's base path."""
+    websocket: int = 0
+    tunnel: int = 0
+    """A CONNECT to a proxy."""
+    not_http: int = 0
+    """A `data:` or `blob:` URL, or a redirect that the browser made up."""
 
 
 class Totals(Struct, frozen=True):
@@ -49,6 +65,8 @@ class Coverage(Struct, frozen=True):
     """In JSON, its keys stand beside the others."""
     silenced: int = 0
     """How many findings the config turned off."""
+    ignored: Ignored | None = None
+    """`None` if no exchange was ignored, and in a report that was stored without it."""
 
     @classmethod
     def of(cls, report: Report) -> Self:
@@ -61,4 +79,4 @@ class Coverage(Struct, frozen=True):
     def to_json(self) -> dict[str, Any]:
         values: dict[str, Any] = to_builtins(self)
         values |= values.pop("contract") or {}
-        return {key: value for key, value in values.items() if value or key not in ("exchanges", "silenced")}
+        return {key: value for key, value in values.items() if value or key not in _LEFT_OUT_IF_EMPTY}

@@ -79,10 +79,14 @@ class TrafficNotes:
         self.pieces: dict[int, PieceRead] = {}
         self.malformed: Capped[tuple[str, str], Sightings] = Capped(_GAPS_KEPT)
         self.counts: Counter[str] = Counter()
+        self.ignored: Counter[str] = Counter()
+        """By the fields of `Ignored`."""
         # The rest stay empty in a run with no contract.
         self.usage: defaultdict[str, Usage] = defaultdict(Usage)
         self.api_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         self.other_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
+        self.unserved: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
+        """By origin, the exchanges that are under no server."""
         self.strays: Capped[str, Strays] = Capped(ORIGINS_KEPT)
 
     def merge(self, other: Self) -> None:
@@ -90,10 +94,12 @@ class TrafficNotes:
         self.pieces |= other.pieces
         self.malformed.merge(other.malformed)
         self.counts += other.counts
+        self.ignored += other.ignored
         for name, usage in other.usage.items():
             self.usage[name].merge(usage)
         self.api_origins.merge(other.api_origins)
         self.other_origins.merge(other.other_origins)
+        self.unserved.merge(other.unserved)
         self.strays.merge(other.strays)
 
     def locator(self) -> Callable[[int], Evidence]:

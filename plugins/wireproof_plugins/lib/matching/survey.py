@@ -82,8 +82,10 @@ class TrafficSurvey:
         if isinstance(record, Malformed):
             notes.counts["malformed"] += 1
             notes.malformed.add((source, record.problem), Sightings(1, [position]))
-        elif record.origin is None or record.status == _WEBSOCKET_UPGRADE:
-            notes.counts["ignored"] += 1
+        elif record.status == _WEBSOCKET_UPGRADE:
+            notes.ignored["websocket"] += 1
+        elif record.origin is None:
+            notes.ignored["tunnel" if record.method == "CONNECT" else "not_http"] += 1
         else:
             placement = self.matcher.place(record) if self.matcher else Placement(record)
             return self.add(placement, position, notes, ledger)
@@ -108,14 +110,14 @@ class TrafficSurvey:
         origin, miss = placement.exchange.origin or "", placement.miss
         if miss is None or not miss.is_certain:
             notes.other_origins.add(origin, Sightings(1))
+        notes.ignored["other_origin"] += 1  # until the origin proves to be the API's
         if miss is None:
-            notes.counts["ignored"] += 1
+            notes.unserved.add(origin, Sightings(1))
             return ()
         if miss.is_certain:
             notes.api_origins.add(origin, Sightings())
         if (strays := notes.strays.get(origin)) is None:
             notes.strays.add(origin, strays := Strays(Listeners(self._observers, self._collectors)))
-        notes.counts["stray"] += 1
         strays.count += 1
         strays.calls.add(placement.exchange.label, Sightings(1))
         subjects = self._tell(strays.listeners, placement, position)
