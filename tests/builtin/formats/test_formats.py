@@ -109,14 +109,16 @@ def test_markdown_keeps_hostile_names_as_code_in_their_cells(render, hostile):
     assert any(
         "<img src=x onerror=alert(1)>]]>|`\\|[a](b) @all &lt;" in code.text for code in page.iter("code")
     )
-    assert all(cell.findtext("code") or cell.findtext("strong") for cell in page.iter("td"))
+    prose = (each.tail if each.tag == "code" else f"{each.text}{each.tail}" for each in page.iter())
+    assert not any("onerror" in text for text in prose if text)
+    assert all(len({len(row) for row in table.iter("tr")}) == 1 for table in page.iter("table"))
 
 
 def test_markdown_fits_a_comment_and_says_what_it_left_out(render, mixed):
     shop, report = mixed
-    wide = dict.fromkeys(("operation", "expected", "observed"), "<|é" * 5_000)
-    findings = [found | wide for found in report["findings"]] * 1_000
+    wide = dict.fromkeys(("operation", "expected", "observed", "brief"), "<|é" * 5_000)
+    findings = [found | wide | {"cause": str(n)} for found in report["findings"] for n in range(1_000)]
     text = render("markdown", shop, report | {"findings": findings})
     assert 40_000 < len(text.encode()) < 65_536
-    assert "### Failures not in the baseline (1,000)" in text
+    assert "### Failures not in the baseline (1,000 causes)" in text
     assert "1,000 more are in the HTML and JSON reports." in text

@@ -4,8 +4,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import visible
+from wireproof_plugins.lib.command.causes import Cause, causes_of, grouped
 from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.command.text_report import grouped
+from wireproof_plugins.lib.command.narrowing import narrowing_line
 from wireproof_plugins.lib.command.wording import (
     caveats,
     contract_place,
@@ -21,10 +22,11 @@ _GATES_ON_FAILURES = "any", "regressions", "drift"
 
 def render(report: Report, view: View) -> str:
     root, gate_result = Element("testsuites", name="wireproof"), GateResult.of(report)
+    causes = {found.id: cause for cause in causes_of(report.findings) for found in cause.outcomes}
     for outcomes in grouped(sorted(report.outcomes, key=lambda each: each.pack), lambda each: each.pack):
         suite = _add(root, "testsuite", name=outcomes[0].pack)
         for outcome in outcomes:
-            _add_case(suite, outcome, gate_result)
+            _add_case(suite, outcome, causes.get(outcome.id), gate_result)
     _add_run(root, report, gate_result)
     for group in (*root, root):
         for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
@@ -35,15 +37,21 @@ def render(report: Report, view: View) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _add_case(suite: Element, outcome: Outcome, gate_result: GateResult) -> None:
+def _add_case(suite: Element, outcome: Outcome, cause: Cause | None, gate_result: GateResult) -> None:
     name = f"{place_of(outcome)} [{outcome.id}]"
     case = _add(suite, "testcase", classname=f"{outcome.pack}.{outcome.rule}", name=name)
     if outcome.verdict == "PASS":
         return
     if site := outcome.contract:
         case.attrib |= {"file": visible(site.file), "line": str(site.line or 1)}
-    message = f"{outcome.title}: {remark_on(outcome)}"
-    rows = {"contract": contract_place(outcome), "evidence": evidence_of(outcome), "fix": outcome.fix}
+    message = f"{outcome.heading or outcome.title}: {remark_on(outcome)}"
+    rows = {
+        "cause": cause and len(cause.outcomes) > 1 and f"{cause.statement} [{cause.id}]",
+        "contract": contract_place(outcome),
+        "evidence": evidence_of(outcome),
+        "who": outcome.owner,
+        "fix": outcome.fix,
+    }
     lines = [f"{outcome.verdict} {message}", *(f"{label}: {text}" for label, text in rows.items() if text)]
     if outcome.accepted:
         _add(case, "skipped", *lines, message=f"accepted: {gate_result.reason_for(outcome)}")
@@ -73,6 +81,7 @@ def _add_run(root: Element, report: Report, gate_result: GateResult) -> None:
         gate_result.line,
         *coverage_lines(coverage),
         *caveats(coverage),
+        *filter(None, [narrowing_line(report)]),
         *stale,
     )
 

@@ -1,12 +1,15 @@
 """Markdown that fits a pull-request comment: what needs attention first, and the rest folded away."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from html import escape
 from typing import NamedTuple
 
 from wireproof import Outcome, Report, View
-from wireproof_plugins.lib.base.text import visible
+from wireproof_plugins.lib.base.text import counted, some_of, visible
+from wireproof_plugins.lib.command.causes import Cause, Digest, Kind, by_priority
 from wireproof_plugins.lib.command.gate.result import GateResult
+from wireproof_plugins.lib.command.narrowing import narrowing_line
 from wireproof_plugins.lib.command.wording import (
     caveats,
     contract_place,
@@ -19,62 +22,90 @@ from wireproof_plugins.lib.command.wording import (
 from wireproof_plugins.lib.matching.coverage import Coverage
 
 _ROOM_FOR_ROWS = 50_000  # bytes; with the rest, under the 65,536 characters of a GitHub comment
-_ROWS_SHOWN, _CELL_LENGTH = 25, 160
-_FINDING = "Rule", "Where", "Expected", "Observed"
+_ROOM_FOR_FRAMES, _FRAME_BYTES = 8_000, 200  # titles and headers, which stay when rows no longer fit
+_ROWS_SHOWN, _PLACES_SHOWN, _CELL_LENGTH = 30, 3, 160
+_KIND = "Verdict", "Severity", "Kind", "Findings", "Causes", "Who must act"
 
 
 class _Table(NamedTuple):
     title: str
     columns: Sequence[str]
+    """With none, the rows are the items of a list."""
     rows: Sequence[Sequence[str]]
     is_folded: bool = True
+    noun: str = ""
+    """What a row is, unless the title says so."""
+    left_out: int = 0
 
 
 def render(report: Report, view: View) -> str:
     gate_result, coverage = GateResult.of(report), Coverage.of(report)
+    most = None if view.verbose else _ROWS_SHOWN
     paragraphs = [
         f"## wireproof: {report.verdict}",
         f"**{gate_result.headline}:** {_prose(gate_result.why)}" if gate_result.gates else "",
         counts_line(report),
+        _prose(narrowing_line(report)),
         ", ".join(coverage_lines(coverage)),
         " ".join(map(_prose, (*caveats(coverage), silenced_line(coverage)))).strip(),
-        *_fitted(_tables(report, gate_result), None if view.verbose else _ROWS_SHOWN),
+        *_fitted(_tables(report, gate_result, most), most),
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def _tables(report: Report, gate_result: GateResult) -> Iterator[_Table]:
+def _tables(report: Report, gate_result: GateResult, most: int | None) -> Iterator[_Table]:
+    digest = Digest.of(report)
+    yield _Table("Summary", _KIND, list(map(_kind_cells, digest.kinds)), is_folded=False, noun="kind")
     failures = "Failures not in the baseline" if gate_result.has_baseline else "Failures"
-    for verdict, title in (("FAIL", failures), ("WARN", "Warnings"), ("INFO", "Notes")):
-        found = [each for each in report.findings if each.verdict == verdict and not each.accepted]
-        rows = [(*_cells(each), _code(contract_place(each))) for each in found]
-        yield _Table(title, (*_FINDING, "Contract"), rows, is_folded=verdict != "FAIL")
-    accepted = [each for each in report.findings if each.accepted]
-    rows = [(*_cells(each), _code(gate_result.reasons.get(each.id, ""))) for each in accepted]
-    yield _Table("Accepted", (*_FINDING, "Reason"), rows)
+    for verdict, title in (("FAIL", failures), ("WARN", "Warnings")):
+        table = _cause_table(
+            title, _new(digest, verdict), most, "Fix", lambda cause: _prose(cause.example.fix)
+        )
+        yield table._replace(is_folded=verdict != "FAIL")
+    for kind in _new(digest, "INFO"):  # as lists, so that a contract's changes read as a changelog
+        notes = [(_statement(cause),) for cause in kind.causes]
+        yield _Table(f"Notes: {kind.example.rule} {escape(_cut(kind.heading))}", (), notes)
+    accepted = [kind for kind in digest.kinds if kind.example.accepted]
+    yield _cause_table("Accepted", accepted, most, "Reason", lambda cause: _reasons(cause, gate_result))
+    rows: list[tuple[str, ...]]
     rows = [(_code(each.id), _code(each.operation), _code(each.expected)) for each in gate_result.stale]
     yield _Table("Stale baseline entries, no longer found", ("Id", "Where", "Expected"), rows)
-    rows = [(_rule(each), _code(place_of(each)), _code(str(each.reason))) for each in report.unverified]
-    yield _Table("Unverified", ("Rule", "Where", "Why"), rows)
+    rows = [
+        (_rule(doubt.example), _code(str(doubt.example.reason)), _places(doubt)) for doubt in digest.doubts
+    ]
+    yield _Table("Unverified", ("Rule", "Why", "Where"), rows, noun="reason")
+    rows = [(_rule(each.example), _places(Cause(each.findings))) for each in digest.unreached]
+    yield _Table("Not reached", ("Rule", "Where"), rows, noun="rule")
     for kind, verb, totals in covered(Coverage.of(report)):
         names = totals.never_exercised
         yield _Table(f"{kind.capitalize()} never {verb}", ("Name",), [(_code(name),) for name in names])
+
+
+def _new(digest: Digest, verdict: str) -> list[Kind]:
+    return [kind for kind in digest.kinds if kind.example.verdict == verdict and not kind.example.accepted]
 
 
 def _fitted(tables: Iterable[_Table], most: int | None) -> Iterator[str]:
     room = _ROOM_FOR_ROWS
     for table in (table for table in tables if table.rows):
         used = [index for index in range(len(table.columns)) if any(row[index] for row in table.rows)]
-        lines = [_line(table.columns[index] for index in used), _line("---" for _ in used)]
+        header = [_line(table.columns[index] for index in used), _line("---" for _ in used)] if used else []
+        lines = []
         for row in table.rows[:most]:
-            line = _line(row[index] for index in used)
+            line = _line(row[index] for index in used) if used else f"- {row[0]}"
             if (size := len(line.encode()) + 1) > room:
                 break
             lines.append(line)
             room -= size
-        if left_out := len(table.rows) - len(lines[2:]):
+        total = len(table.rows) + table.left_out
+        if left_out := total - len(lines):
             lines += ["", f"{left_out:,} more are in the HTML and JSON reports."]
-        title, body = f"{table.title} ({len(table.rows):,})", "\n".join(lines)
+        size_in_words = counted(total, table.noun) if table.noun else f"{total:,}"
+        title, body = f"{table.title} ({size_in_words})", "\n".join(header + lines)
+        room -= len(title.encode()) + _FRAME_BYTES
+        if room < -_ROOM_FOR_FRAMES:
+            yield "The rest is in the HTML and JSON reports."
+            return
         if table.is_folded:
             yield f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
         else:
@@ -85,13 +116,54 @@ def _line(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _cells(found: Outcome) -> tuple[str, ...]:
-    observed = _code(found.observed) + (f" ({_prose(found.reason)})" if found.reason else "")
-    return _rule(found), _code(place_of(found)), _code(found.expected), observed
+def _kind_cells(kind: Kind) -> tuple[str, ...]:
+    first = kind.example
+    verdict = first.verdict + (" (accepted)" if first.accepted else "")
+    counts = f"{len(kind.findings):,}", f"{len(kind.causes):,}"
+    title = _rule(first, kind.heading) + (f" ({_prose(kind.reason)})" if kind.reason else "")
+    return verdict, first.severity, title, *counts, _prose(first.owner)
 
 
-def _rule(outcome: Outcome) -> str:
-    return f"**{_prose(outcome.rule)}** {_prose(outcome.title)}"
+def _cause_table(
+    title: str, kinds: Sequence[Kind], most: int | None, column: str, cell: Callable[[Cause], str]
+) -> _Table:
+    """A kind's heading stands in its first row only, and a last cell only where it changes."""
+    every = by_priority(kinds)
+    chosen, rows = set(every[:most]), []
+    for kind in kinds:
+        above = None
+        for cause in (cause for cause in kind.causes if cause in chosen):
+            rule, last = _rule(kind.example, kind.heading) if above is None else "", cell(cause)
+            cells = _statement(cause), _code(contract_place(cause.example)), _code(cause.id)
+            rows.append((rule, *cells, "" if last == above else last))
+            above = last
+    columns = "Kind", "Cause", "Contract", "Id", column
+    return _Table(title, columns, rows, noun="cause", left_out=len(every) - len(rows))
+
+
+def _statement(cause: Cause) -> str:
+    found = cause.example
+    said = (
+        f" {_prose(found.brief)}"
+        if found.brief
+        else f": expected {_code(found.expected)}, observed {_code(found.observed)}"
+    )
+    return _code(cause.name) + said + cause.spread
+
+
+def _reasons(cause: Cause, gate_result: GateResult) -> str:
+    given = (gate_result.reasons.get(found.id) for found in cause.outcomes)
+    return _code(
+        "; ".join(dict.fromkeys(filter(None, given))) or ("none given" if gate_result.reasons else "")
+    )
+
+
+def _places(cause: Cause) -> str:
+    return some_of([_code(place_of(each)) for each in cause.outcomes], _PLACES_SHOWN)
+
+
+def _rule(outcome: Outcome, heading: str = "") -> str:
+    return f"**{_prose(outcome.rule)}** {_prose(heading or outcome.title)}"
 
 
 def _code(text: str) -> str:

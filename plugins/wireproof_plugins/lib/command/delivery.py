@@ -14,7 +14,8 @@ from wireproof_plugins.lib.command.config.settings import Config
 from wireproof_plugins.lib.command.gate.baseline import Baseline
 from wireproof_plugins.lib.command.gate.gates import choose_gates, coverage_gate, percentage, try_gate
 from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.command.output import emit, wants_colour, warn
+from wireproof_plugins.lib.command.narrowing import idle_names, narrowed
+from wireproof_plugins.lib.command.output import emit, refuse_to_replace, wants_colour, warn
 from wireproof_plugins.lib.command.text_report import gate_section
 
 Render = Callable[[Report, View], str]
@@ -42,6 +43,9 @@ class Delivery:
     soft_fail: bool
     levels: Levels
     config: Config
+    only: tuple[str, ...] = ()
+    """Narrows the main report, and neither the gate nor `reports`."""
+    reports: tuple[tuple[str, Path], ...] = ()
 
     @classmethod
     def configured(
@@ -52,17 +56,25 @@ class Delivery:
         output: Path | None = None,
         verbose: bool = False,
         write_baseline: Path | None = None,
+        only: Sequence[str] = (),
+        reports: Sequence[tuple[str, Path]] = (),
         **choices: Any,
     ) -> Self:
         """All that can be wrong with the choices raises `InputError` here, before the run.
 
         `choices` beat the config: `format`, `strict`, `baseline`, `fail_on`, `min_coverage` and `soft_fail`.
+        `reports` are further formats, each with its file.
         """
         if unknown := sorted(choices.keys() - _DEFAULTS.keys()):
             raise TypeError(f"a delivery has no choice named '{unknown[0]}'")
         chosen = _DEFAULTS | config.values | choices
         baseline, least = chosen["baseline"], chosen["min_coverage"]
         gates = choose_gates(chosen["fail_on"], config.engine, packs, has_baseline=baseline is not None)
+        others = [output, baseline, write_baseline, config.file]
+        for name, file in reports:
+            config.engine.formats[name]  # raises for an unknown format
+            refuse_to_replace("--report", file, others)
+            others.append(file)
         if write_baseline and "baseline" not in choices:  # the configured one is about to be replaced
             baseline = None
         if write_baseline:
@@ -80,6 +92,8 @@ class Delivery:
             soft_fail=chosen["soft_fail"],
             levels=config.levels(packs),
             config=config,
+            only=tuple(only),
+            reports=tuple(reports),
         )
 
     def require_in_scope(self, url: str) -> None:
@@ -98,7 +112,7 @@ class Delivery:
         `text` is the command's own text format, and `recorded` is what its baseline holds besides findings.
         """
         gated = self.gated(report, recorded)
-        self._show(gated, text if self.format == "text" else None)
+        self._show(gated, text)
         return int(GateResult.of(gated).tripped and not self.soft_fail)
 
     def gated(self, report: Report, recorded: dict[str, Any] | None = None) -> Report:
@@ -150,14 +164,26 @@ class Delivery:
             stale=tuple(baseline.stale(report)) if baseline else (),
         )
 
+    def rendered(self, gated: Report, name: str, view: View, own_text: Render | None = None) -> str:
+        """What `gated` gives, in the format of that name."""
+        render: Render = self.render if name == self.format else self.config.engine.formats[name]
+        if name != "text":
+            return render(gated, view)
+        # A command's own text ends with a conclusion of its own.
+        return (own_text or render)(gated, view) + gate_section(gated, view, with_result=not own_text)
+
     def _show(self, report: Report, own_text: Render | None) -> None:
+        for name, file in self.reports:
+            emit(self.rendered(report, name, View(verbose=self.verbose), own_text), file)
+        if self.only:
+            for line in idle_names(report, self.only):
+                warn(line)
+            # A command's own text would draw its conclusion from the outcomes that are left.
+            report, own_text = narrowed(report, self.only), None
         view = View(verbose=self.verbose, colour=wants_colour(self.output))
+        emit(self.rendered(report, self.format, view, own_text), self.output)
         gate_result = GateResult.of(report)
-        shown = (own_text or self.render)(report, view)
-        if self.format == "text":  # a command's own text ends with a conclusion of its own
-            shown += gate_section(report, view, with_result=not own_text)
-        emit(shown, self.output)
-        if self.output or (own_text and gate_result.tripped):
+        if self.output or (own_text and self.format == "text" and gate_result.tripped):
             warn(gate_result.line)
 
 

@@ -1,6 +1,7 @@
 """The options of a command with a verdict, which become its `Delivery`."""
 
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -13,16 +14,20 @@ from wireproof_plugins.lib.command.options import (
     Command,
     comma_list,
     config_option,
+    files_among,
     json_option,
     options,
     output_option,
     verbose_option,
 )
+from wireproof_plugins.lib.command.output import refuse_to_replace
 
 _CHOICES = (
     "format",
     "output",
+    "reports",
     "verbose",
+    "only",
     "strict",
     "baseline",
     "write_baseline",
@@ -31,6 +36,16 @@ _CHOICES = (
     "soft_fail",
 )
 
+
+def _report_files(
+    _context: click.Context, _option: click.Parameter, values: tuple[str, ...]
+) -> tuple[tuple[str, Path], ...]:
+    pairs = [value.partition("=")[::2] for value in values]
+    if not all(name and file not in ("", "-") for name, file in pairs):
+        raise click.BadParameter("expected FORMAT=FILE, such as sarif=wireproof.sarif")
+    return tuple((name, Path(file).expanduser()) for name, file in pairs)  # no shell expands ~ after =
+
+
 _delivery_options = options(
     config_option,
     json_option,
@@ -38,7 +53,22 @@ _delivery_options = options(
         "--format", metavar="NAME", help="text (the default), json, sarif, junit, markdown or html."
     ),
     output_option,
+    click.option(
+        "--report",
+        "reports",
+        multiple=True,
+        callback=_report_files,
+        metavar="FORMAT=FILE",
+        help="Also write this format to this file. Repeatable.",
+    ),
     verbose_option,
+    click.option(
+        "--only",
+        multiple=True,
+        callback=comma_list,
+        metavar="RULE|OPERATION|ID",
+        help="Show only these. The gate still counts all. Repeatable, or a comma list.",
+    ),
     click.option("--strict/--no-strict", help="Count a WARN as a FAIL."),
     click.option("--baseline", type=FILE, metavar="FILE", help="Accept the findings that this file lists."),
     click.option("--write-baseline", type=FILE, metavar="FILE", help="Record today's findings as accepted."),
@@ -71,6 +101,8 @@ def delivers(command: Command) -> Command:
 def _take_delivery(context: click.Context, given: dict[str, Any]) -> Delivery:
     """Removes the delivery's options from `given`."""
     values = {name: given.pop(name) for name in _CHOICES}
+    for _, file in values["reports"]:
+        refuse_to_replace("--report", file, files_among(given))
     typed = {
         name: value
         for name, value in values.items()

@@ -1,6 +1,5 @@
 """Options that mean the same on every command that has them."""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import wraps
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import click
 
-from wireproof import InputError
+from wireproof_plugins.lib.command.output import refuse_to_replace
 
 Command = Callable[..., Any]
 FILE = click.Path(path_type=Path, readable=False)
@@ -78,14 +77,14 @@ def output_option(command: Command) -> Command:
     def with_output(*arguments: Any, output: Path | None, **given: Any) -> Any:
         if output == Path("-"):
             output = None
-        if output and os.path.realpath(output) in map(os.path.realpath, _files_among(given)):
-            raise InputError(f"-o would replace {output}, which this run also uses")
+        if output:
+            refuse_to_replace("-o", output, files_among(given))
         return command(*arguments, output=output, **given)
 
     return with_output
 
 
-def _files_among(given: dict[str, Any]) -> Iterator[str | Path]:
+def files_among(given: dict[str, Any]) -> Iterator[str | Path]:
     for name, value in given.items():
         if value and (isinstance(value, Path) or name in ("contract", "traffic")):
             yield from value if isinstance(value, tuple) else [value]

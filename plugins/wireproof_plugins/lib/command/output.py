@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from wireproof import InputError
@@ -20,6 +21,11 @@ def emit(text: str, output: Path | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again as it exits
         if not isinstance(error, BrokenPipeError):  # when `head` has had enough, the verdict still stands
             raise InputError(f"stdout: cannot be written ({error.strerror})") from None
+
+
+def refuse_to_replace(flag: str, file: Path, used: Iterable[str | Path | None]) -> None:
+    if os.path.realpath(file) in (os.path.realpath(each) for each in used if each):
+        raise InputError(f"{flag} would replace {file}, which this run also uses")
 
 
 def warn(message: str) -> None:

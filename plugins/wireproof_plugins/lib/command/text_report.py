@@ -1,45 +1,47 @@
-"""The text report: the verdict, one block a cause, then all else summed up."""
+"""The text report: the verdict, a summary by kind, then the causes. It fits a few screens unless verbose."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from wireproof import Outcome, Report, View
+from wireproof import Report, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
+from wireproof_plugins.lib.command.causes import Digest, Kind, place_of, some_places
+from wireproof_plugins.lib.command.causes import grouped as grouped
 from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.command.wording import (
-    caveats,
-    contract_place,
-    counts_line,
-    evidence_of,
-    place_of,
-    scope_line,
-    silenced_line,
-    stale_title,
-)
+from wireproof_plugins.lib.command.narrowing import narrowing_line
+from wireproof_plugins.lib.command.text_causes import cause_rows, clipped, summary_table
+from wireproof_plugins.lib.command.text_page import TextPage as TextPage
+from wireproof_plugins.lib.command.text_page import paragraphs as paragraphs
+from wireproof_plugins.lib.command.text_page import part_shown
+from wireproof_plugins.lib.command.wording import caveats, scope_line, silenced_line, stale_title
 from wireproof_plugins.lib.matching.coverage import Coverage
 
-_COLOURS = {"FAIL": 31, "PASS": 32, "WARN": 33, "INFO": 34, "INDETERMINATE": 35}  # ANSI
-_ENTRIES_SHOWN, _LINES_A_RULE, _OPERATIONS_SHOWN, _STALE_SHOWN = 5, 3, 5, 20
+_LINES = 115  # with the gate's own, three screens of 40
+_FINDINGS_IN_FULL, _DOUBTS_SHOWN, _NAMES_SHOWN, _STALE_SHOWN = 10, 5, 3, 10
 
 
 def render(report: Report, view: View) -> str:
+    coverage, digest = Coverage.of(report), Digest.of(report)
     sources = {seen.source for outcome in report.outcomes for seen in outcome.evidence}
-    coverage = Coverage.of(report)
     name_sources = len(sources) > 1 or not coverage.exchanges
     page = TextPage(view, name_sources=name_sources, reasons=GateResult.of(report).reasons)
-    detailed: list[Outcome] = []
-    minor: list[Outcome] = []
-    for found in report.findings:
-        is_minor = found.accepted or (found.verdict != "FAIL" and found.severity == "low")
-        (minor if is_minor and not view.verbose else detailed).append(found)
-    sections: list[Iterable[str]] = [
-        filter(None, (page.headline(report), scope_line(coverage))),
-        *(page.block(cause) for cause in grouped(detailed, _cause)),
-        page.summary(minor, lambda found: f"expected {found.expected}, observed {found.observed}"),
-        page.summary(report.unverified, lambda doubt: str(doubt.reason)),
-        page.confirmations(report.confirmations),
-        _gaps(coverage, view),
+    is_in_full = view.verbose or _is_short(digest.kinds)
+    has_summary = len(digest.kinds) > 1 or not is_in_full
+    opening = [
+        list(filter(None, (page.headline(report), scope_line(coverage), visible(narrowing_line(report))))),
+        list(summary_table(digest.kinds, page, view) if has_summary else ()),
     ]
-    return paragraphs(*sections)
+    closing = [
+        list(_doubts(report, digest, page, view)),
+        list(page.confirmations(report.confirmations)),
+        list(_coverage(coverage, digest.unreached, view)),
+    ]
+    causes: Iterable[Iterable[str]]
+    if is_in_full:
+        causes = (page.block(cause.outcomes) for kind in digest.kinds for cause in kind.causes)
+    else:
+        taken = sum(len(section) + 1 for section in (*opening, *closing) if section)
+        causes = cause_rows(digest.kinds, page, _LINES - taken)
+    return paragraphs(*opening, *causes, *closing)
 
 
 def gate_section(report: Report, view: View, *, with_result: bool) -> str:
@@ -47,7 +49,7 @@ def gate_section(report: Report, view: View, *, with_result: bool) -> str:
     gate_result, page = GateResult.of(report), TextPage(view)
     shown = gate_result.stale if view.verbose else gate_result.stale[:_STALE_SHOWN]
     stale = [
-        f"{stale_title(gate_result)}{_part(len(shown), len(gate_result.stale))}",
+        f"{stale_title(gate_result)}{part_shown(len(shown), len(gate_result.stale))}",
         *(visible(f"  {e.rule} {e.operation}: expected {e.expected} [{e.id}]") for e in shown),
     ]
     headline = page.paint(gate_result.headline, "FAIL" if gate_result.tripped else "PASS")
@@ -56,87 +58,34 @@ def gate_section(report: Report, view: View, *, with_result: bool) -> str:
     return "\n" + text if text.strip() else ""
 
 
-def paragraphs(*sections: Iterable[str]) -> str:
-    return "\n\n".join(text for section in sections if (text := "\n".join(section))) + "\n"
+def _is_short(kinds: Sequence[Kind]) -> bool:
+    """Whether every finding can be given in full. One cause has room for more, as `--only` may select it."""
+    is_one_cause = sum(len(kind.causes) for kind in kinds) == 1
+    return sum(len(kind.findings) for kind in kinds) <= _FINDINGS_IN_FULL * (2 if is_one_cause else 1)
 
 
-def _part(shown: int, total: int) -> str:
-    return f" ({shown} of {total:,}; --verbose shows all)" if shown < total else ""
+def _doubts(report: Report, digest: Digest, page: TextPage, view: View) -> Iterator[str]:
+    if view.verbose or len(report.unverified) <= _NAMES_SHOWN:
+        yield from page.summary(report.unverified, lambda doubt: str(doubt.reason))
+        return
+    shown = digest.doubts[:_DOUBTS_SHOWN]
+    title = f"{page.paint('INDETERMINATE', 'INDETERMINATE')} {counted(len(report.unverified), 'check')}"
+    yield f"{title}, for {counted(len(digest.doubts), 'reason')}{part_shown(len(shown), len(digest.doubts))}"
+    for doubt in shown:
+        yield clipped(f"  {doubt.example.rule} {doubt.example.reason}: {some_places(doubt.outcomes)}")
 
 
-def grouped(outcomes: Iterable[Outcome], key: Callable[[Outcome], Hashable]) -> list[list[Outcome]]:
-    groups: dict[Hashable, list[Outcome]] = {}
-    for outcome in outcomes:
-        groups.setdefault(key(outcome), []).append(outcome)
-    return list(groups.values())
-
-
-class TextPage:
-    """The parts of a text report. Every line that it gives is safe on a terminal."""
-
-    def __init__(self, view: View, *, name_sources: bool = True, reasons: Mapping[str, str] = {}) -> None:
-        """`reasons` say why findings were accepted, by their ids."""
-        self._reasons = reasons
-        self._view = view
-        self._name_sources = name_sources
-
-    def paint(self, text: str, verdict: str) -> str:
-        return f"\x1b[{_COLOURS[verdict]}m\x1b[1m{text}\x1b[0m" if self._view.colour else text
-
-    def headline(self, report: Report) -> str:
-        return f"{self.paint(report.verdict, report.verdict)}: {counts_line(report)}"
-
-    def block(self, cause: Sequence[Outcome]) -> Iterator[str]:
-        """One broken promise: each way in which it was broken, and where."""
-        first = cause[0]
-        yield self._title(first)
-        rows: list[tuple[str, object]] = []
-        for way in grouped(cause, lambda found: (found.expected, found.observed)):
-            rows += [("expected", way[0].expected), ("observed", way[0].observed)]
-            rows += [("in", f"{place_of(found)}{self._entries(found)} [{found.id}]") for found in way]
-        rows += [
-            ("note", first.reason),
-            *(("accepted", why) for why in dict.fromkeys(self._reasons.get(found.id) for found in cause)),
-            ("contract", contract_place(first)),
-            ("spec", self._view.verbose and first.spec),
-            ("fix", first.fix),
-        ]
-        yield from (f"  {label:9} {visible(str(text))}" for label, text in rows if text)
-
-    def summary(self, outcomes: Sequence[Outcome], remark: Callable[[Outcome], str]) -> Iterator[str]:
-        """A few lines for each rule; all of them if verbose."""
-        for group in grouped(outcomes, lambda outcome: (outcome.verdict, outcome.rule, outcome.accepted)):
-            shown = group if self._view.verbose else group[:_LINES_A_RULE]
-            yield self._title(group[0]) + _part(len(shown), len(group))
-            for outcome in shown:
-                yield visible(f"  {place_of(outcome)}: {remark(outcome)}{self._entries(outcome)}")
-                if reason := self._reasons.get(outcome.id):
-                    yield visible(f"    accepted: {reason}")
-
-    def confirmations(self, outcomes: Sequence[Outcome]) -> Iterator[str]:
-        if self._view.verbose:
-            yield from self.summary(outcomes, lambda passed: passed.expected)
-        elif rules := sorted({passed.rule for passed in outcomes}):
-            checks = counted(len(outcomes), "check")
-            yield f"{self.paint('PASS', 'PASS')} {checks} under {counted(len(rules), 'rule')}"
-
-    def _title(self, outcome: Outcome) -> str:
-        verdict = self.paint(outcome.verdict, outcome.verdict) + (" (accepted)" if outcome.accepted else "")
-        return f"{verdict} {outcome.rule} {visible(outcome.title)}"
-
-    def _entries(self, outcome: Outcome) -> str:
-        most = None if self._view.verbose else _ENTRIES_SHOWN
-        return f" ({evidence_of(outcome, most, name_sources=self._name_sources)})" if outcome.evidence else ""
-
-
-def _cause(found: Outcome) -> Hashable:
-    return found.verdict, found.rule, found.accepted, found.contract, found.reason, found.fix
-
-
-def _gaps(coverage: Coverage, view: View) -> Iterator[str]:
+def _coverage(coverage: Coverage, unreached: Sequence[Kind], view: View) -> Iterator[str]:
     contract = coverage.contract
     if contract and (never := contract.operations.never_exercised):
-        yield visible(f"Never exercised: {some_of(never, None if view.verbose else _OPERATIONS_SHOWN)}")
+        yield visible(f"Never exercised: {some_of(never, None if view.verbose else _NAMES_SHOWN)}")
     if view.verbose and contract and (never := contract.parameters.never_exercised):
         yield visible(f"Never sent: {some_of(never, None)}")
+    for kind in unreached if view.verbose else unreached[:_NAMES_SHOWN]:
+        title = f"{kind.heading} ({kind.example.rule}{', accepted' if kind.example.accepted else ''})"
+        if view.verbose:
+            yield visible(f"{title}:")
+            yield from (visible(f"  {place_of(found)} [{found.id}]") for found in kind.findings)
+        else:
+            yield clipped(f"{title}: {some_places(kind.findings)}")
     yield from map(visible, caveats(coverage))

@@ -1,36 +1,49 @@
 """Phrases that every format shares. They hold outside text, which each format escapes in its own way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from wireproof import Outcome, Report
+from wireproof import Evidence, Outcome, Report
 from wireproof_plugins.lib.base.text import counted, some_of, visible
+from wireproof_plugins.lib.command.causes import causes_of, grouped, is_coverage
+from wireproof_plugins.lib.command.causes import place_of as place_of
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.matching.coverage import Coverage, Totals
 
 
 def counts_line(report: Report) -> str:
-    verdicts = [found.verdict for found in report.findings]
-    accepted = sum(found.accepted for found in report.failures)
+    """Findings that only measure coverage are left to the lines on coverage."""
+    findings = [found for found in report.findings if not is_coverage(found)]
+    failures, warnings, notes = (
+        [found for found in findings if found.verdict == verdict] for verdict in ("FAIL", "WARN", "INFO")
+    )
     counts = [
-        f"{verdicts.count('FAIL'):,} failed" + (f" ({accepted:,} accepted)" if accepted else ""),
-        counted(verdicts.count("WARN"), "warning"),
-        *([counted(verdicts.count("INFO"), "note")] if "INFO" in verdicts else []),
+        f"{len(failures):,} failed{_breakdown(failures, sum(found.accepted for found in failures))}",
+        counted(len(warnings), "warning") + _breakdown(warnings),
+        *([counted(len(notes), "note") + _breakdown(notes)] if notes else []),
         f"{len(report.unverified):,} unverified",
         f"{len(report.confirmations):,} confirmed",
     ]
     return ", ".join(counts)
 
 
+def _breakdown(findings: Sequence[Outcome], accepted: int = 0) -> str:
+    parts = [counted(len(causes_of(findings)), "cause")] if len(findings) > 1 else []
+    if accepted:
+        parts.append(f"{accepted:,} accepted")
+    return f" ({', '.join(parts)})" if parts else ""
+
+
 def evidence_of(outcome: Outcome, most: int | None = None, *, name_sources: bool = True) -> str:
     shown = outcome.evidence[:most]
-    by_source: dict[str, list[str]] = {}
-    for seen in shown:
-        by_source.setdefault(seen.source, []).append(str(seen.entry))
-    noun = "entry" if outcome.count == 1 else "entries"
-    listed = "; ".join(
-        f"{source} #{', #'.join(entries)}" if name_sources else f"{noun} {', '.join(entries)}"
-        for source, entries in by_source.items()
-    )
+
+    def entries(alike: list[Evidence]) -> str:
+        first, numbers = alike[0], [str(seen.entry) for seen in alike]
+        if name_sources and not first.test:
+            return f"{first.source} #{', #'.join(numbers)}"
+        noun = "entry" if (len(alike) if first.test else outcome.count) == 1 else "entries"
+        return f"{first.test} {noun} {', '.join(numbers)}".lstrip()
+
+    listed = "; ".join(map(entries, grouped(shown, lambda seen: (seen.source, seen.test))))
     return listed + (f" and {outcome.count - len(shown):,} more" if 0 < len(shown) < outcome.count else "")
 
 
@@ -41,10 +54,6 @@ def contract_place(outcome: Outcome) -> str:
     return f"{site.file}:{site.line}" if site.line and site.line > 1 else f"{site.file}#{site.pointer}"
 
 
-def place_of(outcome: Outcome) -> str:
-    return ", ".join(filter(None, (outcome.operation, outcome.about))) or "the run"
-
-
 def scope_line(coverage: Coverage, *, with_operations: bool = True) -> str:
     """How much traffic a run saw; empty for a run on something else."""
     if not (exchanges := coverage.exchanges):
@@ -52,12 +61,27 @@ def scope_line(coverage: Coverage, *, with_operations: bool = True) -> str:
     line, contract = counted(exchanges.judged, "exchange"), coverage.contract
     if contract and contract.origins:
         line += f" with {some_of(contract.origins, 3)}"
-    left_out = {"ignored": exchanges.ignored, "malformed": exchanges.malformed}
-    line += "".join(f", {count:,} {why}" for why, count in left_out.items() if count)
+    if exchanges.ignored:
+        line += f", {exchanges.ignored:,} ignored{_why_ignored(coverage)}"
+    if exchanges.malformed:
+        line += f", {exchanges.malformed:,} malformed"
     if contract and with_operations:
         operations = contract.operations
         line += f"; {operations.exercised:,} of {counted(operations.declared, 'operation')} exercised"
     return visible(line)
+
+
+def _why_ignored(coverage: Coverage) -> str:
+    if not (ignored := coverage.ignored):
+        return ""
+    counts = {
+        "to other origins": ignored.other_origin,
+        "outside the base path": ignored.outside_base_path,
+        "WebSocket": ignored.websocket,
+        "CONNECT": ignored.tunnel,
+        "not HTTP": ignored.not_http,
+    }
+    return f" ({', '.join(f'{count:,} {why}' for why, count in counts.items() if count)})"
 
 
 def caveats(coverage: Coverage) -> Iterator[str]:

@@ -67,10 +67,10 @@ class Levels:
 def _override(given: Any) -> _Override:
     if isinstance(given, str):
         given = {"level": given}
-    return _Override(given["level"], {text: _pattern(text) for text in given.get("operations", ())})
+    return _Override(given["level"], {text: operation_pattern(text) for text in given.get("operations", ())})
 
 
-def _pattern(text: str) -> re.Pattern[str]:
+def operation_pattern(text: str) -> re.Pattern[str]:
     from fnmatch import translate
 
     return re.compile(translate(re.sub(r"[?\[]", r"[\g<0>]", text)))  # only * is special

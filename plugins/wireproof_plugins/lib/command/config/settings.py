@@ -27,8 +27,8 @@ class Config:
         `command` picks a section of `commands`. Top-level `packs` and `min_coverage` are about a contract.
         """
         self.engine = engine
-        self._file = file or next((Path(name) for name in _USUAL_NAMES if os.path.lexists(name)), None)
-        self._document = self._load(self._file) if self._file else {}
+        self.file = file or next((Path(name) for name in _USUAL_NAMES if os.path.lexists(name)), None)
+        self._document = self._load(self.file) if self.file else {}
         shared, own = self._document, self._document.get("commands", {}).get(command, {})
         inherited = {
             key: value
@@ -65,7 +65,7 @@ class Config:
                 known.update(rule.id for rule in self.engine.pack(name).rules)
         if unknown := min(self._rules.keys() - known, default=None):
             raise InputError(
-                f"{self._file}: rules: no rule is named '{unknown}'{nearest(unknown.upper(), known)}"
+                f"{self.file}: rules: no rule is named '{unknown}'{nearest(unknown.upper(), known)}"
             )
         return Levels(self._rules)
 
@@ -100,7 +100,7 @@ class Config:
         return f"{folder}/" if "/" in name or os.access(folder, os.F_OK) else name
 
     def _beside(self, path: str) -> Path:
-        return (self._file or Path()).parent / path
+        return (self.file or Path()).parent / path
 
 
 def _listed(names: str | Iterable[str]) -> list[str]:

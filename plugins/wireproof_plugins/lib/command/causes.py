@@ -1,0 +1,176 @@
+"""A report as a person reads it: kinds of finding, worst first, and the causes of each.
+
+It knows no rule. What a kind is called and who must act come from the rules' `heading` and `owner`.
+Every text here may hold outside text, which each format escapes in its own way.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+from wireproof import Outcome, Report, Site
+from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.text import some_of
+from wireproof_plugins.lib.openapi.naming import name_of
+
+T = TypeVar("T")
+
+_VERDICTS, _SEVERITIES = ("FAIL", "WARN", "INFO"), ("high", "medium", "low")
+_NAMES_SHOWN, _LEADING_CAUSES = 2, 2
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups: dict[Hashable, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
+
+
+def place_of(outcome: Outcome) -> str:
+    return ", ".join(filter(None, (outcome.operation, outcome.about))) or "the run"
+
+
+def some_places(outcomes: Iterable[Outcome]) -> str:
+    places = list(dict.fromkeys(map(place_of, outcomes)))
+    return " and ".join(places) if len(places) == 2 else some_of(places, 1)
+
+
+def item_of(found: Outcome) -> dict[str, Any]:
+    """The facts of the part of a value that a finding is about, such as a breach. Empty if there is none."""
+    parts = (fact for fact in found.facts.values() if isinstance(fact, dict))
+    return next((part for part in parts if isinstance(part.get("pointer"), str)), {})
+
+
+@dataclass(frozen=True, eq=False)
+class Cause:
+    """Findings that one edit would settle, or unverified checks with one reason."""
+
+    outcomes: Sequence[Outcome]
+
+    @cached_property
+    def example(self) -> Outcome:
+        """The one that is said in the fewest words."""
+        return min(self.outcomes, key=lambda each: len(each.expected) + len(each.observed))
+
+    @property
+    def id(self) -> str:
+        """Its own id or, if it has only one finding, that finding's. `show` and `--only` take either."""
+        return self.example.cause if len(self.outcomes) > 1 else self.example.id
+
+    @property
+    def site(self) -> Site | None:
+        return self.example.contract
+
+    @cached_property
+    def operations(self) -> list[str]:
+        return sorted({each.operation for each in self.outcomes if each.operation})
+
+    @cached_property
+    def name(self) -> str:
+        """Such as `Issue.closed_at`. What the contract does not name goes by where it was found."""
+        places = some_places(self.outcomes)
+        if not self.site:
+            return places
+        named, member = name_of(self.site), str(item_of(self.example).get("name") or "")
+        if member:
+            named = named._replace(path=f"{named.path}.{steps_of(f'/{member}')[0]}")
+        elif named.is_schema and not named.path and (holders := self._holders()):
+            return f"{named.component} (as {some_of(holders, _NAMES_SHOWN)})"
+        return named.spelled(places)
+
+    def _holders(self) -> list[str]:
+        """The properties that refer to a schema which is broken as a whole."""
+        pointers = (steps_of(item_of(each).get("pointer", "")) for each in self.outcomes)
+        return sorted({steps[-1] for steps in pointers if steps} - {"*"})
+
+    @property
+    def spread(self) -> str:
+        """Such as `, in 9 operations`. Empty where the name already says where."""
+        is_named = self.site and name_of(self.site).component
+        return f", in {len(self.operations):,} operations" if is_named and len(self.operations) > 1 else ""
+
+    @property
+    def statement(self) -> str:
+        """Such as `Issue.closed_at is null, in 9 operations`."""
+        found = self.example
+        said = f" {found.brief}" if found.brief else f": expected {found.expected}, observed {found.observed}"
+        return self.name + said + self.spread
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """The findings of one rule that share a verdict, a heading and an owner, and are accepted or not."""
+
+    causes: Sequence[Cause]
+    """Those with the most findings first."""
+
+    @property
+    def example(self) -> Outcome:
+        """For its `rule`, `verdict`, `severity`, `accepted` and `owner`."""
+        return self.causes[0].example
+
+    @property
+    def heading(self) -> str:
+        return self.example.heading or self.example.title
+
+    @cached_property
+    def findings(self) -> list[Outcome]:
+        return [found for cause in self.causes for found in cause.outcomes]
+
+    @cached_property
+    def reason(self) -> str | None:
+        """Why it only warns, if all its findings agree."""
+        return self.example.reason if len({found.reason for found in self.findings}) == 1 else None
+
+
+@dataclass(frozen=True)
+class Digest:
+    kinds: Sequence[Kind]
+    """Worst first: by verdict, severity and size. The accepted ones come last."""
+    unreached: Sequence[Kind]
+    """The findings that only measure coverage, and are not among `kinds`."""
+    doubts: Sequence[Cause]
+    """The unverified checks, by rule and reason. Those that keep a run from PASS come first."""
+
+    @classmethod
+    def of(cls, report: Report) -> Self:
+        doubts = map(Cause, grouped(report.unverified, lambda doubt: (doubt.rule, doubt.level, doubt.reason)))
+        return cls(
+            kinds_of(found for found in report.findings if not is_coverage(found)),
+            kinds_of(filter(is_coverage, report.findings)),
+            sorted(doubts, key=lambda each: (each.example.level != "must", -len(each.outcomes))),
+        )
+
+
+def is_coverage(found: Outcome) -> bool:
+    """A team can make such a finding fail, and it then stands with the other failures."""
+    return found.measures_coverage and found.verdict != "FAIL"
+
+
+def causes_of(findings: Iterable[Outcome]) -> list[Cause]:
+    # The findings of a report that was stored before causes were have none.
+    groups = grouped(findings, lambda found: found.cause or found.id)
+    return [Cause(group) for group in sorted(groups, key=len, reverse=True)]
+
+
+def kinds_of(findings: Iterable[Outcome]) -> list[Kind]:
+    groups = grouped(
+        findings, lambda found: (found.rule, found.verdict, found.heading, found.owner, found.accepted)
+    )
+    return [Kind(causes_of(group)) for group in sorted(groups, key=_worst_first)]
+
+
+def by_priority(kinds: Sequence[Kind]) -> list[Cause]:
+    """The order in which causes get room in a short list: two of each failing kind, then the largest."""
+    failing = [kind for kind in kinds if kind.example.verdict == "FAIL"]
+    leading = (
+        cause for depth in range(_LEADING_CAUSES) for kind in failing for cause in kind.causes[depth:][:1]
+    )
+    every = (cause for kind in kinds for cause in kind.causes)
+    return list(dict.fromkeys((*leading, *sorted(every, key=lambda cause: -len(cause.outcomes)))))
+
+
+def _worst_first(findings: Sequence[Outcome]) -> tuple[Any, ...]:
+    first = findings[0]
+    return first.accepted, _VERDICTS.index(first.verdict), _SEVERITIES.index(first.severity), -len(findings)
