@@ -3,14 +3,16 @@
 from wireproof.documents import load_document, nested_deeper, parse_document, read_bytes, read_text
 from wireproof.engine import Engine
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
-from wireproof.facts import Raw, Record, Site, Subject, Table, Unknown
+from wireproof.facts import Caseless, Masked, Raw, Record, Site, Subject, Table, Unknown
 from wireproof.hooks import hookimpl
+from wireproof.language.functions import describe_functions
 from wireproof.language.types import Field, describe_fields
 from wireproof.ledger import Ledger, Tally
 from wireproof.merging import Capped, Sightings
 from wireproof.mutation import Harness
 from wireproof.outcomes import VERDICT_OF_LEVEL, Evidence, Level, Outcome, Severity, Verdict
-from wireproof.packs import Pack
+from wireproof.packs import Pack, PackChoice
+from wireproof.reads import Reads
 from wireproof.report import Report, View
 from wireproof.rulebook import Rulebook
 from wireproof.rules import Rule
@@ -22,6 +24,7 @@ from wireproof.version import __version__
 __all__ = [
     "VERDICT_OF_LEVEL",
     "Capped",
+    "Caseless",
     "Engine",
     "Evidence",
     "Field",
@@ -29,10 +32,13 @@ __all__ = [
     "InputError",
     "Ledger",
     "Level",
+    "Masked",
     "Outcome",
     "Pack",
+    "PackChoice",
     "Partial",
     "Raw",
+    "Reads",
     "Record",
     "Report",
     "Rule",
@@ -55,6 +61,7 @@ __all__ = [
     "WireproofError",
     "__version__",
     "describe_fields",
+    "describe_functions",
     "gather",
     "hookimpl",
     "in_process",

@@ -12,7 +12,7 @@ import pluggy
 from wireproof.errors import InputError, nearest
 from wireproof.facts import Subject
 from wireproof.hooks import Format, Hooks, Pipeline
-from wireproof.packs import Pack, load_pack
+from wireproof.packs import Pack, PackChoice, load_pack
 from wireproof.registry import PLUGIN_FAILURES, Registry
 from wireproof.rulebook import Rulebook
 from wireproof.tools import Tool
@@ -48,36 +48,46 @@ class Engine:
 
     def pack(self, choice: str | Path) -> Pack:
         """An installed pack by its name, or any pack by its folder."""
-        name = str(choice)
+        name = str(PackChoice.parse(choice).name)
         is_folder = isinstance(choice, Path) or (
             name not in self.packs and ("/" in name or os.access(name, os.F_OK))
         )
-        folder = Path(choice) if is_folder else self.packs[name]
+        folder = Path(name) if is_folder else self.packs[name]
         if (key := os.path.realpath(folder)) not in self._loaded_packs:
             self._loaded_packs[key] = load_pack(folder, self.subjects, installed=not is_folder)
         return self._loaded_packs[key]
 
-    def rulebook(self, choices: Iterable[str | Path], kinds: Collection[str] | None = None) -> Rulebook:
+    def rulebook(
+        self,
+        choices: Iterable[str | Path],
+        kinds: Collection[str] | None = None,
+        defaults: Iterable[str] = (),
+    ) -> Rulebook:
         """The rules of the chosen packs; `all` chooses every installed one.
 
+        The `defaults` are chosen too if nothing else is, or if a choice is `+NAME`.
         `kinds` are the subject kinds that the caller can supply. A pack with a rule on another kind
-        would pass unchecked, so it is an error to name one, and `all` leaves it out.
+        would pass unchecked, so `all` leaves it out, and it is an error to name one except as `NAME:partial`.
         """
-
-        def unmet(pack: Pack) -> list[str]:
-            return sorted({rule.kind for rule in pack.rules if kinds is not None and rule.kind not in kinds})
-
+        chosen = list(map(PackChoice.parse, choices))
+        if not chosen or any(choice.adds for choice in chosen):
+            chosen = [*map(PackChoice, defaults), *chosen]
         packs: dict[str, Pack] = {}
-        for choice in choices:
-            everything = choice == "all"
-            for pack in map(self.pack, self.packs if everything else [choice]):
-                if unmet(pack) and not everything:
+        for name, _, in_part in chosen:
+            for pack in map(self.pack, self.packs if name == "all" else [name]):
+                unmet = sorted(
+                    rule.kind for rule in pack.rules if kinds is not None and rule.kind not in kinds
+                )
+                can_run_in_part = len(unmet) < len(pack.rules)
+                if not unmet or (in_part and can_run_in_part):
+                    if packs.setdefault(pack.name, pack) is not pack:
+                        raise InputError(f"{pack.folder}: another selected pack is also named '{pack.name}'")
+                elif name != "all":
+                    hint = f". To run its other rules, choose '{name}:partial'" if can_run_in_part else ""
                     raise InputError(
-                        f"pack '{pack.name}' judges '{unmet(pack)[0]}' subjects; this command gives none"
+                        f"pack '{pack.name}' judges '{unmet[0]}' subjects; this command gives none{hint}"
                     )
-                if not unmet(pack) and packs.setdefault(pack.name, pack) is not pack:
-                    raise InputError(f"{pack.folder}: another selected pack is also named '{pack.name}'")
-        return Rulebook(packs.values())
+        return Rulebook(packs.values(), kinds)
 
     def _register(self, name: str, load: Callable[[], object]) -> None:
         # pluggy's own entry-point loader skips a taken name silently.

@@ -25,3 +25,10 @@ def nearest(name: str, known: Iterable[str]) -> str:
 
     matches = get_close_matches(name, sorted(known), n=1)
     return f"; did you mean '{matches[0]}'?" if matches else ""
+
+
+def alternatives(name: str, known: Iterable[str]) -> str:
+    """As `nearest`, and then all the known names."""
+    names = sorted(known)
+    hint = nearest(name, names)
+    return f"{hint}{' K' if hint else '; k'}nown: {', '.join(names)}" if names else ""

@@ -1,14 +1,25 @@
 """What plugins hand to rules: small, immutable, typed facts."""
 
-from typing import Annotated, NoReturn, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, NamedTuple, NoReturn, Self, TypeVar
 
 from msgspec import Struct
 
 T = TypeVar("T")
 
-RAW = object()
+RAW, CASELESS = object(), object()
 Raw = Annotated[T, RAW]
 """Marks a field that rules may compare but that no message may print."""
+Caseless = Annotated[T, CASELESS]
+"""Marks text, a list of texts or the keys of a table as given in lower case. Rules may use any case."""
+REST: Any = ...
+"""In a table, the key of an unknown that stands for each entry that is not listed."""
+
+
+class Masked(NamedTuple):
+    """In `Annotated`, marks text or the keys of a table as names: raw, but they print as `mask(name)`."""
+
+    mask: Callable[[str], str]
 
 
 class _Reasoned(Struct, frozen=True):
@@ -54,9 +65,18 @@ class Subject(Record, frozen=True, kw_only=True):
     operation: str
     """What findings are grouped under."""
 
+    def count_bulk(self) -> int:
+        """Roughly how many records a large subject holds. A run remembers fewer such subjects."""
+        return 0
+
 
 class Table(dict[str, T]):
     """Facts by name. It is hashed with its subject, so never change one that is in use."""
+
+    @classmethod
+    def partial(cls, entries: Mapping[str, T], rest: T) -> Self:
+        """A table of which only some entries are known. `rest` is the `Unknown` of any other."""
+        return cls({**entries, REST: rest})
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))

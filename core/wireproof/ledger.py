@@ -1,16 +1,20 @@
 """Counts subjects as they are seen and turns them into a report, in bounded memory."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
 from typing import Any, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wireproof.facts import Subject
+from wireproof.facts import Subject, Unknown
+from wireproof.groups import TOO_MANY_GROUPS, Groups
+from wireproof.language.runtime import Frame
 from wireproof.merging import Capped, Sightings
 from wireproof.outcomes import Evidence, Outcome, Verdict, stable_id
 from wireproof.report import Report
-from wireproof.rulebook import Rulebook
+from wireproof.rulebook import BULK_REMEMBERED, Rulebook
 
 OUTCOMES_KEPT = 5_000
 _FORMER_IDS_KEPT = 200
@@ -34,24 +38,60 @@ class Tally:
 
     def __init__(self, limit: int = OUTCOMES_KEPT) -> None:
         self._limit = limit
-        self._groups: dict[tuple[str, Verdict], Capped[str, _Counted]] = {}
+        self._outcomes: dict[tuple[str, Verdict], Capped[str, _Counted]] = {}
         self._cut: set[tuple[str, Verdict]] = set()
+        self._groups: defaultdict[str, Groups] = defaultdict(Groups)
+        """By the id of their rule. They give outcomes only once all the input is in."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._outcomes or self._groups)
+
+    def judge(self, rulebook: Rulebook, subjects: tuple[Subject, ...], seen: Sightings) -> None:
+        """Count the outcomes of subjects that the records in `seen` each gave, and add them to groups."""
+        self.add(rulebook.judge(*subjects), seen)
+        for rule in rulebook.grouped:
+            for frame in (Frame(subject, {}) for subject in subjects if type(subject) is rule.subject):
+                if rule.grouping and (key := rule.group_key(frame)) is not None:
+                    self._groups[rule.id].add(rule.grouping, key, frame, seen)
+
+    def concluded(self, rulebook: Rulebook) -> "Tally":
+        """These outcomes, with those of the groups and of the rules that the run left."""
+        if not (self._groups or rulebook.left):
+            return self
+        tally = self._copy_of_outcomes()
+        for rule in rulebook.left:
+            tally.add([rule.unjudged(Unknown(f"this command gives no '{rule.kind}' subjects"))], Sightings())
+        for rule in rulebook.grouped:
+            if rule.grouping and (groups := self._groups.get(rule.id)):
+                for frame, seen in groups.frames(rule.grouping):
+                    tally.add(rule.judge_frame(frame), seen)
+                if groups.kept.overflowed:
+                    tally.add([rule.unjudged(TOO_MANY_GROUPS)], Sightings())
+        return tally
 
     def add(self, outcomes: Iterable[Outcome], seen: Sightings) -> None:
         """Count the outcomes that the records in `seen` each gave; one id counts once a record."""
         counted: set[str] = set()
         for outcome in outcomes:
             sightings = Sightings() if outcome.id in counted else seen.copy()
-            self._group(outcome.rule, outcome.verdict).add(outcome.id, _Counted(outcome, sightings))
+            self._outcomes_of(outcome.rule, outcome.verdict).add(outcome.id, _Counted(outcome, sightings))
             counted.add(outcome.id)
 
     def merge(self, other: Self) -> None:
         self._cut |= other.capped()
-        for key, group in other._groups.items():
-            for outcome_id, counted in group.items():
-                self._group(*key).add(outcome_id, counted)
+        for key, outcomes in other._outcomes.items():
+            for outcome_id, counted in outcomes.items():
+                self._outcomes_of(*key).add(outcome_id, counted)
+        for rule, groups in other._groups.items():
+            self._groups[rule].merge(groups)
 
     def copy(self) -> "Tally":
+        copied = self._copy_of_outcomes()
+        copied._groups = deepcopy(self._groups)
+        return copied
+
+    def _copy_of_outcomes(self) -> "Tally":
         copied = Tally(self._limit)
         copied._cut = self.capped()
         for outcome, seen in self.counted():
@@ -59,15 +99,15 @@ class Tally:
         return copied
 
     def capped(self) -> set[tuple[str, Verdict]]:
-        return self._cut | {key for key, group in self._groups.items() if group.overflowed}
+        return self._cut | {key for key, kept in self._outcomes.items() if kept.overflowed}
 
     def counted(self) -> list[tuple[Outcome, Sightings]]:
-        return [(kept.outcome, kept.seen) for group in self._groups.values() for _, kept in group.items()]
+        return [(kept.outcome, kept.seen) for each in self._outcomes.values() for _, kept in each.items()]
 
-    def _group(self, rule: str, verdict: Verdict) -> Capped[str, _Counted]:
-        if (group := self._groups.get((rule, verdict))) is None:
-            group = self._groups[rule, verdict] = Capped(self._limit)
-        return group
+    def _outcomes_of(self, rule: str, verdict: Verdict) -> Capped[str, _Counted]:
+        if (kept := self._outcomes.get((rule, verdict))) is None:
+            kept = self._outcomes[rule, verdict] = Capped(self._limit)
+        return kept
 
 
 class Ledger:
@@ -77,29 +117,32 @@ class Ledger:
         self.rulebook = rulebook
         self._tally = tally or Tally()
         self._pending: dict[tuple[Subject, ...], Sightings] = {}
+        self._bulk = 0
 
     def record(self, subjects: tuple[Subject, ...], position: int) -> None:
         """Note all the subjects of one record. Positions order the records of a run."""
         if (seen := self._pending.get(subjects)) is None:
-            if len(self._pending) >= _SUBJECTS_PENDING:
+            if len(self._pending) >= _SUBJECTS_PENDING or self._bulk > BULK_REMEMBERED:
                 self.tally()
+            self._bulk += sum(subject.count_bulk() for subject in subjects)
             seen = self._pending[subjects] = Sightings()
         seen.add(position)
 
     def record_whole(self, subject: Subject, seen: Sightings | None = None) -> None:
         """Note a subject that is drawn from many records, or from none."""
-        self._tally.add(self.rulebook.judge(subject), seen or Sightings())
+        self._tally.judge(self.rulebook, (subject,), seen or Sightings())
 
     def tally(self) -> Tally:
         """The outcomes of all that has been noted."""
         for subjects, seen in self._pending.items():
-            self._tally.add(self.rulebook.judge(*subjects), seen)
+            self._tally.judge(self.rulebook, subjects, seen)
         self._pending.clear()
+        self._bulk = 0
         return self._tally
 
     def report(self, coverage: Mapping[str, Any], locate: Callable[[int], Evidence]) -> Report:
         """The report so far. `coverage` holds at least `complete`; `locate` explains a position."""
-        tally = self.tally()
+        tally = whole = self.tally().concluded(self.rulebook)
         if not coverage["complete"]:
             tally = self._without_absence_claims(tally)
         authority = "authoritative" if coverage["complete"] else "partial"
@@ -107,7 +150,7 @@ class Ledger:
             replace(outcome, authority=authority, count=seen.count, evidence=tuple(map(locate, seen.first)))
             for outcome, seen in tally.counted()
         )
-        cut = sorted(self._tally.capped() | tally.capped())
+        cut = sorted(whole.capped() | tally.capped())
         capped = [*coverage.get("capped", ()), *(f"{verdict} outcomes of {rule}" for rule, verdict in cut)]
         listed = {"cut": [{"rule": rule, "verdict": verdict} for rule, verdict in cut]} if cut else {}
         report = Report(packs=self.rulebook.pack_names, coverage={**coverage, "capped": capped, **listed})
@@ -123,6 +166,7 @@ class Ledger:
                 doubt_id = stable_id(outcome.rule, outcome.id, reason)
                 doubt = stable_id(outcome.rule, "cause", reason)
                 outcome = replace(outcome, id=doubt_id, cause=doubt, verdict="INDETERMINATE", reason=reason)
+                outcome = replace(outcome, requirement=None)
                 outcome = replace(outcome, fix="", heading="", brief="", owner="", facts={}, former_ids=())
             settled.add([outcome], seen)
         return settled

@@ -5,12 +5,26 @@ from collections.abc import Iterator
 from wireproof.documents import load_document
 from wireproof.engine import Engine
 from wireproof.errors import InputError
+from wireproof.facts import Subject
+from wireproof.outcomes import Outcome
 from wireproof.packs import Pack
 from wireproof.patches import patched
 from wireproof.report import Report
 from wireproof.rulebook import Rulebook
 from wireproof.rules import Fault, Rule
 from wireproof.validation import validate
+
+
+class _Watched(Rulebook):
+    """Keeps the subjects that it is given."""
+
+    def __init__(self, pack: Pack) -> None:
+        super().__init__([pack])
+        self.subjects: dict[Subject, None] = {}
+
+    def judge(self, *subjects: Subject) -> list[Outcome]:
+        self.subjects |= dict.fromkeys(subjects)
+        return super().judge(*subjects)
 
 
 class Harness:
@@ -23,6 +37,7 @@ class Harness:
         self._engine = engine
         self._rulebook = Rulebook([pack])
         self._clean: dict[str, Report] = {}
+        self._fired: dict[str, list[Outcome]] = {}
 
     def baseline_problems(self, name: str) -> list[str]:
         """Why a baseline is not conformant; empty if it is."""
@@ -39,15 +54,24 @@ class Harness:
         problems = (problem for fault in rule.faults for problem in self._fault_problems(rule, fault))
         return list(dict.fromkeys(problems))
 
+    def unproven_requirements(self, rule: Rule) -> list[str]:
+        """One line for each `require` that none of the rule's faults breaks."""
+        fired = (found for fault in rule.faults for found in self._new_findings(fault))
+        broken = {found.requirement for found in fired if found.rule == rule.id}
+        unbroken = (each for number, each in enumerate(rule.requirements) if number not in broken)
+        return [f"no fault breaks the 'require' at {requirement.place}" for requirement in unbroken]
+
+    def subjects(self, baseline: str, fault: Fault | None = None) -> list[Subject]:
+        """The distinct subjects that a baseline gives, after a fault if one is given."""
+        self._report(baseline, fault, watched := _Watched(self.pack))
+        return list(watched.subjects)
+
     def _fault_problems(self, rule: Rule, fault: Fault) -> Iterator[str]:
         clean = self._clean_report(fault.baseline)
         yield from self.baseline_problems(fault.baseline)
         if not any(passed.rule == rule.id for passed in clean.confirmations):
             yield f"it does not PASS on the baseline '{fault.baseline}'"
-        known = {found.id for found in clean.findings}
-        fired = {
-            found.rule for found in self._report(fault.baseline, fault).findings if found.id not in known
-        }
+        fired = {found.rule for found in self._new_findings(fault)}
         place = fault.patches[0].place
         if rule.id not in fired:
             yield f"it does not fire after the fault at {place}"
@@ -56,16 +80,23 @@ class Harness:
         if silent := fault.also - fired:
             yield f"the fault at {place} does not fire {', '.join(sorted(silent))}, which 'also' lists"
 
+    def _new_findings(self, fault: Fault) -> list[Outcome]:
+        if (place := fault.patches[0].place) not in self._fired:
+            known = {found.id for found in self._clean_report(fault.baseline).findings}
+            findings = self._report(fault.baseline, fault, self._rulebook).findings
+            self._fired[place] = [found for found in findings if found.id not in known]
+        return self._fired[place]
+
     def _clean_report(self, name: str) -> Report:
         if name not in self._clean:
-            self._clean[name] = self._report(name, None)
+            self._clean[name] = self._report(name, None, self._rulebook)
         return self._clean[name]
 
-    def _report(self, name: str, fault: Fault | None) -> Report:
+    def _report(self, name: str, fault: Fault | None, rulebook: Rulebook) -> Report:
         baseline = self.pack.baselines[name]
         document = patched(load_document(baseline.file), fault.patches if fault else ())
         try:
-            return self._engine.pipelines[baseline.pipeline](self._engine, self._rulebook, document)
+            return self._engine.pipelines[baseline.pipeline](self._engine, rulebook, document)
         except InputError as error:
             after = f", after the fault at {fault.patches[0].place}" if fault else ""
             raise InputError(f"{baseline.file}{after}: {error}") from None

@@ -40,6 +40,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     code: str | None = None
     operation: str
     about: str = ""
+    requirement: int | None = None
+    """Of a finding: which `require` of its rule is broken, counted from 0."""
     expected: str
     observed: str
     reason: str | None = None

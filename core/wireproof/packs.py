@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple, Self
 
 from msgspec import Meta, Struct, ValidationError, convert
 
@@ -37,6 +37,26 @@ class Pack:
     baselines: Mapping[str, BaselineInput]
     rules: tuple[Rule, ...]
     lets: Mapping[type[Subject], Mapping[str, Callable[[Frame], Any]]]
+
+
+class PackChoice(NamedTuple):
+    """One value of `--pack`: a name, a folder or `all`, perhaps written as `+NAME` or `NAME:partial`."""
+
+    name: str | Path
+    adds: bool = False
+    in_part: bool = False
+
+    @classmethod
+    def parse(cls, choice: str | Path) -> Self:
+        if isinstance(choice, Path):
+            return cls(choice)
+        name = choice.removeprefix("+").removesuffix(":partial")
+        if name != choice and os.access(choice, os.F_OK):  # a folder may be called so
+            return cls(choice)
+        return cls(name, choice.startswith("+"), choice.endswith(":partial"))
+
+    def __str__(self) -> str:
+        return f"{'+' if self.adds else ''}{self.name}{':partial' if self.in_part else ''}"
 
 
 class _BaselineEntry(Struct, forbid_unknown_fields=True):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pkgutil import resolve_name
 from typing import TypeVar
 
-from wireproof.errors import InputError, nearest
+from wireproof.errors import InputError, alternatives, nearest
 
 T = TypeVar("T")
 # A plugin that calls `sys.exit(0)` as it loads must not end the run as if it had passed.
@@ -26,7 +26,8 @@ class Registry(Mapping[str, T]):
     def __getitem__(self, name: str) -> T:
         if name not in self._offers:
             causes = "".join(f" ({problem})" for problem in self._broken_plugins)
-            raise InputError(f"no {self._what} is named '{name}'{nearest(name, self)}{causes}")
+            hint = nearest(name, self) or alternatives(name, self)
+            raise InputError(f"no {self._what} is named '{name}'{hint}{causes}")
         (plugin, thing), *rivals = sorted(self._offers[name].items())
         if rivals:
             raise InputError(f"plugins '{plugin}' and '{rivals[0][0]}' both offer the {self._what} '{name}'")

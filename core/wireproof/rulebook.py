@@ -1,6 +1,6 @@
 """The rules of the packs that one run selects."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -9,13 +9,16 @@ from wireproof.facts import Subject
 from wireproof.language.runtime import Frame
 from wireproof.outcomes import Outcome
 from wireproof.packs import Pack
+from wireproof.reads import Reads
 from wireproof.rules import Rule
 
 _SUBJECTS_REMEMBERED = 8_192
+BULK_REMEMBERED = 100_000
 
 
 class Rulebook:
-    def __init__(self, packs: Iterable[Pack]) -> None:
+    def __init__(self, packs: Iterable[Pack], kinds: Collection[str] | None = None) -> None:
+        """`kinds` are those that the caller can supply. A report says that other rules were left."""
         self.packs = tuple(sorted(packs, key=lambda pack: pack.name))
         self.pack_names = tuple(pack.name for pack in self.packs)
         self.rules: dict[str, Rule] = {}
@@ -26,7 +29,11 @@ class Rulebook:
                 self._rules_on.setdefault(rule.subject, []).append(rule)
             elif first.place != rule.place:  # the same place is one file, included by two packs
                 raise RuleError(f"{rule.place}: rule {rule.id} is already defined at {first.place}")
-        self.kinds = frozenset(rule.kind for rule in self.rules.values())
+        self.left = [rule for rule in self.rules.values() if kinds is not None and rule.kind not in kinds]
+        self.kinds = frozenset(rule.kind for rule in self.rules.values()) - {rule.kind for rule in self.left}
+        self.grouped = [rule for rule in self.rules.values() if rule.grouping]
+        self.reads = Reads.of_all(rule.reads_in_detail for rule in self.rules.values())
+        self._bulk = 0
         self._judge_once = lru_cache(_SUBJECTS_REMEMBERED)(self._judge)
 
     def judge(self, *subjects: Subject) -> list[Outcome]:
@@ -41,5 +48,9 @@ class Rulebook:
         return lets[name](Frame(subject, {}))
 
     def _judge(self, subject: Subject) -> list[Outcome]:
+        self._bulk += subject.count_bulk()
+        if self._bulk > BULK_REMEMBERED:
+            self._bulk = 0
+            self._judge_once.cache_clear()
         rules = self._rules_on.get(type(subject), ())
         return [outcome for rule in rules for outcome in rule.judge(subject)]

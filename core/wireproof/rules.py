@@ -8,10 +8,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from wireproof.facts import Record, Site, Subject, Unknown
-from wireproof.language.runtime import Doubt, Frame, Template, first_doubt
+from wireproof.groups import Grouping
+from wireproof.language.runtime import Doubt, Frame, Template, first_doubt, unknown_in
 from wireproof.language.types import printable_facts
 from wireproof.outcomes import VERDICT_OF_LEVEL, Level, Outcome, Severity, stable_id
 from wireproof.patches import Patch
+from wireproof.reads import Reads
 
 Condition = Callable[[Frame], bool | Unknown]
 
@@ -43,6 +45,7 @@ class Requirement:
     heading: Template
     brief: Template
     owner: Template
+    place: str
 
     def unmet(self, frame: Frame) -> Iterator[Frame | Unknown]:
         """Each case that breaks the requirement, and the reason for each that may."""
@@ -74,10 +77,13 @@ class Rule:
     about_key: Template
     """Its placeholders tell the checks of one operation apart."""
     when: Condition
+    grouping: Grouping | None = None
     doubts: tuple[Doubt, ...]
     requirements: tuple[Requirement, ...]
     reads: frozenset[str]
     """The facts of its subject that it can read, directly or through lets."""
+    reads_in_detail: Reads
+    """The same, down to the fields of records and the keys of tables."""
     faults: tuple[Fault, ...]
     place: str
     """`file:line:column` of the rule's id."""
@@ -86,11 +92,31 @@ class Rule:
     """The comment directly above the rule, which is its explanation."""
 
     def judge(self, subject: Subject) -> list[Outcome]:
-        """Nothing if the rule does not apply; else one PASS, or its findings and doubts."""
+        """Nothing if the rule does not apply; else one PASS, or its findings and doubts.
+
+        A grouped rule gives only the doubt of a subject that it cannot place. A `Ledger` judges the groups.
+        """
         frame = Frame(subject, {})
+        if self.grouping:
+            key = self.group_key(frame)
+            return [self.unjudged(key, subject.operation)] if isinstance(key, Unknown) else []
         applies = self.when(frame)
-        if applies is False:
-            return []
+        return [] if applies is False else self.judge_frame(frame, applies)
+
+    def group_key(self, frame: Frame) -> tuple[Any, ...] | Unknown | None:
+        """`None` if the rule does not apply."""
+        assert self.grouping
+        if (applies := self.when(frame)) is not True:
+            return applies if isinstance(applies, Unknown) else None
+        doubt = unknown_in(key := self.grouping.key(frame))
+        return key if doubt is None else doubt
+
+    def unjudged(self, why: Unknown, operation: str = "") -> Outcome:
+        """The outcome where the rule has nothing that it could judge."""
+        check = stable_id(self.id, operation)
+        return _undecided(self._confirmation(check, Subject(operation=operation), "", "no finding"), why)
+
+    def judge_frame(self, frame: Frame, applies: bool | Unknown = True) -> list[Outcome]:
         passed = self._passed(frame)
         doubt = applies if isinstance(applies, Unknown) else first_doubt(self.doubts, frame)
         if doubt is not None:
@@ -105,9 +131,12 @@ class Rule:
         return stable_id(self.id, frame.subject.operation, *self.about_key.values(frame))
 
     def _passed(self, frame: Frame) -> Outcome:
-        check = self._check(frame)
         about = self.about(frame)
         promises = [each.expected(frame) for each in self.requirements if not each.items]
+        expected = "; ".join(promises) or about or "no finding"
+        return self._confirmation(self._check(frame), frame.subject, about, expected)
+
+    def _confirmation(self, check: str, subject: Subject, about: str, expected: str) -> Outcome:
         return Outcome(
             id=check,
             check=check,
@@ -120,12 +149,12 @@ class Rule:
             severity=self.severity,
             gate=self.gate,
             code=self.code,
-            operation=frame.subject.operation,
+            operation=subject.operation,
             about=about,
-            expected="; ".join(promises) or about or "no finding",
+            expected=expected,
             observed="as expected",
             spec="; ".join(self.spec),
-            contract=frame.subject.site,
+            contract=subject.site,
         )
 
     def _broken(self, passed: Outcome, number: int, case: Frame) -> Outcome:
@@ -142,6 +171,7 @@ class Rule:
         return replace(
             passed,
             id=own,
+            requirement=number,
             former_ids=tuple(each for each in former if each != own),
             cause=self._cause(number, case, site),
             verdict="WARN" if softened else VERDICT_OF_LEVEL[self.level],

@@ -6,24 +6,27 @@ from pathlib import Path
 
 import pytest
 
-from wireproof import Engine, Harness
+from wireproof import Engine, Harness, Rule
 
 __all__ = ["rule_tests"]
 
 Problems = Callable[[], list[str]]
 
 
-def rule_tests(pack: str | Path, *more: str | Path, engine: Engine | None = None) -> Callable[..., None]:
+def rule_tests(
+    pack: str | Path, *more: str | Path, engine: Engine | None = None, strict: bool = False
+) -> Callable[..., None]:
     """One test for each rule of the packs, which are given as `--pack` takes them.
 
     Assign the result to a name that pytest collects: `test_rule = rule_tests("house")`.
+    With `strict`, a fault must break each `require`.
     """
     engine = engine or Engine()
     harnesses = [Harness(engine, each) for each in engine.rulebook([pack, *more]).packs]
     cases = [
         pytest.param(problems, id=f"{harness.pack.name}:{name}")
         for harness in harnesses
-        for name, problems in _checks(harness)
+        for name, problems in _checks(harness, strict)
     ]
 
     @pytest.mark.parametrize("problems", cases)
@@ -34,9 +37,12 @@ def rule_tests(pack: str | Path, *more: str | Path, engine: Engine | None = None
     return test
 
 
-def _checks(harness: Harness) -> Iterator[tuple[str, Problems]]:
+def _checks(harness: Harness, strict: bool) -> Iterator[tuple[str, Problems]]:
+    def problems(rule: Rule) -> list[str]:
+        return harness.rule_problems(rule) or (harness.unproven_requirements(rule) if strict else [])
+
     rules = harness.pack.rules
-    yield from ((rule.id, partial(harness.rule_problems, rule)) for rule in rules)
+    yield from ((rule.id, partial(problems, rule)) for rule in rules)
     # A rule's test covers the baselines that its faults patch.
     patched = {fault.baseline for rule in rules for fault in rule.faults}
     for name in sorted(harness.pack.baselines.keys() - patched):

@@ -7,15 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from core.workshop import MESSAGES, Part, Thing, U, evaluator, rule, rulebook
+from core.workshop import MESSAGES, Part, Thing, U, evaluator, report_of, rule, rulebook
 from wireproof import Record, RuleError, Table, Unknown
 
 # A well-typed grammar. `<kind>` is another expression, and `@` is a new loop variable.
 LEAVES = {
     "bool": ["a", "b", "a", "b", "true", "false"],
     "number": ["n", "m", "0", "1", "2.5"],
-    "optional": ["maybe", "part.size", "len(note)", "maybe"],
-    "text": ["word", "secret", "colour", "lower(word)"],
+    "optional": ["maybe", "part.size", "len(note)", "maybe", "number(word)", "date(word)"],
+    "text": ["word", "secret", "colour", "lower(word)", "name", "folded"],
     "list": ["numbers", "numbers", "[1, 2]"],
 }
 FORMS = {
@@ -28,6 +28,9 @@ FORMS = {
         *("maybe != none and maybe > <number>", "'k' not in table or table['k'] in <text>", "part == none"),
         *("any(@ > <number> for @ in <list>)", "all(@ != <number> for @ in <list> if <bool>)"),
         *("any(@.size == <optional> for @ in parts if <bool>)", "len(table) > <number>"),
+        *("matches(<text>, '[jk].*')", "<text> in split(<text>, <text>)", "<text> in folded_table"),
+        *("any(@ == <text> for @ in table)", "all(table[@] != <text> for @ in table if <bool>)"),
+        *("any(@ in <text> for @ in folded_table if <bool>)", "any(@ in table for @ in ['j', 'k'])"),
     ],
     "number": [
         *("<number> + <number>", "<number> - <number>", "<number> * <number>", "-<number>", "<number> // 2"),
@@ -39,12 +42,16 @@ FORMS = {
         "<optional> + <number>",
         "<optional> ?? <optional>",
         "<number> if <bool> else none",
+        "number(<text>)",
+        "date(<text>)",
     ],
     "text": ["lower(<text>)", "note ?? <text>", "table[<text>] ?? 'k'", "<text> if <bool> else 'j'"],
     "list": [
         "[<number>, <number>]",
         "[@ + <number> for @ in <list> if @ > <number>]",
         "<list> if <bool> else []",
+        "[len(@) for @ in table if <bool>]",
+        "[len(@) for @ in split(<text>, ',')]",
     ],
 }
 RANDOMS = st.randoms(use_true_random=True)
@@ -77,6 +84,8 @@ def some_rule(random):
         f"require no item in {expression(random, 'list')} if item > 1 and {test(1)}",
         f"soften when item == 2 or {test(1)}",
         MESSAGES,
+        f"require no key in table if key == {expression(random, 'text', loops=1)} or {test(1)}",
+        MESSAGES,
     )
 
 
@@ -93,10 +102,11 @@ def some_thing(random):
         n=pick(0, 1, 2, -1.5, 1e308),
         m=pick(0, 1, 3, 10**400),
         maybe=pick(None, 0, 2),
-        word=pick("", "k", "K*", "["),
+        word=pick("", "k", "K*", "[", "2", "k, 1", "2026-01-01"),
         note=pick(None, "j"),
         numbers=several(lambda: pick(0, 1, 2, 3)),
         table=Table(several(lambda: (pick("k", "j"), pick("k", "")))),
+        folded_table=Table(several(lambda: (pick("k", "j"), ""))),
         part=pick(None, Part(size=None), Part(size=2)),
         parts=several(lambda: Part(size=pick(None, 1))),
     )
@@ -112,6 +122,8 @@ def hidings(value):
             yield from ((*value[:at], less, *value[at + 1 :]) for less in [U, *hidings(item)])
     elif isinstance(value, Table):
         yield from (Table(value | {key: U}) for key in ("k", "j"))  # an absent entry can be hidden too
+        yield Table.partial(value, U)
+        yield Table.partial({key: entry for key, entry in value.items() if key != "k"}, U)
 
 
 def descent(random):
@@ -147,6 +159,40 @@ def test_hiding_a_fact_keeps_a_value_or_makes_it_unknown(random, kind):
     value = evaluator(text)
     for thing, less in descent(random):
         assert agrees(value(less), value(thing)), (text, thing, less)
+
+
+def some_grouped_rule(random):
+    def of(kind):
+        return expression(random, kind, depth=1)
+
+    def test():
+        return random.choice(
+            [
+                f"count({of('bool')}) {random.choice(['<', '==', '>'])} 2",
+                f"differs({of(random.choice(list(FORMS)))})",
+                f"not differs({of('number')})",
+                f"first({of('bool')})",
+            ]
+        )
+
+    key = random.choice([of("bool"), f"{of('text')}, operation"])
+    requirements = f"require {test()}", f"soften when {test()}", MESSAGES, f"require {test()} or {test()}"
+    return rule(f"when {of('bool')} or a", f"grouped by {key}", *requirements, MESSAGES)
+
+
+@settings(max_examples=60)
+@given(RANDOMS)
+def test_hiding_a_fact_of_one_member_never_flips_a_group(random):
+    text = some_grouped_rule(random)
+    book, things = rulebook(text), [some_thing(random) for _ in range(4)]
+    before = {(o.verdict, o.id) for o in report_of(book, things).outcomes}
+    for at, thing in enumerate(things):
+        for less in hidings(thing):
+            after = {
+                (o.verdict, o.id) for o in report_of(book, [*things[:at], less, *things[at + 1 :]]).outcomes
+            }
+            assert {verdict for verdict, _ in after - before} <= {"INDETERMINATE"}, (text, things, less)
+            assert after == before or "INDETERMINATE" in dict(after), (text, things, less)
 
 
 def test_a_guard_that_the_type_checker_accepts_keeps_none_out_of_a_comparison():

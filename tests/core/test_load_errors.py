@@ -4,12 +4,13 @@ import re
 
 import pytest
 
-from core.workshop import MESSAGES, Part, Thing, rule, rulebook
-from wireproof import RuleError
+from core.workshop import MESSAGES, Part, Thing, report_of, rule, rulebook
+from wireproof import RuleError, Table
 
 GOOD = rule("require a")
 RAW = "this comes from a raw field, which no message or id may hold"
 MAYBE = "this may be none; test it with '!= none' first, or add '?? DEFAULT'"
+NOT_RE2 = "RE2 cannot read this regular expression"
 ID_HINT = "a rule id looks like HOUSE-001"
 
 # `^` stands just before the place that the error must name.
@@ -32,7 +33,13 @@ EXPRESSIONS = [
     ("^word.size > 0", "expected record, and this is text"),
     ("^numbers[0] > 0", "expected table, and this is list of number"),
     ("1 in ^n", "expected list or table or text, and this is number"),
-    ("any(true for x in ^table)", "expected list, and this is table of text"),
+    ("any(true for x in ^word)", "expected list or table, and this is text"),
+    ("matches(word, ^word)", "a regular expression is text in quotes, or a let of such text"),
+    (r"matches(word, ^'(a)\1')", rf"{NOT_RE2}: invalid escape sequence: \1"),
+    ("any(matches(word, ^p) for p in ['a', '(?=b)'])", f"{NOT_RE2}: invalid perl operator: (?="),
+    ("matches(^note, 'a')", MAYBE),
+    ("^number(word) > 1", MAYBE),
+    ("^differs(n)", "'differs' sums up a group, so it belongs after a rule's 'grouped by'"),
     ('n == ^"1"', "cannot mix number with text"),
     ("a == ^1", "cannot mix bool with number"),
     ("word in ^numbers", "cannot mix text with number"),
@@ -74,6 +81,15 @@ FILES = [
     (GOOD + "let x on thing = n ^+", "the file ends too early"),
     ("{^a}", "expected 'rule' or 'let'"),
     (rule("^require a", 'expected "e"', 'observed "o"'), "this 'require' has no 'fix' clause"),
+    (rule("grouped by ^note", "require true"), MAYBE),
+    (
+        rule("grouped by ^numbers", "require true"),
+        "expected text or number or bool, and this is list of number",
+    ),
+    (rule("grouped by word", "require ^a"), "a group has many of 'a'; write first(a) or differs(a)"),
+    (rule("grouped by word", "require count(^n) > 1"), "expected bool, and this is number"),
+    (rule("grouped by word", "require ^first(a, b)"), "'first' takes one value"),
+    (rule("grouped by word", "require differs(^part)"), "cannot sum up a record or none; sum up its parts"),
     (rule("when a", "^when b", "require a"), "'when' is given twice"),
     (rule("require a", "^soften when b", level="should"), "only a 'must' can be softened"),
     (rule("^needs time", "require a"), "the only need is 'needs coverage'"),
@@ -106,6 +122,10 @@ RAW_EXPRESSIONS = [
     *("[s for s in secrets]", "[p.token for p in parts]", "[p.label for p in sealed]"),
     *("[w for w in words if w == secret]", "any(w == secret for w in words)", "all(a for s in secrets)"),
     *("leak", "leak_again"),
+    *("matches(secret, 'a')", "split(secret, ',')", "split(word, secret)", "number(secret)", "date(secret)"),
+    *("[key for key in vault]", "[key for key in names]", "any(key == 'k' for key in names)"),
+    *("lower(name)", "len(name)", "name == 'k'", "[name]", "note ?? name", "name if a else none"),
+    *("names[secret]", "names[name]", "[p.name for p in parts]", "(part if secret == word else none).name"),
 ]
 LEAKS = "let leak on thing = lower(secret)\nlet leak_again on thing = [leak]\n"
 DOORS = [
@@ -132,7 +152,8 @@ def error_of(text):
 )
 def test_error_names_file_line_column_and_cause(marked, problem):
     before = marked.partition("^")[0].split("\n")
-    assert error_of(marked.replace("^", "")) == f"house.rules:{len(before)}:{len(before[-1]) + 1}: {problem}"
+    error = re.sub("(; k| K)nown: .*", "", error_of(marked.replace("^", "")))
+    assert error == f"house.rules:{len(before)}:{len(before[-1]) + 1}: {problem}"
 
 
 @pytest.mark.parametrize("expression", RAW_EXPRESSIONS)
@@ -147,10 +168,58 @@ def test_no_clause_prints_a_raw_field(clauses, expression):
 
 
 @pytest.mark.parametrize(
-    ("items", "shown"), [("secrets", "x"), ("parts", "x.token"), ("sealed", "x.label"), ("[leak]", "x")]
+    ("items", "shown"),
+    [
+        *(
+            ("secrets", "x"),
+            ("parts", "x.token"),
+            ("sealed", "x.label"),
+            ("[leak]", "x"),
+            ("sealed", "x.name"),
+        ),
+        *(("vault", "x"), ("vault", "vault[x]"), ("names", "lower(x)"), ("names", "names[x]")),
+        *(("split(secret, ',')", "x"), ("[name]", "x"), ("(names if secret == word else names)", "x")),
+    ],
 )
 def test_the_item_of_a_search_keeps_its_rawness(items, shown):
     assert error_of(LEAKS + rule(f"require no x in {items}", f"cause {shown}")).endswith(RAW)
+
+
+@pytest.mark.parametrize(
+    "summary", ["first(secret)", "differs(secret)", "count(secret == word)", "first(leak)"]
+)
+def test_a_summary_of_a_raw_field_is_raw(summary):
+    assert error_of(LEAKS + rule("grouped by secret", "require true", f"cause {summary}")).endswith(RAW)
+
+
+@pytest.mark.parametrize(
+    "clauses",
+    [
+        ["require no x in [1]", MESSAGES.replace('"o"', '"{name}"')],
+        ["require no x in parts", MESSAGES.replace('"o"', '"{x.name}"')],
+        ["require no x in names", MESSAGES.replace('"o"', '"{x}"')],
+        ["grouped by secret", "require false", MESSAGES.replace('"o"', '"{first(name)}"')],
+    ],
+)
+@pytest.mark.parametrize(("name", "shown"), [("plain", "plain"), ("s3cret", "*")])
+def test_a_name_prints_through_its_mask(clauses, name, shown):
+    thing = Thing(name=name, parts=(Part(name=name),), names=Table({name: 1}))
+    report = report_of(rulebook(rule(*clauses)), [thing])
+    assert [found.observed for found in report.findings] == [shown]
+    assert "s3cret" not in repr(report)
+
+
+@pytest.mark.parametrize(
+    ("expression", "ending"),
+    [
+        ("part.lable == 'x'", "did you mean 'label'? Known: label, name, size, token"),
+        ("part.zzz == 'x'", "no field is named 'zzz'; known: label, name, size, token"),
+        ("zzz(a)", "min, number, split, starts_with"),
+        ("zzz", "table, vault, word, words"),
+    ],
+)
+def test_an_unknown_name_is_told_what_exists(expression, ending):
+    assert error_of(rule(f"require {expression}")).endswith(ending)
 
 
 def test_a_raw_field_may_choose_which_printable_items_are_findings():

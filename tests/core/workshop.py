@@ -2,9 +2,22 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Annotated, Literal
 
-from wireproof import Engine, Evidence, Ledger, Raw, Record, Rulebook, Subject, Table, Unknown, hookimpl
+from wireproof import (
+    Caseless,
+    Engine,
+    Evidence,
+    Ledger,
+    Masked,
+    Raw,
+    Record,
+    Rulebook,
+    Subject,
+    Table,
+    Unknown,
+    hookimpl,
+)
 
 U, V = Unknown("u is hidden"), Unknown("v is hidden")
 MANIFEST = """\
@@ -15,6 +28,7 @@ baselines:
   main: {pipeline: things, file: baseline.yaml}
 """
 MESSAGES = 'expected "e"\n  observed "o"\n  fix "f"'
+WORDS_ONLY = Masked(lambda name: name if name.isalpha() else "*")
 
 
 class Part(Record, frozen=True):
@@ -22,6 +36,7 @@ class Part(Record, frozen=True):
     """What it is called."""
     size: int | None = 1
     token: Raw[str] = "part-secret"
+    name: Annotated[str, WORDS_ONLY] = "k"
 
 
 class Thing(Subject, frozen=True):
@@ -49,6 +64,11 @@ class Thing(Subject, frozen=True):
     optional_secret: Raw[str] | None = None
     vault: Raw[Table[str]] = Table()
     sealed: Raw[tuple[Part, ...]] = ()
+    name: Annotated[str, WORDS_ONLY] | Unknown = "k"
+    names: Annotated[Table[int], WORDS_ONLY] = Table()
+    folded: Caseless[str] = "k"
+    folded_table: Caseless[Table[str | Unknown]] = Table()
+    folded_words: Caseless[tuple[str, ...]] = ()
 
 
 def report_of(rulebook, things, complete=True):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any, get_args
 
@@ -9,13 +10,16 @@ from lark import Token
 
 from wireproof.errors import InputError, nearest
 from wireproof.facts import Subject
-from wireproof.language import runtime
-from wireproof.language.expressions import Code, Compiler, call, load
+from wireproof.groups import Grouping
+from wireproof.language import messages, runtime
+from wireproof.language.code import Code, call, load
+from wireproof.language.expressions import Compiler
 from wireproof.language.faults import read_faults
 from wireproof.language.runtime import Frame, Template
-from wireproof.language.scope import Scope
+from wireproof.language.scope import GroupScope, Scope
 from wireproof.language.syntax import Node, Source
 from wireproof.outcomes import Level, Severity
+from wireproof.reads import Reads
 from wireproof.rules import Requirement, Rule
 
 Clauses = dict[str, Node]
@@ -63,7 +67,7 @@ def _rule(
     for token, words in ((severity, get_args(Severity)), (level, get_args(Level))):
         if token not in words:
             raise source.error(token, f"expected one of {', '.join(words)}{nearest(token, words)}")
-    head, bodies = _grouped(source, clauses)
+    head, bodies = _sorted_out(source, clauses)
     faults = read_faults(source, clauses, baselines, rule_ids)
     for word, given in (("spec", "spec" in head), ("require", "require" in bodies[0]), ("fault", faults)):
         if not given:
@@ -84,10 +88,13 @@ def _rule(
     with scope.reading() as reads:
         applies = compiler.function(compiler.expect(when, "bool")) if when else lambda _: True
         compiler = compiler.assuming(when)
+        grouping = None
+        if "grouped" in head:
+            grouping, compiler = _grouping(compiler, head["grouped"].children[1])
         _, about_text, about_key = head["about"].children if "about" in head else (None, None, None)
-        about = compiler.template(about_text) if about_text else Template()
-        key = compiler.key(about_key, about)
-        doubts = compiler.doubts([clause for clause in clauses if clause.data == "undecided"], "")
+        about = messages.template(compiler, about_text) if about_text else Template()
+        key = messages.id_values(compiler, about_key, about)
+        doubts = messages.doubts(compiler, [clause for clause in clauses if clause.data == "undecided"], "")
         requirements = tuple(_requirement(compiler, body) for body in bodies)
     comment, text = _excerpt(source, node)
     return Rule(
@@ -108,7 +115,9 @@ def _rule(
         when=applies,
         doubts=doubts,
         requirements=requirements,
-        reads=frozenset(reads),
+        grouping=grouping,
+        reads=Reads(reads).fields(scope.subject),
+        reads_in_detail=Reads(reads),
         faults=faults,
         place=source.place(rule_id),
         source=text,
@@ -116,7 +125,7 @@ def _rule(
     )
 
 
-def _grouped(source: Source, clauses: Sequence[Node]) -> tuple[Clauses, list[Clauses]]:
+def _sorted_out(source: Source, clauses: Sequence[Node]) -> tuple[Clauses, list[Clauses]]:
     """The rule's own clauses, and those of each `require`, by their first words."""
     head: Clauses = {}
     bodies: list[Clauses] = [{}]
@@ -129,6 +138,15 @@ def _grouped(source: Source, clauses: Sequence[Node]) -> tuple[Clauses, list[Cla
             raise source.error(clause, f"'{word}' is given twice")
         group[word] = clause
     return head, bodies
+
+
+def _grouping(member: Compiler, by: Node) -> tuple[Grouping, Compiler]:
+    """A `grouped by` clause, and the compiler of the clauses that are about a group."""
+    parts = [member.function(member.expect(node, "text or number or bool")) for node in by.children]
+    by_operation = any(node.data == "name" and node.children == ["operation"] for node in by.children)
+    group = GroupScope(member)
+    grouping = Grouping(lambda frame: tuple(part(frame) for part in parts), by_operation, group.summaries)
+    return grouping, replace(member, names=group, present=frozenset())
 
 
 def _requirement(compiler: Compiler, clauses: Clauses) -> Requirement:
@@ -144,27 +162,29 @@ def _requirement(compiler: Compiler, clauses: Clauses) -> Requirement:
     else:
         items, holds = None, compiler.expect(require.children[1], "bool")
     expected, observed, fix, heading, brief, owner = (
-        compiler.template(clauses[word].children[1]) if word in clauses else Template() for word in _MESSAGES
+        messages.template(compiler, clauses[word].children[1]) if word in clauses else Template()
+        for word in _MESSAGES
     )
     cause = expected.placeholders + observed.placeholders
     if "cause" in clauses:
-        cause = tuple(map(compiler.printable, clauses["cause"].children[1:]))
+        cause = tuple(messages.printable(compiler, node) for node in clauses["cause"].children[1:])
     condition, why = clauses["soften"].children[2:] if "soften" in clauses else (None, None)
-    shared = compiler.key(clauses["shared"].children[1], Template()) if "shared" in clauses else None
+    shared = clauses["shared"].children[1] if "shared" in clauses else None
     return Requirement(
         items=items,
         item_name=item_name,
         holds=compiler.function(holds),
         softened=compiler.function(compiler.expect(condition, "bool")) if condition else lambda _: False,
-        softening=compiler.template(why) if why else Template(),
+        softening=messages.template(compiler, why) if why else Template(),
         cause=Template(placeholders=cause).values,
-        shared=shared.values if shared else None,
+        shared=messages.id_values(compiler, shared, Template()).values if shared else None,
         expected=expected,
         observed=observed,
         fix=fix,
         heading=heading,
         brief=brief,
         owner=owner,
+        place=compiler.source.place(require),
     )
 
 

@@ -1,40 +1,28 @@
-"""Checks an expression's types and builds its Python code from `ast` nodes, never from text."""
+"""Checks an expression's types and builds its Python code."""
 
 import ast
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
-from lark import Token, Tree
+from lark import Token
 
-from wireproof.errors import nearest
+from wireproof.errors import alternatives, nearest
 from wireproof.language import runtime
-from wireproof.language.runtime import Doubt, Frame, Template
+from wireproof.language.code import Code, call, derived, in_case_of, lambda_of, load, strictly
+from wireproof.language.functions import FUNCTIONS, QUANTIFIERS, SUMMARIES
+from wireproof.language.guards import entry_at, present_if
+from wireproof.language.runtime import Frame
 from wireproof.language.syntax import Node, Source
+from wireproof.language.text import regular_expression
 from wireproof.language.types import BOOL, NOTHING, NUMBER, TEXT, Type, common, fields_of, type_of
+from wireproof.reads import Read
 
 MAX_LOOP_DEPTH = 2
-# The kinds of value that each argument may be, and the result.
-_FUNCTIONS: dict[str, tuple[tuple[str, ...], Type]] = {
-    "len": (("list or text or table",), NUMBER),
-    "min": (("number", "number"), NUMBER),
-    "max": (("number", "number"), NUMBER),
-    "lower": (("text",), TEXT),
-    "starts_with": (("text", "text"), BOOL),
-    "ends_with": (("text", "text"), BOOL),
-    "like": (("text", "text"), BOOL),
-}
-_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
-
-
-class Code(NamedTuple):
-    python: ast.expr
-    type: Type
 
 
 class Names(Protocol):
-    """The facts and lets of one subject kind."""
+    """The facts and lets of one subject kind, or the summaries of a group of such subjects."""
 
     @property
     def namespace(self) -> dict[str, Any]: ...
@@ -43,50 +31,18 @@ class Names(Protocol):
 
     def resolve(self, name: Token, source: Source) -> Code: ...
 
+    def summarise(self, name: Token, value: Node, source: Source) -> Code: ...
 
-def load(name: str, *attributes: str) -> ast.expr:
-    node: ast.expr = ast.Name(name, ast.Load())
-    for attribute in attributes:
-        node = ast.Attribute(node, attribute, ast.Load())
-    return node
+    def note(self, read: Read) -> None: ...
 
 
-def call(function: Callable[..., Any], *arguments: ast.expr) -> ast.expr:
-    return ast.Call(load("runtime", function.__name__), list(arguments), [])
+def _in_one_case(first: Code, second: Code) -> list[Code]:
+    return [in_case_of(second.type, first), in_case_of(first.type, second)]
 
 
-def _lambda(body: ast.expr, *parameters: str) -> ast.expr:
-    names = [ast.arg(name) for name in parameters]
-    return ast.Lambda(ast.arguments([], names, None, [], [], None, []), body)
-
-
-def _strictly(name: str, result: Type, *operands: Code) -> Code:
-    python = call(runtime.strictly, ast.Constant(name), *(operand.python for operand in operands))
-    optional = result.optional or any(operand.type.optional for operand in operands)
-    return _derived(python, replace(result, optional=optional), *operands)
-
-
-def _derived(python: ast.expr, result: Type, *operands: Code) -> Code:
-    """Whatever is computed from a raw value is raw."""
-    return Code(python, replace(result, raw=result.raw or any(operand.type.raw for operand in operands)))
-
-
-def _present_if(node: Node, truth: bool) -> frozenset[Node]:
-    """The expressions that cannot be `none` when `node` comes out as `truth`."""
-    if node.data == "negation":
-        return _present_if(node.children[1], not truth)
-    if node.data in ("both", "either"):
-        left, right = (_present_if(side, truth) for side in node.children)
-        return left | right if truth == (node.data == "both") else left & right
-    if node.data == "comparison":
-        tested, sign, other = node.children
-        if sign == ("!=" if truth else "==") and other.children == ["none"]:
-            return frozenset([tested])
-        if sign == "in" and truth:
-            return frozenset([Tree("lookup", [other, tested])])
-    if node.data == "exclusion" and not truth:
-        return frozenset([Tree("lookup", [node.children[-1], node.children[0]])])
-    return frozenset()
+def _texts_of(items: Sequence[Code]) -> frozenset[str]:
+    is_spelt_out = all(item.texts and item.type.name == "text" for item in items)
+    return frozenset(text for item in items for text in item.texts if is_spelt_out)
 
 
 @dataclass(frozen=True)
@@ -95,18 +51,27 @@ class Compiler:
     names: Names
     variables: Mapping[str, Code] = field(default_factory=dict)
     present: frozenset[Node] = frozenset()
+    loop: str = ""
+    """The place of the innermost loop around the expression."""
 
     def function(self, code: Code) -> Callable[[Frame], Any]:
-        tree = ast.fix_missing_locations(ast.Expression(_lambda(code.python, "frame")))
+        tree = ast.fix_missing_locations(ast.Expression(lambda_of(code.python, "frame")))
         function: Callable[[Frame], Any] = eval(compile(tree, "<rule>", "eval"), self.names.namespace)
         return function
 
-    def compile(self, node: Node) -> Code:
+    def compile(self, node: Node, key: Code | None = None) -> Code:
+        """`key` is all that is sought in the value, if that is a table."""
         code: Code = getattr(self, f"_{node.data}")(*node.children)
-        return Code(code.python, replace(code.type, optional=False)) if node in self.present else code
+        if code.field:
+            keys = in_case_of(code.type.key, key).texts if key and code.type.key else ()
+            for each in keys or [None]:
+                self.names.note(Read(*code.field, each))
+        return code._replace(type=replace(code.type, optional=False)) if node in self.present else code
 
     def expect(self, node: Node, kinds: str, *, optional: bool = False) -> Code:
-        code = self.compile(node)
+        return self._checked(node, self.compile(node), kinds, optional=optional)
+
+    def _checked(self, node: Node, code: Code, kinds: str, *, optional: bool = False) -> Code:
         if code.type.name not in kinds.split(" or "):
             raise self.source.error(node, f"expected {kinds}, and this is {code.type}")
         if code.type.optional and not optional:
@@ -116,60 +81,33 @@ class Compiler:
         return code
 
     def assuming(self, node: Node | None, truth: bool = True) -> "Compiler":
-        return replace(self, present=self.present | _present_if(node, truth)) if node else self
-
-    def printable(self, node: Node) -> Callable[[Frame], Any]:
-        code = self.compile(node)
-        if code.type.raw:
-            raise self.source.error(node, "this comes from a raw field, which no message or id may hold")
-        if not code.type.is_plain:
-            raise self.source.error(node, f"a message cannot hold a {code.type}")
-        return self.function(code)
-
-    def template(self, token: Token) -> Template:
-        body, texts, placeholders, end = token[1:-1], [""], [], 0
-        for mark in _PLACEHOLDER.finditer(body):
-            texts[-1] += self.source.string(token, body[end : mark.start()])
-            end = mark.end()
-            if mark[1]:
-                inner = Source(
-                    self.source.file, mark[0], token.line or 1, (token.column or 1) + 1 + mark.start()
-                )
-                placeholders.append(replace(self, source=inner).printable(inner.parse()))
-                texts.append("")
-            elif mark[0] in ("{{", "}}"):
-                texts[-1] += mark[0][0]
-            else:
-                raise self.source.error(token, "braces hold an expression; write a literal brace twice")
-        texts[-1] += self.source.string(token, body[end:])
-        return Template(tuple(texts), tuple(placeholders))
-
-    def key(self, node: Node | None, message: Template) -> Template:
-        """The values that go into an id: those after `by`, or else the message's own."""
-        return Template(placeholders=tuple(map(self.printable, node.children))) if node else message
-
-    def doubts(self, clauses: Sequence[Node], owner: str) -> tuple[Doubt, ...]:
-        return tuple(self._doubt(clause, f"{owner}#{number}") for number, clause in enumerate(clauses))
-
-    def _doubt(self, clause: Node, name: str) -> Doubt:
-        _, _, condition, text, by = clause.children
-        holds, inside = self.function(self.expect(condition, "bool")), self.assuming(condition)
-        why = inside.template(text)
-        key, start = inside.key(by, why), "" if by else name
-        return Doubt(holds, why, lambda frame: start + "".join(key.values(frame)))
+        return replace(self, present=self.present | present_if(node, truth)) if node else self
 
     def enter(self, loop: Node, item: ast.expr) -> tuple[Code, Code, "Compiler"]:
-        """A loop's list, its filter, and the compiler for what sees its variable as `item`."""
+        """A loop's items, its filter, and the compiler for what sees its variable as `item`."""
         name, _, over, condition = loop.children
         if name in self.variables:  # it may hide a fact, as a let may
             raise self.source.error(name, f"'{name}' is already a name here")
         if len(self.variables) >= MAX_LOOP_DEPTH:
             raise self.source.error(name, f"loops nest at most {MAX_LOOP_DEPTH} deep")
-        items = self.expect(over, "list")
-        variable = _derived(item, items.type.item or NOTHING, items)
-        inside = replace(self, variables={**self.variables, str(name): variable})
+        items = self.expect(over, "list or table")
+        if key := items.type.key:
+            variable = Code(item, replace(key, raw=key.raw or items.type.raw))
+            present = self.present | {entry_at(over, name)}
+        else:
+            variable = derived(item, items.type.item or NOTHING, items)._replace(texts=items.texts)
+            present = self.present
+        variables, place = {**self.variables, str(name): variable}, self.source.place(name)
+        inside = replace(self, variables=variables, present=present, loop=place)
         keep = inside.expect(condition, "bool") if condition else Code(ast.Constant(True), BOOL)
-        return items, keep, inside.assuming(condition)
+        if key:  # an unknown entry may not be there at all
+            is_there = call(runtime.contains, item, items.python)
+            keep = Code(call(runtime.both, is_there, lambda_of(keep.python)), keep.type)
+        listed = Type("list", variable.type, raw=variable.type.raw)
+        return Code(self._stepped(items, place), listed), keep, inside.assuming(condition)
+
+    def _stepped(self, items: Code, loop: str = "in") -> ast.expr:
+        return call(runtime.stepped, load("frame"), ast.Constant(self.loop), ast.Constant(loop), items.python)
 
     def _common(self, at: Node, left: Type, right: Type) -> Type:
         if not (merged := common(left, right)):
@@ -193,62 +131,81 @@ class Compiler:
 
     def _literal(self, token: Token) -> Code:
         value = self.source.constant(token)
-        return Code(ast.Constant(value), type_of(value))
+        return Code(ast.Constant(value), type_of(value), frozenset([value] if isinstance(value, str) else ()))
 
     def _name(self, name: Token) -> Code:
         if name in self.variables:
             return self.variables[name]
         if name not in (known := self.names.known()):
             raise self.source.error(
-                name, f"no fact is named '{name}'{nearest(name, [*known, *self.variables])}"
+                name, f"no fact is named '{name}'{alternatives(name, [*known, *self.variables])}"
             )
         return self.names.resolve(name, self.source)
 
     def _member(self, owner: Node, token: Token) -> Code:
         record, name = self.expect(owner, "record", optional=True), token[1:]
-        fields = fields_of(record.type.record) if record.type.record else {}
-        if name not in fields:
-            raise self.source.error(token, f"no field is named '{name}'{nearest(name, fields)}")
-        return _strictly("member", fields[name], record, Code(ast.Constant(name), TEXT))
+        assert record.type.record
+        if name not in (fields := fields_of(record.type.record)):
+            raise self.source.error(token, f"no field is named '{name}'{alternatives(name, fields)}")
+        member = strictly("member", fields[name], record, Code(ast.Constant(name), TEXT))
+        return member._replace(field=(record.type.record, name))
 
     def _lookup(self, owner: Node, key: Node) -> Code:
-        table = self.expect(owner, "table", optional=True)
-        return _strictly(
-            "lookup", replace(table.type.item or NOTHING, optional=True), table, self.expect(key, "text")
-        )
+        sought = self.compile(key)
+        table = self._checked(owner, self.compile(owner, sought), "table", optional=True)
+        sought = in_case_of(table.type.key, self._checked(key, sought, "text"))
+        return strictly("lookup", replace(table.type.item or NOTHING, optional=True), table, sought)
 
     def _call(self, name: Token, *arguments: Node) -> Code:
-        if name in ("any", "all"):
+        if name in QUANTIFIERS:
             raise self.source.error(name, f"write {name}(CONDITION for ITEM in LIST)")
-        if name not in _FUNCTIONS:
-            raise self.source.error(name, f"no function is named '{name}'{nearest(name, _FUNCTIONS)}")
-        kinds, result = _FUNCTIONS[name]
+        if name in SUMMARIES:
+            if len(arguments) != 1:
+                raise self.source.error(name, f"'{name}' takes one value")
+            return self.names.summarise(name, arguments[0], self.source)
+        if name not in FUNCTIONS:
+            known = [*FUNCTIONS, *QUANTIFIERS, *SUMMARIES]
+            raise self.source.error(name, f"no function is named '{name}'{alternatives(name, known)}")
+        kinds, result, _ = FUNCTIONS[name]
         if len(arguments) != len(kinds):
             raise self.source.error(name, f"'{name}' takes ({', '.join(kinds)})")
         operands = [
             self.expect(*pair, optional=result != BOOL) for pair in zip(arguments, kinds, strict=True)
         ]
-        return _strictly(str(name), result, *operands)
+        if name == "matches":
+            self._check_pattern(arguments[1], operands[1])
+            operands.append(Code(ast.Constant(operands[0].type.ignores_case), BOOL))
+        elif result == BOOL:
+            operands = _in_one_case(*operands)
+        return strictly(str(name), result, *operands)
+
+    def _check_pattern(self, node: Node, pattern: Code) -> None:
+        if not pattern.texts:
+            raise self.source.error(node, "a regular expression is text in quotes, or a let of such text")
+        for text in sorted(pattern.texts):
+            try:
+                regular_expression(text)
+            except ValueError as error:
+                raise self.source.error(node, f"RE2 cannot read this regular expression: {error}") from None
 
     def _sequence(self, _bracket: Token, *nodes: Node) -> Code:
         items, item_type = [self.compile(node) for node in nodes], NOTHING
         for node, item in zip(nodes, items, strict=True):
             item_type = self._common(node, item_type, item.type)
-        return _derived(
-            ast.Tuple([item.python for item in items], ast.Load()), Type("list", item_type), *items
-        )
+        python = ast.Tuple([item.python for item in items], ast.Load())
+        return derived(python, Type("list", item_type), *items)._replace(texts=_texts_of(items))
 
     def _comprehension(self, _bracket: Token, body: Node, loop: Node) -> Code:
         variable = f"item{len(self.variables)}"
         items, keep, inside = self.enter(loop, load(variable))
         value = inside.compile(body)
         python = call(
-            runtime.collect, items.python, _lambda(keep.python, variable), _lambda(value.python, variable)
+            runtime.collect, items.python, lambda_of(keep.python, variable), lambda_of(value.python, variable)
         )
-        return _derived(python, Type("list", value.type), items, keep, value)
+        return derived(python, Type("list", value.type), items, keep, value)
 
     def _quantifier(self, name: Token, body: Node, loop: Node) -> Code:
-        if name not in ("any", "all"):
+        if name not in QUANTIFIERS:
             raise self.source.error(name, "only 'any' and 'all' take a 'for'")
         variable = f"item{len(self.variables)}"
         items, keep, inside = self.enter(loop, load(variable))
@@ -256,12 +213,14 @@ class Compiler:
         # all(p) is not any(not p), in three values as in two.
         sought = test.python if name == "any" else call(runtime.negate, test.python)
         found = call(
-            runtime.some, items.python, _lambda(call(runtime.both, keep.python, _lambda(sought)), variable)
+            runtime.some,
+            items.python,
+            lambda_of(call(runtime.both, keep.python, lambda_of(sought)), variable),
         )
-        return _derived(found if name == "any" else call(runtime.negate, found), BOOL, items, keep, test)
+        return derived(found if name == "any" else call(runtime.negate, found), BOOL, items, keep, test)
 
     def _minus(self, _sign: Token, node: Node) -> Code:
-        return _strictly(
+        return strictly(
             "-", NUMBER, Code(ast.Constant(0), NUMBER), self.expect(node, "number", optional=True)
         )
 
@@ -270,33 +229,40 @@ class Compiler:
         may_divide_by_zero = sign == "//" and not (
             isinstance(second.python, ast.Constant) and second.python.value
         )
-        return _strictly(str(sign), replace(NUMBER, optional=may_divide_by_zero), first, second)
+        return strictly(str(sign), replace(NUMBER, optional=may_divide_by_zero), first, second)
 
     def _fallback(self, left: Node, right: Node) -> Code:
         first, second = self.compile(left), self.compile(right)
         result = replace(self._common(right, first.type, second.type), optional=second.type.optional)
-        return Code(call(runtime.fall_back, first.python, _lambda(second.python)), result)
+        return Code(call(runtime.fall_back, first.python, lambda_of(second.python)), result)
 
     def _comparison(self, left: Node, sign: Token, right: Node) -> Code:
         if sign == "in":
             return self._membership(left, right)
         if sign not in ("==", "!="):
-            return _strictly(str(sign), BOOL, self.expect(left, "number"), self.expect(right, "number"))
+            return strictly(str(sign), BOOL, self.expect(left, "number"), self.expect(right, "number"))
         first, second = self.compile(left), self.compile(right)
         self._comparable(first.type, second.type, right)
         self._among(second.type.choices, left)
+        first, second = _in_one_case(first, second)
         same = call(runtime.equal, first.python, second.python)
-        return _derived(same if sign == "==" else call(runtime.negate, same), BOOL, first, second)
+        return derived(same if sign == "==" else call(runtime.negate, same), BOOL, first, second)
 
     def _membership(self, left: Node, right: Node) -> Code:
-        container = self.expect(right, "list or table or text")
+        item = self.compile(left)
+        container = self._checked(right, self.compile(right, item), "list or table or text")
         if container.type.name == "list":
-            item, member = self.compile(left), container.type.item or NOTHING
+            member = container.type.item or NOTHING
             self._comparable(item.type, member, right)
             self._among(member.choices, left)
+            container = Code(self._stepped(container), container.type) if self.loop else container
         else:
-            item = self.expect(left, "text")
-        return _derived(call(runtime.contains, item.python, container.python), BOOL, item, container)
+            self._checked(left, item, "text")
+        if key := container.type.key:
+            item = in_case_of(key, item)
+        else:
+            item, container = _in_one_case(item, container)
+        return derived(call(runtime.contains, item.python, container.python), BOOL, item, container)
 
     def _exclusion(self, left: Node, _not: Token, _in: Token, right: Node) -> Code:
         included = self._membership(left, right)
@@ -308,11 +274,11 @@ class Compiler:
 
     def _both(self, left: Node, right: Node) -> Code:
         first, second = self.expect(left, "bool"), self.assuming(left, True).expect(right, "bool")
-        return _derived(call(runtime.both, first.python, _lambda(second.python)), BOOL, first, second)
+        return derived(call(runtime.both, first.python, lambda_of(second.python)), BOOL, first, second)
 
     def _either(self, left: Node, right: Node) -> Code:
         first, second = self.expect(left, "bool"), self.assuming(left, False).expect(right, "bool")
-        return _derived(call(runtime.either, first.python, _lambda(second.python)), BOOL, first, second)
+        return derived(call(runtime.either, first.python, lambda_of(second.python)), BOOL, first, second)
 
     def _choice(self, then: Node, condition: Node, otherwise: Node) -> Code:
         test = self.expect(condition, "bool")
@@ -320,5 +286,5 @@ class Compiler:
             self.assuming(condition).compile(then),
             self.assuming(condition, False).compile(otherwise),
         )
-        python = call(runtime.choose, test.python, _lambda(first.python), _lambda(second.python))
-        return _derived(python, self._common(otherwise, first.type, second.type), test)
+        python = call(runtime.choose, test.python, lambda_of(first.python), lambda_of(second.python))
+        return derived(python, self._common(otherwise, first.type, second.type), test)

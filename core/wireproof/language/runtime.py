@@ -4,14 +4,15 @@ import operator
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from wireproof.facts import Subject, Unknown
+from wireproof.facts import REST, Subject, Unknown
+from wireproof.language import text
 
 Truth = bool | Unknown
 _ITEMS_SHOWN = 12
-_TOO_LARGE = Unknown("a number is too large to calculate with")
+MOST_STEPS = 1_000_000
+_TOO_MANY_STEPS = Unknown(f"a loop, with those around it, would take more than {MOST_STEPS:,} steps")
 
 
 class Frame(NamedTuple):
@@ -19,6 +20,7 @@ class Frame(NamedTuple):
 
     subject: Subject
     lets: dict[Any, Any]
+    """What is already worked out: lets, the steps of loops, and the summaries of a group."""
     item: Any = None
 
     def with_item(self, item: Any) -> "Frame":
@@ -74,6 +76,17 @@ def show(value: Any, most: int | None = None) -> str:
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
 
+def masked(mask: Callable[[str], str], name: Callable[[Frame], Any], frame: Frame) -> Any:
+    return mask(value) if isinstance(value := name(frame), str) else value
+
+
+def unknown_in(value: Any) -> Unknown | None:
+    """The value if it is unknown, or else the first of its items that is."""
+    if isinstance(value, tuple):
+        return next((doubt for doubt in map(unknown_in, value) if doubt is not None), None)
+    return value if isinstance(value, Unknown) else None
+
+
 def remembered(frame: Frame, let: Callable[[Frame], Any]) -> Any:
     if let not in frame.lets:
         frame.lets[let] = let(frame)
@@ -106,6 +119,23 @@ def choose(test: Truth, then: Callable[[], Any], otherwise: Callable[[], Any]) -
 
 def fall_back(value: Any, otherwise: Callable[[], Any]) -> Any:
     return otherwise() if value is None else value
+
+
+def stepped(frame: Frame, outer: str, loop: str, items: Any) -> Any:
+    """The items of a loop, unless traffic has made it and the `outer` loop too long together."""
+    if isinstance(items, dict):
+        keys = sorted(key for key, entry in items.items() if key is not REST and entry is not None)
+        items = (*keys, items[REST]) if REST in items else keys
+    if items is None or isinstance(items, Unknown):
+        return items
+    steps = frame.lets[loop] = frame.lets.get(outer, 1) * len(items)
+    return items if steps <= MOST_STEPS else _TOO_MANY_STEPS
+
+
+def lowered(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(lowered, value))
+    return value.lower() if isinstance(value, str) else value
 
 
 def some(items: Any, test: Callable[[Any], Truth]) -> Truth:
@@ -143,7 +173,7 @@ def contains(item: Any, container: Any) -> Truth:
         if isinstance(side, Unknown):
             return side
     if isinstance(container, dict):
-        return negate(equal(container.get(item), None))  # an unknown entry may not be there at all
+        return negate(equal(_entry(container, item), None))  # an unknown entry may not be there at all
     return (
         item in container if isinstance(container, str) else some(container, lambda each: equal(item, each))
     )
@@ -155,6 +185,10 @@ def strictly(name: str, *arguments: Any) -> Any:
         if isinstance(argument, Unknown):
             return argument
     return None if None in arguments else _STRICT[name](*arguments)
+
+
+def _entry(table: dict[str, Any], key: str) -> Any:
+    return table[key] if key in table else table.get(REST)
 
 
 def _length(value: Any) -> int | Unknown:
@@ -174,8 +208,8 @@ def _bounded(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
         except ZeroDivisionError:
             return None
         except OverflowError:
-            return _TOO_LARGE
-        return result if abs(result) <= sys.float_info.max else _TOO_LARGE
+            return text.TOO_LARGE
+        return result if abs(result) <= sys.float_info.max else text.TOO_LARGE
 
     return calculate
 
@@ -190,12 +224,16 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "*": _bounded(operator.mul),
     "//": _bounded(operator.floordiv),
     "member": getattr,
-    "lookup": dict.get,
+    "lookup": _entry,
     "len": _length,
     "min": min,
     "max": max,
     "lower": str.lower,
     "starts_with": str.startswith,
     "ends_with": str.endswith,
-    "like": fnmatchcase,
+    "like": text.like,
+    "matches": text.matches,
+    "split": text.split,
+    "number": text.number,
+    "date": text.date,
 }

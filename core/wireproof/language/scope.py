@@ -1,7 +1,9 @@
 """The names that a pack's rules can use on one subject kind: its facts, and the pack's lets."""
 
+import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,11 +11,14 @@ from lark import Token
 
 from wireproof.errors import InputError
 from wireproof.facts import Subject
-from wireproof.language import runtime
-from wireproof.language.expressions import Code, Compiler, call, load
+from wireproof.groups import SUMMARIES, Summary
+from wireproof.language import messages, runtime
+from wireproof.language.code import Code, call, derived, load
+from wireproof.language.expressions import Compiler
 from wireproof.language.runtime import Frame
 from wireproof.language.syntax import Node, Source
-from wireproof.language.types import fields_of
+from wireproof.language.types import BOOL, NUMBER, fields_of
+from wireproof.reads import Read
 
 
 class Scope:
@@ -24,9 +29,9 @@ class Scope:
         self.namespace: dict[str, Any] = {"__builtins__": {}, "runtime": runtime}
         self._facts = fields_of(subject)
         self._definitions: dict[str, tuple[Source, Node]] = {}
-        self._lets: dict[str, tuple[Code, set[str]] | None] = {}
+        self._lets: dict[str, tuple[Code, set[Read]] | None] = {}
         """Each let and the facts that it reads. One that is being compiled is `None`: so recursion shows."""
-        self._read: set[str] = set()
+        self._read: set[Read] = set()
 
     def define(self, source: Source, let: Node) -> None:
         """A let hides a fact of its name, so that a fact which a later release adds breaks no pack."""
@@ -38,16 +43,23 @@ class Scope:
         return [*self._facts, *self._definitions]
 
     @contextmanager
-    def reading(self) -> Iterator[set[str]]:
+    def reading(self) -> Iterator[set[Read]]:
         """Gathers the facts that the expressions compiled inside read, directly or through lets."""
         outer, self._read = self._read, set()
         yield self._read
         self._read = outer
 
+    def note(self, read: Read) -> None:
+        self._read.add(read)
+
+    def summarise(self, name: Token, value: Node, source: Source) -> Code:
+        raise source.error(name, f"'{name}' sums up a group, so it belongs after a rule's 'grouped by'")
+
     def resolve(self, name: Token, source: Source) -> Code:
         if name not in self._definitions:
-            self._read.add(str(name))
-            return Code(load("frame", "subject", str(name)), self._facts[name])
+            return Code(
+                load("frame", "subject", str(name)), self._facts[name], field=(self.subject, str(name))
+            )
         if name not in self._lets:
             self._lets[name] = None
             with self.reading() as read:
@@ -70,7 +82,30 @@ class Scope:
         compiler = Compiler(source, self)
         code = compiler.compile(expression)
         value = compiler.function(code)
-        if doubts := compiler.doubts(clauses, name):
+        if doubts := messages.doubts(compiler, clauses, name):
             value = partial(runtime.unless_doubted, doubts, value)
         self.namespace[f"let_{name}"] = value
-        return Code(call(runtime.remembered, load("frame"), load(f"let_{name}")), code.type)
+        return Code(call(runtime.remembered, load("frame"), load(f"let_{name}")), code.type, code.texts)
+
+
+class GroupScope:
+    """What the clauses after `grouped by` can use: summaries of what `member` sees in each subject."""
+
+    def __init__(self, member: Compiler) -> None:
+        self._member = member
+        self.namespace, self.known, self.note = member.names.namespace, member.names.known, member.names.note
+        self.summaries: list[tuple[Summary, Callable[[Frame], Any]]] = []
+
+    def resolve(self, name: Token, source: Source) -> Code:
+        raise source.error(name, f"a group has many of '{name}'; write first({name}) or differs({name})")
+
+    def summarise(self, name: Token, value: Node, source: Source) -> Code:
+        member = replace(self._member, source=source)
+        code = member.expect(value, "bool") if name == "count" else member.compile(value)
+        if not code.type.is_plain:
+            raise source.error(value, f"cannot sum up a {code.type}; sum up its parts")
+        python = ast.Subscript(load("frame", "lets"), ast.Constant(len(self.summaries)), ast.Load())
+        self.summaries.append((SUMMARIES[name], member.function(code)))
+        if name == "first":
+            return Code(python, code.type)
+        return derived(python, NUMBER if name == "count" else BOOL, code)

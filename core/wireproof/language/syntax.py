@@ -39,7 +39,7 @@ _CLAUSES = (
     "also",
 )
 _LINE_STARTERS = {"rule": "_RULE", "let": "LET"} | {word: word.upper() for word in _CLAUSES}
-_TWO_WORD_STARTERS = ("undecided", "when"), ("shared", "by"), ("measures", "coverage")
+_TWO_WORD_STARTERS = ("undecided", "when"), ("shared", "by"), ("grouped", "by"), ("measures", "coverage")
 _STARTERS_BEFORE_TEXT = "heading", "brief", "owner"
 _BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _EDGE = Token("EDGE", "")
@@ -56,7 +56,7 @@ class _ClauseWords(PostLex):
                     token.type = _LINE_STARTERS[token.value]
                 elif after.line == token.line and _start_a_clause(token, after):
                     token.type = token.upper()
-            if token == "by" and before.type in ("STRING", "SHARED"):
+            if token == "by" and before.type in ("STRING", "SHARED", "GROUPED"):
                 token.type = "_BY"
             depth += _BRACKETS.get(token.value, 0)
             yield token

@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -11,7 +11,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 from wireproof.errors import InputError
-from wireproof.facts import RAW, Record, Table, Unknown
+from wireproof.facts import CASELESS, RAW, Masked, Record, Table, Unknown
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,21 @@ class Type:
     """For text declared as a `Literal`, all that it can be."""
     optional: bool = False
     raw: bool = False
+    key: "Type | None" = None
+    """Of a table."""
+    caseless: bool = False
+    mask: Callable[[str], str] | None = None
+    """How a raw name prints. Nothing that is computed from the name has it."""
 
     def __str__(self) -> str:
         if self.name == "nothing":
             return "none"
         name = f"{self.name} of {self.item}" if self.item else self.name
         return f"{name} or none" if self.optional else name
+
+    @property
+    def ignores_case(self) -> bool:
+        return self.item.ignores_case if self.name == "list" and self.item else self.caseless
 
     @property
     def is_plain(self) -> bool:
@@ -57,12 +66,14 @@ def common(left: Type, right: Type) -> Type | None:
     """The type that holds values of both, if there is one."""
     flags: dict[str, Any] = {"optional": left.optional or right.optional, "raw": left.raw or right.raw}
     if "nothing" in (left.name, right.name):
-        return replace(right if left.name == "nothing" else left, **flags)
+        return replace(right if left.name == "nothing" else left, mask=None, **flags)
+    key = common(left.key, right.key) if left.key and right.key else None
     item = common(left.item, right.item) if left.item and right.item else None
     if (left.name, left.record) != (right.name, right.record) or (left.item and not item):
         return None
     choices = left.choices | right.choices if left.choices and right.choices else frozenset()
-    return replace(left, item=item, choices=choices, **flags)
+    caseless = left.caseless and right.caseless
+    return replace(left, item=item, key=key, choices=choices, caseless=caseless, mask=None, **flags)
 
 
 @cache
@@ -82,41 +93,57 @@ def printable_facts(record: Record, among: Container[str] | None = None) -> dict
         for name, declared in fields_of(type(record)).items()
         if declared.is_plain and not declared.raw and (among is None or name in among)
     )
-    return {name: _as_json(value) for name, value in values if _is_known(value)}
+    return {name: as_json(value) for name, value in values if _is_known(value)}
 
 
 def _is_known(value: Any) -> bool:
     return all(map(_is_known, value)) if isinstance(value, tuple) else not isinstance(value, Unknown)
 
 
-def _as_json(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     if isinstance(value, float) and value.is_integer():
         return int(value)  # subjects with 1.0 and 1 are equal, and either may be the one judged
-    return list(map(_as_json, value)) if isinstance(value, tuple) else value
+    return list(map(as_json, value)) if isinstance(value, tuple) else value
 
 
 def _declared(hint: Any, field: str) -> Type:
     origin, arguments = get_origin(hint), get_args(hint)
     if origin is Annotated:
-        inner = _declared(arguments[0], field)
-        return replace(inner, raw=inner.raw or RAW in arguments)
+        return _marked(_declared(arguments[0], field), arguments[1:])
     if origin in (Union, UnionType, Literal):
+        read = _choice if origin is Literal else _declared
+        options = [read(argument, field) for argument in arguments if argument is not Unknown]
         merged: Type | None = NOTHING
-        for argument in arguments:
-            if merged and argument is not Unknown:
-                merged = common(
-                    merged, _choice(argument, field) if origin is Literal else _declared(argument, field)
-                )
+        for option in options:
+            merged = common(merged, option) if merged else None
         if merged:
-            return merged
+            masks = {option.mask for option in options if option.name != "nothing"}
+            return replace(merged, mask=masks.pop()) if len(masks) == 1 else merged
     elif origin is Table or (origin is tuple and arguments[1:] == (...,)):
         item = _declared(arguments[0], field)
-        return Type("table" if origin is Table else "list", item=item, raw=item.raw)
+        kind: Any = "table" if origin is Table else "list"
+        return Type(kind, item=item, key=TEXT if origin is Table else None, raw=item.raw)
     elif hint in _SCALARS:
         return _SCALARS[hint]
     elif isinstance(hint, type) and issubclass(hint, Record):
         return Type("record", record=hint)
     raise InputError(f"{field}: rules cannot read a field of type {hint}")
+
+
+def _marked(declared: Type, marks: tuple[Any, ...]) -> Type:
+    """`Raw` is about a whole field. The other marks are about its text: itself, its keys or its items."""
+    if RAW in marks:
+        declared = replace(declared, raw=True)
+    part = "key" if declared.key else "item" if declared.item else None
+    text = getattr(declared, part) if part else declared
+    for mark in marks:
+        if mark is CASELESS:
+            text = replace(text, caseless=True)
+        elif isinstance(mark, Masked):
+            text = replace(text, raw=True, mask=mark.mask)
+    if part == "item":
+        return replace(declared, item=text, raw=declared.raw or text.raw)
+    return replace(declared, key=text) if part else text
 
 
 def _choice(value: Any, field: str) -> Type:
@@ -128,6 +155,8 @@ class Field(NamedTuple):
     type: str
     raw: bool
     description: str
+    masked: bool = False
+    """It is raw, but it prints if it is an ordinary name; of a table, its keys do."""
 
 
 def describe_fields(record: type[Record], _within: tuple[type[Record], ...] = ()) -> list[Field]:
@@ -137,7 +166,8 @@ def describe_fields(record: type[Record], _within: tuple[type[Record], ...] = ()
     for name, declared in fields_of(record).items():
         shown = " | ".join(f'"{choice}"' for choice in sorted(declared.choices))
         shown = str(declared).replace("text", shown) if shown else str(declared)
-        fields.append(Field(name, shown, declared.raw, descriptions.get(name, "")))
+        masked = bool((declared.key or declared).mask)
+        fields.append(Field(name, shown, declared.raw or masked, descriptions.get(name, ""), masked))
         if (nested := (declared.item or declared).record) and nested not in (*_within, record):
             fields += [
                 inner._replace(name=f"{name}.{inner.name}", raw=inner.raw or declared.raw)

@@ -18,15 +18,18 @@ class PackResult(Struct):
     rules: list[str]
     missed: dict[str, list[str]]
     problems: list[str]
+    unproven: dict[str, list[str]]
+    """Requirements that no fault breaks, in rules that are caught."""
 
 
 @click.command()
 @pack_option
+@click.option("--strict", is_flag=True, help="Count a rule as missed unless faults break each 'require'.")
 @json_option
 @click.pass_obj
-def selftest(engine: Engine, packs: tuple[str, ...], as_json: bool) -> int:
+def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, as_json: bool) -> int:
     """Prove that every rule passes on good input and fires on its fault."""
-    results = [_prove(engine, pack) for pack in engine.rulebook(packs or ["all"]).packs]
+    results = [_prove(engine, pack, strict) for pack in engine.rulebook(packs, defaults=["all"]).packs]
     problems = [problem for result in results for problem in result.problems]
     scan = None
     if not packs:
@@ -48,13 +51,17 @@ def selftest(engine: Engine, packs: tuple[str, ...], as_json: bool) -> int:
     return int(bool(missed or problems))
 
 
-def _prove(engine: Engine, pack: Pack) -> PackResult:
+def _prove(engine: Engine, pack: Pack, strict: bool) -> PackResult:
     harness = Harness(engine, pack)
     missed = {rule.id: problems for rule in pack.rules if (problems := harness.rule_problems(rule))}
+    caught = (rule for rule in pack.rules if rule.id not in missed)
+    unproven = {rule.id: lines for rule in caught if (lines := harness.unproven_requirements(rule))}
+    if strict:
+        missed |= unproven
     problems = [
         f"{pack.name}: {problem}" for name in pack.baselines for problem in harness.baseline_problems(name)
     ]
-    return PackResult(pack.name, [rule.id for rule in pack.rules], missed, problems)
+    return PackResult(pack.name, [rule.id for rule in pack.rules], missed, problems, unproven)
 
 
 def _installation_problems(engine: Engine) -> list[str]:
@@ -87,3 +94,6 @@ def _lines(results: Iterable[PackResult]) -> Iterable[str]:
         yield f"{result.name}: {len(result.rules) - len(result.missed)} of {len(result.rules)} caught"
         for rule, problems in result.missed.items():
             yield from (f"  MISSED {rule}: {problem}" for problem in problems)
+        for rule, problems in result.unproven.items():
+            if rule not in result.missed:
+                yield from (f"  UNPROVEN {rule}: {problem}" for problem in problems)

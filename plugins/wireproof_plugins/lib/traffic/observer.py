@@ -1,9 +1,9 @@
 """How a plugin draws subjects from traffic."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Self
 
-from wireproof import Sightings, Subject
+from wireproof import Rulebook, Sightings, Subject
 from wireproof_plugins.lib.http.exchange import Exchange
 
 
@@ -13,6 +13,11 @@ class Observer:
     An observer that remembers nothing needs only `observe`. One that does must pickle, stay bounded
     (see `Capped`), and end with the same state however the traffic was divided.
     """
+
+    @classmethod
+    def for_rules(cls, rulebook: Rulebook) -> Callable[[], "Observer"]:
+        """What makes the instances of a run. Override it to work out only what is in `rulebook.reads`."""
+        return cls
 
     def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
         """The subjects of one exchange. Positions grow in the order of the input."""

@@ -1,0 +1,138 @@
+"""What a `grouped by` rule remembers of its subjects, in bounded room and in any order.
+
+A subject whose `when` or key is unknown may belong to any group. It leaves each summary unknown,
+unless the known members settle it.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Any, Self
+
+from msgspec import Struct
+
+from wireproof.facts import Subject, Unknown
+from wireproof.language.runtime import Frame, unknown_in
+from wireproof.language.types import as_json
+from wireproof.merging import Capped, Sightings
+
+GROUPS_KEPT = 50_000
+TOO_MANY_GROUPS = Unknown(f"there are more than {GROUPS_KEPT:,} groups, and the rest were not judged")
+
+
+def _digest(value: Any) -> bytes:
+    return blake2b(ascii(as_json(value)).encode(), digest_size=12).digest()
+
+
+def _either(*doubts: Unknown | None) -> Unknown | None:
+    """The same one, in whatever order they come."""
+    return min((each for each in doubts if each is not None), key=repr, default=None)
+
+
+class First(Struct, gc=False):
+    value: Any
+    position: int
+
+    @classmethod
+    def of(cls, value: Any, seen: Sightings) -> Self:
+        return cls(value, seen.first[0] if seen.first else 0)
+
+    def merge(self, other: Self) -> None:
+        if (other.position, _digest(other.value)) < (self.position, _digest(self.value)):
+            self.value, self.position = other.value, other.position
+
+    def result(self, unplaced: "First | None") -> Any:
+        return unplaced.value if unplaced and unplaced.position <= self.position else self.value
+
+
+class Count(Struct, gc=False):
+    total: int
+    doubt: Unknown | None
+
+    @classmethod
+    def of(cls, value: Any, seen: Sightings) -> Self:
+        return cls((seen.count or 1) if value is True else 0, unknown_in(value))
+
+    def merge(self, other: Self) -> None:
+        self.total, self.doubt = self.total + other.total, _either(self.doubt, other.doubt)
+
+    def result(self, unplaced: First | None) -> Any:
+        doubt = _either(self.doubt, unplaced.value if unplaced else None)
+        return self.total if doubt is None else doubt
+
+
+class Differs(Struct, gc=False):
+    digests: list[bytes]
+    """Of at most two values, which is all that it takes."""
+    doubt: Unknown | None
+
+    @classmethod
+    def of(cls, value: Any, seen: Sightings) -> Self:
+        doubt = unknown_in(value)
+        return cls([_digest(value)] if doubt is None else [], doubt)
+
+    def merge(self, other: Self) -> None:
+        self.digests = sorted({*self.digests, *other.digests})[:2]
+        self.doubt = _either(self.doubt, other.doubt)
+
+    def result(self, unplaced: First | None) -> Any:
+        doubt = _either(self.doubt, unplaced.value if unplaced else None)
+        return len(self.digests) > 1 or (False if doubt is None else doubt)
+
+
+Summary = type[Count | First | Differs]
+SUMMARIES: dict[str, Summary] = {"count": Count, "first": First, "differs": Differs}
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A rule's `grouped by` clause, and the summaries that its other clauses ask for."""
+
+    key: Callable[[Frame], tuple[Any, ...]]
+    by_operation: bool
+    summaries: list[tuple[Summary, Callable[[Frame], Any]]]
+
+    def frame(self, operation: str, results: list[Any]) -> Frame:
+        """What the clauses on a group see: each summary, by its number."""
+        return Frame(Subject(operation=operation if self.by_operation else ""), dict(enumerate(results)))
+
+
+class _Group(Struct, gc=False):
+    operation: str
+    seen: Sightings
+    summaries: list[Any]
+
+    def merge(self, other: Self) -> None:
+        self.seen.merge(other.seen)
+        for mine, theirs in zip(self.summaries, other.summaries, strict=True):
+            mine.merge(theirs)
+
+
+class Groups:
+    """Those of one rule."""
+
+    def __init__(self) -> None:
+        self.kept: Capped[str, _Group] = Capped(GROUPS_KEPT)
+        self._unplaced: First | None = None
+        """Why the first subject that may belong to any group could not be placed."""
+
+    def add(self, grouping: Grouping, key: Any, frame: Frame, seen: Sightings) -> None:
+        if isinstance(key, Unknown):
+            self._add_unplaced(First.of(key, seen))
+        else:
+            summaries = [summary.of(value(frame), seen) for summary, value in grouping.summaries]
+            self.kept.add(_digest(key).hex(), _Group(frame.subject.operation, seen.copy(), summaries))
+
+    def merge(self, other: Self) -> None:
+        self.kept.merge(other.kept)
+        if other._unplaced:
+            self._add_unplaced(other._unplaced)
+
+    def frames(self, grouping: Grouping) -> Iterator[tuple[Frame, Sightings]]:
+        for _, group in self.kept.items():
+            results = [summary.result(self._unplaced) for summary in group.summaries]
+            yield grouping.frame(group.operation, results), group.seen
+
+    def _add_unplaced(self, unplaced: First) -> None:
+        self._unplaced = self._unplaced or unplaced
+        self._unplaced.merge(unplaced)

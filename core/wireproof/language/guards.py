@@ -1,0 +1,28 @@
+"""What a condition proves to be present, so that a rule need not give it a default."""
+
+from lark import Token, Tree
+
+from wireproof.language.syntax import Node
+
+
+def present_if(node: Node, truth: bool) -> frozenset[Node]:
+    """The expressions that cannot be `none` when `node` comes out as `truth`."""
+    if node.data == "negation":
+        return present_if(node.children[1], not truth)
+    if node.data in ("both", "either"):
+        left, right = (present_if(side, truth) for side in node.children)
+        return left | right if truth == (node.data == "both") else left & right
+    if node.data == "comparison":
+        tested, sign, other = node.children
+        if sign == ("!=" if truth else "==") and other.children == ["none"]:
+            return frozenset([tested])
+        if sign == "in" and truth:
+            return frozenset([Tree("lookup", [other, tested])])
+    if node.data == "exclusion" and not truth:
+        return frozenset([Tree("lookup", [node.children[-1], node.children[0]])])
+    return frozenset()
+
+
+def entry_at(table: Node, variable: Token) -> Node:
+    """What a loop over a table proves to be present."""
+    return Tree("lookup", [table, Tree("name", [variable])])
