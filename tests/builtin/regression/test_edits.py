@@ -103,7 +103,7 @@ EDITS = {
         answering({}),
         entry(answer={TOKEN: 1}),
         answering({"required": [TOKEN]}),
-        {"unverified": "RS-005 RS-007 RS-008"},
+        {"unverified": "RS-005"},
     ),
     "a word is not that key": (
         answering({}),
@@ -151,13 +151,13 @@ EDITS = {
         answering({}),
         entry(answer={}),
         answering({}, media="text/csv"),
-        {"broke": "RS-005"},
+        {"broke": "RS-005", "unverified": "RS-005"},
     ),
     "a media type's parameter is a value": (
         answering({}),
         entry(answer={}, answer_headers={"content-type": "application/json; v=2"}),
         answering(STRING, media="application/json; v=1"),
-        {"unverified": "RS-005 RS-007 RS-008"},
+        {"unverified": "RS-005"},
     ),
     "a path is declared": (
         paths("/a"),

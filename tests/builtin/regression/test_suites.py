@@ -176,15 +176,18 @@ def test_a_suite_of_format_1_loses_no_fact_and_no_structure(tmp_path):
     assert lists["remaining"]
 
 
-def test_a_suite_without_extra_properties_takes_them_from_unlisted(tmp_path):
-    text = suite_of(tmp_path, answering({"properties": {"total": {}}}), entry(answer={"margin": 1}))
-    assert "extra_properties" not in text
-    [result] = [each for each in replay(ENGINE, tmp_path / "suite.json").outcomes if each.rule == "RS-008"]
-    assert (result.expected, result.observed) == ("WARN", "WARN")
+def test_a_suite_without_extra_properties_takes_them_from_unlisted():
+    body = restored(ENGINE.subjects["response_body"], {"unlisted": [{"pointer": "/margin"}]})
+    [extra] = body.extra_properties
+    assert (extra.name, extra.observed, any(extra.observations)) == ("margin", "a value", False)
 
 
 def test_the_cases_of_format_1_keep_their_ids():
-    assert record(ENGINE, SOURCES[0], SOURCES[1:])[1].cases == Suite.load(SAMPLES / "suite-1.json").cases
+    def cases(suite):
+        # Its body was not recorded, which format 1 took for a doubt about `readOnly`.
+        return [case for case in suite.cases if case.operation != "POST /orders"]
+
+    assert cases(record(ENGINE, SOURCES[0], SOURCES[1:])[1]) == cases(Suite.load(SAMPLES / "suite-1.json"))
 
 
 def test_a_suite_keeps_an_excused_property_without_the_key_of_a_map(tmp_path):

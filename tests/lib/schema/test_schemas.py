@@ -226,8 +226,9 @@ def test_read_only_is_a_warning_in_requests_and_write_only_is_required_there():
 @pytest.mark.parametrize(
     ("schema", "value", "unlisted"),
     [
-        (obj(a=obj(b=INT)), {"a": {"b": 1, "c": 2}, "d": 3}, ["/a/c", "/d"]),
-        ({"allOf": [obj(a=INT), obj(b=INT)]}, {"a": 1, "b": 1, "c": 1}, ["/c"]),
+        (obj(a=obj(b=INT)), {"a": {"b": 1, "c": 2}, "d": []}, ["a number at /a/c", "an array at /d"]),
+        ({"allOf": [obj(a=INT), obj(b=INT)]}, {"a": 1, "b": 1, "c": None}, ["null at /c"]),
+        ({"items": obj(a=INT)}, [{"b": None}, {"b": "x"}], ["a string at /*/b"]),
         ({"items": {"anyOf": [obj(a=INT), obj(b=INT)]}}, [{"a": 1, "b": 1}], []),
         ({"type": "object"}, {"a": 1}, []),
         ({**obj(a=INT), "additionalProperties": True}, {"b": 1}, []),
@@ -243,7 +244,7 @@ def test_excused_properties_do_not_use_up_the_cap():
     names = [f"{first}{second}" for first in "bdlmnprst" for second in ("a", "e", "i", "o", "an", "en", "in")]
     extended = {**obj(kind=TEXT), "discriminator": {"propertyName": "kind"}}
     report = answer(obj(a=extended), {"a": dict.fromkeys(names, 1), "zone": 1})
-    assert [observed for _, observed in findings(report, "RS-008")] == ["/zone"]
+    assert [observed for _, observed in findings(report, "RS-008")] == ["a number at /zone"]
 
 
 def test_an_excused_property_does_not_pass_a_stream_that_is_partly_unread():

@@ -9,13 +9,14 @@ from wireproof import Record, Table, Unknown, describe_fields
 from wireproof_plugins.lib.base.pointers import last_step
 from wireproof_plugins.lib.matching.subjects import OfExchange, Request, ResponseBody
 from wireproof_plugins.lib.schema.breaches import Breach, name_in
-from wireproof_plugins.lib.schema.properties import Property
+from wireproof_plugins.lib.schema.properties import ExtraProperty, Property
 
 R = TypeVar("R", bound=Record)
 
 _UNKNOWN, _CAUSE = "$unknown", "$cause"
 _WITHHELD = Unknown("a suite keeps no traffic value")
 _NOT_STORED = Unknown("the suite does not hold this fact")
+_UNTYPED = {"found": "", "observed": "a value"}
 
 
 def stored(value: Any) -> Any:
@@ -54,6 +55,8 @@ def _implied(record: type[Record], facts: dict[str, Any]) -> dict[str, Any]:
             observations = {"others_described": False, "extended": False, "defective": False}
             extra = [each | observations if isinstance(each, dict) else each for each in extra]
         implied["extra_properties"] = extra
+    if issubclass(record, ExtraProperty):
+        implied |= _UNTYPED
     if isinstance(pointer := facts.get("pointer"), str):
         if issubclass(record, Property):
             implied["name"] = last_step(pointer)

@@ -130,7 +130,7 @@ class _Reading:
         reading = facts.read(Message({}, NO_VALUES.withheld, content_type, has_body, WITHHELD))
         # The breaches are `WITHHELD` exactly where a run on values would have read the body.
         if reading.found.breaches == WITHHELD and (media := reading.label.media) and self._has_shape(media):
-            return ContentReading(reading.sent, reading.label, self._inspect(media.schema, sketch.shape))
+            return facts.reading(reading.sent, reading.label, self._inspect(media.schema, sketch.shape))
         return reading
 
     def _has_shape(self, media: Media) -> bool:

@@ -10,11 +10,12 @@ from wireproof import Unknown
 from wireproof_plugins.builtin.regression.suite import Presence, Sketch
 from wireproof_plugins.lib.base.names import printable_media_type
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
-from wireproof_plugins.lib.openapi.bodies import FORM, MAX_BYTES
+from wireproof_plugins.lib.openapi.bodies import FORM
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.media import is_json_type, select_media
 from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.openapi.parameters import REDACTED
+from wireproof_plugins.lib.openapi.recorded import MAX_BYTES
 from wireproof_plugins.lib.openapi.sequences import splitter_of
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pairs
 from wireproof_plugins.lib.schema.masks import kept_name, mask

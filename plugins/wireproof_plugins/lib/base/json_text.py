@@ -1,4 +1,4 @@
-"""JSON as wireproof writes it."""
+"""JSON text: whether some is, and how wireproof writes it."""
 
 import json
 import re
@@ -9,6 +9,16 @@ import msgspec
 from wireproof_plugins.lib.base.text import is_visible
 
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7e]")
+_skim = msgspec.json.Decoder(msgspec.Raw).decode
+
+
+def is_json(text: bytes) -> bool:
+    """By the grammar alone, which allows half a surrogate pair and numbers of any size."""
+    try:
+        _skim(text.replace(b"\\ud", b"\\u0").replace(b"\\uD", b"\\u0").decode())
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def dump_json(document: Any) -> str:

@@ -7,11 +7,13 @@ from msgspec import Struct
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
-from wireproof_plugins.lib.openapi.bodies import Inspect, body_inspector
-from wireproof_plugins.lib.openapi.media import UNLABELLED, is_json_type, select_media
+from wireproof_plugins.lib.openapi.bodies import Inspect, body_inspector, takes_anything
+from wireproof_plugins.lib.openapi.media import ANY_TYPE, UNLABELLED, is_json_type, select_media
 from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.schema.inspection import CLEAN, Inspection, Inspectors, doubted
 from wireproof_plugins.lib.traffic.subjects import shown_media_type
+
+_UNDECLARED = doubted(Unknown("the body's media type is not declared, so no schema applies to it"))
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -45,15 +47,29 @@ class ContentFacts:
     def read(self, message: Message) -> ContentReading:
         is_sent, label = message.has_body, self._label(message.content_type)
         if is_sent is True:
-            return ContentReading(True, label, label.inspect(message))
-        return ContentReading(is_sent, label, label.when_empty if is_sent is False else doubted(is_sent))
+            found = label.inspect(message)
+            return ContentReading(True, label, found) if found is CLEAN else self.reading(True, label, found)
+        if is_sent is False or label.inspect is takes_anything:
+            return self.reading(is_sent, label, label.when_empty)
+        return self.reading(is_sent, label, doubted(is_sent))
+
+    def reading(self, is_sent: bool | Unknown, label: Labelled, found: Inspection) -> ContentReading:
+        """A check is in doubt only where the contract has something that it could break."""
+        if found is not CLEAN and not isinstance(self.declared, Unknown):
+            possible = [label.media] if label.media else self.declared
+            if all(each.unread is None for each in possible):
+                schemas = [
+                    schema for each in possible for schema in (each.schema, each.item_schema) if schema
+                ]
+                found = self._inspectors.narrowed(found, schemas)
+        return ContentReading(is_sent, label, found)
 
     def _labelled(self, content_type: str | Unknown | None) -> Labelled:
         shown, content = shown_media_type(content_type), self.declared
         if isinstance(content, Unknown):
             return Labelled(shown, content, content, lambda _: doubted(content))
         if not content:
-            return Labelled(shown, None, False, lambda _: CLEAN)
+            return Labelled(shown, None, False, takes_anything)
         media = content_type if isinstance(content_type, Unknown) else select_media(content, content_type)
         possible = content if media is None or isinstance(media, Unknown) else (media,)
         json_declared = all(
@@ -61,9 +77,10 @@ class ContentFacts:
             for each in possible
         )
         if isinstance(media, Unknown):
-            return Labelled(shown, media, json_declared, lambda _: doubted(media))
+            matched = ANY_TYPE if self.declared_types == (ANY_TYPE,) else media
+            return Labelled(shown, matched, json_declared, lambda _: doubted(media))
         if media is None:
-            return Labelled(shown, None, json_declared, lambda _: CLEAN)
+            return Labelled(shown, None, json_declared, lambda _: _UNDECLARED)
         media_type = media_type_of(str(content_type or UNLABELLED))
         inspect = body_inspector(media, media_type, self._inspectors)
         is_text = media_type.startswith("text/") or media_type.endswith("xml")

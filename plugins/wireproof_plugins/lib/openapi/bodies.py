@@ -1,18 +1,34 @@
 """Inspects a body against the schema of its media type."""
 
-import json
 from collections.abc import Callable
 from urllib.parse import quote
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.json_text import is_json
 from wireproof_plugins.lib.base.names import printable_media_type
-from wireproof_plugins.lib.http.exchange import Message, content_length, media_type_of
+from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.openapi.coercion import scalar
-from wireproof_plugins.lib.openapi.forms import Part, inspect_form, inspect_parts, multipart_parts
+from wireproof_plugins.lib.openapi.forms import (
+    Part,
+    inspect_form,
+    inspect_parts,
+    parts_of,
+    without_names,
+)
 from wireproof_plugins.lib.openapi.media import UNLABELLED, is_json_type, parameters_of
 from wireproof_plugins.lib.openapi.model import Media
+from wireproof_plugins.lib.openapi.recorded import (
+    COMPRESSED,
+    CUT,
+    GARBLED,
+    is_compressed,
+    is_cut_json,
+    recorded_body,
+    utf8,
+)
 from wireproof_plugins.lib.openapi.sequences import EVENT_STREAM, splitter_of
 from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
+from wireproof_plugins.lib.schema.breaches import at_place
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.inspection import (
     CLEAN,
@@ -21,17 +37,12 @@ from wireproof_plugins.lib.schema.inspection import (
     Inspectors,
     combined,
     doubted,
-    is_json,
     unparsable,
 )
 from wireproof_plugins.lib.schema.outline import Outline
 
-MAX_BYTES = 32 << 20
 FORM = "application/x-www-form-urlencoded"
-_TOO_LARGE = doubted(Unknown(f"the body is larger than the limit of {MAX_BYTES >> 20} MiB"))
-_CUT = doubted(Unknown("the recorder kept only the start of the body"))
-_COMPRESSED = doubted(Unknown("the body was recorded still compressed"))
-_GARBLED = doubted(Unknown("the body is not in the encoding that its media type names"))
+_CUT = doubted(CUT)
 _AS_TEXT = doubted(Unknown("a file was recorded as text, which does not keep its octets"))
 
 Inspect = Callable[[Message], Inspection]
@@ -49,12 +60,12 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
     ):
         items = inspectors.of(media.item_schema) if media.item_schema else None
         return _recorded(
-            lambda message, body: _sequence(split(_utf8(message, body)), message.cut, items, inspector)
+            lambda message, body: _sequence(split(utf8(message, body)), message.cut, items, inspector)
         )
     if is_json_type(media_type) and not _is_file(outline):
         return _recorded(lambda message, body: _json(message, body, media, inspector))
     if inspector is None or _takes_any_text(outline):
-        return _always(CLEAN)
+        return takes_anything
     if media_type in (FORM, "multipart/form-data") and (not outline.types or "object" in outline.types):
         return lambda message: _form(message, media_type, media, inspector)
     if _is_text(media_type, outline):
@@ -64,33 +75,25 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
     return _always(doubted(Unknown(f"a schema on {printable_media_type(media_type)} cannot be judged")))
 
 
+def takes_anything(_: Message) -> Inspection:
+    return CLEAN
+
+
 def _always(inspection: Inspection) -> Inspect:
     return lambda _: inspection
 
 
 def _recorded(inspect: Callable[[Message, str | bytes], Inspection]) -> Inspect:
     def if_recorded(message: Message) -> Inspection:
-        if isinstance(body := message.body, Unknown):
+        if isinstance(body := recorded_body(message), Unknown):
             return doubted(body)
-        if len(body) > MAX_BYTES:
-            return _TOO_LARGE
         try:
             found = inspect(message, body)
         except (ValueError, LookupError):
-            found = _GARBLED
-        if found is not CLEAN and "content-encoding" in message.headers and _is_binary(body):
-            return _COMPRESSED
-        return found
+            found = doubted(GARBLED)
+        return doubted(COMPRESSED) if found is not CLEAN and is_compressed(message, body) else found
 
     return if_recorded
-
-
-def _is_binary(body: str | bytes) -> bool:
-    start = body[:200].decode(errors="replace") if isinstance(body, bytes) else body[:200]
-    return any(
-        character in "\ufffd\x7f" or (character < " " and not character.isspace())
-        for character in start[:-3] or start
-    )
 
 
 def _is_file(outline: Outline) -> bool:
@@ -114,20 +117,15 @@ def _takes_any_text(outline: Outline) -> bool:
     )
 
 
-def _utf8(message: Message, body: str | bytes) -> bytes:
-    if isinstance(body, bytes):
-        charset = parameters_of(str(message.content_type)).get("charset", "utf-8")
-        body = body.decode(json.detect_encoding(body) if charset.lower() in ("utf-8", "utf8") else charset)
-    return body.removeprefix("\ufeff").encode()
-
-
 def _json(message: Message, body: str | bytes, media: Media, inspector: Inspector | None) -> Inspection:
-    text = _utf8(message, body)
-    # Sizes mislead in many ways, but an array, object or string that parses to its end is whole.
-    if message.cut and not (text.lstrip().startswith((b"{", b"[", b'"')) and is_json(text)):
+    text = utf8(message, body)
+    if is_cut_json(message, text):
         return _CUT
-    if inspector:
-        return inspector.inspect(text)
+    if inspector and media.schema:
+        found = inspector.inspect(text)
+        if found is not CLEAN and text.strip() == b"null" and not isinstance(found.breaches, Unknown):
+            return found._replace(breaches=tuple(at_place(each, media.schema) for each in found.breaches))
+        return found
     return CLEAN if is_json(text) else unparsable("JSON", media.site)
 
 
@@ -149,7 +147,7 @@ def _sequence(items: list[bytes], cut: bool, each: Inspector | None, whole: Insp
 def _text(message: Message, body: str | bytes, inspector: Inspector) -> Inspection:
     if message.cut:
         return _CUT
-    text, outline = _utf8(message, body).decode(), inspector.outline
+    text, outline = utf8(message, body).decode(), inspector.outline
     return inspector.inspect(encode(text if "string" in outline.types else scalar(text.strip(), outline)))
 
 
@@ -166,34 +164,34 @@ def _form(message: Message, media_type: str, media: Media, inspector: Inspector)
         read = _urlencoded if media_type == FORM else _multipart
         return _recorded(lambda message, body: read(message, body, media, inspector))(message)
     found = inspect_parts((Part(*field) for field in message.fields), media, inspector)
-    if media_type == FORM and not found.conforms:
+    if media_type != FORM:
+        return found
+    if not found.conforms:
         # HAR does not say whether `params` are decoded, and recorders differ.
         escaped = "&".join(f"{name}={quote(value or '', safe='%+')}" for name, value in message.fields)
         if (decoded := inspect_form(query_pairs(escaped), from_form, media, inspector)).conforms:
-            return decoded
-    return found
+            found = decoded
+    # Nor does it say whether an empty field had its `=`.
+    bare = [each for name, value in message.fields if not value for each in (name, from_form(name))]
+    return without_names(found, bare, inspector.outline)
 
 
 def _urlencoded(message: Message, body: str | bytes, media: Media, inspector: Inspector) -> Inspection:
-    return (
-        _CUT
-        if message.cut
-        else inspect_form(query_pairs(_utf8(message, body).decode()), from_form, media, inspector)
-    )
+    if message.cut:
+        return _CUT
+    text = utf8(message, body).decode()
+    if (found := inspect_form(query_pairs(text), from_form, media, inspector)) is CLEAN:
+        return found
+    bare = [from_form(field) for field in text.split("&") if "=" not in field]
+    return without_names(found, bare, inspector.outline)
 
 
 def _multipart(message: Message, body: str | bytes, media: Media, inspector: Inspector) -> Inspection:
-    if isinstance(body, str):
-        # mitmproxy writes a body that is not UTF-8 with one character for each byte.
-        is_bytewise = len(body) == content_length(message.headers) and max(body) <= "\xff"
-        body = body.encode("latin-1" if is_bytewise else "utf-8")
-    boundary = parameters_of(str(message.content_type)).get("boundary")
-    if not boundary and "content-type" not in message.headers:
+    if (parts := parts_of(message, body)) is not None:
+        return inspect_parts(parts, media, inspector)
+    if "content-type" not in message.headers and not parameters_of(str(message.content_type)).get("boundary"):
         return doubted(Unknown("the multipart boundary was not recorded"))
-    files_dropped = message.cut or "content-length" not in message.headers
-    if (parts := multipart_parts(body, boundary, files_dropped=files_dropped) if boundary else None) is None:
-        return _CUT if message.cut else unparsable("multipart/form-data", media.site)
-    return inspect_parts(parts, media, inspector)
+    return _CUT if message.cut else unparsable("multipart/form-data", media.site)
 
 
 def parameter_inspector(media: Media, inspectors: Inspectors) -> Callable[[str], Inspection]:

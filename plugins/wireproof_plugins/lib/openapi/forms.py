@@ -1,23 +1,26 @@
 """Form and multipart bodies as the JSON objects that their schemas describe."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from msgspec import Raw
+from msgspec.structs import replace
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.json_text import is_json
 from wireproof_plugins.lib.base.names import printable_media_type
 from wireproof_plugins.lib.base.pointers import escape
-from wireproof_plugins.lib.http.exchange import media_type_of
+from wireproof_plugins.lib.http.exchange import Message, content_length, media_type_of
 from wireproof_plugins.lib.openapi.coercion import coerce, retypings
-from wireproof_plugins.lib.openapi.media import covers, is_json_type
+from wireproof_plugins.lib.openapi.media import covers, is_json_type, parameters_of
 from wireproof_plugins.lib.openapi.model import Encoding, Media
 from wireproof_plugins.lib.openapi.styles import Decode, Pairs, from_form, from_pairs, keys_of, worst
-from wireproof_plugins.lib.schema.breaches import Breach
+from wireproof_plugins.lib.schema.breaches import Breach, unnamed
 from wireproof_plugins.lib.schema.compiled import encode
-from wireproof_plugins.lib.schema.inspection import Inspection, Inspector, combined, doubted, is_json
+from wireproof_plugins.lib.schema.inspection import Inspection, Inspector, combined, doubted
 from wireproof_plugins.lib.schema.outline import Outline
 
 _DEFAULT = Encoding(style="")
@@ -48,6 +51,26 @@ def inspect_form(pairs: Pairs, decode: Decode, media: Media, inspector: Inspecto
     }
     breaches = tuple(each for each in found.breaches if _field_of(each) not in excused)
     return next((each for each in others if each.conforms), found._replace(breaches=breaches))
+
+
+def without_names(found: Inspection, bare: Iterable[str], outline: Outline) -> Inspection:
+    """A field with no `=` is a value, such as a token or what follows a raw `&`, so its name shows as `*`."""
+    keys = (key for key in bare if key not in outline.listed)
+    if not (names := {escape(name) for key in keys for name in (key, *re.split(r"[\[\]]", key))} - {"*", ""}):
+        return found
+    breaches, _, extra = found
+    if not isinstance(breaches, Unknown):
+        breaches = tuple(
+            unnamed(each) if each.name in names and each.found != "absent" else each for each in breaches
+        )
+    if not isinstance(extra, Unknown):
+        extra = tuple(
+            replace(each, pointer=each.pointer.removesuffix(each.name) + "*", name="*")
+            if each.name in names
+            else each
+            for each in extra
+        )
+    return found._replace(breaches=breaches, extra=extra)
 
 
 def _field_of(breach: Breach) -> str:
@@ -102,8 +125,18 @@ def _label_breaches(part: Part, pointer: str, media: Media) -> Iterator[Breach]:
             )
 
 
-def multipart_parts(body: bytes, boundary: str, *, files_dropped: bool) -> list[Part] | None:
+def parts_of(message: Message, body: str | bytes) -> list[Part] | None:
     """`None` unless the body is whole, well-formed multipart."""
+    if isinstance(body, str):
+        # mitmproxy writes a body that is not UTF-8 with one character for each byte.
+        is_bytewise = len(body) == content_length(message.headers) and max(body, default="") <= "\xff"
+        body = body.encode("latin-1" if is_bytewise else "utf-8")
+    boundary = parameters_of(str(message.content_type)).get("boundary")
+    files_dropped = message.cut or "content-length" not in message.headers
+    return _parts(body, boundary, files_dropped=files_dropped) if boundary else None
+
+
+def _parts(body: bytes, boundary: str, *, files_dropped: bool) -> list[Part] | None:
     from python_multipart.multipart import MultipartParser, parse_options_header
 
     headers: list[list[bytes]] = []

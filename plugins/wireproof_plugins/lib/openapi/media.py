@@ -10,6 +10,7 @@ from wireproof_plugins.lib.http.syntax import parse_content_type
 from wireproof_plugins.lib.openapi.model import Media
 from wireproof_plugins.lib.schema.nodes import defect
 
+ANY_TYPE = "*/*"
 UNLABELLED = "application/octet-stream"  # RFC 9110, section 8.3
 _ONE_MEDIA_TYPE = re.compile(r"\s*(?:\*|[^/,;\s]+/[^/,;\s]+)\s*(?:;|$)")
 

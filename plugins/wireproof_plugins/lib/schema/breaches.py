@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
+from msgspec import Raw
+from msgspec.structs import replace
+
 from wireproof import Record
 from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_name
 from wireproof_plugins.lib.base.pointers import escape, last_step
@@ -67,6 +70,22 @@ def breach(schema: Schema, keyword: str, pointer: str, found: str, expected: str
     )
 
 
+def at_place(breach: Breach, place: Schema) -> Breach:
+    """`place` is the schema written for the value itself, such as that of its property.
+
+    A null is allowed there, for to allow it in a definition would loosen every use of that.
+    """
+    own, site = place.node.site, breach.site
+    is_within = site and site.file == own.file and f"{site.pointer}/".startswith(f"{own.pointer}/")
+    return breach if breach.found != "null" or is_within else replace(breach, site=own)
+
+
+def unnamed(breach: Breach) -> Breach:
+    """The breach about a forbidden property, whose name turns out to be a value."""
+    pointer = breach.pointer.removesuffix(breach.name) + "*"
+    return replace(breach, pointer=pointer, name="*", expected=f"no property at {pointer}", formerly=breach)
+
+
 def name_in(keyword: str, pointer: str) -> str:
     return last_step(pointer) if keyword in _ABOUT_A_NAME else ""
 
@@ -74,7 +93,7 @@ def name_in(keyword: str, pointer: str) -> str:
 def json_type(value: Any) -> str:
     if isinstance(value, bool) or value is None:
         return "null" if value is None else "boolean"
-    if isinstance(value, int | float | Decimal):
+    if isinstance(value, int | float | Decimal | Raw):  # `Raw` keeps a number as it was written
         return "number"
     return "string" if isinstance(value, str) else "array" if isinstance(value, list) else "object"
 

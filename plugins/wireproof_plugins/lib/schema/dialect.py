@@ -1,6 +1,6 @@
 """A Schema Object of any version, in the terms of JSON Schema 2020-12."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from math import isfinite
 from typing import Any, Literal, NamedTuple
@@ -190,6 +190,12 @@ class Schema:
             if child.written.get("required") is True and "in" not in child.written:
                 yield ContractDefect(child.invalid("required"), {"required": [name]})
 
+    @property
+    def has_unread_parts(self) -> bool:
+        """A schema within it cannot be read, and so may say anything."""
+        lost = self.written.keys() & _APPLICATORS.keys() - set(self._applicators.values())
+        return bool(lost) or isinstance(self.target, Unknown) or not _is_schema(self.node.value or {})
+
     @cached_property
     def asks_about_itself(self) -> bool:
         asked = [self.parts[keyword] for keyword in _QUESTIONS if keyword in self.parts]
@@ -295,11 +301,10 @@ def _reached(schemas: Any, keywords: tuple[str, ...]) -> list[Schema]:
             found[schema] = None
             for keyword in keywords:
                 if part := schema.parts.get(keyword):
-                    pending += (
-                        part[::-1]
-                        if isinstance(part, list)
-                        else part.values()
-                        if isinstance(part, dict)
-                        else [part]
-                    )
+                    pending += part[::-1] if isinstance(part, list) else schemas_in(part)
     return list(found)
+
+
+def schemas_in(part: Any) -> Iterable[Schema]:
+    """Those of one value of `Schema.parts`."""
+    return part if isinstance(part, list) else part.values() if isinstance(part, dict) else [part]

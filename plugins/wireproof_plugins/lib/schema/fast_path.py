@@ -15,7 +15,7 @@ from wireproof_plugins.lib.schema.validation import Validators
 _MOST_OUTLINES, _MOST_PLACES, _MOST_PROBES = 2_000, 500, 8
 _PLAIN_PARTS = {"properties", "additionalProperties", "items"}
 
-Extras = Literal["none", "in maps", "any"]
+Extras = Literal["none", "in maps"]
 """Which extra properties are let through."""
 _Step = Callable[[Any], Any]
 """Makes a schema for a value out of a schema for one of its parts."""
@@ -94,7 +94,7 @@ class _FastPath:
             body["properties"] = {
                 name: name not in hidden and self._schema(each, validated) for name, each in children.items()
             }
-        takes_extras = self._extras == "any" or (self._extras == "in maps" and outline.others.roots)
+        takes_extras = self._extras == "in maps" and outline.others.roots
         if outline.others.marks(self._hidden) or (outline.properties and not takes_extras):
             body["additionalProperties"] = False
         elif outline.others.roots:

@@ -1,7 +1,7 @@
 """All that a schema says about one JSON text. A conforming text is read once, and never decoded."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from wireproof import Site, Unknown, nested_deeper
+from wireproof_plugins.lib.base.json_text import is_json
 from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.compiled import compile_schema
@@ -16,6 +17,7 @@ from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.fast_path import Extras, fast_path_schema, map_probes
 from wireproof_plugins.lib.schema.outline import Outlines
 from wireproof_plugins.lib.schema.properties import ExtraProperty, Property, extra_properties, hidden_in, walk
+from wireproof_plugins.lib.schema.search import Search
 from wireproof_plugins.lib.schema.translation import Hidden
 from wireproof_plugins.lib.schema.validation import Validators
 
@@ -28,7 +30,6 @@ _BEYOND_US = Unknown("the value is JSON, but holds a number or a character that 
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _decode = msgspec.json.Decoder(float_hook=lambda number: msgspec.Raw(number.encode())).decode
-_skim = msgspec.json.Decoder(msgspec.Raw).decode
 
 
 class Inspection(NamedTuple):
@@ -41,10 +42,9 @@ class Inspection(NamedTuple):
         """The extra properties for which the contract offers no explanation."""
         if isinstance(self.extra, Unknown):
             return self.extra
-        return tuple(
-            Property(pointer=each.pointer, name=each.name, site=each.site)
-            for each in self.extra
-            if not any(each.observations)
+        unexplained = (each for each in self.extra if not any(each.observations))
+        return in_order(
+            Property(pointer=each.pointer, name=each.name, site=each.site) for each in unexplained
         )
 
     @property
@@ -85,9 +85,19 @@ class Inspectors:
         self.validators = Validators(hidden)
         self.outlines = Outlines(self.validators)
         self._of = cache(lambda schema: Inspector(schema, self))
+        self._marks = Search(lambda schema: schema.written.get(hidden) is True)
+        self._lists = Search(lambda schema: "properties" in schema.parts)
 
     def of(self, schema: Schema) -> "Inspector":
         return self._of(self.outlines.of(schema).roots[0])
+
+    def narrowed(self, found: Inspection, schemas: Sequence[Schema]) -> Inspection:
+        """Without the doubts about what no value could show, under any of these schemas."""
+        if isinstance(found.hidden, Unknown) and not any(map(self._marks.may_find, schemas)):
+            found = found._replace(hidden=())
+        if isinstance(found.extra, Unknown) and not any(map(self._lists.may_find, schemas)):
+            found = found._replace(extra=())
+        return found
 
 
 class Inspector:
@@ -96,8 +106,6 @@ class Inspector:
         self.outline = inspectors.outlines.of(schema)
         self._validators = inspectors.validators
         self._hidden = inspectors.hidden
-        # No subject of a request has this fact.
-        self._seeks_extra = self._hidden == "writeOnly"
 
     def inspect(self, text: bytes) -> Inspection:
         if len(text) > 2 * MAX_DEPTH and _is_too_deep(text):
@@ -112,7 +120,7 @@ class Inspector:
     @cached_property
     def is_clean(self) -> _Accepts:
         """True only of text about which there is nothing to say. False leaves the question open."""
-        return self._fast_path("none" if self._seeks_extra else "any")
+        return self._fast_path("none")
 
     def _fast_path(self, extras: Extras) -> _Accepts:
         try:
@@ -122,8 +130,7 @@ class Inspector:
 
     @cached_property
     def _map_probes(self) -> list[tuple[ExtraProperty, _Accepts]]:
-        probes = map_probes(self.outline) if self._seeks_extra else []
-        return [(extra, _shared_validator(json.dumps(schema))) for extra, schema in probes]
+        return [(extra, _shared_validator(json.dumps(schema))) for extra, schema in map_probes(self.outline)]
 
     @cached_property
     def _is_clean_but_for_maps(self) -> _Accepts:
@@ -142,8 +149,7 @@ class Inspector:
         for outline, part, pointer in walk(self.outline, value):
             if isinstance(part, dict):
                 may_hide = may_hide or any(outline.child(name).marks(self._hidden) for name in part)
-                if self._seeks_extra:
-                    extra.update(extra_properties(outline, part, pointer))
+                extra.update(extra_properties(outline, part, pointer))
         hidden = _capped(hidden_in([self.schema], value, self._validators)) if may_hide else ()
         return Inspection(
             breaches, breaches if isinstance(breaches, Unknown) and not hidden else hidden, _by_kind(extra)
@@ -173,15 +179,6 @@ def _by_kind(extra: set[ExtraProperty]) -> tuple[ExtraProperty, ...]:
     return tuple(
         kept for kind in kinds for kept in _capped(each for each in extra if each.observations == kind)
     )
-
-
-def is_json(text: bytes) -> bool:
-    """By the grammar alone, which allows half a surrogate pair and numbers of any size."""
-    try:
-        _skim(text.replace(b"\\ud", b"\\u0").replace(b"\\uD", b"\\u0").decode())
-    except (ValueError, RecursionError):
-        return False
-    return True
 
 
 def _is_too_deep(text: bytes) -> bool:

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,9 @@ from wireproof_plugins.lib.base.pointers import escape, steps_of
 _HAS_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
 _LONGEST_CHAIN = 64
 _HOLDS_DATA = ("const", "default", "enum", "example", "examples")
+
+ReadFile = Callable[[Path], bytes]
+"""Gives the bytes of a contract's file, or raises `InputError`. To reach workers, it must pickle."""
 
 
 class Node:
@@ -76,7 +79,7 @@ class File:
 
     @classmethod
     def read(cls, name: str, files: "Files") -> "File":
-        data = read_bytes(Path(name) if files.home == Path.cwd() else files.home / name)
+        data = files.read(Path(name) if files.home == Path.cwd() else files.home / name)
         return cls(name, data, parse_document(data, name), files)
 
     @classmethod
@@ -136,7 +139,11 @@ class Files:
     One that leads elsewhere is a fault of the contract, but an error where the caller named the roots.
     """
 
-    def __init__(self, name: str, home: Path, roots: Sequence[Path] | None) -> None:
+    def __init__(
+        self, name: str, home: Path, roots: Sequence[Path] | None, read: ReadFile = read_bytes
+    ) -> None:
+        self.read = read
+        """Gets each path as the contract's name and its `$ref`s spell it: it may be relative."""
         self.home = home
         """What names are relative to. A worker on a cluster has a working folder of its own."""
         self._is_confined = roots is not None

@@ -5,10 +5,11 @@ from typing import Any
 
 from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.compiled import encode
-from wireproof_plugins.lib.schema.dialect import Schema, in_place
+from wireproof_plugins.lib.schema.dialect import Schema, in_place, schemas_in
 from wireproof_plugins.lib.schema.validation import Validators
 
 _LEFTOVERS = ("additionalProperties", "unevaluatedProperties")
+_WRAPPERS = ("$ref", "allOf", "anyOf", "oneOf")
 _IMPLIED_TYPES = (
     *((key, "object") for key in ("properties", "additionalProperties", "required")),
     *((key, "array") for key in ("items", "prefixItems")),
@@ -79,6 +80,17 @@ class Outline:
     def apart(self) -> list["Outline"]:
         """One for each root."""
         return list(map(self._outlines.of, self.roots))
+
+    @cached_property
+    def lister(self) -> Schema:
+        """Where one more property would be listed: past the references and wrappers that list none."""
+        schema, passed = self.roots[0], set()
+        while schema not in passed and "properties" not in schema.parts:
+            passed.add(schema)
+            inner = (each for key in _WRAPPERS for each in schemas_in(schema.parts.get(key, [])))
+            if len(listing := [each for each in inner if self._outlines.of(each).properties]) == 1:
+                [schema] = listing
+        return schema
 
     def child(self, name: str) -> "Outline":
         return self.properties.get(name) or self.others

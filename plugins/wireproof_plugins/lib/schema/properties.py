@@ -6,10 +6,13 @@ from typing import Any
 from wireproof import Record
 from wireproof_plugins.lib.base.names import printable_name
 from wireproof_plugins.lib.base.pointers import escape, last_step
+from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema.validation import Validators
+
+_IN_A_SENTENCE = {"": "a value", "null": "null", "array": "an array", "object": "an object"}
 
 
 class Property(Record, frozen=True, kw_only=True):
@@ -30,6 +33,10 @@ class ExtraProperty(Property, frozen=True):
     """The object has a `discriminator` and no alternatives, so a schema that extends it may list this."""
     defective: bool
     """A part of the object's schema cannot be read, and may list this."""
+    found: str = ""
+    """The JSON type of its value. It is empty for the keys of a map, and where a suite did not keep it."""
+    observed: str = "a value"
+    """That type in a sentence, such as `an array`."""
 
     @property
     def observations(self) -> tuple[bool, bool, bool]:
@@ -63,20 +70,25 @@ def pointer_to(name: str | None, outline: Outline, pointer: str) -> str:
     return f"{pointer}/{escape(name) if name is not None and name in outline.properties else '*'}"
 
 
-def extra_properties(outline: Outline, value: dict[str, Any], pointer: str) -> list[ExtraProperty]:
+def extra_properties(
+    outline: Outline, value: dict[str, Any], pointer: str, type_of: Callable[[Any], str] = json_type
+) -> list[ExtraProperty]:
     """Of one object. A property counts as listed if any alternative lists it."""
     names = value.keys() - outline.listed if outline.properties else ()
-    shown = ["*"] if names and outline.others.roots else map(printable_name, names)
-    return [extra_property(outline, name, pointer) for name in shown]
+    if names and outline.others.roots:
+        return [extra_property(outline, "*", pointer)]
+    return [extra_property(outline, printable_name(name), pointer, type_of(value[name])) for name in names]
 
 
-def extra_property(outline: Outline, shown: str, pointer: str) -> ExtraProperty:
+def extra_property(outline: Outline, shown: str, pointer: str, found: str = "") -> ExtraProperty:
     observations = bool(outline.others.roots), outline.is_extended, outline.is_defective
     return ExtraProperty(
         *observations,
+        found,
+        _IN_A_SENTENCE.get(found) or f"a {found}",
         pointer=f"{pointer}/{escape(shown)}",
         name=escape(shown),
-        site=outline.roots[0].node.site,
+        site=outline.lister.node.site,
     )
 
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from wireproof import Unknown
 from wireproof_plugins.lib.base.pointers import escape
-from wireproof_plugins.lib.schema.breaches import Breach, describe, json_type, union_breach
+from wireproof_plugins.lib.schema.breaches import Breach, at_place, describe, json_type, union_breach
 from wireproof_plugins.lib.schema.dialect import Schema, in_place, type_constrained_by
 from wireproof_plugins.lib.schema.masks import MASKS, may_be_masked
 from wireproof_plugins.lib.schema.properties import Property, hidden_property
-from wireproof_plugins.lib.schema.shapes import TEXT, UNKNOWN
+from wireproof_plugins.lib.schema.shapes import TEXT, UNKNOWN, type_of_shape
 from wireproof_plugins.lib.schema.translation import Translation
 
 # A shape can be followed into these. Any other subschema that applies to it is a doubt.
@@ -58,18 +58,14 @@ def _holds(marks: Iterable[Mark]) -> bool | None:
     return False if Breach in kinds else None if Doubt in kinds else True
 
 
-def _type_of(shape: Any) -> str:
-    return ("number" if shape == "integer" else shape) if isinstance(shape, str) else json_type(shape)
-
-
 def _applies(keyword: str, shape: Any) -> bool:
     constrained = "string" if keyword == "format" else type_constrained_by(keyword)
-    return constrained in (None, _type_of(shape))
+    return constrained in (None, type_of_shape(shape))
 
 
 def _broken(schema: Schema, keyword: str, shape: Any, at: _At, *names: str) -> list[Breach]:
     """Worded as in a run on values, so that the findings have the same ids."""
-    return describe(schema, keyword, at.pointer, _type_of(shape), names)
+    return describe(schema, keyword, at.pointer, type_of_shape(shape), names)
 
 
 class _ShapeCheck:
@@ -80,7 +76,10 @@ class _ShapeCheck:
     def marks(self, schema: Schema, shape: Any, at: _At) -> frozenset[Mark]:
         # Remembered, for nested alternatives would take exponential time.
         if (known := self._known.get(key := (schema, id(shape), at))) is None:
-            known = self._known[key] = frozenset(self._find(schema, shape, at))
+            marks = self._find(schema, shape, at)
+            if shape == "null" and not at.entered:
+                marks = (at_place(each, schema) if isinstance(each, Breach) else each for each in marks)
+            known = self._known[key] = frozenset(marks)
         return known
 
     def _find(self, schema: Schema, shape: Any, at: _At) -> Iterator[Mark]:
@@ -93,7 +92,7 @@ class _ShapeCheck:
             return
         if schema.node.value is False:
             yield from _broken(schema, "not", shape, at)
-        kind = _type_of(shape)
+        kind = type_of_shape(shape)
         for keyword in schema.assertions:
             if _applies(keyword, shape):
                 yield from _asserted(schema, keyword, shape, at)
@@ -170,7 +169,7 @@ class _ShapeCheck:
 
 def _asserted(schema: Schema, keyword: str, shape: Any, at: _At) -> Iterator[Mark]:
     limit, held = schema.assertions[keyword], None
-    kind = _type_of(shape)
+    kind = type_of_shape(shape)
     if keyword == "required":
         for name in (name for name in limit if name not in shape and name not in at.excused):
             if may_be_masked(name, shape):
@@ -196,7 +195,7 @@ def _asserted(schema: Schema, keyword: str, shape: Any, at: _At) -> Iterator[Mar
 def _union(
     schema: Schema, keyword: str, shape: Any, pointer: str, branches: list[frozenset[Mark]]
 ) -> Iterator[Mark]:
-    found, answers = _type_of(shape), list(map(_holds, branches))
+    found, answers = type_of_shape(shape), list(map(_holds, branches))
     of_this_type = [marks for marks in branches if not any(_is_wrong_type(mark, pointer) for mark in marks)]
     if keyword == "oneOf" and answers.count(True) > 1:
         yield union_breach(schema, keyword, pointer, found, fits_several=True)

@@ -17,7 +17,7 @@ from wireproof_plugins.lib.schema.properties import (
     walk,
 )
 from wireproof_plugins.lib.schema.shape_check import Doubt, check_shape
-from wireproof_plugins.lib.schema.shapes import UNKNOWN
+from wireproof_plugins.lib.schema.shapes import TEXT, UNKNOWN, type_of_shape
 
 WITHHELD = Unknown("it needs a value, and a suite keeps none")
 _UNSEEN = Unknown("the recorded shape does not show which properties these are")
@@ -47,9 +47,8 @@ def inspect_shape(schema: Schema | None, shape: Any, inspectors: Inspectors) -> 
         if isinstance(part, dict):
             is_unclear |= _may_mask_listed(outline, part)
             members = _sure_members(outline, part)
-            extra += extra_properties(
-                outline, {key: members[key] for key in members.keys() - {WORD}}, pointer
-            )
+            types = {key: _sure_type(key, members[key]) for key in members.keys() - {WORD}}
+            extra += extra_properties(outline, types, pointer, str)
             for each in extra_properties(outline, {WORD: None} if WORD in members else {}, pointer):
                 if any(each.observations):
                     extra.append(each)
@@ -74,6 +73,10 @@ def _undecided(doubts: frozenset[Doubt]) -> Undecided | tuple[()]:
     defects = (each.defect for each in doubts if each.defect is not None)
     why = max(defects, key=lambda each: each.reason, default=WITHHELD)
     return Undecided(why.reason, doubts, cause=why.cause) if doubts else ()
+
+
+def _sure_type(key: str, shape: Any) -> str:
+    return "" if key in MASKS or shape in (TEXT, UNKNOWN) else type_of_shape(shape)
 
 
 def _may_mask_listed(outline: Outline, shape: dict[str, Any]) -> bool:

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.masks import MASKS, kept_name, mask
 from wireproof_plugins.lib.schema.outline import Outline
 
@@ -33,6 +34,11 @@ def shape_of_json(text: str, outline: Outline) -> Any:
 def shape_of_form(names: Iterable[str], outline: Outline, values: Container[str]) -> Any:
     """`values` are the names that may really be values."""
     return _bounded(_object(dict.fromkeys(names, TEXT), outline, values))
+
+
+def type_of_shape(shape: Any) -> str:
+    """The JSON type, or else `TEXT` or `UNKNOWN`."""
+    return ("number" if shape == "integer" else shape) if isinstance(shape, str) else json_type(shape)
 
 
 def _shape(value: Any, outline: Outline, depth: int) -> Any:

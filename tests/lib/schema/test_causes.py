@@ -1,0 +1,87 @@
+"""Where findings point, which of them one edit settles, and which checks a missing body leaves open."""
+
+import pytest
+
+from builders import JSON, accepting, answering, contract, entry, findings, judge, obj, ref
+
+INT, TEXT = {"type": "integer"}, {"type": "string"}
+FORM = "application/x-www-form-urlencoded"
+SCHEMAS = {
+    "User": obj(["id"], id=INT),
+    "Alias": ref("User"),
+    "Wrapped": {"allOf": [ref("Alias"), {"description": "A user"}]},
+    "Maybe": {"anyOf": [ref("User"), {"type": "null"}]},
+    "Either": {"oneOf": [INT, TEXT]},
+    "State": {"type": "string", "enum": ["open"]},
+}
+USES = [ref("User"), ref("Alias"), ref("Wrapped"), ref("Maybe"), {**ref("User"), "deprecated": True}]
+
+
+@pytest.mark.parametrize(
+    ("rule", "value", "place"), [("RS-005", {}, "User/required"), ("RS-008", {"id": 1, "name": "a"}, "User")]
+)
+def test_one_schema_is_one_cause_however_it_is_reached(rule, value, place):
+    paths = {f"/p{number}": answering(obj(user=use))["paths"]["/a"] for number, use in enumerate(USES)}
+    document = contract(paths, "3.1.0", components={"schemas": SCHEMAS})
+    report = judge(document, *(entry(path, answer={"user": value}) for path in paths))
+    found = [each for each in report.findings if each.rule == rule]
+    assert len(found) == len(USES)
+    assert len({each.cause for each in found}) == 1
+    assert {each.contract.pointer for each in found} == {f"/components/schemas/{place}"}
+
+
+def test_each_missing_property_is_a_cause():
+    assert len({each.cause for each in judge(answering(obj(["a", "b"])), entry(answer={})).failures}) == 2
+
+
+def without_body(exchange, side, *, sent):
+    message, key = exchange[side], "postData" if side == "request" else "content"
+    del message[key]["text"]
+    if not sent:
+        message.update({"bodySize": -1, "headers": [], key: {"size": -1}})
+    return exchange
+
+
+@pytest.mark.parametrize("sent", [True, False])
+@pytest.mark.parametrize(
+    ("schema", "undecided"),
+    [
+        (INT, []),
+        (obj(a=INT), ["RS-008"]),
+        ({"items": {"additionalProperties": {"writeOnly": True}}}, ["RS-007"]),
+        ({"items": {"readOnly": True}}, []),
+        ({"items": ref("Nowhere")}, ["RS-007", "RS-008"]),
+    ],
+)
+def test_a_missing_body_clouds_only_what_the_contract_could_refuse(schema, undecided, sent):
+    report = judge(answering(schema), without_body(entry(answer=[1]), "response", sent=sent))
+    assert sorted({each.rule for each in report.unverified}) == ["RS-005", *undecided]
+
+
+@pytest.mark.parametrize("sent", [True, False])
+@pytest.mark.parametrize("marked", [True, False])
+def test_read_only_is_undecided_only_where_something_is_marked(marked, sent):
+    exchange = without_body(entry(method="POST", sent={"id": 1}), "request", sent=sent)
+    report = judge(accepting(obj(id={"readOnly": marked})), exchange)
+    assert any(each.rule == "RQ-011" for each in report.unverified) == marked
+
+
+@pytest.mark.parametrize(("media", "undecided"), [("*/*", False), (JSON, True)])
+def test_any_media_type_needs_no_evidence(media, undecided):
+    exchange = without_body(entry(method="POST", sent={"id": 1}), "request", sent=False)
+    report = judge(accepting(INT, media=media), exchange)
+    assert any(each.rule == "RQ-006" for each in report.unverified) == undecided
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [("user=Fish&Chips", "/*"), ("swordfish", "/*"), ("colour=", "/colour"), ("o[swordfish]", "/o/*")],
+)
+def test_a_form_field_with_no_equals_sign_is_a_value(body, shown):
+    closed = {"additionalProperties": False}
+    document = accepting(obj(user=TEXT, o=obj(a=TEXT) | closed) | closed, media=FORM)
+    report = judge(document, entry(method="POST", sent=body, headers={"content-type": FORM}))
+    assert [expected for expected, _ in findings(report, "RQ-003")] == [f"no property at {shown}"]
+    if body == "swordfish":
+        named = judge(document, entry(method="POST", sent="swordfish=1", headers={"content-type": FORM}))
+        assert report.failures[0].former_ids == (named.failures[0].id,)
