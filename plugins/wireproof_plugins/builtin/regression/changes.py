@@ -89,7 +89,8 @@ class Changes:
             same = {
                 outcome.id
                 for outcome, _ in successors
-                if outcome.id == finding.id or (is_renamed and _words(outcome) == _words(finding))
+                if finding.id in (outcome.id, *outcome.former_ids)
+                or (is_renamed and _words(outcome) == _words(finding))
             }
             self._known |= same
             is_open = finding.rule in unreached or any(_leaves_open(finding, *each) for each in successors)

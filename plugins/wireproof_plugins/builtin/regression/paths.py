@@ -3,10 +3,12 @@
 import re
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
+from itertools import zip_longest
 from urllib.parse import unquote
 
-from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
-from wireproof_plugins.lib.openapi.routing import Match, Miss, Router
+from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Operation
+from wireproof_plugins.lib.openapi.routing import VALUE, Match, Miss, Router
+from wireproof_plugins.lib.openapi.templates import MANY, UNKEPT, Variable
 from wireproof_plugins.lib.schema.masks import ID, MASKS, kept_name, mask
 
 _VARIABLE = re.compile(r"\{[^{}]*\}")
@@ -16,8 +18,8 @@ _MASK = re.compile(r"\{(?:word|id)\}")
 class PathShapes:
     """Paths with a mask for each value, as in `/v1/books/{id}`."""
 
-    def __init__(self, contract: Contract, router: Router) -> None:
-        self._contract, self._router = contract, router
+    def __init__(self, router: Router) -> None:
+        self._router = router
         self._bases = {segment for server in router.servers for segment in server.base}
         self._templates = cache(self._templates_of)
         self.rivals = cache(self._rivals)
@@ -27,10 +29,13 @@ class PathShapes:
         if isinstance(found, Miss) and found.neighbours:  # the method is wrong, and the path has values
             found = self._router.route(found.neighbours[0].method, origin, path) or found
         if isinstance(found, Miss):
-            below = [_unmatched(segment) for segment in found.path.split("/")[1:]]
+            shown = found.path.split("/")[1:]
+            below = list(map(_unmatched, shown, ["", *segments][-len(shown) :]))
         else:
-            values = iter(found[1])
-            below = _VARIABLE.sub(lambda _: _masked(next(values)), _route(found[0].operation.path)).split("/")
+            layout, values = found[0].layout, found[1]
+            below = (
+                layout.filled(list(map(_masked_value, layout.variables, values))).removeprefix("/").split("/")
+            )
         depth = len(segments) - len(below)
         if below == [""] and segments[-1:] != [""]:  # the server's own URL, with no slash after it
             depth, below = len(segments), []
@@ -67,30 +72,35 @@ class PathShapes:
     def _templates_of(self, method: str) -> list[tuple[list[str], int | None]]:
         """The segments of each path under each server, and the first that may span several."""
         templates = []
-        for operation in self._contract.operations:
-            if operation.method in (method, ANY_METHOD):
-                spanning = {f"{{{name}}}" for name in operation.multi_segment_names()}
+        for route in self._router.routes:
+            if route.operation.method in (method, ANY_METHOD):
                 for base in {server.base for server in self._router.servers}:
-                    parts = [*base, *_route(operation.path).split("/")]
-                    templates.append((parts, min(map(parts.index, spanning & {*parts}), default=None)))
+                    parts = [*base, *route.layout.slots.removeprefix("/").split("/")]
+                    spanning = (at for at, part in enumerate(parts) if f"{{{MANY}}}" in part)
+                    templates.append(([_VARIABLE.sub("{}", part) for part in parts], next(spanning, None)))
         return templates
 
 
 def standing_in(shape: str) -> str:
-    """A path that routes as the shape does: no contract spells out this character."""
-    return _MASK.sub("\ue000", shape)
+    """A path that routes as the shape does."""
+    return _MASK.sub(UNKEPT, shape)
 
 
-def _route(template: str) -> str:
-    return re.split(r"[?#](?![^{]*\})", template)[0].removeprefix("/")
+def _masked_value(variable: Variable, value: str) -> str:
+    """The words of a glob such as `docks/*` are the contract's own."""
+    globbed = variable.glob.split("/")
+    pairs = zip_longest(value.split("/"), globbed[: value.count("/") + 1])
+    return "/".join(
+        segment if segment == word and "*" not in word else _masked(segment) for segment, word in pairs
+    )
 
 
-def _masked(value: str) -> str:
-    return "/".join(segment and mask(unquote(segment)) for segment in value.split("/"))
+def _masked(segment: str) -> str:
+    return segment and mask(unquote(segment))
 
 
-def _unmatched(segment: str) -> str:
-    return segment and kept_name(unquote(segment), ())
+def _unmatched(shown: str, segment: str) -> str:
+    return _masked(segment) if shown == VALUE else segment and kept_name(unquote(segment), ())
 
 
 def _may_match(segments: list[str], parts: list[str], end: int | None) -> bool:

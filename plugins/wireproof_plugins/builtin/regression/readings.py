@@ -1,6 +1,6 @@
 """Reads a sketch as a run reads an exchange. Whatever would need a value is unknown."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from wireproof import Unknown
@@ -28,19 +28,27 @@ from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema.shape_inspection import WITHHELD, inspect_shape
 from wireproof_plugins.lib.schema.shapes import TEXT, UNKNOWN
 
-NO_VALUES = Message({}, {"*": WITHHELD}, WITHHELD, WITHHELD, WITHHELD)
 _MASKED = Unknown("it needs a name that the suite could not keep")
 _UNRECORDED = Unknown("the capture did not record it")
 
 
 class SketchReader:
-    """A `Reader` for an exchange whose messages are `NO_VALUES`, and are known by their sketches."""
+    """A `Reader` for an exchange whose messages have no values, and are known by their sketches."""
 
     def __init__(self, matcher: Matcher, request: Sketch, response: Sketch) -> None:
         self._matcher, self._request, self._response = matcher, request, response
 
     def is_preflight(self, exchange: Exchange) -> bool | Unknown:
         return exchange.method == "OPTIONS" and _has_header(self._request, "access-control-request-method")
+
+    def messages(self) -> tuple[Message, Message]:
+        return _message(self._request, ()), _message(self._response, ())
+
+    def sent(self, _exchange: Exchange, location: str, name: str) -> Sequence[str | Unknown] | Unknown:
+        names = self._request.query if location == "query" else self._request.headers
+        present = name in names if location == "query" else _has_header(self._request, name)
+        present = _unless_masked(present, may_be_masked(name, names))
+        return present if isinstance(present, Unknown) else [WITHHELD] if present else []
 
     def read(self, facts: OperationFacts, exchange: Exchange, _values: list[str]) -> Built:
         """A partly proven fact gives two subjects, so that neither the proof nor the doubt is lost."""
@@ -70,6 +78,7 @@ class _Reading:
         may_mask_key = any(
             each.location == "query" and self._may_mask_parameter(each) for each in parameters
         ) or any(each.location == "query" and self._may_mask_credential(each) for each in schemes)
+        content = self._content(facts.content)
         return RequestReading(
             tuple(self._parameter(reader, facts.taken_names) for reader in facts.readers),
             tuple(self._sketch.query),
@@ -77,13 +86,15 @@ class _Reading:
                 _unless_masked(self._is_presented(each), self._may_mask_credential(each))
                 for each in facts.schemes
             ),
-            self._content(facts.content),
+            content,
             _MASKED if may_mask_key else None,
+            facts.uncovered(_message(self._sketch, ()), content),
         )
 
     def of_response(self, facts: ResponseFacts) -> ResponseReading:
         headers = tuple(self._header(reader.parameter) for reader in facts.headers)
-        return ResponseReading(headers, self._content(facts.content) if facts.content else None)
+        content = self._content(facts.content) if facts.content else None
+        return ResponseReading(headers, content, facts.uncovered(_message(self._sketch, ()), content))
 
     def _parameter(self, reader: ParameterReader, taken: set[str]) -> ParameterReading:
         parameter, sketch = reader.parameter, self._sketch
@@ -125,9 +136,7 @@ class _Reading:
 
     def _content(self, facts: ContentFacts) -> ContentReading:
         sketch = self._sketch
-        content_type = _content_type(sketch, () if isinstance(facts.declared, Unknown) else facts.declared)
-        has_body = _UNRECORDED if sketch.body == "unknown" else sketch.body == "sent"
-        reading = facts.read(Message({}, NO_VALUES.withheld, content_type, has_body, WITHHELD))
+        reading = facts.read(_message(sketch, () if isinstance(facts.declared, Unknown) else facts.declared))
         # The breaches are `WITHHELD` exactly where a run on values would have read the body.
         if reading.found.breaches == WITHHELD and (media := reading.label.media) and self._has_shape(media):
             return facts.reading(reading.sent, reading.label, self._inspect(media.schema, sketch.shape))
@@ -177,6 +186,11 @@ class _Reading:
     def _is_object(self, parameter: Parameter) -> bool:
         types = self._inspectors.outlines.of(parameter.schema).types
         return parameter.encoding.style == "deepObject" or "object" in types
+
+
+def _message(sketch: Sketch, declared: Iterable[Media]) -> Message:
+    has_body = _UNRECORDED if sketch.body == "unknown" else sketch.body == "sent"
+    return Message({}, {"*": WITHHELD}, _content_type(sketch, declared), has_body, WITHHELD)
 
 
 def _has_header(sketch: Sketch, name: str) -> bool | Unknown:

@@ -51,7 +51,7 @@ class _Tools:
     def __init__(self, survey: TrafficSurvey) -> None:
         assert survey.matcher
         self._rulebook = survey.rulebook
-        self.paths = PathShapes(survey.matcher.contract, survey.matcher.router)
+        self.paths = PathShapes(survey.matcher.router)
         self.sketcher = Sketcher(survey.matcher.inbound.outlines)
         self.kinds = {rule.subject: rule.kind for rule in survey.rulebook.rules.values()}
         self.judged = lru_cache(_SUBJECTS_REMEMBERED)(self._judge)

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from wireproof import Engine, Report, Rulebook, Subject, Unknown
 from wireproof_plugins.builtin.regression.paths import PathShapes, standing_in
-from wireproof_plugins.builtin.regression.readings import NO_VALUES, SketchReader
+from wireproof_plugins.builtin.regression.readings import SketchReader
 from wireproof_plugins.builtin.regression.suite import CALLS, Call, Suite
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.http.exchange import NO_RESPONSE, Exchange
 from wireproof_plugins.lib.matching.coverage import Coverage
 from wireproof_plugins.lib.matching.live import LiveRun
 from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.request_facts import bare_request
 from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.matching.unplaced import bare_request
 from wireproof_plugins.lib.traffic.subjects import Gap
 
 _AMBIGUOUS = Unknown("which path it calls depends on a segment that the suite does not keep")
@@ -31,12 +31,12 @@ class Replayed(NamedTuple):
 def replay_calls(engine: Engine, rulebook: Rulebook, matcher: Matcher, suite: Suite, name: str) -> Replayed:
     """`name` is the suite's, for evidence."""
     run = LiveRun(TrafficSurvey(engine, rulebook, matcher, observers=()))  # they need values
-    paths = PathShapes(matcher.contract, matcher.router)
+    paths = PathShapes(matcher.router)
     subjects: list[set[Subject]] = [set() for _ in suite.calls]
     for entry, call in enumerate(suite.calls):
         rivals = sorted({*paths.rivals(call.method, call.origin, call.path)} - {*call.ruled_out})
         for reader in _readers(call, matcher):
-            placement = matcher.place(exchange := _without_values(call), reader)
+            placement = matcher.place(exchange := _without_values(call, reader), reader)
             if rivals and placement.subjects:
                 run.add_gap(Gap(f"one path for {call.method} {call.path}", f"it may be {rivals[0]}"))
                 unplaced = bare_request(
@@ -61,9 +61,10 @@ def replay_calls(engine: Engine, rulebook: Rulebook, matcher: Matcher, suite: Su
     return Replayed(report, subjects)
 
 
-def _without_values(call: Call) -> Exchange:
+def _without_values(call: Call, reader: SketchReader) -> Exchange:
     status = NO_RESPONSE if call.status is None else call.status
-    return Exchange(call.method, call.origin, standing_in(call.path), "", NO_VALUES, status, NO_VALUES)
+    request, response = reader.messages()
+    return Exchange(call.method, call.origin, standing_in(call.path), "", request, status, response)
 
 
 def _readers(call: Call, matcher: Matcher) -> Iterator[SketchReader]:

@@ -1,20 +1,20 @@
 """Places exchanges in a contract, and gives their subjects. It remembers nothing of them."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
 from msgspec.structs import replace
 
-from wireproof import InputError, Outcome, Unknown
-from wireproof_plugins.lib.base.names import path_template, printable_token
+from wireproof import InputError, Outcome
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.matching.operation_facts import MessageReader, OperationFacts, Reader
 from wireproof_plugins.lib.matching.placement import Placement
-from wireproof_plugins.lib.matching.request_facts import bare_request
+from wireproof_plugins.lib.matching.unplaced import missed, unread
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
-from wireproof_plugins.lib.openapi.routing import Miss, Router
+from wireproof_plugins.lib.openapi.routing import Miss, Route, Router
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
 _MESSAGES = MessageReader()
@@ -34,7 +34,7 @@ class Matcher:
         self.contract = Contract(contract, home, roots)
         self.router = Router(self.contract, servers)
         self.inbound, self.outbound = Inspectors("readOnly"), Inspectors("writeOnly")
-        self._facts: dict[Operation, OperationFacts] = {}
+        self._facts: dict[tuple[Operation, int], OperationFacts] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         contract, *_, home = self._arguments
@@ -51,33 +51,27 @@ class Matcher:
 
     def place(self, exchange: Exchange, reader: Reader = _MESSAGES) -> Placement:
         """Also sets the exchange's `operation`."""
-        found = self.router.route(exchange.method, exchange.origin or "", exchange.path)
+        found = self.router.route(
+            exchange.method, exchange.origin or "", exchange.path, partial(reader.sent, exchange)
+        )
         if found is None:
             return Placement(exchange)
         if isinstance(found, Miss):
-            return self._missed(exchange, found, reader.is_preflight(exchange))
+            meant = found.near.route
+            facts = self._facts_of(meant) if meant and meant.operation.unread is None else None
+            return missed(exchange, found, self.contract.site, reader.is_preflight(exchange), facts)
         route, values = found
         operation = route.operation
         exchange.operation = operation.name
         if operation.unread is not None:
-            request = bare_request(
-                exchange, operation.unread, operation.node.site, reader.is_preflight(exchange)
-            )
-            return Placement(exchange, (request,), found)
-        if (facts := self._facts.get(operation)) is None:
-            facts = self._facts[operation] = OperationFacts(route, self.inbound, self.outbound)
-        subjects, sent = reader.read(facts, exchange, values)
+            return Placement(exchange, unread(exchange, operation, reader.is_preflight(exchange)), found)
+        subjects, sent = reader.read(self._facts_of(route), exchange, values)
         return Placement(exchange, subjects, found, sent)
 
-    def _missed(self, exchange: Exchange, miss: Miss, preflight: bool | Unknown) -> Placement:
-        nearest = miss.neighbours[0] if miss.neighbours else None
-        exchange.operation = (
-            f"{printable_token(exchange.method)} {nearest.path if nearest else path_template(miss.path)}"
-        )
-        methods = tuple(sorted({neighbour.method for neighbour in miss.neighbours}))
-        site = nearest.path_item.site if nearest else self.contract.site
-        request = bare_request(exchange, methods, site, preflight)
-        return Placement(exchange, (request,), miss=miss)
+    def _facts_of(self, route: Route) -> OperationFacts:
+        if (facts := self._facts.get(key := (route.operation, len(route.variables)))) is None:
+            facts = self._facts[key] = OperationFacts(route, self.inbound, self.outbound)
+        return facts
 
     def with_lines(self, outcomes: Sequence[Outcome]) -> tuple[Outcome, ...]:
         """The outcomes, with the lines of their places in the contract. It reads the contract again."""

@@ -1,5 +1,6 @@
 """The subjects of an exchange that calls one operation."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Protocol
 
@@ -9,7 +10,9 @@ from wireproof import Subject, Unknown
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.matching.request_facts import RequestFacts, RequestReading, is_preflight
 from wireproof_plugins.lib.matching.response_facts import ResponseFacts, ResponseReading
-from wireproof_plugins.lib.openapi.routing import Route
+from wireproof_plugins.lib.openapi.parameters import REDACTED, WAS_REDACTED
+from wireproof_plugins.lib.openapi.routes import Route
+from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
 _READINGS_REMEMBERED = 32
@@ -20,7 +23,7 @@ Built = tuple[tuple[Subject, ...], set[str] | None]
 
 class OperationFacts:
     def __init__(self, route: Route, inbound: Inspectors, outbound: Inspectors) -> None:
-        self.request = RequestFacts(route.operation, route.variables, inbound)
+        self.request = RequestFacts(route, inbound)
         self.response = cache(lambda status: ResponseFacts(route.operation, status, outbound))
         self.subjects = lru_cache(_READINGS_REMEMBERED)(self._build)
 
@@ -38,6 +41,9 @@ class Reader(Protocol):
 
     def is_preflight(self, exchange: Exchange, /) -> bool | Unknown: ...
 
+    def sent(self, exchange: Exchange, location: str, name: str, /) -> Sequence[str | Unknown] | Unknown:
+        """The values of a `query` or `header` name, by which twins are told apart."""
+
     def read(self, facts: OperationFacts, exchange: Exchange, values: list[str], /) -> Built:
         """Make readings, and give them to `facts.subjects`. `values` are those of the path's variables."""
 
@@ -46,6 +52,15 @@ class MessageReader:
     """Reads the exchange's own messages."""
 
     is_preflight = staticmethod(is_preflight)
+
+    def sent(self, exchange: Exchange, location: str, name: str) -> Sequence[str | Unknown] | Unknown:
+        if location == "query":
+            values = list(map(from_form, query_pairs(exchange.query).get(name, ())))
+        elif isinstance(header := exchange.request.header(name), Unknown):
+            return header
+        else:
+            values = [] if header is None else [header]
+        return [WAS_REDACTED if REDACTED.fullmatch(value) else value for value in values]
 
     def read(self, facts: OperationFacts, exchange: Exchange, values: list[str]) -> Built:
         status, preflight = exchange.status, exchange.method == "OPTIONS" and is_preflight(exchange) is True

@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from wireproof import Site, Subject, Unknown
-from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_name, printable_token
-from wireproof_plugins.lib.http.exchange import Exchange
+from wireproof import Subject, Unknown
+from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_name
+from wireproof_plugins.lib.http.exchange import Exchange, Message
 from wireproof_plugins.lib.matching.content import ContentFacts, ContentReading
 from wireproof_plugins.lib.matching.subjects import (
     Alternative,
@@ -21,10 +21,11 @@ from wireproof_plugins.lib.matching.subjects import (
     RequestBody,
     RequestValue,
 )
-from wireproof_plugins.lib.openapi.contract import NO_METHOD, Operation
+from wireproof_plugins.lib.matching.undeclared import UncoveredBody, uncovered_body
 from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER, is_presented
 from wireproof_plugins.lib.openapi.parameters import REDACTED, WAS_REDACTED, Breaches, ParameterReader
 from wireproof_plugins.lib.openapi.paths import divisions, shared_segments
+from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pairs
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
@@ -44,6 +45,7 @@ class RequestReading(Struct, frozen=True, gc=False):
     content: ContentReading
     masked_keys: Unknown | None = None
     """Why a query key that cannot be printed may stand for a declared one."""
+    uncovered: UncoveredBody | None = None
 
 
 _ABSENT = ParameterReading(False)
@@ -56,26 +58,10 @@ def is_preflight(exchange: Exchange) -> bool | Unknown:
     return asked if isinstance(asked, Unknown) else asked is not None
 
 
-def bare_request(
-    exchange: Exchange, methods: tuple[str, ...] | Unknown, site: Site, preflight: bool | Unknown
-) -> Request:
-    """The one subject of a request that no readable operation describes."""
-    return Request(
-        operation=exchange.label,
-        site=site,
-        method=printable_token(exchange.method),
-        status=exchange.status,
-        preflight=preflight,
-        path_declared=methods != (),
-        declared_methods=methods
-        if isinstance(methods, Unknown)
-        else tuple(each for each in methods if each != NO_METHOD),
-    )
-
-
 class RequestFacts:
-    def __init__(self, operation: Operation, variables: list[str], inspectors: Inspectors) -> None:
-        self.operation = operation
+    def __init__(self, route: Route, inspectors: Inspectors) -> None:
+        self.operation = operation = route.operation
+        variables = route.variables
         self._promises = promises = operation.promises
         self._variables = {name: index for index, name in enumerate(variables)}
         self.readers = [
@@ -83,17 +69,18 @@ class RequestFacts:
             for parameter in promises.parameters
             if parameter.location != "path" or parameter.name in variables
         ]
-        self._shared_segments = [
-            each for each in shared_segments(operation.path) if set(each[0]) <= set(variables)
-        ]
+        self._shared_segments = list(shared_segments(route.layout.texts, variables))
         self.schemes = list(dict.fromkeys(scheme for schemes in promises.security for scheme in schemes))
-        defined = operation.version.schemes.values()
+        defined = [*operation.version.schemes.values(), *self.schemes]
         self._credential_keys = {scheme.key for scheme in defined if scheme.location == "query"}
         if any((scheme.location, scheme.key) == ("authorization", "bearer") for scheme in defined):
             self._credential_keys.add(TOKEN_PARAMETER)
-        self.taken_names = self._credential_keys | {
-            each.name for each in promises.parameters if each.location in ("query", "cookie")
-        }
+        self._keyed = {*operation.template.query, *operation.template.optional_query}
+        self.taken_names = (
+            self._credential_keys
+            | self._keyed
+            | {each.name for each in promises.parameters if each.location in ("query", "cookie")}
+        )
         self.content = ContentFacts(promises.body, inspectors)
 
     def read(self, exchange: Exchange, values: list[str]) -> RequestReading:
@@ -108,7 +95,15 @@ class RequestFacts:
         presented = (
             tuple([is_presented(scheme, request, query) for scheme in self.schemes]) if self.schemes else ()
         )
-        return RequestReading(parameters, tuple(query), presented, self.content.read(request))
+        content = self.content.read(request)
+        uncovered = self.uncovered(request, content) if content.sent is True else None
+        return RequestReading(parameters, tuple(query), presented, content, None, uncovered)
+
+    def uncovered(self, request: Message, content: ContentReading) -> UncoveredBody | None:
+        """The body, if its media type is not among the declared ones."""
+        if content.sent is True and content.label.matched_type is None and self.content.declared_types:
+            return uncovered_body("media type", request, self.content)
+        return None
 
     def sent(self, reading: RequestReading) -> set[str]:
         """The labels of the parameters that the request has."""
@@ -146,7 +141,11 @@ class RequestFacts:
             deprecations=tuple(deprecations),
             **where,
         )
-        return [*subjects, request, *self._body(reading.content, status)]
+        subjects += [request, *self._body(reading.content, status)]
+        if reading.uncovered:
+            site = self._promises.body.site
+            subjects.append(reading.uncovered.in_request(status, operation=operation.name, site=site))
+        return subjects
 
     def _redivided(self, values: list[str]) -> list[str]:
         """`{id}-{slug}` divides `7-my-post` in two ways. One that the schemas accept is the one meant."""
@@ -194,7 +193,9 @@ class RequestFacts:
 
     def _query_keys(self, names: tuple[str, ...], masked: Unknown | None) -> tuple[QueryKey, ...]:
         readers = [each for each in self.readers if each.parameter.location.startswith("query")]
-        declared = self._credential_keys.union(*(reader.keys(names, self.taken_names) for reader in readers))
+        declared = self._credential_keys.union(
+            self._keyed, *(reader.keys(names, self.taken_names) for reader in readers)
+        )
         unread = self._promises.unread_parameters
         others = any(reader.admits_any_key for reader in readers) or (False if unread is None else unread)
         keys = {QueryKey(printable_name(name), name in declared or others) for name in names}

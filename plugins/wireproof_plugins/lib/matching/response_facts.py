@@ -6,8 +6,9 @@ from wireproof import Subject, Unknown
 from wireproof_plugins.lib.http.exchange import Message, may_have_body
 from wireproof_plugins.lib.matching.content import ContentFacts, ContentReading
 from wireproof_plugins.lib.matching.subjects import Response, ResponseBody, ResponseHeader
+from wireproof_plugins.lib.matching.undeclared import UncoveredBody, uncovered_body
 from wireproof_plugins.lib.openapi.contract import Operation
-from wireproof_plugins.lib.openapi.model import Parameter
+from wireproof_plugins.lib.openapi.model import Parameter, Promises
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
@@ -20,6 +21,7 @@ class HeaderReading(Struct, frozen=True, gc=False):
 class ResponseReading(Struct, frozen=True, gc=False):
     headers: tuple[HeaderReading, ...]
     content: ContentReading | None
+    uncovered: UncoveredBody | None = None
 
 
 class ResponseFacts:
@@ -40,10 +42,29 @@ class ResponseFacts:
             self.headers = [ParameterReader(header, inspectors) for header in declared.headers]
             if may_have_body(operation.method, status):
                 self.content = ContentFacts(declared.body, inspectors)
+        self._is_uncovered = (
+            self._matched is None and isinstance(status, int) and may_have_body(operation.method, status)
+        )
+        self._meant_key = _only_success(promises, status) if self._is_uncovered else ""
+        self.meant = self.content
+        """The content that applies, or that is plainly meant."""
+        if self._meant_key:
+            self.meant = ContentFacts(promises.responses[self._meant_key].body, inspectors)
 
     def read(self, response: Message) -> ResponseReading:
         headers = tuple([_read_header(reader, response) for reader in self.headers]) if self.headers else ()
-        return ResponseReading(headers, self.content.read(response) if self.content else None)
+        content = self.content.read(response) if self.content else None
+        is_covered = content and content.label.matched_type is not None
+        return ResponseReading(headers, content, None if is_covered else self.uncovered(response, content))
+
+    def uncovered(self, response: Message, content: ContentReading | None) -> UncoveredBody | None:
+        """The body, if its status or its media type is not among the declared ones."""
+        if self._is_uncovered:
+            return uncovered_body("status", response, self.meant, f"status {self._meant_key}")
+        is_unmatched = content and content.sent is True and content.label.matched_type is None
+        if is_unmatched and self.content and self.content.declared_types:
+            return uncovered_body("media type", response, self.content)
+        return None
 
     def subjects(self, reading: ResponseReading) -> list[Subject]:
         name, promises, matched, content = self._name, self._promises, self._matched, reading.content
@@ -52,6 +73,9 @@ class ResponseFacts:
             Response(self._status, declared, matched, operation=name, site=promises.responses_site)
         ]
         if not isinstance(matched, str):
+            if reading.uncovered and isinstance(self._status, int):
+                site = promises.responses_site
+                subjects.append(reading.uncovered.in_response(self._status, operation=name, site=site))
             return subjects
         for reader, read in zip(self.headers, reading.headers, strict=True):
             header = reader.parameter
@@ -83,9 +107,16 @@ class ResponseFacts:
                     write_only=found.hidden,
                     unlisted=found.unlisted,
                     extra_properties=found.extra,
+                    **(reading.uncovered.facts if reading.uncovered else {}),
                 )
             )
         return subjects
+
+
+def _only_success(promises: Promises, status: int | Unknown) -> str:
+    """For an undeclared 2xx, the one declared 2xx that has content; else nothing."""
+    keys = [key for key, each in promises.responses.items() if key[0] == "2" and each.body.content != ()]
+    return keys[0] if len(keys) == 1 and status in range(200, 300) else ""
 
 
 def whatever_the_value(header: Parameter) -> HeaderReading | None:

@@ -6,6 +6,8 @@ from wireproof import Record, Subject, Unknown
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.properties import ExtraProperty, Property
 
+Undeclared = Literal["path", "method", "status", "media type"]
+
 
 class QueryKey(Record, frozen=True):
     name: str
@@ -57,6 +59,10 @@ class Request(OfExchange, frozen=True):
     """Any one of them is enough."""
     deprecations: tuple[Deprecation, ...] = ()
     """What the operation marks as deprecated."""
+    near_path: str | None = None
+    """Where no path matches, the declared one that it would match but for its slashes, dots or case."""
+    slashed_variable: str | None = None
+    """The variable of `near_path` whose value would hold slashes. The site is then its parameter."""
 
 
 class DeclaredParameter(OfExchange, frozen=True):
@@ -85,6 +91,12 @@ class RequestValue(OfExchange, frozen=True):
     """The parameter's name; empty for a body."""
     breaches: tuple[Breach, ...] | Unknown
     """How it breaks its schema."""
+    undeclared: Undeclared | None = None
+    """What the contract lacks, if it is a body that no declaration covers."""
+    presumed: str | None = None
+    """Then the declaration that is plainly meant, if the body could be read by it."""
+    presumed_breaches: tuple[Breach, ...] = ()
+    """How the body breaks the schema of that declaration."""
 
 
 class Content(OfExchange, frozen=True):
@@ -135,11 +147,17 @@ class ResponseHeader(OfExchange, frozen=True):
     """How its value breaks its schema; none if it has no schema or is absent."""
 
 
-class ResponseBody(Content, frozen=True):
-    """The body of a declared response that HTTP allows to have one, or the lack of it."""
+class ResponseBody(Content, frozen=True, kw_only=True):
+    """The body of a response that HTTP allows to have one, or the lack of it in a declared response."""
 
     matched_status: str
-    """The declared response that applies."""
+    """The declared response that applies; if none does, the status itself."""
+    undeclared: Undeclared | None = None
+    """What the contract lacks, if no declaration covers the body."""
+    presumed: str | None = None
+    """Then the declaration that is plainly meant, if the body could be read by it."""
+    presumed_breaches: tuple[Breach, ...] = ()
+    """How the body breaks the schema of that declaration."""
     json_declared: bool | Unknown
     """Every media type that could apply is JSON and has a schema."""
     breaches: tuple[Breach, ...] | Unknown

@@ -128,7 +128,9 @@ class TrafficSurvey:
         """Observers add their subjects, and collectors see them all."""
         subjects = placement.subjects
         for observer in listeners.observers:
-            subjects += tuple(observer.observe(placement.exchange, position))
+            subjects += tuple(
+                map(placement.with_former_label, observer.observe(placement.exchange, position))
+            )
         for collector in listeners.collectors:
             collector.add(replace(placement, subjects=subjects), position, self)
         return subjects

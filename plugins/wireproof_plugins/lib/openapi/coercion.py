@@ -11,6 +11,8 @@ from wireproof_plugins.lib.schema.outline import Outline
 
 _NUMBER = re.compile(r"(?:\+|(-))?0*((?:[0-9]+|(?=\.[0-9]))(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
 _WORDS = {"true": (True, "boolean"), "false": (False, "boolean"), "null": (None, "null"), "": (None, "null")}
+# OpenAPI leaves the text of a boolean to the implementation. These are Python's, .NET's and PHP's.
+_OTHER_BOOLEANS = {"True": True, "TRUE": True, "1": True, "False": False, "FALSE": False, "0": False}
 _DEEPEST = 32
 _MOST_RETYPINGS, _MOST_MEMBERS_RETYPED = 64, 100
 
@@ -45,6 +47,12 @@ def retypings(value: Any, outline: Outline) -> Iterator[Any]:
 
 
 def scalar(text: str, outline: Outline) -> Any:
+    typed = _as_written(text, outline)
+    is_boolean = text in _OTHER_BOOLEANS and "boolean" in outline.types and not outline.accepts(typed)
+    return _OTHER_BOOLEANS[text] if is_boolean else typed
+
+
+def _as_written(text: str, outline: Outline) -> Any:
     types = outline.types
     typed: Any
     if text in _WORDS:

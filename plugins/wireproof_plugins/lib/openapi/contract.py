@@ -11,11 +11,14 @@ from wireproof_plugins.lib.base.lines import lines_of
 from wireproof_plugins.lib.openapi.model import Promises
 from wireproof_plugins.lib.openapi.operations import OpenApi3
 from wireproof_plugins.lib.openapi.swagger2 import Swagger2
+from wireproof_plugins.lib.openapi.templates import ONE, Template, read_template
 from wireproof_plugins.lib.schema.dialect import Schemas
 from wireproof_plugins.lib.schema.nodes import Files, Node
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 ANY_METHOD, NO_METHOD = "*", "(none)"
+GATEWAY_ANY = "ANY"
+"""The method of API Gateway's operation for all those that a path does not declare."""
 
 
 @dataclass(eq=False)
@@ -27,31 +30,36 @@ class Operation:
     node: Node
     unread: Unknown | None = None
     """Why it cannot be read. For a whole path item, the method is `*`."""
+    name: str = ""
+    """As reports print it. By default, its method and path."""
 
-    @cached_property
-    def name(self) -> str:
-        return f"{self.method} {self.path}"
+    def __post_init__(self) -> None:
+        self.name = self.name or f"{self.method} {self.path}"
 
     @cached_property
     def promises(self) -> Promises:
         return self.version.promises(self.method, self.path_item, self.node)
 
-    def multi_segment_names(self) -> set[str]:
-        """Path parameters marked `x-multi-segment`, which may be empty or hold slashes."""
+    @cached_property
+    def template(self) -> Template:
+        return read_template(self.path, self.path_parameters if "{" in self.path else {})
+
+    @cached_property
+    def path_parameters(self) -> dict[str, Node]:
         # This runs for every operation before any traffic is read, so it looks at raw values first.
-        names = set()
+        found = {}
         for owner in (self.path_item, self.node):
-            for written in listed if isinstance(listed := owner.get("parameters"), list) else ():
-                if isinstance(written, dict) and isinstance(reference := written.get("$ref"), str):
-                    target = owner.file.follow(reference)
-                    written = target.value if isinstance(target, Node) else None
-                if (
-                    isinstance(written, dict)
-                    and written.get("x-multi-segment")
-                    and written.get("in") == "path"
-                ):
-                    names.add(str(written.get("name")))
-        return names
+            listed = owner.get("parameters")
+            for at, written in enumerate(listed if isinstance(listed, list) else ()):
+                if isinstance(written, dict) and ("$ref" in written or written.get("in") == "path"):
+                    node = Node(written, owner.file, f"{owner.pointer}/parameters/{at}").resolved()
+                    if isinstance(node, Node) and node.get("in") == "path":
+                        found[str(node.get("name"))] = node
+        return found
+
+    def multi_segment_names(self) -> set[str]:
+        """The path variables that may hold slashes."""
+        return {each.name for each in self.template.layouts[0].variables if each.glob != ONE}
 
 
 class Contract:
@@ -64,17 +72,14 @@ class Contract:
         paths = root["paths"].resolved() if root.get("paths") is not None else root["paths"]
         if isinstance(paths, Unknown):
             raise InputError(f"{file}: its paths cannot be read ({paths.reason})")
-        self.operations = [
-            operation
-            for path, item in paths.members().items()
-            if not path.startswith("x-")
-            for operation in self._operations(path, item)
-        ]
+        items = root["x-ms-paths"].members() | paths.members()
+        items = {path: items[path] for path in sorted(items) if not path.startswith("x-")}
+        self.operations = [each for path, item in items.items() for each in self._operations(path, item)]
         served = {operation.path for operation in self.operations}
         self.bare_paths = [
-            Operation(NO_METHOD, path, self.version, paths[path], paths[path])
-            for path in sorted(paths.value if isinstance(paths.value, dict) else ())
-            if path not in served and not path.startswith("x-")
+            Operation(NO_METHOD, path, self.version, item, item)
+            for path, item in items.items()
+            if path not in served
         ]
         """Stand-ins for the paths that have no operation."""
 
@@ -100,6 +105,8 @@ class Contract:
             name.upper(): owner[name] for owner in (item, written) for name in _METHODS if name in owner.value
         }
         nodes |= {name.upper(): node for name, node in item["additionalOperations"].members().items()}
+        if item.get("x-amazon-apigateway-any-method") is not None:
+            nodes[GATEWAY_ANY] = item["x-amazon-apigateway-any-method"]
         shared = written if written.get("parameters") else item
         if written.get("servers"):
             shared = Node(shared.value | {"servers": written.get("servers")}, shared.file, shared.pointer)

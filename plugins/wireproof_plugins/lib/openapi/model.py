@@ -23,6 +23,8 @@ class Encoding:
     required_headers: tuple[str, ...] = ()
     """Of a multipart part, in lower case."""
     allow_empty: bool = False
+    empty_forbidden_at: Site | None = None
+    """Where Swagger 2.0 says `allowEmptyValue: false`. OpenAPI 3 leaves an empty value to the schema."""
     defect: Unknown | None = None
     """The style is not one that its location has, so a value that does not fit may be written in it."""
 

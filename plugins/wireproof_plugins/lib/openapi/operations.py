@@ -18,7 +18,7 @@ from wireproof_plugins.lib.openapi.model import (
     Scheme,
 )
 from wireproof_plugins.lib.schema.dialect import Schema, Schemas
-from wireproof_plugins.lib.schema.nodes import Node, defect
+from wireproof_plugins.lib.schema.nodes import File, Node, defect
 
 _STATUS = re.compile(r"[1-9](?:[0-9]{2}|[xX]{2})|default|\*")
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
@@ -198,12 +198,18 @@ class OpenApi3:
         if not (isinstance(listed, list) and all(isinstance(each, dict | None) for each in listed)):
             return ((Scheme("security", defect(f"#{security.pointer} is not a list of objects")),),)
         return tuple(
-            tuple(
-                self.schemes.get(name) or Scheme(name, defect(f"the security scheme '{name}' is not defined"))
-                for name in alternative.members()
-            )
+            tuple(self._scheme_named(name, security.file) for name in alternative.members())
             for alternative in security.items()
         )
+
+    def _scheme_named(self, name: str, file: File) -> Scheme:
+        """Since OpenAPI 3.2, a name that no component has is the URI of a scheme."""
+        if name in self.schemes:
+            return self.schemes[name]
+        if "#" in name or "/" in name or name.endswith((".json", ".yaml", ".yml")):
+            target = file.follow(name)
+            return _scheme(name, target if isinstance(target, Unknown) else target.resolved())
+        return Scheme(name, defect(f"the security scheme '{name}' is not defined"))
 
 
 def is_required(node: Node) -> bool | Unknown:

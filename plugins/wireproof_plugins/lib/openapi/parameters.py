@@ -15,6 +15,7 @@ from wireproof_plugins.lib.openapi.model import Parameter
 from wireproof_plugins.lib.openapi.styles import (
     Decode,
     Pairs,
+    empty_value,
     from_form,
     from_pairs,
     from_text,
@@ -109,14 +110,19 @@ class ParameterReader:
 
     def _plainly_conforms(self, text: str) -> bool:
         """Most values are single words or numbers, which have one reading."""
-        if not (self._plain and _PLAIN.fullmatch(text)):
+        if not (self._plain and text and _PLAIN.fullmatch(text)):
             return False
         return self._plain.is_clean(encode(scalar(text, self._outline)))
 
     def _in_pairs(self, pairs: Pairs) -> Breaches:
-        name, texts = self.parameter.name, [text for values in pairs.values() for text in values]
+        texts = [text for values in pairs.values() for text in values]
         if self._encoding.allow_empty and not any(texts):
             return ()
+        found, site = self._judged(pairs, texts), self._encoding.empty_forbidden_at
+        return (empty_value(site),) if site and found == () and not all(texts) else found
+
+    def _judged(self, pairs: Pairs, texts: list[str]) -> Breaches:
+        name = self.parameter.name
         if self._as_document:
             return combined(self._as_document(self._decoders[0](text)) for text in texts).breaches
         encoding, outline = self._encoding, self._outline

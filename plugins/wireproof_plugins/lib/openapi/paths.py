@@ -1,8 +1,8 @@
 """An index of path templates: a tree with one level for each segment."""
 
 import re
-from collections.abc import Collection, Iterator
-from itertools import islice
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, islice
 from typing import Generic, TypeVar
 from urllib.parse import quote, unquote
 
@@ -12,7 +12,7 @@ _MOST_SEGMENTS_SPANNED, _MOST_CUTS_TRIED = 64, 256
 
 
 class PathIndex(Generic[T]):
-    __slots__ = ("_literal", "_mixed", "_rest", "_variable", "ends")
+    __slots__ = ("_literal", "_mixed", "_spanning", "_spans", "_variable", "ends")
 
     def __init__(self) -> None:
         self.ends: list[T] = []
@@ -20,25 +20,25 @@ class PathIndex(Generic[T]):
         self._mixed: dict[tuple[str, ...], PathIndex[T]] = {}
         """Segments such as `{name}.json`, by the text around their variables."""
         self._variable: PathIndex[T] | None = None
-        self._rest: PathIndex[T] | None = None
+        self._spanning: dict[tuple[str, ...], PathIndex[T]] = {}
+        """As `_mixed`, where a variable may hold slashes."""
+        self._spans = False
+        """Such a variable leads here."""
 
     def place(self, template: str, multi_segment: Collection[str]) -> tuple[list[T], list[str]]:
         """The list of what ends at a template, to add to, and the names of its variables."""
-        node, names = self, []
-        for segment in re.split(r"[?#](?![^{]*\})", template)[0].removeprefix("/").split("/"):
-            parts = _VARIABLE.split(segment)
+        node, names = self, list[str]()
+        for segment in template.removeprefix("/").split("/"):
+            parts = _VARIABLE.split(segment) if "{" in segment else [segment]
             texts, variables = tuple(map(unquote, parts[::2])), parts[1::2]
             names += variables
             if not variables:
-                node = node._literal.setdefault(texts[0], PathIndex())
+                node = node._literal.get(texts[0]) or node._literal.setdefault(texts[0], PathIndex())
+            elif any(name in multi_segment for name in variables):
+                node = _child(node._spanning, texts)
+                node._spans = True
             elif texts != ("", ""):
-                node._mixed.setdefault(texts, PathIndex())
-                node._mixed = dict(
-                    sorted(node._mixed.items(), key=lambda each: (-len("".join(each[0])), each[0]))
-                )
-                node = node._mixed[texts]
-            elif variables[0] in multi_segment:
-                node._rest = node = node._rest or PathIndex()
+                node = _child(node._mixed, texts)
             else:
                 node._variable = node = node._variable or PathIndex()
         return node.ends, names
@@ -63,6 +63,42 @@ class PathIndex(Generic[T]):
             node, _, values = step
             shown.append("{id}" if values else segment)
         return shown
+
+    def is_leaf(self, template: str) -> bool:
+        """Whether no other template goes on from this one, which has no variable that spans segments."""
+        node: PathIndex[T] | None = self
+        for segment in template.removeprefix("/").split("/"):
+            texts = tuple(map(unquote, _VARIABLE.split(segment)[::2]))
+            if node:
+                others = node._literal.get(texts[0]) if len(texts) == 1 else node._mixed.get(texts)
+                node = node._variable if texts == ("", "") else others
+        return not (node and any(node._children()))
+
+    @staticmethod
+    def step(nodes: "list[PathIndex[T]]", segment: str) -> "tuple[list[PathIndex[T]], list[PathIndex[T]]]":
+        """Where a segment leads from these nodes if a template spells it out, and if it is a value."""
+        spelt = [child for node in nodes if (child := node._literal.get(segment))]
+        filled = [node for node in nodes if node._spans]
+        for node in nodes:
+            filled += [node._variable] if node._variable else ()
+            around = chain(node._mixed.items(), node._spanning.items())
+            filled += (child for texts, child in around if segment.startswith(texts[0]))
+        return spelt, list(dict.fromkeys(filled))
+
+    def by_word(self) -> "dict[str, list[PathIndex[T]]]":
+        """The nodes that each literal segment leads to, at any depth."""
+        found: dict[str, list[PathIndex[T]]] = {}
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            for word, child in node._literal.items():
+                found.setdefault(word, []).append(child)
+            pending += node._children()
+        return found
+
+    def _children(self) -> "Iterator[PathIndex[T]]":
+        yield from chain(self._literal.values(), self._mixed.values(), self._spanning.values())
+        yield from [self._variable] if self._variable else ()
 
     def matches(self, raw: list[str], decoded: list[str]) -> Iterator[tuple[list[T], list[str]]]:
         """What ends at each matching template, with its variables' raw values; literal text comes first."""
@@ -90,16 +126,31 @@ class PathIndex(Generic[T]):
                 yield child, at + 1, list(map(_escaped, values))
         if self._variable and raw[at]:
             yield self._variable, at + 1, [raw[at]]
-        if self._rest:
+        for texts, child in self._spanning.items():
             for end in (*range(at + 1, min(len(raw), at + _MOST_SEGMENTS_SPANNED)), len(raw)):
-                yield self._rest, end, ["/".join(raw[at:end])]
+                if texts == ("", ""):
+                    yield child, end, ["/".join(raw[at:end])]
+                elif values := _between(texts, "/".join(decoded[at:end])):
+                    yield child, end, list(map(_escaped, values))
 
 
-def shared_segments(template: str) -> Iterator[tuple[list[str], list[str]]]:
+def _child(children: dict[tuple[str, ...], PathIndex[T]], texts: tuple[str, ...]) -> PathIndex[T]:
+    """Those with the most literal text are kept first."""
+    if texts not in children:
+        children[texts] = PathIndex()
+        for key in sorted(children, key=lambda each: (-len("".join(each)), each)):
+            children[key] = children.pop(key)
+    return children[texts]
+
+
+def shared_segments(texts: Sequence[str], names: Sequence[str]) -> Iterator[tuple[list[str], list[str]]]:
     """For each segment with several variables: their names, and the text between them as values spell it."""
-    for parts in map(_VARIABLE.split, template.split("/")):
-        if len(parts) > 3:
-            yield parts[1::2], [_escaped(unquote(text)) for text in parts[2:-1:2]]
+    start = 0
+    for end in range(1, len(names) + 1):
+        if end == len(names) or "/" in texts[end]:
+            if end - start > 1:
+                yield list(names[start:end]), [_escaped(unquote(text)) for text in texts[start + 1 : end]]
+            start = end
 
 
 def divisions(text: str, separators: list[str]) -> Iterator[list[str]]:

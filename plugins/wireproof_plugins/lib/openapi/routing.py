@@ -1,92 +1,171 @@
 """Finds the operation that a request calls."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from wireproof import Unknown
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
+from wireproof_plugins.lib.openapi.near_misses import NearMiss, NearMisses
 from wireproof_plugins.lib.openapi.paths import PathIndex
+from wireproof_plugins.lib.openapi.routes import Match as Match
+from wireproof_plugins.lib.openapi.routes import Route as Route
+from wireproof_plugins.lib.openapi.routes import routes_of
 from wireproof_plugins.lib.openapi.servers import Server, given_server, servers_of
+from wireproof_plugins.lib.openapi.templates import MANY
+from wireproof_plugins.lib.openapi.twins import Sent, likeness, narrowed, refuses
 from wireproof_plugins.lib.schema.nodes import defect
 
-
-class Route(NamedTuple):
-    operation: Operation
-    variables: list[str]
-    servers: frozenset[Server]
-
-
-Match = tuple[Route, list[str]]
-"""A route, and the raw values of its variables."""
+VALUE = "{id}"
+_ONLY_THE_PATH = Unknown("only the path is known")
 
 
 class Miss(NamedTuple):
     """A request that is under a server and calls no operation."""
 
     path: str
-    """Below the server's base, with `{id}` where a declared path has a variable."""
+    """Below the server's base, with `{id}` where a declared path, or a near miss of one, has a variable."""
     neighbours: list[Operation]
     """The operations of the paths that it matches."""
     is_certain: bool
+    near: NearMiss
+    former_path: str
+    """As earlier releases masked it."""
 
 
 class Router:
     def __init__(self, contract: Contract, servers: Sequence[str] = ()) -> None:
         """`servers` replace all those of the contract."""
         given = frozenset(map(given_server, servers))
-        expanded: dict[str, frozenset[Server]] = {}
+        self.routes = list(routes_of(contract, given))
         self._index: PathIndex[Route] = PathIndex()
-        for operation in contract.operations + contract.bare_paths:
-            objects = contract.version.servers(operation.path_item, operation.node)
-            if (key := repr(objects)) not in expanded:
-                expanded[key] = given or servers_of(objects)
-            ends, variables = self._index.place(
-                operation.path, operation.multi_segment_names() if "{" in operation.path else ()
-            )
-            for index, twin in enumerate(ends):
-                if twin.operation.method == operation.method and twin.servers == expanded[key]:
-                    doubt = defect(f"a URL cannot tell {twin.operation.name} from {operation.name}")
-                    ends[index] = twin._replace(operation=replace(twin.operation, unread=doubt))
-            ends.append(Route(operation, variables, expanded[key]))
-        root = contract.version.root
-        everywhere = (given or servers_of(contract.version.servers(root, root))).union(*expanded.values())
-        if not (given or root.get("servers") or root.get("swagger")) and expanded:
-            everywhere = frozenset().union(*expanded.values())  # no operation relies on the implied `/`
+        self._contested: set[Operation] = set()
+        """The operations that a path alone does not prove to be called."""
+        for route in self.routes:
+            ends, _ = self._index.place(route.layout.slots, [MANY])
+            operation, template = route.operation, route.operation.template
+            twins = [each.operation for each in ends if each.operation.method == operation.method]
+            if twins or template.query or template.fragment or not route.layout.is_plain:
+                self._contested.update(twins[:1], [operation])
+            ends.append(route)
+        self._near_misses = NearMisses(self.routes, self._index)
+        root, used = contract.version.root, frozenset().union(*{route.servers for route in self.routes})
+        everywhere = (given or servers_of(contract.version.servers(root, root))) | used
+        if not (given or root.get("servers") or root.get("swagger")) and self.routes:
+            everywhere = used  # no operation relies on the implied `/`
         self.servers = sorted(
             everywhere, key=lambda server: (-len(server.base), not server.is_certain, server)
         )
         self._prefixes = {server: "/".join(("", *server.base, "")) for server in self.servers}
         self._serving = lru_cache(1024)(lambda origin: [each for each in self.servers if each.serves(origin)])
 
-    def route(self, method: str, origin: str, path: str) -> Match | Miss | None:
-        """`None` if the request is under no server."""
+    def route(
+        self, method: str, origin: str, path: str, sent: Sent = lambda *_: _ONLY_THE_PATH
+    ) -> Match | Miss | None:
+        """`None` if the request is under no server. Where twins cannot be told apart, it is `unread`."""
         servers = self._serving(origin)
         if servers and "%" not in path and path.startswith(prefix := self._prefixes[servers[0]]):
             routes, values = self._index.first(path[len(prefix) :])
             for route in routes:
-                if route.operation.method == method and servers[0] in route.servers:
+                operation = route.operation
+                if operation.method == method and servers[0] in route.servers:
+                    if operation in self._contested:
+                        break
                     return route, values
-        return self._search(method, origin, path)
+        return self._search(method, origin, path, sent)
 
-    def _search(self, method: str, origin: str, path: str) -> Match | Miss | None:
+    def twins(self) -> list[tuple[Operation, Operation]]:
+        """The pairs of operations that no request can tell apart."""
+        alike: dict[Hashable, list[Route]] = {}
+        for route in self.routes:
+            if (operation := route.operation) in self._contested and not route.layout.is_standby:
+                key = operation.method, route.layout.slots, likeness(operation, route.variables)
+                alike.setdefault(key, []).append(route)
+        pairs = (pair for routes in alike.values() for pair in pairwise(routes))
+        return [(one.operation, other.operation) for one, other in pairs if one.servers & other.servers]
+
+    def _search(self, method: str, origin: str, path: str, sent: Sent) -> Match | Miss | None:
         raw = path.split("/")[1:]
         decoded = [unquote(segment) for segment in raw]
-        miss = None
+        closest: tuple[Server, list[Operation]] | None = None
+        is_certain = not origin
         for server in self._serving(origin):
-            if not server.holds(decoded):
+            if server.holds(decoded):
+                found, neighbours = self._under(server, method, raw, decoded, sent)
+                if found:
+                    return found
+                is_certain = is_certain or server.is_certain
+                if closest is None or (neighbours and not closest[1]):
+                    closest = server, neighbours
+        if closest is None:
+            return None
+        server, neighbours = closest
+        raw, decoded = _below(server, raw), _below(server, decoded)
+        near = NearMiss(frozenset()) if neighbours else self._near_misses.of(method, server, decoded)
+        former = self._index.masked(raw, decoded)
+        shown = [VALUE if each and at in near.values else each for at, each in enumerate(former)]
+        return Miss("/" + "/".join(shown), neighbours, is_certain, near, "/" + "/".join(former))
+
+    def _under(
+        self, server: Server, method: str, raw: list[str], decoded: list[str], sent: Sent
+    ) -> tuple[Match | None, list[Operation]]:
+        """What is called, or else the operations of the paths that match."""
+        neighbours: list[Operation] = []
+        possible: list[Match] = []
+        unmarked: list[Match] = []
+        doubt = None
+        for routes, slots in self._index.matches(_below(server, raw), _below(server, decoded)):
+            fitting = [
+                (route, values)
+                for route in routes
+                if server in route.servers and (values := route.layout.values(slots)) is not None
+            ]
+            neighbours += (route.operation for route, _ in fitting if route.operation.method != method)
+            if not (twins := _serving(method, fitting)):
                 continue
-            below, decoded_below = raw[len(server.base) :] or [""], decoded[len(server.base) :] or [""]
-            neighbours = []
-            for routes, values in self._index.matches(below, decoded_below):
-                for route in routes:
-                    if server in route.servers:
-                        if route.operation.method in (method, ANY_METHOD):
-                            return route, values
-                        neighbours.append(route.operation)
-            is_certain = server.is_certain or not origin or (miss is not None and miss.is_certain)
-            if miss is None or (neighbours and not miss.neighbours):
-                miss = Miss("/" + "/".join(self._index.masked(below, decoded_below)), neighbours, is_certain)
-            miss = miss._replace(is_certain=is_certain)
-        return miss
+            left, missing = narrowed(list(twins), sent)
+            possible += (
+                twins[each] for each in left if all(each is not seen.operation for seen, _ in possible)
+            )
+            unmarked = unmarked or list(twins.values())
+            if left and missing is None:
+                break
+            doubt = missing if doubt is None else doubt
+        if possible and doubt is None:
+            possible = [each for each in possible if not each[0].layout.is_standby] or possible
+        if len(found := possible or unmarked) < 2:
+            return (found[0] if found else None), neighbours
+        (first, values), (last, _) = found[0], found[-1]
+        stand_in = _undecided(first.operation, last.operation, doubt, bool(possible))
+        return (first._replace(operation=stand_in), values), neighbours
+
+
+def _below(server: Server, segments: list[str]) -> list[str]:
+    return segments[len(server.base) :] or [""]
+
+
+def _serving(method: str, matches: list[Match]) -> dict[Operation, Match]:
+    """Those of the method. Of twins, only those whose path parameters admit the values."""
+    twins = [each for each in matches if each[0].operation.method in (method, ANY_METHOD)]
+    return {
+        route.operation: (route, values)
+        for route, values in twins
+        if len(twins) == 1
+        or not any(refuses(route.operation, *each) for each in zip(route.variables, values, strict=True))
+    }
+
+
+@lru_cache(1024)
+def _undecided(first: Operation, last: Operation, missing: Unknown | None, is_marked: bool) -> Operation:
+    """Stands in for twins that a request does not tell apart."""
+    if missing is not None:
+        cause = missing.cause or missing.reason
+        doubt = Unknown(f"{missing.reason}, so {last.name} may be the one called", cause=f"twins: {cause}")
+    elif is_marked:
+        doubt = defect(f"a URL cannot tell {first.name} from {last.name}")
+    else:
+        doubt = Unknown("the request lacks what picks one of the operations on this path", cause="twins")
+    return replace(first, unread=doubt)

@@ -5,8 +5,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
+from wireproof import Site
 from wireproof_plugins.lib.openapi.coercion import coerce, scalar
 from wireproof_plugins.lib.openapi.model import Encoding
+from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.outline import Outline
 
 Pairs = Mapping[str, list[str]]
@@ -35,6 +37,12 @@ def cookie_pairs(header: str) -> dict[str, list[str]]:
 
 def from_form(text: str) -> str:
     return unquote_plus(text) if "%" in text or "+" in text else text
+
+
+def empty_value(site: Site, pointer: str = "") -> Breach:
+    """The breach of an `allowEmptyValue: false`."""
+    expected = f"a value that is not empty{pointer and ' at '}{pointer}"
+    return Breach(pointer, "allowEmptyValue", "string", expected, "an empty one", site=site)
 
 
 def from_text(name: str, text: str, encoding: Encoding, outline: Outline, decode: Decode) -> Iterator[Any]:

@@ -31,11 +31,13 @@ class Swagger2(OpenApi3):
         if node.get("schema") is not None:
             return super().encoding(node, "query" if location == "formData" else location)
         style = "simple" if location in ("path", "header") else "form"
+        forbids_empty = node.get("allowEmptyValue") is False and location in ("query", "formData")
         return Encoding(
             style,
             node.get("collectionFormat") == "multi",
             self.schemas.at(node).delimiter or ",",
             allow_empty=node.get("allowEmptyValue") is True,
+            empty_forbidden_at=node["allowEmptyValue"].site if forbids_empty else None,
         )
 
     def request_body(self, operation: Node, parameters: list[Node], unread: Unknown | None) -> Body:

@@ -1,0 +1,173 @@
+"""The keys of `paths`, as OpenAPI defines them and as generators write them."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from wireproof import Unknown
+from wireproof_plugins.lib.schema.compiled import compile_schema, encode
+from wireproof_plugins.lib.schema.nodes import Node
+from wireproof_plugins.lib.schema.patterns import usable_pattern
+
+ONE, MANY = "*", "**"
+"""In a glob, any one segment and any number of them."""
+UNKEPT = "\ue000"
+"""Stands in a path for a value that is no longer known. No contract spells out this character."""
+
+_VARIABLE = re.compile(r"\{((?:[^{}]|\{[^{}]*\})*)\}")
+_QUERY_EXPANSION = re.compile(r"\{[?&]([^{}]*)\}")
+_END_OF_PATH = re.compile(r"(?=[?#](?![^{]*\}))")
+_WILDCARD = re.compile(r"\*\*?")
+_EXPRESSION = re.compile(r"(\+|\*{0,2})([^=:]*?)(?:(\+|\*|\.\.\.)|\?|=(.+)|:\s*(.+))?", re.DOTALL)
+_CANNOT_BE_A_SLASH = re.compile(r"\[\^[^\]]*\]|\(\?<?![^)]*\)")
+_GLOB_OF_PATTERN = {"[^/]+": ONE, ".+": MANY, ".*": MANY}
+_PATTERN_OF_GLOB = {ONE: "[^/]+", MANY: ".*"}
+_CATCH_ALL = re.compile(r"^/\$default$|/\*\*$")  # of API Gateway, and of Spring
+
+
+class Variable(NamedTuple):
+    name: str
+    glob: str = ONE
+    """The segments that its value covers, such as `docks/*`."""
+    pattern: str | None = None
+    """What its whole value must match for the path to be this one."""
+    may_be_empty: bool = False
+
+
+class Layout(NamedTuple):
+    """One way in which the URLs of a template divide into segments."""
+
+    texts: tuple[str, ...]
+    """What stands around the variables."""
+    variables: tuple[Variable, ...]
+    is_standby: bool = False
+    """It gives way to a template that is written in this shape."""
+
+    @property
+    def slots(self) -> str:
+        """The path with `{*}` or `{**}` for each wildcard."""
+        return self.filled([_WILDCARD.sub(r"{\g<0>}", each.glob) for each in self.variables])
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether any text in its slots is a match, and is the variables' values."""
+        return all(each.glob == ONE and not each.pattern for each in self.variables)
+
+    def filled(self, values: list[str]) -> str:
+        return "".join(map(str.__add__, self.texts, [*values, ""]))
+
+    def values(self, slots: list[str]) -> list[str] | None:
+        """Those of the variables, from what stands in the slots; `None` if the path is not this one."""
+        texts, values = iter(slots), []
+        for variable in self.variables:
+            value = _WILDCARD.sub(lambda _: next(texts), variable.glob)
+            is_refused = variable.pattern and fits(variable.pattern, value) is False
+            if is_refused or (variable.glob == MANY and not (value or variable.may_be_empty)):
+                return None
+            values.append(value)
+        return values
+
+
+class Template(NamedTuple):
+    layouts: tuple[Layout, ...]
+    query: Mapping[str, str | None] = {}
+    """What the key has after a `?`. With `None`, any value."""
+    fragment: Mapping[str, str | None] = {}
+    """What it has after a `#`."""
+    optional_query: tuple[str, ...] = ()
+    """The names in a `{?page,size}`."""
+
+
+def read_template(key: str, parameters: Mapping[str, Node]) -> Template:
+    """`parameters` are the path parameters, by name."""
+    if "?" not in key and "#" not in key and "{&" not in key:
+        return Template(_layouts(key, parameters))
+    optional = (name.strip(" *") for names in _QUERY_EXPANSION.findall(key) for name in names.split(","))
+    path, *rest = _END_OF_PATH.split(_QUERY_EXPANSION.sub("", key), maxsplit=1)
+    query, _, fragment = "".join(rest).partition("#")
+    fragment, _, more = fragment.partition("?")
+    return Template(
+        _layouts(path, parameters), _pairs(f"{query[1:]}&{more}"), _pairs(fragment), tuple(optional)
+    )
+
+
+def _pairs(text: str) -> dict[str, str | None]:
+    pairs = (pair.partition("=") for pair in text.split("&") if pair)
+    return {unquote(name): None if "{" in value else unquote(value) or None for name, _, value in pairs}
+
+
+def _layouts(path: str, parameters: Mapping[str, Node]) -> tuple[Layout, ...]:
+    parts = _VARIABLE.split(_CATCH_ALL.sub("/{*}", path))
+    texts, readings = tuple(parts[::2]), [_variable(each, parameters) for each in parts[1::2]]
+    layouts = [Layout(texts, variables := tuple(each[0] for each in readings))]
+    if any(len(each) > 1 for each in readings):
+        layouts.append(Layout(texts, tuple(each[-1] for each in readings), is_standby=True))
+    if variables and parts[-2].startswith("*") and not texts[-1] and texts[-2].endswith("/"):
+        # `/files/{*rest}` also serves `/files`.
+        layouts.append(Layout((*texts[:-2], texts[-2][:-1]), variables[:-1], is_standby=True))
+    return tuple(layouts)
+
+
+def _variable(expression: str, parameters: Mapping[str, Node]) -> list[Variable]:
+    """How its value is written with bare slashes, then with encoded ones if clients may do that too."""
+    parts = _EXPRESSION.fullmatch(expression)
+    prefix, name, suffix, glob, constraint = parts.groups("") if parts else ("", expression, "", "", "")
+    name = expression if expression in parameters else name.strip()
+    parameter = parameters.get(name)
+    if parameter and parameter.get("x-multi-segment"):
+        return [Variable(name, MANY, may_be_empty=True)]
+    if prefix or suffix or constraint in ("path", ".*", ".+"):
+        return [Variable(name, MANY, may_be_empty="+" not in (prefix, suffix) and constraint != ".+")]
+    if glob:
+        encoded = Variable(name, ONE, "/".join(map(_as_pattern, glob.split("/"))))
+        return [Variable(name, glob), encoded] if "/" in glob else [Variable(name, glob)]
+    if parameter and parameter.get("x-ms-skip-url-encoding") is True:
+        return [Variable(name, MANY), Variable(name)]
+    pattern = constraint or (parameter and written_schema(parameter).get("pattern"))
+    if isinstance(pattern, str) and has_slashes(pattern):
+        implied = _as_glob(pattern)
+        return [Variable(name, implied) if implied else Variable(name, MANY, pattern), Variable(name)]
+    return [Variable(name)]
+
+
+def written_schema(parameter: Node) -> Node:
+    """In Swagger 2.0, a parameter is its own schema."""
+    schema = parameter["schema"].resolved() if parameter.get("schema") is not None else parameter
+    return parameter if isinstance(schema, Unknown) else schema
+
+
+def has_slashes(pattern: str) -> bool:
+    """grpc-gateway and JAX-RS write a bare `.+` or `.*` for a value that spans segments."""
+    return pattern in (".+", ".*") or "/" in _CANNOT_BE_A_SLASH.sub("", pattern)
+
+
+def _as_glob(pattern: str) -> str | None:
+    bare = pattern.removeprefix("^").removesuffix("$").replace("\\/", "/")
+    segments = re.split(r"/(?!\])", bare)
+    if all(each in _GLOB_OF_PATTERN or re.fullmatch(r"[\w-]+", each) for each in segments):
+        return "/".join(_GLOB_OF_PATTERN.get(each, each) for each in segments)
+    return None
+
+
+def _as_pattern(segment: str) -> str:
+    return _PATTERN_OF_GLOB.get(segment) or re.escape(segment)
+
+
+def fits(pattern: str, value: str, *, whole: bool = True) -> bool | None:
+    """Whether a path value, still encoded, matches a pattern; `None` if that cannot be told."""
+    if (matches := _matcher(pattern, whole)) is None:
+        return None
+    return matches(encode(unquote(value).encode(errors="replace").decode())) or (
+        None if UNKEPT in value else False
+    )
+
+
+@lru_cache(4096)
+def _matcher(pattern: str, whole: bool) -> Callable[[bytes], bool] | None:
+    try:
+        usable = usable_pattern(f"^(?:{pattern})$" if whole else pattern)
+        return None if usable is None else compile_schema({"pattern": usable}).is_valid
+    except ValueError:
+        return None
