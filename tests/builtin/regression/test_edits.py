@@ -169,7 +169,7 @@ EDITS = {
         answering(NUMBER),
         entry(answer='"x"'),
         paths("/b"),
-        {"broke": "RQ-001", "undecided": "RS-005"},
+        {"broke": "RQ-001", "undecided": "RS-005", "unverified": "RS-005"},
     ),
     "a renamed variable changes nothing": (
         at("/a/{id}", answering(NUMBER)),

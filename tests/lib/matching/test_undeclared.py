@@ -68,7 +68,7 @@ def post(url="/a", **fields):
 def test_a_body_behind_something_undeclared(call, undecided, warned):
     report = judge(DOCUMENT, call)
     presumed = [found for found in report.findings if found.facts.get("breach")]
-    assert " ".join(each.rule for each in report.unverified) == undecided
+    assert " ".join(each.rule for each in report.unverified if each.level == "must") == undecided
     assert [(found.rule, found.verdict) for found in presumed] == [(rule, "WARN") for rule in warned.split()]
     assert not {each.check for each in report.unverified} & {each.check for each in report.confirmations}
 
@@ -79,6 +79,12 @@ def test_the_doubt_and_the_warning_say_what_is_lacking():
         ("status 201", "the status is not declared, so the body was held against status 200"),
         ("status 201", "the status is not declared, so no schema applies to the body"),
     ]
+
+
+def test_an_unlisted_request_property_warns():
+    report = judge(DOCUMENT, post(sent={"n": 1, "ownres": ["bob"]}, status=204))
+    found = [(each.verdict, each.observed) for each in report.findings if each.rule == "RQ-014"]
+    assert (report.verdict, found) == ("PASS", [("WARN", "an array at /ownres")])
 
 
 NAMES = {

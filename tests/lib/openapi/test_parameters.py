@@ -35,6 +35,11 @@ def with_parameter(location, text, version="3.1.0", **fields):
         ({"oneOf": [INT, INTS]}, "p=1", OK),
         ({"type": ["integer", "null"]}, "p=", OK),
         ({"type": ["boolean", "integer"]}, "p=true", OK),
+        ({"type": "boolean"}, "p=True", OK),
+        ({"type": "array", "items": {"type": "boolean"}}, "p=1&p=0&p=FALSE", OK),
+        ({"type": "boolean", "enum": [False]}, "p=1", "RQ-013"),
+        ({"anyOf": [{"type": "boolean", "const": False}, INT]}, "p=1", OK),
+        ({"type": "boolean"}, "p=2", "RQ-013"),
         ({"enum": [1, 2]}, "p=2", OK),
         ({"maximum": 4}, "p=3", OK),
         ({**TEXT, "minLength": 3}, "p=007", OK),
@@ -269,3 +274,26 @@ def test_each_set_cookie_is_one_value(schema, right):
     )
     cookies = {"Set-Cookie": "a=1", "set-cookie": "b=2; Expires=Mon, 01 Jan 2029 00:00:00 GMT"}
     assert gist(judge(document, entry(answer_headers=cookies))) == right
+
+
+@pytest.mark.parametrize(
+    ("allowed", "query", "right"),
+    [(False, "p=", "RQ-013"), (False, "p", "RQ-013"), (False, "p=a", OK), (None, "p=", OK), (True, "p=", OK)],
+)
+def test_only_swagger_forbids_an_empty_value(allowed, query, right):
+    assert with_parameter("query", query, "2.0", type="string", allowEmptyValue=allowed) == right
+    assert with_parameter("query", query, "3.0.3", schema=TEXT, allowEmptyValue=allowed) == OK
+    field = {"name": "p", "in": "formData", "type": "string", "allowEmptyValue": allowed}
+    call = entry(method="POST", sent=query, headers={"content-type": "application/x-www-form-urlencoded"})
+    in_form = judge(contract({"/a": {"post": operation(parameters=[field])}}, "2.0"), call)
+    assert gist(in_form) == right.replace("RQ-013", "RQ-003")
+
+
+@pytest.mark.parametrize(
+    ("name", "url", "right"),
+    [("#/x-key", "/a?key=1", OK), ("#/x-key", "/a", "RQ-007"), ("#/x-gone", "/a", DOUBT)],
+)
+def test_a_security_scheme_by_its_uri(name, url, right):
+    scheme = {"x-key": {"type": "apiKey", "in": "query", "name": "key"}}
+    document = contract({"/a": {"get": operation(security=[{name: []}])}}, "3.2.0", **scheme)
+    assert gist(judge(document, entry(url, headers={"authorization": "Basic a"}))) == right

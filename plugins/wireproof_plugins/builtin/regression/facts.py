@@ -7,7 +7,13 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_
 
 from wireproof import Record, Table, Unknown, describe_fields
 from wireproof_plugins.lib.base.pointers import last_step
-from wireproof_plugins.lib.matching.subjects import OfExchange, Request, RequestValue, ResponseBody
+from wireproof_plugins.lib.matching.subjects import (
+    OfExchange,
+    Request,
+    RequestBody,
+    RequestValue,
+    ResponseBody,
+)
 from wireproof_plugins.lib.schema.breaches import Breach, name_in
 from wireproof_plugins.lib.schema.properties import ExtraProperty, Property
 
@@ -52,6 +58,8 @@ def _implied(record: type[Record], facts: dict[str, Any]) -> dict[str, Any]:
         implied["preflight"] = False
     if issubclass(record, Request):
         implied |= {"near_path": None, "slashed_variable": None}
+    if issubclass(record, RequestBody):  # no case of theirs is about it
+        implied["extra_properties"] = []
     if issubclass(record, RequestValue | ResponseBody):
         implied |= {"undeclared": None, "presumed": None, "presumed_breaches": []}
     if issubclass(record, ResponseBody) and (extra := facts.get("unlisted")) is not None:

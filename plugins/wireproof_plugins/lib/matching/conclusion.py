@@ -44,7 +44,7 @@ def conclude(
     found = _gaps_in_captures(notes)
     found += [(Gap(f"room to remember all {what}", "too many"), Sightings()) for what in capped]
     found += [(gap, Sightings()) for gap in gaps]
-    if not found and ledger.rulebook.rules and not ledger.tally().counted():
+    if not found and ledger.rulebook.rules and ledger.tally().is_empty:
         found.append((Gap("an exchange that a selected rule applies to", "none"), Sightings()))
     facts = [(CoverageFacts((gap,), operation=""), seen) for gap, seen in found]
     for subject, seen in facts or [(CoverageFacts((), operation=""), Sightings())]:

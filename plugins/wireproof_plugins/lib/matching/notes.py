@@ -24,7 +24,9 @@ class PieceRead(NamedTuple):
 class Listeners:
     """The observers and collectors of one part of the traffic."""
 
-    def __init__(self, observers: Iterable[type[Observer]], collectors: Iterable[MakeCollector]) -> None:
+    def __init__(
+        self, observers: Iterable[Callable[[], Observer]], collectors: Iterable[MakeCollector]
+    ) -> None:
         self.observers = [make() for make in observers]
         self.collectors = [make() for make in collectors]
 

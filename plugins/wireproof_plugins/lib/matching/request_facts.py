@@ -230,6 +230,7 @@ class RequestFacts:
             matched_type=label.matched_type,
             required=self._promises.body.required,
             read_only=found.hidden,
+            extra_properties=found.extra,
             **where,
         )
         if is_sent is True and label.matched_type is not None:

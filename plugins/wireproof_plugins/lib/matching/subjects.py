@@ -119,6 +119,8 @@ class RequestBody(Content, frozen=True):
     """The contract requires a body."""
     read_only: tuple[Property, ...] | Unknown
     """Properties in it that are marked `readOnly`."""
+    extra_properties: tuple[ExtraProperty, ...] | Unknown = ()
+    """Properties in it that their object does not list, though it lists some."""
 
 
 class Response(OfExchange, frozen=True):

@@ -39,6 +39,7 @@ class TrafficSurvey:
             observers = list(dict.fromkeys(needed))
         self.engine, self.rulebook, self.matcher = engine, rulebook, matcher
         self._observers, self._collectors = observers, collectors
+        self._make_observers = [each.for_rules(rulebook) for each in observers]
         self._shared: dict[Any, Any] = {}
         self.remembers = bool(observers or collectors)
 
@@ -62,7 +63,7 @@ class TrafficSurvey:
         return made
 
     def blank_notes(self) -> TrafficNotes:
-        return TrafficNotes(Listeners(self._observers, self._collectors))
+        return TrafficNotes(Listeners(self._make_observers, self._collectors))
 
     def observe(self, shard: Sequence[Piece], notes: TrafficNotes, ledger: Ledger) -> None:
         for piece in shard:
@@ -117,11 +118,11 @@ class TrafficSurvey:
         if miss.is_certain:
             notes.api_origins.add(origin, Sightings())
         if (strays := notes.strays.get(origin)) is None:
-            notes.strays.add(origin, strays := Strays(Listeners(self._observers, self._collectors)))
+            notes.strays.add(origin, strays := Strays(Listeners(self._make_observers, self._collectors)))
         strays.count += 1
         strays.calls.add(placement.exchange.label, Sightings(1))
         subjects = self._tell(strays.listeners, placement, position)
-        strays.tally.add(self.rulebook.judge(*subjects), Sightings(1, [position]))
+        strays.tally.judge(self.rulebook, subjects, Sightings(1, [position]))
         return () if notes.api_origins.get(origin) is None else subjects
 
     def _tell(self, listeners: Listeners, placement: Placement, position: int) -> tuple[Subject, ...]:

@@ -17,7 +17,15 @@ from wireproof_plugins.lib.http.exchange import Message, content_length, media_t
 from wireproof_plugins.lib.openapi.coercion import coerce, retypings
 from wireproof_plugins.lib.openapi.media import covers, is_json_type, parameters_of
 from wireproof_plugins.lib.openapi.model import Encoding, Media
-from wireproof_plugins.lib.openapi.styles import Decode, Pairs, from_form, from_pairs, keys_of, worst
+from wireproof_plugins.lib.openapi.styles import (
+    Decode,
+    Pairs,
+    empty_value,
+    from_form,
+    from_pairs,
+    keys_of,
+    worst,
+)
 from wireproof_plugins.lib.schema.breaches import Breach, unnamed
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.inspection import Inspection, Inspector, combined, doubted
@@ -38,6 +46,19 @@ class Part(NamedTuple):
 
 
 def inspect_form(pairs: Pairs, decode: Decode, media: Media, inspector: Inspector) -> Inspection:
+    found = _by_schema(pairs, decode, media, inspector)
+    broken = () if isinstance(found.breaches, Unknown) else set(map(_field_of, found.breaches))
+    empty = tuple(
+        empty_value(each.empty_forbidden_at, pointer)
+        for name, each in media.encodings.items()
+        if each.empty_forbidden_at
+        and "" in pairs.get(name, ())
+        and (pointer := f"/{escape(name)}") not in broken
+    )
+    return combined([found, Inspection(empty)]) if empty else found
+
+
+def _by_schema(pairs: Pairs, decode: Decode, media: Media, inspector: Inspector) -> Inspection:
     fields = dict(_fields(pairs, decode, media, inspector.outline))
     found = inspector.inspect(text := encode(fields))
     if found.conforms or isinstance(found.breaches, Unknown):

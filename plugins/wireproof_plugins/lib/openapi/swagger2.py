@@ -31,7 +31,8 @@ class Swagger2(OpenApi3):
         if node.get("schema") is not None:
             return super().encoding(node, "query" if location == "formData" else location)
         style = "simple" if location in ("path", "header") else "form"
-        forbids_empty = node.get("allowEmptyValue") is False and location in ("query", "formData")
+        may_be_empty = location in ("query", "formData") and node.get("type") != "file"
+        forbids_empty = may_be_empty and node.get("allowEmptyValue") is False
         return Encoding(
             style,
             node.get("collectionFormat") == "multi",
