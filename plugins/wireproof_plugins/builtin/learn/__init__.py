@@ -1,0 +1,1 @@
+"""`learn`: a first contract, drafted from traffic."""

@@ -1,0 +1,45 @@
+"""`wireproof learn`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wireproof import Engine
+from wireproof_plugins.builtin.learn.document import dump_yaml
+from wireproof_plugins.builtin.learn.run import learn
+from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.command.options import config_option, json_option, options, output_option
+from wireproof_plugins.lib.command.output import emit, warn
+from wireproof_plugins.lib.command.traffic_options import (
+    progress_bar,
+    server_option,
+    traffic_argument,
+    worker_options,
+)
+
+
+@click.command("learn")
+@options(traffic_argument, server_option)
+@click.option(
+    "--template",
+    "templates",
+    multiple=True,
+    metavar="PATH",
+    help="A path template to use, such as /repos/{owner}/{repo} or /files/{path+}. Repeatable.",
+)
+@click.option("--title", default="API", metavar="TEXT", help="The title of the contract.")
+@options(worker_options, config_option, json_option, output_option)
+@click.pass_obj
+def learn_command(engine: Engine, /, as_json: bool, output: Path | None, **choices: Any) -> None:
+    """Draft an OpenAPI 3.1 contract from recorded traffic.
+
+    TRAFFIC is a HAR or a JSON log, a folder of them, or - for stdin. The contract is YAML, or JSON for
+    a file whose name ends in .json.
+    """
+    with progress_bar() as progress:
+        contract, notes = learn(engine, progress=progress, **choices)
+    as_json = as_json or (output is not None and output.suffix.lower() == ".json")
+    emit(dump_json(contract) if as_json else dump_yaml(contract), output)
+    for note in notes:
+        warn(note)

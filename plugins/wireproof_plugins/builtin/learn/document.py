@@ -1,0 +1,107 @@
+"""The OpenAPI document around the learned operations."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, count, groupby
+
+import yaml
+
+from wireproof_plugins.lib.base.english import camel_case
+from wireproof_plugins.lib.learning.names import Names
+from wireproof_plugins.lib.learning.operations import LearnedOperation
+from wireproof_plugins.lib.learning.segments import split_suffix
+from wireproof_plugins.lib.learning.vocabulary import is_collection, is_prefix, noun_of
+from wireproof_plugins.lib.learning.writing import OperationWriter
+from wireproof_plugins.lib.schema.inference.writer import Json
+
+VERSION = "3.1.0"
+VERBS = {
+    "GET": "get",
+    "POST": "create",
+    "PUT": "put",
+    "PATCH": "update",
+    "DELETE": "delete",
+    "HEAD": "head",
+    "OPTIONS": "options",
+    "TRACE": "trace",
+}
+"""The methods that OpenAPI 3.1 can declare, in the order that they are written."""
+_ABOUT = (
+    "Drafted from recorded traffic by `wireproof learn`. The API may accept and return more than was seen."
+)
+
+
+def document(
+    operations: Sequence[LearnedOperation], names: Names, servers: Sequence[str], title: str
+) -> Json:
+    writer = OperationWriter(VERSION, names, operations)
+    paths: Json = {}
+    written: list[Json] = []
+    ids: set[str] = set()
+    for path, group in groupby(operations, lambda each: each.template.path):
+        members = sorted(group, key=lambda each: list(VERBS).index(each.method))
+        item = paths[path] = {"parameters": listed} if (listed := writer.path_parameters(members)) else {}
+        for each in members:
+            ids.add(name := next(name for name in _operation_ids(each) if name not in ids))
+            labels = {"operationId": name} | ({"tags": words[:1]} if (words := _words(path)) else {})
+            written.append(labels | writer.operation(each.method, each.calls))
+            item[each.method.lower()] = written[-1]
+    components = {"schemas": writer.schemas(), "securitySchemes": dict(sorted(writer.schemes.items()))}
+    parts = {
+        "openapi": VERSION,
+        "info": {"title": title, "version": "0.1.0", "description": _ABOUT},
+        "servers": [{"url": url} for url in servers],
+        "security": _hoist_security(written),
+        "paths": paths,
+        "components": {key: value for key, value in components.items() if value},
+    }
+    return {key: value for key, value in parts.items() if value}
+
+
+def _words(path: str) -> list[str]:
+    return [each for each in path.split("/") if noun_of(each) and "{" not in each and not is_prefix(each)]
+
+
+def _operation_ids(operation: LearnedOperation) -> Iterator[str]:
+    """`listRepoIssues`, and then longer ones for when that is taken."""
+    path, method = operation.template.path, operation.method
+    words, verb = _words(path) or ["root"], VERBS[method]
+    is_many = is_collection(path.rstrip("/").rpartition("/")[2])
+    if method == "POST" and not is_many:
+        verb = "post"
+    stem, suffix = split_suffix(path.rstrip("/"))
+    last = noun_of(words[-1]) if stem.endswith("}") or verb == "create" else split_suffix(words[-1])[0]
+    verb = "list" if is_many and method == "GET" else verb
+    name = camel_case(" ".join([verb, *map(noun_of, words[:-1]), last, suffix]))
+    by = [camel_case(f"{name} by {variable}") for variable in operation.template.variables[-1:]]
+    return chain([name], by, (f"{name}{number}" for number in count(2)))
+
+
+def _hoist_security(operations: list[Json]) -> list[Json]:
+    """Takes out the commonest requirement, unless it would pass to an operation whose own is unknown."""
+    if not all("security" in each for each in operations):
+        return []
+    commonest = Counter(repr(each["security"]) for each in operations).most_common(1)[0][0]
+    taken: list[list[Json]] = [
+        each.pop("security") for each in operations if repr(each["security"]) == commonest
+    ]
+    return taken[0]
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+    def represent_list(self, data: Sequence[object]) -> yaml.SequenceNode:  # type: ignore[override]
+        is_short = all(isinstance(item, str) for item in data) and len(repr(data)) <= 80
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=is_short)
+
+
+_Dumper.add_representer(list, _Dumper.represent_list)
+
+
+def dump_yaml(contract: Json) -> str:
+    return yaml.dump(contract, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)

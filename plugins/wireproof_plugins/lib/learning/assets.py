@@ -1,0 +1,29 @@
+"""Tells a page and what it loads from a call to an API."""
+
+import re
+
+from wireproof_plugins.lib.http.exchange import Exchange, media_type_of
+from wireproof_plugins.lib.openapi.media import is_json_type
+
+_FILE = re.compile(
+    r"\.(?:m?js|css|map|html?|ico|png|jpe?g|gif|svg|webp|avif|woff2?|ttf|otf|eot|wasm|webmanifest|mp[34]|webm)$"
+    r"|^/(?:robots\.txt|sitemap\.xml|manifest\.json)$",
+    re.IGNORECASE,
+)
+_MEDIA_TYPE = re.compile(r"text/css|\w+/(?:x-)?(?:java|ecma)script|font/.*|application/wasm")
+_NEVER_AN_API = (".map", ".webmanifest", "/manifest.json")
+
+
+def is_asset(exchange: Exchange) -> bool:
+    headers, label = exchange.request.headers, exchange.response.content_type
+    if exchange.method not in ("GET", "HEAD"):
+        return False
+    media_type = media_type_of(label) if isinstance(label, str) else ""
+    if is_json_type(media_type) and not exchange.path.endswith(_NEVER_AN_API):
+        return False
+    if headers.get("sec-fetch-dest", "empty") != "empty":  # the browser asked, and no script
+        return True
+    if "authorization" in headers:
+        return False
+    is_page = media_type == "text/html" and headers.get("accept", "").startswith("text/html")
+    return is_page or bool(_FILE.search(exchange.path) or _MEDIA_TYPE.fullmatch(media_type))

@@ -1,0 +1,144 @@
+"""What the calls to one operation have shown. It holds no traffic value, and joins in any order."""
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple, Self, TypeVar
+
+from wireproof import Unknown
+from wireproof_plugins.lib.http.exchange import Exchange, Message, may_have_body
+from wireproof_plugins.lib.learning.contents import content_of, profile_of_pairs
+from wireproof_plugins.lib.learning.headers import (
+    Presented,
+    basic_words,
+    is_credential,
+    own_headers,
+    presented,
+)
+from wireproof_plugins.lib.openapi.styles import query_pairs
+from wireproof_plugins.lib.schema.inference.profiles import NOTHING, Profile, join
+from wireproof_plugins.lib.schema.inference.samples import FILE, Words, profile_of_fields, profile_of_text
+
+K = TypeVar("K", str, int)
+V = TypeVar("V")
+
+ENOUGH = 5
+"""The samples that it takes to call a parameter, a header or a request's property required."""
+
+
+class Samples(NamedTuple):
+    profile: Profile = NOTHING
+    number: int = 0
+    """It stops at `ENOUGH`."""
+
+    @classmethod
+    def one(cls, profile: Profile) -> Self:
+        return cls(profile, int(profile is not NOTHING))
+
+    def join(self, other: "Samples") -> "Samples":
+        return Samples(join(self.profile, other.profile), min(self.number + other.number, ENOUGH))
+
+
+class Messages(NamedTuple):
+    """The requests of an operation, or its responses with one status."""
+
+    headers: Samples = Samples()
+    bodies: tuple[tuple[str, Samples], ...] = ()
+    """By media type."""
+    garbled: frozenset[str] = frozenset()
+    """The JSON media types under which something else came."""
+    empty: frozenset[str] = frozenset()
+    """The media types of those that could have had a body, and had none."""
+
+    def join(self, other: "Messages") -> "Messages":
+        return Messages(
+            self.headers.join(other.headers),
+            _join_pairs(self.bodies, other.bodies, Samples.join),
+            self.garbled | other.garbled,
+            self.empty | other.empty,
+        )
+
+
+class Calls(NamedTuple):
+    answers: tuple[tuple[int, Messages], ...] = ()
+    """By status."""
+    request: Messages | None = None
+    """`None` if every call was refused."""
+    query: Samples = Samples()
+    flags: frozenset[str] = frozenset()
+    """The keys of the query that came with no value."""
+    security: frozenset[Presented] = frozenset()
+
+    def join(self, other: "Calls") -> "Calls":
+        return _join_calls(self, other)
+
+
+@lru_cache(1 << 14)  # so operations that have shown the same also share their memory
+def _join_calls(one: Calls, other: Calls) -> Calls:
+    return Calls(
+        _join_pairs(one.answers, other.answers, Messages.join),
+        one.request.join(other.request) if one.request and other.request else one.request or other.request,
+        one.query.join(other.query),
+        one.flags | other.flags,
+        one.security | other.security,
+    )
+
+
+def _join_pairs(
+    one: Iterable[tuple[K, V]], other: Iterable[tuple[K, V]], join_values: Callable[[V, V], V]
+) -> tuple[tuple[K, V], ...]:
+    values = dict(one)
+    for key, value in other:
+        values[key] = join_values(values[key], value) if key in values else value
+    return tuple(sorted(values.items()))
+
+
+def is_refused(status: int | Unknown) -> bool:
+    return isinstance(status, int) and 400 <= status < 500
+
+
+def read_call(exchange: Exchange, words: Words) -> tuple[Calls, Any]:
+    """One exchange as `Calls`, and the decoded JSON of its answer. Of a refused call, only the answer."""
+    status, request, response = exchange.status, exchange.request, exchange.response
+    answers: tuple[tuple[int, Messages], ...] = ()
+    value = None
+    if isinstance(status, int) and 100 <= status < 600:
+        headers = _headers(response, own_headers(tuple(response.headers)))
+        if may_have_body(exchange.method, status):
+            # An error may repeat what it was sent.
+            answer, value = _messages(response, headers, words if status < 400 else set())
+        else:
+            answer = Messages(headers)
+        answers = ((status, answer),)
+    if is_refused(status):
+        return Calls(answers), None
+    words |= basic_words(request)
+    own, query = own_headers(tuple(request.headers)), query_pairs(exchange.query)
+    headers = _headers(request, [name for name in own if not is_credential("header", name)])
+    parameters = {
+        name: values for name, values in query.items() if not is_credential("query", name) or not any(values)
+    }
+    fields = profile_of_pairs(parameters)
+    return Calls(
+        answers,
+        _messages(request, headers, words)[0],
+        Samples(fields, 1),
+        frozenset(name for name in fields.properties if not any(query[name])),
+        frozenset([presented(request, own, query)]),
+    ), value
+
+
+def _headers(message: Message, names: list[str]) -> Samples:
+    if "*" in message.withheld and not names:
+        return Samples()
+    return Samples(profile_of_fields({name: [profile_of_text(message.headers[name])] for name in names}), 1)
+
+
+def _messages(message: Message, headers: Samples, words: Words) -> tuple[Messages, Any]:
+    media_type, profile, value = content_of(message, words)
+    if message.has_body is False:
+        return Messages(headers, empty=frozenset([media_type])), None
+    if message.has_body is not True and not isinstance(message.content_type, str):
+        return Messages(headers), None
+    if profile is FILE:
+        return Messages(headers, ((media_type, Samples()),), frozenset([media_type])), None
+    return Messages(headers, ((media_type, Samples.one(profile)),)), value

@@ -1,0 +1,113 @@
+"""What one message shows of its content."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from wireproof import Unknown
+from wireproof_plugins.lib.base.json_text import is_json
+from wireproof_plugins.lib.base.names import printable_media_type
+from wireproof_plugins.lib.http.exchange import Message, media_type_of
+from wireproof_plugins.lib.openapi.bodies import FORM
+from wireproof_plugins.lib.openapi.forms import parts_of
+from wireproof_plugins.lib.openapi.media import UNLABELLED, is_json_type
+from wireproof_plugins.lib.openapi.recorded import is_compressed, json_text, recorded_body, utf8
+from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
+from wireproof_plugins.lib.schema.inference.profiles import ANYTHING, NOTHING, Profile
+from wireproof_plugins.lib.schema.inference.samples import (
+    FILE,
+    STRING,
+    Words,
+    profile_of,
+    profile_of_fields,
+    profile_of_text,
+)
+
+ANY_TYPE, MULTIPART = "*/*", "multipart/form-data"
+_decode = msgspec.json.Decoder().decode
+
+
+class Content(NamedTuple):
+    media_type: str
+    """Printable. `*/*` if it was not recorded."""
+    profile: Profile = NOTHING
+    """`FILE` for a body that is called JSON, and is not."""
+    value: Any = None
+    """The decoded JSON."""
+
+
+def content_of(message: Message, words: Words) -> Content:
+    """A body that was not recorded whole shows its media type and no more."""
+    if isinstance(message.content_type, Unknown):  # as in a log that keeps bodies, and no headers
+        guess = content_of(replace(message, content_type="application/json"), words)
+        return guess if isinstance(guess.value, dict | list) else Content(ANY_TYPE)
+    media_type, shown = _media_type(message.content_type)
+    if message.has_body is not True:
+        return Content(shown)
+    if is_json_type(media_type):
+        return Content(shown, *_json(json_text(message), words))
+    if is_form(media_type) and message.fields is not None:
+        return Content(shown, _recorded_fields(message.fields))
+    if isinstance(body := recorded_body(message), Unknown) or message.cut or is_compressed(message, body):
+        return Content(shown)
+    try:
+        if media_type == FORM:
+            return Content(shown, _form(utf8(message, body).decode()))
+        return Content(shown, _multipart(message, body) if media_type == MULTIPART else STRING)
+    except (ValueError, LookupError):  # not in the encoding that it names
+        return Content(shown)
+
+
+def is_form(media_type: str) -> bool:
+    return media_type in (FORM, MULTIPART)
+
+
+def profile_of_pairs(pairs: Mapping[str, list[str]]) -> Profile:
+    """For a query or a form, still percent-encoded."""
+    return profile_of_fields(
+        {name: [profile_of_text(from_form(value)) for value in values] for name, values in pairs.items()}
+    )
+
+
+@lru_cache(1024)
+def _media_type(content_type: str | None) -> tuple[str, str]:
+    media_type = media_type_of(content_type or UNLABELLED)
+    return media_type, printable_media_type(media_type) if "/" in media_type else ANY_TYPE
+
+
+def _json(text: bytes | Unknown, words: Words) -> tuple[Profile, Any]:
+    if isinstance(text, Unknown):
+        return NOTHING, None
+    try:
+        value = _decode(text)
+    except (ValueError, RecursionError):
+        return ANYTHING if is_json(text) else FILE, None
+    return profile_of(value, words), value
+
+
+def _form(text: str) -> Profile:
+    # A field with no `=` may be a value.
+    return profile_of_pairs(query_pairs("&".join(pair if "=" in pair else "*" for pair in text.split("&"))))
+
+
+def _recorded_fields(fields: list[tuple[str, str | None]]) -> Profile:
+    """HAR does not say whether these are decoded, so one with an escape is just text."""
+    found: dict[str, list[Profile]] = {}
+    for name, text in fields:
+        is_bare = len(fields) == 1 and text == ""
+        value = FILE if text is None else STRING if "%" in text or "+" in text else profile_of_text(text)
+        found.setdefault("*" if is_bare else from_form(name), []).append(value)
+    return profile_of_fields(found)
+
+
+def _multipart(message: Message, body: str | bytes) -> Profile:
+    if (parts := parts_of(message, body)) is None:
+        return ANYTHING if "content-type" in message.headers else NOTHING  # the boundary was not recorded
+    found: dict[str, list[Profile]] = {}
+    for part in parts:
+        is_plain = part.text is not None and part.media_type is None
+        found.setdefault(part.name, []).append(profile_of_text(part.text or "") if is_plain else FILE)
+    return profile_of_fields(found)

@@ -1,0 +1,113 @@
+"""Which headers are an API's own, and which parts of a request are credentials."""
+
+import re
+from base64 import b64decode
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+
+from wireproof import Unknown
+from wireproof_plugins.lib.base.names import is_ordinary
+from wireproof_plugins.lib.http.exchange import Message
+from wireproof_plugins.lib.http.fields import is_token
+from wireproof_plugins.lib.openapi.parameters import REDACTED
+from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs
+from wireproof_plugins.lib.schema.inference.samples import Words
+
+# Those of HTTP and browsers, and those that proxies, CDNs, tracers and frameworks add to any API.
+_STANDARD = re.compile(
+    r"""(?:accept|access-control|content|cross-origin|if|proxy|sec|cf|cdn|cloudfront|fastly|akamai|surrogate
+        |signature|want|x-forwarded|x-original|x-amz-cf|x-amzn|x-b3|x-datadog|x-envoy|x-kong|x-vercel|x-cache
+        |x-azure|x-aspnet|x-aspnetmvc|x-varnish|x-consumer|x-webkit|x-content)(?:-.*)?
+    |age|allow|alt-svc|alt-used|authentication-info|authorization|b3|baggage|cache-control|cache-status
+    |clear-site-data|connection|cookie|critical-ch|date|deprecation|device-memory|digest|dnt|downlink|dpr
+    |early-data|ect|etag|expect|expect-ct|expires|feature-policy|forwarded|from|host|http2-settings|keep-alive
+    |last-event-id|last-modified|link|location|max-forwards|mime-version|nel|newrelic|origin|p3p|postman-token
+    |origin-agent-cluster|permissions-policy|pragma|prefer|preference-applied|priority|purpose|range|referer
+    |referrer-policy|refresh|report-to|reporting-endpoints|repr-digest|retry-after|rtt|save-data|sentry-trace
+    |server|server-timing|set-cookie|status|strict-transport-security|sunset|te|timing-allow-origin
+    |traceparent|tracestate|trailer|transfer-encoding|true-client-ip|upgrade|upgrade-insecure-requests
+    |user-agent|vary|via|viewport-width|warning|www-authenticate
+    |x-(?:cloud-trace-context|correlation-id|dns-prefetch-control|download-options|frame-options|powered-by
+        |permitted-cross-domain-policies|real-ip|request-id|request-start|requested-with|response-time
+        |robots-tag|runtime|served-by|timer|ua-compatible|xss-protection)""",
+    re.VERBOSE,
+)
+_NO_CREDENTIAL = re.compile(r"csrf|xsrf|idempoten|page|continu|next|sync|partition|routing|cache")
+_CREDENTIAL = {
+    "header": re.compile(r"(?:^|[-_])(?:key|apikey|token|secret|auth|authorization|password|jwt|session)$"),
+    "query": re.compile(r"^(?:(?:api|access|auth|private|app)[-_]?(?:key|token)|token|jwt|client_secret)$"),
+    "cookie": re.compile(r"sess|auth|token|jwt|(?:^|[-_.])sid$"),
+}
+_HTTP_SCHEMES = ("basic", "bearer", "digest", "negotiate")
+
+
+class Credential(NamedTuple):
+    location: str
+    """`header`, `query`, `cookie`, or `http` for a registered scheme of the Authorization header."""
+    name: str
+
+    @property
+    def carrier(self) -> str:
+        """The header that holds it, or `query`."""
+        return {"http": "authorization", "header": self.name}.get(self.location, self.location)
+
+
+class Presented(NamedTuple):
+    """The credentials of one request."""
+
+    credentials: frozenset[Credential]
+    hidden: frozenset[str] = frozenset()
+    """Where it has none: the carriers in which the recorder may have dropped one. `*` is any header."""
+
+
+@lru_cache(4096)
+def is_credential(location: str, name: str) -> bool:
+    lower = name.lower()
+    return (
+        bool(_CREDENTIAL[location].search(lower)) and not _NO_CREDENTIAL.search(lower) and is_ordinary(name)
+    )
+
+
+@lru_cache(1024)
+def own_headers(names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if is_token(name) and not _STANDARD.fullmatch(name) and is_ordinary(name)]
+
+
+def basic_words(request: Message) -> Words:
+    """The user and password of Basic authentication, which a path may repeat."""
+    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            user, _, password = b64decode(secret).decode().partition(":")
+            return {(user, "username"), (password, "password")}
+    return set()
+
+
+def presented(request: Message, own: Iterable[str], query: Pairs | Unknown) -> Presented:
+    headers = request.headers
+    found = [
+        Credential("header", name) for name in own if is_credential("header", name) and headers[name].strip()
+    ]
+    hidden = [*request.withheld]
+    if isinstance(query, Unknown):
+        hidden.append("query")
+    else:
+        found += (
+            Credential("query", name) for name in query if is_credential("query", name) and any(query[name])
+        )
+    if authorization := headers.get("authorization", "").strip():
+        scheme, _, secret = authorization.lower().partition(" ")
+        if REDACTED.fullmatch(authorization):
+            hidden.append("authorization")
+        elif secret and scheme in _HTTP_SCHEMES:
+            found.append(Credential("http", scheme))
+        else:
+            found.append(Credential("header", "authorization"))
+    # A browser sends its cookies whether they are needed or not, so any other credential comes first.
+    if not found and (cookie := headers.get("cookie")):
+        pairs = cookie_pairs(cookie)
+        names = sorted(name for name in pairs if is_credential("cookie", name) and any(pairs[name]))
+        found += (Credential("cookie", name) for name in names[:1])
+    return Presented(frozenset(found), frozenset(() if found else hidden))

@@ -1,0 +1,117 @@
+"""Draws path templates from a tree of paths."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
+
+from wireproof_plugins.lib.learning.names import Names
+from wireproof_plugins.lib.learning.segments import is_filename, is_stand_in, split_suffix
+from wireproof_plugins.lib.learning.tree import PathTree
+from wireproof_plugins.lib.learning.values import After, Place
+from wireproof_plugins.lib.learning.variables import name_variable
+from wireproof_plugins.lib.learning.vocabulary import is_collection, is_prefix
+
+VARIABLE = re.compile(r"\{([^{}]*)\}")
+_SAYS_PATH = re.compile(r"(?i).*(?:path|filename)")
+_MAY_SAY_PATH = re.compile(r"name|key|id|ref|branch")
+
+
+class Template(NamedTuple):
+    path: str = ""
+    spanning: frozenset[str] = frozenset()
+    """The variables whose values hold slashes."""
+
+    @property
+    def variables(self) -> list[str]:
+        return VARIABLE.findall(self.path)
+
+    def extended(self, segment: str, *spanning: str) -> Self:
+        return type(self)(f"{self.path}/{segment}", self.spanning.union(spanning))
+
+    def filled(self, values: Sequence[str]) -> str:
+        rest = iter(values)
+        return VARIABLE.sub(lambda _: next(rest), self.path)
+
+
+class Templating:
+    def __init__(self, names: Names, whole: PathTree) -> None:
+        self._names, self._in_camel_case = names, names.prefers_camel_case
+        words = {path[-1] for path, _ in whole.walk() if path and path[-1][:1].isalpha()}
+        self._capitals = 3 * sum(word[0].isupper() for word in words) > len(words)
+
+    def templates(self, node: PathTree, above: Template) -> Iterator[tuple[Template, list[str]]]:
+        """Those at and under `node`, which stands at `above`, each with its methods. Uses the tree up."""
+        if node.calls:
+            yield above, sorted(node.calls)
+        after, parent = _context(node, above)
+        runs = self._take_runs(node, after)
+        values = Place(node, after, parent, self._names, self._capitals).values()
+        for word in sorted(node.children.keys() - values):
+            yield from self.templates(node.children[word], above.extended(word))
+
+        are_files = bool(runs) or any(is_filename(split_suffix(value)[0]) for value in values)
+        groups: dict[str, dict[str, PathTree]] = {"": runs} if runs else {}
+        for value in sorted(values):
+            stem, suffix = split_suffix(value)
+            if (
+                (are_files and suffix.startswith("."))
+                or self._names.has(value)
+                or self._names.has(suffix[1:])
+            ):
+                stem, suffix = value, ""
+            groups.setdefault(suffix, {})[stem] = node.children[value]
+        if not groups:
+            return
+        everything = {
+            stem: child for suffix in sorted(groups, reverse=True) for stem, child in groups[suffix].items()
+        }
+        name = name_variable(everything, above.path, above.variables, self._names, self._in_camel_case)
+        for suffix, members in groups.items():
+            merged = PathTree()
+            for child in members.values():
+                merged.merge(child)
+            spanning = [name] if runs and not suffix else []
+            yield from self.templates(merged, above.extended(f"{{{name}}}{suffix}", *spanning))
+
+    def _take_runs(self, node: PathTree, after: After) -> dict[str, PathTree]:
+        """Cuts out the values that span several segments, such as `docs/guide.md`."""
+        if after not in ("collection", "word"):
+            return {}
+        ends = [word for word, child in node.children.items() if child.calls]
+        has_file, has_name = any(map(is_filename, ends)), any(map(self._names.has, ends))
+        runs = {}
+        for run, end in reversed(list(node.walk())):
+            if len(run) > 1 and (end.calls or end.children) and self._is_one_value(run, has_file, has_name):
+                runs["/".join(run)] = end
+                _cut(node, run)
+        return runs
+
+    def _is_one_value(self, run: tuple[str, ...], has_file: bool, has_name: bool) -> bool:
+        """`has_file` and `has_name` tell of the values of one segment beside it."""
+        is_file, keys = is_filename(run[-1]), self._names.keys_of("/".join(run))
+        if is_collection(run[0]) and not is_file:  # `refs/heads/main` also spells routes
+            return False
+        return (
+            any(map(_SAYS_PATH.fullmatch, keys))
+            or ((has_name or is_file) and any(map(_MAY_SAY_PATH.fullmatch, keys)))
+            or (has_file and is_file and not any(is_stand_in(each) or is_filename(each) for each in run[:-1]))
+        )
+
+
+def _context(node: PathTree, above: Template) -> tuple[After, str]:
+    segments = above.path.split("/")[1:]
+    if all(map(is_prefix, segments)):
+        return "start", ""
+    if "{" not in (parent := segments[-1]):
+        return "collection" if is_collection(parent) else "word", parent
+    routes = [word for word in node.children if is_collection(word)]
+    is_half = not node.ending and 2 * len(routes) < len(node.children) and "{" not in "".join(segments[-2:-1])
+    return "half a key" if is_half else "value", ""
+
+
+def _cut(node: PathTree, run: tuple[str, ...]) -> None:
+    child = node.children[run[0]]
+    if len(run) > 1:
+        _cut(child, run[1:])
+    if len(run) == 1 or not (child.calls or child.children):
+        del node.children[run[0]]

@@ -1,0 +1,49 @@
+"""What the words of a path usually mean, in any API."""
+
+import re
+from functools import lru_cache
+
+from wireproof_plugins.lib.base.english import is_plural, singular, words_of
+from wireproof_plugins.lib.learning.segments import is_version, split_suffix
+
+_ROUTE_WORDS = re.compile(
+    r"""[_$@.~-].*|(?:by[-_].+)?|all|autocomplete|batch|bulk|check|count|create|current|delete|download|edit
+    |export|find|health|history|import|info|latest|list|login|logout|lookup|me|mine|new|preview|query|recent
+    |refresh|register|search|self|stats|status|summary|update|upload|validate|verify""",
+    re.VERBOSE,
+)
+_PREFIX = re.compile(r"apis?|rest|public|internal|\d|v\d+(?:alpha|beta)\d*")
+# Plural in form, but what stands under them is a fixed set of routes.
+_NO_COLLECTIONS = re.compile(
+    r"actions|analytics|apis|diagnostics|docs|metrics|ops|options|preferences|settings|statistics|stats|tools"
+    r"|utils"
+)
+
+
+def is_route_word(segment: str) -> bool:
+    """Whether it names a route even among values, as in `/users/me` and `/books/_search`."""
+    return bool(_ROUTE_WORDS.fullmatch(split_suffix(segment)[0]))
+
+
+@lru_cache(1024)
+def is_prefix(segment: str) -> bool:
+    """Whether it only leads to the API, as `api` and `v1` do."""
+    return bool(_PREFIX.fullmatch(segment)) or is_version(segment)
+
+
+@lru_cache(4096)
+def is_collection(segment: str) -> bool:
+    return is_plural(segment) and not _NO_COLLECTIONS.fullmatch(segment.lower())
+
+
+def noun_of(segment: str) -> str:
+    """One of what the segment holds, in snake case."""
+    stem = split_suffix(segment)[0]
+    return "_".join(words_of(singular(stem) if is_collection(stem) else stem))
+
+
+def subject_of(template: str) -> str:
+    """What a path is about: `issue` for `/repos/{repo}/issues/search`."""
+    words = [each for each in template.split("/") if each and "{" not in each and not is_prefix(each)]
+    nouns = [each for each in words if not is_route_word(each)] or words
+    return noun_of(nouns[-1]) if nouns else "root"

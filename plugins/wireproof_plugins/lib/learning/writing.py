@@ -1,0 +1,199 @@
+"""Spells learned operations, or their parts, in the idiom of Swagger 2.0 or OpenAPI 3.0 to 3.2."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from http.client import responses as phrases
+
+from wireproof_plugins.lib.learning.bodies import fields_of, request_profiles, response_profiles
+from wireproof_plugins.lib.learning.calls import ENOUGH, Calls, Messages, Samples
+from wireproof_plugins.lib.learning.contents import is_form
+from wireproof_plugins.lib.learning.headers import Credential
+from wireproof_plugins.lib.learning.names import Names
+from wireproof_plugins.lib.learning.operations import LearnedOperation
+from wireproof_plugins.lib.learning.security import alternatives, scheme, scheme_name
+from wireproof_plugins.lib.learning.vocabulary import subject_of
+from wireproof_plugins.lib.openapi.media import is_json_type
+from wireproof_plugins.lib.schema.inference.components import Components
+from wireproof_plugins.lib.schema.inference.maps import map_finder
+from wireproof_plugins.lib.schema.inference.profiles import Profile, joined
+from wireproof_plugins.lib.schema.inference.samples import FILE, STRING, as_text
+from wireproof_plugins.lib.schema.inference.writer import Json, SchemaWriter
+
+# Python 3.13 renamed these, and the output must not depend on its version.
+_PHRASES = phrases | {
+    413: "Content Too Large",
+    414: "URI Too Long",
+    416: "Range Not Satisfiable",
+    422: "Unprocessable Content",
+}
+_HAS_A_DEFAULT = re.compile(r"(?i).*(?:limit|offset|page|size|cursor|sort|order)")
+_NOT_JSON = "Some bodies with this media type were not JSON."
+
+
+class OperationWriter:
+    def __init__(
+        self,
+        version: str,
+        names: Names,
+        shared_by: Sequence[LearnedOperation] = (),
+        name_scheme: Callable[[Credential], str] = scheme_name,
+    ) -> None:
+        """A shape that recurs in `shared_by` is a `$ref` into `schemas()`. All else is written in place."""
+        self._version, self._is_swagger = version, version.startswith("2")
+        self._names, self._name_scheme = names, name_scheme
+        self._sent_maps = map_finder(names.is_data_key)
+        # Many servers take keys in any case, so only an answer's spelling tells.
+        self._returned_maps = map_finder(lambda key: names.is_data_key(key) or names.is_out_of_style(key))
+        returned = Components(self._answer_roots(shared_by))
+        sent = Components(self._request_roots(shared_by), "Input", (each.name for each in returned.named()))
+        self._returned, self._sent = SchemaWriter(version, returned), SchemaWriter(version, sent)
+        self._plain = SchemaWriter(version)
+        self.schemes: Json = {}
+        """The security schemes that the operations written so far name."""
+
+    def schemas(self) -> Json:
+        return dict(sorted((self._returned.definitions() | self._sent.definitions()).items()))
+
+    def operation(self, method: str, calls: Calls) -> Json:
+        """The Operation Object, without the parameters of its path."""
+        request = calls.request or Messages()
+        written: Json = {"parameters": self.parameters(calls)}
+        if self._is_swagger:
+            written["consumes"] = list(request_profiles(request, method, self._sent_maps))
+            written["produces"] = sorted(
+                {name for _, each in calls.answers for name in self.media_types(each)}
+            )
+            written["parameters"] += self.body_parameters(method, request)
+        else:
+            written["requestBody"] = self.request_body(method, request)
+        written = {key: value for key, value in written.items() if value}
+        responses = {str(status): self.response(status, answer) for status, answer in calls.answers}
+        written["responses"] = responses or {"default": {"description": "No answer was recorded."}}
+        security = self.security(calls)
+        return written if security is None else written | {"security": security}
+
+    def path_parameters(self, operations: Sequence[LearnedOperation]) -> list[Json]:
+        """For the operations of one path."""
+        template, written = operations[0].template, []
+        for name in template.variables:
+            found = as_text(joined(each.variables[name] for each in operations))
+            spans = name in template.spanning
+            parameter = self._parameter(name, "path", STRING if spans else found, True)
+            written.append(parameter | {"x-multi-segment": True} if spans else parameter)
+        return written
+
+    def parameters(self, calls: Calls) -> list[Json]:
+        """Those of the query and the headers."""
+        query = fields_of(calls.query.profile)
+        # `?alice` is a value, though it stands where a name does.
+        values = {name for name in query.properties if name in calls.flags and self._names.has(name)}
+        written = [
+            self._parameter(name, "query", found, required and not _HAS_A_DEFAULT.fullmatch(name))
+            for name, found, required in _fields(calls.query)
+            if name not in values
+        ]
+        if (query.others or values) and not self._is_swagger:
+            anything = {"type": "object", "additionalProperties": True}
+            note = "Keys that are data, or that do not read as words."
+            written.append({"name": "otherKeys", "in": "query", "description": note, "schema": anything})
+        headers = _fields(calls.request.headers) if calls.request else ()
+        return written + [
+            self._parameter(name.title(), "header", found, required) for name, found, required in headers
+        ]
+
+    def request_body(self, method: str, request: Messages) -> Json:
+        """OpenAPI 3's Request Body Object; empty if no body was sent."""
+        content = self._content(request_profiles(request, method, self._sent_maps), self._sent)
+        return content and ({"required": True} if _is_always_sent(request) else {}) | {"content": content}
+
+    def body_parameters(self, method: str, request: Messages) -> list[Json]:
+        """Swagger's `body` parameter, or its `formData` ones."""
+        profiles = request_profiles(request, method, self._sent_maps)
+        form = fields_of(joined(profiles.values()))
+        if form.properties and all(map(is_form, profiles)):
+            needed = form.required if _is_always_sent(request) else ()
+            return [
+                self._parameter(name, "formData", each, name in needed)
+                for name, each in form.properties.items()
+            ]
+        body = {"name": "body", "in": "body"} | ({"required": True} if _is_always_sent(request) else {})
+        return [body | {"schema": _only_schema(self._content(profiles, self._sent))}] if profiles else []
+
+    def response(self, status: int, answer: Messages) -> Json:
+        """The Response Object. In Swagger, the operation's `produces` must have `media_types(answer)`."""
+        written: Json = {"description": _PHRASES.get(status, f"Status {status}")}
+        if headers := _fields(answer.headers):
+            written["headers"] = {
+                name.title(): self._header(found, required) for name, found, required in headers
+            }
+        if content := self._content(response_profiles(answer, self._returned_maps), self._returned):
+            written |= {"schema": _only_schema(content)} if self._is_swagger else {"content": content}
+        return written
+
+    def media_types(self, answer: Messages) -> list[str]:
+        return list(response_profiles(answer, self._returned_maps))
+
+    def security(self, calls: Calls) -> list[Json] | None:
+        """`None` if it is not known, or this version cannot say it."""
+        if (found := alternatives(calls.security)) is None:
+            return None
+        schemes = {self._name_scheme(each): scheme(each, self._version) for one in found for each in one}
+        if not all(schemes.values()):
+            return None
+        self.schemes |= schemes
+        return [{self._name_scheme(each): [] for each in one} for one in found] if schemes else []
+
+    def _content(self, profiles: Mapping[str, Profile], writer: SchemaWriter) -> Json:
+        content = {}
+        for media_type, found in profiles.items():
+            schema = (writer if is_json_type(media_type) else self._plain).schema(found)
+            if found is FILE and is_json_type(media_type):
+                schema["description"] = _NOT_JSON
+            content[media_type] = {"schema": schema} if schema else {}
+        return content
+
+    def _parameter(self, name: str, location: str, found: Profile, required: bool) -> Json:
+        written: Json = {"name": name, "in": location} | ({"required": True} if required else {})
+        if not self._is_swagger:
+            return written | {"schema": self._plain.schema(found)}
+        written |= {"type": "file"} if found is FILE else self._plain.schema(found)
+        return written | {"collectionFormat": "multi"} if found.items else written
+
+    def _header(self, found: Profile, required: bool) -> Json:
+        schema = self._plain.schema(found)
+        return schema if self._is_swagger else ({"required": True} if required else {}) | {"schema": schema}
+
+    def _answer_roots(self, operations: Sequence[LearnedOperation]) -> Iterator[tuple[Profile, str]]:
+        for operation in operations:
+            for status, answer in operation.calls.answers:
+                error = "validation error" if status == 422 else "error"
+                noun = error if status >= 400 else subject_of(operation.template.path)
+                yield from _roots(response_profiles(answer, self._returned_maps), noun)
+
+    def _request_roots(self, operations: Sequence[LearnedOperation]) -> Iterator[tuple[Profile, str]]:
+        for each in operations:
+            profiles = request_profiles(each.calls.request or Messages(), each.method, self._sent_maps)
+            yield from _roots(profiles, subject_of(each.template.path))
+
+
+def _roots(profiles: Mapping[str, Profile], noun: str) -> Iterator[tuple[Profile, str]]:
+    return ((found, noun) for media_type, found in profiles.items() if is_json_type(media_type))
+
+
+def _fields(samples: Samples) -> list[tuple[str, Profile, bool]]:
+    """Each name, its profile, and whether it is required."""
+    found = fields_of(samples.profile)
+    required = found.required if samples.number >= ENOUGH else ()
+    return [(name, each, name in required) for name, each in found.properties.items()]
+
+
+def _is_always_sent(request: Messages) -> bool:
+    return not request.empty and any(samples.number for _, samples in request.bodies)
+
+
+def _only_schema(content: Json) -> Json:
+    """Swagger has one schema for all media types."""
+    first, *others = schemas = [media.get("schema", {}) for media in content.values()]
+    if garbled := [each for each in schemas if each.get("description") == _NOT_JSON]:
+        return dict(garbled[0])
+    return first if all(each == first for each in others) else {}

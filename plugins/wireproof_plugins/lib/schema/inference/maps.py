@@ -1,0 +1,45 @@
+"""Tells a map, whose keys are data, from a record. Only the whole of the traffic can show which it is."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from wireproof_plugins.lib.schema.inference.profiles import Profile, are_alike, joined
+
+_SAYS_MAP = re.compile(r"(?:^|_)(?:map|by_\w+|labels|annotations|headers|env)$|[a-z](?:Map|By[A-Z]\w+)$")
+_FEWEST_RECORDS, _FEWEST_STRAYS = 4, 12
+
+
+def map_finder(is_data: Callable[[str], bool]) -> Callable[[Profile], Profile]:
+    """Gives a profile with its maps marked. `is_data` knows keys that are likely values, such as user names."""
+
+    @cache
+    def marked(found: Profile, said: bool = False) -> Profile:
+        if _is_map(found, said, is_data):
+            found = found.but(is_map=True)
+        return found.but(
+            items=found.items and marked(found.items),
+            properties={
+                name: marked(each, bool(_SAYS_MAP.search(name))) for name, each in found.properties.items()
+            },
+            others=found.others and marked(found.others),
+        )
+
+    return marked
+
+
+def _is_map(found: Profile, said: bool, is_data: Callable[[str], bool]) -> bool:
+    if not found.properties:
+        return False
+    members = [*found.properties.values(), *filter(None, [found.others])]
+    whole = joined(members)
+    if len(whole.kinds) > 1 or not all(are_alike(whole, each) for each in members):
+        return all(is_data(name) and "object" in each.types for name, each in found.properties.items())
+    data = sum(map(is_data, found.properties)) + bool(found.others)
+    return (
+        said
+        or 2 * data > len(members)
+        or (not found.required and (data > 0 or len(members) >= _FEWEST_STRAYS))
+        # A record seldom has nothing but several records of one sort.
+        or (len(members) >= _FEWEST_RECORDS and len(whole.required) > 2)
+    )

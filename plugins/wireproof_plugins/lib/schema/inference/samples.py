@@ -1,0 +1,107 @@
+"""The profile of one value: a JSON one, or text from a URL, header or form."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
+from typing import Any
+
+from wireproof_plugins.lib.base.names import is_ordinary
+from wireproof_plugins.lib.schema.compiled import compile_schema, encode
+from wireproof_plugins.lib.schema.inference.profiles import (
+    ANYTHING,
+    MOST_PROPERTIES,
+    NOTHING,
+    Profile,
+    joined,
+    profile,
+)
+
+STRING, INTEGER, NUMBER, BOOLEAN, NULL = (
+    profile([name]) for name in ("string", "integer", "number", "boolean", "null")
+)
+FILE = profile(["string"], "binary")
+
+Words = set[tuple[str, str]]
+"""Strings that could be a name in a URL, each with the key that it stood under. They are traffic values."""
+
+_DEEPEST = 32
+_SCALARS = {int: INTEGER, float: NUMBER, bool: BOOLEAN, type(None): NULL}
+# Only a guess, which the validator that will judge the format must confirm.
+_LOOKS_LIKE = re.compile(
+    r"""(?P<word>(?=.{1,120}\Z)[^\W\d]++\d{0,3}+(?:[-./]++[^\W\d]*+\d{0,3}+)*+)
+    | (?P<date_time>\d{4}-\d\d-\d\d[Tt].{9,40}) | (?P<date>\d{4}-\d\d-\d\d)
+    | (?P<uuid>[0-9a-fA-F]{8}-[-0-9a-fA-F]{27}) | (?P<uri>[a-z][a-z0-9+.-]*+://.++)
+    | (?P<email>[^@\s]++@[^@\s.]++\.[^@\s]++) | (?P<ipv4>\d{1,3}(?:\.\d{1,3}){3})
+    | (?P<ipv6>(?=.*::|(?:[^:]++:){7})[0-9a-fA-F:]{2,39})""",
+    re.VERBOSE,
+).fullmatch
+_TYPED_TEXT = re.compile(r"(?P<boolean>true|false)|-?(?:0|[1-9][0-9]{0,17})(?P<fraction>\.[0-9]{1,30})?")
+
+
+def profile_of(value: Any, words: Words, key: str = "", depth: int = 0) -> Profile:
+    """`value` is decoded JSON. Adds to `words`."""
+    kind = type(value)
+    if kind is str:
+        if not (found := _LOOKS_LIKE(value)):
+            return STRING
+        if (guess := found.lastgroup) == "word":
+            words.add((value, key))
+            return STRING
+        is_met, formatted = _format(guess)
+        return formatted if is_met(encode(value)) else STRING
+    if scalar := _SCALARS.get(kind):
+        return scalar
+    if (depth := depth + 1) > _DEEPEST:
+        return ANYTHING
+    if kind is list:
+        return _array(joined({profile_of(item, words, key, depth) for item in value}))
+    members = [
+        _SCALARS.get(type(item)) or profile_of(item, words, name, depth) for name, item in value.items()
+    ]
+    make = _remembered_object if len(members) <= MOST_PROPERTIES else _object
+    return make(tuple(value), tuple(members))
+
+
+def profile_of_text(text: str) -> Profile:
+    if typed := _TYPED_TEXT.fullmatch(text):
+        return BOOLEAN if typed["boolean"] else NUMBER if typed["fraction"] else INTEGER
+    return profile_of(text, set()) if text.isascii() else STRING
+
+
+def profile_of_fields(fields: Mapping[str, list[Profile]]) -> Profile:
+    """An object, in which a field that is repeated is an array. Write it after `as_text`."""
+    members = [each[0] if len(each) == 1 else _array(joined(each)) for each in fields.values()]
+    make = _remembered_object if len(members) <= MOST_PROPERTIES else _object
+    return make(tuple(fields), tuple(members))
+
+
+def as_text(field: Profile) -> Profile:
+    """Text has one type, since a string admits all the others; and a field that may repeat is a list."""
+    if field.items:
+        return _array(as_text(joined([field.items, field.but(types=field.types - {"array"}, items=None)])))
+    return STRING if len(field.types) > 1 else field
+
+
+@cache
+def _format(guess: str) -> tuple[Callable[[bytes], bool], Profile]:
+    name = guess.replace("_", "-")
+    return compile_schema({"format": name}).is_valid, profile(["string"], name)
+
+
+@lru_cache(4096)
+def _array(items: Profile) -> Profile:
+    return profile(["array"], items=items)
+
+
+def _object(names: tuple[str, ...], members: tuple[Profile, ...]) -> Profile:
+    listed, others = {}, []
+    for name, member in zip(names, members, strict=True):
+        if is_ordinary(name) or name == "_":
+            listed[name] = member
+        else:
+            others.append(member)
+    rest = joined(others)
+    return profile(["object"], properties=listed, required=listed, others=None if rest is NOTHING else rest)
+
+
+_remembered_object = lru_cache(4096)(_object)
