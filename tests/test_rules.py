@@ -3,7 +3,7 @@
 from support import ROOT, run
 from wireproof_plugins.testing import rule_tests
 
-test_rule_passes_on_its_baseline_and_fires_on_its_fault = rule_tests("all")
+test_rule_passes_on_its_baseline_and_fires_on_its_fault = rule_tests("all", strict=True)
 
 
 def test_rule_reference_is_current(tmp_path):

@@ -78,5 +78,8 @@ class Table(dict[str, T]):
         """A table of which only some entries are known. `rest` is the `Unknown` of any other."""
         return cls({**entries, REST: rest})
 
+    def entry(self, key: str) -> T | None:
+        return self[key] if key in self else self.get(REST)
+
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from wireproof.facts import REST, Subject, Unknown
+from wireproof.facts import REST, Subject, Table, Unknown
 from wireproof.language import text
 
 Truth = bool | Unknown
@@ -173,7 +173,9 @@ def contains(item: Any, container: Any) -> Truth:
         if isinstance(side, Unknown):
             return side
     if isinstance(container, dict):
-        return negate(equal(_entry(container, item), None))  # an unknown entry may not be there at all
+        return negate(
+            equal(strictly("lookup", container, item), None)
+        )  # an unknown entry may not be there at all
     return (
         item in container if isinstance(container, str) else some(container, lambda each: equal(item, each))
     )
@@ -185,10 +187,6 @@ def strictly(name: str, *arguments: Any) -> Any:
         if isinstance(argument, Unknown):
             return argument
     return None if None in arguments else _STRICT[name](*arguments)
-
-
-def _entry(table: dict[str, Any], key: str) -> Any:
-    return table[key] if key in table else table.get(REST)
 
 
 def _length(value: Any) -> int | Unknown:
@@ -224,7 +222,7 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "*": _bounded(operator.mul),
     "//": _bounded(operator.floordiv),
     "member": getattr,
-    "lookup": _entry,
+    "lookup": Table.entry,
     "len": _length,
     "min": min,
     "max": max,

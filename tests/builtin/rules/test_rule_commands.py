@@ -116,3 +116,44 @@ def test_explain_shows_a_rule_with_its_reason_and_its_facts_and_nothing_that_ste
 def test_a_misspelt_name(arguments, hint):
     result = run(*arguments)
     assert result.returncode == 2 and result.stderr.endswith(f"did you mean '{hint}'?\n")
+
+
+SECOND_REQUIREMENT = """\
+  require  "X-Debug" not in response_headers
+  expected "no X-Debug"
+  observed "one"
+  fix      "Remove it"
+"""
+
+
+def test_a_requirement_that_no_fault_breaks_is_named_and_strict_makes_it_a_miss(house):
+    edit(house / "house.rules", "  fault ", f"{SECOND_REQUIREMENT}  fault ")
+    line = f"HOUSE-001: no fault breaks the 'require' at {house}/house.rules:10:3"
+    lenient, strict = (run("selftest", "--pack", house, *flags) for flags in ((), ("--strict",)))
+    assert lenient.returncode == 0 and f"UNPROVEN {line}" in lenient.stdout
+    assert strict.returncode == 1 and f"MISSED {line}" in strict.stdout
+    edit(
+        house / "house.rules", "  fault ", '  fault set throttled.response.headers["x-debug"] = "1"\n  fault '
+    )
+    assert run_json("selftest", "--strict", "--pack", house)["caught"] == 1
+
+
+def test_explain_with_no_argument_lists_kinds_and_functions(engine):
+    names = [line.split()[0] for line in run("explain").stdout.splitlines() if line.startswith("  ")]
+    assert {*engine.subjects, "matches(text,", "differs(value)"} <= set(names)
+
+
+def test_an_unknown_name_is_told_what_exists():
+    assert "exchange" in run("explain", "zzz").stderr
+    assert "response-drift" in run("selftest", "--pack", "zzz").stderr
+
+
+def test_explain_shows_the_facts_that_a_rule_read(house):
+    assert run("explain", "HOUSE-001", "--facts", "--pack", house).stdout == (
+        "On the baseline 'api':\n"
+        '  GET /orders: PASS\n    status = 429\n    response_headers["retry-after"] = "30"\n'
+        '  GET /orders: the rule does not apply\n    status = 200\n    response_headers["retry-after"] = none\n'
+        f"\nAfter the fault at {house}/house.rules:10:12:\n"
+        '  GET /orders: FAIL\n    status = 429\n    response_headers["retry-after"] = none\n'
+    )
+    assert run("explain", "exchange", "--facts").returncode == 2

@@ -73,7 +73,7 @@ def postern(
         secrets=secrets,
         timeout=timeout,
     )
-    rulebook = engine.rulebook(packs or ["postern"], ["postern_probe"])
+    rulebook = engine.rulebook(packs, ["postern_probe"], ["postern"])
     report = check(engine, url, rulebook, settings, Schemas(folder))
     graded = delivery.graded(report)
     turned_off = rules_turned_off(report, graded)

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from wireproof import Engine, Pack, Report, Rulebook
+from wireproof import Engine, Pack, PackChoice, Report, Rulebook
 from wireproof_plugins.builtin.regression.cases import cases_of, replay_cases
 from wireproof_plugins.builtin.regression.changes import Changes, findings_of
 from wireproof_plugins.builtin.regression.recording import Recorder
@@ -51,7 +51,7 @@ def record(
     calls, findings = recorder.structure(report, survey)
     suite = Suite(
         sources=sources,
-        packs=tuple(_choice(engine, pack) for pack in rulebook.packs),
+        packs=tuple(_choice(engine, pack, rulebook) for pack in rulebook.packs),
         servers=tuple(sorted({str(given_server(url)) for url in servers})),  # without any userinfo
         complete=complete,
         capped=recorder.capped(),
@@ -73,7 +73,7 @@ def replay(
 ) -> Report:
     """Judge a suite's stored facts again or, given a contract, its recorded structure."""
     suite = Suite.load(file)
-    rulebook = drift_rulebook(engine, packs or suite.packs)
+    rulebook = drift_rulebook(engine, packs, suite.packs)
     if contract is None:
         return replay_cases(engine, rulebook, suite)
     replayed = replay_calls(engine, rulebook, Matcher(contract, servers or suite.servers), suite, str(file))
@@ -102,11 +102,13 @@ def _calibrated(suite: Suite, rulebook: Rulebook, replayed: Replayed) -> Suite:
     return replace(suite, findings=tuple(ordered), calls=tuple(calls))
 
 
-def _choice(engine: Engine, pack: Pack) -> str:
+def _choice(engine: Engine, pack: Pack, rulebook: Rulebook) -> str:
     """What `--pack` takes to select it again."""
     if pack.name in engine.packs and engine.packs[pack.name].resolve() == pack.folder.resolve():
-        return pack.name
-    return pack.folder.as_posix() if pack.folder.is_absolute() else f"./{pack.folder.as_posix()}"
+        name = pack.name
+    else:
+        name = pack.folder.as_posix() if pack.folder.is_absolute() else f"./{pack.folder.as_posix()}"
+    return str(PackChoice(name, in_part=any(rule.pack == pack.name for rule in rulebook.left)))
 
 
 def _digesting(pieces: list[Piece]) -> tuple[list[Piece], list[Callable[[], str]]]:

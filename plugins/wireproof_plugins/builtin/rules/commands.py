@@ -8,7 +8,14 @@ from pathlib import Path
 import click
 
 from wireproof import Engine, InputError, Pack
-from wireproof_plugins.builtin.rules.reference import explanation, installed_packs, pack_page
+from wireproof_plugins.builtin.rules.reference import (
+    explanation,
+    find_rule,
+    installed_packs,
+    overview,
+    pack_page,
+)
+from wireproof_plugins.builtin.rules.trace import facts_seen
 from wireproof_plugins.lib.base.json_text import dump_json
 from wireproof_plugins.lib.base.storage import write_atomically
 from wireproof_plugins.lib.base.text import counted, visible
@@ -37,12 +44,21 @@ def packs(engine: Engine, packs: tuple[str, ...], as_json: bool, reference: Path
 
 
 @click.command()
-@click.argument("name", metavar="RULE|KIND")
+@click.argument("name", metavar="[RULE|KIND]", required=False)
 @pack_option
+@click.option("--facts", is_flag=True, help="Show what the rule reads on its baseline, and after each fault.")
 @click.pass_obj
-def explain(engine: Engine, name: str, packs: tuple[str, ...]) -> None:
-    """Show a rule, or the fields of a subject kind."""
-    emit(explanation(engine, name, _chosen(engine, packs)))
+def explain(engine: Engine, name: str | None, packs: tuple[str, ...], facts: bool) -> None:
+    """Show a rule, or the fields of a subject kind.
+
+    With no argument, list the kinds and the functions of the rule language.
+    """
+    if facts:
+        if name is None or name in engine.subjects:
+            raise click.UsageError("--facts needs a rule, such as HOUSE-001")
+        emit(facts_seen(engine, *find_rule(engine, name, _chosen(engine, packs))))
+    else:
+        emit(overview(engine) if name is None else explanation(engine, name, _chosen(engine, packs)))
 
 
 @click.command("new-pack")
@@ -59,7 +75,7 @@ def new_pack(folder: Path) -> None:
 
 
 def _chosen(engine: Engine, choices: tuple[str, ...]) -> Iterable[Pack]:
-    return engine.rulebook(choices).packs if choices else installed_packs(engine, warn)
+    return engine.rulebook(choices, defaults=["all"]).packs if choices else installed_packs(engine, warn)
 
 
 def _as_json(pack: Pack) -> dict[str, object]:

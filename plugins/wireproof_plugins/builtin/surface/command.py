@@ -61,7 +61,7 @@ def surface(
         raise click.UsageError(f"--timeout takes more than 0 and at most {_DAY:,} seconds")
     if headers and not url:
         raise click.UsageError("--header goes with --url")
-    rulebook, approved = engine.rulebook(packs or [PACK], KINDS), _approved(delivery)
+    rulebook, approved = engine.rulebook(packs, KINDS, [PACK]), _approved(delivery)
 
     problems: list[str] = []
     if tools:

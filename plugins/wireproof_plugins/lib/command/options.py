@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from wireproof import PackChoice
 from wireproof_plugins.lib.command.output import refuse_to_replace
 
 Command = Callable[..., Any]
@@ -21,6 +22,15 @@ class JudgedContract:
 
 def comma_list(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(part.strip() for value in values for part in value.split(",") if part.strip())
+
+
+def _packs(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    """Where the config names packs, those are the default ones that `+NAME` adds to."""
+    chosen, configured = comma_list(context, option, values), (context.default_map or {}).get("packs")
+    choices = list(map(PackChoice.parse, chosen))
+    if configured and list(chosen) != configured and any(choice.adds for choice in choices):
+        return *configured, *(str(choice._replace(adds=False)) for choice in choices)
+    return chosen
 
 
 def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -61,9 +71,9 @@ pack_option = click.option(
     "--pack",
     "packs",
     multiple=True,
-    callback=comma_list,
+    callback=_packs,
     metavar="NAME|DIR|all",
-    help="Packs to use in place of the default ones. Repeatable, or a comma list.",
+    help="Packs to use in place of the default ones or, as +NAME, beside them. Repeatable, or a comma list.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Give JSON.")
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="List all that is otherwise summed up.")

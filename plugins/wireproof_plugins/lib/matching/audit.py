@@ -23,6 +23,6 @@ def audit(
 ) -> Report:
     """Judge captures by rules that need no contract: by default, the packs `cors` and `cache`."""
     engine = engine or Engine()
-    survey = TrafficSurvey(engine, engine.rulebook(packs or DEFAULT_PACKS, traffic_kinds(engine)))
+    survey = TrafficSurvey(engine, engine.rulebook(packs, traffic_kinds(engine), DEFAULT_PACKS))
     pieces = open_captures(engine, traffic)
     return judge_captures(survey, pieces, jobs=jobs, cluster=cluster, progress=progress).report

@@ -16,8 +16,10 @@ from wireproof_plugins.lib.traffic.sharding import Progress
 DEFAULT_PACKS = ("request-drift", "response-drift")
 
 
-def drift_rulebook(engine: Engine, packs: Sequence[str | Path] = ()) -> Rulebook:
-    return engine.rulebook(packs or DEFAULT_PACKS, {*CONTRACT_SUBJECTS, *traffic_kinds(engine)})
+def drift_rulebook(
+    engine: Engine, packs: Sequence[str | Path] = (), defaults: Sequence[str] = DEFAULT_PACKS
+) -> Rulebook:
+    return engine.rulebook(packs, {*CONTRACT_SUBJECTS, *traffic_kinds(engine)}, defaults)
 
 
 def drift(

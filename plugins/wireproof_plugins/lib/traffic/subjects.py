@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Self
 
-from wireproof import Raw, Record, Subject, Table, Unknown
+from wireproof import Caseless, Raw, Record, Subject, Table, Unknown
 from wireproof_plugins.lib.base.names import printable_media_type, printable_token
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
 from wireproof_plugins.lib.traffic.observer import Observer
@@ -36,9 +36,9 @@ class ExchangeFacts(Subject, frozen=True):
     """Such as `GET`."""
     status: int | Unknown
     """The response's status code."""
-    request_headers: Raw[Table[str | Unknown]] | Unknown
+    request_headers: Raw[Caseless[Table[str | Unknown]]] | Unknown
     """By lower-case name."""
-    response_headers: Raw[Table[str | Unknown]] | Unknown
+    response_headers: Raw[Caseless[Table[str | Unknown]]] | Unknown
     """By lower-case name."""
     request_has_body: bool | Unknown
     """The request carried at least one byte of content."""

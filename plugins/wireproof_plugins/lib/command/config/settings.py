@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from wireproof import Engine, InputError, nearest, parse_document, read_text
+from wireproof import Engine, InputError, PackChoice, nearest, parse_document, read_text
 from wireproof_plugins.lib.base.storage import check_stored
 from wireproof_plugins.lib.command.config.environment import environment_settings
 from wireproof_plugins.lib.command.config.levels import Levels
@@ -57,7 +57,7 @@ class Config:
         sections = self._document, *self._document.get("commands", {}).values()
         named = (pack for section in sections for pack in self._flattened(section).get("packs", ()))
         known: set[str] = set()
-        chosen = [pack for pack in packs if pack != "all"]
+        chosen = [pack for pack in packs if PackChoice.parse(pack).name != "all"]
         for name in (*chosen, *named, *sorted(self.engine.packs, key=_drift_first)):
             if self._rules.keys() <= known:
                 break  # loading a pack takes time
@@ -93,11 +93,14 @@ class Config:
             values["packs"] = list(map(self._pack, values["packs"]))
         return dict(values)
 
-    def _pack(self, name: str) -> str:
-        if name == "all" or name in self.engine.packs:
-            return name
+    def _pack(self, written: str) -> str:
+        choice = PackChoice.parse(written)
+        if (name := str(choice.name)) == "all" or name in self.engine.packs:
+            return written
         folder = self._beside(name)
-        return f"{folder}/" if "/" in name or os.access(folder, os.F_OK) else name
+        return (
+            str(choice._replace(name=f"{folder}/")) if "/" in name or os.access(folder, os.F_OK) else written
+        )
 
     def _beside(self, path: str) -> Path:
         return (self.file or Path()).parent / path

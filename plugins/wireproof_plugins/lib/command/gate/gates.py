@@ -80,7 +80,7 @@ def choose_gates(
 ) -> tuple[str, ...]:
     known = dict.fromkeys(GATES)
     if not known.keys() >= set(names):  # loading packs takes time
-        rules = engine.rulebook(packs or ["all"]).rules.values()
+        rules = engine.rulebook(packs, defaults=["all"]).rules.values()
         known |= dict.fromkeys(rule.gate for rule in rules if rule.gate)
     for name in names:
         if name not in known:
