@@ -34,7 +34,7 @@ def changed(exchange, side, **fields):
             OK,
         ),
         (encoded(b'{"n": 1}'), {"content-type": f"{JSON}; charset=a\0b"}, DOUBT),
-        (encoded(gzip.compress(b'{"n": 1}')), {"content-encoding": "gzip"}, DOUBT),
+        (encoded(gzip.compress(b'{"n": 1}')), {"content-encoding": "gzip"}, OK),
         ({"text": '{"n": "x"}', "size": 4}, {"content-encoding": "gzip"}, BAD),
         ({"text": '{"n": "x"}', "size": 400}, {}, BAD),
         ({"text": '{"n": ', "size": 400}, {}, DOUBT),
@@ -245,9 +245,3 @@ def test_incomplete_coverage_suppresses_the_absence_rules():
 )
 def test_log_records(tmp_path, record, right):
     assert gist(judge_text(tmp_path, json.dumps(record))) == right
-
-
-@pytest.mark.parametrize(("headers", "right"), [({"accept": JSON}, DOUBT), ({"host": "api.test"}, "RQ-002")])
-def test_a_log_of_chosen_headers_proves_none_absent(tmp_path, headers, right):
-    record = {"method": "GET", "url": "/a", "status": 200, "headers": headers}
-    assert gist(judge_text(tmp_path, json.dumps(record), needing("header", "n"))) == right

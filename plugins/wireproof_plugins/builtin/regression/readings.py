@@ -27,6 +27,7 @@ from wireproof_plugins.lib.schema.masks import ID, may_be_masked
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema.shape_inspection import WITHHELD, inspect_shape
 from wireproof_plugins.lib.schema.shapes import TEXT, UNKNOWN
+from wireproof_plugins.lib.traffic.recorders import CREDENTIALS, QUERY, QUERY_KEYS, names_a_credential
 
 _MASKED = Unknown("it needs a name that the suite could not keep")
 _UNRECORDED = Unknown("the capture did not record it")
@@ -47,6 +48,8 @@ class SketchReader:
     def sent(self, _exchange: Exchange, location: str, name: str) -> Sequence[str | Unknown] | Unknown:
         names = self._request.query if location == "query" else self._request.headers
         present = name in names if location == "query" else _has_header(self._request, name)
+        if present is False and location == "query" and _may_be_dropped(self._request, location, name):
+            return _UNRECORDED
         present = _unless_masked(present, may_be_masked(name, names))
         return present if isinstance(present, Unknown) else [WITHHELD] if present else []
 
@@ -89,6 +92,7 @@ class _Reading:
             content,
             _MASKED if may_mask_key else None,
             facts.uncovered(_message(self._sketch, ()), content),
+            _UNRECORDED if QUERY in self._sketch.unkept else None,
         )
 
     def of_response(self, facts: ResponseFacts) -> ResponseReading:
@@ -110,6 +114,8 @@ class _Reading:
             sent = parameter.location == "path" or bool(sketch.query)
         if sent is True:
             return ParameterReading(True, self._breaches(parameter))
+        if sent is False and _may_be_dropped(sketch, parameter.location, parameter.name):
+            return ParameterReading(_UNRECORDED)
         return ParameterReading(_unless_masked(sent, self._may_mask_parameter(parameter)))
 
     def _header(self, header: Parameter) -> HeaderReading:
@@ -125,6 +131,12 @@ class _Reading:
         if (location, scheme.key) == ("authorization", "bearer") and TOKEN_PARAMETER in sketch.query:
             return True
         key = scheme.key.lower() if location == "header" else scheme.key
+        place, name = (location, key) if location in ("query", "header") else ("header", location)
+        if self._names_in(place).get(name) != "sent" and (
+            _may_be_dropped(sketch, place, name, is_credential=True)
+            or (scheme.key == "bearer" and QUERY in sketch.unkept)
+        ):
+            return _UNRECORDED
         if (
             location != "query"
             and (sent := _has_header(sketch, key if location == "header" else location)) is not True
@@ -195,8 +207,20 @@ def _message(sketch: Sketch, declared: Iterable[Media]) -> Message:
 
 def _has_header(sketch: Sketch, name: str) -> bool | Unknown:
     """`*` stands for all the headers that the capture did not record."""
+    if f"header:{name}" in sketch.absent:
+        return False
     presence = sketch.headers.get(name) or sketch.headers.get("*")
     return _UNRECORDED if presence == "unknown" else name in sketch.headers
+
+
+def _may_be_dropped(sketch: Sketch, location: str, name: str, *, is_credential: bool = False) -> bool:
+    if location == "cookie":
+        return "cookie" not in sketch.headers and _may_be_dropped(sketch, "header", "cookie")
+    if f"{location}:{name.lower() if location == 'header' else name}" in sketch.absent:
+        return False
+    return (location.startswith("query") and QUERY_KEYS in sketch.unkept) or (
+        CREDENTIALS in sketch.unkept and (is_credential or names_a_credential(name))
+    )
 
 
 def _unless_masked(present: bool | Unknown, may_be_masked: bool) -> bool | Unknown:

@@ -15,12 +15,13 @@ from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.media import is_json_type, select_media
 from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.openapi.parameters import REDACTED
-from wireproof_plugins.lib.openapi.recorded import MAX_BYTES
+from wireproof_plugins.lib.openapi.recorded import MAX_BYTES, unpacked
 from wireproof_plugins.lib.openapi.sequences import splitter_of
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pairs
 from wireproof_plugins.lib.schema.masks import kept_name, mask
 from wireproof_plugins.lib.schema.outline import Outline, Outlines
 from wireproof_plugins.lib.schema.shapes import UNKNOWN, shape_of_form, shape_of_json
+from wireproof_plugins.lib.traffic.recorders import CREDENTIALS, QUERY, QUERY_KEYS
 
 FORMS = (FORM, "multipart/form-data")
 _AUTH_SCHEMES = frozenset(("basic", "bearer", "digest", "dpop", "negotiate", "ntlm"))
@@ -61,13 +62,19 @@ class Sketcher:
             cookies=cookies,
             auth_scheme=scheme if credential and (scheme in _AUTH_SCHEMES or scheme in names) else None,
         )
-        answer = self._content(exchange.response, outbound)
-        return sent, replace(answer, headers=_headers(exchange.response, names))
+        answer = replace(
+            self._content(exchange.response, outbound), headers=_headers(exchange.response, names)
+        )
+        if request.witness or exchange.query_withheld is not None:
+            return _with_witnesses(sent, answer, exchange, operation)
+        return sent, answer
 
     def _content(self, message: Message, declared: tuple[Media, ...]) -> Sketch:
         body: Presence = (
             "unknown" if isinstance(message.has_body, Unknown) else "sent" if message.has_body else "empty"
         )
+        if message.doubt is not None and body == "empty":
+            body = "unknown"
         if not isinstance(content_type := message.content_type, str):
             return Sketch(body=body, media_type=None if content_type is None else UNKNOWN)
         media_type = media_type_of(content_type)
@@ -76,8 +83,37 @@ class Sketcher:
             return Sketch(body=body, media_type=UNKNOWN)
         media = select_media(declared, content_type)
         outline = self._outlines.of(media.schema if isinstance(media, Media) else None)
-        shape = _shape_of_body(message, media_type, outline) if body == "sent" else None
+        is_as_sent = body == "sent" and (message := unpacked(message)).body_doubt() is None
+        shape = _shape_of_body(message, media_type, outline) if is_as_sent else None
         return Sketch(body=body, media_type=media_type, shape=shape)
+
+
+def _with_witnesses(
+    sent: Sketch, answer: Sketch, exchange: Exchange, operation: Operation | None
+) -> tuple[Sketch, Sketch]:
+    """Adds what the recorder may drop under any name, and the declared names that it is shown to keep."""
+    doubts = {
+        QUERY: exchange.unknown_query(),
+        QUERY_KEYS: exchange.absent_query(""),
+        CREDENTIALS: exchange.parameter_header("", is_credential=True),
+    }
+    sent = replace(sent, unkept=tuple(part for part, doubt in doubts.items() if doubt is not None))
+    if operation is None:
+        return sent, answer
+    promises, keys = operation.promises, {scheme.key for scheme in operation.version.schemes.values()}
+    names = {"authorization", "cookie", *keys, *(each.name for each in promises.parameters)}
+    query, absent = query_pairs(exchange.query), set[str]()
+    for name in names if sent.unkept or "*" in sent.headers else ():
+        if name not in query and exchange.absent_query(name, is_credential=name in keys) is None:
+            absent.add(f"query:{name}")
+        if exchange.parameter_header(name.lower(), is_credential=name in keys) is None:
+            absent.add(f"header:{name.lower()}")
+    headers = {header.name.lower() for each in promises.responses.values() for header in each.headers}
+    missing = [name for name in headers if "*" in answer.headers and exchange.response.header(name) is None]
+    return (
+        replace(sent, absent=tuple(sorted(absent))),
+        replace(answer, absent=tuple(sorted(f"header:{name}" for name in missing))),
+    )
 
 
 def _declared_names(operation: Operation | None) -> frozenset[str]:
@@ -92,7 +128,8 @@ def _declared_names(operation: Operation | None) -> frozenset[str]:
 
 def _headers(message: Message, declared: Collection[str]) -> dict[str, Presence]:
     recorded = {name: [value.strip(" \t")] for name, value in message.headers.items() if name[:1] != ":"}
-    unrecorded: dict[str, Presence] = dict.fromkeys(message.withheld, "unknown")
+    doubted = (name for name in message.withheld if name == "*" or message.header(name) is not None)
+    unrecorded: dict[str, Presence] = dict.fromkeys(doubted, "unknown")
     return unrecorded | _names(recorded, declared)
 
 

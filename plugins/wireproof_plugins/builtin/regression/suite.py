@@ -63,6 +63,8 @@ class Sketch(Struct, frozen=True, kw_only=True, omit_defaults=True):
     media_type: str | None = None
     body: Presence = "empty"
     shape: Any = None
+    unkept: tuple[str, ...] = ()
+    absent: tuple[str, ...] = ()
 
 
 class Call(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -1,5 +1,6 @@
 """The contract and the traffic of a command, which `wireproof.yaml` can name in place of its arguments."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import click
 
 from wireproof import Engine, InputError
 from wireproof_plugins.lib.command.options import CONFIG, JudgedContract
+from wireproof_plugins.lib.traffic.recorders import Capture
 
 _MOVED = "wireproof.first_capture"
 """Where the first argument waits, in the `meta` of the click context, if it proves to be traffic."""
@@ -44,7 +46,15 @@ def _contract(context: click.Context, parameter: click.Parameter, given: str | N
 
 
 def _traffic(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> Any:
-    return _or_configured(context, parameter, context.meta.pop(_MOVED, ()) + given)
+    return as_recorded(context, _or_configured(context, parameter, context.meta.pop(_MOVED, ()) + given))
+
+
+def as_recorded(context: click.Context, traffic: Iterable[str]) -> tuple[Capture, ...]:
+    """The names of traffic, with what the config states of their recorder."""
+    values = _configured(context, "values") or {}
+    return tuple(
+        Capture(name, keeps=values.get("keeps", ()), drops=values.get("drops", ())) for name in traffic
+    )
 
 
 def _is_traffic(engine: Engine, name: str) -> bool:

@@ -87,6 +87,8 @@ def _why_ignored(coverage: Coverage) -> str:
 def caveats(coverage: Coverage) -> Iterator[str]:
     if capped := coverage.capped:
         yield f"Capped, so only some are listed: {', '.join(capped)}"
+    if coverage.passed_over:
+        yield f"Passed over, as not traffic in a known format: {some_of(coverage.passed_over, 10)}"
     if not coverage.complete:
         yield "Coverage is incomplete, so this run cannot PASS."
 

@@ -1,9 +1,10 @@
 """One request and its response, as far as a recorder kept them. Nothing here is printable as it is."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -16,24 +17,62 @@ NO_BODY_RECORDED = Unknown("the body was not recorded")
 NO_HEADERS_RECORDED = Unknown("the headers were not recorded")
 NOTHING_WITHHELD: Mapping[str, Unknown] = {}
 ALL_WITHHELD: Mapping[str, Unknown] = {"*": NO_HEADERS_RECORDED}
+MAX_BODY_BYTES = 32 << 20
+PRESUMED_BODILESS = ("GET", "HEAD", "OPTIONS")
+"""Content has no meaning in these requests (RFC 9110, section 9.3), so none is presumed."""
 
 _URL = re.compile(r"((?:[^/?#]*:)?//[^/?#]*)?([^?#]*)(?:\?([^#]*))?")
 _AUTHORITY = re.compile(r"(?:(https?):)?//(?:.*@)?(\[[0-9a-f:.]+\]|[\w.-]+)(?::(\d*))?")
 _JOINERS = {"cookie": "; ", "set-cookie": "\n"}
 
 
+class Witness(Protocol):
+    """Knows what a capture's recorder keeps. Each answer is why something proves nothing, or `None`."""
+
+    def of_header(self, name: str, noted: Unknown, /) -> Unknown | None:
+        """Of a header's absence. `noted` is what `Message.withheld` says."""
+
+    def of_parameter(self, location: str, name: str, is_credential: bool, /) -> Unknown | None:
+        """Of the absence of a key from the `query`, or of a `header` from those that were recorded."""
+
+    def of_query(self) -> Unknown | None:
+        """Of a URL with no query."""
+
+    def of_value(self) -> Unknown | None:
+        """Of a header's value that makes no sense."""
+
+    def of_body(self, message: "Message", /) -> Unknown | None:
+        """Of a fault in the body."""
+
+
+class _Joined(dict[str, str]):
+    """Headers of which some are repeated."""
+
+    lines: dict[str, list[str]]
+
+
 class Message(Struct, gc=False):
     headers: dict[str, str]
     """By lower-case name. Repeats are joined by `, `; of Cookie by `; `; of Set-Cookie by a newline."""
     withheld: Mapping[str, Unknown]
-    """Headers whose absence proves nothing, and why; `*` stands for all."""
+    """Headers whose absence may prove nothing, and why; `*` stands for all. `header` has the last word."""
     content_type: str | Unknown | None
     has_body: bool | Unknown
     body: str | bytes | Unknown
     cut: bool = False
-    """The recorder says that the body was longer than what it kept."""
+    """The body was, or may have been, longer than what the recorder kept."""
     fields: list[tuple[str, str | None]] | None = None
     """A form that was recorded field by field, not as a body. A file's value is `None`."""
+    whole: bool = False
+    """The record itself shows that nothing of the body is missing."""
+    doubt: Unknown | None = None
+    """Why a fault in the body, or the lack of a required one, would prove nothing."""
+    absent: Collection[str] = ()
+    """Headers that the record itself shows were not sent."""
+    stray_content: bool = False
+    """The recorder shows content in a 204 or 205, which may have none. It is not in `body`."""
+    witness: Witness | None = None
+    """`None` where the recorder keeps all that the other fields do not put in doubt."""
 
     def header(self, name: str) -> str | Unknown | None:
         """The header with this lower-case name; `None` only if it is proven absent."""
@@ -41,7 +80,21 @@ class Message(Struct, gc=False):
             return value.strip(" \t")
         if name == "host" and ":authority" in self.headers:  # RFC 9113, section 8.3.1
             return self.headers[":authority"]
-        return self.withheld.get(name, self.withheld.get("*"))
+        if name in self.absent:
+            return None
+        noted = self.withheld.get(name, self.withheld.get("*"))
+        return self.witness.of_header(name, noted) if self.witness and noted is not None else noted
+
+    def lines(self, name: str) -> list[str]:
+        """The recorded lines of a header, apart."""
+        if isinstance(self.headers, _Joined):
+            return self.headers.lines.get(name, [])
+        value = self.headers.get(name)
+        return [] if value is None else [line.strip(" \t") for line in value.split("\n")]
+
+    def body_doubt(self) -> Unknown | None:
+        """Why a fault in the body may be the recorder's. Ask only of a body with one, for it takes time."""
+        return self.witness.of_body(self) if self.witness and self.doubt is None else self.doubt
 
 
 UNANSWERED = Message({}, {"*": NO_RESPONSE}, NO_RESPONSE, NO_RESPONSE, NO_RESPONSE)
@@ -65,6 +118,36 @@ class Exchange(Struct, gc=False):
     """A browser made the recording, so it shows what the page was given, not what was on the wire."""
     operation: str | None = None
     """The contract's name for what was called, once a contract has placed the exchange."""
+    recorder: str = ""
+    """Its row in the table of recorders. By default, one that keeps everything."""
+    query_withheld: Unknown | None = None
+    """Why `query` may not be all that was sent. `absent_query` has the last word."""
+    test: str = ""
+    """The test that made the call."""
+    excused: tuple[str, ...] = ()
+    """The ids of the rules that this test excuses."""
+
+    def unknown_query(self) -> Unknown | None:
+        """Why the query is unknown, if it is."""
+        witness = self.request.witness
+        return (
+            witness.of_query()
+            if witness and not self.query and self.query_withheld is None
+            else self.query_withheld
+        )
+
+    def absent_query(self, name: str, *, is_credential: bool = False) -> Unknown | None:
+        """Of a key that is not in `query`: why it may have been sent, or `None` if it is proven absent."""
+        if (doubt := self.unknown_query()) is not None or not (witness := self.request.witness):
+            return doubt
+        return witness.of_parameter("query", name, is_credential)
+
+    def parameter_header(self, name: str, *, is_credential: bool = False) -> str | Unknown | None:
+        """As `request.header`, for a header that a contract asks for and a recorder may take for a secret."""
+        request = self.request
+        if (value := request.header(name)) is not None or not request.witness or name in request.absent:
+            return value
+        return request.witness.of_parameter("header", name, is_credential)
 
     @property
     def label(self) -> str:
@@ -107,7 +190,12 @@ def join_headers(lines: Iterable[tuple[str, str]]) -> dict[str, str]:
     values: dict[str, list[str]] = {}
     for name, value in lines:
         values.setdefault(name.lower(), []).append(value.strip(" \t"))
-    return {name: _JOINERS.get(name, ", ").join(parts) for name, parts in values.items()}
+    headers = {name: _JOINERS.get(name, ", ").join(parts) for name, parts in values.items()}
+    if all(len(parts) == 1 for parts in values.values()):
+        return headers
+    joined = _Joined(headers)
+    joined.lines = values
+    return joined
 
 
 def content_length(headers: Mapping[str, str]) -> int:

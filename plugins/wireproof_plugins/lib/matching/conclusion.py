@@ -55,7 +55,15 @@ def conclude(
         capped.append("malformed entries")
     wording = [f"expected {gap.what}: {gap.problem}" for gap, _ in found]
     ignored = Ignored(**notes.ignored) if notes.ignored.total() else None
-    coverage = Coverage(not found, wording, capped, _exchange_counts(notes), contract, ignored=ignored)
+    coverage = Coverage(
+        not found,
+        wording,
+        capped,
+        _exchange_counts(notes),
+        contract,
+        ignored=ignored,
+        passed_over=sorted(notes.passed_over),
+    )
     report = ledger.report(coverage.to_json(), notes.locator())
     return Conclusion(
         _with_lines(report, matcher) if matcher else report,
@@ -73,6 +81,11 @@ def _gaps_in_captures(notes: TrafficNotes) -> list[tuple[Gap, Sightings]]:
             for (name, why), seen in notes.malformed.items()
         ),
         *((Gap.in_capture(name, "entries", "none"), Sightings()) for name in sorted(empty)),
+        *(
+            (Gap.in_capture(name, "requests", "JSON lines with no known field names"), Sightings())
+            for name, is_log in sorted(notes.passed_over.items())
+            if is_log
+        ),
     ]
 
 

@@ -10,6 +10,7 @@ from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.openapi.bodies import Inspect, body_inspector, takes_anything
 from wireproof_plugins.lib.openapi.media import ANY_TYPE, UNLABELLED, is_json_type, select_media
 from wireproof_plugins.lib.openapi.model import Body, Media
+from wireproof_plugins.lib.openapi.recorded import unpacked
 from wireproof_plugins.lib.schema.inspection import CLEAN, Inspection, Inspectors, doubted
 from wireproof_plugins.lib.traffic.subjects import shown_media_type
 
@@ -35,6 +36,10 @@ class ContentReading(Struct, frozen=True, gc=False):
     found: Inspection
 
 
+def _has_faults(found: Inspection) -> bool:
+    return isinstance(found.breaches, tuple) and bool(found.breaches)
+
+
 class ContentFacts:
     def __init__(self, body: Body, inspectors: Inspectors) -> None:
         self.declared = content = body.content
@@ -47,7 +52,11 @@ class ContentFacts:
     def read(self, message: Message) -> ContentReading:
         is_sent, label = message.has_body, self._label(message.content_type)
         if is_sent is True:
+            if "content-encoding" in message.headers and label.inspect is not takes_anything:
+                message = unpacked(message)
             found = label.inspect(message)
+            if found is not CLEAN and _has_faults(found) and (doubt := message.body_doubt()) is not None:
+                found = doubted(doubt)
             return ContentReading(True, label, found) if found is CLEAN else self.reading(True, label, found)
         if is_sent is False or label.inspect is takes_anything:
             return self.reading(is_sent, label, label.when_empty)

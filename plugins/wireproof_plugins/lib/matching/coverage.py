@@ -6,7 +6,7 @@ from msgspec import Struct, convert, field, to_builtins
 
 from wireproof import Report
 
-_LEFT_OUT_IF_EMPTY = ("exchanges", "silenced", "ignored")
+_LEFT_OUT_IF_EMPTY = ("exchanges", "silenced", "ignored", "passed_over")
 
 
 class ExchangeCounts(Struct, frozen=True):
@@ -67,6 +67,8 @@ class Coverage(Struct, frozen=True):
     """How many findings the config turned off."""
     ignored: Ignored | None = None
     """`None` if no exchange was ignored, and in a report that was stored without it."""
+    passed_over: list[str] = []
+    """The files in a folder of traffic that are in no known format."""
 
     @classmethod
     def of(cls, report: Report) -> Self:

@@ -79,6 +79,8 @@ class TrafficNotes:
     def __init__(self, listeners: Listeners) -> None:
         self.listeners = listeners
         self.pieces: dict[int, PieceRead] = {}
+        self.passed_over: dict[str, bool] = {}
+        """As `Piece.passed_over`."""
         self.malformed: Capped[tuple[str, str], Sightings] = Capped(_GAPS_KEPT)
         self.counts: Counter[str] = Counter()
         self.ignored: Counter[str] = Counter()
@@ -94,6 +96,7 @@ class TrafficNotes:
     def merge(self, other: Self) -> None:
         self.listeners.merge(other.listeners)
         self.pieces |= other.pieces
+        self.passed_over |= other.passed_over
         self.malformed.merge(other.malformed)
         self.counts += other.counts
         self.ignored += other.ignored

@@ -56,6 +56,8 @@ class MessageReader:
     def sent(self, exchange: Exchange, location: str, name: str) -> Sequence[str | Unknown] | Unknown:
         if location == "query":
             values = list(map(from_form, query_pairs(exchange.query).get(name, ())))
+            if not values and (doubt := exchange.absent_query(name)) is not None:
+                return doubt
         elif isinstance(header := exchange.request.header(name), Unknown):
             return header
         else:

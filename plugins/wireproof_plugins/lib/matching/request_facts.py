@@ -6,6 +6,7 @@ Each request is first reduced to a small reading. Most readings repeat, so subje
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wireproof import Subject, Unknown
 from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_name
@@ -46,6 +47,8 @@ class RequestReading(Struct, frozen=True, gc=False):
     masked_keys: Unknown | None = None
     """Why a query key that cannot be printed may stand for a declared one."""
     uncovered: UncoveredBody | None = None
+    unknown_query: Unknown | None = None
+    """Why there may have been keys besides `query_keys`."""
 
 
 _ABSENT = ParameterReading(False)
@@ -93,11 +96,14 @@ class RequestFacts:
         for reader in self.readers:
             parameters += (self._read_parameter(reader, exchange, values, query),)
         presented = (
-            tuple([is_presented(scheme, request, query) for scheme in self.schemes]) if self.schemes else ()
+            tuple([is_presented(scheme, exchange, query) for scheme in self.schemes]) if self.schemes else ()
         )
+        if request.doubt is not None and request.has_body is False and self._promises.body.required is True:
+            request = replace(request, has_body=request.doubt, body=request.doubt)
         content = self.content.read(request)
         uncovered = self.uncovered(request, content) if content.sent is True else None
-        return RequestReading(parameters, tuple(query), presented, content, None, uncovered)
+        unknown_query = exchange.unknown_query()
+        return RequestReading(parameters, tuple(query), presented, content, None, uncovered, unknown_query)
 
     def uncovered(self, request: Message, content: ContentReading) -> UncoveredBody | None:
         """The body, if its media type is not among the declared ones."""
@@ -131,12 +137,13 @@ class RequestFacts:
         where = {"operation": operation.name, "site": operation.node.site}
         if unread is not None:
             subjects.append(DeclaredParameter(status, "query", "*", unread, unread, **where))
+        unseen = () if reading.unknown_query is None else (QueryKey("*", reading.unknown_query),)
         request = Request(
             method=operation.method,
             status=status,
             path_declared=True,
             declared_methods=(operation.method,),
-            query=self._query_keys(reading.query_keys, reading.masked_keys),
+            query=self._query_keys(reading.query_keys, reading.masked_keys) + unseen,
             security=self._security(reading.presented),
             deprecations=tuple(deprecations),
             **where,
@@ -175,11 +182,15 @@ class RequestFacts:
             return ParameterReading(True, reader.in_text(values[self._variables[parameter.name]]))
         if parameter.location == "query":
             found = reader.in_pairs(query, self.taken_names)
+            if found is None and (doubt := exchange.absent_query(parameter.name)) is not None:
+                return ParameterReading(doubt)
         elif parameter.location == "querystring":
             found = reader.in_text(exchange.query) if exchange.query else None
+            if found is None and (doubt := exchange.unknown_query()) is not None:
+                return ParameterReading(doubt)
         else:
             is_cookie = parameter.location == "cookie"
-            header = exchange.request.header("cookie" if is_cookie else parameter.name.lower())
+            header = exchange.parameter_header("cookie" if is_cookie else parameter.name.lower())
             if not isinstance(header, str):
                 return _ABSENT if header is None else ParameterReading(header)
             found = (

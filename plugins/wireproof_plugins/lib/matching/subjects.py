@@ -49,7 +49,7 @@ class Request(OfExchange, frozen=True):
     """Such as `GET`."""
     status: int | Unknown
     """What the server answered."""
-    path_declared: bool
+    path_declared: bool | Unknown
     """Some path of the contract matches."""
     declared_methods: tuple[str, ...] | Unknown
     """The operation's own method or, where none matches, all that the path declares."""

@@ -71,6 +71,7 @@ class TrafficSurvey:
             for record in piece.records():
                 self.visit(record, piece.source, position, notes, ledger)
                 position += 1
+            notes.passed_over.update(piece.passed_over)
             notes.pieces[piece.number] = PieceRead(piece.capture, piece.source, position - first)
 
     def conclude(self, notes: TrafficNotes, ledger: Ledger) -> Report:

@@ -11,6 +11,7 @@ from wireproof_plugins.lib.matching.subjects import Request, Response, Undeclare
 from wireproof_plugins.lib.matching.undeclared import uncovered_body
 from wireproof_plugins.lib.openapi.contract import NO_METHOD, Operation
 from wireproof_plugins.lib.openapi.routing import Miss
+from wireproof_plugins.lib.traffic.placeholders import HIDDEN, REPLACED
 
 
 def bare_request(
@@ -50,6 +51,8 @@ def missed(
     request = bare_request(
         exchange, methods, miss.neighbours[0].path_item.site if methods else paths, preflight
     )
+    if not methods and HIDDEN in exchange.path.split("/"):  # it may stand for any segment, or for several
+        request = replace(request, path_declared=REPLACED, declared_methods=REPLACED)
     if route := miss.near.route:
         request = replace(request, near_path=route.operation.path)
         if name := miss.near.slashed:

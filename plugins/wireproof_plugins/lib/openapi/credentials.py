@@ -1,7 +1,7 @@
 """Whether a request presents the credential of a security scheme. Its value is never judged."""
 
 from wireproof import Unknown
-from wireproof_plugins.lib.http.exchange import Message, media_type_of
+from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
 from wireproof_plugins.lib.openapi.bodies import FORM
 from wireproof_plugins.lib.openapi.model import Scheme
 from wireproof_plugins.lib.openapi.parameters import REDACTED, WAS_REDACTED
@@ -15,24 +15,52 @@ _NEVER_TOKENS = ("basic", "digest", "negotiate", "ntlm")
 _OTHER_TOKEN_TYPE = Unknown("the Authorization header may hold an access token of a type other than Bearer")
 
 
-def is_presented(scheme: Scheme, request: Message, query: Pairs) -> bool | Unknown:
+def is_presented(scheme: Scheme, exchange: Exchange, query: Pairs) -> bool | Unknown:
     if isinstance(scheme.location, Unknown):
         return scheme.location
+    request, doubt = exchange.request, None
     if scheme.location == "query":
-        return any(query.get(scheme.key, ()))
-    if scheme.key == "bearer" and scheme.location == "authorization" and _has_token_parameter(request, query):
+        if any(query.get(scheme.key, ())):
+            return True
+        doubt = (
+            _replaced(request)
+            if scheme.key in query
+            else exchange.absent_query(scheme.key, is_credential=True)
+        )
+        return False if doubt is None else doubt
+    is_bearer = scheme.key == "bearer" and scheme.location == "authorization"
+    if is_bearer and _has_token_parameter(request, query):
         return True
-    header = request.header(scheme.key.lower() if scheme.location == "header" else scheme.location)
-    if not isinstance(header, str):
-        return False if header is None else header
+    name = scheme.key.lower() if scheme.location == "header" else scheme.location
+    header = exchange.parameter_header(name, is_credential=True)
+    if header is None:  # the token may have been in the query
+        doubt = exchange.unknown_query() if is_bearer else None
+        return False if doubt is None else doubt
+    return header if isinstance(header, Unknown) else _is_in(header, scheme, request)
+
+
+def _is_in(header: str, scheme: Scheme, request: Message) -> bool | Unknown:
     if scheme.location == "header":
-        return bool(header)
-    if REDACTED.fullmatch(header):
+        is_sent = bool(header)
+    elif REDACTED.fullmatch(header):
         return WAS_REDACTED
-    if scheme.location == "cookie":
-        return any(cookie_pairs(header).get(scheme.key, ()))
-    written, _, credential = header.partition(" ")
-    return is_of_scheme(written.lower(), scheme) if credential.strip() else False
+    elif scheme.location == "cookie":
+        values = cookie_pairs(header).get(scheme.key)
+        if values is None and "=" in header:
+            return False
+        is_sent = any(values or ())
+    else:
+        written, _, credential = header.partition(" ")
+        if credential.strip():
+            return is_of_scheme(written.lower(), scheme)
+        is_sent = False
+    doubt = None if is_sent else _replaced(request)
+    return is_sent if doubt is None else doubt
+
+
+def _replaced(request: Message) -> Unknown | None:
+    """An empty or shapeless credential may be what a recorder left in the place of a real one."""
+    return request.witness.of_value() if request.witness else None
 
 
 def is_of_scheme(written: str, scheme: Scheme) -> bool | Unknown:

@@ -2,20 +2,41 @@
 
 import json
 
+from msgspec.structs import replace
+
 from wireproof import Unknown
 from wireproof_plugins.lib.base.json_text import is_json
-from wireproof_plugins.lib.http.exchange import Message
+from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES, Message
 from wireproof_plugins.lib.http.syntax import parse_content_type
 
-MAX_BYTES = 32 << 20
+MAX_BYTES = MAX_BODY_BYTES
 TOO_LARGE = Unknown(f"the body is larger than the limit of {MAX_BYTES >> 20} MiB")
 CUT = Unknown("the recorder kept only the start of the body")
 COMPRESSED = Unknown("the body was recorded still compressed")
 GARBLED = Unknown("the body is not in the encoding that its media type names")
 
 
-def recorded_body(message: Message) -> str | bytes | Unknown:
+def unpacked(message: Message) -> Message:
+    """The message with its Content-Encoding undone, if the recorder left a whole compressed stream."""
     body = message.body
+    if "content-encoding" not in message.headers or isinstance(body, Unknown) or len(body) > MAX_BYTES:
+        return message
+    if isinstance(body, str):  # some recorders write one character for each byte
+        if not is_compressed(message, body) or max(body) > "\xff":
+            return message
+        body = body.encode("latin-1")
+    from wireproof_plugins.lib.http.codings import decoded
+
+    found = decoded(body, message.headers["content-encoding"], MAX_BYTES)
+    if found is None or not (found.body and (found.whole or len(found.body) > MAX_BYTES)):
+        return message
+    headers = {**message.headers, "content-length": str(len(found.body))}
+    del headers["content-encoding"]
+    return replace(message, headers=headers, body=found.body, cut=False)
+
+
+def recorded_body(message: Message) -> str | bytes | Unknown:
+    body = unpacked(message).body
     return body if isinstance(body, Unknown) or len(body) <= MAX_BYTES else TOO_LARGE
 
 

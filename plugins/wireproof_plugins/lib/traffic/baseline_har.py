@@ -8,7 +8,7 @@ from typing import Any
 def har_of(exchanges: Iterable[Any]) -> str:
     log = {
         "version": "1.2",
-        "creator": {"name": "wireproof", "version": "1"},
+        "creator": {"name": "pack baseline", "version": "1"},
         "entries": list(map(_entry, exchanges)),
     }
     return json.dumps({"log": log})

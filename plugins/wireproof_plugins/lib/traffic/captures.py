@@ -1,35 +1,43 @@
 """Opens traffic files, and divides them into pieces that can be read apart and in flat memory."""
 
-import codecs
-import gzip
-import json
 import os
 import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from wireproof import Engine, InputError
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader
+from wireproof_plugins.lib.traffic.recorders import Capture
+from wireproof_plugins.lib.traffic.search import Records, Search
+from wireproof_plugins.lib.traffic.streams import (
+    DamagedError,
+    Held,
+    is_plain,
+    is_zip,
+    readable,
+    skip,
+    text_chunks,
+)
+from wireproof_plugins.lib.traffic.witness import Witnesses
 
 # Pieces and blocks depend on the file alone, never on the number of workers.
 PIECE_BYTES, BLOCK_BYTES, HEAD_BYTES = 4 << 20, 256 << 10, 4 << 20
+HELD_BYTES = 64 << 20
 _CHECKED_BYTES = 4 << 10
 _TRAFFIC_NAME = re.compile(
     r"\.(har|ndjson|jsonl|log)([.-]\d+)*(\.(gz|bz2|xz|zst|zip))?$|\.json\.gz$", re.IGNORECASE
 )
-
-
-class _DamagedError(Exception):
-    """The rest of a stream cannot be read."""
+_ATTACHED_BODY = re.compile(r"[0-9a-f]{40}\.(?!har|log|jsonl|ndjson|ya?ml)\w+")  # as Playwright names them
+_JSON_LINES = re.compile(rb'(?:\xef\xbb\xbf)?\{.*\}\r?\n\{"')
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +58,14 @@ class Piece:
     final: bool = True
     pipe: Iterator[bytes] | None = None
     """The content of a source that can be read only once, and only in this process."""
+    witnesses: Witnesses | None = None
+    passed_over: tuple[tuple[str, bool], ...] = ()
+    """The files of its folder that are in no known format, and whether each looks like a JSON log."""
 
     def records(self) -> Iterator[Exchange | Malformed]:
+        return self.witnesses.attend(self._as_read()) if self.witnesses else self._as_read()
+
+    def _as_read(self) -> Iterator[Exchange | Malformed]:
         held: list[bytes] = []
         missing = BLOCK_BYTES
         try:
@@ -65,7 +79,7 @@ class Piece:
                     start = end
                 held = [data[start:]]
                 missing = max(BLOCK_BYTES, len(data) - start)  # a huge record is searched only a few times
-        except _DamagedError:
+        except DamagedError:
             yield from self.reader.read(b"".join(held), False)
             yield Malformed("the file is damaged or cut off here")
         else:
@@ -73,12 +87,12 @@ class Piece:
 
     def _chunks(self) -> Iterator[bytes]:
         start, end = self.span or (0, self.size)
-        with _readable(self.source), self.file.open("rb") as stream:
+        with readable(self.source), self.file.open("rb") as stream:
             if self.span:
                 stream.seek(start)
                 yield from (stream.read(min(BLOCK_BYTES, end - at)) for at in range(start, end, BLOCK_BYTES))
             else:
-                yield from _skip(_text_chunks(stream), self.reader.start)
+                yield from skip(text_chunks(stream, BLOCK_BYTES), self.reader.start)
             if _checksum(stream, start, end) != self.checksum:
                 raise InputError(f"{self.source}: the file changed while it was being read")
 
@@ -91,30 +105,48 @@ def open_captures(
     readers: list[type[Reader]] = sorted(usable.values(), key=lambda reader: reader.general)
     known = ", ".join(usable) + "".join(f"; {problem}" for problem in problems)
     captures: dict[str, list[Piece]] = {}
-    for source in map(str, sources):
+    for given in sources:
+        source = given if isinstance(given, Capture) else Capture(given)
         is_folder = source != "-" and Path(source).is_dir()
-        found = False
-        for name in sorted(_files_in(Path(source), besides)) if is_folder else [source]:
+        found, passed_over = "", []
+        for name in sorted(_files_in(Path(source), besides)) if is_folder else [str(source)]:
             key = os.path.realpath(name)
-            with _readable(name):
-                pieces = captures.get(key) or _pieces(name, readers)
-            if pieces:
-                captures[key], found = pieces, True
-            elif not is_folder or _TRAFFIC_NAME.search(name):
-                raise InputError(f"{name}: not traffic in a known format ({known})")
+            with readable(name):
+                if pieces := captures.get(key) or _attended(*_pieces(name, readers), source):
+                    captures[key], found = pieces, key
+                elif not is_folder or _TRAFFIC_NAME.search(name):
+                    raise InputError(f"{name}: not traffic in a known format ({known})")
+                else:
+                    passed_over.append((name, _is_json_lines(name)))
         if not found:
             raise InputError(f"{source}: the folder holds no traffic in a known format ({known})")
+        first = captures[found][0]
+        captures[found][0] = replace(first, passed_over=(*first.passed_over, *passed_over))
     numbered = (
         replace(piece, capture=number) for number, pieces in enumerate(captures.values()) for piece in pieces
     )
     return [replace(piece, number=number) for number, piece in enumerate(numbered)]
 
 
+def _attended(pieces: list[Piece], records: Records, source: Capture) -> list[Piece]:
+    witnesses = Witnesses(Search(records), source.keeps, source.drops)
+    return [replace(piece, witnesses=witnesses) for piece in pieces]
+
+
+def _records(pieces: Iterable[Piece]) -> Iterator[Exchange | Malformed]:
+    return chain.from_iterable(piece.records() for piece in pieces)
+
+
+def _is_json_lines(name: str) -> bool:
+    with Path(name).open("rb") as stream:
+        return bool(_JSON_LINES.match(stream.read(BLOCK_BYTES)))
+
+
 def _files_in(folder: Path, besides: Path | None) -> Iterator[str]:
     """What cannot be listed or found is an error, for the traffic in it would go unjudged."""
-    with _readable(str(folder)):
+    with readable(str(folder)):
         for path in folder.iterdir():
-            if path.name.startswith("."):
+            if path.name.startswith(".") or _ATTACHED_BODY.fullmatch(path.name):
                 continue
             if path.is_dir():
                 yield from () if path.is_symlink() else _files_in(path, besides)
@@ -124,7 +156,8 @@ def _files_in(folder: Path, besides: Path | None) -> Iterator[str]:
                 raise InputError(f"{path}: the link leads to no file")
 
 
-def _pieces(name: str, readers: Iterable[type[Reader]]) -> list[Piece]:
+def _pieces(name: str, readers: Iterable[type[Reader]]) -> tuple[list[Piece], Records]:
+    """The pieces of one file, if it is traffic, and a way to read it all again."""
     if name == "-" and sys.stdin is None:
         raise InputError("-: stdin is closed")
     file = Path(os.path.realpath(name))  # to another process, /dev/stdin is another file
@@ -133,11 +166,12 @@ def _pieces(name: str, readers: Iterable[type[Reader]]) -> list[Piece]:
         stream = sys.stdin.buffer if name == "-" else opened.enter_context(Path(name).open("rb"))
         size = 0 if is_pipe else os.fstat(stream.fileno()).st_size
         piece = partial(Piece, source=name, file=file)
-        if size and _is_plain(stream):
+        if size and is_plain(stream):
             data = opened.enter_context(mmap(stream.fileno(), size, access=ACCESS_READ))
             if not (reader := _recognise(readers, data, True)):
-                return []
-            return [
+                return [], tuple
+            reader.found_in(file)
+            pieces = [
                 piece(
                     reader=reader,
                     size=end - start,
@@ -147,22 +181,32 @@ def _pieces(name: str, readers: Iterable[type[Reader]]) -> list[Piece]:
                 )
                 for start, end in _spans(reader, data)
             ]
-        chunks, head = _text_chunks(stream), bytearray()
+            return pieces, partial(_records, pieces)
+        if is_pipe and is_zip(stream):
+            raise InputError(f"{name}: a zip archive cannot be read from a pipe; name its file")
+        chunks, head = text_chunks(stream, BLOCK_BYTES), bytearray()
         try:
             while len(head) < HEAD_BYTES and (chunk := next(chunks, None)) is not None:
                 head += chunk
-        except _DamagedError:
+        except DamagedError:
             if is_pipe or not head:
                 raise InputError(f"{name}: the file is damaged or cut off") from None
         if (not head.strip() and _TRAFFIC_NAME.search(name)) or (not head and name == "-"):
             raise InputError(f"{name}: the file is empty")
         # How far past its size the head runs depends on a pipe's timing, which a reader must not see.
         if not (reader := _recognise(readers, bytes(head[:HEAD_BYTES]), len(head) < HEAD_BYTES)):
-            return []
+            return [], tuple
         if not is_pipe:
-            return [piece(reader=reader, size=size, checksum=_checksum(stream, 0, size))]
-        content = _skip(chain([bytes(head)], chunks), reader.start)
-        return [piece(reader=reader, size=0, pipe=_closing(content, opened.pop_all()))]
+            reader.found_in(file)
+            pieces = [piece(reader=reader, size=size, checksum=_checksum(stream, 0, size))]
+            return pieces, partial(_records, pieces)
+        content = _closing(skip(chain([bytes(head)], chunks), reader.start), opened.pop_all())
+        held = Held(content, HELD_BYTES if reader.needs_witnesses else -1)
+
+        def piped() -> Piece:
+            return piece(reader=reader, size=0, pipe=held.chunks())
+
+        return [piped()], (lambda: piped().records()) if held.is_whole else tuple
 
 
 def _recognise(readers: Iterable[type[Reader]], head: Bytes, whole: bool) -> Reader | None:
@@ -185,39 +229,6 @@ def _checksum(stream: BinaryIO, start: int, end: int) -> int:
     return checksum
 
 
-def _is_plain(stream: Any) -> bool:
-    start = stream.peek(4)[:4]
-    return not start.startswith(b"\x1f\x8b") and json.detect_encoding(start).startswith("utf-8")
-
-
-def _text_chunks(stream: Any) -> Iterator[bytes]:
-    """A stream's content as UTF-8, unzipped if need be."""
-    try:
-        content: Any = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(b"\x1f\x8b") else stream
-        encoding = json.detect_encoding(content.peek(4)[:4])
-        chunks = iter(lambda: content.read1(BLOCK_BYTES), b"")
-        if encoding.startswith("utf-8"):
-            yield from chunks
-        else:
-            yield from (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace"))
-    except (OSError, EOFError, zlib.error, UnicodeError):
-        raise _DamagedError from None
-
-
-def _skip(chunks: Iterable[bytes], count: int) -> Iterator[bytes]:
-    for chunk in chunks:
-        yield chunk[count:]
-        count = max(0, count - len(chunk))
-
-
 def _closing(chunks: Iterator[bytes], opened: ExitStack) -> Iterator[bytes]:
     with opened:
         yield from chunks
-
-
-@contextmanager
-def _readable(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{name}: {error.strerror or 'cannot be read'}") from None

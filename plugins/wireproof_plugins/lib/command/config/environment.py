@@ -29,6 +29,8 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "OUTPUT__MIN_COVERAGE": percentage,
     "OUTPUT__SOFT_FAIL": _switch,
     "OUTPUT__STRICT": _switch,
+    "RECORDER__DROPS": _list,
+    "RECORDER__KEEPS": _list,
     "SCOPE__ALLOW": _list,
     "SCOPE__DENY": _list,
 }

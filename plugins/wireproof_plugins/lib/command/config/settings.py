@@ -83,7 +83,7 @@ class Config:
         return document
 
     def _flattened(self, section: dict[str, Any]) -> dict[str, Any]:
-        values = section.get("output", {}) | section.get("scope", {})
+        values = section.get("output", {}) | section.get("scope", {}) | section.get("recorder", {})
         values |= {key: section[key] for key in ("packs", "servers") if key in section}
         for key in values.keys() & {"packs", "servers", "fail_on"}:
             values[key] = _listed(values[key])

@@ -1,21 +1,21 @@
 """HAR 1.2 files."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Self
 
 import msgspec
 
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.traffic.readers.framing import Array, common_keys, keys_of
-from wireproof_plugins.lib.traffic.readers.har_entry import Entry, Recorder, exchange_of, read_entry
+from wireproof_plugins.lib.traffic.readers.har_entry import Entry, Source, exchange_of, read_entry
 from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader
+from wireproof_plugins.lib.traffic.recorders import ALL, RECORDERS, har_recorder
 
 _OBJECT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?=\{)")
 _ARRAY_START = re.compile(rb"\s*+\[")
 _CREATOR = re.compile(rb'"creator"\s*+:\s*+\{[^{}]*?"name"\s*+:\s*+"([^"]*+)"')
-_CREDENTIAL = re.compile(rb'"name"\s*+:\s*+"(?i:authorization|cookie|set-cookie)"')
-_BROWSER = re.compile(rb"(?i)webinspector|webkit|playwright|firefox|chrom|browsertime|cypress|puppeteer")
 
 
 class _Log(msgspec.Struct):
@@ -30,10 +30,12 @@ _DECODER = msgspec.json.Decoder(_Har)
 
 
 class HarReader(Reader):
-    def __init__(self, start: int, marks: frozenset[bytes], recorder: Recorder) -> None:
+    def __init__(self, start: int, marks: frozenset[bytes], recorder: str) -> None:
         self.start = start
         self._entries = Array(b'{"log":{"entries":[', b"]}}", marks)
         self._recorder = recorder
+        self._file: Path | None = None
+        self.needs_witnesses = RECORDERS[recorder].keeps != ALL
 
     @classmethod
     def recognise(cls, head: Bytes, whole: bool) -> Self | None:
@@ -52,21 +54,30 @@ class HarReader(Reader):
     def boundary(self, data: Bytes, after: int) -> int | None:
         return self._entries.boundary(data, after)
 
+    def found_in(self, file: Path) -> None:
+        self._file = file
+
     def read(self, block: bytes, final: bool) -> Iterable[Exchange | Malformed]:
-        recorder = self._recorder
+        if RECORDERS[self._recorder].is_browser and (b'"_file"' in block or b'"_sha1"' in block):
+            return self._with_attachments(block, final)
+        return self._read(block, final, Source(self._recorder))
+
+    def _with_attachments(self, block: bytes, final: bool) -> Iterator[Exchange | Malformed]:
+        from wireproof_plugins.lib.traffic.attachments import attachments_of
+
+        with attachments_of(self._file) as attached:
+            yield from self._read(block, final, Source(self._recorder, attached))
+
+    def _read(self, block: bytes, final: bool, source: Source) -> Iterable[Exchange | Malformed]:
         try:
             entries = _DECODER.decode(self._entries.document(block, final)).log.entries
         except (ValueError, RecursionError):
             records = self._entries.records(block, final)
-            return (each if isinstance(each, Malformed) else read_entry(each, recorder) for each in records)
-        return [exchange_of(entry, recorder) for entry in entries]
+            return (each if isinstance(each, Malformed) else read_entry(each, source) for each in records)
+        return (exchange_of(entry, source) for entry in entries)
 
 
-def _recorder_of(head: Bytes, whole: bool) -> Recorder:
-    creator = _CREATOR.search(head)
-    # Chrome strips credentials by default. One that is left shows that this export kept them all.
-    may_be_chrome = creator[1] == b"WebInspector" if creator else not whole
-    return Recorder(
-        is_browser=bool(_BROWSER.search(creator[1])) if creator else not whole,
-        strips_credentials=may_be_chrome and not _CREDENTIAL.search(head),
-    )
+def _recorder_of(head: Bytes, whole: bool) -> str:
+    if creator := _CREATOR.search(head):
+        return har_recorder(creator[1].decode(errors="replace"))
+    return "har" if whole else "unnamed har"

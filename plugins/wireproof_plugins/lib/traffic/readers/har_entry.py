@@ -1,7 +1,6 @@
-"""One HAR entry as an exchange, claiming no more than its recorder kept."""
+"""One HAR entry as an exchange, claiming no more than the entry shows."""
 
-import binascii
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import quote
 
@@ -25,22 +24,27 @@ from wireproof_plugins.lib.http.exchange import (
     may_have_body,
     split_url,
 )
+from wireproof_plugins.lib.traffic.readers.base64_text import from_base64
 from wireproof_plugins.lib.traffic.readers.framing import NOT_JSON, repaired
+from wireproof_plugins.lib.traffic.recorders import RECORDERS
 
-_STRIPPED = Unknown("the browser's export strips credentials")
-_CREDENTIALS = dict.fromkeys(("authorization", "cookie", "set-cookie"), _STRIPPED)
+_MOCKED = Unknown("a route or a service worker answered, and may not have asked the server")
 _PROVISIONAL = dict.fromkeys(
     ("cookie", "content-length", "host", "origin"), Unknown("the browser recorded provisional headers only")
 )
 _REVALIDATED = {"*": Unknown("the browser recorded the headers of a revalidation")}
 _NEVER_CACHED = {"set-cookie": Unknown("a browser's cache does not keep Set-Cookie")}
 _METHODS_WITH_CONTENT = ("POST", "PUT", "PATCH", "QUERY")
-_NO_ITEMS = Raw(b"[]")
+_NO_ITEMS, _UNSET = Raw(b"[]"), Raw()
 
 
-class Recorder(Struct, frozen=True):
-    is_browser: bool = False
-    strips_credentials: bool = False
+class Source(Struct, frozen=True):
+    """What a file says of all its entries."""
+
+    recorder: str = "har"
+    """A row of the table of recorders."""
+    attached: Callable[[str], bytes | Unknown] | None = None
+    """Reads a body that is stored apart."""
 
 
 class Pair(Struct, gc=False):
@@ -62,6 +66,9 @@ class Content(Struct, gc=False, rename="camel"):
     encoding: str | None = None
     size: int | float | None = None
     params: list[Param] | None = None
+    file: Any = field(default=None, name="_file")
+    older_file: Any = field(default=None, name="_sha1")
+    cut: Any = field(default=None, name="_cut")
 
 
 class Request(Struct, gc=False, rename="camel"):
@@ -82,6 +89,7 @@ class Response(Struct, gc=False, rename="camel"):
     body_size: int | float | None = None
     chrome_error: Any = field(default=None, name="_error")
     playwright_error: Any = field(default=None, name="_failureText")
+    by_service_worker: Any = field(default=None, name="_fetchedViaServiceWorker")
 
 
 class Entry(Struct, gc=False, rename="camel"):
@@ -89,6 +97,11 @@ class Entry(Struct, gc=False, rename="camel"):
     response: Response | None = None
     started_date_time: str | None = None
     from_cache: Any = field(default=None, name="_fromCache")
+    fulfilled: Any = field(default=None, name="_wasFulfilled")
+    chrome_mark: Raw = field(default=_UNSET, name="_initiator")
+    firefox_mark: Raw = field(default=_UNSET, name="_securityState")
+    test: Any = field(default=None, name="_test")
+    excused: Any = field(default=None, name="_excused")
 
 
 _NO_CONTENT = Content()
@@ -96,10 +109,10 @@ _ENTRY = msgspec.json.Decoder(Entry, strict=False)
 _PARAMS = msgspec.json.Decoder(list[Param] | None)
 
 
-def read_entry(record: bytes, recorder: Recorder) -> Exchange | Malformed:
+def read_entry(record: bytes, source: Source) -> Exchange | Malformed:
     """One entry alone, with allowance for what exporters get wrong."""
     try:
-        return exchange_of(_ENTRY.decode(record), recorder)
+        return exchange_of(_ENTRY.decode(record), source)
     except (ValueError, RecursionError):
         pass
     try:
@@ -108,37 +121,52 @@ def read_entry(record: bytes, recorder: Recorder) -> Exchange | Malformed:
         return Malformed(f"not a HAR entry: bad or missing {_culprit(error)}")
     except (ValueError, RecursionError):
         return NOT_JSON
-    return exchange_of(entry, recorder)
+    return exchange_of(entry, source)
 
 
-def exchange_of(entry: Entry, recorder: Recorder) -> Exchange:
+def exchange_of(entry: Entry, source: Source) -> Exchange:
     request, response = entry.request, entry.response
     method = request.method.upper()
     origin, path, query = split_url(request.url)
     if not query and len(request.query_string) > len(_NO_ITEMS):
         query = "&".join(f"{quote(name)}={quote(value)}" for name, value in _pairs(request.query_string))
-    sent = _request(request, method, recorder)
+    row = source.recorder
+    if row in ("har", "unnamed har"):  # entries that were lifted out of a browser's export still show it
+        row = "chrome" if len(entry.chrome_mark) else "firefox" if len(entry.firefox_mark) else row
+    is_browser = RECORDERS[row].is_browser
+    sent = _request(request, method, is_browser, source)
     status: int | Unknown = NO_RESPONSE
     answer = UNANSWERED
     # 0 and -1 mean that no answer came, and a 100 or 103 only promises one.
     if response and (200 <= (code := response.status or 0) <= 999 or code == 101):
-        status, answer = code, _response(response, may_have_body(method, code), recorder)
+        if entry.fulfilled or response.by_service_worker:
+            status = _MOCKED
+        else:
+            status, answer = code, _response(response, may_have_body(method, code), is_browser, source)
     # Neither a proxy's tunnel nor a redirect that Chrome made up is a call to the server.
     if method == "CONNECT" or (status == 307 and "non-authoritative-reason" in answer.headers):
         origin = None
     started, from_cache = entry.started_date_time, bool(entry.from_cache)
     if from_cache and answer is not UNANSWERED:
         answer.withheld = {**_NEVER_CACHED, **answer.withheld}
-    return Exchange(
-        method, origin, path, query, sent, status, answer, started, from_cache, recorder.is_browser
+    if row == "har" and "host" not in sent.headers and ":authority" not in sent.headers:
+        # Every request has a Host and nearly every answer a Date, so this recorder picks its headers.
+        row = "har of chosen request headers" if "date" in answer.headers else "har of chosen headers"
+    exchange = Exchange(
+        method, origin, path, query, sent, status, answer, started, from_cache, is_browser, None, row
     )
+    if isinstance(entry.test, str):
+        exchange.test = entry.test
+    if isinstance(entry.excused, list):
+        exchange.excused = tuple(rule for rule in entry.excused if isinstance(rule, str))
+    return exchange
 
 
-def _request(request: Request, method: str, recorder: Recorder) -> Message:
+def _request(request: Request, method: str, is_browser: bool, source: Source) -> Message:
     headers = _headers(request.headers)
-    withheld = _withheld(headers, recorder)
-    if recorder.is_browser and headers and "host" not in headers and ":authority" not in headers:
-        withheld = {**_PROVISIONAL, **withheld}
+    withheld = NOTHING_WITHHELD if headers or not source.recorder else ALL_WITHHELD
+    if is_browser and headers and "host" not in headers and ":authority" not in headers:
+        withheld = _PROVISIONAL
     if (
         len(request.cookies) > len(_NO_ITEMS)
         and "cookie" not in headers
@@ -147,29 +175,39 @@ def _request(request: Request, method: str, recorder: Recorder) -> Message:
         headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies)
     posted = request.post_data or _NO_CONTENT
     content_type = _content_type(headers, posted, withheld)
+    if not source.recorder:
+        return _as_stated(headers, content_type, request.post_data)
     length = content_length(headers) if "content-length" in headers else -1
     size = length if length >= 0 else request.body_size or 0
-    if posted.text:
-        body = _decoded(posted) if posted.encoding else posted.text
-        return Message(
-            headers,
-            withheld,
-            content_type,
-            True,
-            body,
-            not isinstance(body, Unknown) and is_shorter(body, size),
-        )
+    if posted is not _NO_CONTENT and (body := _body(posted, size, source)) is not None:
+        cut = not isinstance(body, Unknown) and is_shorter(body, size)
+        # The request was not a stream that could break off, so only its size can show a cut.
+        return Message(headers, withheld, content_type, True, body, cut, None, not cut)
     if posted.params:
         fields = [(param.name, None if param.file_name else param.value or "") for param in posted.params]
         return Message(headers, withheld, content_type, True, NO_BODY_RECORDED, fields=fields)
     if size > 0:
         return Message(headers, withheld, content_type, True, NO_BODY_RECORDED)
-    if length and (
-        "transfer-encoding" in headers
-        or (method in _METHODS_WITH_CONTENT and _may_have_dropped_body(request, content_type, withheld))
-    ):
+    may_be_dropped = length != 0 and _may_have_dropped_body(request, content_type, withheld)
+    if (length and "transfer-encoding" in headers) or (may_be_dropped and method in _METHODS_WITH_CONTENT):
         return Message(headers, withheld, content_type, NO_BODY_RECORDED, NO_BODY_RECORDED)
-    return Message(headers, withheld, content_type, False, "")
+    message = Message(headers, withheld, content_type, False, "")
+    if may_be_dropped:
+        message.doubt = NO_BODY_RECORDED
+    return message
+
+
+def _as_stated(
+    headers: dict[str, str], content_type: str | Unknown | None, content: Content | None
+) -> Message:
+    """wireproof's own captures say outright what they kept, so no size is compared."""
+    if content is None or (content.text == "" and not content.cut):
+        return Message(headers, NOTHING_WITHHELD, content_type, False, "")
+    if not content.text:
+        has_body = True if (content.size or 0) > 0 else NO_BODY_RECORDED
+        return Message(headers, NOTHING_WITHHELD, content_type, has_body, NO_BODY_RECORDED)
+    body = from_base64(content.text) if content.encoding == "base64" else content.text
+    return Message(headers, NOTHING_WITHHELD, content_type, True, body, bool(content.cut))
 
 
 def _may_have_dropped_body(request: Request, content_type: object, withheld: Mapping[str, Unknown]) -> bool:
@@ -181,34 +219,57 @@ def _may_have_dropped_body(request: Request, content_type: object, withheld: Map
     )
 
 
-def _response(response: Response, may_have_content: bool, recorder: Recorder) -> Message:
+def _response(response: Response, may_have_content: bool, is_browser: bool, source: Source) -> Message:
     headers, content = _headers(response.headers), response.content or _NO_CONTENT
-    withheld = _withheld(headers, recorder)
+    withheld = NOTHING_WITHHELD if headers or not source.recorder else ALL_WITHHELD
     size = content.size or 0
-    if size > 0 and response.body_size == 0 and recorder.is_browser and "content-type" not in headers:
+    if size > 0 and response.body_size == 0 and is_browser and "content-type" not in headers:
         withheld = _REVALIDATED
     content_type = _content_type(headers, content, withheld)
     if not may_have_content:
-        return Message(headers, withheld, content_type, False, "")
+        is_stray = bool(content.text) and response.status in (204, 205)
+        return Message(headers, withheld, content_type, False, "", stray_content=is_stray)
+    if not source.recorder:
+        message = _as_stated(headers, content_type, content)
+        message.cut |= response.status == 206
+        return message
     if "content-length" in headers and "content-encoding" not in headers:
         size = max(size, content_length(headers))
-    if content.text:
-        body = _decoded(content) if content.encoding else content.text
-        broke_off = response.status == 206 or bool(response.chrome_error or response.playwright_error)
-        cut = broke_off or (not isinstance(body, Unknown) and is_shorter(body, size))
+    broke_off = bool(response.chrome_error or response.playwright_error)
+    if (body := _body(content, size, source)) is not None:
+        cut = (
+            broke_off or response.status == 206 or (not isinstance(body, Unknown) and is_shorter(body, size))
+        )
+        if is_browser and not isinstance(body, Unknown) and body[-1:] in ("\0", b"\0"):
+            # Firefox pads a body that is past its limit.
+            body, cut = body.rstrip("\0") if isinstance(body, str) else body, True
         return Message(headers, withheld, content_type, True, body, cut)
     if size > 0:
         return Message(headers, withheld, content_type, True, NO_BODY_RECORDED)
-    # A size of 0 is also what recorders write for a body that they let stream past.
+    # A size of 0 is also what recorders write for a body that they let stream past, and what a browser
+    # writes, with no headers, for an opaque response.
     seems_empty = (
         content.size == 0
         and (response.body_size or 0) <= 0
+        and bool(headers)
         and headers.keys().isdisjoint(("transfer-encoding", "content-encoding"))
-        and not (response.chrome_error or response.playwright_error)
+        and not broke_off
     )
     if content_length(headers) == 0 or (seems_empty and (content.text == "" or content_type is None)):
         return Message(headers, withheld, content_type, False, "")
     return Message(headers, withheld, content_type, NO_BODY_RECORDED, NO_BODY_RECORDED)
+
+
+def _body(content: Content, size: float, source: Source) -> str | bytes | Unknown | None:
+    """`None` if the entry holds none, or an empty one."""
+    if text := content.text:
+        return from_base64(text, size) if content.encoding and content.encoding.lower() == "base64" else text
+    if isinstance(name := content.file or content.older_file, str) and source.attached:
+        body = source.attached(name)
+        if body != b"":
+            return body
+        content.text = ""
+    return None
 
 
 def _headers(lines: list[Pair] | None) -> dict[str, str]:
@@ -216,12 +277,6 @@ def _headers(lines: list[Pair] | None) -> dict[str, str]:
         return {}
     headers = {line.name.lower(): line.value for line in lines}
     return headers if len(headers) == len(lines) else join_headers((line.name, line.value) for line in lines)
-
-
-def _withheld(headers: Mapping[str, str], recorder: Recorder) -> Mapping[str, Unknown]:
-    if not headers:
-        return ALL_WITHHELD
-    return _CREDENTIALS if recorder.strips_credentials else NOTHING_WITHHELD
 
 
 def _content_type(
@@ -232,15 +287,6 @@ def _content_type(
     if content.mime_type and "/" in content.mime_type:  # not the placeholder `x-unknown`
         return content.mime_type
     return NO_HEADERS_RECORDED if "*" in withheld else None
-
-
-def _decoded(content: Content) -> str | bytes | Unknown:
-    if (content.encoding or "").lower() != "base64":
-        return content.text or ""
-    try:
-        return binascii.a2b_base64((content.text or "") + "==")
-    except ValueError:
-        return Unknown("the recorded body is not valid base64")
 
 
 def _pairs(items: Raw) -> list[tuple[str, str]]:

@@ -1,45 +1,54 @@
 """JSON logs, as lines or as an array: HAR entries, and the records of gateways and web servers."""
 
 import re
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from typing import Self
 
 import msgspec
 
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.traffic.readers.framing import NOT_JSON, Array, Lines, common_keys, repaired
-from wireproof_plugins.lib.traffic.readers.har_entry import Entry, Recorder, exchange_of, read_entry
-from wireproof_plugins.lib.traffic.readers.log_record import read_record
+from wireproof_plugins.lib.traffic.readers.har_entry import Entry, Source, exchange_of, read_entry
+from wireproof_plugins.lib.traffic.readers.log_record import METHOD_FIELDS, read_record
 from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader
 
 _ARRAY_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\[\s*+(?=\{)")
-_CHROME_ENTRY = re.compile(rb'"_initiator"\s*+:')
-_SAMPLE_BYTES, _SAMPLE_RECORDS = 4 << 20, 100
+_REQUEST_KEY = re.compile(rb'"(?:request|%b)"\s*+:\s*+"' % "|".join(METHOD_FIELDS).encode())
+_OBJECT_START = re.compile(rb"(?:\xef\xbb\xbf)?[ \t]*+\{")
+_SAMPLE_BYTES = 256 << 10
+_ANY_HAR = Source()
 _HAR_LINES = msgspec.json.Decoder(Entry)
 
 
 class JsonLogReader(Reader):
     general = True
+    needs_witnesses = True
 
-    def __init__(self, start: int, framing: Lines | Array, recorder: Recorder) -> None:
+    def __init__(self, start: int, framing: Lines | Array) -> None:
         self.start = start
         self._framing = framing
-        self._recorder = recorder
 
     @classmethod
     def recognise(cls, head: Bytes, whole: bool) -> Self | None:
-        # Entries lifted out of Chrome's export no longer say who recorded them, but they show it.
-        from_chrome = bool(_CHROME_ENTRY.search(head, 0, 1 << 16))
-        recorder = Recorder(is_browser=from_chrome, strips_credentials=from_chrome)
+        """One request makes a log, however many other records come before it."""
         if bracket := _ARRAY_START.match(head):
             marks = common_keys(head, bracket.end()) or frozenset([b"request"])
-            reader = cls(bracket.end(), Array(b"[", b"]", marks), recorder)
-        else:
-            reader = cls(0, Lines(), recorder)
-        end = reader.boundary(head, reader.start + _SAMPLE_BYTES // 16) or reader.start + _SAMPLE_BYTES
-        sample = islice(reader._one_by_one(head[reader.start : end], final=False), _SAMPLE_RECORDS)
-        return reader if any(isinstance(item, Exchange) for item in sample) else None
+            array = cls(bracket.end(), Array(b"[", b"]", marks))
+            if array._has_a_request(array._likely_blocks(head)):
+                return array
+        lines = cls(0, Lines())
+        return lines if lines._has_a_request(_likely_lines(head)) else None
+
+    def _has_a_request(self, blocks: Iterable[bytes]) -> bool:
+        return any(isinstance(item, Exchange) for block in blocks for item in self._one_by_one(block, False))
+
+    def _likely_blocks(self, head: Bytes) -> Iterator[bytes]:
+        start = self.start
+        while start < len(head):
+            end = self.boundary(head, start + _SAMPLE_BYTES) or len(head)
+            if _REQUEST_KEY.search(head, start, end):
+                yield head[start:end]
+            start = end
 
     def boundary(self, data: Bytes, after: int) -> int | None:
         return self._framing.boundary(data, after)
@@ -53,7 +62,7 @@ class JsonLogReader(Reader):
             # The decoder takes any white space between records, so it must have found one a line.
             is_one_a_line = len(entries) == block.count(b"\n") + (not block.endswith(b"\n"))
             if is_one_a_line and all(entry.started_date_time for entry in entries):
-                return [exchange_of(entry, self._recorder) for entry in entries]
+                return [exchange_of(entry, _ANY_HAR) for entry in entries]
         return self._one_by_one(block, final)
 
     def _one_by_one(self, block: bytes, final: bool) -> Iterable[Exchange | Malformed]:
@@ -69,10 +78,18 @@ class JsonLogReader(Reader):
             return NOT_JSON
         match record:
             case {"startedDateTime": _} | {"request": {"postData": _}} | {"response": {"content": {}}}:
-                return read_entry(text, self._recorder)
+                return read_entry(text, _ANY_HAR)
             case {}:
                 return read_record(record)
         return Malformed("not a JSON object")
+
+
+def _likely_lines(head: Bytes) -> Iterator[bytes]:
+    end = 0
+    while key := _REQUEST_KEY.search(head, end):
+        start, end = head.rfind(b"\n", 0, key.start()) + 1, head.find(b"\n", key.end()) + 1 or len(head)
+        if _OBJECT_START.match(head, start):
+            yield head[start:end]
 
 
 def _parsed(text: bytes) -> object:

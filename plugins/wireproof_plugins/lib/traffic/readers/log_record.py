@@ -1,4 +1,4 @@
-"""One record of a Kong, Nginx, Apache or home-made JSON log as an exchange.
+"""One record of a Kong, Nginx, Apache, Envoy, Traefik or home-made JSON log as an exchange.
 
 These differ in little but the names of their fields, so one table serves all. The first name present wins.
 """
@@ -32,22 +32,27 @@ Json = Mapping[str, Any]
 
 _REQUEST = ("request", "req", "httpRequest")
 _RESPONSE = ("response", "res", "httpResponse")
-_METHOD = ("method", "http_method", "httpMethod", "request_method", "requestMethod")
-_URL = ("url", "request_uri", "uri", "requestUrl", "request_url", "absolute_uri", "path", "pathname")
-_QUERY = ("args", "query_string", "querystring", "query")
-_SCHEME = ("scheme", "request_scheme", "forwarded_proto")
-_HOST = ("http_host", "server_name", "vhost")
-_STATUS = ("status", "statusCode", "status_code", "response_status")
+METHOD_FIELDS = ("method", "http_method", "httpMethod", "request_method", "requestMethod", "RequestMethod")
+_URL = (
+    *("url", "request_uri", "uri", "requestUrl", "request_url", "absolute_uri", "path", "pathname"),
+    *("RequestPath", "x-envoy-origin-path", "request"),
+)
+# The others often hold the path alone, as Nginx's `$uri`, Apache's `%U` and API Gateway's `$context.path` do.
+_URL_WITH_QUERY = ("request_uri", "requestUrl", "request_url", "absolute_uri")
+_QUERY = ("args", "query_string", "querystring", "query", "queryString")
+_SCHEME = ("scheme", "request_scheme", "forwarded_proto", "RequestScheme")
+_HOST = ("http_host", "authority", ":authority", "RequestAddr", "RequestHost", "server_name", "vhost")
+_STATUS = ("status", "statusCode", "status_code", "response_status", "response_code", "DownstreamStatus")
 _BODY = ("body", "bodyText", "raw_body", "rawBody", "payload", "data")
-_TIME = ("startedAt", "time_iso8601", "timestamp", "time", "@timestamp")
+_TIME = ("startedAt", "time_iso8601", "timestamp", "start_time", "StartUTC", "time", "@timestamp")
+_KONG_FIELDS = frozenset(("latencies", "authenticated_entity", "tries"))
 
 _REQUEST_LINE = re.compile(r"(\S+) (\S+)(?: HTTP/[\d.]+)?")
-_CLIENT_LEFT = 499  # Nginx's and Kong's own code for a request that they never answered
+_ANSWERED = re.compile("101|[2-9][0-9][0-9]")
+_CLIENT_LEFT = 499  # the code of Nginx, Kong and Traefik for a request that they never answered
+_HEADERS = (dict, list)
 _NOT_LOGGED = (None, "", "-")
-# Logs often keep a chosen few headers. A list that has one of those that HTTP itself adds is taken as whole.
-_IN_WHOLE_REQUESTS = frozenset(("host", ":authority"))
-_IN_WHOLE_RESPONSES = frozenset(("date", "connection", "content-length", "transfer-encoding"))
-_CHOSEN_FEW = {"*": Unknown("the log keeps only some headers")}
+_FRAMING = frozenset(("content-length", "content-type", "transfer-encoding"))
 
 
 def read_record(record: Json) -> Exchange | Malformed:
@@ -55,36 +60,62 @@ def read_record(record: Json) -> Exchange | Malformed:
     request = _first(dict, _REQUEST, record, nested) or record
     response = _first(dict, _RESPONSE, record, nested) or {}
     line = _REQUEST_LINE.fullmatch(_first(str, ["request"], record) or "")
-    method = _first(str, _METHOD, request, record) or (line and line[1])
+    method = _first(str, METHOD_FIELDS, request, record) or (line and line[1])
     # Nginx's `uri` is decoded and has lost its query, so the request line is the better witness.
     url = _first(str, _URL, request, record)
-    url = line[2] if line and not (url and "://" in url) else url
+    url = line[2] if line and not (url and "://" in url and url != line[0]) else url
     if not (method and url):
         return Malformed("a record with no method or no URL")
-    method = method.upper()
+    method, recorder = method.upper(), _recorder(record, request, bool(line) or "://" in url)
 
-    sent_headers = _headers(_first(dict | list, ("headers", "request_headers"), request, record))
-    origin, path, query = split_url(_absolute(url, request, record, sent_headers))
+    headers = _first(_HEADERS, ("headers", "request_headers"), request, record) or _traefik(
+        record, "request_"
+    )
+    body = _first(object, (*_BODY, "request_body"), request) if request is not record else None
+    body = _first(object, ("request_body", "body"), record) if body is None else body
+    sent = _message(headers, body, recorder, is_request=True)
+    origin, path, query = split_url(_absolute(url, request, record, sent.headers))
     query = query or _query(_first(str | dict, _QUERY, request, record))
-    sent_body = _first(object, (*_BODY, "request_body"), request) if request is not record else None
-    sent_body = _first(object, ("request_body", "body"), record) if sent_body is None else sent_body
-    framed = {"content-length", "content-type", "transfer-encoding"} & sent_headers.keys()
-    bodiless = not framed and ("host" in sent_headers or method in ("GET", "HEAD", "DELETE", "OPTIONS"))
-    sent = _message(sent_headers, sent_body, _IN_WHOLE_REQUESTS, bodiless=bodiless and sent_body is None)
 
     code = str(_first(int | str, _STATUS, response, record, request))
     started = _first(str, _TIME, record)
-    if not re.fullmatch("101|[2-9][0-9][0-9]", code) or (status := int(code)) == _CLIENT_LEFT:
-        return Exchange(method, origin, path, query, sent, NO_RESPONSE, UNANSWERED, started)
-    headers = _first(dict | list, ["headers"], response) or _first(
-        dict | list, ("response_headers", "headers_out"), record
+    if not _ANSWERED.fullmatch(code) or (status := int(code)) == _CLIENT_LEFT:
+        return Exchange(
+            method, origin, path, query, sent, NO_RESPONSE, UNANSWERED, started, recorder=recorder
+        )
+    headers = (
+        _first(_HEADERS, ["headers"], response)
+        or _first(_HEADERS, ("response_headers", "headers_out"), record)
+        or _traefik(record, "downstream_")
     )
     body = _first(object, _BODY, response) if response else None
     body = _first(object, ["response_body"], record) if body is None else body
-    answer = _message(
-        _headers(headers), body, _IN_WHOLE_RESPONSES, bodiless=not may_have_body(method, status)
+    answer = _message(headers, body, recorder, is_request=False)
+    if not may_have_body(method, status):
+        answer.stray_content = status in (204, 205) and bool(body) and isinstance(body, str)
+        answer.has_body, answer.body = False, ""
+    elif isinstance(body, str) and str(record.get("body_bytes_sent")) == str(
+        len(body.encode(errors="replace"))
+    ):
+        answer.whole = True
+    return Exchange(method, origin, path, query, sent, status, answer, started, recorder=recorder)
+
+
+def _recorder(record: Json, request: Json, has_whole_url: bool) -> str:
+    """The record's row in the table of recorders."""
+    if request is not record and not _KONG_FIELDS.isdisjoint(record):
+        return "kong after authentication" if record.get("authenticated_entity") else "kong"
+    has_query = has_whole_url or any(
+        name in request or name in record for name in (*_QUERY, *_URL_WITH_QUERY)
     )
-    return Exchange(method, origin, path, query, sent, status, answer, started)
+    return "log" if has_query else "log of paths"
+
+
+def _traefik(record: Json, prefix: str) -> Json:
+    """Traefik gives each header that it keeps a field, such as `request_User-Agent`."""
+    if "RequestMethod" not in record:
+        return {}
+    return {name.removeprefix(prefix): value for name, value in record.items() if name.startswith(prefix)}
 
 
 def _first(kind: Any, names: Any, *places: Json) -> Any:
@@ -111,10 +142,6 @@ def _query(logged: str | Json | None) -> str:
     )
 
 
-def _headers(logged: Any) -> dict[str, str]:
-    return join_headers(_lines(logged)) if logged else {}
-
-
 def _lines(logged: Any) -> Iterator[tuple[str, str]]:
     """Names and values from an object, whose values may be lists, or from a list of pairs."""
     for pair in logged.items() if isinstance(logged, dict) else logged:
@@ -124,26 +151,32 @@ def _lines(logged: Any) -> Iterator[tuple[str, str]]:
                     yield name, each if isinstance(each, str) else msgspec.json.encode(each).decode()
 
 
-def _message(headers: dict[str, str], body: Any, telltales: frozenset[str], *, bodiless: bool) -> Message:
-    is_whole = not telltales.isdisjoint(headers)
-    withheld = NOTHING_WITHHELD if is_whole else _CHOSEN_FEW if headers else ALL_WITHHELD
-    content_type: str | Unknown | None = headers.get("content-type", withheld.get("*"))
-    length = content_length(headers)
-    if bodiless or (length == 0 and not body):
-        return Message(headers, withheld, content_type, False, "")
-    if content_type is None:
-        content_type = Unknown("the media type was not logged")
-    if body is None:
-        return Message(
-            headers, withheld, content_type, True if length > 0 else NO_BODY_RECORDED, NO_BODY_RECORDED
-        )
-    if isinstance(body, str):
-        cut = "content-encoding" not in headers and is_shorter(body, length)
-        return Message(headers, withheld, content_type, True, body, cut)
-    if isinstance(content_type, str) and "json" in media_type_of(content_type):
-        return Message(headers, withheld, content_type, True, msgspec.json.encode(body))
-    # Frameworks log `{}` for no body, and a form as the object that they made of it.
-    has_body = True if body or length > 0 else NO_BODY_RECORDED
-    return Message(
-        headers, withheld, content_type, has_body, Unknown("the log holds the body parsed, not as sent")
+def _message(logged: Any, body: Any, recorder: str, *, is_request: bool) -> Message:
+    headers = join_headers(_lines(logged)) if logged else {}
+    withheld = NOTHING_WITHHELD if headers else ALL_WITHHELD
+    # A format that names headers one by one has a field for each, even for one that was not sent.
+    absent = (
+        [name for name, value in headers.items() if value in _NOT_LOGGED] if "kong" not in recorder else []
     )
+    for name in absent:
+        del headers[name]
+    message = Message(
+        headers, withheld, headers.get("content-type", withheld.get("*")), False, "", absent=absent
+    )
+    length = content_length(headers)
+    if (length == 0 and not body) or (is_request and body is None and _FRAMING.isdisjoint(headers)):
+        message.whole = {"content-length", "transfer-encoding"} <= {*absent}
+        return message
+    if message.content_type is None:
+        message.content_type = Unknown("the media type was not logged")
+    if body is None:
+        message.has_body, message.body = True if length > 0 else NO_BODY_RECORDED, NO_BODY_RECORDED
+    elif isinstance(body, str):
+        message.has_body, message.body = True, body
+        message.cut = "content-encoding" not in headers and is_shorter(body, length)
+    elif isinstance(message.content_type, str) and "json" in media_type_of(message.content_type):
+        message.has_body, message.body, message.whole = True, msgspec.json.encode(body), True
+    else:  # frameworks log `{}` for no body, and a form as the object that they made of it
+        message.has_body = True if body or length > 0 else NO_BODY_RECORDED
+        message.body = Unknown("the log holds the body parsed, not as sent")
+    return message

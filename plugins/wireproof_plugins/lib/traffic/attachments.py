@@ -1,0 +1,61 @@
+"""Bodies that Playwright stores apart from its HAR: beside it in a zip archive, or in its folder."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from wireproof import Unknown
+from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES
+
+# `RuntimeError` is for a member that is encrypted, or packed in an unknown way.
+ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+_MISSING = Unknown("the body's attached file is missing or damaged")
+# Playwright names a body by its SHA-1. Holding to that keeps a HAR from pointing at any other file.
+_NAME = re.compile(r"(?:[\w-][\w.-]*/)?[0-9a-f]{40}(?:\.\w+)?")
+
+Attached = Callable[[str], bytes | Unknown]
+
+
+@contextmanager
+def har_in(stream: IO[bytes]) -> Iterator[IO[bytes] | None]:
+    """The archive's HAR, if it holds exactly one."""
+    with zipfile.ZipFile(stream) as archive:
+        names = [name for name in archive.namelist() if re.search(r"(?i)(^|/)[^./][^/]*\.har$", name)]
+        if len(names) != 1:
+            yield None
+            return
+        with archive.open(names[0]) as member:
+            yield member
+
+
+@contextmanager
+def attachments_of(file: Path | None) -> Iterator[Attached]:
+    """Reads the bodies of the HAR in `file`; one past the limit on a body, only to just past it."""
+    with ExitStack() as opened:
+        root: Any = None
+
+        def attached(name: str) -> bytes | Unknown:
+            nonlocal root
+            if file is None or not _NAME.fullmatch(name):
+                return _MISSING
+            try:
+                if root is None:
+                    is_archive = zipfile.is_zipfile(file)
+                    root = opened.enter_context(zipfile.ZipFile(file)) if is_archive else file.parent
+                with _beside(root, name) if isinstance(root, Path) else root.open(name) as stream:
+                    return stream.read(MAX_BODY_BYTES + 1)
+            except (KeyError, *ARCHIVE_ERRORS):
+                return _MISSING
+
+        yield attached
+
+
+def _beside(folder: Path, name: str) -> IO[bytes]:
+    path = (folder / name).resolve()
+    if not (path.is_relative_to(folder) and path.is_file()):
+        raise FileNotFoundError(name)
+    return path.open("rb")

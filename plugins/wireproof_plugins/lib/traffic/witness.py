@@ -1,0 +1,179 @@
+"""Absence needs a witness.
+
+That a header, a credential, a query or the end of a body is missing from a record proves something only if
+the recorder is known to keep that part, or the same capture shows it doing so. All of that is decided here.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from wireproof import Unknown
+from wireproof_plugins.lib.http.exchange import (
+    NO_BODY_RECORDED,
+    PRESUMED_BODILESS,
+    UNANSWERED,
+    Exchange,
+    Malformed,
+    Message,
+    content_length,
+)
+from wireproof_plugins.lib.traffic.placeholders import REPLACED, has_placeholder
+from wireproof_plugins.lib.traffic.recorders import (
+    ALL,
+    BODY_ENDS,
+    CREDENTIALS,
+    QUERY,
+    QUERY_KEYS,
+    RECORDERS,
+    REQUEST_BODIES,
+    REQUEST_HEADERS,
+    RESPONSE_HEADERS,
+    VALUES,
+    Recorder,
+    names_a_credential,
+)
+from wireproof_plugins.lib.traffic.search import Search
+
+_CHOSEN_FEW = Unknown("the recorder may keep only some headers", cause="the log keeps only some headers")
+_STRIPPED = Unknown("the browser's export strips credentials")
+_FILTERED = Unknown("the recorder may filter credentials")
+_NO_QUERY = Unknown("the recorder may leave out the query")
+_FILTERED_KEY = Unknown("the recorder may filter query parameters")
+_NO_MEDIA_TYPE = Unknown("the media type was not recorded", cause="the media type was not logged")
+_RESIZED = Unknown("the recorded body does not have the length that was sent")
+
+_USUAL_CREDENTIALS = {REQUEST_HEADERS: ("authorization", "cookie"), RESPONSE_HEADERS: ("set-cookie",)}
+_SANITISED = [f"{side}:{name}" for side, names in _USUAL_CREDENTIALS.items() for name in names]
+
+
+class Witnesses:
+    """Those of one capture."""
+
+    def __init__(self, search: Search, keeps: frozenset[str], drops: frozenset[str]) -> None:
+        self.search, self._stated = search, (keeps, drops)
+
+    def attend(self, records: Iterable[Exchange | Malformed]) -> Iterator[Exchange | Malformed]:
+        """The records, each of which now claims no more than its recorder kept."""
+        sides: dict[str, tuple[_Side, ...]] = {}
+        for record in records:
+            if isinstance(record, Exchange):
+                if (both := sides.get(record.recorder)) is None:
+                    both = sides[record.recorder] = self._sides(record.recorder)
+                if both:
+                    both[0].attend(record.request, record.method)
+                    if record.response is not UNANSWERED:
+                        both[1].attend(record.response, record.method)
+            yield record
+
+    def _sides(self, row: str) -> tuple["_Side", ...]:
+        recorder = RECORDERS[row].told(*self._stated)
+        if recorder.keeps >= ALL and not recorder.drops:
+            return ()
+        return tuple(_Side(side, row, recorder, self.search) for side in (REQUEST_HEADERS, RESPONSE_HEADERS))
+
+
+class _Side:
+    """The `Witness` of one recorder's requests, or of its responses."""
+
+    def __init__(self, headers: str, row: str, recorder: Recorder, search: Search) -> None:
+        self._headers, self._row, self._recorder, self._search = headers, row, recorder, search
+        keeps, drops = recorder.keeps, recorder.drops
+        self._cuts = BODY_ENDS not in keeps
+        self._drops_bodies = headers == REQUEST_HEADERS and REQUEST_BODIES not in keeps
+        self._withheld = {
+            part.partition(":")[2]: _CHOSEN_FEW for part in sorted(drops) if part.startswith(f"{headers}:")
+        }
+        if CREDENTIALS in drops or (recorder.sanitises and CREDENTIALS not in keeps):
+            doubt = _STRIPPED if recorder.sanitises else _FILTERED
+            self._withheld |= dict.fromkeys(_USUAL_CREDENTIALS[headers], doubt)
+        if headers not in keeps:
+            self._withheld["*"] = _CHOSEN_FEW
+
+    def attend(self, message: Message, method: str) -> None:
+        if self._drops_bodies and message.has_body is False and not self._shows_no_body(message):
+            if method in PRESUMED_BODILESS:
+                message.doubt = NO_BODY_RECORDED
+            else:
+                message.has_body = message.body = NO_BODY_RECORDED
+        if self._cuts and message.has_body is True and not (message.whole or message.cut):
+            message.cut = not _has_stated_length(message)
+        if self._withheld and "*" not in message.withheld:
+            message.withheld = self._withheld | dict(message.withheld) if message.withheld else self._withheld
+            if "*" in self._withheld and message.content_type is None and message.has_body is not False:
+                message.content_type = _NO_MEDIA_TYPE
+        message.witness = self
+
+    def of_header(self, name: str, noted: Unknown) -> Unknown | None:
+        if noted not in self._withheld.values():
+            return noted
+        if noted == _STRIPPED:
+            return None if any(self._search.shows(self._row, part) for part in _SANITISED) else noted
+        if noted == _FILTERED:
+            return noted
+        is_kept = CREDENTIALS in self._recorder.keeps and name in _USUAL_CREDENTIALS[self._headers]
+        return None if is_kept or self._keeps(self._headers, name) else noted
+
+    def of_parameter(self, location: str, name: str, is_credential: bool) -> Unknown | None:
+        recorder, kind = self._recorder, QUERY_KEYS if location == "query" else REQUEST_HEADERS
+        if is_credential or names_a_credential(name):
+            if f"{kind}:{name}" in recorder.drops:
+                return _FILTERED
+            if CREDENTIALS in recorder.keeps or recorder.sanitises or f"{kind}:{name}" in recorder.keeps:
+                return None
+            is_shown = CREDENTIALS not in recorder.drops and self._search.shows(self._row, f"{kind}:{name}")
+            return None if is_shown else _FILTERED
+        return None if location != "query" or self._keeps(QUERY_KEYS, name) else _FILTERED_KEY
+
+    def of_query(self) -> Unknown | None:
+        recorder = self._recorder
+        if QUERY in recorder.keeps or (QUERY not in recorder.drops and self._search.shows(self._row, QUERY)):
+            return None
+        return _NO_QUERY
+
+    def of_value(self) -> Unknown | None:
+        return None if VALUES in self._recorder.keeps else REPLACED
+
+    def of_body(self, message: Message) -> Unknown | None:
+        if VALUES in self._recorder.keeps or isinstance(body := message.body, Unknown):
+            return None
+        text = body if isinstance(body, str) else body.decode(errors="replace")
+        if has_placeholder(text):
+            return REPLACED
+        length = -1 if "content-encoding" in message.headers else content_length(message.headers)
+        is_as_sent = length < 0 or _has_stated_length(message) or _may_be_reformatted(text, length)
+        return None if is_as_sent else _RESIZED
+
+    def _keeps(self, kind: str, name: str) -> bool:
+        part, keeps, drops = f"{kind}:{name}", self._recorder.keeps, self._recorder.drops
+        if part in keeps or part in drops:
+            return part in keeps
+        return kind in keeps or (kind not in drops and self._search.shows(self._row, part))
+
+    def _shows_no_body(self, message: Message) -> bool:
+        """A whole list of headers shows it too, for a body needs one that frames it."""
+        return (
+            message.whole
+            or content_length(message.headers) == 0
+            or (REQUEST_HEADERS in self._recorder.keeps and "*" not in message.withheld)
+        )
+
+
+def _has_stated_length(message: Message) -> bool:
+    """Content-Length counts compressed bytes, so under a Content-Encoding it says nothing of the text."""
+    body = message.body
+    if isinstance(body, Unknown) or "content-encoding" in message.headers:
+        return False
+    return content_length(message.headers) == len(
+        body.encode(errors="replace") if isinstance(body, str) else body
+    )
+
+
+def _may_be_reformatted(text: str, length: int) -> bool:
+    """Whether the same JSON has `length` bytes in some layout, from the tightest to a roomy one."""
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text)
+        tightest = json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode(errors="replace")
+        roomy = json.dumps(value, indent=4).replace("/", "\\/") + "\n"
+        return len(tightest) <= length <= len(roomy)
+    return False
