@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec import convert
 
 from wireproof import Engine
 from wireproof_plugins.lib.base.json_text import dump_json
@@ -25,7 +26,7 @@ from wireproof_plugins.lib.command.traffic_options import (
     progress_bar,
 )
 from wireproof_plugins.lib.command.wording import scope_line
-from wireproof_plugins.lib.matching.coverage import Coverage, OperationUse
+from wireproof_plugins.lib.matching.coverage import Coverage, Depth, OperationUse, Totals
 from wireproof_plugins.lib.matching.drift import analyze, drift
 
 ANALYSIS_FORMAT = "wireproof.analysis/1"
@@ -51,6 +52,9 @@ def drift_command(
 
 @click.command("analyze")
 @contract_and_traffic
+@click.option(
+    "--deep/--shallow", default=True, help="Look into bodies for properties, enum members and union branches."
+)
 @options(config_option, json_option, output_option, verbose_option)
 @click.pass_obj
 def analyze_command(
@@ -69,15 +73,22 @@ def analyze_command(
     if as_json:
         emit(dump_json({"format": ANALYSIS_FORMAT, "coverage": coverage}), output)
     else:
-        emit(
-            "".join(f"{visible(line)}\n" for line in _analysis(Coverage.from_json(coverage), verbose)), output
-        )
+        depth = convert(coverage, Depth) if choices["deep"] else None
+        lines = _analysis(Coverage.from_json(coverage), depth, verbose)
+        emit("".join(f"{visible(line)}\n" for line in lines), output)
 
 
-def _analysis(coverage: Coverage, verbose: bool) -> Iterator[str]:
+def _analysis(coverage: Coverage, depth: Depth | None, verbose: bool) -> Iterator[str]:
     contract = coverage.contract
     assert contract
     yield scope_line(coverage)
+    within = list(_within_schemas(depth)) if depth else []
+    if counts := [
+        f"{each.exercised:,} of {each.declared:,} {kind}" for kind, each in within if each.declared
+    ]:
+        yield f"Their exchanges showed {', '.join(counts)}"
+    if depth and depth.unread_bodies:
+        yield f"{counted(depth.unread_bodies, 'body', 'bodies')} could not be looked into, and may show more"
     sections = {
         "Exercised": [f"{row.operation}: {_calls(row)}" for row in contract.by_operation],
         "Matching no operation": [
@@ -86,6 +97,7 @@ def _analysis(coverage: Coverage, verbose: bool) -> Iterator[str]:
         "Operations never exercised": contract.operations.never_exercised,
         "Statuses never observed": contract.statuses.never_exercised,
         "Parameters never sent": contract.parameters.never_exercised,
+        **{f"{kind.capitalize()} never shown": totals.never_exercised for kind, totals in within},
         "Gaps in the input": coverage.gaps,
     }
     for title, lines in sections.items():
@@ -94,6 +106,12 @@ def _analysis(coverage: Coverage, verbose: bool) -> Iterator[str]:
             yield from ("", f"{title} ({len(lines):,})", *(f"  {line}" for line in shown))
             if len(shown) < len(lines):
                 yield f"  and {len(lines) - len(shown):,} more; --verbose shows all"
+
+
+def _within_schemas(depth: Depth) -> Iterator[tuple[str, Totals]]:
+    yield "properties", depth.properties
+    yield "enum members", depth.enum_members
+    yield "union branches", depth.branches
 
 
 def _calls(row: OperationUse) -> str:

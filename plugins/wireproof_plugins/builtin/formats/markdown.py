@@ -76,9 +76,9 @@ def _tables(report: Report, gate_result: GateResult, most: int | None) -> Iterat
     yield _Table("Unverified", ("Rule", "Why", "Where"), rows, noun="reason")
     rows = [(_rule(each.example), _places(Cause(each.findings))) for each in digest.unreached]
     yield _Table("Not reached", ("Rule", "Where"), rows, noun="rule")
-    for kind, verb, totals in covered(Coverage.of(report)):
+    for things, verb, totals in covered(Coverage.of(report)):
         names = totals.never_exercised
-        yield _Table(f"{kind.capitalize()} never {verb}", ("Name",), [(_code(name),) for name in names])
+        yield _Table(f"{things.capitalize()} never {verb}", ("Name",), [(_code(name),) for name in names])
 
 
 def _new(digest: Digest, verdict: str) -> list[Kind]:

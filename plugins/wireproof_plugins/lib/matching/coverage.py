@@ -36,6 +36,16 @@ class Totals(Struct, frozen=True):
     never_exercised: list[str] = []
 
 
+class Depth(Struct, frozen=True):
+    """What exchanges showed of the schemas of the operations exercised. Only a deep analysis has it."""
+
+    properties: Totals
+    enum_members: Totals
+    branches: Totals
+    unread_bodies: int
+    """Bodies with a schema that could not be looked into. They may have shown more."""
+
+
 class OperationUse(Struct, frozen=True):
     operation: str
     calls: int

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from msgspec import to_builtins
+
 from wireproof import Engine, Report, Rulebook
 from wireproof_plugins.lib.matching.collector import MakeCollector
 from wireproof_plugins.lib.matching.kinds import CONTRACT_SUBJECTS, traffic_kinds
@@ -63,13 +65,21 @@ def analyze(
     contract: str | Path,
     *traffic: str | Path,
     servers: Sequence[str] = (),
+    deep: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
     engine: Engine | None = None,
     progress: Progress | None = None,
 ) -> dict[str, Any]:
-    """Match captures to a contract's operations without judging them. Gives a report's `coverage`."""
-    engine = engine or Engine()
-    survey = TrafficSurvey(engine, Rulebook([]), Matcher(contract, servers))
+    """Match captures to a contract's operations without judging them. Gives a report's `coverage`.
+
+    `deep` adds `properties`, `enum_members` and `branches`, for which every body is decoded.
+    """
+    from wireproof_plugins.lib.matching.depth import DepthCollector
+
+    engine, matcher = engine or Engine(), Matcher(contract, servers)
+    survey = TrafficSurvey(engine, Rulebook([]), matcher, [DepthCollector] if deep else [])
     pieces = open_captures(engine, traffic, besides=Path(contract))
-    return judge_captures(survey, pieces, jobs=jobs, cluster=cluster, progress=progress).report.coverage
+    concluded = judge_captures(survey, pieces, jobs=jobs, cluster=cluster, progress=progress)
+    depth = to_builtins(concluded.results[0].depth(matcher)) if deep else {}
+    return {**concluded.report.coverage, **depth}

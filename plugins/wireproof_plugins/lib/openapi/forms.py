@@ -59,7 +59,7 @@ def inspect_form(pairs: Pairs, decode: Decode, media: Media, inspector: Inspecto
 
 
 def _by_schema(pairs: Pairs, decode: Decode, media: Media, inspector: Inspector) -> Inspection:
-    fields = dict(_fields(pairs, decode, media, inspector.outline))
+    fields = dict(form_fields(pairs, decode, media, inspector.outline))
     found = inspector.inspect(text := encode(fields))
     if found.conforms or isinstance(found.breaches, Unknown):
         return found
@@ -203,7 +203,7 @@ def _parts(body: bytes, boundary: str, *, files_dropped: bool) -> list[Part] | N
     return found if ended else None
 
 
-def _fields(pairs: Pairs, decode: Decode, media: Media, outline: Outline) -> Iterator[tuple[str, Any]]:
+def form_fields(pairs: Pairs, decode: Decode, media: Media, outline: Outline) -> Iterator[tuple[str, Any]]:
     unclaimed = dict(pairs)
     for name, field in outline.properties.items():
         encoding = media.encodings.get(name, _DEFAULT)

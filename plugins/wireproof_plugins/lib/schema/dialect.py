@@ -294,6 +294,11 @@ def in_place(schemas: Any, *, certain: bool = False) -> list[Schema]:
     return _reached(schemas, _SURELY if certain else _SURELY + _IN_SOME_BRANCH)
 
 
+def within(schemas: Any) -> list[Schema]:
+    """The schemas and all that can be reached from them, at any depth."""
+    return _reached(schemas, ("$ref", *_APPLICATORS))
+
+
 def _reached(schemas: Any, keywords: tuple[str, ...]) -> list[Schema]:
     found, pending = dict[Schema, None](), list(schemas)[::-1]
     while pending:

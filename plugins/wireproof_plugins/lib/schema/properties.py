@@ -105,7 +105,7 @@ def hidden_in(
     schemas: list[Schema], value: Any, validators: Validators, pointer: str = ""
 ) -> Iterator[Property]:
     """A mark counts only in the branches that the value takes."""
-    applying, hidden = _applying(schemas, value, validators), validators.translation.hidden
+    applying, hidden = applying_to(schemas, value, validators), validators.translation.hidden
     if isinstance(value, list):
         for index, item in enumerate(value):
             parts = [
@@ -123,13 +123,15 @@ def hidden_in(
                 if "patternProperties" not in each.parts
             ]
             parts, place = named or list(filter(None, others)), f"{pointer}/{escape(name) if named else '*'}"
-            if found := hidden_property(_applying(parts, child, validators), hidden, place):
+            if found := hidden_property(applying_to(parts, child, validators), hidden, place):
                 yield found
             elif parts:
                 yield from hidden_in(parts, child, validators, place)
 
 
-def _applying(schemas: list[Schema], value: Any, validators: Validators) -> list[Schema]:
+def applying_to(schemas: list[Schema], value: Any, validators: Validators) -> list[Schema]:
+    """The schemas and all that they lead to for this value: of a union, the branches that it fits."""
+
     def fits(schema: Schema) -> bool:
         return validators.of(schema).accepts(encode(value))
 

@@ -1,0 +1,177 @@
+"""Deep coverage: the properties, enum members and union branches that exchanges showed.
+
+It decodes every body, which judging avoids, so it is a collector that a run must ask for.
+"""
+
+import json
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+
+from jsonschema_rs import JsonTextValidator
+
+from wireproof import Site, Unknown
+from wireproof_plugins.lib.matching.coverage import Depth, Totals
+from wireproof_plugins.lib.matching.matcher import Matcher
+from wireproof_plugins.lib.matching.placement import Placement
+from wireproof_plugins.lib.matching.values import declared_schemas, values_in
+from wireproof_plugins.lib.openapi.naming import name_of
+from wireproof_plugins.lib.schema.compiled import compile_schema, encode
+from wireproof_plugins.lib.schema.dialect import Schema, in_place
+from wireproof_plugins.lib.schema.patterns import usable_pattern
+from wireproof_plugins.lib.schema.properties import applying_to
+from wireproof_plugins.lib.schema.validation import Validators
+
+if TYPE_CHECKING:
+    from wireproof_plugins.lib.matching.survey import TrafficSurvey
+
+_UNIONS = "oneOf", "anyOf"
+_FOR_OTHER_KEYS = "additionalProperties", "unevaluatedProperties"
+_FOR_OTHER_ITEMS = "items", "unevaluatedItems"
+
+
+class Choice(NamedTuple):
+    """One thing that a schema offers. It comes from the contract, so there are only so many."""
+
+    kind: Literal["properties", "enum_members", "branches"]
+    site: Site
+    key: str | int
+    """A property's name, a member's position, or a branch's pointer."""
+
+
+class DepthCollector:
+    def __init__(self) -> None:
+        self._operations: set[str] = set()
+        self._shown: set[Choice] = set()
+        self._unread = 0
+
+    def add(self, placement: Placement, _position: int, survey: "TrafficSurvey", /) -> None:
+        if not (placement.operation and placement.sent is not None and survey.matcher):
+            return
+        if isinstance(placement.exchange.status, int):
+            self._operations.add(placement.operation.name)
+        for schema, value, inspectors in values_in(placement, survey.matcher):
+            if isinstance(value, Unknown):
+                self._unread += 1
+                continue
+            try:
+                self._shown.update(_shown([schema], value, inspectors.validators))
+            except ValueError:  # half a surrogate pair, or a number too large to judge
+                self._unread += 1
+
+    def merge(self, other: Self, /) -> None:
+        self._operations |= other._operations
+        self._shown |= other._shown
+        self._unread += other._unread
+
+    def result(self) -> Self:
+        return self
+
+    def depth(self, matcher: Matcher) -> Depth:
+        names: dict[Choice, str] = {}
+        walked: dict[str, set[Schema]] = {"readOnly": set(), "writeOnly": set()}
+        for operation in matcher.contract.operations:
+            if operation.name in self._operations:
+                for holder, schema, hidden in declared_schemas(operation):
+                    names = dict(_offered(schema, holder, hidden, walked[hidden])) | names
+
+        def totals(kind: str) -> Totals:
+            offered = [choice for choice in names if choice.kind == kind]
+            never = sorted(names[choice] for choice in offered if choice not in self._shown)
+            return Totals(len(offered), len(offered) - len(never), never)
+
+        return Depth(totals("properties"), totals("enum_members"), totals("branches"), self._unread)
+
+
+def _shown(schemas: list[Schema], value: Any, validators: Validators) -> Iterator[Choice]:
+    """A property counts only in the branches that the value takes."""
+    taken = applying_to(schemas, value, validators)
+    for schema in taken:
+        for index, member in enumerate(schema.assertions.get("enum", ())):
+            if _is_equal(member, value):
+                yield Choice("enum_members", schema.node.site, index)
+        for branch in _branches(schema):
+            if branch in taken:
+                yield Choice("branches", schema.node.site, branch.node.pointer)
+    if isinstance(value, dict):
+        for name, child in value.items():
+            listing = [each for each in taken if name in each.parts.get("properties", ())]
+            yield from (Choice("properties", each.node.site, name) for each in listing)
+            parts = [each.parts["properties"][name] for each in listing] or _for_unlisted(taken, name)
+            yield from _shown(parts, child, validators) if parts else ()
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            parts = [part for each in taken for part in _for_item(each, index)]
+            yield from _shown(parts, item, validators) if parts else ()
+
+
+def _offered(root: Schema, holder: str, hidden: str, walked: set[Schema]) -> Iterator[tuple[Choice, str]]:
+    """Each choice with its name. A property that must not travel in this direction offers none."""
+    pending = [root]
+    while pending:
+        for schema in in_place([pending.pop()]):
+            if schema in walked:
+                continue
+            walked.add(schema)
+            site, named = schema.node.site, name_of(schema.node.site)
+            for index, member in enumerate(schema.assertions.get("enum", ())):
+                text = json.dumps(member, ensure_ascii=False, default=str)
+                yield Choice("enum_members", site, index), f"{named.spelled(holder)} = {text}"
+            for number, branch in enumerate(_branches(schema), 1):
+                name = f"{named.spelled(holder)} as {_branch_name(branch, number)}"
+                yield Choice("branches", site, branch.node.pointer), name
+            for key, part in schema.parts.get("properties", {}).items():
+                if _can_travel(part, hidden):
+                    yield (
+                        Choice("properties", site, key),
+                        named._replace(path=f"{named.path}.{key}").spelled(holder),
+                    )
+                    pending.append(part)
+            pending += (
+                *schema.parts.get("prefixItems", ()),
+                *schema.parts.get("patternProperties", {}).values(),
+            )
+            pending += _parts(schema, (*_FOR_OTHER_KEYS, *_FOR_OTHER_ITEMS))
+
+
+def _can_travel(part: Schema, hidden: str) -> bool:
+    surely = in_place([part], certain=True)
+    return not any(each.written.get(hidden) is True or each.node.value is False for each in surely)
+
+
+def _branches(schema: Schema) -> list[Schema]:
+    return [branch for keyword in _UNIONS for branch in schema.parts.get(keyword, ())]
+
+
+def _branch_name(branch: Schema, number: int) -> str:
+    if target := branch.parts.get("$ref"):
+        return name_of(target.node.site).spelled() or f"branch {number}"
+    words = branch.written.get("title") or " or ".join(branch.assertions.get("type", ()))
+    return f"{words} (branch {number})" if words else f"branch {number}"
+
+
+def _parts(schema: Schema, keywords: tuple[str, ...]) -> list[Schema]:
+    return [schema.parts[keyword] for keyword in keywords if keyword in schema.parts]
+
+
+def _for_item(schema: Schema, index: int) -> list[Schema]:
+    leading: list[Schema] = schema.parts.get("prefixItems", [])
+    return leading[index : index + 1] or _parts(schema, _FOR_OTHER_ITEMS)
+
+
+def _for_unlisted(schemas: list[Schema], name: str) -> list[Schema]:
+    patterned = (pair for each in schemas for pair in each.parts.get("patternProperties", {}).items())
+    matching = [part for pattern, part in patterned if _key_pattern(pattern).is_valid(encode(name))]
+    return matching or [part for each in schemas for part in _parts(each, _FOR_OTHER_KEYS)]
+
+
+@lru_cache(256)
+def _key_pattern(pattern: str) -> JsonTextValidator:
+    return compile_schema({"pattern": usable_pattern(pattern)})
+
+
+def _is_equal(member: Any, value: Any) -> bool:
+    """As JSON: `true` is not 1, and 0.1 is itself however it was read."""
+    number = float(value) if isinstance(value, Decimal) else value
+    return bool(member == number) and isinstance(member, bool) == isinstance(value, bool)
