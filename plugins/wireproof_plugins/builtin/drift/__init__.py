@@ -1,1 +1,1 @@
-"""`drift` and `analyze`: recorded traffic beside an OpenAPI contract."""
+"""`drift`, `analyze` and `show`: recorded traffic beside an OpenAPI contract."""

@@ -5,7 +5,11 @@ _HERE = "wireproof_plugins.builtin.drift"
 
 @hookimpl
 def wireproof_commands() -> dict[str, str]:
-    return {name: f"{_HERE}.commands:{name}_command" for name in ("analyze", "drift")}
+    return {
+        "analyze": f"{_HERE}.commands:analyze_command",
+        "drift": f"{_HERE}.commands:drift_command",
+        "show": f"{_HERE}.show.command:show_command",
+    }
 
 
 @hookimpl

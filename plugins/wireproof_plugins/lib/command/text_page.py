@@ -37,16 +37,18 @@ class TextPage:
     def headline(self, report: Report) -> str:
         return f"{self.paint(report.verdict, report.verdict)}: {counts_line(report)}"
 
-    def block(self, cause: Sequence[Outcome]) -> Iterator[str]:
-        """One broken promise: each way in which it was broken, and where."""
+    def block(self, cause: Sequence[Outcome], most: int | None = None) -> Iterator[str]:
+        """One broken promise: each way in which it was broken, and where, in up to `most` places."""
         first = cause[0]
         yield self.title(first, first.heading if len({found.heading for found in cause}) == 1 else "")
         rows: list[tuple[str, object]] = []
         if len(cause) > 1 and first.contract and first.cause and len({found.cause for found in cause}) == 1:
             rows.append(("cause", f"{Cause(cause).statement} [{first.cause}]"))
-        for way in grouped(cause, lambda found: (found.expected, found.observed)):
+        for way in grouped(cause[:most], lambda found: (found.expected, found.observed)):
             rows += [("expected", way[0].expected), ("observed", way[0].observed)]
             rows += [("in", f"{place_of(found)}{self._entries(found)} [{found.id}]") for found in way]
+        if left_out := len(cause) - len(cause[:most]):
+            rows.append(("and", f"{left_out:,} more; --verbose shows all"))
         rows += [
             ("note", first.reason),
             *(("accepted", why) for why in dict.fromkeys(self._reasons.get(found.id) for found in cause)),

@@ -1,0 +1,1 @@
+"""`wireproof show`: the one command that prints traffic values. No agent tool serves it."""

@@ -1,0 +1,116 @@
+"""`wireproof show`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import click
+
+from wireproof import Engine, Evidence, InputError, Outcome, View
+from wireproof_plugins.builtin.drift.show.lookup import Judged, Traffic, default_survey, is_same, surveys_for
+from wireproof_plugins.builtin.drift.show.marks import mark_of
+from wireproof_plugins.builtin.drift.show.masks import Masks
+from wireproof_plugins.builtin.drift.show.page import exchange_text
+from wireproof_plugins.builtin.drift.show.secrets import scheme_keys
+from wireproof_plugins.lib.base.text import some_of, visible
+from wireproof_plugins.lib.command.causes import causes_of
+from wireproof_plugins.lib.command.inputs import optional_contract_before_traffic
+from wireproof_plugins.lib.command.options import config_option, options, pack_option
+from wireproof_plugins.lib.command.output import emit, wants_colour
+from wireproof_plugins.lib.command.text_causes import clipped
+from wireproof_plugins.lib.command.text_page import TextPage, paragraphs
+from wireproof_plugins.lib.command.traffic_options import server_option, traffic_argument, worker_options
+from wireproof_plugins.lib.http.exchange import Malformed
+from wireproof_plugins.lib.matching.matcher import Matcher
+from wireproof_plugins.lib.matching.placement import Placement
+
+_FINDINGS_SHOWN, _PLACES_SHOWN = 10, 3
+
+
+@click.command("show")
+@options(optional_contract_before_traffic, traffic_argument)
+@click.option("--id", "name", metavar="ID", help="A finding or a cause, as a report prints it in brackets.")
+@click.option("--entry", type=click.IntRange(0), metavar="N", help="An entry of the capture, counted from 0.")
+@click.option("-v", "--verbose", is_flag=True, help="Fold nothing. Credentials stay masked.")
+@options(server_option, pack_option, worker_options, config_option)
+@click.pass_obj
+def show_command(
+    engine: Engine,
+    /,
+    contract: str | None,
+    traffic: tuple[str, ...],
+    name: str | None,
+    entry: int | None,
+    verbose: bool,
+    servers: tuple[str, ...],
+    packs: tuple[str, ...],
+    **workers: Any,
+) -> None:
+    """Print the exchange behind a finding, a cause or an entry number.
+
+    It prints traffic values, with credentials masked. What `audit` found needs no CONTRACT.
+    """
+    if name is None and entry is None:
+        raise click.UsageError("say what to show, with --id or --entry")
+    matcher, captures = Matcher(contract, servers) if contract else None, Traffic(engine, traffic, contract)
+    named: list[Outcome]
+    if name is None:
+        judged, named = Judged(default_survey(engine, matcher, packs), captures, **workers), []
+    else:
+        runs = (
+            Judged(each, captures, **workers)
+            for each in surveys_for(engine, name.strip("[]"), matcher, packs)
+        )
+        judged, named = _first_with(name.strip("[]"), runs)
+    view = View(verbose=verbose, colour=wants_colour(None))
+    page = TextPage(view, name_sources=len(captures.sources) > 1)
+    most = None if verbose else _PLACES_SHOWN
+    if not (seen := _evidence(named, entry, captures.sources)):
+        emit(paragraphs(page.block(named, most), ["No single exchange is behind it."]))
+        return
+
+    masks = Masks(scheme_keys(matcher.contract) if matcher else ())
+    record = captures.record(seen, masks)
+    here = judged.of_entry(seen, record)
+    if named:
+        here = [each for each in named if each in here or any(is_same(seen, one) for one in each.evidence)]
+        if not here:
+            raise InputError(f"entry {seen.entry} does not show {name}")
+    if isinstance(record, Malformed):
+        body: Iterable[str] = [visible(f"  (it cannot be read: {record.problem})")]
+    else:
+        rules = judged.survey.rulebook.rules
+        marks = (mark_of(each, rules[each.rule].kind) for each in here if each in judged.report.findings)
+        placement = matcher.place(record) if matcher and record.origin is not None else Placement(record)
+        body = exchange_text(placement, matcher, list(filter(None, marks)), masks, view)
+    findings = page.block(list(dict.fromkeys((*here, *named))), most) if named else _rows(here, page, view)
+    emit(paragraphs(findings, [visible(f"Entry {seen.entry} of {seen.source}"), *body]))
+
+
+def _first_with(name: str, runs: Iterable[Judged]) -> tuple[Judged, list[Outcome]]:
+    for judged in runs:
+        if named := judged.named(name):
+            return judged, named
+    raise InputError(f"these inputs do not give {name}; use the contract, traffic and --server of its report")
+
+
+def _evidence(named: Sequence[Outcome], entry: int | None, sources: Sequence[str]) -> Evidence | None:
+    """The entry that was asked for, or else the first that shows the finding."""
+    listed = [seen for each in named for seen in each.evidence]
+    if entry is None:
+        return min(listed, key=lambda seen: (sources.index(seen.source), seen.entry), default=None)
+    holders = list(dict.fromkeys(seen.source for seen in listed if seen.entry == entry)) or sources
+    if len(holders) > 1:
+        raise InputError(f"each capture counts its own entries; give just one of {some_of(holders, 3)}")
+    return Evidence(holders[0], entry)
+
+
+def _rows(outcomes: Sequence[Outcome], page: TextPage, view: View) -> Iterator[str]:
+    """All that one exchange shows."""
+    for cause in (causes := causes_of(outcomes))[: None if view.verbose else _FINDINGS_SHOWN]:
+        found = cause.example
+        said = f"{cause.name}: {found.reason}" if found.verdict == "INDETERMINATE" else cause.statement
+        yield f"{page.paint(found.verdict, found.verdict)} {clipped(said)} [{found.id}]"
+    if not causes:
+        yield "No finding"
+    elif len(causes) > _FINDINGS_SHOWN and not view.verbose:
+        yield f"and {len(causes) - _FINDINGS_SHOWN:,} more; --verbose shows all"

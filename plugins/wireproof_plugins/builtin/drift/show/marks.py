@@ -1,0 +1,93 @@
+"""Which part of an exchange a finding is about, by the kind of its subject and its facts."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Literal, NamedTuple
+
+from wireproof import Outcome
+from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.command.causes import item_of
+from wireproof_plugins.lib.schema.breaches import json_type
+from wireproof_plugins.lib.schema.outline import Outline
+
+Side = Literal["request", "response"]
+Path = tuple[str | int, ...]
+
+
+class Mark(NamedTuple):
+    side: Side
+    part: str
+    """`start` for the first line, or `path`, `query`, `header` or `body`."""
+    name: str
+    found: Outcome
+
+    @property
+    def note(self) -> str:
+        return f"{self.found.rule}: expected {self.found.expected}"
+
+    @property
+    def is_of_absence(self) -> bool:
+        return self.found.facts.get("sent") is False or item_of(self.found).get("found") == "absent"
+
+
+def mark_of(found: Outcome, subject_kind: str) -> Mark | None:
+    """`None` for a kind of subject that does not say where it looks."""
+    facts = found.facts
+    side: Side = "response" if subject_kind.startswith("response") else "request"
+    name, location = str(facts.get("name", "")), facts.get("location")
+    match subject_kind:
+        case "request" if isinstance(key := facts.get("key"), dict):
+            return Mark(side, "query", key.get("name", ""), found)
+        case "request" | "response":
+            return Mark(side, "start", "", found)
+        case "parameter" | "request_value" if location == "cookie":
+            return Mark(side, "header", "cookie", found)
+        case "parameter" | "request_value" if location:
+            return Mark(side, location, name.lower() if location == "header" else name, found)
+        case "response_header":
+            return Mark(side, "header", name.lower(), found)
+        case "request_body" | "response_body":
+            is_mislabelled = facts.get("sent") and facts.get("matched_type", "") is None
+            return Mark(side, *(("header", "content-type") if is_mislabelled else ("body", "")), found)
+    return None
+
+
+class _Place(NamedTuple):
+    path: Path
+    value: Any
+    outline: Outline | None
+
+
+def offending_paths(found: Outcome, value: Any, outline: Outline | None) -> list[Path]:
+    """Where a finding's pointer leads in a body. Of all that a `*` stands for, only what offends."""
+    item = item_of(found)
+    steps, places = steps_of(item.get("pointer", "")), [_Place((), value, outline)]
+    missing = steps.pop() if steps and item.get("found") == "absent" else None
+    for step in steps:
+        places = [inner for place in places for inner in _step(place, step)]
+    if missing is not None:
+        places = [each for each in places if isinstance(each.value, dict) and missing not in each.value]
+    elif "keyword" in item and item.get("found"):
+        places = [each for each in places if json_type(each.value) == item["found"]]
+    # An outline accepts what any alternative does, so it may refuse nothing.
+    offending = [each for each in places if "keyword" in item and _is_refused(each)] or places
+    return [each.path if missing is None else (*each.path, missing) for each in offending]
+
+
+def _step(place: _Place, step: str) -> Iterator[_Place]:
+    path, value, outline = place
+    if isinstance(value, list):
+        for index, each in enumerate(value):
+            if step in ("*", str(index)):
+                yield _Place((*path, index), each, outline and outline.items)
+    elif isinstance(value, dict):
+        listed = outline.properties if outline else {}
+        for key, each in value.items():
+            if key == step or (step == "*" and key not in listed):
+                yield _Place((*path, key), each, outline and outline.child(key))
+
+
+def _is_refused(place: _Place) -> bool:
+    with suppress(ValueError):  # half a surrogate pair, or a number too large to judge
+        return bool(place.outline and not place.outline.accepts(place.value))
+    return False
