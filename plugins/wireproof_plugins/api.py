@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from wireproof_plugins.lib.base.names import is_ordinary, printable_media_type, printable_name
     from wireproof_plugins.lib.base.text import counted, visible
+    from wireproof_plugins.lib.command.causes import Cause, Digest, Kind
     from wireproof_plugins.lib.command.config.settings import Config
     from wireproof_plugins.lib.command.delivery import Delivery
     from wireproof_plugins.lib.command.delivery_options import delivers
@@ -35,14 +36,17 @@ if TYPE_CHECKING:
 __all__ = [
     "FILE",
     "Capture",
+    "Cause",
     "Collector",
     "Conclusion",
     "Config",
     "Coverage",
     "Delivery",
+    "Digest",
     "Exchange",
     "Gap",
     "GateResult",
+    "Kind",
     "LiveRun",
     "Malformed",
     "Message",

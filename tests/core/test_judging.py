@@ -208,3 +208,22 @@ def test_realistic_rules():
         ("FAIL", "Access-Control-Allow-Headers covers x-trace, authorization", "*"),
     ]
     assert [book.value("lifetime", Stored(shared, operation="")) for shared in (True, False)] == [10, 30]
+
+
+def test_a_rule_says_how_its_findings_are_summed_up():
+    text = rule(
+        "measures coverage",
+        "require n > 0",
+        MESSAGES,
+        "heading \"{'Zero' if n == 0 else ''}\"",
+        'brief "is {n}"',
+        'owner "{owner}"',
+    )
+    # The words are keywords only before a string, so a pack may still use them as names.
+    book = rulebook(f'let owner on thing = "tests"\nlet brief on thing = a and\n  owner == "tests"\n{text}')
+    outcomes = book.judge(Thing(n=0), Thing(n=-1), Thing(n=1))
+    assert [(each.heading, each.brief, each.owner, each.measures_coverage) for each in outcomes] == [
+        ("Zero", "is 0", "tests", True),
+        ("", "is -1", "tests", True),
+        ("", "", "", False),
+    ]

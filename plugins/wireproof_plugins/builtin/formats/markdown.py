@@ -17,13 +17,14 @@ from wireproof_plugins.lib.command.wording import (
     coverage_lines,
     covered,
     place_of,
+    scope_line,
     silenced_line,
 )
 from wireproof_plugins.lib.matching.coverage import Coverage
 
 _ROOM_FOR_ROWS = 50_000  # bytes; with the rest, under the 65,536 characters of a GitHub comment
 _ROOM_FOR_FRAMES, _FRAME_BYTES = 8_000, 200  # titles and headers, which stay when rows no longer fit
-_ROWS_SHOWN, _PLACES_SHOWN, _CELL_LENGTH = 30, 3, 160
+_ROWS_SHOWN, _PLACES_SHOWN, _CELL_LENGTH = 30, 3, 240
 _KIND = "Verdict", "Severity", "Kind", "Findings", "Causes", "Who must act"
 
 
@@ -46,6 +47,7 @@ def render(report: Report, view: View) -> str:
         f"**{gate_result.headline}:** {_prose(gate_result.why)}" if gate_result.gates else "",
         counts_line(report),
         _prose(narrowing_line(report)),
+        _prose(scope_line(coverage, with_operations=False)),
         ", ".join(coverage_lines(coverage)),
         " ".join(map(_prose, (*caveats(coverage), silenced_line(coverage)))).strip(),
         *_fitted(_tables(report, gate_result, most), most),
@@ -99,7 +101,7 @@ def _fitted(tables: Iterable[_Table], most: int | None) -> Iterator[str]:
             room -= size
         total = len(table.rows) + table.left_out
         if left_out := total - len(lines):
-            lines += ["", f"{left_out:,} more are in the HTML and JSON reports."]
+            lines += ["", f"{counted(left_out, 'more is', 'more are')} in the HTML and JSON reports."]
         size_in_words = counted(total, table.noun) if table.noun else f"{total:,}"
         title, body = f"{table.title} ({size_in_words})", "\n".join(header + lines)
         room -= len(title.encode()) + _FRAME_BYTES

@@ -73,6 +73,8 @@ class Cause:
         if not self.site:
             return places
         named, member = name_of(self.site), str(item_of(self.example).get("name") or "")
+        if not named.is_schema and len(set(map(place_of, self.outcomes))) == 1:
+            named = named._replace(component="")  # one place says more than `response NotFound`
         if member:
             named = named._replace(path=f"{named.path}.{steps_of(f'/{member}')[0]}")
         elif named.is_schema and not named.path and (holders := self._holders()):

@@ -8,7 +8,7 @@ from wireproof_plugins.lib.command.causes import Cause, Kind, by_priority, group
 from wireproof_plugins.lib.command.text_page import TextPage
 from wireproof_plugins.lib.command.wording import contract_place
 
-_KINDS_SHOWN, _LONGEST_LINE, _LONGEST_HEADING = 24, 200, 60
+_KINDS_SHOWN, _LONGEST_LINE, _LONGEST_FIX, _LONGEST_HEADING = 24, 200, 400, 60
 _CLOSING_LINES = 4
 
 
@@ -87,7 +87,7 @@ def _paragraph(kind: Kind, causes: list[Cause], page: TextPage, *, names_files: 
             leads = "; ".join(filter(None, (place, some_of([test for test in tests if test], 1))))
             tail = f"({clipped(leads)}) [{cause.id}]" if leads else f"[{cause.id}]"
             yield f"  {clipped(cause.statement)} {page.dim(tail)}"
-        yield clipped(f"  fix: {alike[0].example.fix}")
+        yield clipped(f"  fix: {alike[0].example.fix}", _LONGEST_FIX)
 
 
 def _line_of(cause: Cause) -> int | None:

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from urllib.parse import quote, quote_plus, unquote
 
@@ -25,7 +25,7 @@ _BY_SHAPE = re.compile(
 )
 _NAME = re.compile(
     r"""< (?P<element>[\w:.-]{1,80}) (?:\s[^<>]{0,300})? (?<!/)>
-    | (?<![\w.%-]) (?P<key>[\w.%\[\]-]{1,80}) \\?["']? \s{0,9} (?P<sign>[:=]) \s{0,40}""",
+    | (?<![\w.%\[\]-]) (?P<key>[\w.%\[\]-]{1,200}+) \\?["']? \s{0,9} (?P<sign>[:=]) \s{0,40}""",
     re.VERBOSE,
 )
 _QUOTED = r"""\\"(?s:.*?)(?:\\"|\Z) | "(?:[^"\\]|\\.)*"? | '[^']*'?"""
@@ -36,6 +36,9 @@ _VALUE_AFTER = {
 _TAG = re.compile(r"<\w[^<>]{0,2000}>")
 _TAG_NAME = re.compile(r"""\b(?:name|type)=["']?([\w.-]+)""")
 _TAG_VALUE = re.compile(r"""\b(value=|content=)("[^"]*"|'[^']*'|[^\s>]+)""")
+_OPAQUE_SEGMENT = re.compile(
+    r"(?<=/)(?![\da-f]{8}(?:-[\da-f]{4}){4}[\da-f]{8}(?:/|$))[^/]{20,}"
+)  # long, and no UUID
 _COOKIE = re.compile(r"(?:([^=;]*)=)?([^;]+)")
 
 
@@ -77,6 +80,17 @@ class Masks:
     def pair(self, name: str, value: str) -> str:
         """The value of a query key, a form field or a path variable."""
         return self.hide(value) if self.is_secret(name, in_url=True) else self.text(value)
+
+    def path(self, path: str, variables: Sequence[tuple[str, str]] | None) -> str:
+        """With no `variables`, nothing tells an id from a token, so any long, opaque segment is hidden."""
+        if variables is None:
+            return _OPAQUE_SEGMENT.sub(
+                lambda found: found[0] if is_ordinary(found[0]) else self.hide(found[0]), path
+            )
+        for name, value in variables:
+            if value and self.is_secret(name, in_url=True):
+                path = re.sub(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", self.hide(value), path)
+        return path
 
     def key(self, name: str, value: str) -> str:
         """A query key or form field with no value may be a token itself."""

@@ -54,17 +54,11 @@ class _Layout:
         exchange, masks = self.placement.exchange, self.masks
         route, values = self.placement.match or (None, [])
         variables = list(zip(route.variables, values, strict=False)) if route else []
-        path = exchange.path
-        for name, value in variables:
-            if value and masks.is_secret(name):
-                path = path.replace(value, masks.hide(value))
-        target = masks.text(f"{exchange.method} {exchange.origin or ''}{path}")
-        yield Line(target, self._note("request", "start"))
-        marked = [(name, value) for name, value in variables if self._note("request", "path", name)]
-        shown = [
-            (name, masks.hide(text) if masks.is_secret(name) else masks.text(unquote(text)))
-            for name, text in marked
-        ]
+        path = masks.path(exchange.path, variables if route else None)
+        yield Line(
+            masks.text(f"{exchange.method} {exchange.origin or ''}{path}"), self._note("request", "start")
+        )
+        shown = [(name, masks.pair(name, unquote(value))) for name, value in variables]
         yield from self._named("request", "path", "path {} = {}", shown)
         pairs = query_pairs(exchange.query).items()
         query = [(name, masks.pair(name, from_form(value))) for name, given in pairs for value in given]
