@@ -1,12 +1,13 @@
 """Measures speed beside Redocly, and heap at scale, as docs/performance.md states them. Linux only.
 
-    bench.py FOLDER [speed] [scale]
+    bench.py FOLDER [speed] [scale] [learn]
 
 FOLDER keeps the peer, GitHub's contract and the workloads (5 GB) between runs.
 """
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from itertools import product
 from pathlib import Path
 
 import psutil
+import yaml
 
 HERE = Path(__file__).parent
 WIREPROOF = Path(sys.executable).with_name("wireproof")
@@ -42,7 +44,7 @@ def seconds(*command):
     return time.perf_counter() - start
 
 
-def speed(folder):
+def installed(folder):
     modules = folder / "node_modules"
     if not modules.exists():
         packages = ["@redocly/cli@2.77.0", "@octokit/openapi@24.0.0"]
@@ -60,6 +62,11 @@ def speed(folder):
             ],
             check=True,
         )
+    return modules
+
+
+def speed(folder):
+    modules = installed(folder)
     works = {"100,000 exchanges": workload(folder, 100_000), "10 exchanges": workload(folder, 10)}
     if GITHUB_TRAFFIC.exists():
         works["GitHub's contract"] = (
@@ -74,6 +81,36 @@ def speed(folder):
         medians = [statistics.median(times) for times in zip(*pairs, strict=True)]
         ratio = statistics.median(peer / own for own, peer in pairs)
         print(f"| {name} | {medians[0]:.2f} s | {medians[1]:.2f} s | {ratio:.1f} |", flush=True)
+
+
+def cpu_and_memory(*command):
+    """CPU seconds of a command and its workers, and the peak resident MiB of the largest of them."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=QUIET)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def learn(folder):
+    """One run of each, which must find all the workload's operations."""
+    contract, traffic = workload(folder, 100_000)
+    truth, output = json.loads(contract.read_bytes()), folder / "learned.yaml"
+    commands = {
+        "wireproof learn": (WIREPROOF, "learn"),
+        "redocly generate-spec": (installed(folder) / ".bin/redocly", "generate-spec"),
+    }
+    print("| Command | CPU time | Peak resident memory |\n|---|---|---|")
+    for name, command in commands.items():
+        took, peak = cpu_and_memory(*command, traffic, "--server", truth["servers"][0]["url"], "-o", output)
+        assert operations(yaml.load(output.read_bytes(), yaml.CSafeLoader)) == operations(truth)
+        print(f"| `{name}` | {took:.1f} s | {peak:,.0f} MiB |", flush=True)
+
+
+def operations(contract):
+    paths = contract["paths"].items()
+    return {
+        (key, re.sub(r"\{.*?\}", "{}", path)) for path, item in paths for key in item if key != "parameters"
+    }
 
 
 def heap_mib(process):
@@ -115,6 +152,6 @@ def scale(folder):
 if __name__ == "__main__":
     home = Path(sys.argv[1]).absolute()
     home.mkdir(parents=True, exist_ok=True)
-    for part in sys.argv[2:] or ["speed", "scale"]:
-        {"speed": speed, "scale": scale}[part](home)
+    for part in sys.argv[2:] or ["speed", "scale", "learn"]:
+        {"speed": speed, "scale": scale, "learn": learn}[part](home)
         print()

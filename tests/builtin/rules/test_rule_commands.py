@@ -152,7 +152,7 @@ def test_explain_shows_the_facts_that_a_rule_read(house):
     assert run("explain", "HOUSE-001", "--facts", "--pack", house).stdout == (
         "On the baseline 'api':\n"
         '  GET /orders: PASS\n    status = 429\n    response_headers["retry-after"] = "30"\n'
-        '  GET /orders: the rule does not apply\n'
+        "  GET /orders: the rule does not apply\n"
         '    status = 200\n    response_headers["retry-after"] = none\n'
         f"\nAfter the fault at {house}/house.rules:10:12:\n"
         '  GET /orders: FAIL\n    status = 429\n    response_headers["retry-after"] = none\n'

@@ -30,7 +30,7 @@ def name_variable(
     )
     if key in ("login", "username") and leads_to_a_value and noun not in ("user", "member", "account"):
         key = "owner"
-    if noun in _NEEDS_A_NOUN and len(nouns) > 1:  # `/dashboards/uid/…`
+    if segments[-1:] == [noun] and noun in _NEEDS_A_NOUN and len(nouns) > 1:  # `/dashboards/uid/…`
         noun, key = nouns[-2], noun
     elif key == "name" and segments and not is_collection(segments[-1]) and noun.endswith(("ed", "ing")):
         noun = ""  # `/starred/…`

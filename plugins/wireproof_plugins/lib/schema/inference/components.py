@@ -107,9 +107,13 @@ def _is_variant(one: Profile, other: Profile) -> bool:
     return len(common) >= _SHARE_UNDER_ONE_WORD * len(
         one.properties.keys() | other.properties.keys()
     ) and all(
-        are_alike(ours, theirs) or (ours.kinds == theirs.kinds and name not in _WRAPPERS)
+        are_alike(ours, theirs) or (_kinds(ours) == _kinds(theirs) and name not in _WRAPPERS)
         for name, ours, theirs in pairs
     )
+
+
+def _kinds(found: Profile) -> list[frozenset[str]]:
+    return [found.kinds, *(_kinds(found.items) if found.items else ())]
 
 
 def _records(found: Profile, word: str, holder: str) -> Iterator[Place]:
@@ -131,8 +135,9 @@ def _members(record: Profile, word: str) -> Iterator[Place]:
 
 def _names(component: Component, suffix: str) -> Iterator[str]:
     votes = Counter[str]()
-    for (word, _), uses in component.uses.items():
-        votes[pascal_case(word)] += uses
+    for (word, holder), uses in component.uses.items():
+        # A root says what a thing is, where a property may only say its role, as `parent` does.
+        votes[pascal_case(word)] += uses * (2 if holder in ("", word) else 1)
     ranked = sorted(votes, key=lambda word: (-votes[word], -len(word), word))
     best = ranked[0] or "Object"
     holders = sorted({pascal_case(holder) for word, holder in component.uses if pascal_case(word) == best})

@@ -11,7 +11,7 @@ _FEWEST_RECORDS, _FEWEST_STRAYS = 4, 12
 
 
 def map_finder(is_data: Callable[[str], bool]) -> Callable[[Profile], Profile]:
-    """Gives a profile with its maps marked. `is_data` knows keys that are likely values, such as user names."""
+    """Gives a profile with its maps marked. `is_data` knows the keys that are likely values."""
 
     @cache
     def marked(found: Profile, said: bool = False) -> Profile:

@@ -1,0 +1,115 @@
+from builders import entry, ref
+from learners import FORM, learned, learned_in
+
+BEARER = {"authorization": "Bearer abc"}
+
+
+def only(contract):
+    ((_, item),) = contract["paths"].items()
+    return next(operation for method, operation in item.items() if method != "parameters")
+
+
+def body_schema(operation):
+    return operation["requestBody"]["content"]["application/json"]["schema"]
+
+
+def unrecorded(one):
+    one["request"]["headers"] = []
+    return one
+
+
+def test_parameters_are_typed_and_standard_headers_left_out():
+    headers = {"x-tenant": "4", "user-agent": "curl", "x-forwarded-for": "10.0.0.1", "x-api-key": "k"}
+    found = only(learned(entry("/a?on=true&tag=1&tag=2&from=2026-01-01", headers=headers)))["parameters"]
+    assert {each["name"]: each["schema"] for each in found} == {
+        "from": {"type": "string", "format": "date"},
+        "on": {"type": "boolean"},
+        "tag": {"type": "array", "items": {"type": "integer"}},
+        "X-Tenant": {"type": "integer"},
+    }
+
+
+def test_a_request_requires_only_what_was_often_and_always_sent():
+    call = entry("/a?q=x&limit=1", "POST", sent={"name": "x"})
+    few, many = (only(learned(*[call] * times)) for times in (4, 5))
+    assert [[each["name"] for each in op["parameters"] if each.get("required")] for op in (few, many)] == [
+        [],
+        ["q"],
+    ]
+    assert [body_schema(op).get("required") for op in (few, many)] == [None, ["name"]]
+
+
+def test_a_refused_request_gives_only_its_answer():
+    refused = entry("/a?bogus=1", "POST", status=422, headers=BEARER, sent={"wrong": 1}, answer={"why": "x"})
+    contract = learned(entry("/a", "POST", sent={"name": "x"}), refused)
+    assert list(only(contract)["responses"]) == ["200", "422"]
+    assert not [word for word in ("bogus", "wrong", "bearer") if word in str(contract)]
+
+
+def test_what_a_recorder_dropped_proves_no_absence():
+    whole = entry("/a", "POST", headers=BEARER | {"x-tenant": "t"}, sent={"name": "x"})
+    dropped = unrecorded(entry("/a", "POST", sent={"name": "x"}))
+    del dropped["request"]["postData"]["text"]
+    assert learned(*[whole] * 5, dropped) == learned(*[whole] * 5)
+    assert "required" not in body_schema(only(learned(*[whole] * 4, dropped)))
+
+
+def test_security():
+    contract = learned(
+        *(entry(path, headers=BEARER) for path in ("/a", "/b", "/either")),
+        entry("/either?api_key=k"),
+        entry("/open"),
+        entry("/a", headers=BEARER | {"x-api-key": "k"}),
+    )
+    assert contract["security"] == [{"bearerAuth": []}]
+    assert {path: item["get"].get("security") for path, item in contract["paths"].items()} == {
+        "/a": None,
+        "/b": None,
+        "/either": [{"bearerAuth": []}, {"apiKeyQuery": []}],
+        "/open": [],
+    }
+
+
+def test_unknown_credentials_claim_nothing():
+    contract = learned(entry("/a", headers=BEARER), unrecorded(entry("/b")))
+    assert "security" not in contract
+    assert "security" not in contract["paths"]["/b"]["get"]
+
+
+def test_a_shape_that_recurs_is_named():
+    ann, ben = {"id": 1, "login": "ann", "mail": None}, {"id": 2, "login": "ben", "mail": "b@example.com"}
+    fork = {"id": 1, "owner": ben, "stars": 0, "parent": None}
+    contract = learned(
+        entry("/users", answer={"data": [ann], "total": 1, "page": 1}),
+        entry("/users/1", answer=ann),
+        entry("/repos", answer={"data": [fork | {"parent": fork}], "total": 1, "page": 1}),
+    )
+    schemas = contract["components"]["schemas"]
+    assert list(schemas) == ["Repo", "User"]
+    assert schemas["User"]["properties"]["mail"] == {"type": ["string", "null"], "format": "email"}
+    assert schemas["Repo"]["properties"]["parent"] == {"anyOf": [ref("Repo"), {"type": "null"}]}
+
+
+def test_swagger_has_its_own_idiom():
+    call = entry("/a?tag=x&tag=y", "POST", headers={"content-type": FORM}, sent="size=1", answer=[1, None])
+    assert only(learned_in("2.0", call)) == {
+        "parameters": [
+            {
+                "name": "tag",
+                "in": "query",
+                "type": "array",
+                "items": {"type": "string"},
+                "collectionFormat": "multi",
+            },
+            {"name": "size", "in": "formData", "type": "integer"},
+        ],
+        "consumes": [FORM],
+        "produces": ["application/json"],
+        "responses": {
+            "200": {
+                "description": "OK",
+                "schema": {"type": "array", "items": {"type": "integer", "x-nullable": True}},
+            }
+        },
+        "security": [],
+    }
