@@ -24,6 +24,7 @@ from wireproof_plugins.lib.command.output import emit
 from wireproof_plugins.lib.command.traffic_options import (
     contract_and_traffic,
     progress_bar,
+    webhook_option,
 )
 from wireproof_plugins.lib.command.wording import scope_line
 from wireproof_plugins.lib.matching.coverage import Coverage, Depth, OperationUse, Totals
@@ -35,6 +36,7 @@ _NAMES_SHOWN = 20
 
 @click.command("drift")
 @contract_and_traffic
+@webhook_option
 @pack_option
 @delivers
 @click.pass_obj
@@ -52,6 +54,7 @@ def drift_command(
 
 @click.command("analyze")
 @contract_and_traffic
+@webhook_option
 @click.option(
     "--deep/--shallow", default=True, help="Look into bodies for properties, enum members and union branches."
 )
@@ -91,6 +94,9 @@ def _analysis(coverage: Coverage, depth: Depth | None, verbose: bool) -> Iterato
         yield f"{counted(depth.unread_bodies, 'body', 'bodies')} could not be looked into, and may show more"
     sections = {
         "Exercised": [f"{row.operation}: {_calls(row)}" for row in contract.by_operation],
+        "Callbacks and webhooks": [
+            f"{name}: {counted(count, 'call')}" for name, count in contract.callbacks.items()
+        ],
         "Matching no operation": [
             f"{call}: {counted(count, 'call')}" for call, count in contract.unmatched.items()
         ],

@@ -11,6 +11,7 @@ from wireproof import Engine, InputError, Report
 from wireproof_plugins.builtin.regression.changes import broken
 from wireproof_plugins.builtin.regression.projects import Store
 from wireproof_plugins.builtin.regression.run import record, replay
+from wireproof_plugins.builtin.regression.suite import CALLBACKS
 from wireproof_plugins.builtin.regression.text import render_cases, render_changes
 from wireproof_plugins.lib.base.json_text import dump_json
 from wireproof_plugins.lib.base.text import counted
@@ -20,7 +21,7 @@ from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.gate.baseline import Accepted, Baseline
 from wireproof_plugins.lib.command.options import FILE, config_option, json_option, output_option, pack_option
 from wireproof_plugins.lib.command.output import emit, warn
-from wireproof_plugins.lib.command.traffic_options import contract_and_traffic, progress_bar
+from wireproof_plugins.lib.command.traffic_options import contract_and_traffic, progress_bar, webhook_option
 
 LISTING_FORMAT = "wireproof.projects/1"
 
@@ -38,6 +39,7 @@ store_option = click.option(
 
 @click.command("regress")
 @contract_and_traffic
+@webhook_option
 @pack_option
 @config_option
 @output_option
@@ -50,8 +52,8 @@ def regress_command(engine: Engine, /, output: Path | None, **choices: Any) -> N
     verdicts = Counter(case.verdict for case in suite.cases)
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(verdicts.items()))
     warn(f"wrote {counted(len(suite.cases), 'case')}{f' to {output}' if output else ''}: {tally}")
-    if suite.capped:
-        warn(f"there were too many to keep all: {', '.join(suite.capped)}")
+    if capped := [each for each in suite.capped if each != CALLBACKS]:
+        warn(f"there were too many to keep all: {', '.join(capped)}")
 
 
 @click.command("replay")
@@ -91,6 +93,7 @@ def _accepting(report: Report, delivery: Delivery) -> Delivery:
 
 @click.command("save")
 @contract_and_traffic
+@webhook_option
 @pack_option
 @config_option
 @id_option

@@ -14,10 +14,12 @@ from wireproof_plugins.builtin.regression.changes import findings_of
 from wireproof_plugins.builtin.regression.paths import PathShapes
 from wireproof_plugins.builtin.regression.sealed import canonical
 from wireproof_plugins.builtin.regression.sketches import Sketcher
-from wireproof_plugins.builtin.regression.suite import CALLS, Call, Finding, Sketch
+from wireproof_plugins.builtin.regression.suite import CALLBACKS, CALLS, Call, Finding, Sketch
 from wireproof_plugins.lib.base.names import printable_token
 from wireproof_plugins.lib.matching.kinds import CONTRACT_SUBJECTS
+from wireproof_plugins.lib.matching.pending import MAY_BE_A_CALLBACK
 from wireproof_plugins.lib.matching.placement import Placement
+from wireproof_plugins.lib.matching.subjects import Request
 from wireproof_plugins.lib.matching.survey import TrafficSurvey
 from wireproof_plugins.lib.traffic.subjects import CoverageFacts, Gap
 
@@ -69,6 +71,7 @@ class Recorder:
         self.witnesses = Witnesses()
         self._calls: Capped[tuple[str, str, str, int], _CallNotes] = Capped(_CALLS_KEPT)
         """By path, method, origin and status, which is 0 for no answer."""
+        self._has_callbacks = False
 
     def add(self, placement: Placement, position: int, survey: TrafficSurvey) -> None:
         tools, exchange, operation = survey.shared(_Tools), placement.exchange, placement.operation
@@ -84,6 +87,9 @@ class Recorder:
                 self.witnesses.add(*witness)
                 for name, text in findings:
                     call.findings.add(name, Shortest(text))
+        if _may_be_a_callback(placement):  # only a value could show to replay which one it is
+            self._has_callbacks = True
+            return
         method = operation.method if operation else printable_token(exchange.method)
         status = exchange.status if isinstance(exchange.status, int) else 0
         self._calls.add((tools.paths.of(origin, exchange.path, found), method, origin, status), call)
@@ -91,6 +97,7 @@ class Recorder:
     def merge(self, other: Self) -> None:
         self.witnesses.merge(other.witnesses)
         self._calls.merge(other._calls)
+        self._has_callbacks |= other._has_callbacks
 
     def result(self) -> Self:
         return self
@@ -103,7 +110,8 @@ class Recorder:
                 self.witnesses.add(*tools.judged(_without_names(subject))[0])
 
     def capped(self) -> tuple[str, ...]:
-        return *self.witnesses.capped(), *([CALLS] if self._calls.overflowed else [])
+        left_out = {CALLS: self._calls.overflowed, CALLBACKS: self._has_callbacks}
+        return *self.witnesses.capped(), *(what for what, is_so in left_out.items() if is_so)
 
     def structure(self, report: Report, survey: TrafficSurvey) -> tuple[list[Call], list[Finding]]:
         """The calls, and those of the report's findings that a contract can change."""
@@ -130,6 +138,14 @@ class Recorder:
             )
             calls.append(call)
         return calls, list(findings.values())
+
+
+def _may_be_a_callback(placement: Placement) -> bool:
+    if placement.match:
+        return placement.match[0].operation.is_callback
+    return any(
+        isinstance(each, Request) and each.path_declared == MAY_BE_A_CALLBACK for each in placement.subjects
+    )
 
 
 def _without_names(subject: Subject) -> Subject:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from wireproof import Engine, Report, Rulebook, Subject, Unknown
 from wireproof_plugins.builtin.regression.paths import PathShapes, standing_in
 from wireproof_plugins.builtin.regression.readings import SketchReader
-from wireproof_plugins.builtin.regression.suite import CALLS, Call, Suite
+from wireproof_plugins.builtin.regression.suite import CALLBACKS, CALLS, Call, Suite
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.http.exchange import NO_RESPONSE, Exchange
 from wireproof_plugins.lib.matching.coverage import Coverage
@@ -53,9 +53,12 @@ def replay_calls(engine: Engine, rulebook: Rulebook, matcher: Matcher, suite: Su
     if (exchanges := Coverage.of(report).exchanges) and exchanges.ignored:
         run.add_gap(Gap("every recorded call under a server of the contract", "some are not"))
         report = run.report()
+    left_out = [CALLBACKS] if CALLBACKS in suite.capped else []
     if sampled := sum(call.sampled for call in suite.calls):
+        left_out.append(f"the shapes of {counted(sampled, 'call')}")
+    if left_out:
         # This is no gap for the rules: whatever is absent from a kept shape was absent from its exchange.
-        capped = [*Coverage.of(report).capped, f"the shapes of {counted(sampled, 'call')}"]
+        capped = [*Coverage.of(report).capped, *left_out]
         report = replace(report, coverage=report.coverage | {"complete": False, "capped": capped})
         report = report.with_outcomes(replace(each, authority="partial") for each in report.outcomes)
     return Replayed(report, subjects)

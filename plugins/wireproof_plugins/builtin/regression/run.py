@@ -29,12 +29,13 @@ def record(
     traffic: Sequence[str | Path],
     *,
     servers: Sequence[str] = (),
+    webhooks: Sequence[str] = (),
     packs: Sequence[str | Path] = (),
     **workers: Any,
 ) -> tuple[Report, Suite]:
     """The report that `drift` would give, and the suite."""
     rulebook = drift_rulebook(engine, packs)
-    matcher = Matcher(contract, servers)
+    matcher = Matcher(contract, servers, webhooks=webhooks)
     survey = TrafficSurvey(engine, rulebook, matcher, [Recorder])
     pieces, digests = _digesting(open_captures(engine, traffic, besides=Path(contract)))
     report, [recorder], whole = judge_captures(survey, pieces, **workers)

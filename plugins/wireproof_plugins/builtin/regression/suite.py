@@ -11,6 +11,8 @@ from wireproof_plugins.builtin.regression.sealed import load_sealed, seal
 SUITE_FORMAT = "wireproof.suite/1"
 CALLS = "calls"
 """In `capped`, where some calls are left out."""
+CALLBACKS = "callbacks and webhooks"
+"""In `capped`, where the capture had some: they give cases, but are not among the calls."""
 
 Presence = Literal["sent", "empty", "unknown"]
 

@@ -15,6 +15,13 @@ from wireproof_plugins.lib.traffic.sharding import Progress
 server_option = click.option(
     "--server", "servers", multiple=True, metavar="URL", help="Where the API was really served. Repeatable."
 )
+webhook_option = click.option(
+    "--webhook",
+    "webhooks",
+    multiple=True,
+    metavar="[NAME=]URL",
+    help="Where the API sent this webhook, or all of them. Repeatable.",
+)
 worker_options = options(
     click.option(
         "--jobs", type=click.IntRange(1), metavar="N", help="Worker processes. Default: by size and cores."

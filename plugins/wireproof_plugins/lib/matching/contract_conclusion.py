@@ -24,10 +24,13 @@ class ContractConclusion(NamedTuple):
 
 
 def conclude_contract(notes: TrafficNotes, ledger: Ledger, matcher: Matcher) -> ContractConclusion:
+    unknown_urls, is_cut = notes.pending.settle(notes, ledger.tally()) if notes.pending else ([], False)
     origins = [origin for origin, _ in notes.api_origins.items()]
-    if not origins and notes.ignored:
+    if not (origins or notes.usage) and notes.ignored:
         raise InputError(_nothing_matched(notes, matcher.router))
     unmatched, capped = _admit_strays(notes, origins, ledger)
+    if is_cut:
+        capped.append("URLs of callbacks")
     _count_outside_base(notes, origins, matcher.router)
     operations = [each for each in matcher.contract.operations if each.unread is None]
     statuses = [
@@ -42,7 +45,7 @@ def conclude_contract(notes: TrafficNotes, ledger: Ledger, matcher: Matcher) -> 
         if each.unread is not None
     ]
     coverage = contract_coverage(operations, notes.usage, origins, unmatched)
-    return ContractConclusion(coverage, statuses, gaps[:_GAPS_LISTED], capped)
+    return ContractConclusion(coverage, statuses, (gaps + unknown_urls)[:_GAPS_LISTED], capped)
 
 
 def _admit_strays(
@@ -56,7 +59,7 @@ def _admit_strays(
         ledger.tally().merge(strays.tally)
         notes.listeners.merge(strays.listeners)
         calls.merge(strays.calls)
-    may_be_lost = notes.strays.overflowed and origins[-1] > max(kept)
+    may_be_lost = notes.strays.overflowed and max(origins, default="") > max(kept)
     too_many = {
         "origins": may_be_lost or (notes.api_origins.overflowed and bool(kept)),
         "undeclared paths": calls.overflowed,

@@ -6,7 +6,7 @@ from msgspec import Struct, convert, field, to_builtins
 
 from wireproof import Report
 
-_LEFT_OUT_IF_EMPTY = ("exchanges", "silenced", "ignored", "passed_over")
+_LEFT_OUT_IF_EMPTY = ("exchanges", "silenced", "ignored", "callbacks", "passed_over")
 
 
 class ExchangeCounts(Struct, frozen=True):
@@ -63,6 +63,8 @@ class ContractCoverage(Struct, frozen=True, kw_only=True):
     by_operation: list[OperationUse] = []
     unmatched: dict[str, int] = {}
     """Calls that match no operation."""
+    callbacks: dict[str, int] = {}
+    """Calls that the API made, by the callback or webhook. These count towards no total."""
 
 
 class Coverage(Struct, frozen=True):

@@ -28,6 +28,7 @@ def drift(
     contract: str | Path,
     *traffic: str | Path,
     servers: Sequence[str] = (),
+    webhooks: Sequence[str] = (),
     packs: Sequence[str | Path] = (),
     jobs: int | None = None,
     cluster: str | None = None,
@@ -37,11 +38,14 @@ def drift(
 ) -> Report:
     """Judge captures against a contract.
 
-    `servers` replace the contract's own. `roots` are the folders that a `$ref` may reach: by default
-    the contract's folder and the working one. Raises `InputError` on unusable input.
+    `servers` replace the contract's own. Each of `webhooks` is `NAME=URL`, or the URL to which all go.
+    `roots` are the folders that a `$ref` may reach: by default the contract's folder and the working one.
+    Raises `InputError` on unusable input.
     """
     engine = engine or Engine()
-    survey = TrafficSurvey(engine, drift_rulebook(engine, packs), Matcher(contract, servers, roots))
+    survey = TrafficSurvey(
+        engine, drift_rulebook(engine, packs), Matcher(contract, servers, roots, webhooks=webhooks)
+    )
     pieces = open_captures(engine, traffic, besides=Path(contract))
     return judge_captures(survey, pieces, jobs=jobs, cluster=cluster, progress=progress).report
 
@@ -50,6 +54,7 @@ def live_run(
     contract: str | Path,
     *,
     servers: Sequence[str] = (),
+    webhooks: Sequence[str] = (),
     packs: Sequence[str | Path] = (),
     collectors: Sequence[MakeCollector] = (),
     engine: Engine | None = None,
@@ -57,7 +62,9 @@ def live_run(
     """A `drift` that takes exchanges one at a time."""
     engine = engine or Engine()
     return LiveRun(
-        TrafficSurvey(engine, drift_rulebook(engine, packs), Matcher(contract, servers), collectors)
+        TrafficSurvey(
+            engine, drift_rulebook(engine, packs), Matcher(contract, servers, webhooks=webhooks), collectors
+        )
     )
 
 
@@ -65,6 +72,7 @@ def analyze(
     contract: str | Path,
     *traffic: str | Path,
     servers: Sequence[str] = (),
+    webhooks: Sequence[str] = (),
     deep: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -77,7 +85,7 @@ def analyze(
     """
     from wireproof_plugins.lib.matching.depth import DepthCollector
 
-    engine, matcher = engine or Engine(), Matcher(contract, servers)
+    engine, matcher = engine or Engine(), Matcher(contract, servers, webhooks=webhooks)
     survey = TrafficSurvey(engine, Rulebook([]), matcher, [DepthCollector] if deep else [])
     pieces = open_captures(engine, traffic, besides=Path(contract))
     concluded = judge_captures(survey, pieces, jobs=jobs, cluster=cluster, progress=progress)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
 from msgspec.structs import replace
@@ -17,6 +17,9 @@ from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.routing import Miss, Route, Router
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
+if TYPE_CHECKING:
+    from wireproof_plugins.lib.matching.callbacks import Callbacks
+
 _MESSAGES = MessageReader()
 
 
@@ -27,17 +30,27 @@ class Matcher:
         servers: Sequence[str] = (),
         roots: Sequence[Path] | None = None,
         home: Path | None = None,
+        webhooks: Sequence[str] = (),
     ) -> None:
-        """`home` is the folder that `contract` is relative to, where that is not the working one."""
+        """`home` is the folder that `contract` is relative to, where that is not the working one.
+
+        Each of `webhooks` is `NAME=URL`, or the URL to which all of them go.
+        """
         home = home or Path.cwd()
-        self._arguments = contract, servers, roots and [root.absolute() for root in roots], home
+        self._arguments = contract, servers, roots and [root.absolute() for root in roots], home, webhooks
         self.contract = Contract(contract, home, roots)
         self.router = Router(self.contract, servers)
         self.inbound, self.outbound = Inspectors("readOnly"), Inspectors("writeOnly")
         self._facts: dict[tuple[Operation, int], OperationFacts] = {}
+        self.callbacks: Callbacks | None = None
+        """A survey asks it about what `place` cannot decide from one exchange and the contract's paths."""
+        if webhooks or any(each.node.get("callbacks") for each in self.contract.operations):
+            from wireproof_plugins.lib.matching import callbacks
+
+            self.callbacks = callbacks.Callbacks(self.contract, webhooks, self.inbound, self.outbound)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        contract, *_, home = self._arguments
+        contract, _, _, home, *_ = self._arguments
         if not (home / contract).is_file():
             raise InputError(f"{contract}: workers cannot read a pipe; save it as a file, or use --jobs 1")
         return Matcher, self._arguments, self._checksum()

@@ -4,11 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Set
 from functools import cache
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from wireproof import Capped, Evidence, Sightings, Tally, Unknown
 from wireproof_plugins.lib.matching.collector import MakeCollector
 from wireproof_plugins.lib.traffic.observer import Observer
+
+if TYPE_CHECKING:
+    from wireproof_plugins.lib.matching.pending import Pending
 
 INDEX_BITS = 40
 """A position is a piece's number above a record's index within the piece."""
@@ -45,6 +48,10 @@ class Usage:
         self.statuses: Counter[int] = Counter()
         self.unanswered = 0
         self.parameters: set[str] = set()
+
+    @property
+    def calls(self) -> int:
+        return self.statuses.total() + self.unanswered
 
     def add(self, status: int | Unknown, parameters: Set[str]) -> None:
         if isinstance(status, Unknown):
@@ -92,6 +99,7 @@ class TrafficNotes:
         self.unserved: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         """By origin, the exchanges that are under no server."""
         self.strays: Capped[str, Strays] = Capped(ORIGINS_KEPT)
+        self.pending: Pending | None = None
 
     def merge(self, other: Self) -> None:
         self.listeners.merge(other.listeners)
@@ -106,6 +114,9 @@ class TrafficNotes:
         self.other_origins.merge(other.other_origins)
         self.unserved.merge(other.unserved)
         self.strays.merge(other.strays)
+        if self.pending and other.pending:
+            self.pending.merge(other.pending)
+        self.pending = self.pending or other.pending
 
     def locator(self) -> Callable[[int], Evidence]:
         starts, totals = {}, Counter[int]()

@@ -88,6 +88,10 @@ class TrafficSurvey:
             notes.ignored["websocket"] += 1
         elif record.origin is None:
             notes.ignored["tunnel" if record.method == "CONNECT" else "not_http"] += 1
+        elif self.matcher and self.matcher.callbacks:
+            from wireproof_plugins.lib.matching.pending import visit
+
+            return visit(self, record, position, notes, ledger)
         else:
             placement = self.matcher.place(record) if self.matcher else Placement(record)
             return self.add(placement, position, notes, ledger)
@@ -98,7 +102,8 @@ class TrafficSurvey:
     ) -> tuple[Subject, ...]:
         exchange = placement.exchange
         if placement.match:
-            if notes.api_origins.get(origin := exchange.origin or "") is None:
+            origin = exchange.origin or ""
+            if notes.api_origins.get(origin) is None and not placement.match[0].operation.is_callback:
                 notes.api_origins.add(origin, Sightings())
             if placement.sent is not None:
                 notes.usage[exchange.label].add(exchange.status, placement.sent)

@@ -40,6 +40,9 @@ def contract_coverage(
         parameters=_totals(parameters),
         by_operation=rows,
         unmatched=unmatched,
+        callbacks={
+            name: usage[name].calls for name in sorted(usage.keys() - {each.name for each in operations})
+        },
     )
 
 
@@ -57,7 +60,7 @@ def _row(operation: Operation, usage: Usage) -> OperationUse:
     }
     return OperationUse(
         operation=operation.name,
-        calls=usage.statuses.total() + usage.unanswered,
+        calls=usage.calls,
         statuses=times_seen(operation, usage),
         undeclared_statuses=undeclared,
         parameters={

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from wireproof import InputError, Site, Unknown
 from wireproof_plugins.lib.base.lines import lines_of
+from wireproof_plugins.lib.base.pointers import last_step
 from wireproof_plugins.lib.openapi.model import Promises
 from wireproof_plugins.lib.openapi.operations import OpenApi3
 from wireproof_plugins.lib.openapi.swagger2 import Swagger2
@@ -32,17 +33,22 @@ class Operation:
     """Why it cannot be read. For a whole path item, the method is `*`."""
     name: str = ""
     """As reports print it. By default, its method and path."""
+    is_callback: bool = False
+    """The API makes the request. The path is then a runtime expression, or the name of a webhook."""
 
     def __post_init__(self) -> None:
         self.name = self.name or f"{self.method} {self.path}"
 
     @cached_property
     def promises(self) -> Promises:
-        return self.version.promises(self.method, self.path_item, self.node)
+        promises = self.version.promises(self.method, self.path_item, self.node)
+        is_open = self.is_callback and self.node.get("security") is None  # the root's is for calls to the API
+        return replace(promises, security=()) if is_open else promises
 
     @cached_property
     def template(self) -> Template:
-        return read_template(self.path, self.path_parameters if "{" in self.path else {})
+        key = "" if self.is_callback else self.path
+        return read_template(key, self.path_parameters if "{" in key else {})
 
     @cached_property
     def path_parameters(self) -> dict[str, Node]:
@@ -82,6 +88,32 @@ class Contract:
             if path not in served
         ]
         """Stand-ins for the paths that have no operation."""
+
+    @cached_property
+    def webhooks(self) -> dict[str, list[Operation]]:
+        """By name. Before OpenAPI 3.1, contracts wrote them as `x-webhooks`."""
+        root = self.version.root
+        items = root["x-webhooks"].members() | root["webhooks"].members()
+        return {name: self._made_by_the_api(f"webhook {name}", name, item) for name, item in items.items()}
+
+    def callbacks(self, owner: Operation) -> list[Operation]:
+        """One that operations share as a component has the same name for all of them."""
+        found = []
+        for name, written in owner.node["callbacks"].members().items():
+            if isinstance(callback := written.resolved(), Unknown):
+                found += self._made_by_the_api(f"callback {name} of {owner.name}", "", written)
+                continue
+            is_component = callback.pointer.startswith("/components/callbacks/")
+            title = last_step(callback.pointer) if is_component else f"{name} of {owner.name}"
+            items = {key: item for key, item in callback.members().items() if not key.startswith("x-")}
+            for key, item in items.items():
+                at = f" at {key}" if len(items) > 1 else ""
+                found += self._made_by_the_api(f"callback {title}{at}", key, item)
+        return found
+
+    def _made_by_the_api(self, title: str, key: str, item: Node) -> list[Operation]:
+        operations = self._operations(key, item)
+        return [replace(each, name=f"{each.method} {title}", is_callback=True) for each in operations]
 
     def with_lines(self, sites: Iterable[Site]) -> dict[Site, Site]:
         pointers: dict[str, set[str]] = {}

@@ -18,7 +18,12 @@ from wireproof_plugins.lib.command.options import config_option, options, pack_o
 from wireproof_plugins.lib.command.output import emit, wants_colour
 from wireproof_plugins.lib.command.text_causes import clipped
 from wireproof_plugins.lib.command.text_page import TextPage, paragraphs
-from wireproof_plugins.lib.command.traffic_options import server_option, traffic_argument, worker_options
+from wireproof_plugins.lib.command.traffic_options import (
+    server_option,
+    traffic_argument,
+    webhook_option,
+    worker_options,
+)
 from wireproof_plugins.lib.http.exchange import Malformed
 from wireproof_plugins.lib.matching.matcher import Matcher
 from wireproof_plugins.lib.matching.placement import Placement
@@ -31,7 +36,7 @@ _FINDINGS_SHOWN, _PLACES_SHOWN = 10, 3
 @click.option("--id", "name", metavar="ID", help="A finding or a cause, as a report prints it in brackets.")
 @click.option("--entry", type=click.IntRange(0), metavar="N", help="An entry of the capture, counted from 0.")
 @click.option("-v", "--verbose", is_flag=True, help="Fold nothing. Credentials stay masked.")
-@options(server_option, pack_option, worker_options, config_option)
+@options(server_option, webhook_option, pack_option, worker_options, config_option)
 @click.pass_obj
 def show_command(
     engine: Engine,
@@ -42,6 +47,7 @@ def show_command(
     entry: int | None,
     verbose: bool,
     servers: tuple[str, ...],
+    webhooks: tuple[str, ...],
     packs: tuple[str, ...],
     **workers: Any,
 ) -> None:
@@ -51,7 +57,8 @@ def show_command(
     """
     if name is None and entry is None:
         raise click.UsageError("say what to show, with --id or --entry")
-    matcher, captures = Matcher(contract, servers) if contract else None, Traffic(engine, traffic, contract)
+    matcher = Matcher(contract, servers, webhooks=webhooks) if contract else None
+    captures = Traffic(engine, traffic, contract)
     named: list[Outcome]
     if name is None:
         judged, named = Judged(default_survey(engine, matcher, packs), captures, **workers), []

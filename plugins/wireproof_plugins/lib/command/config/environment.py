@@ -23,6 +23,7 @@ def _switch(text: str) -> bool:
 _READERS: dict[str, Callable[[str], Any]] = {
     "PACKS": _list,
     "SERVERS": _list,
+    "WEBHOOKS": _list,
     "OUTPUT__BASELINE": str,
     "OUTPUT__FAIL_ON": _list,
     "OUTPUT__FORMAT": str,

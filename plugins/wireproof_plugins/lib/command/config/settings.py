@@ -87,6 +87,8 @@ class Config:
         values |= {key: section[key] for key in ("packs", "servers") if key in section}
         for key in values.keys() & {"packs", "servers", "fail_on"}:
             values[key] = _listed(values[key])
+        if "webhooks" in section:
+            values["webhooks"] = _webhooks(section["webhooks"])
         if "baseline" in values:
             values["baseline"] = self._beside(values["baseline"])
         if "packs" in values:
@@ -108,6 +110,13 @@ class Config:
 
 def _listed(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
+
+
+def _webhooks(given: Any) -> list[str]:
+    """As `--webhook` takes them."""
+    if not isinstance(given, dict):
+        return _listed(given)
+    return [f"{name}={url}" for name, urls in given.items() for url in _listed(urls)]
 
 
 def _refuse_repeated_keys(node: yaml.Node | None, file: Path) -> None:

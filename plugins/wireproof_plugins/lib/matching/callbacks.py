@@ -1,0 +1,120 @@
+"""The requests that the API itself makes: callbacks, to a URL that a call gave it, and webhooks."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from hashlib import blake2b
+from urllib.parse import unquote, urljoin
+
+from msgspec.structs import replace
+
+from wireproof import InputError, Rulebook, Subject, Unknown, nearest
+from wireproof_plugins.lib.http.exchange import Exchange, split_url
+from wireproof_plugins.lib.matching.operation_facts import MessageReader, OperationFacts
+from wireproof_plugins.lib.matching.placement import Placement
+from wireproof_plugins.lib.matching.subjects import Request, RequestBody, ResponseBody
+from wireproof_plugins.lib.matching.unplaced import unread
+from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
+from wireproof_plugins.lib.openapi.expressions import expanded
+from wireproof_plugins.lib.openapi.routes import Route
+from wireproof_plugins.lib.openapi.servers import Server, given_server
+from wireproof_plugins.lib.openapi.twins import narrowed
+from wireproof_plugins.lib.schema.inspection import Inspectors
+
+_MESSAGES = MessageReader()
+
+
+class Callbacks:
+    """It remembers nothing of the exchanges."""
+
+    def __init__(
+        self, contract: Contract, webhooks: Sequence[str], inbound: Inspectors, outbound: Inspectors
+    ) -> None:
+        """Each of `webhooks` is `NAME=URL`, or a URL for all of them."""
+        self._by_owner = {each.name: contract.callbacks(each) for each in contract.operations}
+        self.by_name = {each.name: each for own in self._by_owner.values() for each in own}
+        self._webhooks = [_receiver(contract, given) for given in webhooks]
+        # The API writes the request and reads the response, so `readOnly` and `writeOnly` change sides.
+        self._facts = cache(lambda operation: OperationFacts(_route(operation), outbound, inbound))
+
+    def of_method(self, method: str) -> list[Operation]:
+        return [each for each in self.by_name.values() if each.method in (method, ANY_METHOD)]
+
+    def webhooks_of(self, exchange: Exchange) -> list[Operation]:
+        """Those that it may be a delivery of, by its URL, its method and the marks of twins."""
+        segments = [unquote(segment) for segment in exchange.path.split("/") if segment]
+        found = [
+            operation
+            for server, operations in self._webhooks
+            if server.serves(exchange.origin or "") and len(server.base) == len(segments)
+            if server.holds(segments)
+            for operation in operations
+            if operation.method in (exchange.method, ANY_METHOD)
+        ]
+        return narrowed(found, partial(_MESSAGES.sent, exchange))[0] or found
+
+    def promised(self, placement: Placement) -> Iterator[tuple[str, bytes | Unknown]]:
+        """The name of each callback that a call asks for, and where it is to go."""
+        assert placement.match
+        exchange, (route, values) = placement.exchange, placement.match
+        for callback in self._by_owner.get(route.operation.name, ()):
+            path_values = dict(zip(route.variables, values, strict=True))
+            url = expanded(callback.path, exchange, path_values) if callback.path else callback.unread
+            if isinstance(url, Unknown):
+                yield callback.name, url
+            elif url:
+                with suppress(ValueError):  # what is no URL gets no call
+                    origin, path, _ = split_url(urljoin(f"{exchange.origin}{exchange.path}", url))
+                    # The second is for a log that leaves out the host.
+                    yield from ((callback.name, address(each, path)) for each in (origin or "", ""))
+
+    def ranked(self, exchange: Exchange, among: list[Operation], rulebook: Rulebook) -> list[Placement]:
+        """The exchange as a call to each of them, the one that it fits best first."""
+
+        def misfit(placement: Placement) -> tuple[int, int, int, str]:
+            verdicts = [outcome.verdict for outcome in rulebook.judge(*placement.subjects)]
+            counts = verdicts.count("FAIL"), verdicts.count("INDETERMINATE"), verdicts.count("WARN")
+            return *counts, placement.exchange.label
+
+        placements = [self._placed(replace(exchange, operation=each.name), each) for each in among]
+        return sorted(placements, key=misfit) if len(placements) > 1 else placements
+
+    def _placed(self, exchange: Exchange, operation: Operation) -> Placement:
+        route = _route(operation)
+        if operation.unread is not None:
+            return Placement(exchange, unread(exchange, operation, False), (route, []), set())
+        subjects, sent = _MESSAGES.read(self._facts(operation), exchange, [])
+        return Placement(exchange, tuple(map(_as_sent_by_the_api, subjects)), (route, []), sent)
+
+
+def _route(operation: Operation) -> Route:
+    return Route(operation, [], frozenset(), operation.template.layouts[0])
+
+
+def address(origin: str, path: str) -> bytes:
+    """Stands for a URL, less its scheme and query. It is short however long the URL is."""
+    text = f"{origin.partition('//')[2]}{unquote(path)}"
+    return blake2b(text.encode(errors="replace"), digest_size=12).digest()
+
+
+def _receiver(contract: Contract, given: str) -> tuple[Server, list[Operation]]:
+    name, _, url = ("", "", given) if given.startswith(("http://", "https://", "/")) else given.partition("=")
+    try:
+        server = given_server(url)
+    except InputError:
+        raise InputError("--webhook takes NAME=URL or a URL, such as https://hooks.example.com/in") from None
+    webhooks = contract.webhooks
+    if not webhooks:
+        raise InputError("--webhook: the contract has no webhooks")
+    if name and name not in webhooks:
+        raise InputError(f"--webhook: the contract has no webhook named '{name}'{nearest(name, webhooks)}")
+    return server, webhooks[name] if name else [each for own in webhooks.values() for each in own]
+
+
+def _as_sent_by_the_api(subject: Subject) -> Subject:
+    """The query is the receiver's own, and the rules on hidden properties speak of calls to the API."""
+    if isinstance(subject, Request):
+        return replace(subject, query=None)
+    if isinstance(subject, RequestBody):
+        return replace(subject, read_only=())
+    return replace(subject, write_only=()) if isinstance(subject, ResponseBody) else subject

@@ -1,0 +1,78 @@
+"""Runtime expressions, such as `{$request.body#/url}`, which give the URL of a callback."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import unquote
+
+import msgspec
+
+from wireproof import Unknown
+from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
+from wireproof_plugins.lib.openapi.bodies import FORM
+from wireproof_plugins.lib.openapi.parameters import REDACTED, WAS_REDACTED
+from wireproof_plugins.lib.openapi.recorded import json_text
+from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
+from wireproof_plugins.lib.schema.nodes import defect
+
+Value = str | Unknown | None
+
+_EMBEDDED = re.compile(r"\{(\$[^{}]*)\}")
+_SOURCE = re.compile(r"\$(request|response)\.(?:(header|query|path)\.(.+)|body(?:#(.*))?)")
+_UNREAD = Unknown("the body that holds it is neither JSON nor a form")
+
+
+def expanded(key: str, exchange: Exchange, path_values: Mapping[str, str]) -> Value:
+    """The text that the key of a Callback Object stands for; `None` if the exchange lacks a part of it."""
+    parts: list[Any] = ["", key] if key.startswith("$") else _EMBEDDED.split(key)
+    parts[1::2] = values = [_value(each, exchange, path_values) for each in parts[1::2]]
+    if None in values:
+        return None
+    if any(isinstance(each, str) and REDACTED.fullmatch(each) for each in values):
+        return WAS_REDACTED
+    doubts = [each for each in values if isinstance(each, Unknown)]
+    return doubts[0] if doubts else "".join(parts)
+
+
+def _value(expression: str, exchange: Exchange, path_values: Mapping[str, str]) -> Value:
+    status = exchange.status if isinstance(exchange.status, Unknown) else str(exchange.status)
+    url = f"{exchange.origin}{exchange.path}{exchange.query and '?'}{exchange.query}"
+    whole: dict[str, Value] = {"$url": url, "$method": exchange.method, "$statusCode": status}
+    if not (source := _SOURCE.fullmatch(expression)):
+        return whole.get(expression, defect(f"'{expression}' is not a runtime expression"))
+    side, location, name, pointer = source.groups("")
+    message = exchange.request if side == "request" else exchange.response
+    if location == "header":
+        return message.header(name.lower())
+    if location == "query":
+        values = query_pairs(exchange.query).get(name)
+        return from_form(values[0]) if values else exchange.absent_query(name)
+    if location == "path":
+        return unquote(path_values[name]) if name in path_values else None
+    return _in_body(message, pointer)
+
+
+def _in_body(message: Message, pointer: str) -> Value:
+    if message.has_body is False:
+        return None
+    if isinstance(value := _document(message), Unknown):
+        return value
+    for step in steps_of(pointer):
+        members = {str(at): item for at, item in enumerate(value)} if isinstance(value, list) else value
+        value = members.get(step) if isinstance(members, dict) else None
+    return str(value) if type(value) in (str, int) else None
+
+
+def _document(message: Message) -> Any:
+    if message.fields is not None:
+        # HAR does not say whether `params` are decoded, but a URL that is has its slashes.
+        return {name: text if "/" in (text or "/") else unquote(text or "") for name, text in message.fields}
+    if isinstance(text := json_text(message), Unknown):
+        return text
+    try:
+        if media_type_of(str(message.content_type)) == FORM:
+            return {name: from_form(values[0]) for name, values in query_pairs(text.decode()).items()}
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return _UNREAD
