@@ -94,8 +94,12 @@ def caveats(coverage: Coverage) -> Iterator[str]:
 
 
 def silenced_line(coverage: Coverage) -> str:
-    count = coverage.silenced
-    return f"The config turns off {counted(count, 'finding')}." if count else ""
+    sentences = (
+        [f"The config turns off {counted(coverage.silenced, 'finding')}."] if coverage.silenced else []
+    )
+    if excused := [f"{rule} in {counted(calls, 'call')}" for rule, calls in coverage.excused.items()]:
+        sentences.append(f"Tests excuse {', '.join(excused)}.")
+    return visible(" ".join(sentences))
 
 
 def stale_title(gate_result: GateResult) -> str:

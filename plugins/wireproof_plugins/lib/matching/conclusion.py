@@ -63,6 +63,7 @@ def conclude(
         contract,
         ignored=ignored,
         passed_over=sorted(notes.passed_over),
+        excused=dict(sorted(notes.excused.items())),
     )
     report = ledger.report(coverage.to_json(), notes.locator())
     return Conclusion(

@@ -57,6 +57,7 @@ def _admit_strays(
     for strays in filter(None, map(kept.get, origins)):
         notes.ignored["other_origin"] -= strays.count
         ledger.tally().merge(strays.tally)
+        notes.excused += strays.excused
         notes.listeners.merge(strays.listeners)
         calls.merge(strays.calls)
     may_be_lost = notes.strays.overflowed and max(origins, default="") > max(kept)

@@ -6,7 +6,7 @@ from msgspec import Struct, convert, field, to_builtins
 
 from wireproof import Report
 
-_LEFT_OUT_IF_EMPTY = ("exchanges", "silenced", "ignored", "callbacks", "passed_over")
+_LEFT_OUT_IF_EMPTY = ("exchanges", "silenced", "ignored", "callbacks", "passed_over", "excused")
 
 
 class ExchangeCounts(Struct, frozen=True):
@@ -81,6 +81,8 @@ class Coverage(Struct, frozen=True):
     """`None` if no exchange was ignored, and in a report that was stored without it."""
     passed_over: list[str] = []
     """The files in a folder of traffic that are in no known format."""
+    excused: dict[str, int] = {}
+    """By rule, the calls whose findings or doubts their tests excuse."""
 
     @classmethod
     def of(cls, report: Report) -> Self:

@@ -17,6 +17,8 @@ from wireproof_plugins.lib.traffic.captures import Piece
 from wireproof_plugins.lib.traffic.sharding import judge_pieces
 from wireproof_plugins.lib.traffic.subjects import Gap
 
+PART_BITS = 64
+
 
 class LiveRun:
     """Use it from one thread at a time."""
@@ -35,14 +37,19 @@ class LiveRun:
         """
         position = self._position(source)
         subjects = self.survey.visit(record, source, position, self._notes, self._ledger)
-        return self._outcomes(subjects, source, position)
+        return self._outcomes(record, subjects, source, position) if isinstance(record, Exchange) else []
 
-    def add(self, placement: Placement, source: str = "live", entry: int | None = None) -> list[Outcome]:
-        """As `feed`, for a caller that gives the subjects itself, and perhaps the entry's number."""
-        position = self._position(source, entry)
-        return self._outcomes(
-            self.survey.add(placement, position, self._notes, self._ledger), source, position
-        )
+    def add(
+        self, placement: Placement, source: str = "live", entry: int | None = None, *, part: int | None = None
+    ) -> list[Outcome]:
+        """As `feed`, for a caller that gives the subjects itself, and perhaps the entry's number.
+
+        A report numbers the entries of a source by `part`, below `2 ** PART_BITS`, in whatever order the
+        parts come. The outcomes given here count entries within the part.
+        """
+        position = self._position(source, entry, part)
+        subjects = self.survey.add(placement, position, self._notes, self._ledger)
+        return self._outcomes(placement.exchange, subjects, source, position)
 
     def read(self, pieces: Sequence[Piece], **workers: Any) -> None:
         """Take in what `open_captures` gives. `workers` are `jobs`, `cluster` and `progress`."""
@@ -77,16 +84,20 @@ class LiveRun:
         del self._notes, self._ledger
         return conclude(notes, ledger, self.survey.matcher, self._gaps)
 
-    def _position(self, source: str, entry: int | None = None) -> int:
+    def _position(self, source: str, entry: int | None = None, part: int | None = None) -> int:
         pieces = self._notes.pieces
-        number = self._numbers.setdefault(source, len(pieces))
+        capture = self._numbers.setdefault(source, len(pieces))
+        number = capture if part is None else ((capture + 1) << PART_BITS) + part
         earlier = pieces[number].records if number in pieces else 0
-        pieces[number] = PieceRead(number, source, earlier + 1)
+        pieces[number] = PieceRead(capture, source, earlier + 1)
         return (number << INDEX_BITS) + (earlier if entry is None else entry)
 
-    def _outcomes(self, subjects: tuple[Subject, ...], source: str, position: int) -> list[Outcome]:
-        evidence = (Evidence(source, position % (1 << INDEX_BITS)),)
-        outcomes = {outcome.id: outcome for outcome in self.survey.rulebook.judge(*subjects)}
+    def _outcomes(
+        self, exchange: Exchange, subjects: tuple[Subject, ...], source: str, position: int
+    ) -> list[Outcome]:
+        evidence = (Evidence(source, position % (1 << INDEX_BITS), exchange.test),)
+        rulebook = self.survey.rules_without(exchange.excused)
+        outcomes = {outcome.id: outcome for outcome in rulebook.judge(*subjects)}
         return [replace(outcome, evidence=evidence) for outcome in outcomes.values()]
 
 

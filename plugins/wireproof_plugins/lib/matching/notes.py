@@ -1,5 +1,6 @@
 """What a run on traffic remembers of each shard for its second stage."""
 
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Set
 from functools import cache
@@ -66,18 +67,46 @@ class Usage:
         self.parameters |= other.parameters
 
 
+class TestNames:
+    """Which test made the calls at which positions. Memory follows tests, not calls."""
+
+    def __init__(self) -> None:
+        self._spans: list[tuple[int, int, str]] = []
+        """The first and last position of calls in a row, and their test."""
+
+    def add(self, position: int, test: str) -> None:
+        first = position
+        if self._spans and self._spans[-1][1:] == (position - 1, test):
+            first = self._spans.pop()[0]
+        self._spans.append((first, position, test))
+
+    def merge(self, other: Self) -> None:
+        self._spans += other._spans
+
+    def finder(self) -> Callable[[int], str]:
+        spans = [(-1, -1, ""), *sorted(self._spans)]
+
+        def find(position: int) -> str:
+            _, last, test = spans[bisect(spans, position, key=lambda span: span[0]) - 1]
+            return test if position <= last else ""
+
+        return find
+
+
 class Strays:
     """One origin's exchanges that call no operation. They count only if the origin proves to be the API's."""
 
     def __init__(self, listeners: Listeners) -> None:
         self.count = 0
         self.tally = Tally(UNMATCHED_KEPT)
+        self.excused: Counter[str] = Counter()
         self.listeners = listeners
         self.calls: Capped[str, Sightings] = Capped(UNMATCHED_KEPT)
 
     def merge(self, other: Self) -> None:
         self.count += other.count
         self.tally.merge(other.tally)
+        self.excused += other.excused
         self.listeners.merge(other.listeners)
         self.calls.merge(other.calls)
 
@@ -92,6 +121,9 @@ class TrafficNotes:
         self.counts: Counter[str] = Counter()
         self.ignored: Counter[str] = Counter()
         """By the fields of `Ignored`."""
+        self.tests = TestNames()
+        self.excused: Counter[str] = Counter()
+        """By rule, the calls whose findings or doubts their tests excuse."""
         # The rest stay empty in a run with no contract.
         self.usage: defaultdict[str, Usage] = defaultdict(Usage)
         self.api_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
@@ -108,6 +140,8 @@ class TrafficNotes:
         self.malformed.merge(other.malformed)
         self.counts += other.counts
         self.ignored += other.ignored
+        self.tests.merge(other.tests)
+        self.excused += other.excused
         for name, usage in other.usage.items():
             self.usage[name].merge(usage)
         self.api_origins.merge(other.api_origins)
@@ -119,7 +153,7 @@ class TrafficNotes:
         self.pending = self.pending or other.pending
 
     def locator(self) -> Callable[[int], Evidence]:
-        starts, totals = {}, Counter[int]()
+        starts, totals, test_at = {}, Counter[int](), self.tests.finder()
         for number, (capture, source, records) in sorted(self.pieces.items()):
             starts[number] = source, totals[capture]
             totals[capture] += records
@@ -128,6 +162,6 @@ class TrafficNotes:
         def locate(position: int) -> Evidence:
             number, index = divmod(position, 1 << INDEX_BITS)
             source, start = starts[number]
-            return Evidence(source, start + index)
+            return Evidence(source, start + index, test_at(position))
 
         return locate

@@ -1,6 +1,9 @@
 """The first stage of a run on traffic: what each exchange gives, and what is noted of it."""
 
+import dataclasses
+from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _WEBSOCKET_UPGRADE = 101
+_EXCUSES_REMEMBERED = 32
 
 
 class TrafficSurvey:
@@ -42,6 +46,7 @@ class TrafficSurvey:
         self._make_observers = [each.for_rules(rulebook) for each in observers]
         self._shared: dict[Any, Any] = {}
         self.remembers = bool(observers or collectors)
+        self.rules_without = lru_cache(_EXCUSES_REMEMBERED)(self._rules_without)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Compiled rules do not pickle, so another process loads the packs for itself.
@@ -101,6 +106,8 @@ class TrafficSurvey:
         self, placement: Placement, position: int, notes: TrafficNotes, ledger: Ledger
     ) -> tuple[Subject, ...]:
         exchange = placement.exchange
+        if exchange.test:
+            notes.tests.add(position, exchange.test)
         if placement.match:
             origin = exchange.origin or ""
             if notes.api_origins.get(origin) is None and not placement.match[0].operation.is_callback:
@@ -110,7 +117,11 @@ class TrafficSurvey:
         elif self.matcher:
             return self._add_stray(placement, position, notes)
         subjects = self._tell(notes.listeners, placement, position) if self.remembers else placement.subjects
-        ledger.record(subjects, position)
+        if exchange.excused:
+            rulebook = self._excuse(exchange, subjects, notes.excused)
+            ledger.tally().judge(rulebook, subjects, Sightings(1, [position]))
+        else:
+            ledger.record(subjects, position)
         return subjects
 
     def _add_stray(self, placement: Placement, position: int, notes: TrafficNotes) -> tuple[Subject, ...]:
@@ -128,8 +139,24 @@ class TrafficSurvey:
         strays.count += 1
         strays.calls.add(placement.exchange.label, Sightings(1))
         subjects = self._tell(strays.listeners, placement, position)
-        strays.tally.judge(self.rulebook, subjects, Sightings(1, [position]))
+        rulebook = self._excuse(placement.exchange, subjects, strays.excused)
+        strays.tally.judge(rulebook, subjects, Sightings(1, [position]))
         return () if notes.api_origins.get(origin) is None else subjects
+
+    def _excuse(self, exchange: Exchange, subjects: tuple[Subject, ...], counts: Counter[str]) -> Rulebook:
+        """The rules that apply to the exchange. Counts the others, where they would not have passed."""
+        if exchange.excused:
+            unpassed = {each.rule for each in self.rulebook.judge(*subjects) if each.verdict != "PASS"}
+            counts.update(unpassed.intersection(exchange.excused))
+        return self.rules_without(exchange.excused)
+
+    def _rules_without(self, excused: tuple[str, ...]) -> Rulebook:
+        if not excused:
+            return self.rulebook
+        return Rulebook(
+            dataclasses.replace(pack, rules=tuple(rule for rule in pack.rules if rule.id not in excused))
+            for pack in self.rulebook.packs
+        )
 
     def _tell(self, listeners: Listeners, placement: Placement, position: int) -> tuple[Subject, ...]:
         """Observers add their subjects, and collectors see them all."""
