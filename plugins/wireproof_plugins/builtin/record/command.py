@@ -1,0 +1,102 @@
+"""`wireproof record`."""
+
+import asyncio
+import dataclasses
+import gc
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from wireproof import Engine, InputError, UnreachableError, WireproofError
+from wireproof_plugins.lib.base.text import counted
+from wireproof_plugins.lib.command.delivery import Delivery
+from wireproof_plugins.lib.command.delivery_options import delivers
+from wireproof_plugins.lib.command.inputs import contract_option
+from wireproof_plugins.lib.command.options import FILE, pack_option
+from wireproof_plugins.lib.command.output import refuse_to_replace, warn
+from wireproof_plugins.lib.command.traffic_options import server_option
+
+_USUAL_PORT, _ANY_PORT = "8080", "0"
+_USUAL_GC_THRESHOLD = 10_000
+
+
+@click.command("record", context_settings={"allow_interspersed_args": False})
+@click.option("--target", "url", required=True, metavar="URL", help="The server to pass requests on to.")
+@click.option(
+    "--listen",
+    metavar="HOST:PORT",
+    help=f"Default: 127.0.0.1, on any free port with a COMMAND and on {_USUAL_PORT} without.",
+)
+@click.option("--har", type=FILE, metavar="FILE", help="Write a capture, which only you can read.")
+@contract_option
+@server_option
+@pack_option
+@delivers
+@click.argument("command", nargs=-1, metavar="[-- COMMAND...]")
+@click.pass_obj
+def record_command(
+    engine: Engine,
+    /,
+    url: str,
+    listen: str | None,
+    har: Path | None,
+    contract: str | None,
+    servers: Sequence[str],
+    packs: Sequence[str],
+    delivery: Delivery,
+    command: Sequence[str],
+) -> int:
+    """Record or judge traffic as a reverse proxy.
+
+    COMMAND gets the proxy's URL in WIREPROOF_PROXY, and the proxy stops when it ends. With no COMMAND, stop
+    it with Ctrl-C.
+    """
+    # Here, so that listing the commands does not load a network library.
+    from wireproof_plugins.builtin.record.proxy import Proxy, listening_socket
+    from wireproof_plugins.builtin.record.recorder import Recorder, run_on
+    from wireproof_plugins.builtin.record.target import Target
+    from wireproof_plugins.lib.command.news import News
+
+    _check_files(har, contract, delivery)
+    target = Target(url, delivery.require_in_scope)
+    run = run_on(target, contract, servers, packs, engine) if contract else None
+    with listening_socket(listen or (_ANY_PORT if command else _USUAL_PORT)) as listener:
+        proxy = Proxy(listener, target, command)
+        with closing(Recorder(har, run, News(delivery))) as recorder:
+            # Connections leave cycles behind, and memory must stay flat for hours.
+            gc.freeze()
+            gc.set_threshold(_USUAL_GC_THRESHOLD)
+            is_report_piped = bool(run) and delivery.format != "text" and not delivery.output
+            status = asyncio.run(proxy.run(recorder, keep_stdout=is_report_piped))
+
+    problem: WireproofError | None = recorder.problem
+    if har and not problem:
+        warn(f"wrote {counted(recorder.calls, 'exchange')} to {har}")
+    if not recorder.calls:
+        problem = InputError(f"nothing came through; {proxy.advice}")
+    elif not target.was_reached:
+        problem = UnreachableError(target.problem)
+    if problem and not status:
+        raise problem
+    if problem:
+        warn(str(problem))
+        delivery = dataclasses.replace(delivery, write_baseline=None)
+    try:
+        gate_status = delivery.deliver(run.finish().report) if run else 0
+    except InputError as error:
+        if not status:
+            raise
+        warn(str(error))
+    return status or gate_status
+
+
+def _check_files(har: Path | None, contract: str | None, delivery: Delivery) -> None:
+    if not (har or contract):
+        raise click.UsageError("give --contract to judge the traffic, --har to keep it, or both")
+    if not contract and (delivery.output or delivery.reports or delivery.write_baseline):
+        raise click.UsageError("a report needs --contract; a capture is written with --har")
+    if har:
+        baseline = click.get_current_context().params["baseline"]
+        refuse_to_replace("--har", har, [contract, baseline, delivery.write_baseline, delivery.config.file])

@@ -1,0 +1,82 @@
+"""What `record` does with each call: writes it to the capture, and judges it."""
+
+import asyncio
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from wireproof import Engine, InputError, View
+from wireproof_plugins.builtin.record.target import Target
+from wireproof_plugins.lib.command.news import News
+from wireproof_plugins.lib.command.output import warn
+from wireproof_plugins.lib.matching.drift import drift_rulebook
+from wireproof_plugins.lib.matching.live import LiveRun
+from wireproof_plugins.lib.matching.matcher import Matcher
+from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.openapi.routing import Router
+from wireproof_plugins.lib.traffic.har_writer import HarWriter, read_back
+from wireproof_plugins.lib.traffic.recording import Call
+from wireproof_plugins.lib.traffic.subjects import Gap
+
+_FINDINGS_PRINTED = 1_000
+
+
+def run_on(
+    target: Target, contract: str, servers: Sequence[str], packs: Sequence[str], engine: Engine
+) -> LiveRun:
+    """The target is the server, and so is each base path of the contract there. `servers` give others."""
+    matcher = Matcher(contract, servers)
+    bases = ["/".join((target.origin, *server.base)) for server in matcher.router.servers]
+    matcher.router = Router(matcher.contract, bases if servers else [target.url, *bases])
+    return LiveRun(TrafficSurvey(engine, drift_rulebook(engine, packs), matcher))
+
+
+class Recorder:
+    def __init__(self, har: Path | None, run: LiveRun | None, news: News) -> None:
+        self._writer = HarWriter(har) if har else None
+        self._source, self._run, self._news = str(har or "proxy"), run, news
+        self._said: set[str] = set()
+        self._printed: set[str] = set()
+        self.calls = 0
+        self.problem: InputError | None = None
+        """Why the capture is not whole."""
+
+    def saw(self, call: Call) -> None:
+        self.calls += 1
+        entry = call.har_entry()
+        if self._writer and not self.problem:
+            try:
+                self._writer.add(entry)
+            except InputError as error:  # clients are still served
+                self.problem = error
+                warn(str(error))
+        if call.error and not call.response:
+            self._say_once(f"a call got no answer: {call.error}")
+        if self._run:  # once the answer is on its way
+            asyncio.get_running_loop().call_soon(self._judge, self._run, entry)
+
+    def refused(self, why: str) -> None:
+        self._say_once(f"a request was not passed on: {why}")
+        if self._run:
+            self._run.add_gap(Gap("a request that can be passed on", why))
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
+
+    def _judge(self, run: LiveRun, entry: bytes) -> None:
+        outcomes = run.feed(read_back(entry), self._source)
+        if len(self._printed) >= _FINDINGS_PRINTED:
+            self._say_once("further findings show only in the report")
+            return
+        fresh = [each for each in outcomes if each.verdict != "PASS" and each.id not in self._printed]
+        self._printed.update(each.id for each in fresh if each.verdict != "INDETERMINATE")
+        if (findings := self._news.findings(fresh)) and sys.stderr:
+            view = View(colour=sys.stderr.isatty() and not os.environ.get("NO_COLOR"))
+            print(self._news.text(findings, view), file=sys.stderr, flush=True)
+
+    def _say_once(self, line: str) -> None:
+        if line not in self._said:
+            self._said.add(line)
+            warn(line)

@@ -1,0 +1,146 @@
+"""How `record` starts and stops, what it writes, and how it exits."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from support import ROOT, WIREPROOF, run
+
+CALL = """
+import os, sys, http.client
+for path in sys.argv[2:]:
+    proxy = http.client.HTTPConnection(os.environ["WIREPROOF_PROXY"].removeprefix("http://"))
+    proxy.request("GET", path)
+    print(proxy.getresponse().status)
+sys.exit(int(sys.argv[1]))
+"""
+
+
+def calling(*paths, status=0):
+    return "--", sys.executable, "-c", CALL, status, *paths
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_finding_prints_once_as_it_happens_and_a_signal_gives_the_report(shop_url, record, folder, how):
+    recording = record(shop_url, "--contract", "openapi.json", "--json")
+    recording.get(b"/v1/items/2").message()
+    assert recording.process.stderr.readline().startswith("FAIL RS-005")
+    recording.get(b"/v1/items/2").message()
+    assert recording.stop(how) == 1
+    [found] = recording.report["findings"]
+    assert (found["count"], "FAIL" in recording.stderr) == (2, False)
+    assert "secret" not in recording.stdout + recording.stderr
+    assert [file.name for file in folder.iterdir()] == ["openapi.json"]
+
+
+def test_the_capture_is_private_and_survives_a_kill(shop_url, record, folder):
+    (folder / "t.har").write_text("an earlier one")
+    (folder / "t.har").chmod(0o644)
+    recording = record(shop_url)
+    assert recording.entries == []
+    for _ in range(3):
+        recording.get().message()
+    recording.stop(signal.SIGKILL)
+    assert (len(recording.entries), (folder / "t.har").stat().st_mode & 0o777) == (3, 0o600)
+
+
+def test_ctrl_c_records_an_open_stream_as_far_as_it_came(target, record):
+    def serve(wire):
+        wire.head()
+        wire.send(b'HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 12\r\n\r\n{"price"')
+        wire.stream.read()
+
+    recording = record(target(serve))
+    recording.get().head()
+    assert (recording.stop(), recording.report["verdict"]) == (0, "INDETERMINATE")
+    assert recording.entries[0]["response"]["content"]["text"] == '{"price"'
+
+
+@pytest.mark.parametrize(("trap", "status"), [("", 128 + signal.SIGINT), ("trap 'exit 0' INT;", 1)])
+def test_ctrl_c_reaches_the_command(shop_url, folder, cleanup, trap, status):
+    script = f'{trap} "$@"; echo ready >&2; read line'
+    flags = "--target", shop_url, "--contract", "openapi.json"
+    command = [
+        WIREPROOF,
+        "record",
+        *flags,
+        "--",
+        "sh",
+        "-c",
+        script,
+        "sh",
+        *map(str, calling("/items/2")[1:]),
+    ]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    process = cleanup.enter_context(subprocess.Popen(command, cwd=folder, text=True, **pipes))
+    assert "ready\n" in iter(process.stderr.readline, "")
+    process.send_signal(signal.SIGINT)
+    assert process.wait(20) == status
+    assert "FAIL RS-005" in process.stdout.read()
+
+
+def test_the_report_is_that_of_drift_on_the_capture(shop_url, folder):
+    flags = "--har", "t.har", "--contract", "openapi.json", "--json"
+    result = run(
+        "record", "--target", shop_url, *flags, *calling("/v1/items/1", "/v1/items/2", "/v1/x"), cwd=folder
+    )
+    later = run("drift", "openapi.json", "t.har", "--server", f"{shop_url}/v1", "--json", cwd=folder)
+    assert (result.returncode, result.stdout) == (1, later.stdout)
+    assert "200\n" in result.stderr  # what the command printed would spoil the JSON
+
+
+def test_a_baseline_and_the_config_hold_for_live_findings_too(shop_url, folder):
+    (folder / "wireproof.yaml").write_text("contract: openapi.json\nrules: {RQ-001: off}")
+    start, calls = ("record", "--target", shop_url), calling("/items/2", "/x")
+    assert run(*start, "--write-baseline", "known.json", *calls, cwd=folder).returncode == 0
+    result = run(*start, "--baseline", "known.json", *calls, cwd=folder)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_exit_statuses(shop_url, closed_url, folder):
+    def outcome(url, *command):
+        result = run("record", "--target", url, "--contract", "openapi.json", "--json", *command, cwd=folder)
+        return result.returncode, result.stdout and json.loads(result.stdout)["verdict"], result.stderr
+
+    assert outcome(shop_url, *calling("/items/2", status=9))[:2] == (9, "FAIL")
+    assert outcome(shop_url, "--write-baseline", "known.json", *calling(status=9))[:2] == (9, "INDETERMINATE")
+    assert not (folder / "known.json").exists()
+    status, verdict, said = outcome(shop_url, *calling())
+    assert (status, verdict, "WIREPROOF_PROXY" in said) == (2, "", True)
+    status, verdict, said = outcome(closed_url, *calling("/items/1"))
+    assert (status, verdict, "Connection refused" in said, "502" in said) == (4, "", True, True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--listen {address}", "Address already in use"),
+        ("--listen 127.0.0.1:http", "--listen takes HOST:PORT"),
+        ("--listen 0 --target localhost", "--target takes an http or https URL"),
+        ("--listen 0 --target http://me:secret@{address}", "no query or userinfo"),
+        ("--listen 0 --har nowhere/t.har", "nowhere/t.har: cannot be written"),
+        ("--listen 0 --har .", "only to a regular file"),
+        ("--listen 0 --contract openapi.json --har openapi.json", "--har would replace openapi.json"),
+        ("--listen 0 --contract missing.json", "missing.json"),
+        ("--listen 0 --config scope.yaml", "outside the configured scope"),
+        ("--listen 0 -o t.json", "a report needs --contract"),
+        ("-- ./no-such-command", "no such command"),
+    ],
+)
+def test_a_bad_start_says_why_and_keeps_the_earlier_capture(shop, shop_url, folder, flags, message):
+    shop.write("t.har", "earlier")
+    shop.write("scope.yaml", "scope: {allow: [shop.example]}")
+    flags = flags.format(address=shop_url.removeprefix("http://")).split()
+    result = shop.run("record", "--target", shop_url, "--har", "t.har", *flags)
+    assert (result.returncode, (folder / "t.har").read_text()) == (2, "earlier")
+    assert message in result.stderr and "secret" not in result.stderr
+
+
+def test_drift_does_not_load_the_proxy():
+    script = "import sys; from wireproof_plugins.cli import _status; _status(); print(*sys.modules)"
+    example = ["docs/examples/bookshop/openapi.yaml", "docs/examples/bookshop/traffic.har", "--soft-fail"]
+    loaded = subprocess.check_output([sys.executable, "-c", script, "drift", *example], cwd=ROOT, text=True)
+    assert "Gate tripped" in loaded and not {"h11", "asyncio", "pytest"} & set(loaded.split())
