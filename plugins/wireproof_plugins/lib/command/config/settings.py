@@ -14,6 +14,8 @@ from wireproof_plugins.lib.command.config.environment import environment_setting
 from wireproof_plugins.lib.command.config.levels import Levels
 
 CONFIG_FORMAT = "wireproof.config/1"
+PYTEST_SECTION = "pytest"
+"""The plugin has a section in `commands`, though it is none."""
 _USUAL_NAMES = ("wireproof.yaml", "wireproof.yml")
 _ABOUT_A_CONTRACT = ("packs", "min_coverage")
 
@@ -77,7 +79,7 @@ class Config:
         with suppress(yaml.YAMLError):  # JSON that is not also YAML
             _refuse_repeated_keys(yaml.compose(text, yaml.CSafeLoader), file)
         for name in document.get("commands", ()):
-            if name not in self.engine.commands:
+            if name not in self.engine.commands and name != PYTEST_SECTION:
                 hint = nearest(name, self.engine.commands)
                 raise InputError(f"{file}: commands: no command is named '{name}'{hint}")
         return document

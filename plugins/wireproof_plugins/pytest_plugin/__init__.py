@@ -1,0 +1,74 @@
+"""The pytest plugin. Every pytest run loads this module, so it imports the rest only when asked to."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+EXCUSE = "wireproof_excuse"
+_CONFIG_NAMES = ("wireproof.yaml", "wireproof.yml")
+# The name after --wireproof-, the type of its ini key, its metavar and its help.
+_SETTINGS: tuple[tuple[str, Any, str, str], ...] = (
+    ("har", "string", "FILE", "Write the calls to a capture, which only you can read."),
+    ("server", "linelist", "URL", "Where the API is really served. Repeatable."),
+    ("pack", "linelist", "NAME|DIR", "Packs to use in place of the default ones. Repeatable."),
+    ("baseline", "string", "FILE", "Accept the findings that this file lists."),
+    ("report", "linelist", "FORMAT=FILE", "Write a report: json, sarif, junit, markdown, html or text."),
+    ("fail-on", "linelist", "LIST", "Gates: any, regressions, indeterminate."),
+    ("min-coverage", "string", "PERCENT", "Fail if fewer operations are exercised."),
+    ("config", "string", "FILE", "Settings. Default: wireproof.yaml."),
+    ("strict", "bool", "", "Count a WARN as a FAIL."),
+    ("soft-fail", "bool", "", "Report, but fail no test and no run."),
+    ("verbose", "bool", "", "List all that the summary otherwise sums up."),
+)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("wireproof", "judging the tests' HTTP calls against an OpenAPI contract")
+    purpose = "Judge the tests' HTTP calls against this file, or against what fixture:NAME returns."
+    group.addoption("--wireproof", nargs="?", const="", metavar="CONTRACT", help=purpose)
+    parser.addini("wireproof", purpose)
+    group.addoption("--no-wireproof", action="store_true", help="Judge and record nothing, whatever is set.")
+    for name, kind, metavar, purpose in _SETTINGS:
+        action = {"string": "store", "linelist": "append", "bool": "store_true"}[kind]
+        shape = {"metavar": metavar} if metavar else {}
+        group.addoption(f"--wireproof-{name}", action=action, help=purpose, **shape)
+        parser.addini(f"wireproof_{name.replace('-', '_')}", purpose, kind)
+    group.addoption("--wireproof-write-baseline", metavar="FILE", help="Record today's findings as accepted.")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        f"{EXCUSE}(*rules): these rules or packs do not apply to the test's calls; by default, none do",
+    )
+    if not (config.option.no_wireproof or config.option.help) and (is_asked(config) or _may_ask(config)):
+        from wireproof_plugins.pytest_plugin.start import start
+
+        start(config)
+
+
+@pytest.fixture
+def wireproof_excuse(request: pytest.FixtureRequest) -> Callable[..., None]:
+    """Call it as the marker of this name, from a fixture that bypasses authentication for instance."""
+    return lambda *rules: request.node.add_marker(getattr(pytest.mark, EXCUSE)(*rules))
+
+
+def is_asked(config: pytest.Config) -> bool:
+    """By a flag or the ini file."""
+    flags = config.option.wireproof is not None or config.option.wireproof_har
+    return bool(flags or config.getini("wireproof") or config.getini("wireproof_har"))
+
+
+def usual_config(config: pytest.Config) -> Path | None:
+    folders = config.invocation_params.dir, config.rootpath
+    return next((file for home in folders for name in _CONFIG_NAMES if (file := home / name).is_file()), None)
+
+
+def _may_ask(config: pytest.Config) -> bool:
+    """Whether a config file is worth parsing."""
+    if config.option.wireproof_config or config.getini("wireproof_config"):
+        return True
+    file = usual_config(config)
+    return bool(file and b"pytest" in file.read_bytes().replace(b"\0", b""))  # in UTF-16 too

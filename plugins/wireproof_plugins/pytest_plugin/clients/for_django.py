@@ -1,0 +1,73 @@
+"""Django's test clients, sync and async, and so those of Django REST framework."""
+
+from typing import Any
+
+from wireproof_plugins.lib.traffic.recording import Call, Side
+from wireproof_plugins.pytest_plugin.clients import Patch
+from wireproof_plugins.pytest_plugin.clients.wsgi import call_of
+from wireproof_plugins.pytest_plugin.tap import Tap, Tapped, copied, copied_async
+
+__tracebackhide__ = True
+
+
+def tap_into(client: Any, tap: Tap[Any], patch: Patch) -> None:
+    empty_form = f"--{client.BOUNDARY}--\r\n".encode()
+
+    def described(handler: Any, environ: dict[str, Any]) -> Tapped:
+        body = _payload(environ.get("wsgi.input"))
+        if body == empty_form:  # what `client.post(url)` sends, where any other client sends nothing
+            body, environ = b"", environ | {"CONTENT_TYPE": "", "CONTENT_LENGTH": "0"}
+        is_forced = any(getattr(handler, name, None) is not None for name in ("_force_user", "_force_token"))
+        return Tapped(call_of(environ, body), in_process=True, bypasses_authentication=is_forced)
+
+    def handle(original: Any, handler: Any, environ: dict[str, Any]) -> Any:
+        with tap.sending(lambda: described(handler, environ)) as sending:
+            response = original(handler, environ)
+            sending.note(_watch_response, response)
+        return response
+
+    async def handle_async(original: Any, handler: Any, scope: dict[str, Any]) -> Any:
+        with tap.sending(lambda: described(handler, _environ_of(scope))) as sending:
+            response = await original(handler, scope)
+            sending.note(_watch_response, response)
+        return response
+
+    patch(client.ClientHandler, "__call__", handle)
+    patch(client.AsyncClientHandler, "__call__", handle_async)
+
+
+def _payload(stream: Any) -> bytes | None:
+    if stream is None:
+        return b""
+    content = getattr(stream, "_FakePayload__content", stream)
+    return content.getvalue() if hasattr(content, "getvalue") else None
+
+
+def _environ_of(scope: dict[str, Any]) -> dict[str, Any]:
+    environ = {
+        "REQUEST_METHOD": scope["method"],
+        "PATH_INFO": scope["path"],
+        "QUERY_STRING": scope.get("query_string", ""),
+        "SERVER_NAME": scope["server"][0],
+        "SERVER_PORT": scope["server"][1],
+        "wsgi.url_scheme": scope["scheme"],
+        "wsgi.input": scope.get("_body_file"),
+    }
+    for name, value in scope["headers"]:
+        key = name.decode("latin-1").upper().replace("-", "_")
+        if value or key != "COOKIE":
+            environ[key if key in ("CONTENT_TYPE", "CONTENT_LENGTH") else f"HTTP_{key}"] = value.decode(
+                "latin-1"
+            )
+    return environ
+
+
+def _watch_response(call: Call, response: Any) -> None:
+    cookies = [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
+    side = call.answer(int(response.status_code), Side([*response.items(), *cookies]))
+    if not response.streaming:
+        side.end(response.content)
+    elif getattr(response, "is_async", False):
+        response.streaming_content = copied_async(response.streaming_content, side)
+    else:
+        response.streaming_content = copied(response.streaming_content, side)

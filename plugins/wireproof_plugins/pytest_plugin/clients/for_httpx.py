@@ -1,0 +1,110 @@
+"""httpx and httpx2 with any transport, and so Starlette's and FastAPI's TestClient."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from wireproof_plugins.lib.traffic.recording import Call, Side
+from wireproof_plugins.pytest_plugin.clients import Patch
+from wireproof_plugins.pytest_plugin.tap import Tap, Tapped, copied, copied_async
+
+__tracebackhide__ = True
+
+
+class _Copying:
+    """Stands in for one of httpx's streams."""
+
+    def __init__(self, stream: Any, side: Side) -> None:
+        self.inner, self._side = stream, side
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.inner, name)
+
+    def __iter__(self) -> Any:
+        return copied(self.inner, self._side)
+
+    def __aiter__(self) -> Any:
+        return copied_async(self.inner, self._side)
+
+    def close(self) -> None:
+        self.inner.close()
+
+    async def aclose(self) -> None:
+        await self.inner.aclose()
+
+
+def tap_into(httpx: Any, tap: Tap[Any], patch: Patch) -> None:
+    copying = type("Stream", (_Copying, httpx.SyncByteStream, httpx.AsyncByteStream), {})
+    unsent = httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol
+
+    def watch_request(call: Call, request: Any, kind: type) -> None:
+        if isinstance(request.stream, httpx.ByteStream):
+            call.request.end(b"".join(request.stream))
+        elif isinstance(request.stream, kind):  # any other, httpx is about to refuse
+            request.stream = copying(request.stream, call.request)
+
+    def watch_response(call: Call, response: Any) -> None:
+        is_read = hasattr(response, "_content")  # as a mock's is
+        side = call.answer(response.status_code, Side.of_raw(response.headers.raw, is_decoded=is_read))
+        if is_read:
+            side.end(response.content)
+        else:
+            response.stream = copying(response.stream, side)
+
+    def send(original: Any, client: Any, request: Any) -> Any:
+        with tap.sending(lambda: _described(client, request), unsent) as sending:
+            sending.note(watch_request, request, httpx.SyncByteStream)
+            try:
+                response = original(client, request)
+            finally:
+                _restore(request)
+            sending.note(watch_response, response)
+        return response
+
+    async def send_async(original: Any, client: Any, request: Any) -> Any:
+        with tap.sending(lambda: _described(client, request), unsent) as sending:
+            sending.note(watch_request, request, httpx.AsyncByteStream)
+            try:
+                response = await original(client, request)
+            finally:
+                _restore(request)
+            sending.note(watch_response, response)
+        return response
+
+    # Each hop of a redirect and each round of authentication passes here.
+    patch(httpx.Client, "_send_single_request", send)
+    patch(httpx.AsyncClient, "_send_single_request", send_async)
+
+
+def _restore(request: Any) -> None:
+    if isinstance(request.stream, _Copying):
+        request.stream = request.stream.inner
+
+
+def _described(client: Any, request: Any) -> Tapped:
+    url = request.url
+    # Without the userinfo, which httpx has made a header, and the fragment, which is not sent.
+    address = f"{url.scheme}://{url.netloc.decode()}{url.raw_path.decode()}"
+    app = getattr(client._transport_for_url(url), "app", None)
+    call = Call(request.method, address, Side.of_raw(request.headers.raw))
+    return Tapped(call, in_process=app is not None, bypasses_authentication=_overrides_security(app))
+
+
+def _overrides_security(app: Any) -> bool:
+    """Whether a FastAPI app's `dependency_overrides` keep it from asking for credentials."""
+    overrides = getattr(app, "dependency_overrides", None)
+    if not (isinstance(overrides, dict) and overrides and "fastapi" in sys.modules):
+        return False
+    dependant = sys.modules["fastapi.dependencies.utils"].get_dependant
+    scheme = sys.modules["fastapi.security.base"].SecurityBase
+
+    def needs_credentials(dependency: Any) -> bool:
+        return any(isinstance(each, scheme) for each in _calls(dependant(path="", call=dependency)))
+
+    return any(needs_credentials(real) and not needs_credentials(fake) for real, fake in overrides.items())
+
+
+def _calls(dependant: Any) -> Iterator[Any]:
+    yield dependant.call
+    for each in dependant.dependencies:
+        yield from _calls(each)

@@ -1,0 +1,81 @@
+"""requests, with any adapter."""
+
+import sys
+from contextvars import ContextVar
+from typing import Any
+from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
+
+from wireproof_plugins.lib.traffic.recording import Call, Side
+from wireproof_plugins.pytest_plugin.clients import Patch
+from wireproof_plugins.pytest_plugin.tap import Sending, Tap, Tapped, copied
+
+__tracebackhide__ = True
+
+
+def tap_into(sessions: Any, tap: Tap[Any], patch: Patch) -> None:
+    models, errors = sys.modules["requests.models"], sys.modules["requests.exceptions"]
+    unsent = errors.ConnectionError, errors.InvalidSchema
+    current: ContextVar[Sending | None] = ContextVar("wireproof_sending", default=None)
+    unread: WeakKeyDictionary[Any, Side] = WeakKeyDictionary()
+
+    def send(original: Any, session: Any, request: Any, **options: Any) -> Any:
+        with tap.sending(lambda: _described(session, request), unsent) as sending:
+            token = current.set(sending)
+            try:
+                return original(session, request, **options)
+            finally:
+                current.reset(token)
+
+    def watch_response(call: Call, response: Any) -> None:
+        # `response.headers` joins repeats with commas, which spoils Set-Cookie.
+        raw = getattr(response.raw, "headers", None)
+        headers = raw if raw and hasattr(raw, "getlist") else response.headers
+        side = call.answer(int(response.status_code), Side(_lines(headers), is_decoded=True))
+        if isinstance(response._content, bytes):
+            side.end(response._content)
+        else:
+            unread[response] = side
+
+    def dispatch_hook(original: Any, key: str, hooks: Any, response: Any, **options: Any) -> Any:
+        """It is called with each response as the adapter gives it, before a redirect is followed."""
+        if not (sending := current.get()):
+            return original(key, hooks, response, **options)
+        sending.note(watch_response, response)
+        result = original(key, hooks, response, **options)
+        if result is not response and getattr(result, "request", None) is not response.request:
+            # Digest authentication has sent the request again, straight to the adapter.
+            tap.sending(lambda: _described(None, result.request)).note(watch_response, result)
+        return result
+
+    def iter_content(original: Any, response: Any, chunk_size: Any = 1, decode_unicode: bool = False) -> Any:
+        if response not in unread:
+            return original(response, chunk_size, decode_unicode)
+        chunks = copied(original(response, chunk_size), unread.pop(response))
+        return models.stream_decode_response_unicode(chunks, response) if decode_unicode else chunks
+
+    patch(sessions.Session, "send", send)
+    patch(sessions, "dispatch_hook", dispatch_hook)
+    patch(models.Response, "iter_content", iter_content)
+
+
+def _described(session: Any, request: Any) -> Tapped:
+    url = urlsplit(request.url)
+    host = url.netloc.rpartition("@")[2]
+    side = Side(_lines(request.headers))
+    if not side.header("host"):  # the connection adds it
+        side.headers.insert(0, ("Host", host))
+    body = request.body or b""
+    if isinstance(body, str | bytes):  # a file or a generator cannot be read twice, and stays unrecorded
+        side.end(body.encode() if isinstance(body, str) else body)
+    adapters = session.adapters.items() if session else ()
+    in_process = any(hasattr(each, "app") for prefix, each in adapters if request.url.startswith(prefix))
+    return Tapped(Call(request.method, f"{url.scheme}://{host}{request.path_url}", side), in_process)
+
+
+def _lines(headers: Any) -> list[tuple[str, str]]:
+    return [(_text(name), _text(value)) for name, value in headers.items()]
+
+
+def _text(value: object) -> str:
+    return value.decode("latin-1") if isinstance(value, bytes) else str(value)

@@ -1,0 +1,78 @@
+"""Werkzeug's test client, and so Flask's."""
+
+from collections.abc import Iterator
+from copy import copy
+from functools import partial
+from typing import Any
+
+from wireproof_plugins.lib.traffic.recording import Call, Side
+from wireproof_plugins.pytest_plugin.clients import Patch
+from wireproof_plugins.pytest_plugin.clients.wsgi import call_of
+from wireproof_plugins.pytest_plugin.tap import Tap, Tapped
+
+__tracebackhide__ = True
+
+
+def tap_into(test: Any, tap: Tap[Any], patch: Patch) -> None:
+    def run_wsgi_app(original: Any, client: Any, environ: Any, *arguments: Any, **options: Any) -> Any:
+        # Around the app, the request has its cookies, and the first chunk is seen even if no test reads it.
+        stand_in = copy(client)
+        stand_in.application = watched = _Watched(client.application, tap)
+        try:
+            return original(stand_in, environ, *arguments, **options)
+        except BaseException as error:
+            watched.failed(type(error))
+            raise
+
+    patch(test.Client, "run_wsgi_app", run_wsgi_app)
+
+
+class _Watched:
+    """A WSGI app for one call, and then the body of its response."""
+
+    def __init__(self, app: Any, tap: Tap[Any]) -> None:
+        self._app, self._tap = app, tap
+        self._side = Side(())
+
+    def __call__(self, environ: dict[str, Any], start_response: Any) -> "_Watched":
+        def start(status: str, headers: Any, *problem: Any) -> Any:
+            write = start_response(status, headers, *problem)
+            self._sending.note(self._watch_response, status, headers)
+            return partial(self._write, write)
+
+        self._sending = self._tap.sending(lambda: Tapped(call_of(environ, _body(environ)), in_process=True))
+        with self._sending:
+            self._chunks = self._app(environ, start)
+        return self
+
+    def __iter__(self) -> Iterator[bytes]:
+        for chunk in self._chunks:
+            with self._tap.tolerance:
+                self._side.add(chunk)
+            yield chunk
+        self._side.end()
+
+    def close(self) -> None:
+        if hasattr(self._chunks, "close"):
+            self._chunks.close()
+
+    def failed(self, kind: type[BaseException]) -> None:
+        if hasattr(self, "_sending"):
+            self._sending.failed(kind)
+
+    def _write(self, write: Any, chunk: bytes) -> None:
+        self._side.add(chunk)
+        write(chunk)
+
+    def _watch_response(self, call: Call, status: str, headers: Any) -> None:
+        self._side = call.answer(int(status.split()[0]), Side(headers))
+
+
+def _body(environ: dict[str, Any]) -> bytes | None:
+    stream = environ["wsgi.input"]
+    if not (hasattr(stream, "seekable") and stream.seekable()):
+        return None
+    start = stream.tell()
+    body: bytes = stream.read()
+    stream.seek(start)
+    return body

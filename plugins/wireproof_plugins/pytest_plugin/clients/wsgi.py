@@ -1,0 +1,45 @@
+"""The request that a WSGI environ stands for."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+from wireproof_plugins.lib.http.exchange import split_url
+from wireproof_plugins.lib.traffic.recording import Call, Side
+
+_BARE_HEADERS = ("CONTENT_TYPE", "CONTENT_LENGTH")
+
+
+def call_of(environ: Mapping[str, Any], body: bytes | None) -> Call:
+    """A `body` of `None` is one that cannot be read without using it up."""
+    host = environ.get("HTTP_HOST") or f"{environ['SERVER_NAME']}:{environ['SERVER_PORT']}"
+    origin = split_url(f"{environ['wsgi.url_scheme']}://{host}")[0] or "http://testserver"
+    headers = {"Host": origin.partition("//")[2]}
+    for key, value in environ.items():
+        if key.startswith("HTTP_") or (key in _BARE_HEADERS and value != ""):
+            headers[key.removeprefix("HTTP_").replace("_", "-").title()] = _text(value)
+    if not headers.get("Cookie"):  # Django sends an empty one
+        headers.pop("Cookie", None)
+    side = Side(headers.items())
+    if body is not None:
+        side.end(body)
+    query = _quoted(environ.get("QUERY_STRING", ""), "%?[]")
+    return Call(environ["REQUEST_METHOD"], origin + _path(environ) + (query and f"?{query}"), side)
+
+
+def _path(environ: Mapping[str, Any]) -> str:
+    """PATH_INFO is decoded, and so cannot tell `%2F` from a slash. Werkzeug also gives what was asked for."""
+    script, asked = _quoted(environ.get("SCRIPT_NAME", "")), environ.get("RAW_URI", "")
+    if "%2f" in asked.lower():
+        return script + _quoted(split_url(asked)[1], "%")
+    return script + _quoted(environ.get("PATH_INFO", ""))
+
+
+def _quoted(value: object, also_safe: str = "") -> str:
+    text = _text(value)
+    is_bytes = max(text, default="") <= "\xff"  # as WSGI asks, though a test may put any text there
+    return quote(text, "/:@!$&'()*+,;=" + also_safe, "latin-1" if is_bytes else "utf-8")
+
+
+def _text(value: object) -> str:
+    return value.decode("latin-1") if isinstance(value, bytes) else str(value)

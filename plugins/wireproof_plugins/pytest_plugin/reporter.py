@@ -1,0 +1,183 @@
+"""The half that sees the whole run: writes the capture, and gives the report and the exit status."""
+
+import re
+from collections.abc import Generator, Iterator
+from contextlib import chdir, redirect_stderr
+from hashlib import sha256
+from io import StringIO
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+import pytest
+from msgspec.structs import replace
+
+from wireproof import InputError, Report, View
+from wireproof_plugins.lib.base.storage import write_atomically
+from wireproof_plugins.lib.base.text import counted, visible
+from wireproof_plugins.lib.command.gate.result import GateResult
+from wireproof_plugins.lib.matching.coverage import Coverage
+from wireproof_plugins.lib.matching.live import PART_BITS, LiveRun
+from wireproof_plugins.lib.matching.placement import Placement
+from wireproof_plugins.lib.traffic.har_writer import HarWriter, Span, read_back
+from wireproof_plugins.lib.traffic.subjects import Gap
+from wireproof_plugins.pytest_plugin.contracts import is_loopback
+from wireproof_plugins.pytest_plugin.messages import CARRIER, Batch, Message
+from wireproof_plugins.pytest_plugin.settings import Settings
+
+_FIRST_TEST = 1 << (PART_BITS - 1)
+"""The parts before it are those of shared fixtures."""
+_FIRST_SPARE_PORT = 32768
+_FEW, _OPERATIONS_LISTED = 3, 30
+
+
+class Reporter:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._contracts = settings, settings.contracts
+        self._har = HarWriter(settings.har) if settings.har else None
+        self._source = str(settings.har or "pytest")
+        self._run: LiveRun | None = None
+        self._waiting: list[Batch] = []
+        self._spans: list[tuple[int, Span]] = []
+        self._shared: set[tuple[Any, ...]] = set()
+        self._gaps: set[Gap] = set()
+        self._problem: InputError | None = None
+        self._calls = 0
+        self._notes: list[str] = []
+        self._gated: Report | None = None
+
+    def receive(self, message: Message) -> None:
+        self._gaps.update(Gap("a call that can be recorded", error) for error in message.misses)
+        self._waiting += message.batches
+        try:
+            if message.contract and not self._contracts.matcher:
+                self._contracts.load(message.contract)
+            while self._waiting and (self._contracts.matcher or not self._contracts.is_wanted):
+                self._take(self._waiting.pop(0))
+        except InputError as error:  # the tests go on, and the run fails at its end
+            self._problem = error
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, Any, Any]:
+        """Takes the calls off the report before a plugin that logs reports can see them."""
+        self._receive_carried(vars(report))
+        return (yield)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        self._receive_carried(getattr(node, "workeroutput", {}))
+        if error:
+            self._gaps.add(Gap("the calls of every test", "a worker crashed"))
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, Any]:
+        result = yield
+        if session.shouldstop or session.shouldfail or session.exitstatus == pytest.ExitCode.INTERRUPTED:
+            self._gaps.add(Gap("the calls of every test", "the run stopped early"))
+        status = pytest.ExitCode.USAGE_ERROR
+        with chdir(self._settings.home), redirect_stderr(StringIO()) as warnings:
+            try:
+                status = self._conclude()
+            except InputError as error:
+                self._notes.append(f"wireproof: {visible(str(error))}")
+        self._notes += warnings.getvalue().splitlines()
+        session.exitstatus = session.exitstatus or status
+        return result
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        terminalreporter.section("wireproof")
+        if self._gated:
+            delivery = self._settings.delivery
+            view = View(verbose=delivery.verbose, colour=terminalreporter.hasmarkup)
+            terminalreporter.write(delivery.rendered(self._gated, "text", view))
+            if not delivery.verbose:
+                terminalreporter.write("".join(f"{line}\n" for line in _never_called(self._gated)))
+        for note in self._notes:
+            terminalreporter.line(note)
+
+    def _receive_carried(self, carrier: dict[str, Any]) -> None:
+        if carried := carrier.pop(CARRIER, None):
+            self.receive(msgspec.msgpack.decode(carried, type=Message))
+
+    def _take(self, batch: Batch) -> None:
+        place = self._contracts.place if self._contracts.matcher else lambda exchange, _: Placement(exchange)
+        placements = [place(read_back(entry), in_process) for entry, in_process in batch.entries]
+        part = self._shared_part(batch, placements) if batch.order is None else _FIRST_TEST + batch.order
+        if part is None:
+            return
+        self._calls += len(placements)
+        if self._contracts.matcher:
+            for placement in placements:
+                self._live_run().add(placement, self._source, part=part)
+        if self._har:
+            self._spans += [(part, self._har.add(entry)) for entry, _ in batch.entries]
+
+    def _shared_part(self, batch: Batch, placements: list[Placement]) -> int | None:
+        """`None` for a repeat that shows nothing new: each of xdist's workers sets a fixture up again."""
+        outline = (
+            batch.test,
+            batch.phase,
+            *((each.exchange.label, each.exchange.status) for each in placements),
+        )
+        shown = outline, *(each.subjects for each in placements)
+        if shown in self._shared:
+            return None
+        self._shared.add(shown)
+        return int.from_bytes(sha256(ascii(outline).encode()).digest()) % _FIRST_TEST
+
+    def _live_run(self) -> LiveRun:
+        self._run = self._run or self._contracts.new_run()
+        return self._run
+
+    def _conclude(self) -> pytest.ExitCode:
+        if self._har:
+            if self._spans != (ordered := sorted(self._spans)):  # as the evidence counts the entries
+                self._har.reorder(span for _, span in ordered)
+            self._har.close()
+            self._notes.append(f"wireproof: wrote {counted(self._calls, 'call')} to {visible(self._source)}")
+        if self._problem:
+            raise self._problem
+        if not self._contracts.is_wanted:
+            return pytest.ExitCode.OK
+        if not self._contracts.matcher:
+            if self._waiting:
+                raise InputError(f"no test that ran could get the fixture '{self._contracts.fixture}'")
+            self._notes.append("wireproof: no call was made, and no test gave the contract")
+            return pytest.ExitCode.OK
+        delivery = self._settings.delivery
+        gated = self._gated = delivery.gated(self._report())
+        for name, file in delivery.reports:
+            write_atomically(file, delivery.rendered(gated, name, View(verbose=delivery.verbose)))
+        has_failed = GateResult.of(gated).tripped and not delivery.soft_fail
+        return pytest.ExitCode.TESTS_FAILED if has_failed else pytest.ExitCode.OK
+
+    def _report(self) -> Report:
+        run = self._live_run()
+        if not self._calls:
+            self._gaps.add(Gap("an HTTP call from a test", "none"))
+        for gap in sorted(self._gaps, key=lambda gap: (gap.what, gap.problem)):
+            run.add_gap(gap)
+        try:
+            report = run.finish().report
+        except InputError as error:
+            raise InputError(f"{error} (under pytest, the flag is --wireproof-server)") from None
+        origins = sorted(set(map(_without_spare_port, report.coverage["origins"])))
+        return replace(report, coverage=report.coverage | {"origins": origins})
+
+
+def _never_called(report: Report) -> Iterator[str]:
+    """The tests that are yet to be written. The text report names only a few."""
+    contract = Coverage.of(report).contract
+    never = contract.operations.never_exercised if contract else []
+    if len(never) > _FEW:
+        yield f"\nNo test called {counted(len(never), 'operation')}:"
+        yield from (f"  {visible(name)}" for name in never[:_OPERATIONS_LISTED])
+        if len(never) > _OPERATIONS_LISTED:
+            yield f"  and {len(never) - _OPERATIONS_LISTED:,} more; --wireproof-verbose shows all"
+
+
+def _without_spare_port(origin: str) -> str:
+    """The system picks a port for a test's server, and another for each run and worker."""
+    parts = urlsplit(origin)
+    is_spare = is_loopback(parts.hostname or "") and (parts.port or 0) >= _FIRST_SPARE_PORT
+    return re.sub(r"\d+$", "*", origin) if is_spare else origin

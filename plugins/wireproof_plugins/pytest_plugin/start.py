@@ -1,0 +1,24 @@
+"""Puts the plugin's two halves to work: one where tests run, and one where the run is reported."""
+
+import pytest
+
+from wireproof import WireproofError
+from wireproof_plugins.lib.base.text import visible
+from wireproof_plugins.pytest_plugin.reporter import Reporter
+from wireproof_plugins.pytest_plugin.settings import Settings
+from wireproof_plugins.pytest_plugin.watcher import Watcher
+
+
+def start(config: pytest.Config) -> None:
+    try:
+        if config.option.collectonly or not (settings := Settings.of(config)):
+            return
+        config.add_cleanup(settings.contracts.close)
+        # Under xdist, a worker has no reporter, and the controller's watcher sees no test.
+        reporter = None if hasattr(config, "workerinput") else Reporter(settings)
+        watcher = Watcher(settings, reporter.receive if reporter else None)
+    except WireproofError as error:
+        raise pytest.UsageError(f"wireproof: {visible(str(error))}") from None
+    config.add_cleanup(watcher.close)
+    for half in filter(None, (reporter, watcher)):
+        config.pluginmanager.register(half)

@@ -1,0 +1,77 @@
+"""Each client's calls are seen once, whole, and without a change to what the test sees."""
+
+import pytest
+
+OF_FLASK = "httpx", "wsgi", "flask", "requests", "aiohttp"
+CLIENTS = *OF_FLASK, "asgi", "fastapi", "django", "django_async", "drf"
+
+
+@pytest.fixture(scope="module")
+def suite(shared_suite):
+    flags = "--wireproof=openapi.yaml", "--wireproof-har=t.har", "--wireproof-report=json=r.json"
+    assert shared_suite.run("clients.py", *flags) == 1, shared_suite.output
+    return shared_suite
+
+
+def calls_of(suite, test):
+    return [
+        entry for entry in suite.read("t.har")["log"]["entries"] if entry["_test"] == f"clients.py::{test}"
+    ]
+
+
+def test_exactly_the_tests_that_met_drift_fail_with_their_finding(suite):
+    expected = {f"test_bad_response[{client}]": "RS-005" for client in CLIENTS}
+    expected |= {f"test_bad_request[{client}]": "RQ-003" for client in CLIENTS}
+    expected["test_overridden[database]"] = "RQ-007"
+    assert {test: problem.split()[1] for test, problem in suite.problems.items()} == expected, suite.output
+    assert "openapi.yaml:14" in suite.problems["test_bad_response[flask]"]
+    assert "traceback" not in suite.output
+    assert "secret" not in "".join(suite.problems.values()) + str(suite.read("r.json"))
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_each_hop_is_recorded_once_with_its_bodies(suite, client):
+    calls = calls_of(suite, f"test_sound[{client}]")
+    seen = [(each["request"]["url"].partition("/v1")[2], each["response"]["status"]) for each in calls]
+    assert seen == [("/old", 302), ("/items/1", 200), ("/stream", 200), ("/items/1", 200)]
+    assert calls[2]["response"]["content"]["text"] == '{"price": 9}'
+    assert calls[3]["request"]["postData"]["text"] == '{"price": 1}'
+    if client in OF_FLASK:
+        assert [line["name"].lower() for line in calls[1]["response"]["headers"]].count("set-cookie") == 2
+
+
+def test_only_a_stream_that_was_left_unread_is_undecided(suite):
+    report = suite.read("r.json")
+    tests = {seen["test"] for doubt in report["unverified"] for seen in doubt["evidence"]}
+    assert tests == {"clients.py::test_streams_and_cookies_look_as_ever"}
+    assert report["coverage"]["complete"]
+
+
+def test_bypassed_authentication_is_excused_and_counted(suite):
+    assert suite.read("r.json")["coverage"]["excused"] == {"RQ-007": 2}
+    assert "Tests excuse RQ-007 in 2 calls." in suite.output
+
+
+def test_what_is_no_call_or_no_call_to_the_api(suite):
+    assert len(calls_of(suite, "test_one_client_on_another")) == 1
+    assert calls_of(suite, "test_no_connection_is_no_call") == []
+    assert suite.read("r.json")["coverage"]["exchanges"]["ignored"] == 1
+
+
+def test_a_client_that_cannot_be_recorded_works_on_and_leaves_a_gap(tmp_path, suite):
+    suite = type(suite)(tmp_path)
+    suite.write(
+        "test_a.py",
+        """
+        from unittest.mock import MagicMock
+        import requests
+
+        def test_mocked():
+            session, response = requests.Session(), MagicMock(status_code=None, is_redirect=False, history=[])
+            session.mount("https://", MagicMock(**{"send.return_value": response}))
+            assert session.get("https://shop.example/v1/items/1") is response
+            get("/items/1")
+        """,
+    )
+    assert suite.run("--wireproof=openapi.yaml") == 0, suite.output
+    assert "a call that can be recorded" in suite.output and "cannot PASS" in suite.output

@@ -1,0 +1,225 @@
+"""Turning the plugin on, what fails a test or a run, and the report with and without xdist."""
+
+import json
+
+import pytest
+
+from support import run
+
+ON = "--wireproof=openapi.yaml"
+DRIFTED = """
+def test_sound():
+    get("/items/1")
+
+def test_drifted():
+    get("/items/2")
+"""
+
+
+def test_it_is_inert_unless_asked_and_imports_no_client(suite):
+    suite.write("wireproof.yaml", "contract: openapi.yaml\n# pytest is only mentioned")
+    (suite.folder / "test_a.py").write_text(
+        "import sys, pytest\n"
+        "@pytest.mark.wireproof_excuse('RS-005')\n"
+        "def test_a(wireproof_excuse):\n"
+        "    wireproof_excuse('RQ-007')\n"
+        "    assert not {'httpx', 'requests', 'aiohttp', 'django', 'werkzeug'} & set(sys.modules)\n"
+        "def test_light():\n"
+        "    ours = [name for name in sys.modules if name.startswith('wireproof')]\n"
+        "    assert ours == ['wireproof_plugins', 'wireproof_plugins.pytest_plugin']\n"
+    )
+    assert suite.run("--strict-markers", "-k", "test_a and not light") == 0, suite.output
+    assert "= wireproof =" not in suite.output
+    assert suite.run("-k", "not light", "--wireproof") == 0, suite.output
+    assert (
+        "INDETERMINATE" in suite.output and "No test called 6 operations:\n  GET /items/{id}" in suite.output
+    )
+    (suite.folder / "wireproof.yaml").unlink()
+    assert suite.run("--strict-markers") == 0, suite.output
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pytest.ini", "[pytest]\nwireproof = openapi.yaml"),
+        ("pyproject.toml", '[tool.pytest.ini_options]\nwireproof = "openapi.yaml"'),
+        ("wireproof.yaml", "contract: openapi.yaml\ncommands: {pytest: {}}"),
+    ],
+)
+def test_a_file_turns_it_on_from_any_folder(suite, name, text):
+    suite.write("pytest.ini" if name == "wireproof.yaml" else "empty.txt", "[pytest]")
+    suite.write(name, text)
+    suite.write("tests/test_a.py", DRIFTED)
+    assert (suite.run(cwd="tests"), list(suite.problems)) == (1, ["test_drifted"]), suite.output
+    if name == "pytest.ini":
+        assert suite.run("--no-wireproof") == 0
+
+
+def test_excuses_and_the_phases_of_a_test(suite):
+    suite.write(
+        "test_a.py",
+        """
+        import unittest
+
+        @pytest.fixture
+        def signed_in(wireproof_excuse):
+            wireproof_excuse("RQ-007")
+
+        @pytest.fixture
+        def before():
+            get("/items/2")
+
+        @pytest.fixture
+        def after():
+            yield
+            get("/items/2")
+
+        @pytest.mark.wireproof_excuse("RS-005")
+        def test_by_rule(): get("/items/2")
+
+        @pytest.mark.wireproof_excuse("response-drift", "CO-001")
+        def test_by_pack(): get("/items/2")
+
+        @pytest.mark.wireproof_excuse
+        def test_wholly(): get("/hidden")
+
+        def test_by_fixture(signed_in): get("/me")
+
+        def test_another_rule(signed_in): get("/items/2")
+
+        @pytest.mark.wireproof_excuse("RS-05")
+        def test_misspelt(): pass
+
+        def test_undeclared(): get("/hidden")
+
+        def test_before(before): pass
+
+        def test_after(after): pass
+
+        def test_fails_anyway():
+            assert get("/items/2").status_code == 404
+
+        def test_elsewhere(monkeypatch, tmp_path):
+            monkeypatch.chdir(tmp_path)
+            get("/items/2")
+
+        class Old(unittest.TestCase):
+            def test_unittest(self): get("/items/2")
+        """,
+    )
+    assert suite.run(ON, "--wireproof-report=json=r.json") == 1
+    drifted = "another_rule", "before", "after", "elsewhere", "unittest"
+    expected = {f"test_{name}": "FAIL RS-005" for name in drifted} | {"test_undeclared": "FAIL RQ-001"}
+    expected |= {"test_misspelt": "RS-005", "test_fails_anyway": "assert 200 == 404"}
+    assert suite.problems.keys() == expected.keys(), suite.output
+    assert [test for test, words in expected.items() if words not in suite.problems[test]] == []
+    assert "Captured wireproof call" in suite.output
+    assert suite.read("r.json")["coverage"]["excused"].keys() == {"RQ-001", "RQ-007", "RS-005"}
+
+
+def test_baselines_levels_and_gates_work_as_in_drift(suite):
+    suite.write("test_a.py", DRIFTED)
+    assert suite.run(ON, "--wireproof-write-baseline=known.json") == 0, suite.output
+    assert (
+        suite.run(ON, "--wireproof-baseline=known.json", "--wireproof-min-coverage=50"),
+        suite.problems,
+    ) == (1, {})
+    assert "16.6% of operations exercised" in suite.output
+    assert (suite.run(ON, "--wireproof-soft-fail"), suite.problems) == (0, {})
+    suite.write("wireproof.yaml", "rules: {RS-005: should}")
+    assert suite.run(ON) == 0
+    assert (suite.run(ON, "--wireproof-strict"), list(suite.problems)) == (1, ["test_drifted"])
+    assert suite.run(ON, "--wireproof-strict", "--wireproof-pack=request-drift") == 0
+
+
+def test_xdist_and_a_later_drift_give_the_same_report(suite):
+    suite.write(
+        "conftest.py",
+        """
+        @pytest.fixture(scope="session", autouse=True)
+        def seeded():
+            get("/items/1")
+            yield
+            get("/me")
+
+        def pytest_collection_modifyitems(config, items):
+            if hasattr(config, "workerinput"):
+                items.reverse()
+        """,
+    )
+    suite.write(
+        "test_a.py",
+        """
+        @pytest.mark.parametrize("copy", range(25))
+        def test_many(copy):
+            get("/items/1"), get("/items/2")
+
+        @pytest.mark.wireproof_excuse("RQ-001")
+        def test_excused(): get("/hidden")
+        """,
+    )
+    formats = "json", "text", "sarif", "junit", "html"
+    flags = ON, "--wireproof-har=t.har", *(f"--wireproof-report={name}=r.{name}" for name in formats)
+
+    def reports(*more):
+        assert (suite.run(*flags, *more), len(suite.problems)) == (1, 25), suite.output
+        assert (suite.folder / "t.har").stat().st_mode & 0o777 == 0o600
+        return [(suite.folder / f"r.{name}").read_text() for name in formats]
+
+    alone = reports()
+    assert reports("-n", "2") == alone
+    assert all("test_a.py::test_many[0]" in text and "fixture seeded" in text for text in alone)
+    later = run(
+        "drift", "openapi.yaml", "t.har", "--server", "http://localhost/v1", "--json", cwd=suite.folder
+    )
+    assert later.stdout == alone[0]
+
+
+def test_a_worker_that_crashes_leaves_a_gap_and_loses_no_other_test(suite):
+    suite.write("test_a.py", DRIFTED + "def test_crash(): __import__('os')._exit(1)")
+    assert suite.run(ON, "-n", "1", "--wireproof-report=json=r.json") == 1
+    coverage = suite.read("r.json")["coverage"]
+    assert (coverage["exchanges"]["judged"], coverage["complete"]) == (2, False)
+
+
+@pytest.mark.parametrize("flags", [(), ("-n", "1")])
+def test_a_fixture_supplies_the_contract(suite, flags):
+    suite.write(
+        "conftest.py",
+        """
+        @pytest.fixture(scope="session")
+        def contract():
+            import yaml
+            get("/hidden")  # as if it asked the app
+            return yaml.safe_load(open("openapi.yaml"))
+        """,
+    )
+    suite.write("test_a.py", DRIFTED)
+    assert suite.run("--wireproof=fixture:contract", "--wireproof-report=json=r.json", *flags) == 1
+    assert list(suite.problems) == ["test_drifted"], suite.output
+    [found] = suite.read("r.json")["findings"]
+    assert found["contract"]["file"] == "generated-contract.json"
+
+
+def test_a_capture_needs_no_contract(suite):
+    suite.write("test_a.py", DRIFTED)
+    assert suite.run("--wireproof-har=t.har") == 0, suite.output
+    later = run("drift", "openapi.yaml", "t.har", "--server", "/v1", "--json", cwd=suite.folder)
+    [found] = json.loads(later.stdout)["findings"]
+    assert found["evidence"] == [{"source": "t.har", "entry": 1, "test": "test_a.py::test_drifted"}]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--wireproof=missing.yaml", "missing.yaml"),
+        ("--wireproof test_a.py", "put a bare --wireproof after the tests"),
+        ("--wireproof=fixture:missing", "could get the fixture 'missing'"),
+        (f"{ON} --wireproof-har=openapi.yaml", "would replace openapi.yaml"),
+        (f"{ON} --wireproof-server=/v2", "--wireproof-server"),
+    ],
+)
+def test_a_mistake_is_a_usage_error(suite, flags, message):
+    suite.write("test_a.py", DRIFTED)
+    assert suite.run(*flags.split()) == pytest.ExitCode.USAGE_ERROR
+    assert message in suite.output and "Traceback" not in suite.output
