@@ -1,5 +1,8 @@
-from builders import entry, ref
+import json
+
+from builders import ENGINE, entry, ref
 from learners import FORM, learned, learned_in
+from wireproof_plugins.builtin.learn.run import learn
 
 BEARER = {"authorization": "Bearer abc"}
 
@@ -52,6 +55,14 @@ def test_what_a_recorder_dropped_proves_no_absence():
     del dropped["request"]["postData"]["text"]
     assert learned(*[whole] * 5, dropped) == learned(*[whole] * 5)
     assert "required" not in body_schema(only(learned(*[whole] * 4, dropped)))
+
+
+def test_a_bare_log_does_not_show_that_an_operation_is_open(tmp_path):
+    log = tmp_path / "access.log"
+    log.write_text(json.dumps({"request_method": "GET", "uri": "/books/1", "status": 200}) + "\n")
+    contract = learn(ENGINE, [log]).contract
+    assert list(only(contract)) == ["operationId", "tags", "responses"]
+    assert "security" not in contract
 
 
 def test_security():

@@ -11,6 +11,7 @@ from wireproof_plugins.lib.learning.headers import (
     Presented,
     basic_words,
     is_credential,
+    lost_its_headers,
     own_headers,
     presented,
 )
@@ -121,14 +122,14 @@ def read_call(exchange: Exchange, words: Words) -> tuple[Calls, Any]:
     return Calls(
         answers,
         _messages(request, headers, words)[0],
-        Samples(fields, 1),
+        Samples(fields, 1) if query or exchange.unknown_query() is None else Samples(),
         frozenset(name for name in fields.properties if not any(query[name])),
-        frozenset([presented(request, own, query)]),
+        frozenset([presented(exchange, own, query)]),
     ), value
 
 
 def _headers(message: Message, names: list[str]) -> Samples:
-    if "*" in message.withheld and not names:
+    if lost_its_headers(message) and not names:
         return Samples()
     return Samples(profile_of_fields({name: [profile_of_text(message.headers[name])] for name in names}), 1)
 

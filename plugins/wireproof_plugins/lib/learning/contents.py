@@ -40,12 +40,12 @@ class Content(NamedTuple):
 
 
 def content_of(message: Message, words: Words) -> Content:
-    """A body that was not recorded whole shows its media type and no more."""
+    """A body that was not recorded whole and unedited shows its media type and no more."""
     if isinstance(message.content_type, Unknown):  # as in a log that keeps bodies, and no headers
         guess = content_of(replace(message, content_type="application/json"), words)
         return guess if isinstance(guess.value, dict | list) else Content(ANY_TYPE)
     media_type, shown = _media_type(message.content_type)
-    if message.has_body is not True:
+    if message.has_body is not True or message.body_doubt() is not None:
         return Content(shown)
     if is_json_type(media_type):
         return Content(shown, *_json(json_text(message), words))

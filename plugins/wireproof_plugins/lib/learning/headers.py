@@ -2,14 +2,14 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
 from wireproof import Unknown
 from wireproof_plugins.lib.base.names import is_ordinary
-from wireproof_plugins.lib.http.exchange import Message
+from wireproof_plugins.lib.http.exchange import NO_HEADERS_RECORDED, Exchange, Message
 from wireproof_plugins.lib.http.fields import is_token
 from wireproof_plugins.lib.openapi.parameters import REDACTED
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs
@@ -85,18 +85,19 @@ def basic_words(request: Message) -> Words:
     return set()
 
 
-def presented(request: Message, own: Iterable[str], query: Pairs | Unknown) -> Presented:
-    headers = request.headers
+def lost_its_headers(message: Message) -> bool:
+    """A recorder that keeps chosen headers is another case: any that it shows once, it keeps."""
+    return message.withheld.get("*") == NO_HEADERS_RECORDED
+
+
+def presented(exchange: Exchange, own: Iterable[str], query: Pairs) -> Presented:
+    headers, hidden = exchange.request.headers, []
     found = [
         Credential("header", name) for name in own if is_credential("header", name) and headers[name].strip()
     ]
-    hidden = [*request.withheld]
-    if isinstance(query, Unknown):
-        hidden.append("query")
-    else:
-        found += (
-            Credential("query", name) for name in query if is_credential("query", name) and any(query[name])
-        )
+    found += (
+        Credential("query", name) for name in query if is_credential("query", name) and any(query[name])
+    )
     if authorization := headers.get("authorization", "").strip():
         scheme, _, secret = authorization.lower().partition(" ")
         if REDACTED.fullmatch(authorization):
@@ -110,4 +111,14 @@ def presented(request: Message, own: Iterable[str], query: Pairs | Unknown) -> P
         pairs = cookie_pairs(cookie)
         names = sorted(name for name in pairs if is_credential("cookie", name) and any(pairs[name]))
         found += (Credential("cookie", name) for name in names[:1])
-    return Presented(frozenset(found), frozenset(() if found else hidden))
+    return Presented(frozenset(found), frozenset(() if found else [*hidden, *_hiding_places(exchange)]))
+
+
+def _hiding_places(exchange: Exchange) -> Iterator[str]:
+    for name in ("authorization", "cookie"):
+        if isinstance(exchange.parameter_header(name, is_credential=True), Unknown):
+            yield name
+    if lost_its_headers(exchange.request):
+        yield "*"
+    if exchange.unknown_query() is not None:
+        yield "query"
