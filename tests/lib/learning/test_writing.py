@@ -1,6 +1,6 @@
 import json
 
-from builders import ENGINE, entry, ref
+from builders import ENGINE, entry, judge, ref
 from learners import FORM, learned, learned_in
 from wireproof_plugins.builtin.learn.run import learn
 
@@ -79,6 +79,20 @@ def test_security():
         "/either": [{"bearerAuth": []}, {"apiKeyQuery": []}],
         "/open": [],
     }
+
+
+def test_a_key_that_is_not_needed_is_still_declared():
+    calls = entry(headers=BEARER), entry("/a?api_key=k", headers=BEARER)
+    assert not judge(learned(*calls), *calls).failures
+
+
+def test_json_that_is_garbled_or_missing_is_admitted():
+    calls = (
+        entry(answer="oops"),
+        entry(answer=[1]),
+        entry(answer_headers={"content-type": "application/json"}),
+    )
+    assert not judge(learned(*calls), *calls).failures
 
 
 def test_unknown_credentials_claim_nothing():

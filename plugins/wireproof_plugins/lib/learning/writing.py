@@ -135,6 +135,11 @@ class OperationWriter:
 
     def security(self, calls: Calls) -> list[Json] | None:
         """`None` if it is not known, or this version cannot say it."""
+        # A key that some call did without is in no requirement, but the query may still have it.
+        keys = sorted(
+            {each for one in calls.security for each in one.credentials if each.location == "query"}
+        )
+        self.schemes |= {self._name_scheme(each): scheme(each, self._version) for each in keys}
         if (found := alternatives(calls.security)) is None:
             return None
         schemes = {self._name_scheme(each): scheme(each, self._version) for one in found for each in one}
@@ -148,7 +153,7 @@ class OperationWriter:
         for media_type, found in profiles.items():
             schema = (writer if is_json_type(media_type) else self._plain).schema(found)
             if found is FILE and is_json_type(media_type):
-                schema["description"] = _NOT_JSON
+                schema = {"description": _NOT_JSON, "format": "binary"}  # with a type, none could be empty
             content[media_type] = {"schema": schema} if schema else {}
         return content
 
