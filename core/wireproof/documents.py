@@ -35,10 +35,13 @@ def load_document(file: Path) -> Any:
     return parse_document(read_bytes(file), str(file))
 
 
-def parse_document(text: str | bytes, name: str) -> Any:
-    """The JSON values of a JSON or YAML 1.2 text. Errors start with `name`."""
+def parse_document(text: str | bytes, name: str, *, verbatim: bool = False) -> Any:
+    """The JSON values of a JSON or YAML 1.2 text. Errors start with `name`.
+
+    With `verbatim`, every YAML scalar but null is text, or bytes if it is tagged as binary.
+    """
     try:
-        document = _parse(text, name)
+        document = _parse(text, name, verbatim)
     except RecursionError:
         raise _too_deep(name) from None
     except TooLargeError:
@@ -69,7 +72,7 @@ def _decoded(data: bytes, name: str) -> str:
         ) from None
 
 
-def _parse(text: str | bytes, name: str) -> Any:
+def _parse(text: str | bytes, name: str, verbatim: bool) -> Any:
     with suppress(ValueError):  # twice as quick on a large contract, but it cannot say on which line it stops
         return msgspec.json.decode(text)
     text = _decoded(text, name) if isinstance(text, bytes) else text
@@ -79,7 +82,7 @@ def _parse(text: str | bytes, name: str) -> Any:
         if name.lower().endswith(".json") and text.lstrip().startswith(("{", "[")):
             problem = f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})"
             raise ValueError(problem) from None
-    return parse_yaml(text, MAX_BYTES, MAX_DEPTH)
+    return parse_yaml(text, MAX_BYTES, MAX_DEPTH, verbatim=verbatim)
 
 
 def _too_deep(name: str) -> InputError:

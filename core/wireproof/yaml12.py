@@ -3,6 +3,7 @@
 PyYAML's own loaders follow YAML 1.1, where `on` is a boolean, `010` is 8 and `200:` is a number.
 """
 
+import binascii
 import re
 from typing import Any
 
@@ -19,6 +20,7 @@ _NUMBER = re.compile(
     r"|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)"
 )
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
+_BINARY_TAGS = ("tag:yaml.org,2002:binary", "!binary")  # Ruby writes the second
 _BYTES_AROUND_A_NODE = 16  # indentation and punctuation, had the aliases been written out
 
 
@@ -26,10 +28,10 @@ class TooLargeError(Exception):
     pass
 
 
-def parse_yaml(text: str, max_bytes: int, max_depth: int) -> Any:
+def parse_yaml(text: str, max_bytes: int, max_depth: int, *, verbatim: bool = False) -> Any:
     """Raises `ValueError` on bad YAML, and `TooLargeError` or `RecursionError` past a limit."""
     try:
-        return _Builder(text, max_bytes, max_depth).document()
+        return _Builder(text, max_bytes, max_depth, verbatim).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
@@ -41,7 +43,8 @@ def parse_yaml(text: str, max_bytes: int, max_depth: int) -> Any:
 
 
 class _Builder:
-    def __init__(self, text: str, max_bytes: int, max_depth: int) -> None:
+    def __init__(self, text: str, max_bytes: int, max_depth: int, verbatim: bool) -> None:
+        self._verbatim = verbatim
         self._next = yaml.CSafeLoader(text).get_event
         self._max_depth = max_depth
         self._room_for_aliases = max_bytes - len(text)
@@ -65,7 +68,10 @@ class _Builder:
         if kind is yaml.ScalarEvent:
             self._size += len(event.value)
             is_typed = not is_key and (event.tag in _TYPED_TAGS or not (event.style or event.tag))
-            value = _scalar(event.value) if is_typed else event.value
+            if self._verbatim:
+                value = _as_written(event, is_typed=is_typed, is_key=is_key)
+            else:
+                value = _scalar(event.value) if is_typed else event.value
         elif depth > self._max_depth:
             raise RecursionError
         elif kind is yaml.MappingStartEvent:
@@ -112,6 +118,13 @@ def _scalar(text: str) -> Any:
     if number.lastgroup in ("decimal", "radix"):
         return int(text, 10 if number.lastgroup == "decimal" else 0)
     return float(text if number.lastgroup else text.replace(".", ""))
+
+
+def _as_written(event: Any, *, is_typed: bool, is_key: bool) -> Any:
+    if event.tag in _BINARY_TAGS:
+        content = binascii.a2b_base64(event.value)
+        return content.decode(errors="replace") if is_key else content
+    return None if is_typed and _WORDS.get(event.value, "") is None else event.value
 
 
 def _unseen(text: str, noticed: int) -> str:

@@ -11,6 +11,8 @@ def wireproof_readers() -> dict[str, str]:
     return {
         "har": f"{_LIB}.traffic.readers.har:HarReader",
         "json-log": f"{_LIB}.traffic.readers.json_log:JsonLogReader",
+        "cassette": f"{_LIB}.traffic.readers.cassette:CassetteReader",
+        "postman": f"{_LIB}.traffic.readers.postman:PostmanReader",
     }
 
 

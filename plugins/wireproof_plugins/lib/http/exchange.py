@@ -23,13 +23,14 @@ PRESUMED_BODILESS = ("GET", "HEAD", "OPTIONS")
 
 _URL = re.compile(r"((?:[^/?#]*:)?//[^/?#]*)?([^?#]*)(?:\?([^#]*))?")
 _AUTHORITY = re.compile(r"(?:(https?):)?//(?:.*@)?(\[[0-9a-f:.]+\]|[\w.-]+)(?::(\d*))?")
+_FINAL_STATUS = re.compile("101|[2-9][0-9][0-9]")
 _JOINERS = {"cookie": "; ", "set-cookie": "\n"}
 
 
 class Witness(Protocol):
     """Knows what a capture's recorder keeps. Each answer is why something proves nothing, or `None`."""
 
-    def of_header(self, name: str, noted: Unknown, /) -> Unknown | None:
+    def of_header(self, name: str, noted: Unknown, is_credential: bool, /) -> Unknown | None:
         """Of a header's absence. `noted` is what `Message.withheld` says."""
 
     def of_parameter(self, location: str, name: str, is_credential: bool, /) -> Unknown | None:
@@ -74,7 +75,7 @@ class Message(Struct, gc=False):
     witness: Witness | None = None
     """`None` where the recorder keeps all that the other fields do not put in doubt."""
 
-    def header(self, name: str) -> str | Unknown | None:
+    def header(self, name: str, *, is_credential: bool = False) -> str | Unknown | None:
         """The header with this lower-case name; `None` only if it is proven absent."""
         if (value := self.headers.get(name)) is not None:
             return value.strip(" \t")
@@ -83,7 +84,11 @@ class Message(Struct, gc=False):
         if name in self.absent:
             return None
         noted = self.withheld.get(name, self.withheld.get("*"))
-        return self.witness.of_header(name, noted) if self.witness and noted is not None else noted
+        return (
+            self.witness.of_header(name, noted, is_credential)
+            if self.witness and noted is not None
+            else noted
+        )
 
     def lines(self, name: str) -> list[str]:
         """The recorded lines of a header, apart."""
@@ -145,7 +150,8 @@ class Exchange(Struct, gc=False):
     def parameter_header(self, name: str, *, is_credential: bool = False) -> str | Unknown | None:
         """As `request.header`, for a header that a contract asks for and a recorder may take for a secret."""
         request = self.request
-        if (value := request.header(name)) is not None or not request.witness or name in request.absent:
+        value = request.header(name, is_credential=is_credential)
+        if value is not None or not request.witness or name in request.absent:
             return value
         return request.witness.of_parameter("header", name, is_credential)
 
@@ -202,6 +208,11 @@ def content_length(headers: Mapping[str, str]) -> int:
     """The Content-Length, or -1."""
     text = headers.get("content-length", "").strip()
     return int(text) if text.isdecimal() and len(text) < 20 else -1
+
+
+def final_status(code: object) -> int | Unknown:
+    """From a number or its text. 0 and -1 mean that no answer came, and a 100 or 103 only promises one."""
+    return int(str(code)) if _FINAL_STATUS.fullmatch(str(code)) else NO_RESPONSE
 
 
 def may_have_body(method: str, status: int) -> bool:

@@ -12,10 +12,14 @@ HIDDEN = "REDACTED"
 _WORDS = r"redacted|filtered|masked|obfuscated|censored|scrubbed|sanitized|truncated"
 # `<API_KEY>` is the usual choice in a cassette, `<%= key %>` is Ruby's ERB and `{{key}}` is Postman's.
 _VARIABLE = r"<[A-Z][A-Z0-9_ -]{1,60}>|<[a-z]+(?:[_-][a-z]+){1,6}>|<%=|\{\{[^{}\"]{1,80}\}\}"
-_IN_VALUE = re.compile(rf"{_VARIABLE}|(?i:^\W*(?:{_WORDS}|hidden|removed|dummy|x{{3,}})\W*$|^<[^<>]+>$)")
+_SIGNS = (
+    rf"{_VARIABLE}|^<[\w -]+>$|^(?:{_WORDS.upper()}|DUMMY|X{{3,}})$|(?i:^\W+(?:{_WORDS}|hidden|removed)\W+$)"
+)
+_IN_SEGMENT = re.compile(_SIGNS)
+_IN_VALUE = re.compile(rf"{_SIGNS}|^(?:dummy|x{{3,}})$")
 _IN_BODY = re.compile(
-    rf"(?:{_VARIABLE})(?![^<\"]*+</)|\*{{3}}"
-    rf"|(?i:[\[<(](?:{_WORDS}|hidden|removed|object|array)\b|[\"=>](?:{_WORDS}|dummy|x{{3,}})(?:[\"&<]|$))"
+    rf'(?:{_VARIABLE})(?![^<"]*+</)|\*{{4}}|\[(?:Object|Array)\]|(?i:[\[<(*](?:{_WORDS}|hidden|removed)\b)'
+    rf'|["=>](?:{_WORDS.upper()}|DUMMY|dummy|[Xx*]{{3,}}|<\w+>)(?:["&<]|$)'
 )
 
 
@@ -31,13 +35,13 @@ def plain_header(value: str) -> str:
 
 
 def plain_path(path: str) -> str:
-    return "/".join(map(_plain, path.split("/")))
+    return "/".join(_plain(segment, _IN_SEGMENT) for segment in path.split("/"))
 
 
 def plain_query(query: str) -> str:
     pairs = (pair.partition("=") for pair in query.split("&"))
-    return "&".join(name + equals + _plain(value) for name, equals, value in pairs)
+    return "&".join(name + equals + _plain(value, _IN_VALUE) for name, equals, value in pairs)
 
 
-def _plain(text: str) -> str:
-    return HIDDEN if _IN_VALUE.search(unquote(text)) else text
+def _plain(text: str, placeholder: re.Pattern[str]) -> str:
+    return HIDDEN if placeholder.search(unquote(text)) else text

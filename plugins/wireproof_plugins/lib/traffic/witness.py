@@ -104,14 +104,15 @@ class _Side:
                 message.content_type = _NO_MEDIA_TYPE
         message.witness = self
 
-    def of_header(self, name: str, noted: Unknown) -> Unknown | None:
+    def of_header(self, name: str, noted: Unknown, is_credential: bool) -> Unknown | None:
         if noted not in self._withheld.values():
             return noted
         if noted == _STRIPPED:
             return None if any(self._search.shows(self._row, part) for part in _SANITISED) else noted
         if noted == _FILTERED:
             return noted
-        is_kept = CREDENTIALS in self._recorder.keeps and name in _USUAL_CREDENTIALS[self._headers]
+        is_credential |= name in _USUAL_CREDENTIALS[self._headers]
+        is_kept = is_credential and CREDENTIALS in self._recorder.keeps and name not in self._withheld
         return None if is_kept or self._keeps(self._headers, name) else noted
 
     def of_parameter(self, location: str, name: str, is_credential: bool) -> Unknown | None:

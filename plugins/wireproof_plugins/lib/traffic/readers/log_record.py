@@ -21,6 +21,7 @@ from wireproof_plugins.lib.http.exchange import (
     Malformed,
     Message,
     content_length,
+    final_status,
     is_shorter,
     join_headers,
     may_have_body,
@@ -48,7 +49,6 @@ _TIME = ("startedAt", "time_iso8601", "timestamp", "start_time", "StartUTC", "ti
 _KONG_FIELDS = frozenset(("latencies", "authenticated_entity", "tries"))
 
 _REQUEST_LINE = re.compile(r"(\S+) (\S+)(?: HTTP/[\d.]+)?")
-_ANSWERED = re.compile("101|[2-9][0-9][0-9]")
 _CLIENT_LEFT = 499  # the code of Nginx, Kong and Traefik for a request that they never answered
 _HEADERS = (dict, list)
 _NOT_LOGGED = (None, "", "-")
@@ -77,9 +77,9 @@ def read_record(record: Json) -> Exchange | Malformed:
     origin, path, query = split_url(_absolute(url, request, record, sent.headers))
     query = query or _query(_first(str | dict, _QUERY, request, record))
 
-    code = str(_first(int | str, _STATUS, response, record, request))
+    status = final_status(_first((int, str), _STATUS, response, record, request))
     started = _first(str, _TIME, record)
-    if not _ANSWERED.fullmatch(code) or (status := int(code)) == _CLIENT_LEFT:
+    if isinstance(status, Unknown) or status == _CLIENT_LEFT:
         return Exchange(
             method, origin, path, query, sent, NO_RESPONSE, UNANSWERED, started, recorder=recorder
         )

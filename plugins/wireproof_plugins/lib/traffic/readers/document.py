@@ -1,0 +1,76 @@
+"""What the formats that are one JSON or YAML document share: cassettes and Postman collections."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from wireproof import InputError, Unknown, parse_document
+from wireproof_plugins.lib.http.exchange import (
+    NO_BODY_RECORDED,
+    NOTHING_WITHHELD,
+    UNANSWERED,
+    Exchange,
+    Malformed,
+    Message,
+    content_length,
+    final_status,
+    is_shorter,
+    join_headers,
+    may_have_body,
+    split_url,
+)
+from wireproof_plugins.lib.traffic.placeholders import plain_header, plain_path, plain_query
+from wireproof_plugins.lib.traffic.readers.reader import Reader
+
+MAX_BYTES = 128 << 20
+Body = str | bytes | Unknown
+
+
+class DocumentReader(Reader):
+    """It has no `boundary`, so its one block is the whole file."""
+
+    needs_witnesses = True
+
+    def read(self, block: bytes, final: bool) -> Iterator[Exchange | Malformed]:
+        if len(block) > MAX_BYTES:
+            yield Malformed(f"larger than the limit of {MAX_BYTES >> 20} MiB for this format")
+            return
+        try:
+            document = parse_document(block, "", verbatim=True)
+        except InputError:  # its words may quote the file
+            yield Malformed("not valid JSON or YAML")
+        else:
+            yield from self.records(document)
+
+    @abstractmethod
+    def records(self, document: Any) -> Iterable[Exchange | Malformed]: ...
+
+
+def message_of(lines: Iterable[tuple[str, str]], body: Body) -> Message:
+    headers = join_headers((name, plain_header(value)) for name, value in lines)
+    length, content_type = content_length(headers), headers.get("content-type")
+    if isinstance(body, Unknown):
+        has_body = length > 0 if length >= 0 else body
+        return Message(headers, NOTHING_WITHHELD, content_type, has_body, "" if length == 0 else body)
+    if not body and length > 0:
+        return Message(headers, NOTHING_WITHHELD, content_type, True, NO_BODY_RECORDED)
+    cut = "content-encoding" not in headers and is_shorter(body, length)
+    return Message(headers, NOTHING_WITHHELD, content_type, bool(body), body, cut)
+
+
+def exchange_of(method: str, url: str, sent: Message, code: Any, answer: Message, recorder: str) -> Exchange:
+    method = method.upper()
+    origin, path, query = split_url(url)
+    if isinstance(status := final_status(code), Unknown):
+        answer = UNANSWERED
+    elif not may_have_body(method, status):
+        answer.has_body, answer.body = False, ""
+    elif status == 206:
+        answer.cut = True
+    return Exchange(
+        method, origin, plain_path(path), plain_query(query), sent, status, answer, recorder=recorder
+    )
+
+
+def text_of(value: Any) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)
