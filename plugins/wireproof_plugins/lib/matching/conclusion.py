@@ -1,11 +1,11 @@
 """The second stage of a run on traffic: judges what needs the whole capture, and gives the report."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
-from wireproof import Ledger, Report, Sightings, Subject
+from wireproof import Evidence, Ledger, Report, Sightings, Subject
 from wireproof_plugins.lib.matching.coverage import Coverage, ExchangeCounts, Ignored
 from wireproof_plugins.lib.matching.notes import TrafficNotes
 from wireproof_plugins.lib.traffic.subjects import CoverageFacts, Gap
@@ -20,6 +20,8 @@ class Conclusion(NamedTuple):
     """One for each collector, in their order."""
     subjects: list[Subject]
     """Those drawn from the whole capture, which no collector sees."""
+    locate: Callable[[int], Evidence]
+    """Explains a position that a collector kept."""
 
 
 def conclude(
@@ -65,11 +67,12 @@ def conclude(
         passed_over=sorted(notes.passed_over),
         excused=dict(sorted(notes.excused.items())),
     )
-    report = ledger.report(coverage.to_json(), notes.locator())
+    report = ledger.report(coverage.to_json(), locate := notes.locator())
     return Conclusion(
         _with_lines(report, matcher) if matcher else report,
         [collector.result() for collector in notes.listeners.collectors],
         [subject for subject, _ in whole],
+        locate,
     )
 
 

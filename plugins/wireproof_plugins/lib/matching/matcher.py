@@ -8,7 +8,7 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
-from wireproof import InputError, Outcome
+from wireproof import InputError, Outcome, read_bytes
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.matching.operation_facts import MessageReader, OperationFacts, Reader
 from wireproof_plugins.lib.matching.placement import Placement
@@ -16,6 +16,7 @@ from wireproof_plugins.lib.matching.unplaced import missed, unread
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.routing import Miss, Route, Router
 from wireproof_plugins.lib.schema.inspection import Inspectors
+from wireproof_plugins.lib.schema.nodes import ReadFile
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.matching.callbacks import Callbacks
@@ -31,14 +32,16 @@ class Matcher:
         roots: Sequence[Path] | None = None,
         home: Path | None = None,
         webhooks: Sequence[str] = (),
+        read: ReadFile = read_bytes,
     ) -> None:
         """`home` is the folder that `contract` is relative to, where that is not the working one.
 
         Each of `webhooks` is `NAME=URL`, or the URL to which all of them go.
         """
         home = home or Path.cwd()
-        self._arguments = contract, servers, roots and [root.absolute() for root in roots], home, webhooks
-        self.contract = Contract(contract, home, roots)
+        absolute = roots and [root.absolute() for root in roots]
+        self._arguments = contract, servers, absolute, home, webhooks, read
+        self.contract = Contract(contract, home, roots, read)
         self.router = Router(self.contract, servers)
         self.inbound, self.outbound = Inspectors("readOnly"), Inspectors("writeOnly")
         self._facts: dict[tuple[Operation, int], OperationFacts] = {}
@@ -50,8 +53,8 @@ class Matcher:
             self.callbacks = callbacks.Callbacks(self.contract, webhooks, self.inbound, self.outbound)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        contract, _, _, home, *_ = self._arguments
-        if not (home / contract).is_file():
+        contract, _, _, home, _, read = self._arguments
+        if read is read_bytes and not (home / contract).is_file():
             raise InputError(f"{contract}: workers cannot read a pipe; save it as a file, or use --jobs 1")
         return Matcher, self._arguments, self._checksum()
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from wireproof import InputError, Site, Unknown
+from wireproof import InputError, Site, Unknown, read_bytes
 from wireproof_plugins.lib.base.lines import lines_of
 from wireproof_plugins.lib.base.pointers import last_step
 from wireproof_plugins.lib.openapi.model import Promises
@@ -14,7 +14,7 @@ from wireproof_plugins.lib.openapi.operations import OpenApi3
 from wireproof_plugins.lib.openapi.swagger2 import Swagger2
 from wireproof_plugins.lib.openapi.templates import ONE, Template, read_template
 from wireproof_plugins.lib.schema.dialect import Schemas
-from wireproof_plugins.lib.schema.nodes import Files, Node
+from wireproof_plugins.lib.schema.nodes import Files, Node, ReadFile
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 ANY_METHOD, NO_METHOD = "*", "(none)"
@@ -69,9 +69,11 @@ class Operation:
 
 
 class Contract:
-    def __init__(self, file: str | Path, home: Path, roots: Sequence[Path] | None = None) -> None:
+    def __init__(
+        self, file: str | Path, home: Path, roots: Sequence[Path] | None = None, read: ReadFile = read_bytes
+    ) -> None:
         """`roots` are the folders that `$ref` may reach: by default the contract's own and `home`."""
-        self._files = Files(str(file), home, roots)
+        self._files = Files(str(file), home, roots, read)
         root = self._files.main.root
         self.version = _version_of(root, str(file))
         self.site = (root["paths"] if root.get("paths") else root).site

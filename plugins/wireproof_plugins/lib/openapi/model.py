@@ -38,6 +38,10 @@ class Media:
     item_schema: Schema | None = None
     encodings: dict[str, Encoding] = field(default_factory=dict)
     unread: Unknown | None = None
+    named_at: Site | None = None
+    """The `consumes` or `produces` of Swagger that lists it."""
+    is_assumed: bool = False
+    """Swagger lists none, and this stands in."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Where Swagger 2.0 differs from OpenAPI 3."""
 
+from dataclasses import replace
 from typing import Any
 
 from wireproof import Unknown
@@ -42,12 +43,11 @@ class Swagger2(OpenApi3):
         )
 
     def request_body(self, operation: Node, parameters: list[Node], unread: Unknown | None) -> Body:
-        consumes = self._inherited(operation, "consumes")
         fields = {str(node.get("name")): node for node in parameters if node.get("in") == "formData"}
         if bodies := [node for node in parameters if node.get("in") == "body"]:
             body = bodies[-1]
             schema = self.schemas.optional(body["schema"])
-            content = tuple(Media(name, body.site, schema) for name in consumes or ["*/*"])
+            content = self._content(operation, "consumes", Media("*/*", body.site, schema))
             return Body(body.site, content, is_required(body))
         if not fields:
             return Body(operation.site, ()) if unread is None else Body(operation.site, unread, unread)
@@ -56,15 +56,25 @@ class Swagger2(OpenApi3):
             operation, {name: self.parameter_schema(node) for name, node in fields.items()}, required
         )
         encodings = {name: self.encoding(node, "formData") for name, node in fields.items()}
+        forms = tuple(
+            Media(name, operation.site, schema, None, encodings, is_assumed=True) for name in _FORMS
+        )
+        content = self._content(operation, "consumes", forms[0])
         # Fields can only travel in a form, so a `consumes` that names none is not about them.
-        names = consumes if any(form in name.lower() for name in consumes for form in _FORMS) else _FORMS
-        content = tuple(Media(name, operation.site, schema, encodings=encodings) for name in names)
+        if not any(form in each.name.lower() and not each.is_assumed for each in content for form in _FORMS):
+            content = forms
         return Body(operation.site, content, bool(required))
 
     def response_body(self, operation: Node, response: Node) -> Body:
         schema = self.schemas.optional(response["schema"])
-        names = (self._inherited(operation, "produces") or ["*/*"]) if schema else []
-        return Body(response.site, tuple(Media(name, response.site, schema) for name in names))
+        content = self._content(operation, "produces", Media("*/*", response.site, schema)) if schema else ()
+        return Body(response.site, content)
+
+    def _content(self, operation: Node, key: str, assumed: Media) -> tuple[Media, ...]:
+        site = (self.root if operation.get(key) is None else operation)[key].site
+        listed = self._inherited(operation, key)
+        content = tuple(replace(assumed, name=name, named_at=site, is_assumed=False) for name in listed)
+        return content or (replace(assumed, is_assumed=True),)
 
     def _inherited(self, operation: Node, key: str) -> list[str]:
         value = self.root.get(key) if operation.get(key) is None else operation.get(key)
