@@ -99,6 +99,10 @@ TWINS = {
     "/v/{w}": [patterned("docks/[^/]+/crates/[^/]+", "w")],
     "/p/{v}": [patterned("^[0-9]+$")],
     "/p/{w}": [variable("w", schema={"enum": ["me"]})],
+    "/n/{v}": [variable(schema={"type": "integer"})],
+    "/n/{w}": [variable("w", schema={"type": "string", "format": "uuid"})],
+    "/e/{v}": [variable(schema={"enum": ["a.b-c"]})],
+    "/e/{v}?all": [variable(schema={"enum": ["a.b-c"]})],
     "/r": [],
     "/r/{id}": [],
     "/r/{*v}": [variable()],
@@ -133,6 +137,11 @@ TWINS = {
         ("/v/ships", "RQ-001"),
         ("/p/7", "/p/{v}"),
         ("/p/me", "/p/{w}"),
+        ("/n/7", "/n/{v}"),
+        ("/n/4be9cf4c-198e-43ef-93ed-47555f8f4240", "/n/{w}"),
+        ("/n/seven", "INDETERMINATE"),
+        ("/e/a.b-c?all", "/e/{v}?all"),
+        ("/e/other?all", "RQ-003"),
         ("/r", "/r"),
         ("/r/a", "/r/{id}"),
         ("/r/a/b", "/r/{*v}"),
@@ -140,6 +149,15 @@ TWINS = {
 )
 def test_twins(url, right):
     assert outcome(document(TWINS), entry(url, headers={"x-kind": "b"})) == right
+
+
+def test_twins_that_take_other_media_types():
+    media = {"/a": "application/json", "/a#stream": "image/*"}
+    both = contract(
+        {key: {"post": operation(requestBody={"content": {name: {}}})} for key, name in media.items()}
+    )
+    calls = (entry(method="POST", sent="1", headers={"content-type": each}) for each in ("image/png", "a/b"))
+    assert [outcome(both, call) for call in calls] == ["/a#stream", "INDETERMINATE"]
 
 
 def test_twins_stay_undecided_in_either_pack_when_the_header_was_not_recorded():

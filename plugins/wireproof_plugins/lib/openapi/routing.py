@@ -16,7 +16,7 @@ from wireproof_plugins.lib.openapi.routes import Route as Route
 from wireproof_plugins.lib.openapi.routes import routes_of
 from wireproof_plugins.lib.openapi.servers import Server, given_server, servers_of
 from wireproof_plugins.lib.openapi.templates import MANY
-from wireproof_plugins.lib.openapi.twins import Sent, likeness, narrowed, refuses
+from wireproof_plugins.lib.openapi.twins import Sent, admitting, likeness, narrowed
 from wireproof_plugins.lib.schema.nodes import defect
 
 VALUE = "{id}"
@@ -82,7 +82,7 @@ class Router:
         alike: dict[Hashable, list[Route]] = {}
         for route in self.routes:
             if (operation := route.operation) in self._contested and not route.layout.is_standby:
-                key = operation.method, route.layout.slots, likeness(operation, route.variables)
+                key = operation.method, route.layout.slots, likeness(route)
                 alike.setdefault(key, []).append(route)
         pairs = (pair for routes in alike.values() for pair in pairwise(routes))
         return [(one.operation, other.operation) for one, other in pairs if one.servers & other.servers]
@@ -124,7 +124,7 @@ class Router:
                 if server in route.servers and (values := route.layout.values(slots)) is not None
             ]
             neighbours += (route.operation for route, _ in fitting if route.operation.method != method)
-            if not (twins := _serving(method, fitting)):
+            if not (twins := _of_method(method, fitting)):
                 continue
             left, missing = narrowed(list(twins), sent)
             possible += (
@@ -147,15 +147,9 @@ def _below(server: Server, segments: list[str]) -> list[str]:
     return segments[len(server.base) :] or [""]
 
 
-def _serving(method: str, matches: list[Match]) -> dict[Operation, Match]:
-    """Those of the method. Of twins, only those whose path parameters admit the values."""
+def _of_method(method: str, matches: list[Match]) -> dict[Operation, Match]:
     twins = [each for each in matches if each[0].operation.method in (method, ANY_METHOD)]
-    return {
-        route.operation: (route, values)
-        for route, values in twins
-        if len(twins) == 1
-        or not any(refuses(route.operation, *each) for each in zip(route.variables, values, strict=True))
-    }
+    return {each[0].operation: each for each in (admitting(twins) if len(twins) > 1 else twins)}
 
 
 @lru_cache(1024)

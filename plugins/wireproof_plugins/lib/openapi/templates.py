@@ -127,7 +127,7 @@ def _variable(expression: str, parameters: Mapping[str, Node]) -> list[Variable]
         return [Variable(name, MANY), Variable(name)]
     pattern = constraint or (parameter and written_schema(parameter).get("pattern"))
     if isinstance(pattern, str) and has_slashes(pattern):
-        implied = _as_glob(pattern)
+        implied = as_glob(pattern)
         return [Variable(name, implied) if implied else Variable(name, MANY, pattern), Variable(name)]
     return [Variable(name)]
 
@@ -143,7 +143,7 @@ def has_slashes(pattern: str) -> bool:
     return pattern in (".+", ".*") or "/" in _CANNOT_BE_A_SLASH.sub("", pattern)
 
 
-def _as_glob(pattern: str) -> str | None:
+def as_glob(pattern: str) -> str | None:
     bare = pattern.removeprefix("^").removesuffix("$").replace("\\/", "/")
     segments = re.split(r"/(?!\])", bare)
     if all(each in _GLOB_OF_PATTERN or re.fullmatch(r"[\w-]+", each) for each in segments):
@@ -152,7 +152,12 @@ def _as_glob(pattern: str) -> str | None:
 
 
 def _as_pattern(segment: str) -> str:
-    return _PATTERN_OF_GLOB.get(segment) or re.escape(segment)
+    return _PATTERN_OF_GLOB.get(segment) or literal_pattern(segment)
+
+
+def literal_pattern(text: str) -> str:
+    """`re.escape` also escapes characters that ECMA-262 does not allow to be."""
+    return re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", text)
 
 
 def fits(pattern: str, value: str, *, whole: bool = True) -> bool | None:

@@ -4,13 +4,23 @@ import json
 from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from wireproof import Unknown
+from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.openapi.contract import Operation
+from wireproof_plugins.lib.openapi.media import covers
 from wireproof_plugins.lib.openapi.model import Parameter
-from wireproof_plugins.lib.openapi.templates import UNKEPT, fits, has_slashes, written_schema
+from wireproof_plugins.lib.openapi.routes import Match, Route
+from wireproof_plugins.lib.openapi.templates import (
+    as_glob,
+    fits,
+    has_slashes,
+    literal_pattern,
+    written_schema,
+)
 from wireproof_plugins.lib.schema.dialect import in_place
+
+_INTEGER, _UUID = r"^[-+]?[0-9]+$", r"^[0-9a-fA-F-]{36}$"
 
 Sent = Callable[[str, str], Sequence[str | Unknown] | Unknown]
 """The values that a request has for a `query` or `header` name: none if it is absent."""
@@ -87,24 +97,44 @@ def _listed_values(parameter: Parameter) -> frozenset[str] | None:
     return None
 
 
-def refuses(operation: Operation, name: str, value: str) -> bool:
-    """Whether the pattern or the enum of a path parameter rules a value out."""
-    if (parameter := operation.path_parameters.get(name)) is None:
-        return False
+def path_pattern(operation: Operation, name: str) -> str | None:
+    """What a path parameter's `enum`, `pattern`, integer type or uuid format asks of its text."""
+    parameter = operation.path_parameters.get(name)
+    if parameter is None or parameter.get("style") in ("label", "matrix"):
+        return None
     schema = written_schema(parameter)
-    pattern, listed = schema.get("pattern"), schema.get("enum")
-    if isinstance(pattern, str) and fits(pattern, value, whole=has_slashes(pattern)) is False:
-        return True
-    is_words = isinstance(listed, list) and listed and all(isinstance(each, str) for each in listed)
-    return bool(is_words) and UNKEPT not in value and unquote(value) not in listed
+    if (
+        isinstance(listed := schema.get("enum"), list)
+        and listed
+        and all(type(each) is str for each in listed)
+    ):
+        return f"^(?:{'|'.join(map(literal_pattern, listed))})$"
+    if isinstance(pattern := schema.get("pattern"), str):
+        return pattern
+    return _INTEGER if schema.get("type") == "integer" else _UUID if schema.get("format") == "uuid" else None
 
 
-def likeness(operation: Operation, variables: list[str]) -> Hashable:
+def admitting(twins: list[Match]) -> list[Match]:
+    """Those whose path parameters admit the values.
+
+    If none does, a value is wrong and all stay, but for those whose patterns spell out another path.
+    """
+
+    def refusals(route: Route, values: list[str]) -> list[str]:
+        pairs = zip((path_pattern(route.operation, name) for name in route.variables), values, strict=True)
+        return [each for each, value in pairs if each and fits(each, value, whole=has_slashes(each)) is False]
+
+    refused = [(twin, refusals(*twin)) for twin in twins]
+    return [twin for twin, patterns in refused if not patterns] or [
+        twin for twin, patterns in refused if not any(map(as_glob, filter(has_slashes, patterns)))
+    ]
+
+
+def likeness(route: Route) -> Hashable:
     """All that can tell it from a twin."""
-    parameters = operation.path_parameters
-    schemas = (written_schema(parameters[name]) if name in parameters else None for name in variables)
-    narrowing = [(each.get("pattern"), each.get("enum")) if each else (None, None) for each in schemas]
-    return marks_of(operation), repr(narrowing)
+    operation = route.operation
+    patterns = tuple(path_pattern(operation, name) for name in route.variables)
+    return marks_of(operation), patterns, _media_types(operation)
 
 
 def narrowed(twins: Sequence[Operation], sent: Sent) -> tuple[list[Operation], Unknown | None]:
@@ -124,7 +154,23 @@ def narrowed(twins: Sequence[Operation], sent: Sent) -> tuple[list[Operation], U
             for each in left
         }
         left, doubt = _most_marked(used, sent)
-    return left, doubt
+    return _by_media_type(left, sent) if doubt is None and len(left) > 1 else (left, doubt)
+
+
+def _by_media_type(twins: list[Operation], sent: Sent) -> tuple[list[Operation], Unknown | None]:
+    if len(set(map(_media_types, twins))) == 1 or (found := sent("header", "content-type")) == []:
+        return twins, None
+    if isinstance(label := found if isinstance(found, Unknown) else found[0], Unknown):
+        return twins, label
+    media_type = media_type_of(label)
+    return [
+        each for each in twins if any(covers(name, media_type) for name in _media_types(each))
+    ] or twins, None
+
+
+def _media_types(operation: Operation) -> tuple[str, ...]:
+    content = operation.promises.body.content if operation.unread is None else operation.unread
+    return ("*/*",) if isinstance(content, Unknown) else tuple(media.name for media in content)
 
 
 def _most_marked(
