@@ -53,7 +53,7 @@ def test_kinds_are_worst_first_and_coverage_stands_apart():
     digest = Digest.of(judge(document, *entries, entry("/books0", status=500)))
     assert [(kind.heading, kind.example.owner, len(kind.findings)) for kind in digest.kinds] == [
         ("Server error, and not a declared one", "server", 1),
-        ("Null where the schema allows none", "contract or server", 6),
+        ("A null where the schema allows none", "contract or server", 6),
         ("Undocumented property returned", "contract or server", 3),
     ]
     assert [cause.statement for cause in digest.kinds[1].causes] == [

@@ -122,3 +122,11 @@ def test_markdown_fits_a_comment_and_says_what_it_left_out(render, mixed):
     assert 40_000 < len(text.encode()) < 65_536
     assert "### Failures not in the baseline (1,000 causes)" in text
     assert "1,000 more are in the HTML and JSON reports." in text
+
+
+@pytest.mark.parametrize("name", ["text", "markdown", "junit"])
+def test_the_test_behind_a_finding_is_named(render, mixed, name):
+    shop, report = mixed
+    evidence = [{"source": "traffic.har", "entry": 0, "test": "test_shop.py::test_price"}]
+    findings = [found | {"evidence": evidence} for found in report["findings"]]
+    assert "test_shop.py::test_price" in render(name, shop, report | {"findings": findings})

@@ -136,10 +136,11 @@ def _cause_table(
         above = None
         for cause in (cause for cause in kind.causes if cause in chosen):
             rule, last = _rule(kind.example, kind.heading) if above is None else "", cell(cause)
-            cells = _statement(cause), _code(contract_place(cause.example)), _code(cause.id)
+            tests = some_of(list(map(_code, cause.tests)), _PLACES_SHOWN)
+            cells = _statement(cause), _code(contract_place(cause.example)), tests, _code(cause.id)
             rows.append((rule, *cells, "" if last == above else last))
             above = last
-    columns = "Kind", "Cause", "Contract", "Id", column
+    columns = "Kind", "Cause", "Contract", "Tests", "Id", column
     return _Table(title, columns, rows, noun="cause", left_out=len(every) - len(rows))
 
 

@@ -66,6 +66,11 @@ class Cause:
     def operations(self) -> list[str]:
         return sorted({each.operation for each in self.outcomes if each.operation})
 
+    @property
+    def tests(self) -> list[str]:
+        """Those that made its first calls, where the evidence names any."""
+        return list(dict.fromkeys(seen.test for each in self.outcomes for seen in each.evidence if seen.test))
+
     @cached_property
     def name(self) -> str:
         """Such as `Issue.closed_at`. What the contract does not name goes by where it was found."""

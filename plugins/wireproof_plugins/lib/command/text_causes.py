@@ -9,7 +9,7 @@ from wireproof_plugins.lib.command.text_page import TextPage
 from wireproof_plugins.lib.command.wording import contract_place
 
 _KINDS_SHOWN, _LONGEST_LINE, _LONGEST_FIX, _LONGEST_HEADING = 24, 200, 400, 60
-_CLOSING_LINES = 4
+_CLOSING_LINES = 5
 
 
 def clipped(text: str, most: int = _LONGEST_LINE) -> str:
@@ -40,17 +40,18 @@ def summary_table(kinds: Sequence[Kind], page: TextPage, view: View) -> Iterator
 
 def cause_rows(kinds: Sequence[Kind], page: TextPage, room: int) -> Iterator[list[str]]:
     """A paragraph for each kind that has a cause on show, and one on what is left out."""
-    chosen = _chosen([kind for kind in kinds if not kind.example.accepted], room - _CLOSING_LINES)
+    new = [kind for kind in kinds if not kind.example.accepted]
+    chosen = _chosen(new, room - _CLOSING_LINES)
     files = {cause.site.file for cause in chosen if cause.site and _line_of(cause)}
     for kind in kinds:
         if causes := [cause for cause in kind.causes if cause in chosen]:
             yield list(_paragraph(kind, causes, page, names_files=len(files) > 1))
     notes = [visible(f"Lines are those of {files.pop()}.")] if len(files) == 1 else []
-    if left_out := sum(len(kind.causes) for kind in kinds) - len(chosen):
-        verb = "is" if left_out == 1 else "are"
-        notes.append(
-            f"{counted(left_out, 'cause')} {verb} not listed: --only RULE has more, and --verbose all."
-        )
+    if left_out := sum(len(kind.causes) for kind in new) - len(chosen):
+        causes_are = counted(left_out, "cause is", "causes are")
+        notes.append(f"{causes_are} not listed: --only RULE has more, and --verbose all.")
+    if len(new) < len(kinds):
+        notes.append("Accepted findings are listed only with --verbose.")
     if any(cause.example.evidence for cause in chosen):
         notes.append("For the exchange behind a row: wireproof show, with these inputs and --id ID.")
     yield notes
@@ -83,8 +84,7 @@ def _paragraph(kind: Kind, causes: list[Cause], page: TextPage, *, names_files: 
         for cause in alike:
             line = _line_of(cause)
             place = f"line {line}" if line and not names_files else contract_place(cause.example)
-            tests = list(dict.fromkeys(seen.test for each in cause.outcomes for seen in each.evidence))
-            leads = "; ".join(filter(None, (place, some_of([test for test in tests if test], 1))))
+            leads = "; ".join(filter(None, (place, some_of(cause.tests, 1))))
             tail = f"({clipped(leads)}) [{cause.id}]" if leads else f"[{cause.id}]"
             yield f"  {clipped(cause.statement)} {page.dim(tail)}"
         yield clipped(f"  fix: {alike[0].example.fix}", _LONGEST_FIX)
