@@ -25,7 +25,10 @@ def hostile(tmp_path_factory):
         "parameters": [{"name": HOSTILE, "in": "query", "required": True}],
         "responses": {"200": {"content": {"application/json": {"schema": schema}}}, HOSTILE: {}},
     }
-    paths = {f"/books/{{{HOSTILE.replace('/', '').replace('#', '')}}}": {"get": get}, f"/{HOSTILE}": {"get": get}}
+    paths = {
+        f"/books/{{{HOSTILE.replace('/', '').replace('=', ' ')}}}": {"get": get},
+        f"/{HOSTILE}": {"get": get},
+    }
     contract = {"openapi": "3.1.0", "servers": [{"url": "/v1"}], "paths": paths}
     shop.write("openapi.yaml", json.dumps(contract, indent=2))
     kept, *_ = shop.accept([GOOD], reason=HOSTILE)

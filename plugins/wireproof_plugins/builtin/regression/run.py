@@ -38,7 +38,7 @@ def record(
     matcher = Matcher(contract, servers, webhooks=webhooks)
     survey = TrafficSurvey(engine, rulebook, matcher, [Recorder])
     pieces, digests = _digesting(open_captures(engine, traffic, besides=Path(contract)))
-    report, [recorder], whole = judge_captures(survey, pieces, **workers)
+    report, [recorder], whole, _ = judge_captures(survey, pieces, **workers)
     recorder.add_whole(whole, survey)
     text = matcher.contract.version.root.file.text
     sources = Sources(
