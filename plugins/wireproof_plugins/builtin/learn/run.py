@@ -44,7 +44,7 @@ def learn(
     """`workers` are `jobs`, `cluster` and `progress`. Raises `InputError` if there is nothing to learn."""
     given, stated = sorted(set(map(given_server, servers))), list(map(stated_template, templates))
     survey = TrafficSurvey(engine, Rulebook([]), collectors=[partial(Learner, given, stated)])
-    report, (learned,), _ = judge_captures(survey, open_captures(engine, traffic), **workers)
+    report, (learned,), *_ = judge_captures(survey, open_captures(engine, traffic), **workers)
     origins = [origin for origin in learned.origins if origin]
     if not given and len(origins) > 1:
         raise InputError(
