@@ -14,7 +14,7 @@ Severity = Literal["high", "medium", "low"]
 VERDICT_OF_LEVEL: dict[Level, Verdict] = {"must": "FAIL", "should": "WARN", "info": "INFO"}
 
 
-class Evidence(Struct, frozen=True, omit_defaults=True):
+class Evidence(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
     """One record of one input, counted from 0."""
 
     source: str

@@ -20,14 +20,14 @@ def wireproof_readers() -> dict[str, str]:
 def wireproof_subjects() -> dict[str, str]:
     return {
         "coverage": f"{_LIB}.traffic.subjects:CoverageFacts",
-        "exchange": f"{_LIB}.traffic.subjects:ExchangeFacts",
+        "exchange": f"{_LIB}.exchange_facts.subject:ExchangeFacts",
         **{kind: f"{_LIB}.matching.subjects:{name}" for kind, name in CONTRACT_SUBJECTS.items()},
     }
 
 
 @hookimpl
 def wireproof_observers() -> dict[str, str]:
-    return {"exchange": f"{_LIB}.traffic.subjects:ExchangeObserver"}
+    return {"exchange": f"{_LIB}.exchange_facts.observer:ExchangeObserver"}
 
 
 @hookimpl

@@ -66,7 +66,7 @@ def test_pytest_helper(tmp_path):
     [source] = blocks("writing-a-pack", "python")
     (tmp_path / "test_pack.py").write_text(source)
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", tmp_path]
-    assert "2 passed" in subprocess.check_output(command, cwd=ROOT, text=True)
+    assert "7 passed" in subprocess.check_output(command, cwd=ROOT, text=True)
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +86,7 @@ def plugins(tmp_path_factory):
 
 def test_hooks_for_a_pack_and_a_command(plugins):
     result = run("count", "house-style", **plugins)
-    assert (result.stdout, result.stderr) == ("2\n", "")
+    assert (result.stdout, result.stderr) == ("7\n", "")
 
 
 def test_hook_for_a_tool(plugins):

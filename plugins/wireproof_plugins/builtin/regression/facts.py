@@ -5,8 +5,11 @@ from functools import cache
 from types import UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
+from msgspec import structs
+
 from wireproof import Record, Table, Unknown, describe_fields
 from wireproof_plugins.lib.base.pointers import last_step
+from wireproof_plugins.lib.exchange_facts.subject import NOT_READ, ExchangeFacts
 from wireproof_plugins.lib.matching.subjects import (
     OfExchange,
     Request,
@@ -56,6 +59,9 @@ def _implied(record: type[Record], facts: dict[str, Any]) -> dict[str, Any]:
     implied: dict[str, Any] = {}
     if issubclass(record, OfExchange) and record is not Request:  # a preflight gave no other subject
         implied["preflight"] = False
+    if issubclass(record, ExchangeFacts):
+        later = (field.name for field in structs.fields(record) if field.default is NOT_READ)
+        implied |= {name: stored(_WITHHELD if _raw_by_field(record)[name] else NOT_READ) for name in later}
     if issubclass(record, Request):
         implied |= {"near_path": None, "slashed_variable": None}
     if issubclass(record, RequestBody):  # no case of theirs is about it

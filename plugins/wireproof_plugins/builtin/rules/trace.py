@@ -55,7 +55,8 @@ def _spelling(value: Any, reads: Reads) -> str:
     if isinstance(value, Unknown):
         return f"unknown ({value.reason})"
     if isinstance(value, Record):
-        return f"({', '.join(f'{name} = {_spelling(fact, reads)}' for name, fact in _read_of(value, reads))})"
+        fields = [f"{name} = {_spelling(fact, reads)}" for name, fact in _read_of(value, reads)]
+        return f"({', '.join(fields)})" if fields else "present"
     if isinstance(value, tuple):
         return f"[{', '.join(_spelling(item, reads) for item in value)}]"
     if isinstance(value, dict):

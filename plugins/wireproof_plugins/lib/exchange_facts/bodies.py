@@ -1,0 +1,148 @@
+"""The facts of a JSON body: values by pointer, and every key."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice, starmap
+from types import NoneType
+from typing import Any
+
+import msgspec
+
+from wireproof import Table, Unknown, nested_deeper
+from wireproof_plugins.lib.base.json_text import is_json
+from wireproof_plugins.lib.base.pointers import escape, steps_of
+from wireproof_plugins.lib.exchange_facts.selection import Selection
+from wireproof_plugins.lib.exchange_facts.subject import NOT_READ, JsonKey, JsonValue
+from wireproof_plugins.lib.http.exchange import Message, media_type_of
+from wireproof_plugins.lib.openapi.media import is_json_type
+from wireproof_plugins.lib.openapi.recorded import json_text, unpacked
+
+MAX_DEPTH, MOST_VALUES, _LONGEST_POINTER = 100, 20_000, 2_000
+_TOO_DEEP = Unknown(f"the body is nested deeper than the limit of {MAX_DEPTH} levels")
+_TOO_MANY = Unknown(f"the body has more than the limit of {MOST_VALUES:,} values to walk")
+_TOO_LONG = Unknown(f"a pointer into the body is longer than the limit of {_LONGEST_POINTER:,} characters")
+_BEYOND_US = Unknown("the body is JSON, but holds a number or a character that cannot be judged")
+_NOTHING: Any = object()
+"""Stands where there is no JSON value, since `None` is one."""
+_TYPES: dict[type, Any] = {
+    dict: "object",
+    list: "array",
+    str: "string",
+    bool: "boolean",
+    NoneType: "null",
+    **dict.fromkeys((int, float), "number"),
+}
+_INDEX = re.compile("0|[1-9][0-9]{0,17}")
+
+
+class _LongPointerError(Exception):
+    pass
+
+
+def values(message: Message, wanted: Selection, read: frozenset[str]) -> Table[JsonValue | Unknown] | Unknown:
+    """`read` are the fields of a value that rules read."""
+    if isinstance(document := _document(message), Unknown):
+        return document
+
+    def find(pointer: str) -> JsonValue | None:
+        value = _value_at(document, pointer)
+        return None if value is _NOTHING else JsonValue(*_facts(value, read))
+
+    pointers = _within_limits(_every_pointer(document, "")) if wanted.is_whole else ()
+    return (
+        wanted.table(find, rest=pointers) if isinstance(pointers, Unknown) else wanted.table(find, pointers)
+    )
+
+
+def keys(message: Message, read: frozenset[str]) -> tuple[JsonKey, ...] | Unknown:
+    if isinstance(document := _document(message), Unknown):
+        return document
+    return _within_limits(_every_key([document], "", read))
+
+
+def _document(message: Message) -> Any:
+    label = message.content_type
+    if message.has_body is False or label is None:
+        return _NOTHING
+    if isinstance(label, Unknown):
+        return label
+    if not is_json_type(media_type_of(label)):
+        return _NOTHING
+    if isinstance(text := json_text(message := unpacked(message)), Unknown):
+        return text
+    return _decoded(text) if (doubt := message.body_doubt()) is None else doubt
+
+
+@lru_cache(2)  # the values and the keys of a request and its response
+def _decoded(text: bytes) -> Any:
+    try:
+        document = msgspec.json.decode(text)
+    except RecursionError:
+        return _TOO_DEEP
+    except ValueError:
+        return _BEYOND_US if is_json(text) else _NOTHING
+    return _TOO_DEEP if nested_deeper(document, MAX_DEPTH) else document
+
+
+def _facts(value: Any, read: frozenset[str]) -> tuple[Any, ...]:
+    """The fields of a `JsonValue`."""
+    kind = _TYPES[type(value)]
+    return (
+        kind,
+        (value if kind == "string" else None) if "text" in read else NOT_READ,
+        (value if kind == "number" else None) if "number" in read else NOT_READ,
+        (value if kind == "boolean" else None) if "boolean" in read else NOT_READ,
+        (len(value) if kind in ("object", "array") else None) if "size" in read else NOT_READ,
+    )
+
+
+def _value_at(value: Any, pointer: str) -> Any:
+    with suppress(LookupError, TypeError):
+        if pointer[:1] in ("", "/"):
+            for step in steps_of(pointer):
+                value = value[int(step) if isinstance(value, list) and _INDEX.fullmatch(step) else step]
+            return value
+    return _NOTHING
+
+
+def _within_limits(walk: Iterator[Any]) -> tuple[Any, ...] | Unknown:
+    try:
+        found = tuple(islice(walk, MOST_VALUES + 1))
+    except _LongPointerError:
+        return _TOO_LONG
+    return found if len(found) <= MOST_VALUES else _TOO_MANY
+
+
+def _below(pointer: str, step: str | int) -> str:
+    if len(longer := f"{pointer}/{escape(step)}") > _LONGEST_POINTER:
+        raise _LongPointerError
+    return longer
+
+
+def _every_pointer(value: Any, pointer: str) -> Iterator[str]:
+    yield pointer
+    if isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _every_pointer(child, _below(pointer, step))
+
+
+def _every_key(alike: list[Any], pointer: str, read: frozenset[str]) -> Iterator[JsonKey]:
+    """Walks all the values at one pointer together, so the items of a long array cost little each."""
+    members: defaultdict[str, list[Any]] = defaultdict(list)
+    items: list[Any] = []
+    for value in alike:
+        if isinstance(value, dict):
+            for name, child in value.items():
+                members[name].append(child)
+        elif isinstance(value, list):
+            items += value
+    for name in sorted(members):
+        place = _below(pointer, name)
+        distinct = dict.fromkeys((*_facts(child, read), name, place) for child in members[name])
+        yield from starmap(JsonKey, distinct)
+        yield from _every_key(members[name], place, read)
+    if items:
+        yield from _every_key(items, _below(pointer, "*"), read)

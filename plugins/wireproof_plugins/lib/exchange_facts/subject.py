@@ -1,0 +1,110 @@
+"""What rules see of one exchange."""
+
+from typing import Annotated, Any, Literal
+
+from wireproof import Caseless, Masked, Raw, Record, Subject, Table, Unknown
+from wireproof_plugins.lib.base.names import printable_name, printable_token
+from wireproof_plugins.lib.base.pointers import escape, steps_of
+
+NOT_READ: Any = Unknown("the subject was built without this fact")
+"""Stands for a fact that no selected rule reads."""
+_CHARACTERS_IN_A_RECORD = 200
+
+
+def _printable_pointer(pointer: str) -> str:
+    return "".join(f"/{escape(printable_name(step))}" for step in steps_of(pointer))
+
+
+_NAMES, _HEADER_NAMES, _POINTERS = Masked(printable_name), Masked(printable_token), Masked(_printable_pointer)
+
+
+class SetCookie(Record, frozen=True):
+    name: Annotated[str, _NAMES]
+    """Empty if the cookie has no `=`."""
+    value: Raw[str]
+    """As it was sent."""
+    attributes: Raw[Caseless[Table[str]]]
+    """A flag such as `Secure` has the empty text. The last of a name counts."""
+
+
+class JsonValue(Record, frozen=True):
+    type: Literal["object", "array", "string", "number", "boolean", "null"]
+    """Its JSON type."""
+    text: Raw[str] | None
+    """If it is a string."""
+    number: Raw[float] | None
+    """If it is a number."""
+    boolean: Raw[bool] | None
+    """If it is `true` or `false`."""
+    size: Raw[int] | None
+    """How many items an array has, or keys an object."""
+
+
+class JsonKey(JsonValue, frozen=True):
+    name: Annotated[str, _NAMES]
+    """The key itself. The other fields are about its value."""
+    pointer: Annotated[str, _POINTERS]
+    """Where it is, with `*` for any array index."""
+
+
+Headers = Annotated[Raw[Caseless[Table[str | Unknown]]], _HEADER_NAMES]
+HeaderLines = Annotated[Raw[Caseless[Table[tuple[str, ...] | Unknown]]], _HEADER_NAMES]
+Pairs = Annotated[Raw[Table[str | Unknown]], _NAMES]
+Json = Annotated[Table[JsonValue | Unknown], _POINTERS]
+
+
+class ExchangeFacts(Subject, frozen=True):
+    """One request and its response."""
+
+    method: str
+    """Such as `GET`."""
+    status: int | Unknown
+    """The response's status code."""
+    request_headers: Headers | Unknown
+    """By name, in any case. The lines of a repeated header are joined."""
+    response_headers: Headers | Unknown
+    """As `request_headers`."""
+    request_has_body: bool | Unknown
+    """The request carried at least one byte of content."""
+    response_has_body: bool | Unknown
+    """The response carried at least one byte of content."""
+    request_media_type: Caseless[str] | Unknown | None
+    """In lower case, without parameters."""
+    response_media_type: Caseless[str] | Unknown | None
+    """In lower case, without parameters."""
+    scheme: Literal["http", "https"] | Unknown = NOT_READ
+    """Of the recorded URL."""
+    host: Raw[Caseless[str]] | Unknown = NOT_READ
+    """Of the recorded URL, without the port."""
+    path: Raw[str] | Unknown = NOT_READ
+    """Still percent-encoded."""
+    query: Pairs | Unknown = NOT_READ
+    """Decoded. Repeats are joined by commas, and a field with no `=` is a value of the empty name."""
+    request_header_lines: HeaderLines | Unknown = NOT_READ
+    """As `request_headers`, with each line apart."""
+    response_header_lines: HeaderLines | Unknown = NOT_READ
+    """As `response_headers`, with each line apart."""
+    request_cookies: Pairs | Unknown = NOT_READ
+    """By name. Repeats are joined by commas."""
+    response_cookies: tuple[SetCookie, ...] | Unknown = NOT_READ
+    """One for each Set-Cookie."""
+    request_json: Json | Unknown = NOT_READ
+    """By JSON pointer, such as `/items/0/id`. Empty unless the body is labelled as JSON and parses."""
+    response_json: Json | Unknown = NOT_READ
+    """As `request_json`."""
+    request_keys: tuple[JsonKey, ...] | Unknown = NOT_READ
+    """Each key of each object in `request_json`. Keys that are alike in all that rules read come once."""
+    response_keys: tuple[JsonKey, ...] | Unknown = NOT_READ
+    """As `request_keys`."""
+
+    def count_bulk(self) -> int:
+        bulk = 0
+        for values in (self.request_json, self.response_json, self.request_keys, self.response_keys):
+            if not isinstance(values, Unknown):
+                bulk += sum(map(_bulk_of, values.values() if isinstance(values, dict) else values))
+        return bulk
+
+
+def _bulk_of(value: JsonValue | Unknown) -> int:
+    text = value.text if isinstance(value, JsonValue) else None
+    return 1 + (len(text) // _CHARACTERS_IN_A_RECORD if isinstance(text, str) else 0)
