@@ -120,6 +120,8 @@ def test_excuses_and_the_phases_of_a_test(suite):
 def test_baselines_levels_and_gates_work_as_in_drift(suite):
     suite.write("test_a.py", DRIFTED)
     assert suite.run(ON, "--wireproof-write-baseline=known.json") == 0, suite.output
+    suite.run(ON, "--wireproof-write-baseline=known.json", "-k", "nothing")
+    assert "known.json is left as it is" in suite.output
     assert (
         suite.run(ON, "--wireproof-baseline=known.json", "--wireproof-min-coverage=50"),
         suite.problems,

@@ -2,10 +2,20 @@
 
 from msgspec import Struct
 
-from wireproof_plugins.pytest_plugin.contracts import Supplied
-
 CARRIER = "wireproof_message"
 """Under xdist, the attribute of a test's report that takes a message to the controller."""
+
+
+class Supplied(Struct):
+    """A contract: a file's name, or else a document as JSON."""
+
+    file: str = ""
+    document: str = ""
+
+
+class Entry(Struct):
+    har: bytes
+    in_process: bool
 
 
 class Batch(Struct):
@@ -15,8 +25,7 @@ class Batch(Struct):
     order: int | None
     """The test's place in the suite, wherever and whenever it ran. `None` for a shared fixture."""
     phase: str
-    entries: list[tuple[bytes, bool]]
-    """Each HAR entry, and whether the call stayed in the process."""
+    entries: list[Entry]
 
 
 class Message(Struct):

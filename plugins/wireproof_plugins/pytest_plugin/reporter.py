@@ -18,11 +18,10 @@ from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.matching.coverage import Coverage
 from wireproof_plugins.lib.matching.live import PART_BITS, LiveRun
-from wireproof_plugins.lib.matching.placement import Placement
-from wireproof_plugins.lib.traffic.har_writer import HarWriter, Span, read_back
+from wireproof_plugins.lib.traffic.har_writer import HarWriter, Span
 from wireproof_plugins.lib.traffic.subjects import Gap
-from wireproof_plugins.pytest_plugin.contracts import is_loopback
 from wireproof_plugins.pytest_plugin.messages import CARRIER, Batch, Message
+from wireproof_plugins.pytest_plugin.routing import is_loopback
 from wireproof_plugins.pytest_plugin.settings import Settings
 
 _FIRST_TEST = 1 << (PART_BITS - 1)
@@ -33,7 +32,7 @@ _FEW, _OPERATIONS_LISTED = 3, 30
 
 class Reporter:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._contracts = settings, settings.contracts
+        self._settings, self._judge = settings, settings.judge
         self._har = HarWriter(settings.har) if settings.har else None
         self._source = str(settings.har or "pytest")
         self._run: LiveRun | None = None
@@ -42,7 +41,7 @@ class Reporter:
         self._shared: set[tuple[Any, ...]] = set()
         self._gaps: set[Gap] = set()
         self._problem: InputError | None = None
-        self._calls = 0
+        self._calls, self._is_cut_short = 0, False
         self._notes: list[str] = []
         self._gated: Report | None = None
 
@@ -50,9 +49,9 @@ class Reporter:
         self._gaps.update(Gap("a call that can be recorded", error) for error in message.misses)
         self._waiting += message.batches
         try:
-            if message.contract and not self._contracts.matcher:
-                self._contracts.load(message.contract)
-            while self._waiting and (self._contracts.matcher or not self._contracts.is_wanted):
+            if message.contract and not self._judge.matcher:
+                self._judge.load(message.contract)
+            while self._waiting and (self._judge.matcher or not self._judge.is_wanted):
                 self._take(self._waiting.pop(0))
         except InputError as error:  # the tests go on, and the run fails at its end
             self._problem = error
@@ -67,13 +66,13 @@ class Reporter:
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         self._receive_carried(getattr(node, "workeroutput", {}))
         if error:
-            self._gaps.add(Gap("the calls of every test", "a worker crashed"))
+            self._cut_short("a worker crashed")
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, Any]:
         result = yield
         if session.shouldstop or session.shouldfail or session.exitstatus == pytest.ExitCode.INTERRUPTED:
-            self._gaps.add(Gap("the calls of every test", "the run stopped early"))
+            self._cut_short("the run stopped early")
         status = pytest.ExitCode.USAGE_ERROR
         with chdir(self._settings.home), redirect_stderr(StringIO()) as warnings:
             try:
@@ -95,25 +94,28 @@ class Reporter:
         for note in self._notes:
             terminalreporter.line(note)
 
+    def _cut_short(self, why: str) -> None:
+        self._is_cut_short = True
+        self._gaps.add(Gap("the calls of every test", why))
+
     def _receive_carried(self, carrier: dict[str, Any]) -> None:
         if carried := carrier.pop(CARRIER, None):
             self.receive(msgspec.msgpack.decode(carried, type=Message))
 
     def _take(self, batch: Batch) -> None:
-        place = self._contracts.place if self._contracts.matcher else lambda exchange, _: Placement(exchange)
-        placements = [place(read_back(entry), in_process) for entry, in_process in batch.entries]
-        part = self._shared_part(batch, placements) if batch.order is None else _FIRST_TEST + batch.order
+        part = self._shared_part(batch) if batch.order is None else _FIRST_TEST + batch.order
         if part is None:
             return
-        self._calls += len(placements)
-        if self._contracts.matcher:
-            for placement in placements:
-                self._live_run().add(placement, self._source, part=part)
-        if self._har:
-            self._spans += [(part, self._har.add(entry)) for entry, _ in batch.entries]
+        for entry in batch.entries:
+            self._calls += 1
+            if self._judge.matcher:
+                self._judge.feed(self._live_run(), entry, self._source, part)
+            if self._har:
+                self._spans.append((part, self._har.add(entry.har)))
 
-    def _shared_part(self, batch: Batch, placements: list[Placement]) -> int | None:
+    def _shared_part(self, batch: Batch) -> int | None:
         """`None` for a repeat that shows nothing new: each of xdist's workers sets a fixture up again."""
+        placements = list(map(self._judge.place, batch.entries))
         outline = (
             batch.test,
             batch.phase,
@@ -126,7 +128,7 @@ class Reporter:
         return int.from_bytes(sha256(ascii(outline).encode()).digest()) % _FIRST_TEST
 
     def _live_run(self) -> LiveRun:
-        self._run = self._run or self._contracts.new_run()
+        self._run = self._run or self._judge.new_run()
         return self._run
 
     def _conclude(self) -> pytest.ExitCode:
@@ -137,14 +139,18 @@ class Reporter:
             self._notes.append(f"wireproof: wrote {counted(self._calls, 'call')} to {visible(self._source)}")
         if self._problem:
             raise self._problem
-        if not self._contracts.is_wanted:
+        if not self._judge.is_wanted:
             return pytest.ExitCode.OK
-        if not self._contracts.matcher:
+        if not self._judge.matcher:
             if self._waiting:
-                raise InputError(f"no test that ran could get the fixture '{self._contracts.fixture}'")
+                raise InputError(f"no test that ran could get the fixture '{self._judge.fixture}'")
             self._notes.append("wireproof: no call was made, and no test gave the contract")
             return pytest.ExitCode.OK
         delivery = self._settings.delivery
+        if delivery.write_baseline and (self._is_cut_short or not self._calls):
+            raise InputError(
+                f"{delivery.write_baseline} is left as it is: the run stopped early or made no call"
+            )
         gated = self._gated = delivery.gated(self._report())
         for name, file in delivery.reports:
             write_atomically(file, delivery.rendered(gated, name, View(verbose=delivery.verbose)))

@@ -13,12 +13,12 @@ from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.gate.gates import percentage
 from wireproof_plugins.lib.command.output import refuse_to_replace
 from wireproof_plugins.pytest_plugin import is_asked, usual_config
-from wireproof_plugins.pytest_plugin.contracts import FIXTURE, Contracts
+from wireproof_plugins.pytest_plugin.judge import FIXTURE, Judge
 
 
 @dataclass(frozen=True)
 class Settings:
-    contracts: Contracts
+    judge: Judge
     delivery: Delivery
     har: Path | None
     home: Path
@@ -50,7 +50,7 @@ class Settings:
             baseline = choices.get("baseline") or config.values.get("baseline")
             refuse_to_replace("--wireproof-har", har, [contract, file, baseline, delivery.write_baseline])
         servers = given.value("server") or config.values.get("servers", ())
-        return cls(Contracts(contract, engine, packs, servers), delivery, har, Path.cwd())
+        return cls(Judge(contract, engine, packs, servers), delivery, har, Path.cwd())
 
 
 class _Given:

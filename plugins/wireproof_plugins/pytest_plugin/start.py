@@ -8,12 +8,16 @@ from wireproof_plugins.pytest_plugin.reporter import Reporter
 from wireproof_plugins.pytest_plugin.settings import Settings
 from wireproof_plugins.pytest_plugin.watcher import Watcher
 
+_RUNS_NO_TEST = "cacheshow", "collectonly", "markers", "setupplan", "show_fixtures_per_test", "showfixtures"
+
 
 def start(config: pytest.Config) -> None:
     try:
-        if config.option.collectonly or not (settings := Settings.of(config)):
+        if any(config.getoption(name, None) for name in _RUNS_NO_TEST):
             return
-        config.add_cleanup(settings.contracts.close)
+        if not (settings := Settings.of(config)):
+            return
+        config.add_cleanup(settings.judge.close)
         # Under xdist, a worker has no reporter, and the controller's watcher sees no test.
         reporter = None if hasattr(config, "workerinput") else Reporter(settings)
         watcher = Watcher(settings, reporter.receive if reporter else None)

@@ -12,10 +12,9 @@ from wireproof import InputError, Outcome, View
 from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.command.news import News
 from wireproof_plugins.lib.matching.live import LiveRun
-from wireproof_plugins.lib.traffic.har_writer import read_back
 from wireproof_plugins.pytest_plugin import EXCUSE
 from wireproof_plugins.pytest_plugin.clients import tap_clients
-from wireproof_plugins.pytest_plugin.messages import CARRIER, Batch, Message
+from wireproof_plugins.pytest_plugin.messages import CARRIER, Batch, Entry, Message
 from wireproof_plugins.pytest_plugin.settings import Settings
 from wireproof_plugins.pytest_plugin.tap import Tap, Tapped
 
@@ -38,7 +37,7 @@ class _Owner:
 class Watcher:
     def __init__(self, settings: Settings, send: Callable[[Message], None] | None) -> None:
         """With no `send`, this is one of xdist's workers."""
-        self._contracts, self._news, self._send = settings.contracts, News(settings.delivery), send
+        self._judge, self._news, self._send = settings.judge, News(settings.delivery), send
         self._tap: Tap[_Owner] = Tap(_Owner("outside any test"))
         self._run: LiveRun | None = None
         self._outbox, self._orders = Message(), count()
@@ -55,7 +54,7 @@ class Watcher:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: pytest.FixtureRequest) -> Wrapper:
-        if fixturedef.argname == self._contracts.fixture:  # asking the app for its contract is no test
+        if fixturedef.argname == self._judge.fixture:  # asking the app for its contract is no test
             return (yield from self._owned_by(None))
         if request.scope == "function":
             return (yield)
@@ -76,7 +75,7 @@ class Watcher:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
         result = yield
-        if self._contracts.fixture and not self._contracts.matcher and hasattr(item, "_request"):
+        if self._judge.fixture and not self._judge.matcher and hasattr(item, "_request"):
             self._take_contract(item._request)
         return result
 
@@ -113,10 +112,10 @@ class Watcher:
             self._tap.owner = earlier
 
     def _take_contract(self, request: pytest.FixtureRequest) -> None:
-        name = str(self._contracts.fixture)
+        name = str(self._judge.fixture)
         try:
-            supplied = self._contracts.supplied(request.getfixturevalue(name))
-            self._contracts.load(supplied)
+            supplied = self._judge.supplied(request.getfixturevalue(name))
+            self._judge.load(supplied)
         except pytest.FixtureLookupError as error:
             if error.argname == name:  # it may be in the conftest.py of other tests
                 return
@@ -148,18 +147,13 @@ class Watcher:
             with self._tap.tolerance:
                 entry = self._entry(owner, tapped)
                 batch = batches.setdefault(owner, Batch(owner.name, owner.order, owner.phase, []))
-                batch.entries.append((entry, tapped.in_process))
+                batch.entries.append(Entry(entry, tapped.in_process))
         self._outbox.batches += batches.values()
-        own = (
-            each for owner, batch in batches.items() if item and owner.node is item for each in batch.entries
-        )
-        if not self._contracts.matcher:
+        if not (item and self._judge.matcher):
             return []
-        run = self._run = self._run or self._contracts.new_run()
-        placements = [self._contracts.place(read_back(entry), in_process) for entry, in_process in own]
-        # A call that matches shows which origin is the API's, and so that the others there count.
-        placements.sort(key=lambda placement: placement.match is None)
-        return self._news.failures([outcome for placement in placements for outcome in run.add(placement)])
+        run = self._run = self._run or self._judge.new_run()
+        own = [entry for owner, batch in batches.items() if owner.node is item for entry in batch.entries]
+        return self._news.failures([outcome for entry in own for outcome in self._judge.feed(run, entry)])
 
     def _entry(self, owner: _Owner, tapped: Tapped) -> bytes:
         try:
@@ -173,11 +167,11 @@ class Watcher:
 
     def _excused(self, node: Any) -> set[str]:
         marks = node.iter_markers(EXCUSE) if node else ()
-        return {rule for mark in marks for rule in self._contracts.rule_ids(mark.args)}
+        return {rule for mark in marks for rule in self._judge.rule_ids(mark.args)}
 
     def _explanation(self, failures: list[Outcome]) -> str:
-        assert self._contracts.matcher
-        findings = self._news.text(self._contracts.matcher.with_lines(failures), View())
+        assert self._judge.matcher
+        findings = self._news.text(self._judge.matcher.with_lines(failures), View())
         rules = ", ".join(f'"{rule}"' for rule in sorted({found.rule for found in failures}))
         return f"{findings}\nIf the test does this on purpose: @pytest.mark.{EXCUSE}({rules})"
 

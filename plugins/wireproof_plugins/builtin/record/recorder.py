@@ -19,7 +19,7 @@ from wireproof_plugins.lib.traffic.har_writer import HarWriter, read_back
 from wireproof_plugins.lib.traffic.recording import Call
 from wireproof_plugins.lib.traffic.subjects import Gap
 
-_FINDINGS_PRINTED = 1_000
+_FINDINGS_PRINTED, _OUTCOMES_REMEMBERED = 1_000, 50_000
 
 
 def run_on(
@@ -37,7 +37,8 @@ class Recorder:
         self._writer = HarWriter(har) if har else None
         self._source, self._run, self._news = str(har or "proxy"), run, news
         self._said: set[str] = set()
-        self._printed: set[str] = set()
+        self._known: set[str] = set()
+        self._printed = 0
         self.calls = 0
         self.problem: InputError | None = None
         """Why the capture is not whole."""
@@ -67,12 +68,14 @@ class Recorder:
 
     def _judge(self, run: LiveRun, entry: bytes) -> None:
         outcomes = run.feed(read_back(entry), self._source)
-        if len(self._printed) >= _FINDINGS_PRINTED:
+        if self._printed >= _FINDINGS_PRINTED:
             self._say_once("further findings show only in the report")
             return
-        fresh = [each for each in outcomes if each.verdict != "PASS" and each.id not in self._printed]
-        self._printed.update(each.id for each in fresh if each.verdict != "INDETERMINATE")
+        fresh = [each for each in outcomes if each.verdict != "PASS" and each.id not in self._known]
+        if len(self._known) < _OUTCOMES_REMEMBERED:
+            self._known.update(each.id for each in fresh)
         if (findings := self._news.findings(fresh)) and sys.stderr:
+            self._printed += len(findings)
             view = View(colour=sys.stderr.isatty() and not os.environ.get("NO_COLOR"))
             print(self._news.text(findings, view), file=sys.stderr, flush=True)
 

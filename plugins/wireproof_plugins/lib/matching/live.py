@@ -29,25 +29,24 @@ class LiveRun:
         self._numbers: dict[str, int] = {}
         self._gaps: dict[Gap, None] = {}
 
-    def feed(self, record: Exchange | Malformed, source: str = "live") -> list[Outcome]:
+    def feed(
+        self, record: Exchange | Malformed, source: str = "live", *, part: int | None = None
+    ) -> list[Outcome]:
         """The outcomes of one exchange, which becomes the next entry of `source`.
 
         What needs the whole capture shows only in a report: rules on absence, and a call that matches no
         operation while its origin is not yet known to be the API's.
+
+        Where traffic comes out of order, a report numbers the entries of a source by `part`, which is below
+        `2 ** PART_BITS`. The outcomes given here count entries within the part.
         """
-        position = self._position(source)
+        position = self._position(source, part=part)
         subjects = self.survey.visit(record, source, position, self._notes, self._ledger)
         return self._outcomes(record, subjects, source, position) if isinstance(record, Exchange) else []
 
-    def add(
-        self, placement: Placement, source: str = "live", entry: int | None = None, *, part: int | None = None
-    ) -> list[Outcome]:
-        """As `feed`, for a caller that gives the subjects itself, and perhaps the entry's number.
-
-        A report numbers the entries of a source by `part`, below `2 ** PART_BITS`, in whatever order the
-        parts come. The outcomes given here count entries within the part.
-        """
-        position = self._position(source, entry, part)
+    def add(self, placement: Placement, source: str = "live", entry: int | None = None) -> list[Outcome]:
+        """As `feed`, for a caller that gives the subjects itself, and perhaps the entry's number."""
+        position = self._position(source, entry)
         subjects = self.survey.add(placement, position, self._notes, self._ledger)
         return self._outcomes(placement.exchange, subjects, source, position)
 
