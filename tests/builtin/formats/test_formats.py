@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from shop import BAD_PRICE, GOOD, SECRET
 from wireproof import InputError, Outcome, validate
 from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.matching.coverage import Coverage
+from wireproof_plugins.lib.matching.coverage import ContractCoverage, Coverage
 from wireproof_schemas import load_schema
 
 FORMATS = "text", "json", "sarif", "junit", "markdown", "html"
@@ -60,7 +60,7 @@ def test_the_schema_describes_every_key(mixed):
     parts = load_schema("report")["$defs"]
     assert {*parts["outcome"]["properties"], "former_ids"} == {*Outcome.__struct_fields__}
     assert parts["gate"]["properties"].keys() == {"tripped", *GateResult.__struct_fields__}
-    only_at_times = {"cut", *Coverage.__struct_fields__} - {"contract"}
+    only_at_times = {"cut", *Coverage.__struct_fields__, *ContractCoverage.__struct_fields__} - {"contract"}
     assert parts["coverage"]["properties"].keys() == {*only_at_times, *mixed[1]["coverage"]}
 
 
