@@ -127,6 +127,15 @@ def test_a_suite_keeps_no_such_value_and_replays_the_same_findings(tmp_path):
     }
 
 
+def test_replay_leaves_undecided_a_path_that_only_a_pattern_on_its_value_could_place(tmp_path):
+    document, traffic, file = (tmp_path / name for name in ("openapi.json", "traffic.har", "suite.json"))
+    document.write_text(json.dumps(contract({"/{name=docks/*}": taking("name")})))
+    traffic.write_text(json.dumps(har(entry("/docks/alice"), entry("/ships?debug=1"))))
+    file.write_text(record(ENGINE, document, [traffic])[1].text())
+    replayed = replay(ENGINE, file, contract=document)
+    assert (replayed.verdict, replayed.coverage["by_operation"][0]["calls"]) == ("INDETERMINATE", 1)
+
+
 def test_a_slash_in_a_variable_is_one_finding_that_leads_to_its_parameter():
     [found] = judge(DOCUMENT, entry("/files/a/guide"), entry("/files/b/manual/index")).failures
     assert "x-multi-segment: true on the parameter name in /files/{name}" in found.fix

@@ -1,5 +1,6 @@
 """Form and multipart bodies as the JSON objects that their schemas describe."""
 
+import dataclasses
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -100,6 +101,8 @@ def _field_of(breach: Breach) -> str:
 
 def inspect_parts(parts: Iterable[Part], media: Media, inspector: Inspector) -> Inspection:
     pairs: dict[str, list[str]] = {}
+    parts = list(parts)
+    media = _as_sent(parts, media)
     mislabelled, opaque = list[Breach](), dict[str, Unknown]()
     for part in parts:
         pairs.setdefault(part.name, []).append(part.text or "")
@@ -119,6 +122,17 @@ def inspect_parts(parts: Iterable[Part], media: Media, inspector: Inspector) -> 
         )
         pieces += (doubted(opaque[field]) for field in fields.values() if field in opaque)
     return combined(pieces)
+
+
+def _as_sent(parts: list[Part], media: Media) -> Media:
+    """Where a client may ignore a field's style, parts that repeat or hold JSON show that it did."""
+    ignored = {}
+    for name, encoding in media.encodings.items():
+        texts = [part.text or "" for part in parts if part.name == name] if encoding.unstyled else []
+        is_document = any(text.lstrip().startswith(("{", "[")) for text in texts)
+        if encoding.unstyled and (len(texts) > 1 or is_document):
+            ignored[name] = encoding.unstyled
+    return dataclasses.replace(media, encodings=media.encodings | ignored) if ignored else media
 
 
 def _is_foreign(media_type: str, field: Outline) -> bool:

@@ -25,6 +25,8 @@ class Encoding:
     allow_empty: bool = False
     empty_forbidden_at: Site | None = None
     """Where Swagger 2.0 says `allowEmptyValue: false`. OpenAPI 3 leaves an empty value to the schema."""
+    unstyled: "Encoding | None" = None
+    """OpenAPI 3.0 has a part's style ignored, which gives this. Yet some clients follow the style."""
     defect: Unknown | None = None
     """The style is not one that its location has, so a value that does not fit may be written in it."""
 

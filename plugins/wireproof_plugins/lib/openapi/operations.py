@@ -160,12 +160,18 @@ class OpenApi3:
         return Media(name, node.site, schema, item_schema, encodings)
 
     def _field_encoding(self, node: Node, is_multipart: bool) -> Encoding:
-        # Any of the style's keywords overrides `contentType`. OpenAPI 3.0 ignores them in multipart,
-        # where generators write the default style beside every part.
-        if any(node.get(key) is not None for key in ("style", "explode", "allowReserved")):
-            styled = self.encoding(node, "query")
-            if not (is_multipart and styled.style == "form" and styled.explode):
-                return styled
+        # Any of the style's keywords overrides `contentType`. In multipart, generators write the default
+        # style beside every part.
+        by_media_type = self._by_media_type(node)
+        if all(node.get(key) is None for key in ("style", "explode", "allowReserved")):
+            return by_media_type
+        styled = self.encoding(node, "query")
+        if is_multipart and styled.style == "form" and styled.explode:
+            return by_media_type
+        is_ignored = is_multipart and self.schemas.dialect == "3.0"
+        return replace(styled, unstyled=by_media_type) if is_ignored else styled
+
+    def _by_media_type(self, node: Node) -> Encoding:
         required = (
             name.lower()
             for name, each in node["headers"].members().items()

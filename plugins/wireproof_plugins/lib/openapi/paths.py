@@ -171,7 +171,7 @@ def divisions(text: str, separators: list[str]) -> Iterator[list[str]]:
 
 
 def _escaped(value: str) -> str:
-    return quote(value, safe=",;=")
+    return quote(value, safe=",;=", errors="replace")
 
 
 def _between(texts: tuple[str, ...], segment: str) -> list[str]:

@@ -21,6 +21,8 @@ from wireproof_plugins.lib.schema.nodes import defect
 
 VALUE = "{id}"
 _ONLY_THE_PATH = Unknown("only the path is known")
+_UNMARKED = Unknown("the request lacks what picks one of the operations on this path", cause="twins")
+_UNTRIED = Unknown("which path it calls depends on a pattern that could not be tried on its value")
 
 
 class Miss(NamedTuple):
@@ -123,24 +125,19 @@ class Router:
                 for route in routes
                 if server in route.servers and (values := route.layout.values(slots)) is not None
             ]
+            if unproven := [each for each in fitting if not each[0].layout.is_proven_by(each[1])]:
+                return _undecided(unproven[0], _UNTRIED), neighbours
             neighbours += (route.operation for route, _ in fitting if route.operation.method != method)
             if not (twins := _of_method(method, fitting)):
                 continue
             left, missing = narrowed(list(twins), sent)
-            possible += (
-                twins[each] for each in left if all(each is not seen.operation for seen, _ in possible)
-            )
+            seen = {route.operation for route, _ in possible}
+            possible += (twins[each] for each in left if each not in seen)
             unmarked = unmarked or list(twins.values())
             if left and missing is None:
                 break
             doubt = missing if doubt is None else doubt
-        if possible and doubt is None:
-            possible = [each for each in possible if not each[0].layout.is_standby] or possible
-        if len(found := possible or unmarked) < 2:
-            return (found[0] if found else None), neighbours
-        (first, values), (last, _) = found[0], found[-1]
-        stand_in = _undecided(first.operation, last.operation, doubt, bool(possible))
-        return (first._replace(operation=stand_in), values), neighbours
+        return _called(possible, unmarked, doubt), neighbours
 
 
 def _below(server: Server, segments: list[str]) -> list[str]:
@@ -152,14 +149,26 @@ def _of_method(method: str, matches: list[Match]) -> dict[Operation, Match]:
     return {each[0].operation: each for each in (admitting(twins) if len(twins) > 1 else twins)}
 
 
-@lru_cache(1024)
-def _undecided(first: Operation, last: Operation, missing: Unknown | None, is_marked: bool) -> Operation:
-    """Stands in for twins that a request does not tell apart."""
+def _called(possible: list[Match], unmarked: list[Match], missing: Unknown | None) -> Match | None:
+    """`unmarked` have the path, but ask for more. `missing` was not recorded, and might have decided."""
+    if missing is None:
+        possible = [each for each in possible if not each[0].layout.is_standby] or possible
+    if len(found := possible or unmarked) < 2:
+        return found[0] if found else None
+    first, last = found[0][0].operation.name, found[-1][0].operation.name
     if missing is not None:
-        cause = missing.cause or missing.reason
-        doubt = Unknown(f"{missing.reason}, so {last.name} may be the one called", cause=f"twins: {cause}")
-    elif is_marked:
-        doubt = defect(f"a URL cannot tell {first.name} from {last.name}")
-    else:
-        doubt = Unknown("the request lacks what picks one of the operations on this path", cause="twins")
-    return replace(first, unread=doubt)
+        cause = f"twins: {missing.cause or missing.reason}"
+        return _undecided(
+            found[0], Unknown(f"{missing.reason}, so {last} may be the one called", cause=cause)
+        )
+    return _undecided(found[0], defect(f"a URL cannot tell {first} from {last}") if possible else _UNMARKED)
+
+
+def _undecided(match: Match, doubt: Unknown) -> Match:
+    route, values = match
+    return route._replace(operation=_stand_in(route.operation, doubt)), values
+
+
+@lru_cache(1024)
+def _stand_in(operation: Operation, doubt: Unknown) -> Operation:
+    return replace(operation, unread=doubt)

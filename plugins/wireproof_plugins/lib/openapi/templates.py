@@ -69,6 +69,11 @@ class Layout(NamedTuple):
             values.append(value)
         return values
 
+    def is_proven_by(self, values: list[str]) -> bool:
+        """Whether each pattern could be tried on its value."""
+        pairs = zip(self.variables, values, strict=True)
+        return all(fits(each.pattern, value) for each, value in pairs if each.pattern)
+
 
 class Template(NamedTuple):
     layouts: tuple[Layout, ...]
