@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install has no bytecode, and a Python that may not write any would compile on every run.
 PRECOMPILE := $(BIN)/python -m compileall -q core plugins rulepacks schemas
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint docs grammar bench
 
 demo: .venv/product
 	$(BIN)/wireproof drift docs/examples/bookshop/openapi.yaml docs/examples/bookshop/traffic.har --soft-fail
@@ -20,6 +20,9 @@ lint: .venv/with-test .venv/with-lint
 
 docs: .venv/product
 	$(BIN)/wireproof packs --reference docs/rules
+
+grammar: .venv/product
+	$(BIN)/python -c 'from wireproof.language.tables import *; TABLES.write_text(tables_text())'
 
 bench: .venv/with-test
 	$(PRECOMPILE)

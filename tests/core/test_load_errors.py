@@ -123,7 +123,12 @@ RAW_EXPRESSIONS = [
     *("[w for w in words if w == secret]", "any(w == secret for w in words)", "all(a for s in secrets)"),
     *("leak", "leak_again"),
     *("matches(secret, 'a')", "split(secret, ',')", "split(word, secret)", "number(secret)", "date(secret)"),
-    *("[key for key in vault]", "[key for key in names]", "any(key == 'k' for key in names)"),
+    *(
+        "[key for key in vault]",
+        "[key for key in table]",
+        "[key for key in names]",
+        "any(key == 'k' for key in names)",
+    ),
     *("lower(name)", "len(name)", "name == 'k'", "[name]", "note ?? name", "name if a else none"),
     *("names[secret]", "names[name]", "[p.name for p in parts]", "(part if secret == word else none).name"),
 ]

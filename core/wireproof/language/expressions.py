@@ -92,7 +92,7 @@ class Compiler:
             raise self.source.error(name, f"loops nest at most {MAX_LOOP_DEPTH} deep")
         items = self.expect(over, "list or table")
         if key := items.type.key:
-            variable = Code(item, replace(key, raw=key.raw or items.type.raw))
+            variable = Code(item, key)
             present = self.present | {entry_at(over, name)}
         else:
             variable = derived(item, items.type.item or NOTHING, items)._replace(texts=items.texts)

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any, Protocol
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 from lark.lark import PostLex
 
 from wireproof.errors import RuleError, nearest
+from wireproof.language.tables import load_parser
 
 
 class Node(Protocol):
@@ -68,8 +68,7 @@ def _start_a_clause(word: Token, after: Token) -> bool:
 
 @cache
 def _parser() -> Lark:
-    grammar = (Path(__file__).parent / "grammar.lark").read_text("utf-8")
-    return Lark(grammar, parser="lalr", lexer="basic", postlex=_ClauseWords())
+    return load_parser(_ClauseWords())
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class Type:
     optional: bool = False
     raw: bool = False
     key: "Type | None" = None
-    """Of a table."""
+    """Of a table. Keys are raw, for they often come from traffic where the entries are harmless."""
     caseless: bool = False
     mask: Callable[[str], str] | None = None
     """How a raw name prints. Nothing that is computed from the name has it."""
@@ -122,7 +122,7 @@ def _declared(hint: Any, field: str) -> Type:
     elif origin is Table or (origin is tuple and arguments[1:] == (...,)):
         item = _declared(arguments[0], field)
         kind: Any = "table" if origin is Table else "list"
-        return Type(kind, item=item, key=TEXT if origin is Table else None, raw=item.raw)
+        return Type(kind, item=item, key=replace(TEXT, raw=True) if origin is Table else None, raw=item.raw)
     elif hint in _SCALARS:
         return _SCALARS[hint]
     elif isinstance(hint, type) and issubclass(hint, Record):

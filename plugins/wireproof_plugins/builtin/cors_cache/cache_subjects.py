@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 from typing import Literal
 
-from wireproof import Raw, Record, Subject, Table, Unknown
+from wireproof import Caseless, Raw, Record, Subject, Table, Unknown
 from wireproof_plugins.lib.http.fields import (
     Date,
     Directive,
@@ -39,7 +39,7 @@ class Unregistered(Record, frozen=True):
 class Caching(Subject, frozen=True, kw_only=True):
     """What one response says about caching itself."""
 
-    directives: Table[Directive]
+    directives: Caseless[Table[Directive]]
     """Of Cache-Control, by lower-case name. The first of a name counts."""
     conflicts: tuple[str, ...]
     """Directives that are repeated with another number."""
@@ -56,7 +56,7 @@ class Caching(Subject, frozen=True, kw_only=True):
 
 
 class Stored(Record, frozen=True, kw_only=True):
-    directives: Table[Directive]
+    directives: Caseless[Table[Directive]]
     """Of Cache-Control, by lower-case name. The first of a name counts."""
     date: Raw[int] | None
     """Date, if it is valid. All times are seconds since 1970."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Literal
 
-from wireproof import Raw, Record, Subject, Unknown
+from wireproof import Caseless, Raw, Record, Subject, Unknown
 from wireproof_plugins.lib.http.fields import Name, Tokens, delta_seconds, header_names, parsed, tokens
 
 Mode = Literal["cors", "no-cors", "same-origin", "navigate", "websocket"]
@@ -41,7 +41,7 @@ class Grant(Record, frozen=True, kw_only=True):
     """Access-Control-Expose-Headers."""
     max_age: Raw[int] | Unknown | None
     """Access-Control-Max-Age, if it is digits."""
-    among: Raw[tuple[str, ...]]
+    among: Raw[Caseless[tuple[str, ...]]]
     """The names of all the response's headers."""
 
 
@@ -85,7 +85,7 @@ class CorsUrl(Subject, frozen=True):
     """The requests did not all have the same Origin, or lack of one."""
     grants_differ: bool
     """The responses did not all have the same Access-Control-Allow-Origin, or lack of one."""
-    vary: Raw[tuple[str, ...]]
+    vary: Raw[Caseless[tuple[str, ...]]]
     """The names that every response lists in Vary, where `*` stands for any."""
 
 

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
-from wireproof import Raw, Record, Sightings, Subject, Unknown
+from wireproof import Caseless, Raw, Record, Sightings, Subject, Unknown
 from wireproof_plugins.builtin.cors_cache.browser import may_hide_304
 from wireproof_plugins.builtin.cors_cache.cache_subjects import vary_of
 from wireproof_plugins.builtin.cors_cache.memory import Remembering, Seen, Values, digest, shared, url_key
@@ -35,9 +35,9 @@ class Negotiation(Subject, frozen=True, kw_only=True):
 
     dependences: tuple[Dependence, ...] | Unknown
     """The request headers with which the answer changed."""
-    directives: Raw[tuple[str, ...]] = ()
+    directives: Raw[Caseless[tuple[str, ...]]] = ()
     """The names that every response has in Cache-Control."""
-    vary: Raw[tuple[str, ...]] = ()
+    vary: Raw[Caseless[tuple[str, ...]]] = ()
     """The names that every response lists in Vary."""
 
 

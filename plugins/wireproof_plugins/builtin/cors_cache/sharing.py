@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from wireproof import Raw, Subject, Table, Unknown
+from wireproof import Caseless, Raw, Subject, Table, Unknown
 from wireproof_plugins.builtin.cors_cache.cache_subjects import vary_of
 from wireproof_plugins.lib.http.exchange import Exchange, Message
 from wireproof_plugins.lib.http.fields import Directive, cache_control, delta_seconds
@@ -20,9 +20,9 @@ class Sharing(Subject, frozen=True, kw_only=True):
 
     credentials: tuple[str, ...]
     """Which of `authorization` and `cookie` the request has."""
-    directives: Table[Directive]
+    directives: Caseless[Table[Directive]]
     """Of Cache-Control, by lower-case name."""
-    vary: Raw[tuple[str, ...]]
+    vary: Raw[Caseless[tuple[str, ...]]]
     """The members of Vary, in lower case."""
     echoes_cookie: bool | Unknown
     """The value of one of the request's first 16 cookies stands in the body, in double quotes."""

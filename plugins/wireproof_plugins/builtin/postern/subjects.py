@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from wireproof import Raw, Record, Subject, Unknown
+from wireproof import Caseless, Raw, Record, Subject, Unknown
 
 Verb = Literal["status", "describe", "run", "stream", "no-such-verb"]
 Method = Literal["GET", "OPTIONS", "POST"]
@@ -86,10 +86,10 @@ class Cors(Record, frozen=True, kw_only=True):
     origin: Raw[str] | None
     """`Access-Control-Allow-Origin`."""
     methods: Raw[tuple[str, ...]]
-    headers: Raw[tuple[str, ...]]
+    headers: Raw[Caseless[tuple[str, ...]]]
     """In lower case, as `vary` is."""
     credentials: Raw[str] | None
-    vary: Raw[tuple[str, ...]]
+    vary: Raw[Caseless[tuple[str, ...]]]
 
 
 class Failure(Record, frozen=True, kw_only=True):
