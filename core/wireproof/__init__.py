@@ -3,7 +3,7 @@
 from wireproof.documents import load_document, nested_deeper, parse_document, read_bytes, read_text
 from wireproof.engine import Engine
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
-from wireproof.facts import Caseless, Masked, Raw, Record, Site, Subject, Table, Unknown
+from wireproof.facts import Caseless, Cutoff, Masked, Raw, Record, Site, Subject, Table, Unknown
 from wireproof.hooks import hookimpl
 from wireproof.language.functions import describe_functions
 from wireproof.language.types import Field, describe_fields
@@ -25,6 +25,7 @@ __all__ = [
     "VERDICT_OF_LEVEL",
     "Capped",
     "Caseless",
+    "Cutoff",
     "Engine",
     "Evidence",
     "Field",

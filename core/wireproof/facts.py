@@ -38,6 +38,10 @@ class Unknown(_Reasoned, frozen=True, kw_only=True):
         raise TypeError("an unknown fact is neither true nor false")
 
 
+class Cutoff(Unknown, frozen=True):
+    """Evidence that is there, but that a limit of the run left unread."""
+
+
 class Site(Struct, frozen=True, order=True):
     """The place in a document where a promise is made."""
 
@@ -57,6 +61,11 @@ class Record(Struct, frozen=True, kw_only=True, cache_hash=True):
     site: Site | None = None
     formerly: "Record | None" = None
     """As an earlier release gave it, where a correction changes a finding's id: baselines know that one."""
+    and_more: Unknown | None = None
+    """Of a list's item: why the list may lack others. A rule that finds this item is also undecided.
+
+    After a `Cutoff` the report is capped too, so no baseline can accept what was not listed.
+    """
 
 
 class Subject(Record, frozen=True, kw_only=True):

@@ -74,6 +74,9 @@ class Tally:
         """Count the outcomes that the records in `seen` each gave; one id counts once a record."""
         counted: set[str] = set()
         for outcome in outcomes:
+            if outcome.hides_more:
+                self._cut.add((outcome.rule, outcome.verdict))
+                outcome = replace(outcome, hides_more=False)
             sightings = Sightings() if outcome.id in counted else seen.copy()
             self._outcomes_of(outcome.rule, outcome.verdict).add(outcome.id, _Counted(outcome, sightings))
             counted.add(outcome.id)

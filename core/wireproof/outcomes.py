@@ -66,6 +66,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     """Of a finding: the printable facts that its rule reads, and those of the item that it found."""
     former_ids: tuple[str, ...] = ()
     """Ids that earlier releases gave this finding. They may hash traffic values, so no report shows them."""
+    hides_more: bool = False
+    """A limit left out findings beside this one. A report says so in `cut`."""
 
     def __hash__(self) -> int:
         return hash(self.id)

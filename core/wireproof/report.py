@@ -79,7 +79,7 @@ class Report(Struct, frozen=True, kw_only=True):
         document: dict[str, Any] = to_builtins(self)
         details: dict[str, Any] = document.pop("details")
         for outcome in (*document["findings"], *document["confirmations"], *document["unverified"]):
-            del outcome["former_ids"]
+            del outcome["former_ids"], outcome["hides_more"]
         return document | details
 
     @classmethod

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from wireproof.facts import Record, Site, Subject, Unknown
+from wireproof.facts import Cutoff, Record, Site, Subject, Unknown
 from wireproof.groups import Grouping
 from wireproof.language.runtime import Doubt, Frame, Template, first_doubt, unknown_in
 from wireproof.language.types import printable_facts
@@ -53,10 +53,14 @@ class Requirement:
         if isinstance(items, Unknown):
             yield items
             return
+        unlisted: dict[Unknown, None] = {}
         for item in items:
             case = frame.with_item(item)
             if (held := self.holds(case)) is not True:
                 yield held if isinstance(held, Unknown) else case
+                if isinstance(item, Record) and item.and_more is not None:
+                    unlisted[item.and_more] = None
+        yield from unlisted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,6 +189,7 @@ class Rule:
             measures_coverage=self.measures_coverage,
             contract=site,
             facts=facts,
+            hides_more=isinstance(case.item, Record) and isinstance(case.item.and_more, Cutoff),
         )
 
     def _finding_id(self, number: int, case: Frame) -> str:

@@ -61,9 +61,10 @@ def failing(schema, shared, values):
     report = judge(
         answering(schema, "3.1.0", schemas=shared), *(entry(answer=json.dumps(value)) for value in values)
     )
+    unmeetable = [each for each in report.unverified if "no value can meet" in each.reason]
     return [
         {seen.entry for outcome in outcomes if outcome.rule == "RS-005" for seen in outcome.evidence}
-        for outcomes in (report.failures, report.unverified)
+        for outcomes in (report.failures, unmeetable, set(report.unverified) - set(unmeetable))
     ]
 
 
@@ -72,10 +73,11 @@ def failing(schema, shared, values):
 def test_body_verdicts_agree_with_jsonschema(schema, shared, values):
     peer = jsonschema.Draft202012Validator({"allOf": [schema], "components": {"schemas": {"Shared": shared}}})
     invalid = {index for index, value in enumerate(values) if not peer.is_valid(value)}
-    assert failing(schema, {"Shared": shared}, values) == [invalid, set()]
+    failed, excused, doubted = failing(schema, {"Shared": shared}, values)
+    assert (failed | excused, doubted) == (invalid, set())
     # With the shared part unreadable, whatever is still decided must be decided the same way.
-    failed, doubted = failing(schema, {}, values)
-    assert failed <= invalid <= failed | doubted
+    failed, excused, doubted = failing(schema, {}, values)
+    assert failed <= invalid <= failed | excused | doubted
 
 
 def places(value, path=()):

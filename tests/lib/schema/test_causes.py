@@ -30,6 +30,30 @@ def test_one_schema_is_one_cause_however_it_is_reached(rule, value, place):
     assert {each.contract.pointer for each in found} == {f"/components/schemas/{place}"}
 
 
+@pytest.mark.parametrize("name", ["User", "Alias", "Wrapped", "Either", "State"])
+@pytest.mark.parametrize(
+    ("around", "value", "place"),
+    [
+        (lambda use: obj(a=use), {"a": None}, "/schema/properties/a"),
+        (lambda use: obj(a={"allOf": [use]}), {"a": None}, "/schema/properties/a"),
+        (lambda use: {"anyOf": [obj(a=use), TEXT]}, {"a": None}, "/anyOf/0/properties/a"),
+        (lambda use: {"items": use}, [None], "/schema/items"),
+        (lambda use: use, None, "/schema"),
+    ],
+)
+def test_a_null_points_at_its_own_schema_and_not_at_a_definition(name, around, value, place):
+    report = judge(answering(around(ref(name)), schemas=SCHEMAS), entry(answer=value))
+    assert [each.contract.pointer.endswith(place) for each in report.failures] == [True] * len(
+        report.failures
+    )
+    assert len({each.cause for each in report.failures}) == 1
+
+
+def test_a_null_with_no_reference_points_at_the_keyword():
+    [found] = judge(answering(obj(a=INT)), entry(answer={"a": None})).failures
+    assert found.contract.pointer.endswith("/properties/a/type")
+
+
 def test_each_missing_property_is_a_cause():
     assert len({each.cause for each in judge(answering(obj(["a", "b"])), entry(answer={})).failures}) == 2
 

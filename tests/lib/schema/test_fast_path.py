@@ -1,6 +1,7 @@
 """The fast path gives what the detailed path would, or leaves the value to it."""
 
 import json
+from copy import copy
 from random import Random
 
 import pytest
@@ -40,10 +41,15 @@ def nested(random, depth):
 def test_it_never_accepts_what_the_detailed_path_reports(tmp_path, hidden, seed):
     random = Random(seed)
     schemas = [make(random, 2) for make in (schema, nested) for _ in range(40)]
-    accepted = with_maps = reported = 0
+    accepted = with_maps = reported = unmarked = 0
     for inspector in inspectors_of(tmp_path, schemas, hidden):
+        walked = copy(inspector)
+        walked._has_nothing_else = lambda _: False
         for text in (json.dumps(value(random, 3)).encode() for _ in range(25)):
             detailed = inspector._in_detail(text)
+            if inspector._has_nothing_else(text):
+                unmarked += 1
+                assert walked._in_detail(text) == detailed, (inspector.schema.written, text)
             reported += detailed != CLEAN
             if inspector.is_clean(text):
                 accepted += 1
@@ -51,7 +57,7 @@ def test_it_never_accepts_what_the_detailed_path_reports(tmp_path, hidden, seed)
             elif found := inspector._with_maps(text):
                 with_maps += 1
                 assert detailed == found, (inspector.schema.written, text)
-    assert min(accepted, reported) > 100
+    assert min(accepted, reported, unmarked) > 100
     assert with_maps > 10 or hidden == "readOnly"
 
 
@@ -61,7 +67,7 @@ def test_it_never_accepts_what_the_detailed_path_reports(tmp_path, hidden, seed)
 )
 def test_a_conforming_body_with_a_map_is_not_decoded(tmp_path, monkeypatch, map_schema, extra):
     [inspector] = inspectors_of(tmp_path, [{"items": obj(scores=map_schema)}])
-    monkeypatch.delattr("wireproof_plugins.lib.schema.inspection._decode")
+    monkeypatch.delattr("wireproof_plugins.lib.schema.inspection.decode")
     found = inspector.inspect(b'[{"scores": {"total": 3, "alice": 1, "bob": 2}}]')
     assert (found.breaches, found.unlisted) == ((), ())
     assert [each.pointer for each in found.extra] == extra

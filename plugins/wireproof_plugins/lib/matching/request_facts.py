@@ -28,6 +28,7 @@ from wireproof_plugins.lib.openapi.parameters import REDACTED, WAS_REDACTED, Bre
 from wireproof_plugins.lib.openapi.paths import divisions, shared_segments
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pairs
+from wireproof_plugins.lib.schema.caps import TOO_MANY_NAMES
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
 _NO_PAIRS: Pairs = {}
@@ -215,7 +216,10 @@ class RequestFacts:
         ordered = sorted(keys, key=lambda key: (key.declared is True, key.name))
         return (
             *ordered[:NAMES_KEPT],
-            *(QueryKey(MORE_NAMES, key.declared) for key in ordered[NAMES_KEPT:][:1]),
+            *(
+                QueryKey(MORE_NAMES, key.declared, and_more=TOO_MANY_NAMES)
+                for key in ordered[NAMES_KEPT:][:1]
+            ),
         )
 
     def _security(self, presented: tuple[bool | Unknown, ...]) -> tuple[Alternative, ...]:

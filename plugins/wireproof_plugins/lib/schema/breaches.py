@@ -9,7 +9,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from wireproof import Record
-from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_name
+from wireproof_plugins.lib.base.names import printable_name
 from wireproof_plugins.lib.base.pointers import escape, last_step
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.schema.dialect import Schema
@@ -91,6 +91,8 @@ def name_in(keyword: str, pointer: str) -> str:
 
 
 def json_type(value: Any) -> str:
+    if isinstance(value, dict):
+        return "object"
     if isinstance(value, bool) or value is None:
         return "null" if value is None else "boolean"
     if isinstance(value, int | float | Decimal | Raw):  # `Raw` keeps a number as it was written
@@ -117,8 +119,6 @@ def describe(
         ]
     if keyword in ("additionalProperties", "unevaluatedProperties"):
         shown = sorted({escape(printable_name(name)) for name in names})
-        if len(shown) > NAMES_KEPT:
-            shown[NAMES_KEPT:] = [MORE_NAMES]
         return [
             breach(
                 schema, keyword, f"{pointer}/{name}", "", "no property", "one that the object does not allow"

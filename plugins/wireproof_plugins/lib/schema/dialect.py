@@ -190,6 +190,11 @@ class Schema:
             if child.written.get("required") is True and "in" not in child.written:
                 yield ContractDefect(child.invalid("required"), {"required": [name]})
 
+    @cached_property
+    def property_names(self) -> frozenset[str]:
+        """Those that it lists, in any branch."""
+        return frozenset(name for each in in_place([self]) for name in each.parts.get("properties", ()))
+
     @property
     def has_unread_parts(self) -> bool:
         """A schema within it cannot be read, and so may say anything."""

@@ -1,122 +1,277 @@
-"""Explains why a value fails, in bounded time. Of a union, it explains the branch that was meant."""
+"""Finds every distinct fault of a value, however many of its parts fail.
 
-from collections.abc import Callable, Iterator
+The validator's own list of errors is eager, quotes each value, and is exponential in nested unions. So
+it is only asked yes or no: at each `$ref`, to skip what conforms, and of single keywords. All the parts
+that share a pointer, such as one property of a page's items, go through the schema together.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import product
+from types import NoneType
 from typing import Any
 
+from jsonschema_rs import JsonTextValidator, ValidationErrorKind
+from msgspec.structs import replace
+
 from wireproof import Unknown
-from wireproof_plugins.lib.schema.breaches import Breach, breach, describe, json_type, union_breach
-from wireproof_plugins.lib.schema.compiled import Compiled, Failure, encode
-from wireproof_plugins.lib.schema.dialect import in_place
-from wireproof_plugins.lib.schema.translation import Origin, Use
+from wireproof_plugins.lib.base.names import printable_name
+from wireproof_plugins.lib.schema.branches import GARBLE, Branches
+from wireproof_plugins.lib.schema.breaches import json_type
+from wireproof_plugins.lib.schema.checks import Check, Checks
+from wireproof_plugins.lib.schema.compiled import Compiled, compile_schema, encode, shared_validator
+from wireproof_plugins.lib.schema.failures import (
+    FITS_NONE,
+    FITS_SEVERAL,
+    Failure,
+    Failures,
+    Meant,
+    has_type_and_tags,
+    innermost,
+    nearest_branch,
+    types_wanted,
+)
+
+Values = list[Any]
 
 RUNAWAY = Unknown("a pattern of the contract takes too long on this value")
+MOST_RUNAWAYS = 100
 _GARBLED = Unknown("the recorder replaced characters that it could not decode")
 _ABOUT_CHARACTERS = ("pattern", "format", "enum", "const", "minLength", "maxLength")
-_MOST_VALIDATIONS = 5_000
+
+
+class Explainer:
+    """For one compiled schema."""
+
+    def __init__(self, compiled: Compiled, checks: Checks) -> None:
+        self.compiled, self.checks = compiled, checks
+        definitions = compiled.document["$defs"]
+        self.branches: Callable[[Check], Branches] = cache(lambda check: Branches(check.origin, checks))
+        self.wholes: Callable[[Check], list[JsonTextValidator]] = cache(
+            lambda check: [compile_schema(each | {"$defs": definitions}) for each in check.wholes]
+        )
 
 
 class Explanation:
-    """Of one value."""
+    """Of one decoded value. Each method takes the parts at one pointer, and adds what it finds to `out`."""
 
-    def __init__(self, compiled: Callable[[Use], Compiled]) -> None:
-        self._compiled = compiled
-        self._known: dict[tuple[Compiled, bytes], list[Failure]] = {}
+    def __init__(self, explainer: Explainer, value: Any) -> None:
+        self._are_valid, self._named = explainer.compiled.accepts, explainer.checks.named
+        self._wholes, self._branches = explainer.wholes, explainer.branches
+        self._known: dict[tuple[Any, ...], Failures] = {}
+        self._encoded: tuple[Values, bytes] = [], b"[]"
+        self._runaways = 0
+        self.gave_up = False
+        self.meant: Meant = set()
+        out: Failures = {}
+        self._step(self._named(explainer.compiled.root), [value], "", out)
+        self.failures = list(innermost(out))
 
-    def of(self, schema: Compiled, text: bytes) -> Iterator[Breach | Unknown]:
-        return self._explained(self._failures(schema, text), "")
+    def _text(self, values: Values) -> bytes:
+        if values is not self._encoded[0]:
+            self._encoded = values, encode(values)
+        return self._encoded[1]
 
-    def _failures(self, schema: Compiled, text: bytes) -> list[Failure]:
-        """The distinct failures. A subschema that fails as a whole gives its own, unless it is a union."""
-        if (schema, text) not in self._known:
-            found: dict[tuple[int, str], Failure] = {}
-            for failure in schema.failures(text):
-                if failure.origin.union or not failure.origin.branches:
-                    found[id(failure.error), failure.pointer] = failure
-                elif not (found and self._is_spent):
-                    inner = self._compiled(failure.origin.branches[0])
-                    for each in self._failures(inner, encode(failure.error.instance)):
-                        pointer = failure.pointer + each.pointer
-                        found[id(each.error), pointer] = each._replace(pointer=pointer)
-            self._known[schema, text] = list(found.values())
-        return self._known[schema, text]
+    def _accepts(self, name: str, values: Values) -> bool:
+        return self._are_valid(name, self._text(values))
 
-    @property
-    def _is_spent(self) -> bool:
-        return len(self._known) > _MOST_VALIDATIONS
+    def _of_definition(self, name: str, values: Values, pointer: str) -> Failures:
+        # Remembered, for alternatives that overlap would take exponential time.
+        if (found := self._known.get(key := (name, pointer, *map(id, values)))) is None:
+            self._visit(self._named(name), values, pointer, found := {})
+            self._known[key] = found
+        return found
 
-    def _explained(self, failures: list[Failure], base: str) -> Iterator[Breach | Unknown]:
-        for number, failure in enumerate(failures):
-            origin, keyword, pointer, error = failure
-            if origin.doubt is not None:
-                yield origin.doubt
-            elif failure.is_runaway:
-                yield RUNAWAY
-            elif origin.union:
-                if not (number and self._is_spent):
-                    yield from self._union(origin, error.instance, base + pointer)
-            elif (
-                keyword in _ABOUT_CHARACTERS
-                and isinstance(error.instance, str)
-                and "\ufffd" in error.instance
-            ):
-                yield _GARBLED
-            else:
-                yield from describe(
-                    origin.schema, keyword, base + pointer, json_type(error.instance), failure.names
-                )
+    def _step(self, check: Check, values: Values, pointer: str, out: Failures) -> None:
+        """Visit values with the schema that is written for them."""
+        if (kinds := set(map(type, values))) <= check.passes:
+            return
+        if NoneType in kinds:
+            found: Failures = {}
+            self._visit(check, [None], pointer, found)
+            out |= {replace(each, place=check.schema): None for each in found}
+            values = [each for each in values if each is not None]
+        if values:
+            self._visit(check, values, pointer, out)
 
-    def _union(self, origin: Origin, value: Any, pointer: str) -> Iterator[Breach | Unknown]:
-        text, found = encode(value), json_type(value)
-        failures = [self._failures(self._compiled(use), text) for use in origin.branches]
-        if any(each.is_runaway for some in failures for each in some):
-            yield RUNAWAY
-        elif not all(failures):
-            yield union_breach(origin.schema, origin.union, pointer, found, fits_several=True)
-        elif (meant := _meant(origin, value, failures)) is not None:
-            yield from self._explained(failures[meant], pointer)
-        elif all(types := [_types_wanted(some) for some in failures]):
-            names = dict.fromkeys(name for wanted in types for name in wanted)
-            yield breach(origin.schema, origin.union, pointer, found, " or ".join(names), found)
+    def _visit(self, check: Check, values: Values, pointer: str, whole: Failures) -> None:
+        if self.gave_up or not check.node:
+            return
+        out: Failures = {}
+        if check.target:
+            if not self._accepts(check.target, values):
+                out = self._of_definition(check.target, values, pointer)
+        elif check.union:
+            self._union(check, values, pointer, out)
+        elif "if" in check.node:
+            self._conditional(check, values, pointer, out)
         else:
-            yield union_breach(origin.schema, origin.union, pointer, found, fits_several=False)
+            kinds = set(map(type, values))
+            if check.asserts_more or not kinds <= check.types:
+                self._assertions(check, values, pointer, out)
+            if dict in kinds:
+                self._members(check, values if len(kinds) == 1 else _only(dict, values), pointer, out)
+            if list in kinds:
+                self._items(check, _only(list, values), pointer, out)
+            for each in check.together:
+                self._visit(each, values, pointer, out)
+        if out:
+            whole |= _excused(out, check, pointer) if check.contradictions else out
+
+    def _conditional(self, check: Check, values: Values, pointer: str, out: Failures) -> None:
+        test, sides = check.condition, (Values(), Values())
+        for value in values:
+            sides[self._accepts(test, [value]) if isinstance(test, str) else test(encode(value))].append(
+                value
+            )
+        if check.doubt is None:
+            for consequence, side in zip(check.consequences, sides, strict=True):
+                if side:
+                    self._visit(consequence, side, pointer, out)
+        elif sides[False]:
+            out[Failure(check.schema, "", pointer, "", doubt=check.doubt)] = None
+
+    def _assertions(self, check: Check, values: Values, pointer: str, out: Failures) -> None:
+        node, schema = check.node, check.schema
+        for value in values:
+            if type(value) not in check.types:
+                found = json_type(value)
+                # Only the validator can tell that `1.0` is an integer.
+                if found != "number" or not shared_validator({"type": node["type"]}).is_valid(encode(value)):
+                    out[Failure(schema, "type", pointer, found)] = None
+        for keyword, validator in check.assertions:
+            for value in () if validator.is_valid(self._text(values)) else values:
+                if not (self.gave_up or validator.is_valid(text := encode([value]))):
+                    doubt = self._doubt(keyword, value, validator, text)
+                    each = id(value) if keyword in ("const", "enum") else 0
+                    out[Failure(schema, keyword, pointer, json_type(value), doubt=doubt, occurrence=each)] = (
+                        None
+                    )
+        for value in values if "not" in node else ():
+            if not check.negated or self._accepts(check.negated, [value]):
+                out[Failure(schema, "not", pointer, json_type(value))] = None
+        for validator, value in product(self._wholes(check), values) if check.wholes else ():
+            for error in validator.iter_errors(encode(value)):
+                keyword, kind = str(error.evaluation_path[0]), error.kind
+                has_names = isinstance(kind, ValidationErrorKind.UnevaluatedProperties)
+                for name in map(printable_name, kind.value) if has_names else [""]:
+                    out[Failure(schema, keyword, pointer, json_type(value), name)] = None
+
+    def _doubt(self, keyword: str, value: Any, validator: JsonTextValidator, text: bytes) -> Unknown | None:
+        if keyword == "pattern":
+            [error] = validator.iter_errors(text)
+            if isinstance(error.kind, ValidationErrorKind.BacktrackLimitExceeded):
+                self._runaways += 1
+                self.gave_up = self._runaways >= MOST_RUNAWAYS
+                return RUNAWAY
+        is_garbled = keyword in _ABOUT_CHARACTERS and isinstance(value, str) and GARBLE in value
+        return _GARBLED if is_garbled else None
+
+    def _members(self, check: Check, values: Values, pointer: str, out: Failures) -> None:
+        node, listed, schema = check.node, check.properties, check.schema
+        for value in values:
+            if not value.keys() >= check.required:
+                for name in check.required - value.keys():
+                    out[Failure(schema, "required", pointer, "object", name)] = None
+        for given, needed in node["dependentRequired"].items() if "dependentRequired" in node else ():
+            for name in {name for value in values if given in value for name in needed if name not in value}:
+                out[Failure(schema, "dependentRequired", pointer, "object", name)] = None
+        for name, (step, part) in listed.items():
+            passes = part.passes
+            if column := [
+                value[name] for value in values if name in value and type(value[name]) not in passes
+            ]:
+                self._step(part, column, pointer + step, out)
+        if "additionalProperties" in node or "patternProperties" in node:
+            self._unlisted(check, values, pointer, out)
+
+    def _unlisted(self, check: Check, values: Values, pointer: str, out: Failures) -> None:
+        names = {name for value in values for name in value}
+        groups = [
+            (part, {name for name in names if matches(encode(name))}) for matches, part in check.patterned
+        ]
+        others = names.difference(check.properties, *(matching for _, matching in groups))
+        if check.node.get("additionalProperties") is False:
+            for name in set(map(printable_name, others)):
+                out[Failure(check.schema, "additionalProperties", pointer, "object", name)] = None
+        for part, own in (*groups, (check.others, others)):
+            column = [child for value in values for name, child in value.items() if name in own]
+            self._step(part, column, f"{pointer}/*", out)
+
+    def _items(self, check: Check, values: Values, pointer: str, out: Failures) -> None:
+        for index, part in enumerate(check.leading):
+            self._step(
+                part, [value[index] for value in values if index < len(value)], f"{pointer}/{index}", out
+            )
+        if "items" in check.node:
+            rest = [item for value in values for item in value[len(check.leading) :]]
+            self._step(check.items, rest, f"{pointer}/*", out)
+
+    def _union(self, check: Check, values: Values, pointer: str, out: Failures) -> None:
+        branches = self._branches(check)
+        groups: dict[tuple[frozenset[int], int | None], Values] = {}
+        for value in values:
+            groups.setdefault((branches.possible(value), branches.named(value)), []).append(value)
+        for (possible, named), group in groups.items():
+            # Most often, a value's type and constants leave one branch.
+            if len(possible) == 1 and (named is None or named in possible):
+                [index] = possible
+                found = self._of_definition(branches.names[index], group, pointer)
+                if has_type_and_tags(found, pointer) and all(each.doubt is None for each in innermost(found)):
+                    if found:
+                        out[self._as_meant(check, index, group, pointer, found)] = None
+                    continue
+            for value in group:
+                if not self.gave_up and (
+                    failure := self._alone(check, [value], pointer, sorted(possible), named)
+                ):
+                    out[failure] = None
+
+    def _alone(
+        self, check: Check, one: Values, pointer: str, possible: list[int], meant: int | None
+    ) -> Failure | None:
+        """How one value fails a union. `meant` is the branch that a discriminator names."""
+        names, rivals = self._branches(check).names, self._branches(check).rivals
+        where = check.schema, check.union, pointer, json_type(one[0])
+        if any(self._accepts(names[index], one) for index in possible):
+            fitting = sum(self._accepts(rivals[index], one) for index in possible) if rivals else 1
+            return Failure(*where, FITS_SEVERAL) if fitting > 1 else None
+        tried = {}
+        for index in possible:
+            tried[index] = found = self._of_definition(names[index], one, pointer)
+            doubts = [each.doubt for each in innermost(found)]
+            if self.gave_up or None not in doubts:  # it may fit after all
+                return Failure(*where, doubt=next((each for each in doubts if each is not None), RUNAWAY))
+        if meant is None:
+            if not (
+                near := {index: each for index, each in tried.items() if has_type_and_tags(each, pointer)}
+            ):
+                tried = {index: self._of_definition(name, one, pointer) for index, name in enumerate(names)}
+                near = {index: each for index, each in tried.items() if not types_wanted(each, pointer)}
+            if not near:
+                wanted = dict.fromkeys(
+                    name for each in tried.values() for name in types_wanted(each, pointer)
+                )
+                return Failure(*where, " or ".join(wanted))
+            if (meant := nearest_branch(check.origin, one[0], pointer, near)) is None:
+                return Failure(*where, FITS_NONE)
+        return self._as_meant(check, meant, one, pointer, self._of_definition(names[meant], one, pointer))
+
+    def _as_meant(self, check: Check, index: int, values: Values, pointer: str, found: Failures) -> Failure:
+        self.meant.update(product([check.origin.branches[index].schema], map(id, values)))
+        doubt = None if found else RUNAWAY  # only a search that gave up finds nothing
+        return Failure(check.schema, check.union, pointer, "", FITS_NONE, doubt, tuple(innermost(found)))
 
 
-def _types_wanted(failures: list[Failure]) -> list[str]:
-    """The types that a branch asks for, if the value itself is of another."""
-    wrong = (each for each in failures if each.keyword == "type" and not each.pointer)
-    return next((each.origin.schema.assertions["type"] for each in wrong), [])
+def _only(kind: type, values: Values) -> Values:
+    return [each for each in values if type(each) is kind]
 
 
-def _meant(origin: Origin, value: Any, failures: list[list[Failure]]) -> int | None:
-    if (named := _discriminated(origin, value)) is not None:
-        return named
-
-    def distance(index: int) -> tuple[int, int, int]:
-        some = failures[index]
-        wrong_tags = sum(each.keyword in ("const", "enum") and each.pointer.count("/") == 1 for each in some)
-        listed = {
-            name
-            for each in in_place([origin.branches[index].schema])
-            for name in each.parts.get("properties", ())
-        }
-        shared = len(listed & value.keys()) if isinstance(value, dict) else 0
-        return wrong_tags, -shared, len({(each.pointer, each.keyword) for each in some})
-
-    ranked = sorted(
-        (distance(index), index) for index, some in enumerate(failures) if not _types_wanted(some)
-    )
-    return ranked[0][1] if ranked and (len(ranked) == 1 or ranked[0][0] < ranked[1][0]) else None
-
-
-def _discriminated(origin: Origin, value: Any) -> int | None:
-    """A discriminator never changes what is valid, but it says which branch was meant."""
-    discriminator = origin.schema.node["discriminator"]
-    tag = value.get(str(discriminator.get("propertyName"))) if isinstance(value, dict) else None
-    if not isinstance(tag, str):
-        return None
-    target = str(discriminator["mapping"].get(tag) or tag)
-    for index, use in enumerate(origin.branches):
-        reference = str(use.schema.written.get("$ref"))
-        if reference == target or reference.endswith(f"/{target}"):
-            return index
-    return None
+def _excused(failures: Failures, check: Check, pointer: str) -> Failures:
+    """Where no value could conform, that this one does not is the contract's fault."""
+    for step, contradiction in check.contradictions.items():
+        place = pointer + step
+        kept = {each: None for each in failures if not f"{each.pointer}/".startswith(f"{place}/")}
+        if len(kept) < len(failures):
+            failures = kept | {Failure(check.schema, "", place, "", doubt=contradiction.doubt): None}
+    return failures

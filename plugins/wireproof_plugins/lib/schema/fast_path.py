@@ -21,8 +21,11 @@ _Step = Callable[[Any], Any]
 """Makes a schema for a value out of a schema for one of its parts."""
 
 
-def fast_path_schema(root: Outline, validators: Validators, extras: Extras) -> dict[str, Any]:
-    return _FastPath(validators, extras).document(root)
+def fast_path_schema(
+    root: Outline, validators: Validators, extras: Extras, validated: bool
+) -> dict[str, Any]:
+    """If the value is `validated` elsewhere, this looks only for hidden and extra properties."""
+    return _FastPath(validators, extras).document(root, validated)
 
 
 def map_probes(root: Outline) -> list[tuple[ExtraProperty, Any]]:
@@ -64,8 +67,8 @@ class _FastPath:
         self._pending: list[tuple[Outline, bool]] = []
         self._definitions: dict[str, Any] = {}
 
-    def document(self, root: Outline) -> dict[str, Any]:
-        whole = self._schema(root, validated=False)
+    def document(self, root: Outline, validated: bool) -> dict[str, Any]:
+        whole = self._schema(root, validated)
         while self._pending:
             key = self._pending.pop()
             self._definitions[self._names[key]] = (

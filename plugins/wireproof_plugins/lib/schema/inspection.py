@@ -1,19 +1,16 @@
 """All that a schema says about one JSON text. A conforming text is read once, and never decoded."""
 
-import json
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property, lru_cache
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
 from typing import Any, NamedTuple, TypeVar
-
-import msgspec
-from msgspec.structs import replace
 
 from wireproof import Site, Unknown, nested_deeper
 from wireproof_plugins.lib.base.json_text import is_json
-from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT
 from wireproof_plugins.lib.schema.breaches import Breach
-from wireproof_plugins.lib.schema.compiled import compile_schema
+from wireproof_plugins.lib.schema.caps import capped, partial_list
+from wireproof_plugins.lib.schema.compiled import Accepts, decode, shared_validator
 from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.failures import Meant
 from wireproof_plugins.lib.schema.fast_path import Extras, fast_path_schema, map_probes
 from wireproof_plugins.lib.schema.outline import Outlines
 from wireproof_plugins.lib.schema.properties import ExtraProperty, Property, extra_properties, hidden_in, walk
@@ -22,14 +19,12 @@ from wireproof_plugins.lib.schema.translation import Hidden
 from wireproof_plugins.lib.schema.validation import Validators
 
 P = TypeVar("P", bound=Property)
-_Accepts = Callable[[bytes], bool]
 
 MAX_DEPTH = 100
 _TOO_DEEP = Unknown(f"the value is nested deeper than the limit of {MAX_DEPTH} levels")
 _BEYOND_US = Unknown("the value is JSON, but holds a number or a character that cannot be judged")
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
-_decode = msgspec.json.Decoder(float_hook=lambda number: msgspec.Raw(number.encode())).decode
 
 
 class Inspection(NamedTuple):
@@ -44,7 +39,8 @@ class Inspection(NamedTuple):
             return self.extra
         unexplained = (each for each in self.extra if not any(each.observations))
         return in_order(
-            Property(pointer=each.pointer, name=each.name, site=each.site) for each in unexplained
+            Property(pointer=each.pointer, name=each.name, site=each.site, and_more=each.and_more)
+            for each in unexplained
         )
 
     @property
@@ -65,16 +61,19 @@ def unparsable(what: str, site: Site, pointer: str = "") -> Inspection:
 
 
 def combined(inspections: Iterable[Inspection]) -> Inspection:
-    """Of several values that must all conform. What is proven outweighs what is in doubt."""
-    return Inspection(*map(_proven_or_doubted, zip(*inspections, CLEAN, strict=True)))
+    """Of several values that must all conform."""
+    return Inspection(*map(_combined_fact, zip(*inspections, CLEAN, strict=True)))
 
 
-def _proven_or_doubted(parts: tuple[Any, ...]) -> Any:
-    doubts = [part for part in parts if isinstance(part, Unknown)]
+def _combined_fact(parts: tuple[Any, ...]) -> Any:
+    doubt = next((part for part in parts if isinstance(part, Unknown)), None)
     proven = tuple(dict.fromkeys(each for part in parts if not isinstance(part, Unknown) for each in part))
-    # A rule may excuse these, and would then pass a value that is partly unread.
-    may_be_excused = all(isinstance(each, ExtraProperty) and any(each.observations) for each in proven)
-    return doubts[0] if doubts and may_be_excused else proven
+    return doubt if doubt is not None and not is_proof(proven) else partial_list(proven, doubt)
+
+
+def is_proof(found: tuple[Any, ...]) -> bool:
+    """Whether it outweighs a doubt. A rule may excuse some extra properties, and would then pass."""
+    return not all(isinstance(each, ExtraProperty) and any(each.observations) for each in found)
 
 
 class Inspectors:
@@ -118,23 +117,30 @@ class Inspector:
             return doubted(_BEYOND_US) if is_json(text) else unparsable("JSON", self.schema.node.site)
 
     @cached_property
-    def is_clean(self) -> _Accepts:
+    def is_clean(self) -> Accepts:
         """True only of text about which there is nothing to say. False leaves the question open."""
         return self._fast_path("none")
 
-    def _fast_path(self, extras: Extras) -> _Accepts:
+    def _fast_path(self, extras: Extras, *, validated: bool = False) -> Accepts:
         try:
-            return _shared_validator(json.dumps(fast_path_schema(self.outline, self._validators, extras)))
+            return shared_validator(
+                fast_path_schema(self.outline, self._validators, extras, validated)
+            ).is_valid
         except ValueError:
             return lambda _: False
 
     @cached_property
-    def _map_probes(self) -> list[tuple[ExtraProperty, _Accepts]]:
-        return [(extra, _shared_validator(json.dumps(schema))) for extra, schema in map_probes(self.outline)]
+    def _map_probes(self) -> list[tuple[ExtraProperty, Accepts]]:
+        return [(extra, shared_validator(schema).is_valid) for extra, schema in map_probes(self.outline)]
 
     @cached_property
-    def _is_clean_but_for_maps(self) -> _Accepts:
+    def _is_clean_but_for_maps(self) -> Accepts:
         return self._fast_path("in maps")
+
+    @cached_property
+    def _has_nothing_else(self) -> Accepts:
+        """True only of text with no hidden and no extra property, whatever its breaches."""
+        return self._fast_path("none", validated=True)
 
     def _with_maps(self, text: bytes) -> Inspection | None:
         """The fast path for a text whose only extra properties are keys of maps."""
@@ -143,42 +149,32 @@ class Inspector:
         return Inspection(extra=_by_kind({extra for extra, lacks in self._map_probes if not lacks(text)}))
 
     def _in_detail(self, text: bytes) -> Inspection:
-        value = _decode(text)
-        breaches = self._validators.of(self.schema).breaches(text)
+        value, meant = decode(text), Meant()
+        breaches = self._validators.of(self.schema).breaches_of(value, text, meant)
         extra, may_hide = set[ExtraProperty](), False
-        for outline, part, pointer in walk(self.outline, value):
+        for outline, part, pointer in (
+            () if breaches != () and self._has_nothing_else(text) else walk(self.outline, value)
+        ):
             if isinstance(part, dict):
-                may_hide = may_hide or any(outline.child(name).marks(self._hidden) for name in part)
+                may_hide = may_hide or outline.may_mark(self._hidden, part)
                 extra.update(extra_properties(outline, part, pointer))
-        hidden = _capped(hidden_in([self.schema], value, self._validators)) if may_hide else ()
+        hidden = (
+            capped(in_order(hidden_in([self.schema], value, self._validators, meant))) if may_hide else ()
+        )
         return Inspection(
             breaches, breaches if isinstance(breaches, Unknown) and not hidden else hidden, _by_kind(extra)
         )
-
-
-@lru_cache(1024)
-def _shared_validator(document: str) -> _Accepts:
-    """Contracts repeat themselves, and fewer validators are quicker to build and stay in the CPU's cache."""
-    return compile_schema(json.loads(document)).is_valid
 
 
 def in_order(properties: Iterable[P]) -> tuple[P, ...]:
     return tuple(sorted(set(properties), key=lambda each: (each.pointer, each.site, repr(each))))
 
 
-def _capped(properties: Iterable[P]) -> tuple[P, ...]:
-    ordered = in_order(properties)
-    return *ordered[:NAMES_KEPT], *(
-        replace(each, pointer=MORE_NAMES, name=MORE_NAMES) for each in ordered[NAMES_KEPT:][:1]
-    )
-
-
 def _by_kind(extra: set[ExtraProperty]) -> tuple[ExtraProperty, ...]:
     """Each kind has a cap of its own, so those that a rule excuses never displace the others."""
     kinds = sorted({each.observations for each in extra})
-    return tuple(
-        kept for kind in kinds for kept in _capped(each for each in extra if each.observations == kind)
-    )
+    groups = (in_order(each for each in extra if each.observations == kind) for kind in kinds)
+    return tuple(kept for group in groups for kept in capped(group, lambda each: each.pointer))
 
 
 def _is_too_deep(text: bytes) -> bool:
@@ -189,7 +185,7 @@ def _is_too_deep(text: bytes) -> bool:
             return False
         brackets = brackets.replace(b"[]", b"")
     try:
-        return nested_deeper(_decode(text), MAX_DEPTH)
+        return nested_deeper(decode(text), MAX_DEPTH)
     except RecursionError:
         return True
     except ValueError:

@@ -34,6 +34,7 @@ class Outline:
         self.roots = roots
         self.members = in_place(roots)
         self._outlines = outlines
+        self._marked: dict[str, set[str]] = {}
 
     @cached_property
     def types(self) -> frozenset[str]:
@@ -114,6 +115,16 @@ class Outline:
 
     def marks(self, keyword: str) -> bool:
         return keyword in self._flags
+
+    def may_mark(self, keyword: str, value: dict[str, Any]) -> bool:
+        """Whether some alternative marks one of the object's properties."""
+        if (names := self._marked.get(keyword)) is None:
+            names = self._marked[keyword] = {
+                name for name, each in self.properties.items() if each.marks(keyword)
+            }
+        return not names.isdisjoint(value) or (
+            self.others.marks(keyword) and not value.keys() <= self.properties.keys()
+        )
 
     @cached_property
     def _flags(self) -> frozenset[str]:

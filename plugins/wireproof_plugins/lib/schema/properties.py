@@ -1,6 +1,6 @@
 """Properties that a schema allows, yet that should not be there: hidden ones and extra ones."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any
 
 from wireproof import Record
@@ -9,6 +9,7 @@ from wireproof_plugins.lib.base.pointers import escape, last_step
 from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
+from wireproof_plugins.lib.schema.failures import Meant
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema.validation import Validators
 
@@ -102,10 +103,10 @@ def hidden_property(schemas: Iterable[Schema], hidden: str, pointer: str) -> Pro
 
 
 def hidden_in(
-    schemas: list[Schema], value: Any, validators: Validators, pointer: str = ""
+    schemas: list[Schema], value: Any, validators: Validators, meant: Meant, pointer: str = ""
 ) -> Iterator[Property]:
-    """A mark counts only in the branches that the value takes."""
-    applying, hidden = applying_to(schemas, value, validators), validators.translation.hidden
+    """A mark counts only in the branches that the value takes, or fails but was meant for."""
+    applying, hidden = applying_to(schemas, value, validators, meant), validators.translation.hidden
     if isinstance(value, list):
         for index, item in enumerate(value):
             parts = [
@@ -113,7 +114,9 @@ def hidden_in(
                 for each in applying
             ]
             if isinstance(item, dict | list):
-                yield from hidden_in([part for [part] in parts if part], item, validators, f"{pointer}/*")
+                yield from hidden_in(
+                    [part for [part] in parts if part], item, validators, meant, f"{pointer}/*"
+                )
     elif isinstance(value, dict):
         for name, child in value.items():
             named = [part for each in applying if (part := each.parts.get("properties", {}).get(name))]
@@ -123,17 +126,19 @@ def hidden_in(
                 if "patternProperties" not in each.parts
             ]
             parts, place = named or list(filter(None, others)), f"{pointer}/{escape(name) if named else '*'}"
-            if found := hidden_property(applying_to(parts, child, validators), hidden, place):
+            if found := hidden_property(applying_to(parts, child, validators, meant), hidden, place):
                 yield found
             elif parts:
-                yield from hidden_in(parts, child, validators, place)
+                yield from hidden_in(parts, child, validators, meant, place)
 
 
-def applying_to(schemas: list[Schema], value: Any, validators: Validators) -> list[Schema]:
+def applying_to(
+    schemas: list[Schema], value: Any, validators: Validators, meant: Container[tuple[Schema, int]] = ()
+) -> list[Schema]:
     """The schemas and all that they lead to for this value: of a union, the branches that it fits."""
 
     def fits(schema: Schema) -> bool:
-        return validators.of(schema).accepts(encode(value))
+        return (schema, id(value)) in meant or validators.of(schema).accepts(encode(value))
 
     found: dict[Schema, None] = {}
     while new := [each for each in in_place(schemas, certain=True) if each not in found]:

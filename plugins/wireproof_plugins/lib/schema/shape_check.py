@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from wireproof import Unknown
 from wireproof_plugins.lib.base.pointers import escape
 from wireproof_plugins.lib.schema.breaches import Breach, at_place, describe, json_type, union_breach
+from wireproof_plugins.lib.schema.contradictions import contradictions_in
 from wireproof_plugins.lib.schema.dialect import Schema, in_place, type_constrained_by
 from wireproof_plugins.lib.schema.masks import MASKS, may_be_masked
 from wireproof_plugins.lib.schema.properties import Property, hidden_property
@@ -68,6 +69,16 @@ def _broken(schema: Schema, keyword: str, shape: Any, at: _At, *names: str) -> l
     return describe(schema, keyword, at.pointer, type_of_shape(shape), names)
 
 
+def _excusing(schema: Schema, at: _At, marks: list[Mark]) -> Iterable[Mark]:
+    """Where no value could conform, the contract is at fault."""
+    for step, found in contradictions_in(schema).items() if _holds(marks) is False else ():
+        doubt = Doubt(at.pointer + step, defect=found.doubt)
+        marks = [
+            doubt if isinstance(each, Breach) and doubt.covers(each.pointer, "") else each for each in marks
+        ]
+    return marks
+
+
 class _ShapeCheck:
     def __init__(self, translation: Translation) -> None:
         self._hidden, self._excused = translation.hidden, translation.hidden_names
@@ -76,7 +87,7 @@ class _ShapeCheck:
     def marks(self, schema: Schema, shape: Any, at: _At) -> frozenset[Mark]:
         # Remembered, for nested alternatives would take exponential time.
         if (known := self._known.get(key := (schema, id(shape), at))) is None:
-            marks = self._find(schema, shape, at)
+            marks = _excusing(schema, at, list(self._find(schema, shape, at)))
             if shape == "null" and not at.entered:
                 marks = (at_place(each, schema) if isinstance(each, Breach) else each for each in marks)
             known = self._known[key] = frozenset(marks)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from wireproof import Unknown
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.dialect import Schema
-from wireproof_plugins.lib.schema.inspection import Inspection, Inspectors, combined, in_order
+from wireproof_plugins.lib.schema.inspection import Inspection, Inspectors, in_order, is_proof
 from wireproof_plugins.lib.schema.masks import MASKS, WORD, may_be_masked
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema.properties import (
@@ -59,14 +59,15 @@ def inspect_shape(schema: Schema | None, shape: Any, inspectors: Inspectors) -> 
                 for name in members
                 if outline.child(name).marks(inspectors.hidden)
             )
-    proven = Inspection(tuple(breaches), hidden, in_order(extra))
+    found = tuple(breaches), hidden, in_order(extra)
     doubts = Inspection(
         _undecided(frozenset(mark for mark in marks if isinstance(mark, Doubt))),
         _UNSEEN if is_unclear or maybe_hidden - {each.pointer for each in hidden} else (),
         _UNSEEN if is_unclear or is_unnamed else (),
     )
-    facts: list[Any] = [known if doubt == () else doubt for known, doubt in zip(proven, doubts, strict=True)]
-    return ShapeInspection(combined([proven, doubts]), Inspection(*facts))
+    facts: list[Any] = [known if doubt == () else doubt for known, doubt in zip(found, doubts, strict=True)]
+    proofs: list[Any] = [known if is_proof(known) else fact for known, fact in zip(found, facts, strict=True)]
+    return ShapeInspection(Inspection(*proofs), Inspection(*facts))
 
 
 def _undecided(doubts: frozenset[Doubt]) -> Undecided | tuple[()]:

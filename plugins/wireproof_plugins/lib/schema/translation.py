@@ -27,8 +27,8 @@ _ONE_SCHEMA = (
     "propertyNames",
     "contains",
 )
-# The validator drops or rewrites such names in the paths of its errors.
-_UNTRACEABLE_NAME = re.compile(r"|[+0]\d+")
+# Findings show such names as `*`, as they do an index, and their ids depend on it.
+_LIKE_AN_INDEX = re.compile(r"|[+0]\d+")
 
 
 class TooLargeError(Exception):
@@ -47,15 +47,13 @@ class Use(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """What a written subschema stands for.
-
-    One with `branches` is boxed: the validator reports one error for it, and an `Explanation` validates
-    the branches apart. Listing all the errors of overlapping schemas would take exponential time.
-    """
+    """What a written subschema stands for: a schema, one of its unions, or one of its defects."""
 
     schema: Schema
     union: str = ""
     branches: tuple[Use, ...] = ()
+    rivals: tuple[Use, ...] = ()
+    """Of a `oneOf`: its branches as they are read to tell whether several fit."""
     doubt: Unknown | None = None
 
 
@@ -65,7 +63,6 @@ class _Definition:
     body: Any = None
     uses: list[Use] = field(default_factory=list)
     size: int = 0
-    most_required: int = 0
     doubt: Unknown | None = None
 
 
@@ -76,13 +73,14 @@ class Translation:
         self.hidden = hidden
         self.origins: list[Origin] = []
         self._definitions: dict[Use, _Definition] = {}
+        self._by_name: dict[str, _Definition] = {}
         self.hidden_names = cache(self._find_hidden_names)
         self._surely_hidden = cache(self._find_surely_hidden)
         self._reachable = cache(lambda schema: frozenset(in_place([schema])))
 
-    def document(self, root: Use) -> tuple[dict[str, Any], Unknown | None, int]:
-        """A whole JSON Schema, the first fault in it, and the length of its longest `required`."""
-        definitions, pending, size, doubt, most_required = {}, [root], 0, None, 0
+    def document(self, root: Use) -> tuple[dict[str, Any], Unknown | None]:
+        """A whole JSON Schema, and the first fault in it."""
+        definitions, pending, size, doubt = {}, [root], 0, None
         while pending:
             use = pending.pop()
             if (definition := self._definition(use)).name not in definitions:
@@ -92,14 +90,21 @@ class Translation:
                 definitions[definition.name] = definition.body
                 pending += definition.uses
                 doubt = definition.doubt if doubt is None else doubt
-                most_required = max(most_required, definition.most_required)
                 if (size := size + definition.size) > MOST_SCHEMAS:
                     raise TooLargeError
-        return {"$ref": f"#/$defs/{self._definition(root).name}", "$defs": definitions}, doubt, most_required
+        return {"$ref": f"#/$defs/{self.name_of(root)}", "$defs": definitions}, doubt
+
+    def name_of(self, use: Use) -> str:
+        return self._definition(use).name
+
+    def written(self, name: str) -> Any:
+        """A definition that some document holds."""
+        return self._by_name[name].body
 
     def _definition(self, use: Use) -> _Definition:
         if (definition := self._definitions.get(use)) is None:
             definition = self._definitions[use] = _Definition(f"s{len(self._definitions)}")
+            self._by_name[definition.name] = definition
         return definition
 
     def _refer(self, use: Use, within: _Definition) -> dict[str, Any]:
@@ -109,11 +114,6 @@ class Translation:
     def _tagged(self, body: dict[str, Any], origin: Origin) -> dict[str, Any]:
         self.origins.append(origin)
         return body | {ORIGIN: len(self.origins) - 1}
-
-    def _boxed(self, use: Use, within: _Definition) -> dict[str, Any]:
-        return self._tagged(
-            {"if": self._refer(use, within), "else": False}, Origin(use.schema, branches=(use,))
-        )
 
     def _write(self, use: Use, within: _Definition) -> dict[str, Any]:
         schema = use.schema
@@ -128,7 +128,6 @@ class Translation:
             use = use._replace(excused=use.excused | self.hidden_names(schema))
             if "required" in body:
                 body["required"] = [name for name in body["required"] if name not in use.excused]
-                within.most_required = max(within.most_required, len(body["required"]))
             body |= self._inner(use, within)
             together += self._in_place(use, within)
         for each in schema.all_defects():
@@ -140,7 +139,7 @@ class Translation:
         if use.reading == LENIENT and any(schema.all_defects()):
             body = _without_leftover_checks(body, schema)
         if len(together) == 1 and not body and not schema.also_null:
-            return dict(together[0])
+            return dict(together[0]) if ORIGIN in together[0] else self._tagged(together[0], Origin(schema))
         body = self._tagged(body | {"allOf": together} if together else body, Origin(schema))
         return {"if": {"type": "null"}, "else": body} if schema.also_null else body
 
@@ -162,11 +161,9 @@ class Translation:
         if "prefixItems" in parts:
             body["prefixItems"] = list(map(write, parts["prefixItems"]))
         for pattern, part in parts.get("patternProperties", {}).items():
-            body.setdefault("patternProperties", {})[f"(?:{usable_pattern(pattern)})"] = self._boxed(
-                Use(part, use.reading), within
-            )
+            body.setdefault("patternProperties", {})[f"(?:{usable_pattern(pattern)})"] = write(part)
         for name, part in parts.get("properties", {}).items():
-            if _UNTRACEABLE_NAME.fullmatch(name):
+            if _LIKE_AN_INDEX.fullmatch(name):
                 body.setdefault("patternProperties", {})[f"^{re.escape(name)}$"] = write(part)
             else:
                 body.setdefault("properties", {})[name] = write(part)
@@ -183,17 +180,11 @@ class Translation:
         def refer(part: Schema, reading: int = reading) -> dict[str, Any]:
             return self._refer(beside(part, reading), within)
 
-        def applied(part: Schema) -> dict[str, Any]:
-            is_alone = (
-                len(parts) == 1 and len(parts.get("allOf", ())) <= 1 and "dependentSchemas" not in parts
-            )
-            return refer(part) if is_alone else self._boxed(beside(part, reading), within)
-
         def tested(part: Schema, reading: int) -> dict[str, Any]:
             """A schema that asks a question about the value, in which `required` means what it says."""
             return self._refer(beside(part, reading)._replace(excused=frozenset()), within)
 
-        together = [applied(part) for part in (parts.get("$ref"), *parts.get("allOf", ())) if part]
+        together = [refer(part) for part in (parts.get("$ref"), *parts.get("allOf", ())) if part]
         for keyword in ("anyOf", "oneOf"):
             if branches := parts.get(keyword):
                 test: dict[str, Any] = {keyword: [refer(branch) for branch in branches]}
@@ -201,17 +192,18 @@ class Translation:
                     others = [refer(branch, -reading) for branch in branches]
                     at_most_one = {"anyOf": [{"oneOf": others}, {"not": {"anyOf": others}}]}
                     test = {"anyOf": test["oneOf"], "allOf": [at_most_one]}
-                origin = Origin(schema, keyword, tuple(beside(branch, reading) for branch in branches))
-                together.append(self._tagged({"if": test, "else": False}, origin))
+                uses = tuple(beside(branch, reading) for branch in branches)
+                rivals = tuple(use._replace(reading=-reading) for use in uses) if keyword == "oneOf" else ()
+                together.append(self._tagged(test, Origin(schema, keyword, uses, rivals)))
         if "not" in parts and not schema.asks_about_itself:
             together.append(self._tagged({"not": tested(parts["not"], -reading)}, Origin(schema)))
         if "if" in parts and not schema.asks_about_itself:
             for keyword, asked in (("then", -reading), ("else", reading)):
                 if keyword in parts or keyword == "then":  # an `if` alone still evaluates properties
-                    consequence = applied(parts[keyword]) if keyword in parts else True
+                    consequence = refer(parts[keyword]) if keyword in parts else True
                     together.append({"if": tested(parts["if"], asked), keyword: consequence})
         for name, part in parts.get("dependentSchemas", {}).items():
-            together.append({"if": {"type": "object", "required": [name]}, "then": applied(part)})
+            together.append({"if": {"type": "object", "required": [name]}, "then": refer(part)})
         return together
 
     def _find_hidden_names(self, schema: Schema) -> frozenset[str]:

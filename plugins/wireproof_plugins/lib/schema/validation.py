@@ -1,12 +1,16 @@
 """Validates JSON text against a schema, and explains only what fails."""
 
 from functools import cache, cached_property
+from typing import Any
 
-from wireproof import Unknown
+from wireproof import Cutoff, Unknown
 from wireproof_plugins.lib.schema.breaches import Breach
-from wireproof_plugins.lib.schema.compiled import Compiled, UnusableError
+from wireproof_plugins.lib.schema.caps import capped, partial_list
+from wireproof_plugins.lib.schema.checks import Checks
+from wireproof_plugins.lib.schema.compiled import Compiled, decode
 from wireproof_plugins.lib.schema.dialect import Schema
-from wireproof_plugins.lib.schema.explanation import RUNAWAY, Explanation
+from wireproof_plugins.lib.schema.explanation import MOST_RUNAWAYS, RUNAWAY, Explainer, Explanation
+from wireproof_plugins.lib.schema.failures import Meant
 from wireproof_plugins.lib.schema.nodes import defect
 from wireproof_plugins.lib.schema.translation import (
     EXACT,
@@ -22,6 +26,7 @@ from wireproof_plugins.lib.schema.translation import (
 _TOO_LARGE = Unknown(
     f"the schema is larger than the limit of {MOST_SCHEMAS:,} subschemas, or nested too deeply"
 )
+_GAVE_UP = Cutoff(f"patterns took too long on {MOST_RUNAWAYS} strings of one value; the rest are capped")
 
 
 class Validators:
@@ -30,6 +35,8 @@ class Validators:
     def __init__(self, hidden: Hidden) -> None:
         self.translation = Translation(hidden)
         self.compiled = cache(lambda use: Compiled(self.translation, use))
+        checks = Checks(self.translation)
+        self.explainer = cache(lambda compiled: Explainer(compiled, checks))
         self.of = cache(lambda schema: Validator(self, schema))
 
 
@@ -37,7 +44,7 @@ class Validator:
     """Raises `ValueError` for text that is not JSON."""
 
     def __init__(self, validators: Validators, schema: Schema) -> None:
-        self._compiled = validators.compiled
+        self._compiled, self._explainer = validators.compiled, validators.explainer
         self._schema = schema
 
     @cached_property
@@ -53,33 +60,38 @@ class Validator:
 
     def accepts(self, text: bytes) -> bool:
         """Whether the value surely conforms."""
-        return not isinstance(self.readings, Unknown) and self.readings[0].is_valid(text)
+        readings = self.readings
+        return not isinstance(readings, Unknown) and readings[0].accepts(readings[0].root, b"[%b]" % text)
 
     def breaches(self, text: bytes) -> tuple[Breach, ...] | Unknown:
+        return self.breaches_of(decode(text), text, set())
+
+    def breaches_of(self, value: Any, text: bytes, meant: Meant) -> tuple[Breach, ...] | Unknown:
+        """For a caller that has decoded the text. Adds to `meant`."""
         if isinstance(self.readings, Unknown):
             return self.readings
-        strict, lenient = self.readings
-        if strict.is_valid(text):
+        if self.accepts(text):
             return ()
-        explanation = Explanation(self._compiled)
+        strict, lenient = self.readings
+        if not (strict.is_usable and lenient.is_usable):
+            return defect(f"the schema at #{self._schema.node.pointer} does not compile")
         try:
-            found = list(explanation.of(lenient, text))
-            if proven := {each for each in found if isinstance(each, Breach)}:
-                return tuple(
-                    sorted(
-                        proven,
-                        key=lambda each: (
-                            each.pointer,
-                            each.keyword,
-                            each.observed,
-                            each.expected,
-                            each.site,
-                        ),
-                    )
-                )
-            doubts = (each for each in found or explanation.of(strict, text) if isinstance(each, Unknown))
-            return next(doubts, RUNAWAY if strict.doubt is None else strict.doubt)
+            explanation = Explanation(self._explainer(lenient), value)
+            failures = explanation.failures
+            meant |= explanation.meant
+            unsure = [] if strict is lenient else Explanation(self._explainer(strict), value).failures
         except RecursionError:
             return _TOO_LARGE
-        except UnusableError:
-            return defect(f"the schema at #{self._schema.node.pointer} does not compile")
+        doubt = next((each.doubt for each in (*failures, *unsure) if each.doubt is not None), None)
+        if proven := {each.as_breach() for each in failures if each.doubt is None}:
+            listed = capped(sorted(proven, key=_reading_order), _undeclared)
+            return partial_list(listed, _GAVE_UP if explanation.gave_up else doubt)
+        return next(each for each in (doubt, strict.doubt, RUNAWAY) if each is not None)
+
+
+def _reading_order(each: Breach) -> tuple[Any, ...]:
+    return each.pointer, each.keyword, each.observed, each.expected, each.site
+
+
+def _undeclared(each: Breach) -> str:
+    return each.pointer if each.name and each.found != "absent" else ""

@@ -1,0 +1,116 @@
+"""Schemas that no value can meet. Each one found is proven; not all are found."""
+
+from collections.abc import Iterator
+from itertools import product
+from math import ceil, floor
+from typing import NamedTuple
+
+from wireproof import Site, Unknown
+from wireproof_plugins.lib.base.pointers import escape
+from wireproof_plugins.lib.schema.compiled import encode, shared_validator
+from wireproof_plugins.lib.schema.dialect import Schema, in_place
+from wireproof_plugins.lib.schema.nodes import defect
+
+_TYPES = frozenset(("array", "boolean", "integer", "null", "number", "object", "string"))
+_SIZES = {
+    "string": ("minLength", "maxLength"),
+    "array": ("minItems", "maxItems"),
+    "object": ("minProperties", "maxProperties"),
+}
+
+
+class Contradiction(NamedTuple):
+    schema: Schema
+    keyword: str
+    """One of those that disagree."""
+    problem: str
+    """In words that come from the contract alone."""
+
+    @property
+    def site(self) -> Site:
+        return self.schema.site_of(self.keyword)
+
+    @property
+    def doubt(self) -> Unknown:
+        return defect(f"no value can meet #{self.schema.node.pointer}, for {self.problem}")
+
+
+def contradiction(*schemas: Schema) -> Contradiction | None:
+    """Why no value can meet all the schemas, unless it is a null that `nullable` lets past them.
+
+    `false` and `not: {}` refuse every value on purpose, and are no contradiction.
+    """
+    try:
+        return next(_contradictions(in_place(schemas, certain=True)), None)
+    except ValueError:  # the validator refuses a constant, such as half a surrogate pair
+        return None
+
+
+def contradictions_in(schema: Schema) -> dict[str, Contradiction]:
+    """By pointer in the value: the schema's own, or those between schemas that list one property."""
+    if own := contradiction(schema):
+        return {"": own}
+    listing: dict[str, list[Schema]] = {}
+    for member in in_place([schema], certain=True):
+        for name, part in member.parts.get("properties", {}).items():
+            listing.setdefault(name, []).append(part)
+    shared = ((name, contradiction(*parts)) for name, parts in listing.items() if len(parts) > 1)
+    return {f"/{escape(name)}": found for name, found in shared if found}
+
+
+def _contradictions(members: list[Schema]) -> Iterator[Contradiction]:
+    types = _TYPES
+    for member in _with("type", members):
+        named = set(member.assertions["type"])
+        types &= named | {"integer"} if "number" in named else named
+        if not types:
+            yield Contradiction(member, "type", "the schemas beside it allow none of its types")
+    for keyword in ("enum", "const"):
+        for member in _with(keyword, members)[:1]:
+            options = member.assertions["enum"] if keyword == "enum" else [member.assertions["const"]]
+            accepts = shared_validator({"allOf": [each.assertions for each in members]}).is_valid
+            if not any(accepts(encode(option)) for option in options):
+                yield Contradiction(member, keyword, f"other keywords refuse all that its '{keyword}' allows")
+    reasons = [next(_against_type(name, members), None) for name in sorted(types)]
+    if all(reasons):
+        yield from filter(None, reasons)
+    for member in members:
+        written = [encode(branch.node.value) for branch in member.parts.get("oneOf", ())]
+        if written and all(written.count(each) > 1 for each in written):
+            yield Contradiction(member, "oneOf", "each of its alternatives is there twice")
+
+
+def _against_type(name: str, members: list[Schema]) -> Iterator[Contradiction]:
+    if name in ("integer", "number"):
+        for low, high in product(("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+            yield from _crossed(low, high, members, whole=name == "integer")
+    elif name in _SIZES:
+        yield from _crossed(*_SIZES[name], members, whole=True)
+    if name == "object":
+        required = sorted(
+            {name for each in _with("required", members) for name in each.assertions["required"]}
+        )
+        for member, each in product(filter(_is_closed, members), required):
+            if each not in member.parts.get("properties", ()):
+                yield Contradiction(member, "additionalProperties", f"it forbids '{each}', which is required")
+
+
+def _crossed(low: str, high: str, members: list[Schema], *, whole: bool) -> Iterator[Contradiction]:
+    above, below = low.startswith("exclusive"), high.startswith("exclusive")
+    for lower, upper in product(_with(low, members), _with(high, members)):
+        least, most = lower.assertions[low], upper.assertions[high]
+        if whole:
+            least, most = floor(least) + 1 if above else ceil(least), ceil(most) - 1 if below else floor(most)
+        if least > most or (least == most and not whole and (above or below)):
+            problem = f"nothing lies between '{lower.source_of(low)}' and '{upper.source_of(high)}'"
+            yield Contradiction(lower, low, problem)
+
+
+def _is_closed(schema: Schema) -> bool:
+    others = schema.parts.get("additionalProperties")
+    is_false = others is not None and others.node.value is False
+    return is_false and "patternProperties" not in schema.parts and not schema.has_unread_parts
+
+
+def _with(keyword: str, members: list[Schema]) -> list[Schema]:
+    return [each for each in members if keyword in each.assertions]
