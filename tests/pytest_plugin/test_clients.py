@@ -54,6 +54,7 @@ def test_bypassed_authentication_is_excused_and_counted(suite):
 
 def test_what_is_no_call_or_no_call_to_the_api(suite):
     assert len(calls_of(suite, "test_one_client_on_another")) == 1
+    assert len(calls_of(suite, "test_a_send_that_was_saved_before_the_plugin_started")) == 1
     assert calls_of(suite, "test_no_connection_is_no_call") == []
     assert suite.read("r.json")["coverage"]["exchanges"]["ignored"] == 1
 

@@ -176,6 +176,11 @@ def test_one_client_on_another():
     httpx.Client(transport=httpx.MockTransport(handler)).get("https://shop.example/v1/items/1")
 
 
+def test_a_send_that_was_saved_before_the_plugin_started(url):
+    send = getattr(requests.Session.send, "__wrapped__", requests.Session.send)
+    send(requests.Session(), requests.Request("GET", f"{url}/v1/items/1").prepare())
+
+
 def test_somebody_elses_api():
     mock = httpx.MockTransport(lambda request: httpx.Response(200, json=item(2)))
     httpx.Client(transport=mock).get("https://payments.example/v1/items/2")

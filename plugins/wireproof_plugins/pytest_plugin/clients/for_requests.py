@@ -37,15 +37,19 @@ def tap_into(sessions: Any, tap: Tap[Any], patch: Patch) -> None:
         else:
             unread[response] = side
 
+    def note_afterwards(response: Any) -> None:
+        tap.sending(lambda: _described(None, response.request)).note(watch_response, response)
+
     def dispatch_hook(original: Any, key: str, hooks: Any, response: Any, **options: Any) -> Any:
         """It is called with each response as the adapter gives it, before a redirect is followed."""
-        if not (sending := current.get()):
-            return original(key, hooks, response, **options)
-        sending.note(watch_response, response)
+        if sending := current.get():
+            current.set(None)
+            sending.note(watch_response, response)
+        else:  # requests-mock goes round the patch of `send`
+            note_afterwards(response)
         result = original(key, hooks, response, **options)
         if result is not response and getattr(result, "request", None) is not response.request:
-            # Digest authentication has sent the request again, straight to the adapter.
-            tap.sending(lambda: _described(None, result.request)).note(watch_response, result)
+            note_afterwards(result)  # digest authentication sends again, straight to the adapter
         return result
 
     def iter_content(original: Any, response: Any, chunk_size: Any = 1, decode_unicode: bool = False) -> Any:
