@@ -57,10 +57,14 @@ class Operation:
         for owner in (self.path_item, self.node):
             listed = owner.get("parameters")
             for at, written in enumerate(listed if isinstance(listed, list) else ()):
-                if isinstance(written, dict) and ("$ref" in written or written.get("in") == "path"):
-                    node = Node(written, owner.file, f"{owner.pointer}/parameters/{at}").resolved()
-                    if isinstance(node, Node) and node.get("in") == "path":
-                        found[str(node.get("name"))] = node
+                node: Node | Unknown | None = None
+                if isinstance(written, dict) and isinstance(reference := written.get("$ref"), str):
+                    node = owner.file.follow(reference)
+                    node = node.resolved() if isinstance(node, Node) and node.get("$ref") else node
+                elif isinstance(written, dict) and written.get("in") == "path":
+                    node = owner["parameters"][str(at)]
+                if isinstance(node, Node) and node.get("in") == "path":
+                    found[str(node.get("name"))] = node
         return found
 
     def multi_segment_names(self) -> set[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Generic, TypeVar
 from urllib.parse import quote, unquote
@@ -29,8 +30,7 @@ class PathIndex(Generic[T]):
         """The list of what ends at a template, to add to, and the names of its variables."""
         node, names = self, list[str]()
         for segment in template.removeprefix("/").split("/"):
-            parts = _VARIABLE.split(segment) if "{" in segment else [segment]
-            texts, variables = tuple(map(unquote, parts[::2])), parts[1::2]
+            texts, variables = _parts_of(segment)
             names += variables
             if not variables:
                 node = node._literal.get(texts[0]) or node._literal.setdefault(texts[0], PathIndex())
@@ -68,7 +68,7 @@ class PathIndex(Generic[T]):
         """Whether no other template goes on from this one, which has no variable that spans segments."""
         node: PathIndex[T] | None = self
         for segment in template.removeprefix("/").split("/"):
-            texts = tuple(map(unquote, _VARIABLE.split(segment)[::2]))
+            texts, _ = _parts_of(segment)
             if node:
                 others = node._literal.get(texts[0]) if len(texts) == 1 else node._mixed.get(texts)
                 node = node._variable if texts == ("", "") else others
@@ -132,6 +132,13 @@ class PathIndex(Generic[T]):
                     yield child, end, ["/".join(raw[at:end])]
                 elif values := _between(texts, "/".join(decoded[at:end])):
                     yield child, end, list(map(_escaped, values))
+
+
+@lru_cache(4096)
+def _parts_of(segment: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The decoded text around a segment's variables, and their names."""
+    parts = _VARIABLE.split(segment)
+    return tuple(map(unquote, parts[::2])), tuple(parts[1::2])
 
 
 def _child(children: dict[tuple[str, ...], PathIndex[T]], texts: tuple[str, ...]) -> PathIndex[T]:

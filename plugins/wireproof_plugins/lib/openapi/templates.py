@@ -48,7 +48,7 @@ class Layout(NamedTuple):
     @property
     def slots(self) -> str:
         """The path with `{*}` or `{**}` for each wildcard."""
-        return self.filled([_WILDCARD.sub(r"{\g<0>}", each.glob) for each in self.variables])
+        return self.filled([_slots_of(each.glob) for each in self.variables])
 
     @property
     def is_plain(self) -> bool:
@@ -73,6 +73,11 @@ class Layout(NamedTuple):
         """Whether each pattern could be tried on its value."""
         pairs = zip(self.variables, values, strict=True)
         return all(fits(each.pattern, value) for each, value in pairs if each.pattern)
+
+
+@lru_cache(256)
+def _slots_of(glob: str) -> str:
+    return _WILDCARD.sub(r"{\g<0>}", glob)
 
 
 class Template(NamedTuple):
@@ -117,8 +122,7 @@ def _layouts(path: str, parameters: Mapping[str, Node]) -> tuple[Layout, ...]:
 
 def _variable(expression: str, parameters: Mapping[str, Node]) -> list[Variable]:
     """How its value is written with bare slashes, then with encoded ones if clients may do that too."""
-    parts = _EXPRESSION.fullmatch(expression)
-    prefix, name, suffix, glob, constraint = parts.groups("") if parts else ("", expression, "", "", "")
+    prefix, name, suffix, glob, constraint = _parts_of(expression)
     name = expression if expression in parameters else name.strip()
     parameter = parameters.get(name)
     if parameter and parameter.get("x-multi-segment"):
@@ -130,11 +134,24 @@ def _variable(expression: str, parameters: Mapping[str, Node]) -> list[Variable]
         return [Variable(name, glob), encoded] if "/" in glob else [Variable(name, glob)]
     if parameter and parameter.get("x-ms-skip-url-encoding") is True:
         return [Variable(name, MANY), Variable(name)]
-    pattern = constraint or (parameter and written_schema(parameter).get("pattern"))
+    pattern = constraint or (parameter and _pattern_of(parameter))
     if isinstance(pattern, str) and has_slashes(pattern):
         implied = as_glob(pattern)
         return [Variable(name, implied) if implied else Variable(name, MANY, pattern), Variable(name)]
     return [Variable(name)]
+
+
+@lru_cache(1024)
+def _parts_of(expression: str) -> tuple[str, ...]:
+    parts = _EXPRESSION.fullmatch(expression)
+    return parts.groups("") if parts else ("", expression, "", "", "")
+
+
+def _pattern_of(parameter: Node) -> object:
+    """This runs for every variable before any traffic is read, so it looks at raw values first."""
+    schema = parameter.get("schema")
+    is_inline = isinstance(schema, dict) and "$ref" not in schema
+    return (schema if is_inline else written_schema(parameter)).get("pattern")
 
 
 def written_schema(parameter: Node) -> Node:
