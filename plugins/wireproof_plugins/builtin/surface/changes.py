@@ -71,3 +71,10 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
 def line(label: str, text: str) -> str:
     """One line that is safe on a terminal."""
     return f"{label}: {visible(' '.join(text.split()))}"
+
+
+def likeness(change: Change, finding: Outcome, subject: Subject) -> str:
+    """Names and hashes differ from change to change, and tell a reviewer nothing more in a long list."""
+    if isinstance(subject, Listing) or change.kind in ("description-changed", "title-changed"):
+        return change.kind.replace("-", " ")
+    return finding.observed

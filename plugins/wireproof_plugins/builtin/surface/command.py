@@ -7,8 +7,10 @@ from pathlib import Path
 import click
 from msgspec import to_builtins
 
-from wireproof import Engine, InputError, Report, UnreachableError, load_document
-from wireproof_plugins.builtin.surface.client.targets import Target, configured_targets
+from wireproof import Engine, InputError, Ledger, UnreachableError, load_document
+from wireproof_plugins.builtin.surface.client.config import configured_targets
+from wireproof_plugins.builtin.surface.client.session import CAPABILITIES
+from wireproof_plugins.builtin.surface.client.targets import Target
 from wireproof_plugins.builtin.surface.servers import Surface
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
@@ -16,6 +18,10 @@ from wireproof_plugins.lib.command.options import FILE, pack_option
 from wireproof_plugins.lib.command.output import warn
 
 _DAY = 86_400
+_OLD_BASELINE = (
+    "the baseline's client declared no capability, so tools that need one go unseen; "
+    "write it again without --baseline"
+)
 
 
 @click.command()
@@ -25,7 +31,7 @@ _DAY = 86_400
     "--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="Sent to --url. Repeatable."
 )
 @click.option("--tools", type=FILE, metavar="FILE", help="A saved tools/list result; starts nothing.")
-@click.option("--mcp-config", type=FILE, metavar="FILE", help="Every server of a client's mcpServers config.")
+@click.option("--mcp-config", type=FILE, metavar="FILE", help="Every server of an MCP client's config.")
 @click.option(
     "--timeout",
     type=float,
@@ -33,6 +39,14 @@ _DAY = 86_400
     metavar="SECONDS",
     help="How long one server may take in all. Default: 30.",
 )
+@click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="ID=VALUE",
+    help="Fills ${input:ID} in that config. Repeatable.",
+)
+@click.option("--show-text", is_flag=True, help="Print new and changed text, escaped. A server wrote it.")
 @pack_option
 @delivers
 @click.pass_obj
@@ -44,21 +58,26 @@ def surface(
     tools: Path | None,
     mcp_config: Path | None,
     timeout: float,
+    inputs: tuple[str, ...],
+    show_text: bool,
     packs: tuple[str, ...],
     delivery: Delivery,
 ) -> int:
     """Record what an MCP server offers, and compare it with a baseline.
 
-    No tool is ever called. Changes fail the run only with --fail-on drift.
+    No tool is ever called. Warnings are hints for a reviewer. Changes fail the run only with --fail-on drift.
     """
     from wireproof_plugins.builtin.surface.client.recording import record
-    from wireproof_plugins.builtin.surface.comparison import KINDS, PACK, Comparison
+    from wireproof_plugins.builtin.surface.comparison import KINDS, PACK, Comparison, surface_report
+    from wireproof_plugins.builtin.surface.review import text_sections
     from wireproof_plugins.builtin.surface.text import SurfaceText
 
     if sum(map(bool, (command, url, tools, mcp_config))) != 1:
         raise click.UsageError("give one of -- COMMAND..., --url, --tools and --mcp-config")
     if not 0 < timeout <= _DAY:
         raise click.UsageError(f"--timeout takes more than 0 and at most {_DAY:,} seconds")
+    if inputs and not mcp_config:
+        raise click.UsageError("--input goes with --mcp-config")
     if headers and not url:
         raise click.UsageError("--header goes with --url")
     rulebook, approved = engine.rulebook(packs, KINDS, [PACK]), _approved(delivery)
@@ -67,23 +86,30 @@ def surface(
     if tools:
         seen = Surface.from_tool_list(load_document(tools), str(tools))
     else:
-        targets = configured_targets(mcp_config) if mcp_config else [_given(command, url, headers)]
+        targets = (
+            configured_targets(mcp_config, _inputs(inputs)) if mcp_config else [_given(command, url, headers)]
+        )
         for address in filter(None, (target.url for target in targets)):
             delivery.require_in_scope(address)
         _unwind_when_told_to_stop()
-        seen, problems = record(targets, timeout)
+        # What a server lists may depend on the client, so it is asked as it was for the baseline.
+        seen, problems = record(targets, timeout, CAPABILITIES if approved is None else approved.client)
+        if approved and approved.is_live and not approved.client:
+            warn(_OLD_BASELINE)
     status = 0
     if seen.servers:
         if problems and delivery.write_baseline:
             warn(f"{delivery.write_baseline} is not written, as a server failed")
             delivery = replace(delivery, write_baseline=None)
-        report = Report(packs=rulebook.pack_names, coverage={"complete": not problems})
         comparison = None if approved is None else Comparison(rulebook, approved, seen, delivery.graded)
         if comparison:
-            report = comparison.report().with_details(
+            report = comparison.report(seen).with_details(
                 drift=to_builtins(comparison.changes), notes=comparison.notes
             )
-        text, stored = SurfaceText(seen, comparison, "drift" in delivery.gates), seen.to_json()
+        else:
+            report = surface_report(Ledger(rulebook), seen, complete=not problems)
+        texts = list(text_sections(approved, seen)) if show_text else []
+        text, stored = SurfaceText(seen, comparison, "drift" in delivery.gates, texts), seen.to_json()
         status = delivery.deliver(
             report.with_details(surface=stored), text=text, recorded={"surface": stored}
         )
@@ -100,6 +126,12 @@ def _approved(delivery: Delivery) -> Surface | None:
             "--baseline: it holds no tool surface; write one with `wireproof surface --write-baseline`"
         )
     return Surface.from_json(delivery.baseline.recorded["surface"], "--baseline")
+
+
+def _inputs(given: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in each for each in given):
+        raise click.UsageError("--input takes ID=VALUE")
+    return dict(each.split("=", 1) for each in given)
 
 
 def _given(command: tuple[str, ...], url: str | None, headers: tuple[str, ...]) -> Target:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 from wireproof import Engine, Evidence, InputError, Ledger, Report, Rulebook, Sightings, Subject
-from wireproof_plugins.builtin.surface.changes import Change
+from wireproof_plugins.builtin.surface.approval import offer_subjects
+from wireproof_plugins.builtin.surface.changes import Change, likeness
 from wireproof_plugins.builtin.surface.facts import server_subjects, sketch_subjects
 from wireproof_plugins.builtin.surface.servers import Server, Surface, by_name
 from wireproof_plugins.builtin.surface.sketches import Sketch, ToolSketch
@@ -12,7 +13,7 @@ from wireproof_plugins.builtin.surface.subjects import ServerFacts
 from wireproof_plugins.builtin.surface.wording import cut
 
 PACK = "tool-surface"
-KINDS = ("mcp_server", "mcp_listing", "mcp_item", "mcp_schema")
+KINDS = ("mcp_server", "mcp_listing", "mcp_item", "mcp_schema", "mcp_text")
 
 Recorded = Server | Sketch
 
@@ -45,6 +46,8 @@ class Comparison:
     ) -> None:
         self._grade = grade
         self.changes: list[Change] = []
+        self.likeness: dict[Change, str] = {}
+        """What each change has in common with others that can share its line."""
         self.notes: list[str] = []
         self._ledger = Ledger(rulebook)
         self._complete = True
@@ -60,10 +63,13 @@ class Comparison:
             self._leave_out(name, "not in the baseline, so nothing was compared")
         for name in (name for name in after.failed if name not in earlier):
             self._leave_out(name, "failed, and is not in the baseline")
+        if isinstance(before, Surface) and isinstance(after, Surface) and _differ_in_client(before, after):
+            self.notes.append("the client declared other capabilities, on which a server's lists may depend")
         self.changes.sort(key=lambda change: change.order)
 
-    def report(self) -> Report:
-        return self._ledger.report({"complete": self._complete}, lambda position: Evidence("", position))
+    def report(self, surface: Surface) -> Report:
+        """Of the changes, and of the later `surface` itself."""
+        return surface_report(self._ledger, surface, complete=self._complete)
 
     def _compare(self, name: str, old: Recorded, new: Recorded) -> None:
         if old.name and new.name and old.name != new.name:
@@ -101,13 +107,14 @@ class Comparison:
             found += [(each, subject) for each in outcomes if each.gate == "drift" and each.verdict != "PASS"]
         report = Report(coverage={"complete": True}).with_outcomes(outcome for outcome, _ in found)
         graded = {finding.id: finding for finding in self._grade(report).findings}
-        changes = [
-            Change.of(
-                graded[outcome.id], subject, cut(server), "" if isinstance(subject, ServerFacts) else remark
-            )
-            for outcome, subject in found
-            if outcome.id in graded
-        ]
+        changes = []
+        for outcome, subject in found:
+            if finding := graded.get(outcome.id):
+                change = Change.of(
+                    finding, subject, cut(server), "" if isinstance(subject, ServerFacts) else remark
+                )
+                changes.append(change)
+                self.likeness[change] = likeness(change, finding, subject)
         self.changes += changes
         return changes
 
@@ -119,12 +126,27 @@ class Comparison:
         self._note(server, why)
 
 
+def surface_report(ledger: Ledger, surface: Surface, *, complete: bool) -> Report:
+    if "mcp_text" in ledger.rulebook.kinds:
+        for subject in offer_subjects(surface):
+            ledger.record_whole(subject, Sightings(count=1))
+    return ledger.report({"complete": complete}, lambda position: Evidence("", position))
+
+
+def _differ_in_client(before: Surface, after: Surface) -> bool:
+    return before.is_live and after.is_live and before.client != after.client
+
+
 def pipeline(_engine: Engine, rulebook: Rulebook, document: Any) -> Report:
-    """Judges a pack's baseline: two stored surfaces, under `before` and `after`. It starts nothing."""
-    if not isinstance(document, dict) or not {"before", "after"} <= document.keys():
-        raise InputError("a baseline for the pipeline 'surface' has the keys 'before' and 'after'")
-    before, after = (Surface.from_json(document[key], key) for key in ("before", "after"))
-    return Comparison(rulebook, before, after).report()
+    """Judges a pack's baseline: a stored surface under `after`, and perhaps one under `before`."""
+    if not isinstance(document, dict) or "after" not in document:
+        raise InputError(
+            "a baseline for the pipeline 'surface' has the keys 'before' and 'after', or 'after' alone"
+        )
+    after = Surface.from_json(document["after"], "after")
+    if "before" not in document:
+        return surface_report(Ledger(rulebook), after, complete=True)
+    return Comparison(rulebook, Surface.from_json(document["before"], "before"), after).report(after)
 
 
 def _named(side: Servers) -> dict[str, Recorded]:

@@ -10,6 +10,7 @@ def wireproof_subjects() -> dict[str, str]:
         "mcp_listing": f"{_HERE}.subjects:Listing",
         "mcp_item": f"{_HERE}.subjects:ItemFacts",
         "mcp_schema": f"{_HERE}.subjects:SchemaFacts",
+        "mcp_text": f"{_HERE}.subjects:OfferText",
     }
 
 

@@ -3,11 +3,12 @@
 Finding ids are made from `detail`, here and in users' packs, so its wording must not change.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from wireproof_plugins.builtin.surface.subjects import Aspect, Difference
-from wireproof_plugins.builtin.surface.wording import brief, cut, joined, wording
+from wireproof_plugins.builtin.surface.texts import texts_in
+from wireproof_plugins.builtin.surface.wording import brief, cut, digest, joined, wording
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.schema.comparison import differences
 from wireproof_plugins.lib.schema.comparison.differences import Path, Rest
@@ -17,6 +18,8 @@ from wireproof_plugins.lib.schema.comparison.walk import schema_differences
 from wireproof_plugins.lib.schema.dialect import standalone
 
 _SHOWN = 5
+_SAFE_INTEGER, _SIGNS = 2**53 - 1, {"minimum": -1, "maximum": 1}
+_REMARKS: dict[str, Aspect] = {"description": "description", "title": "title"}
 _RESTS = {Rest.ITEMS: "[]", Rest.PROPERTIES: ".*"}
 
 
@@ -25,11 +28,43 @@ def differences_by_path(before: Any, after: Any, *, of_object: bool) -> dict[str
     found: dict[str, dict[Difference, None]] = {"": {}}
     if canonical(before) != canonical(after):
         types = ("object",) if of_object else TYPES
-        for change in schema_differences(standalone(before), standalone(after), types):
+        changes = list(schema_differences(standalone(before), standalone(after), types))
+        for change in changes:
             path, worded = _retyped(change) if change.kind == "type" else (change.path, _worded(change))
             if worded:
-                found.setdefault("".join(map(_step, path)).removeprefix("."), {})[worded] = None
+                found.setdefault(_path(path), {})[worded] = None
+        for at, new in _new_texts(before, after, changes):
+            found.setdefault(at, {})[new] = None
     return {path: list(each) for path, each in found.items()}
+
+
+def _new_texts(
+    before: Any, after: Any, changes: list[differences.Difference]
+) -> Iterator[tuple[str, Difference]]:
+    """Text in places that the comparison has no earlier side for, such as a new argument or alternative."""
+    known = {each.text for each in texts_in(before) if each.key in _REMARKS or each.is_prose}
+    known |= {
+        each.text for change in changes if change.kind == "remark" for each in texts_in(list(change.after))
+    }
+    for each in texts_in(after):
+        if each.text and each.text not in known:
+            summary = wording(digest(None), digest(each.text)).summary
+            if each.key in _REMARKS:
+                yield each.path, Difference(aspect=_REMARKS[each.key], detail=summary)
+            elif each.is_prose:
+                yield each.path, Difference(aspect="prose", detail=f"{brief(cut(each.key))}, {summary}")
+
+
+def _path(path: Path) -> str:
+    return "".join(map(_step, path)).removeprefix(".")
+
+
+def _is_no_bound(written: tuple[str, ...]) -> bool:
+    """Generators write the edge of JSON's safe integers where the author set no bound."""
+    if not written:
+        return True
+    sign = _SIGNS.get(written[0].removeprefix("exclusive").lower())
+    return sign is not None and sign * float(written[1]) >= _SAFE_INTEGER
 
 
 def type_difference(before: str, after: str, *, narrows: bool, widens: bool) -> Difference:
@@ -69,6 +104,8 @@ def _worded(change: differences.Difference) -> Difference | None:
     match change.kind:
         case "added" | "removed":
             return Difference(aspect=change.kind)
+        case "bound" if _is_no_bound(change.before) and _is_no_bound(change.after):
+            return None
         case "required":
             return need_difference(change.narrows)
         case "remark" if change.keyword == "default":

@@ -46,6 +46,13 @@ class Surface(Struct, frozen=True, omit_defaults=True):
     servers: list[Server]
     failed: list[str] = []
     """The names of servers that could not be recorded."""
+    client: list[str] = []
+    """The capabilities that the recording client declared, on which a server's lists may depend."""
+
+    @property
+    def is_live(self) -> bool:
+        """Whether servers gave it, and not a saved tool list."""
+        return any(server.prompts is not None for server in self.servers)
 
     @classmethod
     def from_json(cls, document: Any, source: str) -> Self:
@@ -61,7 +68,7 @@ class Surface(Struct, frozen=True, omit_defaults=True):
         result = document.get("result", document) if isinstance(document, dict) else {"tools": document}
         if not isinstance(result, dict) or not isinstance(result.get("tools"), list):
             raise InputError(f"{source}: not a tools/list result")
-        if result.get("nextCursor"):
+        if result.get("nextCursor") is not None:
             raise InputError(f"{source}: has a nextCursor, so it is only one page of the tool list")
         try:
             return cls([Server(name="", tools=settled("tool", result["tools"]))])

@@ -1,4 +1,4 @@
-"""The facts that rules see when two surfaces are compared."""
+"""The facts that rules see of one surface, and of two that are compared."""
 
 from typing import Literal
 
@@ -15,6 +15,7 @@ Aspect = Literal[
     "description",
     "title",
     "default",
+    "prose",
     "other",
 ]
 
@@ -30,7 +31,8 @@ class Wording(Record, frozen=True, kw_only=True):
 
 class Difference(Record, frozen=True, kw_only=True):
     aspect: Aspect
-    """What differs. `added` is a new optional property or output schema; `other` has no known effect."""
+    """What differs. `added` is a new optional property or output schema; `other` has no known effect.
+    `prose` is a new sentence outside a description or title, as in an enum member or an example."""
     narrows: bool = False
     """Some value that the schema admitted is now refused."""
     widens: bool = False
@@ -96,3 +98,27 @@ class SchemaFacts(Offer, frozen=True, kw_only=True):
     """As in `edits[].oldText` or `labels.*`; empty at the top."""
     differences: tuple[Difference, ...] = ()
     """All that differs at this place."""
+
+
+class Passage(Record, frozen=True):
+    path: str
+    """The argument or field that it is about; empty for the offer itself."""
+    key: str
+    """What holds it, such as `description`, `title`, `enum` or `instructions`; `name` for a name or key."""
+    text: Raw[str]
+    """As the server wrote it."""
+    foreign_tools: tuple[str, ...]
+    """Tools that it names and its server does not have: another server's, or any that it calls a tool."""
+
+
+class OfferText(Subject, frozen=True, kw_only=True):
+    """What a server says of itself, or of one thing that it offers. It needs no baseline."""
+
+    kind: Literal["server", "tool", "prompt", "resource", "resource template"]
+    """Which of the server's lists it is on."""
+    name: str
+    """Its name; for a resource or a template, its URI."""
+    passages: tuple[Passage, ...]
+    """Every piece of text in it."""
+    also_on: tuple[str, ...]
+    """For a tool, the other recorded servers with a tool of this name."""

@@ -1,18 +1,19 @@
 """The text report of `wireproof surface`: what was recorded, then what changed, class by class."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from wireproof import Report, View
-from wireproof_plugins.builtin.surface.changes import CLASSES, line
+from wireproof_plugins.builtin.surface.changes import line
 from wireproof_plugins.builtin.surface.comparison import Comparison
+from wireproof_plugins.builtin.surface.review import change_sections
 from wireproof_plugins.builtin.surface.servers import Server, Surface
 from wireproof_plugins.builtin.surface.wording import cut
 from wireproof_plugins.lib.base.text import counted, some_of
+from wireproof_plugins.lib.command.gate.baseline import DRIFT
 from wireproof_plugins.lib.command.text_report import TextPage, paragraphs
 
 _TOOLS_SHOWN = 10
-_PAINTED_AS = {"breaking": "FAIL", "notable": "WARN", "info": "INFO"}
 
 
 @dataclass(frozen=True)
@@ -20,22 +21,21 @@ class SurfaceText:
     surface: Surface
     comparison: Comparison | None
     drift_counts: bool
+    texts: Sequence[list[str]] = ()
 
     def __call__(self, report: Report, view: View) -> str:
         page = TextPage(view)
         sections = [
             [line("recorded", _contents(server, view)) for server in self.surface.servers],
-            *(page.block([found]) for found in report.findings if found.gate is None),
-            *(self._changes(self.comparison, page) if self.comparison else ()),
+            *(page.block([found]) for found in report.findings if found.gate != DRIFT),
+            *self.texts,
+            *(self._changes(self.comparison, view) if self.comparison else ()),
         ]
         return paragraphs(*sections)
 
-    def _changes(self, comparison: Comparison, page: TextPage) -> Iterator[list[str]]:
+    def _changes(self, comparison: Comparison, view: View) -> Iterator[list[str]]:
         yield [line("note", note) for note in comparison.notes]
-        for severity in CLASSES:
-            if changes := [change for change in comparison.changes if change.severity == severity]:
-                heading = page.paint(counted(len(changes), f"{severity} change"), _PAINTED_AS[severity])
-                yield [heading, *(line("drift", change.text) for change in changes)]
+        yield from change_sections(comparison.changes, comparison.likeness, view)
         if not comparison.changes:
             yield ["no change"]
         elif not self.drift_counts:

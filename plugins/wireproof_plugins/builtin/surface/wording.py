@@ -42,3 +42,9 @@ def brief(value: str) -> str:
 
 def _utf16(text: str) -> bytes:
     return text.encode("utf-16-le", "surrogatepass")
+
+
+def place(server: str, kind: str, name: str) -> str:
+    """What findings about an offer are grouped under."""
+    parts = server and f"server {cut(server)}", "" if kind == "server" else f"{kind} {cut(name)}"
+    return ", ".join(filter(None, parts))

@@ -1,7 +1,7 @@
 """Records servers, each within one deadline."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -16,18 +16,20 @@ from wireproof_plugins.builtin.surface.client.targets import Target
 from wireproof_plugins.builtin.surface.servers import Server, Surface
 
 
-def record(targets: Iterable[Target], timeout: float) -> tuple[Surface, list[str]]:
+def record(
+    targets: Iterable[Target], timeout: float, capabilities: Sequence[str]
+) -> tuple[Surface, list[str]]:
     """The surface, and one line for each server that failed."""
     servers, failed, problems = [], [], []
     for target in targets:
         try:
             with _connect(target, timeout) as transport:
-                server = _within(timeout, Session(transport))
+                server = _within(timeout, Session(transport, capabilities))
             servers.append(replace(server, name=target.name or server.name))
         except ServerError as error:
             failed.append(target.name or "")
             problems.append(f"{_label(target)} {error}")
-    return Surface(servers, failed), problems
+    return Surface(servers, failed, list(capabilities)), problems
 
 
 def _connect(target: Target, timeout: float) -> AbstractContextManager[Transport]:

@@ -1,7 +1,7 @@
 """The conversation that lists what a server offers, in either style of the protocol."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from itertools import count
 from typing import Any, Protocol
@@ -11,6 +11,8 @@ from wireproof_plugins.builtin.surface.servers import Item, Server, settled
 from wireproof_plugins.builtin.surface.sketches import as_object
 from wireproof_plugins.builtin.surface.subjects import Kind
 
+CAPABILITIES = "elicitation", "roots", "sampling"
+"""Declared so that a server lists all that a full client would see. Its requests for them are refused."""
 MAX_BYTES = 32 * 2**20
 MAX_MESSAGES = 10_000
 MAX_PAGES = 1_000
@@ -58,7 +60,8 @@ class Transport(Protocol):
 
 
 class Session:
-    def __init__(self, transport: Transport) -> None:
+    def __init__(self, transport: Transport, capabilities: Sequence[str]) -> None:
+        self._capabilities: Message = {name: {} for name in capabilities}
         self.awaited = "initialize"
         """The method that is being answered."""
         self._transport = transport
@@ -81,16 +84,21 @@ class Session:
         )
 
     def _greet(self) -> Message:
-        """`initialize` goes first, as some older servers exit or fall silent on any other opening.
-
-        We declare no capability, and always the same, since what a server lists may depend on them.
-        """
+        """`initialize` goes first, as some older servers exit or fall silent on any other opening."""
         try:
-            offer = {"protocolVersion": _HANDSHAKE_VERSION, "capabilities": {}, "clientInfo": _CLIENT}
+            offer = {
+                "protocolVersion": _HANDSHAKE_VERSION,
+                "capabilities": self._capabilities,
+                "clientInfo": _CLIENT,
+            }
             hello = self._ask("initialize", offer)
         except RefusedError as refusal:
             self._version = _STATELESS_VERSION
-            meta = {"protocolVersion": self._version, "clientCapabilities": {}, "clientInfo": _CLIENT}
+            meta = {
+                "protocolVersion": self._version,
+                "clientCapabilities": self._capabilities,
+                "clientInfo": _CLIENT,
+            }
             self._envelope = {"_meta": {_META + key: value for key, value in meta.items()}}
             with suppress(RefusedError):
                 return self._ask("server/discover", {})
@@ -100,29 +108,35 @@ class Session:
         return hello
 
     def _list(self, kind: Kind, capabilities: Message) -> list[Item]:
-        capability, method, key = _LISTS[kind]
+        capability, method, _ = _LISTS[kind]
         announced = capabilities.get(capability) is not None
         if not announced and kind != "tool":  # many clients ask for tools whatever is announced
             return []
-        items: list[Any] = []
+        items = [item for page in self._pages(kind, announced=announced) for item in page]
+        try:
+            return settled(kind, items)
+        except ValueError as error:
+            raise ServerError(f"answered {method}, but {error}") from None
+
+    def _pages(self, kind: Kind, *, announced: bool) -> Iterator[list[Any]]:
+        """An empty cursor is a cursor. A server that means "no more" by it refuses it, or gives it again."""
+        method, key = _LISTS[kind][1:]
         params: Message = {}
+        tried_empty = False
         for _ in range(MAX_PAGES):
             try:
                 page = self._ask(method, params)
             except RefusedError as refusal:
                 has_none = not announced or (kind != "tool" and refusal.code == _METHOD_NOT_FOUND)
-                if has_none and not params:
-                    return []
+                if (has_none and not params) or params == {"cursor": ""}:
+                    return
                 raise
             if not isinstance(page.get(key), list):
                 raise ServerError(f"answered {method} with no list of {key}")
-            items += page[key]
-            if (cursor := page.get("nextCursor")) in (None, ""):
-                try:
-                    return settled(kind, items)
-                except ValueError as error:
-                    raise ServerError(f"answered {method}, but {error}") from None
-            params = {"cursor": cursor}
+            yield page[key]
+            if (cursor := page.get("nextCursor")) is None or (cursor == "" and tried_empty):
+                return
+            params, tried_empty = {"cursor": cursor}, tried_empty or cursor == ""
         raise ServerError(f"answered {method} with more than the limit of {MAX_PAGES:,} pages")
 
     def _ask(self, method: str, params: Message) -> Message:

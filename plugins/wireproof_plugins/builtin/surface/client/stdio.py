@@ -3,11 +3,13 @@
 import io
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Self, cast
 
 from wireproof_plugins.builtin.surface.client.session import Allowance, Message, ServerError
@@ -17,14 +19,18 @@ _SECONDS_TO_LEAVE = 1
 
 class Stdio:
     def __init__(self, command: Sequence[str], env: Mapping[str, str], cwd: str | None) -> None:
+        environment = {**os.environ, **env}
         try:
+            # Windows starts `npx` only by its whole name, `npx.cmd`.
+            is_bare = command[0] == Path(command[0]).name
+            program = shutil.which(command[0], path=environment.get("PATH")) if is_bare else None
             self._process = subprocess.Popen(
-                command,
+                [program or command[0], *command[1:]],
                 bufsize=0,  # so that stdin can be closed while a write to it is stuck
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,  # its log may hold secrets
-                env={**os.environ, **env},
+                env=environment,
                 cwd=cwd,
                 start_new_session=True,  # so that what it starts can be ended with it
             )

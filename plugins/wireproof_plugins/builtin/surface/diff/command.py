@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from wireproof import Engine
+from wireproof import Engine, View
 from wireproof_plugins.lib.base.json_text import dump_json
-from wireproof_plugins.lib.command.options import FILE, json_option, output_option
-from wireproof_plugins.lib.command.output import emit
+from wireproof_plugins.lib.command.options import FILE, json_option, output_option, verbose_option
+from wireproof_plugins.lib.command.output import emit, wants_colour
 
 
 @click.command()
@@ -15,10 +15,19 @@ from wireproof_plugins.lib.command.output import emit
 @click.argument("after", type=FILE)
 @json_option
 @output_option
+@verbose_option
+@click.option("--show-text", is_flag=True, help="Print new and changed text, escaped. A server wrote it.")
 @click.option("--soft-fail", is_flag=True, help="Exit 0 in place of 1.")
 @click.pass_obj
 def diff(
-    engine: Engine, before: Path, after: Path, as_json: bool, output: Path | None, soft_fail: bool
+    engine: Engine,
+    before: Path,
+    after: Path,
+    as_json: bool,
+    output: Path | None,
+    verbose: bool,
+    show_text: bool,
+    soft_fail: bool,
 ) -> int:
     """Compare two reports, baselines or tool lists.
 
@@ -26,7 +35,10 @@ def diff(
     Either file may also be a Sealmark report.
     """
     from wireproof_plugins.builtin.surface.diff.files import diff_files
+    from wireproof_plugins.builtin.surface.diff.text import render
 
-    result = diff_files(engine, before, after)
-    emit(dump_json(result.to_json()) if as_json else "".join(f"{line}\n" for line in result.lines()), output)
-    return int(result.failed and not soft_fail)
+    compared, view = diff_files(engine, before, after), View(verbose=verbose, colour=wants_colour(output))
+    emit(
+        dump_json(compared.diff.to_json()) if as_json else render(compared, view, show_text=show_text), output
+    )
+    return int(compared.diff.failed and not soft_fail)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from msgspec import ValidationError, convert
 
 from wireproof import Engine, InputError, Report, load_document, validate
+from wireproof_plugins.builtin.surface.changes import Change
 from wireproof_plugins.builtin.surface.comparison import KINDS, PACK, Comparison
 from wireproof_plugins.builtin.surface.diff.findings import compare_findings
 from wireproof_plugins.builtin.surface.diff.result import Diff
@@ -21,13 +22,21 @@ class _Side(NamedTuple):
     findings: Report | Baseline | None = None
 
 
-def diff_files(engine: Engine, before: Path, after: Path) -> Diff:
+class Compared(NamedTuple):
+    diff: Diff
+    likeness: dict[Change, str]
+    surfaces: tuple[Surface, Surface] | None
+    """If both sides hold a server's own text."""
+
+
+def diff_files(engine: Engine, before: Path, after: Path) -> Compared:
     """Compare two reports, baselines, tool lists or Sealmark reports. Raises `InputError`."""
     old, new = _read(before), _read(after)
     if (old.surface is None) != (new.surface is None):
         has, lacks = (after, before) if old.surface is None else (before, after)
         raise InputError(f"{has} holds a tool surface and {lacks} holds none, so they cannot be compared")
     diff = Diff("wireproof.diff/1")
+    likeness: dict[Change, str] = {}
     if isinstance(old.surface, SealmarkReport) and isinstance(new.surface, SealmarkReport):
         diff.format = "sealmark.diff/1"
         compare_grades(old.surface, new.surface, diff)
@@ -36,8 +45,10 @@ def diff_files(engine: Engine, before: Path, after: Path) -> Diff:
     if old.surface is not None and new.surface is not None:
         comparison = Comparison(engine.rulebook([PACK], KINDS), old.surface, new.surface)
         diff.notes += comparison.notes
-        diff.drift = comparison.changes
-    return diff
+        diff.drift, likeness = comparison.changes, comparison.likeness
+    if isinstance(old.surface, Surface) and isinstance(new.surface, Surface):
+        return Compared(diff, likeness, (old.surface, new.surface))
+    return Compared(diff, likeness, None)
 
 
 def _read(file: Path) -> _Side:

@@ -2,7 +2,7 @@
 
 from wireproof import Outcome, Report
 from wireproof_plugins.builtin.surface.diff.result import Diff
-from wireproof_plugins.lib.command.gate.baseline import Accepted, Baseline, decided_checks
+from wireproof_plugins.lib.command.gate.baseline import DRIFT, Accepted, Baseline, decided_checks
 
 Finding = Outcome | Accepted
 _VERDICTS = ("FAIL", "WARN", "INFO", "PASS", "INDETERMINATE")
@@ -37,7 +37,9 @@ def _findings(side: Report | Baseline, *, failures_only: bool) -> dict[str, Find
     if isinstance(side, Baseline):
         return {entry.id: entry for entry in side.accepted}
     return {
-        found.id: found for found in (side.failures if failures_only else side.findings) if not found.gate
+        found.id: found
+        for found in (side.failures if failures_only else side.findings)
+        if found.gate != DRIFT
     }
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
-from wireproof_plugins.builtin.surface.changes import Change, line
+from wireproof_plugins.builtin.surface.changes import Change
 
 
 class Diff(Struct):
@@ -22,11 +22,3 @@ class Diff(Struct):
     def to_json(self) -> dict[str, Any]:
         """The document that `diff.schema.json` describes."""
         return dict(to_builtins(self))
-
-    def lines(self) -> list[str]:
-        return [
-            *(line("regression", regression["text"]) for regression in self.regressions),
-            *(line("improved", text) for text in self.improvements),
-            *(line("note", text) for text in self.notes),
-            *(line("drift", change.text) for change in self.drift),
-        ] or ["no change"]

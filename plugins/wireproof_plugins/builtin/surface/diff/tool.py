@@ -16,7 +16,7 @@ def wireproof_diff(engine: Engine, arguments: Json) -> Json:
     from wireproof_plugins.builtin.surface.diff.files import diff_files
 
     before, after = (readable_file(arguments[field], field) for field in ("before", "after"))
-    return diff_excerpt(diff_files(engine, before, after))
+    return diff_excerpt(diff_files(engine, before, after).diff)
 
 
 def diff_excerpt(diff: "Diff") -> dict[str, Any]:
