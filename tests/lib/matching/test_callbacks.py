@@ -18,9 +18,7 @@ FORM = {"content-type": "application/x-www-form-urlencoded"}
 
 
 def delivery(name, **fields):
-    schema = obj(
-        [name, "secret"], secret={"writeOnly": True}, **{name: {"type": "integer", "readOnly": True}}
-    )
+    schema = obj([name, "pin"], pin={"writeOnly": True}, **{name: {"type": "integer", "readOnly": True}})
     return {"post": operation(requestBody={"content": {JSON: {"schema": schema}}}, **fields)}
 
 
@@ -124,11 +122,12 @@ def test_any_order_and_any_jobs_give_one_report_even_past_the_limit(tmp_path, mo
 
 
 def test_workers_and_show_know_callbacks(tmp_path):
-    files = write(tmp_path, watching(), [post(INBOX, {"sold": "one"})], [post()])
+    files = write(tmp_path, watching(), [post(INBOX, {"sold": "one", "pin": "tulip"})], [post()])
     one, two = (run("drift", *files, "--json", "--jobs", jobs).stdout for jobs in "12")
     assert one == two
     assert "client.test" not in one
-    assert '"one"' in run("show", *files, "--id", json.loads(one)["findings"][0]["id"]).stdout
+    shown = run("show", *files, "--id", json.loads(one)["findings"][0]["id"]).stdout
+    assert ('"one"' in shown, "tulip" in shown) == (True, False)
 
 
 def test_a_suite_has_cases_for_callbacks_and_says_that_replay_leaves_them_out(tmp_path):

@@ -37,6 +37,11 @@ class Callbacks:
         # The API writes the request and reads the response, so `readOnly` and `writeOnly` change sides.
         self._facts = cache(lambda operation: OperationFacts(_route(operation), outbound, inbound))
 
+    @property
+    def operations(self) -> list[Operation]:
+        """The callbacks, and the webhooks that have a URL."""
+        return [*self.by_name.values(), *(each for _, own in self._webhooks for each in own)]
+
     def of_method(self, method: str) -> list[Operation]:
         return [each for each in self.by_name.values() if each.method in (method, ANY_METHOD)]
 

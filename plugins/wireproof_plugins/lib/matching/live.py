@@ -35,7 +35,7 @@ class LiveRun:
         """The outcomes of one exchange, which becomes the next entry of `source`.
 
         What needs the whole capture shows only in a report: rules on absence, and a call that matches no
-        operation while its origin is not yet known to be the API's.
+        operation while it may be a callback, or its origin is not yet known to be the API's.
 
         Where traffic comes out of order, a report numbers the entries of a source by `part`, which is below
         `2 ** PART_BITS`. The outcomes given here count entries within the part.

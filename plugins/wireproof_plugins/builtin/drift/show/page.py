@@ -29,9 +29,8 @@ def exchange_text(
     placement: Placement, matcher: Matcher | None, marks: Sequence[Mark], masks: Masks, view: View
 ) -> Iterator[str]:
     if matcher:  # a call that matches no operation may have been meant for any
-        masks.add_names(
-            marked_names([placement.operation] if placement.operation else matcher.contract.operations)
-        )
+        every = [*matcher.contract.operations, *(matcher.callbacks.operations if matcher.callbacks else ())]
+        masks.add_names(marked_names([placement.operation] if placement.operation else every))
     layout, page = _Layout(placement, matcher, marks, masks, view.verbose), TextPage(view)
     list(
         replace(layout, unfolded=True).lines()
