@@ -1,6 +1,6 @@
 """wireproof's engine: plugins turn bytes into typed facts, and rules judge the facts."""
 
-from wireproof.documents import load_document, nested_deeper, parse_document, read_bytes, read_text
+from wireproof.documents import MAX_BYTES, load_document, nested_deeper, parse_document, read_bytes, read_text
 from wireproof.engine import Engine
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
 from wireproof.facts import Caseless, Cutoff, Masked, Raw, Record, Site, Subject, Table, Unknown
@@ -22,6 +22,7 @@ from wireproof.validation import validate
 from wireproof.version import __version__
 
 __all__ = [
+    "MAX_BYTES",
     "VERDICT_OF_LEVEL",
     "Capped",
     "Caseless",

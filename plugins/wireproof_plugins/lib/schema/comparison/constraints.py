@@ -12,7 +12,7 @@ from wireproof_plugins.lib.schema.comparison.places import Place
 from wireproof_plugins.lib.schema.comparison.shapes import Shape
 
 # The keywords that set one bound, and the sign that makes a greater value the tighter one.
-_BOUNDS = (
+BOUNDS = (
     (("minimum", "exclusiveMinimum"), 1),
     (("maximum", "exclusiveMaximum"), -1),
     *(((f"min{what}",), 1) for what in ("Length", "Items", "Properties")),
@@ -59,7 +59,7 @@ class _Bound(NamedTuple):
 
 def _bounds(old: Shape, new: Shape) -> Iterator[Difference]:
     written = {keyword for piece in old.pieces + new.pieces for keyword in piece.keywords}
-    for keywords, sign in _BOUNDS:
+    for keywords, sign in BOUNDS:
         if written.isdisjoint(keywords):
             continue
         was, now = (_tightest(shape, keywords, sign) for shape in (old, new))
@@ -76,9 +76,11 @@ def _tightest(shape: Shape, keywords: tuple[str, ...], sign: int) -> _Bound:
             limit, exclusive = sign * known[keyword], keyword.startswith("exclusive")
             if shape.type == "integer":
                 limit, exclusive = math.floor(limit) + 1 if exclusive else math.ceil(limit), False
-            bounds.append(
-                _Bound((limit, exclusive), (keyword, literal(known[keyword])), schema.site_of(keyword))
+            by_format = schema.source_of(keyword) == "format"  # as `int32` sets them
+            written = (
+                ("format", schema.written["format"]) if by_format else (keyword, literal(known[keyword]))
             )
+            bounds.append(_Bound((limit, exclusive), written, schema.site_of(keyword)))
     return max(bounds)
 
 

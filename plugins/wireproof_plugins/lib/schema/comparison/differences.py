@@ -13,7 +13,8 @@ class Rest(Enum):
     PROPERTIES = "properties"
 
 
-Path = tuple[str | int | Rest, ...]
+Step = str | int | Rest
+Path = tuple[Step, ...]
 """From the whole value to a part of it, by property names and array positions."""
 
 Kind = Literal[

@@ -60,13 +60,22 @@ def definitions(node: Node) -> set[str]:
 
 
 class Side:
-    """One of the two schemas: what its parts refer to, and the work spent on it."""
+    """One of the two documents: what its parts refer to, and the work spent on it."""
 
     def __init__(self, schemas: Schemas) -> None:
         self._schemas = schemas
         self._steps = 0
         self._targets: dict[_Reference, tuple[str, tuple[_Reference, ...]]] = {}
         self._closures: dict[tuple[_Reference, ...], str] = {}
+        self.places: dict[Any, Any] = {}
+
+    def reads_like(self, other: "Side") -> bool:
+        ours, theirs = self._schemas, other._schemas
+        return (ours.dialect, ours.plain) == (theirs.dialect, theirs.plain)
+
+    def renew(self) -> None:
+        """Gives the next schema of a document the whole limit."""
+        self._steps = 0
 
     def spend(self, steps: int = 1, *, written: str = "") -> None:
         self._steps += steps + len(written) // _CHARACTERS_A_STEP

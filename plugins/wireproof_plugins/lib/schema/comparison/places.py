@@ -31,30 +31,41 @@ from wireproof_plugins.lib.schema.comparison.shapes import (
 from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.nodes import ENDLESS
 
-_REMARKS = ("description", "title", "default")
+REMARKS = ("description", "title", "default")
 # Keywords whose meaning depends on their neighbours.
 _ENTANGLED = frozenset(
     {"patternProperties", "unevaluatedProperties", "unevaluatedItems", "if", "minContains", "maxContains"}
 )
+# Keywords that constrain a value in ways that a shape does not hold.
+_CLAUSES = _ENTANGLED | {
+    *("not", "then", "else", "oneOf", "contains", "propertyNames"),
+    *("dependentRequired", "dependentSchemas", "$dynamicRef"),
+}
 
 
 class Place:
     """What some schemas admit together, of the `types` that the value can have in any case."""
 
     def __init__(self, side: Side, schemas: AllOf, types: tuple[str, ...] | None = None) -> None:
+        self.schemas = schemas
         self._side = side
         self._read: list[Piece] = []
+        self._entered: list[Schema] = []
         self.follows_a_reference = False
         self.shapes: dict[str, list[Shape]] = {}
         each = list(map(self._shapes, schemas))
         if types or len(each) > 1:
-            each.insert(0, [Shape(type_, (), (), None, frozenset()) for type_ in types or TYPES])
+            each.insert(0, _anything(types or TYPES))
         for shape in united(self._intersected(*each)):
-            side.spend(written=shape.spelling)
+            side.spend(written=shape.spelling if schemas[0].schemas.plain else "")
             self.shapes.setdefault(shape.type, []).append(shape)
 
     def site_of(self, *keywords: str) -> Site:
         return site_among([piece.schema for piece in self._read], keywords)
+
+    @property
+    def admits_anything(self) -> bool:
+        return all(any(shape.is_whole_type for shape in self.shapes.get(type_, ())) for type_ in TYPES)
 
     def remarks(self, keyword: str) -> tuple[Any, ...]:
         """Each distinct `description`, `title` or `default` given here."""
@@ -79,17 +90,25 @@ class Place:
 
     def _shapes(self, schema: Schema) -> list[Shape]:
         self._side.spend()
+        if schema in self._entered and not schema.schemas.plain:  # it extends a parent that lists it
+            return _anything(TYPES)
         self._read.append(piece := Piece(schema, known_keywords(schema)))
         if schema.node.value is False:
             return []
         written = _without_remarks(schema)
         read = {*map(schema.source_of, piece.keywords), *schema.absorbed}
+        self._entered.append(schema)
         conjuncts = list(self._conjuncts(schema, read))
-        unknown = {key: value for key, value in written.items() if key not in read}
+        self._entered.pop()
+        unknown = {key: written[key] for key in written.keys() - read if _may_matter(schema, key)}
         if "patternProperties" in unknown:  # which names are additional depends on the patterns
             piece.keywords.pop("additionalProperties", None)
+        dialect = schema.schemas.dialect
         prints = frozenset(
-            (key, self._side.fingerprint({key: written if key in _ENTANGLED else value}, schema.node))
+            (
+                key,
+                self._side.fingerprint({key: written if key in _ENTANGLED else value}, schema.node) + dialect,
+            )
             for key, value in unknown.items()
         )
         shapes = self._intersected(list(own_shapes(piece, prints)), *conjuncts)
@@ -133,6 +152,13 @@ class Place:
         )
 
 
+def place_of(side: Side, schemas: AllOf, types: tuple[str, ...] | None = None) -> Place:
+    if (schemas, types) not in side.places:
+        side.places[schemas, types] = Place(side, schemas, types)
+    place: Place = side.places[schemas, types]
+    return place
+
+
 def disjoint(one: Shape, home: Side, other: Shape, other_home: Side, *, look_in: bool = True) -> bool:
     """Whether it is plain that no value has both shapes."""
     home.spend()
@@ -141,7 +167,10 @@ def disjoint(one: Shape, home: Side, other: Shape, other_home: Side, *, look_in:
     if not look_in:
         return False
     for name in sorted(one.required | other.required):
-        ours, theirs = Place(home, one.member(name)).shapes, Place(other_home, other.member(name)).shapes
+        ours, theirs = (
+            place_of(home, one.member(name)).shapes,
+            place_of(other_home, other.member(name)).shapes,
+        )
         pairs = ((mine, its) for type_ in ours for mine in ours[type_] for its in theirs.get(type_, ()))
         if all(disjoint(mine, home, its, other_home, look_in=False) for mine, its in pairs):
             return True
@@ -152,13 +181,22 @@ def fingerprint(side: Side, schemas: AllOf) -> tuple[str, ...]:
     return tuple(sorted(side.fingerprint(body(schema.node), schema.node) for schema in schemas))
 
 
+def _anything(types: tuple[str, ...]) -> list[Shape]:
+    return [Shape(type_, (), (), None, frozenset()) for type_ in types]
+
+
+def _may_matter(schema: Schema, keyword: str) -> bool:
+    """A model reads all of a tool's schema. In a contract, `example` or `x-tag` says nothing."""
+    return schema.schemas.plain or keyword in _CLAUSES or any(schema.all_defects())
+
+
 def _without_remarks(schema: Schema) -> dict[str, Any]:
     if not isinstance(value := body(schema.node), dict):
         return {} if isinstance(value, bool) else {"schema": value}
     return {
         key: each
         for key, each in value.items()
-        if key in schema.written and key not in _REMARKS and not (key == "$schema" and isinstance(each, str))
+        if key in schema.written and key not in REMARKS and not (key == "$schema" and isinstance(each, str))
     }
 
 

@@ -1,5 +1,6 @@
 """The values of one JSON type that a schema admits, and how such sets combine."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -58,6 +59,10 @@ class Shape:
         return frozenset(name for names in self.all("required") for name in names)
 
     @cached_property
+    def mentioned(self) -> frozenset[str]:
+        return self.names | self.required
+
+    @cached_property
     def spelling(self) -> str:
         written = [
             {schema.source_of(key) if key in _MEMBERS else key: value for key, value in known.items()}
@@ -69,14 +74,22 @@ class Shape:
         )
 
     @property
+    def is_whole_type(self) -> bool:
+        """It admits every value of its type."""
+        return self.values is None and not self.unknown and not any(map(_constrains, self.pieces))
+
+    @property
     def positions(self) -> int:
         return max(map(len, self.all("prefixItems")), default=0)
 
     def member(self, name: str | None) -> AllOf:
         """The schemas of a property; `None` is any that is not named."""
-        return self._all_of(
-            parts.get("properties", {}).get(name, parts.get("additionalProperties")) for parts in self._parts
-        )
+        if name not in self._members:
+            self._members[name] = self._all_of(
+                parts.get("properties", {}).get(name, parts.get("additionalProperties"))
+                for parts in self._parts
+            )
+        return self._members[name]
 
     def item(self, position: int) -> AllOf:
         return self._all_of(
@@ -85,13 +98,23 @@ class Shape:
         )
 
     @cached_property
+    def _members(self) -> dict[str | None, AllOf]:
+        return {}
+
+    @cached_property
     def _parts(self) -> list[dict[str, Any]]:
         return [{key: schema.parts[key] for key in _MEMBERS if key in known} for schema, known in self.pieces]
 
     def _all_of(self, schemas: Iterable[Schema | None]) -> AllOf:
         written = [schema for schema in schemas if schema]
         binding = [schema for schema in written if schema.node.value is not True]
-        return tuple(binding or written[:1] or [self.schemas[-1].unwritten])
+        last = self.schemas[-1]
+        return tuple(binding or written[:1] or [last if last.node.value is True else last.unwritten])
+
+
+def _constrains(piece: Piece) -> bool:
+    """A format that is not asserted does not."""
+    return bool(piece.keywords.keys() - {"format"}) or "format" in piece.schema.assertions
 
 
 def site_among(schemas: Sequence[Schema], keywords: tuple[str, ...]) -> Site:
@@ -132,7 +155,7 @@ def own_shapes(piece: Piece, unknown: frozenset[tuple[str, str]]) -> Iterator[Sh
     listings = [known.pop("enum")] if "enum" in known else []
     listings += [[known.pop("const")]] if "const" in known else []
     for type_ in dict.fromkeys(each for name in declared for each in _split(name)):
-        sets = [frozenset(literal(value) for value in each if _type_of(value) == type_) for each in listings]
+        sets = [frozenset(literal(value) for value in each if type_of(value) == type_) for each in listings]
         values = frozenset.intersection(*sets) if sets else None
         if values is None or values:
             own = {key: value for key, value in known.items() if type_ in types_constrained_by(key)}
@@ -152,16 +175,19 @@ def intersection(one: Shape, other: Shape) -> Shape | None:
 def united(shapes: list[Shape]) -> Iterator[Shape]:
     """Alternatives that differ only in the values that they list are one."""
     groups: dict[Any, list[Shape]] = {}
+    counts = Counter(shape.type for shape in shapes)
     for shape in shapes:
-        written = literal([[piece.schema.node.file.name, piece.keywords] for piece in shape.pieces])
+        pieces = shape.pieces if counts[shape.type] > 1 else ()
+        written = pieces and literal([[piece.schema.node.file.name, piece.keywords] for piece in pieces])
         groups.setdefault((shape.type, written, shape.unknown), []).append(shape)
     for group in groups.values():
         listed = frozenset(value for shape in group for value in shape.values or ())
         is_open = any(shape.values is None for shape in group) or listed in ({"null"}, {"true", "false"})
-        yield replace(group[0], values=None if is_open else listed)
+        values = None if is_open else listed
+        yield group[0] if values == group[0].values else replace(group[0], values=values)
 
 
-def _type_of(value: Any) -> str:
+def type_of(value: Any) -> str:
     if isinstance(value, float):
         return "integer" if value.is_integer() else "number"
     names = {str: "string", int: "integer", bool: "boolean", list: "array", dict: "object"}

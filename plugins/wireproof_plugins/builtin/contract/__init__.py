@@ -1,0 +1,1 @@
+"""`breaking` and `lint`: contracts judged by themselves."""

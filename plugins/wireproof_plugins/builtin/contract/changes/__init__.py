@@ -1,0 +1,1 @@
+"""What changed between two contracts, and which recorded calls meet each change."""

@@ -1,0 +1,132 @@
+"""Changes in the media types of a body, and in what each holds."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from wireproof import Site, Unknown
+from wireproof_plugins.builtin.contract.changes.occurrences import Holder, Occurrence, first_doubt, unrecorded
+from wireproof_plugins.builtin.contract.changes.parameters import style_changes
+from wireproof_plugins.builtin.contract.changes.values import Values
+from wireproof_plugins.builtin.contract.changes.wording import schema_changes
+from wireproof_plugins.lib.http.exchange import media_type_of
+from wireproof_plugins.lib.openapi.bodies import FORM
+from wireproof_plugins.lib.openapi.media import covers, is_json_type, select_media
+from wireproof_plugins.lib.openapi.model import Body, Encoding, Media
+from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.nodes import Node
+
+
+def content_changes(
+    values: Values, holder: Holder, old: Body, new: Body, *, success: bool = False
+) -> Iterator[Occurrence]:
+    if isinstance(old.content, Unknown) or isinstance(new.content, Unknown):
+        yield holder.undecided("body", (old.site, new.site), first_doubt(old.content, new.content))
+        return
+    pairs = _pairs(old.content, new.content)
+    is_sent = holder.flow == "sent"
+    for was in old.content:
+        # Of a range, clients may send any member, and receive whichever the server picks.
+        is_kept = _covering(new.content, was) or (
+            (was.is_assumed or not is_sent) and any(was is each for each, _ in pairs)
+        )
+        if not is_kept and not (was.is_assumed and pairs):
+            sites, summary = (_naming(was), _listing(new)), f"is no longer {was.name}"
+            yield _of_media(holder, was).removed(
+                "media type", sites, was.name, summary, narrows=True, success=success
+            )
+    for now in new.content:
+        if not any(now is each for _, each in pairs) and not (now.is_assumed and pairs):
+            yield holder.added(
+                "media type",
+                (_listing(old), _naming(now)),
+                now.name,
+                f"may now be {now.name}",
+                success=success,
+            )
+    for was, now in pairs:
+        yield from _media_changes(values, _of_media(holder, was), was, now)
+
+
+def _naming(media: Media) -> Site:
+    return media.named_at or media.site
+
+
+def _listing(body: Body) -> Site:
+    named = () if isinstance(body.content, Unknown) else (each.named_at for each in body.content)
+    return next(filter(None, named), body.site)
+
+
+def _of_media(holder: Holder, media: Media) -> Holder:
+    return holder._replace(answer=holder.answer and holder.answer._replace(media_type=media.name))
+
+
+def _pairs(old: Sequence[Media], new: Sequence[Media]) -> list[tuple[Media, Media]]:
+    """Those that would apply to the same message."""
+    forward = [(was, now) for was in old if (now := _covering(new, was))]
+    backward = [(was, now) for now in new if (was := _covering(old, now))]
+    return list(dict.fromkeys(forward + backward))
+
+
+def _covering(content: Sequence[Media], media: Media) -> Media | None:
+    if same := [each for each in content if each.name == media.name]:
+        return same[0]
+    found = select_media(content, media.name)
+    return found if isinstance(found, Media) else None
+
+
+def _media_changes(values: Values, holder: Holder, old: Media, new: Media) -> Iterator[Occurrence]:
+    sites = old.site, new.site
+    if old.unread is not None or new.unread is not None:
+        yield holder.undecided("body", sites, first_doubt(old.unread, new.unread))
+        return
+    name = media_type_of(new.name if "*" in old.name else old.name)
+    schemas = _schema_of(old), _schema_of(new)
+    if name == FORM or name.startswith("multipart/form-data"):
+        yield from schema_changes(holder, values.effects(holder, schemas, sites, "text", ("object",)))
+        yield from _field_changes(values, holder, old, new, is_multipart=name != FORM)
+    else:
+        is_typed = is_json_type(name) or "yaml" in name or "json" in name or name == "*/*"
+        is_file = any(each.written.get("type") == "file" for each in schemas if each)
+        effects = values.effects(holder, schemas, sites, "json" if is_typed and not is_file else "text")
+        yield from schema_changes(holder, effects, is_xml=name.endswith("xml"))
+    yield from values.changes(holder, (old.item_schema, new.item_schema), sites, "json")
+
+
+def _field_changes(
+    values: Values, holder: Holder, old: Media, new: Media, *, is_multipart: bool
+) -> Iterator[Occurrence]:
+    sites = old.site, new.site
+    was, now = (values.outline(each.schema).properties for each in (old, new))
+    for name in sorted(was.keys() & now.keys()):
+        field = holder._replace(name=f"{holder.name} field {name}")
+        schemas = was[name].roots[0], now[name].roots[0]
+        before, after = (each.encodings.get(name, Encoding(style="")) for each in (old, new))
+        yield from unrecorded(style_changes(values, field, (before, after), schemas, sites))
+        lost = [
+            each
+            for each in before.media_types
+            if after.media_types and not any(covers(it, each) for it in after.media_types)
+        ]
+        yield from unrecorded(
+            field.removed("media type", sites, each, f"is no longer {each}", narrows=True) for each in lost
+        )
+        if (
+            is_multipart and not before.style and was[name].types == now[name].types == {"object"}
+        ):  # a JSON part
+            yield from (
+                replace(each, path=(name, *(each.path or ())))
+                for each in values.changes(holder, schemas, sites, "json")
+            )
+
+
+def _schema_of(media: Media) -> Schema | None:
+    """Swagger's form fields make up an object that is written nowhere, so it is written out here."""
+    schema = media.schema
+    if not schema or schema.written or "properties" not in schema.parts:
+        return schema
+    fields = {name: each.node.value for name, each in schema.parts["properties"].items()}
+    node = schema.node
+    whole = Schema(Node({"type": "object", "properties": fields}, node.file, node.pointer), schema.schemas)
+    whole.assertions, whole.parts = schema.assertions, schema.parts
+    return whole

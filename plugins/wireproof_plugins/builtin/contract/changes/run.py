@@ -1,0 +1,67 @@
+"""`breaking`, for every door."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from wireproof import Engine, Evidence, Ledger, Report, Rulebook, Site
+from wireproof_plugins.builtin.contract.changes.causes import Cause, causes_of, subjects_of
+from wireproof_plugins.builtin.contract.changes.operations import Changes
+from wireproof_plugins.builtin.contract.changes.subjects import ContractChange, OldPlace, Usage
+from wireproof_plugins.builtin.contract.sources import Source
+from wireproof_plugins.lib.base.text import counted
+from wireproof_plugins.lib.openapi.contract import Contract
+
+
+def breaking_rulebook(engine: Engine, packs: Sequence[str | Path] = ()) -> Rulebook:
+    return engine.rulebook(packs, ["contract_change"], defaults=["contract-change"])
+
+
+def judge_change(
+    engine: Engine,
+    rulebook: Rulebook,
+    old: Source,
+    new: Source,
+    traffic: Sequence[str | Path] = (),
+    servers: Sequence[str] = (),
+    **workers: Any,
+) -> Report:
+    was, now = old.contract(), new.contract()
+    changes = Changes(was, now)
+    causes = causes_of(occurrences := list(changes))
+    drift = Report(coverage={"complete": True})
+    locate: Callable[[int], Evidence] = partial(Evidence, "")
+    if traffic:
+        from wireproof_plugins.builtin.contract.changes.traffic import weigh
+
+        drift, locate = weigh(engine, causes, changes.pairing, old, new, traffic, servers, **workers)
+    ledger = Ledger(rulebook)
+    old_sites = _with_lines(was, old, [each.first.sites[0] for each in causes])
+    new_sites = _with_lines(now, new, [each.first.sites[1] for each in causes])
+    for cause, subject, before, after in zip(causes, subjects_of(causes), old_sites, new_sites, strict=True):
+        subject = replace(subject, site=after, old=OldPlace(before.file, before.line or 1, before.pointer))
+        ledger.record_whole(_weighed(subject, cause, drift) if traffic else subject, cause.seen)
+    changed = {each.change.operation for each in occurrences}
+    if same := tuple(each.name for each in was.operations if each.name not in changed):
+        holder = f"{counted(len(same), 'operation')} with no change"
+        ledger.record_whole(
+            ContractChange(operation="", part="operation", edit="none", holder=holder, operations=same)
+        )
+    report = ledger.report(drift.coverage, locate)
+    return report.with_outcomes(report.outcomes + drift.findings)
+
+
+def _with_lines(contract: Contract, source: Source, sites: list[Site]) -> list[Site]:
+    lines = contract.with_lines(sites)
+    return [replace(lines.get(site, site), file=source.prefix + site.file) for site in sites]
+
+
+def _weighed(change: ContractChange, cause: Cause, drift: Report) -> ContractChange:
+    usage = Usage(cause.seen.count, drift.coverage["complete"] and not cause.may_be_met_unseen)
+    if usage.calls and change.doubt and change.flow == "sent" and change.part in ("constraint", "format"):
+        change = replace(change, narrows=True, doubt=None)  # the calls are the proof
+    met = f"; {counted(usage.calls, 'recorded call')}" if usage.calls else ""
+    return replace(change, usage=usage, summary=change.summary + met)

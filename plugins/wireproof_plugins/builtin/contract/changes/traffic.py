@@ -1,0 +1,69 @@
+"""Counts, for each change, the recorded calls that meet it."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from wireproof import Engine, Evidence, Report
+from wireproof_plugins.builtin.contract.changes.calls import Calls, NewMatcher, matcher_of
+from wireproof_plugins.builtin.contract.changes.causes import Cause, edit_of
+from wireproof_plugins.builtin.contract.changes.meetings import meetings
+from wireproof_plugins.builtin.contract.changes.occurrences import Occurrence
+from wireproof_plugins.builtin.contract.changes.pairing import Pairing, spelled
+from wireproof_plugins.builtin.contract.sources import Source
+from wireproof_plugins.lib.matching.live import judge_captures
+from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.traffic.captures import open_captures
+
+_INCOMPLETE = "COV-001"
+
+
+def weigh(
+    engine: Engine,
+    causes: list[Cause],
+    pairing: Pairing,
+    old: Source,
+    new: Source,
+    traffic: Sequence[str | Path],
+    servers: Sequence[str],
+    **workers: Any,
+) -> tuple[Report, Callable[[int], Evidence]]:
+    """Fills in the causes, and adds those that only traffic shows. Gives the coverage, with its gaps."""
+    # Under any origin and either base path, so that a change of servers hides no other change.
+    bases = {spelled(server.base) for route in pairing.old + pairing.new for server in route.servers}
+    calls = partial(Calls, NewMatcher(new, (*servers, *sorted(bases))))
+    survey = TrafficSurvey(
+        engine, engine.rulebook(["request-drift"]), matcher_of(old, tuple(servers)), [calls]
+    )
+    conclusion = judge_captures(survey, open_captures(engine, traffic, besides=Path(old.name)), **workers)
+    seen, report = conclusion.results[0], conclusion.report
+
+    operations = {route.operation.name: route.operation for route in pairing.old}
+    cause_of = {id(each): cause for cause in causes for each in cause.occurrences}
+    strays: dict[Hashable, Cause] = {}
+    by_operation: dict[str, list[Occurrence]] = {}
+    for cause in causes:
+        for each in cause.occurrences:
+            by_operation.setdefault(each.change.operation, []).append(each)
+            cause.may_be_met_unseen |= each.change.operation not in operations  # as for a webhook
+    for call, sightings in seen.items():
+        met: dict[Cause, bool] = {}
+        changes = by_operation.get(call.operation, [])
+        for each, is_sure in meetings(call, operations[call.operation], changes, knows_bases=not servers):
+            cause = cause_of.get(id(each)) or strays.setdefault(edit_of(each), Cause([]))
+            if id(each) not in cause_of:
+                cause.occurrences.append(each)
+            met[cause] = is_sure or met.get(cause, False)
+        for cause, is_sure in met.items():
+            if is_sure:
+                cause.seen.merge(sightings)
+            else:
+                cause.may_be_met_unseen = True
+    causes += strays.values()
+
+    coverage = {key: value for key, value in report.coverage.items() if key not in ("cut", "capped")}
+    if seen.overflowed:
+        coverage |= {"complete": False, "capped": ["kinds of call"]}
+    gaps = tuple(each for each in report.findings if each.rule == _INCOMPLETE)
+    return Report(coverage=coverage, findings=gaps), conclusion.locate

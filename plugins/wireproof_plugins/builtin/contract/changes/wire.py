@@ -1,0 +1,84 @@
+"""Parameters, headers and form fields are text on the wire, so `7` and `"7"` are one value there."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from wireproof_plugins.lib.openapi.coercion import coerce, retypings
+from wireproof_plugins.lib.openapi.model import Encoding
+from wireproof_plugins.lib.schema.comparison.places import Place
+from wireproof_plugins.lib.schema.comparison.shapes import AllOf, Shape
+from wireproof_plugins.lib.schema.comparison.travel import Directed, Travel
+from wireproof_plugins.lib.schema.outline import Outlines
+
+_CONTAINERS = "array", "object"
+_DELIMITERS = {",": "commas", " ": "spaces", "|": "pipes", "\t": "tabs", ".": "dots"}
+
+
+class AsText(Travel):
+    is_text = True
+
+    def __init__(self, comparison: Directed, outlines: Outlines, *, joins: bool) -> None:
+        """`joins` if an array or an object is one text, and not a pair for each member."""
+        super().__init__(comparison)
+        self._outlines, self._joins = outlines, joins
+
+    def readings(self, expected: AllOf, value: Any) -> Iterator[Any]:
+        outline, text = self._outlines.of(*expected), _as_text(value)
+        yield value
+        yield from retypings(coerce(text, outline), outline)
+        if isinstance(text, str) and "array" in outline.types:
+            yield coerce([text], outline)
+        elif isinstance(text, list) and self._joins:
+            yield coerce(",".join(map(str, text)), outline)
+
+    def covers_as_text(
+        self, sent: Place, shape: Shape, expected: Place, holds: Callable[[AllOf, AllOf], bool]
+    ) -> bool:
+        if shape.type == "null":  # RFC 6570: nothing is sent for it
+            return True
+        is_container = shape.type in _CONTAINERS
+        if is_container and "string" in sent.shapes and _is_implied(shape):
+            return True
+        if any(each.is_whole_type for each in expected.shapes.get("string", ())):
+            return self._joins or not is_container
+        lists = (each for each in expected.shapes.get("array", ()) if _takes_one_item(each))
+        return not is_container and any(holds(sent.schemas, each.item(0)) for each in lists)
+
+
+def spelling(encoding: Encoding, type_: str) -> str:
+    """How a value of a type is written. Two styles that write it alike have the same words."""
+    style, delimiter = encoding.style, encoding.delimiter
+    prefix = f"{style} style" if style in ("label", "matrix") else ""
+    if type_ not in _CONTAINERS:
+        return prefix or "plain text"
+    if style == "deepObject":
+        return "deepObject style"
+    if encoding.explode and style not in ("simple", "label"):
+        form = "a pair for each member"
+    else:
+        delimiter = "." if encoding.explode and style == "label" else delimiter
+        members = "name=value members" if encoding.explode and type_ == "object" else "members"
+        form = f"{members} joined by {_DELIMITERS.get(delimiter, delimiter)}"
+    return ", ".join(filter(None, (prefix, form)))
+
+
+def _is_implied(shape: Shape) -> bool:
+    """Text has no structure unless a schema gives it one."""
+    return shape.is_whole_type and not any("type" in each.assertions for each in shape.schemas)
+
+
+def _takes_one_item(array: Shape) -> bool:
+    counts: Iterable[bool] = (
+        *(n <= 1 for n in array.all("minItems")),
+        *(n >= 1 for n in array.all("maxItems")),
+    )
+    return array.values is None and not array.unknown and all(counts)
+
+
+def _as_text(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_as_text, value))
+    if isinstance(value, dict):
+        return {name: _as_text(each) for name, each in value.items()}
+    return value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,38 @@
+"""`wireproof breaking` and `wireproof lint`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wireproof import Engine
+from wireproof_plugins.lib.command.delivery import Delivery
+from wireproof_plugins.lib.command.delivery_options import delivers
+from wireproof_plugins.lib.command.options import FILE, pack_option
+from wireproof_plugins.lib.command.traffic_options import progress_bar, server_option, worker_options
+
+
+@click.command("breaking")
+@click.argument("old", type=FILE)
+@click.argument("new", type=FILE)
+@click.argument("traffic", nargs=-1)
+@server_option
+@worker_options
+@pack_option
+@delivers
+@click.pass_obj
+def breaking_command(
+    engine: Engine, /, old: Path, new: Path, packs: tuple[str, ...], delivery: Delivery, **choices: Any
+) -> int:
+    """Judge whether a change of contract would break a client.
+
+    OLD and NEW are files, or git revisions such as main:openapi.yaml. With TRAFFIC, each finding counts
+    the recorded calls that meet it, and a break that none meets only warns.
+    """
+    from wireproof_plugins.builtin.contract.changes.run import breaking_rulebook, judge_change
+    from wireproof_plugins.builtin.contract.sources import Source
+
+    rulebook = breaking_rulebook(engine, packs)
+    with progress_bar() as progress:
+        report = judge_change(engine, rulebook, Source.of(old), Source.of(new), progress=progress, **choices)
+    return delivery.deliver(report)

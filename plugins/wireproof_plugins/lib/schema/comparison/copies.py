@@ -1,0 +1,62 @@
+"""A quick test that a part of a contract is unchanged, with all that it refers to.
+
+Most of a new contract is a copy of the old, and comparing text spares reading it as schemas.
+"""
+
+import json
+import re
+from functools import cache
+
+from wireproof import Unknown
+from wireproof_plugins.lib.schema.compiled import encode
+from wireproof_plugins.lib.schema.nodes import File, Node
+
+_REFERENCE = re.compile(rb'"\$ref":("(?:[^"\\]|\\.)*+")')
+_Reference = tuple[File, File, bytes]
+"""The text of a `$ref`, and the old and the new file that hold it."""
+
+
+class Copies:
+    def __init__(self, *, heeds_ids: bool) -> None:
+        """`heeds_ids` if an `$id` can change where a `$ref` leads."""
+        self._known: dict[_Reference, bool] = {}
+        self._onward = cache(self._beyond)
+        self._has_ids = cache(lambda file: heeds_ids and "$id" in file.text and bool(file.identified))
+
+    def are(self, old: Node, new: Node) -> bool:
+        """A no is not final: a new order of keys gives one too."""
+        references = self._references_if_equal(old, new)
+        return references is not None and all(map(self._leads_to_copies, references))
+
+    def _leads_to_copies(self, start: _Reference) -> bool:
+        reached, pending = {start}, [start]
+        while pending:
+            if known := self._known.get(reference := pending.pop()):
+                continue
+            if known is False or (onward := self._onward(reference)) is None:
+                self._known[start] = False
+                return False
+            pending += onward - reached
+            reached |= onward
+        self._known |= dict.fromkeys(reached, True)
+        return True
+
+    def _beyond(self, reference: _Reference) -> set[_Reference] | None:
+        old, new = (file.follow(json.loads(reference[2])) for file in reference[:2])
+        if isinstance(old, Unknown) or isinstance(new, Unknown):
+            return set() if isinstance(old, Unknown) and isinstance(new, Unknown) else None
+        return self._references_if_equal(old, new)
+
+    def _references_if_equal(self, old: Node, new: Node) -> set[_Reference] | None:
+        if old.value != new.value:
+            return None
+        try:
+            text = encode(old.value)
+            if text != encode(new.value) or b'"$dynamicRef"' in text:  # to Python, `true` equals 1
+                return None
+        except UnicodeEncodeError:
+            return None
+        written = _REFERENCE.findall(text)
+        if written and (self._has_ids(old.file) or self._has_ids(new.file)):
+            return None
+        return {(old.file, new.file, each) for each in written}

@@ -1,0 +1,121 @@
+"""What the differences between two schemas do to values that travel one way."""
+
+from collections import deque
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from wireproof import Unknown
+from wireproof_plugins.lib.schema.comparison.contrasts import Contrast, Pair, Types
+from wireproof_plugins.lib.schema.comparison.differences import Difference, Path
+from wireproof_plugins.lib.schema.comparison.fingerprints import TooIntricateError
+from wireproof_plugins.lib.schema.comparison.inclusion import OPTIONAL, Case, Inclusions, cases_of
+from wireproof_plugins.lib.schema.comparison.places import place_of
+from wireproof_plugins.lib.schema.comparison.travel import Travel
+from wireproof_plugins.lib.schema.comparison.witnesses import Hop, Witness, Witnesses
+from wireproof_plugins.lib.schema.dialect import Schema, in_place
+
+_REMARKS = "default", "deprecated", "discriminator", "xml"
+_NO_WITNESS = Unknown("no value was found that tells the two apart, nor a proof that there is none")
+_TOO_INTRICATE = Unknown("the schemas are too intricate to compare in full")
+
+Harm = Witness | Unknown | None
+"""The proof of a break, why it is undecided, or nothing if there is surely none."""
+
+
+class Effect(NamedTuple):
+    difference: Difference
+    harm: Harm = None
+
+
+class _Visit(NamedTuple):
+    contrast: Contrast
+    path: Path = ()
+    way: tuple[Hop, ...] = ()
+    """From the outermost entangled place; empty if there is none."""
+    is_covered: bool = False
+    """Another alternative accepts the whole value, whatever changes here."""
+
+
+class Effects:
+    def __init__(self, travel: Travel, sender: int) -> None:
+        inclusions = Inclusions(travel)
+        self._travel = travel
+        self._forward, self._backward = inclusions.of(sender, OPTIONAL), inclusions.of(1 - sender, OPTIONAL)
+        self._witnesses = Witnesses(self._forward)
+        self._from = cache(self._walk)
+        self._at = cache(lambda *visit: list(self._effects_at(*visit)))
+
+    def of(self, old: Schema, new: Schema, types: Types = None) -> list[Effect]:
+        """Shortest paths first. A part that several paths lead to is given once."""
+        comparison = self._travel.comparison
+        comparison.old.renew()
+        comparison.new.renew()
+        try:
+            contrast = self._travel.contrast((old,), (new,), types)
+        except (TooIntricateError, RecursionError):
+            return [Effect(Difference("too intricate", (old.node.site, new.node.site)), _TOO_INTRICATE)]
+        return self._from(contrast) if contrast else []
+
+    def _walk(self, root: Contrast) -> list[Effect]:
+        found: list[Effect] = []
+        pending = deque([_Visit(root)])
+        reached: set[tuple[Contrast, tuple[Hop, ...], bool]] = {(root, (), False)}
+        try:
+            while pending:
+                contrast, path, way, is_covered = visit = pending.popleft()
+                for difference, harm in self._at(contrast, way, is_covered):
+                    found.append(Effect(difference._replace(path=path + difference.path), harm))
+                for each in self._members(visit):
+                    if (key := (each.contrast, each.way[:1], each.is_covered)) not in reached:
+                        reached.add(key)
+                        pending.append(each)
+        except (TooIntricateError, RecursionError):
+            sites = root.old.site_of(), root.new.site_of()
+            found.append(Effect(Difference("too intricate", sites), _TOO_INTRICATE))
+        return found
+
+    def _members(self, visit: _Visit) -> Iterator[_Visit]:
+        contrast, path, way, is_covered = visit
+        self._travel.comparison.old.spend()
+        for pair in (each for each in contrast.matches if isinstance(each, Pair)):
+            if members := self._forward.members(pair):
+                sent = self._forward.by_role(pair.old, pair.new)[0]
+                covered = is_covered or self._forward.covers(contrast, sent, pair)
+                is_tracked = not covered and (way or self._witnesses.is_entangled(contrast, pair))
+                for step, member in members:
+                    onward = (*way, Hop(contrast, pair, step)) if is_tracked else ()
+                    yield _Visit(member, (*path, step), onward, covered)
+
+    def _effects_at(self, contrast: Contrast, way: tuple[Hop, ...], is_covered: bool) -> Iterator[Effect]:
+        for case in cases_of(contrast):
+            if shapes := self._forward.at_risk(contrast, case):
+                harm = (
+                    None
+                    if is_covered
+                    else self._witnesses.find(way, contrast, case, shapes) or _doubt(contrast)
+                )
+                yield Effect(case.difference, harm)
+            elif case.difference.kind == "added" and case.pair:
+                yield Effect(self._addition(case.difference, case.pair))
+            elif _is_of_note(case) or self._backward.at_risk(contrast, case):
+                yield Effect(case.difference)
+        if contrast.old.shapes and contrast.new.shapes:
+            yield from (Effect(each) for keyword in _REMARKS for each in contrast.remark_differences(keyword))
+
+    def _addition(self, added: Difference, pair: Pair) -> Difference:
+        """It widens an object that was closed."""
+        was_open = place_of(self._travel.comparison.old, pair.old.member(str(added.path[0]))).shapes
+        return added._replace(widens=not was_open)
+
+
+def _is_of_note(case: Case) -> bool:
+    """Though no value is refused either way, as where `float` becomes `double`."""
+    difference = case.difference
+    is_reformatted = difference.keyword == "format" and difference.before and difference.after
+    return difference.kind == "removed" or bool(is_reformatted)
+
+
+def _doubt(contrast: Contrast) -> Unknown:
+    schemas = in_place(contrast.old.schemas + contrast.new.schemas)
+    return next((each.doubt for schema in schemas for each in schema.all_defects()), _NO_WITNESS)

@@ -1,0 +1,76 @@
+"""Numbers and strings that lie on either side of the limits that some schemas set."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any
+
+from wireproof_plugins.lib.schema.comparison.matches import matches_of
+from wireproof_plugins.lib.schema.comparison.shapes import Shape
+from wireproof_plugins.lib.schema.dialect import Schema
+
+_LIMITS = "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"
+_LONGEST, _FURTHER = 2**21, 300
+# `{}` takes what makes up a length.
+_OF_FORMAT = {
+    "date": "2026-01-01",
+    "date-time": "2026-01-01T00:00:00Z",
+    "uuid": "00000000-0000-4000-8000-000000000000",
+    "email": "a{}@example.com",
+    "uri": "https://example.com/{}",
+    "ipv4": "192.0.2.1",
+    "ipv6": "2001:db8::1",
+}
+_LETTERS = "a", "A", "0", "-", " ", "é", "\n"
+
+
+def stated(hints: Sequence[Schema], *keywords: str) -> list[Any]:
+    return [hint.assertions[key] for hint in hints for key in keywords if key in hint.assertions]
+
+
+def sizes(shape: Shape, hints: Sequence[Schema], what: str, most: int) -> list[int]:
+    """The least size that the shape admits, then others that it does at or beside each hinted limit."""
+    low, high = max(shape.all(f"min{what}"), default=0), min([most, *shape.all(f"max{what}")])
+    near = (limit + step for limit in stated(hints, f"min{what}", f"max{what}") for step in (1, -1, 0))
+    return [int(size) for size in dict.fromkeys((low, 1, *near, 2, low + 1)) if low <= size <= high]
+
+
+def numbers(shape: Shape, hints: Sequence[Schema]) -> Iterator[int | float]:
+    is_whole = shape.type == "integer"
+    limits = sorted({Fraction(str(each)) for each in stated([*shape.schemas, *hints], *_LIMITS)})
+    steps = [Fraction(str(each)) for each in shape.all("multipleOf")] + ([Fraction(1)] if is_whole else [])
+    common = Fraction(math.lcm(*(s.numerator for s in steps)), math.gcd(*(s.denominator for s in steps)) or 1)
+    strides = [common] if steps else [Fraction(1, 2), Fraction(1, 1000), Fraction(1, 10**7)]
+    near = [
+        (math.floor(point / stride) + offset) * stride
+        for stride in strides
+        for point in (Fraction(0), *limits)
+        for offset in (1, 0, -1, 2, -2)
+    ]
+    between = ((low + high) / 2 for low, high in pairwise(limits))
+    start = max(shape.all("minimum") + shape.all("exclusiveMinimum"), default=0) // Fraction(strides[0])
+    further = ((int(start) + count) * strides[0] for count in range(_FURTHER))
+    for source in (near, between, further):
+        for number in source:
+            if (number.denominator == 1) == is_whole and abs(number) < 10**300:
+                yield int(number) if is_whole else float(number)
+
+
+def strings(shape: Shape, hints: Sequence[Schema]) -> Iterator[str]:
+    lengths = sizes(shape, hints, "Length", _LONGEST)
+    lengths.sort(key=lambda length: length == 0)  # the empty string is the least telling example
+    own = shape.all("pattern"), shape.all("format")
+    yield from _patterned(*own, lengths)
+    yield from (_LETTERS[0] * length for length in lengths)
+    yield from _patterned(stated(hints, "pattern"), stated(hints, "format"), lengths)
+    yield from (letter * length for letter in _LETTERS[1:] for length in lengths)
+    yield from (f"{count:a>{max(lengths, default=0) and lengths[0]}}" for count in range(_FURTHER))
+
+
+def _patterned(patterns: list[str], formats: list[str], lengths: list[int]) -> Iterator[str]:
+    for template in filter(None, map(_OF_FORMAT.get, formats)):
+        least = len(template.format(""))
+        yield from dict.fromkeys(template.format("a" * (length - least)) for length in lengths)
+    for pattern in patterns:
+        yield from matches_of(pattern, lengths)
