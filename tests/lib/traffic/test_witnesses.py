@@ -216,6 +216,42 @@ def test_a_witness_counts_wherever_it_stands_and_however_the_work_is_divided(tmp
     assert drift(*files, engine=ENGINE) == whole
 
 
+@pytest.mark.parametrize(
+    ("creator", "value", "right"),
+    [
+        ("mitmproxy", "a1b2c3", "RQ-007"),
+        ("my script", "DUMMY", DOUBT),
+        ("Firefox", "[Authorization redacted]", DOUBT),
+        ("mitmproxy", "<TOKEN>", DOUBT),
+    ],
+)
+def test_what_stands_in_the_place_of_a_credential(creator, value, right):
+    assert gist(judge(BEARER, entry(status=204, headers={"authorization": value}), creator=creator)) == right
+
+
+@pytest.mark.parametrize(
+    ("body", "sent", "right"), [('{"n": ', 6, "RS-005"), ("{}", 14, "RS-005"), ("{}", 4000, DOUBT)]
+)
+def test_the_bytes_that_nginx_counted(tmp_path, body, sent, right):
+    answer = {"response_headers": {"content-type": JSON}, "response_body": body, "body_bytes_sent": sent}
+    assert gist(logged(tmp_path, answering(obj(["n"])), line() | {"status": 200, **answer})) == right
+
+
+def test_a_mocked_call_fails_nothing():
+    mocked = entry("/undeclared", status=500) | {"_wasFulfilled": True}
+    assert gist(judge(BEARER, mocked, entry(status=204, headers=TOKEN), creator="Playwright")) == DOUBT
+
+
+def test_a_query_is_found_in_any_block(tmp_path, monkeypatch):
+    monkeypatch.setattr(captures, "BLOCK_BYTES", 500)
+    document, log = write(
+        tmp_path, needing("query", "n"), [line("/a")] * 50 + [line("/a") | {"uri": "/a?n=1"}]
+    )
+    for text in (log.read_text(), log.read_text().replace("?", "\\u003f")):
+        log.write_text(text)
+        assert [found.count for found in drift(document, log, engine=ENGINE).failures] == [50]
+
+
 def test_a_witness_speaks_only_for_its_own_file(tmp_path):
     document, log = write(tmp_path, BEARER, [line()])
     (tmp_path / "other.log").write_text(json.dumps(line(**TOKEN)))

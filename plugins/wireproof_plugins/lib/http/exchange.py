@@ -40,7 +40,7 @@ class Witness(Protocol):
         """Of a URL with no query."""
 
     def of_value(self) -> Unknown | None:
-        """Of a header's value that makes no sense."""
+        """Of a credential that is empty or has no shape."""
 
     def of_body(self, message: "Message", /) -> Unknown | None:
         """Of a fault in the body."""
@@ -220,9 +220,13 @@ def may_have_body(method: str, status: int) -> bool:
     return status >= 200 and status not in (204, 205, 304) and method != "HEAD"
 
 
+def byte_length(body: str | bytes) -> int:
+    return len(body.encode(errors="replace") if isinstance(body, str) else body)
+
+
 def is_shorter(body: str | bytes, size: float) -> bool:
     """Whether a recorded body has fewer than `size` bytes."""
-    return len(body) < size and (isinstance(body, bytes) or len(body.encode(errors="replace")) < size)
+    return len(body) < size and byte_length(body) < size
 
 
 @lru_cache(1024)

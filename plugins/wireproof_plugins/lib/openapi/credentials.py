@@ -42,7 +42,7 @@ def is_presented(scheme: Scheme, exchange: Exchange, query: Pairs) -> bool | Unk
 def _is_in(header: str, scheme: Scheme, request: Message) -> bool | Unknown:
     if scheme.location == "header":
         is_sent = bool(header)
-    elif REDACTED.fullmatch(header):
+    elif REDACTED.fullmatch(header) or header.startswith(("<", "[", "{{")):  # no scheme or cookie starts so
         return WAS_REDACTED
     elif scheme.location == "cookie":
         values = cookie_pairs(header).get(scheme.key)

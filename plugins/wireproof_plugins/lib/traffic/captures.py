@@ -65,7 +65,16 @@ class Piece:
     def records(self) -> Iterator[Exchange | Malformed]:
         return self.witnesses.attend(self._as_read()) if self.witnesses else self._as_read()
 
-    def _as_read(self) -> Iterator[Exchange | Malformed]:
+    def _as_read(self, marks: Sequence[bytes] = ()) -> Iterator[Exchange | Malformed]:
+        """With `marks`, blocks that hold none of them are left out."""
+        try:
+            for block, final in self._blocks():
+                if not marks or any(mark in block for mark in marks):
+                    yield from self.reader.read(block, final)
+        except DamagedError:
+            yield Malformed("the file is damaged or cut off here")
+
+    def _blocks(self) -> Iterator[tuple[bytes, bool]]:
         held: list[bytes] = []
         missing = BLOCK_BYTES
         try:
@@ -75,15 +84,14 @@ class Piece:
                     continue
                 data, start = b"".join(held), 0
                 while end := self.reader.boundary(data, start + BLOCK_BYTES * 3 // 4):
-                    yield from self.reader.read(data[start:end], False)
+                    yield data[start:end], False
                     start = end
                 held = [data[start:]]
                 missing = max(BLOCK_BYTES, len(data) - start)  # a huge record is searched only a few times
         except DamagedError:
-            yield from self.reader.read(b"".join(held), False)
-            yield Malformed("the file is damaged or cut off here")
-        else:
-            yield from self.reader.read(b"".join(held), self.final)
+            yield b"".join(held), False
+            raise
+        yield b"".join(held), self.final
 
     def _chunks(self) -> Iterator[bytes]:
         start, end = self.span or (0, self.size)
@@ -133,8 +141,11 @@ def _attended(pieces: list[Piece], records: Records, source: Capture) -> list[Pi
     return [replace(piece, witnesses=witnesses) for piece in pieces]
 
 
-def _records(pieces: Iterable[Piece]) -> Iterator[Exchange | Malformed]:
-    return chain.from_iterable(piece.records() for piece in pieces)
+def _records(pieces: Iterable[Piece], marks: Sequence[bytes]) -> Iterator[Exchange | Malformed]:
+    return chain.from_iterable(piece._as_read(marks) for piece in pieces)
+
+
+_NO_RECORDS = partial(_records, ())
 
 
 def _is_json_lines(name: str) -> bool:
@@ -169,7 +180,7 @@ def _pieces(name: str, readers: Iterable[type[Reader]]) -> tuple[list[Piece], Re
         if size and is_plain(stream):
             data = opened.enter_context(mmap(stream.fileno(), size, access=ACCESS_READ))
             if not (reader := _recognise(readers, data, True)):
-                return [], tuple
+                return [], _NO_RECORDS
             reader.found_in(file)
             pieces = [
                 piece(
@@ -195,7 +206,7 @@ def _pieces(name: str, readers: Iterable[type[Reader]]) -> tuple[list[Piece], Re
             raise InputError(f"{name}: the file is empty")
         # How far past its size the head runs depends on a pipe's timing, which a reader must not see.
         if not (reader := _recognise(readers, bytes(head[:HEAD_BYTES]), len(head) < HEAD_BYTES)):
-            return [], tuple
+            return [], _NO_RECORDS
         if not is_pipe:
             reader.found_in(file)
             pieces = [piece(reader=reader, size=size, checksum=_checksum(stream, 0, size))]
@@ -206,7 +217,7 @@ def _pieces(name: str, readers: Iterable[type[Reader]]) -> tuple[list[Piece], Re
         def piped() -> Piece:
             return piece(reader=reader, size=0, pipe=held.chunks())
 
-        return [piped()], (lambda: piped().records()) if held.is_whole else tuple
+        return [piped()], (lambda marks: _records([piped()], marks)) if held.is_whole else _NO_RECORDS
 
 
 def _recognise(readers: Iterable[type[Reader]], head: Bytes, whole: bool) -> Reader | None:

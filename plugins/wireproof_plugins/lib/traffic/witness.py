@@ -16,6 +16,7 @@ from wireproof_plugins.lib.http.exchange import (
     Exchange,
     Malformed,
     Message,
+    byte_length,
     content_length,
 )
 from wireproof_plugins.lib.traffic.placeholders import REPLACED, has_placeholder
@@ -133,7 +134,9 @@ class _Side:
         return _NO_QUERY
 
     def of_value(self) -> Unknown | None:
-        return None if VALUES in self._recorder.keeps else REPLACED
+        recorder = self._recorder
+        is_as_sent = VALUES in recorder.keeps and (CREDENTIALS in recorder.keeps or recorder.sanitises)
+        return None if is_as_sent else REPLACED
 
     def of_body(self, message: Message) -> Unknown | None:
         if VALUES in self._recorder.keeps or isinstance(body := message.body, Unknown):
@@ -165,9 +168,7 @@ def _has_stated_length(message: Message) -> bool:
     body = message.body
     if isinstance(body, Unknown) or "content-encoding" in message.headers:
         return False
-    return content_length(message.headers) == len(
-        body.encode(errors="replace") if isinstance(body, str) else body
-    )
+    return content_length(message.headers) == byte_length(body)
 
 
 def _may_be_reformatted(text: str, length: int) -> bool:

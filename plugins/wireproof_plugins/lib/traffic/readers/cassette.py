@@ -5,7 +5,14 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from wireproof import Unknown
-from wireproof_plugins.lib.http.exchange import NO_BODY_RECORDED, Exchange, Malformed, Message, content_length
+from wireproof_plugins.lib.http.exchange import (
+    NO_BODY_RECORDED,
+    Exchange,
+    Malformed,
+    Message,
+    byte_length,
+    content_length,
+)
 from wireproof_plugins.lib.traffic.placeholders import REPLACED
 from wireproof_plugins.lib.traffic.readers.base64_text import from_base64
 from wireproof_plugins.lib.traffic.readers.document import (
@@ -92,5 +99,4 @@ def _body(body: Any) -> Body:
 
 def _was_filtered(request: Message, body: str | bytes) -> bool:
     """VCR.py takes fields out of a request's body, and leaves its Content-Length as it was."""
-    size = len(body.encode(errors="replace") if isinstance(body, str) else body)
-    return content_length(request.headers) not in (-1, size)
+    return content_length(request.headers) not in (-1, byte_length(body))

@@ -9,7 +9,8 @@ import msgspec
 
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.traffic.readers.framing import Array, common_keys, keys_of
-from wireproof_plugins.lib.traffic.readers.har_entry import Entry, Source, exchange_of, read_entry
+from wireproof_plugins.lib.traffic.readers.har_entry import Source, exchange_of, read_entry
+from wireproof_plugins.lib.traffic.readers.har_fields import Entry
 from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader
 from wireproof_plugins.lib.traffic.recorders import ALL, RECORDERS, har_recorder
 

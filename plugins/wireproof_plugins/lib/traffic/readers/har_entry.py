@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 import msgspec
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import (
@@ -26,7 +26,16 @@ from wireproof_plugins.lib.http.exchange import (
 )
 from wireproof_plugins.lib.traffic.readers.base64_text import from_base64
 from wireproof_plugins.lib.traffic.readers.framing import NOT_JSON, repaired
-from wireproof_plugins.lib.traffic.recorders import RECORDERS
+from wireproof_plugins.lib.traffic.readers.har_fields import (
+    NO_ITEMS,
+    Content,
+    Entry,
+    Pair,
+    Param,
+    Request,
+    Response,
+)
+from wireproof_plugins.lib.traffic.recorders import BODY_ENDS, RECORDERS, Recorder
 
 _MOCKED = Unknown("a route or a service worker answered, and may not have asked the server")
 _PROVISIONAL = dict.fromkeys(
@@ -35,7 +44,6 @@ _PROVISIONAL = dict.fromkeys(
 _REVALIDATED = {"*": Unknown("the browser recorded the headers of a revalidation")}
 _NEVER_CACHED = {"set-cookie": Unknown("a browser's cache does not keep Set-Cookie")}
 _METHODS_WITH_CONTENT = ("POST", "PUT", "PATCH", "QUERY")
-_NO_ITEMS, _UNSET = Raw(b"[]"), Raw()
 
 
 class Source(Struct, frozen=True):
@@ -45,63 +53,6 @@ class Source(Struct, frozen=True):
     """A row of the table of recorders."""
     attached: Callable[[str], bytes | Unknown] | None = None
     """Reads a body that is stored apart."""
-
-
-class Pair(Struct, gc=False):
-    name: str
-    value: str = ""
-
-
-class Param(Struct, gc=False, rename="camel"):
-    name: str
-    value: str | None = None
-    file_name: str | None = None
-
-
-class Content(Struct, gc=False, rename="camel"):
-    """Both `postData` and `content`."""
-
-    mime_type: str | None = None
-    text: str | None = None
-    encoding: str | None = None
-    size: int | float | None = None
-    params: list[Param] | None = None
-    file: Any = field(default=None, name="_file")
-    older_file: Any = field(default=None, name="_sha1")
-    cut: Any = field(default=None, name="_cut")
-
-
-class Request(Struct, gc=False, rename="camel"):
-    method: str
-    url: str
-    headers: list[Pair] | None = None
-    # Decoded only where the URL or the headers leave them out.
-    query_string: Raw = _NO_ITEMS
-    cookies: Raw = _NO_ITEMS
-    post_data: Content | None = None
-    body_size: int | float | None = None
-
-
-class Response(Struct, gc=False, rename="camel"):
-    status: int | None = None
-    headers: list[Pair] | None = None
-    content: Content | None = None
-    body_size: int | float | None = None
-    chrome_error: Any = field(default=None, name="_error")
-    playwright_error: Any = field(default=None, name="_failureText")
-    by_service_worker: Any = field(default=None, name="_fetchedViaServiceWorker")
-
-
-class Entry(Struct, gc=False, rename="camel"):
-    request: Request
-    response: Response | None = None
-    started_date_time: str | None = None
-    from_cache: Any = field(default=None, name="_fromCache")
-    fulfilled: Any = field(default=None, name="_wasFulfilled")
-    chrome_mark: Raw = field(default=_UNSET, name="_initiator")
-    firefox_mark: Raw = field(default=_UNSET, name="_securityState")
-    test: Any = field(default=None, name="_test")
-    excused: Any = field(default=None, name="_excused")
 
 
 _NO_CONTENT = Content()
@@ -128,13 +79,13 @@ def exchange_of(entry: Entry, source: Source) -> Exchange:
     request, response = entry.request, entry.response
     method = request.method.upper()
     origin, path, query = split_url(request.url)
-    if not query and len(request.query_string) > len(_NO_ITEMS):
+    if not query and len(request.query_string) > len(NO_ITEMS):
         query = "&".join(f"{quote(name)}={quote(value)}" for name, value in _pairs(request.query_string))
     row = source.recorder
     if row in ("har", "unnamed har"):  # entries that were lifted out of a browser's export still show it
         row = "chrome" if len(entry.chrome_mark) else "firefox" if len(entry.firefox_mark) else row
-    is_browser = RECORDERS[row].is_browser
-    sent = _request(request, method, is_browser, source)
+    recorder = RECORDERS[row]
+    sent = _request(request, method, recorder, source)
     status: int | Unknown = NO_RESPONSE
     answer = UNANSWERED
     # 0 and -1 mean that no answer came, and a 100 or 103 only promises one.
@@ -142,7 +93,7 @@ def exchange_of(entry: Entry, source: Source) -> Exchange:
         if entry.fulfilled or response.by_service_worker:
             status = _MOCKED
         else:
-            status, answer = code, _response(response, may_have_body(method, code), is_browser, source)
+            status, answer = code, _response(response, may_have_body(method, code), recorder, source)
     # Neither a proxy's tunnel nor a redirect that Chrome made up is a call to the server.
     if method == "CONNECT" or (status == 307 and "non-authoritative-reason" in answer.headers):
         origin = None
@@ -153,7 +104,7 @@ def exchange_of(entry: Entry, source: Source) -> Exchange:
         # Every request has a Host and nearly every answer a Date, so this recorder picks its headers.
         row = "har of chosen request headers" if "date" in answer.headers else "har of chosen headers"
     exchange = Exchange(
-        method, origin, path, query, sent, status, answer, started, from_cache, is_browser, None, row
+        method, origin, path, query, sent, status, answer, started, from_cache, recorder.is_browser, None, row
     )
     if isinstance(entry.test, str):
         exchange.test = entry.test
@@ -162,13 +113,13 @@ def exchange_of(entry: Entry, source: Source) -> Exchange:
     return exchange
 
 
-def _request(request: Request, method: str, is_browser: bool, source: Source) -> Message:
+def _request(request: Request, method: str, recorder: Recorder, source: Source) -> Message:
     headers = _headers(request.headers)
     withheld = NOTHING_WITHHELD if headers or not source.recorder else ALL_WITHHELD
-    if is_browser and headers and "host" not in headers and ":authority" not in headers:
+    if recorder.is_browser and headers and "host" not in headers and ":authority" not in headers:
         withheld = _PROVISIONAL
     if (
-        len(request.cookies) > len(_NO_ITEMS)
+        len(request.cookies) > len(NO_ITEMS)
         and "cookie" not in headers
         and (cookies := _pairs(request.cookies))
     ):
@@ -181,8 +132,8 @@ def _request(request: Request, method: str, is_browser: bool, source: Source) ->
     size = length if length >= 0 else request.body_size or 0
     if posted is not _NO_CONTENT and (body := _body(posted, size, source)) is not None:
         cut = not isinstance(body, Unknown) and is_shorter(body, size)
-        # The request was not a stream that could break off, so only its size can show a cut.
-        return Message(headers, withheld, content_type, True, body, cut, None, not cut)
+        # Even Firefox states the true size of a request.
+        return Message(headers, withheld, content_type, True, body, cut, whole=not cut and size > 0)
     if posted.params:
         fields = [(param.name, None if param.file_name else param.value or "") for param in posted.params]
         return Message(headers, withheld, content_type, True, NO_BODY_RECORDED, fields=fields)
@@ -219,11 +170,11 @@ def _may_have_dropped_body(request: Request, content_type: object, withheld: Map
     )
 
 
-def _response(response: Response, may_have_content: bool, is_browser: bool, source: Source) -> Message:
+def _response(response: Response, may_have_content: bool, recorder: Recorder, source: Source) -> Message:
     headers, content = _headers(response.headers), response.content or _NO_CONTENT
     withheld = NOTHING_WITHHELD if headers or not source.recorder else ALL_WITHHELD
     size = content.size or 0
-    if size > 0 and response.body_size == 0 and is_browser and "content-type" not in headers:
+    if size > 0 and response.body_size == 0 and recorder.is_browser and "content-type" not in headers:
         withheld = _REVALIDATED
     content_type = _content_type(headers, content, withheld)
     if not may_have_content:
@@ -240,7 +191,7 @@ def _response(response: Response, may_have_content: bool, is_browser: bool, sour
         cut = (
             broke_off or response.status == 206 or (not isinstance(body, Unknown) and is_shorter(body, size))
         )
-        if is_browser and not isinstance(body, Unknown) and body[-1:] in ("\0", b"\0"):
+        if BODY_ENDS not in recorder.keeps and not isinstance(body, Unknown) and body[-1:] in ("\0", b"\0"):
             # Firefox pads a body that is past its limit.
             body, cut = body.rstrip("\0") if isinstance(body, str) else body, True
         return Message(headers, withheld, content_type, True, body, cut)

@@ -8,7 +8,8 @@ import msgspec
 
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.traffic.readers.framing import NOT_JSON, Array, Lines, common_keys, repaired
-from wireproof_plugins.lib.traffic.readers.har_entry import Entry, Source, exchange_of, read_entry
+from wireproof_plugins.lib.traffic.readers.har_entry import Source, exchange_of, read_entry
+from wireproof_plugins.lib.traffic.readers.har_fields import Entry
 from wireproof_plugins.lib.traffic.readers.log_record import METHOD_FIELDS, read_record
 from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader
 

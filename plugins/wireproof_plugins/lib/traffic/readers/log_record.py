@@ -20,6 +20,7 @@ from wireproof_plugins.lib.http.exchange import (
     Exchange,
     Malformed,
     Message,
+    byte_length,
     content_length,
     final_status,
     is_shorter,
@@ -41,6 +42,7 @@ _URL = (
 # The others often hold the path alone, as Nginx's `$uri`, Apache's `%U` and API Gateway's `$context.path` do.
 _URL_WITH_QUERY = ("request_uri", "requestUrl", "request_url", "absolute_uri")
 _QUERY = ("args", "query_string", "querystring", "query", "queryString")
+_SHOW_QUERY = frozenset((*_URL_WITH_QUERY, *_QUERY))
 _SCHEME = ("scheme", "request_scheme", "forwarded_proto", "RequestScheme")
 _HOST = ("http_host", "authority", ":authority", "RequestAddr", "RequestHost", "server_name", "vhost")
 _STATUS = ("status", "statusCode", "status_code", "response_status", "response_code", "DownstreamStatus")
@@ -52,6 +54,7 @@ _REQUEST_LINE = re.compile(r"(\S+) (\S+)(?: HTTP/[\d.]+)?")
 _CLIENT_LEFT = 499  # the code of Nginx, Kong and Traefik for a request that they never answered
 _HEADERS = (dict, list)
 _NOT_LOGGED = (None, "", "-")
+_CHUNK_FRAMING = 64
 _FRAMING = frozenset(("content-length", "content-type", "transfer-encoding"))
 
 
@@ -75,7 +78,7 @@ def read_record(record: Json) -> Exchange | Malformed:
     body = _first(object, ("request_body", "body"), record) if body is None else body
     sent = _message(headers, body, recorder, is_request=True)
     origin, path, query = split_url(_absolute(url, request, record, sent.headers))
-    query = query or _query(_first(str | dict, _QUERY, request, record))
+    query = query or _query(_first((str, dict), _QUERY, request, record))
 
     status = final_status(_first((int, str), _STATUS, response, record, request))
     started = _first(str, _TIME, record)
@@ -94,20 +97,25 @@ def read_record(record: Json) -> Exchange | Malformed:
     if not may_have_body(method, status):
         answer.stray_content = status in (204, 205) and bool(body) and isinstance(body, str)
         answer.has_body, answer.body = False, ""
-    elif isinstance(body, str) and str(record.get("body_bytes_sent")) == str(
-        len(body.encode(errors="replace"))
-    ):
-        answer.whole = True
+    elif "body_bytes_sent" in record and answer.has_body is True:
+        _compare(answer, content_length({"content-length": str(record["body_bytes_sent"])}))
     return Exchange(method, origin, path, query, sent, status, answer, started, recorder=recorder)
+
+
+def _compare(answer: Message, sent: int) -> None:
+    """Nginx's count of bytes includes the framing of chunks, and a log may lay JSON out more tightly."""
+    if not isinstance(body := answer.body, Unknown):
+        size = byte_length(body)
+        answer.whole |= size == sent
+        if sent > 2 * size + _CHUNK_FRAMING:
+            answer.doubt = Unknown("the logged body is far shorter than what was sent")
 
 
 def _recorder(record: Json, request: Json, has_whole_url: bool) -> str:
     """The record's row in the table of recorders."""
     if request is not record and not _KONG_FIELDS.isdisjoint(record):
         return "kong after authentication" if record.get("authenticated_entity") else "kong"
-    has_query = has_whole_url or any(
-        name in request or name in record for name in (*_QUERY, *_URL_WITH_QUERY)
-    )
+    has_query = has_whole_url or not (_SHOW_QUERY.isdisjoint(request) and _SHOW_QUERY.isdisjoint(record))
     return "log" if has_query else "log of paths"
 
 
@@ -121,7 +129,7 @@ def _traefik(record: Json, prefix: str) -> Json:
 def _first(kind: Any, names: Any, *places: Json) -> Any:
     for place in places:
         for name in names:
-            if isinstance(value := place.get(name), kind) and value not in _NOT_LOGGED:
+            if name in place and isinstance(value := place[name], kind) and value not in _NOT_LOGGED:
                 return value
     return None
 
