@@ -138,6 +138,11 @@ UNKNOWN = [
         "more than 1,000,000 steps",
     ),
     ("len(response_cookies) == 0", entry() | {"response": {"status": 0}}, "no response"),
+    (
+        "len(response_cookies) == 1",
+        entry(answer_headers={"set-cookie": "a=1; Secure, b=2"}),
+        "joined several",
+    ),
     ("len(response_headers) > 0", entry() | {"response": {"status": 200}}, "headers were not recorded"),
 ]
 

@@ -1,5 +1,6 @@
 """The facts of a message's headers, cookies included."""
 
+import re
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -9,6 +10,9 @@ from wireproof_plugins.lib.exchange_facts.selection import Selection
 from wireproof_plugins.lib.exchange_facts.subject import NOT_READ, SetCookie
 from wireproof_plugins.lib.http.exchange import Exchange, Message
 from wireproof_plugins.lib.http.syntax import SPACE
+
+_ANOTHER_COOKIE = re.compile(r",[ \t]*+[^\s;,=]++=")
+_FOLDED = Unknown("the recorder may have joined several Set-Cookie headers with commas")
 
 
 def values(exchange: Exchange, message: Message, wanted: Selection) -> Table[str | Unknown]:
@@ -54,7 +58,10 @@ class CookieParts(NamedTuple):
 def set_cookies(exchange: Exchange, wanted: CookieParts) -> tuple[SetCookie, ...] | Unknown:
     if isinstance(header := _header(exchange, exchange.response, "set-cookie"), Unknown):
         return header
-    return tuple(_set_cookie(line, wanted) for line in header.split("\n") if line) if header else ()
+    cookies = [line for line in (header or "").split("\n") if line]
+    if any(_ANOTHER_COOKIE.search(line.partition(";")[2]) for line in cookies):
+        return _FOLDED
+    return tuple(_set_cookie(line, wanted) for line in cookies)
 
 
 def _set_cookie(line: str, wanted: CookieParts) -> SetCookie:
