@@ -10,6 +10,7 @@ from pathlib import Path
 
 META = "io.modelcontextprotocol/"
 TOOLS = [{"name": name, "annotations": {"readOnlyHint": "true"}, "x-own": 1} for name in "cab"]
+CLIENT = {}
 
 
 def result(manner, request):
@@ -25,11 +26,18 @@ def result(manner, request):
         if method == "server/discover":
             return hello | {"_meta": {f"{META}serverInfo": info}}
     if method == "initialize":
+        CLIENT.update(params["capabilities"])
         return hello | {"protocolVersion": "2025-06-18", "serverInfo": info}
     if method == "resources/list":
         return {"resources": [{"uri": "fake://a", "name": "a"}]}
     if method != "tools/list":
         return None
+    if manner.startswith("empty cursor"):
+        if "cursor" not in params or manner.endswith("again"):
+            return {"tools": TOOLS[:1], "nextCursor": ""}
+        return None if manner.endswith("refused") else {"tools": TOOLS[1:]}
+    if manner == "conditional":
+        return {"tools": [{"name": name} for name in ("echo", *CLIENT)]}
     page = int(params.get("cursor", 0))
     return {
         "endless": {"tools": [], "nextCursor": "0"},

@@ -6,8 +6,9 @@ import json
 import pytest
 
 from support import SHARED, needs_shared, run
-from wireproof import InputError, validate
+from wireproof import InputError, View, validate
 from wireproof_plugins.builtin.surface.diff.files import diff_files
+from wireproof_plugins.builtin.surface.diff.text import render
 from wireproof_plugins.builtin.surface.sketches import ToolSketch
 
 
@@ -171,8 +172,8 @@ CASES = {
 def test_lines(diff, case):
     before, after, lines = CASES[case]
     result = diff(before, after)
-    assert result.lines() == lines
-    validate(json.loads(json.dumps(result.to_json())), "diff", case)
+    assert lines_of(result) == lines
+    validate(json.loads(json.dumps(result.diff.to_json())), "diff", case)
     both_sealmark = all("runs" in side or "checks" in side for side in (before, after))
     assert result.format == ("sealmark.diff/1" if both_sealmark else "wireproof.diff/1")
 
@@ -224,9 +225,9 @@ ACCEPTED = {"format": "wireproof.baseline/1", "accepted": [{"id": "FAIL", "check
 )
 def test_reports_of_other_packs(diff, before, after, labels):
     result = diff(before, after)
-    assert [line.partition(":")[0] for line in result.lines()] == labels
-    assert result.failed == (labels == ["regression"])
-    validate(result.to_json(), "diff", "result")
+    assert [line.partition(":")[0] for line in lines_of(result)] == labels
+    assert result.diff.failed == (labels == ["regression"])
+    validate(result.diff.to_json(), "diff", "result")
 
 
 @pytest.mark.parametrize(
@@ -269,4 +270,43 @@ def test_exit_status(saved, tmp_path, after, flags, status):
 def test_sealmarks_own_result(engine, stems):
     samples = SHARED / "surface/samples"
     result = diff_files(engine, samples / f"{stems[0]}-before.json", samples / f"{stems[1]}-after.json")
-    assert result.to_json()["drift"] == json.loads((samples / "expected-diff.json").read_text())["drift"]
+    assert result.diff.to_json()["drift"] == json.loads((samples / "expected-diff.json").read_text())["drift"]
+
+
+def lines_of(compared):
+    """Without the headings."""
+    lines = render(compared, View(verbose=True), show_text=False).splitlines()
+    return [line for line in lines if line and not line[0].isdigit()]
+
+
+def test_like_changes_share_a_line_under_their_class(diff):
+    compared = diff([{"name": name} for name in "abcdex"], [{"name": "x", "title": "X"}])
+    text = render(compared, View(), show_text=False).splitlines()
+    assert text[:4] == [
+        "5 breaking changes",
+        "drift: tool removed, 5 times: a, b, c, d, e",
+        "",
+        "1 notable change",
+    ]
+    assert len(lines_of(compared)) == 6
+
+
+def test_changed_text_is_shown_only_if_asked_and_escaped(diff):
+    def tool(description, default):
+        return [
+            {
+                "name": "t",
+                "description": description,
+                "inputSchema": {"properties": {"p": {"default": default}}},
+            }
+        ]
+
+    compared = diff(tool("Old.", True), tool("New.\n\x1b[2J\U000e0041", False))
+    assert "New." not in render(compared, View(), show_text=False)
+    assert render(compared, View(), show_text=True).splitlines()[:5] == [
+        "text: tool t",
+        '  - description: "Old."',
+        '  + description: "New.\\n\\u001b[2J\\ue0041"',
+        '  - p default: "true"',
+        '  + p default: "false"',
+    ]

@@ -19,7 +19,7 @@ WORD = re.compile(r"(?<!{)\b(parameter|schema|field|tools?|server)\b")
 
 def findings_of_faults(engine, pack):
     rulebook, baseline = engine.rulebook([pack]), load_document(PACK / "baseline.yaml")
-    faults = (fault for rule in rulebook.rules.values() for fault in rule.faults)
+    faults = (fault for rule in rulebook.rules.values() for fault in rule.faults if fault.baseline == "notes")
     faulty = (patched(baseline, fault.patches) for fault in faults)
     return [finding for each in faulty for finding in pipeline(engine, rulebook, each).findings]
 

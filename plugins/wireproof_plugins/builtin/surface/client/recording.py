@@ -10,14 +10,14 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from wireproof_plugins.builtin.surface.client.session import ServerError, Session, Transport
+from wireproof_plugins.builtin.surface.client.session import CAPABILITIES, ServerError, Session, Transport
 from wireproof_plugins.builtin.surface.client.stdio import Stdio
 from wireproof_plugins.builtin.surface.client.targets import Target
 from wireproof_plugins.builtin.surface.servers import Server, Surface
 
 
 def record(
-    targets: Iterable[Target], timeout: float, capabilities: Sequence[str]
+    targets: Iterable[Target], timeout: float, capabilities: Sequence[str] = CAPABILITIES
 ) -> tuple[Surface, list[str]]:
     """The surface, and one line for each server that failed."""
     servers, failed, problems = [], [], []
