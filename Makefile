@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install has no bytecode, and a Python that may not write any would compile on every run.
 PRECOMPILE := $(BIN)/python -m compileall -q core plugins rulepacks schemas
 
-.PHONY: demo test lint docs grammar bench
+.PHONY: demo test lint docs grammar bench bench-proxy
 
 demo: .venv/product
 	$(BIN)/wireproof drift docs/examples/bookshop/openapi.yaml docs/examples/bookshop/traffic.har --soft-fail
@@ -27,6 +27,9 @@ grammar: .venv/product
 bench: .venv/with-test
 	$(PRECOMPILE)
 	$(BIN)/python tests/benchmarks/bench.py build/bench
+
+bench-proxy: .venv/with-test
+	$(BIN)/python tests/benchmarks/proxies.py build/bench
 
 # Hermes pins its dependencies, so its tests run it in an environment of its own and skip without one.
 .venv-hermes/ready: pyproject.toml

@@ -160,7 +160,7 @@ def test_xdist_and_a_later_drift_give_the_same_report(suite):
         def test_excused(): get("/hidden")
         """,
     )
-    formats = "json", "text", "sarif", "junit", "html"
+    formats = "json", "text", "sarif", "junit", "markdown", "html"
     flags = ON, "--wireproof-har=t.har", *(f"--wireproof-report={name}=r.{name}" for name in formats)
 
     def reports(*more):
@@ -201,6 +201,12 @@ def test_a_fixture_supplies_the_contract(suite, flags):
     assert list(suite.problems) == ["test_drifted"], suite.output
     [found] = suite.read("r.json")["findings"]
     assert found["contract"]["file"] == "generated-contract.json"
+
+
+def test_an_app_without_the_contracts_base_path(suite):
+    suite.write("openapi.yaml", (suite.folder / "openapi.yaml").read_text().replace("\n  /", "\n  /v1/"))
+    suite.write("test_a.py", DRIFTED)
+    assert (suite.run(ON, "--wireproof-server=/"), list(suite.problems)) == (1, ["test_drifted"])
 
 
 def test_a_capture_needs_no_contract(suite):
