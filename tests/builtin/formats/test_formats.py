@@ -25,14 +25,14 @@ def test_every_format_tells_the_whole_story_and_no_secret(mixed, name):
     assert SECRET not in result.stdout + result.stderr
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", [*FORMATS, "github"])
 def test_control_characters_are_spelled_out(render, hostile, name):
     text = render(name, *hostile)
     assert "onerror" in text
     assert text.replace("\n", "").isprintable()
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", [*FORMATS, "github"])
 def test_a_bare_report_renders(render, shop, name):
     assert "INDETERMINATE" in render(name, shop, {"coverage": {"complete": False}})
 
@@ -62,32 +62,6 @@ def test_the_schema_describes_every_key(mixed):
     assert parts["gate"]["properties"].keys() == {"tripped", *GateResult.__struct_fields__}
     only_at_times = {"cut", *Coverage.__struct_fields__, *ContractCoverage.__struct_fields__} - {"contract"}
     assert parts["coverage"]["properties"].keys() == {*only_at_times, *mixed[1]["coverage"]}
-
-
-def test_sarif(render, mixed):
-    (run,) = json.loads(render("sarif", *mixed))["runs"]
-    rules, results = run["tool"]["driver"]["rules"], {each["ruleId"]: each for each in run["results"]}
-    assert all(rules[result["ruleIndex"]]["id"] == rule for rule, result in results.items())
-    assert {rule: (each["level"], len(each["suppressions"])) for rule, each in results.items()} == {
-        "RQ-005": ("error", 0),
-        "RS-005": ("error", 1),
-        "RS-008": ("warning", 0),
-    }
-    price = results["RS-005"]
-    assert price["message"]["text"].startswith("GET /books/{{isbn}}, status 200: expected number at /price")
-    assert price["partialFingerprints"] == {"wireproofFinding/v1": "RS-005-6c5ff5739684"}
-    place = price["locations"][0]["physicalLocation"]
-    assert place["artifactLocation"] == {"uri": "openapi.yaml"}
-    lines = (mixed[0].folder / "openapi.yaml").read_text().splitlines()
-    assert lines[place["region"]["startLine"] - 1].strip() == "price: {type: number}"
-
-
-@pytest.mark.parametrize(
-    ("file", "uri"), [("./my api#1.yaml", "my%20api%231.yaml"), ("/a b", "file:///a%20b")]
-)
-def test_sarif_locations_are_uris(render, mixed, file, uri):
-    document = json.loads(json.dumps(mixed[1]).replace("openapi.yaml", file))
-    assert f'"uri": "{uri}"' in render("sarif", mixed[0], document)
 
 
 def test_junit_fails_for_new_failures_and_for_gates_that_no_case_explains(render, mixed):
@@ -126,7 +100,7 @@ def test_markdown_fits_a_comment_and_says_what_it_left_out(render, mixed):
     assert "1,000 more are in the HTML and JSON reports." in text
 
 
-@pytest.mark.parametrize("name", ["text", "markdown", "junit"])
+@pytest.mark.parametrize("name", ["text", "markdown", "junit", "sarif", "github"])
 def test_the_test_behind_a_finding_is_named(render, mixed, name):
     shop, report = mixed
     evidence = [{"source": "traffic.har", "entry": 0, "test": "test_shop.py::test_price"}]

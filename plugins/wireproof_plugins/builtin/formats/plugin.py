@@ -1,6 +1,6 @@
 from wireproof import hookimpl
 
-_FORMATS = "html", "junit", "markdown", "sarif"
+_FORMATS = "github", "html", "junit", "markdown", "sarif"
 
 
 @hookimpl

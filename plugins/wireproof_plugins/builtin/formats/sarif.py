@@ -1,17 +1,27 @@
-"""SARIF 2.1.0, for code scanning. Findings are results; what stayed undecided is a notification."""
+"""SARIF 2.1.0, for code scanning. Findings are results; what stayed undecided is a notification.
 
+GitHub reads only a part of SARIF, and refuses a whole file for one result that it cannot place.
+"""
+
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from wireproof import Outcome, Report, View, __version__
+from wireproof_plugins.builtin.formats.files import main_contract
 from wireproof_plugins.lib.base.json_text import dump_json
-from wireproof_plugins.lib.base.text import visible
+from wireproof_plugins.lib.base.text import counted, some_of, visible
+from wireproof_plugins.lib.command.causes import Cause, is_coverage
 from wireproof_plugins.lib.command.gate.result import GateResult
+from wireproof_plugins.lib.command.narrowing import narrowing_line
 from wireproof_plugins.lib.command.wording import caveats, evidence_of, place_of, remark_on
 from wireproof_plugins.lib.matching.coverage import Coverage
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_MOST_RESULTS = 25_000  # GitHub refuses more
+_TESTS_SHOWN = 3
+_LAST_RESORT = "wireproof.yaml"
 _LEVELS = {
     "FAIL": "error",
     "WARN": "warning",
@@ -24,21 +34,23 @@ _LEVELS = {
 
 def render(report: Report, view: View) -> str:
     gate_result, coverage = GateResult.of(report), Coverage.of(report)
-    has_captures = coverage.exchanges is not None
+    locate = partial(_location, coverage.exchanges is not None, main_contract(report) or _LAST_RESORT)
+    findings = sorted(report.findings, key=_asks_nothing)[: None if view.verbose else _MOST_RESULTS]
+    warnings = [*caveats(coverage), narrowing_line(report)]
+    if left_out := len(report.findings) - len(findings):
+        warnings.append(f"{counted(left_out, 'more finding is', 'more findings are')} listed with --verbose.")
     rules = {each.rule: each for each in sorted(report.findings + report.unverified, key=lambda o: o.rule)}
     indexes = {rule: index for index, rule in enumerate(rules)}
     notifications = [
-        *({"level": "warning", "message": _message(line)} for line in caveats(coverage)),
-        *(_notification(doubt, has_captures) for doubt in report.unverified),
+        *({"level": "warning", "message": _message(line)} for line in warnings if line),
+        *(_notification(doubt, locate(doubt)) for doubt in report.unverified),
     ]
     run = {
         "tool": {
             "driver": {"name": "wireproof", "version": __version__, "rules": list(map(_rule, rules.values()))}
         },
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
-        "results": [
-            _result(found, indexes[found.rule], gate_result, has_captures) for found in report.findings
-        ],
+        "results": [_result(found, indexes[found.rule], gate_result, locate(found)) for found in findings],
         "properties": {"verdict": report.verdict, "coverage": report.coverage}
         | ({"gate": report.details["gate"]} if gate_result.gates else {}),
     }
@@ -56,38 +68,58 @@ def _rule(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _result(found: Outcome, rule_index: int, gate_result: GateResult, has_captures: bool) -> dict[str, Any]:
-    suppression = {"kind": "external", "status": "accepted", "justification": gate_result.reason_for(found)}
+def _asks_nothing(found: Outcome) -> bool:
+    """GitHub ignores suppressions, so only a result's level keeps it from failing a pull request."""
+    return found.accepted or is_coverage(found)
+
+
+def _result(
+    found: Outcome, rule_index: int, gate_result: GateResult, location: dict[str, Any]
+) -> dict[str, Any]:
+    reason = gate_result.reason_for(found)
+    suppression = {"kind": "external", "status": "accepted", "justification": reason}
+    sentences = (
+        f"{place_of(found)}: {remark_on(found)}",
+        f"Accepted: {reason}" if found.accepted else found.fix,
+        _tests(found),
+    )
     return {
         "ruleId": found.rule,
         "ruleIndex": rule_index,
-        "level": _LEVELS[found.verdict],
-        "message": _message(f"{place_of(found)}: {remark_on(found)}. {found.fix}".rstrip()),
-        "locations": [_location(found, has_captures)],
-        "partialFingerprints": {"wireproofFinding/v1": found.id},
+        "level": "note" if _asks_nothing(found) else _LEVELS[found.verdict],
+        "message": _message(". ".join(filter(None, sentences))),
+        "locations": [location],
+        # GitHub reads only the second. Its own hash of the line would merge the findings on one line.
+        "partialFingerprints": {"wireproofFinding/v1": found.id, "primaryLocationLineHash": found.id},
         "occurrenceCount": max(found.count, 1),
         "suppressions": [suppression] if found.accepted else [],
-        "properties": {"evidence": evidence_of(found)},
+        "properties": {"evidence": evidence_of(found), "cause": found.cause, "owner": found.owner},
     }
 
 
-def _notification(doubt: Outcome, has_captures: bool) -> dict[str, Any]:
+def _notification(doubt: Outcome, location: dict[str, Any]) -> dict[str, Any]:
+    sentences = f"Not verified: {place_of(doubt)}: {doubt.reason}", _tests(doubt)
     return {
         "level": "note",
         "associatedRule": {"id": doubt.rule},
-        "message": _message(f"Not verified: {place_of(doubt)}: {doubt.reason}"),
-        "locations": [_location(doubt, has_captures)],
+        "message": _message(". ".join(filter(None, sentences))),
+        "locations": [location],
     }
 
 
-def _location(outcome: Outcome, has_captures: bool) -> dict[str, Any]:
-    """The line of the contract, or else the capture, or else only a name."""
-    location: dict[str, Any] = {"logicalLocations": [{"fullyQualifiedName": place_of(outcome)}]}
+def _tests(outcome: Outcome) -> str:
+    tests = Cause([outcome]).tests
+    return f"Seen in {some_of(tests, _TESTS_SHOWN)}" if tests else ""
+
+
+def _location(has_captures: bool, fallback: str, outcome: Outcome) -> dict[str, Any]:
+    """The line of the contract, or else the capture, or else the fallback."""
     if site := outcome.contract:
-        location["physicalLocation"] = _physical(site.file, site.line or 1)
-    elif has_captures and outcome.evidence:
-        location["physicalLocation"] = _physical(outcome.evidence[0].source, 1)
-    return location
+        physical = _physical(site.file, site.line or 1)
+    else:
+        capture = outcome.evidence[0].source if has_captures and outcome.evidence else ""
+        physical = _physical(capture or fallback, 1)
+    return {"logicalLocations": [{"fullyQualifiedName": place_of(outcome)}], "physicalLocation": physical}
 
 
 def _physical(file: str, line: int) -> dict[str, Any]:

@@ -50,7 +50,7 @@ _delivery_options = options(
     config_option,
     json_option,
     click.option(
-        "--format", metavar="NAME", help="text (the default), json, sarif, junit, markdown or html."
+        "--format", metavar="NAME", help="text (the default), json, sarif, junit, markdown, html or github."
     ),
     output_option,
     click.option(

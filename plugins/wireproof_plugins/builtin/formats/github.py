@@ -1,0 +1,96 @@
+"""Workflow commands, which GitHub Actions shows as annotations: one for the run, and one for each cause.
+
+Every line is a whole command. The runner looks for commands anywhere in any other line.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from wireproof import Report, Site, View
+from wireproof_plugins.lib.base.text import counted, some_of, visible
+from wireproof_plugins.lib.command import wording
+from wireproof_plugins.lib.command.causes import Cause, Digest, by_priority, grouped, some_places
+from wireproof_plugins.lib.command.gate.result import GateResult
+from wireproof_plugins.lib.command.narrowing import narrowing_line
+from wireproof_plugins.lib.matching.coverage import Coverage
+
+_LEVELS = {"FAIL": "error", "WARN": "warning", "INFO": "notice"}
+_MOST_OF_A_LEVEL = 10  # the runner drops the rest of a step's annotations
+_NAMES_SHOWN, _LONGEST_LINE = 3, 500
+_IN_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})
+_IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
+
+
+class _Annotation(NamedTuple):
+    level: str
+    title: str
+    lines: list[str]
+    site: Site | None = None
+
+
+def render(report: Report, view: View) -> str:
+    summary, causes = _summary(report), list(_causes(report))
+    levels = grouped([summary, *causes], lambda each: each.level)
+    shown = [each for alike in levels for each in alike[: None if view.verbose else _MOST_OF_A_LEVEL]]
+    if left_out := len(causes) + 1 - len(shown):
+        summary.lines.append(f"{counted(left_out, 'more cause is', 'more causes are')} in the other reports.")
+    return "".join(map(_command, shown))
+
+
+def _summary(report: Report) -> _Annotation:
+    gate_result, coverage = GateResult.of(report), Coverage.of(report)
+    stale = some_of([entry.id for entry in gate_result.stale], _NAMES_SHOWN)
+    lines = [
+        gate_result.line,
+        wording.counts_line(report),
+        narrowing_line(report),
+        wording.scope_line(coverage),
+        *wording.caveats(coverage),
+        wording.silenced_line(coverage),
+        stale and f"{wording.stale_title(gate_result)}: {stale}",
+    ]
+    if gate_result.tripped:
+        level = "warning" if gate_result.soft_fail else "error"
+    else:
+        level = "warning" if report.verdict == "INDETERMINATE" else "notice"
+    return _Annotation(level, f"wireproof: {report.verdict}", lines)
+
+
+def _causes(report: Report) -> Iterator[_Annotation]:
+    """Accepted findings have none: they would stand on every pull request."""
+    digest = Digest.of(report)
+    for cause in by_priority([kind for kind in digest.kinds if not kind.example.accepted]):
+        found = cause.example
+        lines = [
+            cause.statement + (f" ({found.reason})" if found.reason else ""),
+            found.fix and f"Fix: {found.fix}",
+            *_leads(cause),
+        ]
+        title = f"{found.rule} {found.heading or found.title}"
+        yield _Annotation(_LEVELS[found.verdict], title, lines, cause.site)
+    for doubt in digest.doubts:
+        lines = [f"{some_places(doubt.outcomes)}: {doubt.example.reason}", *_leads(doubt)]
+        yield _Annotation("notice", f"{doubt.example.rule} not verified", lines)
+
+
+def _leads(cause: Cause) -> Iterator[str]:
+    if cause.tests:
+        yield f"Tests: {some_of(cause.tests, _NAMES_SHOWN)}"
+    yield f"Id: {cause.id}"
+
+
+def _command(annotation: _Annotation) -> str:
+    level, title, lines, site = annotation
+    place = {"file": Path(site.file).as_posix(), "line": str(site.line or 1)} if site else {}
+    properties = ",".join(
+        f"{name}={visible(value).translate(_IN_PROPERTY)}"
+        for name, value in (place | {"title": title}).items()
+    )
+    message = "\n".join(_cut(visible(line)) for line in lines if line)
+    return f"::{level} {properties}::{message.translate(_IN_MESSAGE)}\n"
+
+
+def _cut(line: str) -> str:
+    """The runner keeps 4,096 characters of a message, and the id comes last."""
+    return line if len(line) <= _LONGEST_LINE else line[: _LONGEST_LINE - 1] + "…"
