@@ -245,3 +245,12 @@ def test_incomplete_coverage_suppresses_the_absence_rules():
 )
 def test_log_records(tmp_path, record, right):
     assert gist(judge_text(tmp_path, json.dumps(record))) == right
+
+
+@pytest.mark.parametrize(("bound", "right"), [({}, OK), ({"maxLength": 9}, DOUBT)])
+def test_a_dropped_upload_confirms_no_bound_on_its_size(bound, right):
+    media = "multipart/form-data"
+    document = accepting(obj(scan={"type": "string", "format": "binary", **bound}), media=media)
+    posted = {"mimeType": media, "params": [{"name": "scan", "fileName": "a.png"}]}
+    exchange = entry(method="POST", headers={"content-type": media, "content-length": "4000"})
+    assert gist(judge(document, changed(exchange, "request", postData=posted))) == right

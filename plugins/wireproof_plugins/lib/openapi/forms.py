@@ -115,6 +115,8 @@ def inspect_parts(parts: Iterable[Part], media: Media, inspector: Inspector) -> 
             mislabelled += _label_breaches(part, pointer, media)
     found = inspect_form(pairs, str, media, inspector)
     pieces = [Inspection(tuple(mislabelled)), found]
+    if any(part.text is None and _bounds_content(inspector.outline.child(part.name)) for part in parts):
+        pieces.append(Inspection(_DROPPED))
     if not isinstance(found.breaches, Unknown):
         fields = {each: _field_of(each) for each in found.breaches}
         pieces[1] = found._replace(
@@ -122,6 +124,14 @@ def inspect_parts(parts: Iterable[Part], media: Media, inspector: Inspector) -> 
         )
         pieces += (doubted(opaque[field]) for field in fields.values() if field in opaque)
     return combined(pieces)
+
+
+def _bounds_content(field: Outline) -> bool:
+    """Whether a file could break its schema, though the empty text that stands for it does not."""
+    return any(
+        "maxLength" in each.written or "pattern" in each.written
+        for each in (*field.members, *field.items.members)
+    )
 
 
 def _as_sent(parts: list[Part], media: Media) -> Media:
