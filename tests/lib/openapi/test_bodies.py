@@ -35,7 +35,7 @@ def answered(content, label, body, version="3.2.0"):
         (JSON, INT, JSON, "9" * 5000, OK),
         (JSON, {"maximum": 1}, JSON, "1e400", BAD),
         (JSON, FILE, JSON, "[1]", OK),
-        ("application/xml", obj(a=INT), "application/xml", "<a/>", DOUBT),
+        ("application/xml", obj(a=INT), "application/xml", "<a/>", OK),
         ("application/xml", None, "application/xml", "<a/>", OK),
         ("text/plain", {**TEXT, "maxLength": 2}, "text/plain", "abc", BAD),
         ("text/plain", INT, "text/plain", "42\n", OK),
@@ -44,7 +44,7 @@ def answered(content, label, body, version="3.2.0"):
         ("text/plain", TEXT, "text/plain", "", OK),
         (JSON, {"required": ["a"]}, JSON, "", BAD),
         ("application/xml", {**TEXT, "enum": ["a"]}, "application/xml", "<x>a</x>", DOUBT),
-        ("application/xml", obj(a=INT), "application/xml", "", DOUBT),
+        ("application/xml", obj(a=INT), "application/xml", "", BAD),
         ("image/png", {**FILE, "maxLength": 3}, "image/png", "PNG", OK),
         ("image/png", {**FILE, "maxLength": 2}, "image/png", "PNG", BAD),
         ("image/png", {**FILE, "maxLength": 4}, "image/png", "\x89PNG", DOUBT),
@@ -208,6 +208,14 @@ def test_a_swagger_field_may_be_allowed_to_be_empty(allowed, right):
     field = {"name": "n", "in": "formData", "required": True, "allowEmptyValue": allowed, **INT}
     document = contract({"/a": {"post": operation(parameters=[field])}}, "2.0")
     assert gist(judge(document, entry(method="POST", sent="n=", headers={"content-type": FORM}))) == right
+
+
+@pytest.mark.parametrize(
+    "schema", [{**FILE, "maxLength": 9}, {"type": "array", "items": {**FILE, "maxLength": 9}}]
+)
+def test_a_dropped_file_cannot_confirm_its_size(schema):
+    exchange = upload(part("p", "", "image/png", file=True), **{"content-length": "9000"})
+    assert gist(judge(accepting(obj(p=schema), media=MULTIPART), exchange)) == DOUBT
 
 
 def test_swagger_form_fields():

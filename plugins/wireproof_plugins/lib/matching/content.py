@@ -8,7 +8,14 @@ from msgspec import Struct
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.openapi.bodies import Inspect, body_inspector, takes_anything
-from wireproof_plugins.lib.openapi.media import ANY_TYPE, UNLABELLED, is_json_type, select_media
+from wireproof_plugins.lib.openapi.media import (
+    ANY_TYPE,
+    UNLABELLED,
+    is_json_type,
+    is_xml_type,
+    is_yaml_type,
+    select_media,
+)
 from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.openapi.recorded import unpacked
 from wireproof_plugins.lib.schema.inspection import CLEAN, Inspection, Inspectors, doubted
@@ -92,7 +99,7 @@ class ContentFacts:
             return Labelled(shown, None, json_declared, lambda _: _UNDECLARED)
         media_type = media_type_of(str(content_type or UNLABELLED))
         inspect = body_inspector(media, media_type, self._inspectors)
-        is_text = media_type.startswith("text/") or media_type.endswith("xml")
+        is_text = media_type.startswith("text/") or is_xml_type(media_type) or is_yaml_type(media_type)
         when_empty = (
             inspect(Message({}, {}, media_type, False, ""))
             if is_text and not is_json_type(media_type)

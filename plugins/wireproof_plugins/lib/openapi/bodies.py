@@ -15,7 +15,13 @@ from wireproof_plugins.lib.openapi.forms import (
     parts_of,
     without_names,
 )
-from wireproof_plugins.lib.openapi.media import UNLABELLED, is_json_type, parameters_of
+from wireproof_plugins.lib.openapi.media import (
+    UNLABELLED,
+    is_json_type,
+    is_xml_type,
+    is_yaml_type,
+    parameters_of,
+)
 from wireproof_plugins.lib.openapi.model import Media
 from wireproof_plugins.lib.openapi.recorded import (
     COMPRESSED,
@@ -68,6 +74,11 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
         return takes_anything
     if media_type in (FORM, "multipart/form-data") and (not outline.types or "object" in outline.types):
         return lambda message: _form(message, media_type, media, inspector)
+    if outline.types - {"string", "null"}:  # the schema of a string may be about the text itself
+        if is_xml_type(media_type):
+            return _recorded(_xml(media, outline, inspector))
+        if is_yaml_type(media_type):
+            return _recorded(lambda message, body: _yaml(message, body, media, inspector))
     if _is_text(media_type, outline):
         return _recorded(lambda message, body: _text(message, body, inspector))
     if _is_file(outline) or (media_type == UNLABELLED and outline.types <= {"string"}):
@@ -127,6 +138,36 @@ def _json(message: Message, body: str | bytes, media: Media, inspector: Inspecto
             return found._replace(breaches=tuple(at_place(each, media.schema) for each in found.breaches))
         return found
     return CLEAN if is_json(text) else unparsable("JSON", media.site)
+
+
+def _xml(
+    media: Media, outline: Outline, inspector: Inspector
+) -> Callable[[Message, str | bytes], Inspection]:
+    from wireproof_plugins.lib.openapi.xml_bodies import inspect_xml, parse_xml
+    from wireproof_plugins.lib.openapi.xml_layout import Layouts
+
+    layouts = Layouts()
+
+    def inspect(message: Message, body: str | bytes) -> Inspection:
+        # RFC 7303: a charset in the media type beats the one that the document declares.
+        is_decided = isinstance(body, str) or "charset" in parameters_of(str(message.content_type))
+        root = (
+            parse_xml(body, None)
+            if isinstance(body, bytes) and not is_decided
+            else parse_xml(utf8(message, body), "utf-8")
+        )
+        if root is None:
+            return _CUT if message.cut else unparsable("XML", media.site)
+        return doubted(root) if isinstance(root, Unknown) else inspect_xml(root, outline, inspector, layouts)
+
+    return inspect
+
+
+def _yaml(message: Message, body: str | bytes, media: Media, inspector: Inspector) -> Inspection:
+    from wireproof_plugins.lib.openapi.yaml_bodies import inspect_yaml
+
+    # The start of a YAML document is often one itself.
+    return _CUT if message.cut else inspect_yaml(utf8(message, body), inspector, media.site)
 
 
 def _sequence(items: list[bytes], cut: bool, each: Inspector | None, whole: Inspector | None) -> Inspection:

@@ -23,6 +23,14 @@ def is_json_type(media_type: str) -> bool:
     return media_type.endswith(("/json", "+json"))
 
 
+def is_xml_type(media_type: str) -> bool:
+    return media_type.endswith(("/xml", "+xml"))
+
+
+def is_yaml_type(media_type: str) -> bool:
+    return media_type.endswith(("/yaml", "/x-yaml", "+yaml", "/yml", "/x-yml"))
+
+
 def covers(declared: str, media_type: str) -> bool:
     """Whether a declared type or range, such as `image/*` or `application/*+json`, includes a type."""
     pattern = media_type_of(declared)

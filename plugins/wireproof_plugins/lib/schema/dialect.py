@@ -1,15 +1,19 @@
 """A Schema Object of any version, in the terms of JSON Schema 2020-12."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from math import isfinite
 from typing import Any, Literal, NamedTuple
 
 from wireproof import Site, Unknown
+from wireproof_plugins.lib.schema.drafts import BEFORE_OPENAPI_3_1, LATEST, Draft, draft_at
+from wireproof_plugins.lib.schema.inheritance import Lineages
 from wireproof_plugins.lib.schema.nodes import ENDLESS, File, Node, defect
 from wireproof_plugins.lib.schema.patterns import usable_pattern
 
 Dialect = Literal["2.0", "3.0", "3.1"]
+Scope = tuple[tuple[str, Node | None], ...]
+"""The outermost dynamic anchor of each name on the way to a schema."""
 
 _TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
 _ASSERTED_FORMATS = ("date", "date-time", "uuid", "email", "uri", "ipv4", "ipv6")
@@ -18,6 +22,8 @@ _COLLECTION_FORMATS = {"ssv": " ", "tsv": "\t", "pipes": "|"}
 _BESIDE_A_REF = ("$ref", "nullable", "x-nullable")
 _SURELY = ("$ref", "allOf")
 _IN_SOME_BRANCH = ("anyOf", "oneOf", "then", "else", "dependentSchemas")
+_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+_AMBIGUOUS = Unknown("a $dynamicRef with several possible targets is not followed")
 _QUESTIONS = ("not", "if")
 
 
@@ -90,19 +96,36 @@ class ContractDefect(NamedTuple):
     harmless: Any = False
 
 
+class Family(NamedTuple):
+    """What a value must meet besides the schema that a `$ref` names, in Swagger 2.0."""
+
+    discriminator: str
+    tag: "Schema | None"
+    """For the discriminator's value."""
+    heirs: dict[str, "Schema"]
+    """By that value."""
+
+
 class Schemas:
-    """One `Schema` for each place in a contract."""
+    """One `Schema` for each place in a contract, and for each dynamic scope in which it is reached."""
 
     def __init__(self, dialect: Dialect, *, plain: bool = False) -> None:
         self.dialect = dialect
         self.plain = plain
         """Outside OpenAPI, `x-nullable`, `int32` and `binary` mean nothing, and a list may be empty."""
-        self._known: dict[tuple[object, str], Schema] = {}
+        self._known: dict[tuple[object, str, Scope], Schema] = {}
+        self.lineages = Lineages()
 
-    def at(self, node: Node) -> "Schema":
-        if (schema := self._known.get((node.file, node.pointer))) is None:
-            schema = self._known[node.file, node.pointer] = Schema(node, self)
+    def at(self, node: Node, scope: Scope = ()) -> "Schema":
+        """`scope` is that of the schema which leads here."""
+        if self.dialect == "3.1" and not self.plain and (anchors := node.file.dynamic_anchors(node)):
+            scope = tuple(sorted((anchors | dict(scope)).items()))
+        if (schema := self._known.get(key := (node.file, node.pointer, scope))) is None:
+            schema = self._known[key] = Schema(node, self, scope)
         return schema
+
+    def draft_at(self, node: Node) -> Draft:
+        return LATEST if self.plain else draft_at(node) if self.dialect == "3.1" else BEFORE_OPENAPI_3_1
 
     def follow(self, reference: str, origin: Node) -> Node | Unknown:
         file = origin.file
@@ -126,7 +149,8 @@ def standalone(document: Any, name: str = "") -> "Schema":
 
 
 class Schema:
-    def __init__(self, node: Node, schemas: Schemas) -> None:
+    def __init__(self, node: Node, schemas: Schemas, scope: Scope = ()) -> None:
+        self.scope, self.draft = scope, schemas.draft_at(node)
         self.node = node
         self.schemas = schemas
         self.assertions: dict[str, Any] = {}
@@ -140,11 +164,17 @@ class Schema:
         """Null is allowed whatever else the schema says."""
         self._applicators: dict[str, str] = {}
         self.written: dict[str, Any] = node.value if isinstance(node.value, dict) else {}
-        if "$ref" in self.written and schemas.dialect != "3.1":
+        if self.draft.unknown is not None and self.written:
+            self.defects.append(ContractDefect(self.draft.unknown))
+            self.written = {}
+        elif self.draft.lacks != LATEST.lacks:
+            self.written = {key: value for key, value in self.written.items() if key not in self.draft.lacks}
+        if "$ref" in self.written and self.draft.lone_refs:
             self.written = {key: self.written[key] for key in _BESIDE_A_REF if key in self.written}
         if node.value is not None and not _is_schema(node.value):
             self.defects.append(ContractDefect(defect(f"#{node.pointer} is not a schema")))
         self._read_keywords()
+        self._read_dependencies()
         self._read_type()
         self._read_format()
 
@@ -169,11 +199,16 @@ class Schema:
     @cached_property
     def parts(self) -> dict[str, Any]:
         """The schemas within: one, a list or a mapping for each keyword, and the target of `$ref`."""
-        at, parts = self.schemas.at, dict[str, Any]()
+        at, parts = partial(self.schemas.at, scope=self.scope), dict[str, Any]()
         for keyword, source in self._applicators.items():
             node = self.node[source]
             if keyword in ("properties", "patternProperties", "dependentSchemas"):
-                parts[keyword] = {name: at(child) for name, child in node.members().items()}
+                members = node.members().items()
+                parts[keyword] = {
+                    name: at(each)
+                    for name, each in members
+                    if source != "dependencies" or _is_schema(each.value)
+                }
             else:
                 parts[keyword] = list(map(at, node.items())) if isinstance(node.value, list) else at(node)
         if isinstance(target := self.target, Node):
@@ -199,6 +234,7 @@ class Schema:
     def has_unread_parts(self) -> bool:
         """A schema within it cannot be read, and so may say anything."""
         lost = self.written.keys() & _APPLICATORS.keys() - set(self._applicators.values())
+        lost |= {"$schema"} if self.draft.unknown is not None else set()
         return bool(lost) or isinstance(self.target, Unknown) or not _is_schema(self.node.value or {})
 
     @cached_property
@@ -211,15 +247,45 @@ class Schema:
 
     @cached_property
     def target(self) -> Node | Unknown | None:
-        keyword = "$ref" if "$ref" in self.written else "$dynamicRef"
-        if keyword not in self.written:
+        keywords = [each for each in _REFERENCES if each in self.written and each not in self.draft.lacks]
+        if not keywords:
             return None
-        if not isinstance(reference := self.written[keyword], str):
-            return self.invalid(keyword)
-        if keyword == "$dynamicRef" and self.node.file.text.count("$dynamicAnchor") > 1:
-            return Unknown("a $dynamicRef with several possible targets is not followed")
-        target = self.schemas.follow(reference, self.node)
+        if not isinstance(reference := self.written[keywords[0]], str):
+            return self.invalid(keywords[0])
+        if len(keywords) > 1 and not self.schemas.plain:
+            return Unknown("a schema with both a $ref and a dynamic one is not followed")
+        origin = self.node
+        if self.draft.lone_refs and not reference.startswith("#"):  # an `$id` beside it is ignored too
+            origin = Node(None, origin.file, origin.pointer.rpartition("/")[0])
+        target = self.schemas.follow(reference, origin)
+        if keywords[0] != "$ref":
+            target = self._dynamic(reference.partition("#")[2], target)
         return ENDLESS if isinstance(target, Node) and target.resolved() is ENDLESS else target
+
+    def _dynamic(self, name: str, target: Node | Unknown) -> Node | Unknown:
+        """A reference to a dynamic anchor leads to the outermost one of that name."""
+        if self.schemas.plain:  # compared, and never validated, so it has no scope
+            return _AMBIGUOUS if self.node.file.text.count("$dynamicAnchor") > 1 else target
+        outermost = dict(self.scope).get(name, target)
+        if outermost is None:
+            return _AMBIGUOUS
+        is_dynamic = isinstance(target, Node) and (
+            target.get("$dynamicAnchor") == name if name else target.get("$recursiveAnchor") is True
+        )
+        return outermost if is_dynamic else target
+
+    @cached_property
+    def family(self) -> Family | None:
+        is_reference = self.schemas.dialect == "2.0" and "$ref" in self.written
+        if not (is_reference and (lineage := self.schemas.lineages.of(self.node))):
+            return None
+        written, tag = lineage.discriminator, None
+        if lineage.tags:
+            tag = Schema(Node({"enum": lineage.tags}, written.file, written.pointer), self.schemas)
+            tag.written, tag.also_null = {}, True
+        return Family(
+            written.value, tag, {name: self.schemas.at(each) for name, each in lineage.heirs.items()}
+        )
 
     def _read_keywords(self) -> None:
         renamed = self._renamed()
@@ -239,11 +305,23 @@ class Schema:
                 self.assertions[keyword] = _TIDIED[keyword](value) if keyword in _TIDIED else value
                 self.sources[keyword] = source
 
+    def _read_dependencies(self) -> None:
+        """Before 2019-09, one keyword held both `dependentRequired` and `dependentSchemas`."""
+        if "dependencies" in self.draft.lacks or (written := self.written.get("dependencies")) is None:
+            return
+        if not (_is_map(written) and all(_is_names(each) or _is_schema(each) for each in written.values())):
+            self.defects.append(ContractDefect(self.invalid("dependencies"), {"not": {"type": "object"}}))
+            return
+        if names := {name: each for name, each in written.items() if _is_names(each)}:
+            self.assertions["dependentRequired"], self.sources["dependentRequired"] = names, "dependencies"
+        if len(names) < len(written):
+            self._applicators["dependentSchemas"] = "dependencies"
+
     def _renamed(self) -> dict[str, str]:
         """Today's names for what older drafts spelled otherwise; an empty name drops the keyword."""
         written, renamed = self.written, dict[str, str]()
         for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-            if isinstance(written.get(flag), bool) and self.schemas.dialect != "3.1":
+            if isinstance(written.get(flag), bool) and self.draft.boolean_bounds:
                 renamed |= {flag: "", bound: flag if written[flag] else bound}
         if isinstance(written.get("items"), list):
             renamed |= {"items": "prefixItems", "additionalItems": "items"}
@@ -309,6 +387,8 @@ def _reached(schemas: Any, keywords: tuple[str, ...]) -> list[Schema]:
     while pending:
         if (schema := pending.pop()) not in found:
             found[schema] = None
+            if "anyOf" in keywords and schema.family:
+                pending += schema.family.heirs.values()
             for keyword in keywords:
                 if part := schema.parts.get(keyword):
                     pending += part[::-1] if isinstance(part, list) else schemas_in(part)

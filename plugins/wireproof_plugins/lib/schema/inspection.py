@@ -21,7 +21,7 @@ from wireproof_plugins.lib.schema.validation import Validators
 P = TypeVar("P", bound=Property)
 
 MAX_DEPTH = 100
-_TOO_DEEP = Unknown(f"the value is nested deeper than the limit of {MAX_DEPTH} levels")
+TOO_DEEP = Unknown(f"the value is nested deeper than the limit of {MAX_DEPTH} levels")
 _BEYOND_US = Unknown("the value is JSON, but holds a number or a character that cannot be judged")
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
@@ -108,7 +108,7 @@ class Inspector:
 
     def inspect(self, text: bytes) -> Inspection:
         if len(text) > 2 * MAX_DEPTH and _is_too_deep(text):
-            return doubted(_TOO_DEEP)
+            return doubted(TOO_DEEP)
         try:
             if self.is_clean(text):
                 return CLEAN

@@ -76,6 +76,8 @@ class File:
         self.shown = os.fsencode(name).decode(errors="replace")
         self.root = Node(value, self, "")
         self._followed: dict[str, Node | Unknown] = {}
+        self._mentioned: dict[str, bool] = {}
+        self._dynamic: dict[str, dict[str, Node | None]] = {}
 
     @classmethod
     def read(cls, name: str, files: "Files") -> "File":
@@ -91,9 +93,16 @@ class File:
     def text(self) -> str:
         return self.data.decode(json.detect_encoding(self.data))
 
-    @cached_property
-    def _has_ids(self) -> bool:
-        return "$id" in self.text
+    @property
+    def main(self) -> "File":
+        """The contract's own file."""
+        return self._files.main if self._files else self
+
+    def mentions(self, keyword: str) -> bool:
+        """A quick test, which spares most contracts a search."""
+        if keyword not in self._mentioned:
+            self._mentioned[keyword] = keyword in self.text
+        return self._mentioned[keyword]
 
     def follow(self, reference: str) -> Node | Unknown:
         if reference not in self._followed:
@@ -110,24 +119,39 @@ class File:
 
     def follow_schema(self, reference: str, origin: Node) -> Node | Unknown:
         """As `follow`, for JSON Schema 2020-12, where an enclosing `$id` sets the base."""
-        if not self._has_ids:
+        if not self.mentions("$id"):
             return self.follow(reference)
-        enclosing = (
-            base
-            for base, node in self.identified.items()
-            if f"{origin.pointer}/".startswith(f"{node.pointer}/")
-        )
-        base = max(enclosing, key=lambda base: len(self.identified[base].pointer), default="")
+        base = self._base_of(origin)
         location, fragment = _joined(base, reference)
         location = base if reference.startswith("#") else location
         found = _within(self.identified[location], unquote(fragment)) if location in self.identified else None
         return self.follow(reference) if found is None else found
 
+    def _base_of(self, origin: Node) -> str:
+        enclosing = (
+            base
+            for base, node in self.identified.items()
+            if f"{origin.pointer}/".startswith(f"{node.pointer}/")
+        )
+        return max(enclosing, key=lambda base: len(self.identified[base].pointer), default="")
+
+    def dynamic_anchors(self, origin: Node) -> dict[str, Node | None]:
+        """Those of a schema's resource; `None` for a repeated one. A `$recursiveAnchor` has no name."""
+        if not (self.mentions("$dynamicAnchor") or self.mentions("$recursiveAnchor")):
+            return {}
+        if (base := self._base_of(origin)) not in self._dynamic:
+            resource = self.identified.get(base, self.root)
+            found = self._dynamic[base] = {"": resource} if resource.get("$recursiveAnchor") is True else {}
+            for node in _objects_with("$dynamicAnchor", resource, nested=False):
+                name = node.get("$dynamicAnchor")
+                found[name] = None if name in found else node
+        return self._dynamic[base]
+
     @cached_property
     def identified(self) -> dict[str, Node]:
         """The schemas that have an `$id`, by the address that it gives them."""
         found: dict[str, Node] = {}
-        for node in _objects_with("$id", self.root):
+        for node in filter(_is_resource, _objects_with("$id", self.root)):
             outer = [base for base, other in found.items() if node.pointer.startswith(f"{other.pointer}/")]
             found[_joined(outer[-1] if outer else "", node.get("$id"))[0]] = node
         return found
@@ -197,21 +221,32 @@ def _joined(base: str, reference: str) -> tuple[str, str]:
 
 def _within(resource: Node, fragment: str) -> Node | None:
     if fragment and not fragment.startswith("/"):
-        keywords = ("$anchor", "$dynamicAnchor")
-        anchored = [
-            node for key in keywords for node in _objects_with(key, resource) if node.get(key) == fragment
-        ]
-        return anchored[0] if len(anchored) == 1 else None
+        # Before 2019-09, an anchor was written as an `$id`.
+        names = {"$anchor": fragment, "$dynamicAnchor": fragment, "$id": f"#{fragment}", "id": f"#{fragment}"}
+        anchored = {
+            node.pointer: node
+            for key, name in names.items()
+            if resource.file.mentions(key)
+            for node in _objects_with(key, resource, nested=False)
+            if node.get(key) == name
+        }
+        return anchored.popitem()[1] if len(anchored) == 1 else None
     for step in steps_of(fragment):
         resource = resource[step]
     return None if resource.value is None else resource
 
 
-def _objects_with(keyword: str, node: Node) -> Iterator[Node]:
-    """Outer ones first. What YAML aliases repeat is searched once."""
-    pending, seen = [node], set()
+def _is_resource(node: Node) -> bool:
+    return isinstance(address := node.get("$id"), str) and address[:1] not in ("#", "")
+
+
+def _objects_with(keyword: str, start: Node, *, nested: bool = True) -> Iterator[Node]:
+    """Outer ones first, in `nested` resources too. What YAML aliases repeat is searched once."""
+    pending, seen = [start], set()
     while pending:
         node = pending.pop()
+        if not nested and node is not start and _is_resource(node):
+            continue
         if isinstance(node.value, dict | list) and id(node.value) not in seen:
             seen.add(id(node.value))
             if isinstance(node.get(keyword), str):

@@ -63,8 +63,12 @@ class Outline:
 
     @cached_property
     def listed(self) -> frozenset[str]:
-        required = (name for schema in self.members for name in schema.assertions.get("required", ()))
-        return frozenset((*self.properties, *required))
+        return self.required.union(self.properties)
+
+    @cached_property
+    def required(self) -> frozenset[str]:
+        """In some alternative."""
+        return frozenset(name for schema in self.members for name in schema.assertions.get("required", ()))
 
     @cached_property
     def others(self) -> "Outline":
@@ -139,5 +143,8 @@ class Outline:
 
 
 def _target(schema: Schema) -> Schema:
-    is_bare = schema.written.keys() <= {"$ref", "title", "summary", "description"}
-    return schema.parts.get("$ref", schema) if is_bare else schema
+    is_bare = (
+        schema.written.keys() <= {"$ref", "title", "summary", "description"}
+        and schema.node.get("xml") is None
+    )
+    return schema.parts.get("$ref", schema) if is_bare and not schema.family else schema

@@ -143,7 +143,8 @@ def applying_to(
     found: dict[Schema, None] = {}
     while new := [each for each in in_place(schemas, certain=True) if each not in found]:
         found |= dict.fromkeys(new)
-        schemas = []
+        families = (each.family for each in new if each.family and isinstance(value, dict))
+        schemas = [heir for name, _, heirs in families if (heir := heirs.get(str(value.get(name))))]
         for parts in (each.parts for each in new):
             schemas += filter(fits, parts.get("anyOf", []) + parts.get("oneOf", []))
             if isinstance(value, dict):

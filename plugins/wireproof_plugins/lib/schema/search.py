@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from wireproof_plugins.lib.schema.dialect import Schema, schemas_in
+from wireproof_plugins.lib.schema.translation import MOST_SCHEMAS
 
 
 class Search:
@@ -22,10 +23,16 @@ class Search:
         for schema in pending:
             if self._known.get(schema) is False:
                 continue
-            if schema in self._known or self._says_it(schema) or schema.has_unread_parts:
+            if (
+                schema in self._known
+                or self._says_it(schema)
+                or schema.has_unread_parts
+                or len(seen) > MOST_SCHEMAS
+            ):
                 self._known[root] = True
                 return
-            new = [each for part in schema.parts.values() for each in schemas_in(part) if each not in seen]
+            parts = *schema.parts.values(), schema.family.heirs if schema.family else []
+            new = [each for part in parts for each in schemas_in(part) if each not in seen]
             seen.update(new)
             pending += new
         self._known |= dict.fromkeys(seen, False)

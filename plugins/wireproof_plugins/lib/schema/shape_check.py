@@ -116,6 +116,8 @@ class _ShapeCheck:
             for item in shape:
                 yield from self.marks(items, item, _At(f"{at.pointer}/*"))
         if kind == "object":
+            if schema.family:  # which definition applies depends on a value
+                yield Doubt(at.pointer)
             yield from self._members(schema, shape, at, takes_the_rest)
         yield from self._in_place(schema, shape, at)
 

@@ -204,6 +204,13 @@ class Translation:
                     together.append({"if": tested(parts["if"], asked), keyword: consequence})
         for name, part in parts.get("dependentSchemas", {}).items():
             together.append({"if": {"type": "object", "required": [name]}, "then": refer(part)})
+        if schema.family:
+            name, tag, heirs = schema.family
+            if tag:
+                together.append({"properties": {name: self._write(Use(tag, reading), within)}})
+            for value, heir in heirs.items():
+                test = {"type": "object", "required": [name], "properties": {name: {"const": value}}}
+                together.append({"if": test, "then": refer(heir)})
         return together
 
     def _find_hidden_names(self, schema: Schema) -> frozenset[str]:

@@ -67,7 +67,9 @@ class Witnesses:
             or case.difference.kind == "unclassed"
             or self._inclusion.rivals(contrast, shape, case.pair)
         )
-        for value in self._samples.valid(sent.schemas, shape, self._hints(contrast), is_to_blame, _tries(shape)):
+        for value in self._samples.valid(
+            sent.schemas, shape, self._hints(contrast), is_to_blame, _tries(shape)
+        ):
             if is_final or self._travel.bounces(expected.schemas, value):
                 yield value
 

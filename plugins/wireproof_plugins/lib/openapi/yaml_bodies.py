@@ -1,0 +1,48 @@
+"""YAML bodies, as the JSON values that their schemas describe (RFC 9512)."""
+
+import json
+import re
+
+import yaml
+
+from wireproof import InputError, Site, Unknown, parse_document
+from wireproof_plugins.lib.openapi.recorded import MAX_BYTES, TOO_LARGE
+from wireproof_plugins.lib.schema.inspection import (
+    MAX_DEPTH,
+    TOO_DEEP,
+    Inspection,
+    Inspector,
+    doubted,
+    unparsable,
+)
+
+_NOT_JSON = Unknown("the body is YAML, but is not one JSON value within the limits")
+_TAB_IN_A_BLOCK = re.compile(rb"([|>][-+]?\r?\n +)\t")
+
+
+def inspect_yaml(text: bytes, inspector: Inspector, site: Site) -> Inspection:
+    try:
+        as_json = json.dumps(parse_document(text, "body"), allow_nan=False, ensure_ascii=False).encode()
+    except (InputError, ValueError):
+        doubt = _why_unread(text)
+        return unparsable("YAML", site) if doubt is None else doubted(doubt)
+    return doubted(TOO_LARGE) if len(as_json) > MAX_BYTES else inspector.inspect(as_json)
+
+
+def _why_unread(text: bytes) -> Unknown | None:
+    """`None` if it is not YAML. A stream of documents, a key that is a list, and `.inf` are YAML."""
+    depth = 0
+    try:
+        # libyaml refuses a tab that opens a block scalar, which YAML allows.
+        for event in yaml.parse(_TAB_IN_A_BLOCK.sub(rb"\1x", text), yaml.CSafeLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                return TOO_DEEP
+    except yaml.MarkedYAMLError as error:
+        # It reads ahead of its events, and stops at a depth of its own.
+        read = text[: error.problem_mark.index if error.problem_mark else 0]
+        unclosed = sum(map(read.count, (b"[", b"{"))) - sum(map(read.count, (b"]", b"}")))
+        return TOO_DEEP if unclosed > MAX_DEPTH else None
+    except yaml.YAMLError:
+        return None
+    return _NOT_JSON
