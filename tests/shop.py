@@ -9,7 +9,7 @@ from unittest.mock import patch
 from click.testing import CliRunner
 
 from support import ROOT
-from wireproof_plugins.cli import _status
+from wireproof_plugins.lib.command.program import run_program
 
 BOOK = {"title": "Salt Marsh", "price": 12.5}
 ONE = "/books/9780000000002"
@@ -61,7 +61,7 @@ class Shop:
         """The command, in this process: starting one for each row of a table is most of its cost."""
         argv = ["wireproof", *map(str, arguments)]
         with chdir(self.folder), patch("sys.argv", argv), CliRunner().isolation(env=env) as (out, err, _):
-            return CompletedProcess(argv, _status(), out.getvalue().decode(), err.getvalue().decode())
+            return CompletedProcess(argv, run_program(), out.getvalue().decode(), err.getvalue().decode())
 
     def drift(self, entries, *flags, command="drift", **options):
         self.write("traffic.har", {"log": {"entries": entries}})

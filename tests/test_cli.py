@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import WIREPROOF, run
+from support import ROOT, WIREPROOF, run
 from wireproof import __version__
 
 PLUGIN = """
@@ -40,7 +40,7 @@ def test_version(command):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [([], "Commands:"), (["selftset"], "did you mean 'selftest'?"), (["packs", "--jsno"], "--json")],
+    [([], "Write rules:"), (["selftset"], "did you mean 'selftest'?"), (["packs", "--jsno"], "--json")],
 )
 def test_usage_error(arguments, message):
     result = run(*arguments)
@@ -99,3 +99,40 @@ def test_starting_imports_nothing_heavy():
     code = "import sys, wireproof, wireproof_plugins.cli; wireproof.Engine(); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"distributed", "httpx", "jinja2", "jsonschema", "jsonschema_rs", "pytest", "rich"}
+
+
+def test_help_groups_every_built_in_command_by_job(shop):
+    text = shop.run("--help").stdout
+    assert "Record and judge traffic:" in text and "From plugins" not in text
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [
+        ("dr", "plain,drift"),
+        ("drift op", "file,op"),
+        ("drift a b --base", "plain,--baseline"),
+        ("nothing -", "plain,--version"),
+    ],
+)
+def test_the_shell_completes_commands_files_and_options(words, offered):
+    line = {"COMP_WORDS": f"wireproof {words}", "COMP_CWORD": str(len(words.split()))}
+    result = run(env=os.environ | line | {"_WIREPROOF_COMPLETE": "bash_complete"})
+    assert (offered in result.stdout.splitlines(), result.stderr) == (True, "")
+
+
+def test_a_closed_stdout_is_named():
+    example = ROOT / "docs/examples/bookshop"
+    result = run("drift", example / "openapi.yaml", example / "traffic.har", preexec_fn=lambda: os.close(1))
+    assert (result.returncode, result.stderr) == (2, "wireproof: stdout is closed; use -o FILE\n")
+
+
+def test_ctrl_c_during_imports_prints_nothing(tmp_path):
+    (tmp_path / "click.py").write_text("raise KeyboardInterrupt")
+    result = run("--help", env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert (result.returncode, result.stderr) == (130, "")
+
+
+def test_a_json_file_that_does_not_parse_is_not_called_yaml(shop):
+    shop.write("openapi.json", '// Ours\n{"openapi": "3.1.0", "paths": {}}: [')
+    assert "line 1, column 1: not valid JSON" in shop.run("drift", "openapi.json", "openapi.yaml").stderr

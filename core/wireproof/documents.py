@@ -79,7 +79,10 @@ def _parse(text: str | bytes, name: str, verbatim: bool) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        if name.lower().endswith(".json") and text.lstrip().startswith(("{", "[")):
+        if name.lower().endswith(".json"):
+            if not text.lstrip().startswith(("{", "[")):
+                with suppress(ValueError):  # YAML that was saved under the wrong name
+                    return parse_yaml(text, MAX_BYTES, MAX_DEPTH, verbatim=verbatim)
             problem = f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})"
             raise ValueError(problem) from None
     return parse_yaml(text, MAX_BYTES, MAX_DEPTH, verbatim=verbatim)

@@ -17,6 +17,8 @@ class Tool:
     output_schema: Mapping[str, Any]
     handler: Callable[["Engine", dict[str, Any]], dict[str, Any]]
     """Gets arguments that fit `input_schema`, and raises `ToolError` for what a schema cannot say."""
+    read_only: bool = False
+    """It changes nothing and contacts nothing, so a client may call it without asking."""
 
 
 class ToolError(InputError):

@@ -1,70 +1,19 @@
-"""The `wireproof` command: runs a command that a plugin offers, and turns errors into exit statuses."""
+"""The `wireproof` command. It imports nothing until Ctrl-C can be answered without a traceback."""
 
 import gc
 import sys
-from contextlib import suppress
-from pathlib import Path
-from traceback import extract_tb
-from typing import NoReturn, cast
+from typing import NoReturn
 
-import click
-
-from wireproof import Engine, InputError, UnreachableError, WireproofError, __version__, nearest
-from wireproof_plugins.lib.command.output import warn
-
-EXIT_UNUSABLE, EXIT_INTERNAL, EXIT_UNREACHABLE, EXIT_INTERRUPTED = 2, 3, 4, 130
-
-
-class _PluginCommands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(ctx.obj.commands.usable()[0])
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        if cmd_name not in ctx.obj.commands:
-            ctx.fail(f"no command is named '{cmd_name}'{nearest(cmd_name, ctx.obj.commands)}")
-        return cast(click.Command, ctx.obj.commands[cmd_name])
-
-
-@click.group(
-    cls=_PluginCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
-)
-@click.version_option(__version__, message="wireproof %(version)s")
-def wireproof() -> None:
-    """Prove, from evidence, whether an API keeps its promises.
-
-    \b
-    Exit status: 0 no gate tripped, 1 a gate tripped, 2 unusable input,
-    3 the run itself broke, 4 a live server could not be reached.
-    """
+_EXIT_INTERRUPTED = 130
 
 
 def main() -> NoReturn:
     gc.set_threshold(1_000_000)  # runs build large trees with no cycles, which the default rescans often
-    status = _status()
+    try:
+        from wireproof_plugins.lib.command.program import run_program
+
+        status = run_program()
+    except KeyboardInterrupt:
+        status = _EXIT_INTERRUPTED
     gc.freeze()  # spares a last collection over a contract that the exit frees anyway
     sys.exit(status)
-
-
-def _status() -> int:
-    try:
-        engine = Engine()
-        for problem in engine.problems:
-            warn(problem)
-        return int(wireproof.main(prog_name="wireproof", obj=engine, standalone_mode=False) or 0)
-    except click.ClickException as error:
-        with suppress(OSError):
-            error.show()
-        return EXIT_UNUSABLE
-    except (click.Abort, KeyboardInterrupt):
-        return EXIT_INTERRUPTED
-    except WireproofError as error:
-        warn(str(error))
-        if isinstance(error, UnreachableError):
-            return EXIT_UNREACHABLE
-        return EXIT_UNUSABLE if isinstance(error, InputError) else EXIT_INTERNAL
-    except Exception as error:
-        # The exception's own message may quote traffic, so only its type and place are shown.
-        frames = extract_tb(error.__traceback__)[-3:]
-        trail = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
-        warn(f"internal error, please report it: {type(error).__name__} at {trail}")
-        return EXIT_INTERNAL

@@ -86,7 +86,7 @@ def test_a_large_result_is_cut_and_says_so(ask):
     assert total == len(run_json("drift", *files.values())["findings"]) > shown
     assert {found["rule"] for found in result["violations"]} == {"RQ-001", "RS-005"}
     assert f"violations: {shown} of {total} shown" in result["cut"]
-    assert "violations: text cut at 400 characters" in result["cut"]
+    assert "confirmations: text cut at 400 characters" in result["cut"]
     assert {"report lines", "coverage.unmatched"} <= {note.partition(":")[0] for note in result["cut"]}
     assert "s3cret" not in str(result)
 

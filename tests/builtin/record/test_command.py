@@ -140,7 +140,7 @@ def test_a_bad_start_says_why_and_keeps_the_earlier_capture(shop, shop_url, fold
 
 
 def test_drift_does_not_load_the_proxy():
-    script = "import sys; from wireproof_plugins.cli import _status; _status(); print(*sys.modules)"
+    script = "import sys, wireproof_plugins.lib.command.program as p; p.run_program(); print(*sys.modules)"
     example = ["docs/examples/bookshop/openapi.yaml", "docs/examples/bookshop/traffic.har", "--soft-fail"]
     loaded = subprocess.check_output([sys.executable, "-c", script, "drift", *example], cwd=ROOT, text=True)
     assert "Gate tripped" in loaded and not {"h11", "asyncio", "pytest"} & set(loaded.split())

@@ -175,7 +175,7 @@ def test_lines(diff, case):
     assert lines_of(result) == lines
     validate(json.loads(json.dumps(result.diff.to_json())), "diff", case)
     both_sealmark = all("runs" in side or "checks" in side for side in (before, after))
-    assert result.format == ("sealmark.diff/1" if both_sealmark else "wireproof.diff/1")
+    assert result.diff.format == ("sealmark.diff/1" if both_sealmark else "wireproof.diff/1")
 
 
 def test_hashes_are_javascripts():

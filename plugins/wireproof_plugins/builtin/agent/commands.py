@@ -1,24 +1,35 @@
 """`mcp` and `ask`: the agent tools over stdio, and from a shell."""
 
 import json
+import os
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
+from textwrap import fill, indent
 
 import click
 
-from wireproof import Engine, InputError, read_text
+from wireproof import Engine, InputError, Tool, read_text
 from wireproof_plugins.builtin.agent.server import Server
 from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.text import visible
+from wireproof_plugins.lib.command.config.settings import Config
 from wireproof_plugins.lib.command.options import FILE
-from wireproof_plugins.lib.command.output import emit
+from wireproof_plugins.lib.command.output import emit, warn
 from wireproof_plugins.lib.tools.calls import call, parse_json
+from wireproof_plugins.lib.tools.files import CONFIG_VARIABLE
 
 
 @click.command()
+@click.option(
+    "--config", type=FILE, metavar="FILE", help="Settings. Default: wireproof.yaml in the first root."
+)
 @click.pass_obj
-def mcp(engine: Engine) -> None:
+def mcp(engine: Engine, config: Path | None) -> None:
     """Serve the agent tools to an MCP client over stdio."""
+    if config:
+        Config(engine, config)  # a mistake in it shows now, to whoever starts the server
+        os.environ[CONFIG_VARIABLE] = str(config.absolute())
     server = Server(engine)
     for line in filter(bytes.strip, sys.stdin.buffer):
         with redirect_stdout(sys.stderr):  # a plugin's print must not reach the client
@@ -28,11 +39,17 @@ def mcp(engine: Engine) -> None:
 
 
 @click.command()
-@click.argument("name", metavar="TOOL")
+@click.argument("name", metavar="[TOOL]", required=False)
 @click.argument("file", type=FILE, default="-")
 @click.pass_obj
-def ask(engine: Engine, name: str, file: Path) -> None:
-    """Call one agent tool, with JSON arguments from FILE or stdin."""
+def ask(engine: Engine, name: str | None, file: Path) -> None:
+    """Call one agent tool, with JSON arguments from FILE or stdin. With no TOOL, list them."""
+    if name is None:
+        tools, problems = engine.tools.usable()
+        for problem in problems:
+            warn(problem)
+        emit("\n".join(_listed(*each) for each in tools.items()))
+        return
     tool = engine.tools[name]
     source, data = ("stdin", sys.stdin.buffer.read()) if str(file) == "-" else (file, read_text(file))
     try:
@@ -44,3 +61,12 @@ def ask(engine: Engine, name: str, file: Path) -> None:
     emit(dump_json(answer.payload))
     if answer.is_error:
         raise InputError(answer.payload["error"]["detail"])
+
+
+def _listed(name: str, tool: Tool) -> str:
+    required = tool.input_schema.get("required", ())
+    arguments = (
+        each if each in required else f"[{each}]" for each in tool.input_schema.get("properties", ())
+    )
+    heading, description = visible(" ".join((name, *arguments))), fill(visible(tool.description), 100)
+    return f"{heading}\n{indent(description, '  ')}\n"

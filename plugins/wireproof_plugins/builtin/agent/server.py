@@ -135,7 +135,8 @@ def _check_stateless(meta: Json) -> None:
 
 
 def _declaration(name: str, tool: Tool) -> Json:
-    return {
+    hints: Json = {"annotations": {"readOnlyHint": True, "openWorldHint": False}} if tool.read_only else {}
+    return hints | {
         "name": name,
         "description": tool.description,
         "inputSchema": dict(tool.input_schema),

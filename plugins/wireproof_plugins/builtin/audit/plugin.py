@@ -4,3 +4,8 @@ from wireproof import hookimpl
 @hookimpl
 def wireproof_commands() -> dict[str, str]:
     return {"audit": "wireproof_plugins.builtin.audit.command:audit"}
+
+
+@hookimpl
+def wireproof_tools() -> dict[str, str]:
+    return {"wireproof_audit": "wireproof_plugins.builtin.audit.tool:wireproof_audit"}

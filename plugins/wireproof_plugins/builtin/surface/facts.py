@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from wireproof import Subject
-from wireproof_plugins.builtin.surface.schemas import differences_by_path
+from wireproof_plugins.builtin.surface.schemas import differences_by_path, new_texts
 from wireproof_plugins.builtin.surface.servers import NAME_KEYS, Item, Server, by_name
 from wireproof_plugins.builtin.surface.sketches import HINTS, Sketch, as_object, sketch_differences
 from wireproof_plugins.builtin.surface.subjects import (
@@ -108,7 +108,10 @@ def _item_subjects(offer: dict[str, Any], old: Item, new: Item) -> Iterator[Subj
             yield from _schema_subjects(offer, "output", differences_by_path(before, after, of_object=False))
         elif before is not after:
             change = Difference(aspect="added" if before is None else "removed")
-            yield from _schema_subjects(offer, "output", {"": [change]})
+            found = {"": [change]}
+            for path, text in new_texts(None, after):
+                found.setdefault(path, []).append(text)
+            yield from _schema_subjects(offer, "output", found)
 
 
 def _schema_subjects(

@@ -33,13 +33,13 @@ def differences_by_path(before: Any, after: Any, *, of_object: bool) -> dict[str
             path, worded = _retyped(change) if change.kind == "type" else (change.path, _worded(change))
             if worded:
                 found.setdefault(_path(path), {})[worded] = None
-        for at, new in _new_texts(before, after, changes):
+        for at, new in new_texts(before, after, changes):
             found.setdefault(at, {})[new] = None
     return {path: list(each) for path, each in found.items()}
 
 
-def _new_texts(
-    before: Any, after: Any, changes: list[differences.Difference]
+def new_texts(
+    before: Any, after: Any, changes: Iterable[differences.Difference] = ()
 ) -> Iterator[tuple[str, Difference]]:
     """Text in places that the comparison has no earlier side for, such as a new argument or alternative."""
     known = {each.text for each in texts_in(before) if each.key in _REMARKS or each.is_prose}

@@ -6,6 +6,7 @@ provides_tools:
   - cors_evaluate
   - cors_simulate_fetch
   - vary_match
+  - wireproof_audit
   - wireproof_diff
   - wireproof_drift
   - wireproof_explain

@@ -10,6 +10,7 @@ from wireproof import Engine, InputError
 from wireproof_plugins.lib.command.options import CONFIG, JudgedContract
 from wireproof_plugins.lib.traffic.recorders import Capture
 
+_A_FILE: dict[str, Any] = {"shell_complete": click.Path().shell_complete}
 _MOVED = "wireproof.first_capture"
 """Where the first argument waits, in the `meta` of the click context, if it proves to be traffic."""
 
@@ -68,12 +69,14 @@ def _is_traffic(engine: Engine, name: str) -> bool:
         return False
 
 
-traffic_argument = click.argument("traffic", nargs=-1, callback=_traffic)
-contract_argument = click.argument("contract", required=False, callback=_or_configured)
+traffic_argument = click.argument("traffic", nargs=-1, callback=_traffic, **_A_FILE)
+contract_argument = click.argument("contract", required=False, callback=_or_configured, **_A_FILE)
 """For a command that takes no traffic."""
-contract_before_traffic = click.argument("contract", cls=_JudgedArgument, required=False, callback=_contract)
+contract_before_traffic = click.argument(
+    "contract", cls=_JudgedArgument, required=False, callback=_contract, **_A_FILE
+)
 optional_contract_before_traffic = click.argument(
-    "contract", cls=_JudgedArgument, required=False, callback=_contract_if_any
+    "contract", cls=_JudgedArgument, required=False, callback=_contract_if_any, **_A_FILE
 )
 contract_option = click.option(
     "--contract",
@@ -81,4 +84,5 @@ contract_option = click.option(
     metavar="FILE",
     callback=lambda context, _option, given: given or _configured(context, "contract"),
     help="Judge the traffic against this contract. Default: that of wireproof.yaml.",
+    **_A_FILE,
 )

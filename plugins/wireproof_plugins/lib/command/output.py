@@ -14,6 +14,8 @@ def emit(text: str, output: Path | None = None) -> None:
     if output:
         write_atomically(output, text)
         return
+    if sys.stdout is None:
+        raise InputError("stdout is closed; use -o FILE")
     try:
         sys.stdout.buffer.write(text.encode())
         sys.stdout.buffer.flush()
@@ -34,4 +36,4 @@ def warn(message: str) -> None:
 
 
 def wants_colour(output: Path | None) -> bool:
-    return output is None and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    return output is None and bool(sys.stdout and sys.stdout.isatty()) and not os.environ.get("NO_COLOR")

@@ -3,7 +3,8 @@
 from itertools import islice
 from typing import NamedTuple
 
-from wireproof import Capped, InputError, Ledger, Sightings
+from wireproof import Capped, Ledger, Sightings
+from wireproof_plugins.lib.base.option_error import OptionError
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.matching.coverage import ContractCoverage
 from wireproof_plugins.lib.matching.matcher import Matcher
@@ -27,7 +28,7 @@ def conclude_contract(notes: TrafficNotes, ledger: Ledger, matcher: Matcher) -> 
     unknown_urls, is_cut = notes.pending.settle(notes, ledger.tally()) if notes.pending else ([], False)
     origins = [origin for origin, _ in notes.api_origins.items()]
     if not (origins or notes.usage) and notes.ignored:
-        raise InputError(_nothing_matched(notes, matcher.router))
+        raise _nothing_matched(notes, matcher.router)
     unmatched, capped = _admit_strays(notes, origins, ledger)
     if is_cut:
         capped.append("URLs of callbacks")
@@ -79,14 +80,15 @@ def _count_outside_base(notes: TrafficNotes, origins: list[str], router: Router)
     notes.ignored.update(outside_base_path=outside, other_origin=-outside)
 
 
-def _nothing_matched(notes: TrafficNotes, router: Router) -> str:
+def _nothing_matched(notes: TrafficNotes, router: Router) -> OptionError:
     busiest = sorted(notes.other_origins.items(), key=lambda each: -each[1].count)
     seen = [origin.removeprefix("//") for origin, _ in busiest if origin]
     servers = sorted(map(str, router.servers))
     problem = f"no exchange calls an operation under the contract's servers ({some_of(servers, 3)})"
     if not seen:
-        return f"{problem}; name the base path with --server"
+        return OptionError(f"{problem}; name the base path with ", "--server", "servers")
     # Either the host differs from the contract's, or it is the same and the base path differs.
     elsewhere = (server for server in router.servers if not server.serves(busiest[0][0]))
     base = "".join(f"/{segment}" for server in islice(elsewhere, 1) for segment in server.base)
-    return f"{problem}; the traffic went to {some_of(seen, 5)}; try --server {seen[0]}{base}"
+    advice = f"{problem}; the traffic went to {some_of(seen, 5)}; try "
+    return OptionError(advice, "--server", "servers", f" {seen[0]}{base}")

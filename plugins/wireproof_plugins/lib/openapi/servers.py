@@ -8,7 +8,7 @@ from math import prod
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from wireproof import InputError
+from wireproof_plugins.lib.base.option_error import OptionError
 from wireproof_plugins.lib.http.exchange import split_url
 
 _VARIABLE = re.compile(r"\{([^{}]*)\}")
@@ -52,7 +52,9 @@ class Server(NamedTuple):
 def given_server(url: str) -> Server:
     """The server that a user names."""
     if not (server := _server(url)) or (server.origin == _ANY and not url.startswith("/")):
-        raise InputError("--server takes an http or https URL, such as https://api.example.com/v1")
+        raise OptionError(
+            "", "--server", "servers", " takes an http or https URL, such as https://api.example.com/v1"
+        )
     return server
 
 

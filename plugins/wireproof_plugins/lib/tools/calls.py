@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wireproof import Engine, InputError, Tool, ToolError, nearest, nested_deeper
+from wireproof_plugins.lib.base.option_error import OptionError
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -29,6 +30,8 @@ def call(engine: Engine, tool: Tool, arguments: Any) -> Answer:
         return Answer(tool.handler(engine, arguments))
     except InputError as error:
         cause = error if isinstance(error, ToolError) else ToolError(str(error))
+        if isinstance(error, OptionError):
+            cause = ToolError(error.naming(f"the argument '{error.argument}'"), field=error.argument)
         return Answer({"error": {"code": cause.code, "field": cause.field, "detail": str(cause)}}, True)
 
 

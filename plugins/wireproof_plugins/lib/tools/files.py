@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wireproof import ToolError
 
-ROOTS_VARIABLE = "WIREPROOF_ROOTS"
+ROOTS_VARIABLE, CONFIG_VARIABLE = "WIREPROOF_ROOTS", "WIREPROOF_CONFIG"
 
 
 def allowed_roots() -> list[Path]:

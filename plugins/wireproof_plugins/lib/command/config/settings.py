@@ -17,19 +17,26 @@ CONFIG_FORMAT = "wireproof.config/1"
 PYTEST_SECTION = "pytest"
 """The plugin has a section in `commands`, though it is none."""
 _USUAL_NAMES = ("wireproof.yaml", "wireproof.yml")
+_HERE = Path()
 _ABOUT_A_CONTRACT = ("packs", "min_coverage")
 
 
 class Config:
     def __init__(
-        self, engine: Engine, file: Path | None = None, command: str = "", *, takes_contract: bool = True
+        self,
+        engine: Engine,
+        file: Path | None = None,
+        command: str = "",
+        *,
+        takes_contract: bool = True,
+        folder: Path = _HERE,
     ) -> None:
-        """With no `file`, the one in the working folder is read, if there is one.
+        """With no `file`, the one in `folder` is read, if there is one.
 
         `command` picks a section of `commands`. Top-level `packs` and `min_coverage` are about a contract.
         """
         self.engine = engine
-        self.file = file or next((Path(name) for name in _USUAL_NAMES if os.path.lexists(name)), None)
+        self.file = file or next(filter(os.path.lexists, (folder / name for name in _USUAL_NAMES)), None)
         self._document = self._load(self.file) if self.file else {}
         shared, own = self._document, self._document.get("commands", {}).get(command, {})
         inherited = {

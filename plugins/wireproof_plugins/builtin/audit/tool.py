@@ -1,0 +1,13 @@
+"""The agent tool `wireproof_audit`. Listing it imports no pipeline."""
+
+from wireproof import Engine
+from wireproof_plugins.lib.tools.declaration import Json, report_tool
+
+
+@report_tool
+def wireproof_audit(engine: Engine, arguments: Json) -> Json:
+    from wireproof_plugins.lib.matching.audit import audit
+    from wireproof_plugins.lib.tools.runs import ToolRun
+
+    run = ToolRun(engine, "audit", arguments, takes_contract=False)
+    return run.answer(audit(*run.traffic(), packs=run.setting("packs"), jobs=1, engine=engine))

@@ -1,0 +1,92 @@
+"""A tool's run under the project's config, so that an agent sees what CI sees."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from wireproof import Engine, PackChoice, Report, ToolError, View, nearest
+from wireproof_plugins.lib.command.config.settings import Config
+from wireproof_plugins.lib.command.delivery import Delivery
+from wireproof_plugins.lib.command.gate.result import GateResult
+from wireproof_plugins.lib.command.narrowing import idle_names, narrowed
+from wireproof_plugins.lib.command.text_report import render
+from wireproof_plugins.lib.tools.declaration import Json
+from wireproof_plugins.lib.tools.excerpts import Cutter
+from wireproof_plugins.lib.tools.files import CONFIG_VARIABLE, allowed_roots, readable_file
+from wireproof_plugins.lib.traffic.recorders import Capture
+
+_CONFIRMATION_KEYS = ("rule", "operation", "about", "expected", "count")
+_DOUBT_KEYS = (*_CONFIRMATION_KEYS, "reason")
+_FINDING_KEYS = (
+    *_DOUBT_KEYS,
+    *("id", "cause", "title", "verdict", "severity", "observed", "fix", "contract", "evidence", "accepted"),
+)
+
+
+class ToolRun:
+    """The config is the user's, and is read anew for each call. A tool's caller cannot choose another."""
+
+    def __init__(self, engine: Engine, command: str, arguments: Json, *, takes_contract: bool = True) -> None:
+        file = Path(named) if (named := os.environ.get(CONFIG_VARIABLE)) else None
+        self.config = Config(engine, file, command, takes_contract=takes_contract, folder=allowed_roots()[0])
+        self._arguments = arguments
+        for index, pack in enumerate(arguments.get("packs", ())):
+            # The engine would take any other name for a folder, anywhere.
+            if (name := PackChoice.parse(pack).name) != "all" and name not in engine.packs:
+                problem = f"no installed pack is named '{name}'{nearest(str(name), engine.packs)}"
+                raise ToolError(problem, field=f"packs[{index}]")
+
+    def setting(self, name: str) -> Any:
+        """A list such as `packs` or `servers`: the argument, or else the config's."""
+        return self._arguments.get(name) or self.config.values.get(name, ())
+
+    def contract(self) -> Path:
+        if "contract" in self._arguments:
+            return readable_file(self._arguments["contract"], "contract")
+        return Path(self.config.contract or _missing("contract"))
+
+    def traffic(self) -> list[Capture]:
+        given = (
+            [str(readable_file(self._arguments["traffic"], "traffic"))]
+            if "traffic" in self._arguments
+            else []
+        )
+        stated: dict[str, Any] = {key: self.config.values.get(key, ()) for key in ("keeps", "drops")}
+        return [Capture(name, **stated) for name in given or self.config.traffic or [_missing("traffic")]]
+
+    def answer(self, report: Report) -> Json:
+        """The report under the configured levels, baseline and gates, cut to size."""
+        delivery = Delivery.configured(self.config, packs=self.setting("packs"), format="text")
+        report = delivery.gated(report)
+        if only := self._arguments.get("only"):
+            if next(idle_names(report, only), None):
+                raise ToolError(
+                    "only has a name that is no rule, operation or id of this report", field="only"
+                )
+            report = narrowed(report, only)
+        lists = {
+            "violations": (report.failures, _FINDING_KEYS, 12_000),
+            "warnings": (
+                [found for found in report.findings if found.verdict != "FAIL"],
+                _FINDING_KEYS,
+                3_000,
+            ),
+            "unverified": (report.unverified, _DOUBT_KEYS, 3_000),
+            "confirmations": (report.confirmations, _CONFIRMATION_KEYS, 3_000),
+        }
+        cutter, gate_result = Cutter(self._arguments), GateResult.of(report)
+        lines = [] if "list" in self._arguments else render(report, View()).splitlines()
+        return {
+            "verdict": report.verdict,
+            "gate": {"tripped": gate_result.tripped, "why": gate_result.why},
+            "counts": {name: len(outcomes) for name, (outcomes, *_) in lists.items()},
+            **{name: cutter.outcomes(name, *arguments) for name, arguments in lists.items()},
+            "coverage": cutter.tree("coverage", report.coverage, 700),
+            "report": "\n".join(cutter.items("report lines", lines, 8_000)),
+            "cut": list(cutter.notes),
+            "next": cutter.next,
+        }
+
+
+def _missing(name: str) -> str:
+    raise ToolError(f"{name} is required", field=name)
