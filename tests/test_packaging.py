@@ -111,7 +111,7 @@ def test_the_pytest_helper_gives_one_test_a_rule_and_fails_a_rule_that_cannot(ou
     output = outside("python -m pytest -v house-style", status=1)
     assert "test_rule[house-style:HOUSE-001] PASSED" in output
     assert "test_rule[house-style:HOUSE-002] FAILED" in output
-    assert "it does not fire after the fault" in output and "1 failed, 1 passed" in output
+    assert "it does not fire after the fault" in output and "1 failed, 6 passed" in output
 
 
 def test_a_pack_that_needs_a_newer_engine_says_so(outside, tmp_path):
