@@ -209,6 +209,27 @@ def test_an_app_without_the_contracts_base_path(suite):
     assert (suite.run(ON, "--wireproof-server=/"), list(suite.problems)) == (1, ["test_drifted"])
 
 
+def test_a_webhook_that_the_config_names_is_judged(suite):
+    hook = (
+        "webhooks: {priced: {post: {requestBody: {content: *price}, responses: {'204': {description: Ok}}}}}"
+    )
+    suite.write("openapi.yaml", (suite.folder / "openapi.yaml").read_text() + hook)
+    suite.write("wireproof.yaml", "webhooks: {priced: 'https://hooks.example/priced'}")
+    suite.write(
+        "test_a.py",
+        """
+        import httpx
+
+        def test_sent():
+            receiver = httpx.Client(transport=httpx.MockTransport(lambda request: httpx.Response(204)))
+            receiver.post("https://hooks.example/priced", json={"price": "9"})
+            get("/items/1")
+        """,
+    )
+    assert suite.run(ON) == 1
+    assert "POST webhook priced" in suite.problems["test_sent"]
+
+
 def test_a_capture_needs_no_contract(suite):
     suite.write("test_a.py", DRIFTED)
     assert suite.run("--wireproof-har=t.har") == 0, suite.output

@@ -24,9 +24,14 @@ _GENERATED = "generated-contract.json"
 
 class Judge:
     def __init__(
-        self, contract: str | None, engine: Engine, packs: Sequence[str], servers: Sequence[str]
+        self,
+        contract: str | None,
+        engine: Engine,
+        packs: Sequence[str],
+        servers: Sequence[str],
+        webhooks: Sequence[str],
     ) -> None:
-        self._engine, self._servers, self._home = engine, servers, Path.cwd()
+        self._engine, self._servers, self._webhooks, self._home = engine, servers, webhooks, Path.cwd()
         self._rulebook = drift_rulebook(engine, packs)
         self._cleanup = ExitStack()
         name = Path(contract or "").name  # the config puts its own folder before it
@@ -49,7 +54,7 @@ class Judge:
         if not supplied.file:
             home = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="wireproof-")))
             (home / file).write_text(supplied.document)
-        self.matcher = Matcher(file, self._servers, home=home)
+        self.matcher = Matcher(file, self._servers, home=home, webhooks=self._webhooks)
         self.matcher.router = self._router = LocalRouter(self.matcher.contract, self._servers)
 
     def close(self) -> None:

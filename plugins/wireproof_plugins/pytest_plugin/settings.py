@@ -50,7 +50,8 @@ class Settings:
             baseline = choices.get("baseline") or config.values.get("baseline")
             refuse_to_replace("--wireproof-har", har, [contract, file, baseline, delivery.write_baseline])
         servers = given.value("server") or config.values.get("servers", ())
-        return cls(Judge(contract, engine, packs, servers), delivery, har, Path.cwd())
+        judge = Judge(contract, engine, packs, servers, config.values.get("webhooks", ()))
+        return cls(judge, delivery, har, Path.cwd())
 
 
 class _Given:

@@ -1,6 +1,7 @@
 """How `record` starts and stops, what it writes, and how it exits."""
 
 import json
+import resource
 import signal
 import subprocess
 import sys
@@ -45,6 +46,15 @@ def test_the_capture_is_private_and_survives_a_kill(shop_url, record, folder):
         recording.get().message()
     recording.stop(signal.SIGKILL)
     assert (len(recording.entries), (folder / "t.har").stat().st_mode & 0o777) == (3, 0o600)
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_a_full_disk_stops_the_capture_but_not_the_clients(shop_url, record):
+    recording = record(shop_url)
+    resource.prlimit(recording.process.pid, resource.RLIMIT_FSIZE, (2_000, 2_000))
+    assert [recording.get().message()[1] for _ in range(5)] == [b'{"price": 9}'] * 5
+    assert (recording.stop(), "t.har: cannot be written" in recording.stderr) == (2, True)
+    assert 0 < len(recording.entries) < 5
 
 
 def test_ctrl_c_records_an_open_stream_as_far_as_it_came(target, record):

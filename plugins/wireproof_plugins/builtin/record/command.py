@@ -16,7 +16,7 @@ from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.inputs import contract_option
 from wireproof_plugins.lib.command.options import FILE, pack_option
 from wireproof_plugins.lib.command.output import refuse_to_replace, warn
-from wireproof_plugins.lib.command.traffic_options import server_option
+from wireproof_plugins.lib.command.traffic_options import server_option, webhook_option
 
 _USUAL_PORT, _ANY_PORT = "8080", "0"
 _USUAL_GC_THRESHOLD = 10_000
@@ -32,6 +32,7 @@ _USUAL_GC_THRESHOLD = 10_000
 @click.option("--har", type=FILE, metavar="FILE", help="Write a capture, which only you can read.")
 @contract_option
 @server_option
+@webhook_option
 @pack_option
 @delivers
 @click.argument("command", nargs=-1, metavar="[-- COMMAND...]")
@@ -44,6 +45,7 @@ def record_command(
     har: Path | None,
     contract: str | None,
     servers: Sequence[str],
+    webhooks: Sequence[str],
     packs: Sequence[str],
     delivery: Delivery,
     command: Sequence[str],
@@ -61,7 +63,7 @@ def record_command(
 
     _check_files(har, contract, delivery)
     target = Target(url, delivery.require_in_scope)
-    run = run_on(target, contract, servers, packs, engine) if contract else None
+    run = run_on(target, engine, contract, servers, webhooks, packs) if contract else None
     with listening_socket(listen or (_ANY_PORT if command else _USUAL_PORT)) as listener:
         proxy = Proxy(listener, target, command)
         with closing(Recorder(har, run, News(delivery))) as recorder:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from ipaddress import ip_address
 from shutil import which
+from typing import Any
 
 import h11
 
@@ -52,6 +53,7 @@ class Proxy:
         self._listener, self._target, self._command = listener, target, command
         self._relays: dict[asyncio.Task[None], Relay] = {}
         self._crash: BaseException | None = None
+        """A fault of our own. Other clients are still served, but the run gives no verdict."""
 
     @property
     def advice(self) -> str:
@@ -62,7 +64,7 @@ class Proxy:
     async def run(self, calls: CallSink, *, keep_stdout: bool) -> int:
         """Returns the command's exit status. `keep_stdout` sends what the command prints to stderr."""
         loop = asyncio.get_running_loop()
-        loop.set_exception_handler(lambda _, context: self._note_crash(context.get("exception")))
+        loop.set_exception_handler(self._on_loop_error)
         with _stop_signals() as signals:
             server = await loop.create_server(
                 lambda: self._welcome(calls), sock=self._listener, backlog=_BACKLOG
@@ -96,12 +98,12 @@ class Proxy:
     def _forget(self, task: asyncio.Task[None]) -> None:
         del self._relays[task]
         if not task.cancelled():
-            self._note_crash(task.exception())
+            self._crash = self._crash or task.exception()
 
-    def _note_crash(self, error: BaseException | None) -> None:
-        """Other clients are still served, but the run gives no verdict. Left to asyncio, it would be logged,
-        and its words may quote traffic."""
-        if not isinstance(error, OSError):
+    def _on_loop_error(self, _loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        """asyncio would log it, and its words may quote traffic."""
+        error = context.get("exception")
+        if not (isinstance(error, OSError) and context.keys() & {"socket", "transport"}):
             self._crash = self._crash or error
 
     async def _run_command(self, signals: asyncio.Queue[int], keep_stdout: bool) -> int:

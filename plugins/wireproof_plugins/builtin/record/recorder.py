@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from wireproof import Engine, InputError, View
@@ -23,10 +24,15 @@ _FINDINGS_PRINTED, _OUTCOMES_REMEMBERED = 1_000, 50_000
 
 
 def run_on(
-    target: Target, contract: str, servers: Sequence[str], packs: Sequence[str], engine: Engine
+    target: Target,
+    engine: Engine,
+    contract: str,
+    servers: Sequence[str],
+    webhooks: Sequence[str],
+    packs: Sequence[str],
 ) -> LiveRun:
     """The target is the server, and so is each base path of the contract there. `servers` give others."""
-    matcher = Matcher(contract, servers)
+    matcher = Matcher(contract, servers, webhooks=webhooks)
     bases = ["/".join((target.origin, *server.base)) for server in matcher.router.servers]
     matcher.router = Router(matcher.contract, bases if servers else [target.url, *bases])
     return LiveRun(TrafficSurvey(engine, drift_rulebook(engine, packs), matcher))
@@ -77,7 +83,8 @@ class Recorder:
         if (findings := self._news.findings(fresh)) and sys.stderr:
             self._printed += len(findings)
             view = View(colour=sys.stderr.isatty() and not os.environ.get("NO_COLOR"))
-            print(self._news.text(findings, view), file=sys.stderr, flush=True)
+            with suppress(OSError):  # the report does not need stderr
+                print(self._news.text(findings, view), file=sys.stderr, flush=True)
 
     def _say_once(self, line: str) -> None:
         if line not in self._said:
