@@ -2,12 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
-from math import isfinite
 from typing import Any, Literal, NamedTuple
 
 from wireproof import Site, Unknown
 from wireproof_plugins.lib.schema.drafts import BEFORE_OPENAPI_3_1, LATEST, Draft, draft_at
 from wireproof_plugins.lib.schema.inheritance import Lineages
+from wireproof_plugins.lib.schema.keywords import (
+    APPLICATORS,
+    ASSERTIONS,
+    is_map,
+    is_names,
+    is_schema,
+    is_schemas,
+)
 from wireproof_plugins.lib.schema.nodes import ENDLESS, File, Node, defect
 from wireproof_plugins.lib.schema.patterns import usable_pattern
 
@@ -27,57 +34,6 @@ _AMBIGUOUS = Unknown("a $dynamicRef with several possible targets is not followe
 _QUESTIONS = ("not", "if")
 
 
-def _is_number(value: Any) -> bool:
-    return type(value) is int or (type(value) is float and isfinite(value))
-
-
-def _is_count(value: Any) -> bool:
-    return _is_number(value) and 0 <= value < 2**63 and value == int(value)
-
-
-def _is_names(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(name, str) for name in value)
-
-
-def _is_schema(value: Any) -> bool:
-    return isinstance(value, dict | bool)
-
-
-def _is_schemas(value: Any) -> bool:
-    return isinstance(value, list) and bool(value)
-
-
-def _is_map(value: Any) -> bool:
-    return isinstance(value, dict)
-
-
-# Each keyword: what a valid value is, and the one type of instance that it says anything about.
-_ASSERTIONS: dict[str, tuple[Callable[[Any], bool], str | None]] = {
-    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), (_is_number, "number")),
-    "multipleOf": (lambda value: _is_number(value) and value > 0, "number"),
-    **dict.fromkeys(("minLength", "maxLength"), (_is_count, "string")),
-    "pattern": (lambda value: isinstance(value, str) and usable_pattern(value) is not None, "string"),
-    **dict.fromkeys(("minItems", "maxItems", "minContains", "maxContains"), (_is_count, "array")),
-    "uniqueItems": (lambda value: isinstance(value, bool), "array"),
-    **dict.fromkeys(("minProperties", "maxProperties"), (_is_count, "object")),
-    "required": (_is_names, "object"),
-    "dependentRequired": (lambda value: _is_map(value) and all(map(_is_names, value.values())), "object"),
-    "enum": (_is_schemas, None),
-    "const": (lambda _: True, None),
-}
-_APPLICATORS: dict[str, tuple[Callable[[Any], bool], str | None]] = {
-    **dict.fromkeys(("allOf", "anyOf", "oneOf"), (_is_schemas, None)),
-    **dict.fromkeys(("not", "if", "then", "else"), (_is_schema, None)),
-    "properties": (lambda value: _is_map(value) and not isinstance(value.get("$ref"), str), "object"),
-    "dependentSchemas": (_is_map, "object"),
-    "patternProperties": (lambda value: _is_map(value) and None not in map(usable_pattern, value), "object"),
-    **dict.fromkeys(
-        ("additionalProperties", "unevaluatedProperties", "propertyNames"), (_is_schema, "object")
-    ),
-    "prefixItems": (_is_schemas, "array"),
-    **dict.fromkeys(("items", "unevaluatedItems", "contains"), (_is_schema, "array")),
-}
-
 _TIDIED: dict[str, Callable[[Any], Any]] = {
     "pattern": usable_pattern,
     "required": lambda names: list(dict.fromkeys(names)),
@@ -86,7 +42,7 @@ _TIDIED: dict[str, Callable[[Any], Any]] = {
 
 def type_constrained_by(keyword: str) -> str | None:
     """`None` if the keyword bears on values of any type."""
-    return (_ASSERTIONS.get(keyword) or _APPLICATORS.get(keyword) or (None, None))[1]
+    return (ASSERTIONS.get(keyword) or APPLICATORS.get(keyword) or (None, None))[1]
 
 
 class ContractDefect(NamedTuple):
@@ -171,7 +127,7 @@ class Schema:
             self.written = {key: value for key, value in self.written.items() if key not in self.draft.lacks}
         if "$ref" in self.written and self.draft.lone_refs:
             self.written = {key: self.written[key] for key in _BESIDE_A_REF if key in self.written}
-        if node.value is not None and not _is_schema(node.value):
+        if node.value is not None and not is_schema(node.value):
             self.defects.append(ContractDefect(defect(f"#{node.pointer} is not a schema")))
         self._read_keywords()
         self._read_dependencies()
@@ -207,7 +163,7 @@ class Schema:
                 parts[keyword] = {
                     name: at(each)
                     for name, each in members
-                    if source != "dependencies" or _is_schema(each.value)
+                    if source != "dependencies" or is_schema(each.value)
                 }
             else:
                 parts[keyword] = list(map(at, node.items())) if isinstance(node.value, list) else at(node)
@@ -233,9 +189,9 @@ class Schema:
     @property
     def has_unread_parts(self) -> bool:
         """A schema within it cannot be read, and so may say anything."""
-        lost = self.written.keys() & _APPLICATORS.keys() - set(self._applicators.values())
+        lost = self.written.keys() & APPLICATORS.keys() - set(self._applicators.values())
         lost |= {"$schema"} if self.draft.unknown is not None else set()
-        return bool(lost) or isinstance(self.target, Unknown) or not _is_schema(self.node.value or {})
+        return bool(lost) or isinstance(self.target, Unknown) or not is_schema(self.node.value or {})
 
     @cached_property
     def asks_about_itself(self) -> bool:
@@ -292,14 +248,14 @@ class Schema:
         self.absorbed.update(source for source, keyword in renamed.items() if not keyword)
         for source, value in self.written.items():
             keyword = renamed.get(source, source)
-            is_valid, about = _ASSERTIONS.get(keyword) or _APPLICATORS.get(keyword) or (None, None)
+            is_valid, about = ASSERTIONS.get(keyword) or APPLICATORS.get(keyword) or (None, None)
             if is_valid is None or (keyword == "required" and isinstance(value, bool)):
                 continue
-            if not is_valid(value) and not (self.schemas.plain and is_valid is _is_schemas and value == []):
+            if not is_valid(value) and not (self.schemas.plain and is_valid is is_schemas and value == []):
                 self.defects.append(
                     ContractDefect(self.invalid(source), {"not": {"type": about}} if about else False)
                 )
-            elif keyword in _APPLICATORS:
+            elif keyword in APPLICATORS:
                 self._applicators[keyword] = source
             else:
                 self.assertions[keyword] = _TIDIED[keyword](value) if keyword in _TIDIED else value
@@ -309,10 +265,10 @@ class Schema:
         """Before 2019-09, one keyword held both `dependentRequired` and `dependentSchemas`."""
         if "dependencies" in self.draft.lacks or (written := self.written.get("dependencies")) is None:
             return
-        if not (_is_map(written) and all(_is_names(each) or _is_schema(each) for each in written.values())):
+        if not (is_map(written) and all(is_names(each) or is_schema(each) for each in written.values())):
             self.defects.append(ContractDefect(self.invalid("dependencies"), {"not": {"type": "object"}}))
             return
-        if names := {name: each for name, each in written.items() if _is_names(each)}:
+        if names := {name: each for name, each in written.items() if is_names(each)}:
             self.assertions["dependentRequired"], self.sources["dependentRequired"] = names, "dependencies"
         if len(names) < len(written):
             self._applicators["dependentSchemas"] = "dependencies"
@@ -325,7 +281,7 @@ class Schema:
                 renamed |= {flag: "", bound: flag if written[flag] else bound}
         if isinstance(written.get("items"), list):
             renamed |= {"items": "prefixItems", "additionalItems": "items"}
-        elif _is_schema(written.get("additionalItems")):
+        elif is_schema(written.get("additionalItems")):
             renamed["additionalItems"] = ""
         is_binary = written.get("format") == "binary" or written.get("type") == "file"
         if is_binary and not self.schemas.plain:  # these count characters, not octets
@@ -379,7 +335,7 @@ def in_place(schemas: Any, *, certain: bool = False) -> list[Schema]:
 
 def within(schemas: Any) -> list[Schema]:
     """The schemas and all that can be reached from them, at any depth."""
-    return _reached(schemas, ("$ref", *_APPLICATORS))
+    return _reached(schemas, ("$ref", *APPLICATORS))
 
 
 def _reached(schemas: Any, keywords: tuple[str, ...]) -> list[Schema]:
