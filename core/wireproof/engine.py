@@ -40,6 +40,7 @@ class Engine:
         self.readers: Registry[type[Any]] = self._registry("readers", "reader")
         self.pipelines: Registry[Pipeline] = self._registry("pipelines", "pipeline")
         self.formats: Registry[Format] = self._registry("formats", "format")
+        self.fixers: Registry[Callable[[Any], Any]] = self._registry("fixers", "fixer")
         self.commands: Registry[Callable[..., Any]] = self._registry("commands", "command")
         self.tools: Registry[Tool] = self._registry("tools", "tool")
 

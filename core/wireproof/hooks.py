@@ -51,6 +51,10 @@ class Hooks(Protocol):
         """Functions that render a report, by the name that `--format` takes."""
 
     @hookspec
+    def wireproof_fixers(self) -> Mapping[str, Callable[[Any], Any] | str]:
+        """Functions that propose an edit to settle a cause, by the id of its rule."""
+
+    @hookspec
     def wireproof_commands(self) -> Mapping[str, Callable[..., Any] | str]:
         """Click commands. Their context object is the `Engine`."""
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from wireproof_plugins.lib.command.output import emit, warn
     from wireproof_plugins.lib.command.text_report import TextPage, grouped, paragraphs
     from wireproof_plugins.lib.command.traffic_options import contract_and_traffic
+    from wireproof_plugins.lib.fixing.case import Case
+    from wireproof_plugins.lib.fixing.edits import Append, Drop, Edit, Put, Remove, UnfixableError
     from wireproof_plugins.lib.http.exchange import Exchange, Malformed, Message, split_url
     from wireproof_plugins.lib.http.syntax import parse_content_type, split_list
     from wireproof_plugins.lib.matching.audit import audit
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from wireproof_plugins.lib.matching.drift import analyze, drift, live_run
     from wireproof_plugins.lib.matching.live import LiveRun
     from wireproof_plugins.lib.matching.placement import Placement
+    from wireproof_plugins.lib.openapi.overlays import Overlaid
     from wireproof_plugins.lib.traffic.captures import open_captures
     from wireproof_plugins.lib.traffic.observer import Observer
     from wireproof_plugins.lib.traffic.readers.reader import Reader
@@ -35,7 +38,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "FILE",
+    "Append",
     "Capture",
+    "Case",
     "Cause",
     "Collector",
     "Conclusion",
@@ -43,6 +48,8 @@ __all__ = [
     "Coverage",
     "Delivery",
     "Digest",
+    "Drop",
+    "Edit",
     "Exchange",
     "Gap",
     "GateResult",
@@ -51,9 +58,13 @@ __all__ = [
     "Malformed",
     "Message",
     "Observer",
+    "Overlaid",
     "Placement",
+    "Put",
     "Reader",
+    "Remove",
     "TextPage",
+    "UnfixableError",
     "analyze",
     "audit",
     "config_option",

@@ -19,6 +19,7 @@ from wireproof_plugins.lib.command.config.levels import Levels
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.gate.baseline import Accepted, Baseline
+from wireproof_plugins.lib.command.inputs import overlaid, overlay_option
 from wireproof_plugins.lib.command.options import FILE, config_option, json_option, output_option, pack_option
 from wireproof_plugins.lib.command.output import emit, warn
 from wireproof_plugins.lib.command.traffic_options import contract_and_traffic, progress_bar, webhook_option
@@ -58,7 +59,13 @@ def regress_command(engine: Engine, /, output: Path | None, **choices: Any) -> N
 
 @click.command("replay")
 @click.argument("suite", type=FILE)
-@click.option("--contract", metavar="FILE", help="Judge the recorded structure against this contract.")
+@click.option(
+    "--contract",
+    metavar="FILE",
+    callback=lambda context, _option, given: overlaid(context, given),
+    help="Judge the recorded structure against this contract.",
+)
+@overlay_option()
 @click.option(
     "--server",
     "servers",

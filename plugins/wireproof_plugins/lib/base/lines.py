@@ -40,7 +40,7 @@ def _json_lines(data: bytes, wanted: set[Path]) -> dict[Path, int]:
     pending: list[tuple[Path, int, int]] = [((), data.index(b"{"), len(data))]
     while pending:
         path, start, end = pending.pop()
-        for key, key_start, value_start, value_end in _json_children(data, start, end):
+        for key, key_start, value_start, value_end in json_children(data, start, end):
             if (child := (*path, key)) in wanted:
                 offsets.append((key_start, child))
                 if child in parents:
@@ -52,7 +52,7 @@ def _json_lines(data: bytes, wanted: set[Path]) -> dict[Path, int]:
     return lines
 
 
-def _json_children(data: bytes, start: int, end: int) -> Iterator[tuple[str, int, int, int]]:
+def json_children(data: bytes, start: int, end: int) -> Iterator[tuple[str, int, int, int]]:
     """Each child's key, where that starts, and where its value starts and ends."""
     view, position = memoryview(data)[start:end], start + 1
     if data[start] == ord("{"):

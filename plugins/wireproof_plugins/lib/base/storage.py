@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -12,24 +12,33 @@ from wireproof import InputError, load_document, validate
 
 
 def write_atomically(file: Path, text: str) -> None:
-    target = file.resolve()  # through a link, not over it
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    replace_together({file: text.encode()})
+
+
+def replace_together(contents: Mapping[Path, bytes]) -> None:
+    """No file is replaced until all have been written beside their places."""
+    drafts: dict[Path, Path] = {}
     try:
-        if file.exists() and not file.is_file():  # a pipe or a device cannot be replaced
-            file.write_bytes(text.encode())
-            return
-        try:
+        for file, data in contents.items():
+            if file.exists() and not file.is_file():  # a pipe or a device cannot be replaced
+                file.write_bytes(data)
+                continue
+            target = file.resolve()  # through a link, not over it
+            draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
             with draft.open("wb") as stream:
-                stream.write(text.encode())
+                drafts[file] = draft
+                stream.write(data)
                 stream.flush()
                 os.fsync(stream.fileno())
             if target.exists():
                 shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        for file, draft in drafts.items():
+            draft.replace(file.resolve())
     except OSError as error:
         raise InputError(f"{file}: cannot be written ({error.strerror})") from None
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
 
 
 @contextmanager

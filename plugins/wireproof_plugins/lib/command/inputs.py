@@ -1,16 +1,19 @@
 """The contract and the traffic of a command, which `wireproof.yaml` can name in place of its arguments."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from wireproof import Engine, InputError
-from wireproof_plugins.lib.command.options import CONFIG, JudgedContract
+from wireproof_plugins.lib.command.options import CONFIG, FILE, Command, JudgedContract, options
+from wireproof_plugins.lib.command.output import warn
 from wireproof_plugins.lib.traffic.recorders import Capture
 
 _A_FILE: dict[str, Any] = {"shell_complete": click.Path().shell_complete}
+_Callback = Callable[[click.Context, click.Parameter, Any], Any]
+_OVERLAYS = "wireproof.overlays"
 _MOVED = "wireproof.first_capture"
 """Where the first argument waits, in the `meta` of the click context, if it proves to be traffic."""
 
@@ -69,20 +72,62 @@ def _is_traffic(engine: Engine, name: str) -> bool:
         return False
 
 
+def overlay_option(*flags: str) -> Callable[[Command], Command]:
+    """It is read before the contract, which `overlaid` then gives its overlays."""
+    return click.option(
+        *flags or ("--overlay", "--with-overlay"),
+        "overlays",
+        type=FILE,
+        multiple=True,
+        metavar="FILE",
+        is_eager=True,
+        expose_value=False,
+        callback=lambda context, _option, given: context.meta.update({_OVERLAYS: given}),
+        help="An OpenAPI Overlay to apply to the contract first. Repeatable.",
+    )
+
+
+def overlaid(context: click.Context, contract: str | None) -> str | None:
+    """When the command ends, it names each action that matched nothing."""
+    given = context.meta.get(_OVERLAYS)
+    if contract is None or context.resilient_parsing:
+        if given and not context.resilient_parsing:
+            raise click.UsageError("an overlay needs a contract", context)
+        return contract
+    if not (files := given or (CONFIG in context.meta and context.meta[CONFIG].overlays_of(contract))):
+        return contract
+    from wireproof_plugins.lib.openapi.overlays import Overlaid
+
+    named = Overlaid(contract, files)
+    context.call_on_close(lambda: list(map(warn, named.idle)))
+    return named
+
+
+def _with_overlays(find: _Callback) -> dict[str, Any]:
+    return {"callback": lambda context, *given: overlaid(context, find(context, *given))} | _A_FILE
+
+
 traffic_argument = click.argument("traffic", nargs=-1, callback=_traffic, **_A_FILE)
-contract_argument = click.argument("contract", required=False, callback=_or_configured, **_A_FILE)
+contract_argument = options(
+    click.argument("contract", required=False, **_with_overlays(_or_configured)), overlay_option()
+)
 """For a command that takes no traffic."""
-contract_before_traffic = click.argument(
-    "contract", cls=_JudgedArgument, required=False, callback=_contract, **_A_FILE
+bare_contract_before_traffic = click.argument(
+    "contract", cls=_JudgedArgument, required=False, **_with_overlays(_contract)
 )
-optional_contract_before_traffic = click.argument(
-    "contract", cls=_JudgedArgument, required=False, callback=_contract_if_any, **_A_FILE
+"""For a command that gives `overlay_option` flags of its own."""
+contract_before_traffic = options(bare_contract_before_traffic, overlay_option())
+optional_contract_before_traffic = options(
+    click.argument("contract", cls=_JudgedArgument, required=False, **_with_overlays(_contract_if_any)),
+    overlay_option(),
 )
-contract_option = click.option(
-    "--contract",
-    cls=_JudgedOption,
-    metavar="FILE",
-    callback=lambda context, _option, given: given or _configured(context, "contract"),
-    help="Judge the traffic against this contract. Default: that of wireproof.yaml.",
-    **_A_FILE,
+contract_option = options(
+    click.option(
+        "--contract",
+        cls=_JudgedOption,
+        metavar="FILE",
+        help="Judge the traffic against this contract. Default: that of wireproof.yaml.",
+        **_with_overlays(lambda context, _option, given: given or _configured(context, "contract")),
+    ),
+    overlay_option(),
 )

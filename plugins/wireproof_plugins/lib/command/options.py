@@ -98,3 +98,4 @@ def files_among(given: dict[str, Any]) -> Iterator[str | Path]:
     for name, value in given.items():
         if value and (isinstance(value, Path) or name in ("contract", "traffic")):
             yield from value if isinstance(value, tuple) else [value]
+            yield from (overlay.name for overlay in getattr(value, "overlays", ()))

@@ -18,7 +18,7 @@ def request_profiles(request: Messages, method: str, mark_maps: MarkMaps) -> dic
 
     def settled(samples: Samples) -> Profile:
         found = mark_maps(samples.profile)
-        return found if samples.number >= ENOUGH and method != "PATCH" else _all_optional(found)
+        return found if samples.number >= ENOUGH and method != "PATCH" else all_optional(found)
 
     return dict(_profiles(request, ((name, settled(samples)) for name, samples in request.bodies)))
 
@@ -58,10 +58,10 @@ def _profiles(messages: Messages, bodies: Iterable[tuple[str, Profile]]) -> Iter
 
 
 @lru_cache(4096)
-def _all_optional(found: Profile) -> Profile:
+def all_optional(found: Profile) -> Profile:
     return found.but(
         required=(),
-        items=found.items and _all_optional(found.items),
-        properties={name: _all_optional(each) for name, each in found.properties.items()},
-        others=found.others and _all_optional(found.others),
+        items=found.items and all_optional(found.items),
+        properties={name: all_optional(each) for name, each in found.properties.items()},
+        others=found.others and all_optional(found.others),
     )

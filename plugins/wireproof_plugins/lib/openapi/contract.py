@@ -11,6 +11,7 @@ from wireproof_plugins.lib.base.lines import lines_of
 from wireproof_plugins.lib.base.pointers import last_step
 from wireproof_plugins.lib.openapi.model import Promises
 from wireproof_plugins.lib.openapi.operations import OpenApi3
+from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.openapi.swagger2 import Swagger2
 from wireproof_plugins.lib.openapi.templates import ONE, Template, read_template
 from wireproof_plugins.lib.schema.dialect import Schemas
@@ -78,6 +79,8 @@ class Contract:
     ) -> None:
         """`roots` are the folders that `$ref` may reach: by default the contract's own and `home`."""
         self._files = Files(str(file), home, roots, read)
+        if isinstance(file, Overlaid):
+            self._files.main.amend(file.applied(self._files.main.root.value))
         root = self._files.main.root
         self.version = _version_of(root, str(file))
         self.site = (root["paths"] if root.get("paths") else root).site
@@ -120,6 +123,10 @@ class Contract:
     def _made_by_the_api(self, title: str, key: str, item: Node) -> list[Operation]:
         operations = self._operations(key, item)
         return [replace(each, name=f"{each.method} {title}", is_callback=True) for each in operations]
+
+    def node_at(self, site: Site) -> Node | None:
+        file = self._files.named(site.file)
+        return None if isinstance(file, Unknown) else file.root.at(site.pointer)
 
     def with_lines(self, sites: Iterable[Site]) -> dict[Site, Site]:
         pointers: dict[str, set[str]] = {}

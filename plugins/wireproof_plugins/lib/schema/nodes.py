@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin
@@ -36,6 +36,13 @@ class Node:
         else:
             child = value.get(key) if isinstance(value, dict) else None
         return Node(child, self.file, f"{self.pointer}/{escape(key)}")
+
+    def at(self, pointer: str) -> "Node":
+        return reduce(Node.__getitem__, steps_of(pointer), self)
+
+    @property
+    def parent(self) -> "Node":
+        return self.file.root.at(self.pointer.rpartition("/")[0])
 
     def get(self, key: str) -> Any:
         return self.value.get(key) if isinstance(self.value, dict) else None
@@ -88,6 +95,10 @@ class File:
     def in_memory(cls, value: Any, name: str = "") -> "File":
         """A document that stands alone: no `$ref` in it reads a file."""
         return cls(name, json.dumps(value).encode(), value, None)
+
+    def amend(self, value: Any) -> None:
+        """Before anything is read from it. `data` stays, so lines are those of the file on disk."""
+        self.root, self.text = Node(value, self, ""), json.dumps(value)
 
     @cached_property
     def text(self) -> str:
@@ -231,9 +242,8 @@ def _within(resource: Node, fragment: str) -> Node | None:
             if node.get(key) == name
         }
         return anchored.popitem()[1] if len(anchored) == 1 else None
-    for step in steps_of(fragment):
-        resource = resource[step]
-    return None if resource.value is None else resource
+    found = resource.at(fragment)
+    return None if found.value is None else found
 
 
 def _is_resource(node: Node) -> bool:

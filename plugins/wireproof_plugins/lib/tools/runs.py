@@ -10,6 +10,7 @@ from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.command.narrowing import idle_names, narrowed
 from wireproof_plugins.lib.command.text_report import render
+from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.tools.declaration import Json
 from wireproof_plugins.lib.tools.excerpts import Cutter
 from wireproof_plugins.lib.tools.files import CONFIG_VARIABLE, allowed_roots, readable_file
@@ -40,7 +41,12 @@ class ToolRun:
         """A list such as `packs` or `servers`: the argument, or else the config's."""
         return self._arguments.get(name) or self.config.values.get(name, ())
 
-    def contract(self) -> Path:
+    def contract(self) -> str | Path:
+        """With the config's overlays."""
+        file = self._contract()
+        return Overlaid(file, overlays) if (overlays := self.config.overlays_of(file)) else file
+
+    def _contract(self) -> Path:
         if "contract" in self._arguments:
             return readable_file(self._arguments["contract"], "contract")
         return Path(self.config.contract or _missing("contract"))

@@ -50,7 +50,13 @@ class Config:
         inputs = shared | own
         self.contract = str(self._beside(inputs["contract"])) if "contract" in inputs else None
         self.traffic = tuple(str(self._beside(name)) for name in _listed(inputs.get("traffic", ())))
+        self._overlays = [self._beside(name) for name in _listed(inputs.get("overlays", ()))]
         self._rules: dict[str, Any] = shared.get("rules", {}) | own.get("rules", {})
+
+    def overlays_of(self, contract: str | Path) -> list[Path]:
+        """They are for the contract that the config names or, if it names none, for any."""
+        is_other = self.contract and os.path.realpath(self.contract) != os.path.realpath(contract)
+        return [] if is_other else self._overlays
 
     def require_in_scope(self, url: str) -> None:
         """Raises `InputError` if the config has a scope and `url` is outside it."""

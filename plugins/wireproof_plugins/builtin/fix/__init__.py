@@ -1,0 +1,1 @@
+"""`fix`: edits a contract to match what its server does, and proves each edit."""

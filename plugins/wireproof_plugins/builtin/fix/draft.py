@@ -1,0 +1,86 @@
+"""A contract with edits, in memory."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from wireproof import read_bytes
+from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.rewriting import Source, same
+from wireproof_plugins.lib.fixing.edits import ABSENT, Change, Put
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """Reads a contract's files, some of which are not as on disk. It reaches workers."""
+
+    files: Mapping[str, bytes]
+    """By absolute path."""
+    home: Path = field(default_factory=Path.cwd)
+
+    def __call__(self, path: Path) -> bytes:
+        return self.files.get(os.path.normpath(self.home / path)) or read_bytes(path)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """It never changes. Files go by the names that the contract gives them."""
+
+    sources: Mapping[str, Source]
+    """The files before any edit: the main one, and those that were edited."""
+    values: Mapping[str, Any] = field(default_factory=dict)
+    texts: Mapping[str, bytes] = field(default_factory=dict)
+
+    def changed(self, changes: Iterable[Change]) -> "Draft":
+        """With new values only. `written` gives them their text."""
+        sources, values, texts = dict(self.sources), dict(self.values), dict(self.texts)
+        for change in changes:
+            file = change.node.file
+            if file.name not in sources:
+                sources[file.name] = Source(file.data, file.root.value)
+            old = values.get(file.name, sources[file.name].value)
+            values[file.name] = _changed(old, steps_of(change.node.pointer), change)
+            texts.pop(file.name, None)
+        return Draft(sources, values, texts)
+
+    def written(self) -> "Draft":
+        """Raises `UnwritableError`."""
+        texts = {
+            name: self.texts.get(name) or self.sources[name].holding(value)
+            for name, value in self.values.items()
+        }
+        return Draft(self.sources, self.values, texts)
+
+    def value(self, name: str) -> Any:
+        return self.values.get(name, self.sources[name].value)
+
+    def reader(self) -> InMemory:
+        files = {name: self.texts.get(name, source.data) for name, source in self.sources.items()}
+        return InMemory({os.path.normpath(Path.cwd() / name): data for name, data in files.items()})
+
+    def edited(self) -> Iterator[tuple[str, Source, bytes]]:
+        """Each file that differs, as it was and as it is."""
+        for name, data in sorted(self.texts.items()):
+            if not same(self.values[name], self.sources[name].value):
+                yield name, self.sources[name], data
+
+
+def _changed(value: Any, steps: list[str], change: Change) -> Any:
+    """Copies what is on the way, for an alias may share it with another place."""
+    if not steps:
+        return change.applied(value)
+    key, *rest = steps
+    if isinstance(value, list):
+        item = _changed(value[at := int(key)], rest, change)
+        return [*value[:at], *([] if item is ABSENT else [item]), *value[at + 1 :]]
+    members = dict(value) if isinstance(value, dict) else {}
+    if (member := _changed(members.get(key, ABSENT), rest, change)) is ABSENT:
+        members.pop(key, None)
+        return members if isinstance(value, dict) else value
+    if isinstance(change, Put) and not rest and key not in members and change.before in members:
+        pairs = list(members.items())
+        pairs.insert(list(members).index(change.before), (key, member))
+        return dict(pairs)
+    return members | {key: member}

@@ -1,0 +1,1 @@
+"""The fixers of the drift packs."""

@@ -1,0 +1,97 @@
+"""Edits that accept what clients sent. Each needs `--allow requests`, and a call that was served."""
+
+from collections.abc import Callable
+from functools import reduce, wraps
+
+from wireproof_plugins.builtin.fix.fixers.schemas import admit, list_property
+from wireproof_plugins.builtin.fix.fixers.sharing import refuse_shared_part
+from wireproof_plugins.builtin.fix.fixers.writing import extended, media_type_of, writer_of
+from wireproof_plugins.lib.fixing.case import Case, Fixer
+from wireproof_plugins.lib.fixing.edits import Append, Change, Edit, Put, UnfixableError
+from wireproof_plugins.lib.learning.calls import Calls, Messages
+from wireproof_plugins.lib.learning.contents import is_form
+from wireproof_plugins.lib.openapi.media import is_json_type
+
+
+def require_served(case: Case) -> None:
+    if not case.sample.was_served:
+        raise UnfixableError("the server did not serve the request")
+
+
+def _of_requests(fixer: Callable[[Case], Edit]) -> Fixer:
+    @wraps(fixer)
+    def guarded(case: Case) -> Edit:
+        require_served(case)
+        edit = fixer(case)
+        return Edit(f"{edit.summary}, in requests", edit.changes, ["requests", *edit.needs])
+
+    return guarded
+
+
+accept_value = _of_requests(admit)
+accept_property = _of_requests(list_property)
+
+
+@_of_requests
+def make_parameter_optional(case: Case) -> Edit:
+    refuse_shared_part(case, case.node)
+    return Edit("make a parameter optional", [Put(case.node["required"], False)])
+
+
+@_of_requests
+def make_body_optional(case: Case) -> Edit:
+    if case.node.get("required") is not True:
+        raise UnfixableError("several fields of the form are required")
+    refuse_shared_part(case, case.node)
+    return Edit("make a body optional", [Put(case.node["required"], False)])
+
+
+@_of_requests
+def declare_query_key(case: Case) -> Edit:
+    name = case.finding.facts["key"]["name"]
+    for written in writer_of(case).parameters(_calls(case)):
+        if (written["in"], written["name"]) == ("query", name):
+            written.pop("required", None)
+            return Edit("declare a query parameter", [Append(case.node["parameters"], written)])
+    raise UnfixableError("the key may be data or a credential")
+
+
+@_of_requests
+def declare_media_type(case: Case) -> Edit:
+    name, body = media_type_of(case), case.node
+    if case.version == "2.0":
+        if is_form(name) and body.get("in") == "body":
+            raise UnfixableError("Swagger 2.0 cannot declare a form beside a body")
+        changes = [each for one in case.operations for each in extended(case, one.node, "consumes", [name])]
+        return Edit("declare a media type", changes)
+    refuse_shared_part(case, body)
+    media = writer_of(case).request_body("PATCH", _request(case)).get("content", {}).get(name, {})
+    if is_json_type(name) or is_form(name):  # the same fields, most likely
+        alike = (each for key, each in body["content"].members().items() if is_json_type(key) or is_form(key))
+        media = next(({"schema": each.get("schema")} for each in alike if each.get("schema")), media)
+    return Edit("declare a media type", [Put(body["content"][name], media)])
+
+
+@_of_requests
+def declare_body(case: Case) -> Edit:
+    # As for a PATCH, nothing in it is required. Nor is the body, which only some calls may have had.
+    writer, request = writer_of(case), _request(case)._replace(empty=frozenset([""]))
+    changes: list[Change] = []
+    if case.version == "2.0":
+        changes += (
+            Append(case.node["parameters"], each) for each in writer.body_parameters("PATCH", request)
+        )
+        changes += extended(case, case.node, "consumes", (name for name, _ in request.bodies))
+    elif written := writer.request_body("PATCH", request):
+        changes.append(Put(case.node["requestBody"], written, before="responses"))
+    if not changes:
+        raise UnfixableError("the recorder kept too little of the body")
+    return Edit("declare a body", changes)
+
+
+def _calls(case: Case) -> Calls:
+    return reduce(Calls.join, case.sample.calls.values(), Calls())
+
+
+def _request(case: Case) -> Messages:
+    return _calls(case).request or Messages()

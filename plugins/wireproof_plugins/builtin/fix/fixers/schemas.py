@@ -1,0 +1,161 @@
+"""Edits to a schema that a value breaks, in the idiom of the contract's version."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from wireproof_plugins.builtin.fix.fixers.sharing import refuse_shared
+from wireproof_plugins.builtin.fix.fixers.writing import put_after, schema_of
+from wireproof_plugins.lib.base.pointers import last_step, steps_of
+from wireproof_plugins.lib.base.rewriting import same
+from wireproof_plugins.lib.fixing.case import Case
+from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Edit, Put, Remove, UnfixableError
+from wireproof_plugins.lib.fixing.samples import MOST_MEMBERS
+from wireproof_plugins.lib.schema.nodes import Node
+
+_NULL = {"type": "null"}
+_UNIONS = ("anyOf", "oneOf")
+_BOUNDS = (
+    *("format", "pattern", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems"),
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("minProperties", "maxProperties"),
+)
+
+
+def admit(case: Case) -> Edit:
+    """Settles a breach, in a message of either direction."""
+    keyword, found, node = case.item["keyword"], case.item["found"], case.node
+    if keyword == "syntax":
+        raise UnfixableError("the value does not parse")
+    if keyword in ("additionalProperties", "unevaluatedProperties"):
+        return _list_in(case, node.parent)
+    # A site is a keyword, or a whole schema where what refuses the value lies behind that.
+    schema = node if isinstance(node.value, dict) and keyword != "not" else node.parent
+    if not isinstance(schema.value, dict) or node.value is False:
+        raise UnfixableError("the schema allows no value there")
+    refuse_shared(case, schema)
+    if keyword == "required":
+        return Edit("make a property optional", [_optional(case, schema)])
+    if found == "null":
+        return Edit("allow null", list(_nullable(schema, case.version)))
+    if keyword in ("enum", "const") and keyword in schema.value:
+        return Edit("add enum members", list(_more_members(case, schema)), ["enums"])
+    if keyword == "type" or (keyword in _UNIONS and _is_new_type(case, schema[keyword])):
+        return Edit("widen a type", list(_wider(case, schema)), ["types"])
+    if (bound := last_step(node.pointer)) in _BOUNDS and schema is not node:
+        return Edit(f"drop '{bound}'", list(_without(schema, bound)), ["types"])
+    raise UnfixableError(f"no single edit settles a breach of '{keyword}'")
+
+
+def list_property(case: Case) -> Edit:
+    return _list_in(case, case.node)
+
+
+def _list_in(case: Case, schema: Node) -> Edit:
+    [name] = steps_of(f"/{case.item['name']}")
+    if "*" in name or " " in name or case.scene.names.is_data_key(name):
+        raise UnfixableError("the key may be data, which never goes into a contract")
+    if not isinstance(schema.value, dict) or "in" in schema.value or "responses" in schema.value:
+        raise UnfixableError("a form's fields are not listed in a schema")
+    if "properties" not in schema.value and "allOf" not in schema.value and "type" not in schema.value:
+        raise UnfixableError("it is not plain which alternative should list it")
+    written = schema_of(case, case.sample.profile)
+    parts = [each for each in schema["allOf"].items() if each.get("properties")]
+    is_closed = schema.get("additionalProperties") is False  # which sees only the properties beside it
+    lister = parts[-1] if parts and not is_closed and "properties" not in schema.value else schema
+    return Edit("list a property", [Put(lister["properties"][name], written)])
+
+
+def _optional(case: Case, schema: Node) -> Change:
+    [name] = steps_of(f"/{case.item['name']}")
+    if isinstance(schema.get("required"), list):
+        return Remove(schema["required"], name)
+    for operation in case.operations:  # the fields of a Swagger form are parameters
+        for field in operation.node["parameters"].items():
+            if (field.get("in"), field.get("name")) == ("formData", name):
+                return Put(field["required"], False)
+    raise UnfixableError("what requires it is declared for other operations too")
+
+
+def _nullable(schema: Node, version: str) -> Iterator[Change]:
+    written = schema.value
+    if version != "2.0" and isinstance(written.get("enum"), list):
+        yield Append(schema["enum"], None)
+    if version == "3.1":
+        yield from _with_null_type(schema)
+        return
+    flag = "x-nullable" if version == "2.0" else "nullable"
+    if "$ref" in written:  # whatever stands beside it is ignored
+        yield Put(schema["allOf"], [{"$ref": written["$ref"]}], before="$ref")
+        yield Put(schema[flag], True, before="$ref")
+        yield Drop(schema["$ref"])
+    else:
+        yield put_after(schema, "type", flag, True)
+
+
+def _with_null_type(schema: Node) -> Iterator[Change]:
+    written = schema.value
+    if isinstance(written.get("type"), str):
+        yield Put(schema["type"], [written["type"], "null"])
+    elif "type" in written:
+        yield Append(schema["type"], "null")
+    if "const" in written:
+        yield Put(schema["enum"], [written["const"], None], before="const")
+        yield Drop(schema["const"])
+    if wrapped := [key for key in ("$ref", "allOf") if key in written]:
+        wrapped += (key for key in _UNIONS if key in written)
+        yield Put(schema["anyOf"], [{key: written[key] for key in wrapped}, _NULL], before=wrapped[0])
+        yield from (Drop(schema[key]) for key in wrapped if key != "anyOf")
+    else:
+        yield from (Append(schema[key], _NULL) for key in _UNIONS if key in written)
+
+
+def _more_members(case: Case, schema: Node) -> Iterator[Change]:
+    known = schema.get("enum") or [schema.get("const")]
+    seen = map(json.loads, sorted(case.sample.members))
+    if not (new := [each for each in seen if not any(same(each, member) for member in known)]):
+        raise UnfixableError("the value does not read as a word, so it may be an id or a secret")
+    if len(new) > MOST_MEMBERS:
+        raise UnfixableError(f"over {MOST_MEMBERS} values are missing from the enum, so it may be none")
+    if "enum" in schema.value:
+        yield from (Append(schema["enum"], each) for each in new)
+    else:
+        yield Put(schema["enum"], [*known, *new], before="const")
+        yield Drop(schema["const"])
+
+
+def _is_new_type(case: Case, union: Node) -> bool:
+    schemas = case.scene.contract.version.schemas
+    return not any(case.item["found"] in case.scene.outline(schemas.at(each)).types for each in union.items())
+
+
+def _wider(case: Case, schema: Node) -> Iterator[Change]:
+    written, found = schema.value, case.item["found"]
+    declared = written.get("type", [])
+    types = declared if isinstance(declared, list) else [declared]
+    is_text = case.finding.facts.get("location", "body") != "body" or "matched_status" in case.finding.facts
+    is_text = is_text and "media_type" not in case.finding.facts
+    if found == "number" and "integer" not in types and "number" not in case.sample.profile.types:
+        found = "integer" if "integer" in case.sample.profile.types else found
+    branch: dict[str, Any] = {"type": found} | ({"items": {}} if found == "array" else {})
+    if case.item["keyword"] in _UNIONS:
+        yield Append(schema[case.item["keyword"]], branch)
+    elif (found == "number" and "integer" in types) or is_text:  # text of any type is a string
+        wider = [found if each == "integer" or is_text else each for each in types]
+        yield Put(schema["type"], wider[0] if len(set(wider)) == 1 else wider)
+        yield from [Drop(schema["format"])] if written.get("format") in ("int32", "int64") else ()
+    elif case.version == "3.1":
+        yield Put(schema["type"], [*types, found])
+    elif case.version == "2.0" or "anyOf" in written:  # it has no way to name two types
+        yield Drop(schema["type"])
+    else:
+        moved = {key: written[key] for key in ("type", "items") if key in written}
+        nullable = {"nullable": True} if written.get("nullable") is True else {}
+        yield Put(schema["anyOf"], [moved | nullable, branch], before="type")
+        yield from (Drop(schema[key]) for key in (*moved, *nullable))
+
+
+def _without(schema: Node, bound: str) -> Iterator[Change]:
+    yield Drop(schema[bound])
+    if isinstance(schema.get(flag := f"exclusive{bound.title()}"), bool):  # it is invalid alone
+        yield Drop(schema[flag])

@@ -1,0 +1,33 @@
+from wireproof import hookimpl
+
+_HERE = "wireproof_plugins.builtin.fix"
+_FIXERS = {
+    "RQ-001": "operations:declare_path",
+    "RQ-002": "requests:make_parameter_optional",
+    "RQ-003": "requests:accept_value",
+    "RQ-004": "operations:declare_operation",
+    "RQ-005": "requests:declare_query_key",
+    "RQ-006": "requests:declare_media_type",
+    "RQ-007": "operations:open_operation",
+    "RQ-008": "requests:declare_body",
+    "RQ-009": "requests:make_body_optional",
+    "RQ-013": "requests:accept_value",
+    "RQ-014": "requests:accept_property",
+    "RS-002": "responses:make_header_optional",
+    "RS-003": "responses:declare_status",
+    "RS-004": "schemas:admit",
+    "RS-005": "responses:admit_body",
+    "RS-006": "responses:declare_body",
+    "RS-007": "responses:keep_secret",
+    "RS-008": "schemas:list_property",
+}
+
+
+@hookimpl
+def wireproof_commands() -> dict[str, str]:
+    return {"fix": f"{_HERE}.command:fix_command"}
+
+
+@hookimpl
+def wireproof_fixers() -> dict[str, str]:
+    return {rule: f"{_HERE}.fixers.{fixer}" for rule, fixer in _FIXERS.items()}

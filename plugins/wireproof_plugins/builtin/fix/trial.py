@@ -1,0 +1,112 @@
+"""Judges the same traffic against one draft of a contract after another."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+from wireproof import Engine, Outcome, Report, Rulebook
+from wireproof_plugins.builtin.fix.draft import Draft
+from wireproof_plugins.builtin.fix.verdicts import Notes, Verdicts
+from wireproof_plugins.lib.command.causes import Cause, causes_of
+from wireproof_plugins.lib.fixing.case import Case, Scene
+from wireproof_plugins.lib.fixing.samples import Sample
+from wireproof_plugins.lib.learning.learner import Learner
+from wireproof_plugins.lib.learning.names import Names
+from wireproof_plugins.lib.learning.templating import Template
+from wireproof_plugins.lib.matching.collector import MakeCollector
+from wireproof_plugins.lib.matching.live import judge_captures
+from wireproof_plugins.lib.matching.matcher import Matcher
+from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.traffic.captures import Piece
+
+
+@dataclass(frozen=True)
+class Trial:
+    draft: Draft
+    report: Report
+    notes: Notes
+    scene: Scene
+
+    @cached_property
+    def findings(self) -> list[Outcome]:
+        return [each for each in self.report.findings if not each.measures_coverage]
+
+    @cached_property
+    def causes(self) -> list[Cause]:
+        """By their place in the contract, so that the order of the traffic never shows."""
+        return sorted(causes_of(self.findings), key=_place)
+
+    def case(self, cause: Cause) -> Case:
+        return Case(cause, self.notes.samples.get(cause.example.cause) or Sample(), self.scene)
+
+
+def _place(cause: Cause) -> tuple[str, ...]:
+    found = cause.example
+    site = (found.contract.file, found.contract.pointer) if found.contract else ("", "")
+    return *site, found.rule, found.observed, found.expected, found.cause
+
+
+class Comparison:
+    def __init__(self, before: Trial, after: Trial) -> None:
+        self._before, self._after = before, after
+        self._pairs: set[tuple[Verdicts, Verdicts]] = after.notes.beside(before.notes)
+
+    @cached_property
+    def broken(self) -> set[str]:
+        """The causes of the failures where there was none to settle."""
+        seen = {mark.id for _, now in self._pairs for mark in now.found}
+        seen |= {each.id for each in self._before.report.failures}
+        of_the_whole = {each.cause for each in self._after.report.failures if each.id not in seen}
+        return of_the_whole | {mark.cause for old, now in self._pairs for mark in now.broken_since(old)}
+
+    def settles(self, cause: Cause) -> bool:
+        """Its findings must go, and not by moving elsewhere or by becoming doubts."""
+        ids, own = {each.id for each in cause.outcomes}, cause.example.cause
+        if any(each.id in ids and each.cause == own for each in self._after.findings):
+            return False
+        for old, now in self._pairs:
+            if marks := {each for each in old.found if each.id in ids and each.cause == own}:
+                is_doubted = any(each.check in now.undecided - old.undecided for each in marks)
+                if is_doubted or any(each.id in ids for each in now.found - (old.found - marks)):
+                    return False
+        return True
+
+
+class Court:
+    def __init__(
+        self,
+        engine: Engine,
+        rulebook: Rulebook,
+        match: Callable[..., Matcher],
+        pieces: Sequence[Piece],
+        regrade: Callable[[Report], Report],
+        **workers: Any,
+    ) -> None:
+        """`match` makes the matcher, given `read`. `workers` are `jobs`, `cluster` and `progress`."""
+        self._engine, self._rulebook, self._match = engine, rulebook, match
+        self._regrade, self._workers = regrade, workers
+        # A pipe can be read only once, and values never go to disk.
+        self._pieces = [(piece, piece.pipe and list(piece.pipe)) for piece in pieces]
+        self._names: Names | None = None
+
+    def judge(self, draft: Draft, *, learns: bool = False) -> Trial:
+        """With `learns`, the trial also knows the operations that the contract lacks."""
+        matcher = self._match(read=draft.reader())
+        collectors: list[MakeCollector] = [Notes]
+        if learns or self._names is None:
+            collectors.append(partial(Learner, matcher.router.servers, list(_templates(matcher))))
+        survey = TrafficSurvey(self._engine, self._rulebook, matcher, collectors)
+        pieces = [piece if held is None else replace(piece, pipe=iter(held)) for piece, held in self._pieces]
+        report, (notes, *learned), *_ = judge_captures(survey, pieces, **self._workers)
+        self._names = names = self._names or learned[0].names
+        undeclared = learned[0].operations if learns else ()
+        scene = Scene(matcher.contract, names, notes.answers, undeclared, learns, matcher.outbound)
+        return Trial(draft, self._regrade(report), notes, scene)
+
+
+def _templates(matcher: Matcher) -> Iterator[Template]:
+    """A new operation under a declared path takes that path's variables."""
+    for each in matcher.contract.operations:
+        if each.unread is None and each.path.startswith("/") and not {"?", "#"} & set(each.path):
+            yield Template(each.path, frozenset(each.multi_segment_names()))

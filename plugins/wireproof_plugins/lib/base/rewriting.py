@@ -1,0 +1,232 @@
+"""Makes a JSON or YAML text hold another value, and changes no more of it than that takes."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import yaml
+
+from wireproof import InputError, parse_document
+from wireproof_plugins.lib.base.json_text import is_json
+from wireproof_plugins.lib.base.spans import Member, Span, json_members, json_span, yaml_span
+from wireproof_plugins.lib.base.spelling import Spelling
+
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+_KEY = re.compile(r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|.*?)[ \t]*:(?=\s|\Z)""")
+_REST_OF_LINE = re.compile(r"[^\r\n]*")
+
+Pair = tuple[str | None, Any]
+
+
+class UnwritableError(Exception):
+    """The text cannot be changed in place to hold the value."""
+
+
+def same(one: Any, other: Any) -> bool:
+    """As JSON values, where `true` is not 1."""
+    return one is other or _canonical(one) == _canonical(other)
+
+
+def _canonical(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)
+
+
+class Source:
+    """A file as it is written. `value` is what it holds."""
+
+    def __init__(self, data: bytes, value: Any) -> None:
+        self.data, self.value = data, value
+        self._mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
+        self.encoding = _MARKS.get(self._mark) or json.detect_encoding(data)
+        self.text = data[len(self._mark) :].decode(self.encoding)
+        self.newline = "\r\n" if "\r\n" in self.text else "\n"
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        return Spelling.of(self.text, is_json(self.text.encode()))
+
+    @cached_property
+    def span(self) -> Span:
+        text = self.text
+        if self.spelling.is_json:
+            return json_span(text, len(text) - len(text.lstrip()), len(text.rstrip()))
+        return yaml_span(text)
+
+    def holding(self, value: Any) -> bytes:
+        """What is written is read back, so a layout that misleads raises and never spoils a file."""
+        try:
+            parts, done = list[str](), 0
+            for start, end, new in sorted(_Rewrite(self).within(self.span, self.value, value)):
+                parts += self.text[done:start], new.replace("\n", self.newline)
+                done = max(done, end)
+            data = self._mark + "".join([*parts, self.text[done:]]).encode(self.encoding)
+            if same(parse_document(data, ""), value):
+                return data
+        except (InputError, ValueError, LookupError, yaml.YAMLError) as error:
+            raise UnwritableError from error
+        raise UnwritableError
+
+
+class _Splice(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+    def __lt__(self, other: Any) -> bool:
+        """Insertions at one place keep their order, which is from the inside out."""
+        return bool(self[:2] < other[:2])
+
+
+class _Step(NamedTuple):
+    """The members from `first` up to `after` give way to `added`; or the one at `first` is `kept`."""
+
+    first: int
+    after: int
+    added: Sequence[Pair] = ()
+    kept: tuple[Any, Any] | None = None
+    """Its old value and its new one."""
+
+
+class _Rewrite:
+    def __init__(self, source: Source) -> None:
+        self._text, self._spelling = source.text, source.spelling
+        self._anchored: dict[str | None, Any] = {}
+        """What each anchor will stand for. An alias that must stand for something else is written out."""
+
+    def within(self, span: Span, old: Any, new: Any) -> Iterator[_Splice]:
+        members = list(json_members(self._text, span)) if self._spelling.is_json else span.members
+        steps = self._in_mapping(members, old, new) if isinstance(new, dict) else _in_list(old, new)
+        for step in steps:
+            if step.kept:
+                yield from self._member(span, members[step.first], *step.kept)
+            elif step.added or step.first < step.after:
+                yield (self._in_block if span.form == "block" else self._in_flow)(members, step)
+
+    def _member(self, parent: Span, member: Member, old: Any, new: Any) -> Iterator[_Splice]:
+        span = member.value
+        if span.form == "alias":
+            is_right = span.anchor in self._anchored and same(self._anchored[span.anchor], new)
+            yield from () if is_right else [self._replaced(parent, member, new)]
+        elif self._spelling.is_json and same(old, new):
+            return
+        elif span.form != "scalar" and old and new and type(old) is type(new):
+            yield from self.within(span, old, new)
+            self._anchored[span.anchor] = new
+        elif same(old, new):
+            self._anchored[span.anchor] = new
+        else:
+            yield self._replaced(parent, member, new)
+
+    def _in_mapping(self, members: list[Member], old: Any, new: dict[str, Any]) -> Iterator[_Step]:
+        inherited = self._inherited(members, new)
+        kept = {each.key for each in members if each.key in new and not each.merges}
+        following: dict[str | None, list[Pair]] = {None: []}
+        last = None
+        for key, value in new.items():
+            if key in kept:
+                following[last := key] = []
+            elif not (inherited and key in inherited and same(inherited[key], value)):
+                following[last].append((key, value))
+        first, added = 0, following[None]
+        for at, member in enumerate(members):
+            if member.merges and inherited is not None:
+                yield _Step(first, at)
+                first = at + 1
+            elif member.key in kept and member.key is not None:
+                yield _Step(first, at, added)
+                yield _Step(at, at + 1, kept=(old[member.key], new[member.key]))
+                first, added = at + 1, following[member.key]
+        yield _Step(first, len(members), added)
+
+    def _inherited(self, members: list[Member], new: dict[str, Any]) -> dict[str, Any] | None:
+        """What `<<` will bring in; `None` if it must go, as it would bring in a key that is not wanted."""
+        inherited: dict[str, Any] = {}
+        for span in (each.value for each in members if each.merges):
+            for alias in [span] if span.form == "alias" else [each.value for each in span.members]:
+                if alias.form != "alias" or not isinstance(merged := self._anchored.get(alias.anchor), dict):
+                    return None
+                inherited = merged | inherited
+        return inherited if inherited.keys() <= new.keys() else None
+
+    def _replaced(self, parent: Span, member: Member, new: Any) -> _Splice:
+        span, text = member.value, self._text
+        spelling = self._spelling.like(text[span.start : span.end])
+        if parent.form == "flow":
+            written = spelling.pair(None, new, on_lines=self._starts_line(member.start))
+            return _Splice(span.start, span.end, self._indented(written, member.start))
+        if member.key is None or not (key := _KEY.match(text, member.start)):
+            written = spelling.block(member.key, new)
+            return _Splice(member.start, span.end, self._indented(written, member.start))
+        written = spelling.after_key(member.key, new)
+        return _Splice(key.end(), span.end, self._indented(written, member.start))
+
+    def _in_flow(self, members: list[Member], step: _Step) -> _Splice:
+        first, after = step.first, step.after
+        model = members[min(first, len(members) - 1)].start
+        on_lines = self._starts_line(model)
+        comma = self._indented(",\n", model) if on_lines else f",{self._spelling.space}"
+        added = [self._indented(self._spelling.pair(*each, on_lines=on_lines), model) for each in step.added]
+        if first < after and added:
+            return _Splice(members[first].start, members[after - 1].value.end, comma.join(added))
+        if not first or (first < after < len(members)):
+            return _Splice(
+                members[first].start, members[after].start, "".join(each + comma for each in added)
+            )
+        start, end = members[first - 1].value.end, members[after - 1].value.end
+        return _Splice(start, end, "".join(comma + each for each in added))
+
+    def _in_block(self, members: list[Member], step: _Step) -> _Splice:
+        first, after, text = step.first, step.after, self._text
+        added = [self._spelling.block(*each) for each in step.added]
+        if first == after:
+            at = self._line_end(members[first - 1].value.end) if first else members[0].start
+            written = "\n".join(["", *added] if first else [*added, ""])
+            return _Splice(at, at, self._indented(written, members[0].start))
+        start, end = members[first].start, members[after - 1].value.end
+        comments = re.findall(r"(?m)^[ \t]*(#[^\r\n]*)", self._between(members[first:after]))
+        if added or comments:
+            return _Splice(start, end, self._indented("\n".join([*comments, *added]), start))
+        if (rest := text[end : self._line_end(end)]).strip():  # a comment, which stays
+            return _Splice(start, end + len(rest) - len(rest.lstrip()), "")
+        if self._starts_line(start) and (above := text.rfind("\n", 0, start)) >= 0:
+            return _Splice(above - text.endswith("\r", 0, above), end + len(rest), "")
+        return _Splice(start, end + len(text[end:]) - len(text[end:].lstrip()), "")
+
+    def _between(self, members: list[Member]) -> str:
+        pairs = pairwise(members)
+        return "\n".join(self._text[one.value.end : other.start] for one, other in pairs)
+
+    def _lead(self, at: int) -> str:
+        return self._text[self._text.rfind("\n", 0, at) + 1 : at]
+
+    def _starts_line(self, at: int) -> bool:
+        return not self._lead(at).strip()
+
+    def _line_end(self, at: int) -> int:
+        return _REST_OF_LINE.match(self._text, at).end()  # type: ignore[union-attr]
+
+    def _indented(self, written: str, at: int) -> str:
+        """So that its further lines start in the column of `at`."""
+        return (
+            written.replace("\n", "\n" + re.sub(r"\S", " ", self._lead(at))) if "\n" in written else written
+        )
+
+
+def _in_list(old: list[Any], new: list[Any]) -> Iterator[_Step]:
+    matcher = SequenceMatcher(None, list(map(_canonical, old)), list(map(_canonical, new)), autojunk=False)
+    for _, first, after, start, end in matcher.get_opcodes():
+        paired = min(after - first, end - start)
+        for offset in range(paired):
+            yield _Step(first + offset, first + offset + 1, kept=(old[first + offset], new[start + offset]))
+        yield _Step(first + paired, after, [(None, item) for item in new[start + paired : end]])

@@ -1,0 +1,1 @@
+"""What a fixer is given, and what it gives back."""

@@ -1,0 +1,109 @@
+"""What the exchanges behind a cause have shown. Of their values, only would-be enum members are kept."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Self
+from urllib.parse import unquote
+
+from wireproof import Outcome
+from wireproof_plugins.lib.base.names import is_ordinary
+from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.command.causes import item_of
+from wireproof_plugins.lib.learning.calls import Calls
+from wireproof_plugins.lib.learning.contents import content_of
+from wireproof_plugins.lib.matching.placement import Placement
+from wireproof_plugins.lib.openapi.styles import cookie_pairs, from_form, query_pairs
+from wireproof_plugins.lib.schema.breaches import json_type
+from wireproof_plugins.lib.schema.inference.profiles import NOTHING, Profile, join, joined
+from wireproof_plugins.lib.schema.inference.samples import STRING, profile_of, profile_of_text
+
+MOST_MEMBERS = 20
+_MEMBERS_KEPT = 1_000  # those that the enum has already are among them
+_LARGEST_MEMBER = 9_999
+_ON_BODIES = {"response_body": "response", "request_body": "request", "request_value": "request"}
+
+
+@dataclass
+class Sample:
+    calls: dict[str, Calls] = field(default_factory=dict)
+    """By the operation's name."""
+    was_served: bool = False
+    """The server answered one of the calls with a status below 400."""
+    profile: Profile = NOTHING
+    """Of the values at the place of the breach or property."""
+    members: set[str] = field(default_factory=set)
+    """As JSON, the values where an enum is broken that could be members of one. It stops past the limit."""
+
+    def merge(self, other: Self, /) -> None:
+        for name, calls in other.calls.items():
+            self.calls[name] = self.calls.get(name, Calls()).join(calls)
+        self.was_served |= other.was_served
+        self.profile = join(self.profile, other.profile)
+        self.members = set(sorted(self.members | other.members)[:_MEMBERS_KEPT])
+
+
+def sample_of(placement: Placement, calls: Calls, found: Outcome, kind: str) -> Sample:
+    """`kind` is that of the subject which gave the finding."""
+    status = placement.exchange.status
+    was_served = isinstance(status, int) and status < 400
+    if not was_served:  # a request that crashed the server is no more a model than one that was refused
+        calls = Calls(calls.answers)
+    sample, item = Sample({found.operation: calls}, was_served), item_of(found)
+    if item and (was_served or kind.startswith("response")):
+        values = list(_values(placement, found, kind, steps_of(item["pointer"])))
+        sample.profile = joined(profile for _, profile in values)
+        if item.get("keyword") in ("enum", "const"):
+            alike = (value for value, _ in values if json_type(value) == item["found"])
+            sample.members = {json.dumps(value) for value in alike if _could_be_member(value)}
+    return sample
+
+
+def _could_be_member(value: Any) -> bool:
+    """An id or a token in an enum's place is a fault to look into."""
+    if isinstance(value, str):
+        return not value or is_ordinary(value)
+    return isinstance(value, int) and abs(value) <= _LARGEST_MEMBER
+
+
+def _values(
+    placement: Placement, found: Outcome, kind: str, steps: list[str]
+) -> Iterator[tuple[Any, Profile]]:
+    if kind == "response_header" or found.facts.get("location", "body") != "body":
+        for whole in _texts(placement, found.facts.get("location"), found.facts.get("name", "")):
+            for text in whole.split(",") if steps else [whole]:
+                profile = profile_of_text(text)
+                is_text = "string" in profile.types or item_of(found).get("found") == "string"
+                yield (
+                    (text, profile if "string" in profile.types else STRING)
+                    if is_text
+                    else (json.loads(text), profile)
+                )
+    elif side := _ON_BODIES.get(kind):
+        body = content_of(getattr(placement.exchange, side), set()).value
+        for value in _at(body, steps) if body is not None else ():
+            yield value, profile_of(value, set())
+
+
+def _texts(placement: Placement, location: str | None, name: str) -> list[str]:
+    """The values of a parameter or, with no `location`, of a response header."""
+    exchange = placement.exchange
+    if location == "query":
+        return list(map(from_form, query_pairs(exchange.query).get(name, [])))
+    if location == "path" and placement.match:
+        route, values = placement.match
+        return [unquote(value) for each, value in zip(route.variables, values, strict=True) if each == name]
+    message = exchange.request if location else exchange.response
+    if not isinstance(header := message.header("cookie" if location == "cookie" else name.lower()), str):
+        return []
+    return cookie_pairs(header).get(name, []) if location == "cookie" else [header.strip()]
+
+
+def _at(value: Any, steps: list[str]) -> Iterator[Any]:
+    if not steps:
+        yield value
+    elif isinstance(value, dict) and steps[0] in value:
+        yield from _at(value[steps[0]], steps[1:])
+    elif steps[0] == "*" and isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _at(child, steps[1:])

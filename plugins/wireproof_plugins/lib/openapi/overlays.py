@@ -1,0 +1,126 @@
+"""OpenAPI Overlays 1.0 and 1.1, applied to a contract as it is read."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from msgspec import UNSET, Struct, UnsetType, ValidationError, convert
+
+from wireproof import InputError, load_document, nested_deeper
+
+_DEEPEST = 200
+
+
+class Action(Struct):
+    target: str
+    update: Any = UNSET
+    copy: str | UnsetType = UNSET
+    remove: bool = False
+
+
+class _Document(Struct):
+    actions: list[Action]
+
+
+class Overlay(NamedTuple):
+    name: str
+    actions: list[Action]
+
+    @classmethod
+    def read(cls, file: str | Path) -> Self:
+        document = load_document(Path(file))
+        if (version := document.get("overlay") if isinstance(document, dict) else None) is None:
+            raise InputError(f"{file}: not an OpenAPI Overlay, for it has no 'overlay' version")
+        if not re.match(r"1\.[01]\b", str(version)):
+            raise InputError(f"{file}: version {str(version)[:20]} is not supported; Overlay 1.0 and 1.1 are")
+        try:
+            return cls(str(file), convert(document, _Document).actions)
+        except ValidationError as error:
+            raise InputError(f"{file}: {error}") from None
+
+
+class Overlaid(str):
+    """The name of a contract, with the overlays to apply to it first. It goes wherever such a name does."""
+
+    overlays: list[Overlay]
+    idle: list[str]
+    """Once the contract is read: a line for each action that changed nothing."""
+
+    def __new__(cls, name: object, overlays: Iterable[str | Path] = ()) -> Self:
+        contract = super().__new__(cls, name)
+        contract.overlays, contract.idle = list(map(Overlay.read, overlays)), []
+        return contract
+
+    def applied(self, document: Any) -> Any:
+        holder, self.idle = [_copy(document)], []
+        for name, actions in self.overlays:
+            for number, action in enumerate(actions, 1):
+                where = f"{name}: action {number}"
+                if not (places := _places(holder, action.target, where)):
+                    self.idle.append(f"{where} matches nothing: {action.target}")
+                elif action.remove:
+                    _remove(holder, places, where)
+                elif (update := _update(holder, action, where)) is UNSET:
+                    self.idle.append(f"{where} has no 'update', 'copy' or 'remove'")
+                else:
+                    for parent, key in places:
+                        parent[key] = _merged(parent[key], _copy(update), is_target=True)
+            if nested_deeper(holder[0], _DEEPEST):
+                raise InputError(f"{name}: it nests the contract deeper than the limit of {_DEEPEST} levels")
+        return holder[0]
+
+
+def _copy(value: Any) -> Any:
+    """Unlike `deepcopy`, it parts the places that a YAML alias joins."""
+    return json.loads(json.dumps(value))
+
+
+def _places(holder: list[Any], query: str, where: str) -> list[tuple[Any, Any]]:
+    """Each node that is selected, once, as its parent and its key there."""
+    import jsonpath_rfc9535 as jsonpath
+
+    environment = jsonpath.JSONPathEnvironment()
+    environment.max_recursion_depth = _DEEPEST
+    try:
+        nodes = environment.find(query, holder[0])
+    except (jsonpath.JSONPathError, RecursionError) as error:
+        raise InputError(f"{where}: {query[:200]} is not RFC 9535 JSONPath ({error})") from None
+    places = {}
+    for node in nodes:
+        parent: Any = holder
+        *way, key = 0, *node.location
+        for step in way:
+            parent = parent[step]
+        key = key % len(parent) if isinstance(key, int) else key
+        places[id(parent), key] = parent, key
+    return list(places.values())
+
+
+def _remove(holder: list[Any], places: list[tuple[Any, Any]], where: str) -> None:
+    # Later items first, so that the indexes of the others stay true.
+    for parent, key in sorted(places, key=lambda place: -place[1] if isinstance(place[1], int) else 0):
+        if parent is holder:
+            raise InputError(f"{where} removes the whole contract")
+        del parent[key]
+
+
+def _update(holder: list[Any], action: Action, where: str) -> Any:
+    if action.copy is UNSET:
+        return action.update
+    if len(sources := _places(holder, action.copy, where)) != 1:
+        raise InputError(f"{where}: 'copy' must select one node, and selects {len(sources):,}")
+    [(parent, key)] = sources
+    return _copy(parent[key])
+
+
+def _merged(target: Any, update: Any, *, is_target: bool = False) -> Any:
+    """In place, since another selected node may lie within."""
+    if isinstance(target, dict) and isinstance(update, dict):
+        target.update({key: _merged(target.get(key), value) for key, value in update.items()})
+    elif isinstance(target, list) and (is_target or isinstance(update, list)):
+        target += update if isinstance(update, list) else [update]
+    else:
+        return update
+    return target
