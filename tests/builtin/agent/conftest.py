@@ -84,9 +84,12 @@ def calls(engine, tmp_path):
             "cached": {"vary": "*", "request_headers_at_store": {}},
             "incoming": {"request_headers": {}},
         },
+        "wireproof_audit": {"traffic": "traffic.har"},
+        "wireproof_breaking": {"old": "openapi.yaml", "new": "openapi.yaml", "traffic": "traffic.har"},
         "wireproof_diff": {"before": "before.json", "after": "after.json"},
         "wireproof_drift": {"contract": "openapi.yaml", "traffic": "traffic.har"},
         "wireproof_explain": {"rule": "RS-005"},
+        "wireproof_lint": {"contract": "openapi.yaml"},
         "wireproof_scope_check": {"target": "api.test", "allow": ["*.test"]},
     }
     assert list(table) == list(engine.tools)

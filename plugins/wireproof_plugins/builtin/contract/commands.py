@@ -8,6 +8,7 @@ import click
 from wireproof import Engine
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
+from wireproof_plugins.lib.command.inputs import as_recorded, contract_argument
 from wireproof_plugins.lib.command.options import FILE, pack_option
 from wireproof_plugins.lib.command.traffic_options import progress_bar, server_option, worker_options
 
@@ -15,7 +16,7 @@ from wireproof_plugins.lib.command.traffic_options import progress_bar, server_o
 @click.command("breaking")
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
-@click.argument("traffic", nargs=-1)
+@click.argument("traffic", nargs=-1, callback=lambda context, _, given: as_recorded(context, given))
 @server_option
 @worker_options
 @pack_option
@@ -36,3 +37,16 @@ def breaking_command(
     with progress_bar() as progress:
         report = judge_change(engine, rulebook, Source.of(old), Source.of(new), progress=progress, **choices)
     return delivery.deliver(report)
+
+
+@click.command("lint")
+@contract_argument
+@pack_option
+@delivers
+@click.pass_obj
+def lint_command(engine: Engine, /, contract: str, packs: tuple[str, ...], delivery: Delivery) -> int:
+    """Find what makes a contract wrong or uncheckable."""
+    from wireproof_plugins.builtin.contract.lint.run import judge_contract, lint_rulebook
+    from wireproof_plugins.builtin.contract.sources import Source
+
+    return delivery.deliver(judge_contract(lint_rulebook(engine, packs), Source.of(contract)))

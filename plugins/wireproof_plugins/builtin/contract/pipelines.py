@@ -7,8 +7,15 @@ from typing import Any
 
 from wireproof import Engine, InputError, Report, Rulebook
 from wireproof_plugins.builtin.contract.changes.run import judge_change
+from wireproof_plugins.builtin.contract.lint.run import judge_contract
 from wireproof_plugins.builtin.contract.sources import Source
 from wireproof_plugins.lib.traffic.baseline_har import har_of
+
+
+def judge_one(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:
+    """The baseline is a contract."""
+    with TemporaryDirectory() as folder:
+        return judge_contract(rulebook, _saved(baseline, Path(folder), "contract"))
 
 
 def judge_pair(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:

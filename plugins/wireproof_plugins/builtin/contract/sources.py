@@ -3,12 +3,14 @@
 import os
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from wireproof import MAX_BYTES, InputError, read_bytes
+from msgspec.structs import replace
+
+from wireproof import MAX_BYTES, InputError, Site, read_bytes
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.schema.nodes import ReadFile
 
@@ -26,23 +28,28 @@ class Source:
     """What stands before the names of its files in a report."""
 
     @classmethod
-    def of(cls, given: str | Path, roots: Sequence[Path] | None = None, folder: Path | None = None) -> Self:
-        """A file that exists is never taken for a revision. `folder` is where git runs."""
-        name, home, allowed = str(given), Path.cwd(), tuple(roots) if roots else None
+    def of(cls, given: str | Path) -> Self:
+        """A file that exists is never taken for a revision."""
+        name, home = str(given), Path.cwd()
         if os.path.lexists(name) or not (spec := _REVISION.fullmatch(name)):
             read = read_bytes if os.path.isfile(name) else _Remembering(read_bytes)  # noqa: PTH113
-            return cls(name, home, allowed, read)
+            return cls(name, home, None, read)
         revision, path = spec.groups()
-        home, below, tree = _resolved(revision, name, folder or home)
+        home, below, tree = _resolved(revision, name, home)
         # As to git, a path starts at the top of the repository, unless it starts with a dot.
         path = os.path.normpath(below / path if path.startswith(("./", "../")) else path)
-        return cls(path, home, allowed, _Remembering(_Tree(home, tree)), f"{revision}:")
+        return cls(path, home, None, _Remembering(_Tree(home, tree)), f"{revision}:")
 
     def contract(self) -> Contract:
         try:
             return Contract(self.name, self.home, self.roots, self.read)
         except InputError as error:
             raise InputError(f"{self.prefix}{error}") from None
+
+    def with_lines(self, contract: Contract, sites: Collection[Site]) -> dict[Site, Site]:
+        """Each site as a report shows it."""
+        lines = contract.with_lines(sites)
+        return {site: replace(lines.get(site, site), file=self.prefix + site.file) for site in sites}
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,9 @@ provides_tools:
   - cors_simulate_fetch
   - vary_match
   - wireproof_audit
+  - wireproof_breaking
   - wireproof_diff
   - wireproof_drift
   - wireproof_explain
+  - wireproof_lint
   - wireproof_scope_check

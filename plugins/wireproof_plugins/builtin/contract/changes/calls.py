@@ -83,10 +83,11 @@ class Calls:
         before, after = _verdicts(placement, survey.rulebook), _verdicts(later, survey.rulebook)
         broken = {slot for slot, found in before if found.verdict != "INDETERMINATE"}
         unread = {slot for slot, found in before + after if found.verdict == "INDETERMINATE"} - broken
+        unkept = {slot for slot, _ in before}
         faults = {
             _fault(slot, found)
             for slot, found in after
-            if found.verdict != "INDETERMINATE" and slot not in broken | unread
+            if found.verdict != "INDETERMINATE" and slot not in unkept
         }
         status = 0 if isinstance(exchange.status, Unknown) else exchange.status
         segments = exchange.path.split("/")[1:]

@@ -18,7 +18,7 @@ from wireproof_plugins.builtin.contract.changes.parameters import Slots, paramet
 from wireproof_plugins.builtin.contract.changes.responses import response_changes
 from wireproof_plugins.builtin.contract.changes.security import credential_slots, security_changes
 from wireproof_plugins.builtin.contract.changes.values import Values
-from wireproof_plugins.lib.openapi.contract import Contract, Operation
+from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
 from wireproof_plugins.lib.openapi.model import Body, Parameter
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.templates import MANY
@@ -48,7 +48,11 @@ class Changes:
                 yield from self._between(route, successor)
             if not successors:
                 yield self._removal(route)
-        for operation in (each.operation for each in self.pairing.new if each.operation not in kept):
+        for operation in (
+            each.operation
+            for each in self.pairing.new
+            if each.operation not in kept and each.operation.method != ANY_METHOD
+        ):
             yield Holder(operation.name).added(
                 "operation", (self._old.site, operation.node.site), "operation"
             )

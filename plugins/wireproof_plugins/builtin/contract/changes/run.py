@@ -7,13 +7,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from wireproof import Engine, Evidence, Ledger, Report, Rulebook, Site
+from wireproof import Engine, Evidence, Ledger, Report, Rulebook
 from wireproof_plugins.builtin.contract.changes.causes import Cause, causes_of, subjects_of
 from wireproof_plugins.builtin.contract.changes.operations import Changes
-from wireproof_plugins.builtin.contract.changes.subjects import ContractChange, OldPlace, Usage
+from wireproof_plugins.builtin.contract.changes.subjects import ContractChange, Usage
 from wireproof_plugins.builtin.contract.sources import Source
 from wireproof_plugins.lib.base.text import counted
-from wireproof_plugins.lib.openapi.contract import Contract
+from wireproof_plugins.lib.traffic.recorders import Capture
 
 
 def breaking_rulebook(engine: Engine, packs: Sequence[str | Path] = ()) -> Rulebook:
@@ -25,7 +25,7 @@ def judge_change(
     rulebook: Rulebook,
     old: Source,
     new: Source,
-    traffic: Sequence[str | Path] = (),
+    traffic: Sequence[str | Path | Capture] = (),
     servers: Sequence[str] = (),
     **workers: Any,
 ) -> Report:
@@ -39,10 +39,11 @@ def judge_change(
 
         drift, locate = weigh(engine, causes, changes.pairing, old, new, traffic, servers, **workers)
     ledger = Ledger(rulebook)
-    old_sites = _with_lines(was, old, [each.first.sites[0] for each in causes])
-    new_sites = _with_lines(now, new, [each.first.sites[1] for each in causes])
-    for cause, subject, before, after in zip(causes, subjects_of(causes), old_sites, new_sites, strict=True):
-        subject = replace(subject, site=after, old=OldPlace(before.file, before.line or 1, before.pointer))
+    old_sites = old.with_lines(was, {each.first.sites[0] for each in causes})
+    new_sites = new.with_lines(now, {each.first.sites[1] for each in causes})
+    for cause, subject in zip(causes, subjects_of(causes), strict=True):
+        before, after = old_sites[cause.first.sites[0]], new_sites[cause.first.sites[1]]
+        subject = replace(subject, site=after, old_file=before.file, old_line=before.line or 1)
         ledger.record_whole(_weighed(subject, cause, drift) if traffic else subject, cause.seen)
     changed = {each.change.operation for each in occurrences}
     if same := tuple(each.name for each in was.operations if each.name not in changed):
@@ -52,11 +53,6 @@ def judge_change(
         )
     report = ledger.report(drift.coverage, locate)
     return report.with_outcomes(report.outcomes + drift.findings)
-
-
-def _with_lines(contract: Contract, source: Source, sites: list[Site]) -> list[Site]:
-    lines = contract.with_lines(sites)
-    return [replace(lines.get(site, site), file=source.prefix + site.file) for site in sites]
 
 
 def _weighed(change: ContractChange, cause: Cause, drift: Report) -> ContractChange:

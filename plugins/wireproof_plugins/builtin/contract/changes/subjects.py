@@ -27,15 +27,6 @@ Edit = Literal["none", "added", "removed", "changed", "deprecated"]
 Flow = Literal["sent", "received"]
 
 
-class OldPlace(Record, frozen=True):
-    file: str
-    """For a git revision, such as `main:openapi.yaml`."""
-    line: int
-    """Counted from 1."""
-    json_pointer: str
-    """Such as `/components/schemas/Book/required`."""
-
-
 class Usage(Record, frozen=True):
     calls: int
     """How many meet it. A break of requests is met by one that conformed and no longer does."""
@@ -74,7 +65,9 @@ class ContractChange(Subject, frozen=True, kw_only=True):
     """Both, in a phrase that follows the name of the place."""
     operations: tuple[str, ...] = ()
     """All that it reaches. If there are several, `operation` names the component that they share."""
-    old: OldPlace = OldPlace("", 1, "")
-    """Where it is in the old contract. Findings point into the new one."""
+    old_file: str = ""
+    """Where it is in the old contract, such as `main:openapi.yaml`. Findings point into the new one."""
+    old_line: int = 1
+    """Its line there."""
     usage: Usage | None = None
     """What recorded calls show of it; none without traffic."""

@@ -15,6 +15,7 @@ from wireproof_plugins.builtin.contract.sources import Source
 from wireproof_plugins.lib.matching.live import judge_captures
 from wireproof_plugins.lib.matching.survey import TrafficSurvey
 from wireproof_plugins.lib.traffic.captures import open_captures
+from wireproof_plugins.lib.traffic.recorders import Capture
 
 _INCOMPLETE = "COV-001"
 
@@ -25,7 +26,7 @@ def weigh(
     pairing: Pairing,
     old: Source,
     new: Source,
-    traffic: Sequence[str | Path],
+    traffic: Sequence[str | Path | Capture],
     servers: Sequence[str],
     **workers: Any,
 ) -> tuple[Report, Callable[[int], Evidence]]:

@@ -42,8 +42,10 @@ class AsText(Travel):
             return True
         if any(each.is_whole_type for each in expected.shapes.get("string", ())):
             return self._joins or not is_container
+        if is_container or "array" not in self._outlines.of(*expected.schemas).types:
+            return False
         lists = (each for each in expected.shapes.get("array", ()) if _takes_one_item(each))
-        return not is_container and any(holds(sent.schemas, each.item(0)) for each in lists)
+        return any(holds(sent.schemas, each.item(0)) for each in lists)
 
 
 def spelling(encoding: Encoding, type_: str) -> str:

@@ -31,13 +31,15 @@ class _Words(NamedTuple):
 def schema_changes(
     holder: Holder, effects: Sequence[Effect], *, is_xml: bool = False
 ) -> Iterator[Occurrence]:
-    # A property that goes, and so is no longer required or allowed, is one edit.
+    # A property that comes or goes, and so changes what is required or allowed, is one edit.
     harmful = {each.difference.path for each in effects if isinstance(each.harm, Witness)}
     gone = {each.difference.path: each.difference for each in effects if each.difference.kind == "removed"}
     for difference, harm in effects:
         path = difference.path
         if difference.keyword == "xml":
             yield from [holder.undecided("constraint", difference.sites, _XML)] if is_xml else ()
+            continue
+        if harm is None and path in harmful and difference.kind in ("added", "required"):
             continue
         if path in gone and difference.kind in ("removed", "required", "type"):
             if (path in harmful) != isinstance(harm, Witness) or (

@@ -36,6 +36,8 @@ class Clauses:
 
     def are_met(self, keyword: str) -> bool:
         keyword = HEADS.get(keyword, keyword)
+        if keyword == "$schema":  # of a dialect that is not known
+            return False
         if type_constrained_by(keyword) not in (None, self.sent.type):
             return True
         test = _TESTS.get(keyword, lambda *_: False)

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from wireproof import Unknown
+from wireproof_plugins.lib.schema.comparison.constraints import sites
 from wireproof_plugins.lib.schema.comparison.contrasts import Contrast, Pair, Types
 from wireproof_plugins.lib.schema.comparison.differences import Difference, Path
 from wireproof_plugins.lib.schema.comparison.fingerprints import TooIntricateError
@@ -71,8 +72,7 @@ class Effects:
                         reached.add(key)
                         pending.append(each)
         except (TooIntricateError, RecursionError):
-            sites = root.old.site_of(), root.new.site_of()
-            found.append(Effect(Difference("too intricate", sites), _TOO_INTRICATE))
+            found.append(Effect(Difference("too intricate", sites(root.old, root.new)), _TOO_INTRICATE))
         return found
 
     def _members(self, visit: _Visit) -> Iterator[_Visit]:
@@ -89,13 +89,12 @@ class Effects:
 
     def _effects_at(self, contrast: Contrast, way: tuple[Hop, ...], is_covered: bool) -> Iterator[Effect]:
         for case in cases_of(contrast):
-            if shapes := self._forward.at_risk(contrast, case):
-                harm = (
-                    None
-                    if is_covered
-                    else self._witnesses.find(way, contrast, case, shapes) or _doubt(contrast)
-                )
-                yield Effect(case.difference, harm)
+            if case.difference.kind == "unclassed":  # which each alternative under it has too
+                where = sites(contrast.old, contrast.new, case.difference.keyword)
+                case = case._replace(difference=case.difference._replace(sites=where))
+            if not is_covered and (shapes := self._forward.at_risk(contrast, case)):
+                witness = self._witnesses.find(way, contrast, case, shapes)
+                yield Effect(case.difference, witness or _doubt(contrast))
             elif case.difference.kind == "added" and case.pair:
                 yield Effect(self._addition(case.difference, case.pair))
             elif _is_of_note(case) or self._backward.at_risk(contrast, case):

@@ -39,7 +39,7 @@ _ENTANGLED = frozenset(
 # Keywords that constrain a value in ways that a shape does not hold.
 _CLAUSES = _ENTANGLED | {
     *("not", "then", "else", "oneOf", "contains", "propertyNames"),
-    *("dependentRequired", "dependentSchemas", "$dynamicRef"),
+    *("dependentRequired", "dependentSchemas", "dependencies", "$dynamicRef", "$recursiveRef"),
 }
 
 
@@ -101,6 +101,8 @@ class Place:
         conjuncts = list(self._conjuncts(schema, read))
         self._entered.pop()
         unknown = {key: written[key] for key in written.keys() - read if _may_matter(schema, key)}
+        if schema.draft.unknown is not None and schema.defects:  # none of it can be read
+            unknown["$schema"] = schema.node.value
         if "patternProperties" in unknown:  # which names are additional depends on the patterns
             piece.keywords.pop("additionalProperties", None)
         dialect = schema.schemas.dialect

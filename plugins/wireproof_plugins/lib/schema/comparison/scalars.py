@@ -51,7 +51,13 @@ def numbers(shape: Shape, hints: Sequence[Schema]) -> Iterator[int | float]:
     between = ((low + high) / 2 for low, high in pairwise(limits))
     start = max(shape.all("minimum") + shape.all("exclusiveMinimum"), default=0) // Fraction(strides[0])
     further = ((int(start) + count) * strides[0] for count in range(_FURTHER))
-    for source in (near, between, further):
+    # As text, a number has a length.
+    long = (
+        10 ** int(most) // strides[0] * strides[0] + strides[0]
+        for most in stated(hints, "maxLength")
+        if most < 300
+    )
+    for source in (near, between, long, further):
         for number in source:
             if (number.denominator == 1) == is_whole and abs(number) < 10**300:
                 yield int(number) if is_whole else float(number)

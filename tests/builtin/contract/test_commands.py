@@ -1,0 +1,72 @@
+"""`breaking` as it is typed: revisions, workers and formats."""
+
+import json
+import subprocess
+
+import pytest
+
+from builders import accepting, entry, har, obj
+from support import run, run_json
+
+STRING = {"type": "string"}
+
+
+@pytest.fixture
+def repository(tmp_path, saved):
+    """The branch `trunk` has a contract in two files, and the working tree has tightened the second."""
+    saved("api/openapi.json", accepting({"$ref": "../parts/order.json"}))
+    saved("parts/order.json", obj(note=STRING))
+    identity = "-c", "user.name=Test", "-c", "user.email=test@example.com"
+    for arguments in (("init", "-b", "trunk"), ("add", "."), (*identity, "commit", "-m", "Add the contract")):
+        subprocess.run(["git", *arguments], cwd=tmp_path, check=True, capture_output=True)
+    saved("parts/order.json", obj(note=STRING | {"maxLength": 3}, gift={"type": "boolean"}))
+    return tmp_path
+
+
+def test_a_revision_has_its_own_references_in_workers_too(repository, saved):
+    for name in "ab":
+        saved(f"calls/{name}.har", har(entry(method="POST", sent={"note": "long"})))
+    arguments = "breaking", "trunk:api/openapi.json", "api/openapi.json", "calls"
+    report = run_json(*arguments, "--jobs", 2, cwd=repository)
+    found = report["findings"][0]
+    assert (found["verdict"], found["count"]) == ("FAIL", 2)
+    assert (found["facts"]["old_file"], found["contract"]["file"]) == (
+        "trunk:parts/order.json",
+        "parts/order.json",
+    )
+    assert run_json(*arguments, "--jobs", 1, cwd=repository) == report
+
+
+def test_the_notes_are_a_changelog(repository):
+    result = run(
+        "breaking", "trunk:./api/openapi.json", "api/openapi.json", "--format", "markdown", cwd=repository
+    )
+    assert (result.returncode, "- `order.gift` is new, in POST /a\n" in result.stdout) == (1, True), (
+        result.stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "message"),
+    [
+        ("main:api/openapi.json", "git knows no revision 'main'"),
+        ("trunk:openapi.json", "trunk:openapi.json: no such file in that revision"),
+        ("trunk:api", "no such file in that revision"),
+        ("trunk:../openapi.json", "not a path in the repository"),
+        ("--output=made:api/openapi.json", "cannot name a git revision"),
+        ("missing.json", "missing.json: No such file"),
+    ],
+)
+def test_a_bad_revision_is_named(repository, old, message):
+    result = run("breaking", "--", old, "api/openapi.json", cwd=repository)
+    assert (result.returncode, message in result.stderr) == (2, True), result.stderr
+    assert not (repository / "made").exists()
+
+
+def test_a_contract_may_be_piped_beside_traffic(saved):
+    new, traffic = (
+        saved("new.json", accepting(obj(["a"]))),
+        saved("t.har", har(entry(method="POST", sent={}))),
+    )
+    report = run_json("breaking", "/dev/stdin", new, traffic, stdin=json.dumps(accepting(obj())))
+    assert [(each["verdict"], each["count"]) for each in report["findings"]] == [("FAIL", 1)]
