@@ -63,7 +63,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     accepted: bool = False
     """The finding is in the baseline."""
     facts: dict[str, Any] = {}
-    """Of a finding: the printable facts that its rule reads, and those of the item that it found."""
+    """Of a finding: the printable facts that its rule reads, and those of the item that it found.
+    Of a doubt: those that `about` names."""
     former_ids: tuple[str, ...] = ()
     """Ids that earlier releases gave this finding. They may hash traffic values, so no report shows them."""
     hides_more: bool = False

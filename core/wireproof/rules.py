@@ -80,6 +80,8 @@ class Rule:
     about: Template
     about_key: Template
     """Its placeholders tell the checks of one operation apart."""
+    about_reads: frozenset[str] = frozenset()
+    """The facts that `about` names. A doubt keeps them, so that a report can place it."""
     when: Condition
     grouping: Grouping | None = None
     doubts: tuple[Doubt, ...]
@@ -124,12 +126,18 @@ class Rule:
         passed = self._passed(frame)
         doubt = applies if isinstance(applies, Unknown) else first_doubt(self.doubts, frame)
         if doubt is not None:
-            return [_undecided(passed, doubt)]
+            return [self._doubted(passed, doubt, frame)]
         return [
-            _undecided(passed, case) if isinstance(case, Unknown) else self._broken(passed, number, case)
+            self._doubted(passed, case, frame)
+            if isinstance(case, Unknown)
+            else self._broken(passed, number, case)
             for number, requirement in enumerate(self.requirements)
             for case in requirement.unmet(frame)
         ] or [passed]
+
+    def _doubted(self, passed: Outcome, doubt: Unknown, frame: Frame) -> Outcome:
+        facts = printable_facts(frame.subject, self.about_reads) if self.about_reads else {}
+        return replace(_undecided(passed, doubt), facts=facts)
 
     def _check(self, frame: Frame) -> str:
         return stable_id(self.id, frame.subject.operation, *self.about_key.values(frame))
@@ -165,7 +173,7 @@ class Rule:
         requirement = self.requirements[number]
         softened = requirement.softened(case)
         if isinstance(softened, Unknown):
-            return _undecided(passed, softened)
+            return self._doubted(passed, softened, case)
         site = (case.item.site if isinstance(case.item, Record) else None) or passed.contract
         own = self._finding_id(number, case)
         former = (self._finding_id(number, old) for old in _formerly(case))

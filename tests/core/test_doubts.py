@@ -77,6 +77,12 @@ def test_a_finding_keeps_the_printable_facts_that_its_rule_reads():
     assert found in {found}
 
 
+def test_a_doubt_keeps_the_facts_that_say_what_it_is_about():
+    text = rule('about "number {n}"', "require b and len(words) > 0")
+    assert only(text, n=1, b=U, words=("x",)).facts == {"n": 1}
+    assert rulebook(text).rules["T-1"].reads == {"n", "b", "words"}
+
+
 def test_an_item_of_a_raw_list_is_not_kept():
     assert only(rule("require no p in sealed"), sealed=(Part(),)).facts == {}
 

@@ -92,7 +92,9 @@ def _rule(
         if "grouped" in head:
             grouping, compiler = _grouping(compiler, head["grouped"].children[1])
         _, about_text, about_key = head["about"].children if "about" in head else (None, None, None)
-        about = messages.template(compiler, about_text) if about_text else Template()
+        with scope.reading() as about_reads:
+            about = messages.template(compiler, about_text) if about_text else Template()
+        reads |= about_reads
         key = messages.id_values(compiler, about_key, about)
         doubts = messages.doubts(compiler, [clause for clause in clauses if clause.data == "undecided"], "")
         requirements = tuple(_requirement(compiler, body) for body in bodies)
@@ -112,6 +114,7 @@ def _rule(
         measures_coverage="measures" in head,
         about=about,
         about_key=key,
+        about_reads=Reads(about_reads).fields(scope.subject),
         when=applies,
         doubts=doubts,
         requirements=requirements,

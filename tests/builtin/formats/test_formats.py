@@ -58,7 +58,7 @@ def test_the_json_of_every_kind_of_run_fits_the_schema(mixed, hostile, shop):
 
 def test_the_schema_describes_every_key(mixed):
     parts = load_schema("report")["$defs"]
-    assert {*parts["outcome"]["properties"], "former_ids"} == {*Outcome.__struct_fields__}
+    assert {*parts["outcome"]["properties"], "former_ids", "hides_more"} == {*Outcome.__struct_fields__}
     assert parts["gate"]["properties"].keys() == {"tripped", *GateResult.__struct_fields__}
     only_at_times = {"cut", *Coverage.__struct_fields__, *ContractCoverage.__struct_fields__} - {"contract"}
     assert parts["coverage"]["properties"].keys() == {*only_at_times, *mixed[1]["coverage"]}
@@ -100,7 +100,7 @@ def test_markdown_fits_a_comment_and_says_what_it_left_out(render, mixed):
     assert "1,000 more are in the HTML and JSON reports." in text
 
 
-@pytest.mark.parametrize("name", ["text", "markdown", "junit", "sarif", "github"])
+@pytest.mark.parametrize("name", ["text", "markdown", "junit", "sarif", "github", "html"])
 def test_the_test_behind_a_finding_is_named(render, mixed, name):
     shop, report = mixed
     evidence = [{"source": "traffic.har", "entry": 0, "test": "test_shop.py::test_price"}]

@@ -9,65 +9,90 @@ from pathlib import Path
 from typing import Any
 
 from wireproof import Outcome, Report, View, __version__
+from wireproof_plugins.builtin.formats.files import main_contract
 from wireproof_plugins.builtin.formats.html.coverage_map import CoverageMap
-from wireproof_plugins.builtin.formats.html.excerpts import excerpts
-from wireproof_plugins.lib.base.text import counted, visible
+from wireproof_plugins.builtin.formats.html.excerpts import Line, Quote, excerpts
+from wireproof_plugins.builtin.formats.html.groups import LABELS, Group, anchors, groups_of, state_of
+from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command import wording
+from wireproof_plugins.lib.command.causes import Cause, Digest, grouped, item_of, some_places
 from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.command.text_report import grouped
+from wireproof_plugins.lib.command.narrowing import narrowing_line
 from wireproof_plugins.lib.matching.coverage import Coverage
 
 _HERE = Path(__file__).parent
-_CARDS_A_KIND = 1_000
-_KINDS = {
-    "fail": "Failed",
-    "warn": "Warnings",
-    "info": "Notes",
-    "accepted": "Accepted",
-    "indeterminate": "Unverified",
-}
+_CAUSES_QUOTED = 1_000
 
 
 def render(report: Report, view: View) -> str:
-    listed: dict[str, list[Outcome]] = {kind: [] for kind in _KINDS}
-    for outcome in report.findings + report.unverified:
-        listed["accepted" if outcome.accepted else outcome.verdict.lower()].append(outcome)
-    cards = [(kind, outcome) for kind, outcomes in listed.items() for outcome in outcomes[:_CARDS_A_KIND]]
-    captures = {seen.source for outcome in report.outcomes for seen in outcome.evidence}
-    contracts = Counter(outcome.contract.file for outcome in report.outcomes if outcome.contract)
-    coverage = Coverage.of(report)
+    digest, coverage = Digest.of(report), Coverage.of(report)
+    groups = groups_of(report, digest)
+    listed = [found for group in groups for cause in group.causes for found in cause.outcomes]
+    captures = sorted({seen.source for outcome in report.outcomes for seen in outcome.evidence})
+    narrowing = narrowing_line(report)
     page = _page()(
         report=report,
         coverage=coverage,
         gate_result=GateResult.of(report),
-        subject=max(contracts, key=contracts.__getitem__, default=report.details.get("target", "")),
-        totals={kind: (label, len(listed[kind])) for kind, label in _KINDS.items()},
-        cards=cards,
-        rules=dict(sorted((outcome.rule, outcome.title) for _, outcome in cards)),
-        excerpts=excerpts({outcome.contract for _, outcome in cards if outcome.contract}, captures),
-        map=CoverageMap(report, coverage.contract) if coverage.contract else None,
+        narrowing=narrowing,
+        subject=main_contract(report) or report.details.get("target") or some_of(captures, 2),
+        name_sources=len(captures) > 1,
+        groups=groups,
+        anchors=anchors(groups),
+        totals=Counter(map(state_of, listed)),
+        rules=dict(sorted((outcome.rule, outcome.title) for outcome in listed)),
+        operations=sorted({each.operation for each in listed} - {""}, key=lambda name: name.split(" ")[::-1]),
+        excerpts=_excerpts(groups, captures),
+        unreached=digest.unreached,
+        # The map of a narrowed report would show operations as clean whose findings are only hidden.
+        map=CoverageMap(listed, coverage.contract) if coverage.contract and not narrowing else None,
         confirmed=grouped(sorted(report.confirmations, key=lambda each: each.rule), lambda each: each.rule),
+        findings_by_rule=Counter(each.rule for each in report.findings),
+        doubts_by_rule=Counter(each.rule for each in report.unverified),
     )
     return page + "\n"
+
+
+def _excerpts(groups: list[Group], captures: list[str]) -> dict[Cause, list[Line]]:
+    """The checks that share a doubt stand all over the contract, so only findings are quoted."""
+    causes = [cause for group in groups if group.kind for cause in group.causes]
+    quotes = {
+        cause: Quote(cause.site, _member(cause.example)) for cause in causes[:_CAUSES_QUOTED] if cause.site
+    }
+    lines = excerpts(set(quotes.values()), captures)
+    return {cause: lines[quote] for cause, quote in quotes.items() if quote in lines}
+
+
+def _member(found: Outcome) -> str:
+    return steps_of(f"/{item_of(found).get('name') or ''}")[0]
 
 
 @cache
 def _page() -> Callable[..., str]:
     """The compiled template, with all that is the same in every report."""
-    from jinja2 import Environment, StrictUndefined
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_shown
+        loader=FileSystemLoader(_HERE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_shown,
     )
-    template, style, script = ((_HERE / f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
+    style, script = ((_HERE / f"page.{kind}").read_text("utf-8") for kind in ("css", "js"))
     return partial(
-        environment.from_string(template).render,
+        environment.get_template("page.html").render,
         style=style,
         script=script,
         policy=f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}",
         version=__version__,
+        labels=LABELS,
         wording=wording,
         counted=counted,
+        some_of=some_of,
+        some_places=some_places,
     )
 
 

@@ -19,63 +19,101 @@ from wireproof_plugins.lib.base.pointers import steps_of
 _BEFORE, _AFTER, _WIDTH, _MINIFIED = 3, 5, 120, 400
 
 
+class Quote(NamedTuple):
+    site: Site
+    member: str = ""
+    """If the site is a list that holds this, such as a name in `required`, the excerpt shows it."""
+
+
 class Line(NamedTuple):
     number: str
-    """Empty in an outline of minified text."""
+    """Empty in an outline of minified text, and where lines are left out."""
     text: str
     is_site: bool = False
 
 
-def excerpts(sites: Collection[Site], captures: Collection[str]) -> dict[Site, list[Line]]:
-    found: dict[Site, list[Line]] = {}
-    for name in {site.file for site in sites} - set(captures):
+def excerpts(quotes: Collection[Quote], captures: Collection[str]) -> dict[Quote, list[Line]]:
+    found: dict[Quote, list[Line]] = {}
+    for name in {quote.site.file for quote in quotes} - set(captures):
         try:
             if Path(name).is_file():  # a pipe has been read already
-                found |= _excerpts_of(name, [site for site in sites if site.file == name])
+                found |= _excerpts_of(name, [quote for quote in quotes if quote.site.file == name])
         except (InputError, OSError):
             continue
     return found
 
 
-def _excerpts_of(name: str, sites: list[Site]) -> dict[Site, list[Line]]:
+def _excerpts_of(name: str, quotes: list[Quote]) -> dict[Quote, list[Line]]:
     text = read_text(Path(name))
     document = parse_document(text, name)
     if not isinstance(document, dict) or "log" in document:  # a HAR, whatever its name
         return {}
-    numbers, lines = (
-        lines_of(text.encode(errors="replace"), {site.pointer for site in sites}),
-        re.split(r"\r\n?|\n", text.rstrip()),
-    )
+    places = {quote: place for quote in quotes if (place := _place(document, quote))}
+    pointers = {pointer for quote, place in places.items() for pointer in (quote.site.pointer, place.marked)}
+    numbers, lines = lines_of(text.encode(errors="replace"), pointers), re.split(r"\r\n?|\n", text.rstrip())
     found = {}
-    for site in (site for site in sites if site.pointer):
-        *path, key = steps_of(site.pointer)
-        siblings = _children(document)
-        for step in path:
-            siblings = _children(siblings.get(step))
-        if key in siblings and site.line == (number := numbers[site.pointer]) and number <= len(lines):
-            is_minified = len(lines) == 1 or len(lines[number - 1]) > _MINIFIED
-            found[site] = list(_outline(siblings, key)) if is_minified else _around(lines, number)
+    for quote, place in places.items():
+        number, marked = numbers[quote.site.pointer], numbers[place.marked]
+        if quote.site.line == number and marked <= len(lines):
+            line = lines[marked - 1]
+            is_minified = len(lines) == 1 or len(line) > _MINIFIED
+            may_cut_member = place.position is not None and len(line.strip()) > _WIDTH // 2
+            found[quote] = list(
+                _outline(place) if is_minified or may_cut_member else _around(lines, number, marked)
+            )
     return found
 
 
-def _around(lines: list[str], number: int) -> list[Line]:
-    first = max(number - _BEFORE, 1)
-    window = (line[:_MINIFIED].expandtabs(2) for line in lines[first - 1 : number + _AFTER])
-    texts = dedent("\n".join(window)).split("\n")
-    return [Line(str(at), _cut(text), at == number) for at, text in enumerate(texts, first)]
+class _Place(NamedTuple):
+    siblings: dict[str, Any]
+    key: str
+    position: int | None
+    """Of the member in the site's list."""
+    marked: str
+    """The pointer of the member, or else of the site."""
 
 
-def _outline(siblings: dict[str, Any], key: str) -> Iterator[Line]:
+def _place(document: dict[str, Any], quote: Quote) -> _Place | None:
+    if not (pointer := quote.site.pointer):
+        return None
+    *path, key = steps_of(pointer)
+    siblings = document
+    for step in path:
+        siblings = _children(siblings.get(step))
+    if key not in siblings:
+        return None
+    if quote.member and isinstance(siblings[key], list) and quote.member in siblings[key]:
+        index = siblings[key].index(quote.member)
+        return _Place(siblings, key, index, f"{pointer}/{index}")
+    return _Place(siblings, key, None, pointer)
+
+
+def _around(lines: list[str], site: int, marked: int) -> Iterator[Line]:
+    """The lines around the marked one, under the site's own if that is further up."""
+    numbers = list(range(max(marked - _BEFORE, 1), min(marked + _AFTER, len(lines)) + 1))
+    if site < numbers[0]:
+        numbers[0] = site
+    window = (lines[number - 1][:_MINIFIED].expandtabs(2) for number in numbers)
+    for number, text in zip(numbers, dedent("\n".join(window)).split("\n"), strict=True):
+        yield Line(str(number), _cut(text), number == marked)
+        if number < marked and number + 1 not in numbers:
+            yield Line("", "…")
+
+
+def _outline(place: _Place) -> Iterator[Line]:
     """The site, opened by one level, among its neighbours."""
-    index = list(siblings).index(key)
-    for name, value in islice(siblings.items(), max(index - _BEFORE, 0), index + _BEFORE):
-        if name != key or not (children := _children(value)):
-            yield Line("", _cut(f"{name}: {_brief(value)}"), name == key)
+    at = list(place.siblings).index(place.key)
+    for name, value in islice(place.siblings.items(), max(at - _BEFORE, 0), at + _BEFORE):
+        if name != place.key or not (children := _children(value)):
+            yield Line("", _cut(f"{name}: {_brief(value)}"), name == place.key)
             continue
-        yield Line("", _cut(f"{name}:"), True)
-        for label, child in islice(children.items(), _AFTER):
-            yield Line("", _cut(f"  {'-' if isinstance(value, list) else label + ':'} {_brief(child)}"))
-        if len(children) > _AFTER:
+        yield Line("", _cut(f"{name}:"), place.position is None)
+        if first := max((place.position or 0) - _AFTER // 2, 0):
+            yield Line("", "  …")
+        for label, child in islice(children.items(), first, first + _AFTER):
+            text = f"  {'-' if isinstance(value, list) else label + ':'} {_brief(child)}"
+            yield Line("", _cut(text), place.position is not None and label == str(place.position))
+        if len(children) > first + _AFTER:
             yield Line("", "  …")
 
 

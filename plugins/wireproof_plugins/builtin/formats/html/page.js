@@ -1,69 +1,223 @@
 "use strict";
-const filters = document.getElementById("filters");
-const more = document.getElementById("more");
-const cards = [...document.querySelectorAll(".card")].map((card) => ({
-  card,
-  text: [...card.querySelectorAll("summary, dd, figcaption")].map((part) => part.textContent).join(" ").toLowerCase(),
+// The URL's fragment is the only state: `#ID`, or filters with an optional target, as in `#rule=RS-005&at=ID`.
+const CARDS_OF_A_KIND = 5;
+const SHORT_LIST = 25;
+const FIELDS = ["rule", "operation", "text"];
+
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const wordsOf = (parts) => parts.map((part) => part.textContent).join(" ").toLowerCase();
+const number = (count) => count.toLocaleString("en");
+const add = (counts, key) => counts.set(key, (counts.get(key) ?? 0) + 1);
+
+const section = document.getElementById("findings");
+const form = document.getElementById("filters");
+const chips = all("[name=verdict]");
+const operationLinks = all("a[data-operation]");
+const groups = all(".group").map((element) => ({
+  element,
+  verdict: element.dataset.verdict,
+  text: wordsOf(all("h3, .lead b", element)),
+  more: element.querySelector(".more"),
+  isUnfolded: false,
+  cards: all(".card", element).map((card) => ({
+    element: card,
+    // A doubt's summary names some of its places, which must not match on behalf of the others.
+    text: `${card.id} ${card.dataset.rule} `.toLowerCase() + wordsOf(all(
+      element.dataset.verdict === "unverified" ? ".why, dd" : ".what, dd, figcaption", card)),
+    matches: card.querySelector(".matches"),
+    rows: all("li", card).map((row) => ({ element: row, text: wordsOf([row]) })),
+  })),
 }));
-let operation = null;
-let limit = 12; // so that the coverage map is never far down the page
+const total = all(".findings li").length;
 
+function readFragment() {
+  const fragment = location.hash.slice(1);
+  return new URLSearchParams(fragment.includes("=") ? fragment : `at=${fragment}`);
+}
+
+function fragmentOf(state) {
+  const isOnlyTarget = [...state.keys()].every((name) => name === "at");
+  return `#${isOnlyTarget ? encodeURIComponent(state.get("at") ?? "") : state}`;
+}
+
+function readControls() {
+  const state = new URLSearchParams();
+  if (!form) return state;
+  const chosen = chips.filter((chip) => chip.checked).map((chip) => chip.value);
+  if (chosen.length < chips.length) state.set("verdict", chosen.join(" "));
+  for (const name of FIELDS) if (form.elements[name].value) state.set(name, form.elements[name].value);
+  return state;
+}
+
+function setControls(state) {
+  for (const chip of chips) chip.checked = state.get("verdict")?.split(" ").includes(chip.value) ?? true;
+  for (const name of FIELDS) {
+    const control = form.elements[name];
+    control.value = state.get(name) ?? "";
+    if (control.selectedIndex < 0) control.value = ""; // a link from another run
+  }
+}
+
+/** Shows what the controls select. The count on a chip or link is what choosing it would list. */
 function filter() {
-  const choices = new FormData(filters);
-  const kinds = choices.getAll("kind");
-  const rule = choices.get("rule");
-  const words = choices.get("text").toLowerCase().split(/\s+/);
-  let matches = 0;
-  for (const { card, text } of cards) {
-    const fits =
-      kinds.includes(card.dataset.kind) &&
-      (!rule || card.dataset.rule === rule) &&
-      (operation === null || card.dataset.operation === operation) &&
-      words.every((word) => text.includes(word));
-    card.hidden = !fits || ++matches > limit;
+  const [rule, operation, text] = FIELDS.map((name) => form.elements[name].value);
+  const verdicts = chips.filter((chip) => chip.checked).map((chip) => chip.value);
+  const words = text.toLowerCase().split(/\s+/);
+  const byVerdict = new Map();
+  const byOperation = new Map();
+  let findings = 0;
+  for (const group of groups) {
+    const isChosen = verdicts.includes(group.verdict);
+    group.matching = group.cards.filter((card) => {
+      const isOfRule = !rule || card.element.dataset.rule === rule;
+      const missing = words.filter((word) => !group.text.includes(word) && !card.text.includes(word));
+      let matches = 0;
+      for (const row of card.rows) {
+        const fits = isOfRule && missing.every((word) => row.text.includes(word));
+        const isOfOperation = !operation || row.element.dataset.operation === operation;
+        if (fits && isOfOperation) add(byVerdict, group.verdict);
+        if (fits && isChosen) add(byOperation, row.element.dataset.operation);
+        row.element.hidden = !(fits && isOfOperation && isChosen);
+        if (!row.element.hidden) matches++;
+      }
+      const share = matches && matches < card.rows.length ? `${number(matches)} of ${number(card.rows.length)}` : "";
+      if (card.matches.textContent !== share) card.matches.textContent = share;
+      findings += matches;
+      return matches;
+    });
   }
-  const line = document.getElementById("status");
-  line.hidden = matches === cards.length && operation === null;
-  line.querySelector("output").value = `${matches} of ${cards.length}` + (operation ? `, in ${operation}` : "");
-  more.hidden = matches <= limit;
-  more.textContent = `Show ${matches - limit} more`;
+  const causes = groups.reduce((sum, group) => sum + group.matching.length, 0);
+  for (const group of groups) fold(group, causes <= SHORT_LIST);
+  for (const chip of chips) chip.nextElementSibling.textContent = number(byVerdict.get(chip.value) ?? 0);
+  for (const link of operationLinks) {
+    link.textContent = `Show ${number(byOperation.get(link.dataset.operation) ?? 0)}`;
+  }
+  const isFiltered = readControls().toString() !== "";
+  section.classList.toggle("filtered", isFiltered);
+  form.elements.clear.hidden = !isFiltered;
+  form.querySelector("output").value = isFiltered ? `Showing ${number(findings)} of ${number(total)}` : "No filter";
 }
 
-function unfold() {
-  limit = Infinity;
+function fold(group, isShortList) {
+  const fitsWhole = isShortList || group.isUnfolded || group.matching.length <= CARDS_OF_A_KIND + 1;
+  const shown = new Set(fitsWhole ? group.matching : group.matching.slice(0, CARDS_OF_A_KIND));
+  for (const card of group.cards) card.element.hidden = !shown.has(card);
+  group.element.hidden = !shown.size;
+  group.more.hidden = fitsWhole;
+  group.more.textContent = `Show ${number(group.matching.length - shown.size)} more`;
+}
+
+function unfold(group) {
+  group.isUnfolded = true;
   filter();
 }
 
-function showOnly(name) {
-  operation = name;
-  filters.reset();
+/** Brings the page into line with its URL. After Back, the browser knows where to scroll. */
+function follow(isNewPlace) {
+  const state = readFragment();
+  const target = document.getElementById(state.get("at"));
+  if (form) {
+    setControls(state);
+    filter();
+  }
+  for (const element of all(".linked")) element.classList.remove("linked");
+  if (target) uncover(target);
+  history.replaceState({ isTyping: false }, "");
+  if (!isNewPlace) return;
+  if (target) moveTo(target);
+  else if (readControls().toString()) section.scrollIntoView();
+}
+
+function uncover(target) {
+  const group = groups.find(({ element }) => element.contains(target));
+  if (group && (target === group.element || target.closest("[hidden]"))) unfold(group);
+  if (group && target.closest("[hidden]")) {
+    history.replaceState(null, "", fragmentOf(new URLSearchParams({ at: target.id })));
+    setControls(new URLSearchParams());
+    filter();
+  }
+  target.closest("details")?.setAttribute("open", "");
+  target.classList.add("linked");
+}
+
+function moveTo(target) {
+  (target.closest(".card") ?? target).scrollIntoView();
+  if (target.matches("li")) target.scrollIntoView({ block: "nearest" });
+  const stop = target.matches(".card") ? target.querySelector("summary") : target;
+  if (stop === target) target.tabIndex = -1;
+  stop.focus({ preventScroll: true });
+}
+
+function go(state) {
+  if (fragmentOf(state) !== location.hash) history.pushState(null, "", fragmentOf(state));
+  follow(true);
+}
+
+/** Results start right under the controls, which may be stuck far below the start of the list. */
+function showResults() {
+  const isAbove = section.getBoundingClientRect().top < 0;
+  const isBelow = form.getBoundingClientRect().bottom > innerHeight - 100;
+  if (isAbove || isBelow) section.scrollIntoView();
+}
+
+function onInput(event) {
+  const isTyping = event.target?.name === "text";
   filter();
+  // One step of history for a search, and not one for each letter.
+  const method = isTyping && history.state?.isTyping ? "replaceState" : "pushState";
+  history[method]({ isTyping }, "", fragmentOf(readControls()));
+  showResults();
 }
 
-function openLinkedCard() {
-  const card = document.querySelector(".card:target");
-  if (!card) return;
-  if (card.hidden) {
-    showOnly(null);
-    unfold();
-  }
-  card.open = true;
-  card.scrollIntoView();
+function barHeight() {
+  return getComputedStyle(form).position === "sticky" ? form.offsetHeight : 0;
 }
 
-if (filters) {
-  filters.hidden = false;
-  filters.addEventListener("input", filter);
-  filters.addEventListener("submit", (event) => event.preventDefault());
-  document.getElementById("reset").addEventListener("click", () => showOnly(null));
-  for (const link of document.querySelectorAll("a[data-operation]")) {
-    link.addEventListener("click", () => showOnly(link.dataset.operation));
+function measureBar() {
+  section.style.setProperty("--bar-height", `${barHeight()}px`);
+}
+
+document.body.classList.add("scripted");
+if (form) {
+  form.hidden = false;
+  measureBar();
+  new ResizeObserver(measureBar).observe(form);
+  form.addEventListener("input", onInput);
+  form.addEventListener("submit", (event) => event.preventDefault());
+  form.elements.clear.addEventListener("click", (event) => {
+    setControls(new URLSearchParams());
+    form.elements.text.focus({ preventScroll: true }); // the button is about to go
+    onInput(event);
+  });
+  for (const group of groups) {
+    group.more.addEventListener("click", () => {
+      const next = group.matching[CARDS_OF_A_KIND];
+      unfold(group);
+      next.element.querySelector("summary").focus();
+    });
+    // A browser takes what lies under the sticky bar to be in view.
+    group.element.addEventListener("focusin", ({ target }) => {
+      const covered = barHeight() - target.getBoundingClientRect().top;
+      if (covered > 0 && target.matches(":focus-visible")) scrollBy(0, -covered - 8);
+    });
   }
-  more.addEventListener("click", unfold);
-  addEventListener("beforeprint", unfold);
-  addEventListener("hashchange", openLinkedCard);
-  addEventListener("load", () => {
-    filter(); // a browser restores the form on reload
-    openLinkedCard();
+  addEventListener("beforeprint", () => {
+    for (const group of groups) group.isUnfolded = true;
+    filter();
   });
 }
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const state = readControls();
+  if (link.dataset.operation) state.set("operation", link.dataset.operation);
+  state.set("at", link.getAttribute("href").slice(1));
+  go(state);
+});
+// An entry of the history has a state once it was visited. A fragment that was just typed has none.
+addEventListener("popstate", () => history.state && follow(false));
+addEventListener("hashchange", () => history.state || follow(true));
+const isFirstVisit = !history.state;
+follow(false);
+if (isFirstVisit) addEventListener("load", () => follow(true));

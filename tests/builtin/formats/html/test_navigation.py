@@ -1,0 +1,138 @@
+"""Filters, links, Back and the keyboard."""
+
+import pytest
+
+expect = pytest.importorskip("playwright.sync_api").expect
+BOOK = "GET /books/{isbn}"
+
+
+@pytest.fixture(scope="module")
+def long(mixed):
+    """The mixed report, with 60 more causes of its first kind."""
+    shop, report = mixed
+    first = report["findings"][0]
+    many = [first | {"id": f"f{n}", "cause": f"c{n}", "operation": f"GET /{n}"} for n in range(60)]
+    return shop, report | {"findings": many + report["findings"]}
+
+
+def shown(page):
+    return page.evaluate("""[...document.querySelectorAll(".card")].filter((card) => card.checkVisibility())
+        .map((card) => `${card.parentElement.dataset.verdict} ${card.dataset.rule}`)""")
+
+
+def chips(page):
+    return [text.strip() for text in page.locator("#filters label").all_inner_texts()]
+
+
+def is_in_the_clear(page, selector):
+    """Whether it is on screen, and not under the sticky bar."""
+    box, bar = page.locator(selector).first.bounding_box(), page.locator("#filters").bounding_box()
+    return (
+        max(bar["y"] + bar["height"], 0) - 1 <= box["y"] <= page.viewport_size["height"] - box["height"] + 1
+    )
+
+
+def test_filters_combine_and_the_counts_follow(visit, mixed):
+    page = visit(*mixed)
+    everything, unverified = shown(page), len(mixed[1]["unverified"])
+    assert chips(page) == ["Failed 1", "Accepted 1", "Warnings 1", f"Unverified {unverified}"]
+    page.get_by_label("Rule").select_option("RS-005")
+    assert chips(page) == ["Failed 0", "Accepted 1", "Warnings 0", "Unverified 1"]
+    page.get_by_role("link", name="Show 2").click()
+    assert shown(page) == ["accepted RS-005", "unverified RS-005"]
+    assert [page.get_by_label(name).input_value() for name in ("Rule", "Operation")] == ["RS-005", BOOK]
+    page.get_by_label("Unverified").uncheck()
+    page.get_by_label("Search").fill("UNTIL number")
+    assert shown(page) == ["accepted RS-005"]
+    page.get_by_label("Operation").select_option("")
+    page.get_by_label("Rule").select_option("RS-008")
+    assert (shown(page), page.inner_text("output")) == ([], f"Showing 0 of {3 + unverified}")
+    page.get_by_text("Clear filters").click()
+    assert shown(page) == everything
+
+
+def test_a_cause_lists_only_its_findings_that_match(visit, long):
+    shop, report = long
+    findings = [found | {"cause": "one"} for found in report["findings"][:60]]
+    page = visit(shop, report | {"findings": findings}, "#operation=GET+/7")
+    assert (page.inner_text(".matches"), page.locator(".card li:visible").count()) == ("1 of 60", 1)
+
+
+def test_the_url_holds_the_filters_through_back_forward_and_reload(visit, mixed):
+    page = visit(*mixed)
+    everything = shown(page)
+    page.get_by_label("Unverified").uncheck()
+    page.get_by_label("Search").press_sequentially("stock")
+    page.reload()
+    assert (shown(page), page.get_by_label("Search").input_value()) == (["warn RS-008"], "stock")
+    page.go_back()
+    expect(page.get_by_label("Search")).to_have_value("")
+    assert shown(page) == everything[:3]
+    page.go_back()
+    expect(page.get_by_label("Unverified")).to_be_checked()
+    assert shown(page) == everything
+    page.go_forward()
+    page.goto("about:blank")
+    page.go_back()
+    expect(page.get_by_label("Unverified")).not_to_be_checked()
+    assert shown(page) == everything[:3]
+
+
+def test_back_returns_to_the_row_of_the_map(visit, long):
+    page = visit(*long, viewport={"width": 1000, "height": 400})
+    page.click("#map a")
+    expect(page.locator("#map a")).not_to_be_in_viewport()
+    page.go_back()
+    expect(page.get_by_label("Operation")).to_have_value("")
+    expect(page.locator("#map a")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("fragment", ["#rule=gone&operation=gone", "#gone", "#%E0%A4%A", "#at="])
+def test_a_link_from_another_run_shows_everything(visit, mixed, fragment):
+    page = visit(*mixed, fragment)
+    assert (page.inner_text("output"), shown(page)[0]) == ("No filter", "fail RQ-005")
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_a_link_opens_a_finding_beside_its_line_of_the_contract(visit, mixed, scripts):
+    page = visit(*mixed, "#RS-005-6c5ff5739684", java_script_enabled=scripts)
+    assert page.inner_text(".accepted .card[open] mark").strip() == "price: {type: number}"
+
+
+@pytest.mark.parametrize(("name", "target"), [("f40", "#f40"), ("c40", "#c40 summary")])
+def test_a_link_reaches_what_is_folded_or_filtered_away(visit, long, name, target):
+    assert is_in_the_clear(visit(*long, f"#{name}"), target)
+    page = visit(*long, "#rule=RS-008")
+    page.evaluate(f"location.hash = 'rule=RS-008&at={name}'")
+    expect(page.locator(target)).to_be_focused()
+    assert is_in_the_clear(page, target) and page.url.endswith(f"#{name}")
+
+
+def test_links_keep_the_filters(visit, long):
+    page = visit(*long, "#rule=RQ-005")
+    page.click("#summary a")
+    assert len(shown(page)) == 61 and is_in_the_clear(page, "#kind-1 h3")
+    page.click(".card[open] li a")
+    assert page.url.endswith("#rule=RQ-005&at=f0")
+
+
+def test_filtering_far_down_the_list_brings_the_results_into_view(visit, long):
+    page = visit(*long, "#c55")
+    page.get_by_label("Rule").select_option("RS-008")
+    assert is_in_the_clear(page, ".warn .card summary")
+
+
+def test_tab_goes_on_through_the_cards_that_were_added_and_none_is_covered(visit, long):
+    page = visit(*long)
+    page.focus("#c4 summary")
+    for key in ("Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#c5 summary")).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(page.locator("#c6 summary")).to_be_focused()
+    page.evaluate("location.hash = 'c30'")
+    expect(page.locator("#c30 summary")).to_be_focused()
+    for number in (29, 28, 27):
+        page.keyboard.press("Shift+Tab")
+        expect(page.locator(f"#c{number} summary")).to_be_focused()
+        assert is_in_the_clear(page, ":focus")
