@@ -14,7 +14,7 @@ from wireproof_plugins.lib.schema.comparison.fingerprints import Side, literal
 from wireproof_plugins.lib.schema.comparison.matches import matches_of
 from wireproof_plugins.lib.schema.comparison.places import place_of
 from wireproof_plugins.lib.schema.comparison.scalars import numbers, sizes, stated, strings
-from wireproof_plugins.lib.schema.comparison.shapes import AllOf, Shape, type_of
+from wireproof_plugins.lib.schema.comparison.shapes import AllOf, Shape, essence, type_of
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
 
 Hints = Sequence[Schema]
@@ -92,7 +92,7 @@ class Samples:
 
     def _one(self, schemas: AllOf) -> list[Any]:
         """A valid value, or nothing if none is found."""
-        if schemas not in self._ones:
+        if (schemas := essence(schemas)) not in self._ones:
             self._ones[schemas] = []  # what requires itself has no finite value that way
             self._ones[schemas] = list(islice(self._valid(schemas), 1))
         return self._ones[schemas]
@@ -108,7 +108,7 @@ class Samples:
 
     def _shapes(self, schemas: AllOf) -> list[Shape]:
         self._side.spend()
-        return list(chain.from_iterable(place_of(self._side, schemas).shapes.values()))
+        return list(chain.from_iterable(place_of(self._side, essence(schemas)).shapes.values()))
 
     def _objects(self, shape: Shape, hints: Hints, depth: int) -> Iterator[dict[str, Any]]:
         hidden = self._hidden(shape)

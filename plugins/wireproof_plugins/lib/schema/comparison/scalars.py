@@ -42,12 +42,12 @@ def numbers(shape: Shape, hints: Sequence[Schema]) -> Iterator[int | float]:
     steps = [Fraction(str(each)) for each in shape.all("multipleOf")] + ([Fraction(1)] if is_whole else [])
     common = Fraction(math.lcm(*(s.numerator for s in steps)), math.gcd(*(s.denominator for s in steps)) or 1)
     strides = [common] if steps else [Fraction(1, 2), Fraction(1, 1000), Fraction(1, 10**7)]
-    near = [
+    near = (
         (math.floor(point / stride) + offset) * stride
         for stride in strides
         for point in (Fraction(0), *limits)
         for offset in (1, 0, -1, 2, -2)
-    ]
+    )
     between = ((low + high) / 2 for low, high in pairwise(limits))
     start = max(shape.all("minimum") + shape.all("exclusiveMinimum"), default=0) // Fraction(strides[0])
     further = ((int(start) + count) * strides[0] for count in range(_FURTHER))

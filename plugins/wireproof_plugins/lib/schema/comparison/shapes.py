@@ -112,6 +112,17 @@ class Shape:
         return tuple(binding or written[:1] or [last if last.node.value is True else last.unwritten])
 
 
+def essence(schemas: AllOf) -> AllOf:
+    """So that all uses of a component share the work on it, and recursion comes round."""
+    return tuple(dict.fromkeys(map(target_of, schemas)))
+
+
+def target_of(schema: Schema) -> Schema:
+    while len(schema.written) == 1 and "$ref" in schema.written and "$ref" in schema.parts:
+        schema = schema.parts["$ref"]
+    return schema
+
+
 def _constrains(piece: Piece) -> bool:
     """A format that is not asserted does not."""
     return bool(piece.keywords.keys() - {"format"}) or "format" in piece.schema.assertions

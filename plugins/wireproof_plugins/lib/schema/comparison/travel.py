@@ -8,9 +8,8 @@ from wireproof_plugins.lib.schema.comparison.contrasts import Comparison, Contra
 from wireproof_plugins.lib.schema.comparison.copies import Copies
 from wireproof_plugins.lib.schema.comparison.fingerprints import Side
 from wireproof_plugins.lib.schema.comparison.places import Place
-from wireproof_plugins.lib.schema.comparison.shapes import AllOf, Shape
+from wireproof_plugins.lib.schema.comparison.shapes import AllOf, Shape, essence, target_of
 from wireproof_plugins.lib.schema.compiled import encode
-from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.validation import Validators
 
 
@@ -41,16 +40,16 @@ class Travel:
         self._validator = comparison.validators.of
 
     def contrast(self, old: AllOf, new: AllOf, types: Types = None) -> Contrast | None:
-        return self.comparison.contrast(_essence(old), _essence(new), types)
+        return self.comparison.contrast(essence(old), essence(new), types)
 
     def accepts(self, schemas: AllOf, value: Any) -> bool:
         """Surely: a fault in the contract leaves a value neither accepted nor refused."""
         text = _text(value)
-        return bool(text) and all(self._validator(_target(each)).accepts(text) for each in schemas)
+        return bool(text) and all(self._validator(target_of(each)).accepts(text) for each in schemas)
 
     def refuses(self, schemas: AllOf, value: Any) -> bool:
         text = _text(value)
-        found = (self._validator(_target(each)).breaches(text) for each in schemas if text)
+        found = (self._validator(target_of(each)).breaches(text) for each in schemas if text)
         return any(not isinstance(each, Unknown) and each for each in found)
 
     def arrives(self, expected: AllOf, value: Any) -> bool:
@@ -75,14 +74,3 @@ def _text(value: Any) -> bytes:
         return encode(value)
     except UnicodeEncodeError:
         return b""
-
-
-def _essence(schemas: AllOf) -> AllOf:
-    """So that all uses of a component share one contrast, and recursion comes round."""
-    return tuple(dict.fromkeys(map(_target, schemas)))
-
-
-def _target(schema: Schema) -> Schema:
-    while len(schema.written) == 1 and "$ref" in schema.written and "$ref" in schema.parts:
-        schema = schema.parts["$ref"]
-    return schema

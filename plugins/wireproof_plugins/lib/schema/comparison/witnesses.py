@@ -10,12 +10,13 @@ from wireproof_plugins.lib.schema.comparison.contrasts import Contrast, Pair
 from wireproof_plugins.lib.schema.comparison.differences import Step
 from wireproof_plugins.lib.schema.comparison.fingerprints import literal
 from wireproof_plugins.lib.schema.comparison.inclusion import Case, Inclusion
+from wireproof_plugins.lib.schema.comparison.places import Place
 from wireproof_plugins.lib.schema.comparison.samples import Hints, Samples, hints_of, is_plain
 from wireproof_plugins.lib.schema.comparison.shapes import Piece, Shape
 from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.nodes import Node
 
-_TRIES, _KEPT = 4_000, 6
+_TRIES, _FEWEST_TRIES, _KEPT = 4_000, 40, 6
 
 
 class Hop(NamedTuple):
@@ -68,7 +69,7 @@ class Witnesses:
             or self._inclusion.rivals(contrast, shape, case.pair)
         )
         for value in self._samples.valid(
-            sent.schemas, shape, self._hints(contrast), is_to_blame, _tries(shape)
+            sent.schemas, shape, self._hints(contrast), is_to_blame, _tries(shape, sent)
         ):
             if is_final or self._travel.bounces(expected.schemas, value):
                 yield value
@@ -83,7 +84,7 @@ class Witnesses:
             return islice(wholes, 1)
         telling = (
             whole
-            for whole in islice(wholes, _tries(pair.old))
+            for whole in islice(wholes, _tries(pair.old, sent))
             if self._travel.accepts(sent.schemas, whole) and self._travel.bounces(expected.schemas, whole)
         )
         return islice(telling, 2)
@@ -110,9 +111,10 @@ class Witnesses:
         return lambda value: travel.refuses(own, value)
 
 
-def _tries(shape: Shape) -> int:
-    """A large object takes longer to build and to validate."""
-    return _TRIES // (1 + len(shape.names) // 3)
+def _tries(shape: Shape, place: Place) -> int:
+    """A large object takes longer to build, and each alternative is both searched and validated against."""
+    alternatives = len(place.shapes.get(shape.type, ())) or 1
+    return max(_TRIES // (1 + len(shape.names) // 3) // alternatives**2, _FEWEST_TRIES)
 
 
 def _excerpt(piece: Piece, keywords: set[str]) -> Schema:
