@@ -53,6 +53,7 @@ class Compiler:
     present: frozenset[Node] = frozenset()
     loop: str = ""
     """The place of the innermost loop around the expression."""
+    outer_loop: str = ""
 
     def function(self, code: Code) -> Callable[[Frame], Any]:
         tree = ast.fix_missing_locations(ast.Expression(lambda_of(code.python, "frame")))
@@ -66,6 +67,8 @@ class Compiler:
             keys = in_case_of(code.type.key, key).texts if key and code.type.key else ()
             for each in keys or [None]:
                 self.names.note(Read(*code.field, each))
+        if code.type.raw and code.type.name == "text" and node.data in ("name", "member", "lookup"):
+            code = self._reread(code, self.outer_loop if self._is_of_item(node) else self.loop)
         return code._replace(type=replace(code.type, optional=False)) if node in self.present else code
 
     def expect(self, node: Node, kinds: str, *, optional: bool = False) -> Code:
@@ -98,7 +101,7 @@ class Compiler:
             variable = derived(item, items.type.item or NOTHING, items)._replace(texts=items.texts)
             present = self.present
         variables, place = {**self.variables, str(name): variable}, self.source.place(name)
-        inside = replace(self, variables=variables, present=present, loop=place)
+        inside = replace(self, variables=variables, present=present, loop=place, outer_loop=self.loop)
         keep = inside.expect(condition, "bool") if condition else Code(ast.Constant(True), BOOL)
         if key:  # an unknown entry may not be there at all
             is_there = call(runtime.contains, item, items.python)
@@ -108,6 +111,17 @@ class Compiler:
 
     def _stepped(self, items: Code, loop: str = "in") -> ast.expr:
         return call(runtime.stepped, load("frame"), ast.Constant(self.loop), ast.Constant(loop), items.python)
+
+    def _reread(self, code: Code, loop: str) -> Code:
+        python = call(runtime.reread, load("frame"), ast.Constant(loop), code.python)
+        return code._replace(python=python) if loop else code
+
+    def _is_of_item(self, node: Node) -> bool:
+        """Whether this is the innermost loop's item, a field of it or its entry: each is read once."""
+        if node.data == "member":
+            return self._is_of_item(node.children[0])
+        name = node.children[1] if node.data == "lookup" else node
+        return name.data == "name" and name.children[0] in list(self.variables)[-1:]
 
     def _common(self, at: Node, left: Type, right: Type) -> Type:
         if not (merged := common(left, right)):
@@ -175,6 +189,8 @@ class Compiler:
         if name == "matches":
             self._check_pattern(arguments[1], operands[1])
             operands.append(Code(ast.Constant(operands[0].type.ignores_case), BOOL))
+        elif operands[0].type.name == "table":  # `len` looks at every entry
+            operands = [self._reread(operands[0], self.loop)]
         elif result == BOOL:
             operands = _in_one_case(*operands)
         return strictly(str(name), result, *operands)

@@ -13,6 +13,8 @@ Truth = bool | Unknown
 _ITEMS_SHOWN = 12
 MOST_STEPS = 1_000_000
 _TOO_MANY_STEPS = Unknown(f"a loop, with those around it, would take more than {MOST_STEPS:,} steps")
+_MOST_CHARACTERS, _CHARACTERS_IN_A_STEP = 100_000_000, 100
+_TOO_MUCH_TEXT = Unknown(f"a loop would read more than {_MOST_CHARACTERS:,} characters of one value")
 
 
 class Frame(NamedTuple):
@@ -130,6 +132,15 @@ def stepped(frame: Frame, outer: str, loop: str, items: Any) -> Any:
         return items
     steps = frame.lets[loop] = frame.lets.get(outer, 1) * len(items)
     return items if steps <= MOST_STEPS else _TOO_MANY_STEPS
+
+
+def reread(frame: Frame, loop: str, value: Any) -> Any:
+    """A text or table that is read at each step of a loop, unless that is too much work."""
+    if isinstance(value, str | dict):
+        size = len(value) * (_CHARACTERS_IN_A_STEP if isinstance(value, dict) else 1)
+        if frame.lets.get(loop, 1) * size > _MOST_CHARACTERS:
+            return _TOO_MUCH_TEXT
+    return value
 
 
 def lowered(value: Any) -> Any:

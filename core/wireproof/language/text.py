@@ -62,6 +62,6 @@ def date(text: str) -> float | None:
     if len(text) <= _LONGEST_DATE:
         for parse in (datetime.fromisoformat, parsedate_to_datetime):
             with suppress(ValueError, OverflowError, IndexError):
-                moment = parse(text.upper())
+                moment = parse(text.upper().replace(":59:60", ":59:59"))  # a leap second
                 return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     return None

@@ -9,6 +9,7 @@ import pytest
 
 from builders import ENGINE, entry, har
 from core.workshop import MANIFEST, MESSAGES, rule, write_pack
+from wireproof import InputError
 from wireproof_plugins.api import audit, open_captures
 
 ODD = "q7Zk2xW9vB4nT1"
@@ -98,8 +99,7 @@ TRUE = [
         entry(answer=PAGE),
     ),
     (
-        "not any(at in response_json"
-        ' for at in ["/items/2", "/items/-1", "/items/00", "/items/id", "//0", "items"])',
+        'not any(at in response_json for at in ["/items/2", "/items/-1", "/items/00", "/items/id", "//0"])',
         entry(answer=PAGE),
     ),
     ('len(response_json) == 9 and "/items/1/id" in [at for at in response_json]', entry(answer=PAGE)),
@@ -136,6 +136,19 @@ UNKNOWN = [
         "all(all(a.name != '' for a in response_keys) for b in response_keys)",
         entry(answer={f"k{n}": 0 for n in range(1_001)}),
         "more than 1,000,000 steps",
+    ),
+    ('"" in response_json', entry(answer="[1e999," + "[" * 100_000 + "]" * 100_001), "cannot be judged"),
+    *(
+        (
+            condition,
+            entry(answer={f"k{n}": 0 for n in range(size)} | {"a": "a" * 200_000}),
+            "characters of one",
+        )
+        for size, condition in (
+            (600, """all(key.name in (response_json["/a"].text ?? "") for key in response_keys)"""),
+            (600, "all(all(lower(a.text) != b.name for a in response_keys) for b in response_keys)"),
+            (1_100, "all(len(response_json) > 0 for key in response_keys)"),
+        )
     ),
     ("len(response_cookies) == 0", entry() | {"response": {"status": 0}}, "no response"),
     (
@@ -191,6 +204,22 @@ def test_what_a_log_cannot_show(tmp_path, condition, verdict):
     (log := tmp_path / "t.log").write_text(json.dumps(line) + "\n")
     pack = write_pack(tmp_path / "pack", rule(f"require {condition}").replace("on thing", "on exchange"))
     assert [each.verdict for each in audit(log, packs=[pack], engine=ENGINE).outcomes] == [verdict]
+
+
+@pytest.mark.parametrize(
+    "loop", ["key.text for key in response_keys", "response_json[at].text for at in response_json"]
+)
+def test_a_loop_reads_a_long_text_of_its_own_item(judge, loop):
+    body = {f"k{n}": 0 for n in range(600)} | {"a": "a" * 200_000}
+    assert judge([f'require "b" not in [{loop}]'], entry(answer=body)).verdict == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("pointer", "cause"), [("password", 'starts with "/"'), ("/items/*/id", "no wildcard")]
+)
+def test_a_pointer_that_can_find_nothing_is_an_error(judge, pointer, cause):
+    with pytest.raises(InputError, match=cause):
+        judge([f'require "{pointer}" not in response_json'], entry(answer={}))
 
 
 def test_a_pointer_is_read_in_a_body_that_is_too_large_to_walk(judge):

@@ -12,11 +12,13 @@ _BEYOND_ASCII = re.compile(r"[^\x00-\x7e]")
 _skim = msgspec.json.Decoder(msgspec.Raw).decode
 
 
-def is_json(text: bytes) -> bool:
+def is_json(text: bytes, *, if_too_deep: bool = False) -> bool:
     """By the grammar alone, which allows half a surrogate pair and numbers of any size."""
     try:
         _skim(text.replace(b"\\ud", b"\\u0").replace(b"\\uD", b"\\u0").decode())
-    except (ValueError, RecursionError):
+    except RecursionError:
+        return if_too_deep
+    except ValueError:
         return False
     return True
 

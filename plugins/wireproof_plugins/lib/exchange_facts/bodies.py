@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from wireproof import Table, Unknown, nested_deeper
+from wireproof import InputError, Table, Unknown, nested_deeper
 from wireproof_plugins.lib.base.json_text import is_json
 from wireproof_plugins.lib.base.pointers import escape, steps_of
 from wireproof_plugins.lib.exchange_facts.selection import Selection
@@ -40,6 +40,16 @@ _INDEX = re.compile("0|[1-9][0-9]{0,17}")
 
 class _LongPointerError(Exception):
     pass
+
+
+def check_pointers(fact: str, wanted: Selection) -> None:
+    """A pointer that can find nothing would let its rule pass in silence."""
+    for pointer in wanted.keys:
+        if pointer[:1] not in ("", "/"):
+            raise InputError(f'a rule reads {fact}["{pointer}"], but a JSON pointer starts with "/"')
+        if "*" in steps_of(pointer):
+            loop = f"loop over {fact.replace('json', 'keys')} and compare each key's pointer"
+            raise InputError(f'a rule reads {fact}["{pointer}"], but a lookup has no wildcard; {loop}')
 
 
 def values(message: Message, wanted: Selection, read: frozenset[str]) -> Table[JsonValue | Unknown] | Unknown:
@@ -83,7 +93,7 @@ def _decoded(text: bytes) -> Any:
     except RecursionError:
         return _TOO_DEEP
     except ValueError:
-        return _BEYOND_US if is_json(text) else _NOTHING
+        return _BEYOND_US if is_json(text, if_too_deep=True) else _NOTHING
     return _TOO_DEEP if nested_deeper(document, MAX_DEPTH) else document
 
 

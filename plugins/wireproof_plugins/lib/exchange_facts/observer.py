@@ -59,6 +59,7 @@ def _finder(fact: str, reads: Reads) -> _Find | None:
         from wireproof_plugins.lib.exchange_facts import bodies
 
         if fact == f"{side}_json":
+            bodies.check_pointers(fact, wanted)
             of_values = reads.fields(JsonValue)
             return lambda exchange: bodies.values(message(exchange), wanted, of_values)
         of_keys = reads.fields(JsonKey)
