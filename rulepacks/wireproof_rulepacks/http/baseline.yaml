@@ -106,3 +106,4 @@ signed_in:
         - "__Secure-theme=b; Domain=localhost; Expires=Fri, 01 Jan 2027 00:00:00 GMT; Secure; SameSite=Lax"
         - "_Host-cart=; Path=/shop"
         - "__Hostname=deleted; Max-Age=0"
+        - "cart=deleted; expires=Thu, 01-Jan-1970 00:00:01 GMT"

@@ -59,6 +59,27 @@ def test_no_traffic_raises_or_reaches_a_report(tmp_path, random):
     assert report.failures and SECRET not in ascii(report)
 
 
+LOCAL = "http://localhost/a"
+PART = {"content-range": "bytes 0-1/9"}
+
+
+@pytest.mark.parametrize(
+    ("exchange", "found"),
+    [
+        (entry("https://api.example.com/a") | {"_fromCache": "disk"}, []),
+        (entry(LOCAL, "PUT", headers=PART, sent='{"'), []),
+        (entry(LOCAL, status=503, answer_headers={"retry-after": "Sat, 31 Dec 2016 23:59:60 GMT"}), []),
+        (
+            entry(LOCAL, answer="{}{}", answer_headers={"content-type": "application/json;stream=watch"}),
+            ["WARN"],
+        ),
+        (entry(LOCAL, answer="{}{}", answer_headers={"content-type": "application/stream+json"}), ["WARN"]),
+    ],
+)
+def test_what_only_looks_like_a_breach(tmp_path, exchange, found):
+    assert [each.verdict for each in judged(tmp_path, [exchange]).findings if each.rule[:2] == "HT"] == found
+
+
 def test_a_key_is_followed_across_workers(tmp_path):
     def order(number):
         key, status = {"idempotency-key": str(number % 1_000)}, 200 if number == 2_007 else 201

@@ -42,7 +42,10 @@ _PROVISIONAL = dict.fromkeys(
     ("cookie", "content-length", "host", "origin"), Unknown("the browser recorded provisional headers only")
 )
 _REVALIDATED = {"*": Unknown("the browser recorded the headers of a revalidation")}
-_NEVER_CACHED = {"set-cookie": Unknown("a browser's cache does not keep Set-Cookie")}
+_NEVER_CACHED = {
+    "set-cookie": Unknown("a browser's cache does not keep Set-Cookie"),
+    "strict-transport-security": Unknown("a browser's cache may not keep Strict-Transport-Security"),
+}
 _METHODS_WITH_CONTENT = ("POST", "PUT", "PATCH", "QUERY")
 
 
