@@ -148,7 +148,9 @@ CASES = {
 
 
 def write(folder, exchanges, name="traffic.har", creator="mitmproxy"):
-    (file := folder / name).write_text(har_of(exchanges).replace('"wireproof"', f'"{creator}"', 1), "utf-8")
+    (file := folder / name).write_text(
+        har_of(exchanges).replace('"pack baseline"', f'"{creator}"', 1), "utf-8"
+    )
     return file
 
 

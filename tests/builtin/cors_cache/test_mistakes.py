@@ -36,6 +36,10 @@ def users(control, header="cookie", **more):
     return [get({header: f"u={name}"}, kept(control, **more), name) for name in "ab"]
 
 
+def at_times(*times):
+    return [get({"cookie": f"u={time}"}, kept(date=f"Thu, 01 Jan 2026 {time} GMT"), time) for time in times]
+
+
 @pytest.fixture
 def judged(tmp_path):
     def judge(exchanges):
@@ -60,7 +64,15 @@ CASES = {
     "an extension": ([get(got=kept(f"pre-check=0, {SECRET}"))], ""),
     "a lasting error": ([get(got=kept("s-maxage=86400"), status=502)], "CA-032"),
     "a lasting 404": ([get(got=kept("s-maxage=86400"), status=404)], ""),
-    "an echoed cookie": ([get({"cookie": f"u={SECRET}"}, kept("public"), {"u": SECRET})], "CA-033"),
+    "an echoed cookie": ([get({"cookie": f"uid={SECRET}"}, kept("public"), {"u": SECRET})], "CA-033"),
+    "an echoed preference": ([get({"cookie": "theme=dark"}, kept("public"), ["dark", "light"])], ""),
+    "a cookie and a plain lifetime": ([get({"cookie": "u=a"}, kept(), path="/me/")], "CA-033"),
+    "a token and a plain lifetime": ([get({"authorization": "a"}, kept(), path="/me")], ""),
+    "public, and stale at once": ([get({"cookie": "u=a"}, kept("public, max-age=0"), path="/me")], ""),
+    "stale in shared caches": ([get({"cookie": "u=a"}, kept("s-maxage=0, max-age=9"), path="/me")], ""),
+    "another's profile": ([get({"cookie": "u=a"}, kept("public"), path="/users/7/profile")], ""),
+    "a standard hit": ([get({"cookie": "u=a"}, kept("private", cache_status="a; hit, b"))], "CA-034"),
+    "a standard miss": ([get({"cookie": "u=a"}, kept("private", cache_status="a; fwd=stale"))], ""),
     "kept for each user": ([get({"cookie": "u=a"}, kept("public", vary="Cookie"), path="/me")], ""),
     "a private hit": ([get({"authorization": SECRET}, kept("private", x_cache="Hit from edge"))], "CA-034"),
     "a revalidated hit": ([get({"cookie": "u=a"}, kept("private", x_cache="RefreshHit from edge"))], ""),
@@ -68,6 +80,16 @@ CASES = {
     "a body that changes by itself": (spoken(("en", "1"), ("fr", "2"), ("en", "3")), ""),
     "two languages, not kept": (spoken(("en", "milk"), ("fr", "lait"), control="max-age=0"), ""),
     "two users": (users("max-age=60"), "CA-035"),
+    "two users in one lifetime": (at_times("00:00:00", "00:00:59"), "CA-035"),
+    "two users, hours apart": (at_times("00:00:00", "09:00:00"), ""),
+    "two tenants": (users("max-age=60", vary="X-Tenant"), ""),
+    "two users of two languages, privately": (
+        [
+            get({"cookie": f"u={name}", "accept-language": name}, kept("private, max-age=9"), name)
+            for name in "ab"
+        ],
+        "",
+    ),
     "two users, privately": (users("private, max-age=60"), ""),
     "two tokens, which shared caches pass by": (users("max-age=60", "authorization"), ""),
     "two tokens, in public": (users("public, max-age=60", "authorization"), "CA-035"),

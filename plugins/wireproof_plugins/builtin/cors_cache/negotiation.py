@@ -1,6 +1,7 @@
 """What the answers for one URL depend on, as far as a whole capture shows it."""
 
 from collections.abc import Iterable
+from math import inf
 from typing import Literal, Self
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from wireproof_plugins.builtin.cors_cache.browser import may_hide_304
 from wireproof_plugins.builtin.cors_cache.cache_subjects import vary_of
 from wireproof_plugins.builtin.cors_cache.memory import Remembering, Seen, Values, digest, shared, url_key
 from wireproof_plugins.lib.http.exchange import Exchange, media_type_of
-from wireproof_plugins.lib.http.fields import cache_control
+from wireproof_plugins.lib.http.fields import cache_control, http_date
 
 Part = Literal["body", "Content-Encoding", "Content-Type"]
 _SHOWN_BY: dict[str, Part] = {
@@ -27,7 +28,10 @@ class Dependence(Record, frozen=True):
     header: str
     """A request header, in lower case."""
     part: Part
-    """Two values of the header each always got one form of this, and not the same one."""
+    """Two values of the header each always got one form of this, and not the same one.
+
+    Two bodies count only if one was still fresh at the Date of the other.
+    """
 
 
 class Negotiation(Subject, frozen=True, kw_only=True):
@@ -46,6 +50,13 @@ class _Answers(Struct, frozen=True, gc=False):
 
     sent: str
     got: Values
+    since: float = -inf
+    until: float = inf
+    """From the first answer until the last went stale, where that is known and matters."""
+
+    def __or__(self, other: "_Answers") -> "_Answers":
+        since, until = min(self.since, other.since), max(self.until, other.until)
+        return _Answers(self.sent, self.got | other.got, since, until)
 
 
 class _Extremes(Struct, frozen=True, gc=False):
@@ -58,15 +69,16 @@ class _Extremes(Struct, frozen=True, gc=False):
         if self == other:
             return self
         each = self.least, self.greatest, other.least, other.greatest
-        got: dict[str, Values] = {}
+        got: dict[str, _Answers] = {}
         for answers in each:
-            got[answers.sent] = got.get(answers.sent, answers.got) | answers.got
-        return _Extremes(*(_Answers(sent, got[sent]) for sent in (min(got), max(got))))
+            got[answers.sent] = got.get(answers.sent, answers) | answers
+        return _Extremes(got[min(got)], got[max(got)])
 
     @property
     def depends(self) -> bool:
-        first, second = self.least.got, self.greatest.got
-        return first != second and not (first.differ or second.differ)
+        first, second = self.least, self.greatest
+        overlap = first.since <= second.until and second.since <= first.until
+        return overlap and first.got != second.got and not (first.got.differ or second.got.differ)
 
 
 class _Url(Seen):
@@ -99,10 +111,11 @@ class NegotiationObserver(Remembering[_Url]):
             return ()
         directives, _ = cache_control(response.headers.get("cache-control", ""))
         vary = response.header("vary")
-        is_fresh = any(directives[name].seconds for name in ("max-age", "s-maxage") if name in directives)
-        if is_fresh and not isinstance(vary, Unknown):
+        lifetimes = (directives[name].seconds or 0 for name in ("max-age", "s-maxage") if name in directives)
+        if (lifetime := max(lifetimes, default=0)) and not isinstance(vary, Unknown):
             names = shared(tuple(sorted(directives))), shared(tuple(vary_of(vary or "")[0]))
-            self.notes.add(url_key(exchange), _Url.at(exchange, position, *names, _extremes(exchange)))
+            extremes = _extremes(exchange, lifetime)
+            self.notes.add(url_key(exchange), _Url.at(exchange, position, *names, extremes))
         return ()
 
     def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
@@ -118,7 +131,7 @@ class NegotiationObserver(Remembering[_Url]):
             yield Negotiation(operation="", dependences=_FORGOTTEN), Sightings()
 
 
-def _extremes(exchange: Exchange) -> tuple[_Extremes | None, ...]:
+def _extremes(exchange: Exchange, lifetime: int) -> tuple[_Extremes | None, ...]:
     response = exchange.response
     encoding, label = response.header("content-encoding"), response.content_type
     got: dict[Part, Values] = {}
@@ -128,11 +141,13 @@ def _extremes(exchange: Exchange) -> tuple[_Extremes | None, ...]:
         got["Content-Type"] = Values.of(media_type_of(label))
     if not (isinstance(response.body, Unknown) or response.cut):
         got["body"] = Values.of(response.body)
+    date = http_date(response.headers.get("date", ""))
+    fresh = () if date is None else (date, date + lifetime)
     found: list[_Extremes | None] = []
     for name, part in _SHOWN_BY.items():
         if isinstance(sent := exchange.request.header(name), Unknown) or part not in got:
             found.append(None)
         else:
-            answers = _Answers(digest(sent), got[part])
+            answers = _Answers(digest(sent), got[part], *(fresh if part == "body" else ()))
             found.append(shared(_Extremes(answers, answers)))
     return tuple(found)
