@@ -127,6 +127,12 @@ def test_a_closed_stdout_is_named():
     assert (result.returncode, result.stderr) == (2, "wireproof: stdout is closed; use -o FILE\n")
 
 
+@pytest.mark.parametrize("command", [["mcp"], ["ask", "wireproof_explain"]])
+def test_a_closed_stdin_is_named(command):
+    result = run(*command, preexec_fn=lambda: os.close(0))
+    assert (result.returncode, result.stderr) == (2, "wireproof: stdin is closed\n")
+
+
 def test_ctrl_c_during_imports_prints_nothing(tmp_path):
     (tmp_path / "click.py").write_text("raise KeyboardInterrupt")
     result = run("--help", env=os.environ | {"PYTHONPATH": str(tmp_path)})

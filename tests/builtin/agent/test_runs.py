@@ -39,6 +39,12 @@ def test_an_agent_sees_what_ci_sees(shop, ask):
     assert seen["gate"] == {"tripped": True, "why": "2 failures not in the baseline (--fail-on regressions)"}
 
 
+def test_a_pack_is_added_to_those_of_the_config(shop, ask):
+    shop.drift([BAD_PRICE, answer("/nowhere", {})])
+    shop.write("wireproof.yaml", FILES | {"packs": ["response-drift"]})
+    assert [each["rule"] for each in ask("drift", packs=["+cors"])["violations"]] == ["RS-005"]
+
+
 def test_a_server_takes_the_config_that_it_was_started_with(shop, engine):
     shop.drift([BAD_PRICE])
     shop.write("ci/settings.yaml", {"rules": {"RS-005": "off"}})

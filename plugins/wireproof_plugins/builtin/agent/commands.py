@@ -6,6 +6,7 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 from textwrap import fill, indent
+from typing import BinaryIO
 
 import click
 
@@ -31,7 +32,7 @@ def mcp(engine: Engine, config: Path | None) -> None:
         Config(engine, config)  # a mistake in it shows now, to whoever starts the server
         os.environ[CONFIG_VARIABLE] = str(config.absolute())
     server = Server(engine)
-    for line in filter(bytes.strip, sys.stdin.buffer):
+    for line in filter(bytes.strip, _stdin()):
         with redirect_stdout(sys.stderr):  # a plugin's print must not reach the client
             reply = server.answer(line)
         if reply:
@@ -51,7 +52,7 @@ def ask(engine: Engine, name: str | None, file: Path) -> None:
         emit("\n".join(_listed(*each) for each in tools.items()))
         return
     tool = engine.tools[name]
-    source, data = ("stdin", sys.stdin.buffer.read()) if str(file) == "-" else (file, read_text(file))
+    source, data = ("stdin", _stdin().read()) if str(file) == "-" else (file, read_text(file))
     try:
         arguments = parse_json(data)
     except InputError as error:
@@ -61,6 +62,12 @@ def ask(engine: Engine, name: str | None, file: Path) -> None:
     emit(dump_json(answer.payload))
     if answer.is_error:
         raise InputError(answer.payload["error"]["detail"])
+
+
+def _stdin() -> BinaryIO:
+    if sys.stdin is None:
+        raise InputError("stdin is closed")
+    return sys.stdin.buffer
 
 
 def _listed(name: str, tool: Tool) -> str:

@@ -72,9 +72,8 @@ class Session:
         allowed = self.settings.origin
         if kind == "lookalike" and allowed:
             parts = urlsplit(allowed)
-            return f"{parts.scheme}://{parts.hostname}.wireproof.invalid" + f":{parts.port}" * bool(
-                parts.port
-            )
+            port = f":{parts.port}" if parts.port else ""
+            return f"{parts.scheme}://{parts.hostname}.wireproof.invalid{port}"
         return {"allowed": allowed, "stranger": "https://wireproof.invalid", "null": "null"}.get(kind)
 
     def send(

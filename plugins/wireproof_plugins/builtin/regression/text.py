@@ -39,8 +39,8 @@ def render_changes(report: Report, view: View) -> str:
         ),
         *(_listed(fate, lists[fate], view) for fate in ("fixed", "remaining", "undecided")),
         page.summary(report.unverified, lambda doubt: str(doubt.reason))
-        if view.verbose
-        else [f"{unverified}; --verbose shows all"] * bool(report.unverified),
+        if view.verbose or not report.unverified
+        else [f"{unverified}; --verbose shows all"],
         [visible(f"Incomplete: {gap}") for gap in (*report.coverage["gaps"], *report.coverage["capped"])],
     )
 

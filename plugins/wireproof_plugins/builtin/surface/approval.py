@@ -11,7 +11,9 @@ from wireproof_plugins.builtin.surface.wording import cut, place
 
 _IDENTIFIER = re.compile(r"[\w-]++")
 _HAS_JOINT = re.compile(r"[^\W_][_-]+[^\W_]|[a-z][A-Z]")
-_CALLED_A_TOOL = re.compile(r"(?<![\w-])(\w++)[`'\"]? tool\b|\btool [`'\"]?(\w++)|\b(mcp_\w++)")
+# A capital starts a product's name, as in "a GitHub tool", and a hyphen joins an adjective unless quoted.
+_NAME = r"""(?:[`'"]([\w-]++)[`'"]|(?<![\w-])([a-z]\w*+))"""
+_CALLED_A_TOOL = re.compile(rf"{_NAME}(?= tool\b)|(?<=\btool ){_NAME}|\b(mcp_+[^\W_]++_\w++)")
 
 
 def offer_subjects(surface: Surface) -> Iterator[OfferText]:

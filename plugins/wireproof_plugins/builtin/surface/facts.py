@@ -16,6 +16,7 @@ from wireproof_plugins.builtin.surface.subjects import (
     ServerFacts,
     Side,
 )
+from wireproof_plugins.builtin.surface.texts import Text
 from wireproof_plugins.builtin.surface.wording import Digest, cut, digest, joined, sha, wording
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.schema.comparison.fingerprints import literal
@@ -24,7 +25,7 @@ _NAMES_IN_A_GROUP = 10
 _COMPARED_APART: dict[Kind, tuple[str, ...]] = {
     "tool": ("inputSchema", "outputSchema"),
     "prompt": ("arguments",),
-    "resource": ("size",),  # which follows the content, not the offer
+    "resource": (),
     "resource template": (),
 }
 
@@ -109,7 +110,7 @@ def _item_subjects(offer: dict[str, Any], old: Item, new: Item) -> Iterator[Subj
         elif before is not after:
             change = Difference(aspect="added" if before is None else "removed")
             found = {"": [change]}
-            for path, text in new_texts(None, after):
+            for path, text in new_texts(after):
                 found.setdefault(path, []).append(text)
             yield from _schema_subjects(offer, "output", found)
 
@@ -145,13 +146,18 @@ def _titles(item: Item) -> Digest:
 
 
 def _annotations(kind: Kind, item: Item) -> Item:
-    return _without(
-        as_object(item.get("annotations")), "title", *(["lastModified"] if kind == "resource" else [])
-    )
+    return _less_volatile(kind, _without(as_object(item.get("annotations")), "title"), "lastModified")
+
+
+def _less_volatile(kind: Kind, fields: Item, key: str) -> Item:
+    """A resource's size and date follow its content, not the offer, unless they hold prose."""
+    # Joined, since a date may be written with spaces.
+    has_prose = Text("", key, "-".join(literal(fields.get(key)).split())).is_prose
+    return _without(fields, key) if kind == "resource" and not has_prose else fields
 
 
 def _other_fields(kind: Kind, item: Item) -> Item:
-    fields = _without(item, "description", "title", *_COMPARED_APART[kind])
+    fields = _less_volatile(kind, _without(item, "description", "title", *_COMPARED_APART[kind]), "size")
     if isinstance(fields.get("annotations"), dict):
         del fields["annotations"]
     if fields.get("execution") == {"taskSupport": "forbidden"}:  # the default, which some SDKs spell out

@@ -3,7 +3,7 @@
 Finding ids are made from `detail`, here and in users' packs, so its wording must not change.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from wireproof_plugins.builtin.surface.subjects import Aspect, Difference
@@ -12,13 +12,13 @@ from wireproof_plugins.builtin.surface.wording import brief, cut, digest, joined
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.schema.comparison import differences
 from wireproof_plugins.lib.schema.comparison.differences import Path, Rest
-from wireproof_plugins.lib.schema.comparison.fingerprints import canonical
+from wireproof_plugins.lib.schema.comparison.fingerprints import canonical, literal
 from wireproof_plugins.lib.schema.comparison.shapes import TYPES
 from wireproof_plugins.lib.schema.comparison.walk import schema_differences
-from wireproof_plugins.lib.schema.dialect import standalone
+from wireproof_plugins.lib.schema.dialect import Schema, standalone, within
 
 _SHOWN = 5
-_SAFE_INTEGER, _SIGNS = 2**53 - 1, {"minimum": -1, "maximum": 1}
+_SAFE_INTEGER, _SIGNS = 2**53 - 1, {"min": -1, "max": 1}
 _REMARKS: dict[str, Aspect] = {"description": "description", "title": "title"}
 _RESTS = {Rest.ITEMS: "[]", Rest.PROPERTIES: ".*"}
 
@@ -26,33 +26,58 @@ _RESTS = {Rest.ITEMS: "[]", Rest.PROPERTIES: ".*"}
 def differences_by_path(before: Any, after: Any, *, of_object: bool) -> dict[str, list[Difference]]:
     """The top is `""`, and always there. `of_object` says that the value is one in any case."""
     found: dict[str, dict[Difference, None]] = {"": {}}
-    if canonical(before) != canonical(after):
+    if literal(before) != literal(after):
+        # `canonical` is blind to `$schema`, which can hold text too.
+        is_alike, new = canonical(before) == canonical(after), standalone(after)
         types = ("object",) if of_object else TYPES
-        changes = list(schema_differences(standalone(before), standalone(after), types))
+        changes = [] if is_alike else schema_differences(standalone(before), new, types)
         for change in changes:
             path, worded = _retyped(change) if change.kind == "type" else (change.path, _worded(change))
             if worded:
                 found.setdefault(_path(path), {})[worded] = None
-        for at, new in new_texts(before, after, changes):
-            found.setdefault(at, {})[new] = None
+        known = _known_texts(before, changes)
+        for at, text in (*new_texts(after, known), *_reused_texts(new, changes, known)):
+            found.setdefault(at, {})[text] = None
     return {path: list(each) for path, each in found.items()}
 
 
-def new_texts(
-    before: Any, after: Any, changes: Iterable[differences.Difference] = ()
-) -> Iterator[tuple[str, Difference]]:
+def _known_texts(before: Any, changes: Iterable[differences.Difference]) -> set[str]:
+    """What the model could already read, and what a change already reports."""
+    remarks = [list(change.after) for change in changes if change.kind == "remark"]
+    read = (each for each in texts_in(before) if each.key in _REMARKS or each.is_prose)
+    return {each.text for each in (*read, *texts_in(remarks))}
+
+
+def new_texts(schema: Any, known: Container[str] = ()) -> Iterator[tuple[str, Difference]]:
     """Text in places that the comparison has no earlier side for, such as a new argument or alternative."""
-    known = {each.text for each in texts_in(before) if each.key in _REMARKS or each.is_prose}
-    known |= {
-        each.text for change in changes if change.kind == "remark" for each in texts_in(list(change.after))
-    }
-    for each in texts_in(after):
-        if each.text and each.text not in known:
+    texts = list(texts_in(schema))
+    steps = {"#", *(each.text for each in texts if each.key == "name")}
+    for each in texts:
+        # A pointer says nothing that the keys on its way do not.
+        is_pointer = each.key == "$ref" and all(
+            step in steps or step.isdigit() for step in each.text.split("/")
+        )
+        if each.text and each.text not in known and not is_pointer:
             summary = wording(digest(None), digest(each.text)).summary
             if each.key in _REMARKS:
                 yield each.path, Difference(aspect=_REMARKS[each.key], detail=summary)
             elif each.is_prose:
                 yield each.path, Difference(aspect="prose", detail=f"{brief(cut(each.key))}, {summary}")
+
+
+def _reused_texts(
+    root: Schema, changes: Iterable[differences.Difference], known: Container[str]
+) -> Iterator[tuple[str, Difference]]:
+    """Old words say something new on a new argument, whether they are copied or reached by `$ref`."""
+    added = [change for change in changes if change.kind == "added"]
+    by_site = {each.node.site: each for each in within([root])} if added else {}
+    for change in added:
+        reached = within(filter(None, [by_site.get(change.sites[1])]))
+        for key, aspect in _REMARKS.items():
+            said = {each.text for each in texts_in([schema.written.get(key) for schema in reached])}
+            if reused := sorted(text for text in said if text and text in known):
+                summary = wording(digest(None), joined(reused)).summary
+                yield _path(change.path), Difference(aspect=aspect, detail=summary)
 
 
 def _path(path: Path) -> str:
@@ -63,7 +88,7 @@ def _is_no_bound(written: tuple[str, ...]) -> bool:
     """Generators write the edge of JSON's safe integers where the author set no bound."""
     if not written:
         return True
-    sign = _SIGNS.get(written[0].removeprefix("exclusive").lower())
+    sign = _SIGNS.get(written[0].removeprefix("exclusive").lower()[:3])
     return sign is not None and sign * float(written[1]) >= _SAFE_INTEGER
 
 

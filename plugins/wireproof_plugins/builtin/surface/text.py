@@ -47,4 +47,4 @@ def _contents(server: Server, view: View) -> str:
     if names := [cut(tool["name"]) for tool in server.tools]:
         counts[0] += f" ({some_of(names, None if view.verbose else _TOOLS_SHOWN)})"
     who = f"server {cut(server.name)} {cut(server.version or '')}".strip()
-    return f"{who}: " * bool(server.name) + ", ".join(counts)
+    return f"{who}: {', '.join(counts)}" if server.name else ", ".join(counts)

@@ -7,11 +7,17 @@ from typing import Any, NamedTuple
 
 from wireproof_plugins.builtin.surface.servers import NAME_KEYS, Item, Server, by_name
 from wireproof_plugins.builtin.surface.wording import cut
+from wireproof_plugins.lib.base.text import is_visible
 
 _NAMED = "properties", "$defs", "definitions"
 _VALUES = "default", "const", "enum", "examples", "example"
+_HOLD_ALL_BELOW = *_VALUES, "description", "title"
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_A-Za-z]")
-_NOT_PROSE = "$ref", "$schema", "$id", "pattern"
+_LONGEST_WORD = 20
+_NOT_WORDS = {
+    "pattern": re.compile(r"[aA]-[fFzZ]|\\\w"),
+    "$schema": re.compile(r"^https?://json-schema\.org/draft"),
+}
 
 
 class Text(NamedTuple):
@@ -24,10 +30,14 @@ class Text(NamedTuple):
     @property
     def is_prose(self) -> bool:
         """Whether it could carry an order, however its words are joined."""
-        if self.key in _NOT_PROSE and " " not in self.text:
-            return False
+        text = _NOT_WORDS[self.key].sub("", self.text) if self.key in _NOT_WORDS else self.text
+        words = _WORD.findall(text)
+        may_be_a_label = self.key in (*_VALUES, "name", "required", "pattern")  # such as "in progress"
         return (
-            len(self.text.split()) >= 3 or len(_WORD.findall(self.text)) >= 6 or not self.text.isprintable()
+            len(text.split()) >= (3 if may_be_a_label else 2)
+            or len(words) >= 6
+            or any(len(word) > _LONGEST_WORD for word in words)
+            or not all(map(is_visible, text))
         )
 
 
@@ -47,7 +57,7 @@ def texts_in(value: Any, path: str = "", key: str = "") -> Iterator[Text]:
             else:
                 yield Text(path, "name", name)
                 inner = f"{path}[]" if name == "items" and key not in _VALUES else path
-                yield from texts_in(member, inner, key if key in _VALUES else name)
+                yield from texts_in(member, inner, key if key in _HOLD_ALL_BELOW else name)
     elif key == "default":
         yield Text(path, key, json.dumps(value))
 

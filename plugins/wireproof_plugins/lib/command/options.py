@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from wireproof import PackChoice
+from wireproof_plugins.lib.command.config.packs import chosen_packs
 from wireproof_plugins.lib.command.output import refuse_to_replace
 
 Command = Callable[..., Any]
@@ -25,12 +25,7 @@ def comma_list(_context: click.Context, _option: click.Parameter, values: tuple[
 
 
 def _packs(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
-    """Where the config names packs, those are the default ones that `+NAME` adds to."""
-    chosen, configured = comma_list(context, option, values), (context.default_map or {}).get("packs")
-    choices = list(map(PackChoice.parse, chosen))
-    if configured and list(chosen) != configured and any(choice.adds for choice in choices):
-        return *configured, *(str(choice._replace(adds=False)) for choice in choices)
-    return chosen
+    return chosen_packs(comma_list(context, option, values), (context.default_map or {}).get("packs", ()))
 
 
 def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:

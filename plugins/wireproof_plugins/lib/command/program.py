@@ -56,6 +56,10 @@ def wireproof() -> None:
     \b
     Exit status: 0 no gate tripped, 1 a gate tripped, 2 unusable input,
     3 the run itself broke, 4 a live server could not be reached.
+
+    \b
+    To complete commands in bash (for zsh, use zsh_source):
+    eval "$(_WIREPROOF_COMPLETE=bash_source wireproof)"
     """
 
 

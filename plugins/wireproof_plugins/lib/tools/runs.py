@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from wireproof import Engine, PackChoice, Report, ToolError, View, nearest
+from wireproof_plugins.lib.command.config.packs import chosen_packs
 from wireproof_plugins.lib.command.config.settings import Config
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.gate.result import GateResult
@@ -39,7 +40,8 @@ class ToolRun:
 
     def setting(self, name: str) -> Any:
         """A list such as `packs` or `servers`: the argument, or else the config's."""
-        return self._arguments.get(name) or self.config.values.get(name, ())
+        given, configured = self._arguments.get(name, ()), self.config.values.get(name, ())
+        return (chosen_packs(given, configured) if name == "packs" else given) or configured
 
     def contract(self) -> str | Path:
         """With the config's overlays."""

@@ -28,7 +28,7 @@ def configured_targets(file: Path, inputs: Mapping[str, str] = {}) -> list[Targe
     entries = next((document[name] for name in _SECTIONS if name in document), None)
     if not isinstance(entries, dict):
         raise InputError(f"{file}: not a client config, as it has no 'mcpServers' object")
-    folder = file.absolute().parent
+    folder = file.parent.resolve()
     workspace = folder.parent if folder.name.startswith(".") else folder  # as .vscode and .cursor do
     targets = []
     for name, entry in sorted(entries.items()):
