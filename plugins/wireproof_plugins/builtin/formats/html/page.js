@@ -141,7 +141,10 @@ function uncover(target) {
 }
 
 function moveTo(target) {
-  (target.closest(".card") ?? target).scrollIntoView();
+  const card = target.closest(".card");
+  const leadsItsGroup = card && card === card.parentElement.querySelector(".card:not([hidden])");
+  if (form) measureBar();
+  (leadsItsGroup ? card.parentElement : (card ?? target)).scrollIntoView();
   if (target.matches("li")) target.scrollIntoView({ block: "nearest" });
   const stop = target.matches(".card") ? target.querySelector("summary") : target;
   if (stop === target) target.tabIndex = -1;
@@ -180,7 +183,6 @@ function measureBar() {
 document.body.classList.add("scripted");
 if (form) {
   form.hidden = false;
-  measureBar();
   new ResizeObserver(measureBar).observe(form);
   form.addEventListener("input", onInput);
   form.addEventListener("submit", (event) => event.preventDefault());
