@@ -264,7 +264,8 @@ def _by_content(texts: list[str], field: Outline, encoding: Encoding) -> Any:
         is_structured = outline.types & {"array", "object"} and text.lstrip().startswith(("{", "["))
         if (declared or is_structured) and is_json(text.encode()):
             # A JSON file is also just a file.
-            return _likeliest([Raw(text.encode()), *[text] * ("string" in outline.types)], outline)
+            parsed = Raw(text.encode())
+            return _likeliest([parsed, text] if "string" in outline.types else [parsed], outline)
         return coerce(text, outline)
 
     is_single = len(texts) == 1 or "array" not in field.types

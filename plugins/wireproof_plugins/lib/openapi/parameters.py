@@ -50,11 +50,11 @@ class ParameterReader:
         ):
             decode = str
         # With `allowReserved`, a plus sign may be a plus sign; in a cookie, so may a percent sign be itself.
-        self._decoders = [
-            decode,
-            *[unquote] * self._encoding.allow_reserved,
-            *[str] * (parameter.location == "cookie"),
-        ]
+        self._decoders = [decode]
+        if self._encoding.allow_reserved:
+            self._decoders.append(unquote)
+        if parameter.location == "cookie":
+            self._decoders.append(str)
         # A schema that cannot be read may be an object's, whose properties travel under their own names.
         doubts = (each.doubt for schema in self._outline.members for each in schema.all_defects())
         may_spread = parameter.location == "query" and self._encoding.explode and not self._outline.types
