@@ -32,7 +32,7 @@ def wireproof_lint(engine: Engine, arguments: Json) -> Json:
     return run.answer(judge_contract(lint_rulebook(engine, run.setting("packs")), _source(run.contract())))
 
 
-def _source(file: Path) -> "Source":
+def _source(file: str | Path) -> "Source":
     from wireproof_plugins.builtin.contract.sources import Source
 
     return Source(str(file), Path.cwd(), tuple(allowed_roots()))
