@@ -23,7 +23,7 @@ _KINDS_KEPT = 100_000
 _NO_CREDENTIALS = "RQ-007"
 
 
-class Fault(NamedTuple):
+class Refusal(NamedTuple):
     """A way in which a request breaks the new contract, in a slot where it kept the old."""
 
     slot: str
@@ -44,7 +44,7 @@ class Call(NamedTuple):
     was_served: bool
     """It conformed to the old contract, or else the server did not refuse it."""
     used: tuple[str, ...]
-    faults: tuple[Fault, ...]
+    refusals: tuple[Refusal, ...]
     unread: tuple[str, ...]
     """The slots of which the capture shows too little."""
     status: int
@@ -84,8 +84,8 @@ class Calls:
         broken = {slot for slot, found in before if found.verdict != "INDETERMINATE"}
         unread = {slot for slot, found in before + after if found.verdict == "INDETERMINATE"} - broken
         unkept = {slot for slot, _ in before}
-        faults = {
-            _fault(slot, found)
+        refusals = {
+            _refusal(slot, found)
             for slot, found in after
             if found.verdict != "INDETERMINATE" and slot not in unkept
         }
@@ -96,7 +96,7 @@ class Calls:
             tuple(sorted({each.base for each in route.servers if each.holds(segments)})),
             not broken or not 400 <= status < 500,
             tuple(sorted(_used(placement))),
-            tuple(sorted(each for each in faults if each.slot)),
+            tuple(sorted(each for each in refusals if each.slot)),
             tuple(sorted(unread if later.operation else {EVERY_SLOT})),
             status,
             _media_type(placement.subjects),
@@ -138,10 +138,10 @@ def _used(placement: Placement) -> Iterator[str]:
             yield _slot(subject, placement.match[0].variables)
 
 
-def _fault(slot: str, found: Outcome) -> Fault:
+def _refusal(slot: str, found: Outcome) -> Refusal:
     breach = found.facts.get("breach", {})
     pointer = (breach["pointer"],) if breach else ()
-    return Fault(
+    return Refusal(
         slot,
         found.contract or Site("", ""),
         found.about,

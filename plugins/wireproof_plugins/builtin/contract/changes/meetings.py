@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from wireproof_plugins.builtin.contract.changes.calls import EVERY_SLOT, UNKNOWN, Call, Fault
+from wireproof_plugins.builtin.contract.changes.calls import EVERY_SLOT, UNKNOWN, Call, Refusal
 from wireproof_plugins.builtin.contract.changes.occurrences import Answer, Holder, Occurrence
 from wireproof_plugins.lib.base.pointers import steps_of
 from wireproof_plugins.lib.openapi.contract import Operation
@@ -17,7 +17,7 @@ def meetings(
 
     A request that is refused for a reason that no change explains gives a change of its own.
     """
-    blamed = {fault: _blamed(fault, occurrences) for fault in call.faults if call.was_served}
+    blamed = {refusal: _blamed(refusal, occurrences) for refusal in call.refusals if call.was_served}
     for each in occurrences:
         if each.answer:
             met = _gave(call, operation, each.answer)
@@ -29,7 +29,7 @@ def meetings(
             met = _sent(call, each, blamed) if each.slot else True
         if met is not False:
             yield each, met is True
-    yield from ((_stray(operation, fault), True) for fault, changes in blamed.items() if not changes)
+    yield from ((_stray(operation, refusal), True) for refusal, changes in blamed.items() if not changes)
 
 
 def _gave(call: Call, operation: Operation, answer: Answer) -> bool | None:
@@ -47,7 +47,7 @@ def _may_have(key: str | None, status: int) -> bool:
     return key in (None, str(status), f"{status // 100}XX", "default")
 
 
-def _sent(call: Call, occurrence: Occurrence, blamed: Mapping[Fault, list[Occurrence]]) -> bool | None:
+def _sent(call: Call, occurrence: Occurrence, blamed: Mapping[Refusal, list[Occurrence]]) -> bool | None:
     if any(occurrence is each for changes in blamed.values() for each in changes):
         return True
     change, is_used = occurrence.change, occurrence.slot in call.used
@@ -57,19 +57,19 @@ def _sent(call: Call, occurrence: Occurrence, blamed: Mapping[Fault, list[Occurr
     return None if occurrence.is_unrecorded or {occurrence.slot, EVERY_SLOT} & {*call.unread} else False
 
 
-def _blamed(fault: Fault, occurrences: Sequence[Occurrence]) -> list[Occurrence]:
+def _blamed(refusal: Refusal, occurrences: Sequence[Occurrence]) -> list[Occurrence]:
     suspects = [
         each
         for each in occurrences
-        if each.slot == fault.slot and not each.answer and (each.breaks or each.change.doubt)
+        if each.slot == refusal.slot and not each.answer and (each.breaks or each.change.doubt)
     ]
     whole = [each for each in suspects if each.path is None]
-    if not fault.pointer:
+    if not refusal.pointer:
         return whole
     inner = [each for each in suspects if each.path is not None]
-    at_site = [each for each in inner if each.sites[1] == fault.site and _is_of(each, fault.name)]
+    at_site = [each for each in inner if each.sites[1] == refusal.site and _is_of(each, refusal.name)]
     # In a union, the breach may be put down to the whole, or to another alternative.
-    on_the_way = [each for each in inner if _is_on_the_way(each, steps_of(fault.pointer[0]))]
+    on_the_way = [each for each in inner if _is_on_the_way(each, steps_of(refusal.pointer[0]))]
     return at_site or on_the_way or [each for each in whole if each.change.part == "style"]
 
 
@@ -84,11 +84,11 @@ def _is_on_the_way(occurrence: Occurrence, steps: list[str]) -> bool:
     return all(not isinstance(own, str) or step in (own, "*") for own, step in pairs)
 
 
-def _stray(operation: Operation, fault: Fault) -> Occurrence:
+def _stray(operation: Operation, refusal: Refusal) -> Occurrence:
     """As when clients already sent, with another type, a property that the contract now lists."""
-    holder = Holder(operation.name, fault.holder or fault.slot, slot=fault.slot)
-    summary = f"now expects {fault.expected}, and clients send {fault.observed}"
-    sites = operation.node.site, fault.site
+    holder = Holder(operation.name, refusal.holder or refusal.slot, slot=refusal.slot)
+    summary = f"now expects {refusal.expected}, and clients send {refusal.observed}"
+    sites = operation.node.site, refusal.site
     return holder.change(
-        "constraint", "changed", sites, "no such demand", fault.expected, summary, narrows=True
+        "constraint", "changed", sites, "no such demand", refusal.expected, summary, narrows=True
     )
