@@ -9,7 +9,7 @@ CLIENTS = *OF_FLASK, "asgi", "fastapi", "django", "django_async", "drf"
 @pytest.fixture(scope="module")
 def suite(shared_suite):
     flags = "--wireproof=openapi.yaml", "--wireproof-har=t.har", "--wireproof-report=json=r.json"
-    assert shared_suite.run("clients.py", *flags) == 1, shared_suite.output
+    assert shared_suite.run("clients.py", *flags, afresh=True) == 1, shared_suite.output
     return shared_suite
 
 
@@ -59,8 +59,8 @@ def test_what_is_no_call_or_no_call_to_the_api(suite):
     assert suite.read("r.json")["coverage"]["exchanges"]["ignored"] == 1
 
 
-def test_a_client_that_cannot_be_recorded_works_on_and_leaves_a_gap(tmp_path, suite):
-    suite = type(suite)(tmp_path)
+def test_a_client_that_cannot_be_recorded_works_on_and_leaves_a_gap(tmp_path, suite, forker):
+    suite = type(suite)(tmp_path, forker)
     suite.write(
         "test_a.py",
         """

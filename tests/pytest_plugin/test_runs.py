@@ -28,14 +28,14 @@ def test_it_is_inert_unless_asked_and_imports_no_client(suite):
         "    ours = [name for name in sys.modules if name.startswith('wireproof')]\n"
         "    assert ours == ['wireproof_plugins', 'wireproof_plugins.pytest_plugin']\n"
     )
-    assert suite.run("--strict-markers", "-k", "test_a and not light") == 0, suite.output
+    assert suite.run("--strict-markers", "-k", "not light", afresh=True) == 0, suite.output
     assert "= wireproof =" not in suite.output
-    assert suite.run("-k", "not light", "--wireproof") == 0, suite.output
+    assert suite.run("-k", "not light", "--wireproof", afresh=True) == 0, suite.output
     assert (
         "INDETERMINATE" in suite.output and "No test called 6 operations:\n  GET /items/{id}" in suite.output
     )
     (suite.folder / "wireproof.yaml").unlink()
-    assert suite.run("--strict-markers") == 0, suite.output
+    assert suite.run("--strict-markers", afresh=True) == 0, suite.output
 
 
 @pytest.mark.parametrize(
@@ -228,6 +228,53 @@ def test_a_webhook_that_the_config_names_is_judged(suite):
     )
     assert suite.run(ON) == 1
     assert "POST webhook priced" in suite.problems["test_sent"]
+
+
+@pytest.mark.parametrize("way", ["config", "flag", "fixture"])
+def test_overlays_are_applied_first(suite, way):
+    price = "$..properties.price"
+    actions = [{"target": price, "update": {"type": "string"}}, {"target": "$.nothing", "remove": True}]
+    suite.write("text.json", json.dumps({"overlay": "1.0.0", "actions": actions}))
+    suite.write("wireproof.yaml", "" if way == "flag" else "overlays: text.json")
+    suite.write(
+        "conftest.py",
+        "@pytest.fixture\ndef contract(monkeypatch):\n    monkeypatch.chdir('/')\n    return 'openapi.yaml'",
+    )
+    suite.write("test_a.py", DRIFTED)
+    flags = {
+        "config": [ON],
+        "flag": [ON, "--wireproof-overlay=text.json"],
+        "fixture": ["--wireproof=fixture:contract"],
+    }[way]
+    assert (suite.run(*flags), list(suite.problems)) == (1, ["test_sound"]), suite.output
+    assert "text.json: action 2 matches nothing" in suite.output
+    assert suite.run(*flags, "--wireproof-har=text.json") == pytest.ExitCode.USAGE_ERROR
+
+
+def test_what_the_config_says_is_dropped_is_undecided(suite):
+    suite.write("test_a.py", "def test_me(): get('/me')")
+    suite.write("wireproof.yaml", "recorder: {drops: [credentials]}")
+    assert suite.run(ON) == 0, suite.output
+    assert "INDETERMINATE RQ-007" in suite.output
+
+
+def test_a_parameter_that_may_be_a_secret_is_left_out_of_the_tests_name(suite):
+    suite.write(
+        "test_a.py",
+        """
+        @pytest.mark.parametrize("password", ["hunter2", pytest.param("hunter3", id="expired")])
+        def test_named(password): get("/items/2")
+
+        @pytest.mark.parametrize("sent", ["httpx", "Zq81hKx0pW", "078-05-1120", b"ann@x.example", 10**15])
+        def test_shaped(sent): get("/items/2")
+        """,
+    )
+    assert suite.run(ON, "--wireproof-har=t.har") == 1
+    names = [
+        entry["_test"].removeprefix("test_a.py::test_") for entry in suite.read("t.har")["log"]["entries"]
+    ]
+    assert names == ["named[#1]", "named[expired]", "shaped[httpx]", *(f"shaped[#{n}]" for n in range(2, 6))]
+    assert "hunter" not in suite.output.partition("= wireproof =")[2].partition("short test summary")[0]
 
 
 def test_a_capture_needs_no_contract(suite):

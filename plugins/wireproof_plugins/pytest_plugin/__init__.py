@@ -1,5 +1,6 @@
 """The pytest plugin. Every pytest run loads this module, so it imports the rest only when asked to."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ _CONFIG_NAMES = ("wireproof.yaml", "wireproof.yml")
 _SETTINGS: tuple[tuple[str, Any, str, str], ...] = (
     ("har", "string", "FILE", "Write the calls to a capture, which only you can read."),
     ("server", "linelist", "URL", "Where the API is really served. Repeatable."),
+    ("overlay", "linelist", "FILE", "An OpenAPI Overlay to apply to the contract first. Repeatable."),
     ("pack", "linelist", "NAME|DIR", "Packs to use in place of the default ones. Repeatable."),
     ("baseline", "string", "FILE", "Accept the findings that this file lists."),
     ("report", "linelist", "FORMAT=FILE", "Write a report: json, sarif, junit, markdown, html or text."),
@@ -62,6 +64,8 @@ def is_asked(config: pytest.Config) -> bool:
 
 
 def usual_config(config: pytest.Config) -> Path | None:
+    if named := os.environ.get("WIREPROOF_CONFIG"):
+        return Path(named)
     folders = config.invocation_params.dir, config.rootpath
     return next((file for home in folders for name in _CONFIG_NAMES if (file := home / name).is_file()), None)
 
@@ -71,4 +75,6 @@ def _may_ask(config: pytest.Config) -> bool:
     if config.option.wireproof_config or config.getini("wireproof_config"):
         return True
     file = usual_config(config)
-    return bool(file and b"pytest" in file.read_bytes().replace(b"\0", b""))  # in UTF-16 too
+    return bool(
+        file and file.is_file() and b"pytest" in file.read_bytes().replace(b"\0", b"")
+    )  # in UTF-16 too

@@ -3,17 +3,19 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from wireproof import Engine, InputError, Outcome, nearest
+from wireproof import InputError, Outcome, nearest
+from wireproof_plugins.lib.command.config.settings import Config
 from wireproof_plugins.lib.matching.drift import drift_rulebook
 from wireproof_plugins.lib.matching.live import LiveRun
 from wireproof_plugins.lib.matching.matcher import Matcher
 from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.traffic.har_writer import read_back
 from wireproof_plugins.pytest_plugin.messages import Entry, Supplied
 from wireproof_plugins.pytest_plugin.routing import LocalRouter
@@ -26,13 +28,17 @@ class Judge:
     def __init__(
         self,
         contract: str | None,
-        engine: Engine,
+        overlays: Sequence[Path],
         packs: Sequence[str],
         servers: Sequence[str],
-        webhooks: Sequence[str],
+        config: Config,
     ) -> None:
-        self._engine, self._servers, self._webhooks, self._home = engine, servers, webhooks, Path.cwd()
-        self._rulebook = drift_rulebook(engine, packs)
+        self._engine, self._servers, self._home = config.engine, servers, Path.cwd()
+        self._webhooks, self._recorded = config.values.get("webhooks", ()), config.as_recorded("pytest")
+        self._overlays = overlays
+        self.idle_actions: list[str] = []
+        """A line for each action of the overlays that changed nothing."""
+        self._rulebook = drift_rulebook(self._engine, packs)
         self._cleanup = ExitStack()
         name = Path(contract or "").name  # the config puts its own folder before it
         self.fixture = name.removeprefix(FIXTURE) if name.startswith(FIXTURE) else None
@@ -54,7 +60,10 @@ class Judge:
         if not supplied.file:
             home = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="wireproof-")))
             (home / file).write_text(supplied.document)
-        self.matcher = Matcher(file, self._servers, home=home, webhooks=self._webhooks)
+        with chdir(self._home):  # a test may have left it
+            overlaid = Overlaid(file, self._overlays) if self._overlays else None
+        self.matcher = Matcher(overlaid or file, self._servers, home=home, webhooks=self._webhooks)
+        self.idle_actions = overlaid.idle if overlaid else []
         self.matcher.router = self._router = LocalRouter(self.matcher.contract, self._servers)
 
     def close(self) -> None:
@@ -65,13 +74,13 @@ class Judge:
 
     def feed(self, run: LiveRun, entry: Entry, source: str = "", part: int | None = None) -> list[Outcome]:
         self._router.in_process = entry.in_process
-        return run.feed(read_back(entry.har), source, part=part)
+        return run.feed(read_back(entry.har, self._recorded), source, part=part)
 
     def place(self, entry: Entry) -> Placement:
         if not self.matcher:
-            return Placement(read_back(entry.har))
+            return Placement(read_back(entry.har, self._recorded))
         self._router.in_process = entry.in_process
-        return self.matcher.place(read_back(entry.har))
+        return self.matcher.place(read_back(entry.har, self._recorded))
 
     def rule_ids(self, given: Iterable[object]) -> set[str]:
         """The run's rules among these ids and packs; all of them if none is given."""

@@ -137,6 +137,7 @@ class Reporter:
                 self._har.reorder(span for _, span in ordered)
             self._har.close()
             self._notes.append(f"wireproof: wrote {counted(self._calls, 'call')} to {visible(self._source)}")
+        self._notes += (f"wireproof: {visible(line)}" for line in self._judge.idle_actions)
         if self._problem:
             raise self._problem
         if not self._judge.is_wanted:

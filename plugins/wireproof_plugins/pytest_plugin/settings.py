@@ -28,12 +28,10 @@ class Settings:
     def of(cls, pytest_config: pytest.Config) -> Self | None:
         """`None` if it turns out that nothing is asked for."""
         given = _Given(pytest_config)
-        file = given.path("config") or _relative(
-            os.environ.get("WIREPROOF_CONFIG") or usual_config(pytest_config)
-        )
+        file = given.path("config") or _relative(usual_config(pytest_config))
         if not (is_asked(pytest_config) or (file and _has_section(file))):
             return None
-        config = Config(engine := Engine(), file, PYTEST_SECTION)
+        config = Config(Engine(), file, PYTEST_SECTION)
         har = given.path("har")
         contract = given.contract() or config.contract
         if not contract and (pytest_config.option.wireproof is not None or not har):
@@ -41,16 +39,18 @@ class Settings:
                 "no contract is named; give --wireproof=FILE, or set 'contract' in wireproof.yaml"
             )
         packs = list(map(given.pack, given.listed("pack"))) or config.values.get("packs", ())
+        overlays = given.paths("overlay") or (config.overlays_of(contract) if contract else [])
         choices = _choices(given)
         reports = [_report(given, each) for each in given.value("report") or ()]
         delivery = Delivery.configured(config, packs=packs, reports=reports, **choices)
         for _, report in reports:
-            refuse_to_replace("--wireproof-report", report, [contract, har])
+            refuse_to_replace("--wireproof-report", report, [contract, har, file, *overlays])
         if har:
             baseline = choices.get("baseline") or config.values.get("baseline")
-            refuse_to_replace("--wireproof-har", har, [contract, file, baseline, delivery.write_baseline])
+            inputs = [contract, file, baseline, delivery.write_baseline, *overlays]
+            refuse_to_replace("--wireproof-har", har, inputs)
         servers = given.value("server") or config.values.get("servers", ())
-        judge = Judge(contract, engine, packs, servers, config.values.get("webhooks", ()))
+        judge = Judge(contract, overlays, packs, servers, config)
         return cls(judge, delivery, har, Path.cwd())
 
 
@@ -71,6 +71,9 @@ class _Given:
 
     def path(self, name: str) -> Path | None:
         return self.located(name, text) if (text := self.value(name)) else None
+
+    def paths(self, name: str) -> list[Path]:
+        return [self.located(name, text) for text in self.value(name) or ()]
 
     def located(self, name: str, text: str) -> Path:
         ini = self._config.inipath
@@ -96,7 +99,7 @@ def _key(name: str) -> str:
     return f"wireproof_{name}".rstrip("_")
 
 
-def _relative(file: str | Path | None) -> Path | None:
+def _relative(file: Path | None) -> Path | None:
     return Path(os.path.relpath(file)) if file else None
 
 

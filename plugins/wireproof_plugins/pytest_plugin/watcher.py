@@ -14,6 +14,7 @@ from wireproof_plugins.lib.command.news import News
 from wireproof_plugins.lib.matching.live import LiveRun
 from wireproof_plugins.pytest_plugin import EXCUSE
 from wireproof_plugins.pytest_plugin.clients import tap_clients
+from wireproof_plugins.pytest_plugin.ids import PrintableIds
 from wireproof_plugins.pytest_plugin.messages import CARRIER, Batch, Entry, Message
 from wireproof_plugins.pytest_plugin.settings import Settings
 from wireproof_plugins.pytest_plugin.tap import Tap, Tapped
@@ -40,16 +41,16 @@ class Watcher:
         self._judge, self._news, self._send = settings.judge, News(settings.delivery), send
         self._tap: Tap[_Owner] = Tap(_Owner("outside any test"))
         self._run: LiveRun | None = None
-        self._outbox, self._orders = Message(), count()
+        self._outbox, self._orders, self._names = Message(), count(), PrintableIds()
         self.close = tap_clients(self._tap)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         """Before other plugins shuffle the tests, and xdist renames them."""
-        item.stash[_PLACE] = item.nodeid, next(self._orders)
+        item.stash[_PLACE] = self._names.of(item), next(self._orders)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
-        name, order = item.stash.get(_PLACE, None) or (item.nodeid, next(self._orders))
+        name, order = item.stash.get(_PLACE, None) or (self._names.of(item), next(self._orders))
         return (yield from self._owned_by(_Owner(name, item, order)))
 
     @pytest.hookimpl(wrapper=True)

@@ -110,6 +110,22 @@ def test_a_baseline_and_the_config_hold_for_live_findings_too(shop_url, folder):
     assert (result.returncode, result.stderr) == (0, "")
 
 
+def test_the_configs_overlays_and_recorder_hold(shop_url, folder):
+    actions = [
+        {"target": "$..properties.price", "update": {"type": "string"}},
+        {
+            "target": "$..get",
+            "update": {"parameters": [{"name": "X-Tenant", "in": "header", "required": True}]},
+        },
+    ]
+    (folder / "text.json").write_text(json.dumps({"overlay": "1.0.0", "actions": actions}))
+    (folder / "wireproof.yaml").write_text(
+        "contract: openapi.json\noverlays: text.json\nrecorder: {drops: ['request-headers:x-tenant']}"
+    )
+    result = run("record", "--target", shop_url, "--json", *calling("/items/2"), cwd=folder)
+    assert (result.returncode, json.loads(result.stdout)["verdict"]) == (0, "INDETERMINATE")
+
+
 def test_exit_statuses(shop_url, closed_url, folder):
     def outcome(url, *command):
         result = run("record", "--target", url, "--contract", "openapi.json", "--json", *command, cwd=folder)

@@ -14,7 +14,7 @@ from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.inputs import contract_option
-from wireproof_plugins.lib.command.options import FILE, pack_option
+from wireproof_plugins.lib.command.options import FILE, files_among, pack_option
 from wireproof_plugins.lib.command.output import refuse_to_replace, warn
 from wireproof_plugins.lib.command.traffic_options import server_option, webhook_option
 
@@ -59,14 +59,13 @@ def record_command(
     from wireproof_plugins.builtin.record.proxy import Proxy, listening_socket
     from wireproof_plugins.builtin.record.recorder import Recorder, run_on
     from wireproof_plugins.builtin.record.target import Target
-    from wireproof_plugins.lib.command.news import News
 
     _check_files(har, contract, delivery)
     target = Target(url, delivery.require_in_scope)
     run = run_on(target, engine, contract, servers, webhooks, packs) if contract else None
     with listening_socket(listen or (_ANY_PORT if command else _USUAL_PORT)) as listener:
         proxy = Proxy(listener, target, command)
-        with closing(Recorder(har, run, News(delivery))) as recorder:
+        with closing(Recorder(har, run, delivery)) as recorder:
             # Connections leave cycles behind, and memory must stay flat for hours.
             gc.freeze()
             gc.set_threshold(_USUAL_GC_THRESHOLD)
@@ -101,4 +100,10 @@ def _check_files(har: Path | None, contract: str | None, delivery: Delivery) -> 
         raise click.UsageError("a report needs --contract; a capture is written with --har")
     if har:
         baseline = click.get_current_context().params["baseline"]
-        refuse_to_replace("--har", har, [contract, baseline, delivery.write_baseline, delivery.config.file])
+        inputs = [
+            *files_among({"contract": contract}),
+            baseline,
+            delivery.write_baseline,
+            delivery.config.file,
+        ]
+        refuse_to_replace("--har", har, inputs)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from wireproof import Engine, InputError, View
 from wireproof_plugins.builtin.record.target import Target
+from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.news import News
 from wireproof_plugins.lib.command.output import warn
 from wireproof_plugins.lib.matching.drift import drift_rulebook
@@ -39,9 +40,10 @@ def run_on(
 
 
 class Recorder:
-    def __init__(self, har: Path | None, run: LiveRun | None, news: News) -> None:
+    def __init__(self, har: Path | None, run: LiveRun | None, delivery: Delivery) -> None:
+        self._recorded = delivery.config.as_recorded(har or "proxy")
         self._writer = HarWriter(har) if har else None
-        self._source, self._run, self._news = str(har or "proxy"), run, news
+        self._run, self._news = run, News(delivery)
         self._said: set[str] = set()
         self._known: set[str] = set()
         self._printed = 0
@@ -73,7 +75,7 @@ class Recorder:
             self._writer.close()
 
     def _judge(self, run: LiveRun, entry: bytes) -> None:
-        outcomes = run.feed(read_back(entry), self._source)
+        outcomes = run.feed(read_back(entry, self._recorded), str(self._recorded))
         if self._printed >= _FINDINGS_PRINTED:
             self._say_once("further findings show only in the report")
             return

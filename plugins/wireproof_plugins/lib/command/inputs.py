@@ -55,10 +55,7 @@ def _traffic(context: click.Context, parameter: click.Parameter, given: tuple[st
 
 def as_recorded(context: click.Context, traffic: Iterable[str]) -> tuple[Capture, ...]:
     """The names of traffic, with what the config states of their recorder."""
-    values = _configured(context, "values") or {}
-    return tuple(
-        Capture(name, keeps=values.get("keeps", ()), drops=values.get("drops", ())) for name in traffic
-    )
+    return tuple(map(_configured(context, "as_recorded") or Capture, traffic))
 
 
 def _is_traffic(engine: Engine, name: str) -> bool:

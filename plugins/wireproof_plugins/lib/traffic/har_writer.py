@@ -9,8 +9,11 @@ from tempfile import mkstemp
 from typing import NamedTuple
 
 from wireproof import InputError, __version__
-from wireproof_plugins.lib.http.exchange import Exchange
+from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.traffic.readers.har import HarReader
+from wireproof_plugins.lib.traffic.recorders import Capture
+from wireproof_plugins.lib.traffic.search import Search
+from wireproof_plugins.lib.traffic.witness import Witnesses
 
 _OPENING = b'{"log":{"version":"1.2","creator":{"name":"wireproof","version":"%b"},"entries":[' % (
     __version__.encode()
@@ -83,9 +86,12 @@ class HarWriter:
             raise InputError(f"{self._name}: cannot be written ({error.strerror})") from None
 
 
-def read_back(entry: bytes) -> Exchange:
+def read_back(entry: bytes, recorded: Capture | None = None) -> Exchange:
     """What `drift` will make of an entry, so that a live verdict and a later one cannot differ."""
-    (exchange,) = _reader().read(entry + _CLOSING, final=True)
+    records: Iterable[Exchange | Malformed] = _reader().read(entry + _CLOSING, final=True)
+    if recorded is not None and recorded.drops:  # we keep all else, so no witness is sought
+        records = Witnesses(Search(lambda _: iter(())), recorded.keeps, recorded.drops).attend(records)
+    (exchange,) = records
     assert isinstance(exchange, Exchange)
     return exchange
 

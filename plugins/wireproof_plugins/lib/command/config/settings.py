@@ -12,6 +12,7 @@ from wireproof import Engine, InputError, PackChoice, nearest, parse_document, r
 from wireproof_plugins.lib.base.storage import check_stored
 from wireproof_plugins.lib.command.config.environment import environment_settings
 from wireproof_plugins.lib.command.config.levels import Levels
+from wireproof_plugins.lib.traffic.recorders import Capture
 
 CONFIG_FORMAT = "wireproof.config/1"
 PYTEST_SECTION = "pytest"
@@ -57,6 +58,10 @@ class Config:
         """They are for the contract that the config names or, if it names none, for any."""
         is_other = self.contract and os.path.realpath(self.contract) != os.path.realpath(contract)
         return [] if is_other else self._overlays
+
+    def as_recorded(self, name: object) -> Capture:
+        """The name of some traffic, with what is stated of its recorder."""
+        return Capture(name, keeps=self.values.get("keeps", ()), drops=self.values.get("drops", ()))
 
     def require_in_scope(self, url: str) -> None:
         """Raises `InputError` if the config has a scope and `url` is outside it."""
