@@ -138,3 +138,19 @@ def test_swagger_has_its_own_idiom():
         },
         "security": [],
     }
+
+
+def answer_schema(contract, path):
+    return contract["paths"][path]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
+
+
+def test_a_key_that_ends_in_a_unit_is_a_property():
+    answer = {"myID": "x", "maxRequestKiB": 1, "maxRecvKbps": 1, "fsWatcherDelayS": 1}
+    schema = answer_schema(learned(entry("/a", answer=answer | {"xQzkVbwID": 1})), "/a")
+    assert schema["properties"].keys() == answer.keys()
+
+
+def test_counts_by_value_are_a_map():
+    contract = learned(entry("/a", answer={"theme": "acme"}), entry("/b", answer={"theme": {"acme": 3}}))
+    assert answer_schema(contract, "/b")["properties"]["theme"]["additionalProperties"] == {"type": "integer"}
+    assert "acme" not in json.dumps(contract)

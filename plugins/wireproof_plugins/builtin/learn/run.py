@@ -82,6 +82,8 @@ def _left_out(learned: Learned) -> Iterator[str]:
     counts = learned.counts
     if parts := [counted(counts[role], *nouns) for role, nouns in _LEFT_OUT.items() if counts[role]]:
         yield f"no operation comes from {', '.join(parts)}"
+    if counts["asset"]:
+        yield "drift FAILs a page or asset as undeclared, unless --server has a base path that leaves it out"
     if others := [
         f"{each.method} {each.template.path}" for each in learned.operations if each.method not in VERBS
     ]:

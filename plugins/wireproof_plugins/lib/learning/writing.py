@@ -41,9 +41,11 @@ class OperationWriter:
         """A shape that recurs in `shared_by` is a `$ref` into `schemas()`. All else is written in place."""
         self._version, self._is_swagger = version, version.startswith("2")
         self._names, self._name_scheme = names, name_scheme
-        self._sent_maps = map_finder(names.is_data_key)
+        self._sent_maps = map_finder(names.is_data_key, names.keys_of)
         # Many servers take keys in any case, so only an answer's spelling tells.
-        self._returned_maps = map_finder(lambda key: names.is_data_key(key) or names.is_out_of_style(key))
+        self._returned_maps = map_finder(
+            lambda key: names.is_data_key(key) or names.is_out_of_style(key), names.keys_of
+        )
         returned = Components(self._answer_roots(shared_by))
         sent = Components(self._request_roots(shared_by), "Input", (each.name for each in returned.named()))
         self._returned, self._sent = SchemaWriter(version, returned), SchemaWriter(version, sent)

@@ -1,7 +1,7 @@
 """Tells a map, whose keys are data, from a record. Only the whole of the traffic can show which it is."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cache
 
 from wireproof_plugins.lib.schema.inference.profiles import Profile, are_alike, joined
@@ -10,8 +10,17 @@ _SAYS_MAP = re.compile(r"(?:^|_)(?:map|by_\w+|labels|annotations|headers|env)$|[
 _FEWEST_RECORDS, _FEWEST_STRAYS = 4, 12
 
 
-def map_finder(is_data: Callable[[str], bool]) -> Callable[[Profile], Profile]:
-    """Gives a profile with its maps marked. `is_data` knows the keys that are likely values."""
+def map_finder(
+    is_data: Callable[[str], bool], keys_of: Callable[[str], Container[str]] = lambda _: ()
+) -> Callable[[Profile], Profile]:
+    """Gives a profile with its maps marked. `is_data` knows the keys that are likely values.
+
+    `keys_of` gives the keys under which a word was seen as a value.
+    """
+
+    def says_map(name: str, member: Profile) -> bool:
+        # As `theme: {dark: 3}` does, where some body has `theme: dark`.
+        return bool(_SAYS_MAP.search(name)) or all(name in keys_of(key) for key in member.properties)
 
     @cache
     def marked(found: Profile, said: bool = False) -> Profile:
@@ -19,9 +28,7 @@ def map_finder(is_data: Callable[[str], bool]) -> Callable[[Profile], Profile]:
             found = found.but(is_map=True)
         return found.but(
             items=found.items and marked(found.items),
-            properties={
-                name: marked(each, bool(_SAYS_MAP.search(name))) for name, each in found.properties.items()
-            },
+            properties={name: marked(each, says_map(name, each)) for name, each in found.properties.items()},
             others=found.others and marked(found.others),
         )
 

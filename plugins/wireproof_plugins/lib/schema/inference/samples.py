@@ -35,6 +35,8 @@ _LOOKS_LIKE = re.compile(
     | (?P<ipv6>(?=.*::|(?:[^:]++:){7})[0-9a-fA-F:]{2,39})""",
     re.VERBOSE,
 ).fullmatch
+# Such short endings make `myID` and `maxRequestKiB` look like random letters.
+_UNIT_OR_ID = re.compile(r"(?<=[a-z]{2})(?:ID|[KMGT]i?B|[KMG]bps|Ms|[HS])$")
 _TYPED_TEXT = re.compile(r"(?P<boolean>true|false)|-?(?:0|[1-9][0-9]{0,17})(?P<fraction>\.[0-9]{1,30})?")
 
 
@@ -96,7 +98,7 @@ def _array(items: Profile) -> Profile:
 def _object(names: tuple[str, ...], members: tuple[Profile, ...]) -> Profile:
     listed, others = {}, []
     for name, member in zip(names, members, strict=True):
-        if is_ordinary(name) or name == "_":
+        if name == "_" or is_ordinary(name) or is_ordinary(_UNIT_OR_ID.sub("", name)):
             listed[name] = member
         else:
             others.append(member)
