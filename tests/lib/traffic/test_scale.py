@@ -1,5 +1,6 @@
 """Workers and clusters give the bytes of one process, and never a partial verdict."""
 
+import gzip
 import json
 import os
 import shutil
@@ -70,6 +71,30 @@ def test_every_planted_fault_is_counted_and_placed(workload):
 def test_workers_give_the_same_bytes(workload):
     folder, report = workload
     assert run(*ARGUMENTS, "--jobs", 3, cwd=folder).stdout == report != ""
+
+
+@pytest.mark.parametrize("packs", [[], ["--pack", "+cache"]], ids=["pooled", "observed"])
+def test_a_gzipped_file_is_dealt_out_with_the_same_bytes_even_if_cut_off(workload, tmp_path, packs):
+    packed = gzip.compress((workload[0] / "traffic.ndjson").read_bytes() * 2, 1)
+    (tmp_path / "traffic.gz").write_bytes(packed[:-50_000])
+    files = workload[0] / "openapi.json", tmp_path / "traffic.gz", workload[0] / "traffic.har"
+    alone, together = (run("drift", *files, *packs, "--json", "--jobs", jobs).stdout for jobs in (1, 2))
+    assert alone == together
+    assert "damaged or cut off" in alone
+
+
+def test_a_long_pipe_is_dealt_out(workload):
+    folder = workload[0]
+    traffic = (folder / "traffic.ndjson").read_bytes() * 8  # too long to be held for a search
+    reports = []
+    for jobs, workers in ("1", 0), ("2", 2):
+        command = [WIREPROOF, "drift", "openapi.json", "-", "--json", "--jobs", jobs]
+        with psutil.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+            process.stdin.write(traffic)
+            assert len(process.children()) == workers
+            reports.append(process.communicate(timeout=60)[0])
+    assert reports[0] == reports[1]
+    assert json.loads(reports[0])["coverage"]["exchanges"]["judged"] == 8 * 4500
 
 
 @pytest.fixture

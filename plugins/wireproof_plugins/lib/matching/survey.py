@@ -2,8 +2,9 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from operator import attrgetter, length_hint
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _WEBSOCKET_UPGRADE = 101
 _EXCUSES_REMEMBERED = 32
+_BATCH_RECORDS, _BATCH_BYTES = 2_500, 4 << 20
 
 
 class TrafficSurvey:
@@ -73,11 +75,27 @@ class TrafficSurvey:
     def observe(self, shard: Sequence[Piece], notes: TrafficNotes, ledger: Ledger) -> None:
         for piece in shard:
             position = first = piece.number << INDEX_BITS
-            for record in piece.records():
-                self.visit(record, piece.source, position, notes, ledger)
-                position += 1
+            for batch in _batches(piece.records()):
+                placed = self._placed(batch)
+                for record in batch:
+                    if placement := placed.get(id(record)):
+                        self.add(placement, position, notes, ledger)
+                    else:
+                        self.visit(record, piece.source, position, notes, ledger)
+                    position += 1
             notes.passed_over.update(piece.passed_over)
             notes.pieces[piece.number] = PieceRead(piece.capture, piece.source, position - first)
+
+    def _placed(self, batch: list[Exchange | Malformed]) -> dict[int, Placement]:
+        """The calls that can be placed in any order, by `id`.
+
+        Those to one operation take their turns together, while its validators are in the CPU's cache.
+        """
+        if not self.matcher or self.matcher.callbacks:
+            return {}
+        calls = [each for each in batch if isinstance(each, Exchange) and not _why_ignored(each)]
+        calls.sort(key=attrgetter("method", "path"))
+        return {id(call): self.matcher.place(call) for call in calls}
 
     def conclude(self, notes: TrafficNotes, ledger: Ledger) -> Report:
         return conclude(notes, ledger, self.matcher).report
@@ -89,10 +107,8 @@ class TrafficSurvey:
         if isinstance(record, Malformed):
             notes.counts["malformed"] += 1
             notes.malformed.add((source, record.problem), Sightings(1, [position]))
-        elif record.status == _WEBSOCKET_UPGRADE:
-            notes.ignored["websocket"] += 1
-        elif record.origin is None:
-            notes.ignored["tunnel" if record.method == "CONNECT" else "not_http"] += 1
+        elif reason := _why_ignored(record):
+            notes.ignored[reason] += 1
         elif self.matcher and self.matcher.callbacks:
             from wireproof_plugins.lib.matching.pending import visit
 
@@ -168,6 +184,27 @@ class TrafficSurvey:
         for collector in listeners.collectors:
             collector.add(replace(placement, subjects=subjects), position, self)
         return subjects
+
+
+def _why_ignored(exchange: Exchange) -> str | None:
+    if exchange.status == _WEBSOCKET_UPGRADE:
+        return "websocket"
+    if exchange.origin is None:
+        return "tunnel" if exchange.method == "CONNECT" else "not_http"
+    return None
+
+
+def _batches(records: Iterable[Exchange | Malformed]) -> Iterator[list[Exchange | Malformed]]:
+    batch: list[Exchange | Malformed] = []
+    size = 0
+    for record in records:
+        batch.append(record)
+        if isinstance(record, Exchange):
+            size += length_hint(record.request.body) + length_hint(record.response.body)
+        if size >= _BATCH_BYTES or len(batch) == _BATCH_RECORDS:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
 def _rebuild(engine: Engine, packs: list[str | Path], *setup: Any) -> TrafficSurvey:

@@ -33,11 +33,15 @@ from wireproof_plugins.lib.traffic.witness import Witnesses
 PIECE_BYTES, BLOCK_BYTES, HEAD_BYTES = 4 << 20, 256 << 10, 4 << 20
 HELD_BYTES = 64 << 20
 _CHECKED_BYTES = 4 << 10
+_DAMAGED = Malformed("the file is damaged or cut off here")
 _TRAFFIC_NAME = re.compile(
     r"\.(har|ndjson|jsonl|log)([.-]\d+)*(\.(gz|bz2|xz|zst|zip))?$|\.json\.gz$", re.IGNORECASE
 )
 _ATTACHED_BODY = re.compile(r"[0-9a-f]{40}\.(?!har|log|jsonl|ndjson|ya?ml)\w+")  # as Playwright names them
 _JSON_LINES = re.compile(rb'(?:\xef\xbb\xbf)?\{.*\}\r?\n\{"')
+
+Block = tuple[bytes, bool] | Malformed
+"""Whole records, and whether the file ends with them; or why no more can be read."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +54,7 @@ class Piece:
     file: Path
     reader: Reader
     size: int
-    """Bytes on disk, by which work is shared out."""
+    """Bytes on disk. For a pipe, a guess, or 0 if it is short or only this process can search it."""
     span: tuple[int, int] | None = None
     """Its bytes in the file; `None` for all of a file that can only be read from its start."""
     checksum: int = 0
@@ -58,6 +62,8 @@ class Piece:
     final: bool = True
     pipe: Iterator[bytes] | None = None
     """The content of a source that can be read only once, and only in this process."""
+    read_ahead: Sequence[Block] = ()
+    """The content of a part of a stream, which one process reads for another."""
     witnesses: Witnesses | None = None
     passed_over: tuple[tuple[str, bool], ...] = ()
     """The files of its folder that are in no known format, and whether each looks like a JSON log."""
@@ -67,14 +73,13 @@ class Piece:
 
     def _as_read(self, marks: Sequence[bytes] = ()) -> Iterator[Exchange | Malformed]:
         """With `marks`, blocks that hold none of them are left out."""
-        try:
-            for block, final in self._blocks():
-                if not marks or any(mark in block for mark in marks):
-                    yield from self.reader.read(block, final)
-        except DamagedError:
-            yield Malformed("the file is damaged or cut off here")
+        for block in self.read_ahead or self.blocks():
+            if isinstance(block, Malformed):
+                yield block
+            elif not marks or any(mark in block[0] for mark in marks):
+                yield from self.reader.read(*block)
 
-    def _blocks(self) -> Iterator[tuple[bytes, bool]]:
+    def blocks(self) -> Iterator[Block]:
         held: list[bytes] = []
         missing = BLOCK_BYTES
         try:
@@ -90,8 +95,9 @@ class Piece:
                 missing = max(BLOCK_BYTES, len(data) - start)  # a huge record is searched only a few times
         except DamagedError:
             yield b"".join(held), False
-            raise
-        yield b"".join(held), self.final
+            yield _DAMAGED
+        else:
+            yield b"".join(held), self.final
 
     def _chunks(self) -> Iterator[bytes]:
         start, end = self.span or (0, self.size)
@@ -215,7 +221,8 @@ def _pieces(name: str, readers: Iterable[type[Reader]]) -> tuple[list[Piece], Re
         held = Held(content, HELD_BYTES if reader.needs_witnesses else -1)
 
         def piped() -> Piece:
-            return piece(reader=reader, size=0, pipe=held.chunks())
+            is_long = len(head) >= HEAD_BYTES and not held.is_whole
+            return piece(reader=reader, size=HELD_BYTES if is_long else 0, pipe=held.chunks())
 
         return [piped()], (lambda marks: _records([piped()], marks)) if held.is_whole else _NO_RECORDS
 

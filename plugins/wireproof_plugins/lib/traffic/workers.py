@@ -8,38 +8,43 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any, cast
 
-from wireproof import Partial, Spread, Survey, WireproofError, judge_shard
+from wireproof import Ledger, Partial, Survey, WireproofError, in_process, judge_shard
 
 
-def in_processes(jobs: int) -> Spread:
-    def spread(survey: Survey[Any, Any], shards: Iterable[Any]) -> Iterator[Partial[Any]]:
-        # A fork shares the loaded contract and rules, but is safe only with no other thread running.
-        can_fork = sys.platform == "linux" and threading.active_count() == 1
-        context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
-        given = survey if can_fork else pickle.dumps(survey)
-        waiting = list(shards)[::-1]
-        workers: dict[Any, Any] = {}
-        try:
-            for _ in range(min(jobs, len(waiting))):
-                ours, theirs = context.Pipe()
-                worker = context.Process(target=_work, args=(given, theirs), daemon=True)
-                with _ctrl_c_held_back(can_fork):
-                    worker.start()
-                    workers[ours] = worker
-                theirs.close()
-            yield from _hand_out(waiting, list(workers))
-        finally:
-            for worker in workers.values():
-                worker.kill()
-            for pipe, worker in workers.items():
-                worker.join()
-                pipe.close()
-
-    return spread
+def in_processes(
+    survey: Survey[Any, Any], shards: Iterable[Any], *, jobs: int, pooled: bool
+) -> Iterator[Partial[Any] | None]:
+    """One answer for each shard. If `pooled`, it is `None`, and each worker ends with one for all of its."""
+    # A fork shares the loaded contract and rules, but is safe only with no other thread running.
+    can_fork = sys.platform == "linux" and threading.active_count() == 1
+    context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
+    waiting = iter(shards)
+    first = list(islice(waiting, jobs))
+    if len(first) < 2:
+        yield from in_process(survey, first)
+        return
+    given = survey if can_fork else pickle.dumps(survey)
+    workers: dict[Any, Any] = {}
+    try:
+        for _ in first:
+            ours, theirs = context.Pipe()
+            worker = context.Process(target=_work, args=(given, theirs, pooled), daemon=True)
+            with _ctrl_c_held_back(can_fork):
+                worker.start()
+                workers[ours] = worker
+            theirs.close()
+        yield from _hand_out(chain(first, waiting), list(workers))
+    finally:
+        for worker in workers.values():
+            worker.kill()
+        for pipe, worker in workers.items():
+            worker.join()
+            pipe.close()
 
 
 @contextmanager
@@ -57,33 +62,43 @@ def _ctrl_c_held_back(can_fork: bool) -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _hand_out(shards: list[Any], pipes: list[Any]) -> Iterator[Partial[Any]]:
+def _hand_out(shards: Iterator[Any], pipes: list[Any]) -> Iterator[Partial[Any] | None]:
+    """A worker gets the next shard when it answers, or `None`, to which it gives its last answer."""
+    ending = set()
     try:
         for pipe in pipes:
-            pipe.send(shards.pop())
+            pipe.send(next(shards))
+        upcoming = next(shards, None)  # a stream is read ahead while the workers are busy
         while pipes:
             pipe = cast(Connection, wait(pipes)[0])
             answer = pipe.recv()
             if isinstance(answer, WireproofError):
                 raise answer
-            if shards:
-                pipe.send(shards.pop())
-            else:
+            if pipe in ending:
                 pipes.remove(pipe)
+            else:
+                pipe.send(upcoming)
+                if upcoming is None:
+                    ending.add(pipe)
+                upcoming = next(shards, None)
             yield answer
     except (EOFError, OSError):
         raise WireproofError("a worker process died, so there is no verdict; --jobs 1 needs none") from None
 
 
-def _work(given: Survey[Any, Any] | bytes, pipe: Connection) -> None:
+def _work(given: Survey[Any, Any] | bytes, pipe: Connection, pooled: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent answers it
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
         shard = pipe.recv()  # first, so that the parent is listening if the survey fails to load
         survey = pickle.loads(given) if isinstance(given, bytes) else given
-        while True:
-            pipe.send(judge_shard(survey, shard))
+        ledger, notes = Ledger(survey.rulebook), survey.blank_notes()
+        while shard is not None:
+            if pooled:
+                survey.observe(shard, notes, ledger)
+            pipe.send(None if pooled else judge_shard(survey, shard))
             shard = pipe.recv()
+        pipe.send(Partial(ledger.tally(), notes) if pooled else None)
     except (EOFError, ConnectionError):
         return  # the parent is gone
     except WireproofError as error:
