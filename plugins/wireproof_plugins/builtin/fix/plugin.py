@@ -31,3 +31,8 @@ def wireproof_commands() -> dict[str, str]:
 @hookimpl
 def wireproof_fixers() -> dict[str, str]:
     return {rule: f"{_HERE}.fixers.{fixer}" for rule, fixer in _FIXERS.items()}
+
+
+@hookimpl
+def wireproof_tools() -> dict[str, str]:
+    return {"wireproof_fix": f"{_HERE}.tool:wireproof_fix"}

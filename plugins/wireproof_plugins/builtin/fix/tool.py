@@ -1,0 +1,31 @@
+"""The agent tool `wireproof_fix`. Listing it imports no pipeline."""
+
+from wireproof import Engine
+from wireproof_plugins.lib.tools.declaration import Json, own_tool
+from wireproof_plugins.lib.tools.files import allowed_roots
+
+
+@own_tool
+def wireproof_fix(engine: Engine, arguments: Json) -> Json:
+    from wireproof_plugins.builtin.fix.account import to_json
+    from wireproof_plugins.builtin.fix.run import fix
+    from wireproof_plugins.lib.tools.excerpts import Cutter
+    from wireproof_plugins.lib.tools.runs import ToolRun
+
+    run, cutter = ToolRun(engine, "fix", arguments), Cutter(arguments)
+    choices = {name: run.setting(name) for name in ("servers", "webhooks", "packs")}
+    choices |= {"kinds": arguments.get("allow", ()), "ids": arguments.get("ids", ())}
+    regrade = run.config.levels(choices["packs"]).apply
+    whole = to_json(
+        fix(engine, run.contract(), run.traffic(), jobs=1, roots=allowed_roots(), regrade=regrade, **choices)
+    )
+    lines = whole["diff"].split("\n")[:-1]
+    return {
+        **{key: whole[key] for key in ("failures", "complete", "caution")},
+        "counts": {"edits": len(whole["edits"]), "left": len(whole["left"]), "diff": len(lines)},
+        "diff": "".join(f"{line}\n" for line in cutter.page("diff", lines, 16_000)),
+        "edits": cutter.page("edits", whole["edits"], 4_000),
+        "left": cutter.page("left", whole["left"], 6_000),
+        "cut": list(cutter.notes),
+        "next": cutter.next,
+    }
