@@ -25,7 +25,7 @@ def engine_with(monkeypatch, *names):
 @pytest.mark.parametrize("name", BUILTINS)
 def test_a_built_in_loads_all_that_it_offers_with_the_others_absent(monkeypatch, name):
     bare, engine = engine_with(monkeypatch), engine_with(monkeypatch, name)
-    hooks = "commands", "tools", "formats", "subjects", "observers", "pipelines", "readers"
+    hooks = "commands", "tools", "formats", "subjects", "observers", "pipelines", "readers", "fixers"
     assert any(set(getattr(engine, hook)) > set(getattr(bare, hook)) for hook in hooks)
     assert [problem for hook in hooks for problem in getattr(engine, hook).usable()[1]] == []
     assert engine.problems == []

@@ -89,6 +89,13 @@ def test_hooks_for_a_pack_and_a_command(plugins):
     assert (result.stdout, result.stderr) == ("7\n", "")
 
 
+def test_hook_for_a_fixer(plugins, tmp_path):
+    text = (BOOKSHOP / "openapi.yaml").read_text().replace("get:\n", "get:\n      deprecated: true\n", 1)
+    (contract := tmp_path / "openapi.yaml").write_text(text)
+    result = run("fix", contract, BOOKSHOP / "traffic.har", "--allow", "requests", **plugins)
+    assert "\n-      deprecated: true\n" in result.stdout
+
+
 def test_hook_for_a_tool(plugins):
     assert "house-style" in json.loads(run("ask", "acme_packs", stdin="{}", **plugins).stdout)["packs"]
 

@@ -89,6 +89,7 @@ def calls(engine, tmp_path):
         "wireproof_diff": {"before": "before.json", "after": "after.json"},
         "wireproof_drift": {"contract": "openapi.yaml", "traffic": "traffic.har"},
         "wireproof_explain": {"rule": "RS-005"},
+        "wireproof_fix": {"contract": "openapi.yaml", "traffic": "traffic.har", "allow": ["types"]},
         "wireproof_lint": {"contract": "openapi.yaml"},
         "wireproof_scope_check": {"target": "api.test", "allow": ["*.test"]},
     }

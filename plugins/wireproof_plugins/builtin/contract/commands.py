@@ -8,7 +8,7 @@ import click
 from wireproof import Engine
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
-from wireproof_plugins.lib.command.inputs import as_recorded, contract_argument
+from wireproof_plugins.lib.command.inputs import as_recorded, contract_argument, with_overlays
 from wireproof_plugins.lib.command.options import FILE, pack_option
 from wireproof_plugins.lib.command.traffic_options import progress_bar, server_option, worker_options
 
@@ -17,6 +17,8 @@ from wireproof_plugins.lib.command.traffic_options import progress_bar, server_o
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
 @click.argument("traffic", nargs=-1, callback=lambda context, _, given: as_recorded(context, given))
+@click.option("--overlay", type=FILE, multiple=True, metavar="FILE", help="An Overlay for NEW. Repeatable.")
+@click.option("--old-overlay", type=FILE, multiple=True, metavar="FILE", help="One for OLD. Repeatable.")
 @server_option
 @worker_options
 @pack_option
@@ -34,8 +36,12 @@ def breaking_command(
     from wireproof_plugins.builtin.contract.sources import Source
 
     rulebook = breaking_rulebook(engine, packs)
+    before, after = (
+        Source.of(with_overlays(click.get_current_context(), name, overlays) if overlays else name)
+        for name, overlays in ((old, choices.pop("old_overlay")), (new, choices.pop("overlay")))
+    )
     with progress_bar() as progress:
-        report = judge_change(engine, rulebook, Source.of(old), Source.of(new), progress=progress, **choices)
+        report = judge_change(engine, rulebook, before, after, progress=progress, **choices)
     return delivery.deliver(report)
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from wireproof import MAX_BYTES, InputError, Site, read_bytes
 from wireproof_plugins.lib.openapi.contract import Contract
+from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.schema.nodes import ReadFile
 
 _REVISION = re.compile(r"((?:[^:{]|\{[^}]*\})+):(.+)", re.DOTALL)  # a colon in `@{...}` is the revision's
@@ -30,7 +31,7 @@ class Source:
     @classmethod
     def of(cls, given: str | Path) -> Self:
         """A file that exists is never taken for a revision."""
-        name, home = str(given), Path.cwd()
+        name, home = given if isinstance(given, Overlaid) else str(given), Path.cwd()
         if os.path.lexists(name) or not (spec := _REVISION.fullmatch(name)):
             read = read_bytes if os.path.isfile(name) else _Remembering(read_bytes)  # noqa: PTH113
             return cls(name, home, None, read)
@@ -38,6 +39,7 @@ class Source:
         home, below, tree = _resolved(revision, name, home)
         # As to git, a path starts at the top of the repository, unless it starts with a dot.
         path = os.path.normpath(below / path if path.startswith(("./", "../")) else path)
+        path = name.onto(path) if isinstance(name, Overlaid) else path
         return cls(path, home, None, _Remembering(_Tree(home, tree)), f"{revision}:")
 
     def contract(self) -> Contract:

@@ -35,4 +35,5 @@ def wireproof_lint(engine: Engine, arguments: Json) -> Json:
 def _source(file: str | Path) -> "Source":
     from wireproof_plugins.builtin.contract.sources import Source
 
-    return Source(str(file), Path.cwd(), tuple(allowed_roots()))
+    name = file if isinstance(file, str) else str(file)  # text may carry overlays, which `str` would drop
+    return Source(name, Path.cwd(), tuple(allowed_roots()))

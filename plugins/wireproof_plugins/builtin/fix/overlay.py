@@ -25,44 +25,50 @@ def overlay_of(fixed: Fixed) -> Json:
     return {"overlay": "1.0.0", "info": {"title": title, "version": "1.0.0"}, "actions": actions}
 
 
-def _actions(target: str, old: Any, new: Any) -> Iterator[Json]:
-    if isinstance(old, list):
-        yield from _on_items(target, old, new)
-        return
+def _actions(target: str, old: Json, new: Json) -> Iterator[Json]:
     update = {}
-    for key in (key for key in old if key not in new):
-        yield {"target": _child(target, key), "remove": True}
+    yield from (_removal(_child(target, key)) for key in old if key not in new)
     for key, value in new.items():
-        if key in old and same(old[key], value):
+        known, inner = old.get(key), _child(target, key)
+        if key in old and same(known, value):
             continue
-        if _can_merge(old.get(key), value):
-            yield from _actions(_child(target, key), old[key], value)
-            continue
-        if key in old and any(isinstance(each, dict | list) for each in (old[key], value)):
-            yield {"target": _child(target, key), "remove": True}  # an update would merge with it
-        update[key] = value
+        if isinstance(known, dict) and isinstance(value, dict):
+            yield from _actions(inner, known, value)
+        elif isinstance(known, list) and isinstance(value, list) and _keeps_order(known, value):
+            yield from _on_items(inner, known, value)
+            # Tools agree that a list within an update is appended, and differ where a list is the target.
+            if added := value[sum(not isinstance(item, str) or item in value for item in known) :]:
+                update[key] = added
+        else:
+            if key in old and any(isinstance(each, dict | list) for each in (known, value)):
+                yield _removal(inner)  # an update would merge with it
+            update[key] = value
     if update:
         yield {"target": target, "update": update}
 
 
-def _can_merge(old: Any, new: Any) -> bool:
-    """Tools differ on how to select or append an item that is not an object, so such a list is replaced."""
-    if isinstance(old, list) and isinstance(new, list):
-        return len(new) >= len(old) and all(isinstance(item, dict) for item in (*old, *new))
-    return isinstance(old, dict) and isinstance(new, dict)
+def _keeps_order(old: list[Any], new: list[Any]) -> bool:
+    """Else the list is replaced whole, which also undoes what a generator may add to it later."""
+    if all(isinstance(item, dict) for item in (*old, *new)):
+        return len(new) >= len(old)
+    kept = [item for item in old if not isinstance(item, str) or item in new]
+    return same(new[: len(kept)], kept)
 
 
-def _on_items(target: str, old: list[Json], new: list[Json]) -> Iterator[Json]:
+def _on_items(target: str, old: list[Any], new: list[Any]) -> Iterator[Json]:
+    """By value or by name where it can be, for a generator may list them in another order next time."""
+    if not all(isinstance(item, dict) for item in old):
+        gone = dict.fromkeys(item for item in old if isinstance(item, str) and item not in new)
+        yield from (_removal(f"{target}[?(@ == {_quoted(item)})]") for item in gone)
+        return
     names = [item.get("name") for item in old]
-    for at, (item, wanted) in enumerate(zip(old, new, strict=False)):
-        if not same(item, wanted):
-            # A generator may list parameters in another order next time.
-            is_named = (
-                isinstance(name := names[at], str) and names.count(name) == 1 and wanted.get("name") == name
-            )
-            selector = f"?(@.name == {_quoted(str(name))})" if is_named else at
-            yield from _actions(f"{target}[{selector}]", item, wanted)
-    yield from ({"target": target, "update": item} for item in new[len(old) :])
+    for at, name in enumerate(names):
+        selector = f"?(@.name == {_quoted(name)})" if isinstance(name, str) and names.count(name) == 1 else at
+        yield from _actions(f"{target}[{selector}]", old[at], new[at])
+
+
+def _removal(target: str) -> Json:
+    return {"target": target, "remove": True}
 
 
 def _child(target: str, key: str) -> str:

@@ -46,13 +46,16 @@ class Proof:
 
     def run(self, skips: Callable[[Cause], bool]) -> None:
         self._skips = skips
+        tried_on = self.trial
         for _ in range(MOST_ROUNDS):
             proposals = list(self._proposals(self.trial, self.trial.causes))
-            # Apart from failures, so that a failure which the edit for a warning adds never seems uncovered.
-            failing = [each for each in proposals if each.cause.example.verdict == "FAIL"]
-            if not (batch := _compatible(failing or proposals)):
+            turn = min(map(_turn, proposals), default=None)
+            if batch := _compatible(each for each in proposals if _turn(each) == turn):
+                self._try(batch)
+            elif self._rejected and tried_on is not self.trial:  # later edits may have cleared their way
+                self._rejected, tried_on = {}, self.trial
+            else:
                 break
-            self._try(batch)
 
     def left(self) -> Iterator[Left]:
         for cause in self.trial.causes:
@@ -135,6 +138,14 @@ class Proof:
 
 class _HarmError(Exception):
     """Names what fails."""
+
+
+def _turn(proposal: Proposal) -> tuple[bool, bool]:
+    """Safe edits come first, for they may spare a risky one.
+
+    Warnings come apart, so that a failure which the edit for one adds never seems uncovered by another.
+    """
+    return bool(proposal.edit.needs), proposal.cause.example.verdict != "FAIL"
 
 
 def _told(edit: Edit) -> str:

@@ -11,5 +11,6 @@ provides_tools:
   - wireproof_diff
   - wireproof_drift
   - wireproof_explain
+  - wireproof_fix
   - wireproof_lint
   - wireproof_scope_check

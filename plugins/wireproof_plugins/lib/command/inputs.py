@@ -85,7 +85,7 @@ def overlay_option(*flags: str) -> Callable[[Command], Command]:
 
 
 def overlaid(context: click.Context, contract: str | None) -> str | None:
-    """When the command ends, it names each action that matched nothing."""
+    """With the overlays of `overlay_option`, or else those of the config."""
     given = context.meta.get(_OVERLAYS)
     if contract is None or context.resilient_parsing:
         if given and not context.resilient_parsing:
@@ -93,6 +93,11 @@ def overlaid(context: click.Context, contract: str | None) -> str | None:
         return contract
     if not (files := given or (CONFIG in context.meta and context.meta[CONFIG].overlays_of(contract))):
         return contract
+    return with_overlays(context, contract, files)
+
+
+def with_overlays(context: click.Context, contract: str | Path, files: Iterable[Path]) -> str:
+    """When the command ends, it names each action that matched nothing."""
     from wireproof_plugins.lib.openapi.overlays import Overlaid
 
     named = Overlaid(contract, files)
@@ -100,22 +105,22 @@ def overlaid(context: click.Context, contract: str | None) -> str | None:
     return named
 
 
-def _with_overlays(find: _Callback) -> dict[str, Any]:
+def _overlaid_by(find: _Callback) -> dict[str, Any]:
     return {"callback": lambda context, *given: overlaid(context, find(context, *given))} | _A_FILE
 
 
 traffic_argument = click.argument("traffic", nargs=-1, callback=_traffic, **_A_FILE)
 contract_argument = options(
-    click.argument("contract", required=False, **_with_overlays(_or_configured)), overlay_option()
+    click.argument("contract", required=False, **_overlaid_by(_or_configured)), overlay_option()
 )
 """For a command that takes no traffic."""
 bare_contract_before_traffic = click.argument(
-    "contract", cls=_JudgedArgument, required=False, **_with_overlays(_contract)
+    "contract", cls=_JudgedArgument, required=False, **_overlaid_by(_contract)
 )
 """For a command that gives `overlay_option` flags of its own."""
 contract_before_traffic = options(bare_contract_before_traffic, overlay_option())
 optional_contract_before_traffic = options(
-    click.argument("contract", cls=_JudgedArgument, required=False, **_with_overlays(_contract_if_any)),
+    click.argument("contract", cls=_JudgedArgument, required=False, **_overlaid_by(_contract_if_any)),
     overlay_option(),
 )
 contract_option = options(
@@ -124,7 +129,7 @@ contract_option = options(
         cls=_JudgedOption,
         metavar="FILE",
         help="Judge the traffic against this contract. Default: that of wireproof.yaml.",
-        **_with_overlays(lambda context, _option, given: given or _configured(context, "contract")),
+        **_overlaid_by(lambda context, _option, given: given or _configured(context, "contract")),
     ),
     overlay_option(),
 )

@@ -34,8 +34,8 @@ class Scene:
     """Whether `undeclared` was looked for."""
     _inspectors: Inspectors
 
-    def outline(self, schema: Schema | None) -> Outline:
-        return self._inspectors.outlines.of(schema)
+    def outline(self, *schemas: Schema | None) -> Outline:
+        return self._inspectors.outlines.of(*schemas)
 
     @cached_property
     def sent(self) -> set[Schema]:

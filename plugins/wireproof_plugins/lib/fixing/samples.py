@@ -74,11 +74,7 @@ def _values(
             for text in whole.split(",") if steps else [whole]:
                 profile = profile_of_text(text)
                 is_text = "string" in profile.types or item_of(found).get("found") == "string"
-                yield (
-                    (text, profile if "string" in profile.types else STRING)
-                    if is_text
-                    else (json.loads(text), profile)
-                )
+                yield (text, STRING) if is_text else (json.loads(text), profile)
     elif side := _ON_BODIES.get(kind):
         body = content_of(getattr(placement.exchange, side), set()).value
         for value in _at(body, steps) if body is not None else ():

@@ -53,8 +53,15 @@ class Overlaid(str):
         contract.overlays, contract.idle = list(map(Overlay.read, overlays)), []
         return contract
 
+    def onto(self, name: object) -> Self:
+        """Another contract with these overlays. Both have the same `idle`."""
+        other = type(self)(name)
+        other.overlays, other.idle = self.overlays, self.idle
+        return other
+
     def applied(self, document: Any) -> Any:
-        holder, self.idle = [_copy(document)], []
+        holder = [_copy(document)]
+        self.idle.clear()
         for name, actions in self.overlays:
             for number, action in enumerate(actions, 1):
                 where = f"{name}: action {number}"

@@ -1,27 +1,33 @@
 """Edits to which calls a contract has, and who may make them."""
 
+import re
 from collections.abc import Iterator
 
 from wireproof import Unknown
 from wireproof_plugins.builtin.fix.fixers.requests import require_served
-from wireproof_plugins.builtin.fix.fixers.writing import bodies_of, extended
-from wireproof_plugins.lib.fixing.case import Case
+from wireproof_plugins.builtin.fix.fixers.writing import bodies_of, extended, response_for
+from wireproof_plugins.lib.base.english import words_of
+from wireproof_plugins.lib.fixing.case import Case, schemas_of
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
 from wireproof_plugins.lib.learning.headers import Credential
 from wireproof_plugins.lib.learning.operations import LearnedOperation
 from wireproof_plugins.lib.learning.writing import OperationWriter
 from wireproof_plugins.lib.openapi.paths import PathIndex
+from wireproof_plugins.lib.schema.inference.profiles import Profile
 from wireproof_plugins.lib.schema.inference.writer import Json
 from wireproof_plugins.lib.schema.nodes import Node
+from wireproof_plugins.lib.schema.outline import Outline
 
 _METHODS = ("GET", "PUT", "POST", "DELETE", "OPTIONS", "HEAD", "PATCH")
+_SAYS_PATH, _SAYS_ID = ("file", "filename", "ref", "branch"), ("id", "uuid", "guid")
 
 
 def declare_path(case: Case) -> Edit:
     require_served(case)
-    if case.finding.facts["slashed_variable"]:
+    name, near = case.finding.facts["slashed_variable"], case.finding.facts["near_path"]
+    if name and _may_hold_slashes(case, name, near):
         return Edit("let a path variable hold slashes", [Put(case.node["x-multi-segment"], True)])
-    if case.finding.facts["near_path"]:
+    if near and not name:
         raise UnfixableError("it misses a declared path only by its slashes, dots or case")
     return declare_operation(case)
 
@@ -38,13 +44,43 @@ def open_operation(case: Case) -> Edit:
     return Edit("admit anonymous calls", list(extended(case, case.node, "security", [{}])), ["anonymous"])
 
 
+def _may_hold_slashes(case: Case, name: str, path: str) -> bool:
+    """`/users/7/avatar` is a route of its own, and a lax schema would confirm the wrong edit all the same."""
+    if (last := "".join(words_of(name)[-1:])).endswith("path") or last in _SAYS_PATH:
+        return True
+    operation = case.scene.operations.get(f"{case.finding.operation.partition(' ')[0]} {path}")
+    if last in _SAYS_ID or operation is None or operation.unread is not None:
+        return False
+    for status, answer in (each for calls in case.sample.calls.values() for each in calls.answers):
+        if status < 300 and (key := operation.promises.status_key(status)):
+            outline = case.scene.outline(*schemas_of(operation.promises.responses[key].body))
+            if not all(_resembles(samples.profile, outline) for _, samples in answer.bodies):
+                return False
+    return True
+
+
+def _resembles(found: Profile, outline: Outline) -> bool:
+    """It may have drifted, so most of its properties are enough."""
+    if outline.types and not found.kinds <= outline.types:
+        return False
+    unlisted = found.properties.keys() - outline.listed if outline.properties else ()
+    is_alike = 2 * len(unlisted) <= len(found.properties)
+    return is_alike and (not found.items or _resembles(found.items, outline.items))
+
+
 def _called(case: Case) -> Iterator[LearnedOperation]:
     """A finding names its calls with `{id}` for what may be a value, so they may be of several."""
     method, _, path = case.finding.operation.partition(" ")
+    if near := case.finding.facts.get("near_path"):  # one finding stands for all the routes below it
+        below = (each for each in case.scene.undeclared if each.template.path.startswith(f"{near}/"))
+        yield from (each for each in below if each.method == method and method in _METHODS)
+        return
     index: PathIndex[LearnedOperation] = PathIndex()
     for each in case.scene.undeclared:
         if each.method == method and method in _METHODS:
-            index.place(each.template.path, each.template.spanning)[0].append(each)
+            # A finding masks a whole segment, so `{id}:pause` is as any other variable.
+            steps = (re.sub(r".*?(\{.*?\}).*", r"\1", step) for step in each.template.path.split("/"))
+            index.place("/".join(steps), each.template.spanning)[0].append(each)
     segments = path.split("/")[1:]
     for operations, _ in index.matches(segments, segments):
         yield from operations
@@ -57,6 +93,7 @@ def _declared(case: Case, learned: LearnedOperation) -> Iterator[Change]:
         return
     writer = OperationWriter(case.version, case.scene.names, name_scheme=lambda each: _scheme(case, each))
     written: Json = writer.operation(learned.method, learned.calls._replace(answers=answers))
+    written["responses"] = {str(status): response_for(case, status, each) for status, each in answers}
     # Where the contract states a requirement for all, opening this operation is a decision of its own.
     if case.root.get("security") or "" in writer.schemes or not written.get("security"):
         written.pop("security", None)

@@ -1,19 +1,17 @@
 """Edits to what an operation may answer."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
-from typing import Any
 
 from wireproof import Site, Unknown
 from wireproof_plugins.builtin.fix.fixers.schemas import admit
 from wireproof_plugins.builtin.fix.fixers.sharing import refuse_shared_part
 from wireproof_plugins.builtin.fix.fixers.writing import (
-    bodies_of,
     extended,
     media_type_of,
     relocated,
-    writer_of,
+    response_for,
 )
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
@@ -38,14 +36,16 @@ def make_header_optional(case: Case) -> Edit:
 
 def declare_status(case: Case) -> Edit:
     status, responses = case.finding.facts["status"], case.node
-    if "$ref" in responses.value or not 100 <= status < 600:
-        raise UnfixableError("the responses are a reference, or the status is not one of HTTP's")
-    answer = bodies_of(_joined(dict(calls.answers)[status] for calls in case.sample.calls.values()))
+    if "$ref" in responses.value:
+        raise UnfixableError("the operation's responses are a reference, which others may share")
+    if not 100 <= status < 600:
+        raise UnfixableError("the status is not one of HTTP's")
+    answer = _joined(dict(calls.answers)[status] for calls in case.sample.calls.values())
     operation = case.operations[0]
     written = (
         _customary(case, operation, status, answer)
         or _as_the_success(case, operation, status, answer)
-        or writer_of(case).response(status, answer)
+        or response_for(case, status, answer)
     )
     later = (key for key in responses.value if key > str(status) and not key.startswith("x-"))
     changes = [Put(responses[str(status)], written, next(later, None)), *_produces(case, operation, answer)]
@@ -63,8 +63,8 @@ def admit_body(case: Case) -> Edit:
     if case.version == "2.0":
         changes = [each for one in case.operations for each in extended(case, one.node, "produces", [name])]
         return Edit("declare a response's media type", changes)
-    answer = bodies_of(_joined(answer for _, _, answer in _answers(case)))
-    media = writer_of(case).response(200, answer).get("content", {}).get(name, {})
+    answer = _joined(answer for _, _, answer in _answers(case))
+    media = response_for(case, 200, answer).get("content", {}).get(name, {})
     # The same document under another name, as with `application/problem+json`.
     for declared in case.node["content"].members().values() if is_json_type(name) else ():
         schema = case.scene.contract.version.schemas.optional(declared["schema"])
@@ -75,16 +75,16 @@ def admit_body(case: Case) -> Edit:
 
 def declare_body(case: Case) -> Edit:
     answers = list(_answers(case))
-    answer = bodies_of(_joined(each for _, _, each in answers))
+    answer = _joined(each for _, _, each in answers)
     key = "schema" if case.version == "2.0" else "content"
-    if (written := writer_of(case).response(200, answer).get(key)) is None:
+    if (written := response_for(case, 200, answer).get(key)) is None:
         raise UnfixableError("the recorder kept too little of the body")
     changes = list(_added(case, key, written))
     changes += (each for operation, _, own in answers for each in _produces(case, operation, own))
     return Edit("declare a response's body", changes)
 
 
-def _joined(answers: Any) -> Messages:
+def _joined(answers: Iterable[Messages]) -> Messages:
     return reduce(Messages.join, answers, Messages())
 
 
@@ -163,7 +163,7 @@ def _as_the_success(case: Case, operation: Operation, status: int, answer: Messa
         ):
             model, part = case.at(response.body.site), "schema" if case.version == "2.0" else "content"
             if model.file is operation.node.file:
-                return writer_of(case).response(status, Messages()) | {part: model.get(part)}
+                return response_for(case, status, Messages()) | {part: model.get(part)}
     return None
 
 

@@ -37,7 +37,7 @@ def admit(case: Case) -> Edit:
     if keyword == "required":
         return Edit("make a property optional", [_optional(case, schema)])
     if found == "null":
-        return Edit("allow null", list(_nullable(schema, case.version)))
+        return Edit("allow null", list(_nullable(case, schema)))
     if keyword in ("enum", "const") and keyword in schema.value:
         return Edit("add enum members", list(_more_members(case, schema)), ["enums"])
     if keyword == "type" or (keyword in _UNIONS and _is_new_type(case, schema[keyword])):
@@ -77,8 +77,8 @@ def _optional(case: Case, schema: Node) -> Change:
     raise UnfixableError("what requires it is declared for other operations too")
 
 
-def _nullable(schema: Node, version: str) -> Iterator[Change]:
-    written = schema.value
+def _nullable(case: Case, schema: Node) -> Iterator[Change]:
+    written, version = schema.value, case.version
     if version != "2.0" and isinstance(written.get("enum"), list):
         yield Append(schema["enum"], None)
     if version == "3.1":
@@ -91,6 +91,17 @@ def _nullable(schema: Node, version: str) -> Iterator[Change]:
         yield Drop(schema["$ref"])
     else:
         yield put_after(schema, "type", flag, True)
+        # Beside a `type`, `nullable` widens only that, and what the schema wraps would still refuse null.
+        if version == "3.0" and _repeats_its_type(case, schema):
+            yield Drop(schema["type"])
+
+
+def _repeats_its_type(case: Case, node: Node) -> bool:
+    schema = case.scene.contract.version.schemas.at(node)
+    wrapped = (part for key in ("allOf", *_UNIONS) for part in schema.parts.get(key, ()))
+    members = [each for part in wrapped for each in case.scene.outline(part).members]
+    named = {name for each in members for name in each.assertions.get("type", ())}
+    return isinstance(declared := node.get("type"), str) and named == {declared}
 
 
 def _with_null_type(schema: Node) -> Iterator[Change]:
@@ -133,8 +144,8 @@ def _wider(case: Case, schema: Node) -> Iterator[Change]:
     written, found = schema.value, case.item["found"]
     declared = written.get("type", [])
     types = declared if isinstance(declared, list) else [declared]
-    is_text = case.finding.facts.get("location", "body") != "body" or "matched_status" in case.finding.facts
-    is_text = is_text and "media_type" not in case.finding.facts
+    facts = case.finding.facts  # a parameter has a location, and a response header no media type
+    is_text = facts.get("location", "body" if "media_type" in facts else "header") != "body"
     if found == "number" and "integer" not in types and "number" not in case.sample.profile.types:
         found = "integer" if "integer" in case.sample.profile.types else found
     branch: dict[str, Any] = {"type": found} | ({"items": {}} if found == "array" else {})

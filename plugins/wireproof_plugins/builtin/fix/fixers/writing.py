@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from typing import Any
+from urllib.parse import quote
 
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Append, Change, Put, UnfixableError
 from wireproof_plugins.lib.learning.bodies import all_optional
-from wireproof_plugins.lib.learning.calls import ENOUGH, Messages
+from wireproof_plugins.lib.learning.calls import Messages
 from wireproof_plugins.lib.learning.writing import OperationWriter
+from wireproof_plugins.lib.openapi.media import is_json_type
 from wireproof_plugins.lib.schema.inference.maps import map_finder
 from wireproof_plugins.lib.schema.inference.profiles import Profile
 from wireproof_plugins.lib.schema.inference.writer import Json, SchemaWriter
 from wireproof_plugins.lib.schema.nodes import Node
+
+_FEWEST_TO_TELL = 2
 
 
 def writer_of(case: Case) -> OperationWriter:
@@ -20,16 +24,48 @@ def writer_of(case: Case) -> OperationWriter:
 
 def schema_of(case: Case, found: Profile) -> Json:
     """It requires nothing, since no finding asks for that."""
-    return SchemaWriter(case.version).schema(all_optional(map_finder(case.scene.names.is_data_key)(found)))
+    found = all_optional(map_finder(case.scene.names.is_data_key)(found))
+    return reference_for(case, found) or SchemaWriter(case.version).schema(found)
 
 
 def bodies_of(answer: Messages) -> Messages:
-    """Without its headers, of which no finding spoke. A property is required only if many bodies had it."""
-    bodies = (
-        (name, each if each.number >= ENOUGH else each._replace(profile=all_optional(each.profile)))
-        for name, each in answer.bodies
-    )
+    """Without its headers, of which no finding spoke, and with no property required."""
+    bodies = ((name, each._replace(profile=all_optional(each.profile))) for name, each in answer.bodies)
     return Messages(bodies=tuple(bodies), garbled=answer.garbled, empty=answer.empty)
+
+
+def response_for(case: Case, status: int, answer: Messages) -> Json:
+    """The Response Object, which refers to a schema of the contract's where one is plainly meant."""
+    written = writer_of(case).response(status, bodies_of(answer))
+    for name, samples in answer.bodies:
+        holder = written["content"].get(name, {}) if "content" in written else written
+        is_alone = "content" in written or len(answer.bodies) == 1
+        if "schema" in holder and is_json_type(name) and is_alone and not answer.garbled:
+            holder["schema"] = reference_for(case, samples.profile) or holder["schema"]
+    return written
+
+
+def reference_for(case: Case, found: Profile) -> Json | None:
+    """To the named schema that lists just these properties, with these types."""
+    if (
+        len(found.properties) < _FEWEST_TO_TELL
+        or found.types != {"object"}
+        or case.node.file is not case.root.file
+    ):
+        return None
+    home = case.root["definitions"] if case.version == "2.0" else case.root["components"]["schemas"]
+    schemas, meant = case.scene.contract.version.schemas, []
+    for node in home.members().values():
+        outline = case.scene.outline(schemas.at(node))
+        if outline.listed == found.properties.keys() and all(
+            _types(each) <= outline.child(name).types for name, each in found.properties.items()
+        ):
+            meant.append(node)
+    return {"$ref": f"#{quote(meant[0].pointer)}"} if len(meant) == 1 else None
+
+
+def _types(found: Profile) -> frozenset[str]:
+    return found.kinds | (found.types & {"null"})
 
 
 def media_type_of(case: Case) -> str:
