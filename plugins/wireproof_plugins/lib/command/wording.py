@@ -80,6 +80,7 @@ def _why_ignored(coverage: Coverage) -> str:
         "WebSocket": ignored.websocket,
         "CONNECT": ignored.tunnel,
         "not HTTP": ignored.not_http,
+        "log messages": ignored.not_a_request,
     }
     return f" ({', '.join(f'{count:,} {why}' for why, count in counts.items() if count)})"
 

@@ -15,6 +15,8 @@ from wireproof_plugins.lib.http.syntax import parse_content_type
 NO_RESPONSE = Unknown("no response was recorded")
 NO_BODY_RECORDED = Unknown("the body was not recorded")
 NO_HEADERS_RECORDED = Unknown("the headers were not recorded")
+FILTERED_KEY = Unknown("the recorder may filter query parameters")
+"""Only because it can: nothing says that it filters this one."""
 NOTHING_WITHHELD: Mapping[str, Unknown] = {}
 ALL_WITHHELD: Mapping[str, Unknown] = {"*": NO_HEADERS_RECORDED}
 MAX_BODY_BYTES = 32 << 20
@@ -170,6 +172,10 @@ class Malformed(Struct, frozen=True):
     """Stands in the place of a record that cannot be read. `problem` quotes nothing from it."""
 
     problem: str
+
+
+NOT_A_REQUEST = Malformed("a message of the application, and no request")
+"""A line of a log that never was an exchange, so nothing is lost with it."""
 
 
 def split_url(url: str) -> tuple[str | None, str, str]:

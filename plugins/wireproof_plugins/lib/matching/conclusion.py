@@ -12,6 +12,7 @@ from wireproof_plugins.lib.traffic.subjects import CoverageFacts, Gap
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.matching.matcher import Matcher
+    from wireproof_plugins.lib.matching.survey import TrafficSurvey
 
 
 class Conclusion(NamedTuple):
@@ -25,20 +26,22 @@ class Conclusion(NamedTuple):
 
 
 def conclude(
-    notes: TrafficNotes, ledger: Ledger, matcher: "Matcher | None", gaps: Iterable[Gap] = ()
+    notes: TrafficNotes, ledger: Ledger, survey: "TrafficSurvey", gaps: Iterable[Gap] = ()
 ) -> Conclusion:
     """Uses up `notes` and `ledger`. `gaps` are those that the caller knows of."""
     whole: list[tuple[Subject, Sightings]] = []
     capped: list[str] = []
-    contract = None
+    unjudged: list[str] = []
+    contract, matcher = None, survey.matcher
     if matcher:
         from wireproof_plugins.lib.matching.contract_conclusion import conclude_contract
 
-        contract, statuses, unreadable, capped = conclude_contract(notes, ledger, matcher)
+        contract, statuses, unreadable, capped, unjudged = conclude_contract(notes, ledger, matcher)
         whole += [(status, Sightings()) for status in statuses]
         gaps = [*unreadable, *gaps]
     for observer in notes.listeners.observers:
-        capped += observer.capped()
+        capped += (forgotten := list(observer.capped()))
+        unjudged += forgotten if forgotten and survey.can_fail_on(observer) else ()
         whole += observer.conclude()
     for subject, seen in whole:
         ledger.record_whole(subject, seen)
@@ -66,6 +69,7 @@ def conclude(
         ignored=ignored,
         passed_over=sorted(notes.passed_over),
         excused=dict(sorted(notes.excused.items())),
+        unjudged=unjudged,
     )
     report = ledger.report(coverage.to_json(), locate := notes.locator())
     return Conclusion(

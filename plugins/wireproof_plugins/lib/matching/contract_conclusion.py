@@ -22,6 +22,8 @@ class ContractConclusion(NamedTuple):
     statuses: list[DeclaredStatus]
     gaps: list[Gap]
     capped: list[str]
+    unjudged: list[str]
+    """The others of `capped` only shorten a list in the coverage."""
 
 
 def conclude_contract(notes: TrafficNotes, ledger: Ledger, matcher: Matcher) -> ContractConclusion:
@@ -29,9 +31,12 @@ def conclude_contract(notes: TrafficNotes, ledger: Ledger, matcher: Matcher) -> 
     origins = [origin for origin, _ in notes.api_origins.items()]
     if not (origins or notes.usage) and notes.ignored:
         raise _nothing_matched(notes, matcher.router)
-    unmatched, capped = _admit_strays(notes, origins, ledger)
-    if is_cut:
-        capped.append("URLs of callbacks")
+    calls, may_lack_origins = _admit_strays(notes, origins, ledger)
+    unmatched = {call: seen.count for call, seen in calls.items()}
+    unjudged = [
+        what for what, is_so in (("origins", may_lack_origins), ("URLs of callbacks", is_cut)) if is_so
+    ]
+    capped = [*unjudged, "undeclared paths"] if calls.overflowed else unjudged.copy()
     _count_outside_base(notes, origins, matcher.router)
     operations = [each for each in matcher.contract.operations if each.unread is None]
     statuses = [
@@ -46,13 +51,13 @@ def conclude_contract(notes: TrafficNotes, ledger: Ledger, matcher: Matcher) -> 
         if each.unread is not None
     ]
     coverage = contract_coverage(operations, notes.usage, origins, unmatched)
-    return ContractConclusion(coverage, statuses, (gaps + unknown_urls)[:_GAPS_LISTED], capped)
+    return ContractConclusion(coverage, statuses, (gaps + unknown_urls)[:_GAPS_LISTED], capped, unjudged)
 
 
 def _admit_strays(
     notes: TrafficNotes, origins: list[str], ledger: Ledger
-) -> tuple[dict[str, int], list[str]]:
-    """Count the unmatched exchanges of the API's own origins, and ignore all others."""
+) -> tuple[Capped[str, Sightings], bool]:
+    """Counts the unmatched exchanges of the API's own origins. Gives them, and whether some may be lost."""
     calls: Capped[str, Sightings] = Capped(UNMATCHED_KEPT)
     kept = dict(notes.strays.items())
     for strays in filter(None, map(kept.get, origins)):
@@ -62,12 +67,7 @@ def _admit_strays(
         notes.listeners.merge(strays.listeners)
         calls.merge(strays.calls)
     may_be_lost = notes.strays.overflowed and max(origins, default="") > max(kept)
-    too_many = {
-        "origins": may_be_lost or (notes.api_origins.overflowed and bool(kept)),
-        "undeclared paths": calls.overflowed,
-    }
-    counts = {call: seen.count for call, seen in calls.items()}
-    return counts, [what for what, overflowed in too_many.items() if overflowed]
+    return calls, may_be_lost or (notes.api_origins.overflowed and bool(kept))
 
 
 def _count_outside_base(notes: TrafficNotes, origins: list[str], router: Router) -> None:

@@ -6,7 +6,7 @@ from msgspec import Struct, convert, field, to_builtins
 
 from wireproof import Report
 
-_LEFT_OUT_IF_EMPTY = ("exchanges", "silenced", "ignored", "callbacks", "passed_over", "excused")
+_LEFT_OUT_IF_EMPTY = ("exchanges", "silenced", "ignored", "callbacks", "passed_over", "excused", "unjudged")
 
 
 class ExchangeCounts(Struct, frozen=True):
@@ -28,6 +28,8 @@ class Ignored(Struct, frozen=True):
     """A CONNECT to a proxy."""
     not_http: int = 0
     """A `data:` or `blob:` URL, or a redirect that the browser made up."""
+    not_a_request: int = 0
+    """A log's message that shows no sign of a call."""
 
 
 class Totals(Struct, frozen=True):
@@ -83,6 +85,8 @@ class Coverage(Struct, frozen=True):
     """The files in a folder of traffic that are in no known format."""
     excused: dict[str, int] = {}
     """By rule, the calls whose findings or doubts their tests excuse."""
+    unjudged: list[str] = []
+    """Those of `capped` that left a `must` unjudged. A failure may be hidden there, so the gate trips."""
 
     @classmethod
     def of(cls, report: Report) -> Self:

@@ -75,13 +75,13 @@ class LiveRun:
     def conclusion(self) -> Conclusion:
         """The report and the collectors' results so far. The run stays as it is."""
         ledger = Ledger(self.survey.rulebook, self._ledger.tally().copy())
-        return conclude(deepcopy(self._notes), ledger, self.survey.matcher, self._gaps)
+        return conclude(deepcopy(self._notes), ledger, self.survey, self._gaps)
 
     def finish(self) -> Conclusion:
         """As `conclusion`, but spares the copy. The run cannot be used again."""
         notes, ledger = self._notes, self._ledger
         del self._notes, self._ledger
-        return conclude(notes, ledger, self.survey.matcher, self._gaps)
+        return conclude(notes, ledger, self.survey, self._gaps)
 
     def _position(self, source: str, entry: int | None = None, part: int | None = None) -> int:
         pieces = self._notes.pieces

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec.structs import replace
 
 from wireproof import Engine, Ledger, Report, Rulebook, Sightings, Subject
-from wireproof_plugins.lib.http.exchange import Exchange, Malformed
+from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
 from wireproof_plugins.lib.matching.collector import MakeCollector
 from wireproof_plugins.lib.matching.conclusion import conclude
 from wireproof_plugins.lib.matching.notes import INDEX_BITS, Listeners, PieceRead, Strays, TrafficNotes
@@ -98,13 +98,21 @@ class TrafficSurvey:
         return {id(call): self.matcher.place(call) for call in calls}
 
     def conclude(self, notes: TrafficNotes, ledger: Ledger) -> Report:
-        return conclude(notes, ledger, self.matcher).report
+        return conclude(notes, ledger, self).report
+
+    def can_fail_on(self, observer: Observer) -> bool:
+        """Whether a `must` rule judges its subjects."""
+        kinds = {rule.kind for rule in self.rulebook.rules.values() if rule.level == "must"}
+        observers = self.engine.observers
+        return any(isinstance(observer, observers[kind]) for kind in kinds if kind in observers)
 
     def visit(
         self, record: Exchange | Malformed, source: str, position: int, notes: TrafficNotes, ledger: Ledger
     ) -> tuple[Subject, ...]:
         """Note one record. Returns its subjects, if they are known to count."""
-        if isinstance(record, Malformed):
+        if record is NOT_A_REQUEST:
+            notes.ignored["not_a_request"] += 1
+        elif isinstance(record, Malformed):
             notes.counts["malformed"] += 1
             notes.malformed.add((source, record.problem), Sightings(1, [position]))
         elif reason := _why_ignored(record):

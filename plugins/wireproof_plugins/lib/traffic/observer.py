@@ -31,5 +31,8 @@ class Observer:
         return ()
 
     def capped(self) -> Iterable[str]:
-        """What there was too much of to remember. Any answer makes coverage incomplete."""
+        """What there was too much of to remember.
+
+        Any answer makes coverage incomplete, and trips the gate if a `must` rule judges its subjects.
+        """
         return ()

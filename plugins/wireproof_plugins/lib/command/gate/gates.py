@@ -17,7 +17,7 @@ Unlisted = Sequence[Outcome]
 def _any(report: Report, unlisted: Unlisted) -> Answer:
     if count := sum(found.gate != DRIFT for found in report.failures):
         return True, counted(count, "failure")
-    return _hidden(unlisted, None) or (False, f"no failure{_besides_drift(report)}")
+    return _hidden(unlisted, None) or _unjudged(report) or (False, f"no failure{_besides_drift(report)}")
 
 
 def _regressions(report: Report, unlisted: Unlisted) -> Answer:
@@ -25,7 +25,8 @@ def _regressions(report: Report, unlisted: Unlisted) -> Answer:
     if count := sum(not found.accepted for found in failures):
         return True, f"{counted(count, 'failure')} not in the baseline"
     accepted = f", {len(failures):,} accepted" if failures else ""
-    return _hidden(unlisted, None) or (False, f"no new failure{_besides_drift(report)}{accepted}")
+    hidden = _hidden(unlisted, None) or _unjudged(report)
+    return hidden or (False, f"no new failure{_besides_drift(report)}{accepted}")
 
 
 def _drift(report: Report, unlisted: Unlisted) -> Answer:
@@ -58,6 +59,11 @@ def _hidden(unlisted: Unlisted, gate: str | None) -> Answer | None:
     return (True, f"too many findings of {rules} to list, so a failure may be hidden") if rules else None
 
 
+def _unjudged(report: Report) -> Answer | None:
+    what = " and ".join(report.coverage.get("unjudged", ()))
+    return (True, f"too many {what} to judge them all, so a failure may be hidden") if what else None
+
+
 GATES: dict[str, Callable[[Report, Unlisted], Answer]] = {
     "any": _any,
     "regressions": _regressions,
@@ -72,7 +78,8 @@ def try_gate(name: str, report: Report, unlisted: Unlisted) -> Gate:
         return Gate(name, *GATES[name](report, unlisted))
     if count := sum(found.gate == name and not found.accepted for found in report.failures):
         return Gate(name, True, f"{counted(count, 'failure')} under this gate")
-    return Gate(name, *(_hidden(unlisted, name) or (False, "no new failure under this gate")))
+    hidden = _hidden(unlisted, name) or _unjudged(report)
+    return Gate(name, *(hidden or (False, "no new failure under this gate")))
 
 
 def choose_gates(

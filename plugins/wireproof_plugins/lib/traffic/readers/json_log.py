@@ -6,7 +6,7 @@ from typing import Self
 
 import msgspec
 
-from wireproof_plugins.lib.http.exchange import Exchange, Malformed
+from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
 from wireproof_plugins.lib.traffic.readers.framing import NOT_JSON, Array, Lines, common_keys, repaired
 from wireproof_plugins.lib.traffic.readers.har_entry import Source, exchange_of, read_entry
 from wireproof_plugins.lib.traffic.readers.har_fields import Entry
@@ -15,6 +15,11 @@ from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader
 
 _ARRAY_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\[\s*+(?=\{)")
 _REQUEST_KEY = re.compile(rb'"(?:request|%b)"\s*+:\s*+"' % "|".join(METHOD_FIELDS).encode())
+# At any depth, and in JSON that a message quotes: a call in fields that are not read is still a gap.
+_SIGN_OF_A_CALL = re.compile(
+    rb'\b(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)(?:\\?"|(?: +\\?/| +http))'
+    rb'|(?i:method|ur[il]|path|status|status_?code|req|request|res|response)\\?"\s*+:'
+)
 _OBJECT_START = re.compile(rb"(?:\xef\xbb\xbf)?[ \t]*+\{")
 _SAMPLE_BYTES = 256 << 10
 _ANY_HAR = Source()
@@ -80,6 +85,8 @@ class JsonLogReader(Reader):
         match record:
             case {"startedDateTime": _} | {"request": {"postData": _}} | {"response": {"content": {}}}:
                 return read_entry(text, _ANY_HAR)
+            case {"msg": str()} | {"message": str()} | {"event": str()} if not _SIGN_OF_A_CALL.search(text):
+                return NOT_A_REQUEST
             case {}:
                 return read_record(record)
         return Malformed("not a JSON object")
