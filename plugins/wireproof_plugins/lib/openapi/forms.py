@@ -3,7 +3,6 @@
 import dataclasses
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -15,7 +14,7 @@ from wireproof_plugins.lib.base.json_text import is_json
 from wireproof_plugins.lib.base.names import printable_media_type
 from wireproof_plugins.lib.base.pointers import escape
 from wireproof_plugins.lib.http.exchange import Message, content_length, media_type_of
-from wireproof_plugins.lib.openapi.coercion import coerce, retypings
+from wireproof_plugins.lib.openapi.coercion import coerce
 from wireproof_plugins.lib.openapi.media import covers, is_json_type, parameters_of
 from wireproof_plugins.lib.openapi.model import Encoding, Media
 from wireproof_plugins.lib.openapi.styles import (
@@ -27,13 +26,12 @@ from wireproof_plugins.lib.openapi.styles import (
     keys_of,
     worst,
 )
+from wireproof_plugins.lib.openapi.typings import inspect_typed
 from wireproof_plugins.lib.schema.breaches import Breach, unnamed
-from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.inspection import Inspection, Inspector, combined, doubted
 from wireproof_plugins.lib.schema.outline import Outline
 
 _DEFAULT = Encoding(style="")
-_BYTES_RETYPED = 1 << 20  # each try reads the whole form again
 _DROPPED = Unknown("the content of an uploaded file was not recorded")
 
 
@@ -61,18 +59,16 @@ def inspect_form(pairs: Pairs, decode: Decode, media: Media, inspector: Inspecto
 
 def _by_schema(pairs: Pairs, decode: Decode, media: Media, inspector: Inspector) -> Inspection:
     fields = dict(form_fields(pairs, decode, media, inspector.outline))
-    found = inspector.inspect(text := encode(fields))
+    found = inspect_typed(fields, inspector)
     if found.conforms or isinstance(found.breaches, Unknown):
         return found
-    retyped = islice(retypings(fields, inspector.outline), 1, 2 + _BYTES_RETYPED // len(text))
-    others = map(inspector.inspect, map(encode, retyped))
     excused = {
         f"/{escape(name)}"
         for name, each in media.encodings.items()
         if each.allow_empty and pairs.get(name) == [""]
     }
     breaches = tuple(each for each in found.breaches if _field_of(each) not in excused)
-    return next((each for each in others if each.conforms), found._replace(breaches=breaches))
+    return found._replace(breaches=breaches)
 
 
 def without_names(found: Inspection, bare: Iterable[str], outline: Outline) -> Inspection:

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 from urllib.parse import unquote
 
-from wireproof import Unknown
+from wireproof import Unknown, nested_deeper
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.openapi.bodies import FORM, parameter_inspector
-from wireproof_plugins.lib.openapi.coercion import coerce, retypings, scalar
+from wireproof_plugins.lib.openapi.coercion import coerce, scalar
 from wireproof_plugins.lib.openapi.model import Parameter
 from wireproof_plugins.lib.openapi.styles import (
     Decode,
@@ -22,9 +21,17 @@ from wireproof_plugins.lib.openapi.styles import (
     is_spread,
     keys_of,
 )
+from wireproof_plugins.lib.openapi.typings import other_typings
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.compiled import encode
-from wireproof_plugins.lib.schema.inspection import Inspection, Inspectors, combined, unparsable
+from wireproof_plugins.lib.schema.inspection import (
+    MAX_DEPTH,
+    TOO_DEEP,
+    Inspection,
+    Inspectors,
+    combined,
+    unparsable,
+)
 
 Breaches = tuple[Breach, ...] | Unknown
 
@@ -142,14 +149,14 @@ class ParameterReader:
         refused = []
         try:
             for reading in readings:
+                if self._encoding.style == "deepObject" and nested_deeper(reading, MAX_DEPTH):
+                    return TOO_DEEP
                 if self._validator.accepts(text := encode(reading)):
                     return ()
-                refused.append(text)
-                if any(
-                    self._validator.accepts(encode(each))
-                    for each in islice(retypings(reading, self._outline), 1, None)
-                ):
+                typings = list(map(encode, other_typings(reading, self._outline)))
+                if any(map(self._validator.accepts, typings)):
                     return ()
+                refused.append(typings[0] if typings else text)
             if self._encoding.defect is not None and self._outline.types & {"array", "object"}:
                 return self._encoding.defect
             if any(REDACTED.fullmatch(unquote(text)) for text in texts):

@@ -9,7 +9,9 @@ from urllib.parse import quote, unquote
 
 T = TypeVar("T")
 _VARIABLE = re.compile(r"\{([^{}]*)\}")
-_MOST_SEGMENTS_SPANNED, _MOST_CUTS_TRIED = 64, 256
+_ENDS_TRIED = 64
+"""For a value that spans segments: the nearest ends, and as many before the end of the path."""
+_MOST_CUTS_TRIED = 256
 
 
 class PathIndex(Generic[T]):
@@ -127,7 +129,8 @@ class PathIndex(Generic[T]):
         if self._variable and raw[at]:
             yield self._variable, at + 1, [raw[at]]
         for texts, child in self._spanning.items():
-            for end in (*range(at + 1, min(len(raw), at + _MOST_SEGMENTS_SPANNED)), len(raw)):
+            ends = range(at + 1, len(raw) + 1)
+            for end in dict.fromkeys((*ends[:_ENDS_TRIED], *ends[-_ENDS_TRIED:])):
                 if texts == ("", ""):
                     yield child, end, ["/".join(raw[at:end])]
                 elif values := _between(texts, "/".join(decoded[at:end])):

@@ -9,6 +9,7 @@ from wireproof import Site
 from wireproof_plugins.lib.openapi.coercion import coerce, scalar
 from wireproof_plugins.lib.openapi.model import Encoding
 from wireproof_plugins.lib.schema.breaches import Breach
+from wireproof_plugins.lib.schema.inspection import MAX_DEPTH
 from wireproof_plugins.lib.schema.outline import Outline
 
 Pairs = Mapping[str, list[str]]
@@ -16,7 +17,7 @@ Pairs = Mapping[str, list[str]]
 Decode = Callable[[str], str]
 
 _SUBSCRIPT = re.compile(r"\[([^\[\]]*)\]")
-_MOST_SUBSCRIPTS = 32
+_MOST_SUBSCRIPTS = MAX_DEPTH + 2  # so a key that is cut still gives a value that is too deep to judge
 
 
 def query_pairs(query: str) -> dict[str, list[str]]:

@@ -1,16 +1,15 @@
 """XML bodies, as the JSON values that their schemas describe. The XML Object says where each part is."""
 
-from itertools import islice
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from wireproof import Unknown
 from wireproof_plugins.lib.base.names import printable_name
-from wireproof_plugins.lib.openapi.coercion import retypings, scalar
+from wireproof_plugins.lib.openapi.coercion import scalar
+from wireproof_plugins.lib.openapi.typings import inspect_typed
 from wireproof_plugins.lib.openapi.xml_layout import NAMESPACE_ENDS, Layout, Layouts, split_name
 from wireproof_plugins.lib.schema.breaches import Breach
-from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.inspection import (
     MAX_DEPTH,
     TOO_DEEP,
@@ -27,7 +26,6 @@ _UNBOUND = Unknown("the body uses an XML prefix that it does not declare")
 _UNCLEAR = Unknown("the schema does not say in one way how its XML is laid out")
 _INSTANCE = "http://www.w3.org/2001/XMLSchema-instance"
 _OF_XML_ITSELF = (_INSTANCE, "http://www.w3.org/XML/1998/namespace")
-_BYTES_RETYPED = 1 << 20
 
 
 class _HasDtdError(Exception):
@@ -60,11 +58,7 @@ def inspect_xml(root: Element, outline: Outline, inspector: Inspector, layouts: 
     reading = _Reading(layouts)
     if outline.types & {"object"}:  # the name of a list's root is left to the server
         reading.check_name(root, layouts.of(outline), "")
-    value = reading.value(root, outline, "")
-    found = inspector.inspect(text := encode(value))
-    if not found.conforms:
-        retyped = islice(retypings(value, outline), 1, 2 + _BYTES_RETYPED // len(text))
-        found = next((each for each in map(inspector.inspect, map(encode, retyped)) if each.conforms), found)
+    found = inspect_typed(reading.value(root, outline, ""), inspector)
     if reading.is_unclear:
         return doubted(_UNCLEAR)
     return combined([Inspection(tuple(reading.misnamed)), found]) if reading.misnamed else found

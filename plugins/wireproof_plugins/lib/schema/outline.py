@@ -87,6 +87,18 @@ class Outline:
         return list(map(self._outlines.of, self.roots))
 
     @cached_property
+    def alternatives(self) -> list["Outline"]:
+        """One for each branch of a union or a condition, and for each root if there are several."""
+        branches = (
+            each for part in self._parts("oneOf", "anyOf", "then", "else") for each in schemas_in(part)
+        )
+        return [each for each in (*self.apart, *map(self._outlines.of, branches)) if each is not self]
+
+    def item(self, index: int) -> "Outline":
+        leading = (each[index] for each in self._parts("prefixItems") if index < len(each))
+        return self._outlines.of(*(list(leading) or self._parts("items", "unevaluatedItems")))
+
+    @cached_property
     def lister(self) -> Schema:
         """Where one more property would be listed: past the references and wrappers that list none."""
         schema, passed = self.roots[0], set()
