@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from wireproof import Engine
-from wireproof_plugins.api import drift
+from wireproof_plugins.api import Capture, drift
 
 DATA = Path(__file__).parent / "data"
 ENGINE = Engine()
@@ -36,6 +36,24 @@ def entry(
 
 def har(*entries, creator="mitmproxy"):
     return {"log": {"version": "1.2", "creator": {"name": creator, "version": "1"}, "entries": list(entries)}}
+
+
+def cassette(*entries):
+    """The text of one that holds these HAR entries."""
+
+    def message(given, key):
+        return {
+            "headers": {each["name"]: each["value"] for each in given["headers"]},
+            "body": given[key]["text"],
+        }
+
+    def interaction(request, response, **_):
+        return {
+            "request": {"method": request["method"], "uri": request["url"]} | message(request, "postData"),
+            "response": {"status_code": response["status"]} | message(response, "content"),
+        }
+
+    return json.dumps({"interactions": [interaction(**each) for each in entries]})
 
 
 def contract(paths, version="3.0.3", **extra):
@@ -80,6 +98,15 @@ def judge(document, *entries, creator="mitmproxy", **options):
         for file, content in zip(files, (document, har(*entries, creator=creator)), strict=True):
             file.write_text(json.dumps(content))
         return drift(*files, engine=ENGINE, jobs=1, **options)
+
+
+def judge_text(document, text, **stated):
+    """For traffic in any format. `stated` is what its recorder `keeps` and `drops`."""
+    with TemporaryDirectory() as folder:
+        files = Path(folder, "openapi.json"), Path(folder, "traffic")
+        for file, content in zip(files, (json.dumps(document), text), strict=True):
+            file.write_text(content)
+        return drift(files[0], Capture(files[1], **stated), engine=ENGINE, jobs=1)
 
 
 def gist(report):

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from builders import ENGINE, JSON, contract, entry, gist, har, judge, obj, operation
+from builders import ENGINE, JSON, cassette, contract, entry, gist, har, judge, judge_text, obj, operation
 from support import run, run_json
 from wireproof import InputError, in_process
 from wireproof_plugins.api import drift
@@ -171,3 +171,28 @@ def test_the_config_names_webhooks(tmp_path):
     files = write(tmp_path, contract({}, **{"x-webhooks": HOOKS}), [post(INBOX, {"sold": "one"})])
     (config := tmp_path / "wireproof.yaml").write_text(f"webhooks: {{sold: '{INBOX}'}}")
     assert run_json("drift", *files, "--config", config)["findings"][0]["operation"] == "POST webhook sold"
+
+
+@pytest.mark.parametrize(
+    ("promised", "called", "right"),
+    [
+        (f"{INBOX}/<TOKEN>", f"{INBOX}/<TOKEN>", "RQ-003"),
+        (f"{INBOX}?token=<TOKEN>", INBOX, "RQ-003"),
+        (f"{INBOX}/<TOKEN>", f"{INBOX}/abc", "INDETERMINATE"),
+        (f"{INBOX}/abc", f"{INBOX}/<TOKEN>", "INDETERMINATE"),
+        ("<HOOK_URL>", INBOX, "INDETERMINATE"),
+        ("<HOOK_URL>", "/inbox", "INDETERMINATE"),
+    ],
+)
+def test_a_placeholder_in_the_url_hides_no_callback(promised, called, right):
+    calls = post(sent={"hook": promised}), post(called, {"sold": "one"})
+    assert gist(judge_text(watching(), cassette(*calls))) == right
+
+
+def test_a_url_that_a_filter_took_out_is_unknown():
+    call, callback = post(), post("/inbox", {"sold": 1})
+    call["request"]["postData"]["text"] = "{}"
+    assert gist(judge_text(watching(), cassette(call, callback))) == "INDETERMINATE"
+    in_header = watching("{$request.header.X-Hook-Token}")
+    assert gist(judge(in_header, post(), callback, creator="a script")) == "INDETERMINATE"
+    assert gist(judge(in_header, post(), callback)) == "RQ-001"

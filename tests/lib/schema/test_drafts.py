@@ -133,3 +133,17 @@ def test_an_unknown_kind_points_at_the_discriminator_unless_an_enum_allows_it():
     assert report.failures[0].contract.pointer == "/definitions/Vessel/discriminator"
     listing = FLEET | {"Vessel": FLEET["Vessel"] | obj(kind={"enum": ["Raft", "Barge"]})}
     assert gist(answer(defined("Vessel"), {"kind": "Raft"}, listing, "2.0")) == OK
+
+
+@pytest.mark.parametrize("address", ["https://shop.test/v1/openapi", "openapi"])
+def test_a_document_is_found_by_its_self(address):
+    schema = {"$ref": f"{address}#/components/schemas/Count"}
+    document = answering(schema, "3.2.0", schemas={"Count": {"type": "integer"}})
+    assert gist(judge(document | {"$self": "https://shop.test/v1/openapi"}, entry(answer=[]))) == "RS-005"
+
+
+@pytest.mark.parametrize(("name", "right"), [("pin_a", "RS-007"), ("other", "RS-007"), ("tag_a", "PASS")])
+def test_write_only_under_a_pattern(name, right):
+    hidden = {"writeOnly": True}
+    schema = {"patternProperties": {"^pin_": hidden, "^tag_": {}}, "additionalProperties": hidden}
+    assert gist(judge(answering(schema, "3.1.0"), entry(answer={name: 1}))) == right

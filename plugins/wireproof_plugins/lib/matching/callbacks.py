@@ -20,6 +20,7 @@ from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.servers import Server, given_server
 from wireproof_plugins.lib.openapi.twins import narrowed
 from wireproof_plugins.lib.schema.inspection import Inspectors
+from wireproof_plugins.lib.traffic.placeholders import REPLACED, is_masked, plain_path
 
 _MESSAGES = MessageReader()
 
@@ -68,10 +69,7 @@ class Callbacks:
             if isinstance(url, Unknown):
                 yield callback.name, url
             elif url:
-                with suppress(ValueError):  # what is no URL gets no call
-                    origin, path, _ = split_url(urljoin(f"{exchange.origin}{exchange.path}", url))
-                    # The second is for a log that leaves out the host.
-                    yield from ((callback.name, address(each, path)) for each in (origin or "", ""))
+                yield from ((callback.name, each) for each in _addresses(url.partition("?")[0], exchange))
 
     def ranked(self, exchange: Exchange, among: list[Operation], rulebook: Rulebook) -> list[Placement]:
         """The exchange as a call to each of them, the one that it fits best first."""
@@ -94,6 +92,17 @@ class Callbacks:
 
 def _route(operation: Operation) -> Route:
     return Route(operation, [], frozenset(), operation.template.layouts[0])
+
+
+def _addresses(url: str, call: Exchange) -> Iterator[bytes | Unknown]:
+    """A recorder that hid a part of the URL may have hidden it in the callback too, or left it there."""
+    if is_masked(plain := plain_path(url)):
+        yield REPLACED
+    for written in {url, plain}:
+        with suppress(ValueError):  # what is no URL gets no call
+            origin, path, _ = split_url(urljoin(f"{call.origin}{call.path}", written))
+            # The second is for a log that leaves out the host.
+            yield from (address(each, path) for each in (origin or "", ""))
 
 
 def address(origin: str, path: str) -> bytes:

@@ -58,7 +58,7 @@ class MessageReader:
             values = list(map(from_form, query_pairs(exchange.query).get(name, ())))
             if not values and (doubt := exchange.absent_query(name)) is not None:
                 return doubt
-        elif isinstance(header := exchange.request.header(name), Unknown):
+        elif isinstance(header := exchange.parameter_header(name), Unknown):
             return header
         else:
             values = [] if header is None else [header]

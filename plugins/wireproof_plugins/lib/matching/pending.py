@@ -14,6 +14,7 @@ from wireproof import Capped, Ledger, Partial, Sightings, Subject, Tally, Unknow
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.matching.callbacks import address
 from wireproof_plugins.lib.matching.placement import Placement
+from wireproof_plugins.lib.traffic.placeholders import REPLACED, is_masked
 from wireproof_plugins.lib.traffic.subjects import Gap
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ class _Key(NamedTuple):
     address: bytes
     callbacks: tuple[str, ...]
     """The one that the exchanges fit best comes first."""
+    is_masked: bool
+    """The recorder hid a part of their URL, so it may be any that was promised."""
 
 
 class Pending:
@@ -75,12 +78,15 @@ class Pending:
         """Merges the right readings into the run. Gives the gaps, and whether a callback may be lost."""
         promised = {key for key, _ in self._promised.items()}
         unknown = {name for name, _ in self._unknown}
-        is_cut, doubted = self._promised.overflowed, set[str]()
+        asked_for = {name for _, name in promised}
+        is_cut, doubted, masked = self._promised.overflowed, set[str](), set[str]()
         chosen = []
         for key, readings in self._held.items():
             name = next((each for each in key.callbacks if (key.address, each) in promised), None)
             if name is None:
                 doubted |= (possible := unknown.intersection(key.callbacks))
+                if key.is_masked:
+                    masked |= asked_for.intersection(key.callbacks)
                 name = _AS_UNKNOWN if possible or is_cut else _AS_NONE
             chosen.append(readings[name])
         if (least := self._least_dropped) is not None:
@@ -90,7 +96,9 @@ class Pending:
         for reading in chosen:
             notes.merge(reading.notes)
             tally.merge(reading.tally)
-        gaps = [Gap(f"the URL of {name}", why) for name, why in sorted(self._unknown) if name in doubted]
+        doubts = {each for each in self._unknown if each[0] in doubted}
+        doubts |= {(name, REPLACED.reason) for name in masked}
+        gaps = [Gap(f"the URL of {name}", why) for name, why in sorted(doubts)]
         return gaps, is_cut and bool(chosen)
 
     def _drop(self, where: bytes, readings: _Readings) -> None:
@@ -122,7 +130,7 @@ def visit(
     elif possible := callbacks.of_method(exchange.method):
         ranked = {each.exchange.label: each for each in callbacks.ranked(exchange, possible, rulebook)}
         placements = ranked | {_AS_NONE: placement, _AS_UNKNOWN: _in_doubt(placement)}
-        key = _Key(address(exchange.origin or "", exchange.path), tuple(ranked))
+        key = _Key(address(exchange.origin or "", exchange.path), tuple(ranked), is_masked(exchange.path))
         pending.hold(key, dict(_noted_apart(survey, placements, position)))
         return ()
     return survey.add(placement, position, notes, ledger)

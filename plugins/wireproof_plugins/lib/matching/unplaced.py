@@ -11,7 +11,7 @@ from wireproof_plugins.lib.matching.subjects import Request, Response, Undeclare
 from wireproof_plugins.lib.matching.undeclared import uncovered_body
 from wireproof_plugins.lib.openapi.contract import NO_METHOD, Operation
 from wireproof_plugins.lib.openapi.routing import Miss
-from wireproof_plugins.lib.traffic.placeholders import HIDDEN, REPLACED
+from wireproof_plugins.lib.traffic.placeholders import REPLACED, is_masked
 
 
 def bare_request(
@@ -51,7 +51,7 @@ def missed(
     request = bare_request(
         exchange, methods, miss.neighbours[0].path_item.site if methods else paths, preflight
     )
-    if not methods and HIDDEN in exchange.path.split("/"):  # it may stand for any segment, or for several
+    if not methods and is_masked(exchange.path):
         request = replace(request, path_declared=REPLACED, declared_methods=REPLACED)
     if route := miss.near.route:
         request = replace(request, near_path=route.operation.path)

@@ -44,7 +44,7 @@ def _value(expression: str, exchange: Exchange, path_values: Mapping[str, str]) 
     side, location, name, pointer = source.groups("")
     message = exchange.request if side == "request" else exchange.response
     if location == "header":
-        return message.header(name.lower())
+        return exchange.parameter_header(name.lower()) if side == "request" else message.header(name.lower())
     if location == "query":
         values = query_pairs(exchange.query).get(name)
         return from_form(values[0]) if values else exchange.absent_query(name)
@@ -55,13 +55,13 @@ def _value(expression: str, exchange: Exchange, path_values: Mapping[str, str]) 
 
 def _in_body(message: Message, pointer: str) -> Value:
     if message.has_body is False:
-        return None
+        return message.doubt
     if isinstance(value := _document(message), Unknown):
         return value
     for step in steps_of(pointer):
         members = {str(at): item for at, item in enumerate(value)} if isinstance(value, list) else value
         value = members.get(step) if isinstance(members, dict) else None
-    return str(value) if type(value) in (str, int) else None
+    return str(value) if type(value) in (str, int) else message.body_doubt()
 
 
 def _document(message: Message) -> Any:

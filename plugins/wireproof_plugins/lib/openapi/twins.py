@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wireproof import Unknown
-from wireproof_plugins.lib.http.exchange import media_type_of
+from wireproof_plugins.lib.http.exchange import FILTERED_KEY, media_type_of
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.media import covers
 from wireproof_plugins.lib.openapi.model import Parameter
@@ -142,9 +142,14 @@ def narrowed(twins: Sequence[Operation], sent: Sent) -> tuple[list[Operation], U
 
     An operation alone needs only what its key asks for: the rules judge the rest of the request.
     """
+
+    def unfiltered(location: str, name: str) -> Sequence[str | Unknown] | Unknown:
+        # Filters take out secrets and values that vary. What the contract spells out is neither.
+        return () if (found := sent(location, name)) == FILTERED_KEY else found
+
     if len(twins) == 1:
-        return _most_marked({each: marks_of(each).keyed for each in twins}, sent)
-    left, doubt = _most_marked({each: marks_of(each).named for each in twins}, sent)
+        return _most_marked({each: marks_of(each).keyed for each in twins}, unfiltered)
+    left, doubt = _most_marked({each: marks_of(each).named for each in twins}, unfiltered)
     if doubt is None and len(left) > 1:
         fuller, doubt = _most_marked({each: marks_of(each).required for each in left}, sent)
         left = fuller or left

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 
 import yaml
 
@@ -17,6 +18,7 @@ from wireproof_plugins.lib.schema.inspection import (
 )
 
 _NOT_JSON = Unknown("the body is YAML, but is not one JSON value within the limits")
+_TAGGED = Unknown("the body has a YAML tag of its own, whose meaning is unknown")
 _TAB_IN_A_BLOCK = re.compile(rb"([|>][-+]?\r?\n +)\t")
 
 
@@ -26,15 +28,27 @@ def inspect_yaml(text: bytes, inspector: Inspector, site: Site) -> Inspection:
     except (InputError, ValueError):
         doubt = _why_unread(text)
         return unparsable("YAML", site) if doubt is None else doubted(doubt)
-    return doubted(TOO_LARGE) if len(as_json) > MAX_BYTES else inspector.inspect(as_json)
+    found = doubted(TOO_LARGE) if len(as_json) > MAX_BYTES else inspector.inspect(as_json)
+    return found if found.conforms or not _has_own_tag(text) else doubted(_TAGGED)
+
+
+def _has_own_tag(text: bytes) -> bool:
+    """Such as `!Ref`, which only its application can turn into a value."""
+    tags = (getattr(event, "tag", None) for event in _events(text)) if b"!" in text else ()
+    return any(tag and tag != "!" and not tag.startswith("tag:yaml.org,2002:") for tag in tags)
+
+
+def _events(text: bytes) -> Iterable[yaml.Event]:
+    # libyaml refuses a tab that opens a block scalar, which YAML allows.
+    events: Iterable[yaml.Event] = yaml.parse(_TAB_IN_A_BLOCK.sub(rb"\1x", text), yaml.CSafeLoader)
+    return events
 
 
 def _why_unread(text: bytes) -> Unknown | None:
     """`None` if it is not YAML. A stream of documents, a key that is a list, and `.inf` are YAML."""
     depth = 0
     try:
-        # libyaml refuses a tab that opens a block scalar, which YAML allows.
-        for event in yaml.parse(_TAB_IN_A_BLOCK.sub(rb"\1x", text), yaml.CSafeLoader):
+        for event in _events(text):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_DEPTH:
                 return TOO_DEEP

@@ -126,6 +126,8 @@ class File:
         return self._followed[reference]
 
     def _beside(self, location: str) -> "File | Unknown":
+        if isinstance(own := self.root.get("$self"), str) and own in (location, _joined(own, location)[0]):
+            return self
         return self._files.beside(self, location) if self._files else defect("a $ref leaves the document")
 
     def follow_schema(self, reference: str, origin: Node) -> Node | Unknown:

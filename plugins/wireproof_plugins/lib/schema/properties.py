@@ -7,10 +7,11 @@ from wireproof import Record
 from wireproof_plugins.lib.base.names import printable_name
 from wireproof_plugins.lib.base.pointers import escape, last_step
 from wireproof_plugins.lib.schema.breaches import json_type
-from wireproof_plugins.lib.schema.compiled import encode
+from wireproof_plugins.lib.schema.compiled import encode, shared_validator
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
 from wireproof_plugins.lib.schema.failures import Meant
 from wireproof_plugins.lib.schema.outline import Outline
+from wireproof_plugins.lib.schema.patterns import usable_pattern
 from wireproof_plugins.lib.schema.validation import Validators
 
 _IN_A_SENTENCE = {"": "a value", "null": "null", "array": "an array", "object": "an object"}
@@ -120,16 +121,23 @@ def hidden_in(
     elif isinstance(value, dict):
         for name, child in value.items():
             named = [part for each in applying if (part := each.parts.get("properties", {}).get(name))]
-            others = [
-                each.parts.get("additionalProperties")
-                for each in applying
-                if "patternProperties" not in each.parts
-            ]
-            parts, place = named or list(filter(None, others)), f"{pointer}/{escape(name) if named else '*'}"
+            parts = named or [part for each in applying for part in _for_unlisted(each, name)]
+            place = f"{pointer}/{escape(name) if named else '*'}"
             if found := hidden_property(applying_to(parts, child, validators, meant), hidden, place):
                 yield found
             elif parts:
                 yield from hidden_in(parts, child, validators, meant, place)
+
+
+def _for_unlisted(schema: Schema, name: str) -> list[Schema]:
+    """Those of the patterns that a name matches, or else that of all other names."""
+    patterned = [
+        part
+        for pattern, part in schema.parts.get("patternProperties", {}).items()
+        if shared_validator({"pattern": usable_pattern(pattern)}).is_valid(encode(name))
+    ]
+    others = schema.parts.get("additionalProperties")
+    return patterned or ([others] if others else [])
 
 
 def applying_to(

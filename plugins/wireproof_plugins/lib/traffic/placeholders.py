@@ -18,13 +18,23 @@ _SIGNS = (
 _IN_SEGMENT = re.compile(_SIGNS)
 _IN_VALUE = re.compile(rf"{_SIGNS}|^(?:dummy|x{{3,}})$")
 _IN_BODY = re.compile(
-    rf'(?:{_VARIABLE})(?![^<"]*+</)|\*{{4}}|\[(?:Object|Array)\]|(?i:[\[<(*](?:{_WORDS}|hidden|removed)\b)'
-    rf'|["=>](?:{_WORDS.upper()}|DUMMY|dummy|[Xx*]{{3,}}|<\w+>)(?:["&<]|$)'
+    rf"{_VARIABLE}|&lt;[A-Z][A-Z0-9_]{{1,60}}&gt;|\*{{4}}|\[(?:Object|Array)\]"
+    rf"|(?i:[\[<(*](?:{_WORDS}|hidden|removed)\b)"
+    # A whole value in JSON, a form, XML or YAML.
+    rf"""|(?:["'=>]|[:-] )(?:{_WORDS.upper()}|DUMMY|dummy|[Xx*]{{3,}}|<\w+>)(?:["'&<\r\n]|$)"""
 )
+_START_TAG, _END_TAG = re.compile(r"<([\w-]++)>"), re.compile(r"</([\w-]++)>")
 
 
 def has_placeholder(body: str) -> bool:
+    if elements := set(_END_TAG.findall(body)):  # `<first_name>` is no placeholder if it closes
+        body = _START_TAG.sub(lambda tag: "<>" if tag[1] in elements else tag[0], body)
     return bool(_IN_BODY.search(body))
+
+
+def is_masked(path: str) -> bool:
+    """Of a `plain_path`. A placeholder may stand for any segment, or for several."""
+    return HIDDEN in path.split("/")
 
 
 def plain_header(value: str) -> str:

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import (
+    FILTERED_KEY,
     NO_BODY_RECORDED,
     PRESUMED_BODILESS,
     UNANSWERED,
@@ -40,7 +41,7 @@ _CHOSEN_FEW = Unknown("the recorder may keep only some headers", cause="the log 
 _STRIPPED = Unknown("the browser's export strips credentials")
 _FILTERED = Unknown("the recorder may filter credentials")
 _NO_QUERY = Unknown("the recorder may leave out the query")
-_FILTERED_KEY = Unknown("the recorder may filter query parameters")
+_DROPPED_KEY = Unknown("the recorder drops query parameters")
 _NO_MEDIA_TYPE = Unknown("the media type was not recorded", cause="the media type was not logged")
 _RESIZED = Unknown("the recorded body does not have the length that was sent")
 
@@ -125,7 +126,9 @@ class _Side:
                 return None
             is_shown = CREDENTIALS not in recorder.drops and self._search.shows(self._row, f"{kind}:{name}")
             return None if is_shown else _FILTERED
-        return None if location != "query" or self._keeps(QUERY_KEYS, name) else _FILTERED_KEY
+        if location != "query" or self._keeps(QUERY_KEYS, name):
+            return None
+        return FILTERED_KEY if recorder.drops.isdisjoint((kind, f"{kind}:{name}")) else _DROPPED_KEY
 
     def of_query(self) -> Unknown | None:
         recorder = self._recorder
