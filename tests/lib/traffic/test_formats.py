@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import zipfile
 
 import pytest
@@ -36,8 +37,9 @@ def test_the_drift_is_found_and_nothing_that_was_filtered_fails(tmp_path, name, 
 
 
 def test_playwrights_bodies_are_read_from_its_archive_and_from_its_folder(tmp_path):
-    zipfile.ZipFile(MADE / "playwright.zip").extractall(tmp_path)
-    for source in (MADE / "playwright.zip", tmp_path):
+    zipfile.ZipFile(MADE / "playwright.zip").extractall(tmp_path / "run")
+    packed_again = shutil.make_archive(tmp_path / "again", "zip", tmp_path, "run")
+    for source in (MADE / "playwright.zip", tmp_path / "run", packed_again):
         report = drift(CONTRACT, source, engine=ENGINE)
         assert failures(report) == [("number at /volume", [2])]
         assert {seen.entry for doubt in report.unverified for seen in doubt.evidence} == {3}  # the mocked one
@@ -159,6 +161,27 @@ def test_a_postman_variable_proves_nothing_without_its_value(tmp_path, url, righ
         for each in (url, *(f"{host}/v1/kettles/1" for host in hosts))
     ]
     (tmp_path / "c.json").write_text(json.dumps({"collection": collection | {"item": saved}}))
+    assert [found.rule for found in drift(CONTRACT, tmp_path / "c.json", engine=ENGINE).failures] == right
+
+
+@pytest.mark.parametrize(
+    ("method", "raw", "behaviour", "right"),
+    [
+        ("POST", '{"name": "a",// who\n"secret": "long enough to pass"}', {}, []),
+        ("POST", '{"name": "a"/* who */, "secret": "long enough to pass"}', {}, []),
+        ("POST", '{"name": "a // b" "secret"}', {}, ["RQ-003"]),
+        ("GET", "{}", {}, []),
+        ("GET", "{}", {"disableBodyPruning": True}, ["RQ-008"]),
+    ],
+)
+def test_what_postman_does_not_send_is_no_breach(tmp_path, method, raw, behaviour, right):
+    body = {"mode": "raw", "raw": raw, "options": {"raw": {"language": "json"}}}
+    path, status = ("/v1/kettles", 201) if method == "POST" else ("/v1/kettles/1", 200)
+    request = {"method": method, "url": f"{{{{host}}}}{path}?api_key=abcdef", "body": body}
+    saved = {"request": request, "response": [{"code": status}]}
+    folder = {"protocolProfileBehavior": behaviour, "item": [saved]}
+    collection = json.loads((MADE / "postman.json").read_text()) | {"item": [folder]}
+    (tmp_path / "c.json").write_text(json.dumps(collection))
     assert [found.rule for found in drift(CONTRACT, tmp_path / "c.json", engine=ENGINE).failures] == right
 
 

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from posixpath import dirname, join
 from typing import IO, Any
 
 from wireproof import Unknown
@@ -24,8 +25,7 @@ Attached = Callable[[str], bytes | Unknown]
 def har_in(stream: IO[bytes]) -> Iterator[IO[bytes] | None]:
     """The archive's HAR, if it holds exactly one."""
     with zipfile.ZipFile(stream) as archive:
-        names = [name for name in archive.namelist() if re.search(r"(?i)(^|/)[^./][^/]*\.har$", name)]
-        if len(names) != 1:
+        if len(names := _hars_in(archive)) != 1:
             yield None
             return
         with archive.open(names[0]) as member:
@@ -37,21 +37,28 @@ def attachments_of(file: Path | None) -> Iterator[Attached]:
     """Reads the bodies of the HAR in `file`; one past the limit on a body, only to just past it."""
     with ExitStack() as opened:
         root: Any = None
+        inner_folder = ""  # an archive that was unpacked and packed again has one
 
         def attached(name: str) -> bytes | Unknown:
-            nonlocal root
+            nonlocal root, inner_folder
             if file is None or not _NAME.fullmatch(name):
                 return _MISSING
             try:
                 if root is None:
                     is_archive = zipfile.is_zipfile(file)
                     root = opened.enter_context(zipfile.ZipFile(file)) if is_archive else file.parent
+                    inner_folder = dirname(min(_hars_in(root))) if is_archive else ""
+                name = join(inner_folder, name)
                 with _beside(root, name) if isinstance(root, Path) else root.open(name) as stream:
                     return stream.read(MAX_BODY_BYTES + 1)
             except (KeyError, *ARCHIVE_ERRORS):
                 return _MISSING
 
         yield attached
+
+
+def _hars_in(archive: zipfile.ZipFile) -> list[str]:
+    return [name for name in archive.namelist() if re.search(r"(?i)(^|/)[^./][^/]*\.har$", name)]
 
 
 def _beside(folder: Path, name: str) -> IO[bytes]:

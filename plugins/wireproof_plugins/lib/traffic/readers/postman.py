@@ -30,6 +30,8 @@ _MEDIA_TYPES = {
     "urlencoded": "application/x-www-form-urlencoded",
     "formdata": "multipart/form-data",
 }
+_SENT_WITHOUT_BODY = ("GET", "HEAD", "COPY", "PURGE", "UNLOCK")  # unless `disableBodyPruning` is set
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 _NOT_AS_SENT = Unknown("the collection does not hold the body as it was sent")
 
 
@@ -41,13 +43,14 @@ class PostmanReader(DocumentReader):
     def records(self, document: Any) -> Iterator[Exchange | Malformed]:
         # Postman's API wraps a collection in an object.
         collection = _object(document).get("collection", document)
-        return _saved_in(_object(collection), {})
+        return _saved_in(_object(collection), {}, {})
 
 
-def _saved_in(item: Json, variables: Mapping[str, str]) -> Iterator[Exchange | Malformed]:
+def _saved_in(item: Json, variables: Mapping[str, str], behaviour: Json) -> Iterator[Exchange | Malformed]:
+    behaviour = {**behaviour, **_object(item.get("protocolProfileBehavior"))}
     variables = {**variables, **dict(_pairs(item.get("variable")))}
     for child in _list(item.get("item")):
-        yield from _saved_in(_object(child), variables)
+        yield from _saved_in(_object(child), variables, behaviour)
     for response in map(_object, _list(item.get("response"))):
         request = response.get("originalRequest") or item.get("request")
         request = {"url": request} if isinstance(request, str) else _object(request)
@@ -59,6 +62,8 @@ def _saved_in(item: Json, variables: Mapping[str, str]) -> Iterator[Exchange | M
         # Postman saves a response in the layout in which it shows it, so its length shows no cut.
         answer.cut, answer.whole = False, True
         method = text_of(request.get("method") or "GET")
+        if method.upper() in _SENT_WITHOUT_BODY and not behaviour.get("disableBodyPruning"):
+            request = {**request, "body": None}
         yield exchange_of(method, url, _request(request), response.get("code"), answer, "postman")
 
 
@@ -98,7 +103,7 @@ def _request(request: Json) -> Message:
     if mode == "raw":
         message = message_of(lines, text_of(body.get("raw")))
         # Postman takes comments out of JSON before it sends it.
-        message.whole = not re.search(r"(?m)(^|\s)(//|/\*)", str(message.body))
+        message.whole = not re.search(r"/[/*]", _JSON_STRING.sub("", str(message.body)))
     elif mode in ("urlencoded", "formdata") and (fields := _fields(body.get(mode))):
         message = message_of(lines, NO_BODY_RECORDED)
         message.has_body, message.fields = True, fields
