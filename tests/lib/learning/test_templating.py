@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 
 from builders import NO_BODY, entry, judge
-from learners import draft, learned
+from learners import FORM, draft, learned
 from wireproof_plugins.lib.learning.calls import Calls
 from wireproof_plugins.lib.learning.tree import PathTree
 
@@ -61,6 +61,18 @@ def test_templates(answers, templates):
 
 def test_a_custom_method_stays():
     assert list(learned(entry("/jobs/12:cancel", "POST"))["paths"]) == ["/jobs/{job_id}:cancel"]
+
+
+@pytest.mark.parametrize(
+    "naming",
+    [
+        entry("/users?login=marlow"),
+        entry("/login", "POST", sent="username=marlow", headers={"content-type": FORM}),
+    ],
+    ids=["query", "form"],
+)
+def test_a_name_in_a_query_or_a_form_is_a_value(naming):
+    assert "marlow" not in str(learned(naming, entry("/profile/marlow")))
 
 
 def test_a_password_in_a_path_is_a_value():

@@ -118,7 +118,7 @@ def read_call(exchange: Exchange, words: Words) -> tuple[Calls, Any]:
     parameters = {
         name: values for name, values in query.items() if not is_credential("query", name) or not any(values)
     }
-    fields = profile_of_pairs(parameters)
+    fields = profile_of_pairs(parameters, words)
     return Calls(
         answers,
         _messages(request, headers, words)[0],

@@ -1,6 +1,6 @@
 """What one message shows of its content."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from wireproof import Unknown
 from wireproof_plugins.lib.base.json_text import is_json
 from wireproof_plugins.lib.base.names import printable_media_type
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
+from wireproof_plugins.lib.learning.names import is_naming
 from wireproof_plugins.lib.openapi.bodies import FORM
 from wireproof_plugins.lib.openapi.forms import parts_of
 from wireproof_plugins.lib.openapi.media import UNLABELLED, is_json_type
@@ -50,13 +51,14 @@ def content_of(message: Message, words: Words) -> Content:
     if is_json_type(media_type):
         return Content(shown, *_json(json_text(message), words))
     if is_form(media_type) and message.fields is not None:
+        _note_names(message.fields, words)
         return Content(shown, _recorded_fields(message.fields))
     if isinstance(body := recorded_body(message), Unknown) or message.cut or is_compressed(message, body):
         return Content(shown)
     try:
         if media_type == FORM:
-            return Content(shown, _form(utf8(message, body).decode()))
-        return Content(shown, _multipart(message, body) if media_type == MULTIPART else STRING)
+            return Content(shown, _form(utf8(message, body).decode(), words))
+        return Content(shown, _multipart(message, body, words) if media_type == MULTIPART else STRING)
     except (ValueError, LookupError):  # not in the encoding that it names
         return Content(shown)
 
@@ -65,8 +67,10 @@ def is_form(media_type: str) -> bool:
     return media_type in (FORM, MULTIPART)
 
 
-def profile_of_pairs(pairs: Mapping[str, list[str]]) -> Profile:
-    """For a query or a form, still percent-encoded."""
+def profile_of_pairs(pairs: Mapping[str, list[str]], words: Words | None = None) -> Profile:
+    """For a query or a form, still percent-encoded. Adds to `words`."""
+    if words is not None:
+        _note_names(((name, value) for name, values in pairs.items() for value in values), words)
     return profile_of_fields(
         {name: [profile_of_text(from_form(value)) for value in values] for name, values in pairs.items()}
     )
@@ -76,6 +80,13 @@ def profile_of_pairs(pairs: Mapping[str, list[str]]) -> Profile:
 def _media_type(content_type: str | None) -> tuple[str, str]:
     media_type = media_type_of(content_type or UNLABELLED)
     return media_type, printable_media_type(media_type) if "/" in media_type else ANY_TYPE
+
+
+def _note_names(fields: Iterable[tuple[str, str | None]], words: Words) -> None:
+    """Adds to `words` what a query or a form calls an id or a name, as in `?login=ann`."""
+    for name, value in fields:
+        if name and value and is_naming(name):
+            profile_of(from_form(value), words, name)
 
 
 def _json(text: bytes | Unknown, words: Words) -> tuple[Profile, Any]:
@@ -88,9 +99,10 @@ def _json(text: bytes | Unknown, words: Words) -> tuple[Profile, Any]:
     return profile_of(value, words), value
 
 
-def _form(text: str) -> Profile:
+def _form(text: str, words: Words) -> Profile:
     # A field with no `=` may be a value.
-    return profile_of_pairs(query_pairs("&".join(pair if "=" in pair else "*" for pair in text.split("&"))))
+    pairs = query_pairs("&".join(pair if "=" in pair else "*" for pair in text.split("&")))
+    return profile_of_pairs(pairs, words)
 
 
 def _recorded_fields(fields: list[tuple[str, str | None]]) -> Profile:
@@ -103,9 +115,10 @@ def _recorded_fields(fields: list[tuple[str, str | None]]) -> Profile:
     return profile_of_fields(found)
 
 
-def _multipart(message: Message, body: str | bytes) -> Profile:
+def _multipart(message: Message, body: str | bytes, words: Words) -> Profile:
     if (parts := parts_of(message, body)) is None:
         return ANYTHING if "content-type" in message.headers else NOTHING  # the boundary was not recorded
+    _note_names(((part.name, part.text) for part in parts), words)
     found: dict[str, list[Profile]] = {}
     for part in parts:
         is_plain = part.text is not None and part.media_type is None
