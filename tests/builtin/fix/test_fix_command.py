@@ -89,6 +89,16 @@ def test_commands_and_their_workers_apply_an_overlay(home):
     assert json.loads(call(ENGINE, ENGINE.tools["wireproof_drift"], {}).text)["violations"] == []
 
 
+def test_an_overlay_that_is_applied_is_extended(home):
+    first = "# ours\noverlay: 1.0.0\nactions:\n- target: $.info\n  update: {title: Loans}\n"
+    (file := home / "o.yaml").write_text(first)
+    both = "--with-overlay", "o.yaml", "--overlay", "o.yaml"
+    assert run("fix", *FILES, *both[:2], "--write").returncode == 2
+    run("fix", *FILES, *both)
+    assert file.read_text().startswith(f"{first}- target:")
+    assert run_json("fix", *FILES, *both)["failures"]["before"] == 0
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

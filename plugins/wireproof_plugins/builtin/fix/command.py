@@ -11,9 +11,10 @@ from wireproof_plugins.builtin.fix.account import account, to_json
 from wireproof_plugins.builtin.fix.overlay import overlay_of
 from wireproof_plugins.builtin.fix.run import Fixed, fix
 from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.rewriting import Source, UnwritableError
 from wireproof_plugins.lib.base.spelling import Spelling
 from wireproof_plugins.lib.base.storage import replace_together
-from wireproof_plugins.lib.base.text import visible
+from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.inputs import (
     bare_contract_before_traffic,
     overlay_option,
@@ -78,14 +79,20 @@ def fix_command(
     TRAFFIC is a HAR or a JSON log, a folder of them, or - for stdin.
     """
     engine: Engine = context.obj
-    _check_destination(contract, choices["traffic"], write, overlay)
+    applied = [each.name for each in contract.overlays] if isinstance(contract, Overlaid) else []
+    # New actions must come after all that are applied, so only the last overlay can take them.
+    extends = bool(overlay and applied and overlay.resolve() == Path(applied[-1]).resolve())
+    if overlay and not extends:
+        refuse_to_replace("--overlay", overlay, [contract, *choices["traffic"], *applied])
+    if write:
+        _check_writable(contract, overlay, applied)
     levels = context.meta[CONFIG].levels(choices["packs"])
     with progress_bar() as progress:
         fixed = fix(
             engine, contract, one_file=bool(overlay), regrade=levels.apply, progress=progress, **choices
         )
     if overlay and fixed.kept:
-        ending = _write_overlay(fixed, overlay)
+        ending = _extend_overlay(fixed, overlay) if extends else _write_overlay(fixed, overlay)
     elif write and fixed.kept:
         ending = _write_files(fixed)
     else:
@@ -95,28 +102,36 @@ def fix_command(
         return
     if not (write or overlay):
         diff = fixed.diff()
+        if any("\n" not in source.text.strip() for _, source, _ in fixed.draft.edited()):
+            ending += " The contract is one line, so '--overlay -' shows them better."
         emit(_for_a_terminal(diff) if sys.stdout.isatty() else diff)
     for line in (*account(fixed, verbose=verbose), ending):
         click.echo(visible(line), err=True)
 
 
-def _check_destination(contract: str, traffic: tuple[str, ...], write: bool, overlay: Path | None) -> None:
-    applied = [each.name for each in contract.overlays] if isinstance(contract, Overlaid) else []
-    if write and overlay:
-        raise click.UsageError("give --write or --overlay, and not both")
-    if write and applied:
-        raise InputError(f"--write would copy {applied[0]} into the contract; write a further --overlay")
-    if write and Path(contract).exists() and not Path(contract).is_file():
-        raise InputError(f"{contract}: --write needs a regular file")
+def _check_writable(contract: str, overlay: Path | None, applied: list[str]) -> None:
     if overlay:
-        refuse_to_replace("--overlay", overlay, [contract, *traffic, *applied])
+        raise click.UsageError("give --write or --overlay, and not both")
+    if applied:
+        raise InputError(f"--write would copy overlays into the contract; give --overlay {applied[-1]}")
+    if Path(contract).exists() and not Path(contract).is_file():
+        raise InputError(f"{contract}: --write needs a regular file")
+
+
+def _extend_overlay(fixed: Fixed, file: Path) -> str:
+    source, added = Source.read(file), overlay_of(fixed)["actions"]
+    try:
+        replace_together({file: source.holding(source.value | {"actions": source.value["actions"] + added})})
+    except UnwritableError:
+        raise InputError(f"{file}: its layout does not let actions be added; name another file") from None
+    return f"Added {counted(len(added), 'action')} to {file}; the contract is unchanged."
 
 
 def _write_overlay(fixed: Fixed, file: Path) -> str:
     overlay = overlay_of(fixed)
     text = dump_json(overlay) if file.suffix.lower() == ".json" else Spelling().members(overlay) + "\n"
-    emit(text, None if file == Path("-") else file)
-    return f"Wrote {file}; the contract is unchanged."
+    emit(text, output := None if file == Path("-") else file)
+    return f"Wrote {output or 'the overlay'}; the contract is unchanged."
 
 
 def _write_files(fixed: Fixed) -> str:

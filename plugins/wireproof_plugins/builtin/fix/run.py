@@ -8,7 +8,7 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from wireproof import Engine, InputError, Report, nearest, parse_document, read_bytes
+from wireproof import Engine, InputError, Report, nearest
 from wireproof_plugins.builtin.fix.draft import Draft
 from wireproof_plugins.builtin.fix.proof import Left, Proof, Proposal
 from wireproof_plugins.builtin.fix.trial import Court, Trial
@@ -76,8 +76,7 @@ def fix(
 
 
 def _source(contract: str | Path) -> Source:
-    data = read_bytes(Path(contract))
-    source = Source(data, parse_document(data, str(contract)))
+    source = Source.read(contract)
     if not isinstance(contract, Overlaid):
         return source
     value = contract.applied(source.value)

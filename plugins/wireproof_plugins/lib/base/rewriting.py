@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import yaml
 
-from wireproof import InputError, parse_document
+from wireproof import InputError, parse_document, read_bytes
 from wireproof_plugins.lib.base.json_text import is_json
 from wireproof_plugins.lib.base.spans import Member, Span, json_members, json_span, yaml_span
 from wireproof_plugins.lib.base.spelling import Spelling
@@ -51,6 +52,11 @@ class Source:
         self.encoding = _MARKS.get(self._mark) or json.detect_encoding(data)
         self.text = data[len(self._mark) :].decode(self.encoding)
         self.newline = "\r\n" if "\r\n" in self.text else "\n"
+
+    @classmethod
+    def read(cls, file: str | Path) -> Self:
+        data = read_bytes(Path(file))
+        return cls(data, parse_document(data, str(file)))
 
     @cached_property
     def spelling(self) -> Spelling:
