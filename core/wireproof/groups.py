@@ -5,7 +5,6 @@ unless the known members settle it.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any, Self
 
@@ -84,8 +83,7 @@ Summary = type[Count | First | Differs]
 SUMMARIES: dict[str, Summary] = {"count": Count, "first": First, "differs": Differs}
 
 
-@dataclass(frozen=True)
-class Grouping:
+class Grouping(Struct, frozen=True):
     """A rule's `grouped by` clause, and the summaries that its other clauses ask for."""
 
     key: Callable[[Frame], tuple[Any, ...]]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from wireproof.facts import Cutoff, Record, Site, Subject, Unknown
@@ -27,8 +28,7 @@ class Fault:
     also: frozenset[str]
 
 
-@dataclass(frozen=True)
-class Requirement:
+class Requirement(Struct, frozen=True):
     items: Callable[[Frame], Any] | None
     """The list of a `require no ITEM in LIST`; each item is judged alone."""
     item_name: str | None

@@ -2,14 +2,17 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from wireproof.facts import Record
 from wireproof.language import runtime
 from wireproof.language.types import Type
 
 FieldOf = tuple[type[Record], str]
+NOWHERE: dict[str, Any] = {"lineno": 1, "col_offset": 0}
+"""Each node needs a place. To fill them in afterwards takes longer than to compile them."""
 
 
 class Code(NamedTuple):
@@ -21,24 +24,28 @@ class Code(NamedTuple):
     """The field that this code does no more than read."""
 
 
+def constant(value: Any) -> ast.expr:
+    return ast.Constant(value, **NOWHERE)
+
+
 def load(name: str, *attributes: str) -> ast.expr:
-    node: ast.expr = ast.Name(name, ast.Load())
+    node: ast.expr = ast.Name(name, ast.Load(), **NOWHERE)
     for attribute in attributes:
-        node = ast.Attribute(node, attribute, ast.Load())
+        node = ast.Attribute(node, attribute, ast.Load(), **NOWHERE)
     return node
 
 
 def call(function: Callable[..., Any], *arguments: ast.expr) -> ast.expr:
-    return ast.Call(load("runtime", function.__name__), list(arguments), [])
+    return ast.Call(load("runtime", function.__name__), list(arguments), [], **NOWHERE)
 
 
 def lambda_of(body: ast.expr, *parameters: str) -> ast.expr:
-    names = [ast.arg(name) for name in parameters]
-    return ast.Lambda(ast.arguments([], names, None, [], [], None, []), body)
+    names = [ast.arg(name, **NOWHERE) for name in parameters]
+    return ast.Lambda(ast.arguments([], names, None, [], [], None, []), body, **NOWHERE)
 
 
 def strictly(name: str, result: Type, *operands: Code) -> Code:
-    python = call(runtime.strictly, ast.Constant(name), *(operand.python for operand in operands))
+    python = call(runtime.strictly, constant(name), *(operand.python for operand in operands))
     optional = result.optional or any(operand.type.optional for operand in operands)
     return derived(python, replace(result, optional=optional), *operands)
 

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
 from itertools import takewhile
 from typing import Any, get_args
 
 from lark import Token
+from msgspec.structs import replace
 
 from wireproof.errors import InputError, nearest
 from wireproof.facts import Subject

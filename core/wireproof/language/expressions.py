@@ -2,14 +2,25 @@
 
 import ast
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from lark import Token
+from msgspec import Struct
+from msgspec.structs import replace
 
 from wireproof.errors import alternatives, nearest
 from wireproof.language import runtime
-from wireproof.language.code import Code, call, derived, in_case_of, lambda_of, load, strictly
+from wireproof.language.code import (
+    NOWHERE,
+    Code,
+    call,
+    constant,
+    derived,
+    in_case_of,
+    lambda_of,
+    load,
+    strictly,
+)
 from wireproof.language.functions import FUNCTIONS, QUANTIFIERS, SUMMARIES
 from wireproof.language.guards import entry_at, present_if
 from wireproof.language.runtime import Frame
@@ -45,18 +56,17 @@ def _texts_of(items: Sequence[Code]) -> frozenset[str]:
     return frozenset(text for item in items for text in item.texts if is_spelt_out)
 
 
-@dataclass(frozen=True)
-class Compiler:
+class Compiler(Struct, frozen=True):
     source: Source
     names: Names
-    variables: Mapping[str, Code] = field(default_factory=dict)
+    variables: Mapping[str, Code] = {}
     present: frozenset[Node] = frozenset()
     loop: str = ""
     """The place of the innermost loop around the expression."""
     outer_loop: str = ""
 
     def function(self, code: Code) -> Callable[[Frame], Any]:
-        tree = ast.fix_missing_locations(ast.Expression(lambda_of(code.python, "frame")))
+        tree = ast.Expression(lambda_of(code.python, "frame"))
         function: Callable[[Frame], Any] = eval(compile(tree, "<rule>", "eval"), self.names.namespace)
         return function
 
@@ -69,7 +79,8 @@ class Compiler:
                 self.names.note(Read(*code.field, each))
         if code.type.raw and code.type.name == "text" and node.data in ("name", "member", "lookup"):
             code = self._reread(code, self.outer_loop if self._is_of_item(node) else self.loop)
-        return code._replace(type=replace(code.type, optional=False)) if node in self.present else code
+        is_present = code.type.optional and node in self.present
+        return code._replace(type=replace(code.type, optional=False)) if is_present else code
 
     def expect(self, node: Node, kinds: str, *, optional: bool = False) -> Code:
         return self._checked(node, self.compile(node), kinds, optional=optional)
@@ -102,7 +113,7 @@ class Compiler:
             present = self.present
         variables, place = {**self.variables, str(name): variable}, self.source.place(name)
         inside = replace(self, variables=variables, present=present, loop=place, outer_loop=self.loop)
-        keep = inside.expect(condition, "bool") if condition else Code(ast.Constant(True), BOOL)
+        keep = inside.expect(condition, "bool") if condition else Code(constant(True), BOOL)
         if key:  # an unknown entry may not be there at all
             is_there = call(runtime.contains, item, items.python)
             keep = Code(call(runtime.both, is_there, lambda_of(keep.python)), keep.type)
@@ -110,10 +121,10 @@ class Compiler:
         return Code(self._stepped(items, place), listed), keep, inside.assuming(condition)
 
     def _stepped(self, items: Code, loop: str = "in") -> ast.expr:
-        return call(runtime.stepped, load("frame"), ast.Constant(self.loop), ast.Constant(loop), items.python)
+        return call(runtime.stepped, load("frame"), constant(self.loop), constant(loop), items.python)
 
     def _reread(self, code: Code, loop: str) -> Code:
-        python = call(runtime.reread, load("frame"), ast.Constant(loop), code.python)
+        python = call(runtime.reread, load("frame"), constant(loop), code.python)
         return code._replace(python=python) if loop else code
 
     def _is_of_item(self, node: Node) -> bool:
@@ -145,7 +156,7 @@ class Compiler:
 
     def _literal(self, token: Token) -> Code:
         value = self.source.constant(token)
-        return Code(ast.Constant(value), type_of(value), frozenset([value] if isinstance(value, str) else ()))
+        return Code(constant(value), type_of(value), frozenset([value] if isinstance(value, str) else ()))
 
     def _name(self, name: Token) -> Code:
         if name in self.variables:
@@ -161,7 +172,7 @@ class Compiler:
         assert record.type.record
         if name not in (fields := fields_of(record.type.record)):
             raise self.source.error(token, f"no field is named '{name}'{alternatives(name, fields)}")
-        member = strictly("member", fields[name], record, Code(ast.Constant(name), TEXT))
+        member = strictly("member", fields[name], record, Code(constant(name), TEXT))
         return member._replace(field=(record.type.record, name))
 
     def _lookup(self, owner: Node, key: Node) -> Code:
@@ -188,7 +199,7 @@ class Compiler:
         ]
         if name == "matches":
             self._check_pattern(arguments[1], operands[1])
-            operands.append(Code(ast.Constant(operands[0].type.ignores_case), BOOL))
+            operands.append(Code(constant(operands[0].type.ignores_case), BOOL))
         elif operands[0].type.name == "table":  # `len` looks at every entry
             operands = [self._reread(operands[0], self.loop)]
         elif result == BOOL:
@@ -208,7 +219,7 @@ class Compiler:
         items, item_type = [self.compile(node) for node in nodes], NOTHING
         for node, item in zip(nodes, items, strict=True):
             item_type = self._common(node, item_type, item.type)
-        python = ast.Tuple([item.python for item in items], ast.Load())
+        python = ast.Tuple([item.python for item in items], ast.Load(), **NOWHERE)
         return derived(python, Type("list", item_type), *items)._replace(texts=_texts_of(items))
 
     def _comprehension(self, _bracket: Token, body: Node, loop: Node) -> Code:
@@ -236,9 +247,7 @@ class Compiler:
         return derived(found if name == "any" else call(runtime.negate, found), BOOL, items, keep, test)
 
     def _minus(self, _sign: Token, node: Node) -> Code:
-        return strictly(
-            "-", NUMBER, Code(ast.Constant(0), NUMBER), self.expect(node, "number", optional=True)
-        )
+        return strictly("-", NUMBER, Code(constant(0), NUMBER), self.expect(node, "number", optional=True))
 
     def _arithmetic(self, left: Node, sign: Token, right: Node) -> Code:
         first, second = (self.expect(side, "number", optional=True) for side in (left, right))

@@ -1,7 +1,8 @@
 """What a rule can call: the kinds of each function's arguments, its result, and its meaning."""
 
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from wireproof.language.types import BOOL, NUMBER, TEXT, Type
 

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from lark import Token
+from msgspec.structs import replace
 
 from wireproof.language.expressions import Compiler
 from wireproof.language.runtime import Doubt, Frame, Template, masked

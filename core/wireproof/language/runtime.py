@@ -3,8 +3,9 @@
 import operator
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from wireproof.facts import REST, Subject, Table, Unknown
 from wireproof.language import text
@@ -29,8 +30,7 @@ class Frame(NamedTuple):
         return Frame(self.subject, self.lets, item)
 
 
-@dataclass(frozen=True)
-class Template:
+class Template(Struct, frozen=True):
     """A message: literal text around the values of its placeholders."""
 
     texts: tuple[str, ...] = ("",)
@@ -46,8 +46,7 @@ class Template:
         return [show(placeholder(frame)) for placeholder in self.placeholders]
 
 
-@dataclass(frozen=True)
-class Doubt:
+class Doubt(Struct, frozen=True):
     """An `undecided when` clause."""
 
     holds: Callable[[Frame], Truth]

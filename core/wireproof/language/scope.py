@@ -3,17 +3,17 @@
 import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from lark import Token
+from msgspec.structs import replace
 
 from wireproof.errors import InputError
 from wireproof.facts import Subject
 from wireproof.groups import SUMMARIES, Summary
 from wireproof.language import messages, runtime
-from wireproof.language.code import Code, call, derived, load
+from wireproof.language.code import NOWHERE, Code, call, constant, derived, load
 from wireproof.language.expressions import Compiler
 from wireproof.language.runtime import Frame
 from wireproof.language.syntax import Node, Source
@@ -104,7 +104,7 @@ class GroupScope:
         code = member.expect(value, "bool") if name == "count" else member.compile(value)
         if not code.type.is_plain:
             raise source.error(value, f"cannot sum up a {code.type}; sum up its parts")
-        python = ast.Subscript(load("frame", "lets"), ast.Constant(len(self.summaries)), ast.Load())
+        python = ast.Subscript(load("frame", "lets"), constant(len(self.summaries)), ast.Load(), **NOWHERE)
         self.summaries.append((SUMMARIES[name], member.function(code)))
         if name == "first":
             return Code(python, code.type)

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Protocol
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 from lark.lark import PostLex
+from msgspec import Struct
 
 from wireproof.errors import RuleError, nearest
 from wireproof.language.tables import load_parser
@@ -52,11 +52,11 @@ class _ClauseWords(PostLex):
         tokens, depth = [_EDGE, *stream, _EDGE], 0
         for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
             if token.line != before.line and depth == 0:
-                if token in _LINE_STARTERS:
+                if token.value in _LINE_STARTERS:
                     token.type = _LINE_STARTERS[token.value]
                 elif after.line == token.line and _start_a_clause(token, after):
                     token.type = token.upper()
-            if token == "by" and before.type in ("STRING", "SHARED", "GROUPED"):
+            if token.value == "by" and before.type in ("STRING", "SHARED", "GROUPED"):
                 token.type = "_BY"
             depth += _BRACKETS.get(token.value, 0)
             yield token
@@ -71,8 +71,13 @@ def _parser() -> Lark:
     return load_parser(_ClauseWords())
 
 
-@dataclass(frozen=True)
-class Source:
+@lru_cache(64)
+def _tree_of(text: str) -> Node:
+    """Placeholders repeat, and so does a file that packs share. Nothing changes a tree."""
+    return _parser().parse(text)
+
+
+class Source(Struct, frozen=True):
     """A rule file, or a placeholder that starts at `line` and `column` of one."""
 
     file: str
@@ -97,7 +102,7 @@ class Source:
 
     def parse(self) -> Node:
         try:
-            return _parser().parse(self.text)
+            return _tree_of(self.text)
         except UnexpectedCharacters as error:
             raise self.error(error, _stray(error.char)) from None
         except UnexpectedToken as error:

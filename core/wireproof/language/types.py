@@ -3,19 +3,20 @@
 import ast
 import inspect
 from collections.abc import Callable, Container
-from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 from textwrap import dedent
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from wireproof.errors import InputError
 from wireproof.facts import CASELESS, RAW, Masked, Record, Table, Unknown
 
 
-@dataclass(frozen=True)
-class Type:
+class Type(Struct, frozen=True):
     name: Literal["bool", "number", "text", "list", "table", "record", "nothing"]
     """`nothing` is the type of `none` and of the items of `[]`; it fits anywhere."""
     item: "Type | None" = None

@@ -26,7 +26,6 @@ from wireproof_plugins.lib.command.traffic_options import (
     progress_bar,
     webhook_option,
 )
-from wireproof_plugins.lib.command.wording import scope_line
 from wireproof_plugins.lib.matching.coverage import Coverage, Depth, OperationUse, Totals
 from wireproof_plugins.lib.matching.drift import analyze, drift
 
@@ -82,6 +81,8 @@ def analyze_command(
 
 
 def _analysis(coverage: Coverage, depth: Depth | None, verbose: bool) -> Iterator[str]:
+    from wireproof_plugins.lib.command.wording import scope_line
+
     contract = coverage.contract
     assert contract
     yield scope_line(coverage)

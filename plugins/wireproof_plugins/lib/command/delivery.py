@@ -16,7 +16,6 @@ from wireproof_plugins.lib.command.gate.gates import choose_gates, coverage_gate
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.command.narrowing import idle_names, narrowed
 from wireproof_plugins.lib.command.output import emit, refuse_to_replace, wants_colour, warn
-from wireproof_plugins.lib.command.text_report import gate_section
 
 Render = Callable[[Report, View], str]
 _DEFAULTS: dict[str, Any] = {
@@ -169,6 +168,8 @@ class Delivery:
         render: Render = self.render if name == self.format else self.config.engine.formats[name]
         if name != "text":
             return render(gated, view)
+        from wireproof_plugins.lib.command.text_report import gate_section
+
         # A command's own text ends with a conclusion of its own.
         return (own_text or render)(gated, view) + gate_section(gated, view, with_result=not own_text)
 

@@ -1,6 +1,5 @@
 """The facts that requests and responses share about their content."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 from msgspec import Struct
@@ -24,8 +23,7 @@ from wireproof_plugins.lib.traffic.subjects import shown_media_type
 _UNDECLARED = doubted(Unknown("the body's media type is not declared, so no schema applies to it"))
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Labelled:
+class Labelled(Struct, frozen=True, eq=False):
     """What follows from a message's Content-Type alone."""
 
     media_type: str | Unknown | None

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from msgspec import structs
+
 from wireproof import InputError, Site, Unknown, read_bytes
 from wireproof_plugins.lib.base.lines import lines_of
 from wireproof_plugins.lib.base.pointers import last_step
@@ -44,7 +46,7 @@ class Operation:
     def promises(self) -> Promises:
         promises = self.version.promises(self.method, self.path_item, self.node)
         is_open = self.is_callback and self.node.get("security") is None  # the root's is for calls to the API
-        return replace(promises, security=()) if is_open else promises
+        return structs.replace(promises, security=()) if is_open else promises
 
     @cached_property
     def template(self) -> Template:

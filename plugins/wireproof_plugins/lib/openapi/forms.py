@@ -1,6 +1,5 @@
 """Form and multipart bodies as the JSON objects that their schemas describe."""
 
-import dataclasses
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -138,7 +137,7 @@ def _as_sent(parts: list[Part], media: Media) -> Media:
         is_document = any(text.lstrip().startswith(("{", "[")) for text in texts)
         if encoding.unstyled and (len(texts) > 1 or is_document):
             ignored[name] = encoding.unstyled
-    return dataclasses.replace(media, encodings=media.encodings | ignored) if ignored else media
+    return replace(media, encodings=media.encodings | ignored) if ignored else media
 
 
 def _is_foreign(media_type: str, field: Outline) -> bool:

@@ -1,8 +1,8 @@
 """What an operation promises, the same for every version of the specification."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal
+
+from msgspec import Struct
 
 from wireproof import Site, Unknown
 from wireproof_plugins.lib.schema.dialect import Schema
@@ -10,8 +10,7 @@ from wireproof_plugins.lib.schema.dialect import Schema
 Location = Literal["path", "query", "querystring", "header", "cookie"]
 
 
-@dataclass(frozen=True, eq=False)
-class Encoding:
+class Encoding(Struct, frozen=True, eq=False):
     """How a value is written as text: by a style, or as a document of some media type."""
 
     style: str = "form"
@@ -31,14 +30,13 @@ class Encoding:
     """The style is not one that its location has, so a value that does not fit may be written in it."""
 
 
-@dataclass(frozen=True, eq=False)
-class Media:
+class Media(Struct, frozen=True, eq=False):
     name: str
     """The media type or range, as the contract writes it."""
     site: Site
     schema: Schema | None = None
     item_schema: Schema | None = None
-    encodings: dict[str, Encoding] = field(default_factory=dict)
+    encodings: dict[str, Encoding] = {}
     unread: Unknown | None = None
     named_at: Site | None = None
     """The `consumes` or `produces` of Swagger that lists it."""
@@ -46,8 +44,7 @@ class Media:
     """Swagger lists none, and this stands in."""
 
 
-@dataclass(frozen=True, eq=False)
-class Parameter:
+class Parameter(Struct, frozen=True, eq=False):
     """A request parameter, or a response header."""
 
     name: str
@@ -55,32 +52,29 @@ class Parameter:
     site: Site
     required: bool | Unknown = False
     deprecated: bool = False
-    encoding: Encoding = field(default_factory=Encoding)
+    encoding: Encoding = Encoding()
     schema: Schema | None = None
     media: Media | None = None
 
-    @cached_property
+    @property
     def label(self) -> str:
         return f"{self.location} parameter {self.name}"
 
 
-@dataclass(frozen=True, eq=False)
-class Body:
+class Body(Struct, frozen=True, eq=False):
     site: Site
     content: tuple[Media, ...] | Unknown
     """Empty where no body is declared."""
     required: bool | Unknown = False
 
 
-@dataclass(frozen=True, eq=False)
-class Response:
+class Response(Struct, frozen=True, eq=False):
     listed_at: Site
     body: Body
     headers: tuple[Parameter, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
-class Scheme:
+class Scheme(Struct, frozen=True, eq=False):
     """A security scheme, by what it looks like in a request."""
 
     name: str
@@ -90,8 +84,7 @@ class Scheme:
     is_oauth: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Promises:
+class Promises(Struct, frozen=True, eq=False):
     parameters: tuple[Parameter, ...]
     unread_parameters: Unknown | None
     body: Body

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, get_args
+
+from msgspec.structs import replace
 
 from wireproof import Unknown
 from wireproof_plugins.lib.openapi.model import (

@@ -1,7 +1,8 @@
 """Where Swagger 2.0 differs from OpenAPI 3."""
 
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from wireproof import Unknown
 from wireproof_plugins.lib.openapi.model import Body, Encoding, Media

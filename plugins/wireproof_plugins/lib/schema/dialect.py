@@ -345,7 +345,7 @@ def _reached(schemas: Any, keywords: tuple[str, ...]) -> list[Schema]:
             found[schema] = None
             if "anyOf" in keywords and schema.family:
                 pending += schema.family.heirs.values()
-            for keyword in keywords:
+            for keyword in keywords if schema.parts else ():
                 if part := schema.parts.get(keyword):
                     pending += part[::-1] if isinstance(part, list) else schemas_in(part)
     return list(found)

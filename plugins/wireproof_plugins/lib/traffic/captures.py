@@ -115,9 +115,6 @@ def open_captures(
     engine: Engine, sources: Sequence[str | Path], *, besides: Path | None = None
 ) -> list[Piece]:
     """The pieces of files, folders and `-`, numbered in order. A folder's file `besides` is not traffic."""
-    usable, problems = engine.readers.usable()
-    readers: list[type[Reader]] = sorted(usable.values(), key=lambda reader: reader.general)
-    known = ", ".join(usable) + "".join(f"; {problem}" for problem in problems)
     captures: dict[str, list[Piece]] = {}
     for given in sources:
         source = given if isinstance(given, Capture) else Capture(given)
@@ -126,20 +123,40 @@ def open_captures(
         for name in sorted(_files_in(Path(source), besides)) if is_folder else [str(source)]:
             key = os.path.realpath(name)
             with readable(name):
-                if pieces := captures.get(key) or _attended(*_pieces(name, readers), source):
+                if pieces := captures.get(key) or _attended(*_pieces(name, _readers(engine)), source):
                     captures[key], found = pieces, key
                 elif not is_folder or _TRAFFIC_NAME.search(name):
-                    raise InputError(f"{name}: not traffic in a known format ({known})")
+                    raise InputError(f"{name}: not traffic in a known format ({_known(engine)})")
                 else:
                     passed_over.append((name, _is_json_lines(name)))
         if not found:
-            raise InputError(f"{source}: the folder holds no traffic in a known format ({known})")
+            raise InputError(f"{source}: the folder holds no traffic in a known format ({_known(engine)})")
         first = captures[found][0]
         captures[found][0] = replace(first, passed_over=(*first.passed_over, *passed_over))
     numbered = (
         replace(piece, capture=number) for number, pieces in enumerate(captures.values()) for piece in pieces
     )
     return [replace(piece, number=number) for number, piece in enumerate(numbered)]
+
+
+def _readers(engine: Engine) -> Iterator[type[Reader]]:
+    """In the order in which they are tried. Those after the one that fits are never imported."""
+    general = []
+    for name in engine.readers:
+        try:
+            reader = engine.readers[name]
+        except InputError:
+            continue
+        if reader.general:
+            general.append(reader)
+        else:
+            yield reader
+    yield from general
+
+
+def _known(engine: Engine) -> str:
+    usable, problems = engine.readers.usable()
+    return ", ".join(usable) + "".join(f"; {problem}" for problem in problems)
 
 
 def _attended(pieces: list[Piece], records: Records, source: Capture) -> list[Piece]:

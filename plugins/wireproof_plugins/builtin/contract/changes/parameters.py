@@ -1,7 +1,8 @@
 """Changes in the parameters of a request, and in the headers of a response."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from wireproof import Site, Unknown
 from wireproof_plugins.builtin.contract.changes.occurrences import Holder, Occurrence, Sites, slot_of

@@ -4,8 +4,9 @@ import json
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from wireproof_plugins.lib.http.exchange import Malformed
 from wireproof_plugins.lib.traffic.readers.reader import Bytes
@@ -61,8 +62,7 @@ def repaired(record: bytes) -> Any:
     return json.loads(_SURROGATE.sub("\ufffd", text), parse_constant=lambda _: None)
 
 
-@dataclass(frozen=True)
-class Lines:
+class Lines(Struct, frozen=True):
     def boundary(self, data: Bytes, after: int) -> int | None:
         return data.find(b"\n", after) + 1 or None
 
@@ -70,8 +70,7 @@ class Lines:
         return (line.removeprefix(b"\xef\xbb\xbf") for line in block.split(b"\n") if line.strip())
 
 
-@dataclass(frozen=True)
-class Array:
+class Array(Struct, frozen=True):
     opening: bytes
     """JSON text that opens the array as the file does, such as `{"log":{"entries":[`."""
     closing: bytes
