@@ -154,3 +154,17 @@ def test_the_plugin_uses_public_names_only():
     ]
     assert {module for module, _ in imports} == {"wireproof", "wireproof_plugins.api"}
     assert [name for module, name in imports if name not in import_module(module).__all__] == []
+
+
+def test_the_commands_of_a_teams_path(outside, tmp_path):
+    files = "bookshop/openapi.yaml bookshop/traffic.har"
+    assert "openapi: 3.1" in outside("wireproof learn bookshop/traffic.har")
+    shutil.copy(tmp_path / "bookshop/openapi.yaml", tmp_path / "old.yaml")
+    outside(f"wireproof fix {files} --allow types --write")
+    outside(f"wireproof drift {files}")
+    assert "price" in outside("wireproof breaking old.yaml bookshop/openapi.yaml", status=1)
+
+
+def test_the_pytest_plugin(outside, tmp_path):
+    shutil.copytree(EXAMPLES / "bookshop-app", tmp_path / "app")
+    assert "FAIL RS-005" in outside("python -m pytest app --wireproof=bookshop/openapi.yaml", status=1)
