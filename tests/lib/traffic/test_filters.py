@@ -54,3 +54,15 @@ def test_a_message_in_a_log_is_no_gap_unless_it_may_be_a_call(other, right):
     report = judge_text(document, "\n".join(map(json.dumps, (other, call, other))))
     assert gist(report) == right
     assert report.coverage.get("ignored", {}).get("not_a_request") == (2 if right == "PASS" else None)
+
+
+@pytest.mark.parametrize(
+    ("value", "right"),
+    [("[HIDDEN]", "INDETERMINATE"), ("%3Cremoved%3E", "INDETERMINATE"), ("hidden", "RQ-013")],
+)
+def test_a_parameter_that_a_logger_hid(value, right):
+    document = contract(
+        {"/a": {"get": operation(parameters=[{"name": "pin", "in": "query", "schema": INT}])}}
+    )
+    call = {"method": "GET", "request_uri": f"/a?pin={value}", "status": 200}
+    assert gist(judge_text(document, json.dumps(call))) == right

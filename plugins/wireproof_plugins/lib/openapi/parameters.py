@@ -35,7 +35,11 @@ from wireproof_plugins.lib.schema.inspection import (
 
 Breaches = tuple[Breach, ...] | Unknown
 
-REDACTED = re.compile(r"\W*(?:redacted|filtered|masked|obfuscated)\W*|\*{3,}", re.IGNORECASE)
+REDACTED = re.compile(
+    r"\W*(?:redacted|filtered|masked|obfuscated)\W*|\*{3,}"
+    r"|[\[<(*]++(?:hidden|removed|censored|scrubbed|sanitized)[\]>)*]++",
+    re.IGNORECASE,
+)
 WAS_REDACTED = Unknown("the recorder redacted the value")
 _DECODERS: dict[str, Decode] = {"path": unquote, "query": from_form, "header": str.strip, "cookie": unquote}
 _PLAIN = re.compile(r"[\w.:~-]{0,200}")
