@@ -134,6 +134,10 @@ BASIC = "Basic " + b64encode(f"ann:{SECRET}".encode()).decode()
     [
         *(entry(headers={name: SECRET}) for name in ("Authorization", "X-Api-Key", "X-CSRFToken", "Cookie")),
         entry(headers={"Proxy-Authorization": f"Custom {SECRET}"}),
+        entry(headers={"Authentication": SECRET}),
+        entry(headers={"Sec-WebSocket-Protocol": f"chat, {SECRET}"}),
+        entry(answer_headers={"Set-Cookie": f"a=1; Expires=Wed, 21 Oct 2026 07:28:00 GMT, id={SECRET}"}),
+        *(post({name: SECRET}) for name in ("signingkey", "oauth", "creds")),
         entry(headers={"Cookie": f"a=1; b={SECRET}"}),
         entry(headers={"Cookie": f"{SECRET}=="}),
         entry(headers={"Referer": f"https://app.test/?access_token={SECRET}&x=1"}),

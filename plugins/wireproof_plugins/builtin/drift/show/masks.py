@@ -39,6 +39,7 @@ _TAG_VALUE = re.compile(r"""\b(value=|content=)("[^"]*"|'[^']*'|[^\s>]+)""")
 _OPAQUE_SEGMENT = re.compile(
     r"(?<=/)(?![\da-f]{8}(?:-[\da-f]{4}){4}[\da-f]{8}(?:/|$))[^/]{20,}"
 )  # long, and no UUID
+_NEXT_COOKIE = re.compile(r"(,\s*)(?=[^\s;,=]+=)")  # a date's comma has no name after it
 _COOKIE = re.compile(r"(?:([^=;]*)=)?([^;]+)")
 
 
@@ -99,9 +100,12 @@ class Masks:
         )
 
     def header(self, name: str, value: str) -> str:
-        if name in ("cookie", "set-cookie"):
-            cookies = _COOKIE.sub(self._cookie, value, count=int(name == "set-cookie"))
-            return self._without_echoes(cookies)
+        if name == "cookie":
+            return self._without_echoes(_COOKIE.sub(self._cookie, value))
+        if name == "set-cookie":  # some recorders join several with commas
+            parts = _NEXT_COOKIE.split(value)
+            parts[::2] = (_COOKIE.sub(self._cookie, each, count=1) for each in parts[::2])
+            return self._without_echoes("".join(parts))
         if not self.is_secret(name):
             return self.text(value)
         if not (written := _SCHEME.fullmatch(value)):

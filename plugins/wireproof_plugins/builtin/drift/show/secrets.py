@@ -11,16 +11,18 @@ from wireproof_plugins.lib.schema.dialect import Schema, in_place, within
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORD = re.compile(
-    r"(auth|bearer|cookie|cvc|cvv|dpop|hmac|key|mfa|otp|pass|pat|pin|psk|pw|sid|sig|totp|verifier)s?"
+    r"(o?auth|bearer|cookie|cred|cvc|cvv|dpop|hmac|\w*key|mfa|t?otp|pass|pat|pin|psk|pw|sid|sig|verifier)s?"
 )
 _SECRET_PART = re.compile(
-    r"""pass(w|phrase|code) | pwd | secret | token | credential | authori[sz]ation | signature | assertion
-    | sess(ion|id) | [cx]srf | jwt | saml | (api|access|app|auth|private|license)key
+    r"""pass(w|phrase|code) | pwd | secret | token | credential | auth(ori[sz]|entic)ation | signature
+    | assertion | sess(ion|id) | [cx]srf | jwt | saml | (api|access|app|auth|private|license)key
     | (access|backup|device|recovery|reset|security|verification)code""",
     re.VERBOSE,
 )
 _ABOUT_CREDENTIALS = ("access-control-",)
 """Headers that speak of credentials and hold none."""
+_CARRIERS = ("sec-websocket-protocol",)
+"""A browser can set no other header on a WebSocket, so tokens travel in this one."""
 _ONLY_IN_URLS = ("code", "ticket")
 """As OAuth and CAS send them. In a body, a `code` is most often that of an error."""
 
@@ -31,7 +33,7 @@ def sounds_secret(name: str, *, in_url: bool = False) -> bool:
         return False
     words = [word.lower() for word in _WORDS.findall(name)]
     is_secret = _SECRET_PART.search("".join(words)) or any(map(_SECRET_WORD.fullmatch, words))
-    return bool(is_secret) or (in_url and name.lower() in _ONLY_IN_URLS)
+    return bool(is_secret) or name.lower() in _CARRIERS or (in_url and name.lower() in _ONLY_IN_URLS)
 
 
 def is_secret_schema(schema: Schema | None) -> bool:
