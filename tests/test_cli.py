@@ -112,6 +112,7 @@ def test_help_groups_every_built_in_command_by_job(shop):
         ("dr", "plain,drift"),
         ("drift op", "file,op"),
         ("drift a b --base", "plain,--baseline"),
+        ("drift --format sa", "plain,sarif"),
         ("nothing -", "plain,--version"),
     ],
 )

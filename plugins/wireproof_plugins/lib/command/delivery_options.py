@@ -46,11 +46,18 @@ def _report_files(
     return tuple((name, Path(file).expanduser()) for name, file in pairs)  # no shell expands ~ after =
 
 
+def _format_names(context: click.Context, _option: click.Parameter, start: str) -> list[str]:
+    return [name for name in sorted(context.obj.formats) if name.startswith(start)]
+
+
 _delivery_options = options(
     config_option,
     json_option,
     click.option(
-        "--format", metavar="NAME", help="text (the default), json, sarif, junit, markdown, html or github."
+        "--format",
+        metavar="NAME",
+        shell_complete=_format_names,
+        help="text (the default), json, sarif, junit, markdown, html or github.",
     ),
     output_option,
     click.option(
