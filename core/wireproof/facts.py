@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple, NoReturn, Self, TypeVar
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 T = TypeVar("T")
 
@@ -48,6 +48,8 @@ class Site(Struct, frozen=True, order=True):
     file: str
     pointer: str
     line: int | None = None
+    folder: str | UnsetType = UNSET
+    """The way from the main document's folder to this file's, if they differ."""
 
 
 class Record(Struct, frozen=True, kw_only=True, cache_hash=True):

@@ -209,8 +209,10 @@ class Rule:
         requirement = self.requirements[number]
         shared = requirement.shared
         values = shared(case) if shared else [*self.about_key.values(case), *requirement.cause(case)]
-        # A file's folder depends on where the command runs.
-        place = (PurePath(site.file).name, site.pointer) if site else ()
+        # The folders in `file` depend on where the command runs.
+        place = (
+            (PurePath(site.folder or "", PurePath(site.file).name).as_posix(), site.pointer) if site else ()
+        )
         return stable_id(self.id, "cause", *place, str(number), *values)
 
 

@@ -86,6 +86,56 @@ def test_the_text_fits_and_says_what_it_left_out(command):
     )
 
 
+@pytest.mark.parametrize("count", [2, 12])
+def test_a_very_long_name_loses_its_middle(command, count):
+    paths = [f"/{'x' * 20_000}{number}" for number in range(count + 2)]
+    document = contract({path: {"get": operation()} for path in paths})
+    inputs = command.given(document, *(entry(path, status=418) for path in paths[:count]))
+    text = command("drift", *inputs).stdout
+    assert max(map(len, text.splitlines())) <= 500
+    assert len(re.findall(r"(?m)\[RS-003-\w{12}\]$", text)) == count
+    assert "418" in text
+    assert paths[0] in command("drift", *inputs, "-v").stdout
+
+
+def test_files_of_one_name_are_two_causes_wherever_the_command_runs(command, monkeypatch):
+    for folder in ("pet", "user"):
+        Path(folder).mkdir()
+        Path(folder, "schema.json").write_text(json.dumps(obj(name=TEXT), indent=1))
+    paths = {
+        f"/{name}": answering({"$ref": f"{name}/schema.json"})["paths"]["/a"] for name in ("pet", "user")
+    }
+    inputs = command.given(contract(paths), *(entry(path, answer={"name": None}) for path in paths))
+
+    def causes(*files):
+        found = json.loads(command("drift", *files, "--json").stdout)["findings"]
+        return [(each["cause"], each["contract"]["line"]) for each in found]
+
+    here = causes(*inputs)
+    assert (len(set(here)), here[0][1]) == (2, 5)
+    assert causes(*(Path(file).resolve() for file in inputs)) == here
+    monkeypatch.chdir("pet")
+    assert causes(*(f"../{file}" for file in inputs)) == here
+
+
+@pytest.mark.parametrize(
+    ("answer", "statement"),
+    [
+        ({"answer": {}}, "response Any, header X-Id is absent"),
+        ({"answer_headers": {"x-id": "1"}}, "response Any came with no body"),
+        ({"answer": "a", "answer_headers": {"x-id": "1", "content-type": "a/b"}}, "response Any came as a/b"),
+    ],
+)
+def test_a_shared_response_is_one_cause_under_any_status(answer, statement):
+    response = {"content": {"application/json": {"schema": obj()}}, "headers": {"X-Id": {"required": True}}}
+    responses = {key: {"$ref": "#/components/responses/Any"} for key in ("200", "202")}
+    document = contract(
+        {"/a": {"get": {"responses": responses}}}, components={"responses": {"Any": response}}
+    )
+    [kind] = Digest.of(judge(document, *(entry(status=status, **answer) for status in (200, 202)))).kinds
+    assert [(cause.statement, len(cause.outcomes)) for cause in kind.causes] == [(statement, 2)]
+
+
 def test_a_coverage_finding_that_fails_is_among_the_failures(command):
     inputs = command.given(contract({"/a": {"get": {"responses": {"200": {}, "404": {}}}}}), entry())
     text = command("drift", *inputs).stdout

@@ -17,6 +17,11 @@ def clipped(text: str, most: int = _LONGEST_LINE) -> str:
     return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
+def abridged(text: str, most: int = _LONGEST_LINE) -> str:
+    """Without its middle, if it is too long: a long name comes first, and what is said of it last."""
+    return text if len(text) <= most else f"{text[: most // 2 - 3]}...{text[-(most // 2) :]}"
+
+
 def summary_table(kinds: Sequence[Kind], page: TextPage, view: View) -> Iterator[str]:
     shown = kinds if view.verbose else kinds[:_KINDS_SHOWN]
     has_owners = any(kind.example.owner for kind in shown)
@@ -85,8 +90,8 @@ def _paragraph(kind: Kind, causes: list[Cause], page: TextPage, *, names_files: 
             line = _line_of(cause)
             place = f"line {line}" if line and not names_files else contract_place(cause.example)
             leads = "; ".join(filter(None, (place, some_of(cause.tests, 1))))
-            tail = f"({clipped(leads)}) [{cause.id}]" if leads else f"[{cause.id}]"
-            yield f"  {clipped(cause.statement)} {page.dim(tail)}"
+            tail = f"({abridged(visible(leads))}) [{cause.id}]" if leads else f"[{cause.id}]"
+            yield f"  {abridged(visible(cause.statement))} {page.dim(tail)}"
         yield clipped(f"  fix: {alike[0].example.fix}", _LONGEST_FIX)
 
 

@@ -8,7 +8,7 @@ from wireproof_plugins.lib.command.causes import Digest, Kind, place_of, some_pl
 from wireproof_plugins.lib.command.causes import grouped as grouped
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.command.narrowing import narrowing_line
-from wireproof_plugins.lib.command.text_causes import cause_rows, clipped, summary_table
+from wireproof_plugins.lib.command.text_causes import abridged, cause_rows, clipped, summary_table
 from wireproof_plugins.lib.command.text_page import TextPage as TextPage
 from wireproof_plugins.lib.command.text_page import paragraphs as paragraphs
 from wireproof_plugins.lib.command.text_page import part_shown
@@ -16,6 +16,7 @@ from wireproof_plugins.lib.command.wording import caveats, scope_line, silenced_
 from wireproof_plugins.lib.matching.coverage import Coverage
 
 _LINES = 115  # with the gate's own, three screens of 40
+_WIDEST_LINE = 500
 _FINDINGS_IN_FULL, _DOUBTS_SHOWN, _NAMES_SHOWN, _STALE_SHOWN = 10, 5, 3, 10
 
 
@@ -41,7 +42,7 @@ def render(report: Report, view: View) -> str:
     else:
         taken = sum(len(section) + 1 for section in (*opening, *closing) if section)
         causes = cause_rows(digest.kinds, page, _LINES - taken)
-    return paragraphs(*opening, *causes, *closing)
+    return _narrow(paragraphs(*opening, *causes, *closing), view)
 
 
 def gate_section(report: Report, view: View, *, with_result: bool) -> str:
@@ -55,7 +56,12 @@ def gate_section(report: Report, view: View, *, with_result: bool) -> str:
     headline = page.paint(gate_result.headline, "FAIL" if gate_result.tripped else "PASS")
     closing = silenced_line(Coverage.of(report)), with_result and f"{headline}: {visible(gate_result.why)}"
     text = paragraphs(stale if shown else (), [line for line in closing if line])
-    return "\n" + text if text.strip() else ""
+    return "\n" + _narrow(text, view) if text.strip() else ""
+
+
+def _narrow(text: str, view: View) -> str:
+    """One name can be long enough to fill screens by itself."""
+    return text if view.verbose else "\n".join(abridged(line, _WIDEST_LINE) for line in text.split("\n"))
 
 
 def _is_short(kinds: Sequence[Kind]) -> bool:

@@ -135,7 +135,7 @@ class Contract:
         for site in sites:
             pointers.setdefault(site.file, set()).add(site.pointer)
         return {
-            Site(name, pointer): Site(name, pointer, line)
+            Site(name, pointer, None, file.folder): Site(name, pointer, line, file.folder)
             for name, wanted in pointers.items()
             if not isinstance(file := self._files.named(name), Unknown)
             for pointer, line in lines_of(file.data, wanted).items()

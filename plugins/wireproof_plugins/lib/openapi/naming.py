@@ -43,6 +43,8 @@ def name_of(site: Site) -> SiteName:
     match steps:
         case [section, name, *rest] if section in _SCHEMA_MAPS:
             return SiteName(name, _path(rest), is_schema=True)
+        case ["responses", name, "headers", header, *rest]:
+            return SiteName(f"response {name}, header {header}", _path(rest))
         case [section, name, *rest] if section in _COMPONENTS:
             return SiteName(f"{_COMPONENTS[section]} {name}", _path(rest))
         case [first, *_] if first in _OF_A_SCHEMA:  # a file that is one schema

@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin
 
+from msgspec import UNSET, UnsetType
+
 from wireproof import InputError, Site, Unknown, parse_document, read_bytes
 from wireproof_plugins.lib.base.pointers import escape, steps_of
 
@@ -56,7 +58,7 @@ class Node:
 
     @property
     def site(self) -> Site:
-        return Site(self.file.shown, self.pointer)
+        return Site(self.file.shown, self.pointer, folder=self.file.folder)
 
     def resolved(self) -> "Node | Unknown":
         """The object that this is, or that its chain of `$ref`s leads to."""
@@ -108,6 +110,13 @@ class File:
     def main(self) -> "File":
         """The contract's own file."""
         return self._files.main if self._files else self
+
+    @cached_property
+    def folder(self) -> str | UnsetType:
+        """As a `Site` gives it. It is the same wherever the command runs."""
+        home = self._files.home if self._files else Path()
+        way = os.path.relpath((home / self.shown).parent, (home / self.main.shown).parent)
+        return UNSET if way == os.curdir else Path(way).as_posix()
 
     def mentions(self, keyword: str) -> bool:
         """A quick test, which spares most contracts a search."""
