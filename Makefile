@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install has no bytecode, and a Python that may not write any would compile on every run.
 PRECOMPILE := $(BIN)/python -m compileall -q core plugins rulepacks schemas
 
-.PHONY: demo test lint docs grammar bench bench-proxy
+.PHONY: demo test lint docs grammar parsed bench bench-proxy
 
 demo: .venv/product
 	$(BIN)/wireproof drift docs/examples/bookshop/openapi.yaml docs/examples/bookshop/traffic.har --soft-fail
@@ -18,11 +18,15 @@ lint: .venv/with-test .venv/with-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: .venv/product
+docs: parsed
 	$(BIN)/wireproof packs --reference docs/rules
 
 grammar: .venv/product
 	$(BIN)/python -c 'from wireproof.language.tables import *; TABLES.write_text(tables_text())'
+	$(MAKE) parsed
+
+parsed: .venv/product
+	$(BIN)/python tests/core/test_parsed.py
 
 bench: .venv/with-test
 	$(PRECOMPILE)

@@ -56,6 +56,16 @@ def test_public_names_load_only_what_they_need():
     assert "click" not in modules_after("from wireproof_plugins.api import Config, Delivery, live_run")
 
 
+def test_a_plain_drift_imports_no_parser_or_format_that_it_does_not_use(tmp_path):
+    shop = DATA / "shop"
+    arguments = ["drift", shop / "openapi.json", shop / "clean.har", "--json", "-o", tmp_path / "out"]
+    run = f"import sys; sys.argv[1:] = {list(map(str, arguments))}"
+    loaded = modules_after(f"{run}; from wireproof_plugins.lib.command.program import *; run_program()")
+    assert (tmp_path / "out").stat().st_size
+    unused = {"lark", "yaml", "jsonschema", "rich", "multiprocessing", "re2", "text_report", "json_log"}
+    assert not unused & {name.rpartition(".")[2] for name in loaded if not name.startswith("msgspec")}
+
+
 def test_every_public_name_resolves_and_no_other():
     assert all(getattr(api, name) for name in api.__all__)
     with pytest.raises(AttributeError):

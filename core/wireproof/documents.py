@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 
 from wireproof.errors import InputError
-from wireproof.yaml12 import TooLargeError, parse_yaml
 
 MAX_BYTES = 128 * 2**20
 MAX_DEPTH = 200
@@ -44,9 +43,6 @@ def parse_document(text: str | bytes, name: str, *, verbatim: bool = False) -> A
         document = _parse(text, name, verbatim)
     except RecursionError:
         raise _too_deep(name) from None
-    except TooLargeError:
-        limit = f"the limit of {MAX_BYTES >> 20} MiB"
-        raise InputError(f"{name}: larger than {limit} once its YAML aliases are expanded") from None
     except ValueError as error:
         raise InputError(f"{name}: {error}") from None
     if nested_deeper(document, MAX_DEPTH):
@@ -82,10 +78,20 @@ def _parse(text: str | bytes, name: str, verbatim: bool) -> Any:
         if name.lower().endswith(".json"):
             if not text.lstrip().startswith(("{", "[")):
                 with suppress(ValueError):  # YAML that was saved under the wrong name
-                    return parse_yaml(text, MAX_BYTES, MAX_DEPTH, verbatim=verbatim)
+                    return _from_yaml(text, name, verbatim)
             problem = f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})"
             raise ValueError(problem) from None
-    return parse_yaml(text, MAX_BYTES, MAX_DEPTH, verbatim=verbatim)
+    return _from_yaml(text, name, verbatim)
+
+
+def _from_yaml(text: str, name: str, verbatim: bool) -> Any:
+    from wireproof.yaml12 import TooLargeError, parse_yaml
+
+    try:
+        return parse_yaml(text, MAX_BYTES, MAX_DEPTH, verbatim=verbatim)
+    except TooLargeError:
+        limit = f"the limit of {MAX_BYTES >> 20} MiB"
+        raise InputError(f"{name}: larger than {limit} once its YAML aliases are expanded") from None
 
 
 def _too_deep(name: str) -> InputError:

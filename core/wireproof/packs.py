@@ -10,12 +10,13 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from msgspec import Meta, Struct, ValidationError, convert
 
-from wireproof.documents import load_document, read_text
+from wireproof.documents import read_text
 from wireproof.errors import InputError
 from wireproof.facts import Subject
 from wireproof.language.declarations import compile_rules
 from wireproof.language.runtime import Frame
 from wireproof.language.syntax import parse_rules
+from wireproof.parsed import Parsed
 from wireproof.registry import Registry
 from wireproof.rules import Rule
 from wireproof.validation import validate
@@ -74,13 +75,24 @@ class _Manifest(Struct, forbid_unknown_fields=True):
 
 
 def load_pack(folder: Path, subjects: Registry[type[Subject]], *, installed: bool = False) -> Pack:
-    manifest = _read_manifest(folder / "pack.yaml", installed)
+    """A folder may be anyone's, so only an installed pack is trusted to say what its files parse to."""
+    return _load(folder, subjects, installed, Parsed.shipped_in(folder) if installed else Parsed())
+
+
+def parsed_text(folder: Path, subjects: Registry[type[Subject]]) -> str:
+    """The file in which a pack ships parsed."""
+    _load(folder, subjects, False, parsed := Parsed())
+    return parsed.text()
+
+
+def _load(folder: Path, subjects: Registry[type[Subject]], installed: bool, parsed: Parsed) -> Pack:
+    manifest = _read_manifest(folder / "pack.yaml", installed, parsed)
     own_files = sorted(file for file in folder.rglob("*.rules") if not _is_hidden(file.relative_to(folder)))
     included = [Path(os.path.realpath(folder / name)) for name in manifest.include]
     baselines = {
         name: BaselineInput(entry.pipeline, folder / entry.file) for name, entry in manifest.baselines.items()
     }
-    files = [parse_rules(read_text(file), str(file)) for file in own_files + included]
+    files = [parse_rules(read_text(file), str(file), parsed.trees) for file in own_files + included]
     rules, lets = compile_rules(files, manifest.name, subjects, list(baselines))
     if not rules:
         raise InputError(f"{folder}: the pack has no rule; rules go in files named *.rules")
@@ -92,8 +104,8 @@ def _is_hidden(file: Path) -> bool:
     return any(part.startswith(".") for part in file.parts)
 
 
-def _read_manifest(file: Path, installed: bool) -> _Manifest:
-    manifest = load_document(file)
+def _read_manifest(file: Path, installed: bool, parsed: Parsed) -> _Manifest:
+    manifest = parsed.document(file)
     # A newer pack may use keys that this schema forbids, so its version speaks first.
     needed = str(manifest.get("requires", "")) if isinstance(manifest, dict) else ""
     if _release(needed) > _release(__version__):

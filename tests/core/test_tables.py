@@ -6,7 +6,8 @@ import lark
 import pytest
 
 from support import ROOT
-from wireproof.language import syntax, tables
+from wireproof.language import parser, tables
+from wireproof.language.trees import Node
 
 
 def test_the_tables_are_current():
@@ -18,7 +19,8 @@ def test_the_tables_are_current():
 
 
 def test_every_rule_file_parses_as_the_grammar_says():
-    stored, built = (make(syntax._ClauseWords()) for make in (tables.load_parser, tables.built_parser))
+    stored = tables.load_parser(parser._ClauseWords())
+    built = tables.built_parser(postlex=parser._ClauseWords(), tree_class=Node)
     texts = [file.read_text("utf-8") for file in (ROOT / "rulepacks").rglob("*.rules")]
     assert texts and all(stored.parse(text) == built.parse(text) for text in texts)
 
@@ -26,4 +28,4 @@ def test_every_rule_file_parses_as_the_grammar_says():
 def test_another_release_of_lark_builds_its_own(monkeypatch):
     monkeypatch.setattr(lark, "__version__", "99.0.0")
     monkeypatch.setattr(lark.Lark, "load", None)
-    assert tables.load_parser(syntax._ClauseWords()).parse("{a}").data == "name"
+    assert tables.load_parser(parser._ClauseWords()).parse("{a}").data == "name"

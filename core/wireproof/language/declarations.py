@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, get_args
 
-from lark import Token
 from msgspec.structs import replace
 
 from wireproof.errors import InputError, nearest
@@ -17,7 +16,8 @@ from wireproof.language.expressions import Compiler
 from wireproof.language.faults import read_faults
 from wireproof.language.runtime import Frame, Template
 from wireproof.language.scope import GroupScope, Scope
-from wireproof.language.syntax import Node, Source
+from wireproof.language.syntax import Source
+from wireproof.language.trees import Node, Token
 from wireproof.outcomes import Level, Severity
 from wireproof.reads import Reads
 from wireproof.rules import Requirement, Rule
@@ -195,7 +195,7 @@ def _excerpt(source: Source, rule: Node) -> tuple[str, str]:
     """The comment directly above a rule, and the rule as written."""
     lines = source.text.split("\n")
     first = rule.children[0].line - 1
-    last = max(token.line for token in rule.scan_values(lambda value: isinstance(value, Token)))
+    last = max(token.line for token in rule.tokens())
     closers = takewhile(lambda line: line.strip().startswith(("}", "]", ")")), lines[last:])
     above = list(takewhile(lambda line: line.startswith("#"), reversed(lines[:first])))
     return " ".join(line.lstrip("# ") for line in reversed(above)), "\n".join([*lines[first:last], *closers])

@@ -4,7 +4,6 @@ import ast
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
-from lark import Token
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -24,8 +23,9 @@ from wireproof.language.code import (
 from wireproof.language.functions import FUNCTIONS, QUANTIFIERS, SUMMARIES
 from wireproof.language.guards import entry_at, present_if
 from wireproof.language.runtime import Frame
-from wireproof.language.syntax import Node, Source
+from wireproof.language.syntax import Source
 from wireproof.language.text import regular_expression
+from wireproof.language.trees import Node, Token
 from wireproof.language.types import BOOL, NOTHING, NUMBER, TEXT, Type, common, fields_of, type_of
 from wireproof.reads import Read
 

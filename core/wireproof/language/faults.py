@@ -4,10 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
-from lark import Token
-
 from wireproof.errors import nearest
-from wireproof.language.syntax import Node, Source
+from wireproof.language.syntax import Source
+from wireproof.language.trees import Node, Token
 from wireproof.patches import Action, Patch
 from wireproof.rules import Fault
 
@@ -49,7 +48,7 @@ def _step(source: Source, token: Token) -> str | int:
 
 
 def _json(source: Source, node: Node | Token) -> Any:
-    if isinstance(node, Token):
+    if not isinstance(node, Node):
         if node.type == "NAME" and node != "null":
             raise source.error(node, f"'{node}' is not JSON; put text in quotes")
         return None if node.type == "NAME" else source.constant(node)

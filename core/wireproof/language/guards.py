@@ -1,8 +1,6 @@
 """What a condition proves to be present, so that a rule need not give it a default."""
 
-from lark import Token, Tree
-
-from wireproof.language.syntax import Node
+from wireproof.language.trees import Node, Token
 
 
 def present_if(node: Node, truth: bool) -> frozenset[Node]:
@@ -17,12 +15,12 @@ def present_if(node: Node, truth: bool) -> frozenset[Node]:
         if sign == ("!=" if truth else "==") and other.children == ["none"]:
             return frozenset([tested])
         if sign == "in" and truth:
-            return frozenset([Tree("lookup", [other, tested])])
+            return frozenset([Node("lookup", [other, tested])])
     if node.data == "exclusion" and not truth:
-        return frozenset([Tree("lookup", [node.children[-1], node.children[0]])])
+        return frozenset([Node("lookup", [node.children[-1], node.children[0]])])
     return frozenset()
 
 
 def entry_at(table: Node, variable: Token) -> Node:
     """What a loop over a table proves to be present."""
-    return Tree("lookup", [table, Tree("name", [variable])])
+    return Node("lookup", [table, Node("name", [variable])])

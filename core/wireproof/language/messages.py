@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from lark import Token
 from msgspec.structs import replace
 
 from wireproof.language.expressions import Compiler
 from wireproof.language.runtime import Doubt, Frame, Template, masked
-from wireproof.language.syntax import Node, Source
+from wireproof.language.syntax import Source
+from wireproof.language.trees import Node, Token
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 
@@ -32,7 +32,7 @@ def template(compiler: Compiler, token: Token) -> Template:
         texts[-1] += source.string(token, body[end : mark.start()])
         end = mark.end()
         if mark[1]:
-            inner = Source(source.file, mark[0], token.line or 1, (token.column or 1) + 1 + mark.start())
+            inner = Source(source.file, mark[0], source.trees, token.line, token.column + 1 + mark.start())
             placeholders.append(printable(replace(compiler, source=inner), inner.parse()))
             texts.append("")
         elif mark[0] in ("{{", "}}"):

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from lark import Token
 from msgspec.structs import replace
 
 from wireproof.errors import InputError
@@ -16,7 +15,8 @@ from wireproof.language import messages, runtime
 from wireproof.language.code import NOWHERE, Code, call, constant, derived, load
 from wireproof.language.expressions import Compiler
 from wireproof.language.runtime import Frame
-from wireproof.language.syntax import Node, Source
+from wireproof.language.syntax import Source
+from wireproof.language.trees import Node, Token
 from wireproof.language.types import BOOL, NUMBER, fields_of
 from wireproof.reads import Read
 

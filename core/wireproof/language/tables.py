@@ -14,6 +14,8 @@ from lark.grammar import Rule
 from lark.lark import PostLex
 from lark.lexer import TerminalDef
 
+from wireproof.language.trees import Node
+
 GRAMMAR, TABLES = (Path(__file__).with_name(name) for name in ("grammar.lark", "tables.json"))
 _SHIFT = 0
 
@@ -21,14 +23,14 @@ _SHIFT = 0
 def load_parser(postlex: PostLex) -> lark.Lark:
     stored = msgspec.json.decode(TABLES.read_bytes())
     if stored["made_from"] != _made_from():  # their layout is lark's own, and another release may change it
-        return built_parser(postlex)
-    stored["data"]["options"]["postlex"] = postlex
+        return built_parser(postlex=postlex, tree_class=Node)
+    stored["data"]["options"] |= {"postlex": postlex, "tree_class": Node}
     stored["memo"] = dict(enumerate(stored["memo"]))
     return lark.Lark.load(stored)
 
 
-def built_parser(postlex: PostLex | None = None) -> lark.Lark:
-    return lark.Lark(GRAMMAR.read_text("utf-8"), parser="lalr", lexer="basic", postlex=postlex)
+def built_parser(**options: Any) -> lark.Lark:
+    return lark.Lark(GRAMMAR.read_text("utf-8"), parser="lalr", lexer="basic", **options)
 
 
 def tables_text() -> str:

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 import msgspec
-import yaml
 
 from wireproof_plugins.lib.base.pointers import steps_of
 
@@ -70,6 +69,8 @@ def json_children(data: bytes, start: int, end: int) -> Iterator[tuple[str, int,
 
 
 def _yaml_lines(data: bytes, wanted: set[Path]) -> dict[Path, int]:
+    import yaml
+
     lines: dict[Path, int] = {}
     next_event: Any = yaml.CSafeLoader(data).get_event
 

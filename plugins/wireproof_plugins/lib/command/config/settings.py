@@ -6,8 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from wireproof import Engine, InputError, PackChoice, nearest, parse_document, read_text
 from wireproof_plugins.lib.base.storage import check_stored
 from wireproof_plugins.lib.command.config.environment import environment_settings
@@ -90,12 +88,13 @@ class Config:
         return Levels(self._rules)
 
     def _load(self, file: Path) -> dict[str, Any]:
+        from wireproof_plugins.lib.command.config.repeats import refuse_repeated_keys
+
         document = parse_document(text := read_text(file), str(file))
         if not isinstance(document, dict | None):
             raise InputError(f"{file}: expected a mapping of settings, such as packs, rules and output")
         document = check_stored({"format": CONFIG_FORMAT} | (document or {}), CONFIG_FORMAT, file)
-        with suppress(yaml.YAMLError):  # JSON that is not also YAML
-            _refuse_repeated_keys(yaml.compose(text, yaml.CSafeLoader), file)
+        refuse_repeated_keys(text, file)
         for name in document.get("commands", ()):
             if name not in self.engine.commands and name != PYTEST_SECTION:
                 hint = nearest(name, self.engine.commands)
@@ -137,20 +136,6 @@ def _webhooks(given: Any) -> list[str]:
     if not isinstance(given, dict):
         return _listed(given)
     return [f"{name}={url}" for name, urls in given.items() for url in _listed(urls)]
-
-
-def _refuse_repeated_keys(node: yaml.Node | None, file: Path) -> None:
-    """A second `output` would silently drop the gates of the first."""
-    if isinstance(node, yaml.MappingNode):
-        seen = set()
-        for key, value in node.value:
-            if key.value in seen:
-                raise InputError(f"{file}: line {key.start_mark.line + 1}: '{key.value}' is set twice")
-            seen.add(key.value)
-            _refuse_repeated_keys(value, file)
-    elif isinstance(node, yaml.SequenceNode):
-        for item in node.value:
-            _refuse_repeated_keys(item, file)
 
 
 def _drift_first(pack: str) -> bool:
