@@ -19,6 +19,8 @@ class View(Struct, frozen=True, kw_only=True):
 
     verbose: bool = False
     colour: bool = False
+    files: tuple[str, ...] = ()
+    """Those that the command was given, for a format that must point at one."""
 
 
 class Report(Struct, frozen=True, kw_only=True):

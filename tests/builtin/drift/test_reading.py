@@ -136,6 +136,11 @@ def test_a_shared_response_is_one_cause_under_any_status(answer, statement):
     assert [(cause.statement, len(cause.outcomes)) for cause in kind.causes] == [(statement, 2)]
 
 
+def test_a_finding_in_full_has_the_contracts_own_name(command):
+    text = command("drift", *command.given(*books(1, 1))).stdout
+    assert re.findall(r"contract  openapi.json:\d+ \((.*)\)", text) == ["Book.field0", "Book.extra"]
+
+
 def test_a_coverage_finding_that_fails_is_among_the_failures(command):
     inputs = command.given(contract({"/a": {"get": {"responses": {"200": {}, "404": {}}}}}), entry())
     text = command("drift", *inputs).stdout

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import support
 from shop import BAD_PRICE, EXTRA, GOOD
 from wireproof_plugins.builtin.formats import sarif
 
@@ -50,7 +51,7 @@ def test_locations_are_uris(render, mixed, file, uri):
 
 
 def test_a_result_without_a_site_still_has_a_file(shop):
-    assert files(run_of(shop.drift([], "--format", "sarif").stdout)) == {"wireproof.yaml"}
+    assert files(run_of(shop.drift([], "--format", "sarif").stdout)) == {"openapi.yaml"}
     assert files(run_of(shop.drift([GOOD, "junk"], "--format", "sarif").stdout)) <= {
         "openapi.yaml",
         "traffic.har",
@@ -59,7 +60,9 @@ def test_a_result_without_a_site_still_has_a_file(shop):
     shop.run("surface", "--tools", "tools.json", "--write-baseline", "known.json")
     shop.write("tools.json", {"tools": []})
     result = shop.run("surface", "--tools", "tools.json", "--baseline", "known.json", "--format", "sarif")
-    assert files(run_of(result.stdout)) == {"wireproof.yaml"}
+    assert files(run_of(result.stdout)) == {"tools.json"}
+    piped = support.run("audit", "-", "--format", "sarif", stdin='{"log": {"entries": []}}', cwd=shop.folder)
+    assert files(run_of(piped.stdout)) == {"no-file"}
 
 
 def test_past_the_limit_accepted_findings_go_first(render, mixed, monkeypatch):

@@ -21,7 +21,7 @@ from wireproof_plugins.lib.matching.coverage import Coverage
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _MOST_RESULTS = 25_000  # GitHub refuses more
 _TESTS_SHOWN = 3
-_LAST_RESORT = "wireproof.yaml"
+_NO_FILE = "no-file"
 _LEVELS = {
     "FAIL": "error",
     "WARN": "warning",
@@ -34,7 +34,8 @@ _LEVELS = {
 
 def render(report: Report, view: View) -> str:
     gate_result, coverage = GateResult.of(report), Coverage.of(report)
-    locate = partial(_location, coverage.exchanges is not None, main_contract(report) or _LAST_RESORT)
+    fallback = main_contract(report) or next(iter(view.files), _NO_FILE)
+    locate = partial(_location, coverage.exchanges is not None, fallback)
     findings = sorted(report.findings, key=_asks_nothing)[: None if view.verbose else _MOST_RESULTS]
     warnings = [*caveats(coverage), narrowing_line(report)]
     if left_out := len(report.findings) - len(findings):

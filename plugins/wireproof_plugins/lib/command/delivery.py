@@ -1,10 +1,12 @@
 """What every command with a verdict does with its report: grade it, mark it, print it and gate on it."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
+
+from msgspec.structs import replace
 
 from wireproof import InputError, Report, View
 from wireproof_plugins.lib.base.storage import locked
@@ -45,6 +47,8 @@ class Delivery:
     only: tuple[str, ...] = ()
     """Narrows the main report, and neither the gate nor `reports`."""
     reports: tuple[tuple[str, Path], ...] = ()
+    files: tuple[str, ...] = ()
+    """The inputs that are files, then the config and the baseline."""
 
     @classmethod
     def configured(
@@ -57,6 +61,7 @@ class Delivery:
         write_baseline: Path | None = None,
         only: Sequence[str] = (),
         reports: Sequence[tuple[str, Path]] = (),
+        inputs: Iterable[str | Path] = (),
         **choices: Any,
     ) -> Self:
         """All that can be wrong with the choices raises `InputError` here, before the run.
@@ -93,6 +98,7 @@ class Delivery:
             config=config,
             only=tuple(only),
             reports=tuple(reports),
+            files=tuple(str(each) for each in (*inputs, config.file, baseline) if each and _is_file(each)),
         )
 
     def require_in_scope(self, url: str) -> None:
@@ -167,7 +173,7 @@ class Delivery:
         """What `gated` gives, in the format of that name."""
         render: Render = self.render if name == self.format else self.config.engine.formats[name]
         if name != "text":
-            return render(gated, view)
+            return render(gated, replace(view, files=self.files))
         from wireproof_plugins.lib.command.text_report import gate_section
 
         # A command's own text ends with a conclusion of its own.
@@ -195,8 +201,12 @@ def _contents(written: Baseline, recorded: dict[str, Any]) -> str:
     return " and ".join(parts)
 
 
+def _is_file(name: str | Path) -> bool:
+    return os.access(name, os.F_OK) and Path(name).is_file()
+
+
 def _baseline_at(file: Path) -> Baseline | None:
-    if not (os.access(file, os.F_OK) and file.is_file() and file.stat().st_size):
+    if not (_is_file(file) and file.stat().st_size):
         return None
     try:
         return Baseline.load(file)

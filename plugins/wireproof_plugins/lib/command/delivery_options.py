@@ -117,4 +117,5 @@ def _take_delivery(context: click.Context, given: dict[str, Any]) -> Delivery:
     }
     if given.pop("as_json") and typed.setdefault("format", "json") != "json":
         raise click.UsageError("--json and --format ask for different things")
-    return Delivery.configured(context.meta[CONFIG], packs=given.get("packs", ()), **typed)
+    inputs = files_among(dict(sorted(given.items())))  # not in the order in which they were typed
+    return Delivery.configured(context.meta[CONFIG], packs=given.get("packs", ()), inputs=inputs, **typed)

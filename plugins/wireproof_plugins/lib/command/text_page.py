@@ -6,6 +6,7 @@ from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.causes import Cause, grouped, place_of
 from wireproof_plugins.lib.command.wording import contract_place, counts_line, evidence_of
+from wireproof_plugins.lib.openapi.naming import name_of
 
 _COLOURS = {"FAIL": 31, "PASS": 32, "WARN": 33, "INFO": 34, "INDETERMINATE": 35}  # ANSI
 _ENTRIES_SHOWN, _LINES_A_RULE = 5, 3
@@ -17,6 +18,11 @@ def paragraphs(*sections: Iterable[str]) -> str:
 
 def part_shown(shown: int, total: int) -> str:
     return f" ({shown} of {total:,}; --verbose shows all)" if shown < total else ""
+
+
+def _schema_name(found: Outcome) -> str:
+    """Such as ` (Issue.closed_at)`, where a finding has no row for its cause."""
+    return f" ({Cause([found]).name})" if found.contract and name_of(found.contract).is_schema else ""
 
 
 class TextPage:
@@ -52,7 +58,7 @@ class TextPage:
         rows += [
             ("note", first.reason),
             *(("accepted", why) for why in dict.fromkeys(self._reasons.get(found.id) for found in cause)),
-            ("contract", contract_place(first)),
+            ("contract", contract_place(first) + (_schema_name(first) if len(cause) == 1 else "")),
             ("spec", self._view.verbose and first.spec),
             ("who", first.owner),
             ("fix", first.fix),
