@@ -37,6 +37,14 @@ def test_a_revision_has_its_own_references_in_workers_too(repository, saved):
     assert run_json(*arguments, "--jobs", 1, cwd=repository) == report
 
 
+def test_an_accepted_break_is_stale_once_it_is_merged(repository):
+    new, baseline = "api/openapi.json", "accepted.json"
+    run("breaking", f"trunk:{new}", new, "--write-baseline", baseline, cwd=repository)
+    for old, stale in ((f"trunk:{new}", 0), (new, 1)):
+        result = run("breaking", old, new, "--baseline", baseline, cwd=repository)
+        assert (result.returncode, result.stdout.count("stale baseline entry")) == (0, stale), result
+
+
 def test_the_notes_are_a_changelog(repository):
     result = run(
         "breaking", "trunk:./api/openapi.json", "api/openapi.json", "--format", "markdown", cwd=repository

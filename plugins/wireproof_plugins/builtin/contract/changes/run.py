@@ -51,7 +51,7 @@ def judge_change(
         ledger.record_whole(
             ContractChange(operation="", part="operation", edit="none", holder=holder, operations=same)
         )
-    report = ledger.report(drift.coverage, locate)
+    report = ledger.report(drift.coverage | {"exhaustive": True}, locate)
     return report.with_outcomes(report.outcomes + drift.findings)
 
 

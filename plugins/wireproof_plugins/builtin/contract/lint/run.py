@@ -39,7 +39,8 @@ def judge_contract(rulebook: Rulebook, source: Source) -> Report:
         for each in contract.operations
         if each.unread is not None
     ]
-    report = ledger.report({"complete": not gaps, "gaps": gaps}, partial(Evidence, source.name))
+    coverage = {"complete": not gaps, "exhaustive": True, "gaps": gaps}
+    report = ledger.report(coverage, partial(Evidence, source.name))
     sites = {each.contract for each in report.findings + report.unverified if each.contract}
     placed = source.with_lines(contract, sites)
     return report.with_outcomes(

@@ -1,5 +1,7 @@
 """A baseline: the findings that a team has accepted, in a file that reads well in a code review."""
 
+from collections.abc import Callable
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, Self
 
@@ -91,17 +93,32 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def stale(self, report: Report) -> list[Accepted]:
         """The entries whose checks were decided again, and did not find them."""
-        decided = decided_checks(report)
-        return [entry for entry in self._not_found(report) if entry.check in decided]
+        return list(filter(_was_sought(report), self._not_found(report)))
 
     def unchecked(self, report: Report) -> list[Accepted]:
         """The entries about which the run says nothing."""
-        decided = decided_checks(report)
-        return [entry for entry in self._not_found(report) if entry.check not in decided]
+        return list(filterfalse(_was_sought(report), self._not_found(report)))
 
     def _not_found(self, report: Report) -> list[Accepted]:
         found = {each.id for each in report.findings}
         return [entry for entry in self.accepted if entry.id not in found]
+
+
+def _was_sought(report: Report) -> Callable[[Accepted], bool]:
+    """An exhaustive run also settles the checks of what no longer exists, such as a merged change."""
+    decided, coverage = decided_checks(report), report.coverage
+    is_exhaustive = coverage.get("exhaustive") and coverage["complete"] and not coverage.get("silenced")
+    packs = report.packs if is_exhaustive else ()
+    doubted = {(doubt.rule, doubt.operation) for doubt in report.unverified}
+    cut_short = {rule for rule, verdict in report.cut if verdict != "PASS"}
+    return lambda entry: (
+        entry.check in decided
+        or (
+            entry.pack in packs
+            and entry.rule not in cut_short
+            and (entry.rule, entry.operation) not in doubted
+        )
+    )
 
 
 def decided_checks(report: Report) -> set[str]:
