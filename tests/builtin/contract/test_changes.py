@@ -3,6 +3,7 @@
 import pytest
 
 from builders import JSON, accepting, answering, contract, obj, operation, ref
+from wireproof_plugins.lib.schema.comparison.scalars import FURTHER_FORMATS
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 CLOSED = {"additionalProperties": False}
@@ -32,6 +33,12 @@ def tree(leaf, name):
         ({"type": "number", "format": "float"}, {"type": "number", "format": "double"}, SWAPPED, SWAPPED),
         (STRING, STRING | {"format": "password", "example": "a", "x-tag": 1, "title": "A"}, "", ""),
         (STRING | {"format": "date"}, STRING | {"format": "date-time"}, REFUSED, ALLOWED),
+        *((STRING, STRING | {"format": each}, REFUSED, SAFE) for each in FURTHER_FORMATS),
+        *(
+            (STRING | {"format": each}, STRING | {"format": "ipv4"}, REFUSED, ALLOWED)
+            for each in ("time", "iri")
+        ),
+        (STRING | {"format": "uuid"}, STRING, SAFE, ALLOWED),
         ({"enum": ["a"]}, {"enum": ["a", "b"]}, SAFE, ALLOWED),
         ({"enum": ["a"]}, {"enum": ["a"], "maxLength": 1}, "", ""),
         ({"enum": ["a", "b"]}, {"oneOf": [{"const": "b", "title": "B"}, {"const": "a"}]}, "", ""),
@@ -44,7 +51,7 @@ def tree(leaf, name):
         (LIST, LIST | {"uniqueItems": True}, REFUSED, SAFE),
         (LIST | {"uniqueItems": True}, LIST | {"uniqueItems": True, "maxItems": 50}, REFUSED, SAFE),
         (obj(), obj(a=STRING), ADDED, ADDED),
-        (obj() | CLOSED, obj(a=STRING) | CLOSED, ADDED, SWAPPED),
+        (obj() | CLOSED, obj(a=STRING) | CLOSED, ADDED, ADDED),
         (obj() | CLOSED, obj(["a"], a=STRING) | CLOSED, REFUSED, ALLOWED),
         (obj(), obj(["a"], a=STRING), REFUSED, SAFE),
         (obj(a=STRING), obj(), REMOVED, REMOVED),
@@ -99,6 +106,33 @@ def test_a_child_may_extend_the_parent_that_lists_it(breaking):
     )
 
 
+def pets(version, **heirs):
+    """Only the discriminator leads to the heirs."""
+    pet = {"$ref": "#/definitions/Pet"} if version == "2.0" else ref("Pet")
+    parent = obj(["kind"], kind=STRING) | {
+        "discriminator": "kind" if version == "2.0" else {"propertyName": "kind"}
+    }
+    schemas = {"Pet": parent} | {name: {"allOf": [pet, obj(age=age)]} for name, age in heirs.items()}
+    return answering(obj(pet=pet), version, schemas=schemas)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (pets("2.0", Cat=INTEGER), pets("2.0", Cat=STRING), ALLOWED),
+        (pets("2.0", Cat=INTEGER), pets("2.0", Cat=INTEGER | {"minimum": 0}), SAFE),
+        (pets("2.0", Cat=INTEGER), pets("2.0", Cat=INTEGER, Dog=INTEGER), ALLOWED),
+        (pets("2.0", Cat=INTEGER, Dog=INTEGER), pets("2.0", Cat=INTEGER), SAFE),
+        (pets("2.0", Cat=INTEGER), pets("3.1.0", Cat=INTEGER), ""),
+        (pets("2.0", Cat=INTEGER), pets("3.1.0", Cat=STRING), ALLOWED),
+        (pets("3.0.3", Cat=INTEGER), pets("3.0.3", Cat=STRING), f"{ALLOWED}?"),
+        (pets("3.0.3", Cat=INTEGER), pets("3.0.3", Cat=INTEGER, Dog=INTEGER), f"{ALLOWED}?"),
+    ],
+)
+def test_heirs(breaking, old, new, expected):
+    assert rules(breaking(old, new)) == expected
+
+
 def taking(schema=STRING, where="query", name="p", **more):
     path = "/a/{p}" if where == "path" else "/a"
     return contract(
@@ -106,9 +140,10 @@ def taking(schema=STRING, where="query", name="p", **more):
     )
 
 
-def secured(*alternatives, name="key", header="X-Key", url="https://api.test/token"):
-    oauth = {"type": "oauth2", "flows": {"password": {"tokenUrl": url}}}
+def secured(*alternatives, name="key", header="X-Key", url="https://api.test/token", flow="password"):
+    oauth = {"type": "oauth2", "flows": {flow: {"tokenUrl": url}}}
     schemes = {name: {"type": "apiKey", "in": "header", "name": header}, "oauth": oauth}
+    schemes["bearer"] = {"type": "http", "scheme": "bearer"}
     return contract(
         {"/a": {"get": operation()}}, security=list(alternatives), components={"securitySchemes": schemes}
     )
@@ -128,6 +163,28 @@ def served(url, *paths, **variables):
         return {"get": operation(parameters=named)}
 
     return contract({path: item(path) for path in paths}) | {"servers": [{"url": url}]}
+
+
+def calling(name="done", url="{$request.body#/url}", **more):
+    callbacks = {name: {url: {"post": operation(**more)}}}
+    return secured() | {"paths": {"/a": {"post": operation(callbacks=callbacks)}}}
+
+
+def uploading(schema=STRING | {"format": "binary"}, **encoding):
+    return accepting(obj(a=schema), media=MULTIPART, encoding={"a": encoding})
+
+
+def swagger(where, **parameter):
+    return contract({"/a": {"post": operation(parameters=[{"name": "p", "in": where} | parameter])}}, "2.0")
+
+
+def versioned(default):
+    return served("/", "/a") | {"servers": [{"url": "/{v}", "variables": {"v": {"default": default}}}]}
+
+
+def tagged(tag):
+    discriminator = {"propertyName": "kind", "mapping": {tag: ref("Cat")["$ref"]}}
+    return accepting({"oneOf": [ref("Cat")], "discriminator": discriminator}, schemas={"Cat": obj()})
 
 
 def hooked(schema):
@@ -198,6 +255,33 @@ def hooked(schema):
         (hooked(STRING), hooked(STRING | {"maxLength": 9}), SAFE),
         (hooked(STRING | {"maxLength": 9}), hooked(STRING), ALLOWED),
         (hooked(STRING), contract({}, "3.1.0"), "CH-001"),
+        (calling(), calling("finished"), ""),
+        (calling(), calling(url="{$request.body#/hook}"), f"CH-001 {ADDED}"),
+        (calling(security=[{"key": []}]), calling(), ALLOWED),
+        (calling(), calling(security=[{"key": []}]), SAFE),
+        (secured({"oauth": []}), secured({"oauth": []}, flow="clientCredentials"), REMOVED),
+        (secured({"bearer": []}), secured({"oauth": []}), REMOVED),
+        (secured({"bearer": []}), secured({"key": []}, header="Authorization"), SAFE),
+        (versioned("v1"), versioned("v2"), SWAPPED),
+        (tagged("cat"), tagged("feline"), SWAPPED),
+        (replying(_200={}, default={}), replying(default={}), "CH-004"),
+        (replying(_200=holding(STRING)), replying(_200=holding(STRING, "*/*")), ADDED),
+        (*(accepting(obj(a=each), media="application/*") for each in (INTEGER, STRING)), REFUSED),
+        (taking(INTEGER), taking(None, content=holding(STRING)["content"]), REFUSED),
+        (uploading(), uploading(contentType="image/png"), REFUSED),
+        (uploading(), uploading(contentType="application/octet-stream"), ""),
+        (uploading(obj()), uploading(obj(), contentType=JSON), ""),
+        (uploading(), uploading(headers={"X-Sum": {"required": True}}), REFUSED),
+        (*(uploading(LIST | {"items": obj(b=each)}) for each in (INTEGER, STRING)), REFUSED),
+        (swagger("formData", **INTEGER, allowEmptyValue=True), swagger("formData", **INTEGER), REFUSED),
+        (*(swagger("query", **STRING, allowEmptyValue=each) for each in (True, False)), REFUSED),
+        (
+            *(
+                swagger("query", type="array", items=LIST | {"collectionFormat": it})
+                for it in ("ssv", "pipes")
+            ),
+            REFUSED,
+        ),
     ],
 )
 def test_operations(breaking, old, new, expected):

@@ -64,7 +64,8 @@ class Judged:
             Schemas(each).at(File.in_memory(it).root) for each, it in zip(dialects, (old, new), strict=True)
         ]
         validators = Validators(HIDDEN[sender])
-        comparison = Directed(*(Side(each.schemas) for each in roots), Copies(heeds_ids=True), validators)
+        documents = [each.schemas for each in roots]
+        comparison = Directed(*map(Side, documents), Copies(*documents), validators)
         self.travel = AsText(comparison, Outlines(validators), joins=True) if as_text else Travel(comparison)
         self.effects = Effects(self.travel, sender).of(*roots)
         self.sent, self.expected = ((roots[sender],), (roots[1 - sender],))

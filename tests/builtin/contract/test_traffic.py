@@ -42,6 +42,11 @@ def test_a_call_that_cannot_be_read_may_meet_a_break(breaking):
     ]
 
 
+def test_no_call_clears_a_format_that_drift_does_not_assert(breaking):
+    old, new = accepting(obj(a=STRING)), accepting(obj(a=STRING | {"format": "duration"}))
+    assert met(breaking(old, new, *posts({"a": "soon"}))) == [("FAIL", [])]
+
+
 def test_a_call_proves_what_the_schemas_leave_open(breaking):
     old, new = (accepting(obj(a=STRING | {"pattern": each})) for each in ("^.+$", "^(?!admin$).+$"))
     assert breaking(old, new).verdict == "INDETERMINATE"

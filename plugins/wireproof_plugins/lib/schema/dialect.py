@@ -23,7 +23,7 @@ Scope = tuple[tuple[str, Node | None], ...]
 """The outermost dynamic anchor of each name on the way to a schema."""
 
 _TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
-_ASSERTED_FORMATS = ("date", "date-time", "uuid", "email", "uri", "ipv4", "ipv6")
+ASSERTED_FORMATS = ("date", "date-time", "uuid", "email", "uri", "ipv4", "ipv6")
 _INTEGER_BITS = {"int32": 32, "int64": 64}
 _COLLECTION_FORMATS = {"ssv": " ", "tsv": "\t", "pipes": "|"}
 _BESIDE_A_REF = ("$ref", "nullable", "x-nullable")
@@ -70,7 +70,9 @@ class Schemas:
         self.plain = plain
         """Outside OpenAPI, `x-nullable`, `int32` and `binary` mean nothing, and a list may be empty."""
         self._known: dict[tuple[object, str, Scope], Schema] = {}
-        self.lineages = Lineages()
+        self.lineages = Lineages(is_swagger=dialect == "2.0")
+        self.formats: tuple[str, ...] = ASSERTED_FORMATS
+        """Those that assert. Set it before any schema is read."""
 
     def at(self, node: Node, scope: Scope = ()) -> "Schema":
         """`scope` is that of the schema which leads here."""
@@ -316,7 +318,7 @@ class Schema:
 
     def _read_format(self) -> None:
         name = self.written.get("format")
-        if name in _ASSERTED_FORMATS:
+        if name in self.schemas.formats:
             self.assertions["format"] = name
         elif isinstance(name, str) and not self.schemas.plain and (bits := _INTEGER_BITS.get(name)):
             self.absorbed.update(("format", *(self.sources.keys() & {"minimum", "maximum"})))

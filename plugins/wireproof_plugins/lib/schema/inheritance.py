@@ -1,4 +1,4 @@
-"""Swagger 2.0's inheritance: a discriminator names the definition that a value must meet."""
+"""Inheritance: a discriminator names a schema that extends its own. In Swagger 2.0, a value must meet it."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from wireproof_plugins.lib.base.pointers import steps_of
 from wireproof_plugins.lib.schema.nodes import File, Node
 
-_EXTENDS = re.compile(r"/definitions/[^/]+/allOf/[0-9]+")
+_EXTENDS = re.compile(r"/(definitions|components/schemas)/[^/]+/allOf/[0-9]+")
 _ALIASES = ("x-ms-discriminator-value", "x-discriminator-value", "x-class")
 
 _Place = tuple[File, str]
@@ -25,7 +25,8 @@ class Lineage(NamedTuple):
 class Lineages:
     """Of one contract."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_swagger: bool) -> None:
+        self._is_swagger = is_swagger
         self._children = cache(_children_in)
         self._known: dict[_Place, Lineage | None] = {}
 
@@ -34,7 +35,7 @@ class Lineages:
         if _EXTENDS.fullmatch(reference.pointer) or not isinstance(target := reference.resolved(), Node):
             return None
         if _place(target) not in self._known:
-            self._known[_place(target)] = self._find(target)
+            self._known[_place(target)] = self._find(target) if self._is_swagger else self._implied(target)
         return self._known[_place(target)]
 
     def _find(self, target: Node) -> Lineage | None:
@@ -49,6 +50,20 @@ class Lineages:
         )
         by_tag = {tag: each for each in heirs for tag in _tags(each, name)}
         return Lineage(base["discriminator"], by_tag, list(dict.fromkeys(tags)))
+
+    def _implied(self, target: Node) -> Lineage | None:
+        """In OpenAPI 3. A parent that lists its alternatives leaves nothing to imply."""
+        base = next((each for each in _ancestry(target) if each["discriminator"].get("propertyName")), None)
+        if base is None or base.get("oneOf") or base.get("anyOf"):
+            return None
+        heirs = self._descendants(target)
+        by_tag = {tag: each for each in heirs for tag in steps_of(each.pointer)[-1:]}
+        for tag, written in base["discriminator"]["mapping"].members().items():
+            name = str(written.value)
+            heir = base.file.follow(name if "/" in name or "." in name else f"#/components/schemas/{name}")
+            if isinstance(heir, Node) and (target is base or _place(heir) in map(_place, heirs)):
+                by_tag[tag] = heir
+        return Lineage(base["discriminator"], by_tag, []) if by_tag else None
 
     def _descendants(self, parent: Node) -> list[Node]:
         files = dict.fromkeys((parent.file, parent.file.main))
@@ -83,7 +98,8 @@ def _ancestry(node: Node) -> list[Node]:
 
 def _children_in(file: File) -> dict[_Place, list[Node]]:
     children: dict[_Place, list[Node]] = {}
-    for definition in file.root["definitions"].members().values():
+    groups = file.root["definitions"], file.root["components"]["schemas"]
+    for definition in (each for group in groups for each in group.members().values()):
         for parent in _members(definition):
             children.setdefault(_place(parent), []).append(definition)
     return children

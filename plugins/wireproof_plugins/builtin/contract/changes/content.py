@@ -5,16 +5,25 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from wireproof import Site, Unknown
-from wireproof_plugins.builtin.contract.changes.occurrences import Holder, Occurrence, first_doubt, unrecorded
-from wireproof_plugins.builtin.contract.changes.parameters import style_changes
+from wireproof_plugins.builtin.contract.changes.occurrences import (
+    Holder,
+    Occurrence,
+    Sites,
+    first_doubt,
+    unrecorded,
+)
+from wireproof_plugins.builtin.contract.changes.parameters import emptiness_changes, style_changes
 from wireproof_plugins.builtin.contract.changes.values import Values
 from wireproof_plugins.builtin.contract.changes.wording import schema_changes
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.openapi.bodies import FORM
-from wireproof_plugins.lib.openapi.media import covers, is_json_type, select_media
+from wireproof_plugins.lib.openapi.media import UNLABELLED, covers, select_media
 from wireproof_plugins.lib.openapi.model import Body, Encoding, Media
-from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.dialect import Schema, in_place
 from wireproof_plugins.lib.schema.nodes import Node
+from wireproof_plugins.lib.schema.outline import Outline
+
+_JSON = "application/json"
 
 
 def content_changes(
@@ -36,7 +45,7 @@ def content_changes(
                 "media type", sites, was.name, summary, narrows=True, success=success
             )
     for now in new.content:
-        if not any(now is each for _, each in pairs) and not (now.is_assumed and pairs):
+        if not _covering(old.content, now) and not (pairs and (now.is_assumed or old.content[0].is_assumed)):
             yield holder.added(
                 "media type",
                 (_listing(old), _naming(now)),
@@ -86,7 +95,7 @@ def _media_changes(values: Values, holder: Holder, old: Media, new: Media) -> It
         yield from schema_changes(holder, values.effects(holder, schemas, sites, "text", ("object",)))
         yield from _field_changes(values, holder, old, new, is_multipart=name != FORM)
     else:
-        is_typed = is_json_type(name) or "yaml" in name or "json" in name or name == "*/*"
+        is_typed = "json" in name or "yaml" in name or covers(name, _JSON)
         is_file = any(each.written.get("type") == "file" for each in schemas if each)
         effects = values.effects(holder, schemas, sites, "json" if is_typed and not is_file else "text")
         yield from schema_changes(holder, effects, is_xml=name.endswith("xml"))
@@ -103,21 +112,42 @@ def _field_changes(
         schemas = was[name].roots[0], now[name].roots[0]
         before, after = (each.encodings.get(name, Encoding(style="")) for each in (old, new))
         yield from unrecorded(style_changes(values, field, (before, after), schemas, sites))
-        lost = [
-            each
-            for each in before.media_types
-            if after.media_types and not any(covers(it, each) for it in after.media_types)
-        ]
-        yield from unrecorded(
-            field.removed("media type", sites, each, f"is no longer {each}", narrows=True) for each in lost
-        )
-        if (
-            is_multipart and not before.style and was[name].types == now[name].types == {"object"}
-        ):  # a JSON part
+        yield from unrecorded(emptiness_changes(values, field, (before, after), schemas[1], sites))
+        if not is_multipart:
+            continue
+        usual = _usual_type(values, was[name])
+        yield from unrecorded(_part_changes(field, before, after, usual, sites))
+        if not before.style and usual == _usual_type(values, now[name]) == _JSON:
             yield from (
                 replace(each, path=(name, *(each.path or ())))
                 for each in values.changes(holder, schemas, sites, "json")
             )
+
+
+def _part_changes(
+    part: Holder, old: Encoding, new: Encoding, usual: str, sites: Sites
+) -> Iterator[Occurrence]:
+    for each in old.media_types or (usual,):
+        if new.media_types and not any(covers(it, media_type_of(each)) for it in new.media_types):
+            yield part.removed("media type", sites, each, f"is no longer {each}", narrows=True)
+    for name in sorted({*old.required_headers, *new.required_headers}):
+        header = part._replace(name=f"{part.name} header {name}")
+        yield from header.need("header", sites, name in old.required_headers, name in new.required_headers)
+
+
+def _usual_type(values: Values, field: Outline) -> str:
+    """That of a part whose encoding names none. An array is a part for each item."""
+    schemas = in_place(field.roots, certain=True)
+    if items := [each.parts["items"] for each in schemas if "items" in each.parts]:
+        schemas, field = in_place(items, certain=True), values.outline(items[0])
+    if field.types - {"null"} == {"object"}:
+        return _JSON
+    written = [each.written for each in schemas]
+    stated = (str(each["contentMediaType"]) for each in written if "contentMediaType" in each)
+    is_file = any(each.get("format") == "binary" or each.get("type") == "file" for each in written)
+    return next(
+        stated, UNLABELLED if is_file or not any("type" in each for each in written) else "text/plain"
+    )
 
 
 def _schema_of(media: Media) -> Schema | None:

@@ -1,5 +1,6 @@
 """Every change between two contracts, operation by operation."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -8,6 +9,7 @@ from wireproof import Site, Unknown
 from wireproof_plugins.builtin.contract.changes.content import content_changes
 from wireproof_plugins.builtin.contract.changes.occurrences import (
     BODY,
+    SECURITY,
     Holder,
     Occurrence,
     first_doubt,
@@ -78,9 +80,8 @@ class Changes:
         if not self._is_copy(old, new):
             yield from _slash_changes(Holder(old.name), was, now)
             yield from self._operation_changes(old, new, (was.variables, now.variables))
-            yield from self._callback_changes(
-                _callbacks(self._old, old), _callbacks(self._new, new), old, new
-            )
+            before, after = _keyed_alike(self._old.callbacks(old), self._new.callbacks(new))
+            yield from self._callback_changes(before, after, old, new)
 
     def _callback_changes(
         self, old: dict[str, Operation], new: dict[str, Operation], *owners: Operation
@@ -113,8 +114,7 @@ class Changes:
         request, response = holder, holder._replace(flow="received")
         if old.is_callback:
             request, response = response, request
-        else:
-            yield from security_changes(old, new)
+        yield from security_changes(request._replace(name=SECURITY, slot=SECURITY), old, new)
         yield from self._parameter_changes(request, old, new, variables)
         yield from self._body_changes(request._replace(name=BODY, slot=BODY), before.body, after.body)
         yield from response_changes(self._values, response, before, after)
@@ -157,8 +157,16 @@ def _webhooks(contract: Contract) -> dict[str, Operation]:
     return {each.name: each for operations in contract.webhooks.values() for each in operations}
 
 
-def _callbacks(contract: Contract, owner: Operation) -> dict[str, Operation]:
-    return {each.name.replace(owner.name, ""): each for each in contract.callbacks(owner)}
+def _keyed_alike(old: list[Operation], new: list[Operation]) -> tuple[dict[str, Operation], ...]:
+    """A callback is its method and URL. Its name only tells apart those that share both."""
+    shared = {each.name for each in old} & {each.name for each in new}
+    keyed: tuple[dict[str, Operation], ...] = {}, {}
+    for side, callbacks in zip(keyed, (old, new), strict=True):
+        taken: Counter[str] = Counter()
+        for each in callbacks:
+            taken[key := f"{each.method} {each.path} {each.name if each.name in shared else ''}"] += 1
+            side[f"{key} {taken[key]}"] = each
+    return keyed
 
 
 def _slots(operation: Operation, variables: list[str], other: Operation) -> Slots:
@@ -215,6 +223,10 @@ def _server_changes(old: Route, new: Route, lost: list[Base]) -> Iterator[Occurr
             holder.change("base path", "removed", sites, before, f"base path {now}", summary, narrows=True),
             base=base,
         )
+    for base in sorted({*bases_of(old.servers)} - {*bases_of(new.servers), *lost}):
+        if old.operation.path == new.operation.path:  # a variable that may be anything has a new default
+            before = f"default base path {spelled(base)}"
+            yield holder.change("default", "changed", sites, before, now, f"have {now} in place of {before}")
     for origin in sorted({each.origin for each in old.servers if each.is_certain}):
         if not any(each.serves(origin) for each in new.servers):
             yield holder.removed("origin", sites, f"server {origin}", f"no longer have {origin}")

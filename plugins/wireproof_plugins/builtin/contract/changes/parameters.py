@@ -59,6 +59,30 @@ def style_changes(
         if (before := spelling(encodings[0], type_)) != (after := spelling(encodings[1], type_)):
             yield _restyled(holder, sites, before, after)
             return
+    for before, after in zip(*map(_inner_delimiters, schemas), strict=False):
+        if before != after:
+            words = (
+                f"inner {spelling(Encoding('simple', False, each), 'array')}" for each in (before, after)
+            )
+            yield _restyled(holder, sites, *words)
+
+
+def emptiness_changes(
+    values: Values, holder: Holder, encodings: tuple[Encoding, Encoding], schema: Schema | None, sites: Sites
+) -> Iterator[Occurrence]:
+    """`schema` is the new one."""
+    old, new = encodings
+    if not old.allow_empty or new.allow_empty:
+        return
+    if new.empty_forbidden_at or not values.outline(schema).accepts(""):
+        words = "allowEmptyValue", "no allowEmptyValue", "may no longer be empty"
+        yield holder.change("constraint", "changed", sites, *words, narrows=True)
+
+
+def _inner_delimiters(schema: Schema | None) -> Iterator[str]:
+    """Swagger gives each array within an array its own."""
+    while schema and (schema := schema.parts.get("items")) and schema.delimiter and "items" in schema.parts:
+        yield schema.delimiter
 
 
 def _changed(
@@ -73,19 +97,14 @@ def _changed(
         yield from style_changes(values, holder, (old.encoding, new.encoding), schemas, sites)
     elif before != after and not values.outline(schemas[0]).types <= {"number", "boolean", "null"}:
         yield _restyled(holder, sites, before or "a style", after or "a style")
-    if (
-        old.encoding.allow_empty
-        and not new.encoding.allow_empty
-        and not values.outline(schemas[1]).accepts("")
-    ):
-        words = "allowEmptyValue", "no allowEmptyValue", "may no longer be empty"
-        yield holder.change("constraint", "changed", sites, *words, narrows=True)
+    yield from emptiness_changes(values, holder, (old.encoding, new.encoding), schemas[1], sites)
     if old.encoding.allow_reserved and not new.encoding.allow_reserved:
         yield holder.removed("style", sites, "allowReserved", "loses allowReserved")
     is_paired = old.encoding.style == "deepObject" or (
         old.encoding.explode and old.location in ("query", "cookie")
     )
-    written: Written = "json" if before == after == "JSON" else "text" if is_paired else "joined text"
+    received_as = after if holder.flow == "sent" else before
+    written: Written = "json" if received_as == "JSON" else "text" if is_paired else "joined text"
     effects = values.effects(holder, schemas, sites, written)
     if old.location == "path":
         effects = [each for each in effects if not _is_about_emptiness(each)]

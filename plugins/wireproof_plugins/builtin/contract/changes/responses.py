@@ -12,7 +12,9 @@ from wireproof_plugins.lib.openapi.model import Promises, Response
 def response_changes(values: Values, within: Holder, old: Promises, new: Promises) -> Iterator[Occurrence]:
     was, now = old.responses, new.responses
     successes = _successes(was), _successes(now)
-    pairs = dict.fromkeys((key, _covering(now, key, *successes)) for key in was)
+    # A `default` that stood for errors does not take the place of a success that goes.
+    kept = successes[1] - {"default"} if "default" in was.keys() - successes[0] else successes[1]
+    pairs = dict.fromkeys((key, _covering(now, key, successes[0], kept)) for key in was)
     added = dict.fromkeys((_covering(was, key, *successes[::-1]), key) for key in now)
     for before, after in sorted(pairs | added, key=str):
         holder = within._replace(name=f"response {after or before}", answer=Answer(before, after))

@@ -4,18 +4,14 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from wireproof import Site, Unknown
-from wireproof_plugins.builtin.contract.changes.occurrences import (
-    SECURITY,
-    Holder,
-    Occurrence,
-    slot_of,
-    unrecorded,
-)
+from wireproof_plugins.builtin.contract.changes.occurrences import Holder, Occurrence, slot_of, unrecorded
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.model import Scheme
 from wireproof_plugins.lib.schema.nodes import Node
 
 _URLS = "authorizationUrl", "tokenUrl", "refreshUrl", "deviceAuthorizationUrl", "openIdConnectUrl"
+_SWAGGER_FLOWS = {"application": "clientCredentials", "accessCode": "authorizationCode"}
+_AUTHORIZATION = "header authorization"
 
 
 class _Credential(NamedTuple):
@@ -40,14 +36,14 @@ def credential_slots(operation: Operation) -> set[str]:
     return each.intersection(*others)
 
 
-def security_changes(old: Operation, new: Operation) -> Iterator[Occurrence]:
-    holder, sites = Holder(old.name, SECURITY, slot=SECURITY), (_site(old), _site(new))
+def security_changes(holder: Holder, old: Operation, new: Operation) -> Iterator[Occurrence]:
+    sites = _site(old), _site(new)
     was, now = _alternatives(old), _alternatives(new)
     required = _required_slots(old)
     narrows, widens = not _all_meet(was, now, required), not _all_meet(now, was, _required_slots(new))
-    before, after = (
-        " or ".join(" + ".join(map(str, it)) or "no credentials" for it in each) for each in (was, now)
-    )
+    before, after = _spelled(was), _spelled(now)
+    if before == after:  # it is the definition of a scheme that has changed
+        before, after = _spelled(was, with_slots=True), _spelled(now, with_slots=True)
     if narrows and (doubt := _fault(old, was) or _fault(new, now)):
         yield holder.undecided("security", sites, doubt[0])
     elif narrows or widens:
@@ -62,12 +58,18 @@ def security_changes(old: Operation, new: Operation) -> Iterator[Occurrence]:
         )
         yield from unrecorded([change]) if is_scoped else [change]
     if not narrows and any(now):
-        offered = {url for url, _ in _urls(new, now)}
-        for url, site in _urls(old, was):
-            if offered and url not in offered:
-                yield holder.removed(
-                    "security URL", (site, new.version.scheme_definitions().site), url, f"no longer has {url}"
-                )
+        offered = dict(_token_sources(new, now))
+        for source, site in _token_sources(old, was):
+            if offered and source not in offered:
+                sites = site, new.version.scheme_definitions().site
+                yield holder.removed("token source", sites, source, f"no longer has {source}")
+
+
+def _spelled(alternatives: list[_Alternative], *, with_slots: bool = False) -> str:
+    return " or ".join(
+        " + ".join(f"{it} as {it.slot}" if with_slots else str(it) for it in each) or "no credentials"
+        for each in alternatives
+    )
 
 
 def _required_slots(operation: Operation) -> set[str]:
@@ -107,9 +109,11 @@ def _alternatives(operation: Operation) -> list[_Alternative]:
 
 def _all_meet(given: list[_Alternative], asked: list[_Alternative], required: set[str]) -> bool:
     def meets(held: _Alternative, needed: _Credential) -> bool:
-        slot = "header authorization" if needed.scheme.location == "authorization" else needed.slot
+        slot = _AUTHORIZATION if needed.scheme.location == "authorization" else needed.slot
         if slot in required and not needed.scopes:
             return True
+        if needed.slot == _AUTHORIZATION and any(each.scheme.location == "authorization" for each in held):
+            return True  # an API key in that header may be of any form
         return any(each.slot == needed.slot and each.scopes >= needed.scopes for each in held)
 
     return all(any(all(meets(held, each) for each in needed) for needed in asked) for held in given)
@@ -126,9 +130,16 @@ def _fault(operation: Operation, alternatives: list[_Alternative]) -> list[Unkno
     ]
 
 
-def _urls(operation: Operation, alternatives: list[_Alternative]) -> Iterator[tuple[str, Site]]:
+def _token_sources(operation: Operation, alternatives: list[_Alternative]) -> Iterator[tuple[str, Site]]:
+    """Where and how clients get a bearer token, which looks the same on the wire whatever its source."""
     for name in sorted({each.scheme.name for alternative in alternatives for each in alternative}):
         if isinstance(scheme := operation.version.scheme_definitions()[name].resolved(), Node):
+            if str(scheme.get("scheme")).lower() == "bearer":
+                yield "a bearer token without OAuth", scheme.site
+            if isinstance(kind := scheme.get("flow"), str):
+                yield f"the {_SWAGGER_FLOWS.get(kind, kind)} flow", scheme["flow"].site
+            flows = scheme["flows"].members().items()
+            yield from ((f"the {key} flow", each.site) for key, each in flows if not key.startswith("x-"))
             for flow in (scheme, *scheme["flows"].members().values()):
                 yield from (
                     (url, flow[key].site) for key in _URLS if isinstance(url := flow.get(key), str) and url

@@ -10,7 +10,7 @@ Part = Literal[
     "origin",
     "operationId",
     "security",
-    "security URL",
+    "token source",
     "parameter",
     "style",
     "body",

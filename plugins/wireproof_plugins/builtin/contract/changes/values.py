@@ -14,6 +14,7 @@ from wireproof_plugins.lib.schema.comparison.copies import Copies
 from wireproof_plugins.lib.schema.comparison.effects import Effect, Effects
 from wireproof_plugins.lib.schema.comparison.fingerprints import Side
 from wireproof_plugins.lib.schema.comparison.inclusion import NEW, OLD
+from wireproof_plugins.lib.schema.comparison.scalars import FURTHER_FORMATS
 from wireproof_plugins.lib.schema.comparison.travel import Directed, Travel
 from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.nodes import File, Node
@@ -26,8 +27,10 @@ Written = Literal["json", "text", "joined text"]
 class Values:
     def __init__(self, old: Contract, new: Contract) -> None:
         self._schemas = old.version.schemas, new.version.schemas
+        for each in self._schemas:
+            each.formats = (*each.formats, *FURTHER_FORMATS)
         self._sides = Side(self._schemas[0]), Side(self._schemas[1])
-        self.copies = Copies(heeds_ids=self._schemas[0].dialect == "3.1")
+        self.copies = Copies(*self._schemas)
         self.read_alike = self._sides[0].reads_like(self._sides[1])
         self._outlines = {
             "sent": Outlines(Validators("readOnly")),

@@ -13,6 +13,7 @@ from wireproof_plugins.lib.schema.comparison.clauses import HEADS
 from wireproof_plugins.lib.schema.comparison.differences import Difference, Rest
 from wireproof_plugins.lib.schema.comparison.effects import Effect
 from wireproof_plugins.lib.schema.comparison.fingerprints import literal
+from wireproof_plugins.lib.schema.comparison.scalars import FURTHER_FORMATS
 from wireproof_plugins.lib.schema.comparison.shapes import TYPES
 from wireproof_plugins.lib.schema.comparison.witnesses import Witness
 
@@ -71,7 +72,9 @@ def _occurrence(holder: Holder, difference: Difference, harm: Any, words: _Words
         was_closed=was_closed,
         doubt=harm.reason if isinstance(harm, Unknown) else None,
     )
-    return replace(occurrence, path=difference.path)
+    # Calls are judged as `drift` judges them.
+    is_unseen = difference.keyword == "format" and not FURTHER_FORMATS.keys().isdisjoint(difference.after)
+    return replace(occurrence, path=difference.path, is_unrecorded=is_unseen)
 
 
 def _words(difference: Difference) -> _Words | None:
@@ -94,7 +97,7 @@ def _words(difference: Difference) -> _Words | None:
         case "bound":
             return _replaced("constraint", " ".join(before), " ".join(after))
         case "multiple" | "pattern":
-            part: Part = "format" if keyword == "format" else "constraint"
+            part: Part = "format" if keyword == "format" and before and after else "constraint"
             return _replaced(
                 part, *(f"{keyword} {_listed(each)}" if each else "" for each in (before, after))
             )
@@ -108,6 +111,10 @@ def _words(difference: Difference) -> _Words | None:
                     "constraint", "changed", "an alternative", "none like it", "loses an alternative"
                 )
             return _Words("constraint", "changed", "no such alternative", "a new one", "is a new alternative")
+        case "heir":
+            return _replaced(
+                "constraint", *(f"subtype {each[0]}" if each else "" for each in (before, after))
+            )
         case "remark":
             return _remarked(difference)
     keyword = HEADS.get(keyword, keyword) or "schema"
@@ -176,6 +183,9 @@ def _remarked(difference: Difference) -> _Words | None:
             else None
         )
     if keyword == "discriminator":  # Swagger gives the property's name alone
+        if now and (lost := _mapped(was) - _mapped(now)):
+            tags = f"discriminator value {_listed(lost)}"
+            return _Words("discriminator", "changed", tags, f"no {tags}", f"loses {tags}")
         was, now = (
             tuple(it.get("propertyName") if isinstance(it, dict) else it for it in each)
             for each in (was, now)
@@ -184,6 +194,13 @@ def _remarked(difference: Difference) -> _Words | None:
     if literal(list(was)) == literal(list(now)):
         return None
     return _replaced("default" if keyword == "default" else "discriminator", before, after)
+
+
+def _mapped(discriminators: tuple[Any, ...]) -> set[str]:
+    """The values that say other than the name of their schema, which needs no mapping."""
+    mappings = (each.get("mapping") for each in discriminators if isinstance(each, dict))
+    pairs = (pair for each in mappings if isinstance(each, dict) for pair in each.items())
+    return {tag for tag, target in pairs if tag != str(target).rpartition("/")[2]}
 
 
 def _listed(texts: Iterable[str]) -> str:

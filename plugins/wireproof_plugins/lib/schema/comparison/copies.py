@@ -9,6 +9,7 @@ from functools import cache
 
 from wireproof import Unknown
 from wireproof_plugins.lib.schema.compiled import encode
+from wireproof_plugins.lib.schema.dialect import Schemas
 from wireproof_plugins.lib.schema.nodes import File, Node
 
 _REFERENCE = re.compile(rb'"\$ref":("(?:[^"\\]|\\.)*+")')
@@ -17,15 +18,16 @@ _Reference = tuple[File, File, bytes]
 
 
 class Copies:
-    def __init__(self, *, heeds_ids: bool) -> None:
-        """`heeds_ids` if an `$id` can change where a `$ref` leads."""
+    def __init__(self, old: Schemas, new: Schemas) -> None:
+        heeds_ids = old.dialect == "3.1"  # where an `$id` can change where a `$ref` leads
+        self._lineages = old.lineages, new.lineages
         self._known: dict[_Reference, bool] = {}
         self._onward = cache(self._beyond)
         self._has_ids = cache(lambda file: heeds_ids and "$id" in file.text and bool(file.identified))
 
     def are(self, old: Node, new: Node) -> bool:
         """A no is not final: a new order of keys gives one too."""
-        references = self._references_if_equal(old, new)
+        references = self._with_heirs(old, new)
         return references is not None and all(map(self._leads_to_copies, references))
 
     def _leads_to_copies(self, start: _Reference) -> bool:
@@ -45,7 +47,22 @@ class Copies:
         old, new = (file.follow(json.loads(reference[2])) for file in reference[:2])
         if isinstance(old, Unknown) or isinstance(new, Unknown):
             return set() if isinstance(old, Unknown) and isinstance(new, Unknown) else None
-        return self._references_if_equal(old, new)
+        return self._with_heirs(old, new)
+
+    def _with_heirs(self, old: Node, new: Node) -> set[_Reference] | None:
+        """A discriminator leads to other schemas with no `$ref`."""
+        references = self._references_if_equal(old, new)
+        if references is None or not (old.get("discriminator") or old.get("allOf")):
+            return references
+        lineages = self._lineages[0].of(old), self._lineages[1].of(new)
+        was, now = (each.heirs if each else {} for each in lineages)
+        if was.keys() != now.keys():
+            return None
+        for tag in was:
+            if (further := self._references_if_equal(was[tag], now[tag])) is None:
+                return None
+            references |= further
+        return references
 
     def _references_if_equal(self, old: Node, new: Node) -> set[_Reference] | None:
         if old.value != new.value:

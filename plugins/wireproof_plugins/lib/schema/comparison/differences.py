@@ -25,6 +25,7 @@ Kind = Literal[
     "multiple",  # each `multipleOf`
     "pattern",  # each `pattern`, or each `format`
     "remark",  # each `description`, `title` or `default`
+    "heir",  # the value of a discriminator that names it
     # These hold nothing.
     "added",  # an optional property
     "removed",  # a property

@@ -10,6 +10,7 @@ from wireproof_plugins.lib.schema.comparison.constraints import sites
 from wireproof_plugins.lib.schema.comparison.contrasts import Contrast, Pair, Types
 from wireproof_plugins.lib.schema.comparison.differences import Difference, Path
 from wireproof_plugins.lib.schema.comparison.fingerprints import TooIntricateError
+from wireproof_plugins.lib.schema.comparison.heirs import heirs_at
 from wireproof_plugins.lib.schema.comparison.inclusion import OPTIONAL, Case, Inclusions, cases_of
 from wireproof_plugins.lib.schema.comparison.places import place_of
 from wireproof_plugins.lib.schema.comparison.travel import Travel
@@ -19,6 +20,8 @@ from wireproof_plugins.lib.schema.dialect import Schema, in_place
 _REMARKS = "default", "deprecated", "discriminator", "xml"
 _NO_WITNESS = Unknown("no value was found that tells the two apart, nor a proof that there is none")
 _TOO_INTRICATE = Unknown("the schemas are too intricate to compare in full")
+_IMPLIED = Unknown("only a discriminator leads to it, which in OpenAPI 3 does not change what is valid")
+_UNNAMED = Unknown("the value stays valid, but its discriminator names no schema that the receiver knows")
 
 Harm = Witness | Unknown | None
 """The proof of a break, why it is undecided, or nothing if there is surely none."""
@@ -36,6 +39,8 @@ class _Visit(NamedTuple):
     """From the outermost entangled place; empty if there is none."""
     is_covered: bool = False
     """Another alternative accepts the whole value, whatever changes here."""
+    is_implied: bool = False
+    """It is within an heir that a value need not meet."""
 
 
 class Effects:
@@ -45,6 +50,7 @@ class Effects:
         self._forward, self._backward = inclusions.of(sender, OPTIONAL), inclusions.of(1 - sender, OPTIONAL)
         self._witnesses = Witnesses(self._forward)
         self._from = cache(self._walk)
+        self._heirs = cache(lambda contrast: (heirs_at(contrast.old), heirs_at(contrast.new)))
         self._at = cache(lambda *visit: list(self._effects_at(*visit)))
 
     def of(self, old: Schema, new: Schema, types: Types = None) -> list[Effect]:
@@ -61,14 +67,17 @@ class Effects:
     def _walk(self, root: Contrast) -> list[Effect]:
         found: list[Effect] = []
         pending = deque([_Visit(root)])
-        reached: set[tuple[Contrast, tuple[Hop, ...], bool]] = {(root, (), False)}
+        reached: set[tuple[Contrast, tuple[Hop, ...], bool, bool]] = {(root, (), False, False)}
         try:
             while pending:
-                contrast, path, way, is_covered = visit = pending.popleft()
+                contrast, path, way, is_covered, is_implied = visit = pending.popleft()
                 for difference, harm in self._at(contrast, way, is_covered):
+                    harm = _IMPLIED if harm is not None and is_implied else harm
                     found.append(Effect(difference._replace(path=path + difference.path), harm))
-                for each in self._members(visit):
-                    if (key := (each.contrast, each.way[:1], each.is_covered)) not in reached:
+                for each in (*self._members(visit), *self._shared_heirs(visit)):
+                    if (
+                        key := (each.contrast, each.way[:1], each.is_covered, each.is_implied)
+                    ) not in reached:
                         reached.add(key)
                         pending.append(each)
         except (TooIntricateError, RecursionError):
@@ -76,7 +85,7 @@ class Effects:
         return found
 
     def _members(self, visit: _Visit) -> Iterator[_Visit]:
-        contrast, path, way, is_covered = visit
+        contrast, path, way, is_covered, is_implied = visit
         self._travel.comparison.old.spend()
         for pair in (each for each in contrast.matches if isinstance(each, Pair)):
             if members := self._forward.members(pair):
@@ -85,7 +94,28 @@ class Effects:
                 is_tracked = not covered and (way or self._witnesses.is_entangled(contrast, pair))
                 for step, member in members:
                     onward = (*way, Hop(contrast, pair, step)) if is_tracked else ()
-                    yield _Visit(member, (*path, step), onward, covered)
+                    yield _Visit(member, (*path, step), onward, covered, is_implied)
+
+    def _shared_heirs(self, visit: _Visit) -> Iterator[_Visit]:
+        was, now = (each.by_tag for each in self._heirs(visit.contrast))
+        for tag in sorted(was.keys() & now.keys()):
+            if contrast := self._travel.contrast((was[tag],), (now[tag],)):
+                binds = self._forward.by_role(was[tag], now[tag])[1].schemas.dialect == "2.0"
+                yield visit._replace(contrast=contrast, is_implied=visit.is_implied or not binds)
+
+    def _lone_heirs(self, contrast: Contrast) -> Iterator[Effect]:
+        old, new = self._heirs(contrast)
+        sent, expected = self._forward.by_role(old, new)
+        for tag in sorted(old.by_tag.keys() ^ new.by_tag.keys()):
+            was, now = old.by_tag.get(tag), new.by_tag.get(tag)
+            parents = sites(contrast.old, contrast.new, "discriminator")
+            where = was.node.site if was else parents[0], now.node.site if now else parents[1]
+            before, after = ((tag,), ()) if was else ((), (tag,))
+            difference = Difference("heir", where, "discriminator", not now, not was, before, after)
+            if tag not in sent.by_tag:
+                yield Effect(difference)
+            else:
+                yield Effect(difference, Witness(tag) if expected.is_closed else _UNNAMED)
 
     def _effects_at(self, contrast: Contrast, way: tuple[Hop, ...], is_covered: bool) -> Iterator[Effect]:
         for case in cases_of(contrast):
@@ -99,6 +129,8 @@ class Effects:
                 yield Effect(self._addition(case.difference, case.pair))
             elif _is_of_note(case) or self._backward.at_risk(contrast, case):
                 yield Effect(case.difference)
+        if "object" in contrast.old.shapes.keys() & contrast.new.shapes.keys() and not is_covered:
+            yield from self._lone_heirs(contrast)
         if contrast.old.shapes and contrast.new.shapes:
             yield from (Effect(each) for keyword in _REMARKS for each in contrast.remark_differences(keyword))
 

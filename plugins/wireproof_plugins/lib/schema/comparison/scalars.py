@@ -12,8 +12,22 @@ from wireproof_plugins.lib.schema.dialect import Schema
 
 _LIMITS = "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"
 _LONGEST, _FURTHER = 2**21, 300
-# `{}` takes what makes up a length.
-_OF_FORMAT = {
+FURTHER_FORMATS = {
+    "time": "00:00:00Z",
+    "duration": "P1D",
+    "hostname": "a{}.example",
+    "idn-hostname": "é{}.example",
+    "idn-email": "é{}@example.com",
+    "uri-reference": "/{}",
+    "iri": "https://example.com/é{}",
+    "iri-reference": "/é{}",
+    "uri-template": "/{{a}}{}",
+    "json-pointer": "/{}",
+    "relative-json-pointer": "0/{}",
+    "regex": "a{}",
+}
+"""Those of JSON Schema that `drift` does not assert, each with a value. `{}` takes what makes up a length."""
+_OF_FORMAT = FURTHER_FORMATS | {
     "date": "2026-01-01",
     "date-time": "2026-01-01T00:00:00Z",
     "uuid": "00000000-0000-4000-8000-000000000000",
@@ -22,7 +36,7 @@ _OF_FORMAT = {
     "ipv4": "192.0.2.1",
     "ipv6": "2001:db8::1",
 }
-_LETTERS = "a", "A", "0", "-", " ", "é", "\n"
+_LETTERS = "a", "A", "0", "-", " ", "é", "\n", "(", "{"
 
 
 def stated(hints: Sequence[Schema], *keywords: str) -> list[Any]:
