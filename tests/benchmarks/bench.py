@@ -1,20 +1,21 @@
 """Measures speed beside Redocly, and heap at scale, as docs/performance.md states them. Linux only.
 
-    bench.py FOLDER [speed] [scale] [learn]
+    bench.py FOLDER [speed] [scale] [rules] [learn]
 
 FOLDER keeps the peer, GitHub's contract and the workloads (5 GB) between runs.
 """
 
+import gzip
 import json
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
 import time
 from collections import Counter
 from contextlib import suppress
-from itertools import product
 from pathlib import Path
 
 import psutil
@@ -26,15 +27,23 @@ GITHUB_TRAFFIC = Path(
     os.environ.get("GITHUB_TRAFFIC", HERE.parents[2] / "shared/captures/github/traffic.har")
 )
 QUIET = os.environ | {"REDOCLY_TELEMETRY": "off", "REDOCLY_SUPPRESS_UPDATE_NOTICE": "true"}
+EXAMPLE_PACK = HERE.parents[1] / "docs/examples/house-style"
 ROUNDS = 5
 
 
-def workload(folder, exchanges, suffix="har"):
-    home = folder / str(exchanges)
-    if not (home / f"traffic.{suffix}").exists():
-        flags = ["--ndjson"] * (suffix == "ndjson")
+def workload(folder, exchanges, suffix="har", drifting=False):
+    home = folder / (f"{exchanges}-drifting" if drifting else str(exchanges))
+    contract, traffic = home / "openapi.json", home / f"traffic.{suffix}"
+    if traffic.exists():
+        return contract, traffic
+    if suffix == "har.gz":
+        with workload(folder, exchanges)[1].open("rb") as plain, gzip.open(traffic, "wb", 6) as packed:
+            shutil.copyfileobj(plain, packed)
+    else:
+        flags = ["--ndjson"] if suffix == "ndjson" else []
+        flags += ["--drifting"] if drifting else []
         subprocess.run([sys.executable, HERE / "workload.py", home, str(exchanges), *flags], check=True)
-    return home / "openapi.json", home / f"traffic.{suffix}"
+    return contract, traffic
 
 
 def seconds(*command):
@@ -67,7 +76,11 @@ def installed(folder):
 
 def speed(folder):
     modules = installed(folder)
-    works = {"100,000 exchanges": workload(folder, 100_000), "10 exchanges": workload(folder, 10)}
+    works = {
+        "100,000 exchanges": workload(folder, 100_000),
+        "100,000 exchanges that drift": workload(folder, 100_000, drifting=True),
+        "10 exchanges": workload(folder, 10),
+    }
     if GITHUB_TRAFFIC.exists():
         works["GitHub's contract"] = (
             modules / "@octokit/openapi/generated/api.github.com.json",
@@ -87,8 +100,20 @@ def cpu_and_memory(*command):
     """CPU seconds of a command and its workers, and the peak resident MiB of the largest of them."""
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=QUIET)
     _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
+    assert os.waitstatus_to_exitcode(status) in (0, 1), command
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def rules(folder):
+    """CPU time in one process with each pack added, over that of a plain run in the same round."""
+    command = WIREPROOF, "drift", *workload(folder, 100_000), "--json", "--jobs", "1"
+    print("| Pack | CPU time, over a plain run |\n|---|---|")
+    for pack in (EXAMPLE_PACK, "http"):
+        rounds = [
+            (cpu_and_memory(*command, "--pack", f"+{pack}"), cpu_and_memory(*command)) for _ in range(3)
+        ]
+        ratio = statistics.median(added[0] / plain[0] for added, plain in rounds)
+        print(f"| `{Path(pack).name}` | {ratio:.1f} |", flush=True)
 
 
 def learn(folder):
@@ -140,18 +165,17 @@ def time_and_heap(contract, traffic, output):
 
 def scale(folder):
     print("| Exchanges | Format | Time | Peak heap |\n|---|---|---|---|")
-    for suffix, exchanges in product(("har", "ndjson"), (100_000, 1_000_000)):
-        files = workload(folder, exchanges, suffix)
+    works = [(exchanges, suffix, False) for suffix in ("har", "ndjson") for exchanges in (100_000, 1_000_000)]
+    for exchanges, suffix, drifting in [*works, (100_000, "har.gz", False), (100_000, "har", True)]:
+        files = workload(folder, exchanges, suffix, drifting)
         times, peaks = zip(*(time_and_heap(*files, folder / "report.json") for _ in range(3)), strict=True)
-        print(
-            f"| {exchanges:,} | {suffix} | {statistics.median(times):.1f} s | {max(peaks):.0f} MiB |",
-            flush=True,
-        )
+        name = f"{exchanges:,} that drift" if drifting else f"{exchanges:,}"
+        print(f"| {name} | {suffix} | {statistics.median(times):.1f} s | {max(peaks):.0f} MiB |", flush=True)
 
 
 if __name__ == "__main__":
     home = Path(sys.argv[1]).absolute()
     home.mkdir(parents=True, exist_ok=True)
-    for part in sys.argv[2:] or ["speed", "scale", "learn"]:
-        {"speed": speed, "scale": scale, "learn": learn}[part](home)
+    for part in sys.argv[2:] or ["speed", "scale", "rules", "learn"]:
+        {"speed": speed, "scale": scale, "rules": rules, "learn": learn}[part](home)
         print()

@@ -68,6 +68,16 @@ def test_every_planted_fault_is_counted_and_placed(workload):
     }
 
 
+def test_the_drifting_workload_mostly_fails_and_each_fault_is_counted(tmp_path):
+    script = ROOT / "tests/benchmarks/workload.py"
+    subprocess.run([sys.executable, script, tmp_path, "300", "--drifting"], check=True)
+    found = Counter()
+    for finding in drift(tmp_path / "openapi.json", tmp_path / "traffic.har", engine=ENGINE).findings:
+        found[finding.rule] += finding.count
+    assert +found == json.loads((tmp_path / "truth.json").read_bytes())
+    assert found.total() > 200
+
+
 def test_workers_give_the_same_bytes(workload):
     folder, report = workload
     assert run(*ARGUMENTS, "--jobs", 3, cwd=folder).stdout == report != ""
