@@ -97,6 +97,17 @@ def test_a_renamed_recursive_component_is_no_change_and_one_within_it_is(breakin
     assert breaking(old, accepting(ref("Node"), schemas=tree(INTEGER, "Node"))).verdict == "FAIL"
 
 
+def test_a_file_that_neither_side_has_may_have_changed(breaking):
+    report = breaking(*[accepting({"$ref": "lost.json"})] * 2)
+    assert (report.verdict, rules(report)) == ("INDETERMINATE", f"{REFUSED}?")
+
+
+def test_a_new_dialect_changes_what_the_same_text_means(breaking):
+    new = accepting({"prefixItems": [STRING]}, "3.1.0")
+    old = new | {"jsonSchemaDialect": "http://json-schema.org/draft-07/schema#"}
+    assert rules(breaking(old, new)) == REFUSED
+
+
 def test_a_child_may_extend_the_parent_that_lists_it(breaking):
     def pets(age):
         return {"Pet": {"oneOf": [ref("Cat")]}, "Cat": {"allOf": [ref("Pet"), obj(age=age)]}}
@@ -106,14 +117,14 @@ def test_a_child_may_extend_the_parent_that_lists_it(breaking):
     )
 
 
-def pets(version, **heirs):
+def pets(version, wrap=lambda pet: pet, **heirs):
     """Only the discriminator leads to the heirs."""
     pet = {"$ref": "#/definitions/Pet"} if version == "2.0" else ref("Pet")
     parent = obj(["kind"], kind=STRING) | {
         "discriminator": "kind" if version == "2.0" else {"propertyName": "kind"}
     }
     schemas = {"Pet": parent} | {name: {"allOf": [pet, obj(age=age)]} for name, age in heirs.items()}
-    return answering(obj(pet=pet), version, schemas=schemas)
+    return answering(obj(pet=wrap(pet)), version, schemas=schemas)
 
 
 @pytest.mark.parametrize(
@@ -126,6 +137,7 @@ def pets(version, **heirs):
         (pets("2.0", Cat=INTEGER), pets("3.1.0", Cat=INTEGER), ""),
         (pets("2.0", Cat=INTEGER), pets("3.1.0", Cat=STRING), ALLOWED),
         (pets("3.0.3", Cat=INTEGER), pets("3.0.3", Cat=STRING), f"{ALLOWED}?"),
+        (*(pets("3.1.0", lambda pet: {"anyOf": [pet]}, Cat=it) for it in (INTEGER, STRING)), f"{ALLOWED}?"),
         (pets("3.0.3", Cat=INTEGER), pets("3.0.3", Cat=INTEGER, Dog=INTEGER), f"{ALLOWED}?"),
     ],
 )

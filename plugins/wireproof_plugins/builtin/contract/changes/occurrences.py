@@ -83,7 +83,8 @@ class Holder(NamedTuple):
         return self.change(part, "removed", sites, what, f"no {what}", summary, **facts)
 
     def undecided(self, part: Part, sites: Sites, why: Unknown) -> Occurrence:
-        return self.change(part, "changed", sites, "a readable contract", "unknown", "", doubt=why.reason)
+        words = "a readable contract", "unknown", "cannot be compared"
+        return self.change(part, "changed", sites, *words, doubt=why.reason)
 
     def deprecation(self, part: Part, sites: Sites, old: bool, new: bool) -> Iterator[Occurrence]:
         if new and not old:

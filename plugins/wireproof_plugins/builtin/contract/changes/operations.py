@@ -3,9 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from wireproof import Site, Unknown
+from wireproof import Unknown
 from wireproof_plugins.builtin.contract.changes.content import content_changes
 from wireproof_plugins.builtin.contract.changes.occurrences import (
     BODY,
@@ -15,10 +13,11 @@ from wireproof_plugins.builtin.contract.changes.occurrences import (
     first_doubt,
     slot_of,
 )
-from wireproof_plugins.builtin.contract.changes.pairing import Base, Pairing, bases_of, spelled
+from wireproof_plugins.builtin.contract.changes.pairing import Pairing
 from wireproof_plugins.builtin.contract.changes.parameters import Slots, parameter_changes
 from wireproof_plugins.builtin.contract.changes.responses import response_changes
 from wireproof_plugins.builtin.contract.changes.security import credential_slots, security_changes
+from wireproof_plugins.builtin.contract.changes.servers import server_changes
 from wireproof_plugins.builtin.contract.changes.values import Values
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
 from wireproof_plugins.lib.openapi.model import Body, Parameter
@@ -46,7 +45,7 @@ class Changes:
             successors, lost = self.pairing.successors(route)
             kept.update(each.operation for each in successors)
             for successor in successors:
-                yield from _server_changes(route, successor, lost)
+                yield from server_changes(route, successor, lost)
                 yield from self._between(route, successor)
             if not successors:
                 yield self._removal(route)
@@ -59,6 +58,8 @@ class Changes:
                 "operation", (self._old.site, operation.node.site), "operation"
             )
         yield from self._callback_changes(_webhooks(self._old), _webhooks(self._new))
+        for text, why in sorted(self._values.copies.unread.items()):
+            yield Holder("", f"$ref {text}").undecided("constraint", (self._old.site, self._new.site), why)
 
     def _removal(self, route: Route) -> Occurrence:
         operation = route.operation
@@ -206,40 +207,3 @@ def _slash_changes(holder: Holder, old: Route, new: Route) -> Iterator[Occurrenc
             yield variable.change(
                 "parameter", "changed", sites, before, after, f"now holds {after}", narrows=had, widens=has
             )
-
-
-def _server_changes(old: Route, new: Route, lost: list[Base]) -> Iterator[Occurrence]:
-    if old.servers == new.servers:
-        return
-    holder, sites = (
-        Holder(old.operation.name, "servers"),
-        (_servers_site(old.operation), _servers_site(new.operation)),
-    )
-    now = ", ".join(map(spelled, bases_of(new.servers)))
-    for base in lost:
-        before = f"base path {spelled(base)}"
-        summary = f"no longer have the {before}, and have {now}"
-        yield replace(
-            holder.change("base path", "removed", sites, before, f"base path {now}", summary, narrows=True),
-            base=base,
-        )
-    for base in sorted({*bases_of(old.servers)} - {*bases_of(new.servers), *lost}):
-        if old.operation.path == new.operation.path:  # a variable that may be anything has a new default
-            before = f"default base path {spelled(base)}"
-            yield holder.change("default", "changed", sites, before, now, f"have {now} in place of {before}")
-    for origin in sorted({each.origin for each in old.servers if each.is_certain}):
-        if not any(each.serves(origin) for each in new.servers):
-            yield holder.removed("origin", sites, f"server {origin}", f"no longer have {origin}")
-    for origin in sorted({each.origin for each in new.servers if each.is_certain}):
-        if not any(each.serves(origin) for each in old.servers):
-            yield holder.added("origin", sites, f"server {origin}", f"now have {origin}")
-
-
-def _servers_site(operation: Operation) -> Site:
-    root = operation.version.root
-    written = (
-        owner[key]
-        for owner in (operation.node, operation.path_item, root)
-        for key in ("servers", "basePath", "host")
-    )
-    return next((each for each in written if each.value), root).site

@@ -13,6 +13,7 @@ from wireproof_plugins.lib.schema.dialect import Schemas
 from wireproof_plugins.lib.schema.nodes import File, Node
 
 _REFERENCE = re.compile(rb'"\$ref":("(?:[^"\\]|\\.)*+")')
+_DIALECT = "jsonSchemaDialect"
 _Reference = tuple[File, File, bytes]
 """The text of a `$ref`, and the old and the new file that hold it."""
 
@@ -21,12 +22,16 @@ class Copies:
     def __init__(self, old: Schemas, new: Schemas) -> None:
         heeds_ids = old.dialect == "3.1"  # where an `$id` can change where a `$ref` leads
         self._lineages = old.lineages, new.lineages
+        self.unread: dict[str, Unknown] = {}
+        """The `$ref`s to other files that neither side can follow. What is behind them may have changed."""
         self._known: dict[_Reference, bool] = {}
         self._onward = cache(self._beyond)
         self._has_ids = cache(lambda file: heeds_ids and "$id" in file.text and bool(file.identified))
 
     def are(self, old: Node, new: Node) -> bool:
         """A no is not final: a new order of keys gives one too."""
+        if old.file.main.root.get(_DIALECT) != new.file.main.root.get(_DIALECT):
+            return False
         references = self._with_heirs(old, new)
         return references is not None and all(map(self._leads_to_copies, references))
 
@@ -44,10 +49,13 @@ class Copies:
         return True
 
     def _beyond(self, reference: _Reference) -> set[_Reference] | None:
-        old, new = (file.follow(json.loads(reference[2])) for file in reference[:2])
-        if isinstance(old, Unknown) or isinstance(new, Unknown):
-            return set() if isinstance(old, Unknown) and isinstance(new, Unknown) else None
-        return self._with_heirs(old, new)
+        text = json.loads(reference[2])
+        old, new = (file.follow(text) for file in reference[:2])
+        if isinstance(old, Unknown) and isinstance(new, Unknown):
+            if not text.startswith("#"):
+                self.unread[text] = new
+            return set()
+        return None if isinstance(old, Unknown) or isinstance(new, Unknown) else self._with_heirs(old, new)
 
     def _with_heirs(self, old: Node, new: Node) -> set[_Reference] | None:
         """A discriminator leads to other schemas with no `$ref`."""

@@ -26,4 +26,4 @@ def _named(place: Place) -> Iterator[Schema]:
     """The place's own schemas, and those that it refers to."""
     if "object" in place.shapes:
         yield from place.schemas
-        yield from (each for each in in_place(place.schemas, certain=True) if "$ref" in each.written)
+        yield from (each for each in in_place(place.schemas) if "$ref" in each.written)
