@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
@@ -74,6 +73,14 @@ class _Manifest(Struct, forbid_unknown_fields=True):
     include: tuple[str, ...] = ()
 
 
+class _SoundManifest(_Manifest):
+    """Accepts just what pack.schema.json does. An installed pack meets that only in the harness."""
+
+    name: Annotated[str, Meta(pattern="^[a-z0-9]+(-[a-z0-9]+)*$")]
+    description: Annotated[str, Meta(min_length=1)]
+    requires: Annotated[str, Meta(pattern=r"^[0-9]+(\.[0-9]+){0,2}$")] = ""
+
+
 def load_pack(folder: Path, subjects: Registry[type[Subject]], *, installed: bool = False) -> Pack:
     """A folder may be anyone's, so only an installed pack is trusted to say what its files parse to."""
     return _load(folder, subjects, installed, Parsed.shipped_in(folder) if installed else Parsed())
@@ -110,12 +117,11 @@ def _read_manifest(file: Path, installed: bool, parsed: Parsed) -> _Manifest:
     needed = str(manifest.get("requires", "")) if isinstance(manifest, dict) else ""
     if _release(needed) > _release(__version__):
         raise InputError(f"{file}: this pack needs wireproof {needed} or newer, and this is {__version__}")
-    # Importing jsonschema is a tenth of a small run, so an installed pack meets it only in the harness.
-    with suppress(ValidationError):
-        if installed:
-            return convert(manifest, _Manifest)
-    validate(manifest, "pack", str(file))
-    return convert(manifest, _Manifest)
+    try:
+        return convert(manifest, _Manifest if installed else _SoundManifest)
+    except ValidationError:  # importing jsonschema is a third of a small run, so it only words the error
+        validate(manifest, "pack", str(file))
+        raise
 
 
 def _release(version: str) -> list[int]:

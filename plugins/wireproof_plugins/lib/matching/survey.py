@@ -47,7 +47,8 @@ class TrafficSurvey:
         self._observers, self._collectors = observers, collectors
         self._make_observers = [each.for_rules(rulebook) for each in observers]
         self._shared: dict[Any, Any] = {}
-        self.remembers = bool(observers or collectors)
+        self._has_listeners = bool(observers or collectors)
+        self.remembers = bool(collectors) or any(each.merge is not Observer.merge for each in observers)
         self.rules_without = lru_cache(_EXCUSES_REMEMBERED)(self._rules_without)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -140,7 +141,9 @@ class TrafficSurvey:
                 notes.usage[exchange.label].add(exchange.status, placement.sent)
         elif self.matcher:
             return self._add_stray(placement, position, notes)
-        subjects = self._tell(notes.listeners, placement, position) if self.remembers else placement.subjects
+        subjects = (
+            self._tell(notes.listeners, placement, position) if self._has_listeners else placement.subjects
+        )
         if exchange.excused:
             rulebook = self._excuse(exchange, subjects, notes.excused)
             ledger.tally().judge(rulebook, subjects, Sightings(1, [position]))
@@ -186,8 +189,9 @@ class TrafficSurvey:
         """Observers add their subjects, and collectors see them all."""
         subjects = placement.subjects
         for observer in listeners.observers:
+            observed = observer.observe(placement.exchange, position)
             subjects += tuple(
-                map(placement.with_former_label, observer.observe(placement.exchange, position))
+                map(placement.with_former_label, observed) if placement.formerly is not None else observed
             )
         for collector in listeners.collectors:
             collector.add(replace(placement, subjects=subjects), position, self)
