@@ -104,6 +104,10 @@ class Tally:
     def capped(self) -> set[tuple[str, Verdict]]:
         return self._cut | {key for key, kept in self._outcomes.items() if kept.overflowed}
 
+    def crowded(self) -> list[str]:
+        """The rules that had more groups than are kept."""
+        return sorted(rule for rule, groups in self._groups.items() if groups.kept.overflowed)
+
     def counted(self) -> list[tuple[Outcome, Sightings]]:
         return [(kept.outcome, kept.seen) for each in self._outcomes.values() for _, kept in each.items()]
 
@@ -155,7 +159,13 @@ class Ledger:
         )
         cut = sorted(whole.capped() | tally.capped())
         capped = [*coverage.get("capped", ()), *(f"{verdict} outcomes of {rule}" for rule, verdict in cut)]
-        listed = {"cut": [{"rule": rule, "verdict": verdict} for rule, verdict in cut]} if cut else {}
+        listed: dict[str, Any] = {}
+        if cut:
+            listed["cut"] = [{"rule": rule, "verdict": verdict} for rule, verdict in cut]
+        rules = self.rulebook.rules
+        if crowded := [f"groups of {rule}" for rule in self._tally.crowded() if rules[rule].level == "must"]:
+            capped += crowded
+            listed["unjudged"] = [*coverage.get("unjudged", ()), *crowded]
         report = Report(packs=self.rulebook.pack_names, coverage={**coverage, "capped": capped, **listed})
         return report.with_outcomes(outcomes)
 

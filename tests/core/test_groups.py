@@ -63,6 +63,7 @@ def test_more_groups_than_the_limit_leave_the_rule_undecided(monkeypatch):
     book = rulebook(rule("grouped by n", "require count(true) == 1"))
     verdicts = [report_of(book, [Thing(n=n) for n in range(size)]).verdict for size in (3, 4, 20)]
     assert verdicts == ["PASS", "INDETERMINATE", "INDETERMINATE"]
+    assert report_of(book, [Thing(n=n) for n in range(4)]).coverage["unjudged"] == ["groups of T-1"]
 
 
 def test_the_new_words_are_still_free_as_names():
