@@ -58,6 +58,7 @@ def printable_name(name: str) -> str:
     return name if is_ordinary(name) else "*"
 
 
+@lru_cache(256)
 def printable_token(token: str) -> str:
     """A method, header name or directive."""
     return token if token.isascii() and is_ordinary(token) else "*"

@@ -1,5 +1,6 @@
 """The subjects that any traffic gives, with or without a contract."""
 
+from functools import lru_cache
 from typing import Self
 
 from wireproof import Record, Subject, Unknown
@@ -27,6 +28,7 @@ class CoverageFacts(Subject, frozen=True):
     """Parts of the input that gave no facts."""
 
 
+@lru_cache(256)
 def shown_media_type(content_type: str | Unknown | None) -> str | Unknown | None:
     return (
         printable_media_type(media_type_of(content_type)) if isinstance(content_type, str) else content_type
