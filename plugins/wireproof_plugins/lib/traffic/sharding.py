@@ -41,48 +41,58 @@ def judge_pieces(
     progress: Progress | None = None,
 ) -> Partial[Any]:
     """Judge pieces here, in `jobs` processes or on a Dask cluster. The result is the same."""
-    size = sum(map(_weight, pieces))
-    jobs = jobs or min(_cores(), _MOST_WORKERS_UNASKED, size // _BYTES_WORTH_A_WORKER) or 1
-    # A cluster's size is not known here, so even a small input is divided for several workers.
-    workers = _MOST_WORKERS_UNASKED if cluster else jobs
-    # A worker that pools its shards merges nothing, so they can be small, and all workers end together.
-    pooled = jobs > 1 and not (cluster or survey.remembers)
-    largest = _LARGEST_OBSERVED_SHARD if survey.remembers else _LARGEST_SHARD
-    each = _POOLED_SHARDS_A_WORKER if pooled else ceil(size / workers / largest)
-
-    def stays_here(piece: Piece) -> bool:
-        return piece.pipe is not None and not (piece.size and jobs > 1 and not cluster)
-
-    def is_dealt_out(piece: Piece) -> bool:
-        """Whether it is a stream that would keep one worker busy long after the others."""
-        is_large = piece.pipe is not None or _weight(piece) > max(PIECE_BYTES, size / jobs / 2)
-        return piece.span is None and is_large and jobs > 1 and not cluster
-
-    shards = _shards(pieces, workers * each, lambda piece: stays_here(piece) or is_dealt_out(piece))
-    is_countable = not any(map(is_dealt_out, pieces))
-    total = sum(not stays_here(shard[0]) for shard in shards)
-    numbers, here = count(pieces[0].number if pieces else 0), list[_Shard]()
-
-    def portable() -> Iterator[_Shard]:
-        """How many parts a stream has shows only as it is read, so all pieces are numbered anew."""
-        for shard in shards:
-            if stays_here(shard[0]):
-                here.append([replace(shard[0], number=next(numbers))])
-            elif is_dealt_out(shard[0]):
-                parts = _parts(shard[0], PIECE_BYTES if pooled else largest)
-                yield from ([replace(part, number=next(numbers))] for part in parts)
-            else:
-                yield [replace(piece, number=next(numbers)) for piece in shard]
+    plan = _Plan(pieces, jobs, bool(cluster), survey.remembers)
 
     def spread(survey: Survey[Any, Any], shards: Iterable[_Shard]) -> Iterator[Partial[Any]]:
-        for done, judged in enumerate(_spread(jobs, cluster, pooled)(survey, shards), 1):
-            if progress and is_countable and done <= total:
-                progress(done, total)
+        for done, judged in enumerate(_spread(plan.jobs, cluster, plan.is_pooled)(survey, shards), 1):
+            if progress and done <= plan.total:
+                progress(done, plan.total)
             if judged is not None:
                 yield judged
-        yield from in_process(survey, here)
+        yield from in_process(survey, plan.left_here)
 
-    return gather(survey, portable(), spread)
+    return gather(survey, plan.portable(), spread)
+
+
+class _Plan:
+    def __init__(self, pieces: Sequence[Piece], jobs: int | None, on_cluster: bool, remembers: bool) -> None:
+        size = sum(map(_weight, pieces))
+        self.jobs = jobs or min(_cores(), _MOST_WORKERS_UNASKED, size // _BYTES_WORTH_A_WORKER) or 1
+        self._has_processes = self.jobs > 1 and not on_cluster
+        self.is_pooled = self._has_processes and not remembers
+        """A worker merges nothing between its shards, so they can be small, and all workers end together."""
+        # A cluster's size is not known here, so even a small input is divided for several workers.
+        workers = _MOST_WORKERS_UNASKED if on_cluster else self.jobs
+        largest = _LARGEST_OBSERVED_SHARD if remembers else _LARGEST_SHARD
+        each = _POOLED_SHARDS_A_WORKER if self.is_pooled else ceil(size / workers / largest)
+        self._part_bytes = PIECE_BYTES if self.is_pooled else largest
+        self._largest_whole_stream = max(PIECE_BYTES, size / workers / 2)
+        self._shards = _shards(pieces, workers * each, lambda it: bool(it.pipe) or self._is_dealt_out(it))
+        self._numbers = count(pieces[0].number if pieces else 0)
+        is_countable = not any(map(self._is_dealt_out, pieces))
+        self.total = sum(not shard[0].pipe for shard in self._shards) if is_countable else 0
+        """Of the portable shards; 0 if that shows only as they are read."""
+        self.left_here: list[_Shard] = []
+        """The pipes that `portable` has passed."""
+
+    def portable(self) -> Iterator[_Shard]:
+        for shard in self._shards:
+            if self._is_dealt_out(shard[0]):
+                yield from (self._numbered([part]) for part in _parts(shard[0], self._part_bytes))
+            elif shard[0].pipe:
+                self.left_here.append(self._numbered(shard))
+            else:
+                yield self._numbered(shard)
+
+    def _is_dealt_out(self, piece: Piece) -> bool:
+        """Whether it is a stream that would keep one process busy long after the others."""
+        if piece.span or not self._has_processes:
+            return False
+        return piece.size > 0 if piece.pipe else _weight(piece) > self._largest_whole_stream
+
+    def _numbered(self, shard: _Shard) -> _Shard:
+        """The parts of a stream take numbers too, so all pieces get new ones."""
+        return [replace(piece, number=next(self._numbers)) for piece in shard]
 
 
 def _spread(jobs: int, cluster: str | None, pooled: bool) -> _Spread:
