@@ -1,6 +1,7 @@
 """Contracts and captures in a line or two, judged through the Python API."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -116,3 +117,19 @@ def gist(report):
 
 def findings(report, rule):
     return [(found.expected, found.observed) for found in report.findings if found.rule == rule]
+
+
+class Labels:
+    """A collector. It is here so that a spawned worker can import it."""
+
+    def __init__(self):
+        self.seen = Counter()
+
+    def add(self, placement, position, survey):
+        self.seen[placement.exchange.label] += 1
+
+    def merge(self, other):
+        self.seen += other.seen
+
+    def result(self):
+        return dict(self.seen)

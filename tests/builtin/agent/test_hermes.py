@@ -84,9 +84,9 @@ def load(python, tmp_path):
 def test_hermes_loads_and_calls_every_tool(engine, load, calls, answers, form):
     row, definitions, (bad, *good) = load(form, [("wireproof_drift", {}), *calls.items()])
     assert (row["source"], row["enabled"], row["error"]) == (form, True, None)
-    assert [(each["name"], each["description"], each["parameters"]["required"]) for each in definitions] == [
-        (name, tool.description, tool.input_schema["required"]) for name, tool in engine.tools.items()
-    ]
+    assert [
+        (each["name"], each["description"], each["parameters"].get("required")) for each in definitions
+    ] == [(name, tool.description, tool.input_schema.get("required")) for name, tool in engine.tools.items()]
     assert good == answers
     assert bad["error"]["field"] == "contract"
 

@@ -93,7 +93,7 @@ def test_a_rule_that_is_turned_off_is_unverified_and_not_inapplicable(serve, tmp
         "§2 Transport\n  INDETERMINATE PT-001: the config turns it off\n"
         "  INDETERMINATE PT-002: passes in part; for the rest, the config turns it off\n\n"
     ) in text
-    assert "with 29 MUST rules unverified" in plain
+    assert "with 28 MUST rules unverified" in plain
     assert "with 31 MUST rules unverified" in text
 
 

@@ -1,11 +1,10 @@
 """A live run, and collectors on it."""
 
 import json
-from collections import Counter
 
 import pytest
 
-from builders import ENGINE, contract, entry, gist, har, judge, operation
+from builders import ENGINE, Labels, contract, entry, gist, har, judge, operation
 from wireproof_plugins.api import Gap, Malformed, drift, live_run, open_captures
 from wireproof_plugins.lib.traffic import captures
 
@@ -19,20 +18,6 @@ ENTRIES = [
     entry("/elsewhere"),
     entry(status=404),
 ]
-
-
-class Labels:
-    def __init__(self):
-        self.seen = Counter()
-
-    def add(self, placement, position, survey):
-        self.seen[placement.exchange.label] += 1
-
-    def merge(self, other):
-        self.seen += other.seen
-
-    def result(self):
-        return dict(self.seen)
 
 
 @pytest.fixture
