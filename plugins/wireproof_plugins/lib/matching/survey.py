@@ -90,12 +90,12 @@ class TrafficSurvey:
     def _placed(self, batch: list[Exchange | Malformed]) -> dict[int, Placement]:
         """The calls that can be placed in any order, by `id`.
 
-        Those to one operation take their turns together, while its validators are in the CPU's cache.
+        Those to one path take their turns together, while its validators are in the CPU's cache.
         """
         if not self.matcher or self.matcher.callbacks:
             return {}
         calls = [each for each in batch if isinstance(each, Exchange) and not _why_ignored(each)]
-        calls.sort(key=attrgetter("method", "path"))
+        calls.sort(key=attrgetter("path"))
         return {id(call): self.matcher.place(call) for call in calls}
 
     def conclude(self, notes: TrafficNotes, ledger: Ledger) -> Report:

@@ -1,6 +1,7 @@
 """One HAR entry as an exchange, claiming no more than the entry shows."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -58,6 +59,7 @@ class Source(Struct, frozen=True):
     """Reads a body that is stored apart."""
 
 
+_lower = lru_cache(1024)(str.lower)  # so that exchanges share the names of their headers
 _NO_CONTENT = Content()
 _ENTRY = msgspec.json.Decoder(Entry, strict=False)
 _PARAMS = msgspec.json.Decoder(list[Param] | None)
@@ -229,7 +231,7 @@ def _body(content: Content, size: float, source: Source) -> str | bytes | Unknow
 def _headers(lines: list[Pair] | None) -> dict[str, str]:
     if not lines:
         return {}
-    headers = {line.name.lower(): line.value for line in lines}
+    headers = {_lower(line.name): line.value for line in lines}
     return headers if len(headers) == len(lines) else join_headers((line.name, line.value) for line in lines)
 
 
