@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -25,6 +24,8 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8",
 }
 _KEY = re.compile(r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|.*?)[ \t]*:(?=\s|\Z)""")
+_COMMENT = re.compile(r"(?<=\s)#[^\r\n]*")
+_REMARK = re.compile(r"(,?)([ \t]+#[^\r\n]*)")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 
 Pair = tuple[str | None, Any]
@@ -175,7 +176,7 @@ class _Rewrite:
             written = spelling.block(member.key, new)
             return _Splice(member.start, span.end, self._indented(written, member.start))
         written = spelling.after_key(member.key, new)
-        return _Splice(key.end(), span.end, self._indented(written, member.start))
+        return self._with_remark(key.end(), span.end, self._indented(written, member.start))
 
     def _in_flow(self, members: list[Member], step: _Step) -> _Splice:
         first, after = step.first, step.after
@@ -184,13 +185,19 @@ class _Rewrite:
         comma = self._indented(",\n", model) if on_lines else f",{self._spelling.space}"
         added = [self._indented(self._spelling.pair(*each, on_lines=on_lines), model) for each in step.added]
         if first < after and added:
-            return _Splice(members[first].start, members[after - 1].value.end, comma.join(added))
-        if not first or (first < after < len(members)):
-            return _Splice(
-                members[first].start, members[after].start, "".join(each + comma for each in added)
-            )
-        start, end = members[first - 1].value.end, members[after - 1].value.end
-        return _Splice(start, end, "".join(comma + each for each in added))
+            start, end, written = members[first].start, members[after - 1].value.end, comma.join(added)
+        elif not first or (first < after < len(members)):
+            start, end = members[first].start, members[after].start
+            written = "".join(each + comma for each in added)
+        else:
+            start, end = members[first - 1].value.end, members[after - 1].value.end
+            written = "".join(comma + each for each in added)
+            if added and on_lines:
+                return self._with_remark(start, end, written)
+        comments = (f"{each}\n" for each in self._comments(start, end, members[first:after]))
+        if kept := self._indented("".join(comments), model):
+            kept = kept if self._text[start - 1].isspace() else f"  {kept}"
+        return _Splice(start, end, kept + written)
 
     def _in_block(self, members: list[Member], step: _Step) -> _Splice:
         first, after, text = step.first, step.after, self._text
@@ -200,8 +207,10 @@ class _Rewrite:
             written = "\n".join(["", *added] if first else [*added, ""])
             return _Splice(at, at, self._indented(written, members[0].start))
         start, end = members[first].start, members[after - 1].value.end
-        comments = re.findall(r"(?m)^[ \t]*(#[^\r\n]*)", self._between(members[first:after]))
-        if added or comments:
+        comments = self._comments(start, end, members[first:after])
+        if added and not comments:
+            return self._with_remark(start, end, self._indented("\n".join(added), start))
+        if comments:
             return _Splice(start, end, self._indented("\n".join([*comments, *added]), start))
         if (rest := text[end : self._line_end(end)]).strip():  # a comment, which stays
             return _Splice(start, end + len(rest) - len(rest.lstrip()), "")
@@ -209,9 +218,28 @@ class _Rewrite:
             return _Splice(above - text.endswith("\r", 0, above), end + len(rest), "")
         return _Splice(start, end + len(text[end:]) - len(text[end:].lstrip()), "")
 
-    def _between(self, members: list[Member]) -> str:
-        pairs = pairwise(members)
-        return "\n".join(self._text[one.value.end : other.start] for one, other in pairs)
+    def _with_remark(self, start: int, end: int, written: str) -> _Splice:
+        """A comment that ends the line stays on it, though what is written takes several."""
+        line, newline, more = written.partition("\n")
+        if newline and (remark := _REMARK.match(self._text, end)):
+            return _Splice(start, remark.end(), f"{line}{remark[2]}\n{more}{remark[1]}")
+        return _Splice(start, end, written)
+
+    def _comments(self, start: int, end: int, members: list[Member]) -> list[str]:
+        """Those in a stretch of the text that holds these members."""
+        if self._spelling.is_json:
+            return []
+        edges = [start, *self._edges(members), end]
+        gaps = (self._text[since:until] for since, until in zip(edges[::2], edges[1::2], strict=True))
+        return [comment for gap in gaps for comment in _COMMENT.findall(gap)]
+
+    def _edges(self, members: list[Member]) -> Iterator[int]:
+        """Where each key and scalar starts and ends, for a `#` within those is text."""
+        for member in members:
+            span = member.value
+            if member.key is not None and (key := _KEY.match(self._text, member.start, span.start)):
+                yield from key.span()
+            yield from self._edges(span.members) if span.members else (span.start, span.end)
 
     def _lead(self, at: int) -> str:
         return self._text[self._text.rfind("\n", 0, at) + 1 : at]
