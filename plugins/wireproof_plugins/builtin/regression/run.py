@@ -19,6 +19,7 @@ from wireproof_plugins.lib.matching.drift import drift_rulebook
 from wireproof_plugins.lib.matching.live import judge_captures
 from wireproof_plugins.lib.matching.matcher import Matcher
 from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.openapi.servers import given_server
 from wireproof_plugins.lib.traffic.captures import Piece, open_captures
 
@@ -41,10 +42,9 @@ def record(
     report, [recorder], whole, _ = judge_captures(survey, pieces, **workers)
     recorder.add_whole(whole, survey)
     text = matcher.contract.version.root.file.text
+    is_as_on_disk = Path(contract).is_file() and not isinstance(contract, Overlaid)
     sources = Sources(
-        _file_digest(Path(contract))
-        if Path(contract).is_file()
-        else hashlib.sha256(text.encode()).hexdigest(),
+        _file_digest(Path(contract)) if is_as_on_disk else hashlib.sha256(text.encode()).hexdigest(),
         tuple(sorted(each() for each in digests)),
     )
     complete = report.coverage["complete"]
