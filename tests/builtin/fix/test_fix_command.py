@@ -13,7 +13,9 @@ from fixes import fixed, left, value
 from support import ROOT, run, run_json
 from wireproof import Engine, InputError, hookimpl
 from wireproof_plugins.api import Drop, Edit, Put
+from wireproof_plugins.builtin.regression.run import record
 from wireproof_plugins.lib.base.storage import replace_together
+from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.tools.calls import call
 
 FILES = "openapi.yaml", "traffic.har"
@@ -89,6 +91,13 @@ def test_commands_and_their_workers_apply_an_overlay(home):
     assert json.loads(call(ENGINE, ENGINE.tools["wireproof_drift"], {}).text)["violations"] == []
 
 
+def test_a_suite_tells_an_overlaid_contract_from_the_plain_one(home):
+    (home / "o.yaml").write_text("overlay: 1.0.0\nactions: [{target: $.info, update: {title: Loans}}]")
+    contracts = FILES[0], Overlaid(FILES[0], ["o.yaml"])
+    plain, overlaid = (record(ENGINE, each, FILES[1:], jobs=1)[1].sources for each in contracts)
+    assert plain.contract != overlaid.contract
+
+
 def test_an_overlay_that_is_applied_is_extended(home):
     first = "# ours\noverlay: 1.0.0\nactions:\n- target: $.info\n  update: {title: Loans}\n"
     (file := home / "o.yaml").write_text(first)
@@ -105,10 +114,13 @@ def test_an_overlay_that_is_applied_is_extended(home):
         (["--allow", "type"], "types"),
         (["--id", "RS-005-0"], "no finding or cause has the id"),
         (["--overlay", "openapi.yaml"], "would replace"),
+        (["--overlay", "part.yaml"], "is not an overlay"),
+        (["--overlay", "-", "--json"], "both write to stdout"),
         (["--write", "--overlay", "o.yaml"], "not both"),
     ],
 )
 def test_bad_options_change_nothing(home, options, message):
+    (home / "part.yaml").write_text("type: string")
     result = run("fix", *FILES, *options)
     assert (result.returncode, result.stdout, message in result.stderr) == (2, "", True)
 

@@ -103,12 +103,6 @@ def test_a_shared_enum_is_not_widened_for_one_user():
     assert not fixed(document, entry(answer={"a": "shut", "b": "shut"}), allow="all").after.failures
 
 
-def test_requests_keep_requiring_what_an_answer_lacks():
-    document = accepting(ref("User"), schemas={"User": obj(["password"], password=STRING)})
-    document["paths"]["/a"] |= gives(ref("User"))
-    assert "only one side" in left(fixed(document, entry(answer={}), allow="all"))[0][1]
-
-
 def test_a_write_only_property_is_never_excused():
     result = fixed(answering(obj(key=STRING | {"writeOnly": True})), entry(answer={"key": "k"}), allow="all")
     assert (result.diff(), left(result)[0][0]) == ("", "RS-007")

@@ -38,7 +38,7 @@ from wireproof_plugins.lib.command.traffic_options import (
     worker_options,
 )
 from wireproof_plugins.lib.fixing.edits import KINDS
-from wireproof_plugins.lib.openapi.overlays import Overlaid
+from wireproof_plugins.lib.openapi.overlays import Overlaid, Overlay
 
 
 @click.command("fix")
@@ -84,6 +84,9 @@ def fix_command(
     extends = bool(overlay and applied and overlay.resolve() == Path(applied[-1]).resolve())
     if overlay and not extends:
         refuse_to_replace("--overlay", overlay, [contract, *choices["traffic"], *applied])
+        _check_replaceable(overlay)
+    if as_json and overlay == Path("-"):
+        raise click.UsageError("--json and '--overlay -' would both write to stdout")
     if write:
         _check_writable(contract, overlay, applied)
     levels = context.meta[CONFIG].levels(choices["packs"])
@@ -116,6 +119,15 @@ def _check_writable(contract: str, overlay: Path | None, applied: list[str]) -> 
         raise InputError(f"--write would copy overlays into the contract; give --overlay {applied[-1]}")
     if Path(contract).exists() and not Path(contract).is_file():
         raise InputError(f"{contract}: --write needs a regular file")
+
+
+def _check_replaceable(file: Path) -> None:
+    """It may be a part of the contract, named in the belief that the edits go there."""
+    if file.is_file() and file.stat().st_size:
+        try:
+            Overlay.read(file)
+        except InputError:
+            raise InputError(f"--overlay would replace {file}, which is not an overlay") from None
 
 
 def _extend_overlay(fixed: Fixed, file: Path) -> str:

@@ -18,7 +18,9 @@ def overlay_of(fixed: Fixed) -> Json:
     actions, name, draft = [], fixed.contract, Draft(fixed.draft.sources)
     for cause, edit in fixed.kept:
         old, draft = draft.value(name), draft.changed(edit.changes)
-        description = f"{cause.statement} ({cause.id}): {edit.summary}"
+        # A finding names an undeclared call by its path, where a word may be a value.
+        said = "A call is not declared" if "operations" in edit.needs else cause.statement
+        description = f"{said} ({cause.id}): {edit.summary}"
         for action in _actions("$", old, draft.value(name)):
             actions.append({"target": action["target"], "description": description} | action)
     title = f"Brings {PurePath(name).name} in line with recorded traffic"

@@ -18,8 +18,8 @@ _FIXERS = {
     "RS-004": "schemas:admit",
     "RS-005": "responses:admit_body",
     "RS-006": "responses:declare_body",
-    "RS-007": "responses:keep_secret",
-    "RS-008": "schemas:list_property",
+    "RS-007": "secrets:keep_secret",
+    "RS-008": "responses:list_answered_property",
 }
 
 

@@ -95,7 +95,7 @@ class Court:
         matcher = self._match(read=draft.reader())
         collectors: list[MakeCollector] = [Notes]
         if learns or self._names is None:
-            collectors.append(partial(Learner, matcher.router.servers, list(_templates(matcher))))
+            collectors.append(partial(Learner, matcher.router.servers, list(_templates(matcher)), wary=True))
         survey = TrafficSurvey(self._engine, self._rulebook, matcher, collectors)
         pieces = [piece if held is None else replace(piece, pipe=iter(held)) for piece, held in self._pieces]
         report, (notes, *learned), *_ = judge_captures(survey, pieces, **self._workers)

@@ -7,12 +7,13 @@ from typing import Any, Self
 from urllib.parse import unquote
 
 from wireproof import Outcome
-from wireproof_plugins.lib.base.names import is_ordinary
+from wireproof_plugins.lib.base.names import is_ordinary, printable_token
 from wireproof_plugins.lib.base.pointers import steps_of
 from wireproof_plugins.lib.command.causes import item_of
 from wireproof_plugins.lib.learning.calls import Calls
 from wireproof_plugins.lib.learning.contents import content_of
 from wireproof_plugins.lib.matching.placement import Placement
+from wireproof_plugins.lib.matching.unplaced import shown_path
 from wireproof_plugins.lib.openapi.styles import cookie_pairs, from_form, query_pairs
 from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.inference.profiles import NOTHING, Profile, join, joined
@@ -34,11 +35,14 @@ class Sample:
     """Of the values at the place of the breach or property."""
     members: set[str] = field(default_factory=set)
     """As JSON, the values where an enum is broken that could be members of one. It stops past the limit."""
+    missed: set[tuple[str, str]] = field(default_factory=set)
+    """The method and the printable path of the calls that match no operation."""
 
     def merge(self, other: Self, /) -> None:
         for name, calls in other.calls.items():
             self.calls[name] = self.calls.get(name, Calls()).join(calls)
         self.was_served |= other.was_served
+        self.missed |= other.missed
         self.profile = join(self.profile, other.profile)
         self.members = set(sorted(self.members | other.members)[:_MEMBERS_KEPT])
 
@@ -50,6 +54,8 @@ def sample_of(placement: Placement, calls: Calls, found: Outcome, kind: str) -> 
     if not was_served:  # a request that crashed the server is no more a model than one that was refused
         calls = Calls(calls.answers)
     sample, item = Sample({found.operation: calls}, was_served), item_of(found)
+    if placement.miss:
+        sample.missed = {(printable_token(placement.exchange.method), shown_path(placement.miss))}
     if item and (was_served or kind.startswith("response")):
         values = list(_values(placement, found, kind, steps_of(item["pointer"])))
         sample.profile = joined(profile for _, profile in values)

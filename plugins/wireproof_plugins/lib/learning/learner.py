@@ -10,7 +10,7 @@ from wireproof import Capped
 from wireproof_plugins.lib.base.names import printable_token
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.learning.assets import is_asset
-from wireproof_plugins.lib.learning.calls import is_refused, read_call
+from wireproof_plugins.lib.learning.calls import Calls, is_refused, read_call
 from wireproof_plugins.lib.learning.names import NameNotes, Names, echoes_of
 from wireproof_plugins.lib.learning.operations import LearnedOperation, learn_operations
 from wireproof_plugins.lib.learning.stated import Stated
@@ -59,8 +59,11 @@ class Learned(NamedTuple):
 class Learner:
     """Beside a contract, it learns only from the exchanges that call none of its operations."""
 
-    def __init__(self, servers: Sequence[Server] = (), templates: Sequence[Template] = ()) -> None:
-        """With no `servers`, all origins are taken for one."""
+    def __init__(
+        self, servers: Sequence[Server] = (), templates: Sequence[Template] = (), *, wary: bool = False
+    ) -> None:
+        """With no `servers`, all origins are taken for one. With `wary`, a 5xx counts as a refusal."""
+        self._is_wary = wary
         self._servers = sorted(servers, key=lambda server: -len(server.base))
         self._stated = Stated(templates)
         self._served = defaultdict[Template, PathTree](PathTree)
@@ -100,7 +103,8 @@ class Learner:
         origin, method = exchange.origin or "", printable_token(exchange.method)
         raw = exchange.path.split("/", MOST_SEGMENTS + 1)[1:]
         decoded = list(map(unquote, raw)) if "%" in exchange.path else raw
-        role = "asset" if is_asset(exchange) else "refused" if is_refused(exchange.status) else "served"
+        refused = is_refused(exchange.status) or (self._is_wary and exchange.status in range(500, 600))
+        role = "asset" if is_asset(exchange) else "refused" if refused else "served"
         self._origins.add(
             origin, OriginUse(list(takewhile(is_prefix, decoded[:-1])) if role == "served" else None)
         )
@@ -112,6 +116,8 @@ class Learner:
         if len(raw) > MOST_SEGMENTS:
             return "too deep"
         calls, answer = read_call(exchange, words)
+        if refused:
+            calls = Calls(calls.answers)
         template, segments = self._stated.divide(raw[start:] or [""], decoded[start:] or [""], method)
         tree = (self._served if role == "served" else self._bystanders)[template]
         tree.add(segments, method, calls, echoes_of(exchange.method, decoded, answer, words))

@@ -45,7 +45,7 @@ def missed(
     """Also sets the exchange's `operation`. `near` is the operation of the path that was plainly meant."""
     method = printable_token(exchange.method)
     methods = tuple(sorted({neighbour.method for neighbour in miss.neighbours}))
-    exchange.operation = f"{method} {_shown_path(miss)}"
+    exchange.operation = f"{method} {shown_path(miss)}"
     former = exchange.operation if methods else f"{method} {path_template(miss.former_path)}"
     placement = Placement(exchange, miss=miss, formerly=None if former == exchange.operation else former)
     request = bare_request(
@@ -64,7 +64,7 @@ def missed(
     return placement
 
 
-def _shown_path(miss: Miss) -> str:
+def shown_path(miss: Miss) -> str:
     if miss.neighbours:
         return miss.neighbours[0].path
     if (route := miss.near.route) and (slashed := miss.near.slashed):

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 from wireproof import Unknown
 from wireproof_plugins.builtin.fix.fixers.requests import require_served
-from wireproof_plugins.builtin.fix.fixers.writing import bodies_of, extended, response_for
+from wireproof_plugins.builtin.fix.fixers.sharing import uses_of
+from wireproof_plugins.builtin.fix.fixers.writing import bodies_of, extended, relocated, response_for
 from wireproof_plugins.lib.base.english import words_of
 from wireproof_plugins.lib.fixing.case import Case, schemas_of
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
 from wireproof_plugins.lib.learning.headers import Credential
 from wireproof_plugins.lib.learning.operations import LearnedOperation
 from wireproof_plugins.lib.learning.writing import OperationWriter
+from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.paths import PathIndex
 from wireproof_plugins.lib.schema.inference.profiles import Profile
 from wireproof_plugins.lib.schema.inference.writer import Json
@@ -25,8 +27,8 @@ _SAYS_PATH, _SAYS_ID = ("file", "filename", "ref", "branch"), ("id", "uuid", "gu
 def declare_path(case: Case) -> Edit:
     require_served(case)
     name, near = case.finding.facts["slashed_variable"], case.finding.facts["near_path"]
-    if name and _may_hold_slashes(case, name, near):
-        return Edit("let a path variable hold slashes", [Put(case.node["x-multi-segment"], True)])
+    if name and _may_hold_slashes(case, name):
+        return Edit("let a path variable hold slashes", list(_with_slashes(case)))
     if near and not name:
         raise UnfixableError("it misses a declared path only by its slashes, dots or case")
     return declare_operation(case)
@@ -34,7 +36,8 @@ def declare_path(case: Case) -> Edit:
 
 def declare_operation(case: Case) -> Edit:
     require_served(case)
-    changes = [change for learned in _called(case) for change in _declared(case, learned)]
+    called = (each for method, path in sorted(case.sample.missed) for each in _called(case, method, path))
+    changes = [change for learned in called for change in _declared(case, learned)]
     if not changes and case.scene.has_learned:
         raise UnfixableError("it is a page or an asset, or has a method that the contract cannot declare")
     return Edit("add an operation", changes, ["operations"])
@@ -44,11 +47,27 @@ def open_operation(case: Case) -> Edit:
     return Edit("admit anonymous calls", list(extended(case, case.node, "security", [{}])), ["anonymous"])
 
 
-def _may_hold_slashes(case: Case, name: str, path: str) -> bool:
+def _nearly_called(case: Case) -> list[Operation]:
+    paths = {each.facts["near_path"] for each in case.cause.outcomes}
+    return [each for each in case.scene.contract.operations if each.path in paths]
+
+
+def _with_slashes(case: Case) -> Iterator[Change]:
+    """Where other paths share the variable, these get a copy of it."""
+    shared, flag = case.node, "x-multi-segment"
+    uses = {each.site: each for one in _nearly_called(case) for each in uses_of(shared, one)}
+    if len(uses) >= case.scene.references[shared.site]:
+        yield Put(shared[flag], True)
+    else:
+        yield from (Put(use, relocated(shared.value | {flag: True}, shared, use)) for use in uses.values())
+
+
+def _may_hold_slashes(case: Case, name: str) -> bool:
     """`/users/7/avatar` is a route of its own, and a lax schema would confirm the wrong edit all the same."""
     if (last := "".join(words_of(name)[-1:])).endswith("path") or last in _SAYS_PATH:
         return True
-    operation = case.scene.operations.get(f"{case.finding.operation.partition(' ')[0]} {path}")
+    methods = {method for method, _ in case.sample.missed}
+    operation = next((each for each in _nearly_called(case) if each.method in methods), None)
     if last in _SAYS_ID or operation is None or operation.unread is not None:
         return False
     for status, answer in (each for calls in case.sample.calls.values() for each in calls.answers):
@@ -68,9 +87,8 @@ def _resembles(found: Profile, outline: Outline) -> bool:
     return is_alike and (not found.items or _resembles(found.items, outline.items))
 
 
-def _called(case: Case) -> Iterator[LearnedOperation]:
+def _called(case: Case, method: str, path: str) -> Iterator[LearnedOperation]:
     """A finding names its calls with `{id}` for what may be a value, so they may be of several."""
-    method, _, path = case.finding.operation.partition(" ")
     if near := case.finding.facts.get("near_path"):  # one finding stands for all the routes below it
         below = (each for each in case.scene.undeclared if each.template.path.startswith(f"{near}/"))
         yield from (each for each in below if each.method == method and method in _METHODS)

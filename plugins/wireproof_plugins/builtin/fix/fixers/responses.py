@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import reduce
 
 from wireproof import Site, Unknown
-from wireproof_plugins.builtin.fix.fixers.schemas import admit
+from wireproof_plugins.builtin.fix.fixers.schemas import admit, list_property
+from wireproof_plugins.builtin.fix.fixers.secrets import names_in, refuse_secrets
 from wireproof_plugins.builtin.fix.fixers.sharing import refuse_shared_part
 from wireproof_plugins.builtin.fix.fixers.writing import (
     extended,
@@ -13,6 +14,7 @@ from wireproof_plugins.builtin.fix.fixers.writing import (
     relocated,
     response_for,
 )
+from wireproof_plugins.lib.base.pointers import last_step
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
 from wireproof_plugins.lib.learning.calls import Calls, Messages
@@ -25,37 +27,60 @@ from wireproof_plugins.lib.schema.nodes import Node
 from wireproof_plugins.lib.schema.outline import Outline
 
 
-def keep_secret(_case: Case) -> Edit:
-    raise UnfixableError("a writeOnly property came back, which only the server can put right")
-
-
 def make_header_optional(case: Case) -> Edit:
     refuse_shared_part(case, case.node)
     return Edit("make a header optional", [Put(case.node["required"], False)])
 
 
 def declare_status(case: Case) -> Edit:
-    status, responses = case.finding.facts["status"], case.node
+    status = case.finding.facts["status"]
+    answer = _joined(dict(calls.answers)[status] for calls in case.sample.calls.values())
+    changes = _with_status(case, case.node, case.operations[0], status, answer)
+    if status >= 500:
+        return Edit("declare a server error", changes, ["5xx"])
+    return Edit("declare a status", changes)
+
+
+def _with_status(
+    case: Case, responses: Node, operation: Operation, status: int, answer: Messages
+) -> list[Change]:
     if "$ref" in responses.value:
         raise UnfixableError("the operation's responses are a reference, which others may share")
     if not 100 <= status < 600:
         raise UnfixableError("the status is not one of HTTP's")
-    answer = _joined(dict(calls.answers)[status] for calls in case.sample.calls.values())
-    operation = case.operations[0]
     written = (
         _customary(case, operation, status, answer)
         or _as_the_success(case, operation, status, answer)
         or response_for(case, status, answer)
     )
     later = (key for key in responses.value if key > str(status) and not key.startswith("x-"))
-    changes = [Put(responses[str(status)], written, next(later, None)), *_produces(case, operation, answer)]
-    if status >= 500:
-        return Edit("declare a server error", changes, ["5xx"])
-    return Edit("declare a status", changes)
+    return [Put(responses[str(status)], written, next(later, None)), *_produces(case, operation, answer)]
+
+
+def _out_of_default(case: Case) -> Edit | None:
+    """Beside a declared success, `default` is for errors, and must not be loosened to fit another success."""
+    changes: list[Change] = []
+    for operation in case.operations:
+        promises = operation.promises
+        for status, answer in case.sample.calls.get(operation.name, Calls()).answers:
+            is_stray = 200 <= status < 300 and promises.status_key(status) == "default"
+            if not (is_stray and any(key[0] == "2" for key in promises.responses)):
+                return None
+            changes += _with_status(case, operation.node["responses"], operation, status, answer)
+    return Edit("declare a status", changes) if changes else None
+
+
+def list_answered_property(case: Case) -> Edit:
+    refuse_secrets(case, [last_step(case.item["pointer"]), *names_in(case.sample.profile)])
+    return _out_of_default(case) or list_property(case)
 
 
 def admit_body(case: Case) -> Edit:
+    if edit := _out_of_default(case):
+        return edit
     if case.item:
+        if case.item["keyword"] != "required":
+            refuse_secrets(case, [last_step(case.item["pointer"])])
         return admit(case)
     if case.finding.facts["sent"] is not True:
         raise UnfixableError("a contract cannot say that a JSON body is optional")

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from wireproof_plugins.builtin.fix.fixers.sharing import refuse_shared
-from wireproof_plugins.builtin.fix.fixers.writing import put_after, schema_of
+from wireproof_plugins.builtin.fix.fixers.sharing import kept_for_requests, refuse_shared
+from wireproof_plugins.builtin.fix.fixers.writing import put_after, ref_wrapped, schema_of
 from wireproof_plugins.lib.base.pointers import last_step, steps_of
 from wireproof_plugins.lib.base.rewriting import same
 from wireproof_plugins.lib.fixing.case import Case
@@ -35,7 +35,7 @@ def admit(case: Case) -> Edit:
         raise UnfixableError("the schema allows no value there")
     refuse_shared(case, schema)
     if keyword == "required":
-        return Edit("make a property optional", [_optional(case, schema)])
+        return Edit("make a property optional", _optional(case, schema))
     if found == "null":
         return Edit("allow null", list(_nullable(case, schema)))
     if keyword in ("enum", "const") and keyword in schema.value:
@@ -66,14 +66,14 @@ def _list_in(case: Case, schema: Node) -> Edit:
     return Edit("list a property", [Put(lister["properties"][name], written)])
 
 
-def _optional(case: Case, schema: Node) -> Change:
+def _optional(case: Case, schema: Node) -> list[Change]:
     [name] = steps_of(f"/{case.item['name']}")
     if isinstance(schema.get("required"), list):
-        return Remove(schema["required"], name)
+        return [*kept_for_requests(case, schema, name), Remove(schema["required"], name)]
     for operation in case.operations:  # the fields of a Swagger form are parameters
         for field in operation.node["parameters"].items():
             if (field.get("in"), field.get("name")) == ("formData", name):
-                return Put(field["required"], False)
+                return [Put(field["required"], False)]
     raise UnfixableError("what requires it is declared for other operations too")
 
 
@@ -85,10 +85,9 @@ def _nullable(case: Case, schema: Node) -> Iterator[Change]:
         yield from _with_null_type(schema)
         return
     flag = "x-nullable" if version == "2.0" else "nullable"
-    if "$ref" in written:  # whatever stands beside it is ignored
-        yield Put(schema["allOf"], [{"$ref": written["$ref"]}], before="$ref")
-        yield Put(schema[flag], True, before="$ref")
-        yield Drop(schema["$ref"])
+    if "$ref" in written:
+        yield from ref_wrapped(schema)
+        yield put_after(schema, "$ref", flag, True)
     else:
         yield put_after(schema, "type", flag, True)
         # Beside a `type`, `nullable` widens only that, and what the schema wraps would still refuse null.

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
+from wireproof_plugins.builtin.fix.fixers.secrets import names_in, refuse_secrets
 from wireproof_plugins.lib.fixing.case import Case
-from wireproof_plugins.lib.fixing.edits import Append, Change, Put, UnfixableError
+from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Put, UnfixableError
 from wireproof_plugins.lib.learning.bodies import all_optional
 from wireproof_plugins.lib.learning.calls import Messages
 from wireproof_plugins.lib.learning.writing import OperationWriter
@@ -36,6 +37,7 @@ def bodies_of(answer: Messages) -> Messages:
 
 def response_for(case: Case, status: int, answer: Messages) -> Json:
     """The Response Object, which refers to a schema of the contract's where one is plainly meant."""
+    refuse_secrets(case, (name for _, each in answer.bodies for name in names_in(each.profile)))
     written = writer_of(case).response(status, bodies_of(answer))
     for name, samples in answer.bodies:
         holder = written["content"].get(name, {}) if "content" in written else written
@@ -79,6 +81,12 @@ def put_after(owner: Node, earlier: str, key: str, value: Any) -> Put:
     keys = list(owner.value)
     following = keys[keys.index(earlier) + 1 :] if earlier in keys else []
     return Put(owner[key], value, before=next(iter(following), None))
+
+
+def ref_wrapped(schema: Node) -> Iterator[Change]:
+    """Before 3.1, whatever stands beside a `$ref` is ignored."""
+    yield Put(schema["allOf"], [{"$ref": schema.get("$ref")}], before="$ref")
+    yield Drop(schema["$ref"])
 
 
 def extended(case: Case, operation: Node, key: str, items: Iterable[Any]) -> Iterator[Change]:

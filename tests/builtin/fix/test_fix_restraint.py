@@ -1,0 +1,90 @@
+"""An edit reaches no further than its cause."""
+
+import json
+
+import pytest
+
+from builders import JSON, answering, contract, entry, judge, obj, operation, ref
+from fixes import fixed, left, value
+from wireproof_plugins.builtin.fix.overlay import overlay_of
+
+STRING = {"type": "string"}
+SECRET = STRING | {"writeOnly": True}
+LINE = obj(["sku", "size", "id"], sku=STRING, size=STRING, id=STRING)
+
+
+def holding(schema):
+    return {"content": {JSON: {"schema": schema}}}
+
+
+def both_ways(sent, returned, version="3.0.3", **schemas):
+    post = {"requestBody": holding(sent), "responses": {"200": holding(returned)}}
+    return contract({"/a": {"post": post}}, version, components={"schemas": schemas})
+
+
+@pytest.mark.parametrize(
+    ("version", "use"), [("3.0.3", {"allOf": [ref("Line")]}), ("3.1.0", ref("Line"))], ids=["3.0", "3.1"]
+)
+def test_requests_keep_requiring_what_an_answer_lacks(version, use):
+    document = both_ways(ref("Cart"), ref("Line"), version, Line=LINE, Cart=obj(line=ref("Line")))
+    edited = value(fixed(document, entry(method="POST", sent={}, answer={"id": "a"})))
+    schemas = edited["components"]["schemas"]
+    assert schemas["Line"]["required"] == ["id"]
+    assert schemas["Cart"] == obj(line=use | {"required": ["size", "sku"]})
+    lacking = entry(method="POST", sent={"line": {"id": "a", "size": "b"}}, answer={"id": "a"})
+    assert [each.rule for each in judge(edited, lacking).failures] == ["RQ-003"]
+    assert fixed(document, lacking, allow="requests").left == []
+
+
+def test_requests_that_share_the_holder_too_have_no_place_to_require_it():
+    document = both_ways(ref("Cart"), ref("Cart"), Line=LINE, Cart=obj(line=ref("Line")))
+    result = fixed(document, entry(method="POST", sent={}, answer={"line": {}}), allow="all")
+    assert (result.diff(), "no place of their own" in left(result)[0][1]) == ("", True)
+
+
+@pytest.mark.parametrize(
+    ("returned", "status"),
+    [
+        (obj(id=STRING), 200),
+        (obj(id=STRING), 201),
+        (obj(id=STRING) | {"additionalProperties": False}, 200),
+        (obj(id=STRING, pin=SECRET), 200),
+    ],
+)
+def test_no_edit_declares_a_write_only_property_in_an_answer(returned, status):
+    call = entry(method="POST", status=status, sent={}, answer={"id": "a", "pin": None})
+    result = fixed(both_ways(obj(pin=SECRET), returned), call, allow="all")
+    assert (result.diff(), "writeOnly" in left(result)[0][1]) == ("", True)
+
+
+@pytest.mark.parametrize("url", ["/a", "/a?size=big"])
+@pytest.mark.parametrize("by_reference", [False, True])
+def test_a_parameter_is_not_loosened_for_one_of_its_operations(url, by_reference):
+    size = {"name": "size", "in": "query", "required": True, "schema": {"type": "integer"}}
+    own = operation(parameters=[{"$ref": "#/components/parameters/Size"}] if by_reference else [])
+    item = {"get": own, "delete": own, "parameters": [] if by_reference else [size]}
+    document = contract({"/a": item}, components={"parameters": {"Size": size}})
+    assert fixed(document, entry(url), allow="all").diff() == ""
+    assert fixed(document, entry(url), entry(url, "DELETE"), allow="all").left == []
+
+
+def test_a_shared_variable_holds_slashes_only_in_the_path_that_showed_them():
+    file = {"name": "file", "in": "path", "required": True, "schema": STRING}
+    item = {"get": operation(parameters=[{"$ref": "#/components/parameters/File"}])}
+    document = contract({"/a/{file}": item, "/b/{file}": item}, components={"parameters": {"File": file}})
+    wanted = {"get": operation(parameters=[file | {"x-multi-segment": True}])}
+    edited = value(fixed(document, entry("/a/x/y")))
+    assert edited == document | {"paths": {"/a/{file}": wanted, "/b/{file}": item}}
+
+
+def test_a_success_is_declared_and_not_fitted_into_the_default():
+    responses = {"200": holding(obj(id=STRING)), "default": holding(obj(["code"], code=STRING))}
+    result = fixed(contract({"/a": {"get": {"responses": responses}}}), entry(status=201, answer={"id": "a"}))
+    wanted = responses | {"201": {"description": "Created"} | responses["200"]}
+    assert value(result)["paths"]["/a"]["get"]["responses"] == wanted
+
+
+def test_a_new_operation_shows_no_name_and_nothing_that_crashed_the_server():
+    calls = entry("/teams/marlow", answer={"login": "marlow"}), entry("/teams/marlow?crash=1", status=500)
+    overlay = json.dumps(overlay_of(fixed(answering(STRING), entry(answer='"a"'), *calls, allow="all")))
+    assert [word in overlay for word in ("/teams/{", "marlow", "crash")] == [True, False, False]
