@@ -29,10 +29,10 @@ class PrintableIds:
             name: each for name, each in values.items() if isinstance(each, str) and each and each in case.id
         }
         texts = *spelled.values(), *case.id.split("-")  # pytest puts `-` between parameters
-        if any(map(names_a_credential, spelled)) or not all(map(_reads_as_words, texts)):
+        if any(map(names_a_credential, spelled)) or not all(map(_is_printable, texts)):
             return f"{function}[#{self._cases[function]}]"
         return item.nodeid
 
 
-def _reads_as_words(text: str) -> bool:
+def _is_printable(text: str) -> bool:
     return all(len(word) < _SHORTEST_SECRET or is_ordinary(word) for word in re.split(r"[/ ]", text))

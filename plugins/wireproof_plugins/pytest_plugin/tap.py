@@ -120,6 +120,10 @@ def _is_new(tapped: Tapped) -> bool:
     return bool(split_url(tapped.call.url)[0]) and not is_repeat
 
 
+def as_text(value: object) -> str:
+    return value.decode("latin-1") if isinstance(value, bytes) else str(value)
+
+
 def copied(chunks: Iterable[Any], side: Side) -> Iterator[Any]:
     """The chunks, as their reader asks for them."""
     for chunk in chunks:

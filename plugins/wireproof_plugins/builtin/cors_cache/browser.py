@@ -19,6 +19,12 @@ def may_hide_304(exchange: Exchange) -> bool:
     return exchange.by_browser or exchange.from_cache or "*" in exchange.response.withheld
 
 
+def is_served_200(exchange: Exchange) -> bool:
+    """Whether a GET got a 200 that came from the server, and not from the browser's cache."""
+    is_200 = exchange.method == "GET" and exchange.status == 200
+    return is_200 and not exchange.from_cache and not may_hide_304(exchange)
+
+
 def may_hide_block(exchange: Exchange) -> bool:
     """Of a fetch that CORS blocks, a browser keeps neither the response nor the request's Origin."""
     request = exchange.request

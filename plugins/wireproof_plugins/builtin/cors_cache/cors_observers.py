@@ -11,6 +11,7 @@ from wireproof import Sightings, Subject, Unknown
 from wireproof_plugins.builtin.cors_cache.browser import (
     MAY_BE_304,
     MAY_BE_BLOCKED,
+    is_served_200,
     may_hide_304,
     may_hide_block,
 )
@@ -171,12 +172,7 @@ class CorsUrlObserver(Remembering[_Answers]):
     remembers = "cacheable URLs"
 
     def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
-        if (
-            exchange.method != "GET"
-            or exchange.status != 200
-            or exchange.from_cache
-            or may_hide_304(exchange)
-        ):
+        if not is_served_200(exchange):
             return ()
         response = exchange.response
         origin, grant = exchange.request.header("origin"), response.headers.get("access-control-allow-origin")

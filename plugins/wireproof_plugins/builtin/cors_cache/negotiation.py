@@ -7,7 +7,7 @@ from typing import Literal, Self
 from msgspec import Struct
 
 from wireproof import Caseless, Raw, Record, Sightings, Subject, Unknown
-from wireproof_plugins.builtin.cors_cache.browser import may_hide_304
+from wireproof_plugins.builtin.cors_cache.browser import is_served_200
 from wireproof_plugins.builtin.cors_cache.cache_subjects import vary_of
 from wireproof_plugins.builtin.cors_cache.memory import Remembering, Seen, Values, digest, shared, url_key
 from wireproof_plugins.lib.http.exchange import Exchange, media_type_of
@@ -102,12 +102,7 @@ class NegotiationObserver(Remembering[_Url]):
 
     def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
         response = exchange.response
-        if (
-            exchange.method != "GET"
-            or exchange.status != 200
-            or exchange.from_cache
-            or may_hide_304(exchange)
-        ):
+        if not is_served_200(exchange):
             return ()
         directives, _ = cache_control(response.headers.get("cache-control", ""))
         vary = response.header("vary")

@@ -7,11 +7,11 @@ from itertools import zip_longest
 from urllib.parse import unquote
 
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Operation
+from wireproof_plugins.lib.openapi.paths import VARIABLE
 from wireproof_plugins.lib.openapi.routing import VALUE, Match, Miss, Router
 from wireproof_plugins.lib.openapi.templates import MANY, UNKEPT, Variable
 from wireproof_plugins.lib.schema.masks import ID, MASKS, kept_name, mask
 
-_VARIABLE = re.compile(r"\{[^{}]*\}")
 _MASK = re.compile(r"\{(?:word|id)\}")
 
 
@@ -67,7 +67,7 @@ class PathShapes:
             for parts, end in self._templates(method)
             if _may_match(segments, parts, end) and (end is not None or would_win(parts))
         )
-        return tuple(sorted({_VARIABLE.sub("{}", "/".join(("", *parts))) for parts in rivals}))
+        return tuple(sorted({VARIABLE.sub("{}", "/".join(("", *parts))) for parts in rivals}))
 
     def _templates_of(self, method: str) -> list[tuple[list[str], int | None]]:
         """The segments of each path under each server, and the first that may span several."""
@@ -77,7 +77,7 @@ class PathShapes:
                 for base in {server.base for server in self._router.servers}:
                     parts = [*base, *route.layout.slots.removeprefix("/").split("/")]
                     spanning = (at for at, part in enumerate(parts) if f"{{{MANY}}}" in part)
-                    templates.append(([_VARIABLE.sub("{}", part) for part in parts], next(spanning, None)))
+                    templates.append(([VARIABLE.sub("{}", part) for part in parts], next(spanning, None)))
         return templates
 
 
@@ -113,12 +113,12 @@ def _may_match(segments: list[str], parts: list[str], end: int | None) -> bool:
 
 def _guessed(segment: str, part: str) -> str:
     """What a segment would be if it matched."""
-    return segment if _matches(segment, part) else _VARIABLE.sub(ID, part).replace("*", ID)
+    return segment if _matches(segment, part) else VARIABLE.sub(ID, part).replace("*", ID)
 
 
 @lru_cache(65_536)
 def _matches(segment: str, part: str) -> bool | None:
-    form = _VARIABLE.sub("{}", part)
+    form = VARIABLE.sub("{}", part)
     if form in ("{}", "*"):
         return True
     if not _MASK.search(segment):

@@ -15,6 +15,7 @@ from wireproof_plugins.builtin.regression.changes import Changes, findings_of
 from wireproof_plugins.builtin.regression.recording import Recorder
 from wireproof_plugins.builtin.regression.replay import Replayed, replay_calls
 from wireproof_plugins.builtin.regression.suite import Sources, Suite
+from wireproof_plugins.lib.matching.coverage import Coverage
 from wireproof_plugins.lib.matching.drift import drift_rulebook
 from wireproof_plugins.lib.matching.live import judge_captures
 from wireproof_plugins.lib.matching.matcher import Matcher
@@ -47,7 +48,7 @@ def record(
         _file_digest(Path(contract)) if is_as_on_disk else hashlib.sha256(text.encode()).hexdigest(),
         tuple(sorted(each() for each in digests)),
     )
-    complete = report.coverage["complete"]
+    complete = Coverage.of(report).complete
     cases, witnesses = cases_of(engine, rulebook, recorder.witnesses.kept(), sources, complete=complete)
     calls, findings = recorder.structure(report, survey)
     suite = Suite(

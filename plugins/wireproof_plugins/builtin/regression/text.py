@@ -6,6 +6,7 @@ from typing import Any
 from wireproof import Report, View
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.text_report import TextPage, grouped, paragraphs
+from wireproof_plugins.lib.matching.coverage import Coverage
 
 _FINDINGS_SHOWN = 20
 
@@ -21,7 +22,7 @@ def render_cases(report: Report, view: View) -> str:
 
 
 def render_changes(report: Report, view: View) -> str:
-    page, lists = TextPage(view), report.details
+    page, lists, coverage = TextPage(view), report.details, Coverage.of(report)
     new = [found for found in report.findings if not found.accepted]
     broken = sum(found.verdict == "FAIL" for found in new)
     counts = [
@@ -41,7 +42,7 @@ def render_changes(report: Report, view: View) -> str:
         page.summary(report.unverified, lambda doubt: str(doubt.reason))
         if view.verbose or not report.unverified
         else [f"{unverified}; --verbose shows all"],
-        [visible(f"Incomplete: {gap}") for gap in (*report.coverage["gaps"], *report.coverage["capped"])],
+        [visible(f"Incomplete: {gap}") for gap in (*coverage.gaps, *coverage.capped)],
     )
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, NoReturn
 
 import msgspec
 
@@ -21,6 +21,11 @@ def is_json(text: bytes, *, if_too_deep: bool = False) -> bool:
     except ValueError:
         return False
     return True
+
+
+def refuse_constant(name: str) -> NoReturn:
+    """For `parse_constant`, since Python's parser would take NaN and Infinity."""
+    raise ValueError(f"{name} is not a JSON value")
 
 
 def dump_json(document: Any) -> str:

@@ -29,7 +29,7 @@ def spell(segments: list[str], method: str) -> list[str]:
     """`segments` are decoded."""
     spelled: list[str] = []
     for segment in segments:
-        if _is_version(segment, spelled):
+        if _is_version_after(segment, spelled):
             spelled.append(segment)
         else:
             spelled.append(spell_segment(segment, method == "POST"))
@@ -72,7 +72,7 @@ def profile_of_segment(segment: str) -> Profile:
     return _STAND_INS.get(segment, STRING)
 
 
-def _is_version(segment: str, before: list[str]) -> bool:
+def _is_version_after(segment: str, before: list[str]) -> bool:
     if before and before[-1] in _BEFORE_A_VERSION:
         return is_version(segment) or (len(segment) == 1 and segment.isdecimal())
     return not before and is_version(segment)

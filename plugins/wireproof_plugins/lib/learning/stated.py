@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 from wireproof import InputError
 from wireproof_plugins.lib.learning.segments import spell, spell_segment
-from wireproof_plugins.lib.learning.templating import VARIABLE, Template
-from wireproof_plugins.lib.openapi.paths import PathIndex
+from wireproof_plugins.lib.learning.templating import Template
+from wireproof_plugins.lib.openapi.paths import VARIABLE, PathIndex
 
 _SPANNING = re.compile(r"\{([^{}]*)\+\}")
 _WELL_FORMED = re.compile(r"/(?:[^{}?#\s]|\{[\w.-]+\+?\}(?!\{))*")

@@ -10,8 +10,8 @@ from wireproof_plugins.lib.learning.tree import PathTree
 from wireproof_plugins.lib.learning.values import After, Place
 from wireproof_plugins.lib.learning.variables import name_variable
 from wireproof_plugins.lib.learning.vocabulary import is_collection, is_prefix
+from wireproof_plugins.lib.openapi.paths import VARIABLE
 
-VARIABLE = re.compile(r"\{([^{}]*)\}")
 _SAYS_PATH = re.compile(r"(?i).*(?:path|filename)")
 _MAY_SAY_PATH = re.compile(r"name|key|id|ref|branch")
 

@@ -6,10 +6,7 @@ It decodes every body, which judging avoids, so it is a collector that a run mus
 import json
 from collections.abc import Iterator
 from decimal import Decimal
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
-
-from jsonschema_rs import JsonTextValidator
 
 from wireproof import Site, Unknown
 from wireproof_plugins.lib.matching.coverage import Depth, Totals
@@ -17,17 +14,15 @@ from wireproof_plugins.lib.matching.matcher import Matcher
 from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.matching.values import declared_schemas, values_in
 from wireproof_plugins.lib.openapi.naming import name_of
-from wireproof_plugins.lib.schema.compiled import compile_schema, encode
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
-from wireproof_plugins.lib.schema.patterns import usable_pattern
-from wireproof_plugins.lib.schema.properties import applying_to
+from wireproof_plugins.lib.schema.keywords import FOR_OTHER_KEYS
+from wireproof_plugins.lib.schema.properties import applying_to, matching_patterns
 from wireproof_plugins.lib.schema.validation import Validators
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.matching.survey import TrafficSurvey
 
 _UNIONS = "oneOf", "anyOf"
-_FOR_OTHER_KEYS = "additionalProperties", "unevaluatedProperties"
 _FOR_OTHER_ITEMS = "items", "unevaluatedItems"
 
 
@@ -132,7 +127,7 @@ def _offered(root: Schema, holder: str, hidden: str, walked: set[Schema]) -> Ite
                 *schema.parts.get("prefixItems", ()),
                 *schema.parts.get("patternProperties", {}).values(),
             )
-            pending += _parts(schema, (*_FOR_OTHER_KEYS, *_FOR_OTHER_ITEMS))
+            pending += _parts(schema, (*FOR_OTHER_KEYS, *_FOR_OTHER_ITEMS))
 
 
 def _can_travel(part: Schema, hidden: str) -> bool:
@@ -161,14 +156,8 @@ def _for_item(schema: Schema, index: int) -> list[Schema]:
 
 
 def _for_unlisted(schemas: list[Schema], name: str) -> list[Schema]:
-    patterned = (pair for each in schemas for pair in each.parts.get("patternProperties", {}).items())
-    matching = [part for pattern, part in patterned if _key_pattern(pattern).is_valid(encode(name))]
-    return matching or [part for each in schemas for part in _parts(each, _FOR_OTHER_KEYS)]
-
-
-@lru_cache(256)
-def _key_pattern(pattern: str) -> JsonTextValidator:
-    return compile_schema({"pattern": usable_pattern(pattern)})
+    matching = [part for each in schemas for part in matching_patterns(each, name)]
+    return matching or [part for each in schemas for part in _parts(each, FOR_OTHER_KEYS)]
 
 
 def _is_equal(member: Any, value: Any) -> bool:

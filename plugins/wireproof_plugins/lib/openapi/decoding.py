@@ -3,9 +3,10 @@
 import json
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 from wireproof import Unknown, nested_deeper
+from wireproof_plugins.lib.base.json_text import refuse_constant
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.openapi.bodies import FORM
 from wireproof_plugins.lib.openapi.forms import Part, parts_of
@@ -36,7 +37,7 @@ def json_in(message: Message) -> Decoded | None:
     if isinstance(text := json_text(message), Unknown):
         return None
     try:
-        value = json.loads(text, parse_float=Decimal, parse_constant=_refuse)
+        value = json.loads(text, parse_float=Decimal, parse_constant=refuse_constant)
     except (ValueError, ArithmeticError, RecursionError):
         return None
     return None if nested_deeper(value, MAX_DEPTH) else Decoded(value)
@@ -56,7 +57,3 @@ def fields_in(message: Message) -> list[Part] | None:
             pairs = query_pairs(utf8(message, body).decode())
             return [Part(name, from_form(value)) for name, values in pairs.items() for value in values]
     return None
-
-
-def _refuse(constant: str) -> NoReturn:
-    raise ValueError(f"{constant} is not JSON")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from wireproof import Site
 from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.schema.keywords import FOR_OTHER_KEYS
 
 _SCHEMA_MAPS = "schemas", "definitions", "$defs"
 _COMPONENTS = {
@@ -17,7 +18,6 @@ _COMPONENTS = {
 _OF_OPERATIONS = "paths", "webhooks", "callbacks", "pathItems"
 _BEFORE_A_KEY = {*_SCHEMA_MAPS, *_COMPONENTS, *_OF_OPERATIONS, "content", "encoding", "dependentSchemas"}
 _STEPS_INTO_A_VALUE = {"items": "[]", "prefixItems": "[]", "patternProperties": ".*"}
-_LEFTOVERS = "additionalProperties", "unevaluatedProperties"
 _OF_A_SCHEMA = {"properties", "required", "type", "enum", "allOf", "anyOf", "oneOf", *_STEPS_INTO_A_VALUE}
 
 
@@ -61,7 +61,7 @@ def _path(steps: list[str]) -> str:
         step = pending.pop()
         if step == "properties" and pending:
             path += f".{pending.pop()}"
-        elif step in _LEFTOVERS and pending:  # as the last step, it is the keyword that was broken
+        elif step in FOR_OTHER_KEYS and pending:  # as the last step, it is the keyword that was broken
             path += ".*"
         elif step in (*_BEFORE_A_KEY, "patternProperties") and pending:
             pending.pop()

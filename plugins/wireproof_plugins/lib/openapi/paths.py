@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from urllib.parse import quote, unquote
 
 T = TypeVar("T")
-_VARIABLE = re.compile(r"\{([^{}]*)\}")
+VARIABLE = re.compile(r"\{([^{}]*)\}")
 _ENDS_TRIED = 64
 """For a value that spans segments: the nearest ends, and as many before the end of the path."""
 _MOST_CUTS_TRIED = 256
@@ -140,7 +140,7 @@ class PathIndex(Generic[T]):
 @lru_cache(4096)
 def _parts_of(segment: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The decoded text around a segment's variables, and their names."""
-    parts = _VARIABLE.split(segment)
+    parts = VARIABLE.split(segment)
     return tuple(map(unquote, parts[::2])), tuple(parts[1::2])
 
 

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 from wireproof_plugins.lib.base.option_error import OptionError
 from wireproof_plugins.lib.http.exchange import split_url
+from wireproof_plugins.lib.openapi.paths import VARIABLE
 
-_VARIABLE = re.compile(r"\{([^{}]*)\}")
 _LOOKS_LIKE_A_HOST = re.compile(
     r"(localhost|[^/]*\w\.[a-z]{2,}|[\d.]{7,}|[^/]+(?=:\d))(:[\d*]+)?(/|$)", re.IGNORECASE
 )
@@ -66,13 +66,13 @@ def servers_of(objects: list[Any]) -> frozenset[Server]:
 
 def _expansions(server: dict[str, Any]) -> Iterator[str]:
     url, variables = str(server.get("url") or "/"), server.get("variables")
-    names = sorted(set(_VARIABLE.findall(url)))
+    names = sorted(set(VARIABLE.findall(url)))
     choices = [_values(variables.get(name) if isinstance(variables, dict) else None) for name in names]
     if prod(map(len, choices)) > _MOST_EXPANSIONS:
         choices = [[_ANY] if len(values) > 1 else values for values in choices]
     for values in product(*choices):
         chosen = dict(zip(names, values, strict=True))
-        yield _VARIABLE.sub(lambda variable: chosen[variable[1]], url)  # noqa: B023
+        yield VARIABLE.sub(lambda variable: chosen[variable[1]], url)  # noqa: B023
 
 
 def _values(variable: Any) -> list[str]:

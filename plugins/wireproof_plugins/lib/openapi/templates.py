@@ -1,15 +1,14 @@
 """The keys of `paths`, as OpenAPI defines them and as generators write them."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from wireproof import Unknown
-from wireproof_plugins.lib.schema.compiled import compile_schema, encode
+from wireproof_plugins.lib.schema.compiled import encode, pattern_test
 from wireproof_plugins.lib.schema.nodes import Node
-from wireproof_plugins.lib.schema.patterns import usable_pattern
 
 ONE, MANY = "*", "**"
 """In a glob, any one segment and any number of them."""
@@ -184,17 +183,8 @@ def literal_pattern(text: str) -> str:
 
 def fits(pattern: str, value: str, *, whole: bool = True) -> bool | None:
     """Whether a path value, still encoded, matches a pattern; `None` if that cannot be told."""
-    if (matches := _matcher(pattern, whole)) is None:
+    if (matches := pattern_test(f"^(?:{pattern})$" if whole else pattern)) is None:
         return None
     return matches(encode(unquote(value).encode(errors="replace").decode())) or (
         None if UNKEPT in value else False
     )
-
-
-@lru_cache(4096)
-def _matcher(pattern: str, whole: bool) -> Callable[[bytes], bool] | None:
-    try:
-        usable = usable_pattern(f"^(?:{pattern})$" if whole else pattern)
-        return None if usable is None else compile_schema({"pattern": usable}).is_valid
-    except ValueError:
-        return None

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from jsonschema_rs import Draft202012, EmailOptions, FancyRegexOptions, JsonTextValidator
 
+from wireproof_plugins.lib.schema.patterns import usable_pattern
 from wireproof_plugins.lib.schema.translation import Translation, Use
 
 Accepts = Callable[[bytes], bool]
@@ -39,6 +40,16 @@ def shared_validator(document: Any) -> JsonTextValidator:
 @lru_cache(1024)
 def _compiled_once(document: str) -> JsonTextValidator:
     return compile_schema(json.loads(document))
+
+
+@lru_cache(4096)
+def pattern_test(pattern: str) -> Accepts | None:
+    """Whether a JSON string matches a contract's pattern; `None` if the pattern cannot be used."""
+    usable = usable_pattern(pattern)
+    try:
+        return None if usable is None else compile_schema({"pattern": usable}).is_valid
+    except ValueError:
+        return None
 
 
 class Compiled:

@@ -6,6 +6,8 @@ from typing import Any
 
 from wireproof_plugins.lib.schema.patterns import usable_pattern
 
+FOR_OTHER_KEYS = "additionalProperties", "unevaluatedProperties"
+
 
 def _is_number(value: Any) -> bool:
     return type(value) is int or (type(value) is float and isfinite(value))

@@ -6,9 +6,9 @@ from typing import Any
 from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.dialect import Schema, in_place, schemas_in
+from wireproof_plugins.lib.schema.keywords import FOR_OTHER_KEYS
 from wireproof_plugins.lib.schema.validation import Validators
 
-_LEFTOVERS = ("additionalProperties", "unevaluatedProperties")
 _WRAPPERS = ("$ref", "allOf", "anyOf", "oneOf")
 _IMPLIED_TYPES = (
     *((key, "object") for key in ("properties", "additionalProperties", "required")),
@@ -74,7 +74,7 @@ class Outline:
     def others(self) -> "Outline":
         """For a property that is not listed."""
         patterned = (schema for each in self._parts("patternProperties") for schema in each.values())
-        return self._outlines.of(*patterned, *self._parts(*_LEFTOVERS))
+        return self._outlines.of(*patterned, *self._parts(*FOR_OTHER_KEYS))
 
     @cached_property
     def items(self) -> "Outline":

@@ -7,11 +7,10 @@ from wireproof import Record
 from wireproof_plugins.lib.base.names import printable_name
 from wireproof_plugins.lib.base.pointers import escape, last_step
 from wireproof_plugins.lib.schema.breaches import json_type
-from wireproof_plugins.lib.schema.compiled import encode, shared_validator
+from wireproof_plugins.lib.schema.compiled import encode, pattern_test
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
 from wireproof_plugins.lib.schema.failures import Meant
 from wireproof_plugins.lib.schema.outline import Outline
-from wireproof_plugins.lib.schema.patterns import usable_pattern
 from wireproof_plugins.lib.schema.validation import Validators
 
 _IN_A_SENTENCE = {"": "a value", "null": "null", "array": "an array", "object": "an object"}
@@ -131,13 +130,17 @@ def hidden_in(
 
 def _for_unlisted(schema: Schema, name: str) -> list[Schema]:
     """Those of the patterns that a name matches, or else that of all other names."""
-    patterned = [
+    others = schema.parts.get("additionalProperties")
+    return matching_patterns(schema, name) or ([others] if others else [])
+
+
+def matching_patterns(schema: Schema, name: str) -> list[Schema]:
+    """The schemas under `patternProperties` that apply to a name."""
+    return [
         part
         for pattern, part in schema.parts.get("patternProperties", {}).items()
-        if shared_validator({"pattern": usable_pattern(pattern)}).is_valid(encode(name))
+        if (matches := pattern_test(pattern)) and matches(encode(name))
     ]
-    others = schema.parts.get("additionalProperties")
-    return patterned or ([others] if others else [])
 
 
 def applying_to(

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wireproof import Engine, InputError, Tool, ToolError, nearest, nested_deeper
+from wireproof_plugins.lib.base.json_text import refuse_constant
 from wireproof_plugins.lib.base.option_error import OptionError
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def internal_error(error: Exception) -> str:
 def parse_json(data: bytes | str) -> Any:
     """Strict JSON, in which `200.0` is the integer that JSON Schema takes it for."""
     try:
-        return json.loads(data, parse_float=_number, parse_constant=_refuse_constant)
+        return json.loads(data, parse_float=_number, parse_constant=refuse_constant)
     except RecursionError:
         raise InputError("not usable JSON (nested too deeply)") from None
     except ValueError as error:
@@ -53,10 +54,6 @@ def parse_json(data: bytes | str) -> Any:
 def _number(text: str) -> float:
     number = float(text)
     return int(number) if number.is_integer() else number
-
-
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not a JSON value")
 
 
 def _check(tool: Tool, arguments: Any) -> None:

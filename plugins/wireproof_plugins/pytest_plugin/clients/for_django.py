@@ -5,7 +5,7 @@ from typing import Any
 from wireproof_plugins.lib.traffic.recording import Call, Side
 from wireproof_plugins.pytest_plugin.clients import Patch
 from wireproof_plugins.pytest_plugin.clients.wsgi import call_of
-from wireproof_plugins.pytest_plugin.tap import Tap, Tapped, copied, copied_async
+from wireproof_plugins.pytest_plugin.tap import Tap, Tapped, as_text, copied, copied_async
 
 __tracebackhide__ = True
 
@@ -54,11 +54,9 @@ def _environ_of(scope: dict[str, Any]) -> dict[str, Any]:
         "wsgi.input": scope.get("_body_file"),
     }
     for name, value in scope["headers"]:
-        key = name.decode("latin-1").upper().replace("-", "_")
+        key = as_text(name).upper().replace("-", "_")
         if value or key != "COOKIE":
-            environ[key if key in ("CONTENT_TYPE", "CONTENT_LENGTH") else f"HTTP_{key}"] = value.decode(
-                "latin-1"
-            )
+            environ[key if key in ("CONTENT_TYPE", "CONTENT_LENGTH") else f"HTTP_{key}"] = as_text(value)
     return environ
 
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from wireproof_plugins.lib.traffic.recording import Call, Side
 from wireproof_plugins.pytest_plugin.clients import Patch
-from wireproof_plugins.pytest_plugin.tap import Sending, Tap, Tapped, copied
+from wireproof_plugins.pytest_plugin.tap import Sending, Tap, Tapped, as_text, copied
 
 __tracebackhide__ = True
 
@@ -78,8 +78,4 @@ def _described(session: Any, request: Any) -> Tapped:
 
 
 def _lines(headers: Any) -> list[tuple[str, str]]:
-    return [(_text(name), _text(value)) for name, value in headers.items()]
-
-
-def _text(value: object) -> str:
-    return value.decode("latin-1") if isinstance(value, bytes) else str(value)
+    return [(as_text(name), as_text(value)) for name, value in headers.items()]

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from wireproof_plugins.lib.http.exchange import split_url
 from wireproof_plugins.lib.traffic.recording import Call, Side
+from wireproof_plugins.pytest_plugin.tap import as_text
 
 _BARE_HEADERS = ("CONTENT_TYPE", "CONTENT_LENGTH")
 
@@ -17,7 +18,7 @@ def call_of(environ: Mapping[str, Any], body: bytes | None) -> Call:
     headers = {"Host": origin.partition("//")[2]}
     for key, value in environ.items():
         if key.startswith("HTTP_") or (key in _BARE_HEADERS and value != ""):
-            headers[key.removeprefix("HTTP_").replace("_", "-").title()] = _text(value)
+            headers[key.removeprefix("HTTP_").replace("_", "-").title()] = as_text(value)
     if not headers.get("Cookie"):  # Django sends an empty one
         headers.pop("Cookie", None)
     side = Side(headers.items())
@@ -36,10 +37,6 @@ def _path(environ: Mapping[str, Any]) -> str:
 
 
 def _quoted(value: object, also_safe: str = "") -> str:
-    text = _text(value)
+    text = as_text(value)
     is_bytes = max(text, default="") <= "\xff"  # as WSGI asks, though a test may put any text there
     return quote(text, "/:@!$&'()*+,;=" + also_safe, "latin-1" if is_bytes else "utf-8")
-
-
-def _text(value: object) -> str:
-    return value.decode("latin-1") if isinstance(value, bytes) else str(value)
