@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from wireproof_plugins.lib.base.names import is_ordinary, printable_media_type, printable_name
     from wireproof_plugins.lib.base.text import counted, visible
-    from wireproof_plugins.lib.command.causes import Cause, Digest, Kind
+    from wireproof_plugins.lib.command.causes import Cause, Digest, Kind, grouped
     from wireproof_plugins.lib.command.config.settings import Config
     from wireproof_plugins.lib.command.delivery import Delivery
     from wireproof_plugins.lib.command.delivery_options import delivers
     from wireproof_plugins.lib.command.gate.result import GateResult
     from wireproof_plugins.lib.command.options import FILE, config_option, output_option, pack_option
     from wireproof_plugins.lib.command.output import emit, warn
-    from wireproof_plugins.lib.command.text_report import TextPage, grouped, paragraphs
+    from wireproof_plugins.lib.command.text_page import TextPage, paragraphs
     from wireproof_plugins.lib.command.traffic_options import contract_and_traffic
     from wireproof_plugins.lib.fixing.case import Case
     from wireproof_plugins.lib.fixing.edits import Append, Drop, Edit, Put, Remove, UnfixableError

@@ -14,7 +14,7 @@ from builders import DATA, ENGINE, answering, contract, entry, har, operation
 from support import ROOT, run, run_json
 from wireproof import Raw, Record, Subject, Table, Unknown
 from wireproof_plugins.api import drift
-from wireproof_plugins.builtin.regression import recording
+from wireproof_plugins.builtin.regression import collector
 from wireproof_plugins.builtin.regression.facts import restored, stored
 from wireproof_plugins.builtin.regression.run import record, replay
 from wireproof_plugins.builtin.regression.sealed import digest, seal
@@ -96,7 +96,7 @@ def test_the_same_bytes_under_any_sharding_and_any_file_name(tmp_path, monkeypat
 
 def test_a_cap_keeps_the_same_calls_under_any_sharding(tmp_path, monkeypatch):
     monkeypatch.setattr(captures, "PIECE_BYTES", 1 << 11)
-    monkeypatch.setattr(recording, "_CALLS_KEPT", 5)
+    monkeypatch.setattr(collector, "_CALLS_KEPT", 5)
     entries = [entry(f"/page{number}") for number in range(38, 0, -1)]
     [text] = {suite_of(tmp_path, answering({}), *entries, jobs=jobs) for jobs in (1, 3)}
     suite = json.loads(text)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from wireproof import Engine, Pack, PackChoice, Report, Rulebook
 from wireproof_plugins.builtin.regression.cases import cases_of, replay_cases
 from wireproof_plugins.builtin.regression.changes import Changes, findings_of
-from wireproof_plugins.builtin.regression.recording import Recorder
+from wireproof_plugins.builtin.regression.collector import SuiteCollector
 from wireproof_plugins.builtin.regression.replay import Replayed, replay_calls
 from wireproof_plugins.builtin.regression.suite import Sources, Suite
 from wireproof_plugins.lib.matching.coverage import Coverage
@@ -38,10 +38,10 @@ def record(
     """The report that `drift` would give, and the suite."""
     rulebook = drift_rulebook(engine, packs)
     matcher = Matcher(contract, servers, webhooks=webhooks)
-    survey = TrafficSurvey(engine, rulebook, matcher, [Recorder])
+    survey = TrafficSurvey(engine, rulebook, matcher, [SuiteCollector])
     pieces, digests = _digesting(open_captures(engine, traffic, besides=Path(contract)))
-    report, [recorder], whole, _ = judge_captures(survey, pieces, **workers)
-    recorder.add_whole(whole, survey)
+    report, [collector], whole, _ = judge_captures(survey, pieces, **workers)
+    collector.add_whole(whole, survey)
     text = matcher.contract.version.root.file.text
     is_as_on_disk = Path(contract).is_file() and not isinstance(contract, Overlaid)
     sources = Sources(
@@ -49,14 +49,14 @@ def record(
         tuple(sorted(each() for each in digests)),
     )
     complete = Coverage.of(report).complete
-    cases, witnesses = cases_of(engine, rulebook, recorder.witnesses.kept(), sources, complete=complete)
-    calls, findings = recorder.structure(report, survey)
+    cases, witnesses = cases_of(engine, rulebook, collector.witnesses.kept(), sources, complete=complete)
+    calls, findings = collector.structure(report, survey)
     suite = Suite(
         sources=sources,
         packs=tuple(_choice(engine, pack, rulebook) for pack in rulebook.packs),
         servers=tuple(sorted({str(given_server(url)) for url in servers})),  # without any userinfo
         complete=complete,
-        capped=recorder.capped(),
+        capped=collector.capped(),
         cases=cases,
         witnesses=witnesses,
         findings=tuple(findings),

@@ -6,7 +6,7 @@ from typing import Any
 from wireproof import Subject
 from wireproof_plugins.builtin.surface.schemas import differences_by_path, new_texts
 from wireproof_plugins.builtin.surface.servers import NAME_KEYS, Item, Server, by_name
-from wireproof_plugins.builtin.surface.sketches import HINTS, Sketch, as_object, sketch_differences
+from wireproof_plugins.builtin.surface.sketches import HINTS, Sketch, sketch_differences
 from wireproof_plugins.builtin.surface.subjects import (
     Difference,
     ItemFacts,
@@ -18,6 +18,7 @@ from wireproof_plugins.builtin.surface.subjects import (
 )
 from wireproof_plugins.builtin.surface.texts import Text
 from wireproof_plugins.builtin.surface.wording import Digest, cut, digest, joined, sha, wording
+from wireproof_plugins.lib.base.json_text import as_object
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.schema.comparison.fingerprints import literal
 

@@ -10,7 +10,7 @@ from wireproof_plugins.builtin.surface.servers import Surface, by_name
 from wireproof_plugins.builtin.surface.texts import Text, offers, texts_in
 from wireproof_plugins.builtin.surface.wording import place
 from wireproof_plugins.lib.base.text import counted, some_of, visible
-from wireproof_plugins.lib.command.text_report import TextPage
+from wireproof_plugins.lib.command.text_page import TextPage
 
 _PAINTED_AS = {"breaking": "FAIL", "notable": "WARN", "info": "INFO"}
 _FEWEST_IN_A_GROUP, _NAMES_SHOWN = 4, 8

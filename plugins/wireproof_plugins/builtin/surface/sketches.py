@@ -12,6 +12,7 @@ from wireproof_plugins.builtin.surface.schemas import need_difference, type_diff
 from wireproof_plugins.builtin.surface.servers import Item, Server, by_name
 from wireproof_plugins.builtin.surface.subjects import Difference
 from wireproof_plugins.builtin.surface.wording import cut, digest, sha
+from wireproof_plugins.lib.base.json_text import as_object
 
 HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 _DIALECTS = ("http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema")
@@ -77,10 +78,6 @@ class Sketch(Struct, frozen=True, kw_only=True):
             return server
         tools = by_name((tool["name"], ToolSketch.of(tool)) for tool in server.tools)
         return cls(name=server.name, version=server.version, tools=tools)
-
-
-def as_object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def sketch_differences(old: ToolSketch, new: ToolSketch) -> dict[str, list[Difference]]:

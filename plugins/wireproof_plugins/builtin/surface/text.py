@@ -11,7 +11,7 @@ from wireproof_plugins.builtin.surface.servers import Server, Surface
 from wireproof_plugins.builtin.surface.wording import cut
 from wireproof_plugins.lib.base.text import counted, some_of
 from wireproof_plugins.lib.command.gate.baseline import DRIFT
-from wireproof_plugins.lib.command.text_report import TextPage, paragraphs
+from wireproof_plugins.lib.command.text_page import TextPage, paragraphs
 
 _TOOLS_SHOWN = 10
 

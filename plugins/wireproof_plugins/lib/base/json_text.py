@@ -1,4 +1,4 @@
-"""JSON text: whether some is, and how wireproof writes it."""
+"""JSON text: whether some is, how to read it, and how wireproof writes it."""
 
 import json
 import re
@@ -21,6 +21,10 @@ def is_json(text: bytes, *, if_too_deep: bool = False) -> bool:
     except ValueError:
         return False
     return True
+
+
+def as_object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
 
 
 def refuse_constant(name: str) -> NoReturn:

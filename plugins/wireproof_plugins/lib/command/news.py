@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.gate.gates import try_gate
-from wireproof_plugins.lib.command.text_report import TextPage, paragraphs
+from wireproof_plugins.lib.command.text_page import TextPage, paragraphs
 
 
 class News:

@@ -5,13 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from wireproof import Report, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.causes import Digest, Kind, place_of, some_places
-from wireproof_plugins.lib.command.causes import grouped as grouped
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.command.narrowing import narrowing_line
 from wireproof_plugins.lib.command.text_causes import abridged, cause_rows, clipped, summary_table
-from wireproof_plugins.lib.command.text_page import TextPage as TextPage
-from wireproof_plugins.lib.command.text_page import paragraphs as paragraphs
-from wireproof_plugins.lib.command.text_page import part_shown
+from wireproof_plugins.lib.command.text_page import TextPage, paragraphs, part_shown
 from wireproof_plugins.lib.command.wording import caveats, scope_line, silenced_line, stale_title
 from wireproof_plugins.lib.matching.coverage import Coverage
 

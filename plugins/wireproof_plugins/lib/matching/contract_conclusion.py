@@ -84,7 +84,7 @@ def _nothing_matched(notes: TrafficNotes, router: Router) -> OptionError:
     busiest = sorted(notes.other_origins.items(), key=lambda each: -each[1].count)
     seen = [origin.removeprefix("//") for origin, _ in busiest if origin]
     servers = sorted(map(str, router.servers))
-    problem = f"no exchange calls an operation under the contract's servers ({some_of(servers, 3)})"
+    problem = f"no exchange calls an operation under the API's servers ({some_of(servers, 3)})"
     if not seen:
         return OptionError(f"{problem}; name the base path with ", "--server", "servers")
     # Either the host differs from the contract's, or it is the same and the base path differs.

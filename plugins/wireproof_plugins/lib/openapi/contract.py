@@ -19,7 +19,7 @@ from wireproof_plugins.lib.openapi.templates import ONE, Template, read_template
 from wireproof_plugins.lib.schema.dialect import Schemas
 from wireproof_plugins.lib.schema.nodes import Files, Node, ReadFile
 
-_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+METHOD_KEYS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 ANY_METHOD, NO_METHOD = "*", "(none)"
 GATEWAY_ANY = "ANY"
 """The method of API Gateway's operation for all those that a path does not declare."""
@@ -149,7 +149,10 @@ class Contract:
             return
         # Methods may stand beside a `$ref` as well as behind it.
         nodes = {
-            name.upper(): owner[name] for owner in (item, written) for name in _METHODS if name in owner.value
+            name.upper(): owner[name]
+            for owner in (item, written)
+            for name in METHOD_KEYS
+            if name in owner.value
         }
         nodes |= {name.upper(): node for name, node in item["additionalOperations"].members().items()}
         if item.get("x-amazon-apigateway-any-method") is not None:

@@ -15,7 +15,7 @@ from msgspec import UNSET, UnsetType
 from wireproof import InputError, Site, Unknown, parse_document, read_bytes
 from wireproof_plugins.lib.base.pointers import escape, steps_of
 
-_HAS_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
+REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
 _LONGEST_CHAIN = 64
 _HOLDS_DATA = ("const", "default", "enum", "example", "examples")
 
@@ -198,7 +198,7 @@ class Files:
         self._loaded: dict[str, File | Unknown] = {os.path.normpath(name): self.main}
 
     def beside(self, file: File, location: str) -> File | Unknown:
-        if _HAS_SCHEME.match(location):
+        if REMOTE.match(location):
             return defect("a $ref is remote, and remote ones are never fetched")
         return self.named(os.path.normpath(Path(file.name).parent / unquote(location)))
 

@@ -13,6 +13,7 @@ from wireproof_plugins.builtin.contract.changes.operations import Changes
 from wireproof_plugins.builtin.contract.changes.subjects import ContractChange, Usage
 from wireproof_plugins.builtin.contract.sources import Source
 from wireproof_plugins.lib.base.text import counted
+from wireproof_plugins.lib.matching.coverage import Coverage
 from wireproof_plugins.lib.traffic.recorders import Capture
 
 
@@ -56,7 +57,7 @@ def judge_change(
 
 
 def _weighed(change: ContractChange, cause: Cause, drift: Report) -> ContractChange:
-    usage = Usage(cause.seen.count, drift.coverage["complete"] and not cause.may_be_met_unseen)
+    usage = Usage(cause.seen.count, Coverage.of(drift).complete and not cause.may_be_met_unseen)
     if usage.calls and change.doubt and change.flow == "sent" and change.part in ("constraint", "format"):
         change = replace(change, narrows=True, doubt=None)  # the calls are the proof
     met = f"; {counted(usage.calls, 'recorded call')}" if usage.calls else ""

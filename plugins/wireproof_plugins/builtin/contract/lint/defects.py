@@ -1,6 +1,5 @@
 """What cannot be read in a contract. The readers that `drift` uses say so; this gathers what they say."""
 
-import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import lru_cache
@@ -13,13 +12,12 @@ from wireproof_plugins.lib.openapi.media import select_media
 from wireproof_plugins.lib.openapi.model import Body, Parameter
 from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.keywords import APPLICATORS, ASSERTIONS
-from wireproof_plugins.lib.schema.nodes import ENDLESS, defect
+from wireproof_plugins.lib.schema.nodes import ENDLESS, REMOTE, defect
 
 Doubts = Iterator[tuple[Site, object]]
 """Facts that are unknown if the contract is at fault, and where each is written."""
 
 _FAULT = defect("").reason
-_REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
 _KEYWORDS = sorted(
     {*ASSERTIONS, *APPLICATORS, "type", "format", "default", "nullable", "readOnly", "writeOnly", "$ref"}
 )
@@ -38,7 +36,7 @@ def reference_of(entry: Entry) -> Iterator[Reference]:
         if not isinstance(target, Unknown) and not entry.schema and node.resolved() is ENDLESS:
             target = ENDLESS
         yield Reference(
-            text, bool(_REMOTE.match(text)), problem_of(target), place=node.pointer, site=node["$ref"].site
+            text, bool(REMOTE.match(text)), problem_of(target), place=node.pointer, site=node["$ref"].site
         )
 
 

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wireproof import Unknown
-from wireproof_plugins.lib.openapi.contract import Contract, Operation
+from wireproof_plugins.lib.openapi.contract import METHOD_KEYS, Contract, Operation
 from wireproof_plugins.lib.openapi.naming import name_of
 from wireproof_plugins.lib.schema.dialect import Schema, schemas_in
 from wireproof_plugins.lib.schema.nodes import Node
 
-_METHODS = "get", "put", "post", "delete", "options", "head", "patch", "trace", "query"
 _VALUED = {"schema": "schema", "content": "*media", "examples": "*example"}
 _COMPONENTS = {"parameters": "*parameter", "responses": "*response"}
 # What each kind of object holds, by key. `*` stands for a list or a mapping of them.
@@ -21,7 +20,7 @@ _HELD = {
     | {"schemas": "*schema", "requestBodies": "*body", "headers": "*header", "examples": "*example"}
     | {"links": "*link", "callbacks": "*callback", "pathItems": "*path", "mediaTypes": "*media"}
     | {"securitySchemes": "*scheme"},
-    "path": dict.fromkeys(_METHODS, "operation")
+    "path": dict.fromkeys(METHOD_KEYS, "operation")
     | {"parameters": "*parameter", "additionalOperations": "*operation"},
     "operation": _COMPONENTS | {"requestBody": "body", "callbacks": "*callback"},
     "parameter": _VALUED,

@@ -4,7 +4,7 @@ from wireproof import View
 from wireproof_plugins.builtin.surface.changes import line
 from wireproof_plugins.builtin.surface.diff.files import Compared
 from wireproof_plugins.builtin.surface.review import change_sections, text_sections
-from wireproof_plugins.lib.command.text_report import paragraphs
+from wireproof_plugins.lib.command.text_page import paragraphs
 
 
 def render(compared: Compared, view: View, *, show_text: bool) -> str:

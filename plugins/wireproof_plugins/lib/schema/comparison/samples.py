@@ -14,7 +14,7 @@ from wireproof_plugins.lib.schema.comparison.fingerprints import Side, literal
 from wireproof_plugins.lib.schema.comparison.matches import matches_of
 from wireproof_plugins.lib.schema.comparison.places import place_of
 from wireproof_plugins.lib.schema.comparison.scalars import numbers, sizes, stated, strings
-from wireproof_plugins.lib.schema.comparison.shapes import AllOf, Shape, essence, type_of
+from wireproof_plugins.lib.schema.comparison.shapes import AllOf, Shape, essence, narrowest_type
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
 
 Hints = Sequence[Schema]
@@ -206,7 +206,7 @@ def is_plain(shape: Shape) -> bool:
 def _constants(shape: Shape, hints: Hints) -> Iterator[Any]:
     samples = (hint.written[key] for hint in hints for key in ("example", "default") if key in hint.written)
     values = chain(stated(hints, "const"), *stated(hints, "enum"), samples)
-    return (value for value in values if type_of(value) == shape.type)
+    return (value for value in values if narrowest_type(value) == shape.type)
 
 
 def _spoilers(shape: Shape, hints: Hints) -> dict[str, Any]:

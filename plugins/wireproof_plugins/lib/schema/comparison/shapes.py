@@ -166,7 +166,9 @@ def own_shapes(piece: Piece, unknown: frozenset[tuple[str, str]]) -> Iterator[Sh
     listings = [known.pop("enum")] if "enum" in known else []
     listings += [[known.pop("const")]] if "const" in known else []
     for type_ in dict.fromkeys(each for name in declared for each in _split(name)):
-        sets = [frozenset(literal(value) for value in each if type_of(value) == type_) for each in listings]
+        sets = [
+            frozenset(literal(value) for value in each if narrowest_type(value) == type_) for each in listings
+        ]
         values = frozenset.intersection(*sets) if sets else None
         if values is None or values:
             own = {key: value for key, value in known.items() if type_ in types_constrained_by(key)}
@@ -198,7 +200,7 @@ def united(shapes: list[Shape]) -> Iterator[Shape]:
         yield group[0] if values == group[0].values else replace(group[0], values=values)
 
 
-def type_of(value: Any) -> str:
+def narrowest_type(value: Any) -> str:
     if isinstance(value, float):
         return "integer" if value.is_integer() else "number"
     names = {str: "string", int: "integer", bool: "boolean", list: "array", dict: "object"}

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.json_text import as_object
 from wireproof_plugins.lib.http.exchange import NO_BODY_RECORDED, Exchange, Malformed, Message
 from wireproof_plugins.lib.traffic.placeholders import HIDDEN, REPLACED, has_placeholder
 from wireproof_plugins.lib.traffic.readers.document import DocumentReader, exchange_of, message_of, text_of
@@ -42,18 +43,18 @@ class PostmanReader(DocumentReader):
 
     def records(self, document: Any) -> Iterator[Exchange | Malformed]:
         # Postman's API wraps a collection in an object.
-        collection = _object(document).get("collection", document)
-        return _saved_in(_object(collection), {}, {})
+        collection = as_object(document).get("collection", document)
+        return _saved_in(as_object(collection), {}, {})
 
 
 def _saved_in(item: Json, variables: Mapping[str, str], behaviour: Json) -> Iterator[Exchange | Malformed]:
-    behaviour = {**behaviour, **_object(item.get("protocolProfileBehavior"))}
+    behaviour = {**behaviour, **as_object(item.get("protocolProfileBehavior"))}
     variables = {**variables, **dict(_pairs(item.get("variable")))}
     for child in _list(item.get("item")):
-        yield from _saved_in(_object(child), variables, behaviour)
-    for response in map(_object, _list(item.get("response"))):
+        yield from _saved_in(as_object(child), variables, behaviour)
+    for response in map(as_object, _list(item.get("response"))):
         request = response.get("originalRequest") or item.get("request")
-        request = {"url": request} if isinstance(request, str) else _object(request)
+        request = {"url": request} if isinstance(request, str) else as_object(request)
         if not (url := _url(request.get("url"), variables)):
             yield Malformed("a saved response with no request URL")
             continue
@@ -69,7 +70,7 @@ def _saved_in(item: Json, variables: Mapping[str, str], behaviour: Json) -> Iter
 
 def _url(url: Any, variables: Mapping[str, str]) -> str:
     """Variables are filled in up to the query. The values in it may have come from an environment."""
-    parts = _object(url)
+    parts = as_object(url)
     text = _joined(parts) if parts.keys() & {"host", "path"} else text_of(parts.get("raw") if parts else url)
     if not (text := text.strip()):
         return ""
@@ -96,9 +97,9 @@ def _joined(parts: Json) -> str:
 
 
 def _request(request: Json) -> Message:
-    body = _object(request.get("body"))
+    body = as_object(request.get("body"))
     mode = "" if body.get("disabled") else text_of(body.get("mode"))
-    language = text_of(_object(_object(body.get("options")).get("raw")).get("language"))
+    language = text_of(as_object(as_object(body.get("options")).get("raw")).get("language"))
     lines = [line for line in _headers(request) if line[0].lower() != "content-length"]
     if mode == "raw":
         message = message_of(lines, text_of(body.get("raw")))
@@ -148,7 +149,3 @@ def _enabled(items: Any) -> Iterator[Json]:
 
 def _list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
-
-
-def _object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}

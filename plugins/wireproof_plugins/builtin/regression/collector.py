@@ -48,7 +48,7 @@ class _CallNotes:
 
 
 class _Tools:
-    """What the recorders of one process share."""
+    """What the collectors of one process share."""
 
     def __init__(self, survey: TrafficSurvey) -> None:
         assert survey.matcher
@@ -64,7 +64,7 @@ class _Tools:
         return (witness, outcomes), [(each.id, _text(each)) for each in findings_of(outcomes)]
 
 
-class Recorder:
+class SuiteCollector:
     """Collects what a suite is made from."""
 
     def __init__(self) -> None:
