@@ -80,7 +80,8 @@ class Cause:
         named, member = name_of(self.site), str(item_of(self.example).get("name") or "")
         if not named.is_schema and len(set(map(place_of, self.outcomes))) == 1:
             named = named._replace(component="")  # one place says more than `response NotFound`
-        if member:
+        # A mark stands on the property itself. Other sites are those of the object that holds it.
+        if member and steps_of(self.site.pointer)[-1:] not in (["readOnly"], ["writeOnly"]):
             named = named._replace(path=f"{named.path}.{steps_of(f'/{member}')[0]}")
         elif named.is_schema and not named.path and (holders := self._holders()):
             return f"{named.component} (as {some_of(holders, _NAMES_SHOWN)})"
