@@ -25,7 +25,7 @@ grammar: .venv/product
 	$(BIN)/python -c 'from wireproof.language.tables import *; TABLES.write_text(tables_text())'
 	$(MAKE) parsed
 
-parsed: .venv/product
+parsed: .venv/with-test
 	$(BIN)/python tests/core/test_parsed.py
 
 bench: .venv/with-test

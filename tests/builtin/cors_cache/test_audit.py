@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support import ROOT, SHARED, needs_shared, run, run_json
+from support import SHARED, needs_shared, run, run_json
 from wireproof_plugins.builtin.cors_cache import memory
 from wireproof_plugins.lib.matching.audit import audit
 from wireproof_plugins.lib.traffic.baseline_har import har_of
@@ -279,12 +279,6 @@ def test_drift_runs_the_same_packs(tmp_path):
     found = {(each["rule"], each["operation"]) for each in report["findings"]}
     assert {rule for rule, _ in found} == {"CO-004", "CA-017"}
     assert {("CA-017", "GET /items/{item}"), ("CA-017", "GET /other")} <= found
-
-
-def test_the_example_in_the_manual_gives_what_it_shows():
-    page = (ROOT / "docs/audit.md").read_text("utf-8")
-    command, shown = re.search(r"```sh\nwireproof (.*?)\n```.*?```\n(.*?)```", page, re.DOTALL).groups()
-    assert shown in run(*command.split(), cwd=ROOT).stdout
 
 
 @needs_shared

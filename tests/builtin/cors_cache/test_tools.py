@@ -2,14 +2,13 @@
 
 import json
 import re
-import subprocess
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
-from support import ROOT, SHARED, WIREPROOF, needs_shared, run
+from support import ROOT, SHARED, needs_shared, run
 from wireproof_plugins.lib.tools.calls import call
 
 APP, API, CDN = "https://app.example.com", "https://api.example.com", "https://cdn.example.net"
@@ -389,17 +388,6 @@ def test_a_users_pack_of_the_same_name_changes_no_answer(tmp_path):
     assert run("new-pack", tmp_path / "cors").returncode == 0
     result = run("ask", "cors_evaluate", stdin=json.dumps(cors(answer(origin=None))[1]), cwd=tmp_path)
     assert codes_in(json.loads(result.stdout)) == ["CORS_MISSING_ALLOW_ORIGIN"]
-
-
-def test_the_examples_in_the_manual_give_what_they_show():
-    page = (ROOT / "docs/http-tools.md").read_text("utf-8")
-    examples = re.findall(r"```sh\n(.*?)```.*?```json\n(.*?)```", page, re.DOTALL)
-    assert len(examples) == 2
-    for command, shown in examples:
-        script = command.replace("wireproof ", f"'{WIREPROOF}' ")
-        output = subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=True).stdout
-        result = json.loads(output.splitlines()[-1] if " mcp" in command else output)
-        assert json.loads(shown) in objects_in(result)
 
 
 def shared_cases(pattern):

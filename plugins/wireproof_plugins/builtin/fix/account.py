@@ -6,6 +6,7 @@ from typing import Any
 from wireproof_plugins.builtin.fix.run import Fixed
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.causes import Cause, grouped
+from wireproof_plugins.lib.matching.coverage import Coverage
 
 FORMAT = "wireproof.fix/1"
 CAUTION = "An edit makes the contract say what the server did, and so may hide a bug of the server's."
@@ -32,7 +33,7 @@ def account(fixed: Fixed, *, verbose: bool = False) -> Iterator[str]:
         yield f"{counted(before, 'failure')} before the edits, {after:,} after. {CAUTION}"
     else:
         yield f"Nothing to edit; the traffic shows {counted(before, 'failure')}."
-    if not fixed.after.coverage["complete"]:
+    if not Coverage.of(fixed.after).complete:
         yield "Coverage is incomplete, so the edits are proven only for the traffic that could be read."
 
 
@@ -52,7 +53,7 @@ def to_json(fixed: Fixed) -> dict[str, Any]:
         "left": [
             _about(cause) | {"reason": reason, "allow": list(needs)} for cause, reason, needs in fixed.left
         ],
-        "complete": fixed.after.coverage["complete"],
+        "complete": Coverage.of(fixed.after).complete,
         "caution": CAUTION,
         "diff": fixed.diff(),
     }

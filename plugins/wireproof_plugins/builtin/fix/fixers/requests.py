@@ -5,7 +5,7 @@ from functools import reduce, wraps
 
 from wireproof_plugins.builtin.fix.fixers.schemas import admit, list_property
 from wireproof_plugins.builtin.fix.fixers.sharing import refuse_shared_part
-from wireproof_plugins.builtin.fix.fixers.writing import extended, media_type_of, writer_of
+from wireproof_plugins.builtin.fix.fixers.writing import extended, sent_media_type, writer_of
 from wireproof_plugins.lib.fixing.case import Case, Fixer
 from wireproof_plugins.lib.fixing.edits import Append, Change, Edit, Put, UnfixableError
 from wireproof_plugins.lib.learning.calls import Calls, Messages
@@ -58,7 +58,7 @@ def declare_query_key(case: Case) -> Edit:
 
 @_of_requests
 def declare_media_type(case: Case) -> Edit:
-    name, body = media_type_of(case), case.node
+    name, body = sent_media_type(case), case.node
     if case.version == "2.0":
         if is_form(name) and body.get("in") == "body":
             raise UnfixableError("Swagger 2.0 cannot declare a form beside a body")

@@ -10,9 +10,9 @@ from wireproof_plugins.builtin.fix.fixers.secrets import names_in, refuse_secret
 from wireproof_plugins.builtin.fix.fixers.sharing import refuse_shared_part
 from wireproof_plugins.builtin.fix.fixers.writing import (
     extended,
-    media_type_of,
     relocated,
     response_for,
+    sent_media_type,
 )
 from wireproof_plugins.lib.base.pointers import last_step
 from wireproof_plugins.lib.fixing.case import Case
@@ -84,7 +84,7 @@ def admit_body(case: Case) -> Edit:
         return admit(case)
     if case.finding.facts["sent"] is not True:
         raise UnfixableError("a contract cannot say that a JSON body is optional")
-    name = media_type_of(case)
+    name = sent_media_type(case)
     if case.version == "2.0":
         changes = [each for one in case.operations for each in extended(case, one.node, "produces", [name])]
         return Edit("declare a response's media type", changes)

@@ -70,7 +70,7 @@ def _types(found: Profile) -> frozenset[str]:
     return found.kinds | (found.types & {"null"})
 
 
-def media_type_of(case: Case) -> str:
+def sent_media_type(case: Case) -> str:
     name: str | None = case.finding.facts["media_type"]
     if name is None or "*" in name:
         raise UnfixableError("the message names no media type, or one that does not read as words")
