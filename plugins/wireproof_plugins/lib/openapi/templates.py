@@ -1,7 +1,7 @@
 """The keys of `paths`, as OpenAPI defines them and as generators write them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -47,14 +47,14 @@ class Layout(NamedTuple):
     @property
     def slots(self) -> str:
         """The path with `{*}` or `{**}` for each wildcard."""
-        return self.filled([_slots_of(each.glob) for each in self.variables])
+        return self.filled(_slots_of(self.variables))
 
     @property
     def is_plain(self) -> bool:
         """Whether any text in its slots is a match, and is the variables' values."""
-        return all(each.glob == ONE and not each.pattern for each in self.variables)
+        return _are_plain(self.variables)
 
-    def filled(self, values: list[str]) -> str:
+    def filled(self, values: Iterable[str]) -> str:
         return "".join(map(str.__add__, self.texts, [*values, ""]))
 
     def values(self, slots: list[str]) -> list[str] | None:
@@ -74,9 +74,14 @@ class Layout(NamedTuple):
         return all(fits(each.pattern, value) for each, value in pairs if each.pattern)
 
 
-@lru_cache(256)
-def _slots_of(glob: str) -> str:
-    return _WILDCARD.sub(r"{\g<0>}", glob)
+@lru_cache(1024)
+def _slots_of(variables: tuple[Variable, ...]) -> tuple[str, ...]:
+    return tuple(_WILDCARD.sub(r"{\g<0>}", each.glob) for each in variables)
+
+
+@lru_cache(1024)
+def _are_plain(variables: tuple[Variable, ...]) -> bool:
+    return all(each.glob == ONE and not each.pattern for each in variables)
 
 
 class Template(NamedTuple):

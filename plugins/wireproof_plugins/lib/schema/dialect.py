@@ -157,6 +157,8 @@ class Schema:
     @cached_property
     def parts(self) -> dict[str, Any]:
         """The schemas within: one, a list or a mapping for each keyword, and the target of `$ref`."""
+        if not self._applicators and self.target is None:
+            return {}
         at, parts = partial(self.schemas.at, scope=self.scope), dict[str, Any]()
         for keyword, source in self._applicators.items():
             node = self.node[source]
@@ -341,7 +343,8 @@ def within(schemas: Any) -> list[Schema]:
 
 
 def _reached(schemas: Any, keywords: tuple[str, ...]) -> list[Schema]:
-    found, pending = dict[Schema, None](), list(schemas)[::-1]
+    found: dict[Schema, None] = {}
+    pending = list(schemas)[::-1]
     while pending:
         if (schema := pending.pop()) not in found:
             found[schema] = None

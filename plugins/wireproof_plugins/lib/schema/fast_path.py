@@ -111,9 +111,7 @@ class _FastPath:
         schema, *others = outline.members
         if schema.node.value is False:
             return False, True
-        if not (
-            others or schema.also_null or schema.parts.keys() - _PLAIN_PARTS or any(schema.all_defects())
-        ):
+        if not (others or schema.also_null or schema.parts.keys() - _PLAIN_PARTS or outline.is_defective):
             return dict(schema.assertions), False
         if isinstance(readings := self._validators.of(schema).readings, Unknown):
             return False, True

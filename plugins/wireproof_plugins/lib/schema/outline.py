@@ -10,6 +10,7 @@ from wireproof_plugins.lib.schema.keywords import FOR_OTHER_KEYS
 from wireproof_plugins.lib.schema.validation import Validators
 
 _WRAPPERS = ("$ref", "allOf", "anyOf", "oneOf")
+_OF_A_BARE_REFERENCE = {"$ref", "title", "summary", "description"}
 _IMPLIED_TYPES = (
     *((key, "object") for key in ("properties", "additionalProperties", "required")),
     *((key, "array") for key in ("items", "prefixItems")),
@@ -23,7 +24,7 @@ class Outlines:
 
     def of(self, *schemas: Schema | None) -> "Outline":
         # A bare `$ref` is its target, so that all uses of one schema share an outline.
-        roots = tuple(dict.fromkeys(_target(schema) for schema in schemas if schema))
+        roots = tuple(dict.fromkeys(map(_target, filter(None, schemas))))
         if (outline := self._known.get(roots)) is None:
             outline = self._known[roots] = Outline(roots, self)
         return outline
@@ -56,10 +57,11 @@ class Outline:
 
     @cached_property
     def properties(self) -> dict[str, "Outline"]:
-        names = dict.fromkeys(name for each in self._parts("properties") for name in each)
-        return {
-            name: self._outlines.of(*(each.get(name) for each in self._parts("properties"))) for name in names
-        }
+        listed: dict[str, list[Schema]] = {}
+        for each in self._parts("properties"):
+            for name, schema in each.items():
+                listed.setdefault(name, []).append(schema)
+        return {name: self._outlines.of(*schemas) for name, schemas in listed.items()}
 
     @cached_property
     def listed(self) -> frozenset[str]:
@@ -127,7 +129,8 @@ class Outline:
 
     @cached_property
     def has_parts(self) -> bool:
-        return bool(self.properties or self.others.roots or self.items.roots)
+        is_leaf = not any(schema.parts for schema in self.members)
+        return not is_leaf and bool(self.properties or self.others.roots or self.items.roots)
 
     def marks(self, keyword: str) -> bool:
         return keyword in self._flags
@@ -155,8 +158,5 @@ class Outline:
 
 
 def _target(schema: Schema) -> Schema:
-    is_bare = (
-        schema.written.keys() <= {"$ref", "title", "summary", "description"}
-        and schema.node.get("xml") is None
-    )
+    is_bare = _OF_A_BARE_REFERENCE.issuperset(schema.written) and schema.node.get("xml") is None
     return schema.parts.get("$ref", schema) if is_bare and not schema.family else schema

@@ -1,9 +1,10 @@
 """Writes schemas out as JSON Schema 2020-12 for the validator, pruned to what one root can reach."""
 
 import re
-from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
 
 from wireproof import Unknown
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
@@ -57,11 +58,10 @@ class Origin(NamedTuple):
     doubt: Unknown | None = None
 
 
-@dataclass
-class _Definition:
+class _Definition(Struct):
     name: str
     body: Any = None
-    uses: list[Use] = field(default_factory=list)
+    uses: list[Use] = []
     size: int = 0
     doubt: Unknown | None = None
 
