@@ -72,8 +72,14 @@ class Node:
         return ENDLESS
 
 
+class Unreadable(Unknown, frozen=True):
+    """A fact that is unknown because of a defect of the contract."""
+
+    problem: str
+
+
 def defect(problem: str) -> Unknown:
-    return Unknown(f"the contract is at fault: {problem}")
+    return Unreadable(f"the contract is at fault: {problem}", problem)
 
 
 ENDLESS = defect(f"a chain of $refs has no end within {_LONGEST_CHAIN} steps")

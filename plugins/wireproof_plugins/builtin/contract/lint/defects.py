@@ -12,12 +12,11 @@ from wireproof_plugins.lib.openapi.media import select_media
 from wireproof_plugins.lib.openapi.model import Body, Parameter
 from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.keywords import APPLICATORS, ASSERTIONS
-from wireproof_plugins.lib.schema.nodes import ENDLESS, REMOTE, defect
+from wireproof_plugins.lib.schema.nodes import ENDLESS, REMOTE, Unreadable
 
 Doubts = Iterator[tuple[Site, object]]
 """Facts that are unknown if the contract is at fault, and where each is written."""
 
-_FAULT = defect("").reason
 _KEYWORDS = sorted(
     {*ASSERTIONS, *APPLICATORS, "type", "format", "default", "nullable", "readOnly", "writeOnly", "$ref"}
 )
@@ -25,8 +24,7 @@ _KEYWORDS = sorted(
 
 def problem_of(fact: object) -> str | None:
     """Nothing for a known fact, or for one that is unknown through no fault of the contract."""
-    is_fault = isinstance(fact, Unknown) and fact.reason.startswith(_FAULT)
-    return fact.reason.removeprefix(_FAULT) if is_fault and isinstance(fact, Unknown) else None
+    return fact.problem if isinstance(fact, Unreadable) else None
 
 
 def reference_of(entry: Entry) -> Iterator[Reference]:
