@@ -1,4 +1,4 @@
-"""Measures speed beside Redocly, and heap at scale, as docs/performance.md states them. Linux only.
+"""Measures speed beside Redocly, heap at scale and the cost of packs, as docs/performance.md states them. Linux only.
 
     bench.py FOLDER [speed] [scale] [rules] [learn]
 
@@ -23,9 +23,7 @@ import yaml
 
 HERE = Path(__file__).parent
 WIREPROOF = Path(sys.executable).with_name("wireproof")
-GITHUB_TRAFFIC = Path(
-    os.environ.get("GITHUB_TRAFFIC", HERE.parents[2] / "shared/captures/github/traffic.har")
-)
+GITHUB_TRAFFIC = os.environ.get("GITHUB_TRAFFIC")
 QUIET = os.environ | {"REDOCLY_TELEMETRY": "off", "REDOCLY_SUPPRESS_UPDATE_NOTICE": "true"}
 EXAMPLE_PACK = HERE.parents[1] / "docs/examples/house-style"
 ROUNDS = 5
@@ -81,7 +79,7 @@ def speed(folder):
         "100,000 exchanges that drift": workload(folder, 100_000, drifting=True),
         "10 exchanges": workload(folder, 10),
     }
-    if GITHUB_TRAFFIC.exists():
+    if GITHUB_TRAFFIC:
         works["GitHub's contract"] = (
             modules / "@octokit/openapi/generated/api.github.com.json",
             GITHUB_TRAFFIC,
