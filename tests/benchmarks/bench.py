@@ -1,4 +1,4 @@
-"""Measures speed beside Redocly, heap at scale and the cost of packs, as docs/performance.md states them. Linux only.
+"""Measures speed, heap and the cost of packs, as docs/performance.md states them. Linux only.
 
     bench.py FOLDER [speed] [scale] [rules] [learn]
 
