@@ -60,7 +60,8 @@ def test_the_schema_describes_every_key(mixed):
     parts = load_schema("report")["$defs"]
     assert {*parts["outcome"]["properties"], "former_ids", "hides_more"} == {*Outcome.__struct_fields__}
     assert parts["gate"]["properties"].keys() == {"tripped", *GateResult.__struct_fields__}
-    only_at_times = {"cut", *Coverage.__struct_fields__, *ContractCoverage.__struct_fields__} - {"contract"}
+    typed = {*Coverage.__struct_fields__, *ContractCoverage.__struct_fields__} - {"contract"}
+    only_at_times = {"cut", "exhaustive", *typed}
     assert parts["coverage"]["properties"].keys() == {*only_at_times, *mixed[1]["coverage"]}
 
 
