@@ -14,7 +14,7 @@ import httpx
 import pytest
 import trustme
 
-from wireproof_plugins.lib.traffic.recording import MAX_BODY_BYTES
+from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES
 
 CHUNKED = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nTransfer-Encoding: chunked\r\n\r\n"
 

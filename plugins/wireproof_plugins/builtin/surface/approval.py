@@ -7,7 +7,7 @@ from typing import Any
 from wireproof_plugins.builtin.surface.servers import Surface
 from wireproof_plugins.builtin.surface.subjects import OfferText, Passage
 from wireproof_plugins.builtin.surface.texts import offers, texts_in
-from wireproof_plugins.builtin.surface.wording import cut, place
+from wireproof_plugins.builtin.surface.wording import cut, offer_place, server_place
 
 _IDENTIFIER = re.compile(r"[\w-]++")
 _HAS_JOINT = re.compile(r"[^\W_][_-]+[^\W_]|[a-z][A-Z]")
@@ -30,7 +30,7 @@ def offer_subjects(surface: Surface) -> Iterator[OfferText]:
                 cut(owner) for owner in owners.get(name, ()) if kind == "tool" and owner != server.name
             ]
             yield OfferText(
-                operation=place(server.name, kind, name),
+                operation=offer_place(server_place(server.name), kind, name),
                 kind=kind,
                 name=cut(name),
                 passages=tuple(

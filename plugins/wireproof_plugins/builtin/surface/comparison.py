@@ -10,7 +10,7 @@ from wireproof_plugins.builtin.surface.facts import server_subjects, sketch_subj
 from wireproof_plugins.builtin.surface.servers import Server, Surface, by_name
 from wireproof_plugins.builtin.surface.sketches import Sketch, ToolSketch
 from wireproof_plugins.builtin.surface.subjects import ServerFacts
-from wireproof_plugins.builtin.surface.wording import cut
+from wireproof_plugins.builtin.surface.wording import cut, server_place
 
 PACK = "tool-surface"
 KINDS = ("mcp_server", "mcp_listing", "mcp_item", "mcp_schema", "mcp_text")
@@ -56,9 +56,9 @@ class Comparison:
             if name in pairs:
                 self._compare(pairs[name] or name, old, later[pairs[name]])
             elif name in after.failed:
-                self._judge(name, [ServerFacts(operation=_where(name), state="failed")])
+                self._judge(name, [ServerFacts(operation=server_place(name), state="failed")])
             else:
-                self._judge(name, [ServerFacts(operation=_where(name), state="absent")])
+                self._judge(name, [ServerFacts(operation=server_place(name), state="absent")])
         for name in (name for name in later if name not in pairs.values()):
             self._leave_out(name, "not in the baseline, so nothing was compared")
         for name in (name for name in after.failed if name not in earlier):
@@ -75,7 +75,7 @@ class Comparison:
         if old.name and new.name and old.name != new.name:
             self._note(name, f"was named {cut(old.name)}; compared as the same server")
         if isinstance(old, Server) and isinstance(new, Server):
-            self._judge(name, server_subjects(_where(name), old, new))
+            self._judge(name, server_subjects(server_place(name), old, new))
             if old.lists.keys() != new.lists.keys():
                 self._leave_out(name, "one side is a tool list, so only tools were compared")
         else:
@@ -88,7 +88,7 @@ class Comparison:
     def _compare_sketches(self, name: str, old: Sketch, new: Sketch) -> None:
         only_baseline = old.names_only and not new.names_only
         remark = " (baseline has no tool surface: names and annotations only)" if only_baseline else ""
-        changes = self._judge(name, sketch_subjects(_where(name), old, new), remark)
+        changes = self._judge(name, sketch_subjects(server_place(name), old, new), remark)
         if old.names_only or new.names_only:
             self._leave_out(name, "a report has no tool surface: compared by names and annotations only")
         flagged = {change.tool for change in changes if change.counts}
@@ -119,7 +119,7 @@ class Comparison:
         return changes
 
     def _note(self, server: str, text: str) -> None:
-        self.notes.append(f"{_where(server)}: {text}" if server else text)
+        self.notes.append(f"{server_place(server)}: {text}" if server else text)
 
     def _leave_out(self, server: str, why: str) -> None:
         self._complete = False
@@ -151,10 +151,6 @@ def pipeline(_engine: Engine, rulebook: Rulebook, document: Any) -> Report:
 
 def _named(side: Servers) -> dict[str, Recorded]:
     return by_name((server.name, server) for server in side.servers)
-
-
-def _where(server: str) -> str:
-    return f"server {cut(server)}" if server else ""
 
 
 def _renames(old: Recorded, new: Recorded) -> Iterator[tuple[str, str]]:

@@ -17,7 +17,7 @@ from wireproof_plugins.builtin.surface.subjects import (
     Side,
 )
 from wireproof_plugins.builtin.surface.texts import Text
-from wireproof_plugins.builtin.surface.wording import Digest, cut, digest, joined, sha, wording
+from wireproof_plugins.builtin.surface.wording import Digest, cut, digest, joined, offer_place, sha, wording
 from wireproof_plugins.lib.base.json_text import as_object
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.schema.comparison.fingerprints import literal
@@ -70,8 +70,7 @@ def sketch_subjects(where: str, old: Sketch, new: Sketch) -> Iterator[Subject]:
 
 
 def _offer(where: str, kind: Kind, name: str) -> dict[str, Any]:
-    operation = ", ".join(filter(None, (where, f"{kind} {cut(name)}")))
-    return {"operation": operation, "kind": kind, "name": cut(name)}
+    return {"operation": offer_place(where, kind, name), "kind": kind, "name": cut(name)}
 
 
 def _listings(where: str, kind: Kind, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Listing]:

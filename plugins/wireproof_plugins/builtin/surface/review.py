@@ -8,7 +8,7 @@ from wireproof_plugins.builtin.surface.changes import CLASSES, Change, line
 from wireproof_plugins.builtin.surface.comparison import paired_names
 from wireproof_plugins.builtin.surface.servers import Surface, by_name
 from wireproof_plugins.builtin.surface.texts import Text, offers, texts_in
-from wireproof_plugins.builtin.surface.wording import place
+from wireproof_plugins.builtin.surface.wording import offer_place, server_place
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.text_page import TextPage
 
@@ -58,7 +58,10 @@ def text_sections(before: Surface | None, after: Surface) -> Iterator[list[str]]
             changed += [("+", each) for each in now if each not in was]
             if changed:
                 changed.sort(key=lambda pair: pair[1][:2])
-                yield [line("text", place(name, *offer)), *(_quoted(*pair) for pair in changed)]
+                yield [
+                    line("text", offer_place(server_place(name), *offer)),
+                    *(_quoted(*pair) for pair in changed),
+                ]
 
 
 def _read(item: object) -> dict[Text, None]:

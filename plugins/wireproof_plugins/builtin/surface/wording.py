@@ -44,7 +44,10 @@ def _utf16(text: str) -> bytes:
     return text.encode("utf-16-le", "surrogatepass")
 
 
-def place(server: str, kind: str, name: str) -> str:
-    """What findings about an offer are grouped under."""
-    parts = server and f"server {cut(server)}", "" if kind == "server" else f"{kind} {cut(name)}"
-    return ", ".join(filter(None, parts))
+def server_place(server: str) -> str:
+    return f"server {cut(server)}" if server else ""
+
+
+def offer_place(where: str, kind: str, name: str) -> str:
+    """What findings about an offer are grouped under. `where` is its `server_place`."""
+    return ", ".join(filter(None, (where, "" if kind == "server" else f"{kind} {cut(name)}")))

@@ -54,13 +54,9 @@ class ToolRun:
         return Path(self.config.contract or _missing("contract"))
 
     def traffic(self) -> list[Capture]:
-        given = (
-            [str(readable_file(self._arguments["traffic"], "traffic"))]
-            if "traffic" in self._arguments
-            else []
-        )
-        stated: dict[str, Any] = {key: self.config.values.get(key, ()) for key in ("keeps", "drops")}
-        return [Capture(name, **stated) for name in given or self.config.traffic or [_missing("traffic")]]
+        if "traffic" in self._arguments:
+            return [self.config.as_recorded(readable_file(self._arguments["traffic"], "traffic"))]
+        return [self.config.as_recorded(name) for name in self.config.traffic or [_missing("traffic")]]
 
     def answer(self, report: Report) -> Json:
         """The report under the configured levels, baseline and gates, cut to size."""

@@ -11,8 +11,8 @@ from urllib.parse import parse_qsl
 import msgspec
 
 from wireproof_plugins.lib.http.codings import decoded
+from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES
 
-MAX_BODY_BYTES = 32 << 20
 _KEPT_OF_A_LONG_BODY = 64 << 10
 
 
