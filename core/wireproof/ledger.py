@@ -176,10 +176,19 @@ class Ledger:
         for outcome, seen in tally.counted():
             is_finding = outcome.verdict not in ("PASS", "INDETERMINATE")
             if is_finding and self.rulebook.rules[outcome.rule].needs_coverage:
-                doubt_id = stable_id(outcome.rule, outcome.id, reason)
-                doubt = stable_id(outcome.rule, "cause", reason)
-                outcome = replace(outcome, id=doubt_id, cause=doubt, verdict="INDETERMINATE", reason=reason)
-                outcome = replace(outcome, requirement=None)
-                outcome = replace(outcome, fix="", heading="", brief="", owner="", facts={}, former_ids=())
+                outcome = replace(
+                    outcome,
+                    id=stable_id(outcome.rule, outcome.id, reason),
+                    cause=stable_id(outcome.rule, "cause", reason),
+                    verdict="INDETERMINATE",
+                    reason=reason,
+                    requirement=None,
+                    fix="",
+                    heading="",
+                    brief="",
+                    owner="",
+                    facts={},
+                    former_ids=(),
+                )
             settled.add([outcome], seen)
         return settled

@@ -175,8 +175,11 @@ class Rule:
         if isinstance(softened, Unknown):
             return self._doubted(passed, softened, case)
         site = (case.item.site if isinstance(case.item, Record) else None) or passed.contract
-        own = self._finding_id(number, case)
-        former = (self._finding_id(number, old) for old in _formerly(case))
+        own = self._finding_id(passed.check, number, case, softened)
+        former = (
+            self._finding_id(self._check(old), number, old, requirement.softened(old) is True)
+            for old in _formerly(case)
+        )
         facts = printable_facts(case.subject, self.reads)
         if requirement.item_name and isinstance(case.item, Record):
             facts[requirement.item_name] = printable_facts(case.item)
@@ -200,10 +203,9 @@ class Rule:
             hides_more=isinstance(case.item, Record) and isinstance(case.item.and_more, Cutoff),
         )
 
-    def _finding_id(self, number: int, case: Frame) -> str:
-        requirement = self.requirements[number]
-        grade = "softened" if requirement.softened(case) is True else "broken"
-        return stable_id(self.id, self._check(case), grade, str(number), *requirement.cause(case))
+    def _finding_id(self, check: str, number: int, case: Frame, softened: bool) -> str:
+        grade = "softened" if softened else "broken"
+        return stable_id(self.id, check, grade, str(number), *self.requirements[number].cause(case))
 
     def _cause(self, number: int, case: Frame, site: Site | None) -> str:
         requirement = self.requirements[number]
