@@ -162,12 +162,14 @@ class Ledger:
         listed: dict[str, Any] = {}
         if cut:
             listed["cut"] = [{"rule": rule, "verdict": verdict} for rule, verdict in cut]
-        rules = self.rulebook.rules
-        if crowded := [f"groups of {rule}" for rule in self._tally.crowded() if rules[rule].level == "must"]:
-            capped += crowded
-            listed["unjudged"] = [*coverage.get("unjudged", ()), *crowded]
+        if crowded := [
+            {"rule": rule, "level": self.rulebook.rules[rule].level, "cap": f"groups of {rule}"}
+            for rule in self._tally.crowded()
+        ]:
+            capped += (each["cap"] for each in crowded)
+            listed["partly_judged"] = [*coverage.get("partly_judged", ()), *crowded]
         report = Report(packs=self.rulebook.pack_names, coverage={**coverage, "capped": capped, **listed})
-        return report.with_outcomes(outcomes)
+        return report.with_outcomes(outcomes).with_unjudged("must")
 
     def _without_absence_claims(self, tally: Tally) -> Tally:
         """What is absent from incomplete evidence may be in the part that is missing."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 from msgspec import Struct, convert, to_builtins
 from msgspec.structs import replace
 
-from wireproof.outcomes import Outcome, Verdict
+from wireproof.outcomes import Level, Outcome, Verdict
 
 REPORT_FORMAT = "wireproof.report/1"
 _STORED_CAP = re.compile(r"(?P<verdict>[A-Z]+) outcomes of (?P<rule>\S+)")
@@ -67,6 +67,13 @@ class Report(Struct, frozen=True, kw_only=True):
             report, verdict="FAIL" if report.failures else "INDETERMINATE" if report.in_doubt else "PASS"
         )
 
+    def with_unjudged(self, failing: Level) -> Self:
+        """Adds to `unjudged` each cap that kept subjects from a rule of this level."""
+        partly = self.coverage.get("partly_judged", ())
+        caps = [each["cap"] for each in partly if each["level"] == failing]
+        unjudged = list(dict.fromkeys([*self.coverage.get("unjudged", ()), *caps]))
+        return replace(self, coverage=self.coverage | {"unjudged": unjudged}) if caps else self
+
     def with_details(self, **details: Any) -> Self:
         return replace(self, details=self.details | details)
 
@@ -75,7 +82,7 @@ class Report(Struct, frozen=True, kw_only=True):
         return self.with_outcomes(
             replace(outcome, verdict="FAIL") if outcome.verdict == "WARN" else outcome
             for outcome in self.outcomes
-        )
+        ).with_unjudged("should")
 
     def to_json(self) -> dict[str, Any]:
         document: dict[str, Any] = to_builtins(self)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from builders import JSON, accepting, answering, contract, entry, obj, operation
+from wireproof_plugins.lib.command.gate.gates import try_gate
 
 STRING = {"type": "string"}
 SECRET = "wpfake-7f3a9c"
@@ -40,6 +41,14 @@ def test_a_call_that_cannot_be_read_may_meet_a_break(breaking):
         ("CH-002", "FAIL"),
         ("COV-001", "WARN"),
     ]
+
+
+def test_too_many_kinds_of_call_may_hide_a_break(breaking, monkeypatch):
+    monkeypatch.setattr("wireproof_plugins.builtin.contract.changes.calls._KINDS_KEPT", 1)
+    same = accepting(obj(a=STRING))
+    calls = [entry(method="POST", sent={}, status=status) for status in (200, 201)]
+    assert not try_gate("any", breaking(same, same, calls[0]), ()).tripped
+    assert "too many kinds of call" in try_gate("any", breaking(same, same, *calls), ()).why
 
 
 def test_no_call_clears_a_format_that_drift_does_not_assert(breaking):

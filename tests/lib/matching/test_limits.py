@@ -1,5 +1,7 @@
 """A limit gives no false FAIL, and no green gate over a failure that it may hide."""
 
+import json
+
 import pytest
 
 from builders import ENGINE, contract, entry, gist, judge, obj, operation, ref
@@ -10,6 +12,19 @@ from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.matching import notes, pending
 
 PLAIN = contract({"/a": {"get": operation()}})
+ONCE = {
+    "pack.yaml": """{name: once, version: 1.0.0, description: One answer.,
+        baselines: {api: {pipeline: traffic, file: api.yaml}}}""",
+    "api.yaml": "{}",
+    "once.rules": """rule ON-001 low LEVEL on exchange "A page got two statuses"
+        spec "Ours"
+        grouped by query["page"] ?? ""
+        require not differs(status)
+        expected "one status"
+        observed "two"
+        fix "Keep to one"
+        fault set again.response.status = 201""",
+}
 
 
 def gate(report, **choices):
@@ -55,6 +70,35 @@ def test_forgotten_pairs_trip_the_gate_where_a_must_needs_them(monkeypatch):
     assert (report.failures, gate(report).tripped) == ((), True)
     assert "validators" in report.coverage["unjudged"]
     assert "cacheable URLs" not in report.coverage["unjudged"]
+
+
+@pytest.mark.parametrize(
+    ("level", "configured", "strict", "trips"),
+    [
+        ("must", None, False, True),
+        ("should", None, False, False),
+        ("should", None, True, True),
+        ("should", "must", False, True),
+        ("should", {"level": "must", "operations": ["GET *"]}, False, True),
+        ("should", "off", True, False),
+        ("info", None, True, False),
+        ("info", "should", True, True),
+    ],
+)
+def test_too_many_groups_trip_the_gate_if_their_rule_can_fail(
+    tmp_path, monkeypatch, level, configured, strict, trips
+):
+    monkeypatch.setattr("wireproof.groups.GROUPS_KEPT", 1)
+    (pack := tmp_path / "once").mkdir()
+    for name, text in ONCE.items():
+        (pack / name).write_text(text.replace("LEVEL", level))
+    settings = {"packs": [str(pack)], "rules": {"ON-001": configured} if configured else {}}
+    (file := tmp_path / "wireproof.yaml").write_text(json.dumps(settings))
+    report = judge(PLAIN, *(entry(f"/a?page={at}") for at in range(3)), packs=[pack])
+    delivery = Delivery.configured(Config(ENGINE, file), strict=strict)
+    assert (report.findings, report.coverage["capped"]) == ((), ["groups of ON-001"])
+    assert GateResult.of(delivery.gated(report)).tripped == trips
+    assert delivery.graded(graded := delivery.graded(report)) == graded
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec.structs import replace
 
 from wireproof import Evidence, Ledger, Report, Sightings, Subject
-from wireproof_plugins.lib.matching.coverage import Coverage, ExchangeCounts, Ignored
+from wireproof_plugins.lib.matching.coverage import Coverage, ExchangeCounts, Ignored, PartlyJudged
 from wireproof_plugins.lib.matching.notes import TrafficNotes
 from wireproof_plugins.lib.traffic.subjects import CoverageFacts, Gap
 
@@ -32,6 +32,7 @@ def conclude(
     whole: list[tuple[Subject, Sightings]] = []
     capped: list[str] = []
     unjudged: list[str] = []
+    partly_judged: list[PartlyJudged] = []
     contract, matcher = None, survey.matcher
     if matcher:
         from wireproof_plugins.lib.matching.contract_conclusion import conclude_contract
@@ -40,8 +41,9 @@ def conclude(
         whole += [(status, Sightings()) for status in statuses]
         gaps = [*unreadable, *gaps]
     for observer in notes.listeners.observers:
-        capped += (forgotten := list(observer.capped()))
-        unjudged += forgotten if forgotten and survey.can_fail_on(observer) else ()
+        for cap in observer.capped():
+            capped.append(cap)
+            partly_judged += (PartlyJudged(rule.id, rule.level, cap) for rule in survey.rules_on(observer))
         whole += observer.conclude()
     for subject, seen in whole:
         ledger.record_whole(subject, seen)
@@ -70,6 +72,7 @@ def conclude(
         passed_over=sorted(notes.passed_over),
         excused=dict(sorted(notes.excused.items())),
         unjudged=unjudged,
+        partly_judged=partly_judged,
     )
     report = ledger.report(coverage.to_json(), locate := notes.locator())
     return Conclusion(

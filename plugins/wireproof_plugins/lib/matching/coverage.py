@@ -4,9 +4,18 @@ from typing import Any, Self
 
 from msgspec import Struct, convert, field, to_builtins
 
-from wireproof import Report
+from wireproof import Level, Report
 
-_LEFT_OUT_IF_EMPTY = ("exchanges", "silenced", "ignored", "callbacks", "passed_over", "excused", "unjudged")
+_LEFT_OUT_IF_EMPTY = (
+    "exchanges",
+    "silenced",
+    "ignored",
+    "callbacks",
+    "passed_over",
+    "excused",
+    "unjudged",
+    "partly_judged",
+)
 
 
 class ExchangeCounts(Struct, frozen=True):
@@ -69,6 +78,13 @@ class ContractCoverage(Struct, frozen=True, kw_only=True):
     """Calls that the API made, by the callback or webhook. These count towards no total."""
 
 
+class PartlyJudged(Struct, frozen=True):
+    rule: str
+    level: Level
+    cap: str
+    """As `Coverage.capped` names it."""
+
+
 class Coverage(Struct, frozen=True):
     complete: bool
     gaps: list[str] = []
@@ -87,6 +103,8 @@ class Coverage(Struct, frozen=True):
     """By rule, the calls whose findings or doubts their tests excuse."""
     unjudged: list[str] = []
     """Those of `capped` that left a `must` unjudged. A failure may be hidden there, so the gate trips."""
+    partly_judged: list[PartlyJudged] = []
+    """The rules from which a cap kept subjects. A config may yet make one of them a `must`."""
 
     @classmethod
     def of(cls, report: Report) -> Self:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
 
-from wireproof import Engine, Ledger, Report, Rulebook, Sightings, Subject
+from wireproof import Engine, Ledger, Report, Rule, Rulebook, Sightings, Subject
 from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
 from wireproof_plugins.lib.matching.collector import MakeCollector
 from wireproof_plugins.lib.matching.conclusion import conclude
@@ -101,11 +101,11 @@ class TrafficSurvey:
     def conclude(self, notes: TrafficNotes, ledger: Ledger) -> Report:
         return conclude(notes, ledger, self).report
 
-    def can_fail_on(self, observer: Observer) -> bool:
-        """Whether a `must` rule judges its subjects."""
-        kinds = {rule.kind for rule in self.rulebook.rules.values() if rule.level == "must"}
+    def rules_on(self, observer: Observer) -> list[Rule]:
+        """Those that judge its subjects."""
         observers = self.engine.observers
-        return any(isinstance(observer, observers[kind]) for kind in kinds if kind in observers)
+        rules = (rule for rule in self.rulebook.rules.values() if rule.kind in observers)
+        return [rule for rule in rules if isinstance(observer, observers[rule.kind])]
 
     def visit(
         self, record: Exchange | Malformed, source: str, position: int, notes: TrafficNotes, ledger: Ledger

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from wireproof import VERDICT_OF_LEVEL, Level, Outcome, Report, Verdict, nearest
-from wireproof_plugins.lib.matching.coverage import Coverage
+from wireproof_plugins.lib.matching.coverage import Coverage, PartlyJudged
 
 Setting = Level | Literal["off"]
+_STRICTEST_FIRST: tuple[Level, ...] = ("must", "should")
 
 
 class _Override(NamedTuple):
@@ -43,14 +45,24 @@ class Levels:
                 kept.append(_regraded(outcome, level))
         if silenced:
             report = replace(report, coverage=report.coverage | {"silenced": silenced})
-        return report.with_outcomes(kept)
+        if partly := [self._at_strictest(each) for each in Coverage.of(report).partly_judged]:
+            report = replace(report, coverage=report.coverage | {"partly_judged": to_builtins(partly)})
+        return report.with_outcomes(kept).with_unjudged("must")
 
     def possible_verdicts(self, found: Outcome) -> set[Verdict]:
         """What a finding like this one could become, in any operation."""
-        levels: set[Setting] = {found.level}
-        for each in self._overrides.get(found.rule, ()):
+        return {_regraded(found, level).verdict for level in self._possible_levels(found.rule, found.level)}
+
+    def _at_strictest(self, partly: PartlyJudged) -> PartlyJudged:
+        """What was left unjudged may be in any operation."""
+        levels = self._possible_levels(partly.rule, partly.level)
+        return replace(partly, level=next((each for each in _STRICTEST_FIRST if each in levels), "info"))
+
+    def _possible_levels(self, rule: str, own: Level) -> set[Level]:
+        levels: set[Setting] = {own}
+        for each in self._overrides.get(rule, ()):
             levels = {each.level} | (levels if each.operations else set())
-        return {_regraded(found, level).verdict for level in levels if level != "off"}
+        return {level for level in levels if level != "off"}
 
     def idle_patterns(self, report: Report) -> Iterator[str]:
         """A line for each pattern that fits no operation, of the rules that took part in the run."""
