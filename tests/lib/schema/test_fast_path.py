@@ -9,7 +9,7 @@ import pytest
 from builders import answering, obj
 from random_schemas import schema, value
 from wireproof_plugins.lib.openapi.contract import Contract
-from wireproof_plugins.lib.schema.inspection import CLEAN, Inspectors
+from wireproof_plugins.lib.schema.inspection import CLEAN, TOO_DEEP, Inspectors
 
 INT = {"type": "integer"}
 
@@ -71,3 +71,26 @@ def test_a_conforming_body_with_a_map_is_not_decoded(tmp_path, monkeypatch, map_
     found = inspector.inspect(b'[{"scores": {"total": 3, "alice": 1, "bob": 2}}]')
     assert (found.breaches, found.unlisted) == ((), ())
     assert [each.pointer for each in found.extra] == extra
+
+
+def typed(random, depth):
+    """Mostly schemas that say what each place holds, with a few that leave one open."""
+    kind = random.choice(["object", "array", "integer", ["object", "array"]] if depth else ["integer"])
+    inner = (typed(random, depth - 1) for _ in range(2)) if depth else iter([INT, INT])
+    whole = {"type": kind, "properties": {"a": next(inner)}, "items": next(inner)}
+    if random.random() < 0.15:
+        del whole[random.choice(list(whole))]
+    loosened = [{"required": ["b"]}, {"additionalProperties": {}}, {"prefixItems": [{}]}, {"anyOf": [{}]}]
+    return whole | (random.choice(loosened) if random.random() < 0.1 else {})
+
+
+def test_no_schema_lets_a_value_past_the_limit_of_depth(tmp_path):
+    random = Random(0)
+    deep = ["[" * 101 + "]" * 101, '{"a":' * 101 + "1" + "}" * 101]
+    places = ["%s", "[%s]", '{"a":%s}', '{"b":%s}']
+    texts = [outer % (inner % each) for each in deep for outer in places for inner in places]
+    inspectors = inspectors_of(tmp_path, [typed(random, 2) for _ in range(200)])
+    for inspector in inspectors:
+        assert {inspector.inspect(text.encode()).breaches for text in texts} == {TOO_DEEP}
+    assert sum(each._is_shallow for each in inspectors) > 40
+    assert sum(any(each.is_clean(text.encode()) for text in texts) for each in inspectors) > 10

@@ -35,7 +35,7 @@ class Labelled(Struct, frozen=True, eq=False):
     media: Media | None = None
 
 
-class ContentReading(Struct, frozen=True, gc=False):
+class ContentReading(Struct, frozen=True, gc=False, cache_hash=True):
     sent: bool | Unknown
     label: Labelled
     found: Inspection
@@ -49,20 +49,28 @@ class ContentFacts:
     def __init__(self, body: Body, inspectors: Inspectors) -> None:
         self.declared = content = body.content
         self._inspectors = inspectors
-        self._label = lru_cache(16)(self._labelled)
+        self._usual = lru_cache(16)(self._if_clean)
         self.declared_types = (
             content if isinstance(content, Unknown) else tuple(media.name for media in content)
         )
 
     def read(self, message: Message) -> ContentReading:
-        is_sent, label = message.has_body, self._label(message.content_type)
+        usual = self._usual(message.has_body, message.content_type)
+        if usual.sent is not True or (inspect := usual.label.inspect) is takes_anything:
+            return usual
+        if "content-encoding" in message.headers:
+            message = unpacked(message)
+        if (found := inspect(message)) is CLEAN:
+            return usual
+        if _has_faults(found) and (doubt := message.body_doubt()) is not None:
+            found = doubted(doubt)
+        return self.reading(True, usual.label, found)
+
+    def _if_clean(self, is_sent: bool | Unknown, content_type: str | Unknown | None) -> ContentReading:
+        """The reading of a message with no body to inspect, or with nothing to say about it."""
+        label = self._labelled(content_type)
         if is_sent is True:
-            if "content-encoding" in message.headers and label.inspect is not takes_anything:
-                message = unpacked(message)
-            found = label.inspect(message)
-            if found is not CLEAN and _has_faults(found) and (doubt := message.body_doubt()) is not None:
-                found = doubted(doubt)
-            return ContentReading(True, label, found) if found is CLEAN else self.reading(True, label, found)
+            return ContentReading(True, label, CLEAN)
         if is_sent is False or label.inspect is takes_anything:
             return self.reading(is_sent, label, label.when_empty)
         return self.reading(is_sent, label, doubted(is_sent))

@@ -73,15 +73,22 @@ class TestNames:
     def __init__(self) -> None:
         self._spans: list[tuple[int, int, str]] = []
         """The first and last position of calls in a row, and their test."""
+        self._joined = 0
 
     def add(self, position: int, test: str) -> None:
-        first = position
-        if self._spans and self._spans[-1][1:] == (position - 1, test):
-            first = self._spans.pop()[0]
-        self._spans.append((first, position, test))
+        self._spans.append((position, position, test))
+        if len(self._spans) > 2 * self._joined:
+            self._join_neighbours()
 
     def merge(self, other: Self) -> None:
         self._spans += other._spans
+
+    def _join_neighbours(self) -> None:
+        spans: list[tuple[int, int, str]] = []
+        for first, last, test in sorted(self._spans):
+            follows = spans and spans[-1][1:] == (first - 1, test)
+            spans.append((spans.pop()[0] if follows else first, last, test))
+        self._spans, self._joined = spans, len(spans)
 
     def finder(self) -> Callable[[int], str]:
         spans = [(-1, -1, ""), *sorted(self._spans)]

@@ -34,7 +34,7 @@ from wireproof_plugins.lib.schema.inspection import Inspectors
 _NO_PAIRS: Pairs = {}
 
 
-class ParameterReading(Struct, frozen=True, gc=False):
+class ParameterReading(Struct, frozen=True, gc=False, cache_hash=True):
     sent: bool | Unknown
     breaches: Breaches = ()
 
@@ -52,7 +52,7 @@ class RequestReading(Struct, frozen=True, gc=False):
     """Why there may have been keys besides `query_keys`."""
 
 
-_ABSENT = ParameterReading(False)
+_ABSENT, _CONFORMING = ParameterReading(False), ParameterReading(True)
 
 
 def is_preflight(exchange: Exchange) -> bool | Unknown:
@@ -179,9 +179,10 @@ class RequestFacts:
         self, reader: ParameterReader, exchange: Exchange, values: list[str], query: Pairs
     ) -> ParameterReading:
         parameter = reader.parameter
+        found: Breaches | None
         if parameter.location == "path":
-            return ParameterReading(True, reader.in_text(values[self._variables[parameter.name]]))
-        if parameter.location == "query":
+            found = reader.in_text(values[self._variables[parameter.name]])
+        elif parameter.location == "query":
             found = reader.in_pairs(query, self.taken_names)
             if found is None and (doubt := exchange.absent_query(parameter.name)) is not None:
                 return ParameterReading(doubt)
@@ -201,7 +202,7 @@ class RequestFacts:
             )
             if found is None and REDACTED.fullmatch(header):
                 return ParameterReading(WAS_REDACTED)
-        return _ABSENT if found is None else ParameterReading(True, found)
+        return _CONFORMING if found == () else _ABSENT if found is None else ParameterReading(True, found)
 
     def _query_keys(self, names: tuple[str, ...], masked: Unknown | None) -> tuple[QueryKey, ...]:
         readers = [each for each in self.readers if each.parameter.location.startswith("query")]

@@ -4,7 +4,7 @@ import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from operator import attrgetter, length_hint
+from operator import itemgetter, length_hint
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -26,6 +26,9 @@ T = TypeVar("T")
 _WEBSOCKET_UPGRADE = 101
 _EXCUSES_REMEMBERED = 32
 _BATCH_RECORDS, _BATCH_BYTES = 2_500, 4 << 20
+
+_Turn = tuple[str, int, Exchange | Malformed]
+"""A record, after its path and its index in the piece."""
 
 
 class TrafficSurvey:
@@ -49,6 +52,7 @@ class TrafficSurvey:
         self._shared: dict[Any, Any] = {}
         self._has_listeners = bool(observers or collectors)
         self.remembers = bool(collectors) or any(each.merge is not Observer.merge for each in observers)
+        self._takes_any_order = bool(matcher) and not self.remembers
         self.rules_without = lru_cache(_EXCUSES_REMEMBERED)(self._rules_without)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -75,28 +79,17 @@ class TrafficSurvey:
 
     def observe(self, shard: Sequence[Piece], notes: TrafficNotes, ledger: Ledger) -> None:
         for piece in shard:
-            position = first = piece.number << INDEX_BITS
+            first, count = piece.number << INDEX_BITS, 0
             for batch in _batches(piece.records()):
-                placed = self._placed(batch)
-                for record in batch:
-                    if placement := placed.get(id(record)):
-                        self.add(placement, position, notes, ledger)
-                    else:
-                        self.visit(record, piece.source, position, notes, ledger)
-                    position += 1
+                count += len(batch)
+                if self._takes_any_order:
+                    batch.sort(key=itemgetter(0))  # so that one path's validators stay in the CPU's cache
+                batch.reverse()
+                while batch:  # each record is freed after its turn, while it is in that cache too
+                    _, index, record = batch.pop()
+                    self.visit(record, piece.source, first + index, notes, ledger)
             notes.passed_over.update(piece.passed_over)
-            notes.pieces[piece.number] = PieceRead(piece.capture, piece.source, position - first)
-
-    def _placed(self, batch: list[Exchange | Malformed]) -> dict[int, Placement]:
-        """The calls that can be placed in any order, by `id`.
-
-        Those to one path take their turns together, while its validators are in the CPU's cache.
-        """
-        if not self.matcher or self.matcher.callbacks:
-            return {}
-        calls = [each for each in batch if isinstance(each, Exchange) and not _why_ignored(each)]
-        calls.sort(key=attrgetter("path"))
-        return {id(call): self.matcher.place(call) for call in calls}
+            notes.pieces[piece.number] = PieceRead(piece.capture, piece.source, count)
 
     def conclude(self, notes: TrafficNotes, ledger: Ledger) -> Report:
         return conclude(notes, ledger, self).report
@@ -206,13 +199,15 @@ def _why_ignored(exchange: Exchange) -> str | None:
     return None
 
 
-def _batches(records: Iterable[Exchange | Malformed]) -> Iterator[list[Exchange | Malformed]]:
-    batch: list[Exchange | Malformed] = []
+def _batches(records: Iterable[Exchange | Malformed]) -> Iterator[list[_Turn]]:
+    batch: list[_Turn] = []
     size = 0
-    for record in records:
-        batch.append(record)
+    for index, record in enumerate(records):
         if isinstance(record, Exchange):
+            batch.append((record.path, index, record))
             size += length_hint(record.request.body) + length_hint(record.response.body)
+        else:
+            batch.append(("", index, record))
         if size >= _BATCH_BYTES or len(batch) == _BATCH_RECORDS:
             yield batch
             batch, size = [], 0

@@ -130,7 +130,7 @@ def _takes_any_text(outline: Outline) -> bool:
 
 def _json(message: Message, body: str | bytes, media: Media, inspector: Inspector | None) -> Inspection:
     text = utf8(message, body)
-    if is_cut_json(message, text):
+    if message.cut and is_cut_json(message, text):
         return _CUT
     if inspector and media.schema:
         found = inspector.inspect(text)

@@ -42,7 +42,8 @@ REDACTED = re.compile(
 )
 WAS_REDACTED = Unknown("the recorder redacted the value")
 _DECODERS: dict[str, Decode] = {"path": unquote, "query": from_form, "header": str.strip, "cookie": unquote}
-_PLAIN = re.compile(r"[\w.:~-]{0,200}")
+_PLAIN = re.compile(r"(?P<digits>[1-9][0-9]{0,199})|[\w.:~-]{1,200}")
+_NUMBER = frozenset({"number"})
 _VALUES_REMEMBERED, _LONGEST_REMEMBERED = 128, 64
 
 
@@ -121,9 +122,10 @@ class ParameterReader:
 
     def _plainly_conforms(self, text: str) -> bool:
         """Most values are single words or numbers, which have one reading."""
-        if not (self._plain and text and _PLAIN.fullmatch(text)):
+        if not (self._plain and (plain := _PLAIN.fullmatch(text))):
             return False
-        return self._plain.is_clean(encode(scalar(text, self._outline)))
+        is_as_written = plain["digits"] and self._outline.types == _NUMBER
+        return self._plain.is_clean(text.encode() if is_as_written else encode(scalar(text, self._outline)))
 
     def _in_pairs(self, pairs: Pairs) -> Breaches:
         texts = [text for values in pairs.values() for text in values]

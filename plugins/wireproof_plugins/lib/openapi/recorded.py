@@ -36,7 +36,7 @@ def unpacked(message: Message) -> Message:
 
 
 def recorded_body(message: Message) -> str | bytes | Unknown:
-    body = unpacked(message).body
+    body = (unpacked(message) if "content-encoding" in message.headers else message).body
     return body if isinstance(body, Unknown) or len(body) <= MAX_BYTES else TOO_LARGE
 
 

@@ -61,19 +61,19 @@ class Router:
         self.servers = sorted(
             everywhere, key=lambda server: (-len(server.base), not server.is_certain, server)
         )
-        self._prefixes = {server: "/".join(("", *server.base, "")) for server in self.servers}
         self._serving = lru_cache(1024)(lambda origin: [each for each in self.servers if each.serves(origin)])
+        self._first_serving = lru_cache(1024)(self._first_with_prefix)
 
     def route(
         self, method: str, origin: str, path: str, sent: Sent = lambda *_: _ONLY_THE_PATH
     ) -> Match | Miss | None:
         """`None` if the request is under no server. Where twins cannot be told apart, it is `unread`."""
-        servers = self._serving(origin)
-        if servers and "%" not in path and path.startswith(prefix := self._prefixes[servers[0]]):
+        server, prefix = self._first_serving(origin)
+        if server and "%" not in path and path.startswith(prefix):
             routes, values = self._index.first(path[len(prefix) :])
             for route in routes:
                 operation = route.operation
-                if operation.method == method and servers[0] in route.servers:
+                if operation.method == method and server in route.servers:
                     if operation in self._contested:
                         break
                     return route, values
@@ -88,6 +88,10 @@ class Router:
                 alike.setdefault(key, []).append(route)
         pairs = (pair for routes in alike.values() for pair in pairwise(routes))
         return [(one.operation, other.operation) for one, other in pairs if one.servers & other.servers]
+
+    def _first_with_prefix(self, origin: str) -> tuple[Server | None, str]:
+        servers = self._serving(origin)
+        return (servers[0], "/".join(("", *servers[0].base, ""))) if servers else (None, "")
 
     def _search(self, method: str, origin: str, path: str, sent: Sent) -> Match | Miss | None:
         raw = path.split("/")[1:]

@@ -28,6 +28,33 @@ def fast_path_schema(
     return _FastPath(validators, extras).document(root, validated)
 
 
+def accepts_only_shallow(root: Outline, levels: int) -> bool:
+    """Whether the fast path with no extras refuses all that is nested more than `levels` deep."""
+    level = {root}
+    for _ in range(levels + 1):
+        if not all(map(_says_what_it_holds, level)):
+            return False
+        level = {part for each in level for part in (*each.properties.values(), each.items) if part.roots}
+        if not level:
+            return True
+    return False
+
+
+def _says_what_it_holds(outline: Outline) -> bool:
+    if len(outline.members) != 1 or not _is_plain(outline) or "type" not in outline.members[0].assertions:
+        return False
+    lists_properties = bool(outline.properties) and outline.required <= outline.properties.keys()
+    return ("object" not in outline.types or lists_properties) and (
+        "array" not in outline.types or bool(outline.items.roots)
+    )
+
+
+def _is_plain(outline: Outline) -> bool:
+    """Whether its own assertions and its parts are all that there is to it."""
+    schema, *others = outline.members
+    return not (others or schema.also_null or schema.parts.keys() - _PLAIN_PARTS or outline.is_defective)
+
+
 def map_probes(root: Outline) -> list[tuple[ExtraProperty, Any]]:
     """For each map that also lists properties: its extra property, and a schema that refuses only that.
 
@@ -108,10 +135,10 @@ class _FastPath:
 
     def _assertions(self, outline: Outline) -> tuple[Any, bool]:
         """What holds the value to its schema, and whether that reaches all the way down."""
-        schema, *others = outline.members
+        schema = outline.members[0]
         if schema.node.value is False:
             return False, True
-        if not (others or schema.also_null or schema.parts.keys() - _PLAIN_PARTS or outline.is_defective):
+        if _is_plain(outline):
             return dict(schema.assertions), False
         if isinstance(readings := self._validators.of(schema).readings, Unknown):
             return False, True

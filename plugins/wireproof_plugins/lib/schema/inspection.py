@@ -11,7 +11,7 @@ from wireproof_plugins.lib.schema.caps import capped, partial_list
 from wireproof_plugins.lib.schema.compiled import Accepts, decode, shared_validator
 from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.failures import Meant
-from wireproof_plugins.lib.schema.fast_path import Extras, fast_path_schema, map_probes
+from wireproof_plugins.lib.schema.fast_path import Extras, accepts_only_shallow, fast_path_schema, map_probes
 from wireproof_plugins.lib.schema.outline import Outlines
 from wireproof_plugins.lib.schema.properties import ExtraProperty, Property, extra_properties, hidden_in, walk
 from wireproof_plugins.lib.schema.search import Search
@@ -20,7 +20,7 @@ from wireproof_plugins.lib.schema.validation import Validators
 
 P = TypeVar("P", bound=Property)
 
-MAX_DEPTH = 100
+MAX_DEPTH, _SHALLOW = 100, 12
 TOO_DEEP = Unknown(f"the value is nested deeper than the limit of {MAX_DEPTH} levels")
 _BEYOND_US = Unknown("the value is JSON, but holds a number or a character that cannot be judged")
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
@@ -107,14 +107,19 @@ class Inspector:
         self._hidden = inspectors.hidden
 
     def inspect(self, text: bytes) -> Inspection:
-        if len(text) > 2 * MAX_DEPTH and _is_too_deep(text):
-            return doubted(TOO_DEEP)
         try:
-            if self.is_clean(text):
-                return CLEAN
-            return self._with_maps(text) or self._in_detail(text)
-        except ValueError:
+            is_clean = self.is_clean(text)
+            if not (is_clean and self._is_shallow) and _is_too_deep(text):
+                return doubted(TOO_DEEP)
+            return CLEAN if is_clean else self._with_maps(text) or self._in_detail(text)
+        except ValueError:  # the validator has a limit of depth too
+            if _is_too_deep(text):
+                return doubted(TOO_DEEP)
             return doubted(_BEYOND_US) if is_json(text) else unparsable("JSON", self.schema.node.site)
+
+    @cached_property
+    def _is_shallow(self) -> bool:
+        return accepts_only_shallow(self.outline, _SHALLOW)
 
     @cached_property
     def is_clean(self) -> Accepts:
@@ -179,6 +184,8 @@ def _by_kind(extra: set[ExtraProperty]) -> tuple[ExtraProperty, ...]:
 
 def _is_too_deep(text: bytes) -> bool:
     """Peels pairs of brackets off until few are left. Those in strings can mislead, so a yes is checked."""
+    if len(text) <= 2 * MAX_DEPTH:
+        return False
     brackets = text.translate(_AS_BRACKETS, _ALL_BUT_BRACKETS)
     for peeled in range(MAX_DEPTH):
         if peeled + len(brackets) // 2 <= MAX_DEPTH:

@@ -18,7 +18,7 @@ _TOKEN = re.compile(rb'"((?:[^"\\]++|\\.)*+)(?:"(\s*+:)?|\\?\Z)|([\[{])|([\]}])'
 # An unescaped quote, a word and a quote cannot all lie inside one string.
 _NEXT_OBJECT = re.compile(rb',\s*+(?=\{\s*+"[\w@$.-]++"\s*+:)')
 _AN_ITEM = re.compile(rb"[\s,]*+(?=\{)")
-_RECORDS_SAMPLED = 10
+_RECORDS_SAMPLED, _MOST_PADDING = 10, 1024
 _BETWEEN_ITEMS = re.compile(r"[\s,]*+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # These keep the search for a record linear in a file that is mostly garbage.
@@ -95,11 +95,11 @@ class Array(Struct, frozen=True):
 
     def document(self, block: bytes, final: bool) -> bytes:
         """The block as a JSON document of its own."""
-        return (
-            self.opening + block
-            if final
-            else b"".join((self.opening, block.rstrip(b", \t\r\n"), self.closing))
-        )
+        if final:
+            return self.opening + block
+        tail = block[-_MOST_PADDING:]  # to strip the block itself would copy it
+        end = len(block) - len(tail) + len(tail.rstrip(b", \t\r\n"))
+        return b"".join((self.opening, memoryview(block)[:end], self.closing))
 
     def records(self, block: bytes, final: bool) -> Iterator[bytes | Malformed]:
         """Each item in turn, taking up again after one that is broken."""

@@ -1,7 +1,6 @@
 """One HAR entry as an exchange, claiming no more than the entry shows."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -48,6 +47,7 @@ _NEVER_CACHED = {
     "strict-transport-security": Unknown("a browser's cache may not keep Strict-Transport-Security"),
 }
 _METHODS_WITH_CONTENT = ("POST", "PUT", "PATCH", "QUERY")
+_NAMES_REMEMBERED = 1024
 
 
 class Source(Struct, frozen=True):
@@ -59,7 +59,16 @@ class Source(Struct, frozen=True):
     """Reads a body that is stored apart."""
 
 
-_lower = lru_cache(1024)(str.lower)  # so that exchanges share the names of their headers
+class _LowerCase(dict[str, str]):
+    """So that exchanges share the names of their headers. A lookup costs half as much as in `lru_cache`."""
+
+    def __missing__(self, name: str) -> str:
+        if len(self) >= _NAMES_REMEMBERED:
+            self.clear()
+        return self.setdefault(name, name.lower())
+
+
+_LOWER = _LowerCase()
 _NO_CONTENT = Content()
 _ENTRY = msgspec.json.Decoder(Entry, strict=False)
 _PARAMS = msgspec.json.Decoder(list[Param] | None)
@@ -231,7 +240,7 @@ def _body(content: Content, size: float, source: Source) -> str | bytes | Unknow
 def _headers(lines: list[Pair] | None) -> dict[str, str]:
     if not lines:
         return {}
-    headers = {_lower(line.name): line.value for line in lines}
+    headers = {_LOWER[line.name]: line.value for line in lines}
     return headers if len(headers) == len(lines) else join_headers((line.name, line.value) for line in lines)
 
 
