@@ -250,3 +250,9 @@ def test_excused_properties_do_not_use_up_the_cap():
 def test_an_excused_property_does_not_pass_a_stream_that_is_partly_unread():
     excused = Inspection(extra=(ExtraProperty(True, False, False, pointer="/*", name="*"),))
     assert combined([excused, doubted(Unknown("cut"))]).extra == Unknown("cut")
+
+
+@pytest.mark.parametrize("schema", [{"const": 1e23}, {"maximum": 1e23}, {"anyOf": [{"enum": [1e23]}]}])
+def test_a_large_number_is_as_the_contract_writes_it(schema):
+    assert gist(judge(answering(schema, "3.1.0"), entry(answer=10**23))) == "PASS"
+    assert gist(judge(answering(schema, "3.1.0"), entry(answer=10**23 + 1))) == "RS-005"

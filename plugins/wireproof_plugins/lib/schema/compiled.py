@@ -1,6 +1,5 @@
 """Translated schemas in the validator, which is asked whether a value conforms, and never why not."""
 
-import json
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any
@@ -22,8 +21,18 @@ _REGEX = FancyRegexOptions(backtrack_limit=200_000)
 
 
 def compile_schema(document: Any) -> JsonTextValidator:
+    """By way of its text, so that a number such as 1e23 is as it was written and not the nearest float."""
+    return _from_text(encode(document))
+
+
+def shared_validator(document: Any) -> JsonTextValidator:
+    """Contracts repeat themselves, and fewer validators are quicker to build and stay in the CPU's cache."""
+    return _from_text_once(encode(document))
+
+
+def _from_text(document: bytes) -> JsonTextValidator:
     return JsonTextValidator(
-        document,
+        document.decode(),
         draft=Draft202012,
         validate_formats=True,
         pattern_options=_REGEX,
@@ -32,14 +41,7 @@ def compile_schema(document: Any) -> JsonTextValidator:
     )
 
 
-def shared_validator(document: Any) -> JsonTextValidator:
-    """Contracts repeat themselves, and fewer validators are quicker to build and stay in the CPU's cache."""
-    return _compiled_once(json.dumps(document))
-
-
-@lru_cache(1024)
-def _compiled_once(document: str) -> JsonTextValidator:
-    return compile_schema(json.loads(document))
+_from_text_once = lru_cache(1024)(_from_text)
 
 
 @lru_cache(4096)

@@ -107,10 +107,16 @@ class File:
     def amend(self, value: Any) -> None:
         """Before anything is read from it. `data` stays, so lines are those of the file on disk."""
         self.root, self.text = Node(value, self, ""), json.dumps(value)
+        self._utf8 = self.text.encode()
 
     @cached_property
     def text(self) -> str:
         return self.data.decode(json.detect_encoding(self.data))
+
+    @cached_property
+    def _utf8(self) -> bytes:
+        """To decode a large file takes far longer than to search it."""
+        return self.data if json.detect_encoding(self.data).startswith("utf-8") else self.text.encode()
 
     @property
     def main(self) -> "File":
@@ -127,7 +133,7 @@ class File:
     def mentions(self, keyword: str) -> bool:
         """A quick test, which spares most contracts a search."""
         if keyword not in self._mentioned:
-            self._mentioned[keyword] = keyword in self.text
+            self._mentioned[keyword] = keyword.encode() in self._utf8
         return self._mentioned[keyword]
 
     def follow(self, reference: str) -> Node | Unknown:

@@ -26,7 +26,7 @@ class Copies:
         """The `$ref`s to other files that neither side can follow. What is behind them may have changed."""
         self._known: dict[_Reference, bool] = {}
         self._onward = cache(self._beyond)
-        self._has_ids = cache(lambda file: heeds_ids and "$id" in file.text and bool(file.identified))
+        self._has_ids = cache(lambda file: heeds_ids and file.mentions("$id") and bool(file.identified))
 
     def are(self, old: Node, new: Node) -> bool:
         """A no is not final: a new order of keys gives one too."""
