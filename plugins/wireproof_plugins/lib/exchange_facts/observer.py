@@ -18,6 +18,8 @@ _Find = Callable[[Exchange], Any]
 
 
 class ExchangeObserver(Observer):
+    takes_any_order = True
+
     def __init__(self, reads: Reads) -> None:
         self._reads = reads
         self._finders = [

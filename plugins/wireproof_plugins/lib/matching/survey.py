@@ -52,7 +52,8 @@ class TrafficSurvey:
         self._shared: dict[Any, Any] = {}
         self._has_listeners = bool(observers or collectors)
         self.remembers = bool(collectors) or any(each.merge is not Observer.merge for each in observers)
-        self._takes_any_order = bool(matcher) and not self.remembers
+        needs_order = collectors or not all(each.takes_any_order for each in observers)
+        self._sorts_by_path = bool(matcher) and not needs_order
         self.rules_without = lru_cache(_EXCUSES_REMEMBERED)(self._rules_without)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -82,7 +83,7 @@ class TrafficSurvey:
             first, count = piece.number << INDEX_BITS, 0
             for batch in _batches(piece.records()):
                 count += len(batch)
-                if self._takes_any_order:
+                if self._sorts_by_path:
                     batch.sort(key=itemgetter(0))  # so that one path's validators stay in the CPU's cache
                 batch.reverse()
                 while batch:  # each record is freed after its turn, while it is in that cache too

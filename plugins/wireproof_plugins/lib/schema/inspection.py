@@ -20,7 +20,9 @@ from wireproof_plugins.lib.schema.validation import Validators
 
 P = TypeVar("P", bound=Property)
 
-MAX_DEPTH, _SHALLOW = 100, 12
+MAX_DEPTH = 100
+_SHALLOW = 12
+"""A body that fits a schema with no more levels needs no check of its depth."""
 TOO_DEEP = Unknown(f"the value is nested deeper than the limit of {MAX_DEPTH} levels")
 _BEYOND_US = Unknown("the value is JSON, but holds a number or a character that cannot be judged")
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")

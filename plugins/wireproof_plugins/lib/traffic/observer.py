@@ -1,7 +1,7 @@
 """How a plugin draws subjects from traffic."""
 
 from collections.abc import Callable, Iterable
-from typing import Self
+from typing import ClassVar, Self
 
 from wireproof import Rulebook, Sightings, Subject
 from wireproof_plugins.lib.http.exchange import Exchange
@@ -13,6 +13,9 @@ class Observer:
     An observer that remembers nothing needs only `observe`. One that does must pickle, stay bounded
     (see `Capped`), and end with the same state however the traffic was divided.
     """
+
+    takes_any_order: ClassVar[bool] = False
+    """It need not see a shard's exchanges in the order of the input. A run is quicker if none does."""
 
     @classmethod
     def for_rules(cls, rulebook: Rulebook) -> Callable[[], "Observer"]:
