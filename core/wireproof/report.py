@@ -67,12 +67,14 @@ class Report(Struct, frozen=True, kw_only=True):
             report, verdict="FAIL" if report.failures else "INDETERMINATE" if report.in_doubt else "PASS"
         )
 
-    def with_unjudged(self, failing: Level) -> Self:
-        """Adds to `unjudged` each cap that kept subjects from a rule of this level."""
-        partly = self.coverage.get("partly_judged", ())
-        caps = [each["cap"] for each in partly if each["level"] == failing]
-        unjudged = list(dict.fromkeys([*self.coverage.get("unjudged", ()), *caps]))
-        return replace(self, coverage=self.coverage | {"unjudged": unjudged}) if caps else self
+    def with_unjudged(self, *failing: Level) -> Self:
+        """Of the caps in `partly_judged`, those on a rule of these levels are `unjudged`, and no others."""
+        if not (partly := self.coverage.get("partly_judged")):
+            return self
+        caps = {each["cap"] for each in partly}
+        others = [cap for cap in self.coverage.get("unjudged", ()) if cap not in caps]
+        hiding = dict.fromkeys(each["cap"] for each in partly if each["level"] in failing)
+        return replace(self, coverage=self.coverage | {"unjudged": [*others, *hiding]})
 
     def with_details(self, **details: Any) -> Self:
         return replace(self, details=self.details | details)
@@ -82,7 +84,7 @@ class Report(Struct, frozen=True, kw_only=True):
         return self.with_outcomes(
             replace(outcome, verdict="FAIL") if outcome.verdict == "WARN" else outcome
             for outcome in self.outcomes
-        ).with_unjudged("should")
+        ).with_unjudged("must", "should")
 
     def to_json(self) -> dict[str, Any]:
         document: dict[str, Any] = to_builtins(self)

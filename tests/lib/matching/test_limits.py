@@ -76,6 +76,10 @@ def test_forgotten_pairs_trip_the_gate_where_a_must_needs_them(monkeypatch):
     ("level", "configured", "strict", "trips"),
     [
         ("must", None, False, True),
+        ("must", "should", False, False),
+        ("must", "should", True, True),
+        ("must", "off", True, False),
+        ("must", {"level": "off", "operations": ["GET *"]}, False, True),
         ("should", None, False, False),
         ("should", None, True, True),
         ("should", "must", False, True),

@@ -252,7 +252,14 @@ def test_an_excused_property_does_not_pass_a_stream_that_is_partly_unread():
     assert combined([excused, doubted(Unknown("cut"))]).extra == Unknown("cut")
 
 
-@pytest.mark.parametrize("schema", [{"const": 1e23}, {"maximum": 1e23}, {"anyOf": [{"enum": [1e23]}]}])
-def test_a_large_number_is_as_the_contract_writes_it(schema):
-    assert gist(judge(answering(schema, "3.1.0"), entry(answer=10**23))) == "PASS"
-    assert gist(judge(answering(schema, "3.1.0"), entry(answer=10**23 + 1))) == "RS-005"
+@pytest.mark.parametrize("keyword", ["minimum", "maximum"])
+def test_a_large_bound_that_a_float_holds_exactly_is_exact(keyword):
+    document, beyond = answering({keyword: float(2**62)}), 2**62 + (1 if keyword == "maximum" else -1)
+    assert [gist(judge(document, entry(answer=each))) for each in (2**62, beyond)] == ["PASS", "RS-005"]
+
+
+def test_a_schema_may_be_as_deep_as_a_contract():
+    schema = {"type": "string"}
+    for _ in range(70):
+        schema = obj(a=schema)
+    assert gist(judge(answering(schema), entry(answer=1))) == "RS-005"

@@ -1,6 +1,6 @@
 """What the evidence of a run reached. A report holds it as JSON values; this is its typed form."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from msgspec import Struct, convert, field, to_builtins
 
@@ -80,7 +80,7 @@ class ContractCoverage(Struct, frozen=True, kw_only=True):
 
 class PartlyJudged(Struct, frozen=True):
     rule: str
-    level: Level
+    level: Level | Literal["off"]
     cap: str
     """As `Coverage.capped` names it."""
 
@@ -102,7 +102,7 @@ class Coverage(Struct, frozen=True):
     excused: dict[str, int] = {}
     """By rule, the calls whose findings or doubts their tests excuse."""
     unjudged: list[str] = []
-    """Those of `capped` that left a `must` unjudged. A failure may be hidden there, so the gate trips."""
+    """Those of `capped` behind which a failure may be hidden, so the gate trips."""
     partly_judged: list[PartlyJudged] = []
     """The rules from which a cap kept subjects. A config may yet make one of them a `must`."""
 

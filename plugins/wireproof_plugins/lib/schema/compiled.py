@@ -21,18 +21,8 @@ _REGEX = FancyRegexOptions(backtrack_limit=200_000)
 
 
 def compile_schema(document: Any) -> JsonTextValidator:
-    """By way of its text, so that a number such as 1e23 is as it was written and not the nearest float."""
-    return _from_text(encode(document))
-
-
-def shared_validator(document: Any) -> JsonTextValidator:
-    """Contracts repeat themselves, and fewer validators are quicker to build and stay in the CPU's cache."""
-    return _from_text_once(encode(document))
-
-
-def _from_text(document: bytes) -> JsonTextValidator:
     return JsonTextValidator(
-        document.decode(),
+        document,
         draft=Draft202012,
         validate_formats=True,
         pattern_options=_REGEX,
@@ -41,7 +31,15 @@ def _from_text(document: bytes) -> JsonTextValidator:
     )
 
 
-_from_text_once = lru_cache(1024)(_from_text)
+def shared_validator(document: Any) -> JsonTextValidator:
+    """Contracts repeat themselves, and fewer validators are quicker to build and stay in the CPU's cache."""
+    return _compiled_once(encode(document))
+
+
+@lru_cache(1024)
+def _compiled_once(document: bytes) -> JsonTextValidator:
+    # Given the text, the validator would round large floats otherwise, and refuse deep schemas.
+    return compile_schema(msgspec.json.decode(document))
 
 
 @lru_cache(4096)

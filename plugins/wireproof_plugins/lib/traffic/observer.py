@@ -36,6 +36,6 @@ class Observer:
     def capped(self) -> Iterable[str]:
         """What there was too much of to remember.
 
-        Any answer makes coverage incomplete, and trips the gate if a `must` rule judges its subjects.
+        Any answer makes coverage incomplete, and trips the gate if a rule on its subjects can fail.
         """
         return ()

@@ -66,6 +66,7 @@ def weigh(
     coverage = {key: value for key, value in report.coverage.items() if key not in ("cut", "capped")}
     if seen.overflowed:
         coverage |= {"complete": False, "unjudged": [*coverage.get("unjudged", ()), "kinds of call"]}
-    coverage["capped"] = coverage.get("unjudged", [])
+    if unjudged := coverage.get("unjudged"):
+        coverage["capped"] = unjudged
     gaps = tuple(each for each in report.findings if each.rule == _INCOMPLETE)
     return Report(coverage=coverage, findings=gaps), conclusion.locate

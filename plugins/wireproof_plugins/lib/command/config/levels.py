@@ -11,7 +11,7 @@ from wireproof import VERDICT_OF_LEVEL, Level, Outcome, Report, Verdict, nearest
 from wireproof_plugins.lib.matching.coverage import Coverage, PartlyJudged
 
 Setting = Level | Literal["off"]
-_STRICTEST_FIRST: tuple[Level, ...] = ("must", "should")
+_STRICTEST_FIRST: tuple[Level, ...] = ("must", "should", "info")
 
 
 class _Override(NamedTuple):
@@ -56,9 +56,9 @@ class Levels:
     def _at_strictest(self, partly: PartlyJudged) -> PartlyJudged:
         """What was left unjudged may be in any operation."""
         levels = self._possible_levels(partly.rule, partly.level)
-        return replace(partly, level=next((each for each in _STRICTEST_FIRST if each in levels), "info"))
+        return replace(partly, level=next((each for each in _STRICTEST_FIRST if each in levels), "off"))
 
-    def _possible_levels(self, rule: str, own: Level) -> set[Level]:
+    def _possible_levels(self, rule: str, own: Setting) -> set[Level]:
         levels: set[Setting] = {own}
         for each in self._overrides.get(rule, ()):
             levels = {each.level} | (levels if each.operations else set())
