@@ -7,10 +7,9 @@ from itertools import chain, count, groupby
 import yaml
 
 from wireproof_plugins.lib.base.english import camel_case
+from wireproof_plugins.lib.base.path_words import is_collection, is_prefix, noun_of, split_suffix
 from wireproof_plugins.lib.learning.names import Names
 from wireproof_plugins.lib.learning.operations import LearnedOperation
-from wireproof_plugins.lib.learning.segments import split_suffix
-from wireproof_plugins.lib.learning.vocabulary import is_collection, is_prefix, noun_of
 from wireproof_plugins.lib.learning.writing import OperationWriter
 from wireproof_plugins.lib.schema.inference.writer import Json
 

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from wireproof import Capped
 from wireproof_plugins.lib.base.names import printable_token
+from wireproof_plugins.lib.base.path_words import is_prefix
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.learning.assets import is_asset
 from wireproof_plugins.lib.learning.calls import Calls, is_refused, read_call
@@ -16,7 +17,6 @@ from wireproof_plugins.lib.learning.operations import LearnedOperation, learn_op
 from wireproof_plugins.lib.learning.stated import Stated
 from wireproof_plugins.lib.learning.templating import Template
 from wireproof_plugins.lib.learning.tree import PathTree
-from wireproof_plugins.lib.learning.vocabulary import is_prefix
 from wireproof_plugins.lib.matching.notes import ORIGINS_KEPT
 from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.matching.request_facts import is_preflight

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from wireproof import Capped
 from wireproof_plugins.lib.base.english import is_plural, words_of
-from wireproof_plugins.lib.learning.segments import split_suffix
+from wireproof_plugins.lib.base.path_words import split_suffix
 from wireproof_plugins.lib.schema.inference.samples import Words
 
 WORDS_KEPT = 50_000

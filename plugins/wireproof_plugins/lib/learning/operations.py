@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
+from wireproof_plugins.lib.base.path_words import split_suffix
 from wireproof_plugins.lib.learning.calls import Calls
 from wireproof_plugins.lib.learning.names import Names
-from wireproof_plugins.lib.learning.segments import WORD, profile_of_segment, split_suffix
+from wireproof_plugins.lib.learning.segments import WORD, profile_of_segment
 from wireproof_plugins.lib.learning.stated import restored
 from wireproof_plugins.lib.learning.templating import Template, Templating
 from wireproof_plugins.lib.learning.tree import PathTree

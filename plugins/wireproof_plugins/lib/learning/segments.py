@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from wireproof_plugins.lib.base.names import is_ordinary
+from wireproof_plugins.lib.base.path_words import is_version, split_suffix
 from wireproof_plugins.lib.schema.inference.profiles import Profile, profile
 from wireproof_plugins.lib.schema.inference.samples import INTEGER, STRING, profile_of_text
 
@@ -16,12 +17,9 @@ _STAND_INS = {
 }
 _BY_PROFILE = {found: name for name, found in _STAND_INS.items()}
 
-_FORMAT = re.compile(r"(.+)(\.(?:json|xml|ya?ml|csv|diff|patch|atom|rss|ics))")
-_VERB = re.compile(r"(.+)(:[a-z][A-Za-z]+)")
 _FILE = re.compile(r".+\.[a-z][a-z0-9]{0,4}")
 _SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _ODD_ROUTE = re.compile(r"|[-_~]|@(?:me|self|current)")
-_VERSION = re.compile(r"v\d{1,3}(?:\.\d{1,2})?|\d{1,2}\.\d{1,2}")
 _BEFORE_A_VERSION = ("api", "rest")
 
 
@@ -50,22 +48,12 @@ def spell_segment(segment: str, may_have_verb: bool = False) -> str:
     return (SHA if _SHA.fullmatch(stem) else FILENAME if is_filename(stem) else TEXT) + suffix
 
 
-def split_suffix(segment: str) -> tuple[str, str]:
-    """Sets apart what belongs to the route: a format such as `.json`, or a verb such as `:cancel`."""
-    found = _FORMAT.fullmatch(segment) or _VERB.fullmatch(segment)
-    return (found[1], found[2]) if found else (segment, "")
-
-
 def is_stand_in(segment: str) -> bool:
     return segment.startswith("{")
 
 
 def is_filename(segment: str) -> bool:
     return segment == FILENAME or bool(_FILE.fullmatch(segment))
-
-
-def is_version(segment: str) -> bool:
-    return bool(_VERSION.fullmatch(segment))
 
 
 def profile_of_segment(segment: str) -> Profile:

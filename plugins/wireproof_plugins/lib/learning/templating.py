@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
+from wireproof_plugins.lib.base.path_words import is_collection, is_prefix, split_suffix
 from wireproof_plugins.lib.learning.names import Names
-from wireproof_plugins.lib.learning.segments import is_filename, is_stand_in, split_suffix
+from wireproof_plugins.lib.learning.segments import is_filename, is_stand_in
 from wireproof_plugins.lib.learning.tree import PathTree
 from wireproof_plugins.lib.learning.values import After, Place
 from wireproof_plugins.lib.learning.variables import name_variable
-from wireproof_plugins.lib.learning.vocabulary import is_collection, is_prefix
 from wireproof_plugins.lib.openapi.paths import VARIABLE
 
 _SAYS_PATH = re.compile(r"(?i).*(?:path|filename)")

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Self
 
+from wireproof_plugins.lib.base.path_words import is_route_word, split_suffix
 from wireproof_plugins.lib.learning.calls import Calls
-from wireproof_plugins.lib.learning.segments import WORD, is_stand_in, split_suffix
-from wireproof_plugins.lib.learning.vocabulary import is_route_word
+from wireproof_plugins.lib.learning.segments import WORD, is_stand_in
 
 MOST_WORDS = 250
 """More words than this at one place in the paths are values."""

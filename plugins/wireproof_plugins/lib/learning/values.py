@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from typing import Literal
 
 from wireproof_plugins.lib.base.english import is_plural, words_of
-from wireproof_plugins.lib.learning.calls import Calls
-from wireproof_plugins.lib.learning.names import Names, is_naming
-from wireproof_plugins.lib.learning.segments import (
-    is_filename,
-    is_stand_in,
+from wireproof_plugins.lib.base.path_words import (
+    is_collection,
+    is_route_word,
     is_version,
-    profile_of_segment,
+    noun_of,
     split_suffix,
 )
+from wireproof_plugins.lib.learning.calls import Calls
+from wireproof_plugins.lib.learning.names import Names, is_naming
+from wireproof_plugins.lib.learning.segments import is_filename, is_stand_in, profile_of_segment
 from wireproof_plugins.lib.learning.tree import PathTree
-from wireproof_plugins.lib.learning.vocabulary import is_collection, is_route_word, noun_of
 from wireproof_plugins.lib.schema.inference.profiles import Profile, are_alike, joined
 from wireproof_plugins.lib.schema.inference.samples import STRING
 

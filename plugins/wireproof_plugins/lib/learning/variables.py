@@ -6,10 +6,10 @@ from itertools import chain, count
 
 from wireproof_plugins.lib.base.english import camel_case, words_of
 from wireproof_plugins.lib.base.names import is_ordinary
+from wireproof_plugins.lib.base.path_words import is_collection, is_prefix, noun_of
 from wireproof_plugins.lib.learning.names import Names, is_naming
 from wireproof_plugins.lib.learning.segments import SHA, is_filename, is_stand_in
 from wireproof_plugins.lib.learning.tree import PathTree
-from wireproof_plugins.lib.learning.vocabulary import is_collection, is_prefix, noun_of
 
 _SELF_EXPLAINING = ("login", "path", "sha", "isbn", "sku", "email", "username", "filename", "date")
 _NEEDS_A_NOUN = ("id", "uid", "uuid", "number", "slug", "name", "key", "code", "index", "title")

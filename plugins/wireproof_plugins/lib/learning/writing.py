@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from http.client import responses as phrases
 
+from wireproof_plugins.lib.base.path_words import subject_of
 from wireproof_plugins.lib.learning.bodies import fields_of, request_profiles, response_profiles
 from wireproof_plugins.lib.learning.calls import ENOUGH, Calls, Messages, Samples
 from wireproof_plugins.lib.learning.contents import is_form
@@ -11,7 +12,6 @@ from wireproof_plugins.lib.learning.headers import Credential
 from wireproof_plugins.lib.learning.names import Names
 from wireproof_plugins.lib.learning.operations import LearnedOperation
 from wireproof_plugins.lib.learning.security import alternatives, scheme, scheme_name
-from wireproof_plugins.lib.learning.vocabulary import subject_of
 from wireproof_plugins.lib.openapi.media import is_json_type
 from wireproof_plugins.lib.schema.inference.components import Components
 from wireproof_plugins.lib.schema.inference.maps import map_finder

@@ -11,6 +11,7 @@ from msgspec import structs
 from wireproof import InputError, Site, Unknown, read_bytes
 from wireproof_plugins.lib.base.lines import lines_of
 from wireproof_plugins.lib.base.pointers import last_step
+from wireproof_plugins.lib.base.vocabulary import Vocabulary, words_of_document
 from wireproof_plugins.lib.openapi.model import Promises
 from wireproof_plugins.lib.openapi.operations import OpenApi3
 from wireproof_plugins.lib.openapi.overlays import Overlaid
@@ -99,6 +100,11 @@ class Contract:
             if path not in served
         ]
         """Stand-ins for the paths that have no operation."""
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """The words of APIs at large, and those of this contract's files."""
+        return Vocabulary(lambda: set().union(*map(words_of_document, self._files.texts())))
 
     @cached_property
     def webhooks(self) -> dict[str, list[Operation]]:

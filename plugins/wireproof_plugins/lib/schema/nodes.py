@@ -16,6 +16,7 @@ from wireproof import InputError, Site, Unknown, parse_document, read_bytes
 from wireproof_plugins.lib.base.pointers import escape, steps_of
 
 REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
+_REFERENCE_TO_A_FILE = re.compile(rb"""\$ref["']?\s*:\s*["']?([^#"'\s,}]+)""")
 _LONGEST_CHAIN = 64
 _HOLDS_DATA = ("const", "default", "enum", "example", "examples")
 
@@ -107,14 +108,14 @@ class File:
     def amend(self, value: Any) -> None:
         """Before anything is read from it. `data` stays, so lines are those of the file on disk."""
         self.root, self.text = Node(value, self, ""), json.dumps(value)
-        self._utf8 = self.text.encode()
+        self.utf8 = self.text.encode()
 
     @cached_property
     def text(self) -> str:
         return self.data.decode(json.detect_encoding(self.data))
 
     @cached_property
-    def _utf8(self) -> bytes:
+    def utf8(self) -> bytes:
         """To decode a large file takes far longer than to search it."""
         return self.data if json.detect_encoding(self.data).startswith("utf-8") else self.text.encode()
 
@@ -133,7 +134,7 @@ class File:
     def mentions(self, keyword: str) -> bool:
         """A quick test, which spares most contracts a search."""
         if keyword not in self._mentioned:
-            self._mentioned[keyword] = keyword.encode() in self._utf8
+            self._mentioned[keyword] = keyword.encode() in self.utf8
         return self._mentioned[keyword]
 
     def follow(self, reference: str) -> Node | Unknown:
@@ -208,6 +209,17 @@ class Files:
         self._roots = [root.resolve() for root in (((home / name).parent, home) if roots is None else roots)]
         self.main = File.read(name, self)
         self._loaded: dict[str, File | Unknown] = {os.path.normpath(name): self.main}
+
+    def texts(self) -> Iterator[bytes]:
+        """The UTF-8 text of the main file, and of each that a chain of `$ref`s can reach."""
+        pending, seen = [self.main], {self.main}
+        while pending:
+            yield (file := pending.pop()).utf8
+            for location in set(_REFERENCE_TO_A_FILE.findall(file.utf8)):
+                with suppress(InputError):
+                    if isinstance(found := self.beside(file, location.decode()), File) and found not in seen:
+                        seen.add(found)
+                        pending.append(found)
 
     def beside(self, file: File, location: str) -> File | Unknown:
         if REMOTE.match(location):

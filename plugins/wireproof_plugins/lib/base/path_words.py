@@ -4,8 +4,10 @@ import re
 from functools import lru_cache
 
 from wireproof_plugins.lib.base.english import is_plural, singular, words_of
-from wireproof_plugins.lib.learning.segments import is_version, split_suffix
 
+_FORMAT = re.compile(r"(.+)(\.(?:json|xml|ya?ml|csv|diff|patch|atom|rss|ics))")
+_VERB = re.compile(r"(.+)(:[a-z][A-Za-z]+)")
+_VERSION = re.compile(r"v\d{1,3}(?:\.\d{1,2})?|\d{1,2}\.\d{1,2}")
 _ROUTE_WORDS = re.compile(
     r"""[_$@.~-].*|(?:by[-_].+)?|all|autocomplete|batch|bulk|check|count|create|current|delete|download|edit
     |export|find|health|history|import|info|latest|list|login|logout|lookup|me|mine|new|preview|query|recent
@@ -18,6 +20,16 @@ _NO_COLLECTIONS = re.compile(
     r"actions|analytics|apis|diagnostics|docs|metrics|ops|options|preferences|settings|statistics|stats|tools"
     r"|utils"
 )
+
+
+def split_suffix(segment: str) -> tuple[str, str]:
+    """Sets apart what belongs to the route: a format such as `.json`, or a verb such as `:cancel`."""
+    found = _FORMAT.fullmatch(segment) or _VERB.fullmatch(segment)
+    return (found[1], found[2]) if found else (segment, "")
+
+
+def is_version(segment: str) -> bool:
+    return bool(_VERSION.fullmatch(segment))
 
 
 def is_route_word(segment: str) -> bool:

@@ -1,0 +1,90 @@
+"""The words that a name from traffic may be made of, if it is to print.
+
+Any other word may be a user's name or a secret. `api_words.txt` is counted by scripts/count_api_words.py.
+Finding ids depend on it, through `names.maybe_value`, so a change to it needs a migration of baselines.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Set
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+
+_LONGEST_NAME = 100
+_PUNCTUATION = re.compile(r"[-_.:$@\[\]+~]+")
+_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
+_SMALL_NUMBER = re.compile(r"\d{1,2}")
+_HEX = re.compile(r"[0-9a-f]{8,}", re.IGNORECASE)
+_SPACE_FOR_PUNCTUATION = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
+
+
+def words_in(text: str) -> list[str]:
+    """The words and numbers of `pageSize`, `page_size` or `Page-Size`, in lower case."""
+    return [word.lower() for word in _WORD.findall(text)]
+
+
+class Vocabulary:
+    def __init__(self, own_words: Callable[[], Iterable[str]] = tuple) -> None:
+        """`own_words` are known beside the shipped ones. They are read for the first name that needs them."""
+        self._read_own_words = own_words
+        self.knows = lru_cache(4096)(self._knows)
+        """Whether a name is made of known words alone."""
+
+    @cached_property
+    def _own_words(self) -> Set[str]:
+        return frozenset(self._read_own_words())
+
+    def _knows(self, name: str) -> bool:
+        return not looks_generated(name) and all(map(self._knows_piece, _PUNCTUATION.split(name)))
+
+    def _knows_piece(self, piece: str) -> bool:
+        """A piece is what stands between punctuation. It may be known whole, as `sha256` is."""
+        return self._has(piece.lower()) or all(
+            _SMALL_NUMBER.fullmatch(word) or self._has(word) for word in words_in(piece)
+        )
+
+    def _has(self, word: str) -> bool:
+        return word in _shipped_words() or word in self._own_words
+
+
+API_WORDS = Vocabulary()
+"""The shipped words alone."""
+
+
+def pieces_and_words(name: str) -> set[str]:
+    """What a vocabulary must hold to know this name."""
+    pieces = _PUNCTUATION.split(name)
+    numbered = (piece.lower() for piece in pieces if piece.isalnum() and not piece.isalpha())
+    return {word for word in (*words_in(name), *numbered) if not word.isdecimal()}
+
+
+def words_of_document(data: bytes) -> set[str]:
+    """All that a vocabulary must hold to know any name in some UTF-8 text."""
+    pieces = set(data.translate(_SPACE_FOR_PUNCTUATION).split())
+    return {word for piece in pieces for word in pieces_and_words(piece.decode(errors="replace"))}
+
+
+@lru_cache(4096)
+def looks_generated(text: str) -> bool:
+    """Whether text has the shape of a number, date, address, hash, token or sentence, and so is no name."""
+    pieces = [piece for piece in _PUNCTUATION.split(text) if piece]
+    if len(text) > _LONGEST_NAME or "@" in text[1:] or not all(map(str.isalnum, pieces)):
+        return True
+    if not pieces or all(map(str.isdecimal, pieces)):
+        return True
+    return any(_is_random(piece) for piece in pieces if piece.lower() not in _shipped_words())
+
+
+def _is_random(piece: str) -> bool:
+    """Random letters and digits fall apart into many very short words."""
+    words = words_in(piece)
+    if _HEX.fullmatch(piece) or any(word.isdecimal() and len(word) > 3 for word in words):
+        return True
+    in_long_words = sum(len(word) for word in words if len(word) > 2 and not word.isdecimal())
+    return len(words) > 2 and len(piece) > 4 and 2 * in_long_words < len(piece)
+
+
+@cache
+def _shipped_words() -> Set[str]:
+    files = (Path(__file__).with_name(name) for name in ("api_words.txt", "http_words.txt"))
+    lines = (line for file in files for line in file.read_text("utf-8").splitlines())
+    return frozenset(" ".join(line for line in lines if not line.startswith("#")).split()) | {""}
