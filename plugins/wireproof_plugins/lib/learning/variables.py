@@ -1,7 +1,7 @@
 """Names a path variable after the word before it and the key that bodies hold its values under."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from itertools import chain, count
 
 from wireproof_plugins.lib.base.english import camel_case, words_of
@@ -34,14 +34,12 @@ def name_variable(
         noun, key = nouns[-2], noun
     elif key == "name" and segments and not is_collection(segments[-1]) and noun.endswith(("ed", "ing")):
         noun = ""  # `/starred/…`
-    choices: Iterator[str] = chain(
-        [] if key in _NEEDS_A_NOUN and noun else [key],
-        [f"{noun}_{key}".strip("_")],
-        (f"{noun}_{key}_{number}".strip("_") for number in count(2)),
-    )
-    return next(
-        name for name in (map(camel_case, choices) if in_camel_case else choices) if name not in taken
-    )
+    spell, gap = (camel_case, "") if in_camel_case else (str, "_")
+    short, full = spell(key), spell(f"{noun}_{key}".strip("_"))
+    # The number is added last, since `camel_case` would drop it.
+    numbered = (f"{full}{gap}{number}" for number in count(2))
+    choices = chain([full] if key in _NEEDS_A_NOUN and noun else [short, full], numbered)
+    return next(name for name in choices if name not in taken)
 
 
 def _key(members: Mapping[str, PathTree], noun: str, names: Names) -> str:

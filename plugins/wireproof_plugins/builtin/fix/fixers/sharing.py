@@ -68,8 +68,9 @@ def _users_in_requests(scene: Scene, schema: Schema) -> Iterator[Schema]:
         written += holder.family.heirs.values() if holder.family else ()
     for user in written:
         if schema in in_place([user], certain=True):
-            while (named := user.parts.get("$ref")) and named not in scene.returned:
-                user = named
+            passed = {user}  # references may lead in a circle
+            while (named := user.parts.get("$ref")) and named not in scene.returned and named not in passed:
+                passed.add(user := named)
             yield user
 
 
