@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from wireproof_plugins.lib.base.names import is_ordinary
-from wireproof_plugins.lib.traffic.recorders import names_a_credential
+from wireproof_plugins.lib.http.credentials import names_a_credential
 
 _SHORTEST_SECRET = 8
 

@@ -6,6 +6,7 @@ from typing import Any
 from wireproof import Unknown
 from wireproof_plugins.builtin.regression.sketches import FORMS
 from wireproof_plugins.builtin.regression.suite import Presence, Sketch
+from wireproof_plugins.lib.http.credentials import names_a_credential
 from wireproof_plugins.lib.http.exchange import Exchange, Message
 from wireproof_plugins.lib.matching.content import ContentFacts, ContentReading
 from wireproof_plugins.lib.matching.matcher import Matcher
@@ -27,7 +28,7 @@ from wireproof_plugins.lib.schema.masks import ID, may_be_masked
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema.shape_inspection import WITHHELD, inspect_shape
 from wireproof_plugins.lib.schema.shapes import TEXT, UNKNOWN
-from wireproof_plugins.lib.traffic.recorders import CREDENTIALS, QUERY, QUERY_KEYS, names_a_credential
+from wireproof_plugins.lib.traffic.recorders import CREDENTIALS, QUERY, QUERY_KEYS
 
 _MASKED = Unknown("it needs a name that the suite could not keep")
 _UNRECORDED = Unknown("the capture did not record it")

@@ -10,11 +10,11 @@ from wireproof import Unknown
 from wireproof_plugins.builtin.regression.suite import Presence, Sketch
 from wireproof_plugins.lib.base.names import printable_media_type
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
+from wireproof_plugins.lib.http.placeholders import is_redacted
 from wireproof_plugins.lib.openapi.bodies import FORM
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.media import is_json_type, select_media
 from wireproof_plugins.lib.openapi.model import Body, Media
-from wireproof_plugins.lib.openapi.parameters import REDACTED
 from wireproof_plugins.lib.openapi.recorded import MAX_BYTES, unpacked
 from wireproof_plugins.lib.openapi.sequences import splitter_of
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pairs
@@ -50,7 +50,7 @@ class Sketcher:
         inbound, outbound = _declared_media(operation, exchange.status)
         headers, cookies = _headers(request, names), {}
         if isinstance(cookie := request.header("cookie"), str):
-            if REDACTED.fullmatch(cookie):
+            if is_redacted(cookie):
                 headers["cookie"] = "unknown"
             else:
                 cookies = _names(cookie_pairs(cookie), names, bare_is_value=True)

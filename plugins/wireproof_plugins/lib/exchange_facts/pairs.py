@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Message
-from wireproof_plugins.lib.traffic.placeholders import HIDDEN, plain_header
+from wireproof_plugins.lib.http.placeholders import HIDDEN, plain_header
 
 
 def name_and_value(pair: str) -> tuple[str, str]:

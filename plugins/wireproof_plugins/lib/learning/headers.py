@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from wireproof import Unknown
 from wireproof_plugins.lib.base.names import is_ordinary
+from wireproof_plugins.lib.http.credentials import authenticates
 from wireproof_plugins.lib.http.exchange import NO_HEADERS_RECORDED, Exchange, Message
 from wireproof_plugins.lib.http.fields import is_token
-from wireproof_plugins.lib.openapi.parameters import REDACTED
+from wireproof_plugins.lib.http.placeholders import is_redacted
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs
 from wireproof_plugins.lib.schema.inference.samples import Words
 
@@ -34,12 +35,6 @@ _STANDARD = re.compile(
         |robots-tag|runtime|served-by|timer|ua-compatible|xss-protection)""",
     re.VERBOSE,
 )
-_NO_CREDENTIAL = re.compile(r"csrf|xsrf|idempoten|page|continu|next|sync|partition|routing|cache")
-_CREDENTIAL = {
-    "header": re.compile(r"(?:^|[-_])(?:key|apikey|token|secret|auth|authorization|password|jwt|session)$"),
-    "query": re.compile(r"^(?:(?:api|access|auth|private|app)[-_]?(?:key|token)|token|jwt|client_secret)$"),
-    "cookie": re.compile(r"sess|auth|token|jwt|(?:^|[-_.])sid$"),
-}
 _HTTP_SCHEMES = ("basic", "bearer", "digest", "negotiate")
 
 
@@ -64,10 +59,7 @@ class Presented(NamedTuple):
 
 @lru_cache(4096)
 def is_credential(location: str, name: str) -> bool:
-    lower = name.lower()
-    return (
-        bool(_CREDENTIAL[location].search(lower)) and not _NO_CREDENTIAL.search(lower) and is_ordinary(name)
-    )
+    return authenticates(location, name) and is_ordinary(name)
 
 
 @lru_cache(1024)
@@ -100,7 +92,7 @@ def presented(exchange: Exchange, own: Iterable[str], query: Pairs) -> Presented
     )
     if authorization := headers.get("authorization", "").strip():
         scheme, _, secret = authorization.lower().partition(" ")
-        if REDACTED.fullmatch(authorization):
+        if is_redacted(authorization):
             hidden.append("authorization")
         elif secret and scheme in _HTTP_SCHEMES:
             found.append(Credential("http", scheme))

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from wireproof import InputError, Rulebook, Subject, Unknown, nearest
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
+from wireproof_plugins.lib.http.placeholders import REPLACED, is_masked, plain_path
 from wireproof_plugins.lib.matching.operation_facts import MessageReader, OperationFacts
 from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.matching.subjects import Request, RequestBody, ResponseBody
@@ -20,7 +21,6 @@ from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.servers import Server, given_server
 from wireproof_plugins.lib.openapi.twins import narrowed
 from wireproof_plugins.lib.schema.inspection import Inspectors
-from wireproof_plugins.lib.traffic.placeholders import REPLACED, is_masked, plain_path
 
 _MESSAGES = MessageReader()
 

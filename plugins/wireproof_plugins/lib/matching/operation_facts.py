@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from wireproof import Subject, Unknown
 from wireproof_plugins.lib.http.exchange import Exchange
+from wireproof_plugins.lib.http.placeholders import WAS_REDACTED, is_redacted
 from wireproof_plugins.lib.matching.request_facts import RequestFacts, RequestReading, is_preflight
 from wireproof_plugins.lib.matching.response_facts import ResponseFacts, ResponseReading
-from wireproof_plugins.lib.openapi.parameters import REDACTED, WAS_REDACTED
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
 from wireproof_plugins.lib.schema.inspection import Inspectors
@@ -62,7 +62,7 @@ class MessageReader:
             return header
         else:
             values = [] if header is None else [header]
-        return [WAS_REDACTED if REDACTED.fullmatch(value) else value for value in values]
+        return [WAS_REDACTED if is_redacted(value) else value for value in values]
 
     def read(self, facts: OperationFacts, exchange: Exchange, values: list[str]) -> Built:
         status, preflight = exchange.status, exchange.method == "OPTIONS" and is_preflight(exchange) is True

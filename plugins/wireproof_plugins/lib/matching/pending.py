@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from wireproof import Capped, Ledger, Partial, Sightings, Subject, Tally, Unknown
 from wireproof_plugins.lib.http.exchange import Exchange
+from wireproof_plugins.lib.http.placeholders import REPLACED, is_masked
 from wireproof_plugins.lib.matching.callbacks import address
 from wireproof_plugins.lib.matching.placement import Placement
-from wireproof_plugins.lib.traffic.placeholders import REPLACED, is_masked
 from wireproof_plugins.lib.traffic.subjects import Gap
 
 if TYPE_CHECKING:

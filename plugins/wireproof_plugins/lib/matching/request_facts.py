@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from wireproof import Subject, Unknown
 from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_name
 from wireproof_plugins.lib.http.exchange import Exchange, Message
+from wireproof_plugins.lib.http.placeholders import WAS_REDACTED, is_redacted
 from wireproof_plugins.lib.matching.content import ContentFacts, ContentReading
 from wireproof_plugins.lib.matching.subjects import (
     Alternative,
@@ -24,7 +25,7 @@ from wireproof_plugins.lib.matching.subjects import (
 )
 from wireproof_plugins.lib.matching.undeclared import UncoveredBody, uncovered_body
 from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER, is_presented
-from wireproof_plugins.lib.openapi.parameters import REDACTED, WAS_REDACTED, Breaches, ParameterReader
+from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.openapi.paths import divisions, shared_segments
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pairs
@@ -200,7 +201,7 @@ class RequestFacts:
                 if is_cookie
                 else reader.in_text(header)
             )
-            if found is None and REDACTED.fullmatch(header):
+            if found is None and is_redacted(header):
                 return ParameterReading(WAS_REDACTED)
         return _CONFORMING if found == () else _ABSENT if found is None else ParameterReading(True, found)
 

@@ -5,13 +5,13 @@ from msgspec.structs import replace
 from wireproof import Site, Subject, Unknown
 from wireproof_plugins.lib.base.names import path_template, printable_token
 from wireproof_plugins.lib.http.exchange import Exchange, may_have_body
+from wireproof_plugins.lib.http.placeholders import REPLACED, is_masked
 from wireproof_plugins.lib.matching.operation_facts import OperationFacts
 from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.matching.subjects import Request, Response, Undeclared
 from wireproof_plugins.lib.matching.undeclared import uncovered_body
 from wireproof_plugins.lib.openapi.contract import NO_METHOD, Operation
 from wireproof_plugins.lib.openapi.routing import Miss
-from wireproof_plugins.lib.traffic.placeholders import REPLACED, is_masked
 
 
 def bare_request(

@@ -2,9 +2,9 @@
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
+from wireproof_plugins.lib.http.placeholders import WAS_REDACTED, is_redacted
 from wireproof_plugins.lib.openapi.bodies import FORM
 from wireproof_plugins.lib.openapi.model import Scheme
-from wireproof_plugins.lib.openapi.parameters import REDACTED, WAS_REDACTED
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pairs
 
 TOKEN_PARAMETER = "access_token"  # RFC 6750, sections 2.2 and 2.3
@@ -42,7 +42,7 @@ def is_presented(scheme: Scheme, exchange: Exchange, query: Pairs) -> bool | Unk
 def _is_in(header: str, scheme: Scheme, request: Message) -> bool | Unknown:
     if scheme.location == "header":
         is_sent = bool(header)
-    elif REDACTED.fullmatch(header) or header.startswith(("<", "[", "{{")):  # no scheme or cookie starts so
+    elif is_redacted(header) or header.startswith(("<", "[", "{{")):  # no scheme or cookie starts so
         return WAS_REDACTED
     elif scheme.location == "cookie":
         values = cookie_pairs(header).get(scheme.key)

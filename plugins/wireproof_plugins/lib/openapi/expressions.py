@@ -10,8 +10,8 @@ import msgspec
 from wireproof import Unknown
 from wireproof_plugins.lib.base.pointers import steps_of
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
+from wireproof_plugins.lib.http.placeholders import WAS_REDACTED, is_redacted
 from wireproof_plugins.lib.openapi.bodies import FORM
-from wireproof_plugins.lib.openapi.parameters import REDACTED, WAS_REDACTED
 from wireproof_plugins.lib.openapi.recorded import json_text
 from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
 from wireproof_plugins.lib.schema.nodes import defect
@@ -29,7 +29,7 @@ def expanded(key: str, exchange: Exchange, path_values: Mapping[str, str]) -> Va
     parts[1::2] = values = [_value(each, exchange, path_values) for each in parts[1::2]]
     if None in values:
         return None
-    if any(isinstance(each, str) and REDACTED.fullmatch(each) for each in values):
+    if any(isinstance(each, str) and is_redacted(each) for each in values):
         return WAS_REDACTED
     doubts = [each for each in values if isinstance(each, Unknown)]
     return doubts[0] if doubts else "".join(parts)

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from wireproof import Unknown, nested_deeper
 from wireproof_plugins.lib.http.exchange import media_type_of
+from wireproof_plugins.lib.http.placeholders import WAS_REDACTED, is_redacted
 from wireproof_plugins.lib.openapi.bodies import FORM, parameter_inspector
 from wireproof_plugins.lib.openapi.coercion import coerce, scalar
 from wireproof_plugins.lib.openapi.model import Parameter
@@ -35,12 +36,6 @@ from wireproof_plugins.lib.schema.inspection import (
 
 Breaches = tuple[Breach, ...] | Unknown
 
-REDACTED = re.compile(
-    r"\W*(?:redacted|filtered|masked|obfuscated)\W*|\*{3,}"
-    r"|[\[<(*]++(?:hidden|removed|censored|scrubbed|sanitized)[\]>)*]++",
-    re.IGNORECASE,
-)
-WAS_REDACTED = Unknown("the recorder redacted the value")
 _DECODERS: dict[str, Decode] = {"path": unquote, "query": from_form, "header": str.strip, "cookie": unquote}
 _PLAIN = re.compile(r"(?P<digits>[1-9][0-9]{0,199})|[\w.:~-]{1,200}")
 _NUMBER = frozenset({"number"})
@@ -165,7 +160,7 @@ class ParameterReader:
                 refused.append(typings[0] if typings else text)
             if self._encoding.defect is not None and self._outline.types & {"array", "object"}:
                 return self._encoding.defect
-            if any(REDACTED.fullmatch(unquote(text)) for text in texts):
+            if any(is_redacted(unquote(text)) for text in texts):
                 return WAS_REDACTED
             found = [self._validator.breaches(text) for text in refused]
         except ValueError:

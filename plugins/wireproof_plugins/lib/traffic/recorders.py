@@ -84,14 +84,6 @@ _HAR_CREATORS = {
     "browser": r"playwright|webkit",
     "browser tool": r"chrom|browsertime|cypress|puppeteer",
 }
-_CREDENTIAL = re.compile(
-    r"(?i)api[-_]?key|^key$|auth(?!or(?!i[sz]))|(?<!page.)(?<!page)token|secret|password|cookie"
-)
-
-
-def names_a_credential(name: str) -> bool:
-    """Many contracts declare a credential as a plain parameter."""
-    return bool(_CREDENTIAL.search(name))
 
 
 def har_recorder(creator: str) -> str:

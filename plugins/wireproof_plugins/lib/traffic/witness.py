@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from wireproof import Unknown
+from wireproof_plugins.lib.http.credentials import names_a_credential
 from wireproof_plugins.lib.http.exchange import (
     FILTERED_KEY,
     NO_BODY_RECORDED,
@@ -20,7 +21,7 @@ from wireproof_plugins.lib.http.exchange import (
     byte_length,
     content_length,
 )
-from wireproof_plugins.lib.traffic.placeholders import REPLACED, has_placeholder
+from wireproof_plugins.lib.http.placeholders import REPLACED, has_placeholder
 from wireproof_plugins.lib.traffic.recorders import (
     ALL,
     BODY_ENDS,
@@ -33,7 +34,6 @@ from wireproof_plugins.lib.traffic.recorders import (
     RESPONSE_HEADERS,
     VALUES,
     Recorder,
-    names_a_credential,
 )
 from wireproof_plugins.lib.traffic.search import Search
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from urllib.parse import quote, quote_plus, unquote
 
-from wireproof_plugins.builtin.drift.show.secrets import sounds_secret
 from wireproof_plugins.lib.base.names import is_ordinary
+from wireproof_plugins.lib.http.credentials import sounds_secret
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
 

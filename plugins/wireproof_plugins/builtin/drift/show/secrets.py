@@ -1,39 +1,11 @@
-"""Which names carry credentials: by their words, and by what a contract says of them."""
+"""The names that a contract marks as secret."""
 
-import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
 from wireproof import Unknown
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.model import Media, Promises
 from wireproof_plugins.lib.schema.dialect import Schema, in_place, within
-
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_SECRET_WORD = re.compile(
-    r"(o?auth|bearer|cookie|cred|cvc|cvv|dpop|hmac|\w*key|mfa|t?otp|pass|pat|pin|psk|pw|sid|sig|verifier)s?"
-)
-_SECRET_PART = re.compile(
-    r"""pass(w|phrase|code) | pwd | secret | token | credential | auth(ori[sz]|entic)ation | signature
-    | assertion | sess(ion|id) | [cx]srf | jwt | saml | (api|access|app|auth|private|license)key
-    | (access|backup|device|recovery|reset|security|verification)code""",
-    re.VERBOSE,
-)
-_ABOUT_CREDENTIALS = ("access-control-",)
-"""Headers that speak of credentials and hold none."""
-_CARRIERS = ("sec-websocket-protocol",)
-"""A browser can set no other header on a WebSocket, so tokens travel in this one."""
-_ONLY_IN_URLS = ("code", "ticket")
-"""As OAuth and CAS send them. In a body, a `code` is most often that of an error."""
-
-
-@lru_cache(4096)
-def sounds_secret(name: str, *, in_url: bool = False) -> bool:
-    if name.lower().startswith(_ABOUT_CREDENTIALS):
-        return False
-    words = [word.lower() for word in _WORDS.findall(name)]
-    is_secret = _SECRET_PART.search("".join(words)) or any(map(_SECRET_WORD.fullmatch, words))
-    return bool(is_secret) or name.lower() in _CARRIERS or (in_url and name.lower() in _ONLY_IN_URLS)
 
 
 def is_secret_schema(schema: Schema | None) -> bool:

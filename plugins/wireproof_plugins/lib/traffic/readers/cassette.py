@@ -13,7 +13,7 @@ from wireproof_plugins.lib.http.exchange import (
     byte_length,
     content_length,
 )
-from wireproof_plugins.lib.traffic.placeholders import REPLACED
+from wireproof_plugins.lib.http.placeholders import REPLACED
 from wireproof_plugins.lib.traffic.readers.base64_text import from_base64
 from wireproof_plugins.lib.traffic.readers.document import (
     Body,

@@ -1,4 +1,9 @@
-"""What recorders write in the place of a value that they hide."""
+"""What recorders write in the place of a value that they hide.
+
+A redaction, such as `[REDACTED]` or `***`, counts in any capture, because captures are cleaned before they are
+shared. Other placeholders, such as `<API_KEY>` or `xxx`, are also what a careless client sends, so they count
+only where the recorder is one that replaces values.
+"""
 
 import re
 from urllib.parse import unquote
@@ -6,17 +11,23 @@ from urllib.parse import unquote
 from wireproof import Unknown
 
 REPLACED = Unknown("the recorder may have replaced a value")
+WAS_REDACTED = Unknown("the recorder redacted the value")
 HIDDEN = "REDACTED"
 """Stands for every placeholder in a URL or a header, so that no later step need know them all."""
 
 _WORDS = r"redacted|filtered|masked|obfuscated|censored|scrubbed|sanitized|truncated"
+_REDACTION = (
+    r"(?i:\W*(?:redacted|filtered|masked|obfuscated)\W*|\*{3,}"
+    rf"|[\[<(*]++(?:{_WORDS}|hidden|removed)[\]>)*]++)"
+)
 # `<API_KEY>` is the usual choice in a cassette, `<%= key %>` is Ruby's ERB and `{{key}}` is Postman's.
 _VARIABLE = r"<[A-Z][A-Z0-9_ -]{1,60}>|<[a-z]+(?:[_-][a-z]+){1,6}>|<%=|\{\{[^{}\"]{1,80}\}\}"
 _SIGNS = (
     rf"{_VARIABLE}|^<[\w -]+>$|^(?:{_WORDS.upper()}|DUMMY|X{{3,}})$|(?i:^\W+(?:{_WORDS}|hidden|removed)\W+$)"
 )
-_IN_SEGMENT = re.compile(_SIGNS)
-_IN_VALUE = re.compile(rf"{_SIGNS}|^(?:dummy|x{{3,}})$")
+_REDACTED = re.compile(_REDACTION)
+_IN_SEGMENT = re.compile(rf"{_SIGNS}|^\*{{3,}}$")
+_IN_VALUE = re.compile(rf"{_SIGNS}|^(?:dummy|x{{3,}}|\*{{3,}})$")
 _IN_BODY = re.compile(
     rf"{_VARIABLE}|&lt;[A-Z][A-Z0-9_]{{1,60}}&gt;|\*{{4}}|\[(?:Object|Array)\]"
     rf"|(?i:[\[<(*](?:{_WORDS}|hidden|removed)\b)"
@@ -24,6 +35,15 @@ _IN_BODY = re.compile(
     rf"""|(?:["'=>]|[:-] )(?:{_WORDS.upper()}|DUMMY|dummy|[Xx*]{{3,}}|<\w+>)(?:["'&<\r\n]|$)"""
 )
 _START_TAG, _END_TAG = re.compile(r"<([\w-]++)>"), re.compile(r"</([\w-]++)>")
+
+
+def is_redacted(value: str) -> bool:
+    return bool(_REDACTED.fullmatch(value))
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether the value of a parameter or header is, or holds, any kind of placeholder."""
+    return is_redacted(value) or bool(_IN_VALUE.search(value))
 
 
 def has_placeholder(body: str) -> bool:
