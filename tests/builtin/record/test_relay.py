@@ -1,11 +1,13 @@
 """What passes through the proxy is what was sent, and the capture says no more than happened."""
 
 import gzip
+import json
 import os
 import socket
 import ssl
 import struct
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from hashlib import sha256
 from queue import Queue
 from threading import Barrier
@@ -284,4 +286,31 @@ def test_it_connects_only_to_the_target_and_within_the_scope(target, record, fol
         (client := recording.connect()).send(f"{line}\r\nHost: {other[7:]}\r\n\r\n{ending}".encode())
         assert int(client.head().split()[1]) == status, line
     assert heard == [b"/v1/items/1"]
-    assert (recording.stop(), recording.report["verdict"], len(recording.entries)) == (0, "INDETERMINATE", 1)
+    assert (recording.stop(), recording.report["verdict"], len(recording.entries)) == (0, "PASS", 1)
+    coverage = recording.report["coverage"]
+    assert coverage["exchanges"] == {"total": 7, "judged": 1, "ignored": 6, "malformed": 0}
+    assert coverage["ignored"]["refused_by_proxy"] == 6
+
+
+def test_a_refused_request_hides_no_failure_of_another(shop_url, record, folder):
+    contract = json.loads((folder / "openapi.json").read_text())
+    contract["paths"]["/items/{id}"]["put"]["requestBody"]["required"] = True
+    (folder / "openapi.json").write_text(json.dumps(contract))
+    recording = record(shop_url)
+    for start, status in (b"GET / HTTP/1.1\r\nX-Probe: \0", b"400"), (b"PUT /v1/items/1 HTTP/1.1", b"200"):
+        (client := recording.connect()).send(start + b"\r\nHost: proxy\r\n\r\n")
+        assert client.head().split()[1] == status
+    assert (recording.stop(), recording.report["coverage"]["complete"]) == (1, True)
+    [found] = recording.report["findings"]
+    assert (found["rule"], found["evidence"][0]["entry"]) == ("RQ-009", 0)
+
+
+def test_the_limit_on_a_head_is_exact_and_does_not_count_the_body(shop_url, record):
+    recording, body = record(shop_url), b'{"price": 9}'.ljust(300_000)
+    start = b"PUT /v1/items/1 HTTP/1.1\r\nHost: proxy\r\nContent-Length: %d\r\nX-Pad: " % len(body)
+    for size, status in (256 << 10, b"200"), ((256 << 10) + 1, b"431"), (400_000, b"431"):
+        with suppress(ConnectionError):  # the proxy need not read the rest of what it refuses
+            (client := recording.connect()).send(start.ljust(size - 4, b"a") + b"\r\n\r\n" + body)
+        assert client.head().split()[1] == status
+    recording.stop()
+    assert (len(recording.entries), "a head over 256 KiB" in recording.stderr) == (1, True)

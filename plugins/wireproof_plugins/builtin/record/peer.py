@@ -4,20 +4,24 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from http import HTTPStatus
 from typing import Any, cast
 
 import h11
 
 MAX_HEAD_BYTES = 256 << 10
+_LONG_HEAD = f"sent a head over {MAX_HEAD_BYTES >> 10} KiB", HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE
 _CHUNKS_WAITING = 4
 
 
 class PeerError(Exception):
     """The peer hung up in the middle of a message, or sent what is not HTTP/1."""
 
-    def __init__(self, peer: "Peer", deed: str) -> None:
+    def __init__(self, peer: "Peer", deed: str, status: int = HTTPStatus.BAD_REQUEST) -> None:
         super().__init__(f"{peer.name} {deed}")
         self.peer = peer
+        self.status = status
+        """The answer to a client that did this."""
 
 
 class Peer(asyncio.Protocol):
@@ -43,13 +47,21 @@ class Peer(asyncio.Protocol):
         """The next h11 event, or `NEED_DATA`."""
         try:
             return self.http.next_event()
-        except h11.RemoteProtocolError:  # its words quote the traffic
+        except h11.RemoteProtocolError as error:  # its words quote the traffic
+            if error.error_status_hint == HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE:
+                raise PeerError(self, *_LONG_HEAD) from None
             has_hung_up = self.http.trailing_data[1]
             raise PeerError(self, "hung up" if has_hung_up else "sent what is not valid HTTP/1") from None
 
-    async def event(self) -> Any:
+    async def head(self) -> Any:
+        """The event that starts the next message, or that says that none will come."""
+        received = len(self.http.trailing_data[0])
         while (event := self.event_at_hand()) is h11.NEED_DATA:
-            self.http.receive_data(await self.read())
+            self.http.receive_data(chunk := await self.read())
+            received += len(chunk)
+        # h11 limits only a head that is still incomplete, so the last chunk can take one past the limit.
+        if received - len(self.http.trailing_data[0]) > MAX_HEAD_BYTES:
+            raise PeerError(self, *_LONG_HEAD)
         return event
 
     async def read(self) -> bytes:

@@ -19,7 +19,6 @@ from wireproof_plugins.lib.matching.survey import TrafficSurvey
 from wireproof_plugins.lib.openapi.routing import Router
 from wireproof_plugins.lib.traffic.har_writer import HarWriter, read_back
 from wireproof_plugins.lib.traffic.recording import Call
-from wireproof_plugins.lib.traffic.subjects import Gap
 
 _FINDINGS_PRINTED, _OUTCOMES_REMEMBERED = 1_000, 50_000
 
@@ -68,7 +67,7 @@ class Recorder:
     def refused(self, why: str) -> None:
         self._say_once(f"a request was not passed on: {why}")
         if self._run:
-            self._run.add_gap(Gap("a request that can be passed on", why))
+            self._run.count_refused()
 
     def close(self) -> None:
         if self._writer:

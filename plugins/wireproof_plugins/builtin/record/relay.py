@@ -33,7 +33,7 @@ class Relay:
     async def serve(self) -> None:
         client = self._client
         try:
-            while isinstance(request := await client.event(), h11.Request):
+            while isinstance(request := await client.head(), h11.Request):
                 await self._exchange(request)
                 if not _is_between_messages(client):
                     break
@@ -44,7 +44,7 @@ class Relay:
         except PeerError as error:
             if not client.has_ended:
                 self._calls.refused(str(error))
-                await self._answer(ProxyError(400, str(error)))
+                await self._answer(ProxyError(error.status, str(error)))
         finally:
             client.close()
             self._drop_server()
@@ -99,7 +99,7 @@ class Relay:
 
     async def _download(self, request: h11.Request, server: Peer, call: Call) -> None:
         client = self._client
-        while isinstance(head := await server.event(), h11.InformationalResponse):
+        while isinstance(head := await server.head(), h11.InformationalResponse):
             lines = head.headers.raw_items()
             if request.http_version == b"1.1":
                 client.queue(

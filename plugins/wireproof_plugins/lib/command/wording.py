@@ -81,6 +81,7 @@ def _why_ignored(coverage: Coverage) -> str:
         "CONNECT": ignored.tunnel,
         "not HTTP": ignored.not_http,
         "log messages": ignored.not_a_request,
+        "refused by the proxy": ignored.refused_by_proxy,
     }
     return f" ({', '.join(f'{count:,} {why}' for why, count in counts.items() if count)})"
 

@@ -101,7 +101,8 @@ def _gaps_in_captures(notes: TrafficNotes) -> list[tuple[Gap, Sightings]]:
 
 
 def _exchange_counts(notes: TrafficNotes) -> ExchangeCounts:
-    total = sum(piece.records for piece in notes.pieces.values())
+    refused = notes.ignored["refused_by_proxy"]  # these are no entries of a capture
+    total = refused + sum(piece.records for piece in notes.pieces.values())
     ignored, malformed = notes.ignored.total(), notes.counts["malformed"]
     return ExchangeCounts(total, total - ignored - malformed, ignored, malformed)
 

@@ -39,6 +39,8 @@ class Ignored(Struct, frozen=True):
     """A `data:` or `blob:` URL, or a redirect that the browser made up."""
     not_a_request: int = 0
     """A log's message that shows no sign of a call."""
+    refused_by_proxy: int = 0
+    """`record` did not pass it on, so it never reached the API."""
 
 
 class Totals(Struct, frozen=True):

@@ -68,6 +68,10 @@ class LiveRun:
         """Say that some traffic was missed, so that the run cannot PASS."""
         self._gaps[gap] = None
 
+    def count_refused(self) -> None:
+        """Count a request that a proxy did not pass on. The API never saw it, so no evidence is missing."""
+        self._notes.ignored["refused_by_proxy"] += 1
+
     def report(self) -> Report:
         """The report so far. Like `drift`, it raises `InputError` if calls came and none was to the API."""
         return self.conclusion().report
