@@ -1,8 +1,8 @@
 """What recorders write in the place of a value that they hide.
 
-A redaction, such as `[REDACTED]` or `***`, counts in any capture, because captures are cleaned before they are
-shared. Other placeholders, such as `<API_KEY>` or `xxx`, are also what a careless client sends, so they count
-only where the recorder is one that replaces values.
+A redaction, such as `[REDACTED]` or `***`, counts in any capture, because captures are cleaned before they
+are shared. Other placeholders, such as `<API_KEY>` or `xxx`, are also what a careless client sends, so they
+count only where the recorder is one that replaces values.
 """
 
 import re
