@@ -14,10 +14,9 @@ from wireproof_plugins.lib.matching.matcher import Matcher
 from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.matching.values import declared_schemas, values_in
 from wireproof_plugins.lib.openapi.naming import name_of
+from wireproof_plugins.lib.schema.children import Fits, applying_to, by_validation, children
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
 from wireproof_plugins.lib.schema.keywords import FOR_OTHER_KEYS
-from wireproof_plugins.lib.schema.properties import applying_to, matching_patterns
-from wireproof_plugins.lib.schema.validation import Validators
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.matching.survey import TrafficSurvey
@@ -51,7 +50,7 @@ class DepthCollector:
                 self._unread += 1
                 continue
             try:
-                self._shown.update(_shown([schema], value, inspectors.validators))
+                self._shown.update(_shown([schema], value, by_validation(inspectors.validators)))
             except ValueError:  # half a surrogate pair, or a number too large to judge
                 self._unread += 1
 
@@ -79,9 +78,9 @@ class DepthCollector:
         return Depth(totals("properties"), totals("enum_members"), totals("branches"), self._unread)
 
 
-def _shown(schemas: list[Schema], value: Any, validators: Validators) -> Iterator[Choice]:
+def _shown(schemas: list[Schema], value: Any, fits: Fits) -> Iterator[Choice]:
     """A property counts only in the branches that the value takes."""
-    taken = applying_to(schemas, value, validators)
+    taken = applying_to(schemas, value, fits)
     for schema in taken:
         for index, member in enumerate(schema.assertions.get("enum", ())):
             if _is_equal(member, value):
@@ -89,16 +88,12 @@ def _shown(schemas: list[Schema], value: Any, validators: Validators) -> Iterato
         for branch in _branches(schema):
             if branch in taken:
                 yield Choice("branches", schema.node.site, branch.node.pointer)
-    if isinstance(value, dict):
-        for name, child in value.items():
-            listing = [each for each in taken if name in each.parts.get("properties", ())]
-            yield from (Choice("properties", each.node.site, name) for each in listing)
-            parts = [each.parts["properties"][name] for each in listing] or _for_unlisted(taken, name)
-            yield from _shown(parts, child, validators) if parts else ()
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            parts = [part for each in taken for part in _for_item(each, index)]
-            yield from _shown(parts, item, validators) if parts else ()
+    for child in children(taken, value, fits):
+        for schema in taken if child.listed else ():
+            if child.key in schema.parts.get("properties", ()):
+                yield Choice("properties", schema.node.site, child.key)
+        if child.schemas:
+            yield from _shown(child.schemas, child.value, fits)
 
 
 def _offered(root: Schema, holder: str, hidden: str, walked: set[Schema]) -> Iterator[tuple[Choice, str]]:
@@ -148,16 +143,6 @@ def _branch_name(branch: Schema, number: int) -> str:
 
 def _parts(schema: Schema, keywords: tuple[str, ...]) -> list[Schema]:
     return [schema.parts[keyword] for keyword in keywords if keyword in schema.parts]
-
-
-def _for_item(schema: Schema, index: int) -> list[Schema]:
-    leading: list[Schema] = schema.parts.get("prefixItems", [])
-    return leading[index : index + 1] or _parts(schema, _FOR_OTHER_ITEMS)
-
-
-def _for_unlisted(schemas: list[Schema], name: str) -> list[Schema]:
-    matching = [part for each in schemas for part in matching_patterns(each, name)]
-    return matching or [part for each in schemas for part in _parts(each, FOR_OTHER_KEYS)]
 
 
 def _is_equal(member: Any, value: Any) -> bool:

@@ -142,6 +142,11 @@ class Schema:
         is_swagger = self.schemas.dialect == "2.0"
         return _COLLECTION_FORMATS.get(str(self.written.get("collectionFormat")), ",") if is_swagger else None
 
+    @property
+    def can_hide_items(self) -> bool:
+        """Before OpenAPI 3.1, `readOnly` and `writeOnly` mean something on a property alone."""
+        return self.schemas.dialect == "3.1"
+
     @cached_property
     def unwritten(self) -> "Schema":
         """The schema `true`, for a part that this one leaves out."""

@@ -105,6 +105,8 @@ class _FastPath:
 
     def _schema(self, outline: Outline, validated: bool) -> Any:
         """`validated`: a schema further out already holds the value to the contract's."""
+        if outline.has_untracked_mark:
+            return False
         if not outline.has_parts:
             return True if validated or not outline.roots else self._assertions(outline)[0]
         if (outline, validated) not in self._names:

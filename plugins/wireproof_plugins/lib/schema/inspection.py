@@ -8,6 +8,7 @@ from wireproof import Site, Unknown, nested_deeper
 from wireproof_plugins.lib.base.json_text import is_json
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.caps import capped, partial_list
+from wireproof_plugins.lib.schema.children import applying_to, by_validation
 from wireproof_plugins.lib.schema.compiled import Accepts, decode, shared_validator
 from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.failures import Meant
@@ -86,7 +87,6 @@ class Inspectors:
         self.validators = Validators(hidden)
         self.outlines = Outlines(self.validators)
         self._of = cache(lambda schema: Inspector(schema, self))
-        self._marks = Search(lambda schema: schema.written.get(hidden) is True)
         self._lists = Search(lambda schema: "properties" in schema.parts)
 
     def of(self, schema: Schema) -> "Inspector":
@@ -94,7 +94,7 @@ class Inspectors:
 
     def narrowed(self, found: Inspection, schemas: Sequence[Schema]) -> Inspection:
         """Without the doubts about what no value could show, under any of these schemas."""
-        if isinstance(found.hidden, Unknown) and not any(map(self._marks.may_find, schemas)):
+        if isinstance(found.hidden, Unknown) and not any(map(self.outlines.marks.may_find, schemas)):
             found = found._replace(hidden=())
         if isinstance(found.extra, Unknown) and not any(map(self._lists.may_find, schemas)):
             found = found._replace(extra=())
@@ -162,15 +162,17 @@ class Inspector:
         for outline, part, pointer in (
             () if breaches != () and self._has_nothing_else(text) else walk(self.outline, value)
         ):
+            may_hide = may_hide or outline.may_hide_part_of(part)
             if isinstance(part, dict):
-                may_hide = may_hide or outline.may_mark(self._hidden, part)
                 extra.update(extra_properties(outline, part, pointer))
-        hidden = (
-            capped(in_order(hidden_in([self.schema], value, self._validators, meant))) if may_hide else ()
-        )
+        hidden = self._hidden_in(value, meant) if may_hide else ()
         return Inspection(
             breaches, breaches if isinstance(breaches, Unknown) and not hidden else hidden, _by_kind(extra)
         )
+
+    def _hidden_in(self, value: Any, meant: Meant) -> tuple[Property, ...]:
+        fits = by_validation(self._validators, meant)
+        return capped(in_order(hidden_in(applying_to([self.schema], value, fits), value, self._hidden, fits)))
 
 
 def in_order(properties: Iterable[P]) -> tuple[P, ...]:

@@ -7,6 +7,7 @@ from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.dialect import Schema, in_place, schemas_in
 from wireproof_plugins.lib.schema.keywords import FOR_OTHER_KEYS
+from wireproof_plugins.lib.schema.search import Search
 from wireproof_plugins.lib.schema.validation import Validators
 
 _WRAPPERS = ("$ref", "allOf", "anyOf", "oneOf")
@@ -20,6 +21,8 @@ _IMPLIED_TYPES = (
 class Outlines:
     def __init__(self, validators: Validators) -> None:
         self.validators = validators
+        self.hidden = hidden = validators.translation.hidden
+        self.marks = Search(lambda schema: schema.written.get(hidden) is True)
         self._known: dict[tuple[Schema, ...], Outline] = {}
 
     def of(self, *schemas: Schema | None) -> "Outline":
@@ -34,8 +37,7 @@ class Outline:
     def __init__(self, roots: tuple[Schema, ...], outlines: Outlines) -> None:
         self.roots = roots
         self.members = in_place(roots)
-        self._outlines = outlines
-        self._marked: dict[str, set[str]] = {}
+        self.outlines = outlines
 
     @cached_property
     def types(self) -> frozenset[str]:
@@ -61,7 +63,7 @@ class Outline:
         for each in self._parts("properties"):
             for name, schema in each.items():
                 listed.setdefault(name, []).append(schema)
-        return {name: self._outlines.of(*schemas) for name, schemas in listed.items()}
+        return {name: self.outlines.of(*schemas) for name, schemas in listed.items()}
 
     @cached_property
     def listed(self) -> frozenset[str]:
@@ -76,17 +78,17 @@ class Outline:
     def others(self) -> "Outline":
         """For a property that is not listed."""
         patterned = (schema for each in self._parts("patternProperties") for schema in each.values())
-        return self._outlines.of(*patterned, *self._parts(*FOR_OTHER_KEYS))
+        return self.outlines.of(*patterned, *self._parts(*FOR_OTHER_KEYS))
 
     @cached_property
     def items(self) -> "Outline":
         leading = (schema for each in self._parts("prefixItems") for schema in each)
-        return self._outlines.of(*leading, *self._parts("items", "unevaluatedItems"))
+        return self.outlines.of(*leading, *self._parts("items", "unevaluatedItems"))
 
     @cached_property
     def apart(self) -> list["Outline"]:
         """One for each root."""
-        return list(map(self._outlines.of, self.roots))
+        return list(map(self.outlines.of, self.roots))
 
     @cached_property
     def alternatives(self) -> list["Outline"]:
@@ -94,11 +96,11 @@ class Outline:
         branches = (
             each for part in self._parts("oneOf", "anyOf", "then", "else") for each in schemas_in(part)
         )
-        return [each for each in (*self.apart, *map(self._outlines.of, branches)) if each is not self]
+        return [each for each in (*self.apart, *map(self.outlines.of, branches)) if each is not self]
 
     def item(self, index: int) -> "Outline":
         leading = (each[index] for each in self._parts("prefixItems") if index < len(each))
-        return self._outlines.of(*(list(leading) or self._parts("items", "unevaluatedItems")))
+        return self.outlines.of(*(list(leading) or self._parts("items", "unevaluatedItems")))
 
     @cached_property
     def lister(self) -> Schema:
@@ -107,7 +109,7 @@ class Outline:
         while schema not in passed and "properties" not in schema.parts:
             passed.add(schema)
             inner = (each for key in _WRAPPERS for each in schemas_in(schema.parts.get(key, [])))
-            if len(listing := [each for each in inner if self._outlines.of(each).properties]) == 1:
+            if len(listing := [each for each in inner if self.outlines.of(each).properties]) == 1:
                 [schema] = listing
         return schema
 
@@ -135,15 +137,38 @@ class Outline:
     def marks(self, keyword: str) -> bool:
         return keyword in self._flags
 
-    def may_mark(self, keyword: str, value: dict[str, Any]) -> bool:
-        """Whether some alternative marks one of the object's properties."""
-        if (names := self._marked.get(keyword)) is None:
-            names = self._marked[keyword] = {
-                name for name, each in self.properties.items() if each.marks(keyword)
-            }
-        return not names.isdisjoint(value) or (
-            self.others.marks(keyword) and not value.keys() <= self.properties.keys()
+    def may_hide_part_of(self, value: Any) -> bool:
+        """Whether some alternative may mark one of the value's properties or items as hidden."""
+        if self.has_untracked_mark or not isinstance(value, dict):
+            return self.has_untracked_mark
+        return not self._hidden_names.isdisjoint(value) or (
+            self.others.may_be_hidden and not value.keys() <= self.properties.keys()
         )
+
+    @cached_property
+    def _hidden_names(self) -> set[str]:
+        return {name for name, child in self.properties.items() if child.may_be_hidden}
+
+    @cached_property
+    def has_untracked_mark(self) -> bool:
+        """Whether a part of the value may be hidden by a mark that no property's outline shows.
+
+        Outlines leave out `if` and `contains`, and give a listed property only the schemas that list it.
+        """
+        if not any(schema.parts for schema in self.members):
+            return False
+        left_out = self._parts("if", "contains")
+        for schema in self.members if self.properties else ():
+            left_out += schema.parts.get("patternProperties", {}).values()
+            if len(schema.parts.get("properties", ())) < len(self.properties):
+                left_out += (schema.parts[key] for key in FOR_OTHER_KEYS if key in schema.parts)
+        hides_items = self.members[0].can_hide_items and self.items.may_be_hidden
+        return hides_items or any(map(self.outlines.marks.may_find, left_out))
+
+    @cached_property
+    def may_be_hidden(self) -> bool:
+        """As a property: by a mark of its own, or by one in a condition that it meets."""
+        return self.marks(self.outlines.hidden) or any(map(self.outlines.marks.may_find, self._parts("if")))
 
     @cached_property
     def _flags(self) -> frozenset[str]:
@@ -151,7 +176,7 @@ class Outline:
 
     def accepts(self, value: Any) -> bool:
         text = encode(value)
-        return not self.roots or any(self._outlines.validators.of(root).accepts(text) for root in self.roots)
+        return not self.roots or any(self.outlines.validators.of(root).accepts(text) for root in self.roots)
 
     def _parts(self, *keywords: str) -> list[Any]:
         return [schema.parts[key] for schema in self.members for key in keywords if key in schema.parts]

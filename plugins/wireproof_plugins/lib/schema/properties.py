@@ -1,17 +1,15 @@
 """Properties that a schema allows, yet that should not be there: hidden ones and extra ones."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from wireproof import Record
 from wireproof_plugins.lib.base.names import printable_name
 from wireproof_plugins.lib.base.pointers import escape, last_step
 from wireproof_plugins.lib.schema.breaches import json_type
-from wireproof_plugins.lib.schema.compiled import encode, pattern_test
-from wireproof_plugins.lib.schema.dialect import Schema, in_place
-from wireproof_plugins.lib.schema.failures import Meant
+from wireproof_plugins.lib.schema.children import Fits, applying_to, children
+from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.outline import Outline
-from wireproof_plugins.lib.schema.validation import Validators
 
 _IN_A_SENTENCE = {"": "a value", "null": "null", "array": "an array", "object": "an object"}
 
@@ -44,7 +42,7 @@ class ExtraProperty(Property, frozen=True):
         return self.others_described, self.extended, self.defective
 
 
-Children = Callable[[Outline, Any], Iterable[tuple[str | None, Any]]]
+PartsOf = Callable[[Outline, Any], Iterable[tuple[str | None, Any]]]
 """The parts of a value to visit, each with its key, or with `None` for an array's item."""
 
 
@@ -56,13 +54,13 @@ def _containers(_outline: Outline, value: Any) -> list[tuple[str | None, Any]]:
     )
 
 
-def walk(root: Outline, whole: Any, children: Children = _containers) -> Iterator[tuple[Outline, Any, str]]:
+def walk(root: Outline, whole: Any, parts_of: PartsOf = _containers) -> Iterator[tuple[Outline, Any, str]]:
     """Each part of a value or a shape that the contract describes, with its outline and pointer."""
     pending = [(root, whole, "")]
     while pending:
         yield (place := pending.pop())
         outline, value, pointer = place
-        for name, child in children(outline, value):
+        for name, child in parts_of(outline, value):
             if (inner := outline.items if name is None else outline.child(name)).roots:
                 pending.append((inner, child, pointer_to(name, outline, pointer)))
 
@@ -103,63 +101,14 @@ def hidden_property(schemas: Iterable[Schema], hidden: str, pointer: str) -> Pro
 
 
 def hidden_in(
-    schemas: list[Schema], value: Any, validators: Validators, meant: Meant, pointer: str = ""
+    applying: list[Schema], value: Any, hidden: str, fits: Fits, pointer: str = ""
 ) -> Iterator[Property]:
-    """A mark counts only in the branches that the value takes, or fails but was meant for."""
-    applying, hidden = applying_to(schemas, value, validators, meant), validators.translation.hidden
-    if isinstance(value, list):
-        for index, item in enumerate(value):
-            parts = [
-                each.parts.get("prefixItems", [])[index : index + 1] or [each.parts.get("items")]
-                for each in applying
-            ]
-            if isinstance(item, dict | list):
-                yield from hidden_in(
-                    [part for [part] in parts if part], item, validators, meant, f"{pointer}/*"
-                )
-    elif isinstance(value, dict):
-        for name, child in value.items():
-            named = [part for each in applying if (part := each.parts.get("properties", {}).get(name))]
-            parts = named or [part for each in applying for part in _for_unlisted(each, name)]
-            place = f"{pointer}/{escape(name) if named else '*'}"
-            if found := hidden_property(applying_to(parts, child, validators, meant), hidden, place):
-                yield found
-            elif parts:
-                yield from hidden_in(parts, child, validators, meant, place)
-
-
-def _for_unlisted(schema: Schema, name: str) -> list[Schema]:
-    """Those of the patterns that a name matches, or else that of all other names."""
-    others = schema.parts.get("additionalProperties")
-    return matching_patterns(schema, name) or ([others] if others else [])
-
-
-def matching_patterns(schema: Schema, name: str) -> list[Schema]:
-    """The schemas under `patternProperties` that apply to a name."""
-    return [
-        part
-        for pattern, part in schema.parts.get("patternProperties", {}).items()
-        if (matches := pattern_test(pattern)) and matches(encode(name))
-    ]
-
-
-def applying_to(
-    schemas: list[Schema], value: Any, validators: Validators, meant: Container[tuple[Schema, int]] = ()
-) -> list[Schema]:
-    """The schemas and all that they lead to for this value: of a union, the branches that it fits."""
-
-    def fits(schema: Schema) -> bool:
-        return (schema, id(value)) in meant or validators.of(schema).accepts(encode(value))
-
-    found: dict[Schema, None] = {}
-    while new := [each for each in in_place(schemas, certain=True) if each not in found]:
-        found |= dict.fromkeys(new)
-        families = (each.family for each in new if each.family and isinstance(value, dict))
-        schemas = [heir for name, _, heirs in families if (heir := heirs.get(str(value.get(name))))]
-        for parts in (each.parts for each in new):
-            schemas += filter(fits, parts.get("anyOf", []) + parts.get("oneOf", []))
-            if isinstance(value, dict):
-                schemas += (each for name, each in parts.get("dependentSchemas", {}).items() if name in value)
-            if "if" in parts and (taken := parts.get("then" if fits(parts["if"]) else "else")):
-                schemas.append(taken)
-    return list(found)
+    """A mark counts only in the branches that the value fits."""
+    for child in children(applying, value, fits):
+        inner = applying_to(child.schemas, child.value, fits)
+        place = f"{pointer}/{escape(str(child.key)) if child.listed else '*'}"
+        marking = inner if isinstance(value, dict) else (schema for schema in inner if schema.can_hide_items)
+        if found := hidden_property(marking, hidden, place):
+            yield found
+        elif inner:
+            yield from hidden_in(inner, child.value, hidden, fits, place)

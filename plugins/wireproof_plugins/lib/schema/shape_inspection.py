@@ -44,6 +44,8 @@ def inspect_shape(schema: Schema | None, shape: Any, inspectors: Inspectors) -> 
     extra, maybe_hidden, is_unclear, is_unnamed = list[ExtraProperty](), set[str](), False, False
     for outline, part, pointer in walk(inspectors.outlines.of(schema), shape, _children):
         is_unclear |= outline.is_defective or (part == UNKNOWN and outline.has_parts)
+        if outline.has_untracked_mark and part and (part == UNKNOWN or not isinstance(part, str)):
+            maybe_hidden.add(pointer)
         if isinstance(part, dict):
             is_unclear |= _may_mask_listed(outline, part)
             members = _sure_members(outline, part)
@@ -55,9 +57,7 @@ def inspect_shape(schema: Schema | None, shape: Any, inspectors: Inspectors) -> 
                 else:  # a run on values would print the name
                     is_unnamed = True
             maybe_hidden.update(
-                pointer_to(name, outline, pointer)
-                for name in members
-                if outline.child(name).marks(inspectors.hidden)
+                pointer_to(name, outline, pointer) for name in members if outline.child(name).may_be_hidden
             )
     found = tuple(breaches), hidden, in_order(extra)
     doubts = Inspection(

@@ -8,6 +8,7 @@ from wireproof import Outcome
 from wireproof_plugins.lib.base.pointers import steps_of
 from wireproof_plugins.lib.command.causes import item_of
 from wireproof_plugins.lib.schema.breaches import json_type
+from wireproof_plugins.lib.schema.children import children
 from wireproof_plugins.lib.schema.outline import Outline
 
 Side = Literal["request", "response"]
@@ -75,16 +76,12 @@ def offending_paths(found: Outcome, value: Any, outline: Outline | None) -> list
 
 
 def _step(place: _Place, step: str) -> Iterator[_Place]:
+    """A value that fails may fit no branch, so the schemas of every branch count."""
     path, value, outline = place
-    if isinstance(value, list):
-        for index, each in enumerate(value):
-            if step in ("*", str(index)):
-                yield _Place((*path, index), each, outline and outline.items)
-    elif isinstance(value, dict):
-        listed = outline.properties if outline else {}
-        for key, each in value.items():
-            if key == step or (step == "*" and key not in listed):
-                yield _Place((*path, key), each, outline and outline.child(key))
+    for child in children(outline.members if outline else [], value, lambda *_: True):
+        if step == str(child.key) or (step == "*" and not child.listed):
+            inner = outline and outline.outlines.of(*(child.listed or child.unlisted))
+            yield _Place((*path, child.key), child.value, inner)
 
 
 def _is_refused(place: _Place) -> bool:

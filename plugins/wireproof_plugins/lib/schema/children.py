@@ -1,0 +1,89 @@
+"""Walks a value beside its schemas: which of them apply to it, and which to each property or item."""
+
+from collections.abc import Callable, Container, Iterator
+from typing import Any, NamedTuple
+
+from wireproof_plugins.lib.schema.compiled import encode, pattern_test
+from wireproof_plugins.lib.schema.dialect import Schema, in_place
+from wireproof_plugins.lib.schema.validation import Validators
+
+Fits = Callable[[Schema, Any], bool]
+"""Whether a value takes a branch, meets a condition, or is an item that `contains` asks for."""
+
+
+class Child(NamedTuple):
+    """A property of an object, or an item of an array."""
+
+    key: str | int
+    value: Any
+    listed: list[Schema]
+    """Its schemas under `properties`."""
+    unlisted: list[Schema]
+    """Those that apply to it through any other keyword."""
+
+    @property
+    def schemas(self) -> list[Schema]:
+        return self.listed + self.unlisted
+
+
+def by_validation(validators: Validators, meant: Container[tuple[Schema, int]] = ()) -> Fits:
+    """A value fits a schema that accepts it, and a branch that it fails but was `meant` for."""
+    return lambda schema, value: (schema, id(value)) in meant or validators.of(schema).accepts(encode(value))
+
+
+def applying_to(schemas: list[Schema], value: Any, fits: Fits) -> list[Schema]:
+    """The schemas and all that they lead to for this value: of a union, the branches that it fits."""
+    found: dict[Schema, None] = {}
+    while new := [schema for schema in in_place(schemas, certain=True) if schema not in found]:
+        found |= dict.fromkeys(new)
+        families = (schema.family for schema in new if schema.family and isinstance(value, dict))
+        schemas = [heir for name, _, heirs in families if (heir := heirs.get(str(value.get(name))))]
+        for parts in (schema.parts for schema in new):
+            branches = parts.get("anyOf", []) + parts.get("oneOf", [])
+            schemas += (branch for branch in branches if fits(branch, value))
+            if isinstance(value, dict):
+                schemas += (part for name, part in parts.get("dependentSchemas", {}).items() if name in value)
+            if "if" in parts:
+                taken = ("if", "then") if fits(parts["if"], value) else ("else",)
+                schemas += (parts[keyword] for keyword in taken if keyword in parts)
+    return list(found)
+
+
+def children(schemas: list[Schema], value: Any, fits: Fits) -> Iterator[Child]:
+    """Each property or item with its own schemas. `schemas` are all that apply to the value itself."""
+    if not isinstance(value, dict | list):
+        return
+    leftover = "unevaluatedProperties" if isinstance(value, dict) else "unevaluatedItems"
+    # An `unevaluated` keyword takes what neither its own schema nor one applied through that evaluates.
+    scopes = [applying_to([schema], value, fits) for schema in schemas if leftover in schema.parts]
+    scopes = [scope for scope in scopes if not any(leftover in inner.parts for inner in scope[1:])]
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+        listed = [part for schema in schemas if (part := schema.parts.get("properties", {}).get(key))]
+        parts = [part for schema in schemas for part in _evaluating(schema, key, child, fits)]
+        parts += (
+            scope[0].parts[leftover]
+            for scope in scopes
+            if not any(_evaluating(inner, key, child, fits) for inner in scope)
+        )
+        yield Child(key, child, listed, [part for part in parts if part not in listed])
+
+
+def _evaluating(schema: Schema, key: str | int, child: Any, fits: Fits) -> list[Schema]:
+    """What one schema applies to a property or an item, apart from its `unevaluated` keywords."""
+    parts = schema.parts
+    if isinstance(key, int):
+        found = parts.get("prefixItems", [])[key : key + 1] or [parts.get("items")]
+        if "contains" in parts and fits(parts["contains"], child):
+            found.append(parts["contains"])
+    else:
+        found = [parts.get("properties", {}).get(key), *_matching_patterns(schema, key)]
+        found = found if any(found) else [parts.get("additionalProperties")]
+    return list(filter(None, found))
+
+
+def _matching_patterns(schema: Schema, name: str) -> list[Schema]:
+    return [
+        part
+        for pattern, part in schema.parts.get("patternProperties", {}).items()
+        if (matches := pattern_test(pattern)) and matches(encode(name))
+    ]
