@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from wireproof_plugins.lib.base.names import is_ordinary, printable_media_type, printable_name
     from wireproof_plugins.lib.base.text import counted, visible
+    from wireproof_plugins.lib.base.vocabulary import looks_generated
     from wireproof_plugins.lib.command.causes import Cause, Digest, Kind, grouped
     from wireproof_plugins.lib.command.config.settings import Config
     from wireproof_plugins.lib.command.delivery import Delivery
@@ -76,6 +77,7 @@ __all__ = [
     "grouped",
     "is_ordinary",
     "live_run",
+    "looks_generated",
     "open_captures",
     "output_option",
     "pack_option",

@@ -265,7 +265,7 @@ def test_a_parameter_that_may_be_a_secret_is_left_out_of_the_tests_name(suite):
         @pytest.mark.parametrize("password", ["hunter2", pytest.param("hunter3", id="expired")])
         def test_named(password): get("/items/2")
 
-        @pytest.mark.parametrize("sent", ["httpx", "Zq81hKx0pW", "078-05-1120", b"ann@x.example", 10**15])
+        @pytest.mark.parametrize("sent", ["/items", "x7Kq9Zp", "078-05-1120", b"ann@x.example", 4821, "my red house", "hunter2"])
         def test_shaped(sent): get("/items/2")
         """,
     )
@@ -273,7 +273,7 @@ def test_a_parameter_that_may_be_a_secret_is_left_out_of_the_tests_name(suite):
     names = [
         entry["_test"].removeprefix("test_a.py::test_") for entry in suite.read("t.har")["log"]["entries"]
     ]
-    assert names == ["named[#1]", "named[expired]", "shaped[httpx]", *(f"shaped[#{n}]" for n in range(2, 6))]
+    assert names == ["named[#1]", "named[expired]", "shaped[/items]", *(f"shaped[#{n}]" for n in range(2, 8))]
     assert "hunter" not in suite.output.partition("= wireproof =")[2].partition("short test summary")[0]
 
 

@@ -1,18 +1,17 @@
 """A test's id spells its parameters, which tests send and may take from the environment. Reports print it."""
 
-import re
 from collections import Counter
 
 import pytest
 
-from wireproof_plugins.lib.base.names import is_ordinary
+from wireproof_plugins.lib.base.vocabulary import Vocabulary
 from wireproof_plugins.lib.http.credentials import names_a_credential
-
-_SHORTEST_SECRET = 8
+from wireproof_plugins.lib.traffic.callers import is_printable_case
 
 
 class PrintableIds:
-    def __init__(self) -> None:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
         self._cases = Counter[str]()
 
     def of(self, item: pytest.Item) -> str:
@@ -25,14 +24,9 @@ class PrintableIds:
             name: each.decode("latin-1") if isinstance(each, bytes) else each
             for name, each in case.params.items()
         }
-        spelled = {
-            name: each for name, each in values.items() if isinstance(each, str) and each and each in case.id
-        }
-        texts = *spelled.values(), *case.id.split("-")  # pytest puts `-` between parameters
-        if any(map(names_a_credential, spelled)) or not all(map(_is_printable, texts)):
+        spelled = (
+            name for name, value in values.items() if isinstance(value, str) and value and value in case.id
+        )
+        if any(map(names_a_credential, spelled)) or not is_printable_case(case.id, self._vocabulary):
             return f"{function}[#{self._cases[function]}]"
         return item.nodeid
-
-
-def _is_printable(text: str) -> bool:
-    return all(len(word) < _SHORTEST_SECRET or is_ordinary(word) for word in re.split(r"[/ ]", text))

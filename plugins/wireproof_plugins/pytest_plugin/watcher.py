@@ -10,8 +10,10 @@ import pytest
 
 from wireproof import InputError, Outcome, View
 from wireproof_plugins.lib.base.text import visible
+from wireproof_plugins.lib.base.vocabulary import API_WORDS
 from wireproof_plugins.lib.command.news import News
 from wireproof_plugins.lib.matching.live import LiveRun
+from wireproof_plugins.lib.traffic.callers import OUTSIDE_ANY_TEST
 from wireproof_plugins.pytest_plugin import EXCUSE
 from wireproof_plugins.pytest_plugin.clients import tap_clients
 from wireproof_plugins.pytest_plugin.ids import PrintableIds
@@ -39,9 +41,11 @@ class Watcher:
     def __init__(self, settings: Settings, send: Callable[[Message], None] | None) -> None:
         """With no `send`, this is one of xdist's workers."""
         self._judge, self._news, self._send = settings.judge, News(settings.delivery), send
-        self._tap: Tap[_Owner] = Tap(_Owner("outside any test"))
+        self._tap: Tap[_Owner] = Tap(_Owner(OUTSIDE_ANY_TEST))
         self._run: LiveRun | None = None
-        self._outbox, self._orders, self._names = Message(), count(), PrintableIds()
+        self._outbox, self._orders = Message(), count()
+        matcher = self._judge.matcher  # a fixture gives its contract only after the tests are named
+        self._names = PrintableIds(matcher.contract.vocabulary if matcher else API_WORDS)
         self.close = tap_clients(self._tap)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:

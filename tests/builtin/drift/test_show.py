@@ -179,6 +179,57 @@ def test_no_credential_is_shown(command, exchange):
     assert BASIC not in text
 
 
+HEX = "9f86d081884c7d659a2feaa0c55ad015"
+UUID = "3f2b8c1e-7d4a-4e9b-a1c6-5d8e2f7b9a04"
+HOOK = "https://hooks.chat.test/services/T0A1B2C3D/B4E5F6G7H/"
+LINKS = contract({path: {"get": operation()} for path in ("/reset/{id}", "/a/{id}", "/b/{id}.json")})
+
+
+@pytest.mark.parametrize(
+    ("secret", "exchange"),
+    [
+        *((HEX, entry(path)) for path in (f"/reset/{HEX}", f"/a/{HEX}", f"/b/{HEX}.json", f"/a?t={HEX}")),
+        (UUID, entry(f"/reset/{UUID}")),
+        ("x7Kq9Zp", entry("/reset/x7Kq9Zp")),
+        ("correct-horse-battery", entry("/b/correct-horse-battery.json")),
+        ("x7Kq9Zp", entry(HOOK + "x7Kq9Zp")),
+        ("x7Kq9Zp", post({"url": HOOK + "x7Kq9Zp"})),
+        ("x7Kq9Zp", post('{"url": "' + HOOK.replace("/", "\\/") + "x7Kq9Zp")),
+        ("x7Kq9Zp", entry(answer_headers={"location": "/invites/x7Kq9Zp"})),
+        (UUID, post({"text": f"Post to https://chat.test/bot/v2/hook/{UUID} today"})),
+        ("Qm9vXzR0aGVyLXNl-Y3JldA", post({"state": "Qm9vXzR0aGVyLXNl-Y3JldA"})),
+        *((str(code), post({"code": code})) for code in ("x7Kq9Zp", "482913", 482913)),
+        ("482913", post('{"code": "482913", "a')),
+        ("482913", post("<a><code>482913</code></a>", "text/xml")),
+        *(
+            (str(card), post({"number": card}))
+            for card in (4111111111111111, "4111 1111 1111 1111", "3782-822463-10005")
+        ),
+        ("5555555555554444", post("n=5555555555554444", FORM["content-type"])),
+        (SECRET, entry(headers={"authorization": f"Bearer {SECRET}", "cookie": f"a={SECRET}"})),
+    ],
+)
+def test_a_secret_with_an_ordinary_name_prints_only_on_request(command, secret, exchange):
+    assert secret not in shown(command, LINKS, exchange, flags=["-v"])
+    unmasked = shown(command, LINKS, exchange, flags=["--unmask"])
+    assert (secret in unmasked, "(masked)" in unmasked) == (True, False)
+
+
+@pytest.mark.parametrize(("sent", "line"), [("Bearer ", "Bearer (empty)"), ("", "(empty)")])
+def test_an_empty_credential_is_said_to_be_empty(command, sent, line):
+    assert f"authorization: {line}\n" in shown(command, OPEN, entry(headers={"authorization": sent}))
+
+
+def test_ids_dates_and_error_codes_are_not_masked(command):
+    body = {
+        "errors": [{"code": "not_found"}, {"code": "US"}],
+        "ids": [UUID, 4111111111111112, 1767225600000, "9780000000002", "2026-01-01T00:00:00.000Z"],
+        "next": f"https://a-rather-long-host.example.test/a/{UUID}?page=2",
+    }
+    headers = {"etag": f'"{HEX}"', "content-type": "application/vnd.oai.openapi+json"}
+    assert "masked" not in shown(command, LINKS, entry(f"/a/{UUID}", answer=body, answer_headers=headers))
+
+
 def test_what_only_the_contract_calls_secret(command):
     schemes = {name: {"type": "apiKey", "in": name, "name": "Door"} for name in ("header", "query")}
     keyed = OPEN | {"components": {"securitySchemes": schemes}}

@@ -8,7 +8,7 @@ import jsonschema_rs
 from msgspec import Struct
 
 from wireproof import InputError, Unknown
-from wireproof_plugins.api import is_ordinary
+from wireproof_plugins.api import looks_generated
 from wireproof_plugins.builtin.postern.reading import required
 from wireproof_plugins.builtin.postern.subjects import ProbeName
 
@@ -89,7 +89,7 @@ def other_values(inputs: tuple[Input, ...], values: Values) -> Values | Unknown:
 def mistakes(inputs: tuple[Input, ...], values: Values) -> Iterator[Mistake]:
     # Inputs with a default come last: a runner that fills one in ends the probes of that kind.
     for number, one in sorted(enumerate(inputs), key=lambda pair: pair[1].default is not None):
-        name = one.key if is_ordinary(one.key) else f"input {number}"
+        name = f"input {number}" if looks_generated(one.key) else one.key  # `describe` declares it
         if one.required:
             rest = {key: value for key, value in values.items() if key != one.key}
             yield Mistake("omitted", f"without {name}", rest, one.default is not None)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from functools import cache
 from hashlib import sha256
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +89,12 @@ def _formats() -> FormatChecker:
 
 
 def _pointer(error: ValidationError) -> str:
-    steps = ("*" if isinstance(step, int) else printable_name(step) for step in error.absolute_path)
+    """A member that the schema names prints as it is. Any other name is the runner's."""
+    named = {name for keyword, name in pairwise(error.absolute_schema_path) if keyword == "properties"}
+    steps = (
+        "*" if isinstance(step, int) else step if step in named else printable_name(step)
+        for step in error.absolute_path
+    )
     return "/" + "/".join(steps)
 
 

@@ -98,7 +98,7 @@ class LiveRun:
     def _outcomes(
         self, exchange: Exchange, subjects: tuple[Subject, ...], source: str, position: int
     ) -> list[Outcome]:
-        evidence = (Evidence(source, position % (1 << INDEX_BITS), exchange.test),)
+        evidence = (Evidence(source, position % (1 << INDEX_BITS), self.survey.test_of(exchange)),)
         rulebook = self.survey.rules_without(exchange.excused)
         outcomes = {outcome.id: outcome for outcome in rulebook.judge(*subjects)}
         return [replace(outcome, evidence=evidence) for outcome in outcomes.values()]

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from msgspec.structs import replace
 
 from wireproof import Engine, Ledger, Report, Rule, Rulebook, Sightings, Subject
+from wireproof_plugins.lib.base.vocabulary import API_WORDS
 from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
 from wireproof_plugins.lib.matching.collector import MakeCollector
 from wireproof_plugins.lib.matching.conclusion import conclude
 from wireproof_plugins.lib.matching.notes import INDEX_BITS, Listeners, PieceRead, Strays, TrafficNotes
 from wireproof_plugins.lib.matching.placement import Placement
+from wireproof_plugins.lib.traffic.callers import printable_test
 from wireproof_plugins.lib.traffic.captures import Piece
 from wireproof_plugins.lib.traffic.observer import Observer
 
@@ -126,7 +128,7 @@ class TrafficSurvey:
     ) -> tuple[Subject, ...]:
         exchange = placement.exchange
         if exchange.test:
-            notes.tests.add(position, exchange.test)
+            notes.tests.add(position, self.test_of(exchange))
         if placement.match:
             origin = exchange.origin or ""
             if notes.api_origins.get(origin) is None and not placement.match[0].operation.is_callback:
@@ -144,6 +146,11 @@ class TrafficSurvey:
         else:
             ledger.record(subjects, position)
         return subjects
+
+    def test_of(self, exchange: Exchange) -> str:
+        """The test that made the call, as evidence may name it."""
+        vocabulary = self.matcher.contract.vocabulary if self.matcher else API_WORDS
+        return exchange.test and printable_test(exchange.test, vocabulary)
 
     def _add_stray(self, placement: Placement, position: int, notes: TrafficNotes) -> tuple[Subject, ...]:
         origin, miss = placement.exchange.origin or "", placement.miss

@@ -8,10 +8,11 @@ import click
 from wireproof import Engine, Evidence, InputError, Outcome, View
 from wireproof_plugins.builtin.drift.show.lookup import Judged, Traffic, default_survey, is_same, surveys_for
 from wireproof_plugins.builtin.drift.show.marks import mark_of
-from wireproof_plugins.builtin.drift.show.masks import Masks
+from wireproof_plugins.builtin.drift.show.masks import Masks, NoMasks
 from wireproof_plugins.builtin.drift.show.page import exchange_text
 from wireproof_plugins.builtin.drift.show.secrets import scheme_keys
 from wireproof_plugins.lib.base.text import some_of, visible
+from wireproof_plugins.lib.base.vocabulary import API_WORDS
 from wireproof_plugins.lib.command.causes import causes_of
 from wireproof_plugins.lib.command.inputs import optional_contract_before_traffic
 from wireproof_plugins.lib.command.options import config_option, options, pack_option
@@ -35,7 +36,8 @@ _FINDINGS_SHOWN, _PLACES_SHOWN = 10, 3
 @options(optional_contract_before_traffic, traffic_argument)
 @click.option("--id", "name", metavar="ID", help="A finding or a cause, as a report prints it in brackets.")
 @click.option("--entry", type=click.IntRange(0), metavar="N", help="An entry of the capture, counted from 0.")
-@click.option("-v", "--verbose", is_flag=True, help="Fold nothing. Credentials stay masked.")
+@click.option("-v", "--verbose", is_flag=True, help="Fold nothing. Secrets stay masked.")
+@click.option("--unmask", is_flag=True, help="Print credentials, tokens and card numbers too.")
 @options(server_option, webhook_option, pack_option, worker_options, config_option)
 @click.pass_obj
 def show_command(
@@ -46,6 +48,7 @@ def show_command(
     name: str | None,
     entry: int | None,
     verbose: bool,
+    unmask: bool,
     servers: tuple[str, ...],
     webhooks: tuple[str, ...],
     packs: tuple[str, ...],
@@ -53,7 +56,7 @@ def show_command(
 ) -> None:
     """Print the exchange behind a finding, a cause or an entry number.
 
-    It prints traffic values, with credentials masked. What `audit` found needs no CONTRACT.
+    It prints traffic values, with secrets masked. What `audit` found needs no CONTRACT.
     """
     if name is None and entry is None:
         raise click.UsageError("say what to show, with --id or --entry")
@@ -75,7 +78,8 @@ def show_command(
         emit(paragraphs(page.block(named, most), ["No single exchange is behind it."]))
         return
 
-    masks = Masks(scheme_keys(matcher.contract) if matcher else ())
+    vocabulary = matcher.contract.vocabulary if matcher else API_WORDS
+    masks = (NoMasks if unmask else Masks)(vocabulary, scheme_keys(matcher.contract) if matcher else ())
     record = captures.record(seen, masks)
     here = judged.of_entry(seen, record)
     if named:

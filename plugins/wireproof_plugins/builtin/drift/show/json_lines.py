@@ -79,8 +79,12 @@ class JsonLines:
         # As in {"name": "password", "value": "..."}.
         names = [holder.get(each) for each in _NAMING_KEYS] if key.lower() == "value" else []
         is_grant = "grant_type" in holder  # a token request, whose `code` is a credential
+        value = holder.get(key)
         return any(
-            isinstance(name, str) and self._masks.is_secret(name, in_url=is_grant) for name in (key, *names)
+            self._masks.is_secret(name, in_url=is_grant)
+            or (isinstance(value, str | int) and self._masks.is_secret_code(name, str(value)))
+            for name in (key, *names)
+            if isinstance(name, str)
         )
 
     def _scalar(self, value: Any, secret: bool) -> str:

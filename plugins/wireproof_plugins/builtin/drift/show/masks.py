@@ -1,28 +1,24 @@
-"""Takes credentials out of what is shown. It errs towards masking."""
+"""Takes secrets out of what is shown. It errs towards masking."""
 
 import re
 from base64 import b64decode
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from urllib.parse import quote, quote_plus, unquote
 
-from wireproof_plugins.lib.base.names import is_ordinary
+from wireproof_plugins.builtin.drift.show import shapes
+from wireproof_plugins.lib.base.vocabulary import Vocabulary
 from wireproof_plugins.lib.http.credentials import sounds_secret
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
 
-MASK = "(masked)"
+MASK, _EMPTY = "(masked)", "(empty)"
+_LONGEST_STATUS_CODE = 3
+_VALIDATORS = "etag", "if-match", "if-none-match", "if-range"
+"""Headers whose hashes grant nothing, and which a reader must be able to compare."""
 _SHORTEST_TOKEN, _SHORTEST_ECHO, _LONGEST_ECHO, _ECHOES_KEPT = 12, 6, 4_096, 2_000
 
-_SCHEME = re.compile(r"(?i)(basic|bearer|digest|dpop|negotiate|ntlm|oauth|token|apikey) +(.+)", re.DOTALL)
-_BY_SHAPE = re.compile(
-    r"""(?<=//) [^/?\#\s"<>]+ (?=@)                                        # userinfo
-    | (?<![\w-]) eyJ [\w-]{8,} \. [\w.-]+                                  # a JSON Web Token
-    | (?<![\w-]) (?: gh[opsur]_ | github_pat_ | glpat- | [rs]k[_-] | xox[a-z]- | A[KS]IA ) [\w-]{16,}
-    | (?i: (?<=bearer\ ) | (?<=basic\ ) ) (?=[\w.~+/-]{0,99}[\d=_A-Z]) [\w.~+/=-]{12,}
-    | -----BEGIN\ [A-Z ]{0,30}PRIVATE\ KEY (?s:.*?) (?: -----END[A-Z -]+ | \Z )""",
-    re.VERBOSE,
-)
+_SCHEME = re.compile(r"(?is)(basic|bearer|digest|dpop|negotiate|ntlm|oauth|token|apikey)(?: +(.+))?")
 _NAME = re.compile(
     r"""< (?P<element>[\w:.-]{1,80}) (?:\s[^<>]{0,300})? (?<!/)>
     | (?<![\w.%\[\]-]) (?P<key>[\w.%\[\]-]{1,200}+) \\?["']? \s{0,9} (?P<sign>[:=]) \s{0,40}""",
@@ -36,9 +32,9 @@ _VALUE_AFTER = {
 _TAG = re.compile(r"<\w[^<>]{0,2000}>")
 _TAG_NAME = re.compile(r"""\b(?:name|type)=["']?([\w.-]+)""")
 _TAG_VALUE = re.compile(r"""\b(value=|content=)("[^"]*"|'[^']*'|[^\s>]+)""")
-_OPAQUE_SEGMENT = re.compile(
-    r"(?<=/)(?![\da-f]{8}(?:-[\da-f]{4}){4}[\da-f]{8}(?:/|$))[^/]{20,}"
-)  # long, and no UUID
+_URL = re.compile(r"""(?:(?<=:)|(?<![\w<>.*+/\\-]))(?:\\?/[^/\\?#\s"'<>]*)++""")
+"""From the `//` of a URL, or the start of a bare path, to its query. JSON may escape the slashes."""
+_FIRST_WORD = re.compile(r"""[\\"']*([^\\"'\s,<}]{0,200})""")
 _NEXT_COOKIE = re.compile(r"(,\s*)(?=[^\s;,=]+=)")  # a date's comma has no name after it
 _COOKIE = re.compile(r"(?:([^=;]*)=)?([^;]+)")
 
@@ -46,7 +42,8 @@ _COOKIE = re.compile(r"(?:([^=;]*)=)?([^;]+)")
 class Masks:
     """It remembers what it hides. After `seal`, it hides those values wherever else they turn up."""
 
-    def __init__(self, names: Iterable[str] = ()) -> None:
+    def __init__(self, vocabulary: Vocabulary, names: Iterable[str] = ()) -> None:
+        self.vocabulary = vocabulary
         self._names = {name.lower() for name in names}
         self._hidden: set[str] = set()
         self._echo: re.Pattern[str] | None = None
@@ -73,6 +70,11 @@ class Masks:
         steps = name.lower(), *re.split(r"[\[\].:]", name.lower())  # `user[pin]`, `ns:pin`
         return not self._names.isdisjoint(steps) or sounds_secret(name, in_url=in_url)
 
+    def is_secret_code(self, name: str, value: str) -> bool:
+        """In a body, a `code` may be a credential, unless it reads like that of an error or a country."""
+        is_code = self.is_secret(name, in_url=True) and len(value) > _LONGEST_STATUS_CODE
+        return is_code and not self.vocabulary.knows(value)
+
     def hide(self, value: str) -> str:
         if _SHORTEST_ECHO <= len(bare := value.strip("\\\"' ")) <= _LONGEST_ECHO and bare != MASK:
             self._hidden.add(bare)
@@ -82,22 +84,20 @@ class Masks:
         """The value of a query key, a form field or a path variable."""
         return self.hide(value) if self.is_secret(name, in_url=True) else self.text(value)
 
-    def path(self, path: str, variables: Sequence[tuple[str, str]] | None) -> str:
-        """With no `variables`, nothing tells an id from a token, so any long, opaque segment is hidden."""
-        if variables is None:
-            return _OPAQUE_SEGMENT.sub(
-                lambda found: found[0] if is_ordinary(found[0]) else self.hide(found[0]), path
-            )
+    def path(self, path: str, variables: Sequence[tuple[str, str]]) -> str:
+        """The path without its secret variables. `text` finds its other secrets, as in any URL."""
+        masked = self.text(path)
         for name, value in variables:
             if value and self.is_secret(name, in_url=True):
                 path = re.sub(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", self.hide(value), path)
+            elif value not in masked:  # it is part of a secret segment
+                self.hide(value)
         return path
 
     def key(self, name: str, value: str) -> str:
         """A query key or form field with no value may be a token itself."""
-        return (
-            self.text(name) if value or is_ordinary(name) or len(name) < _SHORTEST_TOKEN else self.hide(name)
-        )
+        is_name = value or len(name) < _SHORTEST_TOKEN or self.vocabulary.knows(name)
+        return self.text(name) if is_name else self.hide(name)
 
     def header(self, name: str, value: str) -> str:
         if name == "cookie":
@@ -107,10 +107,12 @@ class Masks:
             parts[::2] = (_COOKIE.sub(self._cookie, each, count=1) for each in parts[::2])
             return self._without_echoes("".join(parts))
         if not self.is_secret(name):
-            return self.text(value)
-        if not (written := _SCHEME.fullmatch(value)):
+            return self._without_echoes(value) if name in _VALIDATORS else self.text(value)
+        if not (written := _SCHEME.fullmatch(value := value.strip())):
             self.hide(value.rpartition(" ")[2])
-            return self.hide(value)
+            return self.hide(value) or _EMPTY
+        if not written[2]:
+            return f"{written[1]} {_EMPTY}"
         if written[1].lower() == "basic":
             with suppress(ValueError):
                 self.hide(b64decode(written[2]).decode().partition(":")[2])
@@ -130,8 +132,25 @@ class Masks:
         return f"{cookie[1]}={self.hide(cookie[2])}"
 
     def _plain(self, text: str) -> str:
-        text = _BY_SHAPE.sub(lambda found: self.hide(found[0]), text)
-        return self._without_echoes(self._by_name(_TAG.sub(self._tag, text)))
+        text = shapes.CREDENTIAL.sub(lambda found: self.hide(found[0]), text)
+        text = _URL.sub(self._url, self._by_name(_TAG.sub(self._tag, text)))
+        text = self._hide_where(shapes.LONG_WORD, lambda word: shapes.is_random(word, self.vocabulary), text)
+        return self._without_echoes(self._hide_where(shapes.LONG_NUMBER, shapes.is_card_number, text))
+
+    def _hide_where(self, candidates: re.Pattern[str], is_secret: Callable[[str], bool], text: str) -> str:
+        return candidates.sub(lambda found: self.hide(found[0]) if is_secret(found[0]) else found[0], text)
+
+    def _url(self, url: re.Match[str]) -> str:
+        parts, in_secret_link = re.split(r"(\\?/)", url[0]), False
+        host_index = 4 if parts[2:3] == [""] else None  # after `//`
+        for index in range(2, len(parts), 2):
+            part = parts[index]
+            is_segment = index != host_index and MASK not in part
+            if is_segment and shapes.is_secret_segment(part, self.vocabulary, in_secret_link=in_secret_link):
+                parts[index] = self.hide(part)
+            else:
+                in_secret_link = in_secret_link or shapes.starts_secret_link(part)
+        return "".join(parts)
 
     def _without_echoes(self, text: str) -> str:
         return self._echo.sub(MASK, text) if self._echo else text
@@ -146,7 +165,10 @@ class Masks:
         parts, kept, at = list[str](), 0, 0
         while named := _NAME.search(text, at):
             element, sign = named["element"], named["sign"]
-            if not self.is_secret(element or unquote(named["key"]), in_url=sign == "="):
+            name, word = element or unquote(named["key"]), _FIRST_WORD.match(text, named.end())
+            if not (
+                self.is_secret(name, in_url=sign == "=") or (word and self.is_secret_code(name, word[1]))
+            ):
                 at = named.end("element") if element else named.end()
                 continue
             if element:
@@ -159,6 +181,19 @@ class Masks:
             parts += text[kept : named.start()], opening, self.hide(text[named.end() : at])
             kept = at
         return "".join((*parts, text[kept:]))
+
+
+class NoMasks(Masks):
+    """For `--unmask`."""
+
+    def hide(self, value: str) -> str:
+        return value
+
+    def header(self, name: str, value: str) -> str:
+        return value
+
+    def text(self, text: str) -> str:
+        return text
 
 
 def _spellings(value: str) -> set[str]:

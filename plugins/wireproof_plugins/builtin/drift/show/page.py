@@ -9,7 +9,6 @@ from wireproof_plugins.builtin.drift.show.json_lines import SHORT_BODY_LINES, Js
 from wireproof_plugins.builtin.drift.show.marks import Mark, Path, Side, offending_paths
 from wireproof_plugins.builtin.drift.show.masks import Masks
 from wireproof_plugins.builtin.drift.show.secrets import is_secret_schema, marked_names
-from wireproof_plugins.lib.base.names import is_ordinary
 from wireproof_plugins.lib.base.pointers import steps_of
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.causes import item_of
@@ -53,7 +52,7 @@ class _Layout:
         exchange, masks = self.placement.exchange, self.masks
         route, values = self.placement.match or (None, [])
         variables = list(zip(route.variables, values, strict=False)) if route else []
-        path = masks.path(exchange.path, variables if route else None)
+        path = masks.path(exchange.path, variables)
         yield Line(
             masks.text(f"{exchange.method} {exchange.origin or ''}{path}"), self._note("request", "start")
         )
@@ -74,13 +73,18 @@ class _Layout:
         return [mark for mark in self.marks if (mark.side, mark.part) == (side, part)]
 
     def _note(self, side: Side, part: str, name: str = "") -> str:
-        return _joined(mark.note for mark in self._marks(side, part) if _is_under(name, mark.name))
+        return _joined(mark.note for mark in self._marks(side, part) if self._is_under(name, mark.name))
+
+    def _is_under(self, key: str, name: str) -> bool:
+        """Whether a finding's name, which may be masked, stands for this key."""
+        is_masked = name == "*" and not self.masks.vocabulary.knows(key)
+        return is_masked or key == name or key.startswith(f"{name}[")
 
     def _named(self, side: Side, part: str, form: str, pairs: list[tuple[str, str]]) -> Iterator[Line]:
         for name, value in pairs:
             yield Line(form.format(self.masks.key(name, value), value), self._note(side, part, name))
         for mark in self._marks(side, part):
-            if not any(_is_under(name, mark.name) for name, _ in pairs):
+            if not any(self._is_under(name, mark.name) for name, _ in pairs):
                 yield Line(form.format(mark.name, "(absent)" if mark.is_of_absence else "(...)"), mark.note)
 
     def _message(self, side: Side, message: Message) -> Iterator[Line]:
@@ -165,10 +169,6 @@ class _Layout:
 
 def _joined(notes: Iterable[str]) -> str:
     return "; ".join(dict.fromkeys(notes))
-
-
-def _is_under(key: str, name: str) -> bool:
-    return key == name or key.startswith(f"{name}[") or (name == "*" and not is_ordinary(key))
 
 
 def _field_of(mark: Mark) -> str:

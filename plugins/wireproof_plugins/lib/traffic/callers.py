@@ -1,0 +1,32 @@
+"""The name of the test that made a call. It may spell the test's parameters, which are values that it sends."""
+
+import re
+from functools import lru_cache
+
+from wireproof_plugins.lib.base.vocabulary import Vocabulary
+
+OUTSIDE_ANY_TEST = "outside any test"
+_IN_SOURCE_CODE = re.compile(
+    rf"""[^\[:@]+ \.py (::\w+)*                         # a module, class or function, as pytest names it
+    | fixture\ \w+ (\ of\ [^\[:@]+ (::\w+)*)?
+    | {re.escape(OUTSIDE_ANY_TEST)}""",
+    re.VERBOSE,
+)
+_CASE_NUMBER = re.compile(r"#\d+")
+
+
+def is_printable_case(case: str, vocabulary: Vocabulary) -> bool:
+    """Of what stands in the brackets of `test_login[expired]`."""
+    return vocabulary.knows(case.replace("/", "-"))
+
+
+@lru_cache(256)
+def printable_test(name: str, vocabulary: Vocabulary) -> str:
+    """Names from source code print as they are. All else prints only if it is made of known words."""
+    test, has_case, case = name.removesuffix("]").partition("[")
+    if not (_IN_SOURCE_CODE.fullmatch(test) or vocabulary.knows(re.sub("[ /]", "-", test))):
+        return ""
+    if not has_case:
+        return test
+    is_printable = _CASE_NUMBER.fullmatch(case) or is_printable_case(case, vocabulary)
+    return f"{test}[{case if is_printable else '*'}]"
