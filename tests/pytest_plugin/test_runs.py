@@ -265,7 +265,9 @@ def test_a_parameter_that_may_be_a_secret_is_left_out_of_the_tests_name(suite):
         @pytest.mark.parametrize("password", ["hunter2", pytest.param("hunter3", id="expired")])
         def test_named(password): get("/items/2")
 
-        @pytest.mark.parametrize("sent", ["/items", "x7Kq9Zp", "078-05-1120", b"ann@x.example", 4821, "my red house", "hunter2"])
+        SENT = "/items", "x7Kq9Zp", "078-05-1120", b"ann@x.example", 4821, "my red house", "hunter2"
+
+        @pytest.mark.parametrize("sent", SENT)
         def test_shaped(sent): get("/items/2")
         """,
     )

@@ -210,8 +210,8 @@ LINKS = contract({path: {"get": operation()} for path in ("/reset/{id}", "/a/{id
     ],
 )
 def test_a_secret_with_an_ordinary_name_prints_only_on_request(command, secret, exchange):
-    assert secret not in shown(command, LINKS, exchange, flags=["-v"])
-    unmasked = shown(command, LINKS, exchange, flags=["--unmask"])
+    assert secret not in shown(command, LINKS, exchange, entry("/a/1"), flags=["-v"])
+    unmasked = shown(command, LINKS, exchange, entry("/a/1"), flags=["--unmask"])
     assert (secret in unmasked, "(masked)" in unmasked) == (True, False)
 
 

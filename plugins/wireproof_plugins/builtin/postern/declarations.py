@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from wireproof import Unknown
-from wireproof_plugins.api import printable_name
+from wireproof_plugins.api import looks_generated
 from wireproof_plugins.builtin.postern.inputs import read_inputs
 from wireproof_plugins.builtin.postern.reading import key_shapes, members, optional, required, strings
 from wireproof_plugins.builtin.postern.subjects import (
@@ -68,7 +68,7 @@ def describe_facts(document: Any) -> Describe | Unknown:
         write_tools=optional(document, "capabilities.write_tools", _NAMES),
         credentials=declared if isinstance(declared, Unknown) else tuple(one.env for one in declared or ()),
         secrets=tuple(
-            Secret(member="*" if key_shapes(name) else printable_name(name), shape=shape)
+            Secret(member="*" if key_shapes(name) or looks_generated(name) else name, shape=shape)
             for name, value in document.items()
             for shape in key_shapes("\n".join(strings([name, value])))
         ),

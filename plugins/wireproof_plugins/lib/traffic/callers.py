@@ -1,4 +1,4 @@
-"""The name of the test that made a call. It may spell the test's parameters, which are values that it sends."""
+"""The name of the test that made a call. It may spell parameters, whose values the test sends."""
 
 import re
 from functools import lru_cache

@@ -166,9 +166,8 @@ class Masks:
         while named := _NAME.search(text, at):
             element, sign = named["element"], named["sign"]
             name, word = element or unquote(named["key"]), _FIRST_WORD.match(text, named.end())
-            if not (
-                self.is_secret(name, in_url=sign == "=") or (word and self.is_secret_code(name, word[1]))
-            ):
+            is_code = word and self.is_secret_code(name, word[1])
+            if not (is_code or self.is_secret(name, in_url=sign == "=")):
                 at = named.end("element") if element else named.end()
                 continue
             if element:

@@ -23,9 +23,7 @@ CREDENTIAL = re.compile(
 )
 LONG_WORD = re.compile(rf"(?a)[\w-]{{{_SHORTEST_MIXED_CASE},}}")
 """Candidates for `is_random`."""
-LONG_NUMBER = re.compile(
-    r"(?a)(?<![^\W_])[2-6](?:\d{12,18}|\d{3}(?:[ +.-]\d{3,6}){2}[ +.-]?\d{0,4})(?![^\W_])"
-)
+LONG_NUMBER = re.compile(r"(?a)\b[2-6](?:\d{12,18}|\d{3}(?:[ +.-]\d{3,6}){2}(?:[ +.-]\d{1,4})?)\b")
 """Candidates for `is_card_number`."""
 
 
@@ -52,6 +50,5 @@ def starts_secret_link(part: str) -> bool:
 def is_secret_segment(segment: str, vocabulary: Vocabulary, *, in_secret_link: bool) -> bool:
     if in_secret_link:
         return len(segment) >= _SHORTEST_IN_LINK and not vocabulary.knows(segment)
-    return len(segment) >= _SHORTEST_IN_PATH and not (
-        _PLAIN_ID.fullmatch(segment) or vocabulary.knows(segment)
-    )
+    is_opaque = len(segment) >= _SHORTEST_IN_PATH and not _PLAIN_ID.fullmatch(segment)
+    return is_opaque and not vocabulary.knows(segment)
