@@ -2,6 +2,7 @@
 
 import gc
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -34,13 +35,32 @@ def load_document(file: Path) -> Any:
     return parse_document(read_bytes(file), str(file))
 
 
-def parse_document(text: str | bytes, name: str, *, verbatim: bool = False) -> Any:
+def parse_document(
+    text: str | bytes,
+    name: str,
+    *,
+    verbatim: bool = False,
+    parse_float: Callable[[str], Any] = float,
+    max_bytes: int = MAX_BYTES,
+) -> Any:
     """The JSON values of a JSON or YAML 1.2 text. Errors start with `name`.
 
     With `verbatim`, every YAML scalar but null is text, or bytes if it is tagged as binary.
+    `parse_float` reads each number that is not written as an integer.
+    `max_bytes` limits the text with its YAML aliases expanded.
     """
+
+    def from_yaml(text: str) -> Any:
+        from wireproof.yaml12 import TooLargeError, parse_yaml
+
+        try:
+            return parse_yaml(text, max_bytes, MAX_DEPTH, verbatim=verbatim, parse_float=parse_float)
+        except TooLargeError:
+            limit = f"the limit of {max_bytes >> 20} MiB"
+            raise InputError(f"{name}: larger than {limit} once its YAML aliases are expanded") from None
+
     try:
-        document = _parse(text, name, verbatim)
+        document = _parse(text, name, parse_float, from_yaml)
     except RecursionError:
         raise _too_deep(name) from None
     except ValueError as error:
@@ -56,6 +76,8 @@ def nested_deeper(value: Any, limit: int) -> bool:
     for _ in range(limit):
         if not (level := gc.get_referents(*level)):  # one level down, at C speed
             return False
+        if type in set(map(type, level)):  # a scalar such as a Decimal led to its class
+            level = [item for item in level if not isinstance(item, type)]
     return any(isinstance(item, dict | list) for item in level)
 
 
@@ -68,30 +90,22 @@ def _decoded(data: bytes, name: str) -> str:
         ) from None
 
 
-def _parse(text: str | bytes, name: str, verbatim: bool) -> Any:
+def _parse(
+    text: str | bytes, name: str, parse_float: Callable[[str], Any], from_yaml: Callable[[str], Any]
+) -> Any:
     with suppress(ValueError):  # twice as quick on a large contract, but it cannot say on which line it stops
-        return msgspec.json.decode(text)
+        return msgspec.json.Decoder(float_hook=parse_float).decode(text)
     text = _decoded(text, name) if isinstance(text, bytes) else text
     try:
-        return json.loads(text)
+        return json.loads(text, parse_float=parse_float, parse_constant=parse_float)
     except json.JSONDecodeError as error:
         if name.lower().endswith(".json"):
             if not text.lstrip().startswith(("{", "[")):
                 with suppress(ValueError):  # YAML that was saved under the wrong name
-                    return _from_yaml(text, name, verbatim)
+                    return from_yaml(text)
             problem = f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})"
             raise ValueError(problem) from None
-    return _from_yaml(text, name, verbatim)
-
-
-def _from_yaml(text: str, name: str, verbatim: bool) -> Any:
-    from wireproof.yaml12 import TooLargeError, parse_yaml
-
-    try:
-        return parse_yaml(text, MAX_BYTES, MAX_DEPTH, verbatim=verbatim)
-    except TooLargeError:
-        limit = f"the limit of {MAX_BYTES >> 20} MiB"
-        raise InputError(f"{name}: larger than {limit} once its YAML aliases are expanded") from None
+    return from_yaml(text)
 
 
 def _too_deep(name: str) -> InputError:

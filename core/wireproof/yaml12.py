@@ -5,6 +5,7 @@ PyYAML's own loaders follow YAML 1.1, where `on` is a boolean, `010` is 8 and `2
 
 import binascii
 import re
+from collections.abc import Callable
 from typing import Any
 
 import yaml
@@ -28,10 +29,17 @@ class TooLargeError(Exception):
     pass
 
 
-def parse_yaml(text: str, max_bytes: int, max_depth: int, *, verbatim: bool = False) -> Any:
+def parse_yaml(
+    text: str,
+    max_bytes: int,
+    max_depth: int,
+    *,
+    verbatim: bool = False,
+    parse_float: Callable[[str], Any] = float,
+) -> Any:
     """Raises `ValueError` on bad YAML, and `TooLargeError` or `RecursionError` past a limit."""
     try:
-        return _Builder(text, max_bytes, max_depth, verbatim).document()
+        return _Builder(text, max_bytes, max_depth, verbatim, parse_float).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
@@ -43,8 +51,10 @@ def parse_yaml(text: str, max_bytes: int, max_depth: int, *, verbatim: bool = Fa
 
 
 class _Builder:
-    def __init__(self, text: str, max_bytes: int, max_depth: int, verbatim: bool) -> None:
-        self._verbatim = verbatim
+    def __init__(
+        self, text: str, max_bytes: int, max_depth: int, verbatim: bool, parse_float: Callable[[str], Any]
+    ) -> None:
+        self._verbatim, self._parse_float = verbatim, parse_float
         self._next = yaml.CSafeLoader(text).get_event
         self._max_depth = max_depth
         self._room_for_aliases = max_bytes - len(text)
@@ -71,7 +81,7 @@ class _Builder:
             if self._verbatim:
                 value = _as_written(event, is_typed=is_typed, is_key=is_key)
             else:
-                value = _scalar(event.value) if is_typed else event.value
+                value = _scalar(event.value, self._parse_float) if is_typed else event.value
         elif depth > self._max_depth:
             raise RecursionError
         elif kind is yaml.MappingStartEvent:
@@ -110,14 +120,14 @@ class _Builder:
         return value
 
 
-def _scalar(text: str) -> Any:
+def _scalar(text: str, parse_float: Callable[[str], Any]) -> Any:
     if text in _WORDS:
         return _WORDS[text]
     if not (number := _NUMBER.fullmatch(text)):
         return text
     if number.lastgroup in ("decimal", "radix"):
         return int(text, 10 if number.lastgroup == "decimal" else 0)
-    return float(text if number.lastgroup else text.replace(".", ""))
+    return parse_float(text if number.lastgroup else text.replace(".", ""))
 
 
 def _as_written(event: Any, *, is_typed: bool, is_key: bool) -> Any:

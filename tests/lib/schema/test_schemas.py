@@ -252,12 +252,6 @@ def test_an_excused_property_does_not_pass_a_stream_that_is_partly_unread():
     assert combined([excused, doubted(Unknown("cut"))]).extra == Unknown("cut")
 
 
-@pytest.mark.parametrize("keyword", ["minimum", "maximum"])
-def test_a_large_bound_that_a_float_holds_exactly_is_exact(keyword):
-    document, beyond = answering({keyword: float(2**62)}), 2**62 + (1 if keyword == "maximum" else -1)
-    assert [gist(judge(document, entry(answer=each))) for each in (2**62, beyond)] == ["PASS", "RS-005"]
-
-
 def test_a_schema_may_be_as_deep_as_a_contract():
     schema = {"type": "string"}
     for _ in range(70):

@@ -147,5 +147,6 @@ def _parts(schema: Schema, keywords: tuple[str, ...]) -> list[Schema]:
 
 def _is_equal(member: Any, value: Any) -> bool:
     """As JSON: `true` is not 1, and 0.1 is itself however it was read."""
-    number = float(value) if isinstance(value, Decimal) else value
-    return bool(member == number) and isinstance(member, bool) == isinstance(value, bool)
+    if isinstance(member, float):
+        member = Decimal(str(member))
+    return bool(member == value) and isinstance(member, bool) == isinstance(value, bool)

@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from wireproof_plugins.lib.schema.outline import Outline
 
-_NUMBER = re.compile(r"(?:\+|(-))?0*((?:[0-9]+|(?=\.[0-9]))(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
+_NUMBER = re.compile(r"(?:\+|(-))?(?:0(?=[0-9]))*+((?:[0-9]++|(?=\.[0-9]))(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
 _WORDS = {"true": (True, "boolean"), "false": (False, "boolean"), "null": (None, "null"), "": (None, "null")}
 # OpenAPI leaves the text of a boolean to the implementation. These are Python's, .NET's and PHP's.
 _OTHER_BOOLEANS = {"True": True, "TRUE": True, "1": True, "False": False, "FALSE": False, "0": False}
@@ -57,7 +57,7 @@ def _as_written(text: str, outline: Outline) -> Any:
     typed: Any
     if text in _WORDS:
         typed, kind = _WORDS[text]
-    elif len(text) < 1000 and (number := _NUMBER.fullmatch(text)):
+    elif number := _NUMBER.fullmatch(text):
         typed, kind = (
             Raw(f"{number[1] or ''}{'0' * number[2].startswith('.')}{number[2]}".encode()),
             "number",

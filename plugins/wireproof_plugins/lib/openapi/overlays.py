@@ -1,6 +1,5 @@
 """OpenAPI Overlays 1.0 and 1.1, applied to a contract as it is read."""
 
-import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +7,8 @@ from typing import Any, NamedTuple, Self
 
 from msgspec import UNSET, Struct, UnsetType, ValidationError, convert
 
-from wireproof import InputError, load_document, nested_deeper
+from wireproof import InputError, nested_deeper, parse_document, read_bytes
+from wireproof_plugins.lib.base.numbers import read_number
 
 _DEEPEST = 200
 
@@ -30,7 +30,7 @@ class Overlay(NamedTuple):
 
     @classmethod
     def read(cls, file: str | Path) -> Self:
-        document = load_document(Path(file))
+        document = parse_document(read_bytes(Path(file)), str(file), parse_float=read_number)
         if (version := document.get("overlay") if isinstance(document, dict) else None) is None:
             raise InputError(f"{file}: not an OpenAPI Overlay, for it has no 'overlay' version")
         if not re.match(r"1\.[01]\b", str(version)):
@@ -81,7 +81,9 @@ class Overlaid(str):
 
 def _copy(value: Any) -> Any:
     """Unlike `deepcopy`, it parts the places that a YAML alias joins."""
-    return json.loads(json.dumps(value))
+    if isinstance(value, dict):
+        return {key: _copy(member) for key, member in value.items()}
+    return list(map(_copy, value)) if isinstance(value, list) else value
 
 
 def _places(holder: list[Any], query: str, where: str) -> list[tuple[Any, Any]]:

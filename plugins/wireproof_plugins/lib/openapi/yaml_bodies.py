@@ -1,13 +1,14 @@
 """YAML bodies, as the JSON values that their schemas describe (RFC 9512)."""
 
-import json
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 import yaml
 
 from wireproof import InputError, Site, Unknown, parse_document
 from wireproof_plugins.lib.openapi.recorded import MAX_BYTES, TOO_LARGE
+from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.inspection import (
     MAX_DEPTH,
     TOO_DEEP,
@@ -24,12 +25,18 @@ _TAB_IN_A_BLOCK = re.compile(rb"([|>][-+]?\r?\n +)\t")
 
 def inspect_yaml(text: bytes, inspector: Inspector, site: Site) -> Inspection:
     try:
-        as_json = json.dumps(parse_document(text, "body"), allow_nan=False, ensure_ascii=False).encode()
-    except (InputError, ValueError):
+        as_json = encode(parse_document(text, "body", parse_float=_finite, max_bytes=MAX_BYTES))
+    except (InputError, ValueError, ArithmeticError):
         doubt = _why_unread(text)
         return unparsable("YAML", site) if doubt is None else doubted(doubt)
     found = doubted(TOO_LARGE) if len(as_json) > MAX_BYTES else inspector.inspect(as_json)
     return found if found.conforms or not _has_own_tag(text) else doubted(_TAGGED)
+
+
+def _finite(text: str) -> Decimal:
+    if not (number := Decimal(text)).is_finite():
+        raise ValueError("JSON has no such number")
+    return number
 
 
 def _has_own_tag(text: bytes) -> bool:

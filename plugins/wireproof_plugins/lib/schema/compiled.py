@@ -1,28 +1,43 @@
 """Translated schemas in the validator, which is asked whether a value conforms, and never why not."""
 
 from collections.abc import Callable
+from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
 from jsonschema_rs import Draft202012, EmailOptions, FancyRegexOptions, JsonTextValidator
 
+from wireproof_plugins.lib.base.numbers import LongNumber
 from wireproof_plugins.lib.schema.patterns import usable_pattern
 from wireproof_plugins.lib.schema.translation import Translation, Use
 
 Accepts = Callable[[bytes], bool]
 
-encode = msgspec.json.Encoder(decimal_format="number").encode
+
+def _all_digits(number: object) -> Decimal:
+    if not isinstance(number, LongNumber):
+        raise NotImplementedError
+    return Decimal(str(number))
+
+
+encode = msgspec.json.Encoder(decimal_format="number", enc_hook=_all_digits).encode
 decode = msgspec.json.Decoder(float_hook=lambda number: msgspec.Raw(number.encode())).decode
 """Keeps a fraction as it was written, so that nothing is rounded."""
+_with_decimals = msgspec.json.Decoder(float_hook=Decimal).decode
 
 _EMAIL = EmailOptions(allow_display_text=False)
 _REGEX = FancyRegexOptions(backtrack_limit=200_000)
 
 
 def compile_schema(document: Any) -> JsonTextValidator:
+    return _compiled(encode(document))
+
+
+def _compiled(document: bytes) -> JsonTextValidator:
+    # The validator is exact on decimals. It would take a float for its binary value, and refuse a deep text.
     return JsonTextValidator(
-        document,
+        _with_decimals(document),
         draft=Draft202012,
         validate_formats=True,
         pattern_options=_REGEX,
@@ -36,10 +51,7 @@ def shared_validator(document: Any) -> JsonTextValidator:
     return _compiled_once(encode(document))
 
 
-@lru_cache(1024)
-def _compiled_once(document: bytes) -> JsonTextValidator:
-    # Given the text, the validator would round large floats otherwise, and refuse deep schemas.
-    return compile_schema(msgspec.json.decode(document))
+_compiled_once = lru_cache(1024)(_compiled)
 
 
 @lru_cache(4096)

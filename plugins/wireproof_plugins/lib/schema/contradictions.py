@@ -1,11 +1,13 @@
 """Schemas that no value can meet. Each one found is proven; not all are found."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 from itertools import product
 from math import ceil, floor
 from typing import NamedTuple
 
 from wireproof import Site, Unknown
+from wireproof_plugins.lib.base.numbers import exact
 from wireproof_plugins.lib.base.pointers import escape
 from wireproof_plugins.lib.schema.compiled import encode, shared_validator
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
@@ -98,9 +100,10 @@ def _against_type(name: str, members: list[Schema]) -> Iterator[Contradiction]:
 def _crossed(low: str, high: str, members: list[Schema], *, whole: bool) -> Iterator[Contradiction]:
     above, below = low.startswith("exclusive"), high.startswith("exclusive")
     for lower, upper in product(_with(low, members), _with(high, members)):
-        least, most = lower.assertions[low], upper.assertions[high]
+        least, most = exact(lower.assertions[low]), exact(upper.assertions[high])
         if whole:
-            least, most = floor(least) + 1 if above else ceil(least), ceil(most) - 1 if below else floor(most)
+            least = Fraction(floor(least) + 1 if above else ceil(least))
+            most = Fraction(ceil(most) - 1 if below else floor(most))
         if least > most or (least == most and not whole and (above or below)):
             problem = f"nothing lies between '{lower.source_of(low)}' and '{upper.source_of(high)}'"
             yield Contradiction(lower, low, problem)

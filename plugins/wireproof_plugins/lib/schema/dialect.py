@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 from wireproof import Site, Unknown
+from wireproof_plugins.lib.base.numbers import exact
 from wireproof_plugins.lib.schema.drafts import BEFORE_OPENAPI_3_1, LATEST, Draft, draft_at
 from wireproof_plugins.lib.schema.inheritance import Lineages
 from wireproof_plugins.lib.schema.keywords import (
@@ -333,7 +334,7 @@ class Schema:
                 ("minimum", -(2 ** (bits - 1)), max),
                 ("maximum", 2 ** (bits - 1) - 1, min),
             ):
-                if tighter(limit, self.assertions.get(keyword, limit)) == limit:
+                if keyword not in self.assertions or tighter(limit, exact(self.assertions[keyword])) == limit:
                     self.assertions[keyword], self.sources[keyword] = limit, "format"
 
 

@@ -4,17 +4,18 @@ from collections.abc import Callable
 from math import isfinite
 from typing import Any
 
+from wireproof_plugins.lib.base.numbers import exact
 from wireproof_plugins.lib.schema.patterns import usable_pattern
 
 FOR_OTHER_KEYS = "additionalProperties", "unevaluatedProperties"
 
 
 def _is_number(value: Any) -> bool:
-    return type(value) is int or (type(value) is float and isfinite(value))
+    return type(value) is int or (isinstance(value, float) and isfinite(value))
 
 
 def _is_count(value: Any) -> bool:
-    return _is_number(value) and 0 <= value < 2**63 and value == int(value)
+    return _is_number(value) and 0 <= value < 2**63 and (type(value) is int or exact(value).denominator == 1)
 
 
 def is_names(value: Any) -> bool:

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urljoin
 from msgspec import UNSET, UnsetType
 
 from wireproof import InputError, Site, Unknown, parse_document, read_bytes
+from wireproof_plugins.lib.base.numbers import read_number
 from wireproof_plugins.lib.base.pointers import escape, steps_of
 
 REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
@@ -98,7 +99,7 @@ class File:
     @classmethod
     def read(cls, name: str, files: "Files") -> "File":
         data = files.read(Path(name) if files.home == Path.cwd() else files.home / name)
-        return cls(name, data, parse_document(data, name), files)
+        return cls(name, data, parse_document(data, name, parse_float=read_number), files)
 
     @classmethod
     def in_memory(cls, value: Any, name: str = "") -> "File":

@@ -83,4 +83,4 @@ def _as_text(value: Any) -> Any:
         return list(map(_as_text, value))
     if isinstance(value, dict):
         return {name: _as_text(each) for name, each in value.items()}
-    return value if isinstance(value, str) else json.dumps(value)
+    return str(value) if isinstance(value, str | float) else json.dumps(value)

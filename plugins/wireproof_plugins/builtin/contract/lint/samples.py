@@ -8,6 +8,7 @@ from typing import Any, Literal
 from wireproof import Unknown
 from wireproof_plugins.builtin.contract.lint.entries import Entry
 from wireproof_plugins.builtin.contract.lint.subjects import Sample
+from wireproof_plugins.lib.base.numbers import read_number
 from wireproof_plugins.lib.base.pointers import steps_of
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.openapi.contract import Contract
@@ -59,7 +60,7 @@ class Samples:
     def _may_be_written_out(self, entry: Entry, schema: Schema, media_type: str, value: Any) -> bool:
         """Whether the example may show a conforming value as it is on the wire."""
         if entry.kind in ("parameter", "header") and isinstance(value, str | int | float):
-            text = value if isinstance(value, str) else json.dumps(value)
+            text = str(value) if isinstance(value, str | float) else json.dumps(value)
             location: Any = entry.node.get("in") if entry.node.get("in") in _LOCATIONS else "header"
             parameter = self._version.parameter(entry.node, str(entry.node.get("name")), location)
             reader = ParameterReader(parameter, self._directions[1])
@@ -68,7 +69,7 @@ class Samples:
             return False
         if is_json_type(media_type):
             with suppress(ValueError, RecursionError):
-                return self._breaches(schema, json.loads(value)) == ()
+                return self._breaches(schema, json.loads(value, parse_float=read_number)) == ()
         return not is_json_type(media_type)
 
 

@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from wireproof import Site
+from wireproof_plugins.lib.base.numbers import exact
 from wireproof_plugins.lib.schema.comparison.differences import Difference
 from wireproof_plugins.lib.schema.comparison.fingerprints import literal
 from wireproof_plugins.lib.schema.comparison.places import Place
@@ -52,7 +53,7 @@ def _values(old: Shape, new: Shape) -> Iterator[Difference]:
 
 
 class _Bound(NamedTuple):
-    tightness: tuple[float, bool]
+    tightness: tuple[Fraction | float, bool]
     written: tuple[str, ...]
     site: Site
 
@@ -73,15 +74,23 @@ def _tightest(shape: Shape, keywords: tuple[str, ...], sign: int) -> _Bound:
     bounds = [_Bound((loosest, False), (), shape.site_of())]
     for schema, known in shape.pieces:
         for keyword in known.keys() & keywords:
-            limit, exclusive = sign * known[keyword], keyword.startswith("exclusive")
+            limit: Fraction | int = sign * exact(known[keyword])
+            exclusive = keyword.startswith("exclusive")
             if shape.type == "integer":
                 limit, exclusive = math.floor(limit) + 1 if exclusive else math.ceil(limit), False
             by_format = schema.source_of(keyword) == "format"  # as `int32` sets them
             written = (
-                ("format", schema.written["format"]) if by_format else (keyword, literal(known[keyword]))
+                ("format", schema.written["format"]) if by_format else (keyword, _in_ids(known[keyword]))
             )
             bounds.append(_Bound((limit, exclusive), written, schema.site_of(keyword)))
     return max(bounds)
+
+
+def _in_ids(bound: float) -> str:
+    """Stored finding ids hash a bound as the value of its nearest float."""
+    if isinstance(bound, float):
+        return str(int(bound) if bound.is_integer() else float(bound))
+    return str(bound)
 
 
 def _multiples(old: Shape, new: Shape) -> Iterator[Difference]:

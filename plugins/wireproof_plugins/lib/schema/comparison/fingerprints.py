@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from wireproof_plugins.lib.base.numbers import exact
 from wireproof_plugins.lib.schema.dialect import Schemas
 from wireproof_plugins.lib.schema.nodes import Node
 
@@ -32,7 +34,9 @@ def literal(value: Any) -> str:
         return "{" + ",".join(f"{literal(key)}:{literal(value[key])}" for key in sorted(value)) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(literal, value)) + "]"
-    return _encode(int(value) if isinstance(value, float) and value.is_integer() else value)
+    if isinstance(value, float) and math.isfinite(value):
+        return str(number if (number := exact(value)).denominator == 1 else value)
+    return _encode(value)
 
 
 def canonical(schema: Any, keyword: str = "") -> str:

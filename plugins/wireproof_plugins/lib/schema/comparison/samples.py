@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, count, islice, product
 from typing import Any
 
+from wireproof_plugins.lib.base.numbers import read_number
 from wireproof_plugins.lib.schema.comparison.differences import Rest, Step
 from wireproof_plugins.lib.schema.comparison.fingerprints import Side, literal
 from wireproof_plugins.lib.schema.comparison.matches import matches_of
@@ -38,7 +39,7 @@ def parts_of(hints: Hints, *keywords: str) -> list[Any]:
 def listing(shape: Shape) -> list[Any] | None:
     """Each value that the shape can admit, if there are few."""
     if shape.values is not None:
-        return list(map(json.loads, sorted(shape.values)))
+        return [json.loads(text, parse_float=read_number) for text in sorted(shape.values)]
     if shape.type == "integer":
         low = max(shape.all("minimum") + shape.all("exclusiveMinimum"), default=None)
         high = min(shape.all("maximum") + shape.all("exclusiveMaximum"), default=None)

@@ -6,6 +6,7 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Any
 
+from wireproof_plugins.lib.base.numbers import as_number, exact
 from wireproof_plugins.lib.schema.comparison.matches import matches_of
 from wireproof_plugins.lib.schema.comparison.shapes import Shape
 from wireproof_plugins.lib.schema.dialect import Schema
@@ -52,8 +53,8 @@ def sizes(shape: Shape, hints: Sequence[Schema], what: str, most: int) -> list[i
 
 def numbers(shape: Shape, hints: Sequence[Schema]) -> Iterator[int | float]:
     is_whole = shape.type == "integer"
-    limits = sorted({Fraction(str(each)) for each in stated([*shape.schemas, *hints], *_LIMITS)})
-    steps = [Fraction(str(each)) for each in shape.all("multipleOf")] + ([Fraction(1)] if is_whole else [])
+    limits = sorted({exact(each) for each in stated([*shape.schemas, *hints], *_LIMITS)})
+    steps = [exact(each) for each in shape.all("multipleOf")] + ([Fraction(1)] if is_whole else [])
     common = Fraction(math.lcm(*(s.numerator for s in steps)), math.gcd(*(s.denominator for s in steps)) or 1)
     strides = [common] if steps else [Fraction(1, 2), Fraction(1, 1000), Fraction(1, 10**7)]
     near = (
@@ -63,7 +64,7 @@ def numbers(shape: Shape, hints: Sequence[Schema]) -> Iterator[int | float]:
         for offset in (1, 0, -1, 2, -2)
     )
     between = ((low + high) / 2 for low, high in pairwise(limits))
-    start = max(shape.all("minimum") + shape.all("exclusiveMinimum"), default=0) // Fraction(strides[0])
+    start = max(map(exact, shape.all("minimum") + shape.all("exclusiveMinimum")), default=0) // strides[0]
     further = ((int(start) + count) * strides[0] for count in range(_FURTHER))
     # As text, a number has a length.
     long = (
@@ -74,7 +75,7 @@ def numbers(shape: Shape, hints: Sequence[Schema]) -> Iterator[int | float]:
     for source in (near, between, long, further):
         for number in source:
             if (number.denominator == 1) == is_whole and abs(number) < 10**300:
-                yield int(number) if is_whole else float(number)
+                yield as_number(number)
 
 
 def strings(shape: Shape, hints: Sequence[Schema]) -> Iterator[str]:

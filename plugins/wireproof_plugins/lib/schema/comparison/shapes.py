@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from wireproof import Site
+from wireproof_plugins.lib.base.numbers import exact
 from wireproof_plugins.lib.schema.comparison.fingerprints import (
     canonical,
     literal,
@@ -202,6 +203,6 @@ def united(shapes: list[Shape]) -> Iterator[Shape]:
 
 def narrowest_type(value: Any) -> str:
     if isinstance(value, float):
-        return "integer" if value.is_integer() else "number"
+        return "integer" if value.is_integer() and exact(value).denominator == 1 else "number"
     names = {str: "string", int: "integer", bool: "boolean", list: "array", dict: "object"}
     return names.get(type(value), "null")
