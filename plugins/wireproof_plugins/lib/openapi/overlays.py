@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from msgspec import UNSET, Struct, UnsetType, ValidationError, convert
+from msgspec import UNSET, Struct, UnsetType, ValidationError, convert, to_builtins
 
 from wireproof import InputError, nested_deeper, parse_document, read_bytes
 from wireproof_plugins.lib.base.numbers import read_number
+from wireproof_plugins.lib.base.pointers import escape
 
 _DEEPEST = 200
 
@@ -65,6 +66,7 @@ class Overlaid(str):
         for name, actions in self.overlays:
             for number, action in enumerate(actions, 1):
                 where = f"{name}: action {number}"
+                _require_unicode(action, where)
                 if not (places := _places(holder, action.target, where)):
                     self.idle.append(f"{where} matches nothing: {action.target}")
                 elif action.remove:
@@ -72,8 +74,7 @@ class Overlaid(str):
                 elif (update := _update(holder, action, where)) is UNSET:
                     self.idle.append(f"{where} has no 'update', 'copy' or 'remove'")
                 else:
-                    for parent, key in places:
-                        parent[key] = _merged(parent[key], _copy(update), is_target=True)
+                    _merge_into(places, update, where)
             if nested_deeper(holder[0], _DEEPEST):
                 raise InputError(f"{name}: it nests the contract deeper than the limit of {_DEEPEST} levels")
         return holder[0]
@@ -124,12 +125,40 @@ def _update(holder: list[Any], action: Action, where: str) -> Any:
     return _copy(parent[key])
 
 
-def _merged(target: Any, update: Any, *, is_target: bool = False) -> Any:
+def _require_unicode(action: Action, where: str) -> None:
+    try:
+        json.dumps(to_builtins(action), ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{where} holds a lone surrogate, which is not Unicode text") from None
+
+
+def _merge_into(places: list[tuple[Any, Any]], update: Any, where: str) -> None:
+    if len(kinds := sorted({_kind(parent[key]) for parent, key in places})) > 1:
+        raise InputError(f"{where} selects {' and '.join(kinds)}, and its targets must be of one kind")
+    for parent, key in places:
+        is_one_item = isinstance(parent[key], list) and not isinstance(update, list)
+        parent[key] = _merged(parent[key], _copy([update] if is_one_item else update), where)
+
+
+def _merged(target: Any, update: Any, where: str, pointer: str = "") -> Any:
     """In place, since another selected node may lie within."""
-    if isinstance(target, dict) and isinstance(update, dict):
-        target.update({key: _merged(target.get(key), value) for key, value in update.items()})
-    elif isinstance(target, list) and (is_target or isinstance(update, list)):
-        target += update if isinstance(update, list) else [update]
+    if _kind(target) != _kind(update):
+        given = "an empty value" if update is None else _kind(update)
+        place = f"{pointer[:200]} of its target" if pointer else "its target"
+        raise InputError(
+            f"{where} cannot merge {given} into {place}, which is {_kind(target)}; "
+            "to replace it, remove it in an earlier action"
+        )
+    if isinstance(target, dict):
+        for key, value in update.items():
+            inner = f"{pointer}/{escape(key)}"
+            target[key] = _merged(target[key], value, where, inner) if key in target else value
+    elif isinstance(target, list):
+        target += update
     else:
         return update
     return target
+
+
+def _kind(value: Any) -> str:
+    return "an object" if isinstance(value, dict) else "a list" if isinstance(value, list) else "a primitive"
