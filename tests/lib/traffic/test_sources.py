@@ -156,3 +156,18 @@ def test_a_reader_that_leaves_early_does_not_change_the_exit_status():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_linked_folders_are_read_and_each_file_once(tmp_path):
+    for name in ("captures/own", "elsewhere"):
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "t.har").write_text(json.dumps(har(entry(answer=1))))
+    links = {"captures/more": "elsewhere", "captures/again": "captures/own", "elsewhere/back": "captures"}
+    for name, target in links.items():
+        (tmp_path / name).symlink_to(tmp_path / target)
+    (tmp_path / "c.json").write_text(json.dumps(answering({"type": "string"})))
+    [found] = run_json("drift", "c.json", "captures", cwd=tmp_path)["findings"]
+    assert [seen["source"] for seen in found["evidence"]] == ["captures/more/t.har", "captures/own/t.har"]
+    (tmp_path / "captures/unmounted").symlink_to(tmp_path / "gone")
+    result = run("drift", "c.json", "captures", cwd=tmp_path)
+    assert (result.returncode, "unmounted: the link leads to no file" in result.stderr) == (2, True)

@@ -39,7 +39,8 @@ def drift(
     """Judge captures against a contract.
 
     `servers` replace the contract's own. Each of `webhooks` is `NAME=URL`, or the URL to which all go.
-    `roots` are the folders that a `$ref` may reach: by default the contract's folder and the working one.
+    `roots` are the folders that a `$ref` may reach: by default the contract's own, its repository and the
+    working one.
     Raises `InputError` on unusable input.
     """
     engine = engine or Engine()

@@ -80,7 +80,7 @@ class Contract:
     def __init__(
         self, file: str | Path, home: Path, roots: Sequence[Path] | None = None, read: ReadFile = read_bytes
     ) -> None:
-        """`roots` are the folders that `$ref` may reach: by default the contract's own and `home`."""
+        """`roots` are the folders that `$ref` may reach: by default its own, its repository and `home`."""
         self._files = Files(str(file), home, roots, read)
         if isinstance(file, Overlaid):
             self._files.main.amend(file.applied(self._files.main.root.value))

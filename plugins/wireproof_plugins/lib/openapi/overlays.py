@@ -1,11 +1,13 @@
 """OpenAPI Overlays 1.0 and 1.1, applied to a contract as it is read."""
 
+import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from msgspec import UNSET, Struct, UnsetType, ValidationError, convert, to_builtins
+from msgspec import UNSET, Struct, UnsetType, ValidationError, convert
+from msgspec.structs import astuple
 
 from wireproof import InputError, nested_deeper, parse_document, read_bytes
 from wireproof_plugins.lib.base.numbers import read_number
@@ -127,7 +129,7 @@ def _update(holder: list[Any], action: Action, where: str) -> Any:
 
 def _require_unicode(action: Action, where: str) -> None:
     try:
-        json.dumps(to_builtins(action), ensure_ascii=False).encode()
+        json.dumps(astuple(action), ensure_ascii=False, default=str).encode()
     except UnicodeEncodeError:
         raise InputError(f"{where} holds a lone surrogate, which is not Unicode text") from None
 

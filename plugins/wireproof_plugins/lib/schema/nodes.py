@@ -18,6 +18,7 @@ from wireproof_plugins.lib.base.pointers import escape, steps_of
 
 REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
 _REFERENCE_TO_A_FILE = re.compile(rb"""\$ref["']?\s*:\s*["']?([^#"'\s,}]+)""")
+_REPOSITORY_MARKERS = (".git", ".hg", ".jj", ".svn")
 _LONGEST_CHAIN = 64
 _HOLDS_DATA = ("const", "default", "enum", "example", "examples")
 
@@ -97,9 +98,14 @@ class File:
         self._dynamic: dict[str, dict[str, Node | None]] = {}
 
     @classmethod
-    def read(cls, name: str, files: "Files") -> "File":
-        data = files.read(Path(name) if files.home == Path.cwd() else files.home / name)
-        return cls(name, data, parse_document(data, name, parse_float=read_number), files)
+    def read(cls, name: str, files: "Files", called: str) -> "File":
+        """An error names the file as `called`."""
+        path = Path(name) if files.home == Path.cwd() else files.home / name
+        try:
+            data = files.read(path)
+        except InputError as error:
+            raise InputError(str(error).replace(f"{path}: ", f"{called}: ", 1)) from None
+        return cls(name, data, parse_document(data, called, parse_float=read_number), files)
 
     @classmethod
     def in_memory(cls, value: Any, name: str = "") -> "File":
@@ -207,9 +213,13 @@ class Files:
         self.home = home
         """What names are relative to. A worker on a cluster has a working folder of its own."""
         self._is_confined = roots is not None
-        self._roots = [root.resolve() for root in (((home / name).parent, home) if roots is None else roots)]
-        self.main = File.read(name, self)
-        self._loaded: dict[str, File | Unknown] = {os.path.normpath(name): self.main}
+        self._folder = (home / name).parent
+        if roots is None:
+            roots = [self._folder, home, *_repositories_of(self._folder.resolve())]
+        self._roots = [root.resolve() for root in roots]
+        self.main = File.read(name, self, name)
+        self._loaded: dict[str, File | Unknown] = {os.path.normpath(home / name): self.main}
+        """By absolute path, since the names of one file differ with the working folder."""
 
     def texts(self) -> Iterator[bytes]:
         """The UTF-8 text of the main file, and of each that a chain of `$ref`s can reach."""
@@ -225,37 +235,53 @@ class Files:
     def beside(self, file: File, location: str) -> File | Unknown:
         if REMOTE.match(location):
             return defect("a $ref is remote, and remote ones are never fetched")
-        return self.named(os.path.normpath(Path(file.name).parent / unquote(location)))
+        path = Path(file.name).parent / unquote(location)
+        name = os.path.normpath(path)
+        # Out of a linked folder, `..` may lead where it does for a command that runs in that folder.
+        if not os.path.lexists(self.home / name) and os.path.lexists(self.home / path):
+            name = os.path.relpath(os.path.realpath(self.home / path), self.home)
+        return self.named(name, location if Path(location).is_absolute() else None)
 
-    def named(self, name: str) -> File | Unknown:
+    def named(self, name: str, called: str | None = None) -> File | Unknown:
+        """Ids hash reasons, so these call a file by its path from the contract, wherever the command runs."""
         if name in (self.main.name, self.main.shown):
             return self.main
-        if name not in self._loaded:
-            self._loaded[name] = self._load(name)
-        return self._loaded[name]
+        if (key := os.path.normpath(self.home / name)) not in self._loaded:
+            called = called or Path(os.path.relpath(key, self._folder)).as_posix()
+            self._loaded[key] = self._load(name, called)
+        return self._loaded[key]
 
-    def _load(self, name: str) -> File | Unknown:
-        if refusal := self._refusal(name):
+    def _load(self, name: str, called: str) -> File | Unknown:
+        if refusal := self._refusal(name, called):
             if self._is_confined:
                 raise InputError(f"{self.main.name}: {refusal}")
             return defect(refusal)
         try:
-            return File.read(name, self)
+            return File.read(name, self, called)
         except InputError as error:
             return defect(str(error))
 
-    def _refusal(self, name: str) -> str | None:
+    def _refusal(self, name: str, called: str) -> str | None:
         try:
             path = (self.home / name).resolve()
             if not any(path.is_relative_to(root) for root in self._roots):
-                return f"a $ref leads to {name}, which is outside the folders that may be read"
+                return f"a $ref leads to {called}, which is outside the folders that may be read"
             return (
-                f"a $ref leads to {name}, which is not a regular file"
+                f"a $ref leads to {called}, which is not a regular file"
                 if path.exists() and not path.is_file()
                 else None
             )
         except (OSError, ValueError, RuntimeError):
             return "a $ref is not a usable path: it is too long, loops or holds a NUL byte"
+
+
+def _repositories_of(folder: Path) -> Iterator[Path]:
+    """The top of the repository that holds a folder and, if that is a submodule, of those around it."""
+    for parent in (folder, *folder.parents):
+        if markers := [parent / name for name in _REPOSITORY_MARKERS if os.path.lexists(parent / name)]:
+            yield parent
+            if markers[0].is_dir():  # a submodule's `.git` is a file
+                return
 
 
 def _joined(base: str, reference: str) -> tuple[str, str]:

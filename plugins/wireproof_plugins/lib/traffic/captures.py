@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -176,18 +177,26 @@ def _is_json_lines(name: str) -> bool:
         return bool(_JSON_LINES.match(stream.read(BLOCK_BYTES)))
 
 
-def _files_in(folder: Path, besides: Path | None) -> Iterator[str]:
-    """What cannot be listed or found is an error, for the traffic in it would go unjudged."""
-    with readable(str(folder)):
-        for path in folder.iterdir():
-            if path.name.startswith(".") or _ATTACHED_BODY.fullmatch(path.name):
-                continue
-            if path.is_dir():
-                yield from () if path.is_symlink() else _files_in(path, besides)
-            elif path.is_file():
-                yield from () if besides and path.samefile(besides) else [path.as_posix()]
-            elif not path.exists() and _TRAFFIC_NAME.search(path.name):
-                raise InputError(f"{path}: the link leads to no file")
+def _files_in(top: Path, besides: Path | None) -> Iterator[str]:
+    """What cannot be listed or found is an error, for the traffic in it would go unjudged.
+
+    Each folder is read once, however many links lead to it, so a cycle of links ends.
+    """
+    folders, seen = deque([top]), set[Path]()
+    while folders:
+        if (real := (folder := folders.popleft()).resolve()) in seen:
+            continue
+        seen.add(real)
+        with readable(str(folder)):
+            for path in sorted(folder.iterdir()):
+                if path.name.startswith(".") or _ATTACHED_BODY.fullmatch(path.name):
+                    continue
+                if path.is_dir():  # links come last, so that a folder goes by its own name
+                    folders.insert(len(folders) if path.is_symlink() else 0, path)
+                elif path.is_file():
+                    yield from () if besides and path.samefile(besides) else [path.as_posix()]
+                elif not path.exists() and (_TRAFFIC_NAME.search(path.name) or not path.suffix):
+                    raise InputError(f"{path}: the link leads to no file or folder")
 
 
 def _pieces(name: str, readers: Iterable[type[Reader]]) -> tuple[list[Piece], Records]:
