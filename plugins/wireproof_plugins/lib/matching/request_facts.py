@@ -3,6 +3,8 @@
 Each request is first reduced to a small reading. Most readings repeat, so subjects are built once for each.
 """
 
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from msgspec import Struct
@@ -26,9 +28,10 @@ from wireproof_plugins.lib.matching.subjects import (
 from wireproof_plugins.lib.matching.undeclared import UncoveredBody, uncovered_body
 from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER, is_presented
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
-from wireproof_plugins.lib.openapi.paths import divisions, shared_segments
+from wireproof_plugins.lib.openapi.paths import divide
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pairs
+from wireproof_plugins.lib.openapi.templates import Variable
 from wireproof_plugins.lib.schema.caps import TOO_MANY_NAMES
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
@@ -74,7 +77,7 @@ class RequestFacts:
             for parameter in promises.parameters
             if parameter.location != "path" or parameter.name in variables
         ]
-        self._shared_segments = list(shared_segments(route.layout.texts, variables))
+        self._layout, self._rivals = route.layout, route.layout.rivals
         self.schemes = list(dict.fromkeys(scheme for schemes in promises.security for scheme in schemes))
         defined = [*operation.version.schemes.values(), *self.schemes]
         self._credential_keys = {scheme.key for scheme in defined if scheme.location == "query"}
@@ -91,12 +94,11 @@ class RequestFacts:
     def read(self, exchange: Exchange, values: list[str]) -> RequestReading:
         """`values` are those of the path's variables."""
         request = exchange.request
-        if self._shared_segments:
-            values = self._redivided(values)
+        texts = self._redivided(values) if self._rivals else values
         query = query_pairs(exchange.query) if exchange.query else _NO_PAIRS
         parameters: tuple[ParameterReading, ...] = ()
         for reader in self.readers:
-            parameters += (self._read_parameter(reader, exchange, values, query),)
+            parameters += (self._read_parameter(reader, exchange, texts, query),)
         presented = (
             tuple([is_presented(scheme, exchange, query) for scheme in self.schemes]) if self.schemes else ()
         )
@@ -156,33 +158,41 @@ class RequestFacts:
             subjects.append(reading.uncovered.in_request(status, operation=operation.name, site=site))
         return subjects
 
-    def _redivided(self, values: list[str]) -> list[str]:
+    def _redivided(self, values: list[str]) -> Sequence[str | Unknown]:
         """`{id}-{slug}` divides `7-my-post` in two ways. One that the schemas accept is the one meant."""
-        readers = {each.parameter.name: each for each in self.readers if each.parameter.location == "path"}
+        readers = {
+            reader.parameter.name: reader for reader in self.readers if reader.parameter.location == "path"
+        }
 
-        def conforms(names: list[str], texts: list[str]) -> bool:
-            return all(
-                name not in readers or readers[name].in_text(text) == ()
-                for name, text in zip(names, texts, strict=True)
-            )
+        @cache
+        def conforms(variable: Variable, text: str) -> bool | None:
+            if not variable.admits(text):
+                return False
+            breaches = readers[variable.name].in_text(text) if variable.name in readers else ()
+            return None if isinstance(breaches, Unknown) else not breaches
 
-        values = values.copy()
-        for names, separators in self._shared_segments:
-            span = slice(start := self._variables[names[0]], start + len(names))
-            if len(values[span]) == len(names) and not conforms(names, values[span]):
-                whole = "".join(map(str.__add__, values[span], [*separators, ""]))
-                values[span] = next(
-                    (each for each in divisions(whole, separators) if conforms(names, each)), values[span]
-                )
-        return values
+        def divided(run: slice, separators: list[str]) -> Sequence[str | Unknown]:
+            variables, given = self._layout.variables[run], values[run]
+            if all(map(conforms, variables, given)):
+                return given
+            found = divide(given, separators, lambda at, text: bool(conforms(variables[at], text)))
+            if found is None:  # a cut that may conform is still better than one that cannot
+                found = divide(given, separators, lambda at, text: conforms(variables[at], text) is not False)
+            return [found] * len(given) if isinstance(found, Unknown) else found or given
+
+        texts: list[str | Unknown] = [*values]
+        for run, separators in self._rivals if len(values) == len(self._layout.variables) else ():
+            texts[run] = divided(run, separators)
+        return texts
 
     def _read_parameter(
-        self, reader: ParameterReader, exchange: Exchange, values: list[str], query: Pairs
+        self, reader: ParameterReader, exchange: Exchange, values: Sequence[str | Unknown], query: Pairs
     ) -> ParameterReading:
         parameter = reader.parameter
         found: Breaches | None
         if parameter.location == "path":
-            found = reader.in_text(values[self._variables[parameter.name]])
+            text = values[self._variables[parameter.name]]
+            found = reader.in_text(text) if isinstance(text, str) else text
         elif parameter.location == "query":
             found = reader.in_pairs(query, self.taken_names)
             if found is None and (doubt := exchange.absent_query(parameter.name)) is not None:

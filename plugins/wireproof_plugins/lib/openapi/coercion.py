@@ -28,7 +28,7 @@ def coerce(value: Any, outline: Outline, depth: int = 0) -> Any:
     if isinstance(value, list):
         return [coerce(item, outline.items, depth + 1) for item in value]
     if isinstance(value, dict):
-        return {name: coerce(item, outline.child(name), depth + 1) for name, item in value.items()}
+        return {name: coerce(item, outline.child(name)) for name, item in value.items()}
     return value
 
 
@@ -36,14 +36,31 @@ def retypings(value: Any, outline: Outline) -> Iterator[Any]:
     """A coerced value, then the same with other types where alternatives or positions disagree on them."""
     yield value
     if isinstance(value, str) and len(outline.roots) > 1:
-        typed = (scalar(value, each) for each in outline.apart)
-        yield from islice((each for each in typed if not isinstance(each, str)), 1)
+        typed = (scalar(value, root) for root in outline.apart)
+        yield from {type(other): other for other in typed if not isinstance(other, str)}.values()
     elif isinstance(value, list) and len(value) <= _MOST_MEMBERS_RETYPED:
         items = product(*(retypings(item, outline.items) for item in value))
         yield from map(list, islice(items, 1, _MOST_RETYPINGS))
     elif isinstance(value, dict) and len(value) <= _MOST_MEMBERS_RETYPED:
         members = product(*(retypings(item, outline.child(name)) for name, item in value.items()))
         yield from (dict(zip(value, each, strict=True)) for each in islice(members, 1, _MOST_RETYPINGS))
+
+
+def can_retype_fully(value: Any, outline: Outline) -> bool:
+    """Whether `retypings` gives every mix of types, and does not stop at a limit."""
+    return _count_retypings(value, outline) <= _MOST_RETYPINGS
+
+
+def _count_retypings(value: Any, outline: Outline) -> int:
+    """Any number past the limit stands for all such."""
+    if not isinstance(value, list | dict):
+        return len(list(retypings(value, outline)))
+    count = 1
+    for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+        count *= _count_retypings(part, outline.child(key) if isinstance(key, str) else outline.items)
+        if count > _MOST_RETYPINGS or (count > 1 and len(value) > _MOST_MEMBERS_RETYPED):
+            return _MOST_RETYPINGS + 1
+    return count
 
 
 def scalar(text: str, outline: Outline) -> Any:

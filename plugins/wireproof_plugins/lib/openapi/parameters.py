@@ -22,7 +22,7 @@ from wireproof_plugins.lib.openapi.styles import (
     is_spread,
     keys_of,
 )
-from wireproof_plugins.lib.openapi.typings import other_typings
+from wireproof_plugins.lib.openapi.typings import TOO_MANY_TYPINGS, fails_in_every_typing, other_typings
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.inspection import (
@@ -147,7 +147,7 @@ class ParameterReader:
         """No breach if any reading conforms; else those of the likeliest."""
         if self._validator is None:
             return ()
-        refused = []
+        refused, is_proven = [], True
         try:
             for reading in readings:
                 if self._encoding.style == "deepObject" and nested_deeper(reading, MAX_DEPTH):
@@ -158,6 +158,7 @@ class ParameterReader:
                 if any(map(self._validator.accepts, typings)):
                     return ()
                 refused.append(typings[0] if typings else text)
+                is_proven = is_proven and (not typings or fails_in_every_typing(reading, self._outline))
             if self._encoding.defect is not None and self._outline.types & {"array", "object"}:
                 return self._encoding.defect
             if any(is_redacted(unquote(text)) for text in texts):
@@ -166,4 +167,5 @@ class ParameterReader:
         except ValueError:
             return Unknown("the value holds a number or a character that cannot be judged")
         found.append(unparsable(f"a value in the {self._encoding.style} style", self.parameter.site).breaches)
-        return next((each for each in found if isinstance(each, Unknown)), found[0])
+        likeliest = found[0] if is_proven else TOO_MANY_TYPINGS
+        return next((each for each in found if isinstance(each, Unknown)), likeliest)

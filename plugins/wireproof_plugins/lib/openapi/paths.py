@@ -1,17 +1,20 @@
 """An index of path templates: a tree with one level for each segment."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from functools import lru_cache
-from itertools import chain, islice
-from typing import Generic, TypeVar
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache, cached_property, lru_cache
+from itertools import accumulate, chain
+from typing import Generic, NamedTuple, TypeVar
 from urllib.parse import quote, unquote
+
+from wireproof import Unknown
 
 T = TypeVar("T")
 VARIABLE = re.compile(r"\{([^{}]*)\}")
-_ENDS_TRIED = 64
-"""For a value that spans segments: the nearest ends, and as many before the end of the path."""
-_MOST_CUTS_TRIED = 256
+_WHOLE = ("", "")
+"""The text around a variable that fills its segments."""
+_CHARACTERS_TRIED, _CHARACTERS_A_TRY = 1 << 20, 100
+TOO_MANY_CUTS = Unknown("the path can be divided among its variables in too many ways to try them all")
 
 
 class PathIndex(Generic[T]):
@@ -39,7 +42,7 @@ class PathIndex(Generic[T]):
             elif any(name in multi_segment for name in variables):
                 node = _child(node._spanning, texts)
                 node._spans = True
-            elif texts != ("", ""):
+            elif texts != _WHOLE:
                 node = _child(node._mixed, texts)
             else:
                 node._variable = node = node._variable or PathIndex()
@@ -59,11 +62,12 @@ class PathIndex(Generic[T]):
     def masked(self, raw: list[str], decoded: list[str]) -> list[str]:
         """A path that matches nothing, less the segments that stand where the contract has a variable."""
         node, shown = self, list[str]()
+        path = _Path(raw, decoded)
         for at, segment in enumerate(raw):
-            if (step := next(node._steps(raw, decoded, at), None)) is None:
+            if (step := next(node._steps(path, at, {}), None)) is None:
                 return shown + raw[at:]
-            node, _, values = step
-            shown.append("{id}" if values else segment)
+            node = step.node
+            shown.append("{id}" if step.texts else segment)
         return shown
 
     def is_leaf(self, template: str) -> bool:
@@ -73,7 +77,7 @@ class PathIndex(Generic[T]):
             texts, _ = _parts_of(segment)
             if node:
                 others = node._literal.get(texts[0]) if len(texts) == 1 else node._mixed.get(texts)
-                node = node._variable if texts == ("", "") else others
+                node = node._variable if texts == _WHOLE else others
         return not (node and any(node._children()))
 
     @staticmethod
@@ -104,37 +108,72 @@ class PathIndex(Generic[T]):
 
     def matches(self, raw: list[str], decoded: list[str]) -> Iterator[tuple[list[T], list[str]]]:
         """What ends at each matching template, with its variables' raw values; literal text comes first."""
-        pending: list[tuple[PathIndex[T], int, list[str]]] = [(self, 0, [])]
+        path, spanned = _Path(raw, decoded), dict[PathIndex[T], int]()
+        pending: list[tuple[_Step[T], ...]] = [(_Step(self, 0, 0),)]
         visited = set()
         while pending:
-            node, at, values = pending.pop()
-            if (id(node), at) in visited:
+            node, _, at, _ = (way := pending.pop())[-1]
+            if (node, at) in visited:
                 continue
-            visited.add((id(node), at))
+            visited.add((node, at))
             if at < len(raw):
-                pending += reversed(
-                    [(child, end, values + new) for child, end, new in node._steps(raw, decoded, at)]
-                )
+                pending += reversed([(*way, step) for step in node._steps(path, at, spanned)])
             elif node.ends:
-                yield node.ends, values
+                yield node.ends, [value for step in way for value in path.values(step)]
 
-    def _steps(
-        self, raw: list[str], decoded: list[str], at: int
-    ) -> Iterator[tuple["PathIndex[T]", int, list[str]]]:
-        if child := self._literal.get(decoded[at]):
-            yield child, at + 1, []
+    def _steps(self, path: "_Path", at: int, spanned: "dict[PathIndex[T], int]") -> "Iterator[_Step[T]]":
+        """`spanned` has the earliest start of a value that spans segments on the way to each node.
+
+        A later start reaches no end that an earlier one does not, so it is not tried.
+        """
+        if child := self._literal.get(path.decoded[at]):
+            yield _Step(child, at, at + 1)
         for texts, child in self._mixed.items():
-            if values := _between(texts, decoded[at]):
-                yield child, at + 1, list(map(_escaped, values))
-        if self._variable and raw[at]:
-            yield self._variable, at + 1, [raw[at]]
+            if _gaps(texts, path.decoded[at], 0, len(path.decoded[at])):
+                yield _Step(child, at, at + 1, texts)
+        if self._variable and path.raw[at]:
+            yield _Step(self._variable, at, at + 1, _WHOLE)
         for texts, child in self._spanning.items():
-            ends = range(at + 1, len(raw) + 1)
-            for end in dict.fromkeys((*ends[:_ENDS_TRIED], *ends[-_ENDS_TRIED:])):
-                if texts == ("", ""):
-                    yield child, end, ["/".join(raw[at:end])]
-                elif values := _between(texts, "/".join(decoded[at:end])):
-                    yield child, end, list(map(_escaped, values))
+            earliest = spanned.get(child, len(path.raw))
+            if at < earliest and path.text.startswith(texts[0], path.offsets[at]):
+                spanned[child] = at
+                for end in range(at + 1, len(path.raw) + 1):
+                    if texts == _WHOLE or path.gaps(texts, at, end):
+                        yield _Step(child, at, end, texts)
+
+
+class _Step(NamedTuple, Generic[T]):
+    """The segments that lead to a node."""
+
+    node: PathIndex[T]
+    start: int
+    end: int
+    texts: tuple[str, ...] = ()
+    """What stands around its variables. Literal text has none."""
+
+
+class _Path:
+    """The segments of a request's path. A value is cut out only once a whole template has matched."""
+
+    def __init__(self, raw: list[str], decoded: list[str]) -> None:
+        self.raw, self.decoded = raw, decoded
+
+    @cached_property
+    def text(self) -> str:
+        return "/".join(self.decoded)
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        return [0, *accumulate(len(segment) + 1 for segment in self.decoded)]
+
+    def gaps(self, texts: tuple[str, ...], start: int, end: int) -> list[slice]:
+        return _gaps(texts, self.text, self.offsets[start], self.offsets[end] - 1)
+
+    def values(self, step: _Step[T]) -> list[str]:
+        _, start, end, texts = step
+        if texts == _WHOLE:
+            return ["/".join(self.raw[start:end])]
+        return [_escaped(self.text[gap]) for gap in self.gaps(texts, start, end)] if texts else []
 
 
 @lru_cache(4096)
@@ -153,46 +192,72 @@ def _child(children: dict[tuple[str, ...], PathIndex[T]], texts: tuple[str, ...]
     return children[texts]
 
 
-def shared_segments(texts: Sequence[str], names: Sequence[str]) -> Iterator[tuple[list[str], list[str]]]:
-    """For each segment with several variables: their names, and the text between them as values spell it."""
+def rival_variables(texts: Sequence[str], spans: Sequence[bool]) -> Iterator[tuple[slice, list[str]]]:
+    """Each run of variables that can divide its text in several ways, and the text between them.
+
+    They share a segment, or lie between two that `spans` says may hold slashes.
+    """
     start = 0
-    for end in range(1, len(names) + 1):
-        if end == len(names) or "/" in texts[end]:
+    for end in range(1, len(spans) + 1):
+        if end == len(spans) or ("/" in texts[end] and not (any(spans[:end]) and any(spans[end:]))):
             if end - start > 1:
-                yield list(names[start:end]), [_escaped(unquote(text)) for text in texts[start + 1 : end]]
+                yield slice(start, end), [_escaped_segments(text) for text in texts[start + 1 : end]]
             start = end
 
 
-def divisions(text: str, separators: list[str]) -> Iterator[list[str]]:
-    """Each way to cut a text at these separators, in order, into values that are not empty."""
-    pending: list[list[str]] = [[text]]
-    for _ in range(_MOST_CUTS_TRIED):
-        if not pending:
-            return
-        *values, rest = division = pending.pop()
-        if len(values) == len(separators):
-            yield division
-            continue
-        separator = separators[len(values)]
-        cuts = (at for at in range(1, len(rest) - len(separator)) if rest.startswith(separator, at))
-        pending += (
-            [*values, rest[:at], rest[at + len(separator) :]] for at in islice(cuts, _MOST_CUTS_TRIED)
-        )
+class _TooManyCutsError(Exception):
+    pass
+
+
+def divide(
+    values: list[str], separators: list[str], admits: Callable[[int, str], bool]
+) -> list[str] | Unknown | None:
+    """The same text cut so that each variable, by its index, `admits` its value; `None` if no cut does."""
+    text, budget = "".join(map(str.__add__, values, [*separators, ""])), _CHARACTERS_TRIED
+
+    def spend(characters: int) -> None:
+        nonlocal budget
+        if (budget := budget - characters) < 0:
+            raise _TooManyCutsError
+
+    def takes(index: int, start: int, end: int) -> bool:
+        spend(_CHARACTERS_A_TRY + end - start)
+        return admits(index, text[start:end])
+
+    @cache
+    def onward(index: int, start: int) -> list[str] | None:
+        if index == len(separators):
+            return [text[start:]] if takes(index, start, len(text)) else None
+        separator, end = separators[index], len(text)
+        while end > start and (end := text.rfind(separator, start, end + len(separator) - 1)) >= 0:
+            spend(1)
+            if (rest := onward(index + 1, end + len(separator))) and takes(index, start, end):
+                return [text[start:end], *rest]
+        return None
+
+    try:
+        return onward(0, 0)
+    except (_TooManyCutsError, RecursionError):
+        return TOO_MANY_CUTS
+
+
+def _escaped_segments(text: str) -> str:
+    return "/".join(_escaped(unquote(segment)) for segment in text.split("/"))
 
 
 def _escaped(value: str) -> str:
     return quote(value, safe=",;=", errors="replace")
 
 
-def _between(texts: tuple[str, ...], segment: str) -> list[str]:
-    """The values that fill the gaps between `texts`, none of them empty; earlier ones take what they can."""
+def _gaps(texts: tuple[str, ...], text: str, start: int, end: int) -> list[slice]:
+    """Where values fill `text[start:end]` between `texts`. None is empty; earlier ones take what they can."""
     first, *middle, last = texts
-    if not (segment.startswith(first) and segment.endswith(last)):
+    if not (text.startswith(first, start, end) and text.endswith(last, start, end)):
         return []
-    rest, values = segment[len(first) : max(0, len(segment) - len(last))], []
-    for text in reversed(middle):
-        if (found := rest.rfind(text, 1, len(rest) - 1)) < 0:
+    start, end, gaps = start + len(first), end - len(last), []
+    for between in reversed(middle):
+        if end <= start or (found := text.rfind(between, start + 1, end - 1)) < 0:
             return []
-        values.append(rest[found + len(text) :])
-        rest = rest[:found]
-    return [rest, *reversed(values)] if rest else []
+        gaps.append(slice(found + len(between), end))
+        end = found
+    return [slice(start, end), *reversed(gaps)] if start < end else []

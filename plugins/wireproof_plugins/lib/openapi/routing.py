@@ -22,7 +22,6 @@ from wireproof_plugins.lib.schema.nodes import defect
 VALUE = "{id}"
 _ONLY_THE_PATH = Unknown("only the path is known")
 _UNMARKED = Unknown("the request lacks what picks one of the operations on this path", cause="twins")
-_UNTRIED = Unknown("which path it calls depends on a pattern that could not be tried on its value")
 
 
 class Miss(NamedTuple):
@@ -124,13 +123,13 @@ class Router:
         unmarked: list[Match] = []
         doubt = None
         for routes, slots in self._index.matches(_below(server, raw), _below(server, decoded)):
-            fitting = [
-                (route, values)
-                for route in routes
-                if server in route.servers and (values := route.layout.values(slots)) is not None
-            ]
-            if unproven := [each for each in fitting if not each[0].layout.is_proven_by(each[1])]:
-                return _undecided(unproven[0], _UNTRIED), neighbours
+            fitting: list[Match] = []
+            for route in routes:
+                values = route.layout.values(slots) if server in route.servers else None
+                if isinstance(values, Unknown):
+                    return _undecided((route, route.layout.as_slotted(slots)), values), neighbours
+                if values is not None:
+                    fitting.append((route, values))
             neighbours += (route.operation for route, _ in fitting if route.operation.method != method)
             if not (twins := _of_method(method, fitting)):
                 continue

@@ -68,8 +68,11 @@ def _expansions(server: dict[str, Any]) -> Iterator[str]:
     url, variables = str(server.get("url") or "/"), server.get("variables")
     names = sorted(set(VARIABLE.findall(url)))
     choices = [_values(variables.get(name) if isinstance(variables, dict) else None) for name in names]
-    if prod(map(len, choices)) > _MOST_EXPANSIONS:
-        choices = [[_ANY] if len(values) > 1 else values for values in choices]
+    # Past the limit, the variables with the most values match any value of their shape, or else any at all.
+    for widen in (lambda value: re.sub(r"[^/:]+", _ANY, value), lambda _: _ANY):
+        for at in sorted(range(len(choices)), key=lambda at: -len(choices[at])):
+            if prod(map(len, choices)) > _MOST_EXPANSIONS:
+                choices[at] = sorted(set(map(widen, choices[at])))
     for values in product(*choices):
         chosen = dict(zip(names, values, strict=True))
         yield VARIABLE.sub(lambda variable: chosen[variable[1]], url)  # noqa: B023

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from wireproof import Unknown
-from wireproof_plugins.lib.schema.compiled import encode, pattern_test
+from wireproof_plugins.lib.openapi.paths import divide, rival_variables
+from wireproof_plugins.lib.schema.compiled import matches_pattern
 from wireproof_plugins.lib.schema.nodes import Node
 
 ONE, MANY = "*", "**"
@@ -23,6 +24,7 @@ _EXPRESSION = re.compile(r"(\+|\*{0,2})([^=:]*?)(?:(\+|\*|\.\.\.)|\?|=(.+)|:\s*(
 _CANNOT_BE_A_SLASH = re.compile(r"\[\^[^\]]*\]|\(\?<?![^)]*\)")
 _GLOB_OF_PATTERN = {"[^/]+": ONE, ".+": MANY, ".*": MANY}
 _PATTERN_OF_GLOB = {ONE: "[^/]+", MANY: ".*"}
+_UNTRIED = Unknown("which path it calls depends on a pattern that could not be tried on its value")
 _CATCH_ALL = re.compile(r"^/\$default$|/\*\*$")  # of API Gateway, and of Spring
 
 
@@ -33,6 +35,12 @@ class Variable(NamedTuple):
     pattern: str | None = None
     """What its whole value must match for the path to be this one."""
     may_be_empty: bool = False
+
+    def admits(self, value: str) -> bool:
+        """Whether the path may be this one, with that text for the value."""
+        if not _covered_by(self.glob).fullmatch(value):
+            return False
+        return bool(value or self.may_be_empty) and not (self.pattern and fits(self.pattern, value) is False)
 
 
 class Layout(NamedTuple):
@@ -57,21 +65,42 @@ class Layout(NamedTuple):
     def filled(self, values: Iterable[str]) -> str:
         return "".join(map(str.__add__, self.texts, [*values, ""]))
 
-    def values(self, slots: list[str]) -> list[str] | None:
-        """Those of the variables, from what stands in the slots; `None` if the path is not this one."""
-        texts, values = iter(slots), []
-        for variable in self.variables:
-            value = _WILDCARD.sub(lambda _: next(texts), variable.glob)
-            is_refused = variable.pattern and fits(variable.pattern, value) is False
-            if is_refused or (variable.glob == MANY and not (value or variable.may_be_empty)):
-                return None
-            values.append(value)
-        return values
+    @property
+    def rivals(self) -> list[tuple[slice, list[str]]]:
+        """Each run of variables that can divide its text in several ways, and the text between them."""
+        return list(rival_variables(self.texts, [MANY in variable.glob for variable in self.variables]))
 
-    def is_proven_by(self, values: list[str]) -> bool:
-        """Whether each pattern could be tried on its value."""
+    def as_slotted(self, slots: list[str]) -> list[str]:
+        """The values of the variables, from what stands in the slots."""
+        texts = iter(slots)
+        return [_WILDCARD.sub(lambda _: next(texts), variable.glob) for variable in self.variables]
+
+    def values(self, slots: list[str]) -> list[str] | Unknown | None:
+        """Values that the variables admit, if need be by another cut; `None` if the path is not this one."""
+        values = self.as_slotted(slots)
+        if self.is_plain:
+            return values
+        for run, separators in self.rivals if not self._admits(values) else ():
+            variables = self.variables[run]
+            divided = divide(values[run], separators, lambda at, value: variables[at].admits(value))  # noqa: B023
+            if not isinstance(divided, list):
+                return divided
+            values[run] = divided
+        if not self._admits(values):
+            return None
         pairs = zip(self.variables, values, strict=True)
-        return all(fits(each.pattern, value) for each, value in pairs if each.pattern)
+        tried = all(fits(variable.pattern, value) for variable, value in pairs if variable.pattern)
+        return values if tried else _UNTRIED
+
+    def _admits(self, values: list[str]) -> bool:
+        return all(map(Variable.admits, self.variables, values))
+
+
+@lru_cache(1024)
+def _covered_by(glob: str) -> re.Pattern[str]:
+    """The values that a glob covers, with their slashes as they were sent."""
+    pieces = re.split(r"(\*\*?)", glob)
+    return re.compile("".join(_PATTERN_OF_GLOB.get(piece) or re.escape(piece) for piece in pieces), re.DOTALL)
 
 
 @lru_cache(1024)
@@ -188,8 +217,6 @@ def literal_pattern(text: str) -> str:
 
 def fits(pattern: str, value: str, *, whole: bool = True) -> bool | None:
     """Whether a path value, still encoded, matches a pattern; `None` if that cannot be told."""
-    if (matches := pattern_test(f"^(?:{pattern})$" if whole else pattern)) is None:
-        return None
-    return matches(encode(unquote(value).encode(errors="replace").decode())) or (
-        None if UNKEPT in value else False
-    )
+    text = unquote(value).encode(errors="replace").decode()
+    matches = matches_pattern(f"^(?:{pattern})$" if whole else pattern, text)
+    return None if UNKEPT in value and not matches else matches

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple
 
-from wireproof_plugins.lib.schema.compiled import encode, pattern_test
+from wireproof_plugins.lib.schema.compiled import encode, matches_pattern
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
 from wireproof_plugins.lib.schema.validation import Validators
 
@@ -85,5 +85,5 @@ def _matching_patterns(schema: Schema, name: str) -> list[Schema]:
     return [
         part
         for pattern, part in schema.parts.get("patternProperties", {}).items()
-        if (matches := pattern_test(pattern)) and matches(encode(name))
+        if matches_pattern(pattern, name)
     ]

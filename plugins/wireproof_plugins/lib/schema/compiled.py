@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import msgspec
-from jsonschema_rs import Draft202012, EmailOptions, FancyRegexOptions, JsonTextValidator
+from jsonschema_rs import Draft202012, EmailOptions, FancyRegexOptions, JsonTextValidator, ValidationErrorKind
 
 from wireproof_plugins.lib.base.numbers import LongNumber
 from wireproof_plugins.lib.schema.patterns import usable_pattern
@@ -54,12 +54,20 @@ def shared_validator(document: Any) -> JsonTextValidator:
 _compiled_once = lru_cache(1024)(_compiled)
 
 
+def matches_pattern(pattern: str, text: str) -> bool | None:
+    """`None` if a contract's pattern cannot be used, or takes too long on this text."""
+    if (validator := _of_pattern(pattern)) is None:
+        return None
+    if (error := next(validator.iter_errors(encode(text)), None)) is None:
+        return True
+    return None if isinstance(error.kind, ValidationErrorKind.BacktrackLimitExceeded) else False
+
+
 @lru_cache(4096)
-def pattern_test(pattern: str) -> Accepts | None:
-    """Whether a JSON string matches a contract's pattern; `None` if the pattern cannot be used."""
+def _of_pattern(pattern: str) -> JsonTextValidator | None:
     usable = usable_pattern(pattern)
     try:
-        return None if usable is None else compile_schema({"pattern": usable}).is_valid
+        return None if usable is None else compile_schema({"pattern": usable})
     except ValueError:
         return None
 

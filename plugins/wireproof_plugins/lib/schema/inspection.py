@@ -129,6 +129,8 @@ class Inspector:
         return self._fast_path("none")
 
     def _fast_path(self, extras: Extras, *, validated: bool = False) -> Accepts:
+        if self._validators.of(self.schema).silent_patterns:
+            return lambda _: False
         try:
             return shared_validator(
                 fast_path_schema(self.outline, self._validators, extras, validated)

@@ -8,10 +8,12 @@ from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.caps import capped, partial_list
 from wireproof_plugins.lib.schema.checks import Checks
 from wireproof_plugins.lib.schema.compiled import Compiled, decode
-from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.dialect import Schema, within
 from wireproof_plugins.lib.schema.explanation import MOST_RUNAWAYS, RUNAWAY, Explainer, Explanation
 from wireproof_plugins.lib.schema.failures import Meant
 from wireproof_plugins.lib.schema.nodes import defect
+from wireproof_plugins.lib.schema.runaways import runs_away, silent_patterns
+from wireproof_plugins.lib.schema.search import Search
 from wireproof_plugins.lib.schema.translation import (
     EXACT,
     LENIENT,
@@ -37,6 +39,7 @@ class Validators:
         self.compiled = cache(lambda use: Compiled(self.translation, use))
         checks = Checks(self.translation)
         self.explainer = cache(lambda compiled: Explainer(compiled, checks))
+        self.with_silent_patterns = Search(lambda schema: bool(silent_patterns(schema)))
         self.of = cache(lambda schema: Validator(self, schema))
 
 
@@ -45,7 +48,16 @@ class Validator:
 
     def __init__(self, validators: Validators, schema: Schema) -> None:
         self._compiled, self._explainer = validators.compiled, validators.explainer
-        self._schema = schema
+        self._schema, self._with_silent_patterns = schema, validators.with_silent_patterns
+
+    @cached_property
+    def silent_patterns(self) -> list[str]:
+        """Those that could take too long on a value with no sign of it in the validator's answer."""
+        reached = within([self._schema]) if self._with_silent_patterns.may_find(self._schema) else ()
+        return sorted({pattern for schema in reached for pattern in silent_patterns(schema)})
+
+    def _runs_away(self, text: bytes) -> bool:
+        return bool(self.silent_patterns) and runs_away(self.silent_patterns, decode(text))
 
     @cached_property
     def readings(self) -> tuple[Compiled, Compiled] | Unknown:
@@ -60,8 +72,15 @@ class Validator:
 
     def accepts(self, text: bytes) -> bool:
         """Whether the value surely conforms."""
-        readings = self.readings
-        return not isinstance(readings, Unknown) and readings[0].accepts(readings[0].root, b"[%b]" % text)
+        if isinstance(readings := self.readings, Unknown):
+            return False
+        return readings[0].accepts(readings[0].root, b"[%b]" % text) and not self._runs_away(text)
+
+    def refuses(self, text: bytes) -> bool:
+        """Whether the value fails however the contract's faults are read."""
+        if isinstance(readings := self.readings, Unknown):
+            return False
+        return not (readings[1].accepts(readings[1].root, b"[%b]" % text) or self._runs_away(text))
 
     def breaches(self, text: bytes) -> tuple[Breach, ...] | Unknown:
         return self.breaches_of(decode(text), text, set())
@@ -72,6 +91,8 @@ class Validator:
             return self.readings
         if self.accepts(text):
             return ()
+        if self._runs_away(text):
+            return RUNAWAY
         strict, lenient = self.readings
         if not (strict.is_usable and lenient.is_usable):
             return defect(f"the schema at #{self._schema.node.pointer} does not compile")
