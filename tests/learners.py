@@ -37,7 +37,8 @@ def learned_in(version, *entries):
     """A contract in any version, from the library alone."""
     with TemporaryDirectory() as folder:
         survey = TrafficSurvey(ENGINE, Rulebook([]), collectors=[Learner])
-        (found,) = judge_captures(survey, open_captures(ENGINE, _saved(folder, entries)), jobs=1).results
+        (learner,) = judge_captures(survey, open_captures(ENGINE, _saved(folder, entries)), jobs=1).results
+    found = learner.learned()
     writer, paths = OperationWriter(version, found.names, found.operations), {}
     for path, group in groupby(found.operations, lambda each: each.template.path):
         members = list(group)

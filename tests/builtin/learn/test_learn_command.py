@@ -7,7 +7,7 @@ from learners import draft, learned
 from support import SHARED, needs_shared, run
 from wireproof import InputError, load_document
 
-TWO_ORIGINS = entry("/api/v2/books"), entry("/api/v2/shelves"), entry("https://cdn.test/app.js")
+TWO_ORIGINS = entry("/api/v2/books"), entry("/api/v2/stores"), entry("https://cdn.test/app.js")
 
 
 def test_the_same_bytes_with_any_jobs(tmp_path):
@@ -30,7 +30,7 @@ def test_several_origins_are_named():
     contract = learned(*TWO_ORIGINS, servers=[f"{HOST}/api/v2"])
     assert (contract["servers"], list(contract["paths"])) == (
         [{"url": f"{HOST}/api/v2"}],
-        ["/books", "/shelves"],
+        ["/books", "/stores"],
     )
 
 

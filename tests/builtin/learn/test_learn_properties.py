@@ -65,7 +65,7 @@ def test_order_and_division_change_nothing(seed, tmp_path, monkeypatch):
             rng.choice(learners).add(Placement(exchange), 0, None)
         for other in learners[1:]:
             learners[0].merge(pickle.loads(pickle.dumps(other)))
-        found = learners[0].result()
+        found = learners[0].learned()
         return json.dumps(document(found.operations, found.names, [], "API"))
 
     assert text(1) == text(2) == text(5)

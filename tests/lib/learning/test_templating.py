@@ -14,8 +14,20 @@ CASES = {
     "ids": ({"/books/1": 0, "/books/2/pages/7": 0}, "/books/{book_id} /books/{book_id}/pages/{page_id}"),
     "versions": ({"/api/2.0/jobs/3": 0, "/v1.1/jobs": 0}, "/api/2.0/jobs/{job_id} /v1.1/jobs"),
     "a route among ids": (
-        {"/books/1": PERSON, "/books/featured": PERSON},
+        {"/books/1": PERSON, "/books/featured": [PERSON]},
         "/books/featured /books/{book_id}",
+    ),
+    "a known word that answers as the ids do": (
+        {"/books/1": PERSON, "/books/red": PERSON},
+        "/books/{book_id}",
+    ),
+    "a known word after a collection": ({"/teams/support/export": 0}, "/teams/{team_name}/export"),
+    "an unknown word": ({"/profile/marlow": PERSON, "/by-marlow": 0}, "/profile/{profile_name} /{name}"),
+    "an unknown collection": ({"/wombats/1": 0, "/zoo/okapis": [1]}, "/wombats/{wombat_id} /{name}/{name_2}"),
+    "a plural name after a collection": ({"/users/james/12": 0}, "/users/{user_name}/{user_id}"),
+    "an unknown route among known ones": (
+        {f"/books/1{route}": 0 for route in ("", "/blurb", "/cover", "/price", "/title")},
+        " ".join(f"/books/{{book_id}}{route}" for route in ("", "/blurb", "/cover", "/price", "/title")),
     ),
     "a route among names": (
         {"/users/ann": {"login": "ann"}, "/users/me": {"login": "ann"}},

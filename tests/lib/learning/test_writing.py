@@ -67,8 +67,8 @@ def test_a_bare_log_does_not_show_that_an_operation_is_open(tmp_path):
 
 def test_security():
     contract = learned(
-        *(entry(path, headers=BEARER) for path in ("/a", "/b", "/either")),
-        entry("/either?api_key=k"),
+        *(entry(path, headers=BEARER) for path in ("/a", "/b", "/mixed")),
+        entry("/mixed?api_key=k"),
         entry("/open"),
         entry("/a", headers=BEARER | {"x-api-key": "k"}),
     )
@@ -76,7 +76,7 @@ def test_security():
     assert {path: item["get"].get("security") for path, item in contract["paths"].items()} == {
         "/a": None,
         "/b": None,
-        "/either": [{"bearerAuth": []}, {"apiKeyQuery": []}],
+        "/mixed": [{"bearerAuth": []}, {"apiKeyQuery": []}],
         "/open": [],
     }
 
@@ -142,12 +142,6 @@ def test_swagger_has_its_own_idiom():
 
 def answer_schema(contract, path):
     return contract["paths"][path]["get"]["responses"]["200"]["content"]["application/json"]["schema"]
-
-
-def test_a_key_that_ends_in_a_unit_is_a_property():
-    answer = {"myID": "x", "maxRequestKiB": 1, "maxRecvKbps": 1, "fsWatcherDelayS": 1}
-    schema = answer_schema(learned(entry("/a", answer=answer | {"xQzkVbwID": 1})), "/a")
-    assert schema["properties"].keys() == answer.keys()
 
 
 def test_counts_by_value_are_a_map():

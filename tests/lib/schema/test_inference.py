@@ -9,6 +9,7 @@ from wireproof_plugins.lib.schema.inference.components import Components
 from wireproof_plugins.lib.schema.inference.maps import map_finder
 from wireproof_plugins.lib.schema.inference.profiles import join, joined
 from wireproof_plugins.lib.schema.inference.samples import profile_of
+from wireproof_plugins.lib.schema.inference.words import Words
 from wireproof_plugins.lib.schema.inference.writer import SchemaWriter
 
 VALUES = st.recursive(
@@ -23,7 +24,7 @@ mark_maps = map_finder({"ann", "ben"}.__contains__)
 
 
 def seen(*values):
-    return joined(profile_of(value, set()) for value in values)
+    return joined(profile_of(value, Words()) for value in values)
 
 
 def schema(*values, version="3.1.0"):

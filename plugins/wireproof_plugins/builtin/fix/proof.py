@@ -105,7 +105,9 @@ class Proof:
         return after, sequels
 
     def _judge(self, draft: Draft) -> Trial:
-        return self._court.judge(draft, learns="operations" in self._allowed)
+        return self._court.judge(
+            draft, learns="operations" in self._allowed, allows_unknown="names" in self._allowed
+        )
 
     def _with(self, trial: Trial, batch: Iterable[Proposal]) -> Draft:
         return trial.draft.changed(change for each in batch for change in each.edit.changes).written()

@@ -90,7 +90,7 @@ class Court:
         self._pieces = [(piece, piece.pipe and list(piece.pipe)) for piece in pieces]
         self._names: Names | None = None
 
-    def judge(self, draft: Draft, *, learns: bool = False) -> Trial:
+    def judge(self, draft: Draft, *, learns: bool = False, allows_unknown: bool = False) -> Trial:
         """With `learns`, the trial also knows the operations that the contract lacks."""
         matcher = self._match(read=draft.reader())
         collectors: list[MakeCollector] = [Notes]
@@ -98,7 +98,9 @@ class Court:
             collectors.append(partial(Learner, matcher.router.servers, list(_templates(matcher)), wary=True))
         survey = TrafficSurvey(self._engine, self._rulebook, matcher, collectors)
         pieces = [piece if held is None else replace(piece, pipe=iter(held)) for piece, held in self._pieces]
-        report, (notes, *learned), *_ = judge_captures(survey, pieces, **self._workers)
+        report, (notes, *learners), *_ = judge_captures(survey, pieces, **self._workers)
+        vocabulary = matcher.contract.vocabulary
+        learned = [learner.learned(vocabulary, allows_unknown=allows_unknown) for learner in learners]
         self._names = names = self._names or learned[0].names
         undeclared = learned[0].operations if learns else ()
         scene = Scene(matcher.contract, names, notes.answers, undeclared, learns, matcher.outbound)

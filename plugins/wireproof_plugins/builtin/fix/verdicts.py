@@ -10,6 +10,7 @@ from wireproof import Outcome
 from wireproof_plugins.lib.fixing.samples import Sample, sample_of
 from wireproof_plugins.lib.learning.calls import Calls, read_call
 from wireproof_plugins.lib.matching.placement import Placement
+from wireproof_plugins.lib.schema.inference.words import Words
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.matching.survey import TrafficSurvey
@@ -67,7 +68,7 @@ class Notes:
         findings = [each for each in outcomes if each.requirement is not None and each.reason is None]
         is_usual = exchange.status in range(200, 300) and exchange.response.has_body is not False
         if findings or not is_usual:
-            calls, _ = read_call(exchange, set())
+            calls, _ = read_call(exchange, Words())
             if placement.match:
                 self._add_answers(exchange.label, Calls(calls.answers))
             for found in findings:

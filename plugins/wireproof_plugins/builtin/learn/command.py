@@ -29,6 +29,11 @@ from wireproof_plugins.lib.command.traffic_options import (
     help="A path template to use, such as /repos/{owner}/{repo} or /files/{path+}. Repeatable.",
 )
 @click.option("--title", default="API", metavar="TEXT", help="The title of the contract.")
+@click.option(
+    "--allow",
+    type=click.Choice(["names"]),
+    help="Write unknown words as routes and properties. Some may be values, such as a user's name.",
+)
 @options(worker_options, config_option, json_option, output_option)
 @click.pass_obj
 def learn_command(engine: Engine, /, as_json: bool, output: Path | None, **choices: Any) -> None:

@@ -39,12 +39,14 @@ def learn(
     servers: Sequence[str] = (),
     templates: Sequence[str] = (),
     title: str = "API",
+    allow: str | None = None,
     **workers: Any,
 ) -> Draft:
     """`workers` are `jobs`, `cluster` and `progress`. Raises `InputError` if there is nothing to learn."""
     given, stated = sorted(set(map(given_server, servers))), list(map(stated_template, templates))
     survey = TrafficSurvey(engine, Rulebook([]), collectors=[partial(Learner, given, stated)])
-    report, (learned,), *_ = judge_captures(survey, open_captures(engine, traffic), **workers)
+    report, (learner,), *_ = judge_captures(survey, open_captures(engine, traffic), **workers)
+    learned = learner.learned(allows_unknown=allow == "names")
     origins = [origin for origin in learned.origins if origin]
     if not given and len(origins) > 1:
         raise InputError(
@@ -64,6 +66,10 @@ def learn(
     )
     summary = f"learned {counted(len(operations), 'operation')} on {counted(len(paths), 'path')}"
     contract = document(operations, learned.names, list(map(str, given)) or origins, title)
+    if withheld := len(learned.names.withheld):
+        notes.append(
+            f"left out {counted(withheld, 'name')} with an unknown word; --allow names writes such names"
+        )
     return Draft(contract, [f"{summary} from {counted(learned.counts['served'], 'call')}", *notes])
 
 
@@ -88,5 +94,7 @@ def _left_out(learned: Learned) -> Iterator[str]:
         f"{each.method} {each.template.path}" for each in learned.operations if each.method not in VERBS
     ]:
         yield f"OpenAPI 3.1 cannot declare {some_of(others, _SHOWN)}"
+    if guesses := sorted({each.template.path for each in learned.operations if each.template.is_guess}):
+        yield f"unknown words became variables in {some_of(guesses, _SHOWN)}; --template keeps a route"
     if learned.crowded:
         yield f"over {MOST_WORDS} words at one place in the paths became a variable; --template keeps a route"

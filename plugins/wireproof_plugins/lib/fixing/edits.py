@@ -15,6 +15,7 @@ KINDS = {
     "5xx": "declare a server error",
     "operations": "add an operation",
     "anonymous": "open an operation that was served without credentials",
+    "names": "write a word that is not known, and so may be a value",
 }
 """What `--allow` can permit."""
 

@@ -1,4 +1,4 @@
-"""What the exchanges behind a cause have shown. Of their values, only would-be enum members are kept."""
+"""What the exchanges behind a cause have shown. It holds text from them, which no report may print."""
 
 import json
 from collections.abc import Iterator
@@ -7,20 +7,23 @@ from typing import Any, Self
 from urllib.parse import unquote
 
 from wireproof import Outcome
-from wireproof_plugins.lib.base.names import is_ordinary, printable_token
+from wireproof_plugins.lib.base.names import printable_token
 from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.vocabulary import looks_generated
 from wireproof_plugins.lib.command.causes import item_of
 from wireproof_plugins.lib.learning.calls import Calls
 from wireproof_plugins.lib.learning.contents import content_of
+from wireproof_plugins.lib.learning.segments import spell
 from wireproof_plugins.lib.matching.placement import Placement
-from wireproof_plugins.lib.matching.unplaced import shown_path
 from wireproof_plugins.lib.openapi.styles import cookie_pairs, from_form, query_pairs
 from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.inference.profiles import NOTHING, Profile, join, joined
 from wireproof_plugins.lib.schema.inference.samples import STRING, profile_of, profile_of_text
+from wireproof_plugins.lib.schema.inference.words import Words
 
 MOST_MEMBERS = 20
 _MEMBERS_KEPT = 1_000  # those that the enum has already are among them
+_PATHS_KEPT = 1_000
 _LARGEST_MEMBER = 9_999
 _ON_BODIES = {"response_body": "response", "request_body": "request", "request_value": "request"}
 
@@ -33,17 +36,20 @@ class Sample:
     """The server answered one of the calls with a status below 400."""
     profile: Profile = NOTHING
     """Of the values at the place of the breach or property."""
+    holder: Profile = NOTHING
+    """Of the objects in a body that have that place."""
     members: set[str] = field(default_factory=set)
     """As JSON, the values where an enum is broken that could be members of one. It stops past the limit."""
     missed: set[tuple[str, str]] = field(default_factory=set)
-    """The method and the printable path of the calls that match no operation."""
+    """The method and the spelled path of the calls that match no operation. It stops past the limit."""
 
     def merge(self, other: Self, /) -> None:
         for name, calls in other.calls.items():
             self.calls[name] = self.calls.get(name, Calls()).join(calls)
         self.was_served |= other.was_served
-        self.missed |= other.missed
+        self.missed = set(sorted(self.missed | other.missed)[:_PATHS_KEPT])
         self.profile = join(self.profile, other.profile)
+        self.holder = join(self.holder, other.holder)
         self.members = set(sorted(self.members | other.members)[:_MEMBERS_KEPT])
 
 
@@ -54,11 +60,16 @@ def sample_of(placement: Placement, calls: Calls, found: Outcome, kind: str) -> 
     if not was_served:  # a request that crashed the server is no more a model than one that was refused
         calls = Calls(calls.answers)
     sample, item = Sample({found.operation: calls}, was_served), item_of(found)
-    if placement.miss:
-        sample.missed = {(printable_token(placement.exchange.method), shown_path(placement.miss))}
+    if miss := placement.miss:
+        method = printable_token(placement.exchange.method)
+        spelled = "/".join(["", *spell(list(map(unquote, miss.path.split("/")[1:])), method)])
+        sample.missed = {(method, miss.neighbours[0].path if miss.neighbours else spelled)}
     if item and (was_served or kind.startswith("response")):
         values = list(_values(placement, found, kind, steps_of(item["pointer"])))
         sample.profile = joined(profile for _, profile in values)
+        if kind in _ON_BODIES and found.facts.get("location", "body") == "body":
+            holders = _values(placement, found, kind, steps_of(item["pointer"])[:-1])
+            sample.holder = joined(profile for _, profile in holders)
         if item.get("keyword") in ("enum", "const"):
             alike = (value for value, _ in values if json_type(value) == item["found"])
             sample.members = {json.dumps(value) for value in alike if _could_be_member(value)}
@@ -68,7 +79,7 @@ def sample_of(placement: Placement, calls: Calls, found: Outcome, kind: str) -> 
 def _could_be_member(value: Any) -> bool:
     """An id or a token in an enum's place is a fault to look into."""
     if isinstance(value, str):
-        return not value or is_ordinary(value)
+        return not value or not looks_generated(value)
     return isinstance(value, int) and abs(value) <= _LARGEST_MEMBER
 
 
@@ -82,9 +93,9 @@ def _values(
                 is_text = "string" in profile.types or item_of(found).get("found") == "string"
                 yield (text, STRING) if is_text else (json.loads(text), profile)
     elif side := _ON_BODIES.get(kind):
-        body = content_of(getattr(placement.exchange, side), set()).value
+        body = content_of(getattr(placement.exchange, side), Words()).value
         for value in _at(body, steps) if body is not None else ():
-            yield value, profile_of(value, set())
+            yield value, profile_of(value, Words())
 
 
 def _texts(placement: Placement, location: str | None, name: str) -> list[str]:

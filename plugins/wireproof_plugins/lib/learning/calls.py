@@ -17,7 +17,8 @@ from wireproof_plugins.lib.learning.headers import (
 )
 from wireproof_plugins.lib.openapi.styles import query_pairs
 from wireproof_plugins.lib.schema.inference.profiles import NOTHING, Profile, join
-from wireproof_plugins.lib.schema.inference.samples import FILE, Words, profile_of_fields, profile_of_text
+from wireproof_plugins.lib.schema.inference.samples import FILE, profile_of_fields, profile_of_text
+from wireproof_plugins.lib.schema.inference.words import Words
 
 K = TypeVar("K", str, int)
 V = TypeVar("V")
@@ -65,8 +66,8 @@ class Calls(NamedTuple):
     request: Messages | None = None
     """`None` if every call was refused."""
     query: Samples = Samples()
-    flags: frozenset[str] = frozenset()
-    """The keys of the query that came with no value."""
+    valued: frozenset[str] = frozenset()
+    """The keys of the query that ever came with `=`. Any other may itself be a value."""
     security: frozenset[Presented] = frozenset()
 
     def join(self, other: "Calls") -> "Calls":
@@ -79,7 +80,7 @@ def _join_calls(one: Calls, other: Calls) -> Calls:
         _join_pairs(one.answers, other.answers, Messages.join),
         one.request.join(other.request) if one.request and other.request else one.request or other.request,
         one.query.join(other.query),
-        one.flags | other.flags,
+        one.valued | other.valued,
         one.security | other.security,
     )
 
@@ -106,24 +107,25 @@ def read_call(exchange: Exchange, words: Words) -> tuple[Calls, Any]:
         headers = _headers(response, own_headers(tuple(response.headers)))
         if may_have_body(exchange.method, status):
             # An error may repeat what it was sent.
-            answer, value = _messages(response, headers, words if status < 400 else set())
+            answer, value = _messages(response, headers, words if status < 400 else Words())
         else:
             answer = Messages(headers)
         answers = ((status, answer),)
     if is_refused(status):
         return Calls(answers), None
-    words |= basic_words(request)
+    words.values |= basic_words(request)
     own, query = own_headers(tuple(request.headers)), query_pairs(exchange.query)
     headers = _headers(request, [name for name in own if not is_credential("header", name)])
     parameters = {
         name: values for name, values in query.items() if not is_credential("query", name) or not any(values)
     }
     fields = profile_of_pairs(parameters, words)
+    assigned = query_pairs("&".join(pair for pair in exchange.query.split("&") if "=" in pair))
     return Calls(
         answers,
         _messages(request, headers, words)[0],
         Samples(fields, 1) if query or exchange.unknown_query() is None else Samples(),
-        frozenset(name for name in fields.properties if not any(query[name])),
+        frozenset(name for name in fields.properties if name in assigned),
         frozenset([presented(exchange, own, query)]),
     ), value
 

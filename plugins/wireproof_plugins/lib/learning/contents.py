@@ -21,11 +21,11 @@ from wireproof_plugins.lib.schema.inference.profiles import ANYTHING, NOTHING, P
 from wireproof_plugins.lib.schema.inference.samples import (
     FILE,
     STRING,
-    Words,
     profile_of,
     profile_of_fields,
     profile_of_text,
 )
+from wireproof_plugins.lib.schema.inference.words import Words
 
 ANY_TYPE, MULTIPART = "*/*", "multipart/form-data"
 _decode = msgspec.json.Decoder().decode

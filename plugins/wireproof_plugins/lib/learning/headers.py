@@ -8,13 +8,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.names import is_ordinary
+from wireproof_plugins.lib.base.vocabulary import looks_generated
 from wireproof_plugins.lib.http.credentials import authenticates
 from wireproof_plugins.lib.http.exchange import NO_HEADERS_RECORDED, Exchange, Message
 from wireproof_plugins.lib.http.fields import is_token
 from wireproof_plugins.lib.http.placeholders import is_redacted
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs
-from wireproof_plugins.lib.schema.inference.samples import Words
 
 # Those of HTTP and browsers, and those that proxies, CDNs, tracers and frameworks add to any API.
 _STANDARD = re.compile(
@@ -59,15 +58,19 @@ class Presented(NamedTuple):
 
 @lru_cache(4096)
 def is_credential(location: str, name: str) -> bool:
-    return authenticates(location, name) and is_ordinary(name)
+    return authenticates(location, name) and not looks_generated(name)
 
 
 @lru_cache(1024)
 def own_headers(names: tuple[str, ...]) -> list[str]:
-    return [name for name in names if is_token(name) and not _STANDARD.fullmatch(name) and is_ordinary(name)]
+    return [
+        name
+        for name in names
+        if is_token(name) and not _STANDARD.fullmatch(name) and not looks_generated(name)
+    ]
 
 
-def basic_words(request: Message) -> Words:
+def basic_words(request: Message) -> set[tuple[str, str]]:
     """The user and password of Basic authentication, which a path may repeat."""
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic":

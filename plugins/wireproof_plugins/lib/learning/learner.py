@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from wireproof import Capped
 from wireproof_plugins.lib.base.names import printable_token
 from wireproof_plugins.lib.base.path_words import is_prefix
+from wireproof_plugins.lib.base.vocabulary import API_WORDS, Vocabulary
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.learning.assets import is_asset
 from wireproof_plugins.lib.learning.calls import Calls, is_refused, read_call
@@ -21,7 +22,7 @@ from wireproof_plugins.lib.matching.notes import ORIGINS_KEPT
 from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.matching.request_facts import is_preflight
 from wireproof_plugins.lib.openapi.servers import Server
-from wireproof_plugins.lib.schema.inference.samples import Words
+from wireproof_plugins.lib.schema.inference.words import Words
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.matching.survey import TrafficSurvey
@@ -73,7 +74,7 @@ class Learner:
         self._counts = Counter[str]()
 
     def add(self, placement: Placement, position: int, survey: "TrafficSurvey", /) -> None:
-        words: Words = set()
+        words = Words()
         if placement.match:
             read_call(placement.exchange, words)
         else:
@@ -88,8 +89,12 @@ class Learner:
         self._origins.merge(other._origins)
         self._counts += other._counts
 
-    def result(self) -> Learned:
-        names = self._names.result()
+    def result(self) -> Self:
+        return self
+
+    def learned(self, vocabulary: Vocabulary = API_WORDS, *, allows_unknown: bool = False) -> Learned:
+        """With `allows_unknown`, an unknown word is a name unless something shows it to be a value."""
+        names = self._names.result(vocabulary, allows_unknown)
         return Learned(
             learn_operations(self._served, self._bystanders, names),
             names,

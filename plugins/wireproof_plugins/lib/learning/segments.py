@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from wireproof_plugins.lib.base.names import is_ordinary
 from wireproof_plugins.lib.base.path_words import is_version, split_suffix
+from wireproof_plugins.lib.base.vocabulary import API_WORDS, looks_generated
 from wireproof_plugins.lib.schema.inference.profiles import Profile, profile
 from wireproof_plugins.lib.schema.inference.samples import INTEGER, STRING, profile_of_text
 
@@ -20,6 +20,7 @@ _BY_PROFILE = {found: name for name, found in _STAND_INS.items()}
 _FILE = re.compile(r".+\.[a-z][a-z0-9]{0,4}")
 _SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _ODD_ROUTE = re.compile(r"|[-_~]|@(?:me|self|current)")
+_NO_ROUTE = re.compile(r"\.\.|:|^[@~]")
 _BEFORE_A_VERSION = ("api", "rest")
 
 
@@ -39,9 +40,9 @@ def spell_segment(segment: str, may_have_verb: bool = False) -> str:
     if _ODD_ROUTE.fullmatch(segment):
         return segment
     stem, suffix = split_suffix(segment)
-    if suffix.startswith(":") and not (may_have_verb and is_ordinary(suffix)):
+    if suffix.startswith(":") and not (may_have_verb and API_WORDS.knows(suffix)):
         return TEXT
-    if is_ordinary(stem) and ".." not in stem and ":" not in stem:
+    if not (looks_generated(stem) or _NO_ROUTE.search(stem)):
         return segment
     if known := _BY_PROFILE.get(profile_of_text(stem)):
         return known + suffix

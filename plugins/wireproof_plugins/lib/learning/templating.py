@@ -20,13 +20,15 @@ class Template(NamedTuple):
     path: str = ""
     spanning: frozenset[str] = frozenset()
     """The variables whose values hold slashes."""
+    is_guess: bool = False
+    """One of its variables stands only for unknown words, which may as well be routes."""
 
     @property
     def variables(self) -> list[str]:
         return VARIABLE.findall(self.path)
 
     def extended(self, segment: str, *spanning: str) -> Self:
-        return type(self)(f"{self.path}/{segment}", self.spanning.union(spanning))
+        return self._replace(path=f"{self.path}/{segment}", spanning=self.spanning.union(spanning))
 
     def filled(self, values: Sequence[str]) -> str:
         rest = iter(values)
@@ -45,7 +47,10 @@ class Templating:
             yield above, sorted(node.calls)
         after, parent = _context(node, above)
         runs = self._take_runs(node, after)
-        values = Place(node, after, parent, self._names, self._capitals).values()
+        place = Place(node, after, parent, self._names, self._capitals)
+        values = place.values()
+        doubtful = set() if self._names.allows_unknown else place.unknown_words() - values
+        values |= doubtful
         for word in sorted(node.children.keys() - values):
             yield from self.templates(node.children[word], above.extended(word))
 
@@ -71,7 +76,9 @@ class Templating:
             for child in members.values():
                 merged.merge(child)
             spanning = [name] if runs and not suffix else []
-            yield from self.templates(merged, above.extended(f"{{{name}}}{suffix}", *spanning))
+            below = above.extended(f"{{{name}}}{suffix}", *spanning)
+            is_guess = above.is_guess or (not runs and values == doubtful)
+            yield from self.templates(merged, below._replace(is_guess=is_guess))
 
     def _take_runs(self, node: PathTree, after: After) -> dict[str, PathTree]:
         """Cuts out the values that span several segments, such as `docs/guide.md`."""

@@ -7,6 +7,7 @@ from typing import Literal
 from wireproof_plugins.lib.base.english import is_plural, words_of
 from wireproof_plugins.lib.base.path_words import (
     is_collection,
+    is_prefix,
     is_route_word,
     is_version,
     noun_of,
@@ -16,6 +17,7 @@ from wireproof_plugins.lib.learning.calls import Calls
 from wireproof_plugins.lib.learning.names import Names, is_naming
 from wireproof_plugins.lib.learning.segments import is_filename, is_stand_in, profile_of_segment
 from wireproof_plugins.lib.learning.tree import PathTree
+from wireproof_plugins.lib.schema.inference.components import WRAPPERS
 from wireproof_plugins.lib.schema.inference.profiles import Profile, are_alike, joined
 from wireproof_plugins.lib.schema.inference.samples import STRING
 
@@ -24,6 +26,8 @@ After = Literal["start", "collection", "word", "value", "half a key"]
 
 _NUMBERED = re.compile(r".*[^\W\d_][-_]?\d+")
 _NUMBERED_ROUTE = re.compile(r"(?:oauth|saml|ipv|utf|base|sha|md|http|s|ec|x|mp)\d+")
+_ROUTE = re.compile(r"[a-z]+")
+_FEWEST_ROUTES, _ENOUGH_SIGNS, _SHORTEST_PART = 3, 2, 4
 _FEWEST_TWINS = {"collection": 3, "word": 5}
 
 
@@ -34,6 +38,7 @@ class Place:
         """`parent` is the word before it, if any. `capitals` says that this API's routes have them."""
         self._children, self._after, self._noun = node.children, after, noun_of(parent)
         self._names, self._capitals = names, capitals
+        self._has_typed_values = _has_typed_child(node)
 
     def values(self) -> set[str]:
         values = set(filter(is_stand_in, self._children))
@@ -49,9 +54,68 @@ class Place:
             tolerance = 2 if self._after == "collection" else 1
             if values or len(words - wider) <= tolerance * len(wider):
                 values = wider
-        if values and self._after == "half a key" and not self._has_typed_sibling():
+        if values and self._after == "half a key" and not self._has_typed_values:
             return values | words
-        return self._with_kin(values, words)
+        values = self._with_kin(values, words)
+        if self._after == "collection":  # where a value stands, it is the route that needs evidence
+            values |= {
+                word for word in self._children.keys() - values if not self._is_route_among_members(word)
+            }
+        return values
+
+    def unknown_words(self) -> set[str]:
+        """Those that nothing shows to be routes, and which may therefore be someone's name."""
+        words = {word for word in self._children if not is_stand_in(word)}
+        known = set(filter(self._is_known, words))
+        # Known routes beside it are a sign. They are enough after a value, as in `/repos/{repo}/stargazers`.
+        is_among_routes = len(known) >= _FEWEST_ROUTES and 2 * len(known) > len(words)
+        signs = is_among_routes * (_ENOUGH_SIGNS if self._after == "value" else 1)
+        return {word for word in words - known if not self._is_shown_as_route(word, signs)}
+
+    def _is_known(self, word: str) -> bool:
+        return not word.strip("-_~") or is_prefix(word) or self._names.is_name(split_suffix(word)[0])
+
+    def _is_shown_as_route(self, word: str, signs: int = 0) -> bool:
+        """Whether an unknown word has enough signs of a route, with those that are given."""
+        if not _ROUTE.fullmatch(word):
+            return False
+        if is_plural(word) and self._after != "collection":
+            signs += self._after == "start" or _has_typed_child(self._children[word])
+        if is_plural(word) or self._after == "word":
+            signs += self._joins_known_words(word)
+        return signs + self._signs_of_collection(word) >= _ENOUGH_SIGNS
+
+    def _joins_known_words(self, word: str) -> bool:
+        """As `cronjobs` does."""
+        cuts = range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1)
+        return any(self._names.is_name(word[:cut]) and self._names.is_name(word[cut:]) for cut in cuts)
+
+    def _is_route_among_members(self, word: str) -> bool:
+        if not self._is_known(word):
+            return self._is_shown_as_route(word)
+        if is_route_word(word) or is_prefix(word) or self._signs_of_collection(word):
+            return True
+        child = self._children[word]
+        if self._has_typed_values:
+            return not any(
+                _are_kin(child, self._children[name]) for name in filter(is_stand_in, self._children)
+            )
+        others = [other for name, other in self._children.items() if name != word and not is_route_word(name)]
+        return bool(others) and all(_clashes(child, other) for other in others)
+
+    def _signs_of_collection(self, word: str) -> int:
+        """How many of these a plural does: it lists members, takes new ones, or leads to one."""
+        if not is_plural(stem := split_suffix(word)[0]):
+            return 0
+        child = self._children[word]
+        answer = _answer(child.ending.get("GET", Calls()))
+        wrapped = (member for key, member in answer.properties.items() if key in WRAPPERS)
+        lists = stem in answer.properties or any(found.items for found in (answer, *wrapped))
+        leads_to_member = any(
+            is_stand_in(segment) or self._names.has(segment) or "DELETE" in below.ending
+            for segment, below in child.children.items()
+        )
+        return lists + ("POST" in child.ending) + leads_to_member
 
     def _is_proven(self, word: str) -> bool:
         echoes = self._children[word].echoes
@@ -79,7 +143,7 @@ class Place:
             return self._is_spelled_as_a_value(stem)
         if self._is_spelled_as_a_value(stem) or is_filename(stem):
             return True
-        if self._after != "collection" or is_plural(stem) or self._has_typed_sibling():
+        if self._after != "collection" or is_plural(stem) or self._has_typed_values:
             return False
         # It is treated as a member of the collection: replaced, deleted, or owning collections itself.
         return bool(child.ending.keys() & {"PUT", "DELETE"}) or (
@@ -90,13 +154,9 @@ class Place:
         is_numbered = _NUMBERED.fullmatch(stem) and not (is_version(stem) or _NUMBERED_ROUTE.fullmatch(stem))
         return bool(is_numbered) or (stem[:1].isupper() and not self._capitals)
 
-    def _has_typed_sibling(self) -> bool:
-        """Beside numbers or UUIDs, a word that nothing names is a route."""
-        return any(profile_of_segment(split_suffix(each)[0]) is not STRING for each in self._children)
-
     def _twins(self, words: set[str]) -> set[str]:
         """Words that nothing names, but that answer with one sort of record or lead to the same routes."""
-        if self._after not in _FEWEST_TWINS or self._has_typed_sibling():
+        if self._after not in _FEWEST_TWINS or self._has_typed_values:
             return set()
         members = [word for word in words if not is_plural(word) and _is_member(self._children[word])]
         return {
@@ -117,12 +177,21 @@ class Place:
         return found
 
 
+def _has_typed_child(node: PathTree) -> bool:
+    """Whether numbers, UUIDs or dates follow it."""
+    return any(profile_of_segment(split_suffix(segment)[0]) is not STRING for segment in node.children)
+
+
 def _is_member(node: PathTree) -> bool:
     return any(node.children) or ("GET" in node.ending and bool(_answer(node.ending["GET"]).properties))
 
 
 def _are_kin(one: PathTree, other: PathTree) -> bool:
     return sum(_votes(one, other)) > 0
+
+
+def _clashes(one: PathTree, other: PathTree) -> bool:
+    return sum(_votes(one, other)) < 0
 
 
 def _votes(one: PathTree, other: PathTree) -> Iterator[int]:

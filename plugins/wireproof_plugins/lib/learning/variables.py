@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 from itertools import chain, count
 
 from wireproof_plugins.lib.base.english import camel_case, words_of
-from wireproof_plugins.lib.base.names import is_ordinary
 from wireproof_plugins.lib.base.path_words import is_collection, is_prefix, noun_of
 from wireproof_plugins.lib.learning.names import Names, is_naming
 from wireproof_plugins.lib.learning.segments import SHA, is_filename, is_stand_in
@@ -49,9 +48,9 @@ def _key(members: Mapping[str, PathTree], noun: str, names: Names) -> str:
     for value, child in members.items():
         # What an answer says of its own URL counts for more than a mention elsewhere.
         for key in child.echoes or ():
-            if is_ordinary(key) and not names.has(key):
+            if names.is_name(key) and not names.has(key):
                 votes["_".join(words_of(key))] += 2
-        spelled = {"_".join(words_of(key)) for key in names.keys_of(value)}
+        spelled = {"_".join(words_of(key)) for key in names.keys_of(value) if names.is_name(key)}
         votes.update(key for key in spelled if key in _RANKED or key == noun or _is_about(noun, key))
         if is_stand_in(value) or is_filename(value):
             votes[_BY_STAND_IN.get(value, "filename" if is_filename(value) else "id")] += 1

@@ -14,7 +14,7 @@ from wireproof_plugins.lib.learning.operations import LearnedOperation
 from wireproof_plugins.lib.learning.security import alternatives, scheme, scheme_name
 from wireproof_plugins.lib.openapi.media import is_json_type
 from wireproof_plugins.lib.schema.inference.components import Components
-from wireproof_plugins.lib.schema.inference.maps import map_finder
+from wireproof_plugins.lib.schema.inference.maps import map_finder, with_only
 from wireproof_plugins.lib.schema.inference.profiles import Profile, joined
 from wireproof_plugins.lib.schema.inference.samples import FILE, STRING, as_text
 from wireproof_plugins.lib.schema.inference.writer import Json, SchemaWriter
@@ -41,10 +41,10 @@ class OperationWriter:
         """A shape that recurs in `shared_by` is a `$ref` into `schemas()`. All else is written in place."""
         self._version, self._is_swagger = version, version.startswith("2")
         self._names, self._name_scheme = names, name_scheme
-        self._sent_maps = map_finder(names.is_data_key, names.keys_of)
+        self._sent_maps = map_finder(names.may_be_data, names.keys_of, names.may_write)
         # Many servers take keys in any case, so only an answer's spelling tells.
         self._returned_maps = map_finder(
-            lambda key: names.is_data_key(key) or names.is_out_of_style(key), names.keys_of
+            lambda key: names.may_be_data(key) or names.is_out_of_style(key), names.keys_of, names.may_write
         )
         returned = Components(self._answer_roots(shared_by))
         sent = Components(self._request_roots(shared_by), "Input", (each.name for each in returned.named()))
@@ -80,27 +80,25 @@ class OperationWriter:
         for name in template.variables:
             found = as_text(joined(each.variables[name] for each in operations))
             spans = name in template.spanning
-            parameter = self._parameter(name, "path", STRING if spans else found, True)
+            parameter = self.parameter(name, "path", STRING if spans else found, True)
             written.append(parameter | {"x-multi-segment": True} if spans else parameter)
         return written
 
     def parameters(self, calls: Calls) -> list[Json]:
         """Those of the query and the headers."""
-        query = fields_of(calls.query.profile)
         # `?alice` is a value, though it stands where a name does.
-        values = {name for name in query.properties if name in calls.flags and self._names.has(name)}
+        query = with_only(calls.query.profile, lambda key: key in calls.valued and self._names.may_write(key))
         written = [
-            self._parameter(name, "query", found, required and not _HAS_A_DEFAULT.fullmatch(name))
-            for name, found, required in _fields(calls.query)
-            if name not in values
+            self.parameter(name, "query", found, required and not _HAS_A_DEFAULT.fullmatch(name))
+            for name, found, required in _fields(calls.query._replace(profile=query))
         ]
-        if (query.others or values) and not self._is_swagger:
+        if query.others and not self._is_swagger:
             anything = {"type": "object", "additionalProperties": True}
-            note = "Keys that are data, or that do not read as words."
+            note = "Keys that may be data."
             written.append({"name": "otherKeys", "in": "query", "description": note, "schema": anything})
-        headers = _fields(calls.request.headers) if calls.request else ()
+        headers = self._named_fields(calls.request.headers) if calls.request else ()
         return written + [
-            self._parameter(name.title(), "header", found, required) for name, found, required in headers
+            self.parameter(name.title(), "header", found, required) for name, found, required in headers
         ]
 
     def request_body(self, method: str, request: Messages) -> Json:
@@ -115,7 +113,7 @@ class OperationWriter:
         if form.properties and all(map(is_form, profiles)):
             needed = form.required if _is_always_sent(request) else ()
             return [
-                self._parameter(name, "formData", each, name in needed)
+                self.parameter(name, "formData", each, name in needed)
                 for name, each in form.properties.items()
             ]
         body = {"name": "body", "in": "body"} | ({"required": True} if _is_always_sent(request) else {})
@@ -124,7 +122,7 @@ class OperationWriter:
     def response(self, status: int, answer: Messages) -> Json:
         """The Response Object. In Swagger, the operation's `produces` must have `media_types(answer)`."""
         written: Json = {"description": _PHRASES.get(status, f"Status {status}")}
-        if headers := _fields(answer.headers):
+        if headers := self._named_fields(answer.headers):
             written["headers"] = {
                 name.title(): self._header(found, required) for name, found, required in headers
             }
@@ -136,7 +134,7 @@ class OperationWriter:
         return list(response_profiles(answer, self._returned_maps))
 
     def security(self, calls: Calls) -> list[Json] | None:
-        """`None` if it is not known, or this version cannot say it."""
+        """`None` if it is not known, this version cannot say it, or a name in it may be a value."""
         # A key that some call did without is in no requirement, but the query may still have it.
         keys = sorted(
             {each for one in calls.security for each in one.credentials if each.location == "query"}
@@ -144,11 +142,16 @@ class OperationWriter:
         self.schemes |= {self._name_scheme(each): scheme(each, self._version) for each in keys}
         if (found := alternatives(calls.security)) is None:
             return None
+        if not all(self._names.may_write(credential.name) for one in found for credential in one):
+            return None
         schemes = {self._name_scheme(each): scheme(each, self._version) for one in found for each in one}
         if not all(schemes.values()):
             return None
         self.schemes |= schemes
         return [{self._name_scheme(each): [] for each in one} for one in found] if schemes else []
+
+    def _named_fields(self, headers: Samples) -> list[tuple[str, Profile, bool]]:
+        return _fields(headers._replace(profile=with_only(headers.profile, self._names.may_write)))
 
     def _content(self, profiles: Mapping[str, Profile], writer: SchemaWriter) -> Json:
         content = {}
@@ -159,7 +162,7 @@ class OperationWriter:
             content[media_type] = {"schema": schema} if schema else {}
         return content
 
-    def _parameter(self, name: str, location: str, found: Profile, required: bool) -> Json:
+    def parameter(self, name: str, location: str, found: Profile, required: bool) -> Json:
         written: Json = {"name": name, "in": location} | ({"required": True} if required else {})
         if not self._is_swagger:
             return written | {"schema": self._plain.schema(found)}

@@ -36,11 +36,15 @@ def declare_path(case: Case) -> Edit:
 
 def declare_operation(case: Case) -> Edit:
     require_served(case)
-    called = (each for method, path in sorted(case.sample.missed) for each in _called(case, method, path))
+    called = dict.fromkeys(
+        each for method, path in sorted(case.sample.missed) for each in _called(case, method, path)
+    )
     changes = [change for learned in called for change in _declared(case, learned)]
     if not changes and case.scene.has_learned:
         raise UnfixableError("it is a page or an asset, or has a method that the contract cannot declare")
-    return Edit("add an operation", changes, ["operations"])
+    # A variable in the place of a route would pass every other undeclared route beside it.
+    is_guess = any(learned.template.is_guess for learned in called)
+    return Edit("add an operation", changes, ["operations", "names"] if is_guess else ["operations"])
 
 
 def open_operation(case: Case) -> Edit:
@@ -88,7 +92,7 @@ def _resembles(found: Profile, outline: Outline) -> bool:
 
 
 def _called(case: Case, method: str, path: str) -> Iterator[LearnedOperation]:
-    """A finding names its calls with `{id}` for what may be a value, so they may be of several."""
+    """A spelled path has a stand-in for what is plainly a value, so its calls may be of several."""
     if near := case.finding.facts.get("near_path"):  # one finding stands for all the routes below it
         below = (each for each in case.scene.undeclared if each.template.path.startswith(f"{near}/"))
         yield from (each for each in below if each.method == method and method in _METHODS)
@@ -96,7 +100,7 @@ def _called(case: Case, method: str, path: str) -> Iterator[LearnedOperation]:
     index: PathIndex[LearnedOperation] = PathIndex()
     for each in case.scene.undeclared:
         if each.method == method and method in _METHODS:
-            # A finding masks a whole segment, so `{id}:pause` is as any other variable.
+            # The router masks a whole segment, so `{id}:pause` is as any other variable.
             steps = (re.sub(r".*?(\{.*?\}).*", r"\1", step) for step in each.template.path.split("/"))
             index.place("/".join(steps), each.template.spanning)[0].append(each)
     segments = path.split("/")[1:]

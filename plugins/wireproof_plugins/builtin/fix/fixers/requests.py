@@ -5,12 +5,13 @@ from functools import reduce, wraps
 
 from wireproof_plugins.builtin.fix.fixers.schemas import admit, list_property
 from wireproof_plugins.builtin.fix.fixers.sharing import refuse_shared_part
-from wireproof_plugins.builtin.fix.fixers.writing import extended, sent_media_type, writer_of
+from wireproof_plugins.builtin.fix.fixers.writing import extended, needs_to_write, sent_media_type, writer_of
 from wireproof_plugins.lib.fixing.case import Case, Fixer
 from wireproof_plugins.lib.fixing.edits import Append, Change, Edit, Put, UnfixableError
 from wireproof_plugins.lib.learning.calls import Calls, Messages
 from wireproof_plugins.lib.learning.contents import is_form
 from wireproof_plugins.lib.openapi.media import is_json_type
+from wireproof_plugins.lib.schema.inference.samples import as_text
 
 
 def require_served(case: Case) -> None:
@@ -49,11 +50,12 @@ def make_body_optional(case: Case) -> Edit:
 @_of_requests
 def declare_query_key(case: Case) -> Edit:
     name = case.finding.facts["key"]["name"]
-    for written in writer_of(case).parameters(_calls(case)):
-        if (written["in"], written["name"]) == ("query", name):
-            written.pop("required", None)
-            return Edit("declare a query parameter", [Append(case.node["parameters"], written)])
-    raise UnfixableError("the key may be data or a credential")
+    calls = _calls(case)
+    if name not in calls.valued:
+        raise UnfixableError("the key may be data or a credential")
+    written = writer_of(case).parameter(name, "query", as_text(calls.query.profile.properties[name]), False)
+    changes = [Append(case.node["parameters"], written)]
+    return Edit("declare a query parameter", changes, needs_to_write(case, name))
 
 
 @_of_requests

@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from wireproof_plugins.builtin.fix.fixers.sharing import kept_for_requests, refuse_shared
-from wireproof_plugins.builtin.fix.fixers.writing import put_after, ref_wrapped, schema_of
+from wireproof_plugins.builtin.fix.fixers.writing import needs_to_write, put_after, ref_wrapped, schema_of
 from wireproof_plugins.lib.base.pointers import last_step, steps_of
 from wireproof_plugins.lib.base.rewriting import same
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Edit, Put, Remove, UnfixableError
 from wireproof_plugins.lib.fixing.samples import MOST_MEMBERS
+from wireproof_plugins.lib.schema.inference.profiles import are_alike
+from wireproof_plugins.lib.schema.inference.words import may_be_name
 from wireproof_plugins.lib.schema.nodes import Node
 
 _NULL = {"type": "null"}
+_FEWEST_KEYS_OF_A_MAP = 3
 _UNIONS = ("anyOf", "oneOf")
 _BOUNDS = (
     *("format", "pattern", "minLength", "maxLength", "minItems", "maxItems", "uniqueItems"),
@@ -39,7 +42,9 @@ def admit(case: Case) -> Edit:
     if found == "null":
         return Edit("allow null", list(_nullable(case, schema)))
     if keyword in ("enum", "const") and keyword in schema.value:
-        return Edit("add enum members", list(_more_members(case, schema)), ["enums"])
+        new = _new_members(case, schema)
+        needs = needs_to_write(case, *(member for member in new if member and isinstance(member, str)))
+        return Edit("add enum members", list(_with_members(schema, new)), ["enums", *needs])
     if keyword == "type" or (keyword in _UNIONS and _is_new_type(case, schema[keyword])):
         return Edit("widen a type", list(_wider(case, schema)), ["types"])
     if (bound := last_step(node.pointer)) in _BOUNDS and schema is not node:
@@ -53,7 +58,7 @@ def list_property(case: Case) -> Edit:
 
 def _list_in(case: Case, schema: Node) -> Edit:
     [name] = steps_of(f"/{case.item['name']}")
-    if "*" in name or " " in name or case.scene.names.is_data_key(name):
+    if not may_be_name(name) or _is_key_of_a_map(case, name):
         raise UnfixableError("the key may be data, which never goes into a contract")
     if not isinstance(schema.value, dict) or "in" in schema.value or "responses" in schema.value:
         raise UnfixableError("a form's fields are not listed in a schema")
@@ -63,7 +68,16 @@ def _list_in(case: Case, schema: Node) -> Edit:
     parts = [each for each in schema["allOf"].items() if each.get("properties")]
     is_closed = schema.get("additionalProperties") is False  # which sees only the properties beside it
     lister = parts[-1] if parts and not is_closed and "properties" not in schema.value else schema
-    return Edit("list a property", [Put(lister["properties"][name], written)])
+    return Edit("list a property", [Put(lister["properties"][name], written)], needs_to_write(case, name))
+
+
+def _is_key_of_a_map(case: Case, name: str) -> bool:
+    """A known word is one too, where most of the keys beside it are data over values of its type."""
+    names, holder = case.scene.names, case.sample.holder
+    alike = [key for key, member in holder.properties.items() if are_alike(member, case.sample.profile)]
+    data = sum(map(names.may_be_data, alike))
+    is_uniform = len(alike) == len(holder.properties) >= _FEWEST_KEYS_OF_A_MAP
+    return names.is_data_key(name) or (is_uniform and 2 * data > len(alike))
 
 
 def _optional(case: Case, schema: Node) -> list[Change]:
@@ -120,17 +134,21 @@ def _with_null_type(schema: Node) -> Iterator[Change]:
         yield from (Append(schema[key], _NULL) for key in _UNIONS if key in written)
 
 
-def _more_members(case: Case, schema: Node) -> Iterator[Change]:
+def _new_members(case: Case, schema: Node) -> list[Any]:
     known = schema.get("enum") or [schema.get("const")]
     seen = map(json.loads, sorted(case.sample.members))
     if not (new := [each for each in seen if not any(same(each, member) for member in known)]):
-        raise UnfixableError("the value does not read as a word, so it may be an id or a secret")
+        raise UnfixableError("the value looks generated, so it may be an id or a secret")
     if len(new) > MOST_MEMBERS:
         raise UnfixableError(f"over {MOST_MEMBERS} values are missing from the enum, so it may be none")
+    return new
+
+
+def _with_members(schema: Node, new: list[Any]) -> Iterator[Change]:
     if "enum" in schema.value:
         yield from (Append(schema["enum"], each) for each in new)
     else:
-        yield Put(schema["enum"], [*known, *new], before="const")
+        yield Put(schema["enum"], [schema.get("const"), *new], before="const")
         yield Drop(schema["const"])
 
 

@@ -25,8 +25,14 @@ def writer_of(case: Case) -> OperationWriter:
 
 def schema_of(case: Case, found: Profile) -> Json:
     """It requires nothing, since no finding asks for that."""
-    found = all_optional(map_finder(case.scene.names.is_data_key)(found))
+    names = case.scene.names
+    found = all_optional(map_finder(names.may_be_data, may_write=names.may_write)(found))
     return reference_for(case, found) or SchemaWriter(case.version).schema(found)
+
+
+def needs_to_write(case: Case, *words: str) -> list[str]:
+    """What `--allow` must name for this text from the traffic to go into the contract."""
+    return [] if all(map(case.scene.names.is_name, words)) else ["names"]
 
 
 def bodies_of(answer: Messages) -> Messages:
@@ -73,7 +79,7 @@ def _types(found: Profile) -> frozenset[str]:
 def sent_media_type(case: Case) -> str:
     name: str | None = case.finding.facts["media_type"]
     if name is None or "*" in name:
-        raise UnfixableError("the message names no media type, or one that does not read as words")
+        raise UnfixableError("the message names no media type, or one with a word that is not known")
     return name
 
 

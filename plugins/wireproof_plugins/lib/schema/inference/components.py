@@ -12,7 +12,7 @@ Place = tuple[Profile, str, str]
 """A profile, the word that it is found under, and the word that its holder is."""
 
 _SHARE_OF_KEYS, _SHARE_UNDER_ONE_WORD, _FEWEST_TELLING_KEYS = 0.8, 0.6, 3
-_WRAPPERS = frozenset(("data", "items", "result", "results", "value", "values", "entries", "records"))
+WRAPPERS = frozenset(("data", "items", "result", "results", "value", "values", "entries", "records"))
 
 
 @dataclass(eq=False)
@@ -58,9 +58,7 @@ class Components:
 
     def _place(self, record: Profile, word: str) -> None:
         # A small object or an envelope says too little about what it is.
-        is_telling = len(record.properties) >= _FEWEST_TELLING_KEYS and _WRAPPERS.isdisjoint(
-            record.properties
-        )
+        is_telling = len(record.properties) >= _FEWEST_TELLING_KEYS and WRAPPERS.isdisjoint(record.properties)
         for component in self._all:
             if (component.word == word and _is_variant(component.record, record)) or (
                 is_telling and are_alike(component.record, record, _SHARE_OF_KEYS)
@@ -107,7 +105,7 @@ def _is_variant(one: Profile, other: Profile) -> bool:
     return len(common) >= _SHARE_UNDER_ONE_WORD * len(
         one.properties.keys() | other.properties.keys()
     ) and all(
-        are_alike(ours, theirs) or (_kinds(ours) == _kinds(theirs) and name not in _WRAPPERS)
+        are_alike(ours, theirs) or (_kinds(ours) == _kinds(theirs) and name not in WRAPPERS)
         for name, ours, theirs in pairs
     )
 
@@ -128,7 +126,7 @@ def _records(found: Profile, word: str, holder: str) -> Iterator[Place]:
 
 def _members(record: Profile, word: str) -> Iterator[Place]:
     for name, member in record.properties.items():
-        yield member, word if name in _WRAPPERS else name, word
+        yield member, word if name in WRAPPERS else name, word
     if record.others:
         yield record.others, word, word
 

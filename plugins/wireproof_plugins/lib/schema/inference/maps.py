@@ -4,18 +4,21 @@ import re
 from collections.abc import Callable, Container
 from functools import cache
 
-from wireproof_plugins.lib.schema.inference.profiles import Profile, are_alike, joined
+from wireproof_plugins.lib.schema.inference.profiles import NOTHING, Profile, are_alike, joined
 
 _SAYS_MAP = re.compile(r"(?:^|_)(?:map|by_\w+|labels|annotations|headers|env)$|[a-z](?:Map|By[A-Z]\w+)$")
 _FEWEST_RECORDS, _FEWEST_STRAYS = 4, 12
 
 
 def map_finder(
-    is_data: Callable[[str], bool], keys_of: Callable[[str], Container[str]] = lambda _: ()
+    is_data: Callable[[str], bool],
+    keys_of: Callable[[str], Container[str]] = lambda _: (),
+    may_write: Callable[[str], bool] = lambda _: True,
 ) -> Callable[[Profile], Profile]:
     """Gives a profile with its maps marked. `is_data` knows the keys that are likely values.
 
     `keys_of` gives the keys under which a word was seen as a value.
+    A key that `may_write` refuses is no property, even of a record.
     """
 
     def says_map(name: str, member: Profile) -> bool:
@@ -24,8 +27,7 @@ def map_finder(
 
     @cache
     def marked(found: Profile, said: bool = False) -> Profile:
-        if _is_map(found, said, is_data):
-            found = found.but(is_map=True)
+        found = found.but(is_map=True) if _is_map(found, said, is_data) else with_only(found, may_write)
         return found.but(
             items=found.items and marked(found.items),
             properties={name: marked(each, says_map(name, each)) for name, each in found.properties.items()},
@@ -33,6 +35,16 @@ def map_finder(
         )
 
     return marked
+
+
+def with_only(found: Profile, may_write: Callable[[str], bool]) -> Profile:
+    """The same objects, with the values of all other keys among `others`."""
+    kept = {key: member for key, member in found.properties.items() if may_write(key)}
+    if len(kept) == len(found.properties):
+        return found
+    rest = [member for key, member in found.properties.items() if key not in kept]
+    others = joined([*rest, found.others or NOTHING])
+    return found.but(properties=kept, required=found.required & kept.keys(), others=others)
 
 
 def _is_map(found: Profile, said: bool, is_data: Callable[[str], bool]) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
-from wireproof_plugins.lib.base.names import is_ordinary
 from wireproof_plugins.lib.schema.compiled import compile_schema, encode
 from wireproof_plugins.lib.schema.inference.profiles import (
     ANYTHING,
@@ -15,14 +14,12 @@ from wireproof_plugins.lib.schema.inference.profiles import (
     joined,
     profile,
 )
+from wireproof_plugins.lib.schema.inference.words import Words, may_be_name
 
 STRING, INTEGER, NUMBER, BOOLEAN, NULL = (
     profile([name]) for name in ("string", "integer", "number", "boolean", "null")
 )
 FILE = profile(["string"], "binary")
-
-Words = set[tuple[str, str]]
-"""Strings that could be a name in a URL, each with the key that it stood under. They are traffic values."""
 
 _DEEPEST = 32
 _SCALARS = {int: INTEGER, float: NUMBER, bool: BOOLEAN, type(None): NULL}
@@ -35,8 +32,6 @@ _LOOKS_LIKE = re.compile(
     | (?P<ipv6>(?=.*::|(?:[^:]++:){7})[0-9a-fA-F:]{2,39})""",
     re.VERBOSE,
 ).fullmatch
-# Such short endings make `myID` and `maxRequestKiB` look like random letters.
-_UNIT_OR_ID = re.compile(r"(?<=[a-z]{2})(?:ID|[KMGT]i?B|[KMG]bps|Ms|[HS])$")
 _TYPED_TEXT = re.compile(r"(?P<boolean>true|false)|-?(?:0|[1-9][0-9]{0,17})(?P<fraction>\.[0-9]{1,30})?")
 
 
@@ -47,7 +42,7 @@ def profile_of(value: Any, words: Words, key: str = "", depth: int = 0) -> Profi
         if not (found := _LOOKS_LIKE(value)):
             return STRING
         if (guess := found.lastgroup) == "word":
-            words.add((value, key))
+            words.values.add((value, key))
             return STRING
         is_met, formatted = _format(guess)
         return formatted if is_met(encode(value)) else STRING
@@ -61,13 +56,14 @@ def profile_of(value: Any, words: Words, key: str = "", depth: int = 0) -> Profi
         _SCALARS.get(type(item)) or profile_of(item, words, name, depth) for name, item in value.items()
     ]
     make = _remembered_object if len(members) <= MOST_PROPERTIES else _object
-    return make(tuple(value), tuple(members))
+    words.note_keys(value, found_object := make(tuple(value), tuple(members)))
+    return found_object
 
 
 def profile_of_text(text: str) -> Profile:
     if typed := _TYPED_TEXT.fullmatch(text):
         return BOOLEAN if typed["boolean"] else NUMBER if typed["fraction"] else INTEGER
-    return profile_of(text, set()) if text.isascii() else STRING
+    return profile_of(text, Words()) if text.isascii() else STRING
 
 
 def profile_of_fields(fields: Mapping[str, list[Profile]]) -> Profile:
@@ -98,7 +94,7 @@ def _array(items: Profile) -> Profile:
 def _object(names: tuple[str, ...], members: tuple[Profile, ...]) -> Profile:
     listed, others = {}, []
     for name, member in zip(names, members, strict=True):
-        if name == "_" or is_ordinary(name) or is_ordinary(_UNIT_OR_ID.sub("", name)):
+        if may_be_name(name):
             listed[name] = member
         else:
             others.append(member)
