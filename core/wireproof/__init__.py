@@ -1,6 +1,15 @@
 """wireproof's engine: plugins turn bytes into typed facts, and rules judge the facts."""
 
-from wireproof.documents import MAX_BYTES, load_document, nested_deeper, parse_document, read_bytes, read_text
+from wireproof.documents import (
+    MAX_BYTES,
+    files_read,
+    load_document,
+    nested_deeper,
+    note_read,
+    parse_document,
+    read_bytes,
+    read_text,
+)
 from wireproof.engine import Engine
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
 from wireproof.facts import Caseless, Cutoff, Masked, Raw, Record, Site, Subject, Table, Unknown
@@ -64,6 +73,7 @@ __all__ = [
     "__version__",
     "describe_fields",
     "describe_functions",
+    "files_read",
     "gather",
     "hookimpl",
     "in_process",
@@ -71,6 +81,7 @@ __all__ = [
     "load_document",
     "nearest",
     "nested_deeper",
+    "note_read",
     "parse_document",
     "read_bytes",
     "read_text",

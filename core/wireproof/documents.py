@@ -4,6 +4,7 @@ import gc
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,15 @@ from wireproof.errors import InputError
 
 MAX_BYTES = 128 * 2**20
 MAX_DEPTH = 200
+
+files_read: ContextVar[set[Path]] = ContextVar("files_read")
+"""A door that writes files sets this to a new set as its run starts, so that it can spare the inputs."""
+
+
+def note_read(file: Path) -> None:
+    """For an input that is opened in another way than by `read_bytes`."""
+    if (files := files_read.get(None)) is not None:
+        files.add(file.absolute())
 
 
 def read_text(file: Path) -> str:
@@ -26,6 +36,7 @@ def read_bytes(file: Path) -> bytes:
             data = b"" if (too_large := file.stat().st_size > MAX_BYTES) else stream.read(MAX_BYTES + 1)
     except (OSError, ValueError) as error:
         raise InputError(f"{file}: {getattr(error, 'strerror', None) or error}") from None
+    note_read(file)
     if too_large or len(data) > MAX_BYTES:
         raise InputError(f"{file}: larger than the limit of {MAX_BYTES >> 20} MiB")
     return data

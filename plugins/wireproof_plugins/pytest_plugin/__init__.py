@@ -24,20 +24,27 @@ _SETTINGS: tuple[tuple[str, Any, str, str], ...] = (
     ("soft-fail", "bool", "", "Report, but fail no test and no run."),
     ("verbose", "bool", "", "List all that the summary otherwise sums up."),
 )
+REPEATABLE = [name.replace("-", "_") for name, kind, _, _ in _SETTINGS if kind == "linelist"]
+"""The other flags are collected in lists too, so that a second value is refused and not dropped."""
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("wireproof", "judging the tests' HTTP calls against an OpenAPI contract")
     purpose = "Judge the tests' HTTP calls against this file, or against what fixture:NAME returns."
-    group.addoption("--wireproof", nargs="?", const="", metavar="CONTRACT", help=purpose)
+    group.addoption("--wireproof", action="append", nargs="?", const="", metavar="CONTRACT", help=purpose)
     parser.addini("wireproof", purpose)
     group.addoption("--no-wireproof", action="store_true", help="Judge and record nothing, whatever is set.")
     for name, kind, metavar, purpose in _SETTINGS:
-        action = {"string": "store", "linelist": "append", "bool": "store_true"}[kind]
+        action = "store_true" if kind == "bool" else "append"
         shape = {"metavar": metavar} if metavar else {}
         group.addoption(f"--wireproof-{name}", action=action, help=purpose, **shape)
         parser.addini(f"wireproof_{name.replace('-', '_')}", purpose, kind)
-    group.addoption("--wireproof-write-baseline", metavar="FILE", help="Record today's findings as accepted.")
+    group.addoption(
+        "--wireproof-write-baseline",
+        action="append",
+        metavar="FILE",
+        help="Record today's findings as accepted.",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -59,7 +66,7 @@ def wireproof_excuse(request: pytest.FixtureRequest) -> Callable[..., None]:
 
 def is_asked(config: pytest.Config) -> bool:
     """By a flag or the ini file."""
-    flags = config.option.wireproof is not None or config.option.wireproof_har
+    flags = config.option.wireproof is not None or any(config.option.wireproof_har or ())
     return bool(flags or config.getini("wireproof") or config.getini("wireproof_har"))
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Generator, Iterator
-from contextlib import chdir, redirect_stderr
+from contextlib import chdir, closing, redirect_stderr
 from hashlib import sha256
 from io import StringIO
 from typing import Any
@@ -13,7 +13,6 @@ import pytest
 from msgspec.structs import replace
 
 from wireproof import InputError, Report, View
-from wireproof_plugins.lib.base.storage import write_atomically
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.matching.coverage import Coverage
@@ -41,6 +40,7 @@ class Reporter:
         self._shared: set[tuple[Any, ...]] = set()
         self._gaps: set[Gap] = set()
         self._problem: InputError | None = None
+        self._har_problem: InputError | None = None
         self._calls, self._is_cut_short = 0, False
         self._notes: list[str] = []
         self._gated: Report | None = None
@@ -76,7 +76,7 @@ class Reporter:
         status = pytest.ExitCode.USAGE_ERROR
         with chdir(self._settings.home), redirect_stderr(StringIO()) as warnings:
             try:
-                status = self._conclude()
+                status = max(self._finish_capture(), self._conclude())
             except InputError as error:
                 self._notes.append(f"wireproof: {visible(str(error))}")
         self._notes += warnings.getvalue().splitlines()
@@ -110,8 +110,11 @@ class Reporter:
             self._calls += 1
             if self._judge.matcher:
                 self._judge.feed(self._live_run(), entry, self._source, part)
-            if self._har:
-                self._spans.append((part, self._har.add(entry.har)))
+            if self._har and not self._har_problem:
+                try:
+                    self._spans.append((part, self._har.add(entry.har)))
+                except InputError as error:  # the calls are still judged
+                    self._har_problem = error
 
     def _shared_part(self, batch: Batch) -> int | None:
         """`None` for a repeat that shows nothing new: each of xdist's workers sets a fixture up again."""
@@ -131,12 +134,23 @@ class Reporter:
         self._run = self._run or self._judge.new_run()
         return self._run
 
+    def _finish_capture(self) -> pytest.ExitCode:
+        if not self._har:
+            return pytest.ExitCode.OK
+        try:
+            with closing(self._har):
+                if self._har_problem:
+                    raise self._har_problem
+                if self._spans != (ordered := sorted(self._spans)):  # as the evidence counts the entries
+                    self._har.reorder(span for _, span in ordered)
+        except InputError as error:
+            self._notes.append(f"wireproof: {visible(str(error))}")
+            return pytest.ExitCode.USAGE_ERROR
+        done = f"wrote {counted(self._calls, 'call')}" if self._calls else "wrote nothing"
+        self._notes.append(f"wireproof: {done} to {visible(self._source)}")
+        return pytest.ExitCode.OK
+
     def _conclude(self) -> pytest.ExitCode:
-        if self._har:
-            if self._spans != (ordered := sorted(self._spans)):  # as the evidence counts the entries
-                self._har.reorder(span for _, span in ordered)
-            self._har.close()
-            self._notes.append(f"wireproof: wrote {counted(self._calls, 'call')} to {visible(self._source)}")
         self._notes += (f"wireproof: {visible(line)}" for line in self._judge.idle_actions)
         if self._problem:
             raise self._problem
@@ -153,8 +167,7 @@ class Reporter:
                 f"{delivery.write_baseline} is left as it is: the run stopped early or made no call"
             )
         gated = self._gated = delivery.gated(self._report())
-        for name, file in delivery.reports:
-            write_atomically(file, delivery.rendered(gated, name, View(verbose=delivery.verbose)))
+        delivery.write_reports(gated)
         has_failed = GateResult.of(gated).tripped and not delivery.soft_fail
         return pytest.ExitCode.TESTS_FAILED if has_failed else pytest.ExitCode.OK
 

@@ -8,11 +8,12 @@ from typing import Any, Self
 import pytest
 
 from wireproof import Engine, InputError, PackChoice, load_document
+from wireproof_plugins.lib.base.file_kinds import FileKind
+from wireproof_plugins.lib.base.storage import check_output
 from wireproof_plugins.lib.command.config.settings import PYTEST_SECTION, Config
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.gate.gates import percentage
-from wireproof_plugins.lib.command.output import refuse_to_replace
-from wireproof_plugins.pytest_plugin import is_asked, usual_config
+from wireproof_plugins.pytest_plugin import REPEATABLE, is_asked, usual_config
 from wireproof_plugins.pytest_plugin.judge import FIXTURE, Judge
 
 
@@ -42,13 +43,10 @@ class Settings:
         overlays = given.paths("overlay") or (config.overlays_of(contract) if contract else [])
         choices = _choices(given)
         reports = [_report(given, each) for each in given.value("report") or ()]
-        delivery = Delivery.configured(config, packs=packs, reports=reports, **choices)
-        for _, report in reports:
-            refuse_to_replace("--wireproof-report", report, [contract, har, file, *overlays])
+        inputs = [name for name in (contract, *overlays) if name]
+        delivery = Delivery.configured(config, packs=packs, reports=reports, inputs=inputs, **choices)
         if har:
-            baseline = choices.get("baseline") or config.values.get("baseline")
-            inputs = [contract, file, baseline, delivery.write_baseline, *overlays]
-            refuse_to_replace("--wireproof-har", har, inputs)
+            check_output(har, FileKind.CAPTURE, "--wireproof-har", delivery.files_used)
         servers = given.value("server") or config.values.get("servers", ())
         judge = Judge(contract, overlays, packs, servers, config)
         return cls(judge, delivery, har, Path.cwd())
@@ -64,7 +62,13 @@ class _Given:
         return self.flag(name) or self._config.getini(_key(name))
 
     def flag(self, name: str) -> Any:
-        return self._config.getoption(_key(name))
+        given = self._config.getoption(_key(name))
+        if name in REPEATABLE or not isinstance(given, list):
+            return given
+        if len(values := set(filter(None, given))) > 1:
+            flag = _key(name).replace("_", "-")
+            raise InputError(f"--{flag} takes one value, and is given {len(values)}")
+        return min(values, default="")
 
     def listed(self, name: str) -> list[str]:
         return [part for each in self.value(name) or () for part in map(str.strip, each.split(",")) if part]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from wireproof import WireproofError
+from wireproof import WireproofError, files_read
 from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.pytest_plugin.reporter import Reporter
 from wireproof_plugins.pytest_plugin.settings import Settings
@@ -15,6 +15,7 @@ def start(config: pytest.Config) -> None:
     try:
         if any(config.getoption(name, None) for name in _RUNS_NO_TEST):
             return
+        files_read.set(set())
         if not (settings := Settings.of(config)):
             return
         config.add_cleanup(settings.judge.close)

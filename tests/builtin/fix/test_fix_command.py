@@ -14,7 +14,7 @@ from support import ROOT, run, run_json
 from wireproof import Engine, InputError, hookimpl
 from wireproof_plugins.api import Drop, Edit, Put
 from wireproof_plugins.builtin.regression.run import record
-from wireproof_plugins.lib.base.storage import replace_together
+from wireproof_plugins.lib.base.storage import rewrite_files
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.tools.calls import call
 
@@ -69,7 +69,7 @@ def test_several_files_are_written_and_an_overlay_reaches_only_the_first(home):
 def test_no_file_is_replaced_unless_all_can_be(home):
     before = {file: file.read_bytes() for file in home.iterdir()}
     with pytest.raises(InputError, match="cannot be written"):
-        replace_together({home / "openapi.yaml": b"new", home / "gone/part.yaml": b"new"})
+        rewrite_files({home / "openapi.yaml": b"new", home / "gone/part.yaml": b"new"})
     assert {file: file.read_bytes() for file in home.iterdir()} == before
 
 

@@ -10,16 +10,16 @@ import pytest
 from shop import BAD_PRICE
 from support import run
 from wireproof import InputError
-from wireproof_plugins.lib.base.storage import write_atomically
+from wireproof_plugins.lib.base.storage import rewrite_files
 
 # Python ignores SIGXFSZ. With its default back, the kernel kills a writer that passes the limit.
 KILLED_WRITER = """
 import pathlib, resource, signal, sys
-from wireproof_plugins.lib.base.storage import write_atomically
+from wireproof_plugins.lib.base.storage import rewrite_files
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
-write_atomically(pathlib.Path(sys.argv[1]), "new " * 10_000)
+rewrite_files({pathlib.Path(sys.argv[1]): b"new " * 10_000})
 """
 
 
@@ -58,12 +58,12 @@ def test_a_disk_that_says_it_is_full_only_at_the_sync(file, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(InputError, match="No space left"):
-        write_atomically(file, "new")
+        rewrite_files({file: b"new"})
     assert [each.read_text() for each in file.parent.iterdir()] == ["earlier"]
 
 
 def test_a_link_and_a_mode_survive(file):
     file.chmod(0o600)
     (link := file.with_name("link.json")).symlink_to(file)
-    write_atomically(link, "new")
+    rewrite_files({link: b"new"})
     assert (link.is_symlink(), file.read_text(), file.stat().st_mode & 0o777) == (True, "new", 0o600)

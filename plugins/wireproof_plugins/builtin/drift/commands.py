@@ -8,6 +8,7 @@ import click
 from msgspec import convert
 
 from wireproof import Engine
+from wireproof_plugins.lib.base.file_kinds import FileKind
 from wireproof_plugins.lib.base.json_text import dump_json
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.delivery import Delivery
@@ -16,7 +17,7 @@ from wireproof_plugins.lib.command.options import (
     config_option,
     json_option,
     options,
-    output_option,
+    output_option_for,
     pack_option,
     verbose_option,
 )
@@ -57,7 +58,7 @@ def drift_command(
 @click.option(
     "--deep/--shallow", default=True, help="Look into bodies for properties, enum members and union branches."
 )
-@options(config_option, json_option, output_option, verbose_option)
+@options(config_option, json_option, output_option_for(FileKind.REPORT), verbose_option)
 @click.pass_obj
 def analyze_command(
     engine: Engine,
@@ -73,11 +74,11 @@ def analyze_command(
     with progress_bar() as progress:
         coverage = analyze(contract, *traffic, engine=engine, progress=progress, **choices)
     if as_json:
-        emit(dump_json({"format": ANALYSIS_FORMAT, "coverage": coverage}), output)
+        emit(dump_json({"format": ANALYSIS_FORMAT, "coverage": coverage}), output, FileKind.REPORT)
     else:
         depth = convert(coverage, Depth) if choices["deep"] else None
         lines = _analysis(Coverage.from_json(coverage), depth, verbose)
-        emit("".join(f"{visible(line)}\n" for line in lines), output)
+        emit("".join(f"{visible(line)}\n" for line in lines), output, FileKind.REPORT)
 
 
 def _analysis(coverage: Coverage, depth: Depth | None, verbose: bool) -> Iterator[str]:

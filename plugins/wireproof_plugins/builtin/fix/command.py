@@ -1,6 +1,8 @@
 """`wireproof fix`."""
 
 import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +12,24 @@ from wireproof import Engine, InputError, read_bytes
 from wireproof_plugins.builtin.fix.account import account, to_json
 from wireproof_plugins.builtin.fix.overlay import overlay_of
 from wireproof_plugins.builtin.fix.run import Fixed, fix
+from wireproof_plugins.lib.base.file_kinds import FileKind
 from wireproof_plugins.lib.base.json_text import dump_json
 from wireproof_plugins.lib.base.rewriting import Source, UnwritableError
 from wireproof_plugins.lib.base.spelling import Spelling
-from wireproof_plugins.lib.base.storage import replace_together
+from wireproof_plugins.lib.base.storage import (
+    check_output,
+    check_writable,
+    holds_something,
+    is_same_file,
+    locked,
+    rewrite_files,
+)
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.inputs import (
     bare_contract_before_traffic,
     overlay_option,
     traffic_argument,
+    with_overlays,
 )
 from wireproof_plugins.lib.command.options import (
     CONFIG,
@@ -30,7 +41,7 @@ from wireproof_plugins.lib.command.options import (
     pack_option,
     verbose_option,
 )
-from wireproof_plugins.lib.command.output import emit, refuse_to_replace
+from wireproof_plugins.lib.command.output import emit
 from wireproof_plugins.lib.command.traffic_options import (
     progress_bar,
     server_option,
@@ -40,11 +51,13 @@ from wireproof_plugins.lib.command.traffic_options import (
 from wireproof_plugins.lib.fixing.edits import KINDS
 from wireproof_plugins.lib.openapi.overlays import Overlaid, Overlay
 
+_STDOUT = Path("-")
+
 
 @click.command("fix")
 @options(bare_contract_before_traffic, traffic_argument)
 @click.option("--write", is_flag=True, help="Edit the contract's files.")
-@click.option("--overlay", type=FILE, metavar="FILE", help="Write the edits as an OpenAPI Overlay.")
+@click.option("--overlay", type=FILE, metavar="FILE", help="Add the edits to this OpenAPI Overlay.")
 @click.option(
     "--allow",
     "kinds",
@@ -79,27 +92,29 @@ def fix_command(
     TRAFFIC is a HAR or a JSON log, a folder of them, or - for stdin.
     """
     engine: Engine = context.obj
-    applied = [each.name for each in contract.overlays] if isinstance(contract, Overlaid) else []
-    # New actions must come after all that are applied, so only the last overlay can take them.
-    extends = bool(overlay and applied and overlay.resolve() == Path(applied[-1]).resolve())
-    if overlay and not extends:
-        refuse_to_replace("--overlay", overlay, [contract, *choices["traffic"], *applied])
-        _check_replaceable(overlay)
-    if as_json and overlay == Path("-"):
+    if as_json and overlay == _STDOUT:
         raise click.UsageError("--json and '--overlay -' would both write to stdout")
     if write:
-        _check_writable(contract, overlay, applied)
+        _check_writable(contract, overlay)
     levels = context.meta[CONFIG].levels(choices["packs"])
-    with progress_bar() as progress:
-        fixed = fix(
-            engine, contract, one_file=bool(overlay), regrade=levels.apply, progress=progress, **choices
-        )
-    if overlay and fixed.kept:
-        ending = _extend_overlay(fixed, overlay) if extends else _write_overlay(fixed, overlay)
-    elif write and fixed.kept:
-        ending = _write_files(fixed)
-    else:
-        ending = "No file was changed" + ("; --write makes these edits." if fixed.kept else ".")
+    overlay_file = None if overlay == _STDOUT else overlay
+    edited = Path(contract) if write else overlay_file
+    with locked(edited) if edited else nullcontext():  # another run may be making edits of its own
+        extended = None
+        if overlay_file:
+            contract, extended = _with_overlay_to_extend(context, contract, overlay_file, choices["traffic"])
+        with progress_bar() as progress:
+            fixed = fix(
+                engine, contract, one_file=bool(overlay), regrade=levels.apply, progress=progress, **choices
+            )
+        if not fixed.kept:
+            ending = "No file was changed."
+        elif overlay:
+            ending = (
+                _extend_overlay(fixed, overlay, extended) if extended else _write_overlay(fixed, overlay_file)
+            )
+        else:
+            ending = _write_files(fixed) if write else "No file was changed; --write makes these edits."
     if as_json:
         emit(dump_json(to_json(fixed)))
         return
@@ -112,47 +127,68 @@ def fix_command(
         click.echo(visible(line), err=True)
 
 
-def _check_writable(contract: str, overlay: Path | None, applied: list[str]) -> None:
+def _overlays_of(contract: str) -> list[Overlay]:
+    return contract.overlays if isinstance(contract, Overlaid) else []
+
+
+def _check_writable(contract: str, overlay: Path | None) -> None:
     if overlay:
         raise click.UsageError("give --write or --overlay, and not both")
-    if applied:
-        raise InputError(f"--write would copy overlays into the contract; give --overlay {applied[-1]}")
-    if Path(contract).exists() and not Path(contract).is_file():
+    if applied := _overlays_of(contract):
+        raise InputError(f"--write would copy overlays into the contract; give --overlay {applied[-1].name}")
+    if Path(contract).is_file():
+        check_writable(Path(contract))
+    elif Path(contract).exists():
         raise InputError(f"{contract}: --write needs a regular file")
 
 
-def _check_replaceable(file: Path) -> None:
-    """It may be a part of the contract, named in the belief that the edits go there."""
-    if file.is_file() and file.stat().st_size:
-        try:
-            Overlay.read(file)
-        except InputError:
-            raise InputError(f"--overlay would replace {file}, which is not an overlay") from None
+def _with_overlay_to_extend(
+    context: click.Context, contract: str, file: Path, traffic: Sequence[str]
+) -> tuple[str, Source | None]:
+    """If the file holds an overlay: the contract with it applied last, and the overlay as it is written."""
+    earlier = _overlays_of(contract)
+    if earlier and is_same_file(file, earlier[-1].name):
+        earlier = earlier[:-1]  # it is read again, now that the lock is held
+    elif any(is_same_file(file, applied.name) for applied in earlier):
+        raise InputError(f"--overlay can add only to the overlay that is applied last, and {file} is not")
+    else:
+        check_output(file, FileKind.OVERLAY, "--overlay", [contract, *traffic])
+    if not holds_something(file):
+        return contract, None
+    check_writable(file)
+    source, overlaid = Source.read(file), with_overlays(context, contract, [file])
+    overlaid.overlays[:0] = earlier
+    return overlaid, source
 
 
-def _extend_overlay(fixed: Fixed, file: Path) -> str:
-    source, added = Source.read(file), overlay_of(fixed)["actions"]
+def _extend_overlay(fixed: Fixed, file: Path, source: Source) -> str:
+    added = overlay_of(fixed)["actions"]
     try:
-        replace_together({file: source.holding(source.value | {"actions": source.value["actions"] + added})})
+        data = source.holding(source.value | {"actions": source.value["actions"] + added})
     except UnwritableError:
         raise InputError(f"{file}: its layout does not let actions be added; name another file") from None
+    _rewrite_unless_changed([(str(file), source, data)])
     return f"Added {counted(len(added), 'action')} to {file}; the contract is unchanged."
 
 
-def _write_overlay(fixed: Fixed, file: Path) -> str:
+def _write_overlay(fixed: Fixed, file: Path | None) -> str:
     overlay = overlay_of(fixed)
-    text = dump_json(overlay) if file.suffix.lower() == ".json" else Spelling().members(overlay) + "\n"
-    emit(text, output := None if file == Path("-") else file)
-    return f"Wrote {output or 'the overlay'}; the contract is unchanged."
+    is_json = file and file.suffix.lower() == ".json"
+    emit(dump_json(overlay) if is_json else Spelling().members(overlay) + "\n", file, FileKind.OVERLAY)
+    return f"Wrote {file or 'the overlay'}; the contract is unchanged."
 
 
 def _write_files(fixed: Fixed) -> str:
-    edited = list(fixed.draft.edited())
-    for name, source, _ in edited:
-        if read_bytes(Path(name)) != source.data:
-            raise InputError(f"{name}: the file changed during the run, so nothing was written")
-    replace_together({Path(name): data for name, _, data in edited})
+    _rewrite_unless_changed(edited := list(fixed.draft.edited()))
     return f"Wrote {', '.join(name for name, _, _ in edited)}."
+
+
+def _rewrite_unless_changed(edited: Sequence[tuple[str, Source, bytes]]) -> None:
+    with locked():  # a run on another contract holds another lock, yet may share a file with this one
+        for name, source, _ in edited:
+            if read_bytes(Path(name)) != source.data:
+                raise InputError(f"{name}: the file changed during the run, so nothing was written")
+        rewrite_files({Path(name): data for name, _, data in edited})
 
 
 def _for_a_terminal(diff: str) -> str:

@@ -10,12 +10,14 @@ from pathlib import Path
 import click
 
 from wireproof import Engine, InputError, UnreachableError, WireproofError
+from wireproof_plugins.lib.base.file_kinds import FileKind
+from wireproof_plugins.lib.base.storage import check_output
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.inputs import contract_option
-from wireproof_plugins.lib.command.options import FILE, files_among, pack_option
-from wireproof_plugins.lib.command.output import refuse_to_replace, warn
+from wireproof_plugins.lib.command.options import FILE, pack_option
+from wireproof_plugins.lib.command.output import warn
 from wireproof_plugins.lib.command.traffic_options import server_option, webhook_option
 
 _USUAL_PORT, _ANY_PORT = "8080", "0"
@@ -72,9 +74,9 @@ def record_command(
             is_report_piped = bool(run) and delivery.format != "text" and not delivery.output
             status = asyncio.run(proxy.run(recorder, keep_stdout=is_report_piped))
 
-    problem: WireproofError | None = recorder.problem
-    if har and not problem:
+    if har and recorder.calls and not recorder.problem:
         warn(f"wrote {counted(recorder.calls, 'exchange')} to {har}")
+    problem: WireproofError | None = None
     if not recorder.calls:
         problem = InputError(f"nothing came through; {proxy.advice}")
     elif not target.was_reached:
@@ -86,6 +88,8 @@ def record_command(
         delivery = dataclasses.replace(delivery, write_baseline=None)
     try:
         gate_status = delivery.deliver(run.finish().report) if run else 0
+        if recorder.problem:  # every call was judged all the same, so the report comes first
+            raise recorder.problem
     except InputError as error:
         if not status:
             raise
@@ -99,11 +103,4 @@ def _check_files(har: Path | None, contract: str | None, delivery: Delivery) -> 
     if not contract and (delivery.output or delivery.reports or delivery.write_baseline):
         raise click.UsageError("a report needs --contract; a capture is written with --har")
     if har:
-        baseline = click.get_current_context().params["baseline"]
-        inputs = [
-            *files_among({"contract": contract}),
-            baseline,
-            delivery.write_baseline,
-            delivery.config.file,
-        ]
-        refuse_to_replace("--har", har, inputs)
+        check_output(har, FileKind.CAPTURE, "--har", delivery.files_used)

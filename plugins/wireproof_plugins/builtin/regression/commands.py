@@ -1,5 +1,6 @@
 """`wireproof regress`, `replay`, `save`, `list` and `open`."""
 
+import os
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -13,14 +14,22 @@ from wireproof_plugins.builtin.regression.projects import Store
 from wireproof_plugins.builtin.regression.run import record, replay
 from wireproof_plugins.builtin.regression.suite import CALLBACKS
 from wireproof_plugins.builtin.regression.text import render_cases, render_changes
+from wireproof_plugins.lib.base.file_kinds import FileKind
 from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.storage import check_output
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.config.levels import Levels
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.gate.baseline import Accepted, Baseline
 from wireproof_plugins.lib.command.inputs import overlaid, overlay_option
-from wireproof_plugins.lib.command.options import FILE, config_option, json_option, output_option, pack_option
+from wireproof_plugins.lib.command.options import (
+    FILE,
+    config_option,
+    json_option,
+    output_option_for,
+    pack_option,
+)
 from wireproof_plugins.lib.command.output import emit, warn
 from wireproof_plugins.lib.command.traffic_options import contract_and_traffic, progress_bar, webhook_option
 
@@ -43,13 +52,13 @@ store_option = click.option(
 @webhook_option
 @pack_option
 @config_option
-@output_option
+@output_option_for(FileKind.SUITE)
 @click.pass_obj
 def regress_command(engine: Engine, /, output: Path | None, **choices: Any) -> None:
     """Write a regression suite: one case for each distinct outcome, and no traffic value."""
     with progress_bar() as progress:
         _, suite = record(engine, progress=progress, **choices)
-    emit(suite.text(), output)
+    emit(suite.text(), output, FileKind.SUITE)
     verdicts = Counter(case.verdict for case in suite.cases)
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(verdicts.items()))
     warn(f"wrote {counted(len(suite.cases), 'case')}{f' to {output}' if output else ''}: {tally}")
@@ -108,7 +117,8 @@ def _accepting(report: Report, delivery: Delivery) -> Delivery:
 @click.pass_obj
 def save_command(engine: Engine, /, project_id: str, store: Store, **choices: Any) -> None:
     """Judge traffic against a contract, and keep the results as a project."""
-    file = store.file(project_id)
+    if os.path.lexists(file := store.file(project_id)):
+        check_output(file, FileKind.PROJECT, "--project-id")
     with progress_bar() as progress:
         report, suite = record(engine, progress=progress, **choices)
     store.save(project_id, report, suite)

@@ -8,7 +8,8 @@ from msgspec import ValidationError, to_builtins
 from wireproof import InputError, Report, nearest
 from wireproof_plugins.builtin.regression.sealed import load_sealed, seal
 from wireproof_plugins.builtin.regression.suite import Suite
-from wireproof_plugins.lib.base.storage import write_atomically
+from wireproof_plugins.lib.base.file_kinds import FileKind
+from wireproof_plugins.lib.base.storage import write_file
 
 PROJECT_FORMAT = "wireproof.project/1"
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
@@ -47,7 +48,7 @@ class Store:
             "cases": [{name: getattr(case, name) for name in _CASE_FIELDS} for case in suite.cases],
             "report": report.to_json(),
         }
-        write_atomically(self.file(project_id), seal(PROJECT_FORMAT, content))
+        write_file(self.file(project_id), seal(PROJECT_FORMAT, content), FileKind.PROJECT)
 
     def open(self, project_id: str) -> Report:
         """The saved report, with the rest of the project as its `project` detail."""

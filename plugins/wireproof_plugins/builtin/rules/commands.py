@@ -16,8 +16,9 @@ from wireproof_plugins.builtin.rules.reference import (
     pack_page,
 )
 from wireproof_plugins.builtin.rules.trace import facts_seen
+from wireproof_plugins.lib.base.file_kinds import FileKind
 from wireproof_plugins.lib.base.json_text import dump_json
-from wireproof_plugins.lib.base.storage import write_atomically
+from wireproof_plugins.lib.base.storage import check_output, write_file
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.options import FILE, json_option, pack_option
 from wireproof_plugins.lib.command.output import emit, warn
@@ -33,8 +34,11 @@ def packs(engine: Engine, packs: tuple[str, ...], as_json: bool, reference: Path
     chosen = _chosen(engine, packs)
     if reference:
         _make_folder(reference)
-        for pack in chosen:
-            write_atomically(reference / f"{pack.name}.md", pack_page(pack))
+        pages = {reference / f"{pack.name}.md": pack_page(pack) for pack in chosen}
+        for file in pages:
+            check_output(file, FileKind.RULE_REFERENCE, "--reference")
+        for file, page in pages.items():
+            write_file(file, page, FileKind.RULE_REFERENCE)
     elif as_json:
         emit(dump_json({"packs": [_as_json(pack) for pack in chosen]}))
     else:
@@ -70,7 +74,9 @@ def new_pack(folder: Path) -> None:
         raise InputError(f"{folder}: not empty; a new pack needs a folder of its own")
     name = "-".join(re.findall(r"[a-z0-9]+", folder.resolve().name.lower())) or "house"
     for template in sorted((Path(__file__).parent / "new_pack").iterdir()):
-        write_atomically(folder / template.name, template.read_text("utf-8").replace("PACK_NAME", name))
+        write_file(
+            folder / template.name, template.read_text("utf-8").replace("PACK_NAME", name), FileKind.SOURCE
+        )
     warn(f"wrote the pack '{name}'; prove it with: wireproof selftest --pack {shlex.quote(f'{folder}/')}")
 
 

@@ -1,57 +1,202 @@
-"""Files that wireproof writes. They are replaced whole or not at all, and loading fails closed."""
+"""The one way to write a file, and the loading of those that wireproof stores.
+
+An output never replaces a file that the run reads, nor one of another kind. A command calls `check_output`
+before its work and `write_file` after it. To edit a file, it reads it and calls `rewrite_files`, all under
+`locked`.
+"""
 
 import os
-import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import re
+import stat
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from wireproof import InputError, load_document, validate
+from wireproof import MAX_BYTES, InputError, files_read, load_document, validate
+from wireproof_plugins.lib.base.file_kinds import (
+    HEAD_BYTES,
+    FileKind,
+    kind_by_content,
+    kind_by_name,
+    kind_by_opening,
+    resembles,
+)
+
+_STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
-def write_atomically(file: Path, text: str) -> None:
-    replace_together({file: text.encode()})
+def check_output(
+    file: Path, kind: FileKind, flag: str = "the output", used: Iterable[str | Path | None] = ()
+) -> None:
+    """Raises `InputError` unless `file` can take something of that kind, and nothing is lost by it.
+
+    `used` are the run's other outputs, and the inputs that it has not read yet.
+    """
+    with writing(file):
+        if _is_stream(file):
+            return
+        if any(is_same_file(file, other) for other in (*used, *files_read.get(())) if other):
+            raise InputError(f"{flag} would replace {file}, which this run also uses")
+        check_writable(file)
+        if not file.exists():
+            return
+        found = kind_by_name(file) or _kind_of_content(file, if_empty=kind)
+        if found is not kind and not (kind is FileKind.PLUGIN_OUTPUT and found in (None, FileKind.REPORT)):
+            raise _other_kind(flag, file, found or f"not {kind}")
 
 
-def replace_together(contents: Mapping[Path, bytes]) -> None:
-    """No file is replaced until all have been written beside their places."""
+def check_writable(file: Path) -> None:
+    with writing(file):
+        if file.is_dir():
+            raise OSError(0, "it is a folder")
+        # The mode is asked too, since the system lets root write to anything.
+        if file.exists() and not (os.access(file, os.W_OK) and file.stat().st_mode & 0o222):
+            raise OSError(0, "it is read-only")
+        if not os.access(folder := Path(os.path.realpath(file)).parent, os.W_OK) or not folder.is_dir():
+            raise OSError(0, "its folder is read-only" if folder.is_dir() else "its folder does not exist")
+
+
+def write_file(file: Path, text: str, kind: FileKind) -> None:
+    """It checks again, for the run has read more by now, and the file may have changed."""
+    check_output(file, kind)
+    if kind is FileKind.PLUGIN_OUTPUT and holds_something(file):
+        with writing(file):
+            if not (_kind_of_content(file, if_empty=kind) or resembles(_head(file), text)):
+                raise _other_kind("the output", file, "not like it")
+    rewrite_files({file: text.encode()})
+
+
+def rewrite_files(contents: Mapping[Path, bytes]) -> None:
+    """No file is replaced until all have been written beside their places. Links, mode and owner stay."""
     drafts: dict[Path, Path] = {}
     try:
         for file, data in contents.items():
-            if file.exists() and not file.is_file():  # a pipe or a device cannot be replaced
-                file.write_bytes(data)
-                continue
-            target = file.resolve()  # through a link, not over it
-            draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-            with draft.open("wb") as stream:
-                drafts[file] = draft
-                stream.write(data)
-                stream.flush()
-                os.fsync(stream.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-        for file, draft in drafts.items():
-            draft.replace(file.resolve())
-    except OSError as error:
-        raise InputError(f"{file}: cannot be written ({error.strerror})") from None
+            with writing(file):
+                if _is_stream(file):
+                    _write_stream(file, data)
+                    continue
+                check_writable(file)
+                target = file.resolve()  # through a link, not over it
+                drafts[file] = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.tmp")
+                _write_draft(drafts[file], data, is_private=target.exists())
+        for file in list(drafts):
+            with writing(file):
+                if _can_stand_for(drafts[file], file):
+                    drafts[file].replace(file.resolve())
+                else:
+                    _write_in_place(file, contents[file], drafts.pop(file))
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
 
 
 @contextmanager
-def locked(file: Path) -> Iterator[None]:
-    """Other wireproof processes of this user wait here while one reads and rewrites the file."""
+def locked(file: Path | None = None) -> Iterator[None]:
+    """Other wireproof processes of this user wait here while one reads and rewrites the file.
+
+    With no file it is one lock for all files, which is to be held only briefly.
+    """
     from tempfile import gettempdir
 
     from filelock import FileLock
 
     # Not beside the file, where a lock would be left in the user's repository.
-    name = sha256(os.fsencode(Path.home()) + os.fsencode(file.resolve())).hexdigest()[:16]
+    name = sha256(os.fsencode(Path.home()) + os.fsencode(os.path.realpath(file or "/"))).hexdigest()[:16]
     with FileLock(Path(gettempdir(), f"wireproof-{name}.lock")):
         yield
+
+
+@contextmanager
+def writing(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{file}: cannot be written ({error.strerror})") from None
+
+
+def is_same_file(one: str | Path, other: str | Path) -> bool:
+    """Under any link or spelling. The files need not exist yet."""
+    with suppress(OSError):
+        return Path(one).samefile(other)
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def holds_something(file: Path) -> bool:
+    """Not so a pipe, or a file that a shell or `mktemp` has just made."""
+    with writing(file):
+        return not _is_stream(file) and file.is_file() and file.stat().st_size > 0
+
+
+def _other_kind(flag: str, file: Path, what: str) -> InputError:
+    return InputError(f"{flag} would replace {file}, which is {what}; name another file, or remove it")
+
+
+def _kind_of_content(file: Path, if_empty: FileKind) -> FileKind | None:
+    if not (head := _head(file)).strip() and file.stat().st_size < HEAD_BYTES:
+        return if_empty
+    if (kind := kind_by_opening(head)) or file.stat().st_size > MAX_BYTES:
+        return kind
+    return kind_by_content(file.read_bytes())
+
+
+def _head(file: Path) -> str:
+    with file.open(encoding="utf-8-sig", errors="replace") as stream:
+        return stream.read(HEAD_BYTES)
+
+
+def _descriptor(file: Path) -> int | None:
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,9})", str(file))
+    return int(numbered[1]) if numbered else _STANDARD_STREAMS.get(str(file))
+
+
+def _is_stream(file: Path) -> bool:
+    """A pipe, a device, or a descriptor such as /dev/stdout, even one that leads to a regular file."""
+    return _descriptor(file) is not None or (file.exists() and not (file.is_file() or file.is_dir()))
+
+
+def _write_stream(file: Path, data: bytes) -> None:
+    """Opening /dev/stdout again would empty a log that the shell appends to."""
+    descriptor = _descriptor(file)
+    with file.open("wb") if descriptor is None else os.fdopen(os.dup(descriptor), "wb") as stream:
+        stream.write(data)
+
+
+def _write_draft(draft: Path, data: bytes, *, is_private: bool) -> None:
+    draft.touch(0o600 if is_private else 0o666, exist_ok=False)
+    _overwrite(draft, data)
+
+
+def _can_stand_for(draft: Path, file: Path) -> bool:
+    """Gives the draft the file's owner and mode. It cannot be given the file's other hard links."""
+    if not file.exists():
+        return True
+    old, new = file.stat(), draft.stat()
+    if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+        try:
+            os.chown(draft, old.st_uid, old.st_gid)
+        except OSError:
+            return False
+    draft.chmod(stat.S_IMODE(old.st_mode))
+    return old.st_nlink == 1
+
+
+def _write_in_place(file: Path, data: bytes, draft: Path) -> None:
+    """This can be interrupted halfway, so the draft is removed only afterwards."""
+    try:
+        _overwrite(file, data)
+    except OSError as error:
+        raise OSError(error.errno, f"{error.strerror}; its new text is in {draft}") from None
+    draft.unlink()
+
+
+def _overwrite(file: Path, data: bytes) -> None:
+    with file.open("r+b") as stream:
+        stream.write(data)
+        stream.truncate()
+        stream.flush()
+        os.fsync(stream.fileno())
 
 
 def load_stored(file: Path, format_name: str) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from wireproof import InputError, Report, View
-from wireproof_plugins.lib.base.storage import locked
+from wireproof_plugins.lib.base.file_kinds import FileKind
+from wireproof_plugins.lib.base.storage import check_output, check_writable, holds_something, locked
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.config.levels import Levels
 from wireproof_plugins.lib.command.config.settings import Config
@@ -17,9 +18,11 @@ from wireproof_plugins.lib.command.gate.baseline import Baseline
 from wireproof_plugins.lib.command.gate.gates import choose_gates, coverage_gate, percentage, try_gate
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.command.narrowing import idle_names, narrowed
-from wireproof_plugins.lib.command.output import emit, refuse_to_replace, wants_colour, warn
+from wireproof_plugins.lib.command.output import emit, wants_colour, warn
 
 Render = Callable[[Report, View], str]
+_KNOWN_FORMATS = ("text", "json", "sarif", "junit", "markdown", "html", "github")
+"""Those whose files are recognised as reports."""
 _DEFAULTS: dict[str, Any] = {
     "format": "text",
     "strict": False,
@@ -74,15 +77,21 @@ class Delivery:
         chosen = _DEFAULTS | config.values | choices
         baseline, least = chosen["baseline"], chosen["min_coverage"]
         gates = choose_gates(chosen["fail_on"], config.engine, packs, has_baseline=baseline is not None)
-        others = [output, baseline, write_baseline, config.file]
-        for name, file in reports:
+        inputs = list(inputs)
+        used = [*inputs, config.file]
+        if write_baseline:
+            _check_baseline(write_baseline, used)
+        used += baseline, write_baseline
+        for flag, name, file in (
+            ("-o", chosen["format"], output),
+            *(("--report", *pair) for pair in reports),
+        ):
             config.engine.formats[name]  # raises for an unknown format
-            refuse_to_replace("--report", file, others)
-            others.append(file)
+            if file:
+                check_output(file, _kind_of_report(name), flag, used)
+                used.append(file)
         if write_baseline and "baseline" not in choices:  # the configured one is about to be replaced
             baseline = None
-        if write_baseline:
-            _baseline_at(write_baseline)
         return cls(
             format=chosen["format"],
             render=config.engine.formats[chosen["format"]],
@@ -100,6 +109,11 @@ class Delivery:
             reports=tuple(reports),
             files=tuple(str(each) for each in (*inputs, config.file, baseline) if each and _is_file(each)),
         )
+
+    @property
+    def files_used(self) -> list[str | Path | None]:
+        """What no other output of the run may be written to."""
+        return [*self.files, self.output, self.write_baseline, *(file for _, file in self.reports)]
 
     def require_in_scope(self, url: str) -> None:
         self.config.require_in_scope(url)
@@ -179,16 +193,21 @@ class Delivery:
         # A command's own text ends with a conclusion of its own.
         return (own_text or render)(gated, view) + gate_section(gated, view, with_result=not own_text)
 
-    def _show(self, report: Report, own_text: Render | None) -> None:
+    def write_reports(self, gated: Report, own_text: Render | None = None) -> None:
         for name, file in self.reports:
-            emit(self.rendered(report, name, View(verbose=self.verbose), own_text), file)
+            emit(
+                self.rendered(gated, name, View(verbose=self.verbose), own_text), file, _kind_of_report(name)
+            )
+
+    def _show(self, report: Report, own_text: Render | None) -> None:
+        self.write_reports(report, own_text)
         if self.only:
             for line in idle_names(report, self.only):
                 warn(line)
             # A command's own text would draw its conclusion from the outcomes that are left.
             report, own_text = narrowed(report, self.only), None
         view = View(verbose=self.verbose, colour=wants_colour(self.output))
-        emit(self.rendered(report, self.format, view, own_text), self.output)
+        emit(self.rendered(report, self.format, view, own_text), self.output, _kind_of_report(self.format))
         gate_result = GateResult.of(report)
         if self.output or (own_text and self.format == "text" and gate_result.tripped):
             warn(gate_result.line)
@@ -205,8 +224,20 @@ def _is_file(name: str | Path) -> bool:
     return os.access(name, os.F_OK) and Path(name).is_file()
 
 
+def _kind_of_report(format_name: str) -> FileKind:
+    return FileKind.REPORT if format_name in _KNOWN_FORMATS else FileKind.PLUGIN_OUTPUT
+
+
+def _check_baseline(file: Path, used: Iterable[str | Path | None]) -> None:
+    """One that loads is rewritten, though the run reads it."""
+    if _baseline_at(file) is None:
+        check_output(file, FileKind.BASELINE, "--write-baseline", used)
+    else:
+        check_writable(file)
+
+
 def _baseline_at(file: Path) -> Baseline | None:
-    if not (_is_file(file) and file.stat().st_size):
+    if not holds_something(file):
         return None
     try:
         return Baseline.load(file)

@@ -20,7 +20,6 @@ from wireproof_plugins.lib.command.options import (
     output_option,
     verbose_option,
 )
-from wireproof_plugins.lib.command.output import refuse_to_replace
 
 _CHOICES = (
     "format",
@@ -108,8 +107,6 @@ def delivers(command: Command) -> Command:
 def _take_delivery(context: click.Context, given: dict[str, Any]) -> Delivery:
     """Removes the delivery's options from `given`."""
     values = {name: given.pop(name) for name in _CHOICES}
-    for _, file in values["reports"]:
-        refuse_to_replace("--report", file, files_among(given))
     typed = {
         name: value
         for name, value in values.items()

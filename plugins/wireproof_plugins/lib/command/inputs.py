@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +10,9 @@ from wireproof import Engine, InputError
 from wireproof_plugins.lib.command.options import CONFIG, FILE, Command, JudgedContract, options
 from wireproof_plugins.lib.command.output import warn
 from wireproof_plugins.lib.traffic.recorders import Capture
+
+if TYPE_CHECKING:
+    from wireproof_plugins.lib.openapi.overlays import Overlaid
 
 _A_FILE: dict[str, Any] = {"shell_complete": click.Path().shell_complete}
 _Callback = Callable[[click.Context, click.Parameter, Any], Any]
@@ -96,7 +99,7 @@ def overlaid(context: click.Context, contract: str | None) -> str | None:
     return with_overlays(context, contract, files)
 
 
-def with_overlays(context: click.Context, contract: str | Path, files: Iterable[Path]) -> str:
+def with_overlays(context: click.Context, contract: str | Path, files: Iterable[Path]) -> "Overlaid":
     """When the command ends, it names each action that matched nothing."""
     from wireproof_plugins.lib.openapi.overlays import Overlaid
 

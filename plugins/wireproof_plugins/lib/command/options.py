@@ -7,8 +7,9 @@ from typing import Any
 
 import click
 
+from wireproof_plugins.lib.base.file_kinds import FileKind
+from wireproof_plugins.lib.base.storage import check_output
 from wireproof_plugins.lib.command.config.packs import chosen_packs
-from wireproof_plugins.lib.command.output import refuse_to_replace
 
 Command = Callable[..., Any]
 FILE = click.Path(path_type=Path, readable=False)
@@ -74,19 +75,26 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Give JSON.")
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="List all that is otherwise summed up.")
 
 
-def output_option(command: Command) -> Command:
-    """Adds `-o`, which never replaces another file that the command was given."""
+def output_option_for(kind: FileKind) -> Callable[[Command], Command]:
+    """Adds `-o`. A file that cannot take this kind of output is refused before the command runs."""
 
-    @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write to a file, not to stdout.")
-    @wraps(command)
-    def with_output(*arguments: Any, output: Path | None, **given: Any) -> Any:
-        if output == Path("-"):
-            output = None
-        if output:
-            refuse_to_replace("-o", output, files_among(given))
-        return command(*arguments, output=output, **given)
+    def decorate(command: Command) -> Command:
+        @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write to a file, not to stdout.")
+        @wraps(command)
+        def with_output(*arguments: Any, output: Path | None, **given: Any) -> Any:
+            if output == Path("-"):
+                output = None
+            if output:
+                check_output(output, kind, "-o", files_among(given))
+            return command(*arguments, output=output, **given)
 
-    return with_output
+        return with_output
+
+    return decorate
+
+
+output_option = output_option_for(FileKind.PLUGIN_OUTPUT)
+"""For a plugin's command, which passes the file to `emit`."""
 
 
 def files_among(given: dict[str, Any]) -> Iterator[str | Path]:

@@ -2,17 +2,17 @@
 
 import os
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 
 from wireproof import InputError
-from wireproof_plugins.lib.base.storage import write_atomically
+from wireproof_plugins.lib.base.file_kinds import FileKind
+from wireproof_plugins.lib.base.storage import write_file
 from wireproof_plugins.lib.base.text import visible
 
 
-def emit(text: str, output: Path | None = None) -> None:
+def emit(text: str, output: Path | None = None, kind: FileKind = FileKind.PLUGIN_OUTPUT) -> None:
     if output:
-        write_atomically(output, text)
+        write_file(output, text, kind)
         return
     if sys.stdout is None:
         raise InputError("stdout is closed; use -o FILE")
@@ -23,11 +23,6 @@ def emit(text: str, output: Path | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again as it exits
         if not isinstance(error, BrokenPipeError):  # when `head` has had enough, the verdict still stands
             raise InputError(f"stdout: cannot be written ({error.strerror})") from None
-
-
-def refuse_to_replace(flag: str, file: Path, used: Iterable[str | Path | None]) -> None:
-    if os.path.realpath(file) in (os.path.realpath(each) for each in used if each):
-        raise InputError(f"{flag} would replace {file}, which this run also uses")
 
 
 def warn(message: str) -> None:

@@ -1,5 +1,6 @@
 """Runs a command that a plugin offers, and turns errors into exit statuses."""
 
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from traceback import extract_tb
@@ -7,7 +8,7 @@ from typing import cast
 
 import click
 
-from wireproof import Engine, InputError, UnreachableError, WireproofError, __version__, nearest
+from wireproof import Engine, InputError, UnreachableError, WireproofError, __version__, files_read, nearest
 from wireproof_plugins.lib.command.output import warn
 
 EXIT_UNUSABLE, EXIT_INTERNAL, EXIT_UNREACHABLE, EXIT_INTERRUPTED = 2, 3, 4, 130
@@ -45,6 +46,26 @@ class _PluginCommands(click.Group):
             ctx.fail(f"no command is named '{cmd_name}'{nearest(cmd_name, ctx.obj.commands)}")
         return cast(click.Command, ctx.obj.commands[cmd_name])
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeats(click.Context(command, ctx, name, **command.context_settings), rest)
+        return name, command, rest
+
+
+def _refuse_repeats(context: click.Context, arguments: list[str]) -> None:
+    """Of an option that takes one value, click would keep the last and drop the others."""
+    _, _, given = context.command.make_parser(context).parse_args(list(arguments))
+    for option, times in Counter(given).items():
+        if (
+            times > 1
+            and isinstance(option, click.Option)
+            and not (option.multiple or option.is_flag or option.count)
+        ):
+            context.fail(f"{max(option.opts, key=len)} takes one value, and is given {times} times")
+
 
 @click.group(
     cls=_PluginCommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
@@ -64,6 +85,7 @@ def wireproof() -> None:
 
 
 def run_program() -> int:
+    files_read.set(set())
     try:
         engine = Engine()
         for problem in engine.problems:

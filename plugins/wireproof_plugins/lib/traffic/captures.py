@@ -14,7 +14,7 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import BinaryIO
 
-from wireproof import Engine, InputError
+from wireproof import Engine, InputError, note_read
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader
 from wireproof_plugins.lib.traffic.recorders import Capture
@@ -126,6 +126,7 @@ def open_captures(
             with readable(name):
                 if pieces := captures.get(key) or _attended(*_pieces(name, _readers(engine)), source):
                     captures[key], found = pieces, key
+                    note_read(Path(name))
                 elif not is_folder or _TRAFFIC_NAME.search(name):
                     raise InputError(f"{name}: not traffic in a known format ({_known(engine)})")
                 else:

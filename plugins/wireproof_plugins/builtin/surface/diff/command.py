@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from wireproof import Engine, View
+from wireproof_plugins.lib.base.file_kinds import FileKind
 from wireproof_plugins.lib.base.json_text import dump_json
-from wireproof_plugins.lib.command.options import FILE, json_option, output_option, verbose_option
+from wireproof_plugins.lib.command.options import FILE, json_option, output_option_for, verbose_option
 from wireproof_plugins.lib.command.output import emit, wants_colour
 
 
@@ -14,7 +15,7 @@ from wireproof_plugins.lib.command.output import emit, wants_colour
 @click.argument("before", type=FILE)
 @click.argument("after", type=FILE)
 @json_option
-@output_option
+@output_option_for(FileKind.REPORT)
 @verbose_option
 @click.option("--show-text", is_flag=True, help="Print new and changed text, escaped. A server wrote it.")
 @click.option("--soft-fail", is_flag=True, help="Exit 0 in place of 1.")
@@ -39,6 +40,8 @@ def diff(
 
     compared, view = diff_files(engine, before, after), View(verbose=verbose, colour=wants_colour(output))
     emit(
-        dump_json(compared.diff.to_json()) if as_json else render(compared, view, show_text=show_text), output
+        dump_json(compared.diff.to_json()) if as_json else render(compared, view, show_text=show_text),
+        output,
+        FileKind.REPORT,
     )
     return int(compared.diff.failed and not soft_fail)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from wireproof import Report
 from wireproof_plugins.lib.base.json_text import dump_json
-from wireproof_plugins.lib.base.storage import load_stored, write_atomically
+from wireproof_plugins.lib.base.storage import load_stored, rewrite_files
 
 BASELINE_FORMAT = "wireproof.baseline/1"
 DRIFT = "drift"
@@ -64,7 +64,7 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
         )
 
     def save(self, file: Path) -> None:
-        write_atomically(file, dump_json({"format": BASELINE_FORMAT} | to_builtins(self)))
+        rewrite_files({file: dump_json({"format": BASELINE_FORMAT} | to_builtins(self)).encode()})
 
     @property
     def reasons(self) -> dict[str, str]:
