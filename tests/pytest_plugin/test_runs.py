@@ -301,3 +301,20 @@ def test_a_mistake_is_a_usage_error(suite, flags, message):
     suite.write("test_a.py", DRIFTED)
     assert suite.run(*flags.split()) == pytest.ExitCode.USAGE_ERROR
     assert message in suite.output and "Traceback" not in suite.output
+
+
+def test_a_capture_replaces_no_test_and_is_kept_by_a_run_with_no_call(suite):
+    suite.write("test_a.py", DRIFTED)
+    before = (suite.folder / "test_a.py").read_text()
+    assert suite.run("--wireproof-har", "test_a.py") == 4, suite.output
+    assert (suite.folder / "test_a.py").read_text() == before
+    assert suite.run("--wireproof-har=t.har") == 0, suite.output
+    before = (suite.folder / "t.har").read_text()
+    suite.run("--wireproof-har=t.har", "-k", "nothing")
+    assert (suite.folder / "t.har").read_text() == before and "/items/2" in before
+
+
+@pytest.mark.parametrize("flag", ["--wireproof", "--wireproof-har", "--wireproof-write-baseline"])
+def test_a_flag_for_one_value_is_not_given_two(suite, flag):
+    assert suite.run(ON, f"{flag}=a.json", f"{flag}=b.json") == 4
+    assert f"{flag} takes one value" in suite.output

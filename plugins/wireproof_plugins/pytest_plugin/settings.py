@@ -46,7 +46,8 @@ class Settings:
         inputs = [name for name in (contract, *overlays) if name]
         delivery = Delivery.configured(config, packs=packs, reports=reports, inputs=inputs, **choices)
         if har:
-            check_output(har, FileKind.CAPTURE, "--wireproof-har", delivery.files_used)
+            outputs = [delivery.write_baseline, *(report for _, report in reports)]
+            check_output(har, FileKind.CAPTURE, "--wireproof-har", [*inputs, *outputs])
         servers = given.value("server") or config.values.get("servers", ())
         judge = Judge(contract, overlays, packs, servers, config)
         return cls(judge, delivery, har, Path.cwd())

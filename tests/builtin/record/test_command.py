@@ -19,6 +19,8 @@ for path in sys.argv[2:]:
 sys.exit(int(sys.argv[1]))
 """
 
+EARLIER = '{"log": {"entries": []}}'
+
 
 def calling(*paths, status=0):
     return "--", sys.executable, "-c", CALL, status, *paths
@@ -38,10 +40,10 @@ def test_a_finding_prints_once_as_it_happens_and_a_signal_gives_the_report(shop_
 
 
 def test_the_capture_is_private_and_survives_a_kill(shop_url, record, folder):
-    (folder / "t.har").write_text("an earlier one")
+    (folder / "t.har").write_text(EARLIER)
     (folder / "t.har").chmod(0o644)
     recording = record(shop_url)
-    assert recording.entries == []
+    assert (folder / "t.har").read_text() == EARLIER
     for _ in range(3):
         recording.get().message()
     recording.stop(signal.SIGKILL)
@@ -55,6 +57,32 @@ def test_a_full_disk_stops_the_capture_but_not_the_clients(shop_url, record):
     assert [recording.get().message()[1] for _ in range(5)] == [b'{"price": 9}'] * 5
     assert (recording.stop(), "t.har: cannot be written" in recording.stderr) == (2, True)
     assert 0 < len(recording.entries) < 5
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+@pytest.mark.parametrize("room", [200, 2_000])
+def test_a_full_disk_costs_neither_the_report_nor_the_earlier_capture(shop_url, record, folder, room):
+    (folder / "t.har").write_text(EARLIER)
+    recording = record(shop_url, "--har", "t.har", "--contract", "openapi.json", "--json")
+    resource.prlimit(recording.process.pid, resource.RLIMIT_FSIZE, (room, room))
+    for _ in range(5):
+        recording.get(b"/v1/items/2").message()
+    assert (recording.stop(), "t.har: cannot be written" in recording.stderr) == (2, True)
+    assert [found["count"] for found in recording.report["findings"]] == [5]
+    assert ((folder / "t.har").read_text() == EARLIER) == (room == 200)
+    assert not list(folder.glob(".*.tmp"))
+
+
+def test_a_kill_within_an_entry_loses_only_that_entry(shop, shop_url, record, folder):
+    recording = record(shop_url)
+    for _ in range(3):
+        recording.get(b"/v1/items/2").message()
+    recording.stop(signal.SIGKILL)
+    (folder / "t.har").write_bytes((folder / "t.har").read_bytes()[:-100])
+    report = json.loads(
+        shop.run("drift", "openapi.json", "t.har", "--server", f"{shop_url}/v1", "--json").stdout
+    )
+    assert {found["rule"]: found["count"] for found in report["findings"]} == {"RS-005": 2, "COV-001": 1}
 
 
 def test_ctrl_c_records_an_open_stream_as_far_as_it_came(target, record):
@@ -148,7 +176,11 @@ def test_exit_statuses(shop_url, closed_url, folder):
         ("--listen 0 --target localhost", "--target takes an http or https URL"),
         ("--listen 0 --target http://me:secret@{address}", "no query or userinfo"),
         ("--listen 0 --har nowhere/t.har", "nowhere/t.har: cannot be written"),
-        ("--listen 0 --har .", "only to a regular file"),
+        ("--listen 0 --har .", "it is a folder"),
+        ("--listen 0 --har /dev/null", "only to a regular file"),
+        ("--listen 0 --har scope.yaml", "which is not a HAR capture"),
+        ("--target {address} --target {address}", "--target takes one value"),
+        ("-- true", "nothing came through"),
         ("--listen 0 --contract openapi.json --har openapi.json", "--har would replace openapi.json"),
         ("--listen 0 --contract missing.json", "missing.json"),
         ("--listen 0 --config scope.yaml", "outside the configured scope"),
@@ -157,11 +189,14 @@ def test_exit_statuses(shop_url, closed_url, folder):
     ],
 )
 def test_a_bad_start_says_why_and_keeps_the_earlier_capture(shop, shop_url, folder, flags, message):
-    shop.write("t.har", "earlier")
+    shop.write("t.har", EARLIER)
     shop.write("scope.yaml", "scope: {allow: [shop.example]}")
     flags = flags.format(address=shop_url.removeprefix("http://")).split()
-    result = shop.run("record", "--target", shop_url, "--har", "t.har", *flags)
-    assert (result.returncode, (folder / "t.har").read_text()) == (2, "earlier")
+    usual = [
+        part for pair in (("--target", shop_url), ("--har", "t.har")) if pair[0] not in flags for part in pair
+    ]
+    result = shop.run("record", *usual, *flags)
+    assert (result.returncode, (folder / "t.har").read_text()) == (2, EARLIER)
     assert message in result.stderr and "secret" not in result.stderr
 
 

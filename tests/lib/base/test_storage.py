@@ -39,6 +39,8 @@ def test_a_write_killed_midway_leaves_the_earlier_file_whole(file):
 @pytest.mark.parametrize("flag", ["--write-baseline", "-o"])
 def test_a_write_that_runs_out_of_room_leaves_the_earlier_file_whole(shop, flag):
     shop.accept([BAD_PRICE], reason="until v2")
+    if flag == "-o":
+        shop.write("known.json", shop.drift([BAD_PRICE]).stdout)
     earlier = (shop.folder / "known.json").read_bytes()
     result = run(
         *("drift", "openapi.yaml", "traffic.har", flag, "known.json"),
@@ -67,3 +69,30 @@ def test_a_link_and_a_mode_survive(file):
     (link := file.with_name("link.json")).symlink_to(file)
     rewrite_files({link: b"new"})
     assert (link.is_symlink(), file.read_text(), file.stat().st_mode & 0o777) == (True, "new", 0o600)
+
+
+def test_a_hard_link_survives(file):
+    (other := file.with_name("other.json")).hardlink_to(file)
+    rewrite_files({file: b"new"})
+    assert [each.read_text() for each in file.parent.iterdir()] == ["new", "new"] and other.samefile(file)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+@pytest.mark.parametrize("may_chown", [True, False])
+def test_the_owner_survives(file, monkeypatch, may_chown):
+    def refuse(*_arguments):
+        raise PermissionError
+
+    os.chown(file, 1234, 1234)
+    if not may_chown:
+        monkeypatch.setattr(os, "chown", refuse)
+    rewrite_files({file: b"new"})
+    assert (file.read_text(), file.stat().st_uid, file.stat().st_gid) == ("new", 1234, 1234)
+
+
+def test_one_read_only_file_keeps_all_as_they_are(file):
+    (fixed := file.with_name("fixed.json")).write_text("earlier")
+    fixed.chmod(0o444)
+    with pytest.raises(InputError, match="read-only"):
+        rewrite_files({file: b"new", fixed: b"new"})
+    assert [each.read_text() for each in file.parent.iterdir()] == ["earlier", "earlier"]

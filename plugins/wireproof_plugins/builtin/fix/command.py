@@ -109,10 +109,10 @@ def fix_command(
             )
         if not fixed.kept:
             ending = "No file was changed."
+        elif overlay and extended:
+            ending = _extend_overlay(fixed, overlay, extended)
         elif overlay:
-            ending = (
-                _extend_overlay(fixed, overlay, extended) if extended else _write_overlay(fixed, overlay_file)
-            )
+            ending = _write_overlay(fixed, overlay_file)
         else:
             ending = _write_files(fixed) if write else "No file was changed; --write makes these edits."
     if as_json:

@@ -103,4 +103,4 @@ def _check_files(har: Path | None, contract: str | None, delivery: Delivery) -> 
     if not contract and (delivery.output or delivery.reports or delivery.write_baseline):
         raise click.UsageError("a report needs --contract; a capture is written with --har")
     if har:
-        check_output(har, FileKind.CAPTURE, "--har", delivery.files_used)
+        check_output(har, FileKind.CAPTURE, "--har", [contract])  # the delivery has checked its own files

@@ -38,8 +38,8 @@ _REPORT_OPENINGS = (
     r"[\d,]+ exchanges?\b.* operations? exercised",  # analyze
     r"Postern [\d.]+ at ",
     r"recorded: .*\d (tool|prompt|resource)",  # surface
-    r"(regression|improved|note): .*\b([A-Z]{2,}-\d{3}|PASS|FAIL|INDETERMINATE|wireproof)\b",  # diff
-    r"no change\n|[\d,]+ \w+ changes?\ndrift: |(?s:.{0,200}?)\ndrift: ",
+    r"(regression|improved|note): (.*\[[\w-]+-[0-9a-f]{12}\]|server |the client |--show-text )",  # diff
+    r"no change\n|(\w+: .*\n+)*[\d,]+ \w+ changes?\ndrift: ",  # diff, of surfaces
     r"## wireproof: ",  # Markdown
     r"::\w+ title=wireproof",  # GitHub annotations
     r'<\?xml.*\s*<testsuites name="wireproof"',  # JUnit
@@ -84,7 +84,7 @@ def resembles(head: str, text: str) -> bool:
 
 
 def _kind_of_format(name: str) -> FileKind | None:
-    family = re.fullmatch(r"wireproof\.(\w+)/\d+", name)
+    family = re.fullmatch(r"(?:wireproof|sealmark(?=\.diff))\.(\w+)/\d+", name)
     return _BY_FORMAT.get(family[1]) if family else None
 
 

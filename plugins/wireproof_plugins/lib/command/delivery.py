@@ -82,10 +82,8 @@ class Delivery:
         if write_baseline:
             _check_baseline(write_baseline, used)
         used += baseline, write_baseline
-        for flag, name, file in (
-            ("-o", chosen["format"], output),
-            *(("--report", *pair) for pair in reports),
-        ):
+        outputs = [("-o", chosen["format"], output), *(("--report", name, file) for name, file in reports)]
+        for flag, name, file in outputs:
             config.engine.formats[name]  # raises for an unknown format
             if file:
                 check_output(file, _kind_of_report(name), flag, used)
@@ -109,11 +107,6 @@ class Delivery:
             reports=tuple(reports),
             files=tuple(str(each) for each in (*inputs, config.file, baseline) if each and _is_file(each)),
         )
-
-    @property
-    def files_used(self) -> list[str | Path | None]:
-        """What no other output of the run may be written to."""
-        return [*self.files, self.output, self.write_baseline, *(file for _, file in self.reports)]
 
     def require_in_scope(self, url: str) -> None:
         self.config.require_in_scope(url)
@@ -195,9 +188,8 @@ class Delivery:
 
     def write_reports(self, gated: Report, own_text: Render | None = None) -> None:
         for name, file in self.reports:
-            emit(
-                self.rendered(gated, name, View(verbose=self.verbose), own_text), file, _kind_of_report(name)
-            )
+            text = self.rendered(gated, name, View(verbose=self.verbose), own_text)
+            emit(text, file, _kind_of_report(name))
 
     def _show(self, report: Report, own_text: Render | None) -> None:
         self.write_reports(report, own_text)
