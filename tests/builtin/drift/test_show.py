@@ -198,6 +198,7 @@ LINKS = contract({path: {"get": operation()} for path in ("/reset/{id}", "/a/{id
         ("x7Kq9Zp", entry(answer_headers={"location": "/invites/x7Kq9Zp"})),
         (UUID, post({"text": f"Post to https://chat.test/bot/v2/hook/{UUID} today"})),
         ("Qm9vXzR0aGVyLXNl-Y3JldA", post({"state": "Qm9vXzR0aGVyLXNl-Y3JldA"})),
+        ("K7MDENG", post({"blob": "q8JalrXUt/K7MDENG/bPxRfi+CY3dpLw0/Zk5Tn=="})),
         *((str(code), post({"code": code})) for code in ("x7Kq9Zp", "482913", 482913)),
         ("482913", post('{"code": "482913", "a')),
         ("482913", post("<a><code>482913</code></a>", "text/xml")),

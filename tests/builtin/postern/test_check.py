@@ -101,6 +101,7 @@ def test_execute_spends_few_runs_and_says_how_many(judge, baseline, patch, runs)
         ("past-grace", {"status": {"entitlement": {"grace_seconds": None}}}, "PT-056", "grace_seconds"),
         ("missing-credential", {}, "PT-059", "credential"),
         ("failing", {}, "PT-060", "--inputs"),
+        *(("failing", {"replays": None}, rule, "failed alike") for rule in ("PT-065", "PT-067", "PT-068")),
         ("bytes", {}, "PT-080", "too quickly"),
     ],
 )

@@ -68,7 +68,7 @@ def test_json_has_the_keys_of_both_reports_and_is_the_same_each_time(serve):
         ("default", {"routes": {"above_level": {"when": {"path": "stream"}}}}, [], 1, "it meets Level 2\n"),
         ("any-origin", {}, [], 1, "§2.3 Browsers\n  WARN PT-030"),
         ("any-origin", {}, ["--allow-any-origin"], 0, "PASS PT-041: 400 bad_request (not conclusive"),
-        ("authenticated", {}, [], 0, "Conformance is unknown: `status` could not be read"),
+        ("authenticated", {}, [], 2, "Conformance is unknown: `status` could not be read"),
         ("authenticated", {}, ["--token-env", "RUNNER_TOKEN"], 0, "§7 Security\n  PASS PT-016, PT-058\n"),
     ],
 )

@@ -102,12 +102,16 @@ def test_every_server_of_a_client_config(saved, tmp_path):
     assert (second.returncode, baseline.read_text()) == (4, approved)
     assert "server b exited with status 7" in second.stderr
     assert second.stdout.splitlines()[3:8] == [
-        "note: server d: not in the baseline, so nothing was compared",
+        "note: server d: not in the baseline, so all that it offers is new",
         "",
         "2 breaking changes",
         "drift: server b: server failed, so it offers nothing",
         "drift: server c: server removed",
     ]
+
+    grown = "surface", "--mcp-config", config(a="echo", b="plain", c="plain", d="plain")
+    third = run(*grown, "--baseline", baseline, "--fail-on", "drift", env=env)
+    assert (third.returncode, "drift: server d: tool added" in third.stdout) == (1, True), third.stdout
 
 
 @pytest.mark.parametrize(

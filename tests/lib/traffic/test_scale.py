@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import pickle
 import shutil
 import signal
 import socket
@@ -138,6 +139,23 @@ def test_workers_must_see_the_same_contract(workload, tmp_path, capfd, change, c
     with pytest.raises(InputError, match=cause):
         judge_captures(survey, captures.open_captures(ENGINE, [workload[0] / "traffic.har"]), jobs=2)
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"), [("part.json", "another contract"), ("own/a.rules", "other rules")]
+)
+def test_workers_must_see_the_same_referenced_files_and_rules(tmp_path, file, cause):
+    (tmp_path / "openapi.json").write_text(json.dumps(answering({"$ref": "part.json"})))
+    (tmp_path / "part.json").write_text("{}")
+    pack = shutil.copytree(ENGINE.packs["response-drift"].parent, tmp_path / "packs") / "response_drift"
+    (tmp_path / "own").symlink_to(pack)
+    (pack / "a.rules").write_text("let limit on response = 1")
+    survey = TrafficSurvey(ENGINE, drift_rulebook(ENGINE, [str(pack)]), Matcher(tmp_path / "openapi.json"))
+    sent = pickle.dumps(survey)
+    assert pickle.loads(sent).rulebook.pack_names == survey.rulebook.pack_names
+    (tmp_path / file).write_text((tmp_path / file).read_text().replace("{}", "true").replace("1", "2"))
+    with pytest.raises(InputError, match=cause):
+        pickle.loads(sent)
 
 
 @contextmanager

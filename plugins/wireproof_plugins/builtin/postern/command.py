@@ -1,6 +1,7 @@
 """`wireproof postern`."""
 
 import os
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -78,7 +79,13 @@ def postern(
     graded = delivery.graded(report)
     turned_off = rules_turned_off(report, graded)
     summed_up = conformance(graded, rulebook, turned_off)
-    return delivery.deliver(report.with_details(**summed_up), text=partial(render, rulebook, turned_off))
+    was_checked = report.details["declared_level"] is not None or bool(report.failures)
+    if not was_checked:
+        delivery = replace(delivery, write_baseline=None)
+    status = delivery.deliver(report.with_details(**summed_up), text=partial(render, rulebook, turned_off))
+    if not (was_checked or status):
+        raise InputError(f"the runner could not be checked: {report.details['aborted']}")
+    return status
 
 
 def _secret(name: str) -> str:

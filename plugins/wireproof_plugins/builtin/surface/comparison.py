@@ -59,8 +59,14 @@ class Comparison:
                 self._judge(name, [ServerFacts(operation=server_place(name), state="failed")])
             else:
                 self._judge(name, [ServerFacts(operation=server_place(name), state="absent")])
-        for name in (name for name in later if name not in pairs.values()):
-            self._leave_out(name, "not in the baseline, so nothing was compared")
+        for name, new in later.items():
+            if name in pairs.values():
+                continue
+            if isinstance(before, Surface) and isinstance(new, Server):
+                self._note(name, "not in the baseline, so all that it offers is new")
+                self._judge(name, server_subjects(server_place(name), new.emptied(), new))
+            else:
+                self._leave_out(name, "not in the baseline, so nothing was compared")
         for name in (name for name in after.failed if name not in earlier):
             self._leave_out(name, "failed, and is not in the baseline")
         if isinstance(before, Surface) and isinstance(after, Surface) and _differ_in_client(before, after):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, Self, TypeVar
 
 from msgspec import Struct, convert, to_builtins
+from msgspec.structs import replace
 
 from wireproof import InputError, nested_deeper, validate
 from wireproof_plugins.builtin.surface.subjects import Kind
@@ -40,6 +41,10 @@ class Server(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="came
             NAME_KEYS, (self.tools, self.prompts, self.resources, self.resource_templates), strict=True
         )
         return {kind: items for kind, items in lists if items is not None}
+
+    def emptied(self) -> Self:
+        """The same server with nothing to offer, against which all that it has is new."""
+        return replace(self, instructions="", tools=[], prompts=[], resources=[], resource_templates=[])
 
 
 class Surface(Struct, frozen=True, omit_defaults=True):

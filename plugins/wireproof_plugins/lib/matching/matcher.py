@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zlib import crc32
 
 from msgspec.structs import replace
 
@@ -60,10 +59,12 @@ class Matcher:
 
     def __setstate__(self, checksum: int) -> None:
         if checksum != self._checksum():
-            raise InputError(f"{self._arguments[0]}: a worker finds another contract in this file")
+            raise InputError(
+                f"{self._arguments[0]}: a worker finds another contract in this file, or behind its $refs"
+            )
 
     def _checksum(self) -> int:
-        return crc32(self.contract.version.root.file.data)
+        return self.contract.checksum()
 
     def place(self, exchange: Exchange, reader: Reader = _MESSAGES) -> Placement:
         """Also sets the exchange's `operation`."""

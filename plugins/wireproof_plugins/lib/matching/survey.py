@@ -7,10 +7,11 @@ from functools import lru_cache
 from operator import itemgetter, length_hint
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
+from zlib import crc32
 
 from msgspec.structs import replace
 
-from wireproof import Engine, Ledger, Report, Rule, Rulebook, Sightings, Subject
+from wireproof import Engine, InputError, Ledger, Pack, Report, Rule, Rulebook, Sightings, Subject
 from wireproof_plugins.lib.base.vocabulary import API_WORDS
 from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
 from wireproof_plugins.lib.matching.collector import MakeCollector
@@ -68,7 +69,13 @@ class TrafficSurvey:
             else pack.folder.absolute()
             for pack in self.rulebook.packs
         ]
-        return _rebuild, (self.engine, packs, self.matcher, self._collectors, self._observers)
+        setup = self.engine, packs, self.matcher, self._collectors, self._observers
+        return _rebuild, setup, {pack.name: _checksum(pack) for pack in self.rulebook.packs}
+
+    def __setstate__(self, checksums: dict[str, int]) -> None:
+        for pack in self.rulebook.packs:
+            if _checksum(pack) != checksums.get(pack.name):
+                raise InputError(f"{pack.name}: a worker finds other rules in this pack")
 
     def shared(self, make: Callable[["TrafficSurvey"], T]) -> T:
         """`make(self)`, called once in each process: for what a collector needs and cannot pickle."""
@@ -220,6 +227,12 @@ def _batches(records: Iterable[Exchange | Malformed]) -> Iterator[list[_Turn]]:
             yield batch
             batch, size = [], 0
     yield batch
+
+
+def _checksum(pack: Pack) -> int:
+    """Of its rule files, and of the rules that it includes from elsewhere."""
+    texts = [path.read_bytes() for path in pack.folder.rglob("[!.]*.rules") if path.is_file()]
+    return sum(map(crc32, texts + [rule.source.encode() for rule in pack.rules]))
 
 
 def _rebuild(engine: Engine, packs: list[str | Path], *setup: Any) -> TrafficSurvey:

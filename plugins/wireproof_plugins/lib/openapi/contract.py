@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from zlib import crc32
 
 from msgspec import structs
 
@@ -100,6 +101,10 @@ class Contract:
             if path not in served
         ]
         """Stand-ins for the paths that have no operation."""
+
+    def checksum(self) -> int:
+        """Of all of its files, in any order."""
+        return sum(map(crc32, self._files.texts()))
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

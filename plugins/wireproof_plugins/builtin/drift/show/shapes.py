@@ -5,7 +5,7 @@ import re
 from wireproof_plugins.lib.base.vocabulary import Vocabulary, words_in
 from wireproof_plugins.lib.http.credentials import sounds_secret
 
-_SHORTEST_IN_LINK, _SHORTEST_IN_PATH, _SHORTEST_MIXED_CASE, _SHORTEST_ONE_CASE = 6, 16, 20, 32
+_SHORTEST_IN_LINK, _SHORTEST_IN_PATH, _SHORTEST_ONE_CASE = 6, 16, 32
 _PLAIN_ID = re.compile(r"(?i)\d{1,20}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 """A number or a UUID."""
 _SECRET_LINK = re.compile(
@@ -21,8 +21,8 @@ CREDENTIAL = re.compile(
     | -----BEGIN\ [A-Z ]{0,30}PRIVATE\ KEY (?s:.*?) (?: -----END[A-Z -]+ | \Z )""",
     re.VERBOSE,
 )
-LONG_WORD = re.compile(rf"(?a)[\w-]{{{_SHORTEST_MIXED_CASE},}}")
-"""Candidates for `is_random`."""
+LONG_WORD = re.compile(r"(?a)(?<![\w./+-])[^\W_][A-Za-z\d+/]{31,}+(?![\w.-])|[\w-]{20,}")
+"""Candidates for `is_random`: base64 that is no part of a URL, or a run of 20 characters."""
 LONG_NUMBER = re.compile(r"(?a)\b[2-6](?:\d{12,18}|\d{3}(?:[ +.-]\d{3,6}){2}(?:[ +.-]\d{1,4})?)\b")
 """Candidates for `is_card_number`."""
 
@@ -32,7 +32,7 @@ def is_random(word: str, vocabulary: Vocabulary) -> bool:
     if _PLAIN_ID.fullmatch(word) or vocabulary.knows(word) or not any(map(str.isdigit, word)):
         return False
     is_mixed_case = word not in (word.lower(), word.upper())
-    return is_mixed_case or max(map(len, re.split("[-_]", word))) >= _SHORTEST_ONE_CASE
+    return is_mixed_case or max(map(len, re.split("[-_/]", word))) >= _SHORTEST_ONE_CASE
 
 
 def is_card_number(text: str) -> bool:
