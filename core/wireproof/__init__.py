@@ -17,6 +17,7 @@ from wireproof.hooks import hookimpl
 from wireproof.language.functions import describe_functions
 from wireproof.language.types import Field, describe_fields
 from wireproof.ledger import Ledger, Tally
+from wireproof.masking import Mask, MaskedText, MayPrint, in_full, joined, parts_of, printed
 from wireproof.merging import Capped, Sightings
 from wireproof.mutation import Harness
 from wireproof.outcomes import VERDICT_OF_LEVEL, Evidence, Level, Outcome, Severity, Verdict
@@ -43,7 +44,10 @@ __all__ = [
     "InputError",
     "Ledger",
     "Level",
+    "Mask",
     "Masked",
+    "MaskedText",
+    "MayPrint",
     "Outcome",
     "Pack",
     "PackChoice",
@@ -76,13 +80,17 @@ __all__ = [
     "files_read",
     "gather",
     "hookimpl",
+    "in_full",
     "in_process",
+    "joined",
     "judge_shard",
     "load_document",
     "nearest",
     "nested_deeper",
     "note_read",
     "parse_document",
+    "parts_of",
+    "printed",
     "read_bytes",
     "read_text",
     "run",

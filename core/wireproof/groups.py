@@ -13,6 +13,7 @@ from msgspec import Struct
 from wireproof.facts import Subject, Unknown
 from wireproof.language.runtime import Frame, unknown_in
 from wireproof.language.types import as_json
+from wireproof.masking import lift_masks, printed
 from wireproof.merging import Capped, Sightings
 
 GROUPS_KEPT = 50_000
@@ -20,7 +21,7 @@ TOO_MANY_GROUPS = Unknown(f"there are more than {GROUPS_KEPT:,} groups, and the 
 
 
 def _digest(value: Any) -> bytes:
-    return blake2b(ascii(as_json(value)).encode(), digest_size=12).digest()
+    return blake2b(ascii(printed(as_json(value), lift_masks)).encode(), digest_size=12).digest()
 
 
 def _either(*doubts: Unknown | None) -> Unknown | None:

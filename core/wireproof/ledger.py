@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from wireproof.facts import Subject, Unknown
 from wireproof.groups import TOO_MANY_GROUPS, Groups
 from wireproof.language.runtime import Frame
+from wireproof.masking import MayPrint, keep_masks, lift_masks
 from wireproof.merging import Capped, Sightings
 from wireproof.outcomes import Evidence, Outcome, Verdict, stable_id
 from wireproof.report import Report
@@ -147,19 +148,32 @@ class Ledger:
         self._bulk = 0
         return self._tally
 
-    def report(self, coverage: Mapping[str, Any], locate: Callable[[int], Evidence]) -> Report:
-        """The report so far. `coverage` holds at least `complete`; `locate` explains a position."""
+    def report(
+        self,
+        coverage: Mapping[str, Any],
+        locate: Callable[[int], Evidence],
+        may_print: MayPrint = keep_masks,
+    ) -> Report:
+        """The report so far. `coverage` holds at least `complete`; `locate` explains a position.
+
+        `may_print` says which masked names to spell out.
+        """
         tally = whole = self.tally().concluded(self.rulebook)
         if not coverage["complete"]:
             tally = self._without_absence_claims(tally)
         authority = "authoritative" if coverage["complete"] else "partial"
         outcomes = (
-            replace(outcome, authority=authority, count=seen.count, evidence=tuple(map(locate, seen.first)))
+            replace(
+                outcome, authority=authority, count=seen.count, evidence=tuple(map(locate, seen.first))
+            ).printed(may_print)
             for outcome, seen in tally.counted()
         )
         cut = sorted(whole.capped() | tally.capped())
         capped = [*coverage.get("capped", ()), *(f"{verdict} outcomes of {rule}" for rule, verdict in cut)]
         listed: dict[str, Any] = {}
+        findings = (outcome for outcome, _ in tally.counted() if outcome.requirement is not None)
+        if masked := sum(found.printed(may_print) != found.printed(lift_masks) for found in findings):
+            listed["masked"] = masked
         if cut:
             listed["cut"] = [{"rule": rule, "verdict": verdict} for rule, verdict in cut]
         if crowded := [

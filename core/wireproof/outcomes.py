@@ -1,17 +1,31 @@
 """What a rule concludes about a subject."""
 
 import hashlib
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wireproof.facts import Site
+from wireproof.masking import MayPrint, in_full, keep_masks, printed
 
 Verdict = Literal["PASS", "FAIL", "WARN", "INFO", "INDETERMINATE"]
 Level = Literal["must", "should", "info"]
 Severity = Literal["high", "medium", "low"]
 
 VERDICT_OF_LEVEL: dict[Level, Verdict] = {"must": "FAIL", "should": "WARN", "info": "INFO"}
+_MAY_HOLD_NAMES = (
+    "operation",
+    "about",
+    "expected",
+    "observed",
+    "reason",
+    "fix",
+    "heading",
+    "brief",
+    "owner",
+    "facts",
+)
 
 
 class Evidence(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
@@ -73,6 +87,11 @@ class Outcome(Struct, frozen=True, kw_only=True):
     def __hash__(self) -> int:
         return hash(self.id)
 
+    def printed(self, may_print: MayPrint = keep_masks) -> Self:
+        """With plain strings, which no longer hold the names that they mask."""
+        texts = {name: getattr(self, name) for name in _MAY_HOLD_NAMES}
+        return replace(self, **printed(texts, may_print))
+
     @property
     def wording(self) -> tuple[Any, ...]:
         """Orders outcomes that share an id, so that merging in any order keeps the same one."""
@@ -84,5 +103,5 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
 def stable_id(rule: str, *parts: str) -> str:
     # Users store these ids in baselines: the recipe must never change.
-    text = "".join(f"{len(part)}:{part}" for part in parts)
+    text = "".join(f"{len(part)}:{part}" for part in map(in_full, parts))
     return f"{rule}-{hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()[:12]}"

@@ -1,6 +1,6 @@
 """A compiled rule, and how it judges a subject."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
@@ -12,6 +12,7 @@ from wireproof.facts import Cutoff, Record, Site, Subject, Unknown
 from wireproof.groups import Grouping
 from wireproof.language.runtime import Doubt, Frame, Template, first_doubt, unknown_in
 from wireproof.language.types import printable_facts
+from wireproof.masking import former_spellings, joined
 from wireproof.outcomes import VERDICT_OF_LEVEL, Level, Outcome, Severity, stable_id
 from wireproof.patches import Patch
 from wireproof.reads import Reads
@@ -145,7 +146,7 @@ class Rule:
     def _passed(self, frame: Frame) -> Outcome:
         about = self.about(frame)
         promises = [each.expected(frame) for each in self.requirements if not each.items]
-        expected = "; ".join(promises) or about or "no finding"
+        expected = joined(promises, "; ") or about or "no finding"
         return self._confirmation(self._check(frame), frame.subject, about, expected)
 
     def _confirmation(self, check: str, subject: Subject, about: str, expected: str) -> Outcome:
@@ -175,11 +176,7 @@ class Rule:
         if isinstance(softened, Unknown):
             return self._doubted(passed, softened, case)
         site = (case.item.site if isinstance(case.item, Record) else None) or passed.contract
-        own = self._finding_id(passed.check, number, case, softened)
-        former = (
-            self._finding_id(self._check(old), number, old, requirement.softened(old) is True)
-            for old in _formerly(case)
-        )
+        own = self._finding_id(passed.check, number, softened, requirement.cause(case))
         facts = printable_facts(case.subject, self.reads)
         if requirement.item_name and isinstance(case.item, Record):
             facts[requirement.item_name] = printable_facts(case.item)
@@ -187,7 +184,7 @@ class Rule:
             passed,
             id=own,
             requirement=number,
-            former_ids=tuple(each for each in former if each != own),
+            former_ids=tuple(sorted({*self._former_ids(number, case, softened)} - {own})),
             cause=self._cause(number, case, site),
             verdict="WARN" if softened else VERDICT_OF_LEVEL[self.level],
             expected=requirement.expected(case),
@@ -203,9 +200,19 @@ class Rule:
             hides_more=isinstance(case.item, Record) and isinstance(case.item.and_more, Cutoff),
         )
 
-    def _finding_id(self, check: str, number: int, case: Frame, softened: bool) -> str:
-        grade = "softened" if softened else "broken"
-        return stable_id(self.id, check, grade, str(number), *self.requirements[number].cause(case))
+    def _finding_id(self, check: str, number: int, softened: bool, cause: Sequence[str]) -> str:
+        return stable_id(self.id, check, "softened" if softened else "broken", str(number), *cause)
+
+    def _former_ids(self, number: int, case: Frame, softened: bool) -> Iterator[str]:
+        """The ids that earlier releases gave a finding, where they had other facts or masked other names."""
+        requirement = self.requirements[number]
+        cases = [(case, softened), *((old, requirement.softened(old) is True) for old in _formerly(case))]
+        for frame, was_softened in cases:
+            about = [frame.subject.operation, *self.about_key.values(frame)]
+            texts = about + requirement.cause(frame)
+            for spelling in former_spellings(texts) or ([] if frame is case else [texts]):
+                check = stable_id(self.id, *spelling[: len(about)])
+                yield self._finding_id(check, number, was_softened, spelling[len(about) :])
 
     def _cause(self, number: int, case: Frame, site: Site | None) -> str:
         requirement = self.requirements[number]

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from wireproof.facts import REST, Subject, Table, Unknown
 from wireproof.language import text
+from wireproof.masking import in_full, joined
 
 Truth = bool | Unknown
 _ITEMS_SHOWN = 12
@@ -40,7 +41,7 @@ class Template(Struct, frozen=True):
         if not self.placeholders:
             return self.texts[0]
         shown = [show(placeholder(frame), _ITEMS_SHOWN) for placeholder in self.placeholders]
-        return "".join(text + value for text, value in zip(self.texts, [*shown, ""], strict=True))
+        return joined([text for pair in zip(self.texts, [*shown, ""], strict=True) for text in pair])
 
     def values(self, frame: Frame) -> list[str]:
         return [show(placeholder(frame)) for placeholder in self.placeholders]
@@ -67,11 +68,13 @@ def unless_doubted(doubts: Iterable[Doubt], value: Callable[[Frame], Any], frame
 
 
 def show(value: Any, most: int | None = None) -> str:
+    if isinstance(value, str):
+        return value
     if isinstance(value, Unknown):
         return "unknown"
     if isinstance(value, tuple):
         more = f" and {len(value) - most} more" if most and len(value) > most else ""
-        return ", ".join(show(item, most) for item in value[:most]) + more if value else "none"
+        return joined([show(item, most) for item in value[:most]], ", ") + more if value else "none"
     if isinstance(value, float) and value.is_integer():
         return str(int(value))  # 1.0 equals 1, so the two must read alike
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
@@ -175,7 +178,7 @@ def equal(left: Any, right: Any) -> Truth:
             return side
     if isinstance(left, tuple) and isinstance(right, tuple) and len(left) == len(right):
         return negate(some(zip(left, right, strict=True), lambda pair: negate(equal(*pair))))
-    return bool(left == right)
+    return bool(in_full(left) == in_full(right))
 
 
 def contains(item: Any, container: Any) -> Truth:
@@ -187,7 +190,9 @@ def contains(item: Any, container: Any) -> Truth:
             equal(strictly("lookup", container, item), None)
         )  # an unknown entry may not be there at all
     return (
-        item in container if isinstance(container, str) else some(container, lambda each: equal(item, each))
+        in_full(item) in in_full(container)
+        if isinstance(container, str)
+        else some(container, lambda each: equal(item, each))
     )
 
 
@@ -196,7 +201,9 @@ def strictly(name: str, *arguments: Any) -> Any:
     for argument in arguments:
         if isinstance(argument, Unknown):
             return argument
-    return None if None in arguments else _STRICT[name](*arguments)
+    if None in arguments:
+        return None
+    return _STRICT[name](*(arguments if name in _GIVE_TEXT else map(in_full, arguments)))
 
 
 def _length(value: Any) -> int | Unknown:
@@ -222,6 +229,8 @@ def _bounded(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return calculate
 
 
+_GIVE_TEXT = "lower", "split"
+"""A message may print what these give, so they never get a masked name in full."""
 _STRICT: dict[str, Callable[..., Any]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -236,7 +245,7 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "len": _length,
     "min": min,
     "max": max,
-    "lower": str.lower,
+    "lower": operator.methodcaller("lower"),
     "starts_with": str.startswith,
     "ends_with": str.endswith,
     "like": text.like,

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from wireproof.facts import Unknown
+from wireproof.masking import Mask, MaskedText
 
 TOO_LARGE = Unknown("a number is too large to calculate with")
 _TOO_LONG = Unknown("a text and a 'like' pattern are too long to compare")
@@ -45,6 +46,11 @@ def _octets(text: str) -> bytes:
 
 
 def split(text: str, separator: str) -> tuple[str, ...]:
+    """Of text with masked names, each piece that the masked text lacks is masked."""
+    if isinstance(text, MaskedText):
+        shown = split(str(text), separator)
+        pieces = split(text.in_full, separator)
+        return tuple(piece if piece in shown else MaskedText([Mask("*", piece, True)]) for piece in pieces)
     return tuple(filter(None, map(str.strip, text.split(separator or None))))
 
 

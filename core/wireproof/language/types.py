@@ -157,7 +157,7 @@ class Field(NamedTuple):
     raw: bool
     description: str
     masked: bool = False
-    """It is raw, but it prints if it is an ordinary name; of a table, its keys do."""
+    """It is raw, but it prints if it is made of known words; of a table, its keys do."""
 
 
 def describe_fields(record: type[Record], _within: tuple[type[Record], ...] = ()) -> list[Field]:

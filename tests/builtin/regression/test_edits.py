@@ -276,11 +276,7 @@ def test_edit(tmp_path, old, exchange, new, expected):
 
 
 def test_a_call_with_more_shapes_than_are_kept_claims_no_fix_and_no_pass(tmp_path):
-    words = [
-        first + second
-        for first in "bdfglmnprst"
-        for second in ("a", "e", "i", "o", "u", "an", "en", "in", "on", "un")
-    ]
+    words = [f"{word}{number}" for word in ("line", "item") for number in range(55)]
     entries = [entry(answer={word: 1}) for word in words]
     report = replayed(tmp_path, answering(STRING), entries, answering({}))
     assert (report.verdict, report.details["fixed"]) == ("INDETERMINATE", [])

@@ -11,11 +11,11 @@ from wireproof_plugins.lib.traffic import captures
 RESPONSES = {"200": {"description": ""}, "404": {"description": ""}}
 CONTRACT = contract({"/a": {"get": {"responses": RESPONSES}}}) | {"servers": [{"url": "/"}]}
 ENTRIES = [
-    entry("/nowhere"),
-    entry("https://other.test/nowhere"),
+    entry("/missing"),
+    entry("https://other.test/missing"),
     entry(),
     entry(status=500),
-    entry("/elsewhere"),
+    entry("/other"),
     entry(status=404),
 ]
 
@@ -71,9 +71,7 @@ def test_collectors_see_the_judged_exchanges_of_files_and_of_the_feed(files, exc
     run.feed(exchanges[3])
     conclusion = run.conclusion()
     assert (
-        conclusion.results
-        == run.finish().results
-        == [{"GET /a": 5, "GET /nowhere": 1, "GET /elsewhere": 1}] * 2
+        conclusion.results == run.finish().results == [{"GET /a": 5, "GET /missing": 1, "GET /other": 1}] * 2
     )
     [status] = (each for each in conclusion.report.failures if each.rule == "RS-003")
     assert [(each.source, each.entry) for each in status.evidence] == [

@@ -22,7 +22,8 @@ DOCUMENT = contract(
     {
         "/a": {"post": BOTH, "get": operation()},
         "/two": {"post": {"responses": {"200": CONTENT, "202": CONTENT}}},
-        "/files/{name}": taking("name"),
+        "/files/{file}": taking("file"),
+        "/profiles/{profile}": taking("profile"),
         "/tree/{path}": taking("path"),
         "/tree/{path}/log": taking("path"),
         "/users/{user}": taking("user"),
@@ -82,16 +83,17 @@ def test_the_doubt_and_the_warning_say_what_is_lacking():
 
 
 def test_an_unlisted_request_property_warns():
-    report = judge(DOCUMENT, post(sent={"n": 1, "ownres": ["bob"]}, status=204))
+    report = judge(DOCUMENT, post(sent={"n": 1, "owners": ["bob"]}, status=204))
     found = [(each.verdict, each.observed) for each in report.findings if each.rule == "RQ-014"]
-    assert (report.verdict, found) == ("PASS", [("WARN", "an array at /ownres")])
+    assert (report.verdict, found) == ("PASS", [("WARN", "an array at /owners")])
 
 
 NAMES = {
-    "/files/alice/guide": "/files/{name}/...",
-    "/files/alice/guide/7/": "/files/{name}/...",
+    "/files/alice/guide": "/files/{file}/...",
+    "/files/alice/guide/7/": "/files/{file}/...",
     "/tree/alice/guide": "/tree/{path}/...",
     "/tree/alice/guide/log": "/tree/{path}/.../log",
+    "/profiles/alice/repos": "/profiles/{id}/repos",
     "/files/alice/": "/files/{id}/",
     "/users/alice/repos": "/users/{id}/repos",
     "/users/alice/keys/guide/revoke": "/users/{id}/keys/{id}/revoke",
@@ -138,9 +140,9 @@ def test_replay_leaves_undecided_a_path_that_only_a_pattern_on_its_value_could_p
 
 def test_a_slash_in_a_variable_is_one_finding_that_leads_to_its_parameter():
     [found] = judge(DOCUMENT, entry("/files/a/guide"), entry("/files/b/manual/index")).failures
-    assert "x-multi-segment: true on the parameter name in /files/{name}" in found.fix
-    assert (found.facts["near_path"], found.facts["slashed_variable"]) == ("/files/{name}", "name")
-    assert (found.count, found.contract.pointer) == (2, "/paths/~1files~1{name}/parameters/0")
+    assert "x-multi-segment: true on the parameter file in /files/{file}" in found.fix
+    assert (found.facts["near_path"], found.facts["slashed_variable"]) == ("/files/{file}", "file")
+    assert (found.count, found.contract.pointer) == (2, "/paths/~1files~1{file}/parameters/0")
 
 
 @pytest.mark.parametrize(

@@ -1,35 +1,41 @@
 """`wireproof audit`."""
 
+from typing import Any
+
 import click
 
 from wireproof import Engine
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.options import pack_option
-from wireproof_plugins.lib.command.traffic_options import progress_bar, traffic_argument, worker_options
+from wireproof_plugins.lib.command.traffic_options import (
+    progress_bar,
+    show_names_option,
+    traffic_argument,
+    worker_options,
+)
 from wireproof_plugins.lib.matching.audit import audit as audit_traffic
 
 
 @click.command()
 @traffic_argument
 @pack_option
+@show_names_option
 @worker_options
 @delivers
 @click.pass_obj
 def audit(
     engine: Engine,
+    /,
     traffic: tuple[str, ...],
     packs: tuple[str, ...],
-    jobs: int | None,
-    cluster: str | None,
     delivery: Delivery,
+    **choices: Any,
 ) -> int:
     """Find CORS and cache faults in recorded traffic.
 
     TRAFFIC is a HAR file, a JSON log, a folder of them, or - for stdin. No contract is needed.
     """
     with progress_bar() as progress:
-        report = audit_traffic(
-            *traffic, packs=packs, jobs=jobs, cluster=cluster, engine=engine, progress=progress
-        )
+        report = audit_traffic(*traffic, packs=packs, engine=engine, progress=progress, **choices)
     return delivery.deliver(report)

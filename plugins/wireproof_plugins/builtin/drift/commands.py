@@ -25,6 +25,7 @@ from wireproof_plugins.lib.command.output import emit
 from wireproof_plugins.lib.command.traffic_options import (
     contract_and_traffic,
     progress_bar,
+    show_names_option,
     webhook_option,
 )
 from wireproof_plugins.lib.matching.coverage import Coverage, Depth, OperationUse, Totals
@@ -37,6 +38,7 @@ _NAMES_SHOWN = 20
 @click.command("drift")
 @contract_and_traffic
 @webhook_option
+@show_names_option
 @pack_option
 @delivers
 @click.pass_obj
@@ -55,6 +57,7 @@ def drift_command(
 @click.command("analyze")
 @contract_and_traffic
 @webhook_option
+@show_names_option
 @click.option(
     "--deep/--shallow", default=True, help="Look into bodies for properties, enum members and union branches."
 )

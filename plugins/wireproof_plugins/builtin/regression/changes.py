@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from wireproof import Outcome, Report, Rulebook, Subject
 from wireproof_plugins.builtin.regression.replay import Replayed
 from wireproof_plugins.builtin.regression.suite import CALLS, Finding, Suite
+from wireproof_plugins.lib.base.names import MASK
 from wireproof_plugins.lib.matching.subjects import Request, Response
 from wireproof_plugins.lib.schema.shape_inspection import Undecided
 
@@ -38,6 +39,8 @@ class Changes:
         self._rulebook, self._report = rulebook, replayed.report
         self._findings = {each.id: each for each in suite.findings if each.rule in rulebook.rules}
         self._known = set(self._findings)
+        self._unnamed: defaultdict[str, set[str]] = defaultdict(set)
+        """For each replayed finding that lacks a masked name, the suite's findings that it stands for."""
         self._fates: defaultdict[str, set[Fate]] = defaultdict(set)
         for call, subjects in zip(suite.calls, replayed.subjects, strict=True):
             judged = [(outcome, subject) for subject in subjects for outcome in rulebook.judge(subject)]
@@ -66,11 +69,20 @@ class Changes:
         rules = self._rulebook.rules
         findings = tuple(
             replace(found, accepted=found.id in self._known or rules[found.rule].kind == "coverage")
-            for found in self._report.findings
+            for found in {
+                named.id: named for found in self._report.findings for named in self._named(found)
+            }.values()
         )
         report = replace(self._report, findings=findings)
         fates = {fate: self.having(fate) for fate in FATES}
         return report.with_details(broke=broken(report), **to_builtins(fates))
+
+    def _named(self, found: Outcome) -> list[Outcome]:
+        """A suite keeps no masked name, so a finding about one takes the ids that the whole capture gave."""
+        stored = (self._findings[name] for name in sorted(self._unnamed.get(found.id, ())))
+        return [replace(found, id=old.id, check=old.check, operation=old.operation) for old in stored] or [
+            found
+        ]
 
     def _follow(
         self, findings: list[Finding], judged: Sequence[tuple[Outcome, Subject | None]], unreached: set[str]
@@ -92,6 +104,10 @@ class Changes:
                 if finding.id in (outcome.id, *outcome.former_ids)
                 or (is_renamed and _words(outcome) == _words(finding))
             }
+            for outcome, _ in () if finding.id in same else successors:
+                if _differ_by_a_mask(finding, outcome):
+                    self._unnamed[outcome.id].add(finding.id)
+                    same.add(outcome.id)
             self._known |= same
             is_open = finding.rule in unreached or any(_leaves_open(finding, *each) for each in successors)
             self._fates[finding.id].add("remaining" if same else "undecided" if is_open else "fixed")
@@ -111,7 +127,15 @@ class Changes:
 
 
 def _words(found: Outcome | Finding) -> tuple[str, ...]:
-    return found.verdict, found.expected, found.observed
+    return found.verdict, str(found.expected), str(found.observed)
+
+
+def _differ_by_a_mask(finding: Finding, outcome: Outcome) -> bool:
+    if _words(finding) != _words(outcome):
+        return False
+    if finding.check == outcome.check:
+        return MASK in finding.expected + finding.observed
+    return outcome.facts.get("path_declared") is False
 
 
 def _leaves_open(finding: Finding, outcome: Outcome, subject: Subject | None) -> bool:

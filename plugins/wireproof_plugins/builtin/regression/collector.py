@@ -53,15 +53,16 @@ class _Tools:
     def __init__(self, survey: TrafficSurvey) -> None:
         assert survey.matcher
         self._rulebook = survey.rulebook
-        self.paths = PathShapes(survey.matcher.router)
+        self.paths = PathShapes(survey.matcher)
         self.sketcher = Sketcher(survey.matcher.inbound.outlines)
         self.kinds = {rule.subject: rule.kind for rule in survey.rulebook.rules.values()}
         self.judged = lru_cache(_SUBJECTS_REMEMBERED)(self._judge)
 
     def _judge(self, subject: Subject) -> tuple[tuple[str, list[Outcome]], list[tuple[str, str]]]:
         """The witness with its outcomes, and the id and text of each finding."""
-        witness, outcomes = judged_witness(self._rulebook, self.kinds[type(subject)], subject)
-        return (witness, outcomes), [(each.id, _text(each)) for each in findings_of(outcomes)]
+        witness = judged_witness(self._rulebook, self.kinds[type(subject)], subject)
+        outcomes = (outcome.printed() for outcome in self._rulebook.judge(subject))
+        return witness, [(finding.id, _text(finding)) for finding in findings_of(outcomes)]
 
 
 class SuiteCollector:
@@ -90,7 +91,7 @@ class SuiteCollector:
         if _may_be_a_callback(placement):  # only a value could show to replay which one it is
             self._has_callbacks = True
             return
-        method = operation.method if operation else printable_token(exchange.method)
+        method = operation.method if operation else str(printable_token(exchange.method))
         status = exchange.status if isinstance(exchange.status, int) else 0
         self._calls.add((tools.paths.of(origin, exchange.path, found), method, origin, status), call)
 

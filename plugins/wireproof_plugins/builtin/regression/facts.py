@@ -40,6 +40,8 @@ def stored(value: Any) -> Any:
         return {name: fact for name, fact in facts.items() if (name, fact) not in implied.items()}
     if isinstance(value, dict):
         return {name: stored(value[name]) for name in sorted(value)}
+    if isinstance(value, str):
+        return str(value)  # without the names that it masks
     return [stored(item) for item in value] if isinstance(value, tuple) else value
 
 

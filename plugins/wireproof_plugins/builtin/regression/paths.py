@@ -6,11 +6,13 @@ from functools import cache, lru_cache
 from itertools import zip_longest
 from urllib.parse import unquote
 
+from wireproof import printed
+from wireproof_plugins.lib.matching.matcher import Matcher
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Operation
 from wireproof_plugins.lib.openapi.paths import VARIABLE
-from wireproof_plugins.lib.openapi.routing import VALUE, Match, Miss, Router
+from wireproof_plugins.lib.openapi.routing import Match, Miss
 from wireproof_plugins.lib.openapi.templates import MANY, UNKEPT, Variable
-from wireproof_plugins.lib.schema.masks import ID, MASKS, kept_name, mask
+from wireproof_plugins.lib.schema.masks import ID, MASKS, mask
 
 _MASK = re.compile(r"\{(?:word|id)\}")
 
@@ -18,8 +20,9 @@ _MASK = re.compile(r"\{(?:word|id)\}")
 class PathShapes:
     """Paths with a mask for each value, as in `/v1/books/{id}`."""
 
-    def __init__(self, router: Router) -> None:
-        self._router = router
+    def __init__(self, matcher: Matcher) -> None:
+        self._router = router = matcher.router
+        self._may_print = matcher.contract.vocabulary.may_print
         self._bases = {segment for server in router.servers for segment in server.base}
         self._templates = cache(self._templates_of)
         self.rivals = cache(self._rivals)
@@ -29,7 +32,7 @@ class PathShapes:
         if isinstance(found, Miss) and found.neighbours:  # the method is wrong, and the path has values
             found = self._router.route(found.neighbours[0].method, origin, path) or found
         if isinstance(found, Miss):
-            shown = found.path.split("/")[1:]
+            shown = printed(found.segments, self._may_print)
             below = list(map(_unmatched, shown, ["", *segments][-len(shown) :]))
         else:
             layout, values = found[0].layout, found[1]
@@ -100,7 +103,7 @@ def _masked(segment: str) -> str:
 
 
 def _unmatched(shown: str, segment: str) -> str:
-    return _masked(segment) if shown == VALUE else segment and kept_name(unquote(segment), ())
+    return shown if shown == unquote(segment) and shown not in ("*", ID) else _masked(segment)
 
 
 def _may_match(segments: list[str], parts: list[str], end: int | None) -> bool:

@@ -24,7 +24,7 @@ from wireproof_plugins.lib.openapi.model import Media, Parameter, Scheme
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.inspection import Inspection, Inspectors
-from wireproof_plugins.lib.schema.masks import ID, may_be_masked
+from wireproof_plugins.lib.schema.masks import MASKS, may_be_masked
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema.shape_inspection import WITHHELD, inspect_shape
 from wireproof_plugins.lib.schema.shapes import TEXT, UNKNOWN
@@ -182,7 +182,7 @@ class _Reading:
         """An object can travel under any keys."""
         has_many_keys = parameter.location != "header" and self._is_object(parameter)
         return self._may_mask(parameter.location, parameter.name) or (
-            has_many_keys and ID in self._names_in(parameter.location)
+            has_many_keys and any(mask in self._names_in(parameter.location) for mask in MASKS)
         )
 
     def _may_mask_credential(self, scheme: Scheme) -> bool:
@@ -231,7 +231,7 @@ def _unless_masked(present: bool | Unknown, may_be_masked: bool) -> bool | Unkno
 def _is_flat_form(shape: Any, media: Media, outline: Outline) -> bool:
     """Whether each field is one property, and is read in one way."""
     return outline.types <= {"object", "null"} and not (
-        any("[" in name or name == ID for name in shape)
+        any("[" in name or name in MASKS for name in shape)
         or any("object" in each.types for each in outline.properties.values())
         or any(each.parts.keys() & {"oneOf", "not", "if"} for each in outline.members)
         or any(each.style == "deepObject" or each.media_types for each in media.encodings.values())

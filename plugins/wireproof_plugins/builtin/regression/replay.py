@@ -31,7 +31,7 @@ class Replayed(NamedTuple):
 def replay_calls(engine: Engine, rulebook: Rulebook, matcher: Matcher, suite: Suite, name: str) -> Replayed:
     """`name` is the suite's, for evidence."""
     run = LiveRun(TrafficSurvey(engine, rulebook, matcher, observers=()))  # they need values
-    paths = PathShapes(matcher.router)
+    paths = PathShapes(matcher)
     subjects: list[set[Subject]] = [set() for _ in suite.calls]
     for entry, call in enumerate(suite.calls):
         rivals = sorted({*paths.rivals(call.method, call.origin, call.path)} - {*call.ruled_out})

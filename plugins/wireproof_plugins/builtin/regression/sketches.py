@@ -17,7 +17,7 @@ from wireproof_plugins.lib.openapi.media import is_json_type, select_media
 from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.openapi.recorded import MAX_BYTES, unpacked
 from wireproof_plugins.lib.openapi.sequences import splitter_of
-from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pairs
+from wireproof_plugins.lib.openapi.styles import Pairs, bare_keys, cookie_pairs, query_pairs
 from wireproof_plugins.lib.schema.masks import kept_name, mask
 from wireproof_plugins.lib.schema.outline import Outline, Outlines
 from wireproof_plugins.lib.schema.shapes import UNKNOWN, shape_of_form, shape_of_json
@@ -53,11 +53,12 @@ class Sketcher:
             if is_redacted(cookie):
                 headers["cookie"] = "unknown"
             else:
-                cookies = _names(cookie_pairs(cookie), names, bare_is_value=True)
+                pairs = cookie_pairs(cookie)
+                cookies = _names(pairs, names, bare={name for name in pairs if _is_bare(pairs[name])})
         scheme, _, credential = request.headers.get("authorization", "").strip().lower().partition(" ")
         sent = replace(
             self._content(request, inbound),
-            query=_names(query_pairs(exchange.query), names),
+            query=_names(query_pairs(exchange.query), names, bare=bare_keys(exchange.query)),
             headers=headers,
             cookies=cookies,
             auth_scheme=scheme if credential and (scheme in _AUTH_SCHEMES or scheme in names) else None,
@@ -79,7 +80,7 @@ class Sketcher:
             return Sketch(body=body, media_type=None if content_type is None else UNKNOWN)
         media_type = media_type_of(content_type)
         is_declared = any(media_type_of(media.name) == media_type for media in declared)
-        if not (is_declared or printable_media_type(media_type) == media_type):
+        if not (is_declared or str(printable_media_type(media_type)) == media_type):
             return Sketch(body=body, media_type=UNKNOWN)
         media = select_media(declared, content_type)
         outline = self._outlines.of(media.schema if isinstance(media, Media) else None)
@@ -133,10 +134,10 @@ def _headers(message: Message, declared: Collection[str]) -> dict[str, Presence]
     return unrecorded | _names(recorded, declared)
 
 
-def _names(pairs: Pairs, declared: Collection[str], *, bare_is_value: bool = False) -> dict[str, Presence]:
+def _names(pairs: Pairs, declared: Collection[str], *, bare: Collection[str] = ()) -> dict[str, Presence]:
     kept: dict[str, Presence] = {}
     for name, values in pairs.items():
-        is_value = bare_is_value and _is_bare(values) and name not in declared
+        is_value = name in bare and name not in declared
         key = mask(name) if is_value else kept_name(name, declared)
         kept[key] = "sent" if any(values) else kept.get(key, "empty")
     return kept

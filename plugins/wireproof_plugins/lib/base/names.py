@@ -1,79 +1,124 @@
-"""Names that come from traffic may be secrets, so they print only if they look like ordinary words."""
+"""Which names from traffic print: those made of known words, unless they stand where a value stands.
+
+Text from traffic is one of three things:
+
+- A known name prints.
+- Any other name is masked, and keeps its identity, so two of them are two findings. A report lifts the mask
+  if the contract has the name's words, or if the user asks.
+- A value is replaced, and leaves nothing behind, so all values in one place are one finding.
+"""
 
 import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
-from urllib.parse import unquote
+
+from wireproof import Mask, MaskedText, in_full, joined, parts_of
+from wireproof_plugins.lib.base import released_masks
+from wireproof_plugins.lib.base.path_words import is_collection, is_prefix, is_route_word
+from wireproof_plugins.lib.base.vocabulary import API_WORDS, looks_generated
 
 NAMES_KEPT = 50
 MORE_NAMES = f"(more than {NAMES_KEPT} in one message; the rest are capped)"
+MASK, VALUE_IN_PATH = "*", "{id}"
 
-_LONGEST_NAME, _LONGEST_WORD, _SEGMENTS_SHOWN = 48, 20, 12
-_SEPARATORS = re.compile(r"[-_.:$\[\]+]+")
-_WORD = re.compile(r"(?![a-f]{3,}\d{2}|[a-f]{5,}\d)[^\W\d_]+\d{0,3}")
-_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^A-Z\d]+")
-_RANDOM = re.compile(r"^[a-f]{8,}$|[b-df-hj-np-tv-xz]{6}")
-_SELDOM_IN_WORDS = re.compile(
-    r"""(?= q[^ul] | [^aceinrs]q | j[^aeiosuw] | [^abdeinou]j | v[^aeiopuy] | [bcfghjkmpqwxz]v
-    | z[^aeiouyz] | [bdfgjkmpqvwx]z | x[bdfgjkqrvwz] | [bcdfghjkmpqsvwz]x | [bcfgjpqvz]w | [bdfghjmpqvwxz]k
-    | [bcfhjkmpqvw]g | [fgkw][bcp] | u[huw] | i[hwy] | yy | [b-df-hj-np-tv-xz]{5} )""",
-    re.VERBOSE,
-)
-_COMMON_THOUGH_ODD = re.compile(
-    r"""(?<![^\W_]) (?i: k8s|i18n|l10n|a11y|2fa|3ds|e2e|b2[bc]|p2p|w3c|x5[ctu]|jwks|pkce ) (?![^\W_])
-    | (?<![^\W_]) v\d(?:alpha|beta)\d? (?![^\W_])
-    | (?i: ipv[46]|sha(?:1|256|512)|base64|oauth2|iso8601|utf8 )
-    | ^(?: s3|ec2|md5|by|is|no|on|to ) (?=[A-Z][a-z])                           # s3Key, isOpen
-    | (?<=[a-z]{2}) (?: At|By|Id|In|Is|Of|On|Or|To|Up|IDs|URLs ) (?=[A-Z][a-z]|$)  # sortById
-    | (?<=[a-z]) [-_\[]\d (?![^\W_])                                            # line_1, items[0]
-    | ^@ (?= (?:context|graph|id|odata|timestamp|type|version)\b )""",
-    re.VERBOSE,
-)
-_REGISTERED_WORDS = re.compile(
-    r"\b(?:\d{1,3}|20\d\d|x\d{3}|pkcs\d+|[a-z]\d[a-z]\d?|\d[a-z]{1,4}|3gpp2|mp4a|pkix|wbxml|openxmlformats)\b"
-)
+_SEGMENTS_SHOWN = 12
+_FEWEST_KEYS_OF_A_MAP = 3
+_BARE_PUNCTUATION = ("", "-", "_", "~")
+_MEDIA_TYPE = re.compile(r"[\w.+*-]*(?:/[\w.+*-]*)?", re.ASCII)
+_MEDIA_TYPE_WORD = re.compile(r"([a-z0-9]*[a-z][a-z0-9]*|[0-9]{5,})", re.IGNORECASE)
+
+
+def is_ordinary(name: str) -> bool:
+    """Whether a name would print with no contract: each of its words is one that APIs commonly use."""
+    return API_WORDS.knows(name)
 
 
 @lru_cache(4096)
-def is_ordinary(name: str) -> bool:
-    """Whether a name reads as words, such as `pageSize` or `oauth2_scope`, and not as an id or a token."""
-    return len(name) <= _LONGEST_NAME and _reads_as_words(name)
-
-
-def _reads_as_words(text: str) -> bool:
-    """A real name may have one oddity, as `sqlite` and `xAxis` do. Random letters soon have more."""
-    words = [word for word in _SEPARATORS.split(_COMMON_THOUGH_ODD.sub("-a-", text)) if word]
-    return bool(words) and all(map(_WORD.fullmatch, words)) and sum(map(_oddities, words)) < 2
-
-
-def _oddities(word: str) -> int:
-    humps = [hump.lower() for hump in _HUMP.findall(word)]
-    if any(len(hump) > _LONGEST_WORD or _RANDOM.search(hump) for hump in humps):
-        return 2
-    if len(humps) == 1:
-        return len(_SELDOM_IN_WORDS.findall(humps[0])) if len(humps[0]) > 3 else 0  # `xsd` is short for one
-    return sum(len(_SELDOM_IN_WORDS.findall(hump)) + (len(hump) < 3) for hump in humps)
-
-
 def printable_name(name: str) -> str:
-    return name if is_ordinary(name) else "*"
+    """The name, or `*`. Build longer text from it with `+`, so that two masked names stay two."""
+    if isinstance(name, MaskedText):
+        return name
+    return formerly(_name(name, MASK), released_masks.former_name(name))
+
+
+@lru_cache(4096)
+def printable_bare_key(key: str) -> str:
+    """Of a key with no value after it, as in `?debug` or `?hunter2`."""
+    return formerly(_maybe_value(key, MASK), released_masks.former_name(key))
+
+
+def printable_keys(types: Mapping[str, object]) -> list[str]:
+    """Of an object's unlisted keys, which are given with the types of their values."""
+    if not looks_like_a_map(types):
+        return list(map(printable_name, types))
+    return [printable_bare_key(key) if API_WORDS.knows(key) else printable_name(key) for key in types]
+
+
+def looks_like_a_map(types: Mapping[str, object]) -> bool:
+    """Several keys over values of one type are data, such as user names, if most of them are unknown."""
+    if len(types) < _FEWEST_KEYS_OF_A_MAP or len(set(map(str, types.values()))) > 1:
+        return False
+    return 2 * sum(map(API_WORDS.knows, types)) < len(types)
 
 
 @lru_cache(256)
 def printable_token(token: str) -> str:
     """A method, header name or directive."""
-    return token if token.isascii() and is_ordinary(token) else "*"
+    return formerly(_name(token, MASK) if token.isascii() else MASK, released_masks.former_token(token))
 
 
 @lru_cache(1024)
 def printable_media_type(media_type: str) -> str:
-    def part(text: str) -> str:
-        is_plain = text.isascii() and len(text) <= 100
-        return text if is_plain and _reads_as_words(_REGISTERED_WORDS.sub("x", text)) else "*"
+    """With a mask for each unknown word, as in `application/vnd.*+json`."""
+    if len(media_type) > 200 or not _MEDIA_TYPE.fullmatch(media_type):
+        shown = joined([MASK] * len(media_type.split("/", 1)), "/")
+    else:
+        pieces = _MEDIA_TYPE_WORD.split(media_type)
+        shown = joined([_name(piece, MASK) if at % 2 else piece for at, piece in enumerate(pieces)])
+    return formerly(shown, released_masks.former_media_type(media_type))
 
-    return "/".join(map(part, media_type.split("/", 1)))
+
+def printable_path(segments: Sequence[str]) -> str:
+    """Joins what `printable_segments` gives."""
+    rest = [VALUE_IN_PATH] if any(segments[_SEGMENTS_SHOWN:]) else segments[_SEGMENTS_SHOWN:][:1]
+    return joined(["", *segments[:_SEGMENTS_SHOWN], *rest], "/")
 
 
-def path_template(path: str) -> str:
-    """The path with `{id}` for each segment that may be one, which also groups paths by their shape."""
-    segments = [unquote(segment) for segment in path.split("/", _SEGMENTS_SHOWN + 1)]
-    return "/".join(segment if not segment or is_ordinary(segment) else "{id}" for segment in segments)
+def printable_segments(
+    segments: Sequence[str], values: Collection[int] = (), routes: Collection[int] = ()
+) -> Iterator[str]:
+    """The decoded segments of a path, with `{id}` where a value stands and `*` for an unknown word.
+
+    `values` and `routes` are the positions that a contract shows to hold a value or the name of a route.
+    """
+    follows_collection = False
+    for at, segment in enumerate(segments):
+        is_route = at in routes or not follows_collection or is_route_word(segment) or is_prefix(segment)
+        if at in values:
+            yield segment and VALUE_IN_PATH
+        elif segment in _BARE_PUNCTUATION:
+            yield segment
+        else:
+            yield _name(segment, VALUE_IN_PATH) if is_route else _maybe_value(segment, VALUE_IN_PATH)
+        if segment:
+            follows_collection = is_route and at not in values and is_collection(segment)
+
+
+def _name(text: str, value: str) -> str:
+    """Of text that stands where a name stands. `value` replaces it if it has the shape of one."""
+    if API_WORDS.knows(text):
+        return text
+    return value if looks_generated(text) else MaskedText([Mask(MASK, text)])
+
+
+def _maybe_value(text: str, value: str) -> str:
+    """Of text that stands where a value stands. Known words may be a name, as in `/orders/forecast`."""
+    return MaskedText([Mask(value, text, may_be_value=True)]) if API_WORDS.knows(text) else value
+
+
+def formerly(text: str, *former: str) -> str:
+    """The text, with what earlier releases hashed into ids in its place, so that baselines still apply."""
+    parts = parts_of(text)
+    if any(earlier != in_full(text) for earlier in former):
+        return MaskedText(parts, former)
+    return MaskedText(parts) if any(isinstance(part, Mask) for part in parts) else str(text)

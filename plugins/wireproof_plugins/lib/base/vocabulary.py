@@ -1,19 +1,22 @@
 """The words that a name from traffic may be made of, if it is to print.
 
 Any other word may be a user's name or a secret. `api_words.txt` is counted by scripts/count_api_words.py.
-Finding ids depend on it, through `names.maybe_value`, so a change to it needs a migration of baselines.
+Finding ids depend on it, where a known word may be a value, so a change to it needs a migration of baselines.
 """
 
 import re
 from collections.abc import Callable, Iterable, Set
 from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 from pathlib import Path
 
-_LONGEST_NAME = 100
-_PUNCTUATION = re.compile(r"[-_.:$@\[\]+~]+")
+from wireproof import Mask
+
+_LONGEST_NAME, _LONGEST_WORD = 100, 24
+_SHORT_WORDS = frozenset(("at", "by", "id", "in", "ip", "is", "no", "of", "on", "or", "to", "up"))
+_PUNCTUATION = re.compile(r"[-_.:$@\[\]+]+")
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
-_SMALL_NUMBER = re.compile(r"\d{1,2}")
-_HEX = re.compile(r"[0-9a-f]{8,}", re.IGNORECASE)
+_HEX = re.compile(r"[0-9a-f]{8,}|(?=.*[0-9].*[0-9])[0-9a-f]{5,}", re.IGNORECASE)
 _SPACE_FOR_PUNCTUATION = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
 
 
@@ -29,6 +32,9 @@ class Vocabulary:
         self.knows = lru_cache(4096)(self._knows)
         """Whether a name is made of known words alone."""
 
+    def may_print(self, mask: Mask) -> bool:
+        return not mask.may_be_value and self.knows(mask.name)
+
     @cached_property
     def _own_words(self) -> Set[str]:
         return frozenset(self._read_own_words())
@@ -37,9 +43,10 @@ class Vocabulary:
         return not looks_generated(name) and all(map(self._knows_piece, _PUNCTUATION.split(name)))
 
     def _knows_piece(self, piece: str) -> bool:
-        """A piece is what stands between punctuation. It may be known whole, as `sha256` is."""
+        """A piece stands between punctuation. A long number must be part of a word, as in `sha256`."""
         return self._has(piece.lower()) or all(
-            _SMALL_NUMBER.fullmatch(word) or self._has(word) for word in words_in(piece)
+            self._has(word) or (word.isdecimal() and (len(word) < 3 or self._has(before + word)))
+            for before, word in pairwise(["", *words_in(piece)])
         )
 
     def _has(self, word: str) -> bool:
@@ -69,18 +76,24 @@ def looks_generated(text: str) -> bool:
     pieces = [piece for piece in _PUNCTUATION.split(text) if piece]
     if len(text) > _LONGEST_NAME or "@" in text[1:] or not all(map(str.isalnum, pieces)):
         return True
-    if not pieces or all(map(str.isdecimal, pieces)):
+    if (
+        not pieces
+        or pieces[0].isdecimal()
+        or any(piece.isdecimal() and len(piece) > 1 for piece in pieces[1:])
+    ):
         return True
     return any(_is_random(piece) for piece in pieces if piece.lower() not in _shipped_words())
 
 
 def _is_random(piece: str) -> bool:
-    """Random letters and digits fall apart into many very short words."""
+    """Random letters and digits fall apart into many short words, of which few are known."""
     words = words_in(piece)
-    if _HEX.fullmatch(piece) or any(word.isdecimal() and len(word) > 3 for word in words):
+    if _HEX.fullmatch(piece) or any(len(word) > (3 if word.isdecimal() else _LONGEST_WORD) for word in words):
         return True
-    in_long_words = sum(len(word) for word in words if len(word) > 2 and not word.isdecimal())
-    return len(words) > 2 and len(piece) > 4 and 2 * in_long_words < len(piece)
+    known = (word for word in words if word in _SHORT_WORDS or (len(word) > 2 and word in _shipped_words()))
+    if len(words) < 3 or 2 * sum(map(len, known)) >= len(piece):
+        return False
+    return any(map(str.isdecimal, words[:-1])) or len(piece) < 4 * len(words)
 
 
 @cache

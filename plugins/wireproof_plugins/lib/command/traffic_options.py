@@ -22,6 +22,9 @@ webhook_option = click.option(
     metavar="[NAME=]URL",
     help="Where the API sent this webhook, or all of them. Repeatable.",
 )
+show_names_option = click.option(
+    "--show-names", is_flag=True, help="Print undeclared names in full, even if they may be private."
+)
 worker_options = options(
     click.option(
         "--jobs", type=click.IntRange(1), metavar="N", help="Worker processes. Default: by size and cores."

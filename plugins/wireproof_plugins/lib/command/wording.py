@@ -91,6 +91,9 @@ def caveats(coverage: Coverage) -> Iterator[str]:
         yield f"Capped, so only some are listed: {', '.join(capped)}"
     if coverage.passed_over:
         yield f"Passed over, as not traffic in a known format: {some_of(coverage.passed_over, 10)}"
+    if coverage.masked:
+        findings = counted(coverage.masked, "finding")
+        yield f"A name that may be private is masked in {findings}. --show-names prints such names."
     if not coverage.complete:
         yield "Coverage is incomplete, so this run cannot PASS."
 

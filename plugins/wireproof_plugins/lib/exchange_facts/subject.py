@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from wireproof import Caseless, Masked, Raw, Record, Subject, Table, Unknown
+from wireproof import Caseless, Masked, Raw, Record, Subject, Table, Unknown, joined
 from wireproof_plugins.lib.base.names import printable_name, printable_token
-from wireproof_plugins.lib.base.pointers import escape, steps_of
+from wireproof_plugins.lib.base.pointers import steps_of
 
 NOT_READ: Any = Unknown("the subject was built without this fact")
 """Stands for a fact that no selected rule reads."""
@@ -12,7 +12,7 @@ _CHARACTERS_IN_A_RECORD = 200
 
 
 def _printable_pointer(pointer: str) -> str:
-    return "".join(f"/{escape(printable_name(step))}" for step in steps_of(pointer))
+    return joined(["", *map(printable_name, steps_of(pointer))], "/")
 
 
 _NAMES, _HEADER_NAMES, _POINTERS = Masked(printable_name), Masked(printable_token), Masked(_printable_pointer)

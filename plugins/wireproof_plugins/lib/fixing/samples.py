@@ -62,7 +62,7 @@ def sample_of(placement: Placement, calls: Calls, found: Outcome, kind: str) -> 
     sample, item = Sample({found.operation: calls}, was_served), item_of(found)
     if miss := placement.miss:
         method = printable_token(placement.exchange.method)
-        spelled = "/".join(["", *spell(list(map(unquote, miss.path.split("/")[1:])), method)])
+        spelled = "/".join(["", *spell(miss.raw_segments, method)])
         sample.missed = {(method, miss.neighbours[0].path if miss.neighbours else spelled)}
     if item and (was_served or kind.startswith("response")):
         values = list(_values(placement, found, kind, steps_of(item["pointer"])))

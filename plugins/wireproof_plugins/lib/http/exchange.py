@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Protocol
+from urllib.parse import unquote
 
 from msgspec import Struct
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.names import path_template, printable_token
+from wireproof_plugins.lib.base.names import formerly, printable_path, printable_segments, printable_token
+from wireproof_plugins.lib.base.released_masks import former_path
 from wireproof_plugins.lib.http.syntax import parse_content_type
 
 NO_RESPONSE = Unknown("no response was recorded")
@@ -165,7 +167,8 @@ class Exchange(Struct, gc=False):
 
 @lru_cache(256)
 def _label(method: str, path: str) -> str:
-    return f"{printable_token(method)} {path_template(path)}"
+    segments = printable_segments([unquote(segment) for segment in path.split("/")[1:]])
+    return printable_token(method) + " " + formerly(printable_path(list(segments)), former_path(path))
 
 
 class Malformed(Struct, frozen=True):

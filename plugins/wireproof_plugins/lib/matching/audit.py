@@ -16,6 +16,7 @@ DEFAULT_PACKS = ("cors", "cache")
 def audit(
     *traffic: str | Path,
     packs: Sequence[str | Path] = (),
+    show_names: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
     engine: Engine | None = None,
@@ -23,6 +24,8 @@ def audit(
 ) -> Report:
     """Judge captures by rules that need no contract: by default, the packs `cors` and `cache`."""
     engine = engine or Engine()
-    survey = TrafficSurvey(engine, engine.rulebook(packs, traffic_kinds(engine), DEFAULT_PACKS))
+    survey = TrafficSurvey(
+        engine, engine.rulebook(packs, traffic_kinds(engine), DEFAULT_PACKS), show_names=show_names
+    )
     pieces = open_captures(engine, traffic)
     return judge_captures(survey, pieces, jobs=jobs, cluster=cluster, progress=progress).report

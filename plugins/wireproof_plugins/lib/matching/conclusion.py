@@ -37,7 +37,9 @@ def conclude(
     if matcher:
         from wireproof_plugins.lib.matching.contract_conclusion import conclude_contract
 
-        contract, statuses, unreadable, capped, unjudged = conclude_contract(notes, ledger, matcher)
+        contract, statuses, unreadable, capped, unjudged = conclude_contract(
+            notes, ledger, matcher, survey.may_print
+        )
         whole += [(status, Sightings()) for status in statuses]
         gaps = [*unreadable, *gaps]
     for observer in notes.listeners.observers:
@@ -74,7 +76,7 @@ def conclude(
         unjudged=unjudged,
         partly_judged=partly_judged,
     )
-    report = ledger.report(coverage.to_json(), locate := notes.locator())
+    report = ledger.report(coverage.to_json(), locate := notes.locator(), survey.may_print)
     return Conclusion(
         _with_lines(report, matcher) if matcher else report,
         [collector.result() for collector in notes.listeners.collectors],

@@ -1,9 +1,10 @@
 """What the whole capture settles about a contract: which origins are its own, and what was never seen."""
 
+from collections import Counter
 from itertools import islice
 from typing import NamedTuple
 
-from wireproof import Capped, Ledger, Sightings
+from wireproof import Capped, Ledger, MayPrint, Sightings, printed
 from wireproof_plugins.lib.base.option_error import OptionError
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.matching.coverage import ContractCoverage
@@ -26,13 +27,17 @@ class ContractConclusion(NamedTuple):
     """The others of `capped` only shorten a list in the coverage."""
 
 
-def conclude_contract(notes: TrafficNotes, ledger: Ledger, matcher: Matcher) -> ContractConclusion:
+def conclude_contract(
+    notes: TrafficNotes, ledger: Ledger, matcher: Matcher, may_print: MayPrint
+) -> ContractConclusion:
     unknown_urls, is_cut = notes.pending.settle(notes, ledger.tally()) if notes.pending else ([], False)
     origins = [origin for origin, _ in notes.api_origins.items()]
     if not (origins or notes.usage) and notes.ignored:
         raise _nothing_matched(notes, matcher.router)
     calls, may_lack_origins = _admit_strays(notes, origins, ledger)
-    unmatched = {call: seen.count for call, seen in calls.items()}
+    unmatched = Counter[str]()
+    for call, seen in calls.items():
+        unmatched[printed(call, may_print)] += seen.count
     unjudged = [
         what for what, is_so in (("origins", may_lack_origins), ("URLs of callbacks", is_cut)) if is_so
     ]
@@ -50,7 +55,7 @@ def conclude_contract(notes: TrafficNotes, ledger: Ledger, matcher: Matcher) -> 
         for each in matcher.contract.operations
         if each.unread is not None
     ]
-    coverage = contract_coverage(operations, notes.usage, origins, unmatched)
+    coverage = contract_coverage(operations, notes.usage, origins, dict(sorted(unmatched.items())))
     return ContractConclusion(coverage, statuses, (gaps + unknown_urls)[:_GAPS_LISTED], capped, unjudged)
 
 

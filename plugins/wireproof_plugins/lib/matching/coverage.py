@@ -13,6 +13,7 @@ _LEFT_OUT_IF_EMPTY = (
     "callbacks",
     "passed_over",
     "excused",
+    "masked",
     "unjudged",
     "partly_judged",
 )
@@ -103,6 +104,8 @@ class Coverage(Struct, frozen=True):
     """The files in a folder of traffic that are in no known format."""
     excused: dict[str, int] = {}
     """By rule, the calls whose findings or doubts their tests excuse."""
+    masked: int = 0
+    """How many findings have a name that `--show-names` would print."""
     unjudged: list[str] = []
     """Those of `capped` behind which a failure may be hidden, so the gate trips."""
     partly_judged: list[PartlyJudged] = []

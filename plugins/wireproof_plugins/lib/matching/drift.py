@@ -33,6 +33,7 @@ def drift(
     jobs: int | None = None,
     cluster: str | None = None,
     roots: Sequence[Path] | None = None,
+    show_names: bool = False,
     engine: Engine | None = None,
     progress: Progress | None = None,
 ) -> Report:
@@ -40,12 +41,15 @@ def drift(
 
     `servers` replace the contract's own. Each of `webhooks` is `NAME=URL`, or the URL to which all go.
     `roots` are the folders that a `$ref` may reach: by default the contract's own, its repository and the
-    working one.
+    working one. `show_names` prints undeclared names whatever their words are.
     Raises `InputError` on unusable input.
     """
     engine = engine or Engine()
     survey = TrafficSurvey(
-        engine, drift_rulebook(engine, packs), Matcher(contract, servers, roots, webhooks=webhooks)
+        engine,
+        drift_rulebook(engine, packs),
+        Matcher(contract, servers, roots, webhooks=webhooks),
+        show_names=show_names,
     )
     pieces = open_captures(engine, traffic, besides=Path(contract))
     return judge_captures(survey, pieces, jobs=jobs, cluster=cluster, progress=progress).report
@@ -75,6 +79,7 @@ def analyze(
     servers: Sequence[str] = (),
     webhooks: Sequence[str] = (),
     deep: bool = False,
+    show_names: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
     engine: Engine | None = None,
@@ -87,7 +92,9 @@ def analyze(
     from wireproof_plugins.lib.matching.depth import DepthCollector
 
     engine, matcher = engine or Engine(), Matcher(contract, servers, webhooks=webhooks)
-    survey = TrafficSurvey(engine, Rulebook([]), matcher, [DepthCollector] if deep else [])
+    survey = TrafficSurvey(
+        engine, Rulebook([]), matcher, [DepthCollector] if deep else [], show_names=show_names
+    )
     pieces = open_captures(engine, traffic, besides=Path(contract))
     concluded = judge_captures(survey, pieces, jobs=jobs, cluster=cluster, progress=progress)
     depth = to_builtins(concluded.results[0].depth(matcher)) if deep else {}

@@ -101,7 +101,10 @@ class LiveRun:
         evidence = (Evidence(source, position % (1 << INDEX_BITS), self.survey.test_of(exchange)),)
         rulebook = self.survey.rules_without(exchange.excused)
         outcomes = {outcome.id: outcome for outcome in rulebook.judge(*subjects)}
-        return [replace(outcome, evidence=evidence) for outcome in outcomes.values()]
+        return [
+            replace(outcome.printed(self.survey.may_print), evidence=evidence)
+            for outcome in outcomes.values()
+        ]
 
 
 def judge_captures(survey: TrafficSurvey, pieces: Sequence[Piece], **workers: Any) -> Conclusion:

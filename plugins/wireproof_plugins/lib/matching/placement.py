@@ -1,7 +1,6 @@
 """An exchange, where a contract places it, and the subjects that this gives."""
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from wireproof import Subject
 from wireproof_plugins.lib.http.exchange import Exchange
@@ -18,16 +17,9 @@ class Placement(Struct, gc=False):
     sent: set[str] | None = None
     """The labels of the parameters that it has; `None` if it does not count as a use of the operation."""
     miss: Miss | None = None
-    formerly: str | None = None
-    """The exchange's label in earlier releases, if that was another."""
 
     @property
     def operation(self) -> Operation | None:
         """The operation that is called, if it can be read."""
         operation = self.match[0].operation if self.match else None
         return operation if operation and operation.unread is None else None
-
-    def with_former_label(self, subject: Subject) -> Subject:
-        if self.formerly is None or subject.operation != self.exchange.operation:
-            return subject
-        return replace(subject, formerly=replace(subject.formerly or subject, operation=self.formerly))

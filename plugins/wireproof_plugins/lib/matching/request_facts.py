@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wireproof import Subject, Unknown
-from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_name
+from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_bare_key, printable_name
 from wireproof_plugins.lib.http.exchange import Exchange, Message
 from wireproof_plugins.lib.http.placeholders import WAS_REDACTED, is_redacted
 from wireproof_plugins.lib.matching.content import ContentFacts, ContentReading
@@ -30,7 +30,7 @@ from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER, is_presen
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.openapi.paths import divide
 from wireproof_plugins.lib.openapi.routes import Route
-from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pairs
+from wireproof_plugins.lib.openapi.styles import Pairs, bare_keys, cookie_pairs, query_pairs
 from wireproof_plugins.lib.openapi.templates import Variable
 from wireproof_plugins.lib.schema.caps import TOO_MANY_NAMES
 from wireproof_plugins.lib.schema.inspection import Inspectors
@@ -54,6 +54,8 @@ class RequestReading(Struct, frozen=True, gc=False):
     uncovered: UncoveredBody | None = None
     unknown_query: Unknown | None = None
     """Why there may have been keys besides `query_keys`."""
+    bare_keys: tuple[str, ...] = ()
+    """Those of `query_keys` with no `=` after them, which may be values."""
 
 
 _ABSENT, _CONFORMING = ParameterReading(False), ParameterReading(True)
@@ -107,7 +109,10 @@ class RequestFacts:
         content = self.content.read(request)
         uncovered = self.uncovered(request, content) if content.sent is True else None
         unknown_query = exchange.unknown_query()
-        return RequestReading(parameters, tuple(query), presented, content, None, uncovered, unknown_query)
+        bare = bare_keys(exchange.query) if query else ()
+        return RequestReading(
+            parameters, tuple(query), presented, content, None, uncovered, unknown_query, bare
+        )
 
     def uncovered(self, request: Message, content: ContentReading) -> UncoveredBody | None:
         """The body, if its media type is not among the declared ones."""
@@ -147,7 +152,7 @@ class RequestFacts:
             status=status,
             path_declared=True,
             declared_methods=(operation.method,),
-            query=self._query_keys(reading.query_keys, reading.masked_keys) + unseen,
+            query=self._query_keys(reading) + unseen,
             security=self._security(reading.presented),
             deprecations=tuple(deprecations),
             **where,
@@ -215,14 +220,21 @@ class RequestFacts:
                 return ParameterReading(WAS_REDACTED)
         return _CONFORMING if found == () else _ABSENT if found is None else ParameterReading(True, found)
 
-    def _query_keys(self, names: tuple[str, ...], masked: Unknown | None) -> tuple[QueryKey, ...]:
+    def _query_keys(self, reading: RequestReading) -> tuple[QueryKey, ...]:
+        names, masked = reading.query_keys, reading.masked_keys
         readers = [each for each in self.readers if each.parameter.location.startswith("query")]
         declared = self._credential_keys.union(
             self._keyed, *(reader.keys(names, self.taken_names) for reader in readers)
         )
         unread = self._promises.unread_parameters
         others = any(reader.admits_any_key for reader in readers) or (False if unread is None else unread)
-        keys = {QueryKey(printable_name(name), name in declared or others) for name in names}
+        bare = set(reading.bare_keys) - declared
+        keys = {
+            QueryKey(
+                printable_bare_key(name) if name in bare else printable_name(name), name in declared or others
+            )
+            for name in names
+        }
         if masked is not None and (unprintable := QueryKey("*", False)) in keys:
             keys = keys - {unprintable} | {QueryKey("*", masked)}
         ordered = sorted(keys, key=lambda key: (key.declared is True, key.name))

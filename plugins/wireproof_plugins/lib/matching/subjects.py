@@ -11,7 +11,7 @@ Undeclared = Literal["path", "method", "status", "media type"]
 
 class QueryKey(Record, frozen=True):
     name: str
-    """`*` if it does not look like a word."""
+    """It prints as `*` if it is masked."""
     declared: bool | Unknown
     """A parameter or a security scheme accounts for it."""
 

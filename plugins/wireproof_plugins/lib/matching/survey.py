@@ -11,7 +11,8 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
-from wireproof import Engine, InputError, Ledger, Pack, Report, Rule, Rulebook, Sightings, Subject
+from wireproof import Engine, InputError, Ledger, MayPrint, Pack, Report, Rule, Rulebook, Sightings, Subject
+from wireproof_plugins.lib.base.names import formerly
 from wireproof_plugins.lib.base.vocabulary import API_WORDS
 from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
 from wireproof_plugins.lib.matching.collector import MakeCollector
@@ -44,12 +45,17 @@ class TrafficSurvey:
         matcher: "Matcher | None" = None,
         collectors: Sequence[MakeCollector] = (),
         observers: Sequence[type[Observer]] | None = None,
+        *,
+        show_names: bool = False,
     ) -> None:
         """By default, the observers are those that the rulebook needs."""
         if observers is None:
             needed = (engine.observers[kind] for kind in sorted(rulebook.kinds) if kind in engine.observers)
             observers = list(dict.fromkeys(needed))
         self.engine, self.rulebook, self.matcher = engine, rulebook, matcher
+        self.may_print: MayPrint = (matcher.contract.vocabulary if matcher else API_WORDS).may_print
+        if show_names:
+            self.may_print = lambda _: True
         self._observers, self._collectors = observers, collectors
         self._make_observers = [each.for_rules(rulebook) for each in observers]
         self._shared: dict[Any, Any] = {}
@@ -172,7 +178,7 @@ class TrafficSurvey:
         if (strays := notes.strays.get(origin)) is None:
             notes.strays.add(origin, strays := Strays(Listeners(self._make_observers, self._collectors)))
         strays.count += 1
-        strays.calls.add(placement.exchange.label, Sightings(1))
+        strays.calls.add(formerly(placement.exchange.label), Sightings(1))
         subjects = self._tell(strays.listeners, placement, position)
         rulebook = self._excuse(placement.exchange, subjects, strays.excused)
         strays.tally.judge(rulebook, subjects, Sightings(1, [position]))
@@ -197,10 +203,7 @@ class TrafficSurvey:
         """Observers add their subjects, and collectors see them all."""
         subjects = placement.subjects
         for observer in listeners.observers:
-            observed = observer.observe(placement.exchange, position)
-            subjects += tuple(
-                map(placement.with_former_label, observed) if placement.formerly is not None else observed
-            )
+            subjects += tuple(observer.observe(placement.exchange, position))
         for collector in listeners.collectors:
             collector.add(replace(placement, subjects=subjects), position, self)
         return subjects

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from wireproof import Site, Subject, Unknown
-from wireproof_plugins.lib.base.names import path_template, printable_token
+from wireproof_plugins.lib.base.names import printable_token
 from wireproof_plugins.lib.http.exchange import Exchange, may_have_body
 from wireproof_plugins.lib.http.placeholders import REPLACED, is_masked
 from wireproof_plugins.lib.matching.operation_facts import OperationFacts
@@ -43,11 +43,8 @@ def missed(
     exchange: Exchange, miss: Miss, paths: Site, preflight: bool | Unknown, near: OperationFacts | None
 ) -> Placement:
     """Also sets the exchange's `operation`. `near` is the operation of the path that was plainly meant."""
-    method = printable_token(exchange.method)
     methods = tuple(sorted({neighbour.method for neighbour in miss.neighbours}))
-    exchange.operation = f"{method} {shown_path(miss)}"
-    former = exchange.operation if methods else f"{method} {path_template(miss.former_path)}"
-    placement = Placement(exchange, miss=miss, formerly=None if former == exchange.operation else former)
+    exchange.operation = printable_token(exchange.method) + " " + miss.path
     request = bare_request(
         exchange, methods, miss.neighbours[0].path_item.site if methods else paths, preflight
     )
@@ -57,22 +54,11 @@ def missed(
         request = replace(request, near_path=route.operation.path)
         if name := miss.near.slashed:
             request = replace(request, slashed_variable=name, site=route.operation.path_parameters[name].site)
-    placement.subjects = (placement.with_former_label(request),)
+    placement = Placement(exchange, (request,), miss=miss)
     if not (exchange.method == "HEAD" and "GET" in methods):  # which is no call to something undeclared
         meant = near if near and near.request.operation.method == exchange.method else None
         placement.subjects += _bodies(exchange, "method" if methods else "path", request, meant)
     return placement
-
-
-def shown_path(miss: Miss) -> str:
-    if miss.neighbours:
-        return miss.neighbours[0].path
-    if (route := miss.near.route) and (slashed := miss.near.slashed):
-        # No value shows in it, not even by its number of segments.
-        return route.layout.filled(
-            [f"{{{name}}}/..." if name == slashed else f"{{{name}}}" for name in route.variables]
-        )
-    return path_template(miss.path)
 
 
 def _bodies(

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from msgspec import Raw
 from msgspec.structs import replace
 
-from wireproof import Unknown
+from wireproof import Unknown, in_full
 from wireproof_plugins.lib.base.json_text import is_json
-from wireproof_plugins.lib.base.names import printable_media_type
+from wireproof_plugins.lib.base.names import MASK, formerly, printable_media_type
 from wireproof_plugins.lib.base.pointers import escape
+from wireproof_plugins.lib.base.released_masks import former_name
 from wireproof_plugins.lib.http.exchange import Message, content_length, media_type_of
 from wireproof_plugins.lib.openapi.coercion import coerce
 from wireproof_plugins.lib.openapi.media import covers, is_json_type, parameters_of
@@ -26,9 +27,10 @@ from wireproof_plugins.lib.openapi.styles import (
     worst,
 )
 from wireproof_plugins.lib.openapi.typings import inspect_typed
-from wireproof_plugins.lib.schema.breaches import Breach, unnamed
+from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.inspection import Inspection, Inspector, combined, doubted
 from wireproof_plugins.lib.schema.outline import Outline
+from wireproof_plugins.lib.schema.properties import ExtraProperty
 
 _DEFAULT = Encoding(style="")
 _DROPPED = Unknown("the content of an uploaded file was not recorded")
@@ -70,24 +72,29 @@ def _by_schema(pairs: Pairs, decode: Decode, media: Media, inspector: Inspector)
     return found._replace(breaches=breaches)
 
 
+Named = TypeVar("Named", Breach, ExtraProperty)
+
+
 def without_names(found: Inspection, bare: Iterable[str], outline: Outline) -> Inspection:
     """A field with no `=` is a value, such as a token or what follows a raw `&`, so its name shows as `*`."""
     keys = (key for key in bare if key not in outline.listed)
-    if not (names := {escape(name) for key in keys for name in (key, *re.split(r"[\[\]]", key))} - {"*", ""}):
+    if not (names := {name for key in keys for name in (key, *re.split(r"[\[\]]", key))} - {"*", ""}):
         return found
+
+    def unnamed(record: Named) -> Named:
+        if in_full(record.name) not in names or (isinstance(record, Breach) and record.found == "absent"):
+            return record
+        # 0.1.0 printed the name of a breach, and 0.2.0 of none.
+        mask = formerly(MASK, former_name(in_full(record.name)), MASK)
+        pointer = record.pointer.removesuffix(record.name) + mask
+        words: Any = {"expected": "no property at " + pointer} if isinstance(record, Breach) else {}
+        return replace(record, pointer=pointer, name=mask, **words)
+
     breaches, _, extra = found
-    if not isinstance(breaches, Unknown):
-        breaches = tuple(
-            unnamed(each) if each.name in names and each.found != "absent" else each for each in breaches
-        )
-    if not isinstance(extra, Unknown):
-        extra = tuple(
-            replace(each, pointer=each.pointer.removesuffix(each.name) + "*", name="*")
-            if each.name in names
-            else each
-            for each in extra
-        )
-    return found._replace(breaches=breaches, extra=extra)
+    return found._replace(
+        breaches=breaches if isinstance(breaches, Unknown) else tuple(map(unnamed, breaches)),
+        extra=extra if isinstance(extra, Unknown) else tuple(map(unnamed, extra)),
+    )
 
 
 def _field_of(breach: Breach) -> str:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.names import VALUE_IN_PATH, formerly, printable_path, printable_segments
+from wireproof_plugins.lib.base.released_masks import former_path
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
 from wireproof_plugins.lib.openapi.near_misses import NearMiss, NearMisses
 from wireproof_plugins.lib.openapi.paths import PathIndex
@@ -19,7 +21,6 @@ from wireproof_plugins.lib.openapi.templates import MANY
 from wireproof_plugins.lib.openapi.twins import Sent, admitting, likeness, narrowed
 from wireproof_plugins.lib.schema.nodes import defect
 
-VALUE = "{id}"
 _ONLY_THE_PATH = Unknown("only the path is known")
 _UNMARKED = Unknown("the request lacks what picks one of the operations on this path", cause="twins")
 
@@ -27,14 +28,16 @@ _UNMARKED = Unknown("the request lacks what picks one of the operations on this 
 class Miss(NamedTuple):
     """A request that is under a server and calls no operation."""
 
+    raw_segments: list[str]
+    """Those below the server's base, decoded, with `{id}` where a declared path has a variable."""
+    segments: list[str]
+    """The printable form of each."""
     path: str
-    """Below the server's base, with `{id}` where a declared path, or a near miss of one, has a variable."""
+    """As reports name it."""
     neighbours: list[Operation]
     """The operations of the paths that it matches."""
     is_certain: bool
     near: NearMiss
-    former_path: str
-    """As earlier releases masked it."""
 
 
 class Router:
@@ -110,9 +113,16 @@ class Router:
         server, neighbours = closest
         raw, decoded = _below(server, raw), _below(server, decoded)
         near = NearMiss(frozenset()) if neighbours else self._near_misses.of(method, server, decoded)
-        former = self._index.masked(raw, decoded)
-        shown = [VALUE if each and at in near.values else each for at, each in enumerate(former)]
-        return Miss("/" + "/".join(shown), neighbours, is_certain, near, "/" + "/".join(former))
+        walked = self._index.masked(raw, decoded)
+        values = near.values.union(at for at, segment in enumerate(walked) if segment == VALUE_IN_PATH)
+        segments = list(printable_segments(decoded, values, near.routes))
+        masked = [VALUE_IN_PATH if segment and at in values else segment for at, segment in enumerate(raw)]
+        unmasked = list(map(unquote, masked))
+        if neighbours:
+            return Miss(unmasked, segments, neighbours[0].path, neighbours, is_certain, near)
+        former = former_path("/" + "/".join(walked)), near.former_path or former_path("/" + "/".join(masked))
+        path = formerly(near.slashed_path or printable_path(segments), *former)
+        return Miss(unmasked, segments, path, neighbours, is_certain, near)
 
     def _under(
         self, server: Server, method: str, raw: list[str], decoded: list[str], sent: Sent

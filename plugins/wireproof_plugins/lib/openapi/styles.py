@@ -29,6 +29,11 @@ def query_pairs(query: str) -> dict[str, list[str]]:
     return pairs
 
 
+def bare_keys(query: str) -> tuple[str, ...]:
+    """The keys that have no `=` after them."""
+    return tuple([from_form(pair) for pair in query.split("&") if pair and "=" not in pair])
+
+
 def cookie_pairs(header: str) -> dict[str, list[str]]:
     pairs: dict[str, list[str]] = {}
     for name, _, value in (pair.strip().partition("=") for pair in header.split(";")):

@@ -77,7 +77,7 @@ class _Reading:
         namespace, name = split_name(element.tag)
         where = f" at {pointer}" if pointer else ""
         if layout.name and name != layout.name:
-            words = f"the element <{layout.name}>{where}", f"<{printable_name(name)}>"
+            words = f"the element <{layout.name}>{where}", "<" + printable_name(name) + ">"
         elif layout.namespace and namespace != layout.namespace:
             words = f"the namespace {layout.namespace}{where}", "another" if namespace else "none"
         else:

@@ -63,7 +63,7 @@ def breach(schema: Schema, keyword: str, pointer: str, found: str, expected: str
         pointer,
         keyword,
         found,
-        f"{expected} at {pointer}" if pointer else expected,
+        expected + " at " + pointer if pointer else expected,
         observed,
         name_in(keyword, pointer),
         site=schema.site_of(keyword),
@@ -78,12 +78,6 @@ def at_place(breach: Breach, place: Schema) -> Breach:
     own, site = place.node.site, breach.site
     is_within = site and site.file == own.file and f"{site.pointer}/".startswith(f"{own.pointer}/")
     return breach if breach.found != "null" or is_within else replace(breach, site=own)
-
-
-def unnamed(breach: Breach) -> Breach:
-    """The breach about a forbidden property, whose name turns out to be a value."""
-    pointer = breach.pointer.removesuffix(breach.name) + "*"
-    return replace(breach, pointer=pointer, name="*", expected=f"no property at {pointer}", formerly=breach)
 
 
 def name_in(keyword: str, pointer: str) -> str:
@@ -118,12 +112,10 @@ def describe(
             for name in names
         ]
     if keyword in ("additionalProperties", "unevaluatedProperties"):
-        shown = sorted({escape(printable_name(name)) for name in names})
+        words = "no property", "one that the object does not allow"
         return [
-            breach(
-                schema, keyword, f"{pointer}/{name}", "", "no property", "one that the object does not allow"
-            )
-            for name in shown
+            replace(breach(schema, keyword, pointer + "/" + name, "", *words), name=name)
+            for name in sorted(set(map(printable_name, names)))
         ]
     limit = schema.assertions.get(keyword)
     if keyword == "type":

@@ -15,7 +15,7 @@ from jsonschema_rs import JsonTextValidator, ValidationErrorKind
 from msgspec.structs import replace
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.names import printable_name
+from wireproof_plugins.lib.base.names import printable_keys
 from wireproof_plugins.lib.schema.branches import GARBLE, Branches
 from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.checks import Check, Checks
@@ -154,7 +154,7 @@ class Explanation:
             for error in validator.iter_errors(encode(value)):
                 keyword, kind = str(error.evaluation_path[0]), error.kind
                 has_names = isinstance(kind, ValidationErrorKind.UnevaluatedProperties)
-                for name in map(printable_name, kind.value) if has_names else [""]:
+                for name in printable_keys(dict.fromkeys(kind.value)) if has_names else [""]:
                     out[Failure(schema, keyword, pointer, json_type(value), name)] = None
 
     def _doubt(self, keyword: str, value: Any, validator: JsonTextValidator, text: bytes) -> Unknown | None:
@@ -192,7 +192,7 @@ class Explanation:
         ]
         others = names.difference(check.properties, *(matching for _, matching in groups))
         if check.node.get("additionalProperties") is False:
-            for name in set(map(printable_name, others)):
+            for name in set(printable_keys(dict.fromkeys(others))):
                 out[Failure(check.schema, "additionalProperties", pointer, "object", name)] = None
         for part, own in (*groups, (check.others, others)):
             column = [child for value in values for name, child in value.items() if name in own]

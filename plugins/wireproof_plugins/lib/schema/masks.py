@@ -1,21 +1,22 @@
-"""What is kept in place of a name that may be a traffic value."""
+"""What a suite keeps in place of a name that may be a traffic value."""
 
 from collections.abc import Container
 
-from wireproof_plugins.lib.base.names import is_ordinary
+from wireproof_plugins.lib.base.released_masks import was_printed
+from wireproof_plugins.lib.base.vocabulary import API_WORDS
 
 WORD, ID = "{word}", "{id}"
-"""Some text that reads as words, and some that does not."""
+"""Some text that is pronounceable, and some that is not."""
 MASKS = (ID, WORD)
 
 
 def mask(name: str) -> str:
     # Stored suites are read by the same test that wrote them, so its answers are part of their format.
-    return WORD if is_ordinary(name) else ID
+    return WORD if was_printed(name) else ID
 
 
 def kept_name(name: str, declared: Container[str]) -> str:
-    return name if is_ordinary(name) or (name in declared and name not in MASKS) else ID
+    return name if API_WORDS.knows(name) or (name in declared and name not in MASKS) else mask(name)
 
 
 def may_be_masked(name: str, kept: Container[str]) -> bool:

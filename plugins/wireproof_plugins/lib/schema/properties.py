@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from wireproof import Record
-from wireproof_plugins.lib.base.names import printable_name
+from wireproof_plugins.lib.base.names import printable_keys
 from wireproof_plugins.lib.base.pointers import escape, last_step
 from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.children import Fits, applying_to, children
@@ -18,7 +18,7 @@ class Property(Record, frozen=True, kw_only=True):
     """A property that a body carries."""
 
     pointer: str
-    """Where it is. `*` stands for any array index, and any key that does not look like a word."""
+    """Where it is. `*` stands for any array index, and for a key that is masked."""
     name: str
     """The last step of the pointer."""
 
@@ -76,7 +76,9 @@ def extra_properties(
     names = value.keys() - outline.listed if outline.properties else ()
     if names and outline.others.roots:
         return [extra_property(outline, "*", pointer)]
-    return [extra_property(outline, printable_name(name), pointer, type_of(value[name])) for name in names]
+    types = {name: type_of(value[name]) for name in names}
+    shown = zip(printable_keys(types), types.values(), strict=True)
+    return [extra_property(outline, name, pointer, found) for name, found in shown]
 
 
 def extra_property(outline: Outline, shown: str, pointer: str, found: str = "") -> ExtraProperty:
@@ -85,8 +87,8 @@ def extra_property(outline: Outline, shown: str, pointer: str, found: str = "") 
         *observations,
         found,
         _IN_A_SENTENCE.get(found) or f"a {found}",
-        pointer=f"{pointer}/{escape(shown)}",
-        name=escape(shown),
+        pointer=pointer + "/" + shown,
+        name=shown,
         site=outline.lister.node.site,
     )
 

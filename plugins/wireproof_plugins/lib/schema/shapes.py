@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from wireproof_plugins.lib.base.names import looks_like_a_map
 from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.masks import MASKS, kept_name, mask
 from wireproof_plugins.lib.schema.outline import Outline
@@ -56,6 +57,8 @@ def _shape(value: Any, outline: Outline, depth: int) -> Any:
 
 def _object(shapes: dict[str, Any], outline: Outline, bare: Container[str] = ()) -> dict[str, Any]:
     is_map = any(schema.written for schema in outline.others.roots)  # its keys are data, such as user names
+    unlisted = {name: type_of_shape(shape) for name, shape in shapes.items() if name not in outline.listed}
+    is_map = is_map or looks_like_a_map(unlisted)
     kept: dict[str, Any] = {}
     for name, shape in shapes.items():
         is_data = (is_map or name in bare) and name not in outline.listed

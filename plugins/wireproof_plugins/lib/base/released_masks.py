@@ -1,0 +1,76 @@
+"""How releases up to 0.2.0 masked names. It decides nothing that prints, and must never change.
+
+Users' baselines hold ids that hash these masks, and the masks `{word}` and `{id}` of a suite are defined by
+`was_printed`.
+"""
+
+import re
+from functools import lru_cache
+from urllib.parse import unquote
+
+_LONGEST_NAME, _LONGEST_WORD = 48, 20
+_SEPARATORS = re.compile(r"[-_.:$\[\]+]+")
+_WORD = re.compile(r"(?![a-f]{3,}\d{2}|[a-f]{5,}\d)[^\W\d_]+\d{0,3}")
+_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^A-Z\d]+")
+_RANDOM = re.compile(r"^[a-f]{8,}$|[b-df-hj-np-tv-xz]{6}")
+_SELDOM_IN_WORDS = re.compile(
+    r"""(?= q[^ul] | [^aceinrs]q | j[^aeiosuw] | [^abdeinou]j | v[^aeiopuy] | [bcfghjkmpqwxz]v
+    | z[^aeiouyz] | [bdfgjkmpqvwx]z | x[bdfgjkqrvwz] | [bcdfghjkmpqsvwz]x | [bcfgjpqvz]w | [bdfghjmpqvwxz]k
+    | [bcfhjkmpqvw]g | [fgkw][bcp] | u[huw] | i[hwy] | yy | [b-df-hj-np-tv-xz]{5} )""",
+    re.VERBOSE,
+)
+_COMMON_THOUGH_ODD = re.compile(
+    r"""(?<![^\W_]) (?i: k8s|i18n|l10n|a11y|2fa|3ds|e2e|b2[bc]|p2p|w3c|x5[ctu]|jwks|pkce ) (?![^\W_])
+    | (?<![^\W_]) v\d(?:alpha|beta)\d? (?![^\W_])
+    | (?i: ipv[46]|sha(?:1|256|512)|base64|oauth2|iso8601|utf8 )
+    | ^(?: s3|ec2|md5|by|is|no|on|to ) (?=[A-Z][a-z])                           # s3Key, isOpen
+    | (?<=[a-z]{2}) (?: At|By|Id|In|Is|Of|On|Or|To|Up|IDs|URLs ) (?=[A-Z][a-z]|$)  # sortById
+    | (?<=[a-z]) [-_\[]\d (?![^\W_])                                            # line_1, items[0]
+    | ^@ (?= (?:context|graph|id|odata|timestamp|type|version)\b )""",
+    re.VERBOSE,
+)
+_REGISTERED_WORDS = re.compile(
+    r"\b(?:\d{1,3}|20\d\d|x\d{3}|pkcs\d+|[a-z]\d[a-z]\d?|\d[a-z]{1,4}|3gpp2|mp4a|pkix|wbxml|openxmlformats)\b"
+)
+
+
+@lru_cache(4096)
+def was_printed(name: str) -> bool:
+    """Whether a name is pronounceable, as `pageSize` and `hunter2` are, and a random token is not."""
+    return len(name) <= _LONGEST_NAME and _reads_as_words(name)
+
+
+def _reads_as_words(text: str) -> bool:
+    """A real name may have one oddity, as `sqlite` and `xAxis` do. Random letters soon have more."""
+    words = [word for word in _SEPARATORS.split(_COMMON_THOUGH_ODD.sub("-a-", text)) if word]
+    return bool(words) and all(map(_WORD.fullmatch, words)) and sum(map(_oddities, words)) < 2
+
+
+def _oddities(word: str) -> int:
+    humps = [hump.lower() for hump in _HUMP.findall(word)]
+    if any(len(hump) > _LONGEST_WORD or _RANDOM.search(hump) for hump in humps):
+        return 2
+    if len(humps) == 1:
+        return len(_SELDOM_IN_WORDS.findall(humps[0])) if len(humps[0]) > 3 else 0  # `xsd` is short for one
+    return sum(len(_SELDOM_IN_WORDS.findall(hump)) + (len(hump) < 3) for hump in humps)
+
+
+def former_name(name: str) -> str:
+    return name if was_printed(name) else "*"
+
+
+def former_token(token: str) -> str:
+    return former_name(token) if token.isascii() else "*"
+
+
+def former_media_type(media_type: str) -> str:
+    def part(text: str) -> str:
+        is_plain = text.isascii() and len(text) <= 100
+        return text if is_plain and _reads_as_words(_REGISTERED_WORDS.sub("x", text)) else "*"
+
+    return "/".join(map(part, media_type.split("/", 1)))
+
+
+def former_path(path: str) -> str:
+    segments = map(unquote, path.split("/", 13))
+    return "/".join(segment if not segment or was_printed(segment) else "{id}" for segment in segments)
