@@ -134,6 +134,19 @@ def test_baselines_levels_and_gates_work_as_in_drift(suite):
     assert suite.run(ON, "--wireproof-strict", "--wireproof-pack=request-drift") == 0
 
 
+def test_only_the_whole_suite_shows_that_an_entry_is_mended(suite):
+    def accepted(*selection):
+        assert suite.run(ON, "--wireproof-write-baseline=known.json", *selection) == 0, suite.output
+        return len(json.loads((suite.folder / "known.json").read_bytes())["accepted"])
+
+    suite.write("test_a.py", DRIFTED)
+    suite.write("test_b.py", "def test_other():\n    get('/items/1')")
+    assert accepted() == accepted("-k", "sound") == accepted("test_a.py::test_sound") == 1
+    assert accepted("test_b.py") == 1
+    (suite.folder / "test_a.py").unlink()
+    assert accepted() == 0
+
+
 def test_xdist_and_a_later_drift_give_the_same_report(suite):
     suite.write(
         "conftest.py",

@@ -1,7 +1,8 @@
 """The half that sees the whole run: writes the capture, and gives the report and the exit status."""
 
-import re
-from collections.abc import Generator, Iterator
+import dataclasses
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import chdir, closing, redirect_stderr
 from hashlib import sha256
 from io import StringIO
@@ -27,6 +28,7 @@ _FIRST_TEST = 1 << (PART_BITS - 1)
 """The parts before it are those of shared fixtures."""
 _FIRST_SPARE_PORT = 32768
 _FEW, _OPERATIONS_LISTED = 3, 30
+_SELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
 
 
 class Reporter:
@@ -41,7 +43,7 @@ class Reporter:
         self._gaps: set[Gap] = set()
         self._problem: InputError | None = None
         self._har_problem: InputError | None = None
-        self._calls, self._is_cut_short = 0, False
+        self._calls, self._is_cut_short, self._has_deselected = 0, False, False
         self._notes: list[str] = []
         self._gated: Report | None = None
 
@@ -62,6 +64,10 @@ class Reporter:
         self._receive_carried(vars(report))
         return (yield)
 
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        """Plugins that split a suite into shards call this."""
+        self._has_deselected |= bool(items)
+
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         self._receive_carried(getattr(node, "workeroutput", {}))
@@ -76,7 +82,8 @@ class Reporter:
         status = pytest.ExitCode.USAGE_ERROR
         with chdir(self._settings.home), redirect_stderr(StringIO()) as warnings:
             try:
-                status = max(self._finish_capture(), self._conclude())
+                is_partial = self._has_deselected or _is_partial(session)
+                status = max(self._finish_capture(), self._conclude(is_partial))
             except InputError as error:
                 self._notes.append(f"wireproof: {visible(str(error))}")
         self._notes += warnings.getvalue().splitlines()
@@ -150,7 +157,7 @@ class Reporter:
         self._notes.append(f"wireproof: {done} to {visible(self._source)}")
         return pytest.ExitCode.OK
 
-    def _conclude(self) -> pytest.ExitCode:
+    def _conclude(self, is_partial: bool) -> pytest.ExitCode:
         self._notes += (f"wireproof: {visible(line)}" for line in self._judge.idle_actions)
         if self._problem:
             raise self._problem
@@ -161,7 +168,9 @@ class Reporter:
                 raise InputError(f"no test that ran could get the fixture '{self._judge.fixture}'")
             self._notes.append("wireproof: no call was made, and no test gave the contract")
             return pytest.ExitCode.OK
-        delivery = self._settings.delivery
+        delivery = dataclasses.replace(
+            self._settings.delivery, is_partial=is_partial, needs_evidence=bool(self._calls or self._gaps)
+        )
         if delivery.write_baseline and (self._is_cut_short or not self._calls):
             raise InputError(
                 f"{delivery.write_baseline} is left as it is: the run stopped early or made no call"
@@ -181,8 +190,19 @@ class Reporter:
             report = run.finish().report
         except InputError as error:
             raise InputError(f"{error} (under pytest, the flag is --wireproof-server)") from None
-        origins = sorted(set(map(_without_spare_port, report.coverage["origins"])))
-        return replace(report, coverage=report.coverage | {"origins": origins})
+        return replace(report, coverage=_without_spare_ports(report.coverage))
+
+
+def _is_partial(session: pytest.Session) -> bool:
+    """Whether tests were left out, or failed and so may not have made all their calls."""
+    config = session.config
+    is_narrowed = any(config.getoption(name, None) for name in _SELECTING_OPTIONS)
+    named = {(config.invocation_params.dir / path).resolve() for path in config.args}
+    everything = [(config.rootpath / path).resolve() for path in config.getini("testpaths") or ["."]]
+    is_all_named = config.args_source == config.ArgsSource.TESTPATHS or all(
+        not named.isdisjoint([folder, *folder.parents]) for folder in everything
+    )
+    return is_narrowed or not is_all_named or bool(session.testsfailed)
 
 
 def _never_called(report: Report) -> Iterator[str]:
@@ -196,8 +216,20 @@ def _never_called(report: Report) -> Iterator[str]:
             yield f"  and {len(never) - _OPERATIONS_LISTED:,} more; --wireproof-verbose shows all"
 
 
-def _without_spare_port(origin: str) -> str:
+def _without_spare_ports(coverage: dict[str, Any]) -> dict[str, Any]:
+    steady: dict[str, Any] = {"origins": sorted(set(map(_without_spare_port, coverage["origins"])))}
+    if "other_origins" in coverage:
+        others = Counter[str]()
+        for origin, count in coverage["other_origins"].items():
+            others[_without_spare_port(origin)] += count
+        steady["other_origins"] = dict(others.most_common())
+    if "suggested_servers" in coverage:
+        steady["suggested_servers"] = sorted(set(map(_without_spare_port, coverage["suggested_servers"])))
+    return coverage | steady
+
+
+def _without_spare_port(url: str) -> str:
     """The system picks a port for a test's server, and another for each run and worker."""
-    parts = urlsplit(origin)
+    parts = urlsplit(url)
     is_spare = is_loopback(parts.hostname or "") and (parts.port or 0) >= _FIRST_SPARE_PORT
-    return re.sub(r"\d+$", "*", origin) if is_spare else origin
+    return url.replace(f":{parts.port}", ":*", 1) if is_spare else url

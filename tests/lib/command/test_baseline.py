@@ -2,9 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from shop import BAD_LIST, BAD_PRICE, BAD_TITLE, DROPPED, EXTRA, GOOD, GOOD_LIST
+from shop import BAD_LIST, BAD_PRICE, BAD_TITLE, DROPPED, EXTRA, GOOD, GOOD_LIST, ONE, answer
 from support import ROOT, run, run_json
 from wireproof import InputError, Report, View, load_document, validate
+from wireproof_plugins.api import Config, Delivery, drift
 from wireproof_plugins.lib.command.gate.baseline import Baseline
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -43,8 +44,77 @@ def test_a_rewrite_keeps_reasons_until_the_finding_is_fixed(shop):
 
     shop.accept([BAD_PRICE], reason="until v2")
     assert reasons([BAD_PRICE, BAD_TITLE]) == {"number at /price": "until v2", "string at /title": ""}
-    assert reasons([GOOD_LIST]) == {"number at /price": "until v2"}
+    assert reasons([GOOD_LIST]) == {"number at /price": "until v2", "string at /title": ""}
     assert reasons([GOOD]) == {}
+
+
+def edit_paths(shop, edit):
+    contract = load_document(shop.folder / "openapi.yaml")
+    edit(contract["paths"])
+    shop.write("openapi.yaml", contract)
+
+
+def declare_reviews(paths):
+    paths["/books/{isbn}/reviews"] = {"get": {"responses": {"200": {"description": "ok"}}}}
+
+
+def declare_5xx(paths):
+    paths["/books"]["get"]["responses"]["5XX"] = {"description": "down"}
+
+
+def declare_debug(paths):
+    paths["/books"]["get"].setdefault("parameters", []).append({"name": "debug", "in": "query"})
+
+
+@pytest.mark.parametrize(
+    ("failing", "mend"),
+    [
+        (answer(f"{ONE}/reviews", []), declare_reviews),
+        (answer("/books", {}, 503), declare_5xx),
+        (answer("/books?debug=1", []), declare_debug),
+        (BAD_PRICE, lambda paths: paths.pop("/books/{isbn}")),
+    ],
+    ids=["a path", "a status", "a query parameter", "an operation that leaves"],
+)
+def test_an_entry_that_did_not_occur_stays_until_the_contract_settles_it(shop, failing, mend):
+    [entry] = shop.accept([failing, GOOD_LIST])
+    result = shop.drift([GOOD_LIST], "--write-baseline", "known.json")
+    assert shop.read("known.json")["accepted"] == [entry]
+    assert "kept 1 entry that this run neither found nor showed to be mended" in result.stderr
+    edit_paths(shop, mend)
+    assert shop.accept([GOOD_LIST]) == []
+
+
+def test_a_run_that_could_have_missed_an_entry_keeps_it(shop):
+    entries = shop.accept([BAD_PRICE])
+    assert shop.accept([GOOD, DROPPED]) == entries
+    assert shop.accept([GOOD, "not an entry"]) == entries
+    assert shop.accept([GOOD], "--pack", "request-drift") == entries
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_shards_that_run_at_once_lose_no_entry_and_no_reason(shop, engine, order):
+    entries, shards = shop.accept([BAD_PRICE], reason="until v2"), []
+    for calls in ([BAD_PRICE], [GOOD]):
+        shop.write("shard.har", {"log": {"entries": calls}})
+        delivery = Delivery.configured(Config(engine), write_baseline=shop.folder / "known.json")
+        shards.append((delivery, drift(shop.folder / "openapi.yaml", shop.folder / "shard.har")))
+    for delivery, report in (shards[index] for index in order):
+        delivery.gated(report)
+    assert shop.read("known.json")["accepted"] == entries
+
+
+def test_the_entry_of_a_tool_goes_with_the_tool(shop):
+    def accepted(*names):
+        tools = [
+            {"name": name, "description": "a\u200bb", "inputSchema": {"type": "object"}} for name in names
+        ]
+        shop.write("tools.json", {"tools": tools})
+        shop.run("surface", "--tools", "tools.json", "--strict", "--write-baseline", "known.json")
+        return {entry["operation"] for entry in shop.read("known.json")["accepted"]}
+
+    both, one = accepted("find", "lend"), accepted("find")
+    assert (len(both), len(one), one < both) == (2, 1, True)
 
 
 def test_a_new_file_takes_the_reasons_of_the_baseline_that_still_gates_the_run(shop):

@@ -73,7 +73,7 @@ def test_a_near_miss_of_coverage_is_not_rounded_up():
 
 def test_coverage_cannot_be_gated_without_a_contract(shop):
     shop.write("traffic.har", {"log": {"entries": [GOOD]}})
-    result = shop.run("audit", "traffic.har", "--min-coverage", "1")
+    result = shop.run("audit", "traffic.har", "--pack", "http", "--min-coverage", "1")
     assert result.returncode == 2
     assert "operations of a contract" in result.stderr
 

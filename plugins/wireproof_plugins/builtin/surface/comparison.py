@@ -136,7 +136,7 @@ def surface_report(ledger: Ledger, surface: Surface, *, complete: bool) -> Repor
     if "mcp_text" in ledger.rulebook.kinds:
         for subject in offer_subjects(surface):
             ledger.record_whole(subject, Sightings(count=1))
-    return ledger.report({"complete": complete}, lambda position: Evidence("", position))
+    return ledger.report({"complete": complete, "exhaustive": True}, lambda position: Evidence("", position))
 
 
 def _differ_in_client(before: Surface, after: Surface) -> bool:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from msgspec.structs import replace
 
@@ -15,7 +15,13 @@ from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.config.levels import Levels
 from wireproof_plugins.lib.command.config.settings import Config
 from wireproof_plugins.lib.command.gate.baseline import Baseline
-from wireproof_plugins.lib.command.gate.gates import choose_gates, coverage_gate, percentage, try_gate
+from wireproof_plugins.lib.command.gate.gates import (
+    choose_gates,
+    coverage_gate,
+    percentage,
+    require_evidence,
+    try_gate,
+)
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.command.narrowing import idle_names, narrowed
 from wireproof_plugins.lib.command.output import emit, wants_colour, warn
@@ -31,6 +37,13 @@ _DEFAULTS: dict[str, Any] = {
     "min_coverage": None,
     "soft_fail": False,
 }
+
+
+class Stored(NamedTuple):
+    """A baseline's file at one moment. Each write gives another `modified`, even of the same content."""
+
+    baseline: Baseline
+    modified: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +65,12 @@ class Delivery:
     reports: tuple[tuple[str, Path], ...] = ()
     files: tuple[str, ...] = ()
     """The inputs that are files, then the config and the baseline."""
+    rewritten: Stored | None = None
+    """What `write_baseline` held before the run."""
+    is_partial: bool = False
+    """Some tests did not run, so a check that passes does not show that a finding is mended."""
+    needs_evidence: bool = True
+    """A run on traffic that judged nothing is an `InputError`."""
 
     @classmethod
     def configured(
@@ -98,6 +117,7 @@ class Delivery:
             strict=chosen["strict"],
             baseline=Baseline.load(Path(baseline)) if baseline else None,
             write_baseline=write_baseline,
+            rewritten=_baseline_at(write_baseline) if write_baseline else None,
             gates=gates or ("regressions" if baseline or write_baseline else "any",),
             min_coverage=None if least is None else percentage(least),
             soft_fail=chosen["soft_fail"],
@@ -129,6 +149,8 @@ class Delivery:
 
     def gated(self, report: Report, recorded: dict[str, Any] | None = None) -> Report:
         """The report graded, marked and with its `GateResult`, but not shown. Writes a baseline if asked."""
+        if self.needs_evidence:
+            require_evidence(report)
         for line in self.levels.idle_patterns(report):
             warn(line)
         graded = self.graded(report)
@@ -150,10 +172,16 @@ class Delivery:
             coverage_gate(report, self.min_coverage)
         with locked(file):  # another command may be adding its own entries
             held = _baseline_at(file)
-            earlier = filter(None, (given, held and held.renamed_for(report)))
-            written = Baseline.of(report, recorded, *earlier)
+            earlier = [stored.baseline.renamed_for(report) for stored in (self.rewritten, held) if stored]
+            written = Baseline.of(report, recorded, *filter(None, (given, *earlier)))
+            # A shard that wrote it since this run began may have found what this one did not.
+            if held == self.rewritten:
+                written = written.without(written.stale(report, is_partial=self.is_partial))
             written.save(file)
         warn(f"wrote {file}, which {_contents(written, recorded)}")
+        if kept := sum(entry.pack in report.packs for entry in written.not_found(report)):
+            entries = counted(kept, "entry", "entries")
+            warn(f"kept {entries} that this run neither found nor showed to be mended")
         return written
 
     def _gate_result(self, ungraded: Report, report: Report, baseline: Baseline | None) -> GateResult:
@@ -173,7 +201,7 @@ class Delivery:
             soft_fail=self.soft_fail,
             has_baseline=baseline is not None,
             reasons={found.id: reasons[found.id] for found in report.findings if found.id in reasons},
-            stale=tuple(baseline.stale(report)) if baseline else (),
+            stale=tuple(baseline.stale(report, is_partial=self.is_partial)) if baseline else (),
         )
 
     def rendered(self, gated: Report, name: str, view: View, own_text: Render | None = None) -> str:
@@ -228,10 +256,11 @@ def _check_baseline(file: Path, used: Iterable[str | Path | None]) -> None:
         check_writable(file)
 
 
-def _baseline_at(file: Path) -> Baseline | None:
+def _baseline_at(file: Path) -> Stored | None:
     if not holds_something(file):
         return None
     try:
-        return Baseline.load(file)
+        modified = file.stat().st_mtime_ns
+        return Stored(Baseline.load(file), modified)
     except InputError as error:
         raise InputError(f"{error}; --write-baseline leaves it as it is, so repair or remove it") from None

@@ -1,5 +1,6 @@
 """Phrases that every format shares. They hold outside text, which each format escapes in its own way."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from wireproof import Evidence, Outcome, Report
@@ -7,7 +8,7 @@ from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.causes import causes_of, grouped, is_coverage
 from wireproof_plugins.lib.command.causes import place_of as place_of
 from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.matching.coverage import Coverage, Totals
+from wireproof_plugins.lib.matching.coverage import ContractCoverage, Coverage, Totals
 
 
 def counts_line(report: Report) -> str:
@@ -62,28 +63,15 @@ def scope_line(coverage: Coverage, *, with_operations: bool = True) -> str:
     if contract and contract.origins:
         line += f" with {some_of(contract.origins, 3)}"
     if exchanges.ignored:
-        line += f", {exchanges.ignored:,} ignored{_why_ignored(coverage)}"
+        line += f", {exchanges.ignored:,} ignored" + (
+            f" ({coverage.ignored.why})" if coverage.ignored else ""
+        )
     if exchanges.malformed:
         line += f", {exchanges.malformed:,} malformed"
     if contract and with_operations:
         operations = contract.operations
         line += f"; {operations.exercised:,} of {counted(operations.declared, 'operation')} exercised"
     return visible(line)
-
-
-def _why_ignored(coverage: Coverage) -> str:
-    if not (ignored := coverage.ignored):
-        return ""
-    counts = {
-        "to other origins": ignored.other_origin,
-        "outside the base path": ignored.outside_base_path,
-        "WebSocket": ignored.websocket,
-        "CONNECT": ignored.tunnel,
-        "not HTTP": ignored.not_http,
-        "log messages": ignored.not_a_request,
-        "refused by the proxy": ignored.refused_by_proxy,
-    }
-    return f" ({', '.join(f'{count:,} {why}' for why, count in counts.items() if count)})"
 
 
 def caveats(coverage: Coverage) -> Iterator[str]:
@@ -94,8 +82,18 @@ def caveats(coverage: Coverage) -> Iterator[str]:
     if coverage.masked:
         findings = counted(coverage.masked, "finding")
         yield f"A name that may be private is masked in {findings}. --show-names prints such names."
+    if contract := coverage.contract:
+        yield from _ignored_origins(contract)
     if not coverage.complete:
         yield "Coverage is incomplete, so this run cannot PASS."
+
+
+def _ignored_origins(contract: ContractCoverage) -> Iterator[str]:
+    if origins := [f"{origin} ({count:,})" for origin, count in contract.other_origins.items()]:
+        hint = "" if contract.suggested_servers else ". If one is the API's, name it with --server."
+        yield f"Ignored, as under no server of the API: {some_of(origins, 5)}{hint}"
+    if flags := " ".join(f"--server {shlex.quote(url)}" for url in contract.suggested_servers):
+        yield f"Some ignored calls fit the contract's operations. To judge them too, add {flags}"
 
 
 def silenced_line(coverage: Coverage) -> str:

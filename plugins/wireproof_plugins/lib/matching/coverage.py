@@ -4,12 +4,15 @@ from typing import Any, Literal, Self
 
 from msgspec import Struct, convert, field, to_builtins
 
-from wireproof import Level, Report
+from wireproof import InputError, Level, Report
+from wireproof_plugins.lib.base.text import counted, some_of
 
 _LEFT_OUT_IF_EMPTY = (
     "exchanges",
     "silenced",
     "ignored",
+    "other_origins",
+    "suggested_servers",
     "callbacks",
     "passed_over",
     "excused",
@@ -42,6 +45,19 @@ class Ignored(Struct, frozen=True):
     """A log's message that shows no sign of a call."""
     refused_by_proxy: int = 0
     """`record` did not pass it on, so it never reached the API."""
+
+    @property
+    def why(self) -> str:
+        counts = {
+            "to other origins": self.other_origin,
+            "outside the base path": self.outside_base_path,
+            "WebSocket": self.websocket,
+            "CONNECT": self.tunnel,
+            "not HTTP": self.not_http,
+            "log messages": self.not_a_request,
+            "refused by the proxy": self.refused_by_proxy,
+        }
+        return ", ".join(f"{count:,} {why}" for why, count in counts.items() if count)
 
 
 class Totals(Struct, frozen=True):
@@ -79,6 +95,10 @@ class ContractCoverage(Struct, frozen=True, kw_only=True):
     """Calls that match no operation."""
     callbacks: dict[str, int] = {}
     """Calls that the API made, by the callback or webhook. These count towards no total."""
+    other_origins: dict[str, int] = {}
+    """The exchanges that were ignored as not the API's, by origin. Only the busiest are listed."""
+    suggested_servers: list[str] = []
+    """If ignored calls fit the contract's operations: the servers to name so that those are judged too."""
 
 
 class PartlyJudged(Struct, frozen=True):
@@ -118,6 +138,16 @@ class Coverage(Struct, frozen=True):
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
         return convert(values | {"contract": values if "operations" in values else None}, cls)
+
+    def require_an_exchange(self) -> None:
+        """Raises `InputError`, with the cause, for a run on traffic that judged no exchange."""
+        if self.exchanges and not self.exchanges.judged:
+            causes = [some_of(self.gaps, 3)] if self.gaps else []
+            if self.ignored:
+                causes.insert(
+                    0, f"{counted(self.exchanges.ignored, 'exchange')} ignored ({self.ignored.why})"
+                )
+            raise InputError(f"nothing could be judged: {'; '.join(causes) or 'the traffic has no exchange'}")
 
     def to_json(self) -> dict[str, Any]:
         values: dict[str, Any] = to_builtins(self)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from wireproof import Evidence, Ledger, Outcome, Report, Subject
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.matching.conclusion import Conclusion, conclude
+from wireproof_plugins.lib.matching.coverage import Coverage
 from wireproof_plugins.lib.matching.notes import INDEX_BITS, PieceRead
 from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.matching.survey import TrafficSurvey
@@ -108,7 +109,9 @@ class LiveRun:
 
 
 def judge_captures(survey: TrafficSurvey, pieces: Sequence[Piece], **workers: Any) -> Conclusion:
-    """A whole run on files."""
+    """A whole run on files. Raises `InputError` if none of their exchanges can be judged."""
     run = LiveRun(survey)
     run.read(pieces, **workers)
-    return run.finish()
+    conclusion = run.finish()
+    Coverage.of(conclusion.report).require_an_exchange()
+    return conclusion

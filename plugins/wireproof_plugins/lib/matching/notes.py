@@ -137,6 +137,8 @@ class TrafficNotes:
         self.other_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         self.unserved: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         """By origin, the exchanges that are under no server."""
+        self.possible_servers: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
+        """The URLs under which such exchanges would call an operation."""
         self.strays: Capped[str, Strays] = Capped(ORIGINS_KEPT)
         self.pending: Pending | None = None
 
@@ -154,6 +156,7 @@ class TrafficNotes:
         self.api_origins.merge(other.api_origins)
         self.other_origins.merge(other.other_origins)
         self.unserved.merge(other.unserved)
+        self.possible_servers.merge(other.possible_servers)
         self.strays.merge(other.strays)
         if self.pending and other.pending:
             self.pending.merge(other.pending)

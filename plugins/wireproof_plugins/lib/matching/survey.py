@@ -172,6 +172,9 @@ class TrafficSurvey:
         notes.ignored["other_origin"] += 1  # until the origin proves to be the API's
         if miss is None:
             notes.unserved.add(origin, Sightings(1))
+            method, path = placement.exchange.method, placement.exchange.path
+            if self.matcher and (base := self.matcher.router.base_that_fits(method, path)) is not None:
+                notes.possible_servers.add(origin.removeprefix("//") + base or "/", Sightings(1))
             return ()
         if miss.is_certain:
             notes.api_origins.add(origin, Sightings())

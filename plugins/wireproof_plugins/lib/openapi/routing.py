@@ -63,6 +63,7 @@ class Router:
         self.servers = sorted(
             everywhere, key=lambda server: (-len(server.base), not server.is_certain, server)
         )
+        self._bases = dict.fromkeys([*(server.base_path for server in self.servers), ""])
         self._serving = lru_cache(1024)(lambda origin: [each for each in self.servers if each.serves(origin)])
         self._first_serving = lru_cache(1024)(self._first_with_prefix)
 
@@ -80,6 +81,15 @@ class Router:
                         break
                     return route, values
         return self._search(method, origin, path, sent)
+
+    def base_that_fits(self, method: str, path: str) -> str | None:
+        """A server's base path, or the empty one, below which the request would plainly call an operation."""
+        for base in self._bases:
+            if path.startswith(f"{base}/"):
+                routes, _ = self._index.first(path[len(base) + 1 :])
+                if any(route.operation.method == method for route in routes):
+                    return base
+        return None
 
     def twins(self) -> list[tuple[Operation, Operation]]:
         """The pairs of operations that no request can tell apart."""

@@ -30,6 +30,10 @@ class Server(NamedTuple):
         """Whether all that lies under it is the API's. Else only traffic can show which origins are."""
         return _ANY not in self.origin
 
+    @property
+    def base_path(self) -> str:
+        return "".join(f"/{segment}" for segment in self.base)
+
     def serves(self, origin: str) -> bool:
         if not origin or self.origin == _ANY:
             return True

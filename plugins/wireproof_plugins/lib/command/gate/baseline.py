@@ -1,7 +1,8 @@
 """A baseline: the findings that a team has accepted, in a file that reads well in a code review."""
 
-from collections.abc import Callable
-from itertools import filterfalse
+import re
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,10 +12,21 @@ from msgspec.structs import replace
 from wireproof import Report
 from wireproof_plugins.lib.base.json_text import dump_json
 from wireproof_plugins.lib.base.storage import load_stored, rewrite_files
+from wireproof_plugins.lib.matching.coverage import Coverage, OperationUse
 
 BASELINE_FORMAT = "wireproof.baseline/1"
 DRIFT = "drift"
 """The gate of changes from what a baseline records. They trip no other gate, and are never accepted."""
+
+_VARIABLE = re.compile(r"\{[^{}]*\}")
+_CONTRACT_PACKS = ("request-drift", "response-drift")
+"""Their entries name an operation of the contract, a callback, or a call that a rule below has found."""
+_UNDECLARED_CALL = ("RQ-001", "RQ-004")
+_IS_DECLARED: dict[str, Callable[[OperationUse, str], bool]] = {
+    "RS-003": lambda row, status: bool(row.statuses.keys() & {status, f"{status[:1]}XX", "default"}),
+    "RQ-005": lambda row, name: f"query parameter {name}" in row.parameters,
+}
+"""By rule, whether an operation declares what an entry has as `observed`."""
 
 
 class Accepted(Struct, frozen=True, kw_only=True):
@@ -42,19 +54,12 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def of(cls, report: Report, recorded: dict[str, Any], *earlier: Self) -> Self:
         """Accepts the report's FAILs. Drift is not accepted but recorded: it is the new normal.
 
-        Of the `earlier` baselines it keeps the reasons, what is still found, and what the run did not
-        check if that has a reason or is of another pack.
+        It keeps every entry of the `earlier` baselines, with its reason.
         """
-        known = {entry.id for baseline in earlier for entry in baseline.accepted}
+        entries = {entry.id: entry for baseline in earlier for entry in baseline.accepted}
         reasons = {key: reason for baseline in earlier for key, reason in baseline.reasons.items()}
-        entries = {
-            entry.id: entry
-            for baseline in earlier
-            for entry in baseline.unchecked(report)
-            if entry.id in reasons or entry.pack not in ("", *report.packs)
-        }
         for found in report.findings:
-            if found.id in known or (found.verdict == "FAIL" and found.gate != DRIFT):
+            if found.id in entries or (found.verdict == "FAIL" and found.gate != DRIFT):
                 entries[found.id] = convert(to_builtins(found) | {"reason": ""}, Accepted)
         accepted = (replace(entry, reason=reasons.get(key, "")) for key, entry in entries.items())
         return cls(
@@ -91,38 +96,71 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
         )
         return replace(report, findings=tuple(findings))
 
-    def stale(self, report: Report) -> list[Accepted]:
-        """The entries whose checks were decided again, and did not find them."""
-        return list(filter(_was_sought(report), self._not_found(report)))
+    def stale(self, report: Report, *, is_partial: bool = False) -> list[Accepted]:
+        """The entries that the run shows to be mended, or whose operation left the contract."""
+        run = _Run(report, self.accepted, is_partial)
+        return list(filter(run.settles, self.not_found(report)))
 
-    def unchecked(self, report: Report) -> list[Accepted]:
-        """The entries about which the run says nothing."""
-        return list(filterfalse(_was_sought(report), self._not_found(report)))
+    def not_found(self, report: Report) -> list[Accepted]:
+        ids = {found.id for found in report.findings}
+        return [entry for entry in self.accepted if entry.id not in ids]
 
-    def _not_found(self, report: Report) -> list[Accepted]:
-        found = {each.id for each in report.findings}
-        return [entry for entry in self.accepted if entry.id not in found]
+    def without(self, entries: Iterable[Accepted]) -> Self:
+        ids = {entry.id for entry in entries}
+        return replace(self, accepted=tuple(entry for entry in self.accepted if entry.id not in ids))
 
 
-def _was_sought(report: Report) -> Callable[[Accepted], bool]:
-    """An exhaustive run also settles the checks of what no longer exists, such as a merged change."""
-    decided, coverage = decided_checks(report), report.coverage
-    is_exhaustive = coverage.get("exhaustive") and coverage["complete"] and not coverage.get("silenced")
-    packs = report.packs if is_exhaustive else ()
-    doubted = {(doubt.rule, doubt.operation) for doubt in report.unverified}
-    cut_short = {rule for rule, verdict in report.cut if verdict != "PASS"}
-    return lambda entry: (
-        entry.check in decided
-        or (
-            entry.pack in packs
-            and entry.rule not in cut_short
-            and (entry.rule, entry.operation) not in doubted
+class _Run:
+    """What a run shows of the entries that it did not find. One with gaps in its coverage shows nothing."""
+
+    def __init__(self, report: Report, entries: Iterable[Accepted], is_partial: bool) -> None:
+        self._report, self._coverage = report, Coverage.of(report)
+        self._decided = set() if is_partial else decided_checks(report)
+        self._doubted = {(doubt.rule, doubt.operation) for doubt in report.unverified}
+        self._cut_short = _cut_short(report)
+        self._undeclared_calls = {entry.operation for entry in entries if entry.rule in _UNDECLARED_CALL}
+        contract = self._coverage.contract
+        self._exercised = {row.operation: row for row in contract.by_operation} if contract else {}
+        self._operations = {*self._exercised, *(contract.operations.never_exercised if contract else ())}
+
+    def settles(self, entry: Accepted) -> bool:
+        coverage, has_run = self._coverage, entry.pack in self._report.packs
+        if not coverage.complete or entry.rule in self._cut_short:
+            return False
+        if self._report.coverage.get("exhaustive") and has_run and not coverage.silenced:
+            return entry.check in self._decided or (entry.rule, entry.operation) not in self._doubted
+        if coverage.contract and has_run and entry.pack in _CONTRACT_PACKS and " /" in entry.operation:
+            if entry.operation in self._undeclared_calls:
+                is_gone = entry.operation not in coverage.contract.unmatched
+                return is_gone and (self._declares(entry.operation) or entry.check in self._decided)
+            if entry.operation not in self._operations:
+                return True
+        # Whether such a thing occurs depends on the calls, so only a declaration shows that it is mended.
+        if is_declared := _IS_DECLARED.get(entry.rule):
+            return (row := self._exercised.get(entry.operation)) is not None and is_declared(
+                row, entry.observed
+            )
+        return entry.check in self._decided
+
+    def _declares(self, call: str) -> bool:
+        """Whether an operation takes a call such as `GET /users/{id}/keys`, whatever its masked values."""
+        return call in self._operations or (
+            "/..." not in call and any(pattern.fullmatch(call) for pattern in self._patterns)
         )
-    )
+
+    @cached_property
+    def _patterns(self) -> list[re.Pattern[str]]:
+        return [re.compile("[^/]+".join(map(re.escape, _VARIABLE.split(name)))) for name in self._operations]
+
+
+def _cut_short(report: Report) -> set[str]:
+    """The rules of which a limit may hide a finding or a doubt."""
+    partly_judged = {cap["rule"] for cap in report.coverage.get("partly_judged", ())}
+    return partly_judged | {rule for rule, verdict in report.cut if verdict != "PASS"}
 
 
 def decided_checks(report: Report) -> set[str]:
     """The checks that left no doubt, under rules whose findings and doubts are all listed."""
-    cut_short = {rule for rule, verdict in report.cut if verdict != "PASS"}
+    cut_short = _cut_short(report)
     settled = {outcome.check for outcome in report.outcomes if outcome.rule not in cut_short}
     return settled - {doubt.check for doubt in report.unverified}

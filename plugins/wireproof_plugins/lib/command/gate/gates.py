@@ -9,6 +9,8 @@ from wireproof_plugins.lib.command.gate.baseline import DRIFT
 from wireproof_plugins.lib.command.gate.result import Gate
 from wireproof_plugins.lib.matching.coverage import Coverage
 
+_GAPS = "COV-001"
+"""The rule that judges the coverage, and no exchange."""
 Answer = tuple[bool, str]
 Unlisted = Sequence[Outcome]
 """Findings that stand for others which a cap left out, and which may be FAILs."""
@@ -95,6 +97,16 @@ def choose_gates(
         if name in ("regressions", DRIFT) and not has_baseline:
             raise InputError(f"--fail-on {name} needs a --baseline to compare with")
     return tuple(sorted(set(names)))
+
+
+def require_evidence(report: Report) -> None:
+    """Raises `InputError` for a run on traffic that judged nothing, since no gate may pass on that."""
+    (coverage := Coverage.of(report)).require_an_exchange()
+    if coverage.exchanges and not coverage.excused and all(found.rule == _GAPS for found in report.outcomes):
+        raise InputError(
+            f"nothing could be judged: no rule of {some_of(report.packs, 5)} applies to "
+            f"the traffic's {counted(coverage.exchanges.judged, 'exchange')}"
+        )
 
 
 def coverage_gate(report: Report, least: float) -> Gate:
