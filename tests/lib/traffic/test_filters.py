@@ -62,7 +62,7 @@ def test_a_message_in_a_log_is_no_gap_unless_it_may_be_a_call(other, right):
 )
 def test_a_parameter_that_a_logger_hid(value, right):
     document = contract(
-        {"/a": {"get": operation(parameters=[{"name": "pin", "in": "query", "schema": INT}])}}
+        {"/a": {"get": operation(parameters=[{"name": "age", "in": "query", "schema": INT}])}}
     )
-    call = {"method": "GET", "request_uri": f"/a?pin={value}", "status": 200}
+    call = {"method": "GET", "request_uri": f"/a?age={value}", "status": 200}
     assert gist(judge_text(document, json.dumps(call))) == right

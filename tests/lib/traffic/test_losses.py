@@ -229,6 +229,47 @@ def cassette(chance, calls):
     return yaml.safe_dump(json.loads(text))
 
 
+def trimmed(chance, calls):
+    """As a hook leaves them: with some headers gone, and plain words in the place of credentials."""
+    names, stand_in = any_names(chance), chance.choice(["hidden", "secret-1"])
+    for call in calls:
+        call.without(names)
+        call.body, call.answer = (text.replace("hidden", stand_in) for text in (call.body, call.answer))
+    return calls
+
+
+def go_vcr(chance, calls):
+    interactions = [
+        {
+            "request": {"method": call.method, "url": call.url, "headers": call.headers, "body": call.body},
+            "response": {"code": call.status, "headers": call.answer_headers, "body": call.answer},
+        }
+        for call in trimmed(chance, calls)
+    ]
+    return yaml.safe_dump({"interactions": interactions})
+
+
+def nock(chance, calls):
+    return [
+        {
+            "scope": HOST,
+            "method": call.method,
+            "path": call.url.removeprefix(HOST),
+            "body": call.body and json.loads(call.body),
+            "status": call.status,
+            "response": json.loads(call.answer),
+            "rawHeaders": call.answer_headers,
+        }
+        | ({"reqheaders": call.headers} if chance.random() < 0.5 else {})
+        for call in trimmed(chance, calls)
+    ]
+
+
+def polly(chance, calls):
+    names = some(chance, CREDENTIALS) + chance.choice([[], ["host", "x-tenant", "x-rate"]])
+    return har(*(as_entry(call.without(names)) for call in calls), creator="Polly.JS")
+
+
 def postman(chance, calls):
     def pairs(headers):
         return [{"key": name, "value": value} for name, value in headers.items()]
@@ -271,6 +312,9 @@ ROWS = {
     log: {"log", "log of paths"},
     kong: {"kong", "kong after authentication"},
     cassette: {"cassette"},
+    go_vcr: {"go-vcr"},
+    nock: {"nock"},
+    polly: {"polly", "polly above fetch"},
     postman: {"postman"},
 }
 

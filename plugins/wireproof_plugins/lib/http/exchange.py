@@ -46,6 +46,12 @@ class Witness(Protocol):
     def of_value(self) -> Unknown | None:
         """Of a credential that is empty or has no shape."""
 
+    def of_parameter_value(self, value: str, is_credential: bool, /) -> Unknown | None:
+        """Of a fault in the value of a parameter or header."""
+
+    def of_property(self, name: str, /) -> Unknown | None:
+        """Of a fault in the text that a body has under this name."""
+
     def of_body(self, message: "Message", /) -> Unknown | None:
         """Of a fault in the body."""
 
@@ -100,6 +106,10 @@ class Message(Struct, gc=False):
             return self.headers.lines.get(name, [])
         value = self.headers.get(name)
         return [] if value is None else [line.strip(" \t") for line in value.split("\n")]
+
+    def value_doubt(self, value: str, *, is_credential: bool) -> Unknown | None:
+        """Why a fault in the value of one of its parameters or headers may be the recorder's."""
+        return self.witness.of_parameter_value(value, is_credential) if self.witness else None
 
     def body_doubt(self) -> Unknown | None:
         """Why a fault in the body may be the recorder's. Ask only of a body with one, for it takes time."""

@@ -5,6 +5,7 @@ from functools import lru_cache
 from msgspec import Struct
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.pointers import last_step
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.openapi.bodies import Inspect, body_inspector, takes_anything
 from wireproof_plugins.lib.openapi.media import (
@@ -17,7 +18,7 @@ from wireproof_plugins.lib.openapi.media import (
 )
 from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.openapi.recorded import unpacked
-from wireproof_plugins.lib.schema.inspection import CLEAN, Inspection, Inspectors, doubted
+from wireproof_plugins.lib.schema.inspection import CLEAN, Inspection, Inspectors, combined, doubted
 from wireproof_plugins.lib.traffic.subjects import shown_media_type
 
 _UNDECLARED = doubted(Unknown("the body's media type is not declared, so no schema applies to it"))
@@ -45,6 +46,20 @@ def _has_faults(found: Inspection) -> bool:
     return isinstance(found.breaches, tuple) and bool(found.breaches)
 
 
+def _without_filtered_credentials(found: Inspection, message: Message) -> Inspection:
+    """A filter may put any text in the place of a password or token, so a fault there is unproven."""
+    if not message.witness or isinstance(found.breaches, Unknown):
+        return found
+    proven, doubts = [], []
+    for breach in found.breaches:
+        is_text = breach.found == "string" and not breach.name
+        if is_text and (doubt := message.witness.of_property(last_step(breach.pointer))) is not None:
+            doubts.append(Inspection(doubt))
+        else:
+            proven.append(breach)
+    return combined([found._replace(breaches=tuple(proven)), *doubts]) if doubts else found
+
+
 class ContentFacts:
     def __init__(self, body: Body, inspectors: Inspectors) -> None:
         self.declared = content = body.content
@@ -62,8 +77,9 @@ class ContentFacts:
             message = unpacked(message)
         if (found := inspect(message)) is CLEAN:
             return usual
-        if _has_faults(found) and (doubt := message.body_doubt()) is not None:
-            found = doubted(doubt)
+        if _has_faults(found):
+            doubt = message.body_doubt()
+            found = _without_filtered_credentials(found, message) if doubt is None else doubted(doubt)
         return self.reading(True, usual.label, found)
 
     def _if_clean(self, is_sent: bool | Unknown, content_type: str | Unknown | None) -> ContentReading:

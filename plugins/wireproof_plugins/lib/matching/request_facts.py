@@ -6,12 +6,14 @@ Each request is first reduced to a small reading. Most readings repeat, so subje
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
+from urllib.parse import unquote
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from wireproof import Subject, Unknown
 from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_bare_key, printable_name
+from wireproof_plugins.lib.http.credentials import authenticates, names_a_credential
 from wireproof_plugins.lib.http.exchange import Exchange, Message
 from wireproof_plugins.lib.http.placeholders import WAS_REDACTED, is_redacted
 from wireproof_plugins.lib.matching.content import ContentFacts, ContentReading
@@ -27,6 +29,7 @@ from wireproof_plugins.lib.matching.subjects import (
 )
 from wireproof_plugins.lib.matching.undeclared import UncoveredBody, uncovered_body
 from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER, is_presented
+from wireproof_plugins.lib.openapi.model import Parameter
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.openapi.paths import divide
 from wireproof_plugins.lib.openapi.routes import Route
@@ -36,6 +39,7 @@ from wireproof_plugins.lib.schema.caps import TOO_MANY_NAMES
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
 _NO_PAIRS: Pairs = {}
+_NO_TEXT = ("",)
 
 
 class ParameterReading(Struct, frozen=True, gc=False, cache_hash=True):
@@ -85,6 +89,7 @@ class RequestFacts:
         self._credential_keys = {scheme.key for scheme in defined if scheme.location == "query"}
         if any((scheme.location, scheme.key) == ("authorization", "bearer") for scheme in defined):
             self._credential_keys.add(TOKEN_PARAMETER)
+        self._scheme_keys = {scheme.key.lower() for scheme in defined}
         self._keyed = {*operation.template.query, *operation.template.optional_query}
         self.taken_names = (
             self._credential_keys
@@ -196,14 +201,15 @@ class RequestFacts:
         parameter = reader.parameter
         found: Breaches | None
         if parameter.location == "path":
-            text = values[self._variables[parameter.name]]
-            found = reader.in_text(text) if isinstance(text, str) else text
+            if isinstance(text := values[self._variables[parameter.name]], Unknown):
+                return ParameterReading(True, text)
+            found = reader.in_text(text)
         elif parameter.location == "query":
-            found = reader.in_pairs(query, self.taken_names)
+            found, text = reader.in_pairs(query, self.taken_names), query.get(parameter.name, _NO_TEXT)[0]
             if found is None and (doubt := exchange.absent_query(parameter.name)) is not None:
                 return ParameterReading(doubt)
         elif parameter.location == "querystring":
-            found = reader.in_text(exchange.query) if exchange.query else None
+            found = reader.in_text(text) if (text := exchange.query) else None
             if found is None and (doubt := exchange.unknown_query()) is not None:
                 return ParameterReading(doubt)
         else:
@@ -211,14 +217,28 @@ class RequestFacts:
             header = exchange.parameter_header("cookie" if is_cookie else parameter.name.lower())
             if not isinstance(header, str):
                 return _ABSENT if header is None else ParameterReading(header)
-            found = (
-                reader.in_pairs(cookie_pairs(header), self.taken_names)
-                if is_cookie
-                else reader.in_text(header)
-            )
+            if is_cookie:
+                cookies = cookie_pairs(header)
+                found, text = (
+                    reader.in_pairs(cookies, self.taken_names),
+                    cookies.get(parameter.name, _NO_TEXT)[0],
+                )
+            else:
+                found = reader.in_text(text := header)
             if found is None and is_redacted(header):
                 return ParameterReading(WAS_REDACTED)
-        return _CONFORMING if found == () else _ABSENT if found is None else ParameterReading(True, found)
+            if found is None and "=" not in header:  # a filter may have replaced all the cookies at once
+                doubt = exchange.request.value_doubt(header, is_credential=True)
+                return _ABSENT if doubt is None else ParameterReading(doubt)
+        if found is None or found == ():
+            return _ABSENT if found is None else _CONFORMING
+        doubt = exchange.request.value_doubt(unquote(text), is_credential=self._is_credential(parameter))
+        return ParameterReading(True, found if doubt is None or isinstance(found, Unknown) else doubt)
+
+    def _is_credential(self, parameter: Parameter) -> bool:
+        if parameter.location == "path":  # there, a `key` is most often that of a record
+            return authenticates("query", parameter.name)
+        return names_a_credential(parameter.name) or parameter.name.lower() in self._scheme_keys
 
     def _query_keys(self, reading: RequestReading) -> tuple[QueryKey, ...]:
         names, masked = reading.query_keys, reading.masked_keys

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from wireproof import Subject, Unknown
+from wireproof_plugins.lib.http.credentials import names_a_credential
 from wireproof_plugins.lib.http.exchange import Message, may_have_body
 from wireproof_plugins.lib.matching.content import ContentFacts, ContentReading
 from wireproof_plugins.lib.matching.subjects import Response, ResponseBody, ResponseHeader
@@ -133,6 +134,9 @@ def _read_header(reader: ParameterReader, response: Message) -> HeaderReading:
         return HeaderReading(False if value is None else value)
     if reading := whatever_the_value(header):
         return reading
-    if "\n" not in value and name != "set-cookie":
-        return HeaderReading(True, reader.in_text(value))
-    return HeaderReading(True, reader.in_lines(value.split("\n")))
+    is_one_line = "\n" not in value and name != "set-cookie"
+    found = reader.in_text(value) if is_one_line else reader.in_lines(value.split("\n"))
+    if isinstance(found, tuple) and found:
+        doubt = response.value_doubt(value, is_credential=names_a_credential(header.name))
+        return HeaderReading(True, found if doubt is None else doubt)
+    return HeaderReading(True, found)

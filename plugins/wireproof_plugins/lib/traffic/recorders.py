@@ -72,6 +72,13 @@ RECORDERS = {
     "log of paths": _keeps_all_but(QUERY, CREDENTIALS, *_HEADERS, *_BODIES),
     # Filters take out any header or query key by its name, and put placeholders in any value.
     "cassette": _keeps_all_but(QUERY_KEYS, CREDENTIALS, *_HEADERS, VALUES),
+    # These three have hooks, in which users take out credentials and replace values. go-vcr and nock see a
+    # request before the client has added all its headers, and their users often trim those of a response.
+    "go-vcr": _keeps_all_but(CREDENTIALS, *_HEADERS, VALUES),
+    "nock": _keeps_all_but(CREDENTIALS, *_HEADERS, VALUES),
+    "polly": _keeps_all_but(CREDENTIALS, VALUES),
+    # `fetch` and XHR add headers to a request after Polly has seen it, and hide some of a response.
+    "polly above fetch": _keeps_all_but(CREDENTIALS, *_HEADERS, VALUES),
     # Postman saves the request as it was typed, before authorization, scripts and its own headers are added.
     "postman": _keeps_all_but(*_BODIES, drops=[CREDENTIALS, *_HEADERS]),
 }
@@ -79,6 +86,7 @@ RECORDERS = {
 _HAR_CREATORS = {
     "": r"^wireproof",
     "proxy": r"mitm|charles|fiddler|browser(mob|up)|\bzap\b|burp|proxyman|http ?toolkit|^pack baseline$",
+    "polly": r"^polly",
     "chrome": r"^webinspector$",
     "firefox": r"firefox",
     "browser": r"playwright|webkit",

@@ -21,7 +21,7 @@ from wireproof_plugins.lib.http.exchange import (
     byte_length,
     content_length,
 )
-from wireproof_plugins.lib.http.placeholders import REPLACED, has_placeholder
+from wireproof_plugins.lib.http.placeholders import REPLACED, has_placeholder, is_placeholder
 from wireproof_plugins.lib.traffic.recorders import (
     ALL,
     BODY_ENDS,
@@ -141,11 +141,20 @@ class _Side:
         is_as_sent = VALUES in recorder.keeps and (CREDENTIALS in recorder.keeps or recorder.sanitises)
         return None if is_as_sent else REPLACED
 
+    def of_parameter_value(self, value: str, is_credential: bool) -> Unknown | None:
+        if is_credential:
+            return self.of_value()
+        keeps, drops = self._recorder.keeps, self._recorder.drops
+        return REPLACED if VALUES in drops or (VALUES not in keeps and is_placeholder(value)) else None
+
+    def of_property(self, name: str) -> Unknown | None:
+        return REPLACED if VALUES not in self._recorder.keeps and names_a_credential(name) else None
+
     def of_body(self, message: Message) -> Unknown | None:
         if VALUES in self._recorder.keeps or isinstance(body := message.body, Unknown):
             return None
         text = body if isinstance(body, str) else body.decode(errors="replace")
-        if has_placeholder(text):
+        if VALUES in self._recorder.drops or has_placeholder(text):
             return REPLACED
         length = -1 if "content-encoding" in message.headers else content_length(message.headers)
         is_as_sent = length < 0 or _has_stated_length(message) or _may_be_reformatted(text, length)

@@ -1,4 +1,4 @@
-"""Cassettes of VCR.py, Ruby's VCR and Betamax, in YAML or JSON."""
+"""Cassettes of VCR.py, Ruby's VCR, Betamax and go-vcr, in YAML or JSON."""
 
 import re
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ from wireproof_plugins.lib.traffic.readers.document import (
     Body,
     DocumentReader,
     exchange_of,
+    header_lines,
     message_of,
     text_of,
 )
@@ -31,6 +32,9 @@ _JSON = re.compile(
 )
 # A Pact file also has `interactions`, whose requests have a `path`.
 _URI_OR_NONE = re.compile(rb"""\buri["']?\s*+:|interactions["']?\s*+:\s*+\[\s*+\]""")
+_GO_URL, _GO_CODE = re.compile(rb'\burl"?:'), re.compile(rb'\bcode"?:\s*+\d')
+_GO_MIDDLEWARE = re.compile(r"^http://go-vcr(?=/)")
+"""The host that go-vcr makes up when it records inside a server."""
 _PARSED = Unknown("the cassette holds the body as a Python value, not as sent")
 
 
@@ -38,7 +42,11 @@ class CassetteReader(DocumentReader):
     @classmethod
     def recognise(cls, head: Bytes, whole: bool) -> Self | None:
         starts_as_one = _JSON.match(head, 0, _HEAD_BYTES) or _YAML.search(head, 0, _HEAD_BYTES)
-        return cls() if starts_as_one and _URI_OR_NONE.search(head) else None
+        if not starts_as_one:
+            return None
+        return (
+            cls() if _URI_OR_NONE.search(head) or (_GO_URL.search(head) and _GO_CODE.search(head)) else None
+        )
 
     def records(self, document: Any) -> Iterator[Exchange | Malformed]:
         match document:
@@ -50,8 +58,13 @@ class CassetteReader(DocumentReader):
 
 def _exchange(interaction: Any) -> Exchange | Malformed:
     match interaction:
-        case {"request": {"method": str(method), "uri": str(uri)} as request, "response": dict(response)}:
-            pass
+        case {"request": {"method": str(method), "uri": str(url)} as request, "response": dict(response)}:
+            # Older cassettes of httpx have `status_code` and `content`, and those of Betamax `status_code`.
+            status, recorder = response.get("status"), "cassette"
+            code = status.get("code") if isinstance(status, dict) else response.get("status_code")
+        case {"request": {"method": str(method), "url": str(url)} as request, "response": dict(response)}:
+            method, url = method or "GET", _GO_MIDDLEWARE.sub("", url)  # to Go, no method means GET
+            code, recorder = response.get("code"), "go-vcr"
         case _:
             return Malformed("an interaction with no method, URI or response")
     sent = _message(request, request.get("body") or "")
@@ -59,27 +72,22 @@ def _exchange(interaction: Any) -> Exchange | Malformed:
         sent.has_body = True
     elif sent.has_body is True and not isinstance(sent.body, Unknown) and _was_filtered(sent, sent.body):
         sent.doubt = REPLACED
-    # Older cassettes of httpx have `status_code` and `content`, and those of Betamax `status_code`.
-    status = response.get("status")
-    code = status.get("code") if isinstance(status, dict) else response.get("status_code")
     answer = _message(response, response.get("body", response.get("content")))
-    if answer.has_body is False and answer.content_type and content_length(answer.headers) < 0:
-        answer.has_body = answer.body = NO_BODY_RECORDED  # a hook may have emptied it
-    return exchange_of(method, uri, sent, code, answer, "cassette")
+    if _may_be_emptied(answer):
+        answer.has_body = answer.body = NO_BODY_RECORDED
+    if recorder == "go-vcr" and _may_be_emptied(sent):  # its first releases lost the body of every request
+        sent.doubt = NO_BODY_RECORDED
+    return exchange_of(method, url, sent, code, answer, recorder)
 
 
 def _message(message: dict[str, Any], body: Any) -> Message:
-    headers = message.get("headers")
-    named = headers.items() if isinstance(headers, dict) else ()
-    return message_of(((name, line) for name, value in named for line in _lines(value)), _body(body))
-
-
-def _lines(value: Any) -> Iterator[str]:
-    if isinstance(value, list):  # VCR.py nests them twice for aiohttp
-        for each in value:
-            yield from _lines(each)
-    else:
-        yield text_of(value)
+    lines = list(header_lines(message.get("headers")))
+    # Go keeps the length apart from the headers. There, 0 beside a body means that it was not known.
+    length = text_of(message.get("content_length"))
+    is_known = length.isdecimal() and not (length == "0" and body)
+    if is_known and all(name.lower() != "content-length" for name, _ in lines):
+        lines.append(("content-length", length))
+    return message_of(lines, _body(body))
 
 
 def _body(body: Any) -> Body:
@@ -95,6 +103,11 @@ def _body(body: Any) -> Body:
         case None | {"string": None}:
             return NO_BODY_RECORDED
     return _PARSED if body else NO_BODY_RECORDED
+
+
+def _may_be_emptied(message: Message) -> bool:
+    """A hook that empties a body leaves its Content-Type."""
+    return message.has_body is False and bool(message.content_type) and content_length(message.headers) < 0
 
 
 def _was_filtered(request: Message, body: str | bytes) -> bool:

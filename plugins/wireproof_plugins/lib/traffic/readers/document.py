@@ -1,4 +1,4 @@
-"""What the formats that are one JSON or YAML document share: cassettes and Postman collections."""
+"""What the formats that tests and people edit have in common: cassettes, fixtures and Postman collections."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
@@ -70,6 +70,16 @@ def exchange_of(method: str, url: str, sent: Message, code: Any, answer: Message
     return Exchange(
         method, origin, plain_path(path), plain_query(query), sent, status, answer, recorder=recorder
     )
+
+
+def header_lines(headers: Any) -> Iterator[tuple[str, str]]:
+    """From an object in which each name has a value or a list of them."""
+    for name, value in headers.items() if isinstance(headers, dict) else ():
+        if isinstance(value, list):  # VCR.py nests them twice for aiohttp
+            for item in value:
+                yield from header_lines({name: item})
+        else:
+            yield name, text_of(value)
 
 
 def text_of(value: Any) -> str:

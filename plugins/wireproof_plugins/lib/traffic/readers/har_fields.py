@@ -29,6 +29,7 @@ class Content(Struct, gc=False, rename="camel"):
     file: Any = field(default=None, name="_file")
     older_file: Any = field(default=None, name="_sha1")
     cut: Any = field(default=None, name="_cut")
+    is_binary: Any = field(default=None, name="_isBinary")
 
 
 class Request(Struct, gc=False, rename="camel"):
@@ -60,5 +61,6 @@ class Entry(Struct, gc=False, rename="camel"):
     fulfilled: Any = field(default=None, name="_wasFulfilled")
     chrome_mark: Raw = field(default=_UNSET, name="_initiator")
     firefox_mark: Raw = field(default=_UNSET, name="_securityState")
+    polly_mark: Raw = field(default=_UNSET, name="_order")
     test: Any = field(default=None, name="_test")
     excused: Any = field(default=None, name="_excused")

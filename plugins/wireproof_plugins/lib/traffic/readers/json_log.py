@@ -1,4 +1,4 @@
-"""JSON logs, as lines or as an array: HAR entries, and the records of gateways and web servers."""
+"""JSON logs, as lines or as an array: HAR entries, nock's fixtures, and the records of servers."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,6 +7,7 @@ from typing import Self
 import msgspec
 
 from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
+from wireproof_plugins.lib.traffic.readers import nock
 from wireproof_plugins.lib.traffic.readers.framing import NOT_JSON, Array, Lines, common_keys, repaired
 from wireproof_plugins.lib.traffic.readers.har_entry import Source, exchange_of, read_entry
 from wireproof_plugins.lib.traffic.readers.har_fields import Entry
@@ -83,6 +84,8 @@ class JsonLogReader(Reader):
         except (ValueError, RecursionError):
             return NOT_JSON
         match record:
+            case {"scope": str()} if nock.is_definition(record):
+                return nock.read_definition(record)
             case {"startedDateTime": _} | {"request": {"postData": _}} | {"response": {"content": {}}}:
                 return read_entry(text, _ANY_HAR)
             case {"msg": str()} | {"message": str()} | {"event": str()} if not _SIGN_OF_A_CALL.search(text):
