@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from builders import answering, cassette, contract, entry, gist, judge_text, obj, operation
+from builders import answering, cassette, contract, entry, gist, judge, judge_text, obj, operation
 
 INT, XML, YAML = {"type": "integer"}, "application/xml", "application/yaml"
 
@@ -66,3 +66,60 @@ def test_a_parameter_that_a_logger_hid(value, right):
     )
     call = {"method": "GET", "request_uri": f"/a?age={value}", "status": 200}
     assert gist(judge_text(document, json.dumps(call))) == right
+
+
+def asking_for(location, name):
+    parameter = {"name": name, "in": location, "required": True, "schema": INT}
+    return contract({"/a": {"get": operation(parameters=[parameter])}})
+
+
+@pytest.mark.parametrize(
+    ("name", "right"),
+    [
+        *((name, "INDETERMINATE") for name in ("X-JWT", "X-Session", "X-Access-Key", "X-Signature")),
+        *((name, "RQ-002") for name in ("X-Tenant", "X-Author", "Idempotency-Key", "X-Page-Token")),
+    ],
+)
+def test_an_unknown_recorder_may_have_filtered_only_a_credential(name, right):
+    assert gist(judge(asking_for("header", name), entry(), creator="some tool")) == right
+
+
+@pytest.mark.parametrize(
+    ("location", "name", "call", "is_proof"),
+    [
+        ("query", "api_key", entry("/a?api_key=secret"), False),
+        ("query", "age", entry("/a?age=secret"), True),
+        ("query", "age", entry("/a?age=***"), False),
+        ("header", "X-JWT", entry(headers={"x-jwt": "secret"}), False),
+        ("cookie", "sid", entry(headers={"cookie": "sid=secret"}), False),
+        ("cookie", "age", entry(headers={"cookie": "age=secret"}), True),
+        ("cookie", "age", entry(headers={"cookie": "secret"}), False),
+    ],
+)
+def test_a_filter_may_put_plain_text_in_the_place_of_a_credential(location, name, call, is_proof):
+    document, text = asking_for(location, name), cassette(call)
+    assert judge_text(document, text).verdict == ("FAIL" if is_proof else "INDETERMINATE")
+    assert judge_text(document, text, drops=["values"]).verdict == "INDETERMINATE"
+    assert judge_text(document, text, keeps=["all"]).verdict == ("INDETERMINATE" if "***" in text else "FAIL")
+
+
+@pytest.mark.parametrize(
+    ("body", "right"),
+    [
+        ({"token": "secret"}, "INDETERMINATE"),
+        ({"token": 1}, "RS-005"),
+        ({"token": "secret", "n": "a"}, "RS-005"),
+    ],
+)
+def test_a_credential_in_a_body_hides_no_other_fault(body, right):
+    document = answering(obj(token={"type": "string", "minLength": 32}, n=INT))
+    assert gist(judge_text(document, cassette(entry(answer=body)))) == right
+
+
+def test_a_credential_in_a_response_header_may_be_replaced_too():
+    document = contract({"/a": {"get": {"responses": {"200": {"headers": {"X-Token": {"schema": INT}}}}}}})
+    call = entry(answer_headers={"x-token": "secret"})
+    assert (judge_text(document, cassette(call)).verdict, judge(document, call).verdict) == (
+        "INDETERMINATE",
+        "FAIL",
+    )
