@@ -164,6 +164,14 @@ def test_a_postman_variable_proves_nothing_without_its_value(tmp_path, url, righ
     assert [found.rule for found in drift(CONTRACT, tmp_path / "c.json", engine=ENGINE).failures] == right
 
 
+@pytest.mark.parametrize("url", ["{{baseUrl}}/kettles/1", "{{host}}/v1/kettles/1"])
+def test_a_postman_variable_may_hold_the_base_path(tmp_path, url):
+    saved = [{"request": {"url": text}, "response": [{"code": 418}]} for text in (url, "{{login}}/token")]
+    collection = json.loads((MADE / "postman.json").read_text()) | {"item": saved}
+    (tmp_path / "c.json").write_text(json.dumps(collection))
+    assert gist(drift(CONTRACT, tmp_path / "c.json", engine=ENGINE)) == "RS-003"
+
+
 @pytest.mark.parametrize(
     ("method", "raw", "behaviour", "right"),
     [

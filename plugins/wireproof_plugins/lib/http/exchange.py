@@ -145,6 +145,8 @@ class Exchange(Struct, gc=False):
     """The test that made the call."""
     excused: tuple[str, ...] = ()
     """The ids of the rules that this test excuses."""
+    may_lack_base: bool = False
+    """A variable stood for the start of the URL, so `path` may lack some or all of the server's base path."""
 
     def unknown_query(self) -> Unknown | None:
         """Why the query is unknown, if it is."""

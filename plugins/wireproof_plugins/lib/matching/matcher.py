@@ -67,7 +67,9 @@ class Matcher:
         return self.contract.checksum()
 
     def place(self, exchange: Exchange, reader: Reader = _MESSAGES) -> Placement:
-        """Also sets the exchange's `operation`."""
+        """Also sets the exchange's `operation`, and restores a base path that its recorder left out."""
+        if exchange.may_lack_base:
+            exchange.path = self.router.with_base(exchange.method, exchange.path)
         found = self.router.route(
             exchange.method, exchange.origin or "", exchange.path, partial(reader.sent, exchange)
         )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from wireproof import Unknown
 from wireproof_plugins.lib.base.names import VALUE_IN_PATH, formerly, printable_path, printable_segments
@@ -90,6 +90,15 @@ class Router:
                 if any(route.operation.method == method for route in routes):
                     return base
         return None
+
+    def with_base(self, method: str, path: str) -> str:
+        """Puts before the path as much of a base path as makes it a declared one, if any does."""
+        starts = {server.base[:end] for server in self.servers for end in range(len(server.base) + 1)}
+        for start in sorted(starts, key=lambda start: (len(start), start)):
+            found = self.route(method, "", whole := "/".join(("", *map(quote, start))) + path)
+            if found is not None and (not isinstance(found, Miss) or found.neighbours):
+                return whole
+        return path
 
     def twins(self) -> list[tuple[Operation, Operation]]:
         """The pairs of operations that no request can tell apart."""

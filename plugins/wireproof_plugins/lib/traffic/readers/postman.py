@@ -65,7 +65,9 @@ def _saved_in(item: Json, variables: Mapping[str, str], behaviour: Json) -> Iter
         method = text_of(request.get("method") or "GET")
         if method.upper() in _SENT_WITHOUT_BODY and not behaviour.get("disableBodyPruning"):
             request = {**request, "body": None}
-        yield exchange_of(method, url, _request(request), response.get("code"), answer, "postman")
+        exchange = exchange_of(method, url, _request(request), response.get("code"), answer, "postman")
+        exchange.may_lack_base = exchange.origin == ""
+        yield exchange
 
 
 def _url(url: Any, variables: Mapping[str, str]) -> str:
