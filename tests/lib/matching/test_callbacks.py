@@ -196,3 +196,19 @@ def test_a_url_that_a_filter_took_out_is_unknown():
     in_header = watching("{$request.header.X-Hook-Token}")
     assert gist(judge(in_header, post(), callback, creator="a script")) == "INDETERMINATE"
     assert gist(judge(in_header, post(), callback)) == "RQ-001"
+
+
+def test_what_may_be_the_callback_of_a_callback_is_not_failed():
+    inner = {"seen": {"{$request.body#/back}": delivery("seen")}}
+    document = watching(moved={"{$request.body#/hook}": delivery("moved", callbacks=inner)})
+    report = judge(document, post(), post(INBOX, {"moved": 1, "back": "/seen"}), post("/seen", {"seen": 1}))
+    assert gist(report) == "INDETERMINATE"
+
+
+@pytest.mark.parametrize(("value", "right"), [(1, "PASS"), ("x", "RQ-003")])
+def test_the_callback_of_a_webhook_is_judged(value, right):
+    inner = {"seen": {"{$request.body#/back}": delivery("seen")}}
+    document = watching() | {"openapi": "3.1.0", "webhooks": {"moved": delivery("moved", callbacks=inner)}}
+    hook, back = "https://hooks.test/in", "https://client.test/seen"
+    calls = post(), post(hook, {"moved": 1, "back": back}), post(back, {"seen": value})
+    assert gist(judge(document, *calls, webhooks=[hook])) == right

@@ -179,6 +179,11 @@ def test_multipart(exchange, right):
         (obj(n=INT), {"headers": {"X-Sum": {}}}, part("p", '{"n": 1}', JSON), OK),
         (INT, {"headers": {"X-Sum": {"required": True}}}, part("p", 1), "RQ-003"),
         (INT, {"headers": {"Content-Disposition": {"required": True}}}, part("p", 1), OK),
+        (INT, {"headers": {"X-Sum": {"schema": INT}}}, part("p", 1, "text/plain\r\nX-Sum: 7"), OK),
+        (INT, {"headers": {"X-Sum": {"schema": INTS}}}, part("p", 1, "text/plain\r\nX-Sum: 7, 8"), OK),
+        (INT, {"headers": {"X-Sum": {"schema": INT}}}, part("p", 1, "text/plain\r\nX-Sum: x"), "RQ-003"),
+        (INT, {"headers": {"X-Sum": {"schema": INT}}}, part("p", 1), OK),
+        (INT, {"headers": {"X-Sum": {"$ref": "#/no"}}}, part("p", 1, "text/plain\r\nX-Sum: x"), DOUBT),
         (FILE, {"contentType": JSON}, part("p", '{"n": 1}', JSON, file=True), OK),
         (INTS, {}, part("p", "1,2", "text/csv", file=True), DOUBT),
         ({**FILE, "maxLength": 2}, {}, part("p", "PNG", "image/png", file=True), "RQ-003"),
@@ -237,3 +242,17 @@ def test_swagger_produces_is_inherited_and_overridden():
     paths = {"/a": {"get": get}, "/b": {"get": {**get, "produces": ["text/plain"]}}}
     document = contract(paths, "2.0", produces=[JSON])
     assert [gist(judge(document, entry(url, answer="1"))) for url in paths] == [OK, BAD]
+
+
+def test_a_header_of_a_part_that_was_not_recorded_is_undecided():
+    encoding = {"p": {"headers": {"X-Sum": {"required": True}}}}
+    call = upload(part("p", 1))
+    call["request"]["postData"] = {"mimeType": MULTIPART, "params": [{"name": "p", "value": "1"}]}
+    assert gist(judge(accepting(obj(p=INT), media=MULTIPART, encoding=encoding), call)) == DOUBT
+
+
+def test_an_item_schema_on_a_syntax_that_is_not_read_is_undecided():
+    body = {"content": {"multipart/mixed": {"itemSchema": obj(["n"]), "itemEncoding": {"contentType": JSON}}}}
+    document = contract({"/a": {"post": operation(requestBody=body)}}, "3.2.0")
+    call = upload(part("p", "{}", JSON), **{"content-type": "multipart/mixed; boundary=edge"})
+    assert gist(judge(document, call)) == DOUBT

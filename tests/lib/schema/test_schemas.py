@@ -257,3 +257,9 @@ def test_a_schema_may_be_as_deep_as_a_contract():
     for _ in range(70):
         schema = obj(a=schema)
     assert gist(judge(answering(schema), entry(answer=1))) == "RS-005"
+
+
+def test_a_ref_below_a_draft_4_id_is_not_taken_to_the_wrong_schema():
+    inner = {"id": "https://other.test/a", "components": {"schemas": {"Short": INT}}, **obj(a=ref("Short"))}
+    schema = {"$schema": "http://json-schema.org/draft-04/schema#", **inner}
+    assert gist(answer(schema, {"a": 1}, "3.1.0")) == DOUBT

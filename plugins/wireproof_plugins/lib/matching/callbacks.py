@@ -8,7 +8,7 @@ from urllib.parse import unquote, urljoin
 
 from msgspec.structs import replace
 
-from wireproof import InputError, Rulebook, Subject, Unknown, nearest
+from wireproof import InputError, Rulebook, Site, Subject, Unknown, nearest
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
 from wireproof_plugins.lib.http.placeholders import REPLACED, is_masked, plain_path
 from wireproof_plugins.lib.matching.operation_facts import MessageReader, OperationFacts
@@ -23,6 +23,7 @@ from wireproof_plugins.lib.openapi.twins import narrowed
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
 _MESSAGES = MessageReader()
+_NESTED = Unknown("a URL that another callback gives is not followed")
 
 
 class Callbacks:
@@ -32,9 +33,12 @@ class Callbacks:
         self, contract: Contract, webhooks: Sequence[str], inbound: Inspectors, outbound: Inspectors
     ) -> None:
         """Each of `webhooks` is `NAME=URL`, or a URL for all of them."""
-        self._by_owner = {each.name: contract.callbacks(each) for each in contract.operations}
-        self.by_name = {each.name: each for own in self._by_owner.values() for each in own}
         self._webhooks = [_receiver(contract, given) for given in webhooks]
+        owners = *contract.operations, *(webhook for _, own in self._webhooks for webhook in own)
+        self._by_owner = {owner.name: contract.callbacks(owner) for owner in owners}
+        self._nested = {name: _nested_in(own, contract) for name, own in self._by_owner.items() if own}
+        groups = *self._by_owner.values(), *self._nested.values()
+        self.by_name = {callback.name: callback for group in groups for callback in group}
         # The API writes the request and reads the response, so `readOnly` and `writeOnly` change sides.
         self._facts = cache(lambda operation: OperationFacts(_route(operation), outbound, inbound))
 
@@ -70,6 +74,7 @@ class Callbacks:
                 yield callback.name, url
             elif url:
                 yield from ((callback.name, each) for each in _addresses(url.partition("?")[0], exchange))
+        yield from ((callback.name, _NESTED) for callback in self._nested.get(route.operation.name, ()))
 
     def ranked(self, exchange: Exchange, among: list[Operation], rulebook: Rulebook) -> list[Placement]:
         """The exchange as a call to each of them, the one that it fits best first."""
@@ -88,6 +93,17 @@ class Callbacks:
             return Placement(exchange, unread(exchange, operation, False), (route, []), set())
         subjects, sent = _MESSAGES.read(self._facts(operation), exchange, [])
         return Placement(exchange, tuple(map(_as_sent_by_the_api, subjects)), (route, []), sent)
+
+
+def _nested_in(callbacks: list[Operation], contract: Contract) -> list[Operation]:
+    """The callbacks of these callbacks, at any depth."""
+    found: dict[Site, Operation] = {}
+    pending = list(callbacks)
+    for outer in pending:
+        pending += (
+            inner for inner in contract.callbacks(outer) if found.setdefault(inner.node.site, inner) is inner
+        )
+    return list(found.values())
 
 
 def _route(operation: Operation) -> Route:

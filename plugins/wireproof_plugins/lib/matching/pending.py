@@ -120,10 +120,11 @@ def visit(
     assert survey.matcher
     callbacks, rulebook = survey.matcher.callbacks, survey.rulebook
     assert callbacks
-    if webhooks := callbacks.webhooks_of(exchange):
-        return survey.add(callbacks.ranked(exchange, webhooks, rulebook)[0], position, notes, ledger)
     pending = notes.pending = notes.pending or Pending(len(callbacks.by_name))
-    placement = survey.matcher.place(exchange)
+    webhooks = callbacks.webhooks_of(exchange)
+    placement = (
+        callbacks.ranked(exchange, webhooks, rulebook)[0] if webhooks else survey.matcher.place(exchange)
+    )
     if placement.match:
         for name, where in callbacks.promised(placement):
             pending.promise(name, where)

@@ -70,6 +70,10 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
         )
     if is_json_type(media_type) and not _is_file(outline):
         return _recorded(lambda message, body: _json(message, body, media, inspector))
+    if media.item_schema and not _takes_any_text(inspectors.outlines.of(media.item_schema)):
+        return _always(
+            doubted(Unknown(f"an itemSchema on {printable_media_type(media_type)} cannot be judged"))
+        )
     if inspector is None or _takes_any_text(outline):
         return takes_anything
     if media_type in (FORM, "multipart/form-data") and (not outline.types or "object" in outline.types):

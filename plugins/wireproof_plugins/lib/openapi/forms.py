@@ -23,17 +23,20 @@ from wireproof_plugins.lib.openapi.styles import (
     empty_value,
     from_form,
     from_pairs,
+    from_text,
     keys_of,
     worst,
 )
 from wireproof_plugins.lib.openapi.typings import inspect_typed
 from wireproof_plugins.lib.schema.breaches import Breach
+from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.inspection import Inspection, Inspector, combined, doubted
-from wireproof_plugins.lib.schema.outline import Outline
+from wireproof_plugins.lib.schema.outline import Outline, Outlines
 from wireproof_plugins.lib.schema.properties import ExtraProperty
 
 _DEFAULT = Encoding(style="")
 _DROPPED = Unknown("the content of an uploaded file was not recorded")
+_HEADERS_DROPPED = Unknown("the headers of a part were not recorded")
 
 
 class Part(NamedTuple):
@@ -41,8 +44,8 @@ class Part(NamedTuple):
     text: str | None
     """`None` for a file whose content the recorder dropped."""
     media_type: str | None = None
-    headers: frozenset[str] | None = None
-    """Their names in lower case; `None` where the recorder kept fields alone."""
+    headers: dict[str, str] | None = None
+    """By name in lower case; `None` where the recorder kept fields alone."""
 
 
 def inspect_form(pairs: Pairs, decode: Decode, media: Media, inspector: Inspector) -> Inspection:
@@ -105,7 +108,7 @@ def inspect_parts(parts: Iterable[Part], media: Media, inspector: Inspector) -> 
     pairs: dict[str, list[str]] = {}
     parts = list(parts)
     media = _as_sent(parts, media)
-    mislabelled, opaque = list[Breach](), dict[str, Unknown]()
+    mislabelled, of_headers, opaque = list[Breach](), list[Inspection](), dict[str, Unknown]()
     for part in parts:
         pairs.setdefault(part.name, []).append(part.text or "")
         pointer = f"/{escape(part.name)}"
@@ -115,8 +118,11 @@ def inspect_parts(parts: Iterable[Part], media: Media, inspector: Inspector) -> 
             opaque[pointer] = Unknown(f"a schema on {printable_media_type(part.media_type)} cannot be judged")
         if part.name in media.encodings:
             mislabelled += _label_breaches(part, pointer, media)
+            of_headers += _header_values(
+                part, pointer, media.encodings[part.name], inspector.outline.outlines
+            )
     found = inspect_form(pairs, str, media, inspector)
-    pieces = [Inspection(tuple(mislabelled)), found]
+    pieces = [Inspection(tuple(mislabelled)), found, *of_headers]
     if any(part.text is None and _bounds_content(inspector.outline.child(part.name)) for part in parts):
         pieces.append(Inspection(_DROPPED))
     if not isinstance(found.breaches, Unknown):
@@ -172,6 +178,26 @@ def _label_breaches(part: Part, pointer: str, media: Media) -> Iterator[Breach]:
             )
 
 
+def _header_values(part: Part, pointer: str, encoding: Encoding, outlines: Outlines) -> Iterator[Inspection]:
+    if part.headers is None:
+        if encoding.header_schemas or set(encoding.required_headers) - {"content-disposition"}:
+            yield Inspection(_HEADERS_DROPPED)
+        return
+    for name, schema, explode in encoding.header_schemas:
+        if name not in part.headers:
+            continue
+        if isinstance(schema, Unknown):
+            yield Inspection(schema)
+            continue
+        outline, validator = outlines.of(schema), outlines.validators.of(schema)
+        readings = from_text(name, part.headers[name], Encoding("simple", explode), outline, str.strip)
+        found = [validator.breaches(encode(reading)) for reading in readings]
+        if () not in found:
+            words = f"a part whose header {name} fits its schema at {pointer}", "one that does not"
+            breaches = (Breach(pointer, "headers", name, *words, site=schema.node.site),)
+            yield Inspection(next((doubt for doubt in found if isinstance(doubt, Unknown)), breaches))
+
+
 def parts_of(message: Message, body: str | bytes) -> list[Part] | None:
     """`None` unless the body is whole, well-formed multipart."""
     if isinstance(body, str):
@@ -223,7 +249,10 @@ def _parts(body: bytes, boundary: str, *, files_dropped: bool) -> list[Part] | N
         name = options.get(b"name", b"").decode(errors="replace")
         found.append(
             Part(
-                name, text, media_type_of(label) or None, frozenset(each.decode("latin-1") for each in named)
+                name,
+                text,
+                media_type_of(label) or None,
+                {key.decode("latin-1"): value.decode(errors="replace") for key, value in named.items()},
             )
         )
     return found if ended else None

@@ -1,6 +1,6 @@
 """What an operation promises, the same for every version of the specification."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -8,6 +8,15 @@ from wireproof import Site, Unknown
 from wireproof_plugins.lib.schema.dialect import Schema
 
 Location = Literal["path", "query", "querystring", "header", "cookie"]
+
+
+class PartHeader(NamedTuple):
+    """A header of a multipart part, whose value the contract describes."""
+
+    name: str
+    """In lower case."""
+    schema: Schema | Unknown
+    explode: bool = False
 
 
 class Encoding(Struct, frozen=True, eq=False):
@@ -21,6 +30,7 @@ class Encoding(Struct, frozen=True, eq=False):
     media_types: tuple[str, ...] = ()
     required_headers: tuple[str, ...] = ()
     """Of a multipart part, in lower case."""
+    header_schemas: tuple[PartHeader, ...] = ()
     allow_empty: bool = False
     empty_forbidden_at: Site | None = None
     """Where Swagger 2.0 says `allowEmptyValue: false`. OpenAPI 3 leaves an empty value to the schema."""

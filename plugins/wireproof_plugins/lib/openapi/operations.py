@@ -14,6 +14,7 @@ from wireproof_plugins.lib.openapi.model import (
     Location,
     Media,
     Parameter,
+    PartHeader,
     Promises,
     Response,
     Scheme,
@@ -173,15 +174,24 @@ class OpenApi3:
         return replace(styled, unstyled=by_media_type) if is_ignored else styled
 
     def _by_media_type(self, node: Node) -> Encoding:
-        required = (
-            name.lower()
-            for name, each in node["headers"].members().items()
-            if isinstance(header := each.resolved(), Node) and header.get("required") is True
-        )
+        required, schemas = list[str](), list[PartHeader]()
+        for spelled, written in node["headers"].members().items():
+            if (name := spelled.lower()) == "content-type":
+                continue
+            if isinstance(header := written.resolved(), Unknown):
+                schemas.append(PartHeader(name, header))
+                continue
+            if header.get("required") is True:
+                required.append(name)
+            if schema := self.schemas.optional(header["schema"]):
+                schemas.append(PartHeader(name, schema, header.get("explode") is True))
+            elif header.get("content"):
+                schemas.append(PartHeader(name, Unknown("the `content` of a part's header is not judged")))
         return Encoding(
             style="",
             media_types=tuple(filter(None, map(str.strip, str(node.get("contentType") or "").split(",")))),
-            required_headers=tuple(name for name in required if name != "content-type"),
+            required_headers=tuple(required),
+            header_schemas=tuple(schemas),
         )
 
     def _response(self, operation: Node, written: Node) -> Response:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from wireproof import Site, Unknown
 from wireproof_plugins.lib.base.numbers import exact
-from wireproof_plugins.lib.schema.drafts import BEFORE_OPENAPI_3_1, LATEST, Draft, draft_at
+from wireproof_plugins.lib.schema.drafts import BEFORE_OPENAPI_3_1, LATEST, Draft, draft_at, is_below_an_id
 from wireproof_plugins.lib.schema.inheritance import Lineages
 from wireproof_plugins.lib.schema.keywords import (
     APPLICATORS,
@@ -220,6 +220,8 @@ class Schema:
             return self.invalid(keywords[0])
         if len(keywords) > 1 and not self.schemas.plain:
             return Unknown("a schema with both a $ref and a dynamic one is not followed")
+        if self.draft.bare_id and is_below_an_id(self.node):
+            return Unknown("a $ref below a draft 4 `id` is not followed")
         origin = self.node
         if self.draft.lone_refs and not reference.startswith("#"):  # an `$id` beside it is ignored too
             origin = Node(None, origin.file, origin.pointer.rpartition("/")[0])

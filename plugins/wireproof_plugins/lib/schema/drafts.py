@@ -15,6 +15,8 @@ class Draft(NamedTuple):
     """What stands beside a `$ref` is ignored."""
     boolean_bounds: bool = False
     """`exclusiveMinimum` and `exclusiveMaximum` qualify their neighbours."""
+    bare_id: bool = False
+    """`id`, and not `$id`, sets the base of a `$ref`."""
     unknown: Unknown | None = None
     """Why no keyword can be trusted."""
 
@@ -33,7 +35,7 @@ _DRAFTS = {
     "draft-07/": Draft(_SINCE_2019, lone_refs=True),
     "draft-06/": Draft(_SINCE_7, lone_refs=True),
     "draft-04/": Draft(
-        _SINCE_7 | {"const", "contains", "propertyNames"}, lone_refs=True, boolean_bounds=True
+        _SINCE_7 | {"const", "contains", "propertyNames"}, lone_refs=True, boolean_bounds=True, bare_id=True
     ),
 }
 _OF_JSON_SCHEMA = re.compile(r"https?://json-schema\.org/(.*)schema#?")
@@ -44,9 +46,7 @@ def draft_at(node: Node) -> Draft:
     """In OpenAPI 3.1 and later: by the nearest `$schema`, or else by `jsonSchemaDialect`."""
     named = node.file.main.root.get("jsonSchemaDialect")
     if node.file.mentions("$schema"):
-        around = [node.file.root]
-        for step in steps_of(node.pointer):
-            around.append(around[-1][step])
+        around = _down_to(node)
         # Beside `openapi`, it tells an editor the schema of the whole contract.
         own = (each.get("$schema") for each in reversed(around) if not isinstance(each.get("openapi"), str))
         named = next((each for each in own if isinstance(each, str)), named)
@@ -55,3 +55,16 @@ def draft_at(node: Node) -> Draft:
     known = _OF_JSON_SCHEMA.fullmatch(named)
     why = f"the schema is in the dialect '{named}', which is not known, and is never fetched"
     return (_DRAFTS.get(known[1]) if known else None) or Draft(unknown=Unknown(why))
+
+
+def is_below_an_id(node: Node) -> bool:
+    """Whether a schema around it, other than its whole file, has an `id` that is an address."""
+    addresses = (outer.get("id") for outer in _down_to(node)[1:-1])
+    return any(isinstance(address, str) and address[:1] not in ("#", "") for address in addresses)
+
+
+def _down_to(node: Node) -> list[Node]:
+    nodes = [node.file.root]
+    for step in steps_of(node.pointer):
+        nodes.append(nodes[-1][step])
+    return nodes
