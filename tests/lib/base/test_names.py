@@ -23,7 +23,8 @@ NAMES = """md5 content-md5 x-amz-date x-amz-id-2 ec2 s3Key i18n 2fa v1 v1beta1 s
 utf-8 ipv4Address address_line_1 items[0] filter[a][b] sortById userIDs isOnAir xAxis XMLHttpRequest
 @type @odata.context $ref jwks.json x-b3-traceid PROPFIND M-SEARCH"""
 WORDS = "jane.doe hunter2 correct-horse-battery-staple Summer24 acme-holdings robert gr\u00f6\u00dfe"
-GENERATED = """42 12:pause order-17 dfb865 deadbeef 550e8400-e29b-41d4-a716-446655440000 ann@example.com 10.0.0.1 x7Kq9Zp
+GENERATED = """42 12:pause order-17 dfb865 deadbeef
+550e8400-e29b-41d4-a716-446655440000 ann@example.com 10.0.0.1 x7Kq9Zp
 eyJhbGciOiJIUzI1NiJ9 dXNlcjpwYXNz key_pghyyqalGniGTkifSrYlzmJ3 +15550100 2026-01-01"""
 MEDIA_TYPES = """application/vnd.ms-excel video/mp4 video/3gpp2 application/x-amz-json-1.1 */* message/rfc822
 application/vnd.github.v3+json application/x-7z-compressed application/x-www-form-urlencoded font/woff2
