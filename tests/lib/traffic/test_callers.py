@@ -15,6 +15,7 @@ NAMES = {
     "test_a.py::test_login[x7Kq9Zp]": "test_a.py::test_login[*]",
     "test_a.py::test_login[correct horse battery staple]": "test_a.py::test_login[*]",
     "test_a.py::test_login[a]hunter2": "test_a.py::test_login[*]",
+    "test_a.py::Login::test_login_0_hunter2": "test_a.py::Login::test_login_0_*",
     "create a user": "create a user",
     "logs in with hunter2": None,
     "jane.doe@example.com": None,

@@ -12,12 +12,14 @@ _IN_SOURCE_CODE = re.compile(
     | {re.escape(OUTSIDE_ANY_TEST)}""",
     re.VERBOSE,
 )
+_GENERATED_METHOD = re.compile(r"(.+::\w+::\w+?_\d{1,2}_)(\w+)")
+"""ddt and parameterized end a method's name with the number of its case, and then its values."""
 _CASE_NUMBER = re.compile(r"#\d+")
 
 
 def is_printable_case(case: str, vocabulary: Vocabulary) -> bool:
-    """Of what stands in the brackets of `test_login[expired]`."""
-    return vocabulary.knows(case.replace("/", "-"))
+    """Of what stands in the brackets of `test_login[expired]`. As in a name, two digits may print."""
+    return (case.isdecimal() and len(case) <= 2) or vocabulary.knows(case.replace("/", "-"))
 
 
 @lru_cache(256)
@@ -26,6 +28,8 @@ def printable_test(name: str, vocabulary: Vocabulary) -> str:
     test, has_case, case = name.removesuffix("]").partition("[")
     if not (_IN_SOURCE_CODE.fullmatch(test) or vocabulary.knows(re.sub("[ /]", "-", test))):
         return ""
+    if (generated := _GENERATED_METHOD.fullmatch(test)) and not vocabulary.knows(generated[2]):
+        return f"{generated[1]}*"
     if not has_case:
         return test
     is_printable = _CASE_NUMBER.fullmatch(case) or is_printable_case(case, vocabulary)
