@@ -21,6 +21,7 @@ CASES = {
         {"/books/1": PERSON, "/books/red": PERSON},
         "/books/{book_id}",
     ),
+    "a known word beside an id": ({"/users/1": 0, "/users/support": 0}, "/users/{user_id}"),
     "a known word after a collection": ({"/teams/support/export": 0}, "/teams/{team_name}/export"),
     "an unknown word": ({"/profile/marlow": PERSON, "/by-marlow": 0}, "/profile/{profile_name} /{name}"),
     "an unknown collection": ({"/wombats/1": 0, "/zoo/okapis": [1]}, "/wombats/{wombat_id} /{name}/{name_2}"),

@@ -95,13 +95,12 @@ class Place:
             return self._is_shown_as_route(word)
         if is_route_word(word) or is_prefix(word) or self._signs_of_collection(word):
             return True
-        child = self._children[word]
-        if self._has_typed_values:
-            return not any(
-                _are_kin(child, self._children[name]) for name in filter(is_stand_in, self._children)
-            )
-        others = [other for name, other in self._children.items() if name != word and not is_route_word(name)]
-        return bool(others) and all(_clashes(child, other) for other in others)
+        if is_naming(word) and not self._children[word].ending:  # as in `/tags/slug/{slug}`
+            return True
+        # It must answer unlike the ids beside it, or with none of those, unlike each other word.
+        others = [name for name in self._children if name != word and not is_route_word(name)]
+        members = list(filter(is_stand_in, others)) if self._has_typed_values else others
+        return bool(members) and all(_differ(self._children[word], self._children[name]) for name in members)
 
     def _signs_of_collection(self, word: str) -> int:
         """How many of these a plural does: it lists members, takes new ones, or leads to one."""
@@ -190,8 +189,10 @@ def _are_kin(one: PathTree, other: PathTree) -> bool:
     return sum(_votes(one, other)) > 0
 
 
-def _clashes(one: PathTree, other: PathTree) -> bool:
-    return sum(_votes(one, other)) < 0
+def _differ(one: PathTree, other: PathTree) -> bool:
+    """Their answers clash, or only the first takes a POST, as an action does and a member does not."""
+    is_action = one.ending.keys() == {"POST"} and "POST" not in other.ending and not one.children
+    return is_action or sum(_votes(one, other)) < 0
 
 
 def _votes(one: PathTree, other: PathTree) -> Iterator[int]:

@@ -1,7 +1,8 @@
 """Edits to which calls a contract has, and who may make them."""
 
-import re
 from collections.abc import Iterator
+from itertools import islice
+from urllib.parse import quote
 
 from wireproof import Unknown
 from wireproof_plugins.builtin.fix.fixers.requests import require_served
@@ -36,9 +37,7 @@ def declare_path(case: Case) -> Edit:
 
 def declare_operation(case: Case) -> Edit:
     require_served(case)
-    called = dict.fromkeys(
-        each for method, path in sorted(case.sample.missed) for each in _called(case, method, path)
-    )
+    called = dict.fromkeys(_called(case))
     changes = [change for learned in called for change in _declared(case, learned)]
     if not changes and case.scene.has_learned:
         raise UnfixableError("it is a page or an asset, or has a method that the contract cannot declare")
@@ -91,22 +90,15 @@ def _resembles(found: Profile, outline: Outline) -> bool:
     return is_alike and (not found.items or _resembles(found.items, outline.items))
 
 
-def _called(case: Case, method: str, path: str) -> Iterator[LearnedOperation]:
-    """A spelled path has a stand-in for what is plainly a value, so its calls may be of several."""
-    if near := case.finding.facts.get("near_path"):  # one finding stands for all the routes below it
-        below = (each for each in case.scene.undeclared if each.template.path.startswith(f"{near}/"))
-        yield from (each for each in below if each.method == method and method in _METHODS)
-        return
+def _called(case: Case) -> Iterator[LearnedOperation]:
+    """Those that the calls behind the cause are filed under. One finding may stand for several."""
     index: PathIndex[LearnedOperation] = PathIndex()
-    for each in case.scene.undeclared:
-        if each.method == method and method in _METHODS:
-            # The router masks a whole segment, so `{id}:pause` is as any other variable.
-            steps = (re.sub(r".*?(\{.*?\}).*", r"\1", step) for step in each.template.path.split("/"))
-            index.place("/".join(steps), each.template.spanning)[0].append(each)
-    segments = path.split("/")[1:]
-    for operations, _ in index.matches(segments, segments):
-        yield from operations
-        return
+    for learned in case.scene.undeclared:
+        index.place(learned.template.path, learned.template.spanning)[0].append(learned)
+    for method, segments in sorted(case.sample.missed):
+        matches = index.matches(list(map(quote, segments)), list(segments)) if method in _METHODS else ()
+        found = (learned for operations, _ in matches for learned in operations if learned.method == method)
+        yield from islice(found, 1)
 
 
 def _declared(case: Case, learned: LearnedOperation) -> Iterator[Change]:
