@@ -24,6 +24,9 @@ PLACES = {
     "a field": lambda text: entry("/new", "POST", sent=f"id=1&{text}=2", headers={"content-type": FORM}),
     "a key": lambda text: entry(answer={"id": 1, "name": "a b", text: {"id": 2}}),
     "a nested key": lambda text: entry(answer={"quota": {"total": 1, "used": 2, text: 3}}),
+    "a media type": lambda text: entry(
+        answer={}, answer_headers={"content-type": f"application/vnd.{text}+json"}
+    ),
     "an echo": lambda text: entry("/weather/today", answer={text: "today"}),
 }
 OPEN = answering({"type": "object", "properties": {"id": {"type": "integer"}}})
@@ -66,6 +69,18 @@ def test_a_property_with_no_evidence_waits_for_allow():
     assert left(fixed(OPEN, call)) == [("RS-008", "names")]
     assert properties(learned(call, allow="names")) == {"id", "blurb"}
     assert properties(value(fixed(OPEN, call, allow="names"))) == {"id", "blurb"}
+
+
+def test_fix_takes_a_masked_name_from_the_traffic():
+    media_type = "application/vnd.okapi+json"
+    calls = (
+        entry("/things?blurb=1", answer={"id": 1}),
+        entry(answer={"id": 1}, answer_headers={"content-type": media_type}),
+    )
+    assert sorted(left(fixed(OPEN, *calls, allow="requests"))) == [("RQ-005", "names"), ("RS-005", "names")]
+    edited = json.dumps(value(fixed(OPEN, *calls, allow="requests names")))
+    assert media_type in edited
+    assert "blurb" in edited
 
 
 def test_fix_makes_no_variable_of_what_may_be_a_route():

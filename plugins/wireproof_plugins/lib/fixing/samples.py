@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 from urllib.parse import unquote
 
-from wireproof import Outcome
-from wireproof_plugins.lib.base.names import printable_token
+from wireproof import Mask, Outcome, in_full, parts_of
 from wireproof_plugins.lib.base.pointers import steps_of
 from wireproof_plugins.lib.base.vocabulary import looks_generated
 from wireproof_plugins.lib.command.causes import item_of
@@ -34,18 +33,23 @@ class Sample:
     """By the operation's name."""
     was_served: bool = False
     """The server answered one of the calls with a status below 400."""
+    key: str = ""
+    """The property or query key that the finding is about, with no mask. `*` if it is a value."""
+    media_type: str = ""
+    """That of the body, with no mask."""
     profile: Profile = NOTHING
     """Of the values at the place of the breach or property."""
     holder: Profile = NOTHING
     """Of the objects in a body that have that place."""
     members: set[str] = field(default_factory=set)
     """As JSON, the values where an enum is broken that could be members of one. It stops past the limit."""
-    missed: set[tuple[str, str]] = field(default_factory=set)
-    """The method and the spelled path of the calls that match no operation. It stops past the limit."""
+    missed: set[tuple[str, tuple[str, ...]]] = field(default_factory=set)
+    """The method and spelled segments of the calls that match no operation. It stops past the limit."""
 
     def merge(self, other: Self, /) -> None:
         for name, calls in other.calls.items():
             self.calls[name] = self.calls.get(name, Calls()).join(calls)
+        self.key, self.media_type = max(self.key, other.key), max(self.media_type, other.media_type)
         self.was_served |= other.was_served
         self.missed = set(sorted(self.missed | other.missed)[:_PATHS_KEPT])
         self.profile = join(self.profile, other.profile)
@@ -60,20 +64,37 @@ def sample_of(placement: Placement, calls: Calls, found: Outcome, kind: str) -> 
     if not was_served:  # a request that crashed the server is no more a model than one that was refused
         calls = Calls(calls.answers)
     sample, item = Sample({found.operation: calls}, was_served), item_of(found)
+    sample.key, sample.media_type = _key(found), _media_type(found)
     if miss := placement.miss:
-        method = printable_token(placement.exchange.method)
-        spelled = "/".join(["", *spell(miss.raw_segments, method)])
-        sample.missed = {(method, miss.neighbours[0].path if miss.neighbours else spelled)}
+        method = placement.exchange.method
+        sample.missed = {(method, tuple(spell(miss.raw_segments, method)))}
     if item and (was_served or kind.startswith("response")):
-        values = list(_values(placement, found, kind, steps_of(item["pointer"])))
+        values = list(_values(placement, found, kind, steps_of(in_full(item["pointer"]))))
         sample.profile = joined(profile for _, profile in values)
         if kind in _ON_BODIES and found.facts.get("location", "body") == "body":
-            holders = _values(placement, found, kind, steps_of(item["pointer"])[:-1])
+            holders = _values(placement, found, kind, steps_of(in_full(item["pointer"]))[:-1])
             sample.holder = joined(profile for _, profile in holders)
         if item.get("keyword") in ("enum", "const"):
             alike = (value for value, _ in values if json_type(value) == item["found"])
             sample.members = {json.dumps(value) for value in alike if _could_be_member(value)}
     return sample
+
+
+def _key(found: Outcome) -> str:
+    query_key = found.facts.get("key")
+    named = (
+        query_key["name"]
+        if isinstance(query_key, dict) and "name" in query_key
+        else item_of(found).get("pointer", "")
+    )
+    if any(isinstance(part, Mask) and part.may_be_value for part in parts_of(named)[-1:]):
+        return "*"
+    return steps_of(f"/{in_full(named)}")[-1]
+
+
+def _media_type(found: Outcome) -> str:
+    name = found.facts.get("media_type")
+    return in_full(name) if isinstance(name, str) else ""
 
 
 def _could_be_member(value: Any) -> bool:

@@ -1,7 +1,8 @@
 """Spells the bodies that were seen as schemas, by media type."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 from wireproof_plugins.lib.learning.calls import ENOUGH, Messages, Samples
 from wireproof_plugins.lib.learning.contents import ANY_TYPE, is_form
@@ -33,6 +34,22 @@ def response_profiles(answer: Messages, mark_maps: MarkMaps) -> dict[str, Profil
         for name in answer.empty & found.keys()
         if is_json_type(name) and name not in answer.garbled
     }
+
+
+def words_of_media_type(media_type: str) -> list[str]:
+    return [word for word in re.findall(r"[^/.+*]+", media_type) if not word.isdecimal()]
+
+
+def with_media_ranges(messages: Messages, may_write: Callable[[str], bool]) -> Messages:
+    """With a range, such as `application/*`, in place of each media type that may hold a value."""
+
+    def written(media_type: str) -> str:
+        choices = media_type, f"{media_type.partition('/')[0]}/*", ANY_TYPE
+        return next(choice for choice in choices if all(map(may_write, words_of_media_type(choice))))
+
+    garbled, empty = (frozenset(map(written, names)) for names in (messages.garbled, messages.empty))
+    bodies = (Messages(bodies=((written(name), samples),)) for name, samples in messages.bodies)
+    return reduce(Messages.join, bodies, Messages(messages.headers, (), garbled, empty))
 
 
 def fields_of(found: Profile) -> Profile:

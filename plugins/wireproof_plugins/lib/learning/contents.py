@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from wireproof import Unknown
+from wireproof import Unknown, in_full
 from wireproof_plugins.lib.base.json_text import is_json
 from wireproof_plugins.lib.base.names import printable_media_type
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
@@ -33,7 +33,7 @@ _decode = msgspec.json.Decoder().decode
 
 class Content(NamedTuple):
     media_type: str
-    """Printable. `*/*` if it was not recorded."""
+    """A range if it holds an id or a token, and `*/*` if it was not recorded."""
     profile: Profile = NOTHING
     """`FILE` for a body that is called JSON, and is not."""
     value: Any = None
@@ -79,7 +79,10 @@ def profile_of_pairs(pairs: Mapping[str, list[str]], words: Words | None = None)
 @lru_cache(1024)
 def _media_type(content_type: str | None) -> tuple[str, str]:
     media_type = media_type_of(content_type or UNLABELLED)
-    return media_type, printable_media_type(media_type) if "/" in media_type else ANY_TYPE
+    if "/" not in media_type:
+        return media_type, ANY_TYPE
+    parts = in_full(printable_media_type(media_type)).split("/", 1)
+    return media_type, ANY_TYPE if "*" in parts[0] else f"{parts[0]}/{'*' if '*' in parts[1] else parts[1]}"
 
 
 def _note_names(fields: Iterable[tuple[str, str | None]], words: Words) -> None:

@@ -5,7 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from http.client import responses as phrases
 
 from wireproof_plugins.lib.base.path_words import subject_of
-from wireproof_plugins.lib.learning.bodies import fields_of, request_profiles, response_profiles
+from wireproof_plugins.lib.learning.bodies import (
+    fields_of,
+    request_profiles,
+    response_profiles,
+    with_media_ranges,
+)
 from wireproof_plugins.lib.learning.calls import ENOUGH, Calls, Messages, Samples
 from wireproof_plugins.lib.learning.contents import is_form
 from wireproof_plugins.lib.learning.headers import Credential
@@ -61,7 +66,7 @@ class OperationWriter:
         request = calls.request or Messages()
         written: Json = {"parameters": self.parameters(calls)}
         if self._is_swagger:
-            written["consumes"] = list(request_profiles(request, method, self._sent_maps))
+            written["consumes"] = list(self._request_profiles(request, method))
             written["produces"] = sorted(
                 {name for _, each in calls.answers for name in self.media_types(each)}
             )
@@ -103,12 +108,12 @@ class OperationWriter:
 
     def request_body(self, method: str, request: Messages) -> Json:
         """OpenAPI 3's Request Body Object; empty if no body was sent."""
-        content = self._content(request_profiles(request, method, self._sent_maps), self._sent)
+        content = self._content(self._request_profiles(request, method), self._sent)
         return content and ({"required": True} if _is_always_sent(request) else {}) | {"content": content}
 
     def body_parameters(self, method: str, request: Messages) -> list[Json]:
         """Swagger's `body` parameter, or its `formData` ones."""
-        profiles = request_profiles(request, method, self._sent_maps)
+        profiles = self._request_profiles(request, method)
         form = fields_of(joined(profiles.values()))
         if form.properties and all(map(is_form, profiles)):
             needed = form.required if _is_always_sent(request) else ()
@@ -126,12 +131,12 @@ class OperationWriter:
             written["headers"] = {
                 name.title(): self._header(found, required) for name, found, required in headers
             }
-        if content := self._content(response_profiles(answer, self._returned_maps), self._returned):
+        if content := self._content(self._response_profiles(answer), self._returned):
             written |= {"schema": _only_schema(content)} if self._is_swagger else {"content": content}
         return written
 
     def media_types(self, answer: Messages) -> list[str]:
-        return list(response_profiles(answer, self._returned_maps))
+        return list(self._response_profiles(answer))
 
     def security(self, calls: Calls) -> list[Json] | None:
         """`None` if it is not known, this version cannot say it, or a name in it may be a value."""
@@ -149,6 +154,12 @@ class OperationWriter:
             return None
         self.schemes |= schemes
         return [{self._name_scheme(each): [] for each in one} for one in found] if schemes else []
+
+    def _request_profiles(self, request: Messages, method: str) -> dict[str, Profile]:
+        return request_profiles(with_media_ranges(request, self._names.may_write), method, self._sent_maps)
+
+    def _response_profiles(self, answer: Messages) -> dict[str, Profile]:
+        return response_profiles(with_media_ranges(answer, self._names.may_write), self._returned_maps)
 
     def _named_fields(self, headers: Samples) -> list[tuple[str, Profile, bool]]:
         return _fields(headers._replace(profile=with_only(headers.profile, self._names.may_write)))
@@ -178,11 +189,11 @@ class OperationWriter:
             for status, answer in operation.calls.answers:
                 error = "validation error" if status == 422 else "error"
                 noun = error if status >= 400 else subject_of(operation.template.path)
-                yield from _roots(response_profiles(answer, self._returned_maps), noun)
+                yield from _roots(self._response_profiles(answer), noun)
 
     def _request_roots(self, operations: Sequence[LearnedOperation]) -> Iterator[tuple[Profile, str]]:
         for each in operations:
-            profiles = request_profiles(each.calls.request or Messages(), each.method, self._sent_maps)
+            profiles = self._request_profiles(each.calls.request or Messages(), each.method)
             yield from _roots(profiles, subject_of(each.template.path))
 
 

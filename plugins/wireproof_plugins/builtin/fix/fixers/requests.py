@@ -8,6 +8,7 @@ from wireproof_plugins.builtin.fix.fixers.sharing import refuse_shared_part
 from wireproof_plugins.builtin.fix.fixers.writing import extended, needs_to_write, sent_media_type, writer_of
 from wireproof_plugins.lib.fixing.case import Case, Fixer
 from wireproof_plugins.lib.fixing.edits import Append, Change, Edit, Put, UnfixableError
+from wireproof_plugins.lib.learning.bodies import with_media_ranges, words_of_media_type
 from wireproof_plugins.lib.learning.calls import Calls, Messages
 from wireproof_plugins.lib.learning.contents import is_form
 from wireproof_plugins.lib.openapi.media import is_json_type
@@ -49,8 +50,7 @@ def make_body_optional(case: Case) -> Edit:
 
 @_of_requests
 def declare_query_key(case: Case) -> Edit:
-    name = case.finding.facts["key"]["name"]
-    calls = _calls(case)
+    name, calls = case.sample.key, _calls(case)
     if name not in calls.valued:
         raise UnfixableError("the key may be data or a credential")
     written = writer_of(case).parameter(name, "query", as_text(calls.query.profile.properties[name]), False)
@@ -61,17 +61,18 @@ def declare_query_key(case: Case) -> Edit:
 @_of_requests
 def declare_media_type(case: Case) -> Edit:
     name, body = sent_media_type(case), case.node
+    needs = needs_to_write(case, *words_of_media_type(name))
     if case.version == "2.0":
         if is_form(name) and body.get("in") == "body":
             raise UnfixableError("Swagger 2.0 cannot declare a form beside a body")
         changes = [each for one in case.operations for each in extended(case, one.node, "consumes", [name])]
-        return Edit("declare a media type", changes)
+        return Edit("declare a media type", changes, needs)
     refuse_shared_part(case, body)
     media = writer_of(case).request_body("PATCH", _request(case)).get("content", {}).get(name, {})
     if is_json_type(name) or is_form(name):  # the same fields, most likely
         alike = (each for key, each in body["content"].members().items() if is_json_type(key) or is_form(key))
         media = next(({"schema": each.get("schema")} for each in alike if each.get("schema")), media)
-    return Edit("declare a media type", [Put(body["content"][name], media)])
+    return Edit("declare a media type", [Put(body["content"][name], media)], needs)
 
 
 @_of_requests
@@ -83,7 +84,8 @@ def declare_body(case: Case) -> Edit:
         changes += (
             Append(case.node["parameters"], each) for each in writer.body_parameters("PATCH", request)
         )
-        changes += extended(case, case.node, "consumes", (name for name, _ in request.bodies))
+        bodies = with_media_ranges(request, case.scene.names.may_write).bodies
+        changes += extended(case, case.node, "consumes", (name for name, _ in bodies))
     elif written := writer.request_body("PATCH", request):
         changes.append(Put(case.node["requestBody"], written, before="responses"))
     if not changes:

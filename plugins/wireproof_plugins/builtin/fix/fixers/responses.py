@@ -10,13 +10,14 @@ from wireproof_plugins.builtin.fix.fixers.secrets import names_in, refuse_secret
 from wireproof_plugins.builtin.fix.fixers.sharing import refuse_shared_part
 from wireproof_plugins.builtin.fix.fixers.writing import (
     extended,
+    needs_to_write,
     relocated,
     response_for,
     sent_media_type,
 )
-from wireproof_plugins.lib.base.pointers import last_step
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
+from wireproof_plugins.lib.learning.bodies import with_media_ranges, words_of_media_type
 from wireproof_plugins.lib.learning.calls import Calls, Messages
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.media import is_json_type, select_media
@@ -71,7 +72,7 @@ def _out_of_default(case: Case) -> Edit | None:
 
 
 def list_answered_property(case: Case) -> Edit:
-    refuse_secrets(case, [last_step(case.item["pointer"]), *names_in(case.sample.profile)])
+    refuse_secrets(case, [case.sample.key, *names_in(case.sample.profile)])
     return _out_of_default(case) or list_property(case)
 
 
@@ -80,14 +81,15 @@ def admit_body(case: Case) -> Edit:
         return edit
     if case.item:
         if case.item["keyword"] != "required":
-            refuse_secrets(case, [last_step(case.item["pointer"])])
+            refuse_secrets(case, [case.sample.key])
         return admit(case)
     if case.finding.facts["sent"] is not True:
         raise UnfixableError("a contract cannot say that a JSON body is optional")
     name = sent_media_type(case)
+    needs = needs_to_write(case, *words_of_media_type(name))
     if case.version == "2.0":
         changes = [each for one in case.operations for each in extended(case, one.node, "produces", [name])]
-        return Edit("declare a response's media type", changes)
+        return Edit("declare a response's media type", changes, needs)
     answer = _joined(answer for _, _, answer in _answers(case))
     media = response_for(case, 200, answer).get("content", {}).get(name, {})
     # The same document under another name, as with `application/problem+json`.
@@ -95,7 +97,7 @@ def admit_body(case: Case) -> Edit:
         schema = case.scene.contract.version.schemas.optional(declared["schema"])
         if schema and _fits(dict(answer.bodies)[name].profile, case.scene.outline(schema)):
             media = {"schema": schema.node.value}
-    return Edit("declare a response's media type", list(_added(case, "content", {name: media})))
+    return Edit("declare a response's media type", list(_added(case, "content", {name: media})), needs)
 
 
 def declare_body(case: Case) -> Edit:
@@ -153,9 +155,8 @@ def _produces(case: Case, operation: Operation, answer: Messages) -> Iterator[Ch
     listed = operation.node.get("produces") or case.root.get("produces")
     if case.version == "2.0" and listed:  # with none, any media type is taken
         declared = [Media(name, operation.node.site) for name in listed]
-        names = [
-            name for name, _ in answer.bodies if "*" not in name and select_media(declared, name) is None
-        ]
+        bodies = with_media_ranges(answer, case.scene.names.may_write).bodies
+        names = [name for name, _ in bodies if "*" not in name and select_media(declared, name) is None]
         yield from extended(case, operation.node, "produces", names)
 
 

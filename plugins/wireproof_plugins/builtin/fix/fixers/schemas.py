@@ -57,7 +57,7 @@ def list_property(case: Case) -> Edit:
 
 
 def _list_in(case: Case, schema: Node) -> Edit:
-    [name] = steps_of(f"/{case.item['name']}")
+    name = case.sample.key
     if not may_be_name(name) or _is_key_of_a_map(case, name):
         raise UnfixableError("the key may be data, which never goes into a contract")
     if not isinstance(schema.value, dict) or "in" in schema.value or "responses" in schema.value:

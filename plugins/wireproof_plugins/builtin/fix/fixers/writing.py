@@ -77,9 +77,9 @@ def _types(found: Profile) -> frozenset[str]:
 
 
 def sent_media_type(case: Case) -> str:
-    name: str | None = case.finding.facts["media_type"]
-    if name is None or "*" in name:
-        raise UnfixableError("the message names no media type, or one with a word that is not known")
+    name = case.sample.media_type
+    if not name or "*" in name:
+        raise UnfixableError("the message names no media type, or one that holds an id or a token")
     return name
 
 
