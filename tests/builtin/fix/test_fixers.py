@@ -169,8 +169,8 @@ def test_an_edit_that_would_break_another_exchange_is_not_kept():
 
 
 def test_slashes_bring_a_sequel_where_they_need_one():
-    name = {"name": "name", "in": "path", "required": True, "schema": STRING}
-    document = contract({"/files/{name}": {"get": operation(parameters=[name])}})
+    path = {"name": "path", "in": "path", "required": True, "schema": STRING}
+    document = contract({"/files/{path}": {"get": operation(parameters=[path])}})
     result = fixed(document, entry("/files/a/b"), entry("/files/c/d", status=404))
     assert [each.edit.summary for each in result.kept] == [
         "let a path variable hold slashes",

@@ -16,8 +16,8 @@ PLACES = {
     "first": lambda text: entry(f"/{text}/settings", answer={"id": 1}),
     "after a sign": lambda text: entry(f"/home/~{text}", answer={"id": 1}),
     "a verb": lambda text: entry(f"/jobs/7:{text}", "POST"),
-    "a bare query": lambda text: entry(f"/things?{text}"),
-    "a query key": lambda text: entry(f"/things?{text}=1&filter[{text}]=2"),
+    "a bare query": lambda text: entry(f"/a?{text}"),
+    "a query key": lambda text: entry(f"/a?{text}=1&filter[{text}]=2"),
     "a header": lambda text: entry("/new", headers={f"x-{text}": "1"}, answer_headers={f"x-{text}": "1"}),
     "a credential": lambda text: entry("/new", headers={f"x-{text}-token": "1"}),
     "a cookie": lambda text: entry("/new", headers={"cookie": f"session-{text}=1"}),
@@ -74,7 +74,7 @@ def test_a_property_with_no_evidence_waits_for_allow():
 def test_fix_takes_a_masked_name_from_the_traffic():
     media_type = "application/vnd.okapi+json"
     calls = (
-        entry("/things?blurb=1", answer={"id": 1}),
+        entry("/a?blurb=1", answer={"id": 1}),
         entry(answer={"id": 1}, answer_headers={"content-type": media_type}),
     )
     assert sorted(left(fixed(OPEN, *calls, allow="requests"))) == [("RQ-005", "names"), ("RS-005", "names")]
@@ -91,7 +91,7 @@ def test_fix_makes_no_variable_of_what_may_be_a_route():
 
 def test_a_known_word_is_a_value_where_values_stand():
     answer = dict.fromkeys(["support", *VALUES], 3)
-    calls = entry("/things?support", answer=answer), entry("/teams/support", answer={"id": 1})
+    calls = entry("/a?support", answer=answer), entry("/teams/support", answer={"id": 1})
     assert "support" not in json.dumps(
         [learned(*calls, allow="names"), value(fixed(OPEN, *calls, allow="all"))]
     )

@@ -8,29 +8,25 @@ from wireproof import Unknown
 from wireproof_plugins.builtin.fix.fixers.requests import require_served
 from wireproof_plugins.builtin.fix.fixers.sharing import uses_of
 from wireproof_plugins.builtin.fix.fixers.writing import bodies_of, extended, relocated, response_for
-from wireproof_plugins.lib.base.english import words_of
-from wireproof_plugins.lib.fixing.case import Case, schemas_of
+from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
 from wireproof_plugins.lib.learning.headers import Credential
 from wireproof_plugins.lib.learning.operations import LearnedOperation
 from wireproof_plugins.lib.learning.writing import OperationWriter
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.paths import PathIndex
-from wireproof_plugins.lib.schema.inference.profiles import Profile
 from wireproof_plugins.lib.schema.inference.writer import Json
 from wireproof_plugins.lib.schema.nodes import Node
-from wireproof_plugins.lib.schema.outline import Outline
 
 _METHODS = ("GET", "PUT", "POST", "DELETE", "OPTIONS", "HEAD", "PATCH")
-_SAYS_PATH, _SAYS_ID = ("file", "filename", "ref", "branch"), ("id", "uuid", "guid")
 
 
 def declare_path(case: Case) -> Edit:
     require_served(case)
     name, near = case.finding.facts["slashed_variable"], case.finding.facts["near_path"]
-    if name and _may_hold_slashes(case, name):
+    if name:
         return Edit("let a path variable hold slashes", list(_with_slashes(case)))
-    if near and not name:
+    if near:
         raise UnfixableError("it misses a declared path only by its slashes, dots or case")
     return declare_operation(case)
 
@@ -63,31 +59,6 @@ def _with_slashes(case: Case) -> Iterator[Change]:
         yield Put(shared[flag], True)
     else:
         yield from (Put(use, relocated(shared.value | {flag: True}, shared, use)) for use in uses.values())
-
-
-def _may_hold_slashes(case: Case, name: str) -> bool:
-    """`/users/7/avatar` is a route of its own, and a lax schema would confirm the wrong edit all the same."""
-    if (last := "".join(words_of(name)[-1:])).endswith("path") or last in _SAYS_PATH:
-        return True
-    methods = {method for method, _ in case.sample.missed}
-    operation = next((each for each in _nearly_called(case) if each.method in methods), None)
-    if last in _SAYS_ID or operation is None or operation.unread is not None:
-        return False
-    for status, answer in (each for calls in case.sample.calls.values() for each in calls.answers):
-        if status < 300 and (key := operation.promises.status_key(status)):
-            outline = case.scene.outline(*schemas_of(operation.promises.responses[key].body))
-            if not all(_resembles(samples.profile, outline) for _, samples in answer.bodies):
-                return False
-    return True
-
-
-def _resembles(found: Profile, outline: Outline) -> bool:
-    """It may have drifted, so most of its properties are enough."""
-    if outline.types and not found.kinds <= outline.types:
-        return False
-    unlisted = found.properties.keys() - outline.listed if outline.properties else ()
-    is_alike = 2 * len(unlisted) <= len(found.properties)
-    return is_alike and (not found.items or _resembles(found.items, outline.items))
 
 
 def _called(case: Case) -> Iterator[LearnedOperation]:
