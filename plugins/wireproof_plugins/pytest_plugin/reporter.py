@@ -153,7 +153,7 @@ class Reporter:
         except InputError as error:
             self._notes.append(f"wireproof: {visible(str(error))}")
             return pytest.ExitCode.USAGE_ERROR
-        done = f"wrote {counted(self._calls, 'call')}" if self._calls else "wrote nothing"
+        done = f"wrote {counted(self._calls, 'call')}" if self._har.has_written else "wrote nothing"
         self._notes.append(f"wireproof: {done} to {visible(self._source)}")
         return pytest.ExitCode.OK
 

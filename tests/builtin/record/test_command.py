@@ -73,6 +73,14 @@ def test_a_full_disk_costs_neither_the_report_nor_the_earlier_capture(shop_url, 
     assert not list(folder.glob(".*.tmp"))
 
 
+def test_calls_that_get_no_answer_replace_no_capture(closed_url, record, folder):
+    (folder / "t.har").write_text(EARLIER)
+    recording = record(closed_url)
+    recording.get().message()
+    assert (recording.stop(), "wrote nothing to t.har" in recording.stderr) == (4, True)
+    assert ((folder / "t.har").read_text(), list(folder.glob(".*.tmp"))) == (EARLIER, [])
+
+
 def test_a_kill_within_an_entry_loses_only_that_entry(shop, shop_url, record, folder):
     recording = record(shop_url)
     for _ in range(3):

@@ -74,8 +74,8 @@ def record_command(
             is_report_piped = bool(run) and delivery.format != "text" and not delivery.output
             status = asyncio.run(proxy.run(recorder, keep_stdout=is_report_piped))
 
-    if har and recorder.calls and not recorder.problem:
-        warn(f"wrote {counted(recorder.calls, 'exchange')} to {har}")
+    if har and not recorder.problem:
+        warn(f"wrote {counted(recorder.calls, 'exchange') if recorder.has_written else 'nothing'} to {har}")
     problem: WireproofError | None = None
     if not recorder.calls:
         problem = InputError(f"nothing came through; {proxy.advice}")

@@ -69,6 +69,10 @@ class Recorder:
         if self._run:
             self._run.count_refused()
 
+    @property
+    def has_written(self) -> bool:
+        return bool(self._writer and self._writer.has_written)
+
     def close(self) -> None:
         if self._writer:
             self._writer.close()

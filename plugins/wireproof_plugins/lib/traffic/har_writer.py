@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from tempfile import mkstemp
@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 
 from wireproof import InputError, __version__
 from wireproof_plugins.lib.base.file_kinds import FileKind
-from wireproof_plugins.lib.base.storage import check_output, writing
+from wireproof_plugins.lib.base.storage import check_output, holds_something, writing
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.traffic.readers.har import HarReader
 from wireproof_plugins.lib.traffic.recorders import Capture
@@ -31,46 +31,55 @@ class Span(NamedTuple):
 
 
 class HarWriter:
-    """An earlier capture stays as it is until the first entry has been written."""
+    """Entries go to a draft, which replaces an earlier capture only once it holds an answered call."""
 
     def __init__(self, file: Path) -> None:
-        self._name, self._file = file, Path(os.path.realpath(file))
-        self._stream: BinaryIO | None = None
-        self._end = 0
         if file.exists() and not file.is_file():
             raise InputError(f"{file}: a capture can be written only to a regular file")
+        self._name, self._file = file, Path(os.path.realpath(file))
+        self._stream: BinaryIO | None = None
+        self._draft: Path | None = None
+        self._end = 0
+        self.has_written = False
+        """Whether the file holds this run's entries."""
 
     def add(self, entry: bytes) -> Span:
         with writing(self._name):
-            if self._stream:
-                self._append(self._stream, entry)
-            else:
-                self._replace_with([entry])
+            self._append(self._stream or self._start_draft(), entry)
+            if self._draft and (not holds_something(self._file) or isinstance(read_back(entry).status, int)):
+                self._put_in_place(self._draft)
         return Span(self._end - len(entry), len(entry))
 
     def reorder(self, spans: Iterable[Span]) -> None:
         """Put the entries in this order."""
-        if self._stream:
-            with writing(self._name), self._stream as earlier:
-                self._replace_with(_entry_at(earlier, span) for span in spans)
+        if not (self._stream and self.has_written):
+            return
+        with writing(self._name), self._stream as earlier:
+            stream = self._start_draft()
+            for offset, length in spans:
+                earlier.seek(offset)
+                self._append(stream, earlier.read(length))
+            assert self._draft
+            self._put_in_place(self._draft)
 
     def close(self) -> None:
         if self._stream:
             self._stream.close()
+        if self._draft:
+            self._draft.unlink(missing_ok=True)
 
-    def _replace_with(self, entries: Iterable[bytes]) -> None:
-        """By a new file, since anyone may have an earlier one open."""
-        check_output(self._file, FileKind.CAPTURE)
+    def _start_draft(self) -> BinaryIO:
+        """A new file, since anyone may have an earlier one open."""
         descriptor, draft = mkstemp(".tmp", f".{self._file.name[:50]}.", self._file.parent)
-        with ExitStack() as undo:
-            undo.callback(os.unlink, draft)
-            stream, self._end = undo.enter_context(os.fdopen(descriptor, "r+b", buffering=0)), 0
-            self._write_last(stream, _OPENING)
-            for entry in entries:
-                self._append(stream, entry)
-            Path(draft).replace(self._file)
-            undo.pop_all()
-        self._stream = stream
+        self._draft, self._end = Path(draft), 0
+        self._stream = stream = os.fdopen(descriptor, "r+b", buffering=0)
+        self._write_last(stream, _OPENING)
+        return stream
+
+    def _put_in_place(self, draft: Path) -> None:
+        check_output(self._file, FileKind.CAPTURE)
+        draft.replace(self._file)
+        self._draft, self.has_written = None, True
 
     def _append(self, stream: BinaryIO, entry: bytes) -> None:
         """One write replaces the closing brackets and puts them back."""
@@ -88,11 +97,6 @@ class HarWriter:
         while rest:
             rest = rest[stream.write(rest) :]
         self._end += len(data)
-
-
-def _entry_at(stream: BinaryIO, span: Span) -> bytes:
-    stream.seek(span.offset)
-    return stream.read(span.length)
 
 
 def read_back(entry: bytes, recorded: Capture | None = None) -> Exchange:
