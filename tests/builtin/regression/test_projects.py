@@ -96,12 +96,13 @@ def test_loading_fails_closed(tmp_path, name, damage, message):
 )
 def test_a_write_that_runs_out_of_room_leaves_the_earlier_file_whole(tmp_path, command):
     resource = pytest.importorskip("resource")
-    (file := tmp_path / "books.json").write_text("earlier")
+    assert run(*command, *SOURCES, cwd=tmp_path).returncode == 0
+    earlier = (file := tmp_path / "books.json").read_text()
     result = run(
         *command,
         *SOURCES,
         cwd=tmp_path,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)),
     )
-    assert (result.returncode, file.read_text(), list(tmp_path.iterdir())) == (2, "earlier", [file])
+    assert (result.returncode, file.read_text(), list(tmp_path.iterdir())) == (2, earlier, [file])
     assert "cannot be written" in result.stderr
