@@ -84,7 +84,7 @@ class JsonLogReader(Reader):
         except (ValueError, RecursionError):
             return NOT_JSON
         match record:
-            case {"scope": str()} if nock.is_definition(record):
+            case dict() if nock.is_definition(record):
                 return nock.read_definition(record)
             case {"startedDateTime": _} | {"request": {"postData": _}} | {"response": {"content": {}}}:
                 return read_entry(text, _ANY_HAR)
