@@ -177,6 +177,8 @@ class Reporter:
             )
         gated = self._gated = delivery.gated(self._report())
         delivery.write_reports(gated)
+        if gated.coverage.keys() & {"other_origins", "suggested_servers"}:
+            self._notes.append("wireproof: under pytest, --server is --wireproof-server")
         has_failed = GateResult.of(gated).tripped and not delivery.soft_fail
         return pytest.ExitCode.TESTS_FAILED if has_failed else pytest.ExitCode.OK
 

@@ -46,7 +46,7 @@ def test_the_json_of_every_kind_of_run_fits_the_schema(mixed, hostile, shop):
     for command in (
         ("replay", "suite.json"),
         ("replay", "suite.json", "--contract", "openapi.yaml"),
-        ("audit", "traffic.har"),
+        ("audit", "traffic.har", "--pack", "http"),
         ("surface", "--tools", "tools.json", "--baseline", "known.json"),
     ):
         reports.append(json.loads(shop.run(*command, "--json").stdout))

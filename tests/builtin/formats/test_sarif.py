@@ -51,7 +51,8 @@ def test_locations_are_uris(render, mixed, file, uri):
 
 
 def test_a_result_without_a_site_still_has_a_file(shop):
-    assert files(run_of(shop.drift([], "--format", "sarif").stdout)) == {"openapi.yaml"}
+    shop.write("none.har", {"log": {"entries": []}})
+    assert files(run_of(shop.drift([GOOD], "none.har", "--format", "sarif").stdout)) == {"openapi.yaml"}
     assert files(run_of(shop.drift([GOOD, "junk"], "--format", "sarif").stdout)) <= {
         "openapi.yaml",
         "traffic.har",
@@ -61,7 +62,8 @@ def test_a_result_without_a_site_still_has_a_file(shop):
     shop.write("tools.json", {"tools": []})
     result = shop.run("surface", "--tools", "tools.json", "--baseline", "known.json", "--format", "sarif")
     assert files(run_of(result.stdout)) == {"tools.json"}
-    piped = support.run("audit", "-", "--format", "sarif", stdin='{"log": {"entries": []}}', cwd=shop.folder)
+    har = json.dumps({"log": {"entries": [GOOD, "junk"]}})
+    piped = support.run("audit", "-", "--pack", "http", "--format", "sarif", stdin=har, cwd=shop.folder)
     assert files(run_of(piped.stdout)) == {"no-file"}
 
 

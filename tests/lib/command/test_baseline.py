@@ -1,12 +1,13 @@
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from shop import BAD_LIST, BAD_PRICE, BAD_TITLE, DROPPED, EXTRA, GOOD, GOOD_LIST, ONE, answer
 from support import ROOT, run, run_json
 from wireproof import InputError, Report, View, load_document, validate
 from wireproof_plugins.api import Config, Delivery, drift
-from wireproof_plugins.lib.command.gate.baseline import Baseline
+from wireproof_plugins.lib.command.gate.baseline import Accepted, Baseline
 
 SAMPLES = Path(__file__).parent / "samples"
 BOOKSHOP = ROOT / "docs/examples/bookshop"
@@ -102,6 +103,14 @@ def test_shards_that_run_at_once_lose_no_entry_and_no_reason(shop, engine, order
     for delivery, report in (shards[index] for index in order):
         delivery.gated(report)
     assert shop.read("known.json")["accepted"] == entries
+
+
+def test_a_former_id_accepts_every_finding_that_it_stood_for(shop):
+    report = Report.from_json(shop.report([BAD_PRICE, BAD_TITLE]))
+    report = report.with_outcomes(replace(found, former_ids=("old",)) for found in report.failures)
+    renamed = Baseline(accepted=(Accepted(id="old", reason="known"),)).renamed_for(report)
+    assert renamed.reasons == {found.id: "known" for found in report.failures}
+    assert len(renamed.accepted) == 2
 
 
 def test_the_entry_of_a_tool_goes_with_the_tool(shop):

@@ -85,11 +85,12 @@ def analyze_command(
 
 
 def _analysis(coverage: Coverage, depth: Depth | None, verbose: bool) -> Iterator[str]:
-    from wireproof_plugins.lib.command.wording import scope_line
+    from wireproof_plugins.lib.command.wording import ignored_origins, scope_line
 
     contract = coverage.contract
     assert contract
     yield scope_line(coverage)
+    yield from ignored_origins(contract)
     within = list(_within_schemas(depth)) if depth else []
     if counts := [
         f"{each.exercised:,} of {each.declared:,} {kind}" for kind, each in within if each.declared

@@ -119,7 +119,7 @@ def _location(has_captures: bool, fallback: str, outcome: Outcome) -> dict[str, 
         physical = _physical(site.file, site.line or 1)
     else:
         capture = outcome.evidence[0].source if has_captures and outcome.evidence else ""
-        physical = _physical(capture or fallback, 1)
+        physical = _physical(fallback if capture in ("", "-") else capture, 1)
     return {"logicalLocations": [{"fullyQualifiedName": place_of(outcome)}], "physicalLocation": physical}
 
 

@@ -83,12 +83,12 @@ def caveats(coverage: Coverage) -> Iterator[str]:
         findings = counted(coverage.masked, "finding")
         yield f"A name that may be private is masked in {findings}. --show-names prints such names."
     if contract := coverage.contract:
-        yield from _ignored_origins(contract)
+        yield from ignored_origins(contract)
     if not coverage.complete:
         yield "Coverage is incomplete, so this run cannot PASS."
 
 
-def _ignored_origins(contract: ContractCoverage) -> Iterator[str]:
+def ignored_origins(contract: ContractCoverage) -> Iterator[str]:
     if origins := [f"{origin} ({count:,})" for origin, count in contract.other_origins.items()]:
         hint = "" if contract.suggested_servers else ". If one is the API's, name it with --server."
         yield f"Ignored, as under no server of the API: {some_of(origins, 5)}{hint}"

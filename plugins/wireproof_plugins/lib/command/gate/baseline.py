@@ -1,6 +1,7 @@
 """A baseline: the findings that a team has accepted, in a file that reads well in a code review."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, Self
 from msgspec import Struct, convert, to_builtins
 from msgspec.structs import replace
 
-from wireproof import Report
+from wireproof import Outcome, Report
 from wireproof_plugins.lib.base.json_text import dump_json
 from wireproof_plugins.lib.base.storage import load_stored, rewrite_files
 from wireproof_plugins.lib.matching.coverage import Coverage, OperationUse
@@ -77,15 +78,18 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def renamed_for(self, report: Report) -> Self:
         """This baseline, with the ids that earlier releases gave the report's findings brought up to date."""
-        renamed = {former: found for found in report.findings for former in found.former_ids}
+        renamed = defaultdict[str, list[Outcome]](list)  # one id may have stood for several findings
+        for found in report.findings:
+            for former in found.former_ids:
+                renamed[former].append(found)
+        entries = {entry.id: entry for entry in self.accepted}
         current = {found.id for found in report.findings}
-        accepted = (
-            replace(entry, id=found.id, check=found.check)
-            if entry.id not in current and (found := renamed.get(entry.id))
-            else entry
-            for entry in self.accepted
-        )
-        return replace(self, accepted=tuple(accepted))
+        for entry in self.accepted:
+            for found in renamed.get(entry.id, ()):
+                entries.setdefault(found.id, replace(entry, id=found.id, check=found.check))
+            if entry.id in renamed and entry.id not in current:
+                entries.pop(entry.id, None)
+        return replace(self, accepted=tuple(entries.values()))
 
     def mark(self, report: Report) -> Report:
         """The report, with the findings that this baseline knows marked as accepted."""
