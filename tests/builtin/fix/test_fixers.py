@@ -235,3 +235,12 @@ def test_operations_are_added_under_the_base_path_and_the_declared_variables(ver
     assert sorted(paths) == ["/jars/{jar}", "/jars/{jar}/lids/{lid_id}", "/jobs/{job_id}:pause"]
     assert paths["/jars/{jar}"]["delete"] == {"responses": {"204": {"description": "No Content"}}}
     assert not result.after.failures
+
+
+def test_an_operation_is_added_where_a_declared_variable_could_stand():
+    name = {"name": "name", "in": "path", "required": True, "schema": STRING}
+    declared = {"get": operation(), "parameters": [name]}
+    document = contract({"/files/{name}.json": declared, "/users/{name}/repos": declared})
+    result = fixed(document, entry("/files/7.json", "DELETE"), entry("/users/me/keys"), allow="operations")
+    assert result.left == []
+    assert "delete" in value(result)["paths"]["/files/{name}.json"]

@@ -67,7 +67,8 @@ def sample_of(placement: Placement, calls: Calls, found: Outcome, kind: str) -> 
     sample.key, sample.media_type = _key(found), _media_type(found)
     if miss := placement.miss:
         method = placement.exchange.method
-        sample.missed = {(method, tuple(spell(miss.raw_segments, method)))}
+        below_base = placement.exchange.path.split("/")[-len(miss.segments) :]
+        sample.missed = {(method, tuple(spell(list(map(unquote, below_base)), method)))}
     if item and (was_served or kind.startswith("response")):
         values = list(_values(placement, found, kind, steps_of(in_full(item["pointer"]))))
         sample.profile = joined(profile for _, profile in values)

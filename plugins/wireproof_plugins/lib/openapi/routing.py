@@ -28,10 +28,8 @@ _UNMARKED = Unknown("the request lacks what picks one of the operations on this 
 class Miss(NamedTuple):
     """A request that is under a server and calls no operation."""
 
-    raw_segments: list[str]
-    """Those below the server's base, decoded, with `{id}` where a declared path has a variable."""
     segments: list[str]
-    """The printable form of each."""
+    """The printable form of each one below the server's base."""
     path: str
     """As reports name it."""
     neighbours: list[Operation]
@@ -136,12 +134,11 @@ class Router:
         values = near.values.union(at for at, segment in enumerate(walked) if segment == VALUE_IN_PATH)
         segments = list(printable_segments(decoded, values, near.routes))
         masked = [VALUE_IN_PATH if segment and at in values else segment for at, segment in enumerate(raw)]
-        unmasked = list(map(unquote, masked))
         if neighbours:
-            return Miss(unmasked, segments, neighbours[0].path, neighbours, is_certain, near)
+            return Miss(segments, neighbours[0].path, neighbours, is_certain, near)
         former = former_path("/" + "/".join(walked)), near.former_path or former_path("/" + "/".join(masked))
         path = formerly(near.slashed_path or printable_path(segments), *former)
-        return Miss(unmasked, segments, path, neighbours, is_certain, near)
+        return Miss(segments, path, neighbours, is_certain, near)
 
     def _under(
         self, server: Server, method: str, raw: list[str], decoded: list[str], sent: Sent
