@@ -75,7 +75,12 @@ def test_any_report_replaces_any_other(shop, run):
         ),
         *("diff good.json bad.json", "diff bad.json bad.json", "diff one.json none.json"),
         *("replay suite.json", "replay suite.json --contract openapi.yaml"),
-        *("surface --tools one.json", "surface --tools none.json", "lint openapi.yaml", "audit traffic.har"),
+        *(
+            "surface --tools one.json",
+            "surface --tools none.json",
+            "lint openapi.yaml",
+            "audit traffic.har --pack http",
+        ),
     ]
     for line in (*lines, lines[0]):
         result = run(f"{line} -o FILE")
