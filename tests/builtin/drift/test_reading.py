@@ -218,6 +218,6 @@ def test_the_config_names_what_the_command_line_does_not(command):
     assert {
         given: command("drift", *given, "--config", "ci/w.yaml").return_value for given in statuses
     } == statuses
-    assert "1 exchange" in command("audit", "--config", "ci/w.yaml").stdout
+    assert "1 exchange" in command("audit", "--pack", "http", "--config", "ci/w.yaml").stdout
     command("regress", "--config", "ci/w.yaml", "-o", "suite.json")
     assert "replayed" in command("replay", "suite.json", "--config", "ci/w.yaml").stdout

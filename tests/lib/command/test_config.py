@@ -109,7 +109,9 @@ def test_paths_are_relative_to_the_file_and_its_baseline_can_be_written_first(sh
 
 
 def test_settings_about_a_contract_spare_other_commands(shop):
-    shop.write("traffic.har", {"log": {"entries": [GOOD]}})
+    granted = answer(ONE, BOOK, headers=[("Origin", "https://app.example")])
+    granted["response"]["headers"].append({"name": "Access-Control-Allow-Origin", "value": "*"})
+    shop.write("traffic.har", {"log": {"entries": [granted]}})
     for own, packs in (("", ["cache", "cors"]), ("commands: {audit: {packs: cors}}", ["cors"])):
         shop.write("wireproof.yaml", f"packs: [response-drift]\noutput: {{min_coverage: 90}}\n{own}")
         assert shop.run("audit", "traffic.har", "--json", "-o", "out.json").returncode == 0

@@ -45,7 +45,7 @@ def test_a_folder_may_be_named_like_a_choice(engine, tmp_path, monkeypatch):
         (None, ["--pack", "+cors"], ["cors", "request-drift", "response-drift"]),
         (["+./house"], [], ["house-style", "request-drift", "response-drift"]),
         (["request-drift"], ["--pack", "+cors"], ["cors", "request-drift"]),
-        (["+./house"], ["--pack", "cors"], ["cors"]),
+        (["+./house"], ["--pack", "http"], ["http"]),
     ],
 )
 def test_a_plus_in_a_flag_and_in_the_config(tmp_path, configured, flags, packs):

@@ -83,9 +83,9 @@ def record_command(
         problem = UnreachableError(target.problem)
     if problem and not status:
         raise problem
-    if problem:
+    if problem:  # COMMAND has failed, so the run fails whatever the report says
         warn(str(problem))
-        delivery = dataclasses.replace(delivery, write_baseline=None)
+        delivery = dataclasses.replace(delivery, write_baseline=None, needs_evidence=False)
     try:
         gate_status = delivery.deliver(run.finish().report) if run else 0
         if recorder.problem:  # every call was judged all the same, so the report comes first
