@@ -43,6 +43,16 @@ def test_no_value_is_written(place):
         assert not judge(contract, *entries).failures
 
 
+@pytest.mark.parametrize("key", ["marlow", "7f3a9c2e41d8"])
+def test_a_key_that_is_left_out_gives_no_type_to_the_next(key):
+    record = {"id": 1, "name": "a b"}
+    seen = entry(answer={"owner": record | {key: 3}})
+    later = entry(answer={"owner": record | {"title": "c d"}})
+    for contract in (draft(seen)[0], value(fixed(OPEN, seen))):
+        assert "owner" in json.dumps(contract)
+        assert not judge(contract, seen, later).failures
+
+
 def properties(contract):
     (item,) = contract["paths"].values()
     return set(item["get"]["responses"]["200"]["content"]["application/json"]["schema"].get("properties", ()))

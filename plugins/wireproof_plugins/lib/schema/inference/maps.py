@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Container
 from functools import cache
 
-from wireproof_plugins.lib.schema.inference.profiles import NOTHING, Profile, are_alike, joined
+from wireproof_plugins.lib.schema.inference.profiles import ANYTHING, Profile, are_alike, joined
 
 _SAYS_MAP = re.compile(r"(?:^|_)(?:map|by_\w+|labels|annotations|headers|env)$|[a-z](?:Map|By[A-Z]\w+)$")
 _FEWEST_RECORDS, _FEWEST_STRAYS = 4, 12
@@ -38,13 +38,14 @@ def map_finder(
 
 
 def with_only(found: Profile, may_write: Callable[[str], bool]) -> Profile:
-    """The same objects, with the values of all other keys among `others`."""
+    """The same records, with any value under all other keys.
+
+    The keys of a record are not alike, so one that is left out says nothing of the type of the next.
+    """
     kept = {key: member for key, member in found.properties.items() if may_write(key)}
-    if len(kept) == len(found.properties):
+    if not found.properties or (len(kept) == len(found.properties) and not found.others):
         return found
-    rest = [member for key, member in found.properties.items() if key not in kept]
-    others = joined([*rest, found.others or NOTHING])
-    return found.but(properties=kept, required=found.required & kept.keys(), others=others)
+    return found.but(properties=kept, required=found.required & kept.keys(), others=ANYTHING)
 
 
 def _is_map(found: Profile, said: bool, is_data: Callable[[str], bool]) -> bool:
