@@ -36,6 +36,20 @@ def test_requests_keep_requiring_what_an_answer_lacks(version, use):
     assert fixed(document, lacking, allow="requests").left == []
 
 
+@pytest.mark.parametrize("answer", [{"sku": None}, {"sku": 1}, {"size": "a"}])
+def test_an_answer_lets_clients_send_more_only_with_leave(answer):
+    closed = obj(sku=STRING) | {"additionalProperties": False}
+    document = both_ways(ref("Line"), ref("Line"), Line=closed)
+    call = entry(method="POST", sent={}, answer=answer)
+    assert fixed(document, call, allow="types").diff() == ""
+    assert fixed(document, call, allow="types requests").left == []
+
+
+def test_a_read_only_property_is_loosened_without_leave():
+    document = both_ways(ref("Line"), ref("Line"), Line=obj(sku=STRING | {"readOnly": True}))
+    assert fixed(document, entry(method="POST", sent={}, answer={"sku": None})).left == []
+
+
 def test_requests_that_share_the_holder_too_have_no_place_to_require_it():
     document = both_ways(ref("Cart"), ref("Cart"), Line=LINE, Cart=obj(line=ref("Line")))
     result = fixed(document, entry(method="POST", sent={}, answer={"line": {}}), allow="all")

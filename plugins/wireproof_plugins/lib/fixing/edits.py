@@ -11,7 +11,7 @@ ABSENT: Any = object()
 KINDS = {
     "types": "change a type, or drop a format or a bound",
     "enums": "add enum members",
-    "requests": "accept what clients sent",
+    "requests": "let clients send more",
     "5xx": "declare a server error",
     "operations": "add an operation",
     "anonymous": "open an operation that was served without credentials",

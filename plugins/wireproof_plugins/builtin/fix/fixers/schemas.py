@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from wireproof_plugins.builtin.fix.fixers.sharing import kept_for_requests, refuse_shared
+from wireproof_plugins.builtin.fix.fixers.sharing import kept_for_requests, needs_to_loosen, refuse_shared
 from wireproof_plugins.builtin.fix.fixers.writing import needs_to_write, put_after, ref_wrapped, schema_of
 from wireproof_plugins.lib.base.pointers import last_step, steps_of
 from wireproof_plugins.lib.base.rewriting import same
@@ -27,11 +27,11 @@ _BOUNDS = (
 
 def admit(case: Case) -> Edit:
     """Settles a breach, in a message of either direction."""
-    keyword, found, node = case.item["keyword"], case.item["found"], case.node
+    keyword, node = case.item["keyword"], case.node
     if keyword == "syntax":
         raise UnfixableError("the value does not parse")
     if keyword in ("additionalProperties", "unevaluatedProperties"):
-        return _list_in(case, node.parent)
+        return _loosening(case, node.parent, _list_in(case, node.parent))
     # A site is a keyword, or a whole schema where what refuses the value lies behind that.
     schema = node if isinstance(node.value, dict) and keyword != "not" else node.parent
     if not isinstance(schema.value, dict) or node.value is False:
@@ -39,6 +39,15 @@ def admit(case: Case) -> Edit:
     refuse_shared(case, schema)
     if keyword == "required":
         return Edit("make a property optional", _optional(case, schema))
+    return _loosening(case, schema, _admit_value(case, schema))
+
+
+def _loosening(case: Case, schema: Node, edit: Edit) -> Edit:
+    return Edit(edit.summary, edit.changes, [*edit.needs, *needs_to_loosen(case, schema)])
+
+
+def _admit_value(case: Case, schema: Node) -> Edit:
+    keyword, found, node = case.item["keyword"], case.item["found"], case.node
     if found == "null":
         return Edit("allow null", list(_nullable(case, schema)))
     if keyword in ("enum", "const") and keyword in schema.value:

@@ -58,6 +58,13 @@ def kept_for_requests(case: Case, node: Node, name: str) -> Iterator[Change]:
         yield Append(user.node["required"], name)
 
 
+def needs_to_loosen(case: Case, node: Node) -> list[str]:
+    """What a response shows is no reason to let clients send the same, so that needs the user's leave."""
+    schema = case.scene.contract.version.schemas.at(node)
+    is_sent = schema in case.scene.sent and not case.scene.outline(schema).marks("readOnly")
+    return ["requests"] if _is_of_response(case) and is_sent else []
+
+
 def _users_in_requests(scene: Scene, schema: Schema) -> Iterator[Schema]:
     """The schemas for a value in a request that `schema` surely applies to."""
     readable = (each for each in scene.contract.operations if each.unread is None)
