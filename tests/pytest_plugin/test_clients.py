@@ -2,8 +2,10 @@
 
 import pytest
 
+from wireproof_plugins.api import is_ordinary
+
 OF_FLASK = "httpx", "wsgi", "flask", "requests", "aiohttp"
-CLIENTS = *OF_FLASK, "asgi", "fastapi", "django", "django_async", "drf"
+CLIENTS = "httpx", "wsgi", "asgi", "fastapi", "flask", "django", "django_async", "drf", "requests", "aiohttp"
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +33,10 @@ def test_exactly_the_tests_that_met_drift_fail_with_their_finding(suite):
 
 @pytest.mark.parametrize("client", CLIENTS)
 def test_each_hop_is_recorded_once_with_its_bodies(suite, client):
-    calls = calls_of(suite, f"test_sound[{client}]")
+    # A case whose name is no known word prints as its number.
+    calls = calls_of(
+        suite, f"test_sound[{client if is_ordinary(client) else f'#{CLIENTS.index(client) + 1}'}]"
+    )
     seen = [(each["request"]["url"].partition("/v1")[2], each["response"]["status"]) for each in calls]
     assert seen == [("/old", 302), ("/items/1", 200), ("/stream", 200), ("/items/1", 200)]
     assert calls[2]["response"]["content"]["text"] == '{"price": 9}'

@@ -84,7 +84,7 @@ def calls(engine, tmp_path):
             "cached": {"vary": "*", "request_headers_at_store": {}},
             "incoming": {"request_headers": {}},
         },
-        "wireproof_audit": {"traffic": "traffic.har"},
+        "wireproof_audit": {"traffic": "traffic.har", "packs": ["http"]},
         "wireproof_breaking": {"old": "openapi.yaml", "new": "openapi.yaml", "traffic": "traffic.har"},
         "wireproof_diff": {"before": "before.json", "after": "after.json"},
         "wireproof_drift": {"contract": "openapi.yaml", "traffic": "traffic.har"},

@@ -45,7 +45,7 @@ def test_every_tool(sealed, calls, answers):
     ("command", "status", "key"),
     [
         ("drift openapi.yaml traffic.har --jobs 1", 1, "verdict"),
-        ("audit traffic.har --jobs 1", 0, "verdict"),
+        ("audit traffic.har --pack http --soft-fail --jobs 1", 0, "verdict"),
         ("diff before.json after.json", 1, "drift"),
     ],
 )

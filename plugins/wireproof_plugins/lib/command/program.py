@@ -85,7 +85,7 @@ def wireproof() -> None:
 
 
 def run_program() -> int:
-    files_read.set(set())
+    reading = files_read.set(set())
     try:
         engine = Engine()
         for problem in engine.problems:
@@ -108,3 +108,5 @@ def run_program() -> int:
         trail = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
         warn(f"internal error, please report it: {type(error).__name__} at {trail}")
         return EXIT_INTERNAL
+    finally:
+        files_read.reset(reading)
