@@ -125,7 +125,7 @@ class Labels:
     def __init__(self):
         self.seen = Counter()
 
-    def add(self, placement, position, survey):
+    def add(self, placement, position, setup):
         self.seen[placement.exchange.label] += 1
 
     def merge(self, other):

@@ -6,14 +6,16 @@ from tempfile import TemporaryDirectory
 
 from builders import ENGINE, har
 from wireproof_plugins.builtin.fix.run import fix
+from wireproof_plugins.lib.run.setup import Inputs
 
 
 def fixed(document, *entries, allow="", engine=ENGINE, **options):
+    chosen = {name: options.pop(name) for name in ("servers", "webhooks", "packs") if name in options}
     with TemporaryDirectory() as folder:
         contract, traffic = Path(folder, "openapi.json"), Path(folder, "traffic.har")
         contract.write_text(json.dumps(document, indent=2))
         traffic.write_text(json.dumps(har(*entries)))
-        return fix(engine, contract, [traffic], kinds=allow.split(), jobs=1, **options)
+        return fix(Inputs.of(engine, contract, [traffic], jobs=1, **chosen), kinds=allow.split(), **options)
 
 
 def value(result):

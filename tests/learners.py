@@ -11,9 +11,8 @@ from wireproof import Rulebook
 from wireproof_plugins.builtin.learn.run import learn
 from wireproof_plugins.lib.learning.learner import Learner
 from wireproof_plugins.lib.learning.writing import OperationWriter
-from wireproof_plugins.lib.matching.live import judge_captures
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
-from wireproof_plugins.lib.traffic.captures import open_captures
+from wireproof_plugins.lib.run.pipeline import run
+from wireproof_plugins.lib.run.setup import Inputs
 
 FORM = "application/x-www-form-urlencoded"
 
@@ -26,7 +25,7 @@ def _saved(folder, entries, creator="mitmproxy"):
 
 def draft(*entries, creator="mitmproxy", **options):
     with TemporaryDirectory() as folder:
-        return learn(ENGINE, _saved(folder, entries, creator), jobs=1, **options)
+        return learn(Inputs(ENGINE, None, _saved(folder, entries, creator), jobs=1), **options)
 
 
 def learned(*entries, **options):
@@ -36,8 +35,8 @@ def learned(*entries, **options):
 def learned_in(version, *entries):
     """A contract in any version, from the library alone."""
     with TemporaryDirectory() as folder:
-        survey = TrafficSurvey(ENGINE, Rulebook([]), collectors=[Learner])
-        (learner,) = judge_captures(survey, open_captures(ENGINE, _saved(folder, entries)), jobs=1).results
+        inputs = Inputs(ENGINE, None, _saved(folder, entries), packs=Rulebook([]), jobs=1)
+        (learner,) = run(inputs, [Learner]).results
     found = learner.learned()
     writer, paths = OperationWriter(version, found.names, found.operations), {}
     for path, group in groupby(found.operations, lambda each: each.template.path):

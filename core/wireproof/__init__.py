@@ -16,7 +16,8 @@ from wireproof.facts import Caseless, Cutoff, Masked, Raw, Record, Site, Subject
 from wireproof.hooks import hookimpl
 from wireproof.language.functions import describe_functions
 from wireproof.language.types import Field, describe_fields
-from wireproof.ledger import Ledger, Tally
+from wireproof.ledger import Ledger
+from wireproof.ledger import Tally as Tally
 from wireproof.masking import Mask, MaskedText, MayPrint, in_full, joined, parts_of, printed
 from wireproof.merging import Capped, Sightings
 from wireproof.mutation import Harness
@@ -26,7 +27,6 @@ from wireproof.reads import Reads
 from wireproof.report import Report, View
 from wireproof.rulebook import Rulebook
 from wireproof.rules import Rule
-from wireproof.survey import Partial, Spread, Survey, gather, in_process, judge_shard, run
 from wireproof.tools import Tool, ToolError
 from wireproof.validation import validate
 from wireproof.version import __version__
@@ -51,7 +51,6 @@ __all__ = [
     "Outcome",
     "Pack",
     "PackChoice",
-    "Partial",
     "Raw",
     "Reads",
     "Record",
@@ -62,11 +61,8 @@ __all__ = [
     "Severity",
     "Sightings",
     "Site",
-    "Spread",
     "Subject",
-    "Survey",
     "Table",
-    "Tally",
     "Tool",
     "ToolError",
     "Unknown",
@@ -78,12 +74,9 @@ __all__ = [
     "describe_fields",
     "describe_functions",
     "files_read",
-    "gather",
     "hookimpl",
     "in_full",
-    "in_process",
     "joined",
-    "judge_shard",
     "load_document",
     "nearest",
     "nested_deeper",
@@ -93,6 +86,5 @@ __all__ = [
     "printed",
     "read_bytes",
     "read_text",
-    "run",
     "validate",
 ]

@@ -90,7 +90,7 @@ class Tally:
         for rule, groups in other._groups.items():
             self._groups[rule].merge(groups)
 
-    def copy(self) -> "Tally":
+    def __deepcopy__(self, _memo: object) -> "Tally":
         copied = self._copy_of_outcomes()
         copied._groups = deepcopy(self._groups)
         return copied
@@ -119,7 +119,7 @@ class Tally:
 
 
 class Ledger:
-    """Where a survey writes down what it sees."""
+    """Where a run writes down what it sees."""
 
     def __init__(self, rulebook: Rulebook, tally: Tally | None = None) -> None:
         self.rulebook = rulebook

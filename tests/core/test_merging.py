@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.workshop import MESSAGES, Part, Thing, U, report_of, rule, rulebook
-from wireproof import Capped, Evidence, Sightings, Site, Tally, judge_shard, run
+from wireproof import Capped, Evidence, Ledger, Sightings, Site, Tally
 
 # The fix and the site differ between outcomes that share an id.
 BOOK = rulebook(
@@ -86,27 +86,16 @@ def test_tallies_agree_even_past_their_cap(random, limit):
     assert contents(whole) == contents(tallied(records))
 
 
-class ThingSurvey:
-    rulebook = BOOK
-
-    def blank_notes(self):
-        return Sightings()
-
-    def observe(self, shard, notes, ledger):
-        for position, thing in shard:
-            ledger.record((thing,), position)
-
-    def conclude(self, notes, ledger):
-        return ledger.report({"complete": True}, lambda position: Evidence("things", position))
-
-
 @given(RANDOMS)
-def test_shards_judged_elsewhere_give_the_same_report(random):
-    def elsewhere(survey, shards):
-        return [pickle.loads(pickle.dumps(judge_shard(survey, shard))) for shard in shards]
-
-    things = some_things(random)
-    assert run(ThingSurvey(), divided(random, list(enumerate(things))), elsewhere) == report_of(BOOK, things)
+def test_parts_judged_elsewhere_give_the_same_report(random):
+    things, whole = some_things(random), Tally()
+    for part in divided(random, list(enumerate(things))):
+        ledger = Ledger(BOOK)
+        for position, thing in part:
+            ledger.record((thing,), position)
+        whole.merge(pickle.loads(pickle.dumps(ledger.tally())))
+    report = Ledger(BOOK, whole).report({"complete": True}, lambda position: Evidence("things", position))
+    assert report == report_of(BOOK, things)
 
 
 def test_one_cause_counts_once_a_record():

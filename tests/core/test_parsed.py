@@ -7,7 +7,7 @@ import pytest
 from wireproof import Engine
 from wireproof.packs import load_pack, parsed_text
 from wireproof.parsed import FILE_NAME, Parsed
-from wireproof_plugins.lib.matching.drift import DEFAULT_PACKS
+from wireproof_plugins.lib.run.functions import DEFAULT_PACKS
 
 ENGINE = Engine()
 FOLDERS = [ENGINE.packs[name] for name in DEFAULT_PACKS]

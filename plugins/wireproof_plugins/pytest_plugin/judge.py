@@ -7,15 +7,15 @@ from contextlib import ExitStack, chdir
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 from wireproof import InputError, Outcome, nearest
 from wireproof_plugins.lib.command.config.settings import Config
-from wireproof_plugins.lib.matching.drift import drift_rulebook
-from wireproof_plugins.lib.matching.live import LiveRun
 from wireproof_plugins.lib.matching.matcher import Matcher
 from wireproof_plugins.lib.matching.placement import Placement
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
 from wireproof_plugins.lib.openapi.overlays import Overlaid
+from wireproof_plugins.lib.run.pipeline import LiveRun
+from wireproof_plugins.lib.run.setup import Api, Inputs, Setup, drift_rulebook
 from wireproof_plugins.lib.traffic.har_writer import read_back
 from wireproof_plugins.pytest_plugin.messages import Entry, Supplied
 from wireproof_plugins.pytest_plugin.routing import LocalRouter
@@ -62,15 +62,16 @@ class Judge:
             (home / file).write_text(supplied.document)
         with chdir(self._home):  # a test may have left it
             overlaid = Overlaid(file, self._overlays) if self._overlays else None
-        self.matcher = Matcher(overlaid or file, self._servers, home=home, webhooks=self._webhooks)
+        api = Api(overlaid or file, self._servers, self._webhooks, home=home, make_router=LocalRouter)
+        self._setup = Setup(Inputs(self._engine, api, packs=self._rulebook))
+        self.matcher, self._router = api.matcher, cast(LocalRouter, api.matcher.router)
         self.idle_actions = overlaid.idle if overlaid else []
-        self.matcher.router = self._router = LocalRouter(self.matcher.contract, self._servers)
 
     def close(self) -> None:
         self._cleanup.close()
 
     def new_run(self) -> LiveRun:
-        return LiveRun(TrafficSurvey(self._engine, self._rulebook, self.matcher))
+        return LiveRun(self._setup)
 
     def feed(self, run: LiveRun, entry: Entry, source: str = "", part: int | None = None) -> list[Outcome]:
         self._router.in_process = entry.in_process

@@ -17,7 +17,7 @@ from wireproof import InputError, Report, View
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.matching.coverage import Coverage
-from wireproof_plugins.lib.matching.live import PART_BITS, LiveRun
+from wireproof_plugins.lib.run.pipeline import PART_BITS, LiveRun
 from wireproof_plugins.lib.traffic.har_writer import HarWriter, Span
 from wireproof_plugins.lib.traffic.subjects import Gap
 from wireproof_plugins.pytest_plugin.messages import CARRIER, Batch, Message
@@ -189,7 +189,7 @@ class Reporter:
         for gap in sorted(self._gaps, key=lambda gap: (gap.what, gap.problem)):
             run.add_gap(gap)
         try:
-            report = run.finish().report
+            report = run.report()
         except InputError as error:
             raise InputError(f"{error} (under pytest, the flag is --wireproof-server)") from None
         return replace(report, coverage=_without_spare_ports(report.coverage))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from support import SHARED, needs_shared, run, run_json
 from wireproof_plugins.builtin.cors_cache import memory
-from wireproof_plugins.lib.matching.audit import audit
+from wireproof_plugins.lib.run.functions import audit
 from wireproof_plugins.lib.traffic.baseline_har import har_of
 
 APP, API = "https://app.example.com", "https://api.example.com"

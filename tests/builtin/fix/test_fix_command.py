@@ -16,6 +16,7 @@ from wireproof_plugins.api import Drop, Edit, Put
 from wireproof_plugins.builtin.regression.run import record
 from wireproof_plugins.lib.base.storage import rewrite_files
 from wireproof_plugins.lib.openapi.overlays import Overlaid
+from wireproof_plugins.lib.run.setup import Inputs
 from wireproof_plugins.lib.tools.calls import call
 
 FILES = "openapi.yaml", "traffic.har"
@@ -94,7 +95,7 @@ def test_commands_and_their_workers_apply_an_overlay(home):
 def test_a_suite_tells_an_overlaid_contract_from_the_plain_one(home):
     (home / "o.yaml").write_text("overlay: 1.0.0\nactions: [{target: $.info, update: {title: Loans}}]")
     contracts = FILES[0], Overlaid(FILES[0], ["o.yaml"])
-    plain, overlaid = (record(ENGINE, each, FILES[1:], jobs=1)[1].sources for each in contracts)
+    plain, overlaid = (record(Inputs.of(ENGINE, each, FILES[1:], jobs=1))[1].sources for each in contracts)
     assert plain.contract != overlaid.contract
 
 

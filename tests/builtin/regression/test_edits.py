@@ -6,6 +6,7 @@ import pytest
 
 from builders import ENGINE, HOST, accepting, answering, contract, entry, har, obj, operation, ref
 from wireproof_plugins.builtin.regression.run import record, replay
+from wireproof_plugins.lib.run.setup import Inputs
 
 STRING, NUMBER, INTEGER = ({"type": name} for name in ("string", "number", "integer"))
 TOKEN = "k9x7q2"  # no word, so a suite may not keep it as a name
@@ -263,7 +264,7 @@ def replayed(folder, old, entries, new):
     files = {name: folder / f"{name}.json" for name in ("old", "traffic", "new", "suite")}
     for name, document in (("old", old), ("traffic", har(*entries)), ("new", new)):
         files[name].write_text(json.dumps(document))
-    files["suite"].write_text(record(ENGINE, files["old"], [files["traffic"]])[1].text())
+    files["suite"].write_text(record(Inputs.of(ENGINE, files["old"], [files["traffic"]]))[1].text())
     return replay(ENGINE, files["suite"], contract=files["new"])
 
 

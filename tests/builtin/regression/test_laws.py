@@ -10,6 +10,7 @@ from random_schemas import TYPES, schema, value
 from wireproof import InputError, load_document
 from wireproof_plugins.api import drift
 from wireproof_plugins.builtin.regression.run import record, replay
+from wireproof_plugins.lib.run.setup import Inputs
 
 EDITS, SEEDS = 1, 6
 CAPTURES = {
@@ -23,7 +24,7 @@ CAPTURES = {
 
 def write_suite(folder, contract, traffic):
     file = folder / "suite.json"
-    report, suite = record(ENGINE, contract, [traffic])
+    report, suite = record(Inputs.of(ENGINE, contract, [traffic]))
     file.write_text(suite.text())
     unchanged = replay(ENGINE, file, contract=contract)
     assert unchanged.details["fixed"] == unchanged.details["broke"] == []

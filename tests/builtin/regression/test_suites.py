@@ -20,6 +20,7 @@ from wireproof_plugins.builtin.regression.run import record, replay
 from wireproof_plugins.builtin.regression.sealed import digest, seal
 from wireproof_plugins.builtin.regression.suite import Suite
 from wireproof_plugins.lib.openapi.bodies import FORM
+from wireproof_plugins.lib.run.setup import Inputs
 from wireproof_plugins.lib.schema.masks import mask
 from wireproof_plugins.lib.traffic import captures
 
@@ -31,13 +32,15 @@ def suite_of(folder, document, *entries, **options):
     files = folder / "openapi.json", folder / "traffic.har"
     for file, content in zip(files, (document, har(*entries)), strict=True):
         file.write_text(json.dumps(content))
-    (folder / "suite.json").write_text(text := record(ENGINE, files[0], files[1:], **options)[1].text())
+    (folder / "suite.json").write_text(
+        text := record(Inputs.of(ENGINE, files[0], files[1:], **options))[1].text()
+    )
     return text
 
 
 def test_one_case_for_each_outcome_and_no_secret():
     sources = SHOP / "openapi.json", SHOP / "drifted.proxy.har"
-    text = record(ENGINE, sources[0], sources[1:])[1].text()
+    text = record(Inputs.of(ENGINE, sources[0], sources[1:]))[1].text()
     suite, outcomes = json.loads(text), drift(*sources, engine=ENGINE).outcomes
     assert sorted(
         (case["outcome"], case["rule"], case["verdict"], case["operation"]) for case in suite["cases"]
@@ -86,7 +89,12 @@ def test_the_same_bytes_under_any_sharding_and_any_file_name(tmp_path, monkeypat
         (traffic := tmp_path / name).write_text(json.dumps(document))
         texts.add(
             record(
-                ENGINE, shutil.copy(SHOP / "openapi.json", tmp_path / f"{name}.json"), [traffic], jobs=jobs
+                Inputs.of(
+                    ENGINE,
+                    shutil.copy(SHOP / "openapi.json", tmp_path / f"{name}.json"),
+                    [traffic],
+                    jobs=jobs,
+                )
             )[1].text()
         )
     assert len(captures.open_captures(ENGINE, [traffic])) > 3
@@ -187,7 +195,9 @@ def test_the_cases_of_format_1_keep_their_ids():
         # Its body was not recorded, which format 1 took for a doubt about `readOnly`.
         return [case for case in suite.cases if case.operation != "POST /orders"]
 
-    assert cases(record(ENGINE, SOURCES[0], SOURCES[1:])[1]) == cases(Suite.load(SAMPLES / "suite-1.json"))
+    assert cases(record(Inputs.of(ENGINE, SOURCES[0], SOURCES[1:]))[1]) == cases(
+        Suite.load(SAMPLES / "suite-1.json")
+    )
 
 
 def test_a_suite_keeps_an_excused_property_without_the_key_of_a_map(tmp_path):

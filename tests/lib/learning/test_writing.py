@@ -3,6 +3,7 @@ import json
 from builders import ENGINE, entry, judge, ref
 from learners import FORM, learned, learned_in
 from wireproof_plugins.builtin.learn.run import learn
+from wireproof_plugins.lib.run.setup import Inputs
 
 BEARER = {"authorization": "Bearer abc"}
 
@@ -60,7 +61,7 @@ def test_what_a_recorder_dropped_proves_no_absence():
 def test_a_bare_log_does_not_show_that_an_operation_is_open(tmp_path):
     log = tmp_path / "access.log"
     log.write_text(json.dumps({"request_method": "GET", "uri": "/books/1", "status": 200}) + "\n")
-    contract = learn(ENGINE, [log]).contract
+    contract = learn(Inputs(ENGINE, None, [log])).contract
     assert list(only(contract)) == ["operationId", "tags", "responses"]
     assert "security" not in contract
 

@@ -7,11 +7,11 @@ import pytest
 
 from builders import ENGINE, JSON, cassette, contract, entry, gist, har, judge, judge_text, obj, operation
 from support import run, run_json
-from wireproof import InputError, in_process
+from wireproof import InputError
 from wireproof_plugins.api import drift
 from wireproof_plugins.builtin.regression.run import record, replay
-from wireproof_plugins.lib.matching import pending
-from wireproof_plugins.lib.traffic import sharding
+from wireproof_plugins.lib.run import state
+from wireproof_plugins.lib.run.setup import Inputs
 
 INBOX = "https://client.test/in/7"
 FORM = {"content-type": "application/x-www-form-urlencoded"}
@@ -104,7 +104,7 @@ def write(folder, document, *captures):
 
 @pytest.mark.parametrize(("urls", "is_whole"), [(20, True), (70, False)])
 def test_any_order_and_any_jobs_give_one_report_even_past_the_limit(tmp_path, monkeypatch, urls, is_whole):
-    monkeypatch.setattr(pending, "READINGS_KEPT", 0)
+    monkeypatch.setattr(state, "CALLBACK_STATES_KEPT", 0)
     entries = [post(sent={"hook": f"/in/{at}"}) for at in range(urls)]
     entries += [post(f"/in/{at}", {"sold": value}) for at in range(urls) for value in (1, "one")]
     counts = []
@@ -116,9 +116,7 @@ def test_any_order_and_any_jobs_give_one_report_even_past_the_limit(tmp_path, mo
     assert counts[0] == counts[1]
     assert (gist(report), report.coverage["complete"]) == ("RQ-003", is_whole)
     assert report.coverage["exchanges"]["judged"] == len(entries)
-    with monkeypatch.context() as divided:  # shards as for three workers, in this process
-        divided.setattr(sharding, "_spread", lambda *_: in_process)
-        assert drift(*files, engine=ENGINE, jobs=3) == report
+    assert drift(*files, engine=ENGINE, jobs=3) == report
 
 
 def test_workers_and_show_know_callbacks(tmp_path):
@@ -132,7 +130,7 @@ def test_workers_and_show_know_callbacks(tmp_path):
 
 def test_a_suite_has_cases_for_callbacks_and_says_that_replay_leaves_them_out(tmp_path):
     document, traffic = write(tmp_path, watching(), [post(), post(INBOX, {"sold": "one"})])
-    _, suite = record(ENGINE, document, [traffic])
+    _, suite = record(Inputs.of(ENGINE, document, [traffic]))
     (file := tmp_path / "suite.json").write_text(suite.text())
     assert "client.test" not in suite.text()
     assert ("RQ-003", "FAIL") in {(case.rule, case.verdict) for case in suite.cases}

@@ -9,7 +9,7 @@ from wireproof_plugins.builtin.cors_cache import memory
 from wireproof_plugins.lib.command.config.settings import Config
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.matching import notes, pending
+from wireproof_plugins.lib.run import state
 
 PLAIN = contract({"/a": {"get": operation()}})
 ONCE = {
@@ -33,7 +33,7 @@ def gate(report, **choices):
 
 @pytest.mark.parametrize(("urls", "trips"), [(50, False), (51, True)])
 def test_too_many_callbacks_trip_the_gate(tmp_path, monkeypatch, urls, trips):
-    monkeypatch.setattr(pending, "READINGS_KEPT", 0)
+    monkeypatch.setattr(state, "CALLBACK_STATES_KEPT", 0)
     callbacks = {"done": {"{$request.query.to}": {"get": operation()}}}
     asks = operation(callbacks=callbacks, parameters=[{"name": "to", "in": "query"}])
     calls = [entry(url) for at in range(urls) for url in (f"/a?to=/in/{at}", f"/in/{at}")]
@@ -43,7 +43,7 @@ def test_too_many_callbacks_trip_the_gate(tmp_path, monkeypatch, urls, trips):
 
 
 def test_too_many_origins_trip_the_gate(monkeypatch):
-    monkeypatch.setattr(notes, "ORIGINS_KEPT", 2)
+    monkeypatch.setattr(state, "ORIGINS_KEPT", 2)
     calls = [entry(f"https://{host}.test/other") for host in "abz"]
     report = judge(PLAIN | {"servers": [{"url": "/"}]}, entry("https://z.test/a"), *calls)
     assert (report.failures, gate(report).tripped) == ((), True)

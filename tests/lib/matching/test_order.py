@@ -8,10 +8,9 @@ import pytest
 from builders import ENGINE, contract, entry, har, operation
 from wireproof import Rulebook
 from wireproof_plugins.api import Observer, open_captures
-from wireproof_plugins.lib.matching import notes
-from wireproof_plugins.lib.matching.live import judge_captures
-from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.run import state
+from wireproof_plugins.lib.run.pipeline import LiveRun
+from wireproof_plugins.lib.run.setup import Inputs, Setup
 
 
 @pytest.mark.parametrize(("any_order", "expected"), [(False, "/b /a /b"), (True, "/a /b /b")])
@@ -28,13 +27,13 @@ def test_an_observer_sees_the_order_of_the_input_unless_it_needs_none(tmp_path, 
     files = tmp_path / "openapi.json", tmp_path / "traffic.har"
     files[0].write_text(json.dumps(contract({"/a": {"get": operation()}, "/b": {"get": operation()}})))
     files[1].write_text(json.dumps(har(entry("/b"), entry("/a"), entry("/b"))))
-    survey = TrafficSurvey(ENGINE, Rulebook([]), Matcher(files[0]), observers=[Paths])
-    judge_captures(survey, open_captures(ENGINE, files[1:]))
+    run = LiveRun(Setup(Inputs.of(ENGINE, files[0], packs=Rulebook([])), observers=[Paths]))
+    run.read(open_captures(ENGINE, files[1:]))
     assert " ".join(paths) == expected
 
 
 def test_calls_in_any_order_find_their_test_in_little_memory():
-    random, names = Random(0), notes.TestNames()
+    random, names = Random(0), state.TestNames()
     tested = [position for position in range(20_000) if position % 1_000]
     for start in range(0, len(tested), 100):
         for position in random.sample(batch := tested[start : start + 100], len(batch)):

@@ -7,6 +7,7 @@ import pytest
 from builders import ENGINE, JSON, contract, entry, har, judge, obj, operation
 from wireproof.outcomes import stable_id
 from wireproof_plugins.builtin.regression.run import record, replay
+from wireproof_plugins.lib.run.setup import Inputs
 
 CONTENT = {"content": {JSON: {"schema": obj(["n"], n={"type": "integer"})}}}
 BOTH = {"requestBody": CONTENT, "responses": {"200": CONTENT, "204": {}, "415": {}}}
@@ -119,7 +120,7 @@ def test_a_suite_keeps_no_such_value_and_replays_the_same_findings(tmp_path):
     document, traffic, file = (tmp_path / name for name in ("openapi.json", "traffic.har", "suite.json"))
     document.write_text(json.dumps(DOCUMENT))
     traffic.write_text(json.dumps(har(*map(entry, NAMES))))
-    report, suite = record(ENGINE, document, [traffic])
+    report, suite = record(Inputs.of(ENGINE, document, [traffic]))
     file.write_text(suite.text())
     assert not any(word in suite.text() for word in ("alice", "guide"))
     replayed = replay(ENGINE, file, contract=document)
@@ -133,7 +134,7 @@ def test_replay_leaves_undecided_a_path_that_only_a_pattern_on_its_value_could_p
     document, traffic, file = (tmp_path / name for name in ("openapi.json", "traffic.har", "suite.json"))
     document.write_text(json.dumps(contract({"/{name=docks/*}": taking("name")})))
     traffic.write_text(json.dumps(har(entry("/docks/alice"), entry("/ships?debug=1"))))
-    file.write_text(record(ENGINE, document, [traffic])[1].text())
+    file.write_text(record(Inputs.of(ENGINE, document, [traffic]))[1].text())
     replayed = replay(ENGINE, file, contract=document)
     assert (replayed.verdict, replayed.coverage["by_operation"][0]["calls"]) == ("INDETERMINATE", 1)
 

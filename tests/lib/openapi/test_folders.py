@@ -7,8 +7,8 @@ import pytest
 
 from builders import answering, entry, har
 from wireproof import InputError
-from wireproof_plugins.lib.matching.drift import drift
 from wireproof_plugins.lib.openapi.contract import Contract
+from wireproof_plugins.lib.run.functions import drift
 
 
 @pytest.fixture

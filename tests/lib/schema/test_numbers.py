@@ -11,7 +11,7 @@ from wireproof_plugins.builtin.contract.changes.run import breaking_rulebook, ju
 from wireproof_plugins.builtin.contract.lint.run import judge_contract, lint_rulebook
 from wireproof_plugins.builtin.contract.sources import Source
 from wireproof_plugins.lib.base.numbers import as_number, exact, read_number
-from wireproof_plugins.lib.matching.drift import drift
+from wireproof_plugins.lib.run.functions import drift
 
 E23, TENTH = str(10**23), "0.10000000000000000001"
 YAML = "application/yaml"

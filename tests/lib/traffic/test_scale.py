@@ -22,10 +22,8 @@ from builders import ENGINE, answering, entry, har, obj
 from support import ROOT, WIREPROOF, run
 from wireproof import InputError, UnreachableError
 from wireproof_plugins.api import drift
-from wireproof_plugins.lib.matching.drift import drift_rulebook
-from wireproof_plugins.lib.matching.live import judge_captures
-from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.run.pipeline import LiveRun
+from wireproof_plugins.lib.run.setup import Inputs, Setup
 from wireproof_plugins.lib.traffic import captures
 
 ARGUMENTS = ("drift", "openapi.json", "traffic.har", "traffic.ndjson", "--json")
@@ -134,10 +132,10 @@ def test_spawned_workers_give_the_same_report(workload, monkeypatch):
 )
 def test_workers_must_see_the_same_contract(workload, tmp_path, capfd, change, cause):
     contract = Path(shutil.copy(workload[0] / "openapi.json", tmp_path))
-    survey = TrafficSurvey(ENGINE, drift_rulebook(ENGINE), Matcher(contract))
+    run = LiveRun(Setup(Inputs.of(ENGINE, contract)))
     change(contract)
     with pytest.raises(InputError, match=cause):
-        judge_captures(survey, captures.open_captures(ENGINE, [workload[0] / "traffic.har"]), jobs=2)
+        run.read(captures.open_captures(ENGINE, [workload[0] / "traffic.har"]), jobs=2)
     assert capfd.readouterr().err == ""
 
 
@@ -150,9 +148,9 @@ def test_workers_must_see_the_same_referenced_files_and_rules(tmp_path, file, ca
     pack = shutil.copytree(ENGINE.packs["response-drift"].parent, tmp_path / "packs") / "response_drift"
     (tmp_path / "own").symlink_to(pack)
     (pack / "a.rules").write_text("let limit on response = 1")
-    survey = TrafficSurvey(ENGINE, drift_rulebook(ENGINE, [str(pack)]), Matcher(tmp_path / "openapi.json"))
-    sent = pickle.dumps(survey)
-    assert pickle.loads(sent).rulebook.pack_names == survey.rulebook.pack_names
+    setup = Setup(Inputs.of(ENGINE, tmp_path / "openapi.json", packs=[str(pack)]))
+    sent = pickle.dumps(setup)
+    assert pickle.loads(sent).rulebook.pack_names == setup.rulebook.pack_names
     (tmp_path / file).write_text((tmp_path / file).read_text().replace("{}", "true").replace("1", "2"))
     with pytest.raises(InputError, match=cause):
         pickle.loads(sent)
@@ -300,7 +298,7 @@ def test_endless_names_are_capped_alike_however_the_work_is_divided(tmp_path, mo
 
 
 def test_a_scheduler_that_does_not_answer_is_named(workload, monkeypatch):
-    monkeypatch.setattr("wireproof_plugins.lib.traffic.cluster._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("wireproof_plugins.lib.run.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

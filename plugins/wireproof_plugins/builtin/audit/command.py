@@ -14,7 +14,7 @@ from wireproof_plugins.lib.command.traffic_options import (
     traffic_argument,
     worker_options,
 )
-from wireproof_plugins.lib.matching.audit import audit as audit_traffic
+from wireproof_plugins.lib.run.functions import audit as audit_traffic
 
 
 @click.command()

@@ -6,7 +6,7 @@ from wireproof_plugins.lib.tools.declaration import Json, report_tool
 
 @report_tool
 def wireproof_audit(engine: Engine, arguments: Json) -> Json:
-    from wireproof_plugins.lib.matching.audit import audit
+    from wireproof_plugins.lib.run.functions import audit
     from wireproof_plugins.lib.tools.runs import ToolRun
 
     run = ToolRun(engine, "audit", arguments, takes_contract=False)

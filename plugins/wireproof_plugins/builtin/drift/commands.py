@@ -29,7 +29,7 @@ from wireproof_plugins.lib.command.traffic_options import (
     webhook_option,
 )
 from wireproof_plugins.lib.matching.coverage import Coverage, Depth, OperationUse, Totals
-from wireproof_plugins.lib.matching.drift import analyze, drift
+from wireproof_plugins.lib.run.functions import analyze, drift
 
 ANALYSIS_FORMAT = "wireproof.analysis/1"
 _NAMES_SHOWN = 20

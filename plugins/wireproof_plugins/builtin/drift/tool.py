@@ -7,7 +7,7 @@ from wireproof_plugins.lib.tools.files import allowed_roots
 
 @report_tool
 def wireproof_drift(engine: Engine, arguments: Json) -> Json:
-    from wireproof_plugins.lib.matching.drift import drift
+    from wireproof_plugins.lib.run.functions import drift
     from wireproof_plugins.lib.tools.runs import ToolRun
 
     run = ToolRun(engine, "drift", arguments)

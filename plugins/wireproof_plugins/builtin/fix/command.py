@@ -50,6 +50,7 @@ from wireproof_plugins.lib.command.traffic_options import (
 )
 from wireproof_plugins.lib.fixing.edits import KINDS
 from wireproof_plugins.lib.openapi.overlays import Overlaid, Overlay
+from wireproof_plugins.lib.run.setup import Inputs
 
 _STDOUT = Path("-")
 
@@ -104,9 +105,9 @@ def fix_command(
         if overlay_file:
             contract, extended = _with_overlay_to_extend(context, contract, overlay_file, choices["traffic"])
         with progress_bar() as progress:
-            fixed = fix(
-                engine, contract, one_file=bool(overlay), regrade=levels.apply, progress=progress, **choices
-            )
+            kinds, ids = choices.pop("kinds"), choices.pop("ids")
+            inputs = Inputs.of(engine, contract, progress=progress, **choices)
+            fixed = fix(inputs, kinds=kinds, ids=ids, one_file=bool(overlay), regrade=levels.apply)
         if not fixed.kept:
             ending = "No file was changed."
         elif overlay and extended:

@@ -1,14 +1,12 @@
 """A whole run of `fix`, for the command and the agent tool. It writes nothing."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import unified_diff
-from functools import partial
 from io import StringIO
 from pathlib import Path
-from typing import Any
 
-from wireproof import Engine, InputError, Report, nearest
+from wireproof import InputError, Report, nearest
 from wireproof_plugins.builtin.fix.draft import Draft
 from wireproof_plugins.builtin.fix.proof import Left, Proof, Proposal
 from wireproof_plugins.builtin.fix.trial import Court, Trial
@@ -16,10 +14,8 @@ from wireproof_plugins.lib.base.rewriting import Source, UnwritableError
 from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.command.causes import Cause
 from wireproof_plugins.lib.fixing.edits import KINDS
-from wireproof_plugins.lib.matching.drift import drift_rulebook
-from wireproof_plugins.lib.matching.matcher import Matcher
 from wireproof_plugins.lib.openapi.overlays import Overlaid
-from wireproof_plugins.lib.traffic.captures import open_captures
+from wireproof_plugins.lib.run.setup import Inputs
 
 
 @dataclass(frozen=True)
@@ -42,33 +38,27 @@ class Fixed:
 
 
 def fix(
-    engine: Engine,
-    contract: str | Path,
-    traffic: Sequence[str | Path],
+    inputs: Inputs,
     *,
     kinds: Collection[str] = (),
     ids: Collection[str] = (),
-    servers: Sequence[str] = (),
-    webhooks: Sequence[str] = (),
-    packs: Sequence[str | Path] = (),
-    roots: Sequence[Path] | None = None,
     one_file: bool = False,
     regrade: Callable[[Report], Report] = lambda report: report,
-    **workers: Any,
 ) -> Fixed:
-    """`kinds` are those of `--allow`. `workers` are `jobs`, `cluster` and `progress`."""
+    """`kinds` are those of `--allow`."""
+    assert inputs.api
     for kind in kinds:
         if kind not in (*KINDS, "all"):
             hint = nearest(kind, KINDS) or f"; there are {', '.join(KINDS)} and all"
             raise InputError(f"no kind of edit is named '{kind}'{hint}")
-    name, rulebook = str(contract), drift_rulebook(engine, packs)
-    draft = Draft({name: _source(contract)})
-    match = partial(Matcher, name, servers, roots, webhooks=webhooks)
-    match(read=draft.reader())  # so that arguments in the wrong order are told as that
-    court = Court(
-        engine, rulebook, match, open_captures(engine, traffic, besides=Path(name)), regrade, **workers
+    name, rulebook = str(inputs.api.contract), inputs.rulebook()
+    draft = Draft({name: _source(inputs.api.contract)})
+    api = replace(inputs.api, contract=name, read=draft.reader())
+    _ = api.matcher  # before the traffic is opened, so that arguments in the wrong order are told as that
+    court = Court(replace(inputs, api=api, packs=rulebook), regrade)
+    proof = Proof(
+        court, draft, inputs.engine.fixers, KINDS if "all" in kinds else kinds, name if one_file else None
     )
-    proof = Proof(court, draft, engine.fixers, KINDS if "all" in kinds else kinds, name if one_file else None)
     proof.run(_skipping(proof.first, ids))
     return Fixed(
         name, proof.trial.draft, proof.kept, list(proof.left()), proof.first.report, proof.trial.report

@@ -9,15 +9,16 @@ from wireproof_plugins.lib.tools.files import allowed_roots
 def wireproof_fix(engine: Engine, arguments: Json) -> Json:
     from wireproof_plugins.builtin.fix.account import to_json
     from wireproof_plugins.builtin.fix.run import fix
+    from wireproof_plugins.lib.run.setup import Inputs
     from wireproof_plugins.lib.tools.excerpts import Cutter
     from wireproof_plugins.lib.tools.runs import ToolRun
 
     run, cutter = ToolRun(engine, "fix", arguments), Cutter(arguments)
     choices = {name: run.setting(name) for name in ("servers", "webhooks", "packs")}
-    choices |= {"kinds": arguments.get("allow", ()), "ids": arguments.get("ids", ())}
+    inputs = Inputs.of(engine, run.contract(), run.traffic(), jobs=1, roots=allowed_roots(), **choices)
     regrade = run.config.levels(choices["packs"]).apply
     whole = to_json(
-        fix(engine, run.contract(), run.traffic(), jobs=1, roots=allowed_roots(), regrade=regrade, **choices)
+        fix(inputs, kinds=arguments.get("allow", ()), ids=arguments.get("ids", ()), regrade=regrade)
     )
     lines = whole["diff"].split("\n")[:-1]
     return {

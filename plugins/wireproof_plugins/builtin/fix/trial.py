@@ -1,11 +1,10 @@
 """Judges the same traffic against one draft of a contract after another."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
-from wireproof import Engine, Outcome, Report, Rulebook
+from wireproof import Outcome, Report
 from wireproof_plugins.builtin.fix.draft import Draft
 from wireproof_plugins.builtin.fix.verdicts import Notes, Verdicts
 from wireproof_plugins.lib.command.causes import Cause, causes_of
@@ -14,11 +13,10 @@ from wireproof_plugins.lib.fixing.samples import Sample
 from wireproof_plugins.lib.learning.learner import Learner
 from wireproof_plugins.lib.learning.names import Names
 from wireproof_plugins.lib.learning.templating import Template
-from wireproof_plugins.lib.matching.collector import MakeCollector
-from wireproof_plugins.lib.matching.live import judge_captures
 from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
-from wireproof_plugins.lib.traffic.captures import Piece
+from wireproof_plugins.lib.run.pipeline import run
+from wireproof_plugins.lib.run.setup import Inputs, MakeCollector
+from wireproof_plugins.lib.traffic.captures import rereadable
 
 
 @dataclass(frozen=True)
@@ -74,31 +72,21 @@ class Comparison:
 
 
 class Court:
-    def __init__(
-        self,
-        engine: Engine,
-        rulebook: Rulebook,
-        match: Callable[..., Matcher],
-        pieces: Sequence[Piece],
-        regrade: Callable[[Report], Report],
-        **workers: Any,
-    ) -> None:
-        """`match` makes the matcher, given `read`. `workers` are `jobs`, `cluster` and `progress`."""
-        self._engine, self._rulebook, self._match = engine, rulebook, match
-        self._regrade, self._workers = regrade, workers
-        # A pipe can be read only once, and values never go to disk.
-        self._pieces = [(piece, piece.pipe and list(piece.pipe)) for piece in pieces]
+    def __init__(self, inputs: Inputs, regrade: Callable[[Report], Report]) -> None:
+        self._inputs, self._regrade = inputs, regrade
+        self._traffic = rereadable(inputs.open_traffic())
         self._names: Names | None = None
 
     def judge(self, draft: Draft, *, learns: bool = False, allows_unknown: bool = False) -> Trial:
         """With `learns`, the trial also knows the operations that the contract lacks."""
-        matcher = self._match(read=draft.reader())
+        assert self._inputs.api
+        api = replace(self._inputs.api, read=draft.reader())
+        matcher = api.matcher
         collectors: list[MakeCollector] = [Notes]
         if learns or self._names is None:
             collectors.append(partial(Learner, matcher.router.servers, list(_templates(matcher)), wary=True))
-        survey = TrafficSurvey(self._engine, self._rulebook, matcher, collectors)
-        pieces = [piece if held is None else replace(piece, pipe=iter(held)) for piece, held in self._pieces]
-        report, (notes, *learners), *_ = judge_captures(survey, pieces, **self._workers)
+        inputs = replace(self._inputs, api=api)
+        report, (notes, *learners), *_ = run(inputs, collectors, lambda _: self._traffic())
         vocabulary = matcher.contract.vocabulary
         learned = [learner.learned(vocabulary, allows_unknown=allows_unknown) for learner in learners]
         self._names = names = self._names or learned[0].names

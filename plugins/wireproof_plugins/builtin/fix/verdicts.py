@@ -13,7 +13,7 @@ from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.schema.inference.words import Words
 
 if TYPE_CHECKING:
-    from wireproof_plugins.lib.matching.survey import TrafficSurvey
+    from wireproof_plugins.lib.run.setup import Setup
 
 
 class Mark(NamedTuple):
@@ -60,9 +60,9 @@ class Notes:
         """By cause."""
         self.answers: dict[str, Calls] = {}
 
-    def add(self, placement: Placement, position: int, survey: "TrafficSurvey", /) -> None:
+    def add(self, placement: Placement, position: int, setup: "Setup", /) -> None:
         exchange = placement.exchange
-        rulebook = survey.rules_without(exchange.excused)
+        rulebook = setup.rules_without(exchange.excused)
         outcomes = rulebook.judge(*placement.subjects)
         self.positions[Verdicts.of(outcomes)].append(position)
         findings = [each for each in outcomes if each.requirement is not None and each.reason is None]

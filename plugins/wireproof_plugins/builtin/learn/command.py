@@ -19,6 +19,7 @@ from wireproof_plugins.lib.command.traffic_options import (
     traffic_argument,
     worker_options,
 )
+from wireproof_plugins.lib.run.setup import Inputs
 
 
 @click.command("learn")
@@ -47,7 +48,9 @@ def learn_command(engine: Engine, /, as_json: bool, output: Path | None, force: 
     """
     _check_new(output, force)
     with progress_bar() as progress:
-        contract, notes = learn(engine, progress=progress, **choices)
+        traffic, jobs, cluster = (choices.pop(name) for name in ("traffic", "jobs", "cluster"))
+        inputs = Inputs(engine, None, traffic, jobs=jobs, cluster=cluster, progress=progress)
+        contract, notes = learn(inputs, **choices)
     as_json = as_json or (output is not None and output.suffix.lower() == ".json")
     _check_new(output, force)
     emit(dump_json(contract) if as_json else dump_yaml(contract), output, FileKind.CONTRACT)

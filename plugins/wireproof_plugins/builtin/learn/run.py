@@ -1,22 +1,21 @@
 """Drafts a contract from captures, and says what it left out."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from wireproof import Engine, InputError, Rulebook
+from wireproof import InputError, Rulebook
 from wireproof_plugins.builtin.learn.document import VERBS, document
 from wireproof_plugins.lib.base.text import counted, some_of
 from wireproof_plugins.lib.learning.learner import MOST_SEGMENTS, Learned, Learner
 from wireproof_plugins.lib.learning.stated import stated_template
 from wireproof_plugins.lib.learning.tree import MOST_WORDS
 from wireproof_plugins.lib.matching.coverage import Coverage
-from wireproof_plugins.lib.matching.live import judge_captures
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
 from wireproof_plugins.lib.openapi.servers import given_server
+from wireproof_plugins.lib.run.pipeline import run
+from wireproof_plugins.lib.run.setup import Inputs
 from wireproof_plugins.lib.schema.inference.writer import Json
-from wireproof_plugins.lib.traffic.captures import open_captures
 
 _SHOWN = 10
 _LEFT_OUT = {
@@ -34,18 +33,15 @@ class Draft(NamedTuple):
 
 
 def learn(
-    engine: Engine,
-    traffic: Sequence[str | Path],
+    inputs: Inputs,
     servers: Sequence[str] = (),
     templates: Sequence[str] = (),
     title: str = "API",
     allow: str | None = None,
-    **workers: Any,
 ) -> Draft:
-    """`workers` are `jobs`, `cluster` and `progress`. Raises `InputError` if there is nothing to learn."""
+    """Raises `InputError` if there is nothing to learn."""
     given, stated = sorted(set(map(given_server, servers))), list(map(stated_template, templates))
-    survey = TrafficSurvey(engine, Rulebook([]), collectors=[partial(Learner, given, stated)])
-    report, (learner,), *_ = judge_captures(survey, open_captures(engine, traffic), **workers)
+    report, (learner,), *_ = run(replace(inputs, packs=Rulebook([])), [partial(Learner, given, stated)])
     learned = learner.learned(allows_unknown=allow == "names")
     origins = [origin for origin in learned.origins if origin]
     if not given and len(origins) > 1:

@@ -87,7 +87,7 @@ def record_command(
         warn(str(problem))
         delivery = dataclasses.replace(delivery, write_baseline=None, needs_evidence=False)
     try:
-        gate_status = delivery.deliver(run.finish().report) if run else 0
+        gate_status = delivery.deliver(run.report()) if run else 0
         if recorder.problem:  # every call was judged all the same, so the report comes first
             raise recorder.problem
     except InputError as error:

@@ -12,11 +12,10 @@ from wireproof_plugins.builtin.record.target import Target
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.news import News
 from wireproof_plugins.lib.command.output import warn
-from wireproof_plugins.lib.matching.drift import drift_rulebook
-from wireproof_plugins.lib.matching.live import LiveRun
-from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.routing import Router
+from wireproof_plugins.lib.run.pipeline import LiveRun
+from wireproof_plugins.lib.run.setup import Api, Inputs, Setup
 from wireproof_plugins.lib.traffic.har_writer import HarWriter, read_back
 from wireproof_plugins.lib.traffic.recording import Call
 
@@ -32,10 +31,13 @@ def run_on(
     packs: Sequence[str],
 ) -> LiveRun:
     """The target is the server, and so is each base path of the contract there. `servers` give others."""
-    matcher = Matcher(contract, servers, webhooks=webhooks)
-    bases = ["/".join((target.origin, *server.base)) for server in matcher.router.servers]
-    matcher.router = Router(matcher.contract, bases if servers else [target.url, *bases])
-    return LiveRun(TrafficSurvey(engine, drift_rulebook(engine, packs), matcher))
+
+    def router_at_target(loaded: Contract, _servers: Sequence[str]) -> Router:
+        bases = ["/".join((target.origin, *server.base)) for server in Router(loaded, servers).servers]
+        return Router(loaded, bases if servers else [target.url, *bases])
+
+    api = Api(contract, servers, webhooks, make_router=router_at_target)
+    return LiveRun(Setup(Inputs(engine, api, packs=packs)))
 
 
 class Recorder:

@@ -16,11 +16,11 @@ from wireproof_plugins.builtin.regression.sealed import canonical
 from wireproof_plugins.builtin.regression.sketches import Sketcher
 from wireproof_plugins.builtin.regression.suite import CALLBACKS, CALLS, Call, Finding, Sketch
 from wireproof_plugins.lib.base.names import printable_token
+from wireproof_plugins.lib.matching.callbacks import MAY_BE_A_CALLBACK
 from wireproof_plugins.lib.matching.kinds import CONTRACT_SUBJECTS
-from wireproof_plugins.lib.matching.pending import MAY_BE_A_CALLBACK
 from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.matching.subjects import Request
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.run.setup import Setup
 from wireproof_plugins.lib.traffic.subjects import CoverageFacts, Gap
 
 _CALLS_KEPT, _SKETCHES_KEPT, _FINDINGS_KEPT = 10_000, 100, 1_000
@@ -50,12 +50,12 @@ class _CallNotes:
 class _Tools:
     """What the collectors of one process share."""
 
-    def __init__(self, survey: TrafficSurvey) -> None:
-        assert survey.matcher
-        self._rulebook = survey.rulebook
-        self.paths = PathShapes(survey.matcher)
-        self.sketcher = Sketcher(survey.matcher.inbound.outlines)
-        self.kinds = {rule.subject: rule.kind for rule in survey.rulebook.rules.values()}
+    def __init__(self, setup: Setup) -> None:
+        assert setup.matcher
+        self._rulebook = setup.rulebook
+        self.paths = PathShapes(setup.matcher)
+        self.sketcher = Sketcher(setup.matcher.inbound.outlines)
+        self.kinds = {rule.subject: rule.kind for rule in setup.rulebook.rules.values()}
         self.judged = lru_cache(_SUBJECTS_REMEMBERED)(self._judge)
 
     def _judge(self, subject: Subject) -> tuple[tuple[str, list[Outcome]], list[tuple[str, str]]]:
@@ -74,8 +74,8 @@ class SuiteCollector:
         """By path, method, origin and status, which is 0 for no answer."""
         self._has_callbacks = False
 
-    def add(self, placement: Placement, position: int, survey: TrafficSurvey) -> None:
-        tools, exchange, operation = survey.shared(_Tools), placement.exchange, placement.operation
+    def add(self, placement: Placement, position: int, setup: Setup) -> None:
+        tools, exchange, operation = setup.shared(_Tools), placement.exchange, placement.operation
         origin, found, call = exchange.origin or "", placement.match or placement.miss, _CallNotes()
         assert found
         for sketches, sketch in zip(
@@ -103,9 +103,9 @@ class SuiteCollector:
     def result(self) -> Self:
         return self
 
-    def add_whole(self, subjects: Iterable[Subject], survey: TrafficSurvey) -> None:
+    def add_whole(self, subjects: Iterable[Subject], setup: Setup) -> None:
         """Keep witnesses of the subjects that are drawn from the whole capture."""
-        tools = survey.shared(_Tools)
+        tools = setup.shared(_Tools)
         for subject in subjects:
             if type(subject) in tools.kinds:
                 self.witnesses.add(*tools.judged(_without_names(subject))[0])
@@ -114,9 +114,9 @@ class SuiteCollector:
         left_out = {CALLS: self._calls.overflowed, CALLBACKS: self._has_callbacks}
         return *self.witnesses.capped(), *(what for what, is_so in left_out.items() if is_so)
 
-    def structure(self, report: Report, survey: TrafficSurvey) -> tuple[list[Call], list[Finding]]:
+    def structure(self, report: Report, setup: Setup) -> tuple[list[Call], list[Finding]]:
         """The calls, and those of the report's findings that a contract can change."""
-        rules, paths = survey.rulebook.rules, survey.shared(_Tools).paths
+        rules, paths = setup.rulebook.rules, setup.shared(_Tools).paths
         findings = {
             each.id: Finding.of(each)
             for each in report.findings

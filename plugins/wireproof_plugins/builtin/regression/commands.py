@@ -32,6 +32,7 @@ from wireproof_plugins.lib.command.options import (
 )
 from wireproof_plugins.lib.command.output import emit, warn
 from wireproof_plugins.lib.command.traffic_options import contract_and_traffic, progress_bar, webhook_option
+from wireproof_plugins.lib.run.setup import Inputs
 
 LISTING_FORMAT = "wireproof.projects/1"
 
@@ -57,7 +58,7 @@ store_option = click.option(
 def regress_command(engine: Engine, /, output: Path | None, **choices: Any) -> None:
     """Write a regression suite: one case for each distinct outcome, and no traffic value."""
     with progress_bar() as progress:
-        _, suite = record(engine, progress=progress, **choices)
+        _, suite = record(Inputs.of(engine, progress=progress, **choices))
     emit(suite.text(), output, FileKind.SUITE)
     verdicts = Counter(case.verdict for case in suite.cases)
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(verdicts.items()))
@@ -120,7 +121,7 @@ def save_command(engine: Engine, /, project_id: str, store: Store, **choices: An
     if os.path.lexists(file := store.file(project_id)):
         check_output(file, FileKind.PROJECT, "--project-id")
     with progress_bar() as progress:
-        report, suite = record(engine, progress=progress, **choices)
+        report, suite = record(Inputs.of(engine, progress=progress, **choices))
     store.save(project_id, report, suite)
     warn(f"saved {file}: {report.verdict}, {counted(len(report.findings), 'finding')}")
 

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from wireproof import Engine, Report, Rulebook, Subject, Unknown
+from wireproof import Report, Subject, Unknown
 from wireproof_plugins.builtin.regression.paths import PathShapes, standing_in
 from wireproof_plugins.builtin.regression.readings import SketchReader
 from wireproof_plugins.builtin.regression.suite import CALLBACKS, CALLS, Call, Suite
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.http.exchange import NO_RESPONSE, Exchange
 from wireproof_plugins.lib.matching.coverage import Coverage
-from wireproof_plugins.lib.matching.live import LiveRun
 from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
 from wireproof_plugins.lib.matching.unplaced import bare_request
+from wireproof_plugins.lib.run.pipeline import LiveRun
+from wireproof_plugins.lib.run.setup import Inputs, Setup
 from wireproof_plugins.lib.traffic.subjects import Gap
 
 _AMBIGUOUS = Unknown("which path it calls depends on a segment that the suite does not keep")
@@ -28,9 +28,10 @@ class Replayed(NamedTuple):
     """For each call."""
 
 
-def replay_calls(engine: Engine, rulebook: Rulebook, matcher: Matcher, suite: Suite, name: str) -> Replayed:
+def replay_calls(inputs: Inputs, suite: Suite, name: str) -> Replayed:
     """`name` is the suite's, for evidence."""
-    run = LiveRun(TrafficSurvey(engine, rulebook, matcher, observers=()))  # they need values
+    assert inputs.api
+    run, matcher = LiveRun(Setup(inputs, observers=())), inputs.api.matcher  # observers need values
     paths = PathShapes(matcher)
     subjects: list[set[Subject]] = [set() for _ in suite.calls]
     for entry, call in enumerate(suite.calls):

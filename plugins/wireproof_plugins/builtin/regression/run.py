@@ -5,7 +5,6 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -16,32 +15,22 @@ from wireproof_plugins.builtin.regression.collector import SuiteCollector
 from wireproof_plugins.builtin.regression.replay import Replayed, replay_calls
 from wireproof_plugins.builtin.regression.suite import Sources, Suite
 from wireproof_plugins.lib.matching.coverage import Coverage
-from wireproof_plugins.lib.matching.drift import drift_rulebook
-from wireproof_plugins.lib.matching.live import judge_captures
-from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.openapi.servers import given_server
-from wireproof_plugins.lib.traffic.captures import Piece, open_captures
+from wireproof_plugins.lib.run.pipeline import run
+from wireproof_plugins.lib.run.setup import Api, Inputs, drift_rulebook
+from wireproof_plugins.lib.traffic.captures import Piece
 
 
-def record(
-    engine: Engine,
-    contract: str | Path,
-    traffic: Sequence[str | Path],
-    *,
-    servers: Sequence[str] = (),
-    webhooks: Sequence[str] = (),
-    packs: Sequence[str | Path] = (),
-    **workers: Any,
-) -> tuple[Report, Suite]:
+def record(inputs: Inputs) -> tuple[Report, Suite]:
     """The report that `drift` would give, and the suite."""
-    rulebook = drift_rulebook(engine, packs)
-    matcher = Matcher(contract, servers, webhooks=webhooks)
-    survey = TrafficSurvey(engine, rulebook, matcher, [SuiteCollector])
-    pieces, digests = _digesting(open_captures(engine, traffic, besides=Path(contract)))
-    report, [collector], whole, _ = judge_captures(survey, pieces, **workers)
-    collector.add_whole(whole, survey)
+    assert inputs.api
+    engine, contract, servers = inputs.engine, inputs.api.contract, inputs.api.servers
+    rulebook, matcher = inputs.rulebook(), inputs.api.matcher
+    inputs = dataclasses.replace(inputs, packs=rulebook)
+    pieces, digests = _digesting(inputs.open_traffic())
+    report, [collector], whole, _, setup = run(inputs, [SuiteCollector], lambda _: pieces)
+    collector.add_whole(whole, setup)
     text = matcher.contract.version.root.file.text
     is_as_on_disk = Path(contract).is_file() and not isinstance(contract, Overlaid)
     sources = Sources(
@@ -50,7 +39,7 @@ def record(
     )
     complete = Coverage.of(report).complete
     cases, witnesses = cases_of(engine, rulebook, collector.witnesses.kept(), sources, complete=complete)
-    calls, findings = collector.structure(report, survey)
+    calls, findings = collector.structure(report, setup)
     suite = Suite(
         sources=sources,
         packs=tuple(_choice(engine, pack, rulebook) for pack in rulebook.packs),
@@ -62,7 +51,7 @@ def record(
         findings=tuple(findings),
         calls=tuple(calls),
     )
-    return report, _calibrated(suite, rulebook, replay_calls(engine, rulebook, matcher, suite, ""))
+    return report, _calibrated(suite, rulebook, replay_calls(inputs, suite, ""))
 
 
 def replay(
@@ -78,7 +67,9 @@ def replay(
     rulebook = drift_rulebook(engine, packs, suite.packs)
     if contract is None:
         return replay_cases(engine, rulebook, suite)
-    replayed = replay_calls(engine, rulebook, Matcher(contract, servers or suite.servers), suite, str(file))
+    replayed = replay_calls(
+        Inputs(engine, Api(contract, servers or suite.servers), packs=rulebook), suite, str(file)
+    )
     return Changes(rulebook, suite, replayed).report()
 
 

@@ -10,7 +10,7 @@ import click
 from wireproof_plugins.lib.command.inputs import contract_before_traffic
 from wireproof_plugins.lib.command.inputs import traffic_argument as traffic_argument
 from wireproof_plugins.lib.command.options import options
-from wireproof_plugins.lib.traffic.sharding import Progress
+from wireproof_plugins.lib.run.setup import Progress
 
 server_option = click.option(
     "--server", "servers", multiple=True, metavar="URL", help="Where the API was really served. Repeatable."

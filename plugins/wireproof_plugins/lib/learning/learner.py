@@ -18,14 +18,14 @@ from wireproof_plugins.lib.learning.operations import LearnedOperation, learn_op
 from wireproof_plugins.lib.learning.stated import Stated
 from wireproof_plugins.lib.learning.templating import Template
 from wireproof_plugins.lib.learning.tree import PathTree
-from wireproof_plugins.lib.matching.notes import ORIGINS_KEPT
 from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.matching.request_facts import is_preflight
 from wireproof_plugins.lib.openapi.servers import Server
+from wireproof_plugins.lib.run.state import ORIGINS_KEPT
 from wireproof_plugins.lib.schema.inference.words import Words
 
 if TYPE_CHECKING:
-    from wireproof_plugins.lib.matching.survey import TrafficSurvey
+    from wireproof_plugins.lib.run.setup import Setup
 
 MOST_SEGMENTS = 64
 
@@ -73,7 +73,7 @@ class Learner:
         self._origins: Capped[str, OriginUse] = Capped(ORIGINS_KEPT)
         self._counts = Counter[str]()
 
-    def add(self, placement: Placement, position: int, survey: "TrafficSurvey", /) -> None:
+    def add(self, placement: Placement, position: int, setup: "Setup", /) -> None:
         words = Words()
         if placement.match:
             read_call(placement.exchange, words)

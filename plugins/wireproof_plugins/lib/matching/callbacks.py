@@ -12,7 +12,7 @@ from wireproof import InputError, Rulebook, Site, Subject, Unknown, nearest
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
 from wireproof_plugins.lib.http.placeholders import REPLACED, is_masked, plain_path
 from wireproof_plugins.lib.matching.operation_facts import MessageReader, OperationFacts
-from wireproof_plugins.lib.matching.placement import Placement
+from wireproof_plugins.lib.matching.placement import MAYBE_A_CALLBACK, NO_CALLBACK, CallbackKey, Placement
 from wireproof_plugins.lib.matching.subjects import Request, RequestBody, ResponseBody
 from wireproof_plugins.lib.matching.unplaced import unread
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
@@ -22,6 +22,7 @@ from wireproof_plugins.lib.openapi.servers import Server, given_server
 from wireproof_plugins.lib.openapi.twins import narrowed
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
+MAY_BE_A_CALLBACK = Unknown("it may be a callback whose URL is not known")
 _MESSAGES = MessageReader()
 _NESTED = Unknown("a URL that another callback gives is not followed")
 
@@ -47,8 +48,26 @@ class Callbacks:
         """The callbacks, and the webhooks that have a URL."""
         return [*self.by_name.values(), *(each for _, own in self._webhooks for each in own)]
 
-    def of_method(self, method: str) -> list[Operation]:
-        return [each for each in self.by_name.values() if each.method in (method, ANY_METHOD)]
+    def possibilities(
+        self, unmatched: Placement, rulebook: Rulebook
+    ) -> tuple[CallbackKey, dict[str, Placement]] | None:
+        """An exchange that calls no operation, as each callback of its method and as none, by name."""
+        exchange = unmatched.exchange
+        if not (
+            possible := [one for one in self.by_name.values() if one.method in (exchange.method, ANY_METHOD)]
+        ):
+            return None
+        ranked = {placed.exchange.label: placed for placed in self.ranked(exchange, possible, rulebook)}
+        doubt = MAY_BE_A_CALLBACK
+        doubted = (
+            replace(request, path_declared=doubt, declared_methods=doubt)
+            for request in unmatched.subjects[:1]
+        )
+        others = {NO_CALLBACK: unmatched, MAYBE_A_CALLBACK: replace(unmatched, subjects=tuple(doubted))}
+        key = CallbackKey(
+            address(exchange.origin or "", exchange.path), tuple(ranked), is_masked(exchange.path)
+        )
+        return key, ranked | others
 
     def webhooks_of(self, exchange: Exchange) -> list[Operation]:
         """Those that it may be a delivery of, by its URL, its method and the marks of twins."""

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from wireproof import InputError, Outcome, read_bytes
+from wireproof import Outcome
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.matching.operation_facts import MessageReader, OperationFacts, Reader
 from wireproof_plugins.lib.matching.placement import Placement
@@ -15,7 +14,6 @@ from wireproof_plugins.lib.matching.unplaced import missed, unread
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.routing import Miss, Route, Router
 from wireproof_plugins.lib.schema.inspection import Inspectors
-from wireproof_plugins.lib.schema.nodes import ReadFile
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.matching.callbacks import Callbacks
@@ -24,52 +22,22 @@ _MESSAGES = MessageReader()
 
 
 class Matcher:
-    def __init__(
-        self,
-        contract: str | Path,
-        servers: Sequence[str] = (),
-        roots: Sequence[Path] | None = None,
-        home: Path | None = None,
-        webhooks: Sequence[str] = (),
-        read: ReadFile = read_bytes,
-    ) -> None:
-        """`home` is the folder that `contract` is relative to, where that is not the working one.
-
-        Each of `webhooks` is `NAME=URL`, or the URL to which all of them go.
-        """
-        home = home or Path.cwd()
-        absolute = roots and [root.absolute() for root in roots]
-        self._arguments = contract, servers, absolute, home, webhooks, read
-        self.contract = Contract(contract, home, roots, read)
-        self.router = Router(self.contract, servers)
+    def __init__(self, contract: Contract, router: Router, webhooks: Sequence[str] = ()) -> None:
+        """Each of `webhooks` is `NAME=URL`, or the URL to which all of them go."""
+        self.contract, self.router = contract, router
         self.inbound, self.outbound = Inspectors("readOnly"), Inspectors("writeOnly")
         self._facts: dict[tuple[Operation, int], OperationFacts] = {}
         self.callbacks: Callbacks | None = None
-        """A survey asks it about what `place` cannot decide from one exchange and the contract's paths."""
+        """A run asks it about what `place` cannot decide from one exchange and the contract's paths."""
         if webhooks or any(each.node.get("callbacks") for each in self.contract.operations):
             from wireproof_plugins.lib.matching import callbacks
 
             self.callbacks = callbacks.Callbacks(self.contract, webhooks, self.inbound, self.outbound)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        contract, _, _, home, _, read = self._arguments
-        if read is read_bytes and not (home / contract).is_file():
-            raise InputError(f"{contract}: workers cannot read a pipe; save it as a file, or use --jobs 1")
-        return Matcher, self._arguments, self._checksum()
-
-    def __setstate__(self, checksum: int) -> None:
-        if checksum != self._checksum():
-            raise InputError(
-                f"{self._arguments[0]}: a worker finds another contract in this file, or behind its $refs"
-            )
-
-    def _checksum(self) -> int:
-        return self.contract.checksum()
-
     def place(self, exchange: Exchange, reader: Reader = _MESSAGES) -> Placement:
-        """Also sets the exchange's `operation`, and restores a base path that its recorder left out."""
+        """The placement's exchange also has the base path, where its recorder left that out."""
         if exchange.may_lack_base:
-            exchange.path = self.router.with_base(exchange.method, exchange.path)
+            exchange = replace(exchange, path=self.router.with_base(exchange.method, exchange.path))
         found = self.router.route(
             exchange.method, exchange.origin or "", exchange.path, partial(reader.sent, exchange)
         )
@@ -81,7 +49,7 @@ class Matcher:
             return missed(exchange, found, self.contract.site, reader.is_preflight(exchange), facts)
         route, values = found
         operation = route.operation
-        exchange.operation = operation.name
+        exchange = replace(exchange, operation=operation.name)
         if operation.unread is not None:
             return Placement(exchange, unread(exchange, operation, reader.is_preflight(exchange)), found)
         subjects, sent = reader.read(self._facts_of(route), exchange, values)

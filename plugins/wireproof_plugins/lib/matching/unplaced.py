@@ -42,9 +42,9 @@ def unread(exchange: Exchange, operation: Operation, preflight: bool | Unknown) 
 def missed(
     exchange: Exchange, miss: Miss, paths: Site, preflight: bool | Unknown, near: OperationFacts | None
 ) -> Placement:
-    """Also sets the exchange's `operation`. `near` is the operation of the path that was plainly meant."""
+    """`near` is the operation of the path that was plainly meant."""
     methods = tuple(sorted({neighbour.method for neighbour in miss.neighbours}))
-    exchange.operation = printable_token(exchange.method) + " " + miss.path
+    exchange = replace(exchange, operation=printable_token(exchange.method) + " " + miss.path)
     request = bare_request(
         exchange, methods, miss.neighbours[0].path_item.site if methods else paths, preflight
     )

@@ -5,7 +5,7 @@ import re
 import sys
 import zlib
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -277,3 +277,9 @@ def _checksum(stream: BinaryIO, start: int, end: int) -> int:
 def _closing(chunks: Iterator[bytes], opened: ExitStack) -> Iterator[bytes]:
     with opened:
         yield from chunks
+
+
+def rereadable(pieces: Sequence[Piece]) -> Callable[[], list[Piece]]:
+    """For a command that reads its traffic again. A pipe is held in memory, as values never go to disk."""
+    held = [(piece, piece.pipe and list(piece.pipe)) for piece in pieces]
+    return lambda: [piece if chunks is None else replace(piece, pipe=iter(chunks)) for piece, chunks in held]

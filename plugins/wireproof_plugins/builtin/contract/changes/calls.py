@@ -1,13 +1,10 @@
 """What recorded calls show under both contracts. Drift's own rules say whether a request conforms."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from wireproof import Capped, Outcome, Rulebook, Sightings, Site, Subject, Unknown
 from wireproof_plugins.builtin.contract.changes.occurrences import BODY, SECURITY, slot_of
-from wireproof_plugins.builtin.contract.sources import Source
-from wireproof_plugins.lib.matching.matcher import Matcher
 from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.matching.subjects import (
     DeclaredParameter,
@@ -16,7 +13,7 @@ from wireproof_plugins.lib.matching.subjects import (
     RequestValue,
     ResponseBody,
 )
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.run.setup import Api, Setup
 
 UNKNOWN, EVERY_SLOT = "?", "*"
 _KINDS_KEPT = 100_000
@@ -52,35 +49,19 @@ class Call(NamedTuple):
     media_type: str
 
 
-@dataclass(frozen=True)
-class NewMatcher:
-    """Each process makes its own."""
-
-    source: Source
-    servers: tuple[str, ...]
-
-    def __call__(self, survey: TrafficSurvey) -> Matcher:
-        return matcher_of(self.source, self.servers)
-
-
-def matcher_of(source: Source, servers: tuple[str, ...]) -> Matcher:
-    return Matcher(source.name, servers, source.roots, source.home, read=source.read)
-
-
 class Calls:
     """A collector on a run against the old contract."""
 
-    def __init__(self, new: NewMatcher) -> None:
+    def __init__(self, new: Api) -> None:
         self._new = new
         self.seen: Capped[Call, Sightings] = Capped(_KINDS_KEPT)
 
-    def add(self, placement: Placement, position: int, survey: TrafficSurvey, /) -> None:
+    def add(self, placement: Placement, position: int, setup: Setup, /) -> None:
         if not placement.match or placement.sent is None or placement.match[0].operation.is_callback:
             return
         exchange, route = placement.exchange, placement.match[0]
-        later = survey.shared(self._new).place(exchange)
-        exchange.operation = route.operation.name
-        before, after = _verdicts(placement, survey.rulebook), _verdicts(later, survey.rulebook)
+        later = self._new.matcher.place(exchange)
+        before, after = _verdicts(placement, setup.rulebook), _verdicts(later, setup.rulebook)
         broken = {slot for slot, found in before if found.verdict != "INDETERMINATE"}
         unread = {slot for slot, found in before + after if found.verdict == "INDETERMINATE"} - broken
         unkept = {slot for slot, _ in before}

@@ -6,16 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from wireproof import Engine, Evidence, Report
-from wireproof_plugins.builtin.contract.changes.calls import Calls, NewMatcher, matcher_of
+from wireproof_plugins.builtin.contract.changes.calls import Calls
 from wireproof_plugins.builtin.contract.changes.causes import Cause, edit_of
 from wireproof_plugins.builtin.contract.changes.meetings import meetings
 from wireproof_plugins.builtin.contract.changes.occurrences import Occurrence
 from wireproof_plugins.builtin.contract.changes.pairing import Pairing, spelled
 from wireproof_plugins.builtin.contract.sources import Source
-from wireproof_plugins.lib.matching.live import judge_captures
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
-from wireproof_plugins.lib.traffic.captures import open_captures
-from wireproof_plugins.lib.traffic.recorders import Capture
+from wireproof_plugins.lib.run.pipeline import run
+from wireproof_plugins.lib.run.setup import Api, Inputs
 
 _INCOMPLETE = "COV-001"
 
@@ -26,18 +24,15 @@ def weigh(
     pairing: Pairing,
     old: Source,
     new: Source,
-    traffic: Sequence[str | Path | Capture],
+    traffic: Sequence[str | Path],
     servers: Sequence[str],
     **workers: Any,
 ) -> tuple[Report, Callable[[int], Evidence]]:
     """Fills in the causes, and adds those that only traffic shows. Gives the coverage, with its gaps."""
     # Under any origin and either base path, so that a change of servers hides no other change.
     bases = {spelled(server.base) for route in pairing.old + pairing.new for server in route.servers}
-    calls = partial(Calls, NewMatcher(new, (*servers, *sorted(bases))))
-    survey = TrafficSurvey(
-        engine, engine.rulebook(["request-drift"]), matcher_of(old, tuple(servers)), [calls]
-    )
-    conclusion = judge_captures(survey, open_captures(engine, traffic, besides=Path(old.name)), **workers)
+    calls = partial(Calls, _api(new, (*servers, *sorted(bases))))
+    conclusion = run(Inputs(engine, _api(old, servers), traffic, packs=["request-drift"], **workers), [calls])
     seen, report = conclusion.results[0], conclusion.report
 
     operations = {route.operation.name: route.operation for route in pairing.old}
@@ -70,3 +65,7 @@ def weigh(
         coverage["capped"] = unjudged
     gaps = tuple(each for each in report.findings if each.rule == _INCOMPLETE)
     return Report(coverage=coverage, findings=gaps), conclusion.locate
+
+
+def _api(source: Source, servers: Sequence[str]) -> Api:
+    return Api(source.name, servers, roots=source.roots, home=source.home, read=source.read)

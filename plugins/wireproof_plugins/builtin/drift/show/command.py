@@ -6,7 +6,12 @@ from typing import Any
 import click
 
 from wireproof import Engine, Evidence, InputError, Outcome, View
-from wireproof_plugins.builtin.drift.show.lookup import Judged, Traffic, default_survey, is_same, surveys_for
+from wireproof_plugins.builtin.drift.show.lookup import (
+    Judged,
+    Traffic,
+    is_same,
+    runs_for,
+)
 from wireproof_plugins.builtin.drift.show.marks import mark_of
 from wireproof_plugins.builtin.drift.show.masks import Masks, NoMasks
 from wireproof_plugins.builtin.drift.show.page import exchange_text
@@ -26,8 +31,8 @@ from wireproof_plugins.lib.command.traffic_options import (
     worker_options,
 )
 from wireproof_plugins.lib.http.exchange import Malformed
-from wireproof_plugins.lib.matching.matcher import Matcher
 from wireproof_plugins.lib.matching.placement import Placement
+from wireproof_plugins.lib.run.setup import Inputs
 
 _FINDINGS_SHOWN, _PLACES_SHOWN = 10, 3
 
@@ -49,10 +54,8 @@ def show_command(
     entry: int | None,
     verbose: bool,
     unmask: bool,
-    servers: tuple[str, ...],
-    webhooks: tuple[str, ...],
     packs: tuple[str, ...],
-    **workers: Any,
+    **choices: Any,
 ) -> None:
     """Print the exchange behind a finding, a cause or an entry number.
 
@@ -60,16 +63,14 @@ def show_command(
     """
     if name is None and entry is None:
         raise click.UsageError("say what to show, with --id or --entry")
-    matcher = Matcher(contract, servers, webhooks=webhooks) if contract else None
-    captures = Traffic(engine, traffic, contract)
+    inputs = Inputs.of(engine, contract, traffic, packs=packs, **choices)
+    matcher = inputs.api.matcher if inputs.api else None
+    captures = Traffic(inputs)
     named: list[Outcome]
     if name is None:
-        judged, named = Judged(default_survey(engine, matcher, packs), captures, **workers), []
+        judged, named = Judged(inputs, captures), []
     else:
-        runs = (
-            Judged(each, captures, **workers)
-            for each in surveys_for(engine, name.strip("[]"), matcher, packs)
-        )
+        runs = (Judged(possible, captures) for possible in runs_for(name.strip("[]"), inputs, packs))
         judged, named = _first_with(name.strip("[]"), runs)
     view = View(verbose=verbose, colour=wants_colour(None))
     page = TextPage(view, name_sources=len(captures.sources) > 1)
@@ -89,7 +90,7 @@ def show_command(
     if isinstance(record, Malformed):
         body: Iterable[str] = [visible(f"  (it cannot be read: {record.problem})")]
     else:
-        rules = judged.survey.rulebook.rules
+        rules = judged.rules
         marks = (mark_of(each, rules[each.rule].kind) for each in here if each in judged.report.findings)
         placement = matcher.place(record) if matcher and record.origin is not None else Placement(record)
         body = exchange_text(placement, matcher, list(filter(None, marks)), masks, view)

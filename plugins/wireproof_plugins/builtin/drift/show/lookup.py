@@ -4,21 +4,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
-from typing import Any
 
 from wireproof import Engine, Evidence, InputError, Outcome, Pack, Rule
 from wireproof_plugins.builtin.drift.show.masks import Masks
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
-from wireproof_plugins.lib.matching.audit import DEFAULT_PACKS as AUDIT_PACKS
-from wireproof_plugins.lib.matching.drift import DEFAULT_PACKS as DRIFT_PACKS
-from wireproof_plugins.lib.matching.drift import drift_rulebook
 from wireproof_plugins.lib.matching.kinds import CONTRACT_SUBJECTS, traffic_kinds
-from wireproof_plugins.lib.matching.live import LiveRun
-from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
-from wireproof_plugins.lib.traffic.captures import Piece, open_captures
+from wireproof_plugins.lib.run.pipeline import LiveRun
+from wireproof_plugins.lib.run.setup import AUDIT_PACKS, DRIFT_PACKS, Inputs, Setup
+from wireproof_plugins.lib.traffic.captures import rereadable
 
 _EXAMPLE = "RS-005-6c5ff5739684"
 
@@ -26,16 +20,9 @@ _EXAMPLE = "RS-005-6c5ff5739684"
 class Traffic:
     """Captures that can be read several times. What comes through a pipe is held in memory."""
 
-    def __init__(self, engine: Engine, sources: Sequence[str], contract: str | None) -> None:
-        self._pieces = open_captures(engine, sources, besides=Path(contract) if contract else None)
-        self._held = {piece.number: list(piece.pipe) for piece in self._pieces if piece.pipe}
-        self.sources = list(dict.fromkeys(piece.source for piece in self._pieces))
-
-    def pieces(self) -> list[Piece]:
-        return [
-            replace(piece, pipe=iter(self._held[piece.number])) if piece.pipe else piece
-            for piece in self._pieces
-        ]
+    def __init__(self, inputs: Inputs) -> None:
+        self.pieces = rereadable(inputs.open_traffic())
+        self.sources = list(dict.fromkeys(piece.source for piece in self.pieces()))
 
     def record(self, wanted: Evidence, masks: Masks) -> Exchange | Malformed:
         """Also shows `masks` the other requests of the capture."""
@@ -57,9 +44,10 @@ class Traffic:
 class Judged:
     """One run on the traffic."""
 
-    def __init__(self, survey: TrafficSurvey, traffic: Traffic, **workers: Any) -> None:
-        self.survey, self._run = survey, LiveRun(survey)
-        self._run.read(traffic.pieces(), **workers)
+    def __init__(self, inputs: Inputs, traffic: Traffic) -> None:
+        self._run = LiveRun(Setup(inputs))
+        self._run.read(traffic.pieces(), jobs=inputs.jobs, cluster=inputs.cluster)
+        self.rules = self._run.setup.rulebook.rules
         self.report = self._run.report()
 
     def named(self, name: str) -> list[Outcome]:
@@ -81,30 +69,18 @@ def is_same(one: Evidence, other: Evidence) -> bool:
     return (one.source, one.entry) == (other.source, other.entry)
 
 
-def default_survey(engine: Engine, matcher: Matcher | None, packs: Sequence[str]) -> TrafficSurvey:
-    """That of `drift` or, with no contract, of `audit`."""
-    rulebook = (
-        drift_rulebook(engine, packs)
-        if matcher
-        else engine.rulebook(packs, traffic_kinds(engine), AUDIT_PACKS)
-    )
-    return TrafficSurvey(engine, rulebook, matcher)
-
-
-def surveys_for(
-    engine: Engine, name: str, matcher: Matcher | None, packs: Sequence[str]
-) -> Iterator[TrafficSurvey]:
+def runs_for(name: str, inputs: Inputs, packs: Sequence[str]) -> Iterator[Inputs]:
     """The runs that may have given an id. `audit` knows no contract, so it names operations otherwise."""
-    pack, rule = _rule_of(engine, name, packs)
-    if rule.kind not in (*CONTRACT_SUBJECTS, *traffic_kinds(engine)):
+    pack, rule = _rule_of(inputs.engine, name, packs)
+    if rule.kind not in (*CONTRACT_SUBJECTS, *traffic_kinds(inputs.engine)):
         raise InputError(f"{rule.id} does not judge traffic, so no exchange is behind it")
-    if rule.kind in CONTRACT_SUBJECTS and not matcher:
+    if rule.kind in CONTRACT_SUBJECTS and not inputs.api:
         raise InputError(f"{rule.id} needs the contract: give it before the traffic")
-    choice = [f"{pack.folder}:partial"]
-    if matcher:
-        yield default_survey(engine, matcher, choice)
+    inputs = replace(inputs, packs=[f"{pack.folder}:partial"])
+    if inputs.api:
+        yield inputs
     if rule.kind not in CONTRACT_SUBJECTS:
-        yield default_survey(engine, None, choice)
+        yield replace(inputs, api=None)
 
 
 def _rule_of(engine: Engine, name: str, packs: Sequence[str]) -> tuple[Pack, Rule]:

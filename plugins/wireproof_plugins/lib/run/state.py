@@ -1,45 +1,27 @@
-"""What a run on traffic remembers of each shard for its second stage."""
+"""What a run remembers of the traffic. The states of any two parts of it merge, in any order."""
 
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Set
 from functools import cache
-from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from wireproof import Capped, Evidence, Sightings, Tally, Unknown
-from wireproof_plugins.lib.matching.collector import MakeCollector
-from wireproof_plugins.lib.traffic.observer import Observer
-
-if TYPE_CHECKING:
-    from wireproof_plugins.lib.matching.pending import Pending
+from wireproof_plugins.lib.matching.placement import MAYBE_A_CALLBACK, NO_CALLBACK, CallbackKey
+from wireproof_plugins.lib.run.deferred import Deferred
+from wireproof_plugins.lib.run.setup import Setup
 
 INDEX_BITS = 40
 """A position is a piece's number above a record's index within the piece."""
 ORIGINS_KEPT, UNMATCHED_KEPT, _GAPS_KEPT = 1_000, 500, 1_000
+CALLBACK_STATES_KEPT, PROMISES_KEPT, _FEWEST_CALLBACK_URLS_KEPT = 6_000, 100_000, 50
+OWN_ORIGIN = "own"
 
 
 class PieceRead(NamedTuple):
     capture: int
     source: str
     records: int
-
-
-class Listeners:
-    """The observers and collectors of one part of the traffic."""
-
-    def __init__(
-        self, observers: Iterable[Callable[[], Observer]], collectors: Iterable[MakeCollector]
-    ) -> None:
-        self.observers = [make() for make in observers]
-        self.collectors = [make() for make in collectors]
-
-    def merge(self, other: Self) -> None:
-        mine: Any
-        for mine, theirs in zip(
-            chain(self.observers, self.collectors), chain(other.observers, other.collectors), strict=True
-        ):
-            mine.merge(theirs)
 
 
 class Usage:
@@ -100,67 +82,69 @@ class TestNames:
         return find
 
 
-class Strays:
-    """One origin's exchanges that call no operation. They count only if the origin proves to be the API's."""
-
-    def __init__(self, listeners: Listeners) -> None:
-        self.count = 0
-        self.tally = Tally(UNMATCHED_KEPT)
-        self.excused: Counter[str] = Counter()
-        self.listeners = listeners
-        self.calls: Capped[str, Sightings] = Capped(UNMATCHED_KEPT)
-
-    def merge(self, other: Self) -> None:
-        self.count += other.count
-        self.tally.merge(other.tally)
-        self.excused += other.excused
-        self.listeners.merge(other.listeners)
-        self.calls.merge(other.calls)
-
-
-class TrafficNotes:
-    def __init__(self, listeners: Listeners) -> None:
-        self.listeners = listeners
+class State:
+    def __init__(self, setup: Setup, outcomes_kept: int | None = None) -> None:
+        self.tally = Tally() if outcomes_kept is None else Tally(outcomes_kept)
+        self.observers = [make() for make in setup.make_observers]
+        self.collectors = [make() for make in setup.make_collectors]
         self.pieces: dict[int, PieceRead] = {}
         self.passed_over: dict[str, bool] = {}
         """As `Piece.passed_over`."""
         self.malformed: Capped[tuple[str, str], Sightings] = Capped(_GAPS_KEPT)
-        self.counts: Counter[str] = Counter()
+        self.malformed_count = 0
         self.ignored: Counter[str] = Counter()
         """By the fields of `Ignored`."""
         self.tests = TestNames()
         self.excused: Counter[str] = Counter()
         """By rule, the calls whose findings or doubts their tests excuse."""
+
         # The rest stay empty in a run with no contract.
         self.usage: defaultdict[str, Usage] = defaultdict(Usage)
+        self.unmatched: Capped[str, Sightings] = Capped(UNMATCHED_KEPT)
+        """The calls to the API that match no operation."""
         self.api_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         self.other_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         self.unserved: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         """By origin, the exchanges that are under no server."""
         self.possible_servers: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         """The URLs under which such exchanges would call an operation."""
-        self.strays: Capped[str, Strays] = Capped(ORIGINS_KEPT)
-        self.pending: Pending | None = None
+        self.if_own_origin: Deferred[str, State] = Deferred(ORIGINS_KEPT)
+        """By origin, the exchanges that call no operation."""
+
+        callbacks = len(setup.matcher.callbacks.by_name) if setup.matcher and setup.matcher.callbacks else 0
+        urls_kept = max(_FEWEST_CALLBACK_URLS_KEPT, CALLBACK_STATES_KEPT // (callbacks + 2))
+        self.if_callback: Deferred[CallbackKey, State] = Deferred(urls_kept, (NO_CALLBACK, MAYBE_A_CALLBACK))
+        """By URL, the exchanges that may be callbacks, under the name of each that they may be."""
+        self.promised: Capped[tuple[bytes, str], Sightings] = Capped(PROMISES_KEPT)
+        """The address and name of each callback that a call asked for."""
+        self.unknown_callback_urls: set[tuple[str, Unknown]] = set()
+        """Each callback that a call asked for at a URL that is not known, and why."""
+
+    def promise_callback(self, name: str, address: bytes | Unknown) -> None:
+        if isinstance(address, Unknown):
+            self.unknown_callback_urls.add((name, address))
+        else:
+            self.promised.add((address, name), Sightings())
 
     def merge(self, other: Self) -> None:
-        self.listeners.merge(other.listeners)
-        self.pieces |= other.pieces
-        self.passed_over |= other.passed_over
-        self.malformed.merge(other.malformed)
-        self.counts += other.counts
-        self.ignored += other.ignored
-        self.tests.merge(other.tests)
-        self.excused += other.excused
+        ours: Any
+        for ours, theirs in zip(self._mergeable_parts(), other._mergeable_parts(), strict=True):
+            ours.merge(theirs)
         for name, usage in other.usage.items():
             self.usage[name].merge(usage)
-        self.api_origins.merge(other.api_origins)
-        self.other_origins.merge(other.other_origins)
-        self.unserved.merge(other.unserved)
-        self.possible_servers.merge(other.possible_servers)
-        self.strays.merge(other.strays)
-        if self.pending and other.pending:
-            self.pending.merge(other.pending)
-        self.pending = self.pending or other.pending
+        self.pieces |= other.pieces
+        self.passed_over |= other.passed_over
+        self.malformed_count += other.malformed_count
+        self.ignored.update(other.ignored)  # unlike `+=`, it keeps the negative counts of a deferred state
+        self.excused += other.excused
+        self.unknown_callback_urls |= other.unknown_callback_urls
+
+    def _mergeable_parts(self) -> tuple[object, ...]:
+        return (
+            *(self.tally, *self.observers, *self.collectors, self.malformed, self.tests, self.unmatched),
+            *(self.api_origins, self.other_origins, self.unserved, self.possible_servers),
+            *(self.if_own_origin, self.if_callback, self.promised),
+        )
 
     def locator(self) -> Callable[[int], Evidence]:
         starts, totals, test_at = {}, Counter[int](), self.tests.finder()

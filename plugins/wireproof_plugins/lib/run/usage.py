@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from wireproof_plugins.lib.matching.coverage import ContractCoverage, OperationUse, Totals
-from wireproof_plugins.lib.matching.notes import Usage
 from wireproof_plugins.lib.openapi.contract import Operation
+from wireproof_plugins.lib.run.state import Usage
 
 
 def times_seen(operation: Operation, usage: Usage) -> dict[str, int]:

@@ -1,73 +1,78 @@
 """Shares the pieces of a run out between workers."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import count
+from itertools import chain, count, islice
 from math import ceil
-from typing import Any, Protocol
 
-from wireproof import Partial, Survey, gather, in_process
+from wireproof_plugins.lib.run.observe import Intake
+from wireproof_plugins.lib.run.setup import Progress, Setup
+from wireproof_plugins.lib.run.state import State
 from wireproof_plugins.lib.traffic.captures import PIECE_BYTES, Block, Piece
 
 _BYTES_WORTH_A_WORKER = 12 << 20
-# Each shard's outcomes must be merged, so few are best. But what observers remember grows with a shard.
-_LARGEST_SHARD, _LARGEST_OBSERVED_SHARD = 128 << 20, 16 << 20
-_POOLED_SHARDS_A_WORKER = 32
+_SHARDS_A_WORKER = 32
+"""A worker keeps one state for all its shards, so they can be small, and all workers end together."""
+_LARGEST_SHARD_ON_A_CLUSTER = 32 << 20
 _MOST_WORKERS_UNASKED = 8
 _USUAL_COMPRESSION = 10
 
 _Shard = list[Piece]
-_Spread = Callable[[Survey[Any, Any], Iterable[_Shard]], Iterable[Partial[Any] | None]]
-"""As a `Spread`, with `None` for a shard whose outcomes come with a later one's."""
-
-Progress = Callable[[int, int], None]
-"""Told how many shards are done, and how many there are."""
 
 
-class PieceSurvey(Survey[Sequence[Piece], Any], Protocol):
-    @property
-    def remembers(self) -> bool:
-        """Whether a shard's notes grow with its exchanges."""
-
-
-def judge_pieces(
-    survey: PieceSurvey,
+def observe_pieces(
+    setup: Setup,
     pieces: Sequence[Piece],
-    *,
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress | None = None,
-) -> Partial[Any]:
-    """Judge pieces here, in `jobs` processes or on a Dask cluster. The result is the same."""
-    plan = _Plan(pieces, jobs, bool(cluster), survey.remembers)
+) -> State:
+    """Observes pieces here, in `jobs` processes or on a Dask cluster. The state is the same."""
+    plan, here, done = _Plan(pieces, jobs, bool(cluster)), Intake(setup), count(1)
 
-    def spread(survey: Survey[Any, Any], shards: Iterable[_Shard]) -> Iterator[Partial[Any]]:
-        for done, judged in enumerate(_spread(plan.jobs, cluster, plan.is_pooled)(survey, shards), 1):
-            if progress and done <= plan.total:
-                progress(done, plan.total)
-            if judged is not None:
-                yield judged
-        yield from in_process(survey, plan.left_here)
+    def count_shard() -> None:
+        if progress and (number := next(done)) <= plan.total:
+            progress(number, plan.total)
 
-    return gather(survey, plan.portable(), spread)
+    shards = plan.portable()
+    first = list(islice(shards, plan.jobs))
+    if cluster or len(first) > 1:
+        for state in _elsewhere(setup, chain(first, shards), len(first), cluster, count_shard):
+            here.state().merge(state)
+    else:
+        for shard in chain(first, shards):
+            here.read(shard)
+            count_shard()
+    for shard in plan.left_here:
+        here.read(shard)
+    return here.state()
+
+
+def _elsewhere(
+    setup: Setup, shards: Iterator[_Shard], jobs: int, cluster: str | None, on_shard: Callable[[], None]
+) -> Iterator[State]:
+    if cluster:
+        from wireproof_plugins.lib.run.cluster import on_cluster
+
+        return on_cluster(setup, shards, cluster, on_shard)
+    from wireproof_plugins.lib.run.workers import in_processes
+
+    return in_processes(setup, shards, jobs, on_shard)
 
 
 class _Plan:
-    def __init__(self, pieces: Sequence[Piece], jobs: int | None, on_cluster: bool, remembers: bool) -> None:
+    def __init__(self, pieces: Sequence[Piece], jobs: int | None, on_cluster: bool) -> None:
         size = sum(map(_weight, pieces))
         self.jobs = jobs or min(_cores(), _MOST_WORKERS_UNASKED, size // _BYTES_WORTH_A_WORKER) or 1
         self._has_processes = self.jobs > 1 and not on_cluster
-        self.is_pooled = self._has_processes and not remembers
-        """A worker merges nothing between its shards, so they can be small, and all workers end together."""
         # A cluster's size is not known here, so even a small input is divided for several workers.
         workers = _MOST_WORKERS_UNASKED if on_cluster else self.jobs
-        largest = _LARGEST_OBSERVED_SHARD if remembers else _LARGEST_SHARD
-        each = _POOLED_SHARDS_A_WORKER if self.is_pooled else ceil(size / workers / largest)
-        self._part_bytes = PIECE_BYTES if self.is_pooled else largest
+        per_worker = ceil(size / workers / _LARGEST_SHARD_ON_A_CLUSTER) if on_cluster else _SHARDS_A_WORKER
         self._largest_whole_stream = max(PIECE_BYTES, size / workers / 2)
-        self._shards = _shards(pieces, workers * each, lambda it: bool(it.pipe) or self._is_dealt_out(it))
+        self._shards = _shards(
+            pieces, workers * per_worker, lambda piece: bool(piece.pipe) or self._is_dealt_out(piece)
+        )
         self._numbers = count(pieces[0].number if pieces else 0)
         is_countable = not any(map(self._is_dealt_out, pieces))
         self.total = sum(not shard[0].pipe for shard in self._shards) if is_countable else 0
@@ -78,7 +83,7 @@ class _Plan:
     def portable(self) -> Iterator[_Shard]:
         for shard in self._shards:
             if self._is_dealt_out(shard[0]):
-                yield from (self._numbered([part]) for part in _parts(shard[0], self._part_bytes))
+                yield from (self._numbered([part]) for part in _parts(shard[0], PIECE_BYTES))
             elif shard[0].pipe:
                 self.left_here.append(self._numbered(shard))
             else:
@@ -93,18 +98,6 @@ class _Plan:
     def _numbered(self, shard: _Shard) -> _Shard:
         """The parts of a stream take numbers too, so all pieces get new ones."""
         return [replace(piece, number=next(self._numbers)) for piece in shard]
-
-
-def _spread(jobs: int, cluster: str | None, pooled: bool) -> _Spread:
-    if cluster:
-        from wireproof_plugins.lib.traffic.cluster import on_cluster
-
-        return on_cluster(cluster)
-    if jobs > 1:
-        from wireproof_plugins.lib.traffic.workers import in_processes
-
-        return partial(in_processes, jobs=jobs, pooled=pooled)
-    return in_process
 
 
 def _cores() -> int:

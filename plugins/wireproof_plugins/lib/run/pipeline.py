@@ -1,32 +1,48 @@
-"""A run that takes traffic as it comes, and can report at any moment."""
+"""Runs the three stages: on files with `run`, or on exchanges as they come with a `LiveRun`."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any
 
 from msgspec.structs import replace
 
-from wireproof import Evidence, Ledger, Outcome, Report, Subject
+from wireproof import Evidence, Outcome, Report, Subject
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
-from wireproof_plugins.lib.matching.conclusion import Conclusion, conclude
 from wireproof_plugins.lib.matching.coverage import Coverage
-from wireproof_plugins.lib.matching.notes import INDEX_BITS, PieceRead
 from wireproof_plugins.lib.matching.placement import Placement
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.run.conclude import Conclusion, conclude
+from wireproof_plugins.lib.run.observe import Intake
+from wireproof_plugins.lib.run.setup import Inputs, MakeCollector, Setup
+from wireproof_plugins.lib.run.sharding import observe_pieces
+from wireproof_plugins.lib.run.state import INDEX_BITS, PieceRead
+from wireproof_plugins.lib.traffic.callers import printable_test
 from wireproof_plugins.lib.traffic.captures import Piece
-from wireproof_plugins.lib.traffic.sharding import judge_pieces
 from wireproof_plugins.lib.traffic.subjects import Gap
 
 PART_BITS = 64
 
 
-class LiveRun:
-    """Use it from one thread at a time."""
+def run(
+    inputs: Inputs,
+    collectors: Sequence[MakeCollector] = (),
+    open_traffic: Callable[[Inputs], Sequence[Piece]] = Inputs.open_traffic,
+) -> Conclusion:
+    """A whole run on files. Raises `InputError` if none of their exchanges can be judged."""
+    setup = Setup(inputs, collectors)
+    state = observe_pieces(setup, open_traffic(inputs), inputs.jobs, inputs.cluster, inputs.progress)
+    conclusion = conclude(setup, state)
+    Coverage.of(conclusion.report).require_an_exchange()
+    return conclusion
 
-    def __init__(self, survey: TrafficSurvey) -> None:
-        self.survey = survey
-        self._notes, self._ledger = survey.blank_notes(), Ledger(survey.rulebook)
+
+class LiveRun:
+    """A run that can report at any moment. Use it from one thread at a time."""
+
+    def __init__(self, survey: Setup) -> None:
+        self.setup = survey
+        self._intake = Intake(self.setup)
+        self._pieces = self._intake.state().pieces
         self._numbers: dict[str, int] = {}
         self._gaps: dict[Gap, None] = {}
 
@@ -42,28 +58,23 @@ class LiveRun:
         `2 ** PART_BITS`. The outcomes given here count entries within the part.
         """
         position = self._position(source, part=part)
-        subjects = self.survey.visit(record, source, position, self._notes, self._ledger)
+        subjects = self._intake.take(record, source, position)
         return self._outcomes(record, subjects, source, position) if isinstance(record, Exchange) else []
 
     def add(self, placement: Placement, source: str = "live", entry: int | None = None) -> list[Outcome]:
         """As `feed`, for a caller that gives the subjects itself, and perhaps the entry's number."""
         position = self._position(source, entry)
-        subjects = self.survey.add(placement, position, self._notes, self._ledger)
+        subjects = self._intake.add(placement, position)
         return self._outcomes(placement.exchange, subjects, source, position)
 
     def read(self, pieces: Sequence[Piece], **workers: Any) -> None:
         """Take in what `open_captures` gives. `workers` are `jobs`, `cluster` and `progress`."""
-        taken = len(self._notes.pieces)
+        taken = len(self._pieces)
         pieces = [
             dataclasses.replace(piece, number=taken + piece.number, capture=taken + piece.capture)
             for piece in pieces
         ]
-        whole = judge_pieces(self.survey, pieces, **workers)
-        if taken:
-            self._ledger.tally().merge(whole.tally)
-            self._notes.merge(whole.notes)
-        else:
-            self._notes, self._ledger = whole.notes, Ledger(self.survey.rulebook, whole.tally)
+        self._intake.state().merge(observe_pieces(self.setup, pieces, **workers))
 
     def add_gap(self, gap: Gap) -> None:
         """Say that some traffic was missed, so that the run cannot PASS."""
@@ -71,7 +82,7 @@ class LiveRun:
 
     def count_refused(self) -> None:
         """Count a request that a proxy did not pass on. The API never saw it, so no evidence is missing."""
-        self._notes.ignored["refused_by_proxy"] += 1
+        self._intake.state().ignored["refused_by_proxy"] += 1
 
     def report(self) -> Report:
         """The report so far. Like `drift`, it raises `InputError` if calls came and none was to the API."""
@@ -79,17 +90,10 @@ class LiveRun:
 
     def conclusion(self) -> Conclusion:
         """The report and the collectors' results so far. The run stays as it is."""
-        ledger = Ledger(self.survey.rulebook, self._ledger.tally().copy())
-        return conclude(deepcopy(self._notes), ledger, self.survey, self._gaps)
-
-    def finish(self) -> Conclusion:
-        """As `conclusion`, but spares the copy. The run cannot be used again."""
-        notes, ledger = self._notes, self._ledger
-        del self._notes, self._ledger
-        return conclude(notes, ledger, self.survey, self._gaps)
+        return conclude(self.setup, deepcopy(self._intake.state()), self._gaps)
 
     def _position(self, source: str, entry: int | None = None, part: int | None = None) -> int:
-        pieces = self._notes.pieces
+        pieces = self._pieces
         capture = self._numbers.setdefault(source, len(pieces))
         number = capture if part is None else ((capture + 1) << PART_BITS) + part
         earlier = pieces[number].records if number in pieces else 0
@@ -99,19 +103,10 @@ class LiveRun:
     def _outcomes(
         self, exchange: Exchange, subjects: tuple[Subject, ...], source: str, position: int
     ) -> list[Outcome]:
-        evidence = (Evidence(source, position % (1 << INDEX_BITS), self.survey.test_of(exchange)),)
-        rulebook = self.survey.rules_without(exchange.excused)
+        test = exchange.test and printable_test(exchange.test, self.setup.vocabulary)
+        evidence = (Evidence(source, position % (1 << INDEX_BITS), test),)
+        rulebook = self.setup.rules_without(exchange.excused)
         outcomes = {outcome.id: outcome for outcome in rulebook.judge(*subjects)}
         return [
-            replace(outcome.printed(self.survey.may_print), evidence=evidence)
-            for outcome in outcomes.values()
+            replace(outcome.printed(self.setup.may_print), evidence=evidence) for outcome in outcomes.values()
         ]
-
-
-def judge_captures(survey: TrafficSurvey, pieces: Sequence[Piece], **workers: Any) -> Conclusion:
-    """A whole run on files. Raises `InputError` if none of their exchanges can be judged."""
-    run = LiveRun(survey)
-    run.read(pieces, **workers)
-    conclusion = run.finish()
-    Coverage.of(conclusion.report).require_an_exchange()
-    return conclusion

@@ -6,11 +6,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from wireproof import Engine, InputError, Report, Rulebook
-from wireproof_plugins.lib.matching.live import judge_captures
-from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.survey import TrafficSurvey
+from wireproof_plugins.lib.run.pipeline import run
+from wireproof_plugins.lib.run.setup import Api, Inputs
 from wireproof_plugins.lib.traffic.baseline_har import har_of
-from wireproof_plugins.lib.traffic.captures import open_captures
 
 
 def judge_baseline(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:
@@ -22,9 +20,8 @@ def judge_baseline(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:
         traffic.write_text(
             har_of(exchange for name, exchange in baseline.items() if name != "contract"), "utf-8"
         )
-        matcher = None
+        api = None
         if "contract" in baseline:
             (home / "contract").write_text(json.dumps(baseline["contract"]), "utf-8")
-            matcher = Matcher("contract", home=home)
-        survey = TrafficSurvey(engine, rulebook, matcher)
-        return judge_captures(survey, open_captures(engine, [traffic]), jobs=1).report
+            api = Api("contract", home=home)
+        return run(Inputs(engine, api, [traffic], packs=rulebook, jobs=1)).report

@@ -19,7 +19,7 @@ from wireproof_plugins.lib.schema.dialect import Schema, in_place
 from wireproof_plugins.lib.schema.keywords import FOR_OTHER_KEYS
 
 if TYPE_CHECKING:
-    from wireproof_plugins.lib.matching.survey import TrafficSurvey
+    from wireproof_plugins.lib.run.setup import Setup
 
 _UNIONS = "oneOf", "anyOf"
 _FOR_OTHER_ITEMS = "items", "unevaluatedItems"
@@ -40,12 +40,12 @@ class DepthCollector:
         self._shown: set[Choice] = set()
         self._unread = 0
 
-    def add(self, placement: Placement, _position: int, survey: "TrafficSurvey", /) -> None:
-        if not (placement.operation and placement.sent is not None and survey.matcher):
+    def add(self, placement: Placement, _position: int, setup: "Setup", /) -> None:
+        if not (placement.operation and placement.sent is not None and setup.matcher):
             return
         if isinstance(placement.exchange.status, int):
             self._operations.add(placement.operation.name)
-        for schema, value, inspectors in values_in(placement, survey.matcher):
+        for schema, value, inspectors in values_in(placement, setup.matcher):
             if isinstance(value, Unknown):
                 self._unread += 1
                 continue

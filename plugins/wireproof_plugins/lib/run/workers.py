@@ -1,4 +1,4 @@
-"""Judges shards in worker processes on this machine. None outlives the run, however it ends."""
+"""Observes shards in worker processes on this machine. None outlives the run, however it ends."""
 
 import multiprocessing
 import os
@@ -6,39 +6,37 @@ import pickle
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any, cast
 
-from wireproof import Ledger, Partial, Survey, WireproofError, in_process, judge_shard
+from wireproof import WireproofError
+from wireproof_plugins.lib.run.observe import Intake
+from wireproof_plugins.lib.run.setup import Setup
+from wireproof_plugins.lib.run.state import State
+from wireproof_plugins.lib.traffic.captures import Piece
 
 
 def in_processes(
-    survey: Survey[Any, Any], shards: Iterable[Any], *, jobs: int, pooled: bool
-) -> Iterator[Partial[Any] | None]:
-    """One answer for each shard. If `pooled`, it is `None`, and each worker ends with one for all of its."""
+    setup: Setup, shards: Iterator[list[Piece]], jobs: int, on_shard: Callable[[], None]
+) -> Iterator[State]:
+    """One state for each worker. There must be a shard for each."""
     # A fork shares the loaded contract and rules, but is safe only with no other thread running.
     can_fork = sys.platform == "linux" and threading.active_count() == 1
     context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
-    waiting = iter(shards)
-    first = list(islice(waiting, jobs))
-    if len(first) < 2:
-        yield from in_process(survey, first)
-        return
-    given = survey if can_fork else pickle.dumps(survey)
+    given = setup if can_fork else pickle.dumps(setup)
     workers: dict[Any, Any] = {}
     try:
-        for _ in first:
+        for _ in range(jobs):
             ours, theirs = context.Pipe()
-            worker = context.Process(target=_work, args=(given, theirs, pooled), daemon=True)
+            worker = context.Process(target=_work, args=(given, theirs), daemon=True)
             with _ctrl_c_held_back(can_fork):
                 worker.start()
                 workers[ours] = worker
             theirs.close()
-        yield from _hand_out(chain(first, waiting), list(workers))
+        yield from _hand_out(shards, list(workers), on_shard)
     finally:
         for worker in workers.values():
             worker.kill()
@@ -62,43 +60,40 @@ def _ctrl_c_held_back(can_fork: bool) -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _hand_out(shards: Iterator[Any], pipes: list[Any]) -> Iterator[Partial[Any] | None]:
-    """A worker gets the next shard when it answers, or `None`, to which it gives its last answer."""
-    ending = set()
+def _hand_out(
+    shards: Iterator[list[Piece]], pipes: list[Any], on_shard: Callable[[], None]
+) -> Iterator[State]:
+    """A worker answers a shard with `None`, and then gets the next. It answers `None` with its state."""
     try:
         for pipe in pipes:
             pipe.send(next(shards))
         upcoming = next(shards, None)  # a stream is read ahead while the workers are busy
         while pipes:
             pipe = cast(Connection, wait(pipes)[0])
-            answer = pipe.recv()
-            if isinstance(answer, WireproofError):
+            if isinstance(answer := pipe.recv(), WireproofError):
                 raise answer
-            if pipe in ending:
-                pipes.remove(pipe)
-            else:
+            if answer is None:
                 pipe.send(upcoming)
-                if upcoming is None:
-                    ending.add(pipe)
                 upcoming = next(shards, None)
-            yield answer
+                on_shard()
+            else:
+                pipes.remove(pipe)
+                yield answer
     except (EOFError, OSError):
         raise WireproofError("a worker process died, so there is no verdict; --jobs 1 needs none") from None
 
 
-def _work(given: Survey[Any, Any] | bytes, pipe: Connection, pooled: bool) -> None:
+def _work(given: Setup | bytes, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent answers it
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
-        shard = pipe.recv()  # first, so that the parent is listening if the survey fails to load
-        survey = pickle.loads(given) if isinstance(given, bytes) else given
-        ledger, notes = Ledger(survey.rulebook), survey.blank_notes()
+        shard = pipe.recv()  # first, so that the parent is listening if the setup fails to load
+        intake = Intake(pickle.loads(given) if isinstance(given, bytes) else given)
         while shard is not None:
-            if pooled:
-                survey.observe(shard, notes, ledger)
-            pipe.send(None if pooled else judge_shard(survey, shard))
+            intake.read(shard)
+            pipe.send(None)
             shard = pipe.recv()
-        pipe.send(Partial(ledger.tally(), notes) if pooled else None)
+        pipe.send(intake.state())
     except (EOFError, ConnectionError):
         return  # the parent is gone
     except WireproofError as error:

@@ -1,18 +1,15 @@
-"""The second stage of a run on traffic: judges what needs the whole capture, and gives the report."""
+"""The last stage of a run: judges what needs the whole capture, and gives the report."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from wireproof import Evidence, Ledger, Report, Sightings, Subject
 from wireproof_plugins.lib.matching.coverage import Coverage, ExchangeCounts, Ignored, PartlyJudged
-from wireproof_plugins.lib.matching.notes import TrafficNotes
+from wireproof_plugins.lib.run.setup import Setup
+from wireproof_plugins.lib.run.state import State
 from wireproof_plugins.lib.traffic.subjects import CoverageFacts, Gap
-
-if TYPE_CHECKING:
-    from wireproof_plugins.lib.matching.matcher import Matcher
-    from wireproof_plugins.lib.matching.survey import TrafficSurvey
 
 
 class Conclusion(NamedTuple):
@@ -23,34 +20,32 @@ class Conclusion(NamedTuple):
     """Those drawn from the whole capture, which no collector sees."""
     locate: Callable[[int], Evidence]
     """Explains a position that a collector kept."""
+    setup: Setup
 
 
-def conclude(
-    notes: TrafficNotes, ledger: Ledger, survey: "TrafficSurvey", gaps: Iterable[Gap] = ()
-) -> Conclusion:
-    """Uses up `notes` and `ledger`. `gaps` are those that the caller knows of."""
+def conclude(setup: Setup, state: State, gaps: Iterable[Gap] = ()) -> Conclusion:
+    """Uses up `state`. `gaps` are those that the caller knows of."""
+    ledger = Ledger(setup.rulebook, state.tally)
     whole: list[tuple[Subject, Sightings]] = []
     capped: list[str] = []
     unjudged: list[str] = []
     partly_judged: list[PartlyJudged] = []
-    contract, matcher = None, survey.matcher
+    contract, matcher = None, setup.matcher
     if matcher:
-        from wireproof_plugins.lib.matching.contract_conclusion import conclude_contract
+        from wireproof_plugins.lib.run.conclude_contract import conclude_contract
 
-        contract, statuses, unreadable, capped, unjudged = conclude_contract(
-            notes, ledger, matcher, survey.may_print
-        )
+        contract, statuses, unreadable, capped, unjudged = conclude_contract(state, matcher, setup.may_print)
         whole += [(status, Sightings()) for status in statuses]
         gaps = [*unreadable, *gaps]
-    for observer in notes.listeners.observers:
+    for observer in state.observers:
         for cap in observer.capped():
             capped.append(cap)
-            partly_judged += (PartlyJudged(rule.id, rule.level, cap) for rule in survey.rules_on(observer))
+            partly_judged += (PartlyJudged(rule.id, rule.level, cap) for rule in setup.rules_on(observer))
         whole += observer.conclude()
     for subject, seen in whole:
         ledger.record_whole(subject, seen)
 
-    found = _gaps_in_captures(notes)
+    found = _gaps_in_captures(state)
     found += [(Gap(f"room to remember all {what}", "too many"), Sightings()) for what in capped]
     found += [(gap, Sightings()) for gap in gaps]
     if not found and ledger.rulebook.rules and ledger.tally().is_empty:
@@ -60,56 +55,59 @@ def conclude(
         whole.append((subject, seen))
         ledger.record_whole(subject, seen)
 
-    if notes.malformed.overflowed:
+    if state.malformed.overflowed:
         capped.append("malformed entries")
     wording = [f"expected {gap.what}: {gap.problem}" for gap, _ in found]
-    ignored = Ignored(**notes.ignored) if notes.ignored.total() else None
+    ignored = Ignored(**state.ignored) if state.ignored.total() else None
     coverage = Coverage(
         not found,
         wording,
         capped,
-        _exchange_counts(notes),
+        _exchange_counts(state),
         contract,
         ignored=ignored,
-        passed_over=sorted(notes.passed_over),
-        excused=dict(sorted(notes.excused.items())),
+        passed_over=sorted(state.passed_over),
+        excused=dict(sorted(state.excused.items())),
         unjudged=unjudged,
         partly_judged=partly_judged,
     )
-    report = ledger.report(coverage.to_json(), locate := notes.locator(), survey.may_print)
+    report = ledger.report(coverage.to_json(), locate := state.locator(), setup.may_print)
     return Conclusion(
-        _with_lines(report, matcher) if matcher else report,
-        [collector.result() for collector in notes.listeners.collectors],
+        _with_lines(report, setup),
+        [collector.result() for collector in state.collectors],
         [subject for subject, _ in whole],
         locate,
+        setup,
     )
 
 
-def _gaps_in_captures(notes: TrafficNotes) -> list[tuple[Gap, Sightings]]:
-    sources = {piece.source for piece in notes.pieces.values()}
-    empty = sources - {piece.source for piece in notes.pieces.values() if piece.records}
+def _gaps_in_captures(state: State) -> list[tuple[Gap, Sightings]]:
+    sources = {piece.source for piece in state.pieces.values()}
+    empty = sources - {piece.source for piece in state.pieces.values() if piece.records}
     return [
         *(
             (Gap.in_capture(name, "a readable entry", why), seen)
-            for (name, why), seen in notes.malformed.items()
+            for (name, why), seen in state.malformed.items()
         ),
         *((Gap.in_capture(name, "entries", "none"), Sightings()) for name in sorted(empty)),
         *(
             (Gap.in_capture(name, "requests", "JSON lines with no known field names"), Sightings())
-            for name, is_log in sorted(notes.passed_over.items())
+            for name, is_log in sorted(state.passed_over.items())
             if is_log
         ),
     ]
 
 
-def _exchange_counts(notes: TrafficNotes) -> ExchangeCounts:
-    refused = notes.ignored["refused_by_proxy"]  # these are no entries of a capture
-    total = refused + sum(piece.records for piece in notes.pieces.values())
-    ignored, malformed = notes.ignored.total(), notes.counts["malformed"]
+def _exchange_counts(state: State) -> ExchangeCounts:
+    refused = state.ignored["refused_by_proxy"]  # these are no entries of a capture
+    total = refused + sum(piece.records for piece in state.pieces.values())
+    ignored, malformed = state.ignored.total(), state.malformed_count
     return ExchangeCounts(total, total - ignored - malformed, ignored, malformed)
 
 
-def _with_lines(report: Report, matcher: "Matcher") -> Report:
+def _with_lines(report: Report, setup: Setup) -> Report:
     """Finding a line means reading the contract again, so confirmations go without."""
+    if not (matcher := setup.matcher):
+        return report
     placed, findings = matcher.with_lines(report.findings + report.unverified), len(report.findings)
     return replace(report, findings=placed[:findings], unverified=placed[findings:])

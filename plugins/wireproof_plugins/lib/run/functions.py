@@ -1,0 +1,108 @@
+"""`drift`, `audit`, `analyze` and `live_run`, as the Python API offers them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import to_builtins
+
+from wireproof import Engine, Report, Rulebook
+from wireproof_plugins.lib.run.pipeline import LiveRun, run
+from wireproof_plugins.lib.run.setup import Inputs, MakeCollector, Progress, Setup
+
+
+def drift(
+    contract: str | Path,
+    *traffic: str | Path,
+    servers: Sequence[str] = (),
+    webhooks: Sequence[str] = (),
+    packs: Sequence[str | Path] = (),
+    jobs: int | None = None,
+    cluster: str | None = None,
+    roots: Sequence[Path] | None = None,
+    show_names: bool = False,
+    engine: Engine | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Judge captures against a contract. Raises `InputError` on unusable input.
+
+    `servers` replace the contract's own. Each of `webhooks` is `NAME=URL`, or the URL to which all go.
+    `roots` are the folders that a `$ref` may reach: by default the contract's own, its repository and the
+    working one. `show_names` prints undeclared names whatever their words are.
+    """
+    options: dict[str, Any] = {
+        "show_names": show_names,
+        "jobs": jobs,
+        "cluster": cluster,
+        "progress": progress,
+    }
+    inputs = Inputs.of(
+        engine, contract, traffic, servers=servers, webhooks=webhooks, roots=roots, packs=packs, **options
+    )
+    return run(inputs).report
+
+
+def audit(
+    *traffic: str | Path,
+    packs: Sequence[str | Path] = (),
+    show_names: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    engine: Engine | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Judge captures by rules that need no contract: by default, the packs `cors` and `cache`."""
+    options: dict[str, Any] = {
+        "show_names": show_names,
+        "jobs": jobs,
+        "cluster": cluster,
+        "progress": progress,
+    }
+    return run(Inputs.of(engine, None, traffic, packs=packs, **options)).report
+
+
+def analyze(
+    contract: str | Path,
+    *traffic: str | Path,
+    servers: Sequence[str] = (),
+    webhooks: Sequence[str] = (),
+    deep: bool = False,
+    show_names: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    engine: Engine | None = None,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    """Match captures to a contract's operations without judging them. Gives a report's `coverage`.
+
+    `deep` adds `properties`, `enum_members` and `branches`, for which every body is decoded.
+    """
+    from wireproof_plugins.lib.run.depth import DepthCollector
+
+    options: dict[str, Any] = {
+        "show_names": show_names,
+        "jobs": jobs,
+        "cluster": cluster,
+        "progress": progress,
+    }
+    inputs = Inputs.of(
+        engine, contract, traffic, servers=servers, webhooks=webhooks, packs=Rulebook([]), **options
+    )
+    conclusion = run(inputs, [DepthCollector] if deep else [])
+    depth = to_builtins(conclusion.results[0].depth(conclusion.setup.matcher)) if deep else {}
+    return {**conclusion.report.coverage, **depth}
+
+
+def live_run(
+    contract: str | Path,
+    *,
+    servers: Sequence[str] = (),
+    webhooks: Sequence[str] = (),
+    packs: Sequence[str | Path] = (),
+    collectors: Sequence[MakeCollector] = (),
+    engine: Engine | None = None,
+) -> LiveRun:
+    """A `drift` that takes exchanges one at a time."""
+    return LiveRun(
+        Setup(Inputs.of(engine, contract, servers=servers, webhooks=webhooks, packs=packs), collectors)
+    )

@@ -1,0 +1,173 @@
+"""The second stage of a run: places each exchange, judges its subjects, and notes it in the state."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter, length_hint
+
+from msgspec.structs import replace
+
+from wireproof import Ledger, Sightings, Subject
+from wireproof_plugins.lib.base.names import formerly
+from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
+from wireproof_plugins.lib.matching.placement import Placement
+from wireproof_plugins.lib.run.setup import Setup
+from wireproof_plugins.lib.run.state import INDEX_BITS, OWN_ORIGIN, UNMATCHED_KEPT, PieceRead, State
+from wireproof_plugins.lib.traffic.callers import printable_test
+from wireproof_plugins.lib.traffic.captures import Piece
+
+_WEBSOCKET_UPGRADE = 101
+_BATCH_RECORDS, _BATCH_BYTES = 2_500, 4 << 20
+
+
+class Intake:
+    """Takes records into one state."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._matcher = setup, setup.matcher
+        self._state = State(setup)
+        self._ledger = Ledger(setup.rulebook, self._state.tally)
+
+    def state(self) -> State:
+        """All that was taken so far."""
+        self._ledger.tally()
+        return self._state
+
+    def read(self, pieces: Sequence[Piece]) -> None:
+        for piece in pieces:
+            first, count = piece.number << INDEX_BITS, 0
+            for batch in _batches(piece.records()):
+                count += len(batch)
+                if self._matcher and not self._setup.needs_order:
+                    batch.sort(key=itemgetter(0))  # so that one path's validators stay in the CPU's cache
+                batch.reverse()
+                while batch:  # each record is freed after its turn, while it is in that cache too
+                    _, index, record = batch.pop()
+                    self.take(record, piece.source, first + index)
+            self._state.passed_over.update(piece.passed_over)
+            self._state.pieces[piece.number] = PieceRead(piece.capture, piece.source, count)
+
+    def take(self, record: Exchange | Malformed, source: str, position: int) -> tuple[Subject, ...]:
+        """Returns the record's subjects, if they are already known to count."""
+        state, matcher = self._state, self._matcher
+        if record is NOT_A_REQUEST:
+            state.ignored["not_a_request"] += 1
+        elif isinstance(record, Malformed):
+            state.malformed_count += 1
+            state.malformed.add((source, record.problem), Sightings(1, [position]))
+        elif reason := _why_ignored(record):
+            state.ignored[reason] += 1
+        elif matcher and matcher.callbacks:
+            return self._take_beside_callbacks(record, position)
+        else:
+            return self.add(matcher.place(record) if matcher else Placement(record), position)
+        return ()
+
+    def add(self, placement: Placement, position: int, state: State | None = None) -> tuple[Subject, ...]:
+        """As `take`, for an exchange that is placed. `state` is a deferred one, or else the run's own."""
+        state, exchange = state or self._state, placement.exchange
+        if exchange.test:
+            state.tests.add(position, printable_test(exchange.test, self._setup.vocabulary))
+        if placement.match:
+            origin = exchange.origin or ""
+            if state.api_origins.get(origin) is None and not placement.match[0].operation.is_callback:
+                state.api_origins.add(origin, Sightings())
+            if placement.sent is not None:
+                state.usage[exchange.label].add(exchange.status, placement.sent)
+        elif self._matcher:
+            return self._add_unmatched(placement, position, state)
+        return self._judge(placement, position, state)
+
+    def _add_unmatched(self, placement: Placement, position: int, state: State) -> tuple[Subject, ...]:
+        """An exchange that calls no operation counts only if its origin proves to be the API's."""
+        assert self._matcher
+        exchange, miss = placement.exchange, placement.miss
+        origin = exchange.origin or ""
+        state.ignored["other_origin"] += 1
+        if miss and miss.is_certain:
+            state.api_origins.add(origin, Sightings())
+        else:
+            state.other_origins.add(origin, Sightings(1))
+        if miss is None:
+            state.unserved.add(origin, Sightings(1))
+            if (base := self._matcher.router.base_that_fits(exchange.method, exchange.path)) is not None:
+                state.possible_servers.add(origin.removeprefix("//") + base or "/", Sightings(1))
+            return ()
+        deferred = state.if_own_origin.state_for(
+            origin, OWN_ORIGIN, lambda: State(self._setup, UNMATCHED_KEPT)
+        )
+        deferred.ignored["other_origin"] -= 1
+        deferred.unmatched.add(formerly(exchange.label), Sightings(1))
+        subjects = self._judge(placement, position, deferred)
+        return () if state.api_origins.get(origin) is None else subjects
+
+    def _take_beside_callbacks(self, exchange: Exchange, position: int) -> tuple[Subject, ...]:
+        """The call that gives a callback's URL may stand anywhere in the input.
+
+        So an exchange that calls no operation is judged as each callback that it may be, and as none.
+        """
+        assert self._matcher
+        callbacks, rulebook, state = self._matcher.callbacks, self._setup.rulebook, self._state
+        assert callbacks
+        webhooks = callbacks.webhooks_of(exchange)
+        placement = (
+            callbacks.ranked(exchange, webhooks, rulebook)[0] if webhooks else self._matcher.place(exchange)
+        )
+        if placement.match:
+            for name, address in callbacks.promised(placement):
+                state.promise_callback(name, address)
+        elif possible := callbacks.possibilities(placement, rulebook):
+            key, placements = possible
+            for choice, chosen in placements.items():
+                self.add(
+                    chosen, position, state.if_callback.state_for(key, choice, lambda: State(self._setup))
+                )
+            return ()
+        return self.add(placement, position)
+
+    def _judge(self, placement: Placement, position: int, state: State) -> tuple[Subject, ...]:
+        """Observers add their subjects, and then collectors and rules see them all."""
+        subjects, excused = placement.subjects, placement.exchange.excused
+        for observer in state.observers:
+            subjects += tuple(observer.observe(placement.exchange, position))
+        for collector in state.collectors:
+            collector.add(replace(placement, subjects=subjects), position, self._setup)
+        if excused:
+            outcomes = self._setup.rulebook.judge(*subjects)
+            state.excused.update({found.rule for found in outcomes if found.verdict != "PASS"} & set(excused))
+        if excused or state is not self._state:
+            state.tally.judge(self._setup.rules_without(excused), subjects, Sightings(1, [position]))
+        else:
+            self._ledger.record(subjects, position)
+        return subjects
+
+
+def observe(setup: Setup, shards: Iterable[Sequence[Piece]]) -> State:
+    intake = Intake(setup)
+    for shard in shards:
+        intake.read(shard)
+    return intake.state()
+
+
+def _why_ignored(exchange: Exchange) -> str | None:
+    if exchange.status == _WEBSOCKET_UPGRADE:
+        return "websocket"
+    if exchange.origin is None:
+        return "tunnel" if exchange.method == "CONNECT" else "not_http"
+    return None
+
+
+def _batches(
+    records: Iterable[Exchange | Malformed],
+) -> Iterator[list[tuple[str, int, Exchange | Malformed]]]:
+    """Each record comes after its path and its index."""
+    batch: list[tuple[str, int, Exchange | Malformed]] = []
+    size = 0
+    for index, record in enumerate(records):
+        if isinstance(record, Exchange):
+            batch.append((record.path, index, record))
+            size += length_hint(record.request.body) + length_hint(record.response.body)
+        else:
+            batch.append(("", index, record))
+        if size >= _BATCH_BYTES or len(batch) == _BATCH_RECORDS:
+            yield batch
+            batch, size = [], 0
+    yield batch
