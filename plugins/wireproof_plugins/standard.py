@@ -32,7 +32,7 @@ def wireproof_observers() -> dict[str, str]:
 
 @hookimpl
 def wireproof_pipelines() -> dict[str, str]:
-    return {"traffic": f"{_LIB}.matching.pipeline:judge_baseline"}
+    return {"traffic": f"{_LIB}.run.pack_baselines:judge_baseline"}
 
 
 @hookimpl

@@ -71,7 +71,9 @@ def test_collectors_see_the_judged_exchanges_of_files_and_of_the_feed(files, exc
     run.feed(exchanges[3])
     conclusion = run.conclusion()
     assert (
-        conclusion.results == run.conclusion().results == [{"GET /a": 5, "GET /missing": 1, "GET /other": 1}] * 2
+        conclusion.results
+        == run.conclusion().results
+        == [{"GET /a": 5, "GET /missing": 1, "GET /other": 1}] * 2
     )
     [status] = (each for each in conclusion.report.failures if each.rule == "RS-003")
     assert [(each.source, each.entry) for each in status.evidence] == [
