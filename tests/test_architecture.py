@@ -72,11 +72,16 @@ def test_every_public_name_resolves_and_no_other():
         api.Matchbox  # noqa: B018
 
 
-def test_the_causes_of_released_doubts_keep_their_words():
-    """An undecided outcome's id is made from these. To reword one, keep it as the `cause` of its Unknown."""
+def test_no_undecided_id_is_made_from_a_sentence():
+    """An Unknown without a `cause` takes its id from its reason, so rewording it would break baselines."""
     sources = [*(ROOT / "core").rglob("*.py"), *(ROOT / "plugins").rglob("*.py")]
-    nodes = (node for file in sources for node in ast.walk(ast.parse(file.read_bytes())))
-    texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
-    rules = "".join(file.read_text("utf-8") for file in (ROOT / "rulepacks").rglob("*.rules"))
-    released = (DATA / "released-causes.txt").read_text("utf-8").splitlines()
-    assert [cause for cause in released if cause not in texts and f'by "{cause}"' not in rules] == []
+    calls = [
+        (file.name, node)
+        for file in sources
+        for node in ast.walk(ast.parse(file.read_bytes()))
+        if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("Unknown", "Cutoff")
+    ]
+    assert len(calls) > 50
+    assert [
+        (name, call.lineno) for name, call in calls if "cause" not in {k.arg for k in call.keywords}
+    ] == []

@@ -32,7 +32,10 @@ class Unknown(_Reasoned, frozen=True, kw_only=True):
     """Missing evidence, as opposed to `None`, which is known absence. Any field may hold one."""
 
     cause: str = ""
-    """What the outcome's id is made from. By default the reason, so set it before you reword one."""
+    """A short code, such as `body-not-recorded`, from which the outcome's id is made.
+
+    Without one the id is made from the reason, and changes when the reason is reworded.
+    """
 
     def __bool__(self) -> NoReturn:
         raise TypeError("an unknown fact is neither true nor false")

@@ -17,7 +17,9 @@ from wireproof.masking import lift_masks, printed
 from wireproof.merging import Capped, Sightings
 
 GROUPS_KEPT = 50_000
-TOO_MANY_GROUPS = Unknown(f"there are more than {GROUPS_KEPT:,} groups, and the rest were not judged")
+TOO_MANY_GROUPS = Unknown(
+    f"there are more than {GROUPS_KEPT:,} groups, and the rest were not judged", cause="too-many-groups"
+)
 
 
 def _digest(value: Any) -> bytes:

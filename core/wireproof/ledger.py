@@ -62,7 +62,17 @@ class Tally:
             return self
         tally = self._copy_of_outcomes()
         for rule in rulebook.left:
-            tally.add([rule.unjudged(Unknown(f"this command gives no '{rule.kind}' subjects"))], Sightings())
+            tally.add(
+                [
+                    rule.unjudged(
+                        Unknown(
+                            f"this command gives no '{rule.kind}' subjects",
+                            cause=f"kind-not-given {rule.kind}",
+                        )
+                    )
+                ],
+                Sightings(),
+            )
         for rule in rulebook.grouped:
             if rule.grouping and (groups := self._groups.get(rule.id)):
                 for frame, seen in groups.frames(rule.grouping):
@@ -194,8 +204,8 @@ class Ledger:
             if is_finding and self.rulebook.rules[outcome.rule].needs_coverage:
                 outcome = replace(
                     outcome,
-                    id=stable_id(outcome.rule, outcome.id, reason),
-                    cause=stable_id(outcome.rule, "cause", reason),
+                    id=stable_id(outcome.rule, outcome.id, "incomplete-coverage"),
+                    cause=stable_id(outcome.rule, "cause", "incomplete-coverage"),
                     verdict="INDETERMINATE",
                     reason=reason,
                     requirement=None,

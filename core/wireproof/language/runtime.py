@@ -14,9 +14,13 @@ from wireproof.masking import in_full, joined
 Truth = bool | Unknown
 _ITEMS_SHOWN = 12
 MOST_STEPS = 1_000_000
-_TOO_MANY_STEPS = Unknown(f"a loop, with those around it, would take more than {MOST_STEPS:,} steps")
+_TOO_MANY_STEPS = Unknown(
+    f"a loop, with those around it, would take more than {MOST_STEPS:,} steps", cause="too-many-steps"
+)
 _MOST_CHARACTERS, _CHARACTERS_IN_A_STEP = 100_000_000, 100
-_TOO_MUCH_TEXT = Unknown(f"a loop would read more than {_MOST_CHARACTERS:,} characters of one value")
+_TOO_MUCH_TEXT = Unknown(
+    f"a loop would read more than {_MOST_CHARACTERS:,} characters of one value", cause="too-much-text"
+)
 
 
 class Frame(NamedTuple):

@@ -10,8 +10,8 @@ from typing import Any
 from wireproof.facts import Unknown
 from wireproof.masking import Mask, MaskedText
 
-TOO_LARGE = Unknown("a number is too large to calculate with")
-_TOO_LONG = Unknown("a text and a 'like' pattern are too long to compare")
+TOO_LARGE = Unknown("a number is too large to calculate with", cause="too-large")
+_TOO_LONG = Unknown("a text and a 'like' pattern are too long to compare", cause="too-long")
 _LONGEST_PATTERN, _MOST_COMPARISONS, _LONGEST_NUMBER, _LONGEST_DATE = 2_000, 10**8, 300, 64
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 

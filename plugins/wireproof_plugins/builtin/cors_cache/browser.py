@@ -3,8 +3,10 @@
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
 
-MAY_BE_304 = Unknown("a browser records a revalidated response as 200")
-MAY_BE_BLOCKED = Unknown("no response was recorded, which is also how a browser records a CORS block")
+MAY_BE_304 = Unknown("a browser records a revalidated response as 200", cause="may-be-304")
+MAY_BE_BLOCKED = Unknown(
+    "no response was recorded, which is also how a browser records a CORS block", cause="may-be-blocked"
+)
 
 
 def is_revalidation(exchange: Exchange) -> bool:

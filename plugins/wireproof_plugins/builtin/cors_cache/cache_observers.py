@@ -30,9 +30,11 @@ from wireproof_plugins.lib.traffic.subjects import shown_media_type
 _KEPT_BY_304 = ("cache-control", "content-location", "date", "etag", "expires", "vary")
 _OF_CACHING = (*_KEPT_BY_304, "age", "last-modified")
 _CONDITIONS = ("if-match", "if-none-match", "if-modified-since", "if-unmodified-since")
-_NO_TIME = Unknown("the time of the request was not recorded")
-_NO_HEURISTIC = Unknown("the response states no lifetime, and the cache's own estimate was not recorded")
-_NO_ETAG = Unknown("the response has no valid ETag")
+_NO_TIME = Unknown("the time of the request was not recorded", cause="no-time")
+_NO_HEURISTIC = Unknown(
+    "the response states no lifetime, and the cache's own estimate was not recorded", cause="no-heuristic"
+)
+_NO_ETAG = Unknown("the response has no valid ETag", cause="no-etag")
 
 
 class CacheObserver(Observer):

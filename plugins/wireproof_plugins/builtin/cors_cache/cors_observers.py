@@ -21,8 +21,10 @@ from wireproof_plugins.builtin.cors_cache.safelist import is_safelisted, safelis
 from wireproof_plugins.lib.http.exchange import Exchange, media_type_of, split_url
 from wireproof_plugins.lib.http.fields import cache_control, header_names, recorded_name
 
-_MAY_BE_A_FORM = Unknown("without Sec-Fetch-Mode, this POST may be a form or a beacon, which needs no CORS")
-_NO_HOST = Unknown("the host that was called was not recorded")
+_MAY_BE_A_FORM = Unknown(
+    "without Sec-Fetch-Mode, this POST may be a form or a beacon, which needs no CORS", cause="may-be-a-form"
+)
+_NO_HOST = Unknown("the host that was called was not recorded", cause="no-host")
 _MODES = get_args(Mode)
 _SENT_BY_THE_BROWSER = ("application/csp-report", "text/ping")
 _GRANTS = ("access-control-allow-origin", "access-control-allow-credentials")

@@ -21,7 +21,7 @@ _SHOWN_BY: dict[str, Part] = {
     "authorization": "body",
     "cookie": "body",
 }
-_FORGOTTEN = Unknown("there were too many cacheable URLs to remember them all")
+_FORGOTTEN = Unknown("there were too many cacheable URLs to remember them all", cause="forgotten")
 
 
 class Dependence(Record, frozen=True):

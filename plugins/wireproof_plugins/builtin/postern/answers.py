@@ -29,7 +29,7 @@ from wireproof_schemas import load_schema
 
 T = TypeVar("T")
 
-QUICK = Unknown("the agent finished too quickly to tell; give --inputs that keep it busy")
+QUICK = Unknown("the agent finished too quickly to tell; give --inputs that keep it busy", cause="quick")
 _CODES = load_schema("postern/error")["properties"]["error"]["properties"]["code"]["enum"]
 _SCHEMA_OF_EVENT = {name: name for name in EVENTS} | {"done": "run-response", "error": "error"}
 _TRACE = re.compile(
@@ -46,15 +46,22 @@ def document_of(reply: Reply) -> Any:
 def answer_facts(verb: str, reply: Reply, schemas: Schemas, settings: Settings) -> Answer:
     succeeded, document = 200 <= reply.status < 300, document_of(reply)
     error = None if succeeded else document
-    result: Result | Unknown = Unknown(f"the answer was {reply.status}, with no result; try other --inputs")
-    stream: Stream | Unknown = Unknown("the answer was not an event stream")
+    result: Result | Unknown = Unknown(
+        f"the answer was {reply.status}, with no result; try other --inputs",
+        cause=f"no-result {reply.status}",
+    )
+    stream: Stream | Unknown = Unknown("the answer was not an event stream", cause="not-a-stream")
     problems: tuple[Problem, ...] | Unknown = ()
     if reply.events:
         payloads = [(event.name, parse("\n".join(event.data))) for event in reply.events.events]
         stream = _stream(reply.events, payloads, reply.cut, schemas, settings.waits)
         name, ending = next((pair for pair in payloads if pair[0] in ENDINGS), ("", None))
         error = ending if name == "error" else None
-        result = _result(ending, schemas) if name == "done" else Unknown("the stream has no `done` event")
+        result = (
+            _result(ending, schemas)
+            if name == "done"
+            else Unknown("the stream has no `done` event", cause="no-done-event")
+        )
     elif not succeeded or verb in ("status", "describe"):
         problems = _problems(schemas, verb if succeeded else "error", document)
     elif verb == "run":
@@ -137,7 +144,10 @@ def _stream(
         if name in _SCHEMA_OF_EVENT and not isinstance(payload, Unknown)
         for problem in schemas.problems(_SCHEMA_OF_EVENT[name], payload, within=name)
     )
-    start = next((payload for name, payload in payloads if name == "start"), Unknown("`start` is absent"))
+    start = next(
+        (payload for name, payload in payloads if name == "start"),
+        Unknown("`start` is absent", cause="no-start-event"),
+    )
     texts = [required(payload, "text", str) for name, payload in payloads if name == "delta"]
     return Stream(
         first=_found(names[0] if names else None, cut),
@@ -165,7 +175,7 @@ def _found(value: T, cut: Unknown | None) -> T | Unknown:
 
 def _joined(texts: list[Any]) -> str | Unknown:
     if not all(isinstance(text, str) for text in texts):
-        return Unknown("a `delta` has no text")
+        return Unknown("a `delta` has no text", cause="delta-without-text")
     # A runner whose strings are UTF-16 may cut one character across two deltas.
     return "".join(texts).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
@@ -174,14 +184,18 @@ def _start_lead(events: Sequence[Event], slow: float) -> float | Unknown:
     start = next((event for event in events if event.name == "start"), None)
     ending = next((event for event in events if event.name in ENDINGS), None)
     if not start or not ending:
-        return Unknown("the stream lacks its start or its ending")
+        return Unknown("the stream lacks its start or its ending", cause="stream-incomplete")
     return 100 * (1 - start.arrived / ending.arrived) if ending.arrived > slow else QUICK
 
 
 def _keepalives(events: Sequence[Event], silence: float) -> int | Unknown:
     pauses = [(after.arrived - before.arrived, after.comments_before) for before, after in pairwise(events)]
     seconds, comments = max(pauses, default=(0, 0))
-    return comments if seconds > silence else Unknown("the stream had no long pause; try other --inputs")
+    return (
+        comments
+        if seconds > silence
+        else Unknown("the stream had no long pause; try other --inputs", cause="no-long-pause")
+    )
 
 
 def _is_utf8(reply: Reply) -> bool | Unknown:
@@ -194,7 +208,7 @@ def _is_utf8(reply: Reply) -> bool | Unknown:
 
 def _leaks(reply: Reply, secrets: Mapping[str, str]) -> tuple[Leak, ...] | Unknown:
     if not secrets:
-        return Unknown("no token is known; give --token-env or --secret-env")
+        return Unknown("no token is known; give --token-env or --secret-env", cause="no-token")
     body = reply.body.replace(b"\\/", b"/")
     leaks = tuple(
         Leak(variable=name, length=len(value))

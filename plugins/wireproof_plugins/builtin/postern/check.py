@@ -51,7 +51,7 @@ def check(engine: Engine, url: str, rulebook: Rulebook, settings: Settings, sche
     gap = next(_gaps(session), None)
     report = ledger.report({"complete": gap is None}, lambda entry: Evidence("requests", entry))
     if gap is None and "postern" not in rulebook.pack_names:
-        gap = Unknown("the pack `postern` was not selected")
+        gap = Unknown("the pack `postern` was not selected", cause="pack-not-selected")
     return report.with_details(
         target=url,
         schema_source=schemas.source,
@@ -92,7 +92,11 @@ def _subjects(session: Session, remote: bool) -> Iterator[Probe]:
     run_ids = Counter(each.run_id for each in session.exchanges if each.started_agent and each.run_id)
     for exchange in session.exchanges:
         request, reply, answer = exchange.request, exchange.reply, exchange.answer
-        too_few = answer if isinstance(answer, Unknown) else Unknown("fewer than two runs gave a `run_id`")
+        too_few = (
+            answer
+            if isinstance(answer, Unknown)
+            else Unknown("fewer than two runs gave a `run_id`", cause="too-few-run-ids")
+        )
         yield Probe(
             operation=request.operation,
             probe=request.probe,
@@ -143,7 +147,9 @@ def _granted(session: Session) -> bool | Unknown:
     answers = (each.answer for each in session.exchanges if each.request.origin == "allowed")
     return any(
         isinstance(answer, Answer) and answer.cors.origin is not None for answer in answers
-    ) or Unknown("the runner grants this origin nothing; give an --origin that it allows")
+    ) or Unknown(
+        "the runner grants this origin nothing; give an --origin that it allows", cause="origin-not-granted"
+    )
 
 
 def _authenticates(session: Session) -> bool | Unknown:

@@ -76,8 +76,10 @@ def describe_facts(document: Any) -> Describe | Unknown:
 
 
 def _unreadable(verb: str, document: Any) -> Unknown:
-    why = document.reason if isinstance(document, Unknown) else "the body is not an object"
-    return Unknown(f"`{verb}` could not be read: {why}")
+    if not isinstance(document, Unknown):
+        document = Unknown("the body is not an object", cause="not-an-object")
+    reason = f"`{verb}` could not be read: {document.reason}"
+    return Unknown(reason, cause=f"unreadable {verb} {document.cause}")
 
 
 def _seconds_stale(document: Any, date: str) -> float | Unknown | None:

@@ -22,7 +22,7 @@ from wireproof_plugins.builtin.postern.wire import Reply, Silence
 JSON, JSON_UTF8 = "application/json", "application/json; charset=utf-8"
 LEVEL_OF_VERB: dict[Verb, int] = {"run": 2, "stream": 3}
 AGENT_FAILURES = ("agent_error", "run_timeout")
-NOT_TRIED = Unknown("this probe does not try that")
+NOT_TRIED = Unknown("this probe does not try that", cause="not-tried")
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Exchange:
     def unfinished(self) -> Unknown | None:
         """Why a request that was sent has no whole answer."""
         if isinstance(self.reply, Silence):
-            return Unknown(self.reply.reason)
+            return Unknown(self.reply.reason, cause=self.reply.kind)
         return self.reply.cut if self.reply else None
 
     @property

@@ -47,8 +47,14 @@ class Mistake(NamedTuple):
 def read_inputs(describe: Any) -> tuple[Input, ...] | Unknown:
     inputs: tuple[Input, ...] | Unknown = required(describe, "inputs", tuple[Input, ...])
     if isinstance(inputs, Unknown):
-        return Unknown(f"`describe` could not be read: {inputs.reason}")
-    return inputs if len(inputs) <= _MOST_INPUTS else Unknown(f"more inputs than the limit of {_MOST_INPUTS}")
+        return Unknown(
+            f"`describe` could not be read: {inputs.reason}", cause=f"unreadable describe {inputs.cause}"
+        )
+    return (
+        inputs
+        if len(inputs) <= _MOST_INPUTS
+        else Unknown(f"more inputs than the limit of {_MOST_INPUTS}", cause="too-many-inputs")
+    )
 
 
 def body_of(values: Values, indent: int | None = None) -> bytes:
@@ -61,7 +67,9 @@ def why_empty_may_run(inputs: tuple[Input, ...] | Unknown) -> Unknown | None:
         return inputs
     if any(one.required and one.default is None for one in inputs):
         return None
-    return Unknown("no required input lacks a default, so empty inputs would be a real run")
+    return Unknown(
+        "no required input lacks a default, so empty inputs would be a real run", cause="no-required-input"
+    )
 
 
 def valid_values(inputs: tuple[Input, ...], given: Values) -> Values | Unknown:
@@ -71,7 +79,10 @@ def valid_values(inputs: tuple[Input, ...], given: Values) -> Values | Unknown:
     for one in inputs:
         if one.required and one.key not in values:
             if not (choices := _valid_choices(one)):
-                return Unknown("no valid value can be made up for a required input; give --inputs")
+                return Unknown(
+                    "no valid value can be made up for a required input; give --inputs",
+                    cause="no-valid-value",
+                )
             values[one.key] = choices[0]
     return values
 
@@ -83,7 +94,7 @@ def other_values(inputs: tuple[Input, ...], values: Values) -> Values | Unknown:
         for choice in _valid_choices(one):
             if choice != values.get(one.key, one.default):
                 return values | {one.key: choice}
-    return Unknown("no second set of valid inputs can be made up")
+    return Unknown("no second set of valid inputs can be made up", cause="no-second-inputs")
 
 
 def mistakes(inputs: tuple[Input, ...], values: Values) -> Iterator[Mistake]:
@@ -118,7 +129,10 @@ def _valid_choices(one: Input) -> list[Any]:
 
 
 def _out_of_bounds(one: Input) -> Iterator[tuple[str, Any]]:
-    rules, none_found = one.validation, Unknown("no value that breaks the bound can be made up")
+    rules, none_found = (
+        one.validation,
+        Unknown("no value that breaks the bound can be made up", cause="no-breaking-value"),
+    )
     if one.type == "number":
         for name, bound, step in (("min", rules.min, -1), ("max", rules.max, 1)):
             if bound is not None:

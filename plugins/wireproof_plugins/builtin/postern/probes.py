@@ -52,7 +52,9 @@ def confirm_entitlement(session: Session) -> None:
     if not agrees.get(str(before.entitlement), True):
         after = session.status_now()
         if not isinstance(after, Status) or _standing(after) != _standing(before):
-            session.entitlement = Unknown("the entitlement changed during the check; run it again")
+            session.entitlement = Unknown(
+                "the entitlement changed during the check; run it again", cause="entitlement-changed"
+            )
 
 
 def _standing(status: Status) -> object:

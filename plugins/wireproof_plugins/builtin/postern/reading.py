@@ -9,8 +9,8 @@ import msgspec
 from wireproof import Unknown, nested_deeper
 
 MAX_DEPTH = 100
-NOT_JSON = Unknown("the body is not JSON")
-_TOO_DEEP = Unknown(f"the body is nested deeper than the limit of {MAX_DEPTH} levels")
+NOT_JSON = Unknown("the body is not JSON", cause="not-json")
+_TOO_DEEP = Unknown(f"the body is nested deeper than the limit of {MAX_DEPTH} levels", cause="too-deep")
 _KEY_SHAPES = {
     "sk-": r"[\w-]{16}",
     "ghp_": r"\w{20}",
@@ -33,7 +33,7 @@ def parse(text: str) -> Any:
 
 def optional(document: Any, path: str, kind: Any) -> Any:
     """The value at a dotted path: `None` if it is absent, an `Unknown` if it is not of the kind."""
-    malformed = Unknown(f"`{path}` is malformed")
+    malformed = Unknown(f"`{path}` is malformed", cause=f"malformed {path}")
     for step in path.split("."):
         if not isinstance(document, dict):
             return document if isinstance(document, Unknown) else malformed
@@ -49,13 +49,15 @@ def optional(document: Any, path: str, kind: Any) -> Any:
 
 def required(document: Any, path: str, kind: Any) -> Any:
     value = optional(document, path, kind)
-    return Unknown(f"`{path}` is absent") if value is None else value
+    return Unknown(f"`{path}` is absent", cause=f"absent {path}") if value is None else value
 
 
 def members(value: Any) -> tuple[str, ...] | Unknown:
     if isinstance(value, dict):
         return tuple(value)
-    return value if isinstance(value, Unknown) else Unknown("the body is not an object")
+    return (
+        value if isinstance(value, Unknown) else Unknown("the body is not an object", cause="not-an-object")
+    )
 
 
 def strings(value: Any) -> list[str]:

@@ -64,7 +64,9 @@ class Runs:
         first = self._first_run()
         second = self._valid(self._request("valid", verbs[-1], "valid inputs, no charset", content_type=JSON))
         if not any(run.executed or run.status == 424 for run in (first, second)) and self._doubt is None:
-            self._doubt = Unknown("no valid request got through, so a refusal would prove nothing")
+            self._doubt = Unknown(
+                "no valid request got through, so a refusal would prove nothing", cause="no-valid-request"
+            )
         self._refusals()
         if self._session.idempotent or isinstance(self._session.status, Unknown):
             self._repeats(first)
@@ -106,7 +108,9 @@ class Runs:
             if exchange.executed or exchange.status == 424:
                 refused.cured_by = cure
             else:
-                refused.cured_by = exchange.cured_by = Unknown("valid inputs were refused; give --inputs")
+                refused.cured_by = exchange.cured_by = Unknown(
+                    "valid inputs were refused; give --inputs", cause="inputs-refused"
+                )
         exchange.timing = self._timing(exchange)
         return exchange
 
@@ -168,7 +172,7 @@ class Runs:
         conflict = self._send_values(replace(again, probe="conflict", label="other inputs"), others, first)
         self._send(
             replace(again, probe="after_conflict", label="the same key, after a 409"),
-            unless=None if conflict.status == 409 else Unknown("no request got a 409"),
+            unless=None if conflict.status == 409 else Unknown("no request got a 409", cause="no-conflict"),
             first=first,
         )
 
@@ -193,11 +197,19 @@ class Runs:
             try:
                 while (state := self._state()) != "running" and not run.done():
                     sleep(_POLL_SECONDS)
-                doubt = None if state == "running" else Unknown("`status` never showed the run as `running`")
+                doubt = (
+                    None
+                    if state == "running"
+                    else Unknown("`status` never showed the run as `running`", cause="never-running")
+                )
                 declared = (
                     isinstance(session.status, Status) and session.status.max_concurrent_runs is not None
                 )
-                needless = Unknown("`max_concurrent_runs` is declared") if declared else doubt
+                needless = (
+                    Unknown("`max_concurrent_runs` is declared", cause="concurrency-declared")
+                    if declared
+                    else doubt
+                )
                 session.send(overlap, unless=needless, seconds=self._waits.soon)
                 doubt = QUICK if doubt is None and run.done() else doubt
             finally:
@@ -231,4 +243,6 @@ def _cured(request: Request, cure: Cure) -> Request:
 def _no_run(exchange: Exchange) -> Unknown:
     if isinstance(exchange.answer, Unknown):
         return exchange.answer
-    return Unknown(f"a valid request got {exchange.status}, so there was no run")
+    return Unknown(
+        f"a valid request got {exchange.status}, so there was no run", cause=f"no-run {exchange.status}"
+    )

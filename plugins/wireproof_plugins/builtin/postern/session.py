@@ -22,10 +22,12 @@ from wireproof_plugins.builtin.postern.settings import Settings
 from wireproof_plugins.builtin.postern.subjects import Describe, Entitlement, OriginKind, Status, Verb
 from wireproof_plugins.builtin.postern.wire import Line, Reply, Silence, Wire
 
-NEEDS_EXECUTE = Unknown("this could start the agent; give --execute")
-NEEDS_ORIGIN = Unknown("no allowed origin is known; give --origin")
-NEEDS_TOKEN = Unknown("the runner answered 401; give --token-env with a token that it accepts")
-_NOT_READ = Unknown("it was not read")
+NEEDS_EXECUTE = Unknown("this could start the agent; give --execute", cause="needs-execute")
+NEEDS_ORIGIN = Unknown("no allowed origin is known; give --origin", cause="needs-origin")
+NEEDS_TOKEN = Unknown(
+    "the runner answered 401; give --token-env with a token that it accepts", cause="needs-token"
+)
+_NOT_READ = Unknown("it was not read", cause="not-read")
 _BUSY_RETRIES, _TIMEOUTS_BORNE = 3, 3
 
 
@@ -104,7 +106,10 @@ class Session:
 
     def objection(self, request: Request) -> Unknown | None:
         if self._timeouts >= _TIMEOUTS_BORNE:
-            return Unknown("too many answers did not end, so the check stopped; raise --timeout")
+            return Unknown(
+                "too many answers did not end, so the check stopped; raise --timeout",
+                cause="too-many-timeouts",
+            )
         if request.method != "POST":
             return None
         if request.body == EMPTY and request.probe == "empty":
@@ -113,7 +118,10 @@ class Session:
         elif request.body not in (BROKEN, SHAPE) and not self.settings.execute:
             return NEEDS_EXECUTE
         if _kind(request) in self._kinds_that_ran:
-            return Unknown("a request of this kind already started the agent, so no more were sent")
+            return Unknown(
+                "a request of this kind already started the agent, so no more were sent",
+                cause="agent-started",
+            )
         return self._halt
 
     def transmit(self, request: Request, seconds: float | None = None, line: Line | None = None) -> Exchange:
@@ -128,7 +136,7 @@ class Session:
         seconds = min(seconds or settings.timeout or settings.waits.answer, settings.timeout or float("inf"))
         reply = self._wire.send(request.method, request.verb, sent, request.body, seconds, line or Line())
         if isinstance(reply, Silence):
-            return Exchange(request, Unknown(reply.reason), reply)
+            return Exchange(request, Unknown(reply.reason, cause=reply.kind), reply)
         verb = "" if request.method == "OPTIONS" else request.verb
         answer = answer_facts(verb, reply, self._schemas, settings)
         if request.probe not in ("status", "describe", "describe_again"):
@@ -145,9 +153,15 @@ class Session:
         if request.method != "POST":
             return
         if not self.settings.execute and (exchange.succeeded or exchange.executed):
-            self._halt = Unknown("the runner accepted a POST that it should refuse; give --execute to go on")
+            self._halt = Unknown(
+                "the runner accepted a POST that it should refuse; give --execute to go on",
+                cause="post-accepted",
+            )
         elif unfinished:
-            self._halt = Unknown("an earlier POST did not end, and the agent may be running; raise --timeout")
+            self._halt = Unknown(
+                "an earlier POST did not end, and the agent may be running; raise --timeout",
+                cause="post-unfinished",
+            )
         elif exchange.started_agent and request.probe not in ("valid", "abandoned"):
             self._kinds_that_ran.add(_kind(request))
 
@@ -163,7 +177,11 @@ def _document_of(exchange: Exchange) -> Any:
         return exchange.answer
     if exchange.status == 200:
         return document_of(exchange.reply)
-    return NEEDS_TOKEN if exchange.status == 401 else Unknown(f"the answer was {exchange.status}")
+    return (
+        NEEDS_TOKEN
+        if exchange.status == 401
+        else Unknown(f"the answer was {exchange.status}", cause=f"status {exchange.status}")
+    )
 
 
 def _status_of(exchange: Exchange) -> Status | Unknown:

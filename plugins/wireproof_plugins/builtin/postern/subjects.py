@@ -23,7 +23,7 @@ ProbeName = Literal[
     "reordered", "other_verb", "conflict", "after_conflict", "abandoned", "overlap",
 ]  # fmt: skip
 
-_NOT_JUDGED = Unknown("the pack `postern` has not been asked")
+_NOT_JUDGED = Unknown("the pack `postern` has not been asked", cause="not-judged")
 
 
 class Problem(Record, frozen=True, kw_only=True):

@@ -22,11 +22,12 @@ from wireproof_plugins.builtin.postern.settings import PREFIX
 MAX_BODY_BYTES = 32 * 2**20
 MAX_STREAM_LINES = 300_000
 _WATCH_SECONDS = 0.05
-OUT_OF_TIME = Unknown("the answer did not end in time; raise --timeout")
+OUT_OF_TIME = Unknown("the answer did not end in time; raise --timeout", cause="out-of-time")
 _TOO_LARGE = Unknown(
-    f"the answer is past the limit of {MAX_BODY_BYTES >> 20} MiB or {MAX_STREAM_LINES:,} lines"
+    f"the answer is past the limit of {MAX_BODY_BYTES >> 20} MiB or {MAX_STREAM_LINES:,} lines",
+    cause="wire-too-large",
 )
-_BROKE_OFF = Unknown("the connection broke in the middle of the answer")
+_BROKE_OFF = Unknown("the connection broke in the middle of the answer", cause="broke-off")
 
 
 @dataclass

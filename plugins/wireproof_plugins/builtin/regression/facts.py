@@ -23,8 +23,8 @@ from wireproof_plugins.lib.schema.properties import ExtraProperty, Property
 R = TypeVar("R", bound=Record)
 
 _UNKNOWN, _CAUSE = "$unknown", "$cause"
-_WITHHELD = Unknown("a suite keeps no traffic value")
-_NOT_STORED = Unknown("the suite does not hold this fact")
+_WITHHELD = Unknown("a suite keeps no traffic value", cause="withheld")
+_NOT_STORED = Unknown("the suite does not hold this fact", cause="not-stored")
 _UNTYPED = {"found": "", "observed": "a value"}
 
 

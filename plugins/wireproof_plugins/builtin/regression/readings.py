@@ -30,8 +30,8 @@ from wireproof_plugins.lib.schema.shape_inspection import WITHHELD, inspect_shap
 from wireproof_plugins.lib.schema.shapes import TEXT, UNKNOWN
 from wireproof_plugins.lib.traffic.recorders import CREDENTIALS, QUERY, QUERY_KEYS
 
-_MASKED = Unknown("it needs a name that the suite could not keep")
-_UNRECORDED = Unknown("the capture did not record it")
+_MASKED = Unknown("it needs a name that the suite could not keep", cause="masked")
+_UNRECORDED = Unknown("the capture did not record it", cause="unrecorded")
 
 
 class SketchReader:

@@ -19,7 +19,9 @@ from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import Inputs, Setup
 from wireproof_plugins.lib.traffic.subjects import Gap
 
-_AMBIGUOUS = Unknown("which path it calls depends on a segment that the suite does not keep")
+_AMBIGUOUS = Unknown(
+    "which path it calls depends on a segment that the suite does not keep", cause="ambiguous"
+)
 
 
 class Replayed(NamedTuple):

@@ -21,10 +21,15 @@ from wireproof_plugins.lib.openapi.media import is_json_type
 from wireproof_plugins.lib.openapi.recorded import json_text, unpacked
 
 MAX_DEPTH, MOST_VALUES, _LONGEST_POINTER = 100, 20_000, 2_000
-_TOO_DEEP = Unknown(f"the body is nested deeper than the limit of {MAX_DEPTH} levels")
-_TOO_MANY = Unknown(f"the body has more than the limit of {MOST_VALUES:,} values to walk")
-_TOO_LONG = Unknown(f"a pointer into the body is longer than the limit of {_LONGEST_POINTER:,} characters")
-_BEYOND_US = Unknown("the body is JSON, but holds a number or a character that cannot be judged")
+_TOO_DEEP = Unknown(f"the body is nested deeper than the limit of {MAX_DEPTH} levels", cause="too-deep")
+_TOO_MANY = Unknown(f"the body has more than the limit of {MOST_VALUES:,} values to walk", cause="too-many")
+_TOO_LONG = Unknown(
+    f"a pointer into the body is longer than the limit of {_LONGEST_POINTER:,} characters",
+    cause="body-too-long",
+)
+_BEYOND_US = Unknown(
+    "the body is JSON, but holds a number or a character that cannot be judged", cause="beyond-us"
+)
 _NOTHING: Any = object()
 """Stands where there is no JSON value, since `None` is one."""
 _TYPES: dict[type, Any] = {

@@ -12,7 +12,7 @@ from wireproof_plugins.lib.http.exchange import Exchange, Message
 from wireproof_plugins.lib.http.syntax import SPACE
 
 _ANOTHER_COOKIE = re.compile(r",[ \t]*+[^\s;,=]++=")
-_FOLDED = Unknown("the recorder may have joined several Set-Cookie headers with commas")
+_FOLDED = Unknown("the recorder may have joined several Set-Cookie headers with commas", cause="folded")
 
 
 def values(exchange: Exchange, message: Message, wanted: Selection) -> Table[str | Unknown]:

@@ -6,7 +6,7 @@ from wireproof import Caseless, Masked, Raw, Record, Subject, Table, Unknown, jo
 from wireproof_plugins.lib.base.names import printable_name, printable_token
 from wireproof_plugins.lib.base.pointers import steps_of
 
-NOT_READ: Any = Unknown("the subject was built without this fact")
+NOT_READ: Any = Unknown("the subject was built without this fact", cause="subject-not-read")
 """Stands for a fact that no selected rule reads."""
 _CHARACTERS_IN_A_RECORD = 200
 

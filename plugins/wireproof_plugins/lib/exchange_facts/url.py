@@ -7,8 +7,8 @@ from wireproof_plugins.lib.exchange_facts.pairs import as_sent, joined, name_and
 from wireproof_plugins.lib.exchange_facts.selection import Selection
 from wireproof_plugins.lib.http.exchange import Exchange
 
-_NO_SCHEME = Unknown("the scheme was not recorded")
-_NO_HOST = Unknown("the host was not recorded")
+_NO_SCHEME = Unknown("the scheme was not recorded", cause="no-scheme")
+_NO_HOST = Unknown("the host was not recorded", cause="url-no-host")
 
 
 def scheme(exchange: Exchange) -> str | Unknown:

@@ -14,10 +14,10 @@ from wireproof_plugins.lib.base.names import formerly, printable_path, printable
 from wireproof_plugins.lib.base.released_masks import former_path
 from wireproof_plugins.lib.http.syntax import parse_content_type
 
-NO_RESPONSE = Unknown("no response was recorded")
-NO_BODY_RECORDED = Unknown("the body was not recorded")
-NO_HEADERS_RECORDED = Unknown("the headers were not recorded")
-FILTERED_KEY = Unknown("the recorder may filter query parameters")
+NO_RESPONSE = Unknown("no response was recorded", cause="no-response")
+NO_BODY_RECORDED = Unknown("the body was not recorded", cause="no-body-recorded")
+NO_HEADERS_RECORDED = Unknown("the headers were not recorded", cause="no-headers-recorded")
+FILTERED_KEY = Unknown("the recorder may filter query parameters", cause="filtered-key")
 """Only because it can: nothing says that it filters this one."""
 NOTHING_WITHHELD: Mapping[str, Unknown] = {}
 ALL_WITHHELD: Mapping[str, Unknown] = {"*": NO_HEADERS_RECORDED}

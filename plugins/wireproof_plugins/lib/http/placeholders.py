@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 from wireproof import Unknown
 
-REPLACED = Unknown("the recorder may have replaced a value")
-WAS_REDACTED = Unknown("the recorder redacted the value")
+REPLACED = Unknown("the recorder may have replaced a value", cause="replaced")
+WAS_REDACTED = Unknown("the recorder redacted the value", cause="was-redacted")
 HIDDEN = "REDACTED"
 """Stands for every placeholder in a URL or a header, so that no later step need know them all."""
 

@@ -22,9 +22,9 @@ from wireproof_plugins.lib.openapi.servers import Server, given_server
 from wireproof_plugins.lib.openapi.twins import narrowed
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
-MAY_BE_A_CALLBACK = Unknown("it may be a callback whose URL is not known")
+MAY_BE_A_CALLBACK = Unknown("it may be a callback whose URL is not known", cause="may-be-a-callback")
 _MESSAGES = MessageReader()
-_NESTED = Unknown("a URL that another callback gives is not followed")
+_NESTED = Unknown("a URL that another callback gives is not followed", cause="nested")
 
 
 class Callbacks:

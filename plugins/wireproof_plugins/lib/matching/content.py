@@ -21,7 +21,11 @@ from wireproof_plugins.lib.openapi.recorded import unpacked
 from wireproof_plugins.lib.schema.inspection import CLEAN, Inspection, Inspectors, combined, doubted
 from wireproof_plugins.lib.traffic.subjects import shown_media_type
 
-_UNDECLARED = doubted(Unknown("the body's media type is not declared, so no schema applies to it"))
+_UNDECLARED = doubted(
+    Unknown(
+        "the body's media type is not declared, so no schema applies to it", cause="undeclared-media-type"
+    )
+)
 
 
 class Labelled(Struct, frozen=True, eq=False):

@@ -13,7 +13,7 @@ from wireproof_plugins.lib.openapi.model import Media
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.traffic.subjects import shown_media_type
 
-_NO_DECLARATION = Unknown("no declaration covers the body")
+_NO_DECLARATION = Unknown("no declaration covers the body", cause="no-declaration")
 
 
 class UncoveredBody(Struct, frozen=True, gc=False):

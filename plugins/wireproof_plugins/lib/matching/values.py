@@ -31,7 +31,7 @@ from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.schema.translation import Hidden
 
-_UNREAD = Unknown("the body cannot be looked into")
+_UNREAD = Unknown("the body cannot be looked into", cause="unread")
 
 
 class Value(NamedTuple):

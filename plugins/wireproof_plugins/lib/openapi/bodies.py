@@ -49,7 +49,9 @@ from wireproof_plugins.lib.schema.outline import Outline
 
 FORM = "application/x-www-form-urlencoded"
 _CUT = doubted(CUT)
-_AS_TEXT = doubted(Unknown("a file was recorded as text, which does not keep its octets"))
+_AS_TEXT = doubted(
+    Unknown("a file was recorded as text, which does not keep its octets", cause="file-as-text")
+)
 
 Inspect = Callable[[Message], Inspection]
 
@@ -72,7 +74,12 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
         return _recorded(lambda message, body: _json(message, body, media, inspector))
     if media.item_schema and not _takes_any_text(inspectors.outlines.of(media.item_schema)):
         return _always(
-            doubted(Unknown(f"an itemSchema on {printable_media_type(media_type)} cannot be judged"))
+            doubted(
+                Unknown(
+                    f"an itemSchema on {printable_media_type(media_type)} cannot be judged",
+                    cause=f"unread-items {printable_media_type(media_type)}",
+                )
+            )
         )
     if inspector is None or _takes_any_text(outline):
         return takes_anything
@@ -87,7 +94,14 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
         return _recorded(lambda message, body: _text(message, body, inspector))
     if _is_file(outline) or (media_type == UNLABELLED and outline.types <= {"string"}):
         return _recorded(lambda message, body: _octets(message, body, inspector))
-    return _always(doubted(Unknown(f"a schema on {printable_media_type(media_type)} cannot be judged")))
+    return _always(
+        doubted(
+            Unknown(
+                f"a schema on {printable_media_type(media_type)} cannot be judged",
+                cause=f"unread-syntax {printable_media_type(media_type)}",
+            )
+        )
+    )
 
 
 def takes_anything(_: Message) -> Inspection:
@@ -235,7 +249,7 @@ def _multipart(message: Message, body: str | bytes, media: Media, inspector: Ins
     if (parts := parts_of(message, body)) is not None:
         return inspect_parts(parts, media, inspector)
     if "content-type" not in message.headers and not parameters_of(str(message.content_type)).get("boundary"):
-        return doubted(Unknown("the multipart boundary was not recorded"))
+        return doubted(Unknown("the multipart boundary was not recorded", cause="no-boundary"))
     return _CUT if message.cut else unparsable("multipart/form-data", media.site)
 
 

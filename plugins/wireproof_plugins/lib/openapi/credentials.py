@@ -12,7 +12,9 @@ TOKEN_PARAMETER = "access_token"  # RFC 6750, sections 2.2 and 2.3
 _ALSO_WRITTEN = {"bearer": ("dpop",), "negotiate": ("ntlm",)}
 # RFC 6749, section 7.1, leaves the type of an access token to the server.
 _NEVER_TOKENS = ("basic", "digest", "negotiate", "ntlm")
-_OTHER_TOKEN_TYPE = Unknown("the Authorization header may hold an access token of a type other than Bearer")
+_OTHER_TOKEN_TYPE = Unknown(
+    "the Authorization header may hold an access token of a type other than Bearer", cause="other-token-type"
+)
 
 
 def is_presented(scheme: Scheme, exchange: Exchange, query: Pairs) -> bool | Unknown:

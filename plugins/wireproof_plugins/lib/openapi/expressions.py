@@ -20,7 +20,7 @@ Value = str | Unknown | None
 
 _EMBEDDED = re.compile(r"\{(\$[^{}]*)\}")
 _SOURCE = re.compile(r"\$(request|response)\.(?:(header|query|path)\.(.+)|body(?:#(.*))?)")
-_UNREAD = Unknown("the body that holds it is neither JSON nor a form")
+_UNREAD = Unknown("the body that holds it is neither JSON nor a form", cause="expression-unread")
 
 
 def expanded(key: str, exchange: Exchange, path_values: Mapping[str, str]) -> Value:
@@ -40,7 +40,9 @@ def _value(expression: str, exchange: Exchange, path_values: Mapping[str, str]) 
     url = f"{exchange.origin}{exchange.path}{exchange.query and '?'}{exchange.query}"
     whole: dict[str, Value] = {"$url": url, "$method": exchange.method, "$statusCode": status}
     if not (source := _SOURCE.fullmatch(expression)):
-        return whole.get(expression, defect(f"'{expression}' is not a runtime expression"))
+        return whole.get(
+            expression, defect(f"'{expression}' is not a runtime expression", f"expression {expression}")
+        )
     side, location, name, pointer = source.groups("")
     message = exchange.request if side == "request" else exchange.response
     if location == "header":

@@ -35,8 +35,8 @@ from wireproof_plugins.lib.schema.outline import Outline, Outlines
 from wireproof_plugins.lib.schema.properties import ExtraProperty
 
 _DEFAULT = Encoding(style="")
-_DROPPED = Unknown("the content of an uploaded file was not recorded")
-_HEADERS_DROPPED = Unknown("the headers of a part were not recorded")
+_DROPPED = Unknown("the content of an uploaded file was not recorded", cause="dropped")
+_HEADERS_DROPPED = Unknown("the headers of a part were not recorded", cause="headers-dropped")
 
 
 class Part(NamedTuple):
@@ -115,7 +115,10 @@ def inspect_parts(parts: Iterable[Part], media: Media, inspector: Inspector) -> 
         if part.text is None:
             opaque[pointer] = _DROPPED
         elif part.media_type and _is_foreign(part.media_type, inspector.outline.child(part.name)):
-            opaque[pointer] = Unknown(f"a schema on {printable_media_type(part.media_type)} cannot be judged")
+            opaque[pointer] = Unknown(
+                f"a schema on {printable_media_type(part.media_type)} cannot be judged",
+                cause=f"unread-syntax {printable_media_type(part.media_type)}",
+            )
         if part.name in media.encodings:
             mislabelled += _label_breaches(part, pointer, media)
             of_headers += _header_values(

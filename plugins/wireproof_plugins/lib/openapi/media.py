@@ -50,8 +50,10 @@ def select_media(content: Sequence[Media], content_type: str | None) -> Media | 
             ranked.setdefault(rank, []).append(media)
     if not ranked:
         unusable = (media.name for media in content if not _ONE_MEDIA_TYPE.match(media.name))
-        return next((defect(f"'{name}' is not a media type") for name in unusable), None)
+        return next(
+            (defect(f"'{name}' is not a media type", f"media-type {name}") for name in unusable), None
+        )
     best, *rivals = ranked[max(ranked)]
     if any(rival.schema is not best.schema for rival in rivals):
-        return Unknown("several declared media types fit equally well")
+        return Unknown("several declared media types fit equally well", cause="several-media-types")
     return best

@@ -37,13 +37,19 @@ def declared_parameters(path_item: Node, operation: Node) -> Iterator[Node | Unk
     for owner in (path_item, operation):
         listed = owner["parameters"]
         if listed.value is not None and not isinstance(listed.value, list):
-            yield defect(f"#{listed.pointer} is not a list")
+            yield defect(f"#{listed.pointer} is not a list", f"not-a-list {listed.pointer}")
         for item in listed.items():
             node = item.resolved()
             is_named = isinstance(node, Unknown) or (
                 node.get("name") is not None and isinstance(node.get("in"), str)
             )
-            yield node if is_named else defect(f"#{item.pointer} has no name or no location")
+            yield (
+                node
+                if is_named
+                else defect(
+                    f"#{item.pointer} has no name or no location", f"unnamed-parameter {item.pointer}"
+                )
+            )
 
 
 class OpenApi3:
@@ -64,7 +70,7 @@ class OpenApi3:
                 name = str(node.get("name"))
                 nodes[location, name.lower() if location == "header" else name] = node
             else:
-                unread = defect(f"#{node.pointer} has the location '{location}'")
+                unread = defect(f"#{node.pointer} has the location '{location}'", f"location {node.pointer}")
         parameters = [
             self.parameter(node, str(node.get("name")), node.get("in"))
             for (location, name), node in sorted(nodes.items())
@@ -131,7 +137,9 @@ class OpenApi3:
             _DELIMITERS.get(style, ","),
             allow_reserved=node.get("allowReserved") is True,
             allow_empty=node.get("allowEmptyValue") is True,
-            defect=None if is_usable else defect(f"'style' is not usable at #{node.pointer}"),
+            defect=None
+            if is_usable
+            else defect(f"'style' is not usable at #{node.pointer}", f"keyword style {node.pointer}"),
         )
 
     def request_body(self, operation: Node, parameters: list[Node], unread: Unknown | None) -> Body:
@@ -139,7 +147,9 @@ class OpenApi3:
             return Body(operation.site, ())
         if isinstance(node := operation["requestBody"].resolved(), Unknown):
             return Body(operation["requestBody"].site, node, node)
-        content = self.content(node) or defect(f"#{node.pointer} has no content")
+        content = self.content(node) or defect(
+            f"#{node.pointer} has no content", f"no-content {node.pointer}"
+        )
         return Body(node.site, content, is_required(node))
 
     def response_body(self, operation: Node, response: Node) -> Body:
@@ -186,7 +196,14 @@ class OpenApi3:
             if schema := self.schemas.optional(header["schema"]):
                 schemas.append(PartHeader(name, schema, header.get("explode") is True))
             elif header.get("content"):
-                schemas.append(PartHeader(name, Unknown("the `content` of a part's header is not judged")))
+                schemas.append(
+                    PartHeader(
+                        name,
+                        Unknown(
+                            "the `content` of a part's header is not judged", cause="part-header-content"
+                        ),
+                    )
+                )
         return Encoding(
             style="",
             media_types=tuple(filter(None, map(str.strip, str(node.get("contentType") or "").split(",")))),
@@ -213,7 +230,16 @@ class OpenApi3:
     def _security(self, security: Node) -> tuple[tuple[Scheme, ...], ...]:
         listed = security.value or []
         if not (isinstance(listed, list) and all(isinstance(each, dict | None) for each in listed)):
-            return ((Scheme("security", defect(f"#{security.pointer} is not a list of objects")),),)
+            return (
+                (
+                    Scheme(
+                        "security",
+                        defect(
+                            f"#{security.pointer} is not a list of objects", f"not-a-list {security.pointer}"
+                        ),
+                    ),
+                ),
+            )
         return tuple(
             tuple(self._scheme_named(name, security.file) for name in alternative.members())
             for alternative in security.items()
@@ -226,12 +252,18 @@ class OpenApi3:
         if "#" in name or "/" in name or name.endswith((".json", ".yaml", ".yml")):
             target = file.follow(name)
             return _scheme(name, target if isinstance(target, Unknown) else target.resolved())
-        return Scheme(name, defect(f"the security scheme '{name}' is not defined"))
+        return Scheme(
+            name, defect(f"the security scheme '{name}' is not defined", f"undefined-scheme {name}")
+        )
 
 
 def is_required(node: Node) -> bool | Unknown:
     required = node.get("required") or False
-    return required if isinstance(required, bool) else defect(f"'required' is not usable at #{node.pointer}")
+    return (
+        required
+        if isinstance(required, bool)
+        else defect(f"'required' is not usable at #{node.pointer}", f"keyword required {node.pointer}")
+    )
 
 
 def _statuses(written: Node) -> tuple[dict[str, Node], Unknown | None]:
@@ -243,8 +275,10 @@ def _statuses(written: Node) -> tuple[dict[str, Node], Unknown | None]:
         if _STATUS.fullmatch(key):
             statuses["default" if key in ("default", "*") else key.upper()] = node
         elif not key.startswith("x-"):
-            unread = defect(f"#{node.pointer} names no status")
-    return statuses, unread if statuses else Unknown("the operation declares no responses")
+            unread = defect(f"#{node.pointer} names no status", f"status-key {node.pointer}")
+    return statuses, unread if statuses else Unknown(
+        "the operation declares no responses", cause="no-responses"
+    )
 
 
 def _scheme(name: str, node: Node | Unknown) -> Scheme:
@@ -258,5 +292,7 @@ def _scheme(name: str, node: Node | Unknown) -> Scheme:
         case {"type": "oauth2" | "openIdConnect"}:
             return Scheme(name, "authorization", "bearer", is_oauth=True)
         case {"type": "mutualTLS"}:
-            return Scheme(name, Unknown("a capture does not show client certificates"))
-    return Scheme(name, defect(f"the security scheme '{name}' is not valid"))
+            return Scheme(
+                name, Unknown("a capture does not show client certificates", cause="client-certificate")
+            )
+    return Scheme(name, defect(f"the security scheme '{name}' is not valid", f"invalid-scheme {name}"))

@@ -165,7 +165,9 @@ class ParameterReader:
                 return WAS_REDACTED
             found = [self._validator.breaches(text) for text in refused]
         except ValueError:
-            return Unknown("the value holds a number or a character that cannot be judged")
+            return Unknown(
+                "the value holds a number or a character that cannot be judged", cause="unjudgeable-text"
+            )
         found.append(unparsable(f"a value in the {self._encoding.style} style", self.parameter.site).breaches)
         likeliest = found[0] if is_proven else TOO_MANY_TYPINGS
         return next((each for each in found if isinstance(each, Unknown)), likeliest)

@@ -14,7 +14,9 @@ VARIABLE = re.compile(r"\{([^{}]*)\}")
 _WHOLE = ("", "")
 """The text around a variable that fills its segments."""
 _CHARACTERS_TRIED, _CHARACTERS_A_TRY = 1 << 20, 100
-TOO_MANY_CUTS = Unknown("the path can be divided among its variables in too many ways to try them all")
+TOO_MANY_CUTS = Unknown(
+    "the path can be divided among its variables in too many ways to try them all", cause="too-many-cuts"
+)
 
 
 class PathIndex(Generic[T]):

@@ -10,10 +10,10 @@ from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES, Message
 from wireproof_plugins.lib.http.syntax import parse_content_type
 
 MAX_BYTES = MAX_BODY_BYTES
-TOO_LARGE = Unknown(f"the body is larger than the limit of {MAX_BYTES >> 20} MiB")
-CUT = Unknown("the recorder kept only the start of the body")
-COMPRESSED = Unknown("the body was recorded still compressed")
-GARBLED = Unknown("the body is not in the encoding that its media type names")
+TOO_LARGE = Unknown(f"the body is larger than the limit of {MAX_BYTES >> 20} MiB", cause="recorded-too-large")
+CUT = Unknown("the recorder kept only the start of the body", cause="cut")
+COMPRESSED = Unknown("the body was recorded still compressed", cause="compressed")
+GARBLED = Unknown("the body is not in the encoding that its media type names", cause="garbled")
 
 
 def unpacked(message: Message) -> Message:

@@ -21,7 +21,7 @@ from wireproof_plugins.lib.openapi.templates import MANY
 from wireproof_plugins.lib.openapi.twins import Sent, admitting, likeness, narrowed
 from wireproof_plugins.lib.schema.nodes import defect
 
-_ONLY_THE_PATH = Unknown("only the path is known")
+_ONLY_THE_PATH = Unknown("only the path is known", cause="only-the-path")
 _UNMARKED = Unknown("the request lacks what picks one of the operations on this path", cause="twins")
 
 
@@ -186,11 +186,14 @@ def _called(possible: list[Match], unmarked: list[Match], missing: Unknown | Non
         return found[0] if found else None
     first, last = found[0][0].operation.name, found[-1][0].operation.name
     if missing is not None:
-        cause = f"twins: {missing.cause or missing.reason}"
+        cause = f"twins {missing.cause}"
         return _undecided(
             found[0], Unknown(f"{missing.reason}, so {last} may be the one called", cause=cause)
         )
-    return _undecided(found[0], defect(f"a URL cannot tell {first} from {last}") if possible else _UNMARKED)
+    return _undecided(
+        found[0],
+        defect(f"a URL cannot tell {first} from {last}", f"twins {first} {last}") if possible else _UNMARKED,
+    )
 
 
 def _undecided(match: Match, doubt: Unknown) -> Match:

@@ -24,7 +24,9 @@ _EXPRESSION = re.compile(r"(\+|\*{0,2})([^=:]*?)(?:(\+|\*|\.\.\.)|\?|=(.+)|:\s*(
 _CANNOT_BE_A_SLASH = re.compile(r"\[\^[^\]]*\]|\(\?<?![^)]*\)")
 _GLOB_OF_PATTERN = {"[^/]+": ONE, ".+": MANY, ".*": MANY}
 _PATTERN_OF_GLOB = {ONE: "[^/]+", MANY: ".*"}
-_UNTRIED = Unknown("which path it calls depends on a pattern that could not be tried on its value")
+_UNTRIED = Unknown(
+    "which path it calls depends on a pattern that could not be tried on its value", cause="untried"
+)
 _CATCH_ALL = re.compile(r"^/\$default$|/\*\*$")  # of API Gateway, and of Spring
 
 

@@ -16,7 +16,9 @@ _BYTES_RETYPED = 1 << 20  # each try reads the whole value again
 _MISFITS_OF_A_TAG = 1_000  # a wrong constant says more of an alternative than any wrong types
 _BLIND_TO_TYPES = "type", "required", "minItems", "maxItems", "minProperties", "maxProperties"
 _TURN_ON_TYPES = {"contains", "unevaluatedItems", "unevaluatedProperties"}
-TOO_MANY_TYPINGS = Unknown("its text can be read as too many mixes of types to try them all")
+TOO_MANY_TYPINGS = Unknown(
+    "its text can be read as too many mixes of types to try them all", cause="too-many-typings"
+)
 
 
 def inspect_typed(value: Any, inspector: Inspector) -> Inspection:

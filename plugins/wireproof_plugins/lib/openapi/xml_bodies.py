@@ -21,9 +21,9 @@ from wireproof_plugins.lib.schema.inspection import (
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema.properties import pointer_to
 
-_HAS_DTD = Unknown("the body has a DTD, which is never read")
-_UNBOUND = Unknown("the body uses an XML prefix that it does not declare")
-_UNCLEAR = Unknown("the schema does not say in one way how its XML is laid out")
+_HAS_DTD = Unknown("the body has a DTD, which is never read", cause="has-dtd")
+_UNBOUND = Unknown("the body uses an XML prefix that it does not declare", cause="unbound")
+_UNCLEAR = Unknown("the schema does not say in one way how its XML is laid out", cause="unclear")
 _INSTANCE = "http://www.w3.org/2001/XMLSchema-instance"
 _OF_XML_ITSELF = (_INSTANCE, "http://www.w3.org/XML/1998/namespace")
 

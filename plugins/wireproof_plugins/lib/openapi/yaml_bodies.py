@@ -18,8 +18,8 @@ from wireproof_plugins.lib.schema.inspection import (
     unparsable,
 )
 
-_NOT_JSON = Unknown("the body is YAML, but is not one JSON value within the limits")
-_TAGGED = Unknown("the body has a YAML tag of its own, whose meaning is unknown")
+_NOT_JSON = Unknown("the body is YAML, but is not one JSON value within the limits", cause="yaml-not-json")
+_TAGGED = Unknown("the body has a YAML tag of its own, whose meaning is unknown", cause="tagged")
 _TAB_IN_A_BLOCK = re.compile(rb"([|>][-+]?\r?\n +)\t")
 
 

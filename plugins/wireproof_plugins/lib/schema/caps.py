@@ -11,8 +11,12 @@ from wireproof_plugins.lib.base.names import NAMES_KEPT
 R = TypeVar("R", bound=Record)
 
 _FAULTS_KEPT = 5_000
-TOO_MANY_NAMES = Cutoff(f"more than {NAMES_KEPT} undeclared names are in one place; the rest are capped")
-_TOO_MANY_FAULTS = Cutoff(f"one value has more than {_FAULTS_KEPT:,} distinct faults; the rest are capped")
+TOO_MANY_NAMES = Cutoff(
+    f"more than {NAMES_KEPT} undeclared names are in one place; the rest are capped", cause="too-many-names"
+)
+_TOO_MANY_FAULTS = Cutoff(
+    f"one value has more than {_FAULTS_KEPT:,} distinct faults; the rest are capped", cause="too-many-faults"
+)
 
 
 def capped(ordered: Sequence[R], undeclared: Callable[[R], str] = lambda _: "") -> tuple[R, ...]:

@@ -34,7 +34,10 @@ class Contradiction(NamedTuple):
 
     @property
     def doubt(self) -> Unknown:
-        return defect(f"no value can meet #{self.schema.node.pointer}, for {self.problem}")
+        return defect(
+            f"no value can meet #{self.schema.node.pointer}, for {self.problem}",
+            f"contradiction {self.schema.node.pointer}",
+        )
 
 
 def contradiction(*schemas: Schema) -> Contradiction | None:

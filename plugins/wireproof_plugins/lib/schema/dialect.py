@@ -31,7 +31,7 @@ _BESIDE_A_REF = ("$ref", "nullable", "x-nullable")
 _SURELY = ("$ref", "allOf")
 _IN_SOME_BRANCH = ("anyOf", "oneOf", "then", "else", "dependentSchemas")
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
-_AMBIGUOUS = Unknown("a $dynamicRef with several possible targets is not followed")
+_AMBIGUOUS = Unknown("a $dynamicRef with several possible targets is not followed", cause="dialect-ambiguous")
 _QUESTIONS = ("not", "if")
 
 
@@ -131,7 +131,9 @@ class Schema:
         if "$ref" in self.written and self.draft.lone_refs:
             self.written = {key: self.written[key] for key in _BESIDE_A_REF if key in self.written}
         if node.value is not None and not is_schema(node.value):
-            self.defects.append(ContractDefect(defect(f"#{node.pointer} is not a schema")))
+            self.defects.append(
+                ContractDefect(defect(f"#{node.pointer} is not a schema", f"not-a-schema {node.pointer}"))
+            )
         self._read_keywords()
         self._read_dependencies()
         self._read_type()
@@ -186,7 +188,12 @@ class Schema:
         if isinstance(self.target, Unknown):
             yield ContractDefect(self.target)
         if self.asks_about_itself:
-            yield ContractDefect(defect(f"a 'not' or an 'if' leads back to #{self.node.pointer}"))
+            yield ContractDefect(
+                defect(
+                    f"a 'not' or an 'if' leads back to #{self.node.pointer}",
+                    f"schema-cycle {self.node.pointer}",
+                )
+            )
         for name, child in self.parts.get("properties", {}).items():
             if child.written.get("required") is True and "in" not in child.written:
                 yield ContractDefect(child.invalid("required"), {"required": [name]})
@@ -209,7 +216,9 @@ class Schema:
         return bool(asked) and self in _reached(asked, (*_SURELY, *_IN_SOME_BRANCH, *_QUESTIONS))
 
     def invalid(self, keyword: str) -> Unknown:
-        return defect(f"'{keyword}' is not usable at #{self.node.pointer}")
+        return defect(
+            f"'{keyword}' is not usable at #{self.node.pointer}", f"keyword {keyword} {self.node.pointer}"
+        )
 
     @cached_property
     def target(self) -> Node | Unknown | None:
@@ -219,9 +228,11 @@ class Schema:
         if not isinstance(reference := self.written[keywords[0]], str):
             return self.invalid(keywords[0])
         if len(keywords) > 1 and not self.schemas.plain:
-            return Unknown("a schema with both a $ref and a dynamic one is not followed")
+            return Unknown(
+                "a schema with both a $ref and a dynamic one is not followed", cause="two-references"
+            )
         if self.draft.bare_id and is_below_an_id(self.node):
-            return Unknown("a $ref below a draft 4 `id` is not followed")
+            return Unknown("a $ref below a draft 4 `id` is not followed", cause="draft-4-id")
         origin = self.node
         if self.draft.lone_refs and not reference.startswith("#"):  # an `$id` beside it is ignored too
             origin = Node(None, origin.file, origin.pointer.rpartition("/")[0])

@@ -54,7 +54,9 @@ def draft_at(node: Node) -> Draft:
         return LATEST
     known = _OF_JSON_SCHEMA.fullmatch(named)
     why = f"the schema is in the dialect '{named}', which is not known, and is never fetched"
-    return (_DRAFTS.get(known[1]) if known else None) or Draft(unknown=Unknown(why))
+    return (_DRAFTS.get(known[1]) if known else None) or Draft(
+        unknown=Unknown(why, cause=f"unknown-dialect {named}")
+    )
 
 
 def is_below_an_id(node: Node) -> bool:

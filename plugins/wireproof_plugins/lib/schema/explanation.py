@@ -34,9 +34,9 @@ from wireproof_plugins.lib.schema.failures import (
 
 Values = list[Any]
 
-RUNAWAY = Unknown("a pattern of the contract takes too long on this value")
+RUNAWAY = Unknown("a pattern of the contract takes too long on this value", cause="runaway")
 MOST_RUNAWAYS = 100
-_GARBLED = Unknown("the recorder replaced characters that it could not decode")
+_GARBLED = Unknown("the recorder replaced characters that it could not decode", cause="explanation-garbled")
 _ABOUT_CHARACTERS = ("pattern", "format", "enum", "const", "minLength", "maxLength")
 
 

@@ -24,8 +24,12 @@ P = TypeVar("P", bound=Property)
 MAX_DEPTH = 100
 _SHALLOW = 12
 """A body that fits a schema with no more levels needs no check of its depth."""
-TOO_DEEP = Unknown(f"the value is nested deeper than the limit of {MAX_DEPTH} levels")
-_BEYOND_US = Unknown("the value is JSON, but holds a number or a character that cannot be judged")
+TOO_DEEP = Unknown(
+    f"the value is nested deeper than the limit of {MAX_DEPTH} levels", cause="inspection-too-deep"
+)
+_BEYOND_US = Unknown(
+    "the value is JSON, but holds a number or a character that cannot be judged", cause="inspection-beyond-us"
+)
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 

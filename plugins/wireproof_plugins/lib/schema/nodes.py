@@ -68,7 +68,11 @@ class Node:
         node = self
         for _ in range(_LONGEST_CHAIN):
             if not isinstance(reference := node.get("$ref"), str):
-                return node if isinstance(node.value, dict) else defect(f"#{node.pointer} is not an object")
+                return (
+                    node
+                    if isinstance(node.value, dict)
+                    else defect(f"#{node.pointer} is not an object", f"not-an-object {node.pointer}")
+                )
             if isinstance(target := node.file.follow(reference), Unknown):
                 return target
             node = target
@@ -81,11 +85,11 @@ class Unreadable(Unknown, frozen=True):
     problem: str
 
 
-def defect(problem: str) -> Unknown:
-    return Unreadable(f"the contract is at fault: {problem}", problem)
+def defect(problem: str, cause: str) -> Unknown:
+    return Unreadable(f"the contract is at fault: {problem}", problem, cause=cause)
 
 
-ENDLESS = defect(f"a chain of $refs has no end within {_LONGEST_CHAIN} steps")
+ENDLESS = defect(f"a chain of $refs has no end within {_LONGEST_CHAIN} steps", "endless-reference")
 
 
 class File:
@@ -150,14 +154,20 @@ class File:
             file = self._beside(location) if location else self
             found = file if isinstance(file, Unknown) else _within(file.root, unquote(fragment))
             self._followed[reference] = (
-                defect(f"$ref '{reference}' leads nowhere") if found is None else found
+                defect(f"$ref '{reference}' leads nowhere", f"dangling-reference {reference}")
+                if found is None
+                else found
             )
         return self._followed[reference]
 
     def _beside(self, location: str) -> "File | Unknown":
         if isinstance(own := self.root.get("$self"), str) and own in (location, _joined(own, location)[0]):
             return self
-        return self._files.beside(self, location) if self._files else defect("a $ref leaves the document")
+        return (
+            self._files.beside(self, location)
+            if self._files
+            else defect("a $ref leaves the document", "reference-leaves-document")
+        )
 
     def follow_schema(self, reference: str, origin: Node) -> Node | Unknown:
         """As `follow`, for JSON Schema 2020-12, where an enclosing `$id` sets the base."""
@@ -234,7 +244,7 @@ class Files:
 
     def beside(self, file: File, location: str) -> File | Unknown:
         if REMOTE.match(location):
-            return defect("a $ref is remote, and remote ones are never fetched")
+            return defect("a $ref is remote, and remote ones are never fetched", "remote-reference")
         path = Path(file.name).parent / unquote(location)
         name = os.path.normpath(path)
         # Out of a linked folder, `..` may lead where it does for a command that runs in that folder.
@@ -255,11 +265,11 @@ class Files:
         if refusal := self._refusal(name, called):
             if self._is_confined:
                 raise InputError(f"{self.main.name}: {refusal}")
-            return defect(refusal)
+            return defect(refusal, f"refused-file {called}")
         try:
             return File.read(name, self, called)
         except InputError as error:
-            return defect(str(error))
+            return defect(str(error), f"unreadable-file {called}")
 
     def _refusal(self, name: str, called: str) -> str | None:
         try:

@@ -19,8 +19,8 @@ from wireproof_plugins.lib.schema.properties import (
 from wireproof_plugins.lib.schema.shape_check import Doubt, check_shape
 from wireproof_plugins.lib.schema.shapes import TEXT, UNKNOWN, type_of_shape
 
-WITHHELD = Unknown("it needs a value, and a suite keeps none")
-_UNSEEN = Unknown("the recorded shape does not show which properties these are")
+WITHHELD = Unknown("it needs a value, and a suite keeps none", cause="shape-withheld")
+_UNSEEN = Unknown("the recorded shape does not show which properties these are", cause="unseen")
 
 
 class Undecided(Unknown, frozen=True):

@@ -26,9 +26,12 @@ from wireproof_plugins.lib.schema.translation import (
 )
 
 _TOO_LARGE = Unknown(
-    f"the schema is larger than the limit of {MOST_SCHEMAS:,} subschemas, or nested too deeply"
+    f"the schema is larger than the limit of {MOST_SCHEMAS:,} subschemas, or nested too deeply",
+    cause="validation-too-large",
 )
-_GAVE_UP = Cutoff(f"patterns took too long on {MOST_RUNAWAYS} strings of one value; the rest are capped")
+_GAVE_UP = Cutoff(
+    f"patterns took too long on {MOST_RUNAWAYS} strings of one value; the rest are capped", cause="gave-up"
+)
 
 
 class Validators:
@@ -95,7 +98,10 @@ class Validator:
             return RUNAWAY
         strict, lenient = self.readings
         if not (strict.is_usable and lenient.is_usable):
-            return defect(f"the schema at #{self._schema.node.pointer} does not compile")
+            return defect(
+                f"the schema at #{self._schema.node.pointer} does not compile",
+                f"does-not-compile {self._schema.node.pointer}",
+            )
         try:
             explanation = Explanation(self._explainer(lenient), value)
             failures = explanation.failures

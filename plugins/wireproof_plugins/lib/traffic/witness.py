@@ -37,13 +37,13 @@ from wireproof_plugins.lib.traffic.recorders import (
 )
 from wireproof_plugins.lib.traffic.search import Search
 
-_CHOSEN_FEW = Unknown("the recorder may keep only some headers", cause="the log keeps only some headers")
-_STRIPPED = Unknown("the browser's export strips credentials")
-_FILTERED = Unknown("the recorder may filter credentials")
-_NO_QUERY = Unknown("the recorder may leave out the query")
-_DROPPED_KEY = Unknown("the recorder drops query parameters")
-_NO_MEDIA_TYPE = Unknown("the media type was not recorded", cause="the media type was not logged")
-_RESIZED = Unknown("the recorded body does not have the length that was sent")
+_CHOSEN_FEW = Unknown("the recorder may keep only some headers", cause="some-headers")
+_STRIPPED = Unknown("the browser's export strips credentials", cause="stripped")
+_FILTERED = Unknown("the recorder may filter credentials", cause="filtered")
+_NO_QUERY = Unknown("the recorder may leave out the query", cause="no-query")
+_DROPPED_KEY = Unknown("the recorder drops query parameters", cause="dropped-key")
+_NO_MEDIA_TYPE = Unknown("the media type was not recorded", cause="no-media-type")
+_RESIZED = Unknown("the recorded body does not have the length that was sent", cause="resized")
 
 _USUAL_CREDENTIALS = {REQUEST_HEADERS: ("authorization", "cookie"), RESPONSE_HEADERS: ("set-cookie",)}
 _SANITISED = [f"{side}:{name}" for side, names in _USUAL_CREDENTIALS.items() for name in names]

@@ -18,7 +18,7 @@ from wireproof_plugins.lib.schema.comparison.shapes import TYPES
 from wireproof_plugins.lib.schema.comparison.witnesses import Witness
 
 _SHOWN, _LONGEST = 5, 48
-_XML = Unknown("the names and nesting of XML elements are not compared")
+_XML = Unknown("the names and nesting of XML elements are not compared", cause="xml")
 
 
 class _Words(NamedTuple):

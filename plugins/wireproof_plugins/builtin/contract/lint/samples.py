@@ -50,7 +50,7 @@ class Samples:
         try:
             text = encode(value)
         except UnicodeEncodeError:
-            return Unknown("the value holds half of a surrogate pair")
+            return Unknown("the value holds half of a surrogate pair", cause="lone-surrogate")
         outbound, inbound = (each.validators.of(schema) for each in self._directions)
         if isinstance(found := outbound.breaches(text), Unknown) or not found:
             return found

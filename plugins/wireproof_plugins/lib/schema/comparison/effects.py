@@ -18,10 +18,16 @@ from wireproof_plugins.lib.schema.comparison.witnesses import Hop, Witness, Witn
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
 
 _REMARKS = "default", "deprecated", "discriminator", "xml"
-_NO_WITNESS = Unknown("no value was found that tells the two apart, nor a proof that there is none")
-_TOO_INTRICATE = Unknown("the schemas are too intricate to compare in full")
-_IMPLIED = Unknown("only a discriminator leads to it, which in OpenAPI 3 does not change what is valid")
-_UNNAMED = Unknown("the value stays valid, but its discriminator names no schema that the receiver knows")
+_NO_WITNESS = Unknown(
+    "no value was found that tells the two apart, nor a proof that there is none", cause="no-witness"
+)
+_TOO_INTRICATE = Unknown("the schemas are too intricate to compare in full", cause="too-intricate")
+_IMPLIED = Unknown(
+    "only a discriminator leads to it, which in OpenAPI 3 does not change what is valid", cause="implied"
+)
+_UNNAMED = Unknown(
+    "the value stays valid, but its discriminator names no schema that the receiver knows", cause="unnamed"
+)
 
 Harm = Witness | Unknown | None
 """The proof of a break, why it is undecided, or nothing if there is surely none."""

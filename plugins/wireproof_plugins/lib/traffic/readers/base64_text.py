@@ -5,7 +5,7 @@ import re
 
 from wireproof import Unknown
 
-_NOT_BASE64 = Unknown("the recorded body is not valid base64")
+_NOT_BASE64 = Unknown("the recorded body is not valid base64", cause="not-base64")
 _JSON_SCALAR = re.compile(r"\s*(?:true|false|null|-?\d+)\s*")
 _STANDARD = str.maketrans("-_", "+/", " \t\r\n")
 

@@ -38,14 +38,17 @@ from wireproof_plugins.lib.traffic.readers.har_fields import (
 )
 from wireproof_plugins.lib.traffic.recorders import BODY_ENDS, RECORDERS, Recorder
 
-_MOCKED = Unknown("a route or a service worker answered, and may not have asked the server")
+_MOCKED = Unknown("a route or a service worker answered, and may not have asked the server", cause="mocked")
 _PROVISIONAL = dict.fromkeys(
-    ("cookie", "content-length", "host", "origin"), Unknown("the browser recorded provisional headers only")
+    ("cookie", "content-length", "host", "origin"),
+    Unknown("the browser recorded provisional headers only", cause="provisional-headers"),
 )
-_REVALIDATED = {"*": Unknown("the browser recorded the headers of a revalidation")}
+_REVALIDATED = {"*": Unknown("the browser recorded the headers of a revalidation", cause="revalidated")}
 _NEVER_CACHED = {
-    "set-cookie": Unknown("a browser's cache does not keep Set-Cookie"),
-    "strict-transport-security": Unknown("a browser's cache may not keep Strict-Transport-Security"),
+    "set-cookie": Unknown("a browser's cache does not keep Set-Cookie", cause="cached-set-cookie"),
+    "strict-transport-security": Unknown(
+        "a browser's cache may not keep Strict-Transport-Security", cause="cached-hsts"
+    ),
 }
 _METHODS_WITH_CONTENT = ("POST", "PUT", "PATCH", "QUERY")
 _NAMES_REMEMBERED = 1024

@@ -108,7 +108,9 @@ def _compare(answer: Message, sent: int) -> None:
         size = byte_length(body)
         answer.whole |= size == sent
         if sent > 2 * size + _CHUNK_FRAMING:
-            answer.doubt = Unknown("the logged body is far shorter than what was sent")
+            answer.doubt = Unknown(
+                "the logged body is far shorter than what was sent", cause="logged-body-short"
+            )
 
 
 def _recorder(record: Json, request: Json, has_whole_url: bool) -> str:
@@ -176,7 +178,7 @@ def _message(logged: Any, body: Any, recorder: str, *, is_request: bool) -> Mess
         message.whole = {"content-length", "transfer-encoding"} <= {*absent}
         return message
     if message.content_type is None:
-        message.content_type = Unknown("the media type was not logged")
+        message.content_type = Unknown("the media type was not logged", cause="no-media-type")
     if body is None:
         message.has_body, message.body = True if length > 0 else NO_BODY_RECORDED, NO_BODY_RECORDED
     elif isinstance(body, str):
@@ -186,5 +188,5 @@ def _message(logged: Any, body: Any, recorder: str, *, is_request: bool) -> Mess
         message.has_body, message.body, message.whole = True, msgspec.json.encode(body), True
     else:  # frameworks log `{}` for no body, and a form as the object that they made of it
         message.has_body = True if body or length > 0 else NO_BODY_RECORDED
-        message.body = Unknown("the log holds the body parsed, not as sent")
+        message.body = Unknown("the log holds the body parsed, not as sent", cause="body-logged-parsed")
     return message

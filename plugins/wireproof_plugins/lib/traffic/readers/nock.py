@@ -31,9 +31,11 @@ _COMMON_KEYS = frozenset(
 _ORIGIN = re.compile(r"https?://[^/ ]+/?")
 _LONG_INTEGER = re.compile(rb"(?:^|[:,\[])-?(\d{16,21})(?![\d.])")
 _LARGEST_EXACT_INTEGER = 2**53 - 1
-_AMBIGUOUS = Unknown("the fixture does not hold the body as it was sent")
-_ROUNDED = Unknown("the recorder may have rounded a large integer")
-_LAST_COOKIE_ONLY = {"set-cookie": Unknown("the recorder keeps only the last Set-Cookie")}
+_AMBIGUOUS = Unknown("the fixture does not hold the body as it was sent", cause="nock-ambiguous")
+_ROUNDED = Unknown("the recorder may have rounded a large integer", cause="rounded")
+_LAST_COOKIE_ONLY = {
+    "set-cookie": Unknown("the recorder keeps only the last Set-Cookie", cause="last-cookie-only")
+}
 
 
 def is_definition(record: Json) -> bool:

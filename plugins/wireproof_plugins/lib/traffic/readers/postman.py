@@ -33,7 +33,7 @@ _MEDIA_TYPES = {
 }
 _SENT_WITHOUT_BODY = ("GET", "HEAD", "COPY", "PURGE", "UNLOCK")  # unless `disableBodyPruning` is set
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
-_NOT_AS_SENT = Unknown("the collection does not hold the body as it was sent")
+_NOT_AS_SENT = Unknown("the collection does not hold the body as it was sent", cause="not-as-sent")
 
 
 class PostmanReader(DocumentReader):
