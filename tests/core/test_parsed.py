@@ -7,13 +7,13 @@ import pytest
 from wireproof import Engine
 from wireproof.packs import load_pack, parsed_text
 from wireproof.parsed import FILE_NAME, Parsed
-from wireproof_plugins.lib.run.functions import DEFAULT_PACKS
+from wireproof_plugins.lib.run.setup import DRIFT_PACKS
 
 ENGINE = Engine()
-FOLDERS = [ENGINE.packs[name] for name in DEFAULT_PACKS]
+FOLDERS = [ENGINE.packs[name] for name in DRIFT_PACKS]
 
 
-@pytest.mark.parametrize("folder", FOLDERS, ids=DEFAULT_PACKS)
+@pytest.mark.parametrize("folder", FOLDERS, ids=DRIFT_PACKS)
 def test_what_ships_is_current_and_is_read_back_whole(folder):
     shipped = (folder / FILE_NAME).read_text("utf-8")
     assert shipped.splitlines() == parsed_text(folder, ENGINE.subjects).splitlines(), "run `make parsed`"
