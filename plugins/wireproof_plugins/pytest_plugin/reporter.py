@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from wireproof import InputError, Report, View
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.matching.coverage import Coverage
+from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.pipeline import PART_BITS, LiveRun
 from wireproof_plugins.lib.traffic.har_writer import HarWriter, Span
 from wireproof_plugins.lib.traffic.subjects import Gap

@@ -28,7 +28,7 @@ from wireproof_plugins.lib.command.traffic_options import (
     show_names_option,
     webhook_option,
 )
-from wireproof_plugins.lib.matching.coverage import Coverage, Depth, OperationUse, Totals
+from wireproof_plugins.lib.run.coverage import Coverage, Depth, OperationUse, Totals
 from wireproof_plugins.lib.run.functions import analyze, drift
 
 ANALYSIS_FORMAT = "wireproof.analysis/1"

@@ -6,7 +6,7 @@ from typing import Any
 from wireproof_plugins.builtin.fix.run import Fixed
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.causes import Cause, grouped
-from wireproof_plugins.lib.matching.coverage import Coverage
+from wireproof_plugins.lib.run.coverage import Coverage
 
 FORMAT = "wireproof.fix/1"
 CAUTION = "An edit makes the contract say what the server did, and so may hide a bug of the server's."

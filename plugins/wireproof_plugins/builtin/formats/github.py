@@ -13,7 +13,7 @@ from wireproof_plugins.lib.command import wording
 from wireproof_plugins.lib.command.causes import Cause, Digest, by_priority, grouped, some_places
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.command.narrowing import narrowing_line
-from wireproof_plugins.lib.matching.coverage import Coverage
+from wireproof_plugins.lib.run.coverage import Coverage
 
 _LEVELS = {"FAIL": "error", "WARN": "warning", "INFO": "notice"}
 _MOST_OF_A_LEVEL = 10  # the runner drops the rest of a step's annotations

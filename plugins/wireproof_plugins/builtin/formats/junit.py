@@ -15,7 +15,7 @@ from wireproof_plugins.lib.command.wording import (
     place_of,
     remark_on,
 )
-from wireproof_plugins.lib.matching.coverage import Coverage
+from wireproof_plugins.lib.run.coverage import Coverage
 
 _GATES_ON_FAILURES = "any", "regressions", "drift"
 

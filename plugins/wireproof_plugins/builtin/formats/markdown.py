@@ -20,7 +20,7 @@ from wireproof_plugins.lib.command.wording import (
     scope_line,
     silenced_line,
 )
-from wireproof_plugins.lib.matching.coverage import Coverage
+from wireproof_plugins.lib.run.coverage import Coverage
 
 _ROOM_FOR_ROWS = 50_000  # bytes; with the rest, under the 65,536 characters of a GitHub comment
 _ROOM_FOR_FRAMES, _FRAME_BYTES = 8_000, 200  # titles and headers, which stay when rows no longer fit

@@ -16,7 +16,7 @@ from wireproof_plugins.lib.command.causes import Cause, is_coverage
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.command.narrowing import narrowing_line
 from wireproof_plugins.lib.command.wording import caveats, evidence_of, place_of, remark_on
-from wireproof_plugins.lib.matching.coverage import Coverage
+from wireproof_plugins.lib.run.coverage import Coverage
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _MOST_RESULTS = 25_000  # GitHub refuses more

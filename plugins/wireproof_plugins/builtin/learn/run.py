@@ -11,8 +11,8 @@ from wireproof_plugins.lib.base.text import counted, some_of
 from wireproof_plugins.lib.learning.learner import MOST_SEGMENTS, Learned, Learner
 from wireproof_plugins.lib.learning.stated import stated_template
 from wireproof_plugins.lib.learning.tree import MOST_WORDS
-from wireproof_plugins.lib.matching.coverage import Coverage
 from wireproof_plugins.lib.openapi.servers import given_server
+from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.pipeline import run
 from wireproof_plugins.lib.run.setup import Inputs
 from wireproof_plugins.lib.schema.inference.writer import Json

@@ -12,9 +12,9 @@ from wireproof_plugins.builtin.regression.readings import SketchReader
 from wireproof_plugins.builtin.regression.suite import CALLBACKS, CALLS, Call, Suite
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.http.exchange import NO_RESPONSE, Exchange
-from wireproof_plugins.lib.matching.coverage import Coverage
 from wireproof_plugins.lib.matching.matcher import Matcher
 from wireproof_plugins.lib.matching.unplaced import bare_request
+from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import Inputs, Setup
 from wireproof_plugins.lib.traffic.subjects import Gap

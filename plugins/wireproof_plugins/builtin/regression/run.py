@@ -14,9 +14,9 @@ from wireproof_plugins.builtin.regression.changes import Changes, findings_of
 from wireproof_plugins.builtin.regression.collector import SuiteCollector
 from wireproof_plugins.builtin.regression.replay import Replayed, replay_calls
 from wireproof_plugins.builtin.regression.suite import Sources, Suite
-from wireproof_plugins.lib.matching.coverage import Coverage
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.openapi.servers import given_server
+from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.pipeline import run
 from wireproof_plugins.lib.run.setup import Api, Inputs, drift_rulebook
 from wireproof_plugins.lib.traffic.captures import Piece

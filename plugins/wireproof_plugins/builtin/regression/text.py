@@ -7,7 +7,7 @@ from wireproof import Report, View
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.causes import grouped
 from wireproof_plugins.lib.command.text_page import TextPage, paragraphs
-from wireproof_plugins.lib.matching.coverage import Coverage
+from wireproof_plugins.lib.run.coverage import Coverage
 
 _FINDINGS_SHOWN = 20
 

@@ -10,7 +10,7 @@ from wireproof_plugins.lib.command.narrowing import narrowing_line
 from wireproof_plugins.lib.command.text_causes import abridged, cause_rows, clipped, summary_table
 from wireproof_plugins.lib.command.text_page import TextPage, paragraphs, part_shown
 from wireproof_plugins.lib.command.wording import caveats, scope_line, silenced_line, stale_title
-from wireproof_plugins.lib.matching.coverage import Coverage
+from wireproof_plugins.lib.run.coverage import Coverage
 
 _LINES = 115  # with the gate's own, three screens of 40
 _WIDEST_LINE = 500

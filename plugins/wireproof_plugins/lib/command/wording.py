@@ -8,7 +8,7 @@ from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.causes import causes_of, grouped, is_coverage
 from wireproof_plugins.lib.command.causes import place_of as place_of
 from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.matching.coverage import ContractCoverage, Coverage, Totals
+from wireproof_plugins.lib.run.coverage import ContractCoverage, Coverage, Totals
 
 
 def counts_line(report: Report) -> str:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from wireproof import Evidence, Ledger, Report, Sightings, Subject
-from wireproof_plugins.lib.matching.coverage import Coverage, ExchangeCounts, Ignored, PartlyJudged
+from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored, PartlyJudged
 from wireproof_plugins.lib.run.setup import Setup
 from wireproof_plugins.lib.run.state import State
 from wireproof_plugins.lib.traffic.subjects import CoverageFacts, Gap

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from wireproof_plugins.lib.matching.coverage import ContractCoverage, OperationUse, Totals
 from wireproof_plugins.lib.openapi.contract import Operation
+from wireproof_plugins.lib.run.coverage import ContractCoverage, OperationUse, Totals
 from wireproof_plugins.lib.run.state import Usage
 
 

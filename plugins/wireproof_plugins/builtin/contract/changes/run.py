@@ -13,7 +13,7 @@ from wireproof_plugins.builtin.contract.changes.operations import Changes
 from wireproof_plugins.builtin.contract.changes.subjects import ContractChange, Usage
 from wireproof_plugins.builtin.contract.sources import Source
 from wireproof_plugins.lib.base.text import counted
-from wireproof_plugins.lib.matching.coverage import Coverage
+from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.traffic.recorders import Capture
 
 

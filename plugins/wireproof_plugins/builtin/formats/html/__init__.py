@@ -19,7 +19,7 @@ from wireproof_plugins.lib.command import wording
 from wireproof_plugins.lib.command.causes import Cause, Digest, grouped, item_of, some_places
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.command.narrowing import narrowing_line
-from wireproof_plugins.lib.matching.coverage import Coverage
+from wireproof_plugins.lib.run.coverage import Coverage
 
 _HERE = Path(__file__).parent
 _CAUSES_QUOTED = 1_000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from wireproof import Outcome
 from wireproof_plugins.builtin.formats.html.groups import LABELS, worst_state
 from wireproof_plugins.lib.command.causes import grouped
-from wireproof_plugins.lib.matching.coverage import ContractCoverage, OperationUse
+from wireproof_plugins.lib.run.coverage import ContractCoverage, OperationUse
 
 _COLUMNS = "2xx", "3xx", "4xx", "5xx", "other"
 _WORST_FIRST = [*LABELS, "pass"]

@@ -8,7 +8,7 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from wireproof import VERDICT_OF_LEVEL, Level, Outcome, Report, Verdict, nearest
-from wireproof_plugins.lib.matching.coverage import Coverage, PartlyJudged
+from wireproof_plugins.lib.run.coverage import Coverage, PartlyJudged
 
 Setting = Level | Literal["off"]
 _STRICTEST_FIRST: tuple[Level, ...] = ("must", "should", "info")

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from wireproof import Outcome, Report
 from wireproof_plugins.lib.base.json_text import dump_json
 from wireproof_plugins.lib.base.storage import load_stored, rewrite_files
-from wireproof_plugins.lib.matching.coverage import Coverage, OperationUse
+from wireproof_plugins.lib.run.coverage import Coverage, OperationUse
 
 BASELINE_FORMAT = "wireproof.baseline/1"
 DRIFT = "drift"

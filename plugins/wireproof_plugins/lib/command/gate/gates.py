@@ -7,7 +7,7 @@ from wireproof import Engine, InputError, Outcome, Report, nearest
 from wireproof_plugins.lib.base.text import counted, some_of
 from wireproof_plugins.lib.command.gate.baseline import DRIFT
 from wireproof_plugins.lib.command.gate.result import Gate
-from wireproof_plugins.lib.matching.coverage import Coverage
+from wireproof_plugins.lib.run.coverage import Coverage
 
 _GAPS = "COV-001"
 """The rule that judges the coverage, and no exchange."""
