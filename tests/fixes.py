@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from builders import ENGINE, har
-from wireproof_plugins.builtin.fix.run import fix
+from wireproof_plugins.builtin.fix.loop import fix
 from wireproof_plugins.lib.run.setup import Inputs
 
 

@@ -8,9 +8,9 @@ from urllib.parse import quote
 
 from builders import ENGINE, NO_BODY, contract, entry, har
 from wireproof import Rulebook
-from wireproof_plugins.builtin.learn.run import learn
-from wireproof_plugins.lib.learning.learner import Learner
-from wireproof_plugins.lib.learning.writing import OperationWriter
+from wireproof_plugins.builtin.learn.command import learn
+from wireproof_plugins.lib.inference.learner import Learner
+from wireproof_plugins.lib.inference.writing import OperationWriter
 from wireproof_plugins.lib.run.pipeline import run
 from wireproof_plugins.lib.run.setup import Inputs
 

@@ -9,8 +9,7 @@ import random_schemas
 from builders import answering, entry, judge
 from fixes import fixed, value
 from learners import learned_in, random_traffic
-from wireproof_plugins.builtin.fix.account import to_json
-from wireproof_plugins.builtin.fix.overlay import overlay_of
+from wireproof_plugins.builtin.fix.output import overlay_of, to_json
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 
 TOKEN, NAME = "Zq8x41kk09Lm3v", "marlow"

@@ -6,7 +6,7 @@ import pytest
 
 from builders import JSON, answering, contract, entry, judge, obj, operation, ref
 from fixes import fixed, left, value
-from wireproof_plugins.builtin.fix.overlay import overlay_of
+from wireproof_plugins.builtin.fix.output import overlay_of
 
 STRING = {"type": "string"}
 SECRET = STRING | {"writeOnly": True}

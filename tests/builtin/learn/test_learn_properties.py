@@ -10,7 +10,7 @@ from builders import ENGINE, har, judge
 from learners import learned, learned_in, random_traffic
 from wireproof import parse_document
 from wireproof_plugins.builtin.learn.document import document, dump_yaml
-from wireproof_plugins.lib.learning.learner import Learner
+from wireproof_plugins.lib.inference.learner import Learner
 from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.traffic.captures import open_captures
 
@@ -53,8 +53,8 @@ def test_no_value_reaches_the_contract(seed):
 @pytest.mark.parametrize("seed", SEEDS[:12])
 def test_order_and_division_change_nothing(seed, tmp_path, monkeypatch):
     if seed % 2:  # so that the limits are passed
-        monkeypatch.setattr("wireproof_plugins.lib.learning.tree.MOST_WORDS", 1)
-        monkeypatch.setattr("wireproof_plugins.lib.learning.names.WORDS_KEPT", 2)
+        monkeypatch.setattr("wireproof_plugins.lib.inference.path_tree.MOST_WORDS", 1)
+        monkeypatch.setattr("wireproof_plugins.lib.inference.names.WORDS_KEPT", 2)
     rng, file = Random(seed), tmp_path / "traffic.har"
     file.write_text(json.dumps(har(*random_traffic(rng))))
     exchanges = [record for piece in open_captures(ENGINE, [file]) for record in piece.records()]

@@ -9,9 +9,8 @@ from typing import Any
 import click
 
 from wireproof import Engine, InputError, read_bytes
-from wireproof_plugins.builtin.fix.account import account, to_json
-from wireproof_plugins.builtin.fix.overlay import overlay_of
-from wireproof_plugins.builtin.fix.run import Fixed, fix
+from wireproof_plugins.builtin.fix.loop import FixResult, fix
+from wireproof_plugins.builtin.fix.output import account, overlay_of, to_json
 from wireproof_plugins.lib.base.file_kinds import FileKind
 from wireproof_plugins.lib.base.json_text import dump_json
 from wireproof_plugins.lib.base.rewriting import Source, UnwritableError
@@ -162,7 +161,7 @@ def _with_overlay_to_extend(
     return overlaid, source
 
 
-def _extend_overlay(fixed: Fixed, file: Path, source: Source) -> str:
+def _extend_overlay(fixed: FixResult, file: Path, source: Source) -> str:
     added = overlay_of(fixed)["actions"]
     try:
         data = source.holding(source.value | {"actions": source.value["actions"] + added})
@@ -172,14 +171,14 @@ def _extend_overlay(fixed: Fixed, file: Path, source: Source) -> str:
     return f"Added {counted(len(added), 'action')} to {file}; the contract is unchanged."
 
 
-def _write_overlay(fixed: Fixed, file: Path | None) -> str:
+def _write_overlay(fixed: FixResult, file: Path | None) -> str:
     overlay = overlay_of(fixed)
     is_json = file and file.suffix.lower() == ".json"
     emit(dump_json(overlay) if is_json else Spelling().members(overlay) + "\n", file, FileKind.OVERLAY)
     return f"Wrote {file or 'the overlay'}; the contract is unchanged."
 
 
-def _write_files(fixed: Fixed) -> str:
+def _write_files(fixed: FixResult) -> str:
     _rewrite_unless_changed(edited := list(fixed.draft.edited()))
     return f"Wrote {', '.join(name for name, _, _ in edited)}."
 

@@ -13,7 +13,7 @@ from wireproof_plugins.lib.fixing.edits import ABSENT, Change, Put
 
 
 @dataclass(frozen=True)
-class InMemory:
+class DraftReader:
     """Reads a contract's files, some of which are not as on disk. It reaches workers."""
 
     files: Mapping[str, bytes]
@@ -25,7 +25,7 @@ class InMemory:
 
 
 @dataclass(frozen=True)
-class Draft:
+class ContractDraft:
     """It never changes. Files go by the names that the contract gives them."""
 
     sources: Mapping[str, Source]
@@ -33,7 +33,7 @@ class Draft:
     values: Mapping[str, Any] = field(default_factory=dict)
     texts: Mapping[str, bytes] = field(default_factory=dict)
 
-    def changed(self, changes: Iterable[Change]) -> "Draft":
+    def changed(self, changes: Iterable[Change]) -> "ContractDraft":
         """With new values only. `written` gives them their text."""
         sources, values, texts = dict(self.sources), dict(self.values), dict(self.texts)
         for change in changes:
@@ -43,22 +43,22 @@ class Draft:
             old = values.get(file.name, sources[file.name].value)
             values[file.name] = _changed(old, steps_of(change.node.pointer), change)
             texts.pop(file.name, None)
-        return Draft(sources, values, texts)
+        return ContractDraft(sources, values, texts)
 
-    def written(self) -> "Draft":
+    def written(self) -> "ContractDraft":
         """Raises `UnwritableError`."""
         texts = {
             name: self.texts.get(name) or self.sources[name].holding(value)
             for name, value in self.values.items()
         }
-        return Draft(self.sources, self.values, texts)
+        return ContractDraft(self.sources, self.values, texts)
 
     def value(self, name: str) -> Any:
         return self.values.get(name, self.sources[name].value)
 
-    def reader(self) -> InMemory:
+    def reader(self) -> DraftReader:
         files = {name: self.texts.get(name, source.data) for name, source in self.sources.items()}
-        return InMemory({os.path.normpath(Path.cwd() / name): data for name, data in files.items()})
+        return DraftReader({os.path.normpath(Path.cwd() / name): data for name, data in files.items()})
 
     def edited(self) -> Iterator[tuple[str, Source, bytes]]:
         """Each file that differs, as it was and as it is."""

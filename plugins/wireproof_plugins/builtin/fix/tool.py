@@ -7,8 +7,8 @@ from wireproof_plugins.lib.tools.files import allowed_roots
 
 @own_tool
 def wireproof_fix(engine: Engine, arguments: Json) -> Json:
-    from wireproof_plugins.builtin.fix.account import to_json
-    from wireproof_plugins.builtin.fix.run import fix
+    from wireproof_plugins.builtin.fix.loop import fix
+    from wireproof_plugins.builtin.fix.output import to_json
     from wireproof_plugins.lib.run.setup import Inputs
     from wireproof_plugins.lib.tools.excerpts import Cutter
     from wireproof_plugins.lib.tools.runs import ToolRun

@@ -1,16 +1,19 @@
-"""`wireproof learn`."""
+"""The command `wireproof learn`, which drafts a contract from captures and says what it left out."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
-from wireproof import Engine, InputError
-from wireproof_plugins.builtin.learn.document import dump_yaml
-from wireproof_plugins.builtin.learn.run import learn
+from wireproof import Engine, InputError, Rulebook
+from wireproof_plugins.builtin.learn.document import VERBS, document, dump_yaml
 from wireproof_plugins.lib.base.file_kinds import FileKind
 from wireproof_plugins.lib.base.json_text import dump_json
 from wireproof_plugins.lib.base.storage import holds_something
+from wireproof_plugins.lib.base.text import counted, some_of
 from wireproof_plugins.lib.command.options import config_option, json_option, options, output_option_for
 from wireproof_plugins.lib.command.output import emit, warn
 from wireproof_plugins.lib.command.traffic_options import (
@@ -19,7 +22,92 @@ from wireproof_plugins.lib.command.traffic_options import (
     traffic_argument,
     worker_options,
 )
+from wireproof_plugins.lib.inference.learner import MOST_SEGMENTS, Learned, Learner
+from wireproof_plugins.lib.inference.path_tree import MOST_WORDS
+from wireproof_plugins.lib.inference.schemas import Json
+from wireproof_plugins.lib.inference.templates import stated_template
+from wireproof_plugins.lib.openapi.servers import given_server
+from wireproof_plugins.lib.run.coverage import Coverage
+from wireproof_plugins.lib.run.pipeline import run
 from wireproof_plugins.lib.run.setup import Inputs
+
+_SHOWN = 10
+_LEFT_OUT = {
+    "refused": ("refused request", ""),
+    "asset": ("page or asset", "pages and assets"),
+    "preflight": ("preflight", ""),
+    "elsewhere": ("call to another server", "calls to other servers"),
+    "too deep": (f"path of over {MOST_SEGMENTS} segments", f"paths of over {MOST_SEGMENTS} segments"),
+}
+
+
+class LearnedContract(NamedTuple):
+    contract: Json
+    notes: list[str]
+
+
+def learn(
+    inputs: Inputs,
+    servers: Sequence[str] = (),
+    templates: Sequence[str] = (),
+    title: str = "API",
+    allow: str | None = None,
+) -> LearnedContract:
+    """Raises `InputError` if there is nothing to learn."""
+    given, stated = sorted(set(map(given_server, servers))), list(map(stated_template, templates))
+    report, (learner,), *_ = run(replace(inputs, packs=Rulebook([])), [partial(Learner, given, stated)])
+    learned = learner.learned(allows_unknown=allow == "names")
+    origins = [origin for origin in learned.origins if origin]
+    if not given and len(origins) > 1:
+        raise InputError(
+            f"the traffic has {len(origins):,} origins; name the API's with --server: {_seen(learned)}"
+        )
+    if learned.counts["elsewhere"] == learned.counts.total() > 0:
+        raise InputError(f"no exchange is under {', '.join(map(str, given))}; try --server {_seen(learned)}")
+    operations = [each for each in learned.operations if each.method in VERBS]
+    notes = [*_left_out(learned), *Coverage.of(report).gaps]
+    if not operations:
+        raise InputError("; ".join(["the traffic has no call to learn from", *notes]))
+    paths = {each.template.path for each in operations}
+    notes += (
+        f"no served call matches the template {each.path}"
+        for each in stated
+        if not any(f"{path}/".startswith(f"{each.path}/") for path in paths)
+    )
+    summary = f"learned {counted(len(operations), 'operation')} on {counted(len(paths), 'path')}"
+    contract = document(operations, learned.names, list(map(str, given)) or origins, title)
+    if withheld := len(learned.names.withheld):
+        notes.append(
+            f"left out {counted(withheld, 'name')} with an unknown word; --allow names writes such names"
+        )
+    return LearnedContract(contract, [f"{summary} from {counted(learned.counts['served'], 'call')}", *notes])
+
+
+def _seen(learned: Learned) -> str:
+    ranked = sorted(learned.origins.items(), key=lambda each: (-each[1].calls, each[0]))
+    return some_of(
+        [
+            f"{'/'.join([origin, *(use.base or ())]) or '/'} ({counted(use.calls, 'API call')})"
+            for origin, use in ranked
+        ],
+        _SHOWN,
+    )
+
+
+def _left_out(learned: Learned) -> Iterator[str]:
+    counts = learned.counts
+    if parts := [counted(counts[role], *nouns) for role, nouns in _LEFT_OUT.items() if counts[role]]:
+        yield f"no operation comes from {', '.join(parts)}"
+    if counts["asset"]:
+        yield "drift FAILs a page or asset as undeclared, unless --server has a base path that leaves it out"
+    if others := [
+        f"{each.method} {each.template.path}" for each in learned.operations if each.method not in VERBS
+    ]:
+        yield f"OpenAPI 3.1 cannot declare {some_of(others, _SHOWN)}"
+    if guesses := sorted({each.template.path for each in learned.operations if each.template.is_guess}):
+        yield f"unknown words became variables in {some_of(guesses, _SHOWN)}; --template keeps a route"
+    if learned.crowded:
+        yield f"over {MOST_WORDS} words at one place in the paths became a variable; --template keeps a route"
 
 
 @click.command("learn")

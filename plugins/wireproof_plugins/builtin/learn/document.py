@@ -8,10 +8,10 @@ import yaml
 
 from wireproof_plugins.lib.base.english import camel_case
 from wireproof_plugins.lib.base.path_words import is_collection, is_prefix, noun_of, split_suffix
-from wireproof_plugins.lib.learning.names import Names
-from wireproof_plugins.lib.learning.operations import LearnedOperation
-from wireproof_plugins.lib.learning.writing import OperationWriter
-from wireproof_plugins.lib.schema.inference.writer import Json
+from wireproof_plugins.lib.inference.learner import LearnedOperation
+from wireproof_plugins.lib.inference.names import NameEvidence
+from wireproof_plugins.lib.inference.schemas import Json
+from wireproof_plugins.lib.inference.writing import OperationWriter
 
 VERSION = "3.1.0"
 VERBS = {
@@ -31,7 +31,7 @@ _ABOUT = (
 
 
 def document(
-    operations: Sequence[LearnedOperation], names: Names, servers: Sequence[str], title: str
+    operations: Sequence[LearnedOperation], names: NameEvidence, servers: Sequence[str], title: str
 ) -> Json:
     writer = OperationWriter(VERSION, names, operations)
     paths: Json = {}

@@ -10,12 +10,12 @@ from wireproof_plugins.builtin.fix.fixers.sharing import uses_of
 from wireproof_plugins.builtin.fix.fixers.writing import bodies_of, extended, relocated, response_for
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
-from wireproof_plugins.lib.learning.headers import Credential
-from wireproof_plugins.lib.learning.operations import LearnedOperation
-from wireproof_plugins.lib.learning.writing import OperationWriter
+from wireproof_plugins.lib.inference.learner import LearnedOperation
+from wireproof_plugins.lib.inference.schemas import Json
+from wireproof_plugins.lib.inference.security import SeenCredential
+from wireproof_plugins.lib.inference.writing import OperationWriter
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.paths import PathIndex
-from wireproof_plugins.lib.schema.inference.writer import Json
 from wireproof_plugins.lib.schema.nodes import Node
 
 _METHODS = ("GET", "PUT", "POST", "DELETE", "OPTIONS", "HEAD", "PATCH")
@@ -94,7 +94,7 @@ def _declared(case: Case, learned: LearnedOperation) -> Iterator[Change]:
     yield Put(item[learned.method.lower()], written)
 
 
-def _scheme(case: Case, credential: Credential) -> str:
+def _scheme(case: Case, credential: SeenCredential) -> str:
     """The contract's name for it; empty if it has none."""
     location = "authorization" if credential.location == "http" else credential.location
     for name, scheme in case.scene.contract.version.schemes.items():

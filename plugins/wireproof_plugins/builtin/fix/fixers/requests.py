@@ -8,11 +8,11 @@ from wireproof_plugins.builtin.fix.fixers.sharing import refuse_shared_part
 from wireproof_plugins.builtin.fix.fixers.writing import extended, needs_to_write, sent_media_type, writer_of
 from wireproof_plugins.lib.fixing.case import Case, Fixer
 from wireproof_plugins.lib.fixing.edits import Append, Change, Edit, Put, UnfixableError
-from wireproof_plugins.lib.learning.bodies import with_media_ranges, words_of_media_type
-from wireproof_plugins.lib.learning.calls import Calls, Messages
-from wireproof_plugins.lib.learning.contents import is_form
+from wireproof_plugins.lib.inference.calls import SeenCalls, SeenMessages
+from wireproof_plugins.lib.inference.contents import is_form
+from wireproof_plugins.lib.inference.values import as_text
+from wireproof_plugins.lib.inference.writing import with_media_ranges, words_of_media_type
 from wireproof_plugins.lib.openapi.media import is_json_type
-from wireproof_plugins.lib.schema.inference.samples import as_text
 
 
 def require_served(case: Case) -> None:
@@ -93,9 +93,9 @@ def declare_body(case: Case) -> Edit:
     return Edit("declare a body", changes)
 
 
-def _calls(case: Case) -> Calls:
-    return reduce(Calls.join, case.sample.calls.values(), Calls())
+def _calls(case: Case) -> SeenCalls:
+    return reduce(SeenCalls.join, case.sample.calls.values(), SeenCalls())
 
 
-def _request(case: Case) -> Messages:
-    return _calls(case).request or Messages()
+def _request(case: Case) -> SeenMessages:
+    return _calls(case).request or SeenMessages()

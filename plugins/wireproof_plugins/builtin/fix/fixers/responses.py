@@ -6,24 +6,25 @@ from functools import reduce
 
 from wireproof import Site, Unknown
 from wireproof_plugins.builtin.fix.fixers.schemas import admit, list_property
-from wireproof_plugins.builtin.fix.fixers.secrets import names_in, refuse_secrets
 from wireproof_plugins.builtin.fix.fixers.sharing import refuse_shared_part
 from wireproof_plugins.builtin.fix.fixers.writing import (
     extended,
+    names_in,
     needs_to_write,
+    refuse_secrets,
     relocated,
     response_for,
     sent_media_type,
 )
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
-from wireproof_plugins.lib.learning.bodies import with_media_ranges, words_of_media_type
-from wireproof_plugins.lib.learning.calls import Calls, Messages
+from wireproof_plugins.lib.inference.calls import SeenCalls, SeenMessages
+from wireproof_plugins.lib.inference.profiles import Profile, are_alike
+from wireproof_plugins.lib.inference.schemas import Json
+from wireproof_plugins.lib.inference.writing import with_media_ranges, words_of_media_type
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.media import is_json_type, select_media
 from wireproof_plugins.lib.openapi.model import Media, Response
-from wireproof_plugins.lib.schema.inference.profiles import Profile, are_alike
-from wireproof_plugins.lib.schema.inference.writer import Json
 from wireproof_plugins.lib.schema.nodes import Node
 from wireproof_plugins.lib.schema.outline import Outline
 
@@ -43,7 +44,7 @@ def declare_status(case: Case) -> Edit:
 
 
 def _with_status(
-    case: Case, responses: Node, operation: Operation, status: int, answer: Messages
+    case: Case, responses: Node, operation: Operation, status: int, answer: SeenMessages
 ) -> list[Change]:
     if "$ref" in responses.value:
         raise UnfixableError("the operation's responses are a reference, which others may share")
@@ -63,7 +64,7 @@ def _out_of_default(case: Case) -> Edit | None:
     changes: list[Change] = []
     for operation in case.operations:
         promises = operation.promises
-        for status, answer in case.sample.calls.get(operation.name, Calls()).answers:
+        for status, answer in case.sample.calls.get(operation.name, SeenCalls()).answers:
             is_stray = 200 <= status < 300 and promises.status_key(status) == "default"
             if not (is_stray and any(key[0] == "2" for key in promises.responses)):
                 return None
@@ -111,24 +112,24 @@ def declare_body(case: Case) -> Edit:
     return Edit("declare a response's body", changes)
 
 
-def _joined(answers: Iterable[Messages]) -> Messages:
-    return reduce(Messages.join, answers, Messages())
+def _joined(answers: Iterable[SeenMessages]) -> SeenMessages:
+    return reduce(SeenMessages.join, answers, SeenMessages())
 
 
-def _answers(case: Case) -> Iterator[tuple[Operation, Response, Messages]]:
+def _answers(case: Case) -> Iterator[tuple[Operation, Response, SeenMessages]]:
     """Those that showed the cause, each with the response that is declared for it."""
     for operation in case.operations:
-        for response, answer in _declared(operation, case.sample.calls.get(operation.name, Calls())):
+        for response, answer in _declared(operation, case.sample.calls.get(operation.name, SeenCalls())):
             yield operation, response, answer
 
 
-def _declared(operation: Operation, calls: Calls) -> Iterator[tuple[Response, Messages]]:
+def _declared(operation: Operation, calls: SeenCalls) -> Iterator[tuple[Response, SeenMessages]]:
     for status, answer in calls.answers:
         if key := operation.promises.status_key(status):
             yield operation.promises.responses[key], answer
 
 
-def _others(case: Case, site: Site | None) -> Iterator[Messages]:
+def _others(case: Case, site: Site | None) -> Iterator[SeenMessages]:
     """What is known of the answers that any operation gave under the response at `site`."""
     for name, calls in case.scene.answers.items():
         if (operation := case.scene.operations.get(name)) and operation.unread is None:
@@ -151,7 +152,7 @@ def _added(case: Case, key: str, members: Json) -> Iterator[Change]:
         yield Put(node, copy | {name: value for name, value in node.value.items() if name != "$ref"})
 
 
-def _produces(case: Case, operation: Operation, answer: Messages) -> Iterator[Change]:
+def _produces(case: Case, operation: Operation, answer: SeenMessages) -> Iterator[Change]:
     listed = operation.node.get("produces") or case.root.get("produces")
     if case.version == "2.0" and listed:  # with none, any media type is taken
         declared = [Media(name, operation.node.site) for name in listed]
@@ -160,7 +161,7 @@ def _produces(case: Case, operation: Operation, answer: Messages) -> Iterator[Ch
         yield from extended(case, operation.node, "produces", names)
 
 
-def _customary(case: Case, operation: Operation, status: int, answer: Messages) -> Json | None:
+def _customary(case: Case, operation: Operation, status: int, answer: SeenMessages) -> Json | None:
     """The shared response that other operations give this status, if the answer is one of those."""
     if status < 400:
         return None
@@ -178,7 +179,7 @@ def _customary(case: Case, operation: Operation, status: int, answer: Messages) 
     return None
 
 
-def _as_the_success(case: Case, operation: Operation, status: int, answer: Messages) -> Json | None:
+def _as_the_success(case: Case, operation: Operation, status: int, answer: SeenMessages) -> Json | None:
     """A 201 most often has the body of the 200 beside it."""
     for key, response in operation.promises.responses.items():
         if (
@@ -189,11 +190,11 @@ def _as_the_success(case: Case, operation: Operation, status: int, answer: Messa
         ):
             model, part = case.at(response.body.site), "schema" if case.version == "2.0" else "content"
             if model.file is operation.node.file:
-                return response_for(case, status, Messages()) | {part: model.get(part)}
+                return response_for(case, status, SeenMessages()) | {part: model.get(part)}
     return None
 
 
-def _is_covered(case: Case, answer: Messages, content: tuple[Media, ...] | Unknown) -> bool:
+def _is_covered(case: Case, answer: SeenMessages, content: tuple[Media, ...] | Unknown) -> bool:
     if isinstance(content, Unknown) or answer.empty or answer.garbled:
         return False
     return all(
@@ -203,7 +204,7 @@ def _is_covered(case: Case, answer: Messages, content: tuple[Media, ...] | Unkno
     )
 
 
-def _is_like(answer: Messages, others: Messages) -> bool:
+def _is_like(answer: SeenMessages, others: SeenMessages) -> bool:
     known = dict(others.bodies)
     return all(
         name in known and are_alike(each.profile, known[name].profile, 1) for name, each in answer.bodies

@@ -8,11 +8,10 @@ from wireproof_plugins.builtin.fix.fixers.sharing import kept_for_requests, need
 from wireproof_plugins.builtin.fix.fixers.writing import needs_to_write, put_after, ref_wrapped, schema_of
 from wireproof_plugins.lib.base.pointers import last_step, steps_of
 from wireproof_plugins.lib.base.rewriting import same
-from wireproof_plugins.lib.fixing.case import Case
+from wireproof_plugins.lib.fixing.case import MOST_MEMBERS, Case
 from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Edit, Put, Remove, UnfixableError
-from wireproof_plugins.lib.fixing.samples import MOST_MEMBERS
-from wireproof_plugins.lib.schema.inference.profiles import are_alike
-from wireproof_plugins.lib.schema.inference.words import may_be_name
+from wireproof_plugins.lib.inference.profiles import are_alike
+from wireproof_plugins.lib.inference.values import may_be_name
 from wireproof_plugins.lib.schema.nodes import Node
 
 _NULL = {"type": "null"}

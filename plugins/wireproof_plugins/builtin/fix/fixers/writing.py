@@ -1,20 +1,44 @@
-"""What fixers add to a contract, spelled from what the traffic showed."""
+"""Builds the schemas, responses and list items that fixers add to a contract."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
-from wireproof_plugins.builtin.fix.fixers.secrets import names_in, refuse_secrets
-from wireproof_plugins.lib.fixing.case import Case
-from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Put, UnfixableError
-from wireproof_plugins.lib.learning.bodies import all_optional
-from wireproof_plugins.lib.learning.calls import Messages
-from wireproof_plugins.lib.learning.writing import OperationWriter
+from wireproof_plugins.lib.fixing.case import Case, schemas_of
+from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Edit, Put, UnfixableError
+from wireproof_plugins.lib.inference.calls import SeenMessages
+from wireproof_plugins.lib.inference.profiles import Profile
+from wireproof_plugins.lib.inference.schemas import Json, SchemaWriter, map_finder
+from wireproof_plugins.lib.inference.writing import OperationWriter, all_optional
 from wireproof_plugins.lib.openapi.media import is_json_type
-from wireproof_plugins.lib.schema.inference.maps import map_finder
-from wireproof_plugins.lib.schema.inference.profiles import Profile
-from wireproof_plugins.lib.schema.inference.writer import Json, SchemaWriter
+from wireproof_plugins.lib.schema.dialect import within
 from wireproof_plugins.lib.schema.nodes import Node
+
+_CAME_BACK = "a writeOnly property came back, which only the server can put right"
+
+
+def keep_secret(_case: Case) -> Edit:
+    raise UnfixableError(_CAME_BACK)
+
+
+def refuse_secrets(case: Case, names: Iterable[str]) -> None:
+    """For properties that an edit would declare in a response. The operation's other bodies may mark them."""
+    promises = [each.promises for each in case.operations if each.unread is None]
+    bodies = [each.body for each in promises]
+    bodies += (response.body for each in promises for response in each.responses.values())
+    wanted = set(names)
+    for schema in within(each for body in bodies for each in schemas_of(body)):
+        for name, child in schema.parts.get("properties", {}).items():
+            if name in wanted and case.scene.outline(child).marks("writeOnly"):
+                raise UnfixableError(_CAME_BACK)
+
+
+def names_in(found: Profile) -> Iterator[str]:
+    """Those of the properties, at any depth."""
+    yield from found.properties
+    for each in filter(None, (*found.properties.values(), found.items, found.others)):
+        yield from names_in(each)
+
 
 _FEWEST_TO_TELL = 2
 
@@ -35,13 +59,13 @@ def needs_to_write(case: Case, *words: str) -> list[str]:
     return [] if all(map(case.scene.names.is_name, words)) else ["names"]
 
 
-def bodies_of(answer: Messages) -> Messages:
+def bodies_of(answer: SeenMessages) -> SeenMessages:
     """Without its headers, of which no finding spoke, and with no property required."""
     bodies = ((name, each._replace(profile=all_optional(each.profile))) for name, each in answer.bodies)
-    return Messages(bodies=tuple(bodies), garbled=answer.garbled, empty=answer.empty)
+    return SeenMessages(bodies=tuple(bodies), garbled=answer.garbled, empty=answer.empty)
 
 
-def response_for(case: Case, status: int, answer: Messages) -> Json:
+def response_for(case: Case, status: int, answer: SeenMessages) -> Json:
     """The Response Object, which refers to a schema of the contract's where one is plainly meant."""
     refuse_secrets(case, (name for _, each in answer.bodies for name in names_in(each.profile)))
     written = writer_of(case).response(status, bodies_of(answer))

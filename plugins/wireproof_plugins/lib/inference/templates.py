@@ -1,22 +1,22 @@
-"""Draws path templates from a tree of paths."""
+"""Finds the path templates that describe a tree of recorded paths."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
+from urllib.parse import unquote
 
+from wireproof import InputError
 from wireproof_plugins.lib.base.path_words import is_collection, is_prefix, split_suffix
-from wireproof_plugins.lib.learning.names import Names
-from wireproof_plugins.lib.learning.segments import is_filename, is_stand_in
-from wireproof_plugins.lib.learning.tree import PathTree
-from wireproof_plugins.lib.learning.values import After, Place
-from wireproof_plugins.lib.learning.variables import name_variable
-from wireproof_plugins.lib.openapi.paths import VARIABLE
+from wireproof_plugins.lib.inference.names import NameEvidence
+from wireproof_plugins.lib.inference.path_tree import PathTree, is_filename, is_stand_in, spell, spell_segment
+from wireproof_plugins.lib.inference.path_variables import Preceding, SiblingSegments, name_variable
+from wireproof_plugins.lib.openapi.paths import VARIABLE, PathIndex
 
 _SAYS_PATH = re.compile(r"(?i).*(?:path|filename)")
 _MAY_SAY_PATH = re.compile(r"name|key|id|ref|branch")
 
 
-class Template(NamedTuple):
+class RouteTemplate(NamedTuple):
     path: str = ""
     spanning: frozenset[str] = frozenset()
     """The variables whose values hold slashes."""
@@ -35,19 +35,19 @@ class Template(NamedTuple):
         return VARIABLE.sub(lambda _: next(rest), self.path)
 
 
-class Templating:
-    def __init__(self, names: Names, whole: PathTree) -> None:
+class TemplateFinder:
+    def __init__(self, names: NameEvidence, whole: PathTree) -> None:
         self._names, self._in_camel_case = names, names.prefers_camel_case
         words = {path[-1] for path, _ in whole.walk() if path and path[-1][:1].isalpha()}
         self._capitals = 3 * sum(word[0].isupper() for word in words) > len(words)
 
-    def templates(self, node: PathTree, above: Template) -> Iterator[tuple[Template, list[str]]]:
+    def templates(self, node: PathTree, above: RouteTemplate) -> Iterator[tuple[RouteTemplate, list[str]]]:
         """Those at and under `node`, which stands at `above`, each with its methods. Uses the tree up."""
         if node.calls:
             yield above, sorted(node.calls)
         after, parent = _context(node, above)
         runs = self._take_runs(node, after)
-        place = Place(node, after, parent, self._names, self._capitals)
+        place = SiblingSegments(node, after, parent, self._names, self._capitals)
         values = place.values()
         doubtful = set() if self._names.allows_unknown else place.unknown_words() - values
         values |= doubtful
@@ -80,7 +80,7 @@ class Templating:
             is_guess = above.is_guess or (not runs and values == doubtful)
             yield from self.templates(merged, below._replace(is_guess=is_guess))
 
-    def _take_runs(self, node: PathTree, after: After) -> dict[str, PathTree]:
+    def _take_runs(self, node: PathTree, after: Preceding) -> dict[str, PathTree]:
         """Cuts out the values that span several segments, such as `docs/guide.md`."""
         if after not in ("collection", "word"):
             return {}
@@ -105,7 +105,7 @@ class Templating:
         )
 
 
-def _context(node: PathTree, above: Template) -> tuple[After, str]:
+def _context(node: PathTree, above: RouteTemplate) -> tuple[Preceding, str]:
     segments = above.path.split("/")[1:]
     if all(map(is_prefix, segments)):
         return "start", ""
@@ -122,3 +122,46 @@ def _cut(node: PathTree, run: tuple[str, ...]) -> None:
         _cut(child, run[1:])
     if len(run) == 1 or not (child.calls or child.children):
         del node.children[run[0]]
+
+
+_SPANNING = re.compile(r"\{([^{}]*)\+\}")
+_WELL_FORMED = re.compile(r"/(?:[^{}?#\s]|\{[\w.-]+\+?\}(?!\{))*")
+
+
+def stated_template(text: str) -> RouteTemplate:
+    """From a user, who writes `{path+}` for a variable whose values hold slashes."""
+    if not _WELL_FORMED.fullmatch(text):
+        raise InputError(
+            f"{text}: not a path template, such as /repos/{{owner}}/{{repo}} or /files/{{path+}}"
+        )
+    template = RouteTemplate(_SPANNING.sub(r"{\1}", text), frozenset(_SPANNING.findall(text)))
+    if len(set(template.variables)) < len(template.variables):
+        raise InputError(f"{text}: two variables have one name")
+    if not all(f"{{{name}}}" in template.path.split("/") for name in template.spanning):
+        raise InputError(f"{text}: a variable with + must be a whole segment")
+    return template
+
+
+class GivenTemplates:
+    def __init__(self, templates: Iterable[RouteTemplate]) -> None:
+        self._index: PathIndex[RouteTemplate] = PathIndex()
+        self._is_empty = True
+        for template in sorted(templates, key=lambda each: (each.path, sorted(each.spanning))):
+            self._index.place(template.path, template.spanning)[0].append(template)
+            self._is_empty = False
+
+    def divide(self, raw: list[str], decoded: list[str], method: str) -> tuple[RouteTemplate, list[str]]:
+        """The longest template that the path starts with; then its values and the other segments, spelled."""
+        for end in range(0 if self._is_empty else len(raw), 0, -1):
+            for templates, values in self._index.matches(raw[:end], decoded[:end]):
+                spelled = [
+                    "/".join(spell_segment(unquote(part)) for part in each.split("/")) for each in values
+                ]
+                return templates[0], spelled + spell(decoded, method)[end:]
+        return RouteTemplate(), spell(decoded, method)
+
+
+def restored(template: RouteTemplate, divided: tuple[str, ...]) -> list[str]:
+    """The segments of a path that `divide` took apart."""
+    count = len(VARIABLE.findall(template.path))
+    return [*template.filled(divided[:count]).split("/")[1:], *divided[count:]]

@@ -1,18 +1,20 @@
-"""Which headers are an API's own, and which parts of a request are credentials."""
+"""Finds the credentials in recorded requests, and writes them as OpenAPI security requirements."""
 
 import re
 from base64 import b64decode
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.english import camel_case
 from wireproof_plugins.lib.base.vocabulary import looks_generated
 from wireproof_plugins.lib.http.credentials import authenticates
 from wireproof_plugins.lib.http.exchange import NO_HEADERS_RECORDED, Exchange, Message
 from wireproof_plugins.lib.http.fields import is_token
 from wireproof_plugins.lib.http.placeholders import is_redacted
+from wireproof_plugins.lib.inference.schemas import Json
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs
 
 # Those of HTTP and browsers, and those that proxies, CDNs, tracers and frameworks add to any API.
@@ -37,7 +39,7 @@ _STANDARD = re.compile(
 _HTTP_SCHEMES = ("basic", "bearer", "digest", "negotiate")
 
 
-class Credential(NamedTuple):
+class SeenCredential(NamedTuple):
     location: str
     """`header`, `query`, `cookie`, or `http` for a registered scheme of the Authorization header."""
     name: str
@@ -48,10 +50,10 @@ class Credential(NamedTuple):
         return {"http": "authorization", "header": self.name}.get(self.location, self.location)
 
 
-class Presented(NamedTuple):
+class RequestCredentials(NamedTuple):
     """The credentials of one request."""
 
-    credentials: frozenset[Credential]
+    credentials: frozenset[SeenCredential]
     hidden: frozenset[str] = frozenset()
     """Where it has none: the carriers in which the recorder may have dropped one. `*` is any header."""
 
@@ -85,28 +87,32 @@ def lost_its_headers(message: Message) -> bool:
     return message.withheld.get("*") == NO_HEADERS_RECORDED
 
 
-def presented(exchange: Exchange, own: Iterable[str], query: Pairs) -> Presented:
+def presented(exchange: Exchange, own: Iterable[str], query: Pairs) -> RequestCredentials:
     headers, hidden = exchange.request.headers, []
     found = [
-        Credential("header", name) for name in own if is_credential("header", name) and headers[name].strip()
+        SeenCredential("header", name)
+        for name in own
+        if is_credential("header", name) and headers[name].strip()
     ]
     found += (
-        Credential("query", name) for name in query if is_credential("query", name) and any(query[name])
+        SeenCredential("query", name) for name in query if is_credential("query", name) and any(query[name])
     )
     if authorization := headers.get("authorization", "").strip():
         scheme, _, secret = authorization.lower().partition(" ")
         if is_redacted(authorization):
             hidden.append("authorization")
         elif secret and scheme in _HTTP_SCHEMES:
-            found.append(Credential("http", scheme))
+            found.append(SeenCredential("http", scheme))
         else:
-            found.append(Credential("header", "authorization"))
+            found.append(SeenCredential("header", "authorization"))
     # A browser sends its cookies whether they are needed or not, so any other credential comes first.
     if not found and (cookie := headers.get("cookie")):
         pairs = cookie_pairs(cookie)
         names = sorted(name for name in pairs if is_credential("cookie", name) and any(pairs[name]))
-        found += (Credential("cookie", name) for name in names[:1])
-    return Presented(frozenset(found), frozenset(() if found else [*hidden, *_hiding_places(exchange)]))
+        found += (SeenCredential("cookie", name) for name in names[:1])
+    return RequestCredentials(
+        frozenset(found), frozenset(() if found else [*hidden, *_hiding_places(exchange)])
+    )
 
 
 def _hiding_places(exchange: Exchange) -> Iterator[str]:
@@ -117,3 +123,42 @@ def _hiding_places(exchange: Exchange) -> Iterator[str]:
         yield "*"
     if exchange.unknown_query() is not None:
         yield "query"
+
+
+def alternatives(seen: Set[RequestCredentials]) -> list[list[SeenCredential]] | None:
+    """Every call meets one of them, and an empty one admits anybody. `None` if the recorder hid it all."""
+    sets = {each.credentials for each in seen if not each.hidden}
+    if not sets:
+        return None
+    # A credential that one call did without is not needed.
+    least = {each for each in sets if not any(other and other < each for other in sets)}
+    if not all(any(_may_hide(each.hidden, one) for one in least) for each in seen if each.hidden):
+        least.add(frozenset())
+    return sorted(map(sorted, least), key=lambda each: (not each, each))
+
+
+def _may_hide(hidden: Set[str], credentials: Set[SeenCredential]) -> bool:
+    return all(each.carrier in hidden or ("*" in hidden and each.location != "query") for each in credentials)
+
+
+def scheme_name(credential: SeenCredential) -> str:
+    """Such as `bearerAuth` or `xApiKeyHeader`."""
+    location, name = credential
+    return camel_case(f"{name} {'auth' if location == 'http' else location}")
+
+
+def scheme(credential: SeenCredential, version: str) -> Json | None:
+    """The Security Scheme Object. `None` for a cookie in Swagger 2.0, which cannot say it."""
+    location, name = credential
+    if version.startswith("2"):
+        if location == "cookie":
+            return None
+        if location == "http":
+            return (
+                {"type": "basic"}
+                if name == "basic"
+                else scheme(SeenCredential("header", "authorization"), version)
+            )
+    if location == "http":
+        return {"type": "http", "scheme": name}
+    return {"type": "apiKey", "in": location, "name": name.title() if location == "header" else name}

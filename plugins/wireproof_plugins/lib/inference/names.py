@@ -10,7 +10,7 @@ from wireproof import Capped
 from wireproof_plugins.lib.base.english import is_plural, singular, words_of
 from wireproof_plugins.lib.base.path_words import split_suffix
 from wireproof_plugins.lib.base.vocabulary import Vocabulary, pieces_and_words
-from wireproof_plugins.lib.schema.inference.words import Words
+from wireproof_plugins.lib.inference.values import Words
 
 WORDS_KEPT = 50_000
 _NAMING = re.compile(
@@ -66,7 +66,7 @@ class _Records:
             self.checksum = None
 
 
-class NameNotes:
+class NameCollector:
     """Past the limit, the words under naming keys are the last to go."""
 
     def __init__(self) -> None:
@@ -83,15 +83,15 @@ class NameNotes:
         self._kept.merge(other._kept)
         self._unknown_keys.merge(other._unknown_keys)
 
-    def result(self, vocabulary: Vocabulary, allows_unknown: bool) -> "Names":
+    def result(self, vocabulary: Vocabulary, allows_unknown: bool) -> "NameEvidence":
         keys = defaultdict[str, set[str]](set)
         for (_, word, key), _ in self._kept.items():
             keys[word].add(key)
         properties = {key for key, records in self._unknown_keys.items() if records.checksum is None}
-        return Names(dict(keys), properties, vocabulary, allows_unknown)
+        return NameEvidence(dict(keys), properties, vocabulary, allows_unknown)
 
 
-class Names:
+class NameEvidence:
     """Holds traffic values, so it is only ever asked about a word."""
 
     def __init__(

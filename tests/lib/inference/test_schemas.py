@@ -4,13 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from wireproof_plugins.lib.inference.profiles import join, joined
+from wireproof_plugins.lib.inference.schemas import Components, SchemaWriter, map_finder
+from wireproof_plugins.lib.inference.values import Words, profile_of
 from wireproof_plugins.lib.schema.compiled import compile_schema, encode
-from wireproof_plugins.lib.schema.inference.components import Components
-from wireproof_plugins.lib.schema.inference.maps import map_finder
-from wireproof_plugins.lib.schema.inference.profiles import join, joined
-from wireproof_plugins.lib.schema.inference.samples import profile_of
-from wireproof_plugins.lib.schema.inference.words import Words
-from wireproof_plugins.lib.schema.inference.writer import SchemaWriter
 
 VALUES = st.recursive(
     st.sampled_from([None, True, 1, 1.5, "x", "2026-01-01", "2026-13-01", "a@example.com"]),

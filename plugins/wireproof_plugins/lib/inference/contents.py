@@ -11,27 +11,27 @@ from wireproof import Unknown, in_full
 from wireproof_plugins.lib.base.json_text import is_json
 from wireproof_plugins.lib.base.names import printable_media_type
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
-from wireproof_plugins.lib.learning.names import is_naming
+from wireproof_plugins.lib.inference.names import is_naming
+from wireproof_plugins.lib.inference.profiles import ANYTHING, NOTHING, Profile
+from wireproof_plugins.lib.inference.values import (
+    FILE,
+    STRING,
+    Words,
+    profile_of,
+    profile_of_fields,
+    profile_of_text,
+)
 from wireproof_plugins.lib.openapi.bodies import FORM
 from wireproof_plugins.lib.openapi.forms import parts_of
 from wireproof_plugins.lib.openapi.media import UNLABELLED, is_json_type
 from wireproof_plugins.lib.openapi.recorded import is_compressed, json_text, recorded_body, utf8
 from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
-from wireproof_plugins.lib.schema.inference.profiles import ANYTHING, NOTHING, Profile
-from wireproof_plugins.lib.schema.inference.samples import (
-    FILE,
-    STRING,
-    profile_of,
-    profile_of_fields,
-    profile_of_text,
-)
-from wireproof_plugins.lib.schema.inference.words import Words
 
 ANY_TYPE, MULTIPART = "*/*", "multipart/form-data"
 _decode = msgspec.json.Decoder().decode
 
 
-class Content(NamedTuple):
+class ContentProfile(NamedTuple):
     media_type: str
     """A range if it holds an id or a token, and `*/*` if it was not recorded."""
     profile: Profile = NOTHING
@@ -40,27 +40,27 @@ class Content(NamedTuple):
     """The decoded JSON."""
 
 
-def content_of(message: Message, words: Words) -> Content:
+def content_of(message: Message, words: Words) -> ContentProfile:
     """A body that was not recorded whole and unedited shows its media type and no more."""
     if isinstance(message.content_type, Unknown):  # as in a log that keeps bodies, and no headers
         guess = content_of(replace(message, content_type="application/json"), words)
-        return guess if isinstance(guess.value, dict | list) else Content(ANY_TYPE)
+        return guess if isinstance(guess.value, dict | list) else ContentProfile(ANY_TYPE)
     media_type, shown = _media_type(message.content_type)
     if message.has_body is not True or message.body_doubt() is not None:
-        return Content(shown)
+        return ContentProfile(shown)
     if is_json_type(media_type):
-        return Content(shown, *_json(json_text(message), words))
+        return ContentProfile(shown, *_json(json_text(message), words))
     if is_form(media_type) and message.fields is not None:
         _note_names(message.fields, words)
-        return Content(shown, _recorded_fields(message.fields))
+        return ContentProfile(shown, _recorded_fields(message.fields))
     if isinstance(body := recorded_body(message), Unknown) or message.cut or is_compressed(message, body):
-        return Content(shown)
+        return ContentProfile(shown)
     try:
         if media_type == FORM:
-            return Content(shown, _form(utf8(message, body).decode(), words))
-        return Content(shown, _multipart(message, body, words) if media_type == MULTIPART else STRING)
+            return ContentProfile(shown, _form(utf8(message, body).decode(), words))
+        return ContentProfile(shown, _multipart(message, body, words) if media_type == MULTIPART else STRING)
     except (ValueError, LookupError):  # not in the encoding that it names
-        return Content(shown)
+        return ContentProfile(shown)
 
 
 def is_form(media_type: str) -> bool:

@@ -5,8 +5,8 @@ import pytest
 
 from builders import NO_BODY, entry, judge
 from learners import FORM, draft, learned
-from wireproof_plugins.lib.learning.calls import Calls
-from wireproof_plugins.lib.learning.tree import PathTree
+from wireproof_plugins.lib.inference.calls import SeenCalls
+from wireproof_plugins.lib.inference.path_tree import PathTree
 
 PERSON = {"age": 1, "town": "x y"}
 WORDS = ["".join(letters) for letters in product(["ba", "de", "li", "mo", "nu", "ra", "to"], repeat=3)]
@@ -115,7 +115,7 @@ def test_memory_does_not_follow_a_crowd():
     def size(words):
         tree = PathTree()
         for word in words:
-            tree.add(["go", word], "GET", Calls(), None)
+            tree.add(["go", word], "GET", SeenCalls(), None)
         return len(pickle.dumps(tree))
 
     assert size(WORDS) < size(WORDS[:10])

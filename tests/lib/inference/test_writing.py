@@ -2,7 +2,7 @@ import json
 
 from builders import ENGINE, entry, judge, ref
 from learners import FORM, learned, learned_in
-from wireproof_plugins.builtin.learn.run import learn
+from wireproof_plugins.builtin.learn.command import learn
 from wireproof_plugins.lib.run.setup import Inputs
 
 BEARER = {"authorization": "Bearer abc"}

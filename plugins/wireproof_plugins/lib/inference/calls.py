@@ -6,78 +6,79 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Exchange, Message, may_have_body
-from wireproof_plugins.lib.learning.contents import content_of, profile_of_pairs
-from wireproof_plugins.lib.learning.headers import (
-    Presented,
+from wireproof_plugins.lib.inference.contents import content_of, profile_of_pairs
+from wireproof_plugins.lib.inference.profiles import NOTHING, Profile, join
+from wireproof_plugins.lib.inference.security import (
+    RequestCredentials,
     basic_words,
     is_credential,
     lost_its_headers,
     own_headers,
     presented,
 )
+from wireproof_plugins.lib.inference.values import FILE, Words, profile_of_fields, profile_of_text
 from wireproof_plugins.lib.openapi.styles import query_pairs
-from wireproof_plugins.lib.schema.inference.profiles import NOTHING, Profile, join
-from wireproof_plugins.lib.schema.inference.samples import FILE, profile_of_fields, profile_of_text
-from wireproof_plugins.lib.schema.inference.words import Words
 
 K = TypeVar("K", str, int)
 V = TypeVar("V")
 
-ENOUGH = 5
+SAMPLES_TO_REQUIRE = 5
 """The samples that it takes to call a parameter, a header or a request's property required."""
 
 
-class Samples(NamedTuple):
+class SeenValues(NamedTuple):
     profile: Profile = NOTHING
     number: int = 0
-    """It stops at `ENOUGH`."""
+    """It stops at `SAMPLES_TO_REQUIRE`."""
 
     @classmethod
     def one(cls, profile: Profile) -> Self:
         return cls(profile, int(profile is not NOTHING))
 
-    def join(self, other: "Samples") -> "Samples":
-        return Samples(join(self.profile, other.profile), min(self.number + other.number, ENOUGH))
+    def join(self, other: "SeenValues") -> "SeenValues":
+        return SeenValues(
+            join(self.profile, other.profile), min(self.number + other.number, SAMPLES_TO_REQUIRE)
+        )
 
 
-class Messages(NamedTuple):
+class SeenMessages(NamedTuple):
     """The requests of an operation, or its responses with one status."""
 
-    headers: Samples = Samples()
-    bodies: tuple[tuple[str, Samples], ...] = ()
+    headers: SeenValues = SeenValues()
+    bodies: tuple[tuple[str, SeenValues], ...] = ()
     """By media type."""
     garbled: frozenset[str] = frozenset()
     """The JSON media types under which something else came."""
     empty: frozenset[str] = frozenset()
     """The media types of those that could have had a body, and had none."""
 
-    def join(self, other: "Messages") -> "Messages":
-        return Messages(
+    def join(self, other: "SeenMessages") -> "SeenMessages":
+        return SeenMessages(
             self.headers.join(other.headers),
-            _join_pairs(self.bodies, other.bodies, Samples.join),
+            _join_pairs(self.bodies, other.bodies, SeenValues.join),
             self.garbled | other.garbled,
             self.empty | other.empty,
         )
 
 
-class Calls(NamedTuple):
-    answers: tuple[tuple[int, Messages], ...] = ()
+class SeenCalls(NamedTuple):
+    answers: tuple[tuple[int, SeenMessages], ...] = ()
     """By status."""
-    request: Messages | None = None
+    request: SeenMessages | None = None
     """`None` if every call was refused."""
-    query: Samples = Samples()
+    query: SeenValues = SeenValues()
     valued: frozenset[str] = frozenset()
     """The keys of the query that ever came with `=`. Any other may itself be a value."""
-    security: frozenset[Presented] = frozenset()
+    security: frozenset[RequestCredentials] = frozenset()
 
-    def join(self, other: "Calls") -> "Calls":
+    def join(self, other: "SeenCalls") -> "SeenCalls":
         return _join_calls(self, other)
 
 
 @lru_cache(1 << 14)  # so operations that have shown the same also share their memory
-def _join_calls(one: Calls, other: Calls) -> Calls:
-    return Calls(
-        _join_pairs(one.answers, other.answers, Messages.join),
+def _join_calls(one: SeenCalls, other: SeenCalls) -> SeenCalls:
+    return SeenCalls(
+        _join_pairs(one.answers, other.answers, SeenMessages.join),
         one.request.join(other.request) if one.request and other.request else one.request or other.request,
         one.query.join(other.query),
         one.valued | other.valued,
@@ -98,10 +99,10 @@ def is_refused(status: int | Unknown) -> bool:
     return isinstance(status, int) and 400 <= status < 500
 
 
-def read_call(exchange: Exchange, words: Words) -> tuple[Calls, Any]:
-    """One exchange as `Calls`, and the decoded JSON of its answer. Of a refused call, only the answer."""
+def read_call(exchange: Exchange, words: Words) -> tuple[SeenCalls, Any]:
+    """One exchange as `SeenCalls`, and the decoded JSON of its answer. Of a refused call, only the answer."""
     status, request, response = exchange.status, exchange.request, exchange.response
-    answers: tuple[tuple[int, Messages], ...] = ()
+    answers: tuple[tuple[int, SeenMessages], ...] = ()
     value = None
     if isinstance(status, int) and 100 <= status < 600:
         headers = _headers(response, own_headers(tuple(response.headers)))
@@ -109,10 +110,10 @@ def read_call(exchange: Exchange, words: Words) -> tuple[Calls, Any]:
             # An error may repeat what it was sent.
             answer, value = _messages(response, headers, words if status < 400 else Words())
         else:
-            answer = Messages(headers)
+            answer = SeenMessages(headers)
         answers = ((status, answer),)
     if is_refused(status):
-        return Calls(answers), None
+        return SeenCalls(answers), None
     words.values |= basic_words(request)
     own, query = own_headers(tuple(request.headers)), query_pairs(exchange.query)
     headers = _headers(request, [name for name in own if not is_credential("header", name)])
@@ -121,27 +122,29 @@ def read_call(exchange: Exchange, words: Words) -> tuple[Calls, Any]:
     }
     fields = profile_of_pairs(parameters, words)
     assigned = query_pairs("&".join(pair for pair in exchange.query.split("&") if "=" in pair))
-    return Calls(
+    return SeenCalls(
         answers,
         _messages(request, headers, words)[0],
-        Samples(fields, 1) if query or exchange.unknown_query() is None else Samples(),
+        SeenValues(fields, 1) if query or exchange.unknown_query() is None else SeenValues(),
         frozenset(name for name in fields.properties if name in assigned),
         frozenset([presented(exchange, own, query)]),
     ), value
 
 
-def _headers(message: Message, names: list[str]) -> Samples:
+def _headers(message: Message, names: list[str]) -> SeenValues:
     if lost_its_headers(message) and not names:
-        return Samples()
-    return Samples(profile_of_fields({name: [profile_of_text(message.headers[name])] for name in names}), 1)
+        return SeenValues()
+    return SeenValues(
+        profile_of_fields({name: [profile_of_text(message.headers[name])] for name in names}), 1
+    )
 
 
-def _messages(message: Message, headers: Samples, words: Words) -> tuple[Messages, Any]:
+def _messages(message: Message, headers: SeenValues, words: Words) -> tuple[SeenMessages, Any]:
     media_type, profile, value = content_of(message, words)
     if message.has_body is False:
-        return Messages(headers, empty=frozenset([media_type])), None
+        return SeenMessages(headers, empty=frozenset([media_type])), None
     if message.has_body is not True and not isinstance(message.content_type, str):
-        return Messages(headers), None
+        return SeenMessages(headers), None
     if profile is FILE:
-        return Messages(headers, ((media_type, Samples()),), frozenset([media_type])), None
-    return Messages(headers, ((media_type, Samples.one(profile)),)), value
+        return SeenMessages(headers, ((media_type, SeenValues()),), frozenset([media_type])), None
+    return SeenMessages(headers, ((media_type, SeenValues.one(profile)),)), value

@@ -1,28 +1,94 @@
-"""Spells learned operations, or their parts, in the idiom of Swagger 2.0 or OpenAPI 3.0 to 3.2."""
+"""Writes learned operations, or their parts, in the style of Swagger 2.0 or OpenAPI 3.0 to 3.2."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, reduce
 from http.client import responses as phrases
 
 from wireproof_plugins.lib.base.path_words import subject_of
-from wireproof_plugins.lib.learning.bodies import (
-    fields_of,
-    request_profiles,
-    response_profiles,
-    with_media_ranges,
-)
-from wireproof_plugins.lib.learning.calls import ENOUGH, Calls, Messages, Samples
-from wireproof_plugins.lib.learning.contents import is_form
-from wireproof_plugins.lib.learning.headers import Credential
-from wireproof_plugins.lib.learning.names import Names
-from wireproof_plugins.lib.learning.operations import LearnedOperation
-from wireproof_plugins.lib.learning.security import alternatives, scheme, scheme_name
+from wireproof_plugins.lib.inference.calls import SAMPLES_TO_REQUIRE, SeenCalls, SeenMessages, SeenValues
+from wireproof_plugins.lib.inference.contents import ANY_TYPE, is_form
+from wireproof_plugins.lib.inference.learner import LearnedOperation
+from wireproof_plugins.lib.inference.names import NameEvidence
+from wireproof_plugins.lib.inference.profiles import ANYTHING, NOTHING, Profile, joined
+from wireproof_plugins.lib.inference.schemas import Components, Json, SchemaWriter, map_finder, with_only
+from wireproof_plugins.lib.inference.security import SeenCredential, alternatives, scheme, scheme_name
+from wireproof_plugins.lib.inference.values import FILE, STRING, as_text
 from wireproof_plugins.lib.openapi.media import is_json_type
-from wireproof_plugins.lib.schema.inference.components import Components
-from wireproof_plugins.lib.schema.inference.maps import map_finder, with_only
-from wireproof_plugins.lib.schema.inference.profiles import Profile, joined
-from wireproof_plugins.lib.schema.inference.samples import FILE, STRING, as_text
-from wireproof_plugins.lib.schema.inference.writer import Json, SchemaWriter
+from wireproof_plugins.lib.openapi.sequences import splitter_of
+
+MarkMaps = Callable[[Profile], Profile]
+
+
+def request_profiles(request: SeenMessages, method: str, mark_maps: MarkMaps) -> dict[str, Profile]:
+    """What clients happened to send is no rule, until it has been seen often. A PATCH never has one."""
+
+    def settled(samples: SeenValues) -> Profile:
+        found = mark_maps(samples.profile)
+        return found if samples.number >= SAMPLES_TO_REQUIRE and method != "PATCH" else all_optional(found)
+
+    return dict(_profiles(request, ((name, settled(samples)) for name, samples in request.bodies)))
+
+
+def response_profiles(answer: SeenMessages, mark_maps: MarkMaps) -> dict[str, Profile]:
+    found = dict(_profiles(answer, ((name, mark_maps(samples.profile)) for name, samples in answer.bodies)))
+    if answer.empty and found and all(map(is_json_type, found)):
+        # A schema for JSON demands a body, unless another media type is open to the answer.
+        found |= {ANY_TYPE: NOTHING} if answer.empty - found.keys() else {}
+    return found | {
+        name: NOTHING
+        for name in answer.empty & found.keys()
+        if is_json_type(name) and name not in answer.garbled
+    }
+
+
+def words_of_media_type(media_type: str) -> list[str]:
+    return [word for word in re.findall(r"[^/.+*]+", media_type) if not word.isdecimal()]
+
+
+def with_media_ranges(messages: SeenMessages, may_write: Callable[[str], bool]) -> SeenMessages:
+    """With a range, such as `application/*`, in place of each media type that may hold a value."""
+
+    def written(media_type: str) -> str:
+        choices = media_type, f"{media_type.partition('/')[0]}/*", ANY_TYPE
+        return next(choice for choice in choices if all(map(may_write, words_of_media_type(choice))))
+
+    garbled, empty = (frozenset(map(written, names)) for names in (messages.garbled, messages.empty))
+    bodies = (SeenMessages(bodies=((written(name), samples),)) for name, samples in messages.bodies)
+    return reduce(SeenMessages.join, bodies, SeenMessages(messages.headers, (), garbled, empty))
+
+
+def fields_of(found: Profile) -> Profile:
+    """A query, form or header section, whose values are text."""
+    properties = {name: as_text(each) for name, each in found.properties.items()}
+    return found.but(properties=properties, others=found.others and as_text(found.others))
+
+
+def _profiles(messages: SeenMessages, bodies: Iterable[tuple[str, Profile]]) -> Iterator[tuple[str, Profile]]:
+    for media_type, found in bodies:
+        if media_type == ANY_TYPE and len(messages.bodies) > 1:
+            continue  # the type that went unrecorded is most likely one of the others
+        if media_type in messages.garbled:
+            yield media_type, FILE
+        elif is_json_type(media_type):
+            yield media_type, found
+        elif is_form(media_type):
+            yield media_type, NOTHING if found is ANYTHING else fields_of(found)
+        elif "*" in media_type or media_type.endswith(("xml", "yaml")) or splitter_of(media_type):
+            yield media_type, NOTHING
+        else:
+            yield media_type, STRING if media_type.startswith("text/") else FILE
+
+
+@lru_cache(4096)
+def all_optional(found: Profile) -> Profile:
+    return found.but(
+        required=(),
+        items=found.items and all_optional(found.items),
+        properties={name: all_optional(each) for name, each in found.properties.items()},
+        others=found.others and all_optional(found.others),
+    )
+
 
 # Python 3.13 renamed these, and the output must not depend on its version.
 _PHRASES = phrases | {
@@ -39,9 +105,9 @@ class OperationWriter:
     def __init__(
         self,
         version: str,
-        names: Names,
+        names: NameEvidence,
         shared_by: Sequence[LearnedOperation] = (),
-        name_scheme: Callable[[Credential], str] = scheme_name,
+        name_scheme: Callable[[SeenCredential], str] = scheme_name,
     ) -> None:
         """A shape that recurs in `shared_by` is a `$ref` into `schemas()`. All else is written in place."""
         self._version, self._is_swagger = version, version.startswith("2")
@@ -61,9 +127,9 @@ class OperationWriter:
     def schemas(self) -> Json:
         return dict(sorted((self._returned.definitions() | self._sent.definitions()).items()))
 
-    def operation(self, method: str, calls: Calls) -> Json:
+    def operation(self, method: str, calls: SeenCalls) -> Json:
         """The Operation Object, without the parameters of its path."""
-        request = calls.request or Messages()
+        request = calls.request or SeenMessages()
         written: Json = {"parameters": self.parameters(calls)}
         if self._is_swagger:
             written["consumes"] = list(self._request_profiles(request, method))
@@ -89,7 +155,7 @@ class OperationWriter:
             written.append(parameter | {"x-multi-segment": True} if spans else parameter)
         return written
 
-    def parameters(self, calls: Calls) -> list[Json]:
+    def parameters(self, calls: SeenCalls) -> list[Json]:
         """Those of the query and the headers."""
         # `?alice` is a value, though it stands where a name does.
         query = with_only(calls.query.profile, lambda key: key in calls.valued and self._names.may_write(key))
@@ -106,12 +172,12 @@ class OperationWriter:
             self.parameter(name.title(), "header", found, required) for name, found, required in headers
         ]
 
-    def request_body(self, method: str, request: Messages) -> Json:
+    def request_body(self, method: str, request: SeenMessages) -> Json:
         """OpenAPI 3's Request Body Object; empty if no body was sent."""
         content = self._content(self._request_profiles(request, method), self._sent)
         return content and ({"required": True} if _is_always_sent(request) else {}) | {"content": content}
 
-    def body_parameters(self, method: str, request: Messages) -> list[Json]:
+    def body_parameters(self, method: str, request: SeenMessages) -> list[Json]:
         """Swagger's `body` parameter, or its `formData` ones."""
         profiles = self._request_profiles(request, method)
         form = fields_of(joined(profiles.values()))
@@ -124,7 +190,7 @@ class OperationWriter:
         body = {"name": "body", "in": "body"} | ({"required": True} if _is_always_sent(request) else {})
         return [body | {"schema": _only_schema(self._content(profiles, self._sent))}] if profiles else []
 
-    def response(self, status: int, answer: Messages) -> Json:
+    def response(self, status: int, answer: SeenMessages) -> Json:
         """The Response Object. In Swagger, the operation's `produces` must have `media_types(answer)`."""
         written: Json = {"description": _PHRASES.get(status, f"Status {status}")}
         if headers := self._named_fields(answer.headers):
@@ -135,10 +201,10 @@ class OperationWriter:
             written |= {"schema": _only_schema(content)} if self._is_swagger else {"content": content}
         return written
 
-    def media_types(self, answer: Messages) -> list[str]:
+    def media_types(self, answer: SeenMessages) -> list[str]:
         return list(self._response_profiles(answer))
 
-    def security(self, calls: Calls) -> list[Json] | None:
+    def security(self, calls: SeenCalls) -> list[Json] | None:
         """`None` if it is not known, this version cannot say it, or a name in it may be a value."""
         # A key that some call did without is in no requirement, but the query may still have it.
         keys = sorted(
@@ -155,13 +221,13 @@ class OperationWriter:
         self.schemes |= schemes
         return [{self._name_scheme(each): [] for each in one} for one in found] if schemes else []
 
-    def _request_profiles(self, request: Messages, method: str) -> dict[str, Profile]:
+    def _request_profiles(self, request: SeenMessages, method: str) -> dict[str, Profile]:
         return request_profiles(with_media_ranges(request, self._names.may_write), method, self._sent_maps)
 
-    def _response_profiles(self, answer: Messages) -> dict[str, Profile]:
+    def _response_profiles(self, answer: SeenMessages) -> dict[str, Profile]:
         return response_profiles(with_media_ranges(answer, self._names.may_write), self._returned_maps)
 
-    def _named_fields(self, headers: Samples) -> list[tuple[str, Profile, bool]]:
+    def _named_fields(self, headers: SeenValues) -> list[tuple[str, Profile, bool]]:
         return _fields(headers._replace(profile=with_only(headers.profile, self._names.may_write)))
 
     def _content(self, profiles: Mapping[str, Profile], writer: SchemaWriter) -> Json:
@@ -193,7 +259,7 @@ class OperationWriter:
 
     def _request_roots(self, operations: Sequence[LearnedOperation]) -> Iterator[tuple[Profile, str]]:
         for each in operations:
-            profiles = self._request_profiles(each.calls.request or Messages(), each.method)
+            profiles = self._request_profiles(each.calls.request or SeenMessages(), each.method)
             yield from _roots(profiles, subject_of(each.template.path))
 
 
@@ -201,14 +267,14 @@ def _roots(profiles: Mapping[str, Profile], noun: str) -> Iterator[tuple[Profile
     return ((found, noun) for media_type, found in profiles.items() if is_json_type(media_type))
 
 
-def _fields(samples: Samples) -> list[tuple[str, Profile, bool]]:
+def _fields(samples: SeenValues) -> list[tuple[str, Profile, bool]]:
     """Each name, its profile, and whether it is required."""
     found = fields_of(samples.profile)
-    required = found.required if samples.number >= ENOUGH else ()
+    required = found.required if samples.number >= SAMPLES_TO_REQUIRE else ()
     return [(name, each, name in required) for name, each in found.properties.items()]
 
 
-def _is_always_sent(request: Messages) -> bool:
+def _is_always_sent(request: SeenMessages) -> bool:
     return not request.empty and any(samples.number for _, samples in request.bodies)
 
 

@@ -1,1 +1,0 @@
-"""Infers schemas from values: `samples` reads them into `profiles`, and `writer` spells those out."""
