@@ -21,7 +21,7 @@ def wireproof_subjects() -> dict[str, str]:
     return {
         "coverage": f"{_LIB}.traffic.subjects:CoverageFacts",
         "exchange": f"{_LIB}.exchange_facts.subject:ExchangeFacts",
-        **{kind: f"{_LIB}.matching.subjects:{name}" for kind, name in CONTRACT_SUBJECTS.items()},
+        **{kind: f"{_LIB}.subjects.facts:{name}" for kind, name in CONTRACT_SUBJECTS.items()},
     }
 
 

@@ -3,16 +3,16 @@
 from wireproof import Engine
 
 CONTRACT_SUBJECTS = {
-    "request": "Request",
+    "request": "RequestFacts",
     "parameter": "DeclaredParameter",
     "request_value": "RequestValue",
     "request_body": "RequestBody",
-    "response": "Response",
+    "response": "ResponseFacts",
     "response_header": "ResponseHeader",
     "response_body": "ResponseBody",
     "declared_status": "DeclaredStatus",
 }
-"""The kinds that need a contract, and their classes in subjects.py."""
+"""The kinds that need a contract, and their classes in facts.py."""
 
 
 def traffic_kinds(engine: Engine) -> set[str]:

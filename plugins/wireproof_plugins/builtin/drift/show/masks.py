@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from urllib.parse import quote, quote_plus, unquote
 
-from wireproof_plugins.builtin.drift.show import shapes
+from wireproof_plugins.builtin.drift.show.shapes import CREDENTIAL, LONG_NUMBER, LONG_WORD, is_card_number, is_random, is_secret_segment, starts_secret_link
 from wireproof_plugins.lib.base.vocabulary import Vocabulary
 from wireproof_plugins.lib.http.credentials import sounds_secret
 from wireproof_plugins.lib.http.exchange import Exchange
@@ -132,10 +132,10 @@ class Masks:
         return f"{cookie[1]}={self.hide(cookie[2])}"
 
     def _plain(self, text: str) -> str:
-        text = shapes.CREDENTIAL.sub(lambda found: self.hide(found[0]), text)
+        text = CREDENTIAL.sub(lambda found: self.hide(found[0]), text)
         text = _URL.sub(self._url, self._by_name(_TAG.sub(self._tag, text)))
-        text = self._hide_where(shapes.LONG_WORD, lambda word: shapes.is_random(word, self.vocabulary), text)
-        return self._without_echoes(self._hide_where(shapes.LONG_NUMBER, shapes.is_card_number, text))
+        text = self._hide_where(LONG_WORD, lambda word: is_random(word, self.vocabulary), text)
+        return self._without_echoes(self._hide_where(LONG_NUMBER, is_card_number, text))
 
     def _hide_where(self, candidates: re.Pattern[str], is_secret: Callable[[str], bool], text: str) -> str:
         return candidates.sub(lambda found: self.hide(found[0]) if is_secret(found[0]) else found[0], text)
@@ -146,10 +146,10 @@ class Masks:
         for index in range(2, len(parts), 2):
             part = parts[index]
             is_segment = index != host_index and MASK not in part
-            if is_segment and shapes.is_secret_segment(part, self.vocabulary, in_secret_link=in_secret_link):
+            if is_segment and is_secret_segment(part, self.vocabulary, in_secret_link=in_secret_link):
                 parts[index] = self.hide(part)
             else:
-                in_secret_link = in_secret_link or shapes.starts_secret_link(part)
+                in_secret_link = in_secret_link or starts_secret_link(part)
         return "".join(parts)
 
     def _without_echoes(self, text: str) -> str:
