@@ -23,13 +23,13 @@ if TYPE_CHECKING:
     from wireproof_plugins.lib.fixing.edits import Append, Drop, Edit, Put, Remove, UnfixableError
     from wireproof_plugins.lib.http.exchange import Exchange, Malformed, Message, split_url
     from wireproof_plugins.lib.http.syntax import parse_content_type, split_list
-    from wireproof_plugins.lib.matching.placement import Placement
     from wireproof_plugins.lib.openapi.overlays import Overlaid
     from wireproof_plugins.lib.run.conclude import Conclusion
     from wireproof_plugins.lib.run.coverage import Coverage
     from wireproof_plugins.lib.run.functions import analyze, audit, drift, live_run
     from wireproof_plugins.lib.run.pipeline import LiveRun
     from wireproof_plugins.lib.run.setup import Collector
+    from wireproof_plugins.lib.subjects.placement import Placement
     from wireproof_plugins.lib.traffic.captures import open_captures
     from wireproof_plugins.lib.traffic.observer import Observer
     from wireproof_plugins.lib.traffic.readers.reader import Reader

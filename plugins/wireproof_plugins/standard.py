@@ -1,7 +1,7 @@
 """Offers the engine what the libraries implement for every plugin. A built-in needs this and no other."""
 
 from wireproof import hookimpl
-from wireproof_plugins.lib.matching.kinds import CONTRACT_SUBJECTS
+from wireproof_plugins.lib.subjects.kinds import CONTRACT_SUBJECTS
 
 _LIB = "wireproof_plugins.lib"
 

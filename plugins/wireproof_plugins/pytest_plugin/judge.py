@@ -11,11 +11,11 @@ from typing import cast
 
 from wireproof import InputError, Outcome, nearest
 from wireproof_plugins.lib.command.config.settings import Config
-from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import Api, Inputs, Setup, drift_rulebook
+from wireproof_plugins.lib.subjects.matcher import Matcher
+from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.har_writer import read_back
 from wireproof_plugins.pytest_plugin.messages import Entry, Supplied
 from wireproof_plugins.pytest_plugin.routing import LocalRouter

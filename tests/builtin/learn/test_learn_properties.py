@@ -11,7 +11,7 @@ from learners import learned, learned_in, random_traffic
 from wireproof import parse_document
 from wireproof_plugins.builtin.learn.document import document, dump_yaml
 from wireproof_plugins.lib.inference.learner import Learner
-from wireproof_plugins.lib.matching.placement import Placement
+from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.captures import open_captures
 
 SEEDS = range(24)

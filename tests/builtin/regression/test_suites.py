@@ -15,13 +15,12 @@ from support import ROOT, run, run_json
 from wireproof import Raw, Record, Subject, Table, Unknown
 from wireproof_plugins.api import drift
 from wireproof_plugins.builtin.regression import collector
-from wireproof_plugins.builtin.regression.facts import restored, stored
+from wireproof_plugins.builtin.regression.cases import restore_facts, store_facts
 from wireproof_plugins.builtin.regression.run import record, replay
-from wireproof_plugins.builtin.regression.sealed import digest, seal
-from wireproof_plugins.builtin.regression.suite import Suite
+from wireproof_plugins.builtin.regression.shapes import mask
+from wireproof_plugins.builtin.regression.suite import Suite, digest, seal
 from wireproof_plugins.lib.openapi.bodies import FORM
 from wireproof_plugins.lib.run.setup import Inputs
-from wireproof_plugins.lib.schema.masks import mask
 from wireproof_plugins.lib.traffic import captures
 
 SHOP, BOOKSHOP, SAMPLES = DATA / "shop", ROOT / "docs/examples/bookshop", Path(__file__).parent / "samples"
@@ -178,14 +177,16 @@ def test_a_suite_of_format_1_loses_no_fact_and_no_structure(tmp_path):
         gzip.decompress((SAMPLES / "suite-1-shop.json.gz").read_bytes())
     )
     for witness in Suite.load(file).witnesses.values():
-        assert leaves(witness.facts) <= leaves(stored(restored(ENGINE.subjects[witness.kind], witness.facts)))
+        assert leaves(witness.facts) <= leaves(
+            store_facts(restore_facts(ENGINE.subjects[witness.kind], witness.facts))
+        )
     lists = replay(ENGINE, file, contract=SHOP / "openapi.json").details
     assert (lists["broke"], lists["fixed"]) == ([], [])
     assert lists["remaining"]
 
 
 def test_a_suite_without_extra_properties_takes_them_from_unlisted():
-    body = restored(ENGINE.subjects["response_body"], {"unlisted": [{"pointer": "/margin"}]})
+    body = restore_facts(ENGINE.subjects["response_body"], {"unlisted": [{"pointer": "/margin"}]})
     [extra] = body.extra_properties
     assert (extra.name, extra.observed, any(extra.observations)) == ("margin", "a value", False)
 
@@ -205,7 +206,9 @@ def test_a_suite_keeps_an_excused_property_without_the_key_of_a_map(tmp_path):
     assert "alice" not in suite_of(tmp_path, document, entry(answer={"alice": 1}))
     witnesses = Suite.load(tmp_path / "suite.json").witnesses.values()
     [body] = [
-        restored(ENGINE.subjects[each.kind], each.facts) for each in witnesses if each.kind == "response_body"
+        restore_facts(ENGINE.subjects[each.kind], each.facts)
+        for each in witnesses
+        if each.kind == "response_body"
     ]
     assert [(each.pointer, each.others_described) for each in body.extra_properties] == [("/*", True)]
 
@@ -252,8 +255,8 @@ class Thing(Subject, frozen=True):
 
 def test_facts_lose_only_what_is_raw_missing_or_retyped():
     names = Table({"a": "b", "c": Unknown("why"), "d": Unknown("reworded", cause="why")})
-    facts = json.loads(json.dumps(stored(Thing((Part(1, "walnut"),), names, True, operation="x"))))
+    facts = json.loads(json.dumps(store_facts(Thing((Part(1, "walnut"),), names, True, operation="x"))))
     withheld = Unknown("a suite keeps no traffic value")
-    assert restored(Thing, facts) == Thing((Part(1, withheld),), names, True, operation="x")
-    older = restored(Thing, {"operation": "x", "parts": "several", "names": {}, "dropped": 1})
+    assert restore_facts(Thing, facts) == Thing((Part(1, withheld),), names, True, operation="x")
+    older = restore_facts(Thing, {"operation": "x", "parts": "several", "names": {}, "dropped": 1})
     assert older.flag == older.parts == Unknown("the suite does not hold this fact")

@@ -16,10 +16,10 @@ from wireproof_plugins.lib.inference.learner import Learner
 from wireproof_plugins.lib.inference.names import NameEvidence
 from wireproof_plugins.lib.inference.templates import RouteTemplate
 from wireproof_plugins.lib.inference.values import Words
-from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.run.pipeline import run
 from wireproof_plugins.lib.run.setup import Inputs, MakeCollector
+from wireproof_plugins.lib.subjects.matcher import Matcher
+from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.captures import rereadable
 
 if TYPE_CHECKING:

@@ -1,16 +1,149 @@
-"""Cases: one witness for each distinct outcome, and the verdict that its stored facts give."""
+"""A subject's printable facts as JSON values, and back."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from typing import Self
+from types import UnionType
+from typing import Any, Literal, Self, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from msgspec import Struct, to_builtins
+from msgspec import Struct, structs, to_builtins
 
-from wireproof import Capped, Engine, Evidence, Ledger, Outcome, Report, Rulebook, Subject, Verdict
-from wireproof_plugins.builtin.regression.facts import restored, stored
-from wireproof_plugins.builtin.regression.sealed import canonical, digest
-from wireproof_plugins.builtin.regression.suite import Case, Sources, Suite, Witness
+from wireproof import (
+    Capped,
+    Engine,
+    Evidence,
+    Ledger,
+    Outcome,
+    Record,
+    Report,
+    Rulebook,
+    Subject,
+    Table,
+    Unknown,
+    Verdict,
+    describe_fields,
+)
+from wireproof_plugins.builtin.regression.suite import (
+    CaseExample,
+    Sources,
+    Suite,
+    SuiteCase,
+    canonical,
+    digest,
+)
+from wireproof_plugins.lib.base.pointers import last_step
+from wireproof_plugins.lib.exchange_facts.subject import NOT_READ, ExchangeFacts
+from wireproof_plugins.lib.schema.breaches import Breach, name_in
+from wireproof_plugins.lib.schema.properties import ExtraProperty, Property
+from wireproof_plugins.lib.subjects.facts import (
+    ExchangeSubject,
+    RequestBody,
+    RequestFacts,
+    RequestValue,
+    ResponseBody,
+)
+
+R = TypeVar("R", bound=Record)
+
+_UNKNOWN, _CAUSE = "$unknown", "$cause"
+_WITHHELD = Unknown("a suite keeps no traffic value", cause="withheld")
+_NOT_STORED = Unknown("the suite does not hold this fact", cause="not-stored")
+_UNTYPED = {"found": "", "observed": "a value"}
+
+
+def store_facts(value: Any) -> Any:
+    """Raw fields become unknown. Sites are left out, for no rule can read them."""
+    if isinstance(value, Unknown):
+        return {_UNKNOWN: value.reason, _CAUSE: value.cause} if value.cause else {_UNKNOWN: value.reason}
+    if isinstance(value, Record):
+        fields = _raw_by_field(type(value)).items()
+        facts = {name: store_facts(_WITHHELD if is_raw else getattr(value, name)) for name, is_raw in fields}
+        # Without what `restored` infers, a case keeps the id that earlier releases gave it.
+        implied = _implied(type(value), facts)
+        return {name: fact for name, fact in facts.items() if (name, fact) not in implied.items()}
+    if isinstance(value, dict):
+        return {name: store_facts(value[name]) for name in sorted(value)}
+    if isinstance(value, str):
+        return str(value)  # without the names that it masks
+    return [store_facts(item) for item in value] if isinstance(value, tuple) else value
+
+
+def restore_facts(record: type[R], facts: dict[str, Any]) -> R:
+    """A field that was added or retyped since the facts were stored reads as unknown."""
+    hints = _hints(record)
+    facts = _implied(record, facts) | facts
+    fields: dict[str, Any] = {
+        name: _read(facts[name], hints[name]) if name in facts else _NOT_STORED
+        for name in _raw_by_field(record)
+    }
+    return record(**fields)
+
+
+def _implied(record: type[Record], facts: dict[str, Any]) -> dict[str, Any]:
+    """The stored form of the facts that the first suites lacked, as their other facts imply them."""
+    implied: dict[str, Any] = {}
+    if (
+        issubclass(record, ExchangeSubject) and record is not RequestFacts
+    ):  # a preflight gave no other subject
+        implied["preflight"] = False
+    if issubclass(record, ExchangeFacts):
+        later = (field.name for field in structs.fields(record) if field.default is NOT_READ)
+        implied |= {
+            name: store_facts(_WITHHELD if _raw_by_field(record)[name] else NOT_READ) for name in later
+        }
+    if issubclass(record, RequestFacts):
+        implied |= {"near_path": None, "slashed_variable": None}
+    if issubclass(record, RequestBody):  # no case of theirs is about it
+        implied["extra_properties"] = []
+    if issubclass(record, RequestValue | ResponseBody):
+        implied |= {"undeclared": None, "presumed": None, "presumed_breaches": []}
+    if issubclass(record, ResponseBody) and (extra := facts.get("unlisted")) is not None:
+        if isinstance(extra, list):
+            observations = {"others_described": False, "extended": False, "defective": False}
+            extra = [each | observations if isinstance(each, dict) else each for each in extra]
+        implied["extra_properties"] = extra
+    if issubclass(record, ExtraProperty):
+        implied |= _UNTYPED
+    if isinstance(pointer := facts.get("pointer"), str):
+        if issubclass(record, Property):
+            implied["name"] = last_step(pointer)
+        elif issubclass(record, Breach):
+            implied["name"] = name_in(str(facts.get("keyword")), pointer)
+    return implied
+
+
+def _read(value: Any, hint: Any) -> Any:
+    if isinstance(value, dict) and _UNKNOWN in value:
+        return Unknown(str(value[_UNKNOWN]), cause=str(value.get(_CAUSE, "")))
+    for option in _options(hint):
+        kind, arguments = get_origin(option) or option, get_args(option)
+        if kind is tuple and isinstance(value, list):
+            return tuple(_read(item, arguments[0]) for item in value)
+        if kind is Table and isinstance(value, dict):
+            return Table({name: _read(item, arguments[0]) for name, item in value.items()})
+        if isinstance(value, dict) and isinstance(kind, type) and issubclass(kind, Record):
+            return restore_facts(kind, value)
+        is_number = kind in (int, float) and type(value) in (int, float)
+        if type(value) is kind or is_number or (kind is Literal and value in arguments):
+            return value
+    return _NOT_STORED
+
+
+def _options(hint: Any) -> Iterator[Any]:
+    if get_origin(hint) in (Union, UnionType):
+        for argument in get_args(hint):
+            yield from _options(argument)
+    else:
+        yield hint
+
+
+@cache
+def _raw_by_field(record: type[Record]) -> dict[str, bool]:
+    return {field.name: field.raw for field in describe_fields(record) if "." not in field.name}
+
+
+_hints = cache(get_type_hints)
+
 
 _CASES_KEPT = 5_000
 
@@ -28,13 +161,13 @@ def _brevity(text: str) -> tuple[int, str]:
     return len(text), text
 
 
-def judged_witness(rulebook: Rulebook, kind: str, subject: Subject) -> tuple[str, list[Outcome]]:
+def judge_example(rulebook: Rulebook, kind: str, subject: Subject) -> tuple[str, list[Outcome]]:
     """A subject's witness as JSON text, and the outcomes that those stored facts give."""
-    facts = stored(subject)
-    return canonical([kind, facts]), rulebook.judge(restored(type(subject), facts))
+    facts = store_facts(subject)
+    return canonical([kind, facts]), rulebook.judge(restore_facts(type(subject), facts))
 
 
-class Witnesses:
+class ShortestExamples:
     """The shortest witness of each outcome. Each rule and verdict has a cap of its own."""
 
     def __init__(self) -> None:
@@ -52,9 +185,9 @@ class Witnesses:
         full = sorted(key for key, group in self._groups.items() if group.overflowed)
         return [f"{verdict} cases of {rule}" for rule, verdict in full]
 
-    def kept(self) -> list[Witness]:
+    def kept(self) -> list[CaseExample]:
         texts = {kept.text for group in self._groups.values() for _, kept in group.items()}
-        return [Witness(*json.loads(text)) for text in sorted(texts, key=_brevity)]
+        return [CaseExample(*json.loads(text)) for text in sorted(texts, key=_brevity)]
 
     def _group(self, rule: str, verdict: Verdict) -> Capped[str, Shortest]:
         if (group := self._groups.get((rule, verdict))) is None:
@@ -63,17 +196,17 @@ class Witnesses:
 
 
 def cases_of(
-    engine: Engine, rulebook: Rulebook, witnesses: Iterable[Witness], sources: Sources, *, complete: bool
-) -> tuple[tuple[Case, ...], dict[str, Witness]]:
+    engine: Engine, rulebook: Rulebook, witnesses: Iterable[CaseExample], sources: Sources, *, complete: bool
+) -> tuple[tuple[SuiteCase, ...], dict[str, CaseExample]]:
     """The cases, and the witnesses that they name."""
-    cases: dict[str, Case] = {}
-    named: dict[str, Witness] = {}
+    cases: dict[str, SuiteCase] = {}
+    named: dict[str, CaseExample] = {}
     for witness in witnesses:
         name = digest(to_builtins(witness))[:16]
         for outcome in _judged(engine, rulebook, witness, complete):
             if outcome.id not in cases:
                 named[name] = witness
-                cases[outcome.id] = Case(
+                cases[outcome.id] = SuiteCase(
                     id=f"REG-{digest([outcome.id, name, sources.contract, sources.traffic])[:16]}",
                     rule=outcome.rule,
                     verdict=outcome.verdict,
@@ -105,14 +238,14 @@ def replay_cases(engine: Engine, rulebook: Rulebook, suite: Suite) -> Report:
     return report.with_outcomes(results())
 
 
-def _judged(engine: Engine, rulebook: Rulebook, witness: Witness, complete: bool) -> tuple[Outcome, ...]:
+def _judged(engine: Engine, rulebook: Rulebook, witness: CaseExample, complete: bool) -> tuple[Outcome, ...]:
     # Through a ledger, which holds back the claims that need complete coverage.
     ledger = Ledger(rulebook)
-    ledger.record_whole(restored(engine.subjects[witness.kind], witness.facts))
+    ledger.record_whole(restore_facts(engine.subjects[witness.kind], witness.facts))
     return ledger.report({"complete": complete}, lambda position: Evidence("", position)).outcomes
 
 
-def _verdict(case: Case, now: Mapping[str, Outcome], expected: set[str]) -> str:
+def _verdict(case: SuiteCase, now: Mapping[str, Outcome], expected: set[str]) -> str:
     """What became of a case. A reworded reason or cause changes an outcome's id, and not its verdict."""
     if case.outcome in now:
         return now[case.outcome].verdict
@@ -122,7 +255,7 @@ def _verdict(case: Case, now: Mapping[str, Outcome], expected: set[str]) -> str:
     return case.verdict if case.verdict in verdicts else " and ".join(verdicts) or "no outcome"
 
 
-def _result(case: Case, verdict: str, rulebook: Rulebook) -> Outcome:
+def _result(case: SuiteCase, verdict: str, rulebook: Rulebook) -> Outcome:
     rule, held = rulebook.rules.get(case.rule), verdict == case.verdict
     return Outcome(
         id=case.id,

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from wireproof import Outcome, Report, Rulebook, Subject
 from wireproof_plugins.builtin.regression.replay import Replayed
-from wireproof_plugins.builtin.regression.suite import CALLS, Finding, Suite
+from wireproof_plugins.builtin.regression.shape_check import Undecided
+from wireproof_plugins.builtin.regression.suite import CALLS, Suite, SuiteFinding
 from wireproof_plugins.lib.base.names import MASK
-from wireproof_plugins.lib.matching.subjects import Request, Response
-from wireproof_plugins.lib.schema.shape_inspection import Undecided
+from wireproof_plugins.lib.subjects.facts import RequestFacts, ResponseFacts
 
 Fate = Literal["remaining", "undecided", "fixed"]
 FATES: tuple[Fate, ...] = ("remaining", "undecided", "fixed")
@@ -21,20 +21,20 @@ FATES: tuple[Fate, ...] = ("remaining", "undecided", "fixed")
 
 def broken(report: Report) -> Any:
     """The FAILs that the suite did not have, as JSON values."""
-    return to_builtins([Finding.of(found) for found in report.failures if not found.accepted])
+    return to_builtins([SuiteFinding.of(found) for found in report.failures if not found.accepted])
 
 
-def findings_of(outcomes: Iterable[Outcome]) -> Iterator[Finding]:
+def findings_of(outcomes: Iterable[Outcome]) -> Iterator[SuiteFinding]:
     """The findings among the outcomes, each with the place of its breach, if it has one."""
     for found in outcomes:
         if found.verdict not in ("PASS", "INDETERMINATE"):
             # The item goes by whatever name the rule gave it.
             items = (each for each in found.facts.values() if isinstance(each, dict))
             breach = next((each for each in items if {"pointer", "keyword"} <= each.keys()), {})
-            yield Finding.of(found, pointer=breach.get("pointer", ""), keyword=breach.get("keyword", ""))
+            yield SuiteFinding.of(found, pointer=breach.get("pointer", ""), keyword=breach.get("keyword", ""))
 
 
-class Changes:
+class ReplayChanges:
     def __init__(self, rulebook: Rulebook, suite: Suite, replayed: Replayed) -> None:
         self._rulebook, self._report = rulebook, replayed.report
         self._findings = {each.id: each for each in suite.findings if each.rule in rulebook.rules}
@@ -57,7 +57,7 @@ class Changes:
         for found in self._report.findings:
             self._fates[found.id].add("remaining")
 
-    def having(self, fate: Fate) -> list[Finding]:
+    def having(self, fate: Fate) -> list[SuiteFinding]:
         return [
             finding
             for name, finding in self._findings.items()
@@ -85,7 +85,10 @@ class Changes:
         ]
 
     def _follow(
-        self, findings: list[Finding], judged: Sequence[tuple[Outcome, Subject | None]], unreached: set[str]
+        self,
+        findings: list[SuiteFinding],
+        judged: Sequence[tuple[Outcome, Subject | None]],
+        unreached: set[str],
     ) -> None:
         """Note what became of one call's findings."""
         checks = {outcome.check for outcome, _ in judged}
@@ -114,11 +117,13 @@ class Changes:
 
     def _unreached(self, subjects: set[Subject]) -> set[str]:
         """The rules that are silent only because the contract has no place for the call or its status."""
-        is_placed = any(isinstance(each, Request) and each.query is not None for each in subjects)
+        is_placed = any(isinstance(each, RequestFacts) and each.query is not None for each in subjects)
         is_declared = any(
-            isinstance(each, Response) and isinstance(each.matched_status, str) for each in subjects
+            isinstance(each, ResponseFacts) and isinstance(each.matched_status, str) for each in subjects
         )
-        is_answered = any(isinstance(each, Response) and isinstance(each.status, int) for each in subjects)
+        is_answered = any(
+            isinstance(each, ResponseFacts) and isinstance(each.status, int) for each in subjects
+        )
         silent = self._rulebook.rules.keys() - {each.rule for each in self._rulebook.judge(*subjects)}
         if not is_placed:
             return silent
@@ -126,11 +131,11 @@ class Changes:
         return {name for name in silent if is_lost and self._rulebook.rules[name].kind.startswith("response")}
 
 
-def _words(found: Outcome | Finding) -> tuple[str, ...]:
+def _words(found: Outcome | SuiteFinding) -> tuple[str, ...]:
     return found.verdict, str(found.expected), str(found.observed)
 
 
-def _differ_by_a_mask(finding: Finding, outcome: Outcome) -> bool:
+def _differ_by_a_mask(finding: SuiteFinding, outcome: Outcome) -> bool:
     if _words(finding) != _words(outcome):
         return False
     if finding.check == outcome.check:
@@ -138,7 +143,7 @@ def _differ_by_a_mask(finding: Finding, outcome: Outcome) -> bool:
     return outcome.facts.get("path_declared") is False
 
 
-def _leaves_open(finding: Finding, outcome: Outcome, subject: Subject | None) -> bool:
+def _leaves_open(finding: SuiteFinding, outcome: Outcome, subject: Subject | None) -> bool:
     if outcome.verdict != "INDETERMINATE":
         return False
     breaches = getattr(subject, "breaches", None)

@@ -9,25 +9,31 @@ import msgspec
 from msgspec.structs import replace
 
 from wireproof import Capped, Outcome, Report, Subject
-from wireproof_plugins.builtin.regression.cases import Shortest, Witnesses, judged_witness
+from wireproof_plugins.builtin.regression.cases import Shortest, ShortestExamples, judge_example
 from wireproof_plugins.builtin.regression.changes import findings_of
 from wireproof_plugins.builtin.regression.paths import PathShapes
-from wireproof_plugins.builtin.regression.sealed import canonical
-from wireproof_plugins.builtin.regression.sketches import Sketcher
-from wireproof_plugins.builtin.regression.suite import CALLBACKS, CALLS, Call, Finding, Sketch
+from wireproof_plugins.builtin.regression.shapes import ShapeRecorder
+from wireproof_plugins.builtin.regression.suite import (
+    CALLBACKS,
+    CALLS,
+    MessageShape,
+    SuiteCall,
+    SuiteFinding,
+    canonical,
+)
 from wireproof_plugins.lib.base.names import printable_token
-from wireproof_plugins.lib.matching.callbacks import MAY_BE_A_CALLBACK
-from wireproof_plugins.lib.matching.kinds import CONTRACT_SUBJECTS
-from wireproof_plugins.lib.matching.placement import Placement
-from wireproof_plugins.lib.matching.subjects import Request
 from wireproof_plugins.lib.run.setup import Setup
+from wireproof_plugins.lib.subjects.callbacks import MAY_BE_A_CALLBACK
+from wireproof_plugins.lib.subjects.facts import RequestFacts
+from wireproof_plugins.lib.subjects.kinds import CONTRACT_SUBJECTS
+from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.subjects import CoverageFacts, Gap
 
 _CALLS_KEPT, _SKETCHES_KEPT, _FINDINGS_KEPT = 10_000, 100, 1_000
 _SUBJECTS_REMEMBERED = 8_192
 
 
-def _text(value: Sketch | Finding) -> str:
+def _text(value: MessageShape | SuiteFinding) -> str:
     return canonical(msgspec.to_builtins(value))
 
 
@@ -54,13 +60,13 @@ class _Tools:
         assert setup.matcher
         self._rulebook = setup.rulebook
         self.paths = PathShapes(setup.matcher)
-        self.sketcher = Sketcher(setup.matcher.inbound.outlines)
+        self.sketcher = ShapeRecorder(setup.matcher.inbound.outlines)
         self.kinds = {rule.subject: rule.kind for rule in setup.rulebook.rules.values()}
         self.judged = lru_cache(_SUBJECTS_REMEMBERED)(self._judge)
 
     def _judge(self, subject: Subject) -> tuple[tuple[str, list[Outcome]], list[tuple[str, str]]]:
         """The witness with its outcomes, and the id and text of each finding."""
-        witness = judged_witness(self._rulebook, self.kinds[type(subject)], subject)
+        witness = judge_example(self._rulebook, self.kinds[type(subject)], subject)
         outcomes = (outcome.printed() for outcome in self._rulebook.judge(subject))
         return witness, [(finding.id, _text(finding)) for finding in findings_of(outcomes)]
 
@@ -69,7 +75,7 @@ class SuiteCollector:
     """Collects what a suite is made from."""
 
     def __init__(self) -> None:
-        self.witnesses = Witnesses()
+        self.witnesses = ShortestExamples()
         self._calls: Capped[tuple[str, str, str, int], _CallNotes] = Capped(_CALLS_KEPT)
         """By path, method, origin and status, which is 0 for no answer."""
         self._has_callbacks = False
@@ -114,19 +120,19 @@ class SuiteCollector:
         left_out = {CALLS: self._calls.overflowed, CALLBACKS: self._has_callbacks}
         return *self.witnesses.capped(), *(what for what, is_so in left_out.items() if is_so)
 
-    def structure(self, report: Report, setup: Setup) -> tuple[list[Call], list[Finding]]:
+    def structure(self, report: Report, setup: Setup) -> tuple[list[SuiteCall], list[SuiteFinding]]:
         """The calls, and those of the report's findings that a contract can change."""
         rules, paths = setup.rulebook.rules, setup.shared(_Tools).paths
         findings = {
-            each.id: Finding.of(each)
+            each.id: SuiteFinding.of(each)
             for each in report.findings
             if rules[each.rule].kind in CONTRACT_SUBJECTS
         }
         calls = []
         for (path, method, origin, status), notes in self._calls.items():
-            shown = {each.id: each for each in _values(notes.findings, Finding) if each.id in findings}
+            shown = {each.id: each for each in _values(notes.findings, SuiteFinding) if each.id in findings}
             findings |= shown
-            call = Call(
+            call = SuiteCall(
                 method=method,
                 origin=origin,
                 path=path,
@@ -134,8 +140,8 @@ class SuiteCollector:
                 ruled_out=paths.rivals(method, origin, path),
                 sampled=any(each.overflowed for each in (notes.requests, notes.responses, notes.findings)),
                 findings=tuple(shown),
-                requests=tuple(_values(notes.requests, Sketch)),
-                responses=tuple(_values(notes.responses, Sketch)),
+                requests=tuple(_values(notes.requests, MessageShape)),
+                responses=tuple(_values(notes.responses, MessageShape)),
             )
             calls.append(call)
         return calls, list(findings.values())
@@ -145,7 +151,8 @@ def _may_be_a_callback(placement: Placement) -> bool:
     if placement.match:
         return placement.match[0].operation.is_callback
     return any(
-        isinstance(each, Request) and each.path_declared == MAY_BE_A_CALLBACK for each in placement.subjects
+        isinstance(each, RequestFacts) and each.path_declared == MAY_BE_A_CALLBACK
+        for each in placement.subjects
     )
 
 

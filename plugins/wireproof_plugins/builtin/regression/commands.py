@@ -2,22 +2,23 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from wireproof import Engine, InputError, Report
+from wireproof import Engine, InputError, Report, View
 from wireproof_plugins.builtin.regression.changes import broken
 from wireproof_plugins.builtin.regression.projects import Store
 from wireproof_plugins.builtin.regression.run import record, replay
 from wireproof_plugins.builtin.regression.suite import CALLBACKS
-from wireproof_plugins.builtin.regression.text import render_cases, render_changes
 from wireproof_plugins.lib.base.file_kinds import FileKind
 from wireproof_plugins.lib.base.json_text import dump_json
 from wireproof_plugins.lib.base.storage import check_output
-from wireproof_plugins.lib.base.text import counted
+from wireproof_plugins.lib.base.text import counted, visible
+from wireproof_plugins.lib.command.causes import grouped
 from wireproof_plugins.lib.command.config.levels import Levels
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
@@ -31,7 +32,9 @@ from wireproof_plugins.lib.command.options import (
     pack_option,
 )
 from wireproof_plugins.lib.command.output import emit, warn
+from wireproof_plugins.lib.command.text_page import TextPage, paragraphs
 from wireproof_plugins.lib.command.traffic_options import contract_and_traffic, progress_bar, webhook_option
+from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.setup import Inputs
 
 LISTING_FORMAT = "wireproof.projects/1"
@@ -162,3 +165,53 @@ def _line(row: dict[str, Any], width: int) -> str:
 def open_command(project_id: str, store: Store, delivery: Delivery) -> int:
     """Show a saved project's report. Exits 1 on drift."""
     return delivery.deliver(store.open(project_id))
+
+
+_FINDINGS_SHOWN = 20
+
+
+def render_cases(report: Report, view: View) -> str:
+    page, total = TextPage(view), len(report.outcomes)
+    headline = f"{counted(total, 'case')} replayed, {len(report.findings):,} changed"
+    return paragraphs(
+        [f"{page.paint(report.verdict, report.verdict)}: {headline}"],
+        *map(page.block, grouped(report.findings, lambda found: found.rule)),
+        page.confirmations(report.confirmations) if view.verbose else (),
+    )
+
+
+def render_changes(report: Report, view: View) -> str:
+    page, lists, coverage = TextPage(view), report.details, Coverage.of(report)
+    new = [found for found in report.findings if not found.accepted]
+    broken = sum(found.verdict == "FAIL" for found in new)
+    counts = [
+        f"{len(lists['fixed']):,} fixed",
+        f"{broken:,} broken",
+        *([counted(len(new) - broken, "new warning")] if len(new) > broken else []),
+        f"{len(lists['remaining']):,} remaining",
+        f"{len(lists['undecided']):,} undecided",
+    ]
+    unverified = f"{counted(len(report.unverified), 'check')} cannot be decided from structure alone"
+    return paragraphs(
+        [", ".join(counts)],
+        *map(
+            page.block, grouped(new, lambda found: (found.verdict, found.rule, found.contract, found.reason))
+        ),
+        *(_listed(fate, lists[fate], view) for fate in ("fixed", "remaining", "undecided")),
+        page.summary(report.unverified, lambda doubt: str(doubt.reason))
+        if view.verbose or not report.unverified
+        else [f"{unverified}; --verbose shows all"],
+        [visible(f"Incomplete: {gap}") for gap in (*coverage.gaps, *coverage.capped)],
+    )
+
+
+def _listed(fate: str, findings: list[dict[str, Any]], view: View) -> Iterator[str]:
+    shown = findings if view.verbose else findings[:_FINDINGS_SHOWN]
+    if findings:
+        yield fate.capitalize()
+    for each in shown:
+        place = ", ".join(filter(None, (each["operation"], each.get("about"))))
+        words = f"expected {each['expected']}, observed {each['observed']}"
+        yield visible(f"  {each['verdict']} {each['rule']} {place}: {words}")
+    if len(shown) < len(findings):
+        yield f"  and {len(findings) - len(shown):,} more; --verbose shows all"

@@ -7,12 +7,12 @@ from itertools import zip_longest
 from urllib.parse import unquote
 
 from wireproof import printed
-from wireproof_plugins.lib.matching.matcher import Matcher
+from wireproof_plugins.builtin.regression.shapes import ID, MASKS, mask
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Operation
 from wireproof_plugins.lib.openapi.paths import VARIABLE
 from wireproof_plugins.lib.openapi.routing import Match, Miss
 from wireproof_plugins.lib.openapi.templates import MANY, UNKEPT, Variable
-from wireproof_plugins.lib.schema.masks import ID, MASKS, mask
+from wireproof_plugins.lib.subjects.matcher import Matcher
 
 _MASK = re.compile(r"\{(?:word|id)\}")
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from msgspec import ValidationError, to_builtins
 
 from wireproof import InputError, Report, nearest
-from wireproof_plugins.builtin.regression.sealed import load_sealed, seal
-from wireproof_plugins.builtin.regression.suite import Suite
+from wireproof_plugins.builtin.regression.suite import Suite, load_sealed, seal
 from wireproof_plugins.lib.base.file_kinds import FileKind
 from wireproof_plugins.lib.base.storage import write_file
 

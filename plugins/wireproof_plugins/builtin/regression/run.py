@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from wireproof import Engine, Pack, PackChoice, Report, Rulebook
 from wireproof_plugins.builtin.regression.cases import cases_of, replay_cases
-from wireproof_plugins.builtin.regression.changes import Changes, findings_of
+from wireproof_plugins.builtin.regression.changes import ReplayChanges, findings_of
 from wireproof_plugins.builtin.regression.collector import SuiteCollector
 from wireproof_plugins.builtin.regression.replay import Replayed, replay_calls
 from wireproof_plugins.builtin.regression.suite import Sources, Suite
@@ -70,7 +70,7 @@ def replay(
     replayed = replay_calls(
         Inputs(engine, Api(contract, servers or suite.servers), packs=rulebook), suite, str(file)
     )
-    return Changes(rulebook, suite, replayed).report()
+    return ReplayChanges(rulebook, suite, replayed).report()
 
 
 def _calibrated(suite: Suite, rulebook: Rulebook, replayed: Replayed) -> Suite:
@@ -81,7 +81,7 @@ def _calibrated(suite: Suite, rulebook: Rulebook, replayed: Replayed) -> Suite:
     and so is always undecided.
     """
     reported = {found.id for found in replayed.report.findings}
-    lost = {finding.id for finding in Changes(rulebook, suite, replayed).having("fixed")}
+    lost = {finding.id for finding in ReplayChanges(rulebook, suite, replayed).having("fixed")}
     findings, calls = {finding.id: finding for finding in suite.findings}, []
     for call, subjects in zip(suite.calls, replayed.subjects, strict=True):
         proven = set(findings_of(rulebook.judge(*subjects)))

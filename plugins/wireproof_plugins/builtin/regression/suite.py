@@ -1,12 +1,43 @@
-"""What a regression suite holds. `suite.schema.json` describes each field."""
+"""Stored files that carry a checksum of their own content."""
 
+import hashlib
+import json
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from msgspec import Struct, convert, to_builtins
 
-from wireproof import Outcome, Verdict
-from wireproof_plugins.builtin.regression.sealed import load_sealed, seal
+from wireproof import InputError, Outcome, Verdict
+from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.storage import load_stored
+
+MAX_BYTES = 128 << 20
+
+
+def canonical(value: Any) -> str:
+    """One spelling for a JSON value. Stored checksums and ids rest on it, so it must never change."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(canonical(value).encode()).hexdigest()
+
+
+def seal(format_name: str, content: dict[str, Any]) -> str:
+    """The file's text. The checksum covers values, so line ends and indentation may change."""
+    document = json.loads(dump_json({"format": format_name} | content))  # as a reader will see it
+    text = dump_json(document | {"checksum": digest(document)})
+    if len(text.encode()) > MAX_BYTES:
+        raise InputError(f"the result is larger than the limit of {MAX_BYTES >> 20} MiB; split the traffic")
+    return text
+
+
+def load_sealed(file: Path, format_name: str) -> dict[str, Any]:
+    document = load_stored(file, format_name)
+    if document.pop("checksum") != digest(document):
+        raise InputError(f"{file}: it does not match its checksum, so it was changed after it was written")
+    return document
+
 
 SUITE_FORMAT = "wireproof.suite/1"
 CALLS = "calls"
@@ -22,7 +53,7 @@ class Sources(Struct, frozen=True):
     traffic: tuple[str, ...]
 
 
-class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class SuiteCase(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     rule: str
     verdict: Verdict
@@ -33,12 +64,12 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
     witness: str
 
 
-class Witness(Struct, frozen=True):
+class CaseExample(Struct, frozen=True):
     kind: str
     facts: dict[str, Any]
 
 
-class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class SuiteFinding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     check: str
     rule: str
@@ -55,7 +86,7 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return convert({name: getattr(outcome, name, "") for name in cls.__struct_fields__} | breach, cls)
 
 
-class Sketch(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class MessageShape(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A request or a response, without its values."""
 
     query: dict[str, Presence] = {}
@@ -69,7 +100,7 @@ class Sketch(Struct, frozen=True, kw_only=True, omit_defaults=True):
     absent: tuple[str, ...] = ()
 
 
-class Call(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class SuiteCall(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The exchanges that share a method, a path's shape and a status."""
 
     method: str
@@ -79,8 +110,8 @@ class Call(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ruled_out: tuple[str, ...] = ()
     sampled: bool = False
     findings: tuple[str, ...] = ()
-    requests: tuple[Sketch, ...]
-    responses: tuple[Sketch, ...]
+    requests: tuple[MessageShape, ...]
+    responses: tuple[MessageShape, ...]
 
 
 class Suite(Struct, frozen=True, kw_only=True):
@@ -89,10 +120,10 @@ class Suite(Struct, frozen=True, kw_only=True):
     servers: tuple[str, ...]
     complete: bool
     capped: tuple[str, ...]
-    cases: tuple[Case, ...]
-    witnesses: dict[str, Witness]
-    findings: tuple[Finding, ...]
-    calls: tuple[Call, ...]
+    cases: tuple[SuiteCase, ...]
+    witnesses: dict[str, CaseExample]
+    findings: tuple[SuiteFinding, ...]
+    calls: tuple[SuiteCall, ...]
 
     @classmethod
     def load(cls, file: Path) -> Self:

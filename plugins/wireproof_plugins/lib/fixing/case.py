@@ -20,7 +20,6 @@ from wireproof_plugins.lib.inference.names import NameEvidence
 from wireproof_plugins.lib.inference.path_tree import spell
 from wireproof_plugins.lib.inference.profiles import NOTHING, Profile, join, joined
 from wireproof_plugins.lib.inference.values import STRING, Words, profile_of, profile_of_text
-from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.model import Body
 from wireproof_plugins.lib.openapi.styles import cookie_pairs, from_form, query_pairs
@@ -29,6 +28,7 @@ from wireproof_plugins.lib.schema.dialect import Schema, within
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.schema.nodes import Node
 from wireproof_plugins.lib.schema.outline import Outline
+from wireproof_plugins.lib.subjects.placement import Placement
 
 MOST_MEMBERS = 20
 _MEMBERS_KEPT = 1_000  # those that the enum has already are among them

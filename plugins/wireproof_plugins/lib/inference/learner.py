@@ -19,11 +19,11 @@ from wireproof_plugins.lib.inference.path_tree import WORD, PathTree, profile_of
 from wireproof_plugins.lib.inference.profiles import NOTHING, Profile, join
 from wireproof_plugins.lib.inference.templates import GivenTemplates, RouteTemplate, TemplateFinder, restored
 from wireproof_plugins.lib.inference.values import Words
-from wireproof_plugins.lib.matching.placement import Placement
-from wireproof_plugins.lib.matching.request_facts import is_preflight
 from wireproof_plugins.lib.openapi.paths import PathIndex
 from wireproof_plugins.lib.openapi.servers import Server
 from wireproof_plugins.lib.run.state import ORIGINS_KEPT
+from wireproof_plugins.lib.subjects.placement import Placement
+from wireproof_plugins.lib.subjects.requests import is_preflight
 
 Trees = Mapping[RouteTemplate, PathTree]
 """By the stated template that their paths start with. The first levels hold the values of its variables."""

@@ -9,13 +9,13 @@ from wireproof import Capped, MayPrint, Sightings, printed
 from wireproof_plugins.lib.base.option_error import OptionError
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.http.placeholders import REPLACED
-from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.placement import MAYBE_A_CALLBACK, NO_CALLBACK
-from wireproof_plugins.lib.matching.subjects import DeclaredStatus
 from wireproof_plugins.lib.openapi.routing import Router
 from wireproof_plugins.lib.run.coverage import ContractCoverage
 from wireproof_plugins.lib.run.state import OWN_ORIGIN, State
 from wireproof_plugins.lib.run.usage import contract_coverage, times_seen
+from wireproof_plugins.lib.subjects.facts import DeclaredStatus
+from wireproof_plugins.lib.subjects.matcher import Matcher
+from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK
 from wireproof_plugins.lib.traffic.subjects import Gap
 
 _GAPS_LISTED, _ORIGINS_LISTED, _SERVERS_SUGGESTED = 1_000, 100, 3

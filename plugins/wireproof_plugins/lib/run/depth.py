@@ -9,14 +9,14 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from wireproof import Site, Unknown
-from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.placement import Placement
-from wireproof_plugins.lib.matching.values import declared_schemas, values_in
 from wireproof_plugins.lib.openapi.naming import name_of
 from wireproof_plugins.lib.run.coverage import Depth, Totals
 from wireproof_plugins.lib.schema.children import Fits, applying_to, by_validation, children
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
 from wireproof_plugins.lib.schema.keywords import FOR_OTHER_KEYS
+from wireproof_plugins.lib.subjects.matcher import Matcher
+from wireproof_plugins.lib.subjects.placement import Placement
+from wireproof_plugins.lib.subjects.values import declared_schemas, values_in
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.run.setup import Setup

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from wireproof import Ledger, Sightings, Subject
 from wireproof_plugins.lib.base.names import formerly
 from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
-from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.run.setup import Setup
 from wireproof_plugins.lib.run.state import INDEX_BITS, OWN_ORIGIN, UNMATCHED_KEPT, PieceRead, State
+from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.callers import printable_test
 from wireproof_plugins.lib.traffic.captures import Piece
 
@@ -112,9 +112,9 @@ class Intake:
             callbacks.ranked(exchange, webhooks, rulebook)[0] if webhooks else self._matcher.place(exchange)
         )
         if placement.match:
-            for name, address in callbacks.promised(placement):
+            for name, address in callbacks.requested_by(placement):
                 state.promise_callback(name, address)
-        elif possible := callbacks.possibilities(placement, rulebook):
+        elif possible := callbacks.possible_placements(placement, rulebook):
             key, placements = possible
             for choice, chosen in placements.items():
                 self.add(

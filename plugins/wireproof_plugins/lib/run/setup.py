@@ -10,16 +10,16 @@ from zlib import crc32
 
 from wireproof import Engine, InputError, MayPrint, Pack, Rule, Rulebook, read_bytes
 from wireproof_plugins.lib.base.vocabulary import API_WORDS
-from wireproof_plugins.lib.matching.kinds import CONTRACT_SUBJECTS, traffic_kinds
-from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.routing import Router
 from wireproof_plugins.lib.schema.nodes import ReadFile
+from wireproof_plugins.lib.subjects.kinds import CONTRACT_SUBJECTS, traffic_kinds
+from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.captures import Piece, open_captures
 from wireproof_plugins.lib.traffic.observer import Observer
 
 if TYPE_CHECKING:
-    from wireproof_plugins.lib.matching.matcher import Matcher
+    from wireproof_plugins.lib.subjects.matcher import Matcher
 
 T = TypeVar("T")
 DRIFT_PACKS, AUDIT_PACKS = ("request-drift", "response-drift"), ("cors", "cache")
@@ -48,7 +48,7 @@ class Api:
     @cached_property
     def matcher(self) -> "Matcher":
         """It loads the contract when it is first asked for, once in each process."""
-        from wireproof_plugins.lib.matching.matcher import (
+        from wireproof_plugins.lib.subjects.matcher import (
             Matcher,  # a run with no contract needs no validator
         )
 

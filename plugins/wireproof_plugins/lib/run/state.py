@@ -7,9 +7,9 @@ from functools import cache
 from typing import Any, NamedTuple, Self
 
 from wireproof import Capped, Evidence, Sightings, Tally, Unknown
-from wireproof_plugins.lib.matching.placement import MAYBE_A_CALLBACK, NO_CALLBACK, CallbackKey
 from wireproof_plugins.lib.run.deferred import Deferred
 from wireproof_plugins.lib.run.setup import Setup
+from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK, CallbackKey
 
 INDEX_BITS = 40
 """A position is a piece's number above a record's index within the piece."""

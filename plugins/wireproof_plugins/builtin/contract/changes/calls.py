@@ -5,15 +5,15 @@ from typing import NamedTuple, Self
 
 from wireproof import Capped, Outcome, Rulebook, Sightings, Site, Subject, Unknown
 from wireproof_plugins.builtin.contract.changes.occurrences import BODY, SECURITY, slot_of
-from wireproof_plugins.lib.matching.placement import Placement
-from wireproof_plugins.lib.matching.subjects import (
+from wireproof_plugins.lib.run.setup import Api, Setup
+from wireproof_plugins.lib.subjects.facts import (
     DeclaredParameter,
-    Request,
     RequestBody,
+    RequestFacts,
     RequestValue,
     ResponseBody,
 )
-from wireproof_plugins.lib.run.setup import Api, Setup
+from wireproof_plugins.lib.subjects.placement import Placement
 
 UNKNOWN, EVERY_SLOT = "?", "*"
 _KINDS_KEPT = 100_000
@@ -99,7 +99,7 @@ def _verdicts(placement: Placement, rulebook: Rulebook) -> list[tuple[str, Outco
     return [
         (SECURITY if found.rule == _NO_CREDENTIALS else _slot(subject, variables), found)
         for subject in placement.subjects
-        if isinstance(subject, Request | DeclaredParameter | RequestValue | RequestBody)
+        if isinstance(subject, RequestFacts | DeclaredParameter | RequestValue | RequestBody)
         for found in rulebook.judge(subject)
         if found.level == "must" and found.verdict != "PASS"
     ]
@@ -109,7 +109,7 @@ def _slot(subject: Subject, variables: list[str]) -> str:
     """Empty for the request as a whole, as when it has an undeclared parameter."""
     if isinstance(subject, DeclaredParameter | RequestValue) and subject.location != "body":
         return slot_of(subject.location, subject.name, variables)
-    return "" if isinstance(subject, Request) else BODY
+    return "" if isinstance(subject, RequestFacts) else BODY
 
 
 def _used(placement: Placement) -> Iterator[str]:

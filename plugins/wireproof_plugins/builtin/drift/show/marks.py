@@ -15,7 +15,7 @@ Side = Literal["request", "response"]
 Path = tuple[str | int, ...]
 
 
-class Mark(NamedTuple):
+class FindingMark(NamedTuple):
     side: Side
     part: str
     """`start` for the first line, or `path`, `query`, `header` or `body`."""
@@ -31,29 +31,29 @@ class Mark(NamedTuple):
         return self.found.facts.get("sent") is False or item_of(self.found).get("found") == "absent"
 
 
-def mark_of(found: Outcome, subject_kind: str) -> Mark | None:
+def mark_of(found: Outcome, subject_kind: str) -> FindingMark | None:
     """`None` for a kind of subject that does not say where it looks."""
     facts = found.facts
     side: Side = "response" if subject_kind.startswith("response") else "request"
     name, location = str(facts.get("name", "")), facts.get("location")
     match subject_kind:
         case "request" if isinstance(key := facts.get("key"), dict):
-            return Mark(side, "query", key.get("name", ""), found)
+            return FindingMark(side, "query", key.get("name", ""), found)
         case "request" | "response":
-            return Mark(side, "start", "", found)
+            return FindingMark(side, "start", "", found)
         case "parameter" | "request_value" if location == "cookie":
-            return Mark(side, "header", "cookie", found)
+            return FindingMark(side, "header", "cookie", found)
         case "parameter" | "request_value" if location:
-            return Mark(side, location, name.lower() if location == "header" else name, found)
+            return FindingMark(side, location, name.lower() if location == "header" else name, found)
         case "response_header":
-            return Mark(side, "header", name.lower(), found)
+            return FindingMark(side, "header", name.lower(), found)
         case "request_body" | "response_body":
             is_mislabelled = facts.get("sent") and facts.get("matched_type", "") is None
-            return Mark(side, *(("header", "content-type") if is_mislabelled else ("body", "")), found)
+            return FindingMark(side, *(("header", "content-type") if is_mislabelled else ("body", "")), found)
     return None
 
 
-class _Place(NamedTuple):
+class _BodyLocation(NamedTuple):
     path: Path
     value: Any
     outline: Outline | None
@@ -62,7 +62,7 @@ class _Place(NamedTuple):
 def offending_paths(found: Outcome, value: Any, outline: Outline | None) -> list[Path]:
     """Where a finding's pointer leads in a body. Of all that a `*` stands for, only what offends."""
     item = item_of(found)
-    steps, places = steps_of(item.get("pointer", "")), [_Place((), value, outline)]
+    steps, places = steps_of(item.get("pointer", "")), [_BodyLocation((), value, outline)]
     missing = steps.pop() if steps and item.get("found") == "absent" else None
     for step in steps:
         places = [inner for place in places for inner in _step(place, step)]
@@ -75,16 +75,16 @@ def offending_paths(found: Outcome, value: Any, outline: Outline | None) -> list
     return [each.path if missing is None else (*each.path, missing) for each in offending]
 
 
-def _step(place: _Place, step: str) -> Iterator[_Place]:
+def _step(place: _BodyLocation, step: str) -> Iterator[_BodyLocation]:
     """A value that fails may fit no branch, so the schemas of every branch count."""
     path, value, outline = place
     for child in children(outline.members if outline else [], value, lambda *_: True):
         if step == str(child.key) or (step == "*" and not child.listed):
             inner = outline and outline.outlines.of(*(child.listed or child.unlisted))
-            yield _Place((*path, child.key), child.value, inner)
+            yield _BodyLocation((*path, child.key), child.value, inner)
 
 
-def _is_refused(place: _Place) -> bool:
+def _is_refused(place: _BodyLocation) -> bool:
     with suppress(ValueError):  # half a surrogate pair, or a number too large to judge
         return bool(place.outline and not place.outline.accepts(place.value))
     return False

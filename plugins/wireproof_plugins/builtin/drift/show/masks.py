@@ -6,7 +6,15 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from urllib.parse import quote, quote_plus, unquote
 
-from wireproof_plugins.builtin.drift.show.shapes import CREDENTIAL, LONG_NUMBER, LONG_WORD, is_card_number, is_random, is_secret_segment, starts_secret_link
+from wireproof_plugins.builtin.drift.show.secrets import (
+    CREDENTIAL,
+    LONG_NUMBER,
+    LONG_WORD,
+    is_card_number,
+    is_random,
+    is_secret_segment,
+    starts_secret_link,
+)
 from wireproof_plugins.lib.base.vocabulary import Vocabulary
 from wireproof_plugins.lib.http.credentials import sounds_secret
 from wireproof_plugins.lib.http.exchange import Exchange

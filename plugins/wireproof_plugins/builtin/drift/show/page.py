@@ -1,13 +1,15 @@
-"""An exchange as text: masked, folded, and with the offending parts marked."""
+"""A JSON body as lines, masked, and folded around the values that are marked."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby, islice
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from wireproof import Unknown, View
-from wireproof_plugins.builtin.drift.show.json_lines import SHORT_BODY_LINES, JsonLines, Line
-from wireproof_plugins.builtin.drift.show.marks import Mark, Path, Side, offending_paths
-from wireproof_plugins.builtin.drift.show.masks import Masks
+from wireproof_plugins.builtin.drift.show.marks import FindingMark, Path, Side, offending_paths
+from wireproof_plugins.builtin.drift.show.masks import MASK, Masks
 from wireproof_plugins.builtin.drift.show.secrets import is_secret_schema, marked_names
 from wireproof_plugins.lib.base.pointers import steps_of
 from wireproof_plugins.lib.base.text import counted, visible
@@ -15,17 +17,108 @@ from wireproof_plugins.lib.command.causes import item_of
 from wireproof_plugins.lib.command.text_causes import clipped
 from wireproof_plugins.lib.command.text_page import TextPage
 from wireproof_plugins.lib.http.exchange import Message
-from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.openapi.decoding import declared_media, fields_in, json_in
 from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
 from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.subjects.matcher import Matcher
+from wireproof_plugins.lib.subjects.placement import Placement
+
+SHORT_BODY_LINES = 30
+_MEMBERS_SHOWN, _OPEN_LEVELS = 6, 2
+_NAMING_KEYS = "name", "key", "field", "type"
+_ABSENT = object()
+
+
+class ShownLine(NamedTuple):
+    text: str
+    note: str = ""
+    """Why it is marked."""
+
+
+class JsonLines:
+    def __init__(self, masks: Masks, notes: Mapping[Path, str]) -> None:
+        """A path in `notes` may end at a property that is absent."""
+        self._masks, self._notes = masks, notes
+        self._leading: dict[Path, dict[str | int, None]] = {}
+        for path in notes:
+            for depth, step in enumerate(path):
+                self._leading.setdefault(path[:depth], {})[step] = None
+
+    def of(self, value: Any, *, secret: bool, unfolded: bool) -> list[ShownLine]:
+        whole = list(
+            islice(self._lines("", value, (), secret, False), None if unfolded else SHORT_BODY_LINES + 1)
+        )
+        if unfolded or len(whole) <= SHORT_BODY_LINES:
+            return whole
+        return list(self._lines("", value, (), secret, True))
+
+    def _lines(self, label: str, value: Any, path: Path, secret: bool, folds: bool) -> Iterator[ShownLine]:
+        indent, note = "  " * len(path), self._notes.get(path, "")
+        if not (isinstance(value, dict | list) and (value or path in self._leading)):
+            yield ShownLine(f"{indent}{label}{self._scalar(value, secret)}", note)
+            return
+        opening, closing = "{}" if isinstance(value, dict) else "[]"
+        is_open = path in self._leading or note or (not self._notes and len(path) < _OPEN_LEVELS)
+        if folds and not is_open:
+            yield ShownLine(f"{indent}{label}{opening} {_counted(len(value), value)} {closing}")
+            return
+        yield ShownLine(f"{indent}{label}{opening}", note)
+        for is_shown, run in groupby(self._members(value, path, folds), lambda member: member[0]):
+            if not is_shown:
+                yield ShownLine(f"{indent}  ... {_counted(len(list(run)), value)}")
+                continue
+            for _, key, member in run:
+                name = (
+                    f"{json.dumps(self._masks.text(key), ensure_ascii=False)}: "
+                    if isinstance(key, str)
+                    else ""
+                )
+                yield from self._lines(
+                    name, member, (*path, key), secret or self._is_secret(key, value), folds
+                )
+        yield ShownLine(f"{indent}{closing}")
+
+    def _members(self, value: Any, path: Path, folds: bool) -> Iterator[tuple[bool, Any, Any]]:
+        """Each with whether it is shown."""
+        leading = self._leading.get(path, {})
+        first = _MEMBERS_SHOWN if isinstance(value, dict) else 0 if leading else 1
+        for index, (key, member) in enumerate(value.items() if isinstance(value, dict) else enumerate(value)):
+            yield not folds or index < first or key in leading, key, member
+        if isinstance(value, dict):
+            yield from ((True, key, _ABSENT) for key in leading if key not in value)
+
+    def _is_secret(self, key: str | int, holder: Any) -> bool:
+        if not isinstance(key, str):
+            return False
+        # As in {"name": "password", "value": "..."}.
+        names = [holder.get(each) for each in _NAMING_KEYS] if key.lower() == "value" else []
+        is_grant = "grant_type" in holder  # a token request, whose `code` is a credential
+        value = holder.get(key)
+        return any(
+            self._masks.is_secret(name, in_url=is_grant)
+            or (isinstance(value, str | int) and self._masks.is_secret_code(name, str(value)))
+            for name in (key, *names)
+            if isinstance(name, str)
+        )
+
+    def _scalar(self, value: Any, secret: bool) -> str:
+        if value is _ABSENT:
+            return "(absent)"
+        if value is None or isinstance(value, bool | dict | list) or value == "":
+            return json.dumps(value)
+        shown = self._masks.hide(str(value)) if secret else self._masks.text(str(value))
+        return json.dumps(shown, ensure_ascii=False) if isinstance(value, str) and shown != MASK else shown
+
+
+def _counted(number: int, holder: Any) -> str:
+    return counted(number, "property", "properties") if isinstance(holder, dict) else counted(number, "item")
+
 
 _PLACES_MARKED = 3
 
 
 def exchange_text(
-    placement: Placement, matcher: Matcher | None, marks: Sequence[Mark], masks: Masks, view: View
+    placement: Placement, matcher: Matcher | None, marks: Sequence[FindingMark], masks: Masks, view: View
 ) -> Iterator[str]:
     if matcher:  # a call that matches no operation may have been meant for any
         every = [*matcher.contract.operations, *(matcher.callbacks.operations if matcher.callbacks else ())]
@@ -44,16 +137,16 @@ def exchange_text(
 class _Layout:
     placement: Placement
     matcher: Matcher | None
-    marks: Sequence[Mark]
+    marks: Sequence[FindingMark]
     masks: Masks
     unfolded: bool
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[ShownLine]:
         exchange, masks = self.placement.exchange, self.masks
         route, values = self.placement.match or (None, [])
         variables = list(zip(route.variables, values, strict=False)) if route else []
         path = masks.path(exchange.path, variables)
-        yield Line(
+        yield ShownLine(
             masks.text(f"{exchange.method} {exchange.origin or ''}{path}"), self._note("request", "start")
         )
         shown = [(name, masks.pair(name, unquote(value))) for name, value in variables]
@@ -62,14 +155,14 @@ class _Layout:
         query = [(name, masks.pair(name, from_form(value))) for name, given in pairs for value in given]
         yield from self._named("request", "query", "query {} = {}", query)
         yield from self._message("request", exchange.request)
-        yield Line("")
+        yield ShownLine("")
         if isinstance(status := exchange.status, Unknown):
-            yield Line(f"({status.reason})")
+            yield ShownLine(f"({status.reason})")
         else:
-            yield Line(f"status {status}", self._note("response", "start"))
+            yield ShownLine(f"status {status}", self._note("response", "start"))
             yield from self._message("response", exchange.response)
 
-    def _marks(self, side: Side, part: str) -> list[Mark]:
+    def _marks(self, side: Side, part: str) -> list[FindingMark]:
         return [mark for mark in self.marks if (mark.side, mark.part) == (side, part)]
 
     def _note(self, side: Side, part: str, name: str = "") -> str:
@@ -80,14 +173,16 @@ class _Layout:
         is_masked = name == "*" and not self.masks.vocabulary.knows(key)
         return is_masked or key == name or key.startswith(f"{name}[")
 
-    def _named(self, side: Side, part: str, form: str, pairs: list[tuple[str, str]]) -> Iterator[Line]:
+    def _named(self, side: Side, part: str, form: str, pairs: list[tuple[str, str]]) -> Iterator[ShownLine]:
         for name, value in pairs:
-            yield Line(form.format(self.masks.key(name, value), value), self._note(side, part, name))
+            yield ShownLine(form.format(self.masks.key(name, value), value), self._note(side, part, name))
         for mark in self._marks(side, part):
             if not any(self._is_under(name, mark.name) for name, _ in pairs):
-                yield Line(form.format(mark.name, "(absent)" if mark.is_of_absence else "(...)"), mark.note)
+                yield ShownLine(
+                    form.format(mark.name, "(absent)" if mark.is_of_absence else "(...)"), mark.note
+                )
 
-    def _message(self, side: Side, message: Message) -> Iterator[Line]:
+    def _message(self, side: Side, message: Message) -> Iterator[ShownLine]:
         headers = [
             (name, self.masks.header(name, value))
             for name, joined in message.headers.items()
@@ -96,17 +191,17 @@ class _Layout:
         ]
         yield from self._named(side, "header", "{}: {}", headers)
         if not headers and (why := message.withheld.get("*")) is not None:
-            yield Line(f"({why.reason})")
+            yield ShownLine(f"({why.reason})")
         if body := self._body(side, message):
-            yield from (Line(""), *body)
+            yield from (ShownLine(""), *body)
         if message.cut:
-            yield Line("(the recorder kept only the start of the body)")
+            yield ShownLine("(the recorder kept only the start of the body)")
 
-    def _body(self, side: Side, message: Message) -> list[Line]:
+    def _body(self, side: Side, message: Message) -> list[ShownLine]:
         marks, schema = self._marks(side, "body"), self._schema(side, message)
         note, secret = self._note(side, "body"), is_secret_schema(schema)
         if message.has_body is False:
-            return [Line("(no body)", note)] if note else []
+            return [ShownLine("(no body)", note)] if note else []
         if decoded := json_in(message):
             notes = self._notes_in(decoded.value, side, schema)
             return JsonLines(self.masks, notes).of(decoded.value, secret=secret, unfolded=self.unfolded)
@@ -116,12 +211,12 @@ class _Layout:
             form = list(replace(self, marks=by_field)._named(side, "body", "field {} = {}", pairs))
             return self._folded(form)
         if isinstance(body := message.body, Unknown):
-            return [Line(f"({body.reason})", note)]
+            return [ShownLine(f"({body.reason})", note)]
         text = body.decode(errors="replace") if isinstance(body, bytes) else body
         if _is_binary(text) or str(message.content_type).lower().startswith("multipart/"):
-            return [Line(f"({counted(len(body), 'byte')} that cannot be shown as text)", note)]
+            return [ShownLine(f"({counted(len(body), 'byte')} that cannot be shown as text)", note)]
         first, *rest = (self.masks.hide(text) if secret else self.masks.text(text)).splitlines() or [""]
-        return self._folded([Line(first, note), *map(Line, rest)])
+        return self._folded([ShownLine(first, note), *map(ShownLine, rest)])
 
     def _field(self, name: str, text: str | None) -> str:
         if text is None:
@@ -158,12 +253,14 @@ class _Layout:
                 notes.setdefault(path, []).append(mark.note + (more if path is shown[-1] else ""))
         return {path: _joined(each) for path, each in notes.items()}
 
-    def _folded(self, lines: list[Line]) -> list[Line]:
+    def _folded(self, lines: list[ShownLine]) -> list[ShownLine]:
         kept = [
             line for index, line in enumerate(lines) if self.unfolded or index < SHORT_BODY_LINES or line.note
         ]
         return kept + (
-            [Line(f"... {counted(len(lines) - len(kept), 'more line')}")] if len(kept) < len(lines) else []
+            [ShownLine(f"... {counted(len(lines) - len(kept), 'more line')}")]
+            if len(kept) < len(lines)
+            else []
         )
 
 
@@ -171,7 +268,7 @@ def _joined(notes: Iterable[str]) -> str:
     return "; ".join(dict.fromkeys(notes))
 
 
-def _field_of(mark: Mark) -> str:
+def _field_of(mark: FindingMark) -> str:
     return next(iter(steps_of(item_of(mark.found).get("pointer", ""))), "")
 
 

@@ -1,8 +1,11 @@
 """The names that a contract marks as secret."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.vocabulary import Vocabulary, words_in
+from wireproof_plugins.lib.http.credentials import sounds_secret
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.model import Media, Promises
 from wireproof_plugins.lib.schema.dialect import Schema, in_place, within
@@ -41,3 +44,52 @@ def _media(promises: Promises) -> Iterator[Media]:
     for body in (promises.body, *(response.body for response in promises.responses.values())):
         if not isinstance(body.content, Unknown):
             yield from body.content
+
+
+_SHORTEST_IN_LINK, _SHORTEST_IN_PATH, _SHORTEST_ONE_CASE = 6, 16, 32
+_PLAIN_ID = re.compile(r"(?i)\d{1,20}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
+"""A number or a UUID."""
+_SECRET_LINK = re.compile(
+    r"(web)?hooks?|reset|recover\w*|invit\w+|verif\w+|confirm\w*|activat\w+|unsubscribe|magic|shared?"
+)
+"""Words of a URL that lets in whoever has it."""
+
+CREDENTIAL = re.compile(
+    r"""(?<=//) [^/?\#\s"<>]+ (?=@)                                        # userinfo
+    | (?<![\w-]) eyJ [\w-]{8,} \. [\w.-]+                                  # a JSON Web Token
+    | (?<![\w-]) (?: gh[opsur]_ | github_pat_ | glpat- | [rs]k[_-] | xox[a-z]- | A[KS]IA ) [\w-]{16,}
+    | (?i: (?<=bearer\ ) | (?<=basic\ ) ) (?=[\w.~+/-]{0,99}[\d=_A-Z]) [\w.~+/=-]{12,}
+    | -----BEGIN\ [A-Z ]{0,30}PRIVATE\ KEY (?s:.*?) (?: -----END[A-Z -]+ | \Z )""",
+    re.VERBOSE,
+)
+LONG_WORD = re.compile(r"(?a)(?<![\w./+-])[^\W_][A-Za-z\d+/]{31,}+(?![\w.-])|[\w-]{20,}")
+"""Candidates for `is_random`: base64 that is no part of a URL, or a run of 20 characters."""
+LONG_NUMBER = re.compile(r"(?a)\b[2-6](?:\d{12,18}|\d{3}(?:[ +.-]\d{3,6}){2}(?:[ +.-]\d{1,4})?)\b")
+"""Candidates for `is_card_number`."""
+
+
+def is_random(word: str, vocabulary: Vocabulary) -> bool:
+    """Whether a long word is letters and digits of both cases, or holds as many as a 128-bit token in hex."""
+    if _PLAIN_ID.fullmatch(word) or vocabulary.knows(word) or not any(map(str.isdigit, word)):
+        return False
+    is_mixed_case = word not in (word.lower(), word.upper())
+    return is_mixed_case or max(map(len, re.split("[-_/]", word))) >= _SHORTEST_ONE_CASE
+
+
+def is_card_number(text: str) -> bool:
+    """By its length and the Luhn check digit."""
+    digits = [int(digit) for digit in reversed(text) if digit.isdecimal()]
+    total = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
+    return len(digits) >= 13 and total % 10 == 0
+
+
+def starts_secret_link(part: str) -> bool:
+    """Whether a URL's host or segment says that secrets follow, as `hooks.slack.com` and `reset` do."""
+    return any(_SECRET_LINK.fullmatch(word) or sounds_secret(word) for word in words_in(part))
+
+
+def is_secret_segment(segment: str, vocabulary: Vocabulary, *, in_secret_link: bool) -> bool:
+    if in_secret_link:
+        return len(segment) >= _SHORTEST_IN_LINK and not vocabulary.knows(segment)
+    is_opaque = len(segment) >= _SHORTEST_IN_PATH and not _PLAIN_ID.fullmatch(segment)
+    return is_opaque and not vocabulary.knows(segment)

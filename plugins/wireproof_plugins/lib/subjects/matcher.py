@@ -8,15 +8,20 @@ from msgspec.structs import replace
 
 from wireproof import Outcome
 from wireproof_plugins.lib.http.exchange import Exchange
-from wireproof_plugins.lib.matching.operation_facts import MessageReader, OperationFacts, Reader
-from wireproof_plugins.lib.matching.placement import Placement
-from wireproof_plugins.lib.matching.unplaced import missed, unread
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.routing import Miss, Route, Router
 from wireproof_plugins.lib.schema.inspection import Inspectors
+from wireproof_plugins.lib.subjects.operations import (
+    MessageReader,
+    OperationBuilder,
+    Reader,
+    place_unmatched,
+    unreadable_operation_subjects,
+)
+from wireproof_plugins.lib.subjects.placement import Placement
 
 if TYPE_CHECKING:
-    from wireproof_plugins.lib.matching.callbacks import Callbacks
+    from wireproof_plugins.lib.subjects.callbacks import Callbacks
 
 _MESSAGES = MessageReader()
 
@@ -26,11 +31,11 @@ class Matcher:
         """Each of `webhooks` is `NAME=URL`, or the URL to which all of them go."""
         self.contract, self.router = contract, router
         self.inbound, self.outbound = Inspectors("readOnly"), Inspectors("writeOnly")
-        self._facts: dict[tuple[Operation, int], OperationFacts] = {}
+        self._facts: dict[tuple[Operation, int], OperationBuilder] = {}
         self.callbacks: Callbacks | None = None
         """A run asks it about what `place` cannot decide from one exchange and the contract's paths."""
         if webhooks or any(each.node.get("callbacks") for each in self.contract.operations):
-            from wireproof_plugins.lib.matching import callbacks
+            from wireproof_plugins.lib.subjects import callbacks
 
             self.callbacks = callbacks.Callbacks(self.contract, webhooks, self.inbound, self.outbound)
 
@@ -46,18 +51,22 @@ class Matcher:
         if isinstance(found, Miss):
             meant = found.near.route
             facts = self._facts_of(meant) if meant and meant.operation.unread is None else None
-            return missed(exchange, found, self.contract.site, reader.is_preflight(exchange), facts)
+            return place_unmatched(exchange, found, self.contract.site, reader.is_preflight(exchange), facts)
         route, values = found
         operation = route.operation
         exchange = replace(exchange, operation=operation.name)
         if operation.unread is not None:
-            return Placement(exchange, unread(exchange, operation, reader.is_preflight(exchange)), found)
+            return Placement(
+                exchange,
+                unreadable_operation_subjects(exchange, operation, reader.is_preflight(exchange)),
+                found,
+            )
         subjects, sent = reader.read(self._facts_of(route), exchange, values)
         return Placement(exchange, subjects, found, sent)
 
-    def _facts_of(self, route: Route) -> OperationFacts:
+    def _facts_of(self, route: Route) -> OperationBuilder:
         if (facts := self._facts.get(key := (route.operation, len(route.variables)))) is None:
-            facts = self._facts[key] = OperationFacts(route, self.inbound, self.outbound)
+            facts = self._facts[key] = OperationBuilder(route, self.inbound, self.outbound)
         return facts
 
     def with_lines(self, outcomes: Sequence[Outcome]) -> tuple[Outcome, ...]:

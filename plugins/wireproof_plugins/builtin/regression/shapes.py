@@ -1,14 +1,19 @@
-"""Reduces an exchange to its structure."""
+"""What a suite keeps in place of a name that may be a traffic value."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Container, Iterable
+from decimal import Decimal
 from functools import cache
+from types import NoneType
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from wireproof import Unknown
-from wireproof_plugins.builtin.regression.suite import Presence, Sketch
-from wireproof_plugins.lib.base.names import printable_media_type
+from wireproof_plugins.builtin.regression.suite import MessageShape, Presence
+from wireproof_plugins.lib.base.names import looks_like_a_map, printable_media_type
+from wireproof_plugins.lib.base.released_masks import was_printed
+from wireproof_plugins.lib.base.vocabulary import API_WORDS
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
 from wireproof_plugins.lib.http.placeholders import is_redacted
 from wireproof_plugins.lib.openapi.bodies import FORM
@@ -18,10 +23,92 @@ from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.openapi.recorded import MAX_BYTES, unpacked
 from wireproof_plugins.lib.openapi.sequences import splitter_of
 from wireproof_plugins.lib.openapi.styles import Pairs, bare_keys, cookie_pairs, query_pairs
-from wireproof_plugins.lib.schema.masks import kept_name, mask
+from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.outline import Outline, Outlines
-from wireproof_plugins.lib.schema.shapes import UNKNOWN, shape_of_form, shape_of_json
 from wireproof_plugins.lib.traffic.recorders import CREDENTIALS, QUERY, QUERY_KEYS
+
+WORD, ID = "{word}", "{id}"
+"""Some text that is pronounceable, and some that is not."""
+MASKS = (ID, WORD)
+
+
+def mask(name: str) -> str:
+    # Stored suites are read by the same test that wrote them, so its answers are part of their format.
+    return WORD if was_printed(name) else ID
+
+
+def kept_name(name: str, declared: Container[str]) -> str:
+    return name if API_WORDS.knows(name) or (name in declared and name not in MASKS) else mask(name)
+
+
+def may_be_masked(name: str, kept: Container[str]) -> bool:
+    """Whether a name that is missing from `kept` may stand behind one of its masks."""
+    return name not in kept and mask(name) in kept
+
+
+TEXT = "text"
+"""A value in a form, URL or header, whose type depends on the schema that reads it."""
+UNKNOWN = "unknown"
+"""A part that is too deep, too large or too varied to keep."""
+
+_DEEPEST, _MOST_VARIANTS, _LARGEST = 32, 64, 32 << 10
+_TYPE_NAMES = {str: "string", int: "integer", bool: "boolean", NoneType: "null"}
+_decode = msgspec.json.Decoder(float_hook=Decimal).decode
+_spell = msgspec.json.Encoder(order="sorted").encode
+
+
+def shape_of_json(text: str, outline: Outline) -> Any:
+    """`outline` is what the contract says of the value. Raises what a JSON decoder does."""
+    return _shape(_decode(text), outline, 0)
+
+
+def shape_of_form(names: Iterable[str], outline: Outline, values: Container[str]) -> Any:
+    """`values` are the names that may really be values."""
+    return _bounded(_object(dict.fromkeys(names, TEXT), outline, values))
+
+
+def type_of_shape(shape: Any) -> str:
+    """The JSON type, or else `TEXT` or `UNKNOWN`."""
+    return ("number" if shape == "integer" else shape) if isinstance(shape, str) else json_type(shape)
+
+
+def _shape(value: Any, outline: Outline, depth: int) -> Any:
+    if name := _TYPE_NAMES.get(type(value)):
+        return name
+    if isinstance(value, Decimal):
+        return "integer" if value == value.to_integral_value() else "number"
+    if depth == _DEEPEST:
+        return UNKNOWN
+    if isinstance(value, list):
+        return _bounded(_distinct(_shape(item, outline.items, depth + 1) for item in value))
+    shapes = {name: _shape(item, outline.child(name), depth + 1) for name, item in value.items()}
+    return _bounded(_object(shapes, outline))
+
+
+def _object(shapes: dict[str, Any], outline: Outline, bare: Container[str] = ()) -> dict[str, Any]:
+    is_map = any(schema.written for schema in outline.others.roots)  # its keys are data, such as user names
+    unlisted = {name: type_of_shape(shape) for name, shape in shapes.items() if name not in outline.listed}
+    is_map = is_map or looks_like_a_map(unlisted)
+    kept: dict[str, Any] = {}
+    for name, shape in shapes.items():
+        is_data = (is_map or name in bare) and name not in outline.listed
+        key = mask(name) if is_data else kept_name(name, outline.listed)
+        if key in MASKS:
+            kept.setdefault(key, []).append(shape)
+        else:
+            kept[key] = shape
+    return {key: _distinct(shape) if key in MASKS else shape for key, shape in kept.items()}
+
+
+def _distinct(shapes: Iterable[Any]) -> list[Any]:
+    by_spelling = {_spell(shape): shape for shape in shapes}
+    kept = [by_spelling[spelling] for spelling in sorted(by_spelling)[:_MOST_VARIANTS]]
+    return [*kept, UNKNOWN] if len(by_spelling) > _MOST_VARIANTS else kept
+
+
+def _bounded(shape: Any) -> Any:
+    return shape if len(_spell(shape)) <= _LARGEST else UNKNOWN
+
 
 FORMS = (FORM, "multipart/form-data")
 _AUTH_SCHEMES = frozenset(("basic", "bearer", "digest", "dpop", "negotiate", "ntlm"))
@@ -40,12 +127,12 @@ def _declared_media(operation: Operation | None, status: int | Unknown) -> list[
     return [_media_of(operation.promises.body), _media_of(response.body if response else None)]
 
 
-class Sketcher:
+class ShapeRecorder:
     def __init__(self, outlines: Outlines) -> None:
         self._outlines = outlines
         self._declared = cache(_declared_names)
 
-    def sketch(self, exchange: Exchange, operation: Operation | None) -> tuple[Sketch, Sketch]:
+    def sketch(self, exchange: Exchange, operation: Operation | None) -> tuple[MessageShape, MessageShape]:
         names, request = self._declared(operation), exchange.request
         inbound, outbound = _declared_media(operation, exchange.status)
         headers, cookies = _headers(request, names), {}
@@ -70,28 +157,28 @@ class Sketcher:
             return _with_witnesses(sent, answer, exchange, operation)
         return sent, answer
 
-    def _content(self, message: Message, declared: tuple[Media, ...]) -> Sketch:
+    def _content(self, message: Message, declared: tuple[Media, ...]) -> MessageShape:
         body: Presence = (
             "unknown" if isinstance(message.has_body, Unknown) else "sent" if message.has_body else "empty"
         )
         if message.doubt is not None and body == "empty":
             body = "unknown"
         if not isinstance(content_type := message.content_type, str):
-            return Sketch(body=body, media_type=None if content_type is None else UNKNOWN)
+            return MessageShape(body=body, media_type=None if content_type is None else UNKNOWN)
         media_type = media_type_of(content_type)
         is_declared = any(media_type_of(media.name) == media_type for media in declared)
         if not (is_declared or str(printable_media_type(media_type)) == media_type):
-            return Sketch(body=body, media_type=UNKNOWN)
+            return MessageShape(body=body, media_type=UNKNOWN)
         media = select_media(declared, content_type)
         outline = self._outlines.of(media.schema if isinstance(media, Media) else None)
         is_as_sent = body == "sent" and (message := unpacked(message)).body_doubt() is None
         shape = _shape_of_body(message, media_type, outline) if is_as_sent else None
-        return Sketch(body=body, media_type=media_type, shape=shape)
+        return MessageShape(body=body, media_type=media_type, shape=shape)
 
 
 def _with_witnesses(
-    sent: Sketch, answer: Sketch, exchange: Exchange, operation: Operation | None
-) -> tuple[Sketch, Sketch]:
+    sent: MessageShape, answer: MessageShape, exchange: Exchange, operation: Operation | None
+) -> tuple[MessageShape, MessageShape]:
     """Adds what the recorder may drop under any name, and the declared names that it is shown to keep."""
     doubts = {
         QUERY: exchange.unknown_query(),

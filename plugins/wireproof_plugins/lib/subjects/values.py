@@ -9,8 +9,6 @@ from urllib.parse import unquote
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
-from wireproof_plugins.lib.matching.matcher import Matcher
-from wireproof_plugins.lib.matching.placement import Placement
 from wireproof_plugins.lib.openapi.bodies import FORM
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.decoding import MULTIPART, declared_media, fields_in, json_in
@@ -30,11 +28,13 @@ from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.schema.translation import Hidden
+from wireproof_plugins.lib.subjects.matcher import Matcher
+from wireproof_plugins.lib.subjects.placement import Placement
 
 _UNREAD = Unknown("the body cannot be looked into", cause="unread")
 
 
-class Value(NamedTuple):
+class SchemaValue(NamedTuple):
     schema: Schema
     value: Any
     """`Unknown` for a body that was not recorded whole, or is neither JSON nor a form."""
@@ -57,7 +57,7 @@ def declared_schemas(operation: Operation) -> Iterator[tuple[str, Schema, Hidden
             yield f"{operation.name}, status {key}", schema, "writeOnly"
 
 
-def values_in(placement: Placement, matcher: Matcher) -> Iterator[Value]:
+def values_in(placement: Placement, matcher: Matcher) -> Iterator[SchemaValue]:
     if not (placement.match and placement.operation):
         return
     exchange, promises = placement.exchange, placement.operation.promises
@@ -79,7 +79,7 @@ def values_in(placement: Placement, matcher: Matcher) -> Iterator[Value]:
 
 def _parameter(
     parameter: Parameter, message: Message, pairs: Pairs, inspectors: Inspectors
-) -> Iterator[Value]:
+) -> Iterator[SchemaValue]:
     """In its likeliest reading that the schema accepts."""
     if not parameter.schema:
         return
@@ -94,10 +94,10 @@ def _parameter(
     elif own := {key: pairs[key] for key in keys_of(name, pairs, encoding, outline, ())}:
         readings = from_pairs(name, own, encoding, outline, from_form)
     with suppress(ValueError, StopIteration):  # no reading fits, or one cannot be judged
-        yield Value(parameter.schema, _plain(next(filter(outline.accepts, readings))), inspectors)
+        yield SchemaValue(parameter.schema, _plain(next(filter(outline.accepts, readings))), inspectors)
 
 
-def _body(body: Body, message: Message, inspectors: Inspectors) -> Iterator[Value]:
+def _body(body: Body, message: Message, inspectors: Inspectors) -> Iterator[SchemaValue]:
     media = declared_media(body, message) if message.has_body is not False else None
     if not (media and media.schema):
         return
@@ -110,11 +110,11 @@ def _body(body: Body, message: Message, inspectors: Inspectors) -> Iterator[Valu
             form = _plain(dict(form_fields(pairs, str, media, outline)))
         except (ValueError, RecursionError):
             form = _UNREAD
-        yield Value(media.schema, form, inspectors)
+        yield SchemaValue(media.schema, form, inspectors)
     elif decoded := json_in(message):
-        yield Value(media.schema, decoded.value, inspectors)
+        yield SchemaValue(media.schema, decoded.value, inspectors)
     elif outline.has_parts:  # a file or plain text has nothing to look into
-        yield Value(media.schema, _UNREAD, inspectors)
+        yield SchemaValue(media.schema, _UNREAD, inspectors)
 
 
 def _plain(reading: Any) -> Any:

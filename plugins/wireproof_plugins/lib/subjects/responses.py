@@ -5,27 +5,26 @@ from msgspec import Struct
 from wireproof import Subject, Unknown
 from wireproof_plugins.lib.http.credentials import names_a_credential
 from wireproof_plugins.lib.http.exchange import Message, may_have_body
-from wireproof_plugins.lib.matching.content import ContentFacts, ContentReading
-from wireproof_plugins.lib.matching.subjects import Response, ResponseBody, ResponseHeader
-from wireproof_plugins.lib.matching.undeclared import UncoveredBody, uncovered_body
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.model import Parameter, Promises
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.schema.inspection import Inspectors
+from wireproof_plugins.lib.subjects.bodies import BodyParser, ParsedBody, UncoveredBody, uncovered_body
+from wireproof_plugins.lib.subjects.facts import ResponseBody, ResponseFacts, ResponseHeader
 
 
-class HeaderReading(Struct, frozen=True, gc=False):
+class ParsedHeader(Struct, frozen=True, gc=False):
     sent: bool | Unknown
     breaches: Breaches | None = None
 
 
-class ResponseReading(Struct, frozen=True, gc=False):
-    headers: tuple[HeaderReading, ...]
-    content: ContentReading | None
+class ParsedResponse(Struct, frozen=True, gc=False):
+    headers: tuple[ParsedHeader, ...]
+    content: ParsedBody | None
     uncovered: UncoveredBody | None = None
 
 
-class ResponseFacts:
+class ResponseBuilder:
     """For answers with one status."""
 
     def __init__(self, operation: Operation, status: int | Unknown, inspectors: Inspectors) -> None:
@@ -37,12 +36,12 @@ class ResponseFacts:
             else promises.status_key(status) or promises.unread_responses
         )
         self.headers: list[ParameterReader] = []
-        self.content: ContentFacts | None = None
+        self.content: BodyParser | None = None
         if isinstance(self._matched, str) and isinstance(status, int):
             declared = promises.responses[self._matched]
             self.headers = [ParameterReader(header, inspectors) for header in declared.headers]
             if may_have_body(operation.method, status):
-                self.content = ContentFacts(declared.body, inspectors)
+                self.content = BodyParser(declared.body, inspectors)
         self._is_uncovered = (
             self._matched is None and isinstance(status, int) and may_have_body(operation.method, status)
         )
@@ -50,15 +49,15 @@ class ResponseFacts:
         self.meant = self.content
         """The content that applies, or that is plainly meant."""
         if self._meant_key:
-            self.meant = ContentFacts(promises.responses[self._meant_key].body, inspectors)
+            self.meant = BodyParser(promises.responses[self._meant_key].body, inspectors)
 
-    def read(self, response: Message) -> ResponseReading:
+    def read(self, response: Message) -> ParsedResponse:
         headers = tuple([_read_header(reader, response) for reader in self.headers]) if self.headers else ()
         content = self.content.read(response) if self.content else None
         is_covered = content and content.label.matched_type is not None
-        return ResponseReading(headers, content, None if is_covered else self.uncovered(response, content))
+        return ParsedResponse(headers, content, None if is_covered else self.uncovered(response, content))
 
-    def uncovered(self, response: Message, content: ContentReading | None) -> UncoveredBody | None:
+    def uncovered(self, response: Message, content: ParsedBody | None) -> UncoveredBody | None:
         """The body, if its status or its media type is not among the declared ones."""
         if self._is_uncovered:
             return uncovered_body("status", response, self.meant, f"status {self._meant_key}")
@@ -67,11 +66,11 @@ class ResponseFacts:
             return uncovered_body("media type", response, self.content)
         return None
 
-    def subjects(self, reading: ResponseReading) -> list[Subject]:
+    def subjects(self, reading: ParsedResponse) -> list[Subject]:
         name, promises, matched, content = self._name, self._promises, self._matched, reading.content
         declared = tuple(promises.responses)
         subjects: list[Subject] = [
-            Response(self._status, declared, matched, operation=name, site=promises.responses_site)
+            ResponseFacts(self._status, declared, matched, operation=name, site=promises.responses_site)
         ]
         if not isinstance(matched, str):
             if reading.uncovered and isinstance(self._status, int):
@@ -120,23 +119,23 @@ def _only_success(promises: Promises, status: int | Unknown) -> str:
     return keys[0] if len(keys) == 1 and status in range(200, 300) else ""
 
 
-def whatever_the_value(header: Parameter) -> HeaderReading | None:
+def whatever_the_value(header: Parameter) -> ParsedHeader | None:
     """The reading of a header that is sent, unless it depends on the value."""
     if isinstance(header.required, Unknown):  # its declaration cannot be read
-        return HeaderReading(True, header.required)
-    return None if header.schema or header.media else HeaderReading(True)
+        return ParsedHeader(True, header.required)
+    return None if header.schema or header.media else ParsedHeader(True)
 
 
-def _read_header(reader: ParameterReader, response: Message) -> HeaderReading:
+def _read_header(reader: ParameterReader, response: Message) -> ParsedHeader:
     header = reader.parameter
     value = response.header(name := header.name.lower())
     if not isinstance(value, str):
-        return HeaderReading(False if value is None else value)
+        return ParsedHeader(False if value is None else value)
     if reading := whatever_the_value(header):
         return reading
     is_one_line = "\n" not in value and name != "set-cookie"
     found = reader.in_text(value) if is_one_line else reader.in_lines(value.split("\n"))
     if isinstance(found, tuple) and found:
         doubt = response.value_doubt(value, is_credential=names_a_credential(header.name))
-        return HeaderReading(True, found if doubt is None else doubt)
-    return HeaderReading(True, found)
+        return ParsedHeader(True, found if doubt is None else doubt)
+    return ParsedHeader(True, found)

@@ -16,17 +16,17 @@ class QueryKey(Record, frozen=True):
     """A parameter or a security scheme accounts for it."""
 
 
-class Credential(Record, frozen=True):
+class SchemeUse(Record, frozen=True):
     scheme: str
     """The contract's name for the security scheme."""
     presented: bool | Unknown
     """The request carries a credential of this kind. Whether it is a good one is not known."""
 
 
-class Alternative(Record, frozen=True):
+class SecurityAlternative(Record, frozen=True):
     name: str
     """Its schemes, joined by `+`."""
-    credentials: tuple[Credential, ...]
+    credentials: tuple[SchemeUse, ...]
     """All of them are needed. With none, access is anonymous."""
 
 
@@ -37,12 +37,12 @@ class Deprecation(Record, frozen=True):
     """The request uses it."""
 
 
-class OfExchange(Subject, frozen=True, kw_only=True):
+class ExchangeSubject(Subject, frozen=True, kw_only=True):
     preflight: bool | Unknown = False
     """The request is a CORS preflight, which a browser sends by itself before a cross-origin call."""
 
 
-class Request(OfExchange, frozen=True):
+class RequestFacts(ExchangeSubject, frozen=True):
     """A request under one of the contract's servers."""
 
     method: str
@@ -55,7 +55,7 @@ class Request(OfExchange, frozen=True):
     """The operation's own method or, where none matches, all that the path declares."""
     query: tuple[QueryKey, ...] | None = None
     """The keys of the query string; none where no operation matches."""
-    security: tuple[Alternative, ...] = ()
+    security: tuple[SecurityAlternative, ...] = ()
     """Any one of them is enough."""
     deprecations: tuple[Deprecation, ...] = ()
     """What the operation marks as deprecated."""
@@ -65,7 +65,7 @@ class Request(OfExchange, frozen=True):
     """The variable of `near_path` whose value would hold slashes. The site is then its parameter."""
 
 
-class DeclaredParameter(OfExchange, frozen=True):
+class DeclaredParameter(ExchangeSubject, frozen=True):
     """A query, header or cookie parameter that the operation declares, in one request."""
 
     status: int | Unknown
@@ -80,7 +80,7 @@ class DeclaredParameter(OfExchange, frozen=True):
     """The request has it."""
 
 
-class RequestValue(OfExchange, frozen=True):
+class RequestValue(ExchangeSubject, frozen=True):
     """A parameter's value or a body that a request carries."""
 
     status: int | Unknown
@@ -99,7 +99,7 @@ class RequestValue(OfExchange, frozen=True):
     """How the body breaks the schema of that declaration."""
 
 
-class Content(OfExchange, frozen=True):
+class BodyFacts(ExchangeSubject, frozen=True):
     status: int | Unknown
     """What the server answered."""
     sent: bool | Unknown
@@ -112,7 +112,7 @@ class Content(OfExchange, frozen=True):
     """The most specific of them that covers the message's."""
 
 
-class RequestBody(Content, frozen=True):
+class RequestBody(BodyFacts, frozen=True):
     """A request's body, or the lack of one."""
 
     required: bool | Unknown
@@ -123,7 +123,7 @@ class RequestBody(Content, frozen=True):
     """Properties in it that their object does not list, though it lists some."""
 
 
-class Response(OfExchange, frozen=True):
+class ResponseFacts(ExchangeSubject, frozen=True):
     """The answer to a declared operation."""
 
     status: int | Unknown
@@ -134,7 +134,7 @@ class Response(OfExchange, frozen=True):
     """The most specific of them that covers the status."""
 
 
-class ResponseHeader(OfExchange, frozen=True):
+class ResponseHeader(ExchangeSubject, frozen=True):
     """A header that the contract declares, in one response."""
 
     matched_status: str
@@ -149,7 +149,7 @@ class ResponseHeader(OfExchange, frozen=True):
     """How its value breaks its schema; none if it has no schema or is absent."""
 
 
-class ResponseBody(Content, frozen=True, kw_only=True):
+class ResponseBody(BodyFacts, frozen=True, kw_only=True):
     """The body of a response that HTTP allows to have one, or the lack of it in a declared response."""
 
     matched_status: str

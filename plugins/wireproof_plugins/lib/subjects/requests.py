@@ -16,18 +16,6 @@ from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_b
 from wireproof_plugins.lib.http.credentials import authenticates, names_a_credential
 from wireproof_plugins.lib.http.exchange import Exchange, Message
 from wireproof_plugins.lib.http.placeholders import WAS_REDACTED, is_redacted
-from wireproof_plugins.lib.matching.content import ContentFacts, ContentReading
-from wireproof_plugins.lib.matching.subjects import (
-    Alternative,
-    Credential,
-    DeclaredParameter,
-    Deprecation,
-    QueryKey,
-    Request,
-    RequestBody,
-    RequestValue,
-)
-from wireproof_plugins.lib.matching.undeclared import UncoveredBody, uncovered_body
 from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER, is_presented
 from wireproof_plugins.lib.openapi.model import Parameter
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
@@ -37,22 +25,33 @@ from wireproof_plugins.lib.openapi.styles import Pairs, bare_keys, cookie_pairs,
 from wireproof_plugins.lib.openapi.templates import Variable
 from wireproof_plugins.lib.schema.caps import TOO_MANY_NAMES
 from wireproof_plugins.lib.schema.inspection import Inspectors
+from wireproof_plugins.lib.subjects.bodies import BodyParser, ParsedBody, UncoveredBody, uncovered_body
+from wireproof_plugins.lib.subjects.facts import (
+    DeclaredParameter,
+    Deprecation,
+    QueryKey,
+    RequestBody,
+    RequestFacts,
+    RequestValue,
+    SchemeUse,
+    SecurityAlternative,
+)
 
 _NO_PAIRS: Pairs = {}
 _NO_TEXT = ("",)
 
 
-class ParameterReading(Struct, frozen=True, gc=False, cache_hash=True):
+class ParsedParameter(Struct, frozen=True, gc=False, cache_hash=True):
     sent: bool | Unknown
     breaches: Breaches = ()
 
 
-class RequestReading(Struct, frozen=True, gc=False):
-    parameters: tuple[ParameterReading, ...]
+class ParsedRequest(Struct, frozen=True, gc=False):
+    parameters: tuple[ParsedParameter, ...]
     query_keys: tuple[str, ...]
     presented: tuple[bool | Unknown, ...]
     """For each security scheme."""
-    content: ContentReading
+    content: ParsedBody
     masked_keys: Unknown | None = None
     """Why a query key that cannot be printed may stand for a declared one."""
     uncovered: UncoveredBody | None = None
@@ -62,7 +61,7 @@ class RequestReading(Struct, frozen=True, gc=False):
     """Those of `query_keys` with no `=` after them, which may be values."""
 
 
-_ABSENT, _CONFORMING = ParameterReading(False), ParameterReading(True)
+_ABSENT, _CONFORMING = ParsedParameter(False), ParsedParameter(True)
 
 
 def is_preflight(exchange: Exchange) -> bool | Unknown:
@@ -72,7 +71,7 @@ def is_preflight(exchange: Exchange) -> bool | Unknown:
     return asked if isinstance(asked, Unknown) else asked is not None
 
 
-class RequestFacts:
+class RequestBuilder:
     def __init__(self, route: Route, inspectors: Inspectors) -> None:
         self.operation = operation = route.operation
         variables = route.variables
@@ -96,14 +95,14 @@ class RequestFacts:
             | self._keyed
             | {each.name for each in promises.parameters if each.location in ("query", "cookie")}
         )
-        self.content = ContentFacts(promises.body, inspectors)
+        self.content = BodyParser(promises.body, inspectors)
 
-    def read(self, exchange: Exchange, values: list[str]) -> RequestReading:
+    def read(self, exchange: Exchange, values: list[str]) -> ParsedRequest:
         """`values` are those of the path's variables."""
         request = exchange.request
         texts = self._redivided(values) if self._rivals else values
         query = query_pairs(exchange.query) if exchange.query else _NO_PAIRS
-        parameters: tuple[ParameterReading, ...] = ()
+        parameters: tuple[ParsedParameter, ...] = ()
         for reader in self.readers:
             parameters += (self._read_parameter(reader, exchange, texts, query),)
         presented = (
@@ -115,22 +114,22 @@ class RequestFacts:
         uncovered = self.uncovered(request, content) if content.sent is True else None
         unknown_query = exchange.unknown_query()
         bare = bare_keys(exchange.query) if query else ()
-        return RequestReading(
+        return ParsedRequest(
             parameters, tuple(query), presented, content, None, uncovered, unknown_query, bare
         )
 
-    def uncovered(self, request: Message, content: ContentReading) -> UncoveredBody | None:
+    def uncovered(self, request: Message, content: ParsedBody) -> UncoveredBody | None:
         """The body, if its media type is not among the declared ones."""
         if content.sent is True and content.label.matched_type is None and self.content.declared_types:
             return uncovered_body("media type", request, self.content)
         return None
 
-    def sent(self, reading: RequestReading) -> set[str]:
+    def sent(self, reading: ParsedRequest) -> set[str]:
         """The labels of the parameters that the request has."""
         pairs = zip(self.readers, reading.parameters, strict=True)
         return {reader.parameter.label for reader, read in pairs if read.sent is True}
 
-    def subjects(self, reading: RequestReading, status: int | Unknown) -> list[Subject]:
+    def subjects(self, reading: ParsedRequest, status: int | Unknown) -> list[Subject]:
         operation, unread = self.operation, self._promises.unread_parameters
         subjects: list[Subject] = []
         deprecations = []
@@ -152,7 +151,7 @@ class RequestFacts:
         if unread is not None:
             subjects.append(DeclaredParameter(status, "query", "*", unread, unread, **where))
         unseen = () if reading.unknown_query is None else (QueryKey("*", reading.unknown_query),)
-        request = Request(
+        request = RequestFacts(
             method=operation.method,
             status=status,
             path_declared=True,
@@ -197,26 +196,26 @@ class RequestFacts:
 
     def _read_parameter(
         self, reader: ParameterReader, exchange: Exchange, values: Sequence[str | Unknown], query: Pairs
-    ) -> ParameterReading:
+    ) -> ParsedParameter:
         parameter = reader.parameter
         found: Breaches | None
         if parameter.location == "path":
             if isinstance(text := values[self._variables[parameter.name]], Unknown):
-                return ParameterReading(True, text)
+                return ParsedParameter(True, text)
             found = reader.in_text(text)
         elif parameter.location == "query":
             found, text = reader.in_pairs(query, self.taken_names), query.get(parameter.name, _NO_TEXT)[0]
             if found is None and (doubt := exchange.absent_query(parameter.name)) is not None:
-                return ParameterReading(doubt)
+                return ParsedParameter(doubt)
         elif parameter.location == "querystring":
             found = reader.in_text(text) if (text := exchange.query) else None
             if found is None and (doubt := exchange.unknown_query()) is not None:
-                return ParameterReading(doubt)
+                return ParsedParameter(doubt)
         else:
             is_cookie = parameter.location == "cookie"
             header = exchange.parameter_header("cookie" if is_cookie else parameter.name.lower())
             if not isinstance(header, str):
-                return _ABSENT if header is None else ParameterReading(header)
+                return _ABSENT if header is None else ParsedParameter(header)
             if is_cookie:
                 cookies = cookie_pairs(header)
                 found, text = (
@@ -226,21 +225,21 @@ class RequestFacts:
             else:
                 found = reader.in_text(text := header)
             if found is None and is_redacted(header):
-                return ParameterReading(WAS_REDACTED)
+                return ParsedParameter(WAS_REDACTED)
             if found is None and "=" not in header:  # a filter may have replaced all the cookies at once
                 doubt = exchange.request.value_doubt(header, is_credential=True)
-                return _ABSENT if doubt is None else ParameterReading(doubt)
+                return _ABSENT if doubt is None else ParsedParameter(doubt)
         if found is None or found == ():
             return _ABSENT if found is None else _CONFORMING
         doubt = exchange.request.value_doubt(unquote(text), is_credential=self._is_credential(parameter))
-        return ParameterReading(True, found if doubt is None or isinstance(found, Unknown) else doubt)
+        return ParsedParameter(True, found if doubt is None or isinstance(found, Unknown) else doubt)
 
     def _is_credential(self, parameter: Parameter) -> bool:
         if parameter.location == "path":  # there, a `key` is most often that of a record
             return authenticates("query", parameter.name)
         return names_a_credential(parameter.name) or parameter.name.lower() in self._scheme_keys
 
-    def _query_keys(self, reading: RequestReading) -> tuple[QueryKey, ...]:
+    def _query_keys(self, reading: ParsedRequest) -> tuple[QueryKey, ...]:
         names, masked = reading.query_keys, reading.masked_keys
         readers = [each for each in self.readers if each.parameter.location.startswith("query")]
         declared = self._credential_keys.union(
@@ -266,19 +265,19 @@ class RequestFacts:
             ),
         )
 
-    def _security(self, presented: tuple[bool | Unknown, ...]) -> tuple[Alternative, ...]:
+    def _security(self, presented: tuple[bool | Unknown, ...]) -> tuple[SecurityAlternative, ...]:
         credentials = {
-            scheme: Credential(scheme.name, it) for scheme, it in zip(self.schemes, presented, strict=True)
+            scheme: SchemeUse(scheme.name, it) for scheme, it in zip(self.schemes, presented, strict=True)
         }
         return tuple(
-            Alternative(
+            SecurityAlternative(
                 " + ".join(scheme.name for scheme in schemes),
                 tuple(credentials[scheme] for scheme in schemes),
             )
             for schemes in self._promises.security
         )
 
-    def _body(self, reading: ContentReading, status: int | Unknown) -> list[Subject]:
+    def _body(self, reading: ParsedBody, status: int | Unknown) -> list[Subject]:
         is_sent, label, found = reading.sent, reading.label, reading.found
         where: Any = {"operation": self.operation.name, "site": self._promises.body.site}
         body = RequestBody(

@@ -11,16 +11,19 @@ from msgspec.structs import replace
 from wireproof import InputError, Rulebook, Site, Subject, Unknown, nearest
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
 from wireproof_plugins.lib.http.placeholders import REPLACED, is_masked, plain_path
-from wireproof_plugins.lib.matching.operation_facts import MessageReader, OperationFacts
-from wireproof_plugins.lib.matching.placement import MAYBE_A_CALLBACK, NO_CALLBACK, CallbackKey, Placement
-from wireproof_plugins.lib.matching.subjects import Request, RequestBody, ResponseBody
-from wireproof_plugins.lib.matching.unplaced import unread
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
 from wireproof_plugins.lib.openapi.expressions import expanded
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.servers import Server, given_server
 from wireproof_plugins.lib.openapi.twins import narrowed
 from wireproof_plugins.lib.schema.inspection import Inspectors
+from wireproof_plugins.lib.subjects.facts import RequestBody, RequestFacts, ResponseBody
+from wireproof_plugins.lib.subjects.operations import (
+    MessageReader,
+    OperationBuilder,
+    unreadable_operation_subjects,
+)
+from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK, CallbackKey, Placement
 
 MAY_BE_A_CALLBACK = Unknown("it may be a callback whose URL is not known", cause="may-be-a-callback")
 _MESSAGES = MessageReader()
@@ -41,14 +44,14 @@ class Callbacks:
         groups = *self._by_owner.values(), *self._nested.values()
         self.by_name = {callback.name: callback for group in groups for callback in group}
         # The API writes the request and reads the response, so `readOnly` and `writeOnly` change sides.
-        self._facts = cache(lambda operation: OperationFacts(_route(operation), outbound, inbound))
+        self._facts = cache(lambda operation: OperationBuilder(_route(operation), outbound, inbound))
 
     @property
     def operations(self) -> list[Operation]:
         """The callbacks, and the webhooks that have a URL."""
         return [*self.by_name.values(), *(each for _, own in self._webhooks for each in own)]
 
-    def possibilities(
+    def possible_placements(
         self, unmatched: Placement, rulebook: Rulebook
     ) -> tuple[CallbackKey, dict[str, Placement]] | None:
         """An exchange that calls no operation, as each callback of its method and as none, by name."""
@@ -82,7 +85,7 @@ class Callbacks:
         ]
         return narrowed(found, partial(_MESSAGES.sent, exchange))[0] or found
 
-    def promised(self, placement: Placement) -> Iterator[tuple[str, bytes | Unknown]]:
+    def requested_by(self, placement: Placement) -> Iterator[tuple[str, bytes | Unknown]]:
         """The name of each callback that a call asks for, and where it is to go."""
         assert placement.match
         exchange, (route, values) = placement.exchange, placement.match
@@ -109,7 +112,9 @@ class Callbacks:
     def _placed(self, exchange: Exchange, operation: Operation) -> Placement:
         route = _route(operation)
         if operation.unread is not None:
-            return Placement(exchange, unread(exchange, operation, False), (route, []), set())
+            return Placement(
+                exchange, unreadable_operation_subjects(exchange, operation, False), (route, []), set()
+            )
         subjects, sent = _MESSAGES.read(self._facts(operation), exchange, [])
         return Placement(exchange, tuple(map(_as_sent_by_the_api, subjects)), (route, []), sent)
 
@@ -162,7 +167,7 @@ def _receiver(contract: Contract, given: str) -> tuple[Server, list[Operation]]:
 
 def _as_sent_by_the_api(subject: Subject) -> Subject:
     """The query is the receiver's own, and the rules on hidden properties speak of calls to the API."""
-    if isinstance(subject, Request):
+    if isinstance(subject, RequestFacts):
         return replace(subject, query=None)
     if isinstance(subject, RequestBody):
         return replace(subject, read_only=())

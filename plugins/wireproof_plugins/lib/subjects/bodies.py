@@ -1,8 +1,10 @@
 """The facts that requests and responses share about their content."""
 
 from functools import lru_cache
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wireproof import Unknown
 from wireproof_plugins.lib.base.pointers import last_step
@@ -18,7 +20,9 @@ from wireproof_plugins.lib.openapi.media import (
 )
 from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.openapi.recorded import unpacked
+from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.inspection import CLEAN, Inspection, Inspectors, combined, doubted
+from wireproof_plugins.lib.subjects.facts import RequestValue, ResponseBody, Undeclared
 from wireproof_plugins.lib.traffic.subjects import shown_media_type
 
 _UNDECLARED = doubted(
@@ -28,7 +32,7 @@ _UNDECLARED = doubted(
 )
 
 
-class Labelled(Struct, frozen=True, eq=False):
+class MediaTypeMatch(Struct, frozen=True, eq=False):
     """What follows from a message's Content-Type alone."""
 
     media_type: str | Unknown | None
@@ -40,9 +44,9 @@ class Labelled(Struct, frozen=True, eq=False):
     media: Media | None = None
 
 
-class ContentReading(Struct, frozen=True, gc=False, cache_hash=True):
+class ParsedBody(Struct, frozen=True, gc=False, cache_hash=True):
     sent: bool | Unknown
-    label: Labelled
+    label: MediaTypeMatch
     found: Inspection
 
 
@@ -64,7 +68,7 @@ def _without_filtered_credentials(found: Inspection, message: Message) -> Inspec
     return combined([found._replace(breaches=tuple(proven)), *doubts]) if doubts else found
 
 
-class ContentFacts:
+class BodyParser:
     def __init__(self, body: Body, inspectors: Inspectors) -> None:
         self.declared = content = body.content
         self._inspectors = inspectors
@@ -73,7 +77,7 @@ class ContentFacts:
             content if isinstance(content, Unknown) else tuple(media.name for media in content)
         )
 
-    def read(self, message: Message) -> ContentReading:
+    def read(self, message: Message) -> ParsedBody:
         usual = self._usual(message.has_body, message.content_type)
         if usual.sent is not True or (inspect := usual.label.inspect) is takes_anything:
             return usual
@@ -86,16 +90,16 @@ class ContentFacts:
             found = _without_filtered_credentials(found, message) if doubt is None else doubted(doubt)
         return self.reading(True, usual.label, found)
 
-    def _if_clean(self, is_sent: bool | Unknown, content_type: str | Unknown | None) -> ContentReading:
+    def _if_clean(self, is_sent: bool | Unknown, content_type: str | Unknown | None) -> ParsedBody:
         """The reading of a message with no body to inspect, or with nothing to say about it."""
         label = self._labelled(content_type)
         if is_sent is True:
-            return ContentReading(True, label, CLEAN)
+            return ParsedBody(True, label, CLEAN)
         if is_sent is False or label.inspect is takes_anything:
             return self.reading(is_sent, label, label.when_empty)
         return self.reading(is_sent, label, doubted(is_sent))
 
-    def reading(self, is_sent: bool | Unknown, label: Labelled, found: Inspection) -> ContentReading:
+    def reading(self, is_sent: bool | Unknown, label: MediaTypeMatch, found: Inspection) -> ParsedBody:
         """A check is in doubt only where the contract has something that it could break."""
         if found is not CLEAN and not isinstance(self.declared, Unknown):
             possible = [label.media] if label.media else self.declared
@@ -104,14 +108,14 @@ class ContentFacts:
                     schema for each in possible for schema in (each.schema, each.item_schema) if schema
                 ]
                 found = self._inspectors.narrowed(found, schemas)
-        return ContentReading(is_sent, label, found)
+        return ParsedBody(is_sent, label, found)
 
-    def _labelled(self, content_type: str | Unknown | None) -> Labelled:
+    def _labelled(self, content_type: str | Unknown | None) -> MediaTypeMatch:
         shown, content = shown_media_type(content_type), self.declared
         if isinstance(content, Unknown):
-            return Labelled(shown, content, content, lambda _: doubted(content))
+            return MediaTypeMatch(shown, content, content, lambda _: doubted(content))
         if not content:
-            return Labelled(shown, None, False, takes_anything)
+            return MediaTypeMatch(shown, None, False, takes_anything)
         media = content_type if isinstance(content_type, Unknown) else select_media(content, content_type)
         possible = content if media is None or isinstance(media, Unknown) else (media,)
         json_declared = all(
@@ -120,9 +124,9 @@ class ContentFacts:
         )
         if isinstance(media, Unknown):
             matched = ANY_TYPE if self.declared_types == (ANY_TYPE,) else media
-            return Labelled(shown, matched, json_declared, lambda _: doubted(media))
+            return MediaTypeMatch(shown, matched, json_declared, lambda _: doubted(media))
         if media is None:
-            return Labelled(shown, None, json_declared, lambda _: _UNDECLARED)
+            return MediaTypeMatch(shown, None, json_declared, lambda _: _UNDECLARED)
         media_type = media_type_of(str(content_type or UNLABELLED))
         inspect = body_inspector(media, media_type, self._inspectors)
         is_text = media_type.startswith("text/") or is_xml_type(media_type) or is_yaml_type(media_type)
@@ -131,4 +135,66 @@ class ContentFacts:
             if is_text and not is_json_type(media_type)
             else CLEAN
         )
-        return Labelled(shown, media.name, json_declared, inspect, when_empty, media)
+        return MediaTypeMatch(shown, media.name, json_declared, inspect, when_empty, media)
+
+
+_NO_DECLARATION = Unknown("no declaration covers the body", cause="no-declaration")
+
+
+class UncoveredBody(Struct, frozen=True, gc=False):
+    undeclared: Undeclared
+    sent: bool | Unknown
+    media_type: str | Unknown | None
+    presumed: str | None = None
+    breaches: tuple[Breach, ...] = ()
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        return {"undeclared": self.undeclared, "presumed": self.presumed, "presumed_breaches": self.breaches}
+
+    def in_request(self, status: int | Unknown, **where: Any) -> RequestValue:
+        return RequestValue(status, "body", "", _NO_DECLARATION, **self.facts, **where)
+
+    def in_response(self, status: int, **where: Any) -> ResponseBody:
+        of_the_contract = ("declared_types", "matched_type", "json_declared", "breaches", "write_only")
+        unknown: Any = dict.fromkeys((*of_the_contract, "unlisted", "extra_properties"), _NO_DECLARATION)
+        return ResponseBody(
+            status=status,
+            matched_status=str(status),
+            sent=self.sent,
+            media_type=self.media_type,
+            **unknown | self.facts | where,
+        )
+
+
+def uncovered_body(
+    undeclared: Undeclared, message: Message, meant: BodyParser | None = None, name: str = ""
+) -> UncoveredBody | None:
+    """`None` if there is no body. `name` is that of the declaration whose content is `meant`."""
+    if message.has_body is False:
+        return None
+    body = UncoveredBody(undeclared, message.has_body, shown_media_type(message.content_type))
+    if meant is None or message.has_body is not True:
+        return body
+    reading = meant.read(message)
+    if reading.label.matched_type is None and (media := _media_meant(meant, message)):
+        reading = meant.read(replace(message, content_type=media.name))
+    if reading.label.media is None or isinstance(breaches := reading.found.breaches, Unknown):
+        return body
+    if any(each.keyword == "syntax" for each in breaches):  # so it is something else, such as an error page
+        return body
+    return replace(body, presumed=name or reading.label.media.name, breaches=breaches)
+
+
+def _media_meant(content: BodyParser, message: Message) -> Media | None:
+    """Those of the same syntax, or else JSON, which is what most mislabelled bodies are; if they agree."""
+    declared = () if isinstance(content.declared, Unknown) else content.declared
+    for syntax in (_syntax(str(message.content_type)), "json"):
+        if alike := [media for media in declared if _syntax(media.name) == syntax]:
+            written = [media.schema and media.schema.written for media in alike]
+            return alike[0] if all(each == written[0] for each in written) else None
+    return None
+
+
+def _syntax(content_type: str) -> str:
+    return media_type_of(content_type).rpartition("/")[2].rpartition("+")[2].removeprefix("x-")
