@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from wireproof import Mask, MaskedText, in_full, joined, parts_of
-from wireproof_plugins.lib.base import released_masks
+from wireproof_plugins.lib.base.released_masks import former_media_type, former_name, former_token
 from wireproof_plugins.lib.base.path_words import is_collection, is_prefix, is_route_word
 from wireproof_plugins.lib.base.vocabulary import API_WORDS, looks_generated
 
@@ -38,13 +38,13 @@ def printable_name(name: str) -> str:
     """The name, or `*`. Build longer text from it with `+`, so that two masked names stay two."""
     if isinstance(name, MaskedText):
         return name
-    return formerly(_name(name, MASK), released_masks.former_name(name))
+    return formerly(_name(name, MASK), former_name(name))
 
 
 @lru_cache(4096)
 def printable_bare_key(key: str) -> str:
     """Of a key with no value after it, as in `?debug` or `?hunter2`."""
-    return formerly(_maybe_value(key, MASK), released_masks.former_name(key))
+    return formerly(_maybe_value(key, MASK), former_name(key))
 
 
 def printable_keys(types: Mapping[str, object]) -> list[str]:
@@ -64,7 +64,7 @@ def looks_like_a_map(types: Mapping[str, object]) -> bool:
 @lru_cache(256)
 def printable_token(token: str) -> str:
     """A method, header name or directive."""
-    return formerly(_name(token, MASK) if token.isascii() else MASK, released_masks.former_token(token))
+    return formerly(_name(token, MASK) if token.isascii() else MASK, former_token(token))
 
 
 @lru_cache(1024)
@@ -75,7 +75,7 @@ def printable_media_type(media_type: str) -> str:
     else:
         pieces = _MEDIA_TYPE_WORD.split(media_type)
         shown = joined([_name(piece, MASK) if at % 2 else piece for at, piece in enumerate(pieces)])
-    return formerly(shown, released_masks.former_media_type(media_type))
+    return formerly(shown, former_media_type(media_type))
 
 
 def printable_path(segments: Sequence[str]) -> str:

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-import yaml
-
 from wireproof_plugins.lib.base.lines import json_children
 
 Form = Literal["scalar", "alias", "flow", "block"]
@@ -49,6 +47,8 @@ def json_members(text: str, span: Span) -> Iterator[Member]:
 
 def yaml_span(text: str) -> Span:
     """That of the first document that is a mapping or a list."""
+    import yaml
+
     next_event: Any = yaml.CSafeLoader(text).get_event
 
     def span_of(event: Any) -> Span:

@@ -15,7 +15,7 @@ _ANOTHER_COOKIE = re.compile(r",[ \t]*+[^\s;,=]++=")
 _FOLDED = Unknown("the recorder may have joined several Set-Cookie headers with commas", cause="folded")
 
 
-def values(exchange: Exchange, message: Message, wanted: Selection) -> Table[str | Unknown]:
+def header_values(exchange: Exchange, message: Message, wanted: Selection) -> Table[str | Unknown]:
     find = partial(_header, exchange, message) if message.witness else message.header
     if not wanted.is_whole:
         return wanted.table(find)
@@ -28,16 +28,16 @@ def _header(exchange: Exchange, message: Message, name: str) -> str | Unknown | 
     return as_sent(message, exchange.parameter_header(name) if is_request else message.header(name))
 
 
-def lines(exchange: Exchange, message: Message, wanted: Selection) -> Table[tuple[str, ...] | Unknown]:
+def header_lines(exchange: Exchange, message: Message, wanted: Selection) -> Table[tuple[str, ...] | Unknown]:
     return Table(
         {
             name: tuple(message.lines(name) or [value]) if isinstance(value, str) else value
-            for name, value in values(exchange, message, wanted).items()
+            for name, value in header_values(exchange, message, wanted).items()
         }
     )
 
 
-def cookies(exchange: Exchange, wanted: Selection) -> Table[str | Unknown] | Unknown:
+def request_cookies(exchange: Exchange, wanted: Selection) -> Table[str | Unknown] | Unknown:
     if isinstance(header := _header(exchange, exchange.request, "cookie"), Unknown):
         return header
     sent = joined(_cookie_pair(pair) for pair in (header or "").split(";") if pair.strip(SPACE))

@@ -7,7 +7,8 @@ from typing import Any
 
 from wireproof import Reads, Rulebook, Subject
 from wireproof_plugins.lib.base.names import printable_token
-from wireproof_plugins.lib.exchange_facts import headers, url
+from wireproof_plugins.lib.exchange_facts.headers import CookieParts, header_lines, header_values, request_cookies, set_cookies
+from wireproof_plugins.lib.exchange_facts.url import query_values, url_host, url_scheme
 from wireproof_plugins.lib.exchange_facts.selection import Selection
 from wireproof_plugins.lib.exchange_facts.subject import NOT_READ, ExchangeFacts, JsonKey, JsonValue
 from wireproof_plugins.lib.http.exchange import Exchange
@@ -54,7 +55,7 @@ class ExchangeObserver(Observer):
 
 def _finder(fact: str, reads: Reads) -> _Find | None:
     """`None` for a fact that is always given."""
-    wanted, cookie_parts = Selection.of(reads, ExchangeFacts, fact), headers.CookieParts.of(reads)
+    wanted, cookie_parts = Selection.of(reads, ExchangeFacts, fact), CookieParts.of(reads)
     side = fact.partition("_")[0]
     message = attrgetter(side)
     if fact in (f"{side}_json", f"{side}_keys"):
@@ -67,13 +68,13 @@ def _finder(fact: str, reads: Reads) -> _Find | None:
         of_keys = reads.fields(JsonKey)
         return lambda exchange: bodies.keys(message(exchange), of_keys)
     finders: dict[str, _Find] = {
-        "scheme": url.scheme,
-        "host": url.host,
+        "scheme": url_scheme,
+        "host": url_host,
         "path": attrgetter("path"),
-        "query": lambda exchange: url.query(exchange, wanted),
-        f"{side}_headers": lambda exchange: headers.values(exchange, message(exchange), wanted),
-        f"{side}_header_lines": lambda exchange: headers.lines(exchange, message(exchange), wanted),
-        "request_cookies": lambda exchange: headers.cookies(exchange, wanted),
-        "response_cookies": lambda exchange: headers.set_cookies(exchange, cookie_parts),
+        "query": lambda exchange: query_values(exchange, wanted),
+        f"{side}_headers": lambda exchange: header_values(exchange, message(exchange), wanted),
+        f"{side}_header_lines": lambda exchange: header_lines(exchange, message(exchange), wanted),
+        "request_cookies": lambda exchange: request_cookies(exchange, wanted),
+        "response_cookies": lambda exchange: set_cookies(exchange, cookie_parts),
     }
     return finders.get(fact)

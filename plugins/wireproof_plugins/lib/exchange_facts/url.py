@@ -11,16 +11,16 @@ _NO_SCHEME = Unknown("the scheme was not recorded", cause="no-scheme")
 _NO_HOST = Unknown("the host was not recorded", cause="url-no-host")
 
 
-def scheme(exchange: Exchange) -> str | Unknown:
+def url_scheme(exchange: Exchange) -> str | Unknown:
     return (exchange.origin or "").partition("//")[0].removesuffix(":") or _NO_SCHEME
 
 
-def host(exchange: Exchange) -> str | Unknown:
+def url_host(exchange: Exchange) -> str | Unknown:
     authority = (exchange.origin or "").partition("//")[2]
     return (authority if authority.endswith("]") else authority.rsplit(":", 1)[0]) or _NO_HOST
 
 
-def query(exchange: Exchange, wanted: Selection) -> Table[str | Unknown]:
+def query_values(exchange: Exchange, wanted: Selection) -> Table[str | Unknown]:
     fields = (name_and_value(field) for field in exchange.query.split("&") if field)
     sent = joined((unquote_plus(name), unquote_plus(value)) for name, value in fields)
 

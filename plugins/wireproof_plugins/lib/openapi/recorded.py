@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from wireproof import Unknown
 from wireproof_plugins.lib.base.json_text import is_json
+from wireproof_plugins.lib.http.codings import decoded
 from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES, Message
 from wireproof_plugins.lib.http.syntax import parse_content_type
 
@@ -25,8 +26,6 @@ def unpacked(message: Message) -> Message:
         if not is_compressed(message, body) or max(body) > "\xff":
             return message
         body = body.encode("latin-1")
-    from wireproof_plugins.lib.http.codings import decoded
-
     found = decoded(body, message.headers["content-encoding"], MAX_BYTES)
     if found is None or not (found.body and (found.whole or len(found.body) > MAX_BYTES)):
         return message

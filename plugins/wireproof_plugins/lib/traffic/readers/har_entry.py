@@ -24,7 +24,7 @@ from wireproof_plugins.lib.http.exchange import (
     may_have_body,
     split_url,
 )
-from wireproof_plugins.lib.traffic.readers import polly
+from wireproof_plugins.lib.traffic.readers.polly import make_standard
 from wireproof_plugins.lib.traffic.readers.base64_text import from_base64
 from wireproof_plugins.lib.traffic.readers.framing import NOT_JSON, repaired
 from wireproof_plugins.lib.traffic.readers.har_fields import (
@@ -103,7 +103,7 @@ def exchange_of(entry: Entry, source: Source) -> Exchange:
     if row in ("har", "unnamed har"):  # entries that were lifted out of a browser's export still show it
         row = "chrome" if len(entry.chrome_mark) else "firefox" if len(entry.firefox_mark) else row
     if row == "polly" or (len(entry.polly_mark) and row in ("har", "unnamed har")):
-        polly.make_standard(entry)
+        make_standard(entry)
         has_host = any(line.name.lower() == "host" for line in request.headers or ())
         row = "polly" if has_host else "polly above fetch"
     recorder = RECORDERS[row]

@@ -9,6 +9,7 @@ import json
 from base64 import b64decode, b64encode
 from functools import partial
 
+from wireproof_plugins.lib.http.codings import decoded
 from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES, content_length, join_headers
 from wireproof_plugins.lib.traffic.readers.chunks import GZIP_START, binary_from_hex, joined_chunks
 from wireproof_plugins.lib.traffic.readers.har_fields import Content, Entry
@@ -51,8 +52,6 @@ def _bytes_of(text: str, content: Content, headers: dict[str, str]) -> bytes | N
 
 
 def _is_packed(body: bytes, headers: dict[str, str]) -> bool:
-    from wireproof_plugins.lib.http.codings import decoded
-
     if body.startswith(GZIP_START):
         return True
     found = decoded(body, headers.get("content-encoding", ""), MAX_BODY_BYTES)
