@@ -31,10 +31,9 @@ if TYPE_CHECKING:
     from wireproof_plugins.lib.run.setup import Collector
     from wireproof_plugins.lib.subjects.placement import Placement
     from wireproof_plugins.lib.traffic.captures import open_captures
-    from wireproof_plugins.lib.traffic.observer import Observer
+    from wireproof_plugins.lib.traffic.observer import Gap, Observer
     from wireproof_plugins.lib.traffic.readers.reader import Reader
     from wireproof_plugins.lib.traffic.recorders import Capture
-    from wireproof_plugins.lib.traffic.subjects import Gap
 
 __all__ = [
     "FILE",

@@ -19,7 +19,7 @@ def wireproof_readers() -> dict[str, str]:
 @hookimpl
 def wireproof_subjects() -> dict[str, str]:
     return {
-        "coverage": f"{_LIB}.traffic.subjects:CoverageFacts",
+        "coverage": f"{_LIB}.traffic.observer:CoverageFacts",
         "exchange": f"{_LIB}.exchange_facts.subject:ExchangeFacts",
         **{kind: f"{_LIB}.subjects.facts:{name}" for kind, name in CONTRACT_SUBJECTS.items()},
     }

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
+from wireproof_plugins.lib.base.names import is_printable_case
 from wireproof_plugins.lib.base.vocabulary import Vocabulary
-from wireproof_plugins.lib.http.credentials import names_a_credential
-from wireproof_plugins.lib.traffic.callers import is_printable_case
+from wireproof_plugins.lib.http.secrets import names_a_credential
 
 
 class PrintableIds:

@@ -18,8 +18,8 @@ from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.gate.result import GateResult
 from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.pipeline import PART_BITS, LiveRun
-from wireproof_plugins.lib.traffic.har_writer import HarWriter, Span
-from wireproof_plugins.lib.traffic.subjects import Gap
+from wireproof_plugins.lib.traffic.har_writer import EntrySpan, HarWriter
+from wireproof_plugins.lib.traffic.observer import Gap
 from wireproof_plugins.pytest_plugin.messages import CARRIER, Batch, Message
 from wireproof_plugins.pytest_plugin.routing import is_loopback
 from wireproof_plugins.pytest_plugin.settings import Settings
@@ -38,7 +38,7 @@ class Reporter:
         self._source = str(settings.har or "pytest")
         self._run: LiveRun | None = None
         self._waiting: list[Batch] = []
-        self._spans: list[tuple[int, Span]] = []
+        self._spans: list[tuple[int, EntrySpan]] = []
         self._shared: set[tuple[Any, ...]] = set()
         self._gaps: set[Gap] = set()
         self._problem: InputError | None = None

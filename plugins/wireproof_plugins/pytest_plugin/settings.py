@@ -8,8 +8,7 @@ from typing import Any, Self
 import pytest
 
 from wireproof import Engine, InputError, PackChoice, load_document
-from wireproof_plugins.lib.base.file_kinds import FileKind
-from wireproof_plugins.lib.base.storage import check_output
+from wireproof_plugins.lib.base.storage import FileKind, check_output
 from wireproof_plugins.lib.command.config.settings import PYTEST_SECTION, Config
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.gate.gates import percentage

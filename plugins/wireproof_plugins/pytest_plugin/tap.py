@@ -8,7 +8,7 @@ from typing import Any, Generic, Self, TypeVar
 from urllib.parse import unquote
 
 from wireproof_plugins.lib.http.exchange import split_url
-from wireproof_plugins.lib.traffic.recording import Call, Side
+from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 
 __tracebackhide__ = True
 Owner = TypeVar("Owner")
@@ -17,7 +17,7 @@ _WEBSOCKET_UPGRADE = 101
 
 @dataclass(eq=False)
 class Tapped:
-    call: Call
+    call: LiveCall
     in_process: bool = False
     """The client calls the app as a function."""
     bypasses_authentication: bool = False
@@ -124,7 +124,7 @@ def as_text(value: object) -> str:
     return value.decode("latin-1") if isinstance(value, bytes) else str(value)
 
 
-def copied(chunks: Iterable[Any], side: Side) -> Iterator[Any]:
+def copied(chunks: Iterable[Any], side: LiveMessage) -> Iterator[Any]:
     """The chunks, as their reader asks for them."""
     for chunk in chunks:
         side.add(_as_bytes(chunk))
@@ -132,7 +132,7 @@ def copied(chunks: Iterable[Any], side: Side) -> Iterator[Any]:
     side.end()
 
 
-async def copied_async(chunks: AsyncIterable[Any], side: Side) -> AsyncIterator[Any]:
+async def copied_async(chunks: AsyncIterable[Any], side: LiveMessage) -> AsyncIterator[Any]:
     stream = aiter(chunks)
     try:
         async for chunk in stream:

@@ -9,11 +9,11 @@ import msgspec
 import pytest
 
 from wireproof import InputError, Outcome, View
+from wireproof_plugins.lib.base.names import OUTSIDE_ANY_TEST
 from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.base.vocabulary import API_WORDS
 from wireproof_plugins.lib.command.news import News
 from wireproof_plugins.lib.run.pipeline import LiveRun
-from wireproof_plugins.lib.traffic.callers import OUTSIDE_ANY_TEST
 from wireproof_plugins.pytest_plugin import EXCUSE
 from wireproof_plugins.pytest_plugin.clients import tap_clients
 from wireproof_plugins.pytest_plugin.ids import PrintableIds

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import SHARED, needs_shared, run, run_json
 from wireproof_plugins.builtin.cors_cache import memory
 from wireproof_plugins.lib.run.functions import audit
-from wireproof_plugins.lib.traffic.baseline_har import har_of
+from wireproof_plugins.lib.traffic.har_writer import har_of
 
 APP, API = "https://app.example.com", "https://api.example.com"
 NOW, BEFORE = "Thu, 01 Jan 2026 00:00:00 GMT", "Wed, 31 Dec 2025 23:00:00 GMT"

@@ -7,7 +7,7 @@ import pytest
 from builders import ENGINE
 from wireproof_plugins.builtin.cors_cache import memory
 from wireproof_plugins.lib.run.functions import audit
-from wireproof_plugins.lib.traffic.baseline_har import har_of
+from wireproof_plugins.lib.traffic.har_writer import har_of
 
 NEW = {"CO-019", "CO-020", *(f"CA-0{number}" for number in range(30, 36))}
 SECRET = "k7Qx9Zt2Lm4Vb8Nw"

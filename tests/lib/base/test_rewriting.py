@@ -6,12 +6,12 @@ import yaml
 
 import random_schemas
 from wireproof import parse_document
-from wireproof_plugins.lib.base.rewriting import Source, UnwritableError
+from wireproof_plugins.lib.base.rewriting import SourceFile, UnwritableError
 
 
 def rewritten(text, value, encoding="utf-8"):
     data = text.encode(encoding)
-    return Source(data, parse_document(data, "")).holding(value).decode(encoding)
+    return SourceFile(data, parse_document(data, "")).holding(value).decode(encoding)
 
 
 CASES = {

@@ -9,7 +9,7 @@ import brotli
 import pytest
 
 from builders import JSON, answering, entry, gist, judge, obj
-from wireproof_plugins.lib.http.codings import decoded
+from wireproof_plugins.lib.http.body import decompress
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -45,7 +45,7 @@ def test_a_whole_stream_is_judged_and_a_cut_one_is_not(coding, pack):
 
 @pytest.mark.parametrize(("coding", "pack"), CODINGS)
 def test_unpacking_stops_at_the_limit(coding, pack):
-    found = decoded(pack(bytes(4 << 20)), coding, 100_000)
+    found = decompress(pack(bytes(4 << 20)), coding, 100_000)
     assert (found.whole, 100_000 < len(found.body) < 400_000) == (False, True)
 
 

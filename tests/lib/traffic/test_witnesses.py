@@ -10,7 +10,8 @@ from builders import ENGINE, JSON, answering, contract, entry, gist, har, judge,
 from support import run, run_json
 from wireproof import InputError
 from wireproof_plugins.api import Capture, audit, drift
-from wireproof_plugins.lib.traffic import captures, search
+from wireproof_plugins.lib.traffic import captures
+from wireproof_plugins.lib.traffic import recorded_parts as search
 
 OK, DOUBT = "PASS", "INDETERMINATE"
 NO_CONTENT = {"204": {}}

@@ -12,7 +12,7 @@ import click
 
 from wireproof import Engine, InputError, Tool, read_text
 from wireproof_plugins.builtin.agent.server import Server
-from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.command.config.settings import Config
 from wireproof_plugins.lib.command.options import FILE

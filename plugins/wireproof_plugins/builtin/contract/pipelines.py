@@ -9,7 +9,7 @@ from wireproof import Engine, InputError, Report, Rulebook
 from wireproof_plugins.builtin.contract.changes.run import judge_change
 from wireproof_plugins.builtin.contract.lint.run import judge_contract
 from wireproof_plugins.builtin.contract.sources import Source
-from wireproof_plugins.lib.traffic.baseline_har import har_of
+from wireproof_plugins.lib.traffic.har_writer import har_of
 
 
 def judge_one(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:

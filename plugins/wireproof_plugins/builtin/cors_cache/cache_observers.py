@@ -24,8 +24,7 @@ from wireproof_plugins.builtin.cors_cache.memory import Remembering, Seen, Value
 from wireproof_plugins.lib.http.exchange import Exchange, Message
 from wireproof_plugins.lib.http.fields import date_field, entity_tag, http_date, recorded_name, tag_list
 from wireproof_plugins.lib.http.syntax import SPACE
-from wireproof_plugins.lib.traffic.observer import Observer
-from wireproof_plugins.lib.traffic.subjects import shown_media_type
+from wireproof_plugins.lib.traffic.observer import Observer, shown_media_type
 
 _KEPT_BY_304 = ("cache-control", "content-location", "date", "etag", "expires", "vary")
 _OF_CACHING = (*_KEPT_BY_304, "age", "last-modified")

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from wireproof import Caseless, Raw, Subject, Table, Unknown
 from wireproof_plugins.builtin.cors_cache.cache_subjects import vary_of
+from wireproof_plugins.lib.http.body import CUT, recorded_body
 from wireproof_plugins.lib.http.exchange import Exchange, Message
 from wireproof_plugins.lib.http.fields import Directive, cache_control
-from wireproof_plugins.lib.openapi.recorded import CUT, recorded_body
 from wireproof_plugins.lib.openapi.styles import cookie_pairs
 from wireproof_plugins.lib.traffic.observer import Observer
 

@@ -8,8 +8,8 @@ import click
 from msgspec import convert
 
 from wireproof import Engine
-from wireproof_plugins.lib.base.file_kinds import FileKind
-from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.json_values import dump_json
+from wireproof_plugins.lib.base.storage import FileKind
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers

@@ -11,11 +11,10 @@ import click
 from wireproof import Engine, InputError, read_bytes
 from wireproof_plugins.builtin.fix.loop import FixResult, fix
 from wireproof_plugins.builtin.fix.output import account, overlay_of, to_json
-from wireproof_plugins.lib.base.file_kinds import FileKind
-from wireproof_plugins.lib.base.json_text import dump_json
-from wireproof_plugins.lib.base.rewriting import Source, UnwritableError
-from wireproof_plugins.lib.base.spelling import Spelling
+from wireproof_plugins.lib.base.json_values import dump_json
+from wireproof_plugins.lib.base.rewriting import SourceFile, TextStyle, UnwritableError
 from wireproof_plugins.lib.base.storage import (
+    FileKind,
     check_output,
     check_writable,
     holds_something,
@@ -144,7 +143,7 @@ def _check_writable(contract: str, overlay: Path | None) -> None:
 
 def _with_overlay_to_extend(
     context: click.Context, contract: str, file: Path, traffic: Sequence[str]
-) -> tuple[str, Source | None]:
+) -> tuple[str, SourceFile | None]:
     """If the file holds an overlay: the contract with it applied last, and the overlay as it is written."""
     earlier = _overlays_of(contract)
     if earlier and is_same_file(file, earlier[-1].name):
@@ -156,12 +155,12 @@ def _with_overlay_to_extend(
     if not holds_something(file):
         return contract, None
     check_writable(file)
-    source, overlaid = Source.read(file), with_overlays(context, contract, [file])
+    source, overlaid = SourceFile.read(file), with_overlays(context, contract, [file])
     overlaid.overlays[:0] = earlier
     return overlaid, source
 
 
-def _extend_overlay(fixed: FixResult, file: Path, source: Source) -> str:
+def _extend_overlay(fixed: FixResult, file: Path, source: SourceFile) -> str:
     added = overlay_of(fixed)["actions"]
     try:
         data = source.holding(source.value | {"actions": source.value["actions"] + added})
@@ -174,7 +173,7 @@ def _extend_overlay(fixed: FixResult, file: Path, source: Source) -> str:
 def _write_overlay(fixed: FixResult, file: Path | None) -> str:
     overlay = overlay_of(fixed)
     is_json = file and file.suffix.lower() == ".json"
-    emit(dump_json(overlay) if is_json else Spelling().members(overlay) + "\n", file, FileKind.OVERLAY)
+    emit(dump_json(overlay) if is_json else TextStyle().members(overlay) + "\n", file, FileKind.OVERLAY)
     return f"Wrote {file or 'the overlay'}; the contract is unchanged."
 
 
@@ -183,7 +182,7 @@ def _write_files(fixed: FixResult) -> str:
     return f"Wrote {', '.join(name for name, _, _ in edited)}."
 
 
-def _rewrite_unless_changed(edited: Sequence[tuple[str, Source, bytes]]) -> None:
+def _rewrite_unless_changed(edited: Sequence[tuple[str, SourceFile, bytes]]) -> None:
     with locked():  # a run on another contract holds another lock, yet may share a file with this one
         for name, source, _ in edited:
             if read_bytes(Path(name)) != source.data:

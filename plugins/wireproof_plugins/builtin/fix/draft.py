@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from wireproof import read_bytes
-from wireproof_plugins.lib.base.pointers import steps_of
-from wireproof_plugins.lib.base.rewriting import Source, same
+from wireproof_plugins.lib.base.json_values import steps_of
+from wireproof_plugins.lib.base.rewriting import SourceFile, same
 from wireproof_plugins.lib.fixing.edits import ABSENT, Change, Put
 
 
@@ -28,7 +28,7 @@ class DraftReader:
 class ContractDraft:
     """It never changes. Files go by the names that the contract gives them."""
 
-    sources: Mapping[str, Source]
+    sources: Mapping[str, SourceFile]
     """The files before any edit: the main one, and those that were edited."""
     values: Mapping[str, Any] = field(default_factory=dict)
     texts: Mapping[str, bytes] = field(default_factory=dict)
@@ -39,7 +39,7 @@ class ContractDraft:
         for change in changes:
             file = change.node.file
             if file.name not in sources:
-                sources[file.name] = Source(file.data, file.root.value)
+                sources[file.name] = SourceFile(file.data, file.root.value)
             old = values.get(file.name, sources[file.name].value)
             values[file.name] = _changed(old, steps_of(change.node.pointer), change)
             texts.pop(file.name, None)
@@ -60,7 +60,7 @@ class ContractDraft:
         files = {name: self.texts.get(name, source.data) for name, source in self.sources.items()}
         return DraftReader({os.path.normpath(Path.cwd() / name): data for name, data in files.items()})
 
-    def edited(self) -> Iterator[tuple[str, Source, bytes]]:
+    def edited(self) -> Iterator[tuple[str, SourceFile, bytes]]:
         """Each file that differs, as it was and as it is."""
         for name, data in sorted(self.texts.items()):
             if not same(self.values[name], self.sources[name].value):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from wireproof import InputError, Report, nearest
 from wireproof_plugins.builtin.fix.draft import ContractDraft
 from wireproof_plugins.builtin.fix.judging import Comparison, Court, Trial
-from wireproof_plugins.lib.base.rewriting import Source, UnwritableError
+from wireproof_plugins.lib.base.rewriting import SourceFile, UnwritableError
 from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.command.causes import Cause
 from wireproof_plugins.lib.fixing.case import Fixer
@@ -246,13 +246,13 @@ def fix(
     )
 
 
-def _source(contract: str | Path) -> Source:
-    source = Source.read(contract)
+def _source(contract: str | Path) -> SourceFile:
+    source = SourceFile.read(contract)
     if not isinstance(contract, Overlaid):
         return source
     value = contract.applied(source.value)
     try:
-        return Source(source.holding(value), value)
+        return SourceFile(source.holding(value), value)
     except UnwritableError:
         raise InputError(f"{contract}: its layout does not let the overlays be written into it") from None
 
@@ -267,6 +267,6 @@ def _skipping(first: Trial, ids: Collection[str]) -> Callable[[Cause], bool]:
     return lambda cause: cause.example.cause in others
 
 
-def _diff(name: str, source: Source, data: bytes) -> Iterator[str]:
+def _diff(name: str, source: SourceFile, data: bytes) -> Iterator[str]:
     old, new = (list(StringIO(each.decode(source.encoding), newline="\n")) for each in (source.data, data))
     return unified_diff(old, new, visible(name), visible(name))

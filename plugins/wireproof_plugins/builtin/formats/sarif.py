@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from wireproof import Outcome, Report, View, __version__
 from wireproof_plugins.builtin.formats.files import main_contract
-from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.causes import Cause, is_coverage
 from wireproof_plugins.lib.command.gate.result import GateResult

@@ -10,9 +10,8 @@ import click
 
 from wireproof import Engine, InputError, Rulebook
 from wireproof_plugins.builtin.learn.document import VERBS, document, dump_yaml
-from wireproof_plugins.lib.base.file_kinds import FileKind
-from wireproof_plugins.lib.base.json_text import dump_json
-from wireproof_plugins.lib.base.storage import holds_something
+from wireproof_plugins.lib.base.json_values import dump_json
+from wireproof_plugins.lib.base.storage import FileKind, holds_something
 from wireproof_plugins.lib.base.text import counted, some_of
 from wireproof_plugins.lib.command.options import config_option, json_option, options, output_option_for
 from wireproof_plugins.lib.command.output import emit, warn

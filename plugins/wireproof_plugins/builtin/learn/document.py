@@ -6,8 +6,7 @@ from itertools import chain, count, groupby
 
 import yaml
 
-from wireproof_plugins.lib.base.english import camel_case
-from wireproof_plugins.lib.base.path_words import is_collection, is_prefix, noun_of, split_suffix
+from wireproof_plugins.lib.base.english import camel_case, is_collection, is_prefix, noun_of, split_suffix
 from wireproof_plugins.lib.inference.learner import LearnedOperation
 from wireproof_plugins.lib.inference.names import NameEvidence
 from wireproof_plugins.lib.inference.schemas import Json

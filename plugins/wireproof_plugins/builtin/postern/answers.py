@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 from wireproof import Unknown
 from wireproof_plugins.api import printable_media_type, split_list
-from wireproof_plugins.builtin.postern.events import ENDINGS, Event, EventReader
 from wireproof_plugins.builtin.postern.reading import NOT_JSON, key_shapes, members, optional, parse, required
 from wireproof_plugins.builtin.postern.schemas import EVENTS, Schemas
 from wireproof_plugins.builtin.postern.settings import Settings, Waits
@@ -25,6 +24,7 @@ from wireproof_plugins.builtin.postern.subjects import (
     Stream,
 )
 from wireproof_plugins.builtin.postern.wire import Reply
+from wireproof_plugins.lib.http.streaming import ENDINGS, Event, EventReader
 from wireproof_schemas import load_schema
 
 T = TypeVar("T")

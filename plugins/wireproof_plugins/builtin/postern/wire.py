@@ -16,8 +16,8 @@ import httpx
 
 from wireproof import InputError, Unknown, __version__
 from wireproof_plugins.api import parse_content_type
-from wireproof_plugins.builtin.postern.events import EventReader
 from wireproof_plugins.builtin.postern.settings import PREFIX
+from wireproof_plugins.lib.http.streaming import EventReader
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_STREAM_LINES = 300_000

@@ -10,8 +10,7 @@ from pathlib import Path
 import click
 
 from wireproof import Engine, InputError, UnreachableError, WireproofError
-from wireproof_plugins.lib.base.file_kinds import FileKind
-from wireproof_plugins.lib.base.storage import check_output
+from wireproof_plugins.lib.base.storage import FileKind, check_output
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers

@@ -17,7 +17,7 @@ from wireproof_plugins.lib.openapi.routing import Router
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import Api, Inputs, Setup
 from wireproof_plugins.lib.traffic.har_writer import HarWriter, read_back
-from wireproof_plugins.lib.traffic.recording import Call
+from wireproof_plugins.lib.traffic.recording import LiveCall
 
 _FINDINGS_PRINTED, _OUTCOMES_REMEMBERED = 1_000, 50_000
 
@@ -52,7 +52,7 @@ class Recorder:
         self.problem: InputError | None = None
         """Why the capture is not whole."""
 
-    def saw(self, call: Call) -> None:
+    def saw(self, call: LiveCall) -> None:
         self.calls += 1
         entry = call.har_entry()
         if self._writer and not self.problem:

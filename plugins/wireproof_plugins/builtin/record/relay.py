@@ -9,11 +9,11 @@ import h11
 
 from wireproof_plugins.builtin.record.peer import Peer, PeerError
 from wireproof_plugins.builtin.record.target import ProxyError, Target
-from wireproof_plugins.lib.traffic.recording import Call, Side
+from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 
 
 class CallSink(Protocol):
-    def saw(self, call: Call) -> None:
+    def saw(self, call: LiveCall) -> None:
         """A call is over, however it ended."""
 
     def refused(self, why: str) -> None:
@@ -26,7 +26,7 @@ class Relay:
     def __init__(self, client: Peer, target: Target, calls: CallSink) -> None:
         self._client, self._target, self._calls = client, target, calls
         self._server: Peer | None = None
-        self.call: Call | None = None
+        self.call: LiveCall | None = None
         """The one under way."""
         client.on_end = self._pass_on_hang_up
 
@@ -52,7 +52,9 @@ class Relay:
     async def _exchange(self, request: h11.Request) -> None:
         forwarded = self._target.forwarded(request)
         url = self._target.origin + forwarded.target.decode().removeprefix("*")
-        call = self.call = Call(request.method.decode(), url, Side.of_raw(forwarded.headers.raw_items()))
+        call = self.call = LiveCall(
+            request.method.decode(), url, LiveMessage.of_raw(forwarded.headers.raw_items())
+        )
         try:
             server = await self._connected()
             server.queue(forwarded)
@@ -72,7 +74,7 @@ class Relay:
         if call.status == HTTPStatus.SWITCHING_PROTOCOLS:
             await asyncio.gather(_tunnel(self._client, server), _tunnel(server, self._client))
 
-    async def _relay(self, request: h11.Request, server: Peer, call: Call) -> None:
+    async def _relay(self, request: h11.Request, server: Peer, call: LiveCall) -> None:
         # Both ways at once, since a server may answer before the request has ended.
         upload = asyncio.create_task(self._upload(server, call))
         try:
@@ -87,7 +89,7 @@ class Relay:
         finally:
             upload.cancel()
 
-    async def _upload(self, server: Peer, call: Call) -> PeerError | None:
+    async def _upload(self, server: Peer, call: LiveCall) -> PeerError | None:
         try:
             await _pass_body(self._client, server, call.request)
         except PeerError as error:
@@ -97,7 +99,7 @@ class Relay:
         self._pass_on_hang_up()
         return None
 
-    async def _download(self, request: h11.Request, server: Peer, call: Call) -> None:
+    async def _download(self, request: h11.Request, server: Peer, call: LiveCall) -> None:
         client = self._client
         while isinstance(head := await server.head(), h11.InformationalResponse):
             lines = head.headers.raw_items()
@@ -106,12 +108,12 @@ class Relay:
                     h11.InformationalResponse(status_code=head.status_code, reason=head.reason, headers=lines)
                 )
             if head.status_code == HTTPStatus.SWITCHING_PROTOCOLS:
-                call.answer(head.status_code, Side.of_raw(lines)).end()
+                call.answer(head.status_code, LiveMessage.of_raw(lines)).end()
                 return
             await client.flush()
         if not isinstance(head, h11.Response):
             raise PeerError(server, "hung up")
-        response = call.answer(head.status_code, Side.of_raw(head.headers.raw_items()))
+        response = call.answer(head.status_code, LiveMessage.of_raw(head.headers.raw_items()))
         client.queue(self._target.returned(head, request))
         await _pass_body(server, client, response)
         if client.has_ended and server.http.trailing_data[1]:
@@ -142,9 +144,9 @@ class Relay:
             if not is_sending:
                 server.end()
 
-    async def _answer(self, error: ProxyError, call: Call | None = None) -> None:
+    async def _answer(self, error: ProxyError, call: LiveCall | None = None) -> None:
         """The proxy's own answer, which is never recorded."""
-        client, body = self._client, call.request if call else Side(())
+        client, body = self._client, call.request if call else LiveMessage(())
         # Many clients read nothing until they have sent all of the request.
         if client.http.their_state is h11.SEND_BODY and not client.http.they_are_waiting_for_100_continue:
             with suppress(PeerError):
@@ -167,7 +169,7 @@ def _is_between_messages(peer: Peer) -> bool:
     return peer.http.our_state is h11.DONE and peer.http.their_state is h11.DONE
 
 
-async def _pass_body(source: Peer, sink: Peer | None, side: Side) -> None:
+async def _pass_body(source: Peer, sink: Peer | None, side: LiveMessage) -> None:
     """All that has come goes out in one write. The last part is left queued."""
     while not side.has_ended:
         event = source.event_at_hand()

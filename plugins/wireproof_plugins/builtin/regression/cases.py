@@ -31,7 +31,7 @@ from wireproof_plugins.builtin.regression.suite import (
     canonical,
     digest,
 )
-from wireproof_plugins.lib.base.pointers import last_step
+from wireproof_plugins.lib.base.json_values import last_step
 from wireproof_plugins.lib.exchange_facts.subject import NOT_READ, ExchangeFacts
 from wireproof_plugins.lib.schema.breaches import Breach, name_in
 from wireproof_plugins.lib.schema.properties import ExtraProperty, Property

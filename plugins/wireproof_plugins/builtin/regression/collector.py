@@ -27,7 +27,7 @@ from wireproof_plugins.lib.subjects.callbacks import MAY_BE_A_CALLBACK
 from wireproof_plugins.lib.subjects.facts import RequestFacts
 from wireproof_plugins.lib.subjects.kinds import CONTRACT_SUBJECTS
 from wireproof_plugins.lib.subjects.placement import Placement
-from wireproof_plugins.lib.traffic.subjects import CoverageFacts, Gap
+from wireproof_plugins.lib.traffic.observer import CoverageFacts, Gap
 
 _CALLS_KEPT, _SKETCHES_KEPT, _FINDINGS_KEPT = 10_000, 100, 1_000
 _SUBJECTS_REMEMBERED = 8_192

@@ -14,9 +14,8 @@ from wireproof_plugins.builtin.regression.changes import broken
 from wireproof_plugins.builtin.regression.projects import Store
 from wireproof_plugins.builtin.regression.run import record, replay
 from wireproof_plugins.builtin.regression.suite import CALLBACKS
-from wireproof_plugins.lib.base.file_kinds import FileKind
-from wireproof_plugins.lib.base.json_text import dump_json
-from wireproof_plugins.lib.base.storage import check_output
+from wireproof_plugins.lib.base.json_values import dump_json
+from wireproof_plugins.lib.base.storage import FileKind, check_output
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.causes import grouped
 from wireproof_plugins.lib.command.config.levels import Levels

@@ -7,8 +7,7 @@ from msgspec import ValidationError, to_builtins
 
 from wireproof import InputError, Report, nearest
 from wireproof_plugins.builtin.regression.suite import Suite, load_sealed, seal
-from wireproof_plugins.lib.base.file_kinds import FileKind
-from wireproof_plugins.lib.base.storage import write_file
+from wireproof_plugins.lib.base.storage import FileKind, write_file
 
 PROJECT_FORMAT = "wireproof.project/1"
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")

@@ -19,8 +19,8 @@ from wireproof_plugins.builtin.regression.suite import (
     SuiteCall,
 )
 from wireproof_plugins.lib.base.text import counted
-from wireproof_plugins.lib.http.credentials import names_a_credential
 from wireproof_plugins.lib.http.exchange import NO_RESPONSE, Exchange, Message
+from wireproof_plugins.lib.http.secrets import names_a_credential
 from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER, is_of_scheme
 from wireproof_plugins.lib.openapi.media import covers, is_json_type, parameters_of
 from wireproof_plugins.lib.openapi.model import Media, Parameter, Scheme
@@ -41,8 +41,8 @@ from wireproof_plugins.lib.subjects.responses import (
     ResponseBuilder,
     whatever_the_value,
 )
+from wireproof_plugins.lib.traffic.observer import Gap
 from wireproof_plugins.lib.traffic.recorders import CREDENTIALS, QUERY, QUERY_KEYS
-from wireproof_plugins.lib.traffic.subjects import Gap
 
 _MASKED = Unknown("it needs a name that the suite could not keep", cause="masked")
 _UNRECORDED = Unknown("the capture did not record it", cause="unrecorded")

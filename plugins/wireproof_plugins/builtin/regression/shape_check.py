@@ -12,7 +12,7 @@ from wireproof_plugins.builtin.regression.shapes import (
     may_be_masked,
     type_of_shape,
 )
-from wireproof_plugins.lib.base.pointers import escape
+from wireproof_plugins.lib.base.json_values import escape
 from wireproof_plugins.lib.schema.breaches import Breach, at_place, describe, json_type, union_breach
 from wireproof_plugins.lib.schema.contradictions import contradictions_in
 from wireproof_plugins.lib.schema.dialect import Schema, in_place, type_constrained_by

@@ -11,17 +11,17 @@ from msgspec.structs import replace
 
 from wireproof import Unknown
 from wireproof_plugins.builtin.regression.suite import MessageShape, Presence
+from wireproof_plugins.lib.base.migrations import was_printed
 from wireproof_plugins.lib.base.names import looks_like_a_map, printable_media_type
-from wireproof_plugins.lib.base.released_masks import was_printed
 from wireproof_plugins.lib.base.vocabulary import API_WORDS
+from wireproof_plugins.lib.http.body import MAX_BYTES, decompressed_message
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
-from wireproof_plugins.lib.http.placeholders import is_redacted
+from wireproof_plugins.lib.http.secrets import is_redacted
+from wireproof_plugins.lib.http.streaming import splitter_of
 from wireproof_plugins.lib.openapi.bodies import FORM
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.media import is_json_type, select_media
 from wireproof_plugins.lib.openapi.model import Body, Media
-from wireproof_plugins.lib.openapi.recorded import MAX_BYTES, unpacked
-from wireproof_plugins.lib.openapi.sequences import splitter_of
 from wireproof_plugins.lib.openapi.styles import Pairs, bare_keys, cookie_pairs, query_pairs
 from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.outline import Outline, Outlines
@@ -171,7 +171,7 @@ class ShapeRecorder:
             return MessageShape(body=body, media_type=UNKNOWN)
         media = select_media(declared, content_type)
         outline = self._outlines.of(media.schema if isinstance(media, Media) else None)
-        is_as_sent = body == "sent" and (message := unpacked(message)).body_doubt() is None
+        is_as_sent = body == "sent" and (message := decompressed_message(message)).body_doubt() is None
         shape = _shape_of_body(message, media_type, outline) if is_as_sent else None
         return MessageShape(body=body, media_type=media_type, shape=shape)
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from msgspec import Struct, convert, to_builtins
 
 from wireproof import InputError, Outcome, Verdict
-from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import load_stored
 
 MAX_BYTES = 128 << 20

@@ -16,9 +16,8 @@ from wireproof_plugins.builtin.rules.reference import (
     pack_page,
 )
 from wireproof_plugins.builtin.rules.trace import facts_seen
-from wireproof_plugins.lib.base.file_kinds import FileKind
-from wireproof_plugins.lib.base.json_text import dump_json
-from wireproof_plugins.lib.base.storage import check_output, write_file
+from wireproof_plugins.lib.base.json_values import dump_json
+from wireproof_plugins.lib.base.storage import FileKind, check_output, write_file
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.options import FILE, json_option, pack_option
 from wireproof_plugins.lib.command.output import emit, warn

@@ -7,7 +7,7 @@ from msgspec import Struct, to_builtins
 
 from wireproof import Engine, Harness, Pack
 from wireproof_plugins.builtin.rules.hermes_scan import Scan, scan_plugin
-from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.options import json_option, pack_option
 from wireproof_plugins.lib.command.output import emit

@@ -18,7 +18,7 @@ from wireproof_plugins.builtin.surface.subjects import (
 )
 from wireproof_plugins.builtin.surface.texts import Text
 from wireproof_plugins.builtin.surface.wording import Digest, cut, digest, joined, offer_place, sha, wording
-from wireproof_plugins.lib.base.json_text import as_object
+from wireproof_plugins.lib.base.json_values import as_object
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.schema.comparison.fingerprints import literal
 

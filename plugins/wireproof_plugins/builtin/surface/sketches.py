@@ -12,7 +12,7 @@ from wireproof_plugins.builtin.surface.schemas import need_difference, type_diff
 from wireproof_plugins.builtin.surface.servers import Item, Server, by_name
 from wireproof_plugins.builtin.surface.subjects import Difference
 from wireproof_plugins.builtin.surface.wording import cut, digest, sha
-from wireproof_plugins.lib.base.json_text import as_object
+from wireproof_plugins.lib.base.json_values import as_object
 
 HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 _DIALECTS = ("http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema")

@@ -1,6 +1,7 @@
 """Enough English to name things after the words of an API."""
 
 import re
+from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*")
 _IRREGULAR = {
@@ -46,3 +47,59 @@ def pascal_case(name: str) -> str:
 def camel_case(name: str) -> str:
     text = pascal_case(name)
     return text[:1].lower() + text[1:]
+
+
+_FORMAT = re.compile(r"(.+)(\.(?:json|xml|ya?ml|csv|diff|patch|atom|rss|ics))")
+_VERB = re.compile(r"(.+)(:[a-z][A-Za-z]+)")
+_VERSION = re.compile(r"v\d{1,3}(?:\.\d{1,2})?|\d{1,2}\.\d{1,2}")
+_ROUTE_WORDS = re.compile(
+    r"""[_$@.~-].*|(?:by[-_].+)?|all|autocomplete|batch|bulk|check|count|create|current|delete|download|edit
+    |export|find|health|history|import|info|latest|list|login|logout|lookup|me|mine|new|preview|query|recent
+    |refresh|register|search|self|stats|status|summary|update|upload|validate|verify""",
+    re.VERBOSE,
+)
+_PREFIX = re.compile(r"apis?|rest|public|internal|\d|v\d+(?:alpha|beta)\d*")
+# Plural in form, but what stands under them is a fixed set of routes.
+_NO_COLLECTIONS = re.compile(
+    r"actions|analytics|apis|diagnostics|docs|metrics|ops|options|preferences|settings|statistics|stats|tools"
+    r"|utils"
+)
+
+
+def split_suffix(segment: str) -> tuple[str, str]:
+    """Sets apart what belongs to the route: a format such as `.json`, or a verb such as `:cancel`."""
+    found = _FORMAT.fullmatch(segment) or _VERB.fullmatch(segment)
+    return (found[1], found[2]) if found else (segment, "")
+
+
+def is_version(segment: str) -> bool:
+    return bool(_VERSION.fullmatch(segment))
+
+
+def is_route_word(segment: str) -> bool:
+    """Whether it names a route even among values, as in `/users/me` and `/books/_search`."""
+    return bool(_ROUTE_WORDS.fullmatch(split_suffix(segment)[0]))
+
+
+@lru_cache(1024)
+def is_prefix(segment: str) -> bool:
+    """Whether it only leads to the API, as `api` and `v1` do."""
+    return bool(_PREFIX.fullmatch(segment)) or is_version(segment)
+
+
+@lru_cache(4096)
+def is_collection(segment: str) -> bool:
+    return is_plural(segment) and not _NO_COLLECTIONS.fullmatch(segment.lower())
+
+
+def noun_of(segment: str) -> str:
+    """One of what the segment holds, in snake case."""
+    stem = split_suffix(segment)[0]
+    return "_".join(words_of(singular(stem) if is_collection(stem) else stem))
+
+
+def subject_of(template: str) -> str:
+    """What a path is about: `issue` for `/repos/{repo}/issues/search`."""
+    words = [each for each in template.split("/") if each and "{" not in each and not is_prefix(each)]
+    nouns = [each for each in words if not is_route_word(each)] or words
+    return noun_of(nouns[-1]) if nouns else "root"

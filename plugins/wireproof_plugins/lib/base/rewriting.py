@@ -1,9 +1,10 @@
-"""Makes a JSON or YAML text hold another value, and changes no more of it than that takes."""
+"""Writes values as JSON or YAML, in the manner of a file that they will stand in."""
 
 import codecs
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +13,112 @@ from typing import Any, NamedTuple, Self
 import yaml
 
 from wireproof import InputError, parse_document, read_bytes
-from wireproof_plugins.lib.base.json_text import is_json
-from wireproof_plugins.lib.base.spans import Member, Span, json_members, json_span, yaml_span
-from wireproof_plugins.lib.base.spelling import Spelling
+from wireproof_plugins.lib.base.json_values import is_json
+from wireproof_plugins.lib.base.positions import Member, Span, json_members, json_span, yaml_span
+from wireproof_plugins.lib.base.text import is_visible
+
+_PLAIN = re.compile(r"(?:[A-Za-z_/]|\$\w)(?:[\w./+{}$ -]*[\w./+{}$-])?", re.ASCII)
+_NOT_TEXT = ("true", "false", "null", "yes", "no", "on", "off", "y", "n")  # in YAML 1.1 or 1.2
+_NESTED_KEY = re.compile(r"^( *)[^\s#-][^\n]*:\r?\n\1( +)[^\s#-]", re.MULTILINE)
+_NESTED_ITEM = re.compile(r"^( *)[^\s#-][^\n]*:\r?\n\1( *)- ", re.MULTILINE)
+_LONGEST_INLINE_LIST = 60
+
+
+@dataclass(frozen=True)
+class TextStyle:
+    is_json: bool = False
+    indent: str = "  "
+    dash_indent: str = "  "
+    """How far a list stands in from its key."""
+    quote: str = '"'
+    space: str = " "
+    """After a comma or a colon. Minified JSON has none."""
+    inlines_lists: bool = False
+    quotes_statuses: bool = True
+
+    @classmethod
+    def of(cls, text: str, is_json: bool) -> Self:
+        if is_json:
+            nested = re.search(r"\n([ \t]+)\S", text)
+            is_tight = not re.match(r'[^:]*":\s', text)
+            return cls(True, nested[1] if nested else "  ", space="" if is_tight else " ")
+        key, item = _NESTED_KEY.search(text), _NESTED_ITEM.search(text)
+        indent = key[2] if key else "  "
+        return cls(
+            indent=indent,
+            dash_indent=item[2] if item else indent,
+            quote=max("\"'", key=lambda mark: len(re.findall(rf"(?m)(?:^ *|: |- ){mark}", text))),
+            inlines_lists=len(re.findall(r"(?:required|enum): \[", text))
+            > len(re.findall(r"(?m)(?:required|enum):\r?$", text)),
+            quotes_statuses=not re.search(r"(?m)^ +[1-5]\d\d:", text),
+        )
+
+    def inline(self, value: Any) -> str:
+        """On one line, and fit for brackets."""
+        if isinstance(value, dict):
+            return "{" + f",{self.space}".join(self.pair(*each) for each in value.items()) + "}"
+        if isinstance(value, list):
+            return "[" + f",{self.space}".join(map(self.inline, value)) + "]"
+        return self._scalar(value, in_brackets=True)
+
+    def pair(self, key: str | None, value: Any, *, on_lines: bool = False) -> str:
+        """A member of something in brackets."""
+        is_spread = on_lines and self.is_json
+        text = json.dumps(value, indent=self.indent, ensure_ascii=False) if is_spread else self.inline(value)
+        return text if key is None else f"{self._key(key, in_brackets=True)}:{self.space}{text}"
+
+    def block(self, key: str | None, value: Any) -> str:
+        """A member of a YAML block mapping or, with no key, of a block list."""
+        if key is not None:
+            return f"{self._key(key)}:{self.after_key(key, value)}"
+        return "- " + (self._on_one_line(None, value) or self.members(value).replace("\n", "\n  "))
+
+    def after_key(self, key: str, value: Any) -> str:
+        if line := self._on_one_line(key, value):
+            return f" {line}"
+        indent = self.indent if isinstance(value, dict) else self.dash_indent
+        return f"\n{self.members(value)}".replace("\n", f"\n{indent}")
+
+    def members(self, value: Any) -> str:
+        pairs = value.items() if isinstance(value, dict) else ((None, item) for item in value)
+        return "\n".join(self.block(*each) for each in pairs)
+
+    def like(self, written: str) -> Self:
+        """With the quotes of a scalar that is being replaced."""
+        return replace(self, quote=written[0]) if written[:1] in ("'", '"') else self
+
+    def _on_one_line(self, key: str | None, value: Any) -> str | None:
+        if not isinstance(value, dict | list):
+            return self._scalar(value)
+        is_flat = isinstance(value, list) and not any(isinstance(item, dict | list) for item in value)
+        is_wanted = is_flat and (self.inlines_lists or key == "type")
+        line = self.inline(value) if is_wanted or not value else None
+        return line if line and len(line) <= _LONGEST_INLINE_LIST else None
+
+    def _key(self, key: str, *, in_brackets: bool = False) -> str:
+        is_bare = not (self.is_json or self.quotes_statuses) and re.fullmatch(r"[1-5][0-9][0-9]", key)
+        return key if is_bare else self._scalar(key, in_brackets=in_brackets)
+
+    def _scalar(self, value: Any, *, in_brackets: bool = False) -> str:
+        if not isinstance(value, str):
+            return json.dumps(value)
+        if not all(map(is_visible, value)):
+            return "".join(each if is_visible(each) else self._escaped(each) for each in _quoted(value))
+        if self.is_json:
+            return _quoted(value)
+        has_braces = in_brackets and ("{" in value or "}" in value)
+        if _PLAIN.fullmatch(value) and value.lower() not in _NOT_TEXT and not has_braces:
+            return value
+        return _quoted(value) if self.quote == '"' else "'" + value.replace("'", "''") + "'"
+
+    def _escaped(self, character: str) -> str:
+        is_wide = ord(character) > 0xFFFF and not self.is_json  # YAML has no surrogate pairs
+        return f"\\U{ord(character):08x}" if is_wide else json.dumps(character)[1:-1]
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
@@ -28,7 +132,7 @@ _COMMENT = re.compile(r"(?<=\s)#[^\r\n]*")
 _REMARK = re.compile(r"(,?)([ \t]+#[^\r\n]*)")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 
-Pair = tuple[str | None, Any]
+_KeyAndValue = tuple[str | None, Any]
 
 
 class UnwritableError(Exception):
@@ -44,7 +148,7 @@ def _canonical(value: Any) -> str:
     return json.dumps(value, sort_keys=True)
 
 
-class Source:
+class SourceFile:
     """A file as it is written. `value` is what it holds."""
 
     def __init__(self, data: bytes, value: Any) -> None:
@@ -60,8 +164,8 @@ class Source:
         return cls(data, parse_document(data, str(file)))
 
     @cached_property
-    def spelling(self) -> Spelling:
-        return Spelling.of(self.text, is_json(self.text.encode()))
+    def spelling(self) -> TextStyle:
+        return TextStyle.of(self.text, is_json(self.text.encode()))
 
     @cached_property
     def span(self) -> Span:
@@ -95,18 +199,18 @@ class _Splice(NamedTuple):
         return bool(self[:2] < other[:2])
 
 
-class _Step(NamedTuple):
+class _MemberEdit(NamedTuple):
     """The members from `first` up to `after` give way to `added`; or the one at `first` is `kept`."""
 
     first: int
     after: int
-    added: Sequence[Pair] = ()
+    added: Sequence[_KeyAndValue] = ()
     kept: tuple[Any, Any] | None = None
     """Its old value and its new one."""
 
 
 class _Rewrite:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self._text, self._spelling = source.text, source.spelling
         self._anchored: dict[str | None, Any] = {}
         """What each anchor will stand for. An alias that must stand for something else is written out."""
@@ -135,10 +239,10 @@ class _Rewrite:
         else:
             yield self._replaced(parent, member, new)
 
-    def _in_mapping(self, members: list[Member], old: Any, new: dict[str, Any]) -> Iterator[_Step]:
+    def _in_mapping(self, members: list[Member], old: Any, new: dict[str, Any]) -> Iterator[_MemberEdit]:
         inherited = self._inherited(members, new)
         kept = {each.key for each in members if each.key in new and not each.merges}
-        following: dict[str | None, list[Pair]] = {None: []}
+        following: dict[str | None, list[_KeyAndValue]] = {None: []}
         last = None
         for key, value in new.items():
             if key in kept:
@@ -148,13 +252,13 @@ class _Rewrite:
         first, added = 0, following[None]
         for at, member in enumerate(members):
             if member.merges and inherited is not None:
-                yield _Step(first, at)
+                yield _MemberEdit(first, at)
                 first = at + 1
             elif member.key in kept and member.key is not None:
-                yield _Step(first, at, added)
-                yield _Step(at, at + 1, kept=(old[member.key], new[member.key]))
+                yield _MemberEdit(first, at, added)
+                yield _MemberEdit(at, at + 1, kept=(old[member.key], new[member.key]))
                 first, added = at + 1, following[member.key]
-        yield _Step(first, len(members), added)
+        yield _MemberEdit(first, len(members), added)
 
     def _inherited(self, members: list[Member], new: dict[str, Any]) -> dict[str, Any] | None:
         """What `<<` will bring in; `None` if it must go, as it would bring in a key that is not wanted."""
@@ -178,7 +282,7 @@ class _Rewrite:
         written = spelling.after_key(member.key, new)
         return self._with_remark(key.end(), span.end, self._indented(written, member.start))
 
-    def _in_flow(self, members: list[Member], step: _Step) -> _Splice:
+    def _in_flow(self, members: list[Member], step: _MemberEdit) -> _Splice:
         first, after = step.first, step.after
         model = members[min(first, len(members) - 1)].start
         on_lines = self._starts_line(model)
@@ -199,7 +303,7 @@ class _Rewrite:
             kept = kept if self._text[start - 1].isspace() else f"  {kept}"
         return _Splice(start, end, kept + written)
 
-    def _in_block(self, members: list[Member], step: _Step) -> _Splice:
+    def _in_block(self, members: list[Member], step: _MemberEdit) -> _Splice:
         first, after, text = step.first, step.after, self._text
         added = [self._spelling.block(*each) for each in step.added]
         if first == after:
@@ -257,10 +361,12 @@ class _Rewrite:
         )
 
 
-def _in_list(old: list[Any], new: list[Any]) -> Iterator[_Step]:
+def _in_list(old: list[Any], new: list[Any]) -> Iterator[_MemberEdit]:
     matcher = SequenceMatcher(None, list(map(_canonical, old)), list(map(_canonical, new)), autojunk=False)
     for _, first, after, start, end in matcher.get_opcodes():
         paired = min(after - first, end - start)
         for offset in range(paired):
-            yield _Step(first + offset, first + offset + 1, kept=(old[first + offset], new[start + offset]))
-        yield _Step(first + paired, after, [(None, item) for item in new[start + paired : end]])
+            yield _MemberEdit(
+                first + offset, first + offset + 1, kept=(old[first + offset], new[start + offset])
+            )
+        yield _MemberEdit(first + paired, after, [(None, item) for item in new[start + paired : end]])

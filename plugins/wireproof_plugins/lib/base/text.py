@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from wireproof import InputError
+
 _UNUSUAL = re.compile(r"[^ -~]")
 # Python calls these printable, but they show as nothing: fillers, joiners and variation selectors.
 _BLANK = re.compile(
@@ -26,3 +28,19 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 def some_of(items: Sequence[str], most: int | None) -> str:
     more = f" and {len(items) - most:,} more" if most is not None and len(items) > most else ""
     return ", ".join(items[:most]) + more
+
+
+class OptionError(InputError):
+    """The message is `before`, the option's name, and `after`."""
+
+    def __init__(self, before: str, flag: str, argument: str, after: str = "") -> None:
+        super().__init__(before, flag, argument, after)
+        self.argument = argument
+        """The name that Python and the agent tools use."""
+        self._before, self._flag, self._after = before, flag, after
+
+    def __str__(self) -> str:
+        return self.naming(self._flag)
+
+    def naming(self, name: str) -> str:
+        return f"{self._before}{name}{self._after}"

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from wireproof import Outcome, Report, Site
-from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.openapi.naming import name_of
 

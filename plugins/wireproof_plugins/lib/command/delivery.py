@@ -9,8 +9,7 @@ from typing import Any, NamedTuple, Self
 from msgspec.structs import replace
 
 from wireproof import InputError, Report, View
-from wireproof_plugins.lib.base.file_kinds import FileKind
-from wireproof_plugins.lib.base.storage import check_output, check_writable, holds_something, locked
+from wireproof_plugins.lib.base.storage import FileKind, check_output, check_writable, holds_something, locked
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.config.levels import Levels
 from wireproof_plugins.lib.command.config.settings import Config

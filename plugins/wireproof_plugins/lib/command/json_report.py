@@ -1,7 +1,7 @@
 """The JSON report."""
 
 from wireproof import Report, View
-from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.json_values import dump_json
 
 
 def render(report: Report, view: View) -> str:

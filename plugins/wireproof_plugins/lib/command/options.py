@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from wireproof_plugins.lib.base.file_kinds import FileKind
-from wireproof_plugins.lib.base.storage import check_output
+from wireproof_plugins.lib.base.storage import FileKind, check_output
 from wireproof_plugins.lib.command.config.packs import chosen_packs
 
 Command = Callable[..., Any]

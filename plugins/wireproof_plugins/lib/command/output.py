@@ -5,8 +5,7 @@ import sys
 from pathlib import Path
 
 from wireproof import InputError
-from wireproof_plugins.lib.base.file_kinds import FileKind
-from wireproof_plugins.lib.base.storage import write_file
+from wireproof_plugins.lib.base.storage import FileKind, write_file
 from wireproof_plugins.lib.base.text import visible
 
 

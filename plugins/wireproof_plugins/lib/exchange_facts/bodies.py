@@ -12,13 +12,11 @@ from typing import Any
 import msgspec
 
 from wireproof import InputError, Table, Unknown, nested_deeper
-from wireproof_plugins.lib.base.json_text import is_json
-from wireproof_plugins.lib.base.pointers import escape, steps_of
-from wireproof_plugins.lib.exchange_facts.selection import Selection
-from wireproof_plugins.lib.exchange_facts.subject import NOT_READ, JsonKey, JsonValue
+from wireproof_plugins.lib.base.json_values import escape, is_json, steps_of
+from wireproof_plugins.lib.exchange_facts.subject import NOT_READ, JsonKey, JsonValue, TableSelection
+from wireproof_plugins.lib.http.body import decompressed_message, json_text
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.openapi.media import is_json_type
-from wireproof_plugins.lib.openapi.recorded import json_text, unpacked
 
 MAX_DEPTH, MOST_VALUES, _LONGEST_POINTER = 100, 20_000, 2_000
 _TOO_DEEP = Unknown(f"the body is nested deeper than the limit of {MAX_DEPTH} levels", cause="too-deep")
@@ -47,7 +45,7 @@ class _LongPointerError(Exception):
     pass
 
 
-def check_pointers(fact: str, wanted: Selection) -> None:
+def check_pointers(fact: str, wanted: TableSelection) -> None:
     """A pointer that can find nothing would let its rule pass in silence."""
     for pointer in wanted.keys:
         if pointer[:1] not in ("", "/"):
@@ -57,7 +55,9 @@ def check_pointers(fact: str, wanted: Selection) -> None:
             raise InputError(f'a rule reads {fact}["{pointer}"], but a lookup has no wildcard; {loop}')
 
 
-def values(message: Message, wanted: Selection, read: frozenset[str]) -> Table[JsonValue | Unknown] | Unknown:
+def values(
+    message: Message, wanted: TableSelection, read: frozenset[str]
+) -> Table[JsonValue | Unknown] | Unknown:
     """`read` are the fields of a value that rules read."""
     if isinstance(document := _document(message), Unknown):
         return document
@@ -86,7 +86,7 @@ def _document(message: Message) -> Any:
         return label
     if not is_json_type(media_type_of(label)):
         return _NOTHING
-    if isinstance(text := json_text(message := unpacked(message)), Unknown):
+    if isinstance(text := json_text(message := decompressed_message(message)), Unknown):
         return text
     return _decoded(text) if (doubt := message.body_doubt()) is None else doubt
 

@@ -1,19 +1,26 @@
 """Gives each exchange a subject with no more than the selected rules read, so that most are equal."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple, Self
+from urllib.parse import unquote_plus
 
-from wireproof import Reads, Rulebook, Subject
+from wireproof import Reads, Rulebook, Subject, Table, Unknown
 from wireproof_plugins.lib.base.names import printable_token
-from wireproof_plugins.lib.exchange_facts.headers import CookieParts, header_lines, header_values, request_cookies, set_cookies
-from wireproof_plugins.lib.exchange_facts.url import query_values, url_host, url_scheme
-from wireproof_plugins.lib.exchange_facts.selection import Selection
-from wireproof_plugins.lib.exchange_facts.subject import NOT_READ, ExchangeFacts, JsonKey, JsonValue
-from wireproof_plugins.lib.http.exchange import Exchange
-from wireproof_plugins.lib.traffic.observer import Observer
-from wireproof_plugins.lib.traffic.subjects import shown_media_type
+from wireproof_plugins.lib.exchange_facts.subject import (
+    NOT_READ,
+    ExchangeFacts,
+    JsonKey,
+    JsonValue,
+    SetCookie,
+    TableSelection,
+)
+from wireproof_plugins.lib.http.exchange import Exchange, Message
+from wireproof_plugins.lib.http.secrets import HIDDEN, plain_header
+from wireproof_plugins.lib.http.syntax import SPACE
+from wireproof_plugins.lib.traffic.observer import Observer, shown_media_type
 
 _Find = Callable[[Exchange], Any]
 
@@ -55,7 +62,7 @@ class ExchangeObserver(Observer):
 
 def _finder(fact: str, reads: Reads) -> _Find | None:
     """`None` for a fact that is always given."""
-    wanted, cookie_parts = Selection.of(reads, ExchangeFacts, fact), CookieParts.of(reads)
+    wanted, cookie_parts = TableSelection.of(reads, ExchangeFacts, fact), CookieParts.of(reads)
     side = fact.partition("_")[0]
     message = attrgetter(side)
     if fact in (f"{side}_json", f"{side}_keys"):
@@ -78,3 +85,118 @@ def _finder(fact: str, reads: Reads) -> _Find | None:
         "response_cookies": lambda exchange: set_cookies(exchange, cookie_parts),
     }
     return finders.get(fact)
+
+
+_NO_SCHEME = Unknown("the scheme was not recorded", cause="no-scheme")
+_NO_HOST = Unknown("the host was not recorded", cause="url-no-host")
+
+
+def url_scheme(exchange: Exchange) -> str | Unknown:
+    return (exchange.origin or "").partition("//")[0].removesuffix(":") or _NO_SCHEME
+
+
+def url_host(exchange: Exchange) -> str | Unknown:
+    authority = (exchange.origin or "").partition("//")[2]
+    return (authority if authority.endswith("]") else authority.rsplit(":", 1)[0]) or _NO_HOST
+
+
+def query_values(exchange: Exchange, wanted: TableSelection) -> Table[str | Unknown]:
+    fields = (name_and_value(field) for field in exchange.query.split("&") if field)
+    sent = join_repeats((unquote_plus(name), unquote_plus(value)) for name, value in fields)
+
+    def find(name: str) -> str | Unknown | None:
+        return as_sent(exchange.request, sent[name]) if name in sent else exchange.absent_query(name)
+
+    return wanted.table(find, sent, exchange.absent_query("*") if wanted.is_whole else None)
+
+
+_ANOTHER_COOKIE = re.compile(r",[ \t]*+[^\s;,=]++=")
+_FOLDED = Unknown("the recorder may have joined several Set-Cookie headers with commas", cause="folded")
+
+
+def header_values(exchange: Exchange, message: Message, wanted: TableSelection) -> Table[str | Unknown]:
+    find = partial(_header, exchange, message) if message.witness else message.header
+    if not wanted.is_whole:
+        return wanted.table(find)
+    listed = [name for name in (*message.withheld, *message.headers) if not name.startswith(("*", ":"))]
+    return wanted.table(find, [*listed, "host"], message.withheld.get("*"))
+
+
+def _header(exchange: Exchange, message: Message, name: str) -> str | Unknown | None:
+    is_request = message is exchange.request
+    return as_sent(message, exchange.parameter_header(name) if is_request else message.header(name))
+
+
+def header_lines(
+    exchange: Exchange, message: Message, wanted: TableSelection
+) -> Table[tuple[str, ...] | Unknown]:
+    return Table(
+        {
+            name: tuple(message.lines(name) or [value]) if isinstance(value, str) else value
+            for name, value in header_values(exchange, message, wanted).items()
+        }
+    )
+
+
+def request_cookies(exchange: Exchange, wanted: TableSelection) -> Table[str | Unknown] | Unknown:
+    if isinstance(header := _header(exchange, exchange.request, "cookie"), Unknown):
+        return header
+    sent = join_repeats(_cookie_pair(pair) for pair in (header or "").split(";") if pair.strip(SPACE))
+    return wanted.table(sent.get, sent)
+
+
+class CookieParts(NamedTuple):
+    """What rules read of a Set-Cookie besides its name."""
+
+    value: bool
+    attributes: TableSelection
+
+    @classmethod
+    def of(cls, reads: Reads) -> Self:
+        return cls("value" in reads.fields(SetCookie), TableSelection.of(reads, SetCookie, "attributes"))
+
+
+def set_cookies(exchange: Exchange, wanted: CookieParts) -> tuple[SetCookie, ...] | Unknown:
+    if isinstance(header := _header(exchange, exchange.response, "set-cookie"), Unknown):
+        return header
+    cookies = [line for line in (header or "").split("\n") if line]
+    if any(_ANOTHER_COOKIE.search(line.partition(";")[2]) for line in cookies):
+        return _FOLDED
+    return tuple(_set_cookie(line, wanted) for line in cookies)
+
+
+def _set_cookie(line: str, wanted: CookieParts) -> SetCookie:
+    """As a browser reads it (RFC 6265, section 5.2)."""
+    pair, *rest = line.split(";")
+    name, value = _cookie_pair(pair)
+    parts = (attribute.partition("=") for attribute in rest)
+    attributes = {key.strip(SPACE).lower(): text.strip(SPACE) for key, _, text in parts if key.strip(SPACE)}
+    return SetCookie(
+        name, value if wanted.value else NOT_READ, wanted.attributes.table(attributes.get, attributes)
+    )
+
+
+def _cookie_pair(text: str) -> tuple[str, str]:
+    name, value = name_and_value(text)
+    return name.strip(SPACE), value.strip(SPACE)
+
+
+def name_and_value(pair: str) -> tuple[str, str]:
+    """With no `=` it is all value, which never prints."""
+    name, equals, value = pair.partition("=")
+    return (name, value) if equals else ("", name)
+
+
+def join_repeats(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """The values of a repeated name are joined by commas."""
+    values: dict[str, list[str]] = {}
+    for name, value in pairs:
+        values.setdefault(name, []).append(value)
+    return {name: ",".join(parts) for name, parts in values.items()}
+
+
+def as_sent(message: Message, value: str | Unknown | None) -> str | Unknown | None:
+    """A value that looks like a filter's stand-in is unknown, if the recorder may have filtered it."""
+    if isinstance(value, str) and message.witness and (doubt := message.witness.of_value()) is not None:
+        return doubt if plain_header(value) == HIDDEN else value
+    return value

@@ -1,10 +1,11 @@
 """What rules see of one exchange."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from wireproof import Caseless, Masked, Raw, Record, Subject, Table, Unknown, joined
+from wireproof import Caseless, Masked, Raw, Reads, Record, Subject, Table, Unknown, joined
+from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.names import printable_name, printable_token
-from wireproof_plugins.lib.base.pointers import steps_of
 
 NOT_READ: Any = Unknown("the subject was built without this fact", cause="subject-not-read")
 """Stands for a fact that no selected rule reads."""
@@ -108,3 +109,24 @@ class ExchangeFacts(Subject, frozen=True):
 def _bulk_of(value: JsonValue | Unknown) -> int:
     text = value.text if isinstance(value, JsonValue) else None
     return 1 + (len(text) // _CHARACTERS_IN_A_RECORD if isinstance(text, str) else 0)
+
+
+class TableSelection(NamedTuple):
+    keys: tuple[str, ...]
+    is_whole: bool
+
+    @classmethod
+    def of(cls, reads: Reads, record: type[Record], field: str) -> Self:
+        return cls(reads.keys(record, field), reads.is_whole(record, field))
+
+    def table(
+        self, find: Callable[[str], Any], listed: Iterable[str] = (), rest: Unknown | None = None
+    ) -> Table[Any]:
+        """`find` gives an entry or `None`. A whole table has those `listed`, and `rest` for any other."""
+        if self.is_whole and rest is not None:
+            return Table.partial({key: find(key) for key in (*listed, *self.keys)}, rest)
+        table: Table[Any] = Table()
+        for key in (*listed, *self.keys) if self.is_whole else self.keys:
+            if (entry := find(key)) is not None:
+                table[key] = entry
+        return table

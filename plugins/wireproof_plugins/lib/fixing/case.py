@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 from urllib.parse import unquote
 
 from wireproof import Mask, Outcome, Site, Unknown, in_full, parts_of
-from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.vocabulary import looks_generated
 from wireproof_plugins.lib.command.causes import Cause, item_of
 from wireproof_plugins.lib.fixing.edits import Edit, UnfixableError

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.migrations import former_path
 from wireproof_plugins.lib.base.names import formerly, printable_path, printable_segments, printable_token
-from wireproof_plugins.lib.base.released_masks import former_path
 from wireproof_plugins.lib.http.syntax import parse_content_type
 
 NO_RESPONSE = Unknown("no response was recorded", cause="no-response")

@@ -8,8 +8,9 @@ import msgspec
 from msgspec.structs import replace
 
 from wireproof import Unknown, in_full
-from wireproof_plugins.lib.base.json_text import is_json
+from wireproof_plugins.lib.base.json_values import is_json
 from wireproof_plugins.lib.base.names import printable_media_type
+from wireproof_plugins.lib.http.body import is_compressed, json_text, recorded_body, utf8
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.inference.names import is_naming
 from wireproof_plugins.lib.inference.profiles import ANYTHING, NOTHING, Profile
@@ -24,7 +25,6 @@ from wireproof_plugins.lib.inference.values import (
 from wireproof_plugins.lib.openapi.bodies import FORM
 from wireproof_plugins.lib.openapi.forms import parts_of
 from wireproof_plugins.lib.openapi.media import UNLABELLED, is_json_type
-from wireproof_plugins.lib.openapi.recorded import is_compressed, json_text, recorded_body, utf8
 from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
 
 ANY_TYPE, MULTIPART = "*/*", "multipart/form-data"

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from urllib.parse import quote, unquote
 
 from wireproof import Capped
+from wireproof_plugins.lib.base.english import is_prefix, split_suffix
 from wireproof_plugins.lib.base.names import printable_token
-from wireproof_plugins.lib.base.path_words import is_prefix, split_suffix
 from wireproof_plugins.lib.base.vocabulary import API_WORDS, Vocabulary
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.inference.assets import is_asset

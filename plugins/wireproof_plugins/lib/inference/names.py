@@ -7,8 +7,7 @@ from functools import lru_cache
 from typing import Any, Self
 
 from wireproof import Capped
-from wireproof_plugins.lib.base.english import is_plural, singular, words_of
-from wireproof_plugins.lib.base.path_words import split_suffix
+from wireproof_plugins.lib.base.english import is_plural, singular, split_suffix, words_of
 from wireproof_plugins.lib.base.vocabulary import Vocabulary, pieces_and_words
 from wireproof_plugins.lib.inference.values import Words
 

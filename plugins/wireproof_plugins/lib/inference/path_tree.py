@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Self
 
-from wireproof_plugins.lib.base.path_words import is_route_word, is_version, split_suffix
+from wireproof_plugins.lib.base.english import is_route_word, is_version, split_suffix
 from wireproof_plugins.lib.base.vocabulary import API_WORDS, looks_generated
 from wireproof_plugins.lib.inference.calls import SeenCalls
 from wireproof_plugins.lib.inference.profiles import Profile, profile

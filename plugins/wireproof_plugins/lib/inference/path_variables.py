@@ -6,14 +6,16 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import chain, count
 from typing import Literal
 
-from wireproof_plugins.lib.base.english import camel_case, is_plural, words_of
-from wireproof_plugins.lib.base.path_words import (
+from wireproof_plugins.lib.base.english import (
+    camel_case,
     is_collection,
+    is_plural,
     is_prefix,
     is_route_word,
     is_version,
     noun_of,
     split_suffix,
+    words_of,
 )
 from wireproof_plugins.lib.inference.calls import SeenCalls
 from wireproof_plugins.lib.inference.names import NameEvidence, is_naming

@@ -10,10 +10,9 @@ from typing import NamedTuple
 from wireproof import Unknown
 from wireproof_plugins.lib.base.english import camel_case
 from wireproof_plugins.lib.base.vocabulary import looks_generated
-from wireproof_plugins.lib.http.credentials import authenticates
 from wireproof_plugins.lib.http.exchange import NO_HEADERS_RECORDED, Exchange, Message
 from wireproof_plugins.lib.http.fields import is_token
-from wireproof_plugins.lib.http.placeholders import is_redacted
+from wireproof_plugins.lib.http.secrets import authenticates, is_redacted
 from wireproof_plugins.lib.inference.schemas import Json
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs
 

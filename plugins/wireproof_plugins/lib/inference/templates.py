@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from urllib.parse import unquote
 
 from wireproof import InputError
-from wireproof_plugins.lib.base.path_words import is_collection, is_prefix, split_suffix
+from wireproof_plugins.lib.base.english import is_collection, is_prefix, split_suffix
 from wireproof_plugins.lib.inference.names import NameEvidence
 from wireproof_plugins.lib.inference.path_tree import PathTree, is_filename, is_stand_in, spell, spell_segment
 from wireproof_plugins.lib.inference.path_variables import Preceding, SiblingSegments, name_variable

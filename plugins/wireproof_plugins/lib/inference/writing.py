@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, reduce
 from http.client import responses as phrases
 
-from wireproof_plugins.lib.base.path_words import subject_of
+from wireproof_plugins.lib.base.english import subject_of
+from wireproof_plugins.lib.http.streaming import splitter_of
 from wireproof_plugins.lib.inference.calls import SAMPLES_TO_REQUIRE, SeenCalls, SeenMessages, SeenValues
 from wireproof_plugins.lib.inference.contents import ANY_TYPE, is_form
 from wireproof_plugins.lib.inference.learner import LearnedOperation
@@ -15,7 +16,6 @@ from wireproof_plugins.lib.inference.schemas import Components, Json, SchemaWrit
 from wireproof_plugins.lib.inference.security import SeenCredential, alternatives, scheme, scheme_name
 from wireproof_plugins.lib.inference.values import FILE, STRING, as_text
 from wireproof_plugins.lib.openapi.media import is_json_type
-from wireproof_plugins.lib.openapi.sequences import splitter_of
 
 MarkMaps = Callable[[Profile], Profile]
 

@@ -4,9 +4,19 @@ from collections.abc import Callable
 from urllib.parse import quote
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.json_text import is_json
+from wireproof_plugins.lib.base.json_values import is_json
 from wireproof_plugins.lib.base.names import printable_media_type
+from wireproof_plugins.lib.http.body import (
+    COMPRESSED,
+    CUT,
+    GARBLED,
+    is_compressed,
+    is_cut_json,
+    recorded_body,
+    utf8,
+)
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
+from wireproof_plugins.lib.http.streaming import EVENT_STREAM, splitter_of
 from wireproof_plugins.lib.openapi.coercion import scalar
 from wireproof_plugins.lib.openapi.forms import (
     Part,
@@ -23,16 +33,6 @@ from wireproof_plugins.lib.openapi.media import (
     parameters_of,
 )
 from wireproof_plugins.lib.openapi.model import Media
-from wireproof_plugins.lib.openapi.recorded import (
-    COMPRESSED,
-    CUT,
-    GARBLED,
-    is_compressed,
-    is_cut_json,
-    recorded_body,
-    utf8,
-)
-from wireproof_plugins.lib.openapi.sequences import EVENT_STREAM, splitter_of
 from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
 from wireproof_plugins.lib.schema.breaches import at_place
 from wireproof_plugins.lib.schema.compiled import encode

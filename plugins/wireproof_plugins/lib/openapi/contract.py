@@ -10,8 +10,8 @@ from zlib import crc32
 from msgspec import structs
 
 from wireproof import InputError, Site, Unknown, read_bytes
-from wireproof_plugins.lib.base.lines import lines_of
-from wireproof_plugins.lib.base.pointers import last_step
+from wireproof_plugins.lib.base.json_values import last_step
+from wireproof_plugins.lib.base.positions import lines_of
 from wireproof_plugins.lib.base.vocabulary import Vocabulary, words_of_document
 from wireproof_plugins.lib.openapi.model import Promises
 from wireproof_plugins.lib.openapi.operations import OpenApi3

@@ -2,7 +2,7 @@
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
-from wireproof_plugins.lib.http.placeholders import WAS_REDACTED, is_redacted
+from wireproof_plugins.lib.http.secrets import WAS_REDACTED, is_redacted
 from wireproof_plugins.lib.openapi.bodies import FORM
 from wireproof_plugins.lib.openapi.model import Scheme
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pairs

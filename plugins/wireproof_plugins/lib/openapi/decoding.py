@@ -6,13 +6,13 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from wireproof import Unknown, nested_deeper
-from wireproof_plugins.lib.base.json_text import refuse_constant
+from wireproof_plugins.lib.base.json_values import refuse_constant
+from wireproof_plugins.lib.http.body import json_text, recorded_body, utf8
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.openapi.bodies import FORM
 from wireproof_plugins.lib.openapi.forms import Part, parts_of
 from wireproof_plugins.lib.openapi.media import select_media
 from wireproof_plugins.lib.openapi.model import Body, Media
-from wireproof_plugins.lib.openapi.recorded import json_text, recorded_body, utf8
 from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
 from wireproof_plugins.lib.schema.inspection import MAX_DEPTH
 

@@ -8,11 +8,11 @@ from urllib.parse import unquote
 import msgspec
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.json_values import steps_of
+from wireproof_plugins.lib.http.body import json_text
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
-from wireproof_plugins.lib.http.placeholders import WAS_REDACTED, is_redacted
+from wireproof_plugins.lib.http.secrets import WAS_REDACTED, is_redacted
 from wireproof_plugins.lib.openapi.bodies import FORM
-from wireproof_plugins.lib.openapi.recorded import json_text
 from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
 from wireproof_plugins.lib.schema.nodes import defect
 

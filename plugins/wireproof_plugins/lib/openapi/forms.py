@@ -9,10 +9,9 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from wireproof import Unknown, in_full
-from wireproof_plugins.lib.base.json_text import is_json
+from wireproof_plugins.lib.base.json_values import escape, is_json
+from wireproof_plugins.lib.base.migrations import former_name
 from wireproof_plugins.lib.base.names import MASK, formerly, printable_media_type
-from wireproof_plugins.lib.base.pointers import escape
-from wireproof_plugins.lib.base.released_masks import former_name
 from wireproof_plugins.lib.http.exchange import Message, content_length, media_type_of
 from wireproof_plugins.lib.openapi.coercion import coerce
 from wireproof_plugins.lib.openapi.media import covers, is_json_type, parameters_of

@@ -4,7 +4,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from wireproof import Site
-from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.schema.keywords import FOR_OTHER_KEYS
 
 _SCHEMA_MAPS = "schemas", "definitions", "$defs"

@@ -10,8 +10,8 @@ from msgspec import UNSET, Struct, UnsetType, ValidationError, convert
 from msgspec.structs import astuple
 
 from wireproof import InputError, nested_deeper, parse_document, read_bytes
+from wireproof_plugins.lib.base.json_values import escape
 from wireproof_plugins.lib.base.numbers import read_number
-from wireproof_plugins.lib.base.pointers import escape
 
 _DEEPEST = 200
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from wireproof import Unknown, nested_deeper
 from wireproof_plugins.lib.http.exchange import media_type_of
-from wireproof_plugins.lib.http.placeholders import WAS_REDACTED, is_redacted
+from wireproof_plugins.lib.http.secrets import WAS_REDACTED, is_redacted
 from wireproof_plugins.lib.openapi.bodies import FORM, parameter_inspector
 from wireproof_plugins.lib.openapi.coercion import coerce, scalar
 from wireproof_plugins.lib.openapi.model import Parameter

@@ -8,7 +8,7 @@ from math import prod
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from wireproof_plugins.lib.base.option_error import OptionError
+from wireproof_plugins.lib.base.text import OptionError
 from wireproof_plugins.lib.http.exchange import split_url
 from wireproof_plugins.lib.openapi.paths import VARIABLE
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from wireproof import Site
-from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
 from wireproof_plugins.lib.schema.outline import Outline
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 import yaml
 
 from wireproof import InputError, Site, Unknown, parse_document
-from wireproof_plugins.lib.openapi.recorded import MAX_BYTES, TOO_LARGE
+from wireproof_plugins.lib.http.body import MAX_BYTES, TOO_LARGE
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.inspection import (
     MAX_DEPTH,

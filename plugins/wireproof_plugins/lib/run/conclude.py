@@ -9,7 +9,7 @@ from wireproof import Evidence, Ledger, Report, Sightings, Subject
 from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored, PartlyJudged
 from wireproof_plugins.lib.run.setup import Setup
 from wireproof_plugins.lib.run.state import State
-from wireproof_plugins.lib.traffic.subjects import CoverageFacts, Gap
+from wireproof_plugins.lib.traffic.observer import CoverageFacts, Gap
 
 
 class Conclusion(NamedTuple):

@@ -6,9 +6,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from wireproof import Capped, MayPrint, Sightings, printed
-from wireproof_plugins.lib.base.option_error import OptionError
-from wireproof_plugins.lib.base.text import some_of
-from wireproof_plugins.lib.http.placeholders import REPLACED
+from wireproof_plugins.lib.base.text import OptionError, some_of
+from wireproof_plugins.lib.http.secrets import REPLACED
 from wireproof_plugins.lib.openapi.routing import Router
 from wireproof_plugins.lib.run.coverage import ContractCoverage
 from wireproof_plugins.lib.run.state import OWN_ORIGIN, State
@@ -16,7 +15,7 @@ from wireproof_plugins.lib.run.usage import contract_coverage, times_seen
 from wireproof_plugins.lib.subjects.facts import DeclaredStatus
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK
-from wireproof_plugins.lib.traffic.subjects import Gap
+from wireproof_plugins.lib.traffic.observer import Gap
 
 _GAPS_LISTED, _ORIGINS_LISTED, _SERVERS_SUGGESTED = 1_000, 100, 3
 

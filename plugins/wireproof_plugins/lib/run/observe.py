@@ -6,12 +6,11 @@ from operator import itemgetter, length_hint
 from msgspec.structs import replace
 
 from wireproof import Ledger, Sightings, Subject
-from wireproof_plugins.lib.base.names import formerly
+from wireproof_plugins.lib.base.names import formerly, printable_test
 from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
 from wireproof_plugins.lib.run.setup import Setup
 from wireproof_plugins.lib.run.state import INDEX_BITS, OWN_ORIGIN, UNMATCHED_KEPT, PieceRead, State
 from wireproof_plugins.lib.subjects.placement import Placement
-from wireproof_plugins.lib.traffic.callers import printable_test
 from wireproof_plugins.lib.traffic.captures import Piece
 
 _WEBSOCKET_UPGRADE = 101

@@ -8,7 +8,7 @@ from typing import Any
 from wireproof import Engine, InputError, Report, Rulebook
 from wireproof_plugins.lib.run.pipeline import run
 from wireproof_plugins.lib.run.setup import Api, Inputs
-from wireproof_plugins.lib.traffic.baseline_har import har_of
+from wireproof_plugins.lib.traffic.har_writer import har_of
 
 
 def judge_baseline(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:

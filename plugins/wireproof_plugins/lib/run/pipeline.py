@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from wireproof import Evidence, Outcome, Report, Subject
+from wireproof_plugins.lib.base.names import printable_test
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.run.conclude import Conclusion, conclude
 from wireproof_plugins.lib.run.coverage import Coverage
@@ -16,9 +17,8 @@ from wireproof_plugins.lib.run.setup import Inputs, MakeCollector, Setup
 from wireproof_plugins.lib.run.sharding import observe_pieces
 from wireproof_plugins.lib.run.state import INDEX_BITS, PieceRead
 from wireproof_plugins.lib.subjects.placement import Placement
-from wireproof_plugins.lib.traffic.callers import printable_test
 from wireproof_plugins.lib.traffic.captures import Piece
-from wireproof_plugins.lib.traffic.subjects import Gap
+from wireproof_plugins.lib.traffic.observer import Gap
 
 PART_BITS = 64
 

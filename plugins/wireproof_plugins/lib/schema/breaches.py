@@ -9,8 +9,8 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from wireproof import Record
+from wireproof_plugins.lib.base.json_values import escape, last_step
 from wireproof_plugins.lib.base.names import printable_name
-from wireproof_plugins.lib.base.pointers import escape, last_step
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.schema.dialect import Schema
 

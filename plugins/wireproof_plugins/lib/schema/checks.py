@@ -8,7 +8,7 @@ from typing import Any
 from jsonschema_rs import JsonTextValidator
 from msgspec import Raw
 
-from wireproof_plugins.lib.base.pointers import escape
+from wireproof_plugins.lib.base.json_values import escape
 from wireproof_plugins.lib.schema.compiled import Accepts, shared_validator
 from wireproof_plugins.lib.schema.contradictions import Contradiction, contradictions_in
 from wireproof_plugins.lib.schema.dialect import Schema

@@ -7,8 +7,8 @@ from math import ceil, floor
 from typing import NamedTuple
 
 from wireproof import Site, Unknown
+from wireproof_plugins.lib.base.json_values import escape
 from wireproof_plugins.lib.base.numbers import exact
-from wireproof_plugins.lib.base.pointers import escape
 from wireproof_plugins.lib.schema.compiled import encode, shared_validator
 from wireproof_plugins.lib.schema.dialect import Schema, in_place
 from wireproof_plugins.lib.schema.nodes import defect

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.schema.nodes import Node
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.schema.nodes import File, Node
 
 _EXTENDS = re.compile(r"/(definitions|components/schemas)/[^/]+/allOf/[0-9]+")

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from wireproof import Site, Unknown, nested_deeper
-from wireproof_plugins.lib.base.json_text import is_json
+from wireproof_plugins.lib.base.json_values import is_json
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.caps import capped, partial_list
 from wireproof_plugins.lib.schema.children import applying_to, by_validation

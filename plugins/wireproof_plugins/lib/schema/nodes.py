@@ -13,8 +13,8 @@ from urllib.parse import unquote, urljoin
 from msgspec import UNSET, UnsetType
 
 from wireproof import InputError, Site, Unknown, parse_document, read_bytes
+from wireproof_plugins.lib.base.json_values import escape, steps_of
 from wireproof_plugins.lib.base.numbers import read_number
-from wireproof_plugins.lib.base.pointers import escape, steps_of
 
 REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
 _REFERENCE_TO_A_FILE = re.compile(rb"""\$ref["']?\s*:\s*["']?([^#"'\s,}]+)""")

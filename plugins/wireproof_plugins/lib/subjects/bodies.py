@@ -7,7 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.pointers import last_step
+from wireproof_plugins.lib.base.json_values import last_step
+from wireproof_plugins.lib.http.body import decompressed_message
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.openapi.bodies import Inspect, body_inspector, takes_anything
 from wireproof_plugins.lib.openapi.media import (
@@ -19,11 +20,10 @@ from wireproof_plugins.lib.openapi.media import (
     select_media,
 )
 from wireproof_plugins.lib.openapi.model import Body, Media
-from wireproof_plugins.lib.openapi.recorded import unpacked
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.inspection import CLEAN, Inspection, Inspectors, combined, doubted
 from wireproof_plugins.lib.subjects.facts import RequestValue, ResponseBody, Undeclared
-from wireproof_plugins.lib.traffic.subjects import shown_media_type
+from wireproof_plugins.lib.traffic.observer import shown_media_type
 
 _UNDECLARED = doubted(
     Unknown(
@@ -82,7 +82,7 @@ class BodyParser:
         if usual.sent is not True or (inspect := usual.label.inspect) is takes_anything:
             return usual
         if "content-encoding" in message.headers:
-            message = unpacked(message)
+            message = decompressed_message(message)
         if (found := inspect(message)) is CLEAN:
             return usual
         if _has_faults(found):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from wireproof import InputError, Rulebook, Site, Subject, Unknown, nearest
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
-from wireproof_plugins.lib.http.placeholders import REPLACED, is_masked, plain_path
+from wireproof_plugins.lib.http.secrets import REPLACED, is_masked, plain_path
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
 from wireproof_plugins.lib.openapi.expressions import expanded
 from wireproof_plugins.lib.openapi.routes import Route

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from wireproof import Site, Subject, Unknown
 from wireproof_plugins.lib.base.names import printable_token
 from wireproof_plugins.lib.http.exchange import Exchange, may_have_body
-from wireproof_plugins.lib.http.placeholders import REPLACED, WAS_REDACTED, is_masked, is_redacted
+from wireproof_plugins.lib.http.secrets import REPLACED, WAS_REDACTED, is_masked, is_redacted
 from wireproof_plugins.lib.openapi.contract import NO_METHOD, Operation
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.routing import Miss

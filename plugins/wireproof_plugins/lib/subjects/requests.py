@@ -13,9 +13,8 @@ from msgspec.structs import replace
 
 from wireproof import Subject, Unknown
 from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_bare_key, printable_name
-from wireproof_plugins.lib.http.credentials import authenticates, names_a_credential
 from wireproof_plugins.lib.http.exchange import Exchange, Message
-from wireproof_plugins.lib.http.placeholders import WAS_REDACTED, is_redacted
+from wireproof_plugins.lib.http.secrets import WAS_REDACTED, authenticates, is_redacted, names_a_credential
 from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER, is_presented
 from wireproof_plugins.lib.openapi.model import Parameter
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader

@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from wireproof import Subject, Unknown
-from wireproof_plugins.lib.http.credentials import names_a_credential
 from wireproof_plugins.lib.http.exchange import Message, may_have_body
+from wireproof_plugins.lib.http.secrets import names_a_credential
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.model import Parameter, Promises
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wireproof import Engine, InputError, Tool, ToolError, nearest, nested_deeper
-from wireproof_plugins.lib.base.json_text import refuse_constant
-from wireproof_plugins.lib.base.option_error import OptionError
+from wireproof_plugins.lib.base.json_values import refuse_constant
+from wireproof_plugins.lib.base.text import OptionError
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError

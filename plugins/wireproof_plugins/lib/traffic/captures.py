@@ -1,34 +1,108 @@
-"""Opens traffic files, and divides them into pieces that can be read apart and in flat memory."""
+"""The text of a capture as chunks of UTF-8, however it was packed or encoded."""
 
+import codecs
+import gzip
+import json
 import os
 import re
 import sys
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from wireproof import Engine, InputError, note_read
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader
+from wireproof_plugins.lib.traffic.recorded_parts import CaptureParts, PartSearch, Records
 from wireproof_plugins.lib.traffic.recorders import Capture
-from wireproof_plugins.lib.traffic.search import Records, Search
-from wireproof_plugins.lib.traffic.streams import (
-    DamagedError,
-    Held,
-    is_plain,
-    is_zip,
-    readable,
-    skip,
-    text_chunks,
-)
-from wireproof_plugins.lib.traffic.witness import Witnesses
+
+_ZIP, _GZIP = b"PK\x03\x04", b"\x1f\x8b"
+
+
+class DamagedError(Exception):
+    """The rest of a stream cannot be read."""
+
+
+def is_plain(stream: Any) -> bool:
+    start = stream.peek(4)[:4]
+    return not start.startswith((_GZIP, _ZIP)) and json.detect_encoding(start).startswith("utf-8")
+
+
+def is_zip(stream: Any) -> bool:
+    return bool(stream.peek(4).startswith(_ZIP))
+
+
+def text_chunks(stream: Any, size: int) -> Iterator[bytes]:
+    """Of a zip archive, the text is that of its one HAR."""
+    if is_zip(stream):
+        from wireproof_plugins.lib.traffic.attachments import ARCHIVE_ERRORS, har_in
+
+        try:
+            with har_in(stream) as member:
+                yield from _chunks(member, size) if member else [_ZIP]
+        except ARCHIVE_ERRORS:
+            raise DamagedError from None
+    else:
+        yield from _chunks(stream, size)
+
+
+def _chunks(stream: Any, size: int) -> Iterator[bytes]:
+    try:
+        content: Any = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP) else stream
+        encoding = json.detect_encoding(content.peek(4)[:4])
+        chunks = iter(lambda: content.read1(size), b"")
+        if encoding.startswith("utf-8"):
+            yield from chunks
+        else:
+            yield from (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace"))
+    except (OSError, EOFError, zlib.error, UnicodeError):
+        raise DamagedError from None
+
+
+def skip(chunks: Iterable[bytes], count: int) -> Iterator[bytes]:
+    for chunk in chunks:
+        yield chunk[count:]
+        count = max(0, count - len(chunk))
+
+
+class PipeBuffer:
+    """A pipe's content, held in memory so that it can be read twice, unless it is longer than `limit`."""
+
+    def __init__(self, chunks: Iterator[bytes], limit: int) -> None:
+        self._held, self._rest, self._is_damaged = deque[bytes](), chunks, False
+        try:
+            while limit >= 0 and (chunk := next(chunks, None)) is not None:
+                self._held.append(chunk)
+                limit -= len(chunk)
+        except DamagedError:
+            self._is_damaged = True
+        self.is_whole = limit >= 0
+
+    def chunks(self) -> Iterator[bytes]:
+        if self.is_whole:
+            yield from self._held
+        else:
+            while self._held:
+                yield self._held.popleft()
+            yield from self._rest
+        if self._is_damaged:
+            raise DamagedError
+
+
+@contextmanager
+def readable(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror or 'cannot be read'}") from None
+
 
 # Pieces and blocks depend on the file alone, never on the number of workers.
 PIECE_BYTES, BLOCK_BYTES, HEAD_BYTES = 4 << 20, 256 << 10, 4 << 20
@@ -65,7 +139,7 @@ class Piece:
     """The content of a source that can be read only once, and only in this process."""
     read_ahead: Sequence[Block] = ()
     """The content of a part of a stream, which one process reads for another."""
-    witnesses: Witnesses | None = None
+    witnesses: CaptureParts | None = None
     passed_over: tuple[tuple[str, bool], ...] = ()
     """The files of its folder that are in no known format, and whether each looks like a JSON log."""
 
@@ -162,7 +236,7 @@ def _known(engine: Engine) -> str:
 
 
 def _attended(pieces: list[Piece], records: Records, source: Capture) -> list[Piece]:
-    witnesses = Witnesses(Search(records), source.keeps, source.drops)
+    witnesses = CaptureParts(PartSearch(records), source.keeps, source.drops)
     return [replace(piece, witnesses=witnesses) for piece in pieces]
 
 
@@ -245,7 +319,7 @@ def _pieces(name: str, readers: Iterable[type[Reader]]) -> tuple[list[Piece], Re
             pieces = [piece(reader=reader, size=size, checksum=_checksum(stream, 0, size))]
             return pieces, partial(_records, pieces)
         content = _closing(skip(chain([bytes(head)], chunks), reader.start), opened.pop_all())
-        held = Held(content, HELD_BYTES if reader.needs_witnesses else -1)
+        held = PipeBuffer(content, HELD_BYTES if reader.needs_witnesses else -1)
 
         def piped() -> Piece:
             is_long = len(head) >= HEAD_BYTES and not held.is_whole

@@ -1,21 +1,20 @@
 """Writes a HAR file that is whole after every entry, and that only its owner can read."""
 
+import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from tempfile import mkstemp
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from wireproof import InputError, __version__
-from wireproof_plugins.lib.base.file_kinds import FileKind
-from wireproof_plugins.lib.base.storage import check_output, holds_something, writing
+from wireproof_plugins.lib.base.storage import FileKind, check_output, holds_something, writing
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.traffic.readers.har import HarReader
+from wireproof_plugins.lib.traffic.recorded_parts import CaptureParts, PartSearch
 from wireproof_plugins.lib.traffic.recorders import Capture
-from wireproof_plugins.lib.traffic.search import Search
-from wireproof_plugins.lib.traffic.witness import Witnesses
 
 _OPENING = b'{"log":{"version":"1.2","creator":{"name":"wireproof","version":"%b"},"entries":[' % (
     __version__.encode()
@@ -23,7 +22,7 @@ _OPENING = b'{"log":{"version":"1.2","creator":{"name":"wireproof","version":"%b
 _CLOSING = b"\n]}}\n"
 
 
-class Span(NamedTuple):
+class EntrySpan(NamedTuple):
     """Where an entry lies in the file."""
 
     offset: int
@@ -43,14 +42,14 @@ class HarWriter:
         self.has_written = False
         """Whether the file holds this run's entries."""
 
-    def add(self, entry: bytes) -> Span:
+    def add(self, entry: bytes) -> EntrySpan:
         with writing(self._name):
             self._append(self._stream or self._start_draft(), entry)
             if self._draft and (not holds_something(self._file) or isinstance(read_back(entry).status, int)):
                 self._put_in_place(self._draft)
-        return Span(self._end - len(entry), len(entry))
+        return EntrySpan(self._end - len(entry), len(entry))
 
-    def reorder(self, spans: Iterable[Span]) -> None:
+    def reorder(self, spans: Iterable[EntrySpan]) -> None:
         """Put the entries in this order."""
         if not (self._stream and self.has_written):
             return
@@ -103,7 +102,7 @@ def read_back(entry: bytes, recorded: Capture | None = None) -> Exchange:
     """What `drift` will make of an entry, so that a live verdict and a later one cannot differ."""
     records: Iterable[Exchange | Malformed] = _reader().read(entry + _CLOSING, final=True)
     if recorded is not None and recorded.drops:  # we keep all else, so no witness is sought
-        records = Witnesses(Search(lambda _: iter(())), recorded.keeps, recorded.drops).attend(records)
+        records = CaptureParts(PartSearch(lambda _: iter(())), recorded.keeps, recorded.drops).attend(records)
     (exchange,) = records
     assert isinstance(exchange, Exchange)
     return exchange
@@ -114,3 +113,36 @@ def _reader() -> HarReader:
     reader = HarReader.recognise(_OPENING + _CLOSING, whole=True)
     assert reader
     return reader
+
+
+def har_of(exchanges: Iterable[Any]) -> str:
+    log = {
+        "version": "1.2",
+        "creator": {"name": "pack baseline", "version": "1"},
+        "entries": list(map(_entry, exchanges)),
+    }
+    return json.dumps({"log": log})
+
+
+def _entry(exchange: Any) -> Any:
+    """Keys that are not understood pass through, so a baseline can hold any HAR field."""
+    match exchange:
+        case {"request": dict(request), "response": dict(response)}:
+            return {
+                "startedDateTime": "2026-01-01T00:00:00.000Z",
+                **exchange,
+                "request": _message(request, "postData"),
+                "response": _message(response, "content"),
+            }
+    return exchange
+
+
+def _message(message: dict[str, Any], body_key: str) -> dict[str, Any]:
+    body = message.get("body", "")
+    text = body if isinstance(body, str) else json.dumps(body)
+    size = len(text.encode(errors="replace"))
+    given = message.get("headers")
+    # An empty list would read as headers that were not recorded.
+    headers = {"via": "1.1 baseline", **(given if isinstance(given, dict) else {})}
+    lines = [{"name": name, "value": value} for name, value in headers.items()]
+    return {"bodySize": size, body_key: {"size": size, "text": text}, **message, "headers": lines}

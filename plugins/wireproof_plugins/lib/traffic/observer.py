@@ -1,10 +1,12 @@
 """How a plugin draws subjects from traffic."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import ClassVar, Self
 
-from wireproof import Rulebook, Sightings, Subject
-from wireproof_plugins.lib.http.exchange import Exchange
+from wireproof import Record, Rulebook, Sightings, Subject, Unknown
+from wireproof_plugins.lib.base.names import printable_media_type
+from wireproof_plugins.lib.http.exchange import Exchange, media_type_of
 
 
 class Observer:
@@ -39,3 +41,30 @@ class Observer:
         Any answer makes coverage incomplete, and trips the gate if a rule on its subjects can fail.
         """
         return ()
+
+
+class Gap(Record, frozen=True):
+    what: str
+    """What should have been readable."""
+    problem: str
+    """What was found in its place."""
+    part: str = ""
+    """For a gap in a capture: `what`, without the capture's name."""
+
+    @classmethod
+    def in_capture(cls, name: str, part: str, problem: str) -> Self:
+        return cls(f"{part} in {name}", problem, part)
+
+
+class CoverageFacts(Subject, frozen=True):
+    """How much of the input could be read."""
+
+    gaps: tuple[Gap, ...]
+    """Parts of the input that gave no facts."""
+
+
+@lru_cache(256)
+def shown_media_type(content_type: str | Unknown | None) -> str | Unknown | None:
+    return (
+        printable_media_type(media_type_of(content_type)) if isinstance(content_type, str) else content_type
+    )

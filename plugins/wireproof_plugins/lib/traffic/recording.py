@@ -10,13 +10,13 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
-from wireproof_plugins.lib.http.codings import decoded
+from wireproof_plugins.lib.http.body import decompress
 from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES
 
 _KEPT_OF_A_LONG_BODY = 64 << 10
 
 
-class Side:
+class LiveMessage:
     """A request or a response, while its body passes."""
 
     def __init__(self, headers: Iterable[tuple[str, str]], *, is_decoded: bool = False) -> None:
@@ -28,7 +28,7 @@ class Side:
         self._kept = bytearray()
 
     @classmethod
-    def of_raw(cls, headers: Iterable[tuple[bytes, bytes]], *, is_decoded: bool = False) -> "Side":
+    def of_raw(cls, headers: Iterable[tuple[bytes, bytes]], *, is_decoded: bool = False) -> "LiveMessage":
         lines = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
         return cls(lines, is_decoded=is_decoded)
 
@@ -55,7 +55,7 @@ class Side:
         is_whole = (self.has_ended or is_measured) and self.size == len(body)
         unrecorded = {"mimeType": self.header("content-type"), "size": self.size or -1}
         if body and coding and not self.is_decoded:
-            body, has_its_end = decoded(bytes(body), coding, MAX_BODY_BYTES) or (body, True)
+            body, has_its_end = decompress(bytes(body), coding, MAX_BODY_BYTES) or (body, True)
             is_whole &= has_its_end
             if len(body) > MAX_BODY_BYTES:
                 body = body[:_KEPT_OF_A_LONG_BODY]
@@ -66,12 +66,12 @@ class Side:
 
 
 @dataclass
-class Call:
+class LiveCall:
     method: str
     url: str
-    request: Side
+    request: LiveMessage
     status: int = 0
-    response: Side | None = None
+    response: LiveMessage | None = None
     error: str = ""
     """Why the answer did not come, or broke off. It quotes no traffic."""
     test: str = ""
@@ -81,7 +81,7 @@ class Call:
     _clock: float = field(default_factory=perf_counter)
     _waited: float = 0
 
-    def answer(self, status: int, response: Side) -> Side:
+    def answer(self, status: int, response: LiveMessage) -> LiveMessage:
         self.status, self.response, self._waited = status, response, perf_counter() - self._clock
         return response
 
@@ -111,14 +111,14 @@ class Call:
         return request if has_no_body else request | {"postData": self.request.content()}
 
     def _response(self) -> dict[str, Any]:
-        side = self.response or Side(())
+        side = self.response or LiveMessage(())
         response = {"status": self.status, "statusText": "", **_head(side)}
         response |= {"content": side.content(), "redirectURL": side.header("location")}
         error = self.error or ("" if self.response else "no response")
         return response | {"_error": error} if error else response
 
 
-def _head(side: Side) -> dict[str, Any]:
+def _head(side: LiveMessage) -> dict[str, Any]:
     return {
         "httpVersion": "HTTP/1.1",
         "cookies": (),

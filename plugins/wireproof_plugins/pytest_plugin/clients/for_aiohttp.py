@@ -5,7 +5,7 @@ from types import SimpleNamespace
 from typing import Any
 from weakref import WeakKeyDictionary, finalize
 
-from wireproof_plugins.lib.traffic.recording import Call, Side
+from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 from wireproof_plugins.pytest_plugin.clients import Patch
 from wireproof_plugins.pytest_plugin.tap import Sending, Tap, Tapped
 
@@ -14,7 +14,7 @@ __tracebackhide__ = True
 
 def tap_into(reqrep: Any, tap: Tap[Any], patch: Patch) -> None:
     awaited: WeakKeyDictionary[Any, Sending] = WeakKeyDictionary()
-    arriving: dict[int, Side] = {}  # by the id of a response's reader, which has no weak references
+    arriving: dict[int, LiveMessage] = {}  # by the id of a response's reader, which has no weak references
 
     async def send(original: Any, request: Any, connection: Any) -> Any:
         with tap.sending(lambda: _described(request)) as sending:
@@ -24,11 +24,11 @@ def tap_into(reqrep: Any, tap: Tap[Any], patch: Patch) -> None:
         awaited[response] = sending
         return response
 
-    def watch_response(call: Call, response: Any) -> None:
+    def watch_response(call: LiveCall, response: Any) -> None:
         """The body is copied as it arrives, since many tests read only the status."""
         reader = response.content
         is_decoded = getattr(reader, "total_compressed_bytes", 0) is not None
-        side = call.answer(response.status, Side.of_raw(response.raw_headers, is_decoded=is_decoded))
+        side = call.answer(response.status, LiveMessage.of_raw(response.raw_headers, is_decoded=is_decoded))
         side.add(b"".join(getattr(reader, "_buffer", ())))
         if not reader.is_eof():
             arriving[id(reader)] = side
@@ -58,10 +58,10 @@ def tap_into(reqrep: Any, tap: Tap[Any], patch: Patch) -> None:
 
 def _described(request: Any) -> Tapped:
     url = f"{request.url.origin()}{request.url.raw_path_qs}"
-    return Tapped(Call(request.method, url, Side((), is_decoded=bool(request.compress))))
+    return Tapped(LiveCall(request.method, url, LiveMessage((), is_decoded=bool(request.compress))))
 
 
-def _watch_request(call: Call, request: Any) -> None:
+def _watch_request(call: LiveCall, request: Any) -> None:
     async def on_chunk(_session: Any, _context: Any, sent: Any) -> None:
         call.request.add(sent.chunk)
 
@@ -72,7 +72,7 @@ def _watch_request(call: Call, request: Any) -> None:
     request._traces = [*request._traces, tracing.Trace(request._session, config, SimpleNamespace())]
 
 
-def _watch_upload(call: Call, request: Any, protocol: Any) -> None:
+def _watch_upload(call: LiveCall, request: Any, protocol: Any) -> None:
     call.request.headers = [(str(name), value) for name, value in request.headers.items()]  # now complete
 
     def on_done(task: Any) -> None:

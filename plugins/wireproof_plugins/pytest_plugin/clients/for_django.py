@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wireproof_plugins.lib.traffic.recording import Call, Side
+from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 from wireproof_plugins.pytest_plugin.clients import Patch
 from wireproof_plugins.pytest_plugin.clients.wsgi import call_of
 from wireproof_plugins.pytest_plugin.tap import Tap, Tapped, as_text, copied, copied_async
@@ -60,9 +60,9 @@ def _environ_of(scope: dict[str, Any]) -> dict[str, Any]:
     return environ
 
 
-def _watch_response(call: Call, response: Any) -> None:
+def _watch_response(call: LiveCall, response: Any) -> None:
     cookies = [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
-    side = call.answer(int(response.status_code), Side([*response.items(), *cookies]))
+    side = call.answer(int(response.status_code), LiveMessage([*response.items(), *cookies]))
     if not response.streaming:
         side.end(response.content)
     elif getattr(response, "is_async", False):

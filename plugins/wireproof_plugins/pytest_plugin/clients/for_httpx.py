@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from wireproof_plugins.lib.traffic.recording import Call, Side
+from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 from wireproof_plugins.pytest_plugin.clients import Patch
 from wireproof_plugins.pytest_plugin.tap import Tap, Tapped, copied, copied_async
 
@@ -14,7 +14,7 @@ __tracebackhide__ = True
 class _Copying:
     """Stands in for one of httpx's streams."""
 
-    def __init__(self, stream: Any, side: Side) -> None:
+    def __init__(self, stream: Any, side: LiveMessage) -> None:
         self.inner, self._side = stream, side
 
     def __getattr__(self, name: str) -> Any:
@@ -37,15 +37,15 @@ def tap_into(httpx: Any, tap: Tap[Any], patch: Patch) -> None:
     copying = type("Stream", (_Copying, httpx.SyncByteStream, httpx.AsyncByteStream), {})
     unsent = httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol
 
-    def watch_request(call: Call, request: Any, kind: type) -> None:
+    def watch_request(call: LiveCall, request: Any, kind: type) -> None:
         if isinstance(request.stream, httpx.ByteStream):
             call.request.end(b"".join(request.stream))
         elif isinstance(request.stream, kind):  # any other, httpx is about to refuse
             request.stream = copying(request.stream, call.request)
 
-    def watch_response(call: Call, response: Any) -> None:
+    def watch_response(call: LiveCall, response: Any) -> None:
         is_read = hasattr(response, "_content")  # as a mock's is
-        side = call.answer(response.status_code, Side.of_raw(response.headers.raw, is_decoded=is_read))
+        side = call.answer(response.status_code, LiveMessage.of_raw(response.headers.raw, is_decoded=is_read))
         if is_read:
             side.end(response.content)
         else:
@@ -86,7 +86,7 @@ def _described(client: Any, request: Any) -> Tapped:
     # Without the userinfo, which httpx has made a header, and the fragment, which is not sent.
     address = f"{url.scheme}://{url.netloc.decode()}{url.raw_path.decode()}"
     app = getattr(client._transport_for_url(url), "app", None)
-    call = Call(request.method, address, Side.of_raw(request.headers.raw))
+    call = LiveCall(request.method, address, LiveMessage.of_raw(request.headers.raw))
     return Tapped(call, in_process=app is not None, bypasses_authentication=_overrides_security(app))
 
 

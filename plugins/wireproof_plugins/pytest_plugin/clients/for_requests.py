@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
 
-from wireproof_plugins.lib.traffic.recording import Call, Side
+from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 from wireproof_plugins.pytest_plugin.clients import Patch
 from wireproof_plugins.pytest_plugin.tap import Sending, Tap, Tapped, as_text, copied
 
@@ -17,7 +17,7 @@ def tap_into(sessions: Any, tap: Tap[Any], patch: Patch) -> None:
     models, errors = sys.modules["requests.models"], sys.modules["requests.exceptions"]
     unsent = errors.ConnectionError, errors.InvalidSchema
     current: ContextVar[Sending | None] = ContextVar("wireproof_sending", default=None)
-    unread: WeakKeyDictionary[Any, Side] = WeakKeyDictionary()
+    unread: WeakKeyDictionary[Any, LiveMessage] = WeakKeyDictionary()
 
     def send(original: Any, session: Any, request: Any, **options: Any) -> Any:
         with tap.sending(lambda: _described(session, request), unsent) as sending:
@@ -27,11 +27,11 @@ def tap_into(sessions: Any, tap: Tap[Any], patch: Patch) -> None:
             finally:
                 current.reset(token)
 
-    def watch_response(call: Call, response: Any) -> None:
+    def watch_response(call: LiveCall, response: Any) -> None:
         # `response.headers` joins repeats with commas, which spoils Set-Cookie.
         raw = getattr(response.raw, "headers", None)
         headers = raw if raw and hasattr(raw, "getlist") else response.headers
-        side = call.answer(int(response.status_code), Side(_lines(headers), is_decoded=True))
+        side = call.answer(int(response.status_code), LiveMessage(_lines(headers), is_decoded=True))
         if isinstance(response._content, bytes):
             side.end(response._content)
         else:
@@ -66,7 +66,7 @@ def tap_into(sessions: Any, tap: Tap[Any], patch: Patch) -> None:
 def _described(session: Any, request: Any) -> Tapped:
     url = urlsplit(request.url)
     host = url.netloc.rpartition("@")[2]
-    side = Side(_lines(request.headers))
+    side = LiveMessage(_lines(request.headers))
     if not side.header("host"):  # the connection adds it
         side.headers.insert(0, ("Host", host))
     body = request.body or b""
@@ -74,7 +74,7 @@ def _described(session: Any, request: Any) -> Tapped:
         side.end(body.encode() if isinstance(body, str) else body)
     adapters = session.adapters.items() if session else ()
     in_process = any(hasattr(each, "app") for prefix, each in adapters if request.url.startswith(prefix))
-    return Tapped(Call(request.method, f"{url.scheme}://{host}{request.path_url}", side), in_process)
+    return Tapped(LiveCall(request.method, f"{url.scheme}://{host}{request.path_url}", side), in_process)
 
 
 def _lines(headers: Any) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from copy import copy
 from functools import partial
 from typing import Any
 
-from wireproof_plugins.lib.traffic.recording import Call, Side
+from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 from wireproof_plugins.pytest_plugin.clients import Patch
 from wireproof_plugins.pytest_plugin.clients.wsgi import call_of
 from wireproof_plugins.pytest_plugin.tap import Tap, Tapped
@@ -32,7 +32,7 @@ class _Watched:
 
     def __init__(self, app: Any, tap: Tap[Any]) -> None:
         self._app, self._tap = app, tap
-        self._side = Side(())
+        self._side = LiveMessage(())
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> "_Watched":
         def start(status: str, headers: Any, *problem: Any) -> Any:
@@ -64,8 +64,8 @@ class _Watched:
         self._side.add(chunk)
         write(chunk)
 
-    def _watch_response(self, call: Call, status: str, headers: Any) -> None:
-        self._side = call.answer(int(status.split()[0]), Side(headers))
+    def _watch_response(self, call: LiveCall, status: str, headers: Any) -> None:
+        self._side = call.answer(int(status.split()[0]), LiveMessage(headers))
 
 
 def _body(environ: dict[str, Any]) -> bytes | None:

@@ -5,13 +5,13 @@ from typing import Any
 from urllib.parse import quote
 
 from wireproof_plugins.lib.http.exchange import split_url
-from wireproof_plugins.lib.traffic.recording import Call, Side
+from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 from wireproof_plugins.pytest_plugin.tap import as_text
 
 _BARE_HEADERS = ("CONTENT_TYPE", "CONTENT_LENGTH")
 
 
-def call_of(environ: Mapping[str, Any], body: bytes | None) -> Call:
+def call_of(environ: Mapping[str, Any], body: bytes | None) -> LiveCall:
     """A `body` of `None` is one that cannot be read without using it up."""
     host = environ.get("HTTP_HOST") or f"{environ['SERVER_NAME']}:{environ['SERVER_PORT']}"
     origin = split_url(f"{environ['wsgi.url_scheme']}://{host}")[0] or "http://testserver"
@@ -21,11 +21,11 @@ def call_of(environ: Mapping[str, Any], body: bytes | None) -> Call:
             headers[key.removeprefix("HTTP_").replace("_", "-").title()] = as_text(value)
     if not headers.get("Cookie"):  # Django sends an empty one
         headers.pop("Cookie", None)
-    side = Side(headers.items())
+    side = LiveMessage(headers.items())
     if body is not None:
         side.end(body)
     query = _quoted(environ.get("QUERY_STRING", ""), "%?[]")
-    return Call(environ["REQUEST_METHOD"], origin + _path(environ) + (query and f"?{query}"), side)
+    return LiveCall(environ["REQUEST_METHOD"], origin + _path(environ) + (query and f"?{query}"), side)
 
 
 def _path(environ: Mapping[str, Any]) -> str:

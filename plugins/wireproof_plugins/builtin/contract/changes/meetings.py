@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from wireproof_plugins.builtin.contract.changes.calls import EVERY_SLOT, UNKNOWN, Call, Refusal
 from wireproof_plugins.builtin.contract.changes.occurrences import Answer, Holder, Occurrence
-from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.openapi.contract import Operation
 
 

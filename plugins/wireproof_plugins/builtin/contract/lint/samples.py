@@ -8,8 +8,8 @@ from typing import Any, Literal
 from wireproof import Unknown
 from wireproof_plugins.builtin.contract.lint.entries import Entry
 from wireproof_plugins.builtin.contract.lint.subjects import Sample
+from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.numbers import read_number
-from wireproof_plugins.lib.base.pointers import steps_of
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.media import is_json_type

@@ -16,8 +16,8 @@ from wireproof_plugins.builtin.drift.show.secrets import (
     starts_secret_link,
 )
 from wireproof_plugins.lib.base.vocabulary import Vocabulary
-from wireproof_plugins.lib.http.credentials import sounds_secret
 from wireproof_plugins.lib.http.exchange import Exchange
+from wireproof_plugins.lib.http.secrets import sounds_secret
 from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
 
 MASK, _EMPTY = "(masked)", "(empty)"

@@ -11,7 +11,7 @@ from wireproof import Unknown, View
 from wireproof_plugins.builtin.drift.show.marks import FindingMark, Path, Side, offending_paths
 from wireproof_plugins.builtin.drift.show.masks import MASK, Masks
 from wireproof_plugins.builtin.drift.show.secrets import is_secret_schema, marked_names
-from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.causes import item_of
 from wireproof_plugins.lib.command.text_causes import clipped

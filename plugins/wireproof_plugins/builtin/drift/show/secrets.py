@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from wireproof import Unknown
 from wireproof_plugins.lib.base.vocabulary import Vocabulary, words_in
-from wireproof_plugins.lib.http.credentials import sounds_secret
+from wireproof_plugins.lib.http.secrets import sounds_secret
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.model import Media, Promises
 from wireproof_plugins.lib.schema.dialect import Schema, in_place, within

@@ -6,7 +6,7 @@ from typing import Any
 
 from wireproof_plugins.builtin.fix.fixers.sharing import kept_for_requests, needs_to_loosen, refuse_shared
 from wireproof_plugins.builtin.fix.fixers.writing import needs_to_write, put_after, ref_wrapped, schema_of
-from wireproof_plugins.lib.base.pointers import last_step, steps_of
+from wireproof_plugins.lib.base.json_values import last_step, steps_of
 from wireproof_plugins.lib.base.rewriting import same
 from wireproof_plugins.lib.fixing.case import MOST_MEMBERS, Case
 from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Edit, Put, Remove, UnfixableError

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from wireproof import Outcome
 from wireproof_plugins.builtin.fix.fixers.writing import ref_wrapped
-from wireproof_plugins.lib.base.pointers import last_step, steps_of
+from wireproof_plugins.lib.base.json_values import last_step, steps_of
 from wireproof_plugins.lib.command.causes import item_of
 from wireproof_plugins.lib.fixing.case import Case, Scene, schemas_of
 from wireproof_plugins.lib.fixing.edits import Append, Change, UnfixableError

@@ -13,7 +13,7 @@ from wireproof_plugins.builtin.formats.files import main_contract
 from wireproof_plugins.builtin.formats.html.coverage_map import CoverageMap
 from wireproof_plugins.builtin.formats.html.excerpts import Line, Quote, excerpts
 from wireproof_plugins.builtin.formats.html.groups import LABELS, Group, anchors, groups_of, state_of
-from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command import wording
 from wireproof_plugins.lib.command.causes import Cause, Digest, grouped, item_of, some_places

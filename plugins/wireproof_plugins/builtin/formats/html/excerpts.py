@@ -13,8 +13,8 @@ from textwrap import dedent
 from typing import Any, NamedTuple
 
 from wireproof import InputError, Site, parse_document, read_text
-from wireproof_plugins.lib.base.lines import lines_of
-from wireproof_plugins.lib.base.pointers import steps_of
+from wireproof_plugins.lib.base.json_values import steps_of
+from wireproof_plugins.lib.base.positions import lines_of
 
 _BEFORE, _AFTER, _WIDTH, _MINIFIED = 3, 5, 120, 400
 

@@ -11,7 +11,7 @@ from msgspec import ValidationError, convert
 
 from wireproof import InputError, parse_document, read_text
 from wireproof_plugins.builtin.surface.client.targets import Target
-from wireproof_plugins.lib.base.json_text import as_object
+from wireproof_plugins.lib.base.json_values import as_object
 
 _SECTIONS = "mcpServers", "servers", "mcp_servers", "context_servers"
 _OTHER_SPELLINGS = {"httpUrl": "url", "serverUrl": "url", "http_headers": "headers"}

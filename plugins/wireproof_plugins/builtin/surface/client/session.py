@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from wireproof import __version__
 from wireproof_plugins.builtin.surface.servers import Item, Server, settled
 from wireproof_plugins.builtin.surface.subjects import Kind
-from wireproof_plugins.lib.base.json_text import as_object
+from wireproof_plugins.lib.base.json_values import as_object
 
 CAPABILITIES = "elicitation", "roots", "sampling"
 """Declared so that a server lists all that a full client would see. Its requests for them are refused."""

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from wireproof import Engine, View
-from wireproof_plugins.lib.base.file_kinds import FileKind
-from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.json_values import dump_json
+from wireproof_plugins.lib.base.storage import FileKind
 from wireproof_plugins.lib.command.options import FILE, json_option, output_option_for, verbose_option
 from wireproof_plugins.lib.command.output import emit, wants_colour
 

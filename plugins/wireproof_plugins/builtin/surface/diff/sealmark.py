@@ -11,7 +11,7 @@ from wireproof_plugins.builtin.surface.diff.result import Diff
 from wireproof_plugins.builtin.surface.servers import by_name
 from wireproof_plugins.builtin.surface.sketches import Sketch, ToolSketch
 from wireproof_plugins.builtin.surface.wording import cut
-from wireproof_plugins.lib.base.json_text import as_object
+from wireproof_plugins.lib.base.json_values import as_object
 
 _VERDICTS, _LETTERS = ("pass", "part", "fail"), ("A", "B", "C", "D", "F")  # best first
 

@@ -11,7 +11,7 @@ from msgspec import Struct, convert, to_builtins
 from msgspec.structs import replace
 
 from wireproof import Outcome, Report
-from wireproof_plugins.lib.base.json_text import dump_json
+from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import load_stored, rewrite_files
 from wireproof_plugins.lib.run.coverage import Coverage, OperationUse
 

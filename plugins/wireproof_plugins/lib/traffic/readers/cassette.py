@@ -13,8 +13,7 @@ from wireproof_plugins.lib.http.exchange import (
     byte_length,
     content_length,
 )
-from wireproof_plugins.lib.http.placeholders import REPLACED
-from wireproof_plugins.lib.traffic.readers.base64_text import from_base64
+from wireproof_plugins.lib.http.secrets import REPLACED
 from wireproof_plugins.lib.traffic.readers.document import (
     Body,
     DocumentReader,
@@ -23,7 +22,7 @@ from wireproof_plugins.lib.traffic.readers.document import (
     message_of,
     text_of,
 )
-from wireproof_plugins.lib.traffic.readers.reader import Bytes
+from wireproof_plugins.lib.traffic.readers.reader import Bytes, from_base64
 
 _HEAD_BYTES = 4 << 10
 _YAML = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?(?:http_)?interactions:\s*+(?:- |\[\s*+[\]{])")

@@ -19,7 +19,7 @@ from wireproof_plugins.lib.http.exchange import (
     may_have_body,
     split_url,
 )
-from wireproof_plugins.lib.http.placeholders import plain_header, plain_path, plain_query
+from wireproof_plugins.lib.http.secrets import plain_header, plain_path, plain_query
 from wireproof_plugins.lib.traffic.readers.reader import Reader
 
 MAX_BYTES = 128 << 20

@@ -62,7 +62,7 @@ def repaired(record: bytes) -> Any:
     return json.loads(_SURROGATE.sub("\ufffd", text), parse_constant=lambda _: None)
 
 
-class Lines(Struct, frozen=True):
+class JsonLines(Struct, frozen=True):
     def boundary(self, data: Bytes, after: int) -> int | None:
         return data.find(b"\n", after) + 1 or None
 
@@ -70,7 +70,7 @@ class Lines(Struct, frozen=True):
         return (line.removeprefix(b"\xef\xbb\xbf") for line in block.split(b"\n") if line.strip())
 
 
-class Array(Struct, frozen=True):
+class JsonArray(Struct, frozen=True):
     opening: bytes
     """JSON text that opens the array as the file does, such as `{"log":{"entries":[`."""
     closing: bytes

@@ -1,18 +1,303 @@
-"""HAR 1.2 files."""
+"""One HAR entry as an exchange, claiming no more than the entry shows."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+from urllib.parse import quote
 
 import msgspec
+from msgspec import Raw, Struct
 
-from wireproof_plugins.lib.http.exchange import Exchange, Malformed
-from wireproof_plugins.lib.traffic.readers.framing import Array, common_keys, keys_of
-from wireproof_plugins.lib.traffic.readers.har_entry import Source, exchange_of, read_entry
-from wireproof_plugins.lib.traffic.readers.har_fields import Entry
-from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader
-from wireproof_plugins.lib.traffic.recorders import ALL, RECORDERS, har_recorder
+from wireproof import Unknown
+from wireproof_plugins.lib.http.exchange import (
+    ALL_WITHHELD,
+    NO_BODY_RECORDED,
+    NO_HEADERS_RECORDED,
+    NO_RESPONSE,
+    NOTHING_WITHHELD,
+    UNANSWERED,
+    Exchange,
+    Malformed,
+    Message,
+    content_length,
+    is_shorter,
+    join_headers,
+    may_have_body,
+    split_url,
+)
+from wireproof_plugins.lib.traffic.readers.framing import NOT_JSON, JsonArray, common_keys, keys_of, repaired
+from wireproof_plugins.lib.traffic.readers.har_fields import (
+    NO_ITEMS,
+    HarContent,
+    HarEntry,
+    HarHeader,
+    HarParam,
+    HarRequest,
+    HarResponse,
+    standardize_polly_entry,
+)
+from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader, from_base64
+from wireproof_plugins.lib.traffic.recorders import ALL, BODY_ENDS, RECORDERS, Recorder, har_recorder
+
+_MOCKED = Unknown("a route or a service worker answered, and may not have asked the server", cause="mocked")
+_PROVISIONAL = dict.fromkeys(
+    ("cookie", "content-length", "host", "origin"),
+    Unknown("the browser recorded provisional headers only", cause="provisional-headers"),
+)
+_REVALIDATED = {"*": Unknown("the browser recorded the headers of a revalidation", cause="revalidated")}
+_NEVER_CACHED = {
+    "set-cookie": Unknown("a browser's cache does not keep Set-Cookie", cause="cached-set-cookie"),
+    "strict-transport-security": Unknown(
+        "a browser's cache may not keep Strict-Transport-Security", cause="cached-hsts"
+    ),
+}
+_METHODS_WITH_CONTENT = ("POST", "PUT", "PATCH", "QUERY")
+_NAMES_REMEMBERED = 1024
+
+
+class HarSource(Struct, frozen=True):
+    """What a file says of all its entries."""
+
+    recorder: str = "har"
+    """A row of the table of recorders."""
+    attached: Callable[[str], bytes | Unknown] | None = None
+    """Reads a body that is stored apart."""
+
+
+class _LowerCase(dict[str, str]):
+    """So that exchanges share the names of their headers. A lookup costs half as much as in `lru_cache`."""
+
+    def __missing__(self, name: str) -> str:
+        if len(self) >= _NAMES_REMEMBERED:
+            self.clear()
+        return self.setdefault(name, name.lower())
+
+
+_LOWER = _LowerCase()
+_NO_CONTENT = HarContent()
+_ENTRY = msgspec.json.Decoder(HarEntry, strict=False)
+_PARAMS = msgspec.json.Decoder(list[HarParam] | None)
+
+
+def read_entry(record: bytes, source: HarSource) -> Exchange | Malformed:
+    """One entry alone, with allowance for what exporters get wrong."""
+    try:
+        return exchange_of(_ENTRY.decode(record), source)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        entry = _ENTRY.decode(msgspec.json.encode(_with_text_headers(repaired(record))))
+    except msgspec.ValidationError as error:
+        return Malformed(f"not a HAR entry: bad or missing {_culprit(error)}")
+    except (ValueError, RecursionError):
+        return NOT_JSON
+    return exchange_of(entry, source)
+
+
+def exchange_of(entry: HarEntry, source: HarSource) -> Exchange:
+    request, response = entry.request, entry.response
+    method = request.method.upper()
+    origin, path, query = split_url(request.url)
+    if not query and len(request.query_string) > len(NO_ITEMS):
+        query = "&".join(f"{quote(name)}={quote(value)}" for name, value in _pairs(request.query_string))
+    row = source.recorder
+    if row in ("har", "unnamed har"):  # entries that were lifted out of a browser's export still show it
+        row = "chrome" if len(entry.chrome_mark) else "firefox" if len(entry.firefox_mark) else row
+    if row == "polly" or (len(entry.polly_mark) and row in ("har", "unnamed har")):
+        standardize_polly_entry(entry)
+        has_host = any(line.name.lower() == "host" for line in request.headers or ())
+        row = "polly" if has_host else "polly above fetch"
+    recorder = RECORDERS[row]
+    sent = _request(request, method, recorder, source)
+    status: int | Unknown = NO_RESPONSE
+    answer = UNANSWERED
+    # 0 and -1 mean that no answer came, and a 100 or 103 only promises one.
+    if response and (200 <= (code := response.status or 0) <= 999 or code == 101):
+        if entry.fulfilled or response.by_service_worker:
+            status = _MOCKED
+        else:
+            status, answer = code, _response(response, may_have_body(method, code), recorder, source)
+    # Neither a proxy's tunnel nor a redirect that Chrome made up is a call to the server.
+    if method == "CONNECT" or (status == 307 and "non-authoritative-reason" in answer.headers):
+        origin = None
+    started, from_cache = entry.started_date_time, bool(entry.from_cache)
+    if from_cache and answer is not UNANSWERED:
+        answer.withheld = {**_NEVER_CACHED, **answer.withheld}
+    if row == "har" and "host" not in sent.headers and ":authority" not in sent.headers:
+        # Every request has a Host and nearly every answer a Date, so this recorder picks its headers.
+        row = "har of chosen request headers" if "date" in answer.headers else "har of chosen headers"
+    exchange = Exchange(
+        method, origin, path, query, sent, status, answer, started, from_cache, recorder.is_browser, None, row
+    )
+    if isinstance(entry.test, str):
+        exchange.test = entry.test
+    if isinstance(entry.excused, list):
+        exchange.excused = tuple(rule for rule in entry.excused if isinstance(rule, str))
+    return exchange
+
+
+def _request(request: HarRequest, method: str, recorder: Recorder, source: HarSource) -> Message:
+    headers = _headers(request.headers)
+    withheld = NOTHING_WITHHELD if headers or not source.recorder else ALL_WITHHELD
+    if recorder.is_browser and headers and "host" not in headers and ":authority" not in headers:
+        withheld = _PROVISIONAL
+    if (
+        len(request.cookies) > len(NO_ITEMS)
+        and "cookie" not in headers
+        and (cookies := _pairs(request.cookies))
+    ):
+        headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies)
+    posted = request.post_data or _NO_CONTENT
+    content_type = _content_type(headers, posted, withheld)
+    if not source.recorder:
+        return _as_stated(headers, content_type, request.post_data)
+    length = content_length(headers) if "content-length" in headers else -1
+    size = length if length >= 0 else request.body_size or 0
+    if posted is not _NO_CONTENT and (body := _body(posted, size, source)) is not None:
+        cut = not isinstance(body, Unknown) and is_shorter(body, size)
+        # Even Firefox states the true size of a request.
+        return Message(headers, withheld, content_type, True, body, cut, whole=not cut and size > 0)
+    if posted.params:
+        fields = [(param.name, None if param.file_name else param.value or "") for param in posted.params]
+        return Message(headers, withheld, content_type, True, NO_BODY_RECORDED, fields=fields)
+    if size > 0:
+        return Message(headers, withheld, content_type, True, NO_BODY_RECORDED)
+    may_be_dropped = length != 0 and _may_have_dropped_body(request, content_type, withheld)
+    if (length and "transfer-encoding" in headers) or (may_be_dropped and method in _METHODS_WITH_CONTENT):
+        return Message(headers, withheld, content_type, NO_BODY_RECORDED, NO_BODY_RECORDED)
+    message = Message(headers, withheld, content_type, False, "")
+    if may_be_dropped:
+        message.doubt = NO_BODY_RECORDED
+    return message
+
+
+def _as_stated(
+    headers: dict[str, str], content_type: str | Unknown | None, content: HarContent | None
+) -> Message:
+    """wireproof's own captures say outright what they kept, so no size is compared."""
+    if content is None or (content.text == "" and not content.cut):
+        return Message(headers, NOTHING_WITHHELD, content_type, False, "")
+    if not content.text:
+        has_body = True if (content.size or 0) > 0 else NO_BODY_RECORDED
+        return Message(headers, NOTHING_WITHHELD, content_type, has_body, NO_BODY_RECORDED)
+    body = from_base64(content.text) if content.encoding == "base64" else content.text
+    return Message(headers, NOTHING_WITHHELD, content_type, True, body, bool(content.cut))
+
+
+def _may_have_dropped_body(
+    request: HarRequest, content_type: object, withheld: Mapping[str, Unknown]
+) -> bool:
+    """Without a HarContent-Length, a `bodySize` of 0 is weak: Playwright writes it for an upload."""
+    if "*" in withheld or "content-length" in withheld:
+        return True
+    return isinstance(content_type, str) and (
+        request.body_size != 0 or content_type.lower().startswith("multipart/")
+    )
+
+
+def _response(
+    response: HarResponse, may_have_content: bool, recorder: Recorder, source: HarSource
+) -> Message:
+    headers, content = _headers(response.headers), response.content or _NO_CONTENT
+    withheld = NOTHING_WITHHELD if headers or not source.recorder else ALL_WITHHELD
+    size = content.size or 0
+    if size > 0 and response.body_size == 0 and recorder.is_browser and "content-type" not in headers:
+        withheld = _REVALIDATED
+    content_type = _content_type(headers, content, withheld)
+    if not may_have_content:
+        is_stray = bool(content.text) and response.status in (204, 205)
+        return Message(headers, withheld, content_type, False, "", stray_content=is_stray)
+    if not source.recorder:
+        message = _as_stated(headers, content_type, content)
+        message.cut |= response.status == 206
+        return message
+    if "content-length" in headers and "content-encoding" not in headers:
+        size = max(size, content_length(headers))
+    broke_off = bool(response.chrome_error or response.playwright_error)
+    if (body := _body(content, size, source)) is not None:
+        cut = (
+            broke_off or response.status == 206 or (not isinstance(body, Unknown) and is_shorter(body, size))
+        )
+        if BODY_ENDS not in recorder.keeps and not isinstance(body, Unknown) and body[-1:] in ("\0", b"\0"):
+            # Firefox pads a body that is past its limit.
+            body, cut = body.rstrip("\0") if isinstance(body, str) else body, True
+        return Message(headers, withheld, content_type, True, body, cut)
+    if size > 0:
+        return Message(headers, withheld, content_type, True, NO_BODY_RECORDED)
+    # A size of 0 is also what recorders write for a body that they let stream past, and what a browser
+    # writes, with no headers, for an opaque response.
+    seems_empty = (
+        content.size == 0
+        and (response.body_size or 0) <= 0
+        and bool(headers)
+        and headers.keys().isdisjoint(("transfer-encoding", "content-encoding"))
+        and not broke_off
+    )
+    if content_length(headers) == 0 or (seems_empty and (content.text == "" or content_type is None)):
+        return Message(headers, withheld, content_type, False, "")
+    return Message(headers, withheld, content_type, NO_BODY_RECORDED, NO_BODY_RECORDED)
+
+
+def _body(content: HarContent, size: float, source: HarSource) -> str | bytes | Unknown | None:
+    """`None` if the entry holds none, or an empty one."""
+    if text := content.text:
+        return from_base64(text, size) if content.encoding and content.encoding.lower() == "base64" else text
+    if isinstance(name := content.file or content.older_file, str) and source.attached:
+        body = source.attached(name)
+        if body != b"":
+            return body
+        content.text = ""
+    return None
+
+
+def _headers(lines: list[HarHeader] | None) -> dict[str, str]:
+    if not lines:
+        return {}
+    headers = {_LOWER[line.name]: line.value for line in lines}
+    return headers if len(headers) == len(lines) else join_headers((line.name, line.value) for line in lines)
+
+
+def _content_type(
+    headers: Mapping[str, str], content: HarContent, withheld: Mapping[str, Unknown]
+) -> str | Unknown | None:
+    if content_type := headers.get("content-type"):
+        return content_type
+    if content.mime_type and "/" in content.mime_type:  # not the placeholder `x-unknown`
+        return content.mime_type
+    return NO_HEADERS_RECORDED if "*" in withheld else None
+
+
+def _pairs(items: Raw) -> list[tuple[str, str]]:
+    try:
+        return [(param.name, param.value or "") for param in _PARAMS.decode(items) or ()]
+    except (ValueError, RecursionError):
+        return []
+
+
+def _with_text_headers(entry: Any) -> Any:
+    """Some exporters write a header's value as a number, a list or null."""
+    for side in ("request", "response"):
+        message = entry.get(side) if isinstance(entry, dict) else None
+        if isinstance(message, dict) and isinstance(message.get("headers"), list):
+            message["headers"] = [line for header in message["headers"] for line in _header_lines(header)]
+    return entry
+
+
+def _header_lines(header: Any) -> list[Any]:
+    if not isinstance(header, dict):
+        return [header]
+    values = header["value"] if isinstance(header.get("value"), list) else [header.get("value")]
+    return [header | {"value": "" if value is None else str(value)} for value in values]
+
+
+def _culprit(error: msgspec.ValidationError) -> str:
+    """The field that an error is about. Its other words may quote a value."""
+    message, _, path = str(error).rpartition(" - at `$")
+    message, path = (message, path.rstrip("`")) if message else (path, "")
+    missing = "." + message.split("`")[1] if message.startswith("Object missing required field") else ""
+    return (path.partition("[")[0] if "[" in path else path + missing).lstrip(".") or "request"
+
 
 _OBJECT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?=\{)")
 _ARRAY_START = re.compile(rb"\s*+\[")
@@ -20,7 +305,7 @@ _CREATOR = re.compile(rb'"creator"\s*+:\s*+\{[^{}]*?"name"\s*+:\s*+"([^"]*+)"')
 
 
 class _Log(msgspec.Struct):
-    entries: list[Entry]
+    entries: list[HarEntry]
 
 
 class _Har(msgspec.Struct):
@@ -33,7 +318,7 @@ _DECODER = msgspec.json.Decoder(_Har)
 class HarReader(Reader):
     def __init__(self, start: int, marks: frozenset[bytes], recorder: str) -> None:
         self.start = start
-        self._entries = Array(b'{"log":{"entries":[', b"]}}", marks)
+        self._entries = JsonArray(b'{"log":{"entries":[', b"]}}", marks)
         self._recorder = recorder
         self._file: Path | None = None
         self.needs_witnesses = RECORDERS[recorder].keeps != ALL
@@ -61,15 +346,15 @@ class HarReader(Reader):
     def read(self, block: bytes, final: bool) -> Iterable[Exchange | Malformed]:
         if RECORDERS[self._recorder].is_browser and (b'"_file"' in block or b'"_sha1"' in block):
             return self._with_attachments(block, final)
-        return self._read(block, final, Source(self._recorder))
+        return self._read(block, final, HarSource(self._recorder))
 
     def _with_attachments(self, block: bytes, final: bool) -> Iterator[Exchange | Malformed]:
         from wireproof_plugins.lib.traffic.attachments import attachments_of
 
         with attachments_of(self._file) as attached:
-            yield from self._read(block, final, Source(self._recorder, attached))
+            yield from self._read(block, final, HarSource(self._recorder, attached))
 
-    def _read(self, block: bytes, final: bool, source: Source) -> Iterable[Exchange | Malformed]:
+    def _read(self, block: bytes, final: bool, source: HarSource) -> Iterable[Exchange | Malformed]:
         try:
             entries = _DECODER.decode(self._entries.document(block, final)).log.entries
         except (ValueError, RecursionError):

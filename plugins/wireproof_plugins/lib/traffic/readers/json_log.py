@@ -1,18 +1,208 @@
-"""JSON logs, as lines or as an array: HAR entries, nock's fixtures, and the records of servers."""
+"""One record of a Kong, Nginx, Apache, Envoy, Traefik or home-made JSON log as an exchange.
+
+These differ in little but the names of their fields, so one table serves all. The first name present wins.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import Self
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
+from urllib.parse import quote, urlencode
 
 import msgspec
 
-from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
+from wireproof import Unknown
+from wireproof_plugins.lib.http.exchange import (
+    ALL_WITHHELD,
+    NO_BODY_RECORDED,
+    NO_RESPONSE,
+    NOT_A_REQUEST,
+    NOTHING_WITHHELD,
+    UNANSWERED,
+    Exchange,
+    Malformed,
+    Message,
+    byte_length,
+    content_length,
+    final_status,
+    is_shorter,
+    join_headers,
+    may_have_body,
+    media_type_of,
+    split_url,
+)
 from wireproof_plugins.lib.traffic.readers import nock
-from wireproof_plugins.lib.traffic.readers.framing import NOT_JSON, Array, Lines, common_keys, repaired
-from wireproof_plugins.lib.traffic.readers.har_entry import Source, exchange_of, read_entry
-from wireproof_plugins.lib.traffic.readers.har_fields import Entry
-from wireproof_plugins.lib.traffic.readers.log_record import METHOD_FIELDS, read_record
+from wireproof_plugins.lib.traffic.readers.framing import (
+    NOT_JSON,
+    JsonArray,
+    JsonLines,
+    common_keys,
+    repaired,
+)
+from wireproof_plugins.lib.traffic.readers.har import HarSource, exchange_of, read_entry
+from wireproof_plugins.lib.traffic.readers.har_fields import HarEntry
 from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader
+
+Json = Mapping[str, Any]
+
+_REQUEST = ("request", "req", "httpRequest")
+_RESPONSE = ("response", "res", "httpResponse")
+METHOD_FIELDS = ("method", "http_method", "httpMethod", "request_method", "requestMethod", "RequestMethod")
+_URL = (
+    *("url", "request_uri", "uri", "requestUrl", "request_url", "absolute_uri", "path", "pathname"),
+    *("RequestPath", "x-envoy-origin-path", "request"),
+)
+# The others often hold the path alone, as Nginx's `$uri`, Apache's `%U` and API Gateway's `$context.path` do.
+_URL_WITH_QUERY = ("request_uri", "requestUrl", "request_url", "absolute_uri")
+_QUERY = ("args", "query_string", "querystring", "query", "queryString")
+_SHOW_QUERY = frozenset((*_URL_WITH_QUERY, *_QUERY))
+_SCHEME = ("scheme", "request_scheme", "forwarded_proto", "RequestScheme")
+_HOST = ("http_host", "authority", ":authority", "RequestAddr", "RequestHost", "server_name", "vhost")
+_STATUS = ("status", "statusCode", "status_code", "response_status", "response_code", "DownstreamStatus")
+_BODY = ("body", "bodyText", "raw_body", "rawBody", "payload", "data")
+_TIME = ("startedAt", "time_iso8601", "timestamp", "start_time", "StartUTC", "time", "@timestamp")
+_KONG_FIELDS = frozenset(("latencies", "authenticated_entity", "tries"))
+
+_REQUEST_LINE = re.compile(r"(\S+) (\S+)(?: HTTP/[\d.]+)?")
+_CLIENT_LEFT = 499  # the code of Nginx, Kong and Traefik for a request that they never answered
+_HEADERS = (dict, list)
+_NOT_LOGGED = (None, "", "-")
+_CHUNK_FRAMING = 64
+_FRAMING = frozenset(("content-length", "content-type", "transfer-encoding"))
+
+
+def read_record(record: Json) -> Exchange | Malformed:
+    nested: Json = record["http"] if isinstance(record.get("http"), dict) else {}
+    request = _first(dict, _REQUEST, record, nested) or record
+    response = _first(dict, _RESPONSE, record, nested) or {}
+    line = _REQUEST_LINE.fullmatch(_first(str, ["request"], record) or "")
+    method = _first(str, METHOD_FIELDS, request, record) or (line and line[1])
+    # Nginx's `uri` is decoded and has lost its query, so the request line is the better witness.
+    url = _first(str, _URL, request, record)
+    url = line[2] if line and not (url and "://" in url and url != line[0]) else url
+    if not (method and url):
+        return Malformed("a record with no method or no URL")
+    method, recorder = method.upper(), _recorder(record, request, bool(line) or "://" in url)
+
+    headers = _first(_HEADERS, ("headers", "request_headers"), request, record) or _traefik(
+        record, "request_"
+    )
+    body = _first(object, (*_BODY, "request_body"), request) if request is not record else None
+    body = _first(object, ("request_body", "body"), record) if body is None else body
+    sent = _message(headers, body, recorder, is_request=True)
+    origin, path, query = split_url(_absolute(url, request, record, sent.headers))
+    query = query or _query(_first((str, dict), _QUERY, request, record))
+
+    status = final_status(_first((int, str), _STATUS, response, record, request))
+    started = _first(str, _TIME, record)
+    if isinstance(status, Unknown) or status == _CLIENT_LEFT:
+        return Exchange(
+            method, origin, path, query, sent, NO_RESPONSE, UNANSWERED, started, recorder=recorder
+        )
+    headers = (
+        _first(_HEADERS, ["headers"], response)
+        or _first(_HEADERS, ("response_headers", "headers_out"), record)
+        or _traefik(record, "downstream_")
+    )
+    body = _first(object, _BODY, response) if response else None
+    body = _first(object, ["response_body"], record) if body is None else body
+    answer = _message(headers, body, recorder, is_request=False)
+    if not may_have_body(method, status):
+        answer.stray_content = status in (204, 205) and bool(body) and isinstance(body, str)
+        answer.has_body, answer.body = False, ""
+    elif "body_bytes_sent" in record and answer.has_body is True:
+        _compare(answer, content_length({"content-length": str(record["body_bytes_sent"])}))
+    return Exchange(method, origin, path, query, sent, status, answer, started, recorder=recorder)
+
+
+def _compare(answer: Message, sent: int) -> None:
+    """Nginx's count of bytes includes the framing of chunks, and a log may lay JSON out more tightly."""
+    if not isinstance(body := answer.body, Unknown):
+        size = byte_length(body)
+        answer.whole |= size == sent
+        if sent > 2 * size + _CHUNK_FRAMING:
+            answer.doubt = Unknown(
+                "the logged body is far shorter than what was sent", cause="logged-body-short"
+            )
+
+
+def _recorder(record: Json, request: Json, has_whole_url: bool) -> str:
+    """The record's row in the table of recorders."""
+    if request is not record and not _KONG_FIELDS.isdisjoint(record):
+        return "kong after authentication" if record.get("authenticated_entity") else "kong"
+    has_query = has_whole_url or not (_SHOW_QUERY.isdisjoint(request) and _SHOW_QUERY.isdisjoint(record))
+    return "log" if has_query else "log of paths"
+
+
+def _traefik(record: Json, prefix: str) -> Json:
+    """Traefik gives each header that it keeps a field, such as `request_User-Agent`."""
+    if "RequestMethod" not in record:
+        return {}
+    return {name.removeprefix(prefix): value for name, value in record.items() if name.startswith(prefix)}
+
+
+def _first(kind: Any, names: Any, *places: Json) -> Any:
+    for place in places:
+        for name in names:
+            if name in place and isinstance(value := place[name], kind) and value not in _NOT_LOGGED:
+                return value
+    return None
+
+
+def _absolute(url: str, request: Json, record: Json, headers: Mapping[str, str]) -> str:
+    host = _first(str, ["host"], request, headers, record) or _first(str, _HOST, request, record)
+    if not (url.startswith("/") and host):
+        return url
+    scheme = _first(str, _SCHEME, request, record)
+    return f"{scheme + ':' if scheme else ''}//{host}{url}"
+
+
+def _query(logged: str | Json | None) -> str:
+    return (
+        urlencode(list(_lines(logged)), quote_via=quote)
+        if isinstance(logged, dict)
+        else str(logged or "").lstrip("?")
+    )
+
+
+def _lines(logged: Any) -> Iterator[tuple[str, str]]:
+    """Names and values from an object, whose values may be lists, or from a list of pairs."""
+    for pair in logged.items() if isinstance(logged, dict) else logged:
+        match pair:
+            case {"name": str(name), "value": value} | [str(name), value] if value is not None:
+                for each in value if isinstance(value, list) else [value]:
+                    yield name, each if isinstance(each, str) else msgspec.json.encode(each).decode()
+
+
+def _message(logged: Any, body: Any, recorder: str, *, is_request: bool) -> Message:
+    headers = join_headers(_lines(logged)) if logged else {}
+    withheld = NOTHING_WITHHELD if headers else ALL_WITHHELD
+    # A format that names headers one by one has a field for each, even for one that was not sent.
+    absent = (
+        [name for name, value in headers.items() if value in _NOT_LOGGED] if "kong" not in recorder else []
+    )
+    for name in absent:
+        del headers[name]
+    message = Message(
+        headers, withheld, headers.get("content-type", withheld.get("*")), False, "", absent=absent
+    )
+    length = content_length(headers)
+    if (length == 0 and not body) or (is_request and body is None and _FRAMING.isdisjoint(headers)):
+        message.whole = {"content-length", "transfer-encoding"} <= {*absent}
+        return message
+    if message.content_type is None:
+        message.content_type = Unknown("the media type was not logged", cause="no-media-type")
+    if body is None:
+        message.has_body, message.body = True if length > 0 else NO_BODY_RECORDED, NO_BODY_RECORDED
+    elif isinstance(body, str):
+        message.has_body, message.body = True, body
+        message.cut = "content-encoding" not in headers and is_shorter(body, length)
+    elif isinstance(message.content_type, str) and "json" in media_type_of(message.content_type):
+        message.has_body, message.body, message.whole = True, msgspec.json.encode(body), True
+    else:  # frameworks log `{}` for no body, and a form as the object that they made of it
+        message.has_body = True if body or length > 0 else NO_BODY_RECORDED
+        message.body = Unknown("the log holds the body parsed, not as sent", cause="body-logged-parsed")
+    return message
+
 
 _ARRAY_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\[\s*+(?=\{)")
 _REQUEST_KEY = re.compile(rb'"(?:request|%b)"\s*+:\s*+"' % "|".join(METHOD_FIELDS).encode())
@@ -23,15 +213,15 @@ _SIGN_OF_A_CALL = re.compile(
 )
 _OBJECT_START = re.compile(rb"(?:\xef\xbb\xbf)?[ \t]*+\{")
 _SAMPLE_BYTES = 256 << 10
-_ANY_HAR = Source()
-_HAR_LINES = msgspec.json.Decoder(Entry)
+_ANY_HAR = HarSource()
+_HAR_LINES = msgspec.json.Decoder(HarEntry)
 
 
 class JsonLogReader(Reader):
     general = True
     needs_witnesses = True
 
-    def __init__(self, start: int, framing: Lines | Array) -> None:
+    def __init__(self, start: int, framing: JsonLines | JsonArray) -> None:
         self.start = start
         self._framing = framing
 
@@ -40,10 +230,10 @@ class JsonLogReader(Reader):
         """One request makes a log, however many other records come before it."""
         if bracket := _ARRAY_START.match(head):
             marks = common_keys(head, bracket.end()) or frozenset([b"request"])
-            array = cls(bracket.end(), Array(b"[", b"]", marks))
+            array = cls(bracket.end(), JsonArray(b"[", b"]", marks))
             if array._has_a_request(array._likely_blocks(head)):
                 return array
-        lines = cls(0, Lines())
+        lines = cls(0, JsonLines())
         return lines if lines._has_a_request(_likely_lines(head)) else None
 
     def _has_a_request(self, blocks: Iterable[bytes]) -> bool:
@@ -61,7 +251,7 @@ class JsonLogReader(Reader):
         return self._framing.boundary(data, after)
 
     def read(self, block: bytes, final: bool) -> Iterable[Exchange | Malformed]:
-        if isinstance(self._framing, Lines):
+        if isinstance(self._framing, JsonLines):
             try:
                 entries = _HAR_LINES.decode_lines(block)
             except (ValueError, RecursionError):

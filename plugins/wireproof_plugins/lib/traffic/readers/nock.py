@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.json_text import is_json
+from wireproof_plugins.lib.base.json_values import is_json
 from wireproof_plugins.lib.http.exchange import (
     ALL_WITHHELD,
     NO_BODY_RECORDED,
@@ -19,8 +19,8 @@ from wireproof_plugins.lib.http.exchange import (
     join_headers,
     media_type_of,
 )
-from wireproof_plugins.lib.traffic.readers.chunks import GZIP_START, binary_from_hex, joined_chunks
 from wireproof_plugins.lib.traffic.readers.document import Body, exchange_of, header_lines, message_of
+from wireproof_plugins.lib.traffic.readers.reader import GZIP_START, binary_from_hex, joined_chunks
 
 Json = Mapping[str, Any]
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.json_text import as_object
+from wireproof_plugins.lib.base.json_values import as_object
 from wireproof_plugins.lib.http.exchange import NO_BODY_RECORDED, Exchange, Malformed, Message
-from wireproof_plugins.lib.http.placeholders import HIDDEN, REPLACED, has_placeholder
+from wireproof_plugins.lib.http.secrets import HIDDEN, REPLACED, has_placeholder
 from wireproof_plugins.lib.traffic.readers.document import DocumentReader, exchange_of, message_of, text_of
 from wireproof_plugins.lib.traffic.readers.reader import Bytes
 

@@ -1,11 +1,14 @@
 """What a plugin implements to read another format of traffic."""
 
+import binascii
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from mmap import mmap
 from pathlib import Path
 from typing import ClassVar, Self, TypeAlias
 
+from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 
 Bytes: TypeAlias = bytes | mmap
@@ -36,3 +39,44 @@ class Reader(ABC):
     @abstractmethod
     def read(self, block: bytes, final: bool) -> Iterable[Exchange | Malformed]:
         """One item for each record. `final` marks the block that ends the file."""
+
+
+_NOT_BASE64 = Unknown("the recorded body is not valid base64", cause="not-base64")
+_JSON_SCALAR = re.compile(r"\s*(?:true|false|null|-?\d+)\s*")
+_STANDARD = str.maketrans("-_", "+/", " \t\r\n")
+
+
+def from_base64(text: str, size: float = -1) -> str | bytes | Unknown:
+    """`size` is that of the body, if the record states it. Base64 is always longer than what it holds."""
+    is_as_long = 0 <= size <= 4 * len(text) and len(text.encode(errors="replace")) == size
+    if is_as_long and _JSON_SCALAR.fullmatch(text):
+        return text
+    try:
+        return binascii.a2b_base64(text, strict_mode=True)
+    except ValueError:
+        bare = text.translate(_STANDARD).rstrip("=")
+    try:
+        body = binascii.a2b_base64(bare + "=" * (-len(bare) % 4), strict_mode=True)
+    except ValueError:
+        return text if is_as_long or text.lstrip().startswith(("{", "[", "<", '"')) else _NOT_BASE64
+    # Plain words also decode, once their spaces are gone.
+    return text if is_as_long and " " in text else body
+
+
+GZIP_START = b"\x1f\x8b"
+
+
+def joined_chunks(chunks: object, decode: Callable[[str], bytes] = bytes.fromhex) -> bytes | None:
+    """`None` unless it is a list of texts that all decode."""
+    if not (isinstance(chunks, list) and all(isinstance(chunk, str) for chunk in chunks)):
+        return None
+    try:
+        return b"".join(map(decode, chunks))
+    except ValueError:
+        return None
+
+
+def binary_from_hex(text: str) -> bytes | None:
+    """The bytes that a text may stand for. Both tools write hex only for what is not UTF-8."""
+    body = joined_chunks([text]) if text.isalnum() else None
+    return body if body and body.decode(errors="replace").encode() != body else None

@@ -1,15 +1,19 @@
-"""Absence needs a witness.
+"""Looks through a whole capture for a part that its recorder kept.
 
-That a header, a credential, a query or the end of a body is missing from a record proves something only if
-the recorder is known to keep that part, or the same capture shows it doing so. All of that is decided here.
+The answer depends on the capture alone, never on which exchange asks, so order and workers change no report.
+Nothing is read until an absence raises the question, and most questions end with the first few records.
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+from urllib.parse import unquote_plus
+from uuid import uuid4
 
 from wireproof import Unknown
-from wireproof_plugins.lib.http.credentials import names_a_credential
 from wireproof_plugins.lib.http.exchange import (
     FILTERED_KEY,
     NO_BODY_RECORDED,
@@ -21,7 +25,7 @@ from wireproof_plugins.lib.http.exchange import (
     byte_length,
     content_length,
 )
-from wireproof_plugins.lib.http.placeholders import REPLACED, has_placeholder, is_placeholder
+from wireproof_plugins.lib.http.secrets import REPLACED, has_placeholder, is_placeholder, names_a_credential
 from wireproof_plugins.lib.traffic.recorders import (
     ALL,
     BODY_ENDS,
@@ -35,7 +39,75 @@ from wireproof_plugins.lib.traffic.recorders import (
     VALUES,
     Recorder,
 )
-from wireproof_plugins.lib.traffic.search import Search
+
+Records = Callable[[Sequence[bytes]], Iterable[Exchange | Malformed]]
+"""Reads the capture from its start. Given marks, it may leave out records that hold none of them."""
+
+_QUESTION_MARKS = (b"?", b"\\u003f", b"\\u003F")
+FIRST_RECORDS, PARTS_REMEMBERED = 200, 10_000
+
+
+class PartSearch:
+    def __init__(self, records: Records, token: str = "") -> None:
+        self._records, self._token = records, token or uuid4().hex
+        self._shown: set[tuple[str, str]] = set()
+        self._not_shown: set[tuple[str, str]] = set()
+        self._has_looked = self._has_seen_all = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _revived, (self._records, self._token)
+
+    def shows(self, recorder: str, part: str) -> bool:
+        """Whether some exchange from this row of the table of recorders has the part."""
+        wanted = recorder, part
+        if part == QUERY and not (wanted in self._shown or wanted in self._not_shown):
+            # Every exchange of a log of paths asks this, and a glance at the bytes rules most blocks out.
+            exchanges = (each for each in self._records(_QUESTION_MARKS) if isinstance(each, Exchange))
+            is_shown = any(each.query and each.recorder == recorder for each in exchanges)
+            (self._shown if is_shown else self._not_shown).add(wanted)
+        while not (wanted in self._shown or self._has_seen_all or wanted in self._not_shown):
+            self._look(wanted, None if self._has_looked else FIRST_RECORDS)
+        return wanted in self._shown
+
+    def _look(self, wanted: tuple[str, str], most: int | None) -> None:
+        """Notes all that it passes, to spare the next question a search, unless there is too much."""
+        count, overflowed = 0, False
+        for record in islice(self._records(()), most):
+            count += 1
+            for part in _parts_of(record) if isinstance(record, Exchange) else ():
+                if len(self._shown) < PARTS_REMEMBERED or part == wanted:
+                    self._shown.add(part)
+                else:
+                    overflowed = True
+        self._has_looked = True
+        if count != most:
+            self._has_seen_all = not overflowed
+            self._not_shown |= {wanted} - self._shown
+
+
+def _parts_of(exchange: Exchange) -> Iterator[tuple[str, str]]:
+    row = exchange.recorder
+    for name in exchange.request.headers:
+        yield row, f"{REQUEST_HEADERS}:{name}"
+    for name in exchange.response.headers:
+        yield row, f"{RESPONSE_HEADERS}:{name}"
+    if exchange.query:
+        for pair in exchange.query.split("&"):
+            yield row, f"{QUERY_KEYS}:{unquote_plus(pair.partition('=')[0])}"
+
+
+def _revived(records: Records, token: str) -> PartSearch:
+    """A worker gets its own copy with each shard, but need search only once."""
+    held = _searches(token)
+    if not held:
+        held.append(PartSearch(records, token))
+    return held[0]
+
+
+@lru_cache(16)
+def _searches(_token: str) -> list[PartSearch]:
+    return []
+
 
 _CHOSEN_FEW = Unknown("the recorder may keep only some headers", cause="some-headers")
 _STRIPPED = Unknown("the browser's export strips credentials", cause="stripped")
@@ -49,10 +121,10 @@ _USUAL_CREDENTIALS = {REQUEST_HEADERS: ("authorization", "cookie"), RESPONSE_HEA
 _SANITISED = [f"{side}:{name}" for side, names in _USUAL_CREDENTIALS.items() for name in names]
 
 
-class Witnesses:
+class CaptureParts:
     """Those of one capture."""
 
-    def __init__(self, search: Search, keeps: frozenset[str], drops: frozenset[str]) -> None:
+    def __init__(self, search: PartSearch, keeps: frozenset[str], drops: frozenset[str]) -> None:
         self.search, self._stated = search, (keeps, drops)
 
     def attend(self, records: Iterable[Exchange | Malformed]) -> Iterator[Exchange | Malformed]:
@@ -78,7 +150,7 @@ class Witnesses:
 class _Side:
     """The `Witness` of one recorder's requests, or of its responses."""
 
-    def __init__(self, headers: str, row: str, recorder: Recorder, search: Search) -> None:
+    def __init__(self, headers: str, row: str, recorder: Recorder, search: PartSearch) -> None:
         self._headers, self._row, self._recorder, self._search = headers, row, recorder, search
         keeps, drops = recorder.keeps, recorder.drops
         self._cuts = BODY_ENDS not in keeps

@@ -43,3 +43,16 @@ def dump_json(document: Any) -> str:
             lambda found: found[0] if is_visible(found[0]) else json.dumps(found[0])[1:-1], text
         )
     return text + "\n"
+
+
+def escape(key: str | int) -> str:
+    return str(key).replace("~", "~0").replace("/", "~1")
+
+
+def steps_of(pointer: str) -> list[str]:
+    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
+
+
+def last_step(pointer: str) -> str:
+    """Still escaped."""
+    return pointer.rpartition("/")[2]

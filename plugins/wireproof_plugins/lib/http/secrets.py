@@ -1,0 +1,127 @@
+"""Which names of headers, query keys, cookies and properties carry a credential.
+
+There are three tests, because a mistake costs something different in each use. Each implies the one before.
+"""
+
+import re
+from functools import lru_cache
+from urllib.parse import unquote
+
+from wireproof import Unknown
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SECRET_WORD = re.compile(
+    r"(o?auth|bearer|cred|cvc|cvv|dpop|hmac|\w*key|mfa|t?otp|pass|pat|pin|psk|pw|sess|sid|sig|verifier)s?"
+)
+_SECRET_PART = re.compile(
+    r"""pass(w|phrase|code) | pwd | secret | token | credential | auth(?!or(?!i[sz])) | signature | cookie
+    | assertion | sess(ion|id) | [cx]srf | jwt | saml | (api|access|app|private|license)key
+    | (access|backup|device|recovery|reset|security|verification)code""",
+    re.VERBOSE,
+)
+_ABOUT_CREDENTIALS = ("access-control-",)
+"""Headers that speak of credentials and hold none."""
+_CARRIERS = ("sec-websocket-protocol",)
+"""A browser can set no other header on a WebSocket, so tokens travel in this one."""
+_ONLY_IN_URLS = ("code", "ticket")
+"""As OAuth and CAS send them. In a body, a `code` is most often that of an error."""
+_GRANTS_NOTHING = re.compile(
+    r"(?i)(page|paging|pagination|continu[a-z]*|next|(?<!a)sync|idempoten[a-z]*|partition|routing|cache|sort)"
+    r"[-_.]?(key|token)"
+)
+"""Keys and tokens that mark a place in a list or identify a request."""
+_FORGERY_GUARD = re.compile(r"[cx]srf")
+_AUTHENTICATES = {
+    "header": re.compile(r"(?:^|[-_])(?:key|apikey|token|secret|auth|authorization|password|jwt|session)$"),
+    "query": re.compile(r"^(?:(?:api|access|auth|private|app)[-_]?(?:key|token)|token|jwt|client_secret)$"),
+    "cookie": re.compile(r"sess|auth|token|jwt|(?:^|[-_.])sid$"),
+}
+
+
+@lru_cache(4096)
+def sounds_secret(name: str, *, in_url: bool = False) -> bool:
+    """Whether the value should be masked. This is the widest test, since a miss would leak a secret."""
+    if name.lower().startswith(_ABOUT_CREDENTIALS):
+        return False
+    words = [word.lower() for word in _WORDS.findall(name)]
+    is_secret = _SECRET_PART.search("".join(words)) or any(map(_SECRET_WORD.fullmatch, words))
+    return bool(is_secret) or name.lower() in _CARRIERS or (in_url and name.lower() in _ONLY_IN_URLS)
+
+
+@lru_cache(4096)
+def names_a_credential(name: str) -> bool:
+    """Whether a recorder may have filtered it. Many contracts declare a credential as a plain parameter."""
+    return sounds_secret(_GRANTS_NOTHING.sub("", name))
+
+
+@lru_cache(4096)
+def authenticates(location: str, name: str) -> bool:
+    """Whether a `header`, `query` key or `cookie` says who calls, surely enough to be a security scheme."""
+    lower = name.lower()
+    is_usual = bool(_AUTHENTICATES[location].search(lower)) and not _FORGERY_GUARD.search(lower)
+    return is_usual and names_a_credential(name)
+
+
+REPLACED = Unknown("the recorder may have replaced a value", cause="replaced")
+WAS_REDACTED = Unknown("the recorder redacted the value", cause="was-redacted")
+HIDDEN = "REDACTED"
+"""Stands for every placeholder in a URL or a header, so that no later step need know them all."""
+
+_REDACTION_WORDS = r"redacted|filtered|masked|obfuscated|censored|scrubbed|sanitized|truncated"
+_REDACTION = (
+    r"(?i:\W*(?:redacted|filtered|masked|obfuscated)\W*|\*{3,}"
+    rf"|[\[<(*]++(?:{_REDACTION_WORDS}|hidden|removed)[\]>)*]++)"
+)
+# `<API_KEY>` is the usual choice in a cassette, `<%= key %>` is Ruby's ERB and `{{key}}` is Postman's.
+_VARIABLE = r"<[A-Z][A-Z0-9_ -]{1,60}>|<[a-z]+(?:[_-][a-z]+){1,6}>|<%=|\{\{[^{}\"]{1,80}\}\}"
+_SIGNS = rf"{_VARIABLE}|^<[\w -]+>$|^(?:{_REDACTION_WORDS.upper()}|DUMMY|X{{3,}})$|(?i:^\W+(?:{_REDACTION_WORDS}|hidden|removed)\W+$)"
+_REDACTED = re.compile(_REDACTION)
+_IN_SEGMENT = re.compile(rf"{_SIGNS}|^\*{{3,}}$")
+_IN_VALUE = re.compile(rf"{_SIGNS}|^(?:dummy|x{{3,}}|\*{{3,}})$")
+_IN_BODY = re.compile(
+    rf"{_VARIABLE}|&lt;[A-Z][A-Z0-9_]{{1,60}}&gt;|\*{{4}}|\[(?:Object|Array)\]"
+    rf"|(?i:[\[<(*](?:{_REDACTION_WORDS}|hidden|removed)\b)"
+    # A whole value in JSON, a form, XML or YAML.
+    rf"""|(?:["'=>]|[:-] )(?:{_REDACTION_WORDS.upper()}|DUMMY|dummy|[Xx*]{{3,}}|<\w+>)(?:["'&<\r\n]|$)"""
+)
+_START_TAG, _END_TAG = re.compile(r"<([\w-]++)>"), re.compile(r"</([\w-]++)>")
+
+
+def is_redacted(value: str) -> bool:
+    return bool(_REDACTED.fullmatch(value))
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether the value of a parameter or header is, or holds, any kind of placeholder."""
+    return is_redacted(value) or bool(_IN_VALUE.search(value))
+
+
+def has_placeholder(body: str) -> bool:
+    if elements := set(_END_TAG.findall(body)):  # `<first_name>` is no placeholder if it closes
+        body = _START_TAG.sub(lambda tag: "<>" if tag[1] in elements else tag[0], body)
+    return bool(_IN_BODY.search(body))
+
+
+def is_masked(path: str) -> bool:
+    """Of a `plain_path`. A placeholder may stand for any segment, or for several."""
+    return HIDDEN in path.split("/")
+
+
+def plain_header(value: str) -> str:
+    """A credential keeps the word before its placeholder, as in `Bearer <TOKEN>`."""
+    if not (found := _IN_VALUE.search(value)):
+        return value
+    return value if re.fullmatch(r"[A-Za-z]+ ", value[: found.start()]) else HIDDEN
+
+
+def plain_path(path: str) -> str:
+    return "/".join(_plain(segment, _IN_SEGMENT) for segment in path.split("/"))
+
+
+def plain_query(query: str) -> str:
+    pairs = (pair.partition("=") for pair in query.split("&"))
+    return "&".join(name + equals + _plain(value, _IN_VALUE) for name, equals, value in pairs)
+
+
+def _plain(text: str, placeholder: re.Pattern[str]) -> str:
+    return HIDDEN if placeholder.search(unquote(text)) else text
