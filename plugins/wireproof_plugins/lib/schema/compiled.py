@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -10,7 +10,6 @@ from jsonschema_rs import Draft202012, EmailOptions, FancyRegexOptions, JsonText
 
 from wireproof_plugins.lib.base.numbers import LongNumber
 from wireproof_plugins.lib.schema.patterns import usable_pattern
-from wireproof_plugins.lib.schema.translation import Translation, Use
 
 Accepts = Callable[[bytes], bool]
 
@@ -70,32 +69,3 @@ def _of_pattern(pattern: str) -> JsonTextValidator | None:
         return None if usable is None else compile_schema({"pattern": usable})
     except ValueError:
         return None
-
-
-class Compiled:
-    """One schema and all the definitions that it refers to, each of which can be asked alone."""
-
-    def __init__(self, translation: Translation, use: Use) -> None:
-        self.document, self.doubt = translation.document(use)
-        self.root = translation.name_of(use)
-
-    @cached_property
-    def _native(self) -> JsonTextValidator | None:
-        # To compile each definition apart would compile all that it refers to again.
-        definitions = self.document["$defs"]
-        by_name = {name: {"items": {"$ref": f"#/$defs/{name}"}} for name in definitions}
-        try:
-            return compile_schema(
-                {"properties": by_name, "additionalProperties": False, "$defs": definitions}
-            )
-        except ValueError:
-            return None
-
-    @property
-    def is_usable(self) -> bool:
-        """The validator may refuse a schema that looked sound."""
-        return self._native is not None
-
-    def accepts(self, name: str, array: bytes) -> bool:
-        """Whether a definition accepts every item of a JSON array."""
-        return self._native is not None and self._native.is_valid(b'{"%b":%b}' % (name.encode(), array))

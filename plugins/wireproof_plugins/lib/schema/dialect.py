@@ -23,6 +23,7 @@ Dialect = Literal["2.0", "3.0", "3.1"]
 Scope = tuple[tuple[str, Node | None], ...]
 """The outermost dynamic anchor of each name on the way to a schema."""
 
+MOST_SCHEMAS = 100_000
 _TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
 ASSERTED_FORMATS = ("date", "date-time", "uuid", "email", "uri", "ipv4", "ipv6")
 _INTEGER_BITS = {"int32": 32, "int64": 64}

@@ -19,7 +19,7 @@ from wireproof_plugins.lib.base.names import printable_keys
 from wireproof_plugins.lib.schema.branches import GARBLE, Branches
 from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.checks import Check, Checks
-from wireproof_plugins.lib.schema.compiled import Compiled, compile_schema, encode, shared_validator
+from wireproof_plugins.lib.schema.compiled import compile_schema, encode, shared_validator
 from wireproof_plugins.lib.schema.failures import (
     FITS_NONE,
     FITS_SEVERAL,
@@ -31,6 +31,7 @@ from wireproof_plugins.lib.schema.failures import (
     nearest_branch,
     types_wanted,
 )
+from wireproof_plugins.lib.schema.translation import Compiled
 
 Values = list[Any]
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from wireproof_plugins.lib.schema.dialect import Schema, schemas_in
-from wireproof_plugins.lib.schema.translation import MOST_SCHEMAS
+from wireproof_plugins.lib.schema.dialect import MOST_SCHEMAS, Schema, schemas_in
 
 
 class Search:

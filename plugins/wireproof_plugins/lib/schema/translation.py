@@ -1,13 +1,15 @@
 """Writes schemas out as JSON Schema 2020-12 for the validator, pruned to what one root can reach."""
 
 import re
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal, NamedTuple
 
+from jsonschema_rs import JsonTextValidator
 from msgspec import Struct
 
 from wireproof import Unknown
-from wireproof_plugins.lib.schema.dialect import Schema, in_place
+from wireproof_plugins.lib.schema.compiled import compile_schema
+from wireproof_plugins.lib.schema.dialect import MOST_SCHEMAS, Schema, in_place
 from wireproof_plugins.lib.schema.patterns import usable_pattern
 
 Hidden = Literal["readOnly", "writeOnly"]
@@ -18,7 +20,6 @@ Hidden = Literal["readOnly", "writeOnly"]
 EXACT, LENIENT, STRICT = 0, 1, -1
 
 ORIGIN = "x-origin"
-MOST_SCHEMAS = 100_000
 _WALKED_PER_SCHEMA = 10  # long chains are small but slow, so walking them counts towards the limit
 _ONE_SCHEMA = (
     "items",
@@ -235,3 +236,32 @@ def _without_leftover_checks(body: dict[str, Any], schema: Schema) -> dict[str, 
     unread = {"properties", "patternProperties", "prefixItems"} & schema.written.keys() - schema.parts.keys()
     leftovers = ("additionalProperties", "items") if unread else ()
     return {key: value for key, value in body.items() if key not in leftovers}
+
+
+class Compiled:
+    """One schema and all the definitions that it refers to, each of which can be asked alone."""
+
+    def __init__(self, translation: Translation, use: Use) -> None:
+        self.document, self.doubt = translation.document(use)
+        self.root = translation.name_of(use)
+
+    @cached_property
+    def _native(self) -> JsonTextValidator | None:
+        # To compile each definition apart would compile all that it refers to again.
+        definitions = self.document["$defs"]
+        by_name = {name: {"items": {"$ref": f"#/$defs/{name}"}} for name in definitions}
+        try:
+            return compile_schema(
+                {"properties": by_name, "additionalProperties": False, "$defs": definitions}
+            )
+        except ValueError:
+            return None
+
+    @property
+    def is_usable(self) -> bool:
+        """The validator may refuse a schema that looked sound."""
+        return self._native is not None
+
+    def accepts(self, name: str, array: bytes) -> bool:
+        """Whether a definition accepts every item of a JSON array."""
+        return self._native is not None and self._native.is_valid(b'{"%b":%b}' % (name.encode(), array))

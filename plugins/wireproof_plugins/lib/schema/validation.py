@@ -7,8 +7,8 @@ from wireproof import Cutoff, Unknown
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.caps import capped, partial_list
 from wireproof_plugins.lib.schema.checks import Checks
-from wireproof_plugins.lib.schema.compiled import Compiled, decode
-from wireproof_plugins.lib.schema.dialect import Schema, within
+from wireproof_plugins.lib.schema.compiled import decode
+from wireproof_plugins.lib.schema.dialect import MOST_SCHEMAS, Schema, within
 from wireproof_plugins.lib.schema.explanation import MOST_RUNAWAYS, RUNAWAY, Explainer, Explanation
 from wireproof_plugins.lib.schema.failures import Meant
 from wireproof_plugins.lib.schema.nodes import defect
@@ -17,8 +17,8 @@ from wireproof_plugins.lib.schema.search import Search
 from wireproof_plugins.lib.schema.translation import (
     EXACT,
     LENIENT,
-    MOST_SCHEMAS,
     STRICT,
+    Compiled,
     Hidden,
     TooLargeError,
     Translation,
