@@ -15,7 +15,7 @@ from wireproof_plugins.lib.schema.comparison.fingerprints import Side
 from wireproof_plugins.lib.schema.comparison.inclusion import NEW, OLD
 from wireproof_plugins.lib.schema.comparison.travel import Directed, Travel
 from wireproof_plugins.lib.schema.comparison.witnesses import Witness
-from wireproof_plugins.lib.schema.dialect import Schemas, in_place, within
+from wireproof_plugins.lib.schema.model import Schemas, in_place, reachable_from
 from wireproof_plugins.lib.schema.nodes import File
 from wireproof_plugins.lib.schema.outline import Outlines
 from wireproof_plugins.lib.schema.validation import Validators
@@ -70,7 +70,7 @@ class Judged:
         self.effects = Effects(self.travel, sender).of(*roots)
         self.sent, self.expected = ((roots[sender],), (roots[1 - sender],))
         # An optional property that comes or goes is set aside, and so is one that is not sent this way.
-        listed = [item for each in within(roots) for item in each.parts.get("properties", {}).items()]
+        listed = [item for each in reachable_from(roots) for item in each.parts.get("properties", {}).items()]
         self.aside = {
             name for name, it in listed if any(each.node.get(HIDDEN[sender]) for each in in_place([it]))
         }

@@ -10,7 +10,7 @@ import pytest
 from builders import answering, contract, entry, har, judge, obj, operation, ref
 from wireproof import InputError, Site
 from wireproof_plugins.lib.command.causes import Digest
-from wireproof_plugins.lib.openapi.naming import name_of
+from wireproof_plugins.lib.openapi.site_names import name_of
 
 TEXT = {"type": "string"}
 

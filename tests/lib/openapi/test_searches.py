@@ -7,7 +7,7 @@ from itertools import product
 import pytest
 
 from builders import accepting, answering, contract, entry, gist, judge, obj, operation
-from wireproof_plugins.lib.openapi.paths import PathIndex, divide
+from wireproof_plugins.lib.openapi.paths import PathIndex, divide_among_variables
 
 TEXT, INTEGER = {"type": "string"}, {"type": "integer"}
 SLOW, LONG = r"^(?=a)(a+)+\1b$", "a" * 60
@@ -75,9 +75,9 @@ def test_the_index_matches_what_a_regular_expression_does():
 @pytest.mark.parametrize("separator", ["", "-", "--"])
 def test_every_cut_is_tried(separator):
     for values in product(["a", "-", "a-a", "--a"], repeat=3):
-        assert divide([*values], [separator] * 2, lambda at, text, meant=values: text == meant[at]) == [
-            *values
-        ]
+        assert divide_among_variables(
+            [*values], [separator] * 2, lambda at, text, meant=values: text == meant[at]
+        ) == [*values]
 
 
 def test_a_path_pattern_that_takes_too_long_is_undecided():

@@ -4,8 +4,8 @@ import pytest
 
 from builders import accepting, answering, entry, judge, obj
 from wireproof_plugins.builtin.regression.shape_check import inspect_shape
-from wireproof_plugins.lib.schema.dialect import standalone
 from wireproof_plugins.lib.schema.inspection import Inspectors
+from wireproof_plugins.lib.schema.model import standalone
 
 KEY, OPEN = {"key": "x"}, {"type": "object"}
 

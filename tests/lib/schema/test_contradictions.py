@@ -8,7 +8,7 @@ import pytest
 from builders import answering, entry, gist, judge, obj
 from random_schemas import schema, value
 from wireproof_plugins.lib.schema.contradictions import contradiction
-from wireproof_plugins.lib.schema.dialect import standalone
+from wireproof_plugins.lib.schema.model import standalone
 from wireproof_plugins.lib.schema.validation import Validators
 
 INT, TEXT = {"type": "integer"}, {"type": "string"}

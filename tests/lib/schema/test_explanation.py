@@ -108,7 +108,7 @@ def test_a_limit_that_cuts_the_list_trips_the_gate(gate, monkeypatch, schema, ex
 
 
 def test_too_many_distinct_faults_are_capped(monkeypatch):
-    monkeypatch.setattr("wireproof_plugins.lib.schema.caps._FAULTS_KEPT", 60)
+    monkeypatch.setattr("wireproof_plugins.lib.schema.breaches._FAULTS_KEPT", 60)
     report = judge(answering(obj(WORDS[:61])), entry(answer={}))
     assert (len(report.failures), report.cut) == (60, {("RS-005", "FAIL")})
 

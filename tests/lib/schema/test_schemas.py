@@ -6,7 +6,7 @@ import pytest
 
 from builders import accepting, answering, entry, findings, gist, judge, obj, ref
 from wireproof import Unknown
-from wireproof_plugins.lib.schema.inspection import Inspection, combined, doubted
+from wireproof_plugins.lib.schema.inspection import Inspection, combined, unknown_inspection
 from wireproof_plugins.lib.schema.properties import ExtraProperty
 
 INT, TEXT = {"type": "integer"}, {"type": "string"}
@@ -249,7 +249,7 @@ def test_excused_properties_do_not_use_up_the_cap():
 
 def test_an_excused_property_does_not_pass_a_stream_that_is_partly_unread():
     excused = Inspection(extra=(ExtraProperty(True, False, False, pointer="/*", name="*"),))
-    assert combined([excused, doubted(Unknown("cut"))]).extra == Unknown("cut")
+    assert combined([excused, unknown_inspection(Unknown("cut"))]).extra == Unknown("cut")
 
 
 def test_a_schema_may_be_as_deep_as_a_contract():

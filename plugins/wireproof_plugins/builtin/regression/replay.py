@@ -28,8 +28,8 @@ from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import Inputs, Setup
-from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.inspection import Inspection, Inspectors
+from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.subjects.bodies import BodyParser, ParsedBody
 from wireproof_plugins.lib.subjects.matcher import Matcher

@@ -15,8 +15,8 @@ from wireproof_plugins.builtin.regression.shapes import (
 from wireproof_plugins.lib.base.json_values import escape
 from wireproof_plugins.lib.schema.breaches import Breach, at_place, describe, json_type, union_breach
 from wireproof_plugins.lib.schema.contradictions import contradictions_in
-from wireproof_plugins.lib.schema.dialect import Schema, in_place, type_constrained_by
 from wireproof_plugins.lib.schema.inspection import Inspection, Inspectors, in_order, is_proof
+from wireproof_plugins.lib.schema.model import Schema, in_place, type_constrained_by
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema.properties import (
     ExtraProperty,

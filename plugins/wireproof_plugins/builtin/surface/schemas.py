@@ -15,7 +15,7 @@ from wireproof_plugins.lib.schema.comparison.differences import Path, Rest
 from wireproof_plugins.lib.schema.comparison.fingerprints import canonical, literal
 from wireproof_plugins.lib.schema.comparison.shapes import TYPES
 from wireproof_plugins.lib.schema.comparison.walk import schema_differences
-from wireproof_plugins.lib.schema.dialect import Schema, standalone, within
+from wireproof_plugins.lib.schema.model import Schema, reachable_from, standalone
 
 _SHOWN = 5
 _SAFE_INTEGER, _SIGNS = 2**53 - 1, {"min": -1, "max": 1}
@@ -70,9 +70,9 @@ def _reused_texts(
 ) -> Iterator[tuple[str, Difference]]:
     """Old words say something new on a new argument, whether they are copied or reached by `$ref`."""
     added = [change for change in changes if change.kind == "added"]
-    by_site = {each.node.site: each for each in within([root])} if added else {}
+    by_site = {each.node.site: each for each in reachable_from([root])} if added else {}
     for change in added:
-        reached = within(filter(None, [by_site.get(change.sites[1])]))
+        reached = reachable_from(filter(None, [by_site.get(change.sites[1])]))
         for key, aspect in _REMARKS.items():
             said = {each.text for each in texts_in([schema.written.get(key) for schema in reached])}
             if reused := sorted(text for text in said if text and text in known):

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 from wireproof import Outcome, Report, Site
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.text import some_of
-from wireproof_plugins.lib.openapi.naming import name_of
+from wireproof_plugins.lib.openapi.site_names import name_of
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.causes import Cause, grouped, place_of
 from wireproof_plugins.lib.command.wording import contract_place, counts_line, evidence_of
-from wireproof_plugins.lib.openapi.naming import name_of
+from wireproof_plugins.lib.openapi.site_names import name_of
 
 _COLOURS = {"FAIL": 31, "PASS": 32, "WARN": 33, "INFO": 34, "INDETERMINATE": 35}  # ANSI
 _ENTRIES_SHOWN, _LINES_A_RULE = 5, 3

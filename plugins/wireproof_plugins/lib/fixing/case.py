@@ -24,8 +24,8 @@ from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.model import Body
 from wireproof_plugins.lib.openapi.styles import cookie_pairs, from_form, query_pairs
 from wireproof_plugins.lib.schema.breaches import json_type
-from wireproof_plugins.lib.schema.dialect import Schema, within
 from wireproof_plugins.lib.schema.inspection import Inspectors
+from wireproof_plugins.lib.schema.model import Schema, reachable_from
 from wireproof_plugins.lib.schema.nodes import Node
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.subjects.placement import Placement
@@ -206,7 +206,7 @@ def schemas_of(body: Body) -> list[Schema]:
 
 
 def _reached(bodies: Iterable[Body]) -> set[Schema]:
-    return set(within(schema for body in bodies for schema in schemas_of(body)))
+    return set(reachable_from(schema for body in bodies for schema in schemas_of(body)))
 
 
 def _references(value: Any) -> Iterator[str]:

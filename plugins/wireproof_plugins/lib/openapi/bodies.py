@@ -17,13 +17,13 @@ from wireproof_plugins.lib.http.body import (
 )
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.http.streaming import EVENT_STREAM, splitter_of
-from wireproof_plugins.lib.openapi.coercion import scalar
+from wireproof_plugins.lib.openapi.coercion import coerce_scalar
 from wireproof_plugins.lib.openapi.forms import (
     Part,
     inspect_form,
     inspect_parts,
+    mask_bare_fields,
     parts_of,
-    without_names,
 )
 from wireproof_plugins.lib.openapi.media import (
     UNLABELLED,
@@ -42,14 +42,14 @@ from wireproof_plugins.lib.schema.inspection import (
     Inspector,
     Inspectors,
     combined,
-    doubted,
+    unknown_inspection,
     unparsable,
 )
 from wireproof_plugins.lib.schema.outline import Outline
 
 FORM = "application/x-www-form-urlencoded"
-_CUT = doubted(CUT)
-_AS_TEXT = doubted(
+_CUT = unknown_inspection(CUT)
+_AS_TEXT = unknown_inspection(
     Unknown("a file was recorded as text, which does not keep its octets", cause="file-as-text")
 )
 
@@ -59,7 +59,7 @@ Inspect = Callable[[Message], Inspection]
 def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Inspect:
     """How to inspect bodies of one media type under the declaration that covers it."""
     if media.unread is not None:
-        return _always(doubted(media.unread))
+        return _always(unknown_inspection(media.unread))
     outline = inspectors.outlines.of(media.schema)
     inspector = inspectors.of(media.schema) if media.schema else None
     split = splitter_of(media_type)
@@ -74,7 +74,7 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
         return _recorded(lambda message, body: _json(message, body, media, inspector))
     if media.item_schema and not _takes_any_text(inspectors.outlines.of(media.item_schema)):
         return _always(
-            doubted(
+            unknown_inspection(
                 Unknown(
                     f"an itemSchema on {printable_media_type(media_type)} cannot be judged",
                     cause=f"unread-items {printable_media_type(media_type)}",
@@ -95,7 +95,7 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
     if _is_file(outline) or (media_type == UNLABELLED and outline.types <= {"string"}):
         return _recorded(lambda message, body: _octets(message, body, inspector))
     return _always(
-        doubted(
+        unknown_inspection(
             Unknown(
                 f"a schema on {printable_media_type(media_type)} cannot be judged",
                 cause=f"unread-syntax {printable_media_type(media_type)}",
@@ -115,12 +115,14 @@ def _always(inspection: Inspection) -> Inspect:
 def _recorded(inspect: Callable[[Message, str | bytes], Inspection]) -> Inspect:
     def if_recorded(message: Message) -> Inspection:
         if isinstance(body := recorded_body(message), Unknown):
-            return doubted(body)
+            return unknown_inspection(body)
         try:
             found = inspect(message, body)
         except (ValueError, LookupError):
-            found = doubted(GARBLED)
-        return doubted(COMPRESSED) if found is not CLEAN and is_compressed(message, body) else found
+            found = unknown_inspection(GARBLED)
+        return (
+            unknown_inspection(COMPRESSED) if found is not CLEAN and is_compressed(message, body) else found
+        )
 
     return if_recorded
 
@@ -161,10 +163,9 @@ def _json(message: Message, body: str | bytes, media: Media, inspector: Inspecto
 def _xml(
     media: Media, outline: Outline, inspector: Inspector
 ) -> Callable[[Message, str | bytes], Inspection]:
-    from wireproof_plugins.lib.openapi.xml_bodies import inspect_xml, parse_xml
-    from wireproof_plugins.lib.openapi.xml_layout import Layouts
+    from wireproof_plugins.lib.openapi.xml_bodies import XmlLayouts, inspect_xml, parse_xml
 
-    layouts = Layouts()
+    layouts = XmlLayouts()
 
     def inspect(message: Message, body: str | bytes) -> Inspection:
         # RFC 7303: a charset in the media type beats the one that the document declares.
@@ -176,7 +177,11 @@ def _xml(
         )
         if root is None:
             return _CUT if message.cut else unparsable("XML", media.site)
-        return doubted(root) if isinstance(root, Unknown) else inspect_xml(root, outline, inspector, layouts)
+        return (
+            unknown_inspection(root)
+            if isinstance(root, Unknown)
+            else inspect_xml(root, outline, inspector, layouts)
+        )
 
     return inspect
 
@@ -207,7 +212,9 @@ def _text(message: Message, body: str | bytes, inspector: Inspector) -> Inspecti
     if message.cut:
         return _CUT
     text, outline = utf8(message, body).decode(), inspector.outline
-    return inspector.inspect(encode(text if "string" in outline.types else scalar(text.strip(), outline)))
+    return inspector.inspect(
+        encode(text if "string" in outline.types else coerce_scalar(text.strip(), outline))
+    )
 
 
 def _octets(message: Message, body: str | bytes, inspector: Inspector) -> Inspection:
@@ -232,7 +239,7 @@ def _form(message: Message, media_type: str, media: Media, inspector: Inspector)
             found = decoded
     # Nor does it say whether an empty field had its `=`.
     bare = [each for name, value in message.fields if not value for each in (name, from_form(name))]
-    return without_names(found, bare, inspector.outline)
+    return mask_bare_fields(found, bare, inspector.outline)
 
 
 def _urlencoded(message: Message, body: str | bytes, media: Media, inspector: Inspector) -> Inspection:
@@ -242,14 +249,14 @@ def _urlencoded(message: Message, body: str | bytes, media: Media, inspector: In
     if (found := inspect_form(query_pairs(text), from_form, media, inspector)) is CLEAN:
         return found
     bare = [from_form(field) for field in text.split("&") if "=" not in field]
-    return without_names(found, bare, inspector.outline)
+    return mask_bare_fields(found, bare, inspector.outline)
 
 
 def _multipart(message: Message, body: str | bytes, media: Media, inspector: Inspector) -> Inspection:
     if (parts := parts_of(message, body)) is not None:
         return inspect_parts(parts, media, inspector)
     if "content-type" not in message.headers and not parameters_of(str(message.content_type)).get("boundary"):
-        return doubted(Unknown("the multipart boundary was not recorded", cause="no-boundary"))
+        return unknown_inspection(Unknown("the multipart boundary was not recorded", cause="no-boundary"))
     return _CUT if message.cut else unparsable("multipart/form-data", media.site)
 
 

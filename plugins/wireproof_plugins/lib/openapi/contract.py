@@ -14,11 +14,10 @@ from wireproof_plugins.lib.base.json_values import last_step
 from wireproof_plugins.lib.base.positions import lines_of
 from wireproof_plugins.lib.base.vocabulary import Vocabulary, words_of_document
 from wireproof_plugins.lib.openapi.model import Promises
-from wireproof_plugins.lib.openapi.operations import OpenApi3
 from wireproof_plugins.lib.openapi.overlays import Overlaid
-from wireproof_plugins.lib.openapi.swagger2 import Swagger2
-from wireproof_plugins.lib.openapi.templates import ONE, Template, read_template
-from wireproof_plugins.lib.schema.dialect import Schemas
+from wireproof_plugins.lib.openapi.templates import ONE, PathTemplate, read_template
+from wireproof_plugins.lib.openapi.versions import OpenApi3, Swagger2
+from wireproof_plugins.lib.schema.model import Schemas
 from wireproof_plugins.lib.schema.nodes import Files, Node, ReadFile
 
 METHOD_KEYS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
@@ -51,7 +50,7 @@ class Operation:
         return structs.replace(promises, security=()) if is_open else promises
 
     @cached_property
-    def template(self) -> Template:
+    def template(self) -> PathTemplate:
         key = "" if self.is_callback else self.path
         return read_template(key, self.path_parameters if "{" in key else {})
 

@@ -23,7 +23,7 @@ _SOURCE = re.compile(r"\$(request|response)\.(?:(header|query|path)\.(.+)|body(?
 _UNREAD = Unknown("the body that holds it is neither JSON nor a form", cause="expression-unread")
 
 
-def expanded(key: str, exchange: Exchange, path_values: Mapping[str, str]) -> Value:
+def expand_expression(key: str, exchange: Exchange, path_values: Mapping[str, str]) -> Value:
     """The text that the key of a Callback Object stands for; `None` if the exchange lacks a part of it."""
     parts: list[Any] = ["", key] if key.startswith("$") else _EMBEDDED.split(key)
     parts[1::2] = values = [_value(each, exchange, path_values) for each in parts[1::2]]

@@ -13,23 +13,22 @@ from wireproof_plugins.lib.base.json_values import escape, is_json
 from wireproof_plugins.lib.base.migrations import former_name
 from wireproof_plugins.lib.base.names import MASK, formerly, printable_media_type
 from wireproof_plugins.lib.http.exchange import Message, content_length, media_type_of
-from wireproof_plugins.lib.openapi.coercion import coerce
+from wireproof_plugins.lib.openapi.coercion import coerce, inspect_typed
 from wireproof_plugins.lib.openapi.media import covers, is_json_type, parameters_of
 from wireproof_plugins.lib.openapi.model import Encoding, Media
 from wireproof_plugins.lib.openapi.styles import (
     Decode,
     Pairs,
     empty_value,
+    first_refused,
     from_form,
     from_pairs,
     from_text,
     keys_of,
-    worst,
 )
-from wireproof_plugins.lib.openapi.typings import inspect_typed
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.compiled import encode
-from wireproof_plugins.lib.schema.inspection import Inspection, Inspector, combined, doubted
+from wireproof_plugins.lib.schema.inspection import Inspection, Inspector, combined, unknown_inspection
 from wireproof_plugins.lib.schema.outline import Outline, Outlines
 from wireproof_plugins.lib.schema.properties import ExtraProperty
 
@@ -77,7 +76,7 @@ def _by_schema(pairs: Pairs, decode: Decode, media: Media, inspector: Inspector)
 Named = TypeVar("Named", Breach, ExtraProperty)
 
 
-def without_names(found: Inspection, bare: Iterable[str], outline: Outline) -> Inspection:
+def mask_bare_fields(found: Inspection, bare: Iterable[str], outline: Outline) -> Inspection:
     """A field with no `=` is a value, such as a token or what follows a raw `&`, so its name shows as `*`."""
     keys = (key for key in bare if key not in outline.listed)
     if not (names := {name for key in keys for name in (key, *re.split(r"[\[\]]", key))} - {"*", ""}):
@@ -132,7 +131,7 @@ def inspect_parts(parts: Iterable[Part], media: Media, inspector: Inspector) -> 
         pieces[1] = found._replace(
             breaches=tuple(each for each, field in fields.items() if field not in opaque)
         )
-        pieces += (doubted(opaque[field]) for field in fields.values() if field in opaque)
+        pieces += (unknown_inspection(opaque[field]) for field in fields.values() if field in opaque)
     return combined(pieces)
 
 
@@ -302,7 +301,7 @@ def _by_content(texts: list[str], field: Outline, encoding: Encoding) -> Any:
         return coerce(text, outline)
 
     is_single = len(texts) == 1 or "array" not in field.types
-    readings = [worst([one(text, field) for text in texts], field)] if is_single else []
+    readings = [first_refused([one(text, field) for text in texts], field)] if is_single else []
     if "array" in field.types:
         readings.insert(
             len(readings) if texts[0].lstrip().startswith("[") else 0,

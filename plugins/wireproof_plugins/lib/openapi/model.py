@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from wireproof import Site, Unknown
-from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.model import Schema
 
 Location = Literal["path", "query", "querystring", "header", "cookie"]
 
@@ -78,7 +78,7 @@ class Body(Struct, frozen=True, eq=False):
     required: bool | Unknown = False
 
 
-class Response(Struct, frozen=True, eq=False):
+class DeclaredResponse(Struct, frozen=True, eq=False):
     listed_at: Site
     body: Body
     headers: tuple[Parameter, ...] = ()
@@ -98,7 +98,7 @@ class Promises(Struct, frozen=True, eq=False):
     parameters: tuple[Parameter, ...]
     unread_parameters: Unknown | None
     body: Body
-    responses: dict[str, Response]
+    responses: dict[str, DeclaredResponse]
     """By `200`, `2XX` or `default`."""
     unread_responses: Unknown | None
     """Why a status that none of them covers may be declared all the same."""

@@ -9,7 +9,7 @@ from wireproof_plugins.lib.base.english import words_of
 from wireproof_plugins.lib.openapi.paths import PathIndex
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.servers import Server
-from wireproof_plugins.lib.openapi.templates import MANY, ONE, Layout, written_schema
+from wireproof_plugins.lib.openapi.templates import MANY, ONE, PathLayout, written_schema
 
 _WORDS_FOR_A_PATH = frozenset(
     ("path", "filepath", "file", "filename", "dir", "directory", "folder", "prefix", "ref", "branch")
@@ -103,7 +103,7 @@ class NearMisses:
                 index.place(layout.slots, [MANY])[0].append(route._replace(layout=layout))
         return index
 
-    def _wider(self, route: Route) -> Layout:
+    def _wider(self, route: Route) -> PathLayout:
         """It widens more than those named like paths, so that the ids which 0.2.0 gave can be found."""
         texts, variables = route.layout.texts, list(route.layout.variables)
         for at, (name, *_) in enumerate(variables):

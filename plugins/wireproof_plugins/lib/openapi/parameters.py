@@ -10,7 +10,13 @@ from wireproof import Unknown, nested_deeper
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.http.secrets import WAS_REDACTED, is_redacted
 from wireproof_plugins.lib.openapi.bodies import FORM, parameter_inspector
-from wireproof_plugins.lib.openapi.coercion import coerce, scalar
+from wireproof_plugins.lib.openapi.coercion import (
+    TOO_MANY_TYPINGS,
+    coerce,
+    coerce_scalar,
+    fails_in_every_typing,
+    other_typings,
+)
 from wireproof_plugins.lib.openapi.model import Parameter
 from wireproof_plugins.lib.openapi.styles import (
     Decode,
@@ -22,7 +28,6 @@ from wireproof_plugins.lib.openapi.styles import (
     is_spread,
     keys_of,
 )
-from wireproof_plugins.lib.openapi.typings import TOO_MANY_TYPINGS, fails_in_every_typing, other_typings
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.inspection import (
@@ -120,7 +125,9 @@ class ParameterReader:
         if not (self._plain and (plain := _PLAIN.fullmatch(text))):
             return False
         is_as_written = plain["digits"] and self._outline.types == _NUMBER
-        return self._plain.is_clean(text.encode() if is_as_written else encode(scalar(text, self._outline)))
+        return self._plain.is_clean(
+            text.encode() if is_as_written else encode(coerce_scalar(text, self._outline))
+        )
 
     def _in_pairs(self, pairs: Pairs) -> Breaches:
         texts = [text for values in pairs.values() for text in values]

@@ -111,7 +111,7 @@ class PathIndex(Generic[T]):
     def matches(self, raw: list[str], decoded: list[str]) -> Iterator[tuple[list[T], list[str]]]:
         """What ends at each matching template, with its variables' raw values; literal text comes first."""
         path, spanned = _Path(raw, decoded), dict[PathIndex[T], int]()
-        pending: list[tuple[_Step[T], ...]] = [(_Step(self, 0, 0),)]
+        pending: list[tuple[_IndexStep[T], ...]] = [(_IndexStep(self, 0, 0),)]
         visited = set()
         while pending:
             node, _, at, _ = (way := pending.pop())[-1]
@@ -123,28 +123,28 @@ class PathIndex(Generic[T]):
             elif node.ends:
                 yield node.ends, [value for step in way for value in path.values(step)]
 
-    def _steps(self, path: "_Path", at: int, spanned: "dict[PathIndex[T], int]") -> "Iterator[_Step[T]]":
+    def _steps(self, path: "_Path", at: int, spanned: "dict[PathIndex[T], int]") -> "Iterator[_IndexStep[T]]":
         """`spanned` has the earliest start of a value that spans segments on the way to each node.
 
         A later start reaches no end that an earlier one does not, so it is not tried.
         """
         if child := self._literal.get(path.decoded[at]):
-            yield _Step(child, at, at + 1)
+            yield _IndexStep(child, at, at + 1)
         for texts, child in self._mixed.items():
             if _gaps(texts, path.decoded[at], 0, len(path.decoded[at])):
-                yield _Step(child, at, at + 1, texts)
+                yield _IndexStep(child, at, at + 1, texts)
         if self._variable and path.raw[at]:
-            yield _Step(self._variable, at, at + 1, _WHOLE)
+            yield _IndexStep(self._variable, at, at + 1, _WHOLE)
         for texts, child in self._spanning.items():
             earliest = spanned.get(child, len(path.raw))
             if at < earliest and path.text.startswith(texts[0], path.offsets[at]):
                 spanned[child] = at
                 for end in range(at + 1, len(path.raw) + 1):
                     if texts == _WHOLE or path.gaps(texts, at, end):
-                        yield _Step(child, at, end, texts)
+                        yield _IndexStep(child, at, end, texts)
 
 
-class _Step(NamedTuple, Generic[T]):
+class _IndexStep(NamedTuple, Generic[T]):
     """The segments that lead to a node."""
 
     node: PathIndex[T]
@@ -171,7 +171,7 @@ class _Path:
     def gaps(self, texts: tuple[str, ...], start: int, end: int) -> list[slice]:
         return _gaps(texts, self.text, self.offsets[start], self.offsets[end] - 1)
 
-    def values(self, step: _Step[T]) -> list[str]:
+    def values(self, step: _IndexStep[T]) -> list[str]:
         _, start, end, texts = step
         if texts == _WHOLE:
             return ["/".join(self.raw[start:end])]
@@ -194,7 +194,7 @@ def _child(children: dict[tuple[str, ...], PathIndex[T]], texts: tuple[str, ...]
     return children[texts]
 
 
-def rival_variables(texts: Sequence[str], spans: Sequence[bool]) -> Iterator[tuple[slice, list[str]]]:
+def ambiguous_runs(texts: Sequence[str], spans: Sequence[bool]) -> Iterator[tuple[slice, list[str]]]:
     """Each run of variables that can divide its text in several ways, and the text between them.
 
     They share a segment, or lie between two that `spans` says may hold slashes.
@@ -211,7 +211,7 @@ class _TooManyCutsError(Exception):
     pass
 
 
-def divide(
+def divide_among_variables(
     values: list[str], separators: list[str], admits: Callable[[int, str], bool]
 ) -> list[str] | Unknown | None:
     """The same text cut so that each variable, by its index, `admits` its value; `None` if no cut does."""

@@ -15,10 +15,15 @@ from wireproof_plugins.lib.openapi.near_misses import NearMiss, NearMisses
 from wireproof_plugins.lib.openapi.paths import PathIndex
 from wireproof_plugins.lib.openapi.routes import Match as Match
 from wireproof_plugins.lib.openapi.routes import Route as Route
-from wireproof_plugins.lib.openapi.routes import routes_of
+from wireproof_plugins.lib.openapi.routes import (
+    SentValues,
+    distinguishing_features,
+    narrow_by_path_values,
+    narrow_by_request,
+    routes_of,
+)
 from wireproof_plugins.lib.openapi.servers import Server, given_server, servers_of
 from wireproof_plugins.lib.openapi.templates import MANY
-from wireproof_plugins.lib.openapi.twins import Sent, admitting, likeness, narrowed
 from wireproof_plugins.lib.schema.nodes import defect
 
 _ONLY_THE_PATH = Unknown("only the path is known", cause="only-the-path")
@@ -66,7 +71,7 @@ class Router:
         self._first_serving = lru_cache(1024)(self._first_with_prefix)
 
     def route(
-        self, method: str, origin: str, path: str, sent: Sent = lambda *_: _ONLY_THE_PATH
+        self, method: str, origin: str, path: str, sent: SentValues = lambda *_: _ONLY_THE_PATH
     ) -> Match | Miss | None:
         """`None` if the request is under no server. Where twins cannot be told apart, it is `unread`."""
         server, prefix = self._first_serving(origin)
@@ -103,7 +108,7 @@ class Router:
         alike: dict[Hashable, list[Route]] = {}
         for route in self.routes:
             if (operation := route.operation) in self._contested and not route.layout.is_standby:
-                key = operation.method, route.layout.slots, likeness(route)
+                key = operation.method, route.layout.slots, distinguishing_features(route)
                 alike.setdefault(key, []).append(route)
         pairs = (pair for routes in alike.values() for pair in pairwise(routes))
         return [(one.operation, other.operation) for one, other in pairs if one.servers & other.servers]
@@ -112,7 +117,7 @@ class Router:
         servers = self._serving(origin)
         return (servers[0], "/".join(("", *servers[0].base, ""))) if servers else (None, "")
 
-    def _search(self, method: str, origin: str, path: str, sent: Sent) -> Match | Miss | None:
+    def _search(self, method: str, origin: str, path: str, sent: SentValues) -> Match | Miss | None:
         raw = path.split("/")[1:]
         decoded = [unquote(segment) for segment in raw]
         closest: tuple[Server, list[Operation]] | None = None
@@ -141,7 +146,7 @@ class Router:
         return Miss(segments, path, neighbours, is_certain, near)
 
     def _under(
-        self, server: Server, method: str, raw: list[str], decoded: list[str], sent: Sent
+        self, server: Server, method: str, raw: list[str], decoded: list[str], sent: SentValues
     ) -> tuple[Match | None, list[Operation]]:
         """What is called, or else the operations of the paths that match."""
         neighbours: list[Operation] = []
@@ -159,7 +164,7 @@ class Router:
             neighbours += (route.operation for route, _ in fitting if route.operation.method != method)
             if not (twins := _of_method(method, fitting)):
                 continue
-            left, missing = narrowed(list(twins), sent)
+            left, missing = narrow_by_request(list(twins), sent)
             seen = {route.operation for route, _ in possible}
             possible += (twins[each] for each in left if each not in seen)
             unmarked = unmarked or list(twins.values())
@@ -175,7 +180,7 @@ def _below(server: Server, segments: list[str]) -> list[str]:
 
 def _of_method(method: str, matches: list[Match]) -> dict[Operation, Match]:
     twins = [each for each in matches if each[0].operation.method in (method, ANY_METHOD)]
-    return {each[0].operation: each for each in (admitting(twins) if len(twins) > 1 else twins)}
+    return {each[0].operation: each for each in (narrow_by_path_values(twins) if len(twins) > 1 else twins)}
 
 
 def _called(possible: list[Match], unmarked: list[Match], missing: Unknown | None) -> Match | None:

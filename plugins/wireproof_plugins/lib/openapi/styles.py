@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import unquote, unquote_plus
 
 from wireproof import Site
-from wireproof_plugins.lib.openapi.coercion import coerce, scalar
+from wireproof_plugins.lib.openapi.coercion import coerce, coerce_scalar
 from wireproof_plugins.lib.openapi.model import Encoding
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.inspection import MAX_DEPTH
@@ -114,16 +114,16 @@ def from_pairs(
         if values == [""] and "array" in outline.types:
             yield []
         if outline.types != {"array"}:
-            yield worst([scalar(value, outline) for value in values], outline)
+            yield first_refused([coerce_scalar(value, outline) for value in values], outline)
     elif outline.types & {"array", "object"}:
         yield from _from_joined(
             encoding.delimiter.join(pairs[name]), encoding.delimiter, False, outline, decode
         )
     else:
-        yield worst([scalar(decode(value), outline) for value in pairs[name]], outline)
+        yield first_refused([coerce_scalar(decode(value), outline) for value in pairs[name]], outline)
 
 
-def worst(values: list[Any], outline: Outline) -> Any:
+def first_refused(values: list[Any], outline: Outline) -> Any:
     """A single value that is sent several times must conform each time."""
     return (
         values[0]
@@ -147,7 +147,7 @@ def _from_joined(text: str, delimiter: str, explode: bool, outline: Outline, dec
         if not text:
             yield [] if "array" in outline.types else {}
     if not outline.types or outline.types - {"array", "object"}:
-        yield scalar(decode(text), outline)
+        yield coerce_scalar(decode(text), outline)
 
 
 def _members(parts: list[str], explode: bool) -> dict[str, str] | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from wireproof import Unknown
-from wireproof_plugins.lib.openapi.paths import divide, rival_variables
+from wireproof_plugins.lib.openapi.paths import ambiguous_runs, divide_among_variables
 from wireproof_plugins.lib.schema.compiled import matches_pattern
 from wireproof_plugins.lib.schema.nodes import Node
 
@@ -42,10 +42,12 @@ class Variable(NamedTuple):
         """Whether the path may be this one, with that text for the value."""
         if not _covered_by(self.glob).fullmatch(value):
             return False
-        return bool(value or self.may_be_empty) and not (self.pattern and fits(self.pattern, value) is False)
+        return bool(value or self.may_be_empty) and not (
+            self.pattern and value_matches(self.pattern, value) is False
+        )
 
 
-class Layout(NamedTuple):
+class PathLayout(NamedTuple):
     """One way in which the URLs of a template divide into segments."""
 
     texts: tuple[str, ...]
@@ -70,7 +72,7 @@ class Layout(NamedTuple):
     @property
     def rivals(self) -> list[tuple[slice, list[str]]]:
         """Each run of variables that can divide its text in several ways, and the text between them."""
-        return list(rival_variables(self.texts, [MANY in variable.glob for variable in self.variables]))
+        return list(ambiguous_runs(self.texts, [MANY in variable.glob for variable in self.variables]))
 
     def as_slotted(self, slots: list[str]) -> list[str]:
         """The values of the variables, from what stands in the slots."""
@@ -84,14 +86,16 @@ class Layout(NamedTuple):
             return values
         for run, separators in self.rivals if not self._admits(values) else ():
             variables = self.variables[run]
-            divided = divide(values[run], separators, lambda at, value: variables[at].admits(value))  # noqa: B023
+            divided = divide_among_variables(
+                values[run], separators, lambda at, value: variables[at].admits(value)
+            )  # noqa: B023
             if not isinstance(divided, list):
                 return divided
             values[run] = divided
         if not self._admits(values):
             return None
         pairs = zip(self.variables, values, strict=True)
-        tried = all(fits(variable.pattern, value) for variable, value in pairs if variable.pattern)
+        tried = all(value_matches(variable.pattern, value) for variable, value in pairs if variable.pattern)
         return values if tried else _UNTRIED
 
     def _admits(self, values: list[str]) -> bool:
@@ -115,8 +119,8 @@ def _are_plain(variables: tuple[Variable, ...]) -> bool:
     return all(each.glob == ONE and not each.pattern for each in variables)
 
 
-class Template(NamedTuple):
-    layouts: tuple[Layout, ...]
+class PathTemplate(NamedTuple):
+    layouts: tuple[PathLayout, ...]
     query: Mapping[str, str | None] = {}
     """What the key has after a `?`. With `None`, any value."""
     fragment: Mapping[str, str | None] = {}
@@ -125,15 +129,15 @@ class Template(NamedTuple):
     """The names in a `{?page,size}`."""
 
 
-def read_template(key: str, parameters: Mapping[str, Node]) -> Template:
+def read_template(key: str, parameters: Mapping[str, Node]) -> PathTemplate:
     """`parameters` are the path parameters, by name."""
     if "?" not in key and "#" not in key and "{&" not in key:
-        return Template(_layouts(key, parameters))
+        return PathTemplate(_layouts(key, parameters))
     optional = (name.strip(" *") for names in _QUERY_EXPANSION.findall(key) for name in names.split(","))
     path, *rest = _END_OF_PATH.split(_QUERY_EXPANSION.sub("", key), maxsplit=1)
     query, _, fragment = "".join(rest).partition("#")
     fragment, _, more = fragment.partition("?")
-    return Template(
+    return PathTemplate(
         _layouts(path, parameters), _pairs(f"{query[1:]}&{more}"), _pairs(fragment), tuple(optional)
     )
 
@@ -143,15 +147,15 @@ def _pairs(text: str) -> dict[str, str | None]:
     return {unquote(name): None if "{" in value else unquote(value) or None for name, _, value in pairs}
 
 
-def _layouts(path: str, parameters: Mapping[str, Node]) -> tuple[Layout, ...]:
+def _layouts(path: str, parameters: Mapping[str, Node]) -> tuple[PathLayout, ...]:
     parts = _VARIABLE.split(_CATCH_ALL.sub("/{*}", path))
     texts, readings = tuple(parts[::2]), [_variable(each, parameters) for each in parts[1::2]]
-    layouts = [Layout(texts, variables := tuple(each[0] for each in readings))]
+    layouts = [PathLayout(texts, variables := tuple(each[0] for each in readings))]
     if any(len(each) > 1 for each in readings):
-        layouts.append(Layout(texts, tuple(each[-1] for each in readings), is_standby=True))
+        layouts.append(PathLayout(texts, tuple(each[-1] for each in readings), is_standby=True))
     if variables and parts[-2].startswith("*") and not texts[-1] and texts[-2].endswith("/"):
         # `/files/{*rest}` also serves `/files`.
-        layouts.append(Layout((*texts[:-2], texts[-2][:-1]), variables[:-1], is_standby=True))
+        layouts.append(PathLayout((*texts[:-2], texts[-2][:-1]), variables[:-1], is_standby=True))
     return tuple(layouts)
 
 
@@ -217,7 +221,7 @@ def literal_pattern(text: str) -> str:
     return re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", text)
 
 
-def fits(pattern: str, value: str, *, whole: bool = True) -> bool | None:
+def value_matches(pattern: str, value: str, *, whole: bool = True) -> bool | None:
     """Whether a path value, still encoded, matches a pattern; `None` if that cannot be told."""
     text = unquote(value).encode(errors="replace").decode()
     matches = matches_pattern(f"^(?:{pattern})$" if whole else pattern, text)

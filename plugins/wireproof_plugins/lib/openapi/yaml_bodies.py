@@ -14,7 +14,7 @@ from wireproof_plugins.lib.schema.inspection import (
     TOO_DEEP,
     Inspection,
     Inspector,
-    doubted,
+    unknown_inspection,
     unparsable,
 )
 
@@ -28,9 +28,9 @@ def inspect_yaml(text: bytes, inspector: Inspector, site: Site) -> Inspection:
         as_json = encode(parse_document(text, "body", parse_float=_finite, max_bytes=MAX_BYTES))
     except (InputError, ValueError, ArithmeticError):
         doubt = _why_unread(text)
-        return unparsable("YAML", site) if doubt is None else doubted(doubt)
-    found = doubted(TOO_LARGE) if len(as_json) > MAX_BYTES else inspector.inspect(as_json)
-    return found if found.conforms or not _has_own_tag(text) else doubted(_TAGGED)
+        return unparsable("YAML", site) if doubt is None else unknown_inspection(doubt)
+    found = unknown_inspection(TOO_LARGE) if len(as_json) > MAX_BYTES else inspector.inspect(as_json)
+    return found if found.conforms or not _has_own_tag(text) else unknown_inspection(_TAGGED)
 
 
 def _finite(text: str) -> Decimal:

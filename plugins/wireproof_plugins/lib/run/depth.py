@@ -9,11 +9,11 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from wireproof import Site, Unknown
-from wireproof_plugins.lib.openapi.naming import name_of
+from wireproof_plugins.lib.openapi.site_names import name_of
 from wireproof_plugins.lib.run.coverage import Depth, Totals
 from wireproof_plugins.lib.schema.children import Fits, applying_to, by_validation, children
-from wireproof_plugins.lib.schema.dialect import Schema, in_place
 from wireproof_plugins.lib.schema.keywords import FOR_OTHER_KEYS
+from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.subjects.values import declared_schemas, values_in

@@ -11,7 +11,7 @@ from msgspec import Raw
 from wireproof_plugins.lib.base.json_values import escape
 from wireproof_plugins.lib.schema.compiled import Accepts, shared_validator
 from wireproof_plugins.lib.schema.contradictions import Contradiction, contradictions_in
-from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.translation import ORIGIN, Origin, Translation
 
 _DECODED_AS: dict[str, tuple[type, ...]] = {
@@ -28,21 +28,21 @@ _STRUCTURAL = {ORIGIN, "type", "required", "properties", "additionalProperties",
 _TESTED_OTHERWISE = ("type", "required", "dependentRequired", "minContains", "maxContains")
 
 
-class Checks:
+class SchemaChecks:
     """Those of one translation."""
 
     def __init__(self, translation: Translation) -> None:
         self.translation = translation
-        self._named: dict[str, Check] = {}
+        self._named: dict[str, SchemaCheck] = {}
 
-    def named(self, name: str) -> "Check":
+    def named(self, name: str) -> "SchemaCheck":
         if (check := self._named.get(name)) is None:
-            check = self._named[name] = Check(self.translation.written(name), self, None)
+            check = self._named[name] = SchemaCheck(self.translation.written(name), self, None)
         return check
 
 
-class Check:
-    def __init__(self, written: Any, checks: Checks, outer: Any) -> None:
+class SchemaCheck:
+    def __init__(self, written: Any, checks: SchemaChecks, outer: Any) -> None:
         """`outer` is the origin of the subschema around it, for one that has none of its own."""
         self.node = node = written if isinstance(written, dict) else {}
         self._checks = checks
@@ -60,8 +60,8 @@ class Check:
         self.asserts_more = not node.keys() <= _STRUCTURAL
         """It says more of the value itself than its type and the properties that it must have."""
 
-    def _inner(self, written: Any) -> "Check":
-        return Check(written, self._checks, self.origin)
+    def _inner(self, written: Any) -> "SchemaCheck":
+        return SchemaCheck(written, self._checks, self.origin)
 
     @cached_property
     def schema(self) -> Schema:
@@ -80,32 +80,32 @@ class Check:
         return [(each, shared_validator({"items": {each: self.node[each]}})) for each in keywords]
 
     @cached_property
-    def properties(self) -> dict[str, tuple[str, "Check"]]:
+    def properties(self) -> dict[str, tuple[str, "SchemaCheck"]]:
         """Each with its step in a pointer."""
         listed = self.node.get("properties", {})
         return {name: (f"/{escape(name)}", self._inner(part)) for name, part in listed.items()}
 
     @cached_property
-    def patterned(self) -> list[tuple[Accepts, "Check"]]:
+    def patterned(self) -> list[tuple[Accepts, "SchemaCheck"]]:
         return [
             (shared_validator({"pattern": pattern}).is_valid, self._inner(part))
             for pattern, part in self.node.get("patternProperties", {}).items()
         ]
 
     @cached_property
-    def others(self) -> "Check":
+    def others(self) -> "SchemaCheck":
         return self._inner(self.node.get("additionalProperties"))
 
     @cached_property
-    def leading(self) -> list["Check"]:
+    def leading(self) -> list["SchemaCheck"]:
         return list(map(self._inner, self.node.get("prefixItems", ())))
 
     @cached_property
-    def items(self) -> "Check":
+    def items(self) -> "SchemaCheck":
         return self._inner(self.node.get("items"))
 
     @cached_property
-    def together(self) -> list["Check"]:
+    def together(self) -> list["SchemaCheck"]:
         return [] if self.union else list(map(self._inner, self.node.get("allOf", ())))
 
     @cached_property
@@ -114,7 +114,7 @@ class Check:
         return _name(self.node["if"]) or shared_validator(self.node["if"]).is_valid
 
     @cached_property
-    def consequences(self) -> tuple["Check", "Check"]:
+    def consequences(self) -> tuple["SchemaCheck", "SchemaCheck"]:
         """For a value that fails the condition, and for one that meets it."""
         return self._inner(self.node.get("else")), self._inner(self.node.get("then"))
 
@@ -151,7 +151,7 @@ class Check:
             body |= {"contains": node["contains"], "minContains": 0}
         return body | {"allOf": [True, *({"if": each, "then": True} for each in node.get("allOf", ()))]}
 
-    def surely_applied(self) -> Iterator["Check"]:
+    def surely_applied(self) -> Iterator["SchemaCheck"]:
         """This, and what applies to the same value whatever that is."""
         pending, seen = [self], set()
         while pending:
@@ -164,3 +164,73 @@ class Check:
 
 def _name(node: Any) -> str:
     return str(node.get("$ref", "")).rpartition("/")[2] if isinstance(node, dict) else ""
+
+
+GARBLE = "\ufffd"
+"""What a recorder writes for bytes that it cannot decode."""
+
+
+class Branches:
+    """Those of a union, by their definitions' names."""
+
+    def __init__(self, origin: Origin, checks: SchemaChecks) -> None:
+        self.names = list(map(checks.translation.name_of, origin.branches))
+        self.rivals = list(map(checks.translation.name_of, origin.rivals))
+        branches = list(map(checks.named, self.names))
+        self._by_type = {
+            kind: frozenset(index for index, each in enumerate(branches) if _may_take(each, kind))
+            for kind in ANY_TYPE
+        }
+        discriminator = origin.schema.node.get("discriminator")
+        self._discriminator = discriminator if isinstance(discriminator, dict) else {}
+        self._by_reference: dict[str, int] = {}
+        for index, use in enumerate(origin.branches):
+            steps = str(use.schema.written.get("$ref")).split("/")
+            for start in range(len(steps)):  # a name stands for a reference that ends in it
+                self._by_reference.setdefault("/".join(steps[start:]), index)
+        tags = list(map(_tags, branches))
+        self._by_tag: dict[str, tuple[dict[str, frozenset[int]], frozenset[int]]] = {}
+        for name in {name for each in tags for name in each}:
+            untagged = frozenset(index for index, each in enumerate(tags) if name not in each)
+            allowing: dict[str, frozenset[int]] = {}
+            for index in set(range(len(tags))) - untagged:
+                for tag in tags[index][name]:
+                    allowing[tag] = allowing.get(tag, untagged) | {index}
+            self._by_tag[name] = allowing, untagged
+
+    def possible(self, value: Any) -> frozenset[int]:
+        """The branches but for those whose type or constants the value contradicts."""
+        left = self._by_type[type(value)]
+        if type(value) is dict:
+            for name, (allowing, untagged) in self._by_tag.items():
+                if type(tag := value.get(name)) is str and GARBLE not in tag:
+                    left &= allowing.get(tag, untagged)
+        return left
+
+    def named(self, value: Any) -> int | None:
+        """A discriminator beside a union never changes what is valid, but it says which branch was meant."""
+        if not (self._discriminator and type(value) is dict):
+            return None
+        tag = value.get(str(self._discriminator.get("propertyName")))
+        mapping = self._discriminator.get("mapping")
+        if not isinstance(tag, str):
+            return None
+        return self._by_reference.get(str((mapping.get(tag) if isinstance(mapping, dict) else None) or tag))
+
+
+def _may_take(branch: SchemaCheck, kind: type) -> bool:
+    kind = int if kind is Raw else kind  # `1.0` is an integer
+    return all(kind in each.types for each in branch.surely_applied())
+
+
+def _tags(branch: SchemaCheck) -> dict[str, set[str]]:
+    """For each property that is held to constants, the strings among them."""
+    tags: dict[str, set[str]] = {}
+    for check in branch.surely_applied():
+        for name, (_, part) in check.properties.items():
+            for node in (each.node for each in part.surely_applied()):
+                if "const" in node or "enum" in node:
+                    options = [node["const"]] if "const" in node else node["enum"]
+                    strings = {each for each in options if isinstance(each, str)}
+                    tags[name] = tags.get(name, strings) & strings
+    return tags

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple
 
 from wireproof_plugins.lib.schema.compiled import encode, matches_pattern
-from wireproof_plugins.lib.schema.dialect import Schema, in_place
+from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema.validation import Validators
 
 Fits = Callable[[Schema, Any], bool]

@@ -10,7 +10,7 @@ from wireproof import Site, Unknown
 from wireproof_plugins.lib.base.json_values import escape
 from wireproof_plugins.lib.base.numbers import exact
 from wireproof_plugins.lib.schema.compiled import encode, shared_validator
-from wireproof_plugins.lib.schema.dialect import Schema, in_place
+from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema.nodes import defect
 
 _TYPES = frozenset(("array", "boolean", "integer", "null", "number", "object", "string"))

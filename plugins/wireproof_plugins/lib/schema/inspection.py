@@ -6,16 +6,14 @@ from typing import Any, NamedTuple, TypeVar
 
 from wireproof import Site, Unknown, nested_deeper
 from wireproof_plugins.lib.base.json_values import is_json
-from wireproof_plugins.lib.schema.breaches import Breach
-from wireproof_plugins.lib.schema.caps import capped, partial_list
+from wireproof_plugins.lib.schema.breaches import Breach, partial_list, within_limits
 from wireproof_plugins.lib.schema.children import applying_to, by_validation
 from wireproof_plugins.lib.schema.compiled import Accepts, decode, shared_validator
-from wireproof_plugins.lib.schema.dialect import Schema
-from wireproof_plugins.lib.schema.failures import Meant
+from wireproof_plugins.lib.schema.explanation import Meant
 from wireproof_plugins.lib.schema.fast_path import Extras, accepts_only_shallow, fast_path_schema, map_probes
+from wireproof_plugins.lib.schema.model import Schema, SchemaSearch
 from wireproof_plugins.lib.schema.outline import Outlines
 from wireproof_plugins.lib.schema.properties import ExtraProperty, Property, extra_properties, hidden_in, walk
-from wireproof_plugins.lib.schema.search import Search
 from wireproof_plugins.lib.schema.translation import Hidden
 from wireproof_plugins.lib.schema.validation import Validators
 
@@ -58,7 +56,7 @@ class Inspection(NamedTuple):
 CLEAN = Inspection()
 
 
-def doubted(doubt: Unknown) -> Inspection:
+def unknown_inspection(doubt: Unknown) -> Inspection:
     return Inspection(doubt, doubt, doubt)
 
 
@@ -91,7 +89,7 @@ class Inspectors:
         self.validators = Validators(hidden)
         self.outlines = Outlines(self.validators)
         self._of = cache(lambda schema: Inspector(schema, self))
-        self._lists = Search(lambda schema: "properties" in schema.parts)
+        self._lists = SchemaSearch(lambda schema: "properties" in schema.parts)
 
     def of(self, schema: Schema) -> "Inspector":
         return self._of(self.outlines.of(schema).roots[0])
@@ -116,12 +114,14 @@ class Inspector:
         try:
             is_clean = self.is_clean(text)
             if not (is_clean and self._is_shallow) and _is_too_deep(text):
-                return doubted(TOO_DEEP)
+                return unknown_inspection(TOO_DEEP)
             return CLEAN if is_clean else self._with_maps(text) or self._in_detail(text)
         except ValueError:  # the validator has a limit of depth too
             if _is_too_deep(text):
-                return doubted(TOO_DEEP)
-            return doubted(_BEYOND_US) if is_json(text) else unparsable("JSON", self.schema.node.site)
+                return unknown_inspection(TOO_DEEP)
+            return (
+                unknown_inspection(_BEYOND_US) if is_json(text) else unparsable("JSON", self.schema.node.site)
+            )
 
     @cached_property
     def _is_shallow(self) -> bool:
@@ -178,7 +178,9 @@ class Inspector:
 
     def _hidden_in(self, value: Any, meant: Meant) -> tuple[Property, ...]:
         fits = by_validation(self._validators, meant)
-        return capped(in_order(hidden_in(applying_to([self.schema], value, fits), value, self._hidden, fits)))
+        return within_limits(
+            in_order(hidden_in(applying_to([self.schema], value, fits), value, self._hidden, fits))
+        )
 
 
 def in_order(properties: Iterable[P]) -> tuple[P, ...]:
@@ -189,7 +191,7 @@ def _by_kind(extra: set[ExtraProperty]) -> tuple[ExtraProperty, ...]:
     """Each kind has a cap of its own, so those that a rule excuses never displace the others."""
     kinds = sorted({each.observations for each in extra})
     groups = (in_order(each for each in extra if each.observations == kind) for kind in kinds)
-    return tuple(kept for group in groups for kept in capped(group, lambda each: each.pointer))
+    return tuple(kept for group in groups for kept in within_limits(group, lambda each: each.pointer))
 
 
 def _is_too_deep(text: bytes) -> bool:

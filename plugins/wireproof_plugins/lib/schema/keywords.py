@@ -5,7 +5,7 @@ from math import isfinite
 from typing import Any
 
 from wireproof_plugins.lib.base.numbers import exact
-from wireproof_plugins.lib.schema.patterns import usable_pattern
+from wireproof_plugins.lib.schema.compiled import usable_pattern
 
 FOR_OTHER_KEYS = "additionalProperties", "unevaluatedProperties"
 

@@ -5,9 +5,8 @@ from typing import Any
 
 from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.compiled import encode
-from wireproof_plugins.lib.schema.dialect import Schema, in_place, schemas_in
 from wireproof_plugins.lib.schema.keywords import FOR_OTHER_KEYS
-from wireproof_plugins.lib.schema.search import Search
+from wireproof_plugins.lib.schema.model import Schema, SchemaSearch, in_place, schemas_in
 from wireproof_plugins.lib.schema.validation import Validators
 
 _WRAPPERS = ("$ref", "allOf", "anyOf", "oneOf")
@@ -22,7 +21,7 @@ class Outlines:
     def __init__(self, validators: Validators) -> None:
         self.validators = validators
         self.hidden = hidden = validators.translation.hidden
-        self.marks = Search(lambda schema: schema.written.get(hidden) is True)
+        self.marks = SchemaSearch(lambda schema: schema.written.get(hidden) is True)
         self._known: dict[tuple[Schema, ...], Outline] = {}
 
     def of(self, *schemas: Schema | None) -> "Outline":

@@ -8,7 +8,7 @@ from wireproof_plugins.lib.base.json_values import escape, last_step
 from wireproof_plugins.lib.base.names import printable_keys
 from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.children import Fits, applying_to, children
-from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.outline import Outline
 
 _IN_A_SENTENCE = {"": "a value", "null": "null", "array": "an array", "object": "an object"}

@@ -8,9 +8,8 @@ from jsonschema_rs import JsonTextValidator
 from msgspec import Struct
 
 from wireproof import Unknown
-from wireproof_plugins.lib.schema.compiled import compile_schema
-from wireproof_plugins.lib.schema.dialect import MOST_SCHEMAS, Schema, in_place
-from wireproof_plugins.lib.schema.patterns import usable_pattern
+from wireproof_plugins.lib.schema.compiled import compile_schema, usable_pattern
+from wireproof_plugins.lib.schema.model import MOST_SCHEMAS, Schema, in_place
 
 Hidden = Literal["readOnly", "writeOnly"]
 """What marks the properties that do not travel in a direction."""
@@ -33,7 +32,7 @@ _ONE_SCHEMA = (
 _LIKE_AN_INDEX = re.compile(r"|[+0]\d+")
 
 
-class TooLargeError(Exception):
+class SchemaTooLargeError(Exception):
     pass
 
 
@@ -92,7 +91,7 @@ class Translation:
                 pending += definition.uses
                 doubt = definition.doubt if doubt is None else doubt
                 if (size := size + definition.size) > MOST_SCHEMAS:
-                    raise TooLargeError
+                    raise SchemaTooLargeError
         return {"$ref": f"#/$defs/{self.name_of(root)}", "$defs": definitions}, doubt
 
     def name_of(self, use: Use) -> str:
@@ -120,7 +119,7 @@ class Translation:
         schema = use.schema
         within.size += 1
         if within.size > MOST_SCHEMAS:
-            raise TooLargeError
+            raise SchemaTooLargeError
         if schema in use.entered:  # a child that extends the parent which lists it
             return {}
         body = {"not": {}} if schema.node.value is False else dict(schema.assertions)

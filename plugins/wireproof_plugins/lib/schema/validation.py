@@ -1,26 +1,24 @@
 """Validates JSON text against a schema, and explains only what fails."""
 
+import re
+from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import Any
 
 from wireproof import Cutoff, Unknown
-from wireproof_plugins.lib.schema.breaches import Breach
-from wireproof_plugins.lib.schema.caps import capped, partial_list
-from wireproof_plugins.lib.schema.checks import Checks
-from wireproof_plugins.lib.schema.compiled import decode
-from wireproof_plugins.lib.schema.dialect import MOST_SCHEMAS, Schema, within
-from wireproof_plugins.lib.schema.explanation import MOST_RUNAWAYS, RUNAWAY, Explainer, Explanation
-from wireproof_plugins.lib.schema.failures import Meant
+from wireproof_plugins.lib.schema.breaches import Breach, partial_list, within_limits
+from wireproof_plugins.lib.schema.checks import SchemaChecks
+from wireproof_plugins.lib.schema.compiled import decode, matches_pattern
+from wireproof_plugins.lib.schema.explanation import MOST_RUNAWAYS, RUNAWAY, Explainer, Explanation, Meant
+from wireproof_plugins.lib.schema.model import MOST_SCHEMAS, Schema, SchemaSearch, reachable_from
 from wireproof_plugins.lib.schema.nodes import defect
-from wireproof_plugins.lib.schema.runaways import runs_away, silent_patterns
-from wireproof_plugins.lib.schema.search import Search
 from wireproof_plugins.lib.schema.translation import (
     EXACT,
     LENIENT,
     STRICT,
     Compiled,
     Hidden,
-    TooLargeError,
+    SchemaTooLargeError,
     Translation,
     Use,
 )
@@ -40,9 +38,9 @@ class Validators:
     def __init__(self, hidden: Hidden) -> None:
         self.translation = Translation(hidden)
         self.compiled = cache(lambda use: Compiled(self.translation, use))
-        checks = Checks(self.translation)
+        checks = SchemaChecks(self.translation)
         self.explainer = cache(lambda compiled: Explainer(compiled, checks))
-        self.with_silent_patterns = Search(lambda schema: bool(silent_patterns(schema)))
+        self.with_silent_patterns = SchemaSearch(lambda schema: bool(silent_patterns(schema)))
         self.of = cache(lambda schema: Validator(self, schema))
 
 
@@ -56,7 +54,7 @@ class Validator:
     @cached_property
     def silent_patterns(self) -> list[str]:
         """Those that could take too long on a value with no sign of it in the validator's answer."""
-        reached = within([self._schema]) if self._with_silent_patterns.may_find(self._schema) else ()
+        reached = reachable_from([self._schema]) if self._with_silent_patterns.may_find(self._schema) else ()
         return sorted({pattern for schema in reached for pattern in silent_patterns(schema)})
 
     def _runs_away(self, text: bytes) -> bool:
@@ -70,7 +68,7 @@ class Validator:
             if exact.doubt is None:
                 return exact, exact
             return self._compiled(Use(self._schema, STRICT)), self._compiled(Use(self._schema, LENIENT))
-        except (TooLargeError, RecursionError):
+        except (SchemaTooLargeError, RecursionError):
             return _TOO_LARGE
 
     def accepts(self, text: bytes) -> bool:
@@ -111,7 +109,7 @@ class Validator:
             return _TOO_LARGE
         doubt = next((each.doubt for each in (*failures, *unsure) if each.doubt is not None), None)
         if proven := {each.as_breach() for each in failures if each.doubt is None}:
-            listed = capped(sorted(proven, key=_reading_order), _undeclared)
+            listed = within_limits(sorted(proven, key=_reading_order), _undeclared)
             return partial_list(listed, _GAVE_UP if explanation.gave_up else doubt)
         return next(each for each in (doubt, strict.doubt, RUNAWAY) if each is not None)
 
@@ -122,3 +120,34 @@ def _reading_order(each: Breach) -> tuple[Any, ...]:
 
 def _undeclared(each: Breach) -> str:
     return each.pointer if each.name and each.found != "absent" else ""
+
+
+_BACKTRACKS = re.compile(r"\(\?(?:[=!>]|<[=!])|\\[1-9kbB]")
+"""Any other pattern runs in linear time, and has no limit."""
+_ANSWERED_AS_A_WHOLE = "if", "not", "contains", "propertyNames", "unevaluatedProperties", "unevaluatedItems"
+
+
+def silent_patterns(schema: Schema) -> list[str]:
+    """Those that bear on this schema's own keywords."""
+    if not (parts := schema.parts):
+        return []
+    patterns = list(parts.get("patternProperties", ()))
+    if asked := [parts[keyword] for keyword in _ANSWERED_AS_A_WHOLE if keyword in parts]:
+        patterns += (inner.assertions.get("pattern", "") for inner in reachable_from(asked))
+    return list(filter(_BACKTRACKS.search, patterns))
+
+
+def runs_away(patterns: list[str], value: Any) -> bool:
+    """Whether a pattern takes too long on some string or name in the value."""
+    return any(matches_pattern(pattern, text) is None for text in _texts(value) for pattern in patterns)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    pending = [value]
+    while pending:
+        if isinstance(part := pending.pop(), str):
+            yield part
+        elif isinstance(part, list):
+            pending += part
+        elif isinstance(part, dict):
+            pending += (*part, *part.values())

@@ -21,11 +21,17 @@ from wireproof_plugins.lib.openapi.media import (
 )
 from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.schema.breaches import Breach
-from wireproof_plugins.lib.schema.inspection import CLEAN, Inspection, Inspectors, combined, doubted
+from wireproof_plugins.lib.schema.inspection import (
+    CLEAN,
+    Inspection,
+    Inspectors,
+    combined,
+    unknown_inspection,
+)
 from wireproof_plugins.lib.subjects.facts import RequestValue, ResponseBody, Undeclared
 from wireproof_plugins.lib.traffic.observer import shown_media_type
 
-_UNDECLARED = doubted(
+_UNDECLARED = unknown_inspection(
     Unknown(
         "the body's media type is not declared, so no schema applies to it", cause="undeclared-media-type"
     )
@@ -87,7 +93,9 @@ class BodyParser:
             return usual
         if _has_faults(found):
             doubt = message.body_doubt()
-            found = _without_filtered_credentials(found, message) if doubt is None else doubted(doubt)
+            found = (
+                _without_filtered_credentials(found, message) if doubt is None else unknown_inspection(doubt)
+            )
         return self.reading(True, usual.label, found)
 
     def _if_clean(self, is_sent: bool | Unknown, content_type: str | Unknown | None) -> ParsedBody:
@@ -97,7 +105,7 @@ class BodyParser:
             return ParsedBody(True, label, CLEAN)
         if is_sent is False or label.inspect is takes_anything:
             return self.reading(is_sent, label, label.when_empty)
-        return self.reading(is_sent, label, doubted(is_sent))
+        return self.reading(is_sent, label, unknown_inspection(is_sent))
 
     def reading(self, is_sent: bool | Unknown, label: MediaTypeMatch, found: Inspection) -> ParsedBody:
         """A check is in doubt only where the contract has something that it could break."""
@@ -113,7 +121,7 @@ class BodyParser:
     def _labelled(self, content_type: str | Unknown | None) -> MediaTypeMatch:
         shown, content = shown_media_type(content_type), self.declared
         if isinstance(content, Unknown):
-            return MediaTypeMatch(shown, content, content, lambda _: doubted(content))
+            return MediaTypeMatch(shown, content, content, lambda _: unknown_inspection(content))
         if not content:
             return MediaTypeMatch(shown, None, False, takes_anything)
         media = content_type if isinstance(content_type, Unknown) else select_media(content, content_type)
@@ -124,7 +132,7 @@ class BodyParser:
         )
         if isinstance(media, Unknown):
             matched = ANY_TYPE if self.declared_types == (ANY_TYPE,) else media
-            return MediaTypeMatch(shown, matched, json_declared, lambda _: doubted(media))
+            return MediaTypeMatch(shown, matched, json_declared, lambda _: unknown_inspection(media))
         if media is None:
             return MediaTypeMatch(shown, None, json_declared, lambda _: _UNDECLARED)
         media_type = media_type_of(str(content_type or UNLABELLED))

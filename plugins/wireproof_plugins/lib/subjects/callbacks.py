@@ -12,10 +12,9 @@ from wireproof import InputError, Rulebook, Site, Subject, Unknown, nearest
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
 from wireproof_plugins.lib.http.secrets import REPLACED, is_masked, plain_path
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
-from wireproof_plugins.lib.openapi.expressions import expanded
-from wireproof_plugins.lib.openapi.routes import Route
+from wireproof_plugins.lib.openapi.expressions import expand_expression
+from wireproof_plugins.lib.openapi.routes import Route, narrow_by_request
 from wireproof_plugins.lib.openapi.servers import Server, given_server
-from wireproof_plugins.lib.openapi.twins import narrowed
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.subjects.facts import RequestBody, RequestFacts, ResponseBody
 from wireproof_plugins.lib.subjects.operations import (
@@ -83,7 +82,7 @@ class Callbacks:
             for operation in operations
             if operation.method in (exchange.method, ANY_METHOD)
         ]
-        return narrowed(found, partial(_MESSAGES.sent, exchange))[0] or found
+        return narrow_by_request(found, partial(_MESSAGES.sent, exchange))[0] or found
 
     def requested_by(self, placement: Placement) -> Iterator[tuple[str, bytes | Unknown]]:
         """The name of each callback that a call asks for, and where it is to go."""
@@ -91,7 +90,9 @@ class Callbacks:
         exchange, (route, values) = placement.exchange, placement.match
         for callback in self._by_owner.get(route.operation.name, ()):
             path_values = dict(zip(route.variables, values, strict=True))
-            url = expanded(callback.path, exchange, path_values) if callback.path else callback.unread
+            url = (
+                expand_expression(callback.path, exchange, path_values) if callback.path else callback.unread
+            )
             if isinstance(url, Unknown):
                 yield callback.name, url
             elif url:

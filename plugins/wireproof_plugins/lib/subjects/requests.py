@@ -18,11 +18,11 @@ from wireproof_plugins.lib.http.secrets import WAS_REDACTED, authenticates, is_r
 from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER, is_presented
 from wireproof_plugins.lib.openapi.model import Parameter
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
-from wireproof_plugins.lib.openapi.paths import divide
+from wireproof_plugins.lib.openapi.paths import divide_among_variables
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.styles import Pairs, bare_keys, cookie_pairs, query_pairs
 from wireproof_plugins.lib.openapi.templates import Variable
-from wireproof_plugins.lib.schema.caps import TOO_MANY_NAMES
+from wireproof_plugins.lib.schema.breaches import TOO_MANY_NAMES
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.subjects.bodies import BodyParser, ParsedBody, UncoveredBody, uncovered_body
 from wireproof_plugins.lib.subjects.facts import (
@@ -183,9 +183,13 @@ class RequestBuilder:
             variables, given = self._layout.variables[run], values[run]
             if all(map(conforms, variables, given)):
                 return given
-            found = divide(given, separators, lambda at, text: bool(conforms(variables[at], text)))
+            found = divide_among_variables(
+                given, separators, lambda at, text: bool(conforms(variables[at], text))
+            )
             if found is None:  # a cut that may conform is still better than one that cannot
-                found = divide(given, separators, lambda at, text: conforms(variables[at], text) is not False)
+                found = divide_among_variables(
+                    given, separators, lambda at, text: conforms(variables[at], text) is not False
+                )
             return [found] * len(given) if isinstance(found, Unknown) else found or given
 
         texts: list[str | Unknown] = [*values]

@@ -25,8 +25,8 @@ from wireproof_plugins.lib.openapi.styles import (
     query_pairs,
 )
 from wireproof_plugins.lib.schema.compiled import encode
-from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.inspection import Inspectors
+from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.translation import Hidden
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement

@@ -6,7 +6,7 @@ import pytest
 
 from wireproof_plugins.lib.schema.comparison.differences import Rest
 from wireproof_plugins.lib.schema.comparison.walk import schema_differences
-from wireproof_plugins.lib.schema.dialect import Schemas, standalone
+from wireproof_plugins.lib.schema.model import Schemas, standalone
 from wireproof_plugins.lib.schema.nodes import File, Files
 
 STRING = {"type": "string"}

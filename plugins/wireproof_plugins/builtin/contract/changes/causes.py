@@ -10,7 +10,7 @@ from wireproof import Sightings
 from wireproof_plugins.builtin.contract.changes.occurrences import Occurrence
 from wireproof_plugins.builtin.contract.changes.subjects import ContractChange
 from wireproof_plugins.lib.base.text import some_of
-from wireproof_plugins.lib.openapi.naming import name_of
+from wireproof_plugins.lib.openapi.site_names import name_of
 
 
 @dataclass(eq=False)

@@ -19,7 +19,7 @@ from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.openapi.bodies import FORM
 from wireproof_plugins.lib.openapi.media import UNLABELLED, covers, select_media
 from wireproof_plugins.lib.openapi.model import Body, Encoding, Media
-from wireproof_plugins.lib.schema.dialect import Schema, in_place
+from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema.nodes import Node
 from wireproof_plugins.lib.schema.outline import Outline
 

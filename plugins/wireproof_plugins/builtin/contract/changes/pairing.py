@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract
 from wireproof_plugins.lib.openapi.parameters import ParameterReader
-from wireproof_plugins.lib.openapi.routes import Route, routes_of
+from wireproof_plugins.lib.openapi.routes import Route, routes_of, selectors_of
 from wireproof_plugins.lib.openapi.servers import Server
-from wireproof_plugins.lib.openapi.twins import marks_of
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
 Base = tuple[str, ...]
@@ -111,7 +110,8 @@ def _likest(route: Route, twins: Sequence[Route]) -> Route | None:
         return twins[0] if twins else None
     own = route.operation
     return min(
-        twins, key=lambda each: (each.operation.path != own.path, marks_of(each.operation) != marks_of(own))
+        twins,
+        key=lambda each: (each.operation.path != own.path, selectors_of(each.operation) != selectors_of(own)),
     )
 
 

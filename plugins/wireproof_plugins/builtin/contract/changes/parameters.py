@@ -15,7 +15,7 @@ from wireproof_plugins.lib.openapi.media import is_json_type
 from wireproof_plugins.lib.openapi.model import Encoding, Parameter
 from wireproof_plugins.lib.openapi.styles import is_spread
 from wireproof_plugins.lib.schema.comparison.effects import Effect
-from wireproof_plugins.lib.schema.dialect import Schema, in_place
+from wireproof_plugins.lib.schema.model import Schema, in_place
 
 Slots = Mapping[str, Parameter]
 

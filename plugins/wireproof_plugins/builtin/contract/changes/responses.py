@@ -6,7 +6,7 @@ from wireproof_plugins.builtin.contract.changes.content import content_changes
 from wireproof_plugins.builtin.contract.changes.occurrences import Answer, Holder, Occurrence, slot_of
 from wireproof_plugins.builtin.contract.changes.parameters import Slots, parameter_changes
 from wireproof_plugins.builtin.contract.changes.values import Values
-from wireproof_plugins.lib.openapi.model import Promises, Response
+from wireproof_plugins.lib.openapi.model import DeclaredResponse, Promises
 
 
 def response_changes(values: Values, within: Holder, old: Promises, new: Promises) -> Iterator[Occurrence]:
@@ -39,24 +39,26 @@ def response_changes(values: Values, within: Holder, old: Promises, new: Promise
                 )
 
 
-def _successes(responses: dict[str, Response]) -> set[str]:
+def _successes(responses: dict[str, DeclaredResponse]) -> set[str]:
     """An operation with no 2xx succeeds by a redirect, a change of protocol or its default."""
     classes = ({key for key in responses if key.startswith(start)} for start in ("2", "3", "1", "default"))
     return next(filter(None, classes), set())
 
 
-def _covering(responses: dict[str, Response], key: str, own: set[str], theirs: set[str]) -> str | None:
+def _covering(
+    responses: dict[str, DeclaredResponse], key: str, own: set[str], theirs: set[str]
+) -> str | None:
     """Beside a success, `default` stands for errors, and for no success that comes or goes."""
     fallback = "default" if key not in own or "default" in theirs else key
     return next((each for each in (key, f"{key[0]}XX", fallback) if each in responses), None)
 
 
 def _changed(
-    values: Values, holder: Holder, old: Response, new: Response, *, success: bool
+    values: Values, holder: Holder, old: DeclaredResponse, new: DeclaredResponse, *, success: bool
 ) -> Iterator[Occurrence]:
     yield from content_changes(values, holder, old.body, new.body, success=success)
     yield from parameter_changes(values, holder, _headers(old), _headers(new), (old.body.site, new.body.site))
 
 
-def _headers(response: Response) -> Slots:
+def _headers(response: DeclaredResponse) -> Slots:
     return {slot_of("header", each.name, []): each for each in response.headers}

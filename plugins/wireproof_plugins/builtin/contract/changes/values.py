@@ -16,7 +16,7 @@ from wireproof_plugins.lib.schema.comparison.fingerprints import Side
 from wireproof_plugins.lib.schema.comparison.inclusion import NEW, OLD
 from wireproof_plugins.lib.schema.comparison.scalars import FURTHER_FORMATS
 from wireproof_plugins.lib.schema.comparison.travel import Directed, Travel
-from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import File, Node
 from wireproof_plugins.lib.schema.outline import Outline, Outlines
 from wireproof_plugins.lib.schema.validation import Validators

@@ -14,9 +14,9 @@ from wireproof_plugins.builtin.contract.lint.subjects import (
 )
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.model import Body
-from wireproof_plugins.lib.openapi.naming import name_of
 from wireproof_plugins.lib.openapi.routing import Route, Router
-from wireproof_plugins.lib.schema.dialect import Schema, in_place
+from wireproof_plugins.lib.openapi.site_names import name_of
+from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema.outline import Outlines
 from wireproof_plugins.lib.schema.validation import Validators
 

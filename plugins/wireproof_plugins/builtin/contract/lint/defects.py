@@ -10,8 +10,8 @@ from wireproof_plugins.builtin.contract.lint.subjects import Reference, StrayKey
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.media import select_media
 from wireproof_plugins.lib.openapi.model import Body, Parameter
-from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.keywords import APPLICATORS, ASSERTIONS
+from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import ENDLESS, REMOTE, Unreadable
 
 Doubts = Iterator[tuple[Site, object]]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from wireproof import Unknown
 from wireproof_plugins.lib.openapi.contract import METHOD_KEYS, Contract, Operation
-from wireproof_plugins.lib.openapi.naming import name_of
-from wireproof_plugins.lib.schema.dialect import Schema, schemas_in
+from wireproof_plugins.lib.openapi.site_names import name_of
+from wireproof_plugins.lib.schema.model import Schema, schemas_in
 from wireproof_plugins.lib.schema.nodes import Node
 
 _VALUED = {"schema": "schema", "content": "*media", "examples": "*example"}

@@ -15,9 +15,9 @@ from wireproof_plugins.builtin.contract.lint.entries import Entry, operations_of
 from wireproof_plugins.builtin.contract.lint.samples import Samples
 from wireproof_plugins.builtin.contract.lint.subjects import ContractPart, Defect, SchemeUse
 from wireproof_plugins.lib.openapi.contract import Contract
-from wireproof_plugins.lib.openapi.naming import name_of
+from wireproof_plugins.lib.openapi.site_names import name_of
 from wireproof_plugins.lib.schema.contradictions import contradictions_in
-from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import Node
 
 _LISTS = "references", "defects", "stray_keywords", "contradictions", "samples", "scheme_uses"

@@ -16,8 +16,8 @@ from wireproof_plugins.lib.openapi.media import is_json_type
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.openapi.styles import query_pairs
 from wireproof_plugins.lib.schema.compiled import encode
-from wireproof_plugins.lib.schema.dialect import Schema
 from wireproof_plugins.lib.schema.inspection import Inspectors
+from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import Node
 
 _LOCATIONS = "path", "query", "header", "cookie"

@@ -19,7 +19,7 @@ from wireproof_plugins.lib.command.text_page import TextPage
 from wireproof_plugins.lib.http.exchange import Message
 from wireproof_plugins.lib.openapi.decoding import declared_media, fields_in, json_in
 from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
-from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement
 

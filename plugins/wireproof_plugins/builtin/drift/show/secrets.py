@@ -8,7 +8,7 @@ from wireproof_plugins.lib.base.vocabulary import Vocabulary, words_in
 from wireproof_plugins.lib.http.secrets import sounds_secret
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.model import Media, Promises
-from wireproof_plugins.lib.schema.dialect import Schema, in_place, within
+from wireproof_plugins.lib.schema.model import Schema, in_place, reachable_from
 
 
 def is_secret_schema(schema: Schema | None) -> bool:
@@ -36,7 +36,7 @@ def marked_names(operations: Iterable[Operation]) -> set[str]:
             if is_secret_schema(schema):
                 names.add(each.name)
         schemas += (schema for media in _media(promises) for schema in (media.schema, media.item_schema))
-    properties = (each.parts.get("properties", {}).items() for each in within(filter(None, schemas)))
+    properties = (each.parts.get("properties", {}).items() for each in reachable_from(filter(None, schemas)))
     return names | {name for listed in properties for name, schema in listed if is_secret_schema(schema)}
 
 

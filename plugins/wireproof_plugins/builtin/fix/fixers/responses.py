@@ -24,7 +24,7 @@ from wireproof_plugins.lib.inference.schemas import Json
 from wireproof_plugins.lib.inference.writing import with_media_ranges, words_of_media_type
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.media import is_json_type, select_media
-from wireproof_plugins.lib.openapi.model import Media, Response
+from wireproof_plugins.lib.openapi.model import DeclaredResponse, Media
 from wireproof_plugins.lib.schema.nodes import Node
 from wireproof_plugins.lib.schema.outline import Outline
 
@@ -116,14 +116,14 @@ def _joined(answers: Iterable[SeenMessages]) -> SeenMessages:
     return reduce(SeenMessages.join, answers, SeenMessages())
 
 
-def _answers(case: Case) -> Iterator[tuple[Operation, Response, SeenMessages]]:
+def _answers(case: Case) -> Iterator[tuple[Operation, DeclaredResponse, SeenMessages]]:
     """Those that showed the cause, each with the response that is declared for it."""
     for operation in case.operations:
         for response, answer in _declared(operation, case.sample.calls.get(operation.name, SeenCalls())):
             yield operation, response, answer
 
 
-def _declared(operation: Operation, calls: SeenCalls) -> Iterator[tuple[Response, SeenMessages]]:
+def _declared(operation: Operation, calls: SeenCalls) -> Iterator[tuple[DeclaredResponse, SeenMessages]]:
     for status, answer in calls.answers:
         if key := operation.promises.status_key(status):
             yield operation.promises.responses[key], answer

@@ -9,7 +9,7 @@ from wireproof_plugins.lib.command.causes import item_of
 from wireproof_plugins.lib.fixing.case import Case, Scene, schemas_of
 from wireproof_plugins.lib.fixing.edits import Append, Change, UnfixableError
 from wireproof_plugins.lib.openapi.contract import Operation
-from wireproof_plugins.lib.schema.dialect import Schema, in_place, schemas_in, within
+from wireproof_plugins.lib.schema.model import Schema, in_place, reachable_from, schemas_in
 from wireproof_plugins.lib.schema.nodes import Node
 
 
@@ -69,7 +69,7 @@ def _users_in_requests(scene: Scene, schema: Schema) -> Iterator[Schema]:
     """The schemas for a value in a request that `schema` surely applies to."""
     readable = (each for each in scene.contract.operations if each.unread is None)
     written = [body for each in readable for body in schemas_of(each.promises.body)]
-    for holder in within(written):
+    for holder in reachable_from(written):
         parts = (part for keyword, part in holder.parts.items() if keyword not in ("$ref", "allOf"))
         written += (each for part in parts for each in schemas_in(part))
         written += holder.family.heirs.values() if holder.family else ()

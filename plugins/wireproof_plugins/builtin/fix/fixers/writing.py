@@ -11,7 +11,7 @@ from wireproof_plugins.lib.inference.profiles import Profile
 from wireproof_plugins.lib.inference.schemas import Json, SchemaWriter, map_finder
 from wireproof_plugins.lib.inference.writing import OperationWriter, all_optional
 from wireproof_plugins.lib.openapi.media import is_json_type
-from wireproof_plugins.lib.schema.dialect import within
+from wireproof_plugins.lib.schema.model import reachable_from
 from wireproof_plugins.lib.schema.nodes import Node
 
 _CAME_BACK = "a writeOnly property came back, which only the server can put right"
@@ -27,7 +27,7 @@ def refuse_secrets(case: Case, names: Iterable[str]) -> None:
     bodies = [each.body for each in promises]
     bodies += (response.body for each in promises for response in each.responses.values())
     wanted = set(names)
-    for schema in within(each for body in bodies for each in schemas_of(body)):
+    for schema in reachable_from(each for body in bodies for each in schemas_of(body)):
         for name, child in schema.parts.get("properties", {}).items():
             if name in wanted and case.scene.outline(child).marks("writeOnly"):
                 raise UnfixableError(_CAME_BACK)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wireproof_plugins.lib.schema.comparison.shapes import Shape
-from wireproof_plugins.lib.schema.dialect import Schema, in_place, type_constrained_by
+from wireproof_plugins.lib.schema.model import Schema, in_place, type_constrained_by
 
 HEADS = {"then": "if", "else": "if", "minContains": "contains", "maxContains": "contains"}
 """Keywords that only mean something beside another."""

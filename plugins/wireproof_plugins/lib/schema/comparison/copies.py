@@ -9,7 +9,7 @@ from functools import cache
 
 from wireproof import Unknown
 from wireproof_plugins.lib.schema.compiled import encode
-from wireproof_plugins.lib.schema.dialect import Schemas
+from wireproof_plugins.lib.schema.model import Schemas
 from wireproof_plugins.lib.schema.nodes import File, Node
 
 _REFERENCE = re.compile(rb'"\$ref":("(?:[^"\\]|\\.)*+")')

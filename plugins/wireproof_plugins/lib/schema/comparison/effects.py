@@ -15,7 +15,7 @@ from wireproof_plugins.lib.schema.comparison.inclusion import OPTIONAL, Case, In
 from wireproof_plugins.lib.schema.comparison.places import place_of
 from wireproof_plugins.lib.schema.comparison.travel import Travel
 from wireproof_plugins.lib.schema.comparison.witnesses import Hop, Witness, Witnesses
-from wireproof_plugins.lib.schema.dialect import Schema, in_place
+from wireproof_plugins.lib.schema.model import Schema, in_place
 
 _REMARKS = "default", "deprecated", "discriminator", "xml"
 _NO_WITNESS = Unknown(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from wireproof_plugins.lib.base.numbers import exact
-from wireproof_plugins.lib.schema.dialect import Schemas
+from wireproof_plugins.lib.schema.model import Schemas
 from wireproof_plugins.lib.schema.nodes import Node
 
 _DEFINITIONS = ("$defs", "definitions")

@@ -12,7 +12,7 @@ from wireproof_plugins.lib.schema.comparison.places import disjoint, place_of
 from wireproof_plugins.lib.schema.comparison.samples import is_plain, listing
 from wireproof_plugins.lib.schema.comparison.shapes import AllOf, Shape
 from wireproof_plugins.lib.schema.comparison.travel import Travel
-from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.model import Schema
 
 T = TypeVar("T")
 

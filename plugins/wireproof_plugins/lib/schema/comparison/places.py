@@ -28,7 +28,7 @@ from wireproof_plugins.lib.schema.comparison.shapes import (
     types_constrained_by,
     united,
 )
-from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import ENDLESS
 
 REMARKS = ("description", "title", "default")

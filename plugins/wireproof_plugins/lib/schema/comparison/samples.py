@@ -16,7 +16,7 @@ from wireproof_plugins.lib.schema.comparison.matches import matches_of
 from wireproof_plugins.lib.schema.comparison.places import place_of
 from wireproof_plugins.lib.schema.comparison.scalars import numbers, sizes, stated, strings
 from wireproof_plugins.lib.schema.comparison.shapes import AllOf, Shape, essence, narrowest_type
-from wireproof_plugins.lib.schema.dialect import Schema, in_place
+from wireproof_plugins.lib.schema.model import Schema, in_place
 
 Hints = Sequence[Schema]
 Wanted = Callable[[Any], bool]

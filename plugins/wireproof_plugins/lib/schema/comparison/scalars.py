@@ -9,7 +9,7 @@ from typing import Any
 from wireproof_plugins.lib.base.numbers import as_number, exact
 from wireproof_plugins.lib.schema.comparison.matches import matches_of
 from wireproof_plugins.lib.schema.comparison.shapes import Shape
-from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.model import Schema
 
 _LIMITS = "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"
 _LONGEST, _FURTHER = 2**21, 300

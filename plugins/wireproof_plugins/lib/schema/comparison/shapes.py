@@ -12,7 +12,7 @@ from wireproof_plugins.lib.schema.comparison.fingerprints import (
     canonical,
     literal,
 )
-from wireproof_plugins.lib.schema.dialect import Schema, type_constrained_by
+from wireproof_plugins.lib.schema.model import Schema, type_constrained_by
 
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 """Here `number` is a number that is no integer, so that no value has two types."""

@@ -11,7 +11,7 @@ from wireproof_plugins.lib.schema.comparison.differences import Difference, Path
 from wireproof_plugins.lib.schema.comparison.fingerprints import Side, TooIntricateError, definitions
 from wireproof_plugins.lib.schema.comparison.places import REMARKS, place_of
 from wireproof_plugins.lib.schema.comparison.shapes import TYPES, AllOf
-from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.model import Schema
 
 _PATHS_IN_A_MEMBER, _PATHS_IN_ALL = 4, 20  # to one shared definition
 

@@ -13,7 +13,7 @@ from wireproof_plugins.lib.schema.comparison.inclusion import Case, Inclusion
 from wireproof_plugins.lib.schema.comparison.places import Place
 from wireproof_plugins.lib.schema.comparison.samples import Hints, Samples, hints_of, is_plain
 from wireproof_plugins.lib.schema.comparison.shapes import Piece, Shape
-from wireproof_plugins.lib.schema.dialect import Schema
+from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import Node
 
 _TRIES, _FEWEST_TRIES, _KEPT = 4_000, 40, 6

@@ -14,7 +14,7 @@ _ALIASES = ("x-ms-discriminator-value", "x-discriminator-value", "x-class")
 _Place = tuple[File, str]
 
 
-class Lineage(NamedTuple):
+class Hierarchy(NamedTuple):
     discriminator: Node
     heirs: dict[str, Node]
     """The definitions that extend a schema, by each value that names them."""
@@ -22,15 +22,15 @@ class Lineage(NamedTuple):
     """Every value that names one of the family. Empty if the contract may mean others too."""
 
 
-class Lineages:
+class Hierarchies:
     """Of one contract."""
 
     def __init__(self, *, is_swagger: bool) -> None:
         self._is_swagger = is_swagger
         self._children = cache(_children_in)
-        self._known: dict[_Place, Lineage | None] = {}
+        self._known: dict[_Place, Hierarchy | None] = {}
 
-    def of(self, reference: Node) -> Lineage | None:
+    def of(self, reference: Node) -> Hierarchy | None:
         """Of the schema that a `$ref` leads to, unless that is how a definition extends it."""
         if _EXTENDS.fullmatch(reference.pointer) or not isinstance(target := reference.resolved(), Node):
             return None
@@ -38,7 +38,7 @@ class Lineages:
             self._known[_place(target)] = self._find(target) if self._is_swagger else self._implied(target)
         return self._known[_place(target)]
 
-    def _find(self, target: Node) -> Lineage | None:
+    def _find(self, target: Node) -> Hierarchy | None:
         base = next((each for each in _ancestry(target) if isinstance(each.get("discriminator"), str)), None)
         if base is None or not (heirs := self._descendants(target)):
             return None
@@ -49,9 +49,9 @@ class Lineages:
             [] if is_open else [tag for each in (base, *self._descendants(base)) for tag in _tags(each, name)]
         )
         by_tag = {tag: each for each in heirs for tag in _tags(each, name)}
-        return Lineage(base["discriminator"], by_tag, list(dict.fromkeys(tags)))
+        return Hierarchy(base["discriminator"], by_tag, list(dict.fromkeys(tags)))
 
-    def _implied(self, target: Node) -> Lineage | None:
+    def _implied(self, target: Node) -> Hierarchy | None:
         """In OpenAPI 3. A parent that lists its alternatives leaves nothing to imply."""
         base = next((each for each in _ancestry(target) if each["discriminator"].get("propertyName")), None)
         if base is None or base.get("oneOf") or base.get("anyOf"):
@@ -63,7 +63,7 @@ class Lineages:
             heir = base.file.follow(name if "/" in name or "." in name else f"#/components/schemas/{name}")
             if isinstance(heir, Node) and (target is base or _place(heir) in map(_place, heirs)):
                 by_tag[tag] = heir
-        return Lineage(base["discriminator"], by_tag, []) if by_tag else None
+        return Hierarchy(base["discriminator"], by_tag, []) if by_tag else None
 
     def _descendants(self, parent: Node) -> list[Node]:
         files = dict.fromkeys((parent.file, parent.file.main))

@@ -8,7 +8,7 @@ from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.schema.nodes import Node
 
 
-class Draft(NamedTuple):
+class SchemaDraft(NamedTuple):
     lacks: frozenset[str] = frozenset()
     """Keywords that mean nothing in it."""
     lone_refs: bool = False
@@ -21,7 +21,7 @@ class Draft(NamedTuple):
     """Why no keyword can be trusted."""
 
 
-LATEST = Draft(frozenset({"dependencies", "$recursiveRef"}))
+LATEST = SchemaDraft(frozenset({"dependencies", "$recursiveRef"}))
 BEFORE_OPENAPI_3_1 = LATEST._replace(lone_refs=True, boolean_bounds=True)
 
 _SINCE_2020 = frozenset({"prefixItems", "$dynamicRef"})
@@ -31,10 +31,10 @@ _SINCE_7 = _SINCE_2019 | {"if", "then", "else"}
 _DRAFTS = {
     "": LATEST,
     "draft/2020-12/": LATEST,
-    "draft/2019-09/": Draft(_SINCE_2020 | {"dependencies"}),
-    "draft-07/": Draft(_SINCE_2019, lone_refs=True),
-    "draft-06/": Draft(_SINCE_7, lone_refs=True),
-    "draft-04/": Draft(
+    "draft/2019-09/": SchemaDraft(_SINCE_2020 | {"dependencies"}),
+    "draft-07/": SchemaDraft(_SINCE_2019, lone_refs=True),
+    "draft-06/": SchemaDraft(_SINCE_7, lone_refs=True),
+    "draft-04/": SchemaDraft(
         _SINCE_7 | {"const", "contains", "propertyNames"}, lone_refs=True, boolean_bounds=True, bare_id=True
     ),
 }
@@ -42,7 +42,7 @@ _OF_JSON_SCHEMA = re.compile(r"https?://json-schema\.org/(.*)schema#?")
 _OF_OPENAPI = re.compile(r"https?://spec\.openapis\.org/oas/3\.[12]/.*")
 
 
-def draft_at(node: Node) -> Draft:
+def draft_at(node: Node) -> SchemaDraft:
     """In OpenAPI 3.1 and later: by the nearest `$schema`, or else by `jsonSchemaDialect`."""
     named = node.file.main.root.get("jsonSchemaDialect")
     if node.file.mentions("$schema"):
@@ -54,7 +54,7 @@ def draft_at(node: Node) -> Draft:
         return LATEST
     known = _OF_JSON_SCHEMA.fullmatch(named)
     why = f"the schema is in the dialect '{named}', which is not known, and is never fetched"
-    return (_DRAFTS.get(known[1]) if known else None) or Draft(
+    return (_DRAFTS.get(known[1]) if known else None) or SchemaDraft(
         unknown=Unknown(why, cause=f"unknown-dialect {named}")
     )
 

@@ -6,8 +6,14 @@ from typing import Any, Literal, NamedTuple
 
 from wireproof import Site, Unknown
 from wireproof_plugins.lib.base.numbers import exact
-from wireproof_plugins.lib.schema.drafts import BEFORE_OPENAPI_3_1, LATEST, Draft, draft_at, is_below_an_id
-from wireproof_plugins.lib.schema.inheritance import Lineages
+from wireproof_plugins.lib.schema.compiled import usable_pattern
+from wireproof_plugins.lib.schema.dialects import (
+    BEFORE_OPENAPI_3_1,
+    LATEST,
+    SchemaDraft,
+    draft_at,
+    is_below_an_id,
+)
 from wireproof_plugins.lib.schema.keywords import (
     APPLICATORS,
     ASSERTIONS,
@@ -17,7 +23,7 @@ from wireproof_plugins.lib.schema.keywords import (
     is_schemas,
 )
 from wireproof_plugins.lib.schema.nodes import ENDLESS, File, Node, defect
-from wireproof_plugins.lib.schema.patterns import usable_pattern
+from wireproof_plugins.lib.schema.subtypes import Hierarchies
 
 Dialect = Literal["2.0", "3.0", "3.1"]
 Scope = tuple[tuple[str, Node | None], ...]
@@ -72,7 +78,7 @@ class Schemas:
         self.plain = plain
         """Outside OpenAPI, `x-nullable`, `int32` and `binary` mean nothing, and a list may be empty."""
         self._known: dict[tuple[object, str, Scope], Schema] = {}
-        self.lineages = Lineages(is_swagger=dialect == "2.0")
+        self.lineages = Hierarchies(is_swagger=dialect == "2.0")
         self.formats: tuple[str, ...] = ASSERTED_FORMATS
         """Those that assert. Set it before any schema is read."""
 
@@ -84,7 +90,7 @@ class Schemas:
             schema = self._known[key] = Schema(node, self, scope)
         return schema
 
-    def draft_at(self, node: Node) -> Draft:
+    def draft_at(self, node: Node) -> SchemaDraft:
         return LATEST if self.plain else draft_at(node) if self.dialect == "3.1" else BEFORE_OPENAPI_3_1
 
     def follow(self, reference: str, origin: Node) -> Node | Unknown:
@@ -357,7 +363,7 @@ def in_place(schemas: Any, *, certain: bool = False) -> list[Schema]:
     return _reached(schemas, _SURELY if certain else _SURELY + _IN_SOME_BRANCH)
 
 
-def within(schemas: Any) -> list[Schema]:
+def reachable_from(schemas: Any) -> list[Schema]:
     """The schemas and all that can be reached from them, at any depth."""
     return _reached(schemas, ("$ref", *APPLICATORS))
 
@@ -379,3 +385,35 @@ def _reached(schemas: Any, keywords: tuple[str, ...]) -> list[Schema]:
 def schemas_in(part: Any) -> Iterable[Schema]:
     """Those of one value of `Schema.parts`."""
     return part if isinstance(part, list) else part.values() if isinstance(part, dict) else [part]
+
+
+class SchemaSearch:
+    """For one contract. A part that cannot be read may say the thing too."""
+
+    def __init__(self, says_it: Callable[[Schema], bool]) -> None:
+        self._says_it = says_it
+        self._known: dict[Schema, bool] = {}
+
+    def may_find(self, root: Schema) -> bool:
+        if root not in self._known:
+            self._search(root)
+        return self._known[root]
+
+    def _search(self, root: Schema) -> None:
+        seen, pending = {root}, [root]
+        for schema in pending:
+            if self._known.get(schema) is False:
+                continue
+            if (
+                schema in self._known
+                or self._says_it(schema)
+                or schema.has_unread_parts
+                or len(seen) > MOST_SCHEMAS
+            ):
+                self._known[root] = True
+                return
+            parts = *schema.parts.values(), schema.family.heirs if schema.family else []
+            new = [each for part in parts for each in schemas_in(part) if each not in seen]
+            seen.update(new)
+            pending += new
+        self._known |= dict.fromkeys(seen, False)
