@@ -9,7 +9,10 @@ LINT_SUBJECTS = {
 
 @hookimpl
 def wireproof_subjects() -> dict[str, str]:
-    return {"contract_change": f"{_HERE}.changes.subjects:ContractChange", **LINT_SUBJECTS}
+    return {
+        "contract_change": "wireproof_plugins.builtin.contract.changes.subjects:ContractChange",
+        **LINT_SUBJECTS,
+    }
 
 
 @hookimpl
