@@ -3,7 +3,7 @@ import json
 import pytest
 
 from wireproof_plugins.builtin.surface.comparison import Comparison
-from wireproof_plugins.builtin.surface.diff.files import diff_files
+from wireproof_plugins.builtin.surface.diff import diff_files
 from wireproof_plugins.builtin.surface.servers import Surface
 
 

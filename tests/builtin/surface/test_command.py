@@ -9,7 +9,7 @@ import pytest
 
 from support import run, run_json
 from wireproof import InputError
-from wireproof_plugins.builtin.surface.client.config import configured_targets
+from wireproof_plugins.builtin.surface.client.targets import configured_targets
 
 FAKE = str(Path(__file__).with_name("fake_server.py"))
 READ = {"name": "read", "description": "Read a note."}

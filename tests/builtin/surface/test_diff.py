@@ -7,9 +7,8 @@ import pytest
 
 from support import SHARED, needs_shared, run
 from wireproof import InputError, View, validate
-from wireproof_plugins.builtin.surface.diff.files import diff_files
-from wireproof_plugins.builtin.surface.diff.text import render
-from wireproof_plugins.builtin.surface.sketches import ToolSketch
+from wireproof_plugins.builtin.surface.diff import diff_files, render
+from wireproof_plugins.builtin.surface.sealmark import ToolSketch
 
 
 def sha(text):

@@ -8,9 +8,8 @@ import pytest
 
 from support import SHARED, needs_shared
 from wireproof import InputError, Ledger, load_document
-from wireproof_plugins.builtin.surface.client.config import configured_targets
 from wireproof_plugins.builtin.surface.client.recording import record
-from wireproof_plugins.builtin.surface.client.targets import Target
+from wireproof_plugins.builtin.surface.client.targets import Target, configured_targets
 from wireproof_plugins.builtin.surface.comparison import Comparison, surface_report
 from wireproof_plugins.builtin.surface.servers import Server, Surface
 

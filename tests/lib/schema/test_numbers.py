@@ -7,10 +7,10 @@ from fractions import Fraction
 import pytest
 
 from builders import ENGINE, accepting, answering, contract, entry, gist, har, judge, obj, operation
-from wireproof_plugins.builtin.contract.changes.run import breaking_rulebook, judge_change
-from wireproof_plugins.builtin.contract.lint.run import judge_contract, lint_rulebook
-from wireproof_plugins.builtin.contract.sources import Source
+from wireproof_plugins.builtin.breaking.run import breaking_rulebook, judge_change
+from wireproof_plugins.builtin.lint.run import judge_contract, lint_rulebook
 from wireproof_plugins.lib.base.numbers import as_number, exact, read_number
+from wireproof_plugins.lib.openapi.sources import ContractSource
 from wireproof_plugins.lib.run.functions import drift
 
 E23, TENTH = str(10**23), "0.10000000000000000001"
@@ -84,7 +84,7 @@ def test_a_bound_too_far_from_one_is_undecided(written, bound):
     ],
 )
 def test_breaking_compares_written_numbers(written, old, new, breaks):
-    sources = (Source.of(written(accepting("N"), *side)) for side in ((old, "old"), (new, "new")))
+    sources = (ContractSource.of(written(accepting("N"), *side)) for side in ((old, "old"), (new, "new")))
     report = judge_change(ENGINE, breaking_rulebook(ENGINE), *sources, [], jobs=1)
     assert gist(report) == ("CH-002" if breaks else "PASS")
 
@@ -93,7 +93,9 @@ def test_breaking_compares_written_numbers(written, old, new, breaks):
 def test_lint_holds_an_example_to_the_written_number(written, keywords, good, bad):
     def rules(example):
         file = written(answering("N", "3.1.0"), f'{keywords}, "examples": [{example}]')
-        return {found.rule for found in judge_contract(lint_rulebook(ENGINE), Source.of(file)).findings}
+        return {
+            found.rule for found in judge_contract(lint_rulebook(ENGINE), ContractSource.of(file)).findings
+        }
 
     assert rules(good) < rules(bad)
 

@@ -32,12 +32,12 @@ def breaking_command(
     OLD and NEW are files, or git revisions such as main:openapi.yaml. With TRAFFIC, each finding counts
     the recorded calls that meet it, and a break that none meets only warns.
     """
-    from wireproof_plugins.builtin.contract.changes.run import breaking_rulebook, judge_change
-    from wireproof_plugins.builtin.contract.sources import Source
+    from wireproof_plugins.builtin.breaking.run import breaking_rulebook, judge_change
+    from wireproof_plugins.lib.openapi.sources import ContractSource
 
     rulebook = breaking_rulebook(engine, packs)
     before, after = (
-        Source.of(with_overlays(click.get_current_context(), name, overlays) if overlays else name)
+        ContractSource.of(with_overlays(click.get_current_context(), name, overlays) if overlays else name)
         for name, overlays in ((old, choices.pop("old_overlay")), (new, choices.pop("overlay")))
     )
     with progress_bar() as progress:
@@ -52,7 +52,7 @@ def breaking_command(
 @click.pass_obj
 def lint_command(engine: Engine, /, contract: str, packs: tuple[str, ...], delivery: Delivery) -> int:
     """Find what makes a contract wrong or uncheckable."""
-    from wireproof_plugins.builtin.contract.lint.run import judge_contract, lint_rulebook
-    from wireproof_plugins.builtin.contract.sources import Source
+    from wireproof_plugins.builtin.lint.run import judge_contract, lint_rulebook
+    from wireproof_plugins.lib.openapi.sources import ContractSource
 
-    return delivery.deliver(judge_contract(lint_rulebook(engine, packs), Source.of(contract)))
+    return delivery.deliver(judge_contract(lint_rulebook(engine, packs), ContractSource.of(contract)))

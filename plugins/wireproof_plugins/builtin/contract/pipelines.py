@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from wireproof import Engine, InputError, Report, Rulebook
-from wireproof_plugins.builtin.contract.changes.run import judge_change
-from wireproof_plugins.builtin.contract.lint.run import judge_contract
-from wireproof_plugins.builtin.contract.sources import Source
+from wireproof_plugins.builtin.breaking.run import judge_change
+from wireproof_plugins.builtin.lint.run import judge_contract
+from wireproof_plugins.lib.openapi.sources import ContractSource
 from wireproof_plugins.lib.traffic.har_writer import har_of
 
 
@@ -31,6 +31,6 @@ def judge_pair(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:
         return judge_change(engine, rulebook, old, new, traffic, jobs=1)
 
 
-def _saved(contract: Any, home: Path, name: str) -> Source:
+def _saved(contract: Any, home: Path, name: str) -> ContractSource:
     (home / name).write_text(json.dumps(contract), "utf-8")
-    return Source(name, home)
+    return ContractSource(name, home)

@@ -2,7 +2,7 @@ from wireproof import hookimpl
 
 _HERE = "wireproof_plugins.builtin.contract"
 LINT_SUBJECTS = {
-    f"contract_{name.lower()}": f"{_HERE}.lint.subjects:Contract{name}"
+    f"contract_{name.lower()}": f"wireproof_plugins.builtin.lint.subjects:Contract{name}"
     for name in ("Part", "Operation", "Parameter", "Response", "Property")
 }
 
@@ -10,7 +10,7 @@ LINT_SUBJECTS = {
 @hookimpl
 def wireproof_subjects() -> dict[str, str]:
     return {
-        "contract_change": "wireproof_plugins.builtin.contract.changes.subjects:ContractChange",
+        "contract_change": "wireproof_plugins.builtin.breaking.subjects:ContractChange",
         **LINT_SUBJECTS,
     }
 

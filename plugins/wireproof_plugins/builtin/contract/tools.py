@@ -8,12 +8,12 @@ from wireproof_plugins.lib.tools.declaration import Json, report_tool
 from wireproof_plugins.lib.tools.files import allowed_roots, readable_file
 
 if TYPE_CHECKING:
-    from wireproof_plugins.builtin.contract.sources import Source
+    from wireproof_plugins.lib.openapi.sources import ContractSource
 
 
 @report_tool
 def wireproof_breaking(engine: Engine, arguments: Json) -> Json:
-    from wireproof_plugins.builtin.contract.changes.run import breaking_rulebook, judge_change
+    from wireproof_plugins.builtin.breaking.run import breaking_rulebook, judge_change
     from wireproof_plugins.lib.tools.runs import ToolRun
 
     run = ToolRun(engine, "breaking", arguments, takes_contract=False)
@@ -25,15 +25,15 @@ def wireproof_breaking(engine: Engine, arguments: Json) -> Json:
 
 @report_tool
 def wireproof_lint(engine: Engine, arguments: Json) -> Json:
-    from wireproof_plugins.builtin.contract.lint.run import judge_contract, lint_rulebook
+    from wireproof_plugins.builtin.lint.run import judge_contract, lint_rulebook
     from wireproof_plugins.lib.tools.runs import ToolRun
 
     run = ToolRun(engine, "lint", arguments, takes_contract=False)
     return run.answer(judge_contract(lint_rulebook(engine, run.setting("packs")), _source(run.contract())))
 
 
-def _source(file: str | Path) -> "Source":
-    from wireproof_plugins.builtin.contract.sources import Source
+def _source(file: str | Path) -> "ContractSource":
+    from wireproof_plugins.lib.openapi.sources import ContractSource
 
     name = file if isinstance(file, str) else str(file)  # text may carry overlays, which `str` would drop
-    return Source(name, Path.cwd(), tuple(allowed_roots()))
+    return ContractSource(name, Path.cwd(), tuple(allowed_roots()))

@@ -8,9 +8,8 @@ import click
 from msgspec import to_builtins
 
 from wireproof import Engine, InputError, Ledger, UnreachableError, load_document
-from wireproof_plugins.builtin.surface.client.config import configured_targets
 from wireproof_plugins.builtin.surface.client.session import CAPABILITIES
-from wireproof_plugins.builtin.surface.client.targets import Target
+from wireproof_plugins.builtin.surface.client.targets import Target, configured_targets
 from wireproof_plugins.builtin.surface.servers import Surface
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
@@ -69,8 +68,7 @@ def surface(
     """
     from wireproof_plugins.builtin.surface.client.recording import record
     from wireproof_plugins.builtin.surface.comparison import KINDS, PACK, Comparison, surface_report
-    from wireproof_plugins.builtin.surface.review import text_sections
-    from wireproof_plugins.builtin.surface.text import SurfaceText
+    from wireproof_plugins.builtin.surface.text_report import SurfaceText, text_sections
 
     if sum(map(bool, (command, url, tools, mcp_config))) != 1:
         raise click.UsageError("give one of -- COMMAND..., --url, --tools and --mcp-config")

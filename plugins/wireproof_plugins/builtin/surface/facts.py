@@ -1,26 +1,40 @@
 """Draws subjects from two recordings of one server."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from wireproof import Subject
 from wireproof_plugins.builtin.surface.schemas import differences_by_path, new_texts
-from wireproof_plugins.builtin.surface.servers import NAME_KEYS, Item, Server, by_name
-from wireproof_plugins.builtin.surface.sketches import HINTS, Sketch, sketch_differences
+from wireproof_plugins.builtin.surface.sealmark import HINTS, Sketch, sketch_differences
+from wireproof_plugins.builtin.surface.servers import NAME_KEYS, Item, Server, Surface, by_name
 from wireproof_plugins.builtin.surface.subjects import (
     Difference,
     ItemFacts,
     Kind,
     Listing,
+    OfferText,
+    Passage,
     SchemaFacts,
     ServerFacts,
     Side,
 )
-from wireproof_plugins.builtin.surface.texts import Text
-from wireproof_plugins.builtin.surface.wording import Digest, cut, digest, joined, offer_place, sha, wording
+from wireproof_plugins.builtin.surface.texts import (
+    Digest,
+    Text,
+    cut,
+    digest,
+    joined,
+    offer_place,
+    offers,
+    server_place,
+    sha,
+    texts_in,
+    wording,
+)
 from wireproof_plugins.lib.base.json_values import as_object
 from wireproof_plugins.lib.base.text import some_of
-from wireproof_plugins.lib.schema.comparison.fingerprints import literal
+from wireproof_plugins.lib.schema_diff.fingerprints import literal
 
 _NAMES_IN_A_GROUP = 10
 _COMPARED_APART: dict[Kind, tuple[str, ...]] = {
@@ -183,3 +197,44 @@ def _changed_annotations(old: Item, new: Item) -> tuple[str, ...]:
 
     keys = sorted(_changed(old, new), key=lambda key: HINTS.index(key) if key in HINTS else len(HINTS))
     return tuple(f"{cut(key)} {shown(old.get(key))} -> {shown(new.get(key))}" for key in keys)
+
+
+_IDENTIFIER = re.compile(r"[\w-]++")
+_HAS_JOINT = re.compile(r"[^\W_][_-]+[^\W_]|[a-z][A-Z]")
+# A capital starts a product's name, as in "a GitHub tool", and a hyphen joins an adjective unless quoted.
+_NAME = r"""(?:[`'"]([\w-]++)[`'"]|(?<![\w-])([a-z]\w*+))"""
+_CALLED_A_TOOL = re.compile(rf"{_NAME}(?= tool\b)|(?<=\btool ){_NAME}|\b(mcp_+[^\W_]++_\w++)")
+
+
+def offer_subjects(surface: Surface) -> Iterator[OfferText]:
+    owners: dict[str, list[str]] = {}
+    for server in surface.servers:
+        for name in dict.fromkeys(tool["name"] for tool in server.tools):
+            owners.setdefault(name, []).append(server.name)
+    for server in surface.servers:
+        texts = {offer: list(dict.fromkeys(texts_in(item))) for offer, item in offers(server).items()}
+        own = {text.text for each in texts.values() for text in each if text.key in ("name", "enum")}
+        kind: Any
+        for (kind, name), each in texts.items():
+            namesakes = [
+                cut(owner) for owner in owners.get(name, ()) if kind == "tool" and owner != server.name
+            ]
+            yield OfferText(
+                operation=offer_place(server_place(server.name), kind, name),
+                kind=kind,
+                name=cut(name),
+                passages=tuple(
+                    Passage(path, cut(key), text, _foreign_tools(text, own, owners))
+                    for path, key, text in each
+                ),
+                also_on=tuple(namesakes),
+            )
+
+
+def _foreign_tools(text: str, own: set[str], owners: dict[str, list[str]]) -> tuple[str, ...]:
+    """A name counts if it is joined as `send_email` is, since a tool may also be named by a common word."""
+    listed = (word for word in _IDENTIFIER.findall(text) if word in owners)
+    called = ("".join(groups) for groups in _CALLED_A_TOOL.findall(text))
+    return tuple(
+        sorted({cut(name) for name in (*listed, *called) if name not in own and _HAS_JOINT.search(name)})
+    )

@@ -21,9 +21,9 @@ def wireproof_pipelines() -> dict[str, str]:
 
 @hookimpl
 def wireproof_commands() -> dict[str, str]:
-    return {"surface": f"{_HERE}.command:surface", "diff": f"{_HERE}.diff.command:diff"}
+    return {"surface": f"{_HERE}.command:surface", "diff": f"{_HERE}.diff_command:diff"}
 
 
 @hookimpl
 def wireproof_tools() -> dict[str, str]:
-    return {"wireproof_diff": f"{_HERE}.diff.tool:wireproof_diff"}
+    return {"wireproof_diff": f"{_HERE}.diff_tool:wireproof_diff"}

@@ -3,19 +3,27 @@
 Finding ids are made from `detail`, here and in users' packs, so its wording must not change.
 """
 
+from collections import Counter, deque
 from collections.abc import Container, Iterable, Iterator
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 from wireproof_plugins.builtin.surface.subjects import Aspect, Difference
-from wireproof_plugins.builtin.surface.texts import texts_in
-from wireproof_plugins.builtin.surface.wording import brief, cut, digest, joined, wording
+from wireproof_plugins.builtin.surface.texts import brief, cut, digest, joined, texts_in, wording
 from wireproof_plugins.lib.base.text import some_of
-from wireproof_plugins.lib.schema.comparison import differences
-from wireproof_plugins.lib.schema.comparison.differences import Path, Rest
-from wireproof_plugins.lib.schema.comparison.fingerprints import canonical, literal
-from wireproof_plugins.lib.schema.comparison.shapes import TYPES
-from wireproof_plugins.lib.schema.comparison.walk import schema_differences
 from wireproof_plugins.lib.schema.model import Schema, reachable_from, standalone
+from wireproof_plugins.lib.schema_diff import differences
+from wireproof_plugins.lib.schema_diff.comparing import Comparison, Contrast, Member, Pair, Types
+from wireproof_plugins.lib.schema_diff.differences import Path, Rest, SchemaDifference, unclassed
+from wireproof_plugins.lib.schema_diff.fingerprints import (
+    Side,
+    TooIntricateError,
+    canonical,
+    definitions,
+    literal,
+)
+from wireproof_plugins.lib.schema_diff.resolution import REMARKS, place_of
+from wireproof_plugins.lib.schema_diff.value_sets import TYPES, AllOf
 
 _SHOWN = 5
 _SAFE_INTEGER, _SIGNS = 2**53 - 1, {"min": -1, "max": 1}
@@ -41,7 +49,7 @@ def differences_by_path(before: Any, after: Any, *, of_object: bool) -> dict[str
     return {path: list(each) for path, each in found.items()}
 
 
-def _known_texts(before: Any, changes: Iterable[differences.Difference]) -> set[str]:
+def _known_texts(before: Any, changes: Iterable[differences.SchemaDifference]) -> set[str]:
     """What the model could already read, and what a change already reports."""
     remarks = [list(change.after) for change in changes if change.kind == "remark"]
     read = (each for each in texts_in(before) if each.key in _REMARKS or each.is_prose)
@@ -66,7 +74,7 @@ def new_texts(schema: Any, known: Container[str] = ()) -> Iterator[tuple[str, Di
 
 
 def _reused_texts(
-    root: Schema, changes: Iterable[differences.Difference], known: Container[str]
+    root: Schema, changes: Iterable[differences.SchemaDifference], known: Container[str]
 ) -> Iterator[tuple[str, Difference]]:
     """Old words say something new on a new argument, whether they are copied or reached by `$ref`."""
     added = [change for change in changes if change.kind == "added"]
@@ -110,7 +118,7 @@ def _step(step: str | int | Rest) -> str:
     return f".{cut(step)}" if isinstance(step, str) else f"[{step}]"
 
 
-def _retyped(change: differences.Difference) -> tuple[Path, Difference]:
+def _retyped(change: differences.SchemaDifference) -> tuple[Path, Difference]:
     """The type of an array's items is shown as part of the array's."""
     path, before, after = change.path, _type_text(change.before), _type_text(change.after)
     while path[-1:] == (Rest.ITEMS,):
@@ -124,7 +132,7 @@ def _type_text(types: tuple[str, ...]) -> str:
     return "|".join(name for name in types if name != "integer" or "number" not in types) or "never"
 
 
-def _worded(change: differences.Difference) -> Difference | None:
+def _worded(change: differences.SchemaDifference) -> Difference | None:
     aspect: Aspect
     match change.kind:
         case "added" | "removed":
@@ -143,7 +151,7 @@ def _worded(change: differences.Difference) -> Difference | None:
     return Difference(aspect=aspect, narrows=change.narrows, widens=change.widens, detail=_detail(change))
 
 
-def _detail(change: differences.Difference) -> str:
+def _detail(change: differences.SchemaDifference) -> str:
     before, after, narrows = change.before, change.after, change.narrows
     match change.kind:
         case "values" if before and after:
@@ -169,3 +177,99 @@ def _detail(change: differences.Difference) -> str:
 
 def _shown(values: Iterable[str]) -> str:
     return some_of([brief(value) for value in sorted(values)], _SHOWN) or "unset"
+
+
+_PATHS_IN_A_MEMBER, _PATHS_IN_ALL = 4, 20  # to one shared definition
+
+
+class _Visit(NamedTuple):
+    path: Path
+    old: AllOf
+    new: AllOf
+    within: frozenset[tuple[str, str]] = frozenset()
+    """The pairs of shapes on the way here. To meet one again is to go round a cycle."""
+    types: Types = None
+
+
+def schema_differences(old: Schema, new: Schema, types: tuple[str, ...] = TYPES) -> list[SchemaDifference]:
+    """Shortest paths first. `types` are those that the value can have, whatever the schemas say."""
+    comparison = Comparison(Side(old.schemas), Side(new.schemas))
+    walk, roots = _Walk(comparison), (old.node.site, new.node.site)
+    try:
+        pending = deque([_Visit((), (old,), (new,), types=types)])
+        while pending:
+            pending.extend(walk.compare(pending.popleft()))
+        if definitions(new.node) and comparison.new.unused_definitions(new.node) - definitions(old.node):
+            walk.note((), SchemaDifference("unused definition", roots))
+    except (TooIntricateError, RecursionError):
+        walk.note((), SchemaDifference("too intricate", roots))
+    return list(walk.found.values())
+
+
+class _Walk:
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        self._visits: Counter[tuple[Path | None, tuple[str, str]]] = Counter()
+        self._remarks = cache(_remarks)
+        self.found: dict[str, SchemaDifference] = {}
+
+    def note(self, path: Path, *differences: SchemaDifference) -> None:
+        for difference in (each._replace(path=(*path, *each.path)) for each in differences):
+            self.found[repr(difference)] = difference  # a remark may hold what has no hash
+
+    def compare(self, visit: _Visit) -> Iterator[_Visit]:
+        if not (contrast := self._comparison.contrast(visit.old, visit.new, visit.types)):
+            return
+        path, old, new, remarks = visit.path, contrast.old, contrast.new, self._remarks(contrast)
+        if retyping := contrast.retyping:
+            if path[-1:] == (Rest.PROPERTIES,) and not (old.shapes and new.shapes):
+                closing = retyping._replace(
+                    kind="closed", keyword="additionalProperties", before=(), after=()
+                )
+                self.note(path[:-1], closing)
+            else:
+                self.note(path, retyping)
+        if not old.shapes or not new.shapes:
+            return
+        self.note(path, *remarks)
+        shared = old.follows_a_reference or new.follows_a_reference
+        for match in contrast.matches:
+            if not isinstance(match, Pair):
+                self.note(path, match.difference)
+                continue
+            spellings = match.old.spelling, match.new.spelling
+            if spellings not in visit.within and (not shared or self._may_enter(path, spellings)):
+                within = visit.within | {spellings}
+                for step, before, after in self._enter(path, match):
+                    yield _Visit((*path, step), before, after, within)
+
+    def _may_enter(self, path: Path, pair: tuple[str, str]) -> bool:
+        """Shared definitions can be reached by more paths than anyone could read."""
+        here, anywhere = (path[:1], pair), (None, pair)
+        if self._visits[here] >= _PATHS_IN_A_MEMBER or self._visits[anywhere] >= _PATHS_IN_ALL:
+            return False
+        if any('"$ref"' in text for text in pair):
+            self._visits.update((here, anywhere))
+        return True
+
+    def _enter(self, path: Path, pair: Pair) -> list[Member]:
+        """Notes the differences of a pair, and gives the members to compare."""
+        old, new = pair.old, pair.new
+        gone = old.names - new.mentioned  # of which nothing more need be said
+        for each in pair.differences:
+            if each.kind != "required" or each.path[0] not in gone:
+                self.note(path, each)
+        # A list of properties that is silent on others does not invite them, so a new name was not in use.
+        invited = old.all("additionalProperties") or (
+            path and old.type == "object" and not old.all("properties")
+        )
+        others_in_use = invited and place_of(self._comparison.old, old.member(None)).shapes
+        skipped = gone if others_in_use else gone | (new.mentioned - old.mentioned)
+        return [member for member in pair.members if member.step not in skipped]
+
+
+def _remarks(contrast: Contrast) -> list[SchemaDifference]:
+    """The differences that constrain nothing."""
+    old, new = contrast.old, contrast.new
+    remarks = (each for keyword in REMARKS for each in contrast.remark_differences(keyword))
+    return [*remarks, *unclassed(old, new, old.idle ^ new.idle)]

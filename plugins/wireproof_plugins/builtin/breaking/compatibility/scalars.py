@@ -1,0 +1,193 @@
+"""Numbers and strings that lie on either side of the limits that some schemas set."""
+
+import math
+import re
+import string
+import warnings
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import lru_cache
+from itertools import pairwise
+from random import Random
+from re import _parser
+from typing import Any
+
+from wireproof_plugins.lib.base.numbers import as_number, exact
+from wireproof_plugins.lib.schema.model import Schema
+from wireproof_plugins.lib.schema_diff.value_sets import Shape
+
+_LIMITS = "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"
+_LONGEST, _FURTHER = 2**21, 300
+FURTHER_FORMATS = {
+    "time": "00:00:00Z",
+    "duration": "P1D",
+    "hostname": "a{}.example",
+    "idn-hostname": "é{}.example",
+    "idn-email": "é{}@example.com",
+    "uri-reference": "/{}",
+    "iri": "https://example.com/é{}",
+    "iri-reference": "/é{}",
+    "uri-template": "/{{a}}{}",
+    "json-pointer": "/{}",
+    "relative-json-pointer": "0/{}",
+    "regex": "a{}",
+}
+"""Those of JSON Schema that `drift` does not assert, each with a value. `{}` takes what makes up a length."""
+_OF_FORMAT = FURTHER_FORMATS | {
+    "date": "2026-01-01",
+    "date-time": "2026-01-01T00:00:00Z",
+    "uuid": "00000000-0000-4000-8000-000000000000",
+    "email": "a{}@example.com",
+    "uri": "https://example.com/{}",
+    "ipv4": "192.0.2.1",
+    "ipv6": "2001:db8::1",
+}
+_LETTERS = "a", "A", "0", "-", " ", "é", "\n", "(", "{"
+
+
+def stated(hints: Sequence[Schema], *keywords: str) -> list[Any]:
+    return [hint.assertions[key] for hint in hints for key in keywords if key in hint.assertions]
+
+
+def sizes(shape: Shape, hints: Sequence[Schema], what: str, most: int) -> list[int]:
+    """The least size that the shape admits, then others that it does at or beside each hinted limit."""
+    low, high = max(shape.all(f"min{what}"), default=0), min([most, *shape.all(f"max{what}")])
+    near = (limit + step for limit in stated(hints, f"min{what}", f"max{what}") for step in (1, -1, 0))
+    return [int(size) for size in dict.fromkeys((low, 1, *near, 2, low + 1)) if low <= size <= high]
+
+
+def numbers(shape: Shape, hints: Sequence[Schema]) -> Iterator[int | float]:
+    is_whole = shape.type == "integer"
+    limits = sorted({exact(each) for each in stated([*shape.schemas, *hints], *_LIMITS)})
+    steps = [exact(each) for each in shape.all("multipleOf")] + ([Fraction(1)] if is_whole else [])
+    common = Fraction(math.lcm(*(s.numerator for s in steps)), math.gcd(*(s.denominator for s in steps)) or 1)
+    strides = [common] if steps else [Fraction(1, 2), Fraction(1, 1000), Fraction(1, 10**7)]
+    near = (
+        (math.floor(point / stride) + offset) * stride
+        for stride in strides
+        for point in (Fraction(0), *limits)
+        for offset in (1, 0, -1, 2, -2)
+    )
+    between = ((low + high) / 2 for low, high in pairwise(limits))
+    start = max(map(exact, shape.all("minimum") + shape.all("exclusiveMinimum")), default=0) // strides[0]
+    further = ((int(start) + count) * strides[0] for count in range(_FURTHER))
+    # As text, a number has a length.
+    long = (
+        10 ** int(most) // strides[0] * strides[0] + strides[0]
+        for most in stated(hints, "maxLength")
+        if most < 300
+    )
+    for source in (near, between, long, further):
+        for number in source:
+            if (number.denominator == 1) == is_whole and abs(number) < 10**300:
+                yield as_number(number)
+
+
+def strings(shape: Shape, hints: Sequence[Schema]) -> Iterator[str]:
+    lengths = sizes(shape, hints, "Length", _LONGEST)
+    lengths.sort(key=lambda length: length == 0)  # the empty string is the least telling example
+    own = shape.all("pattern"), shape.all("format")
+    yield from _patterned(*own, lengths)
+    yield from (_LETTERS[0] * length for length in lengths)
+    yield from _patterned(stated(hints, "pattern"), stated(hints, "format"), lengths)
+    yield from (letter * length for letter in _LETTERS[1:] for length in lengths)
+    yield from (f"{count:a>{max(lengths, default=0) and lengths[0]}}" for count in range(_FURTHER))
+
+
+def _patterned(patterns: list[str], formats: list[str], lengths: list[int]) -> Iterator[str]:
+    for template in filter(None, map(_OF_FORMAT.get, formats)):
+        least = len(template.format(""))
+        yield from dict.fromkeys(template.format("a" * (length - least)) for length in lengths)
+    for pattern in patterns:
+        yield from matches_of(pattern, lengths)
+
+
+_ALPHABET = string.ascii_lowercase + string.digits + string.ascii_uppercase + string.punctuation + " é"
+_CLASSES = {"DIGIT": r"\d", "WORD": r"[A-Za-z0-9_]", "SPACE": r"\s"}
+_DRAWS, _LONGEST_MATCH, _MOST_STEPS = 12, 100_000, 400_000
+
+
+class _TooLongError(Exception):
+    pass
+
+
+def matches_of(pattern: str, lengths: Sequence[int]) -> Iterator[str]:
+    """As near to each length as its repeats allow. The first take the plainest characters."""
+    if (tree := _parsed(pattern)) is None:
+        return
+    try:
+        for seed in range(_DRAWS):
+            least = len(_Draw(seed, 0).text(tree))
+            for length in (each for each in lengths if each <= _LONGEST_MATCH):
+                text = _Draw(seed, length - least).text(tree)
+                yield from dict.fromkeys((text, text.ljust(length, "a"), text.rjust(length, "a")))
+    except _TooLongError:
+        return
+
+
+def matches_anything(pattern: str) -> bool:
+    """True of `.*` and its like: they match the empty string, and ask nothing about what stands around it."""
+    bare = pattern.removeprefix("^") if pattern.startswith("^") else pattern.removesuffix("$")
+    tree = _parsed(bare)
+    return tree is not None and tree.getwidth()[0] == 0 and not re.search(r"[$^]|\(\?[=!<]|\\[bBAZ\d]", bare)
+
+
+@lru_cache(1024)
+def _parsed(pattern: str) -> Any:
+    """Python's own reading of a pattern, which is close to that of ECMA-262."""
+    pattern = re.sub(r"\(\?<(?=\w)", "(?P<", re.sub(r"\\p\{\w+\}", r"\\w", pattern))
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return _parser.parse(pattern)
+        except (re.error, OverflowError):
+            return None
+
+
+class _Draw:
+    def __init__(self, seed: int, spare: int) -> None:
+        """`spare` is how many characters the repeats may add."""
+        self._choose = Random(seed).choice if seed else lambda options: options[0]
+        self._spare, self._steps = spare, 0
+
+    def text(self, tree: Any) -> str:
+        self._steps += 1
+        if self._steps > _MOST_STEPS:
+            raise _TooLongError
+        return "".join(self._part(code.name, argument) for code, argument in tree)
+
+    def _part(self, name: str, argument: Any) -> str:
+        match name:
+            case "LITERAL":
+                return chr(argument)
+            case "ANY" | "NOT_LITERAL" | "IN":
+                return self._choose(_admitted(name, tuple(argument) if name == "IN" else argument) or " ")
+            case "BRANCH":
+                return self.text(self._choose(argument[1]))
+            case "SUBPATTERN":
+                return self.text(argument[-1])
+            case "MAX_REPEAT" | "MIN_REPEAT":
+                least, most, inner = argument
+                width = max(inner.getwidth()[0], 1)
+                extra = max(min(most - least, self._spare // width), 0)
+                self._spare -= extra * width
+                return "".join(self.text(inner) for _ in range(least + extra))
+        return ""
+
+
+@lru_cache(1024)
+def _admitted(name: str, argument: Any) -> str:
+    if name != "IN":
+        return "".join(each for each in _ALPHABET if ord(each) != argument)
+    items = [(code.name, value) for code, value in argument]
+    named = [
+        chr(value if code == "LITERAL" else value[0]) for code, value in items if code in ("LITERAL", "RANGE")
+    ]
+    is_negated = items[0][0] == "NEGATE"
+    options = dict.fromkeys((*_ALPHABET, *named))
+    return "".join(each for each in options if any(_holds(*item, each) for item in items) != is_negated)
+
+
+def _holds(code: str, value: Any, character: str) -> bool:
+    if code == "CATEGORY":
+        return bool(re.match(_CLASSES[value.name.rpartition("_")[2]], character)) != ("NOT" in value.name)
+    return bool(value[0] <= ord(character) <= value[1] if code == "RANGE" else value == ord(character))

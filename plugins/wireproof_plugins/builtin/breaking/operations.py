@@ -1,0 +1,263 @@
+"""Every change between two contracts, operation by operation."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from wireproof import Unknown
+from wireproof_plugins.builtin.breaking.content import content_changes
+from wireproof_plugins.builtin.breaking.occurrences import (
+    BODY,
+    SECURITY,
+    Answer,
+    Holder,
+    Occurrence,
+    first_doubt,
+    slot_of,
+)
+from wireproof_plugins.builtin.breaking.parameters import Slots, parameter_changes
+from wireproof_plugins.builtin.breaking.routes import Pairing, server_changes
+from wireproof_plugins.builtin.breaking.schemas import Values
+from wireproof_plugins.builtin.breaking.security import credential_slots, security_changes
+from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
+from wireproof_plugins.lib.openapi.model import Body, DeclaredResponse, Parameter, Promises
+from wireproof_plugins.lib.openapi.routes import Route
+from wireproof_plugins.lib.openapi.templates import MANY
+
+_INHERITED = "security", "consumes", "produces"
+_PROMISING = *_INHERITED, "operationId", "deprecated", "parameters", "requestBody", "responses", "callbacks"
+
+
+class Changes:
+    def __init__(self, old: Contract, new: Contract) -> None:
+        self._old, self._new = old, new
+        self._values, self.pairing = Values(old, new), Pairing(old, new)
+        was, now = old.version, new.version
+        inherited = [(was.root[key], now.root[key]) for key in _INHERITED]
+        inherited.append((was.scheme_definitions(), now.scheme_definitions()))
+        self._inherit_alike = self._values.read_alike and all(
+            self._values.copies.are(*each) for each in inherited
+        )
+
+    def __iter__(self) -> Iterator[Occurrence]:
+        kept: set[Operation] = set()
+        for route in self.pairing.old:
+            successors, lost = self.pairing.successors(route)
+            kept.update(each.operation for each in successors)
+            for successor in successors:
+                yield from server_changes(route, successor, lost)
+                yield from self._between(route, successor)
+            if not successors:
+                yield self._removal(route)
+        for operation in (
+            each.operation
+            for each in self.pairing.new
+            if each.operation not in kept and each.operation.method != ANY_METHOD
+        ):
+            yield Holder(operation.name).added(
+                "operation", (self._old.site, operation.node.site), "operation"
+            )
+        yield from self._callback_changes(_webhooks(self._old), _webhooks(self._new))
+        for text, why in sorted(self._values.copies.unread.items()):
+            yield Holder("", f"$ref {text}").undecided("constraint", (self._old.site, self._new.site), why)
+
+    def _removal(self, route: Route) -> Occurrence:
+        operation = route.operation
+        holder, item = Holder(operation.name), self._new.version.root["paths"][operation.path]
+        sites = operation.node.site, item.site if item.value else self._new.site
+        unread = self.pairing.unread_path(route)
+        if (doubt := unread.operation.unread if unread else operation.unread) is not None:
+            return holder.undecided("operation", sites, doubt)
+        if not (wider := self.pairing.absorbing(route)):
+            return holder.removed("operation", sites, "operation", narrows=True)
+        differs = any(each.breaks or each.change.doubt for each in self._between(route, wider))
+        summary = f"is removed, and its calls reach {wider.operation.name}" + (
+            ", which differs" if differs else ""
+        )
+        return holder.removed("operation", sites, "operation", summary, narrows=differs)
+
+    def _between(self, was: Route, now: Route) -> Iterator[Occurrence]:
+        old, new = was.operation, now.operation
+        if not self._is_copy(old, new):
+            yield from _slash_changes(Holder(old.name), was, now)
+            yield from self._operation_changes(old, new, (was.variables, now.variables))
+            before, after = _keyed_alike(self._old.callbacks(old), self._new.callbacks(new))
+            yield from self._callback_changes(before, after, old, new)
+
+    def _callback_changes(
+        self, old: dict[str, Operation], new: dict[str, Operation], *owners: Operation
+    ) -> Iterator[Occurrence]:
+        """Of webhooks too, which no operation owns."""
+        sites = [each.node.site for each in owners] or [
+            self._old.version.root.site,
+            self._new.version.root.site,
+        ]
+        for key in sorted(old.keys() | new.keys()):
+            if key not in new:
+                yield Holder(old[key].name).removed(
+                    "operation", (old[key].node.site, sites[1]), "operation", narrows=True
+                )
+            elif key not in old:
+                yield Holder(new[key].name).added("operation", (sites[0], new[key].node.site), "operation")
+            elif not self._is_copy(old[key], new[key]):
+                yield from self._operation_changes(old[key], new[key], ([], []))
+
+    def _operation_changes(
+        self, old: Operation, new: Operation, variables: tuple[list[str], list[str]]
+    ) -> Iterator[Occurrence]:
+        holder, sites = Holder(old.name), (old.node.site, new.node.site)
+        if old.unread is not None or new.unread is not None:
+            yield holder.undecided("operation", sites, first_doubt(old.unread, new.unread))
+            return
+        before, after = old.promises, new.promises
+        yield from holder.deprecation("operation", sites, before.deprecated, after.deprecated)
+        yield from _renaming(holder, old, new)
+        request, response = holder, holder._replace(flow="received")
+        if old.is_callback:
+            request, response = response, request
+        yield from security_changes(request._replace(name=SECURITY, slot=SECURITY), old, new)
+        yield from self._parameter_changes(request, old, new, variables)
+        yield from self._body_changes(request._replace(name=BODY, slot=BODY), before.body, after.body)
+        yield from response_changes(self._values, response, before, after)
+
+    def _parameter_changes(
+        self, holder: Holder, old: Operation, new: Operation, variables: tuple[list[str], list[str]]
+    ) -> Iterator[Occurrence]:
+        sites, unread = (
+            (old.node.site, new.node.site),
+            (old.promises.unread_parameters, new.promises.unread_parameters),
+        )
+        if unread[0] != unread[1]:  # what seems to have come or gone may be the one that cannot be read
+            yield holder.undecided("parameter", sites, first_doubt(*unread))
+            return
+        shared = min(map(len, variables))
+        was, now = _slots(old, variables[0][:shared], new), _slots(new, variables[1][:shared], old)
+        # A parameter may have become a security scheme, or the reverse.
+        was = {slot: each for slot, each in was.items() if slot in now or slot not in credential_slots(new)}
+        yield from parameter_changes(self._values, holder, was, now, sites, credential_slots(old))
+
+    def _is_copy(self, old: Operation, new: Operation) -> bool:
+        parts = [(old.node[key], new.node[key]) for key in _PROMISING]
+        parts.append((old.path_item["parameters"], new.path_item["parameters"]))
+        is_placed_alike = self._inherit_alike and (old.path, old.unread) == (new.path, new.unread)
+        return is_placed_alike and all(self._values.copies.are(*each) for each in parts)
+
+    def _body_changes(self, holder: Holder, old: Body, new: Body) -> Iterator[Occurrence]:
+        sites = old.site, new.site
+        if old.content == () and new.content != () and not isinstance(new.required, Unknown):
+            need = "required" if new.required else "optional"
+            yield holder.added("body", sites, f"{need} body", f"is new, and {need}", narrows=new.required)
+        elif new.content == () and old.content != ():
+            yield holder.removed("body", sites, "body", narrows=True, widens=old.required is True)
+        else:
+            yield from holder.need("body", sites, old.required, new.required)
+            yield from content_changes(self._values, holder, old, new, success=holder.flow == "received")
+
+
+def _webhooks(contract: Contract) -> dict[str, Operation]:
+    return {each.name: each for operations in contract.webhooks.values() for each in operations}
+
+
+def _keyed_alike(old: list[Operation], new: list[Operation]) -> tuple[dict[str, Operation], ...]:
+    """A callback is its method and URL. Its name only tells apart those that share both."""
+    shared = {each.name for each in old} & {each.name for each in new}
+    keyed: tuple[dict[str, Operation], ...] = {}, {}
+    for side, callbacks in zip(keyed, (old, new), strict=True):
+        taken: Counter[str] = Counter()
+        for each in callbacks:
+            taken[key := f"{each.method} {each.path} {each.name if each.name in shared else ''}"] += 1
+            side[f"{key} {taken[key]}"] = each
+    return keyed
+
+
+def _slots(operation: Operation, variables: list[str], other: Operation) -> Slots:
+    """The parameters to compare with those of the other side."""
+    site = operation.node.site
+    slots = {slot_of("path", name, variables): Parameter(name, "path", site, True) for name in variables}
+    # OpenAPI 3 says by other means what Swagger does with a parameter such as `Content-Type`.
+    ignored = {slot_of("header", name, []) for name in other.version.ignored_headers}
+    for each in operation.promises.parameters:
+        slot = slot_of(each.location, each.name, variables)
+        if slot not in ignored and (each.location != "path" or each.name in variables):
+            slots[slot] = each
+    return slots
+
+
+def _renaming(holder: Holder, old: Operation, new: Operation) -> Iterator[Occurrence]:
+    was, now = old.node["operationId"], new.node["operationId"]
+    if was.value is not None and was.value != now.value:
+        sites, before = (was.site, (now if now.value else new.node).site), f"operationId {was.value}"
+        if now.value is None:
+            yield holder.removed("operationId", sites, before, f"loses {before}")
+        else:
+            after = f"operationId {now.value}"
+            yield holder.change(
+                "operationId", "changed", sites, before, after, f"has {after} in place of {was.value}"
+            )
+
+
+def _slash_changes(holder: Holder, old: Route, new: Route) -> Iterator[Occurrence]:
+    if len(old.variables) != len(new.variables):
+        return
+    sites = old.operation.node.site, new.operation.node.site
+    for at, (was, now) in enumerate(zip(old.layout.variables, new.layout.variables, strict=True)):
+        if (had := was.glob == MANY) != (has := now.glob == MANY):
+            before, after = ("any number of segments" if each else "one segment" for each in (had, has))
+            variable = holder._replace(name=f"path parameter {now.name}", slot=f"path {at}")
+            yield variable.change(
+                "parameter", "changed", sites, before, after, f"now holds {after}", narrows=had, widens=has
+            )
+
+
+def response_changes(values: Values, within: Holder, old: Promises, new: Promises) -> Iterator[Occurrence]:
+    was, now = old.responses, new.responses
+    successes = _successes(was), _successes(now)
+    # A `default` that stood for errors does not take the place of a success that goes.
+    kept = successes[1] - {"default"} if "default" in was.keys() - successes[0] else successes[1]
+    pairs = dict.fromkeys((key, _covering(now, key, successes[0], kept)) for key in was)
+    added = dict.fromkeys((_covering(was, key, *successes[::-1]), key) for key in now)
+    for before, after in sorted(pairs | added, key=str):
+        holder = within._replace(name=f"response {after or before}", answer=Answer(before, after))
+        if before and after:
+            yield from _changed(
+                values,
+                holder,
+                was[before],
+                now[after],
+                success=before in successes[0] and after in successes[1],
+            )
+        elif after:
+            sites = old.responses_site, now[after].listed_at
+            yield holder.added("status", sites, f"status {after}", success=after in successes[1])
+        elif before and not any(key == before for key, _ in added):  # else a range became some of its members
+            sites = was[before].listed_at, new.responses_site
+            if new.unread_responses is not None:
+                yield holder.undecided("status", sites, new.unread_responses)
+            else:
+                yield holder.removed(
+                    "status", sites, f"status {before}", narrows=True, success=before in successes[0]
+                )
+
+
+def _successes(responses: dict[str, DeclaredResponse]) -> set[str]:
+    """An operation with no 2xx succeeds by a redirect, a change of protocol or its default."""
+    classes = ({key for key in responses if key.startswith(start)} for start in ("2", "3", "1", "default"))
+    return next(filter(None, classes), set())
+
+
+def _covering(
+    responses: dict[str, DeclaredResponse], key: str, own: set[str], theirs: set[str]
+) -> str | None:
+    """Beside a success, `default` stands for errors, and for no success that comes or goes."""
+    fallback = "default" if key not in own or "default" in theirs else key
+    return next((each for each in (key, f"{key[0]}XX", fallback) if each in responses), None)
+
+
+def _changed(
+    values: Values, holder: Holder, old: DeclaredResponse, new: DeclaredResponse, *, success: bool
+) -> Iterator[Occurrence]:
+    yield from content_changes(values, holder, old.body, new.body, success=success)
+    yield from parameter_changes(values, holder, _headers(old), _headers(new), (old.body.site, new.body.site))
+
+
+def _headers(response: DeclaredResponse) -> Slots:
+    return {slot_of("header", each.name, []): each for each in response.headers}

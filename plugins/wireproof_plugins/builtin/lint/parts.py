@@ -1,0 +1,227 @@
+"""What cannot be read in a contract. The readers that `drift` uses say so; this gathers what they say."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
+from functools import lru_cache
+from typing import Any, Literal
+
+from wireproof import Record, Site, Unknown
+from wireproof_plugins.builtin.lint.objects import Entry, operations_of
+from wireproof_plugins.builtin.lint.subjects import (
+    ContractPart,
+    Defect,
+    Reference,
+    Sample,
+    SchemeUse,
+    StrayKeyword,
+)
+from wireproof_plugins.lib.base.json_values import steps_of
+from wireproof_plugins.lib.base.numbers import read_number
+from wireproof_plugins.lib.http.exchange import media_type_of
+from wireproof_plugins.lib.openapi.contract import Contract, Operation
+from wireproof_plugins.lib.openapi.media import is_json_type, select_media
+from wireproof_plugins.lib.openapi.model import Body, Parameter
+from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
+from wireproof_plugins.lib.openapi.site_names import name_of
+from wireproof_plugins.lib.openapi.styles import query_pairs
+from wireproof_plugins.lib.schema.compiled import encode
+from wireproof_plugins.lib.schema.contradictions import contradictions_in
+from wireproof_plugins.lib.schema.inspection import Inspectors
+from wireproof_plugins.lib.schema.keywords import APPLICATORS, ASSERTIONS
+from wireproof_plugins.lib.schema.model import Schema
+from wireproof_plugins.lib.schema.nodes import ENDLESS, REMOTE, Node, Unreadable
+
+Doubts = Iterator[tuple[Site, object]]
+"""Facts that are unknown if the contract is at fault, and where each is written."""
+
+_KEYWORDS = sorted(
+    {*ASSERTIONS, *APPLICATORS, "type", "format", "default", "nullable", "readOnly", "writeOnly", "$ref"}
+)
+
+
+def problem_of(fact: object) -> str | None:
+    """Nothing for a known fact, or for one that is unknown through no fault of the contract."""
+    return fact.problem if isinstance(fact, Unreadable) else None
+
+
+def reference_of(entry: Entry) -> Iterator[Reference]:
+    node = entry.node
+    if isinstance(text := node.get("$ref"), str):
+        target = entry.schema.target if entry.schema else node.file.follow(text)
+        if not isinstance(target, Unknown) and not entry.schema and node.resolved() is ENDLESS:
+            target = ENDLESS
+        yield Reference(
+            text, bool(REMOTE.match(text)), problem_of(target), place=node.pointer, site=node["$ref"].site
+        )
+
+
+def stray_keywords(schema: Schema) -> Iterator[StrayKeyword]:
+    for key, value in schema.written.items():
+        is_dropped = key == "nullable" and value is True and schema.schemas.dialect == "3.1"
+        if meant := "null among the types" if is_dropped else _misspelt(key):
+            node = schema.node[key]
+            yield StrayKeyword(key, meant, place=node.pointer, site=node.site)
+
+
+@lru_cache(1024)
+def _misspelt(key: str) -> str:
+    if key in _KEYWORDS or key.startswith("x-") or key in ("additionalItems", "dependencies"):
+        return ""
+    by_lower_case = {each.lower(): each for each in _KEYWORDS}
+    return "".join(map(by_lower_case.__getitem__, get_close_matches(key.lower(), by_lower_case, 1, 0.85)))
+
+
+def operation_doubts(operation: Operation) -> Doubts:
+    yield operation.node.site, operation.unread
+    if operation.unread is None:
+        promises = operation.promises
+        yield operation.node.site, promises.unread_parameters
+        yield promises.responses_site, promises.unread_responses
+        yield from _of_message(promises.parameters, promises.body)
+        for response in promises.responses.values():
+            yield from _of_message(response.headers, response.body)
+
+
+def _of_message(parameters: tuple[Parameter, ...], body: Body) -> Doubts:
+    for each in parameters:
+        yield from ((each.site, fact) for fact in (each.required, each.encoding.defect))
+    yield from ((body.site, fact) for fact in (body.required, body.content))
+    for media in () if isinstance(body.content, Unknown) else body.content:
+        # Asked for a type that it cannot cover, the selection tells whether its name is one at all.
+        facts = (
+            media.unread,
+            select_media([media], "none/none"),
+            *(each.defect for each in media.encodings.values()),
+        )
+        yield from ((media.site, fact) for fact in facts)
+
+
+_LOCATIONS = "path", "query", "header", "cookie"
+
+
+class Samples:
+    def __init__(self, contract: Contract) -> None:
+        self._version = contract.version
+        self._directions = Inspectors("writeOnly"), Inspectors("readOnly")
+
+    def of(self, entry: Entry) -> Iterator[Sample]:
+        kind, node, _, own = entry
+        if own:
+            for key in sorted(own.written.keys() & {"default", "example"}):
+                yield _sample(
+                    "default" if key == "default" else "example",
+                    node[key],
+                    self._breaches(own, own.written[key]),
+                )
+            for each in node["examples"].items() if "examples" in own.written else ():
+                yield _sample("example", each, self._breaches(own, each.value))
+        elif schema := self._version.schemas.optional(node["schema"]):
+            for media_type, example in _examples(kind, node):
+                found = self._breaches(schema, example.value)
+                if found == () or not self._may_be_written_out(entry, schema, media_type, example.value):
+                    yield _sample("example", example, found)
+
+    def _breaches(self, schema: Schema, value: Any) -> Breaches:
+        """An example may be of a request or of a response, and so lack what only the other has."""
+        try:
+            text = encode(value)
+        except UnicodeEncodeError:
+            return Unknown("the value holds half of a surrogate pair", cause="lone-surrogate")
+        outbound, inbound = (each.validators.of(schema) for each in self._directions)
+        if isinstance(found := outbound.breaches(text), Unknown) or not found:
+            return found
+        others = inbound.breaches(text)
+        return others if isinstance(others, Unknown) else tuple(each for each in found if each in others)
+
+    def _may_be_written_out(self, entry: Entry, schema: Schema, media_type: str, value: Any) -> bool:
+        """Whether the example may show a conforming value as it is on the wire."""
+        if entry.kind in ("parameter", "header") and isinstance(value, str | int | float):
+            text = str(value) if isinstance(value, str | float) else json.dumps(value)
+            location: Any = entry.node.get("in") if entry.node.get("in") in _LOCATIONS else "header"
+            parameter = self._version.parameter(entry.node, str(entry.node.get("name")), location)
+            reader = ParameterReader(parameter, self._directions[1])
+            return () in (reader.in_text(text), reader.in_pairs(query_pairs(text.removeprefix("?")), ()))
+        if not isinstance(value, str):
+            return False
+        if is_json_type(media_type):
+            with suppress(ValueError, RecursionError):
+                return self._breaches(schema, json.loads(value, parse_float=read_number)) == ()
+        return not is_json_type(media_type)
+
+
+def _sample(kind: Literal["example", "default"], node: Node, breaches: Breaches) -> Sample:
+    return Sample(kind, breaches, place=node.pointer, site=node.site)
+
+
+def _examples(kind: str, node: Node) -> Iterator[tuple[str, Node]]:
+    """Each with its media type."""
+    if kind == "response":  # of Swagger
+        yield from ((media_type_of(name), each) for name, each in node["examples"].members().items())
+        return
+    media_type = media_type_of(steps_of(node.pointer)[-1]) if node.pointer else ""
+    if isinstance(node.value, dict) and "example" in node.value:
+        yield media_type, node["example"]
+    for written in node["examples"].members().values():
+        if isinstance(example := written.resolved(), Node):
+            yield from ((media_type, example[key]) for key in ("value", "dataValue") if key in example.value)
+
+
+_LISTS = "references", "defects", "stray_keywords", "contradictions", "samples", "scheme_uses"
+
+
+def parts_of(contract: Contract, entries: Sequence[Entry]) -> Iterator[ContractPart]:
+    found: dict[str, dict[str, dict[Any, None]]] = defaultdict(lambda: {name: {} for name in _LISTS})
+    sites: dict[str, Site] = {}
+    samples = Samples(contract)
+    for entry in entries:
+        sites.setdefault(entry.owner, entry.node.site)
+        for name, record in _records(contract, entry, samples):
+            found[_owner(record.site, entry.owner)][name][record] = None
+    # A `$ref` that leads nowhere also spoils what holds it, and is reported once.
+    told = {each.problem for lists in found.values() for each in lists["references"]}
+    for owner, site, fact in _doubts(contract, entries):
+        if (problem := problem_of(fact)) and problem not in told:
+            told.add(problem)
+            found[_owner(site, owner)]["defects"][Defect(problem, place=site.pointer, site=site)] = None
+    for owner in sorted(found.keys() | sites.keys()):
+        lists: dict[str, Any] = {name: tuple(records) for name, records in found[owner].items()}
+        yield ContractPart(operation=owner, site=sites.get(owner), **lists)
+
+
+def _owner(site: Site | None, holder: str) -> str:
+    return (site and name_of(site).component) or holder
+
+
+def _records(contract: Contract, entry: Entry, samples: Samples) -> Iterator[tuple[str, Record]]:
+    yield from (("references", each) for each in reference_of(entry))
+    yield from (("samples", each) for each in samples.of(entry))
+    if entry.schema:
+        yield from (("stray_keywords", each) for each in stray_keywords(entry.schema))
+        yield from (("contradictions", each) for each in _contradictions(entry.schema))
+    elif entry.kind in ("document", "operation"):
+        yield from (("scheme_uses", each) for each in _scheme_uses(contract, entry.node))
+
+
+def _contradictions(schema: Schema) -> Iterator[Defect]:
+    """All that refer to such a schema give the same one."""
+    for found in contradictions_in(schema).values():
+        yield Defect(found.problem, place=found.site.pointer, site=found.site)
+
+
+def _scheme_uses(contract: Contract, owner: Node) -> Iterator[SchemeUse]:
+    for alternative in owner["security"].items():
+        for name, node in alternative.members().items():
+            yield SchemeUse(name, name in contract.version.schemes, place=node.pointer, site=node.site)
+
+
+def _doubts(contract: Contract, entries: Sequence[Entry]) -> Iterator[tuple[str, Site, object]]:
+    for entry in entries:
+        if schema := entry.schema:
+            yield from ((entry.owner, schema.node.site, each.doubt) for each in schema.all_defects())
+    for name, scheme in contract.version.schemes.items():
+        yield "", contract.version.scheme_definitions()[name].site, scheme.location
+    for operation in operations_of(contract):
+        yield from ((operation.name, site, fact) for site, fact in operation_doubts(operation))

@@ -1,0 +1,49 @@
+"""`lint`, for every door."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from wireproof import Engine, Evidence, Ledger, Report, Rulebook, Subject
+from wireproof_plugins.builtin.contract.plugin import LINT_SUBJECTS
+from wireproof_plugins.builtin.lint.declarations import Declarations
+from wireproof_plugins.builtin.lint.objects import entries_of
+from wireproof_plugins.builtin.lint.parts import parts_of
+from wireproof_plugins.lib.openapi.sources import ContractSource
+
+
+def lint_rulebook(engine: Engine, packs: Sequence[str | Path] = ()) -> Rulebook:
+    return engine.rulebook(packs, LINT_SUBJECTS, defaults=["contract"])
+
+
+def judge_contract(rulebook: Rulebook, source: ContractSource) -> Report:
+    contract = source.contract()
+    entries = list(entries_of(contract))
+    declarations = Declarations(contract, entries)
+    subjects: dict[str, Callable[[], Iterable[Subject]]] = {
+        "contract_part": partial(parts_of, contract, entries),
+        "contract_operation": declarations.operations,
+        "contract_parameter": declarations.parameters,
+        "contract_response": declarations.responses,
+        "contract_property": declarations.properties,
+    }
+    ledger = Ledger(rulebook)
+    for kind in sorted(rulebook.kinds & subjects.keys()):
+        for subject in subjects[kind]():
+            ledger.record_whole(subject)
+    # A rule of style would pass over an operation that cannot be read.
+    gaps = [
+        f"expected a readable {each.name}: {each.unread.reason}"
+        for each in contract.operations
+        if each.unread is not None
+    ]
+    coverage = {"complete": not gaps, "exhaustive": True, "gaps": gaps}
+    report = ledger.report(coverage, partial(Evidence, source.name))
+    sites = {each.contract for each in report.findings + report.unverified if each.contract}
+    placed = source.with_lines(contract, sites)
+    return report.with_outcomes(
+        replace(each, contract=placed.get(each.contract, each.contract)) if each.contract else each
+        for each in report.outcomes
+    )

@@ -1,1 +1,0 @@
-"""Compares two files: reports, baselines or tool lists."""

@@ -1,0 +1,123 @@
+"""Where a contract is read from: a file, a pipe, or a git revision such as `main:openapi.yaml`."""
+
+import os
+import re
+import subprocess
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from msgspec.structs import replace
+
+from wireproof import MAX_BYTES, InputError, Site, read_bytes
+from wireproof_plugins.lib.openapi.contract import Contract
+from wireproof_plugins.lib.openapi.overlays import Overlaid
+from wireproof_plugins.lib.schema.nodes import ReadFile
+
+_REVISION = re.compile(r"((?:[^:{]|\{[^}]*\})+):(.+)", re.DOTALL)  # a colon in `@{...}` is the revision's
+_BLOB = re.compile(rb"\w+ blob (\d+)\n")
+
+
+@dataclass(frozen=True)
+class ContractSource:
+    name: str
+    home: Path
+    roots: tuple[Path, ...] | None = None
+    read: ReadFile = read_bytes
+    prefix: str = ""
+    """What stands before the names of its files in a report."""
+
+    @classmethod
+    def of(cls, given: str | Path) -> Self:
+        """A file that exists is never taken for a revision."""
+        name, home = given if isinstance(given, Overlaid) else str(given), Path.cwd()
+        if os.path.lexists(name) or not (spec := _REVISION.fullmatch(name)):
+            read = read_bytes if os.path.isfile(name) else _Remembering(read_bytes)  # noqa: PTH113
+            return cls(name, home, None, read)
+        revision, path = spec.groups()
+        home, below, tree = _resolved(revision, name, home)
+        # As to git, a path starts at the top of the repository, unless it starts with a dot.
+        path = os.path.normpath(below / path if path.startswith(("./", "../")) else path)
+        path = name.onto(path) if isinstance(name, Overlaid) else path
+        return cls(path, home, None, _Remembering(_Tree(home, tree)), f"{revision}:")
+
+    def contract(self) -> Contract:
+        try:
+            return Contract(self.name, self.home, self.roots, self.read)
+        except InputError as error:
+            raise InputError(f"{self.prefix}{error}") from None
+
+    def with_lines(self, contract: Contract, sites: Collection[Site]) -> dict[Site, Site]:
+        """Each site as a report shows it."""
+        lines = contract.with_lines(sites)
+        return {site: replace(lines.get(site, site), file=self.prefix + site.file) for site in sites}
+
+
+@dataclass(frozen=True, eq=False)
+class _Remembering:
+    """With traffic, a contract is read again, and by workers."""
+
+    read: ReadFile
+    files: dict[Path, bytes] = field(default_factory=dict)
+
+    def __call__(self, file: Path) -> bytes:
+        if file not in self.files:
+            self.files[file] = self.read(file)
+        return self.files[file]
+
+
+@dataclass(frozen=True)
+class _Tree:
+    top: Path
+    id: str
+
+    def __call__(self, file: Path) -> bytes:
+        name = Path(os.path.relpath(self.top / file, self.top)).as_posix()
+        if "\n" in name or name.startswith("../"):
+            raise InputError(f"{name}: not a path in the repository")
+        # On stdin, a path can be no option.
+        with _git(self.top, "cat-file", "--batch", "--follow-symlinks") as git:
+            assert git.stdin and git.stdout
+            git.stdin.write(os.fsencode(f"{self.id}:{name}\n"))
+            git.stdin.close()
+            if not (blob := _BLOB.fullmatch(git.stdout.readline())):
+                raise InputError(
+                    f"{name}: no such file in that revision, whose paths start at the repository's top"
+                )
+            if int(blob[1]) > MAX_BYTES:
+                raise InputError(f"{name}: larger than the limit of {MAX_BYTES >> 20} MiB")
+            return git.stdout.read(int(blob[1]))
+
+
+def _resolved(revision: str, given: str, folder: Path) -> tuple[Path, Path, str]:
+    """The top of the repository, the way from there to `folder`, and the id of the revision's tree."""
+    if revision.startswith("-") or "\0" in revision:
+        raise InputError(f"{given}: no such file, and '{revision}' cannot name a git revision")
+    asked = (
+        "--show-toplevel",
+        "--show-prefix",
+        "--verify",
+        "--quiet",
+        "--end-of-options",
+        f"{revision}^{{tree}}",
+    )
+    with _git(folder, "rev-parse", *asked) as git:
+        lines = os.fsdecode(git.communicate()[0]).split("\n")
+    if git.returncode > 1:
+        raise InputError(f"{given}: no such file, and git finds no repository here that it may read")
+    if git.returncode or not lines[-2].isalnum():
+        raise InputError(
+            f"{given}: no such file, and git knows no revision '{revision}'; a shallow clone may lack it"
+        )
+    return Path(lines[0]), Path(lines[1]), lines[-2]
+
+
+def _git(folder: Path, *arguments: str) -> "subprocess.Popen[bytes]":
+    try:
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            ["git", *arguments], cwd=folder, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+        )
+    except OSError as error:
+        raise InputError(f"a revision is read with git, which does not run ({error.strerror})") from None

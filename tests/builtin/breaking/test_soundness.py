@@ -1,0 +1,124 @@
+"""Seeded pairs of schemas: a verdict of safe, and a proof of a break, are held to the validator."""
+
+import json
+from collections import Counter
+from copy import deepcopy
+from random import Random
+
+import pytest
+
+from random_schemas import NAMES, schema, value
+from wireproof_plugins.builtin.breaking.compatibility.channels import AsText, Directed, Travel
+from wireproof_plugins.builtin.breaking.compatibility.copies import Copies
+from wireproof_plugins.builtin.breaking.compatibility.counterexamples import Witness
+from wireproof_plugins.builtin.breaking.compatibility.effects import Effects
+from wireproof_plugins.builtin.breaking.compatibility.inclusion import NEW, OLD
+from wireproof_plugins.lib.schema.model import Schemas, in_place, reachable_from
+from wireproof_plugins.lib.schema.nodes import File
+from wireproof_plugins.lib.schema.outline import Outlines
+from wireproof_plugins.lib.schema.validation import Validators
+from wireproof_plugins.lib.schema_diff.fingerprints import Side
+
+PAIRS = 200
+HIDDEN = {OLD: "readOnly", NEW: "writeOnly"}
+DRAWN = [*(value(Random(seed), 2) for seed in range(500)), -1, 1, 2, 2**31, "a", "ab", "abc"]
+VALUES = list({json.dumps(each): each for each in DRAWN}.values())
+
+
+def objects_in(part):
+    if isinstance(part, dict):
+        yield part
+    inner = (
+        {key: each for key, each in part.items() if key not in ("enum", "const")}
+        if isinstance(part, dict)
+        else part
+    )
+    for key, each in (
+        inner.items() if isinstance(inner, dict) else enumerate(inner) if isinstance(inner, list) else ()
+    ):
+        is_map = key in ("properties", "patternProperties", "dependentSchemas")
+        if key != "dependentRequired":
+            yield from objects_in(list(each.values()) if is_map else each)
+
+
+def pair(seed):
+    """A schema, perhaps a recursive one, and the same with a keyword or two dropped, set or replaced."""
+    random = Random(seed)
+    old = schema(random, 2)
+    if random.random() < 0.2:
+        random.choice(list(objects_in(old))).setdefault("properties", {})["c"] = {"$ref": "#"}
+    new = deepcopy(old)
+    for _ in range(random.randint(1, 2)):
+        part = random.choice(list(objects_in(new)))
+        if part and random.random() < 0.4:
+            del part[random.choice(sorted(part))]
+        else:
+            part.update([random.choice(list(schema(random, 1).items()))])
+    return (old, new) if random.random() < 0.5 else (new, old)
+
+
+class Judged:
+    def __init__(self, old, new, sender, *, as_text=False, dialects=("3.1", "3.1")):
+        roots = [
+            Schemas(each).at(File.in_memory(it).root) for each, it in zip(dialects, (old, new), strict=True)
+        ]
+        validators = Validators(HIDDEN[sender])
+        documents = [each.schemas for each in roots]
+        comparison = Directed(*map(Side, documents), Copies(*documents), validators)
+        self.travel = AsText(comparison, Outlines(validators), joins=True) if as_text else Travel(comparison)
+        self.effects = Effects(self.travel, sender).of(*roots)
+        self.sent, self.expected = ((roots[sender],), (roots[1 - sender],))
+        # An optional property that comes or goes is set aside, and so is one that is not sent this way.
+        listed = [item for each in reachable_from(roots) for item in each.parts.get("properties", {}).items()]
+        self.aside = {
+            name for name, it in listed if any(each.node.get(HIDDEN[sender]) for each in in_place([it]))
+        }
+        self.aside |= {each.path[-1] for each, _ in self.effects if each.kind in ("added", "removed")}
+
+    def breaks(self, instance):
+        return self.travel.accepts(self.sent, instance) and not self.travel.arrives(self.expected, instance)
+
+    def counterexamples(self, values):
+        telling = filter(self.breaks, values)
+        return [each for each in telling if not any(f'"{name}"' in json.dumps(each) for name in self.aside)]
+
+
+@pytest.mark.parametrize("sender", [OLD, NEW], ids=["requests", "responses"])
+def test_safe_is_safe_and_a_proof_proves(sender):
+    verdicts = Counter()
+    for seed in range(PAIRS):
+        judged = Judged(*pair(seed), sender)
+        harms = [harm for _, harm in judged.effects if harm is not None]
+        verdict = (
+            "safe" if not harms else "breaks" if any(isinstance(it, Witness) for it in harms) else "open"
+        )
+        verdicts[verdict] += 1
+        if verdict == "safe":
+            assert judged.counterexamples(VALUES)[:1] == [], (seed, *pair(seed))
+        for difference, harm in judged.effects:
+            if isinstance(harm, Witness) and len(difference.path) == (difference.kind == "required"):
+                assert judged.breaks(harm.value), (seed, harm, *pair(seed))
+    assert min(verdicts["safe"], verdicts["breaks"]) > PAIRS // 4 and verdicts["open"] < PAIRS // 8, verdicts
+
+
+@pytest.mark.parametrize("sender", [OLD, NEW], ids=["parameters", "headers"])
+def test_safe_is_safe_as_text(sender):
+    scalars = [each for each in VALUES if isinstance(each, str | int | float)]
+    for seed in range(PAIRS):
+        random = Random(seed)
+        old, new = schema(random, 0), schema(random, 0)
+        judged = Judged(old, new, sender, as_text=True)
+        if all(harm is None for _, harm in judged.effects):
+            assert judged.counterexamples(scalars) == [], (seed, old, new)
+
+
+def test_a_schema_never_breaks_itself_even_in_another_order_or_version():
+    for seed in range(PAIRS // 2):
+        old = pair(seed)[0]
+        reordered = json.loads(json.dumps(old | {"description": NAMES[0]}, sort_keys=True))
+        versions = "3.1" if "$ref" in str(old) else "3.0", "3.1"  # 3.0 ignores what stands beside one
+        for new, dialects in ((old, ("3.1", "3.1")), (reordered, ("3.1", "3.1")), (old, versions)):
+            for sender in (OLD, NEW):
+                effects = Judged(old, new, sender, dialects=dialects).effects
+                assert not any(isinstance(harm, Witness) for _, harm in effects), (seed, old)
+                assert effects == [] or new is not old or dialects[0] == "3.0", (seed, old)
