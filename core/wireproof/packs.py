@@ -16,7 +16,6 @@ from wireproof.language.declarations import compile_rules
 from wireproof.language.runtime import Frame
 from wireproof.language.syntax import parse_rules
 from wireproof.parsed import Parsed
-from wireproof.registry import Registry
 from wireproof.rules import Rule
 from wireproof.validation import validate
 from wireproof.version import __version__
@@ -81,18 +80,18 @@ class _SoundManifest(_Manifest):
     requires: Annotated[str, Meta(pattern=r"^[0-9]+(\.[0-9]+){0,2}$")] = ""
 
 
-def load_pack(folder: Path, subjects: Registry[type[Subject]], *, installed: bool = False) -> Pack:
+def load_pack(folder: Path, subjects: Mapping[str, type[Subject]], *, installed: bool = False) -> Pack:
     """A folder may be anyone's, so only an installed pack is trusted to say what its files parse to."""
     return _load(folder, subjects, installed, Parsed.shipped_in(folder) if installed else Parsed())
 
 
-def parsed_text(folder: Path, subjects: Registry[type[Subject]]) -> str:
+def parsed_text(folder: Path, subjects: Mapping[str, type[Subject]]) -> str:
     """The file in which a pack ships parsed."""
     _load(folder, subjects, False, parsed := Parsed())
     return parsed.text()
 
 
-def _load(folder: Path, subjects: Registry[type[Subject]], installed: bool, parsed: Parsed) -> Pack:
+def _load(folder: Path, subjects: Mapping[str, type[Subject]], installed: bool, parsed: Parsed) -> Pack:
     manifest = _read_manifest(folder / "pack.yaml", installed, parsed)
     own_files = sorted(file for file in folder.rglob("*.rules") if not _is_hidden(file.relative_to(folder)))
     included = [Path(os.path.realpath(folder / name)) for name in manifest.include]

@@ -6,12 +6,12 @@ from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.command.causes import Cause, causes_of, grouped
 from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.command.narrowing import narrowing_line
 from wireproof_plugins.lib.command.wording import (
     caveats,
     contract_place,
     coverage_lines,
     evidence_of,
+    narrowing_line,
     place_of,
     remark_on,
 )

@@ -9,13 +9,13 @@ from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.causes import Cause, Digest, Kind, by_priority
 from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.command.narrowing import narrowing_line
 from wireproof_plugins.lib.command.wording import (
     caveats,
     contract_place,
     counts_line,
     coverage_lines,
     covered,
+    narrowing_line,
     place_of,
     scope_line,
     silenced_line,

@@ -14,8 +14,7 @@ from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.causes import Cause, is_coverage
 from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.command.narrowing import narrowing_line
-from wireproof_plugins.lib.command.wording import caveats, evidence_of, place_of, remark_on
+from wireproof_plugins.lib.command.wording import caveats, evidence_of, narrowing_line, place_of, remark_on
 from wireproof_plugins.lib.run.coverage import Coverage
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from wireproof import Outcome, Report, nearest
-from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.config.levels import operation_pattern
 
 
@@ -34,14 +33,6 @@ def idle_names(report: Report, names: Sequence[str]) -> Iterator[str]:
         if not any(_selects(name, pattern, each) for each in report.outcomes):
             known = {word for each in report.outcomes for word in (each.rule, each.operation)}
             yield f"--only: '{name}' is no rule, operation or id of this report{nearest(name, known)}"
-
-
-def narrowing_line(report: Report) -> str:
-    """Empty for a whole report."""
-    if not (only := report.details.get("only")):
-        return ""
-    hidden = counted(only["hidden_findings"], "other finding")
-    return f"Only {', '.join(only['names'])}. The verdict and the gate also count {hidden}."
 
 
 def _selects(name: str, pattern: re.Pattern[str], outcome: Outcome) -> bool:

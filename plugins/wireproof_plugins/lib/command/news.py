@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.gate.gates import try_gate
-from wireproof_plugins.lib.command.text_page import TextPage, paragraphs
 
 
 class News:
@@ -31,6 +30,8 @@ class News:
         ]
 
     def text(self, findings: Sequence[Outcome], view: View) -> str:
+        from wireproof_plugins.lib.command.text_page import TextPage, paragraphs
+
         page = TextPage(view)
         return paragraphs(*(page.block([replace(found, evidence=())]) for found in findings))
 

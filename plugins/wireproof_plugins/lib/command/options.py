@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from wireproof_plugins.lib.base.storage import FileKind, check_output
-from wireproof_plugins.lib.command.config.packs import chosen_packs
 
 Command = Callable[..., Any]
 FILE = click.Path(path_type=Path, readable=False)
@@ -25,6 +24,8 @@ def comma_list(_context: click.Context, _option: click.Parameter, values: tuple[
 
 
 def _packs(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    from wireproof_plugins.lib.command.config.packs import chosen_packs
+
     return chosen_packs(comma_list(context, option, values), (context.default_map or {}).get("packs", ()))
 
 

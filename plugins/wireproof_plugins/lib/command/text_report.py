@@ -6,10 +6,15 @@ from wireproof import Report, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.causes import Digest, Kind, place_of, some_places
 from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.command.narrowing import narrowing_line
 from wireproof_plugins.lib.command.text_causes import abridged, cause_rows, clipped, summary_table
 from wireproof_plugins.lib.command.text_page import TextPage, paragraphs, part_shown
-from wireproof_plugins.lib.command.wording import caveats, scope_line, silenced_line, stale_title
+from wireproof_plugins.lib.command.wording import (
+    caveats,
+    narrowing_line,
+    scope_line,
+    silenced_line,
+    stale_title,
+)
 from wireproof_plugins.lib.run.coverage import Coverage
 
 _LINES = 115  # with the gate's own, three screens of 40

@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from wireproof_plugins.lib.command.inputs import contract_before_traffic
-from wireproof_plugins.lib.command.inputs import traffic_argument as traffic_argument
+from wireproof_plugins.lib.command.inputs import contract_before_traffic, traffic_argument
 from wireproof_plugins.lib.command.options import options
 from wireproof_plugins.lib.run.setup import Progress
 

@@ -128,3 +128,11 @@ def remark_on(outcome: Outcome) -> str:
         return str(outcome.reason)
     note = f" ({outcome.reason})" if outcome.reason else ""
     return f"expected {outcome.expected}, observed {outcome.observed}{note}"
+
+
+def narrowing_line(report: Report) -> str:
+    """Empty for a whole report."""
+    if not (only := report.details.get("only")):
+        return ""
+    hidden = counted(only["hidden_findings"], "other finding")
+    return f"Only {', '.join(only['names'])}. The verdict and the gate also count {hidden}."

@@ -88,7 +88,7 @@ class PathLayout(NamedTuple):
             variables = self.variables[run]
             divided = divide_among_variables(
                 values[run], separators, lambda at, value: variables[at].admits(value)
-            )  # noqa: B023
+            )
             if not isinstance(divided, list):
                 return divided
             values[run] = divided

@@ -2,18 +2,21 @@
 
 from contextlib import suppress
 from pathlib import Path
-
-import yaml
+from typing import Any
 
 from wireproof import InputError
 
 
 def refuse_repeated_keys(text: str, file: Path) -> None:
+    import yaml
+
     with suppress(yaml.YAMLError):  # JSON that is not also YAML
         _check(yaml.compose(text, yaml.CSafeLoader), file)
 
 
-def _check(node: yaml.Node | None, file: Path) -> None:
+def _check(node: Any, file: Path) -> None:
+    import yaml
+
     if isinstance(node, yaml.MappingNode):
         seen = set()
         for key, value in node.value:

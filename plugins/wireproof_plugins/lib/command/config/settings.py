@@ -10,6 +10,7 @@ from wireproof import Engine, InputError, PackChoice, nearest, parse_document, r
 from wireproof_plugins.lib.base.storage import check_stored
 from wireproof_plugins.lib.command.config.environment import environment_settings
 from wireproof_plugins.lib.command.config.levels import Levels
+from wireproof_plugins.lib.command.config.repeats import refuse_repeated_keys
 from wireproof_plugins.lib.traffic.recorders import Capture
 
 CONFIG_FORMAT = "wireproof.config/1"
@@ -88,8 +89,6 @@ class Config:
         return Levels(self._rules)
 
     def _load(self, file: Path) -> dict[str, Any]:
-        from wireproof_plugins.lib.command.config.repeats import refuse_repeated_keys
-
         document = parse_document(text := read_text(file), str(file))
         if not isinstance(document, dict | None):
             raise InputError(f"{file}: expected a mapping of settings, such as packs, rules and output")
