@@ -6,7 +6,7 @@ only by a run that needs it.
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import pluggy
 
@@ -15,8 +15,6 @@ from wireproof.report import Report, View
 from wireproof.rulebook import Rulebook
 from wireproof.tools import Tool
 
-if TYPE_CHECKING:
-    from wireproof.engine import Engine
 
 hookspec = pluggy.HookspecMarker("wireproof")
 hookimpl = pluggy.HookimplMarker("wireproof")

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wireproof.errors import InputError
 
-if TYPE_CHECKING:
-    from wireproof.engine import Engine
 
 
 @dataclass(frozen=True, kw_only=True)
