@@ -18,7 +18,7 @@ BUILTINS = sorted(name for name, point in POINTS.items() if ".builtin." in point
 
 def engine_with(monkeypatch, *names):
     chosen = [POINTS[name] for name in ("wireproof-standard", "wireproof-rulepacks", *names)]
-    monkeypatch.setattr("wireproof.engine.entry_points", lambda group: chosen)
+    monkeypatch.setattr("wireproof.plugins.entry_points", lambda group: chosen)
     return Engine()
 
 

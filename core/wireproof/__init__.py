@@ -10,10 +10,8 @@ from wireproof.documents import (
     read_bytes,
     read_text,
 )
-from wireproof.engine import Engine
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
 from wireproof.facts import Caseless, Cutoff, Masked, Raw, Record, Site, Subject, Table, Unknown
-from wireproof.hooks import hookimpl
 from wireproof.language.functions import describe_functions
 from wireproof.language.types import Field, describe_fields
 from wireproof.ledger import Ledger
@@ -23,11 +21,11 @@ from wireproof.merging import Capped, Sightings
 from wireproof.mutation import Harness
 from wireproof.outcomes import VERDICT_OF_LEVEL, Evidence, Level, Outcome, Severity, Verdict
 from wireproof.packs import Pack, PackChoice
+from wireproof.plugins import Engine, Tool, ToolError, hookimpl
 from wireproof.reads import Reads
 from wireproof.report import Report, View
 from wireproof.rulebook import Rulebook
 from wireproof.rules import Rule
-from wireproof.tools import Tool, ToolError
 from wireproof.validation import validate
 from wireproof.version import __version__
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from wireproof.documents import load_document
-from wireproof.engine import Engine
 from wireproof.errors import InputError
 from wireproof.facts import Subject
 from wireproof.outcomes import Outcome
 from wireproof.packs import Pack
 from wireproof.patches import patched
+from wireproof.plugins import Engine
 from wireproof.report import Report
 from wireproof.rulebook import Rulebook
 from wireproof.rules import Fault, Rule

@@ -32,9 +32,9 @@ def wireproof_observers() -> dict[str, str]:
 
 @hookimpl
 def wireproof_pipelines() -> dict[str, str]:
-    return {"traffic": f"{_LIB}.run.pack_baselines:judge_baseline"}
+    return {"traffic": f"{_LIB}.run.pack_samples:judge_sample"}
 
 
 @hookimpl
 def wireproof_formats() -> dict[str, str]:
-    return {"json": f"{_LIB}.command.json_report:render", "text": f"{_LIB}.command.text_report:render"}
+    return {"json": f"{_LIB}.command.output:render_json", "text": f"{_LIB}.command.text_report:render"}

@@ -38,7 +38,7 @@ def test_python_api_session(monkeypatch):
 
 def test_every_public_name_and_every_hook_is_described():
     assert {*wireproof.__all__, *api.__all__} - set(re.findall(r"`(\w+)`", page("python-api"))) == set()
-    hooks = {name for name in vars(wireproof.hooks.Hooks) if name.startswith("wireproof_")}
+    hooks = {name for name in vars(wireproof.plugins.Hooks) if name.startswith("wireproof_")}
     assert set(re.findall(r"def (wireproof_\w+)", page("hooks"))) == hooks
 
 

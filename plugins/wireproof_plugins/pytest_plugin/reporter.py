@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from wireproof import InputError, Report, View
 from wireproof_plugins.lib.base.text import counted, visible
-from wireproof_plugins.lib.command.gate.result import GateResult
+from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.pipeline import PART_BITS, LiveRun
 from wireproof_plugins.lib.traffic.har_writer import EntrySpan, HarWriter

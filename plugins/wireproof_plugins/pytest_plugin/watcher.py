@@ -12,7 +12,7 @@ from wireproof import InputError, Outcome, View
 from wireproof_plugins.lib.base.names import OUTSIDE_ANY_TEST
 from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.base.vocabulary import API_WORDS
-from wireproof_plugins.lib.command.news import News
+from wireproof_plugins.lib.command.delivery import LiveFindings
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.pytest_plugin import EXCUSE
 from wireproof_plugins.pytest_plugin.clients import tap_clients
@@ -40,7 +40,7 @@ class _Owner:
 class Watcher:
     def __init__(self, settings: Settings, send: Callable[[Message], None] | None) -> None:
         """With no `send`, this is one of xdist's workers."""
-        self._judge, self._news, self._send = settings.judge, News(settings.delivery), send
+        self._judge, self._news, self._send = settings.judge, LiveFindings(settings.delivery), send
         self._tap: Tap[_Owner] = Tap(_Owner(OUTSIDE_ANY_TEST))
         self._run: LiveRun | None = None
         self._outbox, self._orders = Message(), count()

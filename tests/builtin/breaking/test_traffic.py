@@ -5,7 +5,7 @@ import json
 import pytest
 
 from builders import JSON, accepting, answering, contract, entry, obj, operation
-from wireproof_plugins.lib.command.gate.gates import try_gate
+from wireproof_plugins.lib.command.gates import try_gate
 
 STRING = {"type": "string"}
 SECRET = "wpfake-7f3a9c"

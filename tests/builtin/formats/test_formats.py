@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 
 from shop import BAD_PRICE, GOOD, SECRET
 from wireproof import InputError, Outcome, validate
-from wireproof_plugins.lib.command.gate.result import GateResult
+from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.run.coverage import ContractCoverage, Coverage
 from wireproof_schemas import load_schema
 

@@ -7,7 +7,7 @@ from shop import BAD_LIST, BAD_PRICE, BAD_TITLE, DROPPED, EXTRA, GOOD, GOOD_LIST
 from support import ROOT, run, run_json
 from wireproof import InputError, Report, View, load_document, validate
 from wireproof_plugins.api import Config, Delivery, drift
-from wireproof_plugins.lib.command.gate.baseline import Accepted, Baseline
+from wireproof_plugins.lib.command.baseline import Accepted, Baseline
 
 SAMPLES = Path(__file__).parent / "samples"
 BOOKSHOP = ROOT / "docs/examples/bookshop"

@@ -4,7 +4,7 @@ import pytest
 
 from shop import BAD_LIST, BAD_PRICE, BAD_TITLE, BOOK, DROPPED, EXTRA, GOOD, GOOD_LIST, ONE, Shop, answer
 from wireproof import Report
-from wireproof_plugins.lib.command.gate.gates import coverage_gate
+from wireproof_plugins.lib.command.gates import coverage_gate
 
 KNOWN = "--baseline", "known.json"
 

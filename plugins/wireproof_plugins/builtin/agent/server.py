@@ -6,8 +6,7 @@ from typing import Any
 
 from wireproof import Engine, InputError, Tool, __version__
 from wireproof_plugins.lib.command.output import warn
-from wireproof_plugins.lib.tools.calls import call, internal_error, parse_json
-from wireproof_plugins.lib.tools.declaration import Json
+from wireproof_plugins.lib.tools.calls import Json, call, internal_error, parse_json
 from wireproof_schemas import load_schema
 
 HANDSHAKE_REVISIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")

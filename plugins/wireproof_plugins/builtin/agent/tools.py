@@ -2,7 +2,7 @@
 
 from wireproof import Engine
 from wireproof_plugins.lib.base.scope import Scope
-from wireproof_plugins.lib.tools.declaration import Json, own_tool
+from wireproof_plugins.lib.tools.calls import Json, own_tool
 
 
 @own_tool

@@ -7,13 +7,13 @@ import click
 from wireproof import Engine
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
-from wireproof_plugins.lib.command.options import pack_option
-from wireproof_plugins.lib.command.traffic_options import (
+from wireproof_plugins.lib.command.inputs import (
     progress_bar,
     show_names_option,
     traffic_argument,
     worker_options,
 )
+from wireproof_plugins.lib.command.options import pack_option
 from wireproof_plugins.lib.run.functions import audit as audit_traffic
 
 

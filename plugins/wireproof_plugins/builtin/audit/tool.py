@@ -1,7 +1,7 @@
 """The agent tool `wireproof_audit`. Listing it imports no pipeline."""
 
 from wireproof import Engine
-from wireproof_plugins.lib.tools.declaration import Json, report_tool
+from wireproof_plugins.lib.tools.calls import Json, report_tool
 
 
 @report_tool

@@ -8,9 +8,15 @@ import click
 from wireproof import Engine
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
-from wireproof_plugins.lib.command.inputs import as_recorded, contract_argument, with_overlays
+from wireproof_plugins.lib.command.inputs import (
+    as_recorded,
+    contract_argument,
+    progress_bar,
+    server_option,
+    with_overlays,
+    worker_options,
+)
 from wireproof_plugins.lib.command.options import FILE, pack_option
-from wireproof_plugins.lib.command.traffic_options import progress_bar, server_option, worker_options
 
 
 @click.command("breaking")

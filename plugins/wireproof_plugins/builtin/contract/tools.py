@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wireproof import Engine
-from wireproof_plugins.lib.tools.declaration import Json, report_tool
-from wireproof_plugins.lib.tools.files import allowed_roots, readable_file
+from wireproof_plugins.lib.tools.calls import Json, allowed_roots, readable_file, report_tool
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.openapi.sources import ContractSource

@@ -13,6 +13,12 @@ from wireproof_plugins.lib.base.storage import FileKind
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
+from wireproof_plugins.lib.command.inputs import (
+    contract_and_traffic,
+    progress_bar,
+    show_names_option,
+    webhook_option,
+)
 from wireproof_plugins.lib.command.options import (
     config_option,
     json_option,
@@ -22,12 +28,6 @@ from wireproof_plugins.lib.command.options import (
     verbose_option,
 )
 from wireproof_plugins.lib.command.output import emit
-from wireproof_plugins.lib.command.traffic_options import (
-    contract_and_traffic,
-    progress_bar,
-    show_names_option,
-    webhook_option,
-)
 from wireproof_plugins.lib.run.coverage import Coverage, Depth, OperationUse, Totals
 from wireproof_plugins.lib.run.functions import analyze, drift
 

@@ -1,8 +1,7 @@
 """The agent tool `wireproof_drift`. Listing it imports no pipeline."""
 
 from wireproof import Engine
-from wireproof_plugins.lib.tools.declaration import Json, report_tool
-from wireproof_plugins.lib.tools.files import allowed_roots
+from wireproof_plugins.lib.tools.calls import Json, allowed_roots, report_tool
 
 
 @report_tool

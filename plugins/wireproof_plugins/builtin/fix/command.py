@@ -26,8 +26,12 @@ from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.inputs import (
     bare_contract_before_traffic,
     overlay_option,
+    progress_bar,
+    server_option,
     traffic_argument,
+    webhook_option,
     with_overlays,
+    worker_options,
 )
 from wireproof_plugins.lib.command.options import (
     CONFIG,
@@ -40,12 +44,6 @@ from wireproof_plugins.lib.command.options import (
     verbose_option,
 )
 from wireproof_plugins.lib.command.output import emit
-from wireproof_plugins.lib.command.traffic_options import (
-    progress_bar,
-    server_option,
-    webhook_option,
-    worker_options,
-)
 from wireproof_plugins.lib.fixing.edits import KINDS
 from wireproof_plugins.lib.openapi.overlays import Overlaid, Overlay
 from wireproof_plugins.lib.run.setup import Inputs

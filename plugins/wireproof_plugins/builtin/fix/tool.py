@@ -1,8 +1,7 @@
 """The agent tool `wireproof_fix`. Listing it imports no pipeline."""
 
 from wireproof import Engine
-from wireproof_plugins.lib.tools.declaration import Json, own_tool
-from wireproof_plugins.lib.tools.files import allowed_roots
+from wireproof_plugins.lib.tools.calls import Json, allowed_roots, own_tool
 
 
 @own_tool
@@ -10,10 +9,10 @@ def wireproof_fix(engine: Engine, arguments: Json) -> Json:
     from wireproof_plugins.builtin.fix.loop import fix
     from wireproof_plugins.builtin.fix.output import to_json
     from wireproof_plugins.lib.run.setup import Inputs
-    from wireproof_plugins.lib.tools.excerpts import Cutter
+    from wireproof_plugins.lib.tools.excerpts import Excerpter
     from wireproof_plugins.lib.tools.runs import ToolRun
 
-    run, cutter = ToolRun(engine, "fix", arguments), Cutter(arguments)
+    run, cutter = ToolRun(engine, "fix", arguments), Excerpter(arguments)
     choices = {name: run.setting(name) for name in ("servers", "webhooks", "packs")}
     inputs = Inputs.of(engine, run.contract(), run.traffic(), jobs=1, roots=allowed_roots(), **choices)
     regrade = run.config.levels(choices["packs"]).apply

@@ -11,7 +11,7 @@ from wireproof import Report, Site, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command import wording
 from wireproof_plugins.lib.command.causes import Cause, Digest, by_priority, grouped, some_places
-from wireproof_plugins.lib.command.gate.result import GateResult
+from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.command.wording import narrowing_line
 from wireproof_plugins.lib.run.coverage import Coverage
 

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.command.causes import Cause, causes_of, grouped
-from wireproof_plugins.lib.command.gate.result import GateResult
+from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.command.wording import (
     caveats,
     contract_place,

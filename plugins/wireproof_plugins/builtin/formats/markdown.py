@@ -8,7 +8,7 @@ from typing import NamedTuple
 from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.causes import Cause, Digest, Kind, by_priority
-from wireproof_plugins.lib.command.gate.result import GateResult
+from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.command.wording import (
     caveats,
     contract_place,

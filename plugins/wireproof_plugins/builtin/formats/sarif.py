@@ -9,12 +9,18 @@ from typing import Any
 from urllib.parse import quote
 
 from wireproof import Outcome, Report, View, __version__
-from wireproof_plugins.builtin.formats.files import main_contract
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.causes import Cause, is_coverage
-from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.command.wording import caveats, evidence_of, narrowing_line, place_of, remark_on
+from wireproof_plugins.lib.command.gates import GateResult
+from wireproof_plugins.lib.command.wording import (
+    caveats,
+    evidence_of,
+    main_contract,
+    narrowing_line,
+    place_of,
+    remark_on,
+)
 from wireproof_plugins.lib.run.coverage import Coverage
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

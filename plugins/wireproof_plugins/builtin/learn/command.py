@@ -13,14 +13,14 @@ from wireproof_plugins.builtin.learn.document import VERBS, document, dump_yaml
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import FileKind, holds_something
 from wireproof_plugins.lib.base.text import counted, some_of
-from wireproof_plugins.lib.command.options import config_option, json_option, options, output_option_for
-from wireproof_plugins.lib.command.output import emit, warn
-from wireproof_plugins.lib.command.traffic_options import (
+from wireproof_plugins.lib.command.inputs import (
     progress_bar,
     server_option,
     traffic_argument,
     worker_options,
 )
+from wireproof_plugins.lib.command.options import config_option, json_option, options, output_option_for
+from wireproof_plugins.lib.command.output import emit, warn
 from wireproof_plugins.lib.inference.learner import MOST_SEGMENTS, Learned, Learner
 from wireproof_plugins.lib.inference.path_tree import MOST_WORDS
 from wireproof_plugins.lib.inference.schemas import Json

@@ -14,10 +14,9 @@ from wireproof_plugins.lib.base.storage import FileKind, check_output
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
-from wireproof_plugins.lib.command.inputs import contract_option
+from wireproof_plugins.lib.command.inputs import contract_option, server_option, webhook_option
 from wireproof_plugins.lib.command.options import FILE, pack_option
 from wireproof_plugins.lib.command.output import warn
-from wireproof_plugins.lib.command.traffic_options import server_option, webhook_option
 
 _USUAL_PORT, _ANY_PORT = "8080", "0"
 _USUAL_GC_THRESHOLD = 10_000

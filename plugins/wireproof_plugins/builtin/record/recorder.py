@@ -9,8 +9,7 @@ from pathlib import Path
 
 from wireproof import Engine, InputError, View
 from wireproof_plugins.builtin.record.target import Target
-from wireproof_plugins.lib.command.delivery import Delivery
-from wireproof_plugins.lib.command.news import News
+from wireproof_plugins.lib.command.delivery import Delivery, LiveFindings
 from wireproof_plugins.lib.command.output import warn
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.routing import Router
@@ -44,7 +43,7 @@ class Recorder:
     def __init__(self, har: Path | None, run: LiveRun | None, delivery: Delivery) -> None:
         self._recorded = delivery.config.as_recorded(har or "proxy")
         self._writer = HarWriter(har) if har else None
-        self._run, self._news = run, News(delivery)
+        self._run, self._news = run, LiveFindings(delivery)
         self._said: set[str] = set()
         self._known: set[str] = set()
         self._printed = 0

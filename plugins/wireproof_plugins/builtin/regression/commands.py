@@ -17,12 +17,18 @@ from wireproof_plugins.builtin.regression.suite import CALLBACKS
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import FileKind, check_output
 from wireproof_plugins.lib.base.text import counted, visible
+from wireproof_plugins.lib.command.baseline import Accepted, Baseline
 from wireproof_plugins.lib.command.causes import grouped
-from wireproof_plugins.lib.command.config.levels import Levels
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
-from wireproof_plugins.lib.command.gate.baseline import Accepted, Baseline
-from wireproof_plugins.lib.command.inputs import overlaid, overlay_option
+from wireproof_plugins.lib.command.inputs import (
+    contract_and_traffic,
+    overlaid,
+    overlay_option,
+    progress_bar,
+    webhook_option,
+)
+from wireproof_plugins.lib.command.levels import Levels
 from wireproof_plugins.lib.command.options import (
     FILE,
     config_option,
@@ -31,8 +37,7 @@ from wireproof_plugins.lib.command.options import (
     pack_option,
 )
 from wireproof_plugins.lib.command.output import emit, warn
-from wireproof_plugins.lib.command.text_page import TextPage, paragraphs
-from wireproof_plugins.lib.command.traffic_options import contract_and_traffic, progress_bar, webhook_option
+from wireproof_plugins.lib.command.text_report import TextPage, paragraphs
 from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.setup import Inputs
 

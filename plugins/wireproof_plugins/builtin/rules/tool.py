@@ -2,7 +2,7 @@
 
 from wireproof import Engine, InputError, ToolError
 from wireproof_plugins.builtin.rules.reference import explanation, installed_packs
-from wireproof_plugins.lib.tools.declaration import Json, own_tool
+from wireproof_plugins.lib.tools.calls import Json, own_tool
 
 
 @own_tool

@@ -13,14 +13,14 @@ from wireproof_plugins.builtin.surface.servers import Surface, by_name
 from wireproof_plugins.builtin.surface.text_report import change_sections, text_sections
 from wireproof_plugins.builtin.surface.texts import cut
 from wireproof_plugins.lib.base.json_values import as_object
-from wireproof_plugins.lib.command.gate.baseline import (
+from wireproof_plugins.lib.command.baseline import (
     BASELINE_FORMAT,
     DRIFT,
     Accepted,
     Baseline,
     decided_checks,
 )
-from wireproof_plugins.lib.command.text_page import paragraphs
+from wireproof_plugins.lib.command.text_report import paragraphs
 
 
 class Diff(Struct):

@@ -3,9 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from wireproof import Engine
-from wireproof_plugins.lib.tools.declaration import Json, own_tool
-from wireproof_plugins.lib.tools.excerpts import Cutter, worst_first
-from wireproof_plugins.lib.tools.files import readable_file
+from wireproof_plugins.lib.tools.calls import Json, own_tool, readable_file
+from wireproof_plugins.lib.tools.excerpts import Excerpter, worst_first
 
 if TYPE_CHECKING:
     from wireproof_plugins.builtin.surface.diff import Diff
@@ -25,7 +24,7 @@ def diff_excerpt(diff: "Diff", arguments: Json) -> dict[str, Any]:
     from wireproof_plugins.builtin.surface.comparison import CLASSES
 
     rooms = {"regressions": 10_000, "drift": 16_000, "improvements": 3_000, "notes": 3_000}
-    document, cutter = diff.to_json(), Cutter(arguments)
+    document, cutter = diff.to_json(), Excerpter(arguments)
     changes = document["drift"]
     if only := set(arguments.get("only", ())):
         changes = [each for each in changes if only & {each.get(key) for key in _SELECTED_BY}]

@@ -9,8 +9,8 @@ from wireproof_plugins.builtin.surface.comparison import CLASSES, Change, Compar
 from wireproof_plugins.builtin.surface.servers import Server, Surface, by_name
 from wireproof_plugins.builtin.surface.texts import Text, cut, offer_place, offers, server_place, texts_in
 from wireproof_plugins.lib.base.text import counted, some_of, visible
-from wireproof_plugins.lib.command.gate.baseline import DRIFT
-from wireproof_plugins.lib.command.text_page import TextPage, paragraphs
+from wireproof_plugins.lib.command.baseline import DRIFT
+from wireproof_plugins.lib.command.text_report import TextPage, paragraphs
 
 _TOOLS_SHOWN = 10
 

@@ -1,29 +1,29 @@
-"""What every command with a verdict does with its report: grade it, mark it, print it and gate on it."""
+"""What a command does with its report: grade it, apply the baseline and the gates, and print it."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from msgspec.structs import replace
 
-from wireproof import InputError, Report, View
+from wireproof import InputError, Outcome, Report, View, nearest
 from wireproof_plugins.lib.base.storage import FileKind, check_output, check_writable, holds_something, locked
 from wireproof_plugins.lib.base.text import counted
-from wireproof_plugins.lib.command.config.levels import Levels
-from wireproof_plugins.lib.command.config.settings import Config
-from wireproof_plugins.lib.command.gate.baseline import Baseline
-from wireproof_plugins.lib.command.gate.gates import (
+from wireproof_plugins.lib.command.baseline import Baseline
+from wireproof_plugins.lib.command.gates import (
+    GateResult,
     choose_gates,
     coverage_gate,
     percentage,
     require_evidence,
     try_gate,
 )
-from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.command.narrowing import idle_names, narrowed
+from wireproof_plugins.lib.command.levels import Levels, operation_pattern
 from wireproof_plugins.lib.command.output import emit, wants_colour, warn
+from wireproof_plugins.lib.command.settings import Config
 
 Render = Callable[[Report, View], str]
 _KNOWN_FORMATS = ("text", "json", "sarif", "junit", "markdown", "html", "github")
@@ -38,7 +38,7 @@ _DEFAULTS: dict[str, Any] = {
 }
 
 
-class Stored(NamedTuple):
+class StoredBaseline(NamedTuple):
     """A baseline's file at one moment. Each write gives another `modified`, even of the same content."""
 
     baseline: Baseline
@@ -64,7 +64,7 @@ class Delivery:
     reports: tuple[tuple[str, Path], ...] = ()
     files: tuple[str, ...] = ()
     """The inputs that are files, then the config and the baseline."""
-    rewritten: Stored | None = None
+    rewritten: StoredBaseline | None = None
     """What `write_baseline` held before the run."""
     is_partial: bool = False
     """Some tests did not run, so a check that passes does not show that a finding is mended."""
@@ -255,11 +255,80 @@ def _check_baseline(file: Path, used: Iterable[str | Path | None]) -> None:
         check_writable(file)
 
 
-def _baseline_at(file: Path) -> Stored | None:
+def _baseline_at(file: Path) -> StoredBaseline | None:
     if not holds_something(file):
         return None
     try:
         modified = file.stat().st_mtime_ns
-        return Stored(Baseline.load(file), modified)
+        return StoredBaseline(Baseline.load(file), modified)
     except InputError as error:
         raise InputError(f"{error}; --write-baseline leaves it as it is, so repair or remove it") from None
+
+
+def narrowed(report: Report, names: Sequence[str]) -> Report:
+    """Keeps what any name selects: a rule, a finding, a cause, or operations, with `*` for any text."""
+    patterns = {name: operation_pattern(name) for name in names}
+
+    def kept(outcomes: Sequence[Outcome]) -> tuple[Outcome, ...]:
+        return tuple(each for each in outcomes if any(_selects(*pair, each) for pair in patterns.items()))
+
+    shown = replace(
+        report,
+        findings=kept(report.findings),
+        confirmations=kept(report.confirmations),
+        unverified=kept(report.unverified),
+    )
+    hidden = len(report.findings) - len(shown.findings)
+    return shown.with_details(only={"names": list(names), "hidden_findings": hidden})
+
+
+def idle_names(report: Report, names: Sequence[str]) -> Iterator[str]:
+    """A line for each name that selects nothing."""
+    for name in names:
+        pattern = operation_pattern(name)
+        if not any(_selects(name, pattern, each) for each in report.outcomes):
+            known = {word for each in report.outcomes for word in (each.rule, each.operation)}
+            yield f"--only: '{name}' is no rule, operation or id of this report{nearest(name, known)}"
+
+
+def _selects(name: str, pattern: re.Pattern[str], outcome: Outcome) -> bool:
+    is_named = name.upper() == outcome.rule or name in (outcome.id, outcome.cause)
+    return is_named or bool(pattern.fullmatch(outcome.operation))
+
+
+class LiveFindings:
+    def __init__(self, delivery: Delivery) -> None:
+        self._delivery = delivery
+
+    def findings(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
+        """The FAILs and WARNs that the baseline does not accept."""
+        return [found for found in self._marked(outcomes) if found.verdict != "INFO" and not found.accepted]
+
+    def failures(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
+        """The findings that alone would end the run with exit status 1."""
+        delivery = self._delivery
+        if delivery.soft_fail or (delivery.write_baseline and not delivery.baseline):
+            return []
+        gates = [gate for gate in delivery.gates if gate != "indeterminate"]
+        return [
+            found
+            for found in self._marked(outcomes)
+            if any(try_gate(gate, _report_of([found]), ()).tripped for gate in gates)
+        ]
+
+    def text(self, findings: Sequence[Outcome], view: View) -> str:
+        from wireproof_plugins.lib.command.text_report import TextPage, paragraphs
+
+        page = TextPage(view)
+        return paragraphs(*(page.block([replace(found, evidence=())]) for found in findings))
+
+    def _marked(self, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
+        found = {each.id: each for each in outcomes if each.verdict not in ("PASS", "INDETERMINATE")}
+        if not found:
+            return ()
+        report, baseline = self._delivery.graded(_report_of(list(found.values()))), self._delivery.baseline
+        return (baseline.renamed_for(report).mark(report) if baseline else report).findings
+
+
+def _report_of(outcomes: Sequence[Outcome]) -> Report:
+    return Report(coverage={"complete": True}).with_outcomes(outcomes)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from wireproof_plugins.lib.command.delivery import Delivery
-from wireproof_plugins.lib.command.gate.gates import GATES, percentage
+from wireproof_plugins.lib.command.gates import GATES, percentage
 from wireproof_plugins.lib.command.options import (
     CONFIG,
     FILE,

@@ -4,7 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-from wireproof import InputError
+from wireproof import InputError, Report, View
+from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import FileKind, write_file
 from wireproof_plugins.lib.base.text import visible
 
@@ -31,3 +32,7 @@ def warn(message: str) -> None:
 
 def wants_colour(output: Path | None) -> bool:
     return output is None and bool(sys.stdout and sys.stdout.isatty()) and not os.environ.get("NO_COLOR")
+
+
+def render_json(report: Report, view: View) -> str:
+    return dump_json(report.to_json())

@@ -1,21 +1,206 @@
 """The text report: the verdict, a summary by kind, then the causes. It fits a few screens unless verbose."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from wireproof import Report, View
+from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
-from wireproof_plugins.lib.command.causes import Digest, Kind, place_of, some_places
-from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.command.text_causes import abridged, cause_rows, clipped, summary_table
-from wireproof_plugins.lib.command.text_page import TextPage, paragraphs, part_shown
+from wireproof_plugins.lib.command.causes import (
+    Cause,
+    Digest,
+    Kind,
+    by_priority,
+    grouped,
+    place_of,
+    some_places,
+)
+from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.command.wording import (
     caveats,
+    contract_place,
+    counts_line,
+    evidence_of,
     narrowing_line,
     scope_line,
     silenced_line,
     stale_title,
 )
+from wireproof_plugins.lib.openapi.site_names import name_of
 from wireproof_plugins.lib.run.coverage import Coverage
+
+_COLOURS = {"FAIL": 31, "PASS": 32, "WARN": 33, "INFO": 34, "INDETERMINATE": 35}  # ANSI
+_ENTRIES_SHOWN, _LINES_A_RULE = 5, 3
+
+
+def paragraphs(*sections: Iterable[str]) -> str:
+    return "\n\n".join(text for section in sections if (text := "\n".join(section))) + "\n"
+
+
+def part_shown(shown: int, total: int) -> str:
+    return f" ({shown} of {total:,}; --verbose shows all)" if shown < total else ""
+
+
+def _schema_name(found: Outcome) -> str:
+    """Such as ` (Issue.closed_at)`, where a finding has no row for its cause."""
+    return f" ({Cause([found]).name})" if found.contract and name_of(found.contract).is_schema else ""
+
+
+class TextPage:
+    """The parts of a text report. Every line that it gives is safe on a terminal."""
+
+    def __init__(self, view: View, *, name_sources: bool = True, reasons: Mapping[str, str] = {}) -> None:
+        """`reasons` say why findings were accepted, by their ids."""
+        self._reasons = reasons
+        self._view = view
+        self._name_sources = name_sources
+
+    def paint(self, text: str, verdict: str) -> str:
+        return f"\x1b[{_COLOURS[verdict]}m\x1b[1m{text}\x1b[0m" if self._view.colour else text
+
+    def dim(self, text: str) -> str:
+        return f"\x1b[2m{text}\x1b[0m" if self._view.colour else text
+
+    def headline(self, report: Report) -> str:
+        return f"{self.paint(report.verdict, report.verdict)}: {counts_line(report)}"
+
+    def block(self, cause: Sequence[Outcome], most: int | None = None) -> Iterator[str]:
+        """One broken promise: each way in which it was broken, and where, in up to `most` places."""
+        first = cause[0]
+        yield self.title(first, first.heading if len({found.heading for found in cause}) == 1 else "")
+        rows: list[tuple[str, object]] = []
+        if len(cause) > 1 and first.contract and first.cause and len({found.cause for found in cause}) == 1:
+            rows.append(("cause", f"{Cause(cause).statement} [{first.cause}]"))
+        for way in grouped(cause[:most], lambda found: (found.expected, found.observed)):
+            rows += [("expected", way[0].expected), ("observed", way[0].observed)]
+            rows += [("in", f"{place_of(found)}{self._entries(found)} [{found.id}]") for found in way]
+        if left_out := len(cause) - len(cause[:most]):
+            rows.append(("and", f"{left_out:,} more; --verbose shows all"))
+        rows += [
+            ("note", first.reason),
+            *(("accepted", why) for why in dict.fromkeys(self._reasons.get(found.id) for found in cause)),
+            ("contract", contract_place(first) + (_schema_name(first) if len(cause) == 1 else "")),
+            ("spec", self._view.verbose and first.spec),
+            ("who", first.owner),
+            ("fix", first.fix),
+        ]
+        yield from (f"  {label:9} {visible(str(text))}" for label, text in rows if text)
+
+    def summary(self, outcomes: Sequence[Outcome], remark: Callable[[Outcome], str]) -> Iterator[str]:
+        """A few lines for each rule; all of them if verbose."""
+        for group in grouped(outcomes, lambda outcome: (outcome.verdict, outcome.rule, outcome.accepted)):
+            shown = group if self._view.verbose else group[:_LINES_A_RULE]
+            yield self.title(group[0]) + part_shown(len(shown), len(group))
+            for outcome in shown:
+                yield visible(f"  {place_of(outcome)}: {remark(outcome)}{self._entries(outcome)}")
+                if reason := self._reasons.get(outcome.id):
+                    yield visible(f"    accepted: {reason}")
+
+    def confirmations(self, outcomes: Sequence[Outcome]) -> Iterator[str]:
+        if self._view.verbose:
+            yield from self.summary(outcomes, lambda passed: passed.expected)
+        elif rules := sorted({passed.rule for passed in outcomes}):
+            checks = counted(len(outcomes), "check")
+            yield f"{self.paint('PASS', 'PASS')} {checks} under {counted(len(rules), 'rule')}"
+
+    def title(self, outcome: Outcome, heading: str = "") -> str:
+        verdict = self.paint(outcome.verdict, outcome.verdict) + (" (accepted)" if outcome.accepted else "")
+        return f"{verdict} {outcome.rule} {visible(heading or outcome.title)}"
+
+    def _entries(self, outcome: Outcome) -> str:
+        most = None if self._view.verbose else _ENTRIES_SHOWN
+        return f" ({evidence_of(outcome, most, name_sources=self._name_sources)})" if outcome.evidence else ""
+
+
+_KINDS_SHOWN, _LONGEST_LINE, _LONGEST_FIX, _LONGEST_HEADING = 24, 200, 400, 60
+_CLOSING_LINES = 5
+
+
+def clipped(text: str, most: int = _LONGEST_LINE) -> str:
+    text = visible(text[: most + 1])
+    return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def abridged(text: str, most: int = _LONGEST_LINE) -> str:
+    """Without its middle, if it is too long: a long name comes first, and what is said of it last."""
+    return text if len(text) <= most else f"{text[: most // 2 - 3]}...{text[-(most // 2) :]}"
+
+
+def summary_table(kinds: Sequence[Kind], page: TextPage, view: View) -> Iterator[str]:
+    shown = kinds if view.verbose else kinds[:_KINDS_SHOWN]
+    has_owners = any(kind.example.owner for kind in shown)
+    rows = [("Rule", "Severity", "Findings", "Causes", "Kind", "Who must act" if has_owners else "")]
+    for kind in shown:
+        first = kind.example
+        heading = clipped(kind.heading, _LONGEST_HEADING) + (" (accepted)" if first.accepted else "")
+        counts = f"{len(kind.findings):,}", f"{len(kind.causes):,}"
+        rows.append((first.rule, first.severity, *counts, heading, clipped(first.owner, _LONGEST_HEADING)))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    header, *lines = (
+        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<>><<", widths, strict=True))
+        for row in rows
+    )
+    yield page.dim(f"     {header.rstrip()}")
+    for kind, line in zip(shown, lines, strict=True):
+        yield f"{page.paint(kind.example.verdict, kind.example.verdict)} {line.rstrip()}"
+    if len(shown) < len(kinds):
+        yield f"and {counted(len(kinds) - len(shown), 'more kind')}"
+
+
+def cause_rows(kinds: Sequence[Kind], page: TextPage, room: int) -> Iterator[list[str]]:
+    """A paragraph for each kind that has a cause on show, and one on what is left out."""
+    new = [kind for kind in kinds if not kind.example.accepted]
+    chosen = _chosen(new, room - _CLOSING_LINES)
+    files = {cause.site.file for cause in chosen if cause.site and _line_of(cause)}
+    for kind in kinds:
+        if causes := [cause for cause in kind.causes if cause in chosen]:
+            yield list(_paragraph(kind, causes, page, names_files=len(files) > 1))
+    notes = [visible(f"Lines are those of {files.pop()}.")] if len(files) == 1 else []
+    if left_out := sum(len(kind.causes) for kind in new) - len(chosen):
+        causes_are = counted(left_out, "cause is", "causes are")
+        notes.append(f"{causes_are} not listed: --only RULE has more, and --verbose all.")
+    if len(new) < len(kinds):
+        notes.append("Accepted findings are listed only with --verbose.")
+    if any(cause.example.evidence for cause in chosen):
+        notes.append("For the exchange behind a row: wireproof show, with these inputs and --id ID.")
+    yield notes
+
+
+def _chosen(kinds: Sequence[Kind], room: int) -> set[Cause]:
+    """No warning takes the room of a failure, if all failures fit."""
+    kind_of = {cause: kind for kind in kinds for cause in kind.causes}
+    failing = [cause for cause in kind_of if cause.example.verdict == "FAIL"]
+    all_fit = len(_fitting(failing, kind_of, room)) == len(failing)
+    return _fitting([*(failing if all_fit else ()), *by_priority(kinds)], kind_of, room)
+
+
+def _fitting(candidates: Sequence[Cause], kind_of: Mapping[Cause, Kind], room: int) -> set[Cause]:
+    """A cause takes a line, and so does each fix. A kind takes its title and the blank line before it."""
+    taken: set[object] = set()
+    for cause in candidates:
+        kind = kind_of[cause]
+        lines = {cause, (kind, "fix", cause.example.fix), (kind, "title"), (kind, "blank")} - taken
+        if len(taken) + len(lines) <= room:
+            taken |= lines
+    return {line for line in taken if isinstance(line, Cause)}
+
+
+def _paragraph(kind: Kind, causes: list[Cause], page: TextPage, *, names_files: bool) -> Iterator[str]:
+    title = page.title(kind.example, clipped(kind.heading + (f"; {kind.reason}" if kind.reason else "")))
+    total = len(kind.causes)
+    yield title + (f" ({len(causes)} of {total:,} causes)" if len(causes) < total else "")
+    for alike in grouped(causes, lambda cause: cause.example.fix):
+        for cause in alike:
+            line = _line_of(cause)
+            place = f"line {line}" if line and not names_files else contract_place(cause.example)
+            leads = "; ".join(filter(None, (place, some_of(cause.tests, 1))))
+            tail = f"({abridged(visible(leads))}) [{cause.id}]" if leads else f"[{cause.id}]"
+            yield f"  {abridged(visible(cause.statement))} {page.dim(tail)}"
+        yield clipped(f"  fix: {alike[0].example.fix}", _LONGEST_FIX)
+
+
+def _line_of(cause: Cause) -> int | None:
+    """In a minified contract everything is on line 1, which says nothing."""
+    return cause.site.line if cause.site and cause.site.line != 1 else None
+
 
 _LINES = 115  # with the gate's own, three screens of 40
 _WIDEST_LINE = 500

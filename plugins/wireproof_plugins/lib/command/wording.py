@@ -1,13 +1,14 @@
 """Phrases that every format shares. They hold outside text, which each format escapes in its own way."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from wireproof import Evidence, Outcome, Report
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.causes import causes_of, grouped, is_coverage
 from wireproof_plugins.lib.command.causes import place_of as place_of
-from wireproof_plugins.lib.command.gate.result import GateResult
+from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.run.coverage import ContractCoverage, Coverage, Totals
 
 
@@ -136,3 +137,9 @@ def narrowing_line(report: Report) -> str:
         return ""
     hidden = counted(only["hidden_findings"], "other finding")
     return f"Only {', '.join(only['names'])}. The verdict and the gate also count {hidden}."
+
+
+def main_contract(report: Report) -> str:
+    """The file that most outcomes point at. Empty for a run without a contract."""
+    files = Counter(outcome.contract.file for outcome in report.outcomes if outcome.contract)
+    return max(files, key=files.__getitem__, default="")

@@ -1,6 +1,7 @@
 """What the whole capture settles about a contract: which origins are its own, and what was never seen."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -8,10 +9,10 @@ from msgspec.structs import replace
 from wireproof import Capped, MayPrint, Sightings, printed
 from wireproof_plugins.lib.base.text import OptionError, some_of
 from wireproof_plugins.lib.http.secrets import REPLACED
+from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.routing import Router
-from wireproof_plugins.lib.run.coverage import ContractCoverage
-from wireproof_plugins.lib.run.state import OWN_ORIGIN, State
-from wireproof_plugins.lib.run.usage import contract_coverage, times_seen
+from wireproof_plugins.lib.run.coverage import ContractCoverage, OperationUse, Totals
+from wireproof_plugins.lib.run.state import OWN_ORIGIN, OperationCalls, State
 from wireproof_plugins.lib.subjects.facts import DeclaredStatus
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK
@@ -145,3 +146,69 @@ def _nothing_matched(state: State, router: Router) -> OptionError:
     base = next((server.base_path for server in elsewhere), "")
     advice = f"{problem}; the traffic went to {some_of(seen, 5)}; try "
     return OptionError(advice, "--server", "servers", f" {seen[0]}{base}")
+
+
+def times_seen(operation: Operation, usage: OperationCalls) -> dict[str, int]:
+    """For each declared response, how many answers it covers."""
+    seen = Counter[str | None]()
+    for status, count in usage.statuses.items():
+        seen[operation.promises.status_key(status)] += count
+    return {key: seen[key] for key in operation.promises.responses}
+
+
+def contract_coverage(
+    operations: Sequence[Operation],
+    usage: Mapping[str, OperationCalls],
+    origins: list[str],
+    unmatched: dict[str, int],
+) -> ContractCoverage:
+    """An operation is exercised once a call to it is answered. Only those count towards the other totals."""
+    exercised = {
+        each.name: _row(each, used) for each in operations if (used := usage.get(each.name)) and used.statuses
+    }
+    rows = list(exercised.values())
+    statuses = [
+        (f"{row.operation}: {key}", count)
+        for row in rows
+        for key, count in row.statuses.items()
+        if key != "default"
+    ]
+    parameters = [
+        (f"{row.operation}: {label}", sent) for row in rows for label, sent in row.parameters.items()
+    ]
+    return ContractCoverage(
+        origins=[origin.removeprefix("//") for origin in origins if origin],
+        operations=_totals([(each.name, each.name in exercised) for each in operations]),
+        statuses=_totals(statuses),
+        parameters=_totals(parameters),
+        by_operation=rows,
+        unmatched=unmatched,
+        callbacks={
+            name: usage[name].calls for name in sorted(usage.keys() - {each.name for each in operations})
+        },
+    )
+
+
+def _totals(items: Sequence[tuple[str, int]]) -> Totals:
+    never = [name for name, used in items if not used]
+    return Totals(len(items), len(items) - len(never), never)
+
+
+def _row(operation: Operation, usage: OperationCalls) -> OperationUse:
+    promises = operation.promises
+    undeclared = {
+        str(status): count
+        for status, count in sorted(usage.statuses.items())
+        if not promises.status_key(status)
+    }
+    return OperationUse(
+        operation=operation.name,
+        calls=usage.calls,
+        statuses=times_seen(operation, usage),
+        undeclared_statuses=undeclared,
+        parameters={
+            each.label: each.label in usage.parameters
+            for each in promises.parameters
+            if each.location != "path"
+        },
+    )

@@ -24,7 +24,7 @@ class PieceRead(NamedTuple):
     records: int
 
 
-class Usage:
+class OperationCalls:
     """How one operation was used."""
 
     def __init__(self) -> None:
@@ -99,7 +99,7 @@ class State:
         """By rule, the calls whose findings or doubts their tests excuse."""
 
         # The rest stay empty in a run with no contract.
-        self.usage: defaultdict[str, Usage] = defaultdict(Usage)
+        self.usage: defaultdict[str, OperationCalls] = defaultdict(OperationCalls)
         self.unmatched: Capped[str, Sightings] = Capped(UNMATCHED_KEPT)
         """The calls to the API that match no operation."""
         self.api_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)

@@ -1,12 +1,45 @@
-"""Calls a tool in the one way that MCP, Hermes and `ask` share."""
+"""Declares and calls agent tools, and checks their arguments. MCP, Hermes and `ask` all go through here."""
 
 import json
-from collections.abc import Iterable
+import os
+import stat
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wireproof import Engine, InputError, Tool, ToolError, nearest, nested_deeper
 from wireproof_plugins.lib.base.json_values import refuse_constant
 from wireproof_plugins.lib.base.text import OptionError
+from wireproof_schemas import load_schema
+
+Json = dict[str, Any]
+
+
+def built_in_tool(name: str, handler: Callable[[Engine, Json], Json], output: str = "") -> Tool:
+    """The input schema holds the tool's description. `output` names a schema that tools share."""
+    arguments = load_schema(f"tools/{name}.input")
+    return Tool(
+        description=arguments.pop("description"),
+        input_schema=arguments,
+        output_schema=load_schema(f"tools/{output or name}.output"),
+        handler=handler,
+        read_only=True,
+    )
+
+
+def own_tool(handler: Callable[[Engine, Json], Json]) -> Tool:
+    """The tool that is named as its handler is."""
+    return built_in_tool(handler.__name__, handler)
+
+
+def report_tool(handler: Callable[[Engine, Json], Json]) -> Tool:
+    """A tool whose handler returns `ToolRun.answer`. It also takes arguments that page and filter."""
+    tool = built_in_tool(handler.__name__, handler, "wireproof_drift")
+    arguments = dict(tool.input_schema)
+    arguments["properties"] = arguments["properties"] | load_schema("tools/report_arguments")["properties"]
+    return replace(tool, input_schema=arguments)
+
 
 if TYPE_CHECKING:
     from jsonschema import ValidationError
@@ -14,7 +47,7 @@ if TYPE_CHECKING:
 MAX_DEPTH = 100
 
 
-class Answer(NamedTuple):
+class ToolResult(NamedTuple):
     payload: dict[str, Any]
     is_error: bool = False
 
@@ -24,16 +57,16 @@ class Answer(NamedTuple):
         return text.encode(errors="backslashreplace").decode()  # half a surrogate pair becomes its escape
 
 
-def call(engine: Engine, tool: Tool, arguments: Any) -> Answer:
+def call(engine: Engine, tool: Tool, arguments: Any) -> ToolResult:
     """The tool's result, or `{"error": {code, field, detail}}` if the input is at fault."""
     try:
         _check(tool, arguments)
-        return Answer(tool.handler(engine, arguments))
+        return ToolResult(tool.handler(engine, arguments))
     except InputError as error:
         cause = error if isinstance(error, ToolError) else ToolError(str(error))
         if isinstance(error, OptionError):
             cause = ToolError(error.naming(f"the argument '{error.argument}'"), field=error.argument)
-        return Answer({"error": {"code": cause.code, "field": cause.field, "detail": str(cause)}}, True)
+        return ToolResult({"error": {"code": cause.code, "field": cause.field, "detail": str(cause)}}, True)
 
 
 def internal_error(error: Exception) -> str:
@@ -93,3 +126,37 @@ def _describe(error: "ValidationError") -> tuple[list[str | int], str]:
 
 def _field(keys: Iterable[str | int]) -> str:
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).removeprefix(".")
+
+
+ROOTS_VARIABLE, CONFIG_VARIABLE = "WIREPROOF_ROOTS", "WIREPROOF_CONFIG"
+
+
+def allowed_roots() -> list[Path]:
+    """Set by whoever starts the program, never by a tool's caller."""
+    listed = os.environ.get(ROOTS_VARIABLE, "").split(os.pathsep)
+    return [Path(root) for root in listed if root] or [Path()]
+
+
+def readable_file(name: str, field: str) -> Path:
+    """The file that the argument `field` names. A relative name starts at the first root."""
+    if "\0" in name:
+        raise ToolError(f"{field} has a NUL byte in its path", field=field)
+    roots = allowed_roots()
+    file = roots[0] / name
+    try:
+        # Checked before the file is, so that an answer never tells what exists outside.
+        if not any(_real(file).is_relative_to(_real(root)) for root in roots):
+            route = "by '..' traversal" if ".." in Path(name).parts else "directly or through a link"
+            problem = f"leads outside the allowed roots {route}; the user can add one to {ROOTS_VARIABLE}"
+        elif not stat.S_ISREG(mode := file.stat().st_mode):
+            kind = "a folder" if stat.S_ISDIR(mode) else "a FIFO" if stat.S_ISFIFO(mode) else "a special file"
+            problem = f"is {kind}, not a regular file"
+        else:
+            return file.absolute() if str(file) == "-" else file  # to a reader, `-` is stdin
+    except (OSError, ValueError) as error:
+        problem = f"cannot be read ({getattr(error, 'strerror', 'not a valid path')})"
+    raise ToolError(f"{field} {problem}", field=field)
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `Path.resolve` raises on a loop of links

@@ -26,7 +26,7 @@ def worst_first(items: Sequence[T], rank: Callable[[T], Any], kind: Callable[[T]
     return sorted(items, key=place)
 
 
-class Cutter:
+class Excerpter:
     """`room` is counted in characters of JSON."""
 
     def __init__(self, arguments: Mapping[str, Any] = {}) -> None:

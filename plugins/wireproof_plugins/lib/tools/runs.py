@@ -5,16 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from wireproof import Engine, PackChoice, Report, ToolError, View, nearest
-from wireproof_plugins.lib.command.config.packs import chosen_packs
-from wireproof_plugins.lib.command.config.settings import Config
-from wireproof_plugins.lib.command.delivery import Delivery
-from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.command.narrowing import idle_names, narrowed
+from wireproof_plugins.lib.command.delivery import Delivery, idle_names, narrowed
+from wireproof_plugins.lib.command.gates import GateResult
+from wireproof_plugins.lib.command.settings import Config, chosen_packs
 from wireproof_plugins.lib.command.text_report import render
 from wireproof_plugins.lib.openapi.overlays import Overlaid
-from wireproof_plugins.lib.tools.declaration import Json
-from wireproof_plugins.lib.tools.excerpts import Cutter
-from wireproof_plugins.lib.tools.files import CONFIG_VARIABLE, allowed_roots, readable_file
+from wireproof_plugins.lib.tools.calls import CONFIG_VARIABLE, Json, allowed_roots, readable_file
+from wireproof_plugins.lib.tools.excerpts import Excerpter
 from wireproof_plugins.lib.traffic.recorders import Capture
 
 _CONFIRMATION_KEYS = ("rule", "operation", "about", "expected", "count")
@@ -78,7 +75,7 @@ class ToolRun:
             "unverified": (report.unverified, _DOUBT_KEYS, 3_000),
             "confirmations": (report.confirmations, _CONFIRMATION_KEYS, 3_000),
         }
-        cutter, gate_result = Cutter(self._arguments), GateResult.of(report)
+        cutter, gate_result = Excerpter(self._arguments), GateResult.of(report)
         lines = [] if "list" in self._arguments else render(report, View()).splitlines()
         return {
             "verdict": report.verdict,

@@ -23,7 +23,7 @@ from wireproof_plugins.builtin.cors_cache.tools.arguments import (
 from wireproof_plugins.builtin.cors_cache.tools.judge import Judge
 from wireproof_plugins.lib.http.fields import date_field, entity_tag, given_name, tag_list
 from wireproof_plugins.lib.http.syntax import SPACE, split_list
-from wireproof_plugins.lib.tools.declaration import Json
+from wireproof_plugins.lib.tools.calls import Json
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from typing import Any
 from wireproof import Engine, Evidence, InputError, Ledger, Report, Rulebook, Tool, validate
 from wireproof_plugins.builtin.cors_cache.tools import cache, cors
 from wireproof_plugins.builtin.cors_cache.tools.judge import Judge
-from wireproof_plugins.lib.tools.declaration import Json, built_in_tool
+from wireproof_plugins.lib.tools.calls import Json, built_in_tool
 
 _ANSWERS: dict[str, Callable[[Judge, Json], Json]] = {
     "cors_evaluate": cors.evaluate,

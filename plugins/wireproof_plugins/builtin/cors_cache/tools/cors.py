@@ -11,7 +11,7 @@ from wireproof_plugins.builtin.cors_cache.safelist import FORBIDDEN_METHODS, uns
 from wireproof_plugins.builtin.cors_cache.tools.arguments import read_headers, read_method, read_origin
 from wireproof_plugins.builtin.cors_cache.tools.judge import Judge
 from wireproof_plugins.lib.http.fields import given_name
-from wireproof_plugins.lib.tools.declaration import Json
+from wireproof_plugins.lib.tools.calls import Json
 
 _BODY_HEADERS = ("content-encoding", "content-language", "content-location", "content-type")
 _CURE = {

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from wireproof import Outcome, Rulebook, Subject
-from wireproof_plugins.lib.tools.declaration import Json
+from wireproof_plugins.lib.tools.calls import Json
 
 
 class Judge:

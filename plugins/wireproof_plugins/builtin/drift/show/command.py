@@ -16,17 +16,16 @@ from wireproof_plugins.builtin.drift.show.secrets import scheme_keys
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.base.vocabulary import API_WORDS
 from wireproof_plugins.lib.command.causes import causes_of
-from wireproof_plugins.lib.command.inputs import optional_contract_before_traffic
-from wireproof_plugins.lib.command.options import config_option, options, pack_option
-from wireproof_plugins.lib.command.output import emit, wants_colour
-from wireproof_plugins.lib.command.text_causes import clipped
-from wireproof_plugins.lib.command.text_page import TextPage, paragraphs
-from wireproof_plugins.lib.command.traffic_options import (
+from wireproof_plugins.lib.command.inputs import (
+    optional_contract_before_traffic,
     server_option,
     traffic_argument,
     webhook_option,
     worker_options,
 )
+from wireproof_plugins.lib.command.options import config_option, options, pack_option
+from wireproof_plugins.lib.command.output import emit, wants_colour
+from wireproof_plugins.lib.command.text_report import TextPage, clipped, paragraphs
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import AUDIT_PACKS, DRIFT_PACKS, Inputs, Setup

@@ -14,8 +14,7 @@ from wireproof_plugins.builtin.drift.show.secrets import is_secret_schema, marke
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.causes import item_of
-from wireproof_plugins.lib.command.text_causes import clipped
-from wireproof_plugins.lib.command.text_page import TextPage
+from wireproof_plugins.lib.command.text_report import TextPage, clipped
 from wireproof_plugins.lib.http.exchange import Message
 from wireproof_plugins.lib.openapi.decoding import declared_media, fields_in, json_in
 from wireproof_plugins.lib.openapi.styles import from_form, query_pairs

@@ -2,24 +2,133 @@
 
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wireproof import Outcome, Report, View, __version__
-from wireproof_plugins.builtin.formats.files import main_contract
-from wireproof_plugins.builtin.formats.html.coverage_map import CoverageMap
-from wireproof_plugins.builtin.formats.html.excerpts import Line, Quote, excerpts
-from wireproof_plugins.builtin.formats.html.groups import LABELS, Group, anchors, groups_of, state_of
+from wireproof_plugins.builtin.formats.html.excerpts import ExcerptLine, Quote, excerpts
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command import wording
-from wireproof_plugins.lib.command.causes import Cause, Digest, grouped, item_of, some_places
-from wireproof_plugins.lib.command.gate.result import GateResult
-from wireproof_plugins.lib.command.wording import narrowing_line
-from wireproof_plugins.lib.run.coverage import Coverage
+from wireproof_plugins.lib.command.causes import Cause, Digest, Kind, grouped, item_of, some_places
+from wireproof_plugins.lib.command.gates import GateResult
+from wireproof_plugins.lib.command.wording import main_contract, narrowing_line
+from wireproof_plugins.lib.run.coverage import ContractCoverage, Coverage, OperationUse
+
+LABELS = {
+    "fail": "Failed",
+    "accepted": "Accepted",
+    "warn": "Warnings",
+    "info": "Notes",
+    "unverified": "Unverified",
+}
+"""By state, worst first."""
+
+
+class Group(NamedTuple):
+    """A kind of finding, or unverified checks."""
+
+    state: str
+    heading: str
+    causes: Sequence[Cause]
+    kind: Kind | None = None
+    keeps_from_pass: bool = False
+
+    @property
+    def size(self) -> int:
+        return sum(len(cause.outcomes) for cause in self.causes)
+
+    @property
+    def shared_fix(self) -> str:
+        fixes = {found.fix for cause in self.causes for found in cause.outcomes}
+        return fixes.pop() if len(fixes) == 1 else ""
+
+
+def state_of(outcome: Outcome) -> str:
+    if outcome.verdict == "INDETERMINATE":
+        return "unverified"
+    return "accepted" if outcome.accepted else outcome.verdict.lower()
+
+
+def worst_state(outcomes: Iterable[Outcome]) -> str:
+    states = set(map(state_of, outcomes))
+    return next((state for state in LABELS if state in states), "pass")
+
+
+def groups_of(report: Report, digest: Digest) -> list[Group]:
+    groups = [Group(state_of(kind.example), kind.heading, kind.causes, kind) for kind in digest.kinds]
+    for doubts in grouped(digest.doubts, lambda doubt: doubt.example.level == "must"):
+        is_must = doubts[0].example.level == "must"
+        heading = "Undecided checks that a PASS needs" if is_must else "Undecided checks that would not fail"
+        groups.append(Group("unverified", heading, doubts, keeps_from_pass=is_must))
+    tripped = {gate.name for gate in GateResult.of(report).gates if gate.tripped}
+    doubts_decide = report.verdict == "INDETERMINATE" or "indeterminate" in tripped
+    order = list(LABELS)
+
+    def rank(group: Group) -> float:
+        leads = doubts_decide and group.keeps_from_pass
+        return order.index("fail") + 0.5 if leads else order.index(group.state)
+
+    return sorted(groups, key=rank)
+
+
+def anchors(groups: Iterable[Group]) -> dict[Cause, str]:
+    """Each cause's id, for links. One that is accepted in part has two cards, and the first gets the id."""
+    causes = (cause for group in groups for cause in group.causes if cause.example.cause)
+    return {alike[0]: alike[0].example.cause for alike in grouped(causes, lambda cause: cause.example.cause)}
+
+
+_COLUMNS = "2xx", "3xx", "4xx", "5xx", "other"
+_WORST_FIRST = [*LABELS, "pass"]
+
+
+class Cell(NamedTuple):
+    status: str
+    times: int
+    state: str
+
+
+class Row(NamedTuple):
+    operation: str
+    state: str
+    cells: dict[str, list[Cell]]
+    parameters: dict[str, bool]
+    findings: int
+
+
+class CoverageMap:
+    def __init__(self, listed: Iterable[Outcome], coverage: ContractCoverage) -> None:
+        outcomes = {group[0].operation: group for group in grouped(listed, lambda each: each.operation)}
+        rows = (_row(row, outcomes.get(row.operation, [])) for row in coverage.by_operation)
+        self.rows = sorted(rows, key=lambda row: _WORST_FIRST.index(row.state))
+        self.columns = [column for column in _COLUMNS if any(column in row.cells for row in self.rows)]
+        self.states = {row.state for row in self.rows} | {
+            cell.state for row in self.rows for cells in row.cells.values() for cell in cells
+        }
+        self.never = coverage.operations.never_exercised
+        self.never_by_prefix: dict[str, list[str]] = {}
+        for name in self.never:
+            prefix = "/".join(name.partition(" ")[2].split("/")[:2])
+            self.never_by_prefix.setdefault(prefix, []).append(name)
+
+
+def _row(row: OperationUse, outcomes: list[Outcome]) -> Row:
+    def state(status: str) -> str:
+        return worst_state(each for each in outcomes if each.facts.get("matched_status") == status)
+
+    cells = [
+        Cell(status, times, state(status) if times else "unseen") for status, times in row.statuses.items()
+    ]
+    cells += [Cell(status, times, "undeclared") for status, times in row.undeclared_statuses.items()]
+    by_column: dict[str, list[Cell]] = {}
+    for cell in sorted(cells):
+        column = f"{cell.status[:1]}xx"
+        by_column.setdefault(column if column in _COLUMNS else "other", []).append(cell)
+    return Row(row.operation, worst_state(outcomes), by_column, row.parameters, len(outcomes))
+
 
 _HERE = Path(__file__).parent
 _CAUSES_QUOTED = 1_000
@@ -54,7 +163,7 @@ def render(report: Report, view: View) -> str:
     return page + "\n"
 
 
-def _excerpts(groups: list[Group], captures: list[str]) -> dict[Cause, list[Line]]:
+def _excerpts(groups: list[Group], captures: list[str]) -> dict[Cause, list[ExcerptLine]]:
     """The checks that share a doubt stand all over the contract, so only findings are quoted."""
     causes = [cause for group in groups if group.kind for cause in group.causes]
     quotes = {

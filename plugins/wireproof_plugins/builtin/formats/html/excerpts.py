@@ -25,15 +25,15 @@ class Quote(NamedTuple):
     """If the site is a list that holds this, such as a name in `required`, the excerpt shows it."""
 
 
-class Line(NamedTuple):
+class ExcerptLine(NamedTuple):
     number: str
     """Empty in an outline of minified text, and where lines are left out."""
     text: str
     is_site: bool = False
 
 
-def excerpts(quotes: Collection[Quote], captures: Collection[str]) -> dict[Quote, list[Line]]:
-    found: dict[Quote, list[Line]] = {}
+def excerpts(quotes: Collection[Quote], captures: Collection[str]) -> dict[Quote, list[ExcerptLine]]:
+    found: dict[Quote, list[ExcerptLine]] = {}
     for name in {quote.site.file for quote in quotes} - set(captures):
         try:
             if Path(name).is_file():  # a pipe has been read already
@@ -43,7 +43,7 @@ def excerpts(quotes: Collection[Quote], captures: Collection[str]) -> dict[Quote
     return found
 
 
-def _excerpts_of(name: str, quotes: list[Quote]) -> dict[Quote, list[Line]]:
+def _excerpts_of(name: str, quotes: list[Quote]) -> dict[Quote, list[ExcerptLine]]:
     text = read_text(Path(name))
     document = parse_document(text, name)
     if not isinstance(document, dict) or "log" in document:  # a HAR, whatever its name
@@ -64,7 +64,7 @@ def _excerpts_of(name: str, quotes: list[Quote]) -> dict[Quote, list[Line]]:
     return found
 
 
-class _Place(NamedTuple):
+class _Position(NamedTuple):
     siblings: dict[str, Any]
     key: str
     position: int | None
@@ -73,7 +73,7 @@ class _Place(NamedTuple):
     """The pointer of the member, or else of the site."""
 
 
-def _place(document: dict[str, Any], quote: Quote) -> _Place | None:
+def _place(document: dict[str, Any], quote: Quote) -> _Position | None:
     if not (pointer := quote.site.pointer):
         return None
     *path, key = steps_of(pointer)
@@ -84,37 +84,37 @@ def _place(document: dict[str, Any], quote: Quote) -> _Place | None:
         return None
     if quote.member and isinstance(siblings[key], list) and quote.member in siblings[key]:
         index = siblings[key].index(quote.member)
-        return _Place(siblings, key, index, f"{pointer}/{index}")
-    return _Place(siblings, key, None, pointer)
+        return _Position(siblings, key, index, f"{pointer}/{index}")
+    return _Position(siblings, key, None, pointer)
 
 
-def _around(lines: list[str], site: int, marked: int) -> Iterator[Line]:
+def _around(lines: list[str], site: int, marked: int) -> Iterator[ExcerptLine]:
     """The lines around the marked one, under the site's own if that is further up."""
     numbers = list(range(max(marked - _BEFORE, 1), min(marked + _AFTER, len(lines)) + 1))
     if site < numbers[0]:
         numbers[0] = site
     window = (lines[number - 1][:_MINIFIED].expandtabs(2) for number in numbers)
     for number, text in zip(numbers, dedent("\n".join(window)).split("\n"), strict=True):
-        yield Line(str(number), _cut(text), number == marked)
+        yield ExcerptLine(str(number), _cut(text), number == marked)
         if number < marked and number + 1 not in numbers:
-            yield Line("", "…")
+            yield ExcerptLine("", "…")
 
 
-def _outline(place: _Place) -> Iterator[Line]:
+def _outline(place: _Position) -> Iterator[ExcerptLine]:
     """The site, opened by one level, among its neighbours."""
     at = list(place.siblings).index(place.key)
     for name, value in islice(place.siblings.items(), max(at - _BEFORE, 0), at + _BEFORE):
         if name != place.key or not (children := _children(value)):
-            yield Line("", _cut(f"{name}: {_brief(value)}"), name == place.key)
+            yield ExcerptLine("", _cut(f"{name}: {_brief(value)}"), name == place.key)
             continue
-        yield Line("", _cut(f"{name}:"), place.position is None)
+        yield ExcerptLine("", _cut(f"{name}:"), place.position is None)
         if first := max((place.position or 0) - _AFTER // 2, 0):
-            yield Line("", "  …")
+            yield ExcerptLine("", "  …")
         for label, child in islice(children.items(), first, first + _AFTER):
             text = f"  {'-' if isinstance(value, list) else label + ':'} {_brief(child)}"
-            yield Line("", _cut(text), place.position is not None and label == str(place.position))
+            yield ExcerptLine("", _cut(text), place.position is not None and label == str(place.position))
         if len(children) > first + _AFTER:
-            yield Line("", "  …")
+            yield ExcerptLine("", "  …")
 
 
 def _children(value: Any) -> dict[str, Any]:

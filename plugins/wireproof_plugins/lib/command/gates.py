@@ -1,28 +1,84 @@
-"""The gates that `--fail-on` chooses from, and the one of `--min-coverage`."""
+"""Gates decide whether a report fails the build. `--fail-on` chooses them, and `--min-coverage` adds one."""
 
 from collections.abc import Callable, Collection, Sequence
 from math import nan
+from typing import Self
+
+from msgspec import Struct, convert, to_builtins
 
 from wireproof import Engine, InputError, Outcome, Report, nearest
 from wireproof_plugins.lib.base.text import counted, some_of
-from wireproof_plugins.lib.command.gate.baseline import DRIFT
-from wireproof_plugins.lib.command.gate.result import Gate
+from wireproof_plugins.lib.command.baseline import DRIFT, Accepted
 from wireproof_plugins.lib.run.coverage import Coverage
+
+
+class Gate(Struct, frozen=True):
+    name: str
+    tripped: bool
+    why: str
+
+    @property
+    def flag(self) -> str:
+        return "--min-coverage" if self.name == "min-coverage" else f"--fail-on {self.name}"
+
+
+class GateResult(Struct, frozen=True, kw_only=True):
+    gates: tuple[Gate, ...] = ()
+    soft_fail: bool = False
+    has_baseline: bool = False
+    reasons: dict[str, str] = {}
+    """Why findings were accepted, by their ids."""
+    stale: tuple[Accepted, ...] = ()
+
+    @classmethod
+    def of(cls, report: Report) -> Self:
+        """A report that no command has delivered has a result with no gates."""
+        return convert(report.details.get("gate", {}), cls)
+
+    def attached_to(self, report: Report) -> Report:
+        return report.with_details(gate={"tripped": self.tripped} | to_builtins(self))
+
+    def reason_for(self, accepted: Outcome) -> str:
+        return self.reasons.get(accepted.id, "known, with no reason given")
+
+    @property
+    def tripped(self) -> bool:
+        return any(gate.tripped for gate in self.gates)
+
+    @property
+    def headline(self) -> str:
+        if not self.tripped:
+            return "Gate passed"
+        return "Gate tripped, but soft-fail is on" if self.soft_fail else "Gate tripped"
+
+    @property
+    def deciding(self) -> list[Gate]:
+        """The gates that tripped, or all of them if none did."""
+        return [gate for gate in self.gates if gate.tripped == self.tripped]
+
+    @property
+    def why(self) -> str:
+        return "; ".join(f"{gate.why} ({gate.flag})" for gate in self.deciding)
+
+    @property
+    def line(self) -> str:
+        return f"{self.headline}: {self.why}" if self.gates else ""
+
 
 _GAPS = "COV-001"
 """The rule that judges the coverage, and no exchange."""
-Answer = tuple[bool, str]
+_GateAnswer = tuple[bool, str]
 Unlisted = Sequence[Outcome]
 """Findings that stand for others which a cap left out, and which may be FAILs."""
 
 
-def _any(report: Report, unlisted: Unlisted) -> Answer:
+def _any(report: Report, unlisted: Unlisted) -> _GateAnswer:
     if count := sum(found.gate != DRIFT for found in report.failures):
         return True, counted(count, "failure")
     return _hidden(unlisted, None) or _unjudged(report) or (False, f"no failure{_besides_drift(report)}")
 
 
-def _regressions(report: Report, unlisted: Unlisted) -> Answer:
+def _regressions(report: Report, unlisted: Unlisted) -> _GateAnswer:
     failures = [found for found in report.failures if found.gate != DRIFT]
     if count := sum(not found.accepted for found in failures):
         return True, f"{counted(count, 'failure')} not in the baseline"
@@ -31,7 +87,7 @@ def _regressions(report: Report, unlisted: Unlisted) -> Answer:
     return hidden or (False, f"no new failure{_besides_drift(report)}{accepted}")
 
 
-def _drift(report: Report, unlisted: Unlisted) -> Answer:
+def _drift(report: Report, unlisted: Unlisted) -> _GateAnswer:
     if count := sum(found.gate == DRIFT for found in report.failures):
         return True, counted(count, "breaking or notable change")
     # It is easily taken for the gate of the `drift` command, whose failures never trip it.
@@ -42,7 +98,7 @@ def _drift(report: Report, unlisted: Unlisted) -> Answer:
     return _hidden(unlisted, DRIFT) or (False, f"no breaking or notable change{ignored}")
 
 
-def _indeterminate(report: Report, _unlisted: Unlisted) -> Answer:
+def _indeterminate(report: Report, _unlisted: Unlisted) -> _GateAnswer:
     if not report.in_doubt:
         return False, "every must check was decided"
     if count := sum(doubt.level == "must" for doubt in report.unverified):
@@ -54,19 +110,19 @@ def _besides_drift(report: Report) -> str:
     return " other than drift" if any(found.gate == DRIFT for found in report.failures) else ""
 
 
-def _hidden(unlisted: Unlisted, gate: str | None) -> Answer | None:
+def _hidden(unlisted: Unlisted, gate: str | None) -> _GateAnswer | None:
     """With no `gate`, of all rules but those on drift."""
     hidden = (found for found in unlisted if (found.gate == gate if gate else found.gate != DRIFT))
     rules = some_of(sorted({found.rule for found in hidden}), 3)
     return (True, f"too many findings of {rules} to list, so a failure may be hidden") if rules else None
 
 
-def _unjudged(report: Report) -> Answer | None:
+def _unjudged(report: Report) -> _GateAnswer | None:
     what = " and ".join(report.coverage.get("unjudged", ()))
     return (True, f"too many {what} to judge them all, so a failure may be hidden") if what else None
 
 
-GATES: dict[str, Callable[[Report, Unlisted], Answer]] = {
+GATES: dict[str, Callable[[Report, Unlisted], _GateAnswer]] = {
     "any": _any,
     "regressions": _regressions,
     DRIFT: _drift,

@@ -11,7 +11,7 @@ from wireproof_plugins.lib.run.setup import Api, Inputs
 from wireproof_plugins.lib.traffic.har_writer import har_of
 
 
-def judge_baseline(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:
+def judge_sample(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:
     if not isinstance(baseline, dict):
         raise InputError("a traffic baseline is a mapping from names to exchanges")
     with TemporaryDirectory() as folder:

@@ -102,7 +102,7 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def stale(self, report: Report, *, is_partial: bool = False) -> list[Accepted]:
         """The entries that the run shows to be mended, or whose operation left the contract."""
-        run = _Run(report, self.accepted, is_partial)
+        run = _RunEvidence(report, self.accepted, is_partial)
         return list(filter(run.settles, self.not_found(report)))
 
     def not_found(self, report: Report) -> list[Accepted]:
@@ -114,7 +114,7 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return replace(self, accepted=tuple(entry for entry in self.accepted if entry.id not in ids))
 
 
-class _Run:
+class _RunEvidence:
     """What a run shows of the entries that it did not find. One with gaps in its coverage shows nothing."""
 
     def __init__(self, report: Report, entries: Iterable[Accepted], is_partial: bool) -> None:

@@ -1,21 +1,137 @@
-"""Finds plugins and selects packs. Each engine has a plugin manager of its own."""
+"""The hooks that plugins implement, and the `Engine`, which loads plugins and looks up what they offer."""
 
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Self
+from pkgutil import resolve_name
+from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
 import pluggy
 
-from wireproof.errors import InputError, nearest
+from wireproof.errors import InputError, alternatives, nearest
 from wireproof.facts import Subject
-from wireproof.hooks import Format, Hooks, Pipeline
 from wireproof.packs import Pack, PackChoice, load_pack
-from wireproof.registry import PLUGIN_FAILURES, Registry
+from wireproof.report import Report, View
 from wireproof.rulebook import Rulebook
-from wireproof.tools import Tool
+
+T = TypeVar("T")
+# A plugin that calls `sys.exit(0)` as it loads must not end the run as if it had passed.
+PLUGIN_FAILURES = (Exception, SystemExit)
+
+
+class Registry(Mapping[str, T]):
+    """A name that is unknown, contested or broken raises `InputError`, and only when looked up."""
+
+    def __init__(self, what: str, broken_plugins: list[str]) -> None:
+        self._what = what
+        self._broken_plugins = broken_plugins
+        self._offers: dict[str, dict[str, T | str]] = {}
+
+    def offer(self, plugin: str, things: Mapping[str, T | str]) -> None:
+        for name, thing in things.items():
+            self._offers.setdefault(name, {})[plugin] = thing
+
+    def __getitem__(self, name: str) -> T:
+        if name not in self._offers:
+            causes = "".join(f" ({problem})" for problem in self._broken_plugins)
+            hint = nearest(name, self) or alternatives(name, self)
+            raise InputError(f"no {self._what} is named '{name}'{hint}{causes}")
+        (plugin, thing), *rivals = sorted(self._offers[name].items())
+        if rivals:
+            raise InputError(f"plugins '{plugin}' and '{rivals[0][0]}' both offer the {self._what} '{name}'")
+        try:
+            return resolve_name(thing) if isinstance(thing, str) else thing
+        except PLUGIN_FAILURES as error:
+            raise InputError(
+                f"plugin '{plugin}' failed to load the {self._what} '{name}': {error!r}"
+            ) from error
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._offers
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._offers))
+
+    def __len__(self) -> int:
+        return len(self._offers)
+
+    def usable(self) -> tuple[dict[str, T], list[str]]:
+        """All that loads, and what is wrong with the rest."""
+        things, problems = {}, []
+        for name in self:
+            try:
+                things[name] = self[name]
+            except InputError as error:
+                problems.append(str(error))
+        return things, problems
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool:
+    description: str
+    input_schema: Mapping[str, Any]
+    output_schema: Mapping[str, Any]
+    handler: Callable[["Engine", dict[str, Any]], dict[str, Any]]
+    """Gets arguments that fit `input_schema`, and raises `ToolError` for what a schema cannot say."""
+    read_only: bool = False
+    """It changes nothing and contacts nothing, so a client may call it without asking."""
+
+
+class ToolError(InputError):
+    """An argument is unusable. `field` is its path, such as `redirects[0].status`."""
+
+    def __init__(self, detail: str, *, field: str = "", code: str = "INVALID_INPUT") -> None:
+        super().__init__(detail)
+        self.field = field
+        self.code = code
+
+
+hookspec = pluggy.HookspecMarker("wireproof")
+hookimpl = pluggy.HookimplMarker("wireproof")
+
+Format: TypeAlias = Callable[[Report, View], str]
+Pipeline: TypeAlias = Callable[["Engine", Rulebook, Any], Report]
+
+
+class Hooks(Protocol):
+    @hookspec
+    def wireproof_packs(self) -> Mapping[str, Path]:
+        """Pack folders, by the name in their manifests."""
+
+    @hookspec
+    def wireproof_subjects(self) -> Mapping[str, type[Subject] | str]:
+        """Subject classes, by the kind that rules name after `on`."""
+
+    @hookspec
+    def wireproof_observers(self) -> Mapping[str, type[Any] | str]:
+        """Classes that draw subjects from recorded traffic, by each kind that they give."""
+
+    @hookspec
+    def wireproof_readers(self) -> Mapping[str, type[Any] | str]:
+        """Classes that read a format of recorded traffic."""
+
+    @hookspec
+    def wireproof_pipelines(self) -> Mapping[str, Pipeline | str]:
+        """Functions that judge a pack's baseline document as a real run would."""
+
+    @hookspec
+    def wireproof_formats(self) -> Mapping[str, Format | str]:
+        """Functions that render a report, by the name that `--format` takes."""
+
+    @hookspec
+    def wireproof_fixers(self) -> Mapping[str, Callable[[Any], Any] | str]:
+        """Functions that propose an edit to settle a cause, by the id of its rule."""
+
+    @hookspec
+    def wireproof_commands(self) -> Mapping[str, Callable[..., Any] | str]:
+        """Click commands. Their context object is the `Engine`."""
+
+    @hookspec
+    def wireproof_tools(self) -> Mapping[str, Tool | str]:
+        """Agent tools, which every door serves alike."""
 
 
 class Engine:

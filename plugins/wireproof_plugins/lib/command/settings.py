@@ -1,16 +1,15 @@
-"""What the config file and the environment set for one command."""
+"""Reads a command's settings from `wireproof.yaml` and from `WIREPROOF_*` environment variables."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from wireproof import Engine, InputError, PackChoice, nearest, parse_document, read_text
 from wireproof_plugins.lib.base.storage import check_stored
-from wireproof_plugins.lib.command.config.environment import environment_settings
-from wireproof_plugins.lib.command.config.levels import Levels
-from wireproof_plugins.lib.command.config.repeats import refuse_repeated_keys
+from wireproof_plugins.lib.command.gates import percentage
+from wireproof_plugins.lib.command.levels import Levels
 from wireproof_plugins.lib.traffic.recorders import Capture
 
 CONFIG_FORMAT = "wireproof.config/1"
@@ -140,3 +139,85 @@ def _webhooks(given: Any) -> list[str]:
 def _drift_first(pack: str) -> bool:
     """Most configs are about those packs, which the run then loads in any case."""
     return not pack.endswith("-drift")
+
+
+_PREFIX = "WIREPROOF_"
+_ON, _OFF = ("1", "true", "t", "yes", "y", "on"), ("0", "false", "f", "no", "n", "off", "")
+
+
+def _parse_list(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def _parse_boolean(text: str) -> bool:
+    if (word := text.strip().lower()) not in _ON + _OFF:
+        raise ValueError(f"'{text}' is not a valid boolean; use true or false")
+    return word in _ON
+
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    "PACKS": _parse_list,
+    "SERVERS": _parse_list,
+    "WEBHOOKS": _parse_list,
+    "OUTPUT__BASELINE": str,
+    "OUTPUT__FAIL_ON": _parse_list,
+    "OUTPUT__FORMAT": str,
+    "OUTPUT__MIN_COVERAGE": percentage,
+    "OUTPUT__SOFT_FAIL": _parse_boolean,
+    "OUTPUT__STRICT": _parse_boolean,
+    "RECORDER__DROPS": _parse_list,
+    "RECORDER__KEEPS": _parse_list,
+    "SCOPE__ALLOW": _parse_list,
+    "SCOPE__DENY": _parse_list,
+}
+
+
+def environment_settings(environment: Mapping[str, str]) -> dict[str, Any]:
+    """Each setting by the last part of its key. An empty variable counts as unset."""
+    settings = {}
+    for name in sorted(name for name in environment if name.startswith(_PREFIX) and environment[name]):
+        key = name.removeprefix(_PREFIX)
+        if key in _READERS:
+            try:
+                settings[key.rpartition("__")[2].lower()] = _READERS[key](environment[name])
+            except ValueError as error:
+                raise InputError(f"{name}: {error}") from None
+        elif "__" in key or _is_near_miss(key):  # a name such as WIREPROOF_TOKEN is the user's own
+            hint = nearest(name, (_PREFIX + known for known in _READERS))
+            raise InputError(f"{name}: no setting has this name{hint}")
+    return settings
+
+
+def _is_near_miss(key: str) -> bool:
+    """Whether only the double underscore or the section is missing."""
+    return any(key in (known.replace("__", "_"), known.rpartition("__")[2]) for known in _READERS)
+
+
+def chosen_packs(chosen: Sequence[str], configured: Sequence[str]) -> tuple[str, ...]:
+    """Where the config names packs, those are the default ones that `+NAME` adds to."""
+    choices = list(map(PackChoice.parse, chosen))
+    if configured and list(chosen) != list(configured) and any(choice.adds for choice in choices):
+        return *configured, *(str(choice._replace(adds=False)) for choice in choices)
+    return tuple(chosen)
+
+
+def refuse_repeated_keys(text: str, file: Path) -> None:
+    import yaml
+
+    with suppress(yaml.YAMLError):  # JSON that is not also YAML
+        _refuse_repeats_in(yaml.compose(text, yaml.CSafeLoader), file)
+
+
+def _refuse_repeats_in(node: Any, file: Path) -> None:
+    import yaml
+
+    if isinstance(node, yaml.MappingNode):
+        seen = set()
+        for key, value in node.value:
+            if key.value in seen:
+                raise InputError(f"{file}: line {key.start_mark.line + 1}: '{key.value}' is set twice")
+            seen.add(key.value)
+            _refuse_repeats_in(value, file)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _refuse_repeats_in(item, file)

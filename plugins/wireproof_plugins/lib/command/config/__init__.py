@@ -1,1 +1,0 @@
-"""Settings from `wireproof.yaml` and the environment."""
