@@ -12,20 +12,19 @@ from wireproof.documents import (
 )
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
 from wireproof.facts import Caseless, Cutoff, Masked, Raw, Record, Site, Subject, Table, Unknown
+from wireproof.harness import Harness
 from wireproof.language.functions import describe_functions
 from wireproof.language.types import Field, describe_fields
 from wireproof.ledger import Ledger
 from wireproof.ledger import Tally as Tally
 from wireproof.masking import Mask, MaskedText, MayPrint, in_full, joined, parts_of, printed
 from wireproof.merging import Capped, Sightings
-from wireproof.mutation import Harness
 from wireproof.outcomes import VERDICT_OF_LEVEL, Evidence, Level, Outcome, Severity, Verdict
 from wireproof.packs import Pack, PackChoice
 from wireproof.plugins import Engine, Tool, ToolError, hookimpl
-from wireproof.reads import Reads
 from wireproof.report import Report, View
 from wireproof.rulebook import Rulebook
-from wireproof.rules import Rule
+from wireproof.rules import Reads, Rule
 from wireproof.validation import validate
 from wireproof.version import __version__
 

@@ -1,5 +1,6 @@
-"""Loads a pack: a folder with `pack.yaml`, rule files and baseline inputs. No code of its own runs."""
+"""Loads a pack: a folder with `pack.yaml`, rule files and sample inputs. No code from the pack runs."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -7,18 +8,48 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
+import msgspec
 from msgspec import Meta, Struct, ValidationError, convert
 
-from wireproof.documents import read_text
+from wireproof.documents import parse_document, read_bytes, read_text
 from wireproof.errors import InputError
 from wireproof.facts import Subject
 from wireproof.language.declarations import compile_rules
 from wireproof.language.runtime import Frame
 from wireproof.language.syntax import parse_rules
-from wireproof.parsed import Parsed
+from wireproof.language.trees import Node, from_json, to_json
 from wireproof.rules import Rule
 from wireproof.validation import validate
 from wireproof.version import __version__
+
+PARSED_FILE = "parsed.ndjson"
+
+
+class ParsedFiles:
+    def __init__(self) -> None:
+        self.trees: dict[str, Node] = {}
+        self._documents: dict[str, Any] = {}
+
+    @classmethod
+    def shipped_in(cls, folder: Path) -> Self:
+        parsed, file = cls(), folder / PARSED_FILE
+        lines = read_bytes(file).splitlines() if file.exists() else []
+        for kind, text, value in map(msgspec.json.decode, lines):
+            if kind == "tree":
+                parsed.trees[text] = from_json(value)
+            else:
+                parsed._documents[text] = value
+        return parsed
+
+    def document(self, file: Path) -> Any:
+        if (text := read_text(file)) not in self._documents:
+            self._documents[text] = parse_document(text, str(file))
+        return self._documents[text]
+
+    def text(self) -> str:
+        entries = [["document", text, value] for text, value in self._documents.items()]
+        entries += (["tree", text, to_json(self.trees[text])] for text in sorted(self.trees))
+        return "".join(json.dumps(entry, separators=(",", ":")) + "\n" for entry in entries)
 
 
 @dataclass(frozen=True)
@@ -82,16 +113,16 @@ class _SoundManifest(_Manifest):
 
 def load_pack(folder: Path, subjects: Mapping[str, type[Subject]], *, installed: bool = False) -> Pack:
     """A folder may be anyone's, so only an installed pack is trusted to say what its files parse to."""
-    return _load(folder, subjects, installed, Parsed.shipped_in(folder) if installed else Parsed())
+    return _load(folder, subjects, installed, ParsedFiles.shipped_in(folder) if installed else ParsedFiles())
 
 
 def parsed_text(folder: Path, subjects: Mapping[str, type[Subject]]) -> str:
     """The file in which a pack ships parsed."""
-    _load(folder, subjects, False, parsed := Parsed())
+    _load(folder, subjects, False, parsed := ParsedFiles())
     return parsed.text()
 
 
-def _load(folder: Path, subjects: Mapping[str, type[Subject]], installed: bool, parsed: Parsed) -> Pack:
+def _load(folder: Path, subjects: Mapping[str, type[Subject]], installed: bool, parsed: ParsedFiles) -> Pack:
     manifest = _read_manifest(folder / "pack.yaml", installed, parsed)
     own_files = sorted(file for file in folder.rglob("*.rules") if not _is_hidden(file.relative_to(folder)))
     included = [Path(os.path.realpath(folder / name)) for name in manifest.include]
@@ -110,7 +141,7 @@ def _is_hidden(file: Path) -> bool:
     return any(part.startswith(".") for part in file.parts)
 
 
-def _read_manifest(file: Path, installed: bool, parsed: Parsed) -> _Manifest:
+def _read_manifest(file: Path, installed: bool, parsed: ParsedFiles) -> _Manifest:
     manifest = parsed.document(file)
     # A newer pack may use keys that this schema forbids, so its version speaks first.
     needed = str(manifest.get("requires", "")) if isinstance(manifest, dict) else ""

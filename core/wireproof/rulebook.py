@@ -9,8 +9,7 @@ from wireproof.facts import Subject
 from wireproof.language.runtime import Frame
 from wireproof.outcomes import Outcome
 from wireproof.packs import Pack
-from wireproof.reads import Reads
-from wireproof.rules import Rule
+from wireproof.rules import Reads, Rule
 
 _SUBJECTS_REMEMBERED = 8_192
 BULK_REMEMBERED = 100_000

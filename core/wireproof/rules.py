@@ -1,21 +1,48 @@
-"""A compiled rule, and how it judges a subject."""
+"""A compiled rule: the facts that it reads, and how it turns a subject into outcomes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from wireproof.facts import Cutoff, Record, Site, Subject, Unknown
 from wireproof.groups import Grouping
-from wireproof.language.runtime import Doubt, Frame, Template, first_doubt, unknown_in
+from wireproof.language.runtime import Frame, Template, UndecidedClause, first_undecided, unknown_in
 from wireproof.language.types import printable_facts
 from wireproof.masking import former_spellings, joined
 from wireproof.outcomes import VERDICT_OF_LEVEL, Level, Outcome, Severity, stable_id
 from wireproof.patches import Patch
-from wireproof.reads import Reads
+
+
+class Read(NamedTuple):
+    record: type[Record]
+    field: str
+    key: str | None = None
+    """The one entry of a table that is looked up, or `None` for the whole field."""
+
+
+class Reads(frozenset[Read]):
+    @classmethod
+    def of_all(cls, parts: Iterable["Reads"]) -> "Reads":
+        return cls(read for part in parts for read in part)
+
+    def fields(self, record: type[Record]) -> frozenset[str]:
+        """Those that are read at all."""
+        return frozenset(read.field for read in self if read.record is record)
+
+    def is_whole(self, record: type[Record], field: str) -> bool:
+        """Whether any entry of a table may be read: by a loop, say, or by a key that is itself a fact."""
+        return Read(record, field) in self
+
+    def keys(self, record: type[Record], field: str) -> tuple[str, ...]:
+        """The keys of a table that rules spell out."""
+        return tuple(
+            sorted(read.key for read in self if read[:2] == (record, field) and read.key is not None)
+        )
+
 
 Condition = Callable[[Frame], bool | Unknown]
 
@@ -85,7 +112,7 @@ class Rule:
     """The facts that `about` names. A doubt keeps them, so that a report can place it."""
     when: Condition
     grouping: Grouping | None = None
-    doubts: tuple[Doubt, ...]
+    doubts: tuple[UndecidedClause, ...]
     requirements: tuple[Requirement, ...]
     reads: frozenset[str]
     """The facts of its subject that it can read, directly or through lets."""
@@ -125,7 +152,7 @@ class Rule:
 
     def judge_frame(self, frame: Frame, applies: bool | Unknown = True) -> list[Outcome]:
         passed = self._passed(frame)
-        doubt = applies if isinstance(applies, Unknown) else first_doubt(self.doubts, frame)
+        doubt = applies if isinstance(applies, Unknown) else first_undecided(self.doubts, frame)
         if doubt is not None:
             return [self._doubted(passed, doubt, frame)]
         return [

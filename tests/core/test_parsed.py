@@ -5,8 +5,7 @@ import shutil
 import pytest
 
 from wireproof import Engine
-from wireproof.packs import load_pack, parsed_text
-from wireproof.parsed import FILE_NAME, Parsed
+from wireproof.packs import PARSED_FILE, ParsedFiles, load_pack, parsed_text
 from wireproof_plugins.lib.run.setup import DRIFT_PACKS
 
 ENGINE = Engine()
@@ -15,9 +14,9 @@ FOLDERS = [ENGINE.packs[name] for name in DRIFT_PACKS]
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=DRIFT_PACKS)
 def test_what_ships_is_current_and_is_read_back_whole(folder):
-    shipped = (folder / FILE_NAME).read_text("utf-8")
+    shipped = (folder / PARSED_FILE).read_text("utf-8")
     assert shipped.splitlines() == parsed_text(folder, ENGINE.subjects).splitlines(), "run `make parsed`"
-    assert Parsed.shipped_in(folder).text() == shipped
+    assert ParsedFiles.shipped_in(folder).text() == shipped
 
 
 @pytest.fixture
@@ -41,11 +40,11 @@ def test_an_edited_file_is_parsed_again(copied):
 
 @pytest.mark.parametrize("installed", [True, False])
 def test_only_an_installed_pack_is_taken_at_its_word(copied, installed):
-    replace_in(copied / FILE_NAME, '["RULE_ID","RQ-001"', '["RULE_ID","RQ-901"')
+    replace_in(copied / PARSED_FILE, '["RULE_ID","RQ-001"', '["RULE_ID","RQ-901"')
     rules = load_pack(copied, ENGINE.subjects, installed=installed).rules
     assert ("RQ-901" in {rule.id for rule in rules}) == installed
 
 
 if __name__ == "__main__":
     for each in FOLDERS:
-        (each / FILE_NAME).write_text(parsed_text(each, ENGINE.subjects), "utf-8", newline="\n")
+        (each / PARSED_FILE).write_text(parsed_text(each, ENGINE.subjects), "utf-8", newline="\n")

@@ -11,16 +11,14 @@ from wireproof.errors import InputError, nearest
 from wireproof.facts import Subject
 from wireproof.groups import Grouping
 from wireproof.language import messages, runtime
-from wireproof.language.code import Code, call, load
-from wireproof.language.expressions import Compiler
+from wireproof.language.expressions import Code, Compiler, call, load
 from wireproof.language.faults import read_faults
 from wireproof.language.runtime import Frame, Template
-from wireproof.language.scope import GroupScope, Scope
-from wireproof.language.syntax import Source
+from wireproof.language.scope import GroupScope, SubjectScope
+from wireproof.language.syntax import RuleSource
 from wireproof.language.trees import Node, Token
 from wireproof.outcomes import Level, Severity
-from wireproof.reads import Reads
-from wireproof.rules import Requirement, Rule
+from wireproof.rules import Reads, Requirement, Rule
 
 Clauses = dict[str, Node]
 Lets = dict[type[Subject], dict[str, Callable[[Frame], Any]]]
@@ -30,20 +28,20 @@ _GATE_NAME = re.compile("[a-z][a-z0-9]*(-[a-z0-9]+)*")
 
 
 def compile_rules(
-    files: Sequence[tuple[Source, Node]],
+    files: Sequence[tuple[RuleSource, Node]],
     pack: str,
     subjects: Mapping[str, type[Subject]],
     baselines: Sequence[str],
 ) -> tuple[tuple[Rule, ...], Lets]:
-    scopes: dict[str, Scope] = {}
+    scopes: dict[str, SubjectScope] = {}
 
-    def scope_of(source: Source, kind: Token) -> Scope:
+    def scope_of(source: RuleSource, kind: Token) -> SubjectScope:
         try:
-            return scopes.get(kind) or scopes.setdefault(kind, Scope(subjects[str(kind)]))
+            return scopes.get(kind) or scopes.setdefault(kind, SubjectScope(subjects[str(kind)]))
         except InputError as error:
             raise source.error(kind, str(error)) from None
 
-    declared: dict[str, tuple[Source, Node]] = {}
+    declared: dict[str, tuple[RuleSource, Node]] = {}
     for source, tree in files:
         for node in tree.children:
             if node.data == "let":
@@ -61,7 +59,12 @@ def compile_rules(
 
 
 def _rule(
-    source: Source, node: Node, scope: Scope, pack: str, baselines: Sequence[str], rule_ids: Collection[str]
+    source: RuleSource,
+    node: Node,
+    scope: SubjectScope,
+    pack: str,
+    baselines: Sequence[str],
+    rule_ids: Collection[str],
 ) -> Rule:
     rule_id, severity, level, kind, title, *clauses = node.children
     for token, words in ((severity, get_args(Severity)), (level, get_args(Level))):
@@ -128,7 +131,7 @@ def _rule(
     )
 
 
-def _sorted_out(source: Source, clauses: Sequence[Node]) -> tuple[Clauses, list[Clauses]]:
+def _sorted_out(source: RuleSource, clauses: Sequence[Node]) -> tuple[Clauses, list[Clauses]]:
     """The rule's own clauses, and those of each `require`, by their first words."""
     head: Clauses = {}
     bodies: list[Clauses] = [{}]
@@ -191,7 +194,7 @@ def _requirement(compiler: Compiler, clauses: Clauses) -> Requirement:
     )
 
 
-def _excerpt(source: Source, rule: Node) -> tuple[str, str]:
+def _excerpt(source: RuleSource, rule: Node) -> tuple[str, str]:
     """The comment directly above a rule, and the rule as written."""
     lines = source.text.split("\n")
     first = rule.children[0].line - 1

@@ -1,33 +1,97 @@
-"""Checks an expression's types and builds its Python code."""
+"""Checks the types of an expression and compiles it to Python."""
 
 import ast
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from wireproof.errors import alternatives, nearest
+from wireproof.facts import Record
 from wireproof.language import runtime
-from wireproof.language.code import (
-    NOWHERE,
-    Code,
-    call,
-    constant,
-    derived,
-    in_case_of,
-    lambda_of,
-    load,
-    strictly,
-)
-from wireproof.language.functions import FUNCTIONS, QUANTIFIERS, SUMMARIES
-from wireproof.language.guards import entry_at, present_if
+from wireproof.language.functions import FUNCTIONS, QUANTIFIERS, SUMMARIES, regular_expression
 from wireproof.language.runtime import Frame
-from wireproof.language.syntax import Source
-from wireproof.language.text import regular_expression
+from wireproof.language.syntax import RuleSource
 from wireproof.language.trees import Node, Token
 from wireproof.language.types import BOOL, NOTHING, NUMBER, TEXT, Type, common, fields_of, type_of
-from wireproof.reads import Read
+from wireproof.rules import Read
+
+FieldOf = tuple[type[Record], str]
+NOWHERE: dict[str, Any] = {"lineno": 1, "col_offset": 0}
+"""Each node needs a place. To fill them in afterwards takes longer than to compile them."""
+
+
+class Code(NamedTuple):
+    python: ast.expr
+    type: Type
+    texts: frozenset[str] = frozenset()
+    """All that a text, or the items of a list, can be, if the rule spells them out."""
+    field: FieldOf | None = None
+    """The field that this code does no more than read."""
+
+
+def constant(value: Any) -> ast.expr:
+    return ast.Constant(value, **NOWHERE)
+
+
+def load(name: str, *attributes: str) -> ast.expr:
+    node: ast.expr = ast.Name(name, ast.Load(), **NOWHERE)
+    for attribute in attributes:
+        node = ast.Attribute(node, attribute, ast.Load(), **NOWHERE)
+    return node
+
+
+def call(function: Callable[..., Any], *arguments: ast.expr) -> ast.expr:
+    return ast.Call(load("runtime", function.__name__), list(arguments), [], **NOWHERE)
+
+
+def lambda_of(body: ast.expr, *parameters: str) -> ast.expr:
+    names = [ast.arg(name, **NOWHERE) for name in parameters]
+    return ast.Lambda(ast.arguments([], names, None, [], [], None, []), body, **NOWHERE)
+
+
+def strictly(name: str, result: Type, *operands: Code) -> Code:
+    python = call(runtime.strictly, constant(name), *(operand.python for operand in operands))
+    optional = result.optional or any(operand.type.optional for operand in operands)
+    return derived(python, replace(result, optional=optional), *operands)
+
+
+def derived(python: ast.expr, result: Type, *operands: Code) -> Code:
+    """Whatever is computed from a raw value is raw."""
+    is_raw = any(operand.type.raw for operand in operands)
+    return Code(python, replace(result, raw=True, mask=None) if is_raw else result)
+
+
+def in_case_of(other: Type | None, code: Code) -> Code:
+    """`code` as it is compared with a value of the `other` type: in lower case, if that ignores case."""
+    if not (other and other.ignores_case) or code.type.ignores_case:
+        return code
+    return Code(call(runtime.lowered, code.python), code.type, frozenset(map(str.lower, code.texts)))
+
+
+def present_if(node: Node, truth: bool) -> frozenset[Node]:
+    """The expressions that cannot be `none` when `node` comes out as `truth`."""
+    if node.data == "negation":
+        return present_if(node.children[1], not truth)
+    if node.data in ("both", "either"):
+        left, right = (present_if(side, truth) for side in node.children)
+        return left | right if truth == (node.data == "both") else left & right
+    if node.data == "comparison":
+        tested, sign, other = node.children
+        if sign == ("!=" if truth else "==") and other.children == ["none"]:
+            return frozenset([tested])
+        if sign == "in" and truth:
+            return frozenset([Node("lookup", [other, tested])])
+    if node.data == "exclusion" and not truth:
+        return frozenset([Node("lookup", [node.children[-1], node.children[0]])])
+    return frozenset()
+
+
+def entry_at(table: Node, variable: Token) -> Node:
+    """What a loop over a table proves to be present."""
+    return Node("lookup", [table, Node("name", [variable])])
+
 
 MAX_LOOP_DEPTH = 2
 
@@ -40,9 +104,9 @@ class Names(Protocol):
 
     def known(self) -> list[str]: ...
 
-    def resolve(self, name: Token, source: Source) -> Code: ...
+    def resolve(self, name: Token, source: RuleSource) -> Code: ...
 
-    def summarise(self, name: Token, value: Node, source: Source) -> Code: ...
+    def summarise(self, name: Token, value: Node, source: RuleSource) -> Code: ...
 
     def note(self, read: Read) -> None: ...
 
@@ -57,7 +121,7 @@ def _texts_of(items: Sequence[Code]) -> frozenset[str]:
 
 
 class Compiler(Struct, frozen=True):
-    source: Source
+    source: RuleSource
     names: Names
     variables: Mapping[str, Code] = {}
     present: frozenset[Node] = frozenset()

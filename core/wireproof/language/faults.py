@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import Any, get_args
 
 from wireproof.errors import nearest
-from wireproof.language.syntax import Source
+from wireproof.language.syntax import RuleSource
 from wireproof.language.trees import Node, Token
 from wireproof.patches import Action, Patch
 from wireproof.rules import Fault
 
 
 def read_faults(
-    source: Source, clauses: Sequence[Node], baselines: Sequence[str], rule_ids: Collection[str]
+    source: RuleSource, clauses: Sequence[Node], baselines: Sequence[str], rule_ids: Collection[str]
 ) -> tuple[Fault, ...]:
     faults: list[Fault] = []
     for clause in clauses:
@@ -35,7 +35,7 @@ def read_faults(
     return tuple(faults)
 
 
-def _patch(source: Source, node: Node) -> Patch:
+def _patch(source: RuleSource, node: Node) -> Patch:
     action, path, value = node.children
     if action not in get_args(Action) or (action == "drop") != (value is None):
         raise source.error(action, "a patch is 'drop PATH', 'set PATH = JSON' or 'add PATH = JSON'")
@@ -43,11 +43,11 @@ def _patch(source: Source, node: Node) -> Patch:
     return Patch(action.value, steps, None if value is None else _json(source, value), source.place(action))
 
 
-def _step(source: Source, token: Token) -> str | int:
+def _step(source: RuleSource, token: Token) -> str | int:
     return token.removeprefix(".") if token.type in ("NAME", "MEMBER") else source.constant(token)
 
 
-def _json(source: Source, node: Node | Token) -> Any:
+def _json(source: RuleSource, node: Node | Token) -> Any:
     if not isinstance(node, Node):
         if node.type == "NAME" and node != "null":
             raise source.error(node, f"'{node}' is not JSON; put text in quotes")

@@ -8,8 +8,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from wireproof.language.expressions import Compiler
-from wireproof.language.runtime import Doubt, Frame, Template, masked
-from wireproof.language.syntax import Source
+from wireproof.language.runtime import Frame, Template, UndecidedClause, masked
+from wireproof.language.syntax import RuleSource
 from wireproof.language.trees import Node, Token
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
@@ -32,7 +32,9 @@ def template(compiler: Compiler, token: Token) -> Template:
         texts[-1] += source.string(token, body[end : mark.start()])
         end = mark.end()
         if mark[1]:
-            inner = Source(source.file, mark[0], source.trees, token.line, token.column + 1 + mark.start())
+            inner = RuleSource(
+                source.file, mark[0], source.trees, token.line, token.column + 1 + mark.start()
+            )
             placeholders.append(printable(replace(compiler, source=inner), inner.parse()))
             texts.append("")
         elif mark[0] in ("{{", "}}"):
@@ -48,13 +50,13 @@ def id_values(compiler: Compiler, by: Node | None, message: Template) -> Templat
     return Template(placeholders=tuple(printable(compiler, each) for each in by.children)) if by else message
 
 
-def doubts(compiler: Compiler, clauses: Sequence[Node], owner: str) -> tuple[Doubt, ...]:
+def doubts(compiler: Compiler, clauses: Sequence[Node], owner: str) -> tuple[UndecidedClause, ...]:
     return tuple(_doubt(compiler, clause, f"{owner}#{number}") for number, clause in enumerate(clauses))
 
 
-def _doubt(compiler: Compiler, clause: Node, name: str) -> Doubt:
+def _doubt(compiler: Compiler, clause: Node, name: str) -> UndecidedClause:
     _, _, condition, text, by = clause.children
     holds, inside = compiler.function(compiler.expect(condition, "bool")), compiler.assuming(condition)
     why = template(inside, text)
     key, start = id_values(inside, by, why), "" if by else name
-    return Doubt(holds, why, lambda frame: start + "".join(key.values(frame)))
+    return UndecidedClause(holds, why, lambda frame: start + "".join(key.values(frame)))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from wireproof.facts import REST, Subject, Table, Unknown
-from wireproof.language import text
+from wireproof.language import functions as text
 from wireproof.masking import in_full, joined
 
 Truth = bool | Unknown
@@ -51,7 +51,7 @@ class Template(Struct, frozen=True):
         return [show(placeholder(frame)) for placeholder in self.placeholders]
 
 
-class Doubt(Struct, frozen=True):
+class UndecidedClause(Struct, frozen=True):
     """An `undecided when` clause."""
 
     holds: Callable[[Frame], Truth]
@@ -59,15 +59,15 @@ class Doubt(Struct, frozen=True):
     cause: Callable[[Frame], str]
 
 
-def first_doubt(doubts: Iterable[Doubt], frame: Frame) -> Unknown | None:
+def first_undecided(doubts: Iterable[UndecidedClause], frame: Frame) -> Unknown | None:
     for doubt in doubts:
         if (held := doubt.holds(frame)) is not False:
             return held if isinstance(held, Unknown) else Unknown(doubt.why(frame), cause=doubt.cause(frame))
     return None
 
 
-def unless_doubted(doubts: Iterable[Doubt], value: Callable[[Frame], Any], frame: Frame) -> Any:
-    doubt = first_doubt(doubts, frame)
+def unless_undecided(doubts: Iterable[UndecidedClause], value: Callable[[Frame], Any], frame: Frame) -> Any:
+    doubt = first_undecided(doubts, frame)
     return value(frame) if doubt is None else doubt
 
 

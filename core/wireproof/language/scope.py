@@ -12,28 +12,27 @@ from wireproof.errors import InputError
 from wireproof.facts import Subject
 from wireproof.groups import SUMMARIES, Summary
 from wireproof.language import messages, runtime
-from wireproof.language.code import NOWHERE, Code, call, constant, derived, load
-from wireproof.language.expressions import Compiler
+from wireproof.language.expressions import NOWHERE, Code, Compiler, call, constant, derived, load
 from wireproof.language.runtime import Frame
-from wireproof.language.syntax import Source
+from wireproof.language.syntax import RuleSource
 from wireproof.language.trees import Node, Token
 from wireproof.language.types import BOOL, NUMBER, fields_of
-from wireproof.reads import Read
+from wireproof.rules import Read
 
 
-class Scope:
+class SubjectScope:
     def __init__(self, subject: type[Subject]) -> None:
         if not (isinstance(subject, type) and issubclass(subject, Subject)):
             raise InputError("this kind's plugin offers something that is not a Subject class")
         self.subject = subject
         self.namespace: dict[str, Any] = {"__builtins__": {}, "runtime": runtime}
         self._facts = fields_of(subject)
-        self._definitions: dict[str, tuple[Source, Node]] = {}
+        self._definitions: dict[str, tuple[RuleSource, Node]] = {}
         self._lets: dict[str, tuple[Code, set[Read]] | None] = {}
         """Each let and the facts that it reads. One that is being compiled is `None`: so recursion shows."""
         self._read: set[Read] = set()
 
-    def define(self, source: Source, let: Node) -> None:
+    def define(self, source: RuleSource, let: Node) -> None:
         """A let hides a fact of its name, so that a fact which a later release adds breaks no pack."""
         if (name := let.children[1]) in self._definitions:
             raise source.error(name, f"'{name}' is already a name on this subject")
@@ -52,10 +51,10 @@ class Scope:
     def note(self, read: Read) -> None:
         self._read.add(read)
 
-    def summarise(self, name: Token, value: Node, source: Source) -> Code:
+    def summarise(self, name: Token, value: Node, source: RuleSource) -> Code:
         raise source.error(name, f"'{name}' sums up a group, so it belongs after a rule's 'grouped by'")
 
-    def resolve(self, name: Token, source: Source) -> Code:
+    def resolve(self, name: Token, source: RuleSource) -> Code:
         if name not in self._definitions:
             return Code(
                 load("frame", "subject", str(name)), self._facts[name], field=(self.subject, str(name))
@@ -83,7 +82,7 @@ class Scope:
         code = compiler.compile(expression)
         value = compiler.function(code)
         if doubts := messages.doubts(compiler, clauses, name):
-            value = partial(runtime.unless_doubted, doubts, value)
+            value = partial(runtime.unless_undecided, doubts, value)
         self.namespace[f"let_{name}"] = value
         return Code(call(runtime.remembered, load("frame"), load(f"let_{name}")), code.type, code.texts)
 
@@ -96,10 +95,10 @@ class GroupScope:
         self.namespace, self.known, self.note = member.names.namespace, member.names.known, member.names.note
         self.summaries: list[tuple[Summary, Callable[[Frame], Any]]] = []
 
-    def resolve(self, name: Token, source: Source) -> Code:
+    def resolve(self, name: Token, source: RuleSource) -> Code:
         raise source.error(name, f"a group has many of '{name}'; write first({name}) or differs({name})")
 
-    def summarise(self, name: Token, value: Node, source: Source) -> Code:
+    def summarise(self, name: Token, value: Node, source: RuleSource) -> Code:
         member = replace(self._member, source=source)
         code = member.expect(value, "bool") if name == "count" else member.compile(value)
         if not code.type.is_plain:

@@ -11,7 +11,7 @@ from wireproof.errors import RuleError
 from wireproof.language.trees import Node, Token
 
 
-class Source(Struct, frozen=True):
+class RuleSource(Struct, frozen=True):
     """A rule file, or a placeholder that starts at `line` and `column` of one."""
 
     file: str
@@ -59,8 +59,8 @@ class Source(Struct, frozen=True):
         return {"true": True, "false": False, "none": None}[token.value]
 
 
-def parse_rules(text: str, file: str, trees: dict[str, Node]) -> tuple[Source, Node]:
-    source = Source(file, text.replace("\r\n", "\n").replace("\r", "\n"), trees)
+def parse_rules(text: str, file: str, trees: dict[str, Node]) -> tuple[RuleSource, Node]:
+    source = RuleSource(file, text.replace("\r\n", "\n").replace("\r", "\n"), trees)
     if (tree := source.parse()).data != "file":
         raise source.error(tree, "expected 'rule' or 'let'")
     return source, tree

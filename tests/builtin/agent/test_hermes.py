@@ -9,7 +9,7 @@ import pytest
 
 from support import ROOT
 from wireproof import load_document
-from wireproof_plugins.builtin.rules.hermes_scan import PLUGIN_FOLDER
+from wireproof_plugins.builtin.rules.selftest import PLUGIN_FOLDER
 
 HERMES = ROOT / ".venv-hermes"
 needs_hermes = pytest.mark.skipif(
@@ -113,6 +113,6 @@ def test_selftest_prints_the_scan(python):
 def test_the_scan_can_refuse(python, tmp_path):
     folder = shutil.copytree(PLUGIN_FOLDER, tmp_path / "with-binary")
     (folder / "helper.exe").write_bytes(b"MZ")
-    code = "from wireproof_plugins.builtin.rules.hermes_scan import *\n"
+    code = "from wireproof_plugins.builtin.rules.selftest import *\n"
     code += "print(scan_plugin(Path('with-binary')).allowed)"
     assert python("-c", code) == "False\n"

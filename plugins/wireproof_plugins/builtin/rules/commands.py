@@ -10,12 +10,12 @@ import click
 from wireproof import Engine, InputError, Pack
 from wireproof_plugins.builtin.rules.reference import (
     explanation,
+    facts_seen,
     find_rule,
     installed_packs,
     overview,
     pack_page,
 )
-from wireproof_plugins.builtin.rules.trace import facts_seen
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import FileKind, check_output, write_file
 from wireproof_plugins.lib.base.text import counted, visible

@@ -1,16 +1,41 @@
-"""`wireproof selftest`: the mutation harness, and a check of the installation."""
+"""`wireproof selftest`: runs the mutation harness on packs, and checks the installation."""
 
 from collections.abc import Iterable
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 
 import click
 from msgspec import Struct, to_builtins
 
 from wireproof import Engine, Harness, Pack
-from wireproof_plugins.builtin.rules.hermes_scan import Scan, scan_plugin
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.options import json_option, pack_option
 from wireproof_plugins.lib.command.output import emit
+
+PLUGIN_FOLDER = Path(__file__).parents[2] / "hermes" / "wireproof"
+
+
+class Scan(Struct):
+    scanner: str
+    verdict: str
+    allowed: bool
+    findings: int
+
+
+def scan_plugin(folder: Path = PLUGIN_FOLDER) -> Scan | None:
+    """`None` where Hermes is not installed. Raises `ImportError` if it has no scanner."""
+    if not find_spec("hermes_cli"):  # without Hermes, a package named `tools` is someone else's
+        return None
+    if find_spec("tools.plugin_guard"):
+        guard = import_module("tools.plugin_guard")
+        result, judge = guard.scan_plugin(folder), guard.should_allow_plugin_install
+    else:  # 0.19 has only the engine that the plugin scanner grew from
+        guard = import_module("tools.skills_guard")
+        result, judge = guard.scan_skill(folder), guard.should_allow_install
+    allowed, _reason = judge(result)
+    return Scan(guard.__name__, result.verdict, bool(allowed), len(result.findings))
 
 
 class PackResult(Struct):

@@ -15,7 +15,7 @@ from wireproof.rules import Fault, Rule
 from wireproof.validation import validate
 
 
-class _Watched(Rulebook):
+class _RecordingRulebook(Rulebook):
     """Keeps the subjects that it is given."""
 
     def __init__(self, pack: Pack) -> None:
@@ -63,7 +63,7 @@ class Harness:
 
     def subjects(self, baseline: str, fault: Fault | None = None) -> list[Subject]:
         """The distinct subjects that a baseline gives, after a fault if one is given."""
-        self._report(baseline, fault, watched := _Watched(self.pack))
+        self._report(baseline, fault, watched := _RecordingRulebook(self.pack))
         return list(watched.subjects)
 
     def _fault_problems(self, rule: Rule, fault: Fault) -> Iterator[str]:
