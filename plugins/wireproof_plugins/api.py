@@ -11,13 +11,13 @@ if TYPE_CHECKING:
     from wireproof_plugins.lib.base.text import counted, visible
     from wireproof_plugins.lib.base.vocabulary import looks_generated
     from wireproof_plugins.lib.command.causes import Cause, Digest, Kind, grouped
+    from wireproof_plugins.lib.command.config import Config
     from wireproof_plugins.lib.command.delivery import Delivery
     from wireproof_plugins.lib.command.delivery_options import delivers
     from wireproof_plugins.lib.command.gates import GateResult
     from wireproof_plugins.lib.command.inputs import contract_and_traffic
     from wireproof_plugins.lib.command.options import FILE, config_option, output_option, pack_option
     from wireproof_plugins.lib.command.output import emit, warn
-    from wireproof_plugins.lib.command.settings import Config
     from wireproof_plugins.lib.command.text_report import TextPage, paragraphs
     from wireproof_plugins.lib.fixing.case import Case
     from wireproof_plugins.lib.fixing.edits import Append, Drop, Edit, Put, Remove, UnfixableError

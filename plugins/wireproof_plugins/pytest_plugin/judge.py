@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import cast
 
 from wireproof import InputError, Outcome, nearest
-from wireproof_plugins.lib.command.settings import Config
+from wireproof_plugins.lib.command.config import Config
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import Api, Inputs, Setup, drift_rulebook

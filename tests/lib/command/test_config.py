@@ -8,9 +8,9 @@ import pytest
 from shop import BAD_LIST, BAD_PRICE, BOOK, DROPPED, EXTRA, GOOD, ONE, Shop, answer
 from support import ROOT
 from wireproof import InputError, Report
+from wireproof_plugins.lib.command.config import Config, environment_settings
 from wireproof_plugins.lib.command.gates import GATES
 from wireproof_plugins.lib.command.levels import Levels
-from wireproof_plugins.lib.command.settings import Config, environment_settings
 from wireproof_schemas import load_schema
 
 SOFT, HARD = ({"WIREPROOF_OUTPUT__SOFT_FAIL": value} for value in ("true", "0"))

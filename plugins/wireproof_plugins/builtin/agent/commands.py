@@ -14,9 +14,9 @@ from wireproof import Engine, InputError, Tool, read_text
 from wireproof_plugins.builtin.agent.server import Server
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import visible
+from wireproof_plugins.lib.command.config import Config
 from wireproof_plugins.lib.command.options import FILE
 from wireproof_plugins.lib.command.output import emit, warn
-from wireproof_plugins.lib.command.settings import Config
 from wireproof_plugins.lib.tools.calls import CONFIG_VARIABLE, call, parse_json
 
 

@@ -13,6 +13,7 @@ from wireproof import InputError, Outcome, Report, View, nearest
 from wireproof_plugins.lib.base.storage import FileKind, check_output, check_writable, holds_something, locked
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.baseline import Baseline
+from wireproof_plugins.lib.command.config import Config
 from wireproof_plugins.lib.command.gates import (
     GateResult,
     choose_gates,
@@ -23,7 +24,6 @@ from wireproof_plugins.lib.command.gates import (
 )
 from wireproof_plugins.lib.command.levels import Levels, operation_pattern
 from wireproof_plugins.lib.command.output import emit, wants_colour, warn
-from wireproof_plugins.lib.command.settings import Config
 
 Render = Callable[[Report, View], str]
 _KNOWN_FORMATS = ("text", "json", "sarif", "junit", "markdown", "html", "github")

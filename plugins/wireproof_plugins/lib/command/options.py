@@ -24,7 +24,7 @@ def comma_list(_context: click.Context, _option: click.Parameter, values: tuple[
 
 
 def _packs(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
-    from wireproof_plugins.lib.command.settings import chosen_packs
+    from wireproof_plugins.lib.command.config import chosen_packs
 
     return chosen_packs(comma_list(context, option, values), (context.default_map or {}).get("packs", ()))
 
@@ -42,7 +42,7 @@ def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
 
 def _configure(context: click.Context, _option: click.Parameter, file: Path | None) -> None:
     """Makes the settings the defaults of the command's options, so that a flag beats them."""
-    from wireproof_plugins.lib.command.settings import Config
+    from wireproof_plugins.lib.command.config import Config
 
     takes_contract = any(
         isinstance(each, JudgedContract) or (each.name == "contract" and each.required)

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from wireproof import Engine, PackChoice, Report, ToolError, View, nearest
+from wireproof_plugins.lib.command.config import Config, chosen_packs
 from wireproof_plugins.lib.command.delivery import Delivery, idle_names, narrowed
 from wireproof_plugins.lib.command.gates import GateResult
-from wireproof_plugins.lib.command.settings import Config, chosen_packs
 from wireproof_plugins.lib.command.text_report import render
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.tools.calls import CONFIG_VARIABLE, Json, allowed_roots, readable_file

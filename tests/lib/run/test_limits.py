@@ -6,9 +6,9 @@ import pytest
 
 from builders import ENGINE, contract, entry, gist, judge, obj, operation, ref
 from wireproof_plugins.builtin.cors_cache import memory
+from wireproof_plugins.lib.command.config import Config
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.gates import GateResult
-from wireproof_plugins.lib.command.settings import Config
 from wireproof_plugins.lib.run import state
 
 PLAIN = contract({"/a": {"get": operation()}})
