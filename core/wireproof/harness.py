@@ -7,11 +7,11 @@ from wireproof.errors import InputError
 from wireproof.facts import Subject
 from wireproof.outcomes import Outcome
 from wireproof.packs import Pack
-from wireproof.patches import patched
+from wireproof.patches import Fault, patched
 from wireproof.plugins import Engine
 from wireproof.report import Report
 from wireproof.rulebook import Rulebook
-from wireproof.rules import Fault, Rule
+from wireproof.rules import Rule
 from wireproof.validation import validate
 
 

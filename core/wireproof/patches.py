@@ -46,6 +46,15 @@ class Patch:
         raise RuleError(f"{self.place}: the baseline has no '{step}' there{hint}")
 
 
+@dataclass(frozen=True)
+class Fault:
+    """A change to a conformant input that must make its rule fire."""
+
+    baseline: str
+    patches: tuple[Patch, ...]
+    also: frozenset[str]
+
+
 def _key(parent: Any, step: str | int) -> str | int:
     """Keys are text, so `responses[200]` means `responses["200"]`."""
     return str(step) if isinstance(parent, dict) else step

@@ -14,7 +14,7 @@ from wireproof.language.runtime import Frame, Template, UndecidedClause, first_u
 from wireproof.language.types import printable_facts
 from wireproof.masking import former_spellings, joined
 from wireproof.outcomes import VERDICT_OF_LEVEL, Level, Outcome, Severity, stable_id
-from wireproof.patches import Patch
+from wireproof.patches import Fault
 
 
 class Read(NamedTuple):
@@ -45,15 +45,6 @@ class Reads(frozenset[Read]):
 
 
 Condition = Callable[[Frame], bool | Unknown]
-
-
-@dataclass(frozen=True)
-class Fault:
-    """A change to a conformant input that must make its rule fire."""
-
-    baseline: str
-    patches: tuple[Patch, ...]
-    also: frozenset[str]
 
 
 class Requirement(Struct, frozen=True):

@@ -19,7 +19,7 @@ def test_the_tables_are_current():
 
 
 def test_every_rule_file_parses_as_the_grammar_says():
-    stored = tables.load_parser(parser._ClauseWords())
+    stored = tables.load_parser(parser._ClauseWords(), Node)
     built = tables.built_parser(postlex=parser._ClauseWords(), tree_class=Node)
     texts = [file.read_text("utf-8") for file in (ROOT / "rulepacks").rglob("*.rules")]
     assert texts and all(stored.parse(text) == built.parse(text) for text in texts)
@@ -28,4 +28,4 @@ def test_every_rule_file_parses_as_the_grammar_says():
 def test_another_release_of_lark_builds_its_own(monkeypatch):
     monkeypatch.setattr(lark, "__version__", "99.0.0")
     monkeypatch.setattr(lark.Lark, "load", None)
-    assert tables.load_parser(parser._ClauseWords()).parse("{a}").data == "name"
+    assert tables.load_parser(parser._ClauseWords(), Node).parse("{a}").data == "name"

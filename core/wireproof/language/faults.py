@@ -7,8 +7,7 @@ from typing import Any, get_args
 from wireproof.errors import nearest
 from wireproof.language.syntax import RuleSource
 from wireproof.language.trees import Node, Token
-from wireproof.patches import Action, Patch
-from wireproof.rules import Fault
+from wireproof.patches import Action, Fault, Patch
 
 
 def read_faults(

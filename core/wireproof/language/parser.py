@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 from lark.lark import PostLex
 
 from wireproof.errors import RuleError, nearest
 from wireproof.language.tables import load_parser
-from wireproof.language.trees import Node
 
+T = TypeVar("T")
 _CLAUSES = (
     "spec",
     "gate",
@@ -55,13 +55,13 @@ def _start_a_clause(word: Token, after: Token) -> bool:
 
 
 @cache
-def _parser() -> Lark:
-    return load_parser(_ClauseWords())
+def _parser(tree_class: type) -> Lark:
+    return load_parser(_ClauseWords(), tree_class)
 
 
-def parse(text: str, error_at: Callable[[Any, str], RuleError]) -> Node:
+def parse(text: str, tree_class: type[T], error_at: Callable[[Any, str], RuleError]) -> T:
     try:
-        return cast(Node, _parser().parse(text))
+        return cast(T, _parser(tree_class).parse(text))
     except UnexpectedCharacters as error:
         raise error_at(error, _stray(error.char)) from None
     except UnexpectedToken as error:

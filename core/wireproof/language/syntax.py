@@ -40,7 +40,7 @@ class RuleSource(Struct, frozen=True):
         if self.text not in self.trees:
             from wireproof.language.parser import parse
 
-            self.trees[self.text] = parse(self.text, self.error)
+            self.trees[self.text] = parse(self.text, Node, self.error)
         return self.trees[self.text]
 
     def string(self, token: Token, body: str | None = None) -> str:

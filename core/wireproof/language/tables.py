@@ -14,17 +14,16 @@ from lark.grammar import Rule
 from lark.lark import PostLex
 from lark.lexer import TerminalDef
 
-from wireproof.language.trees import Node
 
 GRAMMAR, TABLES = (Path(__file__).with_name(name) for name in ("grammar.lark", "tables.json"))
 _SHIFT = 0
 
 
-def load_parser(postlex: PostLex) -> lark.Lark:
+def load_parser(postlex: PostLex, tree_class: type) -> lark.Lark:
     stored = msgspec.json.decode(TABLES.read_bytes())
     if stored["made_from"] != _made_from():  # their layout is lark's own, and another release may change it
-        return built_parser(postlex=postlex, tree_class=Node)
-    stored["data"]["options"] |= {"postlex": postlex, "tree_class": Node}
+        return built_parser(postlex=postlex, tree_class=tree_class)
+    stored["data"]["options"] |= {"postlex": postlex, "tree_class": tree_class}
     stored["memo"] = dict(enumerate(stored["memo"]))
     return lark.Lark.load(stored)
 
