@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from wireproof.documents import load_document
 from wireproof.errors import InputError
 from wireproof.facts import Subject
+from wireproof.language.faults import Fault, patched
 from wireproof.outcomes import Outcome
 from wireproof.packs import Pack
-from wireproof.patches import Fault, patched
 from wireproof.plugins import Engine
 from wireproof.report import Report
 from wireproof.rulebook import Rulebook

@@ -16,8 +16,7 @@ from wireproof.errors import InputError
 from wireproof.facts import Subject
 from wireproof.language.declarations import compile_rules
 from wireproof.language.runtime import Frame
-from wireproof.language.syntax import parse_rules
-from wireproof.language.trees import Node, from_json, to_json
+from wireproof.language.syntax import Node, from_json, parse_rules, to_json
 from wireproof.rules import Rule
 from wireproof.validation import validate
 from wireproof.version import __version__

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from wireproof.facts import Cutoff, Record, Site, Subject, Unknown
 from wireproof.groups import Grouping
+from wireproof.language.faults import Fault
 from wireproof.language.runtime import Frame, Template, UndecidedClause, first_undecided, unknown_in
 from wireproof.language.types import printable_facts
 from wireproof.masking import former_spellings, joined
 from wireproof.outcomes import VERDICT_OF_LEVEL, Level, Outcome, Severity, stable_id
-from wireproof.patches import Fault
 
 
 class Read(NamedTuple):

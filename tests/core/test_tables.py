@@ -7,7 +7,7 @@ import pytest
 
 from support import ROOT
 from wireproof.language import parser, tables
-from wireproof.language.trees import Node
+from wireproof.language.syntax import Node
 
 
 def test_the_tables_are_current():

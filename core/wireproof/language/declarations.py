@@ -15,8 +15,7 @@ from wireproof.language.expressions import Code, Compiler, call, load
 from wireproof.language.faults import read_faults
 from wireproof.language.runtime import Frame, Template
 from wireproof.language.scope import GroupScope, SubjectScope
-from wireproof.language.syntax import RuleSource
-from wireproof.language.trees import Node, Token
+from wireproof.language.syntax import Node, RuleSource, Token
 from wireproof.outcomes import Level, Severity
 from wireproof.rules import Reads, Requirement, Rule
 

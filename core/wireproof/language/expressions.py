@@ -12,8 +12,7 @@ from wireproof.facts import Record
 from wireproof.language import runtime
 from wireproof.language.functions import FUNCTIONS, QUANTIFIERS, SUMMARIES, regular_expression
 from wireproof.language.runtime import Frame
-from wireproof.language.syntax import RuleSource
-from wireproof.language.trees import Node, Token
+from wireproof.language.syntax import Node, RuleSource, Token
 from wireproof.language.types import BOOL, NOTHING, NUMBER, TEXT, Type, common, fields_of, type_of
 from wireproof.rules import Read
 

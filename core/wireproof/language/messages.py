@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from wireproof.language.expressions import Compiler
 from wireproof.language.runtime import Frame, Template, UndecidedClause, masked
-from wireproof.language.syntax import RuleSource
-from wireproof.language.trees import Node, Token
+from wireproof.language.syntax import Node, RuleSource, Token
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 

@@ -14,8 +14,7 @@ from wireproof.groups import SUMMARIES, Summary
 from wireproof.language import messages, runtime
 from wireproof.language.expressions import NOWHERE, Code, Compiler, call, constant, derived, load
 from wireproof.language.runtime import Frame
-from wireproof.language.syntax import RuleSource
-from wireproof.language.trees import Node, Token
+from wireproof.language.syntax import Node, RuleSource, Token
 from wireproof.language.types import BOOL, NUMBER, fields_of
 from wireproof.rules import Read
 
