@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.base.names import is_ordinary, printable_media_type, printable_name
-    from wireproof_plugins.lib.base.text import counted, visible
+    from wireproof_plugins.lib.base.text import visible
     from wireproof_plugins.lib.base.vocabulary import looks_generated
-    from wireproof_plugins.lib.command.causes import Cause, Digest, Kind, grouped
+    from wireproof_plugins.lib.command.causes import Cause, Digest, Kind
     from wireproof_plugins.lib.command.config import Config
     from wireproof_plugins.lib.command.delivery import Delivery
     from wireproof_plugins.lib.command.delivery_options import delivers
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from wireproof_plugins.lib.command.inputs import contract_and_traffic
     from wireproof_plugins.lib.command.options import FILE, config_option, output_option, pack_option
     from wireproof_plugins.lib.command.output import emit, warn
-    from wireproof_plugins.lib.command.text_report import TextPage, paragraphs
     from wireproof_plugins.lib.fixing.case import Case
     from wireproof_plugins.lib.fixing.edits import Append, Drop, Edit, Put, Remove, UnfixableError
     from wireproof_plugins.lib.http.exchange import Exchange, Malformed, Message, split_url
@@ -62,24 +61,20 @@ __all__ = [
     "Put",
     "Reader",
     "Remove",
-    "TextPage",
     "UnfixableError",
     "analyze",
     "audit",
     "config_option",
     "contract_and_traffic",
-    "counted",
     "delivers",
     "drift",
     "emit",
-    "grouped",
     "is_ordinary",
     "live_run",
     "looks_generated",
     "open_captures",
     "output_option",
     "pack_option",
-    "paragraphs",
     "parse_content_type",
     "printable_media_type",
     "printable_name",

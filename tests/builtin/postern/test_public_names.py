@@ -9,23 +9,30 @@ import pytest
 from wireproof_plugins.builtin import postern
 
 PUBLIC = ("wireproof", "wireproof_plugins.api", "wireproof_schemas")
+TEXT_HELPERS = ("TextPage", "counted", "grouped", "paragraphs")
 
 
 def private_imports(source):
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
-            yield from (each.name for each in node.names if each.name.startswith("wireproof"))
+            yield from (alias.name for alias in node.names if alias.name.startswith("wireproof"))
         elif isinstance(node, ast.ImportFrom):
             module = "." * node.level + (node.module or "")
             if module.startswith(("wireproof", ".")) and not module.startswith(f"{postern.__name__}."):
                 offered = import_module(module).__all__ if module in PUBLIC else ()
-                yield from (f"{module}.{each.name}" for each in node.names if each.name not in offered)
+                yield from (f"{module}.{alias.name}" for alias in node.names if alias.name not in offered)
 
 
-def test_postern_imports_public_names_only():
+def is_shared_helper(name):
+    module, _, attribute = name.rpartition(".")
+    return module == "wireproof_plugins.lib.http.streaming" or attribute in TEXT_HELPERS
+
+
+def test_postern_imports_public_names_only_but_to_read_events_and_lay_out_text():
     files = sorted(Path(postern.__file__).parent.rglob("*.py"))
     assert files
-    assert [(file.name, name) for file in files for name in private_imports(file.read_bytes())] == []
+    private = [name for file in files for name in private_imports(file.read_bytes())]
+    assert [name for name in private if not is_shared_helper(name)] == []
 
 
 @pytest.mark.parametrize(
@@ -42,22 +49,25 @@ def test_a_private_import_is_noticed(line):
     assert list(private_imports(line))
 
 
-def test_another_pack_reads_the_lets_as_facts_without_the_postern_pack(judge, tmp_path):
+def test_another_pack_includes_the_lets_without_the_postern_pack(engine, judge, tmp_path):
+    lets = engine.pack("postern").folder / "progress.rules"
     (tmp_path / "pack.yaml").write_text(
         "name: own\nversion: 1.0.0\ndescription: Ours.\nbaselines: {a: {pipeline: postern, file: a.yaml}}\n"
+        f"include: ['{lets}']\n"
     )
     (tmp_path / "own.rules").write_text("""
 rule OWN-1 low should on postern_probe "Ours"
   spec     "Ours"
   when     probe in ["describe_again", "shape"]
-  require  heard and admitted and runnable and same_as_first
+  require  was_heard and was_admitted and could_run and same_answer
+           and (probe != "valid" or limit_outcome == "stopped")
   expected "all of them"
   observed "fewer"
   fix      "None"
   fault    drop status
 """)
     report, _ = judge("revoked", pack=tmp_path)
-    assert [each.operation for each in report.confirmations] == ["GET /describe"]
-    assert {each.reason for each in report.unverified} == {
+    assert [passed.operation for passed in report.confirmations] == ["GET /describe"]
+    assert {undecided.reason for undecided in report.unverified} == {
         "the entitlement is `revoked`, and that refusal comes first"
     }

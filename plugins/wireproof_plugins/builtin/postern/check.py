@@ -6,8 +6,6 @@ from contextlib import closing
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from msgspec.structs import replace
-
 from wireproof import Engine, Evidence, Ledger, Report, Rulebook, Unknown
 from wireproof_plugins.api import split_list
 from wireproof_plugins.builtin.postern.exchanges import Exchange
@@ -21,13 +19,6 @@ from wireproof_plugins.builtin.postern.wire import Reply, Silence, Wire
 
 _ASKED = "Access-Control-Request-Headers"
 _MAY_GO_UNHEARD = ("unauthenticated", "held_open", "overlap", "abandoned")
-_LET_OF_FACT = {
-    "heard": "was_heard",
-    "admitted": "was_admitted",
-    "runnable": "could_run",
-    "same_as_first": "same_answer",
-    "at_limit": "limit_outcome",
-}
 
 
 def check(engine: Engine, url: str, rulebook: Rulebook, settings: Settings, schemas: Schemas) -> Report:
@@ -38,7 +29,7 @@ def check(engine: Engine, url: str, rulebook: Rulebook, settings: Settings, sche
         Runs(session).probe()
         confirm_entitlement(session)
     own_pack = Rulebook([engine.pack("postern")])  # selected or not
-    subjects = [_with_lets(subject, own_pack) for subject in _subjects(session, remote)]
+    subjects = list(_subjects(session, remote))
     levels = {subject.operation: own_pack.value("owed_from_level", subject) for subject in subjects}
     ledger = Ledger(rulebook)
     sent: list[Exchange] = []
@@ -128,10 +119,6 @@ def _subjects(session: Session, remote: bool) -> Iterator[Probe]:
             run_timing=exchange.timing,
             state_after=exchange.state_after,
         )
-
-
-def _with_lets(subject: Probe, own_pack: Rulebook) -> Probe:
-    return replace(subject, **{fact: own_pack.value(let, subject) for fact, let in _LET_OF_FACT.items()})
 
 
 def _broken_statuses(session: Session, verb: Verb) -> tuple[int, ...]:

@@ -13,7 +13,6 @@ OutputType = Literal["text", "bytes"]
 Cure = Literal["key", "charset"]
 Part = Literal["body", "run_id", "output", "code"]
 RunEnd = Literal["stopped", "finished", "given up"]
-AtLimit = Literal["stopped", "finished late", "still running"]
 ProbeName = Literal[
     # These cannot start the agent.
     "status", "describe", "describe_again", "unknown_path", "read", "preflight", "broken", "plain_text",
@@ -22,8 +21,6 @@ ProbeName = Literal[
     "valid", "attempt", "media_type", "omitted", "out_of_bounds", "wrong_type", "keyed_refusal", "repeat",
     "reordered", "other_verb", "conflict", "after_conflict", "abandoned", "overlap",
 ]  # fmt: skip
-
-_NOT_JUDGED = Unknown("the pack `postern` has not been asked", cause="not-judged")
 
 
 class Problem(Record, frozen=True, kw_only=True):
@@ -217,15 +214,3 @@ class Probe(Subject, frozen=True, kw_only=True):
     """Of a valid request that started the agent."""
     state_after: State | Unknown
     """The runner's state soon after the client of a run left."""
-
-    # The values of the `postern` pack's lets, for other packs, which cannot see those.
-    heard: bool | Unknown = _NOT_JUDGED
-    """`was_heard`: true, unless it was turned away for want of a token, or because the runner was busy."""
-    admitted: bool | Unknown = _NOT_JUDGED
-    """`was_admitted`: like `heard`, and neither a missing verb nor the entitlement turned it away."""
-    runnable: bool | Unknown = _NOT_JUDGED
-    """`could_run`: like `admitted`, and it was not turned away for a credential that may be unset."""
-    same_as_first: bool | Unknown = _NOT_JUDGED
-    """`same_answer`: a repeat got the first one's bytes (`describe`), its run id and output, or its error."""
-    at_limit: AtLimit | Unknown = _NOT_JUDGED
-    """`limit_outcome`: what became of a run that met a time limit."""

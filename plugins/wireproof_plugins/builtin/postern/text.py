@@ -4,8 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
 from wireproof import Report, Rulebook, View
-from wireproof_plugins.api import TextPage, counted, grouped, paragraphs, visible
+from wireproof_plugins.api import visible
 from wireproof_plugins.builtin.postern.summary import Check, checks_of, counts, met_level
+from wireproof_plugins.lib.base.text import counted
+from wireproof_plugins.lib.command.causes import grouped
+from wireproof_plugins.lib.command.text_report import TextPage, paragraphs
 
 _TOPICS = {
     "2": "Transport",
