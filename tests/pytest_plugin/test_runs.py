@@ -25,8 +25,9 @@ def test_it_is_inert_unless_asked_and_imports_no_client(suite):
         "    wireproof_excuse('RQ-007')\n"
         "    assert not {'httpx', 'requests', 'aiohttp', 'django', 'werkzeug'} & set(sys.modules)\n"
         "def test_light():\n"
+        "    plugin = 'wireproof_plugins.pytest_plugin'\n"
         "    ours = [name for name in sys.modules if name.startswith('wireproof')]\n"
-        "    assert ours == ['wireproof_plugins', 'wireproof_plugins.pytest_plugin']\n"
+        "    assert sorted(ours) == ['wireproof_plugins', plugin, f'{plugin}.options']\n"
     )
     assert suite.run("--strict-markers", "-k", "not light", afresh=True) == 0, suite.output
     assert "= wireproof =" not in suite.output

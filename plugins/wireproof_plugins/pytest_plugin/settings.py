@@ -12,8 +12,8 @@ from wireproof_plugins.lib.base.storage import FileKind, check_output
 from wireproof_plugins.lib.command.config import PYTEST_SECTION, Config
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.gates import percentage
-from wireproof_plugins.pytest_plugin import REPEATABLE, is_asked, usual_config
 from wireproof_plugins.pytest_plugin.judge import FIXTURE, Judge
+from wireproof_plugins.pytest_plugin.options import REPEATABLE, is_asked, usual_config
 
 
 @dataclass(frozen=True)

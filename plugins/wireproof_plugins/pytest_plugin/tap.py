@@ -12,6 +12,8 @@ from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 
 __tracebackhide__ = True
 Owner = TypeVar("Owner")
+Patch = Callable[[Any, str, Callable[..., Any]], None]
+"""Given an owner, the name of its function, and a function that takes the original before the arguments."""
 _WEBSOCKET_UPGRADE = 101
 
 

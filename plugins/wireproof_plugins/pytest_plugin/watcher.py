@@ -14,10 +14,10 @@ from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.base.vocabulary import API_WORDS
 from wireproof_plugins.lib.command.delivery import LiveFindings
 from wireproof_plugins.lib.run.pipeline import LiveRun
-from wireproof_plugins.pytest_plugin import EXCUSE
 from wireproof_plugins.pytest_plugin.clients import tap_clients
 from wireproof_plugins.pytest_plugin.ids import PrintableIds
 from wireproof_plugins.pytest_plugin.messages import CARRIER, Batch, Entry, Message
+from wireproof_plugins.pytest_plugin.options import EXCUSE
 from wireproof_plugins.pytest_plugin.settings import Settings
 from wireproof_plugins.pytest_plugin.tap import Tap, Tapped
 

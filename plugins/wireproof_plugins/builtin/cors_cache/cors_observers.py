@@ -113,11 +113,11 @@ def _cors_of(exchange: Exchange) -> Cors | None:
         preflight=preflight,
         answered=isinstance(exchange.status, int),
         status=exchange.status,
-        grant=_grant(exchange),
+        grant=_recorded_grant(exchange),
     )
 
 
-def _grant(exchange: Exchange) -> Grant:
+def _recorded_grant(exchange: Exchange) -> Grant:
     response = exchange.response
     if may_hide_304(exchange):
         response = replace(response, withheld={"*": MAY_BE_304})

@@ -4,24 +4,21 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import wraps
-from importlib import import_module
 from importlib.machinery import ModuleSpec
 from inspect import iscoroutinefunction
+from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
 from wireproof_plugins.pytest_plugin.tap import Tap
 
-Patch = Callable[[Any, str, Callable[..., Any]], None]
-"""Given an owner, the name of its function, and a function that takes the original before the arguments."""
-
 _TAPPED_BY = {
-    "aiohttp.client_reqrep": "for_aiohttp",
-    "django.test.client": "for_django",
-    "httpx": "for_httpx",
-    "httpx2": "for_httpx",
-    "requests.sessions": "for_requests",
-    "werkzeug.test": "for_werkzeug",
+    "aiohttp.client_reqrep": "for_aiohttp:tap_aiohttp",
+    "django.test.client": "for_django:tap_django",
+    "httpx": "for_httpx:tap_httpx",
+    "httpx2": "for_httpx:tap_httpx",
+    "requests.sessions": "for_requests:tap_requests",
+    "werkzeug.test": "for_werkzeug:tap_werkzeug",
 }
 
 
@@ -36,7 +33,7 @@ def tap_clients(tap: Tap[Any]) -> Callable[[], None]:
 
     def on_import(module: ModuleType) -> None:
         with tap.tolerance:
-            import_module(f"{__name__}.{_TAPPED_BY[module.__name__]}").tap_into(module, tap, patch)
+            resolve_name(f"{__name__}.{_TAPPED_BY[module.__name__]}")(module, tap, patch)
 
     for name in sorted(_TAPPED_BY.keys() & sys.modules.keys()):
         on_import(sys.modules[name])

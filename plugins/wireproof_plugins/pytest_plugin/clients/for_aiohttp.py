@@ -6,13 +6,12 @@ from typing import Any
 from weakref import WeakKeyDictionary, finalize
 
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
-from wireproof_plugins.pytest_plugin.clients import Patch
-from wireproof_plugins.pytest_plugin.tap import Sending, Tap, Tapped
+from wireproof_plugins.pytest_plugin.tap import Patch, Sending, Tap, Tapped
 
 __tracebackhide__ = True
 
 
-def tap_into(reqrep: Any, tap: Tap[Any], patch: Patch) -> None:
+def tap_aiohttp(reqrep: Any, tap: Tap[Any], patch: Patch) -> None:
     awaited: WeakKeyDictionary[Any, Sending] = WeakKeyDictionary()
     arriving: dict[int, LiveMessage] = {}  # by the id of a response's reader, which has no weak references
 

@@ -3,14 +3,13 @@
 from typing import Any
 
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
-from wireproof_plugins.pytest_plugin.clients import Patch
 from wireproof_plugins.pytest_plugin.clients.wsgi import call_of
-from wireproof_plugins.pytest_plugin.tap import Tap, Tapped, as_text, copied, copied_async
+from wireproof_plugins.pytest_plugin.tap import Patch, Tap, Tapped, as_text, copied, copied_async
 
 __tracebackhide__ = True
 
 
-def tap_into(client: Any, tap: Tap[Any], patch: Patch) -> None:
+def tap_django(client: Any, tap: Tap[Any], patch: Patch) -> None:
     empty_form = f"--{client.BOUNDARY}--\r\n".encode()
 
     def described(handler: Any, environ: dict[str, Any]) -> Tapped:

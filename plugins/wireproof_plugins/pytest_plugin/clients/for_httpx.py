@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
-from wireproof_plugins.pytest_plugin.clients import Patch
-from wireproof_plugins.pytest_plugin.tap import Tap, Tapped, copied, copied_async
+from wireproof_plugins.pytest_plugin.tap import Patch, Tap, Tapped, copied, copied_async
 
 __tracebackhide__ = True
 
@@ -33,7 +32,7 @@ class _Copying:
         await self.inner.aclose()
 
 
-def tap_into(httpx: Any, tap: Tap[Any], patch: Patch) -> None:
+def tap_httpx(httpx: Any, tap: Tap[Any], patch: Patch) -> None:
     copying = type("Stream", (_Copying, httpx.SyncByteStream, httpx.AsyncByteStream), {})
     unsent = httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol
 

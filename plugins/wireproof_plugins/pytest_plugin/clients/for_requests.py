@@ -7,13 +7,12 @@ from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
 
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
-from wireproof_plugins.pytest_plugin.clients import Patch
-from wireproof_plugins.pytest_plugin.tap import Sending, Tap, Tapped, as_text, copied
+from wireproof_plugins.pytest_plugin.tap import Patch, Sending, Tap, Tapped, as_text, copied
 
 __tracebackhide__ = True
 
 
-def tap_into(sessions: Any, tap: Tap[Any], patch: Patch) -> None:
+def tap_requests(sessions: Any, tap: Tap[Any], patch: Patch) -> None:
     models, errors = sys.modules["requests.models"], sys.modules["requests.exceptions"]
     unsent = errors.ConnectionError, errors.InvalidSchema
     current: ContextVar[Sending | None] = ContextVar("wireproof_sending", default=None)

@@ -6,14 +6,13 @@ from functools import partial
 from typing import Any
 
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
-from wireproof_plugins.pytest_plugin.clients import Patch
 from wireproof_plugins.pytest_plugin.clients.wsgi import call_of
-from wireproof_plugins.pytest_plugin.tap import Tap, Tapped
+from wireproof_plugins.pytest_plugin.tap import Patch, Tap, Tapped
 
 __tracebackhide__ = True
 
 
-def tap_into(test: Any, tap: Tap[Any], patch: Patch) -> None:
+def tap_werkzeug(test: Any, tap: Tap[Any], patch: Patch) -> None:
     def run_wsgi_app(original: Any, client: Any, environ: Any, *arguments: Any, **options: Any) -> Any:
         # Around the app, the request has its cookies, and the first chunk is seen even if no test reads it.
         stand_in = copy(client)

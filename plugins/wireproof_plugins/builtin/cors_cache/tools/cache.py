@@ -31,7 +31,7 @@ _ONE_DAY = 86_400
 _UNORDERED = ("accept", "accept-encoding", "accept-language")
 
 
-def evaluate(judge: Judge, arguments: Json) -> Json:
+def evaluate_cache(judge: Judge, arguments: Json) -> Json:
     now, stored = read_time(arguments["now"], "now"), arguments["stored"]
     stored_at = read_time(stored["stored_at"], "stored.stored_at")
     headers = read_headers(arguments, "response_headers")

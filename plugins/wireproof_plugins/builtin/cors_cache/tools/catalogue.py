@@ -4,16 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 from wireproof import Engine, Evidence, InputError, Ledger, Report, Rulebook, Tool, validate
-from wireproof_plugins.builtin.cors_cache.tools import cache, cors
+from wireproof_plugins.builtin.cors_cache.tools.cache import evaluate_cache, evaluate_conditions, match_vary
+from wireproof_plugins.builtin.cors_cache.tools.cors import evaluate_cors, simulate_fetch
 from wireproof_plugins.builtin.cors_cache.tools.judge import Judge
 from wireproof_plugins.lib.tools.calls import Json, built_in_tool
 
 _ANSWERS: dict[str, Callable[[Judge, Json], Json]] = {
-    "cors_evaluate": cors.evaluate,
-    "cors_simulate_fetch": cors.simulate,
-    "cache_evaluate": cache.evaluate,
-    "conditional_evaluate": cache.evaluate_conditions,
-    "vary_match": cache.match_vary,
+    "cors_evaluate": evaluate_cors,
+    "cors_simulate_fetch": simulate_fetch,
+    "cache_evaluate": evaluate_cache,
+    "conditional_evaluate": evaluate_conditions,
+    "vary_match": match_vary,
 }
 
 

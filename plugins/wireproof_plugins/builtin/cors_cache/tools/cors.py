@@ -32,7 +32,7 @@ class _Hop(NamedTuple):
     """The redirect that led here turned the request's origin into `null`."""
 
 
-def evaluate(judge: Judge, arguments: Json) -> Json:
+def evaluate_cors(judge: Judge, arguments: Json) -> Json:
     [(_, subject, _)] = _hops(arguments)
     fired = judge.fired(subject)
     wanted = {
@@ -58,7 +58,7 @@ def evaluate(judge: Judge, arguments: Json) -> Json:
     }
 
 
-def simulate(judge: Judge, arguments: Json) -> Json:
+def simulate_fetch(judge: Judge, arguments: Json) -> Json:
     planned = list(_hops(arguments))
     made: list[tuple[_Hop, list[Outcome]]] = []
     for hop in planned:
