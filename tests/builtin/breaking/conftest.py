@@ -1,20 +1,8 @@
-import json
-
 import pytest
 
 from builders import har
 from wireproof_plugins.builtin.breaking.run import breaking_rulebook, judge_change
 from wireproof_plugins.lib.openapi.sources import ContractSource
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, document):
-        (file := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(json.dumps(document, indent=1))
-        return file
-
-    return save
 
 
 @pytest.fixture

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from wireproof_plugins.builtin.surface.comparison import Comparison
@@ -17,15 +15,6 @@ def compare(engine):
         return Comparison(rulebook, *sides).changes
 
     return changes
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, document):
-        (file := tmp_path / name).write_text(json.dumps(document))
-        return file
-
-    return save
 
 
 @pytest.fixture

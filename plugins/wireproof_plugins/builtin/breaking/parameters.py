@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping
 from msgspec.structs import replace
 
 from wireproof import Site, Unknown
-from wireproof_plugins.builtin.breaking.compatibility.channels import spelling
 from wireproof_plugins.builtin.breaking.compatibility.effects import Effect
 from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence, Sites, slot_of
 from wireproof_plugins.builtin.breaking.schemas import Values, Written, schema_changes
@@ -15,6 +14,8 @@ from wireproof_plugins.lib.openapi.media import is_json_type
 from wireproof_plugins.lib.openapi.model import Encoding, Parameter
 from wireproof_plugins.lib.openapi.styles import is_spread
 from wireproof_plugins.lib.schema.model import Schema, in_place
+
+_DELIMITERS = {",": "commas", " ": "spaces", "|": "pipes", "\t": "tabs", ".": "dots"}
 
 Slots = Mapping[str, Parameter]
 
@@ -165,3 +166,20 @@ def _unspread(values: Values, own: Slots, other: Slots) -> Slots:
                     replace(parameter, name=name, site=site, required=need, schema=member.roots[0]),
                 )
     return slots
+
+
+def spelling(encoding: Encoding, type_: str) -> str:
+    """How a value of a type is written. Two styles that write it alike have the same words."""
+    style, delimiter = encoding.style, encoding.delimiter
+    prefix = f"{style} style" if style in ("label", "matrix") else ""
+    if type_ not in ("array", "object"):
+        return prefix or "plain text"
+    if style == "deepObject":
+        return "deepObject style"
+    if encoding.explode and style not in ("simple", "label"):
+        form = "a pair for each member"
+    else:
+        delimiter = "." if encoding.explode and style == "label" else delimiter
+        members = "name=value members" if encoding.explode and type_ == "object" else "members"
+        form = f"{members} joined by {_DELIMITERS.get(delimiter, delimiter)}"
+    return ", ".join(filter(None, (prefix, form)))

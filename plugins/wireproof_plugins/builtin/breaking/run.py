@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from msgspec.structs import replace
 
-from wireproof import Engine, Evidence, Ledger, Report, Rulebook
+from wireproof import Engine, Evidence, InputError, Ledger, Report, Rulebook
 from wireproof_plugins.builtin.breaking.occurrences import Cause, causes_of, subjects_of
 from wireproof_plugins.builtin.breaking.operations import Changes
 from wireproof_plugins.builtin.breaking.subjects import ContractChange, Usage
@@ -62,3 +63,18 @@ def _weighed(change: ContractChange, cause: Cause, drift: Report) -> ContractCha
         change = replace(change, narrows=True, doubt=None)  # the calls are the proof
     met = f"; {counted(usage.calls, 'recorded call')}" if usage.calls else ""
     return replace(change, usage=usage, summary=change.summary + met)
+
+
+def judge_sample(engine: Engine, rulebook: Rulebook, sample: Any) -> Report:
+    """The sample has the contracts `old` and `new`, and may have `traffic`: exchanges by name."""
+    from wireproof_plugins.lib.traffic.har_writer import har_of
+
+    if not (isinstance(sample, dict) and {"old", "new"} <= sample.keys()):
+        raise InputError("a contract-change baseline is a mapping with the contracts 'old' and 'new'")
+    with TemporaryDirectory() as folder:
+        home, traffic = Path(folder), []
+        if isinstance(exchanges := sample.get("traffic"), dict):
+            traffic.append(home / "traffic.har")
+            traffic[0].write_text(har_of(exchanges.values()), "utf-8")
+        old, new = (ContractSource.of_document(sample[name], home, name) for name in ("old", "new"))
+        return judge_change(engine, rulebook, old, new, traffic, jobs=1)

@@ -26,6 +26,9 @@ from wireproof_plugins.lib.schema_diff.differences import Rest, SchemaDifference
 from wireproof_plugins.lib.schema_diff.fingerprints import Side, literal
 from wireproof_plugins.lib.schema_diff.value_sets import TYPES
 
+_SHOWN, _LONGEST = 5, 48
+_XML = Unknown("the names and nesting of XML elements are not compared", cause="xml")
+
 Written = Literal["json", "text", "joined text"]
 
 
@@ -83,10 +86,6 @@ class Values:
             else AsText(comparison, self._outlines[flow], joins=written == "joined text")
         )
         return Effects(travel, OLD if flow == "sent" else NEW)
-
-
-_SHOWN, _LONGEST = 5, 48
-_XML = Unknown("the names and nesting of XML elements are not compared", cause="xml")
 
 
 class _Words(NamedTuple):

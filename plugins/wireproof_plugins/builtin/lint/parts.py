@@ -34,6 +34,9 @@ from wireproof_plugins.lib.schema.keywords import APPLICATORS, ASSERTIONS
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import ENDLESS, REMOTE, Node, Unreadable
 
+_LISTS = "references", "defects", "stray_keywords", "contradictions", "samples", "scheme_uses"
+_LOCATIONS = "path", "query", "header", "cookie"
+
 Doubts = Iterator[tuple[Site, object]]
 """Facts that are unknown if the contract is at fault, and where each is written."""
 
@@ -97,9 +100,6 @@ def _of_message(parameters: tuple[Parameter, ...], body: Body) -> Doubts:
             *(each.defect for each in media.encodings.values()),
         )
         yield from ((media.site, fact) for fact in facts)
-
-
-_LOCATIONS = "path", "query", "header", "cookie"
 
 
 class Samples:
@@ -167,9 +167,6 @@ def _examples(kind: str, node: Node) -> Iterator[tuple[str, Node]]:
     for written in node["examples"].members().values():
         if isinstance(example := written.resolved(), Node):
             yield from ((media_type, example[key]) for key in ("value", "dataValue") if key in example.value)
-
-
-_LISTS = "references", "defects", "stray_keywords", "contradictions", "samples", "scheme_uses"
 
 
 def parts_of(contract: Contract, entries: Sequence[Entry]) -> Iterator[ContractPart]:

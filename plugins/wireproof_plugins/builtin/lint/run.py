@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from msgspec.structs import replace
 
 from wireproof import Engine, Evidence, Ledger, Report, Rulebook, Subject
-from wireproof_plugins.builtin.contract.plugin import LINT_SUBJECTS
 from wireproof_plugins.builtin.lint.declarations import Declarations
 from wireproof_plugins.builtin.lint.objects import entries_of
 from wireproof_plugins.builtin.lint.parts import parts_of
+from wireproof_plugins.builtin.lint.plugin import LINT_SUBJECTS
 from wireproof_plugins.lib.openapi.sources import ContractSource
 
 
@@ -47,3 +49,9 @@ def judge_contract(rulebook: Rulebook, source: ContractSource) -> Report:
         replace(each, contract=placed.get(each.contract, each.contract)) if each.contract else each
         for each in report.outcomes
     )
+
+
+def judge_sample(engine: Engine, rulebook: Rulebook, sample: Any) -> Report:
+    """The sample is a contract."""
+    with TemporaryDirectory() as folder:
+        return judge_contract(rulebook, ContractSource.of_document(sample, Path(folder), "contract"))

@@ -10,6 +10,7 @@ from msgspec import to_builtins
 from wireproof import Engine, InputError, Ledger, UnreachableError, load_document
 from wireproof_plugins.builtin.surface.client.session import CAPABILITIES
 from wireproof_plugins.builtin.surface.client.targets import Target, configured_targets
+from wireproof_plugins.builtin.surface.migrations import warn_of_missing_capabilities
 from wireproof_plugins.builtin.surface.servers import Surface
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
@@ -17,10 +18,6 @@ from wireproof_plugins.lib.command.options import FILE, pack_option
 from wireproof_plugins.lib.command.output import warn
 
 _DAY = 86_400
-_OLD_BASELINE = (
-    "the baseline's client declared no capability, so tools that need one go unseen; "
-    "write it again without --baseline"
-)
 
 
 @click.command()
@@ -92,8 +89,8 @@ def surface(
         _unwind_when_told_to_stop()
         # What a server lists may depend on the client, so it is asked as it was for the baseline.
         seen, problems = record(targets, timeout, CAPABILITIES if approved is None else approved.client)
-        if approved and approved.is_live and not approved.client:
-            warn(_OLD_BASELINE)
+        if approved:
+            warn_of_missing_capabilities(approved)
     status = 0
     if seen.servers:
         if problems and delivery.write_baseline:

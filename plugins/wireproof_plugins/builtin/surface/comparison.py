@@ -13,6 +13,10 @@ from wireproof_plugins.builtin.surface.subjects import Listing, Offer, SchemaFac
 from wireproof_plugins.builtin.surface.texts import cut, server_place
 from wireproof_plugins.lib.base.text import visible
 
+PACK = "tool-surface"
+KINDS = ("mcp_server", "mcp_listing", "mcp_item", "mcp_schema", "mcp_text")
+Recorded = Server | Sketch
+
 Class = Literal["breaking", "notable", "info"]
 CLASSES: tuple[Class, ...] = ("breaking", "notable", "info")
 _RANK_IN_A_TOOL = {
@@ -83,12 +87,6 @@ def likeness(change: Change, finding: Outcome, subject: Subject) -> str:
     if isinstance(subject, Listing) or change.kind in ("description-changed", "title-changed"):
         return change.kind.replace("-", " ")
     return finding.observed
-
-
-PACK = "tool-surface"
-KINDS = ("mcp_server", "mcp_listing", "mcp_item", "mcp_schema", "mcp_text")
-
-Recorded = Server | Sketch
 
 
 class Servers(Protocol):

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from msgspec import Struct, ValidationError, convert, to_builtins
 
 from wireproof import Engine, InputError, Outcome, Report, View, load_document, validate
 from wireproof_plugins.builtin.surface.comparison import KINDS, PACK, Change, Comparison, line, paired_names
-from wireproof_plugins.builtin.surface.sealmark import Sketch, ToolSketch
-from wireproof_plugins.builtin.surface.servers import Surface, by_name
+from wireproof_plugins.builtin.surface.sealmark import (
+    SealmarkCheck,
+    SealmarkPack,
+    SealmarkReport,
+    SealmarkRun,
+)
+from wireproof_plugins.builtin.surface.servers import Surface
 from wireproof_plugins.builtin.surface.text_report import change_sections, text_sections
 from wireproof_plugins.builtin.surface.texts import cut
-from wireproof_plugins.lib.base.json_values import as_object
 from wireproof_plugins.lib.command.baseline import (
     BASELINE_FORMAT,
     DRIFT,
@@ -21,6 +25,12 @@ from wireproof_plugins.lib.command.baseline import (
     decided_checks,
 )
 from wireproof_plugins.lib.command.text_report import paragraphs
+
+_REPORT_FORMAT = Report(coverage={}).format
+_VERDICTS = ("FAIL", "WARN", "INFO", "PASS", "INDETERMINATE")
+_SEALMARK_VERDICTS, _LETTERS = ("pass", "part", "fail"), ("A", "B", "C", "D", "F")  # best first
+Finding = Outcome | Accepted
+_Moves = Iterator[tuple[dict[str, Any], tuple[str, ...]]]
 
 
 class Diff(Struct):
@@ -38,196 +48,6 @@ class Diff(Struct):
     def to_json(self) -> dict[str, Any]:
         """The document that `diff.schema.json` describes."""
         return dict(to_builtins(self))
-
-
-_SEALMARK_VERDICTS, _LETTERS = ("pass", "part", "fail"), ("A", "B", "C", "D", "F")  # best first
-
-
-class _Server(Struct):
-    name: str
-    version: str | None = None
-    tools: list[str] = []
-    surface: list[ToolSketch] | None = None
-    resolved: dict[str, Any] | None = None
-
-
-class _Grade(Struct):
-    letter: str | None = None
-
-
-class _Pack(Struct):
-    status: str
-    grade: _Grade | None = None
-
-
-class _Check(Struct):
-    pack: str
-    id: str
-    verdict: str
-    advisory: bool | None = None
-
-
-class _Classified(Struct):
-    tool: str
-    annotations: dict[str, Any] | None = None
-
-
-class _Run(Struct):
-    server: _Server
-    packs: dict[str, _Pack]
-    checks: list[_Check]
-    classification: list[_Classified] = []
-    config: dict[str, Any] | None = None
-
-    def sketch(self) -> Sketch:
-        server, tools = self.server, self.server.surface or []
-        names_only = server.surface is None or (not server.surface and bool(server.tools))
-        if names_only:
-            annotations = {each.tool: each.annotations for each in self.classification}
-            tools = [ToolSketch(name=name, annotations=annotations.get(name)) for name in server.tools]
-        version = server.version if server.resolved is None else server.resolved.get("serverInfoVersion")
-        return Sketch(
-            name=server.name,
-            version=None if version is None else str(version),
-            resolved=server.resolved is not None,
-            tools=by_name((tool.name, tool) for tool in tools),
-            names_only=names_only,
-        )
-
-
-class SealmarkReport(Struct, frozen=True):
-    runs: dict[str, _Run]
-    servers: list[Sketch]
-    failed: list[str]
-
-    @staticmethod
-    def looks_like(document: dict[str, Any]) -> bool:
-        has_failed = document.get("status") == "failed" and "server" in document
-        return _is_run(document) or has_failed or "runs" in document or "sealmark" in document
-
-    @classmethod
-    def from_json(cls, document: dict[str, Any], source: str) -> Self:
-        entries = document["runs"] if isinstance(document.get("runs"), list) else [document]
-        try:
-            runs = convert([entry for entry in entries if _is_run(entry)], list[_Run])
-        except ValidationError as error:
-            raise InputError(f"{source}: not a usable Sealmark report ({error})") from None
-        if not runs:
-            raise InputError(f"{source}: this Sealmark report holds no finished run")
-        failed = [name for entry in entries if isinstance(name := as_object(entry).get("server"), str)]
-        return cls(by_name((run.server.name, run) for run in runs), [run.sketch() for run in runs], failed)
-
-
-def compare_grades(before: SealmarkReport, after: SealmarkReport, diff: Diff) -> None:
-    for old_name, new_name in paired_names(before, after).items():
-        old, new, server = before.runs[old_name], after.runs[new_name], cut(new_name)
-        hashes = [(run.config or {}).get("hash") for run in (old, new)]
-        if all(hashes) and hashes[0] != hashes[1]:
-            diff.notes.append(f"server {server}: the configuration differs, so grades may not compare")
-        for move, scale in (*_pack_moves(old, new), *_check_moves(old, new)):
-            was, now = move["from"], move["to"]
-            what = f"check {move['pack']}/{move['check']}" if "check" in move else f"pack {move['pack']}"
-            text = f"server {server}: {what} {was} -> {now}"
-            if was not in scale or now not in scale:
-                diff.notes.append(text)
-            elif scale.index(now) < scale.index(was):
-                diff.improvements.append(text)
-            else:
-                diff.regressions.append({"server": server, **move, "text": text})
-
-
-_Moves = Iterator[tuple[dict[str, Any], tuple[str, ...]]]
-
-
-def _pack_moves(old: _Run, new: _Run) -> _Moves:
-    """Each pack whose standing differs, with the scale that it moved on."""
-    for name, was in old.packs.items():
-        now = new.packs.get(name, _Pack("absent"))
-        if was.status == now.status == "graded":
-            before, after = (pack.grade and pack.grade.letter for pack in (was, now))
-            if before != after:
-                yield {"pack": name, "kind": "letter", "from": before, "to": after}, _LETTERS
-        elif was.status != now.status:
-            scale = ("graded", now.status if was.status == "graded" else was.status)
-            yield {"pack": name, "kind": "pack-not-graded", "from": was.status, "to": now.status}, scale
-
-
-def _check_moves(old: _Run, new: _Run) -> _Moves:
-    later = {(check.pack, check.id): check for check in new.checks}
-    for was in old.checks:
-        now = later.get((was.pack, was.id), _Check(was.pack, was.id, "absent"))
-        if was.verdict != now.verdict:
-            move = {
-                "pack": was.pack,
-                "check": was.id,
-                "kind": "check",
-                "from": was.verdict,
-                "to": now.verdict,
-            }
-            yield move | ({"advisory": True} if now.advisory else {}), _SEALMARK_VERDICTS
-
-
-def _is_run(entry: Any) -> bool:
-    return isinstance(entry, dict) and "packs" in entry and "checks" in entry
-
-
-Finding = Outcome | Accepted
-_VERDICTS = ("FAIL", "WARN", "INFO", "PASS", "INDETERMINATE")
-
-
-def compare_findings(before: Report | Baseline, after: Report | Baseline, diff: Diff) -> None:
-    both_reports = isinstance(before, Report) and isinstance(after, Report)
-    old, new = (_findings(side, failures_only=not both_reports) for side in (before, after))
-    standing = _standing(before)
-    for key, found in new.items():
-        if _verdict(found) == "FAIL" and (key not in old or _verdict(old[key]) != "FAIL"):
-            was = _verdict(old[key]) if key in old else standing.get(found.check, "unchecked")
-            diff.regressions.append(
-                {"kind": "finding", "id": key, "rule": found.rule, "operation": found.operation}
-                | ({"pack": found.pack} if isinstance(found, Outcome) else {})
-                | {"check": found.check, "from": was, "to": "FAIL", "text": _text(found)}
-            )
-        elif key not in old:
-            diff.notes.append(f"new {_verdict(found)}: {_text(found)}")
-    still_found = _findings(after, failures_only=False)
-    decided = decided_checks(after) if isinstance(after, Report) else set()
-    for key, found in old.items():
-        if key not in still_found:
-            if found.check in decided:
-                diff.improvements.append(_text(found))
-            else:
-                diff.notes.append(f"not checked again: {_text(found)}")
-
-
-def _findings(side: Report | Baseline, *, failures_only: bool) -> dict[str, Finding]:
-    """Drift is left out: it is relative to some third file, and the surfaces are compared instead."""
-    if isinstance(side, Baseline):
-        return {entry.id: entry for entry in side.accepted}
-    return {
-        found.id: found
-        for found in (side.failures if failures_only else side.findings)
-        if found.gate != DRIFT
-    }
-
-
-def _standing(side: Report | Baseline) -> dict[str, str]:
-    """The worst verdict of each check."""
-    if isinstance(side, Baseline):
-        return {entry.check: "FAIL" for entry in side.accepted}
-    worst_last = sorted(side.outcomes, key=lambda outcome: -_VERDICTS.index(outcome.verdict))
-    return {outcome.check: outcome.verdict for outcome in worst_last}
-
-
-def _verdict(found: Finding) -> str:
-    return found.verdict if isinstance(found, Outcome) else "FAIL"
-
-
-def _text(found: Finding) -> str:
-    place = " ".join(filter(None, (found.rule, found.operation)))
-    return f"{place}: expected {found.expected}, observed {found.observed} [{found.id}]"
-
-
-_REPORT_FORMAT = Report(coverage={}).format
 
 
 class _Side(NamedTuple):
@@ -293,6 +113,104 @@ def _report(document: dict[str, Any], source: str) -> Report:
 
 def _surface_in(stored: dict[str, Any], source: str) -> Surface | None:
     return Surface.from_json(stored["surface"], source) if "surface" in stored else None
+
+
+def compare_findings(before: Report | Baseline, after: Report | Baseline, diff: Diff) -> None:
+    both_reports = isinstance(before, Report) and isinstance(after, Report)
+    old, new = (_findings(side, failures_only=not both_reports) for side in (before, after))
+    standing = _standing(before)
+    for key, found in new.items():
+        if _verdict(found) == "FAIL" and (key not in old or _verdict(old[key]) != "FAIL"):
+            was = _verdict(old[key]) if key in old else standing.get(found.check, "unchecked")
+            diff.regressions.append(
+                {"kind": "finding", "id": key, "rule": found.rule, "operation": found.operation}
+                | ({"pack": found.pack} if isinstance(found, Outcome) else {})
+                | {"check": found.check, "from": was, "to": "FAIL", "text": _text(found)}
+            )
+        elif key not in old:
+            diff.notes.append(f"new {_verdict(found)}: {_text(found)}")
+    still_found = _findings(after, failures_only=False)
+    decided = decided_checks(after) if isinstance(after, Report) else set()
+    for key, found in old.items():
+        if key not in still_found:
+            if found.check in decided:
+                diff.improvements.append(_text(found))
+            else:
+                diff.notes.append(f"not checked again: {_text(found)}")
+
+
+def _findings(side: Report | Baseline, *, failures_only: bool) -> dict[str, Finding]:
+    """Drift is left out: it is relative to some third file, and the surfaces are compared instead."""
+    if isinstance(side, Baseline):
+        return {entry.id: entry for entry in side.accepted}
+    return {
+        found.id: found
+        for found in (side.failures if failures_only else side.findings)
+        if found.gate != DRIFT
+    }
+
+
+def _standing(side: Report | Baseline) -> dict[str, str]:
+    """The worst verdict of each check."""
+    if isinstance(side, Baseline):
+        return {entry.check: "FAIL" for entry in side.accepted}
+    worst_last = sorted(side.outcomes, key=lambda outcome: -_VERDICTS.index(outcome.verdict))
+    return {outcome.check: outcome.verdict for outcome in worst_last}
+
+
+def _verdict(found: Finding) -> str:
+    return found.verdict if isinstance(found, Outcome) else "FAIL"
+
+
+def _text(found: Finding) -> str:
+    place = " ".join(filter(None, (found.rule, found.operation)))
+    return f"{place}: expected {found.expected}, observed {found.observed} [{found.id}]"
+
+
+def compare_grades(before: SealmarkReport, after: SealmarkReport, diff: Diff) -> None:
+    for old_name, new_name in paired_names(before, after).items():
+        old, new, server = before.runs[old_name], after.runs[new_name], cut(new_name)
+        hashes = [(run.config or {}).get("hash") for run in (old, new)]
+        if all(hashes) and hashes[0] != hashes[1]:
+            diff.notes.append(f"server {server}: the configuration differs, so grades may not compare")
+        for move, scale in (*_pack_moves(old, new), *_check_moves(old, new)):
+            was, now = move["from"], move["to"]
+            what = f"check {move['pack']}/{move['check']}" if "check" in move else f"pack {move['pack']}"
+            text = f"server {server}: {what} {was} -> {now}"
+            if was not in scale or now not in scale:
+                diff.notes.append(text)
+            elif scale.index(now) < scale.index(was):
+                diff.improvements.append(text)
+            else:
+                diff.regressions.append({"server": server, **move, "text": text})
+
+
+def _pack_moves(old: SealmarkRun, new: SealmarkRun) -> _Moves:
+    """Each pack whose standing differs, with the scale that it moved on."""
+    for name, was in old.packs.items():
+        now = new.packs.get(name, SealmarkPack("absent"))
+        if was.status == now.status == "graded":
+            before, after = (pack.grade and pack.grade.letter for pack in (was, now))
+            if before != after:
+                yield {"pack": name, "kind": "letter", "from": before, "to": after}, _LETTERS
+        elif was.status != now.status:
+            scale = ("graded", now.status if was.status == "graded" else was.status)
+            yield {"pack": name, "kind": "pack-not-graded", "from": was.status, "to": now.status}, scale
+
+
+def _check_moves(old: SealmarkRun, new: SealmarkRun) -> _Moves:
+    later = {(check.pack, check.id): check for check in new.checks}
+    for was in old.checks:
+        now = later.get((was.pack, was.id), SealmarkCheck(was.pack, was.id, "absent"))
+        if was.verdict != now.verdict:
+            move = {
+                "pack": was.pack,
+                "check": was.id,
+                "kind": "check",
+                "from": was.verdict,
+                "to": now.verdict,
+            }
+            yield move | ({"advisory": True} if now.advisory else {}), _SEALMARK_VERDICTS
 
 
 def render(compared: Compared, view: View, *, show_text: bool) -> str:

@@ -36,6 +36,12 @@ from wireproof_plugins.lib.base.json_values import as_object
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.schema_diff.fingerprints import literal
 
+_IDENTIFIER = re.compile(r"[\w-]++")
+_HAS_JOINT = re.compile(r"[^\W_][_-]+[^\W_]|[a-z][A-Z]")
+# A capital starts a product's name, as in "a GitHub tool", and a hyphen joins an adjective unless quoted.
+_NAME = r"""(?:[`'"]([\w-]++)[`'"]|(?<![\w-])([a-z]\w*+))"""
+_CALLED_A_TOOL = re.compile(rf"{_NAME}(?= tool\b)|(?<=\btool ){_NAME}|\b(mcp_+[^\W_]++_\w++)")
+
 _NAMES_IN_A_GROUP = 10
 _COMPARED_APART: dict[Kind, tuple[str, ...]] = {
     "tool": ("inputSchema", "outputSchema"),
@@ -197,13 +203,6 @@ def _changed_annotations(old: Item, new: Item) -> tuple[str, ...]:
 
     keys = sorted(_changed(old, new), key=lambda key: HINTS.index(key) if key in HINTS else len(HINTS))
     return tuple(f"{cut(key)} {shown(old.get(key))} -> {shown(new.get(key))}" for key in keys)
-
-
-_IDENTIFIER = re.compile(r"[\w-]++")
-_HAS_JOINT = re.compile(r"[^\W_][_-]+[^\W_]|[a-z][A-Z]")
-# A capital starts a product's name, as in "a GitHub tool", and a hyphen joins an adjective unless quoted.
-_NAME = r"""(?:[`'"]([\w-]++)[`'"]|(?<![\w-])([a-z]\w*+))"""
-_CALLED_A_TOOL = re.compile(rf"{_NAME}(?= tool\b)|(?<=\btool ){_NAME}|\b(mcp_+[^\W_]++_\w++)")
 
 
 def offer_subjects(surface: Surface) -> Iterator[OfferText]:

@@ -25,6 +25,8 @@ from wireproof_plugins.lib.schema_diff.fingerprints import (
 from wireproof_plugins.lib.schema_diff.resolution import REMARKS, place_of
 from wireproof_plugins.lib.schema_diff.value_sets import TYPES, AllOf
 
+_PATHS_IN_A_MEMBER, _PATHS_IN_ALL = 4, 20  # to one shared definition
+
 _SHOWN = 5
 _SAFE_INTEGER, _SIGNS = 2**53 - 1, {"min": -1, "max": 1}
 _REMARKS: dict[str, Aspect] = {"description": "description", "title": "title"}
@@ -177,9 +179,6 @@ def _detail(change: differences.SchemaDifference) -> str:
 
 def _shown(values: Iterable[str]) -> str:
     return some_of([brief(value) for value in sorted(values)], _SHOWN) or "unset"
-
-
-_PATHS_IN_A_MEMBER, _PATHS_IN_ALL = 4, 20  # to one shared definition
 
 
 class _Visit(NamedTuple):

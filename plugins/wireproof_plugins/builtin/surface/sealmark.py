@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, Self
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert
 
+from wireproof import InputError
 from wireproof_plugins.builtin.surface.schemas import need_difference, type_difference
 from wireproof_plugins.builtin.surface.servers import Item, Server, by_name
 from wireproof_plugins.builtin.surface.subjects import Difference
@@ -150,3 +151,82 @@ def _number(value: float) -> str:
     if not exact.is_finite():
         return "null"
     return format(exact, "f" if -7 < exact.adjusted() < 21 else "e")
+
+
+class _Server(Struct):
+    name: str
+    version: str | None = None
+    tools: list[str] = []
+    surface: list[ToolSketch] | None = None
+    resolved: dict[str, Any] | None = None
+
+
+class _Grade(Struct):
+    letter: str | None = None
+
+
+class SealmarkPack(Struct):
+    status: str
+    grade: _Grade | None = None
+
+
+class SealmarkCheck(Struct):
+    pack: str
+    id: str
+    verdict: str
+    advisory: bool | None = None
+
+
+class _Classified(Struct):
+    tool: str
+    annotations: dict[str, Any] | None = None
+
+
+class SealmarkRun(Struct):
+    server: _Server
+    packs: dict[str, SealmarkPack]
+    checks: list[SealmarkCheck]
+    classification: list[_Classified] = []
+    config: dict[str, Any] | None = None
+
+    def sketch(self) -> Sketch:
+        server, tools = self.server, self.server.surface or []
+        names_only = server.surface is None or (not server.surface and bool(server.tools))
+        if names_only:
+            annotations = {each.tool: each.annotations for each in self.classification}
+            tools = [ToolSketch(name=name, annotations=annotations.get(name)) for name in server.tools]
+        version = server.version if server.resolved is None else server.resolved.get("serverInfoVersion")
+        return Sketch(
+            name=server.name,
+            version=None if version is None else str(version),
+            resolved=server.resolved is not None,
+            tools=by_name((tool.name, tool) for tool in tools),
+            names_only=names_only,
+        )
+
+
+class SealmarkReport(Struct, frozen=True):
+    runs: dict[str, SealmarkRun]
+    servers: list[Sketch]
+    failed: list[str]
+
+    @staticmethod
+    def looks_like(document: dict[str, Any]) -> bool:
+        has_failed = document.get("status") == "failed" and "server" in document
+        return _is_run(document) or has_failed or "runs" in document or "sealmark" in document
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any], source: str) -> Self:
+        entries = document["runs"] if isinstance(document.get("runs"), list) else [document]
+        try:
+            runs = convert([entry for entry in entries if _is_run(entry)], list[SealmarkRun])
+        except ValidationError as error:
+            raise InputError(f"{source}: not a usable Sealmark report ({error})") from None
+        if not runs:
+            raise InputError(f"{source}: this Sealmark report holds no finished run")
+        failed = [name for entry in entries if isinstance(name := as_object(entry).get("server"), str)]
+        return cls(by_name((run.server.name, run) for run in runs), [run.sketch() for run in runs], failed)
+
+
+def _is_run(entry: Any) -> bool:
+    return isinstance(entry, dict) and "packs" in entry and "checks" in entry

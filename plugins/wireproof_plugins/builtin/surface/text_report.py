@@ -12,6 +12,10 @@ from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.baseline import DRIFT
 from wireproof_plugins.lib.command.text_report import TextPage, paragraphs
 
+_PAINTED_AS = {"breaking": "FAIL", "notable": "WARN", "info": "INFO"}
+_FEWEST_IN_A_GROUP, _NAMES_SHOWN = 4, 8
+_READ = "description", "title", "instructions", "default"
+
 _TOOLS_SHOWN = 10
 
 
@@ -47,11 +51,6 @@ def _contents(server: Server, view: View) -> str:
         counts[0] += f" ({some_of(names, None if view.verbose else _TOOLS_SHOWN)})"
     who = f"server {cut(server.name)} {cut(server.version or '')}".strip()
     return f"{who}: {', '.join(counts)}" if server.name else ", ".join(counts)
-
-
-_PAINTED_AS = {"breaking": "FAIL", "notable": "WARN", "info": "INFO"}
-_FEWEST_IN_A_GROUP, _NAMES_SHOWN = 4, 8
-_READ = "description", "title", "instructions", "default"
 
 
 def change_sections(

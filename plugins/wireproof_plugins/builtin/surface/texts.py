@@ -10,6 +10,9 @@ from wireproof_plugins.builtin.surface.servers import NAME_KEYS, Item, Server, b
 from wireproof_plugins.builtin.surface.subjects import Wording
 from wireproof_plugins.lib.base.text import is_visible
 
+_NAME_LENGTH, _VALUE_LENGTH = 120, 48
+Digest = tuple[str, int]
+
 _NAMED = "properties", "$defs", "definitions"
 _VALUES = "default", "const", "enum", "examples", "example"
 _HOLD_ALL_BELOW = *_VALUES, "description", "title"
@@ -71,11 +74,6 @@ def offers(server: Server) -> dict[tuple[str, str], Item]:
         for name, item in by_name((item[NAME_KEYS[kind]], item) for item in items).items()
     }
     return {("server", server.name): {"instructions": server.instructions or ""}, **listed}
-
-
-_NAME_LENGTH, _VALUE_LENGTH = 120, 48
-
-Digest = tuple[str, int]
 
 
 def sha(text: str) -> str:

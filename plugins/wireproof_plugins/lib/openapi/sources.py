@@ -1,12 +1,13 @@
 """Where a contract is read from: a file, a pipe, or a git revision such as `main:openapi.yaml`."""
 
+import json
 import os
 import re
 import subprocess
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from msgspec.structs import replace
 
@@ -41,6 +42,18 @@ class ContractSource:
         path = os.path.normpath(below / path if path.startswith(("./", "../")) else path)
         path = name.onto(path) if isinstance(name, Overlaid) else path
         return cls(path, home, None, _Remembering(_Tree(home, tree)), f"{revision}:")
+
+    @classmethod
+    def of_file(cls, file: str | Path, roots: Iterable[Path]) -> Self:
+        """Return the source for a file whose references must stay within `roots`. It is never a revision."""
+        name = file if isinstance(file, str) else str(file)  # Text may carry overlays, which `str` drops.
+        return cls(name, Path.cwd(), tuple(roots))
+
+    @classmethod
+    def of_document(cls, contract: Any, home: Path, name: str) -> Self:
+        """Write a parsed contract to the folder `home`, and return its source."""
+        (home / name).write_text(json.dumps(contract), "utf-8")
+        return cls(name, home)
 
     def contract(self) -> Contract:
         try:

@@ -12,6 +12,14 @@ from wireproof_plugins.lib.schema_diff.fingerprints import literal
 from wireproof_plugins.lib.schema_diff.resolution import Place
 from wireproof_plugins.lib.schema_diff.value_sets import Shape
 
+# The keywords that set one bound, and the sign that makes a greater value the tighter one.
+BOUNDS = (
+    (("minimum", "exclusiveMinimum"), 1),
+    (("maximum", "exclusiveMaximum"), -1),
+    *(((f"min{what}",), 1) for what in ("Length", "Items", "Properties")),
+    *(((f"max{what}",), -1) for what in ("Length", "Items", "Properties")),
+)
+
 
 class Rest(Enum):
     """A step to the members that a schema does not single out."""
@@ -58,15 +66,6 @@ class SchemaDifference(NamedTuple):
     before: tuple[Any, ...] = ()
     after: tuple[Any, ...] = ()
     path: Path = ()
-
-
-# The keywords that set one bound, and the sign that makes a greater value the tighter one.
-BOUNDS = (
-    (("minimum", "exclusiveMinimum"), 1),
-    (("maximum", "exclusiveMaximum"), -1),
-    *(((f"min{what}",), 1) for what in ("Length", "Items", "Properties")),
-    *(((f"max{what}",), -1) for what in ("Length", "Items", "Properties")),
-)
 
 
 def constraint_differences(old: Shape, new: Shape) -> Iterator[SchemaDifference]:

@@ -7,7 +7,6 @@ from typing import Any
 from wireproof import Unknown
 from wireproof_plugins.builtin.breaking.compatibility.copies import Copies
 from wireproof_plugins.lib.openapi.coercion import coerce, retypings
-from wireproof_plugins.lib.openapi.model import Encoding
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.outline import Outlines
 from wireproof_plugins.lib.schema.validation import Validators
@@ -15,6 +14,8 @@ from wireproof_plugins.lib.schema_diff.comparing import Comparison, Contrast, Ty
 from wireproof_plugins.lib.schema_diff.fingerprints import Side
 from wireproof_plugins.lib.schema_diff.resolution import Place
 from wireproof_plugins.lib.schema_diff.value_sets import AllOf, Shape, essence, target_of
+
+_CONTAINERS = "array", "object"
 
 
 class Directed(Comparison):
@@ -80,10 +81,6 @@ def _text(value: Any) -> bytes:
         return b""
 
 
-_CONTAINERS = "array", "object"
-_DELIMITERS = {",": "commas", " ": "spaces", "|": "pipes", "\t": "tabs", ".": "dots"}
-
-
 class AsText(Travel):
     is_text = True
 
@@ -115,23 +112,6 @@ class AsText(Travel):
             return False
         lists = (each for each in expected.shapes.get("array", ()) if _takes_one_item(each))
         return any(holds(sent.schemas, each.item(0)) for each in lists)
-
-
-def spelling(encoding: Encoding, type_: str) -> str:
-    """How a value of a type is written. Two styles that write it alike have the same words."""
-    style, delimiter = encoding.style, encoding.delimiter
-    prefix = f"{style} style" if style in ("label", "matrix") else ""
-    if type_ not in _CONTAINERS:
-        return prefix or "plain text"
-    if style == "deepObject":
-        return "deepObject style"
-    if encoding.explode and style not in ("simple", "label"):
-        form = "a pair for each member"
-    else:
-        delimiter = "." if encoding.explode and style == "label" else delimiter
-        members = "name=value members" if encoding.explode and type_ == "object" else "members"
-        form = f"{members} joined by {_DELIMITERS.get(delimiter, delimiter)}"
-    return ", ".join(filter(None, (prefix, form)))
 
 
 def _is_implied(shape: Shape) -> bool:

@@ -15,6 +15,20 @@ from wireproof_plugins.lib.schema_diff.differences import Path, SchemaDifference
 from wireproof_plugins.lib.schema_diff.fingerprints import TooIntricateError
 from wireproof_plugins.lib.schema_diff.resolution import Place, place_of
 
+_REMARKS = "default", "deprecated", "discriminator", "xml"
+_NO_WITNESS = Unknown(
+    "no value was found that tells the two apart, nor a proof that there is none", cause="no-witness"
+)
+_TOO_INTRICATE = Unknown("the schemas are too intricate to compare in full", cause="too-intricate")
+_IMPLIED = Unknown(
+    "only a discriminator leads to it, which in OpenAPI 3 does not change what is valid", cause="implied"
+)
+_UNNAMED = Unknown(
+    "the value stays valid, but its discriminator names no schema that the receiver knows", cause="unnamed"
+)
+Harm = Witness | Unknown | None
+"""The proof of a break, why it is undecided, or nothing if there is surely none."""
+
 
 class Heirs(NamedTuple):
     by_tag: dict[str, Schema]
@@ -36,22 +50,6 @@ def _named(place: Place) -> Iterator[Schema]:
     if "object" in place.shapes:
         yield from place.schemas
         yield from (each for each in in_place(place.schemas) if "$ref" in each.written)
-
-
-_REMARKS = "default", "deprecated", "discriminator", "xml"
-_NO_WITNESS = Unknown(
-    "no value was found that tells the two apart, nor a proof that there is none", cause="no-witness"
-)
-_TOO_INTRICATE = Unknown("the schemas are too intricate to compare in full", cause="too-intricate")
-_IMPLIED = Unknown(
-    "only a discriminator leads to it, which in OpenAPI 3 does not change what is valid", cause="implied"
-)
-_UNNAMED = Unknown(
-    "the value stays valid, but its discriminator names no schema that the receiver knows", cause="unnamed"
-)
-
-Harm = Witness | Unknown | None
-"""The proof of a break, why it is undecided, or nothing if there is surely none."""
 
 
 class Effect(NamedTuple):

@@ -17,6 +17,11 @@ from wireproof_plugins.lib.schema_diff.differences import SchemaDifference, Step
 from wireproof_plugins.lib.schema_diff.resolution import disjoint, place_of
 from wireproof_plugins.lib.schema_diff.value_sets import AllOf, Shape
 
+T = TypeVar("T")
+OLD, NEW = 0, 1
+STRICT, ADDITIONS, OPTIONAL = frozenset[str](), frozenset({"added"}), frozenset({"added", "removed"})
+"""What may happen to an optional property, of which the other side says nothing, and be no break."""
+
 HEADS = {"then": "if", "else": "if", "minContains": "contains", "maxContains": "contains"}
 """Keywords that only mean something beside another."""
 
@@ -172,13 +177,6 @@ _TESTS: dict[str, Callable[[Clauses, Schema, Schema], bool]] = {
     "unevaluatedProperties": lambda clauses, *both: clauses._unevaluated(*both, "unevaluatedProperties"),
     "unevaluatedItems": lambda clauses, *both: clauses._unevaluated(*both, "unevaluatedItems"),
 }
-
-
-T = TypeVar("T")
-
-OLD, NEW = 0, 1
-STRICT, ADDITIONS, OPTIONAL = frozenset[str](), frozenset({"added"}), frozenset({"added", "removed"})
-"""What may happen to an optional property, of which the other side says nothing, and be no break."""
 
 
 class Case(NamedTuple):

@@ -16,6 +16,10 @@ from wireproof_plugins.lib.base.numbers import as_number, exact
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema_diff.value_sets import Shape
 
+_ALPHABET = string.ascii_lowercase + string.digits + string.ascii_uppercase + string.punctuation + " é"
+_CLASSES = {"DIGIT": r"\d", "WORD": r"[A-Za-z0-9_]", "SPACE": r"\s"}
+_DRAWS, _LONGEST_MATCH, _MOST_STEPS = 12, 100_000, 400_000
+
 _LIMITS = "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"
 _LONGEST, _FURTHER = 2**21, 300
 FURTHER_FORMATS = {
@@ -100,11 +104,6 @@ def _patterned(patterns: list[str], formats: list[str], lengths: list[int]) -> I
         yield from dict.fromkeys(template.format("a" * (length - least)) for length in lengths)
     for pattern in patterns:
         yield from matches_of(pattern, lengths)
-
-
-_ALPHABET = string.ascii_lowercase + string.digits + string.ascii_uppercase + string.punctuation + " é"
-_CLASSES = {"DIGIT": r"\d", "WORD": r"[A-Za-z0-9_]", "SPACE": r"\s"}
-_DRAWS, _LONGEST_MATCH, _MOST_STEPS = 12, 100_000, 400_000
 
 
 class _TooLongError(Exception):

@@ -13,6 +13,13 @@ from msgspec import Struct, ValidationError, convert
 from wireproof import InputError, parse_document, read_text
 from wireproof_plugins.lib.base.json_values import as_object
 
+_SECTIONS = "mcpServers", "servers", "mcp_servers", "context_servers"
+_OTHER_SPELLINGS = {"httpUrl": "url", "serverUrl": "url", "http_headers": "headers"}
+_VARIABLE = re.compile(r"\$\{(?:(env|input):)?([\w./-]+)(?::-([^}]*))?\}")
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
+_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
+
 _HEADER_NAME, _HEADER_VALUE = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII), re.compile(r"[\t -~]*")
 
 
@@ -49,14 +56,6 @@ def _is_http_url(url: str) -> bool:
         )
     except ValueError:
         return False
-
-
-_SECTIONS = "mcpServers", "servers", "mcp_servers", "context_servers"
-_OTHER_SPELLINGS = {"httpUrl": "url", "serverUrl": "url", "http_headers": "headers"}
-_VARIABLE = re.compile(r"\$\{(?:(env|input):)?([\w./-]+)(?::-([^}]*))?\}")
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
-_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
 
 
 def configured_targets(file: Path, inputs: Mapping[str, str] = {}) -> list[Target]:

@@ -1,4 +1,4 @@
-"""`wireproof breaking` and `wireproof lint`."""
+"""The command `wireproof breaking`."""
 
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,6 @@ from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.inputs import (
     as_recorded,
-    contract_argument,
     progress_bar,
     server_option,
     with_overlays,
@@ -49,16 +48,3 @@ def breaking_command(
     with progress_bar() as progress:
         report = judge_change(engine, rulebook, before, after, progress=progress, **choices)
     return delivery.deliver(report)
-
-
-@click.command("lint")
-@contract_argument
-@pack_option
-@delivers
-@click.pass_obj
-def lint_command(engine: Engine, /, contract: str, packs: tuple[str, ...], delivery: Delivery) -> int:
-    """Find what makes a contract wrong or uncheckable."""
-    from wireproof_plugins.builtin.lint.run import judge_contract, lint_rulebook
-    from wireproof_plugins.lib.openapi.sources import ContractSource
-
-    return delivery.deliver(judge_contract(lint_rulebook(engine, packs), ContractSource.of(contract)))

@@ -1,1 +1,0 @@
-"""`breaking` and `lint`: contracts judged by themselves."""
