@@ -1,24 +1,57 @@
-"""Judges the calls of a suite in one process, once the contract is there: a file, or what a fixture gives."""
+"""Loads the contract, from a file or a fixture, and judges the tests' HTTP calls against it."""
 
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, chdir
 from functools import cached_property
+from ipaddress import ip_address
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
+from typing import Any, cast
+from urllib.parse import urlsplit
 
 from wireproof import InputError, Outcome, nearest
 from wireproof_plugins.lib.command.config import Config
+from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.overlays import Overlaid
+from wireproof_plugins.lib.openapi.routing import Match, Miss, Router
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import Api, Inputs, Setup, drift_rulebook
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.har_writer import read_back
 from wireproof_plugins.pytest_plugin.messages import Entry, Supplied
-from wireproof_plugins.pytest_plugin.routing import LocalRouter
+
+
+class LocalRouter(Router):
+    """Also finds the servers' base paths in an app that is called in the process, and on loopback."""
+
+    def __init__(self, contract: Contract, servers: Sequence[str]) -> None:
+        super().__init__(contract, servers)
+        self._has_named_servers = bool(servers)
+        self.in_process = False
+        """Whether the call at hand stayed in the process."""
+
+    def route(self, method: str, origin: str, path: str, *more: Any, **named: Any) -> Match | Miss | None:
+        found = super().route(method, origin, path, *more, **named)
+        host = urlsplit(origin).hostname or ""
+        if found is None and (self.in_process or (is_loopback(host) and not self._has_named_servers)):
+            found = super().route(method, "", path, *more, **named)
+            if isinstance(found, Miss):
+                found = found._replace(is_certain=False)
+        # An app that is called by a real name, or over a socket, may stand in for somebody else's API.
+        if isinstance(found, Miss) and self.in_process and ("." not in host or is_loopback(host)):
+            return found._replace(is_certain=True)
+        return found
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return (address := ip_address(host)).is_loopback or address.is_unspecified
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
 
 FIXTURE = "fixture:"
 _GENERATED = "generated-contract.json"

@@ -20,8 +20,8 @@ from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.pipeline import PART_BITS, LiveRun
 from wireproof_plugins.lib.traffic.har_writer import EntrySpan, HarWriter
 from wireproof_plugins.lib.traffic.observer import Gap
+from wireproof_plugins.pytest_plugin.judge import is_loopback
 from wireproof_plugins.pytest_plugin.messages import CARRIER, Batch, Message
-from wireproof_plugins.pytest_plugin.routing import is_loopback
 from wireproof_plugins.pytest_plugin.settings import Settings
 
 _FIRST_TEST = 1 << (PART_BITS - 1)

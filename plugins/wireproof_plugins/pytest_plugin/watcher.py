@@ -1,5 +1,6 @@
-"""The half that runs beside the tests: says whose each call is, and fails a test whose calls give a FAIL."""
+"""Runs beside the tests: assigns each HTTP call to its test, and fails a test whose calls give a FAIL."""
 
+from collections import Counter
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from itertools import count
@@ -9,13 +10,13 @@ import msgspec
 import pytest
 
 from wireproof import InputError, Outcome, View
-from wireproof_plugins.lib.base.names import OUTSIDE_ANY_TEST
+from wireproof_plugins.lib.base.names import OUTSIDE_ANY_TEST, is_printable_case
 from wireproof_plugins.lib.base.text import visible
-from wireproof_plugins.lib.base.vocabulary import API_WORDS
+from wireproof_plugins.lib.base.vocabulary import API_WORDS, Vocabulary
 from wireproof_plugins.lib.command.delivery import LiveFindings
+from wireproof_plugins.lib.http.secrets import names_a_credential
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.pytest_plugin.clients import tap_clients
-from wireproof_plugins.pytest_plugin.ids import PrintableIds
 from wireproof_plugins.pytest_plugin.messages import CARRIER, Batch, Entry, Message
 from wireproof_plugins.pytest_plugin.options import EXCUSE
 from wireproof_plugins.pytest_plugin.settings import Settings
@@ -192,3 +193,26 @@ class Watcher:
 def _fail(message: str) -> NoReturn:
     __tracebackhide__ = False  # with no frame to show, pytest adds a remark to the message
     raise pytest.fail.Exception(message, pytrace=False) from None
+
+
+class PrintableIds:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._cases = Counter[str]()
+
+    def of(self, item: pytest.Item) -> str:
+        """Its id, or with the case's number, as in `test_login[#2]`. Ask once for each test, as collected."""
+        if not (case := getattr(item, "callspec", None)):
+            return item.nodeid
+        function = item.nodeid.removesuffix(f"[{case.id}]")
+        self._cases[function] += 1
+        values = {
+            name: each.decode("latin-1") if isinstance(each, bytes) else each
+            for name, each in case.params.items()
+        }
+        spelled = (
+            name for name, value in values.items() if isinstance(value, str) and value and value in case.id
+        )
+        if any(map(names_a_credential, spelled)) or not is_printable_case(case.id, self._vocabulary):
+            return f"{function}[#{self._cases[function]}]"
+        return item.nodeid

@@ -6,9 +6,8 @@ from socketserver import ThreadingTCPServer
 import pytest
 
 from wireproof_plugins.builtin.postern.check import check
-from wireproof_plugins.builtin.postern.fake import fake_runner
-from wireproof_plugins.builtin.postern.schemas import own_schemas
-from wireproof_plugins.builtin.postern.script import read_script
+from wireproof_plugins.builtin.postern.documents import own_schemas
+from wireproof_plugins.builtin.postern.fake_runner import fake_runner, read_script
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from wireproof import Engine, InputError
 from wireproof_plugins.builtin.postern.check import _is_remote
-from wireproof_plugins.builtin.postern.summary import conformance, met_level
+from wireproof_plugins.builtin.postern.report import conformance, met_level
 
 BASELINES = list(Engine().pack("postern").baselines)
 POSTS = {"method": "POST", "path": ["run", "stream"]}
@@ -176,7 +176,7 @@ def test_an_entitlement_that_changes_during_the_check_proves_nothing(judge, monk
         return True
 
     monkeypatch.setattr(
-        "wireproof_plugins.builtin.postern.fake.FakeRunner.verify_request", checked_on_first_post
+        "wireproof_plugins.builtin.postern.fake_runner.FakeRunner.verify_request", checked_on_first_post
     )
     report, _ = judge("never-checked", routes={"unchecked": None})
     assert report.findings == ()

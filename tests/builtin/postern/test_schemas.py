@@ -8,7 +8,7 @@ import pytest
 
 from support import ROOT, SHARED, needs_shared
 from wireproof import InputError
-from wireproof_plugins.builtin.postern.schemas import Schemas, own_schemas
+from wireproof_plugins.builtin.postern.documents import Schemas, own_schemas
 from wireproof_plugins.lib.http.streaming import EventReader
 
 OFFICIAL = SHARED / "postern"

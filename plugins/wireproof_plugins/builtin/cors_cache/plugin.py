@@ -3,17 +3,17 @@ from wireproof import hookimpl
 _HERE = "wireproof_plugins.builtin.cors_cache"
 # For each kind: its subject class, and the observer that draws it from traffic.
 _KINDS = {
-    "cors": ("cors_subjects:Cors", "cors_observers:CorsObserver"),
-    "cors_url": ("cors_subjects:CorsUrl", "cors_observers:CorsUrlObserver"),
-    "cors_trust": ("trust:Trust", "trust:TrustObserver"),
-    "caching": ("cache_subjects:Caching", "cache_observers:CacheObserver"),
-    "reuse": ("cache_subjects:Reuse", "cache_observers:CacheObserver"),
-    "variant": ("cache_subjects:Variant", "cache_observers:CacheObserver"),
-    "precondition": ("cache_subjects:Precondition", "cache_observers:CacheObserver"),
-    "not_modified": ("cache_subjects:NotModified", "cache_observers:NotModifiedObserver"),
-    "representation": ("cache_subjects:Representation", "cache_observers:RepresentationObserver"),
-    "cache_sharing": ("sharing:Sharing", "sharing:SharingObserver"),
-    "cache_negotiation": ("negotiation:Negotiation", "negotiation:NegotiationObserver"),
+    "cors": ("cors:Cors", "cors:CorsObserver"),
+    "cors_url": ("cors:CorsUrl", "cors:CorsUrlObserver"),
+    "cors_trust": ("cors_trust:Trust", "cors_trust:TrustObserver"),
+    "caching": ("cache:Caching", "cache:CacheObserver"),
+    "reuse": ("cache:Reuse", "cache:CacheObserver"),
+    "variant": ("cache:Variant", "cache:CacheObserver"),
+    "precondition": ("cache:Precondition", "cache:CacheObserver"),
+    "not_modified": ("cache:NotModified", "cache:NotModifiedObserver"),
+    "representation": ("cache:Representation", "cache:RepresentationObserver"),
+    "cache_sharing": ("cache_keys:Sharing", "cache_keys:SharingObserver"),
+    "cache_negotiation": ("cache_keys:Negotiation", "cache_keys:NegotiationObserver"),
 }
 _TOOLS = ("cache_evaluate", "conditional_evaluate", "cors_evaluate", "cors_simulate_fetch", "vary_match")
 
@@ -30,9 +30,9 @@ def wireproof_observers() -> dict[str, str]:
 
 @hookimpl
 def wireproof_tools() -> dict[str, str]:
-    return {name: f"{_HERE}.tools.catalogue:{name}" for name in _TOOLS}
+    return {name: f"{_HERE}.tools:{name}" for name in _TOOLS}
 
 
 @hookimpl
 def wireproof_pipelines() -> dict[str, str]:
-    return {"http-tools": f"{_HERE}.tools.catalogue:judge_baseline"}
+    return {"http-tools": f"{_HERE}.tools:judge_baseline"}

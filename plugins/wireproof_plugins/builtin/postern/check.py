@@ -8,14 +8,12 @@ from urllib.parse import urlsplit
 
 from wireproof import Engine, Evidence, Ledger, Report, Rulebook, Unknown
 from wireproof_plugins.api import split_list
-from wireproof_plugins.builtin.postern.exchanges import Exchange
-from wireproof_plugins.builtin.postern.probes import confirm_entitlement, probe_safely
-from wireproof_plugins.builtin.postern.runs import Runs
-from wireproof_plugins.builtin.postern.schemas import Schemas
-from wireproof_plugins.builtin.postern.session import NEEDS_ORIGIN, NEEDS_TOKEN, Session
+from wireproof_plugins.builtin.postern.documents import Schemas
+from wireproof_plugins.builtin.postern.probes import Runs, confirm_entitlement, probe_safely
+from wireproof_plugins.builtin.postern.session import NEEDS_ORIGIN, NEEDS_TOKEN, Exchange, Session
 from wireproof_plugins.builtin.postern.settings import Settings
 from wireproof_plugins.builtin.postern.subjects import Answer, Probe, Verb
-from wireproof_plugins.builtin.postern.wire import Reply, Silence, Wire
+from wireproof_plugins.builtin.postern.transport import Reply, Silence, Wire
 
 _ASKED = "Access-Control-Request-Headers"
 _MAY_GO_UNHEARD = ("unauthenticated", "held_open", "overlap", "abandoned")

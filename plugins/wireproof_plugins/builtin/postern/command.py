@@ -10,9 +10,8 @@ import click
 
 from wireproof import Engine, InputError, load_document
 from wireproof_plugins.api import FILE, Delivery, delivers, pack_option
+from wireproof_plugins.builtin.postern.report import conformance, render, rules_turned_off
 from wireproof_plugins.builtin.postern.settings import PREFIX, Settings, runner_url, web_origin
-from wireproof_plugins.builtin.postern.summary import conformance, rules_turned_off
-from wireproof_plugins.builtin.postern.text import render
 
 _LONGEST_TIMEOUT = 86_400
 
@@ -53,7 +52,7 @@ def postern(
 ) -> int:
     """Check a running Postern runner. Without --execute, nothing that is sent is a valid run."""
     from wireproof_plugins.builtin.postern.check import check
-    from wireproof_plugins.builtin.postern.schemas import Schemas
+    from wireproof_plugins.builtin.postern.documents import Schemas
 
     if inputs and not execute:
         raise click.UsageError("--inputs is for real runs, which need --execute")

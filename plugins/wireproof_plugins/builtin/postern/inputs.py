@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from wireproof import InputError, Unknown
 from wireproof_plugins.api import looks_generated
-from wireproof_plugins.builtin.postern.reading import required
+from wireproof_plugins.builtin.postern.documents import required
 from wireproof_plugins.builtin.postern.subjects import ProbeName
 
 BROKEN, SHAPE, EMPTY = b'{"inputs":', b'{"inputs":"x"}', b'{"inputs":{}}'

@@ -10,7 +10,7 @@ def wireproof_subjects() -> dict[str, str]:
 
 @hookimpl
 def wireproof_pipelines() -> dict[str, str]:
-    return {"postern": f"{_HERE}.pipeline:judge_baseline"}
+    return {"postern": f"{_HERE}.fake_runner:judge_baseline"}
 
 
 @hookimpl

@@ -1,14 +1,14 @@
-"""The one way to the runner. It withholds whatever could start the agent unasked."""
+"""Sends probes to a Postern runner and records them, withholding any that could start the agent unasked."""
 
 from collections.abc import Hashable
+from dataclasses import dataclass, field
 from time import sleep
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import urlsplit
 
 from wireproof import Unknown
-from wireproof_plugins.builtin.postern.answers import answer_facts, document_of
-from wireproof_plugins.builtin.postern.declarations import describe_facts, status_facts
-from wireproof_plugins.builtin.postern.exchanges import LEVEL_OF_VERB, Exchange, Request
+from wireproof_plugins.builtin.postern.answers import answer_facts, describe_facts, document_of, status_facts
+from wireproof_plugins.builtin.postern.documents import Schemas
 from wireproof_plugins.builtin.postern.inputs import (
     BROKEN,
     EMPTY,
@@ -17,10 +17,129 @@ from wireproof_plugins.builtin.postern.inputs import (
     read_inputs,
     why_empty_may_run,
 )
-from wireproof_plugins.builtin.postern.schemas import Schemas
 from wireproof_plugins.builtin.postern.settings import Settings
-from wireproof_plugins.builtin.postern.subjects import Describe, Entitlement, OriginKind, Status, Verb
-from wireproof_plugins.builtin.postern.wire import Line, Reply, Silence, Wire
+from wireproof_plugins.builtin.postern.subjects import (
+    Answer,
+    Cure,
+    Describe,
+    Entitlement,
+    Method,
+    OriginKind,
+    Part,
+    ProbeName,
+    Result,
+    State,
+    Status,
+    Stream,
+    Timing,
+    Verb,
+)
+from wireproof_plugins.builtin.postern.transport import Line, Reply, Silence, Wire
+
+JSON, JSON_UTF8 = "application/json", "application/json; charset=utf-8"
+LEVEL_OF_VERB: dict[Verb, int] = {"run": 2, "stream": 3}
+AGENT_FAILURES = ("agent_error", "run_timeout")
+NOT_TRIED = Unknown("this probe does not try that", cause="not-tried")
+
+
+@dataclass(frozen=True)
+class Request:
+    probe: ProbeName
+    method: Method
+    verb: Verb
+    label: str = ""
+    body: bytes | None = None
+    content_type: str | None = JSON_UTF8
+    origin: OriginKind = "none"
+    headers: dict[str, str] = field(default_factory=dict)
+    with_token: bool = True
+    defaulted: bool = False
+    key_was_refused: bool = False
+
+    @property
+    def operation(self) -> str:
+        return f"{self.method} /{self.verb}"
+
+
+@dataclass
+class Exchange:
+    request: Request
+    answer: Answer | Unknown
+    reply: Reply | Silence | None = None
+    """`None` if the request was withheld."""
+    first: "Exchange | None" = None
+    """The exchange that this one repeats."""
+    cured_by: Cure | Unknown | None = None
+    timing: Timing | Unknown = NOT_TRIED
+    state_after: State | Unknown = NOT_TRIED
+
+    @property
+    def status(self) -> int | None:
+        return self.reply.status if isinstance(self.reply, Reply) else None
+
+    @property
+    def code(self) -> str | Unknown | None:
+        return self.answer.code if isinstance(self.answer, Answer) else None
+
+    @property
+    def succeeded(self) -> bool:
+        return 200 <= (self.status or 0) < 300
+
+    @property
+    def timed_out(self) -> bool:
+        return isinstance(self.reply, Silence) and self.reply.kind == "timed out"
+
+    @property
+    def unfinished(self) -> Unknown | None:
+        """Why a request that was sent has no whole answer."""
+        if isinstance(self.reply, Silence):
+            return Unknown(self.reply.reason, cause=self.reply.kind)
+        return self.reply.cut if self.reply else None
+
+    @property
+    def executed(self) -> bool:
+        """Whether the answer is that of an execution, new or replayed."""
+        is_run = self.request.method == "POST" and self.request.verb in LEVEL_OF_VERB
+        return is_run and (self.succeeded or self.code in AGENT_FAILURES)
+
+    @property
+    def started_agent(self) -> bool:
+        if isinstance(self.reply, Silence):
+            return self.reply.kind != "unreachable" and self.request.probe in (
+                "valid",
+                "abandoned",
+                "overlap",
+            )
+        return self.executed and self.differs_in != ()
+
+    @property
+    def run_id(self) -> str | None:
+        parts = (self.answer.stream, self.answer.result) if isinstance(self.answer, Answer) else ()
+        ids = (part.run_id for part in parts if isinstance(part, Stream | Result))
+        return next((run_id for run_id in ids if isinstance(run_id, str)), None)
+
+    @property
+    def differs_in(self) -> tuple[Part, ...] | Unknown:
+        if not self.first:
+            return self.answer if isinstance(self.answer, Unknown) else NOT_TRIED
+        if isinstance(ours := self._parts(), Unknown):
+            return ours
+        if isinstance(theirs := self.first._parts(), Unknown):
+            return theirs
+        return tuple(part for part in get_args(Part) if ours.get(part) != theirs.get(part))
+
+    def _parts(self) -> dict[Part, object] | Unknown:
+        """What the answer holds, in whichever form its verb gives it."""
+        if isinstance(self.answer, Unknown):
+            return self.answer
+        if self.unfinished is not None:
+            return self.unfinished
+        if self.request.method == "GET" and isinstance(self.reply, Reply):
+            return {"body": self.reply.body}
+        if isinstance(result := self.answer.result, Result):
+            return {"run_id": (self.run_id, result.run_id), "output": (result.type, result.value)}
+        return self.code if isinstance(self.code, Unknown) else {"code": self.code}
+
 
 NEEDS_EXECUTE = Unknown("this could start the agent; give --execute", cause="needs-execute")
 NEEDS_ORIGIN = Unknown("no allowed origin is known; give --origin", cause="needs-origin")

@@ -56,9 +56,9 @@ def record_command(
     it with Ctrl-C.
     """
     # Here, so that listing the commands does not load a network library.
+    from wireproof_plugins.builtin.record.connections import Target
     from wireproof_plugins.builtin.record.proxy import Proxy, listening_socket
     from wireproof_plugins.builtin.record.recorder import Recorder, run_on
-    from wireproof_plugins.builtin.record.target import Target
 
     _check_files(har, contract, delivery)
     target = Target(url, delivery.require_in_scope)

@@ -1,13 +1,14 @@
-"""Draws the `cors` pack's subjects from traffic."""
+"""Defines the subjects that the `cors` pack judges, and builds them from traffic."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import Self, cast, get_args
+from typing import Literal, Self, cast, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wireproof import Sightings, Subject, Unknown
+from wireproof import Caseless, Raw, Record, Sightings, Subject, Unknown
 from wireproof_plugins.builtin.cors_cache.browser import (
     MAY_BE_304,
     MAY_BE_BLOCKED,
@@ -15,11 +16,178 @@ from wireproof_plugins.builtin.cors_cache.browser import (
     may_hide_304,
     may_hide_block,
 )
-from wireproof_plugins.builtin.cors_cache.cors_subjects import Cors, CorsUrl, Grant, Mode, grant_of
 from wireproof_plugins.builtin.cors_cache.memory import Remembering, Seen, Values, shared, url_key
-from wireproof_plugins.builtin.cors_cache.safelist import is_safelisted, safelisted_names
 from wireproof_plugins.lib.http.exchange import Exchange, media_type_of, split_url
-from wireproof_plugins.lib.http.fields import cache_control, header_names, recorded_name
+from wireproof_plugins.lib.http.fields import (
+    Name,
+    Tokens,
+    cache_control,
+    delta_seconds,
+    header_names,
+    parsed,
+    recorded_name,
+    tokens,
+)
+from wireproof_plugins.lib.http.syntax import split_list
+
+Mode = Literal["cors", "no-cors", "same-origin", "navigate", "websocket"]
+OriginForm = Literal["*", "null", "an origin", "a list", "not an origin"]
+
+_GRANTING = tuple(
+    f"access-control-{name}"
+    for name in (
+        "allow-origin",
+        "allow-credentials",
+        "allow-methods",
+        "allow-headers",
+        "expose-headers",
+        "max-age",
+    )
+)
+_ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://(\[[0-9a-f:]+\]|[a-z0-9._-]+)(:[0-9]{1,5})?")
+_DEFAULT_PORT = re.compile(r"http://.*:80|https://.*:443")
+
+
+class Grant(Record, frozen=True, kw_only=True):
+    origin: Raw[str] | Unknown | None
+    """Access-Control-Allow-Origin."""
+    origin_form: OriginForm | Unknown | None
+    """What that value is. A repeated header is a list."""
+    credentials: Raw[str] | Unknown | None
+    """Access-Control-Allow-Credentials."""
+    methods: Tokens | Unknown | None
+    """Access-Control-Allow-Methods."""
+    headers: Tokens | Unknown | None
+    """Access-Control-Allow-Headers."""
+    exposed: Tokens | Unknown | None
+    """Access-Control-Expose-Headers."""
+    max_age: Raw[int] | Unknown | None
+    """Access-Control-Max-Age, if it is digits."""
+    among: Raw[Caseless[tuple[str, ...]]]
+    """The names of all the response's headers."""
+
+
+class Cors(Subject, frozen=True, kw_only=True):
+    """A request that a page made, and the response to it or to its preflight."""
+
+    recorded: bool
+    """It comes from a capture, and not from a tool's arguments."""
+    mode: Mode | Unknown
+    """The request's mode."""
+    foreign: bool | Unknown
+    """This URL, or one that redirected to it, is not of the page's origin."""
+    origin: Raw[str] | None
+    """The Origin header."""
+    credentialed: bool | Unknown
+    """The credentials mode is shown to be `include`. In a capture only a Cookie shows it."""
+    method: Name
+    """Of the real request, even when the response is to its preflight."""
+    unsafe_headers: tuple[Name, ...]
+    """Request headers that are not safelisted. In a capture only a preflight names them."""
+    preflight: bool
+    """The response is to a preflight."""
+    unannounced: bool = False
+    """No preflight is said to have gone before. A capture never says so."""
+    userinfo: bool = False
+    """A redirect led here, to a URL with a user name or password."""
+    redirects: bool = False
+    """The fetch goes on to another URL."""
+    answered: bool = True
+    """A response was recorded."""
+    status: int | Unknown
+    """The response's status code."""
+    grant: Grant
+    """The response's CORS headers."""
+
+
+class CorsUrl(Subject, frozen=True):
+    """The responses to GET on one URL that a cache may reuse: 200s without `no-store` or `no-cache`."""
+
+    origins_differ: bool
+    """The requests did not all have the same Origin, or lack of one."""
+    grants_differ: bool
+    """The responses did not all have the same Access-Control-Allow-Origin, or lack of one."""
+    vary: Raw[Caseless[tuple[str, ...]]]
+    """The names that every response lists in Vary, where `*` stands for any."""
+
+
+def grant_of(header: Callable[[str], str | Unknown | None], names: Iterable[str]) -> Grant:
+    return _grant(tuple(map(header, _GRANTING)), tuple(names))
+
+
+@lru_cache(1024)
+def _grant(values: tuple[str | Unknown | None, ...], names: tuple[str, ...]) -> Grant:
+    origin, credentials, methods, headers, exposed, max_age = values
+    return Grant(
+        origin=origin,
+        origin_form=parsed(origin, _origin_form),
+        credentials=credentials,
+        methods=parsed(methods, tokens),
+        headers=parsed(headers, header_names),
+        exposed=parsed(exposed, header_names),
+        max_age=parsed(max_age, delta_seconds),
+        among=tuple(sorted(names)),
+    )
+
+
+def _origin_form(value: str) -> OriginForm:
+    if value in ("*", "null"):
+        return "*" if value == "*" else "null"
+    if _ORIGIN.fullmatch(value) and not _DEFAULT_PORT.fullmatch(value):
+        return "an origin"
+    return "a list" if re.search(r"[,\s]", value) else "not an origin"
+
+
+FORBIDDEN_METHODS = ("CONNECT", "TRACE", "TRACK")
+
+_FORBIDDEN = re.compile(
+    "accept-(charset|encoding)|access-control-request-(headers|method)|connection|content-length|cookie2?|date"
+    "|dnt|expect|host|keep-alive|origin|referer|set-cookie|te|trailer|transfer-encoding|upgrade|via"
+    "|(proxy|sec)-.*"
+)
+_METHOD_OVERRIDES = ("x-http-method", "x-http-method-override", "x-method-override")
+_PLAIN = r'[^\x00-\x08\x0a-\x1f"():<>?@\[\\\]{}\x7f]*'
+_LANGUAGES = re.compile(r"[0-9A-Za-z *,.;=-]*")
+_SAFE_VALUES = {
+    "accept": re.compile(_PLAIN),
+    "accept-language": _LANGUAGES,
+    "content-language": _LANGUAGES,
+    "content-type": re.compile(
+        rf"(?ai:text/plain|multipart/form-data|application/x-www-form-urlencoded)[ \t]*(;{_PLAIN})?"
+    ),
+    "range": re.compile("bytes=(?P<first>[0-9]+)-(?P<last>[0-9]+)?"),
+}
+# Repeated lines are joined, so five safe values never reach Fetch's other limit of 1,024 in all.
+_LONGEST_SAFE_VALUE = 128
+
+
+def unsafe_names(headers: Mapping[str, str]) -> list[str]:
+    """The headers that a preflight must grant. A browser drops those that a script may not set."""
+    return sorted(
+        name
+        for name, value in headers.items()
+        if not (is_safelisted(name, value) or _is_forbidden(name, value))
+    )
+
+
+def safelisted_names(headers: Mapping[str, str]) -> list[str]:
+    return [name for name in _SAFE_VALUES if name in headers and is_safelisted(name, headers[name])]
+
+
+def is_safelisted(name: str, value: str) -> bool:
+    if name not in _SAFE_VALUES or len(value) > _LONGEST_SAFE_VALUE:
+        return False
+    found = _SAFE_VALUES[name].fullmatch(value)
+    if found and name == "range" and found["last"]:
+        return int(found["first"]) <= int(found["last"])
+    return bool(found)
+
+
+def _is_forbidden(name: str, value: str) -> bool:
+    if name in _METHOD_OVERRIDES:
+        return any(method in FORBIDDEN_METHODS for method in split_list(value.upper()))
+    return bool(_FORBIDDEN.fullmatch(name))
+
 
 _MAY_BE_A_FORM = Unknown(
     "without Sec-Fetch-Mode, this POST may be a form or a beacon, which needs no CORS", cause="may-be-a-form"

@@ -1,4 +1,4 @@
-"""Sends one request on a connection of its own, and bounds the answer in time and size."""
+"""Sends one HTTP request to a Postern runner on its own connection, and limits the reply's time and size."""
 
 import math
 import socket

@@ -1,4 +1,4 @@
-"""Which origins an operation trusts with a user's credentials, over a whole capture."""
+"""Finds, over a whole capture, which origins each operation trusts with a user's credentials."""
 
 from collections.abc import Iterable
 from itertools import permutations
