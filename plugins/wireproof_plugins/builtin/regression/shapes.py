@@ -153,7 +153,7 @@ class ShapeRecorder:
         answer = replace(
             self._content(exchange.response, outbound), headers=_headers(exchange.response, names)
         )
-        if request.witness or exchange.query_withheld is not None:
+        if request.recorded_parts or exchange.query_withheld is not None:
             return _with_witnesses(sent, answer, exchange, operation)
         return sent, answer
 
@@ -171,7 +171,7 @@ class ShapeRecorder:
             return MessageShape(body=body, media_type=UNKNOWN)
         media = select_media(declared, content_type)
         outline = self._outlines.of(media.schema if isinstance(media, Media) else None)
-        is_as_sent = body == "sent" and (message := decompressed_message(message)).body_doubt() is None
+        is_as_sent = body == "sent" and (message := decompressed_message(message)).why_unsure("body") is None
         shape = _shape_of_body(message, media_type, outline) if is_as_sent else None
         return MessageShape(body=body, media_type=media_type, shape=shape)
 
@@ -181,9 +181,9 @@ def _with_witnesses(
 ) -> tuple[MessageShape, MessageShape]:
     """Adds what the recorder may drop under any name, and the declared names that it is shown to keep."""
     doubts = {
-        QUERY: exchange.unknown_query(),
-        QUERY_KEYS: exchange.absent_query(""),
-        CREDENTIALS: exchange.parameter_header("", is_credential=True),
+        QUERY: exchange.why_unsure("query"),
+        QUERY_KEYS: exchange.why_unsure("query-key", ""),
+        CREDENTIALS: exchange.request.header("", is_credential=True, is_parameter=True),
     }
     sent = replace(sent, unkept=tuple(part for part, doubt in doubts.items() if doubt is not None))
     if operation is None:
@@ -192,9 +192,9 @@ def _with_witnesses(
     names = {"authorization", "cookie", *keys, *(each.name for each in promises.parameters)}
     query, absent = query_pairs(exchange.query), set[str]()
     for name in names if sent.unkept or "*" in sent.headers else ():
-        if name not in query and exchange.absent_query(name, is_credential=name in keys) is None:
+        if name not in query and exchange.why_unsure("query-key", name, is_credential=name in keys) is None:
             absent.add(f"query:{name}")
-        if exchange.parameter_header(name.lower(), is_credential=name in keys) is None:
+        if exchange.request.header(name.lower(), is_credential=name in keys, is_parameter=True) is None:
             absent.add(f"header:{name.lower()}")
     headers = {header.name.lower() for each in promises.responses.values() for header in each.headers}
     missing = [name for name in headers if "*" in answer.headers and exchange.response.header(name) is None]

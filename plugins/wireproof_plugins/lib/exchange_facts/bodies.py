@@ -88,7 +88,7 @@ def _document(message: Message) -> Any:
         return _NOTHING
     if isinstance(text := json_text(message := decompressed_message(message)), Unknown):
         return text
-    return _decoded(text) if (doubt := message.body_doubt()) is None else doubt
+    return _decoded(text) if (doubt := message.why_unsure("body")) is None else doubt
 
 
 @lru_cache(2)  # the values and the keys of a request and its response

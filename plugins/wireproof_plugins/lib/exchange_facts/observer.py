@@ -105,9 +105,11 @@ def query_values(exchange: Exchange, wanted: TableSelection) -> Table[str | Unkn
     sent = join_repeats((unquote_plus(name), unquote_plus(value)) for name, value in fields)
 
     def find(name: str) -> str | Unknown | None:
-        return as_sent(exchange.request, sent[name]) if name in sent else exchange.absent_query(name)
+        return (
+            as_sent(exchange.request, sent[name]) if name in sent else exchange.why_unsure("query-key", name)
+        )
 
-    return wanted.table(find, sent, exchange.absent_query("*") if wanted.is_whole else None)
+    return wanted.table(find, sent, exchange.why_unsure("query-key", "*") if wanted.is_whole else None)
 
 
 _ANOTHER_COOKIE = re.compile(r",[ \t]*+[^\s;,=]++=")
@@ -115,7 +117,7 @@ _FOLDED = Unknown("the recorder may have joined several Set-Cookie headers with 
 
 
 def header_values(exchange: Exchange, message: Message, wanted: TableSelection) -> Table[str | Unknown]:
-    find = partial(_header, exchange, message) if message.witness else message.header
+    find = partial(_header, exchange, message) if message.recorded_parts else message.header
     if not wanted.is_whole:
         return wanted.table(find)
     listed = [name for name in (*message.withheld, *message.headers) if not name.startswith(("*", ":"))]
@@ -124,7 +126,9 @@ def header_values(exchange: Exchange, message: Message, wanted: TableSelection) 
 
 def _header(exchange: Exchange, message: Message, name: str) -> str | Unknown | None:
     is_request = message is exchange.request
-    return as_sent(message, exchange.parameter_header(name) if is_request else message.header(name))
+    return as_sent(
+        message, exchange.request.header(name, is_parameter=True) if is_request else message.header(name)
+    )
 
 
 def header_lines(
@@ -197,6 +201,6 @@ def join_repeats(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 def as_sent(message: Message, value: str | Unknown | None) -> str | Unknown | None:
     """A value that looks like a filter's stand-in is unknown, if the recorder may have filtered it."""
-    if isinstance(value, str) and message.witness and (doubt := message.witness.of_value()) is not None:
+    if isinstance(value, str) and (doubt := message.why_unsure("value", is_credential=True)) is not None:
         return doubt if plain_header(value) == HIDDEN else value
     return value

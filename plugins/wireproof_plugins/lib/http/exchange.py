@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from typing import Protocol
+from typing import Literal, Protocol
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -31,29 +31,17 @@ _FINAL_STATUS = re.compile("101|[2-9][0-9][0-9]")
 _JOINERS = {"cookie": "; ", "set-cookie": "\n"}
 
 
-class Witness(Protocol):
-    """Knows what a capture's recorder keeps. Each answer is why something proves nothing, or `None`."""
+MessagePart = Literal["header", "parameter-header", "value", "property", "body"]
+QueryPart = Literal["query", "query-key"]
 
-    def of_header(self, name: str, noted: Unknown, is_credential: bool, /) -> Unknown | None:
-        """Of a header's absence. `noted` is what `Message.withheld` says."""
 
-    def of_parameter(self, location: str, name: str, is_credential: bool, /) -> Unknown | None:
-        """Of the absence of a key from the `query`, or of a `header` from those that were recorded."""
+class RecordedParts(Protocol):
+    """What a recorder is proved to keep of its requests, or of its responses."""
 
-    def of_query(self) -> Unknown | None:
-        """Of a URL with no query."""
-
-    def of_value(self) -> Unknown | None:
-        """Of a credential that is empty or has no shape."""
-
-    def of_parameter_value(self, value: str, is_credential: bool, /) -> Unknown | None:
-        """Of a fault in the value of a parameter or header."""
-
-    def of_property(self, name: str, /) -> Unknown | None:
-        """Of a fault in the text that a body has under this name."""
-
-    def of_body(self, message: "Message", /) -> Unknown | None:
-        """Of a fault in the body."""
+    def why_unsure(
+        self, message: "Message", part: MessagePart | QueryPart, name: str, value: str, is_credential: bool, /
+    ) -> Unknown | None:
+        """Answer for `Message.why_unsure` and `Exchange.why_unsure`."""
 
 
 class _Joined(dict[str, str]):
@@ -82,23 +70,27 @@ class Message(Struct, gc=False):
     """Headers that the record itself shows were not sent."""
     stray_content: bool = False
     """The recorder shows content in a 204 or 205, which may have none. It is not in `body`."""
-    witness: Witness | None = None
-    """`None` where the recorder keeps all that the other fields do not put in doubt."""
+    recorded_parts: RecordedParts | None = None
+    """This is `None` if the recorder keeps everything but what the other fields say is missing."""
 
-    def header(self, name: str, *, is_credential: bool = False) -> str | Unknown | None:
-        """The header with this lower-case name; `None` only if it is proven absent."""
+    def header(
+        self, name: str, *, is_credential: bool = False, is_parameter: bool = False
+    ) -> str | Unknown | None:
+        """Return the header with this lower-case name, or `None` only if it is proved absent.
+
+        `is_parameter` marks a request header that a contract asks for, which a recorder may have taken
+        for a secret and filtered out.
+        """
         if (value := self.headers.get(name)) is not None:
             return value.strip(" \t")
         if name == "host" and ":authority" in self.headers:  # RFC 9113, section 8.3.1
             return self.headers[":authority"]
         if name in self.absent:
             return None
-        noted = self.withheld.get(name, self.withheld.get("*"))
-        return (
-            self.witness.of_header(name, noted, is_credential)
-            if self.witness and noted is not None
-            else noted
-        )
+        if self.recorded_parts is None:
+            return self.withheld.get(name, self.withheld.get("*"))
+        part: MessagePart = "parameter-header" if is_parameter else "header"
+        return self.recorded_parts.why_unsure(self, part, name, "", is_credential)
 
     def lines(self, name: str) -> list[str]:
         """The recorded lines of a header, apart."""
@@ -107,13 +99,25 @@ class Message(Struct, gc=False):
         value = self.headers.get(name)
         return [] if value is None else [line.strip(" \t") for line in value.split("\n")]
 
-    def value_doubt(self, value: str, *, is_credential: bool) -> Unknown | None:
-        """Why a fault in the value of one of its parameters or headers may be the recorder's."""
-        return self.witness.of_parameter_value(value, is_credential) if self.witness else None
+    def why_unsure(
+        self,
+        part: Literal["value", "property", "body"],
+        name: str = "",
+        *,
+        value: str = "",
+        is_credential: bool = False,
+    ) -> Unknown | None:
+        """Return why an error in a part may be the recorder's, or `None` if the part is as it was sent.
 
-    def body_doubt(self) -> Unknown | None:
-        """Why a fault in the body may be the recorder's. Ask only of a body with one, for it takes time."""
-        return self.witness.of_body(self) if self.witness and self.doubt is None else self.doubt
+        - `value` is the given value of one of its parameters or headers.
+        - `property` is the text that the body has under `name`.
+        - `body` is the whole body. The answer takes time, so ask only once an error is found.
+        """
+        if part == "body" and self.doubt is not None:
+            return self.doubt
+        if self.recorded_parts is None:
+            return None
+        return self.recorded_parts.why_unsure(self, part, name, value, is_credential)
 
 
 UNANSWERED = Message({}, {"*": NO_RESPONSE}, NO_RESPONSE, NO_RESPONSE, NO_RESPONSE)
@@ -140,7 +144,7 @@ class Exchange(Struct, gc=False):
     recorder: str = ""
     """Its row in the table of recorders. By default, one that keeps everything."""
     query_withheld: Unknown | None = None
-    """Why `query` may not be all that was sent. `absent_query` has the last word."""
+    """Why `query` may not be all that was sent. `why_unsure` has the last word."""
     test: str = ""
     """The test that made the call."""
     excused: tuple[str, ...] = ()
@@ -148,28 +152,18 @@ class Exchange(Struct, gc=False):
     may_lack_base: bool = False
     """A variable stood for the start of the URL, so `path` may lack some or all of the server's base path."""
 
-    def unknown_query(self) -> Unknown | None:
-        """Why the query is unknown, if it is."""
-        witness = self.request.witness
-        return (
-            witness.of_query()
-            if witness and not self.query and self.query_withheld is None
-            else self.query_withheld
-        )
+    def why_unsure(self, part: QueryPart, name: str = "", *, is_credential: bool = False) -> Unknown | None:
+        """Return why something that the recorded query lacks may have been sent, or `None` if it was not.
 
-    def absent_query(self, name: str, *, is_credential: bool = False) -> Unknown | None:
-        """Of a key that is not in `query`: why it may have been sent, or `None` if it is proven absent."""
-        if (doubt := self.unknown_query()) is not None or not (witness := self.request.witness):
-            return doubt
-        return witness.of_parameter("query", name, is_credential)
-
-    def parameter_header(self, name: str, *, is_credential: bool = False) -> str | Unknown | None:
-        """As `request.header`, for a header that a contract asks for and a recorder may take for a secret."""
+        The part is the `query` as a whole, or the one `query-key` that is called `name`.
+        """
         request = self.request
-        value = request.header(name, is_credential=is_credential)
-        if value is not None or not request.witness or name in request.absent:
-            return value
-        return request.witness.of_parameter("header", name, is_credential)
+        if self.query_withheld is not None or (recorded := request.recorded_parts) is None:
+            return self.query_withheld
+        reason = None if self.query else recorded.why_unsure(request, "query", "", "", False)
+        if reason is not None or part == "query":
+            return reason
+        return recorded.why_unsure(request, part, name, "", is_credential)
 
     @property
     def label(self) -> str:

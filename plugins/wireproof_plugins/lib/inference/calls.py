@@ -125,7 +125,7 @@ def read_call(exchange: Exchange, words: Words) -> tuple[SeenCalls, Any]:
     return SeenCalls(
         answers,
         _messages(request, headers, words)[0],
-        SeenValues(fields, 1) if query or exchange.unknown_query() is None else SeenValues(),
+        SeenValues(fields, 1) if query or exchange.why_unsure("query") is None else SeenValues(),
         frozenset(name for name in fields.properties if name in assigned),
         frozenset([presented(exchange, own, query)]),
     ), value

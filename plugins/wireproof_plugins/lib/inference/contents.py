@@ -46,7 +46,7 @@ def content_of(message: Message, words: Words) -> ContentProfile:
         guess = content_of(replace(message, content_type="application/json"), words)
         return guess if isinstance(guess.value, dict | list) else ContentProfile(ANY_TYPE)
     media_type, shown = _media_type(message.content_type)
-    if message.has_body is not True or message.body_doubt() is not None:
+    if message.has_body is not True or message.why_unsure("body") is not None:
         return ContentProfile(shown)
     if is_json_type(media_type):
         return ContentProfile(shown, *_json(json_text(message), words))

@@ -116,11 +116,11 @@ def presented(exchange: Exchange, own: Iterable[str], query: Pairs) -> RequestCr
 
 def _hiding_places(exchange: Exchange) -> Iterator[str]:
     for name in ("authorization", "cookie"):
-        if isinstance(exchange.parameter_header(name, is_credential=True), Unknown):
+        if isinstance(exchange.request.header(name, is_credential=True, is_parameter=True), Unknown):
             yield name
     if lost_its_headers(exchange.request):
         yield "*"
-    if exchange.unknown_query() is not None:
+    if exchange.why_unsure("query") is not None:
         yield "query"
 
 

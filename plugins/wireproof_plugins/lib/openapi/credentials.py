@@ -27,16 +27,16 @@ def is_presented(scheme: Scheme, exchange: Exchange, query: Pairs) -> bool | Unk
         doubt = (
             _replaced(request)
             if scheme.key in query
-            else exchange.absent_query(scheme.key, is_credential=True)
+            else exchange.why_unsure("query-key", scheme.key, is_credential=True)
         )
         return False if doubt is None else doubt
     is_bearer = scheme.key == "bearer" and scheme.location == "authorization"
     if is_bearer and _has_token_parameter(request, query):
         return True
     name = scheme.key.lower() if scheme.location == "header" else scheme.location
-    header = exchange.parameter_header(name, is_credential=True)
+    header = exchange.request.header(name, is_credential=True, is_parameter=True)
     if header is None:  # the token may have been in the query
-        doubt = exchange.unknown_query() if is_bearer else None
+        doubt = exchange.why_unsure("query") if is_bearer else None
         return False if doubt is None else doubt
     return header if isinstance(header, Unknown) else _is_in(header, scheme, request)
 
@@ -62,7 +62,7 @@ def _is_in(header: str, scheme: Scheme, request: Message) -> bool | Unknown:
 
 def _replaced(request: Message) -> Unknown | None:
     """An empty or shapeless credential may be what a recorder left in the place of a real one."""
-    return request.witness.of_value() if request.witness else None
+    return request.why_unsure("value", is_credential=True)
 
 
 def is_of_scheme(written: str, scheme: Scheme) -> bool | Unknown:

@@ -46,10 +46,14 @@ def _value(expression: str, exchange: Exchange, path_values: Mapping[str, str]) 
     side, location, name, pointer = source.groups("")
     message = exchange.request if side == "request" else exchange.response
     if location == "header":
-        return exchange.parameter_header(name.lower()) if side == "request" else message.header(name.lower())
+        return (
+            exchange.request.header(name.lower(), is_parameter=True)
+            if side == "request"
+            else message.header(name.lower())
+        )
     if location == "query":
         values = query_pairs(exchange.query).get(name)
-        return from_form(values[0]) if values else exchange.absent_query(name)
+        return from_form(values[0]) if values else exchange.why_unsure("query-key", name)
     if location == "path":
         return unquote(path_values[name]) if name in path_values else None
     return _in_body(message, pointer)
@@ -63,7 +67,7 @@ def _in_body(message: Message, pointer: str) -> Value:
     for step in steps_of(pointer):
         members = {str(at): item for at, item in enumerate(value)} if isinstance(value, list) else value
         value = members.get(step) if isinstance(members, dict) else None
-    return str(value) if type(value) in (str, int) else message.body_doubt()
+    return str(value) if type(value) in (str, int) else message.why_unsure("body")
 
 
 def _document(message: Message) -> Any:

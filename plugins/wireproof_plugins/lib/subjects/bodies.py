@@ -62,12 +62,12 @@ def _has_faults(found: Inspection) -> bool:
 
 def _without_filtered_credentials(found: Inspection, message: Message) -> Inspection:
     """A filter may put any text in the place of a password or token, so a fault there is unproven."""
-    if not message.witness or isinstance(found.breaches, Unknown):
+    if not message.recorded_parts or isinstance(found.breaches, Unknown):
         return found
     proven, doubts = [], []
     for breach in found.breaches:
         is_text = breach.found == "string" and not breach.name
-        if is_text and (doubt := message.witness.of_property(last_step(breach.pointer))) is not None:
+        if is_text and (doubt := message.why_unsure("property", last_step(breach.pointer))) is not None:
             doubts.append(Inspection(doubt))
         else:
             proven.append(breach)
@@ -92,7 +92,7 @@ class BodyParser:
         if (found := inspect(message)) is CLEAN:
             return usual
         if _has_faults(found):
-            doubt = message.body_doubt()
+            doubt = message.why_unsure("body")
             found = (
                 _without_filtered_credentials(found, message) if doubt is None else unknown_inspection(doubt)
             )

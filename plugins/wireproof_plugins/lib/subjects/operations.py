@@ -62,9 +62,9 @@ class MessageReader:
     def sent(self, exchange: Exchange, location: str, name: str) -> Sequence[str | Unknown] | Unknown:
         if location == "query":
             values = list(map(from_form, query_pairs(exchange.query).get(name, ())))
-            if not values and (doubt := exchange.absent_query(name)) is not None:
+            if not values and (doubt := exchange.why_unsure("query-key", name)) is not None:
                 return doubt
-        elif isinstance(header := exchange.parameter_header(name), Unknown):
+        elif isinstance(header := exchange.request.header(name, is_parameter=True), Unknown):
             return header
         else:
             values = [] if header is None else [header]

@@ -111,7 +111,7 @@ class RequestBuilder:
             request = replace(request, has_body=request.doubt, body=request.doubt)
         content = self.content.read(request)
         uncovered = self.uncovered(request, content) if content.sent is True else None
-        unknown_query = exchange.unknown_query()
+        unknown_query = exchange.why_unsure("query")
         bare = bare_keys(exchange.query) if query else ()
         return ParsedRequest(
             parameters, tuple(query), presented, content, None, uncovered, unknown_query, bare
@@ -208,15 +208,17 @@ class RequestBuilder:
             found = reader.in_text(text)
         elif parameter.location == "query":
             found, text = reader.in_pairs(query, self.taken_names), query.get(parameter.name, _NO_TEXT)[0]
-            if found is None and (doubt := exchange.absent_query(parameter.name)) is not None:
+            if found is None and (doubt := exchange.why_unsure("query-key", parameter.name)) is not None:
                 return ParsedParameter(doubt)
         elif parameter.location == "querystring":
             found = reader.in_text(text) if (text := exchange.query) else None
-            if found is None and (doubt := exchange.unknown_query()) is not None:
+            if found is None and (doubt := exchange.why_unsure("query")) is not None:
                 return ParsedParameter(doubt)
         else:
             is_cookie = parameter.location == "cookie"
-            header = exchange.parameter_header("cookie" if is_cookie else parameter.name.lower())
+            header = exchange.request.header(
+                "cookie" if is_cookie else parameter.name.lower(), is_parameter=True
+            )
             if not isinstance(header, str):
                 return _ABSENT if header is None else ParsedParameter(header)
             if is_cookie:
@@ -230,11 +232,13 @@ class RequestBuilder:
             if found is None and is_redacted(header):
                 return ParsedParameter(WAS_REDACTED)
             if found is None and "=" not in header:  # a filter may have replaced all the cookies at once
-                doubt = exchange.request.value_doubt(header, is_credential=True)
+                doubt = exchange.request.why_unsure("value", value=header, is_credential=True)
                 return _ABSENT if doubt is None else ParsedParameter(doubt)
         if found is None or found == ():
             return _ABSENT if found is None else _CONFORMING
-        doubt = exchange.request.value_doubt(unquote(text), is_credential=self._is_credential(parameter))
+        doubt = exchange.request.why_unsure(
+            "value", value=unquote(text), is_credential=self._is_credential(parameter)
+        )
         return ParsedParameter(True, found if doubt is None or isinstance(found, Unknown) else doubt)
 
     def _is_credential(self, parameter: Parameter) -> bool:

@@ -136,6 +136,6 @@ def _read_header(reader: ParameterReader, response: Message) -> ParsedHeader:
     is_one_line = "\n" not in value and name != "set-cookie"
     found = reader.in_text(value) if is_one_line else reader.in_lines(value.split("\n"))
     if isinstance(found, tuple) and found:
-        doubt = response.value_doubt(value, is_credential=names_a_credential(header.name))
+        doubt = response.why_unsure("value", value=value, is_credential=names_a_credential(header.name))
         return ParsedHeader(True, found if doubt is None else doubt)
     return ParsedHeader(True, found)

@@ -139,12 +139,12 @@ class Piece:
     """The content of a source that can be read only once, and only in this process."""
     read_ahead: Sequence[Block] = ()
     """The content of a part of a stream, which one process reads for another."""
-    witnesses: CaptureParts | None = None
+    capture_parts: CaptureParts | None = None
     passed_over: tuple[tuple[str, bool], ...] = ()
     """The files of its folder that are in no known format, and whether each looks like a JSON log."""
 
     def records(self) -> Iterator[Exchange | Malformed]:
-        return self.witnesses.attend(self._as_read()) if self.witnesses else self._as_read()
+        return self.capture_parts.mark_unrecorded(self._as_read()) if self.capture_parts else self._as_read()
 
     def _as_read(self, marks: Sequence[bytes] = ()) -> Iterator[Exchange | Malformed]:
         """With `marks`, blocks that hold none of them are left out."""
@@ -198,7 +198,9 @@ def open_captures(
         for name in sorted(_files_in(Path(source), besides)) if is_folder else [str(source)]:
             key = os.path.realpath(name)
             with readable(name):
-                if pieces := captures.get(key) or _attended(*_pieces(name, _readers(engine)), source):
+                if pieces := captures.get(key) or _with_capture_parts(
+                    *_pieces(name, _readers(engine)), source
+                ):
                     captures[key], found = pieces, key
                     note_read(Path(name))
                 elif not is_folder or _TRAFFIC_NAME.search(name):
@@ -235,9 +237,9 @@ def _known(engine: Engine) -> str:
     return ", ".join(usable) + "".join(f"; {problem}" for problem in problems)
 
 
-def _attended(pieces: list[Piece], records: Records, source: Capture) -> list[Piece]:
-    witnesses = CaptureParts(PartSearch(records), source.keeps, source.drops)
-    return [replace(piece, witnesses=witnesses) for piece in pieces]
+def _with_capture_parts(pieces: list[Piece], records: Records, source: Capture) -> list[Piece]:
+    capture_parts = CaptureParts(PartSearch(records), source.keeps, source.drops)
+    return [replace(piece, capture_parts=capture_parts) for piece in pieces]
 
 
 def _records(pieces: Iterable[Piece], marks: Sequence[bytes]) -> Iterator[Exchange | Malformed]:

@@ -102,7 +102,9 @@ def read_back(entry: bytes, recorded: Capture | None = None) -> Exchange:
     """What `drift` will make of an entry, so that a live verdict and a later one cannot differ."""
     records: Iterable[Exchange | Malformed] = _reader().read(entry + _CLOSING, final=True)
     if recorded is not None and recorded.drops:  # we keep all else, so no witness is sought
-        records = CaptureParts(PartSearch(lambda _: iter(())), recorded.keeps, recorded.drops).attend(records)
+        records = CaptureParts(
+            PartSearch(lambda _: iter(())), recorded.keeps, recorded.drops
+        ).mark_unrecorded(records)
     (exchange,) = records
     assert isinstance(exchange, Exchange)
     return exchange

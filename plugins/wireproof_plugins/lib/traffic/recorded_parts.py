@@ -13,6 +13,8 @@ from typing import Any
 from urllib.parse import unquote_plus
 from uuid import uuid4
 
+from msgspec.structs import replace
+
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import (
     FILTERED_KEY,
@@ -22,6 +24,8 @@ from wireproof_plugins.lib.http.exchange import (
     Exchange,
     Malformed,
     Message,
+    MessagePart,
+    QueryPart,
     byte_length,
     content_length,
 )
@@ -122,33 +126,39 @@ _SANITISED = [f"{side}:{name}" for side, names in _USUAL_CREDENTIALS.items() for
 
 
 class CaptureParts:
-    """Those of one capture."""
+    """What the recorders of one capture are proved to keep, given what the user says they keep and drop."""
 
     def __init__(self, search: PartSearch, keeps: frozenset[str], drops: frozenset[str]) -> None:
-        self.search, self._stated = search, (keeps, drops)
+        self._search, self._stated = search, (keeps, drops)
 
-    def attend(self, records: Iterable[Exchange | Malformed]) -> Iterator[Exchange | Malformed]:
-        """The records, each of which now claims no more than its recorder kept."""
-        sides: dict[str, tuple[_Side, ...]] = {}
+    def mark_unrecorded(self, records: Iterable[Exchange | Malformed]) -> Iterator[Exchange | Malformed]:
+        """Yield each record, or a copy of it that claims no more than its recorder kept."""
+        by_recorder: dict[str, tuple[_MessageParts, ...]] = {}
         for record in records:
-            if isinstance(record, Exchange):
-                if (both := sides.get(record.recorder)) is None:
-                    both = sides[record.recorder] = self._sides(record.recorder)
-                if both:
-                    both[0].attend(record.request, record.method)
-                    if record.response is not UNANSWERED:
-                        both[1].attend(record.response, record.method)
-            yield record
+            if not isinstance(record, Exchange):
+                yield record
+                continue
+            if (sides := by_recorder.get(record.recorder)) is None:
+                sides = by_recorder[record.recorder] = self._sides(record.recorder)
+            if not sides:
+                yield record
+                continue
+            request, response = sides[0].marked(record.request, record.method), record.response
+            if response is not UNANSWERED:
+                response = sides[1].marked(response, record.method)
+            yield replace(record, request=request, response=response)
 
-    def _sides(self, row: str) -> tuple["_Side", ...]:
-        recorder = RECORDERS[row].told(*self._stated)
+    def _sides(self, row: str) -> tuple["_MessageParts", ...]:
+        """Return the parts of requests and of responses, or nothing if the recorder keeps everything."""
+        recorder = RECORDERS[row].overridden(*self._stated)
         if recorder.keeps >= ALL and not recorder.drops:
             return ()
-        return tuple(_Side(side, row, recorder, self.search) for side in (REQUEST_HEADERS, RESPONSE_HEADERS))
+        sides = REQUEST_HEADERS, RESPONSE_HEADERS
+        return tuple(_MessageParts(side, row, recorder, self._search) for side in sides)
 
 
-class _Side:
-    """The `Witness` of one recorder's requests, or of its responses."""
+class _MessageParts:
+    """The `RecordedParts` of one recorder's requests, or of its responses."""
 
     def __init__(self, headers: str, row: str, recorder: Recorder, search: PartSearch) -> None:
         self._headers, self._row, self._recorder, self._search = headers, row, recorder, search
@@ -164,22 +174,45 @@ class _Side:
         if headers not in keeps:
             self._withheld["*"] = _CHOSEN_FEW
 
-    def attend(self, message: Message, method: str) -> None:
-        if self._drops_bodies and message.has_body is False and not self._shows_no_body(message):
+    def marked(self, message: Message, method: str) -> Message:
+        """Return a copy of the message in which what the recorder may have dropped is unknown."""
+        copy = replace(message, recorded_parts=self)
+        if self._drops_bodies and copy.has_body is False and not self._shows_no_body(copy):
             if method in PRESUMED_BODILESS:
-                message.doubt = NO_BODY_RECORDED
+                copy.doubt = NO_BODY_RECORDED
             else:
-                message.has_body = message.body = NO_BODY_RECORDED
-        if self._cuts and message.has_body is True and not (message.whole or message.cut):
-            message.cut = not _has_stated_length(message)
-        if self._withheld and "*" not in message.withheld:
-            message.withheld = self._withheld | dict(message.withheld) if message.withheld else self._withheld
-            if "*" in self._withheld and message.content_type is None and message.has_body is not False:
-                message.content_type = _NO_MEDIA_TYPE
-        message.witness = self
+                copy.has_body = copy.body = NO_BODY_RECORDED
+        if self._cuts and copy.has_body is True and not (copy.whole or copy.cut):
+            copy.cut = not _has_stated_length(copy)
+        if self._withheld and "*" not in copy.withheld:
+            copy.withheld = self._withheld | dict(copy.withheld) if copy.withheld else self._withheld
+            if "*" in self._withheld and copy.content_type is None and copy.has_body is not False:
+                copy.content_type = _NO_MEDIA_TYPE
+        return copy
 
-    def of_header(self, name: str, noted: Unknown, is_credential: bool) -> Unknown | None:
-        if noted not in self._withheld.values():
+    def why_unsure(
+        self, message: Message, part: MessagePart | QueryPart, name: str, value: str, is_credential: bool
+    ) -> Unknown | None:
+        match part:
+            case "query":
+                return self._query_may_be_dropped()
+            case "query-key":
+                return self._parameter_may_be_dropped(QUERY_KEYS, name, is_credential)
+            case "header" | "parameter-header":
+                reason = self._header_may_be_dropped(message, name, is_credential)
+                if reason is not None or part == "header":
+                    return reason
+                return self._parameter_may_be_dropped(REQUEST_HEADERS, name, is_credential)
+            case "value":
+                return None if self._keeps_value(value, is_credential) else REPLACED
+            case "property":
+                return REPLACED if VALUES not in self._recorder.keeps and names_a_credential(name) else None
+            case "body":
+                return self._body_may_be_edited(message)
+
+    def _header_may_be_dropped(self, message: Message, name: str, is_credential: bool) -> Unknown | None:
+        noted = message.withheld.get(name, message.withheld.get("*"))
+        if noted is None or noted not in self._withheld.values():  # The reader's own reason stands.
             return noted
         if noted == _STRIPPED:
             return None if any(self._search.shows(self._row, part) for part in _SANITISED) else noted
@@ -189,8 +222,8 @@ class _Side:
         is_kept = is_credential and CREDENTIALS in self._recorder.keeps and name not in self._withheld
         return None if is_kept or self._keeps(self._headers, name) else noted
 
-    def of_parameter(self, location: str, name: str, is_credential: bool) -> Unknown | None:
-        recorder, kind = self._recorder, QUERY_KEYS if location == "query" else REQUEST_HEADERS
+    def _parameter_may_be_dropped(self, kind: str, name: str, is_credential: bool) -> Unknown | None:
+        recorder = self._recorder
         if is_credential or names_a_credential(name):
             if f"{kind}:{name}" in recorder.drops:
                 return _FILTERED
@@ -198,31 +231,23 @@ class _Side:
                 return None
             is_shown = CREDENTIALS not in recorder.drops and self._search.shows(self._row, f"{kind}:{name}")
             return None if is_shown else _FILTERED
-        if location != "query" or self._keeps(QUERY_KEYS, name):
+        if kind != QUERY_KEYS or self._keeps(QUERY_KEYS, name):
             return None
         return FILTERED_KEY if recorder.drops.isdisjoint((kind, f"{kind}:{name}")) else _DROPPED_KEY
 
-    def of_query(self) -> Unknown | None:
+    def _query_may_be_dropped(self) -> Unknown | None:
         recorder = self._recorder
         if QUERY in recorder.keeps or (QUERY not in recorder.drops and self._search.shows(self._row, QUERY)):
             return None
         return _NO_QUERY
 
-    def of_value(self) -> Unknown | None:
-        recorder = self._recorder
-        is_as_sent = VALUES in recorder.keeps and (CREDENTIALS in recorder.keeps or recorder.sanitises)
-        return None if is_as_sent else REPLACED
-
-    def of_parameter_value(self, value: str, is_credential: bool) -> Unknown | None:
-        if is_credential:
-            return self.of_value()
+    def _keeps_value(self, value: str, is_credential: bool) -> bool:
         keeps, drops = self._recorder.keeps, self._recorder.drops
-        return REPLACED if VALUES in drops or (VALUES not in keeps and is_placeholder(value)) else None
+        if is_credential:
+            return VALUES in keeps and (CREDENTIALS in keeps or self._recorder.sanitises)
+        return VALUES not in drops and (VALUES in keeps or not is_placeholder(value))
 
-    def of_property(self, name: str) -> Unknown | None:
-        return REPLACED if VALUES not in self._recorder.keeps and names_a_credential(name) else None
-
-    def of_body(self, message: Message) -> Unknown | None:
+    def _body_may_be_edited(self, message: Message) -> Unknown | None:
         if VALUES in self._recorder.keeps or isinstance(body := message.body, Unknown):
             return None
         text = body if isinstance(body, str) else body.decode(errors="replace")

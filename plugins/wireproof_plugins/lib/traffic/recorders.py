@@ -35,7 +35,7 @@ class Recorder(Struct, frozen=True):
     sanitises: bool = False
     """The only credentials that it drops are Authorization, Cookie and Set-Cookie, and then all of them."""
 
-    def told(self, keeps: frozenset[str], drops: frozenset[str]) -> "Recorder":
+    def overridden(self, keeps: frozenset[str], drops: frozenset[str]) -> "Recorder":
         """With what a user states about it, which beats the table."""
         return replace(
             self,

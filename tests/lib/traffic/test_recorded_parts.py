@@ -10,8 +10,7 @@ from builders import ENGINE, JSON, answering, contract, entry, gist, har, judge,
 from support import run, run_json
 from wireproof import InputError
 from wireproof_plugins.api import Capture, audit, drift
-from wireproof_plugins.lib.traffic import captures
-from wireproof_plugins.lib.traffic import recorded_parts as search
+from wireproof_plugins.lib.traffic import captures, recorded_parts
 
 OK, DOUBT = "PASS", "INDETERMINATE"
 NO_CONTENT = {"204": {}}
@@ -211,7 +210,7 @@ def test_a_witness_counts_wherever_it_stands_and_however_the_work_is_divided(tmp
     whole = drift(*files, engine=ENGINE, jobs=1)
     assert [(found.rule, found.count) for found in whole.failures] == [("RQ-007", 400)]
     monkeypatch.setattr(captures, "PIECE_BYTES", 3000)
-    monkeypatch.setattr(search, "PARTS_REMEMBERED", 20)
+    monkeypatch.setattr(recorded_parts, "PARTS_REMEMBERED", 20)
     assert drift(*files, engine=ENGINE, jobs=2) == whole
     files[1].write_bytes(gzip.compress(files[1].read_bytes()))
     assert drift(*files, engine=ENGINE) == whole
