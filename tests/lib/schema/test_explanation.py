@@ -100,7 +100,7 @@ RUNAWAY = {"pattern": r"^(?=a)(a+)+\1b$"}
     ],
 )
 def test_a_limit_that_cuts_the_list_trips_the_gate(gate, monkeypatch, schema, exchange, rule):
-    monkeypatch.setattr("wireproof_plugins.lib.schema.explanation.MOST_RUNAWAYS", 3)
+    monkeypatch.setattr("wireproof_plugins.lib.schema.explanation.MOST_SLOW_MATCHES", 3)
     report = judge(answering(schema), exchange)
     assert report.cut == {(rule, "FAIL")}
     assert any(each.rule == rule and "capped" in each.reason for each in report.unverified)
@@ -108,7 +108,7 @@ def test_a_limit_that_cuts_the_list_trips_the_gate(gate, monkeypatch, schema, ex
 
 
 def test_too_many_distinct_faults_are_capped(monkeypatch):
-    monkeypatch.setattr("wireproof_plugins.lib.schema.breaches._FAULTS_KEPT", 60)
+    monkeypatch.setattr("wireproof_plugins.lib.schema.breaches._BREACHES_KEPT", 60)
     report = judge(answering(obj(WORDS[:61])), entry(answer={}))
     assert (len(report.failures), report.cut) == (60, {("RS-005", "FAIL")})
 

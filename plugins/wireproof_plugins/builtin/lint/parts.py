@@ -217,7 +217,7 @@ def _scheme_uses(contract: Contract, owner: Node) -> Iterator[SchemeUse]:
 def _doubts(contract: Contract, entries: Sequence[Entry]) -> Iterator[tuple[str, Site, object]]:
     for entry in entries:
         if schema := entry.schema:
-            yield from ((entry.owner, schema.node.site, each.doubt) for each in schema.all_defects())
+            yield from ((entry.owner, schema.node.site, each.unknown) for each in schema.all_defects())
     for name, scheme in contract.version.schemes.items():
         yield "", contract.version.scheme_definitions()[name].site, scheme.location
     for operation in operations_of(contract):

@@ -87,7 +87,7 @@ def _broken(schema: Schema, keyword: str, shape: Any, at: _At, *names: str) -> l
 def _excusing(schema: Schema, at: _At, marks: list[CheckResult]) -> Iterable[CheckResult]:
     """Where no value could conform, the contract is at fault."""
     for step, found in contradictions_in(schema).items() if _holds(marks) is False else ():
-        doubt = UnknownPart(at.pointer + step, defect=found.doubt)
+        doubt = UnknownPart(at.pointer + step, defect=found.unknown)
         marks = [
             doubt if isinstance(each, Breach) and doubt.covers(each.pointer, "") else each for each in marks
         ]
@@ -112,7 +112,7 @@ class _ShapeCheck:
         if schema in at.entered or (schema.also_null and shape == "null"):
             return
         at = _At(at.pointer, at.excused | self._excused(schema), at.entered | {schema})
-        yield from (defects := [UnknownPart(at.pointer, defect=each.doubt) for each in schema.all_defects()])
+        yield from (defects := [UnknownPart(at.pointer, defect=each.unknown) for each in schema.all_defects()])
         if shape in (TEXT, UNKNOWN):
             yield from self._untyped(schema, shape, at)
             return
@@ -131,7 +131,7 @@ class _ShapeCheck:
             for item in shape:
                 yield from self.marks(items, item, _At(f"{at.pointer}/*"))
         if kind == "object":
-            if schema.family:  # which definition applies depends on a value
+            if schema.subtyping:  # which definition applies depends on a value
                 yield UnknownPart(at.pointer)
             yield from self._members(schema, shape, at, takes_the_rest)
         yield from self._in_place(schema, shape, at)

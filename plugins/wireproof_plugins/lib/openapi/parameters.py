@@ -68,7 +68,7 @@ class ParameterReader:
         if parameter.location == "cookie":
             self._decoders.append(str)
         # A schema that cannot be read may be an object's, whose properties travel under their own names.
-        doubts = (each.doubt for schema in self._outline.members for each in schema.all_defects())
+        doubts = (each.unknown for schema in self._outline.members for each in schema.all_defects())
         may_spread = parameter.location == "query" and self._encoding.explode and not self._outline.types
         self._unread = next(doubts, None) if may_spread else None
         self._has_many_keys = self._encoding.style == "deepObject" or is_spread(self._encoding, self._outline)

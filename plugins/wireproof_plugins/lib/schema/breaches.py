@@ -1,4 +1,7 @@
-"""How a value breaks a schema, in words that come from the contract alone."""
+"""Describes how a value breaks its schema, in words that quote the contract and never the value.
+
+It also limits how many breaches are listed for one value. A shortened list says so, which fails the gate.
+"""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -15,8 +18,8 @@ from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.schema.model import Schema
 
 _LONGEST_QUOTE = 60
-_ABOUT_A_NAME = "required", "dependentRequired", "additionalProperties", "unevaluatedProperties"
-# What a keyword expects, given its value, and what was observed instead.
+_KEYWORDS_NAMING_A_PROPERTY = "required", "dependentRequired", "additionalProperties", "unevaluatedProperties"
+# Each keyword maps to what was expected, with `{}` for the keyword's value, and what was observed.
 _WORDING = {
     "minimum": ("at least {}", "a smaller number"),
     "maximum": ("at most {}", "a larger number"),
@@ -59,6 +62,7 @@ class Breach(Record, frozen=True):
 
 
 def breach(schema: Schema, keyword: str, pointer: str, found: str, expected: str, observed: str) -> Breach:
+    """Build a breach of one keyword, located where the contract wrote that keyword."""
     return Breach(
         pointer,
         keyword,
@@ -71,9 +75,9 @@ def breach(schema: Schema, keyword: str, pointer: str, found: str, expected: str
 
 
 def at_place(breach: Breach, place: Schema) -> Breach:
-    """`place` is the schema written for the value itself, such as that of its property.
+    """Move the site of a breach by a null to `place`, the schema written directly for that value.
 
-    A null is allowed there, for to allow it in a definition would loosen every use of that.
+    That is where null should be allowed. Allowing it in a shared definition would loosen every use.
     """
     own, site = place.node.site, breach.site
     is_within = site and site.file == own.file and f"{site.pointer}/".startswith(f"{own.pointer}/")
@@ -81,7 +85,8 @@ def at_place(breach: Breach, place: Schema) -> Breach:
 
 
 def name_in(keyword: str, pointer: str) -> str:
-    return last_step(pointer) if keyword in _ABOUT_A_NAME else ""
+    """Return the property that a breach is about, or "" if its keyword is not about one."""
+    return last_step(pointer) if keyword in _KEYWORDS_NAMING_A_PROPERTY else ""
 
 
 def json_type(value: Any) -> str:
@@ -95,6 +100,7 @@ def json_type(value: Any) -> str:
 
 
 def union_breach(schema: Schema, keyword: str, pointer: str, found: str, *, fits_several: bool) -> Breach:
+    """Build the breach for a value that fits no branch of a union, or several branches of a `oneOf`."""
     expected = (
         f"{'exactly one' if keyword == 'oneOf' else 'one'} of {len(schema.parts[keyword])} alternatives"
     )
@@ -105,7 +111,10 @@ def union_breach(schema: Schema, keyword: str, pointer: str, found: str, *, fits
 def describe(
     schema: Schema, keyword: str, pointer: str, found: str, names: Iterable[str] = ()
 ) -> list[Breach]:
-    """How a value of the type `found` breaks a keyword. `names` are the missing or forbidden properties."""
+    """Return the breaches of a keyword by a value of the JSON type `found`.
+
+    `names` are the missing or forbidden properties, each of which is a breach of its own.
+    """
     if keyword in ("required", "dependentRequired"):
         return [
             breach(schema, keyword, f"{pointer}/{escape(name)}", "absent", "a value", "absent")
@@ -146,36 +155,41 @@ def _quoted(value: Any) -> str:
 
 R = TypeVar("R", bound=Record)
 
-_FAULTS_KEPT = 5_000
+_BREACHES_KEPT = 5_000
 TOO_MANY_NAMES = Cutoff(
     f"more than {NAMES_KEPT} undeclared names are in one place; the rest are capped", cause="too-many-names"
 )
-_TOO_MANY_FAULTS = Cutoff(
-    f"one value has more than {_FAULTS_KEPT:,} distinct faults; the rest are capped", cause="too-many-faults"
+_TOO_MANY_BREACHES = Cutoff(
+    f"one value has more than {_BREACHES_KEPT:,} distinct faults; the rest are capped",
+    cause="too-many-faults",
 )
 
 
 def within_limits(ordered: Sequence[R], undeclared: Callable[[R], str] = lambda _: "") -> tuple[R, ...]:
-    """`undeclared` gives a record's pointer, if that ends in a name from traffic."""
+    """Keep as many records as the limits allow, and mark them if any were dropped.
+
+    `undeclared` returns a record's pointer if that ends in a name taken from traffic. Such names have a lower
+    limit, for each object.
+    """
     if len(ordered) <= NAMES_KEPT:
         return tuple(ordered)
     kept, why = [], None
     names: dict[str, set[str]] = {}
-    for each in ordered:
-        if pointer := undeclared(each):
+    for record in ordered:
+        if pointer := undeclared(record):
             beside = names.setdefault(pointer.rpartition("/")[0], set())
             if pointer not in beside and len(beside) == NAMES_KEPT:
                 why = TOO_MANY_NAMES
                 continue
             beside.add(pointer)
-        kept.append(each)
-    return partial_list(kept[:_FAULTS_KEPT], _TOO_MANY_FAULTS if len(kept) > _FAULTS_KEPT else why)
+        kept.append(record)
+    return partial_list(kept[:_BREACHES_KEPT], _TOO_MANY_BREACHES if len(kept) > _BREACHES_KEPT else why)
 
 
 def partial_list(records: Iterable[R], why: Unknown | None) -> tuple[R, ...]:
-    """The records of a list that may lack others, if there is a reason. A `Cutoff` is never replaced."""
+    """Mark the records as an incomplete list, if `why` gives a reason. An earlier limit is not replaced."""
     if why is None:
         return tuple(records)
     return tuple(
-        each if isinstance(each.and_more, Cutoff) else replace(each, and_more=why) for each in records
+        record if isinstance(record.and_more, Cutoff) else replace(record, and_more=why) for record in records
     )

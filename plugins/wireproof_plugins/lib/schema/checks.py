@@ -1,4 +1,8 @@
-"""A translated subschema, taken apart once so that a failing value can be followed through it quickly."""
+"""Prepares translated schemas for explaining failures.
+
+Each subschema is taken apart once into a `SchemaCheck`, so that a failing value can be followed through it
+quickly. `Branches` narrows down the branches of a union without validating.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -23,13 +27,13 @@ _DECODED_AS: dict[str, tuple[type, ...]] = {
     "array": (list,),
     "object": (dict,),
 }
-ANY_TYPE = {each for types in _DECODED_AS.values() for each in types}
+ANY_TYPE = {python_type for types in _DECODED_AS.values() for python_type in types}
 _STRUCTURAL = {ORIGIN, "type", "required", "properties", "additionalProperties", "items", "allOf"}
 _TESTED_OTHERWISE = ("type", "required", "dependentRequired", "minContains", "maxContains")
 
 
 class SchemaChecks:
-    """Those of one translation."""
+    """The checks for the definitions of one translation, each built when it is first needed."""
 
     def __init__(self, translation: Translation) -> None:
         self.translation = translation
@@ -42,23 +46,29 @@ class SchemaChecks:
 
 
 class SchemaCheck:
+    """One translated subschema, with its keywords in the form that an explanation needs."""
+
     def __init__(self, written: Any, checks: SchemaChecks, outer: Any) -> None:
-        """`outer` is the origin of the subschema around it, for one that has none of its own."""
+        """`outer` is the origin of the enclosing subschema, which is used if this one has none."""
         self.node = node = written if isinstance(written, dict) else {}
         self._checks = checks
         # A schema that allows null is wrapped in an `if`.
         tagged = node["else"] if node.get("if") == {"type": "null"} and ORIGIN not in node else node
         self.origin: Origin = checks.translation.origins[tagged[ORIGIN]] if ORIGIN in tagged else outer
-        self.doubt = self.origin.doubt if ORIGIN in node else None
+        self.unknown = self.origin.unknown if ORIGIN in node else None
         self.union = self.origin.union if ORIGIN in node else ""
-        self.target = _name(node)
+        self.target = _referenced_name(node)
         types = node.get("type")
-        self.types = ANY_TYPE if types is None else {each for name in types for each in _DECODED_AS[name]}
+        self.types = (
+            ANY_TYPE
+            if types is None
+            else {python_type for name in types for python_type in _DECODED_AS[name]}
+        )
         self.passes = self.types if node.keys() <= {"type", ORIGIN} else set()
         """The Python types of values that need no closer look."""
         self.required = frozenset(node.get("required", ()))
         self.asserts_more = not node.keys() <= _STRUCTURAL
-        """It says more of the value itself than its type and the properties that it must have."""
+        """True if it constrains the value itself beyond its type and its required properties."""
 
     def _inner(self, written: Any) -> "SchemaCheck":
         return SchemaCheck(written, self._checks, self.origin)
@@ -73,15 +83,17 @@ class SchemaCheck:
 
     @cached_property
     def assertions(self) -> list[tuple[str, JsonTextValidator]]:
-        """Each validator takes an array of values."""
+        """A validator for each assertion keyword. It takes a JSON array, and tests every item."""
         keywords = (
-            each for each in self.schema.assertions if each in self.node and each not in _TESTED_OTHERWISE
+            keyword
+            for keyword in self.schema.assertions
+            if keyword in self.node and keyword not in _TESTED_OTHERWISE
         )
-        return [(each, shared_validator({"items": {each: self.node[each]}})) for each in keywords]
+        return [(keyword, shared_validator({"items": {keyword: self.node[keyword]}})) for keyword in keywords]
 
     @cached_property
     def properties(self) -> dict[str, tuple[str, "SchemaCheck"]]:
-        """Each with its step in a pointer."""
+        """The check for each listed property, with the step that the property adds to a pointer."""
         listed = self.node.get("properties", {})
         return {name: (f"/{escape(name)}", self._inner(part)) for name, part in listed.items()}
 
@@ -97,7 +109,7 @@ class SchemaCheck:
         return self._inner(self.node.get("additionalProperties"))
 
     @cached_property
-    def leading(self) -> list["SchemaCheck"]:
+    def prefix_items(self) -> list["SchemaCheck"]:
         return list(map(self._inner, self.node.get("prefixItems", ())))
 
     @cached_property
@@ -105,41 +117,44 @@ class SchemaCheck:
         return self._inner(self.node.get("items"))
 
     @cached_property
-    def together(self) -> list["SchemaCheck"]:
+    def all_of(self) -> list["SchemaCheck"]:
         return [] if self.union else list(map(self._inner, self.node.get("allOf", ())))
 
     @cached_property
     def condition(self) -> str | Accepts:
-        """The name of a definition, or else the test itself."""
-        return _name(self.node["if"]) or shared_validator(self.node["if"]).is_valid
+        """The `if`, as the name of a definition or else as a compiled test."""
+        return _referenced_name(self.node["if"]) or shared_validator(self.node["if"]).is_valid
 
     @cached_property
     def consequences(self) -> tuple["SchemaCheck", "SchemaCheck"]:
-        """For a value that fails the condition, and for one that meets it."""
+        """The checks for `else` and `then`, in that order, so that the condition's result indexes them."""
         return self._inner(self.node.get("else")), self._inner(self.node.get("then"))
 
     @cached_property
     def negated(self) -> str:
-        """The definition under `not`; empty if that refuses every value."""
-        return _name(self.node["not"])
+        """The name of the definition under `not`, or "" if the `not` refuses every value."""
+        return _referenced_name(self.node["not"])
 
     @cached_property
-    def wholes(self) -> list[dict[str, Any]]:
-        """A schema for each keyword that fails as a whole. None has an error of any other keyword."""
-        node, wholes = self.node, list[dict[str, Any]]()
+    def indivisible(self) -> list[dict[str, Any]]:
+        """A schema for each keyword whose failure cannot be traced to one part, such as `contains`.
+
+        Each of these schemas can fail on its own keyword only.
+        """
+        node, indivisible = self.node, list[dict[str, Any]]()
         if "contains" in node:
-            wholes.append(
+            indivisible.append(
                 {key: node[key] for key in ("contains", "minContains", "maxContains") if key in node}
             )
         if "propertyNames" in node:
-            wholes.append({"propertyNames": {"if": node["propertyNames"], "else": False}})
+            indivisible.append({"propertyNames": {"if": node["propertyNames"], "else": False}})
         for keyword in ("unevaluatedProperties", "unevaluatedItems"):
             if keyword in node:
-                wholes.append(self._evaluating() | {keyword: node[keyword]})
-        return wholes
+                indivisible.append(self._annotations_only() | {keyword: node[keyword]})
+        return indivisible
 
-    def _evaluating(self) -> dict[str, Any]:
-        """A schema that evaluates the same parts of a value as this, and never fails."""
+    def _annotations_only(self) -> dict[str, Any]:
+        """Return a schema that evaluates the same properties and items as this one, and never fails."""
         node = self.node
         body: dict[str, Any] = {key: True for key in ("items", "additionalProperties") if key in node}
         body |= {
@@ -149,36 +164,36 @@ class SchemaCheck:
             body["prefixItems"] = [True] * len(node["prefixItems"])
         if "contains" in node:
             body |= {"contains": node["contains"], "minContains": 0}
-        return body | {"allOf": [True, *({"if": each, "then": True} for each in node.get("allOf", ()))]}
+        return body | {"allOf": [True, *({"if": member, "then": True} for member in node.get("allOf", ()))]}
 
     def surely_applied(self) -> Iterator["SchemaCheck"]:
-        """This, and what applies to the same value whatever that is."""
+        """Yield this check, and those that always apply to the same value through `allOf` and `$ref`."""
         pending, seen = [self], set()
         while pending:
             yield (check := pending.pop())
-            pending += check.together
+            pending += check.all_of
             if check.target and check.target not in seen:
                 seen.add(check.target)
                 pending.append(self._checks.named(check.target))
 
 
-def _name(node: Any) -> str:
+def _referenced_name(node: Any) -> str:
     return str(node.get("$ref", "")).rpartition("/")[2] if isinstance(node, dict) else ""
 
 
-GARBLE = "\ufffd"
-"""What a recorder writes for bytes that it cannot decode."""
+REPLACEMENT_CHARACTER = "\ufffd"
+"""The character that a recorder writes for bytes that it cannot decode."""
 
 
 class Branches:
-    """Those of a union, by their definitions' names."""
+    """The branches of one union, indexed by the types and constant properties that each accepts."""
 
     def __init__(self, origin: Origin, checks: SchemaChecks) -> None:
         self.names = list(map(checks.translation.name_of, origin.branches))
-        self.rivals = list(map(checks.translation.name_of, origin.rivals))
+        self.overlap_tests = list(map(checks.translation.name_of, origin.overlap_tests))
         branches = list(map(checks.named, self.names))
         self._by_type = {
-            kind: frozenset(index for index, each in enumerate(branches) if _may_take(each, kind))
+            kind: frozenset(index for index, branch in enumerate(branches) if _may_take(branch, kind))
             for kind in ANY_TYPE
         }
         discriminator = origin.schema.node.get("discriminator")
@@ -188,10 +203,10 @@ class Branches:
             steps = str(use.schema.written.get("$ref")).split("/")
             for start in range(len(steps)):  # a name stands for a reference that ends in it
                 self._by_reference.setdefault("/".join(steps[start:]), index)
-        tags = list(map(_tags, branches))
+        tags = list(map(_constant_properties, branches))
         self._by_tag: dict[str, tuple[dict[str, frozenset[int]], frozenset[int]]] = {}
-        for name in {name for each in tags for name in each}:
-            untagged = frozenset(index for index, each in enumerate(tags) if name not in each)
+        for name in {name for branch_tags in tags for name in branch_tags}:
+            untagged = frozenset(index for index, branch_tags in enumerate(tags) if name not in branch_tags)
             allowing: dict[str, frozenset[int]] = {}
             for index in set(range(len(tags))) - untagged:
                 for tag in tags[index][name]:
@@ -199,16 +214,19 @@ class Branches:
             self._by_tag[name] = allowing, untagged
 
     def possible(self, value: Any) -> frozenset[int]:
-        """The branches but for those whose type or constants the value contradicts."""
+        """Return the indexes of the branches that the value's type and constant properties allow."""
         left = self._by_type[type(value)]
         if type(value) is dict:
             for name, (allowing, untagged) in self._by_tag.items():
-                if type(tag := value.get(name)) is str and GARBLE not in tag:
+                if type(tag := value.get(name)) is str and REPLACEMENT_CHARACTER not in tag:
                     left &= allowing.get(tag, untagged)
         return left
 
     def named(self, value: Any) -> int | None:
-        """A discriminator beside a union never changes what is valid, but it says which branch was meant."""
+        """Return the index of the branch that the value's discriminator names, if any.
+
+        A discriminator beside a union never changes what is valid, but it says which branch was meant.
+        """
         if not (self._discriminator and type(value) is dict):
             return None
         tag = value.get(str(self._discriminator.get("propertyName")))
@@ -220,17 +238,17 @@ class Branches:
 
 def _may_take(branch: SchemaCheck, kind: type) -> bool:
     kind = int if kind is Raw else kind  # `1.0` is an integer
-    return all(kind in each.types for each in branch.surely_applied())
+    return all(kind in check.types for check in branch.surely_applied())
 
 
-def _tags(branch: SchemaCheck) -> dict[str, set[str]]:
-    """For each property that is held to constants, the strings among them."""
+def _constant_properties(branch: SchemaCheck) -> dict[str, set[str]]:
+    """Return the strings allowed for each property that the branch restricts with `const` or `enum`."""
     tags: dict[str, set[str]] = {}
     for check in branch.surely_applied():
         for name, (_, part) in check.properties.items():
-            for node in (each.node for each in part.surely_applied()):
+            for node in (applied.node for applied in part.surely_applied()):
                 if "const" in node or "enum" in node:
                     options = [node["const"]] if "const" in node else node["enum"]
-                    strings = {each for each in options if isinstance(each, str)}
+                    strings = {option for option in options if isinstance(option, str)}
                     tags[name] = tags.get(name, strings) & strings
     return tags

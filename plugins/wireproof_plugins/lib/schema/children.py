@@ -1,4 +1,4 @@
-"""Walks a value beside its schemas: which of them apply to it, and which to each property or item."""
+"""Walks a value beside its schemas, finding those that apply to it and to each property or item."""
 
 from collections.abc import Callable, Container, Iterator
 from typing import Any, NamedTuple
@@ -8,18 +8,18 @@ from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema.validation import Validators
 
 Fits = Callable[[Schema, Any], bool]
-"""Whether a value takes a branch, meets a condition, or is an item that `contains` asks for."""
+"""A function that tells whether a value takes a branch, meets an `if`, or matches a `contains`."""
 
 
 class Child(NamedTuple):
-    """A property of an object, or an item of an array."""
+    """A property of an object or an item of an array, with the schemas that apply to it."""
 
     key: str | int
     value: Any
     listed: list[Schema]
-    """Its schemas under `properties`."""
+    """The schemas that apply through `properties`."""
     unlisted: list[Schema]
-    """Those that apply to it through any other keyword."""
+    """The schemas that apply through any other keyword."""
 
     @property
     def schemas(self) -> list[Schema]:
@@ -27,17 +27,19 @@ class Child(NamedTuple):
 
 
 def by_validation(validators: Validators, meant: Container[tuple[Schema, int]] = ()) -> Fits:
-    """A value fits a schema that accepts it, and a branch that it fails but was `meant` for."""
+    """Return a `Fits` that validates. A value also fits a branch that it fails but was `meant` for."""
     return lambda schema, value: (schema, id(value)) in meant or validators.of(schema).accepts(encode(value))
 
 
 def applying_to(schemas: list[Schema], value: Any, fits: Fits) -> list[Schema]:
-    """The schemas and all that they lead to for this value: of a union, the branches that it fits."""
+    """Return the schemas and all that they apply to this value, following only the branches that it fits."""
     found: dict[Schema, None] = {}
     while new := [schema for schema in in_place(schemas, certain=True) if schema not in found]:
         found |= dict.fromkeys(new)
-        families = (schema.family for schema in new if schema.family and isinstance(value, dict))
-        schemas = [heir for name, _, heirs in families if (heir := heirs.get(str(value.get(name))))]
+        subtypings = (schema.subtyping for schema in new if schema.subtyping and isinstance(value, dict))
+        schemas = [
+            subtype for name, _, subtypes in subtypings if (subtype := subtypes.get(str(value.get(name))))
+        ]
         for parts in (schema.parts for schema in new):
             branches = parts.get("anyOf", []) + parts.get("oneOf", [])
             schemas += (branch for branch in branches if fits(branch, value))
@@ -50,11 +52,11 @@ def applying_to(schemas: list[Schema], value: Any, fits: Fits) -> list[Schema]:
 
 
 def children(schemas: list[Schema], value: Any, fits: Fits) -> Iterator[Child]:
-    """Each property or item with its own schemas. `schemas` are all that apply to the value itself."""
+    """Yield each property or item with its schemas. `schemas` must be all that apply to the value itself."""
     if not isinstance(value, dict | list):
         return
     leftover = "unevaluatedProperties" if isinstance(value, dict) else "unevaluatedItems"
-    # An `unevaluated` keyword takes what neither its own schema nor one applied through that evaluates.
+    # An `unevaluated` keyword covers the parts that neither its schema nor any in-place subschema evaluates.
     scopes = [applying_to([schema], value, fits) for schema in schemas if leftover in schema.parts]
     scopes = [scope for scope in scopes if not any(leftover in inner.parts for inner in scope[1:])]
     for key, child in value.items() if isinstance(value, dict) else enumerate(value):
@@ -69,7 +71,7 @@ def children(schemas: list[Schema], value: Any, fits: Fits) -> Iterator[Child]:
 
 
 def _evaluating(schema: Schema, key: str | int, child: Any, fits: Fits) -> list[Schema]:
-    """What one schema applies to a property or an item, apart from its `unevaluated` keywords."""
+    """Return the subschemas that one schema applies to a property or item, leaving out `unevaluated` ones."""
     parts = schema.parts
     if isinstance(key, int):
         found = parts.get("prefixItems", [])[key : key + 1] or [parts.get("items")]

@@ -1,4 +1,8 @@
-"""Translated schemas in the validator, which is asked whether a value conforms, and never why not."""
+"""Wraps the validator library, `jsonschema_rs`, which works on JSON text.
+
+This module encodes values for it without rounding numbers, compiles JSON Schema documents, and adapts the
+regular expressions that browsers accept and its stricter engine does not.
+"""
 
 import re
 from collections.abc import Callable
@@ -12,17 +16,18 @@ from jsonschema_rs import Draft202012, EmailOptions, FancyRegexOptions, JsonText
 from wireproof_plugins.lib.base.numbers import LongNumber
 
 Accepts = Callable[[bytes], bool]
+"""A function that tells whether a JSON text conforms to some schema."""
 
 
-def _all_digits(number: object) -> Decimal:
+def _encode_long_number(number: object) -> Decimal:
     if not isinstance(number, LongNumber):
         raise NotImplementedError
     return Decimal(str(number))
 
 
-encode = msgspec.json.Encoder(decimal_format="number", enc_hook=_all_digits).encode
+encode = msgspec.json.Encoder(decimal_format="number", enc_hook=_encode_long_number).encode
 decode = msgspec.json.Decoder(float_hook=lambda number: msgspec.Raw(number.encode())).decode
-"""Keeps a fraction as it was written, so that nothing is rounded."""
+"""Decodes JSON, keeping each fraction as raw text so that nothing is rounded."""
 _with_decimals = msgspec.json.Decoder(float_hook=Decimal).decode
 
 _EMAIL = EmailOptions(allow_display_text=False)
@@ -34,7 +39,7 @@ def compile_schema(document: Any) -> JsonTextValidator:
 
 
 def _compiled(document: bytes) -> JsonTextValidator:
-    # The validator is exact on decimals. It would take a float for its binary value, and refuse a deep text.
+    # The validator is exact on decimals, but not on floats. It also refuses a deep schema given as text.
     return JsonTextValidator(
         _with_decimals(document),
         draft=Draft202012,
@@ -46,7 +51,10 @@ def _compiled(document: bytes) -> JsonTextValidator:
 
 
 def shared_validator(document: Any) -> JsonTextValidator:
-    """Contracts repeat themselves, and fewer validators are quicker to build and stay in the CPU's cache."""
+    """Compile a schema, or reuse the validator of an equal one.
+
+    Contracts repeat themselves, and fewer validators are quicker to build and stay in the CPU's cache.
+    """
     return _compiled_once(encode(document))
 
 
@@ -54,8 +62,8 @@ _compiled_once = lru_cache(1024)(_compiled)
 
 
 def matches_pattern(pattern: str, text: str) -> bool | None:
-    """`None` if a contract's pattern cannot be used, or takes too long on this text."""
-    if (validator := _of_pattern(pattern)) is None:
+    """True if the pattern matches the text, or `None` if it is unusable or takes too long."""
+    if (validator := _pattern_validator(pattern)) is None:
         return None
     if (error := next(validator.iter_errors(encode(text)), None)) is None:
         return True
@@ -63,7 +71,7 @@ def matches_pattern(pattern: str, text: str) -> bool | None:
 
 
 @lru_cache(4096)
-def _of_pattern(pattern: str) -> JsonTextValidator | None:
+def _pattern_validator(pattern: str) -> JsonTextValidator | None:
     usable = usable_pattern(pattern)
     try:
         return None if usable is None else compile_schema({"pattern": usable})
@@ -79,10 +87,10 @@ _REWRITES = {"[^]": r"[\s\S]", r"\Z": "$", "{": r"\{", "}": r"\}"}
 
 @lru_cache(4096)
 def usable_pattern(pattern: str) -> str | None:
-    """The pattern, or one that means the same and compiles; `None` if there is none."""
-    # To the validator `\<` and `\>` are the edges of a word.
+    """Return the pattern, or an equivalent one that the validator compiles, or `None` if neither does."""
+    # The validator would read `\<` and `\>` as word boundaries.
     pattern = _ESCAPE.sub(lambda found: found[1] if found[1] in "<>" else found[0], pattern)
-    for candidate in (pattern, _PIECE.sub(_rewrite, pattern)):
+    for candidate in (pattern, _PIECE.sub(_rewrite_piece, pattern)):
         try:
             JsonTextValidator({"pattern": candidate}, offline=True)
         except ValueError:
@@ -91,7 +99,7 @@ def usable_pattern(pattern: str) -> str | None:
     return None
 
 
-def _rewrite(piece: re.Match[str]) -> str:
+def _rewrite_piece(piece: re.Match[str]) -> str:
     if piece[0] in _REWRITES or not piece[0].startswith("["):
         return _REWRITES.get(piece[0], piece[0])
     # ECMA-262 Annex B: a hyphen beside a class such as \w is just a hyphen.

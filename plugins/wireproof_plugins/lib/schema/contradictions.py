@@ -1,4 +1,4 @@
-"""Schemas that no value can meet. Each one found is proven; not all are found."""
+"""Finds schemas that no value can conform to. Every contradiction found is real, but some are missed."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -22,18 +22,20 @@ _SIZES = {
 
 
 class Contradiction(NamedTuple):
+    """A reason why no value conforms to a schema."""
+
     schema: Schema
     keyword: str
-    """One of those that disagree."""
+    """One of the keywords that conflict."""
     problem: str
-    """In words that come from the contract alone."""
+    """A description of the conflict, which quotes only the contract."""
 
     @property
     def site(self) -> Site:
         return self.schema.site_of(self.keyword)
 
     @property
-    def doubt(self) -> Unknown:
+    def unknown(self) -> Unknown:
         return defect(
             f"no value can meet #{self.schema.node.pointer}, for {self.problem}",
             f"contradiction {self.schema.node.pointer}",
@@ -41,9 +43,9 @@ class Contradiction(NamedTuple):
 
 
 def contradiction(*schemas: Schema) -> Contradiction | None:
-    """Why no value can meet all the schemas, unless it is a null that `nullable` lets past them.
+    """Return why no value conforms to all of the schemas, ignoring a null that `nullable` allows.
 
-    `false` and `not: {}` refuse every value on purpose, and are no contradiction.
+    `false` and `not: {}` refuse every value on purpose, and are not contradictions.
     """
     try:
         return next(_contradictions(in_place(schemas, certain=True)), None)
@@ -52,7 +54,10 @@ def contradiction(*schemas: Schema) -> Contradiction | None:
 
 
 def contradictions_in(schema: Schema) -> dict[str, Contradiction]:
-    """By pointer in the value: the schema's own, or those between schemas that list one property."""
+    """Return the contradictions in a schema, by pointer into the value.
+
+    That is the schema's own, or else those between schemas that list the same property.
+    """
     if own := contradiction(schema):
         return {"": own}
     listing: dict[str, list[Schema]] = {}
@@ -65,44 +70,48 @@ def contradictions_in(schema: Schema) -> dict[str, Contradiction]:
 
 def _contradictions(members: list[Schema]) -> Iterator[Contradiction]:
     types = _TYPES
-    for member in _with("type", members):
+    for member in _asserting("type", members):
         named = set(member.assertions["type"])
         types &= named | {"integer"} if "number" in named else named
         if not types:
             yield Contradiction(member, "type", "the schemas beside it allow none of its types")
     for keyword in ("enum", "const"):
-        for member in _with(keyword, members)[:1]:
+        for member in _asserting(keyword, members)[:1]:
             options = member.assertions["enum"] if keyword == "enum" else [member.assertions["const"]]
-            accepts = shared_validator({"allOf": [each.assertions for each in members]}).is_valid
+            accepts = shared_validator({"allOf": [other.assertions for other in members]}).is_valid
             if not any(accepts(encode(option)) for option in options):
                 yield Contradiction(member, keyword, f"other keywords refuse all that its '{keyword}' allows")
-    reasons = [next(_against_type(name, members), None) for name in sorted(types)]
+    reasons = [next(_contradictions_for_type(name, members), None) for name in sorted(types)]
     if all(reasons):
         yield from filter(None, reasons)
     for member in members:
         written = [encode(branch.node.value) for branch in member.parts.get("oneOf", ())]
-        if written and all(written.count(each) > 1 for each in written):
+        if written and all(written.count(text) > 1 for text in written):
             yield Contradiction(member, "oneOf", "each of its alternatives is there twice")
 
 
-def _against_type(name: str, members: list[Schema]) -> Iterator[Contradiction]:
+def _contradictions_for_type(name: str, members: list[Schema]) -> Iterator[Contradiction]:
+    """Yield the reasons why no value of the named JSON type conforms."""
     if name in ("integer", "number"):
         for low, high in product(("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-            yield from _crossed(low, high, members, whole=name == "integer")
+            yield from _crossed_bounds(low, high, members, whole=name == "integer")
     elif name in _SIZES:
-        yield from _crossed(*_SIZES[name], members, whole=True)
+        yield from _crossed_bounds(*_SIZES[name], members, whole=True)
     if name == "object":
         required = sorted(
-            {name for each in _with("required", members) for name in each.assertions["required"]}
+            {name for schema in _asserting("required", members) for name in schema.assertions["required"]}
         )
-        for member, each in product(filter(_is_closed, members), required):
-            if each not in member.parts.get("properties", ()):
-                yield Contradiction(member, "additionalProperties", f"it forbids '{each}', which is required")
+        for member, needed in product(filter(_is_closed, members), required):
+            if needed not in member.parts.get("properties", ()):
+                yield Contradiction(
+                    member, "additionalProperties", f"it forbids '{needed}', which is required"
+                )
 
 
-def _crossed(low: str, high: str, members: list[Schema], *, whole: bool) -> Iterator[Contradiction]:
+def _crossed_bounds(low: str, high: str, members: list[Schema], *, whole: bool) -> Iterator[Contradiction]:
+    """Yield the pairs of bounds that leave no number between them, or no integer if `whole` is set."""
     above, below = low.startswith("exclusive"), high.startswith("exclusive")
-    for lower, upper in product(_with(low, members), _with(high, members)):
+    for lower, upper in product(_asserting(low, members), _asserting(high, members)):
         least, most = exact(lower.assertions[low]), exact(upper.assertions[high])
         if whole:
             least = Fraction(floor(least) + 1 if above else ceil(least))
@@ -118,5 +127,5 @@ def _is_closed(schema: Schema) -> bool:
     return is_false and "patternProperties" not in schema.parts and not schema.has_unread_parts
 
 
-def _with(keyword: str, members: list[Schema]) -> list[Schema]:
-    return [each for each in members if keyword in each.assertions]
+def _asserting(keyword: str, members: list[Schema]) -> list[Schema]:
+    return [member for member in members if keyword in member.assertions]

@@ -1,24 +1,52 @@
-"""Which draft of JSON Schema a Schema Object is written in, and how that differs from 2020-12."""
+"""Reads the keywords of a Schema Object, in any dialect, into the terms of JSON Schema 2020-12.
+
+Swagger 2.0, OpenAPI 3.0 and each draft of JSON Schema spell some things differently. The differences in
+spelling end here, so that the rest of the library sees one form.
+"""
 
 import re
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
-from wireproof import Unknown
+from wireproof import Site, Unknown
 from wireproof_plugins.lib.base.json_values import steps_of
-from wireproof_plugins.lib.schema.nodes import Node
+from wireproof_plugins.lib.base.numbers import exact
+from wireproof_plugins.lib.schema.compiled import usable_pattern
+from wireproof_plugins.lib.schema.keywords import (
+    APPLICATORS,
+    ASSERTIONS,
+    is_map,
+    is_names,
+    is_schema,
+    is_schemas,
+)
+from wireproof_plugins.lib.schema.nodes import Node, defect
+
+Dialect = Literal["2.0", "3.0", "3.1"]
+
+_TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
+ASSERTED_FORMATS = ("date", "date-time", "uuid", "email", "uri", "ipv4", "ipv6")
+_INTEGER_BITS = {"int32": 32, "int64": 64}
+_BESIDE_A_REF = ("$ref", "nullable", "x-nullable")
+_TIDIED: dict[str, Callable[[Any], Any]] = {
+    "pattern": usable_pattern,
+    "required": lambda names: list(dict.fromkeys(names)),
+}
 
 
 class SchemaDraft(NamedTuple):
+    """How one draft of JSON Schema differs from 2020-12."""
+
     lacks: frozenset[str] = frozenset()
-    """Keywords that mean nothing in it."""
+    """The keywords that mean nothing in this draft."""
     lone_refs: bool = False
-    """What stands beside a `$ref` is ignored."""
+    """True if keywords beside a `$ref` are ignored."""
     boolean_bounds: bool = False
-    """`exclusiveMinimum` and `exclusiveMaximum` qualify their neighbours."""
+    """True if `exclusiveMinimum` and `exclusiveMaximum` are flags that modify `minimum` and `maximum`."""
     bare_id: bool = False
-    """`id`, and not `$id`, sets the base of a `$ref`."""
+    """True if `id`, rather than `$id`, sets the base of a `$ref`."""
     unknown: Unknown | None = None
-    """Why no keyword can be trusted."""
+    """This is set if the draft is not recognised, in which case no keyword can be trusted."""
 
 
 LATEST = SchemaDraft(frozenset({"dependencies", "$recursiveRef"}))
@@ -38,21 +66,23 @@ _DRAFTS = {
         _SINCE_7 | {"const", "contains", "propertyNames"}, lone_refs=True, boolean_bounds=True, bare_id=True
     ),
 }
-_OF_JSON_SCHEMA = re.compile(r"https?://json-schema\.org/(.*)schema#?")
-_OF_OPENAPI = re.compile(r"https?://spec\.openapis\.org/oas/3\.[12]/.*")
+_JSON_SCHEMA_URI = re.compile(r"https?://json-schema\.org/(.*)schema#?")
+_OPENAPI_URI = re.compile(r"https?://spec\.openapis\.org/oas/3\.[12]/.*")
 
 
 def draft_at(node: Node) -> SchemaDraft:
-    """In OpenAPI 3.1 and later: by the nearest `$schema`, or else by `jsonSchemaDialect`."""
+    """Return the draft of an OpenAPI 3.1+ schema, from the nearest `$schema` or else `jsonSchemaDialect`."""
     named = node.file.main.root.get("jsonSchemaDialect")
     if node.file.mentions("$schema"):
-        around = _down_to(node)
-        # Beside `openapi`, it tells an editor the schema of the whole contract.
-        own = (each.get("$schema") for each in reversed(around) if not isinstance(each.get("openapi"), str))
-        named = next((each for each in own if isinstance(each, str)), named)
-    if not isinstance(named, str) or _OF_OPENAPI.fullmatch(named):
+        around = _ancestors_and_self(node)
+        # A `$schema` beside `openapi` describes the contract itself to an editor, so it is skipped.
+        own = (
+            outer.get("$schema") for outer in reversed(around) if not isinstance(outer.get("openapi"), str)
+        )
+        named = next((uri for uri in own if isinstance(uri, str)), named)
+    if not isinstance(named, str) or _OPENAPI_URI.fullmatch(named):
         return LATEST
-    known = _OF_JSON_SCHEMA.fullmatch(named)
+    known = _JSON_SCHEMA_URI.fullmatch(named)
     why = f"the schema is in the dialect '{named}', which is not known, and is never fetched"
     return (_DRAFTS.get(known[1]) if known else None) or SchemaDraft(
         unknown=Unknown(why, cause=f"unknown-dialect {named}")
@@ -60,13 +90,161 @@ def draft_at(node: Node) -> SchemaDraft:
 
 
 def is_below_an_id(node: Node) -> bool:
-    """Whether a schema around it, other than its whole file, has an `id` that is an address."""
-    addresses = (outer.get("id") for outer in _down_to(node)[1:-1])
+    """True if an enclosing schema, other than the file's root, has a draft 4 `id` that is an address."""
+    addresses = (outer.get("id") for outer in _ancestors_and_self(node)[1:-1])
     return any(isinstance(address, str) and address[:1] not in ("#", "") for address in addresses)
 
 
-def _down_to(node: Node) -> list[Node]:
+def _ancestors_and_self(node: Node) -> list[Node]:
     nodes = [node.file.root]
     for step in steps_of(node.pointer):
         nodes.append(nodes[-1][step])
     return nodes
+
+
+class ContractDefect(NamedTuple):
+    """A part of a schema that cannot be used."""
+
+    unknown: Unknown
+    harmless: Any = False
+    """A schema for the values whose validity does not depend on that part."""
+
+
+class Keywords:
+    """The keywords of one Schema Object, normalised. It is the part of a `Schema` that needs no other."""
+
+    def __init__(
+        self, node: Node, draft: SchemaDraft, dialect: Dialect, formats: tuple[str, ...], *, plain: bool
+    ) -> None:
+        """`formats` are the formats to validate. `plain` turns off OpenAPI's additions to JSON Schema."""
+        self.node, self.draft, self._plain = node, draft, plain
+        self.assertions: dict[str, Any] = {}
+        """The keywords that test a value directly, such as `type` and `minimum`."""
+        self.sources: dict[str, str] = {}
+        """The keyword that the contract wrote for each assertion, such as `format` for an int32 bound."""
+        self.absorbed: set[str] = set()
+        """The written keywords that were folded into other assertions, as `nullable` is into `type`."""
+        self.defects: list[ContractDefect] = []
+        self.also_null = False
+        """True if null is allowed whatever else the schema says."""
+        self._applicators: dict[str, str] = {}
+        """The keywords that hold schemas, each mapped to the keyword that the contract wrote."""
+        self.written: dict[str, Any] = node.value if isinstance(node.value, dict) else {}
+        """The keywords as the contract wrote them, less those that its draft ignores."""
+        if self.draft.unknown is not None and self.written:
+            self.defects.append(ContractDefect(self.draft.unknown))
+            self.written = {}
+        elif self.draft.lacks != LATEST.lacks:
+            self.written = {key: value for key, value in self.written.items() if key not in self.draft.lacks}
+        if "$ref" in self.written and self.draft.lone_refs:
+            self.written = {key: self.written[key] for key in _BESIDE_A_REF if key in self.written}
+        if node.value is not None and not is_schema(node.value):
+            self.defects.append(
+                ContractDefect(defect(f"#{node.pointer} is not a schema", f"not-a-schema {node.pointer}"))
+            )
+        self._read_keywords()
+        self._read_dependencies()
+        self._read_type(dialect)
+        self._read_format(formats)
+
+    def source_of(self, keyword: str) -> str:
+        """Return the keyword that the contract wrote for a normalised one."""
+        return self.sources.get(keyword) or self._applicators.get(keyword, keyword)
+
+    def site_of(self, keyword: str) -> Site:
+        """Return where the contract wrote a keyword, or else where it wrote the schema."""
+        keyword = self.source_of(keyword)
+        return (self.node[keyword] if keyword in self.written else self.node).site
+
+    def invalid(self, keyword: str) -> Unknown:
+        """Return the `Unknown` for a keyword whose value is not valid."""
+        return defect(
+            f"'{keyword}' is not usable at #{self.node.pointer}", f"keyword {keyword} {self.node.pointer}"
+        )
+
+    def _read_keywords(self) -> None:
+        """Sort the keywords into assertions, applicators and defects."""
+        renamed = self._renamed()
+        self.absorbed.update(source for source, keyword in renamed.items() if not keyword)
+        for source, value in self.written.items():
+            keyword = renamed.get(source, source)
+            is_valid, about = ASSERTIONS.get(keyword) or APPLICATORS.get(keyword) or (None, None)
+            if is_valid is None or (keyword == "required" and isinstance(value, bool)):
+                continue
+            if not is_valid(value) and not (self._plain and is_valid is is_schemas and value == []):
+                self.defects.append(
+                    ContractDefect(self.invalid(source), {"not": {"type": about}} if about else False)
+                )
+            elif keyword in APPLICATORS:
+                self._applicators[keyword] = source
+            else:
+                self.assertions[keyword] = _TIDIED[keyword](value) if keyword in _TIDIED else value
+                self.sources[keyword] = source
+
+    def _read_dependencies(self) -> None:
+        """Split the `dependencies` of older drafts into `dependentRequired` and `dependentSchemas`."""
+        if "dependencies" in self.draft.lacks or (written := self.written.get("dependencies")) is None:
+            return
+        if not (is_map(written) and all(is_names(value) or is_schema(value) for value in written.values())):
+            self.defects.append(ContractDefect(self.invalid("dependencies"), {"not": {"type": "object"}}))
+            return
+        if names := {name: value for name, value in written.items() if is_names(value)}:
+            self.assertions["dependentRequired"], self.sources["dependentRequired"] = names, "dependencies"
+        if len(names) < len(written):
+            self._applicators["dependentSchemas"] = "dependencies"
+
+    def _renamed(self) -> dict[str, str]:
+        """Return the 2020-12 name of each keyword that an older draft spells otherwise, or "" to drop it."""
+        written, renamed = self.written, dict[str, str]()
+        for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
+            if isinstance(written.get(flag), bool) and self.draft.boolean_bounds:
+                renamed |= {flag: "", bound: flag if written[flag] else bound}
+        if isinstance(written.get("items"), list):
+            renamed |= {"items": "prefixItems", "additionalItems": "items"}
+        elif is_schema(written.get("additionalItems")):
+            renamed["additionalItems"] = ""
+        is_binary = written.get("format") == "binary" or written.get("type") == "file"
+        if is_binary and not self._plain:  # these count characters, not octets
+            renamed |= dict.fromkeys(("minLength", "pattern"), "")
+        return renamed
+
+    def _read_type(self, dialect: Dialect) -> None:
+        """Turn `type`, `nullable` and `x-nullable` into a list of types."""
+        written = self.written
+        known = () if self._plain else ("x-nullable", "nullable")[: 1 if dialect == "3.1" else 2]
+        self.absorbed.update(key for key in known if isinstance(written.get(key), bool))
+        flags = [key for key in known if written.get(key)]
+        self.defects += (
+            ContractDefect(self.invalid(key), {"not": {"type": "null"}})
+            for key in flags
+            if written[key] is not True
+        )
+        nullable = bool(flags)
+        declared = written.get("type", [])
+        # An unquoted `null` in YAML is not the word, but can mean nothing else.
+        types = [
+            "null" if name is None else name
+            for name in (declared if isinstance(declared, list) else [declared])
+        ]
+        if declared == "file" and dialect == "2.0":
+            types = []
+        if not all(name in _TYPES for name in types):
+            self.defects.append(ContractDefect(self.invalid("type")))
+        elif types or (self._plain and "type" in written):
+            self.assertions["type"] = list(dict.fromkeys([*types, "null"] if nullable else types))
+        # OpenAPI 3.0.3: `nullable` only widens `type`, and an `enum` beside it still applies.
+        self.also_null = nullable and (not types or written.get("x-nullable") is True)
+
+    def _read_format(self, formats: tuple[str, ...]) -> None:
+        """Keep a format that is validated, and turn `int32` and `int64` into bounds."""
+        name = self.written.get("format")
+        if name in formats:
+            self.assertions["format"] = name
+        elif isinstance(name, str) and not self._plain and (bits := _INTEGER_BITS.get(name)):
+            self.absorbed.update(("format", *(self.sources.keys() & {"minimum", "maximum"})))
+            for keyword, limit, tighter in (
+                ("minimum", -(2 ** (bits - 1)), max),
+                ("maximum", 2 ** (bits - 1) - 1, min),
+            ):
+                if keyword not in self.assertions or tighter(limit, exact(self.assertions[keyword])) == limit:
+                    self.assertions[keyword], self.sources[keyword] = limit, "format"

@@ -1,6 +1,7 @@
-"""A schema that accepts only values about which there is nothing to say, so that most bodies are read once.
+"""Builds a schema that accepts only values with nothing to report, so that most bodies are read once.
 
-It may refuse too much, for what it refuses is then inspected in detail. It must never accept too much.
+Such a value has no breach, no hidden property and no extra property. The schema may refuse too much, because
+what it refuses is then inspected in detail. It must never accept too much.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,31 +17,36 @@ _MOST_OUTLINES, _MOST_PLACES, _MOST_PROBES = 2_000, 500, 8
 _PLAIN_PARTS = {"properties", "additionalProperties", "items"}
 
 Extras = Literal["none", "in maps"]
-"""Which extra properties are let through."""
-_Step = Callable[[Any], Any]
-"""Makes a schema for a value out of a schema for one of its parts."""
+"""Which extra properties the fast path accepts: none, or the keys of objects that describe other keys."""
+_Wrap = Callable[[Any], Any]
+"""A function that turns a schema for one part of a value into a schema for the whole value."""
 
 
 def fast_path_schema(
     root: Outline, validators: Validators, extras: Extras, validated: bool
 ) -> dict[str, Any]:
-    """If the value is `validated` elsewhere, this looks only for hidden and extra properties."""
+    """Build the schema.
+
+    If the value is `validated` elsewhere, it tests only for hidden and extra properties.
+    """
     return _FastPath(validators, extras).document(root, validated)
 
 
 def accepts_only_shallow(root: Outline, levels: int) -> bool:
-    """Whether the fast path with no extras refuses all that is nested more than `levels` deep."""
+    """True if the fast path without extras refuses every value nested more than `levels` deep."""
     level = {root}
     for _ in range(levels + 1):
-        if not all(map(_says_what_it_holds, level)):
+        if not all(map(_describes_all_children, level)):
             return False
-        level = {part for each in level for part in (*each.properties.values(), each.items) if part.roots}
+        level = {
+            part for outline in level for part in (*outline.properties.values(), outline.items) if part.roots
+        }
         if not level:
             return True
     return False
 
 
-def _says_what_it_holds(outline: Outline) -> bool:
+def _describes_all_children(outline: Outline) -> bool:
     if len(outline.members) != 1 or not _is_plain(outline) or "type" not in outline.members[0].assertions:
         return False
     lists_properties = bool(outline.properties) and outline.required <= outline.properties.keys()
@@ -50,19 +56,20 @@ def _says_what_it_holds(outline: Outline) -> bool:
 
 
 def _is_plain(outline: Outline) -> bool:
-    """Whether its own assertions and its parts are all that there is to it."""
+    """True if the outline is one sound schema, with only assertions, properties and items."""
     schema, *others = outline.members
     return not (others or schema.also_null or schema.parts.keys() - _PLAIN_PARTS or outline.is_defective)
 
 
 def map_probes(root: Outline) -> list[tuple[ExtraProperty, Any]]:
-    """For each map that also lists properties: its extra property, and a schema that refuses only that.
+    """Return a probe for each object that lists some properties and describes the others.
 
-    Such a property shows as `*`, so a probe finds it without decoding. There are no probes if the
-    maps are too many to try, as in a recursive schema.
+    A probe pairs the object's extra property with a schema that refuses only values that have one. Such a
+    property is shown as `*`, so a probe finds it without decoding the body. There are no probes if the
+    objects are too many to try, as in a recursive schema.
     """
     probes = []
-    places: list[tuple[Outline, str, tuple[_Step, ...]]] = [(root, "", ())]
+    places: list[tuple[Outline, str, tuple[_Wrap, ...]]] = [(root, "", ())]
     for outline, pointer, steps in places:
         if outline.properties and outline.others.roots and not outline.is_closed:
             probe: Any = {"propertyNames": {"enum": sorted(outline.listed)}}
@@ -71,7 +78,7 @@ def map_probes(root: Outline) -> list[tuple[ExtraProperty, Any]]:
             probes.append((extra_property(outline, "*", pointer), probe))
         places += (
             (child, pointer_to(name, outline, pointer), (*steps, step))
-            for name, child, step in _steps(outline)
+            for name, child, step in _children(outline)
             if child.has_parts
         )
         if len(places) > _MOST_PLACES or len(probes) > _MOST_PROBES:
@@ -79,7 +86,7 @@ def map_probes(root: Outline) -> list[tuple[ExtraProperty, Any]]:
     return probes
 
 
-def _steps(outline: Outline) -> Iterator[tuple[str | None, Outline, _Step]]:
+def _children(outline: Outline) -> Iterator[tuple[str | None, Outline, _Wrap]]:
     for name, child in outline.properties.items():
         yield name, child, partial(lambda name, inner: {"properties": {name: inner}}, name)
     named = dict.fromkeys(outline.properties, True)
@@ -88,6 +95,8 @@ def _steps(outline: Outline) -> Iterator[tuple[str | None, Outline, _Step]]:
 
 
 class _FastPath:
+    """Writes one fast-path document, with a definition for each outline that has parts."""
+
     def __init__(self, validators: Validators, extras: Extras) -> None:
         self._validators, self._hidden, self._extras = validators, validators.translation.hidden, extras
         self._names: dict[tuple[Outline, bool], str] = {}
@@ -104,7 +113,7 @@ class _FastPath:
         return {"allOf": [whole], "$defs": self._definitions}
 
     def _schema(self, outline: Outline, validated: bool) -> Any:
-        """`validated`: a schema further out already holds the value to the contract's."""
+        """`validated` says that an enclosing schema already validates this value against the contract."""
         if outline.has_untracked_mark:
             return False
         if not outline.has_parts:
@@ -124,7 +133,8 @@ class _FastPath:
             body["required"] = [name for name in body["required"] if name not in hidden]
         if children:
             body["properties"] = {
-                name: name not in hidden and self._schema(each, validated) for name, each in children.items()
+                name: name not in hidden and self._schema(child, validated)
+                for name, child in children.items()
             }
         takes_extras = self._extras == "in maps" and outline.others.roots
         if outline.others.marks(self._hidden) or (outline.properties and not takes_extras):
@@ -136,13 +146,13 @@ class _FastPath:
         return body
 
     def _assertions(self, outline: Outline) -> tuple[Any, bool]:
-        """What holds the value to its schema, and whether that reaches all the way down."""
+        """Return the keywords that validate the value, and whether they validate all of its parts too."""
         schema = outline.members[0]
         if schema.node.value is False:
             return False, True
         if _is_plain(outline):
             return dict(schema.assertions), False
-        if isinstance(readings := self._validators.of(schema).readings, Unknown):
+        if isinstance(versions := self._validators.of(schema).versions, Unknown):
             return False, True
-        self._definitions |= readings[0].document["$defs"]
-        return {"$ref": readings[0].document["$ref"]}, True
+        self._definitions |= versions[0].document["$defs"]
+        return {"$ref": versions[0].document["$ref"]}, True

@@ -1,4 +1,7 @@
-"""All that a schema says about one JSON text. A conforming text is read once, and never decoded."""
+"""Inspects one JSON text against a schema, for breaches, hidden properties and extra properties.
+
+This is the library's entry point. A text with nothing to report is read once, and never decoded.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
@@ -21,11 +24,11 @@ P = TypeVar("P", bound=Property)
 
 MAX_DEPTH = 100
 _SHALLOW = 12
-"""A body that fits a schema with no more levels needs no check of its depth."""
+"""A body that fits a schema with at most this many levels needs no check of its depth."""
 TOO_DEEP = Unknown(
     f"the value is nested deeper than the limit of {MAX_DEPTH} levels", cause="inspection-too-deep"
 )
-_BEYOND_US = Unknown(
+_UNJUDGEABLE = Unknown(
     "the value is JSON, but holds a number or a character that cannot be judged", cause="inspection-beyond-us"
 )
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
@@ -33,6 +36,8 @@ _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
 class Inspection(NamedTuple):
+    """What was found in one value. Each list is an `Unknown` if it could not be worked out."""
+
     breaches: tuple[Breach, ...] | Unknown = ()
     hidden: tuple[Property, ...] | Unknown = ()
     extra: tuple[ExtraProperty, ...] | Unknown = ()
@@ -42,10 +47,10 @@ class Inspection(NamedTuple):
         """The extra properties for which the contract offers no explanation."""
         if isinstance(self.extra, Unknown):
             return self.extra
-        unexplained = (each for each in self.extra if not any(each.observations))
+        unexplained = (extra for extra in self.extra if not any(extra.observations))
         return in_order(
-            Property(pointer=each.pointer, name=each.name, site=each.site, and_more=each.and_more)
-            for each in unexplained
+            Property(pointer=extra.pointer, name=extra.name, site=extra.site, and_more=extra.and_more)
+            for extra in unexplained
         )
 
     @property
@@ -56,54 +61,60 @@ class Inspection(NamedTuple):
 CLEAN = Inspection()
 
 
-def unknown_inspection(doubt: Unknown) -> Inspection:
-    return Inspection(doubt, doubt, doubt)
+def unknown_inspection(unknown: Unknown) -> Inspection:
+    """Return the inspection of a value that could not be inspected at all."""
+    return Inspection(unknown, unknown, unknown)
 
 
 def unparsable(what: str, site: Site, pointer: str = "") -> Inspection:
+    """Return the inspection of text that does not parse as `what`."""
     where = f" at {pointer}" if pointer else ""
     return Inspection((Breach(pointer, "syntax", "", what + where, "text that does not parse", site=site),))
 
 
 def combined(inspections: Iterable[Inspection]) -> Inspection:
-    """Of several values that must all conform."""
+    """Merge the inspections of several values that must all conform."""
     return Inspection(*map(_combined_fact, zip(*inspections, CLEAN, strict=True)))
 
 
 def _combined_fact(parts: tuple[Any, ...]) -> Any:
-    doubt = next((part for part in parts if isinstance(part, Unknown)), None)
-    proven = tuple(dict.fromkeys(each for part in parts if not isinstance(part, Unknown) for each in part))
-    return doubt if doubt is not None and not is_proof(proven) else partial_list(proven, doubt)
+    unknown = next((part for part in parts if isinstance(part, Unknown)), None)
+    proven = tuple(
+        dict.fromkeys(record for part in parts if not isinstance(part, Unknown) for record in part)
+    )
+    return unknown if unknown is not None and not is_proof(proven) else partial_list(proven, unknown)
 
 
 def is_proof(found: tuple[Any, ...]) -> bool:
-    """Whether it outweighs a doubt. A rule may excuse some extra properties, and would then pass."""
-    return not all(isinstance(each, ExtraProperty) and any(each.observations) for each in found)
+    """True if some item certainly fails a rule. Rules may excuse some extra properties."""
+    return not all(isinstance(record, ExtraProperty) and any(record.observations) for record in found)
 
 
 class Inspectors:
-    """For one contract, and values that travel in one direction."""
+    """The inspectors of one contract, for either requests or responses."""
 
     def __init__(self, hidden: Hidden) -> None:
         self.hidden = hidden
         self.validators = Validators(hidden)
         self.outlines = Outlines(self.validators)
         self._of = cache(lambda schema: Inspector(schema, self))
-        self._lists = SchemaSearch(lambda schema: "properties" in schema.parts)
+        self._lists_properties = SchemaSearch(lambda schema: "properties" in schema.parts)
 
     def of(self, schema: Schema) -> "Inspector":
         return self._of(self.outlines.of(schema).roots[0])
 
     def narrowed(self, found: Inspection, schemas: Sequence[Schema]) -> Inspection:
-        """Without the doubts about what no value could show, under any of these schemas."""
+        """Replace an unknown list with an empty one where these schemas could never put anything in it."""
         if isinstance(found.hidden, Unknown) and not any(map(self.outlines.marks.may_find, schemas)):
             found = found._replace(hidden=())
-        if isinstance(found.extra, Unknown) and not any(map(self._lists.may_find, schemas)):
+        if isinstance(found.extra, Unknown) and not any(map(self._lists_properties.may_find, schemas)):
             found = found._replace(extra=())
         return found
 
 
 class Inspector:
+    """Inspects values against one schema: first by the fast path, then in detail if that refuses them."""
+
     def __init__(self, schema: Schema, inspectors: Inspectors) -> None:
         self.schema = schema
         self.outline = inspectors.outlines.of(schema)
@@ -115,12 +126,14 @@ class Inspector:
             is_clean = self.is_clean(text)
             if not (is_clean and self._is_shallow) and _is_too_deep(text):
                 return unknown_inspection(TOO_DEEP)
-            return CLEAN if is_clean else self._with_maps(text) or self._in_detail(text)
+            return CLEAN if is_clean else self._inspect_maps(text) or self._inspect_in_detail(text)
         except ValueError:  # the validator has a limit of depth too
             if _is_too_deep(text):
                 return unknown_inspection(TOO_DEEP)
             return (
-                unknown_inspection(_BEYOND_US) if is_json(text) else unparsable("JSON", self.schema.node.site)
+                unknown_inspection(_UNJUDGEABLE)
+                if is_json(text)
+                else unparsable("JSON", self.schema.node.site)
             )
 
     @cached_property
@@ -129,7 +142,7 @@ class Inspector:
 
     @cached_property
     def is_clean(self) -> Accepts:
-        """True only of text about which there is nothing to say. False leaves the question open."""
+        """A test that is true only of text with nothing to report. False leaves the question open."""
         return self._fast_path("none")
 
     def _fast_path(self, extras: Extras, *, validated: bool = False) -> Accepts:
@@ -152,16 +165,18 @@ class Inspector:
 
     @cached_property
     def _has_nothing_else(self) -> Accepts:
-        """True only of text with no hidden and no extra property, whatever its breaches."""
+        """A test that is true only of text with no hidden or extra property, whatever its breaches."""
         return self._fast_path("none", validated=True)
 
-    def _with_maps(self, text: bytes) -> Inspection | None:
-        """The fast path for a text whose only extra properties are keys of maps."""
+    def _inspect_maps(self, text: bytes) -> Inspection | None:
+        """Inspect a text without decoding it if it only has extra keys in maps, or else return `None`."""
         if not (self._map_probes and self._is_clean_but_for_maps(text)):
             return None
-        return Inspection(extra=_by_kind({extra for extra, lacks in self._map_probes if not lacks(text)}))
+        return Inspection(
+            extra=_limit_by_kind({extra for extra, lacks in self._map_probes if not lacks(text)})
+        )
 
-    def _in_detail(self, text: bytes) -> Inspection:
+    def _inspect_in_detail(self, text: bytes) -> Inspection:
         value, meant = decode(text), Meant()
         breaches = self._validators.of(self.schema).breaches_of(value, text, meant)
         extra, may_hide = set[ExtraProperty](), False
@@ -173,7 +188,9 @@ class Inspector:
                 extra.update(extra_properties(outline, part, pointer))
         hidden = self._hidden_in(value, meant) if may_hide else ()
         return Inspection(
-            breaches, breaches if isinstance(breaches, Unknown) and not hidden else hidden, _by_kind(extra)
+            breaches,
+            breaches if isinstance(breaches, Unknown) and not hidden else hidden,
+            _limit_by_kind(extra),
         )
 
     def _hidden_in(self, value: Any, meant: Meant) -> tuple[Property, ...]:
@@ -184,18 +201,22 @@ class Inspector:
 
 
 def in_order(properties: Iterable[P]) -> tuple[P, ...]:
-    return tuple(sorted(set(properties), key=lambda each: (each.pointer, each.site, repr(each))))
+    return tuple(sorted(set(properties), key=lambda found: (found.pointer, found.site, repr(found))))
 
 
-def _by_kind(extra: set[ExtraProperty]) -> tuple[ExtraProperty, ...]:
-    """Each kind has a cap of its own, so those that a rule excuses never displace the others."""
-    kinds = sorted({each.observations for each in extra})
-    groups = (in_order(each for each in extra if each.observations == kind) for kind in kinds)
-    return tuple(kept for group in groups for kept in within_limits(group, lambda each: each.pointer))
+def _limit_by_kind(extra: set[ExtraProperty]) -> tuple[ExtraProperty, ...]:
+    """Limit each kind of extra property separately, so that excusable ones never displace the others."""
+    kinds = sorted({found.observations for found in extra})
+    groups = (in_order(found for found in extra if found.observations == kind) for kind in kinds)
+    return tuple(kept for group in groups for kept in within_limits(group, lambda found: found.pointer))
 
 
 def _is_too_deep(text: bytes) -> bool:
-    """Peels pairs of brackets off until few are left. Those in strings can mislead, so a yes is checked."""
+    """True if the text is nested deeper than `MAX_DEPTH`.
+
+    It strips innermost pairs of brackets until few are left. Brackets in strings can mislead, so a positive
+    answer is confirmed by decoding.
+    """
     if len(text) <= 2 * MAX_DEPTH:
         return False
     brackets = text.translate(_AS_BRACKETS, _ALL_BUT_BRACKETS)

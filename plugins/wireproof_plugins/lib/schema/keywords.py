@@ -1,4 +1,7 @@
-"""The keywords of JSON Schema 2020-12, and the values that each may have."""
+"""The keywords of JSON Schema 2020-12, and the values that each may have.
+
+An assertion tests a value directly. An applicator holds other schemas.
+"""
 
 from collections.abc import Callable
 from math import isfinite
@@ -8,6 +11,7 @@ from wireproof_plugins.lib.base.numbers import exact
 from wireproof_plugins.lib.schema.compiled import usable_pattern
 
 FOR_OTHER_KEYS = "additionalProperties", "unevaluatedProperties"
+"""The keywords that describe the properties which a schema does not list."""
 
 
 def _is_number(value: Any) -> bool:
@@ -34,7 +38,7 @@ def is_map(value: Any) -> bool:
     return isinstance(value, dict)
 
 
-# Each keyword: what a valid value is, and the one type of instance that it says anything about.
+# Each keyword maps to a test of its own value, and to the JSON type that it constrains (`None` for all).
 ASSERTIONS: dict[str, tuple[Callable[[Any], bool], str | None]] = {
     **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), (_is_number, "number")),
     "multipleOf": (lambda value: _is_number(value) and value > 0, "number"),

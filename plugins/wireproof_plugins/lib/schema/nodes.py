@@ -1,4 +1,4 @@
-"""Places in a contract's files, and the `$ref`s between them."""
+"""Loads the files of a contract, and follows the `$ref`s within and between them."""
 
 import json
 import os
@@ -20,14 +20,17 @@ REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
 _REFERENCE_TO_A_FILE = re.compile(rb"""\$ref["']?\s*:\s*["']?([^#"'\s,}]+)""")
 _REPOSITORY_MARKERS = (".git", ".hg", ".jj", ".svn")
 _LONGEST_CHAIN = 64
-_HOLDS_DATA = ("const", "default", "enum", "example", "examples")
+_DATA_KEYWORDS = ("const", "default", "enum", "example", "examples")
 
 ReadFile = Callable[[Path], bytes]
-"""Gives the bytes of a contract's file, or raises `InputError`. To reach workers, it must pickle."""
+"""A function that returns a file's bytes or raises `InputError`. It must pickle, to reach workers."""
 
 
 class Node:
-    """A value and where it stands. Indexing never fails: what is not there has the value `None`."""
+    """A value in a contract, with its file and JSON pointer.
+
+    Indexing never fails: a missing member is a node whose value is `None`.
+    """
 
     __slots__ = ("file", "pointer", "value")
 
@@ -43,6 +46,7 @@ class Node:
         return Node(child, self.file, f"{self.pointer}/{escape(key)}")
 
     def at(self, pointer: str) -> "Node":
+        """Return the node at a JSON pointer that is relative to this one."""
         return reduce(Node.__getitem__, steps_of(pointer), self)
 
     @property
@@ -50,10 +54,11 @@ class Node:
         return self.file.root.at(self.pointer.rpartition("/")[0])
 
     def get(self, key: str) -> Any:
+        """Return the raw value of a member, or `None`."""
         return self.value.get(key) if isinstance(self.value, dict) else None
 
     def members(self) -> dict[str, "Node"]:
-        """An object's members in sorted order, so that a contract's own order never shows."""
+        """Return an object's members sorted by key, so that no report depends on the contract's order."""
         return {key: self[key] for key in sorted(self.value)} if isinstance(self.value, dict) else {}
 
     def items(self) -> list["Node"]:
@@ -64,7 +69,7 @@ class Node:
         return Site(self.file.shown, self.pointer, folder=self.file.folder)
 
     def resolved(self) -> "Node | Unknown":
-        """The object that this is, or that its chain of `$ref`s leads to."""
+        """Return the object at the end of this node's chain of `$ref`s, which may be the node itself."""
         node = self
         for _ in range(_LONGEST_CHAIN):
             if not isinstance(reference := node.get("$ref"), str):
@@ -86,6 +91,7 @@ class Unreadable(Unknown, frozen=True):
 
 
 def defect(problem: str, cause: str) -> Unknown:
+    """Return the `Unknown` for a check that a mistake in the contract prevents."""
     return Unreadable(f"the contract is at fault: {problem}", problem, cause=cause)
 
 
@@ -93,6 +99,8 @@ ENDLESS = defect(f"a chain of $refs has no end within {_LONGEST_CHAIN} steps", "
 
 
 class File:
+    """One parsed file of a contract."""
+
     def __init__(self, name: str, data: bytes, value: Any, files: "Files | None") -> None:
         self.name, self.data, self._files = name, data, files
         self.shown = os.fsencode(name).decode(errors="replace")
@@ -102,22 +110,25 @@ class File:
         self._dynamic: dict[str, dict[str, Node | None]] = {}
 
     @classmethod
-    def read(cls, name: str, files: "Files", called: str) -> "File":
-        """An error names the file as `called`."""
+    def read(cls, name: str, files: "Files", display_name: str) -> "File":
+        """Read and parse a file. Error messages refer to it by `display_name`."""
         path = Path(name) if files.home == Path.cwd() else files.home / name
         try:
             data = files.read(path)
         except InputError as error:
-            raise InputError(str(error).replace(f"{path}: ", f"{called}: ", 1)) from None
-        return cls(name, data, parse_document(data, called, parse_float=read_number), files)
+            raise InputError(str(error).replace(f"{path}: ", f"{display_name}: ", 1)) from None
+        return cls(name, data, parse_document(data, display_name, parse_float=read_number), files)
 
     @classmethod
     def in_memory(cls, value: Any, name: str = "") -> "File":
-        """A document that stands alone: no `$ref` in it reads a file."""
+        """Wrap a document that has no file. Its `$ref`s cannot lead outside it."""
         return cls(name, json.dumps(value).encode(), value, None)
 
     def amend(self, value: Any) -> None:
-        """Before anything is read from it. `data` stays, so lines are those of the file on disk."""
+        """Replace the document, before anything has been read from it.
+
+        `data` is kept, so that line numbers still refer to the file on disk.
+        """
         self.root, self.text = Node(value, self, ""), json.dumps(value)
         self.utf8 = self.text.encode()
 
@@ -127,32 +138,33 @@ class File:
 
     @cached_property
     def utf8(self) -> bytes:
-        """To decode a large file takes far longer than to search it."""
+        """The file as UTF-8 bytes. Searching these is far faster than decoding a large file."""
         return self.data if json.detect_encoding(self.data).startswith("utf-8") else self.text.encode()
 
     @property
     def main(self) -> "File":
-        """The contract's own file."""
+        """The contract's top-level file."""
         return self._files.main if self._files else self
 
     @cached_property
     def folder(self) -> str | UnsetType:
-        """As a `Site` gives it. It is the same wherever the command runs."""
+        """The file's folder relative to the main file's, which does not depend on the working folder."""
         home = self._files.home if self._files else Path()
         way = os.path.relpath((home / self.shown).parent, (home / self.main.shown).parent)
         return UNSET if way == os.curdir else Path(way).as_posix()
 
     def mentions(self, keyword: str) -> bool:
-        """A quick test, which spares most contracts a search."""
+        """True if the keyword occurs in the file's text. This spares most contracts a walk of the tree."""
         if keyword not in self._mentioned:
             self._mentioned[keyword] = keyword.encode() in self.utf8
         return self._mentioned[keyword]
 
     def follow(self, reference: str) -> Node | Unknown:
+        """Return the node that one `$ref` in this file points to."""
         if reference not in self._followed:
             location, _, fragment = reference.partition("#")
-            file = self._beside(location) if location else self
-            found = file if isinstance(file, Unknown) else _within(file.root, unquote(fragment))
+            file = self._file_at(location) if location else self
+            found = file if isinstance(file, Unknown) else _node_at_fragment(file.root, unquote(fragment))
             self._followed[reference] = (
                 defect(f"$ref '{reference}' leads nowhere", f"dangling-reference {reference}")
                 if found is None
@@ -160,26 +172,31 @@ class File:
             )
         return self._followed[reference]
 
-    def _beside(self, location: str) -> "File | Unknown":
-        if isinstance(own := self.root.get("$self"), str) and own in (location, _joined(own, location)[0]):
+    def _file_at(self, location: str) -> "File | Unknown":
+        if isinstance(own := self.root.get("$self"), str) and own in (location, _join_uri(own, location)[0]):
             return self
         return (
-            self._files.beside(self, location)
+            self._files.referenced_file(self, location)
             if self._files
             else defect("a $ref leaves the document", "reference-leaves-document")
         )
 
     def follow_schema(self, reference: str, origin: Node) -> Node | Unknown:
-        """As `follow`, for JSON Schema 2020-12, where an enclosing `$id` sets the base."""
+        """Follow a `$ref` by the rules of JSON Schema 2020-12, where an enclosing `$id` sets the base."""
         if not self.mentions("$id"):
             return self.follow(reference)
         base = self._base_of(origin)
-        location, fragment = _joined(base, reference)
+        location, fragment = _join_uri(base, reference)
         location = base if reference.startswith("#") else location
-        found = _within(self.identified[location], unquote(fragment)) if location in self.identified else None
+        found = (
+            _node_at_fragment(self.identified[location], unquote(fragment))
+            if location in self.identified
+            else None
+        )
         return self.follow(reference) if found is None else found
 
     def _base_of(self, origin: Node) -> str:
+        """Return the address of the innermost schema with an `$id` that contains the node."""
         enclosing = (
             base
             for base, node in self.identified.items()
@@ -188,7 +205,10 @@ class File:
         return max(enclosing, key=lambda base: len(self.identified[base].pointer), default="")
 
     def dynamic_anchors(self, origin: Node) -> dict[str, Node | None]:
-        """Those of a schema's resource; `None` for a repeated one. A `$recursiveAnchor` has no name."""
+        """Return the dynamic anchors of the schema resource that contains `origin`, by name.
+
+        A repeated name maps to `None`. A `$recursiveAnchor` has the empty name.
+        """
         if not (self.mentions("$dynamicAnchor") or self.mentions("$recursiveAnchor")):
             return {}
         if (base := self._base_of(origin)) not in self._dynamic:
@@ -205,23 +225,24 @@ class File:
         found: dict[str, Node] = {}
         for node in filter(_is_resource, _objects_with("$id", self.root)):
             outer = [base for base, other in found.items() if node.pointer.startswith(f"{other.pointer}/")]
-            found[_joined(outer[-1] if outer else "", node.get("$id"))[0]] = node
+            found[_join_uri(outer[-1] if outer else "", node.get("$id"))[0]] = node
         return found
 
 
 class Files:
-    """A contract's files. A `$ref` may lead to files under `roots`, and never to another host.
+    """All the files of one contract, each loaded when it is first needed.
 
-    One that leads elsewhere is a fault of the contract, but an error where the caller named the roots.
+    A `$ref` may lead to files under `roots`, and never to another host. One that leads elsewhere is a defect
+    of the contract, or an `InputError` if the caller chose the roots.
     """
 
     def __init__(
         self, name: str, home: Path, roots: Sequence[Path] | None, read: ReadFile = read_bytes
     ) -> None:
         self.read = read
-        """Gets each path as the contract's name and its `$ref`s spell it: it may be relative."""
+        """It receives each path as the contract's name and `$ref`s spell it, which may be relative."""
         self.home = home
-        """What names are relative to. A worker on a cluster has a working folder of its own."""
+        """The folder that names are relative to. A worker on a cluster may run in another folder."""
         self._is_confined = roots is not None
         self._folder = (home / name).parent
         if roots is None:
@@ -229,55 +250,63 @@ class Files:
         self._roots = [root.resolve() for root in roots]
         self.main = File.read(name, self, name)
         self._loaded: dict[str, File | Unknown] = {os.path.normpath(home / name): self.main}
-        """By absolute path, since the names of one file differ with the working folder."""
+        """The files by absolute path, since one file can be reached under several relative names."""
 
     def texts(self) -> Iterator[bytes]:
-        """The UTF-8 text of the main file, and of each that a chain of `$ref`s can reach."""
+        """Yield the UTF-8 text of the main file, and of each file that a chain of `$ref`s can reach."""
         pending, seen = [self.main], {self.main}
         while pending:
             yield (file := pending.pop()).utf8
             for location in set(_REFERENCE_TO_A_FILE.findall(file.utf8)):
                 with suppress(InputError):
-                    if isinstance(found := self.beside(file, location.decode()), File) and found not in seen:
+                    if (
+                        isinstance(found := self.referenced_file(file, location.decode()), File)
+                        and found not in seen
+                    ):
                         seen.add(found)
                         pending.append(found)
 
-    def beside(self, file: File, location: str) -> File | Unknown:
+    def referenced_file(self, file: File, location: str) -> File | Unknown:
+        """Return the file that a `$ref` in `file` names by `location`, the part before its `#`."""
         if REMOTE.match(location):
             return defect("a $ref is remote, and remote ones are never fetched", "remote-reference")
         path = Path(file.name).parent / unquote(location)
         name = os.path.normpath(path)
-        # Out of a linked folder, `..` may lead where it does for a command that runs in that folder.
+        # In a symlinked folder, `..` may mean the parent of the link's target, as it does to the system.
         if not os.path.lexists(self.home / name) and os.path.lexists(self.home / path):
             name = os.path.relpath(os.path.realpath(self.home / path), self.home)
         return self.named(name, location if Path(location).is_absolute() else None)
 
-    def named(self, name: str, called: str | None = None) -> File | Unknown:
-        """Ids hash reasons, so these call a file by its path from the contract, wherever the command runs."""
+    def named(self, name: str, display_name: str | None = None) -> File | Unknown:
+        """Return a file by its name, loading it if necessary.
+
+        Errors name it by its path from the contract, so that ids do not depend on the working folder.
+        """
         if name in (self.main.name, self.main.shown):
             return self.main
         if (key := os.path.normpath(self.home / name)) not in self._loaded:
-            called = called or Path(os.path.relpath(key, self._folder)).as_posix()
-            self._loaded[key] = self._load(name, called)
+            display_name = display_name or Path(os.path.relpath(key, self._folder)).as_posix()
+            self._loaded[key] = self._load(name, display_name)
         return self._loaded[key]
 
-    def _load(self, name: str, called: str) -> File | Unknown:
-        if refusal := self._refusal(name, called):
+    def _load(self, name: str, display_name: str) -> File | Unknown:
+        if refusal := self._why_refused(name, display_name):
             if self._is_confined:
                 raise InputError(f"{self.main.name}: {refusal}")
-            return defect(refusal, f"refused-file {called}")
+            return defect(refusal, f"refused-file {display_name}")
         try:
-            return File.read(name, self, called)
+            return File.read(name, self, display_name)
         except InputError as error:
-            return defect(str(error), f"unreadable-file {called}")
+            return defect(str(error), f"unreadable-file {display_name}")
 
-    def _refusal(self, name: str, called: str) -> str | None:
+    def _why_refused(self, name: str, display_name: str) -> str | None:
+        """Return why the file may not be read, or `None` if it may."""
         try:
             path = (self.home / name).resolve()
             if not any(path.is_relative_to(root) for root in self._roots):
-                return f"a $ref leads to {called}, which is outside the folders that may be read"
+                return f"a $ref leads to {display_name}, which is outside the folders that may be read"
             return (
-                f"a $ref leads to {called}, which is not a regular file"
+                f"a $ref leads to {display_name}, which is not a regular file"
                 if path.exists() and not path.is_file()
                 else None
             )
@@ -286,7 +315,7 @@ class Files:
 
 
 def _repositories_of(folder: Path) -> Iterator[Path]:
-    """The top of the repository that holds a folder and, if that is a submodule, of those around it."""
+    """Yield the root of the repository that holds a folder and, for a submodule, the roots around it."""
     for parent in (folder, *folder.parents):
         if markers := [parent / name for name in _REPOSITORY_MARKERS if os.path.lexists(parent / name)]:
             yield parent
@@ -294,15 +323,16 @@ def _repositories_of(folder: Path) -> Iterator[Path]:
                 return
 
 
-def _joined(base: str, reference: str) -> tuple[str, str]:
-    """An address and its fragment. What is no URL stays as it is written."""
+def _join_uri(base: str, reference: str) -> tuple[str, str]:
+    """Resolve a reference against a base, and return its address and fragment. An invalid URL is kept."""
     with suppress(ValueError):
         reference = urljoin(base, reference)
     address, _, fragment = reference.partition("#")
     return address, fragment
 
 
-def _within(resource: Node, fragment: str) -> Node | None:
+def _node_at_fragment(resource: Node, fragment: str) -> Node | None:
+    """Return the node that a fragment names, either as a JSON pointer or as an anchor."""
     if fragment and not fragment.startswith("/"):
         # Before 2019-09, an anchor was written as an `$id`.
         names = {"$anchor": fragment, "$dynamicAnchor": fragment, "$id": f"#{fragment}", "id": f"#{fragment}"}
@@ -319,11 +349,16 @@ def _within(resource: Node, fragment: str) -> Node | None:
 
 
 def _is_resource(node: Node) -> bool:
+    """True if the schema's `$id` gives it an address of its own."""
     return isinstance(address := node.get("$id"), str) and address[:1] not in ("#", "")
 
 
 def _objects_with(keyword: str, start: Node, *, nested: bool = True) -> Iterator[Node]:
-    """Outer ones first, in `nested` resources too. What YAML aliases repeat is searched once."""
+    """Yield the objects that have the keyword, outermost first.
+
+    Nested schema resources are skipped unless `nested` is set. A subtree that YAML aliases repeat is searched
+    once.
+    """
     pending, seen = [start], set()
     while pending:
         node = pending.pop()
@@ -335,4 +370,4 @@ def _objects_with(keyword: str, start: Node, *, nested: bool = True) -> Iterator
                 yield node
             pending += node.items()
             is_map = node.pointer.endswith("/properties")
-            pending += (child for key, child in node.members().items() if is_map or key not in _HOLDS_DATA)
+            pending += (child for key, child in node.members().items() if is_map or key not in _DATA_KEYWORDS)

@@ -1,4 +1,8 @@
-"""Properties that a schema allows, yet that should not be there: hidden ones and extra ones."""
+"""Finds the properties that a schema allows but that should not be there.
+
+A hidden property is `readOnly` in a request or `writeOnly` in a response. An extra property is one that its
+object's schema does not list.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -39,11 +43,12 @@ class ExtraProperty(Property, frozen=True):
 
     @property
     def observations(self) -> tuple[bool, bool, bool]:
+        """The three facts by which a rule may excuse the property."""
         return self.others_described, self.extended, self.defective
 
 
 PartsOf = Callable[[Outline, Any], Iterable[tuple[str | None, Any]]]
-"""The parts of a value to visit, each with its key, or with `None` for an array's item."""
+"""A function that returns the parts of a value to visit, each with its key, or `None` for an array item."""
 
 
 def _containers(_outline: Outline, value: Any) -> list[tuple[str | None, Any]]:
@@ -55,7 +60,7 @@ def _containers(_outline: Outline, value: Any) -> list[tuple[str | None, Any]]:
 
 
 def walk(root: Outline, whole: Any, parts_of: PartsOf = _containers) -> Iterator[tuple[Outline, Any, str]]:
-    """Each part of a value or a shape that the contract describes, with its outline and pointer."""
+    """Yield each part of a value or shape that the contract describes, with its outline and pointer."""
     pending = [(root, whole, "")]
     while pending:
         yield (place := pending.pop())
@@ -66,13 +71,14 @@ def walk(root: Outline, whole: Any, parts_of: PartsOf = _containers) -> Iterator
 
 
 def pointer_to(name: str | None, outline: Outline, pointer: str) -> str:
+    """Extend a pointer by a property's name if the contract lists it, and otherwise by `*`."""
     return f"{pointer}/{escape(name) if name is not None and name in outline.properties else '*'}"
 
 
 def extra_properties(
     outline: Outline, value: dict[str, Any], pointer: str, type_of: Callable[[Any], str] = json_type
 ) -> list[ExtraProperty]:
-    """Of one object. A property counts as listed if any alternative lists it."""
+    """Return the extra properties of one object. A name counts as listed if any alternative lists it."""
     names = value.keys() - outline.listed if outline.properties else ()
     if names and outline.others.roots:
         return [extra_property(outline, "*", pointer)]
@@ -89,15 +95,18 @@ def extra_property(outline: Outline, shown: str, pointer: str, found: str = "") 
         _IN_A_SENTENCE.get(found) or f"a {found}",
         pointer=pointer + "/" + shown,
         name=shown,
-        site=outline.lister.node.site,
+        site=outline.listing_schema.node.site,
     )
 
 
 def hidden_property(schemas: Iterable[Schema], hidden: str, pointer: str) -> Property | None:
-    """The property at `pointer`, if one of the schemas that apply to it marks it as hidden."""
-    marking = (each for each in schemas if each.written.get(hidden) is True)
+    """Return the property at `pointer` if one of its schemas marks it as hidden."""
+    marking = (schema for schema in schemas if schema.written.get(hidden) is True)
     return next(
-        (Property(pointer=pointer, name=last_step(pointer), site=each.site_of(hidden)) for each in marking),
+        (
+            Property(pointer=pointer, name=last_step(pointer), site=schema.site_of(hidden))
+            for schema in marking
+        ),
         None,
     )
 
@@ -105,7 +114,7 @@ def hidden_property(schemas: Iterable[Schema], hidden: str, pointer: str) -> Pro
 def hidden_in(
     applying: list[Schema], value: Any, hidden: str, fits: Fits, pointer: str = ""
 ) -> Iterator[Property]:
-    """A mark counts only in the branches that the value fits."""
+    """Yield the hidden properties at any depth. A mark counts only in the branches that the value fits."""
     for child in children(applying, value, fits):
         inner = applying_to(child.schemas, child.value, fits)
         place = f"{pointer}/{escape(str(child.key)) if child.listed else '*'}"

@@ -1,4 +1,8 @@
-"""Writes schemas out as JSON Schema 2020-12 for the validator, pruned to what one root can reach."""
+"""Translates a contract's schemas into JSON Schema 2020-12 documents, and compiles them.
+
+A document holds only what one root schema can reach. Each subschema is tagged with its origin, so that a
+failure can be traced back to the contract.
+"""
 
 import re
 from functools import cache, cached_property
@@ -12,15 +16,15 @@ from wireproof_plugins.lib.schema.compiled import compile_schema, usable_pattern
 from wireproof_plugins.lib.schema.model import MOST_SCHEMAS, Schema, in_place
 
 Hidden = Literal["readOnly", "writeOnly"]
-"""What marks the properties that do not travel in a direction."""
+"""The keyword that marks the properties which must not be sent: `readOnly` in a request, else `writeOnly`."""
 
-# A faulty part of a contract is read both ways. What even the lenient reading refuses is a breach;
-# what even the strict one accepts conforms; in between lies doubt. `not` swaps the two.
+# A schema with a defect is translated twice. A value that even the lenient version refuses is a breach, a
+# value that even the strict version accepts conforms, and any other is undecided. `not` swaps the two.
 EXACT, LENIENT, STRICT = 0, 1, -1
 
 ORIGIN = "x-origin"
 _WALKED_PER_SCHEMA = 10  # long chains are small but slow, so walking them counts towards the limit
-_ONE_SCHEMA = (
+_SINGLE_SCHEMA_KEYWORDS = (
     "items",
     "unevaluatedItems",
     "additionalProperties",
@@ -28,46 +32,49 @@ _ONE_SCHEMA = (
     "propertyNames",
     "contains",
 )
-# Findings show such names as `*`, as they do an index, and their ids depend on it.
+# Findings show a property with such a name as `*`, like an array index, and their ids depend on that.
 _LIKE_AN_INDEX = re.compile(r"|[+0]\d+")
 
 
 class SchemaTooLargeError(Exception):
-    pass
+    """The translation would hold more than `MOST_SCHEMAS` subschemas."""
 
 
 class Use(NamedTuple):
-    """A schema, and all about its context that changes how it is written."""
+    """A schema, with everything in its context that changes how it is translated."""
 
     schema: Schema
-    reading: int = EXACT
+    strictness: int = EXACT
     excused: frozenset[str] = frozenset()
-    """Hidden properties that schemas around it declare, and that it therefore cannot require."""
+    """The properties that enclosing schemas mark as hidden, which this one therefore cannot require."""
     entered: frozenset[Schema] = frozenset()
-    """Schemas around it that it leads back to without stepping into the value."""
+    """The enclosing schemas that it leads back to for the same value. They are not applied again."""
 
 
 class Origin(NamedTuple):
-    """What a written subschema stands for: a schema, one of its unions, or one of its defects."""
+    """What a translated subschema stands for: a schema, one of its unions, or one of its defects."""
 
     schema: Schema
     union: str = ""
+    """The keyword `anyOf` or `oneOf`, if it stands for a union."""
     branches: tuple[Use, ...] = ()
-    rivals: tuple[Use, ...] = ()
-    """Of a `oneOf`: its branches as they are read to tell whether several fit."""
-    doubt: Unknown | None = None
+    overlap_tests: tuple[Use, ...] = ()
+    """The branches of a `oneOf` at the opposite strictness, to prove that a value fits several."""
+    unknown: Unknown | None = None
 
 
 class _Definition(Struct):
+    """One entry of `$defs`, with the other entries that it refers to and its first defect."""
+
     name: str
     body: Any = None
     uses: list[Use] = []
     size: int = 0
-    doubt: Unknown | None = None
+    unknown: Unknown | None = None
 
 
 class Translation:
-    """The schemas of one contract, for values that travel in one direction."""
+    """Translates the schemas of one contract, for either requests or responses."""
 
     def __init__(self, hidden: Hidden) -> None:
         self.hidden = hidden
@@ -79,8 +86,8 @@ class Translation:
         self._reachable = cache(lambda schema: frozenset(in_place([schema])))
 
     def document(self, root: Use) -> tuple[dict[str, Any], Unknown | None]:
-        """A whole JSON Schema, and the first fault in it."""
-        definitions, pending, size, doubt = {}, [root], 0, None
+        """Return the complete JSON Schema for a root, and the first defect found in it."""
+        definitions, pending, size, unknown = {}, [root], 0, None
         while pending:
             use = pending.pop()
             if (definition := self._definition(use)).name not in definitions:
@@ -89,16 +96,17 @@ class Translation:
                     definition.body = self._write(use, definition)
                 definitions[definition.name] = definition.body
                 pending += definition.uses
-                doubt = definition.doubt if doubt is None else doubt
+                unknown = definition.unknown if unknown is None else unknown
                 if (size := size + definition.size) > MOST_SCHEMAS:
                     raise SchemaTooLargeError
-        return {"$ref": f"#/$defs/{self.name_of(root)}", "$defs": definitions}, doubt
+        return {"$ref": f"#/$defs/{self.name_of(root)}", "$defs": definitions}, unknown
 
     def name_of(self, use: Use) -> str:
+        """Return the key under `$defs` that holds this use of a schema."""
         return self._definition(use).name
 
     def written(self, name: str) -> Any:
-        """A definition that some document holds."""
+        """Return the body of a definition that an earlier call of `document` has translated."""
         return self._by_name[name].body
 
     def _definition(self, use: Use) -> _Definition:
@@ -107,18 +115,19 @@ class Translation:
             self._by_name[definition.name] = definition
         return definition
 
-    def _refer(self, use: Use, within: _Definition) -> dict[str, Any]:
-        within.uses.append(use)
+    def _ref_to(self, use: Use, definition: _Definition) -> dict[str, Any]:
+        definition.uses.append(use)
         return {"$ref": f"#/$defs/{self._definition(use).name}"}
 
     def _tagged(self, body: dict[str, Any], origin: Origin) -> dict[str, Any]:
         self.origins.append(origin)
         return body | {ORIGIN: len(self.origins) - 1}
 
-    def _write(self, use: Use, within: _Definition) -> dict[str, Any]:
+    def _write(self, use: Use, definition: _Definition) -> dict[str, Any]:
+        """Translate one schema, as a part of `definition`."""
         schema = use.schema
-        within.size += 1
-        if within.size > MOST_SCHEMAS:
+        definition.size += 1
+        if definition.size > MOST_SCHEMAS:
             raise SchemaTooLargeError
         if schema in use.entered:  # a child that extends the parent which lists it
             return {}
@@ -128,33 +137,35 @@ class Translation:
             use = use._replace(excused=use.excused | self.hidden_names(schema))
             if "required" in body:
                 body["required"] = [name for name in body["required"] if name not in use.excused]
-            body |= self._inner(use, within)
-            together += self._in_place(use, within)
-        for each in schema.all_defects():
-            within.doubt = each.doubt if within.doubt is None else within.doubt
-            if use.reading == STRICT:
+            body |= self._write_children(use, definition)
+            together += self._write_in_place(use, definition)
+        for defect in schema.all_defects():
+            definition.unknown = defect.unknown if definition.unknown is None else definition.unknown
+            if use.strictness == STRICT:
                 together.append(
-                    self._tagged({"if": each.harmless, "else": False}, Origin(schema, doubt=each.doubt))
+                    self._tagged(
+                        {"if": defect.harmless, "else": False}, Origin(schema, unknown=defect.unknown)
+                    )
                 )
-        if use.reading == LENIENT and any(schema.all_defects()):
+        if use.strictness == LENIENT and any(schema.all_defects()):
             body = _without_leftover_checks(body, schema)
         if len(together) == 1 and not body and not schema.also_null:
             return dict(together[0]) if ORIGIN in together[0] else self._tagged(together[0], Origin(schema))
         body = self._tagged(body | {"allOf": together} if together else body, Origin(schema))
         return {"if": {"type": "null"}, "else": body} if schema.also_null else body
 
-    def _inner(self, use: Use, within: _Definition) -> dict[str, Any]:
-        """The keywords that step into the value."""
+    def _write_children(self, use: Use, definition: _Definition) -> dict[str, Any]:
+        """Translate the keywords that apply to the value's properties and items."""
         parts = use.schema.parts
 
         def write(schema: Schema) -> Any:
-            return self._write(Use(schema, use.reading), within)
+            return self._write(Use(schema, use.strictness), definition)
 
         body: dict[str, Any] = {}
-        for keyword in _ONE_SCHEMA:
-            # What is left unevaluated depends on parts of any depth, and a faulty one may have covered it.
+        for keyword in _SINGLE_SCHEMA_KEYWORDS:
+            # What is left unevaluated depends on parts of any depth, and a defective one may have covered it.
             if (part := parts.get(keyword)) and not (
-                use.reading == LENIENT and keyword.startswith("unevaluated")
+                use.strictness == LENIENT and keyword.startswith("unevaluated")
             ):
                 is_closed = part.node.value is False and keyword.endswith("Properties")
                 body[keyword] = False if is_closed else write(part)
@@ -169,84 +180,88 @@ class Translation:
                 body.setdefault("properties", {})[name] = write(part)
         return body
 
-    def _in_place(self, use: Use, within: _Definition) -> list[Any]:
-        """The keywords that apply other schemas to the same value, as members of an `allOf`."""
-        schema, reading, parts = use.schema, use.reading, use.schema.parts
+    def _write_in_place(self, use: Use, definition: _Definition) -> list[Any]:
+        """Translate the keywords that apply other schemas to the same value, as members of an `allOf`."""
+        schema, strictness, parts = use.schema, use.strictness, use.schema.parts
 
-        def beside(part: Schema, reading: int) -> Use:
-            within.size += len(reachable := self._reachable(part)) // _WALKED_PER_SCHEMA
-            return Use(part, reading, use.excused, (use.entered | {schema}) & reachable)
+        def use_of(part: Schema, strictness: int) -> Use:
+            definition.size += len(reachable := self._reachable(part)) // _WALKED_PER_SCHEMA
+            return Use(part, strictness, use.excused, (use.entered | {schema}) & reachable)
 
-        def refer(part: Schema, reading: int = reading) -> dict[str, Any]:
-            return self._refer(beside(part, reading), within)
+        def refer(part: Schema, strictness: int = strictness) -> dict[str, Any]:
+            return self._ref_to(use_of(part, strictness), definition)
 
-        def tested(part: Schema, reading: int) -> dict[str, Any]:
-            """A schema that asks a question about the value, in which `required` means what it says."""
-            return self._refer(beside(part, reading)._replace(excused=frozenset()), within)
+        def tested(part: Schema, strictness: int) -> dict[str, Any]:
+            """Refer to the schema of an `if` or `not`, in which hidden properties still count as required."""
+            return self._ref_to(use_of(part, strictness)._replace(excused=frozenset()), definition)
 
         together = [refer(part) for part in (parts.get("$ref"), *parts.get("allOf", ())) if part]
         for keyword in ("anyOf", "oneOf"):
             if branches := parts.get(keyword):
                 test: dict[str, Any] = {keyword: [refer(branch) for branch in branches]}
-                if keyword == "oneOf" and reading != EXACT:
-                    others = [refer(branch, -reading) for branch in branches]
+                if keyword == "oneOf" and strictness != EXACT:
+                    others = [refer(branch, -strictness) for branch in branches]
                     at_most_one = {"anyOf": [{"oneOf": others}, {"not": {"anyOf": others}}]}
                     test = {"anyOf": test["oneOf"], "allOf": [at_most_one]}
-                uses = tuple(beside(branch, reading) for branch in branches)
-                rivals = tuple(use._replace(reading=-reading) for use in uses) if keyword == "oneOf" else ()
-                together.append(self._tagged(test, Origin(schema, keyword, uses, rivals)))
-        if "not" in parts and not schema.asks_about_itself:
-            together.append(self._tagged({"not": tested(parts["not"], -reading)}, Origin(schema)))
-        if "if" in parts and not schema.asks_about_itself:
-            for keyword, asked in (("then", -reading), ("else", reading)):
+                uses = tuple(use_of(branch, strictness) for branch in branches)
+                overlap_tests = (
+                    tuple(use._replace(strictness=-strictness) for use in uses) if keyword == "oneOf" else ()
+                )
+                together.append(self._tagged(test, Origin(schema, keyword, uses, overlap_tests)))
+        if "not" in parts and not schema.has_circular_condition:
+            together.append(self._tagged({"not": tested(parts["not"], -strictness)}, Origin(schema)))
+        if "if" in parts and not schema.has_circular_condition:
+            for keyword, asked in (("then", -strictness), ("else", strictness)):
                 if keyword in parts or keyword == "then":  # an `if` alone still evaluates properties
                     consequence = refer(parts[keyword]) if keyword in parts else True
                     together.append({"if": tested(parts["if"], asked), keyword: consequence})
         for name, part in parts.get("dependentSchemas", {}).items():
             together.append({"if": {"type": "object", "required": [name]}, "then": refer(part)})
-        if schema.family:
-            name, tag, heirs = schema.family
+        if schema.subtyping:
+            name, tag, subtypes = schema.subtyping
             if tag:
-                together.append({"properties": {name: self._write(Use(tag, reading), within)}})
-            for value, heir in heirs.items():
+                together.append({"properties": {name: self._write(Use(tag, strictness), definition)}})
+            for value, subtype in subtypes.items():
                 test = {"type": "object", "required": [name], "properties": {name: {"const": value}}}
-                together.append({"if": test, "then": refer(heir)})
+                together.append({"if": test, "then": refer(subtype)})
         return together
 
     def _find_hidden_names(self, schema: Schema) -> frozenset[str]:
-        """The properties that are hidden whichever branch a value takes, and so cannot be required."""
+        """Return the properties that are hidden whichever branch a value takes, and so cannot be required."""
         members = in_place([schema], certain=True)
-        unions = (each.parts[key] for each in members for key in ("anyOf", "oneOf") if key in each.parts)
+        unions = (
+            member.parts[key] for member in members for key in ("anyOf", "oneOf") if key in member.parts
+        )
         shared = (frozenset.intersection(*map(self._surely_hidden, branches)) for branches in unions)
         return self._surely_hidden(schema).union(*shared)
 
     def _find_surely_hidden(self, schema: Schema) -> frozenset[str]:
-        # A mark beside a `$ref` counts here even where the dialect ignores it: that can only excuse.
+        # A mark beside a `$ref` counts even if the dialect ignores it, since that never causes a failure.
         return frozenset(
             name
-            for each in in_place([schema], certain=True)
-            for name, part in each.parts.get("properties", {}).items()
+            for member in in_place([schema], certain=True)
+            for name, part in member.parts.get("properties", {}).items()
             if any(marked.node.get(self.hidden) is True for marked in in_place([part]))
         )
 
 
 def _without_leftover_checks(body: dict[str, Any], schema: Schema) -> dict[str, Any]:
-    """Keywords about what the others leave over cannot be judged when one of those is unusable."""
+    """Drop `additionalProperties` and `items` if a keyword that decides what they cover is unusable."""
     unread = {"properties", "patternProperties", "prefixItems"} & schema.written.keys() - schema.parts.keys()
     leftovers = ("additionalProperties", "items") if unread else ()
     return {key: value for key, value in body.items() if key not in leftovers}
 
 
 class Compiled:
-    """One schema and all the definitions that it refers to, each of which can be asked alone."""
+    """A translated and compiled schema. A value can be tested against any one of its definitions."""
 
     def __init__(self, translation: Translation, use: Use) -> None:
-        self.document, self.doubt = translation.document(use)
+        self.document, self.unknown = translation.document(use)
         self.root = translation.name_of(use)
 
     @cached_property
     def _native(self) -> JsonTextValidator | None:
-        # To compile each definition apart would compile all that it refers to again.
+        # One validator serves every definition. Separate ones would each recompile all that they refer to.
         definitions = self.document["$defs"]
         by_name = {name: {"items": {"$ref": f"#/$defs/{name}"}} for name in definitions}
         try:
@@ -258,9 +273,9 @@ class Compiled:
 
     @property
     def is_usable(self) -> bool:
-        """The validator may refuse a schema that looked sound."""
+        """False if the validator library refused to compile the translation."""
         return self._native is not None
 
     def accepts(self, name: str, array: bytes) -> bool:
-        """Whether a definition accepts every item of a JSON array."""
+        """True if the named definition accepts every item of a JSON array."""
         return self._native is not None and self._native.is_valid(b'{"%b":%b}' % (name.encode(), array))

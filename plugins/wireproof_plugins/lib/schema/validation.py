@@ -1,4 +1,4 @@
-"""Validates JSON text against a schema, and explains only what fails."""
+"""Validates JSON text against a schema, and asks for an explanation only if it fails."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,13 @@ from wireproof import Cutoff, Unknown
 from wireproof_plugins.lib.schema.breaches import Breach, partial_list, within_limits
 from wireproof_plugins.lib.schema.checks import SchemaChecks
 from wireproof_plugins.lib.schema.compiled import decode, matches_pattern
-from wireproof_plugins.lib.schema.explanation import MOST_RUNAWAYS, RUNAWAY, Explainer, Explanation, Meant
+from wireproof_plugins.lib.schema.explanation import (
+    MOST_SLOW_MATCHES,
+    SLOW_PATTERN,
+    Explainer,
+    Explanation,
+    Meant,
+)
 from wireproof_plugins.lib.schema.model import MOST_SCHEMAS, Schema, SchemaSearch, reachable_from
 from wireproof_plugins.lib.schema.nodes import defect
 from wireproof_plugins.lib.schema.translation import (
@@ -28,12 +34,13 @@ _TOO_LARGE = Unknown(
     cause="validation-too-large",
 )
 _GAVE_UP = Cutoff(
-    f"patterns took too long on {MOST_RUNAWAYS} strings of one value; the rest are capped", cause="gave-up"
+    f"patterns took too long on {MOST_SLOW_MATCHES} strings of one value; the rest are capped",
+    cause="gave-up",
 )
 
 
 class Validators:
-    """The validators of one contract, for values that travel in one direction."""
+    """The validators of one contract, for either requests or responses. `of(schema)` returns one."""
 
     def __init__(self, hidden: Hidden) -> None:
         self.translation = Translation(hidden)
@@ -45,7 +52,7 @@ class Validators:
 
 
 class Validator:
-    """Raises `ValueError` for text that is not JSON."""
+    """Validates values against one schema. Its methods raise `ValueError` for text that is not JSON."""
 
     def __init__(self, validators: Validators, schema: Schema) -> None:
         self._compiled, self._explainer = validators.compiled, validators.explainer
@@ -53,48 +60,49 @@ class Validator:
 
     @cached_property
     def silent_patterns(self) -> list[str]:
-        """Those that could take too long on a value with no sign of it in the validator's answer."""
+        """The patterns under this schema whose timeout would look like an ordinary mismatch."""
         reached = reachable_from([self._schema]) if self._with_silent_patterns.may_find(self._schema) else ()
         return sorted({pattern for schema in reached for pattern in silent_patterns(schema)})
 
-    def _runs_away(self, text: bytes) -> bool:
-        return bool(self.silent_patterns) and runs_away(self.silent_patterns, decode(text))
+    def _has_slow_match(self, text: bytes) -> bool:
+        return bool(self.silent_patterns) and is_too_slow(self.silent_patterns, decode(text))
 
     @cached_property
-    def readings(self) -> tuple[Compiled, Compiled] | Unknown:
-        """The strict and the lenient reading, which are one where the schema has no fault."""
+    def versions(self) -> tuple[Compiled, Compiled] | Unknown:
+        """The strict and the lenient translation, which are the same if the schema has no defect."""
         try:
             exact = self._compiled(Use(self._schema, EXACT))
-            if exact.doubt is None:
+            if exact.unknown is None:
                 return exact, exact
             return self._compiled(Use(self._schema, STRICT)), self._compiled(Use(self._schema, LENIENT))
         except (SchemaTooLargeError, RecursionError):
             return _TOO_LARGE
 
     def accepts(self, text: bytes) -> bool:
-        """Whether the value surely conforms."""
-        if isinstance(readings := self.readings, Unknown):
+        """True if the value certainly conforms."""
+        if isinstance(versions := self.versions, Unknown):
             return False
-        return readings[0].accepts(readings[0].root, b"[%b]" % text) and not self._runs_away(text)
+        return versions[0].accepts(versions[0].root, b"[%b]" % text) and not self._has_slow_match(text)
 
     def refuses(self, text: bytes) -> bool:
-        """Whether the value fails however the contract's faults are read."""
-        if isinstance(readings := self.readings, Unknown):
+        """True if the value certainly fails, however the schema's defects are interpreted."""
+        if isinstance(versions := self.versions, Unknown):
             return False
-        return not (readings[1].accepts(readings[1].root, b"[%b]" % text) or self._runs_away(text))
+        return not (versions[1].accepts(versions[1].root, b"[%b]" % text) or self._has_slow_match(text))
 
     def breaches(self, text: bytes) -> tuple[Breach, ...] | Unknown:
+        """Return the value's breaches, or an `Unknown` if it neither certainly conforms nor certainly fails."""
         return self.breaches_of(decode(text), text, set())
 
     def breaches_of(self, value: Any, text: bytes, meant: Meant) -> tuple[Breach, ...] | Unknown:
-        """For a caller that has decoded the text. Adds to `meant`."""
-        if isinstance(self.readings, Unknown):
-            return self.readings
+        """Like `breaches`, for text that is already decoded. It adds the union branches meant to `meant`."""
+        if isinstance(self.versions, Unknown):
+            return self.versions
         if self.accepts(text):
             return ()
-        if self._runs_away(text):
-            return RUNAWAY
-        strict, lenient = self.readings
+        if self._has_slow_match(text):
+            return SLOW_PATTERN
+        strict, lenient = self.versions
         if not (strict.is_usable and lenient.is_usable):
             return defect(
                 f"the schema at #{self._schema.node.pointer} does not compile",
@@ -104,31 +112,39 @@ class Validator:
             explanation = Explanation(self._explainer(lenient), value)
             failures = explanation.failures
             meant |= explanation.meant
-            unsure = [] if strict is lenient else Explanation(self._explainer(strict), value).failures
+            if_strict = [] if strict is lenient else Explanation(self._explainer(strict), value).failures
         except RecursionError:
             return _TOO_LARGE
-        doubt = next((each.doubt for each in (*failures, *unsure) if each.doubt is not None), None)
-        if proven := {each.as_breach() for each in failures if each.doubt is None}:
-            listed = within_limits(sorted(proven, key=_reading_order), _undeclared)
-            return partial_list(listed, _GAVE_UP if explanation.gave_up else doubt)
-        return next(each for each in (doubt, strict.doubt, RUNAWAY) if each is not None)
+        unknown = next(
+            (failure.unknown for failure in (*failures, *if_strict) if failure.unknown is not None),
+            None,
+        )
+        if proven := {failure.as_breach() for failure in failures if failure.unknown is None}:
+            listed = within_limits(sorted(proven, key=_report_order), _undeclared_pointer)
+            return partial_list(listed, _GAVE_UP if explanation.gave_up else unknown)
+        return next(reason for reason in (unknown, strict.unknown, SLOW_PATTERN) if reason is not None)
 
 
-def _reading_order(each: Breach) -> tuple[Any, ...]:
-    return each.pointer, each.keyword, each.observed, each.expected, each.site
+def _report_order(breach: Breach) -> tuple[Any, ...]:
+    return breach.pointer, breach.keyword, breach.observed, breach.expected, breach.site
 
 
-def _undeclared(each: Breach) -> str:
-    return each.pointer if each.name and each.found != "absent" else ""
+def _undeclared_pointer(breach: Breach) -> str:
+    """Return the breach's pointer if it ends in a name that came from traffic."""
+    return breach.pointer if breach.name and breach.found != "absent" else ""
 
 
 _BACKTRACKS = re.compile(r"\(\?(?:[=!>]|<[=!])|\\[1-9kbB]")
-"""Any other pattern runs in linear time, and has no limit."""
+"""Matches the syntax that needs backtracking. Any other pattern runs in linear time, and cannot time out."""
 _ANSWERED_AS_A_WHOLE = "if", "not", "contains", "propertyNames", "unevaluatedProperties", "unevaluatedItems"
 
 
 def silent_patterns(schema: Schema) -> list[str]:
-    """Those that bear on this schema's own keywords."""
+    """Return the patterns of this schema's own keywords that could time out unnoticed.
+
+    The validator reports a timeout as a mismatch. Under `properties` or `items` the explanation tells the two
+    apart, but under `if` or `not`, and for a property's name, nothing reveals it.
+    """
     if not (parts := schema.parts):
         return []
     patterns = list(parts.get("patternProperties", ()))
@@ -137,8 +153,8 @@ def silent_patterns(schema: Schema) -> list[str]:
     return list(filter(_BACKTRACKS.search, patterns))
 
 
-def runs_away(patterns: list[str], value: Any) -> bool:
-    """Whether a pattern takes too long on some string or name in the value."""
+def is_too_slow(patterns: list[str], value: Any) -> bool:
+    """True if one of the patterns times out on some string or property name in the value."""
     return any(matches_pattern(pattern, text) is None for text in _texts(value) for pattern in patterns)
 
 

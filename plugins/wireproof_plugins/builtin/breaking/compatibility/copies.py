@@ -21,7 +21,7 @@ _Reference = tuple[File, File, bytes]
 class Copies:
     def __init__(self, old: Schemas, new: Schemas) -> None:
         heeds_ids = old.dialect == "3.1"  # where an `$id` can change where a `$ref` leads
-        self._lineages = old.lineages, new.lineages
+        self._lineages = old.hierarchies, new.hierarchies
         self.unread: dict[str, Unknown] = {}
         """The `$ref`s to other files that neither side can follow. What is behind them may have changed."""
         self._known: dict[_Reference, bool] = {}
@@ -63,7 +63,7 @@ class Copies:
         if references is None or not (old.get("discriminator") or old.get("allOf")):
             return references
         lineages = self._lineages[0].of(old), self._lineages[1].of(new)
-        was, now = (each.heirs if each else {} for each in lineages)
+        was, now = (each.subtypes if each else {} for each in lineages)
         if was.keys() != now.keys():
             return None
         for tag in was:

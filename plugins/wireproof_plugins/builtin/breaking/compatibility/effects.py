@@ -39,8 +39,8 @@ class Heirs(NamedTuple):
 def heirs_at(place: Place) -> Heirs:
     by_tag, is_closed = dict[str, Schema](), False
     for schema in _named(place):
-        if lineage := schema.schemas.lineages.of(schema.node):
-            by_tag |= {tag: schema.schemas.at(node) for tag, node in lineage.heirs.items()}
+        if lineage := schema.schemas.hierarchies.of(schema.node):
+            by_tag |= {tag: schema.schemas.at(node) for tag, node in lineage.subtypes.items()}
             is_closed |= bool(lineage.tags)
     return Heirs(by_tag, is_closed)
 
@@ -174,4 +174,4 @@ def _is_of_note(case: Case) -> bool:
 
 def _doubt(contrast: Contrast) -> Unknown:
     schemas = in_place(contrast.old.schemas + contrast.new.schemas)
-    return next((each.doubt for schema in schemas for each in schema.all_defects()), _NO_WITNESS)
+    return next((each.unknown for schema in schemas for each in schema.all_defects()), _NO_WITNESS)

@@ -72,7 +72,7 @@ def _users_in_requests(scene: Scene, schema: Schema) -> Iterator[Schema]:
     for holder in reachable_from(written):
         parts = (part for keyword, part in holder.parts.items() if keyword not in ("$ref", "allOf"))
         written += (each for part in parts for each in schemas_in(part))
-        written += holder.family.heirs.values() if holder.family else ()
+        written += holder.subtyping.subtypes.values() if holder.subtyping else ()
     for user in written:
         if schema in in_place([user], certain=True):
             passed = {user}  # references may lead in a circle
