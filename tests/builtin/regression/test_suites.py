@@ -12,7 +12,7 @@ import pytest
 
 from builders import DATA, ENGINE, answering, contract, entry, har, operation
 from support import ROOT, run, run_json
-from wireproof import Raw, Record, Subject, Table, Unknown
+from wireproof import Raw, Record, Subject, Table, Unknown, describe_fields
 from wireproof_plugins.api import drift
 from wireproof_plugins.builtin.regression import collector
 from wireproof_plugins.builtin.regression.cases import restore_facts, store_facts
@@ -191,14 +191,16 @@ def test_a_suite_without_extra_properties_takes_them_from_unlisted():
     assert (extra.name, extra.observed, any(extra.observations)) == ("margin", "a value", False)
 
 
-def test_the_cases_of_format_1_keep_their_ids():
+def test_a_new_suite_has_the_cases_of_format_1_and_stores_every_fact():
     def cases(suite):
-        # Its body was not recorded, which format 1 took for a doubt about `readOnly`.
-        return [case for case in suite.cases if case.operation != "POST /orders"]
+        # Its body was not recorded, which format 1 took for missing evidence about `readOnly`.
+        return [(case.check, case.verdict) for case in suite.cases if case.operation != "POST /orders"]
 
-    assert cases(record(Inputs.of(ENGINE, SOURCES[0], SOURCES[1:]))[1]) == cases(
-        Suite.load(SAMPLES / "suite-1.json")
-    )
+    _, suite = record(Inputs.of(ENGINE, SOURCES[0], SOURCES[1:]))
+    assert cases(suite) == cases(Suite.load(SAMPLES / "suite-1.json"))
+    for example in suite.witnesses.values():
+        fields = describe_fields(ENGINE.subjects[example.kind])
+        assert example.facts.keys() == {field.name for field in fields if "." not in field.name}
 
 
 def test_a_suite_keeps_an_excused_property_without_the_key_of_a_map(tmp_path):
@@ -256,7 +258,7 @@ class Thing(Subject, frozen=True):
 def test_facts_lose_only_what_is_raw_missing_or_retyped():
     names = Table({"a": "b", "c": Unknown("why"), "d": Unknown("reworded", cause="why")})
     facts = json.loads(json.dumps(store_facts(Thing((Part(1, "walnut"),), names, True, operation="x"))))
-    withheld = Unknown("a suite keeps no traffic value")
+    withheld = Unknown("a suite keeps no traffic value", cause="withheld")
     assert restore_facts(Thing, facts) == Thing((Part(1, withheld),), names, True, operation="x")
     older = restore_facts(Thing, {"operation": "x", "parts": "several", "names": {}, "dropped": 1})
-    assert older.flag == older.parts == Unknown("the suite does not hold this fact")
+    assert older.flag == older.parts == Unknown("the suite does not hold this fact", cause="not-stored")

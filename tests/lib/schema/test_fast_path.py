@@ -69,7 +69,8 @@ def test_a_conforming_body_with_a_map_is_not_decoded(tmp_path, monkeypatch, map_
     [inspector] = inspectors_of(tmp_path, [{"items": obj(scores=map_schema)}])
     monkeypatch.delattr("wireproof_plugins.lib.schema.inspection.decode")
     found = inspector.inspect(b'[{"scores": {"total": 3, "alice": 1, "bob": 2}}]')
-    assert (found.breaches, found.unlisted) == ((), ())
+    assert found.breaches == ()
+    assert all(excused.others_described for excused in found.extra)
     assert [each.pointer for each in found.extra] == extra
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from types import UnionType
 from typing import Any, Literal, Self, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from msgspec import Struct, structs, to_builtins
+from msgspec import Struct, to_builtins
 
 from wireproof import (
     Capped,
@@ -23,6 +23,7 @@ from wireproof import (
     Verdict,
     describe_fields,
 )
+from wireproof_plugins.builtin.regression.migrations import missing_facts
 from wireproof_plugins.builtin.regression.suite import (
     CaseExample,
     Sources,
@@ -31,24 +32,12 @@ from wireproof_plugins.builtin.regression.suite import (
     canonical,
     digest,
 )
-from wireproof_plugins.lib.base.json_values import last_step
-from wireproof_plugins.lib.exchange_facts.subject import NOT_READ, ExchangeFacts
-from wireproof_plugins.lib.schema.breaches import Breach, name_in
-from wireproof_plugins.lib.schema.properties import ExtraProperty, Property
-from wireproof_plugins.lib.subjects.facts import (
-    ExchangeSubject,
-    RequestBody,
-    RequestFacts,
-    RequestValue,
-    ResponseBody,
-)
 
 R = TypeVar("R", bound=Record)
 
 _UNKNOWN, _CAUSE = "$unknown", "$cause"
 _WITHHELD = Unknown("a suite keeps no traffic value", cause="withheld")
 _NOT_STORED = Unknown("the suite does not hold this fact", cause="not-stored")
-_UNTYPED = {"found": "", "observed": "a value"}
 
 
 def store_facts(value: Any) -> Any:
@@ -57,10 +46,7 @@ def store_facts(value: Any) -> Any:
         return {_UNKNOWN: value.reason, _CAUSE: value.cause} if value.cause else {_UNKNOWN: value.reason}
     if isinstance(value, Record):
         fields = _raw_by_field(type(value)).items()
-        facts = {name: store_facts(_WITHHELD if is_raw else getattr(value, name)) for name, is_raw in fields}
-        # Without what `restored` infers, a case keeps the id that earlier releases gave it.
-        implied = _implied(type(value), facts)
-        return {name: fact for name, fact in facts.items() if (name, fact) not in implied.items()}
+        return {name: store_facts(_WITHHELD if is_raw else getattr(value, name)) for name, is_raw in fields}
     if isinstance(value, dict):
         return {name: store_facts(value[name]) for name in sorted(value)}
     if isinstance(value, str):
@@ -70,49 +56,18 @@ def store_facts(value: Any) -> Any:
 
 def restore_facts(record: type[R], facts: dict[str, Any]) -> R:
     """A field that was added or retyped since the facts were stored reads as unknown."""
-    hints = _hints(record)
-    facts = _implied(record, facts) | facts
+    hints, raw = _hints(record), _raw_by_field(record)
+    implied = {name: _WITHHELD if raw[name] else fact for name, fact in missing_facts(record, facts).items()}
+    facts = implied | facts
     fields: dict[str, Any] = {
-        name: _read(facts[name], hints[name]) if name in facts else _NOT_STORED
-        for name in _raw_by_field(record)
+        name: _read(facts[name], hints[name]) if name in facts else _NOT_STORED for name in raw
     }
     return record(**fields)
 
 
-def _implied(record: type[Record], facts: dict[str, Any]) -> dict[str, Any]:
-    """The stored form of the facts that the first suites lacked, as their other facts imply them."""
-    implied: dict[str, Any] = {}
-    if (
-        issubclass(record, ExchangeSubject) and record is not RequestFacts
-    ):  # a preflight gave no other subject
-        implied["preflight"] = False
-    if issubclass(record, ExchangeFacts):
-        later = (field.name for field in structs.fields(record) if field.default is NOT_READ)
-        implied |= {
-            name: store_facts(_WITHHELD if _raw_by_field(record)[name] else NOT_READ) for name in later
-        }
-    if issubclass(record, RequestFacts):
-        implied |= {"near_path": None, "slashed_variable": None}
-    if issubclass(record, RequestBody):  # no case of theirs is about it
-        implied["extra_properties"] = []
-    if issubclass(record, RequestValue | ResponseBody):
-        implied |= {"undeclared": None, "presumed": None, "presumed_breaches": []}
-    if issubclass(record, ResponseBody) and (extra := facts.get("unlisted")) is not None:
-        if isinstance(extra, list):
-            observations = {"others_described": False, "extended": False, "defective": False}
-            extra = [each | observations if isinstance(each, dict) else each for each in extra]
-        implied["extra_properties"] = extra
-    if issubclass(record, ExtraProperty):
-        implied |= _UNTYPED
-    if isinstance(pointer := facts.get("pointer"), str):
-        if issubclass(record, Property):
-            implied["name"] = last_step(pointer)
-        elif issubclass(record, Breach):
-            implied["name"] = name_in(str(facts.get("keyword")), pointer)
-    return implied
-
-
 def _read(value: Any, hint: Any) -> Any:
+    if isinstance(value, Unknown):
+        return value
     if isinstance(value, dict) and _UNKNOWN in value:
         return Unknown(str(value[_UNKNOWN]), cause=str(value.get(_CAUSE, "")))
     for option in _options(hint):

@@ -43,17 +43,6 @@ class Inspection(NamedTuple):
     extra: tuple[ExtraProperty, ...] | Unknown = ()
 
     @property
-    def unlisted(self) -> tuple[Property, ...] | Unknown:
-        """The extra properties for which the contract offers no explanation."""
-        if isinstance(self.extra, Unknown):
-            return self.extra
-        unexplained = (extra for extra in self.extra if not any(extra.observations))
-        return in_order(
-            Property(pointer=extra.pointer, name=extra.name, site=extra.site, and_more=extra.and_more)
-            for extra in unexplained
-        )
-
-    @property
     def conforms(self) -> bool:
         return self.breaches == ()
 

@@ -83,7 +83,7 @@ class BodyParser:
             content if isinstance(content, Unknown) else tuple(media.name for media in content)
         )
 
-    def read(self, message: Message) -> ParsedBody:
+    def parse(self, message: Message) -> ParsedBody:
         usual = self._usual(message.has_body, message.content_type)
         if usual.sent is not True or (inspect := usual.label.inspect) is takes_anything:
             return usual
@@ -96,7 +96,7 @@ class BodyParser:
             found = (
                 _without_filtered_credentials(found, message) if doubt is None else unknown_inspection(doubt)
             )
-        return self.reading(True, usual.label, found)
+        return self.with_inspection(True, usual.label, found)
 
     def _if_clean(self, is_sent: bool | Unknown, content_type: str | Unknown | None) -> ParsedBody:
         """The reading of a message with no body to inspect, or with nothing to say about it."""
@@ -104,10 +104,12 @@ class BodyParser:
         if is_sent is True:
             return ParsedBody(True, label, CLEAN)
         if is_sent is False or label.inspect is takes_anything:
-            return self.reading(is_sent, label, label.when_empty)
-        return self.reading(is_sent, label, unknown_inspection(is_sent))
+            return self.with_inspection(is_sent, label, label.when_empty)
+        return self.with_inspection(is_sent, label, unknown_inspection(is_sent))
 
-    def reading(self, is_sent: bool | Unknown, label: MediaTypeMatch, found: Inspection) -> ParsedBody:
+    def with_inspection(
+        self, is_sent: bool | Unknown, label: MediaTypeMatch, found: Inspection
+    ) -> ParsedBody:
         """A check is in doubt only where the contract has something that it could break."""
         if found is not CLEAN and not isinstance(self.declared, Unknown):
             possible = [label.media] if label.media else self.declared
@@ -165,7 +167,7 @@ class UncoveredBody(Struct, frozen=True, gc=False):
 
     def in_response(self, status: int, **where: Any) -> ResponseBody:
         of_the_contract = ("declared_types", "matched_type", "json_declared", "breaches", "write_only")
-        unknown: Any = dict.fromkeys((*of_the_contract, "unlisted", "extra_properties"), _NO_DECLARATION)
+        unknown: Any = dict.fromkeys((*of_the_contract, "extra_properties"), _NO_DECLARATION)
         return ResponseBody(
             status=status,
             matched_status=str(status),
@@ -184,9 +186,9 @@ def uncovered_body(
     body = UncoveredBody(undeclared, message.has_body, shown_media_type(message.content_type))
     if meant is None or message.has_body is not True:
         return body
-    reading = meant.read(message)
+    reading = meant.parse(message)
     if reading.label.matched_type is None and (media := _media_meant(meant, message)):
-        reading = meant.read(replace(message, content_type=media.name))
+        reading = meant.parse(replace(message, content_type=media.name))
     if reading.label.media is None or isinstance(breaches := reading.found.breaches, Unknown):
         return body
     if any(each.keyword == "syntax" for each in breaches):  # so it is something else, such as an error page

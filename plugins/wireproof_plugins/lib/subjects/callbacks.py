@@ -18,14 +18,13 @@ from wireproof_plugins.lib.openapi.servers import Server, given_server
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.subjects.facts import RequestBody, RequestFacts, ResponseBody
 from wireproof_plugins.lib.subjects.operations import (
-    MessageReader,
     OperationBuilder,
     unreadable_operation_subjects,
 )
 from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK, CallbackKey, Placement
+from wireproof_plugins.lib.subjects.views import RECORDED
 
 MAY_BE_A_CALLBACK = Unknown("it may be a callback whose URL is not known", cause="may-be-a-callback")
-_MESSAGES = MessageReader()
 _NESTED = Unknown("a URL that another callback gives is not followed", cause="nested")
 
 
@@ -82,7 +81,7 @@ class Callbacks:
             for operation in operations
             if operation.method in (exchange.method, ANY_METHOD)
         ]
-        return narrow_by_request(found, partial(_MESSAGES.sent, exchange))[0] or found
+        return narrow_by_request(found, partial(RECORDED.values_of, exchange))[0] or found
 
     def requested_by(self, placement: Placement) -> Iterator[tuple[str, bytes | Unknown]]:
         """The name of each callback that a call asks for, and where it is to go."""
@@ -116,7 +115,7 @@ class Callbacks:
             return Placement(
                 exchange, unreadable_operation_subjects(exchange, operation, False), (route, []), set()
             )
-        subjects, sent = _MESSAGES.read(self._facts(operation), exchange, [])
+        subjects, sent = self._facts(operation).subjects(exchange, [])
         return Placement(exchange, tuple(map(_as_sent_by_the_api, subjects)), (route, []), sent)
 
 

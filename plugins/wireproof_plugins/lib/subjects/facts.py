@@ -166,8 +166,6 @@ class ResponseBody(BodyFacts, frozen=True, kw_only=True):
     """How it breaks the schema of its media type."""
     write_only: tuple[Property, ...] | Unknown
     """Properties in it that are marked `writeOnly`."""
-    unlisted: tuple[Property, ...] | Unknown
-    """Properties in it that their object neither lists nor forbids."""
     extra_properties: tuple[ExtraProperty, ...] | Unknown
     """Properties in it that their object does not list, though it lists some."""
 

@@ -12,18 +12,16 @@ from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.routing import Miss, Route, Router
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.subjects.operations import (
-    MessageReader,
     OperationBuilder,
-    Reader,
     place_unmatched,
     unreadable_operation_subjects,
 )
 from wireproof_plugins.lib.subjects.placement import Placement
+from wireproof_plugins.lib.subjects.requests import is_preflight
+from wireproof_plugins.lib.subjects.views import RECORDED, MessageView
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.subjects.callbacks import Callbacks
-
-_MESSAGES = MessageReader()
 
 
 class Matcher:
@@ -39,29 +37,31 @@ class Matcher:
 
             self.callbacks = callbacks.Callbacks(self.contract, webhooks, self.inbound, self.outbound)
 
-    def place(self, exchange: Exchange, reader: Reader = _MESSAGES) -> Placement:
+    def place(
+        self, exchange: Exchange, request_view: MessageView = RECORDED, response_view: MessageView = RECORDED
+    ) -> Placement:
         """The placement's exchange also has the base path, where its recorder left that out."""
         if exchange.may_lack_base:
             exchange = replace(exchange, path=self.router.with_base(exchange.method, exchange.path))
         found = self.router.route(
-            exchange.method, exchange.origin or "", exchange.path, partial(reader.sent, exchange)
+            exchange.method, exchange.origin or "", exchange.path, partial(request_view.values_of, exchange)
         )
         if found is None:
             return Placement(exchange)
         if isinstance(found, Miss):
             meant = found.near.route
             facts = self._facts_of(meant) if meant and meant.operation.unread is None else None
-            return place_unmatched(exchange, found, self.contract.site, reader.is_preflight(exchange), facts)
+            return place_unmatched(exchange, found, self.contract.site, is_preflight(exchange), facts)
         route, values = found
         operation = route.operation
         exchange = replace(exchange, operation=operation.name)
         if operation.unread is not None:
             return Placement(
                 exchange,
-                unreadable_operation_subjects(exchange, operation, reader.is_preflight(exchange)),
+                unreadable_operation_subjects(exchange, operation, is_preflight(exchange)),
                 found,
             )
-        subjects, sent = reader.read(self._facts_of(route), exchange, values)
+        subjects, sent = self._facts_of(route).subjects(exchange, values, request_view, response_view)
         return Placement(exchange, subjects, found, sent)
 
     def _facts_of(self, route: Route) -> OperationBuilder:

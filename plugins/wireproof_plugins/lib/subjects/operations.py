@@ -1,27 +1,25 @@
 """The subjects of an exchange that calls one operation."""
 
-from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import Protocol
 
 from msgspec.structs import replace
 
 from wireproof import Site, Subject, Unknown
 from wireproof_plugins.lib.base.names import printable_token
 from wireproof_plugins.lib.http.exchange import Exchange, may_have_body
-from wireproof_plugins.lib.http.secrets import REPLACED, WAS_REDACTED, is_masked, is_redacted
+from wireproof_plugins.lib.http.secrets import REPLACED, is_masked
 from wireproof_plugins.lib.openapi.contract import NO_METHOD, Operation
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.routing import Miss
-from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.subjects.bodies import uncovered_body
 from wireproof_plugins.lib.subjects.facts import RequestFacts, ResponseFacts, Undeclared
 from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.subjects.requests import ParsedRequest, RequestBuilder, is_preflight
 from wireproof_plugins.lib.subjects.responses import ParsedResponse, ResponseBuilder
+from wireproof_plugins.lib.subjects.views import RECORDED, MessageView
 
-_READINGS_REMEMBERED = 32
+_PARSES_REMEMBERED = 32
 
 Built = tuple[tuple[Subject, ...], set[str] | None]
 """The subjects, and the labels of the parameters sent; `None` for a preflight, which is no use of them."""
@@ -31,7 +29,20 @@ class OperationBuilder:
     def __init__(self, route: Route, inbound: Inspectors, outbound: Inspectors) -> None:
         self.request = RequestBuilder(route, inbound)
         self.response = cache(lambda status: ResponseBuilder(route.operation, status, outbound))
-        self.subjects = lru_cache(_READINGS_REMEMBERED)(self._build)
+        self._remembered = lru_cache(_PARSES_REMEMBERED)(self._build)
+
+    def subjects(
+        self,
+        exchange: Exchange,
+        values: list[str],
+        request_view: MessageView = RECORDED,
+        response_view: MessageView = RECORDED,
+    ) -> Built:
+        """Parse both messages, and return their subjects. `values` are those of the path's variables."""
+        status, preflight = exchange.status, exchange.method == "OPTIONS" and is_preflight(exchange) is True
+        request = self.request.parse(exchange, values, request_view)
+        response = self.response(status).parse(exchange.response, response_view)
+        return self._remembered(status, preflight, request, response)
 
     def _build(
         self, status: int | Unknown, preflight: bool, request: ParsedRequest, response: ParsedResponse
@@ -40,40 +51,6 @@ class OperationBuilder:
         if preflight:
             return tuple(replace(subject, preflight=True) for subject in subjects), None
         return subjects, self.request.sent(request)
-
-
-class Reader(Protocol):
-    """How a `Matcher` learns what an exchange holds."""
-
-    def is_preflight(self, exchange: Exchange, /) -> bool | Unknown: ...
-
-    def sent(self, exchange: Exchange, location: str, name: str, /) -> Sequence[str | Unknown] | Unknown:
-        """The values of a `query` or `header` name, by which twins are told apart."""
-
-    def read(self, facts: OperationBuilder, exchange: Exchange, values: list[str], /) -> Built:
-        """Make readings, and give them to `facts.subjects`. `values` are those of the path's variables."""
-
-
-class MessageReader:
-    """Reads the exchange's own messages."""
-
-    is_preflight = staticmethod(is_preflight)
-
-    def sent(self, exchange: Exchange, location: str, name: str) -> Sequence[str | Unknown] | Unknown:
-        if location == "query":
-            values = list(map(from_form, query_pairs(exchange.query).get(name, ())))
-            if not values and (doubt := exchange.why_unsure("query-key", name)) is not None:
-                return doubt
-        elif isinstance(header := exchange.request.header(name, is_parameter=True), Unknown):
-            return header
-        else:
-            values = [] if header is None else [header]
-        return [WAS_REDACTED if is_redacted(value) else value for value in values]
-
-    def read(self, facts: OperationBuilder, exchange: Exchange, values: list[str]) -> Built:
-        status, preflight = exchange.status, exchange.method == "OPTIONS" and is_preflight(exchange) is True
-        request = facts.request.read(exchange, values)
-        return facts.subjects(status, preflight, request, facts.response(status).read(exchange.response))
 
 
 def request_without_operation(
@@ -133,7 +110,9 @@ def _bodies(
     status, name = exchange.status, meant.request.operation.name if meant else ""
     where = {"operation": request.operation, "site": request.site, "preflight": request.preflight}
     subjects: list[Subject] = []
-    if sent := uncovered_body(undeclared, exchange.request, meant.request.content if meant else None, name):
+    if sent := uncovered_body(
+        undeclared, exchange.request, meant.request.body_parser if meant else None, name
+    ):
         subjects.append(sent.in_request(status, **where))
     if isinstance(status, int) and may_have_body(exchange.method, status):
         content = meant.response(status).meant if meant else None

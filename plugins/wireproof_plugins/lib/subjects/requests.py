@@ -13,9 +13,9 @@ from msgspec.structs import replace
 
 from wireproof import Subject, Unknown
 from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_bare_key, printable_name
-from wireproof_plugins.lib.http.exchange import Exchange, Message
+from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.http.secrets import WAS_REDACTED, authenticates, is_redacted, names_a_credential
-from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER, is_presented
+from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER
 from wireproof_plugins.lib.openapi.model import Parameter
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.openapi.paths import divide_among_variables
@@ -35,6 +35,7 @@ from wireproof_plugins.lib.subjects.facts import (
     SchemeUse,
     SecurityAlternative,
 )
+from wireproof_plugins.lib.subjects.views import MessageView
 
 _NO_PAIRS: Pairs = {}
 _NO_TEXT = ("",)
@@ -50,7 +51,7 @@ class ParsedRequest(Struct, frozen=True, gc=False):
     query_keys: tuple[str, ...]
     presented: tuple[bool | Unknown, ...]
     """For each security scheme."""
-    content: ParsedBody
+    body: ParsedBody
     masked_keys: Unknown | None = None
     """Why a query key that cannot be printed may stand for a declared one."""
     uncovered: UncoveredBody | None = None
@@ -61,6 +62,10 @@ class ParsedRequest(Struct, frozen=True, gc=False):
 
 
 _ABSENT, _CONFORMING = ParsedParameter(False), ParsedParameter(True)
+
+
+def _absent(why_unproven: Unknown | None) -> ParsedParameter:
+    return _ABSENT if why_unproven is None else ParsedParameter(why_unproven)
 
 
 def is_preflight(exchange: Exchange) -> bool | Unknown:
@@ -76,56 +81,54 @@ class RequestBuilder:
         variables = route.variables
         self._promises = promises = operation.promises
         self._variables = {name: index for index, name in enumerate(variables)}
-        self.readers = [
+        self._readers = [
             ParameterReader(parameter, inspectors)
             for parameter in promises.parameters
             if parameter.location != "path" or parameter.name in variables
         ]
         self._layout, self._rivals = route.layout, route.layout.rivals
-        self.schemes = list(dict.fromkeys(scheme for schemes in promises.security for scheme in schemes))
-        defined = [*operation.version.schemes.values(), *self.schemes]
+        self._schemes = list(dict.fromkeys(scheme for schemes in promises.security for scheme in schemes))
+        defined = [*operation.version.schemes.values(), *self._schemes]
         self._credential_keys = {scheme.key for scheme in defined if scheme.location == "query"}
         if any((scheme.location, scheme.key) == ("authorization", "bearer") for scheme in defined):
             self._credential_keys.add(TOKEN_PARAMETER)
         self._scheme_keys = {scheme.key.lower() for scheme in defined}
         self._keyed = {*operation.template.query, *operation.template.optional_query}
-        self.taken_names = (
+        self._taken_names = (
             self._credential_keys
             | self._keyed
             | {each.name for each in promises.parameters if each.location in ("query", "cookie")}
         )
-        self.content = BodyParser(promises.body, inspectors)
+        self.body_parser = BodyParser(promises.body, inspectors)
 
-    def read(self, exchange: Exchange, values: list[str]) -> ParsedRequest:
-        """`values` are those of the path's variables."""
+    def parse(self, exchange: Exchange, values: list[str], view: MessageView) -> ParsedRequest:
+        """Reduce a request to what rules can tell of it. `values` are those of the path's variables."""
         request = exchange.request
         texts = self._redivided(values) if self._rivals else values
         query = query_pairs(exchange.query) if exchange.query else _NO_PAIRS
         parameters: tuple[ParsedParameter, ...] = ()
-        for reader in self.readers:
-            parameters += (self._read_parameter(reader, exchange, texts, query),)
+        for reader in self._readers:
+            parameters += (self._parse_parameter(reader, exchange, texts, query, view),)
         presented = (
-            tuple([is_presented(scheme, exchange, query) for scheme in self.schemes]) if self.schemes else ()
+            tuple([view.presents(scheme, exchange, query) for scheme in self._schemes])
+            if self._schemes
+            else ()
         )
         if request.doubt is not None and request.has_body is False and self._promises.body.required is True:
             request = replace(request, has_body=request.doubt, body=request.doubt)
-        content = self.content.read(request)
-        uncovered = self.uncovered(request, content) if content.sent is True else None
+        body, uncovered = view.parse_body(self.body_parser, request), None
+        if body.sent is True and body.label.matched_type is None and self.body_parser.declared_types:
+            uncovered = uncovered_body("media type", request, self.body_parser)
         unknown_query = exchange.why_unsure("query")
         bare = bare_keys(exchange.query) if query else ()
+        masked = view.why_keys_may_be_declared(self.operation) if query else None
         return ParsedRequest(
-            parameters, tuple(query), presented, content, None, uncovered, unknown_query, bare
+            parameters, tuple(query), presented, body, masked, uncovered, unknown_query, bare
         )
-
-    def uncovered(self, request: Message, content: ParsedBody) -> UncoveredBody | None:
-        """The body, if its media type is not among the declared ones."""
-        if content.sent is True and content.label.matched_type is None and self.content.declared_types:
-            return uncovered_body("media type", request, self.content)
-        return None
 
     def sent(self, reading: ParsedRequest) -> set[str]:
         """The labels of the parameters that the request has."""
-        pairs = zip(self.readers, reading.parameters, strict=True)
+        pairs = zip(self._readers, reading.parameters, strict=True)
         return {reader.parameter.label for reader, read in pairs if read.sent is True}
 
     def subjects(self, reading: ParsedRequest, status: int | Unknown) -> list[Subject]:
@@ -134,7 +137,7 @@ class RequestBuilder:
         deprecations = []
         if self._promises.deprecated:
             deprecations.append(Deprecation("the operation", True, site=operation.node["deprecated"].site))
-        for reader, read in zip(self.readers, reading.parameters, strict=True):
+        for reader, read in zip(self._readers, reading.parameters, strict=True):
             parameter, is_sent = reader.parameter, read.sent
             location: Any = "query" if parameter.location == "querystring" else parameter.location
             where: Any = {"operation": operation.name, "site": parameter.site}
@@ -160,7 +163,7 @@ class RequestBuilder:
             deprecations=tuple(deprecations),
             **where,
         )
-        subjects += [request, *self._body(reading.content, status)]
+        subjects += [request, *self._body(reading.body, status)]
         if reading.uncovered:
             site = self._promises.body.site
             subjects.append(reading.uncovered.in_request(status, operation=operation.name, site=site))
@@ -169,7 +172,7 @@ class RequestBuilder:
     def _redivided(self, values: list[str]) -> Sequence[str | Unknown]:
         """`{id}-{slug}` divides `7-my-post` in two ways. One that the schemas accept is the one meant."""
         readers = {
-            reader.parameter.name: reader for reader in self.readers if reader.parameter.location == "path"
+            reader.parameter.name: reader for reader in self._readers if reader.parameter.location == "path"
         }
 
         @cache
@@ -197,21 +200,29 @@ class RequestBuilder:
             texts[run] = divided(run, separators)
         return texts
 
-    def _read_parameter(
-        self, reader: ParameterReader, exchange: Exchange, values: Sequence[str | Unknown], query: Pairs
+    def _parse_parameter(
+        self,
+        reader: ParameterReader,
+        exchange: Exchange,
+        values: Sequence[str | Unknown],
+        query: Pairs,
+        view: MessageView,
     ) -> ParsedParameter:
         parameter = reader.parameter
         found: Breaches | None
         if parameter.location == "path":
             if isinstance(text := values[self._variables[parameter.name]], Unknown):
                 return ParsedParameter(True, text)
-            found = reader.in_text(text)
+            found = view.check_text(reader, text)
         elif parameter.location == "query":
-            found, text = reader.in_pairs(query, self.taken_names), query.get(parameter.name, _NO_TEXT)[0]
+            found, text = (
+                view.check_pairs(reader, query, self._taken_names),
+                query.get(parameter.name, _NO_TEXT)[0],
+            )
             if found is None and (doubt := exchange.why_unsure("query-key", parameter.name)) is not None:
                 return ParsedParameter(doubt)
         elif parameter.location == "querystring":
-            found = reader.in_text(text) if (text := exchange.query) else None
+            found = view.check_text(reader, text) if (text := exchange.query) else None
             if found is None and (doubt := exchange.why_unsure("query")) is not None:
                 return ParsedParameter(doubt)
         else:
@@ -219,23 +230,27 @@ class RequestBuilder:
             header = exchange.request.header(
                 "cookie" if is_cookie else parameter.name.lower(), is_parameter=True
             )
-            if not isinstance(header, str):
-                return _ABSENT if header is None else ParsedParameter(header)
+            if isinstance(header, Unknown):
+                return ParsedParameter(header)
+            if header is None:
+                return _absent(view.why_absence_is_unproven(parameter))
             if is_cookie:
                 cookies = cookie_pairs(header)
                 found, text = (
-                    reader.in_pairs(cookies, self.taken_names),
+                    view.check_pairs(reader, cookies, self._taken_names),
                     cookies.get(parameter.name, _NO_TEXT)[0],
                 )
             else:
-                found = reader.in_text(text := header)
+                found = view.check_text(reader, text := header)
             if found is None and is_redacted(header):
                 return ParsedParameter(WAS_REDACTED)
             if found is None and "=" not in header:  # a filter may have replaced all the cookies at once
                 doubt = exchange.request.why_unsure("value", value=header, is_credential=True)
-                return _ABSENT if doubt is None else ParsedParameter(doubt)
-        if found is None or found == ():
-            return _ABSENT if found is None else _CONFORMING
+                return _absent(view.why_absence_is_unproven(parameter) if doubt is None else doubt)
+        if found == ():
+            return _CONFORMING
+        if found is None:
+            return _absent(view.why_absence_is_unproven(parameter))
         doubt = exchange.request.why_unsure(
             "value", value=unquote(text), is_credential=self._is_credential(parameter)
         )
@@ -248,9 +263,9 @@ class RequestBuilder:
 
     def _query_keys(self, reading: ParsedRequest) -> tuple[QueryKey, ...]:
         names, masked = reading.query_keys, reading.masked_keys
-        readers = [each for each in self.readers if each.parameter.location.startswith("query")]
+        readers = [each for each in self._readers if each.parameter.location.startswith("query")]
         declared = self._credential_keys.union(
-            self._keyed, *(reader.keys(names, self.taken_names) for reader in readers)
+            self._keyed, *(reader.keys(names, self._taken_names) for reader in readers)
         )
         unread = self._promises.unread_parameters
         others = any(reader.admits_any_key for reader in readers) or (False if unread is None else unread)
@@ -274,7 +289,7 @@ class RequestBuilder:
 
     def _security(self, presented: tuple[bool | Unknown, ...]) -> tuple[SecurityAlternative, ...]:
         credentials = {
-            scheme: SchemeUse(scheme.name, it) for scheme, it in zip(self.schemes, presented, strict=True)
+            scheme: SchemeUse(scheme.name, it) for scheme, it in zip(self._schemes, presented, strict=True)
         }
         return tuple(
             SecurityAlternative(
@@ -291,7 +306,7 @@ class RequestBuilder:
             status=status,
             sent=is_sent,
             media_type=label.media_type,
-            declared_types=self.content.declared_types,
+            declared_types=self.body_parser.declared_types,
             matched_type=label.matched_type,
             required=self._promises.body.required,
             read_only=found.hidden,

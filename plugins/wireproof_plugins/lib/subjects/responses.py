@@ -6,11 +6,12 @@ from wireproof import Subject, Unknown
 from wireproof_plugins.lib.http.exchange import Message, may_have_body
 from wireproof_plugins.lib.http.secrets import names_a_credential
 from wireproof_plugins.lib.openapi.contract import Operation
-from wireproof_plugins.lib.openapi.model import Parameter, Promises
+from wireproof_plugins.lib.openapi.model import Promises
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.subjects.bodies import BodyParser, ParsedBody, UncoveredBody, uncovered_body
 from wireproof_plugins.lib.subjects.facts import ResponseBody, ResponseFacts, ResponseHeader
+from wireproof_plugins.lib.subjects.views import MessageView
 
 
 class ParsedHeader(Struct, frozen=True, gc=False):
@@ -35,35 +36,40 @@ class ResponseBuilder:
             if isinstance(status, Unknown)
             else promises.status_key(status) or promises.unread_responses
         )
-        self.headers: list[ParameterReader] = []
-        self.content: BodyParser | None = None
+        self._headers: list[ParameterReader] = []
+        self._body_parser: BodyParser | None = None
         if isinstance(self._matched, str) and isinstance(status, int):
             declared = promises.responses[self._matched]
-            self.headers = [ParameterReader(header, inspectors) for header in declared.headers]
+            self._headers = [ParameterReader(header, inspectors) for header in declared.headers]
             if may_have_body(operation.method, status):
-                self.content = BodyParser(declared.body, inspectors)
+                self._body_parser = BodyParser(declared.body, inspectors)
         self._is_uncovered = (
             self._matched is None and isinstance(status, int) and may_have_body(operation.method, status)
         )
         self._meant_key = _only_success(promises, status) if self._is_uncovered else ""
-        self.meant = self.content
+        self.meant = self._body_parser
         """The content that applies, or that is plainly meant."""
         if self._meant_key:
             self.meant = BodyParser(promises.responses[self._meant_key].body, inspectors)
 
-    def read(self, response: Message) -> ParsedResponse:
-        headers = tuple([_read_header(reader, response) for reader in self.headers]) if self.headers else ()
-        content = self.content.read(response) if self.content else None
+    def parse(self, response: Message, view: MessageView) -> ParsedResponse:
+        """Reduce a response to what rules can tell of it."""
+        headers = (
+            tuple([_parse_header(reader, response, view) for reader in self._headers])
+            if self._headers
+            else ()
+        )
+        content = view.parse_body(self._body_parser, response) if self._body_parser else None
         is_covered = content and content.label.matched_type is not None
-        return ParsedResponse(headers, content, None if is_covered else self.uncovered(response, content))
+        return ParsedResponse(headers, content, None if is_covered else self._uncovered(response, content))
 
-    def uncovered(self, response: Message, content: ParsedBody | None) -> UncoveredBody | None:
+    def _uncovered(self, response: Message, content: ParsedBody | None) -> UncoveredBody | None:
         """The body, if its status or its media type is not among the declared ones."""
         if self._is_uncovered:
             return uncovered_body("status", response, self.meant, f"status {self._meant_key}")
         is_unmatched = content and content.sent is True and content.label.matched_type is None
-        if is_unmatched and self.content and self.content.declared_types:
-            return uncovered_body("media type", response, self.content)
+        if is_unmatched and self._body_parser and self._body_parser.declared_types:
+            return uncovered_body("media type", response, self._body_parser)
         return None
 
     def subjects(self, reading: ParsedResponse) -> list[Subject]:
@@ -77,7 +83,7 @@ class ResponseBuilder:
                 site = promises.responses_site
                 subjects.append(reading.uncovered.in_response(self._status, operation=name, site=site))
             return subjects
-        for reader, read in zip(self.headers, reading.headers, strict=True):
+        for reader, read in zip(self._headers, reading.headers, strict=True):
             header = reader.parameter
             subjects.append(
                 ResponseHeader(
@@ -90,7 +96,7 @@ class ResponseBuilder:
                     site=header.site,
                 )
             )
-        if self.content and content:
+        if self._body_parser and content:
             label, found = content.label, content.found
             subjects.append(
                 ResponseBody(
@@ -100,12 +106,11 @@ class ResponseBuilder:
                     matched_status=matched,
                     sent=content.sent,
                     media_type=label.media_type,
-                    declared_types=self.content.declared_types,
+                    declared_types=self._body_parser.declared_types,
                     matched_type=label.matched_type,
                     json_declared=label.json_declared,
                     breaches=found.breaches,
                     write_only=found.hidden,
-                    unlisted=found.unlisted,
                     extra_properties=found.extra,
                     **(reading.uncovered.facts if reading.uncovered else {}),
                 )
@@ -119,22 +124,20 @@ def _only_success(promises: Promises, status: int | Unknown) -> str:
     return keys[0] if len(keys) == 1 and status in range(200, 300) else ""
 
 
-def whatever_the_value(header: Parameter) -> ParsedHeader | None:
-    """The reading of a header that is sent, unless it depends on the value."""
-    if isinstance(header.required, Unknown):  # its declaration cannot be read
-        return ParsedHeader(True, header.required)
-    return None if header.schema or header.media else ParsedHeader(True)
-
-
-def _read_header(reader: ParameterReader, response: Message) -> ParsedHeader:
+def _parse_header(reader: ParameterReader, response: Message, view: MessageView) -> ParsedHeader:
     header = reader.parameter
     value = response.header(name := header.name.lower())
-    if not isinstance(value, str):
-        return ParsedHeader(False if value is None else value)
-    if reading := whatever_the_value(header):
-        return reading
+    if value is None:
+        unproven = view.why_absence_is_unproven(header)
+        return ParsedHeader(False) if unproven is None else ParsedHeader(unproven, unproven)
+    if isinstance(value, Unknown):
+        return ParsedHeader(value)
+    if isinstance(header.required, Unknown):  # its declaration cannot be read
+        return ParsedHeader(True, header.required)
+    if not (header.schema or header.media):
+        return ParsedHeader(True)
     is_one_line = "\n" not in value and name != "set-cookie"
-    found = reader.in_text(value) if is_one_line else reader.in_lines(value.split("\n"))
+    found = view.check_text(reader, value) if is_one_line else view.check_lines(reader, value.split("\n"))
     if isinstance(found, tuple) and found:
         doubt = response.why_unsure("value", value=value, is_credential=names_a_credential(header.name))
         return ParsedHeader(True, found if doubt is None else doubt)

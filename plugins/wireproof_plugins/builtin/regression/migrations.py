@@ -1,0 +1,56 @@
+"""Fills in the facts that the suites of releases 0.1.0 and 0.2.0 lack, so that their cases still replay.
+
+0.1.0 did not have these facts. 0.2.0 left each one out wherever it had the value that is filled in here.
+A saved project needs nothing of this, because it holds only a report. The ids that findings had in those
+releases are made by `lib/base/migrations.py`.
+"""
+
+from typing import Any
+
+from msgspec import structs
+
+from wireproof import Record
+from wireproof_plugins.lib.base.json_values import last_step
+from wireproof_plugins.lib.exchange_facts.subject import NOT_READ, ExchangeFacts
+from wireproof_plugins.lib.schema.breaches import Breach, name_in
+from wireproof_plugins.lib.schema.properties import ExtraProperty, Property
+from wireproof_plugins.lib.subjects.facts import (
+    ExchangeSubject,
+    RequestBody,
+    RequestFacts,
+    RequestValue,
+    ResponseBody,
+)
+
+
+def missing_facts(record: type[Record], stored: dict[str, Any]) -> dict[str, Any]:
+    """Return the facts that an older suite may lack, as its `stored` ones imply them."""
+    implied: dict[str, Any] = {}
+    if issubclass(record, ExchangeSubject) and record is not RequestFacts:
+        implied["preflight"] = False  # in 0.1.0, a preflight gave no subject but its request
+    if issubclass(record, ExchangeFacts):
+        implied |= {field.name: NOT_READ for field in structs.fields(record) if field.default is NOT_READ}
+    if issubclass(record, RequestFacts):
+        implied |= {"near_path": None, "slashed_variable": None}
+    if issubclass(record, RequestBody):
+        implied["extra_properties"] = []  # no rule of 0.1.0 read them in a request
+    if issubclass(record, RequestValue | ResponseBody):
+        implied |= {"undeclared": None, "presumed": None, "presumed_breaches": []}
+    if issubclass(record, ResponseBody) and "unlisted" in stored:
+        implied["extra_properties"] = _as_extra_properties(stored["unlisted"])
+    if issubclass(record, ExtraProperty):
+        implied |= {"found": "", "observed": "a value"}
+    if isinstance(pointer := stored.get("pointer"), str):
+        if issubclass(record, Property):
+            implied["name"] = last_step(pointer)
+        elif issubclass(record, Breach):
+            implied["name"] = name_in(str(stored.get("keyword")), pointer)
+    return implied
+
+
+def _as_extra_properties(unlisted: Any) -> Any:
+    """Convert the former fact `unlisted`, which held the extra properties that nothing excuses."""
+    if not isinstance(unlisted, list):
+        return unlisted
+    unexcused = {"others_described": False, "extended": False, "defective": False}
+    return [entry | unexcused if isinstance(entry, dict) else entry for entry in unlisted]
