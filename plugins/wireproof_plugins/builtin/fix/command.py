@@ -117,7 +117,7 @@ def fix_command(
         return
     if not (write or overlay):
         diff = fixed.diff()
-        if any("\n" not in source.text.strip() for _, source, _ in fixed.draft.edited()):
+        if any("\n" not in source.text.strip() for _, source, _ in fixed.draft.edited_files()):
             ending += " The contract is one line, so '--overlay -' shows them better."
         emit(_for_a_terminal(diff) if sys.stdout.isatty() else diff)
     for line in (*account(fixed, verbose=verbose), ending):
@@ -176,7 +176,7 @@ def _write_overlay(fixed: FixResult, file: Path | None) -> str:
 
 
 def _write_files(fixed: FixResult) -> str:
-    _rewrite_unless_changed(edited := list(fixed.draft.edited()))
+    _rewrite_unless_changed(edited := list(fixed.draft.edited_files()))
     return f"Wrote {', '.join(name for name, _, _ in edited)}."
 
 

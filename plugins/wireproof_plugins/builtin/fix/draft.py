@@ -33,7 +33,7 @@ class ContractDraft:
     values: Mapping[str, Any] = field(default_factory=dict)
     texts: Mapping[str, bytes] = field(default_factory=dict)
 
-    def changed(self, changes: Iterable[Change]) -> "ContractDraft":
+    def with_changes(self, changes: Iterable[Change]) -> "ContractDraft":
         """With new values only. `written` gives them their text."""
         sources, values, texts = dict(self.sources), dict(self.values), dict(self.texts)
         for change in changes:
@@ -45,7 +45,7 @@ class ContractDraft:
             texts.pop(file.name, None)
         return ContractDraft(sources, values, texts)
 
-    def written(self) -> "ContractDraft":
+    def rendered(self) -> "ContractDraft":
         """Raises `UnwritableError`."""
         texts = {
             name: self.texts.get(name) or self.sources[name].holding(value)
@@ -60,7 +60,7 @@ class ContractDraft:
         files = {name: self.texts.get(name, source.data) for name, source in self.sources.items()}
         return DraftReader({os.path.normpath(Path.cwd() / name): data for name, data in files.items()})
 
-    def edited(self) -> Iterator[tuple[str, SourceFile, bytes]]:
+    def edited_files(self) -> Iterator[tuple[str, SourceFile, bytes]]:
         """Each file that differs, as it was and as it is."""
         for name, data in sorted(self.texts.items()):
             if not same(self.values[name], self.sources[name].value):

@@ -1,9 +1,12 @@
-"""What a run concluded of each exchange, so that two runs on the same traffic can be compared."""
+"""Records the verdicts that each exchange gets against a draft of a contract.
+
+Comparing two such records shows whether an edit settled its cause, and whether it broke anything else.
+"""
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -12,22 +15,15 @@ from wireproof_plugins.builtin.fix.draft import ContractDraft
 from wireproof_plugins.lib.command.causes import Cause, causes_of
 from wireproof_plugins.lib.fixing.case import Case, Scene, TrafficSample, sample_of
 from wireproof_plugins.lib.inference.calls import SeenCalls, read_call
-from wireproof_plugins.lib.inference.learner import Learner
-from wireproof_plugins.lib.inference.names import NameEvidence
-from wireproof_plugins.lib.inference.templates import RouteTemplate
 from wireproof_plugins.lib.inference.values import Words
-from wireproof_plugins.lib.run.pipeline import run
-from wireproof_plugins.lib.run.setup import Inputs, MakeCollector
-from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement
-from wireproof_plugins.lib.traffic.captures import rereadable
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.run.setup import Setup
 
 
-class Mark(NamedTuple):
-    """A finding of one exchange."""
+class ExchangeFinding(NamedTuple):
+    """A finding of one exchange, reduced to what is needed to compare two runs."""
 
     id: str
     cause: str
@@ -35,55 +31,68 @@ class Mark(NamedTuple):
     fails: bool
 
 
-class Verdicts(NamedTuple):
+class ExchangeVerdicts(NamedTuple):
+    """The checks that one exchange passed, the checks that it left undecided, and its findings."""
+
     passed: frozenset[str] = frozenset()
     undecided: frozenset[str] = frozenset()
-    """These two hold checks."""
-    found: frozenset[Mark] = frozenset()
+    findings: frozenset[ExchangeFinding] = frozenset()
 
     @classmethod
     def of(cls, outcomes: Collection[Outcome]) -> Self:
         return cls(
-            frozenset(each.check for each in outcomes if each.verdict == "PASS"),
-            frozenset(each.check for each in outcomes if each.verdict == "INDETERMINATE"),
+            frozenset(outcome.check for outcome in outcomes if outcome.verdict == "PASS"),
+            frozenset(outcome.check for outcome in outcomes if outcome.verdict == "INDETERMINATE"),
             frozenset(
-                Mark(each.id, each.cause, each.check, each.verdict == "FAIL")
-                for each in outcomes
-                if each.requirement is not None
+                ExchangeFinding(outcome.id, outcome.cause, outcome.check, outcome.verdict == "FAIL")
+                for outcome in outcomes
+                if outcome.requirement is not None
             ),
         )
 
-    def broken_since(self, before: "Verdicts") -> Iterator[Mark]:
-        """The new failures, but for those that a settled one had kept from being judged."""
-        old, new = ({each.id for each in one.found if each.fails} for one in (before, self))
-        for each in self.found:
-            if each.fails and each.id not in old and (each.check in before.passed or old <= new):
-                yield each
+    @property
+    def failure_ids(self) -> set[str]:
+        return {finding.id for finding in self.findings if finding.fails}
+
+    def failures_added_since(self, before: "ExchangeVerdicts") -> Iterator[ExchangeFinding]:
+        """Yield the failures that an edit brought about.
+
+        A failure that only came to light does not count: its check did not pass before, and another
+        failure of the exchange, which may have hidden it, is now gone.
+        """
+        old, new = before.failure_ids, self.failure_ids
+        for finding in self.findings:
+            if finding.fails and finding.id not in old and (finding.check in before.passed or old <= new):
+                yield finding
 
 
-class Notes:
-    """The collector of `fix`. It takes eight bytes for each exchange."""
+class FixCollector:
+    """Collects the verdicts of every exchange in a run, and the samples that fixers work from."""
 
     def __init__(self) -> None:
-        self.positions: defaultdict[Verdicts, array[int]] = defaultdict(partial(array, "Q"))
+        self.positions: defaultdict[ExchangeVerdicts, array[int]] = defaultdict(partial(array, "Q"))
+        """The positions of the exchanges that got each set of verdicts, at eight bytes an exchange."""
         self.samples = defaultdict[str, TrafficSample](TrafficSample)
-        """By cause."""
+        """The traffic behind each cause, by the cause's id."""
         self.answers: dict[str, SeenCalls] = {}
+        """Each operation's responses that had a finding, were no success or had no body."""
 
     def add(self, placement: Placement, position: int, setup: "Setup", /) -> None:
         exchange = placement.exchange
         rulebook = setup.rules_without(exchange.excused)
         outcomes = rulebook.judge(*placement.subjects)
-        self.positions[Verdicts.of(outcomes)].append(position)
-        findings = [each for each in outcomes if each.requirement is not None and each.reason is None]
-        is_usual = exchange.status in range(200, 300) and exchange.response.has_body is not False
-        if findings or not is_usual:
+        self.positions[ExchangeVerdicts.of(outcomes)].append(position)
+        findings = [
+            outcome for outcome in outcomes if outcome.requirement is not None and outcome.reason is None
+        ]
+        is_success_with_body = exchange.status in range(200, 300) and exchange.response.has_body is not False
+        if findings or not is_success_with_body:
             calls, _ = read_call(exchange, Words())
             if placement.match:
                 self._add_answers(exchange.label, SeenCalls(calls.answers))
-            for found in findings:
-                sample = sample_of(placement, calls, found, rulebook.rules[found.rule].kind)
-                self.samples[found.cause].merge(sample)
+            for finding in findings:
+                sample = sample_of(placement, calls, finding, rulebook.rules[finding.rule].kind)
+                self.samples[finding.cause].merge(sample)
 
     def merge(self, other: Self, /) -> None:
         for verdicts, positions in other.positions.items():
@@ -96,95 +105,67 @@ class Notes:
     def result(self) -> Self:
         return self
 
-    def beside(self, before: Self) -> set[tuple[Verdicts, Verdicts]]:
-        """The distinct pairs of what an exchange gave before and gives now."""
-        earlier = {at: verdicts for verdicts, positions in before.positions.items() for at in positions}
-        nothing = Verdicts()
-        pairs = {(earlier.pop(at, nothing), now) for now, each in self.positions.items() for at in each}
-        return pairs | {(verdicts, nothing) for verdicts in earlier.values()}
-
     def _add_answers(self, name: str, calls: SeenCalls) -> None:
         self.answers[name] = self.answers.get(name, SeenCalls()).join(calls)
 
 
 @dataclass(frozen=True)
-class Trial:
+class JudgedDraft:
+    """A draft of the contract, with the result of judging all the traffic against it."""
+
     draft: ContractDraft
     report: Report
-    notes: Notes
+    collected: FixCollector
     scene: Scene
 
     @cached_property
     def findings(self) -> list[Outcome]:
-        return [each for each in self.report.findings if not each.measures_coverage]
+        return [finding for finding in self.report.findings if not finding.measures_coverage]
 
     @cached_property
     def causes(self) -> list[Cause]:
-        """By their place in the contract, so that the order of the traffic never shows."""
-        return sorted(causes_of(self.findings), key=_place)
+        """The causes, sorted by their place in the contract so that the order of the traffic never shows."""
+        return sorted(causes_of(self.findings), key=_contract_order)
 
-    def case(self, cause: Cause) -> Case:
-        return Case(cause, self.notes.samples.get(cause.example.cause) or TrafficSample(), self.scene)
+    def case_for(self, cause: Cause) -> Case:
+        return Case(cause, self.collected.samples.get(cause.example.cause) or TrafficSample(), self.scene)
 
+    def settled_since(self, before: Self, causes: Iterable[Cause]) -> set[str]:
+        """Return the ids of those `causes` whose findings are gone, and not just moved or left undecided."""
+        pairs = self._verdict_pairs(before)
+        return {cause.example.cause for cause in causes if self._is_settled(cause, pairs)}
 
-def _place(cause: Cause) -> tuple[str, ...]:
-    found = cause.example
-    site = (found.contract.file, found.contract.pointer) if found.contract else ("", "")
-    return *site, found.rule, found.observed, found.expected, found.cause
+    def broken_since(self, before: Self) -> set[str]:
+        """Return the ids of the causes of the failures that the edits since `before` brought about."""
+        pairs = self._verdict_pairs(before)
+        broken = {finding.cause for old, new in pairs for finding in new.failures_added_since(old)}
+        # A failure of the traffic as a whole belongs to no exchange, so only the reports show it.
+        known = {finding.id for _, new in pairs for finding in new.findings}
+        known |= {failure.id for failure in before.report.failures}
+        return broken | {failure.cause for failure in self.report.failures if failure.id not in known}
 
-
-class Comparison:
-    def __init__(self, before: Trial, after: Trial) -> None:
-        self._before, self._after = before, after
-        self._pairs: set[tuple[Verdicts, Verdicts]] = after.notes.beside(before.notes)
-
-    @cached_property
-    def broken(self) -> set[str]:
-        """The causes of the failures where there was none to settle."""
-        seen = {mark.id for _, now in self._pairs for mark in now.found}
-        seen |= {each.id for each in self._before.report.failures}
-        of_the_whole = {each.cause for each in self._after.report.failures if each.id not in seen}
-        return of_the_whole | {mark.cause for old, now in self._pairs for mark in now.broken_since(old)}
-
-    def settles(self, cause: Cause) -> bool:
-        """Its findings must go, and not by moving elsewhere or by becoming doubts."""
-        ids, own = {each.id for each in cause.outcomes}, cause.example.cause
-        if any(each.id in ids and each.cause == own for each in self._after.findings):
+    def _is_settled(self, cause: Cause, pairs: Iterable[tuple[ExchangeVerdicts, ExchangeVerdicts]]) -> bool:
+        ids, cause_id = {outcome.id for outcome in cause.outcomes}, cause.example.cause
+        if any(finding.id in ids and finding.cause == cause_id for finding in self.findings):
             return False
-        for old, now in self._pairs:
-            if marks := {each for each in old.found if each.id in ids and each.cause == own}:
-                is_doubted = any(each.check in now.undecided - old.undecided for each in marks)
-                if is_doubted or any(each.id in ids for each in now.found - (old.found - marks)):
+        for old, new in pairs:
+            if own := {
+                finding for finding in old.findings if finding.id in ids and finding.cause == cause_id
+            }:
+                is_undecided = any(finding.check in new.undecided - old.undecided for finding in own)
+                if is_undecided or any(finding.id in ids for finding in new.findings - (old.findings - own)):
                     return False
         return True
 
-
-class Court:
-    def __init__(self, inputs: Inputs, regrade: Callable[[Report], Report]) -> None:
-        self._inputs, self._regrade = inputs, regrade
-        self._traffic = rereadable(inputs.open_traffic())
-        self._names: NameEvidence | None = None
-
-    def judge(self, draft: ContractDraft, *, learns: bool = False, allows_unknown: bool = False) -> Trial:
-        """With `learns`, the trial also knows the operations that the contract lacks."""
-        assert self._inputs.api
-        api = replace(self._inputs.api, read=draft.reader())
-        matcher = api.matcher
-        collectors: list[MakeCollector] = [Notes]
-        if learns or self._names is None:
-            collectors.append(partial(Learner, matcher.router.servers, list(_templates(matcher)), wary=True))
-        inputs = replace(self._inputs, api=api)
-        report, (notes, *learners), *_ = run(inputs, collectors, lambda _: self._traffic())
-        vocabulary = matcher.contract.vocabulary
-        learned = [learner.learned(vocabulary, allows_unknown=allows_unknown) for learner in learners]
-        self._names = names = self._names or learned[0].names
-        undeclared = learned[0].operations if learns else ()
-        scene = Scene(matcher.contract, names, notes.answers, undeclared, learns, matcher.outbound)
-        return Trial(draft, self._regrade(report), notes, scene)
+    def _verdict_pairs(self, before: Self) -> set[tuple[ExchangeVerdicts, ExchangeVerdicts]]:
+        """Return the distinct pairs of an exchange's verdicts before and now."""
+        earlier = {at: old for old, positions in before.collected.positions.items() for at in positions}
+        nothing, current = ExchangeVerdicts(), self.collected.positions
+        pairs = {(earlier.pop(at, nothing), new) for new, positions in current.items() for at in positions}
+        return pairs | {(old, nothing) for old in earlier.values()}
 
 
-def _templates(matcher: Matcher) -> Iterator[RouteTemplate]:
-    """A new operation under a declared path takes that path's variables."""
-    for each in matcher.contract.operations:
-        if each.unread is None and each.path.startswith("/") and not {"?", "#"} & set(each.path):
-            yield RouteTemplate(each.path, frozenset(each.multi_segment_names()))
+def _contract_order(cause: Cause) -> tuple[str, ...]:
+    finding = cause.example
+    site = (finding.contract.file, finding.contract.pointer) if finding.contract else ("", "")
+    return *site, finding.rule, finding.observed, finding.expected, finding.cause

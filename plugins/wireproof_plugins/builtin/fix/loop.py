@@ -1,220 +1,77 @@
-"""Proposes edits, keeps those that the traffic confirms, and goes on while they uncover more."""
+"""The loop of `fix`: propose edits, apply them to a draft, judge the traffic again, keep what is confirmed.
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+An edit is kept only if the new run shows its cause gone and nothing else broken. The loop goes on while
+edits uncover more findings. It writes no file.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import unified_diff
+from functools import partial
 from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
-from wireproof import InputError, Report, nearest
+from wireproof import InputError, Outcome, Report, nearest
 from wireproof_plugins.builtin.fix.draft import ContractDraft
-from wireproof_plugins.builtin.fix.judging import Comparison, Court, Trial
+from wireproof_plugins.builtin.fix.judging import FixCollector, JudgedDraft
 from wireproof_plugins.lib.base.rewriting import SourceFile, UnwritableError
 from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.command.causes import Cause
-from wireproof_plugins.lib.fixing.case import Fixer
+from wireproof_plugins.lib.fixing.case import Scene
 from wireproof_plugins.lib.fixing.edits import KINDS, Append, Change, Edit, Remove, UnfixableError
+from wireproof_plugins.lib.inference.learner import Learner
+from wireproof_plugins.lib.inference.names import NameEvidence
+from wireproof_plugins.lib.inference.templates import RouteTemplate
 from wireproof_plugins.lib.openapi.overlays import Overlaid
-from wireproof_plugins.lib.run.setup import Inputs
+from wireproof_plugins.lib.run.pipeline import run
+from wireproof_plugins.lib.run.setup import Inputs, MakeCollector
+from wireproof_plugins.lib.subjects.matcher import Matcher
+from wireproof_plugins.lib.traffic.captures import rereadable
 
 MOST_ROUNDS = 50
-_MOST_SEQUELS = 3
+_MOST_FOLLOW_UPS = 3
 
 
 class Proposal(NamedTuple):
+    """An edit, with the cause that it is meant to settle."""
+
     cause: Cause
     edit: Edit
 
+    @property
+    def cause_id(self) -> str:
+        return self.cause.example.cause
 
-class Left(NamedTuple):
+
+class UnfixedCause(NamedTuple):
+    """A cause that gets no edit, with the reason."""
+
     cause: Cause
     reason: str
     needs: tuple[str, ...] = ()
-    """What `--allow` would take it."""
-
-
-class Proof:
-    def __init__(
-        self,
-        court: Court,
-        draft: ContractDraft,
-        fixers: Mapping[str, Fixer],
-        allowed: Collection[str],
-        only_file: str | None = None,
-    ) -> None:
-        """With `only_file`, an edit to any other is left."""
-        self._court, self._fixers, self._allowed, self._only_file = court, fixers, allowed, only_file
-        self._rejected: dict[str, tuple[str, str]] = {}
-        """By cause: the edit that was tried, and why it was not kept."""
-        self._skips: Callable[[Cause], bool] = lambda _: False
-        self.first = self.trial = self._judge(draft)
-        self.kept: list[Proposal] = []
-
-    def run(self, skips: Callable[[Cause], bool]) -> None:
-        self._skips = skips
-        tried_on = self.trial
-        for _ in range(MOST_ROUNDS):
-            proposals = list(self._proposals(self.trial, self.trial.causes))
-            turn = min(map(_turn, proposals), default=None)
-            if batch := _compatible(each for each in proposals if _turn(each) == turn):
-                self._try(batch)
-            elif self._rejected and tried_on is not self.trial:  # later edits may have cleared their way
-                self._rejected, tried_on = {}, self.trial
-            else:
-                break
-
-    def left(self) -> Iterator[Left]:
-        for cause in self.trial.causes:
-            found = self._propose(self.trial, cause)
-            yield found if isinstance(found, Left) else Left(cause, f"{MOST_ROUNDS} rounds did not reach it")
-
-    def _try(self, batch: Sequence[Proposal]) -> None:
-        """Halves a batch that does harm, until the edit that does it stands alone."""
-        try:
-            after = self._judge(self._with(self.trial, batch))
-            comparison = Comparison(self.trial, after)
-            if unsettled := [each for each in batch if not comparison.settles(each.cause)]:
-                self._reject(unsettled, "a second run still showed it after the edit")
-                return
-            after, sequels = self._mended(after)
-        except _HarmError as error:
-            harm = f"the edit would make {error} fail"
-        except UnwritableError:
-            harm = "the file's layout does not let the edit be made in place"
-        except InputError as error:
-            harm = f"the edit would leave the contract unusable ({error})"
-        else:
-            self.trial = after
-            self.kept += [*batch, *sequels]
-            return
-        if len(batch) == 1:
-            self._reject(batch, harm)
-            return
-        self._try(batch[: len(batch) // 2])
-        # The first half may have moved what the second points at, so that is proposed anew.
-        rest = {each.cause.example.cause for each in batch[len(batch) // 2 :]}
-        causes = [each for each in self.trial.causes if each.example.cause in rest]
-        if again := _compatible(self._proposals(self.trial, causes)):
-            self._try(again)
-
-    def _mended(self, after: Trial) -> tuple[Trial, list[Proposal]]:
-        """An edit may need a sequel, as when a 404 to a path that is now matched is not declared."""
-        sequels: list[Proposal] = []
-        for remaining in range(_MOST_SEQUELS, -1, -1):
-            if not (broken := Comparison(self.trial, after).broken):
-                break
-            causes = [each for each in after.causes if each.example.cause in broken]
-            if not remaining or not (batch := _compatible(self._proposals(after, causes))):
-                raise _HarmError(f"{causes[0].example.rule} on {causes[0].name}" if causes else "a check")
-            before, after = after, self._judge(self._with(after, batch))
-            sequels += (each for each in batch if Comparison(before, after).settles(each.cause))
-        return after, sequels
-
-    def _judge(self, draft: ContractDraft) -> Trial:
-        return self._court.judge(
-            draft, learns="operations" in self._allowed, allows_unknown="names" in self._allowed
-        )
-
-    def _with(self, trial: Trial, batch: Iterable[Proposal]) -> ContractDraft:
-        return trial.draft.changed(change for each in batch for change in each.edit.changes).written()
-
-    def _reject(self, proposals: Iterable[Proposal], reason: str) -> None:
-        self._rejected |= {each.cause.example.cause: (_told(each.edit), reason) for each in proposals}
-
-    def _proposals(self, trial: Trial, causes: Iterable[Cause]) -> Iterator[Proposal]:
-        return (found for cause in causes if isinstance(found := self._propose(trial, cause), Proposal))
-
-    def _propose(self, trial: Trial, whole: Cause) -> Proposal | Left:
-        # A finding that was softened is of a refused call, or of a declaration that is only presumed.
-        if not (cause := Cause([each for each in whole.outcomes if each.reason is None])).outcomes:
-            return Left(whole, str(whole.example.reason))
-        if self._skips(cause):
-            return Left(cause, "--id does not name it")
-        if (rule := cause.example.rule) not in self._fixers:
-            return Left(cause, f"{rule} has no fixer")
-        try:
-            edit = self._fixers[rule](trial.case(cause))
-        except UnfixableError as error:
-            return Left(cause, str(error))
-        if needs := tuple(kind for kind in KINDS if kind in edit.needs and kind not in self._allowed):
-            return Left(cause, f"it would {' and '.join(KINDS[kind] for kind in needs)}", needs)
-        if self._only_file and any(each.node.file.name != self._only_file for each in edit.changes):
-            return Left(cause, "its edit is to another file than the one that an overlay applies to")
-        tried, reason = self._rejected.get(cause.example.cause, ("", ""))
-        return Left(cause, reason) if tried == _told(edit) else Proposal(cause, edit)
-
-
-class _HarmError(Exception):
-    """Names what fails."""
-
-
-def _turn(proposal: Proposal) -> tuple[bool, bool]:
-    """Safe edits come first, for they may spare a risky one.
-
-    Warnings come apart, so that a failure which the edit for one adds never seems uncovered by another.
-    """
-    return bool(proposal.edit.needs), proposal.cause.example.verdict != "FAIL"
-
-
-def _told(edit: Edit) -> str:
-    return repr(list(map(_spelled, edit.changes)))
-
-
-def _spelled(change: Change) -> tuple[str, ...]:
-    return (
-        type(change).__name__,
-        change.node.file.name,
-        change.node.pointer,
-        repr(getattr(change, "value", "")),
-    )
-
-
-def _compatible(proposals: Iterable[Proposal]) -> list[Proposal]:
-    """Of edits that touch one place, the first. The others are proposed again for what it leaves."""
-    batch: list[Proposal] = []
-    taken: dict[str, Change] = {}
-    above: set[str] = set()
-    for proposal in proposals:
-        changes = [(f"{each.node.file.name}#{each.node.pointer}", each) for each in proposal.edit.changes]
-        if not any(
-            place in above
-            or (place in taken and not _agree(taken[place], change))
-            or any(each in taken for each in _ancestors(place))
-            for place, change in changes
-        ):
-            batch.append(proposal)
-            taken |= changes
-            above.update(each for place, _ in changes for each in _ancestors(place))
-    return batch
-
-
-def _agree(one: Change, other: Change) -> bool:
-    are_of_items = isinstance(one, Append | Remove) and isinstance(other, Append | Remove)
-    return are_of_items or _spelled(one) == _spelled(other)
-
-
-def _ancestors(place: str) -> Iterator[str]:
-    while "/" in place:
-        yield (place := place.rpartition("/")[0])
+    """The kinds that `--allow` would have to name for its edit to be made."""
 
 
 @dataclass(frozen=True)
 class FixResult:
+    """The edited contract, the edits that were kept, and the causes that are left."""
+
     contract: str
+    """The name of the contract's main file."""
     draft: ContractDraft
     kept: Sequence[Proposal]
-    """In the order in which they were made."""
-    left: Sequence[Left]
+    """The confirmed edits, in the order in which they were made."""
+    left: Sequence[UnfixedCause]
     before: Report
     after: Report
 
     def diff(self) -> str:
-        """As `patch -p0` takes it."""
+        """Return the edits as a unified diff that `patch -p0` can apply."""
         return "".join(
             line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-            for name, source, data in self.draft.edited()
-            for line in _diff(name, source, data)
+            for name, source, data in self.draft.edited_files()
+            for line in _diff_lines(name, source, data)
         )
 
 
@@ -226,27 +83,186 @@ def fix(
     one_file: bool = False,
     regrade: Callable[[Report], Report] = lambda report: report,
 ) -> FixResult:
-    """`kinds` are those of `--allow`."""
+    """Edit a contract in memory to match the traffic.
+
+    `kinds` and `ids` are the values of `--allow` and `--id`. With `one_file`, only the main file is edited.
+    """
     assert inputs.api
     for kind in kinds:
         if kind not in (*KINDS, "all"):
             hint = nearest(kind, KINDS) or f"; there are {', '.join(KINDS)} and all"
             raise InputError(f"no kind of edit is named '{kind}'{hint}")
     name, rulebook = str(inputs.api.contract), inputs.rulebook()
-    draft = ContractDraft({name: _source(inputs.api.contract)})
+    draft = ContractDraft({name: _read_with_overlays(inputs.api.contract)})
     api = replace(inputs.api, contract=name, read=draft.reader())
-    _ = api.matcher  # before the traffic is opened, so that arguments in the wrong order are told as that
-    court = Court(replace(inputs, api=api, packs=rulebook), regrade)
-    proof = Proof(
-        court, draft, inputs.engine.fixers, KINDS if "all" in kinds else kinds, name if one_file else None
-    )
-    proof.run(_skipping(proof.first, ids))
-    return FixResult(
-        name, proof.trial.draft, proof.kept, list(proof.left()), proof.first.report, proof.trial.report
-    )
+    _ = api.matcher  # Load the contract before the traffic, so that swapped arguments get a clear error.
+    inputs, allowed = replace(inputs, api=api, packs=rulebook), KINDS if "all" in kinds else kinds
+    loop = _FixLoop(inputs, draft, allowed, ids, name if one_file else None, regrade)
+    before = loop.current.report
+    loop.run()
+    return FixResult(name, loop.current.draft, loop.kept, list(loop.unfixed()), before, loop.current.report)
 
 
-def _source(contract: str | Path) -> SourceFile:
+class _BrokenCheckError(Exception):
+    """An edit makes a check fail, and no further edit mends that. The message names the check."""
+
+
+class _FixLoop:
+    """Moves `current` from one judged draft to the next, by edits that the traffic confirms."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        draft: ContractDraft,
+        allowed: Collection[str],
+        ids: Collection[str],
+        only_file: str | None,
+        regrade: Callable[[Report], Report],
+    ) -> None:
+        self._inputs, self._allowed, self._only_file, self._regrade = inputs, allowed, only_file, regrade
+        self._traffic = rereadable(inputs.open_traffic())
+        self._fixers = inputs.engine.fixers
+        self._names: NameEvidence | None = None
+        """What the traffic shows about words. No edit changes that, so it is learned once."""
+        self._rejected: dict[str, tuple[str, str]] = {}
+        """The edit that was last tried for each cause, and why it was not kept."""
+        self.kept: list[Proposal] = []
+        self.current = self._judge(draft)
+        self._skipped = _causes_not_named(self.current.findings, ids)
+
+    def run(self) -> None:
+        """Propose and try one batch of edits after another, until there is none left to try."""
+        last_retried = self.current
+        for _ in range(MOST_ROUNDS):
+            proposals = list(self._proposals(self.current, self.current.causes))
+            first = min(map(_priority, proposals), default=None)
+            if batch := _without_conflicts(
+                proposal for proposal in proposals if _priority(proposal) == first
+            ):
+                self._keep_if_confirmed(batch)
+            elif self._rejected and last_retried is not self.current:
+                # Edits that were kept since may have cleared the way for the rejected ones.
+                self._rejected, last_retried = {}, self.current
+            else:
+                break
+
+    def unfixed(self) -> Iterator[UnfixedCause]:
+        for cause in self.current.causes:
+            found = self._propose(self.current, cause)
+            if isinstance(found, Proposal):
+                found = UnfixedCause(cause, f"{MOST_ROUNDS} rounds did not reach it")
+            yield found
+
+    # Step 1: propose edits.
+
+    def _proposals(self, judged: JudgedDraft, causes: Iterable[Cause]) -> Iterator[Proposal]:
+        return (found for cause in causes if isinstance(found := self._propose(judged, cause), Proposal))
+
+    def _propose(self, judged: JudgedDraft, whole: Cause) -> Proposal | UnfixedCause:
+        """Ask the rule's fixer for an edit, and check that the user allows it."""
+        # A finding with a `reason` was softened: its call was refused, or its declaration is only presumed.
+        if not (cause := Cause([outcome for outcome in whole.outcomes if outcome.reason is None])).outcomes:
+            return UnfixedCause(whole, str(whole.example.reason))
+        if cause.example.cause in self._skipped:
+            return UnfixedCause(cause, "--id does not name it")
+        if (rule := cause.example.rule) not in self._fixers:
+            return UnfixedCause(cause, f"{rule} has no fixer")
+        try:
+            edit = self._fixers[rule](judged.case_for(cause))
+        except UnfixableError as error:
+            return UnfixedCause(cause, str(error))
+        if needs := tuple(kind for kind in KINDS if kind in edit.needs and kind not in self._allowed):
+            return UnfixedCause(cause, f"it would {' and '.join(KINDS[kind] for kind in needs)}", needs)
+        if self._only_file and any(change.node.file.name != self._only_file for change in edit.changes):
+            return UnfixedCause(cause, "its edit is to another file than the one that an overlay applies to")
+        tried, reason = self._rejected.get(cause.example.cause, ("", ""))
+        return UnfixedCause(cause, reason) if tried == _edit_key(edit) else Proposal(cause, edit)
+
+    # Steps 2 and 3: apply the edits to a draft, and judge the traffic again.
+
+    def _apply_and_judge(self, judged: JudgedDraft, batch: Iterable[Proposal]) -> JudgedDraft:
+        changes = (change for proposal in batch for change in proposal.edit.changes)
+        return self._judge(judged.draft.with_changes(changes).rendered())
+
+    def _judge(self, draft: ContractDraft) -> JudgedDraft:
+        """Judge all the traffic against a draft, and gather what fixers need to know about it."""
+        learns, allows_unknown = "operations" in self._allowed, "names" in self._allowed
+        assert self._inputs.api
+        api = replace(self._inputs.api, read=draft.reader())
+        matcher = api.matcher
+        collectors: list[MakeCollector] = [FixCollector]
+        if learns or self._names is None:
+            collectors.append(
+                partial(Learner, matcher.router.servers, list(_declared_templates(matcher)), wary=True)
+            )
+        inputs = replace(self._inputs, api=api)
+        report, (collected, *learners), *_ = run(inputs, collectors, lambda _: self._traffic())
+        vocabulary = matcher.contract.vocabulary
+        learned = [learner.learned(vocabulary, allows_unknown=allows_unknown) for learner in learners]
+        self._names = names = self._names or learned[0].names
+        undeclared = learned[0].operations if learns else ()
+        scene = Scene(matcher.contract, names, collected.answers, undeclared, learns, matcher.outbound)
+        return JudgedDraft(draft, self._regrade(report), collected, scene)
+
+    # Step 4: keep what is confirmed.
+
+    def _keep_if_confirmed(self, batch: Sequence[Proposal]) -> None:
+        """Keep a batch if every edit settles its cause and none does harm."""
+        try:
+            after = self._apply_and_judge(self.current, batch)
+            settled = after.settled_since(self.current, (proposal.cause for proposal in batch))
+            if useless := [proposal for proposal in batch if proposal.cause_id not in settled]:
+                self._reject(useless, "a second run still showed it after the edit")
+                return
+            after, follow_ups = self._apply_follow_up_edits(after)
+        except _BrokenCheckError as error:
+            harm = f"the edit would make {error} fail"
+        except UnwritableError:
+            harm = "the file's layout does not let the edit be made in place"
+        except InputError as error:
+            harm = f"the edit would leave the contract unusable ({error})"
+        else:
+            self.current = after
+            self.kept += [*batch, *follow_ups]
+            return
+        if len(batch) == 1:
+            self._reject(batch, harm)
+        else:
+            self._try_halves(batch)
+
+    def _try_halves(self, batch: Sequence[Proposal]) -> None:
+        """Split a batch that does harm, so that in the end the harmful edit is tried alone."""
+        middle = len(batch) // 2
+        self._keep_if_confirmed(batch[:middle])
+        # The first half may have moved what the second half points at, so its edits are proposed again.
+        rest = {proposal.cause_id for proposal in batch[middle:]}
+        causes = [cause for cause in self.current.causes if cause.example.cause in rest]
+        if again := _without_conflicts(self._proposals(self.current, causes)):
+            self._keep_if_confirmed(again)
+
+    def _apply_follow_up_edits(self, after: JudgedDraft) -> tuple[JudgedDraft, list[Proposal]]:
+        """Settle the failures that a batch brought about, or raise `_BrokenCheckError`.
+
+        For example, once a path is declared, a 404 from it fails until that status is declared too.
+        """
+        follow_ups: list[Proposal] = []
+        for remaining in range(_MOST_FOLLOW_UPS, -1, -1):
+            if not (broken := after.broken_since(self.current)):
+                break
+            causes = [cause for cause in after.causes if cause.example.cause in broken]
+            if not remaining or not (batch := _without_conflicts(self._proposals(after, causes))):
+                check = f"{causes[0].example.rule} on {causes[0].name}" if causes else "a check"
+                raise _BrokenCheckError(check)
+            before, after = after, self._apply_and_judge(after, batch)
+            settled = after.settled_since(before, (proposal.cause for proposal in batch))
+            follow_ups += (proposal for proposal in batch if proposal.cause_id in settled)
+        return after, follow_ups
+
+    def _reject(self, proposals: Iterable[Proposal], reason: str) -> None:
+        self._rejected |= {proposal.cause_id: (_edit_key(proposal.edit), reason) for proposal in proposals}
+
+
+def _read_with_overlays(contract: str | Path) -> SourceFile:
     source = SourceFile.read(contract)
     if not isinstance(contract, Overlaid):
         return source
@@ -257,16 +273,77 @@ def _source(contract: str | Path) -> SourceFile:
         raise InputError(f"{contract}: its layout does not let the overlays be written into it") from None
 
 
-def _skipping(first: Trial, ids: Collection[str]) -> Callable[[Cause], bool]:
-    """The causes that were there from the start and are not named. What an edit uncovers is taken."""
-    known = {name: each.cause for each in first.findings for name in (each.id, each.cause)}
+def _causes_not_named(findings: Iterable[Outcome], ids: Collection[str]) -> set[str]:
+    """Return the ids of the causes that `--id` leaves out. A cause that an edit uncovers is never one."""
+    known = {name: finding.cause for finding in findings for name in (finding.id, finding.cause)}
     for name in ids:
         if name not in known:
             raise InputError(f"no finding or cause has the id '{name}'{nearest(name, known)}")
-    others = set(known.values()) - {known[name] for name in ids} if ids else set()
-    return lambda cause: cause.example.cause in others
+    return set(known.values()) - {known[name] for name in ids} if ids else set()
 
 
-def _diff(name: str, source: SourceFile, data: bytes) -> Iterator[str]:
-    old, new = (list(StringIO(each.decode(source.encoding), newline="\n")) for each in (source.data, data))
+def _declared_templates(matcher: Matcher) -> Iterator[RouteTemplate]:
+    """Yield the contract's paths, so that a new operation under one of them reuses its variables."""
+    for operation in matcher.contract.operations:
+        if (
+            operation.unread is None
+            and operation.path.startswith("/")
+            and not {"?", "#"} & set(operation.path)
+        ):
+            yield RouteTemplate(operation.path, frozenset(operation.multi_segment_names()))
+
+
+def _priority(proposal: Proposal) -> tuple[bool, bool]:
+    """Return the key by which proposals are batched, lowest first.
+
+    Edits that need no `--allow` come first, since they may make a riskier one needless. Warnings get
+    their own batches, so that a failure caused by a warning's edit never looks uncovered by another edit.
+    """
+    return bool(proposal.edit.needs), proposal.cause.example.verdict != "FAIL"
+
+
+def _without_conflicts(proposals: Iterable[Proposal]) -> list[Proposal]:
+    """Keep only the first of the edits that touch one place. A later round proposes the others again."""
+    batch: list[Proposal] = []
+    taken: dict[str, Change] = {}
+    above_taken: set[str] = set()
+    for proposal in proposals:
+        changes = [
+            (f"{change.node.file.name}#{change.node.pointer}", change) for change in proposal.edit.changes
+        ]
+        if not any(
+            place in above_taken
+            or (place in taken and not _are_compatible(taken[place], change))
+            or any(ancestor in taken for ancestor in _ancestors(place))
+            for place, change in changes
+        ):
+            batch.append(proposal)
+            taken |= changes
+            above_taken.update(ancestor for place, _ in changes for ancestor in _ancestors(place))
+    return batch
+
+
+def _are_compatible(one: Change, other: Change) -> bool:
+    """True if two changes to one place are equal, or both only add or remove items of a list."""
+    are_of_items = isinstance(one, Append | Remove) and isinstance(other, Append | Remove)
+    return are_of_items or _change_key(one) == _change_key(other)
+
+
+def _ancestors(place: str) -> Iterator[str]:
+    while "/" in place:
+        yield (place := place.rpartition("/")[0])
+
+
+def _edit_key(edit: Edit) -> str:
+    return repr(list(map(_change_key, edit.changes)))
+
+
+def _change_key(change: Change) -> tuple[str, ...]:
+    """Return a key that is equal for the same change, even when it is proposed for another draft."""
+    node = change.node
+    return type(change).__name__, node.file.name, node.pointer, repr(getattr(change, "value", ""))
+
+
+def _diff_lines(name: str, source: SourceFile, data: bytes) -> Iterator[str]:
+    old, new = (list(StringIO(text.decode(source.encoding), newline="\n")) for text in (source.data, data))
     return unified_diff(old, new, visible(name), visible(name))

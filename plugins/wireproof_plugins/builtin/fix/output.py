@@ -76,7 +76,7 @@ _SHORTHAND = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 def overlay_of(fixed: FixResult) -> Json:
     actions, name, draft = [], fixed.contract, ContractDraft(fixed.draft.sources)
     for cause, edit in fixed.kept:
-        old, draft = draft.value(name), draft.changed(edit.changes)
+        old, draft = draft.value(name), draft.with_changes(edit.changes)
         # A finding names an undeclared call by its path, where a word may be a value.
         said = "A call is not declared" if "operations" in edit.needs else cause.statement
         description = f"{said} ({cause.id}): {edit.summary}"
