@@ -1,1 +1,1 @@
-"""`fix`: edits a contract to match what its server does, and proves each edit."""
+"""The command `fix`, which edits a contract to match what its server does. Start reading at `loop`."""

@@ -1,4 +1,4 @@
-"""`wireproof fix`."""
+"""The command `wireproof fix`, which prints the edits as a diff, writes them, or puts them in an overlay."""
 
 import sys
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ import click
 
 from wireproof import Engine, InputError, read_bytes
 from wireproof_plugins.builtin.fix.loop import FixResult, fix
-from wireproof_plugins.builtin.fix.output import account, overlay_of, to_json
+from wireproof_plugins.builtin.fix.output import overlay_of, summary_lines, to_json
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.rewriting import SourceFile, TextStyle, UnwritableError
 from wireproof_plugins.lib.base.storage import (
@@ -96,7 +96,7 @@ def fix_command(
     levels = context.meta[CONFIG].levels(choices["packs"])
     overlay_file = None if overlay == _STDOUT else overlay
     edited = Path(contract) if write else overlay_file
-    with locked(edited) if edited else nullcontext():  # another run may be making edits of its own
+    with locked(edited) if edited else nullcontext():  # Another run may be editing the file too.
         extended = None
         if overlay_file:
             contract, extended = _with_overlay_to_extend(context, contract, overlay_file, choices["traffic"])
@@ -105,22 +105,22 @@ def fix_command(
             inputs = Inputs.of(engine, contract, progress=progress, **choices)
             fixed = fix(inputs, kinds=kinds, ids=ids, one_file=bool(overlay), regrade=levels.apply)
         if not fixed.kept:
-            ending = "No file was changed."
+            last_line = "No file was changed."
         elif overlay and extended:
-            ending = _extend_overlay(fixed, overlay, extended)
+            last_line = _extend_overlay(fixed, overlay, extended)
         elif overlay:
-            ending = _write_overlay(fixed, overlay_file)
+            last_line = _write_overlay(fixed, overlay_file)
         else:
-            ending = _write_files(fixed) if write else "No file was changed; --write makes these edits."
+            last_line = _write_files(fixed) if write else "No file was changed; --write makes these edits."
     if as_json:
         emit(dump_json(to_json(fixed)))
         return
     if not (write or overlay):
         diff = fixed.diff()
         if any("\n" not in source.text.strip() for _, source, _ in fixed.draft.edited_files()):
-            ending += " The contract is one line, so '--overlay -' shows them better."
+            last_line += " The contract is one line, so '--overlay -' shows them better."
         emit(_for_a_terminal(diff) if sys.stdout.isatty() else diff)
-    for line in (*account(fixed, verbose=verbose), ending):
+    for line in (*summary_lines(fixed, verbose=verbose), last_line):
         click.echo(visible(line), err=True)
 
 
@@ -129,6 +129,7 @@ def _overlays_of(contract: str) -> list[Overlay]:
 
 
 def _check_writable(contract: str, overlay: Path | None) -> None:
+    """Raise an error if `--write` cannot be used on this contract."""
     if overlay:
         raise click.UsageError("give --write or --overlay, and not both")
     if applied := _overlays_of(contract):
@@ -142,10 +143,13 @@ def _check_writable(contract: str, overlay: Path | None) -> None:
 def _with_overlay_to_extend(
     context: click.Context, contract: str, file: Path, traffic: Sequence[str]
 ) -> tuple[str, SourceFile | None]:
-    """If the file holds an overlay: the contract with it applied last, and the overlay as it is written."""
+    """Return the contract with the overlay in `file` applied last, and that overlay's source.
+
+    If the file is missing or empty, return the contract as it is and `None`.
+    """
     earlier = _overlays_of(contract)
     if earlier and is_same_file(file, earlier[-1].name):
-        earlier = earlier[:-1]  # it is read again, now that the lock is held
+        earlier = earlier[:-1]  # It is read again below, now that the lock is held.
     elif any(is_same_file(file, applied.name) for applied in earlier):
         raise InputError(f"--overlay can add only to the overlay that is applied last, and {file} is not")
     else:
@@ -159,6 +163,7 @@ def _with_overlay_to_extend(
 
 
 def _extend_overlay(fixed: FixResult, file: Path, source: SourceFile) -> str:
+    """Append the edits to an existing overlay, and return a sentence that says so."""
     added = overlay_of(fixed)["actions"]
     try:
         data = source.holding(source.value | {"actions": source.value["actions"] + added})
@@ -169,6 +174,7 @@ def _extend_overlay(fixed: FixResult, file: Path, source: SourceFile) -> str:
 
 
 def _write_overlay(fixed: FixResult, file: Path | None) -> str:
+    """Write the edits as a new overlay, and return a sentence that says so."""
     overlay = overlay_of(fixed)
     is_json = file and file.suffix.lower() == ".json"
     emit(dump_json(overlay) if is_json else TextStyle().members(overlay) + "\n", file, FileKind.OVERLAY)
@@ -176,12 +182,13 @@ def _write_overlay(fixed: FixResult, file: Path | None) -> str:
 
 
 def _write_files(fixed: FixResult) -> str:
+    """Write the edited files, and return a sentence that says so."""
     _rewrite_unless_changed(edited := list(fixed.draft.edited_files()))
     return f"Wrote {', '.join(name for name, _, _ in edited)}."
 
 
 def _rewrite_unless_changed(edited: Sequence[tuple[str, SourceFile, bytes]]) -> None:
-    with locked():  # a run on another contract holds another lock, yet may share a file with this one
+    with locked():  # A run on another contract holds another lock, but may share a file with this one.
         for name, source, _ in edited:
             if read_bytes(Path(name)) != source.data:
                 raise InputError(f"{name}: the file changed during the run, so nothing was written")
@@ -189,5 +196,6 @@ def _rewrite_unless_changed(edited: Sequence[tuple[str, SourceFile, bytes]]) -> 
 
 
 def _for_a_terminal(diff: str) -> str:
+    """Return the diff with its control characters made visible."""
     lines = (line.removesuffix("\r").expandtabs() for line in diff.split("\n"))
     return "\n".join(map(visible, lines))

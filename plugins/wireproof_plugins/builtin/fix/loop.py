@@ -193,7 +193,7 @@ class _FixLoop:
         collectors: list[MakeCollector] = [FixCollector]
         if learns or self._names is None:
             collectors.append(
-                partial(Learner, matcher.router.servers, list(_declared_templates(matcher)), wary=True)
+                partial(Learner, matcher.router.servers, list(_declared_templates(matcher)), refuses_5xx=True)
             )
         inputs = replace(self._inputs, api=api)
         report, (collected, *learners), *_ = run(inputs, collectors, lambda _: self._traffic())

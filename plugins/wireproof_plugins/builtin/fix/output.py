@@ -18,20 +18,23 @@ CAUTION = "An edit makes the contract say what the server did, and so may hide a
 _CAUSES_SHOWN = 5
 
 
-def account(fixed: FixResult, *, verbose: bool = False) -> Iterator[str]:
+def summary_lines(fixed: FixResult, *, verbose: bool = False) -> Iterator[str]:
+    """Yield the lines that tell a person what was edited and what was left."""
     most = None if verbose else _CAUSES_SHOWN
     if fixed.kept:
         yield f"Settled {counted(len(fixed.kept), 'cause')}, each confirmed by judging the traffic again:"
-        for group in sorted(grouped(fixed.kept, lambda each: each.edit.summary), key=len, reverse=True):
-            yield from _listed(group[0].edit.summary, [each.cause for each in group], most)
+        for group in sorted(
+            grouped(fixed.kept, lambda proposal: proposal.edit.summary), key=len, reverse=True
+        ):
+            yield from _cause_lines(group[0].edit.summary, [proposal.cause for proposal in group], most)
         yield ""
     if fixed.left:
         yield f"Left {counted(len(fixed.left), 'cause')}:"
-        groups = grouped(fixed.left, lambda each: each.reason)
-        for alike in sorted(groups, key=lambda each: (not each[0].needs, each[0].cause.example.verdict)):
+        groups = grouped(fixed.left, lambda unfixed: unfixed.reason)
+        for alike in sorted(groups, key=lambda group: (not group[0].needs, group[0].cause.example.verdict)):
             _, reason, needs = alike[0]
             flag = f": --allow {','.join(needs)}" if needs else ""
-            yield from _listed(reason + flag, [each.cause for each in alike], most)
+            yield from _cause_lines(reason + flag, [unfixed.cause for unfixed in alike], most)
         yield ""
     before, after = len(fixed.before.failures), len(fixed.after.failures)
     if fixed.kept:
@@ -42,21 +45,23 @@ def account(fixed: FixResult, *, verbose: bool = False) -> Iterator[str]:
         yield "Coverage is incomplete, so the edits are proven only for the traffic that could be read."
 
 
-def _listed(heading: str, causes: Sequence[Cause], most: int | None) -> Iterator[str]:
+def _cause_lines(heading: str, causes: Sequence[Cause], most: int | None) -> Iterator[str]:
     yield f"  {heading[:1].upper()}{heading[1:]} ({len(causes):,})"
     shown = causes if most is None or len(causes) <= most + 1 else causes[:most]
-    yield from (f"    {each.id}  {each.statement}" for each in shown)
+    yield from (f"    {cause.id}  {cause.statement}" for cause in shown)
     if len(shown) < len(causes):
         yield f"    and {len(causes) - len(shown):,} more; --verbose shows all"
 
 
 def to_json(fixed: FixResult) -> dict[str, Any]:
+    """Return the result in the format that `--json` prints."""
     return {
         "format": FORMAT,
         "failures": {"before": len(fixed.before.failures), "after": len(fixed.after.failures)},
-        "edits": [_about(cause) | {"edit": edit.summary} for cause, edit in fixed.kept],
+        "edits": [_cause_json(cause) | {"edit": edit.summary} for cause, edit in fixed.kept],
         "left": [
-            _about(cause) | {"reason": reason, "allow": list(needs)} for cause, reason, needs in fixed.left
+            _cause_json(cause) | {"reason": reason, "allow": list(needs)}
+            for cause, reason, needs in fixed.left
         ],
         "complete": Coverage.of(fixed.after).complete,
         "caution": CAUTION,
@@ -64,7 +69,7 @@ def to_json(fixed: FixResult) -> dict[str, Any]:
     }
 
 
-def _about(cause: Cause) -> dict[str, Any]:
+def _cause_json(cause: Cause) -> dict[str, Any]:
     found = cause.example
     return {"id": cause.id, "rule": found.rule, "verdict": found.verdict, "statement": cause.statement}
 
@@ -74,12 +79,13 @@ _SHORTHAND = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
 def overlay_of(fixed: FixResult) -> Json:
+    """Return the edits as an Overlay, using only the part of version 1.0 on which tools agree."""
     actions, name, draft = [], fixed.contract, ContractDraft(fixed.draft.sources)
     for cause, edit in fixed.kept:
         old, draft = draft.value(name), draft.with_changes(edit.changes)
-        # A finding names an undeclared call by its path, where a word may be a value.
-        said = "A call is not declared" if "operations" in edit.needs else cause.statement
-        description = f"{said} ({cause.id}): {edit.summary}"
+        # The finding for an undeclared call quotes its path, in which a word may be a value.
+        statement = "A call is not declared" if "operations" in edit.needs else cause.statement
+        description = f"{statement} ({cause.id}): {edit.summary}"
         for action in _actions("$", old, draft.value(name)):
             actions.append({"target": action["target"], "description": description} | action)
     title = f"Brings {PurePath(name).name} in line with recorded traffic"
@@ -87,6 +93,7 @@ def overlay_of(fixed: FixResult) -> Json:
 
 
 def _actions(target: str, old: Json, new: Json) -> Iterator[Json]:
+    """Yield the actions that turn the object at `target` from `old` into `new`."""
     update = {}
     yield from (_removal(_child(target, key)) for key in old if key not in new)
     for key, value in new.items():
@@ -96,28 +103,35 @@ def _actions(target: str, old: Json, new: Json) -> Iterator[Json]:
         if isinstance(known, dict) and isinstance(value, dict):
             yield from _actions(inner, known, value)
         elif isinstance(known, list) and isinstance(value, list) and _keeps_order(known, value):
-            yield from _on_items(inner, known, value)
-            # Tools agree that a list within an update is appended, and differ where a list is the target.
+            yield from _item_actions(inner, known, value)
+            # Tools agree that a list within an update is appended. They differ if a list is the target.
             if added := value[sum(not isinstance(item, str) or item in value for item in known) :]:
                 update[key] = added
         else:
-            if key in old and any(isinstance(each, dict | list) for each in (known, value)):
-                yield _removal(inner)  # an update would merge with it
+            if key in old and any(isinstance(side, dict | list) for side in (known, value)):
+                yield _removal(inner)  # An update would merge with the old value.
             update[key] = value
     if update:
         yield {"target": target, "update": update}
 
 
 def _keeps_order(old: list[Any], new: list[Any]) -> bool:
-    """Else the list is replaced whole, which also undoes what a generator may add to it later."""
+    """True if the list can be edited item by item.
+
+    Otherwise it is replaced whole, which also undoes what a generator may add to it later.
+    """
     if all(isinstance(item, dict) for item in (*old, *new)):
         return len(new) >= len(old)
     kept = [item for item in old if not isinstance(item, str) or item in new]
     return same(new[: len(kept)], kept)
 
 
-def _on_items(target: str, old: list[Any], new: list[Any]) -> Iterator[Json]:
-    """By value or by name where it can be, for a generator may list them in another order next time."""
+def _item_actions(target: str, old: list[Any], new: list[Any]) -> Iterator[Json]:
+    """Yield the actions on a list's items.
+
+    They select by value or name where they can, since a generator may order the items differently next
+    time.
+    """
     if not all(isinstance(item, dict) for item in old):
         gone = dict.fromkeys(item for item in old if isinstance(item, str) and item not in new)
         yield from (_removal(f"{target}[?(@ == {_quoted(item)})]") for item in gone)

@@ -1,3 +1,5 @@
+"""Registers the command `fix`, its agent tool, and the fixer for each rule."""
+
 from wireproof import hookimpl
 
 _HERE = "wireproof_plugins.builtin.fix"
@@ -18,8 +20,8 @@ _FIXERS = {
     "RS-004": "schemas:admit",
     "RS-005": "responses:admit_body",
     "RS-006": "responses:declare_body",
-    "RS-007": "secrets:keep_secret",
-    "RS-008": "responses:list_answered_property",
+    "RS-007": "writing:keep_secret",
+    "RS-008": "responses:list_returned_property",
 }
 
 

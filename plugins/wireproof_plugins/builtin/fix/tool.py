@@ -1,4 +1,4 @@
-"""The agent tool `wireproof_fix`. Listing it imports no pipeline."""
+"""The agent tool `wireproof_fix`. Its imports are lazy, so that listing the tools stays quick."""
 
 from wireproof import Engine
 from wireproof_plugins.lib.tools.calls import Json, allowed_roots, own_tool

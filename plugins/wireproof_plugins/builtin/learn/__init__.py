@@ -1,1 +1,1 @@
-"""`learn`: a first contract, drafted from traffic."""
+"""The command `learn`, which drafts a first contract from traffic."""

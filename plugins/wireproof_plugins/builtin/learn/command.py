@@ -24,7 +24,7 @@ from wireproof_plugins.lib.command.output import emit, warn
 from wireproof_plugins.lib.inference.learner import MOST_SEGMENTS, Learned, Learner
 from wireproof_plugins.lib.inference.path_tree import MOST_WORDS
 from wireproof_plugins.lib.inference.schemas import Json
-from wireproof_plugins.lib.inference.templates import stated_template
+from wireproof_plugins.lib.inference.templates import parse_template
 from wireproof_plugins.lib.openapi.servers import given_server
 from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.pipeline import run
@@ -41,6 +41,8 @@ _LEFT_OUT = {
 
 
 class LearnedContract(NamedTuple):
+    """A drafted contract, with notes for the user on what was learned and what was left out."""
+
     contract: Json
     notes: list[str]
 
@@ -52,26 +54,30 @@ def learn(
     title: str = "API",
     allow: str | None = None,
 ) -> LearnedContract:
-    """Raises `InputError` if there is nothing to learn."""
-    given, stated = sorted(set(map(given_server, servers))), list(map(stated_template, templates))
-    report, (learner,), *_ = run(replace(inputs, packs=Rulebook([])), [partial(Learner, given, stated)])
+    """Draft a contract from traffic. Raise `InputError` if there is nothing to learn."""
+    given, given_templates = sorted(set(map(given_server, servers))), list(map(parse_template, templates))
+    report, (learner,), *_ = run(
+        replace(inputs, packs=Rulebook([])), [partial(Learner, given, given_templates)]
+    )
     learned = learner.learned(allows_unknown=allow == "names")
     origins = [origin for origin in learned.origins if origin]
     if not given and len(origins) > 1:
         raise InputError(
-            f"the traffic has {len(origins):,} origins; name the API's with --server: {_seen(learned)}"
+            f"the traffic has {len(origins):,} origins; name the API's with --server: {_top_origins(learned)}"
         )
     if learned.counts["elsewhere"] == learned.counts.total() > 0:
-        raise InputError(f"no exchange is under {', '.join(map(str, given))}; try --server {_seen(learned)}")
-    operations = [each for each in learned.operations if each.method in VERBS]
-    notes = [*_left_out(learned), *Coverage.of(report).gaps]
+        raise InputError(
+            f"no exchange is under {', '.join(map(str, given))}; try --server {_top_origins(learned)}"
+        )
+    operations = [operation for operation in learned.operations if operation.method in VERBS]
+    notes = [*_notes_on_omissions(learned), *Coverage.of(report).gaps]
     if not operations:
         raise InputError("; ".join(["the traffic has no call to learn from", *notes]))
-    paths = {each.template.path for each in operations}
+    paths = {operation.template.path for operation in operations}
     notes += (
-        f"no served call matches the template {each.path}"
-        for each in stated
-        if not any(f"{path}/".startswith(f"{each.path}/") for path in paths)
+        f"no served call matches the template {template.path}"
+        for template in given_templates
+        if not any(f"{path}/".startswith(f"{template.path}/") for path in paths)
     )
     summary = f"learned {counted(len(operations), 'operation')} on {counted(len(paths), 'path')}"
     contract = document(operations, learned.names, list(map(str, given)) or origins, title)
@@ -82,8 +88,9 @@ def learn(
     return LearnedContract(contract, [f"{summary} from {counted(learned.counts['served'], 'call')}", *notes])
 
 
-def _seen(learned: Learned) -> str:
-    ranked = sorted(learned.origins.items(), key=lambda each: (-each[1].calls, each[0]))
+def _top_origins(learned: Learned) -> str:
+    """Return the busiest origins as text, each with its base path and its number of calls."""
+    ranked = sorted(learned.origins.items(), key=lambda pair: (-pair[1].calls, pair[0]))
     return some_of(
         [
             f"{'/'.join([origin, *(use.base or ())]) or '/'} ({counted(use.calls, 'API call')})"
@@ -93,19 +100,24 @@ def _seen(learned: Learned) -> str:
     )
 
 
-def _left_out(learned: Learned) -> Iterator[str]:
+def _notes_on_omissions(learned: Learned) -> Iterator[str]:
+    """Yield notes on the traffic that the contract leaves out or only guesses at."""
     counts = learned.counts
     if parts := [counted(counts[role], *nouns) for role, nouns in _LEFT_OUT.items() if counts[role]]:
         yield f"no operation comes from {', '.join(parts)}"
     if counts["asset"]:
         yield "drift FAILs a page or asset as undeclared, unless --server has a base path that leaves it out"
     if others := [
-        f"{each.method} {each.template.path}" for each in learned.operations if each.method not in VERBS
+        f"{operation.method} {operation.template.path}"
+        for operation in learned.operations
+        if operation.method not in VERBS
     ]:
         yield f"OpenAPI 3.1 cannot declare {some_of(others, _SHOWN)}"
-    if guesses := sorted({each.template.path for each in learned.operations if each.template.is_guess}):
+    if guesses := sorted(
+        {operation.template.path for operation in learned.operations if operation.template.is_guess}
+    ):
         yield f"unknown words became variables in {some_of(guesses, _SHOWN)}; --template keeps a route"
-    if learned.crowded:
+    if learned.is_over_word_limit:
         yield f"over {MOST_WORDS} words at one place in the paths became a variable; --template keeps a route"
 
 
@@ -133,19 +145,19 @@ def learn_command(engine: Engine, /, as_json: bool, output: Path | None, force: 
     TRAFFIC is a HAR or a JSON log, a folder of them, or - for stdin. The contract is YAML, or JSON for
     a file whose name ends in .json.
     """
-    _check_new(output, force)
+    _refuse_overwrite(output, force)
     with progress_bar() as progress:
         traffic, jobs, cluster = (choices.pop(name) for name in ("traffic", "jobs", "cluster"))
         inputs = Inputs(engine, None, traffic, jobs=jobs, cluster=cluster, progress=progress)
         contract, notes = learn(inputs, **choices)
     as_json = as_json or (output is not None and output.suffix.lower() == ".json")
-    _check_new(output, force)
+    _refuse_overwrite(output, force)
     emit(dump_json(contract) if as_json else dump_yaml(contract), output, FileKind.CONTRACT)
     for note in notes:
         warn(note)
 
 
-def _check_new(output: Path | None, force: bool) -> None:
-    """A contract, unlike a report, holds work that a run cannot make again."""
+def _refuse_overwrite(output: Path | None, force: bool) -> None:
+    """Refuse to replace a contract, which unlike a report holds work that a run cannot redo."""
     if output and not force and holds_something(output):
         raise InputError(f"-o would replace the contract {output}; give --force, or use `wireproof fix`")

@@ -1,4 +1,4 @@
-"""The OpenAPI document around the learned operations."""
+"""Assembles learned operations into an OpenAPI 3.1 document, and writes it as YAML."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ VERBS = {
     "OPTIONS": "options",
     "TRACE": "trace",
 }
-"""The methods that OpenAPI 3.1 can declare, in the order that they are written."""
+"""The methods that OpenAPI 3.1 can declare, in writing order, each with its verb for an `operationId`."""
 _ABOUT = (
     "Drafted from recorded traffic by `wireproof learn`. The API may accept and return more than was seen."
 )
@@ -32,18 +32,19 @@ _ABOUT = (
 def document(
     operations: Sequence[LearnedOperation], names: NameEvidence, servers: Sequence[str], title: str
 ) -> Json:
+    """Return the whole contract. `operations` must be sorted by path."""
     writer = OperationWriter(VERSION, names, operations)
     paths: Json = {}
     written: list[Json] = []
     ids: set[str] = set()
-    for path, group in groupby(operations, lambda each: each.template.path):
-        members = sorted(group, key=lambda each: list(VERBS).index(each.method))
+    for path, group in groupby(operations, lambda operation: operation.template.path):
+        members = sorted(group, key=lambda operation: list(VERBS).index(operation.method))
         item = paths[path] = {"parameters": listed} if (listed := writer.path_parameters(members)) else {}
-        for each in members:
-            ids.add(name := next(name for name in _operation_ids(each) if name not in ids))
+        for operation in members:
+            ids.add(name := next(name for name in _operation_ids(operation) if name not in ids))
             labels = {"operationId": name} | ({"tags": words[:1]} if (words := _words(path)) else {})
-            written.append(labels | writer.operation(each.method, each.calls))
-            item[each.method.lower()] = written[-1]
+            written.append(labels | writer.operation(operation.method, operation.calls))
+            item[operation.method.lower()] = written[-1]
     components = {"schemas": writer.schemas(), "securitySchemes": dict(sorted(writer.schemes.items()))}
     parts = {
         "openapi": VERSION,
@@ -57,11 +58,16 @@ def document(
 
 
 def _words(path: str) -> list[str]:
-    return [each for each in path.split("/") if noun_of(each) and "{" not in each and not is_prefix(each)]
+    """Return the fixed segments of a path, without a prefix such as `/api/v1`."""
+    return [
+        segment
+        for segment in path.split("/")
+        if noun_of(segment) and "{" not in segment and not is_prefix(segment)
+    ]
 
 
 def _operation_ids(operation: LearnedOperation) -> Iterator[str]:
-    """`listRepoIssues`, and then longer ones for when that is taken."""
+    """Return an id such as `listRepoIssues`, followed by longer ones for when that is taken."""
     path, method = operation.template.path, operation.method
     words, verb = _words(path) or ["root"], VERBS[method]
     is_many = is_collection(path.rstrip("/").rpartition("/")[2])
@@ -76,17 +82,22 @@ def _operation_ids(operation: LearnedOperation) -> Iterator[str]:
 
 
 def _hoist_security(operations: list[Json]) -> list[Json]:
-    """Takes out the commonest requirement, unless it would pass to an operation whose own is unknown."""
-    if not all("security" in each for each in operations):
+    """Remove the commonest security requirement from the operations, and return it for the root.
+
+    Nothing moves if some operation's requirement is unknown, since that operation would inherit it.
+    """
+    if not all("security" in operation for operation in operations):
         return []
-    commonest = Counter(repr(each["security"]) for each in operations).most_common(1)[0][0]
+    commonest = Counter(repr(operation["security"]) for operation in operations).most_common(1)[0][0]
     taken: list[list[Json]] = [
-        each.pop("security") for each in operations if repr(each["security"]) == commonest
+        operation.pop("security") for operation in operations if repr(operation["security"]) == commonest
     ]
     return taken[0]
 
 
 class _Dumper(yaml.SafeDumper):
+    """Writes YAML without aliases, with indented lists, and with short lists of strings on one line."""
+
     def ignore_aliases(self, data: object) -> bool:
         return True
 

@@ -1,3 +1,5 @@
+"""Registers the command `learn`."""
+
 from wireproof import hookimpl
 
 

@@ -1,1 +1,1 @@
-"""What a fixer is given, and what it gives back."""
+"""The interface of fixers: a fixer is given a `Case`, and returns an `Edit` to the contract."""

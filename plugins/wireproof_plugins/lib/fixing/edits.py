@@ -1,4 +1,4 @@
-"""An edit to a contract, as changes to its values. How they are written is not a fixer's concern."""
+"""Describes an edit to a contract as changes to its values. A fixer need not care how they become text."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from wireproof_plugins.lib.base.rewriting import same
 from wireproof_plugins.lib.schema.nodes import Node
 
 ABSENT: Any = object()
+"""The value of a place that does not exist."""
 KINDS = {
     "types": "change a type, or drop a format or a bound",
     "enums": "add enum members",
@@ -17,21 +18,21 @@ KINDS = {
     "anonymous": "open an operation that was served without credentials",
     "names": "write a word that is not known, and so may be a value",
 }
-"""What `--allow` can permit."""
+"""The kinds of edit that `--allow` can permit, each with what it does."""
 
 
 class UnfixableError(Exception):
-    """A fixer raises it to say why it leaves a cause."""
+    """Raised by a fixer to say why it proposes no edit for a cause."""
 
 
 @dataclass(frozen=True)
 class Put:
-    """Gives a place its value, and makes the objects on the way to it."""
+    """Sets the value at a place, and creates the objects on the way to it."""
 
     node: Node
     value: Any
     before: str | None = None
-    """The key in front of which a new one stands. By default it comes last."""
+    """The key in front of which a new key is put. By default it comes last."""
 
     def applied(self, old: Any) -> Any:
         return self.value
@@ -39,6 +40,8 @@ class Put:
 
 @dataclass(frozen=True)
 class Drop:
+    """Deletes the value at a place."""
+
     node: Node
 
     def applied(self, old: Any) -> Any:
@@ -47,7 +50,7 @@ class Drop:
 
 @dataclass(frozen=True)
 class Append:
-    """Adds an item to a list that lacks it. It makes the list if there is none."""
+    """Adds an item to a list that lacks it, and creates the list if there is none."""
 
     node: Node
     value: Any
@@ -59,7 +62,7 @@ class Append:
 
 @dataclass(frozen=True)
 class Remove:
-    """Takes an item out of a list, and the list with its last item."""
+    """Takes an item out of a list, and deletes the list if that leaves it empty."""
 
     node: Node
     value: Any
@@ -74,8 +77,10 @@ Change = Put | Drop | Append | Remove
 
 @dataclass(frozen=True)
 class Edit:
+    """The changes that together settle one cause."""
+
     summary: str
-    """What it does, such as `allow null`."""
+    """A few words on what the edit does, such as `allow null`."""
     changes: Sequence[Change]
     needs: Collection[str] = ()
-    """The kinds that `--allow` must name."""
+    """The kinds that `--allow` must name for the edit to be made."""

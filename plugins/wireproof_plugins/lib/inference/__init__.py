@@ -1,5 +1,6 @@
-"""Learns operations from traffic, for a new contract or to add to one.
+"""Infers operations and schemas from traffic, for `learn` and `fix`.
 
-A `Learner` reduces each exchange to `Calls` and files it in a tree of paths. Once all is in, `templating`
-decides which segments are variables, and `writing` spells each operation in a version of OpenAPI.
+`values` reads each value into a profile (`profiles`), and `calls` sums up each exchange with those. A
+`Learner` files the exchanges in a `path_tree`. At the end of the run, `templates` and `path_variables` turn
+the tree into path templates, and `writing` and `schemas` write the operations as OpenAPI.
 """

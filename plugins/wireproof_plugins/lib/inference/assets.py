@@ -1,4 +1,4 @@
-"""Tells a page and what it loads from a call to an API."""
+"""Tells web pages and the files that they load from calls to an API."""
 
 import re
 
@@ -15,13 +15,14 @@ _NEVER_AN_API = (".map", ".webmanifest", "/manifest.json")
 
 
 def is_asset(exchange: Exchange) -> bool:
-    headers, label = exchange.request.headers, exchange.response.content_type
+    """True if the exchange fetches a page, or a file such as a script, a font or an image."""
+    headers, content_type = exchange.request.headers, exchange.response.content_type
     if exchange.method not in ("GET", "HEAD"):
         return False
-    media_type = media_type_of(label) if isinstance(label, str) else ""
+    media_type = media_type_of(content_type) if isinstance(content_type, str) else ""
     if is_json_type(media_type) and not exchange.path.endswith(_NEVER_AN_API):
         return False
-    if headers.get("sec-fetch-dest", "empty") != "empty":  # the browser asked, and no script
+    if headers.get("sec-fetch-dest", "empty") != "empty":  # The browser sent it, not a script.
         return True
     if "authorization" in headers:
         return False

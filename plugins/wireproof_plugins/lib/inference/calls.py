@@ -1,4 +1,7 @@
-"""What the calls to one operation have shown. It holds no traffic value, and joins in any order."""
+"""Sums up what the calls to one operation have shown.
+
+The summaries hold no traffic value, and joining them in any order gives the same result.
+"""
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -10,11 +13,11 @@ from wireproof_plugins.lib.inference.contents import content_of, profile_of_pair
 from wireproof_plugins.lib.inference.profiles import NOTHING, Profile, join
 from wireproof_plugins.lib.inference.security import (
     RequestCredentials,
-    basic_words,
+    basic_auth_words,
+    credentials_of,
+    has_no_recorded_headers,
     is_credential,
-    lost_its_headers,
     own_headers,
-    presented,
 )
 from wireproof_plugins.lib.inference.values import FILE, Words, profile_of_fields, profile_of_text
 from wireproof_plugins.lib.openapi.styles import query_pairs
@@ -23,13 +26,15 @@ K = TypeVar("K", str, int)
 V = TypeVar("V")
 
 SAMPLES_TO_REQUIRE = 5
-"""The samples that it takes to call a parameter, a header or a request's property required."""
+"""The number of samples that it takes to call a parameter, a header or a request's property required."""
 
 
 class SeenValues(NamedTuple):
+    """The profile of the values at one place, and how many were seen."""
+
     profile: Profile = NOTHING
     number: int = 0
-    """It stops at `SAMPLES_TO_REQUIRE`."""
+    """The count, which stops at `SAMPLES_TO_REQUIRE`."""
 
     @classmethod
     def one(cls, profile: Profile) -> Self:
@@ -42,46 +47,48 @@ class SeenValues(NamedTuple):
 
 
 class SeenMessages(NamedTuple):
-    """The requests of an operation, or its responses with one status."""
+    """A summary of an operation's requests, or of its responses with one status."""
 
     headers: SeenValues = SeenValues()
     bodies: tuple[tuple[str, SeenValues], ...] = ()
-    """By media type."""
-    garbled: frozenset[str] = frozenset()
-    """The JSON media types under which something else came."""
+    """The bodies, by media type."""
+    not_json: frozenset[str] = frozenset()
+    """The JSON media types under which a body came that was not JSON."""
     empty: frozenset[str] = frozenset()
-    """The media types of those that could have had a body, and had none."""
+    """The media types of the messages that could have had a body, and had none."""
 
     def join(self, other: "SeenMessages") -> "SeenMessages":
         return SeenMessages(
             self.headers.join(other.headers),
             _join_pairs(self.bodies, other.bodies, SeenValues.join),
-            self.garbled | other.garbled,
+            self.not_json | other.not_json,
             self.empty | other.empty,
         )
 
 
 class SeenCalls(NamedTuple):
+    """A summary of the calls to one operation."""
+
     answers: tuple[tuple[int, SeenMessages], ...] = ()
-    """By status."""
+    """The responses, by status."""
     request: SeenMessages | None = None
-    """`None` if every call was refused."""
+    """The requests, or `None` if every call was refused."""
     query: SeenValues = SeenValues()
-    valued: frozenset[str] = frozenset()
-    """The keys of the query that ever came with `=`. Any other may itself be a value."""
+    keys_with_values: frozenset[str] = frozenset()
+    """The query keys that ever came with `=`. Any other key may itself be a value."""
     security: frozenset[RequestCredentials] = frozenset()
 
     def join(self, other: "SeenCalls") -> "SeenCalls":
         return _join_calls(self, other)
 
 
-@lru_cache(1 << 14)  # so operations that have shown the same also share their memory
+@lru_cache(1 << 14)  # The cache also lets equal summaries share their memory.
 def _join_calls(one: SeenCalls, other: SeenCalls) -> SeenCalls:
     return SeenCalls(
         _join_pairs(one.answers, other.answers, SeenMessages.join),
         one.request.join(other.request) if one.request and other.request else one.request or other.request,
         one.query.join(other.query),
-        one.valued | other.valued,
+        one.keys_with_values | other.keys_with_values,
         one.security | other.security,
     )
 
@@ -100,23 +107,26 @@ def is_refused(status: int | Unknown) -> bool:
 
 
 def read_call(exchange: Exchange, words: Words) -> tuple[SeenCalls, Any]:
-    """One exchange as `SeenCalls`, and the decoded JSON of its answer. Of a refused call, only the answer."""
+    """Return the summary of one exchange, and its response's decoded JSON. Add to `words`.
+
+    The request of a refused call is left out, since it shows nothing that the API accepts.
+    """
     status, request, response = exchange.status, exchange.request, exchange.response
     answers: tuple[tuple[int, SeenMessages], ...] = ()
     value = None
     if isinstance(status, int) and 100 <= status < 600:
-        headers = _headers(response, own_headers(tuple(response.headers)))
+        headers = _read_headers(response, own_headers(tuple(response.headers)))
         if may_have_body(exchange.method, status):
-            # An error may repeat what it was sent.
-            answer, value = _messages(response, headers, words if status < 400 else Words())
+            # An error may repeat what the client sent, so its words are no evidence.
+            answer, value = _read_message(response, headers, words if status < 400 else Words())
         else:
             answer = SeenMessages(headers)
         answers = ((status, answer),)
     if is_refused(status):
         return SeenCalls(answers), None
-    words.values |= basic_words(request)
+    words.values |= basic_auth_words(request)
     own, query = own_headers(tuple(request.headers)), query_pairs(exchange.query)
-    headers = _headers(request, [name for name in own if not is_credential("header", name)])
+    headers = _read_headers(request, [name for name in own if not is_credential("header", name)])
     parameters = {
         name: values for name, values in query.items() if not is_credential("query", name) or not any(values)
     }
@@ -124,22 +134,22 @@ def read_call(exchange: Exchange, words: Words) -> tuple[SeenCalls, Any]:
     assigned = query_pairs("&".join(pair for pair in exchange.query.split("&") if "=" in pair))
     return SeenCalls(
         answers,
-        _messages(request, headers, words)[0],
+        _read_message(request, headers, words)[0],
         SeenValues(fields, 1) if query or exchange.why_unsure("query") is None else SeenValues(),
         frozenset(name for name in fields.properties if name in assigned),
-        frozenset([presented(exchange, own, query)]),
+        frozenset([credentials_of(exchange, own, query)]),
     ), value
 
 
-def _headers(message: Message, names: list[str]) -> SeenValues:
-    if lost_its_headers(message) and not names:
+def _read_headers(message: Message, names: list[str]) -> SeenValues:
+    if has_no_recorded_headers(message) and not names:
         return SeenValues()
     return SeenValues(
         profile_of_fields({name: [profile_of_text(message.headers[name])] for name in names}), 1
     )
 
 
-def _messages(message: Message, headers: SeenValues, words: Words) -> tuple[SeenMessages, Any]:
+def _read_message(message: Message, headers: SeenValues, words: Words) -> tuple[SeenMessages, Any]:
     media_type, profile, value = content_of(message, words)
     if message.has_body is False:
         return SeenMessages(headers, empty=frozenset([media_type])), None

@@ -1,4 +1,8 @@
-"""Collects exchanges during a run, and groups them into operations."""
+"""Collects exchanges during a run, and groups them into operations.
+
+Each call is filed under the operation that `drift` will match it to, so that a learned contract fits its
+own traffic.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,10 +18,15 @@ from wireproof_plugins.lib.base.vocabulary import API_WORDS, Vocabulary
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.inference.assets import is_asset
 from wireproof_plugins.lib.inference.calls import SeenCalls, is_refused, read_call
-from wireproof_plugins.lib.inference.names import NameCollector, NameEvidence, echoes_of
+from wireproof_plugins.lib.inference.names import NameCollector, NameEvidence, echoing_keys
 from wireproof_plugins.lib.inference.path_tree import WORD, PathTree, profile_of_segment
 from wireproof_plugins.lib.inference.profiles import NOTHING, Profile, join
-from wireproof_plugins.lib.inference.templates import GivenTemplates, RouteTemplate, TemplateFinder, restored
+from wireproof_plugins.lib.inference.templates import (
+    GivenTemplates,
+    RouteTemplate,
+    TemplateFinder,
+    rejoin_segments,
+)
 from wireproof_plugins.lib.inference.values import Words
 from wireproof_plugins.lib.openapi.paths import PathIndex
 from wireproof_plugins.lib.openapi.servers import Server
@@ -26,11 +35,16 @@ from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.subjects.requests import is_preflight
 
 Trees = Mapping[RouteTemplate, PathTree]
-"""By the stated template that their paths start with. The first levels hold the values of its variables."""
+"""The trees of paths, by the given template that they start with.
+
+The first levels hold its variables' values.
+"""
 
 
 @dataclass(eq=False)
 class LearnedOperation:
+    """An operation that was found in the traffic, with the profile of each path variable."""
+
     method: str
     template: RouteTemplate
     calls: SeenCalls = field(default_factory=SeenCalls)
@@ -40,39 +54,43 @@ class LearnedOperation:
         self.calls = self.calls.join(calls)
         if calls.request:
             for name, value in zip(self.template.variables, values, strict=True):
-                found = profile_of_segment(unquote(value))
-                self.variables[name] = join(self.variables.get(name, NOTHING), found)
+                profile = profile_of_segment(unquote(value))
+                self.variables[name] = join(self.variables.get(name, NOTHING), profile)
 
 
-def learn_operations(served: Trees, bystanders: Trees, names: NameEvidence) -> list[LearnedOperation]:
-    """`bystanders` make no operation, but one that they call must admit them. Sorted by path and method."""
-    drafts = list(_drafts(served, names))
+def learn_operations(served: Trees, unserved: Trees, names: NameEvidence) -> list[LearnedOperation]:
+    """Return the operations that the served calls show, sorted by path and method.
+
+    Refused calls and assets make no operation, but are added to one that they match.
+    """
+    drafts = list(_empty_operations(served, names))
     index = _index(drafts)
-    for segments, method, calls in _calls(served):
-        _file(index, segments, method, calls)
-    operations = [each for each in drafts if each.calls.request]
+    for segments, method, calls in _all_calls(served):
+        _add_to_matching(index, segments, method, calls)
+    operations = [draft for draft in drafts if draft.calls.request]
     index = _index(operations)
-    for segments, method, calls in _calls(bystanders):
-        for reading in _readings(segments, operations):
-            _file(index, reading, method, calls)
-    return sorted(operations, key=lambda each: (each.template.path.split("/"), each.method))
+    for segments, method, calls in _all_calls(unserved):
+        for candidate in _possible_paths(segments, operations):
+            _add_to_matching(index, candidate, method, calls)
+    return sorted(operations, key=lambda operation: (operation.template.path.split("/"), operation.method))
 
 
-def _drafts(served: Trees, names: NameEvidence) -> Iterator[LearnedOperation]:
+def _empty_operations(served: Trees, names: NameEvidence) -> Iterator[LearnedOperation]:
+    """Yield an operation, as yet without calls, for each template and method."""
     templating = TemplateFinder(names, served.get(RouteTemplate()) or PathTree())
-    for stated in sorted(served, key=lambda each: each.path):
+    for given in sorted(served, key=lambda template: template.path):
         below = PathTree()
-        for path, node in served[stated].walk():
-            if len(path) == len(stated.variables):
+        for path, node in served[given].walk():
+            if len(path) == len(given.variables):
                 below.merge(node)
-        for template, methods in templating.templates(below, stated):
+        for template, methods in templating.templates(below, given):
             yield from (LearnedOperation(method, template) for method in methods)
 
 
-def _calls(trees: Trees) -> Iterator[tuple[list[str], str, SeenCalls]]:
-    for stated, tree in trees.items():
+def _all_calls(trees: Trees) -> Iterator[tuple[list[str], str, SeenCalls]]:
+    for given, tree in trees.items():
         for path, node in tree.walk():
-            yield from ((restored(stated, path), method, calls) for method, calls in node.calls.items())
+            yield from ((rejoin_segments(given, path), method, calls) for method, calls in node.calls.items())
 
 
 def _index(operations: Iterable[LearnedOperation]) -> PathIndex[LearnedOperation]:
@@ -82,7 +100,10 @@ def _index(operations: Iterable[LearnedOperation]) -> PathIndex[LearnedOperation
     return index
 
 
-def _file(index: PathIndex[LearnedOperation], segments: list[str], method: str, calls: SeenCalls) -> None:
+def _add_to_matching(
+    index: PathIndex[LearnedOperation], segments: list[str], method: str, calls: SeenCalls
+) -> None:
+    """Add calls to the operation that routing would choose for them."""
     for operations, values in index.matches(list(map(quote, segments)), segments):
         for operation in operations:
             if operation.method == method:
@@ -90,15 +111,19 @@ def _file(index: PathIndex[LearnedOperation], segments: list[str], method: str, 
                 return
 
 
-def _readings(segments: list[str], operations: list[LearnedOperation]) -> list[list[str]]:
-    """A scanner's many 404s crowd out the words of real routes, so a crowded word is read as each."""
-    crowded = [at for at, segment in enumerate(segments) if split_suffix(segment)[0] == WORD]
-    readings = {tuple(segments)}
-    for operation in operations if crowded else ():
+def _possible_paths(segments: list[str], operations: list[LearnedOperation]) -> list[list[str]]:
+    """Return the paths that `segments` may stand for.
+
+    A scanner's many 404s can push the words of real routes into the stand-in `WORD`, so that is tried as
+    each route's word.
+    """
+    collapsed = [at for at, segment in enumerate(segments) if split_suffix(segment)[0] == WORD]
+    paths = {tuple(segments)}
+    for operation in operations if collapsed else ():
         route = dict(enumerate(operation.template.path.split("/")[1:]))
-        words = {at: route[at] for at in crowded if "{" not in route.get(at, "{")}
-        readings.add(tuple(words.get(at, segment) for at, segment in enumerate(segments)))
-    return list(map(list, readings))
+        words = {at: route[at] for at in collapsed if "{" not in route.get(at, "{")}
+        paths.add(tuple(words.get(at, segment) for at, segment in enumerate(segments)))
+    return list(map(list, paths))
 
 
 if TYPE_CHECKING:
@@ -108,12 +133,13 @@ MOST_SEGMENTS = 64
 
 
 class OriginUse:
-    """What is said of an origin to a user who must choose one."""
+    """How much one origin was called, which helps the user to choose a `--server`."""
 
     def __init__(self, base: list[str] | None) -> None:
         self.calls = int(base is not None)
         self.base = base
-        """The segments such as `api` and `v1` that all its calls start with; `None` if it has only assets."""
+        """The segments, such as `api` and `v1`, that all its calls start with, or `None` if it served none.
+        """
 
     def merge(self, other: Self, /) -> None:
         self.calls += other.calls
@@ -125,27 +151,33 @@ class OriginUse:
 
 
 class Learned(NamedTuple):
+    """Everything that a `Learner` found in a run."""
+
     operations: list[LearnedOperation]
     names: NameEvidence
     origins: dict[str, OriginUse]
     counts: Counter[str]
-    """Exchanges that were `served`, `refused`, `asset`, `preflight`, `elsewhere` or `too deep`."""
-    crowded: bool
-    """Some place in the paths had too many words to tell routes from values."""
+    """How many exchanges were `served`, `refused`, `asset`, `preflight`, `elsewhere` or `too deep`."""
+    is_over_word_limit: bool
+    """True if some place in the paths had too many words to tell routes from values."""
 
 
 class Learner:
-    """Beside a contract, it learns only from the exchanges that call none of its operations."""
+    """The collector that learns operations. With a contract, it learns only those that the contract lacks."""
 
     def __init__(
-        self, servers: Sequence[Server] = (), templates: Sequence[RouteTemplate] = (), *, wary: bool = False
+        self,
+        servers: Sequence[Server] = (),
+        templates: Sequence[RouteTemplate] = (),
+        *,
+        refuses_5xx: bool = False,
     ) -> None:
-        """With no `servers`, all origins are taken for one. With `wary`, a 5xx counts as a refusal."""
-        self._is_wary = wary
+        """With no `servers`, all origins count as one. With `refuses_5xx`, a 5xx counts as a refusal."""
+        self._refuses_5xx = refuses_5xx
         self._servers = sorted(servers, key=lambda server: -len(server.base))
-        self._stated = GivenTemplates(templates)
+        self._given = GivenTemplates(templates)
         self._served = defaultdict[RouteTemplate, PathTree](PathTree)
-        self._bystanders = defaultdict[RouteTemplate, PathTree](PathTree)
+        self._unserved = defaultdict[RouteTemplate, PathTree](PathTree)
         self._names = NameCollector()
         self._origins: Capped[str, OriginUse] = Capped(ORIGINS_KEPT)
         self._counts = Counter[str]()
@@ -159,7 +191,7 @@ class Learner:
         self._names.add(words)
 
     def merge(self, other: Self, /) -> None:
-        for ours, theirs in ((self._served, other._served), (self._bystanders, other._bystanders)):
+        for ours, theirs in ((self._served, other._served), (self._unserved, other._unserved)):
             for template, tree in theirs.items():
                 ours[template].merge(tree)
         self._names.merge(other._names)
@@ -170,37 +202,39 @@ class Learner:
         return self
 
     def learned(self, vocabulary: Vocabulary = API_WORDS, *, allows_unknown: bool = False) -> Learned:
-        """With `allows_unknown`, an unknown word is a name unless something shows it to be a value."""
+        """Return the result. With `allows_unknown`, an unknown word is a name unless shown to be a value."""
         names = self._names.result(vocabulary, allows_unknown)
         return Learned(
-            learn_operations(self._served, self._bystanders, names),
+            learn_operations(self._served, self._unserved, names),
             names,
             dict(self._origins.items()),
             self._counts,
-            any(node.is_crowded for tree in self._served.values() for _, node in tree.walk()),
+            any(node.is_over_word_limit for tree in self._served.values() for _, node in tree.walk()),
         )
 
     def _learn(self, exchange: Exchange, words: Words) -> str:
-        """Returns what the exchange counts as."""
+        """File one exchange, and return the key of `Learned.counts` that it counts under."""
         origin, method = exchange.origin or "", printable_token(exchange.method)
         raw = exchange.path.split("/", MOST_SEGMENTS + 1)[1:]
         decoded = list(map(unquote, raw)) if "%" in exchange.path else raw
-        refused = is_refused(exchange.status) or (self._is_wary and exchange.status in range(500, 600))
+        refused = is_refused(exchange.status) or (self._refuses_5xx and exchange.status in range(500, 600))
         role = "asset" if is_asset(exchange) else "refused" if refused else "served"
         self._origins.add(
             origin, OriginUse(list(takewhile(is_prefix, decoded[:-1])) if role == "served" else None)
         )
-        bases = (len(each.base) for each in self._servers if each.serves(origin) and each.holds(decoded))
+        bases = (
+            len(server.base) for server in self._servers if server.serves(origin) and server.holds(decoded)
+        )
         if (start := next(bases, None) if self._servers else 0) is None:
             return "elsewhere"
         if is_preflight(exchange) is not False:
             return "preflight"
         if len(raw) > MOST_SEGMENTS:
             return "too deep"
-        calls, answer = read_call(exchange, words)
+        calls, body = read_call(exchange, words)
         if refused:
             calls = SeenCalls(calls.answers)
-        template, segments = self._stated.divide(raw[start:] or [""], decoded[start:] or [""], method)
-        tree = (self._served if role == "served" else self._bystanders)[template]
-        tree.add(segments, method, calls, echoes_of(exchange.method, decoded, answer, words))
+        template, segments = self._given.divide(raw[start:] or [""], decoded[start:] or [""], method)
+        tree = (self._served if role == "served" else self._unserved)[template]
+        tree.add(segments, method, calls, echoing_keys(exchange.method, decoded, body, words))
         return role

@@ -1,4 +1,8 @@
-"""Stores the paths that were called in a tree with one level for each segment."""
+"""Stores the paths that were called in a tree with one level for each segment.
+
+A segment that is plainly a value is first replaced by a stand-in such as `{uuid}`, so that paths which
+differ only in such values are one.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,17 +12,17 @@ from typing import Self
 from wireproof_plugins.lib.base.english import is_route_word, is_version, split_suffix
 from wireproof_plugins.lib.base.vocabulary import API_WORDS, looks_generated
 from wireproof_plugins.lib.inference.calls import SeenCalls
-from wireproof_plugins.lib.inference.profiles import Profile, profile
+from wireproof_plugins.lib.inference.profiles import Profile, make_profile
 from wireproof_plugins.lib.inference.values import INTEGER, STRING, profile_of_text
 
 TEXT, SHA, FILENAME = "{text}", "{sha}", "{filename}"
 WORD = "{word}"
-"""One of too many words to keep. Unlike the other stand-ins, it may hide the name of a route."""
+"""The stand-in for one of too many words to keep. Unlike the others, it may hide the name of a route."""
 _STAND_INS = {
     "{integer}": INTEGER,
-    **{f"{{{name}}}": profile(["string"], name) for name in ("uuid", "date", "date-time", "email")},
+    **{f"{{{name}}}": make_profile(["string"], name) for name in ("uuid", "date", "date-time", "email")},
 }
-_BY_PROFILE = {found: name for name, found in _STAND_INS.items()}
+_BY_PROFILE = {profile: name for name, profile in _STAND_INS.items()}
 
 _FILE = re.compile(r".+\.[a-z][a-z0-9]{0,4}")
 _SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -27,19 +31,20 @@ _NO_ROUTE = re.compile(r"\.\.|:|^[@~]")
 _BEFORE_A_VERSION = ("api", "rest")
 
 
-def spell(segments: list[str], method: str) -> list[str]:
-    """`segments` are decoded."""
-    spelled: list[str] = []
+def with_stand_ins(segments: list[str], method: str) -> list[str]:
+    """Return the decoded `segments` with a stand-in for each one that is plainly a value."""
+    masked: list[str] = []
     for segment in segments:
-        if _is_version_after(segment, spelled):
-            spelled.append(segment)
+        if _is_version_after(segment, masked):
+            masked.append(segment)
         else:
-            spelled.append(spell_segment(segment, method == "POST"))
-    return spelled
+            masked.append(stand_in_for(segment, method == "POST"))
+    return masked
 
 
 @lru_cache(4096)
-def spell_segment(segment: str, may_have_verb: bool = False) -> str:
+def stand_in_for(segment: str, may_have_verb: bool = False) -> str:
+    """Return a segment's stand-in, or the segment. With `may_have_verb`, a suffix like `:cancel` stays."""
     if _ODD_ROUTE.fullmatch(segment):
         return segment
     stem, suffix = split_suffix(segment)
@@ -65,32 +70,37 @@ def profile_of_segment(segment: str) -> Profile:
 
 
 def _is_version_after(segment: str, before: list[str]) -> bool:
+    """True if the segment is an API version, given the segments before it."""
     if before and before[-1] in _BEFORE_A_VERSION:
         return is_version(segment) or (len(segment) == 1 and segment.isdecimal())
     return not before and is_version(segment)
 
 
 MOST_WORDS = 250
-"""More words than this at one place in the paths are values."""
+"""If one place in the paths has more words than this, they are all taken for values."""
 
 
 class PathTree:
-    """It ends the same in any order, since a place that is crowded in a part is so in the whole."""
+    """One segment of the recorded paths, with the calls that end there and the segments that follow.
 
-    __slots__ = ("calls", "children", "echoes", "is_crowded", "words")
+    The order of the traffic does not matter: a node that is over the word limit in a part of the traffic is
+    over it in the whole.
+    """
+
+    __slots__ = ("calls", "children", "echoes", "is_over_word_limit", "words")
 
     def __init__(self) -> None:
         self.children: dict[str, PathTree] = {}
         self.calls: dict[str, SeenCalls] = {}
-        """By method."""
+        """The calls that end here, by method."""
         self.echoes: frozenset[str] | None = None
-        """The keys under which answers repeat the last segment; `None` if none did."""
+        """The keys under which responses repeat this segment, or `None` if none did."""
         self.words = 0
-        self.is_crowded = False
+        self.is_over_word_limit = False
 
     @property
-    def ending(self) -> dict[str, SeenCalls]:
-        """The calls to this path, with a last slash or without."""
+    def own_calls(self) -> dict[str, SeenCalls]:
+        """The calls to this path, with or without a trailing slash."""
         return self.calls or (self.children[""].calls if "" in self.children else {})
 
     def add(
@@ -100,42 +110,45 @@ class PathTree:
         for segment in segments:
             node = node.children.get(segment) or node._child(segment)
             last = node if segment else last
-        node._note(method, calls)
-        last._echo(echoes)
+        node._add_calls(method, calls)
+        last._add_echoes(echoes)
 
     def merge(self, other: Self) -> None:
-        """Copies what it takes, so `other` stays as it is."""
+        """Add a copy of `other`, which stays as it is."""
         for method, calls in other.calls.items():
-            self._note(method, calls)
-        self._echo(other.echoes)
-        if other.is_crowded and not self.is_crowded:
-            self._crowd()
+            self._add_calls(method, calls)
+        self._add_echoes(other.echoes)
+        if other.is_over_word_limit and not self.is_over_word_limit:
+            self._collapse_words()
         for segment, child in other.children.items():
             self._child(segment).merge(child)
 
     def walk(self, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], "PathTree"]]:
+        """Yield this node and all below it, each with its path, in sorted order."""
         yield above, self
         for segment in sorted(self.children):
             yield from self.children[segment].walk((*above, segment))
 
-    def _note(self, method: str, calls: SeenCalls) -> None:
+    def _add_calls(self, method: str, calls: SeenCalls) -> None:
         self.calls[method] = self.calls.get(method, _NO_CALLS).join(calls)
 
-    def _echo(self, echoes: frozenset[str] | None) -> None:
+    def _add_echoes(self, echoes: frozenset[str] | None) -> None:
         if echoes is not None:
             self.echoes = echoes if self.echoes is None else self.echoes & echoes
 
     def _child(self, segment: str) -> "PathTree":
+        """Return the child for a segment, and create it if needed."""
         if segment not in self.children and _may_be_value(segment):
             self.words += 1
-            if self.words > MOST_WORDS and not self.is_crowded:
-                self._crowd()
-            if self.is_crowded:
+            if self.words > MOST_WORDS and not self.is_over_word_limit:
+                self._collapse_words()
+            if self.is_over_word_limit:
                 segment = WORD + split_suffix(segment)[1]
         return self.children.get(segment) or self.children.setdefault(segment, PathTree())
 
-    def _crowd(self) -> None:
-        self.is_crowded = True
+    def _collapse_words(self) -> None:
+        """Merge all the children that may be values under the stand-in `WORD`."""
+        self.is_over_word_limit = True
         for word in list(filter(_may_be_value, self.children)):
             child = self.children.pop(word)
             self._child(word).merge(child)

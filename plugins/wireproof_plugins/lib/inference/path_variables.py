@@ -26,137 +26,147 @@ from wireproof_plugins.lib.inference.path_tree import (
     is_stand_in,
     profile_of_segment,
 )
-from wireproof_plugins.lib.inference.profiles import Profile, are_alike, joined
+from wireproof_plugins.lib.inference.profiles import Profile, are_alike, join_all
 from wireproof_plugins.lib.inference.schemas import WRAPPERS
 from wireproof_plugins.lib.inference.values import STRING
 
 Preceding = Literal["start", "collection", "word", "value", "half a key"]
-"""What comes before a place. Half a key is a value at which no call ends, as in `/repos/{owner}/`."""
+"""What comes before a segment. Half a key is a value at which no call ends, as in `/repos/{owner}/`."""
 
 _NUMBERED = re.compile(r".*[^\W\d_][-_]?\d+")
 _NUMBERED_ROUTE = re.compile(r"(?:oauth|saml|ipv|utf|base|sha|md|http|s|ec|x|mp)\d+")
 _ROUTE = re.compile(r"[a-z]+")
 _FEWEST_ROUTES, _ENOUGH_SIGNS, _SHORTEST_PART = 3, 2, 4
-_FEWEST_TWINS = {"collection": 3, "word": 5}
+_FEWEST_LOOK_ALIKES = {"collection": 3, "word": 5}
 
 
 class SiblingSegments:
-    """The children of one node of the tree."""
+    """The segments that follow one path prefix. Each is either a value or the name of a route."""
 
     def __init__(
-        self, node: PathTree, after: Preceding, parent: str, names: NameEvidence, capitals: bool
+        self, node: PathTree, preceding: Preceding, parent: str, names: NameEvidence, capitals: bool
     ) -> None:
-        """`parent` is the word before it, if any. `capitals` says that this API's routes have them."""
-        self._children, self._after, self._noun = node.children, after, noun_of(parent)
+        """`parent` is the word before them, if any.
+
+        `capitals` is true if this API's routes are capitalised.
+        """
+        self._children, self._preceding, self._noun = node.children, preceding, noun_of(parent)
         self._names, self._capitals = names, capitals
         self._has_typed_values = _has_typed_child(node)
 
     def values(self) -> set[str]:
+        """Return the segments that the traffic shows to be values."""
         values = set(filter(is_stand_in, self._children))
         words = {word for word in self._children.keys() - values if not is_route_word(word)}
-        values |= {word for word in words if self._is_proven(word)}
-        if self._after == "start":  # as in `/{database}`, which few APIs have
-            values |= set(filter(self._names.has, words)) if values & words else set()
+        values |= {word for word in words if self._is_proven_value(word)}
+        if self._preceding == "start":  # Few APIs start with a variable, as in `/{database}`.
+            values |= set(filter(self._names.is_identifier, words)) if values & words else set()
         else:
-            likely = {word for word in words - values if self._is_likely(word)}
-            likely |= self._twins(words - values - likely)
-            wider = self._with_kin(values | likely, words)
+            likely = {word for word in words - values if self._is_likely_value(word)}
+            likely |= self._look_alikes(words - values - likely)
+            with_similar = self._with_similar(values | likely, words)
             # One name among many routes, as `admin` is in `/user/{emails,keys,admin}`, is a coincidence.
-            tolerance = 2 if self._after == "collection" else 1
-            if values or len(words - wider) <= tolerance * len(wider):
-                values = wider
-        if values and self._after == "half a key" and not self._has_typed_values:
+            tolerance = 2 if self._preceding == "collection" else 1
+            if values or len(words - with_similar) <= tolerance * len(with_similar):
+                values = with_similar
+        if values and self._preceding == "half a key" and not self._has_typed_values:
             return values | words
-        values = self._with_kin(values, words)
-        if self._after == "collection":  # where a value stands, it is the route that needs evidence
+        values = self._with_similar(values, words)
+        if self._preceding == "collection":  # A value is expected here, so a route needs evidence.
             values |= {
                 word for word in self._children.keys() - values if not self._is_route_among_members(word)
             }
         return values
 
     def unknown_words(self) -> set[str]:
-        """Those that nothing shows to be routes, and which may therefore be someone's name."""
+        """Return the unknown words that nothing shows to be routes. Each may be someone's name."""
         words = {word for word in self._children if not is_stand_in(word)}
         known = set(filter(self._is_known, words))
-        # Known routes beside it are a sign. They are enough after a value, as in `/repos/{repo}/stargazers`.
+        # Known routes beside a word are one sign. After a value, as in `/repos/{repo}/forks`, they suffice.
         is_among_routes = len(known) >= _FEWEST_ROUTES and 2 * len(known) > len(words)
-        signs = is_among_routes * (_ENOUGH_SIGNS if self._after == "value" else 1)
+        signs = is_among_routes * (_ENOUGH_SIGNS if self._preceding == "value" else 1)
         return {word for word in words - known if not self._is_shown_as_route(word, signs)}
 
     def _is_known(self, word: str) -> bool:
         return not word.strip("-_~") or is_prefix(word) or self._names.is_name(split_suffix(word)[0])
 
     def _is_shown_as_route(self, word: str, signs: int = 0) -> bool:
-        """Whether an unknown word has enough signs of a route, with those that are given."""
+        """True if an unknown word has enough signs of being a route, counting the given `signs`."""
         if not _ROUTE.fullmatch(word):
             return False
-        if is_plural(word) and self._after != "collection":
-            signs += self._after == "start" or _has_typed_child(self._children[word])
-        if is_plural(word) or self._after == "word":
+        if is_plural(word) and self._preceding != "collection":
+            signs += self._preceding == "start" or _has_typed_child(self._children[word])
+        if is_plural(word) or self._preceding == "word":
             signs += self._joins_known_words(word)
         return signs + self._signs_of_collection(word) >= _ENOUGH_SIGNS
 
     def _joins_known_words(self, word: str) -> bool:
-        """As `cronjobs` does."""
+        """True if the word is two known words run together, as `cronjobs` is."""
         cuts = range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1)
         return any(self._names.is_name(word[:cut]) and self._names.is_name(word[cut:]) for cut in cuts)
 
     def _is_route_among_members(self, word: str) -> bool:
+        """True if a word that follows a collection is a route, as in `/users/search`."""
         if not self._is_known(word):
             return self._is_shown_as_route(word)
         if is_route_word(word) or is_prefix(word) or self._signs_of_collection(word):
             return True
-        if is_naming(word) and not self._children[word].ending:  # as in `/tags/slug/{slug}`
+        if is_naming(word) and not self._children[word].own_calls:  # as in `/tags/slug/{slug}`
             return True
-        # It must answer unlike the ids beside it, or with none of those, unlike each other word.
+        # A route responds unlike the ids beside it or, if there are none, unlike every other word.
         others = [name for name in self._children if name != word and not is_route_word(name)]
         members = list(filter(is_stand_in, others)) if self._has_typed_values else others
-        return bool(members) and all(_differ(self._children[word], self._children[name]) for name in members)
+        return bool(members) and all(
+            _behave_differently(self._children[word], self._children[name]) for name in members
+        )
 
     def _signs_of_collection(self, word: str) -> int:
-        """How many of these a plural does: it lists members, takes new ones, or leads to one."""
+        """Count what a plural does of these three: list members, take new ones, and lead to one."""
         if not is_plural(stem := split_suffix(word)[0]):
             return 0
         child = self._children[word]
-        answer = _answer(child.ending.get("GET", SeenCalls()))
-        wrapped = (member for key, member in answer.properties.items() if key in WRAPPERS)
-        lists = stem in answer.properties or any(found.items for found in (answer, *wrapped))
+        body = _success_profile(child.own_calls.get("GET", SeenCalls()))
+        wrapped = (member for key, member in body.properties.items() if key in WRAPPERS)
+        lists = stem in body.properties or any(profile.items for profile in (body, *wrapped))
         leads_to_member = any(
-            is_stand_in(segment) or self._names.has(segment) or "DELETE" in below.ending
+            is_stand_in(segment) or self._names.is_identifier(segment) or "DELETE" in below.own_calls
             for segment, below in child.children.items()
         )
-        return lists + ("POST" in child.ending) + leads_to_member
+        return lists + ("POST" in child.own_calls) + leads_to_member
 
-    def _is_proven(self, word: str) -> bool:
+    def _is_proven_value(self, word: str) -> bool:
+        """True if a body shows that the word is a value at this very place."""
         echoes = self._children[word].echoes
-        if self._after == "start":
+        if self._preceding == "start":
             return any(map(is_naming, echoes or ()))
         stem, suffix = split_suffix(word)
         return (
             echoes is not None
-            or (suffix.startswith(":") and self._names.has(suffix[1:]))
-            # `realm: master` for `/realms/master`
+            or (suffix.startswith(":") and self._names.is_identifier(suffix[1:]))
+            # For example, `realm: master` shows it for `/realms/master`.
             or any(self._is_about_parent(key) for key in self._names.keys_of(stem))
         )
 
     def _is_about_parent(self, key: str) -> bool:
-        if self._after != "collection":
+        """True for a key such as `realm` or `realm_id` when the segments follow `/realms`."""
+        if self._preceding != "collection":
             return False
         spelled = "_".join(words_of(key))
         return spelled == self._noun or (spelled.startswith(f"{self._noun}_") and is_naming(key))
 
-    def _is_likely(self, word: str) -> bool:
+    def _is_likely_value(self, word: str) -> bool:
+        """True if the word's spelling or use suggests that it is a value."""
         stem, child = split_suffix(word)[0], self._children[word]
-        if self._names.has(word) or self._names.has(stem):
-            return self._after == "collection" or not is_collection(stem)
-        if self._after in ("value", "half a key"):
+        if self._names.is_identifier(word) or self._names.is_identifier(stem):
+            return self._preceding == "collection" or not is_collection(stem)
+        if self._preceding in ("value", "half a key"):
             return self._is_spelled_as_a_value(stem)
         if self._is_spelled_as_a_value(stem) or is_filename(stem):
             return True
-        if self._after != "collection" or is_plural(stem) or self._has_typed_values:
+        if self._preceding != "collection" or is_plural(stem) or self._has_typed_values:
             return False
         # It is treated as a member of the collection: replaced, deleted, or owning collections itself.
-        return bool(child.ending.keys() & {"PUT", "DELETE"}) or (
+        return bool(child.own_calls.keys() & {"PUT", "DELETE"}) or (
             any(map(is_collection, child.children)) and not any(map(is_stand_in, child.children))
         )
 
@@ -164,63 +174,69 @@ class SiblingSegments:
         is_numbered = _NUMBERED.fullmatch(stem) and not (is_version(stem) or _NUMBERED_ROUTE.fullmatch(stem))
         return bool(is_numbered) or (stem[:1].isupper() and not self._capitals)
 
-    def _twins(self, words: set[str]) -> set[str]:
-        """Words that nothing names, but that answer with one sort of record or lead to the same routes."""
-        if self._after not in _FEWEST_TWINS or self._has_typed_values:
+    def _look_alikes(self, words: set[str]) -> set[str]:
+        """Return the words of which several return one sort of record, or lead to the same routes."""
+        if self._preceding not in _FEWEST_LOOK_ALIKES or self._has_typed_values:
             return set()
         members = [word for word in words if not is_plural(word) and _is_member(self._children[word])]
         return {
             word
             for word in members
-            if sum(_are_kin(self._children[word], self._children[other]) for other in members)
-            >= _FEWEST_TWINS[self._after]
+            if sum(_behave_alike(self._children[word], self._children[other]) for other in members)
+            >= _FEWEST_LOOK_ALIKES[self._preceding]
         }
 
-    def _with_kin(self, values: set[str], words: set[str]) -> set[str]:
-        """Adds the words that behave as the textual values do."""
-        found, pending = set(values), [each for each in values if profile_of_segment(each) is STRING]
-        while pending and self._after in ("collection", "word", "half a key"):
+    def _with_similar(self, values: set[str], words: set[str]) -> set[str]:
+        """Return `values` with the words that behave as the textual values do."""
+        found, pending = set(values), [value for value in values if profile_of_segment(value) is STRING]
+        while pending and self._preceding in ("collection", "word", "half a key"):
             model = self._children[pending.pop()]
-            kin = [word for word in words - found if _are_kin(model, self._children[word])]
-            found.update(kin)
-            pending += kin
+            similar = [word for word in words - found if _behave_alike(model, self._children[word])]
+            found.update(similar)
+            pending += similar
         return found
 
 
 def _has_typed_child(node: PathTree) -> bool:
-    """Whether numbers, UUIDs or dates follow it."""
+    """True if numbers, UUIDs or dates follow the node."""
     return any(profile_of_segment(split_suffix(segment)[0]) is not STRING for segment in node.children)
 
 
 def _is_member(node: PathTree) -> bool:
-    return any(node.children) or ("GET" in node.ending and bool(_answer(node.ending["GET"]).properties))
+    """True if the node could be a member of a collection: it has routes below it, or returns a record."""
+    return any(node.children) or (
+        "GET" in node.own_calls and bool(_success_profile(node.own_calls["GET"]).properties)
+    )
 
 
-def _are_kin(one: PathTree, other: PathTree) -> bool:
-    return sum(_votes(one, other)) > 0
+def _behave_alike(one: PathTree, other: PathTree) -> bool:
+    return sum(_similarity_votes(one, other)) > 0
 
 
-def _differ(one: PathTree, other: PathTree) -> bool:
-    """Their answers clash, or only the first takes a POST, as an action does and a member does not."""
-    is_action = one.ending.keys() == {"POST"} and "POST" not in other.ending and not one.children
-    return is_action or sum(_votes(one, other)) < 0
+def _behave_differently(one: PathTree, other: PathTree) -> bool:
+    """True if their responses clash, or only the first takes a POST, as an action does and a member does
+    not.
+    """
+    is_action = one.own_calls.keys() == {"POST"} and "POST" not in other.own_calls and not one.children
+    return is_action or sum(_similarity_votes(one, other)) < 0
 
 
-def _votes(one: PathTree, other: PathTree) -> Iterator[int]:
-    """One for each route below that they share, and each answer that agrees; two against for a clash."""
+def _similarity_votes(one: PathTree, other: PathTree) -> Iterator[int]:
+    """Yield 1 for each route below and each response that two nodes share, and -2 for each clash."""
     for method in one.calls.keys() & other.calls.keys():
-        ours, theirs = _answer(one.calls[method]), _answer(other.calls[method])
+        ours, theirs = _success_profile(one.calls[method]), _success_profile(other.calls[method])
         if not are_alike(ours, theirs):
             yield -2
         elif (len(ours.properties) > 1 and theirs.properties) or method == "DELETE":
             yield 1
     for segment in one.children.keys() & other.children.keys():
         yield 0 if is_stand_in(segment) or is_route_word(segment) else 1
-        yield from _votes(one.children[segment], other.children[segment])
+        yield from _similarity_votes(one.children[segment], other.children[segment])
 
 
-def _answer(calls: SeenCalls) -> Profile:
-    return joined(
+def _success_profile(calls: SeenCalls) -> Profile:
+    """Return the profile of the bodies of the successful responses."""
+    return join_all(
         body.profile for status, answer in calls.answers if status < 300 for _, body in answer.bodies
     )
 
@@ -238,13 +254,16 @@ def name_variable(
     names: NameEvidence,
     in_camel_case: bool,
 ) -> str:
-    """`members` are its values, each with what lies under it. `above` is the template so far."""
-    segments = [each for each in above.split("/") if each and not is_prefix(each)]
-    nouns = [noun_of(each) for each in segments if "{" not in each]
+    """Name a path variable after the word before it, and the key that bodies hold its values under.
+
+    `members` are its values, each with the tree below it. `above` is the template so far.
+    """
+    segments = [segment for segment in above.split("/") if segment and not is_prefix(segment)]
+    nouns = [noun_of(segment) for segment in segments if "{" not in segment]
     noun = nouns[-1] if nouns else ""
-    key = _key(members, noun, names)
+    key = _best_key(members, noun, names)
     leads_to_a_value = not any(
-        child.ending or all(map(is_collection, child.children)) for child in members.values()
+        child.own_calls or all(map(is_collection, child.children)) for child in members.values()
     )
     if key in ("login", "username") and leads_to_a_value and noun not in ("user", "member", "account"):
         key = "owner"
@@ -260,14 +279,15 @@ def name_variable(
     return next(name for name in choices if name not in taken)
 
 
-def _key(members: Mapping[str, PathTree], noun: str, names: NameEvidence) -> str:
+def _best_key(members: Mapping[str, PathTree], noun: str, names: NameEvidence) -> str:
+    """Return the key, such as `id` or `login`, that best describes a variable's values."""
     if any("/" in value for value in members) and any(map(is_filename, members)):
         return "path"
     votes = Counter[str]()
     for value, child in members.items():
-        # What an answer says of its own URL counts for more than a mention elsewhere.
+        # What a response says about its own URL counts for more than a mention elsewhere.
         for key in child.echoes or ():
-            if names.is_name(key) and not names.has(key):
+            if names.is_name(key) and not names.is_identifier(key):
                 votes["_".join(words_of(key))] += 2
         spelled = {"_".join(words_of(key)) for key in names.keys_of(value) if names.is_name(key)}
         votes.update(key for key in spelled if key in _RANKED or key == noun or _is_about(noun, key))
@@ -283,4 +303,5 @@ def _key(members: Mapping[str, PathTree], noun: str, names: NameEvidence) -> str
 
 
 def _is_about(noun: str, key: str) -> bool:
+    """True if the key names or identifies the noun, as `user_id` does `user`."""
     return key.startswith(f"{noun}_") and is_naming(key.removeprefix(f"{noun}_")) and len(words_of(key)) <= 3

@@ -1,6 +1,6 @@
-"""A profile: what is true of all the values that were seen at one place. It holds none of them.
+"""Defines the profile, which says what is true of all the values seen at one place but holds none of them.
 
-Equal profiles are one object, so memory follows the distinct ones, and most joins are a look-up.
+Equal profiles are one object, so memory grows only with the distinct ones, and most joins are a look-up.
 """
 
 from collections.abc import Iterable, Mapping
@@ -10,41 +10,42 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 MOST_PROPERTIES = 500
-"""A place with more keys than this is a map."""
+"""An object with more keys than this is treated as a map."""
 
 
 @dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)
 class Profile:
-    """Make one with `profile`."""
+    """The types and structure of a set of JSON values. Create one with `make_profile`."""
 
     types: frozenset[str]
     format: str | None
-    """One that every string meets."""
+    """A format that every string meets, if there is one."""
     items: "Profile | None"
     properties: Mapping[str, "Profile"]
-    """Sorted by name."""
+    """The profile under each key of the objects, sorted by key."""
     required: frozenset[str]
     others: "Profile | None"
-    """The values under keys that are data, or may be."""
+    """The profile of the values under keys that are data, or may be."""
     is_map: bool
-    """All keys are data, so there are no `properties`."""
+    """True if all keys are data, so that there are no `properties`."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return profile, tuple(getattr(self, name) for name in self.__dataclass_fields__)
+        return make_profile, tuple(getattr(self, name) for name in self.__dataclass_fields__)
 
     @property
     def kinds(self) -> frozenset[str]:
-        """Its types but null, with `integer` as `number`."""
+        """The types other than null, with `integer` counted as `number`."""
         return frozenset("number" if name == "integer" else name for name in self.types - {"null"})
 
     def but(self, **changes: Any) -> "Profile":
-        return profile(**{name: getattr(self, name) for name in self.__dataclass_fields__} | changes)
+        """Return a copy with some fields changed."""
+        return make_profile(**{name: getattr(self, name) for name in self.__dataclass_fields__} | changes)
 
 
-_known: WeakValueDictionary[tuple[Any, ...], Profile] = WeakValueDictionary()
+_interned: WeakValueDictionary[tuple[Any, ...], Profile] = WeakValueDictionary()
 
 
-def profile(
+def make_profile(
     types: Iterable[str],
     format: str | None = None,
     items: Profile | None = None,
@@ -53,31 +54,32 @@ def profile(
     others: Profile | None = None,
     is_map: bool = False,
 ) -> Profile:
+    """Return the one shared `Profile` with these fields."""
     listed = dict(sorted(properties.items())) if properties else {}
     if is_map := is_map or len(listed) > MOST_PROPERTIES:
-        listed, required, others = {}, (), joined([*listed.values(), others or NOTHING])
+        listed, required, others = {}, (), join_all([*listed.values(), others or NOTHING])
     types, required = frozenset(types), frozenset(required)
     key = types, format, items, tuple(listed.items()), required, others, is_map
-    return _known.setdefault(key, Profile(types, format, items, listed, required, others, is_map))
+    return _interned.setdefault(key, Profile(types, format, items, listed, required, others, is_map))
 
 
-NOTHING = profile(())
-"""No value was seen."""
-ANYTHING = profile(["any"])
-"""Some value could not be read."""
+NOTHING = make_profile(())
+"""The profile of a place where no value was seen."""
+ANYTHING = make_profile(["any"])
+"""The profile of a place where some value could not be read."""
 
 
 @lru_cache(1 << 14)
 def join(one: Profile, other: Profile) -> Profile:
-    """What is true of the values of both. Neither the order nor the grouping of joins matters."""
+    """Return the profile of the values of both. Neither the order nor the grouping of joins matters."""
     if one is other or other is NOTHING or one is ANYTHING:
         return one
     if one is NOTHING or other is ANYTHING:
         return other
     types = one.types | other.types
-    formats = {each.format for each in (one, other) if "string" in each.types}
-    required = [each.required for each in (one, other) if "object" in each.types]
-    return profile(
+    formats = {side.format for side in (one, other) if "string" in side.types}
+    required = [side.required for side in (one, other) if "object" in side.types]
+    return make_profile(
         types - {"integer"} if "number" in types else types,
         formats.pop() if len(formats) == 1 else None,
         _join_parts(one.items, other.items),
@@ -91,7 +93,7 @@ def join(one: Profile, other: Profile) -> Profile:
     )
 
 
-def joined(profiles: Iterable[Profile]) -> Profile:
+def join_all(profiles: Iterable[Profile]) -> Profile:
     return reduce(join, profiles, NOTHING)
 
 
@@ -101,7 +103,7 @@ def _join_parts(one: Profile | None, other: Profile | None) -> Profile | None:
 
 @lru_cache(1 << 14)
 def are_alike(one: Profile, other: Profile, share: float = 0.5) -> bool:
-    """Whether they may describe one thing: no types clash, and objects have this share of keys in common."""
+    """True if no types clash, and their objects have at least `share` of their keys in common."""
     if one is other or not one.kinds or not other.kinds:
         return True
     if not one.kinds & other.kinds:

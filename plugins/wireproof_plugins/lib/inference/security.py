@@ -1,4 +1,6 @@
-"""Finds the credentials in recorded requests, and writes them as OpenAPI security requirements."""
+"""Tells credentials and an API's own headers from standard ones, and writes OpenAPI's security
+requirements.
+"""
 
 import re
 from base64 import b64decode
@@ -16,7 +18,7 @@ from wireproof_plugins.lib.http.secrets import authenticates, is_redacted
 from wireproof_plugins.lib.inference.schemas import Json
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs
 
-# Those of HTTP and browsers, and those that proxies, CDNs, tracers and frameworks add to any API.
+# These headers belong to HTTP and browsers, or are added to any API by proxies, CDNs, tracers and frameworks.
 _STANDARD = re.compile(
     r"""(?:accept|access-control|content|cross-origin|if|proxy|sec|cf|cdn|cloudfront|fastly|akamai|surrogate
         |signature|want|x-forwarded|x-original|x-amz-cf|x-amzn|x-b3|x-datadog|x-envoy|x-kong|x-vercel|x-cache
@@ -39,13 +41,15 @@ _HTTP_SCHEMES = ("basic", "bearer", "digest", "negotiate")
 
 
 class SeenCredential(NamedTuple):
+    """The place and name of a credential in a request, without its value."""
+
     location: str
-    """`header`, `query`, `cookie`, or `http` for a registered scheme of the Authorization header."""
+    """This is `header`, `query`, `cookie`, or `http` for a registered Authorization scheme."""
     name: str
 
     @property
     def carrier(self) -> str:
-        """The header that holds it, or `query`."""
+        """The name of the header that holds the credential, or `query`."""
         return {"http": "authorization", "header": self.name}.get(self.location, self.location)
 
 
@@ -54,7 +58,7 @@ class RequestCredentials(NamedTuple):
 
     credentials: frozenset[SeenCredential]
     hidden: frozenset[str] = frozenset()
-    """Where it has none: the carriers in which the recorder may have dropped one. `*` is any header."""
+    """If it has none, the carriers from which the recorder may have dropped one. `*` is any header."""
 
 
 @lru_cache(4096)
@@ -64,6 +68,7 @@ def is_credential(location: str, name: str) -> bool:
 
 @lru_cache(1024)
 def own_headers(names: tuple[str, ...]) -> list[str]:
+    """Return the header names that are particular to the API."""
     return [
         name
         for name in names
@@ -71,8 +76,8 @@ def own_headers(names: tuple[str, ...]) -> list[str]:
     ]
 
 
-def basic_words(request: Message) -> set[tuple[str, str]]:
-    """The user and password of Basic authentication, which a path may repeat."""
+def basic_auth_words(request: Message) -> set[tuple[str, str]]:
+    """Return the user and password of Basic authentication, so that a path never gets them as routes."""
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):
@@ -81,12 +86,13 @@ def basic_words(request: Message) -> set[tuple[str, str]]:
     return set()
 
 
-def lost_its_headers(message: Message) -> bool:
-    """A recorder that keeps chosen headers is another case: any that it shows once, it keeps."""
+def has_no_recorded_headers(message: Message) -> bool:
+    """True if the recorder kept no headers. One that keeps chosen headers keeps them every time."""
     return message.withheld.get("*") == NO_HEADERS_RECORDED
 
 
-def presented(exchange: Exchange, own: Iterable[str], query: Pairs) -> RequestCredentials:
+def credentials_of(exchange: Exchange, own: Iterable[str], query: Pairs) -> RequestCredentials:
+    """Return the credentials that a request has. `own` are its API-specific header names."""
     headers, hidden = exchange.request.headers, []
     found = [
         SeenCredential("header", name)
@@ -110,44 +116,55 @@ def presented(exchange: Exchange, own: Iterable[str], query: Pairs) -> RequestCr
         names = sorted(name for name in pairs if is_credential("cookie", name) and any(pairs[name]))
         found += (SeenCredential("cookie", name) for name in names[:1])
     return RequestCredentials(
-        frozenset(found), frozenset(() if found else [*hidden, *_hiding_places(exchange)])
+        frozenset(found), frozenset(() if found else [*hidden, *_unrecorded_carriers(exchange)])
     )
 
 
-def _hiding_places(exchange: Exchange) -> Iterator[str]:
+def _unrecorded_carriers(exchange: Exchange) -> Iterator[str]:
+    """Yield the carriers that the recorder may have left out of a request."""
     for name in ("authorization", "cookie"):
         if isinstance(exchange.request.header(name, is_credential=True, is_parameter=True), Unknown):
             yield name
-    if lost_its_headers(exchange.request):
+    if has_no_recorded_headers(exchange.request):
         yield "*"
     if exchange.why_unsure("query") is not None:
         yield "query"
 
 
-def alternatives(seen: Set[RequestCredentials]) -> list[list[SeenCredential]] | None:
-    """Every call meets one of them, and an empty one admits anybody. `None` if the recorder hid it all."""
-    sets = {each.credentials for each in seen if not each.hidden}
+def security_alternatives(seen: Set[RequestCredentials]) -> list[list[SeenCredential]] | None:
+    """Return sets of credentials such that every call has one set. An empty set admits anybody.
+
+    The result is `None` if the recorder may have hidden the credentials of every call.
+    """
+    sets = {request.credentials for request in seen if not request.hidden}
     if not sets:
         return None
     # A credential that one call did without is not needed.
-    least = {each for each in sets if not any(other and other < each for other in sets)}
-    if not all(any(_may_hide(each.hidden, one) for one in least) for each in seen if each.hidden):
-        least.add(frozenset())
-    return sorted(map(sorted, least), key=lambda each: (not each, each))
+    minimal = {
+        credentials for credentials in sets if not any(other and other < credentials for other in sets)
+    }
+    if not all(
+        any(_may_hide(request.hidden, wanted) for wanted in minimal) for request in seen if request.hidden
+    ):
+        minimal.add(frozenset())
+    return sorted(map(sorted, minimal), key=lambda alternative: (not alternative, alternative))
 
 
 def _may_hide(hidden: Set[str], credentials: Set[SeenCredential]) -> bool:
-    return all(each.carrier in hidden or ("*" in hidden and each.location != "query") for each in credentials)
+    return all(
+        credential.carrier in hidden or ("*" in hidden and credential.location != "query")
+        for credential in credentials
+    )
 
 
 def scheme_name(credential: SeenCredential) -> str:
-    """Such as `bearerAuth` or `xApiKeyHeader`."""
+    """Return a name for the scheme, such as `bearerAuth` or `xApiKeyHeader`."""
     location, name = credential
     return camel_case(f"{name} {'auth' if location == 'http' else location}")
 
 
-def scheme(credential: SeenCredential, version: str) -> Json | None:
-    """The Security Scheme Object. `None` for a cookie in Swagger 2.0, which cannot say it."""
+def security_scheme(credential: SeenCredential, version: str) -> Json | None:
+    """Return the Security Scheme Object, or `None` for a cookie in Swagger 2.0, which cannot declare it."""
     location, name = credential
     if version.startswith("2"):
         if location == "cookie":
@@ -156,7 +173,7 @@ def scheme(credential: SeenCredential, version: str) -> Json | None:
             return (
                 {"type": "basic"}
                 if name == "basic"
-                else scheme(SeenCredential("header", "authorization"), version)
+                else security_scheme(SeenCredential("header", "authorization"), version)
             )
     if location == "http":
         return {"type": "http", "scheme": name}

@@ -1,4 +1,7 @@
-"""Reads one value into a profile, and notes the words that it holds."""
+"""Reads one value, from JSON or from the text of a URL, header or form, into a profile.
+
+On the way it notes which words stand as values and which as keys, for `names` to weigh later.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -12,8 +15,8 @@ from wireproof_plugins.lib.inference.profiles import (
     MOST_PROPERTIES,
     NOTHING,
     Profile,
-    joined,
-    profile,
+    join_all,
+    make_profile,
 )
 from wireproof_plugins.lib.schema.compiled import compile_schema, encode
 
@@ -28,61 +31,65 @@ _FEWEST_IN_STYLE = 2
 
 
 class Words:
-    """Holds traffic values."""
+    """The words that were found in one exchange. They are traffic values, so no report may print them."""
 
     __slots__ = ("keys", "values")
 
     def __init__(self) -> None:
         self.values: set[tuple[str, str]] = set()
-        """Strings that could be a name in a URL, each with the key that it stood under."""
+        """The strings that could be a name in a URL, each with the key that held it."""
         self.keys: set[tuple[str, int | None]] = set()
-        """Unknown keys that may be properties, each with a checksum of its record; `None` if it surely is."""
+        """The unknown keys that may be properties, each with a checksum of its object, or `None` if
+        certain.
+        """
 
-    def note_keys(self, record: Mapping[str, Any], found: Profile) -> None:
-        if candidates := _candidates(found):
+    def note_keys(self, record: Mapping[str, Any], profile: Profile) -> None:
+        """Note the unknown keys of `record` that may be properties."""
+        if candidates := _possible_properties(profile):
             scalars = sorted(pair for pair in record.items() if not isinstance(pair[1], dict | list))
             checksum = crc32(ascii(scalars).encode())
             self.keys.update((key, None if is_sure else checksum) for key, is_sure in candidates)
 
 
 @lru_cache(4096)
-def _candidates(found: Profile) -> list[tuple[str, bool]]:
-    """The unknown keys that stand among mostly known ones, and are spelled as those are.
+def _possible_properties(profile: Profile) -> list[tuple[str, bool]]:
+    """Return the unknown keys that may be properties, each with whether that is certain.
 
-    Two signs make one a property: the object's values have several types, as a map's do not, and the key is
-    a compound with a known word. With one sign, it takes a second record that has the key.
+    Such a key stands among mostly known keys and has their spelling style. It is certain if the object's
+    values have several types, which a map's do not, and the key is a compound with a known word. With only
+    one of these signs, a second object must have the key too.
     """
-    known = [key for key in found.properties if API_WORDS.knows(key)]
-    if len(known) == len(found.properties) or 2 * len(known) <= len(found.properties):
+    known = [key for key in profile.properties if API_WORDS.knows(key)]
+    if len(known) == len(profile.properties) or 2 * len(known) <= len(profile.properties):
         return []
-    styles = list(map(_style, known))
-    is_mixed = len({found.properties[key].kinds for key in known} - {frozenset()}) > 1
+    styles = list(map(_spelling_style, known))
+    is_mixed = len({profile.properties[key].kinds for key in known} - {frozenset()}) > 1
     candidates = []
-    for key in found.properties.keys() - known:
-        if (style := _style(key)) and styles.count(style) >= _FEWEST_IN_STYLE:
+    for key in profile.properties.keys() - known:
+        if (style := _spelling_style(key)) and styles.count(style) >= _FEWEST_IN_STYLE:
             is_compound = any(word.isalpha() and API_WORDS.knows(word) for word in words_in(key))
             if is_mixed or is_compound:
                 candidates.append((key, is_mixed and is_compound))
     return candidates
 
 
-def _style(key: str) -> str | None:
+def _spelling_style(key: str) -> str | None:
     return next((name for name, pattern in _STYLES.items() if pattern.fullmatch(key)), None)
 
 
 def may_be_name(key: str) -> bool:
-    """Any other key is data, whatever the rest of the traffic shows."""
+    """False if the key looks generated, and so is data whatever the rest of the traffic shows."""
     return key == "_" or not looks_generated(key)
 
 
 STRING, INTEGER, NUMBER, BOOLEAN, NULL = (
-    profile([name]) for name in ("string", "integer", "number", "boolean", "null")
+    make_profile([name]) for name in ("string", "integer", "number", "boolean", "null")
 )
-FILE = profile(["string"], "binary")
+FILE = make_profile(["string"], "binary")
 
 _DEEPEST = 32
 _SCALARS = {int: INTEGER, float: NUMBER, bool: BOOLEAN, type(None): NULL}
-# Only a guess, which the validator that will judge the format must confirm.
+# A match is only a guess. The validator that will later judge the format must confirm it.
 _LOOKS_LIKE = re.compile(
     r"""(?P<word>(?=.{1,120}\Z)[^\W\d]++\d{0,3}+(?:[-./]++[^\W\d]*+\d{0,3}+)*+)
     | (?P<date_time>\d{4}-\d\d-\d\d[Tt].{9,40}) | (?P<date>\d{4}-\d\d-\d\d)
@@ -95,7 +102,7 @@ _TYPED_TEXT = re.compile(r"(?P<boolean>true|false)|-?(?:0|[1-9][0-9]{0,17})(?P<f
 
 
 def profile_of(value: Any, words: Words, key: str = "", depth: int = 0) -> Profile:
-    """`value` is decoded JSON. Adds to `words`."""
+    """Return the profile of a decoded JSON value that stands under `key`, and add to `words`."""
     kind = type(value)
     if kind is str:
         if not (found := _LOOKS_LIKE(value)):
@@ -103,62 +110,67 @@ def profile_of(value: Any, words: Words, key: str = "", depth: int = 0) -> Profi
         if (guess := found.lastgroup) == "word":
             words.values.add((value, key))
             return STRING
-        is_met, formatted = _format(guess)
+        is_met, formatted = _format_check(guess)
         return formatted if is_met(encode(value)) else STRING
     if scalar := _SCALARS.get(kind):
         return scalar
     if (depth := depth + 1) > _DEEPEST:
         return ANYTHING
     if kind is list:
-        return _array(joined({profile_of(item, words, key, depth) for item in value}))
+        return _array_of(join_all({profile_of(item, words, key, depth) for item in value}))
     members = [
         _SCALARS.get(type(item)) or profile_of(item, words, name, depth) for name, item in value.items()
     ]
-    make = _remembered_object if len(members) <= MOST_PROPERTIES else _object
+    make = _cached_object_of if len(members) <= MOST_PROPERTIES else _object_of
     words.note_keys(value, found_object := make(tuple(value), tuple(members)))
     return found_object
 
 
 def profile_of_text(text: str) -> Profile:
+    """Return the profile of a parameter's text, in which `true` is a boolean and `7` an integer."""
     if typed := _TYPED_TEXT.fullmatch(text):
         return BOOLEAN if typed["boolean"] else NUMBER if typed["fraction"] else INTEGER
     return profile_of(text, Words()) if text.isascii() else STRING
 
 
 def profile_of_fields(fields: Mapping[str, list[Profile]]) -> Profile:
-    """An object, in which a field that is repeated is an array. Write it after `as_text`."""
-    members = [each[0] if len(each) == 1 else _array(joined(each)) for each in fields.values()]
-    make = _remembered_object if len(members) <= MOST_PROPERTIES else _object
+    """Return the profile of named fields as an object, in which a repeated field is an array."""
+    members = [values[0] if len(values) == 1 else _array_of(join_all(values)) for values in fields.values()]
+    make = _cached_object_of if len(members) <= MOST_PROPERTIES else _object_of
     return make(tuple(fields), tuple(members))
 
 
 def as_text(field: Profile) -> Profile:
-    """Text has one type, since a string admits all the others; and a field that may repeat is a list."""
+    """Adapt a field's profile to text: mixed types become a string, and a field that may repeat an array."""
     if field.items:
-        return _array(as_text(joined([field.items, field.but(types=field.types - {"array"}, items=None)])))
+        return _array_of(
+            as_text(join_all([field.items, field.but(types=field.types - {"array"}, items=None)]))
+        )
     return STRING if len(field.types) > 1 else field
 
 
 @cache
-def _format(guess: str) -> tuple[Callable[[bytes], bool], Profile]:
+def _format_check(guess: str) -> tuple[Callable[[bytes], bool], Profile]:
     name = guess.replace("_", "-")
-    return compile_schema({"format": name}).is_valid, profile(["string"], name)
+    return compile_schema({"format": name}).is_valid, make_profile(["string"], name)
 
 
 @lru_cache(4096)
-def _array(items: Profile) -> Profile:
-    return profile(["array"], items=items)
+def _array_of(items: Profile) -> Profile:
+    return make_profile(["array"], items=items)
 
 
-def _object(names: tuple[str, ...], members: tuple[Profile, ...]) -> Profile:
+def _object_of(names: tuple[str, ...], members: tuple[Profile, ...]) -> Profile:
     listed, others = {}, []
     for name, member in zip(names, members, strict=True):
         if may_be_name(name):
             listed[name] = member
         else:
             others.append(member)
-    rest = joined(others)
-    return profile(["object"], properties=listed, required=listed, others=None if rest is NOTHING else rest)
+    rest = join_all(others)
+    return make_profile(
+        ["object"], properties=listed, required=listed, others=None if rest is NOTHING else rest
+    )
 
 
-_remembered_object = lru_cache(4096)(_object)
+_cached_object_of = lru_cache(4096)(_object_of)

@@ -1,1 +1,1 @@
-"""The fixers of the drift packs."""
+"""The fixers for the rules of the drift packs. Each proposes one edit for one cause of findings."""

@@ -1,11 +1,15 @@
-"""Edits to a schema that a value breaks, in the idiom of the contract's version."""
+"""The fixers that loosen a schema which a value breaks, in the style of the contract's version."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from wireproof_plugins.builtin.fix.fixers.sharing import kept_for_requests, needs_to_loosen, refuse_shared
-from wireproof_plugins.builtin.fix.fixers.writing import needs_to_write, put_after, ref_wrapped, schema_of
+from wireproof_plugins.builtin.fix.fixers.sharing import (
+    keep_required_in_requests,
+    needs_to_loosen,
+    refuse_shared_schema,
+)
+from wireproof_plugins.builtin.fix.fixers.writing import needs_to_write, put_after, schema_of, wrap_ref
 from wireproof_plugins.lib.base.json_values import last_step, steps_of
 from wireproof_plugins.lib.base.rewriting import same
 from wireproof_plugins.lib.fixing.case import MOST_MEMBERS, Case
@@ -25,46 +29,48 @@ _BOUNDS = (
 
 
 def admit(case: Case) -> Edit:
-    """Settles a breach, in a message of either direction."""
+    """Loosen a schema just enough to settle a breach, in a request or a response."""
     keyword, node = case.item["keyword"], case.node
     if keyword == "syntax":
         raise UnfixableError("the value does not parse")
     if keyword in ("additionalProperties", "unevaluatedProperties"):
-        return _loosening(case, node.parent, _list_in(case, node.parent))
-    # A site is a keyword, or a whole schema where what refuses the value lies behind that.
+        return _with_request_needs(case, node.parent, _list_property_in(case, node.parent))
+    # A finding points at a keyword, or at a whole schema if what refuses the value lies inside it.
     schema = node if isinstance(node.value, dict) and keyword != "not" else node.parent
     if not isinstance(schema.value, dict) or node.value is False:
         raise UnfixableError("the schema allows no value there")
-    refuse_shared(case, schema)
+    refuse_shared_schema(case, schema)
     if keyword == "required":
-        return Edit("make a property optional", _optional(case, schema))
-    return _loosening(case, schema, _admit_value(case, schema))
+        return Edit("make a property optional", _make_optional(case, schema))
+    return _with_request_needs(case, schema, _admit_value(case, schema))
 
 
-def _loosening(case: Case, schema: Node, edit: Edit) -> Edit:
+def _with_request_needs(case: Case, schema: Node, edit: Edit) -> Edit:
+    """Return the edit, needing `--allow requests` too if it loosens a schema that requests share."""
     return Edit(edit.summary, edit.changes, [*edit.needs, *needs_to_loosen(case, schema)])
 
 
 def _admit_value(case: Case, schema: Node) -> Edit:
     keyword, found, node = case.item["keyword"], case.item["found"], case.node
     if found == "null":
-        return Edit("allow null", list(_nullable(case, schema)))
+        return Edit("allow null", list(_allow_null(case, schema)))
     if keyword in ("enum", "const") and keyword in schema.value:
         new = _new_members(case, schema)
         needs = needs_to_write(case, *(member for member in new if member and isinstance(member, str)))
-        return Edit("add enum members", list(_with_members(schema, new)), ["enums", *needs])
+        return Edit("add enum members", list(_add_members(schema, new)), ["enums", *needs])
     if keyword == "type" or (keyword in _UNIONS and _is_new_type(case, schema[keyword])):
-        return Edit("widen a type", list(_wider(case, schema)), ["types"])
+        return Edit("widen a type", list(_widen_type(case, schema)), ["types"])
     if (bound := last_step(node.pointer)) in _BOUNDS and schema is not node:
-        return Edit(f"drop '{bound}'", list(_without(schema, bound)), ["types"])
+        return Edit(f"drop '{bound}'", list(_drop_bound(schema, bound)), ["types"])
     raise UnfixableError(f"no single edit settles a breach of '{keyword}'")
 
 
 def list_property(case: Case) -> Edit:
-    return _list_in(case, case.node)
+    """Add the finding's property to the schema that lacks it."""
+    return _list_property_in(case, case.node)
 
 
-def _list_in(case: Case, schema: Node) -> Edit:
+def _list_property_in(case: Case, schema: Node) -> Edit:
     name = case.sample.key
     if not may_be_name(name) or _is_key_of_a_map(case, name):
         raise UnfixableError("the key may be data, which never goes into a contract")
@@ -73,14 +79,14 @@ def _list_in(case: Case, schema: Node) -> Edit:
     if "properties" not in schema.value and "allOf" not in schema.value and "type" not in schema.value:
         raise UnfixableError("it is not plain which alternative should list it")
     written = schema_of(case, case.sample.profile)
-    parts = [each for each in schema["allOf"].items() if each.get("properties")]
-    is_closed = schema.get("additionalProperties") is False  # which sees only the properties beside it
-    lister = parts[-1] if parts and not is_closed and "properties" not in schema.value else schema
-    return Edit("list a property", [Put(lister["properties"][name], written)], needs_to_write(case, name))
+    parts = [part for part in schema["allOf"].items() if part.get("properties")]
+    is_closed = schema.get("additionalProperties") is False  # It sees only sibling `properties`.
+    owner = parts[-1] if parts and not is_closed and "properties" not in schema.value else schema
+    return Edit("list a property", [Put(owner["properties"][name], written)], needs_to_write(case, name))
 
 
 def _is_key_of_a_map(case: Case, name: str) -> bool:
-    """A known word is one too, where most of the keys beside it are data over values of its type."""
+    """True if the key is data. Even a known word is, if most keys beside it are data of the same type."""
     names, holder = case.scene.names, case.sample.holder
     alike = [key for key, member in holder.properties.items() if are_alike(member, case.sample.profile)]
     data = sum(map(names.may_be_data, alike))
@@ -88,27 +94,27 @@ def _is_key_of_a_map(case: Case, name: str) -> bool:
     return names.is_data_key(name) or (is_uniform and 2 * data > len(alike))
 
 
-def _optional(case: Case, schema: Node) -> list[Change]:
+def _make_optional(case: Case, schema: Node) -> list[Change]:
     [name] = steps_of(f"/{case.item['name']}")
     if isinstance(schema.get("required"), list):
-        return [*kept_for_requests(case, schema, name), Remove(schema["required"], name)]
-    for operation in case.operations:  # the fields of a Swagger form are parameters
+        return [*keep_required_in_requests(case, schema, name), Remove(schema["required"], name)]
+    for operation in case.operations:  # The fields of a Swagger form are parameters.
         for field in operation.node["parameters"].items():
             if (field.get("in"), field.get("name")) == ("formData", name):
                 return [Put(field["required"], False)]
     raise UnfixableError("what requires it is declared for other operations too")
 
 
-def _nullable(case: Case, schema: Node) -> Iterator[Change]:
+def _allow_null(case: Case, schema: Node) -> Iterator[Change]:
     written, version = schema.value, case.version
     if version != "2.0" and isinstance(written.get("enum"), list):
         yield Append(schema["enum"], None)
     if version == "3.1":
-        yield from _with_null_type(schema)
+        yield from _add_null_type(schema)
         return
     flag = "x-nullable" if version == "2.0" else "nullable"
     if "$ref" in written:
-        yield from ref_wrapped(schema)
+        yield from wrap_ref(schema)
         yield put_after(schema, "$ref", flag, True)
     else:
         yield put_after(schema, "type", flag, True)
@@ -118,14 +124,16 @@ def _nullable(case: Case, schema: Node) -> Iterator[Change]:
 
 
 def _repeats_its_type(case: Case, node: Node) -> bool:
+    """True if the schemas that this one wraps already name its `type`, and no other."""
     schema = case.scene.contract.version.schemas.at(node)
     wrapped = (part for key in ("allOf", *_UNIONS) for part in schema.parts.get(key, ()))
-    members = [each for part in wrapped for each in case.scene.outline(part).members]
-    named = {name for each in members for name in each.assertions.get("type", ())}
+    members = [member for part in wrapped for member in case.scene.outline(part).members]
+    named = {name for member in members for name in member.assertions.get("type", ())}
     return isinstance(declared := node.get("type"), str) and named == {declared}
 
 
-def _with_null_type(schema: Node) -> Iterator[Change]:
+def _add_null_type(schema: Node) -> Iterator[Change]:
+    """Yield the changes that allow null in OpenAPI 3.1."""
     written = schema.value
     if isinstance(written.get("type"), str):
         yield Put(schema["type"], [written["type"], "null"])
@@ -143,46 +151,51 @@ def _with_null_type(schema: Node) -> Iterator[Change]:
 
 
 def _new_members(case: Case, schema: Node) -> list[Any]:
+    """Return the recorded values that the enum lacks."""
     known = schema.get("enum") or [schema.get("const")]
     seen = map(json.loads, sorted(case.sample.members))
-    if not (new := [each for each in seen if not any(same(each, member) for member in known)]):
+    if not (new := [value for value in seen if not any(same(value, member) for member in known)]):
         raise UnfixableError("the value looks generated, so it may be an id or a secret")
     if len(new) > MOST_MEMBERS:
         raise UnfixableError(f"over {MOST_MEMBERS} values are missing from the enum, so it may be none")
     return new
 
 
-def _with_members(schema: Node, new: list[Any]) -> Iterator[Change]:
+def _add_members(schema: Node, new: list[Any]) -> Iterator[Change]:
     if "enum" in schema.value:
-        yield from (Append(schema["enum"], each) for each in new)
+        yield from (Append(schema["enum"], member) for member in new)
     else:
         yield Put(schema["enum"], [schema.get("const"), *new], before="const")
         yield Drop(schema["const"])
 
 
 def _is_new_type(case: Case, union: Node) -> bool:
+    """True if no branch of the union allows the type that was found."""
     schemas = case.scene.contract.version.schemas
-    return not any(case.item["found"] in case.scene.outline(schemas.at(each)).types for each in union.items())
+    return not any(
+        case.item["found"] in case.scene.outline(schemas.at(branch)).types for branch in union.items()
+    )
 
 
-def _wider(case: Case, schema: Node) -> Iterator[Change]:
+def _widen_type(case: Case, schema: Node) -> Iterator[Change]:
+    """Yield the changes that let the schema allow the type that was found too."""
     written, found = schema.value, case.item["found"]
     declared = written.get("type", [])
     types = declared if isinstance(declared, list) else [declared]
-    facts = case.finding.facts  # a parameter has a location, and a response header no media type
+    facts = case.finding.facts  # A parameter has a location, and a response header has no media type.
     is_text = facts.get("location", "body" if "media_type" in facts else "header") != "body"
     if found == "number" and "integer" not in types and "number" not in case.sample.profile.types:
         found = "integer" if "integer" in case.sample.profile.types else found
     branch: dict[str, Any] = {"type": found} | ({"items": {}} if found == "array" else {})
     if case.item["keyword"] in _UNIONS:
         yield Append(schema[case.item["keyword"]], branch)
-    elif (found == "number" and "integer" in types) or is_text:  # text of any type is a string
-        wider = [found if each == "integer" or is_text else each for each in types]
+    elif (found == "number" and "integer" in types) or is_text:  # A string admits any text.
+        wider = [found if name == "integer" or is_text else name for name in types]
         yield Put(schema["type"], wider[0] if len(set(wider)) == 1 else wider)
         yield from [Drop(schema["format"])] if written.get("format") in ("int32", "int64") else ()
     elif case.version == "3.1":
         yield Put(schema["type"], [*types, found])
-    elif case.version == "2.0" or "anyOf" in written:  # it has no way to name two types
+    elif case.version == "2.0" or "anyOf" in written:  # There is no way left to name two types.
         yield Drop(schema["type"])
     else:
         moved = {key: written[key] for key in ("type", "items") if key in written}
@@ -191,7 +204,7 @@ def _wider(case: Case, schema: Node) -> Iterator[Change]:
         yield from (Drop(schema[key]) for key in (*moved, *nullable))
 
 
-def _without(schema: Node, bound: str) -> Iterator[Change]:
+def _drop_bound(schema: Node, bound: str) -> Iterator[Change]:
     yield Drop(schema[bound])
-    if isinstance(schema.get(flag := f"exclusive{bound.title()}"), bool):  # it is invalid alone
+    if isinstance(schema.get(flag := f"exclusive{bound.title()}"), bool):  # It is invalid without its bound.
         yield Drop(schema[flag])
