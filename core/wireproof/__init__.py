@@ -2,6 +2,7 @@
 
 from wireproof.documents import (
     MAX_BYTES,
+    RepeatedKey,
     files_read,
     load_document,
     nested_deeper,
@@ -9,6 +10,7 @@ from wireproof.documents import (
     parse_document,
     read_bytes,
     read_text,
+    repeated_keys,
 )
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
 from wireproof.facts import Caseless, Cutoff, Masked, Raw, Record, Site, Subject, Table, Unknown
@@ -51,6 +53,7 @@ __all__ = [
     "Raw",
     "Reads",
     "Record",
+    "RepeatedKey",
     "Report",
     "Rule",
     "RuleError",
@@ -83,5 +86,6 @@ __all__ = [
     "printed",
     "read_bytes",
     "read_text",
+    "repeated_keys",
     "validate",
 ]

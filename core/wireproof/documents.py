@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -79,6 +79,24 @@ def parse_document(
     if nested_deeper(document, MAX_DEPTH):
         raise _too_deep(name)
     return document
+
+
+class RepeatedKey(NamedTuple):
+    """A key that one mapping sets again. Lines count from 1."""
+
+    key: str
+    line: int
+    first_line: int
+
+
+def repeated_keys(text: str) -> list[RepeatedKey]:
+    """Return the repeated keys of a JSON or YAML text, of which `parse_document` keeps only the last.
+
+    A key that overrides one merged in by `<<` is no repeat. JSON is searched as far as it is also YAML.
+    """
+    from wireproof.yaml12 import find_repeats
+
+    return [RepeatedKey(*repeat) for repeat in find_repeats(text, MAX_BYTES, MAX_DEPTH)]
 
 
 def nested_deeper(value: Any, limit: int) -> bool:

@@ -6,6 +6,8 @@ PyYAML's own loaders follow YAML 1.1, where `on` is a boolean, `010` is 8 and `2
 import binascii
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from operator import itemgetter
 from typing import Any
 
 import yaml
@@ -50,7 +52,21 @@ def parse_yaml(
         raise ValueError(f"line {line}: not valid YAML ({error.reason})") from None
 
 
+def find_repeats(text: str, max_bytes: int, max_depth: int) -> list[tuple[str, int, int]]:
+    """Return each key that its mapping already has, with its line and the line of the first.
+
+    The search ends where the text stops being YAML or passes a limit, which `parse_yaml` reports.
+    """
+    builder = _Builder(text, max_bytes, max_depth, False, float)
+    builder.repeats = repeats = []
+    with suppress(yaml.YAMLError, TooLargeError, RecursionError, ValueError):
+        builder.document()
+    return sorted(repeats, key=itemgetter(1))
+
+
 class _Builder:
+    """Builds a value from the parser's events, and counts how large its aliases would make the text."""
+
     def __init__(
         self, text: str, max_bytes: int, max_depth: int, verbatim: bool, parse_float: Callable[[str], Any]
     ) -> None:
@@ -59,6 +75,8 @@ class _Builder:
         self._max_depth = max_depth
         self._room_for_aliases = max_bytes - len(text)
         self._size = 0
+        self.repeats: list[tuple[str, int, int]] | None = None
+        """Repeated keys are noted here, if it is set to a list."""
         self._anchors: dict[str, tuple[Any, int]] = {}
 
     def document(self) -> Any:
@@ -96,10 +114,16 @@ class _Builder:
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
+        first_lines: dict[str, int] = {}
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key, value = self._node(event, depth, is_key=True), self._node(self._next(), depth)
             if isinstance(key, dict | list):
                 raise _problem(event, "a key must be text; quote it if it has braces or brackets")
+            if self.repeats is not None:
+                name, line = str(key), event.start_mark.line + 1
+                if name in first_lines:
+                    self.repeats.append((name, line, first_lines[name]))
+                first_lines.setdefault(name, line)
             if key == "<<" and not getattr(event, "style", None):
                 for merged in value if isinstance(value, list) else [value]:
                     if not isinstance(merged, dict):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from wireproof_plugins.lib.fixing.case import Case
     from wireproof_plugins.lib.fixing.edits import Append, Drop, Edit, Put, Remove, UnfixableError
     from wireproof_plugins.lib.http.exchange import Exchange, Malformed, Message, split_url
+    from wireproof_plugins.lib.http.streaming import EventReader, ServerSentEvent
     from wireproof_plugins.lib.http.syntax import parse_content_type, split_list
     from wireproof_plugins.lib.openapi.overlays import Overlaid
     from wireproof_plugins.lib.run.conclude import Conclusion
@@ -48,6 +49,7 @@ __all__ = [
     "Digest",
     "Drop",
     "Edit",
+    "EventReader",
     "Exchange",
     "Gap",
     "GateResult",
@@ -61,6 +63,7 @@ __all__ = [
     "Put",
     "Reader",
     "Remove",
+    "ServerSentEvent",
     "UnfixableError",
     "analyze",
     "audit",

@@ -8,8 +8,8 @@ import pytest
 
 from support import ROOT, SHARED, needs_shared
 from wireproof import InputError
+from wireproof_plugins.api import EventReader
 from wireproof_plugins.builtin.postern.documents import Schemas, own_schemas
-from wireproof_plugins.lib.http.streaming import EventReader
 
 OFFICIAL = SHARED / "postern"
 WORDS = "text bytes number select active revoked unknown not_required unreachable started withdrawn"

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wireproof_plugins.api import EventReader
 from wireproof_plugins.builtin.postern.answers import answer_facts
 from wireproof_plugins.builtin.postern.documents import own_schemas
 from wireproof_plugins.builtin.postern.settings import Settings
 from wireproof_plugins.builtin.postern.transport import OUT_OF_TIME, Line, Wire
-from wireproof_plugins.lib.http.streaming import EventReader
 
 OK = b"HTTP/1.1 200 OK\r\n"
 SSE = OK + b"content-type: text/event-stream\r\n"

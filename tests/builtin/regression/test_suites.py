@@ -19,7 +19,7 @@ from wireproof_plugins.builtin.regression.cases import restore_facts, store_fact
 from wireproof_plugins.builtin.regression.run import record, replay
 from wireproof_plugins.builtin.regression.shapes import mask
 from wireproof_plugins.builtin.regression.suite import Suite, digest, seal
-from wireproof_plugins.lib.openapi.bodies import FORM
+from wireproof_plugins.lib.http.syntax import FORM
 from wireproof_plugins.lib.run.setup import Inputs
 from wireproof_plugins.lib.traffic import captures
 

@@ -15,7 +15,7 @@ from wireproof_plugins.builtin.breaking.occurrences import (
 from wireproof_plugins.builtin.breaking.parameters import emptiness_changes, style_changes
 from wireproof_plugins.builtin.breaking.schemas import Values, schema_changes
 from wireproof_plugins.lib.http.exchange import media_type_of
-from wireproof_plugins.lib.openapi.bodies import FORM
+from wireproof_plugins.lib.http.syntax import FORM
 from wireproof_plugins.lib.openapi.media import UNLABELLED, covers, select_media
 from wireproof_plugins.lib.openapi.model import Body, Encoding, Media
 from wireproof_plugins.lib.schema.model import Schema, in_place

@@ -10,7 +10,7 @@ from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence, S
 from wireproof_plugins.builtin.breaking.schemas import Values, Written, schema_changes
 from wireproof_plugins.builtin.breaking.subjects import Part
 from wireproof_plugins.lib.http.exchange import media_type_of
-from wireproof_plugins.lib.openapi.media import is_json_type
+from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.openapi.model import Encoding, Parameter
 from wireproof_plugins.lib.openapi.styles import is_spread
 from wireproof_plugins.lib.schema.model import Schema, in_place

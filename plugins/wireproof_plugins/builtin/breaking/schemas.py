@@ -15,6 +15,7 @@ from wireproof_plugins.builtin.breaking.compatibility.inclusion import HEADS, NE
 from wireproof_plugins.builtin.breaking.compatibility.scalars import FURTHER_FORMATS
 from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence
 from wireproof_plugins.builtin.breaking.subjects import Edit, Part
+from wireproof_plugins.lib.base.json_values import canonical_json
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.schema.model import Schema
@@ -23,7 +24,7 @@ from wireproof_plugins.lib.schema.outline import Outline, Outlines
 from wireproof_plugins.lib.schema.validation import Validators
 from wireproof_plugins.lib.schema_diff.comparing import Types
 from wireproof_plugins.lib.schema_diff.differences import Rest, SchemaDifference
-from wireproof_plugins.lib.schema_diff.fingerprints import Side, literal
+from wireproof_plugins.lib.schema_diff.fingerprints import Side
 from wireproof_plugins.lib.schema_diff.value_sets import TYPES
 
 _SHOWN, _LONGEST = 5, 48
@@ -128,7 +129,7 @@ def _occurrence(holder: Holder, difference: SchemaDifference, harm: Any, words: 
     if (
         is_proven
         and difference.kind in ("bound", "multiple", "pattern")
-        and len(text := literal(harm.value)) <= _LONGEST
+        and len(text := canonical_json(harm.value)) <= _LONGEST
     ):
         summary += f", so {text} is {'refused' if holder.flow == 'sent' else 'allowed'}"
     was_closed = difference.kind == "added" and difference.widens
@@ -257,8 +258,8 @@ def _remarked(difference: SchemaDifference) -> _Words | None:
             tuple(it.get("propertyName") if isinstance(it, dict) else it for it in each)
             for each in (was, now)
         )
-    before, after = (f"{keyword} {_listed(map(literal, each))}" if each else "" for each in (was, now))
-    if literal(list(was)) == literal(list(now)):
+    before, after = (f"{keyword} {_listed(map(canonical_json, each))}" if each else "" for each in (was, now))
+    if canonical_json(list(was)) == canonical_json(list(now)):
         return None
     return _replaced("default" if keyword == "default" else "discriminator", before, after)
 

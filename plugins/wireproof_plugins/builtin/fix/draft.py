@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from wireproof import read_bytes
-from wireproof_plugins.lib.base.json_values import steps_of
-from wireproof_plugins.lib.base.rewriting import SourceFile, same
+from wireproof_plugins.lib.base.json_values import json_equal, steps_of
+from wireproof_plugins.lib.base.rewriting import SourceFile
 from wireproof_plugins.lib.fixing.edits import ABSENT, Change, Put
 
 
@@ -65,7 +65,7 @@ class ContractDraft:
     def edited_files(self) -> Iterator[tuple[str, SourceFile, bytes]]:
         """Yield the name, the original and the new text of each file that differs."""
         for name, data in sorted(self.texts.items()):
-            if not same(self.values[name], self.sources[name].value):
+            if not json_equal(self.values[name], self.sources[name].value):
                 yield name, self.sources[name], data
 
 

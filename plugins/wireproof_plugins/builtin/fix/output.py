@@ -8,7 +8,7 @@ from typing import Any
 
 from wireproof_plugins.builtin.fix.draft import ContractDraft
 from wireproof_plugins.builtin.fix.loop import FixResult
-from wireproof_plugins.lib.base.rewriting import same
+from wireproof_plugins.lib.base.json_values import json_equal
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.causes import Cause, grouped
 from wireproof_plugins.lib.run.coverage import Coverage
@@ -98,7 +98,7 @@ def _actions(target: str, old: Json, new: Json) -> Iterator[Json]:
     yield from (_removal(_child(target, key)) for key in old if key not in new)
     for key, value in new.items():
         known, inner = old.get(key), _child(target, key)
-        if key in old and same(known, value):
+        if key in old and json_equal(known, value):
             continue
         if isinstance(known, dict) and isinstance(value, dict):
             yield from _actions(inner, known, value)
@@ -123,7 +123,7 @@ def _keeps_order(old: list[Any], new: list[Any]) -> bool:
     if all(isinstance(item, dict) for item in (*old, *new)):
         return len(new) >= len(old)
     kept = [item for item in old if not isinstance(item, str) or item in new]
-    return same(new[: len(kept)], kept)
+    return json_equal(new[: len(kept)], kept)
 
 
 def _item_actions(target: str, old: list[Any], new: list[Any]) -> Iterator[Json]:

@@ -21,12 +21,12 @@ from wireproof_plugins.builtin.lint.subjects import (
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.numbers import read_number
 from wireproof_plugins.lib.http.exchange import media_type_of
+from wireproof_plugins.lib.http.syntax import is_json_type, query_pairs
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
-from wireproof_plugins.lib.openapi.media import is_json_type, select_media
+from wireproof_plugins.lib.openapi.media import select_media
 from wireproof_plugins.lib.openapi.model import Body, Parameter
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.openapi.site_names import name_of
-from wireproof_plugins.lib.openapi.styles import query_pairs
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.contradictions import contradictions_in
 from wireproof_plugins.lib.schema.inspection import Inspectors

@@ -13,7 +13,13 @@ from typing import Annotated, Any, Literal, TypeVar
 from msgspec import Meta, Struct
 
 from wireproof import Unknown
-from wireproof_plugins.api import looks_generated, printable_media_type, split_list
+from wireproof_plugins.api import (
+    EventReader,
+    ServerSentEvent,
+    looks_generated,
+    printable_media_type,
+    split_list,
+)
 from wireproof_plugins.builtin.postern.documents import (
     EVENTS,
     NOT_JSON,
@@ -42,8 +48,7 @@ from wireproof_plugins.builtin.postern.subjects import (
     Status,
     Stream,
 )
-from wireproof_plugins.builtin.postern.transport import Reply
-from wireproof_plugins.lib.http.streaming import ENDINGS, Event, EventReader
+from wireproof_plugins.builtin.postern.transport import ENDINGS, Reply
 from wireproof_schemas import load_schema
 
 T = TypeVar("T")
@@ -199,7 +204,7 @@ def _joined(texts: list[Any]) -> str | Unknown:
     return "".join(texts).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
-def _start_lead(events: Sequence[Event], slow: float) -> float | Unknown:
+def _start_lead(events: Sequence[ServerSentEvent], slow: float) -> float | Unknown:
     start = next((event for event in events if event.name == "start"), None)
     ending = next((event for event in events if event.name in ENDINGS), None)
     if not start or not ending:
@@ -207,7 +212,7 @@ def _start_lead(events: Sequence[Event], slow: float) -> float | Unknown:
     return 100 * (1 - start.arrived / ending.arrived) if ending.arrived > slow else QUICK
 
 
-def _keepalives(events: Sequence[Event], silence: float) -> int | Unknown:
+def _keepalives(events: Sequence[ServerSentEvent], silence: float) -> int | Unknown:
     pauses = [(after.arrived - before.arrived, after.comments_before) for before, after in pairwise(events)]
     seconds, comments = max(pauses, default=(0, 0))
     return (

@@ -15,10 +15,11 @@ import httpcore
 import httpx
 
 from wireproof import InputError, Unknown, __version__
-from wireproof_plugins.api import parse_content_type
+from wireproof_plugins.api import EventReader, parse_content_type
 from wireproof_plugins.builtin.postern.settings import PREFIX
-from wireproof_plugins.lib.http.streaming import EventReader
 
+ENDINGS = ("done", "error")
+"""The names of the events that end a stream."""
 MAX_BODY_BYTES = 32 * 2**20
 MAX_STREAM_LINES = 300_000
 _WATCH_SECONDS = 0.05
@@ -163,20 +164,21 @@ class Wire:
                         line.cut()
 
     def _read(self, response: httpx.Response, reply: Reply, line: Line, began: float) -> Unknown | None:
-        events, cut = reply.events, None
+        events, cut, has_ended = reply.events, None, False
         try:
             for chunk in response.iter_raw():
                 reply.body += chunk
                 if events:
-                    events.feed(chunk, now := monotonic() - began)
-                    if events.ended and not reply.seconds:
+                    completed = events.feed(chunk, now := monotonic() - began)
+                    has_ended |= any(event.name in ENDINGS for event in completed)
+                    if has_ended and not reply.seconds:
                         reply.seconds = now
                         line.cut_after(self._after_ending)
                 if len(reply.body) > MAX_BODY_BYTES or (events and events.lines > MAX_STREAM_LINES):
                     return _TOO_LARGE
         except httpx.TransportError:
             cut = None if events else _BROKE_OFF  # a stream has an ending of its own, which rules look for
-        return OUT_OF_TIME if line.is_cut and not (events and events.ended) else cut
+        return OUT_OF_TIME if line.is_cut and not has_ended else cut
 
 
 def _unfinished(body: bytes) -> Iterator[bytes]:

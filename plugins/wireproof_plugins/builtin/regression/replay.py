@@ -22,9 +22,10 @@ from wireproof_plugins.builtin.regression.suite import (
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.http.exchange import NO_RESPONSE, Exchange, Message
 from wireproof_plugins.lib.http.secrets import names_a_credential
+from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER, is_of_scheme
-from wireproof_plugins.lib.openapi.media import covers, is_json_type, parameters_of
+from wireproof_plugins.lib.openapi.media import covers, parameters_of
 from wireproof_plugins.lib.openapi.model import Media, Parameter, Scheme
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.openapi.styles import Pairs

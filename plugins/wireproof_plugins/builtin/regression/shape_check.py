@@ -12,8 +12,8 @@ from wireproof_plugins.builtin.regression.shapes import (
     may_be_masked,
     type_of_shape,
 )
-from wireproof_plugins.lib.base.json_values import escape
-from wireproof_plugins.lib.schema.breaches import Breach, at_place, describe, json_type, union_breach
+from wireproof_plugins.lib.base.json_values import escape, json_type
+from wireproof_plugins.lib.schema.breaches import Breach, at_place, describe, union_breach
 from wireproof_plugins.lib.schema.contradictions import contradictions_in
 from wireproof_plugins.lib.schema.inspection import Inspection, Inspectors, in_order, is_proof
 from wireproof_plugins.lib.schema.model import Schema, in_place, type_constrained_by
@@ -112,7 +112,9 @@ class _ShapeCheck:
         if schema in at.entered or (schema.also_null and shape == "null"):
             return
         at = _At(at.pointer, at.excused | self._excused(schema), at.entered | {schema})
-        yield from (defects := [UnknownPart(at.pointer, defect=each.unknown) for each in schema.all_defects()])
+        yield from (
+            defects := [UnknownPart(at.pointer, defect=each.unknown) for each in schema.all_defects()]
+        )
         if shape in (TEXT, UNKNOWN):
             yield from self._untyped(schema, shape, at)
             return

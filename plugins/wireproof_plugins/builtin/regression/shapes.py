@@ -1,9 +1,8 @@
 """What a suite keeps in place of a name that may be a traffic value."""
 
 from collections.abc import Collection, Container, Iterable
-from decimal import Decimal
+from contextlib import suppress
 from functools import cache
-from types import NoneType
 from typing import Any
 
 import msgspec
@@ -11,19 +10,19 @@ from msgspec.structs import replace
 
 from wireproof import Unknown
 from wireproof_plugins.builtin.regression.suite import MessageShape, Presence
+from wireproof_plugins.lib.base.json_values import json_type, narrowest_type
 from wireproof_plugins.lib.base.migrations import was_printed
 from wireproof_plugins.lib.base.names import looks_like_a_map, printable_media_type
 from wireproof_plugins.lib.base.vocabulary import API_WORDS
-from wireproof_plugins.lib.http.body import MAX_BYTES, decompressed_message
+from wireproof_plugins.lib.http.body import JsonBody, decompressed_message, json_value, whole_text
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
 from wireproof_plugins.lib.http.secrets import is_redacted
 from wireproof_plugins.lib.http.streaming import splitter_of
-from wireproof_plugins.lib.openapi.bodies import FORM
+from wireproof_plugins.lib.http.syntax import FORM, is_json_type, query_pairs
 from wireproof_plugins.lib.openapi.contract import Operation
-from wireproof_plugins.lib.openapi.media import is_json_type, select_media
+from wireproof_plugins.lib.openapi.media import select_media
 from wireproof_plugins.lib.openapi.model import Body, Media
-from wireproof_plugins.lib.openapi.styles import Pairs, bare_keys, cookie_pairs, query_pairs
-from wireproof_plugins.lib.schema.breaches import json_type
+from wireproof_plugins.lib.openapi.styles import Pairs, bare_keys, cookie_pairs
 from wireproof_plugins.lib.schema.outline import Outline, Outlines
 from wireproof_plugins.lib.traffic.recorders import CREDENTIALS, QUERY, QUERY_KEYS
 
@@ -52,14 +51,7 @@ UNKNOWN = "unknown"
 """A part that is too deep, too large or too varied to keep."""
 
 _DEEPEST, _MOST_VARIANTS, _LARGEST = 32, 64, 32 << 10
-_TYPE_NAMES = {str: "string", int: "integer", bool: "boolean", NoneType: "null"}
-_decode = msgspec.json.Decoder(float_hook=Decimal).decode
 _spell = msgspec.json.Encoder(order="sorted").encode
-
-
-def shape_of_json(text: str, outline: Outline) -> Any:
-    """`outline` is what the contract says of the value. Raises what a JSON decoder does."""
-    return _shape(_decode(text), outline, 0)
 
 
 def shape_of_form(names: Iterable[str], outline: Outline, values: Container[str]) -> Any:
@@ -73,10 +65,8 @@ def type_of_shape(shape: Any) -> str:
 
 
 def _shape(value: Any, outline: Outline, depth: int) -> Any:
-    if name := _TYPE_NAMES.get(type(value)):
-        return name
-    if isinstance(value, Decimal):
-        return "integer" if value == value.to_integral_value() else "number"
+    if not isinstance(value, dict | list):
+        return narrowest_type(value)
     if depth == _DEEPEST:
         return UNKNOWN
     if isinstance(value, list):
@@ -232,22 +222,16 @@ def _names(pairs: Pairs, declared: Collection[str], *, bare: Collection[str] = (
 
 def _shape_of_body(message: Message, media_type: str, outline: Outline) -> Any:
     """`outline` is what the contract says of the body. `None` unless it is whole JSON or a form."""
-    body = message.body
     if message.fields is not None and media_type in FORMS:
         return _form([(name, [value]) for name, value in message.fields], outline)
-    if isinstance(body, Unknown) or len(body) > MAX_BYTES:
-        return None
-    try:
-        text = (body if isinstance(body, str) else body.decode()).removeprefix("\ufeff")
-        if media_type == FORM and not (message.cut or "content-encoding" in message.headers):
-            # A field with no value may be a body in some other format, and so a value itself.
-            is_form = all("=" in pair for pair in text.split("&") if pair)
-            return _form(query_pairs(text).items(), outline) if is_form else None
-        if is_json_type(media_type) and not splitter_of(media_type):
-            may_be_cut = message.cut and not text.lstrip().startswith(("{", "["))
-            return None if may_be_cut else shape_of_json(text, outline)
-    except (ValueError, ArithmeticError, RecursionError):
-        pass
+    if media_type == FORM and isinstance(text := whole_text(message), str):
+        # A field with no value may be a body in some other format, and so a value itself.
+        is_form = all("=" in pair for pair in text.split("&") if pair)
+        return _form(query_pairs(text).items(), outline) if is_form else None
+    if is_json_type(media_type) and not splitter_of(media_type):
+        parsed = json_value(message, exact=True, max_depth=None)
+        with suppress(UnicodeEncodeError):  # A suite cannot store a key that holds half a surrogate pair.
+            return _shape(parsed.value, outline, 0) if isinstance(parsed, JsonBody) else None
     return None
 
 

@@ -32,9 +32,8 @@ from wireproof_plugins.builtin.surface.texts import (
     texts_in,
     wording,
 )
-from wireproof_plugins.lib.base.json_values import as_object
+from wireproof_plugins.lib.base.json_values import as_object, canonical_json
 from wireproof_plugins.lib.base.text import some_of
-from wireproof_plugins.lib.schema_diff.fingerprints import literal
 
 _IDENTIFIER = re.compile(r"[\w-]++")
 _HAS_JOINT = re.compile(r"[^\W_][_-]+[^\W_]|[a-z][A-Z]")
@@ -162,7 +161,7 @@ def _arguments(prompt: Item) -> Any:
 
 def _titles(item: Item) -> Digest:
     titles = item.get("title"), as_object(item.get("annotations")).get("title")
-    return joined(list({literal(title): title for title in titles if title is not None}.values()))
+    return joined(list({canonical_json(title): title for title in titles if title is not None}.values()))
 
 
 def _annotations(kind: Kind, item: Item) -> Item:
@@ -172,7 +171,7 @@ def _annotations(kind: Kind, item: Item) -> Item:
 def _less_volatile(kind: Kind, fields: Item, key: str) -> Item:
     """A resource's size and date follow its content, not the offer, unless they hold prose."""
     # Joined, since a date may be written with spaces.
-    has_prose = Text("", key, "-".join(literal(fields.get(key)).split())).is_prose
+    has_prose = Text("", key, "-".join(canonical_json(fields.get(key)).split())).is_prose
     return _without(fields, key) if kind == "resource" and not has_prose else fields
 
 
@@ -191,7 +190,7 @@ def _without(item: Item, *keys: str) -> Item:
 
 
 def _changed(old: Item, new: Item) -> list[str]:
-    return sorted(key for key in {*old, *new} if literal(old.get(key)) != literal(new.get(key)))
+    return sorted(key for key in {*old, *new} if canonical_json(old.get(key)) != canonical_json(new.get(key)))
 
 
 def _changed_annotations(old: Item, new: Item) -> tuple[str, ...]:
@@ -199,7 +198,7 @@ def _changed_annotations(old: Item, new: Item) -> tuple[str, ...]:
         if value is None:
             return "unset"
         is_token = isinstance(value, int | float) or value in ("true", "false")
-        return cut(literal(value)) if is_token else f"sha {sha(literal(value))[:8]}"
+        return cut(canonical_json(value)) if is_token else f"sha {sha(canonical_json(value))[:8]}"
 
     keys = sorted(_changed(old, new), key=lambda key: HINTS.index(key) if key in HINTS else len(HINTS))
     return tuple(f"{cut(key)} {shown(old.get(key))} -> {shown(new.get(key))}" for key in keys)

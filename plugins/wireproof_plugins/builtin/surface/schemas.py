@@ -10,18 +10,13 @@ from typing import Any, NamedTuple
 
 from wireproof_plugins.builtin.surface.subjects import Aspect, Difference
 from wireproof_plugins.builtin.surface.texts import brief, cut, digest, joined, texts_in, wording
+from wireproof_plugins.lib.base.json_values import canonical_json
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.schema.model import Schema, reachable_from, standalone
 from wireproof_plugins.lib.schema_diff import differences
 from wireproof_plugins.lib.schema_diff.comparing import Comparison, Contrast, Member, Pair, Types
 from wireproof_plugins.lib.schema_diff.differences import Path, Rest, SchemaDifference, unclassed
-from wireproof_plugins.lib.schema_diff.fingerprints import (
-    Side,
-    TooIntricateError,
-    canonical,
-    definitions,
-    literal,
-)
+from wireproof_plugins.lib.schema_diff.fingerprints import Side, TooIntricateError, canonical, definitions
 from wireproof_plugins.lib.schema_diff.resolution import REMARKS, place_of
 from wireproof_plugins.lib.schema_diff.value_sets import TYPES, AllOf
 
@@ -36,7 +31,7 @@ _RESTS = {Rest.ITEMS: "[]", Rest.PROPERTIES: ".*"}
 def differences_by_path(before: Any, after: Any, *, of_object: bool) -> dict[str, list[Difference]]:
     """The top is `""`, and always there. `of_object` says that the value is one in any case."""
     found: dict[str, dict[Difference, None]] = {"": {}}
-    if literal(before) != literal(after):
+    if canonical_json(before) != canonical_json(after):
         # `canonical` is blind to `$schema`, which can hold text too.
         is_alike, new = canonical(before) == canonical(after), standalone(after)
         types = ("object",) if of_object else TYPES

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 import yaml
 
 from wireproof import InputError, parse_document, read_bytes
-from wireproof_plugins.lib.base.json_values import is_json
+from wireproof_plugins.lib.base.json_values import canonical_json, is_json, json_equal
 from wireproof_plugins.lib.base.positions import Member, Span, json_members, json_span, yaml_span
 from wireproof_plugins.lib.base.text import is_visible
 
@@ -139,15 +139,6 @@ class UnwritableError(Exception):
     """The text cannot be changed in place to hold the value."""
 
 
-def same(one: Any, other: Any) -> bool:
-    """As JSON values, where `true` is not 1."""
-    return one is other or _canonical(one) == _canonical(other)
-
-
-def _canonical(value: Any) -> str:
-    return json.dumps(value, sort_keys=True)
-
-
 class SourceFile:
     """A file as it is written. `value` is what it holds."""
 
@@ -182,7 +173,7 @@ class SourceFile:
                 parts += self.text[done:start], new.replace("\n", self.newline)
                 done = max(done, end)
             data = self._mark + "".join([*parts, self.text[done:]]).encode(self.encoding)
-            if same(parse_document(data, ""), value):
+            if json_equal(parse_document(data, ""), value):
                 return data
         except (InputError, ValueError, LookupError, yaml.YAMLError) as error:
             raise UnwritableError from error
@@ -227,14 +218,14 @@ class _Rewrite:
     def _member(self, parent: Span, member: Member, old: Any, new: Any) -> Iterator[_Splice]:
         span = member.value
         if span.form == "alias":
-            is_right = span.anchor in self._anchored and same(self._anchored[span.anchor], new)
+            is_right = span.anchor in self._anchored and json_equal(self._anchored[span.anchor], new)
             yield from () if is_right else [self._replaced(parent, member, new)]
-        elif self._spelling.is_json and same(old, new):
+        elif self._spelling.is_json and json_equal(old, new):
             return
         elif span.form != "scalar" and old and new and type(old) is type(new):
             yield from self.within(span, old, new)
             self._anchored[span.anchor] = new
-        elif same(old, new):
+        elif json_equal(old, new):
             self._anchored[span.anchor] = new
         else:
             yield self._replaced(parent, member, new)
@@ -247,7 +238,7 @@ class _Rewrite:
         for key, value in new.items():
             if key in kept:
                 following[last := key] = []
-            elif not (inherited and key in inherited and same(inherited[key], value)):
+            elif not (inherited and key in inherited and json_equal(inherited[key], value)):
                 following[last].append((key, value))
         first, added = 0, following[None]
         for at, member in enumerate(members):
@@ -362,7 +353,9 @@ class _Rewrite:
 
 
 def _in_list(old: list[Any], new: list[Any]) -> Iterator[_MemberEdit]:
-    matcher = SequenceMatcher(None, list(map(_canonical, old)), list(map(_canonical, new)), autojunk=False)
+    matcher = SequenceMatcher(
+        None, list(map(canonical_json, old)), list(map(canonical_json, new)), autojunk=False
+    )
     for _, first, after, start, end in matcher.get_opcodes():
         paired = min(after - first, end - start)
         for offset in range(paired):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from wireproof import Engine, InputError, PackChoice, nearest, parse_document, read_text
+from wireproof import Engine, InputError, PackChoice, nearest, parse_document, read_text, repeated_keys
 from wireproof_plugins.lib.base.storage import check_stored
 from wireproof_plugins.lib.command.gates import percentage
 from wireproof_plugins.lib.command.levels import Levels
@@ -92,7 +92,8 @@ class Config:
         if not isinstance(document, dict | None):
             raise InputError(f"{file}: expected a mapping of settings, such as packs, rules and output")
         document = check_stored({"format": CONFIG_FORMAT} | (document or {}), CONFIG_FORMAT, file)
-        refuse_repeated_keys(text, file)
+        if repeats := repeated_keys(text):  # A second `output` would silently drop the gates of the first.
+            raise InputError(f"{file}: line {repeats[0].line}: '{repeats[0].key}' is set twice")
         for name in document.get("commands", ()):
             if name not in self.engine.commands and name != PYTEST_SECTION:
                 hint = nearest(name, self.engine.commands)
@@ -199,25 +200,3 @@ def chosen_packs(chosen: Sequence[str], configured: Sequence[str]) -> tuple[str,
     if configured and list(chosen) != list(configured) and any(choice.adds for choice in choices):
         return *configured, *(str(choice._replace(adds=False)) for choice in choices)
     return tuple(chosen)
-
-
-def refuse_repeated_keys(text: str, file: Path) -> None:
-    import yaml
-
-    with suppress(yaml.YAMLError):  # JSON that is not also YAML
-        _refuse_repeats_in(yaml.compose(text, yaml.CSafeLoader), file)
-
-
-def _refuse_repeats_in(node: Any, file: Path) -> None:
-    import yaml
-
-    if isinstance(node, yaml.MappingNode):
-        seen = set()
-        for key, value in node.value:
-            if key.value in seen:
-                raise InputError(f"{file}: line {key.start_mark.line + 1}: '{key.value}' is set twice")
-            seen.add(key.value)
-            _refuse_repeats_in(value, file)
-    elif isinstance(node, yaml.SequenceNode):
-        for item in node.value:
-            _refuse_repeats_in(item, file)

@@ -6,38 +6,23 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice, starmap
-from types import NoneType
 from typing import Any
 
-import msgspec
-
-from wireproof import InputError, Table, Unknown, nested_deeper
-from wireproof_plugins.lib.base.json_values import escape, is_json, steps_of
+from wireproof import InputError, Table, Unknown
+from wireproof_plugins.lib.base.json_values import escape, json_type, steps_of
 from wireproof_plugins.lib.exchange_facts.subject import NOT_READ, JsonKey, JsonValue, TableSelection
-from wireproof_plugins.lib.http.body import decompressed_message, json_text
+from wireproof_plugins.lib.http.body import decompressed_message, json_text, parse_json
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
-from wireproof_plugins.lib.openapi.media import is_json_type
+from wireproof_plugins.lib.http.syntax import is_json_type
 
-MAX_DEPTH, MOST_VALUES, _LONGEST_POINTER = 100, 20_000, 2_000
-_TOO_DEEP = Unknown(f"the body is nested deeper than the limit of {MAX_DEPTH} levels", cause="too-deep")
+MOST_VALUES, _LONGEST_POINTER = 20_000, 2_000
 _TOO_MANY = Unknown(f"the body has more than the limit of {MOST_VALUES:,} values to walk", cause="too-many")
 _TOO_LONG = Unknown(
     f"a pointer into the body is longer than the limit of {_LONGEST_POINTER:,} characters",
     cause="body-too-long",
 )
-_BEYOND_US = Unknown(
-    "the body is JSON, but holds a number or a character that cannot be judged", cause="beyond-us"
-)
 _NOTHING: Any = object()
 """Stands where there is no JSON value, since `None` is one."""
-_TYPES: dict[type, Any] = {
-    dict: "object",
-    list: "array",
-    str: "string",
-    bool: "boolean",
-    NoneType: "null",
-    **dict.fromkeys((int, float), "number"),
-}
 _INDEX = re.compile("0|[1-9][0-9]{0,17}")
 
 
@@ -91,20 +76,15 @@ def _document(message: Message) -> Any:
     return _decoded(text) if (doubt := message.why_unsure("body")) is None else doubt
 
 
-@lru_cache(2)  # the values and the keys of a request and its response
+@lru_cache(2)  # Both the values and the keys are read, of a request and of its response.
 def _decoded(text: bytes) -> Any:
-    try:
-        document = msgspec.json.decode(text)
-    except RecursionError:
-        return _TOO_DEEP
-    except ValueError:
-        return _BEYOND_US if is_json(text, if_too_deep=True) else _NOTHING
-    return _TOO_DEEP if nested_deeper(document, MAX_DEPTH) else document
+    parsed = parse_json(text)
+    return _NOTHING if parsed is None else parsed if isinstance(parsed, Unknown) else parsed.value
 
 
 def _facts(value: Any, read: frozenset[str]) -> tuple[Any, ...]:
     """The fields of a `JsonValue`."""
-    kind = _TYPES[type(value)]
+    kind = json_type(value)
     return (
         kind,
         (value if kind == "string" else None) if "text" in read else NOT_READ,

@@ -11,10 +11,11 @@ from typing import Any, Self, TypeAlias
 from urllib.parse import unquote
 
 from wireproof import Mask, Outcome, Site, Unknown, in_full, parts_of
-from wireproof_plugins.lib.base.json_values import steps_of
+from wireproof_plugins.lib.base.json_values import json_type, steps_of
 from wireproof_plugins.lib.base.vocabulary import looks_generated
 from wireproof_plugins.lib.command.causes import Cause, item_of
 from wireproof_plugins.lib.fixing.edits import Edit, UnfixableError
+from wireproof_plugins.lib.http.syntax import from_form, query_pairs
 from wireproof_plugins.lib.inference.calls import SeenCalls
 from wireproof_plugins.lib.inference.contents import content_of
 from wireproof_plugins.lib.inference.learner import LearnedOperation
@@ -24,8 +25,7 @@ from wireproof_plugins.lib.inference.profiles import NOTHING, Profile, join, joi
 from wireproof_plugins.lib.inference.values import STRING, Words, profile_of, profile_of_text
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.model import Body
-from wireproof_plugins.lib.openapi.styles import cookie_pairs, from_form, query_pairs
-from wireproof_plugins.lib.schema.breaches import json_type
+from wireproof_plugins.lib.openapi.styles import cookie_pairs
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.schema.model import Schema, reachable_from
 from wireproof_plugins.lib.schema.nodes import Node

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wireproof_plugins.lib.base.rewriting import same
+from wireproof_plugins.lib.base.json_values import json_equal
 from wireproof_plugins.lib.schema.nodes import Node
 
 ABSENT: Any = object()
@@ -57,7 +57,7 @@ class Append:
 
     def applied(self, old: Any) -> Any:
         items = old if isinstance(old, list) else []
-        return items if any(same(item, self.value) for item in items) else [*items, self.value]
+        return items if any(json_equal(item, self.value) for item in items) else [*items, self.value]
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Remove:
 
     def applied(self, old: Any) -> Any:
         items = old if isinstance(old, list) else []
-        return [item for item in items if not same(item, self.value)] or ABSENT
+        return [item for item in items if not json_equal(item, self.value)] or ABSENT
 
 
 Change = Put | Drop | Append | Remove

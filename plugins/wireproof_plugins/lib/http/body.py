@@ -4,17 +4,42 @@ import json
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal
 from functools import partial
 from typing import Any, NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
-from wireproof import Unknown
-from wireproof_plugins.lib.base.json_values import is_json
-from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES, Message
-from wireproof_plugins.lib.http.syntax import parse_content_type, split_list
+from wireproof import Unknown, nested_deeper
+from wireproof_plugins.lib.base.json_values import is_json, refuse_constant
+from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES, Message, content_length, media_type_of
+from wireproof_plugins.lib.http.syntax import (
+    FORM,
+    MULTIPART,
+    from_form,
+    is_json_type,
+    parse_content_type,
+    query_pairs,
+    split_list,
+)
+
+MAX_DEPTH = 100
+TOO_LARGE = Unknown(
+    f"the body is larger than the limit of {MAX_BODY_BYTES >> 20} MiB", cause="recorded-too-large"
+)
+CUT = Unknown("the recorder kept only the start of the body", cause="cut")
+COMPRESSED = Unknown("the body was recorded still compressed", cause="compressed")
+GARBLED = Unknown("the body is not in the encoding that its media type names", cause="garbled")
+TOO_DEEP = Unknown(f"the body is nested deeper than the limit of {MAX_DEPTH} levels", cause="too-deep")
+UNREADABLE_JSON = Unknown(
+    "the body is JSON, but holds a number or a character that cannot be judged", cause="beyond-us"
+)
 
 _MOST_CODINGS, _MOST_FRAMES = 4, 1_000
+_decode = msgspec.json.Decoder().decode
+_decode_with_decimals = msgspec.json.Decoder(float_hook=Decimal).decode
 
 
 class Decompressed(NamedTuple):
@@ -92,24 +117,17 @@ _DECODERS: dict[str, Callable[[bytes, int], Decompressed | None]] = {
 }
 
 
-MAX_BYTES = MAX_BODY_BYTES
-TOO_LARGE = Unknown(f"the body is larger than the limit of {MAX_BYTES >> 20} MiB", cause="recorded-too-large")
-CUT = Unknown("the recorder kept only the start of the body", cause="cut")
-COMPRESSED = Unknown("the body was recorded still compressed", cause="compressed")
-GARBLED = Unknown("the body is not in the encoding that its media type names", cause="garbled")
-
-
 def decompressed_message(message: Message) -> Message:
     """The message with its Content-Encoding undone, if the recorder left a whole compressed stream."""
     body = message.body
-    if "content-encoding" not in message.headers or isinstance(body, Unknown) or len(body) > MAX_BYTES:
+    if "content-encoding" not in message.headers or isinstance(body, Unknown) or len(body) > MAX_BODY_BYTES:
         return message
     if isinstance(body, str):  # some recorders write one character for each byte
         if not is_compressed(message, body) or max(body) > "\xff":
             return message
         body = body.encode("latin-1")
-    found = decompress(body, message.headers["content-encoding"], MAX_BYTES)
-    if found is None or not (found.body and (found.whole or len(found.body) > MAX_BYTES)):
+    found = decompress(body, message.headers["content-encoding"], MAX_BODY_BYTES)
+    if found is None or not (found.body and (found.whole or len(found.body) > MAX_BODY_BYTES)):
         return message
     headers = {**message.headers, "content-length": str(len(found.body))}
     del headers["content-encoding"]
@@ -118,7 +136,7 @@ def decompressed_message(message: Message) -> Message:
 
 def recorded_body(message: Message) -> str | bytes | Unknown:
     body = (decompressed_message(message) if "content-encoding" in message.headers else message).body
-    return body if isinstance(body, Unknown) or len(body) <= MAX_BYTES else TOO_LARGE
+    return body if isinstance(body, Unknown) or len(body) <= MAX_BODY_BYTES else TOO_LARGE
 
 
 def is_compressed(message: Message, body: str | bytes) -> bool:
@@ -145,8 +163,25 @@ def is_cut_json(message: Message, text: bytes) -> bool:
     return message.cut and not (text.lstrip().startswith((b"{", b"[", b'"')) and is_json(text))
 
 
+def whole_body(message: Message) -> str | bytes | Unknown:
+    """Return the body, unless it is missing, too large, cut short or still compressed."""
+    if isinstance(body := recorded_body(message), Unknown):
+        return body
+    return CUT if message.cut else COMPRESSED if is_compressed(message, body) else body
+
+
+def whole_text(message: Message) -> str | Unknown:
+    """Return `whole_body` as text, decoded as its media type says."""
+    if isinstance(body := whole_body(message), Unknown):
+        return body
+    try:
+        return utf8(message, body).decode()
+    except (ValueError, LookupError):
+        return GARBLED
+
+
 def json_text(message: Message) -> bytes | Unknown:
-    """The whole of a body that should be JSON, as UTF-8. It may still not parse."""
+    """Return the whole of a body that should be JSON, as UTF-8. It may still not parse."""
     if isinstance(body := recorded_body(message), Unknown):
         return body
     if is_compressed(message, body):
@@ -156,3 +191,126 @@ def json_text(message: Message) -> bytes | Unknown:
     except (ValueError, LookupError):
         return GARBLED
     return CUT if is_cut_json(message, text) else text
+
+
+class JsonBody(NamedTuple):
+    """A parsed body. It is wrapped so that a body of `null` differs from one that is not JSON."""
+
+    value: Any
+
+
+def json_value(
+    message: Message, *, exact: bool = False, max_depth: int | None = MAX_DEPTH
+) -> JsonBody | Unknown | None:
+    """Parse a body as JSON, whatever its media type says. The options are those of `parse_json`."""
+    text = json_text(message)
+    return text if isinstance(text, Unknown) else parse_json(text, exact=exact, max_depth=max_depth)
+
+
+def parse_json(
+    text: bytes, *, exact: bool = False, max_depth: int | None = MAX_DEPTH
+) -> JsonBody | Unknown | None:
+    """Return the value of some text, why it cannot be read, or `None` if it is proved not to be JSON.
+
+    With `exact`, a fraction is a `Decimal`, and text may hold half a surrogate pair. A caller that limits
+    its own depth can save time with `max_depth=None`.
+    """
+    try:
+        value = _parse_exactly(text) if exact else _decode(text)
+    except RecursionError:
+        return TOO_DEEP
+    except (ValueError, ArithmeticError):
+        return UNREADABLE_JSON if is_json(text, if_too_deep=True) else None
+    return TOO_DEEP if max_depth is not None and nested_deeper(value, max_depth) else JsonBody(value)
+
+
+def _parse_exactly(text: bytes) -> Any:
+    try:
+        return _decode_with_decimals(text)
+    except ValueError:  # Python's parser is slower, but it accepts half a surrogate pair.
+        return json.loads(text.decode(), parse_float=Decimal, parse_constant=refuse_constant)
+
+
+class FormPart(NamedTuple):
+    name: str
+    text: str | None
+    """`None` for a file whose content the recorder dropped."""
+    media_type: str | None = None
+    headers: dict[str, str] | None = None
+    """By name in lower case; `None` where the recorder kept fields alone."""
+
+
+def form_parts(message: Message) -> list[FormPart] | None:
+    """Return the decoded fields of a URL-encoded or multipart form, or `None` if it is no readable form."""
+    if message.fields is not None:
+        return [FormPart(*field) for field in message.fields]
+    if isinstance(body := recorded_body(message), Unknown) or not isinstance(message.content_type, str):
+        return None
+    media_type = media_type_of(message.content_type)
+    with suppress(ValueError, LookupError):  # The body is not in the encoding that it names.
+        if media_type == MULTIPART:
+            return multipart_parts(message, body)
+        if media_type == FORM:
+            pairs = query_pairs(utf8(message, body).decode())
+            return [FormPart(name, from_form(value)) for name, values in pairs.items() for value in values]
+    return None
+
+
+def multipart_parts(message: Message, body: str | bytes) -> list[FormPart] | None:
+    """`None` unless the body is whole, well-formed multipart."""
+    if isinstance(body, str):
+        # mitmproxy writes a body that is not UTF-8 with one character for each byte.
+        is_bytewise = len(body) == content_length(message.headers) and max(body, default="") <= "\xff"
+        body = body.encode("latin-1" if is_bytewise else "utf-8")
+    boundary = parse_content_type(str(message.content_type)).parameters.get("boundary")
+    files_dropped = message.cut or "content-length" not in message.headers
+    return _parse_multipart(body, boundary, files_dropped=files_dropped) if boundary else None
+
+
+def _parse_multipart(body: bytes, boundary: str, *, files_dropped: bool) -> list[FormPart] | None:
+    from python_multipart.multipart import MultipartParser, parse_options_header
+
+    headers: list[list[bytes]] = []
+    parts: list[tuple[list[list[bytes]], list[bytes]]] = []
+    ended = []
+
+    def on_part_begin() -> None:
+        nonlocal headers
+        headers = []
+        parts.append((headers, []))
+
+    def on_header(side: int, text: bytes) -> None:
+        headers[-1][side] += text
+
+    callbacks: Any = {
+        "on_part_begin": on_part_begin,
+        "on_header_begin": lambda: headers.append([b"", b""]),
+        "on_header_field": lambda data, start, end: on_header(0, data[start:end]),
+        "on_header_value": lambda data, start, end: on_header(1, data[start:end]),
+        "on_part_data": lambda data, start, end: parts[-1][1].append(data[start:end]),
+        "on_end": lambda: ended.append(True),
+    }
+    try:
+        parser = MultipartParser(boundary.encode(), callbacks)
+        parser.logger.disabled = True  # its warnings quote the body
+        parser.write(body[max(0, body.find(b"--" + boundary.encode())) :])  # past any preamble
+    except ValueError:
+        return None
+    found = []
+    for lines, chunks in parts:
+        named = {name.lower(): value for name, value in lines}
+        options = parse_options_header(named.get(b"content-disposition"))[1]
+        content, label = b"".join(chunks), named.get(b"content-type", b"").decode("latin-1")
+        is_dropped = files_dropped and not content and b"filename" in options
+        is_binary = b"filename" in options and not is_json_type(media_type_of(label))
+        text = None if is_dropped else content.decode("latin-1" if is_binary else "utf-8", "replace")
+        name = options.get(b"name", b"").decode(errors="replace")
+        found.append(
+            FormPart(
+                name,
+                text,
+                media_type_of(label) or None,
+                {key.decode("latin-1"): value.decode(errors="replace") for key, value in named.items()},
+            )
+        )
+    return found if ended else None

@@ -1,64 +1,10 @@
-"""Reads server-sent events as the HTML standard does, and keeps the framing that SSE clients hide."""
+"""Reads bodies that hold a series of items: server-sent events, JSON lines and JSON text sequences."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
-from wireproof_plugins.lib.schema.compiled import encode
-
-ENDINGS = ("done", "error")
-
-
-@dataclass
-class Event:
-    name: str = ""
-    data: list[str] = field(default_factory=list)
-    arrived: float = 0
-    comments_before: int = 0
-
-
-class EventReader:
-    def __init__(self) -> None:
-        self.events: list[Event] = []
-        self.fields: set[str] = set()
-        self.lines = 0
-        self.ended = False
-        self._event = Event()
-        self._line = bytearray()
-        self._after_cr = False
-
-    @property
-    def unclosed(self) -> bool:
-        return bool(self._event.name or self._event.data or self._line.startswith((b"event", b"data")))
-
-    def feed(self, chunk: bytes, now: float) -> None:
-        rest = chunk.removeprefix(b"\n") if self._after_cr else chunk
-        self._after_cr = chunk.endswith(b"\r")
-        for part in rest.splitlines(keepends=True):
-            self._line += part
-            if part.endswith((b"\r", b"\n")):
-                self._take(self._line.decode("utf-8" if self.lines else "utf-8-sig", "replace"), now)
-                self._line.clear()
-
-    def _take(self, line: str, now: float) -> None:
-        self.lines += 1
-        event = self._event
-        name, colon, value = line.rstrip("\r\n").partition(":")
-        if name in ("id", "retry"):
-            self.fields.add(name)
-        elif name == "event":
-            event.name = value.removeprefix(" ")
-        elif name == "data":
-            event.data.append(value.removeprefix(" "))
-        elif not name and colon:
-            event.comments_before += 1
-        elif not name and (event.name or event.data):
-            event.arrived = now
-            self.events.append(event)
-            self.ended |= event.name in ENDINGS
-            self._event = Event()
-
+import msgspec
 
 EVENT_STREAM = "text/event-stream"
 _LINE_TYPES = (
@@ -71,11 +17,92 @@ _LINE_TYPES = (
     "json-lines",
     "stream+json",
 )
+_RETRY = re.compile("[0-9]{1,18}")
+
+
+@dataclass(slots=True)
+class ServerSentEvent:
+    """One event as it was sent. Unlike a browser's, it has no defaults and inherits no `id`."""
+
+    data: list[str] = field(default_factory=list)
+    """The value of each `data` line."""
+    fields: dict[str, str | int] = field(default_factory=dict)
+    """Those of `event`, `id` and `retry` that were sent with it."""
+    arrived: float = 0
+    """The time that came with the chunk that ended it."""
+    comments_before: int = 0
+    """How many comment lines came since the previous event."""
+
+    @property
+    def name(self) -> str:
+        """The `event` field, or the empty text."""
+        return str(self.fields.get("event", ""))
+
+
+class EventReader:
+    """Reads server-sent events from chunks of any size, and keeps the framing that most clients hide.
+
+    It follows the HTML standard, except that it also gives an event that has a name and no data.
+    """
+
+    def __init__(self) -> None:
+        self.events: list[ServerSentEvent] = []
+        self.fields: set[str] = set()
+        """Those of `id` and `retry` that stood anywhere in the stream."""
+        self.lines = 0
+        self._event = ServerSentEvent()
+        self._unfinished_line = bytearray()
+        self._after_cr = False
+
+    @property
+    def unclosed(self) -> bool:
+        """True if an event has begun, and no blank line has ended it."""
+        event = self._event
+        return bool(event.name or event.data or self._unfinished_line.startswith((b"event", b"data")))
+
+    def feed(self, chunk: bytes, now: float = 0) -> list[ServerSentEvent]:
+        """Read the next chunk, which arrived at `now`, and return the events that it completes."""
+        if not chunk:
+            return []
+        rest = chunk.removeprefix(b"\n") if self._after_cr else chunk
+        self._after_cr = chunk.endswith(b"\r")
+        known = len(self.events)
+        if end := max(rest.rfind(b"\n"), rest.rfind(b"\r")) + 1:
+            self._unfinished_line += rest[:end]
+            text = self._unfinished_line.decode("utf-8" if self.lines else "utf-8-sig", "replace")
+            self._unfinished_line.clear()
+            self._read_lines(text.replace("\r\n", "\n").replace("\r", "\n").split("\n")[:-1], now)
+        self._unfinished_line += rest[end:]
+        return self.events[known:]
+
+    def _read_lines(self, lines: list[str], now: float) -> None:
+        self.lines += len(lines)
+        for line in lines:
+            event = self._event
+            name, _, value = line.partition(":")
+            value = value.removeprefix(" ")
+            if name == "data":
+                event.data.append(value)
+            elif name == "event":
+                event.fields[name] = value
+            elif name in ("id", "retry"):
+                self.fields.add(name)
+                if name == "id" or _RETRY.fullmatch(value):
+                    event.fields[name] = value if name == "id" else int(value)
+            elif line:
+                event.comments_before += not name
+            elif event.data or event.name:
+                event.arrived = now
+                self.events.append(event)
+                self._event = ServerSentEvent()
+            else:
+                event.fields.clear()
 
 
 def splitter_of(media_type: str) -> Callable[[bytes], list[bytes]] | None:
+    """Return a function that splits a body into items of JSON text, if the media type is a series."""
     if media_type == EVENT_STREAM:
-        return lambda body: list(_events(body))
+        return _events_as_json
     if media_type.endswith(("/json-seq", "+json-seq")):
         return lambda body: [item for item in body.split(b"\x1e") if item.strip()]
     if media_type.partition("/")[2] in _LINE_TYPES:
@@ -83,22 +110,7 @@ def splitter_of(media_type: str) -> Callable[[bytes], list[bytes]] | None:
     return None
 
 
-def _events(body: bytes) -> Iterator[bytes]:
-    """Server-sent events as OpenAPI 3.2 models them: objects with `event`, `data`, `id` and `retry`.
-
-    Each has only the fields that were sent with it. A client such as httpx-sse fills in the others.
-    """
-    event: dict[str, Any] = {}
-    for line in re.split(r"\r\n|\r|\n", body.decode(errors="replace"))[:-1]:
-        name, _, value = line.partition(":")
-        value = value.removeprefix(" ")
-        if not line:
-            if "data" in event:  # a browser dispatches no other
-                yield encode(event | {"data": "\n".join(event["data"])})
-            event = {}
-        elif name == "data":
-            event.setdefault("data", []).append(value)
-        elif name in ("event", "id"):
-            event[name] = value
-        elif name == "retry" and re.fullmatch("[0-9]{1,18}", value):
-            event[name] = int(value)
+def _events_as_json(body: bytes) -> list[bytes]:
+    """Return events as OpenAPI 3.2 models them. A browser dispatches none that lacks data."""
+    events = (event for event in EventReader().feed(body) if event.data)
+    return [msgspec.json.encode({**event.fields, "data": "\n".join(event.data)}) for event in events]

@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Literal, NamedTuple
+from urllib.parse import unquote_plus
 
 SPACE = " \t"
+FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 
 _MEMBER = {mark: re.compile(rf'(?:[^{mark}"]|"(?:[^"\\]|\\.)*+"?)++') for mark in ",;"}
 _QUOTED_PAIR = re.compile(r"\\(.)")
@@ -33,3 +35,20 @@ def parse_content_type(value: str) -> ContentType:
 
 def _unquoted(text: str) -> str:
     return _QUOTED_PAIR.sub(r"\1", text[1:].removesuffix('"')) if text.startswith('"') else text
+
+
+def query_pairs(query: str) -> dict[str, list[str]]:
+    pairs: dict[str, list[str]] = {}
+    for pair in query.split("&"):
+        if pair:
+            name, _, value = pair.partition("=")
+            pairs.setdefault(from_form(name), []).append(value)
+    return pairs
+
+
+def from_form(text: str) -> str:
+    return unquote_plus(text) if "%" in text or "+" in text else text
+
+
+def is_json_type(media_type: str) -> bool:
+    return media_type.endswith(("/json", "+json"))

@@ -3,7 +3,7 @@
 import re
 
 from wireproof_plugins.lib.http.exchange import Exchange, media_type_of
-from wireproof_plugins.lib.openapi.media import is_json_type
+from wireproof_plugins.lib.http.syntax import is_json_type
 
 _FILE = re.compile(
     r"\.(?:m?js|css|map|html?|ico|png|jpe?g|gif|svg|webp|avif|woff2?|ttf|otf|eot|wasm|webmanifest|mp[34]|webm)$"

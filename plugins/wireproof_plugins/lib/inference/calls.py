@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Exchange, Message, may_have_body
+from wireproof_plugins.lib.http.syntax import query_pairs
 from wireproof_plugins.lib.inference.contents import content_of, profile_of_pairs
 from wireproof_plugins.lib.inference.profiles import NOTHING, Profile, join
 from wireproof_plugins.lib.inference.security import (
@@ -20,7 +21,6 @@ from wireproof_plugins.lib.inference.security import (
     own_headers,
 )
 from wireproof_plugins.lib.inference.values import FILE, Words, profile_of_fields, profile_of_text
-from wireproof_plugins.lib.openapi.styles import query_pairs
 
 K = TypeVar("K", str, int)
 V = TypeVar("V")

@@ -4,14 +4,21 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from wireproof import Unknown, in_full
-from wireproof_plugins.lib.base.json_values import is_json
 from wireproof_plugins.lib.base.names import printable_media_type
-from wireproof_plugins.lib.http.body import is_compressed, json_text, recorded_body, utf8
+from wireproof_plugins.lib.http.body import (
+    UNREADABLE_JSON,
+    JsonBody,
+    json_text,
+    multipart_parts,
+    parse_json,
+    whole_body,
+    whole_text,
+)
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
+from wireproof_plugins.lib.http.syntax import FORM, MULTIPART, from_form, is_json_type, query_pairs
 from wireproof_plugins.lib.inference.names import is_naming
 from wireproof_plugins.lib.inference.profiles import ANYTHING, NOTHING, Profile
 from wireproof_plugins.lib.inference.values import (
@@ -22,13 +29,9 @@ from wireproof_plugins.lib.inference.values import (
     profile_of_fields,
     profile_of_text,
 )
-from wireproof_plugins.lib.openapi.bodies import FORM
-from wireproof_plugins.lib.openapi.forms import parts_of
-from wireproof_plugins.lib.openapi.media import UNLABELLED, is_json_type
-from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
+from wireproof_plugins.lib.openapi.media import UNLABELLED
 
-ANY_TYPE, MULTIPART = "*/*", "multipart/form-data"
-_decode = msgspec.json.Decoder().decode
+ANY_TYPE = "*/*"
 
 
 class ContentProfile(NamedTuple):
@@ -53,13 +56,14 @@ def content_of(message: Message, words: Words) -> ContentProfile:
     if is_form(media_type) and message.fields is not None:
         _note_names(message.fields, words)
         return ContentProfile(shown, _recorded_fields(message.fields))
-    if isinstance(body := recorded_body(message), Unknown) or message.cut or is_compressed(message, body):
+    if media_type == FORM:
+        text = whole_text(message)
+        return ContentProfile(shown, NOTHING if isinstance(text, Unknown) else _form(text, words))
+    if isinstance(body := whole_body(message), Unknown):
         return ContentProfile(shown)
     try:
-        if media_type == FORM:
-            return ContentProfile(shown, _form(utf8(message, body).decode(), words))
         return ContentProfile(shown, _multipart(message, body, words) if media_type == MULTIPART else STRING)
-    except (ValueError, LookupError):  # not in the encoding that it names
+    except (ValueError, LookupError):  # The body is not in the encoding that it names.
         return ContentProfile(shown)
 
 
@@ -95,11 +99,9 @@ def _note_names(fields: Iterable[tuple[str, str | None]], words: Words) -> None:
 def _json(text: bytes | Unknown, words: Words) -> tuple[Profile, Any]:
     if isinstance(text, Unknown):
         return NOTHING, None
-    try:
-        value = _decode(text)
-    except (ValueError, RecursionError):
-        return ANYTHING if is_json(text) else FILE, None
-    return profile_of(value, words), value
+    if isinstance(parsed := parse_json(text, max_depth=None), JsonBody):
+        return profile_of(parsed.value, words), parsed.value
+    return ANYTHING if parsed is UNREADABLE_JSON else FILE, None
 
 
 def _form(text: str, words: Words) -> Profile:
@@ -119,7 +121,7 @@ def _recorded_fields(fields: list[tuple[str, str | None]]) -> Profile:
 
 
 def _multipart(message: Message, body: str | bytes, words: Words) -> Profile:
-    if (parts := parts_of(message, body)) is None:
+    if (parts := multipart_parts(message, body)) is None:
         return ANYTHING if "content-type" in message.headers else NOTHING  # the boundary was not recorded
     _note_names(((part.name, part.text) for part in parts), words)
     found: dict[str, list[Profile]] = {}

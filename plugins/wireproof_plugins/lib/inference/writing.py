@@ -7,6 +7,7 @@ from http.client import responses as phrases
 
 from wireproof_plugins.lib.base.english import subject_of
 from wireproof_plugins.lib.http.streaming import splitter_of
+from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.inference.calls import SAMPLES_TO_REQUIRE, SeenCalls, SeenMessages, SeenValues
 from wireproof_plugins.lib.inference.contents import ANY_TYPE, is_form
 from wireproof_plugins.lib.inference.learner import LearnedOperation
@@ -26,7 +27,6 @@ from wireproof_plugins.lib.inference.security import (
     security_scheme,
 )
 from wireproof_plugins.lib.inference.values import FILE, STRING, as_text
-from wireproof_plugins.lib.openapi.media import is_json_type
 
 MarkMaps = Callable[[Profile], Profile]
 

@@ -10,30 +10,20 @@ from wireproof_plugins.lib.http.body import (
     COMPRESSED,
     CUT,
     GARBLED,
+    FormPart,
     is_compressed,
     is_cut_json,
+    multipart_parts,
     recorded_body,
     utf8,
 )
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.http.streaming import EVENT_STREAM, splitter_of
+from wireproof_plugins.lib.http.syntax import FORM, from_form, is_json_type, query_pairs
 from wireproof_plugins.lib.openapi.coercion import coerce_scalar
-from wireproof_plugins.lib.openapi.forms import (
-    Part,
-    inspect_form,
-    inspect_parts,
-    mask_bare_fields,
-    parts_of,
-)
-from wireproof_plugins.lib.openapi.media import (
-    UNLABELLED,
-    is_json_type,
-    is_xml_type,
-    is_yaml_type,
-    parameters_of,
-)
+from wireproof_plugins.lib.openapi.forms import inspect_form, inspect_parts, mask_bare_fields
+from wireproof_plugins.lib.openapi.media import UNLABELLED, is_xml_type, is_yaml_type, parameters_of
 from wireproof_plugins.lib.openapi.model import Media
-from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
 from wireproof_plugins.lib.schema.breaches import at_place
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.inspection import (
@@ -47,7 +37,6 @@ from wireproof_plugins.lib.schema.inspection import (
 )
 from wireproof_plugins.lib.schema.outline import Outline
 
-FORM = "application/x-www-form-urlencoded"
 _CUT = unknown_inspection(CUT)
 _AS_TEXT = unknown_inspection(
     Unknown("a file was recorded as text, which does not keep its octets", cause="file-as-text")
@@ -229,7 +218,7 @@ def _form(message: Message, media_type: str, media: Media, inspector: Inspector)
     if message.fields is None:
         read = _urlencoded if media_type == FORM else _multipart
         return _recorded(lambda message, body: read(message, body, media, inspector))(message)
-    found = inspect_parts((Part(*field) for field in message.fields), media, inspector)
+    found = inspect_parts((FormPart(*field) for field in message.fields), media, inspector)
     if media_type != FORM:
         return found
     if not found.conforms:
@@ -253,7 +242,7 @@ def _urlencoded(message: Message, body: str | bytes, media: Media, inspector: In
 
 
 def _multipart(message: Message, body: str | bytes, media: Media, inspector: Inspector) -> Inspection:
-    if (parts := parts_of(message, body)) is not None:
+    if (parts := multipart_parts(message, body)) is not None:
         return inspect_parts(parts, media, inspector)
     if "content-type" not in message.headers and not parameters_of(str(message.content_type)).get("boundary"):
         return unknown_inspection(Unknown("the multipart boundary was not recorded", cause="no-boundary"))

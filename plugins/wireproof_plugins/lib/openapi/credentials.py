@@ -3,9 +3,9 @@
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
 from wireproof_plugins.lib.http.secrets import WAS_REDACTED, is_redacted
-from wireproof_plugins.lib.openapi.bodies import FORM
+from wireproof_plugins.lib.http.syntax import FORM, query_pairs
 from wireproof_plugins.lib.openapi.model import Scheme
-from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, query_pairs
+from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs
 
 TOKEN_PARAMETER = "access_token"  # RFC 6750, sections 2.2 and 2.3
 # RFC 9449 and RFC 4559 carry these credentials under another name too.

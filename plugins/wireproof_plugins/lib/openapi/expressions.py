@@ -5,15 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
-import msgspec
-
 from wireproof import Unknown
 from wireproof_plugins.lib.base.json_values import steps_of
-from wireproof_plugins.lib.http.body import json_text
+from wireproof_plugins.lib.http.body import JsonBody, json_text, parse_json
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
 from wireproof_plugins.lib.http.secrets import WAS_REDACTED, is_redacted
-from wireproof_plugins.lib.openapi.bodies import FORM
-from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
+from wireproof_plugins.lib.http.syntax import FORM, from_form, query_pairs
 from wireproof_plugins.lib.schema.nodes import defect
 
 Value = str | Unknown | None
@@ -76,9 +73,6 @@ def _document(message: Message) -> Any:
         return {name: text if "/" in (text or "/") else unquote(text or "") for name, text in message.fields}
     if isinstance(text := json_text(message), Unknown):
         return text
-    try:
-        if media_type_of(str(message.content_type)) == FORM:
-            return {name: from_form(values[0]) for name, values in query_pairs(text.decode()).items()}
-        return msgspec.json.decode(text)
-    except (ValueError, RecursionError):
-        return _UNREAD
+    if media_type_of(str(message.content_type)) == FORM:
+        return {name: from_form(values[0]) for name, values in query_pairs(text.decode()).items()}
+    return parsed.value if isinstance(parsed := parse_json(text, max_depth=None), JsonBody) else _UNREAD

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 from msgspec import Raw
@@ -12,16 +12,17 @@ from wireproof import Unknown, in_full
 from wireproof_plugins.lib.base.json_values import escape, is_json
 from wireproof_plugins.lib.base.migrations import former_name
 from wireproof_plugins.lib.base.names import MASK, formerly, printable_media_type
-from wireproof_plugins.lib.http.exchange import Message, content_length, media_type_of
+from wireproof_plugins.lib.http.body import FormPart
+from wireproof_plugins.lib.http.exchange import media_type_of
+from wireproof_plugins.lib.http.syntax import from_form, is_json_type
 from wireproof_plugins.lib.openapi.coercion import coerce, inspect_typed
-from wireproof_plugins.lib.openapi.media import covers, is_json_type, parameters_of
+from wireproof_plugins.lib.openapi.media import covers
 from wireproof_plugins.lib.openapi.model import Encoding, Media
 from wireproof_plugins.lib.openapi.styles import (
     Decode,
     Pairs,
     empty_value,
     first_refused,
-    from_form,
     from_pairs,
     from_text,
     keys_of,
@@ -35,15 +36,6 @@ from wireproof_plugins.lib.schema.properties import ExtraProperty
 _DEFAULT = Encoding(style="")
 _DROPPED = Unknown("the content of an uploaded file was not recorded", cause="dropped")
 _HEADERS_DROPPED = Unknown("the headers of a part were not recorded", cause="headers-dropped")
-
-
-class Part(NamedTuple):
-    name: str
-    text: str | None
-    """`None` for a file whose content the recorder dropped."""
-    media_type: str | None = None
-    headers: dict[str, str] | None = None
-    """By name in lower case; `None` where the recorder kept fields alone."""
 
 
 def inspect_form(pairs: Pairs, decode: Decode, media: Media, inspector: Inspector) -> Inspection:
@@ -102,7 +94,7 @@ def _field_of(breach: Breach) -> str:
     return "/".join(breach.pointer.split("/")[:2])
 
 
-def inspect_parts(parts: Iterable[Part], media: Media, inspector: Inspector) -> Inspection:
+def inspect_parts(parts: Iterable[FormPart], media: Media, inspector: Inspector) -> Inspection:
     pairs: dict[str, list[str]] = {}
     parts = list(parts)
     media = _as_sent(parts, media)
@@ -143,7 +135,7 @@ def _bounds_content(field: Outline) -> bool:
     )
 
 
-def _as_sent(parts: list[Part], media: Media) -> Media:
+def _as_sent(parts: list[FormPart], media: Media) -> Media:
     """Where a client may ignore a field's style, parts that repeat or hold JSON show that it did."""
     ignored = {}
     for name, encoding in media.encodings.items():
@@ -161,7 +153,7 @@ def _is_foreign(media_type: str, field: Outline) -> bool:
     return media_type.endswith("xml") or bool(is_structured and not is_read)
 
 
-def _label_breaches(part: Part, pointer: str, media: Media) -> Iterator[Breach]:
+def _label_breaches(part: FormPart, pointer: str, media: Media) -> Iterator[Breach]:
     encoding = media.encodings[part.name]
     wanted = encoding.media_types
     if part.media_type and wanted and not any(covers(each, part.media_type) for each in wanted):
@@ -179,7 +171,9 @@ def _label_breaches(part: Part, pointer: str, media: Media) -> Iterator[Breach]:
             )
 
 
-def _header_values(part: Part, pointer: str, encoding: Encoding, outlines: Outlines) -> Iterator[Inspection]:
+def _header_values(
+    part: FormPart, pointer: str, encoding: Encoding, outlines: Outlines
+) -> Iterator[Inspection]:
     if part.headers is None:
         if encoding.header_schemas or set(encoding.required_headers) - {"content-disposition"}:
             yield Inspection(_HEADERS_DROPPED)
@@ -197,66 +191,6 @@ def _header_values(part: Part, pointer: str, encoding: Encoding, outlines: Outli
             words = f"a part whose header {name} fits its schema at {pointer}", "one that does not"
             breaches = (Breach(pointer, "headers", name, *words, site=schema.node.site),)
             yield Inspection(next((doubt for doubt in found if isinstance(doubt, Unknown)), breaches))
-
-
-def parts_of(message: Message, body: str | bytes) -> list[Part] | None:
-    """`None` unless the body is whole, well-formed multipart."""
-    if isinstance(body, str):
-        # mitmproxy writes a body that is not UTF-8 with one character for each byte.
-        is_bytewise = len(body) == content_length(message.headers) and max(body, default="") <= "\xff"
-        body = body.encode("latin-1" if is_bytewise else "utf-8")
-    boundary = parameters_of(str(message.content_type)).get("boundary")
-    files_dropped = message.cut or "content-length" not in message.headers
-    return _parts(body, boundary, files_dropped=files_dropped) if boundary else None
-
-
-def _parts(body: bytes, boundary: str, *, files_dropped: bool) -> list[Part] | None:
-    from python_multipart.multipart import MultipartParser, parse_options_header
-
-    headers: list[list[bytes]] = []
-    parts: list[tuple[list[list[bytes]], list[bytes]]] = []
-    ended = []
-
-    def on_part_begin() -> None:
-        nonlocal headers
-        headers = []
-        parts.append((headers, []))
-
-    def on_header(side: int, text: bytes) -> None:
-        headers[-1][side] += text
-
-    callbacks: Any = {
-        "on_part_begin": on_part_begin,
-        "on_header_begin": lambda: headers.append([b"", b""]),
-        "on_header_field": lambda data, start, end: on_header(0, data[start:end]),
-        "on_header_value": lambda data, start, end: on_header(1, data[start:end]),
-        "on_part_data": lambda data, start, end: parts[-1][1].append(data[start:end]),
-        "on_end": lambda: ended.append(True),
-    }
-    try:
-        parser = MultipartParser(boundary.encode(), callbacks)
-        parser.logger.disabled = True  # its warnings quote the body
-        parser.write(body[max(0, body.find(b"--" + boundary.encode())) :])  # past any preamble
-    except ValueError:
-        return None
-    found = []
-    for lines, chunks in parts:
-        named = {name.lower(): value for name, value in lines}
-        options = parse_options_header(named.get(b"content-disposition"))[1]
-        content, label = b"".join(chunks), named.get(b"content-type", b"").decode("latin-1")
-        is_dropped = files_dropped and not content and b"filename" in options
-        is_binary = b"filename" in options and not is_json_type(media_type_of(label))
-        text = None if is_dropped else content.decode("latin-1" if is_binary else "utf-8", "replace")
-        name = options.get(b"name", b"").decode(errors="replace")
-        found.append(
-            Part(
-                name,
-                text,
-                media_type_of(label) or None,
-                {key.decode("latin-1"): value.decode(errors="replace") for key, value in named.items()},
-            )
-        )
-    return found if ended else None
 
 
 def form_fields(pairs: Pairs, decode: Decode, media: Media, outline: Outline) -> Iterator[tuple[str, Any]]:

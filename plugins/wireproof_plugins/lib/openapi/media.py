@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from wireproof import Unknown
-from wireproof_plugins.lib.http.exchange import media_type_of
+from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.http.syntax import parse_content_type
-from wireproof_plugins.lib.openapi.model import Media
+from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.schema.nodes import defect
 
 ANY_TYPE = "*/*"
@@ -17,10 +17,6 @@ _ONE_MEDIA_TYPE = re.compile(r"\s*(?:\*|[^/,;\s]+/[^/,;\s]+)\s*(?:;|$)")
 
 def parameters_of(content_type: str) -> Mapping[str, str]:
     return parse_content_type(content_type).parameters
-
-
-def is_json_type(media_type: str) -> bool:
-    return media_type.endswith(("/json", "+json"))
 
 
 def is_xml_type(media_type: str) -> bool:
@@ -57,3 +53,11 @@ def select_media(content: Sequence[Media], content_type: str | None) -> Media | 
     if any(rival.schema is not best.schema for rival in rivals):
         return Unknown("several declared media types fit equally well", cause="several-media-types")
     return best
+
+
+def declared_media(body: Body, message: Message) -> Media | None:
+    """Return the media type that a contract declares for a message's body, if that is known."""
+    if isinstance(body.content, Unknown) or isinstance(message.content_type, Unknown):
+        return None
+    media = select_media(body.content, message.content_type)
+    return media if isinstance(media, Media) else None

@@ -9,7 +9,8 @@ from urllib.parse import unquote
 from wireproof import Unknown, nested_deeper
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.http.secrets import WAS_REDACTED, is_redacted
-from wireproof_plugins.lib.openapi.bodies import FORM, parameter_inspector
+from wireproof_plugins.lib.http.syntax import FORM, from_form
+from wireproof_plugins.lib.openapi.bodies import parameter_inspector
 from wireproof_plugins.lib.openapi.coercion import (
     TOO_MANY_TYPINGS,
     coerce,
@@ -22,7 +23,6 @@ from wireproof_plugins.lib.openapi.styles import (
     Decode,
     Pairs,
     empty_value,
-    from_form,
     from_pairs,
     from_text,
     is_spread,

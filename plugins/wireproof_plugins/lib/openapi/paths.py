@@ -61,16 +61,16 @@ class PathIndex(Generic[T]):
             node = child
         return node.ends, values
 
-    def masked(self, raw: list[str], decoded: list[str]) -> list[str]:
-        """A path that matches nothing, less the segments that stand where the contract has a variable."""
-        node, shown = self, list[str]()
-        path = _Path(raw, decoded)
-        for at, segment in enumerate(raw):
-            if (step := next(node._steps(path, at, {}), None)) is None:
-                return shown + raw[at:]
+    def variable_positions(self, raw: list[str], decoded: list[str]) -> set[int]:
+        """Return the positions in an unmatched path at which a template has a variable."""
+        node, positions, path = self, set[int](), _Path(raw, decoded)
+        for position in range(len(raw)):
+            if (step := next(node._steps(path, position, {}), None)) is None:
+                break
             node = step.node
-            shown.append("{id}" if step.texts else segment)
-        return shown
+            if step.texts:
+                positions.add(position)
+        return positions
 
     def is_leaf(self, template: str) -> bool:
         """Whether no other template goes on from this one, which has no variable that spans segments."""

@@ -135,8 +135,9 @@ class Router:
         server, neighbours = closest
         raw, decoded = _below(server, raw), _below(server, decoded)
         near = NearMiss(frozenset()) if neighbours else self._near_misses.of(method, server, decoded)
-        walked = self._index.masked(raw, decoded)
-        values = near.values.union(at for at, segment in enumerate(walked) if segment == VALUE_IN_PATH)
+        variables = self._index.variable_positions(raw, decoded)
+        values = near.values.union(variables)
+        walked = [VALUE_IN_PATH if at in variables else segment for at, segment in enumerate(raw)]
         segments = list(printable_segments(decoded, values, near.routes))
         masked = [VALUE_IN_PATH if segment and at in values else segment for at, segment in enumerate(raw)]
         if neighbours:

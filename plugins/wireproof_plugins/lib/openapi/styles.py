@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
-from urllib.parse import unquote, unquote_plus
+from urllib.parse import unquote
 
 from wireproof import Site
+from wireproof_plugins.lib.http.syntax import from_form
 from wireproof_plugins.lib.openapi.coercion import coerce, coerce_scalar
 from wireproof_plugins.lib.openapi.model import Encoding
 from wireproof_plugins.lib.schema.breaches import Breach
@@ -20,15 +21,6 @@ _SUBSCRIPT = re.compile(r"\[([^\[\]]*)\]")
 _MOST_SUBSCRIPTS = MAX_DEPTH + 2  # so a key that is cut still gives a value that is too deep to judge
 
 
-def query_pairs(query: str) -> dict[str, list[str]]:
-    pairs: dict[str, list[str]] = {}
-    for pair in query.split("&"):
-        if pair:
-            name, _, value = pair.partition("=")
-            pairs.setdefault(from_form(name), []).append(value)
-    return pairs
-
-
 def bare_keys(query: str) -> tuple[str, ...]:
     """The keys that have no `=` after them."""
     return tuple([from_form(pair) for pair in query.split("&") if pair and "=" not in pair])
@@ -39,10 +31,6 @@ def cookie_pairs(header: str) -> dict[str, list[str]]:
     for name, _, value in (pair.strip().partition("=") for pair in header.split(";")):
         pairs.setdefault(name, []).append(value[1:-1] if value[:1] == value[-1:] == '"' else value)
     return pairs
-
-
-def from_form(text: str) -> str:
-    return unquote_plus(text) if "%" in text or "+" in text else text
 
 
 def empty_value(site: Site, pointer: str = "") -> Breach:

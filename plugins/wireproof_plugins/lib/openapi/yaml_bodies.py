@@ -7,7 +7,8 @@ from decimal import Decimal
 import yaml
 
 from wireproof import InputError, Site, Unknown, parse_document
-from wireproof_plugins.lib.http.body import MAX_BYTES, TOO_LARGE
+from wireproof_plugins.lib.http.body import TOO_LARGE
+from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.inspection import (
     MAX_DEPTH,
@@ -25,11 +26,11 @@ _TAB_IN_A_BLOCK = re.compile(rb"([|>][-+]?\r?\n +)\t")
 
 def inspect_yaml(text: bytes, inspector: Inspector, site: Site) -> Inspection:
     try:
-        as_json = encode(parse_document(text, "body", parse_float=_finite, max_bytes=MAX_BYTES))
+        as_json = encode(parse_document(text, "body", parse_float=_finite, max_bytes=MAX_BODY_BYTES))
     except (InputError, ValueError, ArithmeticError):
         doubt = _why_unread(text)
         return unparsable("YAML", site) if doubt is None else unknown_inspection(doubt)
-    found = unknown_inspection(TOO_LARGE) if len(as_json) > MAX_BYTES else inspector.inspect(as_json)
+    found = unknown_inspection(TOO_LARGE) if len(as_json) > MAX_BODY_BYTES else inspector.inspect(as_json)
     return found if found.conforms or not _has_own_tag(text) else unknown_inspection(_TAGGED)
 
 

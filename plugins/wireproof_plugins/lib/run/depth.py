@@ -5,10 +5,10 @@ It decodes every body, which judging avoids, so it is a collector that a run mus
 
 import json
 from collections.abc import Iterator
-from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from wireproof import Site, Unknown
+from wireproof_plugins.lib.base.json_values import json_equal
 from wireproof_plugins.lib.openapi.site_names import name_of
 from wireproof_plugins.lib.run.coverage import Depth, Totals
 from wireproof_plugins.lib.schema.children import Fits, applying_to, by_validation, children
@@ -83,7 +83,7 @@ def _shown(schemas: list[Schema], value: Any, fits: Fits) -> Iterator[Choice]:
     taken = applying_to(schemas, value, fits)
     for schema in taken:
         for index, member in enumerate(schema.assertions.get("enum", ())):
-            if _is_equal(member, value):
+            if json_equal(member, value):
                 yield Choice("enum_members", schema.node.site, index)
         for branch in _branches(schema):
             if branch in taken:
@@ -143,10 +143,3 @@ def _branch_name(branch: Schema, number: int) -> str:
 
 def _parts(schema: Schema, keywords: tuple[str, ...]) -> list[Schema]:
     return [schema.parts[keyword] for keyword in keywords if keyword in schema.parts]
-
-
-def _is_equal(member: Any, value: Any) -> bool:
-    """As JSON: `true` is not 1, and 0.1 is itself however it was read."""
-    if isinstance(member, float):
-        member = Decimal(str(member))
-    return bool(member == value) and isinstance(member, bool) == isinstance(value, bool)

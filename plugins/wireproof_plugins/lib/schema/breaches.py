@@ -5,10 +5,8 @@ It also limits how many breaches are listed for one value. A shortened list says
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from decimal import Decimal
 from typing import Any, TypeVar
 
-from msgspec import Raw
 from msgspec.structs import replace
 
 from wireproof import Cutoff, Record, Unknown
@@ -87,16 +85,6 @@ def at_place(breach: Breach, place: Schema) -> Breach:
 def name_in(keyword: str, pointer: str) -> str:
     """Return the property that a breach is about, or "" if its keyword is not about one."""
     return last_step(pointer) if keyword in _KEYWORDS_NAMING_A_PROPERTY else ""
-
-
-def json_type(value: Any) -> str:
-    if isinstance(value, dict):
-        return "object"
-    if isinstance(value, bool) or value is None:
-        return "null" if value is None else "boolean"
-    if isinstance(value, int | float | Decimal | Raw):  # `Raw` keeps a number as it was written
-        return "number"
-    return "string" if isinstance(value, str) else "array" if isinstance(value, list) else "object"
 
 
 def union_breach(schema: Schema, keyword: str, pointer: str, found: str, *, fits_several: bool) -> Breach:

@@ -16,8 +16,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.json_values import json_type
 from wireproof_plugins.lib.base.names import printable_keys
-from wireproof_plugins.lib.schema.breaches import Breach, at_place, breach, describe, json_type, union_breach
+from wireproof_plugins.lib.schema.breaches import Breach, at_place, breach, describe, union_breach
 from wireproof_plugins.lib.schema.checks import REPLACEMENT_CHARACTER, Branches, SchemaCheck, SchemaChecks
 from wireproof_plugins.lib.schema.compiled import compile_schema, encode, shared_validator
 from wireproof_plugins.lib.schema.model import Schema

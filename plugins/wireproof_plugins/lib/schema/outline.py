@@ -6,7 +6,7 @@ An outline answers questions such as "which types or properties can occur here?"
 from functools import cached_property
 from typing import Any
 
-from wireproof_plugins.lib.schema.breaches import json_type
+from wireproof_plugins.lib.base.json_values import json_type
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.keywords import FOR_OTHER_KEYS
 from wireproof_plugins.lib.schema.model import Schema, SchemaSearch, in_place, schemas_in

@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from wireproof import Record
-from wireproof_plugins.lib.base.json_values import escape, last_step
+from wireproof_plugins.lib.base.json_values import escape, json_type, last_step
 from wireproof_plugins.lib.base.names import printable_keys
-from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.children import Fits, applying_to, children
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.outline import Outline

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from wireproof_plugins.lib.base.json_values import canonical_json
 from wireproof_plugins.lib.schema_diff.differences import (
     Rest,
     SchemaDifference,
@@ -12,7 +13,7 @@ from wireproof_plugins.lib.schema_diff.differences import (
     constraint_differences,
     sites,
 )
-from wireproof_plugins.lib.schema_diff.fingerprints import Side, canonical, literal
+from wireproof_plugins.lib.schema_diff.fingerprints import Side, canonical
 from wireproof_plugins.lib.schema_diff.resolution import Place, disjoint, fingerprint, place_of
 from wireproof_plugins.lib.schema_diff.value_sets import AllOf, Shape
 
@@ -174,7 +175,7 @@ class Comparison:
 
 
 def _are_equal(before: tuple[Any, ...], after: tuple[Any, ...]) -> bool:
-    return literal(list(before)) == literal(list(after))
+    return canonical_json(list(before)) == canonical_json(list(after))
 
 
 def _traits(shape: Shape, home: Side) -> set[Any]:

@@ -7,8 +7,8 @@ from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
 from wireproof import Site
+from wireproof_plugins.lib.base.json_values import canonical_json
 from wireproof_plugins.lib.base.numbers import exact
-from wireproof_plugins.lib.schema_diff.fingerprints import literal
 from wireproof_plugins.lib.schema_diff.resolution import Place
 from wireproof_plugins.lib.schema_diff.value_sets import Shape
 
@@ -148,7 +148,7 @@ def _multiples(old: Shape, new: Shape) -> Iterator[SchemaDifference]:
     def implies(given: tuple[str, ...], steps: tuple[str, ...]) -> bool:
         return all(any(Fraction(one) % Fraction(step) == 0 for one in given) for step in steps)
 
-    was, now = (tuple(sorted(set(map(literal, shape.all("multipleOf"))))) for shape in (old, new))
+    was, now = (tuple(sorted(set(map(canonical_json, shape.all("multipleOf"))))) for shape in (old, new))
     narrows, widens = not implies(was, now), not implies(now, was)
     if narrows or widens:
         yield SchemaDifference(

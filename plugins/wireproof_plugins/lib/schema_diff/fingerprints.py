@@ -1,12 +1,10 @@
 """A text for any part of a schema that ignores mere spelling, and a limit on the work of comparing."""
 
 import hashlib
-import json
-import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from wireproof_plugins.lib.base.numbers import exact
+from wireproof_plugins.lib.base.json_values import canonical_json
 from wireproof_plugins.lib.schema.model import Schemas
 from wireproof_plugins.lib.schema.nodes import Node
 
@@ -15,7 +13,6 @@ _SETS = frozenset({"required", "enum", "type", "anyOf", "oneOf", "allOf"})
 _DATA = frozenset({"const", "enum", "default", "examples"})
 _STEPS = 500_000
 _CHARACTERS_A_STEP = 50
-_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class TooIntricateError(Exception):
@@ -28,27 +25,18 @@ class _Reference(NamedTuple):
     is_exact: bool
 
 
-def literal(value: Any) -> str:
-    """JSON text that is equal for equal values: `1.0` is `1`, and `true` is not."""
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{literal(key)}:{literal(value[key])}" for key in sorted(value)) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(literal, value)) + "]"
-    if isinstance(value, float) and math.isfinite(value):
-        return str(number if (number := exact(value)).denominator == 1 else value)
-    return _encode(value)
-
-
 def canonical(schema: Any, keyword: str = "") -> str:
-    """Like `literal`, and blind to `$schema` and to the order of sets."""
+    """Like `canonical_json`, and blind to `$schema` and to the order of sets."""
     if isinstance(schema, list):
-        members = [literal(item) if keyword in _DATA else canonical(item) for item in schema]
+        members = [canonical_json(item) if keyword in _DATA else canonical(item) for item in schema]
         return "[" + ",".join(sorted(members) if keyword in _SETS else members) + "]"
     if not isinstance(schema, dict) or keyword in _DATA:
-        return literal(schema)
+        return canonical_json(schema)
     keys = sorted(key for key in schema if key != "$schema" or not isinstance(schema[key], str))
     inner = "required" if keyword in ("dependentRequired", "dependencies") else ""
-    return "{" + ",".join(f"{literal(key)}:{canonical(schema[key], inner or key)}" for key in keys) + "}"
+    return (
+        "{" + ",".join(f"{canonical_json(key)}:{canonical(schema[key], inner or key)}" for key in keys) + "}"
+    )
 
 
 def body(node: Node) -> Any:

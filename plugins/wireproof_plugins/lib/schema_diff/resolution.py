@@ -9,15 +9,10 @@ from itertools import combinations
 from typing import Any
 
 from wireproof import Site
+from wireproof_plugins.lib.base.json_values import canonical_json
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import ENDLESS
-from wireproof_plugins.lib.schema_diff.fingerprints import (
-    Side,
-    TooIntricateError,
-    body,
-    canonical,
-    literal,
-)
+from wireproof_plugins.lib.schema_diff.fingerprints import Side, TooIntricateError, body, canonical
 from wireproof_plugins.lib.schema_diff.value_sets import (
     TYPES,
     AllOf,
@@ -203,4 +198,4 @@ def _without_remarks(schema: Schema) -> dict[str, Any]:
 
 
 def _distinct(values: Iterable[Any]) -> tuple[Any, ...]:
-    return tuple(value for _, value in sorted({literal(value): value for value in values}.items()))
+    return tuple(value for _, value in sorted({canonical_json(value): value for value in values}.items()))

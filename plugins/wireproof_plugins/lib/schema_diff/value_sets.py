@@ -7,12 +7,9 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from wireproof import Site
-from wireproof_plugins.lib.base.numbers import exact
+from wireproof_plugins.lib.base.json_values import canonical_json, narrowest_type
 from wireproof_plugins.lib.schema.model import Schema, type_constrained_by
-from wireproof_plugins.lib.schema_diff.fingerprints import (
-    canonical,
-    literal,
-)
+from wireproof_plugins.lib.schema_diff.fingerprints import canonical
 
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 """Here `number` is a number that is no integer, so that no value has two types."""
@@ -168,7 +165,8 @@ def own_shapes(piece: Piece, unknown: frozenset[tuple[str, str]]) -> Iterator[Sh
     listings += [[known.pop("const")]] if "const" in known else []
     for type_ in dict.fromkeys(each for name in declared for each in _split(name)):
         sets = [
-            frozenset(literal(value) for value in each if narrowest_type(value) == type_) for each in listings
+            frozenset(canonical_json(value) for value in each if narrowest_type(value) == type_)
+            for each in listings
         ]
         values = frozenset.intersection(*sets) if sets else None
         if values is None or values:
@@ -192,17 +190,12 @@ def united(shapes: list[Shape]) -> Iterator[Shape]:
     counts = Counter(shape.type for shape in shapes)
     for shape in shapes:
         pieces = shape.pieces if counts[shape.type] > 1 else ()
-        written = pieces and literal([[piece.schema.node.file.name, piece.keywords] for piece in pieces])
+        written = pieces and canonical_json(
+            [[piece.schema.node.file.name, piece.keywords] for piece in pieces]
+        )
         groups.setdefault((shape.type, written, shape.unknown), []).append(shape)
     for group in groups.values():
         listed = frozenset(value for shape in group for value in shape.values or ())
         is_open = any(shape.values is None for shape in group) or listed in ({"null"}, {"true", "false"})
         values = None if is_open else listed
         yield group[0] if values == group[0].values else replace(group[0], values=values)
-
-
-def narrowest_type(value: Any) -> str:
-    if isinstance(value, float):
-        return "integer" if value.is_integer() and exact(value).denominator == 1 else "number"
-    names = {str: "string", int: "integer", bool: "boolean", list: "array", dict: "object"}
-    return names.get(type(value), "null")

@@ -10,15 +10,9 @@ from wireproof import Unknown
 from wireproof_plugins.lib.base.json_values import last_step
 from wireproof_plugins.lib.http.body import decompressed_message
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
+from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.openapi.bodies import Inspect, body_inspector, takes_anything
-from wireproof_plugins.lib.openapi.media import (
-    ANY_TYPE,
-    UNLABELLED,
-    is_json_type,
-    is_xml_type,
-    is_yaml_type,
-    select_media,
-)
+from wireproof_plugins.lib.openapi.media import ANY_TYPE, UNLABELLED, is_xml_type, is_yaml_type, select_media
 from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.inspection import (

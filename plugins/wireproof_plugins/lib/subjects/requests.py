@@ -15,12 +15,13 @@ from wireproof import Subject, Unknown
 from wireproof_plugins.lib.base.names import MORE_NAMES, NAMES_KEPT, printable_bare_key, printable_name
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.http.secrets import WAS_REDACTED, authenticates, is_redacted, names_a_credential
+from wireproof_plugins.lib.http.syntax import query_pairs
 from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER
 from wireproof_plugins.lib.openapi.model import Parameter
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.openapi.paths import divide_among_variables
 from wireproof_plugins.lib.openapi.routes import Route
-from wireproof_plugins.lib.openapi.styles import Pairs, bare_keys, cookie_pairs, query_pairs
+from wireproof_plugins.lib.openapi.styles import Pairs, bare_keys, cookie_pairs
 from wireproof_plugins.lib.openapi.templates import Variable
 from wireproof_plugins.lib.schema.breaches import TOO_MANY_NAMES
 from wireproof_plugins.lib.schema.inspection import Inspectors

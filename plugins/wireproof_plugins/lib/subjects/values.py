@@ -8,22 +8,14 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from wireproof import Unknown
+from wireproof_plugins.lib.http.body import JsonBody, form_parts, json_value
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
-from wireproof_plugins.lib.openapi.bodies import FORM
+from wireproof_plugins.lib.http.syntax import FORM, MULTIPART, from_form, is_json_type, query_pairs
 from wireproof_plugins.lib.openapi.contract import Operation
-from wireproof_plugins.lib.openapi.decoding import MULTIPART, declared_media, fields_in, json_in
 from wireproof_plugins.lib.openapi.forms import form_fields
-from wireproof_plugins.lib.openapi.media import is_json_type
+from wireproof_plugins.lib.openapi.media import declared_media
 from wireproof_plugins.lib.openapi.model import Body, Media, Parameter
-from wireproof_plugins.lib.openapi.styles import (
-    Pairs,
-    cookie_pairs,
-    from_form,
-    from_pairs,
-    from_text,
-    keys_of,
-    query_pairs,
-)
+from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, from_pairs, from_text, keys_of
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.schema.model import Schema
@@ -102,7 +94,7 @@ def _body(body: Body, message: Message, inspectors: Inspectors) -> Iterator[Sche
     if not (media and media.schema):
         return
     outline = inspectors.outlines.of(media.schema)
-    if (fields := fields_in(message)) is not None:
+    if (fields := form_parts(message)) is not None:
         pairs: dict[str, list[str]] = {}
         for part in fields:
             pairs.setdefault(part.name, []).append(part.text or "")
@@ -111,7 +103,7 @@ def _body(body: Body, message: Message, inspectors: Inspectors) -> Iterator[Sche
         except (ValueError, RecursionError):
             form = _UNREAD
         yield SchemaValue(media.schema, form, inspectors)
-    elif decoded := json_in(message):
+    elif isinstance(decoded := json_value(message, exact=True), JsonBody):
         yield SchemaValue(media.schema, decoded.value, inspectors)
     elif outline.has_parts:  # a file or plain text has nothing to look into
         yield SchemaValue(media.schema, _UNREAD, inspectors)

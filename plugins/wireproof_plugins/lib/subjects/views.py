@@ -13,11 +13,12 @@ from wireproof_plugins.lib.http.secrets import (
     WAS_REDACTED,
     is_redacted,
 )
+from wireproof_plugins.lib.http.syntax import from_form, query_pairs
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.credentials import is_presented
 from wireproof_plugins.lib.openapi.model import Parameter, Scheme
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
-from wireproof_plugins.lib.openapi.styles import Pairs, from_form, query_pairs
+from wireproof_plugins.lib.openapi.styles import Pairs
 from wireproof_plugins.lib.subjects.bodies import BodyParser, ParsedBody
 
 

@@ -16,12 +16,13 @@ from wireproof_plugins.builtin.breaking.compatibility.scalars import (
     stated,
     strings,
 )
+from wireproof_plugins.lib.base.json_values import canonical_json, narrowest_type
 from wireproof_plugins.lib.base.numbers import read_number
 from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema_diff.differences import Rest, Step
-from wireproof_plugins.lib.schema_diff.fingerprints import Side, literal
+from wireproof_plugins.lib.schema_diff.fingerprints import Side
 from wireproof_plugins.lib.schema_diff.resolution import place_of
-from wireproof_plugins.lib.schema_diff.value_sets import AllOf, Shape, essence, narrowest_type
+from wireproof_plugins.lib.schema_diff.value_sets import AllOf, Shape, essence
 
 Hints = Sequence[Schema]
 Wanted = Callable[[Any], bool]
@@ -196,7 +197,7 @@ class Samples:
                 return
         different: dict[str, Any] = {}
         for value in self._valid(rest):
-            different[literal(value)] = value
+            different[canonical_json(value)] = value
             if len(first) + len(different) == size:
                 yield [*first, *different.values()]
                 return

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from wireproof_plugins.builtin.breaking.compatibility.candidates import Hints, Samples, hints_of, is_plain
 from wireproof_plugins.builtin.breaking.compatibility.inclusion import Case, Inclusion
+from wireproof_plugins.lib.base.json_values import canonical_json
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import Node
 from wireproof_plugins.lib.schema_diff.comparing import Contrast, Pair
 from wireproof_plugins.lib.schema_diff.differences import BOUNDS, Step
-from wireproof_plugins.lib.schema_diff.fingerprints import literal
 from wireproof_plugins.lib.schema_diff.resolution import Place
 from wireproof_plugins.lib.schema_diff.value_sets import Piece, Shape
 
@@ -98,7 +98,7 @@ class Witnesses:
             case "required":
                 return lambda value: difference.path[0] not in value
             case "values":
-                return lambda value: literal(value) not in (expected.values or ())
+                return lambda value: canonical_json(value) not in (expected.values or ())
             case "unclassed":
                 needed = expected.required - travel.comparison.hidden(expected)
                 known = tuple(

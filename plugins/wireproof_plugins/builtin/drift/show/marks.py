@@ -5,9 +5,8 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from wireproof import Outcome
-from wireproof_plugins.lib.base.json_values import steps_of
+from wireproof_plugins.lib.base.json_values import json_type, steps_of
 from wireproof_plugins.lib.command.causes import item_of
-from wireproof_plugins.lib.schema.breaches import json_type
 from wireproof_plugins.lib.schema.children import children
 from wireproof_plugins.lib.schema.outline import Outline
 

@@ -18,7 +18,7 @@ from wireproof_plugins.builtin.drift.show.secrets import (
 from wireproof_plugins.lib.base.vocabulary import Vocabulary
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.http.secrets import sounds_secret
-from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
+from wireproof_plugins.lib.http.syntax import from_form, query_pairs
 
 MASK, _EMPTY = "(masked)", "(empty)"
 _LONGEST_STATUS_CODE = 3

@@ -15,9 +15,10 @@ from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.causes import item_of
 from wireproof_plugins.lib.command.text_report import TextPage, clipped
+from wireproof_plugins.lib.http.body import JsonBody, form_parts, json_value
 from wireproof_plugins.lib.http.exchange import Message
-from wireproof_plugins.lib.openapi.decoding import declared_media, fields_in, json_in
-from wireproof_plugins.lib.openapi.styles import from_form, query_pairs
+from wireproof_plugins.lib.http.syntax import from_form, query_pairs
+from wireproof_plugins.lib.openapi.media import declared_media
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement
@@ -201,10 +202,10 @@ class _Layout:
         note, secret = self._note(side, "body"), is_secret_schema(schema)
         if message.has_body is False:
             return [ShownLine("(no body)", note)] if note else []
-        if decoded := json_in(message):
+        if isinstance(decoded := json_value(message, exact=True), JsonBody):
             notes = self._notes_in(decoded.value, side, schema)
             return JsonLines(self.masks, notes).of(decoded.value, secret=secret, unfolded=self.unfolded)
-        if (fields := fields_in(message)) is not None and not secret:
+        if (fields := form_parts(message)) is not None and not secret:
             by_field = [mark._replace(name=_field_of(mark)) for mark in marks]
             pairs = [(part.name, self._field(part.name, part.text)) for part in fields]
             form = list(replace(self, marks=by_field)._named(side, "body", "field {} = {}", pairs))

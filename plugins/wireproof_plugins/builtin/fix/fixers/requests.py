@@ -13,11 +13,11 @@ from wireproof_plugins.builtin.fix.fixers.writing import (
 )
 from wireproof_plugins.lib.fixing.case import Case, Fixer
 from wireproof_plugins.lib.fixing.edits import Append, Change, Edit, Put, UnfixableError
+from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.inference.calls import SeenCalls, SeenMessages
 from wireproof_plugins.lib.inference.contents import is_form
 from wireproof_plugins.lib.inference.values import as_text
 from wireproof_plugins.lib.inference.writing import with_media_ranges, words_of_media_type
-from wireproof_plugins.lib.openapi.media import is_json_type
 
 
 def require_served(case: Case) -> None:

@@ -18,12 +18,13 @@ from wireproof_plugins.builtin.fix.fixers.writing import (
 )
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
+from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.inference.calls import SeenCalls, SeenMessages
 from wireproof_plugins.lib.inference.profiles import Profile, are_alike
 from wireproof_plugins.lib.inference.schemas import Json
 from wireproof_plugins.lib.inference.writing import with_media_ranges, words_of_media_type
 from wireproof_plugins.lib.openapi.contract import Operation
-from wireproof_plugins.lib.openapi.media import is_json_type, select_media
+from wireproof_plugins.lib.openapi.media import select_media
 from wireproof_plugins.lib.openapi.model import DeclaredResponse, Media
 from wireproof_plugins.lib.schema.nodes import Node
 from wireproof_plugins.lib.schema.outline import Outline

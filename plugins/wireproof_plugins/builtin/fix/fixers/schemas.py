@@ -10,8 +10,7 @@ from wireproof_plugins.builtin.fix.fixers.sharing import (
     refuse_shared_schema,
 )
 from wireproof_plugins.builtin.fix.fixers.writing import needs_to_write, put_after, schema_of, wrap_ref
-from wireproof_plugins.lib.base.json_values import last_step, steps_of
-from wireproof_plugins.lib.base.rewriting import same
+from wireproof_plugins.lib.base.json_values import json_equal, last_step, steps_of
 from wireproof_plugins.lib.fixing.case import MOST_MEMBERS, Case
 from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Edit, Put, Remove, UnfixableError
 from wireproof_plugins.lib.inference.profiles import are_alike
@@ -154,7 +153,7 @@ def _new_members(case: Case, schema: Node) -> list[Any]:
     """Return the recorded values that the enum lacks."""
     known = schema.get("enum") or [schema.get("const")]
     seen = map(json.loads, sorted(case.sample.members))
-    if not (new := [value for value in seen if not any(same(value, member) for member in known)]):
+    if not (new := [value for value in seen if not any(json_equal(value, member) for member in known)]):
         raise UnfixableError("the value looks generated, so it may be an id or a secret")
     if len(new) > MOST_MEMBERS:
         raise UnfixableError(f"over {MOST_MEMBERS} values are missing from the enum, so it may be none")

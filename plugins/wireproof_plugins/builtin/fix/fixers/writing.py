@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 from wireproof_plugins.lib.fixing.case import Case, schemas_of
 from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Edit, Put, UnfixableError
+from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.inference.calls import SeenMessages
 from wireproof_plugins.lib.inference.profiles import Profile
 from wireproof_plugins.lib.inference.schemas import Json, SchemaWriter, map_finder
 from wireproof_plugins.lib.inference.writing import OperationWriter, all_optional
-from wireproof_plugins.lib.openapi.media import is_json_type
 from wireproof_plugins.lib.schema.model import reachable_from
 from wireproof_plugins.lib.schema.nodes import Node
 

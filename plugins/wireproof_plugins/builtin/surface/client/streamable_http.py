@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import chain
 from threading import Thread
 from typing import Self
 
 import httpx
-from httpx_sse import EventSource
 
 from wireproof_plugins.builtin.surface.client.session import Allowance, Message, RefusedError, ServerError
+from wireproof_plugins.lib.http.streaming import EventReader
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _SECONDS_TO_LEAVE = 1
@@ -68,8 +69,8 @@ class StreamableHttp:
     def _messages(self, response: httpx.Response) -> Iterator[str | bytes]:
         chunks = map(self._allowance.take, response.iter_raw())
         if response.headers.get("content-type", "").lower().startswith("text/event-stream"):
-            stream = httpx.Response(200, headers={"content-type": "text/event-stream"}, content=chunks)
-            yield from (event.data for event in EventSource(stream).iter_sse() if event.event == "message")
+            events = chain.from_iterable(map(EventReader().feed, chunks))
+            yield from ("\n".join(event.data) for event in events if event.name in ("", "message"))
         else:
             yield b"".join(chunks)
 
