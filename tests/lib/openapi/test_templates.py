@@ -169,7 +169,7 @@ def test_twins_stay_undecided_in_either_pack_when_the_header_was_not_recorded():
 
 def test_the_router_lists_only_twins_that_nothing_tells_apart(tmp_path):
     (file := tmp_path / "a.json").write_text(json.dumps(document(TWINS | {"/j/{name}": []})))
-    assert [(one.path, other.path) for one, other in Api(file).matcher.router.twins()] == [
+    assert [(one.path, other.path) for one, other in Api(file).matcher.router.ambiguous_pairs()] == [
         ("/j/{id}", "/j/{name}")
     ]
 

@@ -113,7 +113,7 @@ class Declarations:
 def _twins(contract: Contract) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
     """By operation, and by path where the methods differ. A type of parameter does not tell paths apart."""
     router = Router(contract)
-    pairs = router.twins()
+    pairs = router.ambiguous_pairs()
     alike: dict[Any, list[Route]] = {}
     for route in router.routes:
         template = route.operation.template

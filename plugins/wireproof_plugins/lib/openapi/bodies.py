@@ -1,4 +1,7 @@
-"""Inspects a body against the schema of its media type."""
+"""Inspects a body against the schema of its declared media type.
+
+The media type decides how the body becomes a JSON value. Forms, XML and YAML have modules of their own.
+"""
 
 from collections.abc import Callable
 from urllib.parse import quote
@@ -46,7 +49,7 @@ Inspect = Callable[[Message], Inspection]
 
 
 def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Inspect:
-    """How to inspect bodies of one media type under the declaration that covers it."""
+    """Return the function that inspects bodies of one media type, under the declaration that covers it."""
     if media.unread is not None:
         return _always(unknown_inspection(media.unread))
     outline = inspectors.outlines.of(media.schema)
@@ -56,11 +59,11 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
         media.item_schema or (inspector and media_type != EVENT_STREAM and "string" not in outline.types)
     ):
         items = inspectors.of(media.item_schema) if media.item_schema else None
-        return _recorded(
-            lambda message, body: _sequence(split(utf8(message, body)), message.cut, items, inspector)
+        return _if_recorded(
+            lambda message, body: _inspect_sequence(split(utf8(message, body)), message.cut, items, inspector)
         )
     if is_json_type(media_type) and not _is_file(outline):
-        return _recorded(lambda message, body: _json(message, body, media, inspector))
+        return _if_recorded(lambda message, body: _inspect_json(message, body, media, inspector))
     if media.item_schema and not _takes_any_text(inspectors.outlines.of(media.item_schema)):
         return _always(
             unknown_inspection(
@@ -73,16 +76,16 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
     if inspector is None or _takes_any_text(outline):
         return takes_anything
     if media_type in (FORM, "multipart/form-data") and (not outline.types or "object" in outline.types):
-        return lambda message: _form(message, media_type, media, inspector)
+        return lambda message: _inspect_form(message, media_type, media, inspector)
     if outline.types - {"string", "null"}:  # the schema of a string may be about the text itself
         if is_xml_type(media_type):
-            return _recorded(_xml(media, outline, inspector))
+            return _if_recorded(_xml_inspector(media, outline, inspector))
         if is_yaml_type(media_type):
-            return _recorded(lambda message, body: _yaml(message, body, media, inspector))
+            return _if_recorded(lambda message, body: _inspect_yaml(message, body, media, inspector))
     if _is_text(media_type, outline):
-        return _recorded(lambda message, body: _text(message, body, inspector))
+        return _if_recorded(lambda message, body: _inspect_text(message, body, inspector))
     if _is_file(outline) or (media_type == UNLABELLED and outline.types <= {"string"}):
-        return _recorded(lambda message, body: _octets(message, body, inspector))
+        return _if_recorded(lambda message, body: _inspect_octets(message, body, inspector))
     return _always(
         unknown_inspection(
             Unknown(
@@ -101,7 +104,9 @@ def _always(inspection: Inspection) -> Inspect:
     return lambda _: inspection
 
 
-def _recorded(inspect: Callable[[Message, str | bytes], Inspection]) -> Inspect:
+def _if_recorded(inspect: Callable[[Message, str | bytes], Inspection]) -> Inspect:
+    """Wrap a function so that it runs only on a body that was recorded and can be decoded."""
+
     def if_recorded(message: Message) -> Inspection:
         if isinstance(body := recorded_body(message), Unknown):
             return unknown_inspection(body)
@@ -118,38 +123,42 @@ def _recorded(inspect: Callable[[Message, str | bytes], Inspection]) -> Inspect:
 
 def _is_file(outline: Outline) -> bool:
     return any(
-        each.written.get("format") == "binary" or each.written.get("type") == "file" for each in outline.roots
+        root.written.get("format") == "binary" or root.written.get("type") == "file" for root in outline.roots
     )
 
 
 def _is_text(media_type: str, outline: Outline) -> bool:
-    """Whether the schema is about the text itself. In XML, that of a string is about one element."""
+    """True if the schema describes the body's text itself. In XML, a string schema describes one element."""
     if media_type == "text/plain":
         return not outline.types or bool(outline.types - {"object", "array", "null"})
     return media_type.startswith("text/") and not media_type.endswith("xml") and "string" in outline.types
 
 
 def _takes_any_text(outline: Outline) -> bool:
-    """Whether the schema says no more than that this is a string or a file."""
+    """True if the schema says only that the body is a string or a file."""
     return outline.types <= {"string", "null"} and not any(
-        each.assertions.keys() - {"type"} or each.parts.keys() - {"$ref", "allOf"} or any(each.all_defects())
-        for each in outline.members
+        member.assertions.keys() - {"type"}
+        or member.parts.keys() - {"$ref", "allOf"}
+        or any(member.all_defects())
+        for member in outline.members
     )
 
 
-def _json(message: Message, body: str | bytes, media: Media, inspector: Inspector | None) -> Inspection:
+def _inspect_json(
+    message: Message, body: str | bytes, media: Media, inspector: Inspector | None
+) -> Inspection:
     text = utf8(message, body)
     if message.cut and is_cut_json(message, text):
         return _CUT
     if inspector and media.schema:
         found = inspector.inspect(text)
         if found is not CLEAN and text.strip() == b"null" and not isinstance(found.breaches, Unknown):
-            return found._replace(breaches=tuple(at_place(each, media.schema) for each in found.breaches))
+            return found._replace(breaches=tuple(at_place(breach, media.schema) for breach in found.breaches))
         return found
     return CLEAN if is_json(text) else unparsable("JSON", media.site)
 
 
-def _xml(
+def _xml_inspector(
     media: Media, outline: Outline, inspector: Inspector
 ) -> Callable[[Message, str | bytes], Inspection]:
     from wireproof_plugins.lib.openapi.xml_bodies import XmlLayouts, inspect_xml, parse_xml
@@ -175,29 +184,32 @@ def _xml(
     return inspect
 
 
-def _yaml(message: Message, body: str | bytes, media: Media, inspector: Inspector) -> Inspection:
+def _inspect_yaml(message: Message, body: str | bytes, media: Media, inspector: Inspector) -> Inspection:
     from wireproof_plugins.lib.openapi.yaml_bodies import inspect_yaml
 
-    # The start of a YAML document is often one itself.
+    # A truncated YAML document often still parses, so it is never inspected.
     return _CUT if message.cut else inspect_yaml(utf8(message, body), inspector, media.site)
 
 
-def _sequence(items: list[bytes], cut: bool, each: Inspector | None, whole: Inspector | None) -> Inspection:
-    if whole and not each and "array" not in whole.outline.types:
-        each, whole = whole, None  # before `itemSchema`, contracts gave the item's schema as `schema`
-    found = [each.inspect(item) for item in (items[:-1] if cut else items)] if each else []
+def _inspect_sequence(
+    items: list[bytes], cut: bool, by_item: Inspector | None, whole: Inspector | None
+) -> Inspection:
+    """Inspect a stream such as JSON Lines: `by_item` inspects every item, and `whole` their array."""
+    if whole and not by_item and "array" not in whole.outline.types:
+        by_item, whole = whole, None  # before `itemSchema`, contracts put an item's schema in `schema`
+    found = [by_item.inspect(item) for item in (items[:-1] if cut else items)] if by_item else []
     if whole and not cut:
         found.append(whole.inspect(b"[%b]" % b",".join(items)))
         if (
             items
-            and not (each or found[0].conforms)
+            and not (by_item or found[0].conforms)
             and (apart := combined(map(whole.inspect, items))).conforms
         ):
             return apart  # the items are arrays themselves
     return combined([*found, _CUT] if cut else found)
 
 
-def _text(message: Message, body: str | bytes, inspector: Inspector) -> Inspection:
+def _inspect_text(message: Message, body: str | bytes, inspector: Inspector) -> Inspection:
     if message.cut:
         return _CUT
     text, outline = utf8(message, body).decode(), inspector.outline
@@ -206,18 +218,18 @@ def _text(message: Message, body: str | bytes, inspector: Inspector) -> Inspecti
     )
 
 
-def _octets(message: Message, body: str | bytes, inspector: Inspector) -> Inspection:
-    """A file's length is counted in octets."""
+def _inspect_octets(message: Message, body: str | bytes, inspector: Inspector) -> Inspection:
+    """Inspect a file as a string with one character for each octet, which is how its length is counted."""
     if isinstance(body, str) and not body.isascii():
         return _AS_TEXT
     text = body if isinstance(body, str) else body.decode("latin-1")
     return _CUT if message.cut else inspector.inspect(encode(text))
 
 
-def _form(message: Message, media_type: str, media: Media, inspector: Inspector) -> Inspection:
+def _inspect_form(message: Message, media_type: str, media: Media, inspector: Inspector) -> Inspection:
     if message.fields is None:
-        read = _urlencoded if media_type == FORM else _multipart
-        return _recorded(lambda message, body: read(message, body, media, inspector))(message)
+        read = _inspect_urlencoded if media_type == FORM else _inspect_multipart
+        return _if_recorded(lambda message, body: read(message, body, media, inspector))(message)
     found = inspect_parts((FormPart(*field) for field in message.fields), media, inspector)
     if media_type != FORM:
         return found
@@ -227,11 +239,13 @@ def _form(message: Message, media_type: str, media: Media, inspector: Inspector)
         if (decoded := inspect_form(query_pairs(escaped), from_form, media, inspector)).conforms:
             found = decoded
     # Nor does it say whether an empty field had its `=`.
-    bare = [each for name, value in message.fields if not value for each in (name, from_form(name))]
+    bare = [key for name, value in message.fields if not value for key in (name, from_form(name))]
     return mask_bare_fields(found, bare, inspector.outline)
 
 
-def _urlencoded(message: Message, body: str | bytes, media: Media, inspector: Inspector) -> Inspection:
+def _inspect_urlencoded(
+    message: Message, body: str | bytes, media: Media, inspector: Inspector
+) -> Inspection:
     if message.cut:
         return _CUT
     text = utf8(message, body).decode()
@@ -241,7 +255,7 @@ def _urlencoded(message: Message, body: str | bytes, media: Media, inspector: In
     return mask_bare_fields(found, bare, inspector.outline)
 
 
-def _multipart(message: Message, body: str | bytes, media: Media, inspector: Inspector) -> Inspection:
+def _inspect_multipart(message: Message, body: str | bytes, media: Media, inspector: Inspector) -> Inspection:
     if (parts := multipart_parts(message, body)) is not None:
         return inspect_parts(parts, media, inspector)
     if "content-type" not in message.headers and not parameters_of(str(message.content_type)).get("boundary"):
@@ -250,6 +264,6 @@ def _multipart(message: Message, body: str | bytes, media: Media, inspector: Ins
 
 
 def parameter_inspector(media: Media, inspectors: Inspectors) -> Callable[[str], Inspection]:
-    """For a parameter that has `content` in place of a style."""
+    """Return the function that inspects a parameter which has `content` instead of a style."""
     inspect = body_inspector(media, media_type_of(media.name), inspectors)
     return lambda text: inspect(Message({}, {}, media.name, True, text))

@@ -1,4 +1,8 @@
-"""Gives text from a URL, header or form the JSON type that its schema asks for."""
+"""Gives text from a URL, header, form or XML body the JSON types that its schema asks for.
+
+`5` may be a string in one alternative of a schema and a number in another. Each way to assign the types is
+called a typing. A value is in breach only if every typing of it is.
+"""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +27,7 @@ _MOST_RETYPINGS, _MOST_MEMBERS_RETYPED = 64, 100
 
 
 def coerce(value: Any, outline: Outline, depth: int = 0) -> Any:
-    """`value` is text, or lists and dicts of it. What spells no wanted type stays text."""
+    """Convert text, or lists and dicts of text, to the wanted types. Text that spells none stays text."""
     if isinstance(value, str):
         if "array" in outline.types and not outline.types - {"array", "null"} and depth < _DEEPEST:
             # Swagger nests arrays, each level with a delimiter of its own.
@@ -38,7 +42,7 @@ def coerce(value: Any, outline: Outline, depth: int = 0) -> Any:
 
 
 def retypings(value: Any, outline: Outline) -> Iterator[Any]:
-    """A coerced value, then the same with other types where alternatives or positions disagree on them."""
+    """Yield a coerced value, and then its other typings, up to a limit."""
     yield value
     if isinstance(value, str) and len(outline.roots) > 1:
         typed = (coerce_scalar(value, root) for root in outline.apart)
@@ -48,16 +52,16 @@ def retypings(value: Any, outline: Outline) -> Iterator[Any]:
         yield from map(list, islice(items, 1, _MOST_RETYPINGS))
     elif isinstance(value, dict) and len(value) <= _MOST_MEMBERS_RETYPED:
         members = product(*(retypings(item, outline.child(name)) for name, item in value.items()))
-        yield from (dict(zip(value, each, strict=True)) for each in islice(members, 1, _MOST_RETYPINGS))
+        yield from (dict(zip(value, mix, strict=True)) for mix in islice(members, 1, _MOST_RETYPINGS))
 
 
 def can_retype_fully(value: Any, outline: Outline) -> bool:
-    """Whether `retypings` gives every mix of types, and does not stop at a limit."""
+    """True if `retypings` yields every typing of the value before it reaches its limit."""
     return _count_retypings(value, outline) <= _MOST_RETYPINGS
 
 
 def _count_retypings(value: Any, outline: Outline) -> int:
-    """Any number past the limit stands for all such."""
+    """Count the value's typings, stopping once the count is past the limit."""
     if not isinstance(value, list | dict):
         return len(list(retypings(value, outline)))
     count = 1
@@ -69,12 +73,13 @@ def _count_retypings(value: Any, outline: Outline) -> int:
 
 
 def coerce_scalar(text: str, outline: Outline) -> Any:
-    typed = _as_written(text, outline)
+    """Convert one text to the boolean, null or number that it spells, if the schema wants that."""
+    typed = _coerce_json_literal(text, outline)
     is_boolean = text in _OTHER_BOOLEANS and "boolean" in outline.types and not outline.accepts(typed)
     return _OTHER_BOOLEANS[text] if is_boolean else typed
 
 
-def _as_written(text: str, outline: Outline) -> Any:
+def _coerce_json_literal(text: str, outline: Outline) -> Any:
     types = outline.types
     typed: Any
     if text in _WORDS:
@@ -83,30 +88,30 @@ def _as_written(text: str, outline: Outline) -> Any:
         typed, kind = (
             Raw(f"{number[1] or ''}{'0' * number[2].startswith('.')}{number[2]}".encode()),
             "number",
-        )  # as written: no rounding
+        )  # `Raw` keeps the digits from being rounded
     else:
         return text
     if kind in types and "string" not in types and len(types) == 1:
         return typed
     if (types - {"null"} or kind == "null") and kind not in types:
         return text
-    # Text that a schema with no type accepts says little, so there the typed reading comes first.
+    # Text that a schema with no type accepts proves little, so the typed value is preferred.
     if not types - {"null"} and kind != "null":
         return typed if outline.accepts(typed) or not outline.accepts(text) else text
     return text if outline.accepts(text) else typed
 
 
 _BYTES_RETYPED = 1 << 20  # each try reads the whole value again
-_MISFITS_OF_A_TAG = 1_000  # a wrong constant says more of an alternative than any wrong types
-_BLIND_TO_TYPES = "type", "required", "minItems", "maxItems", "minProperties", "maxProperties"
-_TURN_ON_TYPES = {"contains", "unevaluatedItems", "unevaluatedProperties"}
+_MISFITS_OF_A_TAG = 1_000  # a wrong constant counts against an alternative more than any wrong types
+_INDEPENDENT_OF_PART_TYPES = "type", "required", "minItems", "maxItems", "minProperties", "maxProperties"
+_DEPENDENT_ON_PART_TYPES = {"contains", "unevaluatedItems", "unevaluatedProperties"}
 TOO_MANY_TYPINGS = Unknown(
     "its text can be read as too many mixes of types to try them all", cause="too-many-typings"
 )
 
 
 def inspect_typed(value: Any, inspector: Inspector) -> Inspection:
-    """Of a coerced value: a typing that conforms, or else the likeliest."""
+    """Inspect a coerced value in a typing that conforms, or else in the likeliest one."""
     found = inspector.inspect(text := encode(value))
     if found.conforms or isinstance(found.breaches, Unknown):
         return found
@@ -120,33 +125,33 @@ def inspect_typed(value: Any, inspector: Inspector) -> Inspection:
 
 
 def fails_in_every_typing(value: Any, outline: Outline) -> bool:
-    """Of a value that fails as it was coerced. False if the typings that were not tried might conform."""
-    return not _is_disputed(value, outline) or _Refutation().holds(value, outline, outline.roots[0])
+    """For a value that fails as coerced, return False if a typing that was not tried might conform."""
+    return not _is_ambiguous(value, outline) or _Refutation().holds(value, outline, outline.roots[0])
 
 
 def other_typings(value: Any, outline: Outline) -> Iterator[Any]:
-    """First the one that follows the alternatives, then blind ones. None if no type is in dispute."""
-    if _is_disputed(value, outline):
-        yield _Fitting().of(value, outline)[0]
+    """Yield the typing closest to some alternative, then the rest. Yield none if no type is ambiguous."""
+    if _is_ambiguous(value, outline):
+        yield _ClosestTyping().of(value, outline)[0]
         yield from islice(retypings(value, outline), 1, None)
 
 
-def _is_disputed(value: Any, outline: Outline) -> bool:
+def _is_ambiguous(value: Any, outline: Outline) -> bool:
     if isinstance(value, list):
-        return any(_is_disputed(item, outline.items) for item in value)
+        return any(_is_ambiguous(item, outline.items) for item in value)
     if isinstance(value, dict):
-        return any(_is_disputed(item, outline.child(name)) for name, item in value.items())
+        return any(_is_ambiguous(item, outline.child(name)) for name, item in value.items())
     return any(True for _ in islice(retypings(value, outline), 1, None))
 
 
 class _Refutation:
-    """Proves that no typing of one value meets a schema. Where there are too many, it goes part by part."""
+    """Proves that no typing of one value conforms. If the typings are too many, it works part by part."""
 
     def __init__(self) -> None:
         self._known: dict[tuple[int, Outline, Schema], bool] = {}
 
     def holds(self, value: Any, outline: Outline, schema: Schema) -> bool:
-        """`outline` gives the types that the value may have."""
+        """True if the schema refuses the value in every typing that `outline` allows."""
         if (key := (id(value), outline, schema)) not in self._known:
             self._known[key] = False  # a schema that leads back to itself proves nothing
             self._known[key] = self._prove(value, outline, schema)
@@ -160,7 +165,7 @@ class _Refutation:
         unions = (
             member.parts[key] for member in members for key in ("anyOf", "oneOf") if key in member.parts
         )
-        certain = [member for member in members if _TURN_ON_TYPES.isdisjoint(member.parts)]
+        certain = [member for member in members if _DEPENDENT_ON_PART_TYPES.isdisjoint(member.parts)]
         return (
             any(_refuses_container(member, value, outline) for member in members)
             or any(
@@ -173,34 +178,34 @@ class _Refutation:
 
 
 def _refuses_container(schema: Schema, value: Any, outline: Outline) -> bool:
-    """Whether an array or an object breaks the schema whatever the types of its parts."""
-    asked = {key: schema.assertions[key] for key in _BLIND_TO_TYPES if key in schema.assertions}
+    """True if an array or an object breaks the schema whatever the types of its parts are."""
+    asked = {key: schema.assertions[key] for key in _INDEPENDENT_OF_PART_TYPES if key in schema.assertions}
     asked["required"] = [name for name in asked.get("required", ()) if not outline.child(name).may_be_hidden]
     return schema.node.value is False or not shared_validator(asked).is_valid(encode(value))
 
 
-class _Fitting:
-    """Of one value. It tries each part once under each outline, so nested unions do not multiply."""
+class _ClosestTyping:
+    """Finds the typing that fits best. Results are cached, so that nested unions do not multiply the work."""
 
     def __init__(self) -> None:
         self._known: dict[tuple[int, Outline], tuple[Any, int]] = {}
 
     def of(self, value: Any, outline: Outline) -> tuple[Any, int]:
-        """The value as the closest alternative types it, and how many of its parts still do not fit."""
+        """Return the value typed for its closest alternative, and a count of the parts that still misfit."""
         if (key := (id(value), outline)) not in self._known:
             self._known[key] = (value, 0) if outline.accepts(value) else self._closest(value, outline)
         return self._known[key]
 
     def _closest(self, value: Any, outline: Outline) -> tuple[Any, int]:
         refused = []
-        for each in (*outline.alternatives, outline):
-            typed, misfits = self._by_parts(value, each)
+        for alternative in (*outline.alternatives, outline):
+            typed, misfits = self._by_parts(value, alternative)
             if outline.accepts(typed):
                 return typed, 0
-            # Under a whole union each part fits some branch, so that count says little.
-            refused.append((bool(each.alternatives), misfits, typed))
+            # Under a whole union each part fits some branch, so its low count is ranked last.
+            refused.append((bool(alternative.alternatives), misfits, typed))
         _, misfits, typed = min(refused, key=lambda reading: reading[:2])
-        is_tag = any({"const", "enum"} & each.assertions.keys() for each in outline.members)
+        is_tag = any({"const", "enum"} & member.assertions.keys() for member in outline.members)
         return typed, misfits + (_MISFITS_OF_A_TAG if is_tag else 1)
 
     def _by_parts(self, value: Any, outline: Outline) -> tuple[Any, int]:

@@ -1,4 +1,4 @@
-"""A contract: its operations, each read only when traffic reaches it."""
+"""Loads a contract and lists its operations. The details of each are read only when first needed."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,31 +22,36 @@ from wireproof_plugins.lib.schema.nodes import Files, Node, ReadFile
 
 METHOD_KEYS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 ANY_METHOD, NO_METHOD = "*", "(none)"
+"""Placeholder methods, for a path item that cannot be read and for one that has no operations."""
 GATEWAY_ANY = "ANY"
-"""The method of API Gateway's operation for all those that a path does not declare."""
+"""The method of API Gateway's catch-all operation, which serves every method that a path does not declare."""
 
 
 @dataclass(eq=False)
 class Operation:
+    """One method on one path, or one callback or webhook."""
+
     method: str
     path: str
     version: OpenApi3
     path_item: Node
     node: Node
     unread: Unknown | None = None
-    """Why it cannot be read. For a whole path item, the method is `*`."""
+    """Why the operation cannot be read, if it cannot. For a whole path item, the method is `*`."""
     name: str = ""
-    """As reports print it. By default, its method and path."""
+    """The name that reports print, by default the method and the path."""
     is_callback: bool = False
-    """The API makes the request. The path is then a runtime expression, or the name of a webhook."""
+    """True if the API sends the request. The path is then a runtime expression or a webhook's name."""
 
     def __post_init__(self) -> None:
         self.name = self.name or f"{self.method} {self.path}"
 
     @cached_property
     def promises(self) -> Promises:
+        """The parameters, bodies, responses and security that the operation declares."""
         promises = self.version.promises(self.method, self.path_item, self.node)
-        is_open = self.is_callback and self.node.get("security") is None  # the root's is for calls to the API
+        # The contract's top-level security is for calls to the API, and not for those that it makes.
+        is_open = self.is_callback and self.node.get("security") is None
         return structs.replace(promises, security=()) if is_open else promises
 
     @cached_property
@@ -56,6 +61,7 @@ class Operation:
 
     @cached_property
     def path_parameters(self) -> dict[str, Node]:
+        """The Parameter Objects that are `in: path`, by name."""
         # This runs for every operation before any traffic is read, so it looks at raw values first.
         found = {}
         for owner in (self.path_item, self.node):
@@ -72,75 +78,88 @@ class Operation:
         return found
 
     def multi_segment_names(self) -> set[str]:
-        """The path variables that may hold slashes."""
-        return {each.name for each in self.template.layouts[0].variables if each.glob != ONE}
+        """Return the names of the path variables whose values may hold slashes."""
+        return {variable.name for variable in self.template.layouts[0].variables if variable.glob != ONE}
 
 
 class Contract:
+    """A Swagger 2.0 or OpenAPI 3 document, with the files that it refers to and any overlays applied."""
+
     def __init__(
         self, file: str | Path, home: Path, roots: Sequence[Path] | None = None, read: ReadFile = read_bytes
     ) -> None:
-        """`roots` are the folders that `$ref` may reach: by default its own, its repository and `home`."""
+        """Load a contract, whose name is relative to `home`.
+
+        `roots` are the folders that a `$ref` may reach: by default the contract's own folder, its repository,
+        and `home`.
+        """
         self._files = Files(str(file), home, roots, read)
         if isinstance(file, Overlaid):
             self._files.main.amend(file.applied(self._files.main.root.value))
         root = self._files.main.root
-        self.version = _version_of(root, str(file))
+        self.version = _reader_for_version(root, str(file))
         self.site = (root["paths"] if root.get("paths") else root).site
         paths = root["paths"].resolved() if root.get("paths") is not None else root["paths"]
         if isinstance(paths, Unknown):
             raise InputError(f"{file}: its paths cannot be read ({paths.reason})")
         items = root["x-ms-paths"].members() | paths.members()
         items = {path: items[path] for path in sorted(items) if not path.startswith("x-")}
-        self.operations = [each for path, item in items.items() for each in self._operations(path, item)]
+        self.operations = [found for path, item in items.items() for found in self._operations(path, item)]
         served = {operation.path for operation in self.operations}
         self.bare_paths = [
             Operation(NO_METHOD, path, self.version, item, item)
             for path, item in items.items()
             if path not in served
         ]
-        """Stand-ins for the paths that have no operation."""
+        """A placeholder operation for each path that declares none."""
 
     def checksum(self) -> int:
-        """Of all of its files, in any order."""
+        """Return a checksum of all the contract's files, which does not depend on their order."""
         return sum(map(crc32, self._files.texts()))
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        """The words of APIs at large, and those of this contract's files."""
+        """The words that are common in APIs, plus those in this contract's files."""
         return Vocabulary(lambda: set().union(*map(words_of_document, self._files.texts())))
 
     @cached_property
     def webhooks(self) -> dict[str, list[Operation]]:
-        """By name. Before OpenAPI 3.1, contracts wrote them as `x-webhooks`."""
+        """The operations of each webhook, by name. Before OpenAPI 3.1, contracts used `x-webhooks`."""
         root = self.version.root
         items = root["x-webhooks"].members() | root["webhooks"].members()
-        return {name: self._made_by_the_api(f"webhook {name}", name, item) for name, item in items.items()}
+        return {
+            name: self._outgoing_operations(f"webhook {name}", name, item) for name, item in items.items()
+        }
 
     def callbacks(self, owner: Operation) -> list[Operation]:
-        """One that operations share as a component has the same name for all of them."""
+        """Return an operation's callbacks. A shared component has the same name wherever it is used."""
         found = []
         for name, written in owner.node["callbacks"].members().items():
             if isinstance(callback := written.resolved(), Unknown):
-                found += self._made_by_the_api(f"callback {name} of {owner.name}", "", written)
+                found += self._outgoing_operations(f"callback {name} of {owner.name}", "", written)
                 continue
             is_component = callback.pointer.startswith("/components/callbacks/")
             title = last_step(callback.pointer) if is_component else f"{name} of {owner.name}"
             items = {key: item for key, item in callback.members().items() if not key.startswith("x-")}
             for key, item in items.items():
                 at = f" at {key}" if len(items) > 1 else ""
-                found += self._made_by_the_api(f"callback {title}{at}", key, item)
+                found += self._outgoing_operations(f"callback {title}{at}", key, item)
         return found
 
-    def _made_by_the_api(self, title: str, key: str, item: Node) -> list[Operation]:
+    def _outgoing_operations(self, title: str, key: str, item: Node) -> list[Operation]:
         operations = self._operations(key, item)
-        return [replace(each, name=f"{each.method} {title}", is_callback=True) for each in operations]
+        return [
+            replace(operation, name=f"{operation.method} {title}", is_callback=True)
+            for operation in operations
+        ]
 
     def node_at(self, site: Site) -> Node | None:
+        """Return the node at a site, or `None` if its file cannot be read."""
         file = self._files.named(site.file)
         return None if isinstance(file, Unknown) else file.root.at(site.pointer)
 
     def with_lines(self, sites: Iterable[Site]) -> dict[Site, Site]:
+        """Map each site to a copy that has its line number."""
         pointers: dict[str, set[str]] = {}
         for site in sites:
             pointers.setdefault(site.file, set()).add(site.pointer)
@@ -152,7 +171,8 @@ class Contract:
         }
 
     def _operations(self, path: str, written: Node) -> Iterator[Operation]:
-        if written.value is None:  # legal: the path exists, and its operations are kept from this reader
+        """Yield the operations of one Path Item Object."""
+        if written.value is None:  # OpenAPI lets a path exist with its operations hidden from the reader
             return
         if isinstance(item := written.resolved(), Unknown):
             yield Operation(ANY_METHOD, path, self.version, written, written, item)
@@ -170,15 +190,16 @@ class Contract:
         shared = written if written.get("parameters") else item
         if written.get("servers"):
             shared = Node(shared.value | {"servers": written.get("servers")}, shared.file, shared.pointer)
-        for method, each in nodes.items():
-            node = each.resolved()
+        for method, declared in nodes.items():
+            node = declared.resolved()
             if isinstance(node, Unknown):
-                yield Operation(method, path, self.version, shared, each, node)
+                yield Operation(method, path, self.version, shared, declared, node)
             else:
                 yield Operation(method, path, self.version, shared, node)
 
 
-def _version_of(root: Node, name: str) -> OpenApi3:
+def _reader_for_version(root: Node, name: str) -> OpenApi3:
+    """Return the reader for the version that the document names, or raise `InputError`."""
     written = root.get("openapi") or root.get("swagger")
     if written is None:
         hint = (

@@ -1,4 +1,4 @@
-"""Whether a request presents the credential of a security scheme. Its value is never judged."""
+"""Tells whether a request presents the credential of a security scheme. Its value is never judged."""
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
@@ -18,30 +18,31 @@ _OTHER_TOKEN_TYPE = Unknown(
 
 
 def is_presented(scheme: Scheme, exchange: Exchange, query: Pairs) -> bool | Unknown:
+    """True if the request carries the scheme's credential, or `Unknown` if the capture cannot show that."""
     if isinstance(scheme.location, Unknown):
         return scheme.location
-    request, doubt = exchange.request, None
+    request, unknown = exchange.request, None
     if scheme.location == "query":
         if any(query.get(scheme.key, ())):
             return True
-        doubt = (
-            _replaced(request)
+        unknown = (
+            _why_possibly_redacted(request)
             if scheme.key in query
             else exchange.why_unsure("query-key", scheme.key, is_credential=True)
         )
-        return False if doubt is None else doubt
+        return False if unknown is None else unknown
     is_bearer = scheme.key == "bearer" and scheme.location == "authorization"
     if is_bearer and _has_token_parameter(request, query):
         return True
     name = scheme.key.lower() if scheme.location == "header" else scheme.location
     header = exchange.request.header(name, is_credential=True, is_parameter=True)
     if header is None:  # the token may have been in the query
-        doubt = exchange.why_unsure("query") if is_bearer else None
-        return False if doubt is None else doubt
-    return header if isinstance(header, Unknown) else _is_in(header, scheme, request)
+        unknown = exchange.why_unsure("query") if is_bearer else None
+        return False if unknown is None else unknown
+    return header if isinstance(header, Unknown) else _is_in_header(header, scheme, request)
 
 
-def _is_in(header: str, scheme: Scheme, request: Message) -> bool | Unknown:
+def _is_in_header(header: str, scheme: Scheme, request: Message) -> bool | Unknown:
     if scheme.location == "header":
         is_sent = bool(header)
     elif is_redacted(header) or header.startswith(("<", "[", "{{")):  # no scheme or cookie starts so
@@ -56,17 +57,17 @@ def _is_in(header: str, scheme: Scheme, request: Message) -> bool | Unknown:
         if credential.strip():
             return is_of_scheme(written.lower(), scheme)
         is_sent = False
-    doubt = None if is_sent else _replaced(request)
-    return is_sent if doubt is None else doubt
+    unknown = None if is_sent else _why_possibly_redacted(request)
+    return is_sent if unknown is None else unknown
 
 
-def _replaced(request: Message) -> Unknown | None:
-    """An empty or shapeless credential may be what a recorder left in the place of a real one."""
+def _why_possibly_redacted(request: Message) -> Unknown | None:
+    """Return why an empty or malformed credential may be a recorder's replacement for a real one."""
     return request.why_unsure("value", is_credential=True)
 
 
 def is_of_scheme(written: str, scheme: Scheme) -> bool | Unknown:
-    """Whether a credential in the Authorization header, after this lower-case word, is the scheme's."""
+    """True if an Authorization header that starts with this lower-case word belongs to the scheme."""
     if written in (scheme.key, *_ALSO_WRITTEN.get(scheme.key, ())):
         return True
     return _OTHER_TOKEN_TYPE if scheme.is_oauth and written not in _NEVER_TOKENS else False

@@ -1,4 +1,4 @@
-"""Runtime expressions, such as `{$request.body#/url}`, which give the URL of a callback."""
+"""Evaluates runtime expressions, such as `{$request.body#/url}`, which give the URL of a callback."""
 
 import re
 from collections.abc import Mapping
@@ -21,18 +21,18 @@ _UNREAD = Unknown("the body that holds it is neither JSON nor a form", cause="ex
 
 
 def expand_expression(key: str, exchange: Exchange, path_values: Mapping[str, str]) -> Value:
-    """The text that the key of a Callback Object stands for; `None` if the exchange lacks a part of it."""
+    """Return the URL for a Callback Object's key, or `None` if the exchange lacks a part of it."""
     parts: list[Any] = ["", key] if key.startswith("$") else _EMBEDDED.split(key)
-    parts[1::2] = values = [_value(each, exchange, path_values) for each in parts[1::2]]
+    parts[1::2] = values = [_evaluate(expression, exchange, path_values) for expression in parts[1::2]]
     if None in values:
         return None
-    if any(isinstance(each, str) and is_redacted(each) for each in values):
+    if any(isinstance(value, str) and is_redacted(value) for value in values):
         return WAS_REDACTED
-    doubts = [each for each in values if isinstance(each, Unknown)]
-    return doubts[0] if doubts else "".join(parts)
+    unknowns = [value for value in values if isinstance(value, Unknown)]
+    return unknowns[0] if unknowns else "".join(parts)
 
 
-def _value(expression: str, exchange: Exchange, path_values: Mapping[str, str]) -> Value:
+def _evaluate(expression: str, exchange: Exchange, path_values: Mapping[str, str]) -> Value:
     status = exchange.status if isinstance(exchange.status, Unknown) else str(exchange.status)
     url = f"{exchange.origin}{exchange.path}{exchange.query and '?'}{exchange.query}"
     whole: dict[str, Value] = {"$url": url, "$method": exchange.method, "$statusCode": status}
@@ -69,7 +69,7 @@ def _in_body(message: Message, pointer: str) -> Value:
 
 def _document(message: Message) -> Any:
     if message.fields is not None:
-        # HAR does not say whether `params` are decoded, but a URL that is has its slashes.
+        # HAR does not say whether `params` are decoded, but a decoded URL has bare slashes.
         return {name: text if "/" in (text or "/") else unquote(text or "") for name, text in message.fields}
     if isinstance(text := json_text(message), Unknown):
         return text

@@ -1,4 +1,4 @@
-"""Which of the declared media types applies to a message: the most specific one."""
+"""Chooses the declared media type that applies to a message."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -28,12 +28,13 @@ def is_yaml_type(media_type: str) -> bool:
 
 
 def covers(declared: str, media_type: str) -> bool:
-    """Whether a declared type or range, such as `image/*` or `application/*+json`, includes a type."""
+    """True if a declared type or range, such as `image/*` or `application/*+json`, includes a media type."""
     pattern = media_type_of(declared)
     return pattern == media_type or ("*" in pattern and fnmatchcase(media_type, pattern))
 
 
 def select_media(content: Sequence[Media], content_type: str | None) -> Media | Unknown | None:
+    """Return the most specific declared media type that covers a Content-Type, or `None` if none does."""
     media_type = media_type_of(content_type or UNLABELLED)
     sent = {name: value.lower() for name, value in parameters_of(content_type or "").items()}
     ranked: dict[tuple[int, int, int, int], list[Media]] = {}

@@ -1,4 +1,4 @@
-"""What an operation promises, the same for every version of the specification."""
+"""What an operation declares, in one form for every version of the specification."""
 
 from typing import Literal, NamedTuple
 
@@ -11,36 +11,38 @@ Location = Literal["path", "query", "querystring", "header", "cookie"]
 
 
 class PartHeader(NamedTuple):
-    """A header of a multipart part, whose value the contract describes."""
+    """A header of a multipart part whose value the contract describes."""
 
     name: str
-    """In lower case."""
+    """The name in lower case."""
     schema: Schema | Unknown
     explode: bool = False
 
 
 class Encoding(Struct, frozen=True, eq=False):
-    """How a value is written as text: by a style, or as a document of some media type."""
+    """How a value is written as text: in a style, or as a document of some media type."""
 
     style: str = "form"
-    """Empty for a form field that is written by its media type."""
+    """The style, or "" for a form field that is written in its media type."""
     explode: bool = True
     delimiter: str = ","
     allow_reserved: bool = False
     media_types: tuple[str, ...] = ()
     required_headers: tuple[str, ...] = ()
-    """Of a multipart part, in lower case."""
+    """The headers that a multipart part must have, in lower case."""
     header_schemas: tuple[PartHeader, ...] = ()
     allow_empty: bool = False
     empty_forbidden_at: Site | None = None
     """Where Swagger 2.0 says `allowEmptyValue: false`. OpenAPI 3 leaves an empty value to the schema."""
     unstyled: "Encoding | None" = None
-    """OpenAPI 3.0 has a part's style ignored, which gives this. Yet some clients follow the style."""
+    """The encoding without the style. OpenAPI 3.0 says to ignore a part's style, but some clients use it."""
     defect: Unknown | None = None
-    """The style is not one that its location has, so a value that does not fit may be written in it."""
+    """This is set if the declared style is illegal at this location, so that a misfit proves nothing."""
 
 
 class Media(Struct, frozen=True, eq=False):
+    """One entry of a `content` map."""
+
     name: str
     """The media type or range, as the contract writes it."""
     site: Site
@@ -49,13 +51,13 @@ class Media(Struct, frozen=True, eq=False):
     encodings: dict[str, Encoding] = {}
     unread: Unknown | None = None
     named_at: Site | None = None
-    """The `consumes` or `produces` of Swagger that lists it."""
+    """The `consumes` or `produces` that lists it, in Swagger 2.0."""
     is_assumed: bool = False
-    """Swagger lists none, and this stands in."""
+    """True if a Swagger 2.0 contract lists no media type, and this one is a default."""
 
 
 class Parameter(Struct, frozen=True, eq=False):
-    """A request parameter, or a response header."""
+    """A request parameter or a response header."""
 
     name: str
     location: Location
@@ -72,20 +74,24 @@ class Parameter(Struct, frozen=True, eq=False):
 
 
 class Body(Struct, frozen=True, eq=False):
+    """The body that a request or a response declares."""
+
     site: Site
     content: tuple[Media, ...] | Unknown
-    """Empty where no body is declared."""
+    """The declared media types. There are none if no body is declared."""
     required: bool | Unknown = False
 
 
 class DeclaredResponse(Struct, frozen=True, eq=False):
+    """The response that an operation declares for one status or range of statuses."""
+
     listed_at: Site
     body: Body
     headers: tuple[Parameter, ...] = ()
 
 
 class Scheme(Struct, frozen=True, eq=False):
-    """A security scheme, by what it looks like in a request."""
+    """A security scheme, described by where its credential appears in a request."""
 
     name: str
     location: Literal["authorization", "header", "query", "cookie"] | Unknown
@@ -95,20 +101,23 @@ class Scheme(Struct, frozen=True, eq=False):
 
 
 class Promises(Struct, frozen=True, eq=False):
+    """Everything that one operation declares about its requests and responses."""
+
     parameters: tuple[Parameter, ...]
     unread_parameters: Unknown | None
+    """Why some declared parameter could not be read, if one could not."""
     body: Body
     responses: dict[str, DeclaredResponse]
-    """By `200`, `2XX` or `default`."""
+    """The responses, under keys such as `200`, `2XX` and `default`."""
     unread_responses: Unknown | None
-    """Why a status that none of them covers may be declared all the same."""
+    """Why a status that none of the responses covers may still be declared."""
     responses_site: Site
     security: tuple[tuple[Scheme, ...], ...]
-    """Alternatives, each of schemes that must all be presented."""
+    """The alternative requirements. A request must present every scheme in one of them."""
     deprecated: bool
 
     def status_key(self, status: int) -> str | None:
-        """The most specific declared response that covers a status."""
+        """Return the key of the most specific declared response that covers a status."""
         return next(
             (key for key in (str(status), f"{status // 100}XX", "default") if key in self.responses), None
         )

@@ -1,4 +1,7 @@
-"""What a path that matches no template comes close to."""
+"""Finds the declared path that an unmatched request probably meant.
+
+The result gives a hint in the finding, and tells which segments of the request are values to be masked.
+"""
 
 import re
 from collections.abc import Sequence
@@ -14,25 +17,27 @@ from wireproof_plugins.lib.openapi.templates import MANY, ONE, PathLayout, writt
 _WORDS_FOR_A_PATH = frozenset(
     ("path", "filepath", "file", "filename", "dir", "directory", "folder", "prefix", "ref", "branch")
 )
-_ONCE_NAMED_A_PATH = re.compile(r"(?i:path|file|filename|dir|directory|folder|prefix|ref|branch)$|^(?i:key)$")
+_PATH_NAME_IN_0_2 = re.compile(r"(?i:path|file|filename|dir|directory|folder|prefix|ref|branch)$|^(?i:key)$")
 _NAMES_AN_ID = re.compile(r"(?:^|[-_.])(?i:id|uuid|guid)$|(?:Id|ID|Uuid|Guid)$")
 
 
 class NearMiss(NamedTuple):
+    """How an unmatched path relates to the declared ones."""
+
     values: frozenset[int]
     """The positions of the segments that stand where a declared path has a variable."""
     routes: frozenset[int] = frozenset()
-    """The positions of those that a declared path spells out."""
+    """The positions of the segments that a declared path spells out."""
     route: Route | None = None
-    """Of the path that is plainly meant; of the request's method, if it has that."""
+    """The route that is clearly meant, preferably one with the request's method."""
     slashed: str | None = None
-    """The variable of that path whose value holds the slashes."""
+    """The variable of that route whose value holds unexpected slashes."""
     former_path: str | None = None
-    """The path under which 0.2.0 gathered the call, as it did for any last variable."""
+    """The path under which 0.2.0 reported the request, which its finding ids depend on."""
 
     @property
     def slashed_path(self) -> str | None:
-        """As `/files/{path}/...`. No value shows in it, not even by its number of segments."""
+        """The path in the form `/files/{path}/...`, which hides even how many segments the value has."""
         if not (self.route and self.slashed):
             return None
         names = self.route.variables
@@ -40,19 +45,21 @@ class NearMiss(NamedTuple):
 
 
 class NearMisses:
-    """Its indexes are built for the first path that needs them."""
+    """Finds near misses among a contract's routes. Its indexes are built on first use."""
 
     def __init__(self, routes: Sequence[Route], index: PathIndex[Route]) -> None:
         self._routes, self._index = routes, index
 
     def of(self, method: str, server: Server, decoded: list[str]) -> NearMiss:
+        """Try the path with slashes allowed in variables, and then ignoring case, dots and extra slashes."""
+
         def best(routes: list[Route]) -> Route | None:
             served = (route for route in routes if server in route.servers)
             return min(served, key=lambda route: route.operation.method != method, default=None)
 
         former_path = None
         for routes, slots in self._widened.matches(decoded, decoded):
-            if (route := best(routes)) and (names := _slashed(route, slots)):
+            if (route := best(routes)) and (names := _variables_with_slashes(route, slots)):
                 spelt = {segment for text in route.layout.texts for segment in text.split("/")}
                 values = frozenset(at for at, segment in enumerate(decoded) if segment not in spelt)
                 found = NearMiss(values, route=route, slashed=names[0])
@@ -65,9 +72,9 @@ class NearMisses:
         return NearMiss(*self._positions(folded), route, former_path=former_path)
 
     def _positions(self, folded: list[str]) -> tuple[frozenset[int], frozenset[int]]:
-        """Those of values, and those of routes.
+        """Return the positions of the segments that are values, and of those that are literal text.
 
-        It walks all templates at once. Where it is lost, it goes on from any template that has the word.
+        It walks all templates at once. When none matches, it resumes at any template that has the segment.
         """
         trail, values, routes = [[self._folded]], set(), set()
         for at, segment in enumerate(folded):
@@ -88,6 +95,7 @@ class NearMisses:
 
     @cached_property
     def _folded(self) -> PathIndex[Route]:
+        """The templates in lower case, without empty segments."""
         index: PathIndex[Route] = PathIndex()
         for route in self._routes:
             slots = "/".join(filter(None, route.layout.slots.lower().split("/")))
@@ -96,21 +104,24 @@ class NearMisses:
 
     @cached_property
     def _widened(self) -> PathIndex[Route]:
-        """The templates in which a variable may have been meant to hold slashes, as if it did."""
+        """The templates with a variable that may be meant to hold slashes, indexed as if it did."""
         index: PathIndex[Route] = PathIndex()
         for route in self._routes:
-            if route.layout.is_plain and (layout := self._wider(route)) != route.layout:
+            if route.layout.is_plain and (layout := self._widen(route)) != route.layout:
                 index.place(layout.slots, [MANY])[0].append(route._replace(layout=layout))
         return index
 
-    def _wider(self, route: Route) -> PathLayout:
-        """It widens more than those named like paths, so that the ids which 0.2.0 gave can be found."""
+    def _widen(self, route: Route) -> PathLayout:
+        """Let the likely variables hold slashes.
+
+        That covers more than the variables named like paths, so that the ids which 0.2.0 gave can be found.
+        """
         texts, variables = route.layout.texts, list(route.layout.variables)
         for at, (name, *_) in enumerate(variables):
             if not (texts[at].endswith("/") and f"{texts[at + 1]}/".startswith("/")):
                 continue
             is_last = at == len(variables) - 1 and not texts[-1] and not _NAMES_AN_ID.search(name)
-            is_likely = _ONCE_NAMED_A_PATH.search(name) or (
+            is_likely = _PATH_NAME_IN_0_2.search(name) or (
                 is_last and self._index.is_leaf(route.layout.slots)
             )
             if is_likely and _is_any_text(route, name):
@@ -119,6 +130,7 @@ class NearMisses:
 
 
 def _is_any_text(route: Route, name: str) -> bool:
+    """True if the path parameter is a string with no enum, pattern or format that narrows it."""
     if (parameter := route.operation.path_parameters.get(name)) is None:
         return False
     schema = written_schema(parameter)
@@ -127,8 +139,8 @@ def _is_any_text(route: Route, name: str) -> bool:
     return is_text and not is_narrowed
 
 
-def _slashed(route: Route, slots: list[str]) -> list[str]:
-    """The variables whose values hold slashes. One at either end is a slip, and no part of the value."""
+def _variables_with_slashes(route: Route, slots: list[str]) -> list[str]:
+    """Return the variables whose values hold slashes, not counting a stray slash at either end."""
     pairs = zip(route.layout.variables, slots, strict=True)
     return [variable.name for variable, value in pairs if variable.glob != ONE and "/" in value.strip("/")]
 
@@ -138,6 +150,7 @@ def _names_a_path(variable: str) -> bool:
 
 
 def _folded(segment: str) -> str:
+    """Return a segment in lower case, without any `;` parameters."""
     return segment.partition(";")[0].lower() or segment
 
 

@@ -1,4 +1,4 @@
-"""OpenAPI Overlays 1.0 and 1.1, applied to a contract as it is read."""
+"""Applies OpenAPI Overlays 1.0 and 1.1 to a contract as it is loaded."""
 
 import json
 import re
@@ -17,17 +17,21 @@ _DEEPEST = 200
 
 
 class Action(Struct):
+    """One Action Object: a JSONPath target, and what to do with the nodes that it selects."""
+
     target: str
     update: Any = UNSET
     copy: str | UnsetType = UNSET
     remove: bool = False
 
 
-class _Document(Struct):
+class _OverlayDocument(Struct):
     actions: list[Action]
 
 
 class Overlay(NamedTuple):
+    """The actions of one overlay file."""
+
     name: str
     actions: list[Action]
 
@@ -39,17 +43,17 @@ class Overlay(NamedTuple):
         if not re.match(r"1\.[01]\b", str(version)):
             raise InputError(f"{file}: version {str(version)[:20]} is not supported; Overlay 1.0 and 1.1 are")
         try:
-            return cls(str(file), convert(document, _Document).actions)
+            return cls(str(file), convert(document, _OverlayDocument).actions)
         except ValidationError as error:
             raise InputError(f"{file}: {error}") from None
 
 
 class Overlaid(str):
-    """The name of a contract, with the overlays to apply to it first. It goes wherever such a name does."""
+    """A contract's name that also carries the overlays to apply. It can be passed wherever a name can."""
 
     overlays: list[Overlay]
     idle: list[str]
-    """Once the contract is read: a line for each action that changed nothing."""
+    """A warning for each action that changed nothing. It is filled in when the contract is loaded."""
 
     def __new__(cls, name: object, overlays: Iterable[str | Path] = ()) -> Self:
         contract = super().__new__(cls, name)
@@ -57,23 +61,24 @@ class Overlaid(str):
         return contract
 
     def onto(self, name: object) -> Self:
-        """Another contract with these overlays. Both have the same `idle`."""
+        """Return another contract's name with the same overlays. The two share one `idle` list."""
         other = type(self)(name)
         other.overlays, other.idle = self.overlays, self.idle
         return other
 
     def applied(self, document: Any) -> Any:
-        holder = [_copy(document)]
+        """Return a copy of the document with every action applied, in order."""
+        holder = [_copy(document)]  # the list gives the root a parent, like every other node
         self.idle.clear()
         for name, actions in self.overlays:
             for number, action in enumerate(actions, 1):
                 where = f"{name}: action {number}"
                 _require_unicode(action, where)
-                if not (places := _places(holder, action.target, where)):
+                if not (places := _select(holder, action.target, where)):
                     self.idle.append(f"{where} matches nothing: {action.target}")
                 elif action.remove:
                     _remove(holder, places, where)
-                elif (update := _update(holder, action, where)) is UNSET:
+                elif (update := _update_value(holder, action, where)) is UNSET:
                     self.idle.append(f"{where} has no 'update', 'copy' or 'remove'")
                 else:
                     _merge_into(places, update, where)
@@ -83,14 +88,14 @@ class Overlaid(str):
 
 
 def _copy(value: Any) -> Any:
-    """Unlike `deepcopy`, it parts the places that a YAML alias joins."""
+    """Copy a value. Unlike `deepcopy`, this separates the places that share a YAML alias."""
     if isinstance(value, dict):
         return {key: _copy(member) for key, member in value.items()}
     return list(map(_copy, value)) if isinstance(value, list) else value
 
 
-def _places(holder: list[Any], query: str, where: str) -> list[tuple[Any, Any]]:
-    """Each node that is selected, once, as its parent and its key there."""
+def _select(holder: list[Any], query: str, where: str) -> list[tuple[Any, Any]]:
+    """Return the parent and the key of each node that a JSONPath query selects, without repeats."""
     import jsonpath_rfc9535 as jsonpath
 
     environment = jsonpath.JSONPathEnvironment()
@@ -111,17 +116,17 @@ def _places(holder: list[Any], query: str, where: str) -> list[tuple[Any, Any]]:
 
 
 def _remove(holder: list[Any], places: list[tuple[Any, Any]], where: str) -> None:
-    # Later items first, so that the indexes of the others stay true.
+    # Later items are removed first, so that the other indexes stay valid.
     for parent, key in sorted(places, key=lambda place: -place[1] if isinstance(place[1], int) else 0):
         if parent is holder:
             raise InputError(f"{where} removes the whole contract")
         del parent[key]
 
 
-def _update(holder: list[Any], action: Action, where: str) -> Any:
+def _update_value(holder: list[Any], action: Action, where: str) -> Any:
     if action.copy is UNSET:
         return action.update
-    if len(sources := _places(holder, action.copy, where)) != 1:
+    if len(sources := _select(holder, action.copy, where)) != 1:
         raise InputError(f"{where}: 'copy' must select one node, and selects {len(sources):,}")
     [(parent, key)] = sources
     return _copy(parent[key])
@@ -143,7 +148,7 @@ def _merge_into(places: list[tuple[Any, Any]], update: Any, where: str) -> None:
 
 
 def _merged(target: Any, update: Any, where: str, pointer: str = "") -> Any:
-    """In place, since another selected node may lie within."""
+    """Merge an update into its target. The target is changed in place, since it may hold another target."""
     if _kind(target) != _kind(update):
         given = "an empty value" if update is None else _kind(update)
         place = f"{pointer[:200]} of its target" if pointer else "its target"

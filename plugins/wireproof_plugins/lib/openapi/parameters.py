@@ -1,4 +1,4 @@
-"""Finds a declared parameter or header in a message, and inspects its value."""
+"""Finds a declared parameter or response header in a message, and validates its value."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -48,12 +48,16 @@ _VALUES_REMEMBERED, _LONGEST_REMEMBERED = 128, 64
 
 
 class ParameterReader:
+    """Parses and validates one declared parameter. Each `in_` method returns its breaches in some text."""
+
     def __init__(self, parameter: Parameter, inspectors: Inspectors) -> None:
         self.parameter = parameter
         self._encoding = parameter.encoding
         self._outline = inspectors.outlines.of(parameter.schema)
         self._validator = inspectors.validators.of(parameter.schema) if parameter.schema else None
-        self._as_document = parameter_inspector(parameter.media, inspectors) if parameter.media else None
+        self._inspect_as_document = (
+            parameter_inspector(parameter.media, inspectors) if parameter.media else None
+        )
         decode = str if self._encoding.style == "cookie" else _DECODERS.get(parameter.location, unquote)
         if (
             parameter.location == "querystring"
@@ -61,16 +65,16 @@ class ParameterReader:
             and media_type_of(parameter.media.name) == FORM
         ):
             decode = str
-        # With `allowReserved`, a plus sign may be a plus sign; in a cookie, so may a percent sign be itself.
+        # With `allowReserved`, a plus sign may be literal. In a cookie, a percent sign may be too.
         self._decoders = [decode]
         if self._encoding.allow_reserved:
             self._decoders.append(unquote)
         if parameter.location == "cookie":
             self._decoders.append(str)
         # A schema that cannot be read may be an object's, whose properties travel under their own names.
-        doubts = (each.unknown for schema in self._outline.members for each in schema.all_defects())
+        unknowns = (defect.unknown for schema in self._outline.members for defect in schema.all_defects())
         may_spread = parameter.location == "query" and self._encoding.explode and not self._outline.types
-        self._unread = next(doubts, None) if may_spread else None
+        self._unread = next(unknowns, None) if may_spread else None
         self._has_many_keys = self._encoding.style == "deepObject" or is_spread(self._encoding, self._outline)
         self.admits_any_key = parameter.location == "querystring" or (
             is_spread(self._encoding, self._outline) and not self._outline.is_closed
@@ -78,10 +82,10 @@ class ParameterReader:
         is_single = not (parameter.media or self._outline.types & {"array", "object"})
         is_plain = is_single and self._encoding.style in ("simple", "form")
         self._plain = inspectors.of(parameter.schema) if parameter.schema and is_plain else None
-        self._remembered = lru_cache(_VALUES_REMEMBERED)(self._in_one_pair)
+        self._in_one_pair_cached = lru_cache(_VALUES_REMEMBERED)(self._in_one_pair)
 
     def keys(self, names: Collection[str], taken: Collection[str]) -> list[str]:
-        """Its own among the keys of a query or a Cookie header. Those in `taken` are others' names."""
+        """Return this parameter's keys among those of a query or cookies. `taken` holds the others' names."""
         name = self.parameter.name
         if self._has_many_keys:
             return keys_of(name, names, self._encoding, self._outline, taken)
@@ -90,38 +94,40 @@ class ParameterReader:
         return [] if self._unread is None else [key for key in names if key not in taken]
 
     def in_pairs(self, pairs: Pairs, taken: Collection[str]) -> Breaches | None:
-        """`None` if it is not among them."""
+        """Validate the parameter in a query or in cookies, or return `None` if it is absent."""
         if not self._has_many_keys:
             if (values := pairs.get(self.parameter.name)) is None:
                 return self._unread if self._unread is not None and self.keys(pairs, taken) else None
             if len(values) == 1 and len(values[0]) <= _LONGEST_REMEMBERED:
-                return self._remembered(values[0])
+                return self._in_one_pair_cached(values[0])
         own = {key: pairs[key] for key in self.keys(pairs, taken)}
         return self._in_pairs(own) if own else None
 
     def in_text(self, text: str) -> Breaches:
-        """For a path value, a header or a whole query string."""
+        """Validate a path value, a header, or a whole query string."""
         if self._plainly_conforms(text):
             return ()
         decode = self._decoders[0]
-        if self._as_document:
-            return self._as_document(decode(text)).breaches
-        return self._best(from_text(self.parameter.name, text, self._encoding, self._outline, decode), [text])
+        if self._inspect_as_document:
+            return self._inspect_as_document(decode(text)).breaches
+        return self._breaches_of_best(
+            from_text(self.parameter.name, text, self._encoding, self._outline, decode), [text]
+        )
 
     def in_lines(self, lines: list[str]) -> Breaches:
-        """For a header such as Set-Cookie, whose repeats cannot be joined by commas."""
+        """Validate a header such as Set-Cookie, whose repeated lines cannot be joined by commas."""
         if "array" in self._outline.types:
-            return self._best([coerce(lines, self._outline)], lines)
+            return self._breaches_of_best([coerce(lines, self._outline)], lines)
         if "object" in self._outline.types:
             members = {name: value for name, _, value in (line.partition("=") for line in lines)}
-            return self._best([coerce(members, self._outline)], lines)
+            return self._breaches_of_best([coerce(members, self._outline)], lines)
         return combined(Inspection(self.in_text(line)) for line in lines).breaches
 
     def _in_one_pair(self, text: str) -> Breaches:
         return () if self._plainly_conforms(text) else self._in_pairs({self.parameter.name: [text]})
 
     def _plainly_conforms(self, text: str) -> bool:
-        """Most values are single words or numbers, which have one reading."""
+        """Quickly accept a single word or number, as most values are. False leaves the question open."""
         if not (self._plain and (plain := _PLAIN.fullmatch(text))):
             return False
         is_as_written = plain["digits"] and self._outline.types == _NUMBER
@@ -133,39 +139,39 @@ class ParameterReader:
         texts = [text for values in pairs.values() for text in values]
         if self._encoding.allow_empty and not any(texts):
             return ()
-        found, site = self._judged(pairs, texts), self._encoding.empty_forbidden_at
+        found, site = self._judge_pairs(pairs, texts), self._encoding.empty_forbidden_at
         return (empty_value(site),) if site and found == () and not all(texts) else found
 
-    def _judged(self, pairs: Pairs, texts: list[str]) -> Breaches:
+    def _judge_pairs(self, pairs: Pairs, texts: list[str]) -> Breaches:
         name = self.parameter.name
-        if self._as_document:
-            return combined(self._as_document(self._decoders[0](text)) for text in texts).breaches
+        if self._inspect_as_document:
+            return combined(self._inspect_as_document(self._decoders[0](text)) for text in texts).breaches
         encoding, outline = self._encoding, self._outline
-        return self._best(
+        return self._breaches_of_best(
             (
-                each
+                value
                 for decode in self._decoders
-                for each in from_pairs(name, pairs, encoding, outline, decode)
+                for value in from_pairs(name, pairs, encoding, outline, decode)
             ),
             texts,
         )
 
-    def _best(self, readings: Iterable[Any], texts: list[str]) -> Breaches:
-        """No breach if any reading conforms; else those of the likeliest."""
+    def _breaches_of_best(self, candidates: Iterable[Any], texts: list[str]) -> Breaches:
+        """Return no breach if any of the possible values conforms, or else those of the likeliest."""
         if self._validator is None:
             return ()
         refused, is_proven = [], True
         try:
-            for reading in readings:
-                if self._encoding.style == "deepObject" and nested_deeper(reading, MAX_DEPTH):
+            for candidate in candidates:
+                if self._encoding.style == "deepObject" and nested_deeper(candidate, MAX_DEPTH):
                     return TOO_DEEP
-                if self._validator.accepts(text := encode(reading)):
+                if self._validator.accepts(text := encode(candidate)):
                     return ()
-                typings = list(map(encode, other_typings(reading, self._outline)))
+                typings = list(map(encode, other_typings(candidate, self._outline)))
                 if any(map(self._validator.accepts, typings)):
                     return ()
                 refused.append(typings[0] if typings else text)
-                is_proven = is_proven and (not typings or fails_in_every_typing(reading, self._outline))
+                is_proven = is_proven and (not typings or fails_in_every_typing(candidate, self._outline))
             if self._encoding.defect is not None and self._outline.types & {"array", "object"}:
                 return self._encoding.defect
             if any(is_redacted(unquote(text)) for text in texts):
@@ -177,4 +183,4 @@ class ParameterReader:
             )
         found.append(unparsable(f"a value in the {self._encoding.style} style", self.parameter.site).breaches)
         likeliest = found[0] if is_proven else TOO_MANY_TYPINGS
-        return next((each for each in found if isinstance(each, Unknown)), likeliest)
+        return next((result for result in found if isinstance(result, Unknown)), likeliest)

@@ -1,4 +1,4 @@
-"""An index of path templates: a tree with one level for each segment."""
+"""Matches request paths against many templates at once, using a tree with one level for each segment."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -12,29 +12,32 @@ from wireproof import Unknown
 T = TypeVar("T")
 VARIABLE = re.compile(r"\{([^{}]*)\}")
 _WHOLE = ("", "")
-"""The text around a variable that fills its segments."""
+"""The text before and after a variable that fills its whole segment."""
 _CHARACTERS_TRIED, _CHARACTERS_A_TRY = 1 << 20, 100
-TOO_MANY_CUTS = Unknown(
+TOO_MANY_DIVISIONS = Unknown(
     "the path can be divided among its variables in too many ways to try them all", cause="too-many-cuts"
 )
 
 
 class PathIndex(Generic[T]):
+    """A node of the tree. The root is the index, and `T` is what is stored for each template."""
+
     __slots__ = ("_literal", "_mixed", "_spanning", "_spans", "_variable", "ends")
 
     def __init__(self) -> None:
         self.ends: list[T] = []
+        """What is stored for the templates that end at this node."""
         self._literal: dict[str, PathIndex[T]] = {}
         self._mixed: dict[tuple[str, ...], PathIndex[T]] = {}
-        """Segments such as `{name}.json`, by the text around their variables."""
+        """The children for segments such as `{name}.json`, by the text around their variables."""
         self._variable: PathIndex[T] | None = None
         self._spanning: dict[tuple[str, ...], PathIndex[T]] = {}
-        """As `_mixed`, where a variable may hold slashes."""
+        """Like `_mixed`, for segments with a variable that may hold slashes."""
         self._spans = False
-        """Such a variable leads here."""
+        """True if the segment that leads to this node has such a variable."""
 
     def place(self, template: str, multi_segment: Collection[str]) -> tuple[list[T], list[str]]:
-        """The list of what ends at a template, to add to, and the names of its variables."""
+        """Add a template. Return the list in which to store its items, and the names of its variables."""
         node, names = self, list[str]()
         for segment in template.removeprefix("/").split("/"):
             texts, variables = _parts_of(segment)
@@ -51,7 +54,7 @@ class PathIndex(Generic[T]):
         return node.ends, names
 
     def first(self, path: str) -> tuple[list[T], list[str]]:
-        """The first of `matches`, for a path that needs no decoding and no backtracking; else nothing."""
+        """Quickly return the first of `matches` if it needs no decoding or backtracking, or else nothing."""
         node, values = self, []
         for segment in path.split("/"):
             if (child := node._literal.get(segment)) is None:
@@ -73,7 +76,7 @@ class PathIndex(Generic[T]):
         return positions
 
     def is_leaf(self, template: str) -> bool:
-        """Whether no other template goes on from this one, which has no variable that spans segments."""
+        """True if no longer template continues this one, whose variables must not span segments."""
         node: PathIndex[T] | None = self
         for segment in template.removeprefix("/").split("/"):
             texts, _ = _parts_of(segment)
@@ -84,7 +87,7 @@ class PathIndex(Generic[T]):
 
     @staticmethod
     def step(nodes: "list[PathIndex[T]]", segment: str) -> "tuple[list[PathIndex[T]], list[PathIndex[T]]]":
-        """Where a segment leads from these nodes if a template spells it out, and if it is a value."""
+        """Return the nodes that a segment leads to from `nodes`: first as literal text, then as a value."""
         spelt = [child for node in nodes if (child := node._literal.get(segment))]
         filled = [node for node in nodes if node._spans]
         for node in nodes:
@@ -94,7 +97,7 @@ class PathIndex(Generic[T]):
         return spelt, list(dict.fromkeys(filled))
 
     def by_word(self) -> "dict[str, list[PathIndex[T]]]":
-        """The nodes that each literal segment leads to, at any depth."""
+        """Return the nodes that each literal segment leads to, at any depth."""
         found: dict[str, list[PathIndex[T]]] = {}
         pending = [self]
         while pending:
@@ -109,7 +112,7 @@ class PathIndex(Generic[T]):
         yield from [self._variable] if self._variable else ()
 
     def matches(self, raw: list[str], decoded: list[str]) -> Iterator[tuple[list[T], list[str]]]:
-        """What ends at each matching template, with its variables' raw values; literal text comes first."""
+        """Yield the items of each matching template, with its variables' raw values. Literal text wins."""
         path, spanned = _Path(raw, decoded), dict[PathIndex[T], int]()
         pending: list[tuple[_IndexStep[T], ...]] = [(_IndexStep(self, 0, 0),)]
         visited = set()
@@ -124,9 +127,10 @@ class PathIndex(Generic[T]):
                 yield node.ends, [value for step in way for value in path.values(step)]
 
     def _steps(self, path: "_Path", at: int, spanned: "dict[PathIndex[T], int]") -> "Iterator[_IndexStep[T]]":
-        """`spanned` has the earliest start of a value that spans segments on the way to each node.
+        """Yield the steps that the path can take from this node, starting at segment `at`.
 
-        A later start reaches no end that an earlier one does not, so it is not tried.
+        For each node behind a variable that spans segments, `spanned` holds the earliest start tried so far.
+        A later start cannot reach anything new, so it is skipped.
         """
         if child := self._literal.get(path.decoded[at]):
             yield _IndexStep(child, at, at + 1)
@@ -145,17 +149,17 @@ class PathIndex(Generic[T]):
 
 
 class _IndexStep(NamedTuple, Generic[T]):
-    """The segments that lead to a node."""
+    """A move to a node, which consumes the segments from `start` up to `end`."""
 
     node: PathIndex[T]
     start: int
     end: int
     texts: tuple[str, ...] = ()
-    """What stands around its variables. Literal text has none."""
+    """The text around the step's variables. It is empty for a literal segment."""
 
 
 class _Path:
-    """The segments of a request's path. A value is cut out only once a whole template has matched."""
+    """The segments of a request's path. Values are extracted only after a whole template has matched."""
 
     def __init__(self, raw: list[str], decoded: list[str]) -> None:
         self.raw, self.decoded = raw, decoded
@@ -180,24 +184,24 @@ class _Path:
 
 @lru_cache(4096)
 def _parts_of(segment: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The decoded text around a segment's variables, and their names."""
+    """Return the decoded text around a segment's variables, and their names."""
     parts = VARIABLE.split(segment)
     return tuple(map(unquote, parts[::2])), tuple(parts[1::2])
 
 
 def _child(children: dict[tuple[str, ...], PathIndex[T]], texts: tuple[str, ...]) -> PathIndex[T]:
-    """Those with the most literal text are kept first."""
+    """Get or add a child, keeping those with the most literal text first."""
     if texts not in children:
         children[texts] = PathIndex()
-        for key in sorted(children, key=lambda each: (-len("".join(each)), each)):
+        for key in sorted(children, key=lambda around: (-len("".join(around)), around)):
             children[key] = children.pop(key)
     return children[texts]
 
 
 def ambiguous_runs(texts: Sequence[str], spans: Sequence[bool]) -> Iterator[tuple[slice, list[str]]]:
-    """Each run of variables that can divide its text in several ways, and the text between them.
+    """Yield each run of variables that can divide its text in several ways, with the text between them.
 
-    They share a segment, or lie between two that `spans` says may hold slashes.
+    Such variables share a segment, or lie between two that may hold slashes according to `spans`.
     """
     start = 0
     for end in range(1, len(spans) + 1):
@@ -207,40 +211,40 @@ def ambiguous_runs(texts: Sequence[str], spans: Sequence[bool]) -> Iterator[tupl
             start = end
 
 
-class _TooManyCutsError(Exception):
-    pass
+class _TooManyDivisionsError(Exception):
+    """The search for a division has used up its budget."""
 
 
 def divide_among_variables(
     values: list[str], separators: list[str], admits: Callable[[int, str], bool]
 ) -> list[str] | Unknown | None:
-    """The same text cut so that each variable, by its index, `admits` its value; `None` if no cut does."""
+    """Redivide the values' text so that `admits(index, value)` holds for each, or return `None`."""
     text, budget = "".join(map(str.__add__, values, [*separators, ""])), _CHARACTERS_TRIED
 
     def spend(characters: int) -> None:
         nonlocal budget
         if (budget := budget - characters) < 0:
-            raise _TooManyCutsError
+            raise _TooManyDivisionsError
 
-    def takes(index: int, start: int, end: int) -> bool:
+    def try_value(index: int, start: int, end: int) -> bool:
         spend(_CHARACTERS_A_TRY + end - start)
         return admits(index, text[start:end])
 
     @cache
-    def onward(index: int, start: int) -> list[str] | None:
+    def divide_from(index: int, start: int) -> list[str] | None:
         if index == len(separators):
-            return [text[start:]] if takes(index, start, len(text)) else None
+            return [text[start:]] if try_value(index, start, len(text)) else None
         separator, end = separators[index], len(text)
         while end > start and (end := text.rfind(separator, start, end + len(separator) - 1)) >= 0:
             spend(1)
-            if (rest := onward(index + 1, end + len(separator))) and takes(index, start, end):
+            if (rest := divide_from(index + 1, end + len(separator))) and try_value(index, start, end):
                 return [text[start:end], *rest]
         return None
 
     try:
-        return onward(0, 0)
-    except (_TooManyCutsError, RecursionError):
-        return TOO_MANY_CUTS
+        return divide_from(0, 0)
+    except (_TooManyDivisionsError, RecursionError):
+        return TOO_MANY_DIVISIONS
 
 
 def _escaped_segments(text: str) -> str:
@@ -252,7 +256,10 @@ def _escaped(value: str) -> str:
 
 
 def _gaps(texts: tuple[str, ...], text: str, start: int, end: int) -> list[slice]:
-    """Where values fill `text[start:end]` between `texts`. None is empty; earlier ones take what they can."""
+    """Return the slices of `text[start:end]` that lie between the literal `texts`, or [] if those do not fit.
+
+    No slice is empty, and earlier ones are as long as possible.
+    """
     first, *middle, last = texts
     if not (text.startswith(first, start, end) and text.endswith(last, start, end)):
         return []

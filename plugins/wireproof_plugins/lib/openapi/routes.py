@@ -1,4 +1,8 @@
-"""Each way in which a request can reach an operation."""
+"""Lists the routes by which requests reach operations, and chooses between routes that match one URL.
+
+Several operations of one method may match the same path. They are told apart by their path parameters'
+schemas, then by query parameters and headers, and last by the request's media type.
+"""
 
 import json
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -26,6 +30,8 @@ _SERVED_BY_ANY = ("DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT")
 
 
 class Route(NamedTuple):
+    """One layout of an operation's path template, with the servers that serve it."""
+
     operation: Operation
     variables: list[str]
     servers: frozenset[Server]
@@ -37,51 +43,51 @@ Match = tuple[Route, list[str]]
 
 
 def routes_of(contract: Contract, given: frozenset[Server]) -> Iterator[Route]:
-    """`given` servers replace all those of the contract."""
+    """Yield every route of a contract. Any `given` servers replace all those of the contract."""
     expanded: dict[str, frozenset[Server]] = {}
-    declared = {(each.method, each.path) for each in contract.operations}
+    declared = {(operation.method, operation.path) for operation in contract.operations}
     for operation in contract.operations + contract.bare_paths:
         objects = contract.version.servers(operation.path_item, operation.node)
         if (key := repr(objects)) not in expanded:
             expanded[key] = given or servers_of(objects)
         served = [operation]
         if operation.method == GATEWAY_ANY:
-            left = (each for each in _SERVED_BY_ANY if (each, operation.path) not in declared)
+            left = (method for method in _SERVED_BY_ANY if (method, operation.path) not in declared)
             served = [replace(operation, method=method) for method in left]
-        for each in served:
+        for called in served:
             for layout in operation.template.layouts:
-                yield Route(each, [variable.name for variable in layout.variables], expanded[key], layout)
+                yield Route(called, [variable.name for variable in layout.variables], expanded[key], layout)
 
 
 _INTEGER, _UUID = r"^[-+]?[0-9]+$", r"^[0-9a-fA-F-]{36}$"
 
 SentValues = Callable[[str, str], Sequence[str | Unknown] | Unknown]
-"""The values that a request has for a `query` or `header` name: none if it is absent."""
+"""A function that returns the values which a request has for a `query` or `header` name, if any."""
 
 
 class Selector(NamedTuple):
-    """Something in a request that points to one operation."""
+    """A query parameter or header whose presence in a request points to one operation."""
 
     location: str
     name: str
     values: frozenset[str] = frozenset()
-    """In lower case. With none, any value will do."""
+    """The values that count, in lower case. If there are none, any value counts."""
 
     def is_met(self, sent: SentValues) -> bool | Unknown:
         if isinstance(found := sent(self.location, self.name), Unknown):
             return found
-        if not self.values or any(isinstance(each, str) and each.lower() in self.values for each in found):
+        if not self.values or any(isinstance(value, str) and value.lower() in self.values for value in found):
             return bool(found)
-        return next((each for each in found if isinstance(each, Unknown)), False)
+        return next((value for value in found if isinstance(value, Unknown)), False)
 
 
 class Selectors(NamedTuple):
-    """Of one operation, from the most telling to the least."""
+    """The selectors of one operation, from the strongest evidence to the weakest."""
 
     keyed: frozenset[Selector]
-    """What its key in `paths` asks for."""
+    """The selectors that the operation's key in `paths` spells out, as in `/items?view=full`."""
     named: frozenset[Selector]
-    """Those, and the required parameters that list their values."""
+    """The keyed selectors, plus the required parameters that have an `enum` or a `const`."""
     required: frozenset[Selector]
     optional: frozenset[Selector]
 
@@ -90,48 +96,52 @@ class Selectors(NamedTuple):
 def selectors_of(operation: Operation) -> Selectors:
     template = operation.template
     declared = {
-        _mark(each.location, each.name): each
-        for each in (operation.promises.parameters if operation.unread is None else ())
-        if each.location in ("query", "header")
+        _selector(parameter.location, parameter.name): parameter
+        for parameter in (operation.promises.parameters if operation.unread is None else ())
+        if parameter.location in ("query", "header")
     }
-    keyed = {_mark("query", name, value) for name, value in template.query.items()}
-    # No request has a fragment. Contracts of AWS name there the parameters that pick the operation.
+    keyed = {_selector("query", name, value) for name, value in template.query.items()}
+    # A request has no fragment, but AWS contracts use one to name the parameters that pick the operation.
     keyed |= {
-        _mark(location, name, value)
+        _selector(location, name, value)
         for name, value in template.fragment.items()
         for location in ("query", "header")
-        if _mark(location, name) in declared
+        if _selector(location, name) in declared
     }
-    required = {mark for mark, each in declared.items() if each.required is True}
-    named = keyed.union(filter(None, (_listing(mark, declared[mark]) for mark in required)))
-    named |= {_mark(each.location, each.name) for each in named}  # so `?view=a` is more than `?view`
-    optional = {mark for mark in declared if mark.location == "query"}
-    optional |= {_mark("query", name) for name in template.optional_query}
+    required = {selector for selector, parameter in declared.items() if parameter.required is True}
+    named = keyed.union(filter(None, (_enum_selector(selector, declared[selector]) for selector in required)))
+    # With the bare names added, an operation that asks for `?view=a` outranks one that asks for `?view`.
+    named |= {_selector(listed.location, listed.name) for listed in named}
+    optional = {selector for selector in declared if selector.location == "query"}
+    optional |= {_selector("query", name) for name in template.optional_query}
     return Selectors(*map(frozenset, (keyed, named, required, optional)))
 
 
-def _mark(location: str, name: str, value: str | None = None) -> Selector:
+def _selector(location: str, name: str, value: str | None = None) -> Selector:
     values = frozenset(() if value is None else [value.lower()])
     return Selector(location, name.lower() if location == "header" else name, values)
 
 
-def _listing(mark: Selector, parameter: Parameter) -> Selector | None:
+def _enum_selector(selector: Selector, parameter: Parameter) -> Selector | None:
     if (values := _listed_values(parameter)) is None:
         return None
-    return mark._replace(values=values | {""} if parameter.encoding.allow_empty else values)
+    return selector._replace(values=values | {""} if parameter.encoding.allow_empty else values)
 
 
 def _listed_values(parameter: Parameter) -> frozenset[str] | None:
+    """Return the scalar values of a parameter's `enum` or `const`, as lower-case text."""
     for schema in in_place([parameter.schema], certain=True) if parameter.schema else ():
         said = schema.assertions
         values = [said["const"]] if "const" in said else said.get("enum")
-        if values and not any(isinstance(each, list | dict) for each in values):
-            return frozenset((each if isinstance(each, str) else json.dumps(each)).lower() for each in values)
+        if values and not any(isinstance(value, list | dict) for value in values):
+            return frozenset(
+                (value if isinstance(value, str) else json.dumps(value)).lower() for value in values
+            )
     return None
 
 
 def path_pattern(operation: Operation, name: str) -> str | None:
-    """What a path parameter's `enum`, `pattern`, integer type or uuid format asks of its text."""
+    """Return a pattern for the text that a path parameter's enum, pattern, type or uuid format allows."""
     parameter = operation.path_parameters.get(name)
     if parameter is None or parameter.get("style") in ("label", "matrix"):
         return None
@@ -139,7 +149,7 @@ def path_pattern(operation: Operation, name: str) -> str | None:
     if (
         isinstance(listed := schema.get("enum"), list)
         and listed
-        and all(type(each) is str for each in listed)
+        and all(type(option) is str for option in listed)
     ):
         return f"^(?:{'|'.join(map(literal_pattern, listed))})$"
     if isinstance(pattern := schema.get("pattern"), str):
@@ -147,67 +157,84 @@ def path_pattern(operation: Operation, name: str) -> str | None:
     return _INTEGER if schema.get("type") == "integer" else _UUID if schema.get("format") == "uuid" else None
 
 
-def narrow_by_path_values(twins: list[Match]) -> list[Match]:
-    """Those whose path parameters admit the values.
+def narrow_by_path_values(candidates: list[Match]) -> list[Match]:
+    """Keep the matches whose path parameters admit the request's values.
 
-    If none does, a value is wrong and all stay, but for those whose patterns spell out another path.
+    If none does, the request has a bad value. All are then kept, except those whose patterns spell out a
+    different path.
     """
 
     def refusals(route: Route, values: list[str]) -> list[str]:
         pairs = zip((path_pattern(route.operation, name) for name in route.variables), values, strict=True)
         return [
-            each
-            for each, value in pairs
-            if each and value_matches(each, value, whole=has_slashes(each)) is False
+            pattern
+            for pattern, value in pairs
+            if pattern and value_matches(pattern, value, whole=has_slashes(pattern)) is False
         ]
 
-    refused = [(twin, refusals(*twin)) for twin in twins]
-    return [twin for twin, patterns in refused if not patterns] or [
-        twin for twin, patterns in refused if not any(map(as_glob, filter(has_slashes, patterns)))
+    refused = [(candidate, refusals(*candidate)) for candidate in candidates]
+    return [candidate for candidate, patterns in refused if not patterns] or [
+        candidate for candidate, patterns in refused if not any(map(as_glob, filter(has_slashes, patterns)))
     ]
 
 
 def distinguishing_features(route: Route) -> Hashable:
-    """All that can tell it from a twin."""
+    """Return everything that can tell this route from another with a path of the same shape."""
     operation = route.operation
     patterns = tuple(path_pattern(operation, name) for name in route.variables)
     return selectors_of(operation), patterns, _media_types(operation)
 
 
-def narrow_by_request(twins: Sequence[Operation], sent: SentValues) -> tuple[list[Operation], Unknown | None]:
-    """Those that a request may call, and what was not recorded of the marks that they ask for.
+def narrow_by_request(
+    candidates: Sequence[Operation], sent: SentValues
+) -> tuple[list[Operation], Unknown | None]:
+    """Return the operations that a request may call, and an `Unknown` if a selector was not recorded.
 
-    An operation alone needs only what its key asks for: the rules judge the rest of the request.
+    A lone candidate needs only its keyed selectors, since the rules judge the rest of the request.
     """
 
     def unfiltered(location: str, name: str) -> Sequence[str | Unknown] | Unknown:
-        # Filters take out secrets and values that vary. What the contract spells out is neither.
+        # Recorders filter out secrets and changing values. A value that the contract spells out is neither.
         return () if (found := sent(location, name)) == FILTERED_KEY else found
 
-    if len(twins) == 1:
-        return _most_marked({each: selectors_of(each).keyed for each in twins}, unfiltered)
-    left, doubt = _most_marked({each: selectors_of(each).named for each in twins}, unfiltered)
-    if doubt is None and len(left) > 1:
-        fuller, doubt = _most_marked({each: selectors_of(each).required for each in left}, sent)
+    if len(candidates) == 1:
+        return _best_selected(
+            {operation: selectors_of(operation).keyed for operation in candidates}, unfiltered
+        )
+    left, unknown = _best_selected(
+        {operation: selectors_of(operation).named for operation in candidates}, unfiltered
+    )
+    if unknown is None and len(left) > 1:
+        fuller, unknown = _best_selected(
+            {operation: selectors_of(operation).required for operation in left}, sent
+        )
         left = fuller or left
-    if doubt is None and len(left) > 1:
+    if unknown is None and len(left) > 1:
         used = {
-            each: frozenset(mark for mark in selectors_of(each).optional if mark.is_met(sent) is not False)
-            for each in left
+            operation: frozenset(
+                selector
+                for selector in selectors_of(operation).optional
+                if selector.is_met(sent) is not False
+            )
+            for operation in left
         }
-        left, doubt = _most_marked(used, sent)
-    return _by_media_type(left, sent) if doubt is None and len(left) > 1 else (left, doubt)
+        left, unknown = _best_selected(used, sent)
+    return _narrow_by_media_type(left, sent) if unknown is None and len(left) > 1 else (left, unknown)
 
 
-def _by_media_type(twins: list[Operation], sent: SentValues) -> tuple[list[Operation], Unknown | None]:
-    if len(set(map(_media_types, twins))) == 1 or (found := sent("header", "content-type")) == []:
-        return twins, None
+def _narrow_by_media_type(
+    candidates: list[Operation], sent: SentValues
+) -> tuple[list[Operation], Unknown | None]:
+    if len(set(map(_media_types, candidates))) == 1 or (found := sent("header", "content-type")) == []:
+        return candidates, None
     if isinstance(label := found if isinstance(found, Unknown) else found[0], Unknown):
-        return twins, label
+        return candidates, label
     media_type = media_type_of(label)
     return [
-        each for each in twins if any(covers(name, media_type) for name in _media_types(each))
-    ] or twins, None
+        operation
+        for operation in candidates
+        if any(covers(name, media_type) for name in _media_types(operation))
+    ] or candidates, None
 
 
 def _media_types(operation: Operation) -> tuple[str, ...]:
@@ -215,14 +242,20 @@ def _media_types(operation: Operation) -> tuple[str, ...]:
     return ("*/*",) if isinstance(content, Unknown) else tuple(media.name for media in content)
 
 
-def _most_marked(
-    marks: dict[Operation, frozenset[Selector]], sent: SentValues
+def _best_selected(
+    selectors: dict[Operation, frozenset[Selector]], sent: SentValues
 ) -> tuple[list[Operation], Unknown | None]:
-    """Those whose marks may all be met, less any whose marks are only a part of another's that are met."""
-    met = {mark: mark.is_met(sent) for mark in frozenset().union(*marks.values())}
-    possible = {each: own for each, own in marks.items() if all(met[mark] is not False for mark in own)}
-    doubts = {mark: answer for mark, answer in met.items() if isinstance(answer, Unknown)}
-    proven = [own for own in possible.values() if own.isdisjoint(doubts)]
-    left = [each for each, own in possible.items() if not any(own < other for other in proven)]
-    open_doubts = (doubts[mark] for each in left for mark in marks[each] if mark in doubts)
-    return left, min(open_doubts, key=lambda doubt: doubt.reason, default=None)
+    """Keep the operations whose selectors may all be met, unless another certainly meets a superset."""
+    met = {selector: selector.is_met(sent) for selector in frozenset().union(*selectors.values())}
+    possible = {
+        operation: own
+        for operation, own in selectors.items()
+        if all(met[selector] is not False for selector in own)
+    }
+    unknowns = {selector: answer for selector, answer in met.items() if isinstance(answer, Unknown)}
+    proven = [own for own in possible.values() if own.isdisjoint(unknowns)]
+    left = [operation for operation, own in possible.items() if not any(own < other for other in proven)]
+    undecided = (
+        unknowns[selector] for operation in left for selector in selectors[operation] if selector in unknowns
+    )
+    return left, min(undecided, key=lambda unknown: unknown.reason, default=None)

@@ -1,4 +1,8 @@
-"""Finds the operation that a request calls."""
+"""Finds the operation that a request calls.
+
+The origin and the base path select a server, and the rest of the path is looked up in a `PathIndex`. If
+several operations match, the query and the headers decide.
+"""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -27,36 +31,39 @@ from wireproof_plugins.lib.openapi.templates import MANY
 from wireproof_plugins.lib.schema.nodes import defect
 
 _ONLY_THE_PATH = Unknown("only the path is known", cause="only-the-path")
-_UNMARKED = Unknown("the request lacks what picks one of the operations on this path", cause="twins")
+_NO_SELECTOR_MET = Unknown("the request lacks what picks one of the operations on this path", cause="twins")
 
 
 class Miss(NamedTuple):
-    """A request that is under a server and calls no operation."""
+    """A request that is under one of the contract's servers but calls no operation."""
 
     segments: list[str]
-    """The printable form of each one below the server's base."""
+    """The segments below the server's base path, masked for printing."""
     path: str
-    """As reports name it."""
+    """The path by which reports name the request."""
     neighbours: list[Operation]
-    """The operations of the paths that it matches."""
+    """The operations that match the path but have other methods."""
     is_certain: bool
+    """True if the request is certainly meant for this API."""
     near: NearMiss
 
 
 class Router:
+    """Routes requests to the operations of one contract."""
+
     def __init__(self, contract: Contract, servers: Sequence[str] = ()) -> None:
-        """`servers` replace all those of the contract."""
+        """Index the contract's routes. Any `servers` replace all those of the contract."""
         given = frozenset(map(given_server, servers))
         self.routes = list(routes_of(contract, given))
         self._index: PathIndex[Route] = PathIndex()
-        self._contested: set[Operation] = set()
-        """The operations that a path alone does not prove to be called."""
+        self._needs_more_than_path: set[Operation] = set()
+        """The operations for which a quick match of the path does not prove that they are called."""
         for route in self.routes:
             ends, _ = self._index.place(route.layout.slots, [MANY])
             operation, template = route.operation, route.operation.template
-            twins = [each.operation for each in ends if each.operation.method == operation.method]
-            if twins or template.query or template.fragment or not route.layout.is_plain:
-                self._contested.update(twins[:1], [operation])
+            earlier = [other.operation for other in ends if other.operation.method == operation.method]
+            if earlier or template.query or template.fragment or not route.layout.is_plain:
+                self._needs_more_than_path.update(earlier[:1], [operation])
             ends.append(route)
         self._near_misses = NearMisses(self.routes, self._index)
         root, used = contract.version.root, frozenset().union(*{route.servers for route in self.routes})
@@ -67,26 +74,31 @@ class Router:
             everywhere, key=lambda server: (-len(server.base), not server.is_certain, server)
         )
         self._bases = dict.fromkeys([*(server.base_path for server in self.servers), ""])
-        self._serving = lru_cache(1024)(lambda origin: [each for each in self.servers if each.serves(origin)])
-        self._first_serving = lru_cache(1024)(self._first_with_prefix)
+        self._serving = lru_cache(1024)(
+            lambda origin: [server for server in self.servers if server.serves(origin)]
+        )
+        self._first_serving = lru_cache(1024)(self._first_server_and_prefix)
 
     def route(
         self, method: str, origin: str, path: str, sent: SentValues = lambda *_: _ONLY_THE_PATH
     ) -> Match | Miss | None:
-        """`None` if the request is under no server. Where twins cannot be told apart, it is `unread`."""
+        """Return the matching route, a `Miss`, or `None` if the request is under no server.
+
+        If the route is ambiguous, its operation is a copy whose `unread` says why.
+        """
         server, prefix = self._first_serving(origin)
         if server and "%" not in path and path.startswith(prefix):
             routes, values = self._index.first(path[len(prefix) :])
             for route in routes:
                 operation = route.operation
                 if operation.method == method and server in route.servers:
-                    if operation in self._contested:
+                    if operation in self._needs_more_than_path:
                         break
                     return route, values
         return self._search(method, origin, path, sent)
 
     def base_that_fits(self, method: str, path: str) -> str | None:
-        """A server's base path, or the empty one, below which the request would plainly call an operation."""
+        """Return a server's base path, or "", below which the path would call an operation."""
         for base in self._bases:
             if path.startswith(f"{base}/"):
                 routes, _ = self._index.first(path[len(base) + 1 :])
@@ -95,7 +107,7 @@ class Router:
         return None
 
     def with_base(self, method: str, path: str) -> str:
-        """Puts before the path as much of a base path as makes it a declared one, if any does."""
+        """Prefix the path with as little of a base path as makes it a declared path, if any does."""
         starts = {server.base[:end] for server in self.servers for end in range(len(server.base) + 1)}
         for start in sorted(starts, key=lambda start: (len(start), start)):
             found = self.route(method, "", whole := "/".join(("", *map(quote, start))) + path)
@@ -103,28 +115,29 @@ class Router:
                 return whole
         return path
 
-    def twins(self) -> list[tuple[Operation, Operation]]:
-        """The pairs of operations that no request can tell apart."""
+    def ambiguous_pairs(self) -> list[tuple[Operation, Operation]]:
+        """Return the pairs of operations that no request can tell apart."""
         alike: dict[Hashable, list[Route]] = {}
         for route in self.routes:
-            if (operation := route.operation) in self._contested and not route.layout.is_standby:
+            if (operation := route.operation) in self._needs_more_than_path and not route.layout.is_standby:
                 key = operation.method, route.layout.slots, distinguishing_features(route)
                 alike.setdefault(key, []).append(route)
         pairs = (pair for routes in alike.values() for pair in pairwise(routes))
         return [(one.operation, other.operation) for one, other in pairs if one.servers & other.servers]
 
-    def _first_with_prefix(self, origin: str) -> tuple[Server | None, str]:
+    def _first_server_and_prefix(self, origin: str) -> tuple[Server | None, str]:
         servers = self._serving(origin)
         return (servers[0], "/".join(("", *servers[0].base, ""))) if servers else (None, "")
 
     def _search(self, method: str, origin: str, path: str, sent: SentValues) -> Match | Miss | None:
+        """Route a request that the quick lookup could not, trying every server and every template."""
         raw = path.split("/")[1:]
         decoded = [unquote(segment) for segment in raw]
         closest: tuple[Server, list[Operation]] | None = None
         is_certain = not origin
         for server in self._serving(origin):
             if server.holds(decoded):
-                found, neighbours = self._under(server, method, raw, decoded, sent)
+                found, neighbours = self._match_under(server, method, raw, decoded, sent)
                 if found:
                     return found
                 is_certain = is_certain or server.is_certain
@@ -142,18 +155,19 @@ class Router:
         masked = [VALUE_IN_PATH if segment and at in values else segment for at, segment in enumerate(raw)]
         if neighbours:
             return Miss(segments, neighbours[0].path, neighbours, is_certain, near)
+        # Findings keep the ids that they had under the paths which earlier releases printed.
         former = former_path("/" + "/".join(walked)), near.former_path or former_path("/" + "/".join(masked))
         path = formerly(near.slashed_path or printable_path(segments), *former)
         return Miss(segments, path, neighbours, is_certain, near)
 
-    def _under(
+    def _match_under(
         self, server: Server, method: str, raw: list[str], decoded: list[str], sent: SentValues
     ) -> tuple[Match | None, list[Operation]]:
-        """What is called, or else the operations of the paths that match."""
+        """Return the match under one server, and the operations that match the path with other methods."""
         neighbours: list[Operation] = []
         possible: list[Match] = []
-        unmarked: list[Match] = []
-        doubt = None
+        unselected: list[Match] = []
+        unknown = None
         for routes, slots in self._index.matches(_below(server, raw), _below(server, decoded)):
             fitting: list[Match] = []
             for route in routes:
@@ -163,16 +177,16 @@ class Router:
                 if values is not None:
                     fitting.append((route, values))
             neighbours += (route.operation for route, _ in fitting if route.operation.method != method)
-            if not (twins := _of_method(method, fitting)):
+            if not (candidates := _of_method(method, fitting)):
                 continue
-            left, missing = narrow_by_request(list(twins), sent)
+            left, missing = narrow_by_request(list(candidates), sent)
             seen = {route.operation for route, _ in possible}
-            possible += (twins[each] for each in left if each not in seen)
-            unmarked = unmarked or list(twins.values())
+            possible += (candidates[operation] for operation in left if operation not in seen)
+            unselected = unselected or list(candidates.values())
             if left and missing is None:
                 break
-            doubt = missing if doubt is None else doubt
-        return _called(possible, unmarked, doubt), neighbours
+            unknown = missing if unknown is None else unknown
+        return _choose_match(possible, unselected, unknown), neighbours
 
 
 def _below(server: Server, segments: list[str]) -> list[str]:
@@ -180,15 +194,22 @@ def _below(server: Server, segments: list[str]) -> list[str]:
 
 
 def _of_method(method: str, matches: list[Match]) -> dict[Operation, Match]:
-    twins = [each for each in matches if each[0].operation.method in (method, ANY_METHOD)]
-    return {each[0].operation: each for each in (narrow_by_path_values(twins) if len(twins) > 1 else twins)}
+    candidates = [match for match in matches if match[0].operation.method in (method, ANY_METHOD)]
+    return {
+        match[0].operation: match
+        for match in (narrow_by_path_values(candidates) if len(candidates) > 1 else candidates)
+    }
 
 
-def _called(possible: list[Match], unmarked: list[Match], missing: Unknown | None) -> Match | None:
-    """`unmarked` have the path, but ask for more. `missing` was not recorded, and might have decided."""
+def _choose_match(possible: list[Match], unselected: list[Match], missing: Unknown | None) -> Match | None:
+    """Return the one match that is left, or an undecided match if several are.
+
+    `unselected` match the path, but the request lacks their selectors. `missing` says that a selector which
+    might have decided was not recorded.
+    """
     if missing is None:
-        possible = [each for each in possible if not each[0].layout.is_standby] or possible
-    if len(found := possible or unmarked) < 2:
+        possible = [match for match in possible if not match[0].layout.is_standby] or possible
+    if len(found := possible or unselected) < 2:
         return found[0] if found else None
     first, last = found[0][0].operation.name, found[-1][0].operation.name
     if missing is not None:
@@ -198,15 +219,17 @@ def _called(possible: list[Match], unmarked: list[Match], missing: Unknown | Non
         )
     return _undecided(
         found[0],
-        defect(f"a URL cannot tell {first} from {last}", f"twins {first} {last}") if possible else _UNMARKED,
+        defect(f"a URL cannot tell {first} from {last}", f"twins {first} {last}")
+        if possible
+        else _NO_SELECTOR_MET,
     )
 
 
-def _undecided(match: Match, doubt: Unknown) -> Match:
+def _undecided(match: Match, unknown: Unknown) -> Match:
     route, values = match
-    return route._replace(operation=_stand_in(route.operation, doubt)), values
+    return route._replace(operation=_unreadable_copy(route.operation, unknown)), values
 
 
 @lru_cache(1024)
-def _stand_in(operation: Operation, doubt: Unknown) -> Operation:
-    return replace(operation, unread=doubt)
+def _unreadable_copy(operation: Operation, unknown: Unknown) -> Operation:
+    return replace(operation, unread=unknown)

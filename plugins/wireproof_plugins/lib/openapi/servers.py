@@ -1,4 +1,4 @@
-"""Where a contract says that its API is served."""
+"""Turns a contract's Server Objects into the origins and base paths where its API is served."""
 
 import re
 from collections.abc import Iterator
@@ -20,14 +20,16 @@ _ANY = "*"
 
 
 class Server(NamedTuple):
+    """One origin and base path."""
+
     origin: str
-    """As an exchange has it, with `*` for a variable that may be anything. `*` alone is any origin."""
+    """The origin, with `*` for a variable that may be anything. A lone `*` matches every origin."""
     base: tuple[str, ...]
     """The decoded segments of the base path."""
 
     @property
     def is_certain(self) -> bool:
-        """Whether all that lies under it is the API's. Else only traffic can show which origins are."""
+        """True if the origin has no wildcard, so that every request under the server is for this API."""
         return _ANY not in self.origin
 
     @property
@@ -35,6 +37,7 @@ class Server(NamedTuple):
         return "".join(f"/{segment}" for segment in self.base)
 
     def serves(self, origin: str) -> bool:
+        """True if a request to this origin may be for the server. An empty origin always may."""
         if not origin or self.origin == _ANY:
             return True
         ours, theirs = self.origin, origin
@@ -43,7 +46,7 @@ class Server(NamedTuple):
         return ours == theirs or (_ANY in ours and fnmatchcase(theirs, ours.replace(":*", "*")))
 
     def holds(self, segments: list[str]) -> bool:
-        """Whether a path's decoded segments start with the base."""
+        """True if a path's decoded segments start with the server's base."""
         return len(segments) >= len(self.base) and all(
             segment == ours or (_ANY in ours and fnmatchcase(segment, ours))
             for segment, ours in zip(segments, self.base, strict=False)
@@ -54,8 +57,8 @@ class Server(NamedTuple):
 
 
 def given_server(url: str) -> Server:
-    """The server that a user names."""
-    if not (server := _server(url)) or (server.origin == _ANY and not url.startswith("/")):
+    """Parse a server URL that the user gave, or raise `OptionError`."""
+    if not (server := _parse_server(url)) or (server.origin == _ANY and not url.startswith("/")):
         raise OptionError(
             "", "--server", "servers", " takes an http or https URL, such as https://api.example.com/v1"
         )
@@ -63,16 +66,20 @@ def given_server(url: str) -> Server:
 
 
 def servers_of(objects: list[Any]) -> frozenset[Server]:
-    """Every server that a list of Server Objects stands for."""
-    urls = [url for each in objects if isinstance(each, dict) for url in _expansions(each)]
-    return frozenset(filter(None, map(_server, urls or ["/"])))
+    """Return every server that a list of Server Objects stands for."""
+    urls = [url for server in objects if isinstance(server, dict) for url in _expand_url(server)]
+    return frozenset(filter(None, map(_parse_server, urls or ["/"])))
 
 
-def _expansions(server: dict[str, Any]) -> Iterator[str]:
+def _expand_url(server: dict[str, Any]) -> Iterator[str]:
+    """Yield a Server Object's URL with each combination of its variables' values."""
     url, variables = str(server.get("url") or "/"), server.get("variables")
     names = sorted(set(VARIABLE.findall(url)))
-    choices = [_values(variables.get(name) if isinstance(variables, dict) else None) for name in names]
-    # Past the limit, the variables with the most values match any value of their shape, or else any at all.
+    choices = [
+        _variable_values(variables.get(name) if isinstance(variables, dict) else None) for name in names
+    ]
+    # While there are too many, the variable with the most values becomes a wildcard: first one that keeps
+    # the slashes and colons of its values, and then one that matches anything.
     for widen in (lambda value: re.sub(r"[^/:]+", _ANY, value), lambda _: _ANY):
         for at in sorted(range(len(choices)), key=lambda at: -len(choices[at])):
             if prod(map(len, choices)) > _MOST_EXPANSIONS:
@@ -82,18 +89,18 @@ def _expansions(server: dict[str, Any]) -> Iterator[str]:
         yield VARIABLE.sub(lambda variable: chosen[variable[1]], url)  # noqa: B023
 
 
-def _values(variable: Any) -> list[str]:
+def _variable_values(variable: Any) -> list[str]:
     variable = variable if isinstance(variable, dict) else {}
     default = [] if variable.get("default") is None else [str(variable["default"])]
     if isinstance(variable.get("enum"), list) and variable["enum"]:
         return [*map(str, variable["enum"]), *default]
-    # With no enum any value is legal, but only one of the default's own shape is recognisable.
+    # With no enum any value is legal, but only one that is shaped like the default can be recognised.
     text = "".join(default)
     shape = re.sub(r"^\w+://[^/]*", _ANY, text) if "/" in text else _ANY
     return [*default, shape]
 
 
-def _server(url: str) -> Server | None:
+def _parse_server(url: str) -> Server | None:
     url = url.strip()
     if "//" not in url and _LOOKS_LIKE_A_HOST.match(url):
         url = f"//{url}"

@@ -1,4 +1,4 @@
-"""The contract's own names for its places: `Issue.labels[].name`, and not a JSON pointer."""
+"""Names a place in a contract as a person would, such as `Issue.labels[].name`, not by JSON pointer."""
 
 from pathlib import PurePath
 from typing import NamedTuple
@@ -15,22 +15,24 @@ _COMPONENTS = {
     "headers": "header",
     "securitySchemes": "security scheme",
 }
-_OF_OPERATIONS = "paths", "webhooks", "callbacks", "pathItems"
-_BEFORE_A_KEY = {*_SCHEMA_MAPS, *_COMPONENTS, *_OF_OPERATIONS, "content", "encoding", "dependentSchemas"}
+_OPERATION_MAPS = "paths", "webhooks", "callbacks", "pathItems"
+_BEFORE_A_KEY = {*_SCHEMA_MAPS, *_COMPONENTS, *_OPERATION_MAPS, "content", "encoding", "dependentSchemas"}
 _STEPS_INTO_A_VALUE = {"items": "[]", "prefixItems": "[]", "patternProperties": ".*"}
-_OF_A_SCHEMA = {"properties", "required", "type", "enum", "allOf", "anyOf", "oneOf", *_STEPS_INTO_A_VALUE}
+_SCHEMA_KEYWORDS = {"properties", "required", "type", "enum", "allOf", "anyOf", "oneOf", *_STEPS_INTO_A_VALUE}
 
 
 class SiteName(NamedTuple):
+    """A readable name for a site: a component, and a path within it."""
+
     component: str
-    """Such as `Issue` or `response NotFound`; empty for what is written within an operation."""
+    """A name such as `Issue` or `response NotFound`, or "" for a site inside an operation."""
     path: str
-    """The way from there into a value, such as `.labels[].name`."""
+    """The path from the component into a value, such as `.labels[].name`."""
     is_schema: bool = False
-    """The component is a schema."""
+    """True if the component is a schema."""
 
     def spelled(self, holder: str = "") -> str:
-        """`holder` names the operation and the part of it, for a place that has no name of its own."""
+        """Return the name as text. `holder` names the operation's part, for a site outside any component."""
         if self.is_schema:
             return self.component + self.path
         return ": ".join(filter(None, (self.component or holder, self.path.removeprefix("."))))
@@ -42,20 +44,23 @@ def name_of(site: Site) -> SiteName:
         del steps[0]
     match steps:
         case [section, name, *rest] if section in _SCHEMA_MAPS:
-            return SiteName(name, _path(rest), is_schema=True)
+            return SiteName(name, _value_path(rest), is_schema=True)
         case ["responses", name, "headers", header, *rest]:
-            return SiteName(f"response {name}, header {header}", _path(rest))
+            return SiteName(f"response {name}, header {header}", _value_path(rest))
         case [section, name, *rest] if section in _COMPONENTS:
-            return SiteName(f"{_COMPONENTS[section]} {name}", _path(rest))
-        case [first, *_] if first in _OF_A_SCHEMA:  # a file that is one schema
-            return SiteName(PurePath(site.file).stem, _path(steps), is_schema=True)
-        case [name, keyword, *_] if keyword in _OF_A_SCHEMA:  # a file that holds schemas by name
-            return SiteName(name, _path(steps[1:]), is_schema=True)
-    return SiteName("", _path(steps))
+            return SiteName(f"{_COMPONENTS[section]} {name}", _value_path(rest))
+        case [first, *_] if first in _SCHEMA_KEYWORDS:  # a file that is one schema
+            return SiteName(PurePath(site.file).stem, _value_path(steps), is_schema=True)
+        case [name, keyword, *_] if keyword in _SCHEMA_KEYWORDS:  # a file that holds schemas by name
+            return SiteName(name, _value_path(steps[1:]), is_schema=True)
+    return SiteName("", _value_path(steps))
 
 
-def _path(steps: list[str]) -> str:
-    """A name may be spelled like a keyword, so each keyword takes the name that follows it."""
+def _value_path(steps: list[str]) -> str:
+    """Turn the steps of a pointer into a schema into the path of the value that they describe.
+
+    A property may be named like a keyword, so each keyword consumes the name that follows it.
+    """
     path, pending = "", steps[::-1]
     while pending:
         step = pending.pop()

@@ -1,4 +1,4 @@
-"""Where a contract is read from: a file, a pipe, or a git revision such as `main:openapi.yaml`."""
+"""Says where a contract is read from: a file, a pipe, or a git revision such as `main:openapi.yaml`."""
 
 import json
 import os
@@ -22,26 +22,28 @@ _BLOB = re.compile(rb"\w+ blob (\d+)\n")
 
 @dataclass(frozen=True)
 class ContractSource:
+    """All that is needed to load a contract, in a form that can be sent to a worker."""
+
     name: str
     home: Path
     roots: tuple[Path, ...] | None = None
     read: ReadFile = read_bytes
     prefix: str = ""
-    """What stands before the names of its files in a report."""
+    """The text that reports put before the names of its files, such as `main:`."""
 
     @classmethod
     def of(cls, given: str | Path) -> Self:
-        """A file that exists is never taken for a revision."""
+        """Return the source that a user named. A file that exists is never taken for a revision."""
         name, home = given if isinstance(given, Overlaid) else str(given), Path.cwd()
         if os.path.lexists(name) or not (spec := _REVISION.fullmatch(name)):
-            read = read_bytes if os.path.isfile(name) else _Remembering(read_bytes)  # noqa: PTH113
+            read = read_bytes if os.path.isfile(name) else _CachingReader(read_bytes)  # noqa: PTH113
             return cls(name, home, None, read)
         revision, path = spec.groups()
-        home, below, tree = _resolved(revision, name, home)
-        # As to git, a path starts at the top of the repository, unless it starts with a dot.
+        home, below, tree = _resolve_revision(revision, name, home)
+        # As in git, a path starts at the top of the repository, unless it starts with a dot.
         path = os.path.normpath(below / path if path.startswith(("./", "../")) else path)
         path = name.onto(path) if isinstance(name, Overlaid) else path
-        return cls(path, home, None, _Remembering(_Tree(home, tree)), f"{revision}:")
+        return cls(path, home, None, _CachingReader(_GitTreeReader(home, tree)), f"{revision}:")
 
     @classmethod
     def of_file(cls, file: str | Path, roots: Iterable[Path]) -> Self:
@@ -62,14 +64,14 @@ class ContractSource:
             raise InputError(f"{self.prefix}{error}") from None
 
     def with_lines(self, contract: Contract, sites: Collection[Site]) -> dict[Site, Site]:
-        """Each site as a report shows it."""
+        """Map each site to the form that a report shows, with its line number and any revision."""
         lines = contract.with_lines(sites)
         return {site: replace(lines.get(site, site), file=self.prefix + site.file) for site in sites}
 
 
 @dataclass(frozen=True, eq=False)
-class _Remembering:
-    """With traffic, a contract is read again, and by workers."""
+class _CachingReader:
+    """Reads each file once. A run loads its contract several times, and a pipe can be read only once."""
 
     read: ReadFile
     files: dict[Path, bytes] = field(default_factory=dict)
@@ -81,7 +83,9 @@ class _Remembering:
 
 
 @dataclass(frozen=True)
-class _Tree:
+class _GitTreeReader:
+    """Reads files from one git tree."""
+
     top: Path
     id: str
 
@@ -89,7 +93,7 @@ class _Tree:
         name = Path(os.path.relpath(self.top / file, self.top)).as_posix()
         if "\n" in name or name.startswith("../"):
             raise InputError(f"{name}: not a path in the repository")
-        # On stdin, a path can be no option.
+        # The path goes on stdin, where git cannot mistake it for an option.
         with _git(self.top, "cat-file", "--batch", "--follow-symlinks") as git:
             assert git.stdin and git.stdout
             git.stdin.write(os.fsencode(f"{self.id}:{name}\n"))
@@ -103,8 +107,8 @@ class _Tree:
             return git.stdout.read(int(blob[1]))
 
 
-def _resolved(revision: str, given: str, folder: Path) -> tuple[Path, Path, str]:
-    """The top of the repository, the way from there to `folder`, and the id of the revision's tree."""
+def _resolve_revision(revision: str, given: str, folder: Path) -> tuple[Path, Path, str]:
+    """Return the repository's root, the path from there to `folder`, and the id of the revision's tree."""
     if revision.startswith("-") or "\0" in revision:
         raise InputError(f"{given}: no such file, and '{revision}' cannot name a git revision")
     asked = (

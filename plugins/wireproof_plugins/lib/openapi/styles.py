@@ -1,4 +1,7 @@
-"""Undoes the styles in which parameters and form fields are written (RFC 6570, as OpenAPI uses it)."""
+"""Parses the styles in which parameters and form fields are written (RFC 6570, as OpenAPI uses it).
+
+Text can often be parsed in several ways, so the parsers yield each possible value, the likeliest first.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -14,15 +17,15 @@ from wireproof_plugins.lib.schema.inspection import MAX_DEPTH
 from wireproof_plugins.lib.schema.outline import Outline
 
 Pairs = Mapping[str, list[str]]
-"""Values still as they were sent, by decoded name."""
+"""The values of a query, form or Cookie header by decoded name. The values are still encoded."""
 Decode = Callable[[str], str]
 
 _SUBSCRIPT = re.compile(r"\[([^\[\]]*)\]")
-_MOST_SUBSCRIPTS = MAX_DEPTH + 2  # so a key that is cut still gives a value that is too deep to judge
+_MOST_SUBSCRIPTS = MAX_DEPTH + 2  # a key shortened to this is still too deep to judge
 
 
 def bare_keys(query: str) -> tuple[str, ...]:
-    """The keys that have no `=` after them."""
+    """Return the keys of a query that have no `=` after them."""
     return tuple([from_form(pair) for pair in query.split("&") if pair and "=" not in pair])
 
 
@@ -34,13 +37,13 @@ def cookie_pairs(header: str) -> dict[str, list[str]]:
 
 
 def empty_value(site: Site, pointer: str = "") -> Breach:
-    """The breach of an `allowEmptyValue: false`."""
+    """Return the breach of an `allowEmptyValue: false`."""
     expected = f"a value that is not empty{pointer and ' at '}{pointer}"
     return Breach(pointer, "allowEmptyValue", "string", expected, "an empty one", site=site)
 
 
 def from_text(name: str, text: str, encoding: Encoding, outline: Outline, decode: Decode) -> Iterator[Any]:
-    """Each value that a path segment or header may stand for, likeliest first; none if it is garbled."""
+    """Yield each value that a path segment or a header may stand for, or none if it is malformed."""
     delimiters = [encoding.delimiter]
     if encoding.style == "label":
         if not text.startswith("."):
@@ -62,7 +65,7 @@ def from_text(name: str, text: str, encoding: Encoding, outline: Outline, decode
 def keys_of(
     name: str, pairs: Collection[str], encoding: Encoding, outline: Outline, taken: Collection[str]
 ) -> list[str]:
-    """The keys that belong to a parameter or field. Those in `taken` are others' own names."""
+    """Return the keys that belong to a parameter or field. `taken` holds the names of the others."""
     if encoding.style == "deepObject":
         return [key for key in pairs if key == name or key.startswith(f"{name}[")]
     if not is_spread(encoding, outline) or (
@@ -78,16 +81,16 @@ def keys_of(
 
 
 def is_spread(encoding: Encoding, outline: Outline) -> bool:
-    """Whether it is an object whose properties each travel as a pair of their own."""
+    """True if the value is an object whose properties are each sent as a separate pair."""
     return encoding.explode and encoding.style != "deepObject" and "object" in outline.types
 
 
 def from_pairs(
     name: str, pairs: Pairs, encoding: Encoding, outline: Outline, decode: Decode
 ) -> Iterator[Any]:
-    """Each value that a parameter's own pairs may stand for, the likeliest first."""
+    """Yield each value that the pairs which belong to a parameter may stand for."""
     if encoding.style == "deepObject" and list(pairs) != [name]:
-        yield coerce(_nested(name, pairs, decode, outline), outline)
+        yield coerce(_from_deep_object(name, pairs, decode, outline), outline)
     elif is_spread(encoding, outline) and (
         list(pairs) != [name] or name in outline.listed or outline.types <= {"object", "null"}
     ):
@@ -112,15 +115,16 @@ def from_pairs(
 
 
 def first_refused(values: list[Any], outline: Outline) -> Any:
-    """A single value that is sent several times must conform each time."""
+    """Return the first value that does not conform, or else the first. Every repeat must conform."""
     return (
         values[0]
         if len(values) == 1
-        else next((each for each in values if not outline.accepts(each)), values[0])
+        else next((value for value in values if not outline.accepts(value)), values[0])
     )
 
 
 def _from_joined(text: str, delimiter: str, explode: bool, outline: Outline, decode: Decode) -> Iterator[Any]:
+    """Yield each value that text may stand for, if arrays and objects are joined by `delimiter`."""
     if outline.types & {"array", "object"}:
         # An escaped comma is data by RFC 6570, yet many clients escape the delimiter as well.
         splits = [[decode(part) for part in text.split(delimiter)]] if delimiter in ",." else []
@@ -130,7 +134,7 @@ def _from_joined(text: str, delimiter: str, explode: bool, outline: Outline, dec
         for parts in splits:
             if "array" in outline.types:
                 yield coerce(parts, outline)
-            if "object" in outline.types and (members := _members(parts, explode)) is not None:
+            if "object" in outline.types and (members := _object_from_parts(parts, explode)) is not None:
                 yield coerce(members, outline)
         if not text:
             yield [] if "array" in outline.types else {}
@@ -138,7 +142,7 @@ def _from_joined(text: str, delimiter: str, explode: bool, outline: Outline, dec
         yield coerce_scalar(decode(text), outline)
 
 
-def _members(parts: list[str], explode: bool) -> dict[str, str] | None:
+def _object_from_parts(parts: list[str], explode: bool) -> dict[str, str] | None:
     if explode:
         return dict(part.split("=", 1) for part in parts) if all("=" in part for part in parts) else None
     return None if len(parts) % 2 else dict(zip(parts[::2], parts[1::2], strict=True))
@@ -149,8 +153,11 @@ def _one_or_many(values: Iterable[str], outline: Outline) -> Any:
     return listed if "array" in outline.types or (len(listed) > 1 and not outline.types) else listed[-1]
 
 
-def _nested(name: str, pairs: Pairs, decode: Decode, outline: Outline) -> Any:
-    """OpenAPI defines `name[key]`; deeper subscripts follow the convention of Rails and qs."""
+def _from_deep_object(name: str, pairs: Pairs, decode: Decode, outline: Outline) -> Any:
+    """Build the value of keys such as `name[key]`.
+
+    Deeper subscripts follow the convention of Rails and qs.
+    """
     tree: dict[str, Any] = {}
     for key, values in pairs.items():
         steps = _SUBSCRIPT.findall(key.removeprefix(name))[:_MOST_SUBSCRIPTS]
@@ -158,14 +165,14 @@ def _nested(name: str, pairs: Pairs, decode: Decode, outline: Outline) -> Any:
         for step in steps[:-1] if steps[-1:] == [""] else steps:
             branch = branch.setdefault(f"[{step}", {})
         branch.setdefault("", []).extend(map(decode, values))
-    return _grown(tree, outline)
+    return _value_of_tree(tree, outline)
 
 
-def _grown(tree: dict[str, Any], outline: Outline) -> Any:
-    """A tree holds its own values under the empty key, and each branch under `[` and its name."""
+def _value_of_tree(tree: dict[str, Any], outline: Outline) -> Any:
+    """Convert a tree that holds its own values under "", and each branch under `[` plus its name."""
     branches = {key[1:]: branch for key, branch in tree.items() if key}
     if not branches:
         return _one_or_many(tree[""], outline)
     if "array" in outline.types and all(key.isdecimal() or not key for key in branches):
-        return [_grown(branch, outline.items) for branch in branches.values()]
-    return {key: _grown(branch, outline.child(key)) for key, branch in branches.items()}
+        return [_value_of_tree(branch, outline.items) for branch in branches.values()]
+    return {key: _value_of_tree(branch, outline.child(key)) for key, branch in branches.items()}

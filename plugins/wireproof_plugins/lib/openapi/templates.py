@@ -1,8 +1,12 @@
-"""The keys of `paths`, as OpenAPI defines them and as generators write them."""
+"""Parses the path templates of a contract, such as `/pets/{id}`.
+
+It also reads the syntax that frameworks and generators add: `{*rest}`, `{name=docks/*}`, `{id:[0-9]+}`, and a
+query or a fragment after the path.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -12,9 +16,9 @@ from wireproof_plugins.lib.schema.compiled import matches_pattern
 from wireproof_plugins.lib.schema.nodes import Node
 
 ONE, MANY = "*", "**"
-"""In a glob, any one segment and any number of them."""
+"""The wildcards of a glob, for exactly one segment and for any number of segments."""
 UNKEPT = "\ue000"
-"""Stands in a path for a value that is no longer known. No contract spells out this character."""
+"""Replaces a path value that a suite did not store. It is a private-use character that no contract has."""
 
 _VARIABLE = re.compile(r"\{((?:[^{}]|\{[^{}]*\})*)\}")
 _QUERY_EXPANSION = re.compile(r"\{[?&]([^{}]*)\}")
@@ -24,23 +28,25 @@ _EXPRESSION = re.compile(r"(\+|\*{0,2})([^=:]*?)(?:(\+|\*|\.\.\.)|\?|=(.+)|:\s*(
 _CANNOT_BE_A_SLASH = re.compile(r"\[\^[^\]]*\]|\(\?<?![^)]*\)")
 _GLOB_OF_PATTERN = {"[^/]+": ONE, ".+": MANY, ".*": MANY}
 _PATTERN_OF_GLOB = {ONE: "[^/]+", MANY: ".*"}
-_UNTRIED = Unknown(
+_PATTERN_NOT_TESTED = Unknown(
     "which path it calls depends on a pattern that could not be tried on its value", cause="untried"
 )
 _CATCH_ALL = re.compile(r"^/\$default$|/\*\*$")  # of API Gateway, and of Spring
 
 
 class Variable(NamedTuple):
+    """One variable of a path template."""
+
     name: str
     glob: str = ONE
-    """The segments that its value covers, such as `docks/*`."""
+    """The segments that its value spans, such as `docks/*`."""
     pattern: str | None = None
-    """What its whole value must match for the path to be this one."""
+    """A regular expression that the whole value must match for the template to apply."""
     may_be_empty: bool = False
 
     def admits(self, value: str) -> bool:
-        """Whether the path may be this one, with that text for the value."""
-        if not _covered_by(self.glob).fullmatch(value):
+        """True unless this value rules the template out."""
+        if not _glob_pattern(self.glob).fullmatch(value):
             return False
         return bool(value or self.may_be_empty) and not (
             self.pattern and value_matches(self.pattern, value) is False
@@ -48,47 +54,49 @@ class Variable(NamedTuple):
 
 
 class PathLayout(NamedTuple):
-    """One way in which the URLs of a template divide into segments."""
+    """One way to divide a template's URLs into segments. A value with slashes can give it a second way."""
 
     texts: tuple[str, ...]
-    """What stands around the variables."""
+    """The literal text before, between and after the variables."""
     variables: tuple[Variable, ...]
     is_standby: bool = False
-    """It gives way to a template that is written in this shape."""
+    """True for a fallback layout, which yields to another template that has this shape as written."""
 
     @property
     def slots(self) -> str:
-        """The path with `{*}` or `{**}` for each wildcard."""
+        """The path with `{*}` or `{**}` for each wildcard. Each of these is called a slot."""
         return self.filled(_slots_of(self.variables))
 
     @property
     def is_plain(self) -> bool:
-        """Whether any text in its slots is a match, and is the variables' values."""
+        """True if each variable is exactly one slot, and accepts any text in it."""
         return _are_plain(self.variables)
 
     def filled(self, values: Iterable[str]) -> str:
+        """Return the path with these values in place of the variables."""
         return "".join(map(str.__add__, self.texts, [*values, ""]))
 
     @property
     def rivals(self) -> list[tuple[slice, list[str]]]:
-        """Each run of variables that can divide its text in several ways, and the text between them."""
+        """Each run of variables that can divide its text in several ways, with the text between them."""
         return list(ambiguous_runs(self.texts, [MANY in variable.glob for variable in self.variables]))
 
     def as_slotted(self, slots: list[str]) -> list[str]:
-        """The values of the variables, from what stands in the slots."""
+        """Assemble the variables' values from the text in the slots."""
         texts = iter(slots)
         return [_WILDCARD.sub(lambda _: next(texts), variable.glob) for variable in self.variables]
 
     def values(self, slots: list[str]) -> list[str] | Unknown | None:
-        """Values that the variables admit, if need be by another cut; `None` if the path is not this one."""
+        """Return values that the variables admit, or `None` if the path does not match this layout.
+
+        If the first division of the text among the variables does not fit, the others are tried.
+        """
         values = self.as_slotted(slots)
         if self.is_plain:
             return values
         for run, separators in self.rivals if not self._admits(values) else ():
-            variables = self.variables[run]
-            divided = divide_among_variables(
-                values[run], separators, lambda at, value: variables[at].admits(value)
-            )
+            admits = partial(_admits_at, self.variables[run])
+            divided = divide_among_variables(values[run], separators, admits)
             if not isinstance(divided, list):
                 return divided
             values[run] = divided
@@ -96,41 +104,47 @@ class PathLayout(NamedTuple):
             return None
         pairs = zip(self.variables, values, strict=True)
         tried = all(value_matches(variable.pattern, value) for variable, value in pairs if variable.pattern)
-        return values if tried else _UNTRIED
+        return values if tried else _PATTERN_NOT_TESTED
 
     def _admits(self, values: list[str]) -> bool:
         return all(map(Variable.admits, self.variables, values))
 
 
+def _admits_at(variables: tuple[Variable, ...], index: int, value: str) -> bool:
+    return variables[index].admits(value)
+
+
 @lru_cache(1024)
-def _covered_by(glob: str) -> re.Pattern[str]:
-    """The values that a glob covers, with their slashes as they were sent."""
+def _glob_pattern(glob: str) -> re.Pattern[str]:
+    """Compile a glob into a pattern for values that are still percent-encoded."""
     pieces = re.split(r"(\*\*?)", glob)
     return re.compile("".join(_PATTERN_OF_GLOB.get(piece) or re.escape(piece) for piece in pieces), re.DOTALL)
 
 
 @lru_cache(1024)
 def _slots_of(variables: tuple[Variable, ...]) -> tuple[str, ...]:
-    return tuple(_WILDCARD.sub(r"{\g<0>}", each.glob) for each in variables)
+    return tuple(_WILDCARD.sub(r"{\g<0>}", variable.glob) for variable in variables)
 
 
 @lru_cache(1024)
 def _are_plain(variables: tuple[Variable, ...]) -> bool:
-    return all(each.glob == ONE and not each.pattern for each in variables)
+    return all(variable.glob == ONE and not variable.pattern for variable in variables)
 
 
 class PathTemplate(NamedTuple):
+    """A parsed key of `paths`."""
+
     layouts: tuple[PathLayout, ...]
     query: Mapping[str, str | None] = {}
-    """What the key has after a `?`. With `None`, any value."""
+    """The parameters that the key has after a `?`. `None` stands for any value."""
     fragment: Mapping[str, str | None] = {}
-    """What it has after a `#`."""
+    """The parameters that the key has after a `#`."""
     optional_query: tuple[str, ...] = ()
-    """The names in a `{?page,size}`."""
+    """The names in an expansion such as `{?page,size}`."""
 
 
 def read_template(key: str, parameters: Mapping[str, Node]) -> PathTemplate:
-    """`parameters` are the path parameters, by name."""
+    """Parse a key of `paths`. `parameters` are the operation's path parameters, by name."""
     if "?" not in key and "#" not in key and "{&" not in key:
         return PathTemplate(_layouts(key, parameters))
     optional = (name.strip(" *") for names in _QUERY_EXPANSION.findall(key) for name in names.split(","))
@@ -149,18 +163,21 @@ def _pairs(text: str) -> dict[str, str | None]:
 
 def _layouts(path: str, parameters: Mapping[str, Node]) -> tuple[PathLayout, ...]:
     parts = _VARIABLE.split(_CATCH_ALL.sub("/{*}", path))
-    texts, readings = tuple(parts[::2]), [_variable(each, parameters) for each in parts[1::2]]
-    layouts = [PathLayout(texts, variables := tuple(each[0] for each in readings))]
-    if any(len(each) > 1 for each in readings):
-        layouts.append(PathLayout(texts, tuple(each[-1] for each in readings), is_standby=True))
+    texts, choices = tuple(parts[::2]), [_read_variable(expression, parameters) for expression in parts[1::2]]
+    layouts = [PathLayout(texts, variables := tuple(forms[0] for forms in choices))]
+    if any(len(forms) > 1 for forms in choices):
+        layouts.append(PathLayout(texts, tuple(forms[-1] for forms in choices), is_standby=True))
     if variables and parts[-2].startswith("*") and not texts[-1] and texts[-2].endswith("/"):
         # `/files/{*rest}` also serves `/files`.
         layouts.append(PathLayout((*texts[:-2], texts[-2][:-1]), variables[:-1], is_standby=True))
     return tuple(layouts)
 
 
-def _variable(expression: str, parameters: Mapping[str, Node]) -> list[Variable]:
-    """How its value is written with bare slashes, then with encoded ones if clients may do that too."""
+def _read_variable(expression: str, parameters: Mapping[str, Node]) -> list[Variable]:
+    """Parse the text between braces into the variable that it declares.
+
+    If clients may also percent-encode the value's slashes, a second variable for that form follows.
+    """
     prefix, name, suffix, glob, constraint = _parts_of(expression)
     name = expression if expression in parameters else name.strip()
     parameter = parameters.get(name)
@@ -182,33 +199,38 @@ def _variable(expression: str, parameters: Mapping[str, Node]) -> list[Variable]
 
 @lru_cache(1024)
 def _parts_of(expression: str) -> tuple[str, ...]:
+    """Split a variable's expression into its prefix, name, suffix, glob and constraint."""
     parts = _EXPRESSION.fullmatch(expression)
     return parts.groups("") if parts else ("", expression, "", "", "")
 
 
 def _pattern_of(parameter: Node) -> object:
-    """This runs for every variable before any traffic is read, so it looks at raw values first."""
+    """Return a parameter's `pattern`.
+
+    This runs for every variable at start-up, so it tries raw values first.
+    """
     schema = parameter.get("schema")
     is_inline = isinstance(schema, dict) and "$ref" not in schema
     return (schema if is_inline else written_schema(parameter)).get("pattern")
 
 
 def written_schema(parameter: Node) -> Node:
-    """In Swagger 2.0, a parameter is its own schema."""
+    """Return the node of a parameter's schema. In Swagger 2.0, a parameter is its own schema."""
     schema = parameter["schema"].resolved() if parameter.get("schema") is not None else parameter
     return parameter if isinstance(schema, Unknown) else schema
 
 
 def has_slashes(pattern: str) -> bool:
-    """grpc-gateway and JAX-RS write a bare `.+` or `.*` for a value that spans segments."""
+    """True if a pattern describes several segments. grpc-gateway and JAX-RS write `.+` or `.*` for that."""
     return pattern in (".+", ".*") or "/" in _CANNOT_BE_A_SLASH.sub("", pattern)
 
 
 def as_glob(pattern: str) -> str | None:
+    """Return the glob that a pattern such as `docks/[^/]+` amounts to, if there is one."""
     bare = pattern.removeprefix("^").removesuffix("$").replace("\\/", "/")
     segments = re.split(r"/(?!\])", bare)
-    if all(each in _GLOB_OF_PATTERN or re.fullmatch(r"[\w-]+", each) for each in segments):
-        return "/".join(_GLOB_OF_PATTERN.get(each, each) for each in segments)
+    if all(segment in _GLOB_OF_PATTERN or re.fullmatch(r"[\w-]+", segment) for segment in segments):
+        return "/".join(_GLOB_OF_PATTERN.get(segment, segment) for segment in segments)
     return None
 
 
@@ -217,12 +239,12 @@ def _as_pattern(segment: str) -> str:
 
 
 def literal_pattern(text: str) -> str:
-    """`re.escape` also escapes characters that ECMA-262 does not allow to be."""
+    """Escape text for an ECMA-262 pattern. `re.escape` would add escapes that ECMA-262 forbids."""
     return re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", text)
 
 
 def value_matches(pattern: str, value: str, *, whole: bool = True) -> bool | None:
-    """Whether a path value, still encoded, matches a pattern; `None` if that cannot be told."""
+    """True if a percent-encoded path value matches a pattern, or `None` if that cannot be told."""
     text = unquote(value).encode(errors="replace").decode()
     matches = matches_pattern(f"^(?:{pattern})$" if whole else pattern, text)
     return None if UNKEPT in value and not matches else matches

@@ -1,4 +1,7 @@
-"""Reads an operation's promises. `OpenApi3` has what the versions share; swagger2.py has the rest."""
+"""Reads what an operation declares into the classes of `model`, for each version of the specification.
+
+`OpenApi3` reads OpenAPI 3.0 to 3.2. `Swagger2` overrides the parts in which Swagger 2.0 differs.
+"""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +36,7 @@ _STYLES = {
 
 
 def declared_parameters(path_item: Node, operation: Node) -> Iterator[Node | Unknown]:
-    """The path's parameters, then the operation's, which override them."""
+    """Yield the path item's parameters and then the operation's, which override them."""
     for owner in (path_item, operation):
         listed = owner["parameters"]
         if listed.value is not None and not isinstance(listed.value, list):
@@ -53,8 +56,12 @@ def declared_parameters(path_item: Node, operation: Node) -> Iterator[Node | Unk
 
 
 class OpenApi3:
+    """Reads the operations of an OpenAPI 3 contract."""
+
     ignored_headers: tuple[str, ...] = ("accept", "content-type", "authorization")
+    """The header parameters that the specification says to ignore."""
     body_locations: tuple[str, ...] = ()
+    """The values of `in` that make a parameter a part of the body."""
 
     def __init__(self, root: Node, schemas: Schemas) -> None:
         self.root = root
@@ -81,7 +88,7 @@ class OpenApi3:
         if self.schemas.dialect == "3.0" and method in ("GET", "HEAD", "DELETE"):
             body = replace(body, required=False)  # OpenAPI 3.0 has consumers ignore it for these methods
         responses = operation["responses"]
-        statuses, unread_statuses = _statuses(responses)
+        statuses, unread_statuses = _responses_by_status(responses)
         security = self.root["security"] if operation.get("security") is None else operation["security"]
         return Promises(
             parameters=tuple(parameters),
@@ -95,14 +102,16 @@ class OpenApi3:
         )
 
     def servers(self, path_item: Node, operation: Node) -> list[Any]:
-        """The Server Objects that apply."""
+        """Return the Server Objects that apply to an operation."""
         listed = operation.get("servers") or path_item.get("servers") or self.root.get("servers")
         return listed if isinstance(listed, list) else []
 
     @cached_property
     def schemes(self) -> dict[str, Scheme]:
+        """The contract's security schemes, by name."""
         return {
-            name: _scheme(name, node.resolved()) for name, node in self.scheme_definitions().members().items()
+            name: _read_scheme(name, node.resolved())
+            for name, node in self.scheme_definitions().members().items()
         }
 
     def scheme_definitions(self) -> Node:
@@ -143,6 +152,7 @@ class OpenApi3:
         )
 
     def request_body(self, operation: Node, parameters: list[Node], unread: Unknown | None) -> Body:
+        """Read the request body. Only Swagger needs `parameters`, and `unread` if one was unreadable."""
         if operation.get("requestBody") is None:
             return Body(operation.site, ())
         if isinstance(node := operation["requestBody"].resolved(), Unknown):
@@ -165,16 +175,16 @@ class OpenApi3:
             return Media(name, written.site, unread=node)
         is_multipart = name.lower().startswith("multipart/")
         encodings = {
-            field: self._field_encoding(each, is_multipart)
-            for field, each in node["encoding"].members().items()
+            field: self._field_encoding(encoding, is_multipart)
+            for field, encoding in node["encoding"].members().items()
         }
         schema, item_schema = self.schemas.optional(node["schema"]), self.schemas.optional(node["itemSchema"])
         return Media(name, node.site, schema, item_schema, encodings)
 
     def _field_encoding(self, node: Node, is_multipart: bool) -> Encoding:
-        # Any of the style's keywords overrides `contentType`. In multipart, generators write the default
-        # style beside every part.
-        by_media_type = self._by_media_type(node)
+        # Any style keyword overrides `contentType`. The exception is the default style in multipart, which
+        # generators write beside every part.
+        by_media_type = self._unstyled_encoding(node)
         if all(node.get(key) is None for key in ("style", "explode", "allowReserved")):
             return by_media_type
         styled = self.encoding(node, "query")
@@ -183,7 +193,7 @@ class OpenApi3:
         is_ignored = is_multipart and self.schemas.dialect == "3.0"
         return replace(styled, unstyled=by_media_type) if is_ignored else styled
 
-    def _by_media_type(self, node: Node) -> Encoding:
+    def _unstyled_encoding(self, node: Node) -> Encoding:
         required, schemas = list[str](), list[PartHeader]()
         for spelled, written in node["headers"].members().items():
             if (name := spelled.lower()) == "content-type":
@@ -217,11 +227,11 @@ class OpenApi3:
                 written.site, Body(written.site, node), (Parameter("*", "header", written.site, node),)
             )
         headers = []
-        for name, each in node["headers"].members().items():
+        for name, entry in node["headers"].members().items():
             if name.lower() != "content-type":
-                header = each.resolved()
+                header = entry.resolved()
                 headers.append(
-                    Parameter(name, "header", each.site, header)
+                    Parameter(name, "header", entry.site, header)
                     if isinstance(header, Unknown)
                     else self.parameter(header, name, "header")
                 )
@@ -229,7 +239,7 @@ class OpenApi3:
 
     def _security(self, security: Node) -> tuple[tuple[Scheme, ...], ...]:
         listed = security.value or []
-        if not (isinstance(listed, list) and all(isinstance(each, dict | None) for each in listed)):
+        if not (isinstance(listed, list) and all(isinstance(entry, dict | None) for entry in listed)):
             return (
                 (
                     Scheme(
@@ -246,12 +256,12 @@ class OpenApi3:
         )
 
     def _scheme_named(self, name: str, file: File) -> Scheme:
-        """Since OpenAPI 3.2, a name that no component has is the URI of a scheme."""
+        """Look up a security scheme. Since OpenAPI 3.2, a name that is not a component's is a URI."""
         if name in self.schemes:
             return self.schemes[name]
         if "#" in name or "/" in name or name.endswith((".json", ".yaml", ".yml")):
             target = file.follow(name)
-            return _scheme(name, target if isinstance(target, Unknown) else target.resolved())
+            return _read_scheme(name, target if isinstance(target, Unknown) else target.resolved())
         return Scheme(
             name, defect(f"the security scheme '{name}' is not defined", f"undefined-scheme {name}")
         )
@@ -266,8 +276,8 @@ def is_required(node: Node) -> bool | Unknown:
     )
 
 
-def _statuses(written: Node) -> tuple[dict[str, Node], Unknown | None]:
-    """The responses by `200`, `2XX` or `default`, and why these may not be all."""
+def _responses_by_status(written: Node) -> tuple[dict[str, Node], Unknown | None]:
+    """Return the responses by `200`, `2XX` or `default`, and why there may be others."""
     if isinstance(responses := written.resolved() if written.get("$ref") else written, Unknown):
         return {}, responses
     statuses, unread = {}, None
@@ -281,7 +291,7 @@ def _statuses(written: Node) -> tuple[dict[str, Node], Unknown | None]:
     )
 
 
-def _scheme(name: str, node: Node | Unknown) -> Scheme:
+def _read_scheme(name: str, node: Node | Unknown) -> Scheme:
     if isinstance(node, Unknown):
         return Scheme(name, node)
     match node.value:
@@ -302,6 +312,8 @@ _FORMS = ["application/x-www-form-urlencoded", "multipart/form-data"]
 
 
 class Swagger2(OpenApi3):
+    """Reads the operations of a Swagger 2.0 contract."""
+
     ignored_headers = ()
     body_locations = ("body", "formData")
 
@@ -314,7 +326,7 @@ class Swagger2(OpenApi3):
         return self.root["securityDefinitions"]
 
     def parameter_schema(self, node: Node) -> Schema:
-        """The parameter is its own schema, though some contracts nest one as OpenAPI 3 does."""
+        """A parameter is its own schema, though some contracts nest one as OpenAPI 3 does."""
         return self.schemas.optional(node["schema"]) or self.schemas.at(node)
 
     def encoding(self, node: Node, location: str) -> Encoding:
@@ -332,6 +344,7 @@ class Swagger2(OpenApi3):
         )
 
     def request_body(self, operation: Node, parameters: list[Node], unread: Unknown | None) -> Body:
+        """Build the body from the `in: body` parameter, or else from the `in: formData` ones."""
         fields = {str(node.get("name")): node for node in parameters if node.get("in") == "formData"}
         if bodies := [node for node in parameters if node.get("in") == "body"]:
             body = bodies[-1]
@@ -350,7 +363,9 @@ class Swagger2(OpenApi3):
         )
         content = self._content(operation, "consumes", forms[0])
         # Fields can only travel in a form, so a `consumes` that names none is not about them.
-        if not any(form in each.name.lower() and not each.is_assumed for each in content for form in _FORMS):
+        if not any(
+            form in media.name.lower() and not media.is_assumed for media in content for form in _FORMS
+        ):
             content = forms
         return Body(operation.site, content, bool(required))
 
@@ -360,11 +375,13 @@ class Swagger2(OpenApi3):
         return Body(response.site, content)
 
     def _content(self, operation: Node, key: str, assumed: Media) -> tuple[Media, ...]:
+        """Return a copy of `assumed` for each media type under `consumes` or `produces`, which is `key`."""
         site = (self.root if operation.get(key) is None else operation)[key].site
         listed = self._inherited(operation, key)
         content = tuple(replace(assumed, name=name, named_at=site, is_assumed=False) for name in listed)
         return content or (replace(assumed, is_assumed=True),)
 
     def _inherited(self, operation: Node, key: str) -> list[str]:
+        """Return the operation's list of strings under `key`, or else the contract's."""
         value = self.root.get(key) if operation.get(key) is None else operation.get(key)
         return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]

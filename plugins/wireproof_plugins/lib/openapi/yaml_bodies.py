@@ -1,4 +1,4 @@
-"""YAML bodies, as the JSON values that their schemas describe (RFC 9512)."""
+"""Converts a YAML body to the JSON value that its schema describes (RFC 9512), and inspects that."""
 
 import re
 from collections.abc import Iterable
@@ -28,8 +28,8 @@ def inspect_yaml(text: bytes, inspector: Inspector, site: Site) -> Inspection:
     try:
         as_json = encode(parse_document(text, "body", parse_float=_finite, max_bytes=MAX_BODY_BYTES))
     except (InputError, ValueError, ArithmeticError):
-        doubt = _why_unread(text)
-        return unparsable("YAML", site) if doubt is None else unknown_inspection(doubt)
+        unknown = _why_unread(text)
+        return unparsable("YAML", site) if unknown is None else unknown_inspection(unknown)
     found = unknown_inspection(TOO_LARGE) if len(as_json) > MAX_BODY_BYTES else inspector.inspect(as_json)
     return found if found.conforms or not _has_own_tag(text) else unknown_inspection(_TAGGED)
 
@@ -41,7 +41,7 @@ def _finite(text: str) -> Decimal:
 
 
 def _has_own_tag(text: bytes) -> bool:
-    """Such as `!Ref`, which only its application can turn into a value."""
+    """True if the text has a custom tag, such as `!Ref`, that only its application can turn into a value."""
     tags = (getattr(event, "tag", None) for event in _events(text)) if b"!" in text else ()
     return any(tag and tag != "!" and not tag.startswith("tag:yaml.org,2002:") for tag in tags)
 
@@ -53,7 +53,10 @@ def _events(text: bytes) -> Iterable[yaml.Event]:
 
 
 def _why_unread(text: bytes) -> Unknown | None:
-    """`None` if it is not YAML. A stream of documents, a key that is a list, and `.inf` are YAML."""
+    """Return why valid YAML has no JSON value, or `None` if the text is not YAML at all.
+
+    A stream of documents, a key that is a list, and `.inf` are all valid YAML.
+    """
     depth = 0
     try:
         for event in _events(text):
@@ -61,7 +64,7 @@ def _why_unread(text: bytes) -> Unknown | None:
             if depth > MAX_DEPTH:
                 return TOO_DEEP
     except yaml.MarkedYAMLError as error:
-        # It reads ahead of its events, and stops at a depth of its own.
+        # The parser reads ahead of its events, and may hit its own depth limit first.
         read = text[: error.problem_mark.index if error.problem_mark else 0]
         unclosed = sum(map(read.count, (b"[", b"{"))) - sum(map(read.count, (b"]", b"}")))
         return TOO_DEEP if unclosed > MAX_DEPTH else None

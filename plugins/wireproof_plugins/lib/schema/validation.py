@@ -91,7 +91,7 @@ class Validator:
         return not (versions[1].accepts(versions[1].root, b"[%b]" % text) or self._has_slow_match(text))
 
     def breaches(self, text: bytes) -> tuple[Breach, ...] | Unknown:
-        """Return the value's breaches, or an `Unknown` if it neither certainly conforms nor certainly fails."""
+        """Return the value's breaches, or an `Unknown` if it cannot be shown to conform or to fail."""
         return self.breaches_of(decode(text), text, set())
 
     def breaches_of(self, value: Any, text: bytes, meant: Meant) -> tuple[Breach, ...] | Unknown:
