@@ -15,7 +15,8 @@ from wireproof import InputError, Outcome, nearest
 from wireproof_plugins.lib.command.config import Config
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.overlays import Overlaid
-from wireproof_plugins.lib.openapi.routing import Match, Miss, Router
+from wireproof_plugins.lib.openapi.routes import Match
+from wireproof_plugins.lib.openapi.routing import Miss, Router
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import Api, Inputs, Setup, drift_rulebook
 from wireproof_plugins.lib.subjects.matcher import Matcher

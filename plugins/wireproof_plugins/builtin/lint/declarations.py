@@ -14,7 +14,8 @@ from wireproof_plugins.builtin.lint.subjects import (
 )
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.model import Body
-from wireproof_plugins.lib.openapi.routing import Route, Router
+from wireproof_plugins.lib.openapi.routes import Route
+from wireproof_plugins.lib.openapi.routing import Router
 from wireproof_plugins.lib.openapi.site_names import name_of
 from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema.outline import Outlines

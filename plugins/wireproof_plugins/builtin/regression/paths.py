@@ -10,7 +10,8 @@ from wireproof import printed
 from wireproof_plugins.builtin.regression.shapes import ID, MASKS, mask
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Operation
 from wireproof_plugins.lib.openapi.paths import VARIABLE
-from wireproof_plugins.lib.openapi.routing import Match, Miss
+from wireproof_plugins.lib.openapi.routes import Match
+from wireproof_plugins.lib.openapi.routing import Miss
 from wireproof_plugins.lib.openapi.templates import MANY, UNKEPT, Variable
 from wireproof_plugins.lib.subjects.matcher import Matcher
 

@@ -65,7 +65,7 @@ SentValues = Callable[[str, str], Sequence[str | Unknown] | Unknown]
 """A function that returns the values which a request has for a `query` or `header` name, if any."""
 
 
-class Selector(NamedTuple):
+class RouteSelector(NamedTuple):
     """A query parameter or header whose presence in a request points to one operation."""
 
     location: str
@@ -81,19 +81,19 @@ class Selector(NamedTuple):
         return next((value for value in found if isinstance(value, Unknown)), False)
 
 
-class Selectors(NamedTuple):
+class RouteSelectors(NamedTuple):
     """The selectors of one operation, from the strongest evidence to the weakest."""
 
-    keyed: frozenset[Selector]
+    keyed: frozenset[RouteSelector]
     """The selectors that the operation's key in `paths` spells out, as in `/items?view=full`."""
-    named: frozenset[Selector]
+    named: frozenset[RouteSelector]
     """The keyed selectors, plus the required parameters that have an `enum` or a `const`."""
-    required: frozenset[Selector]
-    optional: frozenset[Selector]
+    required: frozenset[RouteSelector]
+    optional: frozenset[RouteSelector]
 
 
 @lru_cache(4096)
-def selectors_of(operation: Operation) -> Selectors:
+def selectors_of(operation: Operation) -> RouteSelectors:
     template = operation.template
     declared = {
         _selector(parameter.location, parameter.name): parameter
@@ -114,15 +114,15 @@ def selectors_of(operation: Operation) -> Selectors:
     named |= {_selector(listed.location, listed.name) for listed in named}
     optional = {selector for selector in declared if selector.location == "query"}
     optional |= {_selector("query", name) for name in template.optional_query}
-    return Selectors(*map(frozenset, (keyed, named, required, optional)))
+    return RouteSelectors(*map(frozenset, (keyed, named, required, optional)))
 
 
-def _selector(location: str, name: str, value: str | None = None) -> Selector:
+def _selector(location: str, name: str, value: str | None = None) -> RouteSelector:
     values = frozenset(() if value is None else [value.lower()])
-    return Selector(location, name.lower() if location == "header" else name, values)
+    return RouteSelector(location, name.lower() if location == "header" else name, values)
 
 
-def _enum_selector(selector: Selector, parameter: Parameter) -> Selector | None:
+def _enum_selector(selector: RouteSelector, parameter: Parameter) -> RouteSelector | None:
     if (values := _listed_values(parameter)) is None:
         return None
     return selector._replace(values=values | {""} if parameter.encoding.allow_empty else values)
@@ -243,7 +243,7 @@ def _media_types(operation: Operation) -> tuple[str, ...]:
 
 
 def _best_selected(
-    selectors: dict[Operation, frozenset[Selector]], sent: SentValues
+    selectors: dict[Operation, frozenset[RouteSelector]], sent: SentValues
 ) -> tuple[list[Operation], Unknown | None]:
     """Keep the operations whose selectors may all be met, unless another certainly meets a superset."""
     met = {selector: selector.is_met(sent) for selector in frozenset().union(*selectors.values())}

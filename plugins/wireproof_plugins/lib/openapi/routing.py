@@ -17,9 +17,9 @@ from wireproof_plugins.lib.base.names import VALUE_IN_PATH, formerly, printable_
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
 from wireproof_plugins.lib.openapi.near_misses import NearMiss, NearMisses
 from wireproof_plugins.lib.openapi.paths import PathIndex
-from wireproof_plugins.lib.openapi.routes import Match as Match
-from wireproof_plugins.lib.openapi.routes import Route as Route
 from wireproof_plugins.lib.openapi.routes import (
+    Match,
+    Route,
     SentValues,
     distinguishing_features,
     narrow_by_path_values,
@@ -143,9 +143,18 @@ class Router:
                 is_certain = is_certain or server.is_certain
                 if closest is None or (neighbours and not closest[1]):
                     closest = server, neighbours
-        if closest is None:
-            return None
-        server, neighbours = closest
+        return None if closest is None else self._miss(method, raw, decoded, *closest, is_certain)
+
+    def _miss(
+        self,
+        method: str,
+        raw: list[str],
+        decoded: list[str],
+        server: Server,
+        neighbours: list[Operation],
+        is_certain: bool,
+    ) -> Miss:
+        """Describe a request that calls no operation, masking the values in its path."""
         raw, decoded = _below(server, raw), _below(server, decoded)
         near = NearMiss(frozenset()) if neighbours else self._near_misses.of(method, server, decoded)
         variables = self._index.variable_positions(raw, decoded)

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from wireproof import Outcome
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
-from wireproof_plugins.lib.openapi.routing import Miss, Route, Router
+from wireproof_plugins.lib.openapi.routes import Route
+from wireproof_plugins.lib.openapi.routing import Miss, Router
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.subjects.operations import (
     OperationBuilder,

@@ -7,7 +7,8 @@ from msgspec import Struct
 from wireproof import Subject
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.openapi.contract import Operation
-from wireproof_plugins.lib.openapi.routing import Match, Miss
+from wireproof_plugins.lib.openapi.routes import Match
+from wireproof_plugins.lib.openapi.routing import Miss
 
 NO_CALLBACK, MAYBE_A_CALLBACK = "", "?"
 """What an exchange may prove to be, if it is not the callback of some name."""
