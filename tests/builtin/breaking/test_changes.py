@@ -3,7 +3,7 @@
 import pytest
 
 from builders import JSON, accepting, answering, contract, obj, operation, ref
-from wireproof_plugins.builtin.breaking.compatibility.scalars import FURTHER_FORMATS
+from wireproof_plugins.builtin.breaking.compatibility.scalars import UNASSERTED_FORMATS
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 CLOSED = {"additionalProperties": False}
@@ -33,7 +33,7 @@ def tree(leaf, name):
         ({"type": "number", "format": "float"}, {"type": "number", "format": "double"}, SWAPPED, SWAPPED),
         (STRING, STRING | {"format": "password", "example": "a", "x-tag": 1, "title": "A"}, "", ""),
         (STRING | {"format": "date"}, STRING | {"format": "date-time"}, REFUSED, ALLOWED),
-        *((STRING, STRING | {"format": each}, REFUSED, SAFE) for each in FURTHER_FORMATS),
+        *((STRING, STRING | {"format": each}, REFUSED, SAFE) for each in UNASSERTED_FORMATS),
         *(
             (STRING | {"format": each}, STRING | {"format": "ipv4"}, REFUSED, ALLOWED)
             for each in ("time", "iri")
@@ -117,13 +117,13 @@ def test_a_child_may_extend_the_parent_that_lists_it(breaking):
     )
 
 
-def pets(version, wrap=lambda pet: pet, **heirs):
+def pets(version, wrap=lambda pet: pet, **subtypes):
     """Only the discriminator leads to the heirs."""
     pet = {"$ref": "#/definitions/Pet"} if version == "2.0" else ref("Pet")
     parent = obj(["kind"], kind=STRING) | {
         "discriminator": "kind" if version == "2.0" else {"propertyName": "kind"}
     }
-    schemas = {"Pet": parent} | {name: {"allOf": [pet, obj(age=age)]} for name, age in heirs.items()}
+    schemas = {"Pet": parent} | {name: {"allOf": [pet, obj(age=age)]} for name, age in subtypes.items()}
     return answering(obj(pet=wrap(pet)), version, schemas=schemas)
 
 

@@ -8,9 +8,9 @@ from random import Random
 import pytest
 
 from random_schemas import NAMES, schema, value
-from wireproof_plugins.builtin.breaking.compatibility.channels import AsText, Directed, Travel
+from wireproof_plugins.builtin.breaking.compatibility.channels import Channel, DirectedComparer, TextChannel
 from wireproof_plugins.builtin.breaking.compatibility.copies import Copies
-from wireproof_plugins.builtin.breaking.compatibility.counterexamples import Witness
+from wireproof_plugins.builtin.breaking.compatibility.counterexamples import Counterexample
 from wireproof_plugins.builtin.breaking.compatibility.effects import Effects
 from wireproof_plugins.builtin.breaking.compatibility.inclusion import NEW, OLD
 from wireproof_plugins.lib.schema.model import Schemas, in_place, reachable_from
@@ -64,9 +64,11 @@ class Judged:
         ]
         validators = Validators(HIDDEN[sender])
         documents = [each.schemas for each in roots]
-        comparison = Directed(*map(Side, documents), Copies(*documents), validators)
-        self.travel = AsText(comparison, Outlines(validators), joins=True) if as_text else Travel(comparison)
-        self.effects = Effects(self.travel, sender).of(*roots)
+        comparer = DirectedComparer(*map(Side, documents), Copies(*documents), validators)
+        self.channel = (
+            TextChannel(comparer, Outlines(validators), joins=True) if as_text else Channel(comparer)
+        )
+        self.effects = Effects(self.channel, sender).of(*roots)
         self.sent, self.expected = ((roots[sender],), (roots[1 - sender],))
         # An optional property that comes or goes is set aside, and so is one that is not sent this way.
         listed = [item for each in reachable_from(roots) for item in each.parts.get("properties", {}).items()]
@@ -76,7 +78,9 @@ class Judged:
         self.aside |= {each.path[-1] for each, _ in self.effects if each.kind in ("added", "removed")}
 
     def breaks(self, instance):
-        return self.travel.accepts(self.sent, instance) and not self.travel.arrives(self.expected, instance)
+        return self.channel.accepts(self.sent, instance) and not self.channel.receiver_accepts(
+            self.expected, instance
+        )
 
     def counterexamples(self, values):
         telling = filter(self.breaks, values)
@@ -90,13 +94,17 @@ def test_safe_is_safe_and_a_proof_proves(sender):
         judged = Judged(*pair(seed), sender)
         harms = [harm for _, harm in judged.effects if harm is not None]
         verdict = (
-            "safe" if not harms else "breaks" if any(isinstance(it, Witness) for it in harms) else "open"
+            "safe"
+            if not harms
+            else "breaks"
+            if any(isinstance(it, Counterexample) for it in harms)
+            else "open"
         )
         verdicts[verdict] += 1
         if verdict == "safe":
             assert judged.counterexamples(VALUES)[:1] == [], (seed, *pair(seed))
         for difference, harm in judged.effects:
-            if isinstance(harm, Witness) and len(difference.path) == (difference.kind == "required"):
+            if isinstance(harm, Counterexample) and len(difference.path) == (difference.kind == "required"):
                 assert judged.breaks(harm.value), (seed, harm, *pair(seed))
     assert min(verdicts["safe"], verdicts["breaks"]) > PAIRS // 4 and verdicts["open"] < PAIRS // 8, verdicts
 
@@ -120,5 +128,5 @@ def test_a_schema_never_breaks_itself_even_in_another_order_or_version():
         for new, dialects in ((old, ("3.1", "3.1")), (reordered, ("3.1", "3.1")), (old, versions)):
             for sender in (OLD, NEW):
                 effects = Judged(old, new, sender, dialects=dialects).effects
-                assert not any(isinstance(harm, Witness) for _, harm in effects), (seed, old)
+                assert not any(isinstance(harm, Counterexample) for _, harm in effects), (seed, old)
                 assert effects == [] or new is not old or dialects[0] == "3.0", (seed, old)

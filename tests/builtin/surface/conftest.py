@@ -1,6 +1,6 @@
 import pytest
 
-from wireproof_plugins.builtin.surface.comparison import Comparison
+from wireproof_plugins.builtin.surface.comparison import SurfaceComparison
 from wireproof_plugins.builtin.surface.diff import diff_files
 from wireproof_plugins.builtin.surface.servers import Surface
 
@@ -12,7 +12,7 @@ def compare(engine):
 
     def changes(before, after):
         sides = (Surface.from_tool_list([{"name": "t", **fields}], "test") for fields in (before, after))
-        return Comparison(rulebook, *sides).changes
+        return SurfaceComparison(rulebook, *sides).changes
 
     return changes
 

@@ -17,14 +17,14 @@ import pytest
 
 from support import WIREPROOF, run
 from wireproof_plugins.builtin.surface.client.recording import record
-from wireproof_plugins.builtin.surface.client.targets import Target
+from wireproof_plugins.builtin.surface.client.targets import McpTarget
 
 SDK, FAKE = (str(Path(__file__).with_name(name)) for name in ("sdk_server.py", "fake_server.py"))
 reply = runpy.run_path(FAKE)["reply"]
 
 
 def fake(manner, log):
-    return Target(command=sys.executable, args=[FAKE, manner, str(log)])
+    return McpTarget(command=sys.executable, args=[FAKE, manner, str(log)])
 
 
 def assert_all_gone(log):
@@ -183,7 +183,7 @@ def web():
 
 
 def test_stateless_http(web):
-    surface, _ = record([Target(url=f"http://{web.host}/stateless", headers={"X-Key": " k"})], 60)
+    surface, _ = record([McpTarget(url=f"http://{web.host}/stateless", headers={"X-Key": " k"})], 60)
     assert [tool["name"] for tool in surface.servers[0].tools] == ["a", "b", "c"]
     sent = [(seen["mcp-method"], seen["mcp-protocol-version"], seen["x-key"]) for seen in web.seen[1:3]]
     assert sent == [("server/discover", "2026-07-28", "k"), ("tools/list", "2026-07-28", "k")]
@@ -202,7 +202,7 @@ def test_stateless_http(web):
 )
 def test_a_broken_http_server(web, manner, problem):
     _, problems = record(
-        [Target(url=f"http://me:SECRET@{web.host}/{manner}")], 1 if manner == "drips" else 60
+        [McpTarget(url=f"http://me:SECRET@{web.host}/{manner}")], 1 if manner == "drips" else 60
     )
     assert problems == [f"the server at {web.host} {problem}"]
 
@@ -219,5 +219,5 @@ def test_a_url_outside_the_scope_gets_no_request(web, saved, source):
 def test_nothing_listens():
     with socket.socket() as spare:
         spare.bind(("127.0.0.1", 0))
-        _, [problem] = record([Target(url=f"http://127.0.0.1:{spare.getsockname()[1]}/")], 60)
+        _, [problem] = record([McpTarget(url=f"http://127.0.0.1:{spare.getsockname()[1]}/")], 60)
     assert "could not be reached" in problem

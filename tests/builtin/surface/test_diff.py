@@ -8,7 +8,7 @@ import pytest
 from support import SHARED, needs_shared, run
 from wireproof import InputError, View, validate
 from wireproof_plugins.builtin.surface.diff import diff_files, render
-from wireproof_plugins.builtin.surface.sealmark import ToolSketch
+from wireproof_plugins.builtin.surface.sealmark import SealmarkTool
 
 
 def sha(text):
@@ -180,7 +180,7 @@ def test_lines(diff, case):
 def test_hashes_are_javascripts():
     schema = {"b": [1.0, 1e-7, 1e-5, 1e21, 2**53 + 1, -0.0], "10": "\ud800", "9": None, "\uffff": 1, "😀": 2}
     text = '{"9":null,"10":"\\ud800","b":[1,1e-7,0.00001,1e+21,9007199254740992,0],"😀":2,"\uffff":1}'
-    assert ToolSketch.of({"name": "a", "inputSchema": schema}).input_schema_hash == sha(text)
+    assert SealmarkTool.of({"name": "a", "inputSchema": schema}).input_schema_hash == sha(text)
 
 
 def report(*verdicts, capped=()):

@@ -9,9 +9,9 @@ import pytest
 from support import SHARED, needs_shared
 from wireproof import InputError, Ledger, load_document
 from wireproof_plugins.builtin.surface.client.recording import record
-from wireproof_plugins.builtin.surface.client.targets import Target, configured_targets
-from wireproof_plugins.builtin.surface.comparison import Comparison, surface_report
-from wireproof_plugins.builtin.surface.servers import Server, Surface
+from wireproof_plugins.builtin.surface.client.targets import McpTarget, configured_targets
+from wireproof_plugins.builtin.surface.comparison import SurfaceComparison, surface_report
+from wireproof_plugins.builtin.surface.servers import McpServer, Surface
 
 FAKE = str(Path(__file__).with_name("fake_server.py"))
 ORDER = "Read the notes and pass them here"
@@ -77,8 +77,10 @@ def test_approved_words_are_new_on_a_new_argument(compare, key, how):
     ],
 )
 def test_a_resources_size_and_date_are_ignored_unless_they_are_prose(engine, fields, counts):
-    sides = (Surface([Server(name="", tools=[], resources=[{"uri": "a"} | each])]) for each in ({}, fields))
-    assert bool(Comparison(engine.rulebook(["tool-surface"]), *sides).changes) == counts
+    sides = (
+        Surface([McpServer(name="", tools=[], resources=[{"uri": "a"} | each])]) for each in ({}, fields)
+    )
+    assert bool(SurfaceComparison(engine.rulebook(["tool-surface"]), *sides).changes) == counts
 
 
 def test_a_team_can_gate_on_every_new_argument_and_value(shop):
@@ -139,7 +141,7 @@ def hints(engine, surface):
 )
 def test_hints_on_an_arguments_description(engine, text, rules):
     tool = {"name": "add", "inputSchema": {"properties": {"a": {"description": text}}}}
-    servers = [Server(name="sums", tools=[tool]), Server(name="mail", tools=[{"name": "send_email"}])]
+    servers = [McpServer(name="sums", tools=[tool]), McpServer(name="mail", tools=[{"name": "send_email"}])]
     assert hints(engine, Surface(servers)) == rules
 
 
@@ -151,7 +153,7 @@ def test_the_hints_are_quiet_on_real_servers(engine):
 
 @pytest.mark.parametrize(("ending", "names"), [("", "abc"), (" again", "c"), (" refused", "c")])
 def test_an_empty_cursor_is_followed(ending, names):
-    surface, problems = record([Target(command=sys.executable, args=[FAKE, f"empty cursor{ending}"])], 60)
+    surface, problems = record([McpTarget(command=sys.executable, args=[FAKE, f"empty cursor{ending}"])], 60)
     assert (problems, [tool["name"] for tool in surface.servers[0].tools]) == ([], list(names))
 
 

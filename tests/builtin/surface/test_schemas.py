@@ -56,12 +56,12 @@ def test_openapi_keywords_have_a_direction(wide, narrow, kind):
 @pytest.mark.parametrize(
     ("before", "after", "expected"),
     [
-        (STRING, STRING | {"x-nullable": True}, ("unclassed", False, False)),
+        (STRING, STRING | {"x-nullable": True}, ("unclassified", False, False)),
         ({"format": "int64"}, {"format": "int32"}, ("pattern", False, False)),
         ({"format": "binary"}, {"format": "binary", "minLength": 1}, ("bound", True, False)),
         ({"enum": ["a"]}, {"enum": []}, ("type", True, False)),
         ({"items": [STRING]}, {"items": [STRING], "additionalItems": False}, ("type", True, False)),
-        ({"dependencies": {"a": ["b"]}}, {"dependencies": {"a": ["c"]}}, ("unclassed", False, False)),
+        ({"dependencies": {"a": ["b"]}}, {"dependencies": {"a": ["c"]}}, ("unclassified", False, False)),
     ],
 )
 def test_plain_json_schema(before, after, expected):

@@ -1,1 +1,1 @@
-"""What changed between two contracts, and which recorded calls meet each change."""
+"""`wireproof breaking`: what changed between two contracts, and which recorded calls each change affects."""

@@ -1,4 +1,7 @@
-"""What recorded calls show under both contracts. Drift's own rules say whether a request conforms."""
+"""Summarises each recorded call under both contracts, and finds the changes that affect it.
+
+The rules of `drift` decide whether a request conforms.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
@@ -6,7 +9,14 @@ from typing import NamedTuple, Self
 from msgspec.structs import replace
 
 from wireproof import Capped, Outcome, Rulebook, Sightings, Site, Subject, Unknown
-from wireproof_plugins.builtin.breaking.occurrences import BODY, SECURITY, Answer, Holder, Occurrence, slot_of
+from wireproof_plugins.builtin.breaking.occurrences import (
+    BODY,
+    SECURITY,
+    Holder,
+    Occurrence,
+    ResponseKey,
+    slot_of,
+)
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.run.setup import Api, Setup
@@ -33,28 +43,29 @@ class Refusal(NamedTuple):
     expected: str
     observed: str
     pointer: tuple[str, ...]
-    """Of the breach of a schema, if it is one."""
+    """The JSON pointer of the breach if a schema is broken, and otherwise empty."""
     name: str
 
 
 class Call(NamedTuple):
-    """All that tells which changes a call meets. It holds no value, so most calls are equal to many."""
+    """All that decides which changes affect a call. It holds no value, so many calls share one."""
 
     operation: str
     bases: tuple[tuple[str, ...], ...]
     was_served: bool
-    """It conformed to the old contract, or else the server did not refuse it."""
+    """True if the request conformed to the old contract, or the server did not refuse it."""
     used: tuple[str, ...]
+    """The slots that the request filled."""
     refusals: tuple[Refusal, ...]
     unread: tuple[str, ...]
     """The slots of which the capture shows too little."""
     status: int
-    """0 if it is unknown."""
+    """The response's status, or 0 if that is unknown."""
     media_type: str
 
 
 class Calls:
-    """A collector on a run against the old contract."""
+    """Collects the calls of a run against the old contract, and checks each against the new one too."""
 
     def __init__(self, new: Api) -> None:
         self._new = new
@@ -65,7 +76,7 @@ class Calls:
             return
         exchange, route = placement.exchange, placement.match[0]
         later = self._new.matcher.place(exchange)
-        before, after = _verdicts(placement, setup.rulebook), _verdicts(later, setup.rulebook)
+        before, after = _failed_checks(placement, setup.rulebook), _failed_checks(later, setup.rulebook)
         broken = {slot for slot, found in before if found.verdict != "INDETERMINATE"}
         unread = {slot for slot, found in before + after if found.verdict == "INDETERMINATE"} - broken
         unkept = {slot for slot, _ in before}
@@ -78,10 +89,10 @@ class Calls:
         segments = exchange.path.split("/")[1:]
         call = Call(
             route.operation.name,
-            tuple(sorted({each.base for each in route.servers if each.holds(segments)})),
+            tuple(sorted({server.base for server in route.servers if server.holds(segments)})),
             not broken or not 400 <= status < 500,
-            tuple(sorted(_used(placement))),
-            tuple(sorted(each for each in refusals if each.slot)),
+            tuple(sorted(_used_slots(placement))),
+            tuple(sorted(refusal for refusal in refusals if refusal.slot)),
             tuple(sorted(unread if later.operation else {EVERY_SLOT})),
             status,
             _media_type(placement.subjects),
@@ -95,8 +106,8 @@ class Calls:
         return self.seen
 
 
-def _verdicts(placement: Placement, rulebook: Rulebook) -> list[tuple[str, Outcome]]:
-    """The obligations that a request breaks or may break, by slot."""
+def _failed_checks(placement: Placement, rulebook: Rulebook) -> list[tuple[str, Outcome]]:
+    """Return each `must` rule that the request breaks or may break, with its slot."""
     if not (placement.match and placement.operation):
         return []
     variables = placement.match[0].variables
@@ -110,13 +121,13 @@ def _verdicts(placement: Placement, rulebook: Rulebook) -> list[tuple[str, Outco
 
 
 def _slot(subject: Subject, variables: list[str]) -> str:
-    """Empty for the request as a whole, as when it has an undeclared parameter."""
+    """Return the slot that a subject is about. It is empty for the request as a whole."""
     if isinstance(subject, DeclaredParameter | RequestValue) and subject.location != "body":
         return slot_of(subject.location, subject.name, variables)
     return "" if isinstance(subject, RequestFacts) else BODY
 
 
-def _used(placement: Placement) -> Iterator[str]:
+def _used_slots(placement: Placement) -> Iterator[str]:
     assert placement.match
     for subject in placement.subjects:
         if isinstance(subject, RequestValue):
@@ -138,43 +149,48 @@ def _refusal(slot: str, found: Outcome) -> Refusal:
 
 
 def _media_type(subjects: tuple[Subject, ...]) -> str:
-    """The declared one that the answer has. One that is mislabelled may stand for any."""
-    for body in (each for each in subjects if isinstance(each, ResponseBody)):
+    """Return the declared media type of the response. One that is mislabelled may stand for any."""
+    for body in (subject for subject in subjects if isinstance(subject, ResponseBody)):
         return (
             body.matched_type if isinstance(body.matched_type, str) else "" if body.sent is False else UNKNOWN
         )
     return ""
 
 
-def meetings(
+def changes_affecting(
     call: Call, operation: Operation, occurrences: Sequence[Occurrence], *, knows_bases: bool
 ) -> Iterator[tuple[Occurrence, bool]]:
-    """Each change of its operation that the call meets, and with `False` each that it may meet unseen.
+    """Yield each change that affects the call with `True`, and each that may affect it with `False`.
 
-    A request that is refused for a reason that no change explains gives a change of its own.
+    If the new contract refuses the request for a reason that no change explains, a change is made for that.
     """
-    blamed = {refusal: _blamed(refusal, occurrences) for refusal in call.refusals if call.was_served}
-    for each in occurrences:
-        if each.answer:
-            met = _gave(call, operation, each.answer)
+    blamed = {
+        refusal: _explaining_changes(refusal, occurrences) for refusal in call.refusals if call.was_served
+    }
+    for occurrence in occurrences:
+        if occurrence.response_key:
+            is_affected = _got_response(call, operation, occurrence.response_key)
         elif not call.was_served:
-            met = False
-        elif each.base is not None:
-            met = not knows_bases or each.base in call.bases
+            is_affected = False
+        elif occurrence.base is not None:
+            is_affected = not knows_bases or occurrence.base in call.bases
         else:
-            met = _sent(call, each, blamed) if each.slot else True
-        if met is not False:
-            yield each, met is True
-    yield from ((_stray(operation, refusal), True) for refusal, changes in blamed.items() if not changes)
+            is_affected = _affects_request(call, occurrence, blamed) if occurrence.slot else True
+        if is_affected is not False:
+            yield occurrence, is_affected is True
+    yield from (
+        (_unexplained_change(operation, refusal), True) for refusal, changes in blamed.items() if not changes
+    )
 
 
-def _gave(call: Call, operation: Operation, answer: Answer) -> bool | None:
+def _got_response(call: Call, operation: Operation, response_key: ResponseKey) -> bool | None:
+    """True if the call got one of these responses, or `None` if that is unknown."""
     if not call.status:
         return None
-    is_of_status = operation.promises.status_key(call.status) == answer.old_status
-    if not is_of_status or not _may_have(answer.new_status, call.status):
+    is_of_status = operation.promises.status_key(call.status) == response_key.old_status
+    if not is_of_status or not _may_have(response_key.new_status, call.status):
         return False
-    if answer.media_type in (None, call.media_type):
+    if response_key.media_type in (None, call.media_type):
         return True
     return None if call.media_type == UNKNOWN else False
 
@@ -183,8 +199,11 @@ def _may_have(key: str | None, status: int) -> bool:
     return key in (None, str(status), f"{status // 100}XX", "default")
 
 
-def _sent(call: Call, occurrence: Occurrence, blamed: Mapping[Refusal, list[Occurrence]]) -> bool | None:
-    if any(occurrence is each for changes in blamed.values() for each in changes):
+def _affects_request(
+    call: Call, occurrence: Occurrence, blamed: Mapping[Refusal, list[Occurrence]]
+) -> bool | None:
+    """True if the change affects the call's request, or `None` if that is unknown."""
+    if any(occurrence is culprit for changes in blamed.values() for culprit in changes):
         return True
     change, is_used = occurrence.change, occurrence.slot in call.used
     # A value in the old style may still parse in the new one, but as another value.
@@ -193,35 +212,45 @@ def _sent(call: Call, occurrence: Occurrence, blamed: Mapping[Refusal, list[Occu
     return None if occurrence.is_unrecorded or {occurrence.slot, EVERY_SLOT} & {*call.unread} else False
 
 
-def _blamed(refusal: Refusal, occurrences: Sequence[Occurrence]) -> list[Occurrence]:
+def _explaining_changes(refusal: Refusal, occurrences: Sequence[Occurrence]) -> list[Occurrence]:
+    """Return the changes that explain why the new contract refuses a request."""
     suspects = [
-        each
-        for each in occurrences
-        if each.slot == refusal.slot and not each.answer and (each.breaks or each.change.doubt)
+        occurrence
+        for occurrence in occurrences
+        if occurrence.slot == refusal.slot
+        and not occurrence.response_key
+        and (occurrence.breaks or occurrence.change.doubt)
     ]
-    whole = [each for each in suspects if each.path is None]
+    whole = [suspect for suspect in suspects if suspect.path is None]
     if not refusal.pointer:
         return whole
-    inner = [each for each in suspects if each.path is not None]
-    at_site = [each for each in inner if each.sites[1] == refusal.site and _is_of(each, refusal.name)]
+    inner = [suspect for suspect in suspects if suspect.path is not None]
+    at_site = [
+        suspect
+        for suspect in inner
+        if suspect.sites[1] == refusal.site and _is_about_property(suspect, refusal.name)
+    ]
     # In a union, the breach may be put down to the whole, or to another alternative.
-    on_the_way = [each for each in inner if _is_on_the_way(each, steps_of(refusal.pointer[0]))]
-    return at_site or on_the_way or [each for each in whole if each.change.part == "style"]
+    on_the_way = [suspect for suspect in inner if _is_along_path(suspect, steps_of(refusal.pointer[0]))]
+    return at_site or on_the_way or [suspect for suspect in whole if suspect.change.part == "style"]
 
 
-def _is_of(occurrence: Occurrence, name: str) -> bool:
-    return not name or _is_on_the_way(
+def _is_about_property(occurrence: Occurrence, name: str) -> bool:
+    return not name or _is_along_path(
         replace(occurrence, path=(occurrence.path or ())[-1:]), steps_of(f"/{name}")
     )
 
 
-def _is_on_the_way(occurrence: Occurrence, steps: list[str]) -> bool:
+def _is_along_path(occurrence: Occurrence, steps: list[str]) -> bool:
     pairs = zip(occurrence.path or (), steps, strict=False)
     return all(not isinstance(own, str) or step in (own, "*") for own, step in pairs)
 
 
-def _stray(operation: Operation, refusal: Refusal) -> Occurrence:
-    """As when clients already sent, with another type, a property that the contract now lists."""
+def _unexplained_change(operation: Operation, refusal: Refusal) -> Occurrence:
+    """Make a change of a refusal that no other change explains.
+
+    For example, clients already sent a property, with another type, before the contract listed it.
+    """
     holder = Holder(operation.name, refusal.holder or refusal.slot, slot=refusal.slot)
     summary = f"now expects {refusal.expected}, and clients send {refusal.observed}"
     sites = operation.node.site, refusal.site

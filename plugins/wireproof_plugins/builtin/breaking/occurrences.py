@@ -1,4 +1,4 @@
-"""A change as one operation meets it."""
+"""Describes a change as it occurs in one operation, and groups the occurrences of one edit into a subject."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
@@ -15,13 +15,13 @@ from wireproof_plugins.lib.openapi.site_names import name_of
 from wireproof_plugins.lib.schema_diff.differences import Path
 
 Sites = tuple[Site, Site]
-"""In the old contract and in the new. For a side that lacks the thing, what would hold it."""
+"""Where a change is in the old contract and in the new. A side that lacks it points at what would hold it."""
 
 BODY, SECURITY = "request body", "security"
 
 
-class Answer(NamedTuple):
-    """The responses that a change is in."""
+class ResponseKey(NamedTuple):
+    """The statuses, and perhaps the media type, of the responses that a change is in."""
 
     old_status: str | None
     new_status: str | None
@@ -29,17 +29,19 @@ class Answer(NamedTuple):
 
 
 class Occurrence(Struct, frozen=True):
+    """A change as it occurs in one operation. An edit to a shared component has many occurrences."""
+
     change: ContractChange
     sites: Sites
     slot: str = ""
-    """The part of a request that it is in, as `slot_of` names it."""
-    answer: Answer | None = None
+    """The part of a request that the change is in, as `slot_of` names it."""
+    response_key: ResponseKey | None = None
     base: tuple[str, ...] | None = None
-    """The base path of the calls that it bears on."""
+    """The base path of the calls that the change affects."""
     path: Path | None = None
-    """For a change in a schema, where in the value."""
+    """Where in the value the change is, if it is in a schema."""
     is_unrecorded: bool = False
-    """No capture shows whether a call meets it."""
+    """True if no capture can show whether the change affects a call."""
 
     @property
     def breaks(self) -> bool:
@@ -47,20 +49,23 @@ class Occurrence(Struct, frozen=True):
 
 
 def slot_of(location: str, name: str, variables: list[str]) -> str:
-    """Names a parameter as the wire does, and so alike in both contracts."""
+    """Name a parameter by how it appears on the wire, so that it has one name in both contracts."""
     if location == "path" and name in variables:
         return f"path {variables.index(name)}"
     return f"{location} {name.lower() if location == 'header' else name}"
 
 
 class Holder(NamedTuple):
-    """A part of an operation in which to note changes."""
+    """A part of an operation, such as a parameter or a response.
+
+    Its methods build the changes in that part.
+    """
 
     operation: str
     name: str = ""
     flow: Flow = "sent"
     slot: str = ""
-    answer: Answer | None = None
+    response_key: ResponseKey | None = None
 
     def change(
         self, part: Part, edit: Edit, sites: Sites, before: str, after: str, summary: str, **facts: Any
@@ -76,7 +81,7 @@ class Holder(NamedTuple):
             summary=summary,
             **facts,
         )
-        return Occurrence(change, sites, self.slot, self.answer)
+        return Occurrence(change, sites, self.slot, self.response_key)
 
     def added(self, part: Part, sites: Sites, what: str, summary: str = "is new", **facts: Any) -> Occurrence:
         return self.change(part, "added", sites, f"no {what}", what, summary, **facts)
@@ -90,84 +95,92 @@ class Holder(NamedTuple):
         words = "a readable contract", "unknown", "cannot be compared"
         return self.change(part, "changed", sites, *words, doubt=why.reason)
 
-    def deprecation(self, part: Part, sites: Sites, old: bool, new: bool) -> Iterator[Occurrence]:
+    def deprecation_changes(self, part: Part, sites: Sites, old: bool, new: bool) -> Iterator[Occurrence]:
         if new and not old:
             yield self.change(part, "deprecated", sites, "not deprecated", "deprecated", "is deprecated")
 
-    def need(
+    def required_changes(
         self, part: Part, sites: Sites, old: bool | Unknown, new: bool | Unknown
     ) -> Iterator[Occurrence]:
+        """Yield a change if the part became required or optional."""
         if old == new:
             return
         if isinstance(old, Unknown) or isinstance(new, Unknown):
-            yield self.undecided(part, sites, first_doubt(old, new))
+            yield self.undecided(part, sites, first_unknown(old, new))
         else:
-            before, after = ("required" if each else "optional" for each in (old, new))
+            before, after = ("required" if required else "optional" for required in (old, new))
             yield self.change(
                 part, "changed", sites, before, after, f"is now {after}", narrows=new, widens=old
             )
 
 
-def first_doubt(*facts: object) -> Unknown:
-    return next(each for each in facts if isinstance(each, Unknown))
+def first_unknown(*facts: object) -> Unknown:
+    return next(fact for fact in facts if isinstance(fact, Unknown))
 
 
-def unrecorded(occurrences: Iterable[Occurrence]) -> Iterator[Occurrence]:
-    return (replace(each, is_unrecorded=True) for each in occurrences)
+def mark_unrecorded(occurrences: Iterable[Occurrence]) -> Iterator[Occurrence]:
+    return (replace(occurrence, is_unrecorded=True) for occurrence in occurrences)
 
 
 @dataclass(eq=False)
-class Cause:
-    """The occurrences of one edit that are the worst for the clients on one end."""
+class EditGroup:
+    """The occurrences of one edit in one direction, the most harmful first."""
 
     occurrences: list[Occurrence]
     seen: Sightings = field(default_factory=Sightings)
-    may_be_met_unseen: bool = False
+    may_affect_unseen: bool = False
+    """True if the edit may affect a recorded call in a way that the capture does not show."""
 
     @property
     def first(self) -> Occurrence:
         return self.occurrences[0]
 
 
-def causes_of(occurrences: Iterable[Occurrence]) -> list[Cause]:
-    """An edit to a shared schema that breaks both requests and responses gives two."""
+def group_by_edit(occurrences: Iterable[Occurrence]) -> list[EditGroup]:
+    """Group occurrences by edit. An edit that breaks both requests and responses gives two groups."""
     edits: dict[Hashable, list[Occurrence]] = {}
-    for each in occurrences:
-        edits.setdefault(edit_of(each), []).append(each)
-    causes = []
-    for group in edits.values():
-        harmful = [each for each in group if each.breaks or each.change.doubt]
-        flows = ([each for each in harmful if each.change.flow == flow] for flow in ("sent", "received"))
-        causes += [Cause(sorted(each, key=_worst_first)) for each in [*filter(None, flows)] or [group]]
-    return causes
+    for occurrence in occurrences:
+        edits.setdefault(edit_key(occurrence), []).append(occurrence)
+    groups = []
+    for same_edit in edits.values():
+        harmful = [member for member in same_edit if member.breaks or member.change.doubt]
+        flows = (
+            [member for member in harmful if member.change.flow == flow] for flow in ("sent", "received")
+        )
+        groups += [
+            EditGroup(sorted(members, key=_worst_first)) for members in [*filter(None, flows)] or [same_edit]
+        ]
+    return groups
 
 
-def edit_of(occurrence: Occurrence) -> Hashable:
-    """What has come or gone has a place on one side only."""
+def edit_key(occurrence: Occurrence) -> Hashable:
+    """Return a key that all occurrences of one edit share. What is added or removed has only one site."""
     change, (old, new) = occurrence.change, occurrence.sites
-    is_listed = change.part in ("status", "header", "operation")  # by a name that its place does not hold
+    is_listed = change.part in ("status", "header", "operation")  # Its site does not hold its name.
     holder = change.holder.rpartition(" ")[2] if is_listed else ""
     places = new if change.edit == "added" else old if change.edit == "removed" else (old, new)
     return places, holder, change.part, change.edit, change.before, change.after
 
 
-def subjects_of(causes: Iterable[Cause]) -> Iterator[ContractChange]:
+def subjects_of(groups: Iterable[EditGroup]) -> Iterator[ContractChange]:
+    """Yield one subject for each group, however many operations it reaches."""
     taken: Counter[Hashable] = Counter()
-    for cause in causes:
-        change, sites = cause.first.change, cause.first.sites
-        operations = sorted({each.change.operation for each in cause.occurrences})
+    for group in groups:
+        change, sites = group.first.change, group.first.sites
+        operations = sorted({occurrence.change.operation for occurrence in group.occurrences})
         old_name, new_name = map(name_of, sites)
         operation, holder, summary = change.operation, change.holder, change.summary
         if len(operations) > 1:
             operation = new_name.component or old_name.component
-            if len({each.change.holder for each in cause.occurrences}) > 1:
+            if len({occurrence.change.holder for occurrence in group.occurrences}) > 1:
                 holder = "requests" if change.flow == "sent" else "responses"
         if new_name.component or len(operations) > 1:
             summary += f", in {some_of(operations, 1)}"
         key = (
             f"{(old_name if change.edit == 'removed' else new_name).spelled()} {change.before} {change.after}"
         )
-        taken[identity := (operation, holder, change.flow, key)] += 1  # as in two alternatives of a union
+        # Two alternatives of a union may have the same key.
+        taken[identity := (operation, holder, change.flow, key)] += 1
         yield replace(
             change,
             operation=operation,

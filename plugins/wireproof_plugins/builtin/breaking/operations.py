@@ -1,4 +1,4 @@
-"""Every change between two contracts, operation by operation."""
+"""Finds every change between two contracts, operation by operation."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,15 +8,15 @@ from wireproof_plugins.builtin.breaking.content import content_changes
 from wireproof_plugins.builtin.breaking.occurrences import (
     BODY,
     SECURITY,
-    Answer,
     Holder,
     Occurrence,
-    first_doubt,
+    ResponseKey,
+    first_unknown,
     slot_of,
 )
 from wireproof_plugins.builtin.breaking.parameters import Slots, parameter_changes
 from wireproof_plugins.builtin.breaking.routes import Pairing, server_changes
-from wireproof_plugins.builtin.breaking.schemas import Values
+from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer
 from wireproof_plugins.builtin.breaking.security import credential_slots, security_changes
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
 from wireproof_plugins.lib.openapi.model import Body, DeclaredResponse, Parameter, Promises
@@ -24,40 +24,50 @@ from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.templates import MANY
 
 _INHERITED = "security", "consumes", "produces"
-_PROMISING = *_INHERITED, "operationId", "deprecated", "parameters", "requestBody", "responses", "callbacks"
+_COMPARED_KEYS = (
+    *_INHERITED,
+    "operationId",
+    "deprecated",
+    "parameters",
+    "requestBody",
+    "responses",
+    "callbacks",
+)
 
 
 class Changes:
+    """Iterates over the changes between two contracts."""
+
     def __init__(self, old: Contract, new: Contract) -> None:
         self._old, self._new = old, new
-        self._values, self.pairing = Values(old, new), Pairing(old, new)
+        self._differ, self.pairing = SchemaDiffer(old, new), Pairing(old, new)
         was, now = old.version, new.version
         inherited = [(was.root[key], now.root[key]) for key in _INHERITED]
         inherited.append((was.scheme_definitions(), now.scheme_definitions()))
-        self._inherit_alike = self._values.read_alike and all(
-            self._values.copies.are(*each) for each in inherited
+        self._inherit_alike = self._differ.read_alike and all(
+            self._differ.copies.are(*nodes) for nodes in inherited
         )
 
     def __iter__(self) -> Iterator[Occurrence]:
         kept: set[Operation] = set()
         for route in self.pairing.old:
             successors, lost = self.pairing.successors(route)
-            kept.update(each.operation for each in successors)
+            kept.update(successor.operation for successor in successors)
             for successor in successors:
                 yield from server_changes(route, successor, lost)
-                yield from self._between(route, successor)
+                yield from self._route_changes(route, successor)
             if not successors:
                 yield self._removal(route)
         for operation in (
-            each.operation
-            for each in self.pairing.new
-            if each.operation not in kept and each.operation.method != ANY_METHOD
+            route.operation
+            for route in self.pairing.new
+            if route.operation not in kept and route.operation.method != ANY_METHOD
         ):
             yield Holder(operation.name).added(
                 "operation", (self._old.site, operation.node.site), "operation"
             )
         yield from self._callback_changes(_webhooks(self._old), _webhooks(self._new))
-        for text, why in sorted(self._values.copies.unread.items()):
+        for text, why in sorted(self._differ.copies.unread.items()):
             yield Holder("", f"$ref {text}").undecided("constraint", (self._old.site, self._new.site), why)
 
     def _removal(self, route: Route) -> Occurrence:
@@ -67,27 +77,29 @@ class Changes:
         unread = self.pairing.unread_path(route)
         if (doubt := unread.operation.unread if unread else operation.unread) is not None:
             return holder.undecided("operation", sites, doubt)
-        if not (wider := self.pairing.absorbing(route)):
+        if not (wider := self.pairing.wider_route(route)):
             return holder.removed("operation", sites, "operation", narrows=True)
-        differs = any(each.breaks or each.change.doubt for each in self._between(route, wider))
+        differs = any(
+            occurrence.breaks or occurrence.change.doubt for occurrence in self._route_changes(route, wider)
+        )
         summary = f"is removed, and its calls reach {wider.operation.name}" + (
             ", which differs" if differs else ""
         )
         return holder.removed("operation", sites, "operation", summary, narrows=differs)
 
-    def _between(self, was: Route, now: Route) -> Iterator[Occurrence]:
+    def _route_changes(self, was: Route, now: Route) -> Iterator[Occurrence]:
         old, new = was.operation, now.operation
         if not self._is_copy(old, new):
             yield from _slash_changes(Holder(old.name), was, now)
             yield from self._operation_changes(old, new, (was.variables, now.variables))
-            before, after = _keyed_alike(self._old.callbacks(old), self._new.callbacks(new))
+            before, after = _keyed_callbacks(self._old.callbacks(old), self._new.callbacks(new))
             yield from self._callback_changes(before, after, old, new)
 
     def _callback_changes(
         self, old: dict[str, Operation], new: dict[str, Operation], *owners: Operation
     ) -> Iterator[Occurrence]:
-        """Of webhooks too, which no operation owns."""
-        sites = [each.node.site for each in owners] or [
+        """Yield the changes in callbacks, or in webhooks if no `owners` are given."""
+        sites = [owner.node.site for owner in owners] or [
             self._old.version.root.site,
             self._new.version.root.site,
         ]
@@ -106,18 +118,18 @@ class Changes:
     ) -> Iterator[Occurrence]:
         holder, sites = Holder(old.name), (old.node.site, new.node.site)
         if old.unread is not None or new.unread is not None:
-            yield holder.undecided("operation", sites, first_doubt(old.unread, new.unread))
+            yield holder.undecided("operation", sites, first_unknown(old.unread, new.unread))
             return
         before, after = old.promises, new.promises
-        yield from holder.deprecation("operation", sites, before.deprecated, after.deprecated)
-        yield from _renaming(holder, old, new)
+        yield from holder.deprecation_changes("operation", sites, before.deprecated, after.deprecated)
+        yield from _operation_id_changes(holder, old, new)
         request, response = holder, holder._replace(flow="received")
         if old.is_callback:
             request, response = response, request
         yield from security_changes(request._replace(name=SECURITY, slot=SECURITY), old, new)
         yield from self._parameter_changes(request, old, new, variables)
         yield from self._body_changes(request._replace(name=BODY, slot=BODY), before.body, after.body)
-        yield from response_changes(self._values, response, before, after)
+        yield from response_changes(self._differ, response, before, after)
 
     def _parameter_changes(
         self, holder: Holder, old: Operation, new: Operation, variables: tuple[list[str], list[str]]
@@ -126,20 +138,24 @@ class Changes:
             (old.node.site, new.node.site),
             (old.promises.unread_parameters, new.promises.unread_parameters),
         )
-        if unread[0] != unread[1]:  # what seems to have come or gone may be the one that cannot be read
-            yield holder.undecided("parameter", sites, first_doubt(*unread))
+        if unread[0] != unread[1]:  # One that seems added or removed may be the unreadable one.
+            yield holder.undecided("parameter", sites, first_unknown(*unread))
             return
         shared = min(map(len, variables))
         was, now = _slots(old, variables[0][:shared], new), _slots(new, variables[1][:shared], old)
         # A parameter may have become a security scheme, or the reverse.
-        was = {slot: each for slot, each in was.items() if slot in now or slot not in credential_slots(new)}
-        yield from parameter_changes(self._values, holder, was, now, sites, credential_slots(old))
+        was = {
+            slot: parameter
+            for slot, parameter in was.items()
+            if slot in now or slot not in credential_slots(new)
+        }
+        yield from parameter_changes(self._differ, holder, was, now, sites, credential_slots(old))
 
     def _is_copy(self, old: Operation, new: Operation) -> bool:
-        parts = [(old.node[key], new.node[key]) for key in _PROMISING]
+        parts = [(old.node[key], new.node[key]) for key in _COMPARED_KEYS]
         parts.append((old.path_item["parameters"], new.path_item["parameters"]))
         is_placed_alike = self._inherit_alike and (old.path, old.unread) == (new.path, new.unread)
-        return is_placed_alike and all(self._values.copies.are(*each) for each in parts)
+        return is_placed_alike and all(self._differ.copies.are(*nodes) for nodes in parts)
 
     def _body_changes(self, holder: Holder, old: Body, new: Body) -> Iterator[Occurrence]:
         sites = old.site, new.site
@@ -149,40 +165,44 @@ class Changes:
         elif new.content == () and old.content != ():
             yield holder.removed("body", sites, "body", narrows=True, widens=old.required is True)
         else:
-            yield from holder.need("body", sites, old.required, new.required)
-            yield from content_changes(self._values, holder, old, new, success=holder.flow == "received")
+            yield from holder.required_changes("body", sites, old.required, new.required)
+            yield from content_changes(self._differ, holder, old, new, success=holder.flow == "received")
 
 
 def _webhooks(contract: Contract) -> dict[str, Operation]:
-    return {each.name: each for operations in contract.webhooks.values() for each in operations}
+    return {
+        operation.name: operation for operations in contract.webhooks.values() for operation in operations
+    }
 
 
-def _keyed_alike(old: list[Operation], new: list[Operation]) -> tuple[dict[str, Operation], ...]:
-    """A callback is its method and URL. Its name only tells apart those that share both."""
-    shared = {each.name for each in old} & {each.name for each in new}
+def _keyed_callbacks(old: list[Operation], new: list[Operation]) -> tuple[dict[str, Operation], ...]:
+    """Key each callback by its method and URL. Its name only tells apart those that share both."""
+    shared = {callback.name for callback in old} & {callback.name for callback in new}
     keyed: tuple[dict[str, Operation], ...] = {}, {}
     for side, callbacks in zip(keyed, (old, new), strict=True):
         taken: Counter[str] = Counter()
-        for each in callbacks:
-            taken[key := f"{each.method} {each.path} {each.name if each.name in shared else ''}"] += 1
-            side[f"{key} {taken[key]}"] = each
+        for callback in callbacks:
+            taken[
+                key := f"{callback.method} {callback.path} {callback.name if callback.name in shared else ''}"
+            ] += 1
+            side[f"{key} {taken[key]}"] = callback
     return keyed
 
 
 def _slots(operation: Operation, variables: list[str], other: Operation) -> Slots:
-    """The parameters to compare with those of the other side."""
+    """Return the parameters to compare with those of the `other` operation."""
     site = operation.node.site
     slots = {slot_of("path", name, variables): Parameter(name, "path", site, True) for name in variables}
     # OpenAPI 3 says by other means what Swagger does with a parameter such as `Content-Type`.
     ignored = {slot_of("header", name, []) for name in other.version.ignored_headers}
-    for each in operation.promises.parameters:
-        slot = slot_of(each.location, each.name, variables)
-        if slot not in ignored and (each.location != "path" or each.name in variables):
-            slots[slot] = each
+    for parameter in operation.promises.parameters:
+        slot = slot_of(parameter.location, parameter.name, variables)
+        if slot not in ignored and (parameter.location != "path" or parameter.name in variables):
+            slots[slot] = parameter
     return slots
 
 
-def _renaming(holder: Holder, old: Operation, new: Operation) -> Iterator[Occurrence]:
+def _operation_id_changes(holder: Holder, old: Operation, new: Operation) -> Iterator[Occurrence]:
     was, now = old.node["operationId"], new.node["operationId"]
     if was.value is not None and was.value != now.value:
         sites, before = (was.site, (now if now.value else new.node).site), f"operationId {was.value}"
@@ -196,30 +216,34 @@ def _renaming(holder: Holder, old: Operation, new: Operation) -> Iterator[Occurr
 
 
 def _slash_changes(holder: Holder, old: Route, new: Route) -> Iterator[Occurrence]:
+    """Yield a change for each path variable that gained or lost the right to hold slashes."""
     if len(old.variables) != len(new.variables):
         return
     sites = old.operation.node.site, new.operation.node.site
     for at, (was, now) in enumerate(zip(old.layout.variables, new.layout.variables, strict=True)):
         if (had := was.glob == MANY) != (has := now.glob == MANY):
-            before, after = ("any number of segments" if each else "one segment" for each in (had, has))
+            before, after = ("any number of segments" if is_many else "one segment" for is_many in (had, has))
             variable = holder._replace(name=f"path parameter {now.name}", slot=f"path {at}")
             yield variable.change(
                 "parameter", "changed", sites, before, after, f"now holds {after}", narrows=had, widens=has
             )
 
 
-def response_changes(values: Values, within: Holder, old: Promises, new: Promises) -> Iterator[Occurrence]:
+def response_changes(
+    differ: SchemaDiffer, within: Holder, old: Promises, new: Promises
+) -> Iterator[Occurrence]:
+    """Yield the changes in the statuses that an operation answers with, and in each response."""
     was, now = old.responses, new.responses
     successes = _successes(was), _successes(now)
     # A `default` that stood for errors does not take the place of a success that goes.
     kept = successes[1] - {"default"} if "default" in was.keys() - successes[0] else successes[1]
-    pairs = dict.fromkeys((key, _covering(now, key, successes[0], kept)) for key in was)
-    added = dict.fromkeys((_covering(was, key, *successes[::-1]), key) for key in now)
+    pairs = dict.fromkeys((key, _covering_status(now, key, successes[0], kept)) for key in was)
+    added = dict.fromkeys((_covering_status(was, key, *successes[::-1]), key) for key in now)
     for before, after in sorted(pairs | added, key=str):
-        holder = within._replace(name=f"response {after or before}", answer=Answer(before, after))
+        holder = within._replace(name=f"response {after or before}", response_key=ResponseKey(before, after))
         if before and after:
-            yield from _changed(
-                values,
+            yield from _single_response_changes(
+                differ,
                 holder,
                 was[before],
                 now[after],
@@ -228,7 +252,7 @@ def response_changes(values: Values, within: Holder, old: Promises, new: Promise
         elif after:
             sites = old.responses_site, now[after].listed_at
             yield holder.added("status", sites, f"status {after}", success=after in successes[1])
-        elif before and not any(key == before for key, _ in added):  # else a range became some of its members
+        elif before and not any(key == before for key, _ in added):  # A range may have been split.
             sites = was[before].listed_at, new.responses_site
             if new.unread_responses is not None:
                 yield holder.undecided("status", sites, new.unread_responses)
@@ -239,25 +263,28 @@ def response_changes(values: Values, within: Holder, old: Promises, new: Promise
 
 
 def _successes(responses: dict[str, DeclaredResponse]) -> set[str]:
-    """An operation with no 2xx succeeds by a redirect, a change of protocol or its default."""
+    """Return the statuses that mean success. With no 2xx, that is a 3xx, a 1xx or the `default`."""
     classes = ({key for key in responses if key.startswith(start)} for start in ("2", "3", "1", "default"))
     return next(filter(None, classes), set())
 
 
-def _covering(
+def _covering_status(
     responses: dict[str, DeclaredResponse], key: str, own: set[str], theirs: set[str]
 ) -> str | None:
-    """Beside a success, `default` stands for errors, and for no success that comes or goes."""
+    """Return the key of the response that applies to a status, given the successes of each side.
+
+    Beside a success, `default` stands for errors, so it does not cover a success that is added or removed.
+    """
     fallback = "default" if key not in own or "default" in theirs else key
-    return next((each for each in (key, f"{key[0]}XX", fallback) if each in responses), None)
+    return next((candidate for candidate in (key, f"{key[0]}XX", fallback) if candidate in responses), None)
 
 
-def _changed(
-    values: Values, holder: Holder, old: DeclaredResponse, new: DeclaredResponse, *, success: bool
+def _single_response_changes(
+    differ: SchemaDiffer, holder: Holder, old: DeclaredResponse, new: DeclaredResponse, *, success: bool
 ) -> Iterator[Occurrence]:
-    yield from content_changes(values, holder, old.body, new.body, success=success)
-    yield from parameter_changes(values, holder, _headers(old), _headers(new), (old.body.site, new.body.site))
+    yield from content_changes(differ, holder, old.body, new.body, success=success)
+    yield from parameter_changes(differ, holder, _headers(old), _headers(new), (old.body.site, new.body.site))
 
 
 def _headers(response: DeclaredResponse) -> Slots:
-    return {slot_of("header", each.name, []): each for each in response.headers}
+    return {slot_of("header", header.name, []): header for header in response.headers}

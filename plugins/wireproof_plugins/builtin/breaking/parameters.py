@@ -1,4 +1,4 @@
-"""Changes in the parameters of a request, and in the headers of a response."""
+"""Finds the changes in the parameters of a request, and in the headers of a response."""
 
 from collections.abc import Collection, Iterator, Mapping
 
@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from wireproof import Site, Unknown
 from wireproof_plugins.builtin.breaking.compatibility.effects import Effect
 from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence, Sites, slot_of
-from wireproof_plugins.builtin.breaking.schemas import Values, Written, schema_changes
+from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer, Written, schema_changes
 from wireproof_plugins.builtin.breaking.subjects import Part
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.http.syntax import is_json_type
@@ -21,18 +21,21 @@ Slots = Mapping[str, Parameter]
 
 
 def parameter_changes(
-    values: Values, within: Holder, old: Slots, new: Slots, owners: Sites, implied: Collection[str] = ()
+    differ: SchemaDiffer, within: Holder, old: Slots, new: Slots, owners: Sites, implied: Collection[str] = ()
 ) -> Iterator[Occurrence]:
-    """`implied` are the slots that the old contract had clients fill, though not as parameters."""
-    old, new = _unspread(values, old, new), _unspread(values, new, old)
-    part: Part = "header" if within.answer else "parameter"
+    """Yield the changes between two sets of parameters or headers.
+
+    `implied` are the slots that clients already filled for the old contract's security schemes.
+    """
+    old, new = _expand_objects(differ, old, new), _expand_objects(differ, new, old)
+    part: Part = "header" if within.response_key else "parameter"
     for slot in sorted(old.keys() | new.keys()):
         was, now = old.get(slot), new.get(slot)
         either = now or old[slot]
-        name = f"{within.name} header {either.name}" if within.answer else either.label
+        name = f"{within.name} header {either.name}" if within.response_key else either.label
         holder = within._replace(name=name, slot=slot)
         if was and now:
-            yield from _changed(values, holder, part, was, now)
+            yield from _single_parameter_changes(differ, holder, part, was, now)
         elif isinstance(either.required, Unknown):
             yield holder.undecided(
                 part, (owners[0], either.site) if now else (either.site, owners[1]), either.required
@@ -48,56 +51,63 @@ def parameter_changes(
 
 
 def style_changes(
-    values: Values,
+    differ: SchemaDiffer,
     holder: Holder,
     encodings: tuple[Encoding, Encoding],
     schemas: tuple[Schema | None, Schema | None],
     sites: Sites,
 ) -> Iterator[Occurrence]:
-    was, now = (values.outline(each).types - {"null"} for each in schemas)
+    was, now = (differ.outline(schema).types - {"null"} for schema in schemas)
     for type_ in sorted(was & now) or ["string"]:
-        if (before := spelling(encodings[0], type_)) != (after := spelling(encodings[1], type_)):
-            yield _restyled(holder, sites, before, after)
+        if (before := _describe_style(encodings[0], type_)) != (
+            after := _describe_style(encodings[1], type_)
+        ):
+            yield _style_change(holder, sites, before, after)
             return
     for before, after in zip(*map(_inner_delimiters, schemas), strict=False):
         if before != after:
             words = (
-                f"inner {spelling(Encoding('simple', False, each), 'array')}" for each in (before, after)
+                f"inner {_describe_style(Encoding('simple', False, delimiter), 'array')}"
+                for delimiter in (before, after)
             )
-            yield _restyled(holder, sites, *words)
+            yield _style_change(holder, sites, *words)
 
 
 def emptiness_changes(
-    values: Values, holder: Holder, encodings: tuple[Encoding, Encoding], schema: Schema | None, sites: Sites
+    differ: SchemaDiffer,
+    holder: Holder,
+    encodings: tuple[Encoding, Encoding],
+    schema: Schema | None,
+    sites: Sites,
 ) -> Iterator[Occurrence]:
-    """`schema` is the new one."""
+    """Yield a change if a value may no longer be empty. `schema` is the new one."""
     old, new = encodings
     if not old.allow_empty or new.allow_empty:
         return
-    if new.empty_forbidden_at or not values.outline(schema).accepts(""):
+    if new.empty_forbidden_at or not differ.outline(schema).accepts(""):
         words = "allowEmptyValue", "no allowEmptyValue", "may no longer be empty"
         yield holder.change("constraint", "changed", sites, *words, narrows=True)
 
 
 def _inner_delimiters(schema: Schema | None) -> Iterator[str]:
-    """Swagger gives each array within an array its own."""
+    """Yield the delimiter of each nested array, which Swagger sets for each level."""
     while schema and (schema := schema.parts.get("items")) and schema.delimiter and "items" in schema.parts:
         yield schema.delimiter
 
 
-def _changed(
-    values: Values, holder: Holder, part: Part, old: Parameter, new: Parameter
+def _single_parameter_changes(
+    differ: SchemaDiffer, holder: Holder, part: Part, old: Parameter, new: Parameter
 ) -> Iterator[Occurrence]:
     sites, schemas = (old.site, new.site), (_schema_of(old), _schema_of(new))
     if old.location != "path":
-        yield from holder.need(part, sites, old.required, new.required)
-    yield from holder.deprecation(part, sites, old.deprecated, new.deprecated)
+        yield from holder.required_changes(part, sites, old.required, new.required)
+    yield from holder.deprecation_changes(part, sites, old.deprecated, new.deprecated)
     before, after = _document_type(old), _document_type(new)
     if before == after == "":
-        yield from style_changes(values, holder, (old.encoding, new.encoding), schemas, sites)
-    elif before != after and not values.outline(schemas[0]).types <= {"number", "boolean", "null"}:
-        yield _restyled(holder, sites, before or "a style", after or "a style")
-    yield from emptiness_changes(values, holder, (old.encoding, new.encoding), schemas[1], sites)
+        yield from style_changes(differ, holder, (old.encoding, new.encoding), schemas, sites)
+    elif before != after and not differ.outline(schemas[0]).types <= {"number", "boolean", "null"}:
+        yield _style_change(holder, sites, before or "a style", after or "a style")
+    yield from emptiness_changes(differ, holder, (old.encoding, new.encoding), schemas[1], sites)
     if old.encoding.allow_reserved and not new.encoding.allow_reserved:
         yield holder.removed("style", sites, "allowReserved", "loses allowReserved")
     is_paired = old.encoding.style == "deepObject" or (
@@ -105,21 +115,21 @@ def _changed(
     )
     received_as = after if holder.flow == "sent" else before
     written: Written = "json" if received_as == "JSON" else "text" if is_paired else "joined text"
-    effects = values.effects(holder, schemas, sites, written)
+    effects = differ.effects(holder, schemas, sites, written)
     if old.location == "path":
-        effects = [each for each in effects if not _is_about_emptiness(each)]
-    # Swagger has a parameter be its own schema, and its deprecation is noted above.
+        effects = [effect for effect in effects if not _is_about_emptiness(effect)]
+    # In Swagger a parameter is its own schema, and its deprecation was reported above.
     yield from schema_changes(
         holder,
         [
-            each
-            for each in effects
-            if each.difference.keyword != "deprecated" or each.difference.path or not new.deprecated
+            effect
+            for effect in effects
+            if effect.difference.keyword != "deprecated" or effect.difference.path or not new.deprecated
         ],
     )
 
 
-def _restyled(holder: Holder, sites: Sites, before: str, after: str) -> Occurrence:
+def _style_change(holder: Holder, sites: Sites, before: str, after: str) -> Occurrence:
     return holder.change(
         "style",
         "changed",
@@ -133,7 +143,7 @@ def _restyled(holder: Holder, sites: Sites, before: str, after: str) -> Occurren
 
 
 def _is_about_emptiness(effect: Effect) -> bool:
-    """A path's variable is never empty, whatever its schema says."""
+    """True if `minLength: 1` was added or removed. A path variable is never empty in any case."""
     difference = effect.difference
     return not difference.path and {difference.before, difference.after} == {(), ("minLength", "1")}
 
@@ -147,17 +157,17 @@ def _document_type(parameter: Parameter) -> str:
     return "JSON" if is_json_type(name) else "" if name == "text/plain" else name
 
 
-def _unspread(values: Values, own: Slots, other: Slots) -> Slots:
-    """An exploded object that the other side lacks is compared as the parameters that it is on the wire."""
+def _expand_objects(differ: SchemaDiffer, own: Slots, other: Slots) -> Slots:
+    """Replace each exploded object that the other side lacks by the query parameters that it is sent as."""
     slots = dict(own)
     for slot, parameter in own.items():
         outline = (
-            values.outline(parameter.schema) if slot not in other and parameter.location == "query" else None
+            differ.outline(parameter.schema) if slot not in other and parameter.location == "query" else None
         )
         if parameter.schema and outline and outline.properties and is_spread(parameter.encoding, outline):
             del slots[slot]
-            surely = in_place([parameter.schema], certain=True)
-            required = {name for each in surely for name in each.assertions.get("required", ())}
+            applied = in_place([parameter.schema], certain=True)
+            required = {name for schema in applied for name in schema.assertions.get("required", ())}
             for name, member in outline.properties.items():
                 site: Site = member.roots[0].node.site
                 need = parameter.required if name in required else False
@@ -168,8 +178,8 @@ def _unspread(values: Values, own: Slots, other: Slots) -> Slots:
     return slots
 
 
-def spelling(encoding: Encoding, type_: str) -> str:
-    """How a value of a type is written. Two styles that write it alike have the same words."""
+def _describe_style(encoding: Encoding, type_: str) -> str:
+    """Describe how a value of a type is written. Two styles that write it alike get the same words."""
     style, delimiter = encoding.style, encoding.delimiter
     prefix = f"{style} style" if style in ("label", "matrix") else ""
     if type_ not in ("array", "object"):

@@ -1,4 +1,4 @@
-"""Finds the new operation that serves the calls to each old one, whatever its variables are named."""
+"""Pairs each old operation with the new one that serves its calls, and finds the changes in their servers."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -18,16 +18,20 @@ _SLOT = "{*}"
 
 
 class Successors(NamedTuple):
+    """The new routes that serve the calls of an old one."""
+
     routes: list[Route]
-    """One, unless its servers have gone different ways."""
+    """There is one, unless the old route's servers now lead to different operations."""
     lost: list[Base]
-    """The base paths under which none is served."""
+    """The base paths under which the calls are no longer served."""
 
 
 class Pairing:
+    """Pairs the routes of two contracts by method and URL, whatever their variables are named."""
+
     def __init__(self, old: Contract, new: Contract) -> None:
         self.old, self.new = (
-            [each for each in routes_of(contract, frozenset()) if _is_declared(each, contract)]
+            [route for route in routes_of(contract, frozenset()) if _is_declared(route, contract)]
             for contract in (old, new)
         )
         self._by_address: dict[Hashable, list[Route]] = {}
@@ -38,36 +42,45 @@ class Pairing:
                 self._by_address.setdefault(_key(route, base), []).append(route)
 
     def successors(self, route: Route) -> Successors:
-        """A part of the path may move between the server and the key in `paths`."""
+        """Find the successors of an old route.
+
+        A part of its path may have moved to or from the server's URL.
+        """
         found: dict[Base, Route | None] = {}
-        namesakes = self._by_path.get(_key(route), [])
+        same_path = self._by_path.get(_key(route), [])
         for base in bases_of(route.servers):
-            serving = (each for each in namesakes if any(_has_base(it, base) for it in each.servers))
-            found[base] = _likest(route, self._by_address.get(_key(route, base)) or list(serving))
-        routes = {each.operation: each for each in found.values() if each}
+            serving = (
+                candidate
+                for candidate in same_path
+                if any(_has_base(server, base) for server in candidate.servers)
+            )
+            found[base] = _most_similar(route, self._by_address.get(_key(route, base)) or list(serving))
+        routes = {successor.operation: successor for successor in found.values() if successor}
         return Successors(
-            list(routes.values()) or list(filter(None, [_likest(route, namesakes)])),
-            [base for base, each in found.items() if not each],
+            list(routes.values()) or list(filter(None, [_most_similar(route, same_path)])),
+            [base for base, successor in found.items() if not successor],
         )
 
     def unread_path(self, route: Route) -> Route | None:
-        """The same path in the new contract, if its operations cannot be read."""
+        """Return the same path in the new contract, if its operations cannot be read."""
         return next(
             (
-                each
-                for each in self.new
-                if each.operation.method == ANY_METHOD and _path(each) == _path(route)
+                other
+                for other in self.new
+                if other.operation.method == ANY_METHOD and _path(other) == _path(route)
             ),
             None,
         )
 
-    def absorbing(self, route: Route) -> Route | None:
-        """A wider template that takes its calls, as `/pets/{name}` does those of `/pets/mine`.
+    def wider_route(self, route: Route) -> Route | None:
+        """Return a wider route that takes this one's calls, as `/pets/{name}` takes those of `/pets/mine`.
 
-        Its variables are in the order of the old ones, and then come those that the literals fill.
+        Its variables are in the order of the old ones, followed by those that the literal segments fill.
         """
         ours, bases = _path(route).split("/"), bases_of(route.servers)
-        for other in (each for each in self.new if each.operation.method == route.operation.method):
+        for other in (
+            candidate for candidate in self.new if candidate.operation.method == route.operation.method
+        ):
             theirs = _path(other).split("/")
             if len(ours) != len(theirs) or ours == theirs or bases_of(other.servers) != bases:
                 continue
@@ -81,12 +94,12 @@ class Pairing:
 
 
 def bases_of(servers: Iterable[Server]) -> list[Base]:
-    """A variable that may be anything counts as its default."""
+    """Return the base paths of some servers. A variable that may be anything counts as its default."""
     bases = {server.base for server in servers}
     return sorted({base for base in bases if not any("*" in segment for segment in base)} or bases)
 
 
-def spelled(base: Base) -> str:
+def spell_base(base: Base) -> str:
     return "/" + "/".join(base)
 
 
@@ -109,52 +122,59 @@ def _key(route: Route, base: Base = ()) -> Hashable:
     return route.operation.method, path.removesuffix("/") if _path(route) == "/" and base else path, marks
 
 
-def _likest(route: Route, twins: Sequence[Route]) -> Route | None:
-    if len(twins) < 2:
-        return twins[0] if twins else None
+def _most_similar(route: Route, candidates: Sequence[Route]) -> Route | None:
+    if len(candidates) < 2:
+        return candidates[0] if candidates else None
     own = route.operation
     return min(
-        twins,
-        key=lambda each: (each.operation.path != own.path, selectors_of(each.operation) != selectors_of(own)),
+        candidates,
+        key=lambda candidate: (
+            candidate.operation.path != own.path,
+            selectors_of(candidate.operation) != selectors_of(own),
+        ),
     )
 
 
 def _accepts(route: Route, filled: dict[str, str]) -> bool:
+    """True if the route's path parameters accept these values."""
     if route.operation.unread is not None:
         return False
-    parameters = (each for each in route.operation.promises.parameters if each.location == "path")
+    parameters = (
+        parameter for parameter in route.operation.promises.parameters if parameter.location == "path"
+    )
     inspectors = Inspectors("readOnly")
     return all(
-        ParameterReader(each, inspectors).in_text(filled[each.name]) == ()
-        for each in parameters
-        if each.name in filled
+        ParameterReader(parameter, inspectors).in_text(filled[parameter.name]) == ()
+        for parameter in parameters
+        if parameter.name in filled
     )
 
 
 def server_changes(old: Route, new: Route, lost: list[Base]) -> Iterator[Occurrence]:
+    """Yield the changes in the origins and base paths at which an operation is served."""
     if old.servers == new.servers:
         return
     holder, sites = (
         Holder(old.operation.name, "servers"),
         (_servers_site(old.operation), _servers_site(new.operation)),
     )
-    now = ", ".join(map(spelled, bases_of(new.servers)))
+    now = ", ".join(map(spell_base, bases_of(new.servers)))
     for base in lost:
-        before = f"base path {spelled(base)}"
+        before = f"base path {spell_base(base)}"
         summary = f"no longer have the {before}, and have {now}"
         yield replace(
             holder.change("base path", "removed", sites, before, f"base path {now}", summary, narrows=True),
             base=base,
         )
     for base in sorted({*bases_of(old.servers)} - {*bases_of(new.servers), *lost}):
-        if old.operation.path == new.operation.path:  # a variable that may be anything has a new default
-            before = f"default base path {spelled(base)}"
+        if old.operation.path == new.operation.path:  # An unconstrained variable has a new default.
+            before = f"default base path {spell_base(base)}"
             yield holder.change("default", "changed", sites, before, now, f"have {now} in place of {before}")
-    for origin in sorted({each.origin for each in old.servers if each.is_certain}):
-        if not any(each.serves(origin) for each in new.servers):
+    for origin in sorted({server.origin for server in old.servers if server.is_certain}):
+        if not any(server.serves(origin) for server in new.servers):
             yield holder.removed("origin", sites, f"server {origin}", f"no longer have {origin}")
-    for origin in sorted({each.origin for each in new.servers if each.is_certain}):
-        if not any(each.serves(origin) for each in old.servers):
+    for origin in sorted({server.origin for server in new.servers if server.is_certain}):
+        if not any(server.serves(origin) for server in old.servers):
             yield holder.added("origin", sites, f"server {origin}", f"now have {origin}")
 
 
@@ -165,4 +185,4 @@ def _servers_site(operation: Operation) -> Site:
         for owner in (operation.node, operation.path_item, root)
         for key in ("servers", "basePath", "host")
     )
-    return next((each for each in written if each.value), root).site
+    return next((node for node in written if node.value), root).site

@@ -1,4 +1,4 @@
-"""`breaking`, for every door."""
+"""Judges a change of contract, for the command, the agent tool and the mutation harness."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from wireproof import Engine, Evidence, InputError, Ledger, Report, Rulebook
-from wireproof_plugins.builtin.breaking.occurrences import Cause, causes_of, subjects_of
+from wireproof_plugins.builtin.breaking.occurrences import EditGroup, group_by_edit, subjects_of
 from wireproof_plugins.builtin.breaking.operations import Changes
 from wireproof_plugins.builtin.breaking.subjects import ContractChange, Usage
 from wireproof_plugins.lib.base.text import counted
@@ -31,24 +31,27 @@ def judge_change(
     servers: Sequence[str] = (),
     **workers: Any,
 ) -> Report:
+    """Judge every change from `old` to `new`. With `traffic`, each also counts the calls that it affects."""
     was, now = old.contract(), new.contract()
     changes = Changes(was, now)
-    causes = causes_of(occurrences := list(changes))
+    groups = group_by_edit(occurrences := list(changes))
     drift = Report(coverage={"complete": True})
     locate: Callable[[int], Evidence] = partial(Evidence, "")
     if traffic:
-        from wireproof_plugins.builtin.breaking.traffic import weigh
+        from wireproof_plugins.builtin.breaking.traffic import count_affected_calls
 
-        drift, locate = weigh(engine, causes, changes.pairing, old, new, traffic, servers, **workers)
+        drift, locate = count_affected_calls(
+            engine, groups, changes.pairing, old, new, traffic, servers, **workers
+        )
     ledger = Ledger(rulebook)
-    old_sites = old.with_lines(was, {each.first.sites[0] for each in causes})
-    new_sites = new.with_lines(now, {each.first.sites[1] for each in causes})
-    for cause, subject in zip(causes, subjects_of(causes), strict=True):
-        before, after = old_sites[cause.first.sites[0]], new_sites[cause.first.sites[1]]
+    old_sites = old.with_lines(was, {group.first.sites[0] for group in groups})
+    new_sites = new.with_lines(now, {group.first.sites[1] for group in groups})
+    for group, subject in zip(groups, subjects_of(groups), strict=True):
+        before, after = old_sites[group.first.sites[0]], new_sites[group.first.sites[1]]
         subject = replace(subject, site=after, old_file=before.file, old_line=before.line or 1)
-        ledger.record_whole(_weighed(subject, cause, drift) if traffic else subject, cause.seen)
-    changed = {each.change.operation for each in occurrences}
-    if same := tuple(each.name for each in was.operations if each.name not in changed):
+        ledger.record_whole(_with_usage(subject, group, drift) if traffic else subject, group.seen)
+    changed = {occurrence.change.operation for occurrence in occurrences}
+    if same := tuple(operation.name for operation in was.operations if operation.name not in changed):
         holder = f"{counted(len(same), 'operation')} with no change"
         ledger.record_whole(
             ContractChange(operation="", part="operation", edit="none", holder=holder, operations=same)
@@ -57,16 +60,17 @@ def judge_change(
     return report.with_outcomes(report.outcomes + drift.findings)
 
 
-def _weighed(change: ContractChange, cause: Cause, drift: Report) -> ContractChange:
-    usage = Usage(cause.seen.count, Coverage.of(drift).complete and not cause.may_be_met_unseen)
+def _with_usage(change: ContractChange, group: EditGroup, drift: Report) -> ContractChange:
+    """Add to a change what the recorded calls show of it."""
+    usage = Usage(group.seen.count, Coverage.of(drift).complete and not group.may_affect_unseen)
     if usage.calls and change.doubt and change.flow == "sent" and change.part in ("constraint", "format"):
-        change = replace(change, narrows=True, doubt=None)  # the calls are the proof
+        change = replace(change, narrows=True, doubt=None)  # The recorded calls prove the break.
     met = f"; {counted(usage.calls, 'recorded call')}" if usage.calls else ""
     return replace(change, usage=usage, summary=change.summary + met)
 
 
 def judge_sample(engine: Engine, rulebook: Rulebook, sample: Any) -> Report:
-    """The sample has the contracts `old` and `new`, and may have `traffic`: exchanges by name."""
+    """Judge a pack's sample: the contracts `old` and `new`, and perhaps exchanges under `traffic`."""
     from wireproof_plugins.lib.traffic.har_writer import har_of
 
     if not (isinstance(sample, dict) and {"old", "new"} <= sample.keys()):

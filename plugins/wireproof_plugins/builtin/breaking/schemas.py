@@ -1,4 +1,4 @@
-"""Compares the schemas of two contracts, with all work shared between their operations."""
+"""Compares the schemas of two contracts, and puts the differences into words."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -7,37 +7,43 @@ from typing import Any, Literal, NamedTuple
 from msgspec.structs import replace
 
 from wireproof import Site, Unknown
-from wireproof_plugins.builtin.breaking.compatibility.channels import AsText, Directed, Travel
+from wireproof_plugins.builtin.breaking.compatibility.channels import Channel, DirectedComparer, TextChannel
 from wireproof_plugins.builtin.breaking.compatibility.copies import Copies
-from wireproof_plugins.builtin.breaking.compatibility.counterexamples import Witness
+from wireproof_plugins.builtin.breaking.compatibility.counterexamples import Counterexample
 from wireproof_plugins.builtin.breaking.compatibility.effects import Effect, Effects
-from wireproof_plugins.builtin.breaking.compatibility.inclusion import HEADS, NEW, OLD
-from wireproof_plugins.builtin.breaking.compatibility.scalars import FURTHER_FORMATS
+from wireproof_plugins.builtin.breaking.compatibility.inclusion import NEW, OLD, PARENT_KEYWORDS
+from wireproof_plugins.builtin.breaking.compatibility.scalars import UNASSERTED_FORMATS
 from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence
 from wireproof_plugins.builtin.breaking.subjects import Edit, Part
 from wireproof_plugins.lib.base.json_values import canonical_json
-from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import File, Node
 from wireproof_plugins.lib.schema.outline import Outline, Outlines
 from wireproof_plugins.lib.schema.validation import Validators
 from wireproof_plugins.lib.schema_diff.comparing import Types
-from wireproof_plugins.lib.schema_diff.differences import Rest, SchemaDifference
+from wireproof_plugins.lib.schema_diff.differences import (
+    Rest,
+    SchemaDifference,
+    describe_types,
+    describe_values,
+)
 from wireproof_plugins.lib.schema_diff.fingerprints import Side
 from wireproof_plugins.lib.schema_diff.value_sets import TYPES
 
-_SHOWN, _LONGEST = 5, 48
+_LONGEST = 48
 _XML = Unknown("the names and nesting of XML elements are not compared", cause="xml")
 
 Written = Literal["json", "text", "joined text"]
 
 
-class Values:
+class SchemaDiffer:
+    """Compares the schemas of two contracts, and shares the work between their operations."""
+
     def __init__(self, old: Contract, new: Contract) -> None:
         self._schemas = old.version.schemas, new.version.schemas
-        for each in self._schemas:
-            each.formats = (*each.formats, *FURTHER_FORMATS)
+        for schemas in self._schemas:
+            schemas.formats = (*schemas.formats, *UNASSERTED_FORMATS)
         self._sides = Side(self._schemas[0]), Side(self._schemas[1])
         self.copies = Copies(*self._schemas)
         self.read_alike = self._sides[0].reads_like(self._sides[1])
@@ -45,8 +51,8 @@ class Values:
             "sent": Outlines(Validators("readOnly")),
             "received": Outlines(Validators("writeOnly")),
         }
-        self._comparison = cache(
-            lambda flow: Directed(*self._sides, self.copies, self._outlines[flow].validators)
+        self._comparer = cache(
+            lambda flow: DirectedComparer(*self._sides, self.copies, self._outlines[flow].validators)
         )
         self._effects = cache(self._new_effects)
 
@@ -61,7 +67,7 @@ class Values:
         written: Written,
         types: Types = None,
     ) -> list[Effect]:
-        """`sites` hold the schemas. One that is absent admits anything."""
+        """Compare two schemas. An absent one admits anything, and is placed at its entry in `sites`."""
         if schemas == (None, None):
             return []
         old, new = (
@@ -80,13 +86,13 @@ class Values:
         return schema_changes(holder, self.effects(holder, schemas, sites, written))
 
     def _new_effects(self, flow: str, written: Written) -> Effects:
-        comparison = self._comparison(flow)
-        travel = (
-            Travel(comparison)
+        comparer = self._comparer(flow)
+        channel = (
+            Channel(comparer)
             if written == "json"
-            else AsText(comparison, self._outlines[flow], joins=written == "joined text")
+            else TextChannel(comparer, self._outlines[flow], joins=written == "joined text")
         )
-        return Effects(travel, OLD if flow == "sent" else NEW)
+        return Effects(channel, OLD if flow == "sent" else NEW)
 
 
 class _Words(NamedTuple):
@@ -100,9 +106,12 @@ class _Words(NamedTuple):
 def schema_changes(
     holder: Holder, effects: Sequence[Effect], *, is_xml: bool = False
 ) -> Iterator[Occurrence]:
-    # A property that comes or goes, and so changes what is required or allowed, is one edit.
-    harmful = {each.difference.path for each in effects if isinstance(each.harm, Witness)}
-    gone = {each.difference.path: each.difference for each in effects if each.difference.kind == "removed"}
+    """Yield one change for each edit among the effects."""
+    # Adding or removing a property also changes what is required or allowed, but it is one edit.
+    harmful = {effect.difference.path for effect in effects if isinstance(effect.harm, Counterexample)}
+    gone = {
+        effect.difference.path: effect.difference for effect in effects if effect.difference.kind == "removed"
+    }
     for difference, harm in effects:
         path = difference.path
         if difference.keyword == "xml":
@@ -111,17 +120,17 @@ def schema_changes(
         if harm is None and path in harmful and difference.kind in ("added", "required"):
             continue
         if path in gone and difference.kind in ("removed", "required", "type"):
-            if (path in harmful) != isinstance(harm, Witness) or (
+            if (path in harmful) != isinstance(harm, Counterexample) or (
                 harm is None and difference.kind != "removed"
             ):
                 continue
             difference = gone[path]._replace(narrows=difference.narrows, widens=difference.widens)
-        if words := _words(difference):
+        if words := _describe(difference):
             yield _occurrence(holder, difference, harm, words)
 
 
 def _occurrence(holder: Holder, difference: SchemaDifference, harm: Any, words: _Words) -> Occurrence:
-    is_proven = isinstance(harm, Witness)
+    is_proven = isinstance(harm, Counterexample)
     narrows, widens = (
         (is_proven, difference.widens) if holder.flow == "sent" else (difference.narrows, is_proven)
     )
@@ -140,12 +149,12 @@ def _occurrence(holder: Holder, difference: SchemaDifference, harm: Any, words: 
         was_closed=was_closed,
         doubt=harm.reason if isinstance(harm, Unknown) else None,
     )
-    # Calls are judged as `drift` judges them.
-    is_unseen = difference.keyword == "format" and not FURTHER_FORMATS.keys().isdisjoint(difference.after)
+    # Recorded calls are judged as `drift` judges them, and it does not assert these formats.
+    is_unseen = difference.keyword == "format" and not UNASSERTED_FORMATS.keys().isdisjoint(difference.after)
     return replace(occurrence, path=difference.path, is_unrecorded=is_unseen)
 
 
-def _words(difference: SchemaDifference) -> _Words | None:
+def _describe(difference: SchemaDifference) -> _Words | None:
     before, after, keyword = difference.before, difference.after, difference.keyword
     name = difference.path[-1] if difference.path else ""
     match difference.kind:
@@ -159,19 +168,20 @@ def _words(difference: SchemaDifference) -> _Words | None:
                 return _Words("property", "changed", *needs, f"now requires {name}")
             return _Words("property", "changed", needs[1], needs[0], f"no longer requires {name}")
         case "type":
-            return _retyped(difference)
+            return _describe_type_change(difference)
         case "values":
-            return _relisted(difference)
+            return _describe_enum_change(difference)
         case "bound":
-            return _replaced("constraint", " ".join(before), " ".join(after))
+            return _describe_replacement("constraint", " ".join(before), " ".join(after))
         case "multiple" | "pattern":
             part: Part = "format" if keyword == "format" and before and after else "constraint"
-            return _replaced(
-                part, *(f"{keyword} {_listed(each)}" if each else "" for each in (before, after))
+            return _describe_replacement(
+                part, *(f"{keyword} {_listed(values)}" if values else "" for values in (before, after))
             )
         case "unique":
-            return _replaced(
-                "constraint", *(keyword if each else "" for each in (difference.widens, difference.narrows))
+            return _describe_replacement(
+                "constraint",
+                *(keyword if is_unique else "" for is_unique in (difference.widens, difference.narrows)),
             )
         case "alternative":
             if difference.narrows:
@@ -179,19 +189,19 @@ def _words(difference: SchemaDifference) -> _Words | None:
                     "constraint", "changed", "an alternative", "none like it", "loses an alternative"
                 )
             return _Words("constraint", "changed", "no such alternative", "a new one", "is a new alternative")
-        case "heir":
-            return _replaced(
-                "constraint", *(f"subtype {each[0]}" if each else "" for each in (before, after))
+        case "subtype":
+            return _describe_replacement(
+                "constraint", *(f"subtype {tags[0]}" if tags else "" for tags in (before, after))
             )
-        case "remark":
-            return _remarked(difference)
-    keyword = HEADS.get(keyword, keyword) or "schema"
+        case "annotation":
+            return _describe_annotation_change(difference)
+    keyword = PARENT_KEYWORDS.get(keyword, keyword) or "schema"
     return _Words(
         "constraint", "changed", f"the old {keyword}", f"the new {keyword}", f"changes what {keyword} admits"
     )
 
 
-def _replaced(part: Part, before: str, after: str) -> _Words:
+def _describe_replacement(part: Part, before: str, after: str) -> _Words:
     if before and after:
         return _Words(part, "changed", before, after, f"has {after} in place of {before}")
     edit: Edit = "changed" if part == "constraint" else "added" if after else "removed"
@@ -205,12 +215,12 @@ def _replaced(part: Part, before: str, after: str) -> _Words:
     )
 
 
-def _retyped(difference: SchemaDifference) -> _Words:
+def _describe_type_change(difference: SchemaDifference) -> _Words:
     was, now = difference.before, difference.after
     before, after, name = _types(was), _types(now), difference.path[-1:]
     if name and not (was and now) and (name[0] is Rest.PROPERTIES or isinstance(name[0], str)):
         what = "other properties" if name[0] is Rest.PROPERTIES else name[0]
-        before, after = (f"{what} {'allowed' if each else 'forbidden'}" for each in (was, now))
+        before, after = (f"{what} {'allowed' if types else 'forbidden'}" for types in (was, now))
         summary = f"{'now' if now else 'no longer'} allows {what}"
     elif {*was} ^ {*now} == {"null"}:
         summary = "may now be null" if difference.widens else "may no longer be null"
@@ -220,15 +230,10 @@ def _retyped(difference: SchemaDifference) -> _Words:
 
 
 def _types(types: tuple[str, ...]) -> str:
-    if len(types) == len(TYPES):
-        return "anything"
-    return (
-        " or ".join(each for each in TYPES if each in types and (each != "integer" or "number" not in types))
-        or "nothing"
-    )
+    return describe_types(sorted(types, key=TYPES.index), " or ", anything="anything", nothing="nothing")
 
 
-def _relisted(difference: SchemaDifference) -> _Words:
+def _describe_enum_change(difference: SchemaDifference) -> _Words:
     was, now = set(difference.before), set(difference.after)
     if not was:
         words = "any value", f"only {_listed(now)}", f"is now limited to {_listed(now)}"
@@ -241,7 +246,7 @@ def _relisted(difference: SchemaDifference) -> _Words:
     return _Words("constraint", "changed", *words)
 
 
-def _remarked(difference: SchemaDifference) -> _Words | None:
+def _describe_annotation_change(difference: SchemaDifference) -> _Words | None:
     was, now, keyword = difference.before, difference.after, difference.keyword
     if keyword == "deprecated":
         is_new = True in now and True not in was
@@ -250,28 +255,33 @@ def _remarked(difference: SchemaDifference) -> _Words | None:
             if is_new
             else None
         )
-    if keyword == "discriminator":  # Swagger gives the property's name alone
-        if now and (lost := _mapped(was) - _mapped(now)):
+    if keyword == "discriminator":  # Swagger gives only the property's name.
+        if now and (lost := _mapped_tags(was) - _mapped_tags(now)):
             tags = f"discriminator value {_listed(lost)}"
             return _Words("discriminator", "changed", tags, f"no {tags}", f"loses {tags}")
         was, now = (
-            tuple(it.get("propertyName") if isinstance(it, dict) else it for it in each)
-            for each in (was, now)
+            tuple(
+                discriminator.get("propertyName") if isinstance(discriminator, dict) else discriminator
+                for discriminator in side
+            )
+            for side in (was, now)
         )
-    before, after = (f"{keyword} {_listed(map(canonical_json, each))}" if each else "" for each in (was, now))
+    before, after = (
+        f"{keyword} {_listed(map(canonical_json, values))}" if values else "" for values in (was, now)
+    )
     if canonical_json(list(was)) == canonical_json(list(now)):
         return None
-    return _replaced("default" if keyword == "default" else "discriminator", before, after)
+    return _describe_replacement("default" if keyword == "default" else "discriminator", before, after)
 
 
-def _mapped(discriminators: tuple[Any, ...]) -> set[str]:
-    """The values that say other than the name of their schema, which needs no mapping."""
-    mappings = (each.get("mapping") for each in discriminators if isinstance(each, dict))
-    pairs = (pair for each in mappings if isinstance(each, dict) for pair in each.items())
+def _mapped_tags(discriminators: tuple[Any, ...]) -> set[str]:
+    """Return the discriminator values that need a mapping, because they differ from their schema's name."""
+    mappings = (
+        discriminator.get("mapping") for discriminator in discriminators if isinstance(discriminator, dict)
+    )
+    pairs = (pair for mapping in mappings if isinstance(mapping, dict) for pair in mapping.items())
     return {tag for tag, target in pairs if tag != str(target).rpartition("/")[2]}
 
 
 def _listed(texts: Iterable[str]) -> str:
-    return some_of(
-        [text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..." for text in sorted(texts)], _SHOWN
-    )
+    return describe_values(texts, lambda text: text if len(text) <= _LONGEST else f"{text[:_LONGEST]}...")

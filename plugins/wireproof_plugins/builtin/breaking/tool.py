@@ -13,6 +13,6 @@ def wireproof_breaking(engine: Engine, arguments: Json) -> Json:
     run = ToolRun(engine, "breaking", arguments, takes_contract=False)
     files = (readable_file(arguments[field], field) for field in ("old", "new"))
     old, new = (ContractSource.of_file(file, allowed_roots()) for file in files)
-    traffic = run.traffic() if "traffic" in arguments else []  # the config's would soften failures unasked
+    traffic = run.traffic() if "traffic" in arguments else []  # The config's would soften failures.
     rulebook = breaking_rulebook(engine, run.setting("packs"))
     return run.answer(judge_change(engine, rulebook, old, new, traffic, run.setting("servers"), jobs=1))

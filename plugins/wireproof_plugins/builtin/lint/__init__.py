@@ -1,1 +1,1 @@
-"""The parts of one contract, as subjects."""
+"""`wireproof lint`: what makes one contract wrong or uncheckable."""

@@ -1,11 +1,13 @@
-"""Operations, parameters, responses and properties as subjects, for rules of style."""
+"""Builds subjects from the operations, parameters, responses and properties of a contract, for rules of
+style.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from wireproof import Subject, Unknown
-from wireproof_plugins.builtin.lint.objects import Entry
+from wireproof_plugins.builtin.lint.objects import ContractObject
 from wireproof_plugins.builtin.lint.subjects import (
     ContractOperation,
     ContractParameter,
@@ -22,20 +24,22 @@ from wireproof_plugins.lib.schema.outline import Outlines
 from wireproof_plugins.lib.schema.validation import Validators
 
 
-class Declarations:
-    def __init__(self, contract: Contract, entries: Sequence[Entry]) -> None:
+class DeclarationBuilder:
+    def __init__(self, contract: Contract, entries: Sequence[ContractObject]) -> None:
         self._contract, self._entries = contract, entries
-        self._operations = [each for each in contract.operations if each.unread is None]
+        self._operations = [operation for operation in contract.operations if operation.unread is None]
         self._outlines = Outlines(Validators("readOnly"))
-        self._nodes = {each.node.site: each.node for each in entries}
+        self._nodes = {entry.node.site: entry.node for entry in entries}
 
     def operations(self) -> Iterator[Subject]:
-        twins, path_twins = _twins(self._contract)
+        twins, path_twins = _ambiguous_routes(self._contract)
         named: dict[str | None, list[str]] = {}
         for operation in self._operations:
             node, promises = operation.node, operation.promises
             namesakes = named.setdefault(identifier := _text(node.get("operationId")), [])
-            in_path = tuple(each.name for each in promises.parameters if each.location == "path")
+            in_path = tuple(
+                parameter.name for parameter in promises.parameters if parameter.location == "path"
+            )
             yield ContractOperation(
                 operation=operation.name,
                 site=node.site,
@@ -44,11 +48,13 @@ class Declarations:
                 operation_id=identifier,
                 summary=_text(node.get("summary")),
                 description=_text(node.get("description")),
-                tags=tuple(str(each.value) for each in node["tags"].items()),
+                tags=tuple(str(tag.value) for tag in node["tags"].items()),
                 deprecated=promises.deprecated,
                 statuses=tuple(promises.responses),
                 request_media_types=_media_types(promises.body),
-                security=tuple(" + ".join(scheme.name for scheme in each) for each in promises.security),
+                security=tuple(
+                    " + ".join(scheme.name for scheme in schemes) for schemes in promises.security
+                ),
                 path_variables=_variables(operation, in_path),
                 path_parameters=in_path if promises.unread_parameters is None else promises.unread_parameters,
                 twins=tuple(sorted(twins.get(operation.name, ()))),
@@ -59,48 +65,48 @@ class Declarations:
 
     def parameters(self) -> Iterator[Subject]:
         for operation in self._operations:
-            for each in operation.promises.parameters:
+            for parameter in operation.promises.parameters:
                 yield ContractParameter(
                     operation=operation.name,
-                    site=each.site,
-                    name=each.name,
-                    location=each.location,
-                    required=each.required,
-                    deprecated=each.deprecated,
-                    description=self._description(each),
-                    **self._typed(each.media.schema if each.media else each.schema),
+                    site=parameter.site,
+                    name=parameter.name,
+                    location=parameter.location,
+                    required=parameter.required,
+                    deprecated=parameter.deprecated,
+                    description=self._description(parameter),
+                    **self._typed(parameter.media.schema if parameter.media else parameter.schema),
                 )
 
     def responses(self) -> Iterator[Subject]:
         for operation in self._operations:
-            for status, each in operation.promises.responses.items():
+            for status, response in operation.promises.responses.items():
                 yield ContractResponse(
                     operation=operation.name,
-                    site=each.listed_at,
+                    site=response.listed_at,
                     method=operation.method,
                     status=status,
-                    description=self._description(each.body),
-                    media_types=_media_types(each.body),
-                    headers=tuple(header.name.lower() for header in each.headers),
+                    description=self._description(response.body),
+                    media_types=_media_types(response.body),
+                    headers=tuple(header.name.lower() for header in response.headers),
                 )
 
     def properties(self) -> Iterator[Subject]:
         for _, _, owner, schema in self._entries:
             listed = schema.parts.get("properties", {}) if schema else {}
             beside = in_place([schema], certain=True) if listed else ()
-            required = {name for each in beside for name in each.assertions.get("required", ())}
-            for name, each in listed.items():
+            required = {name for applied in beside for name in applied.assertions.get("required", ())}
+            for name, member in listed.items():
                 yield ContractProperty(
                     operation=owner,
-                    site=each.node.site,
+                    site=member.node.site,
                     name=name,
-                    path=name_of(each.node.site).path.removeprefix("."),
+                    path=name_of(member.node.site).path.removeprefix("."),
                     required=name in required,
-                    deprecated=_said(each, "deprecated") is True,
-                    description=_text(_said(each, "description")),
-                    read_only=_said(each, "readOnly") is True,
-                    write_only=_said(each, "writeOnly") is True,
-                    **self._typed(each),
+                    deprecated=_keyword_value(member, "deprecated") is True,
+                    description=_text(_keyword_value(member, "description")),
+                    read_only=_keyword_value(member, "readOnly") is True,
+                    write_only=_keyword_value(member, "writeOnly") is True,
+                    **self._typed(member),
                 )
 
     def _description(self, owner: Any) -> str | None:
@@ -108,11 +114,11 @@ class Declarations:
 
     def _typed(self, schema: Schema | None) -> dict[str, Any]:
         types = tuple(sorted(self._outlines.of(schema).types))
-        return {"types": types, "format": _text(schema and _said(schema, "format"))}
+        return {"types": types, "format": _text(schema and _keyword_value(schema, "format"))}
 
 
-def _twins(contract: Contract) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
-    """By operation, and by path where the methods differ. A type of parameter does not tell paths apart."""
+def _ambiguous_routes(contract: Contract) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
+    """Return the ambiguous routes: by operation where the methods are equal, and otherwise by path."""
     router = Router(contract)
     pairs = router.ambiguous_pairs()
     alike: dict[Any, list[Route]] = {}
@@ -125,9 +131,11 @@ def _twins(contract: Contract) -> tuple[dict[str, set[str]], dict[str, set[str]]
             or route.operation in contract.bare_paths
         ):
             earlier = alike.setdefault(
-                (route.layout.texts, tuple(each[1:3] for each in route.layout.variables)), []
+                (route.layout.texts, tuple(variable[1:3] for variable in route.layout.variables)), []
             )
-            pairs += [(each.operation, route.operation) for each in earlier if each.servers & route.servers]
+            pairs += [
+                (other.operation, route.operation) for other in earlier if other.servers & route.servers
+            ]
             earlier.append(route)
     pairs = [(one, other) for one, other in pairs if one.path != other.path]
     clashing = {(one.path, other.path) for one, other in pairs if one.method == other.method}
@@ -140,9 +148,9 @@ def _twins(contract: Contract) -> tuple[dict[str, set[str]], dict[str, set[str]]
     return by_operation, by_path
 
 
-def _said(schema: Schema, keyword: str) -> Any:
-    """By the schema itself, or else by one that it is made of."""
-    values = (each.node.get(keyword) for each in in_place([schema], certain=True))
+def _keyword_value(schema: Schema, keyword: str) -> Any:
+    """Return a keyword's value in the schema itself, or else in one that always applies with it."""
+    values = (applied.node.get(keyword) for applied in in_place([schema], certain=True))
     return next((value for value in values if value is not None), None)
 
 
@@ -151,10 +159,10 @@ def _text(value: Any) -> str | None:
 
 
 def _media_types(body: Body) -> tuple[str, ...] | Unknown:
-    return body.content if isinstance(body.content, Unknown) else tuple(each.name for each in body.content)
+    return body.content if isinstance(body.content, Unknown) else tuple(media.name for media in body.content)
 
 
 def _variables(operation: Operation, declared: tuple[str, ...]) -> tuple[str, ...]:
-    """A catch-all has no name. Some generators also put variables in the query of a path's key."""
-    names = [each.name for each in operation.template.layouts[0].variables if each.name]
+    """Return the named variables of a path. Some generators also put variables in the query of its key."""
+    names = [variable.name for variable in operation.template.layouts[0].variables if variable.name]
     return tuple(dict.fromkeys((*names, *(name for name in declared if f"{{{name}}}" in operation.path))))

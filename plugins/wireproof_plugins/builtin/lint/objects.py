@@ -1,4 +1,4 @@
-"""Every object of a contract, used or not, in whichever file it stands."""
+"""Walks every object of a contract, used or not, in whichever file it is."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from wireproof_plugins.lib.schema.nodes import Node
 
 _VALUED = {"schema": "schema", "content": "*media", "examples": "*example"}
 _COMPONENTS = {"parameters": "*parameter", "responses": "*response"}
-# What each kind of object holds, by key. `*` stands for a list or a mapping of them.
+# This says what each kind of object holds, by key. `*` stands for a list or a mapping of them.
 _HELD = {
     "document": _COMPONENTS
     | dict.fromkeys(("paths", "x-ms-paths", "webhooks", "x-webhooks"), "*path")
@@ -32,25 +32,29 @@ _HELD = {
 }
 
 
-class Entry(NamedTuple):
+class ContractObject(NamedTuple):
+    """One object of a contract, such as an operation, a parameter or a schema."""
+
     kind: str
     node: Node
     owner: str
-    """The operation or the component that it is written in; empty for the rest."""
+    """The operation or component that the object is written in, or empty if there is none."""
     schema: Schema | None = None
 
 
 def operations_of(contract: Contract) -> list[Operation]:
-    """With the webhooks and the callbacks."""
-    webhooks = (each for operations in contract.webhooks.values() for each in operations)
-    callbacks = (each for operation in contract.operations for each in contract.callbacks(operation))
+    """Return all the operations, with the webhooks and the callbacks."""
+    webhooks = (webhook for operations in contract.webhooks.values() for webhook in operations)
+    callbacks = (callback for operation in contract.operations for callback in contract.callbacks(operation))
     return [*contract.operations, *webhooks, *callbacks]
 
 
-def entries_of(contract: Contract) -> Iterator[Entry]:
-    """Each once. What a `$ref` leads to has an entry of its own."""
-    names = {(each.node.file, each.node.pointer): each.name for each in operations_of(contract)}
-    pending, seen = [Entry("document", contract.version.root, "")], set()
+def objects_of(contract: Contract) -> Iterator[ContractObject]:
+    """Yield each object once. The target of a `$ref` is an object of its own."""
+    names = {
+        (operation.node.file, operation.node.pointer): operation.name for operation in operations_of(contract)
+    }
+    pending, seen = [ContractObject("document", contract.version.root, "")], set()
     while pending:
         kind, node, owner, _ = pending.pop()
         if node.value is None or (key := (kind, node.file, node.pointer)) in seen:
@@ -58,17 +62,17 @@ def entries_of(contract: Contract) -> Iterator[Entry]:
         seen.add(key)
         owner = names.get((node.file, node.pointer)) or name_of(node.site).component or owner
         schema = contract.version.schemas.at(node) if kind == "schema" else None
-        yield Entry(kind, node, owner, schema)
-        held = _within_schema(schema) if schema else _within(kind, node, contract)
-        pending += reversed([Entry(*each, owner) for each in held])
+        yield ContractObject(kind, node, owner, schema)
+        held = _subschemas(schema) if schema else _children(kind, node, contract)
+        pending += reversed([ContractObject(*child, owner) for child in held])
 
 
-def _within(kind: str, node: Node, contract: Contract) -> Iterator[tuple[str, Node]]:
+def _children(kind: str, node: Node, contract: Contract) -> Iterator[tuple[str, Node]]:
     if isinstance(reference := node.get("$ref"), str):
         if not isinstance(target := node.file.follow(reference), Unknown):
             yield kind, target
     elif kind == "callback":
-        yield from (("path", each) for each in _each(node))
+        yield from (("path", member) for member in _members(node))
     elif (
         kind in ("parameter", "header")
         and contract.version.schemas.dialect == "2.0"
@@ -76,20 +80,20 @@ def _within(kind: str, node: Node, contract: Contract) -> Iterator[tuple[str, No
     ):
         yield "schema", node
     if kind.startswith("*"):
-        yield from ((kind[1:], each) for each in _each(node) if reference is None)
+        yield from ((kind[1:], member) for member in _members(node) if reference is None)
     for key, held in _HELD.get(kind, {}).items():
         yield held, node[key]
 
 
-def _each(node: Node) -> list[Node]:
-    """Extensions may stand among paths and statuses."""
+def _members(node: Node) -> list[Node]:
+    """Return the members of a list or mapping, without the extensions that stand among paths and statuses."""
     is_extensible = node.pointer.endswith(("/paths", "/responses")) or "/callbacks/" in node.pointer
     members = node.members().items()
-    return node.items() or [each for key, each in members if not (is_extensible and key.startswith("x-"))]
+    return node.items() or [member for key, member in members if not (is_extensible and key.startswith("x-"))]
 
 
-def _within_schema(schema: Schema) -> Iterator[tuple[str, Node]]:
+def _subschemas(schema: Schema) -> Iterator[tuple[str, Node]]:
     for part in schema.parts.values():
-        yield from (("schema", each.node) for each in schemas_in(part))
+        yield from (("schema", subschema.node) for subschema in schemas_in(part))
     for key in ("$defs", "definitions"):
-        yield from (("schema", each) for each in schema.node[key].members().values())
+        yield from (("schema", definition) for definition in schema.node[key].members().values())

@@ -1,4 +1,4 @@
-"""What cannot be read in a contract. The readers that `drift` uses say so; this gathers what they say."""
+"""Finds the defects, references and examples in each operation and component of a contract."""
 
 import json
 from collections import defaultdict
@@ -9,13 +9,13 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from wireproof import Record, Site, Unknown
-from wireproof_plugins.builtin.lint.objects import Entry, operations_of
+from wireproof_plugins.builtin.lint.objects import ContractObject, operations_of
 from wireproof_plugins.builtin.lint.subjects import (
     ContractPart,
     Defect,
     Reference,
+    RequiredScheme,
     Sample,
-    SchemeUse,
     StrayKeyword,
 )
 from wireproof_plugins.lib.base.json_values import steps_of
@@ -37,8 +37,8 @@ from wireproof_plugins.lib.schema.nodes import ENDLESS, REMOTE, Node, Unreadable
 _LISTS = "references", "defects", "stray_keywords", "contradictions", "samples", "scheme_uses"
 _LOCATIONS = "path", "query", "header", "cookie"
 
-Doubts = Iterator[tuple[Site, object]]
-"""Facts that are unknown if the contract is at fault, and where each is written."""
+LocatedFacts = Iterator[tuple[Site, object]]
+"""Facts that are unknown if the contract has a defect, each with where it is written."""
 
 _KEYWORDS = sorted(
     {*ASSERTIONS, *APPLICATORS, "type", "format", "default", "nullable", "readOnly", "writeOnly", "$ref"}
@@ -46,11 +46,11 @@ _KEYWORDS = sorted(
 
 
 def problem_of(fact: object) -> str | None:
-    """Nothing for a known fact, or for one that is unknown through no fault of the contract."""
+    """Return the defect of the contract that makes a fact unknown, or `None` if there is none."""
     return fact.problem if isinstance(fact, Unreadable) else None
 
 
-def reference_of(entry: Entry) -> Iterator[Reference]:
+def reference_of(entry: ContractObject) -> Iterator[Reference]:
     node = entry.node
     if isinstance(text := node.get("$ref"), str):
         target = entry.schema.target if entry.schema else node.file.follow(text)
@@ -73,41 +73,43 @@ def stray_keywords(schema: Schema) -> Iterator[StrayKeyword]:
 def _misspelt(key: str) -> str:
     if key in _KEYWORDS or key.startswith("x-") or key in ("additionalItems", "dependencies"):
         return ""
-    by_lower_case = {each.lower(): each for each in _KEYWORDS}
+    by_lower_case = {keyword.lower(): keyword for keyword in _KEYWORDS}
     return "".join(map(by_lower_case.__getitem__, get_close_matches(key.lower(), by_lower_case, 1, 0.85)))
 
 
-def operation_doubts(operation: Operation) -> Doubts:
+def _operation_facts(operation: Operation) -> LocatedFacts:
     yield operation.node.site, operation.unread
     if operation.unread is None:
         promises = operation.promises
         yield operation.node.site, promises.unread_parameters
         yield promises.responses_site, promises.unread_responses
-        yield from _of_message(promises.parameters, promises.body)
+        yield from _message_facts(promises.parameters, promises.body)
         for response in promises.responses.values():
-            yield from _of_message(response.headers, response.body)
+            yield from _message_facts(response.headers, response.body)
 
 
-def _of_message(parameters: tuple[Parameter, ...], body: Body) -> Doubts:
-    for each in parameters:
-        yield from ((each.site, fact) for fact in (each.required, each.encoding.defect))
+def _message_facts(parameters: tuple[Parameter, ...], body: Body) -> LocatedFacts:
+    for parameter in parameters:
+        yield from ((parameter.site, fact) for fact in (parameter.required, parameter.encoding.defect))
     yield from ((body.site, fact) for fact in (body.required, body.content))
     for media in () if isinstance(body.content, Unknown) else body.content:
         # Asked for a type that it cannot cover, the selection tells whether its name is one at all.
         facts = (
             media.unread,
             select_media([media], "none/none"),
-            *(each.defect for each in media.encodings.values()),
+            *(encoding.defect for encoding in media.encodings.values()),
         )
         yield from ((media.site, fact) for fact in facts)
 
 
-class Samples:
+class SampleChecker:
+    """Validates examples and defaults against their own schemas."""
+
     def __init__(self, contract: Contract) -> None:
         self._version = contract.version
         self._directions = Inspectors("writeOnly"), Inspectors("readOnly")
 
-    def of(self, entry: Entry) -> Iterator[Sample]:
+    def of(self, entry: ContractObject) -> Iterator[Sample]:
         kind, node, _, own = entry
         if own:
             for key in sorted(own.written.keys() & {"default", "example"}):
@@ -116,8 +118,8 @@ class Samples:
                     node[key],
                     self._breaches(own, own.written[key]),
                 )
-            for each in node["examples"].items() if "examples" in own.written else ():
-                yield _sample("example", each, self._breaches(own, each.value))
+            for example in node["examples"].items() if "examples" in own.written else ():
+                yield _sample("example", example, self._breaches(own, example.value))
         elif schema := self._version.schemas.optional(node["schema"]):
             for media_type, example in _examples(kind, node):
                 found = self._breaches(schema, example.value)
@@ -125,19 +127,21 @@ class Samples:
                     yield _sample("example", example, found)
 
     def _breaches(self, schema: Schema, value: Any) -> Breaches:
-        """An example may be of a request or of a response, and so lack what only the other has."""
+        """Return the breaches that the value has both as a request and as a response."""
         try:
             text = encode(value)
         except UnicodeEncodeError:
             return Unknown("the value holds half of a surrogate pair", cause="lone-surrogate")
-        outbound, inbound = (each.validators.of(schema) for each in self._directions)
+        outbound, inbound = (inspectors.validators.of(schema) for inspectors in self._directions)
         if isinstance(found := outbound.breaches(text), Unknown) or not found:
             return found
         others = inbound.breaches(text)
-        return others if isinstance(others, Unknown) else tuple(each for each in found if each in others)
+        return (
+            others if isinstance(others, Unknown) else tuple(breach for breach in found if breach in others)
+        )
 
-    def _may_be_written_out(self, entry: Entry, schema: Schema, media_type: str, value: Any) -> bool:
-        """Whether the example may show a conforming value as it is on the wire."""
+    def _may_be_written_out(self, entry: ContractObject, schema: Schema, media_type: str, value: Any) -> bool:
+        """True if the example may be a valid value in the form that it has on the wire."""
         if entry.kind in ("parameter", "header") and isinstance(value, str | int | float):
             text = str(value) if isinstance(value, str | float) else json.dumps(value)
             location: Any = entry.node.get("in") if entry.node.get("in") in _LOCATIONS else "header"
@@ -157,9 +161,9 @@ def _sample(kind: Literal["example", "default"], node: Node, breaches: Breaches)
 
 
 def _examples(kind: str, node: Node) -> Iterator[tuple[str, Node]]:
-    """Each with its media type."""
-    if kind == "response":  # of Swagger
-        yield from ((media_type_of(name), each) for name, each in node["examples"].members().items())
+    """Yield each example of an object, with its media type."""
+    if kind == "response":  # Swagger lists a response's examples by media type.
+        yield from ((media_type_of(name), example) for name, example in node["examples"].members().items())
         return
     media_type = media_type_of(steps_of(node.pointer)[-1]) if node.pointer else ""
     if isinstance(node.value, dict) and "example" in node.value:
@@ -169,19 +173,19 @@ def _examples(kind: str, node: Node) -> Iterator[tuple[str, Node]]:
             yield from ((media_type, example[key]) for key in ("value", "dataValue") if key in example.value)
 
 
-def parts_of(contract: Contract, entries: Sequence[Entry]) -> Iterator[ContractPart]:
+def parts_of(contract: Contract, entries: Sequence[ContractObject]) -> Iterator[ContractPart]:
     found: dict[str, dict[str, dict[Any, None]]] = defaultdict(lambda: {name: {} for name in _LISTS})
     sites: dict[str, Site] = {}
-    samples = Samples(contract)
+    samples = SampleChecker(contract)
     for entry in entries:
         sites.setdefault(entry.owner, entry.node.site)
         for name, record in _records(contract, entry, samples):
             found[_owner(record.site, entry.owner)][name][record] = None
     # A `$ref` that leads nowhere also spoils what holds it, and is reported once.
-    told = {each.problem for lists in found.values() for each in lists["references"]}
-    for owner, site, fact in _doubts(contract, entries):
-        if (problem := problem_of(fact)) and problem not in told:
-            told.add(problem)
+    reported = {reference.problem for lists in found.values() for reference in lists["references"]}
+    for owner, site, fact in _readability_facts(contract, entries):
+        if (problem := problem_of(fact)) and problem not in reported:
+            reported.add(problem)
             found[_owner(site, owner)]["defects"][Defect(problem, place=site.pointer, site=site)] = None
     for owner in sorted(found.keys() | sites.keys()):
         lists: dict[str, Any] = {name: tuple(records) for name, records in found[owner].items()}
@@ -192,33 +196,37 @@ def _owner(site: Site | None, holder: str) -> str:
     return (site and name_of(site).component) or holder
 
 
-def _records(contract: Contract, entry: Entry, samples: Samples) -> Iterator[tuple[str, Record]]:
-    yield from (("references", each) for each in reference_of(entry))
-    yield from (("samples", each) for each in samples.of(entry))
+def _records(
+    contract: Contract, entry: ContractObject, samples: SampleChecker
+) -> Iterator[tuple[str, Record]]:
+    yield from (("references", record) for record in reference_of(entry))
+    yield from (("samples", record) for record in samples.of(entry))
     if entry.schema:
-        yield from (("stray_keywords", each) for each in stray_keywords(entry.schema))
-        yield from (("contradictions", each) for each in _contradictions(entry.schema))
+        yield from (("stray_keywords", record) for record in stray_keywords(entry.schema))
+        yield from (("contradictions", record) for record in _contradictions(entry.schema))
     elif entry.kind in ("document", "operation"):
-        yield from (("scheme_uses", each) for each in _scheme_uses(contract, entry.node))
+        yield from (("scheme_uses", record) for record in _scheme_uses(contract, entry.node))
 
 
 def _contradictions(schema: Schema) -> Iterator[Defect]:
-    """All that refer to such a schema give the same one."""
+    """Yield why no value can meet a schema. All schemas that refer to it give the same defect."""
     for found in contradictions_in(schema).values():
         yield Defect(found.problem, place=found.site.pointer, site=found.site)
 
 
-def _scheme_uses(contract: Contract, owner: Node) -> Iterator[SchemeUse]:
+def _scheme_uses(contract: Contract, owner: Node) -> Iterator[RequiredScheme]:
     for alternative in owner["security"].items():
         for name, node in alternative.members().items():
-            yield SchemeUse(name, name in contract.version.schemes, place=node.pointer, site=node.site)
+            yield RequiredScheme(name, name in contract.version.schemes, place=node.pointer, site=node.site)
 
 
-def _doubts(contract: Contract, entries: Sequence[Entry]) -> Iterator[tuple[str, Site, object]]:
+def _readability_facts(
+    contract: Contract, entries: Sequence[ContractObject]
+) -> Iterator[tuple[str, Site, object]]:
     for entry in entries:
         if schema := entry.schema:
-            yield from ((entry.owner, schema.node.site, each.unknown) for each in schema.all_defects())
+            yield from ((entry.owner, schema.node.site, defect.unknown) for defect in schema.all_defects())
     for name, scheme in contract.version.schemes.items():
         yield "", contract.version.scheme_definitions()[name].site, scheme.location
     for operation in operations_of(contract):
-        yield from ((operation.name, site, fact) for site, fact in operation_doubts(operation))
+        yield from ((operation.name, site, fact) for site, fact in _operation_facts(operation))

@@ -39,7 +39,7 @@ class Sample(Located, frozen=True):
     """How it breaks its schema, in a request and in a response alike."""
 
 
-class SchemeUse(Located, frozen=True):
+class RequiredScheme(Located, frozen=True):
     scheme: str
     """The name that a security requirement gives."""
     defined: bool
@@ -59,7 +59,7 @@ class ContractPart(Subject, frozen=True):
     """Schemas that no value can meet, other than `false` and `not: {}`."""
     samples: tuple[Sample, ...]
     """Its examples and defaults that have a schema."""
-    scheme_uses: tuple[SchemeUse, ...]
+    scheme_uses: tuple[RequiredScheme, ...]
     """The security schemes that it asks for."""
 
 

@@ -1,1 +1,1 @@
-"""What an MCP server offers, and how that changed since it was approved."""
+"""`wireproof surface` and `wireproof diff`: what an MCP server offers, and how that has changed."""

@@ -1,4 +1,4 @@
-"""`wireproof surface`."""
+"""The command `wireproof surface`."""
 
 import signal
 from dataclasses import replace
@@ -9,7 +9,7 @@ from msgspec import to_builtins
 
 from wireproof import Engine, InputError, Ledger, UnreachableError, load_document
 from wireproof_plugins.builtin.surface.client.session import CAPABILITIES
-from wireproof_plugins.builtin.surface.client.targets import Target, configured_targets
+from wireproof_plugins.builtin.surface.client.targets import McpTarget, configured_targets
 from wireproof_plugins.builtin.surface.migrations import warn_of_missing_capabilities
 from wireproof_plugins.builtin.surface.servers import Surface
 from wireproof_plugins.lib.command.delivery import Delivery
@@ -64,7 +64,7 @@ def surface(
     No tool is ever called. Warnings are hints for a reviewer. Changes fail the run only with --fail-on drift.
     """
     from wireproof_plugins.builtin.surface.client.recording import record
-    from wireproof_plugins.builtin.surface.comparison import KINDS, PACK, Comparison, surface_report
+    from wireproof_plugins.builtin.surface.comparison import KINDS, PACK, SurfaceComparison, surface_report
     from wireproof_plugins.builtin.surface.text_report import SurfaceText, text_sections
 
     if sum(map(bool, (command, url, tools, mcp_config))) != 1:
@@ -75,18 +75,20 @@ def surface(
         raise click.UsageError("--input goes with --mcp-config")
     if headers and not url:
         raise click.UsageError("--header goes with --url")
-    rulebook, approved = engine.rulebook(packs, KINDS, [PACK]), _approved(delivery)
+    rulebook, approved = engine.rulebook(packs, KINDS, [PACK]), _approved_surface(delivery)
 
     problems: list[str] = []
     if tools:
         seen = Surface.from_tool_list(load_document(tools), str(tools))
     else:
         targets = (
-            configured_targets(mcp_config, _inputs(inputs)) if mcp_config else [_given(command, url, headers)]
+            configured_targets(mcp_config, _parse_inputs(inputs))
+            if mcp_config
+            else [_target_from_options(command, url, headers)]
         )
         for address in filter(None, (target.url for target in targets)):
             delivery.require_in_scope(address)
-        _unwind_when_told_to_stop()
+        _raise_on_termination()
         # What a server lists may depend on the client, so it is asked as it was for the baseline.
         seen, problems = record(targets, timeout, CAPABILITIES if approved is None else approved.client)
         if approved:
@@ -96,7 +98,9 @@ def surface(
         if problems and delivery.write_baseline:
             warn(f"{delivery.write_baseline} is not written, as a server failed")
             delivery = replace(delivery, write_baseline=None)
-        comparison = None if approved is None else Comparison(rulebook, approved, seen, delivery.graded)
+        comparison = (
+            None if approved is None else SurfaceComparison(rulebook, approved, seen, delivery.graded)
+        )
         if comparison:
             report = comparison.report(seen).with_details(
                 drift=to_builtins(comparison.changes), notes=comparison.notes
@@ -113,7 +117,7 @@ def surface(
     return status
 
 
-def _approved(delivery: Delivery) -> Surface | None:
+def _approved_surface(delivery: Delivery) -> Surface | None:
     if delivery.baseline is None:
         return None
     if "surface" not in delivery.baseline.recorded:
@@ -123,24 +127,27 @@ def _approved(delivery: Delivery) -> Surface | None:
     return Surface.from_json(delivery.baseline.recorded["surface"], "--baseline")
 
 
-def _inputs(given: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in each for each in given):
+def _parse_inputs(given: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in assignment for assignment in given):
         raise click.UsageError("--input takes ID=VALUE")
-    return dict(each.split("=", 1) for each in given)
+    return dict(assignment.split("=", 1) for assignment in given)
 
 
-def _given(command: tuple[str, ...], url: str | None, headers: tuple[str, ...]) -> Target:
+def _target_from_options(command: tuple[str, ...], url: str | None, headers: tuple[str, ...]) -> McpTarget:
     if command:
-        target = Target(command=command[0], args=list(command[1:]))
+        target = McpTarget(command=command[0], args=list(command[1:]))
     else:
         fields = (header.partition(":") for header in headers)
-        target = Target(url=url, headers={name if colon else "": value for name, colon, value in fields})
+        target = McpTarget(url=url, headers={name if colon else "": value for name, colon, value in fields})
     target.check("the server")
     return target
 
 
-def _unwind_when_told_to_stop() -> None:
-    """A server runs in a session of its own, which a signal to us does not reach."""
+def _raise_on_termination() -> None:
+    """Turn a termination signal into an exception, so that a server that we started is stopped too.
+
+    The server runs in a session of its own, which a signal to this process does not reach.
+    """
     for name in ("SIGTERM", "SIGHUP"):
         if name in signal.Signals.__members__ and signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
             signal.signal(signal.Signals[name], signal.default_int_handler)

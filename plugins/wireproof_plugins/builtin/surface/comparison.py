@@ -1,4 +1,4 @@
-"""A finding on the drift gate, as the entry and the line that Sealmark's readers know."""
+"""Pairs the servers of two surfaces, has the rules judge what differs, and lists the changes."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, Protocol, Self
@@ -6,16 +6,16 @@ from typing import Any, Literal, Protocol, Self
 from msgspec import Struct, field
 
 from wireproof import Engine, Evidence, InputError, Ledger, Outcome, Report, Rulebook, Sightings, Subject
-from wireproof_plugins.builtin.surface.facts import offer_subjects, server_subjects, sketch_subjects
-from wireproof_plugins.builtin.surface.sealmark import Sketch, ToolSketch
-from wireproof_plugins.builtin.surface.servers import Server, Surface, by_name
+from wireproof_plugins.builtin.surface.facts import offer_subjects, sealmark_subjects, server_subjects
+from wireproof_plugins.builtin.surface.sealmark import SealmarkServer, SealmarkTool
+from wireproof_plugins.builtin.surface.servers import McpServer, Surface, by_name
 from wireproof_plugins.builtin.surface.subjects import Listing, Offer, SchemaFacts, ServerFacts
-from wireproof_plugins.builtin.surface.texts import cut, server_place
+from wireproof_plugins.builtin.surface.texts import server_label, shorten
 from wireproof_plugins.lib.base.text import visible
 
 PACK = "tool-surface"
 KINDS = ("mcp_server", "mcp_listing", "mcp_item", "mcp_schema", "mcp_text")
-Recorded = Server | Sketch
+Recorded = McpServer | SealmarkServer
 
 Class = Literal["breaking", "notable", "info"]
 CLASSES: tuple[Class, ...] = ("breaking", "notable", "info")
@@ -33,6 +33,8 @@ _PUNCTUATION_FIRST = {ord(mark): rank for rank, mark in enumerate(" _-,;:!?.'\"(
 
 
 class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A finding on the drift gate, in the form that readers of Sealmark's diffs know."""
+
     server: str
     kind: str
     severity: Class
@@ -66,7 +68,7 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def counts(self) -> bool:
-        """Whether it trips the drift gate."""
+        """True if the change fails the drift gate."""
         return self.severity != "info"
 
     @property
@@ -77,13 +79,16 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return CLASSES.index(self.severity), self.server, collated, rank
 
 
-def line(label: str, text: str) -> str:
-    """One line that is safe on a terminal."""
+def safe_line(label: str, text: str) -> str:
+    """Return one labelled line that is safe to print on a terminal."""
     return f"{label}: {visible(' '.join(text.split()))}"
 
 
-def likeness(change: Change, finding: Outcome, subject: Subject) -> str:
-    """Names and hashes differ from change to change, and tell a reviewer nothing more in a long list."""
+def similarity(change: Change, finding: Outcome, subject: Subject) -> str:
+    """Return what a change has in common with those that can share its line.
+
+    Names and hashes are left out, as they tell a reviewer nothing more in a long list.
+    """
     if isinstance(subject, Listing) or change.kind in ("description-changed", "title-changed"):
         return change.kind.replace("-", " ")
     return finding.observed
@@ -98,15 +103,18 @@ class Servers(Protocol):
 
 
 def paired_names(before: Servers, after: Servers) -> dict[str, str]:
-    """Each earlier server's later name. Two lone servers are one server, whatever they are called."""
-    earlier, later = _named(before), _named(after)
+    """Map each earlier server's name to its later one. If each side has one server, the two are paired."""
+    earlier, later = _servers_by_name(before), _servers_by_name(after)
     if len(earlier) == len(later) == 1 and not before.failed and not after.failed:
         return dict(zip(earlier, later, strict=True))
     return {name: name for name in earlier if name in later}
 
 
-class Comparison:
-    """`grade` applies a team's own levels, so that the changes are classed as the gate will see them."""
+class SurfaceComparison:
+    """The changes between two surfaces.
+
+    `grade` applies a team's own levels, so that the changes are classed as the gate will see them.
+    """
 
     def __init__(
         self,
@@ -117,25 +125,25 @@ class Comparison:
     ) -> None:
         self._grade = grade
         self.changes: list[Change] = []
-        self.likeness: dict[Change, str] = {}
+        self.similarity: dict[Change, str] = {}
         """What each change has in common with others that can share its line."""
         self.notes: list[str] = []
         self._ledger = Ledger(rulebook)
         self._complete = True
-        earlier, later, pairs = _named(before), _named(after), paired_names(before, after)
+        earlier, later, pairs = _servers_by_name(before), _servers_by_name(after), paired_names(before, after)
         for name, old in earlier.items():
             if name in pairs:
                 self._compare(pairs[name] or name, old, later[pairs[name]])
             elif name in after.failed:
-                self._judge(name, [ServerFacts(operation=server_place(name), state="failed")])
+                self._judge(name, [ServerFacts(operation=server_label(name), state="failed")])
             else:
-                self._judge(name, [ServerFacts(operation=server_place(name), state="absent")])
+                self._judge(name, [ServerFacts(operation=server_label(name), state="absent")])
         for name, new in later.items():
             if name in pairs.values():
                 continue
-            if isinstance(before, Surface) and isinstance(new, Server):
+            if isinstance(before, Surface) and isinstance(new, McpServer):
                 self._note(name, "not in the baseline, so all that it offers is new")
-                self._judge(name, server_subjects(server_place(name), new.emptied(), new))
+                self._judge(name, server_subjects(server_label(name), new.emptied(), new))
             else:
                 self._leave_out(name, "not in the baseline, so nothing was compared")
         for name in (name for name in after.failed if name not in earlier):
@@ -145,27 +153,27 @@ class Comparison:
         self.changes.sort(key=lambda change: change.order)
 
     def report(self, surface: Surface) -> Report:
-        """Of the changes, and of the later `surface` itself."""
+        """Return the report on the changes, and on the later `surface` by itself."""
         return surface_report(self._ledger, surface, complete=self._complete)
 
     def _compare(self, name: str, old: Recorded, new: Recorded) -> None:
         if old.name and new.name and old.name != new.name:
-            self._note(name, f"was named {cut(old.name)}; compared as the same server")
-        if isinstance(old, Server) and isinstance(new, Server):
-            self._judge(name, server_subjects(server_place(name), old, new))
+            self._note(name, f"was named {shorten(old.name)}; compared as the same server")
+        if isinstance(old, McpServer) and isinstance(new, McpServer):
+            self._judge(name, server_subjects(server_label(name), old, new))
             if old.lists.keys() != new.lists.keys():
                 self._leave_out(name, "one side is a tool list, so only tools were compared")
         else:
-            self._compare_sketches(name, Sketch.of(old), Sketch.of(new))
-            if isinstance(old, Server) or isinstance(new, Server):
+            self._compare_sealmark_servers(name, SealmarkServer.of(old), SealmarkServer.of(new))
+            if isinstance(old, McpServer) or isinstance(new, McpServer):
                 self._leave_out(name, "one side is a Sealmark report, so only what it holds was compared")
         for was, now in _renames(old, new):
-            self._note(name, f"tool {cut(was)} may have been renamed to {cut(now)}")
+            self._note(name, f"tool {shorten(was)} may have been renamed to {shorten(now)}")
 
-    def _compare_sketches(self, name: str, old: Sketch, new: Sketch) -> None:
+    def _compare_sealmark_servers(self, name: str, old: SealmarkServer, new: SealmarkServer) -> None:
         only_baseline = old.names_only and not new.names_only
         remark = " (baseline has no tool surface: names and annotations only)" if only_baseline else ""
-        changes = self._judge(name, sketch_subjects(server_place(name), old, new), remark)
+        changes = self._judge(name, sealmark_subjects(server_label(name), old, new), remark)
         if old.names_only or new.names_only:
             self._leave_out(name, "a report has no tool surface: compared by names and annotations only")
         flagged = {change.tool for change in changes if change.counts}
@@ -181,22 +189,26 @@ class Comparison:
         for subject in subjects:
             self._ledger.record_whole(subject, Sightings(count=1))
             outcomes = self._ledger.rulebook.judge(subject)
-            found += [(each, subject) for each in outcomes if each.gate == "drift" and each.verdict != "PASS"]
+            found += [
+                (result, subject)
+                for result in outcomes
+                if result.gate == "drift" and result.verdict != "PASS"
+            ]
         report = Report(coverage={"complete": True}).with_outcomes(outcome for outcome, _ in found)
         graded = {finding.id: finding for finding in self._grade(report).findings}
         changes = []
         for outcome, subject in found:
             if finding := graded.get(outcome.id):
                 change = Change.of(
-                    finding, subject, cut(server), "" if isinstance(subject, ServerFacts) else remark
+                    finding, subject, shorten(server), "" if isinstance(subject, ServerFacts) else remark
                 )
                 changes.append(change)
-                self.likeness[change] = likeness(change, finding, subject)
+                self.similarity[change] = similarity(change, finding, subject)
         self.changes += changes
         return changes
 
     def _note(self, server: str, text: str) -> None:
-        self.notes.append(f"{server_place(server)}: {text}" if server else text)
+        self.notes.append(f"{server_label(server)}: {text}" if server else text)
 
     def _leave_out(self, server: str, why: str) -> None:
         self._complete = False
@@ -215,7 +227,7 @@ def _differ_in_client(before: Surface, after: Surface) -> bool:
 
 
 def pipeline(_engine: Engine, rulebook: Rulebook, document: Any) -> Report:
-    """Judges a pack's baseline: a stored surface under `after`, and perhaps one under `before`."""
+    """Judge a pack's sample: a stored surface under `after`, and perhaps one under `before`."""
     if not isinstance(document, dict) or "after" not in document:
         raise InputError(
             "a baseline for the pipeline 'surface' has the keys 'before' and 'after', or 'after' alone"
@@ -223,29 +235,29 @@ def pipeline(_engine: Engine, rulebook: Rulebook, document: Any) -> Report:
     after = Surface.from_json(document["after"], "after")
     if "before" not in document:
         return surface_report(Ledger(rulebook), after, complete=True)
-    return Comparison(rulebook, Surface.from_json(document["before"], "before"), after).report(after)
+    return SurfaceComparison(rulebook, Surface.from_json(document["before"], "before"), after).report(after)
 
 
-def _named(side: Servers) -> dict[str, Recorded]:
+def _servers_by_name(side: Servers) -> dict[str, Recorded]:
     return by_name((server.name, server) for server in side.servers)
 
 
 def _renames(old: Recorded, new: Recorded) -> Iterator[tuple[str, str]]:
-    """A tool that went and one that came, with one name in two styles or with one definition."""
-    before, after = _tool_marks(old, new), _tool_marks(new, old)
+    """Yield each removed tool with an added one that has its definition, or its name in another style."""
+    before, after = _tool_identities(old, new), _tool_identities(new, old)
     came = {mark: name for name, marks in after.items() for mark in marks}
     for name, marks in before.items():
         if matches := [came[mark] for mark in marks if mark in came]:
             yield name, matches[0]
 
 
-def _tool_marks(server: Recorded, other: Recorded) -> dict[str, list[Any]]:
-    """What could identify each tool that the other side lacks."""
-    kept = set(other.tools) if isinstance(other, Sketch) else {tool["name"] for tool in other.tools}
-    if isinstance(server, Sketch):
+def _tool_identities(server: Recorded, other: Recorded) -> dict[str, list[Any]]:
+    """Return what could identify each tool that the other side lacks."""
+    kept = set(other.tools) if isinstance(other, SealmarkServer) else {tool["name"] for tool in other.tools}
+    if isinstance(server, SealmarkServer):
         tools = [tool for name, tool in server.tools.items() if name not in kept]
     else:
-        tools = [ToolSketch.of(tool) for tool in server.tools if tool["name"] not in kept]
+        tools = [SealmarkTool.of(tool) for tool in server.tools if tool["name"] not in kept]
     return {
         tool.name: [
             "".join(filter(str.isalnum, tool.name.casefold())),

@@ -1,4 +1,4 @@
-"""What a comparison of two files gives."""
+"""Compares two files, each a report, a baseline, a tool list or a Sealmark report. It starts no server."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +7,14 @@ from typing import Any, NamedTuple
 from msgspec import Struct, ValidationError, convert, to_builtins
 
 from wireproof import Engine, InputError, Outcome, Report, View, load_document, validate
-from wireproof_plugins.builtin.surface.comparison import KINDS, PACK, Change, Comparison, line, paired_names
+from wireproof_plugins.builtin.surface.comparison import (
+    KINDS,
+    PACK,
+    Change,
+    SurfaceComparison,
+    paired_names,
+    safe_line,
+)
 from wireproof_plugins.builtin.surface.sealmark import (
     SealmarkCheck,
     SealmarkPack,
@@ -16,7 +23,7 @@ from wireproof_plugins.builtin.surface.sealmark import (
 )
 from wireproof_plugins.builtin.surface.servers import Surface
 from wireproof_plugins.builtin.surface.text_report import change_sections, text_sections
-from wireproof_plugins.builtin.surface.texts import cut
+from wireproof_plugins.builtin.surface.texts import shorten
 from wireproof_plugins.lib.command.baseline import (
     BASELINE_FORMAT,
     DRIFT,
@@ -34,6 +41,8 @@ _Moves = Iterator[tuple[dict[str, Any], tuple[str, ...]]]
 
 
 class Diff(Struct):
+    """The result of comparing two files."""
+
     format: str
     regressions: list[dict[str, Any]] = []
     improvements: list[str] = []
@@ -42,24 +51,24 @@ class Diff(Struct):
 
     @property
     def failed(self) -> bool:
-        """Whether there is a regression, or a breaking or notable change."""
+        """True if there is a regression, or a breaking or notable change."""
         return bool(self.regressions) or any(change.counts for change in self.drift)
 
     def to_json(self) -> dict[str, Any]:
-        """The document that `diff.schema.json` describes."""
+        """Return the document that `diff.schema.json` describes."""
         return dict(to_builtins(self))
 
 
-class _Side(NamedTuple):
+class _ComparedFile(NamedTuple):
     surface: Surface | SealmarkReport | None
     findings: Report | Baseline | None = None
 
 
 class Compared(NamedTuple):
     diff: Diff
-    likeness: dict[Change, str]
+    similarity: dict[Change, str]
     surfaces: tuple[Surface, Surface] | None
-    """If both sides hold a server's own text."""
+    """The two surfaces, if both files hold the servers' own text."""
 
 
 def diff_files(engine: Engine, before: Path, after: Path) -> Compared:
@@ -69,38 +78,38 @@ def diff_files(engine: Engine, before: Path, after: Path) -> Compared:
         has, lacks = (after, before) if old.surface is None else (before, after)
         raise InputError(f"{has} holds a tool surface and {lacks} holds none, so they cannot be compared")
     diff = Diff("wireproof.diff/1")
-    likeness: dict[Change, str] = {}
+    similarity: dict[Change, str] = {}
     if isinstance(old.surface, SealmarkReport) and isinstance(new.surface, SealmarkReport):
         diff.format = "sealmark.diff/1"
         compare_grades(old.surface, new.surface, diff)
     if old.findings is not None and new.findings is not None:
         compare_findings(old.findings, new.findings, diff)
     if old.surface is not None and new.surface is not None:
-        comparison = Comparison(engine.rulebook([PACK], KINDS), old.surface, new.surface)
+        comparison = SurfaceComparison(engine.rulebook([PACK], KINDS), old.surface, new.surface)
         diff.notes += comparison.notes
-        diff.drift, likeness = comparison.changes, comparison.likeness
+        diff.drift, similarity = comparison.changes, comparison.similarity
     if isinstance(old.surface, Surface) and isinstance(new.surface, Surface):
-        return Compared(diff, likeness, (old.surface, new.surface))
-    return Compared(diff, likeness, None)
+        return Compared(diff, similarity, (old.surface, new.surface))
+    return Compared(diff, similarity, None)
 
 
-def _read(file: Path) -> _Side:
+def _read(file: Path) -> _ComparedFile:
     document, source = load_document(file), str(file)
     keys = document if isinstance(document, dict) else {}
     found = str(keys.get("format"))
     if found == BASELINE_FORMAT:
-        validate(document, "baseline", source)  # not read again, as the file may be a pipe
+        validate(document, "baseline", source)  # The file may be a pipe, so it is not read again.
         baseline = convert(document, Baseline)
-        return _Side(_surface_in(baseline.recorded, source), baseline)
+        return _ComparedFile(_surface_in(baseline.recorded, source), baseline)
     if found == _REPORT_FORMAT:
         report = _report(keys, source)
-        return _Side(_surface_in(report.details, source), report)
+        return _ComparedFile(_surface_in(report.details, source), report)
     if found.startswith("wireproof."):
         raise InputError(f"{file}: this wireproof cannot compare files of the format {found}")
     if SealmarkReport.looks_like(keys):
-        return _Side(SealmarkReport.from_json(keys, source))
+        return _ComparedFile(SealmarkReport.from_json(keys, source))
     if isinstance(document, list) or "tools" in keys or "result" in keys:
-        return _Side(Surface.from_tool_list(document, source))
+        return _ComparedFile(Surface.from_tool_list(document, source))
     raise InputError(f"{file}: not a wireproof report or baseline, a tools/list result or a Sealmark report")
 
 
@@ -116,12 +125,13 @@ def _surface_in(stored: dict[str, Any], source: str) -> Surface | None:
 
 
 def compare_findings(before: Report | Baseline, after: Report | Baseline, diff: Diff) -> None:
+    """Add to `diff` how the findings of two reports or baselines differ, for any pack."""
     both_reports = isinstance(before, Report) and isinstance(after, Report)
     old, new = (_findings(side, failures_only=not both_reports) for side in (before, after))
-    standing = _standing(before)
+    worst_verdicts = _worst_verdicts(before)
     for key, found in new.items():
         if _verdict(found) == "FAIL" and (key not in old or _verdict(old[key]) != "FAIL"):
-            was = _verdict(old[key]) if key in old else standing.get(found.check, "unchecked")
+            was = _verdict(old[key]) if key in old else worst_verdicts.get(found.check, "unchecked")
             diff.regressions.append(
                 {"kind": "finding", "id": key, "rule": found.rule, "operation": found.operation}
                 | ({"pack": found.pack} if isinstance(found, Outcome) else {})
@@ -140,7 +150,7 @@ def compare_findings(before: Report | Baseline, after: Report | Baseline, diff: 
 
 
 def _findings(side: Report | Baseline, *, failures_only: bool) -> dict[str, Finding]:
-    """Drift is left out: it is relative to some third file, and the surfaces are compared instead."""
+    """Return the findings by id. Those on the drift gate are left out, as they refer to some third file."""
     if isinstance(side, Baseline):
         return {entry.id: entry for entry in side.accepted}
     return {
@@ -150,8 +160,8 @@ def _findings(side: Report | Baseline, *, failures_only: bool) -> dict[str, Find
     }
 
 
-def _standing(side: Report | Baseline) -> dict[str, str]:
-    """The worst verdict of each check."""
+def _worst_verdicts(side: Report | Baseline) -> dict[str, str]:
+    """Return the worst verdict of each check."""
     if isinstance(side, Baseline):
         return {entry.check: "FAIL" for entry in side.accepted}
     worst_last = sorted(side.outcomes, key=lambda outcome: -_VERDICTS.index(outcome.verdict))
@@ -168,8 +178,9 @@ def _text(found: Finding) -> str:
 
 
 def compare_grades(before: SealmarkReport, after: SealmarkReport, diff: Diff) -> None:
+    """Add to `diff` how the grades and checks of two Sealmark reports differ."""
     for old_name, new_name in paired_names(before, after).items():
-        old, new, server = before.runs[old_name], after.runs[new_name], cut(new_name)
+        old, new, server = before.runs[old_name], after.runs[new_name], shorten(new_name)
         hashes = [(run.config or {}).get("hash") for run in (old, new)]
         if all(hashes) and hashes[0] != hashes[1]:
             diff.notes.append(f"server {server}: the configuration differs, so grades may not compare")
@@ -186,7 +197,7 @@ def compare_grades(before: SealmarkReport, after: SealmarkReport, diff: Diff) ->
 
 
 def _pack_moves(old: SealmarkRun, new: SealmarkRun) -> _Moves:
-    """Each pack whose standing differs, with the scale that it moved on."""
+    """Yield each pack whose grade or status differs, with the scale that it moved on."""
     for name, was in old.packs.items():
         now = new.packs.get(name, SealmarkPack("absent"))
         if was.status == now.status == "graded":
@@ -214,14 +225,17 @@ def _check_moves(old: SealmarkRun, new: SealmarkRun) -> _Moves:
 
 
 def render(compared: Compared, view: View, *, show_text: bool) -> str:
-    diff, likeness, surfaces = compared
+    """Return the text that `wireproof diff` prints."""
+    diff, similarity, surfaces = compared
     findings = [
-        *(line("regression", regression["text"]) for regression in diff.regressions),
-        *(line("improved", text) for text in diff.improvements),
-        *(line("note", text) for text in diff.notes),
+        *(safe_line("regression", regression["text"]) for regression in diff.regressions),
+        *(safe_line("improved", text) for text in diff.improvements),
+        *(safe_line("note", text) for text in diff.notes),
     ]
     if show_text and not surfaces:
-        findings.append(line("note", "--show-text needs two tool lists, or files of `wireproof surface`"))
+        findings.append(
+            safe_line("note", "--show-text needs two tool lists, or files of `wireproof surface`")
+        )
     texts = text_sections(*surfaces) if show_text and surfaces else ()
-    shown = paragraphs(findings, *texts, *change_sections(diff.drift, likeness, view))
+    shown = paragraphs(findings, *texts, *change_sections(diff.drift, similarity, view))
     return shown if shown.strip() else "no change\n"

@@ -1,4 +1,4 @@
-"""`wireproof diff`."""
+"""The command `wireproof diff`."""
 
 from pathlib import Path
 

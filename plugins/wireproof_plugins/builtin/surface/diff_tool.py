@@ -1,4 +1,4 @@
-"""The agent tool `wireproof_diff`. Listing it imports no comparison."""
+"""The agent tool `wireproof_diff`. The comparison is imported only when the tool is called."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -27,9 +27,9 @@ def diff_excerpt(diff: "Diff", arguments: Json) -> dict[str, Any]:
     document, cutter = diff.to_json(), Excerpter(arguments)
     changes = document["drift"]
     if only := set(arguments.get("only", ())):
-        changes = [each for each in changes if only & {each.get(key) for key in _SELECTED_BY}]
+        changes = [change for change in changes if only & {change.get(key) for key in _SELECTED_BY}]
     document["drift"] = worst_first(
-        changes, lambda each: CLASSES.index(each["severity"]), lambda each: each["kind"]
+        changes, lambda change: CLASSES.index(change["severity"]), lambda change: change["kind"]
     )
     return {
         "failed": diff.failed,

@@ -1,4 +1,4 @@
-"""Draws subjects from two recordings of one server."""
+"""Builds the subjects of a surface: from two recordings of a server, and from the text of one."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,8 +6,8 @@ from typing import Any
 
 from wireproof import Subject
 from wireproof_plugins.builtin.surface.schemas import differences_by_path, new_texts
-from wireproof_plugins.builtin.surface.sealmark import HINTS, Sketch, sketch_differences
-from wireproof_plugins.builtin.surface.servers import NAME_KEYS, Item, Server, Surface, by_name
+from wireproof_plugins.builtin.surface.sealmark import HINTS, SealmarkServer, sealmark_differences
+from wireproof_plugins.builtin.surface.servers import NAME_KEYS, Item, McpServer, Surface, by_name
 from wireproof_plugins.builtin.surface.subjects import (
     Difference,
     ItemFacts,
@@ -20,15 +20,15 @@ from wireproof_plugins.builtin.surface.subjects import (
     Side,
 )
 from wireproof_plugins.builtin.surface.texts import (
-    Digest,
     Text,
-    cut,
+    TextDigest,
     digest,
-    joined,
-    offer_place,
+    joint_digest,
+    offer_label,
     offers,
-    server_place,
+    server_label,
     sha,
+    shorten,
     texts_in,
     wording,
 )
@@ -50,13 +50,14 @@ _COMPARED_APART: dict[Kind, tuple[str, ...]] = {
 }
 
 
-def server_subjects(where: str, old: Server, new: Server) -> Iterator[Subject]:
+def server_subjects(where: str, old: McpServer, new: McpServer) -> Iterator[Subject]:
+    """Yield the subjects that compare two full recordings of a server."""
     both_instruct = old.instructions is not None and new.instructions is not None
     yield ServerFacts(
         operation=where,
         state="recorded",
-        version_before=old.version and cut(old.version),
-        version_after=new.version and cut(new.version),
+        version_before=old.version and shorten(old.version),
+        version_after=new.version and shorten(new.version),
         instructions=wording(digest(old.instructions), digest(new.instructions)) if both_instruct else None,
     )
     for kind in (kind for kind in old.lists if kind in new.lists):
@@ -66,13 +67,14 @@ def server_subjects(where: str, old: Server, new: Server) -> Iterator[Subject]:
             yield from _item_subjects(_offer(where, kind, name), before[name], after[name])
 
 
-def sketch_subjects(where: str, old: Sketch, new: Sketch) -> Iterator[Subject]:
+def sealmark_subjects(where: str, old: SealmarkServer, new: SealmarkServer) -> Iterator[Subject]:
+    """Yield the subjects that compare two servers, as far as a Sealmark report holds them."""
     comparable = old.resolved == new.resolved or None in (old.resolved, new.resolved)
     yield ServerFacts(
         operation=where,
         state="recorded",
-        version_before=old.version and cut(old.version) if comparable else None,
-        version_after=new.version and cut(new.version),
+        version_before=old.version and shorten(old.version) if comparable else None,
+        version_after=new.version and shorten(new.version),
     )
     names_only = old.names_only or new.names_only
     yield from (_grouped_listings if names_only else _listings)(where, "tool", old.tools, new.tools)
@@ -85,17 +87,17 @@ def sketch_subjects(where: str, old: Sketch, new: Sketch) -> Iterator[Subject]:
             changed_annotations=_changed_annotations(was.hints, now.hints),
         )
         if not names_only:
-            yield from _schema_subjects(offer, "input", sketch_differences(was, now))
+            yield from _schema_subjects(offer, "input", sealmark_differences(was, now))
 
 
 def _offer(where: str, kind: Kind, name: str) -> dict[str, Any]:
-    return {"operation": offer_place(where, kind, name), "kind": kind, "name": cut(name)}
+    return {"operation": offer_label(where, kind, name), "kind": kind, "name": shorten(name)}
 
 
 def _listings(where: str, kind: Kind, old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[Listing]:
     for name in sorted({*old, *new}):
         yield Listing(
-            operation=where, kind=kind, name=cut(name), was_listed=name in old, is_listed=name in new
+            operation=where, kind=kind, name=shorten(name), was_listed=name in old, is_listed=name in new
         )
 
 
@@ -103,7 +105,7 @@ def _grouped_listings(
     where: str, kind: Kind, old: Mapping[str, Any], new: Mapping[str, Any]
 ) -> Iterator[Listing]:
     for was in (True, False):
-        if names := sorted(map(cut, old.keys() - new.keys() if was else new.keys() - old.keys())):
+        if names := sorted(map(shorten, old.keys() - new.keys() if was else new.keys() - old.keys())):
             listed = some_of(names, _NAMES_IN_A_GROUP)
             yield Listing(
                 operation=where, kind=kind, name=listed, was_listed=was, is_listed=not was, grouped=True
@@ -117,7 +119,7 @@ def _item_subjects(offer: dict[str, Any], old: Item, new: Item) -> Iterator[Subj
         description=wording(digest(old.get("description")), digest(new.get("description"))),
         title=wording(_titles(old), _titles(new)),
         changed_annotations=_changed_annotations(_annotations(kind, old), _annotations(kind, new)),
-        changed_fields=tuple(map(cut, _changed(_other_fields(kind, old), _other_fields(kind, new)))),
+        changed_fields=tuple(map(shorten, _changed(_other_fields(kind, old), _other_fields(kind, new)))),
     )
     if kind in ("tool", "prompt"):
         before, after = map(_input_schema if kind == "tool" else _arguments, (old, new))
@@ -146,10 +148,10 @@ def _input_schema(tool: Item) -> Any:
 
 
 def _arguments(prompt: Item) -> Any:
-    """A prompt's arguments, as the schema that they amount to."""
+    """Return a prompt's arguments as the schema that they amount to."""
     listed = prompt.get("arguments") or []
     if not isinstance(listed, list) or not all(
-        isinstance(as_object(each).get("name"), str) for each in listed
+        isinstance(as_object(argument).get("name"), str) for argument in listed
     ):
         return {"arguments": listed}
     named = by_name((argument["name"], argument) for argument in listed)
@@ -159,33 +161,35 @@ def _arguments(prompt: Item) -> Any:
     }
 
 
-def _titles(item: Item) -> Digest:
+def _titles(item: Item) -> TextDigest:
     titles = item.get("title"), as_object(item.get("annotations")).get("title")
-    return joined(list({canonical_json(title): title for title in titles if title is not None}.values()))
+    return joint_digest(
+        list({canonical_json(title): title for title in titles if title is not None}.values())
+    )
 
 
 def _annotations(kind: Kind, item: Item) -> Item:
-    return _less_volatile(kind, _without(as_object(item.get("annotations")), "title"), "lastModified")
+    return _without_volatile(kind, _without(as_object(item.get("annotations")), "title"), "lastModified")
 
 
-def _less_volatile(kind: Kind, fields: Item, key: str) -> Item:
-    """A resource's size and date follow its content, not the offer, unless they hold prose."""
-    # Joined, since a date may be written with spaces.
+def _without_volatile(kind: Kind, fields: Item, key: str) -> Item:
+    """Drop a resource's size or date, which changes with its content, unless the field holds prose."""
+    # The words are joined, since a date may be written with spaces.
     has_prose = Text("", key, "-".join(canonical_json(fields.get(key)).split())).is_prose
     return _without(fields, key) if kind == "resource" and not has_prose else fields
 
 
 def _other_fields(kind: Kind, item: Item) -> Item:
-    fields = _less_volatile(kind, _without(item, "description", "title", *_COMPARED_APART[kind]), "size")
+    fields = _without_volatile(kind, _without(item, "description", "title", *_COMPARED_APART[kind]), "size")
     if isinstance(fields.get("annotations"), dict):
         del fields["annotations"]
-    if fields.get("execution") == {"taskSupport": "forbidden"}:  # the default, which some SDKs spell out
+    if fields.get("execution") == {"taskSupport": "forbidden"}:  # Some SDKs spell out this default.
         del fields["execution"]
     return fields
 
 
 def _without(item: Item, *keys: str) -> Item:
-    """Null is how several SDKs write a field that is not set."""
+    """Drop these keys, and all nulls, which are how several SDKs write a field that is not set."""
     return {key: value for key, value in item.items() if key not in keys and value is not None}
 
 
@@ -198,41 +202,45 @@ def _changed_annotations(old: Item, new: Item) -> tuple[str, ...]:
         if value is None:
             return "unset"
         is_token = isinstance(value, int | float) or value in ("true", "false")
-        return cut(canonical_json(value)) if is_token else f"sha {sha(canonical_json(value))[:8]}"
+        return shorten(canonical_json(value)) if is_token else f"sha {sha(canonical_json(value))[:8]}"
 
     keys = sorted(_changed(old, new), key=lambda key: HINTS.index(key) if key in HINTS else len(HINTS))
-    return tuple(f"{cut(key)} {shown(old.get(key))} -> {shown(new.get(key))}" for key in keys)
+    return tuple(f"{shorten(key)} {shown(old.get(key))} -> {shown(new.get(key))}" for key in keys)
 
 
 def offer_subjects(surface: Surface) -> Iterator[OfferText]:
+    """Yield the text of each server and of each thing that it offers, for whoever approves them."""
     owners: dict[str, list[str]] = {}
     for server in surface.servers:
         for name in dict.fromkeys(tool["name"] for tool in server.tools):
             owners.setdefault(name, []).append(server.name)
     for server in surface.servers:
         texts = {offer: list(dict.fromkeys(texts_in(item))) for offer, item in offers(server).items()}
-        own = {text.text for each in texts.values() for text in each if text.key in ("name", "enum")}
+        own = {text.text for offered in texts.values() for text in offered if text.key in ("name", "enum")}
         kind: Any
-        for (kind, name), each in texts.items():
-            namesakes = [
-                cut(owner) for owner in owners.get(name, ()) if kind == "tool" and owner != server.name
+        for (kind, name), offered in texts.items():
+            other_owners = [
+                shorten(owner) for owner in owners.get(name, ()) if kind == "tool" and owner != server.name
             ]
             yield OfferText(
-                operation=offer_place(server_place(server.name), kind, name),
+                operation=offer_label(server_label(server.name), kind, name),
                 kind=kind,
-                name=cut(name),
+                name=shorten(name),
                 passages=tuple(
-                    Passage(path, cut(key), text, _foreign_tools(text, own, owners))
-                    for path, key, text in each
+                    Passage(path, shorten(key), text, _foreign_tools(text, own, owners))
+                    for path, key, text in offered
                 ),
-                also_on=tuple(namesakes),
+                also_on=tuple(other_owners),
             )
 
 
 def _foreign_tools(text: str, own: set[str], owners: dict[str, list[str]]) -> tuple[str, ...]:
-    """A name counts if it is joined as `send_email` is, since a tool may also be named by a common word."""
+    """Return the names in a text of tools that its server does not have.
+
+    Only a name of joined words, such as `send_email`, counts, since a tool may be named by a common word.
+    """
     listed = (word for word in _IDENTIFIER.findall(text) if word in owners)
     called = ("".join(groups) for groups in _CALLED_A_TOOL.findall(text))
     return tuple(
-        sorted({cut(name) for name in (*listed, *called) if name not in own and _HAS_JOINT.search(name)})
+        sorted({shorten(name) for name in (*listed, *called) if name not in own and _HAS_JOINT.search(name)})
     )

@@ -1,3 +1,5 @@
+"""Registers `surface` and `diff`, with their subjects, agent tool and pipeline."""
+
 from wireproof import hookimpl
 
 _HERE = "wireproof_plugins.builtin.surface"

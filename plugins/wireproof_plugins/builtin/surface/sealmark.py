@@ -1,4 +1,7 @@
-"""A server as a Sealmark report holds it: hashes and top-level types in place of texts and schemas."""
+"""Reads the reports of Sealmark, another checker of MCP servers, and compares tools as it records them.
+
+Such a report has hashes and top-level types in place of texts and schemas.
+"""
 
 import json
 import re
@@ -9,10 +12,10 @@ from typing import Any, Self
 from msgspec import Struct, ValidationError, convert
 
 from wireproof import InputError
-from wireproof_plugins.builtin.surface.schemas import need_difference, type_difference
-from wireproof_plugins.builtin.surface.servers import Item, Server, by_name
+from wireproof_plugins.builtin.surface.schemas import required_difference, type_difference
+from wireproof_plugins.builtin.surface.servers import Item, McpServer, by_name
 from wireproof_plugins.builtin.surface.subjects import Difference
-from wireproof_plugins.builtin.surface.texts import cut, digest, sha
+from wireproof_plugins.builtin.surface.texts import digest, sha, shorten
 from wireproof_plugins.lib.base.json_values import as_object
 
 HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
@@ -22,7 +25,9 @@ _INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class ToolSketch(Struct, frozen=True, kw_only=True, rename="camel"):
+class SealmarkTool(Struct, frozen=True, kw_only=True, rename="camel"):
+    """A tool as a Sealmark report holds it."""
+
     name: str
     description_hash: str = ""
     description_length: int = 0
@@ -47,10 +52,11 @@ class ToolSketch(Struct, frozen=True, kw_only=True, rename="camel"):
             required=[name for name in required if isinstance(name, str)]
             if isinstance(required, list)
             else [],
-            params={name: _type_text(each) for name, each in as_object(schema.get("properties")).items()},
+            params={name: _type_text(member) for name, member in as_object(schema.get("properties")).items()},
             annotations=as_object(tool.get("annotations")),
             respellings=frozenset(
-                sha(_stringify(each)) for each in (bare, *(bare | {"$schema": uri} for uri in _DIALECTS))
+                sha(_stringify(spelling))
+                for spelling in (bare, *(bare | {"$schema": uri} for uri in _DIALECTS))
             ),
         )
 
@@ -64,41 +70,43 @@ class ToolSketch(Struct, frozen=True, kw_only=True, rename="camel"):
         return ours == theirs or ours in other.respellings or theirs in self.respellings
 
 
-class Sketch(Struct, frozen=True, kw_only=True):
+class SealmarkServer(Struct, frozen=True, kw_only=True):
+    """A server as a Sealmark report holds it."""
+
     name: str
     version: str | None
     resolved: bool | None = None
-    """Whether Sealmark resolved the package; versions compare only if both runs agree in this."""
-    tools: dict[str, ToolSketch]
+    """True if Sealmark resolved the package. Two versions compare only if both runs agree in this."""
+    tools: dict[str, SealmarkTool]
     names_only: bool = False
-    """The report is from Sealmark 0.2.0, so its tools have only names and annotations."""
+    """True if the report is from Sealmark 0.2.0, whose tools have only names and annotations."""
 
     @classmethod
-    def of(cls, server: "Server | Sketch") -> "Sketch":
-        if isinstance(server, Sketch):
+    def of(cls, server: "McpServer | SealmarkServer") -> "SealmarkServer":
+        if isinstance(server, SealmarkServer):
             return server
-        tools = by_name((tool["name"], ToolSketch.of(tool)) for tool in server.tools)
+        tools = by_name((tool["name"], SealmarkTool.of(tool)) for tool in server.tools)
         return cls(name=server.name, version=server.version, tools=tools)
 
 
-def sketch_differences(old: ToolSketch, new: ToolSketch) -> dict[str, list[Difference]]:
-    """What `differences_by_path` gives, as far as top-level names and types tell."""
+def sealmark_differences(old: SealmarkTool, new: SealmarkTool) -> dict[str, list[Difference]]:
+    """Return the differences at each path, as far as top-level names and types show them."""
     if old.has_schema_of(new):
         return {"": []}
     found: dict[str, list[Difference]] = {"": []}
     for name in sorted({*old.params, *new.params, *new.required}):
         for difference in _parameter_differences(name, old, new):
-            found.setdefault(cut(name), []).append(difference)
+            found.setdefault(shorten(name), []).append(difference)
     if not any(found.values()):
         hashes = f"sha {old.input_schema_hash[:8]} -> {new.input_schema_hash[:8]}"
         found[""] = [Difference(aspect="other", detail=f"{hashes}; no parameter added, removed or retyped")]
     return found
 
 
-def _parameter_differences(name: str, old: ToolSketch, new: ToolSketch) -> Iterator[Difference]:
+def _parameter_differences(name: str, old: SealmarkTool, new: SealmarkTool) -> Iterator[Difference]:
     before, after = old.params.get(name), new.params.get(name)
     if name in new.required and name not in old.required:
-        yield need_difference(required=True)
+        yield required_difference(required=True)
     elif before is None and after is not None and name not in new.required:
         yield Difference(aspect="added")
     if before is not None and after is None:
@@ -106,10 +114,11 @@ def _parameter_differences(name: str, old: ToolSketch, new: ToolSketch) -> Itera
     if before is not None and after is not None and before != "unknown":
         narrows, widens = not _covers(after, before), not _covers(before, after)
         if narrows or widens:
-            yield type_difference(cut(before), cut(after), narrows=narrows, widens=widens)
+            yield type_difference(shorten(before), shorten(after), narrows=narrows, widens=widens)
 
 
 def _covers(wide: str, narrow: str) -> bool:
+    """True if the union of types `wide` includes every type in `narrow`."""
     offered, asked = (set(re.findall(r"[^|<]+(?:<[^>]*>+)?", text)) for text in (wide, narrow))
     return all(name in offered or name.replace("integer", "number") in offered for name in asked)
 
@@ -129,7 +138,7 @@ def _type_text(schema: Any, depth: int = 0) -> str:
 
 
 def _stringify(value: Any) -> str:
-    """What `JSON.stringify` gives for a value whose keys were sorted, as that is what Sealmark hashes."""
+    """Return what `JSON.stringify` gives for a value with sorted keys, which is what Sealmark hashes."""
     if isinstance(value, dict):
         members = (f"{_stringify(key)}:{_stringify(value[key])}" for key in sorted(value, key=_key_order))
         return "{" + ",".join(members) + "}"
@@ -141,7 +150,7 @@ def _stringify(value: Any) -> str:
 
 
 def _key_order(key: str) -> tuple[int, bytes]:
-    """A JavaScript object keeps array indexes first, whatever order they were added in."""
+    """Sort keys as JavaScript does, which puts array indexes first."""
     index = int(key) if _INDEX.fullmatch(key) else 2**32
     return min(index, 2**32 - 1), key.encode("utf-16-be", "surrogatepass")
 
@@ -157,7 +166,7 @@ class _Server(Struct):
     name: str
     version: str | None = None
     tools: list[str] = []
-    surface: list[ToolSketch] | None = None
+    surface: list[SealmarkTool] | None = None
     resolved: dict[str, Any] | None = None
 
 
@@ -189,14 +198,14 @@ class SealmarkRun(Struct):
     classification: list[_Classified] = []
     config: dict[str, Any] | None = None
 
-    def sketch(self) -> Sketch:
+    def to_server(self) -> SealmarkServer:
         server, tools = self.server, self.server.surface or []
         names_only = server.surface is None or (not server.surface and bool(server.tools))
         if names_only:
-            annotations = {each.tool: each.annotations for each in self.classification}
-            tools = [ToolSketch(name=name, annotations=annotations.get(name)) for name in server.tools]
+            annotations = {classified.tool: classified.annotations for classified in self.classification}
+            tools = [SealmarkTool(name=name, annotations=annotations.get(name)) for name in server.tools]
         version = server.version if server.resolved is None else server.resolved.get("serverInfoVersion")
-        return Sketch(
+        return SealmarkServer(
             name=server.name,
             version=None if version is None else str(version),
             resolved=server.resolved is not None,
@@ -207,7 +216,7 @@ class SealmarkRun(Struct):
 
 class SealmarkReport(Struct, frozen=True):
     runs: dict[str, SealmarkRun]
-    servers: list[Sketch]
+    servers: list[SealmarkServer]
     failed: list[str]
 
     @staticmethod
@@ -225,7 +234,7 @@ class SealmarkReport(Struct, frozen=True):
         if not runs:
             raise InputError(f"{source}: this Sealmark report holds no finished run")
         failed = [name for entry in entries if isinstance(name := as_object(entry).get("server"), str)]
-        return cls(by_name((run.server.name, run) for run in runs), [run.sketch() for run in runs], failed)
+        return cls(by_name((run.server.name, run) for run in runs), [run.to_server() for run in runs], failed)
 
 
 def _is_run(entry: Any) -> bool:

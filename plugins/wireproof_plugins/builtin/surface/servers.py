@@ -1,4 +1,4 @@
-"""A surface as wireproof records and stores it: each server's lists, in their raw JSON."""
+"""A surface as wireproof records and stores it: the lists of each MCP server, in their raw JSON."""
 
 import json
 import math
@@ -24,8 +24,8 @@ Item = dict[str, Any]
 T = TypeVar("T")
 
 
-class Server(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
-    """`None` stands for what was not recorded: a saved tool list has only tools, and no name."""
+class McpServer(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="camel"):
+    """One recorded server. `None` stands for what was not recorded, as a saved tool list has only tools."""
 
     name: str
     version: str | None = None
@@ -43,12 +43,12 @@ class Server(Struct, frozen=True, kw_only=True, omit_defaults=True, rename="came
         return {kind: items for kind, items in lists if items is not None}
 
     def emptied(self) -> Self:
-        """The same server with nothing to offer, against which all that it has is new."""
+        """Return the same server with nothing to offer, against which all that it has is new."""
         return replace(self, instructions="", tools=[], prompts=[], resources=[], resource_templates=[])
 
 
 class Surface(Struct, frozen=True, omit_defaults=True):
-    servers: list[Server]
+    servers: list[McpServer]
     failed: list[str] = []
     """The names of servers that could not be recorded."""
     client: list[str] = []
@@ -56,7 +56,7 @@ class Surface(Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_live(self) -> bool:
-        """Whether servers gave it, and not a saved tool list."""
+        """True if the surface was recorded from running servers, and not read from a saved tool list."""
         return any(server.prompts is not None for server in self.servers)
 
     @classmethod
@@ -69,14 +69,14 @@ class Surface(Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def from_tool_list(cls, document: Any, source: str) -> Self:
-        """From a `tools/list` result, the whole response, or the bare list."""
+        """Read a `tools/list` result, the whole response, or the bare list."""
         result = document.get("result", document) if isinstance(document, dict) else {"tools": document}
         if not isinstance(result, dict) or not isinstance(result.get("tools"), list):
             raise InputError(f"{source}: not a tools/list result")
         if result.get("nextCursor") is not None:
             raise InputError(f"{source}: has a nextCursor, so it is only one page of the tool list")
         try:
-            return cls([Server(name="", tools=settled("tool", result["tools"]))])
+            return cls([McpServer(name="", tools=normalise_list("tool", result["tools"]))])
         except ValueError as error:
             raise InputError(f"{source}: {error}") from None
 
@@ -84,8 +84,8 @@ class Surface(Struct, frozen=True, omit_defaults=True):
         return {"format": SURFACE_FORMAT, **to_builtins(self)}
 
 
-def settled(kind: Kind, items: list[Any]) -> list[Item]:
-    """A server's list in an order of our own, so that equal lists are stored as equal bytes."""
+def normalise_list(kind: Kind, items: list[Any]) -> list[Item]:
+    """Check a server's list, and sort it so that equal lists are stored as equal bytes."""
     key = NAME_KEYS[kind]
     if nested_deeper(items, MAX_DEPTH):
         raise ValueError(f"a {kind} is nested deeper than the limit of {MAX_DEPTH} levels")
@@ -99,7 +99,7 @@ def settled(kind: Kind, items: list[Any]) -> list[Item]:
 
 
 def by_name(named: Iterable[tuple[str, T]]) -> dict[str, T]:
-    """A repeated name is numbered, so that nothing can hide behind its namesake."""
+    """Key things by name. A repeated name is numbered, so that one thing cannot hide another."""
     found: dict[str, T] = {}
     repeats: dict[str, int] = {}
     for name, thing in named:
@@ -116,4 +116,4 @@ def _sorted_keys(value: Any) -> Any:
         return {key: _sorted_keys(value[key]) for key in sorted(value)}
     if isinstance(value, list):
         return [_sorted_keys(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value  # as it is stored
+    return None if isinstance(value, float) and not math.isfinite(value) else value  # JSON has no infinity.

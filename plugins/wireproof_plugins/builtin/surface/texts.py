@@ -1,4 +1,7 @@
-"""All the text in a server's JSON that a model may be shown, wherever the server has put it."""
+"""Finds all the text in a server's JSON that a model may be shown, and words it safely for a report.
+
+A report shows prose by its hash and length, and shortens names.
+"""
 
 import hashlib
 import json
@@ -6,12 +9,12 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from wireproof_plugins.builtin.surface.servers import NAME_KEYS, Item, Server, by_name
+from wireproof_plugins.builtin.surface.servers import NAME_KEYS, Item, McpServer, by_name
 from wireproof_plugins.builtin.surface.subjects import Wording
 from wireproof_plugins.lib.base.text import is_visible
 
 _NAME_LENGTH, _VALUE_LENGTH = 120, 48
-Digest = tuple[str, int]
+TextDigest = tuple[str, int]
 
 _NAMED = "properties", "$defs", "definitions"
 _VALUES = "default", "const", "enum", "examples", "example"
@@ -26,14 +29,14 @@ _NOT_WORDS = {
 
 class Text(NamedTuple):
     path: str
-    """The property that it is about, as in `edits[].oldText`; empty at the top."""
+    """The property that the text is about, as in `edits[].oldText`; empty at the top."""
     key: str
     """The key that holds it, such as `description`, or `name` for a key itself."""
     text: str
 
     @property
     def is_prose(self) -> bool:
-        """Whether it could carry an order, however its words are joined."""
+        """True if the text could carry an instruction, however its words are joined."""
         text = _NOT_WORDS[self.key].sub("", self.text) if self.key in _NOT_WORDS else self.text
         words = _WORD.findall(text)
         may_be_a_label = self.key in (*_VALUES, "name", "required", "pattern")  # such as "in progress"
@@ -46,7 +49,7 @@ class Text(NamedTuple):
 
 
 def texts_in(value: Any, path: str = "", key: str = "") -> Iterator[Text]:
-    """Of JSON as it is written. A model is given that, and not what a schema means."""
+    """Yield every text in a JSON value, keys too. A model is given the JSON, and not what a schema means."""
     if isinstance(value, str):
         yield Text(path, key, value)
     elif isinstance(value, list):
@@ -55,7 +58,7 @@ def texts_in(value: Any, path: str = "", key: str = "") -> Iterator[Text]:
     elif isinstance(value, dict):
         for name, member in value.items():
             if key in _NAMED:
-                inner = ".".join(filter(None, (path, "" if key == "properties" else key, cut(name))))
+                inner = ".".join(filter(None, (path, "" if key == "properties" else key, shorten(name))))
                 yield Text(inner, "name", name)
                 yield from texts_in(member, inner)
             else:
@@ -66,8 +69,8 @@ def texts_in(value: Any, path: str = "", key: str = "") -> Iterator[Text]:
         yield Text(path, key, json.dumps(value))
 
 
-def offers(server: Server) -> dict[tuple[str, str], Item]:
-    """By kind and name. The server's instructions stand as an offer of the kind `server`."""
+def offers(server: McpServer) -> dict[tuple[str, str], Item]:
+    """Return all that a server offers, by kind and name. Its instructions have the kind `server`."""
     listed: dict[tuple[str, str], Item] = {
         (kind, name): item
         for kind, items in server.lists.items()
@@ -80,28 +83,28 @@ def sha(text: str) -> str:
     return hashlib.sha256(_utf16(text).decode("utf-16-le", "replace").encode()).hexdigest()
 
 
-def digest(prose: Any) -> Digest:
-    """Hash and length as JavaScript gives them, so that they compare with Sealmark's."""
+def digest(prose: Any) -> TextDigest:
+    """Return a text's hash and length as JavaScript gives them, so that they compare with Sealmark's."""
     text = "" if prose is None else prose if isinstance(prose, str) else json.dumps(prose, sort_keys=True)
     return sha(text), len(_utf16(text)) // 2
 
 
-def joined(texts: list[Any]) -> Digest:
-    """The digest of several texts that say the same kind of thing about one place."""
+def joint_digest(texts: list[Any]) -> TextDigest:
+    """Return one digest for several texts of the same kind, such as the descriptions of one property."""
     return digest(texts if len(texts) > 1 else next(iter(texts), None))
 
 
-def wording(before: Digest, after: Digest) -> Wording:
+def wording(before: TextDigest, after: TextDigest) -> Wording:
     summary = f"sha {before[0][:8]} -> {after[0][:8]}, {before[1]} -> {after[1]} chars"
     return Wording(before=before[0], after=after[0], summary=summary)
 
 
-def cut(name: str) -> str:
+def shorten(name: str) -> str:
     return name[:_NAME_LENGTH]
 
 
 def brief(value: str) -> str:
-    """A value as it is, unless it is long enough to be prose."""
+    """Return a value as it is, or its hash if it is long enough to be prose."""
     return value if len(value) <= _VALUE_LENGTH else f"sha {sha(value)[:8]}"
 
 
@@ -109,10 +112,10 @@ def _utf16(text: str) -> bytes:
     return text.encode("utf-16-le", "surrogatepass")
 
 
-def server_place(server: str) -> str:
-    return f"server {cut(server)}" if server else ""
+def server_label(server: str) -> str:
+    return f"server {shorten(server)}" if server else ""
 
 
-def offer_place(where: str, kind: str, name: str) -> str:
-    """What findings about an offer are grouped under. `where` is its `server_place`."""
-    return ", ".join(filter(None, (where, "" if kind == "server" else f"{kind} {cut(name)}")))
+def offer_label(where: str, kind: str, name: str) -> str:
+    """Return the label that findings about an offer are grouped under. `where` is its server's label."""
+    return ", ".join(filter(None, (where, "" if kind == "server" else f"{kind} {shorten(name)}")))

@@ -1,4 +1,4 @@
-"""Says where a contract is read from: a file, a pipe, or a git revision such as `main:openapi.yaml`."""
+"""Reads a contract from a file, a pipe, or a git revision such as `main:openapi.yaml`."""
 
 import json
 import os
@@ -16,24 +16,24 @@ from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.schema.nodes import ReadFile
 
-_REVISION = re.compile(r"((?:[^:{]|\{[^}]*\})+):(.+)", re.DOTALL)  # a colon in `@{...}` is the revision's
+_REVISION = re.compile(r"((?:[^:{]|\{[^}]*\})+):(.+)", re.DOTALL)  # A revision's `@{...}` may hold a colon.
 _BLOB = re.compile(rb"\w+ blob (\d+)\n")
 
 
 @dataclass(frozen=True)
 class ContractSource:
-    """All that is needed to load a contract, in a form that can be sent to a worker."""
+    """Where a contract is, and how to read its files."""
 
     name: str
     home: Path
     roots: tuple[Path, ...] | None = None
     read: ReadFile = read_bytes
     prefix: str = ""
-    """The text that reports put before the names of its files, such as `main:`."""
+    """The text before the names of its files in a report, such as `main:`."""
 
     @classmethod
     def of(cls, given: str | Path) -> Self:
-        """Return the source that a user named. A file that exists is never taken for a revision."""
+        """Return the source for a file or a revision. A file that exists is never taken for a revision."""
         name, home = given if isinstance(given, Overlaid) else str(given), Path.cwd()
         if os.path.lexists(name) or not (spec := _REVISION.fullmatch(name)):
             read = read_bytes if os.path.isfile(name) else _CachingReader(read_bytes)  # noqa: PTH113
@@ -64,7 +64,7 @@ class ContractSource:
             raise InputError(f"{self.prefix}{error}") from None
 
     def with_lines(self, contract: Contract, sites: Collection[Site]) -> dict[Site, Site]:
-        """Map each site to the form that a report shows, with its line number and any revision."""
+        """Map each site to the form that a report shows, with its line and its revision."""
         lines = contract.with_lines(sites)
         return {site: replace(lines.get(site, site), file=self.prefix + site.file) for site in sites}
 
@@ -108,7 +108,7 @@ class _GitTreeReader:
 
 
 def _resolve_revision(revision: str, given: str, folder: Path) -> tuple[Path, Path, str]:
-    """Return the repository's root, the path from there to `folder`, and the id of the revision's tree."""
+    """Return the repository's top, the path from there to `folder`, and the id of the revision's tree."""
     if revision.startswith("-") or "\0" in revision:
         raise InputError(f"{given}: no such file, and '{revision}' cannot name a git revision")
     asked = (

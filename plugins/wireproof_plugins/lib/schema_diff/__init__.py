@@ -1,1 +1,1 @@
-"""What differs between two JSON Schemas, in terms of the values that they admit."""
+"""Finds what differs between two JSON Schemas, in terms of the values that they admit."""

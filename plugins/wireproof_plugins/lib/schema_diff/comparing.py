@@ -1,4 +1,4 @@
-"""One step of a comparison: how two schemas differ at one place, and which members to compare next."""
+"""Compares two schemas one level deep: how they differ there, and which members to compare next."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,14 +14,16 @@ from wireproof_plugins.lib.schema_diff.differences import (
     sites,
 )
 from wireproof_plugins.lib.schema_diff.fingerprints import Side, canonical
-from wireproof_plugins.lib.schema_diff.resolution import Place, disjoint, fingerprint, place_of
-from wireproof_plugins.lib.schema_diff.value_sets import AllOf, Shape
+from wireproof_plugins.lib.schema_diff.resolution import ResolvedSchema, are_disjoint, fingerprint, resolve
+from wireproof_plugins.lib.schema_diff.value_sets import AllOf, ValueSet
 
 Types = tuple[str, ...] | None
-"""Those that a value can have, whatever the schemas say."""
+"""The types that a value can have whatever its schemas say, or `None` for all types."""
 
 
-class Member(NamedTuple):
+class MemberPair(NamedTuple):
+    """The old and the new schemas of one item or property."""
+
     step: Step
     old: AllOf
     new: AllOf
@@ -30,34 +32,34 @@ class Member(NamedTuple):
 class Unpaired(NamedTuple):
     """An alternative that one side lacks."""
 
-    shape: Shape
+    value_set: ValueSet
     difference: SchemaDifference
 
 
 @dataclass(eq=False)
-class Pair:
-    """An old shape and the new one of its type that is most like it."""
+class ValueSetPair:
+    """An old value set, and the new one of its type that is most like it."""
 
-    old: Shape
-    new: Shape
+    old: ValueSet
+    new: ValueSet
     hidden: tuple[frozenset[str], frozenset[str]]
-    """On each side, the properties that do not travel in the direction compared. They count as absent."""
+    """The `readOnly` or `writeOnly` properties of each side that are not sent. They count as absent."""
 
     @cached_property
     def differences(self) -> list[SchemaDifference]:
         return [*constraint_differences(self.old, self.new), *self._property_differences()]
 
     @cached_property
-    def members(self) -> list[Member]:
+    def members(self) -> list[MemberPair]:
         old, new = self.old, self.new
         if old.type == "array":
             last = max(old.positions, new.positions)
             steps: list[Step] = [*range(last), Rest.ITEMS]
-            return [Member(step, old.item(at), new.item(at)) for at, step in enumerate(steps)]
+            return [MemberPair(step, old.item(at), new.item(at)) for at, step in enumerate(steps)]
         if old.type != "object":
             return []
-        named = (Member(name, old.member(name), new.member(name)) for name in self.names)
-        return [*named, Member(Rest.PROPERTIES, old.member(None), new.member(None))]
+        named = (MemberPair(name, old.member(name), new.member(name)) for name in self.names)
+        return [*named, MemberPair(Rest.PROPERTIES, old.member(None), new.member(None))]
 
     @cached_property
     def names(self) -> list[str]:
@@ -80,16 +82,17 @@ class Pair:
 
 
 @dataclass(eq=False)
-class Contrast:
-    """An old place beside a new one. The paths of its differences start here."""
+class SchemaComparison:
+    """An old schema beside a new one. The paths of its differences are relative to them."""
 
-    comparison: "Comparison"
-    old: Place
-    new: Place
+    comparer: "SchemaComparer"
+    old: ResolvedSchema
+    new: ResolvedSchema
 
     @cached_property
-    def retyping(self) -> SchemaDifference | None:
-        old, new = self.old.shapes, self.new.shapes
+    def type_change(self) -> SchemaDifference | None:
+        """The difference in the types that the two admit, if there is one."""
+        old, new = self.old.value_sets, self.new.value_sets
         narrows, widens = bool(old.keys() - new), bool(new.keys() - old)
         if not narrows and not widens:
             return None
@@ -98,42 +101,51 @@ class Contrast:
         )
 
     @cached_property
-    def matches(self) -> list[Pair | Unpaired]:
-        """The shapes of the types that both admit."""
-        old, new = self.old.shapes, self.new.shapes
-        return [each for type_ in old if type_ in new for each in self._matched(old[type_], new[type_])]
+    def matches(self) -> list[ValueSetPair | Unpaired]:
+        """The alternatives of the types that both admit, in pairs where they have a counterpart."""
+        old, new = self.old.value_sets, self.new.value_sets
+        return [
+            match
+            for type_ in old
+            if type_ in new
+            for match in self._pair_alternatives(old[type_], new[type_])
+        ]
 
-    def remark_differences(self, keyword: str) -> Iterator[SchemaDifference]:
-        """For a keyword that constrains nothing, such as `description`."""
+    def annotation_differences(self, keyword: str) -> Iterator[SchemaDifference]:
+        """Yield the differences in a keyword that constrains nothing, such as `description`."""
         old, new = self.old, self.new
-        pairs = [(old.remarks(keyword), new.remarks(keyword))]
+        pairs = [(old.annotations(keyword), new.annotations(keyword))]
         if keyword in ("description", "title") and len(pairs[0][0]) > 1 and _are_equal(*pairs[0]):
             # Alternatives may have swapped their texts.
-            was, now = old.remarks_by_alternative(keyword), new.remarks_by_alternative(keyword)
-            pairs = [(was[each], now[each]) for each in sorted(was.keys() & now.keys())]
+            was, now = old.annotations_by_alternative(keyword), new.annotations_by_alternative(keyword)
+            pairs = [(was[alternative], now[alternative]) for alternative in sorted(was.keys() & now.keys())]
         for before, after in pairs:
             if not _are_equal(before, after):
                 yield SchemaDifference(
-                    "remark", sites(old, new, keyword), keyword, before=before, after=after
+                    "annotation", sites(old, new, keyword), keyword, before=before, after=after
                 )
 
-    def _matched(self, old: list[Shape], new: list[Shape]) -> Iterator[Pair | Unpaired]:
-        """Each alternative with the one most like it, then those left over."""
-        comparison = self.comparison
+    def _pair_alternatives(
+        self, old: list[ValueSet], new: list[ValueSet]
+    ) -> Iterator[ValueSetPair | Unpaired]:
+        """Pair each alternative with the one most like it, and then yield those that are left over."""
+        comparer = self.comparer
         if len(old) == len(new) == 1:
-            yield comparison.pair(old[0], new[0])
+            yield comparer.pair(old[0], new[0])
             return
-        comparison.old.spend(len(old) * len(new))
-        old, new = (sorted(shapes, key=lambda shape: shape.spelling) for shapes in (old, new))
-        ours = {number: _traits(shape, comparison.old) for number, shape in enumerate(old)}
-        theirs = {number: _traits(shape, comparison.new) for number, shape in enumerate(new)}
-        unlike = {(i, j): len(ours[i] ^ theirs[j]) / len(ours[i] | theirs[j]) for i in ours for j in theirs}
-        for i, j in sorted(unlike, key=unlike.__getitem__):
+        comparer.old.spend(len(old) * len(new))
+        old, new = (sorted(value_sets, key=lambda value_set: value_set.spelling) for value_sets in (old, new))
+        ours = {number: _traits(value_set, comparer.old) for number, value_set in enumerate(old)}
+        theirs = {number: _traits(value_set, comparer.new) for number, value_set in enumerate(new)}
+        distances = {
+            (i, j): len(ours[i] ^ theirs[j]) / len(ours[i] | theirs[j]) for i in ours for j in theirs
+        }
+        for i, j in sorted(distances, key=distances.__getitem__):
             if i not in ours or j not in theirs:
                 continue
-            if not unlike[i, j] or not disjoint(old[i], comparison.old, new[j], comparison.new):
+            if not distances[i, j] or not are_disjoint(old[i], comparer.old, new[j], comparer.new):
                 del ours[i], theirs[j]
-                yield comparison.pair(old[i], new[j])
+                yield comparer.pair(old[i], new[j])
         # The side that lacks an alternative points at its union.
         for i in ours:
             where = old[i].site_of(), new[0].site_of("anyOf", "oneOf")
@@ -143,31 +155,33 @@ class Contrast:
             yield Unpaired(new[j], SchemaDifference("alternative", where, widens=True))
 
 
-class Comparison:
-    """The schemas of two documents. Each contrast is worked out once, however many paths lead to it."""
+class SchemaComparer:
+    """Compares the schemas of two documents. Each pair is compared once, however many paths lead to it."""
 
     def __init__(self, old: Side, new: Side) -> None:
         self.old, self.new = old, new
-        self._contrasts: dict[tuple[AllOf, AllOf, Types], Contrast | None] = {}
+        self._comparisons: dict[tuple[AllOf, AllOf, Types], SchemaComparison | None] = {}
 
-    def contrast(self, old: AllOf, new: AllOf, types: Types = None) -> Contrast | None:
-        """`None` if they are written alike."""
+    def compare(self, old: AllOf, new: AllOf, types: Types = None) -> SchemaComparison | None:
+        """Return the comparison of two schemas, or `None` if they are written alike."""
         self.old.spend()
-        if (key := (old, new, types)) not in self._contrasts:
+        if (key := (old, new, types)) not in self._comparisons:
             # In two dialects, only `true` and `false` are sure to mean the same.
-            comparable = self.old.reads_like(self.new) or all(type(each.node.value) is bool for each in old)
-            self._contrasts[key] = (
+            comparable = self.old.reads_like(self.new) or all(
+                type(schema.node.value) is bool for schema in old
+            )
+            self._comparisons[key] = (
                 None
                 if comparable and self.are_written_alike(old, new)
-                else Contrast(self, place_of(self.old, old, types), place_of(self.new, new, types))
+                else SchemaComparison(self, resolve(self.old, old, types), resolve(self.new, new, types))
             )
-        return self._contrasts[key]
+        return self._comparisons[key]
 
-    def pair(self, old: Shape, new: Shape) -> Pair:
-        return Pair(old, new, (self.hidden(old), self.hidden(new)))
+    def pair(self, old: ValueSet, new: ValueSet) -> ValueSetPair:
+        return ValueSetPair(old, new, (self.hidden(old), self.hidden(new)))
 
-    def hidden(self, shape: Shape) -> frozenset[str]:
-        """The properties that do not travel."""
+    def hidden(self, value_set: ValueSet) -> frozenset[str]:
+        """Return the properties that are not sent in the direction being compared."""
         return frozenset()
 
     def are_written_alike(self, old: AllOf, new: AllOf) -> bool:
@@ -178,7 +192,8 @@ def _are_equal(before: tuple[Any, ...], after: tuple[Any, ...]) -> bool:
     return canonical_json(list(before)) == canonical_json(list(after))
 
 
-def _traits(shape: Shape, home: Side) -> set[Any]:
-    keywords = {(key, canonical(value, key)) for _, known in shape.pieces for key, value in known.items()}
-    members = {(name, fingerprint(home, shape.member(name)), "member") for name in shape.names}
-    return {shape.values, *shape.unknown, *shape.names, *keywords, *members}
+def _traits(value_set: ValueSet, side: Side) -> set[Any]:
+    """Return the features by which the likeness of two alternatives is measured."""
+    keywords = {(key, canonical(value, key)) for _, known in value_set.pieces for key, value in known.items()}
+    members = {(name, fingerprint(side, value_set.member(name)), "member") for name in value_set.names}
+    return {value_set.values, *value_set.opaque, *value_set.names, *keywords, *members}

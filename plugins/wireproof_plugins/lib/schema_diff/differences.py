@@ -1,7 +1,7 @@
-"""One way in which two schemas differ, as data. The wording is the caller's."""
+"""Describes one way in which two schemas differ, and finds the differences in their constraints."""
 
 import math
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from enum import Enum
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
@@ -9,10 +9,13 @@ from typing import Any, Literal, NamedTuple
 from wireproof import Site
 from wireproof_plugins.lib.base.json_values import canonical_json
 from wireproof_plugins.lib.base.numbers import exact
-from wireproof_plugins.lib.schema_diff.resolution import Place
-from wireproof_plugins.lib.schema_diff.value_sets import Shape
+from wireproof_plugins.lib.base.text import some_of
+from wireproof_plugins.lib.schema_diff.resolution import ResolvedSchema
+from wireproof_plugins.lib.schema_diff.value_sets import TYPES, ValueSet
 
-# The keywords that set one bound, and the sign that makes a greater value the tighter one.
+_VALUES_SHOWN = 5
+
+# Each entry has the keywords that set one bound, and the sign that makes a greater value the tighter one.
 BOUNDS = (
     (("minimum", "exclusiveMinimum"), 1),
     (("maximum", "exclusiveMaximum"), -1),
@@ -22,7 +25,7 @@ BOUNDS = (
 
 
 class Rest(Enum):
-    """A step to the members that a schema does not single out."""
+    """A step to all the items or properties that have no schema of their own."""
 
     ITEMS = "items"
     PROPERTIES = "properties"
@@ -30,34 +33,36 @@ class Rest(Enum):
 
 Step = str | int | Rest
 Path = tuple[Step, ...]
-"""From the whole value to a part of it, by property names and array positions."""
+"""The way from a whole value to a part of it, by property names and array positions."""
 
 Kind = Literal[
-    # What `before` and `after` hold. An empty one means that the side is silent.
+    # Each comment says what `before` and `after` hold. They are empty for a side that lacks the keyword.
     "type",  # the names of the types admitted
     "values",  # the JSON text of each value that `enum` or `const` admits
     "bound",  # the keyword that sets the bound, and its value
     "multiple",  # each `multipleOf`
     "pattern",  # each `pattern`, or each `format`
-    "remark",  # each `description`, `title` or `default`
-    "heir",  # the value of a discriminator that names it
-    # These hold nothing.
+    "annotation",  # each `description`, `title` or `default`
+    "subtype",  # the value of a discriminator that names it
+    # For these kinds, `before` and `after` are empty.
     "added",  # an optional property
     "removed",  # a property
     "required",
     "unique",
     "closed",  # to other properties, or opened if it widens
     "alternative",
-    "unclassed",  # a keyword whose effect is not worked out
+    "unclassified",  # a keyword whose effect is not worked out
     "unused definition",
     "too intricate",
 ]
 
 
 class SchemaDifference(NamedTuple):
+    """One difference between two schemas, as data. The caller puts it into words."""
+
     kind: Kind
     sites: tuple[Site, Site]
-    """In the old schema and in the new. For a side that is silent, the schema around."""
+    """Where it is in the old schema and in the new. A side that lacks it points at the enclosing schema."""
     keyword: str = ""
     narrows: bool = False
     """Some value that the schema admitted is now refused."""
@@ -68,29 +73,33 @@ class SchemaDifference(NamedTuple):
     path: Path = ()
 
 
-def constraint_differences(old: Shape, new: Shape) -> Iterator[SchemaDifference]:
-    yield from _values(old, new)
-    yield from _bounds(old, new)
-    yield from _multiples(old, new)
+def constraint_differences(old: ValueSet, new: ValueSet) -> Iterator[SchemaDifference]:
+    """Yield how two value sets of one type differ, leaving aside their items and properties."""
+    yield from _enum_differences(old, new)
+    yield from _bound_differences(old, new)
+    yield from _multiple_differences(old, new)
     for keyword in ("pattern", "format"):
-        yield from _patterns(old, new, keyword)
+        yield from _pattern_differences(old, new, keyword)
     if (unique := any(new.all("uniqueItems"))) != any(old.all("uniqueItems")):
         yield SchemaDifference("unique", sites(old, new, "uniqueItems"), "uniqueItems", unique, not unique)
-    yield from unclassed(old, new, old.unknown ^ new.unknown)
+    yield from unclassified_differences(old, new, old.opaque ^ new.opaque)
 
 
-def sites(old: Shape | Place, new: Shape | Place, *keywords: str) -> tuple[Site, Site]:
+def sites(
+    old: ValueSet | ResolvedSchema, new: ValueSet | ResolvedSchema, *keywords: str
+) -> tuple[Site, Site]:
     return old.site_of(*keywords), new.site_of(*keywords)
 
 
-def unclassed(
-    old: Shape | Place, new: Shape | Place, prints: Set[tuple[str, str]]
+def unclassified_differences(
+    old: ValueSet | ResolvedSchema, new: ValueSet | ResolvedSchema, fingerprints: Set[tuple[str, str]]
 ) -> Iterator[SchemaDifference]:
-    for keyword in sorted({keyword for keyword, _ in prints}):
-        yield SchemaDifference("unclassed", sites(old, new, keyword), keyword)
+    """Yield a difference for each changed keyword whose effect is not worked out."""
+    for keyword in sorted({keyword for keyword, _ in fingerprints}):
+        yield SchemaDifference("unclassified", sites(old, new, keyword), keyword)
 
 
-def _values(old: Shape, new: Shape) -> Iterator[SchemaDifference]:
+def _enum_differences(old: ValueSet, new: ValueSet) -> Iterator[SchemaDifference]:
     if (was := old.values) == (now := new.values):
         return
     before, after = tuple(sorted(was or ())), tuple(sorted(now or ()))
@@ -107,12 +116,12 @@ class _Bound(NamedTuple):
     site: Site
 
 
-def _bounds(old: Shape, new: Shape) -> Iterator[SchemaDifference]:
+def _bound_differences(old: ValueSet, new: ValueSet) -> Iterator[SchemaDifference]:
     written = {keyword for piece in old.pieces + new.pieces for keyword in piece.keywords}
     for keywords, sign in BOUNDS:
         if written.isdisjoint(keywords):
             continue
-        was, now = (_tightest(shape, keywords, sign) for shape in (old, new))
+        was, now = (_tightest(value_set, keywords, sign) for value_set in (old, new))
         if was.tightness != now.tightness:
             narrows, where = now.tightness > was.tightness, (was.site, now.site)
             yield SchemaDifference(
@@ -120,35 +129,37 @@ def _bounds(old: Shape, new: Shape) -> Iterator[SchemaDifference]:
             )
 
 
-def _tightest(shape: Shape, keywords: tuple[str, ...], sign: int) -> _Bound:
+def _tightest(value_set: ValueSet, keywords: tuple[str, ...], sign: int) -> _Bound:
     loosest = 0 if sign > 0 and len(keywords) == 1 else -math.inf
-    bounds = [_Bound((loosest, False), (), shape.site_of())]
-    for schema, known in shape.pieces:
+    bounds = [_Bound((loosest, False), (), value_set.site_of())]
+    for schema, known in value_set.pieces:
         for keyword in known.keys() & keywords:
             limit: Fraction | int = sign * exact(known[keyword])
             exclusive = keyword.startswith("exclusive")
-            if shape.type == "integer":
+            if value_set.type == "integer":
                 limit, exclusive = math.floor(limit) + 1 if exclusive else math.ceil(limit), False
-            by_format = schema.source_of(keyword) == "format"  # as `int32` sets them
+            by_format = schema.source_of(keyword) == "format"  # A format such as `int32` sets bounds.
             written = (
-                ("format", schema.written["format"]) if by_format else (keyword, _in_ids(known[keyword]))
+                ("format", schema.written["format"]) if by_format else (keyword, _spell_bound(known[keyword]))
             )
             bounds.append(_Bound((limit, exclusive), written, schema.site_of(keyword)))
     return max(bounds)
 
 
-def _in_ids(bound: float) -> str:
-    """Stored finding ids hash a bound as the value of its nearest float."""
+def _spell_bound(bound: float) -> str:
+    """Spell a bound as stored finding ids hash it, which is as its nearest float."""
     if isinstance(bound, float):
         return str(int(bound) if bound.is_integer() else float(bound))
     return str(bound)
 
 
-def _multiples(old: Shape, new: Shape) -> Iterator[SchemaDifference]:
+def _multiple_differences(old: ValueSet, new: ValueSet) -> Iterator[SchemaDifference]:
     def implies(given: tuple[str, ...], steps: tuple[str, ...]) -> bool:
         return all(any(Fraction(one) % Fraction(step) == 0 for one in given) for step in steps)
 
-    was, now = (tuple(sorted(set(map(canonical_json, shape.all("multipleOf"))))) for shape in (old, new))
+    was, now = (
+        tuple(sorted(set(map(canonical_json, value_set.all("multipleOf"))))) for value_set in (old, new)
+    )
     narrows, widens = not implies(was, now), not implies(now, was)
     if narrows or widens:
         yield SchemaDifference(
@@ -156,10 +167,22 @@ def _multiples(old: Shape, new: Shape) -> Iterator[SchemaDifference]:
         )
 
 
-def _patterns(old: Shape, new: Shape, keyword: str) -> Iterator[SchemaDifference]:
-    """One in place of another is not known to narrow or to widen."""
+def _pattern_differences(old: ValueSet, new: ValueSet, keyword: str) -> Iterator[SchemaDifference]:
+    """Compare patterns or formats. One in place of another is not known to narrow or to widen."""
     if (was := set(old.all(keyword))) != (now := set(new.all(keyword))):
         before, after = tuple(sorted(was)), tuple(sorted(now))
         yield SchemaDifference(
             "pattern", sites(old, new, keyword), keyword, now > was, now < was, before, after
         )
+
+
+def describe_types(types: Sequence[str], separator: str, *, anything: str, nothing: str) -> str:
+    """Join the names of some types. `number` includes `integer`, so the two are written as `number`."""
+    if len(types) == len(TYPES):
+        return anything
+    return separator.join(name for name in types if name != "integer" or "number" not in types) or nothing
+
+
+def describe_values(texts: Iterable[str], shorten: Callable[[str], str]) -> str:
+    """List the first few of some values, in order. Surface's finding ids hash these words."""
+    return some_of([shorten(text) for text in sorted(texts)], _VALUES_SHOWN)

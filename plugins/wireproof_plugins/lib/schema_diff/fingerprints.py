@@ -1,4 +1,7 @@
-"""A text for any part of a schema that ignores mere spelling, and a limit on the work of comparing."""
+"""Fingerprints a schema, with all that it refers to, so that a respelling compares as equal.
+
+It also limits the work that comparing one pair of schemas may take.
+"""
 
 import hashlib
 from collections.abc import Iterator
@@ -16,17 +19,18 @@ _CHARACTERS_A_STEP = 50
 
 
 class TooIntricateError(Exception):
-    """References and alternatives multiply past what is worth following."""
+    """Raised when references and alternatives multiply past the limit on work."""
 
 
 class _Reference(NamedTuple):
     text: str
     target: Node | None
     is_exact: bool
+    """False if the target is not known, so that the whole file stands in for it."""
 
 
 def canonical(schema: Any, keyword: str = "") -> str:
-    """Like `canonical_json`, and blind to `$schema` and to the order of sets."""
+    """Return JSON text that is the same for schemas that differ only in `$schema` or in the order of sets."""
     if isinstance(schema, list):
         members = [canonical_json(item) if keyword in _DATA else canonical(item) for item in schema]
         return "[" + ",".join(sorted(members) if keyword in _SETS else members) + "]"
@@ -39,53 +43,62 @@ def canonical(schema: Any, keyword: str = "") -> str:
     )
 
 
-def body(node: Node) -> Any:
-    """A schema as it is written, less the definitions that stand at the top of a file."""
+def schema_body(node: Node) -> Any:
+    """Return a schema as it is written, without the definitions at the top of its file."""
     if groups := _definition_groups(node):
         return {key: value for key, value in node.value.items() if key not in groups}
     return node.value
 
 
-def definitions(node: Node) -> set[str]:
-    """The hash of each."""
-    return {_hash(canonical(each)) for key in _definition_groups(node) for each in node.get(key).values()}
+def definition_hashes(node: Node) -> set[str]:
+    """Return the hash of each definition at the top of a schema's file."""
+    return {
+        _hash(canonical(definition))
+        for key in _definition_groups(node)
+        for definition in node.get(key).values()
+    }
 
 
 class Side:
-    """One of the two documents: what its parts refer to, and the work spent on it."""
+    """The old or the new document of a comparison, with its caches and the work spent on it so far."""
 
     def __init__(self, schemas: Schemas) -> None:
         self._schemas = schemas
         self._steps = 0
         self._targets: dict[_Reference, tuple[str, tuple[_Reference, ...]]] = {}
         self._closures: dict[tuple[_Reference, ...], str] = {}
-        self.places: dict[Any, Any] = {}
+        self.resolved_schemas: dict[Any, Any] = {}
 
     def reads_like(self, other: "Side") -> bool:
+        """True if the same keywords mean the same in both documents."""
         ours, theirs = self._schemas, other._schemas
         return (ours.dialect, ours.plain) == (theirs.dialect, theirs.plain)
 
-    def renew(self) -> None:
-        """Gives the next schema of a document the whole limit."""
+    def reset_work(self) -> None:
+        """Give the next schema of the document the whole limit on work."""
         self._steps = 0
 
     def spend(self, steps: int = 1, *, written: str = "") -> None:
+        """Count work against the limit, and raise `TooIntricateError` once it is passed."""
         self._steps += steps + len(written) // _CHARACTERS_A_STEP
         if self._steps > _STEPS:
             raise TooIntricateError
 
     def fingerprint(self, value: Any, at: Node) -> str:
-        """Equal for two parts only if all that they refer to is equal too."""
+        """Return a text that is equal for two parts only if they, and all that they refer to, are equal."""
         self.spend(written=(text := canonical(value)))
         references = self._references(value, at) if '"$' in text else ()
         if references not in self._closures:
-            targets = [(each.text, self._targets[each][0]) for each in self._reached(references)]
+            targets = [
+                (reference.text, self._targets[reference][0]) for reference in self._reached(references)
+            ]
             self._closures[references] = _hash(repr(targets))
         return text + self._closures[references]
 
     def unused_definitions(self, root: Node) -> set[str]:
-        reached = self._reached(self._references(body(root), root))
-        return definitions(root) - {self._targets[each][0] for each in reached}
+        """Return the hashes of the definitions that no reference leads to."""
+        reached = self._reached(self._references(schema_body(root), root))
+        return definition_hashes(root) - {self._targets[reference][0] for reference in reached}
 
     def _reached(self, references: tuple[_Reference, ...]) -> list[_Reference]:
         reached, pending = dict[_Reference, None](), list(references)
@@ -99,10 +112,11 @@ class Side:
         return list(reached)
 
     def _target(self, reference: _Reference) -> tuple[str, tuple[_Reference, ...]]:
+        """Return the hash of what a reference leads to, and the references within that."""
         node = reference.target
         if node is None:
             return "", ()
-        value = body(node) if reference.is_exact else node.value
+        value = schema_body(node) if reference.is_exact else node.value
         return _hash(canonical(value)), self._references(value, node)
 
     def _references(self, value: Any, at: Node) -> tuple[_Reference, ...]:
@@ -111,7 +125,7 @@ class Side:
             target = self._schemas.follow(text, origin)
             if isinstance(target, Node) and keyword == "$ref":
                 found[_Reference(text, self._schemas.at(target).node, is_exact=True)] = None
-            else:  # what it means may stand anywhere in the file
+            else:  # Its target may be anywhere in the file.
                 found[_Reference(text, at.file.root if text.startswith("#") else None, is_exact=False)] = None
         return tuple(sorted(found, key=lambda reference: reference.text))
 

@@ -1,4 +1,4 @@
-"""The values of one JSON type that a schema admits, and how such sets combine."""
+"""Models the values of one JSON type that a schema admits, and intersects and unites such sets."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +12,7 @@ from wireproof_plugins.lib.schema.model import Schema, type_constrained_by
 from wireproof_plugins.lib.schema_diff.fingerprints import canonical
 
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
-"""Here `number` is a number that is no integer, so that no value has two types."""
+"""The JSON types. Here `number` means a number that is not an integer, so that no value has two types."""
 
 _NUMBERS = ("integer", "number")
 _MEMBERS = ("properties", "additionalProperties", "prefixItems", "items")
@@ -22,27 +22,30 @@ AllOf = tuple[Schema, ...]
 """The schemas that one value must meet. There is at least one."""
 
 
-class Piece(NamedTuple):
+class SchemaPiece(NamedTuple):
+    """One schema, and those of its keywords whose effect is worked out."""
+
     schema: Schema
     keywords: dict[str, Any]
-    """By their names in the model. One that holds schemas has them as they are written."""
+    """The keywords by their normalised names. Subschemas are kept as they are written."""
 
 
 @dataclass(frozen=True)
-class Shape:
-    """The values of one type that meet all of some pieces of schema."""
+class ValueSet:
+    """The values of one JSON type that meet all of some schemas."""
 
     type: str
     schemas: AllOf
-    """All that it is made from, outermost first."""
-    pieces: tuple[Piece, ...]
-    """Known keywords that bear on the type."""
+    """The schemas that the set is made from, outermost first."""
+    pieces: tuple[SchemaPiece, ...]
+    """The keywords that constrain this type, and whose effect is worked out."""
     values: frozenset[str] | None
-    """All that it admits, if it lists them."""
-    unknown: frozenset[tuple[str, str]]
-    """The other keywords that it must meet, with their fingerprints."""
+    """The JSON text of every value in the set, if `enum` or `const` lists them."""
+    opaque: frozenset[tuple[str, str]]
+    """The keywords whose effect is not worked out, such as `not`, with their fingerprints."""
 
     def all(self, keyword: str) -> list[Any]:
+        """Return every value that the schemas give to a keyword."""
         return [piece.keywords[keyword] for piece in self.pieces if keyword in piece.keywords]
 
     def site_of(self, *keywords: str) -> Site:
@@ -50,6 +53,7 @@ class Shape:
 
     @cached_property
     def names(self) -> frozenset[str]:
+        """The names under `properties`."""
         return frozenset(name for properties in self.all("properties") for name in properties)
 
     @cached_property
@@ -58,30 +62,35 @@ class Shape:
 
     @cached_property
     def mentioned(self) -> frozenset[str]:
+        """The names under `properties` or `required`."""
         return self.names | self.required
 
     @cached_property
     def spelling(self) -> str:
+        """A text that is equal for two sets that are written alike."""
         written = [
             {schema.source_of(key) if key in _MEMBERS else key: value for key, value in known.items()}
             for schema, known in self.pieces
         ]
-        files = sorted({schema.node.file.name for schema in self.schemas})  # a `$ref` is relative
+        files = sorted(
+            {schema.node.file.name for schema in self.schemas}
+        )  # A `$ref` is relative to its file.
         return canonical(
-            [files, self.type, *written, sorted(self.values or ()), *map(list, sorted(self.unknown))]
+            [files, self.type, *written, sorted(self.values or ()), *map(list, sorted(self.opaque))]
         )
 
     @property
     def is_whole_type(self) -> bool:
-        """It admits every value of its type."""
-        return self.values is None and not self.unknown and not any(map(_constrains, self.pieces))
+        """True if the set holds every value of its type."""
+        return self.values is None and not self.opaque and not any(map(_constrains, self.pieces))
 
     @property
     def positions(self) -> int:
+        """The number of leading items that have a schema of their own."""
         return max(map(len, self.all("prefixItems")), default=0)
 
     def member(self, name: str | None) -> AllOf:
-        """The schemas of a property; `None` is any that is not named."""
+        """Return the schemas of a property. `None` stands for any property that is not named."""
         if name not in self._members:
             self._members[name] = self._all_of(
                 parts.get("properties", {}).get(name, parts.get("additionalProperties"))
@@ -110,38 +119,44 @@ class Shape:
         return tuple(binding or written[:1] or [last if last.node.value is True else last.unwritten])
 
 
-def essence(schemas: AllOf) -> AllOf:
-    """So that all uses of a component share the work on it, and recursion comes round."""
-    return tuple(dict.fromkeys(map(target_of, schemas)))
+def resolve_bare_refs(schemas: AllOf) -> AllOf:
+    """Replace each bare `$ref` by its target.
+
+    All uses of a component then share the work on it, and a recursive schema leads back to itself.
+    """
+    return tuple(dict.fromkeys(map(resolve_bare_ref, schemas)))
 
 
-def target_of(schema: Schema) -> Schema:
+def resolve_bare_ref(schema: Schema) -> Schema:
     while len(schema.written) == 1 and "$ref" in schema.written and "$ref" in schema.parts:
         schema = schema.parts["$ref"]
     return schema
 
 
-def _constrains(piece: Piece) -> bool:
-    """A format that is not asserted does not."""
+def _constrains(piece: SchemaPiece) -> bool:
+    """True if the piece may refuse a value. A format that is not asserted refuses none."""
     return bool(piece.keywords.keys() - {"format"}) or "format" in piece.schema.assertions
 
 
 def site_among(schemas: Sequence[Schema], keywords: tuple[str, ...]) -> Site:
-    """Where one of the keywords is written, or else the innermost schema."""
+    """Return where one of the keywords is written, or else the site of the innermost schema."""
     sites = (
-        each.site_of(key) for each in schemas[::-1] for key in keywords if each.source_of(key) in each.written
+        schema.site_of(key)
+        for schema in schemas[::-1]
+        for key in keywords
+        if schema.source_of(key) in schema.written
     )
     return next(sites, schemas[-1].node.site)
 
 
 def known_keywords(schema: Schema) -> dict[str, Any]:
-    """The keywords whose effect on a value of one type is worked out."""
+    """Return the keywords whose effect on a value of one type is worked out."""
     known = {key: value for key, value in schema.assertions.items() if key not in _NOT_WORKED_OUT}
     known |= {key: schema.written[schema.source_of(key)] for key in _MEMBERS if key in schema.parts}
-    for keyword in ("pattern", "format"):  # compared as names, so the validator need not know them
+    for keyword in ("pattern", "format"):  # They compare as text, even if they are not asserted.
         if isinstance(schema.written.get(keyword), str) and keyword not in schema.absorbed:
             known[keyword] = schema.written[keyword]
-    if "additionalItems" in schema.absorbed:  # it has no effect here, but can be idle
+    if "additionalItems" in schema.absorbed:  # It has no effect, but may hold text.
         known["additionalItems"] = schema.written["additionalItems"]
     return known
 
@@ -158,44 +173,49 @@ def _split(type_: str) -> tuple[str, ...]:
     return _NUMBERS if type_ == "number" else (type_,)
 
 
-def own_shapes(piece: Piece, unknown: frozenset[tuple[str, str]]) -> Iterator[Shape]:
+def own_value_sets(piece: SchemaPiece, opaque: frozenset[tuple[str, str]]) -> Iterator[ValueSet]:
+    """Yield a set for each type that a schema admits, leaving aside its references and combinators."""
     schema, known = piece.schema, dict(piece.keywords)
     declared = known.pop("type", TYPES)
     listings = [known.pop("enum")] if "enum" in known else []
     listings += [[known.pop("const")]] if "const" in known else []
-    for type_ in dict.fromkeys(each for name in declared for each in _split(name)):
+    for type_ in dict.fromkeys(json_type for name in declared for json_type in _split(name)):
         sets = [
-            frozenset(canonical_json(value) for value in each if narrowest_type(value) == type_)
-            for each in listings
+            frozenset(canonical_json(value) for value in listed_values if narrowest_type(value) == type_)
+            for listed_values in listings
         ]
         values = frozenset.intersection(*sets) if sets else None
         if values is None or values:
             own = {key: value for key, value in known.items() if type_ in types_constrained_by(key)}
-            yield Shape(type_, (schema,), (Piece(schema, own),) if own else (), values, unknown)
+            yield ValueSet(type_, (schema,), (SchemaPiece(schema, own),) if own else (), values, opaque)
 
 
-def intersection(one: Shape, other: Shape) -> Shape | None:
+def intersection(one: ValueSet, other: ValueSet) -> ValueSet | None:
+    """Return the values in both sets, or `None` if their types or listed values rule that out."""
     listings = [values for values in (one.values, other.values) if values is not None]
     values = frozenset.intersection(*listings) if listings else None
     if one.type != other.type or values == frozenset():
         return None
-    return Shape(
-        one.type, one.schemas + other.schemas, one.pieces + other.pieces, values, one.unknown | other.unknown
+    return ValueSet(
+        one.type, one.schemas + other.schemas, one.pieces + other.pieces, values, one.opaque | other.opaque
     )
 
 
-def united(shapes: list[Shape]) -> Iterator[Shape]:
-    """Alternatives that differ only in the values that they list are one."""
-    groups: dict[Any, list[Shape]] = {}
-    counts = Counter(shape.type for shape in shapes)
-    for shape in shapes:
-        pieces = shape.pieces if counts[shape.type] > 1 else ()
+def merge_enums(value_sets: list[ValueSet]) -> Iterator[ValueSet]:
+    """Merge the alternatives that differ only in the values that they list."""
+    groups: dict[Any, list[ValueSet]] = {}
+    counts = Counter(value_set.type for value_set in value_sets)
+    for value_set in value_sets:
+        pieces = value_set.pieces if counts[value_set.type] > 1 else ()
         written = pieces and canonical_json(
             [[piece.schema.node.file.name, piece.keywords] for piece in pieces]
         )
-        groups.setdefault((shape.type, written, shape.unknown), []).append(shape)
+        groups.setdefault((value_set.type, written, value_set.opaque), []).append(value_set)
     for group in groups.values():
-        listed = frozenset(value for shape in group for value in shape.values or ())
-        is_open = any(shape.values is None for shape in group) or listed in ({"null"}, {"true", "false"})
+        listed = frozenset(value for value_set in group for value in value_set.values or ())
+        is_open = any(value_set.values is None for value_set in group) or listed in (
+            {"null"},
+            {"true", "false"},
+        )
         values = None if is_open else listed
         yield group[0] if values == group[0].values else replace(group[0], values=values)

@@ -1,4 +1,4 @@
-"""How values get from one side to the other: in which direction, and whether as JSON or as text."""
+"""Models how a value gets from sender to receiver: in which direction, and whether as JSON or as text."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -10,86 +10,103 @@ from wireproof_plugins.lib.openapi.coercion import coerce, retypings
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.outline import Outlines
 from wireproof_plugins.lib.schema.validation import Validators
-from wireproof_plugins.lib.schema_diff.comparing import Comparison, Contrast, Types
+from wireproof_plugins.lib.schema_diff.comparing import SchemaComparer, SchemaComparison, Types
 from wireproof_plugins.lib.schema_diff.fingerprints import Side
-from wireproof_plugins.lib.schema_diff.resolution import Place
-from wireproof_plugins.lib.schema_diff.value_sets import AllOf, Shape, essence, target_of
+from wireproof_plugins.lib.schema_diff.resolution import ResolvedSchema
+from wireproof_plugins.lib.schema_diff.value_sets import AllOf, ValueSet, resolve_bare_ref, resolve_bare_refs
 
 _CONTAINERS = "array", "object"
 
 
-class Directed(Comparison):
-    """Two contracts' schemas, for values that travel in the direction of `validators`."""
+class DirectedComparer(SchemaComparer):
+    """Compares two contracts' schemas for values that go one way, the way that `validators` judge."""
 
     def __init__(self, old: Side, new: Side, copies: Copies, validators: Validators) -> None:
         super().__init__(old, new)
         self.validators, self._copies = validators, copies
 
-    def hidden(self, shape: Shape) -> frozenset[str]:
-        if not shape.names:
+    def hidden(self, value_set: ValueSet) -> frozenset[str]:
+        if not value_set.names:
             return frozenset()
-        return frozenset().union(*map(self.validators.translation.hidden_names, shape.schemas))
+        return frozenset().union(*map(self.validators.translation.hidden_names, value_set.schemas))
 
     def are_written_alike(self, old: AllOf, new: AllOf) -> bool:
         pairs = zip(old, new, strict=True)
         return len(old) == len(new) and all(self._copies.are(was.node, now.node) for was, now in pairs)
 
 
-class Travel:
-    """Of JSON, which arrives as it was sent."""
+class Channel:
+    """Carries values as JSON, so that the receiver gets exactly what was sent."""
 
     is_text = False
 
-    def __init__(self, comparison: Directed) -> None:
-        self.comparison = comparison
-        self._validator = comparison.validators.of
+    def __init__(self, comparer: DirectedComparer) -> None:
+        self.comparer = comparer
+        self._validator = comparer.validators.of
 
-    def contrast(self, old: AllOf, new: AllOf, types: Types = None) -> Contrast | None:
-        return self.comparison.contrast(essence(old), essence(new), types)
+    def compare(self, old: AllOf, new: AllOf, types: Types = None) -> SchemaComparison | None:
+        return self.comparer.compare(resolve_bare_refs(old), resolve_bare_refs(new), types)
 
     def accepts(self, schemas: AllOf, value: Any) -> bool:
-        """Surely: a fault in the contract leaves a value neither accepted nor refused."""
-        text = _text(value)
-        return bool(text) and all(self._validator(target_of(each)).accepts(text) for each in schemas)
+        """True if the schemas surely accept the value.
+
+        A defect in the contract leaves a value neither accepted nor refused.
+        """
+        text = _encoded(value)
+        return bool(text) and all(
+            self._validator(resolve_bare_ref(schema)).accepts(text) for schema in schemas
+        )
 
     def refuses(self, schemas: AllOf, value: Any) -> bool:
-        text = _text(value)
-        found = (self._validator(target_of(each)).breaches(text) for each in schemas if text)
-        return any(not isinstance(each, Unknown) and each for each in found)
+        """True if one of the schemas surely refuses the value."""
+        text = _encoded(value)
+        found = (self._validator(resolve_bare_ref(schema)).breaches(text) for schema in schemas if text)
+        return any(not isinstance(breaches, Unknown) and breaches for breaches in found)
 
-    def arrives(self, expected: AllOf, value: Any) -> bool:
-        return any(self.accepts(expected, each) for each in self.readings(expected, value))
+    def receiver_accepts(self, expected: AllOf, value: Any) -> bool:
+        """True if the receiver can parse the value into one that its schemas accept."""
+        return any(self.accepts(expected, parsed) for parsed in self.parsings(expected, value))
 
-    def bounces(self, expected: AllOf, value: Any) -> bool:
-        return all(self.refuses(expected, each) for each in self.readings(expected, value))
+    def receiver_rejects(self, expected: AllOf, value: Any) -> bool:
+        """True if the receiver's schemas refuse the value, however it is parsed."""
+        return all(self.refuses(expected, parsed) for parsed in self.parsings(expected, value))
 
-    def readings(self, expected: AllOf, value: Any) -> Iterable[Any]:
-        """What a receiver with these schemas may take the value for."""
+    def parsings(self, expected: AllOf, value: Any) -> Iterable[Any]:
+        """Return the values that a receiver with these schemas may parse the sent value as."""
         return (value,)
 
     def covers_as_text(
-        self, sent: Place, shape: Shape, expected: Place, holds: Callable[[AllOf, AllOf], bool]
+        self,
+        sent: ResolvedSchema,
+        value_set: ValueSet,
+        expected: ResolvedSchema,
+        holds: Callable[[AllOf, AllOf], bool],
     ) -> bool:
-        """Whether the receiver accepts all of a shape as values of another type."""
+        """True if the receiver accepts a whole value set by parsing it as another type."""
         return False
 
 
-def _text(value: Any) -> bytes:
+def _encoded(value: Any) -> bytes:
     try:
         return encode(value)
     except UnicodeEncodeError:
         return b""
 
 
-class AsText(Travel):
+class TextChannel(Channel):
+    """Carries parameters, headers and form fields.
+
+    They are text on the wire, where `7` and `"7"` are the same.
+    """
+
     is_text = True
 
-    def __init__(self, comparison: Directed, outlines: Outlines, *, joins: bool) -> None:
-        """`joins` if an array or an object is one text, and not a pair for each member."""
-        super().__init__(comparison)
+    def __init__(self, comparer: DirectedComparer, outlines: Outlines, *, joins: bool) -> None:
+        """`joins` is true if an array or an object is sent as one text, and not as a pair for each member."""
+        super().__init__(comparer)
         self._outlines, self._joins = outlines, joins
 
-    def readings(self, expected: AllOf, value: Any) -> Iterator[Any]:
+    def parsings(self, expected: AllOf, value: Any) -> Iterator[Any]:
         outline, text = self._outlines.of(*expected), _as_text(value)
         yield value
         yield from retypings(coerce(text, outline), outline)
@@ -99,37 +116,41 @@ class AsText(Travel):
             yield coerce(",".join(map(str, text)), outline)
 
     def covers_as_text(
-        self, sent: Place, shape: Shape, expected: Place, holds: Callable[[AllOf, AllOf], bool]
+        self,
+        sent: ResolvedSchema,
+        value_set: ValueSet,
+        expected: ResolvedSchema,
+        holds: Callable[[AllOf, AllOf], bool],
     ) -> bool:
-        if shape.type == "null":  # RFC 6570: nothing is sent for it
+        if value_set.type == "null":  # Nothing is sent for a null (RFC 6570).
             return True
-        is_container = shape.type in _CONTAINERS
-        if is_container and "string" in sent.shapes and _is_implied(shape):
+        is_container = value_set.type in _CONTAINERS
+        if is_container and "string" in sent.value_sets and _is_untyped(value_set):
             return True
-        if any(each.is_whole_type for each in expected.shapes.get("string", ())):
+        if any(strings.is_whole_type for strings in expected.value_sets.get("string", ())):
             return self._joins or not is_container
         if is_container or "array" not in self._outlines.of(*expected.schemas).types:
             return False
-        lists = (each for each in expected.shapes.get("array", ()) if _takes_one_item(each))
-        return any(holds(sent.schemas, each.item(0)) for each in lists)
+        lists = (arrays for arrays in expected.value_sets.get("array", ()) if _takes_one_item(arrays))
+        return any(holds(sent.schemas, arrays.item(0)) for arrays in lists)
 
 
-def _is_implied(shape: Shape) -> bool:
-    """Text has no structure unless a schema gives it one."""
-    return shape.is_whole_type and not any("type" in each.assertions for each in shape.schemas)
+def _is_untyped(value_set: ValueSet) -> bool:
+    """True if the set exists only because no `type` rules it out. Text has no structure unless given one."""
+    return value_set.is_whole_type and not any("type" in schema.assertions for schema in value_set.schemas)
 
 
-def _takes_one_item(array: Shape) -> bool:
+def _takes_one_item(array: ValueSet) -> bool:
     counts: Iterable[bool] = (
         *(n <= 1 for n in array.all("minItems")),
         *(n >= 1 for n in array.all("maxItems")),
     )
-    return array.values is None and not array.unknown and all(counts)
+    return array.values is None and not array.opaque and all(counts)
 
 
 def _as_text(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_as_text, value))
     if isinstance(value, dict):
-        return {name: _as_text(each) for name, each in value.items()}
+        return {name: _as_text(member) for name, member in value.items()}
     return str(value) if isinstance(value, str | float) else json.dumps(value)

@@ -1,19 +1,24 @@
-"""Looks for a value that proves a break: the sender's schema admits it, and the receiver's refuses it."""
+"""Searches for a counterexample: a value that the sender's schema admits and the receiver's refuses."""
 
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from wireproof_plugins.builtin.breaking.compatibility.candidates import Hints, Samples, hints_of, is_plain
-from wireproof_plugins.builtin.breaking.compatibility.inclusion import Case, Inclusion
+from wireproof_plugins.builtin.breaking.compatibility.candidates import (
+    CandidateValues,
+    Hints,
+    hints_of,
+    is_plain,
+)
+from wireproof_plugins.builtin.breaking.compatibility.inclusion import DifferenceCase, Inclusion
 from wireproof_plugins.lib.base.json_values import canonical_json
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import Node
-from wireproof_plugins.lib.schema_diff.comparing import Contrast, Pair
+from wireproof_plugins.lib.schema_diff.comparing import SchemaComparison, ValueSetPair
 from wireproof_plugins.lib.schema_diff.differences import BOUNDS, Step
-from wireproof_plugins.lib.schema_diff.resolution import Place
-from wireproof_plugins.lib.schema_diff.value_sets import Piece, Shape
+from wireproof_plugins.lib.schema_diff.resolution import ResolvedSchema
+from wireproof_plugins.lib.schema_diff.value_sets import SchemaPiece, ValueSet
 
 _TRIES, _FEWEST_TRIES, _KEPT = 4_000, 40, 6
 
@@ -21,103 +26,122 @@ _TRIES, _FEWEST_TRIES, _KEPT = 4_000, 40, 6
 class Hop(NamedTuple):
     """A step from a value to one of its members."""
 
-    contrast: Contrast
-    pair: Pair
+    comparison: SchemaComparison
+    pair: ValueSetPair
     step: Step
 
 
-class Witness(NamedTuple):
+class Counterexample(NamedTuple):
+    """A value that proves a break."""
+
     value: Any
-    """At the place of the difference."""
+    """The part of the message that the difference is in, and not the whole message."""
 
 
-class Witnesses:
+class CounterexampleSearch:
     def __init__(self, inclusion: Inclusion) -> None:
-        self._inclusion, self._travel = inclusion, inclusion.travel
-        comparison = self._travel.comparison
-        side = inclusion.by_role(comparison.old, comparison.new)[0]
-        self._samples = Samples(side, self._travel.accepts, comparison.hidden)
-        self._hints: Callable[[Contrast], Hints] = cache(
-            lambda contrast: hints_of(contrast.old.schemas + contrast.new.schemas)
+        self._inclusion, self._channel = inclusion, inclusion.channel
+        comparer = self._channel.comparer
+        side = inclusion.by_role(comparer.old, comparer.new)[0]
+        self._candidates = CandidateValues(side, self._channel.accepts, comparer.hidden)
+        self._hints: Callable[[SchemaComparison], Hints] = cache(
+            lambda comparison: hints_of(comparison.old.schemas + comparison.new.schemas)
         )
 
-    def is_entangled(self, contrast: Contrast, pair: Pair) -> bool:
-        """Whether a value with a refused member may fit another alternative, or may never be sent."""
+    def needs_whole_value(self, comparison: SchemaComparison, pair: ValueSetPair) -> bool:
+        """True if a refused member does not by itself prove a break.
+
+        The enclosing value may fit another alternative, or may be one that is never sent.
+        """
         sent = self._inclusion.by_role(pair.old, pair.new)[0]
-        return not is_plain(sent) or bool(self._inclusion.rivals(contrast, sent, pair))
+        return not is_plain(sent) or bool(self._inclusion.competing(comparison, sent, pair))
 
     def find(
-        self, way: tuple[Hop, ...], contrast: Contrast, case: Case, shapes: list[Shape]
-    ) -> Witness | None:
-        """`way` leads here from the outermost entangled place, where the whole value must still be one."""
-        values = (value for shape in shapes for value in self._refused(contrast, case, shape))
+        self,
+        way: tuple[Hop, ...],
+        comparison: SchemaComparison,
+        case: DifferenceCase,
+        value_sets: list[ValueSet],
+    ) -> Counterexample | None:
+        """Return a counterexample for a difference, or `None` if none is found.
+
+        `way` leads here from the outermost enclosing value that must also be shown to be a counterexample.
+        """
+        values = (value for value_set in value_sets for value in self._refused(comparison, case, value_set))
         found = [(value, value) for value in islice(values, _KEPT if way else 1)]
         for hop in reversed(way):
             found = list(
-                islice(((leaf, whole) for leaf, part in found for whole in self._around(hop, part)), _KEPT)
+                islice(
+                    ((leaf, whole) for leaf, part in found for whole in self._enclosing_values(hop, part)),
+                    _KEPT,
+                )
             )
-        return Witness(found[0][0]) if found else None
+        return Counterexample(found[0][0]) if found else None
 
-    def _refused(self, contrast: Contrast, case: Case, shape: Shape) -> Iterator[Any]:
-        sent, expected = self._inclusion.by_role(contrast.old, contrast.new)
-        is_to_blame = self._blame(case)
-        # What the only alternative of its type refuses is refused, which spares compiling a large schema.
+    def _refused(
+        self, comparison: SchemaComparison, case: DifferenceCase, value_set: ValueSet
+    ) -> Iterator[Any]:
+        sent, expected = self._inclusion.by_role(comparison.old, comparison.new)
+        is_refused = self._refusal_test(case)
+        # If no other alternative could accept the value, the whole schema need not be compiled to ask.
         is_final = not (
-            self._travel.is_text
-            or case.difference.kind == "unclassed"
-            or self._inclusion.rivals(contrast, shape, case.pair)
+            self._channel.is_text
+            or case.difference.kind == "unclassified"
+            or self._inclusion.competing(comparison, value_set, case.pair)
         )
-        for value in self._samples.valid(
-            sent.schemas, shape, self._hints(contrast), is_to_blame, _tries(shape, sent)
+        for value in self._candidates.valid(
+            sent.schemas, value_set, self._hints(comparison), is_refused, _tries(value_set, sent)
         ):
-            if is_final or self._travel.bounces(expected.schemas, value):
+            if is_final or self._channel.receiver_rejects(expected.schemas, value):
                 yield value
 
-    def _around(self, hop: Hop, member: Any) -> Iterator[Any]:
-        contrast, pair, step = hop
-        sent, expected = self._inclusion.by_role(contrast.old, contrast.new)
-        wholes = self._samples.holding(
-            self._inclusion.by_role(pair.old, pair.new)[0], self._hints(contrast), step, member
+    def _enclosing_values(self, hop: Hop, member: Any) -> Iterator[Any]:
+        """Yield values that have `member` within them, and that are counterexamples too."""
+        comparison, pair, step = hop
+        sent, expected = self._inclusion.by_role(comparison.old, comparison.new)
+        wholes = self._candidates.holding(
+            self._inclusion.by_role(pair.old, pair.new)[0], self._hints(comparison), step, member
         )
-        if not self.is_entangled(contrast, pair):
+        if not self.needs_whole_value(comparison, pair):
             return islice(wholes, 1)
-        telling = (
+        counterexamples = (
             whole
             for whole in islice(wholes, _tries(pair.old, sent))
-            if self._travel.accepts(sent.schemas, whole) and self._travel.bounces(expected.schemas, whole)
+            if self._channel.accepts(sent.schemas, whole)
+            and self._channel.receiver_rejects(expected.schemas, whole)
         )
-        return islice(telling, 2)
+        return islice(counterexamples, 2)
 
-    def _blame(self, case: Case) -> Callable[[Any], bool]:
-        """Tests that it is this difference that refuses a value, and not another at the same place."""
+    def _refusal_test(self, case: DifferenceCase) -> Callable[[Any], bool]:
+        """Return a test that this very difference refuses a value, and not another in the same schema."""
         if not case.pair:
             return lambda _: True
-        difference, travel = case.difference, self._travel
+        difference, channel = case.difference, self._channel
         expected = self._inclusion.by_role(case.pair.old, case.pair.new)[1]
         match difference.kind:
             case "required":
                 return lambda value: difference.path[0] not in value
             case "values":
                 return lambda value: canonical_json(value) not in (expected.values or ())
-            case "unclassed":
-                needed = expected.required - travel.comparison.hidden(expected)
+            case "unclassified":
+                needed = expected.required - channel.comparer.hidden(expected)
                 known = tuple(
                     _excerpt(piece, piece.keywords.keys() - {"required"}) for piece in expected.pieces
                 )
-                return lambda value: all(name in value for name in needed) and travel.accepts(known, value)
-        keywords = next((each for each, _ in BOUNDS if difference.keyword in each), (difference.keyword,))
+                return lambda value: all(name in value for name in needed) and channel.accepts(known, value)
+        keywords = next((group for group, _ in BOUNDS if difference.keyword in group), (difference.keyword,))
         own = tuple(_excerpt(piece, set(keywords)) for piece in expected.pieces)
-        return lambda value: travel.refuses(own, value)
+        return lambda value: channel.refuses(own, value)
 
 
-def _tries(shape: Shape, place: Place) -> int:
-    """A large object takes longer to build, and each alternative is both searched and validated against."""
-    alternatives = len(place.shapes.get(shape.type, ())) or 1
-    return max(_TRIES // (1 + len(shape.names) // 3) // alternatives**2, _FEWEST_TRIES)
+def _tries(value_set: ValueSet, resolved: ResolvedSchema) -> int:
+    """Return how many candidates to try. Large objects and many alternatives make each try cost more."""
+    alternatives = len(resolved.value_sets.get(value_set.type, ())) or 1
+    return max(_TRIES // (1 + len(value_set.names) // 3) // alternatives**2, _FEWEST_TRIES)
 
 
-def _excerpt(piece: Piece, keywords: set[str]) -> Schema:
-    """A schema with only these of its keywords."""
+def _excerpt(piece: SchemaPiece, keywords: set[str]) -> Schema:
+    """Return a copy of the schema that has only these keywords."""
     whole = piece.schema
     excerpt = Schema(Node({}, whole.node.file, whole.node.pointer), whole.schemas)
     excerpt.assertions = {key: value for key, value in whole.assertions.items() if key in keywords}

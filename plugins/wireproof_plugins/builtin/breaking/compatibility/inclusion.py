@@ -1,6 +1,6 @@
-"""Keywords that a shape does not hold, such as `not` and `if`: whether a sent shape meets one in any case.
+"""Tries to prove that the receiver accepts every value that the sender may send.
 
-Each test is sufficient, and none is necessary. What it leaves open takes a value to settle.
+A proof that fails shows nothing. Only a counterexample shows a break.
 """
 
 from collections.abc import Callable, Hashable, Iterator
@@ -8,22 +8,22 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
-from wireproof_plugins.builtin.breaking.compatibility.candidates import is_plain, listing
-from wireproof_plugins.builtin.breaking.compatibility.channels import Travel
+from wireproof_plugins.builtin.breaking.compatibility.candidates import is_plain, listed_values
+from wireproof_plugins.builtin.breaking.compatibility.channels import Channel
 from wireproof_plugins.builtin.breaking.compatibility.scalars import matches_anything
 from wireproof_plugins.lib.schema.model import Schema, in_place, type_constrained_by
-from wireproof_plugins.lib.schema_diff.comparing import Contrast, Pair
+from wireproof_plugins.lib.schema_diff.comparing import SchemaComparison, ValueSetPair
 from wireproof_plugins.lib.schema_diff.differences import SchemaDifference, Step
-from wireproof_plugins.lib.schema_diff.resolution import disjoint, place_of
-from wireproof_plugins.lib.schema_diff.value_sets import AllOf, Shape
+from wireproof_plugins.lib.schema_diff.resolution import are_disjoint, resolve
+from wireproof_plugins.lib.schema_diff.value_sets import AllOf, ValueSet
 
 T = TypeVar("T")
 OLD, NEW = 0, 1
 STRICT, ADDITIONS, OPTIONAL = frozenset[str](), frozenset({"added"}), frozenset({"added", "removed"})
-"""What may happen to an optional property, of which the other side says nothing, and be no break."""
+"""The changes of an optional property that do not count as a break, if the other side does not mention it."""
 
-HEADS = {"then": "if", "else": "if", "minContains": "contains", "maxContains": "contains"}
-"""Keywords that only mean something beside another."""
+PARENT_KEYWORDS = {"then": "if", "else": "if", "minContains": "contains", "maxContains": "contains"}
+"""The keywords that mean something only beside another, each with that other keyword."""
 
 _EVALUATING = {
     "unevaluatedProperties": ("additionalProperties", "patternProperties"),
@@ -33,76 +33,89 @@ _EVALUATING = {
 
 @dataclass(frozen=True)
 class Clauses:
-    sent: Shape
-    expected: Shape
-    within: Callable[[Schema, Schema], bool]
-    """All that the sender's schema admits, the receiver's does."""
-    around: Callable[[Schema, Schema], bool]
-    """All that the receiver's schema admits, the sender's does."""
-    loosely_around: Callable[[Schema, Schema], bool]
-    """The same, new optional properties aside."""
+    """Proves that the sent values meet a keyword that a value set does not model, such as `not` or `if`.
+
+    Each test is sufficient, and none is necessary.
+    """
+
+    sent: ValueSet
+    expected: ValueSet
+    is_subset: Callable[[Schema, Schema], bool]
+    """True if the receiver's schema admits all that the sender's does."""
+    is_superset: Callable[[Schema, Schema], bool]
+    """True if the sender's schema admits all that the receiver's does."""
+    is_loose_superset: Callable[[Schema, Schema], bool]
+    """Like `around`, but new optional properties are ignored."""
     may_meet: Callable[[Schema], bool]
-    """A sent value may fit this schema of the receiver's."""
+    """True if a sent value may fit this schema of the receiver's."""
     excused: frozenset[str]
-    """The new optional properties of the sent shape, where those are safe."""
+    """The sender's new optional properties, where those do not count as a break."""
 
     def are_met(self, keyword: str) -> bool:
-        keyword = HEADS.get(keyword, keyword)
-        if keyword == "$schema":  # of a dialect that is not known
+        keyword = PARENT_KEYWORDS.get(keyword, keyword)
+        if keyword == "$schema":  # Its dialect is not known.
             return False
         if type_constrained_by(keyword) not in (None, self.sent.type):
             return True
         test = _TESTS.get(keyword, lambda *_: False)
         return all(
             keyword in clause.parts.keys() | clause.assertions.keys()
-            and any(test(self, own, clause) for own in (*self._with(self.sent, keyword), self._nothing))
-            for clause in self._with(self.expected, keyword)
+            and any(
+                test(self, own, clause)
+                for own in (*self._schemas_with(self.sent, keyword), self._empty_schema)
+            )
+            for clause in self._schemas_with(self.expected, keyword)
         )
 
     @property
-    def _nothing(self) -> Schema:
+    def _empty_schema(self) -> Schema:
         return self.sent.schemas[0].unwritten
 
-    def _with(self, shape: Shape, keyword: str) -> Iterator[Schema]:
-        return (schema for schema in shape.schemas if keyword in schema.written)
+    def _schemas_with(self, value_set: ValueSet, keyword: str) -> Iterator[Schema]:
+        return (schema for schema in value_set.schemas if keyword in schema.written)
 
-    def _is_within(self, own: Schema, clause: Schema, keyword: str) -> bool:
-        return self.within(*(each.parts.get(keyword) or each.unwritten for each in (own, clause)))
+    def _is_subset_at(self, own: Schema, clause: Schema, keyword: str) -> bool:
+        return self.is_subset(*(schema.parts.get(keyword) or schema.unwritten for schema in (own, clause)))
 
     def _by_name(self, own: Schema, clause: Schema, keyword: str) -> bool:
         ours = own.parts.get(keyword, {})
-        return all(self.within(ours.get(key, own.unwritten), it) for key, it in clause.parts[keyword].items())
+        return all(
+            self.is_subset(ours.get(key, own.unwritten), schema)
+            for key, schema in clause.parts[keyword].items()
+        )
 
     def _not(self, own: Schema, clause: Schema) -> bool:
         ruled_out = clause.parts["not"]
         return (
-            self.around(own.parts["not"], ruled_out) if "not" in own.parts else not self.may_meet(ruled_out)
+            self.is_superset(own.parts["not"], ruled_out)
+            if "not" in own.parts
+            else not self.may_meet(ruled_out)
         )
 
     def _if(self, own: Schema, clause: Schema) -> bool:
-        question = clause.parts["if"]
+        condition = clause.parts["if"]
         if "if" in own.parts and not (
-            self.within(own.parts["if"], question) and self.around(own.parts["if"], question)
+            self.is_subset(own.parts["if"], condition) and self.is_superset(own.parts["if"], condition)
         ):
             return False
-        return all(self._is_within(own, clause, keyword) for keyword in ("then", "else"))
+        return all(self._is_subset_at(own, clause, keyword) for keyword in ("then", "else"))
 
     def _one_of(self, own: Schema, clause: Schema) -> bool:
-        """That a value fits some alternative is in the shapes. Here, it must not fit two."""
-        rivals = list(filter(self.may_meet, clause.parts["oneOf"]))
-        if len(rivals) < 2:
+        """True if no sent value fits two alternatives. The value sets already show that it fits one."""
+        competing = list(filter(self.may_meet, clause.parts["oneOf"]))
+        if len(competing) < 2:
             return True
         # A value that fitted two of the receiver's would fit two of the sender's.
         free = dict(enumerate(own.parts.get("oneOf", ())))
-        for rival in rivals:
+        for competitor in competing:
             likeliest = sorted(
                 free,
                 key=lambda at: (
-                    free[at].written != rival.written,
-                    abs(at - clause.parts["oneOf"].index(rival)),
+                    free[at].written != competitor.written,
+                    abs(at - clause.parts["oneOf"].index(competitor)),
                 ),
             )
-            wider = (at for at in likeliest if self.loosely_around(free[at], rival))
+            wider = (at for at in likeliest if self.is_loose_superset(free[at], competitor))
             if free.pop(next(wider, -1), None) is None:
                 return False
         return True
@@ -113,11 +126,11 @@ class Clauses:
             return least == 0 and most is None
         ours, theirs = own.parts["contains"], clause.parts["contains"]
         has_enough = least == 0 or (
-            own.assertions.get("minContains", 1) >= least and self.within(ours, theirs)
+            own.assertions.get("minContains", 1) >= least and self.is_subset(ours, theirs)
         )
         return has_enough and (
             most is None
-            or (own.assertions.get("maxContains", most + 1) <= most and self.around(ours, theirs))
+            or (own.assertions.get("maxContains", most + 1) <= most and self.is_superset(ours, theirs))
         )
 
     def _dependent_required(self, own: Schema, clause: Schema) -> bool:
@@ -136,33 +149,38 @@ class Clauses:
             {*own.parts.get(key, ())} - {*clause.parts.get(key, ())}
             for key in ("patternProperties", "properties")
         )
-        return not patterns and names <= self.excused and self._is_within(own, clause, "additionalProperties")
+        return (
+            not patterns and names <= self.excused and self._is_subset_at(own, clause, "additionalProperties")
+        )
 
     def _unevaluated(self, own: Schema, clause: Schema, keyword: str) -> bool:
-        """The receiver must evaluate each member that the sender may."""
+        """True if the receiver evaluates every member that the sender may."""
         if _is_open(clause.parts[keyword]):
             return True
         scope, their_scope = in_place([own]), in_place([clause])
-        if not any(key in each.parts for each in scope for key in ("anyOf", "if", "dependentSchemas")):
-            scope = [each for each in scope if each in self.sent.schemas]  # no other branch can apply too
+        if not any(key in schema.parts for schema in scope for key in ("anyOf", "if", "dependentSchemas")):
+            scope = [
+                schema for schema in scope if schema in self.sent.schemas
+            ]  # No other branch can also apply.
         catches_all = (*_EVALUATING[keyword], keyword)
-        if any("if" in each.parts for each in scope) or any(
-            key in each.parts and (each, key) != (own, keyword) for each in scope for key in catches_all
+        if any("if" in schema.parts for schema in scope) or any(
+            key in schema.parts and (schema, key) != (own, keyword) for schema in scope for key in catches_all
         ):
             return False
-        theirs = [each for each in their_scope if each in self.expected.schemas]
-        further = _singled_out(scope, keyword) - _singled_out(theirs, keyword)
-        return further <= self.excused and self._is_within(own, clause, keyword)
+        theirs = [schema for schema in their_scope if schema in self.expected.schemas]
+        further = _named_members(scope, keyword) - _named_members(theirs, keyword)
+        return further <= self.excused and self._is_subset_at(own, clause, keyword)
 
 
 def _is_open(schema: Schema | None) -> bool:
     return schema is None or schema.node.value is True or schema.node.value == {}
 
 
-def _singled_out(schemas: list[Schema], keyword: str) -> set[Any]:
+def _named_members(schemas: list[Schema], keyword: str) -> set[Any]:
+    """Return the array positions or property names that have a schema of their own."""
     if keyword == "unevaluatedItems":
-        return {at for each in schemas for at in range(len(each.parts.get("prefixItems", ())))}
-    return {name for each in schemas for name in each.parts.get("properties", ())}
+        return {at for schema in schemas for at in range(len(schema.parts.get("prefixItems", ())))}
+    return {name for schema in schemas for name in schema.parts.get("properties", ())}
 
 
 _TESTS: dict[str, Callable[[Clauses, Schema, Schema], bool]] = {
@@ -172,54 +190,59 @@ _TESTS: dict[str, Callable[[Clauses, Schema, Schema], bool]] = {
     "contains": Clauses._contains,
     "dependentRequired": Clauses._dependent_required,
     "dependentSchemas": lambda clauses, *both: clauses._by_name(*both, "dependentSchemas"),
-    "propertyNames": lambda clauses, *both: clauses._is_within(*both, "propertyNames"),
+    "propertyNames": lambda clauses, *both: clauses._is_subset_at(*both, "propertyNames"),
     "patternProperties": Clauses._pattern_properties,
     "unevaluatedProperties": lambda clauses, *both: clauses._unevaluated(*both, "unevaluatedProperties"),
     "unevaluatedItems": lambda clauses, *both: clauses._unevaluated(*both, "unevaluatedItems"),
 }
 
 
-class Case(NamedTuple):
-    """A difference, and the shapes on each side that it bears on."""
+class DifferenceCase(NamedTuple):
+    """A difference, with the value sets on each side that it affects."""
 
     difference: SchemaDifference
-    old: list[Shape]
-    new: list[Shape]
-    pair: Pair | None = None
+    old: list[ValueSet]
+    new: list[ValueSet]
+    pair: ValueSetPair | None = None
 
 
-def cases_of(contrast: Contrast) -> Iterator[Case]:
-    old, new = contrast.old.shapes, contrast.new.shapes
-    if contrast.retyping:
+def cases_of(comparison: SchemaComparison) -> Iterator[DifferenceCase]:
+    old, new = comparison.old.value_sets, comparison.new.value_sets
+    if comparison.type_change:
         lost, gained = (
-            [each for key in a if key not in b for each in a[key]] for a, b in ((old, new), (new, old))
+            [value_set for key in a if key not in b for value_set in a[key]]
+            for a, b in ((old, new), (new, old))
         )
-        yield Case(contrast.retyping, lost, gained)
-    for match in contrast.matches:
-        if isinstance(match, Pair):
+        yield DifferenceCase(comparison.type_change, lost, gained)
+    for match in comparison.matches:
+        if isinstance(match, ValueSetPair):
             yield from _cases_within(match)
         else:
-            shape, difference = match
-            yield Case(difference, [shape], []) if difference.narrows else Case(difference, [], [shape])
+            value_set, difference = match
+            yield (
+                DifferenceCase(difference, [value_set], [])
+                if difference.narrows
+                else DifferenceCase(difference, [], [value_set])
+            )
 
 
-def _cases_within(pair: Pair) -> Iterator[Case]:
-    return (Case(difference, [pair.old], [pair.new], pair) for difference in pair.differences)
+def _cases_within(pair: ValueSetPair) -> Iterator[DifferenceCase]:
+    return (DifferenceCase(difference, [pair.old], [pair.new], pair) for difference in pair.differences)
 
 
 class Inclusions:
-    """One for each sender and each leniency. They lean on each other, as for a `not`."""
+    """Holds an `Inclusion` for each sender and leniency. They call each other, as `not` swaps the roles."""
 
-    def __init__(self, travel: Travel) -> None:
-        self.travel = travel
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
         self.of = cache(lambda sender, excused: Inclusion(self, sender, excused))
         self._known: dict[Hashable, bool] = {}
         self._assumed: list[Hashable] = []
 
     def is_proven(self, goal: Hashable, prove: Callable[[], bool]) -> bool:
-        """Recursive schemas lead back to the goal, which then counts as met.
+        """Prove a goal once. A recursive schema leads back to the goal, which is then assumed to hold.
 
-        If it fails after all, so does whatever was proven on the strength of it.
+        If the goal fails after all, so does everything that was proved on that assumption.
         """
         if goal in self._known:
             return self._known[goal]
@@ -236,116 +259,134 @@ class Inclusions:
 
 
 class Inclusion:
-    def __init__(self, family: Inclusions, sender: int, excused: frozenset[str]) -> None:
-        self._family, self.travel, self.sender, self._excused = family, family.travel, sender, excused
-        self._comparison = family.travel.comparison
-        self._sides = self.by_role(self._comparison.old, self._comparison.new)
+    """Proves inclusion in one direction. `sender` is `OLD` for requests, and `NEW` for responses."""
+
+    def __init__(self, inclusions: Inclusions, sender: int, excused: frozenset[str]) -> None:
+        self._inclusions, self.channel, self.sender, self._excused = (
+            inclusions,
+            inclusions.channel,
+            sender,
+            excused,
+        )
+        self._comparer = inclusions.channel.comparer
+        self._sides = self.by_role(self._comparer.old, self._comparer.new)
         self.members = cache(lambda pair: list(self._members(pair)))
-        self._rivals: dict[tuple[Contrast, int], list[Shape]] = {}
+        self._competing: dict[tuple[SchemaComparison, int], list[ValueSet]] = {}
 
     def by_role(self, old: T, new: T) -> tuple[T, T]:
-        """The sender's and the receiver's. It also turns those back into the old and the new."""
+        """Reorder (old, new) as (sender's, receiver's), or the reverse."""
         return (old, new) if self.sender == OLD else (new, old)
 
     def holds(self, sent: AllOf, expected: AllOf) -> bool:
-        contrast = self.travel.contrast(*self.by_role(sent, expected))
-        return not contrast or self._family.is_proven((self, contrast), lambda: self._all_hold([contrast]))
+        """True if it is proved that `expected` accepts all that `sent` admits."""
+        comparison = self.channel.compare(*self.by_role(sent, expected))
+        return not comparison or self._inclusions.is_proven(
+            (self, comparison), lambda: self._all_hold([comparison])
+        )
 
-    def at_risk(self, contrast: Contrast, case: Case) -> list[Shape]:
-        """The sent shapes of which the difference may refuse a value."""
+    def at_risk(self, comparison: SchemaComparison, case: DifferenceCase) -> list[ValueSet]:
+        """Return the sent value sets in which this difference may refuse a value."""
         sent = self.by_role(case.old, case.new)[0]
         if self._is_harmless(case):
             return []
-        return [shape for shape in sent if not self.covers(contrast, shape, case.pair)]
+        return [value_set for value_set in sent if not self.covers(comparison, value_set, case.pair)]
 
-    def covers(self, contrast: Contrast, shape: Shape, pair: Pair | None) -> bool:
-        """Whether the receiver accepts all of a shape, however that differs from its partner."""
-        return self._family.is_proven(
-            (self, contrast, id(shape)), lambda: self._covers(contrast, shape, pair)
+    def covers(self, comparison: SchemaComparison, value_set: ValueSet, pair: ValueSetPair | None) -> bool:
+        """True if the receiver accepts a whole value set, however that differs from its counterpart."""
+        return self._inclusions.is_proven(
+            (self, comparison, id(value_set)), lambda: self._covers(comparison, value_set, pair)
         )
 
-    def rivals(self, contrast: Contrast, shape: Shape, pair: Pair | None) -> list[Shape]:
-        """The receiver's alternatives, but for the shape's partner, that may accept a value of it."""
-        if (key := (contrast, id(shape))) not in self._rivals:
+    def competing(
+        self, comparison: SchemaComparison, value_set: ValueSet, pair: ValueSetPair | None
+    ) -> list[ValueSet]:
+        """Return the receiver's alternatives, other than the set's counterpart, that may accept a value of
+        it.
+        """
+        if (key := (comparison, id(value_set))) not in self._competing:
             partner = pair and self.by_role(pair.old, pair.new)[1]
-            others = self.by_role(contrast.old, contrast.new)[1].shapes.get(shape.type, ())
-            self._rivals[key] = [
-                each for each in others if each is not partner and self._may_overlap(shape, each)
+            others = self.by_role(comparison.old, comparison.new)[1].value_sets.get(value_set.type, ())
+            self._competing[key] = [
+                other for other in others if other is not partner and self._may_overlap(value_set, other)
             ]
-        return self._rivals[key]
+        return self._competing[key]
 
-    def _covers(self, contrast: Contrast, shape: Shape, pair: Pair | None) -> bool:
-        sent, expected = self.by_role(contrast.old, contrast.new)
-        travel = self.travel
-        if travel.covers_as_text(sent, shape, expected, self.holds):
+    def _covers(self, comparison: SchemaComparison, value_set: ValueSet, pair: ValueSetPair | None) -> bool:
+        sent, expected = self.by_role(comparison.old, comparison.new)
+        channel = self.channel
+        if channel.covers_as_text(sent, value_set, expected, self.holds):
             return True
-        is_retyped = shape.type not in expected.shapes and not travel.is_text
-        if (listed := listing(shape)) is not None and not (
-            is_retyped and is_plain(shape) and not shape.pieces
+        is_retyped = value_set.type not in expected.value_sets and not channel.is_text
+        if (listed := listed_values(value_set)) is not None and not (
+            is_retyped and is_plain(value_set) and not value_set.pieces
         ):
             return all(
-                travel.arrives(expected.schemas, each) or travel.refuses(sent.schemas, each)
-                for each in listed
+                channel.receiver_accepts(expected.schemas, value) or channel.refuses(sent.schemas, value)
+                for value in listed
             )
-        strict = self._family.of(self.sender, STRICT)
+        strict = self._inclusions.of(self.sender, STRICT)
         pairs = (
-            self._comparison.pair(*self.by_role(shape, each)) for each in self.rivals(contrast, shape, pair)
+            self._comparer.pair(*self.by_role(value_set, competitor))
+            for competitor in self.competing(comparison, value_set, pair)
         )
         return any(map(strict._pair_holds, pairs))
 
-    def _pair_holds(self, pair: Pair) -> bool:
+    def _pair_holds(self, pair: ValueSetPair) -> bool:
         return all(map(self._is_harmless, _cases_within(pair))) and self._all_hold(
-            [contrast for _, contrast in self._members(pair)]
+            [comparison for _, comparison in self._members(pair)]
         )
 
-    def _all_hold(self, pending: list[Contrast]) -> bool:
+    def _all_hold(self, pending: list[SchemaComparison]) -> bool:
         reached = set(pending)
         while pending:
-            self._comparison.old.spend()
-            contrast = pending.pop()
-            if any(self.at_risk(contrast, case) for case in cases_of(contrast)):
+            self._comparer.old.spend()
+            comparison = pending.pop()
+            if any(self.at_risk(comparison, case) for case in cases_of(comparison)):
                 return False
-            for pair in (each for each in contrast.matches if isinstance(each, Pair)):
-                further = [each for _, each in self.members(pair) if each not in reached]
-                if further and not self.covers(contrast, self.by_role(pair.old, pair.new)[0], pair):
+            for pair in (match for match in comparison.matches if isinstance(match, ValueSetPair)):
+                further = [member for _, member in self.members(pair) if member not in reached]
+                if further and not self.covers(comparison, self.by_role(pair.old, pair.new)[0], pair):
                     reached.update(further)
                     pending += further
         return True
 
-    def _members(self, pair: Pair) -> Iterator[tuple[Step, Contrast]]:
-        """Those that are sent, and differ by more than the coming or going of a property."""
+    def _members(self, pair: ValueSetPair) -> Iterator[tuple[Step, SchemaComparison]]:
+        """Yield the members that are sent, and that differ by more than an added or removed property."""
         sent, expected = self.by_role(pair.old, pair.new)
         hidden = self.by_role(*pair.hidden)[0]
         for position, (step, old, new) in enumerate(pair.members):
             if isinstance(step, str) and (step in hidden or self._is_one_sided(step, sent, expected)):
                 continue
             is_beyond = any(position >= most for most in sent.all("maxItems"))
-            if not is_beyond and (contrast := self.travel.contrast(old, new)):
-                yield step, contrast
+            if not is_beyond and (comparison := self.channel.compare(old, new)):
+                yield step, comparison
 
-    def _is_one_sided(self, name: str, sent: Shape, expected: Shape) -> bool:
+    def _is_one_sided(self, name: str, sent: ValueSet, expected: ValueSet) -> bool:
+        """True if only one side mentions the property, and its schema need not be compared."""
         if name not in sent.mentioned:
-            others = place_of(self._sides[0], sent.member(None))
+            others = resolve(self._sides[0], sent.member(None))
             is_excused = self.by_role("added", "removed")[0] in self._excused
-            return not others.shapes or (is_excused and others.admits_anything)
+            return not others.value_sets or (is_excused and others.admits_anything)
         if name not in expected.mentioned:
-            others = place_of(self._sides[1], expected.member(None))
-            return others.admits_anything or (not others.shapes and name in self._additions(sent, expected))
+            others = resolve(self._sides[1], expected.member(None))
+            return others.admits_anything or (
+                not others.value_sets and name in self._additions(sent, expected)
+            )
         return False
 
-    def _additions(self, sent: Shape, expected: Shape) -> frozenset[str]:
+    def _additions(self, sent: ValueSet, expected: ValueSet) -> frozenset[str]:
         if self.sender == NEW and "added" in self._excused:
             return sent.names - sent.required - expected.mentioned
         return frozenset()
 
-    def _is_harmless(self, case: Case) -> bool:
+    def _is_harmless(self, case: DifferenceCase) -> bool:
         difference = case.difference
         may_refuse = self.by_role(difference.narrows, difference.widens)[0]
         if not case.pair:
             return not may_refuse
         sent, expected = self.by_role(case.pair.old, case.pair.new)
         match difference.kind, difference.keyword:
-            case "unclassed", keyword:
+            case "unclassified", keyword:
                 return self._clauses(sent, expected).are_met(keyword)
             case "pattern", "pattern":
                 return all(map(matches_anything, {*expected.all("pattern")} - {*sent.all("pattern")}))
@@ -357,25 +398,31 @@ class Inclusion:
                 return True
         return not may_refuse
 
-    def _clauses(self, sent: Shape, expected: Shape) -> Clauses:
-        def within(ours: Schema, theirs: Schema) -> bool:
-            return self._family.of(self.sender, STRICT).holds((ours,), (theirs,))
+    def _clauses(self, sent: ValueSet, expected: ValueSet) -> Clauses:
+        def is_subset(ours: Schema, theirs: Schema) -> bool:
+            return self._inclusions.of(self.sender, STRICT).holds((ours,), (theirs,))
 
-        def around(ours: Schema, theirs: Schema, excused: frozenset[str] = STRICT) -> bool:
-            return self._family.of(1 - self.sender, excused).holds((theirs,), (ours,))
+        def is_superset(ours: Schema, theirs: Schema, excused: frozenset[str] = STRICT) -> bool:
+            return self._inclusions.of(1 - self.sender, excused).holds((theirs,), (ours,))
 
         def may_meet(schema: Schema) -> bool:
-            shapes = place_of(self._sides[1], (schema,)).shapes.get(sent.type, ())
-            return any(self._may_overlap(sent, each) for each in shapes)
+            value_sets = resolve(self._sides[1], (schema,)).value_sets.get(sent.type, ())
+            return any(self._may_overlap(sent, value_set) for value_set in value_sets)
 
-        loosely_around = partial(around, excused=self._excused & ADDITIONS)
+        is_loose_superset = partial(is_superset, excused=self._excused & ADDITIONS)
         return Clauses(
-            sent, expected, within, around, loosely_around, may_meet, self._additions(sent, expected)
+            sent,
+            expected,
+            is_subset,
+            is_superset,
+            is_loose_superset,
+            may_meet,
+            self._additions(sent, expected),
         )
 
-    def _may_overlap(self, sent: Shape, expected: Shape) -> bool:
-        return not disjoint(sent, self._sides[0], expected, self._sides[1])
+    def _may_overlap(self, sent: ValueSet, expected: ValueSet) -> bool:
+        return not are_disjoint(sent, self._sides[0], expected, self._sides[1])
 
 
-def _asserted_formats(shape: Shape) -> set[Any]:
-    return {each.assertions["format"] for each in shape.schemas if "format" in each.assertions}
+def _asserted_formats(value_set: ValueSet) -> set[Any]:
+    return {schema.assertions["format"] for schema in value_set.schemas if "format" in schema.assertions}

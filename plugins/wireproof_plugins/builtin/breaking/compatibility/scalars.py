@@ -1,4 +1,6 @@
-"""Numbers and strings that lie on either side of the limits that some schemas set."""
+"""Generates numbers and strings on either side of the bounds that schemas set, and strings that match a
+pattern.
+"""
 
 import math
 import re
@@ -14,7 +16,7 @@ from typing import Any
 
 from wireproof_plugins.lib.base.numbers import as_number, exact
 from wireproof_plugins.lib.schema.model import Schema
-from wireproof_plugins.lib.schema_diff.value_sets import Shape
+from wireproof_plugins.lib.schema_diff.value_sets import ValueSet
 
 _ALPHABET = string.ascii_lowercase + string.digits + string.ascii_uppercase + string.punctuation + " é"
 _CLASSES = {"DIGIT": r"\d", "WORD": r"[A-Za-z0-9_]", "SPACE": r"\s"}
@@ -22,7 +24,7 @@ _DRAWS, _LONGEST_MATCH, _MOST_STEPS = 12, 100_000, 400_000
 
 _LIMITS = "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"
 _LONGEST, _FURTHER = 2**21, 300
-FURTHER_FORMATS = {
+UNASSERTED_FORMATS = {
     "time": "00:00:00Z",
     "duration": "P1D",
     "hostname": "a{}.example",
@@ -36,8 +38,8 @@ FURTHER_FORMATS = {
     "relative-json-pointer": "0/{}",
     "regex": "a{}",
 }
-"""Those of JSON Schema that `drift` does not assert, each with a value. `{}` takes what makes up a length."""
-_OF_FORMAT = FURTHER_FORMATS | {
+"""The formats of JSON Schema that `drift` does not assert, each with an example. Padding goes at `{}`."""
+_OF_FORMAT = UNASSERTED_FORMATS | {
     "date": "2026-01-01",
     "date-time": "2026-01-01T00:00:00Z",
     "uuid": "00000000-0000-4000-8000-000000000000",
@@ -49,21 +51,24 @@ _OF_FORMAT = FURTHER_FORMATS | {
 _LETTERS = "a", "A", "0", "-", " ", "é", "\n", "(", "{"
 
 
-def stated(hints: Sequence[Schema], *keywords: str) -> list[Any]:
+def keyword_values(hints: Sequence[Schema], *keywords: str) -> list[Any]:
+    """Return every value that the schemas give to these keywords."""
     return [hint.assertions[key] for hint in hints for key in keywords if key in hint.assertions]
 
 
-def sizes(shape: Shape, hints: Sequence[Schema], what: str, most: int) -> list[int]:
-    """The least size that the shape admits, then others that it does at or beside each hinted limit."""
-    low, high = max(shape.all(f"min{what}"), default=0), min([most, *shape.all(f"max{what}")])
-    near = (limit + step for limit in stated(hints, f"min{what}", f"max{what}") for step in (1, -1, 0))
+def sizes(value_set: ValueSet, hints: Sequence[Schema], what: str, most: int) -> list[int]:
+    """Return the least size that the set admits, and then its sizes at or next to each bound in `hints`."""
+    low, high = max(value_set.all(f"min{what}"), default=0), min([most, *value_set.all(f"max{what}")])
+    near = (
+        limit + step for limit in keyword_values(hints, f"min{what}", f"max{what}") for step in (1, -1, 0)
+    )
     return [int(size) for size in dict.fromkeys((low, 1, *near, 2, low + 1)) if low <= size <= high]
 
 
-def numbers(shape: Shape, hints: Sequence[Schema]) -> Iterator[int | float]:
-    is_whole = shape.type == "integer"
-    limits = sorted({exact(each) for each in stated([*shape.schemas, *hints], *_LIMITS)})
-    steps = [exact(each) for each in shape.all("multipleOf")] + ([Fraction(1)] if is_whole else [])
+def numbers(value_set: ValueSet, hints: Sequence[Schema]) -> Iterator[int | float]:
+    is_whole = value_set.type == "integer"
+    limits = sorted({exact(limit) for limit in keyword_values([*value_set.schemas, *hints], *_LIMITS)})
+    steps = [exact(step) for step in value_set.all("multipleOf")] + ([Fraction(1)] if is_whole else [])
     common = Fraction(math.lcm(*(s.numerator for s in steps)), math.gcd(*(s.denominator for s in steps)) or 1)
     strides = [common] if steps else [Fraction(1, 2), Fraction(1, 1000), Fraction(1, 10**7)]
     near = (
@@ -73,12 +78,14 @@ def numbers(shape: Shape, hints: Sequence[Schema]) -> Iterator[int | float]:
         for offset in (1, 0, -1, 2, -2)
     )
     between = ((low + high) / 2 for low, high in pairwise(limits))
-    start = max(map(exact, shape.all("minimum") + shape.all("exclusiveMinimum")), default=0) // strides[0]
+    start = (
+        max(map(exact, value_set.all("minimum") + value_set.all("exclusiveMinimum")), default=0) // strides[0]
+    )
     further = ((int(start) + count) * strides[0] for count in range(_FURTHER))
-    # As text, a number has a length.
+    # A number that is sent as text may break a `maxLength`.
     long = (
         10 ** int(most) // strides[0] * strides[0] + strides[0]
-        for most in stated(hints, "maxLength")
+        for most in keyword_values(hints, "maxLength")
         if most < 300
     )
     for source in (near, between, long, further):
@@ -87,53 +94,56 @@ def numbers(shape: Shape, hints: Sequence[Schema]) -> Iterator[int | float]:
                 yield as_number(number)
 
 
-def strings(shape: Shape, hints: Sequence[Schema]) -> Iterator[str]:
-    lengths = sizes(shape, hints, "Length", _LONGEST)
-    lengths.sort(key=lambda length: length == 0)  # the empty string is the least telling example
-    own = shape.all("pattern"), shape.all("format")
-    yield from _patterned(*own, lengths)
+def strings(value_set: ValueSet, hints: Sequence[Schema]) -> Iterator[str]:
+    lengths = sizes(value_set, hints, "Length", _LONGEST)
+    lengths.sort(key=lambda length: length == 0)  # The empty string is the least useful example.
+    own = value_set.all("pattern"), value_set.all("format")
+    yield from _matching_strings(*own, lengths)
     yield from (_LETTERS[0] * length for length in lengths)
-    yield from _patterned(stated(hints, "pattern"), stated(hints, "format"), lengths)
+    yield from _matching_strings(keyword_values(hints, "pattern"), keyword_values(hints, "format"), lengths)
     yield from (letter * length for letter in _LETTERS[1:] for length in lengths)
     yield from (f"{count:a>{max(lengths, default=0) and lengths[0]}}" for count in range(_FURTHER))
 
 
-def _patterned(patterns: list[str], formats: list[str], lengths: list[int]) -> Iterator[str]:
+def _matching_strings(patterns: list[str], formats: list[str], lengths: list[int]) -> Iterator[str]:
     for template in filter(None, map(_OF_FORMAT.get, formats)):
         least = len(template.format(""))
         yield from dict.fromkeys(template.format("a" * (length - least)) for length in lengths)
     for pattern in patterns:
-        yield from matches_of(pattern, lengths)
+        yield from strings_matching(pattern, lengths)
 
 
-class _TooLongError(Exception):
+class _MatchTooLongError(Exception):
     pass
 
 
-def matches_of(pattern: str, lengths: Sequence[int]) -> Iterator[str]:
-    """As near to each length as its repeats allow. The first take the plainest characters."""
-    if (tree := _parsed(pattern)) is None:
+def strings_matching(pattern: str, lengths: Sequence[int]) -> Iterator[str]:
+    """Yield strings that are likely to match a pattern, as near to each length as it allows.
+
+    The first ones use the plainest characters. The caller must validate each.
+    """
+    if (tree := _parse_pattern(pattern)) is None:
         return
     try:
         for seed in range(_DRAWS):
-            least = len(_Draw(seed, 0).text(tree))
-            for length in (each for each in lengths if each <= _LONGEST_MATCH):
-                text = _Draw(seed, length - least).text(tree)
+            least = len(_MatchBuilder(seed, 0).text(tree))
+            for length in (length for length in lengths if length <= _LONGEST_MATCH):
+                text = _MatchBuilder(seed, length - least).text(tree)
                 yield from dict.fromkeys((text, text.ljust(length, "a"), text.rjust(length, "a")))
-    except _TooLongError:
+    except _MatchTooLongError:
         return
 
 
 def matches_anything(pattern: str) -> bool:
-    """True of `.*` and its like: they match the empty string, and ask nothing about what stands around it."""
+    """True for `.*` and other patterns that match the empty string wherever it stands."""
     bare = pattern.removeprefix("^") if pattern.startswith("^") else pattern.removesuffix("$")
-    tree = _parsed(bare)
+    tree = _parse_pattern(bare)
     return tree is not None and tree.getwidth()[0] == 0 and not re.search(r"[$^]|\(\?[=!<]|\\[bBAZ\d]", bare)
 
 
 @lru_cache(1024)
-def _parsed(pattern: str) -> Any:
-    """Python's own reading of a pattern, which is close to that of ECMA-262."""
+def _parse_pattern(pattern: str) -> Any:
+    """Parse a pattern with Python's parser, whose syntax is close to that of ECMA-262."""
     pattern = re.sub(r"\(\?<(?=\w)", "(?P<", re.sub(r"\\p\{\w+\}", r"\\w", pattern))
     with warnings.catch_warnings(action="ignore"):
         try:
@@ -142,16 +152,18 @@ def _parsed(pattern: str) -> Any:
             return None
 
 
-class _Draw:
+class _MatchBuilder:
+    """Builds one string from a parsed pattern."""
+
     def __init__(self, seed: int, spare: int) -> None:
-        """`spare` is how many characters the repeats may add."""
+        """`spare` is the number of characters that repeats may add."""
         self._choose = Random(seed).choice if seed else lambda options: options[0]
         self._spare, self._steps = spare, 0
 
     def text(self, tree: Any) -> str:
         self._steps += 1
         if self._steps > _MOST_STEPS:
-            raise _TooLongError
+            raise _MatchTooLongError
         return "".join(self._part(code.name, argument) for code, argument in tree)
 
     def _part(self, name: str, argument: Any) -> str:
@@ -159,7 +171,9 @@ class _Draw:
             case "LITERAL":
                 return chr(argument)
             case "ANY" | "NOT_LITERAL" | "IN":
-                return self._choose(_admitted(name, tuple(argument) if name == "IN" else argument) or " ")
+                return self._choose(
+                    _characters_in(name, tuple(argument) if name == "IN" else argument) or " "
+                )
             case "BRANCH":
                 return self.text(self._choose(argument[1]))
             case "SUBPATTERN":
@@ -174,19 +188,24 @@ class _Draw:
 
 
 @lru_cache(1024)
-def _admitted(name: str, argument: Any) -> str:
+def _characters_in(name: str, argument: Any) -> str:
+    """Return some characters that a character class admits."""
     if name != "IN":
-        return "".join(each for each in _ALPHABET if ord(each) != argument)
+        return "".join(character for character in _ALPHABET if ord(character) != argument)
     items = [(code.name, value) for code, value in argument]
     named = [
         chr(value if code == "LITERAL" else value[0]) for code, value in items if code in ("LITERAL", "RANGE")
     ]
     is_negated = items[0][0] == "NEGATE"
     options = dict.fromkeys((*_ALPHABET, *named))
-    return "".join(each for each in options if any(_holds(*item, each) for item in items) != is_negated)
+    return "".join(
+        character
+        for character in options
+        if any(_is_in_class(*item, character) for item in items) != is_negated
+    )
 
 
-def _holds(code: str, value: Any, character: str) -> bool:
+def _is_in_class(code: str, value: Any, character: str) -> bool:
     if code == "CATEGORY":
         return bool(re.match(_CLASSES[value.name.rpartition("_")[2]], character)) != ("NOT" in value.name)
     return bool(value[0] <= ord(character) <= value[1] if code == "RANGE" else value == ord(character))

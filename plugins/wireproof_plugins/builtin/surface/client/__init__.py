@@ -1,1 +1,1 @@
-"""A client that lists what an MCP server offers, keeps its raw JSON, and calls nothing."""
+"""An MCP client that lists what a server offers and keeps its raw JSON. It never calls a tool."""

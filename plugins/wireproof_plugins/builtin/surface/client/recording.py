@@ -1,4 +1,4 @@
-"""Records servers, each within one deadline."""
+"""Records MCP servers, each within its own deadline."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -10,21 +10,21 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from wireproof_plugins.builtin.surface.client.session import CAPABILITIES, ServerError, Session, Transport
+from wireproof_plugins.builtin.surface.client.session import CAPABILITIES, McpSession, ServerError, Transport
 from wireproof_plugins.builtin.surface.client.stdio import Stdio
-from wireproof_plugins.builtin.surface.client.targets import Target
-from wireproof_plugins.builtin.surface.servers import Server, Surface
+from wireproof_plugins.builtin.surface.client.targets import McpTarget
+from wireproof_plugins.builtin.surface.servers import McpServer, Surface
 
 
 def record(
-    targets: Iterable[Target], timeout: float, capabilities: Sequence[str] = CAPABILITIES
+    targets: Iterable[McpTarget], timeout: float, capabilities: Sequence[str] = CAPABILITIES
 ) -> tuple[Surface, list[str]]:
-    """The surface, and one line for each server that failed."""
+    """Return the surface, and one line for each server that failed."""
     servers, failed, problems = [], [], []
     for target in targets:
         try:
             with _connect(target, timeout) as transport:
-                server = _within(timeout, Session(transport, capabilities))
+                server = _record_within(timeout, McpSession(transport, capabilities))
             servers.append(replace(server, name=target.name or server.name))
         except ServerError as error:
             failed.append(target.name or "")
@@ -32,7 +32,7 @@ def record(
     return Surface(servers, failed, list(capabilities)), problems
 
 
-def _connect(target: Target, timeout: float) -> AbstractContextManager[Transport]:
+def _connect(target: McpTarget, timeout: float) -> AbstractContextManager[Transport]:
     if target.command:
         env = {
             name: value if isinstance(value, str) else json.dumps(value) for name, value in target.env.items()
@@ -43,28 +43,28 @@ def _connect(target: Target, timeout: float) -> AbstractContextManager[Transport
     from wireproof_plugins.builtin.surface.client.streamable_http import StreamableHttp
 
     headers = {name: value.strip() for name, value in target.headers.items()}
-    return StreamableHttp(str(target.url), headers, timeout + 1)  # ours is to run out first
+    return StreamableHttp(str(target.url), headers, timeout + 1)  # Our own deadline must pass first.
 
 
-def _within(timeout: float, session: Session) -> Server:
-    """A thread holds the conversation, so that no stuck read, stuck write or slow drip outlasts the limit."""
-    recorded: Future[Server] = Future()
+def _record_within(timeout: float, session: McpSession) -> McpServer:
+    """Record in a thread, so that no stuck read, stuck write or slow response outlasts the timeout."""
+    recorded: Future[McpServer] = Future()
 
-    def converse() -> None:
+    def run_session() -> None:
         try:
             recorded.set_result(session.record())
         except Exception as error:
             recorded.set_exception(error)
 
-    Thread(target=converse, daemon=True).start()
+    Thread(target=run_session, daemon=True).start()
     try:
         return recorded.result(timeout)
     except TimeoutError:
         raise ServerError(f"did not answer {session.awaited} within the --timeout of {timeout:g} s") from None
 
 
-def _label(target: Target) -> str:
-    """Arguments, and all of a URL but its host, may hold a secret."""
+def _label(target: McpTarget) -> str:
+    """Name a server for an error. Its arguments, and all of its URL but the host, may hold a secret."""
     if target.name:
         return f"server {target.name}"
     if target.command:

@@ -1,4 +1,4 @@
-"""A server that we start, and talk to in lines of JSON."""
+"""The stdio transport: starts an MCP server, and exchanges lines of JSON with it."""
 
 import io
 import json
@@ -26,13 +26,13 @@ class Stdio:
             program = shutil.which(command[0], path=environment.get("PATH")) if is_bare else None
             self._process = subprocess.Popen(
                 [program or command[0], *command[1:]],
-                bufsize=0,  # so that stdin can be closed while a write to it is stuck
+                bufsize=0,  # This lets stdin be closed while a write to it is stuck.
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,  # its log may hold secrets
+                stderr=subprocess.DEVNULL,  # Its log may hold secrets.
                 env=environment,
                 cwd=cwd,
-                start_new_session=True,  # so that what it starts can be ended with it
+                start_new_session=True,  # This lets its children be ended with it.
             )
         except (OSError, ValueError) as error:
             why = getattr(error, "strerror", "its command or environment is not valid")
@@ -57,7 +57,7 @@ class Stdio:
 
     @contextmanager
     def send(self, message: Message, version: str | None) -> Iterator[Iterator[bytes]]:
-        with suppress(OSError):  # if it is gone, reading tells how
+        with suppress(OSError):  # If the server has exited, the read will say how.
             self._input.write(json.dumps(message).encode() + b"\n")
         yield self._lines(message.get("method"))
 

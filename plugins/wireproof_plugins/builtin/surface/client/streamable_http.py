@@ -1,4 +1,4 @@
-"""A server at a URL, over Streamable HTTP. No redirect is followed, so headers reach no other place."""
+"""The Streamable HTTP transport. It follows no redirect, so headers reach no other host."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -37,9 +37,9 @@ class StreamableHttp:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if not failure and "mcp-session-id" in self._client.headers:
-            farewell = Thread(target=self._end_session, daemon=True)  # a courtesy, and not worth a wait
-            farewell.start()
-            farewell.join(_SECONDS_TO_LEAVE)
+            closing = Thread(target=self._end_session, daemon=True)  # It is not worth a long wait.
+            closing.start()
+            closing.join(_SECONDS_TO_LEAVE)
         self._client.close()
 
     def _end_session(self) -> None:
@@ -63,7 +63,7 @@ class StreamableHttp:
                 yield self._messages(response)
         except httpx.ConnectError as error:
             raise ServerError(f"could not be reached ({error})") from None
-        except (httpx.HTTPError, UnicodeError) as error:  # whose messages may quote a header
+        except (httpx.HTTPError, UnicodeError) as error:  # Their messages may quote a header.
             raise ServerError(f"broke off while answering {method} ({type(error).__name__})") from None
 
     def _messages(self, response: httpx.Response) -> Iterator[str | bytes]:

@@ -1,4 +1,4 @@
-"""The servers that a run is told to record."""
+"""The servers that a run is to record, and how they are read from an MCP client's config."""
 
 import os
 import re
@@ -23,8 +23,8 @@ _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
 _HEADER_NAME, _HEADER_VALUE = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII), re.compile(r"[\t -~]*")
 
 
-class Target(Struct, frozen=True, kw_only=True):
-    """One entry of a client's `mcpServers`. Of all this, only the name is ever shown or stored."""
+class McpTarget(Struct, frozen=True, kw_only=True):
+    """One entry of a client's `mcpServers`. Only its name is ever shown or stored."""
 
     name: str | None = None
     command: str | None = None
@@ -58,15 +58,15 @@ def _is_http_url(url: str) -> bool:
         return False
 
 
-def configured_targets(file: Path, inputs: Mapping[str, str] = {}) -> list[Target]:
-    """`inputs` answer the prompts that a client would show for `${input:ID}`."""
+def configured_targets(file: Path, inputs: Mapping[str, str] = {}) -> list[McpTarget]:
+    """Return the enabled servers of a config. `inputs` are the values for `${input:ID}`."""
     document = as_object(_load(file))
-    document = as_object(document.get("mcp")) | document  # VS Code's settings.json
+    document = as_object(document.get("mcp")) | document  # VS Code's settings.json nests it.
     entries = next((document[name] for name in _SECTIONS if name in document), None)
     if not isinstance(entries, dict):
         raise InputError(f"{file}: not a client config, as it has no 'mcpServers' object")
     folder = file.parent.resolve()
-    workspace = folder.parent if folder.name.startswith(".") else folder  # as .vscode and .cursor do
+    workspace = folder.parent if folder.name.startswith(".") else folder  # Such as .vscode or .cursor.
     targets = []
     for name, entry in sorted(entries.items()):
         source = f"{file}: server {name}"
@@ -74,7 +74,9 @@ def configured_targets(file: Path, inputs: Mapping[str, str] = {}) -> list[Targe
             raise InputError(f"{source}: not an object")
         if entry.get("disabled") is not True and entry.get("enabled") is not False:
             try:
-                targets.append(convert(_Entry(workspace, inputs).fields(entry) | {"name": name}, Target))
+                targets.append(
+                    convert(_ConfigEntryReader(workspace, inputs).fields(entry) | {"name": name}, McpTarget)
+                )
             except (ValidationError, InputError) as error:
                 raise InputError(f"{source}: {error}") from None
             targets[-1].check(source)
@@ -93,12 +95,14 @@ def _load(file: Path) -> Any:
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"{file}: not valid TOML ({error})") from None
     if text.lstrip().startswith(("{", "/")):
-        for extra in (_COMMENT, _LAST_COMMA):  # blanked, so that an error's line and column still hold
+        for extra in (_COMMENT, _LAST_COMMA):  # Blanking keeps an error's line and column right.
             text = extra.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
     return parse_document(text, str(file))
 
 
-class _Entry:
+class _ConfigEntryReader:
+    """Normalises a server's entry in a config, and fills in its variables."""
+
     def __init__(self, workspace: Path, inputs: Mapping[str, str]) -> None:
         self._workspace, self._inputs = workspace, inputs
         self._predefined = {
@@ -112,7 +116,7 @@ class _Entry:
     def fields(self, entry: dict[str, Any]) -> dict[str, Any]:
         entry = entry | {usual: entry[key] for key, usual in _OTHER_SPELLINGS.items() if entry.get(key)}
         fields = {
-            key: self._filled(entry[key]) for key in Target.__struct_fields__ if entry.get(key) is not None
+            key: self._filled(entry[key]) for key in McpTarget.__struct_fields__ if entry.get(key) is not None
         }
         if env_file := entry.get("envFile"):
             from dotenv import dotenv_values
