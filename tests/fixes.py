@@ -24,4 +24,6 @@ def value(result):
 
 def left(result):
     """Each cause that was left: its rule, and the kinds that would take it or else the reason."""
-    return [(each.cause.example.rule, ",".join(each.needs) or each.reason) for each in result.left]
+    return [
+        (unfixed.cause.example.rule, ",".join(unfixed.needs) or unfixed.reason) for unfixed in result.left
+    ]

@@ -39,9 +39,12 @@ def learned_in(version, *entries):
         (learner,) = run(inputs, [Learner]).results
     found = learner.learned()
     writer, paths = OperationWriter(version, found.names, found.operations), {}
-    for path, group in groupby(found.operations, lambda each: each.template.path):
+    for path, group in groupby(found.operations, lambda operation: operation.template.path):
         members = list(group)
-        paths[path] = {each.method.lower(): writer.operation(each.method, each.calls) for each in members}
+        paths[path] = {
+            operation.method.lower(): writer.operation(operation.method, operation.calls)
+            for operation in members
+        }
         paths[path]["parameters"] = writer.path_parameters(members)
     if version == "2.0":
         return contract(paths, version, definitions=writer.schemas(), securityDefinitions=writer.schemes)
@@ -98,7 +101,9 @@ def random_traffic(rng, token="Zq8x41kk09Lm3v", name="marlow"):
 
     def headers(*names):
         return {
-            each: rng.choice(texts).encode("ascii", "ignore").decode() for each in names if rng.random() < 0.5
+            header: rng.choice(texts).encode("ascii", "ignore").decode()
+            for header in names
+            if rng.random() < 0.5
         }
 
     entries = [entry(f"/users/{name}", answer={"login": name, "scores": {name: 1}})]

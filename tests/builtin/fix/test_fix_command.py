@@ -81,10 +81,10 @@ def test_commands_and_their_workers_apply_an_overlay(home):
         stream.write("  - {target: $.paths.gone, remove: true}\n")
     result = run("drift", *FILES, "more.har", "--jobs", 2, "--json", "--overlay", "o.yaml")
     assert (result.returncode, result.stderr.count("matches nothing: $.paths.gone")) == (0, 1)
-    plain = {each["id"]: each["contract"] for each in run_json("drift", *FILES)["findings"]}
+    plain = {finding["id"]: finding["contract"] for finding in run_json("drift", *FILES)["findings"]}
     found = json.loads(result.stdout)["findings"]
     assert found
-    assert all(each["contract"] == plain[each["id"]] for each in found)  # lines are those on disk
+    assert all(finding["contract"] == plain[finding["id"]] for finding in found)  # lines are those on disk
     assert run("breaking", "openapi.yaml", "openapi.yaml", "--overlay", "o.yaml").returncode == 1
     assert "matches nothing" in run("lint", "openapi.yaml", "--overlay", "o.yaml").stderr
     (home / "wireproof.yaml").write_text("contract: openapi.yaml\ntraffic: traffic.har\noverlays: o.yaml")
@@ -95,7 +95,7 @@ def test_commands_and_their_workers_apply_an_overlay(home):
 def test_a_suite_tells_an_overlaid_contract_from_the_plain_one(home):
     (home / "o.yaml").write_text("overlay: 1.0.0\nactions: [{target: $.info, update: {title: Loans}}]")
     contracts = FILES[0], Overlaid(FILES[0], ["o.yaml"])
-    plain, overlaid = (record(Inputs.of(ENGINE, each, FILES[1:], jobs=1))[1].sources for each in contracts)
+    plain, overlaid = (record(Inputs.of(ENGINE, given, FILES[1:], jobs=1))[1].sources for given in contracts)
     assert plain.contract != overlaid.contract
 
 

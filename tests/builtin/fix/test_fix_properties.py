@@ -28,7 +28,7 @@ def any_schema(rng):
     thing = {"$ref": f"#/{'definitions' if version == '2.0' else 'components/schemas'}/Thing"}
     root = {"properties": {"a": thing, "b": random_schemas.schema(rng, 2)}}
     answers = [{name: random_schemas.value(rng, 2) for name in "abc"} for _ in range(5)]
-    return answering(root, version, schemas=schemas), [entry(answer=each) for each in answers]
+    return answering(root, version, schemas=schemas), [entry(answer=answer) for answer in answers]
 
 
 def failing(document, entries):

@@ -32,7 +32,7 @@ def test_requests_keep_requiring_what_an_answer_lacks(version, use):
     assert schemas["Line"]["required"] == ["id"]
     assert schemas["Cart"] == obj(line=use | {"required": ["size", "sku"]})
     lacking = entry(method="POST", sent={"line": {"id": "a", "size": "b"}}, answer={"id": "a"})
-    assert [each.rule for each in judge(edited, lacking).failures] == ["RQ-003"]
+    assert [failure.rule for failure in judge(edited, lacking).failures] == ["RQ-003"]
     assert fixed(document, lacking, allow="requests").left == []
 
 

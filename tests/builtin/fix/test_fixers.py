@@ -127,7 +127,7 @@ def test_a_status_takes_its_place_in_order_and_a_crash_needs_leave():
 def test_a_declared_status_uncovers_its_body():
     document = answering(ref("Jar"), schemas={"Jar": obj(id=INTEGER, lid=STRING)})
     result = fixed(document, entry(status=201, answer={"id": 1, "lid": None}))
-    assert [each.edit.summary for each in result.kept] == ["declare a status", "allow null"]
+    assert [proposal.edit.summary for proposal in result.kept] == ["declare a status", "allow null"]
     assert responses(result)["201"]["content"] == responses(result)["200"]["content"]
 
 
@@ -172,7 +172,7 @@ def test_slashes_bring_a_sequel_where_they_need_one():
     path = {"name": "path", "in": "path", "required": True, "schema": STRING}
     document = contract({"/files/{path}": {"get": operation(parameters=[path])}})
     result = fixed(document, entry("/files/a/b"), entry("/files/c/d", status=404))
-    assert [each.edit.summary for each in result.kept] == [
+    assert [proposal.edit.summary for proposal in result.kept] == [
         "let a path variable hold slashes",
         "declare a status",
     ]

@@ -19,8 +19,8 @@ SEEDS = range(24)
 
 def failures(contract, entries):
     return [
-        (each.rule, each.operation, each.expected, each.observed)
-        for each in judge(contract, *entries).failures
+        (failure.rule, failure.operation, failure.expected, failure.observed)
+        for failure in judge(contract, *entries).failures
     ]
 
 
@@ -38,7 +38,7 @@ def test_nor_in_another_version(version, seed):
     entries = random_traffic(Random(seed))
     found = failures(learned_in(version, *entries), entries)
     # Swagger cannot declare a query key without spelling it out.
-    assert [each for each in found if (version, each[0], each[3]) != ("2.0", "RQ-005", "*")] == []
+    assert [failure for failure in found if (version, failure[0], failure[3]) != ("2.0", "RQ-005", "*")] == []
 
 
 @pytest.mark.parametrize("seed", SEEDS)

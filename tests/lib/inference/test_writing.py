@@ -25,7 +25,7 @@ def unrecorded(one):
 def test_parameters_are_typed_and_standard_headers_left_out():
     headers = {"x-tenant": "4", "user-agent": "curl", "x-forwarded-for": "10.0.0.1", "x-api-key": "k"}
     found = only(learned(entry("/a?on=true&tag=1&tag=2&from=2026-01-01", headers=headers)))["parameters"]
-    assert {each["name"]: each["schema"] for each in found} == {
+    assert {parameter["name"]: parameter["schema"] for parameter in found} == {
         "from": {"type": "string", "format": "date"},
         "on": {"type": "boolean"},
         "tag": {"type": "array", "items": {"type": "integer"}},
@@ -36,7 +36,10 @@ def test_parameters_are_typed_and_standard_headers_left_out():
 def test_a_request_requires_only_what_was_often_and_always_sent():
     call = entry("/a?q=x&limit=1", "POST", sent={"name": "x"})
     few, many = (only(learned(*[call] * times)) for times in (4, 5))
-    assert [[each["name"] for each in op["parameters"] if each.get("required")] for op in (few, many)] == [
+    assert [
+        [parameter["name"] for parameter in op["parameters"] if parameter.get("required")]
+        for op in (few, many)
+    ] == [
         [],
         ["q"],
     ]

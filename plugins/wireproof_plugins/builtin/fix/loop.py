@@ -191,6 +191,7 @@ class _FixLoop:
         api = replace(self._inputs.api, read=draft.reader())
         matcher = api.matcher
         collectors: list[MakeCollector] = [FixCollector]
+        # A learner finds undeclared operations, and on the first run also the evidence about names.
         if learns or self._names is None:
             collectors.append(
                 partial(Learner, matcher.router.servers, list(_declared_templates(matcher)), refuses_5xx=True)

@@ -20,7 +20,7 @@ _FIXERS = {
     "RS-004": "schemas:admit",
     "RS-005": "responses:admit_body",
     "RS-006": "responses:declare_body",
-    "RS-007": "writing:keep_secret",
+    "RS-007": "responses:keep_secret",
     "RS-008": "responses:list_returned_property",
 }
 

@@ -3,12 +3,15 @@
 The summaries hold no traffic value, and joining them in any order gives the same result.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple, Self, TypeVar
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.vocabulary import looks_generated
 from wireproof_plugins.lib.http.exchange import Exchange, Message, may_have_body
+from wireproof_plugins.lib.http.fields import is_token
 from wireproof_plugins.lib.http.syntax import query_pairs
 from wireproof_plugins.lib.inference.contents import content_of, profile_of_pairs
 from wireproof_plugins.lib.inference.profiles import NOTHING, Profile, join
@@ -18,7 +21,6 @@ from wireproof_plugins.lib.inference.security import (
     credentials_of,
     has_no_recorded_headers,
     is_credential,
-    own_headers,
 )
 from wireproof_plugins.lib.inference.values import FILE, Words, profile_of_fields, profile_of_text
 
@@ -27,6 +29,25 @@ V = TypeVar("V")
 
 SAMPLES_TO_REQUIRE = 5
 """The number of samples that it takes to call a parameter, a header or a request's property required."""
+# These headers belong to HTTP and browsers, or are added to any API by proxies, CDNs, tracers and frameworks.
+_STANDARD_HEADER = re.compile(
+    r"""(?:accept|access-control|content|cross-origin|if|proxy|sec|cf|cdn|cloudfront|fastly|akamai|surrogate
+        |signature|want|x-forwarded|x-original|x-amz-cf|x-amzn|x-b3|x-datadog|x-envoy|x-kong|x-vercel|x-cache
+        |x-azure|x-aspnet|x-aspnetmvc|x-varnish|x-consumer|x-webkit|x-content)(?:-.*)?
+    |age|allow|alt-svc|alt-used|authentication-info|authorization|b3|baggage|cache-control|cache-status
+    |clear-site-data|connection|cookie|critical-ch|date|deprecation|device-memory|digest|dnt|downlink|dpr
+    |early-data|ect|etag|expect|expect-ct|expires|feature-policy|forwarded|from|host|http2-settings|keep-alive
+    |last-event-id|last-modified|link|location|max-forwards|mime-version|nel|newrelic|origin|p3p|postman-token
+    |origin-agent-cluster|permissions-policy|pragma|prefer|preference-applied|priority|purpose|range|referer
+    |referrer-policy|refresh|report-to|reporting-endpoints|repr-digest|retry-after|rtt|save-data|sentry-trace
+    |server|server-timing|set-cookie|status|strict-transport-security|sunset|te|timing-allow-origin
+    |traceparent|tracestate|trailer|transfer-encoding|true-client-ip|upgrade|upgrade-insecure-requests
+    |user-agent|vary|via|viewport-width|warning|www-authenticate
+    |x-(?:cloud-trace-context|correlation-id|dns-prefetch-control|download-options|frame-options|powered-by
+        |permitted-cross-domain-policies|real-ip|request-id|request-start|requested-with|response-time
+        |robots-tag|runtime|served-by|timer|ua-compatible|xss-protection)""",
+    re.VERBOSE,
+)
 
 
 class SeenValues(NamedTuple):
@@ -115,7 +136,7 @@ def read_call(exchange: Exchange, words: Words) -> tuple[SeenCalls, Any]:
     answers: tuple[tuple[int, SeenMessages], ...] = ()
     value = None
     if isinstance(status, int) and 100 <= status < 600:
-        headers = _read_headers(response, own_headers(tuple(response.headers)))
+        headers = _read_headers(response, _own_headers(tuple(response.headers)))
         if may_have_body(exchange.method, status):
             # An error may repeat what the client sent, so its words are no evidence.
             answer, value = _read_message(response, headers, words if status < 400 else Words())
@@ -125,7 +146,7 @@ def read_call(exchange: Exchange, words: Words) -> tuple[SeenCalls, Any]:
     if is_refused(status):
         return SeenCalls(answers), None
     words.values |= basic_auth_words(request)
-    own, query = own_headers(tuple(request.headers)), query_pairs(exchange.query)
+    own, query = _own_headers(tuple(request.headers)), query_pairs(exchange.query)
     headers = _read_headers(request, [name for name in own if not is_credential("header", name)])
     parameters = {
         name: values for name, values in query.items() if not is_credential("query", name) or not any(values)
@@ -139,6 +160,16 @@ def read_call(exchange: Exchange, words: Words) -> tuple[SeenCalls, Any]:
         frozenset(name for name in fields.properties if name in assigned),
         frozenset([credentials_of(exchange, own, query)]),
     ), value
+
+
+@lru_cache(1024)
+def _own_headers(names: tuple[str, ...]) -> list[str]:
+    """Return the header names that are particular to the API."""
+    return [
+        name
+        for name in names
+        if is_token(name) and not _STANDARD_HEADER.fullmatch(name) and not looks_generated(name)
+    ]
 
 
 def _read_headers(message: Message, names: list[str]) -> SeenValues:

@@ -36,11 +36,8 @@ def map_finder(
 
     @cache
     def marked(profile: Profile, is_named_as_map: bool = False) -> Profile:
-        profile = (
-            profile.but(is_map=True)
-            if _is_map(profile, is_named_as_map, is_data)
-            else restrict_properties(profile, may_write)
-        )
+        is_map = _is_map(profile, is_named_as_map, is_data)
+        profile = profile.but(is_map=True) if is_map else restrict_properties(profile, may_write)
         return profile.but(
             items=profile.items and marked(profile.items),
             properties={
@@ -145,9 +142,8 @@ class Components:
     def _assign(self, record: Profile, word: str) -> None:
         """Add a record to the first component that it resembles, or to a new one."""
         # A small object or an envelope cannot be recognised by its keys alone.
-        is_distinctive = len(record.properties) >= _FEWEST_DISTINCTIVE_KEYS and WRAPPERS.isdisjoint(
-            record.properties
-        )
+        is_large = len(record.properties) >= _FEWEST_DISTINCTIVE_KEYS
+        is_distinctive = is_large and WRAPPERS.isdisjoint(record.properties)
         for component in self._all:
             if (component.word == word and _is_variant(component.record, record)) or (
                 is_distinctive and are_alike(component.record, record, _SHARE_OF_KEYS)
@@ -282,11 +278,9 @@ class SchemaWriter:
             return self._object(component.record if component else profile)
         if name == "array":
             return {"type": name, "items": self.schema(profile.items or NOTHING)}
-        return (
-            {"type": name, "format": profile.format}
-            if name == "string" and profile.format
-            else {"type": name}
-        )
+        if name == "string" and profile.format:
+            return {"type": name, "format": profile.format}
+        return {"type": name}
 
     def _object(self, profile: Profile) -> Json:
         schema: Json = {"type": "object"}

@@ -1,8 +1,5 @@
-"""Tells credentials and an API's own headers from standard ones, and writes OpenAPI's security
-requirements.
-"""
+"""Finds the credentials in recorded requests, and writes them as OpenAPI security requirements."""
 
-import re
 from base64 import b64decode
 from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
@@ -13,30 +10,10 @@ from wireproof import Unknown
 from wireproof_plugins.lib.base.english import camel_case
 from wireproof_plugins.lib.base.vocabulary import looks_generated
 from wireproof_plugins.lib.http.exchange import NO_HEADERS_RECORDED, Exchange, Message
-from wireproof_plugins.lib.http.fields import is_token
 from wireproof_plugins.lib.http.secrets import authenticates, is_redacted
 from wireproof_plugins.lib.inference.schemas import Json
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs
 
-# These headers belong to HTTP and browsers, or are added to any API by proxies, CDNs, tracers and frameworks.
-_STANDARD = re.compile(
-    r"""(?:accept|access-control|content|cross-origin|if|proxy|sec|cf|cdn|cloudfront|fastly|akamai|surrogate
-        |signature|want|x-forwarded|x-original|x-amz-cf|x-amzn|x-b3|x-datadog|x-envoy|x-kong|x-vercel|x-cache
-        |x-azure|x-aspnet|x-aspnetmvc|x-varnish|x-consumer|x-webkit|x-content)(?:-.*)?
-    |age|allow|alt-svc|alt-used|authentication-info|authorization|b3|baggage|cache-control|cache-status
-    |clear-site-data|connection|cookie|critical-ch|date|deprecation|device-memory|digest|dnt|downlink|dpr
-    |early-data|ect|etag|expect|expect-ct|expires|feature-policy|forwarded|from|host|http2-settings|keep-alive
-    |last-event-id|last-modified|link|location|max-forwards|mime-version|nel|newrelic|origin|p3p|postman-token
-    |origin-agent-cluster|permissions-policy|pragma|prefer|preference-applied|priority|purpose|range|referer
-    |referrer-policy|refresh|report-to|reporting-endpoints|repr-digest|retry-after|rtt|save-data|sentry-trace
-    |server|server-timing|set-cookie|status|strict-transport-security|sunset|te|timing-allow-origin
-    |traceparent|tracestate|trailer|transfer-encoding|true-client-ip|upgrade|upgrade-insecure-requests
-    |user-agent|vary|via|viewport-width|warning|www-authenticate
-    |x-(?:cloud-trace-context|correlation-id|dns-prefetch-control|download-options|frame-options|powered-by
-        |permitted-cross-domain-policies|real-ip|request-id|request-start|requested-with|response-time
-        |robots-tag|runtime|served-by|timer|ua-compatible|xss-protection)""",
-    re.VERBOSE,
-)
 _HTTP_SCHEMES = ("basic", "bearer", "digest", "negotiate")
 
 
@@ -64,16 +41,6 @@ class RequestCredentials(NamedTuple):
 @lru_cache(4096)
 def is_credential(location: str, name: str) -> bool:
     return authenticates(location, name) and not looks_generated(name)
-
-
-@lru_cache(1024)
-def own_headers(names: tuple[str, ...]) -> list[str]:
-    """Return the header names that are particular to the API."""
-    return [
-        name
-        for name in names
-        if is_token(name) and not _STANDARD.fullmatch(name) and not looks_generated(name)
-    ]
 
 
 def basic_auth_words(request: Message) -> set[tuple[str, str]]:
@@ -140,12 +107,9 @@ def security_alternatives(seen: Set[RequestCredentials]) -> list[list[SeenCreden
     if not sets:
         return None
     # A credential that one call did without is not needed.
-    minimal = {
-        credentials for credentials in sets if not any(other and other < credentials for other in sets)
-    }
-    if not all(
-        any(_may_hide(request.hidden, wanted) for wanted in minimal) for request in seen if request.hidden
-    ):
+    minimal = {whole for whole in sets if not any(part and part < whole for part in sets)}
+    hidden = (request.hidden for request in seen if request.hidden)
+    if not all(any(_may_hide(carriers, wanted) for wanted in minimal) for carriers in hidden):
         minimal.add(frozenset())
     return sorted(map(sorted, minimal), key=lambda alternative: (not alternative, alternative))
 
@@ -170,11 +134,8 @@ def security_scheme(credential: SeenCredential, version: str) -> Json | None:
         if location == "cookie":
             return None
         if location == "http":
-            return (
-                {"type": "basic"}
-                if name == "basic"
-                else security_scheme(SeenCredential("header", "authorization"), version)
-            )
+            as_api_key = SeenCredential("header", "authorization")
+            return {"type": "basic"} if name == "basic" else security_scheme(as_api_key, version)
     if location == "http":
         return {"type": "http", "scheme": name}
     return {"type": "apiKey", "in": location, "name": name.title() if location == "header" else name}

@@ -8,6 +8,7 @@ from wireproof import Site, Unknown
 from wireproof_plugins.builtin.fix.fixers.schemas import admit, list_property
 from wireproof_plugins.builtin.fix.fixers.sharing import refuse_shared_declaration
 from wireproof_plugins.builtin.fix.fixers.writing import (
+    WRITE_ONLY_CAME_BACK,
     copy_for,
     extend_list,
     needs_to_write,
@@ -33,6 +34,11 @@ from wireproof_plugins.lib.schema.outline import Outline
 def make_header_optional(case: Case) -> Edit:
     refuse_shared_declaration(case, case.node)
     return Edit("make a header optional", [Put(case.node["required"], False)])
+
+
+def keep_secret(_case: Case) -> Edit:
+    """Refuse to edit, because no change to the contract can excuse a leaked `writeOnly` property."""
+    raise UnfixableError(WRITE_ONLY_CAME_BACK)
 
 
 def declare_status(case: Case) -> Edit:

@@ -25,15 +25,14 @@ def refuse_shared_schema(case: Case, node: Node) -> None:
         refuse_shared_declaration(case, part)
     if (users := scene.references[node.site]) < 2 or node is part:
         return
-    if case.item["keyword"] == "required":
-        places = {place for finding in case.cause.outcomes for place in _schemas_for_value(case, finding, 1)}
-        extenders = {root for place in places for root in scene.outline(place).roots} - {schema}
-        if any(_is_base(schema, subtype) for subtype in extenders) and len(extenders) < users:
+    is_required = case.item["keyword"] == "required"
+    up = 1 if is_required else 0  # A missing property is the concern of the object above it.
+    in_need = {used for finding in case.cause.outcomes for used in _schemas_for_value(case, finding, up)}
+    if is_required:
+        derived = {root for used in in_need for root in scene.outline(used).roots} - {schema}
+        if any(_is_base(schema, other) for other in derived) and len(derived) < users:
             raise UnfixableError("other schemas extend the one that requires it, and showed no need")
-    elif (
-        len({place for finding in case.cause.outcomes for place in _schemas_for_value(case, finding, 0)})
-        < users
-    ):
+    elif len(in_need) < users:
         raise UnfixableError("the schema has other users, which showed no need of the edit")
 
 

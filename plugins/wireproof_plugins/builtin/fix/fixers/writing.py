@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from wireproof_plugins.lib.fixing.case import Case, schemas_of
-from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Edit, Put, UnfixableError
+from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Put, UnfixableError
 from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.inference.calls import SeenMessages
 from wireproof_plugins.lib.inference.profiles import Profile
@@ -17,12 +17,7 @@ from wireproof_plugins.lib.inference.writing import OperationWriter, all_optiona
 from wireproof_plugins.lib.schema.model import reachable_from
 from wireproof_plugins.lib.schema.nodes import Node
 
-_CAME_BACK = "a writeOnly property came back, which only the server can put right"
-
-
-def keep_secret(_case: Case) -> Edit:
-    """Refuse to edit. This is the fixer for a `writeOnly` property in a response."""
-    raise UnfixableError(_CAME_BACK)
+WRITE_ONLY_CAME_BACK = "a writeOnly property came back, which only the server can put right"
 
 
 def refuse_secrets(case: Case, names: Iterable[str]) -> None:
@@ -34,7 +29,7 @@ def refuse_secrets(case: Case, names: Iterable[str]) -> None:
     for schema in reachable_from(schema for body in bodies for schema in schemas_of(body)):
         for name, child in schema.parts.get("properties", {}).items():
             if name in wanted and case.scene.outline(child).marks("writeOnly"):
-                raise UnfixableError(_CAME_BACK)
+                raise UnfixableError(WRITE_ONLY_CAME_BACK)
 
 
 def property_names(profile: Profile) -> Iterator[str]:
