@@ -176,9 +176,9 @@ def test_a_suite_of_format_1_loses_no_fact_and_no_structure(tmp_path):
     (file := tmp_path / "suite.json").write_bytes(
         gzip.decompress((SAMPLES / "suite-1-shop.json.gz").read_bytes())
     )
-    for witness in Suite.load(file).witnesses.values():
-        assert leaves(witness.facts) <= leaves(
-            store_facts(restore_facts(ENGINE.subjects[witness.kind], witness.facts))
+    for example in Suite.load(file).examples.values():
+        assert leaves(example.facts) <= leaves(
+            store_facts(restore_facts(ENGINE.subjects[example.kind], example.facts))
         )
     lists = replay(ENGINE, file, contract=SHOP / "openapi.json").details
     assert (lists["broke"], lists["fixed"]) == ([], [])
@@ -198,7 +198,7 @@ def test_a_new_suite_has_the_cases_of_format_1_and_stores_every_fact():
 
     _, suite = record(Inputs.of(ENGINE, SOURCES[0], SOURCES[1:]))
     assert cases(suite) == cases(Suite.load(SAMPLES / "suite-1.json"))
-    for example in suite.witnesses.values():
+    for example in suite.examples.values():
         fields = describe_fields(ENGINE.subjects[example.kind])
         assert example.facts.keys() == {field.name for field in fields if "." not in field.name}
 
@@ -206,13 +206,15 @@ def test_a_new_suite_has_the_cases_of_format_1_and_stores_every_fact():
 def test_a_suite_keeps_an_excused_property_without_the_key_of_a_map(tmp_path):
     document = answering({"properties": {"total": {}}, "additionalProperties": {"type": "integer"}})
     assert "alice" not in suite_of(tmp_path, document, entry(answer={"alice": 1}))
-    witnesses = Suite.load(tmp_path / "suite.json").witnesses.values()
+    examples = Suite.load(tmp_path / "suite.json").examples.values()
     [body] = [
-        restore_facts(ENGINE.subjects[each.kind], each.facts)
-        for each in witnesses
-        if each.kind == "response_body"
+        restore_facts(ENGINE.subjects[example.kind], example.facts)
+        for example in examples
+        if example.kind == "response_body"
     ]
-    assert [(each.pointer, each.others_described) for each in body.extra_properties] == [("/*", True)]
+    assert [(example.pointer, example.others_described) for example in body.extra_properties] == [
+        ("/*", True)
+    ]
 
 
 def test_what_broke_follows_the_levels_that_gate_it(tmp_path):

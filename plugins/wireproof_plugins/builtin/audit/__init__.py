@@ -1,1 +1,1 @@
-"""`audit`: recorded traffic with no contract."""
+"""The `audit` command and tool, which judge recorded traffic without a contract."""

@@ -1,4 +1,4 @@
-"""`wireproof audit`."""
+"""Defines the command `wireproof audit`."""
 
 from typing import Any
 

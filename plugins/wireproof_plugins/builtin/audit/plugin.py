@@ -1,3 +1,5 @@
+"""Registers the `audit` command and its agent tool."""
+
 from wireproof import hookimpl
 
 

@@ -1,4 +1,4 @@
-"""The agent tool `wireproof_audit`. Listing it imports no pipeline."""
+"""Defines the agent tool `wireproof_audit`. The run is imported lazily, so that listing tools is quick."""
 
 from wireproof import Engine
 from wireproof_plugins.lib.tools.calls import Json, report_tool

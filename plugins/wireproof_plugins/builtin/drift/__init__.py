@@ -1,1 +1,1 @@
-"""`drift`, `analyze` and `show`: recorded traffic beside an OpenAPI contract."""
+"""The commands `drift`, `analyze` and `show`, which compare recorded traffic with an OpenAPI contract."""

@@ -1,4 +1,4 @@
-"""`wireproof drift` and `wireproof analyze`."""
+"""Defines `wireproof drift`, which judges traffic, and `wireproof analyze`, which only measures coverage."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -80,26 +80,26 @@ def analyze_command(
         emit(dump_json({"format": ANALYSIS_FORMAT, "coverage": coverage}), output, FileKind.REPORT)
     else:
         depth = convert(coverage, Depth) if choices["deep"] else None
-        lines = _analysis(Coverage.from_json(coverage), depth, verbose)
+        lines = _analysis_lines(Coverage.from_json(coverage), depth, verbose)
         emit("".join(f"{visible(line)}\n" for line in lines), output, FileKind.REPORT)
 
 
-def _analysis(coverage: Coverage, depth: Depth | None, verbose: bool) -> Iterator[str]:
+def _analysis_lines(coverage: Coverage, depth: Depth | None, verbose: bool) -> Iterator[str]:
     from wireproof_plugins.lib.command.wording import ignored_origins, scope_line
 
     contract = coverage.contract
     assert contract
     yield scope_line(coverage)
     yield from ignored_origins(contract)
-    within = list(_within_schemas(depth)) if depth else []
+    within = list(_schema_totals(depth)) if depth else []
     if counts := [
-        f"{each.exercised:,} of {each.declared:,} {kind}" for kind, each in within if each.declared
+        f"{totals.exercised:,} of {totals.declared:,} {kind}" for kind, totals in within if totals.declared
     ]:
         yield f"Their exchanges showed {', '.join(counts)}"
     if depth and depth.unread_bodies:
         yield f"{counted(depth.unread_bodies, 'body', 'bodies')} could not be looked into, and may show more"
     sections = {
-        "Exercised": [f"{row.operation}: {_calls(row)}" for row in contract.by_operation],
+        "Exercised": [f"{row.operation}: {_status_counts(row)}" for row in contract.by_operation],
         "Callbacks and webhooks": [
             f"{name}: {counted(count, 'call')}" for name, count in contract.callbacks.items()
         ],
@@ -120,13 +120,13 @@ def _analysis(coverage: Coverage, depth: Depth | None, verbose: bool) -> Iterato
                 yield f"  and {len(lines) - len(shown):,} more; --verbose shows all"
 
 
-def _within_schemas(depth: Depth) -> Iterator[tuple[str, Totals]]:
+def _schema_totals(depth: Depth) -> Iterator[tuple[str, Totals]]:
     yield "properties", depth.properties
     yield "enum members", depth.enum_members
     yield "union branches", depth.branches
 
 
-def _calls(row: OperationUse) -> str:
+def _status_counts(row: OperationUse) -> str:
     answers = [f"{status} x{count:,}" for status, count in row.statuses.items() if count]
     answers += [f"{status} x{count:,} (undeclared)" for status, count in row.undeclared_statuses.items()]
     return ", ".join(answers)

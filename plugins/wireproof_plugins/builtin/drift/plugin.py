@@ -1,3 +1,5 @@
+"""Registers `drift`, `analyze`, `show` and the agent tool `wireproof_drift`."""
+
 from wireproof import hookimpl
 
 _HERE = "wireproof_plugins.builtin.drift"

@@ -1,4 +1,4 @@
-"""The agent tool `wireproof_drift`. Listing it imports no pipeline."""
+"""Defines the agent tool `wireproof_drift`. The run is imported lazily, so that listing tools is quick."""
 
 from wireproof import Engine
 from wireproof_plugins.lib.tools.calls import Json, allowed_roots, report_tool

@@ -1,1 +1,1 @@
-"""Regression suites and projects: results that outlive the capture."""
+"""Regression suites and saved projects, which keep a run's results after its capture is gone."""

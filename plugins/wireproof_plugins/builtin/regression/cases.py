@@ -1,4 +1,8 @@
-"""A subject's printable facts as JSON values, and back."""
+"""Makes a suite's cases, and replays them.
+
+A case is one distinct outcome. Its example is the printable facts of one subject that gave it, stored as
+JSON. To replay a case is to judge those facts again.
+"""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -41,7 +45,7 @@ _NOT_STORED = Unknown("the suite does not hold this fact", cause="not-stored")
 
 
 def store_facts(value: Any) -> Any:
-    """Raw fields become unknown. Sites are left out, for no rule can read them."""
+    """Convert a subject to JSON values. Raw fields become unknown, and sites are left out."""
     if isinstance(value, Unknown):
         return {_UNKNOWN: value.reason, _CAUSE: value.cause} if value.cause else {_UNKNOWN: value.reason}
     if isinstance(value, Record):
@@ -55,27 +59,27 @@ def store_facts(value: Any) -> Any:
 
 
 def restore_facts(record: type[R], facts: dict[str, Any]) -> R:
-    """A field that was added or retyped since the facts were stored reads as unknown."""
+    """Rebuild a record from `store_facts`. A field that was added or retyped since then is unknown."""
     hints, raw = _hints(record), _raw_by_field(record)
     implied = {name: _WITHHELD if raw[name] else fact for name, fact in missing_facts(record, facts).items()}
     facts = implied | facts
     fields: dict[str, Any] = {
-        name: _read(facts[name], hints[name]) if name in facts else _NOT_STORED for name in raw
+        name: _restore_value(facts[name], hints[name]) if name in facts else _NOT_STORED for name in raw
     }
     return record(**fields)
 
 
-def _read(value: Any, hint: Any) -> Any:
+def _restore_value(value: Any, hint: Any) -> Any:
     if isinstance(value, Unknown):
         return value
     if isinstance(value, dict) and _UNKNOWN in value:
         return Unknown(str(value[_UNKNOWN]), cause=str(value.get(_CAUSE, "")))
-    for option in _options(hint):
+    for option in _union_members(hint):
         kind, arguments = get_origin(option) or option, get_args(option)
         if kind is tuple and isinstance(value, list):
-            return tuple(_read(item, arguments[0]) for item in value)
+            return tuple(_restore_value(item, arguments[0]) for item in value)
         if kind is Table and isinstance(value, dict):
-            return Table({name: _read(item, arguments[0]) for name, item in value.items()})
+            return Table({name: _restore_value(item, arguments[0]) for name, item in value.items()})
         if isinstance(value, dict) and isinstance(kind, type) and issubclass(kind, Record):
             return restore_facts(kind, value)
         is_number = kind in (int, float) and type(value) in (int, float)
@@ -84,10 +88,10 @@ def _read(value: Any, hint: Any) -> Any:
     return _NOT_STORED
 
 
-def _options(hint: Any) -> Iterator[Any]:
+def _union_members(hint: Any) -> Iterator[Any]:
     if get_origin(hint) in (Union, UnionType):
         for argument in get_args(hint):
-            yield from _options(argument)
+            yield from _union_members(argument)
     else:
         yield hint
 
@@ -103,8 +107,8 @@ _hints = cache(get_type_hints)
 _CASES_KEPT = 5_000
 
 
-class Shortest(Struct):
-    """One of several texts, whatever the order in which they come."""
+class ShortestText(Struct):
+    """Keeps the shortest of several texts, whatever the order in which they come."""
 
     text: str
 
@@ -117,20 +121,20 @@ def _brevity(text: str) -> tuple[int, str]:
 
 
 def judge_example(rulebook: Rulebook, kind: str, subject: Subject) -> tuple[str, list[Outcome]]:
-    """A subject's witness as JSON text, and the outcomes that those stored facts give."""
+    """Return a subject's example as JSON text, and the outcomes that those stored facts give."""
     facts = store_facts(subject)
     return canonical([kind, facts]), rulebook.judge(restore_facts(type(subject), facts))
 
 
 class ShortestExamples:
-    """The shortest witness of each outcome. Each rule and verdict has a cap of its own."""
+    """Keeps the shortest example of each outcome. Each rule and verdict has a limit of its own."""
 
     def __init__(self) -> None:
-        self._groups: dict[tuple[str, Verdict], Capped[str, Shortest]] = {}
+        self._groups: dict[tuple[str, Verdict], Capped[str, ShortestText]] = {}
 
     def add(self, text: str, outcomes: Iterable[Outcome]) -> None:
         for outcome in outcomes:
-            self._group(outcome.rule, outcome.verdict).add(outcome.id, Shortest(text))
+            self._group(outcome.rule, outcome.verdict).add(outcome.id, ShortestText(text))
 
     def merge(self, other: Self) -> None:
         for key, group in other._groups.items():
@@ -144,23 +148,23 @@ class ShortestExamples:
         texts = {kept.text for group in self._groups.values() for _, kept in group.items()}
         return [CaseExample(*json.loads(text)) for text in sorted(texts, key=_brevity)]
 
-    def _group(self, rule: str, verdict: Verdict) -> Capped[str, Shortest]:
+    def _group(self, rule: str, verdict: Verdict) -> Capped[str, ShortestText]:
         if (group := self._groups.get((rule, verdict))) is None:
             group = self._groups[rule, verdict] = Capped(_CASES_KEPT)
         return group
 
 
 def cases_of(
-    engine: Engine, rulebook: Rulebook, witnesses: Iterable[CaseExample], sources: Sources, *, complete: bool
+    engine: Engine, rulebook: Rulebook, examples: Iterable[CaseExample], sources: Sources, *, complete: bool
 ) -> tuple[tuple[SuiteCase, ...], dict[str, CaseExample]]:
-    """The cases, and the witnesses that they name."""
+    """Return the cases, and the examples that they name."""
     cases: dict[str, SuiteCase] = {}
     named: dict[str, CaseExample] = {}
-    for witness in witnesses:
-        name = digest(to_builtins(witness))[:16]
-        for outcome in _judged(engine, rulebook, witness, complete):
+    for example in examples:
+        name = digest(to_builtins(example))[:16]
+        for outcome in _judge_stored(engine, rulebook, example, complete):
             if outcome.id not in cases:
-                named[name] = witness
+                named[name] = example
                 cases[outcome.id] = SuiteCase(
                     id=f"REG-{digest([outcome.id, name, sources.contract, sources.traffic])[:16]}",
                     rule=outcome.rule,
@@ -169,48 +173,56 @@ def cases_of(
                     about=outcome.about,
                     outcome=outcome.id,
                     check=outcome.check,
-                    witness=name,
+                    example=name,
                 )
     ordered = sorted(cases.values(), key=lambda case: (case.operation, case.rule, case.about, case.outcome))
-    return tuple(ordered), {case.witness: named[case.witness] for case in ordered}
+    return tuple(ordered), {case.example: named[case.example] for case in ordered}
 
 
 def replay_cases(engine: Engine, rulebook: Rulebook, suite: Suite) -> Report:
-    """A report with one outcome for each case: PASS if its verdict held, and FAIL if it changed."""
+    """Return a report with one outcome for each case: PASS if its verdict held, and FAIL if it changed."""
     expected = {case.outcome for case in suite.cases}
 
     @cache
     def outcomes_of(name: str) -> tuple[Outcome, ...]:
-        witness = suite.witnesses.get(name)
-        return _judged(engine, rulebook, witness, suite.complete) if witness else ()
+        example = suite.examples.get(name)
+        return _judge_stored(engine, rulebook, example, suite.complete) if example else ()
 
     def results() -> Iterator[Outcome]:
         for case in suite.cases:
-            now = {each.id: each for each in outcomes_of(case.witness) if each.check == case.check}
-            yield _result(case, _verdict(case, now, expected), rulebook)
+            now = {
+                outcome.id: outcome for outcome in outcomes_of(case.example) if outcome.check == case.check
+            }
+            yield _case_outcome(case, _replayed_verdict(case, now, expected), rulebook)
 
     report = Report(packs=rulebook.pack_names, coverage={"complete": True, "capped": list(suite.capped)})
     return report.with_outcomes(results())
 
 
-def _judged(engine: Engine, rulebook: Rulebook, witness: CaseExample, complete: bool) -> tuple[Outcome, ...]:
-    # Through a ledger, which holds back the claims that need complete coverage.
+def _judge_stored(
+    engine: Engine, rulebook: Rulebook, example: CaseExample, complete: bool
+) -> tuple[Outcome, ...]:
+    # A ledger is used because it holds back the claims that need complete coverage.
     ledger = Ledger(rulebook)
-    ledger.record_whole(restore_facts(engine.subjects[witness.kind], witness.facts))
+    ledger.record_whole(restore_facts(engine.subjects[example.kind], example.facts))
     return ledger.report({"complete": complete}, lambda position: Evidence("", position)).outcomes
 
 
-def _verdict(case: SuiteCase, now: Mapping[str, Outcome], expected: set[str]) -> str:
-    """What became of a case. A reworded reason or cause changes an outcome's id, and not its verdict."""
+def _replayed_verdict(case: SuiteCase, now: Mapping[str, Outcome], expected: set[str]) -> str:
+    """Return a case's verdict now. Its outcome may have a new id and still have the same verdict."""
     if case.outcome in now:
         return now[case.outcome].verdict
     verdicts = sorted(
-        {each.verdict for each in now.values() if each.id not in expected or each.verdict != case.verdict}
+        {
+            outcome.verdict
+            for outcome in now.values()
+            if outcome.id not in expected or outcome.verdict != case.verdict
+        }
     )
     return case.verdict if case.verdict in verdicts else " and ".join(verdicts) or "no outcome"
 
 
-def _result(case: SuiteCase, verdict: str, rulebook: Rulebook) -> Outcome:
+def _case_outcome(case: SuiteCase, verdict: str, rulebook: Rulebook) -> Outcome:
     rule, held = rulebook.rules.get(case.rule), verdict == case.verdict
     return Outcome(
         id=case.id,

@@ -1,4 +1,4 @@
-"""`wireproof regress`, `replay`, `save`, `list` and `open`."""
+"""Defines the commands `regress`, `replay`, `save`, `list` and `open`, and the text that `replay` prints."""
 
 import os
 from collections import Counter
@@ -70,7 +70,7 @@ def regress_command(engine: Engine, /, output: Path | None, **choices: Any) -> N
     verdicts = Counter(case.verdict for case in suite.cases)
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(verdicts.items()))
     warn(f"wrote {counted(len(suite.cases), 'case')}{f' to {output}' if output else ''}: {tally}")
-    if capped := [each for each in suite.capped if each != CALLBACKS]:
+    if capped := [part for part in suite.capped if part != CALLBACKS]:
         warn(f"there were too many to keep all: {', '.join(capped)}")
 
 
@@ -101,13 +101,13 @@ def replay_command(engine: Engine, /, suite: Path, delivery: Delivery, **choices
     report = replay(engine, suite, **choices)
     if choices["contract"] is not None:
         report = report.with_details(broke=broken(delivery.graded(report)))
-        return _accepting(report, delivery).deliver(report, text=render_changes)
+        return _accept_known_findings(report, delivery).deliver(report, text=render_changes)
     # A rule's configured level grades its findings. It does not excuse a change in its verdicts.
     return replace(delivery, levels=Levels({})).deliver(report, text=render_cases)
 
 
-def _accepting(report: Report, delivery: Delivery) -> Delivery:
-    """The findings that the suite already had join the baseline, so only new ones trip a gate."""
+def _accept_known_findings(report: Report, delivery: Delivery) -> Delivery:
+    """Add the findings that the suite had to the baseline, so that only new ones trip a gate."""
     given = delivery.baseline.accepted if delivery.baseline else ()
     known = {found.id for found in report.findings if found.accepted} - {entry.id for entry in given}
     baseline = Baseline(accepted=(*given, *(Accepted(id=name) for name in sorted(known))))
@@ -153,11 +153,11 @@ def list_command(store: Store, as_json: bool) -> int:
     elif not ids:
         warn(f"{store.folder} holds no project")
     else:
-        emit("".join(_line(row, max(map(len, ids))) for row in rows))
+        emit("".join(_project_line(row, max(map(len, ids))) for row in rows))
     return 2 if len(rows) < len(ids) else 0
 
 
-def _line(row: dict[str, Any], width: int) -> str:
+def _project_line(row: dict[str, Any], width: int) -> str:
     counts = f"{counted(row['findings'], 'finding')}, {counted(row['cases'], 'case')}"
     return f"{row['id']:{width}}  {row['verdict']}: {counts}\n"
 
@@ -175,6 +175,7 @@ _FINDINGS_SHOWN = 20
 
 
 def render_cases(report: Report, view: View) -> str:
+    """Write the text report of `replay` without a contract."""
     page, total = TextPage(view), len(report.outcomes)
     headline = f"{counted(total, 'case')} replayed, {len(report.findings):,} changed"
     return paragraphs(
@@ -185,6 +186,7 @@ def render_cases(report: Report, view: View) -> str:
 
 
 def render_changes(report: Report, view: View) -> str:
+    """Write the text report of `replay --contract`."""
     page, lists, coverage = TextPage(view), report.details, Coverage.of(report)
     new = [found for found in report.findings if not found.accepted]
     broken = sum(found.verdict == "FAIL" for found in new)
@@ -201,21 +203,21 @@ def render_changes(report: Report, view: View) -> str:
         *map(
             page.block, grouped(new, lambda found: (found.verdict, found.rule, found.contract, found.reason))
         ),
-        *(_listed(fate, lists[fate], view) for fate in ("fixed", "remaining", "undecided")),
-        page.summary(report.unverified, lambda doubt: str(doubt.reason))
+        *(_fate_lines(fate, lists[fate], view) for fate in ("fixed", "remaining", "undecided")),
+        page.summary(report.unverified, lambda outcome: str(outcome.reason))
         if view.verbose or not report.unverified
         else [f"{unverified}; --verbose shows all"],
         [visible(f"Incomplete: {gap}") for gap in (*coverage.gaps, *coverage.capped)],
     )
 
 
-def _listed(fate: str, findings: list[dict[str, Any]], view: View) -> Iterator[str]:
+def _fate_lines(fate: str, findings: list[dict[str, Any]], view: View) -> Iterator[str]:
     shown = findings if view.verbose else findings[:_FINDINGS_SHOWN]
     if findings:
         yield fate.capitalize()
-    for each in shown:
-        place = ", ".join(filter(None, (each["operation"], each.get("about"))))
-        words = f"expected {each['expected']}, observed {each['observed']}"
-        yield visible(f"  {each['verdict']} {each['rule']} {place}: {words}")
+    for finding in shown:
+        place = ", ".join(filter(None, (finding["operation"], finding.get("about"))))
+        words = f"expected {finding['expected']}, observed {finding['observed']}"
+        yield visible(f"  {finding['verdict']} {finding['rule']} {place}: {words}")
     if len(shown) < len(findings):
         yield f"  and {len(findings) - len(shown):,} more; --verbose shows all"

@@ -1,4 +1,4 @@
-"""The paths that a suite keeps, and the paths of a contract that each may stand for."""
+"""Masks the values in the paths that a suite keeps, and finds the declared paths that each may stand for."""
 
 import re
 from fnmatch import fnmatchcase
@@ -19,16 +19,17 @@ _MASK = re.compile(r"\{(?:word|id)\}")
 
 
 class PathShapes:
-    """Paths with a mask for each value, as in `/v1/books/{id}`."""
+    """Writes paths with a mask for each value, as in `/v1/books/{id}`."""
 
     def __init__(self, matcher: Matcher) -> None:
         self._router = router = matcher.router
         self._may_print = matcher.contract.vocabulary.may_print
         self._bases = {segment for server in router.servers for segment in server.base}
         self._templates = cache(self._templates_of)
-        self.rivals = cache(self._rivals)
+        self.rival_paths = cache(self._find_rival_paths)
 
     def of(self, origin: str, path: str, found: Match | Miss) -> str:
+        """Return the path that a suite keeps for a call."""
         segments = path.split("/")[1:]
         if isinstance(found, Miss) and found.neighbours:  # the method is wrong, and the path has values
             found = self._router.route(found.neighbours[0].method, origin, path) or found
@@ -46,24 +47,24 @@ class PathShapes:
         return "/".join(("", *map(self._in_base, segments[:depth]), *below))
 
     def _in_base(self, segment: str) -> str:
-        """As a server writes it, with a mask for a variable."""
+        """Return a segment of the base path as a server declares it, with a mask for a variable."""
         if (text := unquote(segment)) in self._bases:
             return segment
-        patterns = sorted(each for each in self._bases if each != "*" and fnmatchcase(text, each))
+        patterns = sorted(base for base in self._bases if base != "*" and fnmatchcase(text, base))
         return patterns[0].replace("*", ID) if patterns else _masked(segment)
 
-    def _rivals(self, method: str, origin: str, shape: str) -> tuple[str, ...]:
-        """The paths that a call reaches only if a masked segment is one of their own."""
+    def _find_rival_paths(self, method: str, origin: str, shape: str) -> tuple[str, ...]:
+        """Return the declared paths that the call would match instead, for some value of a masked segment."""
         if not _MASK.search(shape):
             return ()
         segments = shape.split("/")[1:]
 
         def called(path: str) -> Operation | None:
-            found = self._router.route(method, origin, standing_in(path))
+            found = self._router.route(method, origin, routable_path(path))
             return None if found is None or isinstance(found, Miss) else found[0].operation
 
         def would_win(parts: list[str]) -> bool:
-            guess = "/".join(("", *map(_guessed, segments, parts)))
+            guess = "/".join(("", *map(_as_if_matching, segments, parts)))
             return called(guess) is not called(shape)
 
         rivals = (
@@ -74,7 +75,7 @@ class PathShapes:
         return tuple(sorted({VARIABLE.sub("{}", "/".join(("", *parts))) for parts in rivals}))
 
     def _templates_of(self, method: str) -> list[tuple[list[str], int | None]]:
-        """The segments of each path under each server, and the first that may span several."""
+        """Return each path's segments under each server, and the index of the first that spans several."""
         templates = []
         for route in self._router.routes:
             if route.operation.method in (method, ANY_METHOD):
@@ -85,13 +86,13 @@ class PathShapes:
         return templates
 
 
-def standing_in(shape: str) -> str:
-    """A path that routes as the shape does."""
+def routable_path(shape: str) -> str:
+    """Return a concrete path that is routed as the masked one is."""
     return _MASK.sub(UNKEPT, shape)
 
 
 def _masked_value(variable: Variable, value: str) -> str:
-    """The words of a glob such as `docks/*` are the contract's own."""
+    """Mask a variable's value, but keep the words of a glob such as `docks/*`, which are the contract's."""
     globbed = variable.glob.split("/")
     pairs = zip_longest(value.split("/"), globbed[: value.count("/") + 1])
     return "/".join(
@@ -108,20 +109,21 @@ def _unmatched(shown: str, segment: str) -> str:
 
 
 def _may_match(segments: list[str], parts: list[str], end: int | None) -> bool:
-    """Whether the answer depends on what is masked."""
+    """True if the segments match the template's parts for some values of the masks, and not for all."""
     if end is None and len(segments) != len(parts):
         return False
     answers = set(map(_matches, segments, parts[:end]))
     return False not in answers and (None in answers or (end is not None and end < len(parts) - 1))
 
 
-def _guessed(segment: str, part: str) -> str:
-    """What a segment would be if it matched."""
+def _as_if_matching(segment: str, part: str) -> str:
+    """Return what a masked segment would be if it matched this part of a template."""
     return segment if _matches(segment, part) else VARIABLE.sub(ID, part).replace("*", ID)
 
 
 @lru_cache(65_536)
 def _matches(segment: str, part: str) -> bool | None:
+    """True if a segment matches a part of a template, or `None` if that depends on what is masked."""
     form = VARIABLE.sub("{}", part)
     if form in ("{}", "*"):
         return True

@@ -1,3 +1,5 @@
+"""Registers the commands `regress`, `replay`, `save`, `list` and `open`."""
+
 from wireproof import hookimpl
 
 _HERE = "wireproof_plugins.builtin.regression"

@@ -1,4 +1,4 @@
-"""Projects: a run's results under a name, one file each in a store."""
+"""Saves a run's report under a name, as one file in a folder called the store, and opens it again."""
 
 import re
 from pathlib import Path
@@ -15,6 +15,8 @@ _CASE_FIELDS = ("id", "rule", "verdict", "operation")
 
 
 class Store:
+    """A folder of saved projects."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -49,7 +51,7 @@ class Store:
         write_file(self.file(project_id), seal(PROJECT_FORMAT, content), FileKind.PROJECT)
 
     def open(self, project_id: str) -> Report:
-        """The saved report, with the rest of the project as its `project` detail."""
+        """Return the saved report, with the rest of the project as its `project` detail."""
         file = self.file(project_id)
         if project_id not in (ids := self.ids()):
             raise InputError(f"{self.folder}: no project is named '{project_id}'{nearest(project_id, ids)}")

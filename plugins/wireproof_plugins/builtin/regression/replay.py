@@ -1,4 +1,8 @@
-"""Reads a stored as a run reads an exchange. Whatever would need a value is unknown."""
+"""Judges the calls that a suite stored against a contract.
+
+Each call becomes an exchange with names but no values, and goes through the same matcher and run as recorded
+traffic. `ShapeView` answers the questions that would need a value.
+"""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import cycle, islice
@@ -8,7 +12,7 @@ from urllib.parse import urlencode
 from msgspec.structs import replace
 
 from wireproof import Report, Subject, Unknown
-from wireproof_plugins.builtin.regression.paths import PathShapes, standing_in
+from wireproof_plugins.builtin.regression.paths import PathShapes, routable_path
 from wireproof_plugins.builtin.regression.shape_check import WITHHELD, inspect_shape
 from wireproof_plugins.builtin.regression.shapes import FORMS, MASKS, TEXT, UNKNOWN, may_be_masked
 from wireproof_plugins.builtin.regression.suite import (
@@ -75,9 +79,13 @@ class ShapeView:
             _body_only(stored, () if isinstance(parser.declared, Unknown) else parser.declared)
         )
         # The breaches are `WITHHELD` exactly where a run on values would have read the body.
-        if parsed.found.breaches == WITHHELD and (media := parsed.label.media) and self._has_shape(media):
+        if (
+            parsed.inspection.breaches == WITHHELD
+            and (media := parsed.type_match.media)
+            and self._has_shape(media)
+        ):
             return parser.with_inspection(
-                parsed.sent, parsed.label, self._inspect(media.schema, stored.shape)
+                parsed.sent, parsed.type_match, self._inspect(media.schema, stored.shape)
             )
         return parsed
 
@@ -136,7 +144,7 @@ class ShapeView:
 
     def _inspect(self, schema: Schema | None, shape: Any) -> Inspection:
         found = inspect_shape(schema, shape, self._inspectors)
-        return found.proof_first if self._proof_first else found.doubt_first
+        return found.proof_first if self._proof_first else found.unknown_first
 
     def _names_in(self, location: object) -> Mapping[str, Presence]:
         stored = self._stored
@@ -148,7 +156,7 @@ class ShapeView:
         return may_be_masked(name.lower() if location == "header" else name, self._names_in(location))
 
     def _may_mask_parameter(self, parameter: Parameter) -> bool:
-        """An object can travel under any keys."""
+        """True if a masked name may be this parameter or, for an object, one of its keys."""
         has_many_keys = parameter.location != "header" and self._is_object(parameter)
         return self._may_mask(parameter.location, parameter.name) or (
             has_many_keys and any(mask in self._names_in(parameter.location) for mask in MASKS)
@@ -186,6 +194,7 @@ def _message_without_values(stored: MessageShape) -> Message:
 
 
 def _may_be_dropped(stored: MessageShape, location: str, name: str, *, is_credential: bool = False) -> bool:
+    """True if the recorder may have removed this name before the suite was written."""
     if location == "cookie":
         return "cookie" not in stored.headers and _may_be_dropped(stored, "header", "cookie")
     if f"{location}:{name.lower() if location == 'header' else name}" in stored.absent:
@@ -196,17 +205,22 @@ def _may_be_dropped(stored: MessageShape, location: str, name: str, *, is_creden
 
 
 def _is_flat_form(shape: Any, media: Media, outline: Outline) -> bool:
-    """Whether each field is one property, and is read in one way."""
+    """True if each field of the form is one property, and can be read in only one way."""
     return outline.types <= {"object", "null"} and not (
         any("[" in name or name in MASKS for name in shape)
-        or any("object" in each.types for each in outline.properties.values())
-        or any(each.parts.keys() & {"oneOf", "not", "if"} for each in outline.members)
-        or any(each.style == "deepObject" or each.media_types for each in media.encodings.values())
+        or any("object" in part.types for part in outline.properties.values())
+        or any(part.parts.keys() & {"oneOf", "not", "if"} for part in outline.members)
+        or any(
+            encoding.style == "deepObject" or encoding.media_types for encoding in media.encodings.values()
+        )
     )
 
 
 def _content_type(stored: MessageShape, declared: Iterable[Media]) -> str | Unknown | None:
-    """Its parameters are values, so it is unknown where they would choose between the declared types."""
+    """Return the stored media type.
+
+    A suite keeps none of its parameters, so it is unknown if they would choose between the declared types.
+    """
     if stored.media_type is None:
         return None
     covering = [media for media in declared if covers(media.name, stored.media_type)]
@@ -223,17 +237,17 @@ _AMBIGUOUS = Unknown(
 class Replayed(NamedTuple):
     report: Report
     subjects: list[set[Subject]]
-    """For each call."""
+    """The subjects of each call, in the suite's order."""
 
 
 def replay_calls(inputs: Inputs, suite: Suite, name: str) -> Replayed:
-    """`name` is the suite's, for evidence."""
+    """Judge every call of a suite against the contract of `inputs`. Evidence cites the suite as `name`."""
     assert inputs.api
     run, matcher = LiveRun(Setup(inputs, observers=())), inputs.api.matcher  # observers need values
     paths = PathShapes(matcher)
     subjects: list[set[Subject]] = [set() for _ in suite.calls]
     for entry, call in enumerate(suite.calls):
-        rivals = sorted({*paths.rivals(call.method, call.origin, call.path)} - {*call.ruled_out})
+        rivals = sorted({*paths.rival_paths(call.method, call.origin, call.path)} - {*call.ruled_out})
         for request, response in _paired(call):
             exchange = _exchange_without_values(call, request, response)
             placement = _place(exchange, request, response, matcher)
@@ -260,7 +274,7 @@ def replay_calls(inputs: Inputs, suite: Suite, name: str) -> Replayed:
         # This is no gap for the rules: whatever is absent from a kept shape was absent from its exchange.
         capped = [*Coverage.of(report).capped, *left_out]
         report = replace(report, coverage=report.coverage | {"complete": False, "capped": capped})
-        report = report.with_outcomes(replace(each, authority="partial") for each in report.outcomes)
+        report = report.with_outcomes(replace(outcome, authority="partial") for outcome in report.outcomes)
     return Replayed(report, subjects)
 
 
@@ -274,7 +288,7 @@ def _exchange_without_values(call: SuiteCall, request: MessageShape, response: M
     return Exchange(
         method=call.method,
         origin=call.origin,
-        path=standing_in(call.path),
+        path=routable_path(call.path),
         query=urlencode(dict.fromkeys(request.query, ""), errors="surrogatepass"),
         query_withheld=_UNRECORDED if QUERY in request.unkept else None,
         request=_message_without_values(request),

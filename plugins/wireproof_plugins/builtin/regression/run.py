@@ -1,4 +1,4 @@
-"""Writes and replays regression suites."""
+"""Runs traffic to write a regression suite, and replays a suite from its file."""
 
 import dataclasses
 import hashlib
@@ -23,35 +23,35 @@ from wireproof_plugins.lib.traffic.captures import Piece
 
 
 def record(inputs: Inputs) -> tuple[Report, Suite]:
-    """The report that `drift` would give, and the suite."""
+    """Judge the traffic, and return the report that `drift` would give, with the suite."""
     assert inputs.api
     engine, contract, servers = inputs.engine, inputs.api.contract, inputs.api.servers
     rulebook, matcher = inputs.rulebook(), inputs.api.matcher
     inputs = dataclasses.replace(inputs, packs=rulebook)
-    pieces, digests = _digesting(inputs.open_traffic())
+    pieces, digests = _with_digests(inputs.open_traffic())
     report, [collector], whole, _, setup = run(inputs, [SuiteCollector], lambda _: pieces)
     collector.add_whole(whole, setup)
     text = matcher.contract.version.root.file.text
     is_as_on_disk = Path(contract).is_file() and not isinstance(contract, Overlaid)
     sources = Sources(
         _file_digest(Path(contract)) if is_as_on_disk else hashlib.sha256(text.encode()).hexdigest(),
-        tuple(sorted(each() for each in digests)),
+        tuple(sorted(digest() for digest in digests)),
     )
     complete = Coverage.of(report).complete
-    cases, witnesses = cases_of(engine, rulebook, collector.witnesses.kept(), sources, complete=complete)
+    cases, examples = cases_of(engine, rulebook, collector.examples.kept(), sources, complete=complete)
     calls, findings = collector.structure(report, setup)
     suite = Suite(
         sources=sources,
-        packs=tuple(_choice(engine, pack, rulebook) for pack in rulebook.packs),
+        packs=tuple(_pack_argument(engine, pack, rulebook) for pack in rulebook.packs),
         servers=tuple(sorted({str(given_server(url)) for url in servers})),  # without any userinfo
         complete=complete,
         capped=collector.capped(),
         cases=cases,
-        witnesses=witnesses,
+        examples=examples,
         findings=tuple(findings),
         calls=tuple(calls),
     )
-    return report, _calibrated(suite, rulebook, replay_calls(inputs, suite, ""))
+    return report, _calibrate(suite, rulebook, replay_calls(inputs, suite, ""))
 
 
 def replay(
@@ -73,12 +73,12 @@ def replay(
     return ReplayChanges(rulebook, suite, replayed).report()
 
 
-def _calibrated(suite: Suite, rulebook: Rulebook, replayed: Replayed) -> Suite:
-    """Adjusts the findings so that replaying the suite's own contract fixes nothing and breaks nothing.
+def _calibrate(suite: Suite, rulebook: Rulebook, replayed: Replayed) -> Suite:
+    """Adjust the findings so that replaying the suite's own contract fixes and breaks nothing.
 
-    Structure may prove a finding in other words than the values did, as for a `oneOf` whose branch a tag
-    chose. Such findings are added. One that replay would wrongly call fixed is detached from its calls,
-    and so is always undecided.
+    A shape may prove a finding in other words than the values did, as for a `oneOf` whose branch a
+    discriminator chose. Such findings are added. One that replay would wrongly call fixed is detached from
+    its calls, and so is always undecided.
     """
     reported = {found.id for found in replayed.report.findings}
     lost = {finding.id for finding in ReplayChanges(rulebook, suite, replayed).having("fixed")}
@@ -91,12 +91,14 @@ def _calibrated(suite: Suite, rulebook: Rulebook, replayed: Replayed) -> Suite:
                 findings.setdefault(finding.id, finding)
                 names.add(finding.id)
         calls.append(replace(call, findings=tuple(sorted(names))))
-    ordered = sorted(findings.values(), key=lambda each: (each.operation, each.rule, each.about, each.id))
+    ordered = sorted(
+        findings.values(), key=lambda finding: (finding.operation, finding.rule, finding.about, finding.id)
+    )
     return replace(suite, findings=tuple(ordered), calls=tuple(calls))
 
 
-def _choice(engine: Engine, pack: Pack, rulebook: Rulebook) -> str:
-    """What `--pack` takes to select it again."""
+def _pack_argument(engine: Engine, pack: Pack, rulebook: Rulebook) -> str:
+    """Return the argument of `--pack` that selects this pack again."""
     if pack.name in engine.packs and engine.packs[pack.name].resolve() == pack.folder.resolve():
         name = pack.name
     else:
@@ -104,12 +106,12 @@ def _choice(engine: Engine, pack: Pack, rulebook: Rulebook) -> str:
     return str(PackChoice(name, in_part=any(rule.pack == pack.name for rule in rulebook.left)))
 
 
-def _digesting(pieces: list[Piece]) -> tuple[list[Piece], list[Callable[[], str]]]:
-    """The pieces, and for each capture a function that gives its SHA-256 once they have been read."""
+def _with_digests(pieces: list[Piece]) -> tuple[list[Piece], list[Callable[[], str]]]:
+    """Return the pieces, and for each capture a function that gives its SHA-256 once they are read."""
     files = {piece.file for piece in pieces if piece.pipe is None}
     digests: list[Callable[[], str]] = [partial(_file_digest, file) for file in files]
 
-    def tapped(piece: Piece) -> Piece:
+    def hashed(piece: Piece) -> Piece:
         """A pipe can be read only once, so it is hashed as it is judged."""
         if (pipe := piece.pipe) is None:
             return piece
@@ -123,7 +125,7 @@ def _digesting(pieces: list[Piece]) -> tuple[list[Piece], list[Callable[[], str]
 
         return dataclasses.replace(piece, pipe=chunks())
 
-    return list(map(tapped, pieces)), digests
+    return list(map(hashed, pieces)), digests
 
 
 def _file_digest(file: Path) -> str:

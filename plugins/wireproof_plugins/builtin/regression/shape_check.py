@@ -1,4 +1,8 @@
-"""Holds a shape to a schema: what all values of that shape break, and where they may differ."""
+"""Checks a shape, which has keys and types but no values, against a schema.
+
+A breach is reported only if every value of that shape would have it. Where the answer depends on a value,
+that part is unknown.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -28,33 +32,34 @@ from wireproof_plugins.lib.schema.properties import (
 )
 from wireproof_plugins.lib.schema.translation import Translation
 
-# A shape can be followed into these. Any other subschema that applies to it is a doubt.
+# A shape can be checked against these keywords' subschemas. Any other that applies makes it unknown.
 _FOLLOWED = {"$ref", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"}
 _FOLLOWED |= {"items", "properties", "additionalProperties"}
 _STRUCTURAL = ("type", "required", "additionalProperties")
 
 
 class UnknownPart(NamedTuple):
-    """A place where the answer depends on what a shape leaves out."""
+    """A part of a shape whose validity depends on a value."""
 
     pointer: str
     deep: bool = True
-    """All below it is in doubt too. Otherwise only the value is, and not its type or its keys."""
+    """True if all below it is unknown too. Otherwise its type and its keys are still known."""
     defect: Unknown | None = None
-    """What is wrong with the contract, if that is the cause."""
+    """The defect in the contract, if that is the cause."""
 
     def covers(self, pointer: str, keyword: str) -> bool:
+        """True if a breach of this keyword, at this pointer, could be in the unknown part."""
         if self.deep:
             return f"{pointer}/".startswith(f"{self.pointer}/")
         return pointer == self.pointer and keyword not in _STRUCTURAL
 
 
 CheckResult = Breach | UnknownPart | Property
-"""A proven breach, a doubt, or a property that is proven to be hidden."""
+"""A proven breach, an unknown part, or a property that is proven to be `readOnly` or `writeOnly`."""
 
 
-class _At(NamedTuple):
-    """A place in a shape, and what the schemas on the way there imply."""
+class _ShapeLocation(NamedTuple):
+    """A place in a shape, with the required names excused there and the schemas already entered."""
 
     pointer: str = ""
     excused: frozenset[str] = frozenset()
@@ -62,15 +67,16 @@ class _At(NamedTuple):
 
 
 def check_shape(schema: Schema, shape: Any, translation: Translation) -> frozenset[CheckResult]:
-    """`translation` is that of the direction in which the value travels."""
+    """Check a shape against a schema. `translation` is for the direction in which the value travels."""
     try:
-        return _ShapeCheck(translation).marks(schema, shape, _At())
+        return _ShapeCheck(translation).check(schema, shape, _ShapeLocation())
     except RecursionError:
         return frozenset([UnknownPart("")])
 
 
-def _holds(marks: Iterable[CheckResult]) -> bool | None:
-    kinds = set(map(type, marks))
+def _holds(results: Iterable[CheckResult]) -> bool | None:
+    """True if every value of the shape conforms, false if none does, and otherwise `None`."""
+    kinds = set(map(type, results))
     return False if Breach in kinds else None if UnknownPart in kinds else True
 
 
@@ -79,51 +85,56 @@ def _applies(keyword: str, shape: Any) -> bool:
     return constrained in (None, type_of_shape(shape))
 
 
-def _broken(schema: Schema, keyword: str, shape: Any, at: _At, *names: str) -> list[Breach]:
-    """Worded as in a run on values, so that the findings have the same ids."""
+def _breaches(schema: Schema, keyword: str, shape: Any, at: _ShapeLocation, *names: str) -> list[Breach]:
+    """Describe a breach as a run on values does, so that the findings have the same ids."""
     return describe(schema, keyword, at.pointer, type_of_shape(shape), names)
 
 
-def _excusing(schema: Schema, at: _At, marks: list[CheckResult]) -> Iterable[CheckResult]:
-    """Where no value could conform, the contract is at fault."""
-    for step, found in contradictions_in(schema).items() if _holds(marks) is False else ():
-        doubt = UnknownPart(at.pointer + step, defect=found.unknown)
-        marks = [
-            doubt if isinstance(each, Breach) and doubt.covers(each.pointer, "") else each for each in marks
+def _excuse_contradictions(
+    schema: Schema, at: _ShapeLocation, results: list[CheckResult]
+) -> Iterable[CheckResult]:
+    """Make breaches unknown where no value could conform, because that is a defect of the contract."""
+    for step, found in contradictions_in(schema).items() if _holds(results) is False else ():
+        unknown = UnknownPart(at.pointer + step, defect=found.unknown)
+        results = [
+            unknown if isinstance(result, Breach) and unknown.covers(result.pointer, "") else result
+            for result in results
         ]
-    return marks
+    return results
 
 
 class _ShapeCheck:
     def __init__(self, translation: Translation) -> None:
         self._hidden, self._excused = translation.hidden, translation.hidden_names
-        self._known: dict[tuple[Schema, int, _At], frozenset[CheckResult]] = {}
+        self._known: dict[tuple[Schema, int, _ShapeLocation], frozenset[CheckResult]] = {}
 
-    def marks(self, schema: Schema, shape: Any, at: _At) -> frozenset[CheckResult]:
-        # Remembered, for nested alternatives would take exponential time.
+    def check(self, schema: Schema, shape: Any, at: _ShapeLocation) -> frozenset[CheckResult]:
+        # Without this cache, nested alternatives would take exponential time.
         if (known := self._known.get(key := (schema, id(shape), at))) is None:
-            marks = _excusing(schema, at, list(self._find(schema, shape, at)))
+            results = _excuse_contradictions(schema, at, list(self._check_uncached(schema, shape, at)))
             if shape == "null" and not at.entered:
-                marks = (at_place(each, schema) if isinstance(each, Breach) else each for each in marks)
-            known = self._known[key] = frozenset(marks)
+                results = (
+                    at_place(result, schema) if isinstance(result, Breach) else result for result in results
+                )
+            known = self._known[key] = frozenset(results)
         return known
 
-    def _find(self, schema: Schema, shape: Any, at: _At) -> Iterator[CheckResult]:
+    def _check_uncached(self, schema: Schema, shape: Any, at: _ShapeLocation) -> Iterator[CheckResult]:
         if schema in at.entered or (schema.also_null and shape == "null"):
             return
-        at = _At(at.pointer, at.excused | self._excused(schema), at.entered | {schema})
+        at = _ShapeLocation(at.pointer, at.excused | self._excused(schema), at.entered | {schema})
         yield from (
-            defects := [UnknownPart(at.pointer, defect=each.unknown) for each in schema.all_defects()]
+            defects := [UnknownPart(at.pointer, defect=defect.unknown) for defect in schema.all_defects()]
         )
         if shape in (TEXT, UNKNOWN):
-            yield from self._untyped(schema, shape, at)
+            yield from self._check_untyped(schema, shape, at)
             return
         if schema.node.value is False:
-            yield from _broken(schema, "not", shape, at)
+            yield from _breaches(schema, "not", shape, at)
         kind = type_of_shape(shape)
         for keyword in schema.assertions:
             if _applies(keyword, shape):
-                yield from _asserted(schema, keyword, shape, at)
+                yield from _check_assertion(schema, keyword, shape, at)
         others = {keyword for keyword in schema.parts.keys() - _FOLLOWED if _applies(keyword, shape)}
         if others and (shape or "contains" in others):
             yield UnknownPart(at.pointer)
@@ -131,21 +142,21 @@ class _ShapeCheck:
         takes_the_rest = not (defects or others & {"prefixItems", "patternProperties"})
         if kind == "array" and takes_the_rest and (items := schema.parts.get("items")):
             for item in shape:
-                yield from self.marks(items, item, _At(f"{at.pointer}/*"))
+                yield from self.check(items, item, _ShapeLocation(f"{at.pointer}/*"))
         if kind == "object":
             if schema.subtyping:  # which definition applies depends on a value
                 yield UnknownPart(at.pointer)
-            yield from self._members(schema, shape, at, takes_the_rest)
-        yield from self._in_place(schema, shape, at)
+            yield from self._check_members(schema, shape, at, takes_the_rest)
+        yield from self._check_in_place(schema, shape, at)
 
-    def _untyped(self, schema: Schema, shape: str, at: _At) -> Iterator[CheckResult]:
-        """Nothing is proven of a value whose type is not known, except that a schema asks nothing of it."""
+    def _check_untyped(self, schema: Schema, shape: str, at: _ShapeLocation) -> Iterator[CheckResult]:
+        """Check a value of unknown type. It passes only if the schema asks nothing of it."""
         asked = schema.assertions.keys() | schema.parts.keys() - {"$ref", "allOf", "anyOf"}
         if shape == TEXT and "string" in schema.assertions.get("type", ()):
             asked -= {"type"}
 
         def holds(part: Schema) -> bool:
-            return _holds(self.marks(part, shape, at)) is True
+            return _holds(self.check(part, shape, at)) is True
 
         parts = schema.parts
         together = filter(None, (parts.get("$ref"), *parts.get("allOf", ())))
@@ -153,51 +164,51 @@ class _ShapeCheck:
         if asked or schema.node.value is False or not (fits_one and all(map(holds, together))):
             yield UnknownPart(at.pointer)
 
-    def _members(
-        self, schema: Schema, shape: dict[str, Any], at: _At, takes_the_rest: bool
+    def _check_members(
+        self, schema: Schema, shape: dict[str, Any], at: _ShapeLocation, takes_the_rest: bool
     ) -> Iterator[CheckResult]:
         listed = schema.parts.get("properties", {})
         rest = schema.parts.get("additionalProperties") if takes_the_rest else None
-        if is_unsure := any(may_be_masked(name, shape) for name in listed):
+        if may_mask_listed := any(may_be_masked(name, shape) for name in listed):
             yield UnknownPart(at.pointer)
         for name, child in shape.items():
             if name not in MASKS and (part := listed.get(name)):
-                below = _At(f"{at.pointer}/{escape(name)}")
-                yield from self.marks(part, child, below)
+                below = _ShapeLocation(f"{at.pointer}/{escape(name)}")
+                yield from self.check(part, child, below)
                 if found := hidden_property(in_place([part], certain=True), self._hidden, below.pointer):
                     yield found
-            elif rest and not (is_unsure and name in MASKS):
+            elif rest and not (may_mask_listed and name in MASKS):
                 if rest.node.value is False:
-                    yield from _broken(schema, "additionalProperties", shape, at, name)
+                    yield from _breaches(schema, "additionalProperties", shape, at, name)
                 else:
-                    for each in child if name in MASKS else [child]:
-                        yield from self.marks(rest, each, _At(f"{at.pointer}/*"))
+                    for member in child if name in MASKS else [child]:
+                        yield from self.check(rest, member, _ShapeLocation(f"{at.pointer}/*"))
 
-    def _in_place(self, schema: Schema, shape: Any, at: _At) -> Iterator[CheckResult]:
+    def _check_in_place(self, schema: Schema, shape: Any, at: _ShapeLocation) -> Iterator[CheckResult]:
         parts = schema.parts
 
         def tested(keyword: str) -> bool | None:
-            return _holds(self.marks(parts[keyword], shape, at._replace(excused=frozenset())))
+            return _holds(self.check(parts[keyword], shape, at._replace(excused=frozenset())))
 
         for part in filter(None, (parts.get("$ref"), *parts.get("allOf", ()))):
-            yield from self.marks(part, shape, at)
+            yield from self.check(part, shape, at)
         for keyword in parts.keys() & {"anyOf", "oneOf"}:
-            branches = [self.marks(branch, shape, at) for branch in parts[keyword]]
-            yield from _union(schema, keyword, shape, at.pointer, branches)
+            branches = [self.check(branch, shape, at) for branch in parts[keyword]]
+            yield from _check_union(schema, keyword, shape, at.pointer, branches)
         if "not" in parts and (held := tested("not")) is not False:
-            yield from _broken(schema, "not", shape, at) if held else [UnknownPart(at.pointer, deep=False)]
+            yield from _breaches(schema, "not", shape, at) if held else [UnknownPart(at.pointer, deep=False)]
         if "if" in parts:
             held = tested("if")
             for keyword, taken in (("then", True), ("else", False)):
                 if keyword in parts and held in (taken, None):
-                    marks = self.marks(parts[keyword], shape, at)
+                    results = self.check(parts[keyword], shape, at)
                     if held is taken:
-                        yield from marks
-                    elif not _holds(marks):
+                        yield from results
+                    elif not _holds(results):
                         yield UnknownPart(at.pointer)
 
 
-def _asserted(schema: Schema, keyword: str, shape: Any, at: _At) -> Iterator[CheckResult]:
+def _check_assertion(schema: Schema, keyword: str, shape: Any, at: _ShapeLocation) -> Iterator[CheckResult]:
     limit, held = schema.assertions[keyword], None
     kind = type_of_shape(shape)
     if keyword == "required":
@@ -205,7 +216,7 @@ def _asserted(schema: Schema, keyword: str, shape: Any, at: _At) -> Iterator[Che
             if may_be_masked(name, shape):
                 yield UnknownPart(f"{at.pointer}/{escape(name)}")
             else:
-                yield from _broken(schema, keyword, shape, at, name)
+                yield from _breaches(schema, keyword, shape, at, name)
         return
     if keyword == "type":
         held = kind in limit or (shape == "integer" and shape in limit)
@@ -217,22 +228,24 @@ def _asserted(schema: Schema, keyword: str, shape: Any, at: _At) -> Iterator[Che
     elif (keyword, limit) in (("minLength", 0), ("uniqueItems", False)) or shape in ([], {}):
         held = True
     if held is False:
-        yield from _broken(schema, keyword, shape, at)
+        yield from _breaches(schema, keyword, shape, at)
     elif held is None:
         yield UnknownPart(at.pointer, deep=keyword == "dependentRequired")
 
 
-def _union(
+def _check_union(
     schema: Schema, keyword: str, shape: Any, pointer: str, branches: list[frozenset[CheckResult]]
 ) -> Iterator[CheckResult]:
     found, answers = type_of_shape(shape), list(map(_holds, branches))
-    of_this_type = [marks for marks in branches if not any(_is_wrong_type(mark, pointer) for mark in marks)]
+    of_this_type = [
+        results for results in branches if not any(_is_wrong_type(result, pointer) for result in results)
+    ]
     if keyword == "oneOf" and answers.count(True) > 1:
         yield union_breach(schema, keyword, pointer, found, fits_several=True)
     elif True in answers and (keyword == "anyOf" or None not in answers):
-        yield from (mark for marks in branches if _holds(marks) for mark in marks)
+        yield from (result for results in branches if _holds(results) for result in results)
     elif len(of_this_type) == 1:
-        yield from (mark for mark in of_this_type[0] if not isinstance(mark, Property))
+        yield from (result for result in of_this_type[0] if not isinstance(result, Property))
     else:
         if not (True in answers or None in answers):
             yield union_breach(schema, keyword, pointer, found, fits_several=False)
@@ -240,68 +253,75 @@ def _union(
             yield UnknownPart(pointer)
 
 
-def _is_wrong_type(mark: CheckResult, pointer: str) -> bool:
-    return isinstance(mark, Breach) and (mark.pointer, mark.keyword) == (pointer, "type")
+def _is_wrong_type(result: CheckResult, pointer: str) -> bool:
+    return isinstance(result, Breach) and (result.pointer, result.keyword) == (pointer, "type")
 
 
 WITHHELD = Unknown("it needs a value, and a suite keeps none", cause="shape-withheld")
 _UNSEEN = Unknown("the recorded shape does not show which properties these are", cause="unseen")
 
 
-class Undecided(Unknown, frozen=True):
-    """Breaches that a shape leaves open, and where."""
+class UndecidedBreaches(Unknown, frozen=True):
+    """Says that a shape's breaches are unknown, and in which parts."""
 
-    doubts: frozenset[UnknownPart]
+    unknown_parts: frozenset[UnknownPart]
 
 
 class ShapeInspection(NamedTuple):
-    """A fact is either a list or unknown, so one that is partly proven is given in both ways."""
+    """Two answers for one shape.
+
+    A fact is either a list or unknown, so where it is partly proven, one answer has the list and the other
+    has the unknown.
+    """
 
     proof_first: Inspection
-    doubt_first: Inspection
+    unknown_first: Inspection
 
 
 def inspect_shape(schema: Schema | None, shape: Any, inspectors: Inspectors) -> ShapeInspection:
-    marks = check_shape(schema, shape, inspectors.validators.translation) if schema else frozenset()
-    breaches = [mark for mark in marks if isinstance(mark, Breach)]
-    breaches.sort(key=lambda each: (each.pointer, each.keyword, each.expected, each.site))
-    hidden = in_order(mark for mark in marks if isinstance(mark, Property))
-    extra, maybe_hidden, is_unclear, is_unnamed = list[ExtraProperty](), set[str](), False, False
+    """Return the breaches, hidden properties and extra properties that a shape shows."""
+    results = check_shape(schema, shape, inspectors.validators.translation) if schema else frozenset()
+    breaches = [result for result in results if isinstance(result, Breach)]
+    breaches.sort(key=lambda breach: (breach.pointer, breach.keyword, breach.expected, breach.site))
+    hidden = in_order(result for result in results if isinstance(result, Property))
+    extra, possibly_hidden, is_unclear, is_unnamed = list[ExtraProperty](), set[str](), False, False
     for outline, part, pointer in walk(inspectors.outlines.of(schema), shape, _children):
         is_unclear |= outline.is_defective or (part == UNKNOWN and outline.has_parts)
         if outline.has_untracked_mark and part and (part == UNKNOWN or not isinstance(part, str)):
-            maybe_hidden.add(pointer)
+            possibly_hidden.add(pointer)
         if isinstance(part, dict):
             is_unclear |= _may_mask_listed(outline, part)
-            members = _sure_members(outline, part)
-            types = {key: _sure_type(key, members[key]) for key in members.keys() - {WORD}}
+            members = _known_members(outline, part)
+            types = {key: _known_type(key, members[key]) for key in members.keys() - {WORD}}
             extra += extra_properties(outline, types, pointer, str)
-            for each in extra_properties(outline, {WORD: None} if WORD in members else {}, pointer):
-                if any(each.observations):
-                    extra.append(each)
+            for extra_property in extra_properties(outline, {WORD: None} if WORD in members else {}, pointer):
+                if any(extra_property.observations):
+                    extra.append(extra_property)
                 else:  # a run on values would print the name
                     is_unnamed = True
-            maybe_hidden.update(
+            possibly_hidden.update(
                 pointer_to(name, outline, pointer) for name in members if outline.child(name).may_be_hidden
             )
     found = tuple(breaches), hidden, in_order(extra)
-    doubts = Inspection(
-        _undecided(frozenset(mark for mark in marks if isinstance(mark, UnknownPart))),
-        _UNSEEN if is_unclear or maybe_hidden - {each.pointer for each in hidden} else (),
+    unknowns = Inspection(
+        _undecided(frozenset(result for result in results if isinstance(result, UnknownPart))),
+        _UNSEEN if is_unclear or possibly_hidden - {proven.pointer for proven in hidden} else (),
         _UNSEEN if is_unclear or is_unnamed else (),
     )
-    facts: list[Any] = [known if doubt == () else doubt for known, doubt in zip(found, doubts, strict=True)]
+    facts: list[Any] = [
+        known if unknown == () else unknown for known, unknown in zip(found, unknowns, strict=True)
+    ]
     proofs: list[Any] = [known if is_proof(known) else fact for known, fact in zip(found, facts, strict=True)]
     return ShapeInspection(Inspection(*proofs), Inspection(*facts))
 
 
-def _undecided(doubts: frozenset[UnknownPart]) -> Undecided | tuple[()]:
-    defects = (each.defect for each in doubts if each.defect is not None)
-    why = max(defects, key=lambda each: each.reason, default=WITHHELD)
-    return Undecided(why.reason, doubts, cause=why.cause) if doubts else ()
+def _undecided(unknowns: frozenset[UnknownPart]) -> UndecidedBreaches | tuple[()]:
+    defects = (part.defect for part in unknowns if part.defect is not None)
+    why = max(defects, key=lambda unknown: unknown.reason, default=WITHHELD)
+    return UndecidedBreaches(why.reason, unknowns, cause=why.cause) if unknowns else ()
 
 
-def _sure_type(key: str, shape: Any) -> str:
+def _known_type(key: str, shape: Any) -> str:
     return "" if key in MASKS or shape in (TEXT, UNKNOWN) else type_of_shape(shape)
 
 
@@ -309,8 +329,8 @@ def _may_mask_listed(outline: Outline, shape: dict[str, Any]) -> bool:
     return any(may_be_masked(name, shape) for name in outline.listed)
 
 
-def _sure_members(outline: Outline, shape: dict[str, Any]) -> dict[str, Any]:
-    """Without the masks, if one of them may stand for a listed property."""
+def _known_members(outline: Outline, shape: dict[str, Any]) -> dict[str, Any]:
+    """Return an object's members, without the masks if one may stand for a listed property."""
     if _may_mask_listed(outline, shape):
         return {name: child for name, child in shape.items() if name not in MASKS}
     return shape
@@ -320,5 +340,5 @@ def _children(outline: Outline, shape: Any) -> Iterator[tuple[str | None, Any]]:
     if isinstance(shape, list):
         yield from ((None, item) for item in shape)
     elif isinstance(shape, dict):
-        for name, child in _sure_members(outline, shape).items():
-            yield from ((name, each) for each in (child if name in MASKS else [child]))
+        for name, child in _known_members(outline, shape).items():
+            yield from ((name, member) for member in (child if name in MASKS else [child]))

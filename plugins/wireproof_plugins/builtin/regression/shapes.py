@@ -1,4 +1,9 @@
-"""What a suite keeps in place of a name that may be a traffic value."""
+"""Reduces an exchange to the shape that a suite keeps: its names and JSON types, with no values.
+
+The shape of a scalar is the name of its type. An array lists the distinct shapes of its items, and an object
+has a shape for each key. A key that may be a traffic value is replaced by a mask, which lists the distinct
+shapes of the values that it hides.
+"""
 
 from collections.abc import Collection, Container, Iterable
 from contextlib import suppress
@@ -27,7 +32,7 @@ from wireproof_plugins.lib.schema.outline import Outline, Outlines
 from wireproof_plugins.lib.traffic.recorders import CREDENTIALS, QUERY, QUERY_KEYS
 
 WORD, ID = "{word}", "{id}"
-"""Some text that is pronounceable, and some that is not."""
+"""The masks for a name that can be pronounced, and for one that cannot."""
 MASKS = (ID, WORD)
 
 
@@ -37,30 +42,31 @@ def mask(name: str) -> str:
 
 
 def kept_name(name: str, declared: Container[str]) -> str:
+    """Return the name if it is declared or made of known words, or else its mask."""
     return name if API_WORDS.knows(name) or (name in declared and name not in MASKS) else mask(name)
 
 
 def may_be_masked(name: str, kept: Container[str]) -> bool:
-    """Whether a name that is missing from `kept` may stand behind one of its masks."""
+    """True if a name that is missing from `kept` may be behind one of its masks."""
     return name not in kept and mask(name) in kept
 
 
 TEXT = "text"
-"""A value in a form, URL or header, whose type depends on the schema that reads it."""
+"""The shape of a value in a form, URL or header, whose type depends on the schema that reads it."""
 UNKNOWN = "unknown"
-"""A part that is too deep, too large or too varied to keep."""
+"""The shape of a part that is too deep, too large or too varied to keep."""
 
 _DEEPEST, _MOST_VARIANTS, _LARGEST = 32, 64, 32 << 10
 _spell = msgspec.json.Encoder(order="sorted").encode
 
 
 def shape_of_form(names: Iterable[str], outline: Outline, values: Container[str]) -> Any:
-    """`values` are the names that may really be values."""
-    return _bounded(_object(dict.fromkeys(names, TEXT), outline, values))
+    """Return the shape of a form with these fields. `values` are the names that may really be values."""
+    return _unless_too_large(_object_shape(dict.fromkeys(names, TEXT), outline, values))
 
 
 def type_of_shape(shape: Any) -> str:
-    """The JSON type, or else `TEXT` or `UNKNOWN`."""
+    """Return the JSON type, or else `TEXT` or `UNKNOWN`."""
     return ("number" if shape == "integer" else shape) if isinstance(shape, str) else json_type(shape)
 
 
@@ -70,12 +76,12 @@ def _shape(value: Any, outline: Outline, depth: int) -> Any:
     if depth == _DEEPEST:
         return UNKNOWN
     if isinstance(value, list):
-        return _bounded(_distinct(_shape(item, outline.items, depth + 1) for item in value))
+        return _unless_too_large(_distinct(_shape(item, outline.items, depth + 1) for item in value))
     shapes = {name: _shape(item, outline.child(name), depth + 1) for name, item in value.items()}
-    return _bounded(_object(shapes, outline))
+    return _unless_too_large(_object_shape(shapes, outline))
 
 
-def _object(shapes: dict[str, Any], outline: Outline, bare: Container[str] = ()) -> dict[str, Any]:
+def _object_shape(shapes: dict[str, Any], outline: Outline, bare: Container[str] = ()) -> dict[str, Any]:
     is_map = any(schema.written for schema in outline.others.roots)  # its keys are data, such as user names
     unlisted = {name: type_of_shape(shape) for name, shape in shapes.items() if name not in outline.listed}
     is_map = is_map or looks_like_a_map(unlisted)
@@ -96,7 +102,7 @@ def _distinct(shapes: Iterable[Any]) -> list[Any]:
     return [*kept, UNKNOWN] if len(by_spelling) > _MOST_VARIANTS else kept
 
 
-def _bounded(shape: Any) -> Any:
+def _unless_too_large(shape: Any) -> Any:
     return shape if len(_spell(shape)) <= _LARGEST else UNKNOWN
 
 
@@ -109,7 +115,7 @@ def _media_of(body: Body | None) -> tuple[Media, ...]:
 
 
 def _declared_media(operation: Operation | None, status: int | Unknown) -> list[tuple[Media, ...]]:
-    """Those of the request, and those of the response."""
+    """Return the declared media types of the request, and those of the response."""
     if operation is None:
         return [(), ()]
     key = operation.promises.status_key(status) if isinstance(status, int) else None
@@ -118,36 +124,39 @@ def _declared_media(operation: Operation | None, status: int | Unknown) -> list[
 
 
 class ShapeRecorder:
+    """Reduces the exchanges of one contract to shapes."""
+
     def __init__(self, outlines: Outlines) -> None:
         self._outlines = outlines
         self._declared = cache(_declared_names)
 
-    def sketch(self, exchange: Exchange, operation: Operation | None) -> tuple[MessageShape, MessageShape]:
+    def shapes_of(self, exchange: Exchange, operation: Operation | None) -> tuple[MessageShape, MessageShape]:
+        """Return the shapes of the request and the response."""
         names, request = self._declared(operation), exchange.request
         inbound, outbound = _declared_media(operation, exchange.status)
-        headers, cookies = _headers(request, names), {}
+        headers, cookies = _kept_headers(request, names), {}
         if isinstance(cookie := request.header("cookie"), str):
             if is_redacted(cookie):
                 headers["cookie"] = "unknown"
             else:
                 pairs = cookie_pairs(cookie)
-                cookies = _names(pairs, names, bare={name for name in pairs if _is_bare(pairs[name])})
+                cookies = _kept_names(pairs, names, bare={name for name in pairs if _is_bare(pairs[name])})
         scheme, _, credential = request.headers.get("authorization", "").strip().lower().partition(" ")
         sent = replace(
-            self._content(request, inbound),
-            query=_names(query_pairs(exchange.query), names, bare=bare_keys(exchange.query)),
+            self._body_shape(request, inbound),
+            query=_kept_names(query_pairs(exchange.query), names, bare=bare_keys(exchange.query)),
             headers=headers,
             cookies=cookies,
             auth_scheme=scheme if credential and (scheme in _AUTH_SCHEMES or scheme in names) else None,
         )
         answer = replace(
-            self._content(exchange.response, outbound), headers=_headers(exchange.response, names)
+            self._body_shape(exchange.response, outbound), headers=_kept_headers(exchange.response, names)
         )
         if request.recorded_parts or exchange.query_withheld is not None:
-            return _with_witnesses(sent, answer, exchange, operation)
+            return _with_recorded_parts(sent, answer, exchange, operation)
         return sent, answer
 
-    def _content(self, message: Message, declared: tuple[Media, ...]) -> MessageShape:
+    def _body_shape(self, message: Message, declared: tuple[Media, ...]) -> MessageShape:
         body: Presence = (
             "unknown" if isinstance(message.has_body, Unknown) else "sent" if message.has_body else "empty"
         )
@@ -166,27 +175,27 @@ class ShapeRecorder:
         return MessageShape(body=body, media_type=media_type, shape=shape)
 
 
-def _with_witnesses(
+def _with_recorded_parts(
     sent: MessageShape, answer: MessageShape, exchange: Exchange, operation: Operation | None
 ) -> tuple[MessageShape, MessageShape]:
-    """Adds what the recorder may drop under any name, and the declared names that it is shown to keep."""
-    doubts = {
+    """Note the parts that the recorder may drop, and the declared names that are proven absent."""
+    unknowns = {
         QUERY: exchange.why_unsure("query"),
         QUERY_KEYS: exchange.why_unsure("query-key", ""),
         CREDENTIALS: exchange.request.header("", is_credential=True, is_parameter=True),
     }
-    sent = replace(sent, unkept=tuple(part for part, doubt in doubts.items() if doubt is not None))
+    sent = replace(sent, unkept=tuple(part for part, unknown in unknowns.items() if unknown is not None))
     if operation is None:
         return sent, answer
     promises, keys = operation.promises, {scheme.key for scheme in operation.version.schemes.values()}
-    names = {"authorization", "cookie", *keys, *(each.name for each in promises.parameters)}
+    names = {"authorization", "cookie", *keys, *(parameter.name for parameter in promises.parameters)}
     query, absent = query_pairs(exchange.query), set[str]()
     for name in names if sent.unkept or "*" in sent.headers else ():
         if name not in query and exchange.why_unsure("query-key", name, is_credential=name in keys) is None:
             absent.add(f"query:{name}")
         if exchange.request.header(name.lower(), is_credential=name in keys, is_parameter=True) is None:
             absent.add(f"header:{name.lower()}")
-    headers = {header.name.lower() for each in promises.responses.values() for header in each.headers}
+    headers = {header.name.lower() for response in promises.responses.values() for header in response.headers}
     missing = [name for name in headers if "*" in answer.headers and exchange.response.header(name) is None]
     return (
         replace(sent, absent=tuple(sorted(absent))),
@@ -199,19 +208,21 @@ def _declared_names(operation: Operation | None) -> frozenset[str]:
         return frozenset()
     promises = operation.promises
     headers = (header for response in promises.responses.values() for header in response.headers)
-    names = {each.name for each in (*promises.parameters, *headers)}
+    names = {parameter.name for parameter in (*promises.parameters, *headers)}
     names |= {scheme.key for scheme in operation.version.schemes.values()}
     return frozenset(names | {name.lower() for name in names})
 
 
-def _headers(message: Message, declared: Collection[str]) -> dict[str, Presence]:
+def _kept_headers(message: Message, declared: Collection[str]) -> dict[str, Presence]:
     recorded = {name: [value.strip(" \t")] for name, value in message.headers.items() if name[:1] != ":"}
-    doubted = (name for name in message.withheld if name == "*" or message.header(name) is not None)
-    unrecorded: dict[str, Presence] = dict.fromkeys(doubted, "unknown")
-    return unrecorded | _names(recorded, declared)
+    unproven = (name for name in message.withheld if name == "*" or message.header(name) is not None)
+    unrecorded: dict[str, Presence] = dict.fromkeys(unproven, "unknown")
+    return unrecorded | _kept_names(recorded, declared)
 
 
-def _names(pairs: Pairs, declared: Collection[str], *, bare: Collection[str] = ()) -> dict[str, Presence]:
+def _kept_names(
+    pairs: Pairs, declared: Collection[str], *, bare: Collection[str] = ()
+) -> dict[str, Presence]:
     kept: dict[str, Presence] = {}
     for name, values in pairs.items():
         is_value = name in bare and name not in declared
@@ -221,7 +232,7 @@ def _names(pairs: Pairs, declared: Collection[str], *, bare: Collection[str] = (
 
 
 def _shape_of_body(message: Message, media_type: str, outline: Outline) -> Any:
-    """`outline` is what the contract says of the body. `None` unless it is whole JSON or a form."""
+    """Return the shape of a body that is whole JSON or a form, or else `None`."""
     if message.fields is not None and media_type in FORMS:
         return _form([(name, [value]) for name, value in message.fields], outline)
     if media_type == FORM and isinstance(text := whole_text(message), str):
@@ -241,5 +252,5 @@ def _form(fields: Iterable[tuple[str, Iterable[object]]], outline: Outline) -> A
 
 
 def _is_bare(values: Iterable[object]) -> bool:
-    """A cookie or form field with nothing after it, or only base64 padding, may itself be a value."""
+    """True if a cookie or form field has no value, or only base64 padding, and so may itself be a value."""
     return all(isinstance(value, str) and not value.strip("=") for value in values)

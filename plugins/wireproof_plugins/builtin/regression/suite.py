@@ -1,11 +1,14 @@
-"""Stored files that carry a checksum of their own content."""
+"""Defines the file format of a regression suite, and the checksum that suites and projects carry.
+
+`suite.schema.json` describes each field.
+"""
 
 import hashlib
 import json
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from msgspec import Struct, convert, to_builtins
+from msgspec import Struct, convert, field, to_builtins
 
 from wireproof import InputError, Outcome, Verdict
 from wireproof_plugins.lib.base.json_values import dump_json
@@ -15,7 +18,7 @@ MAX_BYTES = 128 << 20
 
 
 def canonical(value: Any) -> str:
-    """One spelling for a JSON value. Stored checksums and ids rest on it, so it must never change."""
+    """Return the one spelling of a JSON value. Stored checksums and ids rest on it, so it must not change."""
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 
@@ -24,7 +27,10 @@ def digest(value: Any) -> str:
 
 
 def seal(format_name: str, content: dict[str, Any]) -> str:
-    """The file's text. The checksum covers values, so line ends and indentation may change."""
+    """Return a file's text, with a checksum.
+
+    It covers only values, so line ends and indentation may change.
+    """
     document = json.loads(dump_json({"format": format_name} | content))  # as a reader will see it
     text = dump_json(document | {"checksum": digest(document)})
     if len(text.encode()) > MAX_BYTES:
@@ -33,6 +39,7 @@ def seal(format_name: str, content: dict[str, Any]) -> str:
 
 
 def load_sealed(file: Path, format_name: str) -> dict[str, Any]:
+    """Read a file that `seal` wrote, and refuse it if its content has changed."""
     document = load_stored(file, format_name)
     if document.pop("checksum") != digest(document):
         raise InputError(f"{file}: it does not match its checksum, so it was changed after it was written")
@@ -41,19 +48,23 @@ def load_sealed(file: Path, format_name: str) -> dict[str, Any]:
 
 SUITE_FORMAT = "wireproof.suite/1"
 CALLS = "calls"
-"""In `capped`, where some calls are left out."""
+"""A suite lists this in `capped` if some calls were left out."""
 CALLBACKS = "callbacks and webhooks"
-"""In `capped`, where the capture had some: they give cases, but are not among the calls."""
+"""A suite lists this in `capped` if the capture had some. They give cases, but are not among the calls."""
 
 Presence = Literal["sent", "empty", "unknown"]
 
 
 class Sources(Struct, frozen=True):
+    """The SHA-256 digests of the contract and of the captures."""
+
     contract: str
     traffic: tuple[str, ...]
 
 
 class SuiteCase(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """One outcome that replay expects, with the name of the example that gives it."""
+
     id: str
     rule: str
     verdict: Verdict
@@ -61,15 +72,19 @@ class SuiteCase(Struct, frozen=True, kw_only=True, omit_defaults=True):
     about: str = ""
     outcome: str
     check: str
-    witness: str
+    example: str = field(name="witness")
 
 
 class CaseExample(Struct, frozen=True):
+    """The stored facts of one subject."""
+
     kind: str
     facts: dict[str, Any]
 
 
 class SuiteFinding(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A finding of the recorded run, which an edit to the contract may fix."""
+
     id: str
     check: str
     rule: str
@@ -87,7 +102,7 @@ class SuiteFinding(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class MessageShape(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A request or a response, without its values."""
+    """The names and types in a request or a response, without its values."""
 
     query: dict[str, Presence] = {}
     headers: dict[str, Presence] = {}
@@ -121,7 +136,7 @@ class Suite(Struct, frozen=True, kw_only=True):
     complete: bool
     capped: tuple[str, ...]
     cases: tuple[SuiteCase, ...]
-    witnesses: dict[str, CaseExample]
+    examples: dict[str, CaseExample] = field(name="witnesses")
     findings: tuple[SuiteFinding, ...]
     calls: tuple[SuiteCall, ...]
 

@@ -1,1 +1,1 @@
-"""From exchanges, and perhaps a contract, to subjects, coverage and a report."""
+"""Turns an exchange and a contract into the subjects that rules judge."""

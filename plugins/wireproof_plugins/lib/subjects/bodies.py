@@ -1,4 +1,7 @@
-"""The facts that requests and responses share about their content."""
+"""Matches a request's or a response's body to a declared media type, and checks it against the schema.
+
+A body that no declaration covers is checked against the declaration that was plainly meant, if there is one.
+"""
 
 from functools import lru_cache
 from typing import Any
@@ -33,88 +36,94 @@ _UNDECLARED = unknown_inspection(
 
 
 class MediaTypeMatch(Struct, frozen=True, eq=False):
-    """What follows from a message's Content-Type alone."""
+    """What follows from a message's Content-Type alone: the declared type, and how to check the body."""
 
     media_type: str | Unknown | None
     matched_type: str | Unknown | None
     json_declared: bool | Unknown
     inspect: Inspect
     when_empty: Inspection = CLEAN
-    """No content is the empty text, which a schema may refuse. It is never JSON, as `json_declared` tells."""
+    """The result for no body. A text type's schema may refuse the empty text; for JSON, a rule decides."""
     media: Media | None = None
 
 
 class ParsedBody(Struct, frozen=True, gc=False, cache_hash=True):
+    """Whether a body was sent, the media type that it matches, and what its schema says of it."""
+
     sent: bool | Unknown
-    label: MediaTypeMatch
-    found: Inspection
+    type_match: MediaTypeMatch
+    inspection: Inspection
 
 
-def _has_faults(found: Inspection) -> bool:
+def _has_breaches(found: Inspection) -> bool:
     return isinstance(found.breaches, tuple) and bool(found.breaches)
 
 
 def _without_filtered_credentials(found: Inspection, message: Message) -> Inspection:
-    """A filter may put any text in the place of a password or token, so a fault there is unproven."""
+    """Make a breach in a password or token unknown, where the recorder may have replaced its text."""
     if not message.recorded_parts or isinstance(found.breaches, Unknown):
         return found
-    proven, doubts = [], []
+    proven, unknowns = [], []
     for breach in found.breaches:
         is_text = breach.found == "string" and not breach.name
-        if is_text and (doubt := message.why_unsure("property", last_step(breach.pointer))) is not None:
-            doubts.append(Inspection(doubt))
+        if is_text and (unknown := message.why_unsure("property", last_step(breach.pointer))) is not None:
+            unknowns.append(Inspection(unknown))
         else:
             proven.append(breach)
-    return combined([found._replace(breaches=tuple(proven)), *doubts]) if doubts else found
+    return combined([found._replace(breaches=tuple(proven)), *unknowns]) if unknowns else found
 
 
 class BodyParser:
+    """Checks bodies against one declared request body or response."""
+
     def __init__(self, body: Body, inspectors: Inspectors) -> None:
         self.declared = content = body.content
         self._inspectors = inspectors
-        self._usual = lru_cache(16)(self._if_clean)
+        self._unread = lru_cache(16)(self._parse_unread)
         self.declared_types = (
             content if isinstance(content, Unknown) else tuple(media.name for media in content)
         )
 
     def parse(self, message: Message) -> ParsedBody:
-        usual = self._usual(message.has_body, message.content_type)
-        if usual.sent is not True or (inspect := usual.label.inspect) is takes_anything:
-            return usual
+        unread = self._unread(message.has_body, message.content_type)
+        if unread.sent is not True or (inspect := unread.type_match.inspect) is takes_anything:
+            return unread
         if "content-encoding" in message.headers:
             message = decompressed_message(message)
         if (found := inspect(message)) is CLEAN:
-            return usual
-        if _has_faults(found):
-            doubt = message.why_unsure("body")
+            return unread
+        if _has_breaches(found):
+            unknown = message.why_unsure("body")
             found = (
-                _without_filtered_credentials(found, message) if doubt is None else unknown_inspection(doubt)
+                _without_filtered_credentials(found, message)
+                if unknown is None
+                else unknown_inspection(unknown)
             )
-        return self.with_inspection(True, usual.label, found)
+        return self.with_inspection(True, unread.type_match, found)
 
-    def _if_clean(self, is_sent: bool | Unknown, content_type: str | Unknown | None) -> ParsedBody:
-        """The reading of a message with no body to inspect, or with nothing to say about it."""
-        label = self._labelled(content_type)
+    def _parse_unread(self, is_sent: bool | Unknown, content_type: str | Unknown | None) -> ParsedBody:
+        """Return the result for a message whose body is absent, unrecorded or conforming."""
+        type_match = self._match_media_type(content_type)
         if is_sent is True:
-            return ParsedBody(True, label, CLEAN)
-        if is_sent is False or label.inspect is takes_anything:
-            return self.with_inspection(is_sent, label, label.when_empty)
-        return self.with_inspection(is_sent, label, unknown_inspection(is_sent))
+            return ParsedBody(True, type_match, CLEAN)
+        if is_sent is False or type_match.inspect is takes_anything:
+            return self.with_inspection(is_sent, type_match, type_match.when_empty)
+        return self.with_inspection(is_sent, type_match, unknown_inspection(is_sent))
 
     def with_inspection(
-        self, is_sent: bool | Unknown, label: MediaTypeMatch, found: Inspection
+        self, is_sent: bool | Unknown, type_match: MediaTypeMatch, found: Inspection
     ) -> ParsedBody:
-        """A check is in doubt only where the contract has something that it could break."""
+        """Make a `ParsedBody`, without the unknowns about checks that these schemas never make."""
         if found is not CLEAN and not isinstance(self.declared, Unknown):
-            possible = [label.media] if label.media else self.declared
-            if all(each.unread is None for each in possible):
+            possible = [type_match.media] if type_match.media else self.declared
+            if all(media.unread is None for media in possible):
                 schemas = [
-                    schema for each in possible for schema in (each.schema, each.item_schema) if schema
+                    schema for media in possible for schema in (media.schema, media.item_schema) if schema
                 ]
                 found = self._inspectors.narrowed(found, schemas)
-        return ParsedBody(is_sent, label, found)
+        return ParsedBody(is_sent, type_match, found)
 
-    def _labelled(self, content_type: str | Unknown | None) -> MediaTypeMatch:
+    def _match_media_type(self, content_type: str | Unknown | None) -> MediaTypeMatch:
         shown, content = shown_media_type(content_type), self.declared
         if isinstance(content, Unknown):
             return MediaTypeMatch(shown, content, content, lambda _: unknown_inspection(content))
@@ -123,8 +132,9 @@ class BodyParser:
         media = content_type if isinstance(content_type, Unknown) else select_media(content, content_type)
         possible = content if media is None or isinstance(media, Unknown) else (media,)
         json_declared = all(
-            is_json_type(media_type_of(each.name)) and self._inspectors.outlines.of(each.schema).types
-            for each in possible
+            is_json_type(media_type_of(candidate.name))
+            and self._inspectors.outlines.of(candidate.schema).types
+            for candidate in possible
         )
         if isinstance(media, Unknown):
             matched = ANY_TYPE if self.declared_types == (ANY_TYPE,) else media
@@ -146,6 +156,8 @@ _NO_DECLARATION = Unknown("no declaration covers the body", cause="no-declaratio
 
 
 class UncoveredBody(Struct, frozen=True, gc=False):
+    """A body whose path, method, status or media type the contract does not declare."""
+
     undeclared: Undeclared
     sent: bool | Unknown
     media_type: str | Unknown | None
@@ -174,31 +186,38 @@ class UncoveredBody(Struct, frozen=True, gc=False):
 def uncovered_body(
     undeclared: Undeclared, message: Message, meant: BodyParser | None = None, name: str = ""
 ) -> UncoveredBody | None:
-    """`None` if there is no body. `name` is that of the declaration whose content is `meant`."""
+    """Describe a body that no declaration covers, or return `None` if there is no body.
+
+    `meant` parses the declaration that was plainly meant, and `name` is what reports call it.
+    """
     if message.has_body is False:
         return None
     body = UncoveredBody(undeclared, message.has_body, shown_media_type(message.content_type))
     if meant is None or message.has_body is not True:
         return body
-    reading = meant.parse(message)
-    if reading.label.matched_type is None and (media := _media_meant(meant, message)):
-        reading = meant.parse(replace(message, content_type=media.name))
-    if reading.label.media is None or isinstance(breaches := reading.found.breaches, Unknown):
+    parsed = meant.parse(message)
+    if parsed.type_match.matched_type is None and (media := _presumed_media(meant, message)):
+        parsed = meant.parse(replace(message, content_type=media.name))
+    if parsed.type_match.media is None or isinstance(breaches := parsed.inspection.breaches, Unknown):
         return body
-    if any(each.keyword == "syntax" for each in breaches):  # so it is something else, such as an error page
+    if any(breach.keyword == "syntax" for breach in breaches):  # it may be an error page
         return body
-    return replace(body, presumed=name or reading.label.media.name, breaches=breaches)
+    return replace(body, presumed=name or parsed.type_match.media.name, breaches=breaches)
 
 
-def _media_meant(content: BodyParser, message: Message) -> Media | None:
-    """Those of the same syntax, or else JSON, which is what most mislabelled bodies are; if they agree."""
-    declared = () if isinstance(content.declared, Unknown) else content.declared
+def _presumed_media(parser: BodyParser, message: Message) -> Media | None:
+    """Return the declared media type that a mislabelled body probably has.
+
+    That is one with the same syntax, or else JSON. If several qualify, they must have the same schema.
+    """
+    declared = () if isinstance(parser.declared, Unknown) else parser.declared
     for syntax in (_syntax(str(message.content_type)), "json"):
         if alike := [media for media in declared if _syntax(media.name) == syntax]:
             written = [media.schema and media.schema.written for media in alike]
-            return alike[0] if all(each == written[0] for each in written) else None
+            return alike[0] if all(schema == written[0] for schema in written) else None
     return None
 
 
 def _syntax(content_type: str) -> str:
+    """Return the format that a media type names, such as `json` for `application/problem+json`."""
     return media_type_of(content_type).rpartition("/")[2].rpartition("+")[2].removeprefix("x-")

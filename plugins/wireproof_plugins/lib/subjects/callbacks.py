@@ -1,4 +1,4 @@
-"""The requests that the API itself makes: callbacks, to a URL that a call gave it, and webhooks."""
+"""Recognises the requests that the API itself makes: webhooks, and callbacks to a URL that a call gave it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -29,49 +29,56 @@ _NESTED = Unknown("a URL that another callback gives is not followed", cause="ne
 
 
 class Callbacks:
-    """It remembers nothing of the exchanges."""
+    """The callbacks and webhooks of one contract. It remembers nothing of the exchanges."""
 
     def __init__(
         self, contract: Contract, webhooks: Sequence[str], inbound: Inspectors, outbound: Inspectors
     ) -> None:
-        """Each of `webhooks` is `NAME=URL`, or a URL for all of them."""
-        self._webhooks = [_receiver(contract, given) for given in webhooks]
+        """Each of `webhooks` is `NAME=URL`, or the URL to which all webhooks go."""
+        self._webhooks = [_parse_webhook_option(contract, given) for given in webhooks]
         owners = *contract.operations, *(webhook for _, own in self._webhooks for webhook in own)
         self._by_owner = {owner.name: contract.callbacks(owner) for owner in owners}
-        self._nested = {name: _nested_in(own, contract) for name, own in self._by_owner.items() if own}
+        self._nested = {name: _nested_callbacks(own, contract) for name, own in self._by_owner.items() if own}
         groups = *self._by_owner.values(), *self._nested.values()
         self.by_name = {callback.name: callback for group in groups for callback in group}
         # The API writes the request and reads the response, so `readOnly` and `writeOnly` change sides.
-        self._facts = cache(lambda operation: OperationBuilder(_route(operation), outbound, inbound))
+        self._builder_of = cache(lambda operation: OperationBuilder(_route(operation), outbound, inbound))
 
     @property
     def operations(self) -> list[Operation]:
         """The callbacks, and the webhooks that have a URL."""
-        return [*self.by_name.values(), *(each for _, own in self._webhooks for each in own)]
+        return [*self.by_name.values(), *(webhook for _, own in self._webhooks for webhook in own)]
 
     def possible_placements(
         self, unmatched: Placement, rulebook: Rulebook
     ) -> tuple[CallbackKey, dict[str, Placement]] | None:
-        """An exchange that calls no operation, as each callback of its method and as none, by name."""
+        """Place an unmatched exchange as each callback that has its method, and as no callback.
+
+        The run chooses among these by name, once it knows which URLs the calls asked for.
+        """
         exchange = unmatched.exchange
         if not (
-            possible := [one for one in self.by_name.values() if one.method in (exchange.method, ANY_METHOD)]
+            possible := [
+                callback
+                for callback in self.by_name.values()
+                if callback.method in (exchange.method, ANY_METHOD)
+            ]
         ):
             return None
         ranked = {placed.exchange.label: placed for placed in self.ranked(exchange, possible, rulebook)}
-        doubt = MAY_BE_A_CALLBACK
-        doubted = (
-            replace(request, path_declared=doubt, declared_methods=doubt)
+        unknown = MAY_BE_A_CALLBACK
+        undecided = (
+            replace(request, path_declared=unknown, declared_methods=unknown)
             for request in unmatched.subjects[:1]
         )
-        others = {NO_CALLBACK: unmatched, MAYBE_A_CALLBACK: replace(unmatched, subjects=tuple(doubted))}
+        others = {NO_CALLBACK: unmatched, MAYBE_A_CALLBACK: replace(unmatched, subjects=tuple(undecided))}
         key = CallbackKey(
             address(exchange.origin or "", exchange.path), tuple(ranked), is_masked(exchange.path)
         )
         return key, ranked | others
 
     def webhooks_of(self, exchange: Exchange) -> list[Operation]:
-        """Those that it may be a delivery of, by its URL, its method and the marks of twins."""
+        """Return the webhooks that the exchange may deliver, by its URL, method, query and headers."""
         segments = [unquote(segment) for segment in exchange.path.split("/") if segment]
         found = [
             operation
@@ -84,7 +91,7 @@ class Callbacks:
         return narrow_by_request(found, partial(RECORDED.values_of, exchange))[0] or found
 
     def requested_by(self, placement: Placement) -> Iterator[tuple[str, bytes | Unknown]]:
-        """The name of each callback that a call asks for, and where it is to go."""
+        """Yield the name of each callback that a call asks for, with the digest of its URL."""
         assert placement.match
         exchange, (route, values) = placement.exchange, placement.match
         for callback in self._by_owner.get(route.operation.name, ()):
@@ -95,32 +102,35 @@ class Callbacks:
             if isinstance(url, Unknown):
                 yield callback.name, url
             elif url:
-                yield from ((callback.name, each) for each in _addresses(url.partition("?")[0], exchange))
+                yield from (
+                    (callback.name, destination)
+                    for destination in _addresses(url.partition("?")[0], exchange)
+                )
         yield from ((callback.name, _NESTED) for callback in self._nested.get(route.operation.name, ()))
 
     def ranked(self, exchange: Exchange, among: list[Operation], rulebook: Rulebook) -> list[Placement]:
-        """The exchange as a call to each of them, the one that it fits best first."""
+        """Place the exchange as a call to each of the operations, and put the best fit first."""
 
-        def misfit(placement: Placement) -> tuple[int, int, int, str]:
+        def badness(placement: Placement) -> tuple[int, int, int, str]:
             verdicts = [outcome.verdict for outcome in rulebook.judge(*placement.subjects)]
             counts = verdicts.count("FAIL"), verdicts.count("INDETERMINATE"), verdicts.count("WARN")
             return *counts, placement.exchange.label
 
-        placements = [self._placed(replace(exchange, operation=each.name), each) for each in among]
-        return sorted(placements, key=misfit) if len(placements) > 1 else placements
+        placements = [self._place(replace(exchange, operation=callback.name), callback) for callback in among]
+        return sorted(placements, key=badness) if len(placements) > 1 else placements
 
-    def _placed(self, exchange: Exchange, operation: Operation) -> Placement:
+    def _place(self, exchange: Exchange, operation: Operation) -> Placement:
         route = _route(operation)
         if operation.unread is not None:
             return Placement(
                 exchange, unreadable_operation_subjects(exchange, operation, False), (route, []), set()
             )
-        subjects, sent = self._facts(operation).subjects(exchange, [])
+        subjects, sent = self._builder_of(operation).subjects(exchange, [])
         return Placement(exchange, tuple(map(_as_sent_by_the_api, subjects)), (route, []), sent)
 
 
-def _nested_in(callbacks: list[Operation], contract: Contract) -> list[Operation]:
-    """The callbacks of these callbacks, at any depth."""
+def _nested_callbacks(callbacks: list[Operation], contract: Contract) -> list[Operation]:
+    """Return the callbacks of these callbacks, at any depth."""
     found: dict[Site, Operation] = {}
     pending = list(callbacks)
     for outer in pending:
@@ -135,23 +145,27 @@ def _route(operation: Operation) -> Route:
 
 
 def _addresses(url: str, call: Exchange) -> Iterator[bytes | Unknown]:
-    """A recorder that hid a part of the URL may have hidden it in the callback too, or left it there."""
+    """Yield the digests under which a callback to this URL may appear in the capture.
+
+    A recorder that hid a part of the URL may or may not have hidden it in the callback too.
+    """
     if is_masked(plain := plain_path(url)):
         yield REPLACED
     for written in {url, plain}:
-        with suppress(ValueError):  # what is no URL gets no call
+        with suppress(ValueError):  # the API cannot call a text that is not a URL
             origin, path, _ = split_url(urljoin(f"{call.origin}{call.path}", written))
-            # The second is for a log that leaves out the host.
-            yield from (address(each, path) for each in (origin or "", ""))
+            # The digest with no host is for a log that leaves out the host.
+            yield from (address(host, path) for host in (origin or "", ""))
 
 
 def address(origin: str, path: str) -> bytes:
-    """Stands for a URL, less its scheme and query. It is short however long the URL is."""
+    """Return a short digest of a URL, without its scheme and query."""
     text = f"{origin.partition('//')[2]}{unquote(path)}"
     return blake2b(text.encode(errors="replace"), digest_size=12).digest()
 
 
-def _receiver(contract: Contract, given: str) -> tuple[Server, list[Operation]]:
+def _parse_webhook_option(contract: Contract, given: str) -> tuple[Server, list[Operation]]:
+    """Return the receiver that a `--webhook` names, and the operations that are sent to it."""
     name, _, url = ("", "", given) if given.startswith(("http://", "https://", "/")) else given.partition("=")
     try:
         server = given_server(url)
@@ -162,11 +176,14 @@ def _receiver(contract: Contract, given: str) -> tuple[Server, list[Operation]]:
         raise InputError("--webhook: the contract has no webhooks")
     if name and name not in webhooks:
         raise InputError(f"--webhook: the contract has no webhook named '{name}'{nearest(name, webhooks)}")
-    return server, webhooks[name] if name else [each for own in webhooks.values() for each in own]
+    return server, webhooks[name] if name else [webhook for own in webhooks.values() for webhook in own]
 
 
 def _as_sent_by_the_api(subject: Subject) -> Subject:
-    """The query is the receiver's own, and the rules on hidden properties speak of calls to the API."""
+    """Remove the facts that do not apply to a request from the API.
+
+    The query belongs to the receiver, and the rules on `readOnly` and `writeOnly` are about calls to the API.
+    """
     if isinstance(subject, RequestFacts):
         return replace(subject, query=None)
     if isinstance(subject, RequestBody):

@@ -1,4 +1,7 @@
-"""The facts that an exchange gives beside its contract."""
+"""The subjects that an exchange gives when it is compared with a contract, and their facts.
+
+The docstrings are printed in the rule reference.
+"""
 
 from typing import Literal
 

@@ -1,4 +1,7 @@
-"""The subject kinds that traffic gives. Naming them imports no reader and no validator."""
+"""Lists the kinds of subject that traffic gives.
+
+It is a module of its own so that naming them imports no capture reader and no validator.
+"""
 
 from wireproof import Engine
 
@@ -12,9 +15,9 @@ CONTRACT_SUBJECTS = {
     "response_body": "ResponseBody",
     "declared_status": "DeclaredStatus",
 }
-"""The kinds that need a contract, and their classes in facts.py."""
+"""The kinds that need a contract, each with the name of its class in facts.py."""
 
 
 def traffic_kinds(engine: Engine) -> set[str]:
-    """The kinds that need no contract."""
+    """Return the kinds that need no contract."""
     return {"coverage", *engine.observers}

@@ -1,4 +1,4 @@
-"""Places exchanges in a contract, and gives their subjects. It remembers nothing of them."""
+"""Matches each exchange to an operation of a contract, and builds its subjects."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -26,14 +26,16 @@ if TYPE_CHECKING:
 
 
 class Matcher:
+    """Places exchanges in one contract. It remembers nothing of them, so their order does not matter."""
+
     def __init__(self, contract: Contract, router: Router, webhooks: Sequence[str] = ()) -> None:
-        """Each of `webhooks` is `NAME=URL`, or the URL to which all of them go."""
+        """Each of `webhooks` is `NAME=URL`, or the URL to which all webhooks go."""
         self.contract, self.router = contract, router
         self.inbound, self.outbound = Inspectors("readOnly"), Inspectors("writeOnly")
-        self._facts: dict[tuple[Operation, int], OperationBuilder] = {}
+        self._builders: dict[tuple[Operation, int], OperationBuilder] = {}
         self.callbacks: Callbacks | None = None
-        """A run asks it about what `place` cannot decide from one exchange and the contract's paths."""
-        if webhooks or any(each.node.get("callbacks") for each in self.contract.operations):
+        """The callbacks and webhooks, which `place` cannot recognise from one exchange alone."""
+        if webhooks or any(operation.node.get("callbacks") for operation in self.contract.operations):
             from wireproof_plugins.lib.subjects import callbacks
 
             self.callbacks = callbacks.Callbacks(self.contract, webhooks, self.inbound, self.outbound)
@@ -41,7 +43,10 @@ class Matcher:
     def place(
         self, exchange: Exchange, request_view: MessageView = RECORDED, response_view: MessageView = RECORDED
     ) -> Placement:
-        """The placement's exchange also has the base path, where its recorder left that out."""
+        """Route an exchange, and build its subjects.
+
+        If the recorder left out the server's base path, the placement's exchange has it.
+        """
         if exchange.may_lack_base:
             exchange = replace(exchange, path=self.router.with_base(exchange.method, exchange.path))
         found = self.router.route(
@@ -51,8 +56,8 @@ class Matcher:
             return Placement(exchange)
         if isinstance(found, Miss):
             meant = found.near.route
-            facts = self._facts_of(meant) if meant and meant.operation.unread is None else None
-            return place_unmatched(exchange, found, self.contract.site, is_preflight(exchange), facts)
+            builder = self._builder_of(meant) if meant and meant.operation.unread is None else None
+            return place_unmatched(exchange, found, self.contract.site, is_preflight(exchange), builder)
         route, values = found
         operation = route.operation
         exchange = replace(exchange, operation=operation.name)
@@ -62,18 +67,20 @@ class Matcher:
                 unreadable_operation_subjects(exchange, operation, is_preflight(exchange)),
                 found,
             )
-        subjects, sent = self._facts_of(route).subjects(exchange, values, request_view, response_view)
+        subjects, sent = self._builder_of(route).subjects(exchange, values, request_view, response_view)
         return Placement(exchange, subjects, found, sent)
 
-    def _facts_of(self, route: Route) -> OperationBuilder:
-        if (facts := self._facts.get(key := (route.operation, len(route.variables)))) is None:
-            facts = self._facts[key] = OperationBuilder(route, self.inbound, self.outbound)
-        return facts
+    def _builder_of(self, route: Route) -> OperationBuilder:
+        if (builder := self._builders.get(key := (route.operation, len(route.variables)))) is None:
+            builder = self._builders[key] = OperationBuilder(route, self.inbound, self.outbound)
+        return builder
 
     def with_lines(self, outcomes: Sequence[Outcome]) -> tuple[Outcome, ...]:
-        """The outcomes, with the lines of their places in the contract. It reads the contract again."""
-        lines = self.contract.with_lines(each.contract for each in outcomes if each.contract)
+        """Return the outcomes with their line numbers in the contract, which is read again to find them."""
+        lines = self.contract.with_lines(outcome.contract for outcome in outcomes if outcome.contract)
         return tuple(
-            replace(each, contract=lines.get(each.contract, each.contract)) if each.contract else each
-            for each in outcomes
+            replace(outcome, contract=lines.get(outcome.contract, outcome.contract))
+            if outcome.contract
+            else outcome
+            for outcome in outcomes
         )

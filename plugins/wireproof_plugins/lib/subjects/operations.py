@@ -1,4 +1,4 @@
-"""The subjects of an exchange that calls one operation."""
+"""Builds all the subjects of one exchange, whether or not it calls a declared operation."""
 
 from functools import cache, lru_cache
 
@@ -22,10 +22,12 @@ from wireproof_plugins.lib.subjects.views import RECORDED, MessageView
 _PARSES_REMEMBERED = 32
 
 Built = tuple[tuple[Subject, ...], set[str] | None]
-"""The subjects, and the labels of the parameters sent; `None` for a preflight, which is no use of them."""
+"""The subjects, and the labels of the parameters sent. The labels are `None` for a CORS preflight."""
 
 
 class OperationBuilder:
+    """Builds the subjects of calls to one operation. Calls that parse alike share their subjects."""
+
     def __init__(self, route: Route, inbound: Inspectors, outbound: Inspectors) -> None:
         self.request = RequestBuilder(route, inbound)
         self.response = cache(lambda status: ResponseBuilder(route.operation, status, outbound))
@@ -56,7 +58,7 @@ class OperationBuilder:
 def request_without_operation(
     exchange: Exchange, methods: tuple[str, ...] | Unknown, site: Site, preflight: bool | Unknown
 ) -> RequestFacts:
-    """What is known of a request without an operation."""
+    """Return what is known of a request that no operation describes. `methods` are those of its path."""
     return RequestFacts(
         operation=exchange.label,
         site=site,
@@ -66,26 +68,30 @@ def request_without_operation(
         path_declared=methods != (),
         declared_methods=methods
         if isinstance(methods, Unknown)
-        else tuple(each for each in methods if each != NO_METHOD),
+        else tuple(method for method in methods if method != NO_METHOD),
     )
 
 
 def unreadable_operation_subjects(
     exchange: Exchange, operation: Operation, preflight: bool | Unknown
 ) -> tuple[Subject, ...]:
-    """Of a call to an operation that cannot be read, or told from its twin."""
-    site, doubt = operation.node.site, operation.unread
-    assert doubt is not None
+    """Return the subjects of a call whose operation cannot be read, or whose route is ambiguous."""
+    site, unknown = operation.node.site, operation.unread
+    assert unknown is not None
     response = ResponseFacts(
-        exchange.status, (), doubt, operation=exchange.label, site=site, preflight=preflight
+        exchange.status, (), unknown, operation=exchange.label, site=site, preflight=preflight
     )
-    return request_without_operation(exchange, doubt, site, preflight), response
+    return request_without_operation(exchange, unknown, site, preflight), response
 
 
 def place_unmatched(
     exchange: Exchange, miss: Miss, paths: Site, preflight: bool | Unknown, near: OperationBuilder | None
 ) -> Placement:
-    """`near` is the operation of the path that was plainly meant."""
+    """Place an exchange that is under a server and matches no operation.
+
+    `paths` is where the contract lists its paths, and `near` builds for the operation that the path nearly
+    matches.
+    """
     methods = tuple(sorted({neighbour.method for neighbour in miss.neighbours}))
     exchange = replace(exchange, operation=printable_token(exchange.method) + " " + miss.path)
     request = request_without_operation(
@@ -98,15 +104,16 @@ def place_unmatched(
         if name := miss.near.slashed:
             request = replace(request, slashed_variable=name, site=route.operation.path_parameters[name].site)
     placement = Placement(exchange, (request,), miss=miss)
-    if not (exchange.method == "HEAD" and "GET" in methods):  # which is no call to something undeclared
+    if not (exchange.method == "HEAD" and "GET" in methods):  # GET implies HEAD
         meant = near if near and near.request.operation.method == exchange.method else None
-        placement.subjects += _bodies(exchange, "method" if methods else "path", request, meant)
+        placement.subjects += _undeclared_bodies(exchange, "method" if methods else "path", request, meant)
     return placement
 
 
-def _bodies(
+def _undeclared_bodies(
     exchange: Exchange, undeclared: Undeclared, request: RequestFacts, meant: OperationBuilder | None
 ) -> tuple[Subject, ...]:
+    """Return a subject for each body, checked against the operation that was plainly `meant`, if any."""
     status, name = exchange.status, meant.request.operation.name if meant else ""
     where = {"operation": request.operation, "site": request.site, "preflight": request.preflight}
     subjects: list[Subject] = []
@@ -115,7 +122,7 @@ def _bodies(
     ):
         subjects.append(sent.in_request(status, **where))
     if isinstance(status, int) and may_have_body(exchange.method, status):
-        content = meant.response(status).meant if meant else None
-        if answer := uncovered_body(undeclared, exchange.response, content, name):
+        parser = meant.response(status).presumed_body if meant else None
+        if answer := uncovered_body(undeclared, exchange.response, parser, name):
             subjects.append(answer.in_response(status, **where))
     return tuple(subjects)

@@ -1,4 +1,4 @@
-"""An exchange, where a contract places it, and the subjects that this gives."""
+"""The result of matching an exchange to a contract: the operation that it calls, and its subjects."""
 
 from typing import NamedTuple
 
@@ -11,28 +11,31 @@ from wireproof_plugins.lib.openapi.routes import Match
 from wireproof_plugins.lib.openapi.routing import Miss
 
 NO_CALLBACK, MAYBE_A_CALLBACK = "", "?"
-"""What an exchange may prove to be, if it is not the callback of some name."""
+"""These stand in for a callback's name where an exchange is no callback, or may be an unknown one."""
 
 
 class CallbackKey(NamedTuple):
-    """The exchanges to one URL that may be the same callbacks."""
+    """Groups the exchanges that go to one URL and could be the same callbacks."""
 
     address: bytes
     callbacks: tuple[str, ...]
-    """The one that the exchanges fit best comes first."""
+    """The names of those callbacks. The one that the exchanges fit best comes first."""
     is_masked: bool
-    """The recorder hid a part of their URL, so it may be any that was promised."""
+    """True if the recorder hid a part of the URL, so that it may be any URL that a call asked for."""
 
 
 class Placement(Struct, gc=False):
-    """With neither `match` nor `miss`, there is no contract, or the exchange is under none of its servers."""
+    """An exchange, its place in the contract, and its subjects.
+
+    With neither `match` nor `miss`, there is no contract, or the exchange is under none of its servers.
+    """
 
     exchange: Exchange
-    """A copy that has its `operation`, if it is under a server."""
+    """The exchange. If it is under a server, this is a copy whose `operation` is set."""
     subjects: tuple[Subject, ...] = ()
     match: Match | None = None
     sent: set[str] | None = None
-    """The labels of the parameters that it has; `None` if it does not count as a use of the operation."""
+    """The labels of the parameters that were sent, or `None` if this is no use of the operation."""
     miss: Miss | None = None
 
     @property

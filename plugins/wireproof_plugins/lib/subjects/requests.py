@@ -1,6 +1,7 @@
-"""The subjects of a request to one operation.
+"""Builds the subjects of a request to one operation.
 
-Each request is first reduced to a small reading. Most readings repeat, so subjects are built once for each.
+Each request is first reduced to a small `ParsedRequest`, which holds no values. Most requests reduce to the
+same few, so subjects are built once for each of those.
 """
 
 from collections.abc import Sequence
@@ -43,23 +44,27 @@ _NO_TEXT = ("",)
 
 
 class ParsedParameter(Struct, frozen=True, gc=False, cache_hash=True):
+    """Whether a request has a declared parameter, and how its value breaks the schema."""
+
     sent: bool | Unknown
     breaches: Breaches = ()
 
 
 class ParsedRequest(Struct, frozen=True, gc=False):
+    """All that a request shows of its operation. It is hashable, and is the key of a cache of subjects."""
+
     parameters: tuple[ParsedParameter, ...]
     query_keys: tuple[str, ...]
     presented: tuple[bool | Unknown, ...]
-    """For each security scheme."""
+    """Whether a credential was presented, for each security scheme."""
     body: ParsedBody
     masked_keys: Unknown | None = None
-    """Why a query key that cannot be printed may stand for a declared one."""
+    """The reason why a query key that cannot be printed may stand for a declared one."""
     uncovered: UncoveredBody | None = None
     unknown_query: Unknown | None = None
-    """Why there may have been keys besides `query_keys`."""
+    """The reason why there may have been keys besides `query_keys`."""
     bare_keys: tuple[str, ...] = ()
-    """Those of `query_keys` with no `=` after them, which may be values."""
+    """The query keys with no `=` after them, which may really be values."""
 
 
 _ABSENT, _CONFORMING = ParsedParameter(False), ParsedParameter(True)
@@ -70,6 +75,7 @@ def _absent(why_unproven: Unknown | None) -> ParsedParameter:
 
 
 def is_preflight(exchange: Exchange) -> bool | Unknown:
+    """True if the request is a CORS preflight: OPTIONS with Access-Control-Request-Method."""
     if exchange.method != "OPTIONS":
         return False
     asked = exchange.request.header("access-control-request-method")
@@ -77,6 +83,8 @@ def is_preflight(exchange: Exchange) -> bool | Unknown:
 
 
 class RequestBuilder:
+    """Parses the requests to one route, and builds their subjects."""
+
     def __init__(self, route: Route, inspectors: Inspectors) -> None:
         self.operation = operation = route.operation
         variables = route.variables
@@ -87,25 +95,29 @@ class RequestBuilder:
             for parameter in promises.parameters
             if parameter.location != "path" or parameter.name in variables
         ]
-        self._layout, self._rivals = route.layout, route.layout.rivals
+        self._layout, self._ambiguous_runs = route.layout, route.layout.rivals
         self._schemes = list(dict.fromkeys(scheme for schemes in promises.security for scheme in schemes))
         defined = [*operation.version.schemes.values(), *self._schemes]
         self._credential_keys = {scheme.key for scheme in defined if scheme.location == "query"}
         if any((scheme.location, scheme.key) == ("authorization", "bearer") for scheme in defined):
             self._credential_keys.add(TOKEN_PARAMETER)
         self._scheme_keys = {scheme.key.lower() for scheme in defined}
-        self._keyed = {*operation.template.query, *operation.template.optional_query}
+        self._template_keys = {*operation.template.query, *operation.template.optional_query}
         self._taken_names = (
             self._credential_keys
-            | self._keyed
-            | {each.name for each in promises.parameters if each.location in ("query", "cookie")}
+            | self._template_keys
+            | {
+                parameter.name
+                for parameter in promises.parameters
+                if parameter.location in ("query", "cookie")
+            }
         )
         self.body_parser = BodyParser(promises.body, inspectors)
 
     def parse(self, exchange: Exchange, values: list[str], view: MessageView) -> ParsedRequest:
         """Reduce a request to what rules can tell of it. `values` are those of the path's variables."""
         request = exchange.request
-        texts = self._redivided(values) if self._rivals else values
+        texts = self._divide_by_schemas(values) if self._ambiguous_runs else values
         query = query_pairs(exchange.query) if exchange.query else _NO_PAIRS
         parameters: tuple[ParsedParameter, ...] = ()
         for reader in self._readers:
@@ -118,7 +130,7 @@ class RequestBuilder:
         if request.doubt is not None and request.has_body is False and self._promises.body.required is True:
             request = replace(request, has_body=request.doubt, body=request.doubt)
         body, uncovered = view.parse_body(self.body_parser, request), None
-        if body.sent is True and body.label.matched_type is None and self.body_parser.declared_types:
+        if body.sent is True and body.type_match.matched_type is None and self.body_parser.declared_types:
             uncovered = uncovered_body("media type", request, self.body_parser)
         unknown_query = exchange.why_unsure("query")
         bare = bare_keys(exchange.query) if query else ()
@@ -127,19 +139,20 @@ class RequestBuilder:
             parameters, tuple(query), presented, body, masked, uncovered, unknown_query, bare
         )
 
-    def sent(self, reading: ParsedRequest) -> set[str]:
-        """The labels of the parameters that the request has."""
-        pairs = zip(self._readers, reading.parameters, strict=True)
-        return {reader.parameter.label for reader, read in pairs if read.sent is True}
+    def sent(self, parsed: ParsedRequest) -> set[str]:
+        """Return the labels of the parameters that the request has."""
+        pairs = zip(self._readers, parsed.parameters, strict=True)
+        return {reader.parameter.label for reader, result in pairs if result.sent is True}
 
-    def subjects(self, reading: ParsedRequest, status: int | Unknown) -> list[Subject]:
+    def subjects(self, parsed: ParsedRequest, status: int | Unknown) -> list[Subject]:
+        """Build the subjects of the request itself, of its parameters and of its body."""
         operation, unread = self.operation, self._promises.unread_parameters
         subjects: list[Subject] = []
         deprecations = []
         if self._promises.deprecated:
             deprecations.append(Deprecation("the operation", True, site=operation.node["deprecated"].site))
-        for reader, read in zip(self._readers, reading.parameters, strict=True):
-            parameter, is_sent = reader.parameter, read.sent
+        for reader, result in zip(self._readers, parsed.parameters, strict=True):
+            parameter, is_sent = reader.parameter, result.sent
             location: Any = "query" if parameter.location == "querystring" else parameter.location
             where: Any = {"operation": operation.name, "site": parameter.site}
             if location != "path":
@@ -147,31 +160,34 @@ class RequestBuilder:
                     DeclaredParameter(status, location, parameter.name, parameter.required, is_sent, **where)
                 )
             if is_sent is True:
-                subjects.append(RequestValue(status, location, parameter.name, read.breaches, **where))
+                subjects.append(RequestValue(status, location, parameter.name, result.breaches, **where))
             if parameter.deprecated:
                 deprecations.append(Deprecation(parameter.label, is_sent, site=parameter.site))
         where = {"operation": operation.name, "site": operation.node.site}
         if unread is not None:
             subjects.append(DeclaredParameter(status, "query", "*", unread, unread, **where))
-        unseen = () if reading.unknown_query is None else (QueryKey("*", reading.unknown_query),)
+        unseen = () if parsed.unknown_query is None else (QueryKey("*", parsed.unknown_query),)
         request = RequestFacts(
             method=operation.method,
             status=status,
             path_declared=True,
             declared_methods=(operation.method,),
-            query=self._query_keys(reading) + unseen,
-            security=self._security(reading.presented),
+            query=self._query_keys(parsed) + unseen,
+            security=self._security_alternatives(parsed.presented),
             deprecations=tuple(deprecations),
             **where,
         )
-        subjects += [request, *self._body(reading.body, status)]
-        if reading.uncovered:
+        subjects += [request, *self._body_subjects(parsed.body, status)]
+        if parsed.uncovered:
             site = self._promises.body.site
-            subjects.append(reading.uncovered.in_request(status, operation=operation.name, site=site))
+            subjects.append(parsed.uncovered.in_request(status, operation=operation.name, site=site))
         return subjects
 
-    def _redivided(self, values: list[str]) -> Sequence[str | Unknown]:
-        """`{id}-{slug}` divides `7-my-post` in two ways. One that the schemas accept is the one meant."""
+    def _divide_by_schemas(self, values: list[str]) -> Sequence[str | Unknown]:
+        """Divide a path's text among adjacent variables so that their schemas accept it, if that is possible.
+
+        For example, `{id}-{slug}` can divide `7-my-post` in two ways.
+        """
         readers = {
             reader.parameter.name: reader for reader in self._readers if reader.parameter.location == "path"
         }
@@ -190,14 +206,14 @@ class RequestBuilder:
             found = divide_among_variables(
                 given, separators, lambda at, text: bool(conforms(variables[at], text))
             )
-            if found is None:  # a cut that may conform is still better than one that cannot
+            if found is None:  # a division that may conform is still better than one that cannot
                 found = divide_among_variables(
                     given, separators, lambda at, text: conforms(variables[at], text) is not False
                 )
             return [found] * len(given) if isinstance(found, Unknown) else found or given
 
         texts: list[str | Unknown] = [*values]
-        for run, separators in self._rivals if len(values) == len(self._layout.variables) else ():
+        for run, separators in self._ambiguous_runs if len(values) == len(self._layout.variables) else ():
             texts[run] = divided(run, separators)
         return texts
 
@@ -220,12 +236,12 @@ class RequestBuilder:
                 view.check_pairs(reader, query, self._taken_names),
                 query.get(parameter.name, _NO_TEXT)[0],
             )
-            if found is None and (doubt := exchange.why_unsure("query-key", parameter.name)) is not None:
-                return ParsedParameter(doubt)
+            if found is None and (unknown := exchange.why_unsure("query-key", parameter.name)) is not None:
+                return ParsedParameter(unknown)
         elif parameter.location == "querystring":
             found = view.check_text(reader, text) if (text := exchange.query) else None
-            if found is None and (doubt := exchange.why_unsure("query")) is not None:
-                return ParsedParameter(doubt)
+            if found is None and (unknown := exchange.why_unsure("query")) is not None:
+                return ParsedParameter(unknown)
         else:
             is_cookie = parameter.location == "cookie"
             header = exchange.request.header(
@@ -246,31 +262,32 @@ class RequestBuilder:
             if found is None and is_redacted(header):
                 return ParsedParameter(WAS_REDACTED)
             if found is None and "=" not in header:  # a filter may have replaced all the cookies at once
-                doubt = exchange.request.why_unsure("value", value=header, is_credential=True)
-                return _absent(view.why_absence_is_unproven(parameter) if doubt is None else doubt)
+                unknown = exchange.request.why_unsure("value", value=header, is_credential=True)
+                return _absent(view.why_absence_is_unproven(parameter) if unknown is None else unknown)
         if found == ():
             return _CONFORMING
         if found is None:
             return _absent(view.why_absence_is_unproven(parameter))
-        doubt = exchange.request.why_unsure(
+        unknown = exchange.request.why_unsure(
             "value", value=unquote(text), is_credential=self._is_credential(parameter)
         )
-        return ParsedParameter(True, found if doubt is None or isinstance(found, Unknown) else doubt)
+        return ParsedParameter(True, found if unknown is None or isinstance(found, Unknown) else unknown)
 
     def _is_credential(self, parameter: Parameter) -> bool:
-        if parameter.location == "path":  # there, a `key` is most often that of a record
+        if parameter.location == "path":  # in a path, a `key` usually identifies a record
             return authenticates("query", parameter.name)
         return names_a_credential(parameter.name) or parameter.name.lower() in self._scheme_keys
 
-    def _query_keys(self, reading: ParsedRequest) -> tuple[QueryKey, ...]:
-        names, masked = reading.query_keys, reading.masked_keys
-        readers = [each for each in self._readers if each.parameter.location.startswith("query")]
+    def _query_keys(self, parsed: ParsedRequest) -> tuple[QueryKey, ...]:
+        """Return the printable keys of the query. Undeclared ones come first, so a limit drops them last."""
+        names, masked = parsed.query_keys, parsed.masked_keys
+        readers = [reader for reader in self._readers if reader.parameter.location.startswith("query")]
         declared = self._credential_keys.union(
-            self._keyed, *(reader.keys(names, self._taken_names) for reader in readers)
+            self._template_keys, *(reader.keys(names, self._taken_names) for reader in readers)
         )
         unread = self._promises.unread_parameters
         others = any(reader.admits_any_key for reader in readers) or (False if unread is None else unread)
-        bare = set(reading.bare_keys) - declared
+        bare = set(parsed.bare_keys) - declared
         keys = {
             QueryKey(
                 printable_bare_key(name) if name in bare else printable_name(name), name in declared or others
@@ -288,9 +305,12 @@ class RequestBuilder:
             ),
         )
 
-    def _security(self, presented: tuple[bool | Unknown, ...]) -> tuple[SecurityAlternative, ...]:
+    def _security_alternatives(
+        self, presented: tuple[bool | Unknown, ...]
+    ) -> tuple[SecurityAlternative, ...]:
         credentials = {
-            scheme: SchemeUse(scheme.name, it) for scheme, it in zip(self._schemes, presented, strict=True)
+            scheme: SchemeUse(scheme.name, is_sent)
+            for scheme, is_sent in zip(self._schemes, presented, strict=True)
         }
         return tuple(
             SecurityAlternative(
@@ -300,20 +320,20 @@ class RequestBuilder:
             for schemes in self._promises.security
         )
 
-    def _body(self, reading: ParsedBody, status: int | Unknown) -> list[Subject]:
-        is_sent, label, found = reading.sent, reading.label, reading.found
+    def _body_subjects(self, parsed: ParsedBody, status: int | Unknown) -> list[Subject]:
+        is_sent, type_match, found = parsed.sent, parsed.type_match, parsed.inspection
         where: Any = {"operation": self.operation.name, "site": self._promises.body.site}
         body = RequestBody(
             status=status,
             sent=is_sent,
-            media_type=label.media_type,
+            media_type=type_match.media_type,
             declared_types=self.body_parser.declared_types,
-            matched_type=label.matched_type,
+            matched_type=type_match.matched_type,
             required=self._promises.body.required,
             read_only=found.hidden,
             extra_properties=found.extra,
             **where,
         )
-        if is_sent is True and label.matched_type is not None:
+        if is_sent is True and type_match.matched_type is not None:
             return [body, RequestValue(status, "body", "", found.breaches, **where)]
         return [body]

@@ -1,4 +1,8 @@
-"""The subjects of a response from one operation, read and built in two steps as those of a request are."""
+"""Builds the subjects of a response from one operation.
+
+Each response is first reduced to a small `ParsedResponse`, which holds no values. Most responses reduce to
+the same few, so subjects are built once for each of those.
+"""
 
 from msgspec import Struct
 
@@ -15,18 +19,22 @@ from wireproof_plugins.lib.subjects.views import MessageView
 
 
 class ParsedHeader(Struct, frozen=True, gc=False):
+    """Whether a response has a declared header, and how its value breaks the schema."""
+
     sent: bool | Unknown
     breaches: Breaches | None = None
 
 
 class ParsedResponse(Struct, frozen=True, gc=False):
+    """All that a response shows of its operation. It is hashable, and is the key of a cache of subjects."""
+
     headers: tuple[ParsedHeader, ...]
-    content: ParsedBody | None
+    body: ParsedBody | None
     uncovered: UncoveredBody | None = None
 
 
 class ResponseBuilder:
-    """For answers with one status."""
+    """Parses the responses of one operation that have one status, and builds their subjects."""
 
     def __init__(self, operation: Operation, status: int | Unknown, inspectors: Inspectors) -> None:
         self._name, self._status = operation.name, status
@@ -46,11 +54,11 @@ class ResponseBuilder:
         self._is_uncovered = (
             self._matched is None and isinstance(status, int) and may_have_body(operation.method, status)
         )
-        self._meant_key = _only_success(promises, status) if self._is_uncovered else ""
-        self.meant = self._body_parser
-        """The content that applies, or that is plainly meant."""
-        if self._meant_key:
-            self.meant = BodyParser(promises.responses[self._meant_key].body, inspectors)
+        self._presumed_status = _only_success_with_body(promises, status) if self._is_uncovered else ""
+        self.presumed_body = self._body_parser
+        """The parser of the declared body or, for an undeclared status, of the one plainly meant."""
+        if self._presumed_status:
+            self.presumed_body = BodyParser(promises.responses[self._presumed_status].body, inspectors)
 
     def parse(self, response: Message, view: MessageView) -> ParsedResponse:
         """Reduce a response to what rules can tell of it."""
@@ -59,68 +67,71 @@ class ResponseBuilder:
             if self._headers
             else ()
         )
-        content = view.parse_body(self._body_parser, response) if self._body_parser else None
-        is_covered = content and content.label.matched_type is not None
-        return ParsedResponse(headers, content, None if is_covered else self._uncovered(response, content))
+        body = view.parse_body(self._body_parser, response) if self._body_parser else None
+        is_covered = body and body.type_match.matched_type is not None
+        return ParsedResponse(headers, body, None if is_covered else self._uncovered(response, body))
 
-    def _uncovered(self, response: Message, content: ParsedBody | None) -> UncoveredBody | None:
-        """The body, if its status or its media type is not among the declared ones."""
+    def _uncovered(self, response: Message, body: ParsedBody | None) -> UncoveredBody | None:
+        """Return the body if its status or its media type is not declared."""
         if self._is_uncovered:
-            return uncovered_body("status", response, self.meant, f"status {self._meant_key}")
-        is_unmatched = content and content.sent is True and content.label.matched_type is None
+            return uncovered_body("status", response, self.presumed_body, f"status {self._presumed_status}")
+        is_unmatched = body and body.sent is True and body.type_match.matched_type is None
         if is_unmatched and self._body_parser and self._body_parser.declared_types:
             return uncovered_body("media type", response, self._body_parser)
         return None
 
-    def subjects(self, reading: ParsedResponse) -> list[Subject]:
-        name, promises, matched, content = self._name, self._promises, self._matched, reading.content
+    def subjects(self, parsed: ParsedResponse) -> list[Subject]:
+        """Build the subjects of the response itself, of its declared headers and of its body."""
+        name, promises, matched, body = self._name, self._promises, self._matched, parsed.body
         declared = tuple(promises.responses)
         subjects: list[Subject] = [
             ResponseFacts(self._status, declared, matched, operation=name, site=promises.responses_site)
         ]
         if not isinstance(matched, str):
-            if reading.uncovered and isinstance(self._status, int):
+            if parsed.uncovered and isinstance(self._status, int):
                 site = promises.responses_site
-                subjects.append(reading.uncovered.in_response(self._status, operation=name, site=site))
+                subjects.append(parsed.uncovered.in_response(self._status, operation=name, site=site))
             return subjects
-        for reader, read in zip(self._headers, reading.headers, strict=True):
+        for reader, result in zip(self._headers, parsed.headers, strict=True):
             header = reader.parameter
             subjects.append(
                 ResponseHeader(
                     matched,
                     header.name,
                     header.required,
-                    read.sent,
-                    read.breaches,
+                    result.sent,
+                    result.breaches,
                     operation=name,
                     site=header.site,
                 )
             )
-        if self._body_parser and content:
-            label, found = content.label, content.found
+        if self._body_parser and body:
+            type_match, found = body.type_match, body.inspection
             subjects.append(
                 ResponseBody(
                     operation=name,
                     site=promises.responses[matched].body.site,
                     status=self._status,
                     matched_status=matched,
-                    sent=content.sent,
-                    media_type=label.media_type,
+                    sent=body.sent,
+                    media_type=type_match.media_type,
                     declared_types=self._body_parser.declared_types,
-                    matched_type=label.matched_type,
-                    json_declared=label.json_declared,
+                    matched_type=type_match.matched_type,
+                    json_declared=type_match.json_declared,
                     breaches=found.breaches,
                     write_only=found.hidden,
                     extra_properties=found.extra,
-                    **(reading.uncovered.facts if reading.uncovered else {}),
+                    **(parsed.uncovered.facts if parsed.uncovered else {}),
                 )
             )
         return subjects
 
 
-def _only_success(promises: Promises, status: int | Unknown) -> str:
-    """For an undeclared 2xx, the one declared 2xx that has content; else nothing."""
-    keys = [key for key, each in promises.responses.items() if key[0] == "2" and each.body.content != ()]
+def _only_success_with_body(promises: Promises, status: int | Unknown) -> str:
+    """For an undeclared 2xx status, return the one declared 2xx that has a body, or else the empty string."""
+    keys = [
+        key for key, response in promises.responses.items() if key[0] == "2" and response.body.content != ()
+    ]
     return keys[0] if len(keys) == 1 and status in range(200, 300) else ""
 
 
@@ -139,6 +150,6 @@ def _parse_header(reader: ParameterReader, response: Message, view: MessageView)
     is_one_line = "\n" not in value and name != "set-cookie"
     found = view.check_text(reader, value) if is_one_line else view.check_lines(reader, value.split("\n"))
     if isinstance(found, tuple) and found:
-        doubt = response.why_unsure("value", value=value, is_credential=names_a_credential(header.name))
-        return ParsedHeader(True, found if doubt is None else doubt)
+        unknown = response.why_unsure("value", value=value, is_credential=names_a_credential(header.name))
+        return ParsedHeader(True, found if unknown is None else unknown)
     return ParsedHeader(True, found)

@@ -1,4 +1,6 @@
-"""The values of an exchange beside their schemas, and the schemas whose values can be had that way."""
+"""Pairs each value in an exchange with its schema, so that a run can measure which parts of schemas were
+used.
+"""
 
 import json
 from collections.abc import Iterator
@@ -27,29 +29,36 @@ _UNREAD = Unknown("the body cannot be looked into", cause="unread")
 
 
 class SchemaValue(NamedTuple):
+    """A value from an exchange, and the schema that describes it."""
+
     schema: Schema
     value: Any
-    """`Unknown` for a body that was not recorded whole, or is neither JSON nor a form."""
+    """This is `Unknown` for a body that was not recorded whole, or is neither JSON nor a form."""
     inspectors: Inspectors
 
 
 def declared_schemas(operation: Operation) -> Iterator[tuple[str, Schema, Hidden]]:
-    """Each with a name for its place, and the mark of the properties that do not travel there."""
+    """Yield the schemas whose values `values_in` can find.
+
+    Each comes with the name of its place, and the keyword that marks properties as not sent in that
+    direction.
+    """
     promises = operation.promises
-    for each in promises.parameters:
-        if each.schema:
-            yield f"{operation.name}, {each.location} {each.name}", each.schema, "readOnly"
+    for parameter in promises.parameters:
+        if parameter.schema:
+            yield f"{operation.name}, {parameter.location} {parameter.name}", parameter.schema, "readOnly"
     for schema in _readable_schemas(promises.body):
         yield f"{operation.name}, body", schema, "readOnly"
     for key, response in promises.responses.items():
-        for each in response.headers:
-            if each.schema:
-                yield f"{operation.name}, status {key}, header {each.name}", each.schema, "writeOnly"
+        for header in response.headers:
+            if header.schema:
+                yield f"{operation.name}, status {key}, header {header.name}", header.schema, "writeOnly"
         for schema in _readable_schemas(response.body):
             yield f"{operation.name}, status {key}", schema, "writeOnly"
 
 
 def values_in(placement: Placement, matcher: Matcher) -> Iterator[SchemaValue]:
+    """Yield the parameters, headers and bodies of an exchange that calls a declared operation."""
     if not (placement.match and placement.operation):
         return
     exchange, promises = placement.exchange, placement.operation.promises
@@ -60,36 +69,40 @@ def values_in(placement: Placement, matcher: Matcher) -> Iterator[SchemaValue]:
         "query": query_pairs(exchange.query),
         "cookie": cookie_pairs(cookies) if isinstance(cookies, str) else {},
     }
-    for each in promises.parameters:
-        yield from _parameter(each, exchange.request, sent.get(each.location, {}), matcher.inbound)
-    yield from _body(promises.body, exchange.request, matcher.inbound)
+    for parameter in promises.parameters:
+        yield from _parameter_value(
+            parameter, exchange.request, sent.get(parameter.location, {}), matcher.inbound
+        )
+    yield from _body_value(promises.body, exchange.request, matcher.inbound)
     if isinstance(exchange.status, int) and (key := promises.status_key(exchange.status)):
-        for each in promises.responses[key].headers:
-            yield from _parameter(each, exchange.response, {}, matcher.outbound)
-        yield from _body(promises.responses[key].body, exchange.response, matcher.outbound)
+        for header in promises.responses[key].headers:
+            yield from _parameter_value(header, exchange.response, {}, matcher.outbound)
+        yield from _body_value(promises.responses[key].body, exchange.response, matcher.outbound)
 
 
-def _parameter(
+def _parameter_value(
     parameter: Parameter, message: Message, pairs: Pairs, inspectors: Inspectors
 ) -> Iterator[SchemaValue]:
-    """In its likeliest reading that the schema accepts."""
+    """Yield the likeliest interpretation of the parameter's text that its schema accepts, if there is one."""
     if not parameter.schema:
         return
     name, encoding, outline = parameter.name, parameter.encoding, inspectors.outlines.of(parameter.schema)
-    readings: Iterator[Any] = iter(())
+    candidates: Iterator[Any] = iter(())
     if parameter.location == "header":
         if isinstance(text := message.header(name.lower()), str):
-            readings = from_text(name, text, encoding, outline, str.strip)
+            candidates = from_text(name, text, encoding, outline, str.strip)
     elif parameter.location == "path":
         if name in pairs:
-            readings = from_text(name, pairs[name][0], encoding, outline, unquote)
+            candidates = from_text(name, pairs[name][0], encoding, outline, unquote)
     elif own := {key: pairs[key] for key in keys_of(name, pairs, encoding, outline, ())}:
-        readings = from_pairs(name, own, encoding, outline, from_form)
-    with suppress(ValueError, StopIteration):  # no reading fits, or one cannot be judged
-        yield SchemaValue(parameter.schema, _plain(next(filter(outline.accepts, readings))), inspectors)
+        candidates = from_pairs(name, own, encoding, outline, from_form)
+    with suppress(ValueError, StopIteration):  # no candidate fits, or one cannot be judged
+        yield SchemaValue(
+            parameter.schema, _with_parsed_numbers(next(filter(outline.accepts, candidates))), inspectors
+        )
 
 
-def _body(body: Body, message: Message, inspectors: Inspectors) -> Iterator[SchemaValue]:
+def _body_value(body: Body, message: Message, inspectors: Inspectors) -> Iterator[SchemaValue]:
     media = declared_media(body, message) if message.has_body is not False else None
     if not (media and media.schema):
         return
@@ -99,7 +112,7 @@ def _body(body: Body, message: Message, inspectors: Inspectors) -> Iterator[Sche
         for part in fields:
             pairs.setdefault(part.name, []).append(part.text or "")
         try:
-            form = _plain(dict(form_fields(pairs, str, media, outline)))
+            form = _with_parsed_numbers(dict(form_fields(pairs, str, media, outline)))
         except (ValueError, RecursionError):
             form = _UNREAD
         yield SchemaValue(media.schema, form, inspectors)
@@ -109,9 +122,9 @@ def _body(body: Body, message: Message, inspectors: Inspectors) -> Iterator[Sche
         yield SchemaValue(media.schema, _UNREAD, inspectors)
 
 
-def _plain(reading: Any) -> Any:
-    """A reading keeps its numbers as JSON text."""
-    return json.loads(encode(reading), parse_float=Decimal)
+def _with_parsed_numbers(value: Any) -> Any:
+    """Turn the numbers of a decoded parameter, which are still JSON text, into Python numbers."""
+    return json.loads(encode(value), parse_float=Decimal)
 
 
 def _readable_schemas(body: Body) -> list[Schema]:

@@ -1,1 +1,1 @@
-"""`wireproof show`: the one command that prints traffic values. No agent tool serves it."""
+"""`wireproof show` is the one command that prints traffic values, so no agent tool offers it."""

@@ -1,4 +1,6 @@
-"""Judges the traffic again to find a finding, and reads the exchange behind it."""
+"""Defines `wireproof show`, which judges the traffic again to find a finding and prints the exchange behind
+it.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -44,9 +46,9 @@ class RereadableTraffic:
         self.sources = list(dict.fromkeys(piece.source for piece in self.pieces()))
 
     def record(self, wanted: Evidence, masks: Masks) -> Exchange | Malformed:
-        """Also shows `masks` the other requests of the capture."""
+        """Return the wanted entry. The other requests are given to `masks`, to learn their secrets."""
         found, count = None, 0
-        for piece in (each for each in self.pieces() if each.source == wanted.source):
+        for piece in (piece for piece in self.pieces() if piece.source == wanted.source):
             for record in piece.records():
                 found = record if count == wanted.entry else found
                 count += 1
@@ -61,7 +63,7 @@ class RereadableTraffic:
 
 
 class JudgedTraffic:
-    """One run on the traffic."""
+    """One run over the traffic, and its report."""
 
     def __init__(self, inputs: Inputs, traffic: RereadableTraffic) -> None:
         self._run = LiveRun(Setup(inputs))
@@ -70,26 +72,34 @@ class JudgedTraffic:
         self.report = self._run.report()
 
     def named(self, name: str) -> list[Outcome]:
-        """The outcome with this id, or else those of this cause."""
+        """Return the outcome with this id, or else the outcomes of the cause with this id."""
         outcomes = self.report.outcomes
-        own = [each for each in outcomes if name == each.id or name in each.former_ids]
-        return own or [each for each in outcomes if each.cause == name]
+        own = [outcome for outcome in outcomes if name == outcome.id or name in outcome.former_ids]
+        return own or [outcome for outcome in outcomes if outcome.cause == name]
 
-    def of_entry(self, seen: Evidence, record: Exchange | Malformed) -> list[Outcome]:
-        """Its findings and doubts. A report keeps only the first entries of each, so it is judged again."""
-        again = {each.id for each in self._run.feed(record)}
+    def outcomes_of_entry(self, seen: Evidence, record: Exchange | Malformed) -> list[Outcome]:
+        """Return the findings and undecided checks of one entry.
+
+        A report lists only the first few entries of each outcome, so the entry is judged again.
+        """
+        again = {outcome.id for outcome in self._run.feed(record)}
         outcomes = self.report.findings + self.report.unverified
         return [
-            each for each in outcomes if each.id in again or any(is_same(seen, one) for one in each.evidence)
+            outcome
+            for outcome in outcomes
+            if outcome.id in again or any(is_same_entry(seen, listed) for listed in outcome.evidence)
         ]
 
 
-def is_same(one: Evidence, other: Evidence) -> bool:
+def is_same_entry(one: Evidence, other: Evidence) -> bool:
     return (one.source, one.entry) == (other.source, other.entry)
 
 
-def runs_for(name: str, inputs: Inputs, packs: Sequence[str]) -> Iterator[Inputs]:
-    """The runs that may have given an id. `audit` knows no contract, so it names operations otherwise."""
+def possible_runs(name: str, inputs: Inputs, packs: Sequence[str]) -> Iterator[Inputs]:
+    """Yield the inputs of each run that may have given this id.
+
+    `audit` has no contract, so it names operations differently and gives other ids.
+    """
     pack, rule = _rule_of(inputs.engine, name, packs)
     if rule.kind not in (*CONTRACT_SUBJECTS, *traffic_kinds(inputs.engine)):
         raise InputError(f"{rule.id} does not judge traffic, so no exchange is behind it")
@@ -104,7 +114,7 @@ def runs_for(name: str, inputs: Inputs, packs: Sequence[str]) -> Iterator[Inputs
 
 def _rule_of(engine: Engine, name: str, packs: Sequence[str]) -> tuple[Pack, Rule]:
     rule_id, known = name.rpartition("-")[0], set[str]()
-    for pack in chain(engine.rulebook(packs).packs, _installed(engine)):
+    for pack in chain(engine.rulebook(packs).packs, _installed_packs(engine)):
         for rule in pack.rules:
             if rule.id == rule_id:
                 return pack, rule
@@ -116,8 +126,8 @@ def _rule_of(engine: Engine, name: str, packs: Sequence[str]) -> tuple[Pack, Rul
     raise InputError(f"'{name}' is no id of a finding or cause, such as {_EXAMPLE}")
 
 
-def _installed(engine: Engine) -> Iterator[Pack]:
-    """Each is loaded only when it is reached, and one that is broken is passed over."""
+def _installed_packs(engine: Engine) -> Iterator[Pack]:
+    """Load the installed packs one at a time, the usual ones first, and skip any that is broken."""
     for name in sorted(engine.packs, key=lambda name: name not in (*DRIFT_PACKS, *AUDIT_PACKS)):
         with suppress(InputError):
             yield engine.pack(name)
@@ -159,44 +169,56 @@ def show_command(
     if name is None:
         judged, named = JudgedTraffic(inputs, captures), []
     else:
-        runs = (JudgedTraffic(possible, captures) for possible in runs_for(name.strip("[]"), inputs, packs))
-        judged, named = _first_with(name.strip("[]"), runs)
+        runs = (
+            JudgedTraffic(possible, captures) for possible in possible_runs(name.strip("[]"), inputs, packs)
+        )
+        judged, named = _first_run_with(name.strip("[]"), runs)
     view = View(verbose=verbose, colour=wants_colour(None))
     page = TextPage(view, name_sources=len(captures.sources) > 1)
     most = None if verbose else _PLACES_SHOWN
-    if not (seen := _evidence(named, entry, captures.sources)):
+    if not (seen := _entry_to_show(named, entry, captures.sources)):
         emit(paragraphs(page.block(named, most), ["No single exchange is behind it."]))
         return
 
     vocabulary = matcher.contract.vocabulary if matcher else API_WORDS
     masks = (NoMasks if unmask else Masks)(vocabulary, scheme_keys(matcher.contract) if matcher else ())
     record = captures.record(seen, masks)
-    here = judged.of_entry(seen, record)
+    here = judged.outcomes_of_entry(seen, record)
     if named:
-        here = [each for each in named if each in here or any(is_same(seen, one) for one in each.evidence)]
+        here = [
+            outcome
+            for outcome in named
+            if outcome in here or any(is_same_entry(seen, listed) for listed in outcome.evidence)
+        ]
         if not here:
             raise InputError(f"entry {seen.entry} does not show {name}")
     if isinstance(record, Malformed):
         body: Iterable[str] = [visible(f"  (it cannot be read: {record.problem})")]
     else:
         rules = judged.rules
-        marks = (mark_of(each, rules[each.rule].kind) for each in here if each in judged.report.findings)
+        marks = (
+            mark_of(outcome, rules[outcome.rule].kind)
+            for outcome in here
+            if outcome in judged.report.findings
+        )
         placement = matcher.place(record) if matcher and record.origin is not None else Placement(record)
         body = exchange_text(placement, matcher, list(filter(None, marks)), masks, view)
-    findings = page.block(list(dict.fromkeys((*here, *named))), most) if named else _rows(here, page, view)
+    findings = (
+        page.block(list(dict.fromkeys((*here, *named))), most) if named else _finding_lines(here, page, view)
+    )
     emit(paragraphs(findings, [visible(f"Entry {seen.entry} of {seen.source}"), *body]))
 
 
-def _first_with(name: str, runs: Iterable[JudgedTraffic]) -> tuple[JudgedTraffic, list[Outcome]]:
+def _first_run_with(name: str, runs: Iterable[JudgedTraffic]) -> tuple[JudgedTraffic, list[Outcome]]:
     for judged in runs:
         if named := judged.named(name):
             return judged, named
     raise InputError(f"these inputs do not give {name}; use the contract, traffic and --server of its report")
 
 
-def _evidence(named: Sequence[Outcome], entry: int | None, sources: Sequence[str]) -> Evidence | None:
-    """The entry that was asked for, or else the first that shows the finding."""
-    listed = [seen for each in named for seen in each.evidence]
+def _entry_to_show(named: Sequence[Outcome], entry: int | None, sources: Sequence[str]) -> Evidence | None:
+    """Return the entry that was asked for, or else the first that shows the finding."""
+    listed = [seen for outcome in named for seen in outcome.evidence]
     if entry is None:
         return min(listed, key=lambda seen: (sources.index(seen.source), seen.entry), default=None)
     holders = list(dict.fromkeys(seen.source for seen in listed if seen.entry == entry)) or sources
@@ -205,12 +227,12 @@ def _evidence(named: Sequence[Outcome], entry: int | None, sources: Sequence[str
     return Evidence(holders[0], entry)
 
 
-def _rows(outcomes: Sequence[Outcome], page: TextPage, view: View) -> Iterator[str]:
-    """All that one exchange shows."""
+def _finding_lines(outcomes: Sequence[Outcome], page: TextPage, view: View) -> Iterator[str]:
+    """Yield one line for each cause that an exchange shows."""
     for cause in (causes := causes_of(outcomes))[: None if view.verbose else _FINDINGS_SHOWN]:
         found = cause.example
-        said = f"{cause.name}: {found.reason}" if found.verdict == "INDETERMINATE" else cause.statement
-        yield f"{page.paint(found.verdict, found.verdict)} {clipped(said)} [{found.id}]"
+        statement = f"{cause.name}: {found.reason}" if found.verdict == "INDETERMINATE" else cause.statement
+        yield f"{page.paint(found.verdict, found.verdict)} {clipped(statement)} [{found.id}]"
     if not causes:
         yield "No finding"
     elif len(causes) > _FINDINGS_SHOWN and not view.verbose:

@@ -1,4 +1,4 @@
-"""Which part of an exchange a finding is about, by the kind of its subject and its facts."""
+"""Works out which part of an exchange a finding is about, so that `show` can mark it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,9 +15,11 @@ Path = tuple[str | int, ...]
 
 
 class FindingMark(NamedTuple):
+    """A finding, and the part of the request or response that it is about."""
+
     side: Side
     part: str
-    """`start` for the first line, or `path`, `query`, `header` or `body`."""
+    """This is `start` for the first line, or else `path`, `query`, `header` or `body`."""
     name: str
     found: Outcome
 
@@ -26,12 +28,12 @@ class FindingMark(NamedTuple):
         return f"{self.found.rule}: expected {self.found.expected}"
 
     @property
-    def is_of_absence(self) -> bool:
+    def is_about_absence(self) -> bool:
         return self.found.facts.get("sent") is False or item_of(self.found).get("found") == "absent"
 
 
 def mark_of(found: Outcome, subject_kind: str) -> FindingMark | None:
-    """`None` for a kind of subject that does not say where it looks."""
+    """Locate a finding by its subject's kind and facts. Return `None` if they do not say where it is."""
     facts = found.facts
     side: Side = "response" if subject_kind.startswith("response") else "request"
     name, location = str(facts.get("name", "")), facts.get("location")
@@ -59,23 +61,29 @@ class _BodyLocation(NamedTuple):
 
 
 def offending_paths(found: Outcome, value: Any, outline: Outline | None) -> list[Path]:
-    """Where a finding's pointer leads in a body. Of all that a `*` stands for, only what offends."""
+    """Return the paths in a body to which a finding's pointer leads.
+
+    Where the pointer has a `*`, only the values that break the schema are kept.
+    """
     item = item_of(found)
     steps, places = steps_of(item.get("pointer", "")), [_BodyLocation((), value, outline)]
     missing = steps.pop() if steps and item.get("found") == "absent" else None
     for step in steps:
-        places = [inner for place in places for inner in _step(place, step)]
+        places = [inner for place in places for inner in _follow_step(place, step)]
     if missing is not None:
-        places = [each for each in places if isinstance(each.value, dict) and missing not in each.value]
+        places = [place for place in places if isinstance(place.value, dict) and missing not in place.value]
     elif "keyword" in item and item.get("found"):
-        places = [each for each in places if json_type(each.value) == item["found"]]
+        places = [place for place in places if json_type(place.value) == item["found"]]
     # An outline accepts what any alternative does, so it may refuse nothing.
-    offending = [each for each in places if "keyword" in item and _is_refused(each)] or places
-    return [each.path if missing is None else (*each.path, missing) for each in offending]
+    offending = [place for place in places if "keyword" in item and _is_refused(place)] or places
+    return [place.path if missing is None else (*place.path, missing) for place in offending]
 
 
-def _step(place: _BodyLocation, step: str) -> Iterator[_BodyLocation]:
-    """A value that fails may fit no branch, so the schemas of every branch count."""
+def _follow_step(place: _BodyLocation, step: str) -> Iterator[_BodyLocation]:
+    """Yield the children that a pointer's step names.
+
+    A failing value may fit no branch of a union, so the schemas of every branch count.
+    """
     path, value, outline = place
     for child in children(outline.members if outline else [], value, lambda *_: True):
         if step == str(child.key) or (step == "*" and not child.listed):

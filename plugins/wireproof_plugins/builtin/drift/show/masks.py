@@ -1,4 +1,4 @@
-"""Takes secrets out of what is shown. It errs towards masking."""
+"""Replaces the secrets in the text that `show` prints. When it is not clear, a value is masked."""
 
 import re
 from base64 import b64decode
@@ -23,7 +23,7 @@ from wireproof_plugins.lib.http.syntax import from_form, query_pairs
 MASK, _EMPTY = "(masked)", "(empty)"
 _LONGEST_STATUS_CODE = 3
 _VALIDATORS = "etag", "if-match", "if-none-match", "if-range"
-"""Headers whose hashes grant nothing, and which a reader must be able to compare."""
+"""These headers hold hashes that grant nothing, and that a reader must be able to compare."""
 _SHORTEST_TOKEN, _SHORTEST_ECHO, _LONGEST_ECHO, _ECHOES_KEPT = 12, 6, 4_096, 2_000
 
 _SCHEME = re.compile(r"(?is)(basic|bearer|digest|dpop|negotiate|ntlm|oauth|token|apikey)(?: +(.+))?")
@@ -41,14 +41,17 @@ _TAG = re.compile(r"<\w[^<>]{0,2000}>")
 _TAG_NAME = re.compile(r"""\b(?:name|type)=["']?([\w.-]+)""")
 _TAG_VALUE = re.compile(r"""\b(value=|content=)("[^"]*"|'[^']*'|[^\s>]+)""")
 _URL = re.compile(r"""(?:(?<=:)|(?<![\w<>.*+/\\-]))(?:\\?/[^/\\?#\s"'<>]*)++""")
-"""From the `//` of a URL, or the start of a bare path, to its query. JSON may escape the slashes."""
+"""Matches from the `//` of a URL, or the start of a bare path, to its query. JSON may escape slashes."""
 _FIRST_WORD = re.compile(r"""[\\"']*([^\\"'\s,<}]{0,200})""")
 _NEXT_COOKIE = re.compile(r"(,\s*)(?=[^\s;,=]+=)")  # a date's comma has no name after it
 _COOKIE = re.compile(r"(?:([^=;]*)=)?([^;]+)")
 
 
 class Masks:
-    """It remembers what it hides. After `seal`, it hides those values wherever else they turn up."""
+    """Masks secrets and remembers them.
+
+    After `seal`, it also hides their echoes: the same values elsewhere.
+    """
 
     def __init__(self, vocabulary: Vocabulary, names: Iterable[str] = ()) -> None:
         self.vocabulary = vocabulary
@@ -60,7 +63,7 @@ class Masks:
         self._names.update(name.lower() for name in names)
 
     def learn(self, exchange: Exchange) -> None:
-        """Note the credentials that another request presents. The shown response may have issued them."""
+        """Note the credentials that another request presents, because the shown response may issue them."""
         if len(self._hidden) < _ECHOES_KEPT:
             for name, value in exchange.request.headers.items():
                 if self.is_secret(name):
@@ -70,7 +73,8 @@ class Masks:
                     self.hide(from_form(values[0]))
 
     def seal(self) -> None:
-        forms = {form for each in self._hidden for form in _spellings(each) if len(form) >= _SHORTEST_ECHO}
+        """Start to hide every value that has been masked so far, wherever else it appears."""
+        forms = {form for value in self._hidden for form in _spellings(value) if len(form) >= _SHORTEST_ECHO}
         longest_first = sorted(forms, key=lambda form: (-len(form), form))
         self._echo = re.compile("|".join(map(re.escape, longest_first))) if forms else None
 
@@ -79,21 +83,22 @@ class Masks:
         return not self._names.isdisjoint(steps) or sounds_secret(name, in_url=in_url)
 
     def is_secret_code(self, name: str, value: str) -> bool:
-        """In a body, a `code` may be a credential, unless it reads like that of an error or a country."""
+        """True if a body's `code` may be a credential, and is not an error code or a country code."""
         is_code = self.is_secret(name, in_url=True) and len(value) > _LONGEST_STATUS_CODE
         return is_code and not self.vocabulary.knows(value)
 
     def hide(self, value: str) -> str:
+        """Remember a secret, and return the text to print in its place."""
         if _SHORTEST_ECHO <= len(bare := value.strip("\\\"' ")) <= _LONGEST_ECHO and bare != MASK:
             self._hidden.add(bare)
         return MASK if value else ""
 
     def pair(self, name: str, value: str) -> str:
-        """The value of a query key, a form field or a path variable."""
+        """Mask the value of a query key, a form field or a path variable."""
         return self.hide(value) if self.is_secret(name, in_url=True) else self.text(value)
 
     def path(self, path: str, variables: Sequence[tuple[str, str]]) -> str:
-        """The path without its secret variables. `text` finds its other secrets, as in any URL."""
+        """Mask the secret variables of a path. `text` finds its other secrets, as in any URL."""
         masked = self.text(path)
         for name, value in variables:
             if value and self.is_secret(name, in_url=True):
@@ -103,16 +108,17 @@ class Masks:
         return path
 
     def key(self, name: str, value: str) -> str:
-        """A query key or form field with no value may be a token itself."""
+        """Mask a query key or form field that has no value, if it may itself be a token."""
         is_name = value or len(name) < _SHORTEST_TOKEN or self.vocabulary.knows(name)
         return self.text(name) if is_name else self.hide(name)
 
     def header(self, name: str, value: str) -> str:
+        """Mask a header's value. Cookie names and the scheme of an Authorization header stay."""
         if name == "cookie":
-            return self._without_echoes(_COOKIE.sub(self._cookie, value))
+            return self._without_echoes(_COOKIE.sub(self._mask_cookie, value))
         if name == "set-cookie":  # some recorders join several with commas
             parts = _NEXT_COOKIE.split(value)
-            parts[::2] = (_COOKIE.sub(self._cookie, each, count=1) for each in parts[::2])
+            parts[::2] = (_COOKIE.sub(self._mask_cookie, cookie, count=1) for cookie in parts[::2])
             return self._without_echoes("".join(parts))
         if not self.is_secret(name):
             return self._without_echoes(value) if name in _VALIDATORS else self.text(value)
@@ -127,28 +133,28 @@ class Masks:
         return f"{written[1]} {self.hide(written[2])}"
 
     def text(self, text: str) -> str:
-        """Any text: a URL, XML, JSON that does not parse. Escapes are undone if they hide a secret."""
-        masked = self._plain(text)
+        """Mask any text, such as a URL, XML or broken JSON. Escapes are undone if they hide a secret."""
+        masked = self._mask_once(text)
         for _ in range(2):
-            if "%" in masked and (inner := self._plain(decoded := unquote(masked))) != decoded:
+            if "%" in masked and (inner := self._mask_once(decoded := unquote(masked))) != decoded:
                 masked = inner
         return masked
 
-    def _cookie(self, cookie: re.Match[str]) -> str:
+    def _mask_cookie(self, cookie: re.Match[str]) -> str:
         if cookie[1] is None or not cookie[2].strip("="):  # no name, or base64 that ends in padding
             return self.hide(cookie[0])
         return f"{cookie[1]}={self.hide(cookie[2])}"
 
-    def _plain(self, text: str) -> str:
+    def _mask_once(self, text: str) -> str:
         text = CREDENTIAL.sub(lambda found: self.hide(found[0]), text)
-        text = _URL.sub(self._url, self._by_name(_TAG.sub(self._tag, text)))
+        text = _URL.sub(self._mask_url, self._mask_named_values(_TAG.sub(self._mask_tag, text)))
         text = self._hide_where(LONG_WORD, lambda word: is_random(word, self.vocabulary), text)
         return self._without_echoes(self._hide_where(LONG_NUMBER, is_card_number, text))
 
     def _hide_where(self, candidates: re.Pattern[str], is_secret: Callable[[str], bool], text: str) -> str:
         return candidates.sub(lambda found: self.hide(found[0]) if is_secret(found[0]) else found[0], text)
 
-    def _url(self, url: re.Match[str]) -> str:
+    def _mask_url(self, url: re.Match[str]) -> str:
         parts, in_secret_link = re.split(r"(\\?/)", url[0]), False
         host_index = 4 if parts[2:3] == [""] else None  # after `//`
         for index in range(2, len(parts), 2):
@@ -163,13 +169,14 @@ class Masks:
     def _without_echoes(self, text: str) -> str:
         return self._echo.sub(MASK, text) if self._echo else text
 
-    def _tag(self, tag: re.Match[str]) -> str:
-        """As in `<input name="csrf" value="...">`."""
+    def _mask_tag(self, tag: re.Match[str]) -> str:
+        """Mask the value in an HTML tag such as `<input name="csrf" value="...">`."""
         if not any(map(self.is_secret, _TAG_NAME.findall(tag[0]))):
             return tag[0]
         return _TAG_VALUE.sub(lambda found: f'{found[1]}"{self.hide(found[2])}"', tag[0])
 
-    def _by_name(self, text: str) -> str:
+    def _mask_named_values(self, text: str) -> str:
+        """Mask what follows a secret name, as in `token=...`, `"token": ...` and `<token>...`."""
         parts, kept, at = list[str](), 0, 0
         while named := _NAME.search(text, at):
             element, sign = named["element"], named["sign"]
@@ -191,7 +198,7 @@ class Masks:
 
 
 class NoMasks(Masks):
-    """For `--unmask`."""
+    """Hides nothing. It is used under `--unmask`."""
 
     def hide(self, value: str) -> str:
         return value
@@ -204,4 +211,8 @@ class NoMasks(Masks):
 
 
 def _spellings(value: str) -> set[str]:
-    return {value, unquote(value), *(way(value, safe="", errors="replace") for way in (quote, quote_plus))}
+    return {
+        value,
+        unquote(value),
+        *(encode(value, safe="", errors="replace") for encode in (quote, quote_plus)),
+    }

@@ -1,4 +1,7 @@
-"""A JSON body as lines, masked, and folded around the values that are marked."""
+"""Lays out an exchange as text.
+
+Secrets are masked, long bodies are folded, and offending parts are marked.
+"""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -32,17 +35,19 @@ _ABSENT = object()
 class ShownLine(NamedTuple):
     text: str
     note: str = ""
-    """Why it is marked."""
+    """The reason why the line is marked. It is empty for an unmarked line."""
 
 
 class JsonLines:
+    """Lays out a JSON body. A long one is folded, except around the values that have notes."""
+
     def __init__(self, masks: Masks, notes: Mapping[Path, str]) -> None:
         """A path in `notes` may end at a property that is absent."""
         self._masks, self._notes = masks, notes
-        self._leading: dict[Path, dict[str | int, None]] = {}
+        self._steps_to_notes: dict[Path, dict[str | int, None]] = {}
         for path in notes:
             for depth, step in enumerate(path):
-                self._leading.setdefault(path[:depth], {})[step] = None
+                self._steps_to_notes.setdefault(path[:depth], {})[step] = None
 
     def of(self, value: Any, *, secret: bool, unfolded: bool) -> list[ShownLine]:
         whole = list(
@@ -54,18 +59,18 @@ class JsonLines:
 
     def _lines(self, label: str, value: Any, path: Path, secret: bool, folds: bool) -> Iterator[ShownLine]:
         indent, note = "  " * len(path), self._notes.get(path, "")
-        if not (isinstance(value, dict | list) and (value or path in self._leading)):
+        if not (isinstance(value, dict | list) and (value or path in self._steps_to_notes)):
             yield ShownLine(f"{indent}{label}{self._scalar(value, secret)}", note)
             return
         opening, closing = "{}" if isinstance(value, dict) else "[]"
-        is_open = path in self._leading or note or (not self._notes and len(path) < _OPEN_LEVELS)
+        is_open = path in self._steps_to_notes or note or (not self._notes and len(path) < _OPEN_LEVELS)
         if folds and not is_open:
-            yield ShownLine(f"{indent}{label}{opening} {_counted(len(value), value)} {closing}")
+            yield ShownLine(f"{indent}{label}{opening} {_member_count(len(value), value)} {closing}")
             return
         yield ShownLine(f"{indent}{label}{opening}", note)
         for is_shown, run in groupby(self._members(value, path, folds), lambda member: member[0]):
             if not is_shown:
-                yield ShownLine(f"{indent}  ... {_counted(len(list(run)), value)}")
+                yield ShownLine(f"{indent}  ... {_member_count(len(list(run)), value)}")
                 continue
             for _, key, member in run:
                 name = (
@@ -79,8 +84,8 @@ class JsonLines:
         yield ShownLine(f"{indent}{closing}")
 
     def _members(self, value: Any, path: Path, folds: bool) -> Iterator[tuple[bool, Any, Any]]:
-        """Each with whether it is shown."""
-        leading = self._leading.get(path, {})
+        """Yield whether each member is shown, with its key and value."""
+        leading = self._steps_to_notes.get(path, {})
         first = _MEMBERS_SHOWN if isinstance(value, dict) else 0 if leading else 1
         for index, (key, member) in enumerate(value.items() if isinstance(value, dict) else enumerate(value)):
             yield not folds or index < first or key in leading, key, member
@@ -90,8 +95,8 @@ class JsonLines:
     def _is_secret(self, key: str | int, holder: Any) -> bool:
         if not isinstance(key, str):
             return False
-        # As in {"name": "password", "value": "..."}.
-        names = [holder.get(each) for each in _NAMING_KEYS] if key.lower() == "value" else []
+        # The name may be beside the value, as in {"name": "password", "value": "..."}.
+        names = [holder.get(naming) for naming in _NAMING_KEYS] if key.lower() == "value" else []
         is_grant = "grant_type" in holder  # a token request, whose `code` is a credential
         value = holder.get(key)
         return any(
@@ -110,7 +115,7 @@ class JsonLines:
         return json.dumps(shown, ensure_ascii=False) if isinstance(value, str) and shown != MASK else shown
 
 
-def _counted(number: int, holder: Any) -> str:
+def _member_count(number: int, holder: Any) -> str:
     return counted(number, "property", "properties") if isinstance(holder, dict) else counted(number, "item")
 
 
@@ -120,13 +125,13 @@ _PLACES_MARKED = 3
 def exchange_text(
     placement: Placement, matcher: Matcher | None, marks: Sequence[FindingMark], masks: Masks, view: View
 ) -> Iterator[str]:
+    """Yield the lines of the request and the response, ready for the terminal."""
     if matcher:  # a call that matches no operation may have been meant for any
         every = [*matcher.contract.operations, *(matcher.callbacks.operations if matcher.callbacks else ())]
         masks.add_names(marked_names([placement.operation] if placement.operation else every))
     layout, page = _Layout(placement, matcher, marks, masks, view.verbose), TextPage(view)
-    list(
-        replace(layout, unfolded=True).lines()
-    )  # so that the masks have met every secret before any is shown
+    # A first pass lets the masks meet every secret before any line is shown.
+    list(replace(layout, unfolded=True).lines())
     masks.seal()
     for text, note in layout.lines():
         shown = visible(text) if view.verbose else clipped(text)
@@ -135,6 +140,8 @@ def exchange_text(
 
 @dataclass
 class _Layout:
+    """Turns the parts of one exchange into masked lines, each with the notes of its findings."""
+
     placement: Placement
     matcher: Matcher | None
     marks: Sequence[FindingMark]
@@ -150,54 +157,57 @@ class _Layout:
             masks.text(f"{exchange.method} {exchange.origin or ''}{path}"), self._note("request", "start")
         )
         shown = [(name, masks.pair(name, unquote(value))) for name, value in variables]
-        yield from self._named("request", "path", "path {} = {}", shown)
+        yield from self._pair_lines("request", "path", "path {} = {}", shown)
         pairs = query_pairs(exchange.query).items()
         query = [(name, masks.pair(name, from_form(value))) for name, given in pairs for value in given]
-        yield from self._named("request", "query", "query {} = {}", query)
-        yield from self._message("request", exchange.request)
+        yield from self._pair_lines("request", "query", "query {} = {}", query)
+        yield from self._message_lines("request", exchange.request)
         yield ShownLine("")
         if isinstance(status := exchange.status, Unknown):
             yield ShownLine(f"({status.reason})")
         else:
             yield ShownLine(f"status {status}", self._note("response", "start"))
-            yield from self._message("response", exchange.response)
+            yield from self._message_lines("response", exchange.response)
 
     def _marks(self, side: Side, part: str) -> list[FindingMark]:
         return [mark for mark in self.marks if (mark.side, mark.part) == (side, part)]
 
     def _note(self, side: Side, part: str, name: str = "") -> str:
-        return _joined(mark.note for mark in self._marks(side, part) if self._is_under(name, mark.name))
+        return _joined(mark.note for mark in self._marks(side, part) if self._stands_for(name, mark.name))
 
-    def _is_under(self, key: str, name: str) -> bool:
-        """Whether a finding's name, which may be masked, stands for this key."""
+    def _stands_for(self, key: str, name: str) -> bool:
+        """True if the name in a finding, which may be masked, stands for this key."""
         is_masked = name == "*" and not self.masks.vocabulary.knows(key)
         return is_masked or key == name or key.startswith(f"{name}[")
 
-    def _named(self, side: Side, part: str, form: str, pairs: list[tuple[str, str]]) -> Iterator[ShownLine]:
+    def _pair_lines(
+        self, side: Side, part: str, form: str, pairs: list[tuple[str, str]]
+    ) -> Iterator[ShownLine]:
+        """Yield a line for each name and value, and one for each marked name that is missing."""
         for name, value in pairs:
             yield ShownLine(form.format(self.masks.key(name, value), value), self._note(side, part, name))
         for mark in self._marks(side, part):
-            if not any(self._is_under(name, mark.name) for name, _ in pairs):
+            if not any(self._stands_for(name, mark.name) for name, _ in pairs):
                 yield ShownLine(
-                    form.format(mark.name, "(absent)" if mark.is_of_absence else "(...)"), mark.note
+                    form.format(mark.name, "(absent)" if mark.is_about_absence else "(...)"), mark.note
                 )
 
-    def _message(self, side: Side, message: Message) -> Iterator[ShownLine]:
+    def _message_lines(self, side: Side, message: Message) -> Iterator[ShownLine]:
         headers = [
             (name, self.masks.header(name, value))
             for name, joined in message.headers.items()
             if name != ":path"  # the first line has it, with its variables masked
             for value in (joined.split("\n") if name == "set-cookie" else [joined])
         ]
-        yield from self._named(side, "header", "{}: {}", headers)
+        yield from self._pair_lines(side, "header", "{}: {}", headers)
         if not headers and (why := message.withheld.get("*")) is not None:
             yield ShownLine(f"({why.reason})")
-        if body := self._body(side, message):
+        if body := self._body_lines(side, message):
             yield from (ShownLine(""), *body)
         if message.cut:
             yield ShownLine("(the recorder kept only the start of the body)")
 
-    def _body(self, side: Side, message: Message) -> list[ShownLine]:
+    def _body_lines(self, side: Side, message: Message) -> list[ShownLine]:
         marks, schema = self._marks(side, "body"), self._schema(side, message)
         note, secret = self._note(side, "body"), is_secret_schema(schema)
         if message.has_body is False:
@@ -208,7 +218,7 @@ class _Layout:
         if (fields := form_parts(message)) is not None and not secret:
             by_field = [mark._replace(name=_field_of(mark)) for mark in marks]
             pairs = [(part.name, self._field(part.name, part.text)) for part in fields]
-            form = list(replace(self, marks=by_field)._named(side, "body", "field {} = {}", pairs))
+            form = list(replace(self, marks=by_field)._pair_lines(side, "body", "field {} = {}", pairs))
             return self._folded(form)
         if isinstance(body := message.body, Unknown):
             return [ShownLine(f"({body.reason})", note)]
@@ -251,7 +261,7 @@ class _Layout:
             )
             for path in shown:
                 notes.setdefault(path, []).append(mark.note + (more if path is shown[-1] else ""))
-        return {path: _joined(each) for path, each in notes.items()}
+        return {path: _joined(texts) for path, texts in notes.items()}
 
     def _folded(self, lines: list[ShownLine]) -> list[ShownLine]:
         kept = [

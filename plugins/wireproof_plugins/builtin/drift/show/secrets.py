@@ -1,4 +1,7 @@
-"""The names that a contract marks as secret."""
+"""Recognises secrets by what the contract says of their names, and by how their values look.
+
+When it is not clear, each test takes the value for a secret.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,31 +15,32 @@ from wireproof_plugins.lib.schema.model import Schema, in_place, reachable_from
 
 
 def is_secret_schema(schema: Schema | None) -> bool:
-    """Whether a value is marked `writeOnly` or as a password, or its items or entries are."""
+    """True if the value, or its items or entries, are marked `writeOnly` or as a password."""
     own = in_place([schema] if schema else [])
-    parts = (each.parts.get(key) for each in own for key in ("items", "additionalProperties"))
+    parts = (part.parts.get(key) for part in own for key in ("items", "additionalProperties"))
     return any(
-        each.written.get("writeOnly") is True or each.written.get("format") == "password"
-        for each in (*own, *in_place(filter(None, parts)))
+        part.written.get("writeOnly") is True or part.written.get("format") == "password"
+        for part in (*own, *in_place(filter(None, parts)))
     )
 
 
 def scheme_keys(contract: Contract) -> set[str]:
+    """Return the names of the headers, query keys and cookies that carry an API key."""
     schemes = contract.version.schemes.values()
-    return {each.key for each in schemes if each.location in ("header", "query", "cookie")}
+    return {scheme.key for scheme in schemes if scheme.location in ("header", "query", "cookie")}
 
 
 def marked_names(operations: Iterable[Operation]) -> set[str]:
-    """The parameters, headers and properties that these operations mark as secret."""
+    """Return the parameters, headers and properties that these operations mark as secret."""
     names, schemas = set[str](), list[Schema | None]()
-    for promises in (each.promises for each in operations if each.unread is None):
+    for promises in (operation.promises for operation in operations if operation.unread is None):
         headers = (header for response in promises.responses.values() for header in response.headers)
-        for each in (*promises.parameters, *headers):
-            schemas.append(schema := each.media.schema if each.media else each.schema)
+        for parameter in (*promises.parameters, *headers):
+            schemas.append(schema := parameter.media.schema if parameter.media else parameter.schema)
             if is_secret_schema(schema):
-                names.add(each.name)
+                names.add(parameter.name)
         schemas += (schema for media in _media(promises) for schema in (media.schema, media.item_schema))
-    properties = (each.parts.get("properties", {}).items() for each in reachable_from(filter(None, schemas)))
+    properties = (part.parts.get("properties", {}).items() for part in reachable_from(filter(None, schemas)))
     return names | {name for listed in properties for name, schema in listed if is_secret_schema(schema)}
 
 
@@ -48,11 +52,11 @@ def _media(promises: Promises) -> Iterator[Media]:
 
 _SHORTEST_IN_LINK, _SHORTEST_IN_PATH, _SHORTEST_ONE_CASE = 6, 16, 32
 _PLAIN_ID = re.compile(r"(?i)\d{1,20}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
-"""A number or a UUID."""
+"""Matches a number or a UUID."""
 _SECRET_LINK = re.compile(
     r"(web)?hooks?|reset|recover\w*|invit\w+|verif\w+|confirm\w*|activat\w+|unsubscribe|magic|shared?"
 )
-"""Words of a URL that lets in whoever has it."""
+"""Matches a word which suggests that the URL gives access to whoever has it."""
 
 CREDENTIAL = re.compile(
     r"""(?<=//) [^/?\#\s"<>]+ (?=@)                                        # userinfo
@@ -63,13 +67,13 @@ CREDENTIAL = re.compile(
     re.VERBOSE,
 )
 LONG_WORD = re.compile(r"(?a)(?<![\w./+-])[^\W_][A-Za-z\d+/]{31,}+(?![\w.-])|[\w-]{20,}")
-"""Candidates for `is_random`: base64 that is no part of a URL, or a run of 20 characters."""
+"""Finds the candidates for `is_random`: base64 that is no part of a URL, or a run of 20 characters."""
 LONG_NUMBER = re.compile(r"(?a)\b[2-6](?:\d{12,18}|\d{3}(?:[ +.-]\d{3,6}){2}(?:[ +.-]\d{1,4})?)\b")
-"""Candidates for `is_card_number`."""
+"""Finds the candidates for `is_card_number`."""
 
 
 def is_random(word: str, vocabulary: Vocabulary) -> bool:
-    """Whether a long word is letters and digits of both cases, or holds as many as a 128-bit token in hex."""
+    """True if a long word mixes digits with both cases, or is as long as a 128-bit token in hex."""
     if _PLAIN_ID.fullmatch(word) or vocabulary.knows(word) or not any(map(str.isdigit, word)):
         return False
     is_mixed_case = word not in (word.lower(), word.upper())
@@ -77,18 +81,19 @@ def is_random(word: str, vocabulary: Vocabulary) -> bool:
 
 
 def is_card_number(text: str) -> bool:
-    """By its length and the Luhn check digit."""
+    """True if the number is long enough for a payment card, and its Luhn check digit is right."""
     digits = [int(digit) for digit in reversed(text) if digit.isdecimal()]
     total = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
     return len(digits) >= 13 and total % 10 == 0
 
 
 def starts_secret_link(part: str) -> bool:
-    """Whether a URL's host or segment says that secrets follow, as `hooks.slack.com` and `reset` do."""
+    """True if a URL's host or segment suggests that secrets follow, as `hooks.slack.com` and `reset` do."""
     return any(_SECRET_LINK.fullmatch(word) or sounds_secret(word) for word in words_in(part))
 
 
 def is_secret_segment(segment: str, vocabulary: Vocabulary, *, in_secret_link: bool) -> bool:
+    """True if a path segment may be a token. A shorter one is enough after `starts_secret_link`."""
     if in_secret_link:
         return len(segment) >= _SHORTEST_IN_LINK and not vocabulary.knows(segment)
     is_opaque = len(segment) >= _SHORTEST_IN_PATH and not _PLAIN_ID.fullmatch(segment)
