@@ -11,12 +11,12 @@ from wireproof import Site, Unknown
 from wireproof_plugins.lib.base.json_values import json_equal
 from wireproof_plugins.lib.openapi.site_names import name_of
 from wireproof_plugins.lib.run.coverage import Depth, Totals
+from wireproof_plugins.lib.run.schema_values import declared_schemas, values_in
 from wireproof_plugins.lib.schema.children import Fits, applying_to, by_validation, children
 from wireproof_plugins.lib.schema.keywords import FOR_OTHER_KEYS
 from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement
-from wireproof_plugins.lib.subjects.values import declared_schemas, values_in
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.run.setup import Setup
