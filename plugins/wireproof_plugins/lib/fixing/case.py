@@ -1,6 +1,4 @@
-"""Defines what a fixer is given: one cause of findings, a sample of the traffic behind it, and the
-contract.
-"""
+"""Defines what a fixer is given: one cause of findings, the traffic behind it, and the contract."""
 
 import json
 from collections import Counter

@@ -1,4 +1,4 @@
-"""What one message shows of its content."""
+"""Reads the body of a request or a response, whether JSON or a form, into a profile."""
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -35,17 +35,22 @@ ANY_TYPE = "*/*"
 
 
 class ContentProfile(NamedTuple):
+    """What one message shows of its body."""
+
     media_type: str
-    """A range if it holds an id or a token, and `*/*` if it was not recorded."""
+    """The media type. It is a range if it held an id or a token, and `*/*` if it was not recorded."""
     profile: Profile = NOTHING
-    """`FILE` for a body that is called JSON, and is not."""
+    """The profile of the body. It is `FILE` for a body that is labelled as JSON but is not."""
     value: Any = None
     """The decoded JSON."""
 
 
 def content_of(message: Message, words: Words) -> ContentProfile:
-    """A body that was not recorded whole and unedited shows its media type and no more."""
-    if isinstance(message.content_type, Unknown):  # as in a log that keeps bodies, and no headers
+    """Return what a message shows of its body, and add to `words`.
+
+    A body that was not recorded whole and unedited shows only its media type.
+    """
+    if isinstance(message.content_type, Unknown):  # Some logs keep bodies but no headers.
         guess = content_of(replace(message, content_type="application/json"), words)
         return guess if isinstance(guess.value, dict | list) else ContentProfile(ANY_TYPE)
     media_type, shown = _media_type(message.content_type)
@@ -72,7 +77,7 @@ def is_form(media_type: str) -> bool:
 
 
 def profile_of_pairs(pairs: Mapping[str, list[str]], words: Words | None = None) -> Profile:
-    """For a query or a form, still percent-encoded. Adds to `words`."""
+    """Return the profile of a query or a form that is still percent-encoded, and add to `words`."""
     if words is not None:
         _note_names(((name, value) for name, values in pairs.items() for value in values), words)
     return profile_of_fields(
@@ -82,6 +87,7 @@ def profile_of_pairs(pairs: Mapping[str, list[str]], words: Words | None = None)
 
 @lru_cache(1024)
 def _media_type(content_type: str | None) -> tuple[str, str]:
+    """Return the media type as it was sent, and as it may be written in a contract."""
     media_type = media_type_of(content_type or UNLABELLED)
     if "/" not in media_type:
         return media_type, ANY_TYPE
@@ -90,7 +96,7 @@ def _media_type(content_type: str | None) -> tuple[str, str]:
 
 
 def _note_names(fields: Iterable[tuple[str, str | None]], words: Words) -> None:
-    """Adds to `words` what a query or a form calls an id or a name, as in `?login=ann`."""
+    """Add to `words` the values that a query or a form calls an id or a name, as in `?login=ann`."""
     for name, value in fields:
         if name and value and is_naming(name):
             profile_of(from_form(value), words, name)
@@ -111,7 +117,10 @@ def _form(text: str, words: Words) -> Profile:
 
 
 def _recorded_fields(fields: list[tuple[str, str | None]]) -> Profile:
-    """HAR does not say whether these are decoded, so one with an escape is just text."""
+    """Return the profile of a HAR's form fields.
+
+    HAR does not say whether they are decoded, so a field with an escape counts as plain text.
+    """
     found: dict[str, list[Profile]] = {}
     for name, text in fields:
         is_bare = len(fields) == 1 and text == ""
@@ -122,7 +131,7 @@ def _recorded_fields(fields: list[tuple[str, str | None]]) -> Profile:
 
 def _multipart(message: Message, body: str | bytes, words: Words) -> Profile:
     if (parts := multipart_parts(message, body)) is None:
-        return ANYTHING if "content-type" in message.headers else NOTHING  # the boundary was not recorded
+        return ANYTHING if "content-type" in message.headers else NOTHING  # The boundary was not recorded.
     _note_names(((part.name, part.text) for part in parts), words)
     found: dict[str, list[Profile]] = {}
     for part in parts:

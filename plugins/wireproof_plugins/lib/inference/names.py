@@ -67,9 +67,7 @@ _SEEN = _Seen()
 
 
 class _KeyEvidence:
-    """The checksum of the object that holds an unknown key, or `None` once the key is shown to be a
-    property.
-    """
+    """The checksum of the object that holds an unknown key, or `None` once it is shown to be a property."""
 
     def __init__(self, checksum: int | None) -> None:
         self.checksum = checksum

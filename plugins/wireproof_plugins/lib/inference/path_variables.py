@@ -111,7 +111,7 @@ class SiblingSegments:
             return self._is_shown_as_route(word)
         if is_route_word(word) or is_prefix(word) or self._signs_of_collection(word):
             return True
-        if is_naming(word) and not self._children[word].own_calls:  # as in `/tags/slug/{slug}`
+        if is_naming(word) and not self._children[word].own_calls:  # An example is `/tags/slug/{slug}`.
             return True
         # A route responds unlike the ids beside it or, if there are none, unlike every other word.
         others = [name for name in self._children if name != word and not is_route_word(name)]
@@ -214,9 +214,7 @@ def _behave_alike(one: PathTree, other: PathTree) -> bool:
 
 
 def _behave_differently(one: PathTree, other: PathTree) -> bool:
-    """True if their responses clash, or only the first takes a POST, as an action does and a member does
-    not.
-    """
+    """True if their responses clash, or if only the first takes a POST, as an action does."""
     is_action = one.own_calls.keys() == {"POST"} and "POST" not in other.own_calls and not one.children
     return is_action or sum(_similarity_votes(one, other)) < 0
 

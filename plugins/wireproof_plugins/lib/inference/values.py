@@ -39,9 +39,7 @@ class Words:
         self.values: set[tuple[str, str]] = set()
         """The strings that could be a name in a URL, each with the key that held it."""
         self.keys: set[tuple[str, int | None]] = set()
-        """The unknown keys that may be properties, each with a checksum of its object, or `None` if
-        certain.
-        """
+        """The unknown keys that may be properties, each with its object's checksum (`None` if certain)."""
 
     def note_keys(self, record: Mapping[str, Any], profile: Profile) -> None:
         """Note the unknown keys of `record` that may be properties."""
