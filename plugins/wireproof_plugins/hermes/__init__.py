@@ -1,4 +1,4 @@
-"""The Hermes Agent plugin: registers every tool that wireproof's plugins declare."""
+"""The plugin for Hermes Agent, which offers it every tool that wireproof's plugins declare."""
 
 import logging
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from wireproof_plugins.lib.tools.calls import call, internal_error
 
 
 def register(ctx: Any) -> None:
+    """Register the tools with Hermes, which calls this when it loads the plugin."""
     engine = Engine()
     tools, problems = engine.tools.usable()
     for problem in engine.problems + problems:
@@ -27,9 +28,9 @@ def register(ctx: Any) -> None:
 
 
 def _parameters(tool: Tool) -> dict[str, Any]:
-    """The input schema, in which no string argument admits null.
+    """Return the tool's input schema, changed so that no string argument admits null.
 
-    Where one does, Hermes turns the string "null" into `None`: an opaque origin would become no origin.
+    Where one does, Hermes turns the string "null" into `None`, so an opaque origin would become no origin.
     """
     parameters = deepcopy(dict(tool.input_schema))
     for argument in parameters.get("properties", {}).values():
@@ -43,7 +44,7 @@ def _handler(engine: Engine, tool: Tool) -> Callable[..., str]:
     def handle(args: dict[str, Any], **_context: Any) -> str:
         try:
             return call(engine, tool, args).text
-        except Exception as error:  # Hermes shows the model whatever is raised
+        except Exception as error:  # Hermes shows the model whatever is raised, so traffic must not be in it.
             raise RuntimeError(internal_error(error)) from None
 
     return handle

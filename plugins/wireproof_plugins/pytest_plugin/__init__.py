@@ -1,10 +1,18 @@
-"""The pytest plugin. Every pytest run loads this module, so it imports the rest only when asked to."""
+"""The pytest plugin, which judges or records the HTTP calls that tests make.
+
+Every pytest run loads this module, so it imports the rest only if the plugin is turned on.
+"""
 
 from collections.abc import Callable
 
 import pytest
 
-from wireproof_plugins.pytest_plugin.options import EXCUSE, add_options, config_may_ask, is_asked
+from wireproof_plugins.pytest_plugin.options import (
+    EXCUSE_MARKER,
+    add_options,
+    config_may_turn_on,
+    is_turned_on,
+)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -14,11 +22,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line(
         "markers",
-        f"{EXCUSE}(*rules): these rules or packs do not apply to the test's calls; by default, none do",
+        f"{EXCUSE_MARKER}(*rules): "
+        "these rules or packs do not apply to the test's calls; by default, none do",
     )
-    if not (config.option.no_wireproof or config.option.help) and (
-        is_asked(config) or config_may_ask(config)
-    ):
+    if config.option.no_wireproof or config.option.help:
+        return
+    if is_turned_on(config) or config_may_turn_on(config):
         from wireproof_plugins.pytest_plugin.start import start
 
         start(config)
@@ -26,5 +35,5 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.fixture
 def wireproof_excuse(request: pytest.FixtureRequest) -> Callable[..., None]:
-    """Call it as the marker of this name, from a fixture that bypasses authentication for instance."""
-    return lambda *rules: request.node.add_marker(getattr(pytest.mark, EXCUSE)(*rules))
+    """Excuse rules as the marker of this name does, such as from a fixture that skips authentication."""
+    return lambda *rules: request.node.add_marker(getattr(pytest.mark, EXCUSE_MARKER)(*rules))

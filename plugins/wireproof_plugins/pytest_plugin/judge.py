@@ -22,17 +22,20 @@ from wireproof_plugins.lib.run.setup import Api, Inputs, Setup, drift_rulebook
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.har_writer import read_back
-from wireproof_plugins.pytest_plugin.messages import Entry, Supplied
+from wireproof_plugins.pytest_plugin.messages import RecordedCall, SuppliedContract
 
 
 class LocalRouter(Router):
-    """Also finds the servers' base paths in an app that is called in the process, and on loopback."""
+    """A router that also matches calls to an in-process app, or to loopback, by their path alone.
+
+    Tests call the API at a made-up host or a spare port, which no contract names as a server.
+    """
 
     def __init__(self, contract: Contract, servers: Sequence[str]) -> None:
         super().__init__(contract, servers)
         self._has_named_servers = bool(servers)
         self.in_process = False
-        """Whether the call at hand stayed in the process."""
+        """True if the call that is being routed did not leave the process."""
 
     def route(self, method: str, origin: str, path: str, *more: Any, **named: Any) -> Match | Miss | None:
         found = super().route(method, origin, path, *more, **named)
@@ -54,11 +57,13 @@ def is_loopback(host: str) -> bool:
         return host == "localhost" or host.endswith(".localhost")
 
 
-FIXTURE = "fixture:"
-_GENERATED = "generated-contract.json"
+FIXTURE_PREFIX = "fixture:"
+_GENERATED_FILE = "generated-contract.json"
 
 
-class Judge:
+class SuiteJudge:
+    """Holds the contract and the rules in one process. A contract from a fixture is loaded later."""
+
     def __init__(
         self,
         contract: str | None,
@@ -71,30 +76,31 @@ class Judge:
         self._webhooks, self._recorded = config.values.get("webhooks", ()), config.as_recorded("pytest")
         self._overlays = overlays
         self.idle_actions: list[str] = []
-        """A line for each action of the overlays that changed nothing."""
+        """A warning for each overlay action that changed nothing."""
         self._rulebook = drift_rulebook(self._engine, packs)
         self._cleanup = ExitStack()
-        name = Path(contract or "").name  # the config puts its own folder before it
-        self.fixture = name.removeprefix(FIXTURE) if name.startswith(FIXTURE) else None
+        name = Path(contract or "").name  # The config prefixes `fixture:NAME` with its own folder.
+        self.fixture = name.removeprefix(FIXTURE_PREFIX) if name.startswith(FIXTURE_PREFIX) else None
         self.is_wanted = bool(contract)
         self.matcher: Matcher | None = None
         if contract and not self.fixture:
-            self.load(Supplied(file=contract))
+            self.load(SuppliedContract(file=contract))
 
-    def supplied(self, value: object) -> Supplied:
+    def supplied(self, value: object) -> SuppliedContract:
+        """Turn what the contract fixture returned into a form that can be sent to another process."""
         if isinstance(value, str | os.PathLike):
-            return Supplied(file=os.path.relpath(self._home / value, self._home))
+            return SuppliedContract(file=os.path.relpath(self._home / value, self._home))
         if not isinstance(value, Mapping):
             raise InputError(f"the fixture {self.fixture} must return a contract as a dict, or a file's path")
-        # Generators leave lazy strings and dates in it.
-        return Supplied(document=json.dumps(dict(value), default=str))
+        # Frameworks that generate a contract leave lazy strings and dates in it.
+        return SuppliedContract(document=json.dumps(dict(value), default=str))
 
-    def load(self, supplied: Supplied) -> None:
-        file, home = supplied.file or _GENERATED, self._home
+    def load(self, supplied: SuppliedContract) -> None:
+        file, home = supplied.file or _GENERATED_FILE, self._home
         if not supplied.file:
             home = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="wireproof-")))
             (home / file).write_text(supplied.document)
-        with chdir(self._home):  # a test may have left it
+        with chdir(self._home):  # A test may have changed directory.
             overlaid = Overlaid(file, self._overlays) if self._overlays else None
         api = Api(overlaid or file, self._servers, self._webhooks, home=home, make_router=LocalRouter)
         self._setup = Setup(Inputs(self._engine, api, packs=self._rulebook))
@@ -107,27 +113,31 @@ class Judge:
     def new_run(self) -> LiveRun:
         return LiveRun(self._setup)
 
-    def feed(self, run: LiveRun, entry: Entry, source: str = "", part: int | None = None) -> list[Outcome]:
+    def feed(
+        self, run: LiveRun, entry: RecordedCall, source: str = "", part: int | None = None
+    ) -> list[Outcome]:
+        """Judge one call as part of `run`, and return its outcomes."""
         self._router.in_process = entry.in_process
         return run.feed(read_back(entry.har, self._recorded), source, part=part)
 
-    def place(self, entry: Entry) -> Placement:
+    def place(self, entry: RecordedCall) -> Placement:
+        """Match one call to its operation without counting it in any run."""
         if not self.matcher:
             return Placement(read_back(entry.har, self._recorded))
         self._router.in_process = entry.in_process
         return self.matcher.place(read_back(entry.har, self._recorded))
 
     def rule_ids(self, given: Iterable[object]) -> set[str]:
-        """The run's rules among these ids and packs; all of them if none is given."""
+        """Return the ids of the run's rules that are named, by id or by pack. No name means all of them."""
         rules, names = self._rulebook.rules.values(), list(map(str, given))
         selected = {*self._rulebook.rules, *self._rulebook.pack_names}
         for name in names:
-            if name not in selected and name not in self._installed:
+            if name not in selected and name not in self._installed_names:
                 raise InputError(f"no rule or pack is named '{name}'{nearest(name, selected)}")
         return {rule.id for rule in rules if not names or rule.id in names or rule.pack in names}
 
     @cached_property
-    def _installed(self) -> set[str]:
-        """A test may excuse a rule that this run does not select."""
+    def _installed_names(self) -> set[str]:
+        """The names of all installed rules and packs. A test may excuse one that this run does not select."""
         packs = map(self._engine.pack, self._engine.packs)
         return {name for pack in packs for rule in pack.rules for name in (rule.id, pack.name)}

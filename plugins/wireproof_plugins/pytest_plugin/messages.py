@@ -1,38 +1,42 @@
-"""What a process that runs tests tells the one that reports."""
+"""The messages in which a process that runs tests sends their HTTP calls to the process that reports."""
 
 from msgspec import Struct
 
-CARRIER = "wireproof_message"
-"""Under xdist, the attribute of a test's report that takes a message to the controller."""
+MESSAGE_ATTRIBUTE = "wireproof_message"
+"""The attribute of a test's report that carries a message from an xdist worker to the controller."""
 
 
-class Supplied(Struct):
-    """A contract: a file's name, or else a document as JSON."""
+class SuppliedContract(Struct):
+    """A contract, given as a file's name or else as a JSON document."""
 
     file: str = ""
     document: str = ""
 
 
-class Entry(Struct):
+class RecordedCall(Struct):
+    """One call as a HAR entry, and whether the client called the app without a socket."""
+
     har: bytes
     in_process: bool
 
 
-class Batch(Struct):
-    """Calls of one test, or of one fixture that tests share."""
+class CallBatch(Struct):
+    """The calls of one test, or of one fixture that tests share."""
 
     test: str
     order: int | None
-    """The test's place in the suite, wherever and whenever it ran. `None` for a shared fixture."""
+    """The test's position in the suite, wherever and whenever it ran. It is `None` for a shared fixture."""
     phase: str
-    entries: list[Entry]
+    entries: list[RecordedCall]
 
 
-class Message(Struct):
-    batches: list[Batch] = []
-    contract: Supplied | None = None
+class WatcherMessage(Struct):
+    """Everything that a watcher has collected since its last message."""
+
+    batches: list[CallBatch] = []
+    contract: SuppliedContract | None = None
     misses: list[str] = []
-    """For each call that could not be recorded, the type of the error."""
+    """The type of the error for each call that could not be recorded."""
 
     def __bool__(self) -> bool:
         return bool(self.batches or self.contract or self.misses)

@@ -9,9 +9,9 @@ from typing import Any
 
 import pytest
 
-EXCUSE = "wireproof_excuse"
+EXCUSE_MARKER = "wireproof_excuse"
 _CONFIG_NAMES = ("wireproof.yaml", "wireproof.yml")
-# The name after --wireproof-, the type of its ini key, its metavar and its help.
+# Each row holds the name after --wireproof-, the type of its ini key, its metavar and its help.
 _SETTINGS: tuple[tuple[str, Any, str, str], ...] = (
     ("har", "string", "FILE", "Write the calls to a capture, which only you can read."),
     ("server", "linelist", "URL", "Where the API is really served. Repeatable."),
@@ -27,7 +27,8 @@ _SETTINGS: tuple[tuple[str, Any, str, str], ...] = (
     ("verbose", "bool", "", "List all that the summary otherwise sums up."),
 )
 REPEATABLE = [name.replace("-", "_") for name, kind, _, _ in _SETTINGS if kind == "linelist"]
-"""The other flags are collected in lists too, so that a second value is refused and not dropped."""
+"""The flags that may be given more than once. The others collect lists too, so that a repeat can be refused.
+"""
 
 
 def add_options(parser: pytest.Parser) -> None:
@@ -49,24 +50,24 @@ def add_options(parser: pytest.Parser) -> None:
     )
 
 
-def is_asked(config: pytest.Config) -> bool:
-    """By a flag or the ini file."""
+def is_turned_on(config: pytest.Config) -> bool:
+    """True if a flag or the ini file turns the plugin on."""
     flags = config.option.wireproof is not None or any(config.option.wireproof_har or ())
     return bool(flags or config.getini("wireproof") or config.getini("wireproof_har"))
 
 
-def usual_config(config: pytest.Config) -> Path | None:
+def default_config(config: pytest.Config) -> Path | None:
+    """Return the wireproof config file to use when pytest is given none."""
     if named := os.environ.get("WIREPROOF_CONFIG"):
         return Path(named)
     folders = config.invocation_params.dir, config.rootpath
     return next((file for home in folders for name in _CONFIG_NAMES if (file := home / name).is_file()), None)
 
 
-def config_may_ask(config: pytest.Config) -> bool:
-    """Whether a config file is worth parsing."""
+def config_may_turn_on(config: pytest.Config) -> bool:
+    """True if a wireproof config file might turn the plugin on, and so is worth parsing."""
     if config.option.wireproof_config or config.getini("wireproof_config"):
         return True
-    file = usual_config(config)
-    return bool(
-        file and file.is_file() and b"pytest" in file.read_bytes().replace(b"\0", b"")
-    )  # in UTF-16 too
+    file = default_config(config)
+    # With the zero bytes removed, the word is found in UTF-16 too.
+    return bool(file and file.is_file() and b"pytest" in file.read_bytes().replace(b"\0", b""))

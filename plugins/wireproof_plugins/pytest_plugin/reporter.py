@@ -1,4 +1,4 @@
-"""The half that sees the whole run: writes the capture, and gives the report and the exit status."""
+"""Collects a whole pytest run's calls, writes the capture and the report, and sets the exit status."""
 
 import dataclasses
 from collections import Counter
@@ -21,64 +21,67 @@ from wireproof_plugins.lib.run.pipeline import PART_BITS, LiveRun
 from wireproof_plugins.lib.traffic.har_writer import EntrySpan, HarWriter
 from wireproof_plugins.lib.traffic.observer import Gap
 from wireproof_plugins.pytest_plugin.judge import is_loopback
-from wireproof_plugins.pytest_plugin.messages import CARRIER, Batch, Message
-from wireproof_plugins.pytest_plugin.settings import Settings
+from wireproof_plugins.pytest_plugin.messages import MESSAGE_ATTRIBUTE, CallBatch, WatcherMessage
+from wireproof_plugins.pytest_plugin.settings import PytestSettings
 
-_FIRST_TEST = 1 << (PART_BITS - 1)
-"""The parts before it are those of shared fixtures."""
+_FIRST_TEST_PART = 1 << (PART_BITS - 1)
+"""The part number of the first test. Parts order the calls, and lower ones belong to shared fixtures."""
 _FIRST_SPARE_PORT = 32768
-_FEW, _OPERATIONS_LISTED = 3, 30
+_NAMED_IN_TEXT_REPORT, _OPERATIONS_LISTED = 3, 30
 _SELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
 
 
 class Reporter:
-    def __init__(self, settings: Settings) -> None:
+    """The pytest plugin that runs in the main process and receives every watcher's messages."""
+
+    def __init__(self, settings: PytestSettings) -> None:
         self._settings, self._judge = settings, settings.judge
         self._har = HarWriter(settings.har) if settings.har else None
         self._source = str(settings.har or "pytest")
         self._run: LiveRun | None = None
-        self._waiting: list[Batch] = []
+        self._waiting: list[CallBatch] = []
         self._spans: list[tuple[int, EntrySpan]] = []
-        self._shared: set[tuple[Any, ...]] = set()
+        self._seen_fixture_calls: set[tuple[Any, ...]] = set()
         self._gaps: set[Gap] = set()
         self._problem: InputError | None = None
         self._har_problem: InputError | None = None
-        self._calls, self._is_cut_short, self._has_deselected = 0, False, False
+        self._calls, self._stopped_early, self._has_deselected = 0, False, False
         self._notes: list[str] = []
         self._gated: Report | None = None
 
-    def receive(self, message: Message) -> None:
+    def receive(self, message: WatcherMessage) -> None:
+        """Judge and record a message's calls, or hold them until a fixture has given the contract."""
         self._gaps.update(Gap("a call that can be recorded", error) for error in message.misses)
         self._waiting += message.batches
         try:
             if message.contract and not self._judge.matcher:
                 self._judge.load(message.contract)
             while self._waiting and (self._judge.matcher or not self._judge.is_wanted):
-                self._take(self._waiting.pop(0))
-        except InputError as error:  # the tests go on, and the run fails at its end
+                self._judge_and_record(self._waiting.pop(0))
+        except InputError as error:  # The tests go on, and the run fails at its end.
             self._problem = error
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> Generator[None, Any, Any]:
-        """Takes the calls off the report before a plugin that logs reports can see them."""
+        """Remove the calls from the report before a plugin that logs reports can see them."""
         self._receive_carried(vars(report))
         return (yield)
 
     def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
-        """Plugins that split a suite into shards call this."""
+        """Note that tests were left out. Plugins that split a suite into shards call this too."""
         self._has_deselected |= bool(items)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
         self._receive_carried(getattr(node, "workeroutput", {}))
         if error:
-            self._cut_short("a worker crashed")
+            self._note_early_stop("a worker crashed")
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, Any]:
         result = yield
         if session.shouldstop or session.shouldfail or session.exitstatus == pytest.ExitCode.INTERRUPTED:
-            self._cut_short("the run stopped early")
+            self._note_early_stop("the run stopped early")
         status = pytest.ExitCode.USAGE_ERROR
         with chdir(self._settings.home), redirect_stderr(StringIO()) as warnings:
             try:
@@ -101,16 +104,16 @@ class Reporter:
         for note in self._notes:
             terminalreporter.line(note)
 
-    def _cut_short(self, why: str) -> None:
-        self._is_cut_short = True
+    def _note_early_stop(self, why: str) -> None:
+        self._stopped_early = True
         self._gaps.add(Gap("the calls of every test", why))
 
     def _receive_carried(self, carrier: dict[str, Any]) -> None:
-        if carried := carrier.pop(CARRIER, None):
-            self.receive(msgspec.msgpack.decode(carried, type=Message))
+        if carried := carrier.pop(MESSAGE_ATTRIBUTE, None):
+            self.receive(msgspec.msgpack.decode(carried, type=WatcherMessage))
 
-    def _take(self, batch: Batch) -> None:
-        part = self._shared_part(batch) if batch.order is None else _FIRST_TEST + batch.order
+    def _judge_and_record(self, batch: CallBatch) -> None:
+        part = self._shared_part(batch) if batch.order is None else _FIRST_TEST_PART + batch.order
         if part is None:
             return
         for entry in batch.entries:
@@ -120,22 +123,25 @@ class Reporter:
             if self._har and not self._har_problem:
                 try:
                     self._spans.append((part, self._har.add(entry.har)))
-                except InputError as error:  # the calls are still judged
+                except InputError as error:  # The calls are still judged.
                     self._har_problem = error
 
-    def _shared_part(self, batch: Batch) -> int | None:
-        """`None` for a repeat that shows nothing new: each of xdist's workers sets a fixture up again."""
+    def _shared_part(self, batch: CallBatch) -> int | None:
+        """Return the part number for a shared fixture's calls, or `None` if they repeat earlier ones.
+
+        Each xdist worker sets the fixture up again, and the report must not depend on how many there are.
+        """
         placements = list(map(self._judge.place, batch.entries))
         outline = (
             batch.test,
             batch.phase,
-            *((each.exchange.label, each.exchange.status) for each in placements),
+            *((placement.exchange.label, placement.exchange.status) for placement in placements),
         )
-        shown = outline, *(each.subjects for each in placements)
-        if shown in self._shared:
+        shown = outline, *(placement.subjects for placement in placements)
+        if shown in self._seen_fixture_calls:
             return None
-        self._shared.add(shown)
-        return int.from_bytes(sha256(ascii(outline).encode()).digest()) % _FIRST_TEST
+        self._seen_fixture_calls.add(shown)
+        return int.from_bytes(sha256(ascii(outline).encode()).digest()) % _FIRST_TEST_PART
 
     def _live_run(self) -> LiveRun:
         self._run = self._run or self._judge.new_run()
@@ -148,7 +154,8 @@ class Reporter:
             with closing(self._har):
                 if self._har_problem:
                     raise self._har_problem
-                if self._spans != (ordered := sorted(self._spans)):  # as the evidence counts the entries
+                # The report's evidence numbers the entries in suite order, so the capture must match.
+                if self._spans != (ordered := sorted(self._spans)):
                     self._har.reorder(span for _, span in ordered)
         except InputError as error:
             self._notes.append(f"wireproof: {visible(str(error))}")
@@ -158,6 +165,7 @@ class Reporter:
         return pytest.ExitCode.OK
 
     def _conclude(self, is_partial: bool) -> pytest.ExitCode:
+        """Apply the gate, write the reports, and return the exit status."""
         self._notes += (f"wireproof: {visible(line)}" for line in self._judge.idle_actions)
         if self._problem:
             raise self._problem
@@ -171,7 +179,7 @@ class Reporter:
         delivery = dataclasses.replace(
             self._settings.delivery, is_partial=is_partial, needs_evidence=bool(self._calls or self._gaps)
         )
-        if delivery.write_baseline and (self._is_cut_short or not self._calls):
+        if delivery.write_baseline and (self._stopped_early or not self._calls):
             raise InputError(
                 f"{delivery.write_baseline} is left as it is: the run stopped early or made no call"
             )
@@ -196,7 +204,7 @@ class Reporter:
 
 
 def _is_partial(session: pytest.Session) -> bool:
-    """Whether tests were left out, or failed and so may not have made all their calls."""
+    """True if tests were left out, or if any failed and so may not have made all its calls."""
     config = session.config
     is_narrowed = any(config.getoption(name, None) for name in _SELECTING_OPTIONS)
     named = {(config.invocation_params.dir / path).resolve() for path in config.args}
@@ -208,10 +216,10 @@ def _is_partial(session: pytest.Session) -> bool:
 
 
 def _never_called(report: Report) -> Iterator[str]:
-    """The tests that are yet to be written. The text report names only a few."""
+    """Yield lines that list the operations that no test called. The text report names only a few."""
     contract = Coverage.of(report).contract
     never = contract.operations.never_exercised if contract else []
-    if len(never) > _FEW:
+    if len(never) > _NAMED_IN_TEXT_REPORT:
         yield f"\nNo test called {counted(len(never), 'operation')}:"
         yield from (f"  {visible(name)}" for name in never[:_OPERATIONS_LISTED])
         if len(never) > _OPERATIONS_LISTED:
@@ -219,19 +227,19 @@ def _never_called(report: Report) -> Iterator[str]:
 
 
 def _without_spare_ports(coverage: dict[str, Any]) -> dict[str, Any]:
-    steady: dict[str, Any] = {"origins": sorted(set(map(_without_spare_port, coverage["origins"])))}
+    stable: dict[str, Any] = {"origins": sorted(set(map(_without_spare_port, coverage["origins"])))}
     if "other_origins" in coverage:
         others = Counter[str]()
         for origin, count in coverage["other_origins"].items():
             others[_without_spare_port(origin)] += count
-        steady["other_origins"] = dict(others.most_common())
+        stable["other_origins"] = dict(others.most_common())
     if "suggested_servers" in coverage:
-        steady["suggested_servers"] = sorted(set(map(_without_spare_port, coverage["suggested_servers"])))
-    return coverage | steady
+        stable["suggested_servers"] = sorted(set(map(_without_spare_port, coverage["suggested_servers"])))
+    return coverage | stable
 
 
 def _without_spare_port(url: str) -> str:
-    """The system picks a port for a test's server, and another for each run and worker."""
+    """Replace a port that the system picked with `*`, since it differs for each run and worker."""
     parts = urlsplit(url)
     is_spare = is_loopback(parts.hostname or "") and (parts.port or 0) >= _FIRST_SPARE_PORT
     return url.replace(f":{parts.port}", ":*", 1) if is_spare else url

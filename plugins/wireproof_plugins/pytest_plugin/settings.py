@@ -1,4 +1,4 @@
-"""What a run is asked for. A flag beats pytest's ini file, which beats `wireproof.yaml`."""
+"""Reads the pytest plugin's settings. A flag beats pytest's ini file, which beats `wireproof.yaml`."""
 
 import os
 from dataclasses import dataclass
@@ -12,74 +12,79 @@ from wireproof_plugins.lib.base.storage import FileKind, check_output
 from wireproof_plugins.lib.command.config import PYTEST_SECTION, Config
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.gates import percentage
-from wireproof_plugins.pytest_plugin.judge import FIXTURE, Judge
-from wireproof_plugins.pytest_plugin.options import REPEATABLE, is_asked, usual_config
+from wireproof_plugins.pytest_plugin.judge import FIXTURE_PREFIX, SuiteJudge
+from wireproof_plugins.pytest_plugin.options import REPEATABLE, default_config, is_turned_on
 
 
 @dataclass(frozen=True)
-class Settings:
-    judge: Judge
+class PytestSettings:
+    """What the user asks of one pytest run."""
+
+    judge: SuiteJudge
     delivery: Delivery
     har: Path | None
     home: Path
-    """The folder that the paths are relative to. Tests may leave it."""
+    """The folder that paths are relative to. It is stored because a test may change directory."""
 
     @classmethod
     def of(cls, pytest_config: pytest.Config) -> Self | None:
-        """`None` if it turns out that nothing is asked for."""
-        given = _Given(pytest_config)
-        file = given.path("config") or _relative(usual_config(pytest_config))
-        if not (is_asked(pytest_config) or (file and _has_section(file))):
+        """Read the settings. Return `None` if nothing turns the plugin on."""
+        options = _PytestOptions(pytest_config)
+        file = options.path("config") or _relative(default_config(pytest_config))
+        if not (is_turned_on(pytest_config) or (file and _has_section(file))):
             return None
         config = Config(Engine(), file, PYTEST_SECTION)
-        har = given.path("har")
-        contract = given.contract() or config.contract
+        har = options.path("har")
+        contract = options.contract() or config.contract
         if not contract and (pytest_config.option.wireproof is not None or not har):
             raise InputError(
                 "no contract is named; give --wireproof=FILE, or set 'contract' in wireproof.yaml"
             )
-        packs = list(map(given.pack, given.listed("pack"))) or config.values.get("packs", ())
-        overlays = given.paths("overlay") or (config.overlays_of(contract) if contract else [])
-        choices = _choices(given)
-        reports = [_report(given, each) for each in given.value("report") or ()]
+        packs = list(map(options.pack, options.comma_list("pack"))) or config.values.get("packs", ())
+        overlays = options.paths("overlay") or (config.overlays_of(contract) if contract else [])
+        choices = _delivery_options(options)
+        reports = [_parse_report(options, text) for text in options.value("report") or ()]
         inputs = [name for name in (contract, *overlays) if name]
         delivery = Delivery.configured(config, packs=packs, reports=reports, inputs=inputs, **choices)
         if har:
             outputs = [delivery.write_baseline, *(report for _, report in reports)]
             check_output(har, FileKind.CAPTURE, "--wireproof-har", [*inputs, *outputs])
-        servers = given.value("server") or config.values.get("servers", ())
-        judge = Judge(contract, overlays, packs, servers, config)
+        servers = options.value("server") or config.values.get("servers", ())
+        judge = SuiteJudge(contract, overlays, packs, servers, config)
         return cls(judge, delivery, har, Path.cwd())
 
 
-class _Given:
-    """The flags and the ini file. Paths come out relative to the working folder, as reports show them."""
+class _PytestOptions:
+    """Reads flags and ini keys. It returns paths relative to the working folder, as reports show them."""
 
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
 
     def value(self, name: str) -> Any:
-        return self.flag(name) or self._config.getini(_key(name))
+        return self.flag(name) or self._config.getini(_option_name(name))
 
     def flag(self, name: str) -> Any:
-        given = self._config.getoption(_key(name))
-        if name in REPEATABLE or not isinstance(given, list):
-            return given
-        if len(values := set(filter(None, given))) > 1:
-            flag = _key(name).replace("_", "-")
+        """Return a flag's value. Refuse two values for a flag that takes one."""
+        value = self._config.getoption(_option_name(name))
+        if name in REPEATABLE or not isinstance(value, list):
+            return value
+        if len(values := set(filter(None, value))) > 1:
+            flag = _option_name(name).replace("_", "-")
             raise InputError(f"--{flag} takes one value, and is given {len(values)}")
         return min(values, default="")
 
-    def listed(self, name: str) -> list[str]:
-        return [part for each in self.value(name) or () for part in map(str.strip, each.split(",")) if part]
+    def comma_list(self, name: str) -> list[str]:
+        """Return all the values of a setting, split at commas."""
+        return [part for value in self.value(name) or () for part in map(str.strip, value.split(",")) if part]
 
     def path(self, name: str) -> Path | None:
-        return self.located(name, text) if (text := self.value(name)) else None
+        return self.resolve_path(name, text) if (text := self.value(name)) else None
 
     def paths(self, name: str) -> list[Path]:
-        return [self.located(name, text) for text in self.value(name) or ()]
+        return [self.resolve_path(name, text) for text in self.value(name) or ()]
 
-    def located(self, name: str, text: str) -> Path:
+    def resolve_path(self, name: str, text: str) -> Path:
+        """Return the path that a setting names. One from the ini file is relative to that file."""
         ini = self._config.inipath
         if self.flag(name) or not ini or Path(text).is_absolute():
             return Path(text)
@@ -88,18 +93,18 @@ class _Given:
     def pack(self, text: str) -> str:
         choice = PackChoice.parse(text)
         name = str(choice.name)
-        return str(choice._replace(name=f"{self.located('pack', name)}/")) if "/" in name else text
+        return str(choice._replace(name=f"{self.resolve_path('pack', name)}/")) if "/" in name else text
 
     def contract(self) -> str:
         text: str = self.value("")
-        if not text or text.startswith(FIXTURE):
+        if not text or text.startswith(FIXTURE_PREFIX):
             return text
-        if (file := self.located("", text)).is_dir() or file.suffix.startswith(".py"):
+        if (file := self.resolve_path("", text)).is_dir() or file.suffix.startswith(".py"):
             raise InputError(f"{text} is taken for the contract; put a bare --wireproof after the tests")
         return str(file)
 
 
-def _key(name: str) -> str:
+def _option_name(name: str) -> str:
     return f"wireproof_{name}".rstrip("_")
 
 
@@ -108,17 +113,19 @@ def _relative(file: Path | None) -> Path | None:
 
 
 def _has_section(file: Path) -> bool:
+    """True if the config file has a section for pytest."""
     document = load_document(file)
     sections = document.get("commands") if isinstance(document, dict) else None
     return isinstance(sections, dict) and PYTEST_SECTION in sections
 
 
-def _choices(given: _Given) -> dict[str, Any]:
-    choices = {name: given.value(name) for name in ("strict", "soft_fail", "verbose", "min_coverage")}
-    choices |= {"baseline": given.path("baseline"), "fail_on": given.listed("fail_on")}
-    if written := given.flag("write_baseline"):
+def _delivery_options(options: _PytestOptions) -> dict[str, Any]:
+    """Return the options for the gate and the report that the user has set."""
+    choices = {name: options.value(name) for name in ("strict", "soft_fail", "verbose", "min_coverage")}
+    choices |= {"baseline": options.path("baseline"), "fail_on": options.comma_list("fail_on")}
+    if written := options.flag("write_baseline"):
         choices["write_baseline"] = Path(written)
-        if not given.flag("baseline"):  # that of the ini file is about to be replaced
+        if not options.flag("baseline"):  # The ini file's baseline is about to be replaced.
             del choices["baseline"]
     try:
         percentage(choices["min_coverage"] or 0)
@@ -127,8 +134,8 @@ def _choices(given: _Given) -> dict[str, Any]:
     return {name: choice for name, choice in choices.items() if choice}
 
 
-def _report(given: _Given, text: str) -> tuple[str, Path]:
+def _parse_report(options: _PytestOptions, text: str) -> tuple[str, Path]:
     name, _, file = text.partition("=")
     if not file:
         raise InputError("--wireproof-report takes FORMAT=FILE, such as html=wireproof.html")
-    return name, given.located("report", file)
+    return name, options.resolve_path("report", file)

@@ -1,4 +1,4 @@
-"""Where the patched clients leave their calls. Nothing that goes wrong here may reach a test."""
+"""Collects the calls that the patched HTTP clients make. No error in this code may reach a test."""
 
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
 from contextvars import ContextVar
@@ -13,20 +13,22 @@ from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 __tracebackhide__ = True
 Owner = TypeVar("Owner")
 Patch = Callable[[Any, str, Callable[..., Any]], None]
-"""Given an owner, the name of its function, and a function that takes the original before the arguments."""
+"""`patch(owner, name, around)` replaces a function with `around`, whose first argument is the original."""
 _WEBSOCKET_UPGRADE = 101
 
 
 @dataclass(eq=False)
-class Tapped:
+class TappedCall:
+    """One recorded call, with what is known about how the client made it."""
+
     call: LiveCall
     in_process: bool = False
-    """The client calls the app as a function."""
+    """True if the client calls the app as a function, with no socket."""
     bypasses_authentication: bool = False
     was_sent: bool = True
 
     @property
-    def is_under_way(self) -> bool:
+    def is_in_progress(self) -> bool:
         return not (self.call.response or self.call.error)
 
     @property
@@ -34,11 +36,11 @@ class Tapped:
         return self.call.method.upper(), unquote(split_url(self.call.url)[1])
 
 
-_innermost: ContextVar[Tapped | None] = ContextVar("wireproof_call", default=None)
+_innermost: ContextVar[TappedCall | None] = ContextVar("wireproof_call", default=None)
 
 
-class Tolerance:
-    """Swallows an error of the plugin's own, such as a mock in a response's place, and keeps its type."""
+class ErrorGuard:
+    """Swallows an error in the plugin, such as a mock in a response's place, and notes its type."""
 
     def __init__(self) -> None:
         self.misses: list[str] = []
@@ -54,10 +56,10 @@ class Tolerance:
 
 
 class Sending:
-    """Encloses a client's own sending of one request."""
+    """A context manager around a client's own code for sending one request."""
 
-    def __init__(self, tapped: Tapped | None, tolerance: Tolerance, unsent: tuple[type, ...]) -> None:
-        self._tapped, self._tolerance, self._unsent = tapped, tolerance, unsent
+    def __init__(self, tapped: TappedCall | None, guard: ErrorGuard, unsent: tuple[type, ...]) -> None:
+        self._tapped, self._guard, self._unsent = tapped, guard, unsent
 
     def __enter__(self) -> Self:
         self._outer = _innermost.get()
@@ -70,55 +72,57 @@ class Sending:
             self.failed(kind)
 
     def note(self, step: Callable[..., object], *arguments: object) -> None:
-        """`step(call, *arguments)`, if the call is being recorded."""
+        """Call `step(call, *arguments)` if the call is being recorded. An error in it is swallowed."""
         if self._tapped:
-            with self._tolerance:
+            with self._guard:
                 step(self._tapped.call, *arguments)
 
     def failed(self, kind: type[BaseException]) -> None:
-        if self._tapped and self._tapped.is_under_way:
+        if self._tapped and self._tapped.is_in_progress:
             self._tapped.call.error = f"the client raised {kind.__name__}"
             self._tapped.was_sent = not issubclass(kind, self._unsent)
 
 
 class Tap(Generic[Owner]):
+    """Holds the calls of every thread, with their owners, until the watcher takes them."""
+
     def __init__(self, owner: Owner) -> None:
         self.owner: Owner | None = owner
-        """Whose the calls of every thread are from now on. With `None`, they are not recorded."""
-        self.tolerance = Tolerance()
-        self._calls: list[tuple[Owner, Tapped]] = []
+        """The owner of new calls, in any thread. While it is `None`, calls are not recorded."""
+        self.guard = ErrorGuard()
+        self._calls: list[tuple[Owner, TappedCall]] = []
         self._lock = Lock()
 
-    def sending(self, describe: Callable[[], Tapped], unsent: tuple[type, ...] = ()) -> Sending:
-        """`unsent` are the errors which say that no connection was made, and so no call."""
+    def sending(self, describe: Callable[[], TappedCall], unsent: tuple[type, ...] = ()) -> Sending:
+        """Start to record a call. `unsent` lists the errors which mean that no connection was made."""
         tapped = None
         if (owner := self.owner) is not None:
-            with self.tolerance:
+            with self.guard:
                 if _is_new(described := describe()):
                     with self._lock:
                         self._calls.append((owner, tapped := described))
-        return Sending(tapped, self.tolerance, unsent)
+        return Sending(tapped, self.guard, unsent)
 
-    def take(self, everything: bool) -> list[tuple[Owner, Tapped]]:
-        """The calls so far. One that another thread still waits on is left for later, unless `everything`."""
+    def take(self, everything: bool) -> list[tuple[Owner, TappedCall]]:
+        """Remove and return the calls so far. One that awaits its response stays, unless `everything`."""
         with self._lock:
             calls, self._calls, taken = self._calls, [], []
             for owner, tapped in calls:
-                if tapped.is_under_way and not everything:
+                if tapped.is_in_progress and not everything:
                     self._calls.append((owner, tapped))
                 elif tapped.was_sent and tapped.call.status != _WEBSOCKET_UPGRADE:
                     taken.append((owner, tapped))
         return taken
 
     def take_misses(self) -> list[str]:
-        misses, self.tolerance.misses = self.tolerance.misses, []
+        misses, self.guard.misses = self.guard.misses, []
         return misses
 
 
-def _is_new(tapped: Tapped) -> bool:
-    """One client may be built on another, and then both see the same call."""
+def _is_new(tapped: TappedCall) -> bool:
+    """True if the call should be recorded. When one client is built on another, both see the same call."""
     outer = _innermost.get()
-    is_repeat = outer is not None and outer.is_under_way and outer.route == tapped.route
+    is_repeat = outer is not None and outer.is_in_progress and outer.route == tapped.route
     return bool(split_url(tapped.call.url)[0]) and not is_repeat
 
 
@@ -126,15 +130,15 @@ def as_text(value: object) -> str:
     return value.decode("latin-1") if isinstance(value, bytes) else str(value)
 
 
-def copied(chunks: Iterable[Any], side: LiveMessage) -> Iterator[Any]:
-    """The chunks, as their reader asks for them."""
+def copy_chunks(chunks: Iterable[Any], side: LiveMessage) -> Iterator[Any]:
+    """Yield the chunks as the reader asks for them, and copy each one to `side`."""
     for chunk in chunks:
         side.add(_as_bytes(chunk))
         yield chunk
     side.end()
 
 
-async def copied_async(chunks: AsyncIterable[Any], side: LiveMessage) -> AsyncIterator[Any]:
+async def copy_chunks_async(chunks: AsyncIterable[Any], side: LiveMessage) -> AsyncIterator[Any]:
     stream = aiter(chunks)
     try:
         async for chunk in stream:

@@ -7,7 +7,7 @@ import pytest
 from shop import BAD_LIST, BAD_PRICE, BOOK, EXTRA, ONE, answer
 from support import run
 from wireproof import validate
-from wireproof_plugins.builtin.agent.server import Server
+from wireproof_plugins.builtin.agent.server import ToolServer
 from wireproof_plugins.lib.tools.calls import call
 
 FILES = {"contract": "openapi.yaml", "traffic": "traffic.har"}
@@ -107,7 +107,7 @@ def test_an_error_names_the_argument_and_not_the_flag(shop, ask, servers):
 
 def test_tools_are_listed_and_say_that_they_only_read(shop, engine):
     assert "wireproof_diff before after [only] [list] [offset]\n  Compare" in shop.run("ask").stdout
-    server = Server(engine)
+    server = ToolServer(engine)
     server.answer(b'{"jsonrpc": "2.0", "id": 1, "method": "initialize"}')
     tools = server.answer(b'{"jsonrpc": "2.0", "id": 2, "method": "tools/list"}')["result"]["tools"]
     assert {each["annotations"]["readOnlyHint"] for each in tools} == {True}

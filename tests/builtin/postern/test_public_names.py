@@ -23,16 +23,11 @@ def private_imports(source):
                 yield from (f"{module}.{alias.name}" for alias in node.names if alias.name not in offered)
 
 
-def is_shared_helper(name):
-    module, _, attribute = name.rpartition(".")
-    return module == "wireproof_plugins.lib.http.streaming" or attribute in TEXT_HELPERS
-
-
-def test_postern_imports_public_names_only_but_to_read_events_and_lay_out_text():
+def test_postern_imports_public_names_only_except_to_lay_out_text():
     files = sorted(Path(postern.__file__).parent.rglob("*.py"))
     assert files
     private = [name for file in files for name in private_imports(file.read_bytes())]
-    assert [name for name in private if not is_shared_helper(name)] == []
+    assert [name for name in private if name.rpartition(".")[2] not in TEXT_HELPERS] == []
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from support import ROOT, SHARED, needs_shared
 from wireproof import InputError
 from wireproof_plugins.api import EventReader
-from wireproof_plugins.builtin.postern.documents import Schemas, own_schemas
+from wireproof_plugins.builtin.postern.documents import PosternSchemas, own_schemas
 
 OFFICIAL = SHARED / "postern"
 WORDS = "text bytes number select active revoked unknown not_required unreachable started withdrawn"
@@ -70,7 +70,7 @@ def mutations(value):
 @needs_shared
 @pytest.mark.parametrize("name", ["describe", "status", "error", "run-response", "start", "step", "delta"])
 def test_ours_agree_with_the_official_schemas(name):
-    ours, official = own_schemas(), Schemas(OFFICIAL / "schemas")
+    ours, official = own_schemas(), PosternSchemas(OFFICIAL / "schemas")
     verdicts = set()
     for example in examples(name):
         assert ours.problems(name, example) == official.problems(name, example) == ()
@@ -100,5 +100,5 @@ def test_a_remote_reference_is_never_fetched(tmp_path, serve):
     shutil.copytree(ROOT / "schemas/wireproof_schemas/postern", tmp_path, dirs_exist_ok=True)
     (tmp_path / "error.schema.json").write_text(json.dumps({"$ref": f"{server.url}/postern/v0/status"}))
     with pytest.raises(InputError, match="leads nowhere"):
-        Schemas(tmp_path).problems("error", {})
+        PosternSchemas(tmp_path).problems("error", {})
     assert server.requests == []

@@ -1,1 +1,1 @@
-"""Serves the tools that plugins declare, over MCP and from a shell."""
+"""Serves the agent tools that plugins declare, over MCP and from a shell."""

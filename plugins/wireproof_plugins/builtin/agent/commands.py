@@ -1,4 +1,4 @@
-"""`mcp` and `ask`: the agent tools over stdio, and from a shell."""
+"""The `mcp` command, which serves the agent tools over stdio, and `ask`, which calls one from a shell."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from typing import BinaryIO
 import click
 
 from wireproof import Engine, InputError, Tool, read_text
-from wireproof_plugins.builtin.agent.server import Server
+from wireproof_plugins.builtin.agent.server import ToolServer
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.command.config import Config
@@ -28,11 +28,11 @@ from wireproof_plugins.lib.tools.calls import CONFIG_VARIABLE, call, parse_json
 def mcp(engine: Engine, config: Path | None) -> None:
     """Serve the agent tools to an MCP client over stdio."""
     if config:
-        Config(engine, config)  # a mistake in it shows now, to whoever starts the server
+        Config(engine, config)  # Whoever starts the server sees a mistake in the file at once.
         os.environ[CONFIG_VARIABLE] = str(config.absolute())
-    server = Server(engine)
+    server = ToolServer(engine)
     for line in filter(bytes.strip, _stdin()):
-        with redirect_stdout(sys.stderr):  # a plugin's print must not reach the client
+        with redirect_stdout(sys.stderr):  # What a plugin prints must not reach the client.
             reply = server.answer(line)
         if reply:
             emit(json.dumps(reply, separators=(",", ":")) + "\n")
@@ -48,7 +48,7 @@ def ask(engine: Engine, name: str | None, file: Path) -> None:
         tools, problems = engine.tools.usable()
         for problem in problems:
             warn(problem)
-        emit("\n".join(_listed(*each) for each in tools.items()))
+        emit("\n".join(_describe_tool(*named_tool) for named_tool in tools.items()))
         return
     tool = engine.tools[name]
     source, data = ("stdin", _stdin().read()) if str(file) == "-" else (file, read_text(file))
@@ -69,10 +69,12 @@ def _stdin() -> BinaryIO:
     return sys.stdin.buffer
 
 
-def _listed(name: str, tool: Tool) -> str:
+def _describe_tool(name: str, tool: Tool) -> str:
+    """Describe a tool for the list that `ask` prints. Optional arguments are in brackets."""
     required = tool.input_schema.get("required", ())
     arguments = (
-        each if each in required else f"[{each}]" for each in tool.input_schema.get("properties", ())
+        argument if argument in required else f"[{argument}]"
+        for argument in tool.input_schema.get("properties", ())
     )
     heading, description = visible(" ".join((name, *arguments))), fill(visible(tool.description), 100)
     return f"{heading}\n{indent(description, '  ')}\n"

@@ -1,3 +1,5 @@
+"""Registers the `ask` and `mcp` commands, and the `wireproof_scope_check` tool."""
+
 from wireproof import hookimpl
 
 

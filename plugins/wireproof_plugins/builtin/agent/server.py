@@ -1,4 +1,4 @@
-"""An MCP server for every tool that plugins declare: one JSON-RPC message in, at most one out."""
+"""An MCP server for the tools that plugins declare. It answers one JSON-RPC message at a time."""
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -24,6 +24,8 @@ _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 
 
 class _RequestError(Exception):
+    """A JSON-RPC error to send in reply."""
+
     def __init__(self, code: int, message: str, **data: Any) -> None:
         self.error: Json = {"code": code, "message": message} | ({"data": data} if data else {})
 
@@ -31,27 +33,31 @@ class _RequestError(Exception):
         return {"jsonrpc": "2.0", "id": request_id, "error": self.error}
 
 
-class Server:
-    """A request that names its revision in `_meta` stands alone; any other follows `initialize`."""
+class ToolServer:
+    """Speaks both kinds of MCP revision.
+
+    A request that names its revision in `_meta` needs no handshake. Any other must follow `initialize`.
+    """
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._revision: str | None = None
 
     def answer(self, line: bytes) -> Json | list[Json] | None:
+        """Return the reply to one line from the client, or `None` if it needs none."""
         try:
             message = parse_json(line)
         except InputError as error:
             return _RequestError(PARSE_ERROR, str(error)).reply()
         if message and isinstance(message, list) and self._revision == _REVISION_WITH_BATCHES:
-            return [reply for each in message if (reply := self._reply(each))] or None
+            return [reply for request in message if (reply := self._reply(request))] or None
         return self._reply(message)
 
     def _reply(self, message: Any) -> Json | None:
         if not isinstance(message, dict):
             return _RequestError(INVALID_REQUEST, "a request is a JSON object").reply()
         if "method" not in message and ("result" in message or "error" in message):
-            return None  # a response, and answering one could start an endless exchange
+            return None  # This is a response. Answering it could start an endless exchange.
         request_id = message["id"] if type(message.get("id")) in (int, str) else None
         try:
             if message.get("jsonrpc") != "2.0" or not isinstance(message.get("method"), str):
@@ -60,7 +66,7 @@ class Server:
                 return None
             if request_id is None:
                 raise _RequestError(INVALID_REQUEST, "an id is a string or an integer")
-            result = self._result(message["method"], _object(message, "params"))
+            result = self._result(message["method"], _read_object(message, "params"))
         except _RequestError as error:
             return error.reply(request_id)
         except Exception as error:
@@ -68,13 +74,13 @@ class Server:
         return {"jsonrpc": "2.0", "id": request_id, "result": result}
 
     def _result(self, method: str, params: Json) -> Json:
-        meta = _object(params, "_meta")
+        meta = _read_object(params, "_meta")
         if method == "initialize":
             return self._initialize(params.get("protocolVersion"))
         if method == "server/discover" or _VERSION in meta or _CLIENT_CAPABILITIES in meta:
             _check_stateless(meta)
             stamp = {"resultType": "complete", "_meta": {"io.modelcontextprotocol/serverInfo": _SERVER_INFO}}
-            return self._stateless(method, params) | stamp
+            return self._stateless_result(method, params) | stamp
         if method == "ping":
             return {}
         if self._revision is None and method in ("tools/list", "tools/call"):
@@ -85,7 +91,7 @@ class Server:
         self._revision = str(offer) if offer in HANDSHAKE_REVISIONS else HANDSHAKE_REVISIONS[-1]
         return {"protocolVersion": self._revision, "capabilities": _CAPABILITIES, "serverInfo": _SERVER_INFO}
 
-    def _stateless(self, method: str, params: Json) -> Json:
+    def _stateless_result(self, method: str, params: Json) -> Json:
         if method == "server/discover":
             return {"supportedVersions": STATELESS_REVISIONS, "capabilities": _CAPABILITIES} | _UNCACHED
         return self._serve_tools(method, params) | (_UNCACHED if method == "tools/list" else {})
@@ -94,7 +100,7 @@ class Server:
         if method == "tools/list":
             if params.get("cursor"):
                 raise _RequestError(INVALID_PARAMS, "unknown cursor; the list has one page")
-            return {"tools": self._listing}
+            return {"tools": self._tool_list}
         if method != "tools/call":
             raise _RequestError(NO_METHOD, f"no method is named '{method}'")
         name, tools = params.get("name"), self._engine.tools
@@ -104,19 +110,20 @@ class Server:
             tool = tools[name]
         except InputError as error:
             raise _RequestError(INTERNAL if name in tools else INVALID_PARAMS, str(error)) from None
-        answer = call(self._engine, tool, _object(params, "arguments"))
+        answer = call(self._engine, tool, _read_object(params, "arguments"))
         content = [{"type": "text", "text": answer.text}]
         return {"content": content, "structuredContent": answer.payload, "isError": answer.is_error}
 
     @cached_property
-    def _listing(self) -> list[Json]:
+    def _tool_list(self) -> list[Json]:
         tools, problems = self._engine.tools.usable()
         for problem in problems:
             warn(problem)
         return [_declaration(name, tool) for name, tool in tools.items()]
 
 
-def _object(owner: Json, key: str) -> Json:
+def _read_object(owner: Json, key: str) -> Json:
+    """Return the JSON object under `key`, or an empty one if it is absent."""
     value = owner.get(key)
     if not isinstance(value, dict | None):
         raise _RequestError(INVALID_PARAMS, f"{key} must be an object")
@@ -124,6 +131,7 @@ def _object(owner: Json, key: str) -> Json:
 
 
 def _check_stateless(meta: Json) -> None:
+    """Refuse a request with no handshake unless `_meta` names capabilities and a supported revision."""
     revision = meta.get(_VERSION)
     if not isinstance(revision, str) or not isinstance(meta.get(_CLIENT_CAPABILITIES), dict):
         raise _RequestError(INVALID_PARAMS, f"_meta needs {_VERSION} and {_CLIENT_CAPABILITIES}")
@@ -134,17 +142,18 @@ def _check_stateless(meta: Json) -> None:
 
 
 def _declaration(name: str, tool: Tool) -> Json:
+    """Describe a tool as `tools/list` does."""
     hints: Json = {"annotations": {"readOnlyHint": True, "openWorldHint": False}} if tool.read_only else {}
     return hints | {
         "name": name,
         "description": tool.description,
         "inputSchema": dict(tool.input_schema),
-        "outputSchema": _or_error(tool.output_schema),
+        "outputSchema": _admit_errors(tool.output_schema),
     }
 
 
-def _or_error(schema: Mapping[str, Any]) -> Json:
-    """A result or the error payload, as a client may hold any `structuredContent` to the output schema."""
+def _admit_errors(schema: Mapping[str, Any]) -> Json:
+    """Widen an output schema to admit an error, since a client may validate errors against it too."""
     either = dict(schema)
     either["properties"] = schema.get("properties", {}) | load_schema("tools/wireproof_error")["properties"]
     either["anyOf"] = [{"required": either.pop("required", [])}, {"required": ["error"]}]

@@ -1,4 +1,4 @@
-"""The agent tool `wireproof_scope_check`."""
+"""The agent tool `wireproof_scope_check`, which tells whether a target is within an allowed scope."""
 
 from wireproof import Engine
 from wireproof_plugins.lib.base.scope import Scope

@@ -1,1 +1,1 @@
-"""CORS and HTTP caching: the facts that a capture or a tool's arguments give to `cors` and `cache`."""
+"""Builds the subjects of the `cors` and `cache` packs, from traffic or from an agent tool's arguments."""

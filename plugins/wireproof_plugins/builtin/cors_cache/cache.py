@@ -11,7 +11,13 @@ from msgspec.structs import replace
 
 from wireproof import Caseless, Raw, Record, Sightings, Subject, Table, Unknown
 from wireproof_plugins.builtin.cors_cache.browser import MAY_BE_304, is_revalidation, may_hide_304
-from wireproof_plugins.builtin.cors_cache.memory import Remembering, Seen, Values, shared, url_key
+from wireproof_plugins.builtin.cors_cache.memory import (
+    ExchangeNote,
+    RememberingObserver,
+    ValueRange,
+    interned,
+    url_key,
+)
 from wireproof_plugins.lib.http.exchange import Exchange, Message
 from wireproof_plugins.lib.http.fields import (
     Date,
@@ -32,14 +38,16 @@ from wireproof_plugins.lib.http.syntax import SPACE, split_list
 from wireproof_plugins.lib.traffic.observer import Observer, shown_media_type
 
 # IANA's registry of cache directives.
-_REGISTERED = (
+_REGISTERED_DIRECTIVES = (
     *("immutable", "max-age", "max-stale", "min-fresh", "must-revalidate", "must-understand", "no-cache"),
     *("no-store", "no-transform", "only-if-cached", "private", "proxy-revalidate", "public", "s-maxage"),
     *("stale-if-error", "stale-while-revalidate"),
 )
 
 
-class Unregistered(Record, frozen=True):
+class UnregisteredDirective(Record, frozen=True):
+    """A Cache-Control directive that no standard defines."""
+
     is_token: bool
     """Its name has only the characters that a name may have."""
     resembles: str | None
@@ -50,7 +58,7 @@ class Caching(Subject, frozen=True, kw_only=True):
     """What one response says about caching itself."""
 
     directives: Caseless[Table[Directive]]
-    """Of Cache-Control, by lower-case name. The first of a name counts."""
+    """The directives of Cache-Control, by lower-case name. The first of a name counts."""
     conflicts: tuple[str, ...]
     """Directives that are repeated with another number."""
     etag: Literal["strong", "weak", "malformed"] | None
@@ -59,15 +67,17 @@ class Caching(Subject, frozen=True, kw_only=True):
     """Seconds by which Last-Modified is after Date, or 0; none without both."""
     sets_cookie: bool | Unknown
     """It has a Set-Cookie."""
-    unregistered: tuple[Unregistered, ...] = ()
+    unregistered: tuple[UnregisteredDirective, ...] = ()
     """The directives that no standard defines."""
     status: int | Unknown | None = None
     """The recorded status; none when a tool asks."""
 
 
-class Stored(Record, frozen=True, kw_only=True):
+class StoredResponse(Record, frozen=True, kw_only=True):
+    """The headers that decide whether a stored response is fresh."""
+
     directives: Caseless[Table[Directive]]
-    """Of Cache-Control, by lower-case name. The first of a name counts."""
+    """The directives of Cache-Control, by lower-case name. The first of a name counts."""
     date: Raw[int] | None
     """Date, if it is valid. All times are seconds since 1970."""
     expires: Date | None
@@ -83,7 +93,7 @@ class Stored(Record, frozen=True, kw_only=True):
 class Reuse(Subject, frozen=True, kw_only=True):
     """A cache gives a stored response without asking the server."""
 
-    stored: Stored
+    stored: StoredResponse
     """The response's headers."""
     media_type: str | None = None
     """In lower case, without parameters, if it is known."""
@@ -101,7 +111,9 @@ class Reuse(Subject, frozen=True, kw_only=True):
     """It comes from a browser's capture, and not from a tool's arguments."""
 
 
-class Selector(Record, frozen=True):
+class VarySelector(Record, frozen=True):
+    """One request header that Vary lists, and its values in two requests."""
+
     name: Name
     """A request header that Vary lists."""
     stored: Raw[str] | None
@@ -119,7 +131,7 @@ class Variant(Subject, frozen=True, kw_only=True):
     """The first member that is listed twice."""
     reused: bool
     """A cache gives the response without asking the server."""
-    selectors: tuple[Selector, ...] = ()
+    selectors: tuple[VarySelector, ...] = ()
     """Empty unless both requests are known, which in a capture they are not."""
 
 
@@ -127,7 +139,8 @@ class Precondition(Subject, frozen=True, kw_only=True):
     """A conditional request, and the validators of what it asks for."""
 
     method: str
-    """Of a capture, only GET and HEAD: the validators of other responses describe the new state."""
+    """The request's method. A capture gives only GET and HEAD, since other responses describe the new state.
+    """
     if_match: TagList | None
     """If-Match."""
     if_none_match: TagList | None
@@ -170,6 +183,7 @@ def caching_of(
     sets_cookie: bool | Unknown,
     status: int | Unknown | None = None,
 ) -> Caching:
+    """Build the `caching` subject from a response's headers."""
     directives, conflicts = cache_control(headers.get("cache-control", ""))
     date = http_date(headers.get("date", "")) if "last-modified" in headers else None
     modified = http_date(headers.get("last-modified", ""), date)
@@ -181,18 +195,21 @@ def caching_of(
         etag=("weak" if tag.weak else "strong") if tag else "malformed" if "etag" in headers else None,
         modified_ahead=None if date is None or modified is None else max(modified - date, 0),
         sets_cookie=sets_cookie,
-        unregistered=tuple(_unregistered(name) for name in directives if name not in _REGISTERED),
+        unregistered=tuple(_unregistered(name) for name in directives if name not in _REGISTERED_DIRECTIVES),
         status=status,
     )
 
 
 @lru_cache(256)
-def _unregistered(name: str) -> Unregistered:
-    return Unregistered(is_token(name), next(iter(get_close_matches(name, _REGISTERED, 1, 0.85)), None))
+def _unregistered(name: str) -> UnregisteredDirective:
+    return UnregisteredDirective(
+        is_token(name), next(iter(get_close_matches(name, _REGISTERED_DIRECTIVES, 1, 0.85)), None)
+    )
 
 
-def stored_of(headers: Mapping[str, str], now: int | None) -> Stored:
-    return Stored(
+def stored_of(headers: Mapping[str, str], now: int | None) -> StoredResponse:
+    """Parse the headers that decide whether a stored response is fresh."""
+    return StoredResponse(
         directives=cache_control(headers.get("cache-control", ""))[0],
         date=http_date(headers.get("date", ""), now),
         expires=date_field(headers.get("expires"), now),
@@ -203,7 +220,7 @@ def stored_of(headers: Mapping[str, str], now: int | None) -> Stored:
 
 
 def vary_of(value: str) -> tuple[list[str], str | None]:
-    """The distinct members in lower case, sorted, and the first that is repeated."""
+    """Return Vary's distinct members, sorted and in lower case, and the first one that is repeated."""
     seen: set[str] = set()
     repeated = None
     for name in split_list(value.lower()):
@@ -213,8 +230,8 @@ def vary_of(value: str) -> tuple[list[str], str | None]:
 
 
 _KEPT_BY_304 = ("cache-control", "content-location", "date", "etag", "expires", "vary")
-_OF_CACHING = (*_KEPT_BY_304, "age", "last-modified")
-_CONDITIONS = ("if-match", "if-none-match", "if-modified-since", "if-unmodified-since")
+_CACHING_HEADERS = (*_KEPT_BY_304, "age", "last-modified")
+_CONDITIONAL_HEADERS = ("if-match", "if-none-match", "if-modified-since", "if-unmodified-since")
 _NO_TIME = Unknown("the time of the request was not recorded", cause="no-time")
 _NO_HEURISTIC = Unknown(
     "the response states no lifetime, and the cache's own estimate was not recorded", cause="no-heuristic"
@@ -223,30 +240,30 @@ _NO_ETAG = Unknown("the response has no valid ETag", cause="no-etag")
 
 
 class CacheObserver(Observer):
-    """The subjects that one exchange gives by itself."""
+    """Builds the caching subjects that need only one exchange."""
 
     def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
-        headers = _picked(exchange.response, _OF_CACHING)
+        headers = _pick_headers(exchange.response, _CACHING_HEADERS)
         reused = exchange.from_cache and exchange.status != 304 and not is_revalidation(exchange)
         if headers.keys() & {"cache-control", "etag", "last-modified"}:
             cookie = exchange.response.header("set-cookie")
             sets_cookie = cookie if isinstance(cookie, Unknown) else bool(cookie)
             yield caching_of(exchange.label, headers, sets_cookie, exchange.status)
         if "vary" in headers:
-            yield _variant(exchange.label, headers["vary"], reused)
+            yield _variant_subject(exchange.label, headers["vary"], reused)
         if reused and "*" not in exchange.response.withheld:
-            yield _reuse(exchange, headers)
-        is_conditional = not exchange.request.headers.keys().isdisjoint(_CONDITIONS)
+            yield _reuse_subject(exchange, headers)
+        is_conditional = not exchange.request.headers.keys().isdisjoint(_CONDITIONAL_HEADERS)
         if is_conditional and exchange.method in ("GET", "HEAD") and exchange.status in (200, 206, 304):
-            yield from _precondition(exchange, headers)
+            yield from _precondition_subjects(exchange, headers)
 
 
-def _picked(message: Message, names: Iterable[str]) -> dict[str, str]:
+def _pick_headers(message: Message, names: Iterable[str]) -> dict[str, str]:
     return {name: message.headers[name].strip(SPACE) for name in names if name in message.headers}
 
 
 @lru_cache(1024)
-def _variant(operation: str, vary: str, reused: bool) -> Variant:
+def _variant_subject(operation: str, vary: str, reused: bool) -> Variant:
     names, repeated = vary_of(vary)
     return Variant(
         operation=operation,
@@ -256,7 +273,7 @@ def _variant(operation: str, vary: str, reused: bool) -> Variant:
     )
 
 
-def _reuse(exchange: Exchange, headers: Mapping[str, str]) -> Reuse:
+def _reuse_subject(exchange: Exchange, headers: Mapping[str, str]) -> Reuse:
     now, media_type = _time_of(exchange), shown_media_type(exchange.response.content_type)
     reuse = Reuse(
         operation=exchange.label,
@@ -272,6 +289,7 @@ def _reuse(exchange: Exchange, headers: Mapping[str, str]) -> Reuse:
 
 
 def _time_of(exchange: Exchange) -> int | None:
+    """Return when the request started, in seconds since 1970, if that was recorded with a time zone."""
     try:
         started = datetime.fromisoformat(exchange.started or "")
     except ValueError:
@@ -279,8 +297,8 @@ def _time_of(exchange: Exchange) -> int | None:
     return int(started.timestamp()) if started.tzinfo else None
 
 
-def _precondition(exchange: Exchange, headers: Mapping[str, str]) -> Iterable[Precondition]:
-    conditions = _picked(exchange.request, _CONDITIONS)
+def _precondition_subjects(exchange: Exchange, headers: Mapping[str, str]) -> Iterable[Precondition]:
+    conditions = _pick_headers(exchange.request, _CONDITIONAL_HEADERS)
     lists = {name: tag_list(value) for name, value in conditions.items() if name.endswith("-match")}
     # No standard says what a malformed list of tags means.
     if None not in lists.values() and isinstance(exchange.status, int):
@@ -300,10 +318,10 @@ def _precondition(exchange: Exchange, headers: Mapping[str, str]) -> Iterable[Pr
 
 
 class _Revalidations(Struct, gc=False):
-    """For one URL and validator: what its 200s always had, and its 304s by what they had."""
+    """For one URL and validator, the headers that every 200 had, and the 304s grouped by their headers."""
 
     in_200: tuple[str, ...] | None = None
-    by_304: dict[tuple[str, ...], Seen] | None = None
+    by_304: dict[tuple[str, ...], ExchangeNote] | None = None
 
     def merge(self, other: Self) -> None:
         if other.in_200 is not None and other.in_200 != self.in_200:
@@ -314,7 +332,9 @@ class _Revalidations(Struct, gc=False):
                 known.merge(seen)
 
 
-class NotModifiedObserver(Remembering[_Revalidations]):
+class NotModifiedObserver(RememberingObserver[_Revalidations]):
+    """Pairs each 304 with the 200s that had the same URL and validator, to compare their headers."""
+
     remembers = "validators"
 
     def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
@@ -325,28 +345,28 @@ class NotModifiedObserver(Remembering[_Revalidations]):
             or "*" in response.withheld
         ):
             return ()
-        names = shared(tuple(filter(response.headers.__contains__, _KEPT_BY_304)))
-        # A 304 owes what a 200 to the same request would have, and middleware adds headers by these.
+        names = interned(tuple(filter(response.headers.__contains__, _KEPT_BY_304)))
+        # A 304 needs the headers of a 200 to the same request, and middleware varies them by these three.
         sent = exchange.request.headers
-        likeness = sent.get("origin"), sent.get("accept-encoding"), "authorization" in sent
+        request_variant = sent.get("origin"), sent.get("accept-encoding"), "authorization" in sent
         for validator in _validators(exchange):
             if exchange.status == 304:
                 self.needed = True
-                note = _Revalidations(None, {names: Seen.at(exchange, position)})
+                note = _Revalidations(None, {names: ExchangeNote.at(exchange, position)})
             else:
                 note = _Revalidations(names)
-            self.notes.add(url_key(exchange, validator, likeness), note)
+            self.notes.add(url_key(exchange, validator, request_variant), note)
         return ()
 
     def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
-        for _, each in self.notes.items():
-            if each.in_200 is not None and each.by_304:
-                for names, seen in each.by_304.items():
-                    yield NotModified(each.in_200, names, operation=seen.operation), seen.sightings
+        for _, note in self.notes.items():
+            if note.in_200 is not None and note.by_304:
+                for names, seen in note.by_304.items():
+                    yield NotModified(note.in_200, names, operation=seen.operation), seen.sightings
 
 
 def _validators(exchange: Exchange) -> list[str | None]:
-    """The opaque tag by which a 200 and a 304 find each other; `None` stands for Last-Modified."""
+    """Return the entity tags that pair a 200 with a 304. `None` stands for Last-Modified."""
     sent, answered = exchange.request.headers, exchange.response.headers
     tag = entity_tag(answered["etag"].strip(SPACE)) if "etag" in answered else None
     if exchange.status == 200:
@@ -356,16 +376,20 @@ def _validators(exchange: Exchange) -> list[str | None]:
     return [None] if "if-modified-since" in sent and "if-none-match" not in sent else []
 
 
-class _Bodies(Seen):
+class _TaggedBodies(ExchangeNote):
+    """The digests of the bodies that one URL sent under one entity tag."""
+
     weak: bool
-    bodies: Values
+    bodies: ValueRange
 
     def merge(self, other: Self) -> None:
         super().merge(other)
         self.bodies |= other.bodies
 
 
-class RepresentationObserver(Remembering[_Bodies]):
+class RepresentationObserver(RememberingObserver[_TaggedBodies]):
+    """Compares the bodies that one URL sent under the same entity tag."""
+
     remembers = "bodies by entity tag"
 
     def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
@@ -377,12 +401,12 @@ class RepresentationObserver(Remembering[_Bodies]):
             self.needed |= not tag.weak
             # Recorders decode in different ways, so only bodies that were kept alike are compared.
             form = isinstance(body, str), response.headers.get("content-encoding")
-            note = _Bodies.at(exchange, position, tag.weak, Values.of(body))
+            note = _TaggedBodies.at(exchange, position, tag.weak, ValueRange.of(body))
             self.notes.add(url_key(exchange, tag.weak, tag.opaque, form), note)
         return ()
 
     def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
-        for _, each in self.notes.items():
-            if each.repeated:
-                subject = Representation(each.weak, each.bodies.differ, operation=each.operation)
-                yield subject, each.sightings
+        for _, note in self.notes.items():
+            if note.repeated:
+                subject = Representation(note.weak, note.bodies.differ, operation=note.operation)
+                yield subject, note.sightings

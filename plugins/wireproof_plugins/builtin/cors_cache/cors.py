@@ -16,7 +16,13 @@ from wireproof_plugins.builtin.cors_cache.browser import (
     may_hide_304,
     may_hide_block,
 )
-from wireproof_plugins.builtin.cors_cache.memory import Remembering, Seen, Values, shared, url_key
+from wireproof_plugins.builtin.cors_cache.memory import (
+    ExchangeNote,
+    RememberingObserver,
+    ValueRange,
+    interned,
+    url_key,
+)
 from wireproof_plugins.lib.http.exchange import Exchange, media_type_of, split_url
 from wireproof_plugins.lib.http.fields import (
     Name,
@@ -30,10 +36,10 @@ from wireproof_plugins.lib.http.fields import (
 )
 from wireproof_plugins.lib.http.syntax import split_list
 
-Mode = Literal["cors", "no-cors", "same-origin", "navigate", "websocket"]
+FetchMode = Literal["cors", "no-cors", "same-origin", "navigate", "websocket"]
 OriginForm = Literal["*", "null", "an origin", "a list", "not an origin"]
 
-_GRANTING = tuple(
+_CORS_HEADERS = tuple(
     f"access-control-{name}"
     for name in (
         "allow-origin",
@@ -48,7 +54,9 @@ _ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://(\[[0-9a-f:]+\]|[a-z0-9._-]+)(:[0-9]{
 _DEFAULT_PORT = re.compile(r"http://.*:80|https://.*:443")
 
 
-class Grant(Record, frozen=True, kw_only=True):
+class CorsGrant(Record, frozen=True, kw_only=True):
+    """The CORS headers of a response."""
+
     origin: Raw[str] | Unknown | None
     """Access-Control-Allow-Origin."""
     origin_form: OriginForm | Unknown | None
@@ -72,7 +80,7 @@ class Cors(Subject, frozen=True, kw_only=True):
 
     recorded: bool
     """It comes from a capture, and not from a tool's arguments."""
-    mode: Mode | Unknown
+    mode: FetchMode | Unknown
     """The request's mode."""
     foreign: bool | Unknown
     """This URL, or one that redirected to it, is not of the page's origin."""
@@ -81,7 +89,7 @@ class Cors(Subject, frozen=True, kw_only=True):
     credentialed: bool | Unknown
     """The credentials mode is shown to be `include`. In a capture only a Cookie shows it."""
     method: Name
-    """Of the real request, even when the response is to its preflight."""
+    """The method of the real request, even when the response is to its preflight."""
     unsafe_headers: tuple[Name, ...]
     """Request headers that are not safelisted. In a capture only a preflight names them."""
     preflight: bool
@@ -96,7 +104,7 @@ class Cors(Subject, frozen=True, kw_only=True):
     """A response was recorded."""
     status: int | Unknown
     """The response's status code."""
-    grant: Grant
+    grant: CorsGrant
     """The response's CORS headers."""
 
 
@@ -111,14 +119,15 @@ class CorsUrl(Subject, frozen=True):
     """The names that every response lists in Vary, where `*` stands for any."""
 
 
-def grant_of(header: Callable[[str], str | Unknown | None], names: Iterable[str]) -> Grant:
-    return _grant(tuple(map(header, _GRANTING)), tuple(names))
+def grant_of(header: Callable[[str], str | Unknown | None], names: Iterable[str]) -> CorsGrant:
+    """Parse a response's CORS headers. `header` looks one up, and `names` lists all that it has."""
+    return _parse_grant(tuple(map(header, _CORS_HEADERS)), tuple(names))
 
 
 @lru_cache(1024)
-def _grant(values: tuple[str | Unknown | None, ...], names: tuple[str, ...]) -> Grant:
+def _parse_grant(values: tuple[str | Unknown | None, ...], names: tuple[str, ...]) -> CorsGrant:
     origin, credentials, methods, headers, exposed, max_age = values
-    return Grant(
+    return CorsGrant(
         origin=origin,
         origin_form=parsed(origin, _origin_form),
         credentials=credentials,
@@ -162,7 +171,7 @@ _LONGEST_SAFE_VALUE = 128
 
 
 def unsafe_names(headers: Mapping[str, str]) -> list[str]:
-    """The headers that a preflight must grant. A browser drops those that a script may not set."""
+    """Return the headers that a preflight must grant. A browser drops those that a script may not set."""
     return sorted(
         name
         for name, value in headers.items()
@@ -175,6 +184,7 @@ def safelisted_names(headers: Mapping[str, str]) -> list[str]:
 
 
 def is_safelisted(name: str, value: str) -> bool:
+    """True if a page may send this request header without a preflight (Fetch, section 2.2.2)."""
     if name not in _SAFE_VALUES or len(value) > _LONGEST_SAFE_VALUE:
         return False
     found = _SAFE_VALUES[name].fullmatch(value)
@@ -184,6 +194,7 @@ def is_safelisted(name: str, value: str) -> bool:
 
 
 def _is_forbidden(name: str, value: str) -> bool:
+    """True if a script may not set this request header (Fetch, section 2.2.2)."""
     if name in _METHOD_OVERRIDES:
         return any(method in FORBIDDEN_METHODS for method in split_list(value.upper()))
     return bool(_FORBIDDEN.fullmatch(name))
@@ -193,20 +204,20 @@ _MAY_BE_A_FORM = Unknown(
     "without Sec-Fetch-Mode, this POST may be a form or a beacon, which needs no CORS", cause="may-be-a-form"
 )
 _NO_HOST = Unknown("the host that was called was not recorded", cause="no-host")
-_MODES = get_args(Mode)
-_SENT_BY_THE_BROWSER = ("application/csp-report", "text/ping")
-_GRANTS = ("access-control-allow-origin", "access-control-allow-credentials")
+_MODES = get_args(FetchMode)
+_BROWSER_REPORT_TYPES = ("application/csp-report", "text/ping")
+_ALLOW_HEADERS = ("access-control-allow-origin", "access-control-allow-credentials")
 _PREFLIGHTS_KEPT = 16
 
 
-class _Pairing(Struct, gc=False):
-    """For one page origin, URL and method: its distinct preflights, and its requests that sent a Cookie."""
+class _PreflightsAndRequests(Struct, gc=False):
+    """The distinct preflights, and the requests with a Cookie, for one page origin, URL and method."""
 
     preflights: tuple[Cors, ...] = ()
-    """One more than the limit, where there are more."""
-    requests: Seen | None = None
+    """This holds at most one more than the limit, which shows that the limit was passed."""
+    requests: ExchangeNote | None = None
     always_sent: frozenset[str] = frozenset()
-    """The headers of every request, safelisted ones aside."""
+    """The names of the headers that every request had, except safelisted ones."""
 
     def merge(self, other: Self) -> None:
         if not set(other.preflights).issubset(self.preflights):
@@ -215,55 +226,64 @@ class _Pairing(Struct, gc=False):
             )
         if self.requests and other.requests:
             self.requests.merge(other.requests)
-            self.always_sent = shared(self.always_sent & other.always_sent)
+            self.always_sent = interned(self.always_sent & other.always_sent)
         elif other.requests:
             self.requests, self.always_sent = other.requests, other.always_sent
 
 
-class CorsObserver(Remembering[_Pairing]):
-    """A preflight does not show the credentials mode. It is judged at once as if there were none,
-    and again for each request with a Cookie that it speaks for."""
+class CorsObserver(RememberingObserver[_PreflightsAndRequests]):
+    """Builds a `cors` subject for each exchange in which CORS plays a part.
+
+    A preflight does not show whether the real request will have credentials. It is judged at once as if there
+    were none, and again at the end for each request with a Cookie that it covers.
+    """
 
     remembers = "preflights and their requests"
 
     def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
-        if not (subject := _cors_of(exchange)):
+        if not (subject := _cors_subject(exchange)):
             return ()
         if subject.preflight:
             self.needed = True
-            pairing = _Pairing((shared(subject),))
+            pairing = _PreflightsAndRequests((interned(subject),))
         elif subject.credentialed is True and subject.foreign is True and subject.mode == "cors":
             sent = exchange.request.headers
             names = frozenset(sent).difference(safelisted_names(sent))
-            pairing = _Pairing((), Seen.at(exchange, position), shared(names))
+            pairing = _PreflightsAndRequests((), ExchangeNote.at(exchange, position), interned(names))
         else:
             return (subject,)
         self.notes.add(url_key(exchange, subject.origin, subject.method.text), pairing)
         return (subject,)
 
     def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
-        for _, each in self.notes.items():
-            for preflight in each.preflights:
-                if each.requests and all(name.text in each.always_sent for name in preflight.unsafe_headers):
-                    yield replace(preflight, credentialed=True), each.requests.sightings
+        for _, pairing in self.notes.items():
+            for preflight in pairing.preflights:
+                if pairing.requests and all(
+                    name.text in pairing.always_sent for name in preflight.unsafe_headers
+                ):
+                    yield replace(preflight, credentialed=True), pairing.requests.sightings
 
     def capped(self) -> Iterable[str]:
-        cut = any(each.requests and len(each.preflights) > _PREFLIGHTS_KEPT for _, each in self.notes.items())
-        return [self.remembers] if cut else super().capped()
+        is_over_limit = any(
+            pairing.requests and len(pairing.preflights) > _PREFLIGHTS_KEPT
+            for _, pairing in self.notes.items()
+        )
+        return [self.remembers] if is_over_limit else super().capped()
 
 
-def _cors_of(exchange: Exchange) -> Cors | None:
+def _cors_subject(exchange: Exchange) -> Cors | None:
+    """Build the subject for one exchange. Return `None` if CORS plays no part in it."""
     request = exchange.request
     origin = request.header("origin") if "origin" in request.headers else None
     # Extensions and native shells have other schemes, and rules of their own.
     if not (isinstance(origin, str) and (origin == "null" or origin.startswith(("http://", "https://")))):
         origin = None
-    if exchange.status == 304:  # a cache fills in what it leaves out
+    if exchange.status == 304:  # A cache fills in the headers that a 304 leaves out.
         return None
     foreign = (
         _is_foreign(exchange, origin) if origin else MAY_BE_BLOCKED if may_hide_block(exchange) else False
     )
-    if not origin and foreign is False and exchange.response.headers.keys().isdisjoint(_GRANTS):
+    if not origin and foreign is False and exchange.response.headers.keys().isdisjoint(_ALLOW_HEADERS):
         return None
     method = request.headers.get("access-control-request-method", "").strip()
     preflight = bool(origin and method and exchange.method == "OPTIONS")
@@ -272,7 +292,7 @@ def _cors_of(exchange: Exchange) -> Cors | None:
     return Cors(
         operation=exchange.label,
         recorded=True,
-        mode="cors" if preflight else _mode(exchange),
+        mode="cors" if preflight else _fetch_mode(exchange),
         foreign=preflight or foreign,
         origin=origin,
         credentialed=cookie if isinstance(cookie, Unknown) else bool(cookie),
@@ -285,41 +305,46 @@ def _cors_of(exchange: Exchange) -> Cors | None:
     )
 
 
-def _recorded_grant(exchange: Exchange) -> Grant:
+def _recorded_grant(exchange: Exchange) -> CorsGrant:
+    """Parse the response's CORS headers. An absent one is unknown if the 200 may stand for a 304."""
     response = exchange.response
     if may_hide_304(exchange):
         response = replace(response, withheld={"*": MAY_BE_304})
     return grant_of(response.header, response.headers)
 
 
-def _mode(exchange: Exchange) -> Mode | Unknown:
+def _fetch_mode(exchange: Exchange) -> FetchMode | Unknown:
+    """Return the request's fetch mode, from Sec-Fetch-Mode or else from what was sent."""
     sent = exchange.request.headers
     if (stated := sent.get("sec-fetch-mode")) is not None:
-        return cast(Mode, stated) if stated in _MODES else "navigate"
+        return cast(FetchMode, stated) if stated in _MODES else "navigate"
     if "sec-websocket-version" in sent:
         return "websocket"
     if exchange.method != "POST":
         return "cors"
     content_type = sent.get("content-type", "text/plain")
-    if media_type_of(content_type) in _SENT_BY_THE_BROWSER:
+    if media_type_of(content_type) in _BROWSER_REPORT_TYPES:
         return "no-cors"
     return _MAY_BE_A_FORM if is_safelisted("content-type", content_type) else "cors"
 
 
 def _is_foreign(exchange: Exchange, origin: str) -> bool | Unknown:
+    """True if the request went to an origin other than the page's."""
     sent = exchange.request.headers
     if (site := sent.get("sec-fetch-site")) is not None:
         return site in ("same-site", "cross-site")
     # Behind a proxy, a page's own requests are logged as http, and often under an inner host's name.
     forwarded = sent.get("x-forwarded-host", "").partition(",")[0].strip()
     called = [exchange.origin, *(split_url(f"//{host}")[0] for host in (forwarded, sent.get("host")) if host)]
-    hosts = [each.partition("//")[2] for each in called if each]
+    hosts = [url.partition("//")[2] for url in called if url]
     return origin.partition("//")[2] not in hosts if hosts else _NO_HOST
 
 
-class _Answers(Seen):
-    origins: Values
-    grants: Values
+class _UrlGrants(ExchangeNote):
+    """The Origins that one URL was called with, what it granted, and what Vary always listed."""
+
+    origins: ValueRange
+    grants: ValueRange
     vary: tuple[str, ...]
 
     def merge(self, other: Self) -> None:
@@ -333,12 +358,16 @@ class _Answers(Seen):
 
 
 @lru_cache(1024)
-def _answer(origin: str | None, grant: str | None, vary: str) -> tuple[Values, Values, tuple[str, ...]]:
+def _grant_fields(
+    origin: str | None, grant: str | None, vary: str
+) -> tuple[ValueRange, ValueRange, tuple[str, ...]]:
     names = set(header_names(vary).members)
-    return Values.of(origin), Values.of(grant), ("*",) if "*" in names else tuple(sorted(names))
+    return ValueRange.of(origin), ValueRange.of(grant), ("*",) if "*" in names else tuple(sorted(names))
 
 
-class CorsUrlObserver(Remembering[_Answers]):
+class CorsUrlObserver(RememberingObserver[_UrlGrants]):
+    """Finds the cacheable URLs that were fetched more than once, to compare their CORS headers."""
+
     remembers = "cacheable URLs"
 
     def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
@@ -354,14 +383,14 @@ class CorsUrlObserver(Remembering[_Answers]):
         ):
             return ()
         self.needed |= origin is not None
-        answer = _answer(origin, grant, response.headers.get("vary", ""))
-        self.notes.add(url_key(exchange), _Answers.at(exchange, position, *answer))
+        answer = _grant_fields(origin, grant, response.headers.get("vary", ""))
+        self.notes.add(url_key(exchange), _UrlGrants.at(exchange, position, *answer))
         return ()
 
     def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
-        for _, each in self.notes.items():
-            if each.repeated:
+        for _, note in self.notes.items():
+            if note.repeated:
                 subject = CorsUrl(
-                    each.origins.differ, each.grants.differ, each.vary, operation=each.operation
+                    note.origins.differ, note.grants.differ, note.vary, operation=note.operation
                 )
-                yield subject, each.sightings
+                yield subject, note.sightings

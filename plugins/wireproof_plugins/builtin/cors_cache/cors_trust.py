@@ -5,7 +5,7 @@ from itertools import permutations
 from typing import Self
 
 from wireproof import Sightings, Subject
-from wireproof_plugins.builtin.cors_cache.memory import Remembering, Seen, digest
+from wireproof_plugins.builtin.cors_cache.memory import ExchangeNote, RememberingObserver, digest
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
 
 _HOSTS_KEPT = 64
@@ -25,9 +25,11 @@ class Trust(Subject, frozen=True, kw_only=True):
     """There were too many hosts to keep, and the other facts are about a part of them."""
 
 
-class _Hosts(Seen):
+class _TrustedHosts(ExchangeNote):
+    """The hosts that one operation trusted with credentials, and whether it refused any."""
+
     hosts: tuple[str, ...]
-    """One more than the limit, where there are more."""
+    """This holds at most one more than the limit, which shows that the limit was passed."""
     refuses: bool
 
     def merge(self, other: Self) -> None:
@@ -37,7 +39,9 @@ class _Hosts(Seen):
         self.refuses |= other.refuses
 
 
-class TrustObserver(Remembering[_Hosts]):
+class TrustObserver(RememberingObserver[_TrustedHosts]):
+    """Builds one subject for each operation that echoes an Origin and allows credentials."""
+
     remembers = "operations that answer other origins"
 
     def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
@@ -50,35 +54,37 @@ class TrustObserver(Remembering[_Hosts]):
         is_refused = not is_echoed and exchange.status < 300 and origin != exchange.origin
         if (host := _public_host(origin)) and (is_trusted or is_refused):
             self.needed |= is_trusted
-            note = _Hosts.at(exchange, position, (host,) if is_trusted else (), is_refused)
+            note = _TrustedHosts.at(exchange, position, (host,) if is_trusted else (), is_refused)
             self.notes.add(digest(f"{exchange.origin} {exchange.label}"), note)
         return ()
 
     def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
-        for _, each in self.notes.items():
-            if each.hosts:
+        for _, note in self.notes.items():
+            if note.hosts:
                 subject = Trust(
-                    operation=each.operation,
-                    sites=len(set(map(_site, each.hosts))),
-                    lookalike=any(_imitates(*pair) for pair in permutations(each.hosts, 2)),
-                    refuses=each.refuses,
-                    more=len(each.hosts) > _HOSTS_KEPT,
+                    operation=note.operation,
+                    sites=len(set(map(_site, note.hosts))),
+                    lookalike=any(_imitates(*pair) for pair in permutations(note.hosts, 2)),
+                    refuses=note.refuses,
+                    more=len(note.hosts) > _HOSTS_KEPT,
                 )
-                yield subject, each.sightings
+                yield subject, note.sightings
 
 
 def _public_host(origin: str) -> str | None:
+    """Return the origin's host, or `None` if it is local or an IP address."""
     host = (split_url(origin)[0] or "").partition("//")[2].partition(":")[0]
     ending = host.rpartition(".")[2]
     return host if "." in host and ending[:1].isalpha() and ending not in ("local", "localhost") else None
 
 
 def _site(host: str) -> str:
-    """The last two labels. That takes all of `co.uk` for one site, which errs on the quiet side."""
+    """Return the host's last two labels. All of `co.uk` counts as one site, so this may miss a finding."""
     return ".".join(host.split(".")[-2:])
 
 
 def _imitates(host: str, real: str) -> bool:
+    """True if `host` belongs to another site, yet starts or ends with the name of `real`."""
     if _site(host) == _site(real):
         return False
     # `example.com.au` is rarely an imitation of `example.com`.

@@ -1,4 +1,4 @@
-"""How observers relate exchanges that may be far apart, in bounded room and in any order."""
+"""Lets an observer relate exchanges that may be far apart, in bounded memory and in any order."""
 
 from collections.abc import Hashable, Iterable
 from functools import lru_cache
@@ -17,13 +17,13 @@ T = TypeVar("T", bound=Hashable)
 _first_equal = lru_cache(4096)(lambda value: value)
 
 
-def shared(value: T) -> T:
-    """An equal value that is already in use, if there is one. Most notes say the same of different URLs."""
+def interned(value: T) -> T:
+    """Return an equal value that is already in use, if any. This saves memory, since most notes are alike."""
     return cast(T, _first_equal(value))
 
 
 def digest(value: str | bytes | None) -> str:
-    """Stands for a traffic value where only equality matters."""
+    """Return a short hash, to keep in place of a traffic value where only equality matters."""
     if value is None:
         return ""
     data = value.encode(errors="surrogatepass") if isinstance(value, str) else value
@@ -31,19 +31,21 @@ def digest(value: str | bytes | None) -> str:
 
 
 def url_key(exchange: Exchange, *parts: object) -> str:
+    """Return the key of a note about the exchange's URL and `parts`."""
     return digest(repr((exchange.origin, exchange.path, exchange.query, parts)))
 
 
-class Seen(Struct, gc=False):
-    """Some exchanges, and the operation that names them. A note adds what they showed."""
+class ExchangeNote(Struct, gc=False):
+    """The base of a note: the operation and the positions of the exchanges that it is about."""
 
     operation: str
     where: Sightings | int
-    """Most keys are seen once, and a position alone takes far less room."""
+    """One exchange is stored as its bare position, which saves memory since most keys occur once."""
 
     @classmethod
     def at(cls, exchange: Exchange, position: int, *shown: object) -> Self:
-        return cls(shared(exchange.label), position, *shown)
+        """Start a note on one exchange. `shown` gives the subclass's fields."""
+        return cls(interned(exchange.label), position, *shown)
 
     @property
     def repeated(self) -> bool:
@@ -61,8 +63,8 @@ class Seen(Struct, gc=False):
             self.where.merge(other.where)
 
 
-class Values(Struct, frozen=True, gc=False):
-    """Tells whether many values were all the same, by keeping the least and the greatest digest."""
+class ValueRange(Struct, frozen=True, gc=False):
+    """Tells whether many values were all the same, by keeping only the least and the greatest digest."""
 
     least: str
     greatest: str
@@ -75,10 +77,10 @@ class Values(Struct, frozen=True, gc=False):
     def differ(self) -> bool:
         return self.least != self.greatest
 
-    def __or__(self, other: "Values") -> "Values":
+    def __or__(self, other: "ValueRange") -> "ValueRange":
         if self == other:
             return self
-        return Values(min(self.least, other.least), max(self.greatest, other.greatest))
+        return ValueRange(min(self.least, other.least), max(self.greatest, other.greatest))
 
 
 class _Merges(Protocol):
@@ -88,15 +90,15 @@ class _Merges(Protocol):
 Note = TypeVar("Note", bound=_Merges)
 
 
-class Remembering(Observer, Generic[Note]):
-    """Keeps one note for each of a bounded number of keys."""
+class RememberingObserver(Observer, Generic[Note]):
+    """An observer that keeps one note for each key, up to a limit on the number of keys."""
 
     remembers: ClassVar[str]
 
     def __init__(self) -> None:
         self.notes: Capped[str, Note] = Capped(KEYS_KEPT)
         self.needed = False
-        """Something was seen that a forgotten note could bear on."""
+        """True once the traffic shows something for which a dropped note could matter."""
 
     def merge(self, other: Self) -> None:
         self.notes.merge(other.notes)

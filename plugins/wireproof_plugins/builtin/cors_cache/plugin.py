@@ -1,7 +1,9 @@
+"""Registers the subjects, observers and agent tools for CORS and HTTP caching."""
+
 from wireproof import hookimpl
 
 _HERE = "wireproof_plugins.builtin.cors_cache"
-# For each kind: its subject class, and the observer that draws it from traffic.
+# For each kind: its subject class, and the observer that builds it from traffic.
 _KINDS = {
     "cors": ("cors:Cors", "cors:CorsObserver"),
     "cors_url": ("cors:CorsUrl", "cors:CorsUrlObserver"),

@@ -25,8 +25,8 @@ from wireproof import (
 from wireproof_plugins.builtin.cors_cache.cache import (
     Precondition,
     Reuse,
-    Selector,
     Variant,
+    VarySelector,
     caching_of,
     stored_of,
     vary_of,
@@ -45,15 +45,21 @@ from wireproof_plugins.lib.http.syntax import SPACE, split_list
 from wireproof_plugins.lib.tools.calls import Json, built_in_tool
 
 
-class Judge:
+class ToolJudge:
+    """Judges a tool's subjects with a pack's rules, and reads the pack's lets."""
+
     def __init__(self, rulebook: Rulebook) -> None:
         self._rulebook = rulebook
-        self.asked: list[Subject] = []
+        self.judged: list[Subject] = []
 
     def fired(self, *subjects: Subject) -> list[Outcome]:
-        """The findings of the rules that have a public code."""
-        self.asked += subjects
-        return [each for each in self._rulebook.judge(*subjects) if each.code and each.verdict != "PASS"]
+        """Judge the subjects, and return the outcomes that are not a PASS and have a public code."""
+        self.judged += subjects
+        return [
+            outcome
+            for outcome in self._rulebook.judge(*subjects)
+            if outcome.code and outcome.verdict != "PASS"
+        ]
 
     def values(self, subject: Subject, *lets: str) -> dict[str, Any]:
         return {name: self._rulebook.value(name, subject) for name in lets}
@@ -62,13 +68,14 @@ class Judge:
         return self._rulebook.value(let, subject)
 
     def findings(self, outcomes: Iterable[Outcome]) -> list[Json]:
+        """Describe the outcomes as a tool's JSON does, sorted and with no repeats."""
         distinct = {
             (
-                each.code,
-                f"{each.title}. Expected: {each.expected}. Observed: {each.observed}. {each.fix}.",
-                self._rulebook.rules[each.rule].spec,
+                fired.code,
+                f"{fired.title}. Expected: {fired.expected}. Observed: {fired.observed}. {fired.fix}.",
+                self._rulebook.rules[fired.rule].spec,
             )
-            for each in outcomes
+            for fired in outcomes
         }
         return [
             {"code": code, "detail": detail, "spec_ref": list(spec)}
@@ -80,11 +87,12 @@ _NORMALISED_METHODS = ("DELETE", "GET", "HEAD", "OPTIONS", "POST", "PUT")
 _ISO_TIME = re.compile(r"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):([0-5]\d|60)(?:\.\d+)?Z", re.ASCII)
 
 
-def lines_of(value: str | list[str]) -> list[str]:
+def _header_lines(value: str | list[str]) -> list[str]:
+    """Return the lines of a header, which a caller gives as one string or as a list."""
     return [value] if isinstance(value, str) else value
 
 
-def read_name(name: str, field: str) -> str:
+def _read_header_name(name: str, field: str) -> str:
     if not is_token(name):
         raise ToolError(
             "a header name is a token, with no space or colon", field=field, code="INVALID_HEADER_NAME"
@@ -92,17 +100,18 @@ def read_name(name: str, field: str) -> str:
     return name
 
 
-def read_headers(owner: Mapping[str, Any], field: str) -> dict[str, str]:
-    """The headers under the last key of `field`, by lower-case name."""
+def _read_headers(owner: Mapping[str, Any], field: str) -> dict[str, str]:
+    """Return the headers that `owner` holds under the last key of `field`, by lower-case name."""
     given = owner.get(field.rpartition(".")[2], {})
     return join_headers(
-        (read_name(name, f"{field}.{name.lower()}"), line)
+        (_read_header_name(name, f"{field}.{name.lower()}"), line)
         for name, value in given.items()
-        for line in lines_of(value)
+        for line in _header_lines(value)
     )
 
 
-def read_method(method: str, refused: tuple[str, ...] = ()) -> str:
+def _read_method(method: str, refused: tuple[str, ...] = ()) -> str:
+    """Validate a method, and put it in upper case if Fetch does."""
     if not is_token(method) or method.upper() in refused:
         why = (
             "a browser refuses to send this method"
@@ -113,8 +122,8 @@ def read_method(method: str, refused: tuple[str, ...] = ()) -> str:
     return method.upper() if method.upper() in _NORMALISED_METHODS else method
 
 
-def read_origin(url: str, field: str) -> str:
-    """A URL's origin, as a browser writes it in the Origin header."""
+def _read_origin(url: str, field: str) -> str:
+    """Return a URL's origin, as a browser writes it in the Origin header."""
     with suppress(ValueError):
         parts = urlsplit(url.replace("\\", "/"))
         host = (parts.hostname or "").encode("idna").decode()
@@ -124,8 +133,8 @@ def read_origin(url: str, field: str) -> str:
     raise ToolError("expected an http or https URL, such as https://api.example.com", field=field)
 
 
-def read_time(text: str, field: str) -> int:
-    """Seconds since 1970."""
+def _read_time(text: str, field: str) -> int:
+    """Parse an ISO time in UTC or an HTTP date into seconds since 1970."""
     if found := _ISO_TIME.fullmatch(text):
         year, month, day, hour, minute, second = map(int, found.groups())
         with suppress(ValueError):
@@ -142,7 +151,7 @@ def read_time(text: str, field: str) -> int:
 
 
 _BODY_HEADERS = ("content-encoding", "content-language", "content-location", "content-type")
-_CURE = {
+_HEADER_THAT_FIXES = {
     "CORS_MISSING_ALLOW_ORIGIN": "origin",
     "CORS_ORIGIN_MISMATCH": "origin",
     "CORS_WILDCARD_WITH_CREDENTIALS": "origin",
@@ -151,16 +160,20 @@ _CURE = {
     "CORS_MISSING_ALLOW_HEADERS": "headers",
     "CORS_DISALLOWED_HEADER_NOT_EXPOSED": "headers",
 }
+"""For each failure, the `Access-Control-Allow-` header that would fix it."""
 
 
 class _Hop(NamedTuple):
+    """One request of a fetch that may be redirected, with its response."""
+
     target: str
     subject: Cors
     hid_origin: bool
-    """The redirect that led here turned the request's origin into `null`."""
+    """True if the redirect that led here turned the request's origin into `null`."""
 
 
-def evaluate_cors(judge: Judge, arguments: Json) -> Json:
+def evaluate_cors(judge: ToolJudge, arguments: Json) -> Json:
+    """Answer `cors_evaluate`: whether a browser lets the page read one response."""
     [(_, subject, _)] = _hops(arguments)
     fired = judge.fired(subject)
     wanted = {
@@ -169,16 +182,18 @@ def evaluate_cors(judge: Judge, arguments: Json) -> Json:
         "methods": subject.method.text,
         "headers": ", ".join(name.text for name in subject.unsafe_headers),
     }
-    failed = sorted({_CURE[each.code] for each in fired if each.code in _CURE})
+    failed = sorted(
+        {_HEADER_THAT_FIXES[outcome.code] for outcome in fired if outcome.code in _HEADER_THAT_FIXES}
+    )
     return {
         "decision": _decision(fired),
         "violations": judge.findings(fired),
         "missing_headers": [
-            f"access-control-allow-{what}"
-            for what in failed
-            if what != "credentials" and getattr(subject.grant, what) is None
+            f"access-control-allow-{suffix}"
+            for suffix in failed
+            if suffix != "credentials" and getattr(subject.grant, suffix) is None
         ],
-        "recommended_headers": {f"access-control-allow-{what}": wanted[what] for what in failed},
+        "recommended_headers": {f"access-control-allow-{suffix}": wanted[suffix] for suffix in failed},
         "notes": {
             **judge.values(subject, "wildcard_with_credentials", "allow_credentials_null_origin"),
             "max_age_capped_by_client": False,
@@ -186,7 +201,8 @@ def evaluate_cors(judge: Judge, arguments: Json) -> Json:
     }
 
 
-def simulate_fetch(judge: Judge, arguments: Json) -> Json:
+def simulate_fetch(judge: ToolJudge, arguments: Json) -> Json:
+    """Answer `cors_simulate_fetch`: follow a fetch through its redirects until it ends or is blocked."""
     planned = list(_hops(arguments))
     made: list[tuple[_Hop, list[Outcome]]] = []
     for hop in planned:
@@ -218,22 +234,24 @@ def simulate_fetch(judge: Judge, arguments: Json) -> Json:
 
 
 def _decision(fired: Sequence[Outcome]) -> str:
-    return "block" if any(each.level == "must" for each in fired) else "allow"
+    return "block" if any(outcome.level == "must" for outcome in fired) else "allow"
 
 
 def _hops(arguments: Json) -> Iterator[_Hop]:
-    """The request as each URL would get it (Fetch, HTTP-redirect fetch), with that URL's answer."""
-    method = read_method(arguments["method"], FORBIDDEN_METHODS)
-    target = read_origin(arguments["url"], "url")
+    """Yield the request as each URL would get it (Fetch, HTTP-redirect fetch), with that URL's response."""
+    method = _read_method(arguments["method"], FORBIDDEN_METHODS)
+    target = _read_origin(arguments["url"], "url")
     page = arguments.get("origin")
-    page = target if page is None else page if page == "null" else read_origin(page, "origin")
-    sent = read_headers(arguments, "request_headers")
-    answers = {f"redirects[{index}]": each for index, each in enumerate(arguments.get("redirects", ()))}
+    page = target if page is None else page if page == "null" else _read_origin(page, "origin")
+    sent = _read_headers(arguments, "request_headers")
+    answers = {
+        f"redirects[{index}]": redirect for index, redirect in enumerate(arguments.get("redirects", ()))
+    }
     is_preflight = arguments.get("is_preflight", False)
     origin, foreign, hid_origin, userinfo = page, False, False, False
     for field, answer in (answers | {"response": arguments["response"]}).items():
         foreign |= target != page
-        received, redirects = read_headers(answer, f"{field}.headers"), field in answers
+        received, redirects = _read_headers(answer, f"{field}.headers"), field in answers
         subject = Cors(
             operation="",
             recorded=False,
@@ -253,7 +271,7 @@ def _hops(arguments: Json) -> Iterator[_Hop]:
         yield _Hop(target, subject, hid_origin)
         if not redirects:
             return
-        previous, target = target, read_origin(answer["url"], f"{field}.url")
+        previous, target = target, _read_origin(answer["url"], f"{field}.url")
         location = urlsplit(answer["url"].replace("\\", "/"))
         userinfo = bool(location.username or location.password)
         if hid_origin := previous not in (target, page):
@@ -271,16 +289,17 @@ def _turns_into_get(method: str, status: int) -> bool:
 T = TypeVar("T")
 
 _ONE_DAY = 86_400
-_UNORDERED = ("accept", "accept-encoding", "accept-language")
+_UNORDERED_HEADERS = ("accept", "accept-encoding", "accept-language")
 
 
-def evaluate_cache(judge: Judge, arguments: Json) -> Json:
-    now, stored = read_time(arguments["now"], "now"), arguments["stored"]
-    stored_at = read_time(stored["stored_at"], "stored.stored_at")
-    headers = read_headers(arguments, "response_headers")
+def evaluate_cache(judge: ToolJudge, arguments: Json) -> Json:
+    """Answer `cache_evaluate`: what a shared cache does with a stored response."""
+    now, stored = _read_time(arguments["now"], "now"), arguments["stored"]
+    stored_at = _read_time(stored["stored_at"], "stored.stored_at")
+    headers = _read_headers(arguments, "response_headers")
     # These two are not judged, but a bad name in them is still the caller's mistake.
-    read_headers(arguments, "request_headers")
-    read_headers(stored, "stored.headers")
+    _read_headers(arguments, "request_headers")
+    _read_headers(stored, "stored.headers")
     if (age := stored.get("age")) is not None:
         headers["age"] = age if isinstance(age, str) else str(int(age))
     reuse = Reuse(
@@ -304,11 +323,12 @@ def evaluate_cache(judge: Judge, arguments: Json) -> Json:
     return answer | numbers | judge.values(reuse, "is_fresh") | {"reasons": judge.findings(fired)}
 
 
-def evaluate_conditions(judge: Judge, arguments: Json) -> Json:
-    method = read_method(arguments["method"])
-    sent, resource = read_headers(arguments, "request_headers"), arguments["resource"]
+def evaluate_conditions(judge: ToolJudge, arguments: Json) -> Json:
+    """Answer `conditional_evaluate`: which status a conditional request should get."""
+    method = _read_method(arguments["method"])
+    sent, resource = _read_headers(arguments, "request_headers"), arguments["resource"]
     modified = resource.get("last_modified")
-    modified = None if modified is None else read_time(modified, "resource.last_modified")
+    modified = None if modified is None else _read_time(modified, "resource.last_modified")
     subject = Precondition(
         operation="",
         method=method,
@@ -339,19 +359,21 @@ def _read_tags(owner: Mapping[str, str | None], field: str, parse: Callable[[str
     return tags
 
 
-def match_vary(judge: Judge, arguments: Json) -> Json:
+def match_vary(judge: ToolJudge, arguments: Json) -> Json:
+    """Answer `vary_match`: whether a stored response may be used for a new request."""
     cached = arguments["cached"]
-    stored = read_headers(cached, "cached.request_headers_at_store")
-    incoming = read_headers(arguments["incoming"], "incoming.request_headers")
-    names, repeated = vary_of(", ".join(lines_of(cached.get("vary") or [])))
-    vary = tuple(given_name(read_name(name, "cached.vary")) for name in names)
+    stored = _read_headers(cached, "cached.request_headers_at_store")
+    incoming = _read_headers(arguments["incoming"], "incoming.request_headers")
+    names, repeated = vary_of(", ".join(_header_lines(cached.get("vary") or [])))
+    vary = tuple(given_name(_read_header_name(name, "cached.vary")) for name in names)
     subject = Variant(
         operation="",
         star="*" in names,
         repeated=given_name(repeated) if repeated else None,
         reused=True,
         selectors=tuple(
-            Selector(name, _normalised(name.text, stored), _normalised(name.text, incoming)) for name in vary
+            VarySelector(name, _normalised(name.text, stored), _normalised(name.text, incoming))
+            for name in vary
         ),
     )
     return {
@@ -363,13 +385,16 @@ def match_vary(judge: Judge, arguments: Json) -> Json:
 
 
 def _normalised(name: str, headers: Mapping[str, str]) -> str | None:
-    """RFC 9111, section 4.1, allows only changes that a field's own definition makes harmless."""
-    if name not in headers or name not in _UNORDERED:
+    """Return a header's value in a form that can be compared.
+
+    RFC 9111, section 4.1, allows only changes that the header's own definition makes harmless.
+    """
+    if name not in headers or name not in _UNORDERED_HEADERS:
         return headers.get(name)
     return ",".join(sorted("".join(member.split()) for member in split_list(headers[name].lower())))
 
 
-_ANSWERS: dict[str, Callable[[Judge, Json], Json]] = {
+_HANDLERS: dict[str, Callable[[ToolJudge, Json], Json]] = {
     "cors_evaluate": evaluate_cors,
     "cors_simulate_fetch": simulate_fetch,
     "cache_evaluate": evaluate_cache,
@@ -380,8 +405,8 @@ _ANSWERS: dict[str, Callable[[Judge, Json], Json]] = {
 
 def _tool(name: str, pack: str) -> Tool:
     def handle(engine: Engine, arguments: Json) -> Json:
-        # The pack as installed: what a user selects or overrides has no say in what a browser does.
-        return _ANSWERS[name](Judge(Rulebook([engine.pack(pack)])), arguments)
+        # The pack is used as installed, because a user's config cannot change what a browser does.
+        return _HANDLERS[name](ToolJudge(Rulebook([engine.pack(pack)])), arguments)
 
     return built_in_tool(name, handle)
 
@@ -394,16 +419,19 @@ vary_match = _tool("vary_match", "cache")
 
 
 def judge_baseline(_engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:
-    """The `http-tools` pipeline, for rules on what no capture shows: named arguments under each tool."""
-    judge, ledger = Judge(rulebook), Ledger(rulebook)
+    """Judge a pack's sample of tool calls, to prove the rules that no capture can trigger.
+
+    The sample maps each tool's name to its named sets of arguments.
+    """
+    judge, ledger = ToolJudge(rulebook), Ledger(rulebook)
     if not isinstance(baseline, dict) or not all(
-        name in _ANSWERS and isinstance(calls, dict) for name, calls in baseline.items()
+        name in _HANDLERS and isinstance(calls, dict) for name, calls in baseline.items()
     ):
         raise InputError("an http-tools baseline maps the name of each tool to its named arguments")
     for name, calls in baseline.items():
         for call, arguments in calls.items():
             validate(arguments, f"tools/{name}.input", call)
-            _ANSWERS[name](judge, arguments)
-    for position, subject in enumerate(judge.asked):
+            _HANDLERS[name](judge, arguments)
+    for position, subject in enumerate(judge.judged):
         ledger.record((subject,), position)
     return ledger.report({"complete": True}, lambda position: Evidence("baseline", position))

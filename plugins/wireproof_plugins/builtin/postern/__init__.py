@@ -1,1 +1,1 @@
-"""Checks a running Postern runner against the specification, from outside."""
+"""Checks a running Postern runner against the Postern specification, by sending it HTTP requests."""

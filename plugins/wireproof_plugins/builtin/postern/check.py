@@ -1,4 +1,4 @@
-"""Probes a runner and judges what it answered."""
+"""Runs a whole Postern check: it probes the runner, builds a subject for each request, and judges them."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,29 +8,34 @@ from urllib.parse import urlsplit
 
 from wireproof import Engine, Evidence, Ledger, Report, Rulebook, Unknown
 from wireproof_plugins.api import split_list
-from wireproof_plugins.builtin.postern.documents import Schemas
-from wireproof_plugins.builtin.postern.probes import Runs, confirm_entitlement, probe_safely
-from wireproof_plugins.builtin.postern.session import NEEDS_ORIGIN, NEEDS_TOKEN, Exchange, Session
-from wireproof_plugins.builtin.postern.settings import Settings
-from wireproof_plugins.builtin.postern.subjects import Answer, Probe, Verb
-from wireproof_plugins.builtin.postern.transport import Reply, Silence, Wire
+from wireproof_plugins.builtin.postern.documents import PosternSchemas
+from wireproof_plugins.builtin.postern.probes import RunProbes, confirm_entitlement, probe_safely
+from wireproof_plugins.builtin.postern.session import NEEDS_ORIGIN, NEEDS_TOKEN, ProbeExchange, ProbeSession
+from wireproof_plugins.builtin.postern.settings import CheckSettings
+from wireproof_plugins.builtin.postern.subjects import Probe, RunnerAnswer, Verb
+from wireproof_plugins.builtin.postern.transport import NoReply, RunnerReply, RunnerTransport
 
-_ASKED = "Access-Control-Request-Headers"
-_MAY_GO_UNHEARD = ("unauthenticated", "held_open", "overlap", "abandoned")
+_REQUEST_HEADERS = "Access-Control-Request-Headers"
+_PROBES_THAT_NEED_NO_ANSWER = ("unauthenticated", "held_open", "overlap", "abandoned")
 
 
-def check(engine: Engine, url: str, rulebook: Rulebook, settings: Settings, schemas: Schemas) -> Report:
+def check(
+    engine: Engine, url: str, rulebook: Rulebook, settings: CheckSettings, schemas: PosternSchemas
+) -> Report:
+    """Probe the runner at `url` and return the report."""
     remote = _is_remote(url)
-    with closing(Wire(url, settings.waits.after_ending)) as wire:
-        session = Session(wire, settings, schemas)
+    with closing(RunnerTransport(url, settings.waits.after_ending)) as transport:
+        session = ProbeSession(transport, settings, schemas)
         probe_safely(session, url, remote)
-        Runs(session).probe()
+        RunProbes(session).probe()
         confirm_entitlement(session)
-    own_pack = Rulebook([engine.pack("postern")])  # selected or not
-    subjects = list(_subjects(session, remote))
-    levels = {subject.operation: own_pack.value("owed_from_level", subject) for subject in subjects}
+    postern_pack = Rulebook(
+        [engine.pack("postern")]
+    )  # Levels come from this pack even if it is not selected.
+    subjects = list(_build_subjects(session, remote))
+    levels = {subject.operation: postern_pack.value("owed_from_level", subject) for subject in subjects}
     ledger = Ledger(rulebook)
-    sent: list[Exchange] = []
+    sent: list[ProbeExchange] = []
     for exchange, subject in zip(session.exchanges, subjects, strict=True):
         if exchange.reply:
             ledger.record((subject,), len(sent))
@@ -49,13 +54,18 @@ def check(engine: Engine, url: str, rulebook: Rulebook, settings: Settings, sche
         aborted=None if gap is None else gap.reason,
         runs=sum(exchange.started_agent for exchange in sent),
         requests=[
-            {"operation": each.request.operation, "about": each.request.label, "status": each.status}
-            for each in sent
+            {
+                "operation": exchange.request.operation,
+                "about": exchange.request.label,
+                "status": exchange.status,
+            }
+            for exchange in sent
         ],
     )
 
 
 def _is_remote(url: str) -> bool:
+    """True if the URL's host is not this machine."""
     host = urlsplit(url).hostname or ""
     try:
         address = ip_address(host)
@@ -64,21 +74,24 @@ def _is_remote(url: str) -> bool:
     return not (address.is_loopback or address.is_unspecified)
 
 
-def _gaps(session: Session) -> Iterator[Unknown]:
-    """What leaves conformance open even though nothing fails."""
+def _gaps(session: ProbeSession) -> Iterator[Unknown]:
+    """Yield each reason why conformance stays unknown even if no rule fails."""
     if isinstance(session.level, Unknown):
         yield session.level
     for exchange in session.exchanges:
-        if exchange.request.probe not in _MAY_GO_UNHEARD:
+        if exchange.request.probe not in _PROBES_THAT_NEED_NO_ANSWER:
             if exchange.unfinished is not None:
                 yield exchange.unfinished
             elif exchange.status == 401:
                 yield NEEDS_TOKEN
 
 
-def _subjects(session: Session, remote: bool) -> Iterator[Probe]:
-    granted, authenticates = _granted(session), _authenticates(session)
-    run_ids = Counter(each.run_id for each in session.exchanges if each.started_agent and each.run_id)
+def _build_subjects(session: ProbeSession, remote: bool) -> Iterator[Probe]:
+    """Yield one subject for each request, whether it was sent or withheld."""
+    granted, authenticates = _grants_origin(session), _authenticates(session)
+    run_ids = Counter(
+        exchange.run_id for exchange in session.exchanges if exchange.started_agent and exchange.run_id
+    )
     for exchange in session.exchanges:
         request, reply, answer = exchange.request, exchange.reply, exchange.answer
         too_few = (
@@ -94,7 +107,7 @@ def _subjects(session: Session, remote: bool) -> Iterator[Probe]:
             verb=request.verb,
             origin_kind=request.origin,
             origin=session.origin(request.origin),
-            asked=tuple(split_list(request.headers.get(_ASKED, ""))),
+            asked=tuple(split_list(request.headers.get(_REQUEST_HEADERS, ""))),
             defaulted=request.defaulted,
             key_was_refused=request.key_was_refused,
             status=session.status,
@@ -106,9 +119,9 @@ def _subjects(session: Session, remote: bool) -> Iterator[Probe]:
             granted=granted,
             verb_may_be_declared=request.verb in session.verbs,
             broken_statuses=_broken_statuses(session, request.verb),
-            answered=isinstance(reply, Reply),
+            answered=isinstance(reply, RunnerReply),
             silence=reply.kind
-            if isinstance(reply, Silence) and reply.kind != "unreachable"
+            if isinstance(reply, NoReply) and reply.kind != "unreachable"
             else (answer if isinstance(answer, Unknown) else None),
             answer=answer,
             differs_in=exchange.differs_in,
@@ -119,27 +132,37 @@ def _subjects(session: Session, remote: bool) -> Iterator[Probe]:
         )
 
 
-def _broken_statuses(session: Session, verb: Verb) -> tuple[int, ...]:
+def _broken_statuses(session: ProbeSession, verb: Verb) -> tuple[int, ...]:
+    """Return the statuses with which the verb answered truncated JSON."""
     broken = (
-        each for each in session.exchanges if (each.request.probe, each.request.verb) == ("broken", verb)
+        exchange
+        for exchange in session.exchanges
+        if (exchange.request.probe, exchange.request.verb) == ("broken", verb)
     )
-    return tuple(sorted({each.status for each in broken if each.status}))
+    return tuple(sorted({exchange.status for exchange in broken if exchange.status}))
 
 
-def _granted(session: Session) -> bool | Unknown:
+def _grants_origin(session: ProbeSession) -> bool | Unknown:
+    """True if some answer grants the origin of `--origin`. Otherwise it is unknown."""
     if not session.settings.origin:
         return NEEDS_ORIGIN
-    answers = (each.answer for each in session.exchanges if each.request.origin == "allowed")
+    answers = (exchange.answer for exchange in session.exchanges if exchange.request.origin == "allowed")
     return any(
-        isinstance(answer, Answer) and answer.cors.origin is not None for answer in answers
+        isinstance(answer, RunnerAnswer) and answer.cors.origin is not None for answer in answers
     ) or Unknown(
         "the runner grants this origin nothing; give an --origin that it allows", cause="origin-not-granted"
     )
 
 
-def _authenticates(session: Session) -> bool | Unknown:
-    if not any(each.status == 401 and each.request.method != "OPTIONS" for each in session.exchanges):
+def _authenticates(session: ProbeSession) -> bool | Unknown:
+    """True if the runner asks for a token, and unknown if no preflight asked to send one."""
+    if not any(
+        exchange.status == 401 and exchange.request.method != "OPTIONS" for exchange in session.exchanges
+    ):
         return False
     # A runner may list only the headers that it is asked for, and the preflights came before any POST.
-    asked = any("authorization" in each.request.headers.get(_ASKED, "") for each in session.exchanges)
+    asked = any(
+        "authorization" in exchange.request.headers.get(_REQUEST_HEADERS, "")
+        for exchange in session.exchanges
+    )
     return asked or NEEDS_TOKEN

@@ -1,4 +1,4 @@
-"""`wireproof postern`."""
+"""The `wireproof postern` command, which checks a running Postern runner and delivers the report."""
 
 import os
 from dataclasses import replace
@@ -11,7 +11,7 @@ import click
 from wireproof import Engine, InputError, load_document
 from wireproof_plugins.api import FILE, Delivery, delivers, pack_option
 from wireproof_plugins.builtin.postern.report import conformance, render, rules_turned_off
-from wireproof_plugins.builtin.postern.settings import PREFIX, Settings, runner_url, web_origin
+from wireproof_plugins.builtin.postern.settings import PREFIX, CheckSettings, runner_url, web_origin
 
 _LONGEST_TIMEOUT = 86_400
 
@@ -52,7 +52,7 @@ def postern(
 ) -> int:
     """Check a running Postern runner. Without --execute, nothing that is sent is a valid run."""
     from wireproof_plugins.builtin.postern.check import check
-    from wireproof_plugins.builtin.postern.documents import Schemas
+    from wireproof_plugins.builtin.postern.documents import PosternSchemas
 
     if inputs and not execute:
         raise click.UsageError("--inputs is for real runs, which need --execute")
@@ -60,13 +60,13 @@ def postern(
         raise click.UsageError(f"--timeout takes more than 0 and at most {_LONGEST_TIMEOUT} seconds")
     url = runner_url(url)
     delivery.require_in_scope(f"{url}{PREFIX}/")
-    secrets = {name: _secret(name) for name in (token_env, *secret_env) if name is not None}
+    secrets = {name: _read_secret(name) for name in (token_env, *secret_env) if name is not None}
     token = secrets[token_env] if token_env else None
     if token and not (token.isascii() and token.isprintable()):
         raise InputError("the token of --token-env has characters that a header cannot carry")
-    settings = Settings(
+    settings = CheckSettings(
         execute=execute,
-        inputs=_values(inputs) if inputs else None,
+        inputs=_read_input_values(inputs) if inputs else None,
         origin=None if origin is None else web_origin(origin),
         any_origin=allow_any_origin,
         token=token,
@@ -74,30 +74,32 @@ def postern(
         timeout=timeout,
     )
     rulebook = engine.rulebook(packs, ["postern_probe"], ["postern"])
-    report = check(engine, url, rulebook, settings, Schemas(folder))
+    report = check(engine, url, rulebook, settings, PosternSchemas(folder))
     graded = delivery.graded(report)
     turned_off = rules_turned_off(report, graded)
-    summed_up = conformance(graded, rulebook, turned_off)
+    summary = conformance(graded, rulebook, turned_off)
     was_checked = report.details["declared_level"] is not None or bool(report.failures)
     if not was_checked:
         delivery = replace(delivery, write_baseline=None)
-    status = delivery.deliver(report.with_details(**summed_up), text=partial(render, rulebook, turned_off))
+    status = delivery.deliver(report.with_details(**summary), text=partial(render, rulebook, turned_off))
     if not (was_checked or status):
         raise InputError(f"the runner could not be checked: {report.details['aborted']}")
     return status
 
 
-def _secret(name: str) -> str:
+def _read_secret(name: str) -> str:
+    """Return the value of the environment variable that holds a token or another secret."""
     if not (value := os.environ.get(name, "").strip()):
         # The name is not quoted, in case the secret itself was typed in its place.
         raise InputError("--token-env and --secret-env each take the name of a variable that is set")
     return value
 
 
-def _values(file: Path) -> dict[str, Any]:
+def _read_input_values(file: Path) -> dict[str, Any]:
+    """Read the file of `--inputs`."""
     document = load_document(file)
     if not isinstance(document, dict) or any(
-        isinstance(one, bool | dict | list) for one in document.values()
+        isinstance(value, bool | dict | list) for value in document.values()
     ):
         raise InputError(f"{file}: expected a mapping from input keys to strings or numbers")
     return document

@@ -18,7 +18,7 @@ from referencing.jsonschema import DRAFT202012
 
 from wireproof import InputError, Unknown, load_document, nested_deeper
 from wireproof_plugins.api import printable_name
-from wireproof_plugins.builtin.postern.subjects import Problem
+from wireproof_plugins.builtin.postern.subjects import SchemaProblem
 from wireproof_schemas import load_schema
 
 MAX_DEPTH = 100
@@ -33,10 +33,10 @@ _KEY_SHAPES = {
 }
 
 
-def parse(text: str) -> Any:
-    """The JSON value of a text, or an `Unknown`."""
+def parse_document(text: str) -> Any:
+    """Return the JSON value of a text, or an `Unknown` that says why it cannot be read."""
     try:
-        document = json.loads(text, parse_constant=_refuse)
+        document = json.loads(text, parse_constant=_reject_constant)
     except RecursionError:
         return _TOO_DEEP
     except ValueError:
@@ -44,8 +44,8 @@ def parse(text: str) -> Any:
     return _TOO_DEEP if nested_deeper(document, MAX_DEPTH) else document
 
 
-def optional(document: Any, path: str, kind: Any) -> Any:
-    """The value at a dotted path: `None` if it is absent, an `Unknown` if it is not of the kind."""
+def optional_value(document: Any, path: str, kind: Any) -> Any:
+    """Return the value at a dotted path: `None` if it is absent, an `Unknown` if it is not of type `kind`."""
     malformed = Unknown(f"`{path}` is malformed", cause=f"malformed {path}")
     for step in path.split("."):
         if not isinstance(document, dict):
@@ -53,19 +53,21 @@ def optional(document: Any, path: str, kind: Any) -> Any:
         if (document := document.get(step)) is None:
             return None
     if isinstance(document, float) and document.is_integer():
-        document = int(document)  # JSON has one kind of number
+        document = int(document)  # In JSON, 1.0 and 1 are the same number.
     try:
         return msgspec.convert(document, kind)
     except (msgspec.ValidationError, UnicodeError):
         return malformed
 
 
-def required(document: Any, path: str, kind: Any) -> Any:
-    value = optional(document, path, kind)
+def required_value(document: Any, path: str, kind: Any) -> Any:
+    """Return the value at a dotted path, or an `Unknown` if it is absent or not of type `kind`."""
+    value = optional_value(document, path, kind)
     return Unknown(f"`{path}` is absent", cause=f"absent {path}") if value is None else value
 
 
 def members(value: Any) -> tuple[str, ...] | Unknown:
+    """Return the keys of a JSON object."""
     if isinstance(value, dict):
         return tuple(value)
     return (
@@ -73,17 +75,17 @@ def members(value: Any) -> tuple[str, ...] | Unknown:
     )
 
 
-def strings(value: Any) -> list[str]:
-    """Every key and text in a JSON value."""
+def all_strings(value: Any) -> list[str]:
+    """Return every key and string in a JSON value, at any depth."""
     if isinstance(value, dict):
         value = [*value, *value.values()]
     if isinstance(value, list):
-        return [text for item in value for text in strings(item)]
+        return [text for item in value for text in all_strings(item)]
     return [value] if isinstance(value, str) else []
 
 
-def key_shapes(text: str) -> list[str]:
-    """The prefixes of the well-known kinds of key that a text seems to hold."""
+def find_key_prefixes(text: str) -> list[str]:
+    """Return the prefix of each well-known kind of API key that the text seems to contain."""
     return [
         prefix
         for prefix, rest in _KEY_SHAPES.items()
@@ -91,7 +93,8 @@ def key_shapes(text: str) -> list[str]:
     ]
 
 
-def _refuse(constant: str) -> NoReturn:
+def _reject_constant(constant: str) -> NoReturn:
+    """Reject `NaN` and `Infinity`, which Python's parser accepts and JSON does not."""
     raise ValueError(constant)
 
 
@@ -100,11 +103,13 @@ _FILES = ("describe", "status", "error", "run-response", "stream-event")
 _PROBLEMS_KEPT = 50
 
 
-class Schemas:
+class PosternSchemas:
+    """Validates Postern documents against wireproof's schemas, or against those in `folder`."""
+
     def __init__(self, folder: Path | None = None) -> None:
         self.source = str(folder) if folder else "wireproof's own"
         documents = {
-            f"{name}.schema.json": _read(folder, name) if folder else load_schema(f"postern/{name}")
+            f"{name}.schema.json": _read_schema(folder, name) if folder else load_schema(f"postern/{name}")
             for name in _FILES
         }
         # With a registry of our own, a remote reference is an error and not a download.
@@ -115,37 +120,37 @@ class Schemas:
             name: {"$ref": f"stream-event.schema.json#/$defs/{name}"} for name in EVENTS
         }
         self._validators = {
-            name: Draft202012Validator(schema, registry=registry.crawl(), format_checker=_formats())
+            name: Draft202012Validator(schema, registry=registry.crawl(), format_checker=_format_checker())
             for name, schema in schemas.items()
         }
-        self._known: dict[bytes, tuple[Problem, ...]] = {}
+        self._cached_problems: dict[bytes, tuple[SchemaProblem, ...]] = {}
 
-    def problems(self, name: str, document: Any, within: str = "") -> tuple[Problem, ...]:
-        """How `document` breaks a schema, in words that quote the schema and never the document."""
+    def problems(self, name: str, document: Any, within: str = "") -> tuple[SchemaProblem, ...]:
+        """Return the ways in which `document` breaks a schema. They quote the schema, never the document."""
         key = sha256(json.dumps([name, within, document]).encode()).digest()
-        if key not in self._known:  # a runner gives the same few documents again and again
-            self._known[key] = self._problems(name, document, within)
-        return self._known[key]
+        if key not in self._cached_problems:  # A runner sends the same few documents many times.
+            self._cached_problems[key] = self._validate(name, document, within)
+        return self._cached_problems[key]
 
-    def _problems(self, name: str, document: Any, within: str) -> tuple[Problem, ...]:
+    def _validate(self, name: str, document: Any, within: str) -> tuple[SchemaProblem, ...]:
         try:
             errors = list(islice(self._validators[name].iter_errors(document), _PROBLEMS_KEPT))
         except (Unresolvable, RecursionError):
             raise InputError(f"{self.source}: the schema of '{name}' has a $ref that leads nowhere") from None
         found = (
-            Problem(place=f"{within} {_pointer(error)}".strip(), wanted=wanted)
+            SchemaProblem(place=f"{within} {_printable_pointer(error)}".strip(), wanted=wanted)
             for error in errors
-            for wanted in _wanted(error)
+            for wanted in _describe_requirement(error)
         )
         return tuple(dict.fromkeys(found))
 
 
 @cache
-def own_schemas() -> Schemas:
-    return Schemas()
+def own_schemas() -> PosternSchemas:
+    return PosternSchemas()
 
 
-def _read(folder: Path, name: str) -> Any:
+def _read_schema(folder: Path, name: str) -> Any:
     schema = load_document(file := folder / f"{name}.schema.json")
     try:
         Draft202012Validator.check_schema(schema)
@@ -155,8 +160,8 @@ def _read(folder: Path, name: str) -> Any:
 
 
 @cache
-def _formats() -> FormatChecker:
-    """jsonschema passes any `date-time` or `uri` unless further packages are installed."""
+def _format_checker() -> FormatChecker:
+    """Check `date-time` and `uri`, which jsonschema lets pass unless further packages are installed."""
     checker = FormatChecker(formats=())
     for name in ("date-time", "uri"):
         is_valid = jsonschema_rs.Draft202012Validator({"format": name}, validate_formats=True).is_valid
@@ -164,8 +169,8 @@ def _formats() -> FormatChecker:
     return checker
 
 
-def _pointer(error: ValidationError) -> str:
-    """A member that the schema names prints as it is. Any other name is the runner's."""
+def _printable_pointer(error: ValidationError) -> str:
+    """Return the place of an error. A key that the schema does not name is masked if it could be data."""
     named = {name for keyword, name in pairwise(error.absolute_schema_path) if keyword == "properties"}
     steps = (
         "*" if isinstance(step, int) else step if step in named else printable_name(step)
@@ -174,7 +179,8 @@ def _pointer(error: ValidationError) -> str:
     return "/" + "/".join(steps)
 
 
-def _wanted(error: ValidationError) -> Iterator[str]:
+def _describe_requirement(error: ValidationError) -> Iterator[str]:
+    """Yield what the schema asks for at the place of an error."""
     keyword, value = error.validator, error.validator_value
     if keyword == "required" and isinstance(value, list) and isinstance(error.instance, dict):
         yield from (f"the member {name}" for name in value if name not in error.instance)

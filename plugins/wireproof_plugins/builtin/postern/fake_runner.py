@@ -1,4 +1,7 @@
-"""A scripted Postern runner on a loopback socket, against which the harness proves the pack's rules."""
+"""A scripted Postern runner on a loopback socket, against which the harness proves the pack's rules.
+
+The runner shares no logic with the code that probes it, so that a mistake in one cannot hide in the other.
+"""
 
 import json
 import re
@@ -23,21 +26,23 @@ from msgspec import Struct
 from wireproof import Engine, InputError, Report, Rulebook, load_document
 from wireproof_plugins.builtin.postern.check import check
 from wireproof_plugins.builtin.postern.documents import own_schemas
-from wireproof_plugins.builtin.postern.settings import PREFIX, Settings
+from wireproof_plugins.builtin.postern.settings import PREFIX, CheckSettings
 
 Patterns = dict[str, str | list[str]]
-"""For each trait of a request, a glob that it matches, or several to choose from."""
+"""Maps a trait of a request, such as its method or a header, to the glob or globs that it must match."""
 
 
-class Clause(Struct, kw_only=True, forbid_unknown_fields=True):
+class HeaderClause(Struct, kw_only=True, forbid_unknown_fields=True):
+    """Response headers, and the requests that they apply to."""
+
     when: Patterns | None = None
-    """With none, the clause is dormant until a baseline that extends this one gives it some."""
+    """If this is absent, the clause matches nothing. A sample that extends this one can set it."""
     unless: Patterns | None = None
     headers: dict[str, str] = {}
 
 
-class Frame(Struct, kw_only=True, forbid_unknown_fields=True):
-    """One piece of a stream: a pause, then literal text, then an event."""
+class StreamFrame(Struct, kw_only=True, forbid_unknown_fields=True):
+    """One piece of an event stream: a pause, then literal text, then an event."""
 
     pause: float = 0
     text: str = ""
@@ -45,42 +50,48 @@ class Frame(Struct, kw_only=True, forbid_unknown_fields=True):
     data: Any = None
 
 
-class Route(Clause, kw_only=True, forbid_unknown_fields=True):
+class FakeRoute(HeaderClause, kw_only=True, forbid_unknown_fields=True):
+    """The answer to the requests that match."""
+
     status: int = 200
-    """0 closes the connection with no answer."""
+    """The status 0 closes the connection with no answer."""
     runs: bool = False
-    """The route starts the agent, unless the request is one that `replays`."""
+    """True if the route starts the agent. A request that matches the script's `replays` does not."""
     serves: str | None = None
-    """The body is this top-level document."""
+    """The name of the script's document to send as the body: `status` or `describe`."""
     body: Any = None
     error: dict[str, Any] | None = None
-    """The body is this, in an envelope. Given with `body`, it is one more member."""
-    events: dict[str, Frame] | None = None
+    """This is sent as the body's `error` member."""
+    events: dict[str, StreamFrame] | None = None
 
 
-class Agent(Struct, kw_only=True, forbid_unknown_fields=True):
+class FakeAgent(Struct, kw_only=True, forbid_unknown_fields=True):
+    """How the fake agent's runs end."""
+
     endless_runs: list[int] = []
     """The runs, counted from 1, that go on until they are stopped."""
     stops_when_abandoned: bool = True
 
 
-class Script(Struct, kw_only=True, forbid_unknown_fields=True):
-    check: Settings = Settings()
+class RunnerScript(Struct, kw_only=True, forbid_unknown_fields=True):
+    """The document that describes a fake runner, and the settings with which to check it."""
+
+    check: CheckSettings = CheckSettings()
     version: str = "HTTP/1.1"
     encoding: str = "utf-8"
     status: Any
     describe: Any
-    agent: Agent = msgspec.field(default_factory=Agent)
+    agent: FakeAgent = msgspec.field(default_factory=FakeAgent)
     replays: Patterns | None = None
-    overrides: list[Route] = []
-    """Tried before `routes`. The first route that matches answers."""
-    routes: dict[str, Route]
-    headers: dict[str, Clause] = {}
+    overrides: list[FakeRoute] = []
+    """These are tried before `routes`. The first route that matches answers."""
+    routes: dict[str, FakeRoute]
+    headers: dict[str, HeaderClause] = {}
     """Every clause that matches adds its headers."""
 
 
-def read_script(document: Any, folder: Path) -> Script:
-    """A baseline may be a JSON merge patch (RFC 7396) on the file in `folder` that it `extends`."""
+def read_script(document: Any, folder: Path) -> RunnerScript:
+    """Read a script, which may be a JSON merge patch (RFC 7396) on the file in `folder` that it `extends`."""
     seen: set[str] = set()
     patches = []
     while isinstance(document, dict) and (name := document.get("extends")) is not None:
@@ -92,14 +103,14 @@ def read_script(document: Any, folder: Path) -> Script:
         patches.append(document | {"extends": None})
         document = load_document(folder / name)
     for patch in reversed(patches):
-        document = _merged(document, patch)
+        document = _apply_merge_patch(document, patch)
     try:
-        return msgspec.convert(document, Script)
+        return msgspec.convert(document, RunnerScript)
     except msgspec.ValidationError as error:
         raise InputError(f"not a postern baseline: {error}") from None
 
 
-def _merged(base: Any, patch: Any) -> Any:
+def _apply_merge_patch(base: Any, patch: Any) -> Any:
     if not isinstance(patch, dict):
         return patch
     merged = dict(base) if isinstance(base, dict) else {}
@@ -107,33 +118,37 @@ def _merged(base: Any, patch: Any) -> Any:
         if value is None:
             merged.pop(key, None)
         else:
-            merged[key] = _merged(merged.get(key), value)
+            merged[key] = _apply_merge_patch(merged.get(key), value)
     return merged
 
 
 _TICK = 0.01
 
 
-class _Binding(NamedTuple):
+class _KeyedRun(NamedTuple):
+    """The run that an idempotency key started, and the body of its request."""
+
     run: int
     body: bytes
 
 
 class FakeRunner(ThreadingTCPServer):
-    def __init__(self, script: Script) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+    """The server, and the state that its requests share."""
+
+    def __init__(self, script: RunnerScript) -> None:
+        super().__init__(("127.0.0.1", 0), _FakeRequestHandler)
         self.script = script
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.requests: list[tuple[str, str]] = []
         self.starts = 0
         self.running = 0
         self.closed = False
-        self.bindings: dict[str, _Binding] = {}
+        self.bindings: dict[str, _KeyedRun] = {}
         self.last_status_of_key: dict[str, int] = {}
         self._workers = ThreadPoolExecutor()
 
     def process_request(self, request: Any, client_address: Any) -> None:
-        """To start a thread for each request would cost more than to answer it."""
+        """Use a pool, because starting a thread costs more than answering a request."""
         self._workers.submit(self.process_request_thread, request, client_address)
 
     def server_close(self) -> None:
@@ -142,7 +157,8 @@ class FakeRunner(ThreadingTCPServer):
 
 
 @contextmanager
-def fake_runner(script: Script) -> Iterator[FakeRunner]:
+def fake_runner(script: RunnerScript) -> Iterator[FakeRunner]:
+    """Serve the script until the block ends."""
     with FakeRunner(script) as runner:
         threading.Thread(target=runner.serve_forever, args=(_TICK,), daemon=True).start()
         try:
@@ -152,7 +168,9 @@ def fake_runner(script: Script) -> Iterator[FakeRunner]:
             runner.shutdown()
 
 
-class _Handler(StreamRequestHandler):
+class _FakeRequestHandler(StreamRequestHandler):
+    """Answers one request. It writes HTTP by hand, so that a script can break the protocol."""
+
     server: FakeRunner
     disable_nagle_algorithm = True
 
@@ -177,23 +195,23 @@ class _Handler(StreamRequestHandler):
         headers = {"content-type": "text/event-stream" if route.events else "application/json"}
         for clause in [*filter(self._applies, script.headers.values()), route]:
             headers |= clause.headers
-        run = self._run() if route.runs else 0
+        run = self._start_or_replay() if route.runs else 0
         self.server.last_status_of_key[self._key] = route.status
-        frames = route.events.values() if route.events else [Frame(text=self._document(route))]
+        frames = route.events.values() if route.events else [StreamFrame(text=self._document(route))]
         head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         pending = f"{script.version} {route.status} -\r\n{head}connection: close\r\n\r\n"
         for frame in frames:
             if frame.pause:
                 self._write(pending, run)
                 pending = ""
-                for _ in range(round(frame.pause / _TICK)):  # on a stalled machine, the pause stalls too
+                for _ in range(round(frame.pause / _TICK)):  # If the machine stalls, so does the pause.
                     sleep(_TICK)
             pending += frame.text
             if frame.event:
                 pending += f"event: {frame.event}\ndata: {json.dumps(frame.data, ensure_ascii=False)}\n\n"
         self._write(pending, run)
 
-    def _document(self, route: Route) -> str:
+    def _document(self, route: FakeRoute) -> str:
         script = self.server.script
         document = {"status": script.status, "describe": script.describe}.get(route.serves or "", route.body)
         if route.serves == "status" and self.server.running:
@@ -205,6 +223,7 @@ class _Handler(StreamRequestHandler):
         return json.dumps(document, ensure_ascii=False)
 
     def _write(self, text: str, run: int) -> None:
+        """Send the text, with `$run`, `$request`, `$origin` and `$now` filled in."""
         values = {
             "run": run,
             "request": len(self.server.requests),
@@ -213,14 +232,14 @@ class _Handler(StreamRequestHandler):
         }
         self.wfile.write(Template(text).safe_substitute(values).encode(self.server.script.encoding))
 
-    def _run(self) -> int:
-        """Starts the agent, or finds the run to replay, and gives its number."""
+    def _start_or_replay(self) -> int:
+        """Start the agent, or find the run to replay, and return the run's number."""
         runner, body = self.server, self._body
         if self._key in runner.bindings and self._matches(runner.script.replays):
             return runner.bindings[self._key].run
         runner.starts = run = runner.starts + 1
         if self._key:
-            runner.bindings.setdefault(self._key, _Binding(run, body))
+            runner.bindings.setdefault(self._key, _KeyedRun(run, body))
         if run in (agent := runner.script.agent).endless_runs:
             runner.running += 1
             while not runner.closed and not (agent.stops_when_abandoned and self._client_left()):
@@ -231,7 +250,7 @@ class _Handler(StreamRequestHandler):
     def _client_left(self) -> bool:
         return bool(select([self.connection], [], [], 0)[0])
 
-    def _applies(self, clause: Clause) -> bool:
+    def _applies(self, clause: HeaderClause) -> bool:
         return self._matches(clause.when) and not self._matches(clause.unless)
 
     def _matches(self, patterns: Patterns | None) -> bool:
@@ -244,18 +263,22 @@ class _Handler(StreamRequestHandler):
         )
 
     def _trait(self, name: str) -> str:
-        """Traits are worked out on demand, so a route that does not ask for the body does not wait for it."""
+        """Return one trait of the request. The body is read only if a trait needs it."""
         match name:
             case "method":
                 return self.method
             case "path":
                 return self.path
             case "body":
-                return _flaw(self._body, self.server.script.describe["inputs"])
+                return _first_error(self._body, self.server.script.describe["inputs"])
             case "running":
                 return "yes" if self.server.running else "no"
             case "repeat" if bound := self.server.bindings.get(self._key):
-                same = "same inputs" if _parsed(bound.body) == _parsed(self._body) else "other inputs"
+                same = (
+                    "same inputs"
+                    if _parse_or_none(bound.body) == _parse_or_none(self._body)
+                    else "other inputs"
+                )
                 return "same bytes" if bound.body == self._body else same
             case "last_status" if self._key:
                 return str(self.server.last_status_of_key.get(self._key, ""))
@@ -270,16 +293,16 @@ class _Handler(StreamRequestHandler):
         return self.rfile.read(int(self.headers.get("content-length", 0)))
 
 
-def _parsed(body: bytes) -> Any:
+def _parse_or_none(body: bytes) -> Any:
     try:
         return json.loads(body)
     except ValueError:
         return None
 
 
-def _flaw(body: bytes, inputs: list[dict[str, Any]]) -> str:
-    """The first thing wrong with a request body, or `valid`. Defaults are filled in."""
-    if not isinstance(document := _parsed(body), dict):
+def _first_error(body: bytes, inputs: list[dict[str, Any]]) -> str:
+    """Name the first thing that is wrong with a request body once defaults are filled in, or say "valid"."""
+    if not isinstance(document := _parse_or_none(body), dict):
         return "not json"
     if not isinstance(values := document.get("inputs"), dict):
         return "wrong shape"
@@ -290,12 +313,14 @@ def _flaw(body: bytes, inputs: list[dict[str, Any]]) -> str:
                 return "missing"
         elif type(value) not in ((int, float) if declared["type"] == "number" else (str,)):
             return "wrong type"
-        elif broken := next((name for name, bound in rules.items() if not _HOLDS[name](value, bound)), None):
+        elif broken := next(
+            (name for name, bound in rules.items() if not _MEETS_BOUND[name](value, bound)), None
+        ):
             return str(broken)
     return "valid"
 
 
-_HOLDS: dict[str, Any] = {
+_MEETS_BOUND: dict[str, Any] = {
     "max_length": lambda value, bound: len(value) <= bound,
     "min": lambda value, bound: value >= bound,
     "max": lambda value, bound: value <= bound,
@@ -305,6 +330,7 @@ _HOLDS: dict[str, Any] = {
 
 
 def judge_baseline(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:
+    """Start the fake runner that a pack's sample describes, and check it like a real one."""
     script = read_script(baseline, rulebook.packs[0].folder / "baselines")
     with fake_runner(script) as runner:
         return check(engine, runner.url, rulebook, script.check, own_schemas())

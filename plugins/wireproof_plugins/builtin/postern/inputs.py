@@ -1,4 +1,4 @@
-"""Makes request bodies from the inputs that `describe` declares."""
+"""Makes valid and invalid request bodies from the inputs that a Postern agent declares in `describe`."""
 
 import json
 from collections.abc import Iterator
@@ -9,17 +9,21 @@ from msgspec import Struct
 
 from wireproof import InputError, Unknown
 from wireproof_plugins.api import looks_generated
-from wireproof_plugins.builtin.postern.documents import required
+from wireproof_plugins.builtin.postern.documents import required_value
 from wireproof_plugins.builtin.postern.subjects import ProbeName
 
-BROKEN, SHAPE, EMPTY = b'{"inputs":', b'{"inputs":"x"}', b'{"inputs":{}}'
+TRUNCATED_BODY = b'{"inputs":'
+WRONG_SHAPE_BODY = b'{"inputs":"x"}'
+EMPTY_BODY = b'{"inputs":{}}'
 _TEXT, _OTHER_TEXT = "wireproof conformance check", "another conformance check"
 _LONGEST_TEXT, _MOST_INPUTS = 100_000, 500
 
-Values = dict[str, Any]
+InputValues = dict[str, Any]
 
 
-class Validation(Struct, frozen=True):
+class InputBounds(Struct, frozen=True):
+    """The bounds that an input declares."""
+
     max_length: int | None = None
     min: int | float | None = None
     max: int | float | None = None
@@ -27,25 +31,30 @@ class Validation(Struct, frozen=True):
     options: tuple[str, ...] | None = None
 
 
-class Input(Struct, frozen=True):
+class DeclaredInput(Struct, frozen=True):
+    """One input that the agent declares."""
+
     key: str
     type: Literal["text", "number", "select"]
     required: bool
     default: Any = None
-    validation: Validation = Validation()
+    validation: InputBounds = InputBounds()
 
 
-class Mistake(NamedTuple):
-    """Valid inputs but for one thing."""
+class InvalidValues(NamedTuple):
+    """Input values that are valid except for one thing, which `label` names."""
 
     probe: ProbeName
     label: str
-    values: Values | Unknown
+    values: InputValues | Unknown
     defaulted: bool = False
 
 
-def read_inputs(describe: Any) -> tuple[Input, ...] | Unknown:
-    inputs: tuple[Input, ...] | Unknown = required(describe, "inputs", tuple[Input, ...])
+def read_inputs(describe: Any) -> tuple[DeclaredInput, ...] | Unknown:
+    """Return the inputs that a `describe` document declares."""
+    inputs: tuple[DeclaredInput, ...] | Unknown = required_value(
+        describe, "inputs", tuple[DeclaredInput, ...]
+    )
     if isinstance(inputs, Unknown):
         return Unknown(
             f"`describe` could not be read: {inputs.reason}", cause=f"unreadable describe {inputs.cause}"
@@ -57,101 +66,112 @@ def read_inputs(describe: Any) -> tuple[Input, ...] | Unknown:
     )
 
 
-def body_of(values: Values, indent: int | None = None) -> bytes:
+def body_of(values: InputValues, indent: int | None = None) -> bytes:
     return json.dumps({"inputs": values}, indent=indent).encode()
 
 
-def why_empty_may_run(inputs: tuple[Input, ...] | Unknown) -> Unknown | None:
-    """A runner may fill a default in, so only a required input with none makes `{}` a sure refusal."""
+def why_empty_may_run(inputs: tuple[DeclaredInput, ...] | Unknown) -> Unknown | None:
+    """Return why empty inputs could start the agent, or `None` if the runner must refuse them.
+
+    A runner may fill in defaults, so it must refuse them only if a required input has no default.
+    """
     if isinstance(inputs, Unknown):
         return inputs
-    if any(one.required and one.default is None for one in inputs):
+    if any(declared.required and declared.default is None for declared in inputs):
         return None
     return Unknown(
         "no required input lacks a default, so empty inputs would be a real run", cause="no-required-input"
     )
 
 
-def valid_values(inputs: tuple[Input, ...], given: Values) -> Values | Unknown:
-    if stray := given.keys() - {one.key for one in inputs}:
-        raise InputError(f"--inputs: the agent declares no input '{min(stray)}'")
+def valid_values(inputs: tuple[DeclaredInput, ...], given: InputValues) -> InputValues | Unknown:
+    """Return the given values, with a made-up one for each required input that they lack."""
+    if undeclared := given.keys() - {declared.key for declared in inputs}:
+        raise InputError(f"--inputs: the agent declares no input '{min(undeclared)}'")
     values = dict(given)
-    for one in inputs:
-        if one.required and one.key not in values:
-            if not (choices := _valid_choices(one)):
+    for declared in inputs:
+        if declared.required and declared.key not in values:
+            if not (choices := _valid_choices(declared)):
                 return Unknown(
                     "no valid value can be made up for a required input; give --inputs",
                     cause="no-valid-value",
                 )
-            values[one.key] = choices[0]
+            values[declared.key] = choices[0]
     return values
 
 
-def other_values(inputs: tuple[Input, ...], values: Values) -> Values | Unknown:
-    """Valid inputs that differ from `values`, even once defaults are filled in."""
+def other_values(inputs: tuple[DeclaredInput, ...], values: InputValues) -> InputValues | Unknown:
+    """Return valid values that differ from `values`, even once defaults are filled in."""
     # Another option of a select may be another tool, with inputs of its own, so it is the last resort.
-    for one in sorted(inputs, key=lambda one: (one.type == "select", one.key not in values)):
-        for choice in _valid_choices(one):
-            if choice != values.get(one.key, one.default):
-                return values | {one.key: choice}
+    for declared in sorted(
+        inputs, key=lambda declared: (declared.type == "select", declared.key not in values)
+    ):
+        for choice in _valid_choices(declared):
+            if choice != values.get(declared.key, declared.default):
+                return values | {declared.key: choice}
     return Unknown("no second set of valid inputs can be made up", cause="no-second-inputs")
 
 
-def mistakes(inputs: tuple[Input, ...], values: Values) -> Iterator[Mistake]:
-    # Inputs with a default come last: a runner that fills one in ends the probes of that kind.
-    for number, one in sorted(enumerate(inputs), key=lambda pair: pair[1].default is not None):
-        name = f"input {number}" if looks_generated(one.key) else one.key  # `describe` declares it
-        if one.required:
-            rest = {key: value for key, value in values.items() if key != one.key}
-            yield Mistake("omitted", f"without {name}", rest, one.default is not None)
-        for bound, value in _out_of_bounds(one):
-            wrong = value if isinstance(value, Unknown) else values | {one.key: value}
-            yield Mistake("out_of_bounds", f"{name} breaks {bound}", wrong)
-        other_type = ("a string", "1") if one.type == "number" else ("a number", 1)
+def invalid_values(inputs: tuple[DeclaredInput, ...], values: InputValues) -> Iterator[InvalidValues]:
+    """Yield each way to make `values` invalid: an input is left out, out of bounds or of the wrong type."""
+    # Inputs with a default come last. A runner that fills one in starts the agent, which ends such probes.
+    for number, declared in sorted(enumerate(inputs), key=lambda pair: pair[1].default is not None):
+        name = f"input {number}" if looks_generated(declared.key) else declared.key
+        if declared.required:
+            rest = {key: value for key, value in values.items() if key != declared.key}
+            yield InvalidValues("omitted", f"without {name}", rest, declared.default is not None)
+        for bound, value in _out_of_bounds(declared):
+            wrong = value if isinstance(value, Unknown) else values | {declared.key: value}
+            yield InvalidValues("out_of_bounds", f"{name} breaks {bound}", wrong)
+        other_type = ("a string", "1") if declared.type == "number" else ("a number", 1)
         for kind, value in (other_type, ("a boolean", True)):
-            yield Mistake("wrong_type", f"{name} as {kind}", values | {one.key: value})
+            yield InvalidValues("wrong_type", f"{name} as {kind}", values | {declared.key: value})
 
 
-def _valid_choices(one: Input) -> list[Any]:
-    rules = one.validation
-    if rules.pattern is not None:
+def _valid_choices(declared: DeclaredInput) -> list[Any]:
+    """Return a few valid values for an input. None can be made up for a pattern."""
+    bounds = declared.validation
+    if bounds.pattern is not None:
         return []
-    if rules.options is not None or one.type == "select":
-        return list(rules.options or ())
-    if one.type == "text":
-        return [_TEXT[: rules.max_length], _OTHER_TEXT[: rules.max_length]]
-    first = next(number for number in (rules.min, rules.max, 1) if number is not None)
+    if bounds.options is not None or declared.type == "select":
+        return list(bounds.options or ())
+    if declared.type == "text":
+        return [_TEXT[: bounds.max_length], _OTHER_TEXT[: bounds.max_length]]
+    first = next(number for number in (bounds.min, bounds.max, 1) if number is not None)
     return [
         number
         for number in (first, first + 1, first - 1)
-        if (rules.min is None or number >= rules.min) and (rules.max is None or number <= rules.max)
+        if (bounds.min is None or number >= bounds.min) and (bounds.max is None or number <= bounds.max)
     ]
 
 
-def _out_of_bounds(one: Input) -> Iterator[tuple[str, Any]]:
-    rules, none_found = (
-        one.validation,
+def _out_of_bounds(declared: DeclaredInput) -> Iterator[tuple[str, Any]]:
+    """Yield the name of each bound, with a value that breaks it."""
+    bounds, none_found = (
+        declared.validation,
         Unknown("no value that breaks the bound can be made up", cause="no-breaking-value"),
     )
-    if one.type == "number":
-        for name, bound, step in (("min", rules.min, -1), ("max", rules.max, 1)):
+    if declared.type == "number":
+        for name, bound, step in (("min", bounds.min, -1), ("max", bounds.max, 1)):
             if bound is not None:
                 yield name, bound + step if abs(bound) < 2**53 else none_found
         return
-    if rules.max_length is not None:
+    if bounds.max_length is not None:
         yield (
             "max_length",
-            "x" * (rules.max_length + 1) if 0 <= rules.max_length < _LONGEST_TEXT else none_found,
+            "x" * (bounds.max_length + 1) if 0 <= bounds.max_length < _LONGEST_TEXT else none_found,
         )
-    if rules.options is not None:
-        yield "options", max(rules.options, key=len, default="") + "-not-an-option"
-    if rules.pattern is not None:
-        yield "pattern", _mismatch(rules.pattern) or none_found
+    if bounds.options is not None:
+        yield "options", max(bounds.options, key=len, default="") + "-not-an-option"
+    if bounds.pattern is not None:
+        yield "pattern", _find_mismatch(bounds.pattern) or none_found
 
 
-def _mismatch(pattern: str) -> str | None:
+def _find_mismatch(pattern: str) -> str | None:
+    """Return a string that the pattern does not match, if a few simple tries find one."""
     try:
-        matches = jsonschema_rs.Draft202012Validator({"pattern": pattern}).is_valid  # ECMA-262, unlike `re`
+        # Patterns are in the dialect of ECMA-262, which Python's `re` does not speak.
+        matches = jsonschema_rs.Draft202012Validator({"pattern": pattern}).is_valid
     except ValueError:
         return None
     return next((text for text in ("!", "a", "0", "! a0") if not matches(text)), None)

@@ -1,3 +1,5 @@
+"""Registers the `postern` command, its subject, and the pipeline that proves its rules."""
+
 from wireproof import hookimpl
 
 _HERE = "wireproof_plugins.builtin.postern"

@@ -8,14 +8,14 @@ from uuid import uuid4
 
 from wireproof import Unknown, UnreachableError
 from wireproof_plugins.api import parse_content_type
-from wireproof_plugins.builtin.postern.answers import QUICK
+from wireproof_plugins.builtin.postern.answers import TOO_QUICK
 from wireproof_plugins.builtin.postern.inputs import (
-    BROKEN,
-    EMPTY,
-    SHAPE,
-    Values,
+    EMPTY_BODY,
+    TRUNCATED_BODY,
+    WRONG_SHAPE_BODY,
+    InputValues,
     body_of,
-    mistakes,
+    invalid_values,
     other_values,
     valid_values,
 )
@@ -25,24 +25,24 @@ from wireproof_plugins.builtin.postern.session import (
     LEVEL_OF_VERB,
     NEEDS_EXECUTE,
     NEEDS_ORIGIN,
-    Exchange,
-    Request,
-    Session,
+    ProbeExchange,
+    ProbeRequest,
+    ProbeSession,
 )
 from wireproof_plugins.builtin.postern.subjects import (
     Cure,
     OriginKind,
     ProbeName,
     RunEnd,
+    RunnerStatus,
+    RunTiming,
     State,
-    Status,
-    Timing,
     Verb,
 )
-from wireproof_plugins.builtin.postern.transport import OUT_OF_TIME, Line, Reply, Silence
+from wireproof_plugins.builtin.postern.transport import OUT_OF_TIME, AbortableConnection, NoReply, RunnerReply
 
-_READS: tuple[Verb, ...] = ("status", "describe")
-_ORIGINS: dict[OriginKind, str] = {
+_READ_VERBS: tuple[Verb, ...] = ("status", "describe")
+_ORIGIN_LABELS: dict[OriginKind, str] = {
     "stranger": "from an unknown origin",
     "null": "from the origin null",
     "allowed": "from the allowed origin",
@@ -50,28 +50,29 @@ _ORIGINS: dict[OriginKind, str] = {
 }
 
 
-def probe_safely(session: Session, url: str, remote: bool) -> None:
-    _read(session, url)
-    _preflight(session)
+def probe_safely(session: ProbeSession, url: str, remote: bool) -> None:
+    """Send the probes that cannot start the agent: reads, preflights, and bodies that no runner can run."""
+    _probe_reads(session, url)
+    _probe_preflights(session)
     for verb in LEVEL_OF_VERB:
-        _post_broken(session, verb)
+        _probe_truncated_json(session, verb)
     if remote or session.settings.token or any(exchange.status == 401 for exchange in session.exchanges):
         for verb in session.verbs:
-            bare = Request("unauthenticated", "POST", verb, "no token", BROKEN, with_token=False)
+            bare = ProbeRequest("unauthenticated", "POST", verb, "no token", TRUNCATED_BODY, with_token=False)
             session.send(bare)
             session.send(
                 replace(bare, label="a wrong token", headers={"Authorization": f"Bearer {token_hex()}"})
             )
-    for verb in _READS:
-        session.send(Request("wrong_method", "POST", verb, "truncated JSON", BROKEN))
+    for verb in _READ_VERBS:
+        session.send(ProbeRequest("wrong_method", "POST", verb, "truncated JSON", TRUNCATED_BODY))
     for verb in session.verbs:
-        session.send(Request("shape", "POST", verb, "inputs as a string", SHAPE))
+        session.send(ProbeRequest("shape", "POST", verb, "inputs as a string", WRONG_SHAPE_BODY))
     for verb in session.verbs:
-        session.send(Request("empty", "POST", verb, "empty inputs", EMPTY))
+        session.send(ProbeRequest("empty", "POST", verb, "empty inputs", EMPTY_BODY))
 
 
-def confirm_entitlement(session: Session) -> None:
-    """A refusal that contradicts `status` proves nothing if the entitlement has changed since."""
+def confirm_entitlement(session: ProbeSession) -> None:
+    """Read `status` again if an answer contradicts it, since the entitlement may have changed meanwhile."""
     if isinstance(before := session.status, Unknown) or before.entitlement == "not_required":
         return
     statuses = {
@@ -82,33 +83,38 @@ def confirm_entitlement(session: Session) -> None:
     agrees = {"active": 403 not in statuses, "revoked": statuses <= {403}, "unknown": not statuses}
     if not agrees.get(str(before.entitlement), True):
         after = session.status_now()
-        if not isinstance(after, Status) or _standing(after) != _standing(before):
+        if not isinstance(after, RunnerStatus) or _entitlement_state(after) != _entitlement_state(before):
             session.entitlement = Unknown(
                 "the entitlement changed during the check; run it again", cause="entitlement-changed"
             )
 
 
-def _standing(status: Status) -> object:
+def _entitlement_state(status: RunnerStatus) -> object:
+    """Return the entitlement's state, and whether it was never checked."""
     return status.entitlement, status.seconds_stale is None
 
 
-def _read(session: Session, url: str) -> None:
-    status = session.send(Request("status", "GET", "status"))
-    if isinstance(status.reply, Silence):
+def _probe_reads(session: ProbeSession, url: str) -> None:
+    """GET `status` and `describe` to learn what the runner declares, and then from each origin."""
+    status = session.send(ProbeRequest("status", "GET", "status"))
+    if isinstance(status.reply, NoReply):
         raise UnreachableError(f"cannot reach a runner at {url}: {status.reply.reason}")
-    describe = session.send(Request("describe", "GET", "describe"))
+    describe = session.send(ProbeRequest("describe", "GET", "describe"))
     session.learn(status, describe)
     unread = session.describe if isinstance(session.describe, Unknown) else None
-    session.send(Request("describe_again", "GET", "describe", "a second time"), unless=unread, first=describe)
-    session.send(Request("unknown_path", "GET", "no-such-verb"))
-    for origin in _ORIGINS:
-        for verb in _READS:
-            _send_from(session, origin, Request("read", "GET", verb))
+    session.send(
+        ProbeRequest("describe_again", "GET", "describe", "a second time"), unless=unread, first=describe
+    )
+    session.send(ProbeRequest("unknown_path", "GET", "no-such-verb"))
+    for origin in _ORIGIN_LABELS:
+        for verb in _READ_VERBS:
+            _send_from(session, origin, ProbeRequest("read", "GET", verb))
 
 
-def _preflight(session: Session) -> None:
+def _probe_preflights(session: ProbeSession) -> None:
+    """Send a CORS preflight for every verb from each kind of origin."""
     has_token = session.settings.token or any(exchange.status == 401 for exchange in session.exchanges)
-    for verb in (*_READS, *LEVEL_OF_VERB):
+    for verb in (*_READ_VERBS, *LEVEL_OF_VERB):
         posts = verb in LEVEL_OF_VERB
         asked = {
             "authorization": has_token,
@@ -119,14 +125,15 @@ def _preflight(session: Session) -> None:
             "Access-Control-Request-Method": "POST" if posts else "GET",
             "Access-Control-Request-Headers": ",".join(name for name, needed in asked.items() if needed),
         }
-        for origin in _ORIGINS:
+        for origin in _ORIGIN_LABELS:
             _send_from(
-                session, origin, Request("preflight", "OPTIONS", verb, headers=headers, with_token=False)
+                session, origin, ProbeRequest("preflight", "OPTIONS", verb, headers=headers, with_token=False)
             )
 
 
-def _post_broken(session: Session, verb: Verb) -> None:
-    broken = Request("broken", "POST", verb, "truncated JSON", BROKEN)
+def _probe_truncated_json(session: ProbeSession, verb: Verb) -> None:
+    """POST truncated JSON to the verb, under several media types and from several origins."""
+    broken = ProbeRequest("broken", "POST", verb, "truncated JSON", TRUNCATED_BODY)
     plain = replace(
         broken, probe="plain_text", label="truncated JSON as text/plain", content_type="text/plain"
     )
@@ -137,35 +144,40 @@ def _post_broken(session: Session, verb: Verb) -> None:
     session.send(replace(broken, label="truncated JSON with no charset", content_type=JSON))
     held = replace(plain, probe="held_open", label="text/plain, held open", headers={"Content-Length": "64"})
     session.send(held, seconds=session.settings.waits.held_open)
-    for origin in _ORIGINS:
+    for origin in _ORIGIN_LABELS:
         if origin != "lookalike":
             _send_from(session, origin, broken)
 
 
-def _send_from(session: Session, origin: OriginKind, request: Request) -> None:
-    request = replace(request, origin=origin, label=f"{request.label} {_ORIGINS[origin]}".strip())
+def _send_from(session: ProbeSession, origin: OriginKind, request: ProbeRequest) -> None:
+    request = replace(request, origin=origin, label=f"{request.label} {_ORIGIN_LABELS[origin]}".strip())
     session.send(request, unless=None if session.origin(origin) else NEEDS_ORIGIN)
 
 
 _MEDIA_TYPES = ("text/plain", "application/x-www-form-urlencoded", "multipart/form-data; boundary=x", None)
-_MISTAKES: tuple[ProbeName, ...] = ("omitted", "out_of_bounds", "wrong_type")
+_INVALID_INPUT_PROBES: tuple[ProbeName, ...] = ("omitted", "out_of_bounds", "wrong_type")
 _REFUSALS = (400, 409, 415)
 _POLL_SECONDS = 0.05
 
 
-class Runs:
-    def __init__(self, session: Session) -> None:
+class RunProbes:
+    """Sends the probes that need `--execute`.
+
+    Two runs of the agent are enough for every rule except those about a slow agent.
+    """
+
+    def __init__(self, session: ProbeSession) -> None:
         self._session = session
         self._waits = waits = session.settings.waits
         inputs, status = session.inputs, session.status
         values = (
             inputs if isinstance(inputs, Unknown) else valid_values(inputs, session.settings.inputs or {})
         )
-        self._values: Values = {} if isinstance(values, Unknown) else values
-        doubts = (None if session.settings.execute else NEEDS_EXECUTE, session.level, values)
-        self._doubt = next((doubt for doubt in doubts if isinstance(doubt, Unknown)), None)
-        """Why no further run can show anything."""
-        limit = status.max_run_seconds if isinstance(status, Status) else None
+        self._values: InputValues = {} if isinstance(values, Unknown) else values
+        obstacles = (None if session.settings.execute else NEEDS_EXECUTE, session.level, values)
+        self._why_not_run = next((obstacle for obstacle in obstacles if isinstance(obstacle, Unknown)), None)
+        """The reason why no further run can show anything, once there is one."""
+        limit = status.max_run_seconds if isinstance(status, RunnerStatus) else None
         self._limit = limit if isinstance(limit, int) else None
         allowed = self._limit + waits.overrun if self._limit else waits.run
         self._seconds = min(allowed, waits.longest_run)
@@ -179,47 +191,57 @@ class Runs:
         if not verbs:
             return
         first = self._first_run()
-        second = self._valid(self._request("valid", verbs[-1], "valid inputs, no charset", content_type=JSON))
-        if not any(run.executed or run.status == 424 for run in (first, second)) and self._doubt is None:
-            self._doubt = Unknown(
+        second = self._send_valid(
+            self._request("valid", verbs[-1], "valid inputs, no charset", content_type=JSON)
+        )
+        if (
+            not any(run.executed or run.status == 424 for run in (first, second))
+            and self._why_not_run is None
+        ):
+            self._why_not_run = Unknown(
                 "no valid request got through, so a refusal would prove nothing", cause="no-valid-request"
             )
-        self._refusals()
+        self._probe_refusals()
         if self._session.idempotent or isinstance(self._session.status, Unknown):
-            self._repeats(first)
-        self._interruptions(first)
+            self._probe_repeats(first)
+        self._probe_interruptions(first)
 
     def _request(
         self, probe: ProbeName, verb: Verb, label: str, *, content_type: str | None = JSON_UTF8
-    ) -> Request:
+    ) -> ProbeRequest:
         origin: OriginKind = "allowed" if probe == "valid" else "none"
-        return Request(probe, "POST", verb, label, body_of(self._values), content_type, origin)
+        return ProbeRequest(probe, "POST", verb, label, body_of(self._values), content_type, origin)
 
     def _send(
-        self, request: Request, *, unless: Unknown | None = None, first: Exchange | None = None
-    ) -> Exchange:
-        doubt = unless if self._doubt is None else self._doubt
-        return self._session.send(request, unless=doubt, seconds=self._seconds, first=first)
+        self, request: ProbeRequest, *, unless: Unknown | None = None, first: ProbeExchange | None = None
+    ) -> ProbeExchange:
+        why_not_run = unless if self._why_not_run is None else self._why_not_run
+        return self._session.send(request, unless=why_not_run, seconds=self._seconds, first=first)
 
-    def _first_run(self) -> Exchange:
-        """With a key that a 400 has used, if keys are honoured: that must not have bound it."""
+    def _first_run(self) -> ProbeExchange:
+        """Run the agent. If the runner honours idempotency keys, use a key that has already got a 400.
+
+        A refused request must not bind its key, so the run must still succeed.
+        """
         request = self._request("valid", "run", "valid inputs")
         if self._session.idempotent:
             request = _with_new_key(request)
             refusal = self._send(
-                Request("keyed_refusal", "POST", "run", "a key", SHAPE, headers=request.headers)
+                ProbeRequest(
+                    "keyed_refusal", "POST", "run", "a key", WRONG_SHAPE_BODY, headers=request.headers
+                )
             )
             request = replace(request, key_was_refused=refusal.status == 400)
-        return self._valid(request)
+        return self._send_valid(request)
 
-    def _valid(self, request: Request) -> Exchange:
-        """A refusal costs nothing, so it is followed up: did the key or the charset cause it?"""
+    def _send_valid(self, request: ProbeRequest) -> ProbeExchange:
+        """Send a valid request. If it is refused, retry it to learn if the key or the charset was why."""
         exchange = self._send(request)
         cures: tuple[Cure, ...] = ("key", "charset") if request.key_was_refused else ("charset",)
         for cure in cures:
             if exchange.status not in _REFUSALS:
                 break
-            refused, request = exchange, _cured(request, cure)
+            refused, request = exchange, _retry_with(request, cure)
             refused.request = replace(refused.request, probe="attempt")
             exchange = self._send(request)
             if exchange.executed or exchange.status == 424:
@@ -231,9 +253,10 @@ class Runs:
         exchange.timing = self._timing(exchange)
         return exchange
 
-    def _timing(self, exchange: Exchange) -> Timing | Unknown:
+    def _timing(self, exchange: ProbeExchange) -> RunTiming | Unknown:
+        """Return how a run ended and how long it took."""
         reply = exchange.reply
-        seconds = reply.seconds if isinstance(reply, Reply) else self._seconds
+        seconds = reply.seconds if isinstance(reply, RunnerReply) else self._seconds
         end: RunEnd
         if exchange.code == "run_timeout" or exchange.status == 504:
             end = "stopped"
@@ -242,13 +265,14 @@ class Runs:
         elif exchange.executed:
             end = "finished"
         else:
-            return _no_run(exchange)
+            return _why_no_run(exchange)
         waits = self._waits
-        return Timing(
+        return RunTiming(
             end=end, seconds=seconds, limit=self._limit or None, slow=waits.slow, overrun=waits.overrun
         )
 
-    def _refusals(self) -> None:
+    def _probe_refusals(self) -> None:
+        """Send requests that the runner must refuse for their media type or their inputs."""
         inputs, verbs = self._session.inputs, self._session.verbs
         for media_type in _MEDIA_TYPES:
             name = parse_content_type(media_type).media_type if media_type else "no media type"
@@ -257,23 +281,24 @@ class Runs:
                     self._request("media_type", verb, f"valid inputs as {name}", content_type=media_type)
                 )
         if isinstance(inputs, Unknown):
-            for probe in _MISTAKES:
+            for probe in _INVALID_INPUT_PROBES:
                 self._send(self._request(probe, "run", "any input"))
             return
-        for probe, label, values, defaulted in mistakes(inputs, self._values):
+        for probe, label, values, defaulted in invalid_values(inputs, self._values):
             for verb in verbs:
                 self._send_values(replace(self._request(probe, verb, label), defaulted=defaulted), values)
 
     def _send_values(
-        self, request: Request, values: Values | Unknown, first: Exchange | None = None
-    ) -> Exchange:
+        self, request: ProbeRequest, values: InputValues | Unknown, first: ProbeExchange | None = None
+    ) -> ProbeExchange:
         if isinstance(values, Unknown):
             return self._send(request, unless=values)
         return self._send(replace(request, body=body_of(values)), first=first)
 
-    def _repeats(self, first: Exchange) -> None:
-        if not first.executed and self._doubt is None:
-            self._doubt = _no_run(first)
+    def _probe_repeats(self, first: ProbeExchange) -> None:
+        """Send the first run's idempotency key again, with the same inputs and with others."""
+        if not first.executed and self._why_not_run is None:
+            self._why_not_run = _why_no_run(first)
         inputs = self._session.inputs
         again = replace(
             first.request, probe="repeat", label="the same key", origin="none", key_was_refused=False
@@ -293,63 +318,70 @@ class Runs:
             first=first,
         )
 
-    def _interruptions(self, first: Exchange) -> None:
-        """One more run, if runs are long: a second is tried beside it, and then its client leaves."""
+    def _probe_interruptions(self, first: ProbeExchange) -> None:
+        """If runs are slow, start one more, try a second beside it, and then hang up on the first."""
         session = self._session
         accepted = first.request.content_type
         request = self._request("abandoned", "run", "a run whose client leaves", content_type=accepted)
         overlap = replace(request, probe="overlap", label="a second run at once")
-        doubt = session.objection(request) if self._doubt is None else self._doubt
-        if doubt is None and not (isinstance(first.reply, Reply) and first.executed):
-            doubt = _no_run(first)
-        if doubt is None and isinstance(first.reply, Reply) and first.reply.seconds < self._waits.long_run:
-            doubt = QUICK
-        if doubt is not None:
-            session.send(request, unless=doubt).state_after = doubt
-            session.send(overlap, unless=doubt)
+        why_not_run = session.why_withheld(request) if self._why_not_run is None else self._why_not_run
+        if why_not_run is None and not (isinstance(first.reply, RunnerReply) and first.executed):
+            why_not_run = _why_no_run(first)
+        if (
+            why_not_run is None
+            and isinstance(first.reply, RunnerReply)
+            and first.reply.seconds < self._waits.long_run
+        ):
+            why_not_run = TOO_QUICK
+        if why_not_run is not None:
+            session.send(request, unless=why_not_run).state_after = why_not_run
+            session.send(overlap, unless=why_not_run)
             return
-        line = Line()
+        connection = AbortableConnection()
         with ThreadPoolExecutor(1) as pool:
-            run = pool.submit(session.transmit, request, self._seconds, line)
+            run = pool.submit(session.transmit, request, self._seconds, connection)
             try:
                 while (state := self._state()) != "running" and not run.done():
                     sleep(_POLL_SECONDS)
-                doubt = (
+                why_not_run = (
                     None
                     if state == "running"
                     else Unknown("`status` never showed the run as `running`", cause="never-running")
                 )
-                declared = (
-                    isinstance(session.status, Status) and session.status.max_concurrent_runs is not None
+                declares_concurrency = (
+                    isinstance(session.status, RunnerStatus)
+                    and session.status.max_concurrent_runs is not None
                 )
-                needless = (
+                why_no_overlap = (
                     Unknown("`max_concurrent_runs` is declared", cause="concurrency-declared")
-                    if declared
-                    else doubt
+                    if declares_concurrency
+                    else why_not_run
                 )
-                session.send(overlap, unless=needless, seconds=self._waits.soon)
-                doubt = QUICK if doubt is None and run.done() else doubt
+                session.send(overlap, unless=why_no_overlap, seconds=self._waits.soon)
+                why_not_run = TOO_QUICK if why_not_run is None and run.done() else why_not_run
             finally:
-                line.cut()
+                connection.abort()
         session.exchanges.append(abandoned := run.result())
-        abandoned.state_after = self._settled_state() if doubt is None else doubt
+        abandoned.state_after = self._settled_state() if why_not_run is None else why_not_run
 
     def _state(self) -> State | Unknown:
         status = self._session.status_now()
         return status if isinstance(status, Unknown) else status.state
 
     def _settled_state(self) -> State | Unknown:
+        """Wait briefly for the runner to stop running, and return its state."""
         deadline = monotonic() + self._waits.soon
         while (state := self._state()) == "running" and monotonic() < deadline:
             sleep(_POLL_SECONDS)
         return state
 
 
-def _with_new_key(request: Request) -> Request:
+def _with_new_key(request: ProbeRequest) -> ProbeRequest:
     return replace(request, headers={"Idempotency-Key": str(uuid4())}, key_was_refused=False)
 
 
-def _cured(request: Request, cure: Cure) -> Request:
+def _retry_with(request: ProbeRequest, cure: Cure) -> ProbeRequest:
+    """Return the request with a new idempotency key or, for `charset`, with the other JSON media type."""
     request = _with_new_key(request) if request.headers else request
     if cure == "key":
         return replace(request, label=f"{request.label}, a new key")
@@ -357,7 +389,8 @@ def _cured(request: Request, cure: Cure) -> Request:
     return replace(request, label=f"valid inputs as {other}", content_type=other)
 
 
-def _no_run(exchange: Exchange) -> Unknown:
+def _why_no_run(exchange: ProbeExchange) -> Unknown:
+    """Return why a valid request did not run the agent."""
     if isinstance(exchange.answer, Unknown):
         return exchange.answer
     return Unknown(

@@ -18,16 +18,19 @@ _TURNED_OFF = "the config turns it off"
 
 
 @dataclass(frozen=True)
-class Check:
+class RuleResult:
+    """The outcomes of one rule in a Postern report."""
+
     rule: Rule
     findings: Sequence[Outcome]
     unverified: Sequence[Outcome]
     confirmations: Sequence[Outcome]
     turned_off: bool
-    """By the config, wholly or for some operation."""
+    """True if the config turns the rule off, wholly or for some operation."""
 
     @property
     def section(self) -> str:
+        """The number of the section of the specification that the rule cites first."""
         number = re.search(r"§([\d.]*\d)", self.rule.spec[0])
         return number[1] if number else ""
 
@@ -41,51 +44,57 @@ class Check:
         verdicts = {found.verdict for found in self.findings}
         if verdicts - {"INFO"}:
             return "fail" if "FAIL" in verdicts else "warn"
-        return "pass" if self.confirmations and not (self.is_open or self.findings) else "skip"
+        return "pass" if self.confirmations and not (self.is_partly_unchecked or self.findings) else "skip"
 
     @property
-    def is_open(self) -> bool:
+    def is_partly_unchecked(self) -> bool:
+        """True if some part of the rule was left unchecked."""
         return bool(self.unverified or self.turned_off)
 
     @property
     def reasons(self) -> list[str]:
+        """The sentences that say why the rule was not checked in full."""
         in_part = "passes in part; for the rest, " if self.confirmations else ""
-        reasons = {doubt.reason for doubt in self.unverified} | ({_TURNED_OFF} if self.turned_off else set())
+        reasons = {undecided.reason for undecided in self.unverified} | (
+            {_TURNED_OFF} if self.turned_off else set()
+        )
         return sorted(f"{in_part}{reason}" for reason in reasons)
 
     @property
     def detail(self) -> str:
         found = [
-            f"{one.operation}: expected {one.expected}, observed {one.observed}" for one in self.findings
+            f"{finding.operation}: expected {finding.expected}, observed {finding.observed}"
+            for finding in self.findings
         ]
         parts = found or self.reasons or [passed.expected for passed in self.confirmations]
         return "; ".join(dict.fromkeys(parts)) or "does not apply to this runner"
 
 
 def rules_turned_off(ungraded: Report, graded: Report) -> set[str]:
+    """Return the ids of the rules that lost an outcome when the config was applied."""
     kept = {outcome.id for outcome in graded.outcomes}
     return {outcome.rule for outcome in ungraded.outcomes if outcome.id not in kept}
 
 
-def checks_of(report: Report, rulebook: Rulebook, turned_off: Collection[str]) -> list[Check]:
-    """In the order of the specification."""
+def rule_results(report: Report, rulebook: Rulebook, turned_off: Collection[str]) -> list[RuleResult]:
+    """Return the result of each rule, in the order of the specification."""
     checks = []
     for rule in rulebook.rules.values():
         findings, unverified, confirmations = (
             [outcome for outcome in outcomes if outcome.rule == rule.id]
             for outcomes in (report.findings, report.unverified, report.confirmations)
         )
-        checks.append(Check(rule, findings, unverified, confirmations, rule.id in turned_off))
+        checks.append(RuleResult(rule, findings, unverified, confirmations, rule.id in turned_off))
     return sorted(checks, key=lambda check: (not check.section, check.section.split("."), check.rule.id))
 
 
-def counts(checks: Sequence[Check]) -> dict[str, int]:
+def count_grades(checks: Sequence[RuleResult]) -> dict[str, int]:
     grades = Counter(check.grade for check in checks)
     return {grade: grades[grade] for grade in ("pass", "fail", "warn", "skip")}
 
 
 def met_level(report: Report) -> int | None:
-    """The highest level, up to the declared one, at which nothing fails."""
+    """Return the highest level, up to the declared one, at which nothing fails."""
     if report.details["aborted"]:
         return None
     declared: int = report.details["declared_level"]
@@ -94,12 +103,12 @@ def met_level(report: Report) -> int | None:
 
 
 def conformance(report: Report, rulebook: Rulebook, turned_off: Collection[str] = ()) -> dict[str, Any]:
-    """The keys that readers of postern-conformance's JSON expect, and the level that is met."""
-    checks = checks_of(report, rulebook, turned_off)
+    """Return the level that is met, and the keys that readers of postern-conformance's JSON expect."""
+    checks = rule_results(report, rulebook, turned_off)
     return {
         "met_level": met_level(report),
         "conformant": not (report.details["aborted"] or report.failures),
-        "summary": counts(checks),
+        "summary": count_grades(checks),
         "checks": [
             {
                 "rule": check.rule.id,
@@ -133,40 +142,43 @@ _INCONCLUSIVE = ("PT-041",)
 
 
 def render(rulebook: Rulebook, turned_off: Collection[str], report: Report, view: View) -> str:
+    """Write the text report: each section of the specification, then the level, counts and conclusion."""
     page, details = TextPage(view, name_sources=False), report.details
-    checks = checks_of(report, rulebook, turned_off)
+    checks = rule_results(report, rulebook, turned_off)
     parts = [[visible(f"Postern 0.1 at {details['target']}; schemas: {details['schema_source']}")]]
     for heading, section in groupby(checks, _heading):
-        parts.append([heading, *(f"  {line}" for line in _section(page, list(section), view))])
-    parts.append(list(_closing(page, report, checks)))
+        parts.append([heading, *(f"  {line}" for line in _section_lines(page, list(section), view))])
+    parts.append(list(_closing_lines(page, report, checks)))
     return paragraphs(*parts)
 
 
-def _heading(check: Check) -> str:
+def _heading(check: RuleResult) -> str:
     number = check.section
     while number and number not in _TOPICS:
         number = number.rpartition(".")[0]
     return f"§{number} {_TOPICS[number]}" if number else "Other rules"
 
 
-def _section(page: TextPage, checks: Sequence[Check], view: View) -> Iterator[str]:
+def _section_lines(page: TextPage, checks: Sequence[RuleResult], view: View) -> Iterator[str]:
     for check in checks:
-        for cause in grouped(check.findings, lambda one: (one.verdict, one.accepted, one.reason, one.fix)):
+        for cause in grouped(
+            check.findings, lambda finding: (finding.verdict, finding.accepted, finding.reason, finding.fix)
+        ):
             yield from page.block(cause)
     if view.verbose:
         for check in checks:
-            yield from page.summary(check.unverified, lambda doubt: str(doubt.reason))
+            yield from page.summary(check.unverified, lambda undecided: str(undecided.reason))
             yield from page.confirmations(check.confirmations)
         if off := sorted(check.rule.id for check in checks if check.turned_off):
             yield f"Turned off: {', '.join(off)}"
     else:
-        yield from _in_brief(page, checks)
-    if idle := sorted(check.rule.id for check in checks if not check.applies):
-        yield f"Not applicable: {', '.join(idle)}"
+        yield from _brief_lines(page, checks)
+    if inapplicable := sorted(check.rule.id for check in checks if not check.applies):
+        yield f"Not applicable: {', '.join(inapplicable)}"
 
 
-def _in_brief(page: TextPage, checks: Sequence[Check]) -> Iterator[str]:
-    """One line for the rules that share a verdict and a remark."""
+def _brief_lines(page: TextPage, checks: Sequence[RuleResult]) -> Iterator[str]:
+    """Yield one line for each group of rules that share a verdict and a remark."""
     remarks: dict[tuple[str, str], list[str]] = {}
     for check in checks:
         if check.grade == "pass":
@@ -178,14 +190,14 @@ def _in_brief(page: TextPage, checks: Sequence[Check]) -> Iterator[str]:
         yield f"{page.paint(verdict, verdict)} {', '.join(sorted(rules))}{visible(remark)}"
 
 
-def _closing(page: TextPage, report: Report, checks: Sequence[Check]) -> Iterator[str]:
-    declared, met, total = report.details["declared_level"], met_level(report), counts(checks)
-    idle = sum(not check.applies for check in checks)
+def _closing_lines(page: TextPage, report: Report, checks: Sequence[RuleResult]) -> Iterator[str]:
+    declared, met, total = report.details["declared_level"], met_level(report), count_grades(checks)
+    inapplicable = sum(not check.applies for check in checks)
     yield f"Declared level: {declared or 'unknown'}"
     yield f"Sent {counted(len(report.details['requests']), 'request')}; agent runs: {report.details['runs']}"
     yield (
         f"{counted(len(checks), 'rule')}: {total['pass']} passed, {total['fail']} failed, "
-        f"{total['warn']} warned, {total['skip'] - idle} unverified, {idle} not applicable"
+        f"{total['warn']} warned, {total['skip'] - inapplicable} unverified, {inapplicable} not applicable"
     )
     if failed := sorted({failure.rule for failure in report.failures}):
         conclusion = page.paint(
@@ -193,8 +205,8 @@ def _closing(page: TextPage, report: Report, checks: Sequence[Check]) -> Iterato
         )
         yield f"{conclusion}: it breaks {', '.join(failed)}" + (f"; it meets Level {met}" if met else "")
     elif not (aborted := report.details["aborted"]):
-        open_rules = sum(check.rule.level == "must" and check.is_open for check in checks)
-        caveat = f", with {counted(open_rules, 'MUST rule')} unverified" if open_rules else ""
+        unchecked_rules = sum(check.rule.level == "must" and check.is_partly_unchecked for check in checks)
+        caveat = f", with {counted(unchecked_rules, 'MUST rule')} unverified" if unchecked_rules else ""
         yield page.paint(f"Conformant at Level {declared}", "PASS") + caveat
     else:
         yield page.paint("Conformance is unknown", "INDETERMINATE") + visible(f": {aborted}")

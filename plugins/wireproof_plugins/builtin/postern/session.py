@@ -8,33 +8,38 @@ from urllib.parse import urlsplit
 
 from wireproof import Unknown
 from wireproof_plugins.builtin.postern.answers import answer_facts, describe_facts, document_of, status_facts
-from wireproof_plugins.builtin.postern.documents import Schemas
+from wireproof_plugins.builtin.postern.documents import PosternSchemas
 from wireproof_plugins.builtin.postern.inputs import (
-    BROKEN,
-    EMPTY,
-    SHAPE,
-    Input,
+    EMPTY_BODY,
+    TRUNCATED_BODY,
+    WRONG_SHAPE_BODY,
+    DeclaredInput,
     read_inputs,
     why_empty_may_run,
 )
-from wireproof_plugins.builtin.postern.settings import Settings
+from wireproof_plugins.builtin.postern.settings import CheckSettings
 from wireproof_plugins.builtin.postern.subjects import (
-    Answer,
+    AgentDescription,
+    AnswerPart,
     Cure,
-    Describe,
     Entitlement,
+    EventStream,
     Method,
     OriginKind,
-    Part,
     ProbeName,
-    Result,
+    RunnerAnswer,
+    RunnerStatus,
+    RunResult,
+    RunTiming,
     State,
-    Status,
-    Stream,
-    Timing,
     Verb,
 )
-from wireproof_plugins.builtin.postern.transport import Line, Reply, Silence, Wire
+from wireproof_plugins.builtin.postern.transport import (
+    AbortableConnection,
+    NoReply,
+    RunnerReply,
+    RunnerTransport,
+)
 
 JSON, JSON_UTF8 = "application/json", "application/json; charset=utf-8"
 LEVEL_OF_VERB: dict[Verb, int] = {"run": 2, "stream": 3}
@@ -43,7 +48,9 @@ NOT_TRIED = Unknown("this probe does not try that", cause="not-tried")
 
 
 @dataclass(frozen=True)
-class Request:
+class ProbeRequest:
+    """A request that the check intends to send. `probe` names what it tests."""
+
     probe: ProbeName
     method: Method
     verb: Verb
@@ -62,24 +69,26 @@ class Request:
 
 
 @dataclass
-class Exchange:
-    request: Request
-    answer: Answer | Unknown
-    reply: Reply | Silence | None = None
-    """`None` if the request was withheld."""
-    first: "Exchange | None" = None
-    """The exchange that this one repeats."""
+class ProbeExchange:
+    """A request, sent or withheld, and what came of it."""
+
+    request: ProbeRequest
+    answer: RunnerAnswer | Unknown
+    reply: RunnerReply | NoReply | None = None
+    """This is `None` if the request was withheld."""
+    first: "ProbeExchange | None" = None
+    """The earlier exchange that this one repeats."""
     cured_by: Cure | Unknown | None = None
-    timing: Timing | Unknown = NOT_TRIED
+    timing: RunTiming | Unknown = NOT_TRIED
     state_after: State | Unknown = NOT_TRIED
 
     @property
     def status(self) -> int | None:
-        return self.reply.status if isinstance(self.reply, Reply) else None
+        return self.reply.status if isinstance(self.reply, RunnerReply) else None
 
     @property
     def code(self) -> str | Unknown | None:
-        return self.answer.code if isinstance(self.answer, Answer) else None
+        return self.answer.code if isinstance(self.answer, RunnerAnswer) else None
 
     @property
     def succeeded(self) -> bool:
@@ -87,24 +96,25 @@ class Exchange:
 
     @property
     def timed_out(self) -> bool:
-        return isinstance(self.reply, Silence) and self.reply.kind == "timed out"
+        return isinstance(self.reply, NoReply) and self.reply.kind == "timed out"
 
     @property
     def unfinished(self) -> Unknown | None:
-        """Why a request that was sent has no whole answer."""
-        if isinstance(self.reply, Silence):
+        """The reason why a request that was sent has no complete answer."""
+        if isinstance(self.reply, NoReply):
             return Unknown(self.reply.reason, cause=self.reply.kind)
-        return self.reply.cut if self.reply else None
+        return self.reply.why_incomplete if self.reply else None
 
     @property
     def executed(self) -> bool:
-        """Whether the answer is that of an execution, new or replayed."""
+        """True if the answer comes from a run of the agent, whether new or replayed."""
         is_run = self.request.method == "POST" and self.request.verb in LEVEL_OF_VERB
         return is_run and (self.succeeded or self.code in AGENT_FAILURES)
 
     @property
     def started_agent(self) -> bool:
-        if isinstance(self.reply, Silence):
+        """True if the request started a new run, or may have done so and got no reply."""
+        if isinstance(self.reply, NoReply):
             return self.reply.kind != "unreachable" and self.request.probe in (
                 "valid",
                 "abandoned",
@@ -114,29 +124,30 @@ class Exchange:
 
     @property
     def run_id(self) -> str | None:
-        parts = (self.answer.stream, self.answer.result) if isinstance(self.answer, Answer) else ()
-        ids = (part.run_id for part in parts if isinstance(part, Stream | Result))
+        parts = (self.answer.stream, self.answer.result) if isinstance(self.answer, RunnerAnswer) else ()
+        ids = (part.run_id for part in parts if isinstance(part, EventStream | RunResult))
         return next((run_id for run_id in ids if isinstance(run_id, str)), None)
 
     @property
-    def differs_in(self) -> tuple[Part, ...] | Unknown:
+    def differs_in(self) -> tuple[AnswerPart, ...] | Unknown:
+        """The parts in which this answer differs from the one that it repeats."""
         if not self.first:
             return self.answer if isinstance(self.answer, Unknown) else NOT_TRIED
-        if isinstance(ours := self._parts(), Unknown):
+        if isinstance(ours := self._comparable_parts(), Unknown):
             return ours
-        if isinstance(theirs := self.first._parts(), Unknown):
+        if isinstance(theirs := self.first._comparable_parts(), Unknown):
             return theirs
-        return tuple(part for part in get_args(Part) if ours.get(part) != theirs.get(part))
+        return tuple(part for part in get_args(AnswerPart) if ours.get(part) != theirs.get(part))
 
-    def _parts(self) -> dict[Part, object] | Unknown:
-        """What the answer holds, in whichever form its verb gives it."""
+    def _comparable_parts(self) -> dict[AnswerPart, object] | Unknown:
+        """Return the parts of the answer to compare, in a form that is the same for `run` and `stream`."""
         if isinstance(self.answer, Unknown):
             return self.answer
         if self.unfinished is not None:
             return self.unfinished
-        if self.request.method == "GET" and isinstance(self.reply, Reply):
+        if self.request.method == "GET" and isinstance(self.reply, RunnerReply):
             return {"body": self.reply.body}
-        if isinstance(result := self.answer.result, Result):
+        if isinstance(result := self.answer.result, RunResult):
             return {"run_id": (self.run_id, result.run_id), "output": (result.type, result.value)}
         return self.code if isinstance(self.code, Unknown) else {"code": self.code}
 
@@ -147,22 +158,24 @@ NEEDS_TOKEN = Unknown(
     "the runner answered 401; give --token-env with a token that it accepts", cause="needs-token"
 )
 _NOT_READ = Unknown("it was not read", cause="not-read")
-_BUSY_RETRIES, _TIMEOUTS_BORNE = 3, 3
+_BUSY_RETRIES, _MAX_TIMEOUTS = 3, 3
 
 
-class Session:
-    def __init__(self, wire: Wire, settings: Settings, schemas: Schemas) -> None:
+class ProbeSession:
+    """Sends every request of a check, and holds the exchanges and what the runner declares."""
+
+    def __init__(self, transport: RunnerTransport, settings: CheckSettings, schemas: PosternSchemas) -> None:
         self.settings = settings
-        self.exchanges: list[Exchange] = []
-        self.status: Status | Unknown = _NOT_READ
-        self.describe: Describe | Unknown = _NOT_READ
-        self.inputs: tuple[Input, ...] | Unknown = _NOT_READ
+        self.exchanges: list[ProbeExchange] = []
+        self.status: RunnerStatus | Unknown = _NOT_READ
+        self.describe: AgentDescription | Unknown = _NOT_READ
+        self.inputs: tuple[DeclaredInput, ...] | Unknown = _NOT_READ
         self.entitlement: Entitlement | Unknown = _NOT_READ
-        self._wire = wire
+        self._transport = transport
         self._schemas = schemas
         self._retries = _BUSY_RETRIES
         self._timeouts = 0
-        self._halt: Unknown | None = None
+        self._why_no_more_posts: Unknown | None = None
         self._kinds_that_ran: set[Hashable] = set()
 
     @property
@@ -171,25 +184,27 @@ class Session:
 
     @property
     def verbs(self) -> list[Verb]:
-        """The POST verbs that the declared level has, or may have."""
+        """The POST verbs of the declared level, or all of them if the level is unknown."""
         level = self.level
         return [verb for verb, needs in LEVEL_OF_VERB.items() if isinstance(level, Unknown) or needs <= level]
 
     @property
     def idempotent(self) -> bool:
-        return isinstance(self.status, Status) and self.status.idempotent_retry is True
+        return isinstance(self.status, RunnerStatus) and self.status.idempotent_retry is True
 
-    def learn(self, status: Exchange, describe: Exchange) -> None:
+    def learn(self, status: ProbeExchange, describe: ProbeExchange) -> None:
+        """Store what the runner declares in its replies to `status` and `describe`."""
         self.status = _status_of(status)
         self.entitlement = self.status if isinstance(self.status, Unknown) else self.status.entitlement
         document = _document_of(describe)
         self.describe, self.inputs = describe_facts(document), read_inputs(document)
 
-    def status_now(self) -> Status | Unknown:
-        """Reads `status` again, off the record: how often that is needed depends on timing."""
-        return _status_of(self.transmit(Request("status", "GET", "status")))
+    def status_now(self) -> RunnerStatus | Unknown:
+        """Read `status` again. The request is not recorded, since how often it is sent depends on timing."""
+        return _status_of(self.transmit(ProbeRequest("status", "GET", "status")))
 
     def origin(self, kind: OriginKind) -> str | None:
+        """Return the value of the Origin header for this kind of origin."""
         allowed = self.settings.origin
         if kind == "lookalike" and allowed:
             parts = urlsplit(allowed)
@@ -199,15 +214,18 @@ class Session:
 
     def send(
         self,
-        request: Request,
+        request: ProbeRequest,
         *,
         unless: Unknown | None = None,
         seconds: float | None = None,
-        first: Exchange | None = None,
-    ) -> Exchange:
-        """Sends a request and records it; or records why not, which `unless` may say."""
-        if (objection := self.objection(request) if unless is None else unless) is not None:
-            self.exchanges.append(withheld := Exchange(request, objection))
+        first: ProbeExchange | None = None,
+    ) -> ProbeExchange:
+        """Send a request and record the exchange, retrying while the runner is busy.
+
+        If `unless` is given, or the request is unsafe, record it as withheld for that reason.
+        """
+        if (reason := self.why_withheld(request) if unless is None else unless) is not None:
+            self.exchanges.append(withheld := ProbeExchange(request, reason))
             return withheld
         exchange = self.transmit(request, seconds)
         may_be_busy = (
@@ -220,31 +238,37 @@ class Session:
                 self._retries = _BUSY_RETRIES
         exchange.first = first
         self.exchanges.append(exchange)
-        self._take_warning(exchange)
+        self._restrict_later_requests(exchange)
         return exchange
 
-    def objection(self, request: Request) -> Unknown | None:
-        if self._timeouts >= _TIMEOUTS_BORNE:
+    def why_withheld(self, request: ProbeRequest) -> Unknown | None:
+        """Return the reason why the request must not be sent, or `None` if it may be."""
+        if self._timeouts >= _MAX_TIMEOUTS:
             return Unknown(
                 "too many answers did not end, so the check stopped; raise --timeout",
                 cause="too-many-timeouts",
             )
         if request.method != "POST":
             return None
-        if request.body == EMPTY and request.probe == "empty":
+        if request.body == EMPTY_BODY and request.probe == "empty":
             if (danger := why_empty_may_run(self.inputs)) is not None:
                 return danger
-        elif request.body not in (BROKEN, SHAPE) and not self.settings.execute:
+        elif request.body not in (TRUNCATED_BODY, WRONG_SHAPE_BODY) and not self.settings.execute:
             return NEEDS_EXECUTE
-        if _kind(request) in self._kinds_that_ran:
+        if _request_kind(request) in self._kinds_that_ran:
             return Unknown(
                 "a request of this kind already started the agent, so no more were sent",
                 cause="agent-started",
             )
-        return self._halt
+        return self._why_no_more_posts
 
-    def transmit(self, request: Request, seconds: float | None = None, line: Line | None = None) -> Exchange:
-        """Sends a request to which there is no `objection`. Records nothing, so any thread may call it."""
+    def transmit(
+        self,
+        request: ProbeRequest,
+        seconds: float | None = None,
+        connection: AbortableConnection | None = None,
+    ) -> ProbeExchange:
+        """Send a request that `why_withheld` allows. This records nothing, so any thread may call it."""
         settings = self.settings
         headers = {
             "Origin": self.origin(request.origin),
@@ -253,46 +277,49 @@ class Session:
         }
         sent = {name: value for name, value in headers.items() if value} | request.headers
         seconds = min(seconds or settings.timeout or settings.waits.answer, settings.timeout or float("inf"))
-        reply = self._wire.send(request.method, request.verb, sent, request.body, seconds, line or Line())
-        if isinstance(reply, Silence):
-            return Exchange(request, Unknown(reply.reason, cause=reply.kind), reply)
+        reply = self._transport.send(
+            request.method, request.verb, sent, request.body, seconds, connection or AbortableConnection()
+        )
+        if isinstance(reply, NoReply):
+            return ProbeExchange(request, Unknown(reply.reason, cause=reply.kind), reply)
         verb = "" if request.method == "OPTIONS" else request.verb
         answer = answer_facts(verb, reply, self._schemas, settings)
         if request.probe not in ("status", "describe", "describe_again"):
-            reply.body.clear()  # dozens of bodies at the size limit would not fit in memory
-        return Exchange(request, answer, reply)
+            reply.body.clear()  # Dozens of bodies at the size limit would not fit in memory.
+        return ProbeExchange(request, answer, reply)
 
-    def _take_warning(self, exchange: Exchange) -> None:
-        """A runner that runs what it should refuse is not given the chance to do it again and again."""
+    def _restrict_later_requests(self, exchange: ProbeExchange) -> None:
+        """Stop sending requests like this one if it hung, or ran the agent when it should not have."""
         request = exchange.request
         unfinished = exchange.timed_out or (exchange.status is not None and exchange.unfinished is not None)
         if exchange.timed_out and request.probe in ("held_open", "overlap"):
-            return  # these are given little time on purpose
+            return  # These probes are given little time on purpose.
         self._timeouts += unfinished
         if request.method != "POST":
             return
         if not self.settings.execute and (exchange.succeeded or exchange.executed):
-            self._halt = Unknown(
+            self._why_no_more_posts = Unknown(
                 "the runner accepted a POST that it should refuse; give --execute to go on",
                 cause="post-accepted",
             )
         elif unfinished:
-            self._halt = Unknown(
+            self._why_no_more_posts = Unknown(
                 "an earlier POST did not end, and the agent may be running; raise --timeout",
                 cause="post-unfinished",
             )
         elif exchange.started_agent and request.probe not in ("valid", "abandoned"):
-            self._kinds_that_ran.add(_kind(request))
+            self._kinds_that_ran.add(_request_kind(request))
 
 
-def _kind(request: Request) -> Hashable:
+def _request_kind(request: ProbeRequest) -> Hashable:
+    """Group requests so that, if one starts the agent by mistake, the others probably would too."""
     if request.probe in ("repeat", "reordered", "other_verb", "after_conflict"):
         return "replay"
-    return request.body if request.body in (BROKEN, SHAPE) else request.probe
+    return request.body if request.body in (TRUNCATED_BODY, WRONG_SHAPE_BODY) else request.probe
 
 
-def _document_of(exchange: Exchange) -> Any:
-    if not isinstance(exchange.reply, Reply):
+def _document_of(exchange: ProbeExchange) -> Any:
+    if not isinstance(exchange.reply, RunnerReply):
         return exchange.answer
     if exchange.status == 200:
         return document_of(exchange.reply)
@@ -303,6 +330,6 @@ def _document_of(exchange: Exchange) -> Any:
     )
 
 
-def _status_of(exchange: Exchange) -> Status | Unknown:
-    date = exchange.reply.headers.get("date", "") if isinstance(exchange.reply, Reply) else ""
+def _status_of(exchange: ProbeExchange) -> RunnerStatus | Unknown:
+    date = exchange.reply.headers.get("date", "") if isinstance(exchange.reply, RunnerReply) else ""
     return status_facts(_document_of(exchange), date)

@@ -1,4 +1,4 @@
-"""What a check is asked to do."""
+"""The settings of a Postern check, and the validation of the URLs that the user gives for it."""
 
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,51 +11,65 @@ PREFIX = "/postern/v0"
 
 
 class Waits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Every span of time that the prober allows or calls long, in seconds."""
+    """The check's timeouts, and the durations that it counts as long, in seconds."""
 
     answer: float = 30
+    """The time allowed for a request that is not a run."""
     run: float = 300
-    """For a runner that declares no `max_run_seconds`."""
+    """The time allowed for a run, if the runner declares no `max_run_seconds`."""
     longest_run: float = 3600
+    """The most time allowed for a run, whatever the runner declares."""
     overrun: float = 10
-    """Past `max_run_seconds`."""
+    """The extra time allowed after `max_run_seconds`."""
     held_open: float = 5
+    """The time allowed for the answer to a request whose body never ends."""
     after_ending: float = 2
+    """How long a stream is read after its `done` or `error` event."""
     busy: float = 0.5
+    """The pause before a request that got a 503 is sent again."""
     slow: float = 2
+    """A run that takes longer than this is slow."""
     silence: float = 30
+    """A stream that pauses for longer than this should send a keepalive."""
     long_run: float = 5
-    """A run this long leaves room to overlap it and then to abandon it, each for `soon`."""
+    """A run this long leaves time to send a second one beside it, and then to abandon it."""
     soon: float = 2
+    """The time allowed for a runner to refuse a second run, or to stop an abandoned one."""
 
 
-class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class CheckSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What the user asks of one check."""
+
     execute: bool = False
     inputs: dict[str, Any] | None = None
     origin: str | None = None
     any_origin: bool = False
     token: str | None = None
     secrets: dict[str, str] = {}
-    """Values that no answer may hold, by the name of their variable."""
+    """The values that no answer may contain, by the name of their environment variable."""
     timeout: float | None = None
     waits: Waits = Waits()
 
 
 def runner_url(target: str) -> str:
-    """The URL that the prefix hangs from. Errors do not quote the target, which may hold a secret."""
-    scheme, host, path = _split(target if "://" in target else f"http://{target}", "URL")
+    """Return the runner's URL without the Postern prefix.
+
+    Errors do not quote the target, which may contain a secret.
+    """
+    scheme, host, path = _split_http_url(target if "://" in target else f"http://{target}", "URL")
     return f"{scheme}://{host}{path.rstrip('/').removesuffix(PREFIX)}"
 
 
 def web_origin(origin: str) -> str:
-    """An origin as a browser would send it."""
-    scheme, host, path = _split(origin, "--origin")
+    """Return the origin as a browser would send it."""
+    scheme, host, path = _split_http_url(origin, "--origin")
     if path.strip("/") or not host.isascii():
         raise InputError("--origin takes a scheme and an ASCII host, such as https://app.example.com")
     return f"{scheme}://{host.removesuffix(':443' if scheme == 'https' else ':80')}"
 
 
-def _split(url: str, name: str) -> tuple[str, str, str]:
+def _split_http_url(url: str, name: str) -> tuple[str, str, str]:
+    """Return a URL's scheme, host and path. Errors call the URL `name`."""
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

@@ -1,4 +1,4 @@
-"""The facts that rules on a Postern runner judge."""
+"""The subject of the `postern` pack: the facts about one request to a Postern runner, and its answer."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ Entitlement = Literal["not_required", "active", "revoked", "unknown"]
 State = Literal["ready", "running", "degraded"]
 OutputType = Literal["text", "bytes"]
 Cure = Literal["key", "charset"]
-Part = Literal["body", "run_id", "output", "code"]
+AnswerPart = Literal["body", "run_id", "output", "code"]
 RunEnd = Literal["stopped", "finished", "given up"]
 ProbeName = Literal[
     # These cannot start the agent.
@@ -23,27 +23,27 @@ ProbeName = Literal[
 ]  # fmt: skip
 
 
-class Problem(Record, frozen=True, kw_only=True):
+class SchemaProblem(Record, frozen=True, kw_only=True):
     place: str
     """Where a document breaks its schema."""
     wanted: str
     """What the schema asks for there."""
 
 
-class Secret(Record, frozen=True, kw_only=True):
+class SuspectedKey(Record, frozen=True, kw_only=True):
     member: str
     """The top-level member that holds text shaped like a key."""
     shape: str
     """The key's well-known prefix."""
 
 
-class Leak(Record, frozen=True, kw_only=True):
+class LeakedSecret(Record, frozen=True, kw_only=True):
     variable: str
     """The environment variable whose value came back."""
     length: Raw[int]
 
 
-class Status(Record, frozen=True, kw_only=True):
+class RunnerStatus(Record, frozen=True, kw_only=True):
     level: int | Unknown
     state: State | Unknown
     agent_id: Raw[str] | Unknown
@@ -64,7 +64,7 @@ class Status(Record, frozen=True, kw_only=True):
     retention_seconds: Raw[int] | Unknown | None
 
 
-class Describe(Record, frozen=True, kw_only=True):
+class AgentDescription(Record, frozen=True, kw_only=True):
     agent_id: Raw[str] | Unknown
     version: Raw[str] | Unknown
     required: Raw[tuple[str, ...]] | Unknown
@@ -76,39 +76,40 @@ class Describe(Record, frozen=True, kw_only=True):
     write_tools: Raw[tuple[str, ...]] | Unknown | None
     credentials: Raw[tuple[str, ...]] | Unknown
     """The names of the declared variables."""
-    secrets: tuple[Secret, ...]
+    secrets: tuple[SuspectedKey, ...]
 
 
-class Cors(Record, frozen=True, kw_only=True):
+class CorsHeaders(Record, frozen=True, kw_only=True):
     origin: Raw[str] | None
     """`Access-Control-Allow-Origin`."""
     methods: Raw[tuple[str, ...]]
     headers: Raw[Caseless[tuple[str, ...]]]
-    """In lower case, as `vary` is."""
+    """`Access-Control-Allow-Headers`, in lower case. `vary` is in lower case too."""
     credentials: Raw[str] | None
     vary: Raw[Caseless[tuple[str, ...]]]
 
 
-class Failure(Record, frozen=True, kw_only=True):
+class ErrorBody(Record, frozen=True, kw_only=True):
     message: Raw[str]
     shapes: tuple[str, ...]
     """What the message holds that looks like a stack trace or a key."""
     missing: Raw[tuple[str, ...]] | Unknown | None
-    """From `detail`, as `max_run_seconds` is."""
+    """The error's `detail.missing`."""
     max_run_seconds: Raw[int] | Unknown | None
+    """The error's `detail.max_run_seconds`."""
 
 
-class Result(Record, frozen=True, kw_only=True):
+class RunResult(Record, frozen=True, kw_only=True):
     members: Raw[tuple[str, ...]] | Unknown
     run_id: Raw[str] | Unknown
     type: OutputType | Unknown
     value: Raw[str] | Unknown
     decoded_bytes: Raw[int] | Unknown | None
     """The size of `value` as standard padded base64; none if it is not that."""
-    problems: tuple[Problem, ...]
+    problems: tuple[SchemaProblem, ...]
 
 
-class Stream(Record, frozen=True, kw_only=True):
+class EventStream(Record, frozen=True, kw_only=True):
     first: str | Unknown | None
     """The name of the first event."""
     last: str | Unknown | None
@@ -122,48 +123,48 @@ class Stream(Record, frozen=True, kw_only=True):
     """How many events have several `data` lines."""
     has_id: bool | Unknown
     has_retry: bool | Unknown
-    problems: tuple[Problem, ...] | Unknown
+    problems: tuple[SchemaProblem, ...] | Unknown
     run_id: Raw[str] | Unknown
-    """That of `start`."""
+    """The `run_id` of the `start` event."""
     deltas: int | Unknown
     joined: Raw[str] | Unknown
     """The text of all deltas."""
     start_lead: Raw[float] | Unknown
     """The percentage of a slow stream's time that passed after `start` arrived."""
     keepalives: int | Unknown
-    """The comments in the longest pause between events, if that was long."""
+    """The number of comments in the longest pause between events, if that pause was long."""
 
 
-class Answer(Record, frozen=True, kw_only=True):
+class RunnerAnswer(Record, frozen=True, kw_only=True):
     version: str
     status: int
     media_type: str | None
     charset: Raw[str] | None
     has_body: bool | Unknown
     utf8: bool | Unknown
-    problems: tuple[Problem, ...] | Unknown
-    """Against the schema of the verb's document or, unless the status is 2xx, of an error."""
+    problems: tuple[SchemaProblem, ...] | Unknown
+    """How the body breaks the verb's schema or, unless the status is 2xx, the schema of an error."""
     code: str | Unknown | None
     """The code of an error, sent as the body or as an event; `other` if Postern has no such code."""
-    failure: Failure | Unknown | None
-    leaks: tuple[Leak, ...] | Unknown
-    cors: Cors
-    result: Result | Unknown
+    failure: ErrorBody | Unknown | None
+    leaks: tuple[LeakedSecret, ...] | Unknown
+    cors: CorsHeaders
+    result: RunResult | Unknown
     """A run response, sent as the body or as `done`."""
-    stream: Stream | Unknown
+    stream: EventStream | Unknown
 
 
-class Timing(Record, frozen=True, kw_only=True):
+class RunTiming(Record, frozen=True, kw_only=True):
     end: RunEnd
-    """The runner reported a timeout, or another end of the run; or the check gave up waiting."""
+    """Whether the runner stopped the run for a timeout, the run finished, or the check gave up waiting."""
     seconds: Raw[float]
     """How long the run took, or was waited for."""
     limit: Raw[int] | None
     """`limits.max_run_seconds`, if it is a number other than 0."""
     slow: float
-    """Seconds: 2, unless a baseline sets `check.waits.slow`."""
+    """The seconds after which a run is slow: 2, unless a baseline sets `check.waits.slow`."""
     overrun: float
-    """Seconds: 10, unless a baseline sets `check.waits.overrun`."""
+    """The seconds allowed past the limit: 10, unless a baseline sets `check.waits.overrun`."""
 
 
 class Probe(Subject, frozen=True, kw_only=True):
@@ -184,8 +185,8 @@ class Probe(Subject, frozen=True, kw_only=True):
     key_was_refused: bool
     """The `Idempotency-Key` was used before, on a request that got a 400."""
 
-    status: Status | Unknown
-    describe: Describe | Unknown
+    status: RunnerStatus | Unknown
+    describe: AgentDescription | Unknown
     entitlement: Entitlement | Unknown
     """The state in `status`, unless it changed during the check."""
     remote: bool
@@ -203,14 +204,14 @@ class Probe(Subject, frozen=True, kw_only=True):
     answered: bool
     silence: Literal["dropped", "timed out"] | Unknown | None
     """Why a request that was sent has no answer."""
-    answer: Answer | Unknown
-    differs_in: tuple[Part, ...] | Unknown
+    answer: RunnerAnswer | Unknown
+    differs_in: tuple[AnswerPart, ...] | Unknown
     """Where the answer to a repeated request is not the first one's. Only GETs have their `body` compared."""
     cured_by: Cure | Unknown | None
     """What was changed in a refused valid request to have it accepted."""
     run_id_uses: int | Unknown
     """How many executions gave this one's `run_id`, if there were several."""
-    run_timing: Timing | Unknown
-    """Of a valid request that started the agent."""
+    run_timing: RunTiming | Unknown
+    """The duration and end of the run, if a valid request started the agent."""
     state_after: State | Unknown
     """The runner's state soon after the client of a run left."""

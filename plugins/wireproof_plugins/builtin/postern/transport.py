@@ -32,13 +32,15 @@ _BROKE_OFF = Unknown("the connection broke in the middle of the answer", cause="
 
 
 @dataclass
-class Reply:
+class RunnerReply:
+    """A runner's HTTP response, as far as it was read."""
+
     version: str
     status: int
     headers: httpx.Headers
     body: bytearray = field(default_factory=bytearray)
-    cut: Unknown | None = None
-    """Why the body is not whole."""
+    why_incomplete: Unknown | None = None
+    """The reason why the body is incomplete, if it is."""
     events: EventReader | None = None
     seconds: float = 0
 
@@ -53,32 +55,39 @@ class Reply:
 
 
 @dataclass(frozen=True)
-class Silence:
+class NoReply:
+    """The reason why a request got no HTTP response."""
+
     kind: Literal["unreachable", "dropped", "timed out"]
     reason: str
 
 
-class Line:
-    """A connection that can be cut from another thread. A read timeout alone never ends a trickle."""
+class AbortableConnection:
+    """A connection that another thread can abort.
+
+    A read timeout alone would never end a reply that arrives a byte at a time.
+    """
 
     def __init__(self) -> None:
-        self.is_cut = False
+        self.is_aborted = False
         self.deadline = math.inf
         self._socket: socket.socket | None = None
 
     def trace(self, event: str, info: dict[str, Any]) -> None:
+        """Keep the socket when httpcore reports that it has connected."""
         if event == "connection.connect_tcp.complete":
-            self._socket = info["return_value"].get_extra_info("socket").dup()  # TLS detaches the original
-            if self.is_cut:
-                self.cut()
+            # TLS detaches the original socket, so this keeps a duplicate.
+            self._socket = info["return_value"].get_extra_info("socket").dup()
+            if self.is_aborted:
+                self.abort()
 
-    def cut(self) -> None:
-        self.is_cut = True
+    def abort(self) -> None:
+        self.is_aborted = True
         if self._socket:
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
 
-    def cut_after(self, seconds: float) -> None:
+    def abort_after(self, seconds: float) -> None:
         self.deadline = min(self.deadline, monotonic() + seconds)
 
     def close(self) -> None:
@@ -86,13 +95,13 @@ class Line:
             self._socket.close()
 
 
-class Wire:
-    """A bare transport follows no redirect, keeps no cookie and asks no proxy."""
+class RunnerTransport:
+    """Sends bare requests: it follows no redirect, keeps no cookie and uses no proxy."""
 
     def __init__(self, url: str, after_ending: float) -> None:
         try:
             base = httpx.URL(f"{url}{PREFIX}/")
-            base.raw_host.decode().encode("idna")  # as the resolver will
+            base.raw_host.decode().encode("idna")  # The resolver encodes it so, and would raise later.
         except (httpx.InvalidURL, UnicodeError):
             raise InputError("URL has no valid host name") from None
         self._url = cache(lambda verb: httpx.URL(f"{base}{verb}"))
@@ -101,9 +110,9 @@ class Wire:
             verify=base.scheme == "https" and ssl.create_default_context(),
             limits=httpx.Limits(max_keepalive_connections=0),
         )
-        self._lines: set[Line] = set()
+        self._connections: set[AbortableConnection] = set()
         self._lock, self._closed = threading.Lock(), threading.Event()
-        threading.Thread(target=self._cut_overdue_lines, daemon=True).start()
+        threading.Thread(target=self._abort_overdue, daemon=True).start()
 
     def close(self) -> None:
         self._closed.set()
@@ -116,55 +125,61 @@ class Wire:
         headers: Mapping[str, str],
         body: bytes | None,
         seconds: float,
-        line: Line,
-    ) -> Reply | Silence:
-        """A `Content-Length` among the headers is a promise of more than `body`, and is never kept."""
+        connection: AbortableConnection,
+    ) -> RunnerReply | NoReply:
+        """Send one request, and read its reply for at most `seconds`.
+
+        If the headers include `Content-Length`, the request is left unfinished after `body`.
+        """
         request = httpx.Request(
             method,
             self._url(verb),
             headers={"User-Agent": f"wireproof/{__version__}", "Accept-Encoding": "identity", **headers},
-            content=_unfinished(body) if body and "Content-Length" in headers else body,
-            extensions={"timeout": {"connect": seconds}, "trace": line.trace},
+            content=_unfinished_body(body) if body and "Content-Length" in headers else body,
+            extensions={"timeout": {"connect": seconds}, "trace": connection.trace},
         )
         began = monotonic()
-        line.cut_after(seconds)
-        with self._watching(line):
+        connection.abort_after(seconds)
+        with self._with_deadline(connection):
             try:
                 response = self._transport.handle_request(request)
             except httpx.TransportError as error:
-                if line.is_cut or isinstance(error, httpx.ConnectTimeout):
-                    return Silence("timed out", "no answer came in time; raise --timeout")
+                if connection.is_aborted or isinstance(error, httpx.ConnectTimeout):
+                    return NoReply("timed out", "no answer came in time; raise --timeout")
                 if isinstance(error, httpx.ConnectError):
-                    return Silence("unreachable", f"no connection ({error})")
-                return Silence("dropped", "the connection ended with no HTTP answer")
+                    return NoReply("unreachable", f"no connection ({error})")
+                return NoReply("dropped", "the connection ended with no HTTP answer")
             with closing(response):
-                reply = Reply(response.http_version, response.status_code, response.headers)
+                reply = RunnerReply(response.http_version, response.status_code, response.headers)
                 if response.is_success and reply.media_type == "text/event-stream":
                     reply.events = EventReader()
-                reply.cut = self._read(response, reply, line, began)
+                reply.why_incomplete = self._read_body(response, reply, connection, began)
         reply.seconds = reply.seconds or monotonic() - began
         return reply
 
     @contextmanager
-    def _watching(self, line: Line) -> Iterator[None]:
+    def _with_deadline(self, connection: AbortableConnection) -> Iterator[None]:
         with self._lock:
-            self._lines.add(line)
+            self._connections.add(connection)
         try:
             yield
         finally:
             with self._lock:
-                self._lines.remove(line)
-            line.close()
+                self._connections.remove(connection)
+            connection.close()
 
-    def _cut_overdue_lines(self) -> None:
+    def _abort_overdue(self) -> None:
         while not self._closed.wait(_WATCH_SECONDS):
             with self._lock:
-                for line in self._lines:
-                    if line.deadline <= monotonic():
-                        line.cut()
+                for connection in self._connections:
+                    if connection.deadline <= monotonic():
+                        connection.abort()
 
-    def _read(self, response: httpx.Response, reply: Reply, line: Line, began: float) -> Unknown | None:
-        events, cut, has_ended = reply.events, None, False
+    def _read_body(
+        self, response: httpx.Response, reply: RunnerReply, connection: AbortableConnection, began: float
+    ) -> Unknown | None:
+        """Read the body into `reply`. Return the reason why it is incomplete, if it is."""
+        events, why_incomplete, has_ended = reply.events, None, False
         try:
             for chunk in response.iter_raw():
                 reply.body += chunk
@@ -173,14 +188,15 @@ class Wire:
                     has_ended |= any(event.name in ENDINGS for event in completed)
                     if has_ended and not reply.seconds:
                         reply.seconds = now
-                        line.cut_after(self._after_ending)
+                        connection.abort_after(self._after_ending)
                 if len(reply.body) > MAX_BODY_BYTES or (events and events.lines > MAX_STREAM_LINES):
                     return _TOO_LARGE
         except httpx.TransportError:
-            cut = None if events else _BROKE_OFF  # a stream has an ending of its own, which rules look for
-        return OUT_OF_TIME if line.is_cut and not has_ended else cut
+            # An event stream ends with an event, and rules report it if that is missing.
+            why_incomplete = None if events else _BROKE_OFF
+        return OUT_OF_TIME if connection.is_aborted and not has_ended else why_incomplete
 
 
-def _unfinished(body: bytes) -> Iterator[bytes]:
+def _unfinished_body(body: bytes) -> Iterator[bytes]:
     yield body
-    raise httpcore.WriteError  # on which the transport stops writing and reads the answer
+    raise httpcore.WriteError  # This makes the transport stop writing and read the reply.

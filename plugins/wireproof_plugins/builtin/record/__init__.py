@@ -1,1 +1,1 @@
-"""`record`: a reverse proxy that records traffic, judges it, or both."""
+"""The `record` command: a reverse proxy that records traffic, judges it, or both."""

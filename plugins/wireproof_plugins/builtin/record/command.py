@@ -1,4 +1,4 @@
-"""`wireproof record`."""
+"""The `wireproof record` command, which runs the proxy and then reports on the traffic that it saw."""
 
 import asyncio
 import dataclasses
@@ -55,18 +55,18 @@ def record_command(
     COMMAND gets the proxy's URL in WIREPROOF_PROXY, and the proxy stops when it ends. With no COMMAND, stop
     it with Ctrl-C.
     """
-    # Here, so that listing the commands does not load a network library.
-    from wireproof_plugins.builtin.record.connections import Target
+    # These are imported late, so that listing the commands does not load a network library.
+    from wireproof_plugins.builtin.record.connections import ProxyTarget
     from wireproof_plugins.builtin.record.proxy import Proxy, listening_socket
-    from wireproof_plugins.builtin.record.recorder import Recorder, run_on
+    from wireproof_plugins.builtin.record.recorder import CallRecorder, start_run
 
     _check_files(har, contract, delivery)
-    target = Target(url, delivery.require_in_scope)
-    run = run_on(target, engine, contract, servers, webhooks, packs) if contract else None
+    target = ProxyTarget(url, delivery.require_in_scope)
+    run = start_run(target, engine, contract, servers, webhooks, packs) if contract else None
     with listening_socket(listen or (_ANY_PORT if command else _USUAL_PORT)) as listener:
         proxy = Proxy(listener, target, command)
-        with closing(Recorder(har, run, delivery)) as recorder:
-            # Connections leave cycles behind, and memory must stay flat for hours.
+        with closing(CallRecorder(har, run, delivery)) as recorder:
+            # Connections leave reference cycles behind, so the collector must run to keep memory flat.
             gc.freeze()
             gc.set_threshold(_USUAL_GC_THRESHOLD)
             is_report_piped = bool(run) and delivery.format != "text" and not delivery.output
@@ -81,12 +81,12 @@ def record_command(
         problem = UnreachableError(target.problem)
     if problem and not status:
         raise problem
-    if problem:  # COMMAND has failed, so the run fails whatever the report says
+    if problem:  # COMMAND has failed, so the run fails whatever the report says.
         warn(str(problem))
         delivery = dataclasses.replace(delivery, write_baseline=None, needs_evidence=False)
     try:
         gate_status = delivery.deliver(run.report()) if run else 0
-        if recorder.problem:  # every call was judged all the same, so the report comes first
+        if recorder.problem:  # Every call was still judged, so the report comes first.
             raise recorder.problem
     except InputError as error:
         if not status:
@@ -96,9 +96,10 @@ def record_command(
 
 
 def _check_files(har: Path | None, contract: str | None, delivery: Delivery) -> None:
+    """Refuse options that give the proxy nothing to do, or a capture that would replace another file."""
     if not (har or contract):
         raise click.UsageError("give --contract to judge the traffic, --har to keep it, or both")
     if not contract and (delivery.output or delivery.reports or delivery.write_baseline):
         raise click.UsageError("a report needs --contract; a capture is written with --har")
     if har:
-        check_output(har, FileKind.CAPTURE, "--har", [contract])  # the delivery has checked its own files
+        check_output(har, FileKind.CAPTURE, "--har", [contract])  # Delivery has checked the other outputs.

@@ -16,28 +16,30 @@ from wireproof import InputError
 from wireproof_plugins.lib.http.exchange import split_url
 
 MAX_HEAD_BYTES = 256 << 10
-_LONG_HEAD = f"sent a head over {MAX_HEAD_BYTES >> 10} KiB", HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE
-_CHUNKS_WAITING = 4
+_HEAD_TOO_LARGE = f"sent a head over {MAX_HEAD_BYTES >> 10} KiB", HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE
+_MAX_BUFFERED_CHUNKS = 4
 
 
 class PeerError(Exception):
-    """The peer hung up in the middle of a message, or sent what is not HTTP/1."""
+    """The other end hung up in the middle of a message, or sent something that is not HTTP/1."""
 
-    def __init__(self, peer: "Peer", deed: str, status: int = HTTPStatus.BAD_REQUEST) -> None:
-        super().__init__(f"{peer.name} {deed}")
+    def __init__(self, peer: "Peer", what_happened: str, status: int = HTTPStatus.BAD_REQUEST) -> None:
+        super().__init__(f"{peer.name} {what_happened}")
         self.peer = peer
         self.status = status
-        """The answer to a client that did this."""
+        """The status to answer with, if the other end is a client."""
 
 
 class Peer(asyncio.Protocol):
+    """One of the proxy's connections, to a client or to the target. It buffers only a few chunks."""
+
     def __init__(self, name: str, our_role: type[h11.CLIENT | h11.SERVER]) -> None:
         self.name = name
         self.http = h11.Connection(our_role, MAX_HEAD_BYTES)
         self.on_start: Callable[[], None] = lambda: None
         self.on_end: Callable[[], None] = lambda: None
         self.has_ended = False
-        """It will send no more, though it may still listen."""
+        """True once the other end will send no more, though it may still read."""
         self.is_lost = False
         self._ended_cleanly = False
         self._inbox: deque[bytes] = deque()
@@ -49,29 +51,29 @@ class Peer(asyncio.Protocol):
     def has_unread(self) -> bool:
         return bool(self._inbox or self.http.trailing_data[0])
 
-    def event_at_hand(self) -> Any:
-        """The next h11 event, or `NEED_DATA`."""
+    def buffered_event(self) -> Any:
+        """Return the next h11 event without waiting, or `NEED_DATA`."""
         try:
             return self.http.next_event()
-        except h11.RemoteProtocolError as error:  # its words quote the traffic
+        except h11.RemoteProtocolError as error:  # Its message quotes traffic, so it is not passed on.
             if error.error_status_hint == HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE:
-                raise PeerError(self, *_LONG_HEAD) from None
+                raise PeerError(self, *_HEAD_TOO_LARGE) from None
             has_hung_up = self.http.trailing_data[1]
             raise PeerError(self, "hung up" if has_hung_up else "sent what is not valid HTTP/1") from None
 
     async def head(self) -> Any:
-        """The event that starts the next message, or that says that none will come."""
+        """Wait for the event that starts the next message, or that says that none will come."""
         received = len(self.http.trailing_data[0])
-        while (event := self.event_at_hand()) is h11.NEED_DATA:
+        while (event := self.buffered_event()) is h11.NEED_DATA:
             self.http.receive_data(chunk := await self.read())
             received += len(chunk)
         # h11 limits only a head that is still incomplete, so the last chunk can take one past the limit.
         if received - len(self.http.trailing_data[0]) > MAX_HEAD_BYTES:
-            raise PeerError(self, *_LONG_HEAD)
+            raise PeerError(self, *_HEAD_TOO_LARGE)
         return event
 
     async def read(self) -> bytes:
-        """The next chunk; empty at the end."""
+        """Wait for the next chunk. An empty one means that the other end has finished."""
         while not (self._inbox or self.has_ended):
             self._arrived.clear()
             await self._arrived.wait()
@@ -86,12 +88,12 @@ class Peer(asyncio.Protocol):
         self._outbox.append(self.http.send(event) or b"")
 
     async def flush(self, more: bytes = b"") -> None:
-        """Write what is queued, and wait while the peer is behind. What a lost peer is sent is dropped."""
+        """Write what is queued, and wait while the other end is slow. A lost connection drops it."""
         self._write(more)
         await self._writable.wait()
 
     def end(self) -> None:
-        """Say that we will send no more. TLS can say so only by closing."""
+        """Tell the other end that we will send no more. Under TLS, only closing can do that."""
         if self._transport.can_write_eof():
             with suppress(OSError):
                 self._transport.write_eof()
@@ -114,7 +116,7 @@ class Peer(asyncio.Protocol):
         if data and not self._transport.is_closing():
             self._transport.write(data)
 
-    # What asyncio calls
+    # asyncio calls the methods below.
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
@@ -123,7 +125,7 @@ class Peer(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         self._inbox.append(data)
         self._arrived.set()
-        if len(self._inbox) >= _CHUNKS_WAITING:
+        if len(self._inbox) >= _MAX_BUFFERED_CHUNKS:
             self._transport.pause_reading()
 
     def eof_received(self) -> bool:
@@ -152,14 +154,16 @@ _CONNECT_SECONDS = 30
 
 
 class ProxyError(Exception):
-    """The proxy answers by itself. The message quotes no traffic."""
+    """An error that the proxy answers by itself. Its message quotes no traffic."""
 
     def __init__(self, status: int, why: str) -> None:
         super().__init__(why)
         self.status = status
 
 
-class Target:
+class ProxyTarget:
+    """The server behind the proxy. This connects to it, and rewrites messages in both directions."""
+
     def __init__(self, url: str, require_in_scope: Callable[[str], None]) -> None:
         origin, path, query = split_url(url)
         if not origin or origin.startswith("//"):
@@ -176,7 +180,7 @@ class Target:
         self.url = origin + quote(path, safe="/%:@!$&'()*+,;=").rstrip("/")
         self.was_reached = False
         self.problem = ""
-        """Why the last attempt to connect failed."""
+        """The reason why the last attempt to connect failed."""
         require_in_scope(self.url)
         self._require_in_scope = require_in_scope
         self._authority = parts.netloc.encode()
@@ -188,13 +192,13 @@ class Target:
             async with asyncio.timeout(_CONNECT_SECONDS):
                 await loop.create_connection(lambda: peer, self.host, self.port, ssl=self._tls)
         except OSError as error:
-            self.problem = f"{self.origin} could not be reached ({_reason(error)})"
+            self.problem = f"{self.origin} could not be reached ({_describe_connect_error(error)})"
             raise ProxyError(502, self.problem) from None
         self.was_reached = True
         return peer
 
     def forwarded(self, request: h11.Request) -> h11.Request:
-        """The request as the target gets it."""
+        """Return the request to send to the target."""
         headers = [(b"Host", self._authority)]
         names = set()
         for name, value in request.headers.raw_items():
@@ -204,19 +208,20 @@ class Target:
                 headers.append((name, value))
         if names >= {b"content-length", b"transfer-encoding"}:  # RFC 9112, section 6.3
             raise ProxyError(400, "a request has both Content-Length and Transfer-Encoding")
-        return h11.Request(method=request.method, target=self._path(request), headers=headers)
+        return h11.Request(method=request.method, target=self._target_path(request), headers=headers)
 
     def returned(self, response: h11.Response, request: h11.Request) -> h11.Response:
-        """The response as the client gets it. A redirect to the target leads back to the proxy."""
+        """Return the response to send to the client. A redirect to the target is pointed at the proxy."""
         if response.http_version == b"1.1" and b"location" not in dict(response.headers):
             return response
         headers = [
-            (name, self._location(value, request) if name.lower() == b"location" else value)
+            (name, self._rewrite_location(value, request) if name.lower() == b"location" else value)
             for name, value in response.headers.raw_items()
         ]
         return h11.Response(status_code=response.status_code, reason=response.reason, headers=headers)
 
-    def _path(self, request: h11.Request) -> str:
+    def _target_path(self, request: h11.Request) -> str:
+        """Return the path and query to ask the target for. Refuse a request for anywhere else."""
         asked = request.target.decode()
         if request.method == b"CONNECT":
             raise ProxyError(405, "a client asked for a tunnel; give it the proxy as its base URL")
@@ -224,7 +229,7 @@ class Target:
             return asked
         if asked.startswith("/"):
             path = self.url.removeprefix(self.origin) + asked
-        else:  # from a client that has this as its HTTP_PROXY
+        else:  # A client that has the proxy in HTTP_PROXY sends a whole URL.
             origin, path, query = split_url(asked)
             if origin != self.origin:
                 raise ProxyError(421, "a client asked for a server other than the target")
@@ -235,7 +240,8 @@ class Target:
             raise ProxyError(403, str(error)) from None
         return path
 
-    def _location(self, location: bytes, request: h11.Request) -> bytes:
+    def _rewrite_location(self, location: bytes, request: h11.Request) -> bytes:
+        """Rewrite a Location that names the target so that it names the proxy."""
         host = dict(request.headers).get(b"host")
         if host and request.target.startswith(b"/"):
             base = self.url.removeprefix(self.origin)
@@ -246,7 +252,8 @@ class Target:
         return location
 
 
-def _reason(error: OSError) -> str:
+def _describe_connect_error(error: OSError) -> str:
+    """Say why a connection failed."""
     if isinstance(error, ssl.SSLCertVerificationError):
         return f"its certificate is not trusted: {error.verify_message}; SSL_CERT_FILE can name its CA"
     if isinstance(error, ssl.SSLError):

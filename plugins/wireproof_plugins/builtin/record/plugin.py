@@ -1,3 +1,5 @@
+"""Registers the `record` command."""
+
 from wireproof import hookimpl
 
 

@@ -1,4 +1,4 @@
-"""What `record` does with each call: writes it to the capture, and judges it."""
+"""Writes each call that the proxy relays to the capture, and judges it against the contract."""
 
 import asyncio
 import os
@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from wireproof import Engine, InputError, View
-from wireproof_plugins.builtin.record.connections import Target
+from wireproof_plugins.builtin.record.connections import ProxyTarget
 from wireproof_plugins.lib.command.delivery import Delivery, LiveFindings
 from wireproof_plugins.lib.command.output import warn
 from wireproof_plugins.lib.openapi.contract import Contract
@@ -21,15 +21,18 @@ from wireproof_plugins.lib.traffic.recording import LiveCall
 _FINDINGS_PRINTED, _OUTCOMES_REMEMBERED = 1_000, 50_000
 
 
-def run_on(
-    target: Target,
+def start_run(
+    target: ProxyTarget,
     engine: Engine,
     contract: str,
     servers: Sequence[str],
     webhooks: Sequence[str],
     packs: Sequence[str],
 ) -> LiveRun:
-    """The target is the server, and so is each base path of the contract there. `servers` give others."""
+    """Start a live run that expects the API at the target, under the contract's base paths.
+
+    If `servers` are given, their base paths are used instead.
+    """
 
     def router_at_target(loaded: Contract, _servers: Sequence[str]) -> Router:
         bases = ["/".join((target.origin, *server.base)) for server in Router(loaded, servers).servers]
@@ -39,17 +42,19 @@ def run_on(
     return LiveRun(Setup(Inputs(engine, api, packs=packs)))
 
 
-class Recorder:
+class CallRecorder:
+    """Takes the proxy's calls, and prints each new finding as it appears."""
+
     def __init__(self, har: Path | None, run: LiveRun | None, delivery: Delivery) -> None:
         self._recorded = delivery.config.as_recorded(har or "proxy")
         self._writer = HarWriter(har) if har else None
         self._run, self._news = run, LiveFindings(delivery)
-        self._said: set[str] = set()
-        self._known: set[str] = set()
+        self._warnings: set[str] = set()
+        self._seen_ids: set[str] = set()
         self._printed = 0
         self.calls = 0
         self.problem: InputError | None = None
-        """Why the capture is not whole."""
+        """The reason why the capture is incomplete, if it is."""
 
     def saw(self, call: LiveCall) -> None:
         self.calls += 1
@@ -57,16 +62,16 @@ class Recorder:
         if self._writer and not self.problem:
             try:
                 self._writer.add(entry)
-            except InputError as error:  # clients are still served
+            except InputError as error:  # Clients are still served.
                 self.problem = error
                 warn(str(error))
         if call.error and not call.response:
-            self._say_once(f"a call got no answer: {call.error}")
-        if self._run:  # once the answer is on its way
+            self._warn_once(f"a call got no answer: {call.error}")
+        if self._run:  # Judge later, so that the response is not delayed.
             asyncio.get_running_loop().call_soon(self._judge, self._run, entry)
 
     def refused(self, why: str) -> None:
-        self._say_once(f"a request was not passed on: {why}")
+        self._warn_once(f"a request was not passed on: {why}")
         if self._run:
             self._run.count_refused()
 
@@ -81,18 +86,20 @@ class Recorder:
     def _judge(self, run: LiveRun, entry: bytes) -> None:
         outcomes = run.feed(read_back(entry, self._recorded), str(self._recorded))
         if self._printed >= _FINDINGS_PRINTED:
-            self._say_once("further findings show only in the report")
+            self._warn_once("further findings show only in the report")
             return
-        fresh = [each for each in outcomes if each.verdict != "PASS" and each.id not in self._known]
-        if len(self._known) < _OUTCOMES_REMEMBERED:
-            self._known.update(each.id for each in fresh)
-        if (findings := self._news.findings(fresh)) and sys.stderr:
+        new = [
+            outcome for outcome in outcomes if outcome.verdict != "PASS" and outcome.id not in self._seen_ids
+        ]
+        if len(self._seen_ids) < _OUTCOMES_REMEMBERED:
+            self._seen_ids.update(outcome.id for outcome in new)
+        if (findings := self._news.findings(new)) and sys.stderr:
             self._printed += len(findings)
             view = View(colour=sys.stderr.isatty() and not os.environ.get("NO_COLOR"))
-            with suppress(OSError):  # the report does not need stderr
+            with suppress(OSError):  # A closed stderr must not cost the final report.
                 print(self._news.text(findings, view), file=sys.stderr, flush=True)
 
-    def _say_once(self, line: str) -> None:
-        if line not in self._said:
-            self._said.add(line)
+    def _warn_once(self, line: str) -> None:
+        if line not in self._warnings:
+            self._warnings.add(line)
             warn(line)

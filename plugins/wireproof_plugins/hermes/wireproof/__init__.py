@@ -1,4 +1,4 @@
-"""The directory form of the Hermes plugin. The tools are in the wireproof package."""
+"""The folder to copy into `~/.hermes/plugins/`. It loads the tools from the installed wireproof package."""
 
 import sys
 from importlib.util import find_spec

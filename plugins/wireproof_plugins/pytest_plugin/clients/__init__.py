@@ -1,4 +1,4 @@
-"""Patches each HTTP client once the suite has imported it. None is imported here."""
+"""Patches each supported HTTP client once the tests import it. This package imports no client itself."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from typing import Any
 
 from wireproof_plugins.pytest_plugin.tap import Tap
 
-_TAPPED_BY = {
+_PATCHERS = {
     "aiohttp.client_reqrep": "for_aiohttp:tap_aiohttp",
     "django.test.client": "for_django:tap_django",
     "httpx": "for_httpx:tap_httpx",
@@ -23,7 +23,7 @@ _TAPPED_BY = {
 
 
 def tap_clients(tap: Tap[Any]) -> Callable[[], None]:
-    """Returns what undoes it."""
+    """Patch the clients that are imported now or later. Return a function that removes the patches."""
     undo = ExitStack()
 
     def patch(owner: Any, name: str, around: Callable[..., Any]) -> None:
@@ -32,13 +32,13 @@ def tap_clients(tap: Tap[Any]) -> Callable[[], None]:
         undo.callback(setattr, owner, name, original)
 
     def on_import(module: ModuleType) -> None:
-        with tap.tolerance:
-            resolve_name(f"{__name__}.{_TAPPED_BY[module.__name__]}")(module, tap, patch)
+        with tap.guard:
+            resolve_name(f"{__name__}.{_PATCHERS[module.__name__]}")(module, tap, patch)
 
-    for name in sorted(_TAPPED_BY.keys() & sys.modules.keys()):
+    for name in sorted(_PATCHERS.keys() & sys.modules.keys()):
         on_import(sys.modules[name])
-    sys.meta_path.insert(0, finder := _Finder(on_import))
-    undo.enter_context(suppress(ValueError))  # a test may have replaced the list
+    sys.meta_path.insert(0, finder := _ClientFinder(on_import))
+    undo.enter_context(suppress(ValueError))  # A test may have replaced `sys.meta_path`.
     undo.callback(lambda: sys.meta_path.remove(finder))
     return undo.close
 
@@ -55,8 +55,8 @@ def _wrapped(original: Callable[..., Any], around: Callable[..., Any]) -> Callab
     return wraps(original)(call_async if iscoroutinefunction(original) else call)
 
 
-class _Finder:
-    """Finds a client's module as the other finders do, and tells when it has run."""
+class _ClientFinder:
+    """Finds a client's module through the other finders, and wraps its loader."""
 
     def __init__(self, on_import: Callable[[ModuleType], None]) -> None:
         self._on_import = on_import
@@ -64,17 +64,19 @@ class _Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in _TAPPED_BY:
+        if name not in _PATCHERS:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
                 if spec.loader:
-                    spec.loader = _Loader(spec.loader, self._on_import)  # type: ignore[assignment]
+                    spec.loader = _NotifyingLoader(spec.loader, self._on_import)  # type: ignore[assignment]
                 return spec
         return None
 
 
-class _Loader:
+class _NotifyingLoader:
+    """Runs a module with its real loader, and then calls `on_import`."""
+
     def __init__(self, loader: Any, on_import: Callable[[ModuleType], None]) -> None:
         self._loader, self._on_import = loader, on_import
 

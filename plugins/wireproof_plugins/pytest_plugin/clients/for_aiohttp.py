@@ -1,4 +1,4 @@
-"""aiohttp's client, and so its test client."""
+"""Records the calls of aiohttp's client, which its test client also uses."""
 
 import sys
 from types import SimpleNamespace
@@ -6,17 +6,18 @@ from typing import Any
 from weakref import WeakKeyDictionary, finalize
 
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
-from wireproof_plugins.pytest_plugin.tap import Patch, Sending, Tap, Tapped
+from wireproof_plugins.pytest_plugin.tap import Patch, Sending, Tap, TappedCall
 
 __tracebackhide__ = True
 
 
 def tap_aiohttp(reqrep: Any, tap: Tap[Any], patch: Patch) -> None:
     awaited: WeakKeyDictionary[Any, Sending] = WeakKeyDictionary()
-    arriving: dict[int, LiveMessage] = {}  # by the id of a response's reader, which has no weak references
+    # The keys are the ids of responses' readers, which do not allow weak references.
+    arriving: dict[int, LiveMessage] = {}
 
     async def send(original: Any, request: Any, connection: Any) -> Any:
-        with tap.sending(lambda: _described(request)) as sending:
+        with tap.sending(lambda: _describe_call(request)) as sending:
             sending.note(_watch_request, request)
             response = await original(request, connection)
             sending.note(_watch_upload, request, connection.protocol)
@@ -24,7 +25,7 @@ def tap_aiohttp(reqrep: Any, tap: Tap[Any], patch: Patch) -> None:
         return response
 
     def watch_response(call: LiveCall, response: Any) -> None:
-        """The body is copied as it arrives, since many tests read only the status."""
+        """Copy the body as it arrives, since many tests read only the status."""
         reader = response.content
         is_decoded = getattr(reader, "total_compressed_bytes", 0) is not None
         side = call.answer(response.status, LiveMessage.of_raw(response.raw_headers, is_decoded=is_decoded))
@@ -55,12 +56,14 @@ def tap_aiohttp(reqrep: Any, tap: Tap[Any], patch: Patch) -> None:
     patch(sys.modules["aiohttp.streams"].StreamReader, "feed_data", feed_data)
 
 
-def _described(request: Any) -> Tapped:
+def _describe_call(request: Any) -> TappedCall:
     url = f"{request.url.origin()}{request.url.raw_path_qs}"
-    return Tapped(LiveCall(request.method, url, LiveMessage((), is_decoded=bool(request.compress))))
+    return TappedCall(LiveCall(request.method, url, LiveMessage((), is_decoded=bool(request.compress))))
 
 
 def _watch_request(call: LiveCall, request: Any) -> None:
+    """Copy the request's body as it is sent, through aiohttp's tracing."""
+
     async def on_chunk(_session: Any, _context: Any, sent: Any) -> None:
         call.request.add(sent.chunk)
 
@@ -72,7 +75,8 @@ def _watch_request(call: LiveCall, request: Any) -> None:
 
 
 def _watch_upload(call: LiveCall, request: Any, protocol: Any) -> None:
-    call.request.headers = [(str(name), value) for name, value in request.headers.items()]  # now complete
+    """Record the request's final headers, and whether all of its body was sent."""
+    call.request.headers = [(str(name), value) for name, value in request.headers.items()]
 
     def on_done(task: Any) -> None:
         # aiohttp hands a failed upload to the connection, and lets the task end well.

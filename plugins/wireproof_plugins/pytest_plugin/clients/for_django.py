@@ -1,10 +1,17 @@
-"""Django's test clients, sync and async, and so those of Django REST framework."""
+"""Records the calls of Django's sync and async test clients, which Django REST framework also uses."""
 
 from typing import Any
 
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 from wireproof_plugins.pytest_plugin.clients.wsgi import call_of
-from wireproof_plugins.pytest_plugin.tap import Patch, Tap, Tapped, as_text, copied, copied_async
+from wireproof_plugins.pytest_plugin.tap import (
+    Patch,
+    Tap,
+    TappedCall,
+    as_text,
+    copy_chunks,
+    copy_chunks_async,
+)
 
 __tracebackhide__ = True
 
@@ -12,21 +19,21 @@ __tracebackhide__ = True
 def tap_django(client: Any, tap: Tap[Any], patch: Patch) -> None:
     empty_form = f"--{client.BOUNDARY}--\r\n".encode()
 
-    def described(handler: Any, environ: dict[str, Any]) -> Tapped:
+    def describe_call(handler: Any, environ: dict[str, Any]) -> TappedCall:
         body = _payload(environ.get("wsgi.input"))
-        if body == empty_form:  # what `client.post(url)` sends, where any other client sends nothing
+        if body == empty_form:  # `client.post(url)` sends this, where other clients send no body.
             body, environ = b"", environ | {"CONTENT_TYPE": "", "CONTENT_LENGTH": "0"}
         is_forced = any(getattr(handler, name, None) is not None for name in ("_force_user", "_force_token"))
-        return Tapped(call_of(environ, body), in_process=True, bypasses_authentication=is_forced)
+        return TappedCall(call_of(environ, body), in_process=True, bypasses_authentication=is_forced)
 
     def handle(original: Any, handler: Any, environ: dict[str, Any]) -> Any:
-        with tap.sending(lambda: described(handler, environ)) as sending:
+        with tap.sending(lambda: describe_call(handler, environ)) as sending:
             response = original(handler, environ)
             sending.note(_watch_response, response)
         return response
 
     async def handle_async(original: Any, handler: Any, scope: dict[str, Any]) -> Any:
-        with tap.sending(lambda: described(handler, _environ_of(scope))) as sending:
+        with tap.sending(lambda: describe_call(handler, _environ_of(scope))) as sending:
             response = await original(handler, scope)
             sending.note(_watch_response, response)
         return response
@@ -36,6 +43,7 @@ def tap_django(client: Any, tap: Tap[Any], patch: Patch) -> None:
 
 
 def _payload(stream: Any) -> bytes | None:
+    """Return the request's body, or `None` if reading it would use it up."""
     if stream is None:
         return b""
     content = getattr(stream, "_FakePayload__content", stream)
@@ -43,6 +51,7 @@ def _payload(stream: Any) -> bytes | None:
 
 
 def _environ_of(scope: dict[str, Any]) -> dict[str, Any]:
+    """Turn an ASGI scope into a WSGI environ."""
     environ = {
         "REQUEST_METHOD": scope["method"],
         "PATH_INFO": scope["path"],
@@ -65,6 +74,6 @@ def _watch_response(call: LiveCall, response: Any) -> None:
     if not response.streaming:
         side.end(response.content)
     elif getattr(response, "is_async", False):
-        response.streaming_content = copied_async(response.streaming_content, side)
+        response.streaming_content = copy_chunks_async(response.streaming_content, side)
     else:
-        response.streaming_content = copied(response.streaming_content, side)
+        response.streaming_content = copy_chunks(response.streaming_content, side)

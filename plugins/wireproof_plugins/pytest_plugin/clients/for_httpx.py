@@ -1,17 +1,17 @@
-"""httpx and httpx2 with any transport, and so Starlette's and FastAPI's TestClient."""
+"""Records the calls of httpx and httpx2 with any transport, and so of Starlette's or FastAPI's TestClient."""
 
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
-from wireproof_plugins.pytest_plugin.tap import Patch, Tap, Tapped, copied, copied_async
+from wireproof_plugins.pytest_plugin.tap import Patch, Tap, TappedCall, copy_chunks, copy_chunks_async
 
 __tracebackhide__ = True
 
 
-class _Copying:
-    """Stands in for one of httpx's streams."""
+class _CopyingStream:
+    """Wraps one of httpx's streams, and copies the chunks that are read from it."""
 
     def __init__(self, stream: Any, side: LiveMessage) -> None:
         self.inner, self._side = stream, side
@@ -20,10 +20,10 @@ class _Copying:
         return getattr(self.inner, name)
 
     def __iter__(self) -> Any:
-        return copied(self.inner, self._side)
+        return copy_chunks(self.inner, self._side)
 
     def __aiter__(self) -> Any:
-        return copied_async(self.inner, self._side)
+        return copy_chunks_async(self.inner, self._side)
 
     def close(self) -> None:
         self.inner.close()
@@ -33,17 +33,17 @@ class _Copying:
 
 
 def tap_httpx(httpx: Any, tap: Tap[Any], patch: Patch) -> None:
-    copying = type("Stream", (_Copying, httpx.SyncByteStream, httpx.AsyncByteStream), {})
+    copying = type("Stream", (_CopyingStream, httpx.SyncByteStream, httpx.AsyncByteStream), {})
     unsent = httpx.ConnectError, httpx.ConnectTimeout, httpx.UnsupportedProtocol
 
     def watch_request(call: LiveCall, request: Any, kind: type) -> None:
         if isinstance(request.stream, httpx.ByteStream):
             call.request.end(b"".join(request.stream))
-        elif isinstance(request.stream, kind):  # any other, httpx is about to refuse
+        elif isinstance(request.stream, kind):  # httpx is about to refuse any other stream.
             request.stream = copying(request.stream, call.request)
 
     def watch_response(call: LiveCall, response: Any) -> None:
-        is_read = hasattr(response, "_content")  # as a mock's is
+        is_read = hasattr(response, "_content")  # A mock's response is already read.
         side = call.answer(response.status_code, LiveMessage.of_raw(response.headers.raw, is_decoded=is_read))
         if is_read:
             side.end(response.content)
@@ -51,22 +51,22 @@ def tap_httpx(httpx: Any, tap: Tap[Any], patch: Patch) -> None:
             response.stream = copying(response.stream, side)
 
     def send(original: Any, client: Any, request: Any) -> Any:
-        with tap.sending(lambda: _described(client, request), unsent) as sending:
+        with tap.sending(lambda: _describe_call(client, request), unsent) as sending:
             sending.note(watch_request, request, httpx.SyncByteStream)
             try:
                 response = original(client, request)
             finally:
-                _restore(request)
+                _restore_stream(request)
             sending.note(watch_response, response)
         return response
 
     async def send_async(original: Any, client: Any, request: Any) -> Any:
-        with tap.sending(lambda: _described(client, request), unsent) as sending:
+        with tap.sending(lambda: _describe_call(client, request), unsent) as sending:
             sending.note(watch_request, request, httpx.AsyncByteStream)
             try:
                 response = await original(client, request)
             finally:
-                _restore(request)
+                _restore_stream(request)
             sending.note(watch_response, response)
         return response
 
@@ -75,22 +75,22 @@ def tap_httpx(httpx: Any, tap: Tap[Any], patch: Patch) -> None:
     patch(httpx.AsyncClient, "_send_single_request", send_async)
 
 
-def _restore(request: Any) -> None:
-    if isinstance(request.stream, _Copying):
+def _restore_stream(request: Any) -> None:
+    if isinstance(request.stream, _CopyingStream):
         request.stream = request.stream.inner
 
 
-def _described(client: Any, request: Any) -> Tapped:
+def _describe_call(client: Any, request: Any) -> TappedCall:
     url = request.url
-    # Without the userinfo, which httpx has made a header, and the fragment, which is not sent.
+    # This leaves out the userinfo, which httpx has made a header, and the fragment, which is not sent.
     address = f"{url.scheme}://{url.netloc.decode()}{url.raw_path.decode()}"
     app = getattr(client._transport_for_url(url), "app", None)
     call = LiveCall(request.method, address, LiveMessage.of_raw(request.headers.raw))
-    return Tapped(call, in_process=app is not None, bypasses_authentication=_overrides_security(app))
+    return TappedCall(call, in_process=app is not None, bypasses_authentication=_overrides_security(app))
 
 
 def _overrides_security(app: Any) -> bool:
-    """Whether a FastAPI app's `dependency_overrides` keep it from asking for credentials."""
+    """True if a FastAPI app's `dependency_overrides` keep it from asking for credentials."""
     overrides = getattr(app, "dependency_overrides", None)
     if not (isinstance(overrides, dict) and overrides and "fastapi" in sys.modules):
         return False
@@ -98,12 +98,15 @@ def _overrides_security(app: Any) -> bool:
     scheme = sys.modules["fastapi.security.base"].SecurityBase
 
     def needs_credentials(dependency: Any) -> bool:
-        return any(isinstance(each, scheme) for each in _calls(dependant(path="", call=dependency)))
+        return any(
+            isinstance(call, scheme) for call in _dependency_calls(dependant(path="", call=dependency))
+        )
 
     return any(needs_credentials(real) and not needs_credentials(fake) for real, fake in overrides.items())
 
 
-def _calls(dependant: Any) -> Iterator[Any]:
+def _dependency_calls(dependant: Any) -> Iterator[Any]:
+    """Yield the callable of a FastAPI dependency, and those of all that it depends on."""
     yield dependant.call
-    for each in dependant.dependencies:
-        yield from _calls(each)
+    for dependency in dependant.dependencies:
+        yield from _dependency_calls(dependency)

@@ -1,4 +1,4 @@
-"""requests, with any adapter."""
+"""Records the calls of the requests library, with any adapter."""
 
 import sys
 from contextvars import ContextVar
@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
 
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
-from wireproof_plugins.pytest_plugin.tap import Patch, Sending, Tap, Tapped, as_text, copied
+from wireproof_plugins.pytest_plugin.tap import Patch, Sending, Tap, TappedCall, as_text, copy_chunks
 
 __tracebackhide__ = True
 
@@ -19,7 +19,7 @@ def tap_requests(sessions: Any, tap: Tap[Any], patch: Patch) -> None:
     unread: WeakKeyDictionary[Any, LiveMessage] = WeakKeyDictionary()
 
     def send(original: Any, session: Any, request: Any, **options: Any) -> Any:
-        with tap.sending(lambda: _described(session, request), unsent) as sending:
+        with tap.sending(lambda: _describe_call(session, request), unsent) as sending:
             token = current.set(sending)
             try:
                 return original(session, request, **options)
@@ -30,31 +30,31 @@ def tap_requests(sessions: Any, tap: Tap[Any], patch: Patch) -> None:
         # `response.headers` joins repeats with commas, which spoils Set-Cookie.
         raw = getattr(response.raw, "headers", None)
         headers = raw if raw and hasattr(raw, "getlist") else response.headers
-        side = call.answer(int(response.status_code), LiveMessage(_lines(headers), is_decoded=True))
+        side = call.answer(int(response.status_code), LiveMessage(_header_lines(headers), is_decoded=True))
         if isinstance(response._content, bytes):
             side.end(response._content)
         else:
             unread[response] = side
 
     def note_afterwards(response: Any) -> None:
-        tap.sending(lambda: _described(None, response.request)).note(watch_response, response)
+        tap.sending(lambda: _describe_call(None, response.request)).note(watch_response, response)
 
     def dispatch_hook(original: Any, key: str, hooks: Any, response: Any, **options: Any) -> Any:
-        """It is called with each response as the adapter gives it, before a redirect is followed."""
+        """Record a response. requests calls this as the adapter returns each one, before any redirect."""
         if sending := current.get():
             current.set(None)
             sending.note(watch_response, response)
-        else:  # requests-mock goes round the patch of `send`
+        else:  # requests-mock bypasses the patched `send`.
             note_afterwards(response)
         result = original(key, hooks, response, **options)
         if result is not response and getattr(result, "request", None) is not response.request:
-            note_afterwards(result)  # digest authentication sends again, straight to the adapter
+            note_afterwards(result)  # Digest authentication sends again, straight to the adapter.
         return result
 
     def iter_content(original: Any, response: Any, chunk_size: Any = 1, decode_unicode: bool = False) -> Any:
         if response not in unread:
             return original(response, chunk_size, decode_unicode)
-        chunks = copied(original(response, chunk_size), unread.pop(response))
+        chunks = copy_chunks(original(response, chunk_size), unread.pop(response))
         return models.stream_decode_response_unicode(chunks, response) if decode_unicode else chunks
 
     patch(sessions.Session, "send", send)
@@ -62,19 +62,21 @@ def tap_requests(sessions: Any, tap: Tap[Any], patch: Patch) -> None:
     patch(models.Response, "iter_content", iter_content)
 
 
-def _described(session: Any, request: Any) -> Tapped:
+def _describe_call(session: Any, request: Any) -> TappedCall:
     url = urlsplit(request.url)
     host = url.netloc.rpartition("@")[2]
-    side = LiveMessage(_lines(request.headers))
-    if not side.header("host"):  # the connection adds it
+    side = LiveMessage(_header_lines(request.headers))
+    if not side.header("host"):  # The connection adds it later.
         side.headers.insert(0, ("Host", host))
     body = request.body or b""
-    if isinstance(body, str | bytes):  # a file or a generator cannot be read twice, and stays unrecorded
+    if isinstance(body, str | bytes):  # A file or generator cannot be read twice, so is not recorded.
         side.end(body.encode() if isinstance(body, str) else body)
     adapters = session.adapters.items() if session else ()
-    in_process = any(hasattr(each, "app") for prefix, each in adapters if request.url.startswith(prefix))
-    return Tapped(LiveCall(request.method, f"{url.scheme}://{host}{request.path_url}", side), in_process)
+    in_process = any(
+        hasattr(adapter, "app") for prefix, adapter in adapters if request.url.startswith(prefix)
+    )
+    return TappedCall(LiveCall(request.method, f"{url.scheme}://{host}{request.path_url}", side), in_process)
 
 
-def _lines(headers: Any) -> list[tuple[str, str]]:
+def _header_lines(headers: Any) -> list[tuple[str, str]]:
     return [(as_text(name), as_text(value)) for name, value in headers.items()]

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from wireproof_plugins.api import EventReader
 from wireproof_plugins.builtin.postern.answers import answer_facts
 from wireproof_plugins.builtin.postern.documents import own_schemas
-from wireproof_plugins.builtin.postern.settings import Settings
-from wireproof_plugins.builtin.postern.transport import OUT_OF_TIME, Line, Wire
+from wireproof_plugins.builtin.postern.settings import CheckSettings
+from wireproof_plugins.builtin.postern.transport import OUT_OF_TIME, AbortableConnection, RunnerTransport
 
 OK = b"HTTP/1.1 200 OK\r\n"
 SSE = OK + b"content-type: text/event-stream\r\n"
@@ -31,12 +31,12 @@ def trickle(head, drop):
 
 
 def fetch(url, seconds=60):
-    with closing(Wire(url, after_ending=0.05)) as wire:
-        return wire.send("GET", "stream", {}, None, seconds, Line())
+    with closing(RunnerTransport(url, after_ending=0.05)) as transport:
+        return transport.send("GET", "stream", {}, None, seconds, AbortableConnection())
 
 
 def stream_of(reply):
-    return answer_facts("stream", reply, own_schemas(), Settings()).stream
+    return answer_facts("stream", reply, own_schemas(), CheckSettings()).stream
 
 
 def test_headers_that_never_end_time_out(serve_bytes):
@@ -54,24 +54,28 @@ def test_a_connection_that_is_never_made_times_out(monkeypatch):
 def test_comments_do_not_defeat_the_deadline(serve_bytes):
     reply = fetch(serve_bytes(trickle(SSE + b"\r\n" + START, b": alive\n\n")), 2)
     stream = stream_of(reply)
-    assert (reply.cut, stream.first) == (OUT_OF_TIME, "start")
+    assert (reply.why_incomplete, stream.first) == (OUT_OF_TIME, "start")
     assert stream.endings == stream.has_retry == stream.problems == OUT_OF_TIME
 
 
 def test_a_stream_left_open_after_its_ending_is_whole(serve_bytes):
     reply = fetch(serve_bytes(trickle(SSE + b"\r\n" + START + DONE, b": alive\n\n")))
-    assert (reply.cut, stream_of(reply).last) == (None, "done")
+    assert (reply.why_incomplete, stream_of(reply).last) == (None, "done")
 
 
 @pytest.mark.parametrize(("head", "filler"), [(OK, b"x"), (SSE, b"x"), (SSE, b":\n")])
 def test_a_flood_stops_at_the_limit(serve_bytes, head, filler):
     reply = fetch(serve_bytes(lambda: chain([head, b"\r\n"], repeat(filler * 65536))))
-    assert "past the limit" in reply.cut.reason
+    assert "past the limit" in reply.why_incomplete.reason
 
 
 def test_a_body_that_breaks_off_is_not_judged(serve_bytes):
     reply = fetch(serve_bytes(lambda: [OK + b"content-length: 9\r\n\r\n{"]))
-    assert answer_facts("status", reply, own_schemas(), Settings()).problems == reply.cut is not None
+    assert (
+        answer_facts("status", reply, own_schemas(), CheckSettings()).problems
+        == reply.why_incomplete
+        is not None
+    )
 
 
 def test_what_is_not_http_is_no_answer(serve_bytes):
