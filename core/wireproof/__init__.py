@@ -1,4 +1,4 @@
-"""wireproof's engine: plugins turn bytes into typed facts, and rules judge the facts."""
+"""The engine of wireproof. Plugins turn bytes into typed facts, and rules judge the facts."""
 
 from wireproof.documents import (
     MAX_BYTES,
@@ -19,11 +19,14 @@ from wireproof.language.functions import describe_functions
 from wireproof.language.types import Field, describe_fields
 from wireproof.ledger import Ledger
 from wireproof.ledger import Tally as Tally
+from wireproof.limits import Limit
 from wireproof.masking import Mask, MaskedText, MayPrint, in_full, joined, parts_of, printed
 from wireproof.merging import Capped, Sightings
 from wireproof.outcomes import VERDICT_OF_LEVEL, Evidence, Level, Outcome, Severity, Verdict
-from wireproof.packs import Pack, PackChoice
+from wireproof.packs import Pack
+from wireproof.packs import PackChoice as PackChoice
 from wireproof.plugins import Engine, Tool, ToolError, hookimpl
+from wireproof.report import BaseCoverage as BaseCoverage
 from wireproof.report import Report, View
 from wireproof.rulebook import Rulebook
 from wireproof.rules import Reads, Rule
@@ -43,13 +46,13 @@ __all__ = [
     "InputError",
     "Ledger",
     "Level",
+    "Limit",
     "Mask",
     "Masked",
     "MaskedText",
     "MayPrint",
     "Outcome",
     "Pack",
-    "PackChoice",
     "Raw",
     "Reads",
     "Record",

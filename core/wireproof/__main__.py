@@ -1,4 +1,4 @@
-"""`python -m wireproof`. The command is a plugin, so core finds it by its entry point."""
+"""Runs `python -m wireproof`. The command is a plugin, so core finds it by its entry point."""
 
 from importlib.metadata import distribution
 

@@ -1,4 +1,4 @@
-"""Failures that are the input's doing. Their messages are for users and hold no traffic value."""
+"""The errors that end a run without a verdict. Their messages are for users and hold no traffic value."""
 
 from collections.abc import Iterable
 
@@ -20,7 +20,7 @@ class UnreachableError(WireproofError):
 
 
 def nearest(name: str, known: Iterable[str]) -> str:
-    """A clause to end an error with, naming the closest known name if one is close."""
+    """Return a "did you mean" clause for the end of an error message, or "" if no known name is close."""
     from difflib import get_close_matches
 
     matches = get_close_matches(name, sorted(known), n=1)
@@ -28,7 +28,7 @@ def nearest(name: str, known: Iterable[str]) -> str:
 
 
 def alternatives(name: str, known: Iterable[str]) -> str:
-    """As `nearest`, and then all the known names."""
+    """Return the clause of `nearest`, followed by all the known names."""
     names = sorted(known)
     hint = nearest(name, names)
     return f"{hint}{' K' if hint else '; k'}nown: {', '.join(names)}" if names else ""

@@ -1,4 +1,4 @@
-"""What plugins hand to rules: small, immutable, typed facts."""
+"""The base types of the facts that plugins hand to rules. Facts are small, immutable and typed."""
 
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple, NoReturn, Self, TypeVar
@@ -9,21 +9,21 @@ T = TypeVar("T")
 
 RAW, CASELESS = object(), object()
 Raw = Annotated[T, RAW]
-"""Marks a field that rules may compare but that no message may print."""
+"""This marks a field that rules may compare but that no message may print."""
 Caseless = Annotated[T, CASELESS]
-"""Marks text, a list of texts or the keys of a table as given in lower case. Rules may use any case."""
+"""This marks text, a list of texts or a table's keys as given in lower case. Rules may use any case."""
 REST: Any = ...
-"""In a table, the key of an unknown that stands for each entry that is not listed."""
+"""The key of a table's entry that stands for all the entries that are not listed."""
 
 
 class Masked(NamedTuple):
-    """In `Annotated`, marks text or the keys of a table as names: raw, but they print as `mask(name)`."""
+    """A marker for `Annotated`: the text, or the table's keys, are names that print as `mask(name)`."""
 
     mask: Callable[[str], str]
 
 
 class _Reasoned(Struct, frozen=True):
-    """Apart, so that `reason` is positional while `cause` is a keyword."""
+    """This base exists so that `reason` is positional while `cause` is a keyword."""
 
     reason: str
 
@@ -42,7 +42,7 @@ class Unknown(_Reasoned, frozen=True, kw_only=True):
 
 
 class Cutoff(Unknown, frozen=True):
-    """Evidence that is there, but that a limit of the run left unread."""
+    """Evidence that exists, but that a limit of the run left unread."""
 
 
 class Site(Struct, frozen=True, order=True):
@@ -52,7 +52,7 @@ class Site(Struct, frozen=True, order=True):
     pointer: str
     line: int | None = None
     folder: str | UnsetType = UNSET
-    """The way from the main document's folder to this file's, if they differ."""
+    """The path from the main document's folder to this file's folder, if they differ."""
 
 
 class Record(Struct, frozen=True, kw_only=True, cache_hash=True):
@@ -65,11 +65,15 @@ class Record(Struct, frozen=True, kw_only=True, cache_hash=True):
 
     site: Site | None = None
     formerly: "Record | None" = None
-    """As an earlier release gave it, where a correction changes a finding's id: baselines know that one."""
-    and_more: Unknown | None = None
-    """Of a list's item: why the list may lack others. A rule that finds this item is also undecided.
+    """This record as an earlier release gave it, if that gave a finding another id.
 
-    After a `Cutoff` the report is capped too, so no baseline can accept what was not listed.
+    Baselines may hold that id.
+    """
+    and_more: Unknown | None = None
+    """On an item of a list, the reason why the list may lack other items.
+
+    A rule that finds this item is also undecided. If the reason is a `Cutoff`, the report gets a `Limit` too,
+    so no baseline can accept what was not listed.
     """
 
 
@@ -77,19 +81,19 @@ class Subject(Record, frozen=True, kw_only=True):
     """The facts that a rule judges at once. Equal subjects are judged once and counted."""
 
     operation: str
-    """What findings are grouped under."""
+    """The name that findings are grouped under, such as `GET /books`."""
 
     def count_bulk(self) -> int:
-        """Roughly how many records a large subject holds. A run remembers fewer such subjects."""
+        """Return roughly how many records a large subject holds. A run caches fewer of the large ones."""
         return 0
 
 
 class Table(dict[str, T]):
-    """Facts by name. It is hashed with its subject, so never change one that is in use."""
+    """A mapping of facts by name. It is hashed with its subject, so never change one that is in use."""
 
     @classmethod
     def partial(cls, entries: Mapping[str, T], rest: T) -> Self:
-        """A table of which only some entries are known. `rest` is the `Unknown` of any other."""
+        """Return a table of which only some entries are known. `rest` is the `Unknown` for any other key."""
         return cls({**entries, REST: rest})
 
     def entry(self, key: str) -> T | None:

@@ -13,10 +13,10 @@ from msgspec import Struct
 from wireproof.facts import Subject, Unknown
 from wireproof.language.runtime import Frame, unknown_in
 from wireproof.language.types import as_json
+from wireproof.limits import GROUPS_KEPT
 from wireproof.masking import lift_masks, printed
 from wireproof.merging import Capped, Sightings
 
-GROUPS_KEPT = 50_000
 TOO_MANY_GROUPS = Unknown(
     f"there are more than {GROUPS_KEPT:,} groups, and the rest were not judged", cause="too-many-groups"
 )

@@ -11,18 +11,19 @@ from msgspec.structs import replace
 from wireproof.facts import Subject, Unknown
 from wireproof.groups import TOO_MANY_GROUPS, Groups
 from wireproof.language.runtime import Frame
+from wireproof.limits import FORMER_IDS_KEPT, OUTCOMES_KEPT, Limit
 from wireproof.masking import MayPrint, keep_masks, lift_masks
 from wireproof.merging import Capped, Sightings
 from wireproof.outcomes import Evidence, Outcome, Verdict, stable_id
-from wireproof.report import Report
+from wireproof.report import BaseCoverage, Report
 from wireproof.rulebook import BULK_REMEMBERED, Rulebook
 
-OUTCOMES_KEPT = 5_000
-_FORMER_IDS_KEPT = 200
 _SUBJECTS_PENDING = 4_096
 
 
 class _Counted(Struct):
+    """An outcome, and the records that gave it."""
+
     outcome: Outcome
     seen: Sightings
 
@@ -30,26 +31,29 @@ class _Counted(Struct):
         self.seen.merge(other.seen)
         if other.outcome != self.outcome:
             kept = min(self.outcome, other.outcome, key=lambda outcome: outcome.wording)
-            former = sorted({*self.outcome.former_ids, *other.outcome.former_ids})[:_FORMER_IDS_KEPT]
+            former = sorted({*self.outcome.former_ids, *other.outcome.former_ids})[:FORMER_IDS_KEPT]
             self.outcome = replace(kept, former_ids=tuple(former)) if former else kept
 
 
 class Tally:
-    """Outcomes by id. Each rule and verdict has a cap of its own, so noise never displaces a FAIL."""
+    """The outcomes so far, by id.
+
+    Each rule and verdict has its own limit, so noise never displaces a FAIL.
+    """
 
     def __init__(self, limit: int = OUTCOMES_KEPT) -> None:
         self._limit = limit
         self._outcomes: dict[tuple[str, Verdict], Capped[str, _Counted]] = {}
-        self._cut: set[tuple[str, Verdict]] = set()
+        self._limits: set[Limit] = set()
         self._groups: defaultdict[str, Groups] = defaultdict(Groups)
-        """By the id of their rule. They give outcomes only once all the input is in."""
+        """The groups of each `grouped by` rule. They give outcomes only once all the input is in."""
 
     @property
     def is_empty(self) -> bool:
         return not (self._outcomes or self._groups)
 
     def judge(self, rulebook: Rulebook, subjects: tuple[Subject, ...], seen: Sightings) -> None:
-        """Count the outcomes of subjects that the records in `seen` each gave, and add them to groups."""
+        """Judge subjects that every record in `seen` gave. Count their outcomes, and add them to groups."""
         self.add(rulebook.judge(*subjects), seen)
         for rule in rulebook.grouped:
             for frame in (Frame(subject, {}) for subject in subjects if type(subject) is rule.subject):
@@ -57,22 +61,13 @@ class Tally:
                     self._groups[rule.id].add(rule.grouping, key, frame, seen)
 
     def concluded(self, rulebook: Rulebook) -> "Tally":
-        """These outcomes, with those of the groups and of the rules that the run left."""
+        """Return these outcomes, plus those of the groups and of the rules that were given no subjects."""
         if not (self._groups or rulebook.left):
             return self
         tally = self._copy_of_outcomes()
         for rule in rulebook.left:
-            tally.add(
-                [
-                    rule.unjudged(
-                        Unknown(
-                            f"this command gives no '{rule.kind}' subjects",
-                            cause=f"kind-not-given {rule.kind}",
-                        )
-                    )
-                ],
-                Sightings(),
-            )
+            reason = f"this command gives no '{rule.kind}' subjects"
+            tally.add([rule.unjudged(Unknown(reason, cause=f"kind-not-given {rule.kind}"))], Sightings())
         for rule in rulebook.grouped:
             if rule.grouping and (groups := self._groups.get(rule.id)):
                 for frame, seen in groups.frames(rule.grouping):
@@ -82,18 +77,18 @@ class Tally:
         return tally
 
     def add(self, outcomes: Iterable[Outcome], seen: Sightings) -> None:
-        """Count the outcomes that the records in `seen` each gave; one id counts once a record."""
+        """Count outcomes that every record in `seen` gave. An id counts once for each record."""
         counted: set[str] = set()
         for outcome in outcomes:
-            if outcome.hides_more:
-                self._cut.add((outcome.rule, outcome.verdict))
-                outcome = replace(outcome, hides_more=False)
+            if outcome.reached_limit:
+                self._limits.add(Limit.on_outcomes(outcome.rule, outcome.verdict))
+                outcome = replace(outcome, reached_limit=False)
             sightings = Sightings() if outcome.id in counted else seen.copy()
             self._outcomes_of(outcome.rule, outcome.verdict).add(outcome.id, _Counted(outcome, sightings))
             counted.add(outcome.id)
 
     def merge(self, other: Self) -> None:
-        self._cut |= other.capped()
+        self._limits |= other._limits_on_outcomes()
         for key, outcomes in other._outcomes.items():
             for outcome_id, counted in outcomes.items():
                 self._outcomes_of(*key).add(outcome_id, counted)
@@ -107,20 +102,26 @@ class Tally:
 
     def _copy_of_outcomes(self) -> "Tally":
         copied = Tally(self._limit)
-        copied._cut = self.capped()
+        copied._limits = self._limits_on_outcomes()
         for outcome, seen in self.counted():
             copied.add([outcome], seen)
         return copied
 
-    def capped(self) -> set[tuple[str, Verdict]]:
-        return self._cut | {key for key, kept in self._outcomes.items() if kept.overflowed}
+    def _limits_on_outcomes(self) -> set[Limit]:
+        return self._limits | {
+            Limit.on_outcomes(*key) for key, kept in self._outcomes.items() if kept.overflowed
+        }
 
-    def crowded(self) -> list[str]:
-        """The rules that had more groups than are kept."""
-        return sorted(rule for rule, groups in self._groups.items() if groups.kept.overflowed)
+    def limits(self, rulebook: Rulebook) -> set[Limit]:
+        """Return a limit for each rule that had more outcomes or more groups than are kept."""
+        return self._limits_on_outcomes() | {
+            Limit.on_subjects(f"groups of {rule}", rule, rulebook.rules[rule].level)
+            for rule, groups in self._groups.items()
+            if groups.kept.overflowed
+        }
 
     def counted(self) -> list[tuple[Outcome, Sightings]]:
-        return [(kept.outcome, kept.seen) for each in self._outcomes.values() for _, kept in each.items()]
+        return [(kept.outcome, kept.seen) for by_id in self._outcomes.values() for _, kept in by_id.items()]
 
     def _outcomes_of(self, rule: str, verdict: Verdict) -> Capped[str, _Counted]:
         if (kept := self._outcomes.get((rule, verdict))) is None:
@@ -129,7 +130,7 @@ class Tally:
 
 
 class Ledger:
-    """Where a run writes down what it sees."""
+    """Collects the subjects of a run, judges equal ones once, and builds the report."""
 
     def __init__(self, rulebook: Rulebook, tally: Tally | None = None) -> None:
         self.rulebook = rulebook
@@ -138,7 +139,7 @@ class Ledger:
         self._bulk = 0
 
     def record(self, subjects: tuple[Subject, ...], position: int) -> None:
-        """Note all the subjects of one record. Positions order the records of a run."""
+        """Add all the subjects of one record. Positions order the records of a run."""
         if (seen := self._pending.get(subjects)) is None:
             if len(self._pending) >= _SUBJECTS_PENDING or self._bulk > BULK_REMEMBERED:
                 self.tally()
@@ -147,11 +148,11 @@ class Ledger:
         seen.add(position)
 
     def record_whole(self, subject: Subject, seen: Sightings | None = None) -> None:
-        """Note a subject that is drawn from many records, or from none."""
+        """Add a subject that is drawn from many records, or from none."""
         self._tally.judge(self.rulebook, (subject,), seen or Sightings())
 
     def tally(self) -> Tally:
-        """The outcomes of all that has been noted."""
+        """Judge the pending subjects, and return the tally of all outcomes so far."""
         for subjects, seen in self._pending.items():
             self._tally.judge(self.rulebook, subjects, seen)
         self._pending.clear()
@@ -160,43 +161,37 @@ class Ledger:
 
     def report(
         self,
-        coverage: Mapping[str, Any],
+        coverage: BaseCoverage | Mapping[str, Any],
         locate: Callable[[int], Evidence],
         may_print: MayPrint = keep_masks,
     ) -> Report:
-        """The report so far. `coverage` holds at least `complete`; `locate` explains a position.
+        """Return the report so far.
 
-        `may_print` says which masked names to spell out.
+        `coverage` may be given as JSON values, such as `{"complete": True}`. `locate` turns a position into
+        evidence, and `may_print` says which masked names to spell out.
         """
-        tally = whole = self.tally().concluded(self.rulebook)
-        if not coverage["complete"]:
-            tally = self._without_absence_claims(tally)
-        authority = "authoritative" if coverage["complete"] else "partial"
+        if not isinstance(coverage, BaseCoverage):
+            coverage = BaseCoverage.from_json(coverage)
+        concluded = self.tally().concluded(self.rulebook)
+        tally = concluded if coverage.complete else self._without_absence_claims(concluded)
+        authority = "authoritative" if coverage.complete else "partial"
         outcomes = (
             replace(
                 outcome, authority=authority, count=seen.count, evidence=tuple(map(locate, seen.first))
             ).printed(may_print)
             for outcome, seen in tally.counted()
         )
-        cut = sorted(whole.capped() | tally.capped())
-        capped = [*coverage.get("capped", ()), *(f"{verdict} outcomes of {rule}" for rule, verdict in cut)]
-        listed: dict[str, Any] = {}
+        reached = {
+            limit for stage in (self._tally, concluded, tally) for limit in stage.limits(self.rulebook)
+        }
+        limits = sorted(reached, key=lambda limit: (not limit.omits_outcomes, limit.rule, limit.what))
         findings = (outcome for outcome, _ in tally.counted() if outcome.requirement is not None)
-        if masked := sum(found.printed(may_print) != found.printed(lift_masks) for found in findings):
-            listed["masked"] = masked
-        if cut:
-            listed["cut"] = [{"rule": rule, "verdict": verdict} for rule, verdict in cut]
-        if crowded := [
-            {"rule": rule, "level": self.rulebook.rules[rule].level, "cap": f"groups of {rule}"}
-            for rule in self._tally.crowded()
-        ]:
-            capped += (each["cap"] for each in crowded)
-            listed["partly_judged"] = [*coverage.get("partly_judged", ()), *crowded]
-        report = Report(packs=self.rulebook.pack_names, coverage={**coverage, "capped": capped, **listed})
-        return report.with_outcomes(outcomes).with_unjudged("must")
+        masked = sum(found.printed(may_print) != found.printed(lift_masks) for found in findings)
+        coverage = replace(coverage, limits=(*coverage.limits, *limits), masked=masked or coverage.masked)
+        return Report(packs=self.rulebook.pack_names, coverage=coverage.to_json()).with_outcomes(outcomes)
 
     def _without_absence_claims(self, tally: Tally) -> Tally:
-        """What is absent from incomplete evidence may be in the part that is missing."""
+        """Make undecided each finding that something is absent: it may be in the missing evidence."""
         reason = "coverage is incomplete"
         settled = Tally()
         for outcome, seen in tally.counted():

@@ -1,18 +1,20 @@
-"""Text that shows a mask in place of a name, and still tells two masked names apart."""
+"""Text that prints a mask in place of a private name, while ids and rules still see the name."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 
 class Mask(NamedTuple):
+    """A name, and the text that is shown in its place."""
+
     shown: str
     name: str
     may_be_value: bool = False
-    """It stands where a value stands, so it is masked whatever its words are."""
+    """True if the name stands where a value could stand, so it is masked whatever its words are."""
 
 
 MayPrint = Callable[[Mask], bool]
-"""Says whether a mask is lifted."""
+"""A function that says whether the name behind a mask may be printed."""
 
 
 def keep_masks(_mask: Mask) -> bool:
@@ -24,7 +26,7 @@ def lift_masks(_mask: Mask) -> bool:
 
 
 class MaskedText(str):
-    """As a string, it is the masked text, so whatever handles it as a string is safe.
+    """A string whose characters are the masked text, so any code that treats it as a string is safe.
 
     Rules compare it, and ids hash it, with its names in full. `+` and `joined` keep the names; other
     operations on strings drop them.
@@ -33,11 +35,13 @@ class MaskedText(str):
     parts: tuple[str | Mask, ...]
     in_full: str
     former: tuple[str, ...]
-    """What earlier releases hashed into ids in its place, the oldest first."""
+    """The texts that earlier releases hashed into ids in its place, the oldest first."""
 
     def __new__(cls, parts: Iterable[str | Mask], former: Iterable[str] = ()) -> Self:
         parts = tuple(parts)
-        text = super().__new__(cls, "".join(p.shown if isinstance(p, Mask) else p for p in parts))
+        text = super().__new__(
+            cls, "".join(piece.shown if isinstance(piece, Mask) else piece for piece in parts)
+        )
         text.parts, text.former = parts, tuple(former)
         text.in_full = "".join(part.name if isinstance(part, Mask) else part for part in parts)
         return text
@@ -74,7 +78,10 @@ class MaskedText(str):
 
     def lower(self) -> str:
         return MaskedText(
-            (p._replace(name=p.name.lower()) if isinstance(p, Mask) else p.lower() for p in self.parts),
+            (
+                part._replace(name=part.name.lower()) if isinstance(part, Mask) else part.lower()
+                for part in self.parts
+            ),
             map(str.lower, self.former),
         )
 
@@ -84,7 +91,7 @@ def _identity(text: str) -> tuple[str, ...]:
 
 
 def in_full(value: Any) -> Any:
-    """Text with its masked names spelled out. Never print it."""
+    """Return the text with its masked names spelled out. Never print the result."""
     return value.in_full if isinstance(value, MaskedText) else value
 
 
@@ -93,7 +100,7 @@ def parts_of(text: str) -> tuple[str | Mask, ...]:
 
 
 def joined(texts: Sequence[str], separator: str = "") -> str:
-    """As `separator.join(texts)`, keeping masked names."""
+    """Do what `separator.join(texts)` does, but keep the masked names."""
     if MaskedText not in map(type, texts):
         return separator.join(texts)
     parts = [part for text in texts for part in (separator, *parts_of(text)) if part]
@@ -101,14 +108,14 @@ def joined(texts: Sequence[str], separator: str = "") -> str:
 
 
 def former_spellings(texts: Sequence[str]) -> list[list[str]]:
-    """The texts as each earlier release gave them, if any release gave one otherwise."""
+    """Return the texts as each earlier release spelled them, or nothing if no release differed."""
     histories = [(isinstance(text, MaskedText) and text.former) or (in_full(text),) for text in texts]
     releases = max((len(text.former) for text in texts if isinstance(text, MaskedText)), default=0)
     return [[history[min(age, len(history) - 1)] for history in histories] for age in range(releases)]
 
 
 def printed(value: Any, may_print: MayPrint) -> Any:
-    """JSON values with plain strings, in which only the masks that `may_print` lifts are gone."""
+    """Return a JSON value with plain strings. A masked name is spelled out only if `may_print` allows it."""
     if isinstance(value, MaskedText):
         return "".join(
             (part.name if may_print(part) else part.shown) if isinstance(part, Mask) else part

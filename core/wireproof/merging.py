@@ -5,12 +5,12 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 
 from msgspec import Struct
 
-EVIDENCE_KEPT = 20
+from wireproof.limits import EVIDENCE_KEPT
 
 
 class Mergeable(Protocol):
     def merge(self, other: Self, /) -> None:
-        """Take in `other`, which is not used again. Must be associative and commutative."""
+        """Add the contents of `other`, which is not used again. Order and grouping must not matter."""
 
 
 class Sightings(Struct):
@@ -51,6 +51,7 @@ class Capped(Generic[K, V]):
 
     @property
     def overflowed(self) -> bool:
+        """True if some keys were dropped."""
         return self._trimmed or len(self._values) > self.limit
 
     def get(self, key: K) -> V | None:
@@ -71,5 +72,5 @@ class Capped(Generic[K, V]):
             self.add(key, value)
 
     def items(self) -> list[tuple[K, V]]:
-        """The kept pairs, sorted by key."""
+        """Return the kept pairs, sorted by key."""
         return [(key, self._values[key]) for key in sorted(self._values)[: self.limit]]

@@ -1,4 +1,4 @@
-"""What a rule concludes about a subject."""
+"""An `Outcome` is what a rule concludes about a subject. This module defines it, and how its id is made."""
 
 import hashlib
 from typing import Any, Literal, Self
@@ -29,7 +29,7 @@ _MAY_HOLD_NAMES = (
 
 
 class Evidence(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
-    """One record of one input, counted from 0."""
+    """A pointer to one record of one input. Entries are counted from 0."""
 
     source: str
     entry: int
@@ -38,12 +38,14 @@ class Evidence(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True)
 
 
 class Outcome(Struct, frozen=True, kw_only=True):
+    """One verdict of one rule, with its wording and evidence. A FAIL, WARN or INFO is called a finding."""
+
     id: str
-    """Names one cause in one operation. It depends on facts alone, never on wording or position."""
+    """The id names one cause in one operation. It depends on facts alone, never on wording or position."""
     check: str
-    """Shared by all outcomes of one rule about one thing, whatever their verdicts."""
+    """An id that all outcomes of one rule about one thing share, whatever their verdicts."""
     cause: str = ""
-    """Shared by all findings that one edit would settle, in whatever operation; by doubts with one reason."""
+    """An id shared by the findings that one edit would settle, or by undecided checks with one reason."""
     rule: str
     pack: str
     title: str
@@ -55,46 +57,52 @@ class Outcome(Struct, frozen=True, kw_only=True):
     operation: str
     about: str = ""
     requirement: int | None = None
-    """Of a finding: which `require` of its rule is broken, counted from 0."""
+    """For a finding, the index of the `require` that is broken, counted from 0."""
     expected: str
     observed: str
     reason: str | None = None
-    """Why it is undecided, or why a `must` only warns."""
+    """Why the check is undecided, or why a broken `must` only warns."""
     fix: str = ""
     heading: str = ""
-    """Which kind of finding it is, where the title covers several."""
+    """The kind of finding, where the rule's title covers several kinds."""
     brief: str = ""
-    """What a list of causes says after the name of this one, such as `is null`."""
+    """The words that follow the cause's name in a list of causes, such as `is null`."""
     owner: str = ""
     """Who must act, such as `client` or `server or contract`."""
     measures_coverage: bool = False
-    """The finding tells what the evidence did not reach, and not what went wrong."""
+    """True if the finding says what the evidence did not reach, and not what went wrong."""
     spec: str
     authority: Literal["authoritative", "partial"] = "authoritative"
     contract: Site | None = None
     count: int = 1
     evidence: tuple[Evidence, ...] = ()
     accepted: bool = False
-    """The finding is in the baseline."""
+    """True if the finding is in the baseline."""
     facts: dict[str, Any] = {}
-    """Of a finding: the printable facts that its rule reads, and those of the item that it found.
-    Of a doubt: those that `about` names."""
+    """The printable facts behind the outcome.
+
+    A finding has those that its rule reads, and those of the item that it found. An undecided check has those
+    that `about` names.
+    """
     former_ids: tuple[str, ...] = ()
-    """Ids that earlier releases gave this finding. They may hash traffic values, so no report shows them."""
-    hides_more: bool = False
-    """A limit left out findings beside this one. A report says so in `cut`."""
+    """The ids that earlier releases gave this finding.
+
+    They may hash traffic values, so no report shows them.
+    """
+    reached_limit: bool = False
+    """True if a limit left out findings beside this one. A tally turns that into a `Limit`."""
 
     def __hash__(self) -> int:
         return hash(self.id)
 
     def printed(self, may_print: MayPrint = keep_masks) -> Self:
-        """With plain strings, which no longer hold the names that they mask."""
+        """Return this outcome with plain strings, which no longer hold the names that they mask."""
         texts = {name: getattr(self, name) for name in _MAY_HOLD_NAMES}
         return replace(self, **printed(texts, may_print))
 
     @property
     def wording(self) -> tuple[Any, ...]:
-        """Orders outcomes that share an id, so that merging in any order keeps the same one."""
+        """A sort key for outcomes that share an id, so that merging in any order keeps the same one."""
         site = self.contract or Site("", "")
         place = site.file, site.pointer, site.line or 0
         words = self.about, self.expected, self.observed, self.fix, self.reason or ""

@@ -23,7 +23,11 @@ PLUGIN_FAILURES = (Exception, SystemExit)
 
 
 class Registry(Mapping[str, T]):
-    """A name that is unknown, contested or broken raises `InputError`, and only when looked up."""
+    """What plugins offer through one hook, by name.
+
+    A thing is imported only when it is looked up. Only then does a name that is unknown, offered twice or
+    broken raise `InputError`.
+    """
 
     def __init__(self, what: str, broken_plugins: list[str]) -> None:
         self._what = what
@@ -59,7 +63,7 @@ class Registry(Mapping[str, T]):
         return len(self._offers)
 
     def usable(self) -> tuple[dict[str, T], list[str]]:
-        """All that loads, and what is wrong with the rest."""
+        """Return everything that loads, and a line on each thing that does not."""
         things, problems = {}, []
         for name in self:
             try:
@@ -71,13 +75,15 @@ class Registry(Mapping[str, T]):
 
 @dataclass(frozen=True, kw_only=True)
 class Tool:
+    """An agent tool. It is declared once, for MCP, Hermes and `ask` alike."""
+
     description: str
     input_schema: Mapping[str, Any]
     output_schema: Mapping[str, Any]
     handler: Callable[["Engine", dict[str, Any]], dict[str, Any]]
-    """Gets arguments that fit `input_schema`, and raises `ToolError` for what a schema cannot say."""
+    """It gets arguments that fit `input_schema`, and raises `ToolError` for what a schema cannot check."""
     read_only: bool = False
-    """It changes nothing and contacts nothing, so a client may call it without asking."""
+    """True if the tool changes nothing and contacts nothing, so a client may call it without asking."""
 
 
 class ToolError(InputError):
@@ -97,45 +103,54 @@ Pipeline: TypeAlias = Callable[["Engine", Rulebook, Any], Report]
 
 
 class Hooks(Protocol):
+    """The hooks of the `wireproof` entry-point group.
+
+    Each returns a mapping from a name to a thing, or to a `"module:attribute"` string that is imported only
+    by a run that needs it.
+    """
+
     @hookspec
     def wireproof_packs(self) -> Mapping[str, Path]:
-        """Pack folders, by the name in their manifests."""
+        """Return pack folders, by the names in their manifests."""
 
     @hookspec
     def wireproof_subjects(self) -> Mapping[str, type[Subject] | str]:
-        """Subject classes, by the kind that rules name after `on`."""
+        """Return subject classes, by the kind that rules name after `on`."""
 
     @hookspec
     def wireproof_observers(self) -> Mapping[str, type[Any] | str]:
-        """Classes that draw subjects from recorded traffic, by each kind that they give."""
+        """Return classes that build subjects from recorded traffic, by each kind that they build."""
 
     @hookspec
     def wireproof_readers(self) -> Mapping[str, type[Any] | str]:
-        """Classes that read a format of recorded traffic."""
+        """Return classes that each read one format of recorded traffic."""
 
     @hookspec
     def wireproof_pipelines(self) -> Mapping[str, Pipeline | str]:
-        """Functions that judge a pack's baseline document as a real run would."""
+        """Return functions that judge a pack's sample document as a real run would."""
 
     @hookspec
     def wireproof_formats(self) -> Mapping[str, Format | str]:
-        """Functions that render a report, by the name that `--format` takes."""
+        """Return functions that render a report, by the name that `--format` takes."""
 
     @hookspec
     def wireproof_fixers(self) -> Mapping[str, Callable[[Any], Any] | str]:
-        """Functions that propose an edit to settle a cause, by the id of its rule."""
+        """Return functions that propose an edit to settle a cause, by the id of its rule."""
 
     @hookspec
     def wireproof_commands(self) -> Mapping[str, Callable[..., Any] | str]:
-        """Click commands. Their context object is the `Engine`."""
+        """Return Click commands. Their context object is the `Engine`."""
 
     @hookspec
     def wireproof_tools(self) -> Mapping[str, Tool | str]:
-        """Agent tools, which every door serves alike."""
+        """Return agent tools, which MCP, Hermes and `ask` all serve."""
 
 
 class Engine:
-    """Every installed plugin, and the given ones: modules or objects with `@hookimpl` functions."""
+    """Loads every installed plugin, and any given ones: modules or objects with `@hookimpl` functions.
+
+    Each engine has its own plugin manager, so engines share no state.
+    """
 
     def __init__(self, plugins: Iterable[object] = ()) -> None:
         self.problems: list[str] = []
@@ -164,7 +179,7 @@ class Engine:
         return type(self), (self._given,)
 
     def pack(self, choice: str | Path) -> Pack:
-        """An installed pack by its name, or any pack by its folder."""
+        """Load an installed pack by its name, or any pack by its folder."""
         name = str(PackChoice.parse(choice).name)
         is_folder = isinstance(choice, Path) or (
             name not in self.packs and ("/" in name or os.access(name, os.F_OK))
@@ -180,7 +195,7 @@ class Engine:
         kinds: Collection[str] | None = None,
         defaults: Iterable[str] = (),
     ) -> Rulebook:
-        """The rules of the chosen packs; `all` chooses every installed one.
+        """Return the rules of the chosen packs. The choice `all` stands for every installed pack.
 
         The `defaults` are chosen too if nothing else is, or if a choice is `+NAME`.
         `kinds` are the subject kinds that the caller can supply. A pack with a rule on another kind
@@ -220,7 +235,7 @@ class Engine:
             self.problems.append(f"plugin '{name}' failed to load: {cause}")
 
     def _check_hook_names(self) -> None:
-        """As pluggy's `check_pending`, but naming the nearest hook."""
+        """Do what pluggy's `check_pending` does, but name the nearest hook in the error."""
         for name, hook in vars(self._manager.hook).items():
             if not (hook.has_spec() or all(offer.optionalhook for offer in hook.get_hookimpls())):
                 raise InputError(f"no hook is named '{name}'{nearest(name, vars(Hooks))}")

@@ -1,16 +1,16 @@
-"""The one result that every command gives and every format renders."""
+"""The `Report` that every command gives and every format renders, and the coverage that any report has."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from msgspec import Struct, convert, to_builtins
 from msgspec.structs import replace
 
-from wireproof.outcomes import Level, Outcome, Verdict
+from wireproof.limits import LIMIT_KEYS, Limit, limits_from_json, limits_to_json, names_of
+from wireproof.migrations import add_cut_key
+from wireproof.outcomes import Outcome, Verdict
 
 REPORT_FORMAT = "wireproof.report/1"
-_STORED_CAP = re.compile(r"(?P<verdict>[A-Z]+) outcomes of (?P<rule>\S+)")
 _RANK = {"FAIL": 0, "WARN": 1, "INFO": 2, "high": 0, "medium": 1, "low": 2}
 
 
@@ -20,10 +20,67 @@ class View(Struct, frozen=True, kw_only=True):
     verbose: bool = False
     colour: bool = False
     files: tuple[str, ...] = ()
-    """Those that the command was given, for a format that must point at one."""
+    """The files that the command was given, for a format that must point at one."""
+
+
+class _Completeness(Struct, frozen=True):
+    """This base exists so that `complete` is positional while the other fields are keywords."""
+
+    complete: bool
+    """True if all of the input could be read."""
+
+
+class BaseCoverage(_Completeness, frozen=True, kw_only=True):
+    """What a run's evidence reached, whatever kind of evidence it was.
+
+    A subclass adds the fields of one kind, such as traffic. `Report.coverage` is this value as JSON, and
+    only `to_json` and `from_json` know its keys.
+    """
+
+    exhaustive: bool = False
+    """True if the input is no sample, so a finding that the run lacks is gone."""
+    limits: tuple[Limit, ...] = ()
+    masked: int = 0
+    """How many findings have a name that `--show-names` would print."""
+    silenced: int = 0
+    """How many findings the config turned off."""
+    others: dict[str, Any] = {}
+    """The JSON keys that this class has no field for. They are written back unchanged."""
+
+    @property
+    def capped(self) -> list[str]:
+        """The names of all the limits."""
+        return names_of(self.limits)
+
+    @property
+    def unjudged(self) -> list[str]:
+        """The names of the limits that kept something which could fail from being judged."""
+        return names_of(limit for limit in self.limits if limit.skips_a_must)
+
+    @classmethod
+    def of(cls, report: "Report") -> Self:
+        return cls.from_json(report.coverage)
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Self:
+        names = {*cls.__struct_fields__} - {"limits", "others"}
+        own = {key: value for key, value in values.items() if key in names}
+        others = {key: value for key, value in values.items() if key not in names and key not in LIMIT_KEYS}
+        return replace(convert(own, cls), limits=limits_from_json(values), others=others)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the JSON values. An empty field is left out, unless every reader expects it."""
+        fields: dict[str, Any] = to_builtins(replace(self, limits=(), others={}))
+        values = {key: value for key, value in fields.items() if value or key in ("complete", "gaps")}
+        values |= self.others | limits_to_json(self.limits)
+        first, last = ("complete", "exhaustive", "gaps", "capped"), ("masked", *LIMIT_KEYS[1:], "silenced")
+        order = *first, *(key for key in values if key not in last), *last
+        return {key: values[key] for key in order if key in values}
 
 
 class Report(Struct, frozen=True, kw_only=True):
+    """The outcomes of a run, with the verdict that they give and the coverage of the evidence."""
+
     format: str = REPORT_FORMAT
     verdict: Verdict = "INDETERMINATE"
     packs: tuple[str, ...] = ()
@@ -31,7 +88,7 @@ class Report(Struct, frozen=True, kw_only=True):
     confirmations: tuple[Outcome, ...] = ()
     unverified: tuple[Outcome, ...] = ()
     coverage: dict[str, Any]
-    """What the evidence reached, as JSON values. `complete` is always there."""
+    """What the evidence reached, as JSON values. `BaseCoverage.of` reads it, and `with_coverage` sets it."""
     details: dict[str, Any] = {}
     """A command's own JSON values, which stand beside the other keys in the JSON report."""
 
@@ -45,17 +102,18 @@ class Report(Struct, frozen=True, kw_only=True):
 
     @property
     def in_doubt(self) -> bool:
-        """Whether the evidence is too thin for a PASS, whatever has failed."""
+        """True if the evidence is too thin for a PASS, whether or not anything has failed."""
         undecided = any(outcome.level == "must" for outcome in self.unverified)
-        return undecided or not self.coverage["complete"] or not (self.findings or self.confirmations)
+        return undecided or not BaseCoverage.of(self).complete or not (self.findings or self.confirmations)
 
     @property
     def cut(self) -> set[tuple[str, Verdict]]:
         """Each rule and verdict with more outcomes than the report lists."""
-        return {(each["rule"], each["verdict"]) for each in self.coverage.get("cut", ())}
+        limits = BaseCoverage.of(self).limits
+        return {(limit.rule, limit.may_hide) for limit in limits if limit.omits_outcomes and limit.may_hide}
 
     def with_outcomes(self, outcomes: Iterable[Outcome]) -> Self:
-        """This report over other outcomes: sorted, and with the verdict that they give."""
+        """Return this report with these outcomes, sorted, and with the verdict that they give."""
         ordered = sorted(outcomes, key=_reading_order)
         report = replace(
             self,
@@ -63,60 +121,43 @@ class Report(Struct, frozen=True, kw_only=True):
             confirmations=tuple(outcome for outcome in ordered if outcome.verdict == "PASS"),
             unverified=tuple(outcome for outcome in ordered if outcome.verdict == "INDETERMINATE"),
         )
-        return replace(
-            report, verdict="FAIL" if report.failures else "INDETERMINATE" if report.in_doubt else "PASS"
-        )
+        return report._with_verdict()
 
-    def with_unjudged(self, *failing: Level) -> Self:
-        """Of the caps in `partly_judged`, those on a rule of these levels are `unjudged`, and no others."""
-        if not (partly := self.coverage.get("partly_judged")):
-            return self
-        caps = {each["cap"] for each in partly}
-        others = [cap for cap in self.coverage.get("unjudged", ()) if cap not in caps]
-        hiding = dict.fromkeys(each["cap"] for each in partly if each["level"] in failing)
-        return replace(self, coverage=self.coverage | {"unjudged": [*others, *hiding]})
+    def with_coverage(self, coverage: BaseCoverage) -> Self:
+        """Return this report with other coverage, and with the verdict that then follows."""
+        return replace(self, coverage=coverage.to_json())._with_verdict()
+
+    def _with_verdict(self) -> Self:
+        return replace(
+            self, verdict="FAIL" if self.failures else "INDETERMINATE" if self.in_doubt else "PASS"
+        )
 
     def with_details(self, **details: Any) -> Self:
         return replace(self, details=self.details | details)
 
     def strict(self) -> Self:
-        """This report with every WARN counted as a FAIL."""
-        return self.with_outcomes(
+        """Return this report with every WARN counted as a FAIL."""
+        coverage = BaseCoverage.of(self)
+        report = self.with_coverage(replace(coverage, limits=tuple(map(Limit.strict, coverage.limits))))
+        return report.with_outcomes(
             replace(outcome, verdict="FAIL") if outcome.verdict == "WARN" else outcome
             for outcome in self.outcomes
-        ).with_unjudged("must", "should")
+        )
 
     def to_json(self) -> dict[str, Any]:
         document: dict[str, Any] = to_builtins(self)
         details: dict[str, Any] = document.pop("details")
         for outcome in (*document["findings"], *document["confirmations"], *document["unverified"]):
-            del outcome["former_ids"], outcome["hides_more"]
+            del outcome["former_ids"], outcome["reached_limit"]
         return document | details
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> Self:
-        """The inverse of `to_json`. Raises `msgspec.ValidationError` on another shape."""
+        """Do the reverse of `to_json`. Raise `msgspec.ValidationError` if the document has another shape."""
         details = {key: value for key, value in document.items() if key not in cls.__struct_fields__}
         report = convert(document | {"details": details}, cls)
-        return replace(report, coverage=_with_cut(report.coverage))
-
-
-class _Cut(Struct):
-    rule: str
-    verdict: str
-
-
-class _Caps(Struct):
-    capped: list[str] = []
-    cut: list[_Cut] = []
-
-
-def _with_cut(coverage: dict[str, Any]) -> dict[str, Any]:
-    """Migrates a stored report that has no `cut`, and names what was cut only in `capped`."""
-    caps = convert(coverage, _Caps)
-    named = filter(None, map(_STORED_CAP.fullmatch, caps.capped))
-    cut = caps.cut or [_Cut(**each.groupdict()) for each in named]
-    return coverage | {"cut": to_builtins(cut)} if cut else coverage
+        limits_from_json(coverage := add_cut_key(report.coverage))  # refuses malformed limits now, not later
+        return replace(report, coverage=coverage)
 
 
 def _reading_order(outcome: Outcome) -> tuple[Any, ...]:

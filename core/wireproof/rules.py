@@ -215,7 +215,7 @@ class Rule:
             measures_coverage=self.measures_coverage,
             contract=site,
             facts=facts,
-            hides_more=isinstance(case.item, Record) and isinstance(case.item.and_more, Cutoff),
+            reached_limit=isinstance(case.item, Record) and isinstance(case.item.and_more, Cutoff),
         )
 
     def _finding_id(self, check: str, number: int, softened: bool, cause: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""Holds a document to one of wireproof's own schemas."""
+"""Checks a document against one of wireproof's own JSON schemas, and words the first error."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ def validate(document: Any, schema_name: str, source: str) -> None:
     errors = Draft202012Validator(load_schema(schema_name)).iter_errors(document)
     # A misspelt key is also a missing one, and the misspelling is the better thing to say.
     error = min(
-        errors, key=lambda each: (each.validator != "additionalProperties", each.json_path), default=None
+        errors, key=lambda found: (found.validator != "additionalProperties", found.json_path), default=None
     )
     if error is None:
         return

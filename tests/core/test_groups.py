@@ -1,6 +1,7 @@
 """`grouped by`: summaries of many subjects, the same however they are divided."""
 
 import pickle
+from copy import deepcopy
 from itertools import permutations
 
 import pytest
@@ -52,7 +53,7 @@ def test_shards_merge_in_any_order_and_a_copy_is_apart():
     for first, *others in permutations(range(len(things))):
         whole = shard(first)
         for position in others:
-            whole.copy().merge(shard(position))
+            deepcopy(whole).merge(shard(position))
             whole.merge(shard(position))
         report = Ledger(book, whole).report({"complete": True}, lambda at: Evidence("things", at))
         assert report == report_of(book, things)

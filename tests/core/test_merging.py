@@ -79,7 +79,7 @@ def test_tallies_agree_even_past_their_cap(random, limit):
         return tally
 
     def contents(tally):
-        return {outcome.id: (outcome, seen) for outcome, seen in tally.counted()}, tally.capped()
+        return {outcome.id: (outcome, seen) for outcome, seen in tally.counted()}, tally.limits(BOOK)
 
     records = list(enumerate(some_things(random)))
     whole = merged(random, [tallied(part) for part in divided(random, records)])

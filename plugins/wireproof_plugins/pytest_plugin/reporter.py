@@ -185,7 +185,8 @@ class Reporter:
             )
         gated = self._gated = delivery.gated(self._report())
         delivery.write_reports(gated)
-        if gated.coverage.keys() & {"other_origins", "suggested_servers"}:
+        contract = Coverage.of(gated).contract
+        if contract and (contract.other_origins or contract.suggested_servers):
             self._notes.append("wireproof: under pytest, --server is --wireproof-server")
         has_failed = GateResult.of(gated).tripped and not delivery.soft_fail
         return pytest.ExitCode.TESTS_FAILED if has_failed else pytest.ExitCode.OK
@@ -200,7 +201,7 @@ class Reporter:
             report = run.report()
         except InputError as error:
             raise InputError(f"{error} (under pytest, the flag is --wireproof-server)") from None
-        return replace(report, coverage=_without_spare_ports(report.coverage))
+        return report.with_coverage(_without_spare_ports(Coverage.of(report)))
 
 
 def _is_partial(session: pytest.Session) -> bool:
@@ -226,16 +227,18 @@ def _never_called(report: Report) -> Iterator[str]:
             yield f"  and {len(never) - _OPERATIONS_LISTED:,} more; --wireproof-verbose shows all"
 
 
-def _without_spare_ports(coverage: dict[str, Any]) -> dict[str, Any]:
-    stable: dict[str, Any] = {"origins": sorted(set(map(_without_spare_port, coverage["origins"])))}
-    if "other_origins" in coverage:
-        others = Counter[str]()
-        for origin, count in coverage["other_origins"].items():
-            others[_without_spare_port(origin)] += count
-        stable["other_origins"] = dict(others.most_common())
-    if "suggested_servers" in coverage:
-        stable["suggested_servers"] = sorted(set(map(_without_spare_port, coverage["suggested_servers"])))
-    return coverage | stable
+def _without_spare_ports(coverage: Coverage) -> Coverage:
+    contract, others = coverage.contract, Counter[str]()
+    assert contract
+    for origin, count in contract.other_origins.items():
+        others[_without_spare_port(origin)] += count
+    stable = replace(
+        contract,
+        origins=sorted(set(map(_without_spare_port, contract.origins))),
+        other_origins=dict(others.most_common()),
+        suggested_servers=sorted(set(map(_without_spare_port, contract.suggested_servers))),
+    )
+    return replace(coverage, contract=stable)
 
 
 def _without_spare_port(url: str) -> str:

@@ -6,6 +6,7 @@ from markdown_it import MarkdownIt
 
 from shop import BAD_PRICE, GOOD, SECRET
 from wireproof import InputError, Outcome, validate
+from wireproof.limits import LIMIT_KEYS
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.run.coverage import ContractCoverage, Coverage
 from wireproof_schemas import load_schema
@@ -58,10 +59,14 @@ def test_the_json_of_every_kind_of_run_fits_the_schema(mixed, hostile, shop):
 
 def test_the_schema_describes_every_key(mixed):
     parts = load_schema("report")["$defs"]
-    assert {*parts["outcome"]["properties"], "former_ids", "hides_more"} == {*Outcome.__struct_fields__}
+    assert {*parts["outcome"]["properties"], "former_ids", "reached_limit"} == {*Outcome.__struct_fields__}
     assert parts["gate"]["properties"].keys() == {"tripped", *GateResult.__struct_fields__}
-    typed = {*Coverage.__struct_fields__, *ContractCoverage.__struct_fields__} - {"contract"}
-    only_at_times = {"cut", "exhaustive", *typed}
+    typed = {*Coverage.__struct_fields__, *ContractCoverage.__struct_fields__} - {
+        "contract",
+        "limits",
+        "others",
+    }
+    only_at_times = {*LIMIT_KEYS, *typed}
     assert parts["coverage"]["properties"].keys() == {*only_at_times, *mixed[1]["coverage"]}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from wireproof import Engine, Evidence, InputError, Ledger, Report, Rulebook
+from wireproof import BaseCoverage, Engine, Evidence, InputError, Ledger, Report, Rulebook
 from wireproof_plugins.builtin.breaking.occurrences import EditGroup, group_by_edit, subjects_of
 from wireproof_plugins.builtin.breaking.operations import Changes
 from wireproof_plugins.builtin.breaking.subjects import ContractChange, Usage
@@ -56,7 +56,7 @@ def judge_change(
         ledger.record_whole(
             ContractChange(operation="", part="operation", edit="none", holder=holder, operations=same)
         )
-    report = ledger.report(drift.coverage | {"exhaustive": True}, locate)
+    report = ledger.report(replace(BaseCoverage.of(drift), exhaustive=True), locate)
     return report.with_outcomes(report.outcomes + drift.findings)
 
 

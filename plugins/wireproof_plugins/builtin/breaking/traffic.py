@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wireproof import Engine, Evidence, Report
+from msgspec.structs import replace
+
+from wireproof import BaseCoverage, Engine, Evidence, Limit, Report
 from wireproof_plugins.builtin.breaking.calls import Calls, changes_affecting
 from wireproof_plugins.builtin.breaking.occurrences import EditGroup, Occurrence, edit_key
 from wireproof_plugins.builtin.breaking.routes import Pairing, spell_base
@@ -63,13 +65,13 @@ def count_affected_calls(
                 group.may_affect_unseen = True
     groups += unexplained.values()
 
-    coverage = {key: value for key, value in report.coverage.items() if key not in ("cut", "capped")}
+    coverage = BaseCoverage.of(report)
+    limits = [limit for limit in coverage.limits if limit.skips_a_must]  # The others shorten drift's lists.
     if seen.overflowed:
-        coverage |= {"complete": False, "unjudged": [*coverage.get("unjudged", ()), "kinds of call"]}
-    if unjudged := coverage.get("unjudged"):
-        coverage["capped"] = unjudged
+        limits.append(Limit("kinds of call", may_hide="FAIL"))
+    coverage = replace(coverage, complete=coverage.complete and not seen.overflowed, limits=tuple(limits))
     gaps = tuple(finding for finding in report.findings if finding.rule == _INCOMPLETE)
-    return Report(coverage=coverage, findings=gaps), conclusion.locate
+    return Report(coverage=coverage.to_json(), findings=gaps), conclusion.locate
 
 
 def _api(source: ContractSource, servers: Sequence[str]) -> Api:

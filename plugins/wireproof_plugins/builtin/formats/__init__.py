@@ -1,1 +1,1 @@
-"""Report formats: functions from the one report model to text."""
+"""The report formats for CI systems and browsers. Each is a function from a `Report` to text."""

@@ -31,8 +31,10 @@ class _Annotation(NamedTuple):
 
 def render(report: Report, view: View) -> str:
     summary, causes = _summary(report), list(_causes(report))
-    levels = grouped([summary, *causes], lambda each: each.level)
-    shown = [each for alike in levels for each in alike[: None if view.verbose else _MOST_OF_A_LEVEL]]
+    levels = grouped([summary, *causes], lambda annotation: annotation.level)
+    shown = [
+        annotation for alike in levels for annotation in alike[: None if view.verbose else _MOST_OF_A_LEVEL]
+    ]
     if left_out := len(causes) + 1 - len(shown):
         summary.lines.append(f"{counted(left_out, 'more cause is', 'more causes are')} in the other reports.")
     return "".join(map(_command, shown))
@@ -58,23 +60,26 @@ def _summary(report: Report) -> _Annotation:
 
 
 def _causes(report: Report) -> Iterator[_Annotation]:
-    """Accepted findings have none: they would stand on every pull request."""
+    """Yield an annotation for each cause.
+
+    Accepted findings get none, or they would be on every pull request.
+    """
     digest = Digest.of(report)
     for cause in by_priority([kind for kind in digest.kinds if not kind.example.accepted]):
         found = cause.example
         lines = [
             cause.statement + (f" ({found.reason})" if found.reason else ""),
             found.fix and f"Fix: {found.fix}",
-            *_leads(cause),
+            *_tests_and_id(cause),
         ]
         title = f"{found.rule} {found.heading or found.title}"
         yield _Annotation(_LEVELS[found.verdict], title, lines, cause.site)
-    for doubt in digest.doubts:
-        lines = [f"{some_places(doubt.outcomes)}: {doubt.example.reason}", *_leads(doubt)]
-        yield _Annotation("notice", f"{doubt.example.rule} not verified", lines)
+    for undecided in digest.undecided:
+        lines = [f"{some_places(undecided.outcomes)}: {undecided.example.reason}", *_tests_and_id(undecided)]
+        yield _Annotation("notice", f"{undecided.example.rule} not verified", lines)
 
 
-def _leads(cause: Cause) -> Iterator[str]:
+def _tests_and_id(cause: Cause) -> Iterator[str]:
     if cause.tests:
         yield f"Tests: {some_of(cause.tests, _NAMES_SHOWN)}"
     yield f"Id: {cause.id}"
@@ -87,10 +92,10 @@ def _command(annotation: _Annotation) -> str:
         f"{name}={visible(value).translate(_IN_PROPERTY)}"
         for name, value in (place | {"title": title}).items()
     )
-    message = "\n".join(_cut(visible(line)) for line in lines if line)
+    message = "\n".join(_shorten(visible(line)) for line in lines if line)
     return f"::{level} {properties}::{message.translate(_IN_MESSAGE)}\n"
 
 
-def _cut(line: str) -> str:
-    """The runner keeps 4,096 characters of a message, and the id comes last."""
+def _shorten(line: str) -> str:
+    """Shorten a line. The runner keeps only 4,096 characters of a message, and the id comes last."""
     return line if len(line) <= _LONGEST_LINE else line[: _LONGEST_LINE - 1] + "…"

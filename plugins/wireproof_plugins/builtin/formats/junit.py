@@ -4,7 +4,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import visible
-from wireproof_plugins.lib.command.causes import Cause, causes_of, grouped
+from wireproof_plugins.lib.command.causes import Cause, causes_of, grouped, place_of
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.command.wording import (
     caveats,
@@ -12,7 +12,6 @@ from wireproof_plugins.lib.command.wording import (
     coverage_lines,
     evidence_of,
     narrowing_line,
-    place_of,
     remark_on,
 )
 from wireproof_plugins.lib.run.coverage import Coverage
@@ -23,7 +22,9 @@ _GATES_ON_FAILURES = "any", "regressions", "drift"
 def render(report: Report, view: View) -> str:
     root, gate_result = Element("testsuites", name="wireproof"), GateResult.of(report)
     causes = {found.id: cause for cause in causes_of(report.findings) for found in cause.outcomes}
-    for outcomes in grouped(sorted(report.outcomes, key=lambda each: each.pack), lambda each: each.pack):
+    for outcomes in grouped(
+        sorted(report.outcomes, key=lambda outcome: outcome.pack), lambda outcome: outcome.pack
+    ):
         suite = _add(root, "testsuite", name=outcomes[0].pack)
         for outcome in outcomes:
             _add_case(suite, outcome, causes.get(outcome.id), gate_result)
@@ -64,7 +65,10 @@ def _add_case(suite: Element, outcome: Outcome, cause: Cause | None, gate_result
 
 
 def _add_run(root: Element, report: Report, gate_result: GateResult) -> None:
-    """A gate fails here unless a case above already shows why, so a red run never looks green."""
+    """Add the suite of gates.
+
+    A gate fails here unless a case above shows why, so a red run never looks green.
+    """
     has_failure = root.find(".//failure") is not None
     suite = _add(root, "testsuite", name="gate")
     _add(SubElement(suite, "properties"), "property", name="verdict", value=report.verdict)
@@ -87,7 +91,10 @@ def _add_run(root: Element, report: Report, gate_result: GateResult) -> None:
 
 
 def _add(parent: Element, tag: str, *lines: str, **attributes: str) -> Element:
-    """XML cannot carry most control characters even as references, so they are spelled out."""
+    """Add an element.
+
+    XML cannot carry most control characters even as references, so they are spelled out.
+    """
     element = SubElement(parent, tag, {name: visible(value) for name, value in attributes.items()})
     element.text = "\n".join(map(visible, lines))
     return element

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
-from wireproof_plugins.lib.command.causes import Cause, Digest, Kind, by_priority
+from wireproof_plugins.lib.command.causes import Cause, Digest, Kind, by_priority, place_of
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.command.wording import (
     caveats,
@@ -16,7 +16,6 @@ from wireproof_plugins.lib.command.wording import (
     coverage_lines,
     covered,
     narrowing_line,
-    place_of,
     scope_line,
     silenced_line,
 )
@@ -31,11 +30,11 @@ _KIND = "Verdict", "Severity", "Kind", "Findings", "Causes", "Who must act"
 class _Table(NamedTuple):
     title: str
     columns: Sequence[str]
-    """With none, the rows are the items of a list."""
+    """The column headings. With none, the rows are shown as a list."""
     rows: Sequence[Sequence[str]]
     is_folded: bool = True
     noun: str = ""
-    """What a row is, unless the title says so."""
+    """The word for one row, if the title does not already say it."""
     left_out: int = 0
 
 
@@ -61,33 +60,36 @@ def _tables(report: Report, gate_result: GateResult, most: int | None) -> Iterat
     failures = "Failures not in the baseline" if gate_result.has_baseline else "Failures"
     for verdict, title in (("FAIL", failures), ("WARN", "Warnings")):
         table = _cause_table(
-            title, _new(digest, verdict), most, "Fix", lambda cause: _prose(cause.example.fix)
+            title, _unaccepted_kinds(digest, verdict), most, "Fix", lambda cause: _prose(cause.example.fix)
         )
         yield table._replace(is_folded=verdict != "FAIL")
-    for kind in _new(digest, "INFO"):  # as lists, so that a contract's changes read as a changelog
+    for kind in _unaccepted_kinds(
+        digest, "INFO"
+    ):  # as lists, so that a contract's changes read as a changelog
         notes = [(_statement(cause),) for cause in kind.causes]
-        yield _Table(f"Notes: {kind.example.rule} {escape(_cut(kind.heading))}", (), notes)
+        yield _Table(f"Notes: {kind.example.rule} {escape(_shorten(kind.heading))}", (), notes)
     accepted = [kind for kind in digest.kinds if kind.example.accepted]
     yield _cause_table("Accepted", accepted, most, "Reason", lambda cause: _reasons(cause, gate_result))
     rows: list[tuple[str, ...]]
-    rows = [(_code(each.id), _code(each.operation), _code(each.expected)) for each in gate_result.stale]
+    rows = [(_code(entry.id), _code(entry.operation), _code(entry.expected)) for entry in gate_result.stale]
     yield _Table("Stale baseline entries, no longer found", ("Id", "Where", "Expected"), rows)
     rows = [
-        (_rule(doubt.example), _code(str(doubt.example.reason)), _places(doubt)) for doubt in digest.doubts
+        (_rule(cause.example), _code(str(cause.example.reason)), _places(cause)) for cause in digest.undecided
     ]
     yield _Table("Unverified", ("Rule", "Why", "Where"), rows, noun="reason")
-    rows = [(_rule(each.example), _places(Cause(each.findings))) for each in digest.unreached]
+    rows = [(_rule(kind.example), _places(Cause(kind.findings))) for kind in digest.unreached]
     yield _Table("Not reached", ("Rule", "Where"), rows, noun="rule")
     for things, verb, totals in covered(Coverage.of(report)):
         names = totals.never_exercised
         yield _Table(f"{things.capitalize()} never {verb}", ("Name",), [(_code(name),) for name in names])
 
 
-def _new(digest: Digest, verdict: str) -> list[Kind]:
+def _unaccepted_kinds(digest: Digest, verdict: str) -> list[Kind]:
     return [kind for kind in digest.kinds if kind.example.verdict == verdict and not kind.example.accepted]
 
 
 def _fitted(tables: Iterable[_Table], most: int | None) -> Iterator[str]:
+    """Render the tables, leaving out rows once the comment would be too long."""
     room = _ROOM_FOR_ROWS
     for table in (table for table in tables if table.rows):
         used = [index for index in range(len(table.columns)) if any(row[index] for row in table.rows)]
@@ -129,7 +131,10 @@ def _kind_cells(kind: Kind) -> tuple[str, ...]:
 def _cause_table(
     title: str, kinds: Sequence[Kind], most: int | None, column: str, cell: Callable[[Cause], str]
 ) -> _Table:
-    """A kind's heading stands in its first row only, and a last cell only where it changes."""
+    """Build a table of causes.
+
+    A kind is named in its first row only, and the last cell only when it changes.
+    """
     every = by_priority(kinds)
     chosen, rows = set(every[:most]), []
     for kind in kinds:
@@ -162,7 +167,7 @@ def _reasons(cause: Cause, gate_result: GateResult) -> str:
 
 
 def _places(cause: Cause) -> str:
-    return some_of([_code(place_of(each)) for each in cause.outcomes], _PLACES_SHOWN)
+    return some_of([_code(place_of(outcome)) for outcome in cause.outcomes], _PLACES_SHOWN)
 
 
 def _rule(outcome: Outcome, heading: str = "") -> str:
@@ -170,20 +175,21 @@ def _rule(outcome: Outcome, heading: str = "") -> str:
 
 
 def _code(text: str) -> str:
-    """Outside text is set as code, where it can be no link, image or mention."""
-    if not (text := _cut(text).strip()):
+    """Set outside text as code, where it cannot become a link, an image or a mention."""
+    if not (text := _shorten(text).strip()):
         return ""
     return f"<code>{_escaped(text)}</code>" if re.search(r"[`|<\\]|\]\(", text) else f"`{text}`"
 
 
 def _prose(text: str) -> str:
-    return _code(text) if re.search(r"[@#]|://|www\.", text) else _escaped(_cut(text))
+    """Escape text, or set it as code if GitHub would turn a part of it into a link or a mention."""
+    return _code(text) if re.search(r"[@#]|://|www\.", text) else _escaped(_shorten(text))
 
 
 def _escaped(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>&|~$]|:(?=//)|(?<=www)\.", lambda found: f"&#{ord(found[0])};", text)
 
 
-def _cut(text: str) -> str:
+def _shorten(text: str) -> str:
     text = visible(text[: _CELL_LENGTH + 1])
     return text if len(text) <= _CELL_LENGTH else text[: _CELL_LENGTH - 1] + "…"

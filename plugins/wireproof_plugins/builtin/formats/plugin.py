@@ -1,3 +1,5 @@
+"""Offers the report formats other than `text` and `json`."""
+
 from wireproof import hookimpl
 
 _FORMATS = "github", "html", "junit", "markdown", "sarif"

@@ -11,14 +11,13 @@ from urllib.parse import quote
 from wireproof import Outcome, Report, View, __version__
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import counted, some_of, visible
-from wireproof_plugins.lib.command.causes import Cause, is_coverage
+from wireproof_plugins.lib.command.causes import Cause, is_coverage, place_of
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.command.wording import (
     caveats,
     evidence_of,
     main_contract,
     narrowing_line,
-    place_of,
     remark_on,
 )
 from wireproof_plugins.lib.run.coverage import Coverage
@@ -41,15 +40,18 @@ def render(report: Report, view: View) -> str:
     gate_result, coverage = GateResult.of(report), Coverage.of(report)
     fallback = main_contract(report) or next(iter(view.files), _NO_FILE)
     locate = partial(_location, coverage.exchanges is not None, fallback)
-    findings = sorted(report.findings, key=_asks_nothing)[: None if view.verbose else _MOST_RESULTS]
+    findings = sorted(report.findings, key=_needs_no_action)[: None if view.verbose else _MOST_RESULTS]
     warnings = [*caveats(coverage), narrowing_line(report)]
     if left_out := len(report.findings) - len(findings):
         warnings.append(f"{counted(left_out, 'more finding is', 'more findings are')} listed with --verbose.")
-    rules = {each.rule: each for each in sorted(report.findings + report.unverified, key=lambda o: o.rule)}
+    rules = {
+        outcome.rule: outcome
+        for outcome in sorted(report.findings + report.unverified, key=lambda outcome: outcome.rule)
+    }
     indexes = {rule: index for index, rule in enumerate(rules)}
     notifications = [
         *({"level": "warning", "message": _message(line)} for line in warnings if line),
-        *(_notification(doubt, locate(doubt)) for doubt in report.unverified),
+        *(_notification(undecided, locate(undecided)) for undecided in report.unverified),
     ]
     run = {
         "tool": {
@@ -74,8 +76,11 @@ def _rule(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _asks_nothing(found: Outcome) -> bool:
-    """GitHub ignores suppressions, so only a result's level keeps it from failing a pull request."""
+def _needs_no_action(found: Outcome) -> bool:
+    """True if a finding needs no action.
+
+    GitHub ignores suppressions, so such a result gets the level `note`.
+    """
     return found.accepted or is_coverage(found)
 
 
@@ -92,7 +97,7 @@ def _result(
     return {
         "ruleId": found.rule,
         "ruleIndex": rule_index,
-        "level": "note" if _asks_nothing(found) else _LEVELS[found.verdict],
+        "level": "note" if _needs_no_action(found) else _LEVELS[found.verdict],
         "message": _message(". ".join(filter(None, sentences))),
         "locations": [location],
         # GitHub reads only the second. Its own hash of the line would merge the findings on one line.
@@ -103,11 +108,11 @@ def _result(
     }
 
 
-def _notification(doubt: Outcome, location: dict[str, Any]) -> dict[str, Any]:
-    sentences = f"Not verified: {place_of(doubt)}: {doubt.reason}", _tests(doubt)
+def _notification(undecided: Outcome, location: dict[str, Any]) -> dict[str, Any]:
+    sentences = f"Not verified: {place_of(undecided)}: {undecided.reason}", _tests(undecided)
     return {
         "level": "note",
-        "associatedRule": {"id": doubt.rule},
+        "associatedRule": {"id": undecided.rule},
         "message": _message(". ".join(filter(None, sentences))),
         "locations": [location],
     }
@@ -119,7 +124,7 @@ def _tests(outcome: Outcome) -> str:
 
 
 def _location(has_captures: bool, fallback: str, outcome: Outcome) -> dict[str, Any]:
-    """The line of the contract, or else the capture, or else the fallback."""
+    """Place an outcome on its line of the contract, or else in its capture, or else in the fallback file."""
     if site := outcome.contract:
         physical = _physical(site.file, site.line or 1)
     else:
@@ -135,6 +140,6 @@ def _physical(file: str, line: int) -> dict[str, Any]:
 
 
 def _message(text: str) -> dict[str, str]:
-    """In a SARIF message, `{0}` is a placeholder and `[text](target)` is a link."""
+    """Escape text for a SARIF message, in which `{0}` is a placeholder and `[text](target)` is a link."""
     text = visible(text).replace("{", "{{").replace("}", "}}")
     return {"text": text.replace("](", "] (")}

@@ -14,6 +14,7 @@ from wireproof_plugins.builtin.lint.objects import objects_of
 from wireproof_plugins.builtin.lint.parts import parts_of
 from wireproof_plugins.builtin.lint.plugin import LINT_SUBJECTS
 from wireproof_plugins.lib.openapi.sources import ContractSource
+from wireproof_plugins.lib.run.coverage import Coverage
 
 
 def lint_rulebook(engine: Engine, packs: Sequence[str | Path] = ()) -> Rulebook:
@@ -41,7 +42,7 @@ def judge_contract(rulebook: Rulebook, source: ContractSource) -> Report:
         for operation in contract.operations
         if operation.unread is not None
     ]
-    coverage = {"complete": not gaps, "exhaustive": True, "gaps": gaps}
+    coverage = Coverage(not gaps, exhaustive=True, gaps=gaps)
     report = ledger.report(coverage, partial(Evidence, source.name))
     sites = {outcome.contract for outcome in report.findings + report.unverified if outcome.contract}
     placed = source.with_lines(contract, sites)

@@ -13,10 +13,12 @@ from typing import Any, Literal, Self, TypeVar, Union, get_args, get_origin, get
 from msgspec import Struct, to_builtins
 
 from wireproof import (
+    BaseCoverage,
     Capped,
     Engine,
     Evidence,
     Ledger,
+    Limit,
     Outcome,
     Record,
     Report,
@@ -195,7 +197,8 @@ def replay_cases(engine: Engine, rulebook: Rulebook, suite: Suite) -> Report:
             }
             yield _case_outcome(case, _replayed_verdict(case, now, expected), rulebook)
 
-    report = Report(packs=rulebook.pack_names, coverage={"complete": True, "capped": list(suite.capped)})
+    coverage = BaseCoverage(True, limits=tuple(map(Limit, suite.capped)))
+    report = Report(packs=rulebook.pack_names, coverage=coverage.to_json())
     return report.with_outcomes(results())
 
 

@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from msgspec.structs import replace
 
-from wireproof import Report, Subject, Unknown
+from wireproof import Limit, Report, Subject, Unknown
 from wireproof_plugins.builtin.regression.paths import PathShapes, routable_path
 from wireproof_plugins.builtin.regression.shape_check import WITHHELD, inspect_shape
 from wireproof_plugins.builtin.regression.shapes import FORMS, MASKS, TEXT, UNKNOWN, may_be_masked
@@ -272,8 +272,9 @@ def replay_calls(inputs: Inputs, suite: Suite, name: str) -> Replayed:
         left_out.append(f"the shapes of {counted(sampled, 'call')}")
     if left_out:
         # This is no gap for the rules: whatever is absent from a kept shape was absent from its exchange.
-        capped = [*Coverage.of(report).capped, *left_out]
-        report = replace(report, coverage=report.coverage | {"complete": False, "capped": capped})
+        coverage = Coverage.of(report)
+        limits = *coverage.limits, *map(Limit, left_out)
+        report = report.with_coverage(replace(coverage, complete=False, limits=limits))
         report = report.with_outcomes(replace(outcome, authority="partial") for outcome in report.outcomes)
     return Replayed(report, subjects)
 

@@ -5,7 +5,18 @@ from typing import Any, Literal, Protocol, Self
 
 from msgspec import Struct, field
 
-from wireproof import Engine, Evidence, InputError, Ledger, Outcome, Report, Rulebook, Sightings, Subject
+from wireproof import (
+    BaseCoverage,
+    Engine,
+    Evidence,
+    InputError,
+    Ledger,
+    Outcome,
+    Report,
+    Rulebook,
+    Sightings,
+    Subject,
+)
 from wireproof_plugins.builtin.surface.facts import offer_subjects, sealmark_subjects, server_subjects
 from wireproof_plugins.builtin.surface.sealmark import SealmarkServer, SealmarkTool
 from wireproof_plugins.builtin.surface.servers import McpServer, Surface, by_name
@@ -219,7 +230,7 @@ def surface_report(ledger: Ledger, surface: Surface, *, complete: bool) -> Repor
     if "mcp_text" in ledger.rulebook.kinds:
         for subject in offer_subjects(surface):
             ledger.record_whole(subject, Sightings(count=1))
-    return ledger.report({"complete": complete, "exhaustive": True}, lambda position: Evidence("", position))
+    return ledger.report(BaseCoverage(complete, exhaustive=True), lambda position: Evidence("", position))
 
 
 def _differ_in_client(before: Surface, after: Surface) -> bool:

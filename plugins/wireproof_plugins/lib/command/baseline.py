@@ -10,7 +10,7 @@ from typing import Any, Self
 from msgspec import Struct, convert, to_builtins
 from msgspec.structs import replace
 
-from wireproof import Outcome, Report
+from wireproof import BaseCoverage, Outcome, Report
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import load_stored, rewrite_files
 from wireproof_plugins.lib.run.coverage import Coverage, OperationUse
@@ -21,17 +21,20 @@ DRIFT = "drift"
 
 _VARIABLE = re.compile(r"\{[^{}]*\}")
 _CONTRACT_PACKS = ("request-drift", "response-drift")
-"""Their entries name an operation of the contract, a callback, or a call that a rule below has found."""
+"""An entry of these packs names an operation, a callback, or a call that `_UNDECLARED_CALL` found."""
 _UNDECLARED_CALL = ("RQ-001", "RQ-004")
 _IS_DECLARED: dict[str, Callable[[OperationUse, str], bool]] = {
     "RS-003": lambda row, status: bool(row.statuses.keys() & {status, f"{status[:1]}XX", "default"}),
     "RQ-005": lambda row, name: f"query parameter {name}" in row.parameters,
 }
-"""By rule, whether an operation declares what an entry has as `observed`."""
+"""For each rule, a test of whether an operation now declares what an entry has as `observed`."""
 
 
 class Accepted(Struct, frozen=True, kw_only=True):
-    """Only `id` accepts a finding; `check` and `pack` tell whether a run has looked for it."""
+    """One entry of a baseline.
+
+    Only `id` accepts a finding. `check` and `pack` tell whether a run has looked for it.
+    """
 
     id: str
     check: str = ""
@@ -46,6 +49,7 @@ class Accepted(Struct, frozen=True, kw_only=True):
 class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
     accepted: tuple[Accepted, ...]
     recorded: dict[str, Any] = {}
+    """What a command stores besides findings, such as the tools of an MCP server."""
 
     @classmethod
     def load(cls, file: Path) -> Self:
@@ -53,7 +57,9 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @classmethod
     def of(cls, report: Report, recorded: dict[str, Any], *earlier: Self) -> Self:
-        """Accepts the report's FAILs. Drift is not accepted but recorded: it is the new normal.
+        """Return a baseline that accepts the report's FAILs.
+
+        Drift is recorded as the new state, not accepted.
 
         It keeps every entry of the `earlier` baselines, with its reason.
         """
@@ -77,7 +83,7 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return {entry.id: entry.reason for entry in self.accepted if entry.reason}
 
     def renamed_for(self, report: Report) -> Self:
-        """This baseline, with the ids that earlier releases gave the report's findings brought up to date."""
+        """Return this baseline with the ids that earlier releases gave the report's findings updated."""
         renamed = defaultdict[str, list[Outcome]](list)  # one id may have stood for several findings
         for found in report.findings:
             for former in found.former_ids:
@@ -92,16 +98,16 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return replace(self, accepted=tuple(entries.values()))
 
     def mark(self, report: Report) -> Report:
-        """The report, with the findings that this baseline knows marked as accepted."""
+        """Return the report with the findings that this baseline lists marked as accepted."""
         known = {entry.id for entry in self.accepted}
         findings = (
-            replace(each, accepted=True) if each.id in known and each.gate != DRIFT else each
-            for each in report.findings
+            replace(found, accepted=True) if found.id in known and found.gate != DRIFT else found
+            for found in report.findings
         )
         return replace(report, findings=tuple(findings))
 
     def stale(self, report: Report, *, is_partial: bool = False) -> list[Accepted]:
-        """The entries that the run shows to be mended, or whose operation left the contract."""
+        """Return the entries that the run shows to be mended, or whose operation left the contract."""
         run = _RunEvidence(report, self.accepted, is_partial)
         return list(filter(run.settles, self.not_found(report)))
 
@@ -115,24 +121,25 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class _RunEvidence:
-    """What a run shows of the entries that it did not find. One with gaps in its coverage shows nothing."""
+    """Decides whether a run shows that an entry is mended. A run with gaps in its coverage never does."""
 
     def __init__(self, report: Report, entries: Iterable[Accepted], is_partial: bool) -> None:
         self._report, self._coverage = report, Coverage.of(report)
         self._decided = set() if is_partial else decided_checks(report)
-        self._doubted = {(doubt.rule, doubt.operation) for doubt in report.unverified}
-        self._cut_short = _cut_short(report)
+        self._undecided = {(outcome.rule, outcome.operation) for outcome in report.unverified}
+        self._limited_rules = _limited_rules(report)
         self._undeclared_calls = {entry.operation for entry in entries if entry.rule in _UNDECLARED_CALL}
         contract = self._coverage.contract
         self._exercised = {row.operation: row for row in contract.by_operation} if contract else {}
         self._operations = {*self._exercised, *(contract.operations.never_exercised if contract else ())}
 
     def settles(self, entry: Accepted) -> bool:
+        """True if the run would have found this entry again, had it not been mended."""
         coverage, has_run = self._coverage, entry.pack in self._report.packs
-        if not coverage.complete or entry.rule in self._cut_short:
+        if not coverage.complete or entry.rule in self._limited_rules:
             return False
-        if self._report.coverage.get("exhaustive") and has_run and not coverage.silenced:
-            return entry.check in self._decided or (entry.rule, entry.operation) not in self._doubted
+        if coverage.exhaustive and has_run and not coverage.silenced:
+            return entry.check in self._decided or (entry.rule, entry.operation) not in self._undecided
         if coverage.contract and has_run and entry.pack in _CONTRACT_PACKS and " /" in entry.operation:
             if entry.operation in self._undeclared_calls:
                 is_gone = entry.operation not in coverage.contract.unmatched
@@ -147,7 +154,7 @@ class _RunEvidence:
         return entry.check in self._decided
 
     def _declares(self, call: str) -> bool:
-        """Whether an operation takes a call such as `GET /users/{id}/keys`, whatever its masked values."""
+        """True if an operation takes a call such as `GET /users/{id}/keys`, whatever its masked values."""
         return call in self._operations or (
             "/..." not in call and any(pattern.fullmatch(call) for pattern in self._patterns)
         )
@@ -157,14 +164,13 @@ class _RunEvidence:
         return [re.compile("[^/]+".join(map(re.escape, _VARIABLE.split(name)))) for name in self._operations]
 
 
-def _cut_short(report: Report) -> set[str]:
-    """The rules of which a limit may hide a finding or a doubt."""
-    partly_judged = {cap["rule"] for cap in report.coverage.get("partly_judged", ())}
-    return partly_judged | {rule for rule, verdict in report.cut if verdict != "PASS"}
+def _limited_rules(report: Report) -> set[str]:
+    """Return the rules of which a limit may hide a finding or an undecided check."""
+    return {limit.rule for limit in BaseCoverage.of(report).limits if limit.rule and limit.may_hide != "PASS"}
 
 
 def decided_checks(report: Report) -> set[str]:
-    """The checks that left no doubt, under rules whose findings and doubts are all listed."""
-    cut_short = _cut_short(report)
-    settled = {outcome.check for outcome in report.outcomes if outcome.rule not in cut_short}
-    return settled - {doubt.check for doubt in report.unverified}
+    """Return the checks that have no undecided outcome, leaving out rules that a limit affects."""
+    limited = _limited_rules(report)
+    settled = {outcome.check for outcome in report.outcomes if outcome.rule not in limited}
+    return settled - {outcome.check for outcome in report.unverified}

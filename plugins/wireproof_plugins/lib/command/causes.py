@@ -1,7 +1,7 @@
-"""A report as a person reads it: kinds of finding, worst first, and the causes of each.
+"""Groups a report's findings as a person reads them: kinds of finding, worst first, and their causes.
 
-It knows no rule. What a kind is called and who must act come from the rules' `heading` and `owner`.
-Every text here may hold outside text, which each format escapes in its own way.
+It knows no rule. What a kind is called and who must act come from the rules' `heading` and `owner`. Every
+text here may hold outside text, which each format escapes in its own way.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -21,6 +21,7 @@ _NAMES_SHOWN, _LEADING_CAUSES = 2, 2
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """Return the items in groups that share a key, in order of first appearance."""
     groups: dict[Hashable, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
@@ -37,25 +38,25 @@ def some_places(outcomes: Iterable[Outcome]) -> str:
 
 
 def item_of(found: Outcome) -> dict[str, Any]:
-    """The facts of the part of a value that a finding is about, such as a breach. Empty if there is none."""
+    """Return the facts of the part of a value that a finding is about, such as a breach, or else `{}`."""
     parts = (fact for fact in found.facts.values() if isinstance(fact, dict))
     return next((part for part in parts if isinstance(part.get("pointer"), str)), {})
 
 
 @dataclass(frozen=True, eq=False)
 class Cause:
-    """Findings that one edit would settle, or unverified checks with one reason."""
+    """Findings that one edit would settle, or undecided checks with one reason."""
 
     outcomes: Sequence[Outcome]
 
     @cached_property
     def example(self) -> Outcome:
-        """The one that is said in the fewest words."""
-        return min(self.outcomes, key=lambda each: len(each.expected) + len(each.observed))
+        """The outcome with the shortest wording."""
+        return min(self.outcomes, key=lambda outcome: len(outcome.expected) + len(outcome.observed))
 
     @property
     def id(self) -> str:
-        """Its own id or, if it has only one finding, that finding's. `show` and `--only` take either."""
+        """The cause's id or, if it has only one finding, that finding's. `show` and `--only` take either."""
         return self.example.cause if len(self.outcomes) > 1 else self.example.id
 
     @property
@@ -64,23 +65,25 @@ class Cause:
 
     @cached_property
     def operations(self) -> list[str]:
-        return sorted({each.operation for each in self.outcomes if each.operation})
+        return sorted({outcome.operation for outcome in self.outcomes if outcome.operation})
 
     @property
     def tests(self) -> list[str]:
-        """Those that made its first calls, where the evidence names any."""
-        return list(dict.fromkeys(seen.test for each in self.outcomes for seen in each.evidence if seen.test))
+        """The tests that made its first calls, if the evidence names any."""
+        return list(
+            dict.fromkeys(seen.test for outcome in self.outcomes for seen in outcome.evidence if seen.test)
+        )
 
     @cached_property
     def name(self) -> str:
-        """Such as `Issue.closed_at`. What the contract does not name goes by where it was found."""
+        """A name such as `Issue.closed_at`. If the contract gives none, it says where the cause was found."""
         places = some_places(self.outcomes)
         if not self.site:
             return places
         named, member = name_of(self.site), str(item_of(self.example).get("name") or "")
         if not named.is_schema and len(set(map(place_of, self.outcomes))) == 1:
             named = named._replace(component="")  # one place says more than `response NotFound`
-        # A mark stands on the property itself. Other sites are those of the object that holds it.
+        # `readOnly` and `writeOnly` stand on the property itself. Any other site is the holding object's.
         if member and steps_of(self.site.pointer)[-1:] not in (["readOnly"], ["writeOnly"]):
             named = named._replace(path=f"{named.path}.{steps_of(f'/{member}')[0]}")
         elif named.is_schema and not named.path and (holders := self._holders()):
@@ -88,19 +91,19 @@ class Cause:
         return named.spelled(places)
 
     def _holders(self) -> list[str]:
-        """The properties that refer to a schema which is broken as a whole."""
-        pointers = (steps_of(item_of(each).get("pointer", "")) for each in self.outcomes)
+        """Return the properties that refer to a schema which is broken as a whole."""
+        pointers = (steps_of(item_of(outcome).get("pointer", "")) for outcome in self.outcomes)
         return sorted({steps[-1] for steps in pointers if steps} - {"*"})
 
     @property
     def spread(self) -> str:
-        """Such as `, in 9 operations`. Empty where the name already says where."""
+        """A phrase such as `, in 9 operations`. It is empty if the name already says where."""
         is_named = self.site and name_of(self.site).component
         return f", in {len(self.operations):,} operations" if is_named and len(self.operations) > 1 else ""
 
     @property
     def statement(self) -> str:
-        """Such as `Issue.closed_at is null, in 9 operations`."""
+        """A line such as `Issue.closed_at is null, in 9 operations`."""
         found = self.example
         said = f" {found.brief}" if found.brief else f": expected {found.expected}, observed {found.observed}"
         return self.name + said + self.spread
@@ -111,11 +114,11 @@ class Kind:
     """The findings of one rule that share a verdict, a heading and an owner, and are accepted or not."""
 
     causes: Sequence[Cause]
-    """Those with the most findings first."""
+    """The causes, with those that have the most findings first."""
 
     @property
     def example(self) -> Outcome:
-        """For its `rule`, `verdict`, `severity`, `accepted` and `owner`."""
+        """One finding, from which to read the `rule`, `verdict`, `severity`, `accepted` and `owner`."""
         return self.causes[0].example
 
     @property
@@ -128,36 +131,44 @@ class Kind:
 
     @cached_property
     def reason(self) -> str | None:
-        """Why it only warns, if all its findings agree."""
+        """Why the kind only warns, if all its findings agree."""
         return self.example.reason if len({found.reason for found in self.findings}) == 1 else None
 
 
 @dataclass(frozen=True)
 class Digest:
+    """A report's outcomes, grouped and ordered for reading."""
+
     kinds: Sequence[Kind]
-    """Worst first: by verdict, severity and size. The accepted ones come last."""
+    """The kinds of finding, ordered by verdict, severity and size. The accepted ones come last."""
     unreached: Sequence[Kind]
     """The findings that only measure coverage, and are not among `kinds`."""
-    doubts: Sequence[Cause]
-    """The unverified checks, by rule and reason. Those that keep a run from PASS come first."""
+    undecided: Sequence[Cause]
+    """The undecided checks, by rule and reason. Those that keep a run from PASS come first."""
 
     @classmethod
     def of(cls, report: Report) -> Self:
-        doubts = map(Cause, grouped(report.unverified, lambda doubt: (doubt.rule, doubt.level, doubt.reason)))
+        undecided = map(
+            Cause, grouped(report.unverified, lambda check: (check.rule, check.level, check.reason))
+        )
         return cls(
             kinds_of(found for found in report.findings if not is_coverage(found)),
             kinds_of(filter(is_coverage, report.findings)),
-            sorted(doubts, key=lambda each: (each.example.level != "must", -len(each.outcomes))),
+            sorted(undecided, key=lambda cause: (cause.example.level != "must", -len(cause.outcomes))),
         )
 
 
 def is_coverage(found: Outcome) -> bool:
-    """A team can make such a finding fail, and it then stands with the other failures."""
+    """True if a finding only measures coverage.
+
+    If a team makes it fail, it stands with the other failures.
+    """
     return found.measures_coverage and found.verdict != "FAIL"
 
 
 def causes_of(findings: Iterable[Outcome]) -> list[Cause]:
-    # The findings of a report that was stored before causes were have none.
+    """Group findings by their cause, with the largest cause first."""
+    # Reports from 0.1.0 have no `cause`, so each of their findings stands alone.
     groups = grouped(findings, lambda found: found.cause or found.id)
     return [Cause(group) for group in sorted(groups, key=len, reverse=True)]
 
@@ -170,7 +181,7 @@ def kinds_of(findings: Iterable[Outcome]) -> list[Kind]:
 
 
 def by_priority(kinds: Sequence[Kind]) -> list[Cause]:
-    """The order in which causes get room in a short list: two of each failing kind, then the largest."""
+    """Order causes for a short list: first two of each failing kind, and then the largest."""
     failing = [kind for kind in kinds if kind.example.verdict == "FAIL"]
     leading = (
         cause for depth in range(_LEADING_CAUSES) for kind in failing for cause in kind.causes[depth:][:1]

@@ -14,13 +14,15 @@ from wireproof_plugins.lib.traffic.recorders import Capture
 
 CONFIG_FORMAT = "wireproof.config/1"
 PYTEST_SECTION = "pytest"
-"""The plugin has a section in `commands`, though it is none."""
+"""The pytest plugin has a section in `commands`, though it is not a command."""
 _USUAL_NAMES = ("wireproof.yaml", "wireproof.yml")
 _HERE = Path()
 _ABOUT_A_CONTRACT = ("packs", "min_coverage")
 
 
 class Config:
+    """The settings of one command. The environment beats the command's section, which beats the top level."""
+
     def __init__(
         self,
         engine: Engine,
@@ -30,9 +32,10 @@ class Config:
         takes_contract: bool = True,
         folder: Path = _HERE,
     ) -> None:
-        """With no `file`, the one in `folder` is read, if there is one.
+        """Read `file` or, with none, the config in `folder` if there is one.
 
-        `command` picks a section of `commands`. Top-level `packs` and `min_coverage` are about a contract.
+        `command` picks a section of `commands`. The top-level `packs` and `min_coverage` apply only to a
+        command that `takes_contract`.
         """
         self.engine = engine
         self.file = file or next(filter(os.path.lexists, (folder / name for name in _USUAL_NAMES)), None)
@@ -44,25 +47,28 @@ class Config:
             if takes_contract or key not in _ABOUT_A_CONTRACT
         }
         self.values = inherited | self._flattened(own) | environment_settings(os.environ)
-        """Each setting by the last part of its key."""
-        # Apart from `values`, since an optional input changes what `replay` and `breaking` do.
+        """The settings, by the last part of their keys."""
+        # Inputs stay out of `values`, since an optional one changes what `replay` and `breaking` do.
         inputs = shared | own
         self.contract = str(self._beside(inputs["contract"])) if "contract" in inputs else None
-        self.traffic = tuple(str(self._beside(name)) for name in _listed(inputs.get("traffic", ())))
-        self._overlays = [self._beside(name) for name in _listed(inputs.get("overlays", ()))]
+        self.traffic = tuple(str(self._beside(name)) for name in _as_list(inputs.get("traffic", ())))
+        self._overlays = [self._beside(name) for name in _as_list(inputs.get("overlays", ()))]
         self._rules: dict[str, Any] = shared.get("rules", {}) | own.get("rules", {})
 
     def overlays_of(self, contract: str | Path) -> list[Path]:
-        """They are for the contract that the config names or, if it names none, for any."""
+        """Return the overlays.
+
+        They are for the contract that the config names or, if it names none, for any.
+        """
         is_other = self.contract and os.path.realpath(self.contract) != os.path.realpath(contract)
         return [] if is_other else self._overlays
 
     def as_recorded(self, name: object) -> Capture:
-        """The name of some traffic, with what is stated of its recorder."""
+        """Return the name of a capture, with what the config states about its recorder."""
         return Capture(name, keeps=self.values.get("keeps", ()), drops=self.values.get("drops", ()))
 
     def require_in_scope(self, url: str) -> None:
-        """Raises `InputError` if the config has a scope and `url` is outside it."""
+        """Raise `InputError` if the config has a scope and `url` is outside it."""
         from wireproof_plugins.lib.base.scope import Scope
 
         if self.values.keys() & {"allow", "deny"}:
@@ -71,7 +77,10 @@ class Config:
                 raise InputError(f"the URL is outside the configured scope: {decision.reason}")
 
     def levels(self, packs: Iterable[str]) -> Levels:
-        """The rules' levels. A rule may be of these packs, of any that the file names, or installed."""
+        """Return the rules' levels.
+
+        Each rule must be in `packs`, in a pack that the file names, or installed.
+        """
         sections = self._document, *self._document.get("commands", {}).values()
         named = (pack for section in sections for pack in self._flattened(section).get("packs", ()))
         known: set[str] = set()
@@ -101,10 +110,11 @@ class Config:
         return document
 
     def _flattened(self, section: dict[str, Any]) -> dict[str, Any]:
+        """Return a section's settings by the last part of their keys, with paths resolved."""
         values = section.get("output", {}) | section.get("scope", {}) | section.get("recorder", {})
         values |= {key: section[key] for key in ("packs", "servers") if key in section}
         for key in values.keys() & {"packs", "servers", "fail_on"}:
-            values[key] = _listed(values[key])
+            values[key] = _as_list(values[key])
         if "webhooks" in section:
             values["webhooks"] = _webhooks(section["webhooks"])
         if "baseline" in values:
@@ -123,22 +133,26 @@ class Config:
         )
 
     def _beside(self, path: str) -> Path:
+        """Resolve a path against the config file's folder."""
         return (self.file or Path()).parent / path
 
 
-def _listed(names: str | Iterable[str]) -> list[str]:
+def _as_list(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
 def _webhooks(given: Any) -> list[str]:
-    """As `--webhook` takes them."""
+    """Return the `webhooks` setting in the form that `--webhook` takes."""
     if not isinstance(given, dict):
-        return _listed(given)
-    return [f"{name}={url}" for name, urls in given.items() for url in _listed(urls)]
+        return _as_list(given)
+    return [f"{name}={url}" for name, urls in given.items() for url in _as_list(urls)]
 
 
 def _drift_first(pack: str) -> bool:
-    """Most configs are about those packs, which the run then loads in any case."""
+    """A sort key that puts the drift packs first.
+
+    Most configs are about them, and the run loads them anyway.
+    """
     return not pack.endswith("-drift")
 
 
@@ -174,7 +188,10 @@ _READERS: dict[str, Callable[[str], Any]] = {
 
 
 def environment_settings(environment: Mapping[str, str]) -> dict[str, Any]:
-    """Each setting by the last part of its key. An empty variable counts as unset."""
+    """Return the settings by the last part of their keys.
+
+    `WIREPROOF_OUTPUT__FAIL_ON` stands for `output.fail_on`. An empty variable counts as unset.
+    """
     settings = {}
     for name in sorted(name for name in environment if name.startswith(_PREFIX) and environment[name]):
         key = name.removeprefix(_PREFIX)
@@ -190,12 +207,12 @@ def environment_settings(environment: Mapping[str, str]) -> dict[str, Any]:
 
 
 def _is_near_miss(key: str) -> bool:
-    """Whether only the double underscore or the section is missing."""
+    """True if a variable's name lacks only the double underscore or the section."""
     return any(key in (known.replace("__", "_"), known.rpartition("__")[2]) for known in _READERS)
 
 
 def chosen_packs(chosen: Sequence[str], configured: Sequence[str]) -> tuple[str, ...]:
-    """Where the config names packs, those are the default ones that `+NAME` adds to."""
+    """Return the packs to run. If the config names packs, those are the defaults that `+NAME` adds to."""
     choices = list(map(PackChoice.parse, chosen))
     if configured and list(chosen) != list(configured) and any(choice.adds for choice in choices):
         return *configured, *(str(choice._replace(adds=False)) for choice in choices)

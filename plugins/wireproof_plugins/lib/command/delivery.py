@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from msgspec.structs import replace
 
-from wireproof import InputError, Outcome, Report, View, nearest
+from wireproof import BaseCoverage, InputError, Outcome, Report, View, nearest
 from wireproof_plugins.lib.base.storage import FileKind, check_output, check_writable, holds_something, locked
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.baseline import Baseline
@@ -27,7 +27,7 @@ from wireproof_plugins.lib.command.output import emit, wants_colour, warn
 
 Render = Callable[[Report, View], str]
 _KNOWN_FORMATS = ("text", "json", "sarif", "junit", "markdown", "html", "github")
-"""Those whose files are recognised as reports."""
+"""The formats whose files are recognised as reports, and so may be replaced."""
 _DEFAULTS: dict[str, Any] = {
     "format": "text",
     "strict": False,
@@ -39,7 +39,7 @@ _DEFAULTS: dict[str, Any] = {
 
 
 class StoredBaseline(NamedTuple):
-    """A baseline's file at one moment. Each write gives another `modified`, even of the same content."""
+    """A baseline's file at one moment. Each write changes `modified`, even if the content is the same."""
 
     baseline: Baseline
     modified: int
@@ -47,6 +47,8 @@ class StoredBaseline(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Delivery:
+    """The user's choices on how a report is graded, gated and written."""
+
     format: str
     render: Render
     output: Path | None
@@ -60,16 +62,17 @@ class Delivery:
     levels: Levels
     config: Config
     only: tuple[str, ...] = ()
-    """Narrows the main report, and neither the gate nor `reports`."""
+    """The names of `--only`. They narrow the main report, but not the gate or `reports`."""
     reports: tuple[tuple[str, Path], ...] = ()
+    """The further formats to write, each with its file."""
     files: tuple[str, ...] = ()
     """The inputs that are files, then the config and the baseline."""
     rewritten: StoredBaseline | None = None
-    """What `write_baseline` held before the run."""
+    """What the file of `write_baseline` held before the run."""
     is_partial: bool = False
-    """Some tests did not run, so a check that passes does not show that a finding is mended."""
+    """True if some tests did not run, so a check that passes does not show that a finding is mended."""
     needs_evidence: bool = True
-    """A run on traffic that judged nothing is an `InputError`."""
+    """If true, a run on traffic that judged nothing is an `InputError`."""
 
     @classmethod
     def configured(
@@ -85,7 +88,7 @@ class Delivery:
         inputs: Iterable[str | Path] = (),
         **choices: Any,
     ) -> Self:
-        """All that can be wrong with the choices raises `InputError` here, before the run.
+        """Check the choices, so that any mistake raises `InputError` before the run.
 
         `choices` beat the config: `format`, `strict`, `baseline`, `fail_on`, `min_coverage` and `soft_fail`.
         `reports` are further formats, each with its file.
@@ -124,25 +127,29 @@ class Delivery:
             config=config,
             only=tuple(only),
             reports=tuple(reports),
-            files=tuple(str(each) for each in (*inputs, config.file, baseline) if each and _is_file(each)),
+            files=tuple(str(path) for path in (*inputs, config.file, baseline) if path and _is_file(path)),
         )
 
     def require_in_scope(self, url: str) -> None:
         self.config.require_in_scope(url)
 
     def graded(self, report: Report) -> Report:
-        """The report under the configured levels and `--strict`. Grading it twice changes nothing."""
+        """Return the report under the configured levels and `--strict`. Grading twice changes nothing."""
         report = self.levels.apply(report)
         return report.strict() if self.strict else report
 
     def deliver(
         self, report: Report, *, text: Render | None = None, recorded: dict[str, Any] | None = None
     ) -> int:
-        """Returns the exit status.
+        """Gate the report, write it out, and return the exit status.
 
         `text` is the command's own text format, and `recorded` is what its baseline holds besides findings.
         """
         gated = self.gated(report, recorded)
+        """Return the report graded, marked and with its `GateResult`.
+
+        Write a baseline if one was asked for.
+        """
         self._show(gated, text)
         return int(GateResult.of(gated).tripped and not self.soft_fail)
 
@@ -155,7 +162,7 @@ class Delivery:
         graded = self.graded(report)
         baseline = self.baseline.renamed_for(graded) if self.baseline else None
         written = (
-            self._write(self.write_baseline, graded, baseline, recorded or {})
+            self._write_baseline(self.write_baseline, graded, baseline, recorded or {})
             if self.write_baseline
             else None
         )
@@ -164,7 +171,7 @@ class Delivery:
         gate_result = self._gate_result(report, graded, baseline)
         return gate_result.attached_to(graded)
 
-    def _write(
+    def _write_baseline(
         self, file: Path, report: Report, given: Baseline | None, recorded: dict[str, Any]
     ) -> Baseline:
         if self.min_coverage is not None:  # it may be an error, and then nothing is written
@@ -177,7 +184,7 @@ class Delivery:
             if held == self.rewritten:
                 written = written.without(written.stale(report, is_partial=self.is_partial))
             written.save(file)
-        warn(f"wrote {file}, which {_contents(written, recorded)}")
+        warn(f"wrote {file}, which {_describe_contents(written, recorded)}")
         if kept := sum(entry.pack in report.packs for entry in written.not_found(report)):
             entries = counted(kept, "entry", "entries")
             warn(f"kept {entries} that this run neither found nor showed to be mended")
@@ -204,7 +211,7 @@ class Delivery:
         )
 
     def rendered(self, gated: Report, name: str, view: View, own_text: Render | None = None) -> str:
-        """What `gated` gives, in the format of that name."""
+        """Render a report that `gated` returned, in the format of this name."""
         render: Render = self.render if name == self.format else self.config.engine.formats[name]
         if name != "text":
             return render(gated, replace(view, files=self.files))
@@ -232,7 +239,8 @@ class Delivery:
             warn(gate_result.line)
 
 
-def _contents(written: Baseline, recorded: dict[str, Any]) -> str:
+def _describe_contents(written: Baseline, recorded: dict[str, Any]) -> str:
+    """Describe what a baseline that was just written holds."""
     parts = [f"records the {name}" for name in recorded]
     if written.accepted or not parts:
         parts.append(f"accepts {counted(len(written.accepted), 'finding')}")
@@ -248,7 +256,10 @@ def _kind_of_report(format_name: str) -> FileKind:
 
 
 def _check_baseline(file: Path, used: Iterable[str | Path | None]) -> None:
-    """One that loads is rewritten, though the run reads it."""
+    """Check that a baseline can be written.
+
+    A file that loads as one may be replaced, though the run reads it.
+    """
     if _baseline_at(file) is None:
         check_output(file, FileKind.BASELINE, "--write-baseline", used)
     else:
@@ -266,11 +277,16 @@ def _baseline_at(file: Path) -> StoredBaseline | None:
 
 
 def narrowed(report: Report, names: Sequence[str]) -> Report:
-    """Keeps what any name selects: a rule, a finding, a cause, or operations, with `*` for any text."""
+    """Apply `--only`. The verdict and the gate stay those of the whole report.
+
+    A name selects a rule, a finding, a cause, or operations, with `*` for any text.
+    """
     patterns = {name: operation_pattern(name) for name in names}
 
     def kept(outcomes: Sequence[Outcome]) -> tuple[Outcome, ...]:
-        return tuple(each for each in outcomes if any(_selects(*pair, each) for pair in patterns.items()))
+        return tuple(
+            outcome for outcome in outcomes if any(_selects(*pair, outcome) for pair in patterns.items())
+        )
 
     shown = replace(
         report,
@@ -283,11 +299,11 @@ def narrowed(report: Report, names: Sequence[str]) -> Report:
 
 
 def idle_names(report: Report, names: Sequence[str]) -> Iterator[str]:
-    """A line for each name that selects nothing."""
+    """Yield a warning for each name of `--only` that selects nothing."""
     for name in names:
         pattern = operation_pattern(name)
-        if not any(_selects(name, pattern, each) for each in report.outcomes):
-            known = {word for each in report.outcomes for word in (each.rule, each.operation)}
+        if not any(_selects(name, pattern, outcome) for outcome in report.outcomes):
+            known = {word for outcome in report.outcomes for word in (outcome.rule, outcome.operation)}
             yield f"--only: '{name}' is no rule, operation or id of this report{nearest(name, known)}"
 
 
@@ -297,15 +313,17 @@ def _selects(name: str, pattern: re.Pattern[str], outcome: Outcome) -> bool:
 
 
 class LiveFindings:
+    """Grades the findings of a live run as they come, in the way that its report will be graded."""
+
     def __init__(self, delivery: Delivery) -> None:
         self._delivery = delivery
 
     def findings(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
-        """The FAILs and WARNs that the baseline does not accept."""
+        """Return the FAILs and WARNs that the baseline does not accept."""
         return [found for found in self._marked(outcomes) if found.verdict != "INFO" and not found.accepted]
 
     def failures(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
-        """The findings that alone would end the run with exit status 1."""
+        """Return the findings that would each, alone, end the run with exit status 1."""
         delivery = self._delivery
         if delivery.soft_fail or (delivery.write_baseline and not delivery.baseline):
             return []
@@ -323,7 +341,9 @@ class LiveFindings:
         return paragraphs(*(page.block([replace(found, evidence=())]) for found in findings))
 
     def _marked(self, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
-        found = {each.id: each for each in outcomes if each.verdict not in ("PASS", "INDETERMINATE")}
+        found = {
+            outcome.id: outcome for outcome in outcomes if outcome.verdict not in ("PASS", "INDETERMINATE")
+        }
         if not found:
             return ()
         report, baseline = self._delivery.graded(_report_of(list(found.values()))), self._delivery.baseline
@@ -331,4 +351,4 @@ class LiveFindings:
 
 
 def _report_of(outcomes: Sequence[Outcome]) -> Report:
-    return Report(coverage={"complete": True}).with_outcomes(outcomes)
+    return Report(coverage=BaseCoverage(True).to_json()).with_outcomes(outcomes)

@@ -1,4 +1,4 @@
-"""The options of a command with a verdict, which become its `Delivery`."""
+"""The report, baseline and gate options of a command with a verdict, which become its `Delivery`."""
 
 from functools import wraps
 from pathlib import Path
@@ -93,7 +93,7 @@ _delivery_options = options(
 
 
 def delivers(command: Command) -> Command:
-    """Adds the config, report and gate options to a command, which gets them as its `delivery` argument."""
+    """Add the config, report and gate options to a command, which gets them as its `delivery` argument."""
 
     @_delivery_options
     @wraps(command)
@@ -105,7 +105,7 @@ def delivers(command: Command) -> Command:
 
 
 def _take_delivery(context: click.Context, given: dict[str, Any]) -> Delivery:
-    """Removes the delivery's options from `given`."""
+    """Remove the delivery's options from `given`, and build the delivery from those that were typed."""
     values = {name: given.pop(name) for name in _CHOICES}
     typed = {
         name: value

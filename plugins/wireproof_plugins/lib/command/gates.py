@@ -6,13 +6,15 @@ from typing import Self
 
 from msgspec import Struct, convert, to_builtins
 
-from wireproof import Engine, InputError, Outcome, Report, nearest
+from wireproof import BaseCoverage, Engine, InputError, Outcome, Report, nearest
 from wireproof_plugins.lib.base.text import counted, some_of
 from wireproof_plugins.lib.command.baseline import DRIFT, Accepted
 from wireproof_plugins.lib.run.coverage import Coverage
 
 
 class Gate(Struct, frozen=True):
+    """Whether one gate tripped, and why."""
+
     name: str
     tripped: bool
     why: str
@@ -23,6 +25,8 @@ class Gate(Struct, frozen=True):
 
 
 class GateResult(Struct, frozen=True, kw_only=True):
+    """The result of all the gates. It travels in the report as `gate`, so every format can show it."""
+
     gates: tuple[Gate, ...] = ()
     soft_fail: bool = False
     has_baseline: bool = False
@@ -32,7 +36,7 @@ class GateResult(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls, report: Report) -> Self:
-        """A report that no command has delivered has a result with no gates."""
+        """Read the result from a report. One that no command has delivered has no gates."""
         return convert(report.details.get("gate", {}), cls)
 
     def attached_to(self, report: Report) -> Report:
@@ -66,28 +70,32 @@ class GateResult(Struct, frozen=True, kw_only=True):
 
 
 _GAPS = "COV-001"
-"""The rule that judges the coverage, and no exchange."""
+"""The rule that judges the coverage itself, and no exchange."""
 _GateAnswer = tuple[bool, str]
 Unlisted = Sequence[Outcome]
-"""Findings that stand for others which a cap left out, and which may be FAILs."""
+"""Listed findings that stand for others which a limit left out, and which may be FAILs."""
 
 
-def _any(report: Report, unlisted: Unlisted) -> _GateAnswer:
+def _any_gate(report: Report, unlisted: Unlisted) -> _GateAnswer:
     if count := sum(found.gate != DRIFT for found in report.failures):
         return True, counted(count, "failure")
-    return _hidden(unlisted, None) or _unjudged(report) or (False, f"no failure{_besides_drift(report)}")
+    return (
+        _trip_if_unlisted(unlisted, None)
+        or _trip_if_unjudged(report)
+        or (False, f"no failure{_besides_drift(report)}")
+    )
 
 
-def _regressions(report: Report, unlisted: Unlisted) -> _GateAnswer:
+def _regressions_gate(report: Report, unlisted: Unlisted) -> _GateAnswer:
     failures = [found for found in report.failures if found.gate != DRIFT]
     if count := sum(not found.accepted for found in failures):
         return True, f"{counted(count, 'failure')} not in the baseline"
     accepted = f", {len(failures):,} accepted" if failures else ""
-    hidden = _hidden(unlisted, None) or _unjudged(report)
+    hidden = _trip_if_unlisted(unlisted, None) or _trip_if_unjudged(report)
     return hidden or (False, f"no new failure{_besides_drift(report)}{accepted}")
 
 
-def _drift(report: Report, unlisted: Unlisted) -> _GateAnswer:
+def _drift_gate(report: Report, unlisted: Unlisted) -> _GateAnswer:
     if count := sum(found.gate == DRIFT for found in report.failures):
         return True, counted(count, "breaking or notable change")
     # It is easily taken for the gate of the `drift` command, whose failures never trip it.
@@ -95,13 +103,13 @@ def _drift(report: Report, unlisted: Unlisted) -> _GateAnswer:
     ignored = (
         f" of a tool surface, and this gate ignores {counted(others, 'other failure')}" if others else ""
     )
-    return _hidden(unlisted, DRIFT) or (False, f"no breaking or notable change{ignored}")
+    return _trip_if_unlisted(unlisted, DRIFT) or (False, f"no breaking or notable change{ignored}")
 
 
-def _indeterminate(report: Report, _unlisted: Unlisted) -> _GateAnswer:
+def _indeterminate_gate(report: Report, _unlisted: Unlisted) -> _GateAnswer:
     if not report.in_doubt:
         return False, "every must check was decided"
-    if count := sum(doubt.level == "must" for doubt in report.unverified):
+    if count := sum(outcome.level == "must" for outcome in report.unverified):
         return True, f"{counted(count, 'must check')} undecided"
     return True, "nothing was judged" if Coverage.of(report).complete else "coverage is incomplete"
 
@@ -110,39 +118,47 @@ def _besides_drift(report: Report) -> str:
     return " other than drift" if any(found.gate == DRIFT for found in report.failures) else ""
 
 
-def _hidden(unlisted: Unlisted, gate: str | None) -> _GateAnswer | None:
-    """With no `gate`, of all rules but those on drift."""
+def _trip_if_unlisted(unlisted: Unlisted, gate: str | None) -> _GateAnswer | None:
+    """Trip if a limit may hide a failure under `gate`.
+
+    With no `gate`, every rule but those on drift counts.
+    """
     hidden = (found for found in unlisted if (found.gate == gate if gate else found.gate != DRIFT))
     rules = some_of(sorted({found.rule for found in hidden}), 3)
     return (True, f"too many findings of {rules} to list, so a failure may be hidden") if rules else None
 
 
-def _unjudged(report: Report) -> _GateAnswer | None:
-    what = " and ".join(report.coverage.get("unjudged", ()))
+def _trip_if_unjudged(report: Report) -> _GateAnswer | None:
+    """Trip if a limit kept something that could fail from being judged."""
+    what = " and ".join(BaseCoverage.of(report).unjudged)
     return (True, f"too many {what} to judge them all, so a failure may be hidden") if what else None
 
 
 GATES: dict[str, Callable[[Report, Unlisted], _GateAnswer]] = {
-    "any": _any,
-    "regressions": _regressions,
-    DRIFT: _drift,
-    "indeterminate": _indeterminate,
+    "any": _any_gate,
+    "regressions": _regressions_gate,
+    DRIFT: _drift_gate,
+    "indeterminate": _indeterminate_gate,
 }
 
 
 def try_gate(name: str, report: Report, unlisted: Unlisted) -> Gate:
-    """Any other name is that of a gate which rules name: it takes their new failures alone."""
+    """Apply the gate of this name.
+
+    A name that is not in `GATES` trips on new failures of the rules that name it.
+    """
     if name in GATES:
         return Gate(name, *GATES[name](report, unlisted))
     if count := sum(found.gate == name and not found.accepted for found in report.failures):
         return Gate(name, True, f"{counted(count, 'failure')} under this gate")
-    hidden = _hidden(unlisted, name) or _unjudged(report)
+    hidden = _trip_if_unlisted(unlisted, name) or _trip_if_unjudged(report)
     return Gate(name, *(hidden or (False, "no new failure under this gate")))
 
 
 def choose_gates(
     names: Collection[str], engine: Engine, packs: Sequence[str], *, has_baseline: bool
 ) -> tuple[str, ...]:
+    """Check the names that `--fail-on` was given, and return them sorted."""
     known = dict.fromkeys(GATES)
     if not known.keys() >= set(names):  # loading packs takes time
         rules = engine.rulebook(packs, defaults=["all"]).rules.values()
@@ -156,7 +172,7 @@ def choose_gates(
 
 
 def require_evidence(report: Report) -> None:
-    """Raises `InputError` for a run on traffic that judged nothing, since no gate may pass on that."""
+    """Raise `InputError` for a run on traffic that judged nothing, since no gate may pass on that."""
     (coverage := Coverage.of(report)).require_an_exchange()
     if coverage.exchanges and not coverage.excused and all(found.rule == _GAPS for found in report.outcomes):
         raise InputError(
@@ -166,6 +182,7 @@ def require_evidence(report: Report) -> None:
 
 
 def coverage_gate(report: Report, least: float) -> Gate:
+    """Apply `--min-coverage`. `least` is a percentage of the contract's operations."""
     if not (contract := Coverage.of(report).contract):
         raise InputError("--min-coverage counts the operations of a contract, and this run has none")
     exercised, declared = contract.operations.exercised, contract.operations.declared or 1

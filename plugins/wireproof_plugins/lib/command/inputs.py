@@ -21,7 +21,7 @@ _A_FILE: dict[str, Any] = {"shell_complete": click.Path().shell_complete}
 _Callback = Callable[[click.Context, click.Parameter, Any], Any]
 _OVERLAYS = "wireproof.overlays"
 _MOVED = "wireproof.first_capture"
-"""Where the first argument waits, in the `meta` of the click context, if it proves to be traffic."""
+"""The key of the click context's `meta` that holds the first argument, if it proves to be traffic."""
 
 
 class _JudgedArgument(JudgedContract, click.Argument):
@@ -60,7 +60,7 @@ def _traffic(context: click.Context, parameter: click.Parameter, given: tuple[st
 
 
 def as_recorded(context: click.Context, traffic: Iterable[str]) -> tuple[Capture, ...]:
-    """The names of traffic, with what the config states of their recorder."""
+    """Return the names of captures, with what the config states about their recorder."""
     return tuple(map(_configured(context, "as_recorded") or Capture, traffic))
 
 
@@ -76,7 +76,7 @@ def _is_traffic(engine: Engine, name: str) -> bool:
 
 
 def overlay_option(*flags: str) -> Callable[[Command], Command]:
-    """It is read before the contract, which `overlaid` then gives its overlays."""
+    """Add `--overlay`. It is read before the contract, so that `overlaid` can apply it."""
     return click.option(
         *flags or ("--overlay", "--with-overlay"),
         "overlays",
@@ -91,7 +91,7 @@ def overlay_option(*flags: str) -> Callable[[Command], Command]:
 
 
 def overlaid(context: click.Context, contract: str | None) -> str | None:
-    """With the overlays of `overlay_option`, or else those of the config."""
+    """Return the contract with the overlays of `overlay_option`, or else with those of the config."""
     given = context.meta.get(_OVERLAYS)
     if contract is None or context.resilient_parsing:
         if given and not context.resilient_parsing:
@@ -103,7 +103,10 @@ def overlaid(context: click.Context, contract: str | None) -> str | None:
 
 
 def with_overlays(context: click.Context, contract: str | Path, files: Iterable[Path]) -> "Overlaid":
-    """When the command ends, it names each action that matched nothing."""
+    """Return the contract with these overlays.
+
+    When the command ends, warn of each action that matched nothing.
+    """
     from wireproof_plugins.lib.openapi.overlays import Overlaid
 
     named = Overlaid(contract, files)
@@ -119,11 +122,11 @@ traffic_argument = click.argument("traffic", nargs=-1, callback=_traffic, **_A_F
 contract_argument = options(
     click.argument("contract", required=False, **_overlaid_by(_or_configured)), overlay_option()
 )
-"""For a command that takes no traffic."""
+"""The contract of a command that takes no traffic."""
 bare_contract_before_traffic = click.argument(
     "contract", cls=_JudgedArgument, required=False, **_overlaid_by(_contract)
 )
-"""For a command that gives `overlay_option` flags of its own."""
+"""The contract of a command that adds `overlay_option` itself, under other flags."""
 contract_before_traffic = options(bare_contract_before_traffic, overlay_option())
 optional_contract_before_traffic = options(
     click.argument("contract", cls=_JudgedArgument, required=False, **_overlaid_by(_contract_if_any)),
@@ -165,7 +168,7 @@ contract_and_traffic = options(contract_before_traffic, traffic_argument, server
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """Shows on a terminal, and only for a run of several shards."""
+    """Give a callback that draws a bar, but only on a terminal and for a run of several shards."""
     with ExitStack() as shown:
         bars: list[Any] = []
 

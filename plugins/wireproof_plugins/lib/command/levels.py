@@ -1,14 +1,13 @@
-"""A team's own levels for rules. They regrade a finished report, so ids stay as they are."""
+"""Applies the levels that a config gives to rules. They regrade a finished report, so ids stay the same."""
 
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from msgspec import to_builtins
 from msgspec.structs import replace
 
-from wireproof import VERDICT_OF_LEVEL, Level, Outcome, Report, Verdict, nearest
-from wireproof_plugins.lib.run.coverage import Coverage, PartlyJudged
+from wireproof import VERDICT_OF_LEVEL, BaseCoverage, Level, Limit, Outcome, Report, Verdict, nearest
+from wireproof_plugins.lib.run.coverage import Coverage
 
 Setting = Level | Literal["off"]
 _STRICTEST_FIRST: tuple[Level, ...] = ("must", "should", "info")
@@ -17,10 +16,12 @@ _STRICTEST_FIRST: tuple[Level, ...] = ("must", "should", "info")
 class _Override(NamedTuple):
     level: Setting
     operations: dict[str, re.Pattern[str]]
-    """Empty for all of them."""
+    """The patterns of the operations that it applies to. If there are none, it applies to all."""
 
     def reaches(self, operation: str) -> bool:
-        return not self.operations or any(each.fullmatch(operation) for each in self.operations.values())
+        return not self.operations or any(
+            pattern.fullmatch(operation) for pattern in self.operations.values()
+        )
 
 
 class Levels:
@@ -33,45 +34,51 @@ class Levels:
         }
 
     def apply(self, report: Report) -> Report:
+        """Return the report with its outcomes regraded, and without those of rules that are `off`."""
         if not self._overrides:
             return report
         kept, silenced = [], 0
         for outcome in report.outcomes:
             overrides = reversed(self._overrides.get(outcome.rule, ()))
-            level = next((each.level for each in overrides if each.reaches(outcome.operation)), outcome.level)
+            level = next(
+                (override.level for override in overrides if override.reaches(outcome.operation)),
+                outcome.level,
+            )
             if level == "off":
                 silenced += outcome.verdict in VERDICT_OF_LEVEL.values()
             else:
                 kept.append(_regraded(outcome, level))
-        if silenced:
-            report = replace(report, coverage=report.coverage | {"silenced": silenced})
-        if partly := [self._at_strictest(each) for each in Coverage.of(report).partly_judged]:
-            report = replace(report, coverage=report.coverage | {"partly_judged": to_builtins(partly)})
-        return report.with_outcomes(kept).with_unjudged("must")
+        coverage = BaseCoverage.of(report)
+        limits = tuple(map(self._at_strictest, coverage.limits))
+        coverage = replace(coverage, limits=limits, silenced=silenced or coverage.silenced)
+        return report.with_coverage(coverage).with_outcomes(kept)
 
     def possible_verdicts(self, found: Outcome) -> set[Verdict]:
-        """What a finding like this one could become, in any operation."""
+        """Return the verdicts that a finding like this one could get, in any operation."""
         return {_regraded(found, level).verdict for level in self._possible_levels(found.rule, found.level)}
 
-    def _at_strictest(self, partly: PartlyJudged) -> PartlyJudged:
-        """What was left unjudged may be in any operation."""
-        levels = self._possible_levels(partly.rule, partly.level)
-        return replace(partly, level=next((each for each in _STRICTEST_FIRST if each in levels), "off"))
+    def _at_strictest(self, limit: Limit) -> Limit:
+        """Give a limit its rule's strictest level, since the skipped subjects may be in any operation."""
+        if limit.level is None:
+            return limit
+        levels = self._possible_levels(limit.rule, limit.level)
+        strictest: Setting = next((level for level in _STRICTEST_FIRST if level in levels), "off")
+        return Limit.on_subjects(limit.what, limit.rule, strictest)
 
     def _possible_levels(self, rule: str, own: Setting) -> set[Level]:
         levels: set[Setting] = {own}
-        for each in self._overrides.get(rule, ()):
-            levels = {each.level} | (levels if each.operations else set())
+        for override in self._overrides.get(rule, ()):
+            levels = {override.level} | (levels if override.operations else set())
         return {level for level in levels if level != "off"}
 
     def idle_patterns(self, report: Report) -> Iterator[str]:
-        """A line for each pattern that fits no operation, of the rules that took part in the run."""
+        """Yield a warning for each pattern that fits no operation, if its rule took part in the run."""
         for rule in sorted(self._overrides.keys() & {outcome.rule for outcome in report.outcomes}):
             known = {outcome.operation for outcome in report.outcomes}
             if contract := Coverage.of(report).contract:
                 known.update(contract.operations.never_exercised)
-            for each in self._overrides[rule]:
-                for text, pattern in each.operations.items():
+            for override in self._overrides[rule]:
+                for text, pattern in override.operations.items():
                     if not any(map(pattern.fullmatch, known)):
                         yield f"rules.{rule}: '{text}' matches no operation{nearest(text, known)}"
 

@@ -12,11 +12,11 @@ from wireproof_plugins.lib.base.storage import FileKind, check_output
 Command = Callable[..., Any]
 FILE = click.Path(path_type=Path, readable=False)
 CONFIG = "wireproof.config"
-"""Where `config_option` leaves the `Config`, in the `meta` of the click context."""
+"""The key under which `config_option` leaves the `Config` in the `meta` of the click context."""
 
 
 class JudgedContract:
-    """Marks the parameter of a contract that traffic is judged against. Top-level `packs` are for it."""
+    """A mixin for the parameter that names the contract to judge against. Top-level `packs` apply to it."""
 
 
 def comma_list(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -30,7 +30,7 @@ def _packs(context: click.Context, option: click.Parameter, values: tuple[str, .
 
 
 def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    """Several options as one decorator, listed in the order given."""
+    """Combine several options into one decorator. Help lists them in the order given."""
 
     def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
@@ -41,12 +41,12 @@ def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
 
 
 def _configure(context: click.Context, _option: click.Parameter, file: Path | None) -> None:
-    """Makes the settings the defaults of the command's options, so that a flag beats them."""
+    """Make the settings the defaults of the command's options, so that a flag beats them."""
     from wireproof_plugins.lib.command.config import Config
 
     takes_contract = any(
-        isinstance(each, JudgedContract) or (each.name == "contract" and each.required)
-        for each in context.command.params
+        isinstance(parameter, JudgedContract) or (parameter.name == "contract" and parameter.required)
+        for parameter in context.command.params
     )
     config = Config(context.obj, file, context.info_name or "", takes_contract=takes_contract)
     context.default_map = config.values
@@ -76,7 +76,7 @@ verbose_option = click.option("-v", "--verbose", is_flag=True, help="List all th
 
 
 def output_option_for(kind: FileKind) -> Callable[[Command], Command]:
-    """Adds `-o`. A file that cannot take this kind of output is refused before the command runs."""
+    """Add `-o`. A file that cannot take this kind of output is refused before the command runs."""
 
     def decorate(command: Command) -> Command:
         @click.option("-o", "--output", type=FILE, metavar="FILE", help="Write to a file, not to stdout.")
@@ -94,10 +94,11 @@ def output_option_for(kind: FileKind) -> Callable[[Command], Command]:
 
 
 output_option = output_option_for(FileKind.PLUGIN_OUTPUT)
-"""For a plugin's command, which passes the file to `emit`."""
+"""The `-o` of a plugin's command, which passes the file to `emit`."""
 
 
 def files_among(given: dict[str, Any]) -> Iterator[str | Path]:
+    """Yield the files that a command's arguments name, overlays included."""
     for name, value in given.items():
         if value and (isinstance(value, Path) or name in ("contract", "traffic")):
             yield from value if isinstance(value, tuple) else [value]

@@ -1,4 +1,4 @@
-"""Reports go to stdout or a file, as UTF-8 in any locale. All else goes to stderr."""
+"""Writes a command's output to stdout or a file, as UTF-8 in any locale, and its warnings to stderr."""
 
 import os
 import sys
@@ -35,4 +35,5 @@ def wants_colour(output: Path | None) -> bool:
 
 
 def render_json(report: Report, view: View) -> str:
+    """Render the `json` format."""
     return dump_json(report.to_json())

@@ -1,4 +1,4 @@
-"""Runs a command that a plugin offers, and turns errors into exit statuses."""
+"""The `wireproof` program. It runs the command that a plugin offers, and turns errors into exit statuses."""
 
 from collections import Counter
 from contextlib import suppress
@@ -22,6 +22,7 @@ _JOBS: dict[str, tuple[str, ...]] = {
     "Write rules": ("packs", "explain", "new-pack", "selftest"),
     "Serve agents": ("mcp", "ask"),
 }
+"""The sections of `--help`, and the commands in each."""
 
 
 class _PluginCommands(click.Group):
@@ -56,7 +57,7 @@ class _PluginCommands(click.Group):
 
 
 def _refuse_repeats(context: click.Context, arguments: list[str]) -> None:
-    """Of an option that takes one value, click would keep the last and drop the others."""
+    """Refuse an option that takes one value and is given twice. Click would silently keep the last."""
     _, _, given = context.command.make_parser(context).parse_args(list(arguments))
     for option, times in Counter(given).items():
         if (

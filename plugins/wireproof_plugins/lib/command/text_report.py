@@ -32,6 +32,7 @@ _ENTRIES_SHOWN, _LINES_A_RULE = 5, 3
 
 
 def paragraphs(*sections: Iterable[str]) -> str:
+    """Join sections of lines with a blank line between them, skipping the empty ones."""
     return "\n\n".join(text for section in sections if (text := "\n".join(section))) + "\n"
 
 
@@ -40,12 +41,12 @@ def part_shown(shown: int, total: int) -> str:
 
 
 def _schema_name(found: Outcome) -> str:
-    """Such as ` (Issue.closed_at)`, where a finding has no row for its cause."""
+    """Return a suffix such as ` (Issue.closed_at)`, for a finding that has no row for its cause."""
     return f" ({Cause([found]).name})" if found.contract and name_of(found.contract).is_schema else ""
 
 
 class TextPage:
-    """The parts of a text report. Every line that it gives is safe on a terminal."""
+    """Formats the parts of a text report. Every line that it gives is safe on a terminal."""
 
     def __init__(self, view: View, *, name_sources: bool = True, reasons: Mapping[str, str] = {}) -> None:
         """`reasons` say why findings were accepted, by their ids."""
@@ -63,7 +64,7 @@ class TextPage:
         return f"{self.paint(report.verdict, report.verdict)}: {counts_line(report)}"
 
     def block(self, cause: Sequence[Outcome], most: int | None = None) -> Iterator[str]:
-        """One broken promise: each way in which it was broken, and where, in up to `most` places."""
+        """Yield the lines of one cause: each way in which it was broken, and up to `most` places."""
         first = cause[0]
         yield self.title(first, first.heading if len({found.heading for found in cause}) == 1 else "")
         rows: list[tuple[str, object]] = []
@@ -85,7 +86,7 @@ class TextPage:
         yield from (f"  {label:9} {visible(str(text))}" for label, text in rows if text)
 
     def summary(self, outcomes: Sequence[Outcome], remark: Callable[[Outcome], str]) -> Iterator[str]:
-        """A few lines for each rule; all of them if verbose."""
+        """Yield a few lines for each rule, or a line for every outcome if verbose."""
         for group in grouped(outcomes, lambda outcome: (outcome.verdict, outcome.rule, outcome.accepted)):
             shown = group if self._view.verbose else group[:_LINES_A_RULE]
             yield self.title(group[0]) + part_shown(len(shown), len(group))
@@ -115,12 +116,13 @@ _CLOSING_LINES = 5
 
 
 def clipped(text: str, most: int = _LONGEST_LINE) -> str:
+    """Make text safe on a terminal, and drop its end if it is too long."""
     text = visible(text[: most + 1])
     return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
 def abridged(text: str, most: int = _LONGEST_LINE) -> str:
-    """Without its middle, if it is too long: a long name comes first, and what is said of it last."""
+    """Drop the middle of a text that is too long, since a long name comes first and its verdict last."""
     return text if len(text) <= most else f"{text[: most // 2 - 3]}...{text[-(most // 2) :]}"
 
 
@@ -146,9 +148,9 @@ def summary_table(kinds: Sequence[Kind], page: TextPage, view: View) -> Iterator
 
 
 def cause_rows(kinds: Sequence[Kind], page: TextPage, room: int) -> Iterator[list[str]]:
-    """A paragraph for each kind that has a cause on show, and one on what is left out."""
+    """Yield a paragraph for each kind that has a cause shown, and one on what is left out."""
     new = [kind for kind in kinds if not kind.example.accepted]
-    chosen = _chosen(new, room - _CLOSING_LINES)
+    chosen = _choose_causes(new, room - _CLOSING_LINES)
     files = {cause.site.file for cause in chosen if cause.site and _line_of(cause)}
     for kind in kinds:
         if causes := [cause for cause in kind.causes if cause in chosen]:
@@ -164,8 +166,8 @@ def cause_rows(kinds: Sequence[Kind], page: TextPage, room: int) -> Iterator[lis
     yield notes
 
 
-def _chosen(kinds: Sequence[Kind], room: int) -> set[Cause]:
-    """No warning takes the room of a failure, if all failures fit."""
+def _choose_causes(kinds: Sequence[Kind], room: int) -> set[Cause]:
+    """Choose the causes that fit in `room` lines. If all failures fit, no warning takes the room of one."""
     kind_of = {cause: kind for kind in kinds for cause in kind.causes}
     failing = [cause for cause in kind_of if cause.example.verdict == "FAIL"]
     all_fit = len(_fitting(failing, kind_of, room)) == len(failing)
@@ -173,7 +175,7 @@ def _chosen(kinds: Sequence[Kind], room: int) -> set[Cause]:
 
 
 def _fitting(candidates: Sequence[Cause], kind_of: Mapping[Cause, Kind], room: int) -> set[Cause]:
-    """A cause takes a line, and so does each fix. A kind takes its title and the blank line before it."""
+    """Return the candidates that fit. A cause takes a line, as does each fix. A kind takes two."""
     taken: set[object] = set()
     for cause in candidates:
         kind = kind_of[cause]
@@ -198,13 +200,13 @@ def _paragraph(kind: Kind, causes: list[Cause], page: TextPage, *, names_files: 
 
 
 def _line_of(cause: Cause) -> int | None:
-    """In a minified contract everything is on line 1, which says nothing."""
+    """Return the cause's line in the contract, unless it is 1: a minified contract has only that line."""
     return cause.site.line if cause.site and cause.site.line != 1 else None
 
 
 _LINES = 115  # with the gate's own, three screens of 40
 _WIDEST_LINE = 500
-_FINDINGS_IN_FULL, _DOUBTS_SHOWN, _NAMES_SHOWN, _STALE_SHOWN = 10, 5, 3, 10
+_FINDINGS_IN_FULL, _UNDECIDED_SHOWN, _NAMES_SHOWN, _STALE_SHOWN = 10, 5, 3, 10
 
 
 def render(report: Report, view: View) -> str:
@@ -219,9 +221,9 @@ def render(report: Report, view: View) -> str:
         list(summary_table(digest.kinds, page, view) if has_summary else ()),
     ]
     closing = [
-        list(_doubts(report, digest, page, view)),
+        list(_undecided_lines(report, digest, page, view)),
         list(page.confirmations(report.confirmations)),
-        list(_coverage(coverage, digest.unreached, view)),
+        list(_coverage_lines(coverage, digest.unreached, view)),
     ]
     causes: Iterable[Iterable[str]]
     if is_in_full:
@@ -233,12 +235,15 @@ def render(report: Report, view: View) -> str:
 
 
 def gate_section(report: Report, view: View, *, with_result: bool) -> str:
-    """What follows every text report, a command's own too: stale entries, and why it exits as it does."""
+    """Return what follows every text report: stale baseline entries, and the reason for the exit status."""
     gate_result, page = GateResult.of(report), TextPage(view)
     shown = gate_result.stale if view.verbose else gate_result.stale[:_STALE_SHOWN]
     stale = [
         f"{stale_title(gate_result)}{part_shown(len(shown), len(gate_result.stale))}",
-        *(visible(f"  {e.rule} {e.operation}: expected {e.expected} [{e.id}]") for e in shown),
+        *(
+            visible(f"  {entry.rule} {entry.operation}: expected {entry.expected} [{entry.id}]")
+            for entry in shown
+        ),
     ]
     headline = page.paint(gate_result.headline, "FAIL" if gate_result.tripped else "PASS")
     closing = silenced_line(Coverage.of(report)), with_result and f"{headline}: {visible(gate_result.why)}"
@@ -247,28 +252,29 @@ def gate_section(report: Report, view: View, *, with_result: bool) -> str:
 
 
 def _narrow(text: str, view: View) -> str:
-    """One name can be long enough to fill screens by itself."""
+    """Shorten very long lines, since one name can fill several screens."""
     return text if view.verbose else "\n".join(abridged(line, _WIDEST_LINE) for line in text.split("\n"))
 
 
 def _is_short(kinds: Sequence[Kind]) -> bool:
-    """Whether every finding can be given in full. One cause has room for more, as `--only` may select it."""
+    """True if every finding can be given in full. One cause gets more room, as `--only` may select it."""
     is_one_cause = sum(len(kind.causes) for kind in kinds) == 1
     return sum(len(kind.findings) for kind in kinds) <= _FINDINGS_IN_FULL * (2 if is_one_cause else 1)
 
 
-def _doubts(report: Report, digest: Digest, page: TextPage, view: View) -> Iterator[str]:
+def _undecided_lines(report: Report, digest: Digest, page: TextPage, view: View) -> Iterator[str]:
     if view.verbose or len(report.unverified) <= _NAMES_SHOWN:
-        yield from page.summary(report.unverified, lambda doubt: str(doubt.reason))
+        yield from page.summary(report.unverified, lambda outcome: str(outcome.reason))
         return
-    shown = digest.doubts[:_DOUBTS_SHOWN]
+    shown = digest.undecided[:_UNDECIDED_SHOWN]
     title = f"{page.paint('INDETERMINATE', 'INDETERMINATE')} {counted(len(report.unverified), 'check')}"
-    yield f"{title}, for {counted(len(digest.doubts), 'reason')}{part_shown(len(shown), len(digest.doubts))}"
-    for doubt in shown:
-        yield clipped(f"  {doubt.example.rule} {doubt.example.reason}: {some_places(doubt.outcomes)}")
+    reasons = len(digest.undecided)
+    yield f"{title}, for {counted(reasons, 'reason')}{part_shown(len(shown), reasons)}"
+    for cause in shown:
+        yield clipped(f"  {cause.example.rule} {cause.example.reason}: {some_places(cause.outcomes)}")
 
 
-def _coverage(coverage: Coverage, unreached: Sequence[Kind], view: View) -> Iterator[str]:
+def _coverage_lines(coverage: Coverage, unreached: Sequence[Kind], view: View) -> Iterator[str]:
     contract = coverage.contract
     if contract and (never := contract.operations.never_exercised):
         yield visible(f"Never exercised: {some_of(never, None if view.verbose else _NAMES_SHOWN)}")

@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 from wireproof import Evidence, Outcome, Report
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.causes import causes_of, grouped, is_coverage
-from wireproof_plugins.lib.command.causes import place_of as place_of
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.run.coverage import ContractCoverage, Coverage, Totals
 
 
 def counts_line(report: Report) -> str:
-    """Findings that only measure coverage are left to the lines on coverage."""
+    """Count the outcomes by verdict.
+
+    Findings that only measure coverage are left to the lines on coverage.
+    """
     findings = [found for found in report.findings if not is_coverage(found)]
     failures, warnings, notes = (
         [found for found in findings if found.verdict == verdict] for verdict in ("FAIL", "WARN", "INFO")
@@ -36,6 +38,7 @@ def _breakdown(findings: Sequence[Outcome], accepted: int = 0) -> str:
 
 
 def evidence_of(outcome: Outcome, most: int | None = None, *, name_sources: bool = True) -> str:
+    """Name the entries that gave an outcome, up to `most` of them."""
     shown = outcome.evidence[:most]
 
     def entries(alike: list[Evidence]) -> str:
@@ -57,7 +60,7 @@ def contract_place(outcome: Outcome) -> str:
 
 
 def scope_line(coverage: Coverage, *, with_operations: bool = True) -> str:
-    """How much traffic a run saw; empty for a run on something else."""
+    """Say how much traffic a run saw. The line is empty for a run on something else."""
     if not (exchanges := coverage.exchanges):
         return ""
     line, contract = counted(exchanges.judged, "exchange"), coverage.contract
@@ -76,6 +79,7 @@ def scope_line(coverage: Coverage, *, with_operations: bool = True) -> str:
 
 
 def caveats(coverage: Coverage) -> Iterator[str]:
+    """Yield a line for each thing that the report leaves out or masks."""
     if capped := coverage.capped:
         yield f"Capped, so only some are listed: {', '.join(capped)}"
     if coverage.passed_over:
@@ -112,7 +116,7 @@ def stale_title(gate_result: GateResult) -> str:
 
 
 def covered(coverage: Coverage) -> Iterator[tuple[str, str, Totals]]:
-    """Each kind of thing that a contract declares, what it takes to count, and the totals."""
+    """Yield each kind of thing that a contract declares, the verb for reaching it, and its totals."""
     if contract := coverage.contract:
         yield "operations", "exercised", contract.operations
         yield "statuses", "observed", contract.statuses
@@ -132,7 +136,7 @@ def remark_on(outcome: Outcome) -> str:
 
 
 def narrowing_line(report: Report) -> str:
-    """Empty for a whole report."""
+    """Say what `--only` hides. The line is empty for a whole report."""
     if not (only := report.details.get("only")):
         return ""
     hidden = counted(only["hidden_findings"], "other finding")
@@ -140,6 +144,6 @@ def narrowing_line(report: Report) -> str:
 
 
 def main_contract(report: Report) -> str:
-    """The file that most outcomes point at. Empty for a run without a contract."""
+    """Return the file that most outcomes point at, or "" for a run without a contract."""
     files = Counter(outcome.contract.file for outcome in report.outcomes if outcome.contract)
     return max(files, key=files.__getitem__, default="")

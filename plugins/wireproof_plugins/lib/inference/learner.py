@@ -30,7 +30,7 @@ from wireproof_plugins.lib.inference.templates import (
 from wireproof_plugins.lib.inference.values import Words
 from wireproof_plugins.lib.openapi.paths import PathIndex
 from wireproof_plugins.lib.openapi.servers import Server
-from wireproof_plugins.lib.run.state import ORIGINS_KEPT
+from wireproof_plugins.lib.run.limits import ORIGINS_KEPT
 from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.subjects.requests import is_preflight
 

@@ -20,7 +20,7 @@ _loaded = threading.local()
 def on_cluster(
     setup: Setup, shards: Iterable[list[Piece]], address: str, on_shard: Callable[[], None]
 ) -> Iterator[State]:
-    """One state for each shard."""
+    """Yield one state for each shard, as the cluster finishes it."""
     try:
         import distributed
     except ImportError:
@@ -60,7 +60,10 @@ def _result(future: Any) -> State:
 
 
 def _observe(version: str, run: str, recipe: bytes, shard: bytes) -> State | WireproofError:
-    """Errors are returned, not raised, for Dask logs what a task raises and that may quote traffic."""
+    """Observe a shard on a worker.
+
+    Errors are returned, since Dask logs a raised one, which may quote traffic.
+    """
     if version != __version__:
         return InputError(f"a worker has wireproof {__version__}, and this is {version}")
     try:
@@ -72,7 +75,7 @@ def _observe(version: str, run: str, recipe: bytes, shard: bytes) -> State | Wir
 
 
 def _setup(run: str, recipe: bytes) -> Any:
-    """Loaded once a run, as its files may be edited in between, and once a thread, as it keeps state."""
+    """Load the setup once a run, since its files may be edited, and once a thread, since it has caches."""
     if getattr(_loaded, "run", None) != run:
         _loaded.setup, _loaded.run = pickle.loads(recipe), run
     return _loaded.setup

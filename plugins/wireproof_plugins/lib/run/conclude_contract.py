@@ -1,4 +1,8 @@
-"""What the whole capture settles about a contract: which origins are its own, and what was never seen."""
+"""Concludes what only the whole capture can show about a contract.
+
+That is which exchanges were callbacks, which origins are the API's, and which operations, statuses and
+parameters were never seen.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,32 +10,36 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from wireproof import Capped, MayPrint, Sightings, printed
+from wireproof import Capped, Limit, MayPrint, Sightings, printed
 from wireproof_plugins.lib.base.text import OptionError, some_of
 from wireproof_plugins.lib.http.secrets import REPLACED
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.routing import Router
 from wireproof_plugins.lib.run.coverage import ContractCoverage, OperationUse, Totals
+from wireproof_plugins.lib.run.limits import (
+    CONTRACT_GAPS_LISTED,
+    OTHER_ORIGINS_LISTED,
+    SERVERS_SUGGESTED,
+    TOO_MANY_CALLBACK_URLS,
+    TOO_MANY_ORIGINS,
+    TOO_MANY_UNMATCHED,
+)
 from wireproof_plugins.lib.run.state import OWN_ORIGIN, OperationCalls, State
 from wireproof_plugins.lib.subjects.facts import DeclaredStatus
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK
 from wireproof_plugins.lib.traffic.observer import Gap
 
-_GAPS_LISTED, _ORIGINS_LISTED, _SERVERS_SUGGESTED = 1_000, 100, 3
-
 
 class ContractConclusion(NamedTuple):
     coverage: ContractCoverage
     statuses: list[DeclaredStatus]
     gaps: list[Gap]
-    capped: list[str]
-    unjudged: list[str]
-    """The others of `capped` only shorten a list in the coverage."""
+    limits: list[Limit]
 
 
 def conclude_contract(state: State, matcher: Matcher, may_print: MayPrint) -> ContractConclusion:
-    unknown_urls, is_cut = _settle_callbacks(state)
+    unknown_urls, may_lack_callbacks = _settle_callbacks(state)
     origins = [origin for origin, _ in state.api_origins.items()]
     if not (origins or state.usage) and state.ignored["other_origin"]:
         raise _nothing_matched(state, matcher.router)
@@ -39,62 +47,66 @@ def conclude_contract(state: State, matcher: Matcher, may_print: MayPrint) -> Co
     unmatched = Counter[str]()
     for call, seen in state.unmatched.items():
         unmatched[printed(call, may_print)] += seen.count
-    unjudged = [
-        what for what, is_so in (("origins", may_lack_origins), ("URLs of callbacks", is_cut)) if is_so
-    ]
-    capped = [*unjudged, "undeclared paths"] if state.unmatched.overflowed else unjudged.copy()
+    reached = {
+        TOO_MANY_ORIGINS: may_lack_origins,
+        TOO_MANY_CALLBACK_URLS: may_lack_callbacks,
+        TOO_MANY_UNMATCHED: state.unmatched.overflowed,
+    }
+    limits = [limit for limit, is_reached in reached.items() if is_reached]
     others = _other_origins(state, origins, matcher.router)
-    operations = [each for each in matcher.contract.operations if each.unread is None]
+    operations = [operation for operation in matcher.contract.operations if operation.unread is None]
     statuses = [
-        DeclaredStatus(status, count, operation=each.name, site=each.promises.responses[status].listed_at)
-        for each in operations
-        if (usage := state.usage.get(each.name)) and usage.statuses
-        for status, count in times_seen(each, usage).items()
+        DeclaredStatus(
+            status, count, operation=operation.name, site=operation.promises.responses[status].listed_at
+        )
+        for operation in operations
+        if (usage := state.usage.get(operation.name)) and usage.statuses
+        for status, count in _times_seen(operation, usage).items()
     ]
     gaps = [
-        Gap(f"a readable {each.name} in the contract", each.unread.reason, site=each.node.site)
-        for each in matcher.contract.operations
-        if each.unread is not None
+        Gap(f"a readable {operation.name} in the contract", operation.unread.reason, site=operation.node.site)
+        for operation in matcher.contract.operations
+        if operation.unread is not None
     ]
     coverage = replace(
-        contract_coverage(operations, state.usage, origins, dict(sorted(unmatched.items()))),
+        _contract_coverage(operations, state.usage, origins, dict(sorted(unmatched.items()))),
         other_origins=others,
         suggested_servers=_suggested_servers(state, origins, matcher.router),
     )
-    return ContractConclusion(coverage, statuses, (gaps + unknown_urls)[:_GAPS_LISTED], capped, unjudged)
+    return ContractConclusion(coverage, statuses, (gaps + unknown_urls)[:CONTRACT_GAPS_LISTED], limits)
 
 
 def _settle_callbacks(state: State) -> tuple[list[Gap], bool]:
-    """Counts each exchange as the callback that it proved to be, or as none.
+    """Count each deferred exchange as the callback that it proved to be, or as none.
 
-    Gives the gaps, and whether a callback may be lost.
+    Return the gaps, and whether a limit may have lost a callback.
     """
-    deferred, promised = state.if_callback, {promise for promise, _ in state.promised.items()}
+    deferred, requested = state.if_callback, {request for request, _ in state.requested_callbacks.items()}
     unknown = {name for name, _ in state.unknown_callback_urls}
-    asked_for = {name for _, name in promised}
-    is_cut, doubted, masked = state.promised.overflowed, set[str](), set[str]()
+    asked_for = {name for _, name in requested}
+    is_limited, undecided, masked = state.requested_callbacks.overflowed, set[str](), set[str]()
     chosen = []
     for key, states in deferred.kept.items():
-        answer = next((name for name in key.callbacks if (key.address, name) in promised), None)
+        answer = next((name for name in key.callbacks if (key.address, name) in requested), None)
         if answer is None:
-            doubted |= (possible := unknown.intersection(key.callbacks))
+            undecided |= (possible := unknown.intersection(key.callbacks))
             if key.is_masked:
                 masked |= asked_for.intersection(key.callbacks)
-            answer = MAYBE_A_CALLBACK if possible or is_cut else NO_CALLBACK
+            answer = MAYBE_A_CALLBACK if possible or is_limited else NO_CALLBACK
         chosen.append(states[answer])
     if least := deferred.least_dropped:
-        is_cut = is_cut or any(address >= least.address for address, _ in promised)
-        doubted |= unknown
-        chosen.append(deferred.dropped[MAYBE_A_CALLBACK if unknown or is_cut else NO_CALLBACK])
+        is_limited = is_limited or any(address >= least.address for address, _ in requested)
+        undecided |= unknown
+        chosen.append(deferred.dropped[MAYBE_A_CALLBACK if unknown or is_limited else NO_CALLBACK])
     for settled in chosen:
         state.merge(settled)
-    doubts = {(name, why.reason) for name, why in state.unknown_callback_urls if name in doubted}
-    doubts |= {(name, REPLACED.reason) for name in masked}
-    return [Gap(f"the URL of {name}", why) for name, why in sorted(doubts)], is_cut and bool(chosen)
+    reasons = {(name, why.reason) for name, why in state.unknown_callback_urls if name in undecided}
+    reasons |= {(name, REPLACED.reason) for name in masked}
+    return [Gap(f"the URL of {name}", why) for name, why in sorted(reasons)], is_limited and bool(chosen)
 
 
 def _settle_origins(state: State, origins: list[str]) -> bool:
-    """Counts the unmatched exchanges of the API's own origins. Gives whether some may be lost."""
+    """Count the unmatched exchanges with the API's own origins. Return whether a limit may have lost some."""
     deferred = state.if_own_origin
     for states in filter(None, map(deferred.kept.get, origins)):
         state.merge(states[OWN_ORIGIN])
@@ -103,7 +115,10 @@ def _settle_origins(state: State, origins: list[str]) -> bool:
 
 
 def _other_origins(state: State, origins: list[str], router: Router) -> dict[str, int]:
-    """The busiest that are not the API's. Counts what its own origins had outside the base path apart."""
+    """Return the busiest origins that are not the API's.
+
+    It also moves the API's own exchanges outside the base path to their own count in `state.ignored`.
+    """
     named = [server for server in router.servers if server.is_certain]
 
     def is_own(origin: str) -> bool:
@@ -114,12 +129,12 @@ def _other_origins(state: State, origins: list[str], router: Router) -> dict[str
     others = [
         (origin, count) for origin, count in _busiest(state.other_origins) if origin and not is_own(origin)
     ]
-    return {origin.removeprefix("//"): count for origin, count in others[:_ORIGINS_LISTED]}
+    return {origin.removeprefix("//"): count for origin, count in others[:OTHER_ORIGINS_LISTED]}
 
 
 def _suggested_servers(state: State, origins: list[str], router: Router) -> list[str]:
-    """Named servers replace the contract's, so those that the run judged are named too."""
-    if not (possible := [url for url, _ in _busiest(state.possible_servers)[:_SERVERS_SUGGESTED]]):
+    """Return the servers to name. Named ones replace the contract's, so those already judged are included."""
+    if not (possible := [url for url, _ in _busiest(state.possible_servers)[:SERVERS_SUGGESTED]]):
         return []
     judged = (
         origin.removeprefix("//") + server.base_path
@@ -135,6 +150,7 @@ def _busiest(counts: Capped[str, Sightings]) -> list[tuple[str, int]]:
 
 
 def _nothing_matched(state: State, router: Router) -> OptionError:
+    """Return the error for a run in which no exchange called an operation, with a `--server` to try."""
     busiest = _busiest(state.other_origins)
     seen = [origin.removeprefix("//") for origin, _ in busiest if origin]
     servers = sorted(map(str, router.servers))
@@ -148,23 +164,25 @@ def _nothing_matched(state: State, router: Router) -> OptionError:
     return OptionError(advice, "--server", "servers", f" {seen[0]}{base}")
 
 
-def times_seen(operation: Operation, usage: OperationCalls) -> dict[str, int]:
-    """For each declared response, how many answers it covers."""
+def _times_seen(operation: Operation, usage: OperationCalls) -> dict[str, int]:
+    """Return how many responses each declared status covers."""
     seen = Counter[str | None]()
     for status, count in usage.statuses.items():
         seen[operation.promises.status_key(status)] += count
     return {key: seen[key] for key in operation.promises.responses}
 
 
-def contract_coverage(
+def _contract_coverage(
     operations: Sequence[Operation],
     usage: Mapping[str, OperationCalls],
     origins: list[str],
     unmatched: dict[str, int],
 ) -> ContractCoverage:
-    """An operation is exercised once a call to it is answered. Only those count towards the other totals."""
+    """Sum up the calls. An operation is exercised once a call to it is answered."""
     exercised = {
-        each.name: _row(each, used) for each in operations if (used := usage.get(each.name)) and used.statuses
+        operation.name: _operation_use(operation, used)
+        for operation in operations
+        if (used := usage.get(operation.name)) and used.statuses
     }
     rows = list(exercised.values())
     statuses = [
@@ -178,13 +196,14 @@ def contract_coverage(
     ]
     return ContractCoverage(
         origins=[origin.removeprefix("//") for origin in origins if origin],
-        operations=_totals([(each.name, each.name in exercised) for each in operations]),
+        operations=_totals([(operation.name, operation.name in exercised) for operation in operations]),
         statuses=_totals(statuses),
         parameters=_totals(parameters),
         by_operation=rows,
         unmatched=unmatched,
         callbacks={
-            name: usage[name].calls for name in sorted(usage.keys() - {each.name for each in operations})
+            name: usage[name].calls
+            for name in sorted(usage.keys() - {operation.name for operation in operations})
         },
     )
 
@@ -194,7 +213,7 @@ def _totals(items: Sequence[tuple[str, int]]) -> Totals:
     return Totals(len(items), len(items) - len(never), never)
 
 
-def _row(operation: Operation, usage: OperationCalls) -> OperationUse:
+def _operation_use(operation: Operation, usage: OperationCalls) -> OperationUse:
     promises = operation.promises
     undeclared = {
         str(status): count
@@ -204,11 +223,11 @@ def _row(operation: Operation, usage: OperationCalls) -> OperationUse:
     return OperationUse(
         operation=operation.name,
         calls=usage.calls,
-        statuses=times_seen(operation, usage),
+        statuses=_times_seen(operation, usage),
         undeclared_statuses=undeclared,
         parameters={
-            each.label: each.label in usage.parameters
-            for each in promises.parameters
-            if each.location != "path"
+            parameter.label: parameter.label in usage.parameters
+            for parameter in promises.parameters
+            if parameter.location != "path"
         },
     )

@@ -1,28 +1,20 @@
-"""What the evidence of a run reached. A report holds it as JSON values; this is its typed form."""
+"""The coverage of a run on traffic: which exchanges were judged, and what they used of the contract."""
 
-from typing import Any, Literal, Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 from msgspec import Struct, convert, field, to_builtins
+from msgspec.structs import replace
 
-from wireproof import InputError, Level, Report
+from wireproof import BaseCoverage, InputError
 from wireproof_plugins.lib.base.text import counted, some_of
 
-_LEFT_OUT_IF_EMPTY = (
-    "exchanges",
-    "silenced",
-    "ignored",
-    "other_origins",
-    "suggested_servers",
-    "callbacks",
-    "passed_over",
-    "excused",
-    "masked",
-    "unjudged",
-    "partly_judged",
-)
+_LEFT_OUT_IF_EMPTY = ("callbacks", "other_origins", "suggested_servers")
 
 
 class ExchangeCounts(Struct, frozen=True):
+    """How many exchanges a run read, and what became of them."""
+
     total: int
     judged: int
     ignored: int
@@ -33,18 +25,18 @@ class Ignored(Struct, frozen=True):
     """Why exchanges were ignored. The counts add up to `ExchangeCounts.ignored`."""
 
     other_origin: int = 0
-    """To an origin that is not the API's."""
+    """Exchanges with an origin that is not the API's."""
     outside_base_path: int = 0
-    """To one of the API's origins, but under no server's base path."""
+    """Exchanges with one of the API's origins, but under no server's base path."""
     websocket: int = 0
     tunnel: int = 0
-    """A CONNECT to a proxy."""
+    """CONNECT requests to a proxy."""
     not_http: int = 0
-    """A `data:` or `blob:` URL, or a redirect that the browser made up."""
+    """Entries for a `data:` or `blob:` URL, or for a redirect that the browser made up."""
     not_a_request: int = 0
-    """A log's message that shows no sign of a call."""
+    """Log messages that show no sign of a call."""
     refused_by_proxy: int = 0
-    """`record` did not pass it on, so it never reached the API."""
+    """Requests that `record` did not pass on, so they never reached the API."""
 
     @property
     def why(self) -> str:
@@ -61,22 +53,26 @@ class Ignored(Struct, frozen=True):
 
 
 class Totals(Struct, frozen=True):
+    """How many things of one kind the contract declares, and which of them the traffic exercised."""
+
     declared: int = 0
     exercised: int = 0
     never_exercised: list[str] = []
 
 
 class Depth(Struct, frozen=True):
-    """What exchanges showed of the schemas of the operations exercised. Only a deep analysis has it."""
+    """What the exchanges showed of the exercised operations' schemas. Only a deep analysis has it."""
 
     properties: Totals
     enum_members: Totals
     branches: Totals
     unread_bodies: int
-    """Bodies with a schema that could not be looked into. They may have shown more."""
+    """The number of bodies that have a schema but could not be read. They may have shown more."""
 
 
 class OperationUse(Struct, frozen=True):
+    """How often one operation was called, with which statuses and parameters."""
+
     operation: str
     calls: int
     statuses: dict[str, int]
@@ -85,62 +81,54 @@ class OperationUse(Struct, frozen=True):
 
 
 class ContractCoverage(Struct, frozen=True, kw_only=True):
+    """What the traffic reached of one contract."""
+
     origins: list[str] = []
     operations: Totals
     statuses: Totals = field(default_factory=Totals)
-    """Of the operations exercised, as are the parameters."""
+    """Statuses and parameters are counted only for the operations that were exercised."""
     parameters: Totals = field(default_factory=Totals)
     by_operation: list[OperationUse] = []
     unmatched: dict[str, int] = {}
-    """Calls that match no operation."""
+    """The calls that match no operation."""
     callbacks: dict[str, int] = {}
-    """Calls that the API made, by the callback or webhook. These count towards no total."""
+    """The calls that the API made, by callback or webhook. They count towards no total."""
     other_origins: dict[str, int] = {}
     """The exchanges that were ignored as not the API's, by origin. Only the busiest are listed."""
     suggested_servers: list[str] = []
-    """If ignored calls fit the contract's operations: the servers to name so that those are judged too."""
+    """The servers to name, if some ignored calls fit the contract's operations and could be judged too."""
 
 
-class PartlyJudged(Struct, frozen=True):
-    rule: str
-    level: Level | Literal["off"]
-    cap: str
-    """As `Coverage.capped` names it."""
+class Coverage(BaseCoverage, frozen=True, kw_only=True):
+    """The coverage that every report has, with what a run on traffic adds to it."""
 
-
-class Coverage(Struct, frozen=True):
-    complete: bool
-    gaps: list[str] = []
-    capped: list[str] = []
+    gaps: list[str] = field(default_factory=list)
+    """The reasons why coverage is incomplete."""
     exchanges: ExchangeCounts | None = None
-    """`None` for a run on something other than traffic."""
+    """It is `None` for a run on something other than traffic."""
+    ignored: Ignored | None = None
+    """It is `None` if no exchange was ignored, and in a report that was stored without it."""
+    passed_over: list[str] = field(default_factory=list)
+    """The files in a folder of traffic that are in no known format."""
+    excused: dict[str, int] = field(default_factory=dict)
+    """For each rule, the number of calls whose findings or undecided checks their tests excuse."""
     contract: ContractCoverage | None = None
     """In JSON, its keys stand beside the others."""
-    silenced: int = 0
-    """How many findings the config turned off."""
-    ignored: Ignored | None = None
-    """`None` if no exchange was ignored, and in a report that was stored without it."""
-    passed_over: list[str] = []
-    """The files in a folder of traffic that are in no known format."""
-    excused: dict[str, int] = {}
-    """By rule, the calls whose findings or doubts their tests excuse."""
-    masked: int = 0
-    """How many findings have a name that `--show-names` would print."""
-    unjudged: list[str] = []
-    """Those of `capped` behind which a failure may be hidden, so the gate trips."""
-    partly_judged: list[PartlyJudged] = []
-    """The rules from which a cap kept subjects. A config may yet make one of them a `must`."""
 
     @classmethod
-    def of(cls, report: Report) -> Self:
-        return cls.from_json(report.coverage)
+    def from_json(cls, values: Mapping[str, Any]) -> Self:
+        if "operations" not in values:
+            return super().from_json(values)
+        rest = {key: value for key, value in values.items() if key not in ContractCoverage.__struct_fields__}
+        return replace(super().from_json(rest), contract=convert(values, ContractCoverage))
 
-    @classmethod
-    def from_json(cls, values: dict[str, Any]) -> Self:
-        return convert(values | {"contract": values if "operations" in values else None}, cls)
+    def to_json(self) -> dict[str, Any]:
+        contract: dict[str, Any] = to_builtins(self.contract) or {}
+        listed = {key: value for key, value in contract.items() if value or key not in _LEFT_OUT_IF_EMPTY}
+        return BaseCoverage.to_json(replace(self, contract=None, others=listed | self.others))
 
     def require_an_exchange(self) -> None:
-        """Raises `InputError`, with the cause, for a run on traffic that judged no exchange."""
+        """Raise an `InputError` that gives the cause, if a run on traffic judged no exchange."""
         if self.exchanges and not self.exchanges.judged:
             causes = [some_of(self.gaps, 3)] if self.gaps else []
             if self.ignored:
@@ -148,8 +136,3 @@ class Coverage(Struct, frozen=True):
                     0, f"{counted(self.exchanges.ignored, 'exchange')} ignored ({self.ignored.why})"
                 )
             raise InputError(f"nothing could be judged: {'; '.join(causes) or 'the traffic has no exchange'}")
-
-    def to_json(self) -> dict[str, Any]:
-        values: dict[str, Any] = to_builtins(self)
-        values |= values.pop("contract") or {}
-        return {key: value for key, value in values.items() if value or key not in _LEFT_OUT_IF_EMPTY}

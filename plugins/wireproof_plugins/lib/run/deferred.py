@@ -1,4 +1,7 @@
-"""Judgements that count only if something proves true once all the input is in."""
+"""Holds judgements that count only if something proves true once all the input is in.
+
+An example is an exchange that counts only if its origin proves to be the API's.
+"""
 
 from bisect import insort
 from collections.abc import Callable, Collection
@@ -14,7 +17,7 @@ S = TypeVar("S", bound=_Mergeable)
 
 
 class Deferred(Generic[K, S]):
-    """For each open question, a state for each answer that it may get. The run later merges the right one.
+    """Keeps a state for each answer that an open question may get. The run later merges the right one.
 
     Past the limit, the largest keys are dropped, so what is kept does not depend on the order of the input.
     """
@@ -28,7 +31,7 @@ class Deferred(Generic[K, S]):
         self.least_dropped: K | None = None
 
     def state_for(self, key: K, answer: str, blank: Callable[[], S]) -> S:
-        """Where to note what holds if the question `key` gets this answer."""
+        """Return the state that counts if the question `key` gets this answer."""
         states = self._states_of(key)
         if states is self.dropped and answer not in self._fallbacks:
             return blank()

@@ -26,7 +26,7 @@ _FOR_OTHER_ITEMS = "items", "unevaluatedItems"
 
 
 class Choice(NamedTuple):
-    """One thing that a schema offers. It comes from the contract, so there are only so many."""
+    """A property, enum member or branch that a schema offers. The contract bounds how many there are."""
 
     kind: Literal["properties", "enum_members", "branches"]
     site: Site
@@ -35,6 +35,8 @@ class Choice(NamedTuple):
 
 
 class DepthCollector:
+    """Collects the choices that the values in the traffic made."""
+
     def __init__(self) -> None:
         self._operations: set[str] = set()
         self._shown: set[Choice] = set()
@@ -63,6 +65,7 @@ class DepthCollector:
         return self
 
     def depth(self, matcher: Matcher) -> Depth:
+        """Compare the choices that were seen with those that the exercised operations offer."""
         names: dict[Choice, str] = {}
         walked: dict[str, set[Schema]] = {"readOnly": set(), "writeOnly": set()}
         for operation in matcher.contract.operations:
@@ -79,7 +82,7 @@ class DepthCollector:
 
 
 def _shown(schemas: list[Schema], value: Any, fits: Fits) -> Iterator[Choice]:
-    """A property counts only in the branches that the value takes."""
+    """Yield the choices that a value makes. A property counts only in the branches that the value takes."""
     taken = applying_to(schemas, value, fits)
     for schema in taken:
         for index, member in enumerate(schema.assertions.get("enum", ())):
@@ -97,7 +100,7 @@ def _shown(schemas: list[Schema], value: Any, fits: Fits) -> Iterator[Choice]:
 
 
 def _offered(root: Schema, holder: str, hidden: str, walked: set[Schema]) -> Iterator[tuple[Choice, str]]:
-    """Each choice with its name. A property that must not travel in this direction offers none."""
+    """Yield each choice of a schema with its name, leaving out properties that are marked `hidden`."""
     pending = [root]
     while pending:
         for schema in in_place([pending.pop()]):
@@ -112,7 +115,7 @@ def _offered(root: Schema, holder: str, hidden: str, walked: set[Schema]) -> Ite
                 name = f"{named.spelled(holder)} as {_branch_name(branch, number)}"
                 yield Choice("branches", site, branch.node.pointer), name
             for key, part in schema.parts.get("properties", {}).items():
-                if _can_travel(part, hidden):
+                if _may_be_sent(part, hidden):
                     yield (
                         Choice("properties", site, key),
                         named._replace(path=f"{named.path}.{key}").spelled(holder),
@@ -125,9 +128,10 @@ def _offered(root: Schema, holder: str, hidden: str, walked: set[Schema]) -> Ite
             pending += _parts(schema, (*FOR_OTHER_KEYS, *_FOR_OTHER_ITEMS))
 
 
-def _can_travel(part: Schema, hidden: str) -> bool:
+def _may_be_sent(part: Schema, hidden: str) -> bool:
+    """True unless the schema is `false` or is marked `hidden`, which is `readOnly` or `writeOnly`."""
     surely = in_place([part], certain=True)
-    return not any(each.written.get(hidden) is True or each.node.value is False for each in surely)
+    return not any(schema.written.get(hidden) is True or schema.node.value is False for schema in surely)
 
 
 def _branches(schema: Schema) -> list[Schema]:

@@ -1,4 +1,4 @@
-"""`drift`, `audit`, `analyze` and `live_run`, as the Python API offers them."""
+"""The functions `drift`, `audit`, `analyze` and `live_run` of the Python API."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,7 +24,7 @@ def drift(
     engine: Engine | None = None,
     progress: Progress | None = None,
 ) -> Report:
-    """Judge captures against a contract. Raises `InputError` on unusable input.
+    """Judge captures against a contract. Raise `InputError` on unusable input.
 
     `servers` replace the contract's own. Each of `webhooks` is `NAME=URL`, or the URL to which all go.
     `roots` are the folders that a `$ref` may reach: by default the contract's own, its repository and the
@@ -73,7 +73,7 @@ def analyze(
     engine: Engine | None = None,
     progress: Progress | None = None,
 ) -> dict[str, Any]:
-    """Match captures to a contract's operations without judging them. Gives a report's `coverage`.
+    """Match captures to a contract's operations without judging them. Return a report's `coverage`.
 
     `deep` adds `properties`, `enum_members` and `branches`, for which every body is decoded.
     """
@@ -102,7 +102,7 @@ def live_run(
     collectors: Sequence[MakeCollector] = (),
     engine: Engine | None = None,
 ) -> LiveRun:
-    """A `drift` that takes exchanges one at a time."""
+    """Start a run like `drift` that takes exchanges one at a time."""
     return LiveRun(
         Setup(Inputs.of(engine, contract, servers=servers, webhooks=webhooks, packs=packs), collectors)
     )

@@ -1,4 +1,4 @@
-"""The second stage of a run: places each exchange, judges its subjects, and notes it in the state."""
+"""The second stage of a run: matches each exchange, judges its subjects, and adds it to the state."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter, length_hint
@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from wireproof import Ledger, Sightings, Subject
 from wireproof_plugins.lib.base.names import formerly, printable_test
 from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
+from wireproof_plugins.lib.run.limits import UNMATCHED_KEPT
 from wireproof_plugins.lib.run.setup import Setup
-from wireproof_plugins.lib.run.state import INDEX_BITS, OWN_ORIGIN, UNMATCHED_KEPT, PieceRead, State
+from wireproof_plugins.lib.run.state import INDEX_BITS, OWN_ORIGIN, PieceRead, State
 from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.captures import Piece
 
@@ -18,7 +19,7 @@ _BATCH_RECORDS, _BATCH_BYTES = 2_500, 4 << 20
 
 
 class Intake:
-    """Takes records into one state."""
+    """Reads records into one state."""
 
     def __init__(self, setup: Setup) -> None:
         self._setup, self._matcher = setup, setup.matcher
@@ -26,7 +27,7 @@ class Intake:
         self._ledger = Ledger(setup.rulebook, self._state.tally)
 
     def state(self) -> State:
-        """All that was taken so far."""
+        """Return the state, with all that was read so far judged."""
         self._ledger.tally()
         return self._state
 
@@ -45,7 +46,7 @@ class Intake:
             self._state.pieces[piece.number] = PieceRead(piece.capture, piece.source, count)
 
     def take(self, record: Exchange | Malformed, source: str, position: int) -> tuple[Subject, ...]:
-        """Returns the record's subjects, if they are already known to count."""
+        """Add one record. Return its subjects, if they are already known to count."""
         state, matcher = self._state, self._matcher
         if record is NOT_A_REQUEST:
             state.ignored["not_a_request"] += 1
@@ -61,7 +62,10 @@ class Intake:
         return ()
 
     def add(self, placement: Placement, position: int, state: State | None = None) -> tuple[Subject, ...]:
-        """As `take`, for an exchange that is placed. `state` is a deferred one, or else the run's own."""
+        """Do what `take` does, for an exchange that is already matched.
+
+        `state` is given if it is a deferred one.
+        """
         state, exchange = state or self._state, placement.exchange
         if exchange.test:
             state.tests.add(position, printable_test(exchange.test, self._setup.vocabulary))
@@ -76,7 +80,7 @@ class Intake:
         return self._judge(placement, position, state)
 
     def _add_unmatched(self, placement: Placement, position: int, state: State) -> tuple[Subject, ...]:
-        """An exchange that calls no operation counts only if its origin proves to be the API's."""
+        """Defer an exchange that calls no operation: it counts only if its origin proves to be the API's."""
         assert self._matcher
         exchange, miss = placement.exchange, placement.miss
         origin = exchange.origin or ""
@@ -99,9 +103,10 @@ class Intake:
         return () if state.api_origins.get(origin) is None else subjects
 
     def _take_beside_callbacks(self, exchange: Exchange, position: int) -> tuple[Subject, ...]:
-        """The call that gives a callback's URL may stand anywhere in the input.
+        """Add an exchange under a contract that has callbacks.
 
-        So an exchange that calls no operation is judged as each callback that it may be, and as none.
+        The call that gives a callback's URL may stand anywhere in the input. So an exchange that calls no
+        operation is judged as each callback that it may be, and as none.
         """
         assert self._matcher
         callbacks, rulebook, state = self._matcher.callbacks, self._setup.rulebook, self._state
@@ -112,7 +117,7 @@ class Intake:
         )
         if placement.match:
             for name, address in callbacks.requested_by(placement):
-                state.promise_callback(name, address)
+                state.request_callback(name, address)
         elif possible := callbacks.possible_placements(placement, rulebook):
             key, placements = possible
             for choice, chosen in placements.items():
@@ -123,7 +128,7 @@ class Intake:
         return self.add(placement, position)
 
     def _judge(self, placement: Placement, position: int, state: State) -> tuple[Subject, ...]:
-        """Observers add their subjects, and then collectors and rules see them all."""
+        """Let observers add their subjects, and then give all of them to the collectors and the rules."""
         subjects, excused = placement.subjects, placement.exchange.excused
         for observer in state.observers:
             subjects += tuple(observer.observe(placement.exchange, position))
@@ -140,6 +145,7 @@ class Intake:
 
 
 def observe(setup: Setup, shards: Iterable[Sequence[Piece]]) -> State:
+    """Read these shards into a new state."""
     intake = Intake(setup)
     for shard in shards:
         intake.read(shard)
@@ -157,7 +163,7 @@ def _why_ignored(exchange: Exchange) -> str | None:
 def _batches(
     records: Iterable[Exchange | Malformed],
 ) -> Iterator[list[tuple[str, int, Exchange | Malformed]]]:
-    """Each record comes after its path and its index."""
+    """Yield the records in batches of bounded size, each as `(path, index, record)`."""
     batch: list[tuple[str, int, Exchange | Malformed]] = []
     size = 0
     for index, record in enumerate(records):

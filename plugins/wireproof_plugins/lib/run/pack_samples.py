@@ -1,4 +1,7 @@
-"""The `traffic` pipeline: a baseline of named exchanges, and perhaps a `contract`, judged as real files."""
+"""The `traffic` pipeline, which judges a pack's sample: named exchanges, and perhaps a `contract`.
+
+It writes them to real files, so that a rule is proved by the same code that a user runs.
+"""
 
 import json
 from pathlib import Path
@@ -11,17 +14,17 @@ from wireproof_plugins.lib.run.setup import Api, Inputs
 from wireproof_plugins.lib.traffic.har_writer import har_of
 
 
-def judge_sample(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:
-    if not isinstance(baseline, dict):
+def judge_sample(engine: Engine, rulebook: Rulebook, sample: Any) -> Report:
+    if not isinstance(sample, dict):
         raise InputError("a traffic baseline is a mapping from names to exchanges")
     with TemporaryDirectory() as folder:
         home = Path(folder)
         traffic = home / "traffic.har"
         traffic.write_text(
-            har_of(exchange for name, exchange in baseline.items() if name != "contract"), "utf-8"
+            har_of(exchange for name, exchange in sample.items() if name != "contract"), "utf-8"
         )
         api = None
-        if "contract" in baseline:
-            (home / "contract").write_text(json.dumps(baseline["contract"]), "utf-8")
+        if "contract" in sample:
+            (home / "contract").write_text(json.dumps(sample["contract"]), "utf-8")
             api = Api("contract", home=home)
         return run(Inputs(engine, api, [traffic], packs=rulebook, jobs=1)).report

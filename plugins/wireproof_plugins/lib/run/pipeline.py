@@ -28,7 +28,7 @@ def run(
     collectors: Sequence[MakeCollector] = (),
     open_traffic: Callable[[Inputs], Sequence[Piece]] = Inputs.open_traffic,
 ) -> Conclusion:
-    """A whole run on files. Raises `InputError` if none of their exchanges can be judged."""
+    """Do a whole run on files. Raise `InputError` if none of their exchanges can be judged."""
     setup = Setup(inputs, collectors)
     state = observe_pieces(setup, open_traffic(inputs), inputs.jobs, inputs.cluster, inputs.progress)
     conclusion = conclude(setup, state)
@@ -49,7 +49,7 @@ class LiveRun:
     def feed(
         self, record: Exchange | Malformed, source: str = "live", *, part: int | None = None
     ) -> list[Outcome]:
-        """The outcomes of one exchange, which becomes the next entry of `source`.
+        """Return the outcomes of one exchange, which becomes the next entry of `source`.
 
         What needs the whole capture shows only in a report: rules on absence, and a call that matches no
         operation while it may be a callback, or its origin is not yet known to be the API's.
@@ -62,13 +62,13 @@ class LiveRun:
         return self._outcomes(record, subjects, source, position) if isinstance(record, Exchange) else []
 
     def add(self, placement: Placement, source: str = "live", entry: int | None = None) -> list[Outcome]:
-        """As `feed`, for a caller that gives the subjects itself, and perhaps the entry's number."""
+        """Do what `feed` does, for a caller that builds the subjects itself and may number the entry."""
         position = self._position(source, entry)
         subjects = self._intake.add(placement, position)
         return self._outcomes(placement.exchange, subjects, source, position)
 
     def read(self, pieces: Sequence[Piece], **workers: Any) -> None:
-        """Take in what `open_captures` gives. `workers` are `jobs`, `cluster` and `progress`."""
+        """Add the pieces that `open_captures` returns. `workers` are `jobs`, `cluster` and `progress`."""
         taken = len(self._pieces)
         pieces = [
             dataclasses.replace(piece, number=taken + piece.number, capture=taken + piece.capture)
@@ -85,11 +85,14 @@ class LiveRun:
         self._intake.state().ignored["refused_by_proxy"] += 1
 
     def report(self) -> Report:
-        """The report so far. Like `drift`, it raises `InputError` if calls came and none was to the API."""
+        """Return the report so far.
+
+        Like `drift`, raise `InputError` if calls came and none was to the API.
+        """
         return self.conclusion().report
 
     def conclusion(self) -> Conclusion:
-        """The report and the collectors' results so far. The run stays as it is."""
+        """Return the report and the collectors' results so far. The run can go on afterwards."""
         return conclude(self.setup, deepcopy(self._intake.state()), self._gaps)
 
     def _position(self, source: str, entry: int | None = None, part: int | None = None) -> int:

@@ -26,7 +26,7 @@ DRIFT_PACKS, AUDIT_PACKS = ("request-drift", "response-drift"), ("cors", "cache"
 _EXCUSES_REMEMBERED = 32
 
 Progress = Callable[[int, int], None]
-"""Told how many shards are done, and how many there are."""
+"""A function that is told how many shards are done, and how many there are."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +35,9 @@ class Api:
 
     contract: str | Path
     servers: Sequence[str] = ()
-    """They replace the contract's own."""
+    """The servers that replace the contract's own."""
     webhooks: Sequence[str] = ()
-    """Each is `NAME=URL`, or the URL to which all webhooks go."""
+    """Where webhooks went. Each is `NAME=URL`, or the one URL to which all of them go."""
     roots: Sequence[Path] | None = None
     """The folders that a `$ref` may reach, in place of the usual ones."""
     home: Path = field(default_factory=Path.cwd)
@@ -47,10 +47,9 @@ class Api:
 
     @cached_property
     def matcher(self) -> "Matcher":
-        """It loads the contract when it is first asked for, once in each process."""
-        from wireproof_plugins.lib.subjects.matcher import (
-            Matcher,  # a run with no contract needs no validator
-        )
+        """The matcher for the contract, which is loaded on first use, once in each process."""
+        # A run with no contract should not pay for importing the validator.
+        from wireproof_plugins.lib.subjects.matcher import Matcher
 
         contract = Contract(self.contract, self.home, self.roots, self.read)
         return Matcher(contract, self.make_router(contract, self.servers), self.webhooks)
@@ -81,7 +80,7 @@ class Inputs:
     traffic: Sequence[str | Path] = ()
     _: KW_ONLY
     packs: Sequence[str | Path] | Rulebook = ()
-    """As `--pack` takes them, or rules that are already chosen."""
+    """The packs as `--pack` takes them, or rules that are already chosen."""
     show_names: bool = False
     jobs: int | None = None
     cluster: str | None = None
@@ -99,7 +98,7 @@ class Inputs:
         roots: Sequence[Path] | None = None,
         **others: Any,
     ) -> Self:
-        """From the options of a command, or the arguments of a function, under their usual names."""
+        """Build the inputs from a command's options or a function's arguments, under their usual names."""
         api = Api(contract, servers, webhooks, roots) if contract else None
         return cls(engine or Engine(), api, traffic, **others)
 
@@ -129,10 +128,10 @@ class Collector(Protocol):
     """
 
     def add(self, placement: Placement, position: int, setup: "Setup", /) -> None:
-        """Positions grow in the order of the input."""
+        """Take in one judged exchange. Positions grow in the order of the input."""
 
     def merge(self, other: Self, /) -> None:
-        """Take in `other`, which is not used again."""
+        """Add the contents of `other`, which is not used again."""
 
     def result(self) -> Any: ...
 
@@ -164,19 +163,19 @@ class Setup:
         self.make_observers = [observer.for_rules(self.rulebook) for observer in observers]
         self.make_collectors = collectors
         self.needs_order = bool(collectors) or not all(observer.takes_any_order for observer in observers)
-        """Something must see a shard's exchanges in the order of the input."""
+        """True if a collector or an observer must see a shard's exchanges in the order of the input."""
         self.rules_without = lru_cache(_EXCUSES_REMEMBERED)(self._rules_without)
         self._shared: dict[Any, Any] = {}
 
     def shared(self, make: Callable[["Setup"], T]) -> T:
-        """`make(self)`, called once in each process: for what a collector needs and cannot pickle."""
+        """Return `make(self)`, called once in each process. It is for what a collector cannot pickle."""
         if make not in self._shared:
             self._shared[make] = make(self)
         made: T = self._shared[make]
         return made
 
     def rules_on(self, observer: Observer) -> list[Rule]:
-        """Those that judge its subjects."""
+        """Return the rules that judge this observer's subjects."""
         offered = self.inputs.engine.observers
         rules = (rule for rule in self.rulebook.rules.values() if rule.kind in offered)
         return [rule for rule in rules if isinstance(observer, offered[rule.kind])]
@@ -208,7 +207,7 @@ class Setup:
                 raise InputError(problem)
 
     def _checksums(self) -> dict[str, int]:
-        """By what to say if a worker's differs."""
+        """Return checksums of the packs and the contract, by the error to give if a worker's differs."""
         checksums = {
             f"{pack.name}: a worker finds other rules in this pack": _checksum(pack)
             for pack in self.rulebook.packs
@@ -220,7 +219,7 @@ class Setup:
 
 
 def _checksum(pack: Pack) -> int:
-    """Of its rule files, and of the rules that it includes from elsewhere."""
+    """Return a checksum of a pack's rule files, and of the rules that it includes from elsewhere."""
     texts = [path.read_bytes() for path in pack.folder.rglob("[!.]*.rules") if path.is_file()]
     return sum(map(crc32, texts + [rule.source.encode() for rule in pack.rules]))
 

@@ -1,4 +1,4 @@
-"""Shares the pieces of a run out between workers."""
+"""Divides the pieces of a run into shards, and has them observed here or by workers."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -28,8 +28,8 @@ def observe_pieces(
     cluster: str | None = None,
     progress: Progress | None = None,
 ) -> State:
-    """Observes pieces here, in `jobs` processes or on a Dask cluster. The state is the same."""
-    plan, here, done = _Plan(pieces, jobs, bool(cluster)), Intake(setup), count(1)
+    """Observe pieces here, in `jobs` processes or on a Dask cluster. The state is the same either way."""
+    plan, here, done = _ShardPlan(pieces, jobs, bool(cluster)), Intake(setup), count(1)
 
     def count_shard() -> None:
         if progress and (number := next(done)) <= plan.total:
@@ -38,7 +38,7 @@ def observe_pieces(
     shards = plan.portable()
     first = list(islice(shards, plan.jobs))
     if cluster or len(first) > 1:
-        for state in _elsewhere(setup, chain(first, shards), len(first), cluster, count_shard):
+        for state in _observe_in_workers(setup, chain(first, shards), len(first), cluster, count_shard):
             here.state().merge(state)
     else:
         for shard in chain(first, shards):
@@ -49,7 +49,7 @@ def observe_pieces(
     return here.state()
 
 
-def _elsewhere(
+def _observe_in_workers(
     setup: Setup, shards: Iterator[_Shard], jobs: int, cluster: str | None, on_shard: Callable[[], None]
 ) -> Iterator[State]:
     if cluster:
@@ -61,7 +61,9 @@ def _elsewhere(
     return in_processes(setup, shards, jobs, on_shard)
 
 
-class _Plan:
+class _ShardPlan:
+    """How many workers a run uses, and which pieces go into which shard."""
+
     def __init__(self, pieces: Sequence[Piece], jobs: int | None, on_cluster: bool) -> None:
         size = sum(map(_weight, pieces))
         self.jobs = jobs or min(_cores(), _MOST_WORKERS_UNASKED, size // _BYTES_WORTH_A_WORKER) or 1
@@ -71,32 +73,33 @@ class _Plan:
         per_worker = ceil(size / workers / _LARGEST_SHARD_ON_A_CLUSTER) if on_cluster else _SHARDS_A_WORKER
         self._largest_whole_stream = max(PIECE_BYTES, size / workers / 2)
         self._shards = _shards(
-            pieces, workers * per_worker, lambda piece: bool(piece.pipe) or self._is_dealt_out(piece)
+            pieces, workers * per_worker, lambda piece: bool(piece.pipe) or self._must_be_split(piece)
         )
         self._numbers = count(pieces[0].number if pieces else 0)
-        is_countable = not any(map(self._is_dealt_out, pieces))
+        is_countable = not any(map(self._must_be_split, pieces))
         self.total = sum(not shard[0].pipe for shard in self._shards) if is_countable else 0
-        """Of the portable shards; 0 if that shows only as they are read."""
+        """The number of portable shards, or 0 if that is known only once they are read."""
         self.left_here: list[_Shard] = []
-        """The pipes that `portable` has passed."""
+        """The pipes that `portable` has skipped, which only this process can read."""
 
     def portable(self) -> Iterator[_Shard]:
+        """Yield the shards that can be sent to a worker."""
         for shard in self._shards:
-            if self._is_dealt_out(shard[0]):
+            if self._must_be_split(shard[0]):
                 yield from (self._numbered([part]) for part in _parts(shard[0], PIECE_BYTES))
             elif shard[0].pipe:
                 self.left_here.append(self._numbered(shard))
             else:
                 yield self._numbered(shard)
 
-    def _is_dealt_out(self, piece: Piece) -> bool:
-        """Whether it is a stream that would keep one process busy long after the others."""
+    def _must_be_split(self, piece: Piece) -> bool:
+        """True if the piece is a stream that would keep one process busy long after the others."""
         if piece.span or not self._has_processes:
             return False
         return piece.size > 0 if piece.pipe else _weight(piece) > self._largest_whole_stream
 
     def _numbered(self, shard: _Shard) -> _Shard:
-        """The parts of a stream take numbers too, so all pieces get new ones."""
+        """Give the pieces new numbers, since the parts of a split stream need numbers too."""
         return [replace(piece, number=next(self._numbers)) for piece in shard]
 
 
@@ -105,12 +108,12 @@ def _cores() -> int:
 
 
 def _weight(piece: Piece) -> int:
-    """About how many bytes of text it holds."""
+    """Estimate how many bytes of text a piece holds."""
     return piece.size if piece.span or piece.pipe else piece.size * _USUAL_COMPRESSION
 
 
 def _shards(pieces: Sequence[Piece], wanted: int, stands_alone: Callable[[Piece], bool]) -> list[_Shard]:
-    """Runs of neighbouring pieces, of about equal size."""
+    """Group neighbouring pieces into about `wanted` shards of equal size."""
     total, before = sum(map(_weight, pieces)) + 1, 0
     shards: list[_Shard] = []
     last_share = None
@@ -124,7 +127,7 @@ def _shards(pieces: Sequence[Piece], wanted: int, stands_alone: Callable[[Piece]
 
 
 def _parts(stream: Piece, size: int) -> Iterator[Piece]:
-    """Reads a stream here, and gives pieces that carry about `size` bytes of it each."""
+    """Read a stream in this process, and yield pieces that each carry about `size` bytes of it."""
     blocks: list[Block] = []
     held = 0
     for block in stream.blocks():

@@ -8,24 +8,33 @@ from typing import Any, NamedTuple, Self
 
 from wireproof import Capped, Evidence, Sightings, Tally, Unknown
 from wireproof_plugins.lib.run.deferred import Deferred
+from wireproof_plugins.lib.run.limits import (
+    CALLBACK_STATES_KEPT,
+    FEWEST_CALLBACK_URLS_KEPT,
+    MALFORMED_KEPT,
+    ORIGINS_KEPT,
+    REQUESTED_CALLBACKS_KEPT,
+    UNMATCHED_KEPT,
+)
 from wireproof_plugins.lib.run.setup import Setup
 from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK, CallbackKey
 
 INDEX_BITS = 40
-"""A position is a piece's number above a record's index within the piece."""
-ORIGINS_KEPT, UNMATCHED_KEPT, _GAPS_KEPT = 1_000, 500, 1_000
-CALLBACK_STATES_KEPT, PROMISES_KEPT, _FEWEST_CALLBACK_URLS_KEPT = 6_000, 100_000, 50
+"""A position holds a record's index within its piece in this many low bits, and the piece's number above."""
 OWN_ORIGIN = "own"
+"""The answer under which an exchange is deferred until its origin proves to be the API's."""
 
 
 class PieceRead(NamedTuple):
+    """A piece of a capture that was read, and how many records it held."""
+
     capture: int
     source: str
     records: int
 
 
 class OperationCalls:
-    """How one operation was used."""
+    """The statuses and parameters that the calls to one operation had."""
 
     def __init__(self) -> None:
         self.statuses: Counter[int] = Counter()
@@ -50,11 +59,11 @@ class OperationCalls:
 
 
 class TestNames:
-    """Which test made the calls at which positions. Memory follows tests, not calls."""
+    """Remembers which test made the calls at which positions. Its size grows with tests, not calls."""
 
     def __init__(self) -> None:
         self._spans: list[tuple[int, int, str]] = []
-        """The first and last position of calls in a row, and their test."""
+        """The first and last position of each run of consecutive calls, and their test."""
         self._joined = 0
 
     def add(self, position: int, test: str) -> None:
@@ -73,6 +82,7 @@ class TestNames:
         self._spans, self._joined = spans, len(spans)
 
     def finder(self) -> Callable[[int], str]:
+        """Return a function that gives the test at a position, or "" if there is none."""
         spans = [(-1, -1, ""), *sorted(self._spans)]
 
         def find(position: int) -> str:
@@ -83,20 +93,22 @@ class TestNames:
 
 
 class State:
+    """All that a run has gathered from some part of the traffic."""
+
     def __init__(self, setup: Setup, outcomes_kept: int | None = None) -> None:
         self.tally = Tally() if outcomes_kept is None else Tally(outcomes_kept)
         self.observers = [make() for make in setup.make_observers]
         self.collectors = [make() for make in setup.make_collectors]
         self.pieces: dict[int, PieceRead] = {}
         self.passed_over: dict[str, bool] = {}
-        """As `Piece.passed_over`."""
-        self.malformed: Capped[tuple[str, str], Sightings] = Capped(_GAPS_KEPT)
+        """The files of a folder that are in no known format, and whether each looks like a log."""
+        self.malformed: Capped[tuple[str, str], Sightings] = Capped(MALFORMED_KEPT)
         self.malformed_count = 0
         self.ignored: Counter[str] = Counter()
-        """By the fields of `Ignored`."""
+        """The number of ignored exchanges, by the field names of `Ignored`."""
         self.tests = TestNames()
         self.excused: Counter[str] = Counter()
-        """By rule, the calls whose findings or doubts their tests excuse."""
+        """For each rule, the number of calls whose findings or undecided checks their tests excuse."""
 
         # The rest stay empty in a run with no contract.
         self.usage: defaultdict[str, OperationCalls] = defaultdict(OperationCalls)
@@ -105,26 +117,27 @@ class State:
         self.api_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         self.other_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         self.unserved: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
-        """By origin, the exchanges that are under no server."""
+        """The exchanges that are under no server, by origin."""
         self.possible_servers: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         """The URLs under which such exchanges would call an operation."""
         self.if_own_origin: Deferred[str, State] = Deferred(ORIGINS_KEPT)
-        """By origin, the exchanges that call no operation."""
+        """The exchanges that call no operation, by origin."""
 
         callbacks = len(setup.matcher.callbacks.by_name) if setup.matcher and setup.matcher.callbacks else 0
-        urls_kept = max(_FEWEST_CALLBACK_URLS_KEPT, CALLBACK_STATES_KEPT // (callbacks + 2))
+        urls_kept = max(FEWEST_CALLBACK_URLS_KEPT, CALLBACK_STATES_KEPT // (callbacks + 2))
         self.if_callback: Deferred[CallbackKey, State] = Deferred(urls_kept, (NO_CALLBACK, MAYBE_A_CALLBACK))
-        """By URL, the exchanges that may be callbacks, under the name of each that they may be."""
-        self.promised: Capped[tuple[bytes, str], Sightings] = Capped(PROMISES_KEPT)
+        """The exchanges that may be callbacks, by URL, judged once as each callback that they may be."""
+        self.requested_callbacks: Capped[tuple[bytes, str], Sightings] = Capped(REQUESTED_CALLBACKS_KEPT)
         """The address and name of each callback that a call asked for."""
         self.unknown_callback_urls: set[tuple[str, Unknown]] = set()
         """Each callback that a call asked for at a URL that is not known, and why."""
 
-    def promise_callback(self, name: str, address: bytes | Unknown) -> None:
+    def request_callback(self, name: str, address: bytes | Unknown) -> None:
+        """Remember that a call asked for the callback `name` at this address."""
         if isinstance(address, Unknown):
             self.unknown_callback_urls.add((name, address))
         else:
-            self.promised.add((address, name), Sightings())
+            self.requested_callbacks.add((address, name), Sightings())
 
     def merge(self, other: Self) -> None:
         ours: Any
@@ -143,10 +156,11 @@ class State:
         return (
             *(self.tally, *self.observers, *self.collectors, self.malformed, self.tests, self.unmatched),
             *(self.api_origins, self.other_origins, self.unserved, self.possible_servers),
-            *(self.if_own_origin, self.if_callback, self.promised),
+            *(self.if_own_origin, self.if_callback, self.requested_callbacks),
         )
 
     def locator(self) -> Callable[[int], Evidence]:
+        """Return a function that turns a position into a source and an entry number."""
         starts, totals, test_at = {}, Counter[int](), self.tests.finder()
         for number, (capture, source, records) in sorted(self.pieces.items()):
             starts[number] = source, totals[capture]

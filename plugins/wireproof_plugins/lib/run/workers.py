@@ -22,7 +22,7 @@ from wireproof_plugins.lib.traffic.captures import Piece
 def in_processes(
     setup: Setup, shards: Iterator[list[Piece]], jobs: int, on_shard: Callable[[], None]
 ) -> Iterator[State]:
-    """One state for each worker. There must be a shard for each."""
+    """Yield one state for each worker. There must be at least one shard for each."""
     # A fork shares the loaded contract and rules, but is safe only with no other thread running.
     can_fork = sys.platform == "linux" and threading.active_count() == 1
     context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
@@ -47,7 +47,7 @@ def in_processes(
 
 @contextmanager
 def _ctrl_c_held_back(can_fork: bool) -> Iterator[None]:
-    """A new process inherits the block, so it prints no traceback while it starts."""
+    """Block Ctrl-C. A new process inherits the block, so it prints no traceback while it starts."""
     if sys.platform == "win32":
         yield
         return
@@ -63,7 +63,10 @@ def _ctrl_c_held_back(can_fork: bool) -> Iterator[None]:
 def _hand_out(
     shards: Iterator[list[Piece]], pipes: list[Any], on_shard: Callable[[], None]
 ) -> Iterator[State]:
-    """A worker answers a shard with `None`, and then gets the next. It answers `None` with its state."""
+    """Send shards to the workers as they become free, and yield their states.
+
+    A worker answers a shard with `None`. When it is sent `None`, it answers with its state.
+    """
     try:
         for pipe in pipes:
             pipe.send(next(shards))

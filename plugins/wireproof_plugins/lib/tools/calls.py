@@ -17,7 +17,10 @@ Json = dict[str, Any]
 
 
 def built_in_tool(name: str, handler: Callable[[Engine, Json], Json], output: str = "") -> Tool:
-    """The input schema holds the tool's description. `output` names a schema that tools share."""
+    """Declare a tool from the schemas of its name.
+
+    The input schema holds the tool's description. `output` names an output schema that several tools share.
+    """
     arguments = load_schema(f"tools/{name}.input")
     return Tool(
         description=arguments.pop("description"),
@@ -29,12 +32,12 @@ def built_in_tool(name: str, handler: Callable[[Engine, Json], Json], output: st
 
 
 def own_tool(handler: Callable[[Engine, Json], Json]) -> Tool:
-    """The tool that is named as its handler is."""
+    """Declare the tool that has the same name as its handler."""
     return built_in_tool(handler.__name__, handler)
 
 
 def report_tool(handler: Callable[[Engine, Json], Json]) -> Tool:
-    """A tool whose handler returns `ToolRun.answer`. It also takes arguments that page and filter."""
+    """Declare a tool whose handler returns `ToolRun.answer`. It also takes arguments that page and filter."""
     tool = built_in_tool(handler.__name__, handler, "wireproof_drift")
     arguments = dict(tool.input_schema)
     arguments["properties"] = arguments["properties"] | load_schema("tools/report_arguments")["properties"]
@@ -58,7 +61,7 @@ class ToolResult(NamedTuple):
 
 
 def call(engine: Engine, tool: Tool, arguments: Any) -> ToolResult:
-    """The tool's result, or `{"error": {code, field, detail}}` if the input is at fault."""
+    """Return the tool's result, or `{"error": {code, field, detail}}` if the input is unusable."""
     try:
         _check(tool, arguments)
         return ToolResult(tool.handler(engine, arguments))
@@ -70,12 +73,12 @@ def call(engine: Engine, tool: Tool, arguments: Any) -> ToolResult:
 
 
 def internal_error(error: Exception) -> str:
-    """What to say of a crash. The exception's own message may quote traffic."""
+    """Describe a crash by its type alone, since the exception's own message may quote traffic."""
     return f"internal error in wireproof, please report it: {type(error).__name__}"
 
 
 def parse_json(data: bytes | str) -> Any:
-    """Strict JSON, in which `200.0` is the integer that JSON Schema takes it for."""
+    """Parse strict JSON. `200.0` becomes an integer, as JSON Schema takes it for one."""
     try:
         return json.loads(data, parse_float=_number, parse_constant=refuse_constant)
     except RecursionError:
@@ -105,7 +108,7 @@ def _check(tool: Tool, arguments: Any) -> None:
 
 
 def _describe(error: "ValidationError") -> tuple[list[str | int], str]:
-    """Where the error is and what was wanted. jsonschema's own message quotes the value, maybe a secret."""
+    """Return where an error is and what was wanted. jsonschema's own message may quote a secret value."""
     keys = list(error.absolute_path)
     wanted: Any = error.validator_value
     given: Any = error.instance
@@ -132,19 +135,22 @@ ROOTS_VARIABLE, CONFIG_VARIABLE = "WIREPROOF_ROOTS", "WIREPROOF_CONFIG"
 
 
 def allowed_roots() -> list[Path]:
-    """Set by whoever starts the program, never by a tool's caller."""
+    """Return the folders that tools may read. Whoever starts the program sets them, never a tool's caller."""
     listed = os.environ.get(ROOTS_VARIABLE, "").split(os.pathsep)
     return [Path(root) for root in listed if root] or [Path()]
 
 
 def readable_file(name: str, field: str) -> Path:
-    """The file that the argument `field` names. A relative name starts at the first root."""
+    """Return the file that the argument `field` names, if it is a regular file under an allowed root.
+
+    A relative name starts at the first root.
+    """
     if "\0" in name:
         raise ToolError(f"{field} has a NUL byte in its path", field=field)
     roots = allowed_roots()
     file = roots[0] / name
     try:
-        # Checked before the file is, so that an answer never tells what exists outside.
+        # The roots are checked first, so that an answer never tells what exists outside.
         if not any(_real(file).is_relative_to(_real(root)) for root in roots):
             route = "by '..' traversal" if ".." in Path(name).parts else "directly or through a link"
             problem = f"leads outside the allowed roots {route}; the user can add one to {ROOTS_VARIABLE}"

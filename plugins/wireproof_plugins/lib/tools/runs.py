@@ -1,4 +1,4 @@
-"""A tool's run under the project's config, so that an agent sees what CI sees."""
+"""Runs an agent tool under the project's config, so that an agent sees what CI sees."""
 
 import os
 from pathlib import Path
@@ -15,15 +15,18 @@ from wireproof_plugins.lib.tools.excerpts import Excerpter
 from wireproof_plugins.lib.traffic.recorders import Capture
 
 _CONFIRMATION_KEYS = ("rule", "operation", "about", "expected", "count")
-_DOUBT_KEYS = (*_CONFIRMATION_KEYS, "reason")
+_UNDECIDED_KEYS = (*_CONFIRMATION_KEYS, "reason")
 _FINDING_KEYS = (
-    *_DOUBT_KEYS,
+    *_UNDECIDED_KEYS,
     *("id", "cause", "title", "verdict", "severity", "observed", "fix", "contract", "evidence", "accepted"),
 )
 
 
 class ToolRun:
-    """The config is the user's, and is read anew for each call. A tool's caller cannot choose another."""
+    """One call of a tool.
+
+    The user's config is read anew for each call, and the caller cannot choose another.
+    """
 
     def __init__(self, engine: Engine, command: str, arguments: Json, *, takes_contract: bool = True) -> None:
         file = Path(named) if (named := os.environ.get(CONFIG_VARIABLE)) else None
@@ -36,12 +39,12 @@ class ToolRun:
                 raise ToolError(problem, field=f"packs[{index}]")
 
     def setting(self, name: str) -> Any:
-        """A list such as `packs` or `servers`: the argument, or else the config's."""
+        """Return a list such as `packs` or `servers`: the argument, or else the config's."""
         given, configured = self._arguments.get(name, ()), self.config.values.get(name, ())
         return (chosen_packs(given, configured) if name == "packs" else given) or configured
 
     def contract(self) -> str | Path:
-        """With the config's overlays."""
+        """Return the contract, with the config's overlays."""
         file = self._contract()
         return Overlaid(file, overlays) if (overlays := self.config.overlays_of(file)) else file
 
@@ -56,7 +59,7 @@ class ToolRun:
         return [self.config.as_recorded(name) for name in self.config.traffic or [_missing("traffic")]]
 
     def answer(self, report: Report) -> Json:
-        """The report under the configured levels, baseline and gates, cut to size."""
+        """Return the report under the configured levels, baseline and gates, shortened for a model."""
         delivery = Delivery.configured(self.config, packs=self.setting("packs"), format="text")
         report = delivery.gated(report)
         if only := self._arguments.get("only"):
@@ -72,20 +75,20 @@ class ToolRun:
                 _FINDING_KEYS,
                 3_000,
             ),
-            "unverified": (report.unverified, _DOUBT_KEYS, 3_000),
+            "unverified": (report.unverified, _UNDECIDED_KEYS, 3_000),
             "confirmations": (report.confirmations, _CONFIRMATION_KEYS, 3_000),
         }
-        cutter, gate_result = Excerpter(self._arguments), GateResult.of(report)
+        excerpter, gate_result = Excerpter(self._arguments), GateResult.of(report)
         lines = [] if "list" in self._arguments else render(report, View()).splitlines()
         return {
             "verdict": report.verdict,
             "gate": {"tripped": gate_result.tripped, "why": gate_result.why},
             "counts": {name: len(outcomes) for name, (outcomes, *_) in lists.items()},
-            **{name: cutter.outcomes(name, *arguments) for name, arguments in lists.items()},
-            "coverage": cutter.tree("coverage", report.coverage, 700),
-            "report": "\n".join(cutter.items("report lines", lines, 8_000)),
-            "cut": list(cutter.notes),
-            "next": cutter.next,
+            **{name: excerpter.outcomes(name, *arguments) for name, arguments in lists.items()},
+            "coverage": excerpter.tree("coverage", report.coverage, 700),
+            "report": "\n".join(excerpter.items("report lines", lines, 8_000)),
+            "cut": list(excerpter.notes),
+            "next": excerpter.next,
         }
 
 

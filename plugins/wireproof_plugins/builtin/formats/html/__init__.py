@@ -25,11 +25,11 @@ LABELS = {
     "info": "Notes",
     "unverified": "Unverified",
 }
-"""By state, worst first."""
+"""The heading of each state that an outcome can have on the page, worst first."""
 
 
 class Group(NamedTuple):
-    """A kind of finding, or unverified checks."""
+    """One section of the page: a kind of finding, or undecided checks."""
 
     state: str
     heading: str
@@ -59,24 +59,28 @@ def worst_state(outcomes: Iterable[Outcome]) -> str:
 
 
 def groups_of(report: Report, digest: Digest) -> list[Group]:
+    """Return the page's sections, with those that explain the verdict first."""
     groups = [Group(state_of(kind.example), kind.heading, kind.causes, kind) for kind in digest.kinds]
-    for doubts in grouped(digest.doubts, lambda doubt: doubt.example.level == "must"):
-        is_must = doubts[0].example.level == "must"
+    for undecided in grouped(digest.undecided, lambda cause: cause.example.level == "must"):
+        is_must = undecided[0].example.level == "must"
         heading = "Undecided checks that a PASS needs" if is_must else "Undecided checks that would not fail"
-        groups.append(Group("unverified", heading, doubts, keeps_from_pass=is_must))
+        groups.append(Group("unverified", heading, undecided, keeps_from_pass=is_must))
     tripped = {gate.name for gate in GateResult.of(report).gates if gate.tripped}
-    doubts_decide = report.verdict == "INDETERMINATE" or "indeterminate" in tripped
+    undecided_lead = report.verdict == "INDETERMINATE" or "indeterminate" in tripped
     order = list(LABELS)
 
     def rank(group: Group) -> float:
-        leads = doubts_decide and group.keeps_from_pass
+        leads = undecided_lead and group.keeps_from_pass
         return order.index("fail") + 0.5 if leads else order.index(group.state)
 
     return sorted(groups, key=rank)
 
 
 def anchors(groups: Iterable[Group]) -> dict[Cause, str]:
-    """Each cause's id, for links. One that is accepted in part has two cards, and the first gets the id."""
+    """Return each cause's id, for links.
+
+    A cause that is accepted in part has two cards, and the first gets it.
+    """
     causes = (cause for group in groups for cause in group.causes if cause.example.cause)
     return {alike[0]: alike[0].example.cause for alike in grouped(causes, lambda cause: cause.example.cause)}
 
@@ -86,12 +90,16 @@ _WORST_FIRST = [*LABELS, "pass"]
 
 
 class Cell(NamedTuple):
+    """One status of one operation in the coverage map."""
+
     status: str
     times: int
     state: str
 
 
 class Row(NamedTuple):
+    """One operation in the coverage map."""
+
     operation: str
     state: str
     cells: dict[str, list[Cell]]
@@ -100,8 +108,10 @@ class Row(NamedTuple):
 
 
 class CoverageMap:
+    """A table of operations by status: what the traffic reached, and what was found there."""
+
     def __init__(self, listed: Iterable[Outcome], coverage: ContractCoverage) -> None:
-        outcomes = {group[0].operation: group for group in grouped(listed, lambda each: each.operation)}
+        outcomes = {group[0].operation: group for group in grouped(listed, lambda outcome: outcome.operation)}
         rows = (_row(row, outcomes.get(row.operation, [])) for row in coverage.by_operation)
         self.rows = sorted(rows, key=lambda row: _WORST_FIRST.index(row.state))
         self.columns = [column for column in _COLUMNS if any(column in row.cells for row in self.rows)]
@@ -117,7 +127,7 @@ class CoverageMap:
 
 def _row(row: OperationUse, outcomes: list[Outcome]) -> Row:
     def state(status: str) -> str:
-        return worst_state(each for each in outcomes if each.facts.get("matched_status") == status)
+        return worst_state(outcome for outcome in outcomes if outcome.facts.get("matched_status") == status)
 
     cells = [
         Cell(status, times, state(status) if times else "unseen") for status, times in row.statuses.items()
@@ -151,20 +161,27 @@ def render(report: Report, view: View) -> str:
         anchors=anchors(groups),
         totals=Counter(map(state_of, listed)),
         rules=dict(sorted((outcome.rule, outcome.title) for outcome in listed)),
-        operations=sorted({each.operation for each in listed} - {""}, key=lambda name: name.split(" ")[::-1]),
+        operations=sorted(
+            {outcome.operation for outcome in listed} - {""}, key=lambda name: name.split(" ")[::-1]
+        ),
         excerpts=_excerpts(groups, captures),
         unreached=digest.unreached,
         # The map of a narrowed report would show operations as clean whose findings are only hidden.
         map=CoverageMap(listed, coverage.contract) if coverage.contract and not narrowing else None,
-        confirmed=grouped(sorted(report.confirmations, key=lambda each: each.rule), lambda each: each.rule),
-        findings_by_rule=Counter(each.rule for each in report.findings),
-        doubts_by_rule=Counter(each.rule for each in report.unverified),
+        confirmed=grouped(
+            sorted(report.confirmations, key=lambda outcome: outcome.rule), lambda outcome: outcome.rule
+        ),
+        findings_by_rule=Counter(outcome.rule for outcome in report.findings),
+        undecided_by_rule=Counter(outcome.rule for outcome in report.unverified),
     )
     return page + "\n"
 
 
 def _excerpts(groups: list[Group], captures: list[str]) -> dict[Cause, list[ExcerptLine]]:
-    """The checks that share a doubt stand all over the contract, so only findings are quoted."""
+    """Quote the contract for each finding.
+
+    Undecided checks with one reason stand all over it, so they get none.
+    """
     causes = [cause for group in groups if group.kind for cause in group.causes]
     quotes = {
         cause: Quote(cause.site, _member(cause.example)) for cause in causes[:_CAUSES_QUOTED] if cause.site
@@ -179,7 +196,7 @@ def _member(found: Outcome) -> str:
 
 @cache
 def _page() -> Callable[..., str]:
-    """The compiled template, with all that is the same in every report."""
+    """Compile the template, and bind all that is the same in every report."""
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     environment = Environment(
@@ -206,7 +223,7 @@ def _page() -> Callable[..., str]:
 
 
 def _shown(value: Any) -> Any:
-    """Every value on the page passes through here. Markup, a subclass of `str`, is the page's own."""
+    """Format a value for the page. Every value passes through here. Markup is our own, and is left alone."""
     if type(value) is str:
         return visible(value)
     return f"{value:,}" if type(value) is int else value

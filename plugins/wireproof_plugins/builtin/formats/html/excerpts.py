@@ -1,7 +1,7 @@
-"""The lines of a contract around a site.
+"""Quotes the lines of a contract around the place of a finding, for the HTML report.
 
-A stored report may name any file, and a contract may have changed since. So a file is quoted only if
-it is no capture, and still has the site's pointer on the site's line.
+A stored report may name any file, and a contract may have changed since. So a file is quoted only if it is no
+capture, and still has the site's pointer on the site's line.
 """
 
 import json
@@ -20,14 +20,16 @@ _BEFORE, _AFTER, _WIDTH, _MINIFIED = 3, 5, 120, 400
 
 
 class Quote(NamedTuple):
+    """A request for the excerpt around one site."""
+
     site: Site
     member: str = ""
-    """If the site is a list that holds this, such as a name in `required`, the excerpt shows it."""
+    """If the site is a list that holds this text, such as a name in `required`, the excerpt shows it."""
 
 
 class ExcerptLine(NamedTuple):
     number: str
-    """Empty in an outline of minified text, and where lines are left out."""
+    """The line number. It is empty in an outline of minified text, and where lines are left out."""
     text: str
     is_site: bool = False
 
@@ -65,12 +67,14 @@ def _excerpts_of(name: str, quotes: list[Quote]) -> dict[Quote, list[ExcerptLine
 
 
 class _Position(NamedTuple):
+    """Where a quote's site stands in the parsed document."""
+
     siblings: dict[str, Any]
     key: str
     position: int | None
-    """Of the member in the site's list."""
+    """The index of the member in the site's list."""
     marked: str
-    """The pointer of the member, or else of the site."""
+    """The pointer of the member, or else that of the site."""
 
 
 def _place(document: dict[str, Any], quote: Quote) -> _Position | None:
@@ -89,30 +93,30 @@ def _place(document: dict[str, Any], quote: Quote) -> _Position | None:
 
 
 def _around(lines: list[str], site: int, marked: int) -> Iterator[ExcerptLine]:
-    """The lines around the marked one, under the site's own if that is further up."""
+    """Yield the lines around the marked one, headed by the site's own line if that is further up."""
     numbers = list(range(max(marked - _BEFORE, 1), min(marked + _AFTER, len(lines)) + 1))
     if site < numbers[0]:
         numbers[0] = site
     window = (lines[number - 1][:_MINIFIED].expandtabs(2) for number in numbers)
     for number, text in zip(numbers, dedent("\n".join(window)).split("\n"), strict=True):
-        yield ExcerptLine(str(number), _cut(text), number == marked)
+        yield ExcerptLine(str(number), _shorten(text), number == marked)
         if number < marked and number + 1 not in numbers:
             yield ExcerptLine("", "…")
 
 
 def _outline(place: _Position) -> Iterator[ExcerptLine]:
-    """The site, opened by one level, among its neighbours."""
+    """Yield an outline of minified text: the site, opened by one level, among its neighbours."""
     at = list(place.siblings).index(place.key)
     for name, value in islice(place.siblings.items(), max(at - _BEFORE, 0), at + _BEFORE):
         if name != place.key or not (children := _children(value)):
-            yield ExcerptLine("", _cut(f"{name}: {_brief(value)}"), name == place.key)
+            yield ExcerptLine("", _shorten(f"{name}: {_brief(value)}"), name == place.key)
             continue
-        yield ExcerptLine("", _cut(f"{name}:"), place.position is None)
+        yield ExcerptLine("", _shorten(f"{name}:"), place.position is None)
         if first := max((place.position or 0) - _AFTER // 2, 0):
             yield ExcerptLine("", "  …")
         for label, child in islice(children.items(), first, first + _AFTER):
             text = f"  {'-' if isinstance(value, list) else label + ':'} {_brief(child)}"
-            yield ExcerptLine("", _cut(text), place.position is not None and label == str(place.position))
+            yield ExcerptLine("", _shorten(text), place.position is not None and label == str(place.position))
         if len(children) > first + _AFTER:
             yield ExcerptLine("", "  …")
 
@@ -131,5 +135,5 @@ def _brief(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _cut(text: str) -> str:
+def _shorten(text: str) -> str:
     return text if len(text) <= _WIDTH else text[: _WIDTH - 1] + "…"
