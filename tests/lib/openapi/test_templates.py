@@ -22,7 +22,9 @@ def needed(name, *values, place="query", **fields):
 
 
 def document(parameters, **extra):
-    return contract({key: {"get": operation(parameters=each)} for key, each in parameters.items()}, **extra)
+    return contract(
+        {key: {"get": operation(parameters=declared)} for key, declared in parameters.items()}, **extra
+    )
 
 
 def outcome(document, *entries):
@@ -156,7 +158,9 @@ def test_twins_that_take_other_media_types():
     both = contract(
         {key: {"post": operation(requestBody={"content": {name: {}}})} for key, name in media.items()}
     )
-    calls = (entry(method="POST", sent="1", headers={"content-type": each}) for each in ("image/png", "a/b"))
+    calls = (
+        entry(method="POST", sent="1", headers={"content-type": media}) for media in ("image/png", "a/b")
+    )
     assert [outcome(both, call) for call in calls] == ["/a#stream", "INDETERMINATE"]
 
 

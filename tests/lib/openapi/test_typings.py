@@ -39,7 +39,8 @@ def test_unions_within_unions_do_not_multiply():
     schemas = {
         "Tree": {
             "oneOf": [
-                each | {"properties": each["properties"] | {"next": ref("Tree")}} for each in UNION["oneOf"]
+                branch | {"properties": branch["properties"] | {"next": ref("Tree")}}
+                for branch in UNION["oneOf"]
             ]
         }
     }

@@ -170,7 +170,7 @@ def test_a_mangled_body_gives_a_report_that_holds_none_of_it(media, body):
     bodies[0] = bodies[0].replace("</r", f"</{sentinel}")
     for at in random.choices(range(len(body)), k=400):
         bodies.append(body[:at] + random.choice(pieces) + body[at + random.randrange(2) :])
-    exchanges = (entry(answer=each, answer_headers={"content-type": media}) for each in bodies)
+    exchanges = (entry(answer=body, answer_headers={"content-type": media}) for body in bodies)
     report = judge(answering(schema, media=media, schemas=SCHEMAS), *exchanges)
     assert len(report.findings) > 5
     assert not any(sentinel in render(report, View(verbose=True)) for render in ENGINE.formats.values())

@@ -24,10 +24,10 @@ def test_one_schema_is_one_cause_however_it_is_reached(rule, value, place):
     paths = {f"/p{number}": answering(obj(user=use))["paths"]["/a"] for number, use in enumerate(USES)}
     document = contract(paths, "3.1.0", components={"schemas": SCHEMAS})
     report = judge(document, *(entry(path, answer={"user": value}) for path in paths))
-    found = [each for each in report.findings if each.rule == rule]
+    found = [finding for finding in report.findings if finding.rule == rule]
     assert len(found) == len(USES)
-    assert len({each.cause for each in found}) == 1
-    assert {each.contract.pointer for each in found} == {f"/components/schemas/{place}"}
+    assert len({finding.cause for finding in found}) == 1
+    assert {finding.contract.pointer for finding in found} == {f"/components/schemas/{place}"}
 
 
 @pytest.mark.parametrize("name", ["User", "Alias", "Wrapped", "Either", "State"])
@@ -43,10 +43,10 @@ def test_one_schema_is_one_cause_however_it_is_reached(rule, value, place):
 )
 def test_a_null_points_at_its_own_schema_and_not_at_a_definition(name, around, value, place):
     report = judge(answering(around(ref(name)), schemas=SCHEMAS), entry(answer=value))
-    assert [each.contract.pointer.endswith(place) for each in report.failures] == [True] * len(
+    assert [finding.contract.pointer.endswith(place) for finding in report.failures] == [True] * len(
         report.failures
     )
-    assert len({each.cause for each in report.failures}) == 1
+    assert len({finding.cause for finding in report.failures}) == 1
 
 
 def test_a_null_with_no_reference_points_at_the_keyword():
@@ -55,7 +55,9 @@ def test_a_null_with_no_reference_points_at_the_keyword():
 
 
 def test_each_missing_property_is_a_cause():
-    assert len({each.cause for each in judge(answering(obj(["a", "b"])), entry(answer={})).failures}) == 2
+    assert (
+        len({finding.cause for finding in judge(answering(obj(["a", "b"])), entry(answer={})).failures}) == 2
+    )
 
 
 def without_body(exchange, side, *, sent):
@@ -79,7 +81,7 @@ def without_body(exchange, side, *, sent):
 )
 def test_a_missing_body_clouds_only_what_the_contract_could_refuse(schema, undecided, sent):
     report = judge(answering(schema), without_body(entry(answer=[1]), "response", sent=sent))
-    assert sorted({each.rule for each in report.unverified}) == ["RS-005", *undecided]
+    assert sorted({outcome.rule for outcome in report.unverified}) == ["RS-005", *undecided]
 
 
 @pytest.mark.parametrize("sent", [True, False])
@@ -87,14 +89,14 @@ def test_a_missing_body_clouds_only_what_the_contract_could_refuse(schema, undec
 def test_read_only_is_undecided_only_where_something_is_marked(marked, sent):
     exchange = without_body(entry(method="POST", sent={"id": 1}), "request", sent=sent)
     report = judge(accepting(obj(id={"readOnly": marked})), exchange)
-    assert any(each.rule == "RQ-011" for each in report.unverified) == marked
+    assert any(outcome.rule == "RQ-011" for outcome in report.unverified) == marked
 
 
 @pytest.mark.parametrize(("media", "undecided"), [("*/*", False), (JSON, True)])
 def test_any_media_type_needs_no_evidence(media, undecided):
     exchange = without_body(entry(method="POST", sent={"id": 1}), "request", sent=False)
     report = judge(accepting(INT, media=media), exchange)
-    assert any(each.rule == "RQ-006" for each in report.unverified) == undecided
+    assert any(outcome.rule == "RQ-006" for outcome in report.unverified) == undecided
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def test_two_dynamic_anchors_of_one_name_in_one_resource_decide_nothing():
 def test_an_anchor_belongs_to_the_nearest_id():
     inner = {"$id": "https://s.test/inner", "$anchor": "n", **TEXT}
     schemas = {"A": {"$id": "https://s.test/a", "$defs": {"x": inner, "y": {"$anchor": "n", **INT}}}}
-    assert [gist(answer({"$ref": "https://s.test/a#n"}, each, schemas)) for each in (1, "x")] == [OK, BAD]
+    assert [gist(answer({"$ref": "https://s.test/a#n"}, value, schemas)) for value in (1, "x")] == [OK, BAD]
 
 
 @pytest.mark.parametrize(("dialect", "right"), [(DRAFT_7, OK), (DRAFT_2020, BAD)])

@@ -11,7 +11,7 @@ from wireproof_plugins.api import Config, Delivery, GateResult
 
 INT, TEXT = {"type": "integer"}, {"type": "string"}
 CLOSED = {"additionalProperties": False}
-WORDS = ["".join(each) for each in product("bdlmnprst", "aeo", "lmnt", "aeo")]
+WORDS = ["".join(letters) for letters in product("bdlmnprst", "aeo", "lmnt", "aeo")]
 KINDS = [f"kind{number}" for number in range(12)]
 USER = obj(["id", "age"], id=INT, age=INT, bio=TEXT, tags={"items": TEXT}, key={"writeOnly": True}) | CLOSED
 SCHEMAS = {
@@ -57,9 +57,11 @@ def test_a_planted_fault_trips_the_gate_wherever_it_stands(gate, seed):
 
     def report():
         values = [
-            {f"k{number}": each for number, each in enumerate(page)} if as_map else page for page in pages
+            {f"k{number}": item for number, item in enumerate(page)} if as_map else page for page in pages
         ]
-        texts = ["\n".join(map(json.dumps, each)) if "nd" in media else json.dumps(each) for each in values]
+        texts = [
+            "\n".join(map(json.dumps, value)) if "nd" in media else json.dumps(value) for value in values
+        ]
         return judge(
             document, *(entry(answer=text, answer_headers={"content-type": media}) for text in texts)
         )
@@ -103,7 +105,7 @@ def test_a_limit_that_cuts_the_list_trips_the_gate(gate, monkeypatch, schema, ex
     monkeypatch.setattr("wireproof_plugins.lib.schema.explanation.MOST_SLOW_MATCHES", 3)
     report = judge(answering(schema), exchange)
     assert report.cut == {(rule, "FAIL")}
-    assert any(each.rule == rule and "capped" in each.reason for each in report.unverified)
+    assert any(outcome.rule == rule and "capped" in outcome.reason for outcome in report.unverified)
     assert gate(report, report).tripped
 
 
@@ -127,4 +129,4 @@ def test_names_are_capped_in_each_object_apart():
 def test_a_doubt_is_reported_beside_a_failure(unread):
     report = judge(answering(obj(a=INT, b=unread)), entry(answer={"a": None, "b": "a" * 60}))
     assert (gist(report), report.cut) == ("RS-005", set())
-    assert "RS-005" in {each.rule for each in report.unverified}
+    assert "RS-005" in {outcome.rule for outcome in report.unverified}

@@ -16,7 +16,7 @@ INT = {"type": "integer"}
 
 def inspectors_of(folder, schemas, hidden="writeOnly"):
     document = answering({}, "3.1.0")
-    document["paths"] = {f"/p{number}": answering(each)["paths"]["/a"] for number, each in enumerate(schemas)}
+    document["paths"] = {f"/p{number}": answering(root)["paths"]["/a"] for number, root in enumerate(schemas)}
     (folder / "openapi.json").write_text(json.dumps(document))
     inspectors = Inspectors(hidden)
     return [
@@ -46,15 +46,15 @@ def test_it_never_accepts_what_the_detailed_path_reports(tmp_path, hidden, seed)
         walked = copy(inspector)
         walked._has_nothing_else = lambda _: False
         for text in (json.dumps(value(random, 3)).encode() for _ in range(25)):
-            detailed = inspector._in_detail(text)
+            detailed = inspector._inspect_in_detail(text)
             if inspector._has_nothing_else(text):
                 unmarked += 1
-                assert walked._in_detail(text) == detailed, (inspector.schema.written, text)
+                assert walked._inspect_in_detail(text) == detailed, (inspector.schema.written, text)
             reported += detailed != CLEAN
             if inspector.is_clean(text):
                 accepted += 1
                 assert detailed == CLEAN, (inspector.schema.written, text)
-            elif found := inspector._with_maps(text):
+            elif found := inspector._inspect_maps(text):
                 with_maps += 1
                 assert detailed == found, (inspector.schema.written, text)
     assert min(accepted, reported, unmarked) > 100
@@ -71,7 +71,7 @@ def test_a_conforming_body_with_a_map_is_not_decoded(tmp_path, monkeypatch, map_
     found = inspector.inspect(b'[{"scores": {"total": 3, "alice": 1, "bob": 2}}]')
     assert found.breaches == ()
     assert all(excused.others_described for excused in found.extra)
-    assert [each.pointer for each in found.extra] == extra
+    assert [item.pointer for item in found.extra] == extra
 
 
 def typed(random, depth):
@@ -89,9 +89,9 @@ def test_no_schema_lets_a_value_past_the_limit_of_depth(tmp_path):
     random = Random(0)
     deep = ["[" * 101 + "]" * 101, '{"a":' * 101 + "1" + "}" * 101]
     places = ["%s", "[%s]", '{"a":%s}', '{"b":%s}']
-    texts = [outer % (inner % each) for each in deep for outer in places for inner in places]
+    texts = [outer % (inner % nested) for nested in deep for outer in places for inner in places]
     inspectors = inspectors_of(tmp_path, [typed(random, 2) for _ in range(200)])
     for inspector in inspectors:
         assert {inspector.inspect(text.encode()).breaches for text in texts} == {TOO_DEEP}
-    assert sum(each._is_shallow for each in inspectors) > 40
-    assert sum(any(each.is_clean(text.encode()) for text in texts) for each in inspectors) > 10
+    assert sum(inspector._is_shallow for inspector in inspectors) > 40
+    assert sum(any(inspector.is_clean(text.encode()) for text in texts) for inspector in inspectors) > 10
