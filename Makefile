@@ -4,12 +4,12 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install has no bytecode, and a Python that may not write any would compile on every run.
 PRECOMPILE := $(BIN)/python -m compileall -q core plugins rulepacks schemas
 
-.PHONY: demo test lint docs grammar parsed bench bench-proxy
+.PHONY: demo test lint docs parsed bench bench-proxy
 
 demo: .venv/product
 	$(BIN)/wireproof drift docs/examples/bookshop/openapi.yaml docs/examples/bookshop/traffic.har --soft-fail
 
-test: .venv/with-test
+test: parsed
 	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile
 
 lint: .venv/with-test .venv/with-lint
@@ -21,14 +21,10 @@ lint: .venv/with-test .venv/with-lint
 docs: parsed
 	$(BIN)/wireproof packs --reference docs/rules
 
-grammar: .venv/product
-	$(BIN)/python -c 'from wireproof.language.tables import *; TABLES.write_text(tables_text())'
-	$(MAKE) parsed
-
 parsed: .venv/with-test
-	$(BIN)/python tests/core/test_parsed.py
+	$(BIN)/python hatch_build.py
 
-bench: .venv/with-test
+bench: parsed
 	$(PRECOMPILE)
 	$(BIN)/python tests/benchmarks/bench.py build/bench
 

@@ -85,6 +85,15 @@ def test_the_wheel_runs_alone_and_installs_no_generic_name(outside, environment)
     assert Path(outside("python -c", "import wireproof; print(wireproof.__file__)")).is_relative_to(packages)
 
 
+def test_every_built_in_pack_ships_parsed(outside):
+    script = (
+        "import sys, wireproof; engine = wireproof.Engine();"
+        "packs = [engine.pack(name) for name in engine.packs if name != 'cookies'];"
+        "print(len(packs) > 8, 'lark' in sys.modules)"
+    )
+    assert outside("python -c", script) == "True False\n"
+
+
 def test_drift(outside):
     output = outside("wireproof drift bookshop/openapi.yaml bookshop/traffic.har --json", status=1)
     assert findings(output) == [("RS-005", "GET /books/{isbn}", "string")]

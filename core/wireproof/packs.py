@@ -1,69 +1,49 @@
 """Loads a pack: a folder with `pack.yaml`, rule files and sample inputs. No code from the pack runs."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
+from zlib import crc32
 
 import msgspec
 from msgspec import Meta, Struct, ValidationError, convert
 
-from wireproof.documents import parse_document, read_bytes, read_text
+from wireproof.documents import parse_document, read_text
 from wireproof.errors import InputError
 from wireproof.facts import Subject
 from wireproof.language.declarations import compile_rules
+from wireproof.language.messages import parse_placeholders
 from wireproof.language.runtime import Frame
-from wireproof.language.syntax import Node, from_json, parse_rules, to_json
+from wireproof.language.syntax import Node, RuleSource, parse_rules, tree_from_json, tree_to_json
 from wireproof.rules import Rule
 from wireproof.validation import validate
 from wireproof.version import __version__
 
-PARSED_FILE = "parsed.ndjson"
-
-
-class ParsedFiles:
-    def __init__(self) -> None:
-        self.trees: dict[str, Node] = {}
-        self._documents: dict[str, Any] = {}
-
-    @classmethod
-    def shipped_in(cls, folder: Path) -> Self:
-        parsed, file = cls(), folder / PARSED_FILE
-        lines = read_bytes(file).splitlines() if file.exists() else []
-        for kind, text, value in map(msgspec.json.decode, lines):
-            if kind == "tree":
-                parsed.trees[text] = from_json(value)
-            else:
-                parsed._documents[text] = value
-        return parsed
-
-    def document(self, file: Path) -> Any:
-        if (text := read_text(file)) not in self._documents:
-            self._documents[text] = parse_document(text, str(file))
-        return self._documents[text]
-
-    def text(self) -> str:
-        entries = [["document", text, value] for text, value in self._documents.items()]
-        entries += (["tree", text, to_json(self.trees[text])] for text in sorted(self.trees))
-        return "".join(json.dumps(entry, separators=(",", ":")) + "\n" for entry in entries)
+PARSED_FILE = "parsed.json"
 
 
 @dataclass(frozen=True)
-class BaselineInput:
+class PackSample:
+    """A conformant input that a pack's faults patch. `pack.yaml` lists these under `baselines`."""
+
     pipeline: str
     file: Path
 
 
 @dataclass(frozen=True)
 class Pack:
+    """A loaded pack, with its rules and lets compiled."""
+
     name: str
     version: str
     description: str
     folder: Path
-    baselines: Mapping[str, BaselineInput]
+    baselines: Mapping[str, PackSample]
     rules: tuple[Rule, ...]
     lets: Mapping[type[Subject], Mapping[str, Callable[[Frame], Any]]]
 
@@ -80,7 +60,7 @@ class PackChoice(NamedTuple):
         if isinstance(choice, Path):
             return cls(choice)
         name = choice.removeprefix("+").removesuffix(":partial")
-        if name != choice and os.access(choice, os.F_OK):  # a folder may be called so
+        if name != choice and os.access(choice, os.F_OK):  # a folder may have such a name
             return cls(choice)
         return cls(name, choice.startswith("+"), choice.endswith(":partial"))
 
@@ -88,7 +68,7 @@ class PackChoice(NamedTuple):
         return f"{'+' if self.adds else ''}{self.name}{':partial' if self.in_part else ''}"
 
 
-class _BaselineEntry(Struct, forbid_unknown_fields=True):
+class _SampleEntry(Struct, forbid_unknown_fields=True):
     pipeline: str
     file: str
 
@@ -97,61 +77,102 @@ class _Manifest(Struct, forbid_unknown_fields=True):
     name: str
     version: str | int | float
     description: str
-    baselines: Annotated[dict[str, _BaselineEntry], Meta(min_length=1)]
+    baselines: Annotated[dict[str, _SampleEntry], Meta(min_length=1)]
     requires: str = ""
     include: tuple[str, ...] = ()
 
 
-class _SoundManifest(_Manifest):
-    """Accepts just what pack.schema.json does. An installed pack meets that only in the harness."""
+class _StrictManifest(_Manifest):
+    """Accepts exactly what pack.schema.json does. An installed pack is held to that only by the harness."""
 
     name: Annotated[str, Meta(pattern="^[a-z0-9]+(-[a-z0-9]+)*$")]
     description: Annotated[str, Meta(min_length=1)]
     requires: Annotated[str, Meta(pattern=r"^[0-9]+(\.[0-9]+){0,2}$")] = ""
 
 
+class _ParsedPack(Struct):
+    """What a pack's files parse to. With it, loading the pack needs neither lark nor PyYAML.
+
+    Each entry is keyed by the text that it was made from, so an edited file is simply parsed again.
+    """
+
+    parser_checksum: int = 0
+    manifests: dict[str, Any] = {}
+    trees: dict[str, Any] = {}
+
+
 def load_pack(folder: Path, subjects: Mapping[str, type[Subject]], *, installed: bool = False) -> Pack:
-    """A folder may be anyone's, so only an installed pack is trusted to say what its files parse to."""
-    return _load(folder, subjects, installed, ParsedFiles.shipped_in(folder) if installed else ParsedFiles())
+    """Read, check and compile a pack.
 
-
-def parsed_text(folder: Path, subjects: Mapping[str, type[Subject]]) -> str:
-    """The file in which a pack ships parsed."""
-    _load(folder, subjects, False, parsed := ParsedFiles())
-    return parsed.text()
-
-
-def _load(folder: Path, subjects: Mapping[str, type[Subject]], installed: bool, parsed: ParsedFiles) -> Pack:
-    manifest = _read_manifest(folder / "pack.yaml", installed, parsed)
-    own_files = sorted(file for file in folder.rglob("*.rules") if not _is_hidden(file.relative_to(folder)))
-    included = [Path(os.path.realpath(folder / name)) for name in manifest.include]
-    baselines = {
-        name: BaselineInput(entry.pipeline, folder / entry.file) for name, entry in manifest.baselines.items()
+    A folder may come from anyone, so only an installed pack is trusted to say what its files parse to.
+    """
+    parsed = _read_parsed(folder) if installed else _ParsedPack()
+    manifest = _read_manifest(folder / "pack.yaml", parsed, strict=not installed)
+    samples = {
+        name: PackSample(entry.pipeline, folder / entry.file) for name, entry in manifest.baselines.items()
     }
-    files = [parse_rules(read_text(file), str(file), parsed.trees) for file in own_files + included]
-    rules, lets = compile_rules(files, manifest.name, subjects, list(baselines))
+    files = _parse_rule_files(folder, manifest, parsed)
+    rules, lets = compile_rules(files, manifest.name, subjects, list(samples))
     if not rules:
         raise InputError(f"{folder}: the pack has no rule; rules go in files named *.rules")
-    return Pack(manifest.name, str(manifest.version), manifest.description, folder, baselines, rules, lets)
+    return Pack(manifest.name, str(manifest.version), manifest.description, folder, samples, rules, lets)
+
+
+def parse_pack(folder: Path) -> bytes:
+    """Return the content of a pack's `PARSED_FILE`. This needs no plugin, so the build can call it."""
+    parsed = _ParsedPack(_parser_checksum())
+    manifest = _read_manifest(folder / "pack.yaml", parsed, strict=True)
+    for source, tree in _parse_rule_files(folder, manifest, parsed):
+        parse_placeholders(source, tree)
+    parsed.trees = {text: tree_to_json(tree) for text, tree in parsed.trees.items()}
+    return msgspec.json.encode(parsed)
+
+
+def _read_parsed(folder: Path) -> _ParsedPack:
+    """Return what the build stored, or nothing if that is missing, damaged or made by another parser."""
+    with suppress(OSError, msgspec.DecodeError):
+        parsed = msgspec.json.decode((folder / PARSED_FILE).read_bytes(), type=_ParsedPack)
+        if parsed.parser_checksum == _parser_checksum():
+            parsed.trees = {text: tree_from_json(tree) for text, tree in parsed.trees.items()}
+            return parsed
+    return _ParsedPack()
+
+
+@cache
+def _parser_checksum() -> int:
+    language = Path(__file__).with_name("language")
+    return crc32(
+        b"".join((language / name).read_bytes() for name in ("grammar.lark", "parser.py", "syntax.py"))
+    )
+
+
+def _parse_rule_files(
+    folder: Path, manifest: _Manifest, parsed: _ParsedPack
+) -> list[tuple[RuleSource, Node]]:
+    own_files = sorted(file for file in folder.rglob("*.rules") if not _is_hidden(file.relative_to(folder)))
+    included = [Path(os.path.realpath(folder / name)) for name in manifest.include]
+    return [parse_rules(read_text(file), str(file), parsed.trees) for file in own_files + included]
 
 
 def _is_hidden(file: Path) -> bool:
-    """Editors keep their copies of rule files under such names."""
+    """True for a path with a leading dot in any part. Editors keep their copies under such names."""
     return any(part.startswith(".") for part in file.parts)
 
 
-def _read_manifest(file: Path, installed: bool, parsed: ParsedFiles) -> _Manifest:
-    manifest = parsed.document(file)
-    # A newer pack may use keys that this schema forbids, so its version speaks first.
+def _read_manifest(file: Path, parsed: _ParsedPack, *, strict: bool) -> _Manifest:
+    if (text := read_text(file)) not in parsed.manifests:
+        parsed.manifests[text] = parse_document(text, str(file))
+    manifest = parsed.manifests[text]
+    # A newer pack may use keys that this schema forbids, so the version is checked first.
     needed = str(manifest.get("requires", "")) if isinstance(manifest, dict) else ""
-    if _release(needed) > _release(__version__):
+    if _version_numbers(needed) > _version_numbers(__version__):
         raise InputError(f"{file}: this pack needs wireproof {needed} or newer, and this is {__version__}")
     try:
-        return convert(manifest, _Manifest if installed else _SoundManifest)
-    except ValidationError:  # importing jsonschema is a third of a small run, so it only words the error
+        return convert(manifest, _StrictManifest if strict else _Manifest)
+    except ValidationError:  # jsonschema is slow to import, so it is used only to word the error
         validate(manifest, "pack", str(file))
         raise
 
 
-def _release(version: str) -> list[int]:
+def _version_numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d{1,9}", version)]

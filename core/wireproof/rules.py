@@ -11,7 +11,15 @@ from msgspec.structs import replace
 from wireproof.facts import Cutoff, Record, Site, Subject, Unknown
 from wireproof.groups import Grouping
 from wireproof.language.faults import Fault
-from wireproof.language.runtime import Frame, Template, UndecidedClause, first_undecided, unknown_in
+from wireproof.language.runtime import (
+    Condition,
+    Frame,
+    Template,
+    UndecidedClause,
+    Wording,
+    first_undecided,
+    unknown_in,
+)
 from wireproof.language.types import printable_facts
 from wireproof.masking import former_spellings, joined
 from wireproof.outcomes import VERDICT_OF_LEVEL, Level, Outcome, Severity, stable_id
@@ -44,9 +52,6 @@ class Reads(frozenset[Read]):
         )
 
 
-Condition = Callable[[Frame], bool | Unknown]
-
-
 class Requirement(Struct, frozen=True):
     items: Callable[[Frame], Any] | None
     """The list of a `require no ITEM in LIST`; each item is judged alone."""
@@ -58,12 +63,12 @@ class Requirement(Struct, frozen=True):
     cause: Callable[[Frame], list[str]]
     shared: Callable[[Frame], list[str]] | None
     """The values of `shared by`, which tell apart the causes at one place of a contract."""
-    expected: Template
-    observed: Template
-    fix: Template
-    heading: Template
-    brief: Template
-    owner: Template
+    expected: Wording
+    observed: Wording
+    fix: Wording
+    heading: Wording
+    brief: Wording
+    owner: Wording
     place: str
 
     def unmet(self, frame: Frame) -> Iterator[Frame | Unknown]:

@@ -67,6 +67,11 @@ EXPRESSIONS = [
     ("^True", f"unexpected character 'T'; words are in lower case, text goes in quotes, and {ID_HINT}"),
 ]
 
+WORDING = "expected, observed, fix, heading, brief, owner"
+WHENEVER = (
+    "unexpected 'whenever'; write 'require CONDITION whenever CONDITION', once and outside brackets, "
+    "or 'require no ITEM in LIST if CONDITION'"
+)
 FILES = [
     (GOOD.replace("thing", "^thng"), "no subject kind is named 'thng'; did you mean 'thing'?"),
     (GOOD.replace("high", "^hihg"), "expected one of high, medium, low; did you mean 'high'?"),
@@ -90,6 +95,34 @@ FILES = [
     (rule("grouped by word", "require count(^n) > 1"), "expected bool, and this is number"),
     (rule("grouped by word", "require ^first(a, b)"), "'first' takes one value"),
     (rule("grouped by word", "require differs(^part)"), "cannot sum up a record or none; sum up its parts"),
+    (rule("require a", MESSAGES, "^case b"), f"a 'case' only chooses wording; follow it with {WORDING}"),
+    (
+        rule("require a", MESSAGES, "^case b", "  soften when b"),
+        f"a 'case' only chooses wording; follow it with {WORDING}",
+    ),
+    (
+        rule("require a", MESSAGES, "case b", '  fix "x"', '^owner "y"'),
+        "indent this message under its 'case', or move it above the first 'case'",
+    ),
+    (rule("require a", MESSAGES, "case b", '  fix "x"', '  ^fix "y"'), "'fix' is given twice"),
+    (rule("require a", MESSAGES, "case ^n", '  fix "x"'), "expected bool, and this is number"),
+    (
+        rule("^require a", 'expected "e"', 'observed "o"', "case b", '  fix "x"'),
+        "this 'require' has no 'fix' clause for when no 'case' holds",
+    ),
+    (rule("require a whenever ^n"), "expected bool, and this is number"),
+    (rule("when a ^whenever b", "require a"), WHENEVER),
+    (rule("require no x in numbers ^whenever b"), WHENEVER),
+    (rule("require (a ^whenever b)"), WHENEVER),
+    ("^defaults on thing\n" + GOOD, "these defaults have no clause"),
+    ("^defaults\n  when a\n" + GOOD, "unexpected 'defaults'; write 'defaults on KIND' at the start of a line"),
+    ("defaults on ^thng\n  when a\n" + GOOD, "no subject kind is named 'thng'; did you mean 'thing'?"),
+    ("defaults on thing\n  when ^n\n" + GOOD, "expected bool, and this is number"),
+    ("defaults on thing\n  ^require a\n" + GOOD, "'require' cannot be a default; each rule gives its own"),
+    (
+        GOOD + "defaults on ^thing\n  when a",
+        "no rule on thing takes these defaults; they go above it, in its file",
+    ),
     (rule("when a", "^when b", "require a"), "'when' is given twice"),
     (rule("require a", "^soften when b", level="should"), "only a 'must' can be softened"),
     (rule("^needs time", "require a"), "the only need is 'needs coverage'"),
@@ -135,6 +168,8 @@ RAW_EXPRESSIONS = [
 LEAKS = "let leak on thing = lower(secret)\nlet leak_again on thing = [leak]\n"
 DOORS = [
     ('about "{X}"', "require a"),
+    ("require a", MESSAGES, "case b", '  fix "{X}"'),
+    ("require a", MESSAGES, "case len(X) > 1", '  fix "f"'),
     ("require a", "cause X"),
     ("require a", "cause word, X"),
     ("require a", 'soften when b: "{X}"'),

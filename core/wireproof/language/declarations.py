@@ -1,8 +1,8 @@
-"""Turns the parsed files of a pack into rules and lets."""
+"""Compiles the parsed files of a pack into its rules and lets."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import reduce
 from typing import Any, get_args
 
 from msgspec.structs import replace
@@ -11,6 +11,13 @@ from wireproof.errors import InputError, nearest
 from wireproof.facts import Subject
 from wireproof.groups import Grouping
 from wireproof.language import messages, runtime
+from wireproof.language.clauses import (
+    DefaultsBlock,
+    RequirementClauses,
+    RuleClauses,
+    rule_excerpt,
+    sort_clauses,
+)
 from wireproof.language.expressions import Code, Compiler, call, load
 from wireproof.language.faults import read_faults
 from wireproof.language.runtime import Frame, Template
@@ -19,10 +26,7 @@ from wireproof.language.syntax import Node, RuleSource, Token
 from wireproof.outcomes import Level, Severity
 from wireproof.rules import Reads, Requirement, Rule
 
-Clauses = dict[str, Node]
 Lets = dict[type[Subject], dict[str, Callable[[Frame], Any]]]
-_MESSAGES = ("expected", "observed", "fix", "heading", "brief", "owner")
-_OF_A_REQUIREMENT = ("require", "soften", "cause", "shared", *_MESSAGES)
 _GATE_NAME = re.compile("[a-z][a-z0-9]*(-[a-z0-9]+)*")
 
 
@@ -30,8 +34,9 @@ def compile_rules(
     files: Sequence[tuple[RuleSource, Node]],
     pack: str,
     subjects: Mapping[str, type[Subject]],
-    baselines: Sequence[str],
+    samples: Sequence[str],
 ) -> tuple[tuple[Rule, ...], Lets]:
+    """Compile a pack. `samples` are the names of the inputs that its faults may patch."""
     scopes: dict[str, SubjectScope] = {}
 
     def scope_of(source: RuleSource, kind: Token) -> SubjectScope:
@@ -40,67 +45,86 @@ def compile_rules(
         except InputError as error:
             raise source.error(kind, str(error)) from None
 
-    declared: dict[str, tuple[RuleSource, Node]] = {}
+    declared: dict[str, tuple[RuleSource, Node, DefaultsBlock | None]] = {}
     for source, tree in files:
         for node in tree.children:
             if node.data == "let":
                 scope_of(source, node.children[2]).define(source, node)
-            elif (first := declared.setdefault(str(node.children[0]), (source, node)))[1] is not node:
-                raise source.error(
-                    node, f"rule {node.children[0]} is already defined at {first[0].place(first[1])}"
-                )
+            else:  # a misspelt kind is the first thing to say
+                for kind in node.children[1].children if node.data == "defaults" else [node.children[3]]:
+                    scope_of(source, kind)
+        for node, defaults in _rules_with_defaults(source, tree):
+            if (rule_id := str(node.children[0])) in declared:
+                first_source, first, _ = declared[rule_id]
+                raise source.error(node, f"rule {rule_id} is already defined at {first_source.place(first)}")
+            declared[rule_id] = source, node, defaults
     lets = {scope.subject: scope.compile_lets() for scope in scopes.values()}
     rules = []
-    for source, node in declared.values():
+    for source, node, defaults in declared.values():
         with source.within_depth(node):
-            rules.append(_rule(source, node, scope_of(source, node.children[3]), pack, baselines, declared))
+            compiler = Compiler(source, scope := scopes[node.children[3]])
+            rules.append(_compile_rule(compiler, scope, node, defaults, pack, samples, declared))
     return tuple(rules), lets
 
 
-def _rule(
-    source: RuleSource,
-    node: Node,
+def _rules_with_defaults(source: RuleSource, file: Node) -> Iterator[tuple[Node, DefaultsBlock | None]]:
+    """Yield each rule of a file with the nearest block above it that names its kind."""
+    in_force: dict[str, DefaultsBlock] = {}
+    unused: dict[tuple[DefaultsBlock | None, str], Token] = {}
+    for node in file.children:
+        if node.data == "defaults":
+            block = DefaultsBlock(source, node)
+            for kind in block.kinds:
+                in_force[kind], unused[block, kind] = block, kind
+        elif node.data == "rule":
+            kind = node.children[3]
+            unused.pop((in_force.get(kind), kind), None)
+            yield node, in_force.get(kind)
+    for kind in unused.values():
+        raise source.error(kind, f"no rule on {kind} takes these defaults; they go above it, in its file")
+
+
+def _compile_rule(
+    compiler: Compiler,
     scope: SubjectScope,
+    node: Node,
+    defaults: DefaultsBlock | None,
     pack: str,
-    baselines: Sequence[str],
+    samples: Sequence[str],
     rule_ids: Collection[str],
 ) -> Rule:
-    rule_id, severity, level, kind, title, *clauses = node.children
+    source = compiler.source
+    rule_id, severity, level, kind, title, *written = node.children
     for token, words in ((severity, get_args(Severity)), (level, get_args(Level))):
         if token not in words:
             raise source.error(token, f"expected one of {', '.join(words)}{nearest(token, words)}")
-    head, bodies = _sorted_out(source, clauses)
-    faults = read_faults(source, clauses, baselines, rule_ids)
-    for word, given in (("spec", "spec" in head), ("require", "require" in bodies[0]), ("fault", faults)):
-        if not given:
-            raise source.error(rule_id, f"rule {rule_id} has no '{word}' clause")
-    if "needs" in head and head["needs"].children[1] != "coverage":
-        raise source.error(head["needs"], "the only need is 'needs coverage'")
-    if "gate" in head and not _GATE_NAME.fullmatch(source.string(head["gate"].children[1])):
-        raise source.error(head["gate"], "a gate's name is lower-case words joined by hyphens")
-    for body in bodies:
-        if "soften" in body and level != "must":
-            raise source.error(body["soften"], "only a 'must' can be softened")
+    clauses = sort_clauses(source, written)
+    comment, text = rule_excerpt(source, node)
+    if defaults:
+        clauses = defaults.apply(clauses, level)
+        text = "\n\n".join(filter(None, [defaults.excerpt(clauses), text]))
+    faults = read_faults(source, clauses.faults, samples, rule_ids)
+    _check_clauses(source, rule_id, level, clauses)
+    head = clauses.by_keyword
 
-    def texts(word: str) -> list[str]:
-        return [source.string(token) for token in head[word].children[1:]] if word in head else []
+    def texts(keyword: str) -> list[str]:
+        return [source.string(token) for token in head[keyword].children[1:]] if keyword in head else []
 
-    compiler = Compiler(source, scope)
-    when = head["when"].children[1] if "when" in head else None
+    conditions = [clause.children[1] for clause in clauses.conditions]
+    when = reduce(lambda left, right: Node("both", [left, right]), conditions) if conditions else None
     with scope.reading() as reads:
         applies = compiler.function(compiler.expect(when, "bool")) if when else lambda _: True
         compiler = compiler.assuming(when)
         grouping = None
         if "grouped" in head:
-            grouping, compiler = _grouping(compiler, head["grouped"].children[1])
+            grouping, compiler = _compile_grouping(compiler, head["grouped"].children[1])
         _, about_text, about_key = head["about"].children if "about" in head else (None, None, None)
         with scope.reading() as about_reads:
-            about = messages.template(compiler, about_text) if about_text else Template()
+            about = messages.compile_template(compiler, about_text) if about_text else Template()
         reads |= about_reads
-        key = messages.id_values(compiler, about_key, about)
-        doubts = messages.doubts(compiler, [clause for clause in clauses if clause.data == "undecided"], "")
-        requirements = tuple(_requirement(compiler, body) for body in bodies)
-    comment, text = _excerpt(source, node)
+        key = messages.compile_id_values(compiler, about_key, about)
+        undecided = messages.compile_undecided(compiler, clauses.undecided, "")
+        requirements = tuple(_compile_requirement(compiler, body) for body in clauses.requirements)
     return Rule(
         id=str(rule_id),
         title=source.string(title),
@@ -118,7 +142,7 @@ def _rule(
         about_key=key,
         about_reads=Reads(about_reads).fields(scope.subject),
         when=applies,
-        doubts=doubts,
+        doubts=undecided,
         requirements=requirements,
         grouping=grouping,
         reads=Reads(reads).fields(scope.subject),
@@ -130,23 +154,23 @@ def _rule(
     )
 
 
-def _sorted_out(source: RuleSource, clauses: Sequence[Node]) -> tuple[Clauses, list[Clauses]]:
-    """The rule's own clauses, and those of each `require`, by their first words."""
-    head: Clauses = {}
-    bodies: list[Clauses] = [{}]
-    for clause in clauses:
-        word = str(clause.children[0])
-        if word == "require" and word in bodies[-1]:
-            bodies.append({})
-        group = bodies[-1] if word in _OF_A_REQUIREMENT else head
-        if word in group and word not in ("fault", "also", "undecided"):
-            raise source.error(clause, f"'{word}' is given twice")
-        group[word] = clause
-    return head, bodies
+def _check_clauses(source: RuleSource, rule_id: Token, level: str, clauses: RuleClauses) -> None:
+    head = clauses.by_keyword
+    has_require = "require" in clauses.requirements[0].by_keyword
+    for keyword, given in (("spec", "spec" in head), ("require", has_require), ("fault", clauses.faults)):
+        if not given:
+            raise source.error(rule_id, f"rule {rule_id} has no '{keyword}' clause")
+    if "needs" in head and head["needs"].children[1] != "coverage":
+        raise source.error(head["needs"], "the only need is 'needs coverage'")
+    if "gate" in head and not _GATE_NAME.fullmatch(source.string(head["gate"].children[1])):
+        raise source.error(head["gate"], "a gate's name is lower-case words joined by hyphens")
+    for requirement in clauses.requirements:
+        if "soften" in requirement.by_keyword and level != "must":
+            raise source.error(requirement.by_keyword["soften"], "only a 'must' can be softened")
 
 
-def _grouping(member: Compiler, by: Node) -> tuple[Grouping, Compiler]:
-    """A `grouped by` clause, and the compiler of the clauses that are about a group."""
+def _compile_grouping(member: Compiler, by: Node) -> tuple[Grouping, Compiler]:
+    """Compile a `grouped by` clause. Also return the compiler for the clauses that are about a group."""
     parts = [member.function(member.expect(node, "text or number or bool")) for node in by.children]
     by_operation = any(node.data == "name" and node.children == ["operation"] for node in by.children)
     group = GroupScope(member)
@@ -154,25 +178,26 @@ def _grouping(member: Compiler, by: Node) -> tuple[Grouping, Compiler]:
     return grouping, replace(member, names=group, present=frozenset())
 
 
-def _requirement(compiler: Compiler, clauses: Clauses) -> Requirement:
+def _compile_requirement(compiler: Compiler, requirement: RequirementClauses) -> Requirement:
+    clauses = requirement.by_keyword
     require, item_name = clauses["require"], None
-    for word in ("expected", "observed", "fix"):
-        if word not in clauses:
-            raise compiler.source.error(require, f"this 'require' has no '{word}' clause")
+    for keyword in ("expected", "observed", "fix"):
+        if keyword not in clauses:
+            in_a_case = any(keyword in case.messages for case in requirement.cases)
+            problem = f"this 'require' has no '{keyword}' clause"
+            raise compiler.source.error(require, problem + (" for when no 'case' holds" if in_a_case else ""))
     if require.data == "search":
-        over, offends, compiler = compiler.enter(require.children[1], load("frame", "item"))
+        over, offends, compiler = compiler.enter_loop(require.children[1], load("frame", "item"))
         items, holds = compiler.function(over), Code(call(runtime.negate, offends.python), offends.type)
         if not over.type.raw:
             item_name = str(require.children[1].children[0])
     else:
         items, holds = None, compiler.expect(require.children[1], "bool")
-    expected, observed, fix, heading, brief, owner = (
-        messages.template(compiler, clauses[word].children[1]) if word in clauses else Template()
-        for word in _MESSAGES
-    )
-    cause = expected.placeholders + observed.placeholders
+    plain, worded = messages.compile_wording(compiler, requirement)
+    # A case never reaches an id, so adding one keeps the ids in users' baselines.
+    cause = plain["expected"].placeholders + plain["observed"].placeholders
     if "cause" in clauses:
-        cause = tuple(messages.printable(compiler, node) for node in clauses["cause"].children[1:])
+        cause = tuple(messages.compile_printable(compiler, node) for node in clauses["cause"].children[1:])
     condition, why = clauses["soften"].children[2:] if "soften" in clauses else (None, None)
     shared = clauses["shared"].children[1] if "shared" in clauses else None
     return Requirement(
@@ -180,24 +205,9 @@ def _requirement(compiler: Compiler, clauses: Clauses) -> Requirement:
         item_name=item_name,
         holds=compiler.function(holds),
         softened=compiler.function(compiler.expect(condition, "bool")) if condition else lambda _: False,
-        softening=messages.template(compiler, why) if why else Template(),
+        softening=messages.compile_template(compiler, why) if why else Template(),
         cause=Template(placeholders=cause).values,
-        shared=messages.id_values(compiler, shared, Template()).values if shared else None,
-        expected=expected,
-        observed=observed,
-        fix=fix,
-        heading=heading,
-        brief=brief,
-        owner=owner,
+        shared=messages.compile_id_values(compiler, shared, Template()).values if shared else None,
         place=compiler.source.place(require),
+        **worded,
     )
-
-
-def _excerpt(source: RuleSource, rule: Node) -> tuple[str, str]:
-    """The comment directly above a rule, and the rule as written."""
-    lines = source.text.split("\n")
-    first = rule.children[0].line - 1
-    last = max(token.line for token in rule.tokens())
-    closers = takewhile(lambda line: line.strip().startswith(("}", "]", ")")), lines[last:])
-    above = list(takewhile(lambda line: line.startswith("#"), reversed(lines[:first])))
-    return " ".join(line.lstrip("# ") for line in reversed(above)), "\n".join([*lines[first:last], *closers])

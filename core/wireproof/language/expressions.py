@@ -160,7 +160,7 @@ class Compiler(Struct, frozen=True):
     def assuming(self, node: Node | None, truth: bool = True) -> "Compiler":
         return replace(self, present=self.present | present_if(node, truth)) if node else self
 
-    def enter(self, loop: Node, item: ast.expr) -> tuple[Code, Code, "Compiler"]:
+    def enter_loop(self, loop: Node, item: ast.expr) -> tuple[Code, Code, "Compiler"]:
         """A loop's items, its filter, and the compiler for what sees its variable as `item`."""
         name, _, over, condition = loop.children
         if name in self.variables:  # it may hide a fact, as a let may
@@ -287,7 +287,7 @@ class Compiler(Struct, frozen=True):
 
     def _comprehension(self, _bracket: Token, body: Node, loop: Node) -> Code:
         variable = f"item{len(self.variables)}"
-        items, keep, inside = self.enter(loop, load(variable))
+        items, keep, inside = self.enter_loop(loop, load(variable))
         value = inside.compile(body)
         python = call(
             runtime.collect, items.python, lambda_of(keep.python, variable), lambda_of(value.python, variable)
@@ -298,7 +298,7 @@ class Compiler(Struct, frozen=True):
         if name not in QUANTIFIERS:
             raise self.source.error(name, "only 'any' and 'all' take a 'for'")
         variable = f"item{len(self.variables)}"
-        items, keep, inside = self.enter(loop, load(variable))
+        items, keep, inside = self.enter_loop(loop, load(variable))
         test = inside.expect(body, "bool")
         # all(p) is not any(not p), in three values as in two.
         sought = test.python if name == "any" else call(runtime.negate, test.python)
@@ -367,6 +367,9 @@ class Compiler(Struct, frozen=True):
     def _either(self, left: Node, right: Node) -> Code:
         first, second = self.expect(left, "bool"), self.assuming(left, False).expect(right, "bool")
         return derived(call(runtime.either, first.python, lambda_of(second.python)), BOOL, first, second)
+
+    def _whenever(self, required: Node, keyword: Token, condition: Node) -> Code:
+        return self._either(Node("negation", [keyword, condition]), required)
 
     def _choice(self, then: Node, condition: Node, otherwise: Node) -> Code:
         test = self.expect(condition, "bool")

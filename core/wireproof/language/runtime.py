@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from wireproof.facts import REST, Subject, Table, Unknown
-from wireproof.language import functions as text
+from wireproof.language import functions
 from wireproof.masking import in_full, joined
 
 Truth = bool | Unknown
@@ -35,6 +35,10 @@ class Frame(NamedTuple):
         return Frame(self.subject, self.lets, item)
 
 
+Condition = Callable[[Frame], Truth]
+Wording = Callable[[Frame], str]
+
+
 class Template(Struct, frozen=True):
     """A message: literal text around the values of its placeholders."""
 
@@ -51,10 +55,18 @@ class Template(Struct, frozen=True):
         return [show(placeholder(frame)) for placeholder in self.placeholders]
 
 
+def choose_wording(cases: Iterable[tuple[Condition, Template]], otherwise: Template, frame: Frame) -> str:
+    """Return the message of the first case that is known to hold, or else the plain one."""
+    for holds, message in cases:
+        if holds(frame) is True:
+            return message(frame)
+    return otherwise(frame)
+
+
 class UndecidedClause(Struct, frozen=True):
     """An `undecided when` clause."""
 
-    holds: Callable[[Frame], Truth]
+    holds: Condition
     why: Template
     cause: Callable[[Frame], str]
 
@@ -227,8 +239,8 @@ def _bounded(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
         except ZeroDivisionError:
             return None
         except OverflowError:
-            return text.TOO_LARGE
-        return result if abs(result) <= sys.float_info.max else text.TOO_LARGE
+            return functions.TOO_LARGE
+        return result if abs(result) <= sys.float_info.max else functions.TOO_LARGE
 
     return calculate
 
@@ -252,9 +264,9 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "lower": operator.methodcaller("lower"),
     "starts_with": str.startswith,
     "ends_with": str.endswith,
-    "like": text.like,
-    "matches": text.matches,
-    "split": text.split,
-    "number": text.number,
-    "date": text.date,
+    "like": functions.like,
+    "matches": functions.matches,
+    "split": functions.split,
+    "number": functions.number,
+    "date": functions.date,
 }

@@ -80,8 +80,8 @@ class SubjectScope:
         compiler = Compiler(source, self)
         code = compiler.compile(expression)
         value = compiler.function(code)
-        if doubts := messages.doubts(compiler, clauses, name):
-            value = partial(runtime.unless_undecided, doubts, value)
+        if undecided := messages.compile_undecided(compiler, clauses, name):
+            value = partial(runtime.unless_undecided, undecided, value)
         self.namespace[f"let_{name}"] = value
         return Code(call(runtime.remembered, load("frame"), load(f"let_{name}")), code.type, code.texts)
 

@@ -47,16 +47,16 @@ class Node:
                 yield child
 
 
-def to_json(part: Node | Token | None) -> Any:
+def tree_to_json(part: Node | Token | None) -> Any:
     if isinstance(part, Node):
-        return [str(part.data), list(map(to_json, part.children))]
+        return [str(part.data), list(map(tree_to_json, part.children))]
     return None if part is None else [part.type, part.value, part.line, part.column]
 
 
-def from_json(part: Any) -> Any:
+def tree_from_json(part: Any) -> Any:
     if part is None:
         return None
-    return Node(part[0], list(map(from_json, part[1]))) if len(part) == 2 else Token.at(*part)
+    return Node(part[0], list(map(tree_from_json, part[1]))) if len(part) == 2 else Token.at(*part)
 
 
 class RuleSource(Struct, frozen=True):
