@@ -1,6 +1,7 @@
 """What the layout promises, beyond the imports that import-linter holds."""
 
 import ast
+import shutil
 import subprocess
 import sys
 from importlib.metadata import entry_points
@@ -10,6 +11,7 @@ import pytest
 from builders import DATA
 from support import ROOT
 from wireproof import Engine, Harness
+from wireproof.packs import PARSED_FILE, parse_pack
 from wireproof_plugins import api
 
 POINTS = {point.name: point for point in entry_points(group="wireproof")}
@@ -57,9 +59,13 @@ def test_public_names_load_only_what_they_need():
 
 
 def test_a_plain_drift_imports_no_parser_or_format_that_it_does_not_use(tmp_path):
+    # A checkout's parsed packs may be missing or stale, so the run gets a copy that is built here.
+    packs = shutil.copytree(ROOT / "rulepacks/wireproof_rulepacks", tmp_path / "wireproof_rulepacks")
+    for folder in (packs / "request_drift", packs / "response_drift"):
+        (folder / PARSED_FILE).write_bytes(parse_pack(folder))
     shop = DATA / "shop"
     arguments = ["drift", shop / "openapi.json", shop / "clean.har", "--json", "-o", tmp_path / "out"]
-    run = f"import sys; sys.argv[1:] = {list(map(str, arguments))}"
+    run = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); sys.argv[1:] = {list(map(str, arguments))}"
     loaded = modules_after(f"{run}; from wireproof_plugins.lib.command.program import *; run_program()")
     assert (tmp_path / "out").stat().st_size
     unused = {"lark", "yaml", "jsonschema", "rich", "multiprocessing", "re2", "text_report", "json_log"}

@@ -53,7 +53,11 @@ def test_each_require_takes_only_the_messages_that_it_lacks(n, wording):
 
 @pytest.mark.parametrize(
     ("level", "own", "result"),
-    [("must", [], ("WARN", "two")), ("must", ["soften when false"], ("FAIL", None)), ("info", [], ("INFO", None))],
+    [
+        ("must", [], ("WARN", "two")),
+        ("must", ["soften when false"], ("FAIL", None)),
+        ("info", [], ("INFO", None)),
+    ],
 )
 def test_a_default_soften_is_for_a_must_without_its_own(level, own, result):
     [outcome] = judge(DEFAULTS + rule("require false", *own, level=level), n=2)
@@ -62,8 +66,14 @@ def test_a_default_soften_is_for_a_must_without_its_own(level, own, result):
 
 def test_defaults_reach_from_their_block_to_the_next():
     first, second, third = (rule("require false", id=f"T-{number}") for number in (1, 2, 3))
-    rules = f'{first}defaults on thing\n  owner "x"\n  gate "g"\n{second}defaults on thing\n  owner "y"\n{third}'
-    assert [(outcome.owner, outcome.gate) for outcome in judge(rules)] == [("", None), ("x", "g"), ("y", None)]
+    rules = (
+        f'{first}defaults on thing\n  owner "x"\n  gate "g"\n{second}defaults on thing\n  owner "y"\n{third}'
+    )
+    assert [(outcome.owner, outcome.gate) for outcome in judge(rules)] == [
+        ("", None),
+        ("x", "g"),
+        ("y", None),
+    ]
 
 
 def test_a_rules_text_shows_the_defaults_that_it_takes_and_no_others():

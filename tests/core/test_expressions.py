@@ -6,7 +6,7 @@ from core.workshop import Part, Thing, U, V, evaluator
 from wireproof import Table, Unknown
 
 T, F = True, False
-TOO_LARGE = Unknown("a number is too large to calculate with")
+TOO_LARGE = Unknown("a number is too large to calculate with", cause="too-large")
 
 KNOWN = [
     # Literals

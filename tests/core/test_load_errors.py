@@ -115,7 +115,10 @@ FILES = [
     (rule("require no x in numbers ^whenever b"), WHENEVER),
     (rule("require (a ^whenever b)"), WHENEVER),
     ("^defaults on thing\n" + GOOD, "these defaults have no clause"),
-    ("^defaults\n  when a\n" + GOOD, "unexpected 'defaults'; write 'defaults on KIND' at the start of a line"),
+    (
+        "^defaults\n  when a\n" + GOOD,
+        "unexpected 'defaults'; write 'defaults on KIND' at the start of a line",
+    ),
     ("defaults on ^thng\n  when a\n" + GOOD, "no subject kind is named 'thng'; did you mean 'thing'?"),
     ("defaults on thing\n  when ^n\n" + GOOD, "expected bool, and this is number"),
     ("defaults on thing\n  ^require a\n" + GOOD, "'require' cannot be a default; each rule gives its own"),
