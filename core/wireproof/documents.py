@@ -16,21 +16,22 @@ MAX_BYTES = 128 * 2**20
 MAX_DEPTH = 200
 
 files_read: ContextVar[set[Path]] = ContextVar("files_read")
-"""A door that writes files sets this to a new set as its run starts, so that it can spare the inputs."""
+"""The files that this run has read. An interface that writes files sets it, so as not to replace one."""
 
 
 def note_read(file: Path) -> None:
-    """For an input that is opened in another way than by `read_bytes`."""
+    """Add a file to `files_read`. Call this for an input that is not opened by `read_bytes`."""
     if (files := files_read.get(None)) is not None:
         files.add(file.absolute())
 
 
 def read_text(file: Path) -> str:
-    """A file's text, in whichever Unicode encoding it was saved."""
+    """Return a file's text, in whichever Unicode encoding it was saved."""
     return _decoded(read_bytes(file), str(file))
 
 
 def read_bytes(file: Path) -> bytes:
+    """Return a file's bytes. Raise `InputError` if it cannot be read or is too large."""
     try:
         with file.open("rb") as stream:
             data = b"" if (too_large := file.stat().st_size > MAX_BYTES) else stream.read(MAX_BYTES + 1)
@@ -43,6 +44,7 @@ def read_bytes(file: Path) -> bytes:
 
 
 def load_document(file: Path) -> Any:
+    """Read a JSON or YAML file, and return its value."""
     return parse_document(read_bytes(file), str(file))
 
 
@@ -54,7 +56,7 @@ def parse_document(
     parse_float: Callable[[str], Any] = float,
     max_bytes: int = MAX_BYTES,
 ) -> Any:
-    """The JSON values of a JSON or YAML 1.2 text. Errors start with `name`.
+    """Parse a JSON or YAML 1.2 text into JSON values. Errors start with `name`.
 
     With `verbatim`, every YAML scalar but null is text, or bytes if it is tagged as binary.
     `parse_float` reads each number that is not written as an integer.
@@ -100,12 +102,12 @@ def repeated_keys(text: str) -> list[RepeatedKey]:
 
 
 def nested_deeper(value: Any, limit: int) -> bool:
-    """Whether lists and dicts are nested more than `limit` levels deep."""
+    """True if lists and dicts are nested more than `limit` levels deep."""
     level = [value]
     for _ in range(limit):
-        if not (level := gc.get_referents(*level)):  # one level down, at C speed
+        if not (level := gc.get_referents(*level)):  # This goes one level down at C speed.
             return False
-        if type in set(map(type, level)):  # a scalar such as a Decimal led to its class
+        if type in set(map(type, level)):  # A scalar such as a Decimal refers to its class.
             level = [item for item in level if not isinstance(item, type)]
     return any(isinstance(item, dict | list) for item in level)
 
@@ -122,7 +124,7 @@ def _decoded(data: bytes, name: str) -> str:
 def _parse(
     text: str | bytes, name: str, parse_float: Callable[[str], Any], from_yaml: Callable[[str], Any]
 ) -> Any:
-    with suppress(ValueError):  # twice as quick on a large contract, but it cannot say on which line it stops
+    with suppress(ValueError):  # msgspec is twice as quick, but it cannot name the line of an error.
         return msgspec.json.Decoder(float_hook=parse_float).decode(text)
     text = _decoded(text, name) if isinstance(text, bytes) else text
     try:
@@ -130,7 +132,7 @@ def _parse(
     except json.JSONDecodeError as error:
         if name.lower().endswith(".json"):
             if not text.lstrip().startswith(("{", "[")):
-                with suppress(ValueError):  # YAML that was saved under the wrong name
+                with suppress(ValueError):  # It may be YAML that was saved under the wrong name.
                     return from_yaml(text)
             problem = f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})"
             raise ValueError(problem) from None

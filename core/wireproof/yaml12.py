@@ -1,4 +1,4 @@
-"""YAML 1.2 as JSON values, built from libyaml's events.
+"""Parses YAML 1.2 into JSON values, from libyaml's events.
 
 PyYAML's own loaders follow YAML 1.1, where `on` is a boolean, `010` is 8 and `200:` is a number.
 """
@@ -23,12 +23,12 @@ _NUMBER = re.compile(
     r"|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)"
 )
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
-_BINARY_TAGS = ("tag:yaml.org,2002:binary", "!binary")  # Ruby writes the second
-_BYTES_AROUND_A_NODE = 16  # indentation and punctuation, had the aliases been written out
+_BINARY_TAGS = ("tag:yaml.org,2002:binary", "!binary")  # Ruby writes the second.
+_BYTES_AROUND_A_NODE = 16  # A node that is written out also takes indentation and punctuation.
 
 
 class TooLargeError(Exception):
-    pass
+    """The text would pass the limit on size if its aliases were written out."""
 
 
 def parse_yaml(
@@ -39,13 +39,16 @@ def parse_yaml(
     verbatim: bool = False,
     parse_float: Callable[[str], Any] = float,
 ) -> Any:
-    """Raises `ValueError` on bad YAML, and `TooLargeError` or `RecursionError` past a limit."""
+    """Parse one document.
+
+    Raise `ValueError` on bad YAML, and `TooLargeError` or `RecursionError` past a limit.
+    """
     try:
-        return _Builder(text, max_bytes, max_depth, verbatim, parse_float).document()
+        return _ValueBuilder(text, max_bytes, max_depth, verbatim, parse_float).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        hint = _unseen(text, mark.line) if mark else ""
+        hint = _whitespace_hint(text, mark.line) if mark else ""
         raise ValueError(f"{where}not valid YAML ({error.problem}){hint}") from None
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
@@ -57,14 +60,14 @@ def find_repeats(text: str, max_bytes: int, max_depth: int) -> list[tuple[str, i
 
     The search ends where the text stops being YAML or passes a limit, which `parse_yaml` reports.
     """
-    builder = _Builder(text, max_bytes, max_depth, False, float)
-    builder.repeats = repeats = []
+    builder = _ValueBuilder(text, max_bytes, max_depth, False, float)
+    builder.repeats = []
     with suppress(yaml.YAMLError, TooLargeError, RecursionError, ValueError):
         builder.document()
-    return sorted(repeats, key=itemgetter(1))
+    return sorted(builder.repeats, key=itemgetter(1))
 
 
-class _Builder:
+class _ValueBuilder:
     """Builds a value from the parser's events, and counts how large its aliases would make the text."""
 
     def __init__(
@@ -85,7 +88,7 @@ class _Builder:
             if type(event) is yaml.DocumentStartEvent and (value := self._node(self._next(), 1)) is not None:
                 documents.append(value)
                 if len(documents) > 1:
-                    raise _problem(event, "a second document starts here, and only one is read")
+                    raise _error_at(event, "a second document starts here, and only one is read")
         return documents[0] if documents else None
 
     def _node(self, event: Any, depth: int, *, is_key: bool = False) -> Any:
@@ -115,10 +118,11 @@ class _Builder:
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         first_lines: dict[str, int] = {}
+        event: Any
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key, value = self._node(event, depth, is_key=True), self._node(self._next(), depth)
             if isinstance(key, dict | list):
-                raise _problem(event, "a key must be text; quote it if it has braces or brackets")
+                raise _error_at(event, "a key must be text; quote it if it has braces or brackets")
             if self.repeats is not None:
                 name, line = str(key), event.start_mark.line + 1
                 if name in first_lines:
@@ -127,7 +131,7 @@ class _Builder:
             if key == "<<" and not getattr(event, "style", None):
                 for merged in value if isinstance(value, list) else [value]:
                     if not isinstance(merged, dict):
-                        raise _problem(event, "'<<' merges mappings only")
+                        raise _error_at(event, "'<<' merges mappings only")
                     mapping = merged | mapping
             else:
                 mapping[str(key)] = value
@@ -135,7 +139,7 @@ class _Builder:
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
-            raise _problem(event, "this alias comes before its anchor, or lies inside it")
+            raise _error_at(event, "this alias comes before its anchor, or lies inside it")
         value, size = self._anchors[event.anchor]
         self._size += size
         self._room_for_aliases -= size
@@ -145,6 +149,7 @@ class _Builder:
 
 
 def _scalar(text: str, parse_float: Callable[[str], Any]) -> Any:
+    """Return an unquoted scalar as null, a boolean, a number or text, by YAML 1.2's core schema."""
     if text in _WORDS:
         return _WORDS[text]
     if not (number := _NUMBER.fullmatch(text)):
@@ -155,14 +160,15 @@ def _scalar(text: str, parse_float: Callable[[str], Any]) -> Any:
 
 
 def _as_written(event: Any, *, is_typed: bool, is_key: bool) -> Any:
+    """Return a scalar as text, unless it is null or tagged as binary."""
     if event.tag in _BINARY_TAGS:
         content = binascii.a2b_base64(event.value)
         return content.decode(errors="replace") if is_key else content
     return None if is_typed and _WORDS.get(event.value, "") is None else event.value
 
 
-def _unseen(text: str, noticed: int) -> str:
-    """Names a cause that looks like an ordinary space in an editor."""
+def _whitespace_hint(text: str, noticed: int) -> str:
+    """Name a tab or no-break space near an error, since it looks like a space in an editor."""
     # A broken key is often noticed only on the next line.
     first = max(noticed - 1, 0)
     for number, line in enumerate(text.splitlines()[first : noticed + 1], first + 1):
@@ -173,5 +179,5 @@ def _unseen(text: str, noticed: int) -> str:
     return ""
 
 
-def _problem(event: Any, problem: str) -> yaml.MarkedYAMLError:
+def _error_at(event: Any, problem: str) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)

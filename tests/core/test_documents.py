@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from wireproof import InputError, load_document, parse_document
+from wireproof import InputError, load_document, parse_document, repeated_keys
 
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
 ALIAS_TOWER = "a0: &a0 []\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 201))
@@ -86,3 +86,15 @@ def test_unreadable_file(tmp_path, name, problem):
     with pytest.raises(InputError) as raised:
         load_document(tmp_path / name)
     assert str(raised.value) == f"{tmp_path / name}: {problem}"
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("a: 1\nb:\n  - {c: 1, c: 2}\na: 2\n'a': 3\n", [("c", 3, 3), ("a", 4, 1), ("a", 5, 1)]),
+        ('{"a": 1,\n "a": 2}', [("a", 2, 1)]),
+        ("base: &base {a: 1}\nother:\n  <<: *base\n  a: 2\n", []),
+    ],
+)
+def test_repeated_keys_are_found_with_their_lines(text, right):
+    assert repeated_keys(text) == right

@@ -9,7 +9,7 @@ import pytest
 from builders import ENGINE, JSON, answering, contract, entry, gist, har, judge, obj, operation
 from support import run, run_json
 from wireproof import InputError
-from wireproof_plugins.api import Capture, audit, drift
+from wireproof_plugins.api import Capture, Exchange, Message, audit, drift
 from wireproof_plugins.lib.traffic import captures, recorded_parts
 
 OK, DOUBT = "PASS", "INDETERMINATE"
@@ -265,3 +265,15 @@ def test_a_pipe_is_searched_if_it_can_be_held(tmp_path, monkeypatch, limit, righ
     with subprocess.Popen(["cat", log], stdout=subprocess.PIPE) as cat:
         report = drift(document, f"/dev/fd/{cat.stdout.fileno()}", engine=ENGINE)
     assert (gist(report), report.coverage["exchanges"]["judged"]) == (right, 301)
+
+
+def test_marking_what_a_recorder_may_drop_leaves_the_exchange_as_it_was_read():
+    def logged():
+        request, response = Message({}, {}, None, False, ""), Message({}, {}, None, True, "{}")
+        return Exchange("POST", "", "/a", "", request, 200, response, recorder="log")
+
+    parts = recorded_parts.CaptureParts(recorded_parts.PartSearch(lambda _: ()), frozenset(), frozenset())
+    [marked] = parts.mark_unrecorded([exchange := logged()])
+    assert exchange == logged()
+    assert marked.response.cut
+    assert marked.request.header("x-tenant").cause == "some-headers"

@@ -1,1 +1,1 @@
-"""Text, names, pointers and files: what every other library may use."""
+"""Helpers for text, names, JSON and files, which every other library may use."""

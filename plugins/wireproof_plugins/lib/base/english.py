@@ -1,4 +1,4 @@
-"""Enough English to name things after the words of an API."""
+"""Enough English to split and inflect the names of an API, and to tell what the words of a path mean."""
 
 import re
 from functools import lru_cache
@@ -22,13 +22,30 @@ _ENDINGS = (
     (re.compile(r"s$"), ""),
 )
 
+_FORMAT = re.compile(r"(.+)(\.(?:json|xml|ya?ml|csv|diff|patch|atom|rss|ics))")
+_VERB = re.compile(r"(.+)(:[a-z][A-Za-z]+)")
+_VERSION = re.compile(r"v\d{1,3}(?:\.\d{1,2})?|\d{1,2}\.\d{1,2}")
+_ROUTE_WORDS = re.compile(
+    r"""[_$@.~-].*|(?:by[-_].+)?|all|autocomplete|batch|bulk|check|count|create|current|delete|download|edit
+    |export|find|health|history|import|info|latest|list|login|logout|lookup|me|mine|new|preview|query|recent
+    |refresh|register|search|self|stats|status|summary|update|upload|validate|verify""",
+    re.VERBOSE,
+)
+_PREFIX = re.compile(r"apis?|rest|public|internal|\d|v\d+(?:alpha|beta)\d*")
+# These words are plural, but a fixed set of routes stands under them, and no ids.
+_NO_COLLECTIONS = re.compile(
+    r"actions|analytics|apis|diagnostics|docs|metrics|ops|options|preferences|settings|statistics|stats|tools"
+    r"|utils"
+)
+
 
 def words_of(name: str) -> list[str]:
-    """The ASCII words of `pageSize`, `page_size` or `Page-Size`, in lower case."""
+    """Return the ASCII words of `pageSize`, `page_size` or `Page-Size`, in lower case."""
     return [word.lower() for word in _WORD.findall(name)]
 
 
 def singular(name: str) -> str:
+    """Return the name with its last word in the singular."""
     for plural, one in _IRREGULAR.items():
         if name.lower().endswith(plural):
             start = len(name) - len(plural) + 1
@@ -49,25 +66,8 @@ def camel_case(name: str) -> str:
     return text[:1].lower() + text[1:]
 
 
-_FORMAT = re.compile(r"(.+)(\.(?:json|xml|ya?ml|csv|diff|patch|atom|rss|ics))")
-_VERB = re.compile(r"(.+)(:[a-z][A-Za-z]+)")
-_VERSION = re.compile(r"v\d{1,3}(?:\.\d{1,2})?|\d{1,2}\.\d{1,2}")
-_ROUTE_WORDS = re.compile(
-    r"""[_$@.~-].*|(?:by[-_].+)?|all|autocomplete|batch|bulk|check|count|create|current|delete|download|edit
-    |export|find|health|history|import|info|latest|list|login|logout|lookup|me|mine|new|preview|query|recent
-    |refresh|register|search|self|stats|status|summary|update|upload|validate|verify""",
-    re.VERBOSE,
-)
-_PREFIX = re.compile(r"apis?|rest|public|internal|\d|v\d+(?:alpha|beta)\d*")
-# Plural in form, but what stands under them is a fixed set of routes.
-_NO_COLLECTIONS = re.compile(
-    r"actions|analytics|apis|diagnostics|docs|metrics|ops|options|preferences|settings|statistics|stats|tools"
-    r"|utils"
-)
-
-
 def split_suffix(segment: str) -> tuple[str, str]:
-    """Sets apart what belongs to the route: a format such as `.json`, or a verb such as `:cancel`."""
+    """Split off the end of a segment that belongs to the route, such as `.json` or `:cancel`."""
     found = _FORMAT.fullmatch(segment) or _VERB.fullmatch(segment)
     return (found[1], found[2]) if found else (segment, "")
 
@@ -77,29 +77,30 @@ def is_version(segment: str) -> bool:
 
 
 def is_route_word(segment: str) -> bool:
-    """Whether it names a route even among values, as in `/users/me` and `/books/_search`."""
+    """True if a segment names a route even among values, as in `/users/me` and `/books/_search`."""
     return bool(_ROUTE_WORDS.fullmatch(split_suffix(segment)[0]))
 
 
 @lru_cache(1024)
 def is_prefix(segment: str) -> bool:
-    """Whether it only leads to the API, as `api` and `v1` do."""
+    """True if a segment only leads to the API, as `api` and `v1` do."""
     return bool(_PREFIX.fullmatch(segment)) or is_version(segment)
 
 
 @lru_cache(4096)
 def is_collection(segment: str) -> bool:
+    """True if a segment names a set of things, so that the next segment is likely an id."""
     return is_plural(segment) and not _NO_COLLECTIONS.fullmatch(segment.lower())
 
 
 def noun_of(segment: str) -> str:
-    """One of what the segment holds, in snake case."""
+    """Return the name of one thing under a segment, in snake case: `line_item` for `lineItems`."""
     stem = split_suffix(segment)[0]
     return "_".join(words_of(singular(stem) if is_collection(stem) else stem))
 
 
 def subject_of(template: str) -> str:
-    """What a path is about: `issue` for `/repos/{repo}/issues/search`."""
-    words = [each for each in template.split("/") if each and "{" not in each and not is_prefix(each)]
-    nouns = [each for each in words if not is_route_word(each)] or words
+    """Return the noun that a path is about: `issue` for `/repos/{repo}/issues/search`."""
+    words = [word for word in template.split("/") if word and "{" not in word and not is_prefix(word)]
+    nouns = [word for word in words if not is_route_word(word)] or words
     return noun_of(nouns[-1]) if nouns else "root"

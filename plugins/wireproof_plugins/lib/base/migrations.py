@@ -1,12 +1,14 @@
-"""How releases up to 0.2.0 masked names. It decides nothing that prints, and must never change.
+"""Keeps the baselines and suites of releases up to 0.2.0 working, by masking names as those releases did.
 
-Users' baselines hold ids that hash these masks, and the masks `{word}` and `{id}` of a suite are defined by
-`was_printed`.
+Their finding ids hash these masks, and `was_printed` defines the masks `{word}` and `{id}` of a suite. So the
+answers here must never change. They decide nothing that prints.
 """
 
 import re
 from functools import lru_cache
 from urllib.parse import unquote
+
+from wireproof import Mask, MaskedText, in_full, parts_of
 
 _LONGEST_NAME, _LONGEST_WORD = 48, 20
 _SEPARATORS = re.compile(r"[-_.:$\[\]+]+")
@@ -34,36 +36,49 @@ _REGISTERED_WORDS = re.compile(
 )
 
 
+def formerly(text: str, *former: str) -> str:
+    """Return the text, carrying what earlier releases hashed in its place so that old ids still match."""
+    parts = parts_of(text)
+    if any(earlier != in_full(text) for earlier in former):
+        return MaskedText(parts, former)
+    return MaskedText(parts) if any(isinstance(part, Mask) for part in parts) else str(text)
+
+
 @lru_cache(4096)
 def was_printed(name: str) -> bool:
-    """Whether a name is pronounceable, as `pageSize` and `hunter2` are, and a random token is not."""
+    """True if a name is pronounceable, as `pageSize` and `hunter2` are and a random token is not."""
     return len(name) <= _LONGEST_NAME and _reads_as_words(name)
 
 
 def _reads_as_words(text: str) -> bool:
-    """A real name may have one oddity, as `sqlite` and `xAxis` do. Random letters soon have more."""
+    """True if text has at most one odd pair of letters, as `sqlite` has. Random text soon has more."""
     words = [word for word in _SEPARATORS.split(_COMMON_THOUGH_ODD.sub("-a-", text)) if word]
     return bool(words) and all(map(_WORD.fullmatch, words)) and sum(map(_oddities, words)) < 2
 
 
 def _oddities(word: str) -> int:
+    """Count the runs of letters in a word that are rare in English."""
     humps = [hump.lower() for hump in _HUMP.findall(word)]
     if any(len(hump) > _LONGEST_WORD or _RANDOM.search(hump) for hump in humps):
         return 2
     if len(humps) == 1:
-        return len(_SELDOM_IN_WORDS.findall(humps[0])) if len(humps[0]) > 3 else 0  # `xsd` is short for one
+        return len(_SELDOM_IN_WORDS.findall(humps[0])) if len(humps[0]) > 3 else 0  # `xsd` is an acronym.
     return sum(len(_SELDOM_IN_WORDS.findall(hump)) + (len(hump) < 3) for hump in humps)
 
 
 def former_name(name: str) -> str:
+    """Return a key or a parameter's name as those releases printed it."""
     return name if was_printed(name) else "*"
 
 
 def former_token(token: str) -> str:
+    """Return a method or a header's name as those releases printed it."""
     return former_name(token) if token.isascii() else "*"
 
 
 def former_media_type(media_type: str) -> str:
+    """Return a media type as those releases printed it."""
+
     def part(text: str) -> str:
         is_plain = text.isascii() and len(text) <= 100
         return text if is_plain and _reads_as_words(_REGISTERED_WORDS.sub("x", text)) else "*"
@@ -72,5 +87,6 @@ def former_media_type(media_type: str) -> str:
 
 
 def former_path(path: str) -> str:
+    """Return a path as those releases printed it."""
     segments = map(unquote, path.split("/", 13))
     return "/".join(segment if not segment or was_printed(segment) else "{id}" for segment in segments)

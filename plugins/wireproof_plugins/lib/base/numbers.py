@@ -1,4 +1,4 @@
-"""The numbers of a contract, which mean the decimal that is written and not the nearest binary fraction.
+"""Exact arithmetic on a contract's numbers, which mean the written decimal and not the nearest float.
 
 A plain float stands for the shortest decimal that reads back as it, which is what `str` gives.
 """
@@ -28,7 +28,7 @@ class LongNumber(float):
 
 
 def read_number(text: str) -> float:
-    """A number with a fraction or an exponent. It is infinite if it is too far from 1 to compute with."""
+    """Parse a number that has a fraction or an exponent. One with a vast exponent becomes infinite."""
     if repr(number := float(text)) == text or not math.isfinite(number):
         return number
     if _VAST_EXPONENT.search(text):
@@ -38,12 +38,12 @@ def read_number(text: str) -> float:
 
 
 def exact(number: float | Decimal) -> Fraction:
-    """Use it to compare or compute with a finite number."""
+    """Return a finite number as a fraction, to compare or compute with."""
     return Fraction(number) if isinstance(number, int) else Fraction(Decimal(str(number)))
 
 
 def as_number(value: Fraction) -> float:
-    """The inverse of `exact`, for a fraction that has a finite decimal."""
+    """Undo `exact`. The fraction must have a finite decimal."""
     if value.denominator == 1:
         return value.numerator
     places = value.denominator.bit_length()

@@ -1,4 +1,4 @@
-"""The line on which a JSON pointer's target starts. Looked up only for what a report points at."""
+"""Finds where the values of a JSON or YAML text are written: lines for reports, and spans for edits."""
 
 import json
 import re
@@ -15,9 +15,11 @@ _KEY = re.compile(rb'[\s,{]*+("(?:[^"\\]++|\\.)*+")\s*+:\s*+')
 _BEFORE_ITEM = re.compile(rb"[\s,]*+")
 _OBJECT, _ARRAY = msgspec.json.Decoder(dict[str, msgspec.Raw]), msgspec.json.Decoder(list[msgspec.Raw])
 
+Form = Literal["scalar", "alias", "flow", "block"]
+
 
 def lines_of(data: bytes, pointers: Collection[str]) -> dict[str, int]:
-    """Each pointer's line; where a path leads through an alias, the last line that is written out."""
+    """Return the line of each pointer's target. A pointer that goes through an alias gets its line."""
     paths = {pointer: tuple(steps_of(pointer)) for pointer in pointers}
     wanted = {path[:length] for path in paths.values() for length in range(len(path) + 1)}
     if not (encoding := json.detect_encoding(data)).startswith("utf-8"):
@@ -53,7 +55,7 @@ def _json_lines(data: bytes, wanted: set[Steps]) -> dict[Steps, int]:
 
 
 def json_children(data: bytes, start: int, end: int) -> Iterator[tuple[str, int, int, int]]:
-    """Each child's key, where that starts, and where its value starts and ends."""
+    """Yield each child's key, the offset of that key, and the start and end of its value."""
     view, position = memoryview(data)[start:end], start + 1
     if data[start] == ord("{"):
         for key, value in _OBJECT.decode(view).items():
@@ -88,42 +90,44 @@ def _yaml_lines(data: bytes, wanted: set[Steps]) -> dict[Steps, int]:
             index += 1
 
     try:
-        next_event(), next_event()  # the starts of the stream and of the document
+        next_event(), next_event()  # Skip the starts of the stream and of the document.
         walk(next_event(), ())
-    except yaml.YAMLError:  # JSON that YAML cannot read, such as half a surrogate pair
+    except yaml.YAMLError:  # YAML cannot read all JSON, such as half a surrogate pair.
         pass
     return lines
 
 
-Form = Literal["scalar", "alias", "flow", "block"]
+class MemberSpan(NamedTuple):
+    """One entry of a mapping, or one item of a list."""
 
-
-class Member(NamedTuple):
     key: str | None
-    """`None` in a list."""
+    """An item of a list has no key."""
     start: int
-    """Of its key or its dash; in a flow list, of its value."""
+    """The offset of its key or its dash. In a flow list, that of its value."""
     value: "Span"
     merges: bool = False
-    """It is YAML's `<<`."""
+    """True if the key is YAML's `<<`."""
 
 
 @dataclass(eq=False)
 class Span:
+    """The characters that one value takes up in a text."""
+
     form: Form
     start: int
     end: int
     anchor: str | None = None
-    """The one that it defines or, in an alias, names."""
-    members: list[Member] = field(default_factory=list)
+    """The anchor that this value defines, or that this alias refers to."""
+    members: list[MemberSpan] = field(default_factory=list)
 
 
 def json_span(text: str, start: int, end: int) -> Span:
-    """Without its members, which `json_members` finds where they are needed."""
+    """Return the span of a JSON value without its members, which `json_members` finds on demand."""
     return Span("flow" if text[start] in "{[" else "scalar", start, end)
 
 
-def json_members(text: str, span: Span) -> Iterator[Member]:
+def json_members(text: str, span: Span) -> Iterator[MemberSpan]:
+    """Yield the members of a JSON object or array, with offsets in characters and not in bytes."""
     data, is_object = text[span.start : span.end].encode(), text[span.start] == "{"
     place, counted = span.start, 0
     for key, *offsets in json_children(data, 0, len(data)):
@@ -131,11 +135,11 @@ def json_members(text: str, span: Span) -> Iterator[Member]:
         for offset in offsets:
             place, counted = place + len(data[counted:offset].decode()), offset
             places.append(place)
-        yield Member(key if is_object else None, places[0], json_span(text, *places[1:]))
+        yield MemberSpan(key if is_object else None, places[0], json_span(text, *places[1:]))
 
 
 def yaml_span(text: str) -> Span:
-    """That of the first document that is a mapping or a list."""
+    """Return the span of the first YAML document that is a mapping or a list, with all its members."""
     import yaml
 
     next_event: Any = yaml.CSafeLoader(text).get_event
@@ -145,7 +149,7 @@ def yaml_span(text: str) -> Span:
         if isinstance(event, yaml.AliasEvent):
             return Span("alias", start, end, event.anchor)
         if isinstance(event, yaml.ScalarEvent):
-            if event.style in ("|", ">"):  # its mark takes in the blank lines that follow
+            if event.style in ("|", ">"):  # Its end mark includes the blank lines that follow.
                 end = start + len(text[start:end].rstrip())
             return Span("scalar", start, end, event.anchor)
         span = Span("flow" if event.flow_style else "block", start, end, event.anchor)
@@ -156,9 +160,11 @@ def yaml_span(text: str) -> Span:
                 key = span_of(first)
                 name = getattr(first, "value", text[key.start : key.end])
                 merges = text[key.start : key.end] == "<<"
-                span.members.append(Member(name, at, span_of(next_event()), merges))
+                span.members.append(MemberSpan(name, at, span_of(next_event()), merges))
             else:
-                span.members.append(Member(None, at if event.flow_style else _dash(text, at), span_of(first)))
+                span.members.append(
+                    MemberSpan(None, at if event.flow_style else _dash(text, at), span_of(first))
+                )
         span.end = first.end_mark.index if event.flow_style else span.members[-1].value.end
         return span
 
@@ -170,7 +176,7 @@ def yaml_span(text: str) -> Span:
 
 
 def _dash(text: str, item: int) -> int:
-    """Comments may stand between an item and its dash."""
+    """Return the offset of the dash before a list item. Comments may stand between the two."""
     end = item
     while True:
         start = text.rfind("\n", 0, end) + 1

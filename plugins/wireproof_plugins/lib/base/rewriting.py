@@ -1,4 +1,4 @@
-"""Writes values as JSON or YAML, in the manner of a file that they will stand in."""
+"""Edits a JSON or YAML text to hold a new value, and keeps its comments, layout and untouched lines."""
 
 import codecs
 import json
@@ -14,7 +14,7 @@ import yaml
 
 from wireproof import InputError, parse_document, read_bytes
 from wireproof_plugins.lib.base.json_values import canonical_json, is_json, json_equal
-from wireproof_plugins.lib.base.positions import Member, Span, json_members, json_span, yaml_span
+from wireproof_plugins.lib.base.positions import MemberSpan, Span, json_members, json_span, yaml_span
 from wireproof_plugins.lib.base.text import is_visible
 
 _PLAIN = re.compile(r"(?:[A-Za-z_/]|\$\w)(?:[\w./+{}$ -]*[\w./+{}$-])?", re.ASCII)
@@ -23,21 +23,38 @@ _NESTED_KEY = re.compile(r"^( *)[^\s#-][^\n]*:\r?\n\1( +)[^\s#-]", re.MULTILINE)
 _NESTED_ITEM = re.compile(r"^( *)[^\s#-][^\n]*:\r?\n\1( *)- ", re.MULTILINE)
 _LONGEST_INLINE_LIST = 60
 
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+_KEY = re.compile(r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|.*?)[ \t]*:(?=\s|\Z)""")
+_COMMENT = re.compile(r"(?<=\s)#[^\r\n]*")
+_TRAILING_COMMENT = re.compile(r"(,?)([ \t]+#[^\r\n]*)")
+_REST_OF_LINE = re.compile(r"[^\r\n]*")
+
+_KeyAndValue = tuple[str | None, Any]
+
 
 @dataclass(frozen=True)
 class TextStyle:
+    """The indentation and quoting of a file, in which new values are written so that they blend in."""
+
     is_json: bool = False
     indent: str = "  "
     dash_indent: str = "  "
-    """How far a list stands in from its key."""
+    """How far a list is indented under its key."""
     quote: str = '"'
     space: str = " "
-    """After a comma or a colon. Minified JSON has none."""
+    """What follows a comma or a colon. Minified JSON has nothing there."""
     inlines_lists: bool = False
     quotes_statuses: bool = True
 
     @classmethod
     def of(cls, text: str, is_json: bool) -> Self:
+        """Guess the style of a text."""
         if is_json:
             nested = re.search(r"\n([ \t]+)\S", text)
             is_tight = not re.match(r'[^:]*":\s', text)
@@ -54,40 +71,43 @@ class TextStyle:
         )
 
     def inline(self, value: Any) -> str:
-        """On one line, and fit for brackets."""
+        """Write a value on one line, so that it can stand inside brackets."""
         if isinstance(value, dict):
-            return "{" + f",{self.space}".join(self.pair(*each) for each in value.items()) + "}"
+            return "{" + f",{self.space}".join(self.pair(*entry) for entry in value.items()) + "}"
         if isinstance(value, list):
             return "[" + f",{self.space}".join(map(self.inline, value)) + "]"
         return self._scalar(value, in_brackets=True)
 
     def pair(self, key: str | None, value: Any, *, on_lines: bool = False) -> str:
-        """A member of something in brackets."""
+        """Write one member of a mapping or list that is in brackets."""
         is_spread = on_lines and self.is_json
         text = json.dumps(value, indent=self.indent, ensure_ascii=False) if is_spread else self.inline(value)
         return text if key is None else f"{self._key(key, in_brackets=True)}:{self.space}{text}"
 
     def block(self, key: str | None, value: Any) -> str:
-        """A member of a YAML block mapping or, with no key, of a block list."""
+        """Write one member of a YAML block mapping or, with no key, of a block list."""
         if key is not None:
             return f"{self._key(key)}:{self.after_key(key, value)}"
         return "- " + (self._on_one_line(None, value) or self.members(value).replace("\n", "\n  "))
 
     def after_key(self, key: str, value: Any) -> str:
+        """Write what follows the colon of a key in a block mapping."""
         if line := self._on_one_line(key, value):
             return f" {line}"
         indent = self.indent if isinstance(value, dict) else self.dash_indent
         return f"\n{self.members(value)}".replace("\n", f"\n{indent}")
 
     def members(self, value: Any) -> str:
+        """Write all the members of a mapping or list in block style."""
         pairs = value.items() if isinstance(value, dict) else ((None, item) for item in value)
-        return "\n".join(self.block(*each) for each in pairs)
+        return "\n".join(self.block(*pair) for pair in pairs)
 
     def like(self, written: str) -> Self:
-        """With the quotes of a scalar that is being replaced."""
+        """Return this style with the quotes of a scalar that is being replaced."""
         return replace(self, quote=written[0]) if written[:1] in ("'", '"') else self
 
     def _on_one_line(self, key: str | None, value: Any) -> str | None:
+        """Write a scalar or a short list on one line. Return `None` if the value needs a block."""
         if not isinstance(value, dict | list):
             return self._scalar(value)
         is_flat = isinstance(value, list) and not any(isinstance(item, dict | list) for item in value)
@@ -103,7 +123,7 @@ class TextStyle:
         if not isinstance(value, str):
             return json.dumps(value)
         if not all(map(is_visible, value)):
-            return "".join(each if is_visible(each) else self._escaped(each) for each in _quoted(value))
+            return "".join(char if is_visible(char) else self._escaped(char) for char in _quoted(value))
         if self.is_json:
             return _quoted(value)
         has_braces = in_brackets and ("{" in value or "}" in value)
@@ -120,32 +140,17 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
-}
-_KEY = re.compile(r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|.*?)[ \t]*:(?=\s|\Z)""")
-_COMMENT = re.compile(r"(?<=\s)#[^\r\n]*")
-_REMARK = re.compile(r"(,?)([ \t]+#[^\r\n]*)")
-_REST_OF_LINE = re.compile(r"[^\r\n]*")
-
-_KeyAndValue = tuple[str | None, Any]
-
-
 class UnwritableError(Exception):
     """The text cannot be changed in place to hold the value."""
 
 
 class SourceFile:
-    """A file as it is written. `value` is what it holds."""
+    """The text of a JSON or YAML file, and the `value` that it holds."""
 
     def __init__(self, data: bytes, value: Any) -> None:
         self.data, self.value = data, value
-        self._mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-        self.encoding = _MARKS.get(self._mark) or json.detect_encoding(data)
+        self._mark = next((mark for mark in _BYTE_ORDER_MARKS if data.startswith(mark)), b"")
+        self.encoding = _BYTE_ORDER_MARKS.get(self._mark) or json.detect_encoding(data)
         self.text = data[len(self._mark) :].decode(self.encoding)
         self.newline = "\r\n" if "\r\n" in self.text else "\n"
 
@@ -155,21 +160,24 @@ class SourceFile:
         return cls(data, parse_document(data, str(file)))
 
     @cached_property
-    def spelling(self) -> TextStyle:
+    def style(self) -> TextStyle:
         return TextStyle.of(self.text, is_json(self.text.encode()))
 
     @cached_property
     def span(self) -> Span:
         text = self.text
-        if self.spelling.is_json:
+        if self.style.is_json:
             return json_span(text, len(text) - len(text.lstrip()), len(text.rstrip()))
         return yaml_span(text)
 
     def holding(self, value: Any) -> bytes:
-        """What is written is read back, so a layout that misleads raises and never spoils a file."""
+        """Return the file's bytes, edited to hold `value`.
+
+        The result is parsed again, so a misread layout raises `UnwritableError` and never spoils a file.
+        """
         try:
             parts, done = list[str](), 0
-            for start, end, new in sorted(_Rewrite(self).within(self.span, self.value, value)):
+            for start, end, new in sorted(_Rewrite(self).edit_members(self.span, self.value, value)):
                 parts += self.text[done:start], new.replace("\n", self.newline)
                 done = max(done, end)
             data = self._mark + "".join([*parts, self.text[done:]]).encode(self.encoding)
@@ -181,6 +189,8 @@ class SourceFile:
 
 
 class _Splice(NamedTuple):
+    """New text for the characters from `start` to `end`."""
+
     start: int
     end: int
     text: str
@@ -191,48 +201,52 @@ class _Splice(NamedTuple):
 
 
 class _MemberEdit(NamedTuple):
-    """The members from `first` up to `after` give way to `added`; or the one at `first` is `kept`."""
+    """Either `added` replaces the members from `first` up to `after`, or the one at `first` is `kept`."""
 
     first: int
     after: int
     added: Sequence[_KeyAndValue] = ()
     kept: tuple[Any, Any] | None = None
-    """Its old value and its new one."""
+    """The old and the new value of the member that is kept."""
 
 
 class _Rewrite:
+    """Works out the splices that turn one value of a file into another."""
+
     def __init__(self, source: SourceFile) -> None:
-        self._text, self._spelling = source.text, source.spelling
+        self._text, self._style = source.text, source.style
         self._anchored: dict[str | None, Any] = {}
         """What each anchor will stand for. An alias that must stand for something else is written out."""
 
-    def within(self, span: Span, old: Any, new: Any) -> Iterator[_Splice]:
-        members = list(json_members(self._text, span)) if self._spelling.is_json else span.members
-        steps = self._in_mapping(members, old, new) if isinstance(new, dict) else _in_list(old, new)
+    def edit_members(self, span: Span, old: Any, new: Any) -> Iterator[_Splice]:
+        members = list(json_members(self._text, span)) if self._style.is_json else span.members
+        steps = self._mapping_edits(members, old, new) if isinstance(new, dict) else _list_edits(old, new)
         for step in steps:
             if step.kept:
-                yield from self._member(span, members[step.first], *step.kept)
+                yield from self._edit_member(span, members[step.first], *step.kept)
             elif step.added or step.first < step.after:
-                yield (self._in_block if span.form == "block" else self._in_flow)(members, step)
+                yield (self._splice_in_block if span.form == "block" else self._splice_in_flow)(members, step)
 
-    def _member(self, parent: Span, member: Member, old: Any, new: Any) -> Iterator[_Splice]:
+    def _edit_member(self, parent: Span, member: MemberSpan, old: Any, new: Any) -> Iterator[_Splice]:
         span = member.value
         if span.form == "alias":
             is_right = span.anchor in self._anchored and json_equal(self._anchored[span.anchor], new)
-            yield from () if is_right else [self._replaced(parent, member, new)]
-        elif self._spelling.is_json and json_equal(old, new):
+            yield from () if is_right else [self._replace_value(parent, member, new)]
+        elif self._style.is_json and json_equal(old, new):
             return
         elif span.form != "scalar" and old and new and type(old) is type(new):
-            yield from self.within(span, old, new)
+            yield from self.edit_members(span, old, new)
             self._anchored[span.anchor] = new
         elif json_equal(old, new):
             self._anchored[span.anchor] = new
         else:
-            yield self._replaced(parent, member, new)
+            yield self._replace_value(parent, member, new)
 
-    def _in_mapping(self, members: list[Member], old: Any, new: dict[str, Any]) -> Iterator[_MemberEdit]:
+    def _mapping_edits(
+        self, members: list[MemberSpan], old: Any, new: dict[str, Any]
+    ) -> Iterator[_MemberEdit]:
         inherited = self._inherited(members, new)
-        kept = {each.key for each in members if each.key in new and not each.merges}
+        kept = {member.key for member in members if member.key in new and not member.merges}
         following: dict[str | None, list[_KeyAndValue]] = {None: []}
         last = None
         for key, value in new.items():
@@ -251,52 +265,52 @@ class _Rewrite:
                 first, added = at + 1, following[member.key]
         yield _MemberEdit(first, len(members), added)
 
-    def _inherited(self, members: list[Member], new: dict[str, Any]) -> dict[str, Any] | None:
-        """What `<<` will bring in; `None` if it must go, as it would bring in a key that is not wanted."""
+    def _inherited(self, members: list[MemberSpan], new: dict[str, Any]) -> dict[str, Any] | None:
+        """Return what `<<` will merge in, or `None` if it must go because it brings an unwanted key."""
         inherited: dict[str, Any] = {}
-        for span in (each.value for each in members if each.merges):
-            for alias in [span] if span.form == "alias" else [each.value for each in span.members]:
+        for span in (member.value for member in members if member.merges):
+            for alias in [span] if span.form == "alias" else [item.value for item in span.members]:
                 if alias.form != "alias" or not isinstance(merged := self._anchored.get(alias.anchor), dict):
                     return None
                 inherited = merged | inherited
         return inherited if inherited.keys() <= new.keys() else None
 
-    def _replaced(self, parent: Span, member: Member, new: Any) -> _Splice:
+    def _replace_value(self, parent: Span, member: MemberSpan, new: Any) -> _Splice:
         span, text = member.value, self._text
-        spelling = self._spelling.like(text[span.start : span.end])
+        style = self._style.like(text[span.start : span.end])
         if parent.form == "flow":
-            written = spelling.pair(None, new, on_lines=self._starts_line(member.start))
+            written = style.pair(None, new, on_lines=self._starts_line(member.start))
             return _Splice(span.start, span.end, self._indented(written, member.start))
         if member.key is None or not (key := _KEY.match(text, member.start)):
-            written = spelling.block(member.key, new)
+            written = style.block(member.key, new)
             return _Splice(member.start, span.end, self._indented(written, member.start))
-        written = spelling.after_key(member.key, new)
-        return self._with_remark(key.end(), span.end, self._indented(written, member.start))
+        written = style.after_key(member.key, new)
+        return self._keeping_trailing_comment(key.end(), span.end, self._indented(written, member.start))
 
-    def _in_flow(self, members: list[Member], step: _MemberEdit) -> _Splice:
+    def _splice_in_flow(self, members: list[MemberSpan], step: _MemberEdit) -> _Splice:
         first, after = step.first, step.after
         model = members[min(first, len(members) - 1)].start
         on_lines = self._starts_line(model)
-        comma = self._indented(",\n", model) if on_lines else f",{self._spelling.space}"
-        added = [self._indented(self._spelling.pair(*each, on_lines=on_lines), model) for each in step.added]
+        comma = self._indented(",\n", model) if on_lines else f",{self._style.space}"
+        added = [self._indented(self._style.pair(*pair, on_lines=on_lines), model) for pair in step.added]
         if first < after and added:
             start, end, written = members[first].start, members[after - 1].value.end, comma.join(added)
         elif not first or (first < after < len(members)):
             start, end = members[first].start, members[after].start
-            written = "".join(each + comma for each in added)
+            written = "".join(text + comma for text in added)
         else:
             start, end = members[first - 1].value.end, members[after - 1].value.end
-            written = "".join(comma + each for each in added)
+            written = "".join(comma + text for text in added)
             if added and on_lines:
-                return self._with_remark(start, end, written)
-        comments = (f"{each}\n" for each in self._comments(start, end, members[first:after]))
+                return self._keeping_trailing_comment(start, end, written)
+        comments = (f"{comment}\n" for comment in self._comments(start, end, members[first:after]))
         if kept := self._indented("".join(comments), model):
             kept = kept if self._text[start - 1].isspace() else f"  {kept}"
         return _Splice(start, end, kept + written)
 
-    def _in_block(self, members: list[Member], step: _MemberEdit) -> _Splice:
+    def _splice_in_block(self, members: list[MemberSpan], step: _MemberEdit) -> _Splice:
         first, after, text = step.first, step.after, self._text
-        added = [self._spelling.block(*each) for each in step.added]
+        added = [self._style.block(*pair) for pair in step.added]
         if first == after:
             at = self._line_end(members[first - 1].value.end) if first else members[0].start
             written = "\n".join(["", *added] if first else [*added, ""])
@@ -304,55 +318,57 @@ class _Rewrite:
         start, end = members[first].start, members[after - 1].value.end
         comments = self._comments(start, end, members[first:after])
         if added and not comments:
-            return self._with_remark(start, end, self._indented("\n".join(added), start))
+            return self._keeping_trailing_comment(start, end, self._indented("\n".join(added), start))
         if comments:
             return _Splice(start, end, self._indented("\n".join([*comments, *added]), start))
-        if (rest := text[end : self._line_end(end)]).strip():  # a comment, which stays
+        if (rest := text[end : self._line_end(end)]).strip():  # The rest is a comment, which stays.
             return _Splice(start, end + len(rest) - len(rest.lstrip()), "")
         if self._starts_line(start) and (above := text.rfind("\n", 0, start)) >= 0:
             return _Splice(above - text.endswith("\r", 0, above), end + len(rest), "")
         return _Splice(start, end + len(text[end:]) - len(text[end:].lstrip()), "")
 
-    def _with_remark(self, start: int, end: int, written: str) -> _Splice:
-        """A comment that ends the line stays on it, though what is written takes several."""
+    def _keeping_trailing_comment(self, start: int, end: int, written: str) -> _Splice:
+        """Return a splice that leaves a line's closing comment on that line, though more follow."""
         line, newline, more = written.partition("\n")
-        if newline and (remark := _REMARK.match(self._text, end)):
-            return _Splice(start, remark.end(), f"{line}{remark[2]}\n{more}{remark[1]}")
+        if newline and (comment := _TRAILING_COMMENT.match(self._text, end)):
+            return _Splice(start, comment.end(), f"{line}{comment[2]}\n{more}{comment[1]}")
         return _Splice(start, end, written)
 
-    def _comments(self, start: int, end: int, members: list[Member]) -> list[str]:
-        """Those in a stretch of the text that holds these members."""
-        if self._spelling.is_json:
+    def _comments(self, start: int, end: int, members: list[MemberSpan]) -> list[str]:
+        """Return the comments between `start` and `end`, where these members are written."""
+        if self._style.is_json:
             return []
-        edges = [start, *self._edges(members), end]
+        edges = [start, *self._text_edges(members), end]
         gaps = (self._text[since:until] for since, until in zip(edges[::2], edges[1::2], strict=True))
         return [comment for gap in gaps for comment in _COMMENT.findall(gap)]
 
-    def _edges(self, members: list[Member]) -> Iterator[int]:
-        """Where each key and scalar starts and ends, for a `#` within those is text."""
+    def _text_edges(self, members: list[MemberSpan]) -> Iterator[int]:
+        """Yield the start and end of each key and scalar, inside which a `#` starts no comment."""
         for member in members:
             span = member.value
             if member.key is not None and (key := _KEY.match(self._text, member.start, span.start)):
                 yield from key.span()
-            yield from self._edges(span.members) if span.members else (span.start, span.end)
+            yield from self._text_edges(span.members) if span.members else (span.start, span.end)
 
-    def _lead(self, at: int) -> str:
+    def _line_before(self, at: int) -> str:
         return self._text[self._text.rfind("\n", 0, at) + 1 : at]
 
     def _starts_line(self, at: int) -> bool:
-        return not self._lead(at).strip()
+        return not self._line_before(at).strip()
 
     def _line_end(self, at: int) -> int:
         return _REST_OF_LINE.match(self._text, at).end()  # type: ignore[union-attr]
 
     def _indented(self, written: str, at: int) -> str:
-        """So that its further lines start in the column of `at`."""
+        """Indent each line but the first to the column of `at`."""
         return (
-            written.replace("\n", "\n" + re.sub(r"\S", " ", self._lead(at))) if "\n" in written else written
+            written.replace("\n", "\n" + re.sub(r"\S", " ", self._line_before(at)))
+            if "\n" in written
+            else written
         )
 
 
-def _in_list(old: list[Any], new: list[Any]) -> Iterator[_MemberEdit]:
+def _list_edits(old: list[Any], new: list[Any]) -> Iterator[_MemberEdit]:
     matcher = SequenceMatcher(
         None, list(map(canonical_json, old)), list(map(canonical_json, new)), autojunk=False
     )

@@ -26,47 +26,52 @@ _Host = str | IPv4Network | IPv6Network
 
 
 class Decision(NamedTuple):
+    """Whether a target is in scope, and a sentence that says why."""
+
     in_scope: bool
     reason: str
 
 
 class Scope(NamedTuple):
-    """Each entry is `[scheme://]host[:port][/path]` or an IP range; a host may start with `*.`."""
+    """An allow list and a deny list.
+
+    Each entry is `[scheme://]host[:port][/path]` or an IP range. A host may start with `*.`.
+    """
 
     allow: Sequence[str]
     deny: Sequence[str] = ()
 
     def check(self, target: str) -> Decision:
-        """Never raises: an unreadable target or entry gives `in_scope=False`."""
+        """Decide on a URL or host. An unreadable target or entry is out of scope, and raises nothing."""
         try:
             allow, deny = _entries("allow", self.allow), _entries("deny", self.deny)
-            place = _target(target)
+            location = _target(target)
         except _UnclearError as error:
             return Decision(False, str(error))
         for text, entry in deny.items():
-            if entry.touches(place):
-                hint = "" if place.scheme or entry.covers(place) else " in part; give a full URL"
+            if entry.overlaps(location):
+                hint = "" if location.scheme or entry.covers(location) else " in part; give a full URL"
                 return Decision(False, f"the deny entry '{text}' covers the target{hint}")
         for text, entry in allow.items():
-            if entry.covers(place):
+            if entry.covers(location):
                 return Decision(True, f"the allow entry '{text}' covers the target")
         return Decision(False, "no allow entry covers the target")
 
 
 class _UnclearError(Exception):
-    """Its message is a clause, such as "has a backslash", until a caller gives it a subject."""
+    """A target or entry is ambiguous. The message, such as "has a backslash", still lacks its subject."""
 
 
-class _Place(NamedTuple):
-    """An entry or a target. A part that is `None` was left open, and stands for all its values."""
+class _Location(NamedTuple):
+    """A parsed entry or target. A part that is `None` was left open, and stands for all its values."""
 
     host: _Host
     scheme: str | None = None
     port: int | None = None
     path: str | None = None
 
-    def covers(self, target: "_Place") -> bool:
-        """Whether all of the target is here, on the strictest reading."""
+    def covers(self, target: "_Location") -> bool:
+        """True if all of the target lies in this entry, on the strictest reading."""
         prefix = (self.path or "").rstrip("/")
         return (
             self._has_host(target.host)
@@ -75,8 +80,8 @@ class _Place(NamedTuple):
             and f"{target.path or ''}/".startswith(f"{prefix}/")
         )
 
-    def touches(self, target: "_Place") -> bool:
-        """Whether any of the target is here, on the loosest reading."""
+    def overlaps(self, target: "_Location") -> bool:
+        """True if any of the target lies in this entry, on the loosest reading."""
         prefix = _loose_segments(self.path or "")
         return (
             self._has_host(target.host)
@@ -99,7 +104,7 @@ def _may_agree(one: object, other: object) -> bool:
     return one is None or other is None or one == other
 
 
-def _entries(name: str, texts: Sequence[str]) -> dict[str, _Place]:
+def _entries(name: str, texts: Sequence[str]) -> dict[str, _Location]:
     entries = {}
     for index, text in enumerate(texts):
         try:
@@ -111,19 +116,23 @@ def _entries(name: str, texts: Sequence[str]) -> dict[str, _Place]:
     return entries
 
 
-def _target(text: str) -> _Place:
+def _target(text: str) -> _Location:
     try:
-        place = _parse(text)
-        if place.host.startswith("*") if isinstance(place.host, str) else place.host.num_addresses > 1:
+        location = _parse(text)
+        if (
+            location.host.startswith("*")
+            if isinstance(location.host, str)
+            else location.host.num_addresses > 1
+        ):
             raise _UnclearError("names many hosts")
-        if not isinstance(place.host, str) and place.host.network_address.is_unspecified:
+        if not isinstance(location.host, str) and location.host.network_address.is_unspecified:
             raise _UnclearError("is the unspecified address, which systems route differently")
     except _UnclearError as error:
         raise _UnclearError(f"the target {error}") from None
-    return place._replace(path="/") if place.scheme and not place.path else place
+    return location._replace(path="/") if location.scheme and not location.path else location
 
 
-def _parse(text: str) -> _Place:
+def _parse(text: str) -> _Location:
     if len(text) > MAX_LENGTH:
         raise _UnclearError(f"is longer than the limit of {MAX_LENGTH} characters")
     if not text.isprintable() or " " in text or "\\" in text:
@@ -131,7 +140,7 @@ def _parse(text: str) -> _Place:
     if re.match(r"([^/]*//)?[^/]*@", text):
         raise _UnclearError("has userinfo (an @ before the path)")
     if _BARE_ADDRESSES.fullmatch(text):
-        return _Place(_addresses(text))
+        return _Location(_addresses(text))
     if not (parts := _LOCATION.fullmatch(text)):
         raise _UnclearError("is not a URL or a host")
     scheme, port, path = parts["scheme"] and parts["scheme"].lower(), parts["port"], parts["path"]
@@ -141,7 +150,7 @@ def _parse(text: str) -> _Place:
         raise _UnclearError("has a port that is not a plain number from 1 to 65535")
     if path:
         _loose_segments(path)
-    return _Place(_host(parts["host"]), scheme, int(port) if port else None, path)
+    return _Location(_host(parts["host"]), scheme, int(port) if port else None, path)
 
 
 def _host(text: str) -> _Host:
@@ -152,7 +161,7 @@ def _host(text: str) -> _Host:
     if re.fullmatch(r"\[[^/]*:[^/]*\]", text):
         return _addresses(text[1:-1])
     name = text.lower().removesuffix(".")
-    if _NUMBER.fullmatch(name.rpartition(".")[2]):  # browsers and resolvers take such a name for an address
+    if _NUMBER.fullmatch(name.rpartition(".")[2]):  # Browsers and resolvers take this for an address.
         return _addresses(text)
     if not _NAME.fullmatch(name):
         raise _UnclearError("has no valid host name")
@@ -171,7 +180,7 @@ def _addresses(text: str) -> IPv4Network | IPv6Network:
 
 
 def _loose_segments(path: str) -> list[str]:
-    """The path as the most forgiving server reads it: decoded, caseless, without `;` parameters."""
+    """Split a path as the most forgiving server does: decoded, caseless and without `;` parameters."""
     if re.search("%(?![0-9a-f]{2})", path, re.IGNORECASE):
         raise _UnclearError("has a % in its path that is not followed by two hex digits")
     for _ in range(4):

@@ -1,4 +1,9 @@
-"""What kind of thing a file holds, so that an output replaces only an earlier one of its kind."""
+"""Writes files safely, and loads the baselines, suites and other files that wireproof stores.
+
+An output never replaces a file that the run reads, nor a file of another kind. A command calls `check_output`
+before its work and `write_file` after it. To edit a file, it reads it and calls `rewrite_files`, all under
+`locked`.
+"""
 
 import os
 import re
@@ -12,32 +17,9 @@ from typing import Any
 
 from wireproof import MAX_BYTES, InputError, files_read, load_document, parse_document, validate
 
-
-class FileKind(StrEnum):
-    """Each value is what a message calls such a file."""
-
-    REPORT = "a report"
-    BASELINE = "a baseline"
-    SUITE = "a suite"
-    PROJECT = "a project"
-    CONTRACT = "a contract"
-    OVERLAY = "an overlay"
-    CAPTURE = "a HAR capture"
-    RULE_REFERENCE = "a rule reference"
-    SOURCE = "source code"
-    PLUGIN_OUTPUT = "a plugin's output"
-    """Nothing is known of its shape, so it is never recognised. `resembles` stands in."""
-
-
 HEAD_BYTES = 64 << 10
 _SOURCE_SUFFIXES = (".py", ".rules")
-_BY_FORMAT = {
-    **dict.fromkeys(("report", "analysis", "diff", "fix", "projects"), FileKind.REPORT),
-    "baseline": FileKind.BASELINE,
-    "suite": FileKind.SUITE,
-    "project": FileKind.PROJECT,
-}
-_BY_KEY = {"openapi": FileKind.CONTRACT, "swagger": FileKind.CONTRACT, "overlay": FileKind.OVERLAY}
+
 _REPORT_OPENINGS = (
     r"(PASS|FAIL|INDETERMINATE): [\d,]+ (failed|cases?)\b",  # text
     r"[\d,]+ fixed, [\d,]+ broken",  # replay --contract
@@ -52,6 +34,33 @@ _REPORT_OPENINGS = (
     r'(?s:<!doctype html>.*<meta http-equiv="Content-Security-Policy".*<title>[^<]*wireproof)',
     r'(?s:\{.*"driver":\s*\{\s*"name":\s*"wireproof")',  # SARIF
 )
+
+_STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
+
+
+class FileKind(StrEnum):
+    """What a file holds. Each value is what a message calls such a file."""
+
+    REPORT = "a report"
+    BASELINE = "a baseline"
+    SUITE = "a suite"
+    PROJECT = "a project"
+    CONTRACT = "a contract"
+    OVERLAY = "an overlay"
+    CAPTURE = "a HAR capture"
+    RULE_REFERENCE = "a rule reference"
+    SOURCE = "source code"
+    PLUGIN_OUTPUT = "a plugin's output"
+    """Its format is unknown, so a file of this kind is told only by how it resembles the new output."""
+
+
+_BY_FORMAT = {
+    **dict.fromkeys(("report", "analysis", "diff", "fix", "projects"), FileKind.REPORT),
+    "baseline": FileKind.BASELINE,
+    "suite": FileKind.SUITE,
+    "project": FileKind.PROJECT,
+}
+_BY_KEY = {"openapi": FileKind.CONTRACT, "swagger": FileKind.CONTRACT, "overlay": FileKind.OVERLAY}
 _BY_OPENING = {
     "|".join(_REPORT_OPENINGS): FileKind.REPORT,
     r'\{\s*"log"\s*:\s*\{\s*"(version|creator|browser|pages|entries|comment)"': FileKind.CAPTURE,
@@ -59,20 +68,20 @@ _BY_OPENING = {
 }
 
 
-def kind_by_name(file: Path) -> FileKind | None:
-    """It holds even for an empty file."""
+def _kind_by_name(file: Path) -> FileKind | None:
+    """Recognise source code by its suffix, which works even for an empty file."""
     return FileKind.SOURCE if file.suffix in _SOURCE_SUFFIXES else None
 
 
-def kind_by_opening(head: str) -> FileKind | None:
-    """Enough for nearly all that wireproof writes, however large it is, and even if it was cut short."""
+def _kind_by_opening(head: str) -> FileKind | None:
+    """Recognise what wireproof wrote by its first bytes, even if it is huge or was cut short."""
     if stated := re.match(r'\{\s*"format":\s*"([^"]*)"', head):
         return _kind_of_format(stated[1])
     return next((kind for opening, kind in _BY_OPENING.items() if re.match(opening, head)), None)
 
 
-def kind_by_content(data: bytes) -> FileKind | None:
-    """For JSON or YAML that a person or another tool laid out."""
+def _kind_by_parsing(data: bytes) -> FileKind | None:
+    """Recognise JSON or YAML that a person or another tool laid out."""
     try:
         document = parse_document(data, "")
     except InputError:
@@ -83,8 +92,8 @@ def kind_by_content(data: bytes) -> FileKind | None:
     return next(by_key, None) or _kind_of_format(str(document.get("format")))
 
 
-def resembles(head: str, text: str) -> bool:
-    """Whether a file of no known kind looks like an earlier run of the plugin that wrote `text`."""
+def _resembles_output(head: str, text: str) -> bool:
+    """True if a file of no known kind looks like an earlier output of the plugin that wrote `text`."""
     names_a_result = re.match(r".*\b(PASS|FAIL|WARN|INDETERMINATE|[A-Z]{2,}-\d{3})\b", head)
     return bool(names_a_result) or _first_word(head) == _first_word(text)
 
@@ -95,19 +104,16 @@ def _kind_of_format(name: str) -> FileKind | None:
 
 
 def _first_word(text: str) -> list[str]:
-    """With the punctuation before it. Numbers vary from run to run, and all XML has the same prolog."""
+    """Return the first word and the punctuation before it, ignoring digits and the prolog of XML."""
     return re.findall(r"\A\W*\w*", re.sub(r"<\?xml.*?>|\d", "", text[:HEAD_BYTES]))
-
-
-_STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
 def check_output(
     file: Path, kind: FileKind, flag: str = "the output", used: Iterable[str | Path | None] = ()
 ) -> None:
-    """Raises `InputError` unless `file` can take something of that kind, and nothing is lost by it.
+    """Raise `InputError` unless `file` can take output of this kind with nothing lost.
 
-    `used` are the run's other outputs, and the inputs that it has not read yet.
+    `used` lists the run's other outputs, and the inputs that it has not read yet.
     """
     with writing(file):
         if _is_stream(file):
@@ -117,16 +123,17 @@ def check_output(
         check_writable(file)
         if not file.exists():
             return
-        found = kind_by_name(file) or _kind_of_content(file, if_empty=kind)
+        found = _kind_by_name(file) or _kind_of_file(file, if_empty=kind)
         if found is not kind and not (kind is FileKind.PLUGIN_OUTPUT and found in (None, FileKind.REPORT)):
-            raise _other_kind(flag, file, found or f"not {kind}")
+            raise _wrong_kind_error(flag, file, found or f"not {kind}")
 
 
 def check_writable(file: Path) -> None:
+    """Raise `InputError` if the file or its folder cannot be written."""
     with writing(file):
         if file.is_dir():
             raise OSError(0, "it is a folder")
-        # The mode is asked too, since the system lets root write to anything.
+        # The mode is checked too, since the system lets root write to anything.
         if file.exists() and not (os.access(file, os.W_OK) and file.stat().st_mode & 0o222):
             raise OSError(0, "it is read-only")
         if not os.access(folder := Path(os.path.realpath(file)).parent, os.W_OK) or not folder.is_dir():
@@ -134,17 +141,17 @@ def check_writable(file: Path) -> None:
 
 
 def write_file(file: Path, text: str, kind: FileKind) -> None:
-    """It checks again, for the run has read more by now, and the file may have changed."""
+    """Write an output. It is checked again, since the run has read more files by now."""
     check_output(file, kind)
     if kind is FileKind.PLUGIN_OUTPUT and holds_something(file):
         with writing(file):
-            if not (_kind_of_content(file, if_empty=kind) or resembles(_head(file), text)):
-                raise _other_kind("the output", file, "not like it")
+            if not (_kind_of_file(file, if_empty=kind) or _resembles_output(_head(file), text)):
+                raise _wrong_kind_error("the output", file, "not like it")
     rewrite_files({file: text.encode()})
 
 
 def rewrite_files(contents: Mapping[Path, bytes]) -> None:
-    """No file is replaced until all have been written beside their places. Links, mode and owner stay."""
+    """Replace files, but only once a draft of each has been written. Links, modes and owners stay."""
     drafts: dict[Path, Path] = {}
     try:
         for file, data in contents.items():
@@ -153,12 +160,12 @@ def rewrite_files(contents: Mapping[Path, bytes]) -> None:
                     _write_stream(file, data)
                     continue
                 check_writable(file)
-                target = file.resolve()  # through a link, not over it
+                target = file.resolve()  # Write through a link, and not over it.
                 drafts[file] = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.tmp")
                 _write_draft(drafts[file], data, is_private=target.exists())
         for file in list(drafts):
             with writing(file):
-                if _can_stand_for(drafts[file], file):
+                if _copy_ownership(drafts[file], file):
                     drafts[file].replace(file.resolve())
                 else:
                     _write_in_place(file, contents[file], drafts.pop(file))
@@ -169,15 +176,15 @@ def rewrite_files(contents: Mapping[Path, bytes]) -> None:
 
 @contextmanager
 def locked(file: Path | None = None) -> Iterator[None]:
-    """Other wireproof processes of this user wait here while one reads and rewrites the file.
+    """Make this user's other wireproof processes wait while this one reads and rewrites the file.
 
-    With no file it is one lock for all files, which is to be held only briefly.
+    With no file it takes one lock for all files, so hold it only briefly.
     """
     from tempfile import gettempdir
 
     from filelock import FileLock
 
-    # Not beside the file, where a lock would be left in the user's repository.
+    # A lock beside the file would be left behind in the user's repository.
     name = sha256(os.fsencode(Path.home()) + os.fsencode(os.path.realpath(file or "/"))).hexdigest()[:16]
     with FileLock(Path(gettempdir(), f"wireproof-{name}.lock")):
         yield
@@ -185,6 +192,7 @@ def locked(file: Path | None = None) -> Iterator[None]:
 
 @contextmanager
 def writing(file: Path) -> Iterator[None]:
+    """Turn an `OSError` into an `InputError` that names the file."""
     try:
         yield
     except OSError as error:
@@ -192,28 +200,28 @@ def writing(file: Path) -> Iterator[None]:
 
 
 def is_same_file(one: str | Path, other: str | Path) -> bool:
-    """Under any link or spelling. The files need not exist yet."""
+    """True if two names lead to one file, through any links. The file need not exist yet."""
     with suppress(OSError):
         return Path(one).samefile(other)
     return os.path.realpath(one) == os.path.realpath(other)
 
 
 def holds_something(file: Path) -> bool:
-    """Not so a pipe, or a file that a shell or `mktemp` has just made."""
+    """True if it is a regular file with content, and not a pipe or one that `mktemp` has just made."""
     with writing(file):
         return not _is_stream(file) and file.is_file() and file.stat().st_size > 0
 
 
-def _other_kind(flag: str, file: Path, what: str) -> InputError:
+def _wrong_kind_error(flag: str, file: Path, what: str) -> InputError:
     return InputError(f"{flag} would replace {file}, which is {what}; name another file, or remove it")
 
 
-def _kind_of_content(file: Path, if_empty: FileKind) -> FileKind | None:
+def _kind_of_file(file: Path, if_empty: FileKind) -> FileKind | None:
     if not (head := _head(file)).strip() and file.stat().st_size < HEAD_BYTES:
         return if_empty
-    if (kind := kind_by_opening(head)) or file.stat().st_size > MAX_BYTES:
+    if (kind := _kind_by_opening(head)) or file.stat().st_size > MAX_BYTES:
         return kind
-    return kind_by_content(file.read_bytes())
+    return _kind_by_parsing(file.read_bytes())
 
 
 def _head(file: Path) -> str:
@@ -222,17 +230,18 @@ def _head(file: Path) -> str:
 
 
 def _descriptor(file: Path) -> int | None:
+    """Return the number of the open descriptor that a name such as /dev/stdout stands for."""
     numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,9})", str(file))
     return int(numbered[1]) if numbered else _STANDARD_STREAMS.get(str(file))
 
 
 def _is_stream(file: Path) -> bool:
-    """A pipe, a device, or a descriptor such as /dev/stdout, even one that leads to a regular file."""
+    """True for a pipe, a device, or a descriptor such as /dev/stdout, even if that leads to a file."""
     return _descriptor(file) is not None or (file.exists() and not (file.is_file() or file.is_dir()))
 
 
 def _write_stream(file: Path, data: bytes) -> None:
-    """Opening /dev/stdout again would empty a log that the shell appends to."""
+    """Write to a pipe or descriptor. Opening /dev/stdout again would empty a log that it appends to."""
     descriptor = _descriptor(file)
     with file.open("wb") if descriptor is None else os.fdopen(os.dup(descriptor), "wb") as stream:
         stream.write(data)
@@ -243,8 +252,8 @@ def _write_draft(draft: Path, data: bytes, *, is_private: bool) -> None:
     _overwrite(draft, data)
 
 
-def _can_stand_for(draft: Path, file: Path) -> bool:
-    """Gives the draft the file's owner and mode. It cannot be given the file's other hard links."""
+def _copy_ownership(draft: Path, file: Path) -> bool:
+    """Give the draft the file's owner and mode. Return false if that fails or the file has hard links."""
     if not file.exists():
         return True
     old, new = file.stat(), draft.stat()
@@ -258,7 +267,7 @@ def _can_stand_for(draft: Path, file: Path) -> bool:
 
 
 def _write_in_place(file: Path, data: bytes, draft: Path) -> None:
-    """This can be interrupted halfway, so the draft is removed only afterwards."""
+    """Overwrite the file itself. That can be interrupted halfway, so the draft is removed last."""
     try:
         _overwrite(file, data)
     except OSError as error:
@@ -275,11 +284,12 @@ def _overwrite(file: Path, data: bytes) -> None:
 
 
 def load_stored(file: Path, format_name: str) -> dict[str, Any]:
-    """A file in a format such as `wireproof.baseline/1`, held to the schema of that name."""
+    """Load a file in a format such as `wireproof.baseline/1`, and validate it."""
     return check_stored(load_document(file), format_name, file)
 
 
 def check_stored(document: Any, format_name: str, file: Path) -> dict[str, Any]:
+    """Return the document, or raise `InputError` unless it is in this format and fits its schema."""
     family, _, version = format_name.partition("/")
     kind = family.removeprefix("wireproof.")
     found = str(document.get("format")) if isinstance(document, dict) else ""

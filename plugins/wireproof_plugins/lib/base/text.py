@@ -1,4 +1,4 @@
-"""Small pieces of wording that every report shares."""
+"""Small pieces of wording that reports and error messages share."""
 
 import re
 from collections.abc import Sequence
@@ -13,25 +13,31 @@ _BLANK = re.compile(
 
 
 def is_visible(character: str) -> bool:
+    """True if a character shows as itself on a terminal."""
     return character.isprintable() and not _BLANK.match(character)
 
 
 def visible(text: str) -> str:
-    """One line in which control and invisible characters are spelled out, as in `\\u001b`."""
+    """Return one line in which control and invisible characters are spelled out, as in `\\u001b`."""
     return _UNUSUAL.sub(lambda found: found[0] if is_visible(found[0]) else f"\\u{ord(found[0]):04x}", text)
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
+    """Return a number with its noun, as in `1 rule` or `1,200 rules`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def some_of(items: Sequence[str], most: int | None) -> str:
+    """Return the first `most` items joined by commas, and how many more there are."""
     more = f" and {len(items) - most:,} more" if most is not None and len(items) > most else ""
     return ", ".join(items[:most]) + more
 
 
 class OptionError(InputError):
-    """The message is `before`, the option's name, and `after`."""
+    """An error about an option, which each interface calls by its own name.
+
+    The message is `before`, the option's name, and `after`.
+    """
 
     def __init__(self, before: str, flag: str, argument: str, after: str = "") -> None:
         super().__init__(before, flag, argument, after)
@@ -43,4 +49,5 @@ class OptionError(InputError):
         return self.naming(self._flag)
 
     def naming(self, name: str) -> str:
+        """Return the message with the option called `name`."""
         return f"{self._before}{name}{self._after}"

@@ -1,7 +1,7 @@
-"""The words that a name from traffic may be made of, if it is to print.
+"""Tells the ordinary words of APIs, which may print in a report, from text that may be a secret.
 
-Any other word may be a user's name or a secret. `api_words.txt` is counted by scripts/count_api_words.py.
-Finding ids depend on it, where a known word may be a value, so a change to it needs a migration of baselines.
+scripts/count_api_words.py writes the list in `api_words.txt`. Some finding ids depend on which words are
+known, so a change to the list needs a migration of baselines.
 """
 
 import re
@@ -21,18 +21,21 @@ _SPACE_FOR_PUNCTUATION = bytes(byte if byte > 127 or chr(byte).isalnum() else or
 
 
 def words_in(text: str) -> list[str]:
-    """The words and numbers of `pageSize`, `page_size` or `Page-Size`, in lower case."""
+    """Return the words and numbers of `pageSize`, `page_size` or `Page-Size`, in lower case."""
     return [word.lower() for word in _WORD.findall(text)]
 
 
 class Vocabulary:
+    """The shipped words, and optionally those of one contract."""
+
     def __init__(self, own_words: Callable[[], Iterable[str]] = tuple) -> None:
-        """`own_words` are known beside the shipped ones. They are read for the first name that needs them."""
+        """`own_words` gives the extra words. It is called only once a name needs them."""
         self._read_own_words = own_words
         self.knows = lru_cache(4096)(self._knows)
-        """Whether a name is made of known words alone."""
+        """True if a name is made of known words alone."""
 
     def may_print(self, mask: Mask) -> bool:
+        """True if a report may lift this mask."""
         return not mask.may_be_value and self.knows(mask.name)
 
     @cached_property
@@ -43,7 +46,7 @@ class Vocabulary:
         return not looks_generated(name) and all(map(self._knows_piece, _PUNCTUATION.split(name)))
 
     def _knows_piece(self, piece: str) -> bool:
-        """A piece stands between punctuation. A long number must be part of a word, as in `sha256`."""
+        """True if text between punctuation is known. A long number must be in a word, as in `sha256`."""
         return self._has(piece.lower()) or all(
             self._has(word) or (word.isdecimal() and (len(word) < 3 or self._has(before + word)))
             for before, word in pairwise(["", *words_in(piece)])
@@ -54,25 +57,25 @@ class Vocabulary:
 
 
 API_WORDS = Vocabulary()
-"""The shipped words alone."""
+"""The vocabulary of the shipped words, with none from a contract."""
 
 
 def pieces_and_words(name: str) -> set[str]:
-    """What a vocabulary must hold to know this name."""
+    """Return the words that a vocabulary must hold to know this name."""
     pieces = _PUNCTUATION.split(name)
     numbered = (piece.lower() for piece in pieces if piece.isalnum() and not piece.isalpha())
     return {word for word in (*words_in(name), *numbered) if not word.isdecimal()}
 
 
 def words_of_document(data: bytes) -> set[str]:
-    """All that a vocabulary must hold to know any name in some UTF-8 text."""
+    """Return the words that a vocabulary must hold to know every name in some UTF-8 text."""
     pieces = set(data.translate(_SPACE_FOR_PUNCTUATION).split())
     return {word for piece in pieces for word in pieces_and_words(piece.decode(errors="replace"))}
 
 
 @lru_cache(4096)
 def looks_generated(text: str) -> bool:
-    """Whether text has the shape of a number, date, address, hash, token or sentence, and so is no name."""
+    """True if text has the shape of a number, date, address, hash, token or sentence, and not a name."""
     pieces = [piece for piece in _PUNCTUATION.split(text) if piece]
     if len(text) > _LONGEST_NAME or "@" in text[1:] or not all(map(str.isalnum, pieces)):
         return True
@@ -86,7 +89,7 @@ def looks_generated(text: str) -> bool:
 
 
 def _is_random(piece: str) -> bool:
-    """Random letters and digits fall apart into many short words, of which few are known."""
+    """True if text falls apart into many short words of which few are known, as random text does."""
     words = words_in(piece)
     if _HEX.fullmatch(piece) or any(len(word) > (3 if word.isdecimal() else _LONGEST_WORD) for word in words):
         return True

@@ -1,1 +1,1 @@
-"""The `exchange` subject: all that a pack of plain text can say about traffic."""
+"""The `exchange` subject, with which a pack can judge traffic and needs no Python or contract."""

@@ -1,4 +1,7 @@
-"""The facts of a JSON body: values by pointer, and every key."""
+"""Builds the facts of a JSON body: its values by pointer, and all its keys.
+
+This is imported only if a selected rule reads a body.
+"""
 
 import re
 from collections import defaultdict
@@ -22,7 +25,7 @@ _TOO_LONG = Unknown(
     cause="body-too-long",
 )
 _NOTHING: Any = object()
-"""Stands where there is no JSON value, since `None` is one."""
+"""This stands where there is no JSON value, since `None` is one."""
 _INDEX = re.compile("0|[1-9][0-9]{0,17}")
 
 
@@ -31,7 +34,7 @@ class _LongPointerError(Exception):
 
 
 def check_pointers(fact: str, wanted: TableSelection) -> None:
-    """A pointer that can find nothing would let its rule pass in silence."""
+    """Raise `InputError` for a pointer that can find nothing, which would let its rule pass in silence."""
     for pointer in wanted.keys:
         if pointer[:1] not in ("", "/"):
             raise InputError(f'a rule reads {fact}["{pointer}"], but a JSON pointer starts with "/"')
@@ -40,16 +43,16 @@ def check_pointers(fact: str, wanted: TableSelection) -> None:
             raise InputError(f'a rule reads {fact}["{pointer}"], but a lookup has no wildcard; {loop}')
 
 
-def values(
+def json_values(
     message: Message, wanted: TableSelection, read: frozenset[str]
 ) -> Table[JsonValue | Unknown] | Unknown:
-    """`read` are the fields of a value that rules read."""
+    """Return the wanted values by pointer. `read` names the fields of a value that rules read."""
     if isinstance(document := _document(message), Unknown):
         return document
 
     def find(pointer: str) -> JsonValue | None:
         value = _value_at(document, pointer)
-        return None if value is _NOTHING else JsonValue(*_facts(value, read))
+        return None if value is _NOTHING else JsonValue(*_value_fields(value, read))
 
     pointers = _within_limits(_every_pointer(document, "")) if wanted.is_whole else ()
     return (
@@ -57,13 +60,15 @@ def values(
     )
 
 
-def keys(message: Message, read: frozenset[str]) -> tuple[JsonKey, ...] | Unknown:
+def json_keys(message: Message, read: frozenset[str]) -> tuple[JsonKey, ...] | Unknown:
+    """Return each key of each object in the body. `read` names the fields of a key that rules read."""
     if isinstance(document := _document(message), Unknown):
         return document
     return _within_limits(_every_key([document], "", read))
 
 
 def _document(message: Message) -> Any:
+    """Return the parsed body, why it is unknown, or `_NOTHING` if it is not JSON."""
     label = message.content_type
     if message.has_body is False or label is None:
         return _NOTHING
@@ -73,7 +78,7 @@ def _document(message: Message) -> Any:
         return _NOTHING
     if isinstance(text := json_text(message := decompressed_message(message)), Unknown):
         return text
-    return _decoded(text) if (doubt := message.why_unsure("body")) is None else doubt
+    return _decoded(text) if (reason := message.why_unsure("body")) is None else reason
 
 
 @lru_cache(2)  # Both the values and the keys are read, of a request and of its response.
@@ -82,8 +87,8 @@ def _decoded(text: bytes) -> Any:
     return _NOTHING if parsed is None else parsed if isinstance(parsed, Unknown) else parsed.value
 
 
-def _facts(value: Any, read: frozenset[str]) -> tuple[Any, ...]:
-    """The fields of a `JsonValue`."""
+def _value_fields(value: Any, read: frozenset[str]) -> tuple[Any, ...]:
+    """Return the fields of a `JsonValue`, in order."""
     kind = json_type(value)
     return (
         kind,
@@ -104,6 +109,7 @@ def _value_at(value: Any, pointer: str) -> Any:
 
 
 def _within_limits(walk: Iterator[Any]) -> tuple[Any, ...] | Unknown:
+    """Return all that a walk yields, or the limit that stopped it."""
     try:
         found = tuple(islice(walk, MOST_VALUES + 1))
     except _LongPointerError:
@@ -111,7 +117,7 @@ def _within_limits(walk: Iterator[Any]) -> tuple[Any, ...] | Unknown:
     return found if len(found) <= MOST_VALUES else _TOO_MANY
 
 
-def _below(pointer: str, step: str | int) -> str:
+def _child_pointer(pointer: str, step: str | int) -> str:
     if len(longer := f"{pointer}/{escape(step)}") > _LONGEST_POINTER:
         raise _LongPointerError
     return longer
@@ -121,23 +127,23 @@ def _every_pointer(value: Any, pointer: str) -> Iterator[str]:
     yield pointer
     if isinstance(value, dict | list):
         for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _every_pointer(child, _below(pointer, step))
+            yield from _every_pointer(child, _child_pointer(pointer, step))
 
 
-def _every_key(alike: list[Any], pointer: str, read: frozenset[str]) -> Iterator[JsonKey]:
-    """Walks all the values at one pointer together, so the items of a long array cost little each."""
+def _every_key(values: list[Any], pointer: str, read: frozenset[str]) -> Iterator[JsonKey]:
+    """Yield the keys under all the values at one pointer together, so that a long array is cheap."""
     members: defaultdict[str, list[Any]] = defaultdict(list)
     items: list[Any] = []
-    for value in alike:
+    for value in values:
         if isinstance(value, dict):
             for name, child in value.items():
                 members[name].append(child)
         elif isinstance(value, list):
             items += value
     for name in sorted(members):
-        place = _below(pointer, name)
-        distinct = dict.fromkeys((*_facts(child, read), name, place) for child in members[name])
+        place = _child_pointer(pointer, name)
+        distinct = dict.fromkeys((*_value_fields(child, read), name, place) for child in members[name])
         yield from starmap(JsonKey, distinct)
         yield from _every_key(members[name], place, read)
     if items:
-        yield from _every_key(items, _below(pointer, "*"), read)
+        yield from _every_key(items, _child_pointer(pointer, "*"), read)

@@ -1,4 +1,7 @@
-"""Gives each exchange a subject with no more than the selected rules read, so that most are equal."""
+"""Builds the `exchange` subject from an exchange's URL, headers, cookies and bodies.
+
+A subject gets only the facts that the selected rules read, so most subjects are equal and are judged once.
+"""
 
 import re
 from collections.abc import Callable, Iterable
@@ -23,6 +26,12 @@ from wireproof_plugins.lib.http.syntax import SPACE
 from wireproof_plugins.lib.traffic.observer import Observer, shown_media_type
 
 _Find = Callable[[Exchange], Any]
+
+_NO_SCHEME = Unknown("the scheme was not recorded", cause="no-scheme")
+_NO_HOST = Unknown("the host was not recorded", cause="url-no-host")
+
+_ANOTHER_COOKIE = re.compile(r",[ \t]*+[^\s;,=]++=")
+_FOLDED = Unknown("the recorder may have joined several Set-Cookie headers with commas", cause="folded")
 
 
 class ExchangeObserver(Observer):
@@ -61,8 +70,8 @@ class ExchangeObserver(Observer):
 
 
 def _finder(fact: str, reads: Reads) -> _Find | None:
-    """`None` for a fact that is always given."""
-    wanted, cookie_parts = TableSelection.of(reads, ExchangeFacts, fact), CookieParts.of(reads)
+    """Return the function that finds a fact in an exchange, or `None` for a fact that is always given."""
+    wanted, cookie_parts = TableSelection.of(reads, ExchangeFacts, fact), _CookieParts.of(reads)
     side = fact.partition("_")[0]
     message = attrgetter(side)
     if fact in (f"{side}_json", f"{side}_keys"):
@@ -70,53 +79,47 @@ def _finder(fact: str, reads: Reads) -> _Find | None:
 
         if fact == f"{side}_json":
             bodies.check_pointers(fact, wanted)
-            of_values = reads.fields(JsonValue)
-            return lambda exchange: bodies.values(message(exchange), wanted, of_values)
-        of_keys = reads.fields(JsonKey)
-        return lambda exchange: bodies.keys(message(exchange), of_keys)
+            value_fields = reads.fields(JsonValue)
+            return lambda exchange: bodies.json_values(message(exchange), wanted, value_fields)
+        key_fields = reads.fields(JsonKey)
+        return lambda exchange: bodies.json_keys(message(exchange), key_fields)
     finders: dict[str, _Find] = {
-        "scheme": url_scheme,
-        "host": url_host,
+        "scheme": _url_scheme,
+        "host": _url_host,
         "path": attrgetter("path"),
-        "query": lambda exchange: query_values(exchange, wanted),
-        f"{side}_headers": lambda exchange: header_values(exchange, message(exchange), wanted),
-        f"{side}_header_lines": lambda exchange: header_lines(exchange, message(exchange), wanted),
-        "request_cookies": lambda exchange: request_cookies(exchange, wanted),
-        "response_cookies": lambda exchange: set_cookies(exchange, cookie_parts),
+        "query": lambda exchange: _query_values(exchange, wanted),
+        f"{side}_headers": lambda exchange: _header_values(exchange, message(exchange), wanted),
+        f"{side}_header_lines": lambda exchange: _header_lines(exchange, message(exchange), wanted),
+        "request_cookies": lambda exchange: _request_cookies(exchange, wanted),
+        "response_cookies": lambda exchange: _set_cookies(exchange, cookie_parts),
     }
     return finders.get(fact)
 
 
-_NO_SCHEME = Unknown("the scheme was not recorded", cause="no-scheme")
-_NO_HOST = Unknown("the host was not recorded", cause="url-no-host")
-
-
-def url_scheme(exchange: Exchange) -> str | Unknown:
+def _url_scheme(exchange: Exchange) -> str | Unknown:
     return (exchange.origin or "").partition("//")[0].removesuffix(":") or _NO_SCHEME
 
 
-def url_host(exchange: Exchange) -> str | Unknown:
+def _url_host(exchange: Exchange) -> str | Unknown:
     authority = (exchange.origin or "").partition("//")[2]
     return (authority if authority.endswith("]") else authority.rsplit(":", 1)[0]) or _NO_HOST
 
 
-def query_values(exchange: Exchange, wanted: TableSelection) -> Table[str | Unknown]:
-    fields = (name_and_value(field) for field in exchange.query.split("&") if field)
-    sent = join_repeats((unquote_plus(name), unquote_plus(value)) for name, value in fields)
+def _query_values(exchange: Exchange, wanted: TableSelection) -> Table[str | Unknown]:
+    fields = (_name_and_value(field) for field in exchange.query.split("&") if field)
+    sent = _join_repeats((unquote_plus(name), unquote_plus(value)) for name, value in fields)
 
     def find(name: str) -> str | Unknown | None:
         return (
-            as_sent(exchange.request, sent[name]) if name in sent else exchange.why_unsure("query-key", name)
+            _unless_replaced(exchange.request, sent[name])
+            if name in sent
+            else exchange.why_unsure("query-key", name)
         )
 
     return wanted.table(find, sent, exchange.why_unsure("query-key", "*") if wanted.is_whole else None)
 
 
-_ANOTHER_COOKIE = re.compile(r",[ \t]*+[^\s;,=]++=")
-_FOLDED = Unknown("the recorder may have joined several Set-Cookie headers with commas", cause="folded")
-
-
-def header_values(exchange: Exchange, message: Message, wanted: TableSelection) -> Table[str | Unknown]:
+def _header_values(exchange: Exchange, message: Message, wanted: TableSelection) -> Table[str | Unknown]:
     find = partial(_header, exchange, message) if message.recorded_parts else message.header
     if not wanted.is_whole:
         return wanted.table(find)
@@ -125,31 +128,28 @@ def header_values(exchange: Exchange, message: Message, wanted: TableSelection) 
 
 
 def _header(exchange: Exchange, message: Message, name: str) -> str | Unknown | None:
-    is_request = message is exchange.request
-    return as_sent(
-        message, exchange.request.header(name, is_parameter=True) if is_request else message.header(name)
-    )
+    return _unless_replaced(message, message.header(name, is_parameter=message is exchange.request))
 
 
-def header_lines(
+def _header_lines(
     exchange: Exchange, message: Message, wanted: TableSelection
 ) -> Table[tuple[str, ...] | Unknown]:
     return Table(
         {
             name: tuple(message.lines(name) or [value]) if isinstance(value, str) else value
-            for name, value in header_values(exchange, message, wanted).items()
+            for name, value in _header_values(exchange, message, wanted).items()
         }
     )
 
 
-def request_cookies(exchange: Exchange, wanted: TableSelection) -> Table[str | Unknown] | Unknown:
+def _request_cookies(exchange: Exchange, wanted: TableSelection) -> Table[str | Unknown] | Unknown:
     if isinstance(header := _header(exchange, exchange.request, "cookie"), Unknown):
         return header
-    sent = join_repeats(_cookie_pair(pair) for pair in (header or "").split(";") if pair.strip(SPACE))
+    sent = _join_repeats(_cookie_pair(pair) for pair in (header or "").split(";") if pair.strip(SPACE))
     return wanted.table(sent.get, sent)
 
 
-class CookieParts(NamedTuple):
+class _CookieParts(NamedTuple):
     """What rules read of a Set-Cookie besides its name."""
 
     value: bool
@@ -160,7 +160,7 @@ class CookieParts(NamedTuple):
         return cls("value" in reads.fields(SetCookie), TableSelection.of(reads, SetCookie, "attributes"))
 
 
-def set_cookies(exchange: Exchange, wanted: CookieParts) -> tuple[SetCookie, ...] | Unknown:
+def _set_cookies(exchange: Exchange, wanted: _CookieParts) -> tuple[SetCookie, ...] | Unknown:
     if isinstance(header := _header(exchange, exchange.response, "set-cookie"), Unknown):
         return header
     cookies = [line for line in (header or "").split("\n") if line]
@@ -169,8 +169,8 @@ def set_cookies(exchange: Exchange, wanted: CookieParts) -> tuple[SetCookie, ...
     return tuple(_set_cookie(line, wanted) for line in cookies)
 
 
-def _set_cookie(line: str, wanted: CookieParts) -> SetCookie:
-    """As a browser reads it (RFC 6265, section 5.2)."""
+def _set_cookie(line: str, wanted: _CookieParts) -> SetCookie:
+    """Parse a Set-Cookie line as a browser does (RFC 6265, section 5.2)."""
     pair, *rest = line.split(";")
     name, value = _cookie_pair(pair)
     parts = (attribute.partition("=") for attribute in rest)
@@ -181,26 +181,26 @@ def _set_cookie(line: str, wanted: CookieParts) -> SetCookie:
 
 
 def _cookie_pair(text: str) -> tuple[str, str]:
-    name, value = name_and_value(text)
+    name, value = _name_and_value(text)
     return name.strip(SPACE), value.strip(SPACE)
 
 
-def name_and_value(pair: str) -> tuple[str, str]:
-    """With no `=` it is all value, which never prints."""
+def _name_and_value(pair: str) -> tuple[str, str]:
+    """Split a pair at its `=`. With none, it is all value, since a value never prints."""
     name, equals, value = pair.partition("=")
     return (name, value) if equals else ("", name)
 
 
-def join_repeats(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """The values of a repeated name are joined by commas."""
+def _join_repeats(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Return the values by name, with those of a repeated name joined by commas."""
     values: dict[str, list[str]] = {}
     for name, value in pairs:
         values.setdefault(name, []).append(value)
     return {name: ",".join(parts) for name, parts in values.items()}
 
 
-def as_sent(message: Message, value: str | Unknown | None) -> str | Unknown | None:
-    """A value that looks like a filter's stand-in is unknown, if the recorder may have filtered it."""
-    if isinstance(value, str) and (doubt := message.why_unsure("value", is_credential=True)) is not None:
-        return doubt if plain_header(value) == HIDDEN else value
+def _unless_replaced(message: Message, value: str | Unknown | None) -> str | Unknown | None:
+    """Return the value, or why it is unknown if it is a placeholder that the recorder may have put there."""
+    if isinstance(value, str) and (reason := message.why_unsure("value", is_credential=True)) is not None:
+        return reason if plain_header(value) == HIDDEN else value
     return value

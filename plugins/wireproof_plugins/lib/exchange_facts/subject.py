@@ -1,4 +1,4 @@
-"""What rules see of one exchange."""
+"""The facts that rules see of one exchange, and the selection of the entries that they read."""
 
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -8,7 +8,7 @@ from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.names import printable_name, printable_token
 
 NOT_READ: Any = Unknown("the subject was built without this fact", cause="subject-not-read")
-"""Stands for a fact that no selected rule reads."""
+"""This stands for a fact that no selected rule reads."""
 _CHARACTERS_IN_A_RECORD = 200
 
 
@@ -112,6 +112,8 @@ def _bulk_of(value: JsonValue | Unknown) -> int:
 
 
 class TableSelection(NamedTuple):
+    """The keys of a table that the selected rules look up, and whether any rule reads all of it."""
+
     keys: tuple[str, ...]
     is_whole: bool
 
@@ -122,7 +124,10 @@ class TableSelection(NamedTuple):
     def table(
         self, find: Callable[[str], Any], listed: Iterable[str] = (), rest: Unknown | None = None
     ) -> Table[Any]:
-        """`find` gives an entry or `None`. A whole table has those `listed`, and `rest` for any other."""
+        """Build the table with just the entries that are read. `find` returns an entry or `None`.
+
+        A table that is read whole also has the keys in `listed`, and gives `rest` for any other key.
+        """
         if self.is_whole and rest is not None:
             return Table.partial({key: find(key) for key in (*listed, *self.keys)}, rest)
         table: Table[Any] = Table()

@@ -1,1 +1,1 @@
-"""HTTP itself: exchanges, header fields and media types."""
+"""HTTP itself, with no contract or recorder in mind: exchanges, headers, bodies and secrets."""

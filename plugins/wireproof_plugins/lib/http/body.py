@@ -1,4 +1,7 @@
-"""Undoes a Content-Encoding (RFC 9110, section 8.4), up to a limit on what comes out."""
+"""Decodes a recorded body: its Content-Encoding, its charset, and the JSON or form that it holds.
+
+Where the record cannot show what was sent, the answer is an `Unknown` that says why.
+"""
 
 import json
 import sys
@@ -43,14 +46,19 @@ _decode_with_decimals = msgspec.json.Decoder(float_hook=Decimal).decode
 
 
 class Decompressed(NamedTuple):
+    """A body with its Content-Encoding undone."""
+
     body: bytes
-    """Longer than the limit if it was stopped there."""
+    """It is longer than the limit if decompression stopped there."""
     whole: bool
-    """The compressed stream reached its end."""
+    """True if the compressed stream reached its end."""
 
 
 def decompress(body: bytes, content_encoding: str, limit: int) -> Decompressed | None:
-    """`None` if the body is not in these codings, as when a recorder has already undone them."""
+    """Undo a Content-Encoding (RFC 9110, section 8.4), and stop just past `limit` bytes of output.
+
+    Return `None` if the body is not in these codings, as when a recorder has already undone them.
+    """
     codings = [name for name in split_list(content_encoding.lower()) if name != "identity"]
     if len(codings) > _MOST_CODINGS or not _DECODERS.keys() >= set(codings):
         return None
@@ -64,8 +72,10 @@ def decompress(body: bytes, content_encoding: str, limit: int) -> Decompressed |
     return result
 
 
-def _frames(start: Callable[[], Any], error: type[Exception], data: bytes, limit: int) -> Decompressed | None:
-    """A gzip or zstd body may be several streams, one after another."""
+def _decompress_frames(
+    start: Callable[[], Any], error: type[Exception], data: bytes, limit: int
+) -> Decompressed | None:
+    """Decompress a body that may be several streams, one after another, as gzip and zstd allow."""
     body = bytearray()
     for _ in range(_MOST_FRAMES):
         stream = start()
@@ -80,11 +90,11 @@ def _frames(start: Callable[[], Any], error: type[Exception], data: bytes, limit
 
 
 def _zlib(window_bits: int, data: bytes, limit: int) -> Decompressed | None:
-    return _frames(partial(zlib.decompressobj, window_bits), zlib.error, data, limit)
+    return _decompress_frames(partial(zlib.decompressobj, window_bits), zlib.error, data, limit)
 
 
 def _deflate(data: bytes, limit: int) -> Decompressed | None:
-    """Some servers leave out the zlib wrapper."""
+    """Decompress `deflate`, with or without the zlib wrapper that some servers leave out."""
     return _zlib(zlib.MAX_WBITS, data, limit) or _zlib(-zlib.MAX_WBITS, data, limit)
 
 
@@ -105,7 +115,7 @@ def _zstd(data: bytes, limit: int) -> Decompressed | None:
     else:
         from backports import zstd
 
-    return _frames(zstd.ZstdDecompressor, zstd.ZstdError, data, limit)
+    return _decompress_frames(zstd.ZstdDecompressor, zstd.ZstdError, data, limit)
 
 
 _DECODERS: dict[str, Callable[[bytes, int], Decompressed | None]] = {
@@ -118,11 +128,11 @@ _DECODERS: dict[str, Callable[[bytes, int], Decompressed | None]] = {
 
 
 def decompressed_message(message: Message) -> Message:
-    """The message with its Content-Encoding undone, if the recorder left a whole compressed stream."""
+    """Return the message with its Content-Encoding undone, if it holds a whole compressed stream."""
     body = message.body
     if "content-encoding" not in message.headers or isinstance(body, Unknown) or len(body) > MAX_BODY_BYTES:
         return message
-    if isinstance(body, str):  # some recorders write one character for each byte
+    if isinstance(body, str):  # Some recorders write one character for each byte.
         if not is_compressed(message, body) or max(body) > "\xff":
             return message
         body = body.encode("latin-1")
@@ -135,12 +145,13 @@ def decompressed_message(message: Message) -> Message:
 
 
 def recorded_body(message: Message) -> str | bytes | Unknown:
+    """Return the body, decompressed if possible, unless it was not recorded or is too large."""
     body = (decompressed_message(message) if "content-encoding" in message.headers else message).body
     return body if isinstance(body, Unknown) or len(body) <= MAX_BODY_BYTES else TOO_LARGE
 
 
 def is_compressed(message: Message, body: str | bytes) -> bool:
-    """Most recorders inflate a body and keep its Content-Encoding, so that alone does not tell."""
+    """True if the body starts with binary. Most recorders decompress it and keep its Content-Encoding."""
     if "content-encoding" not in message.headers:
         return False
     start = body[:200].decode(errors="replace") if isinstance(body, bytes) else body[:200]
@@ -151,7 +162,7 @@ def is_compressed(message: Message, body: str | bytes) -> bool:
 
 
 def utf8(message: Message, body: str | bytes) -> bytes:
-    """Raises `ValueError` or `LookupError` if the body is not in the encoding that it names."""
+    """Return the body as UTF-8. Raise `ValueError` or `LookupError` if it is not in its stated charset."""
     if isinstance(body, bytes):
         charset = parse_content_type(str(message.content_type)).parameters.get("charset", "utf-8")
         body = body.decode(json.detect_encoding(body) if charset.lower() in ("utf-8", "utf8") else charset)
@@ -159,6 +170,7 @@ def utf8(message: Message, body: str | bytes) -> bytes:
 
 
 def is_cut_json(message: Message, text: bytes) -> bool:
+    """True if the recorder may have dropped the end of this JSON text."""
     # Sizes mislead in many ways, but an array, object or string that parses to its end is whole.
     return message.cut and not (text.lstrip().startswith((b"{", b"[", b'"')) and is_json(text))
 
@@ -232,12 +244,14 @@ def _parse_exactly(text: bytes) -> Any:
 
 
 class FormPart(NamedTuple):
+    """One field of a form, or one part of a multipart body."""
+
     name: str
     text: str | None
-    """`None` for a file whose content the recorder dropped."""
+    """This is `None` for a file whose content the recorder dropped."""
     media_type: str | None = None
     headers: dict[str, str] | None = None
-    """By name in lower case; `None` where the recorder kept fields alone."""
+    """The part's headers by lower-case name, or `None` if the recorder kept only names and values."""
 
 
 def form_parts(message: Message) -> list[FormPart] | None:
@@ -257,7 +271,7 @@ def form_parts(message: Message) -> list[FormPart] | None:
 
 
 def multipart_parts(message: Message, body: str | bytes) -> list[FormPart] | None:
-    """`None` unless the body is whole, well-formed multipart."""
+    """Return the parts of a body, or `None` unless it is whole, well-formed multipart."""
     if isinstance(body, str):
         # mitmproxy writes a body that is not UTF-8 with one character for each byte.
         is_bytewise = len(body) == content_length(message.headers) and max(body, default="") <= "\xff"
@@ -292,8 +306,8 @@ def _parse_multipart(body: bytes, boundary: str, *, files_dropped: bool) -> list
     }
     try:
         parser = MultipartParser(boundary.encode(), callbacks)
-        parser.logger.disabled = True  # its warnings quote the body
-        parser.write(body[max(0, body.find(b"--" + boundary.encode())) :])  # past any preamble
+        parser.logger.disabled = True  # Its warnings quote the body.
+        parser.write(body[max(0, body.find(b"--" + boundary.encode())) :])  # Skip any preamble.
     except ValueError:
         return None
     found = []

@@ -1,4 +1,7 @@
-"""One request and its response, as far as a recorder kept them. Nothing here is printable as it is."""
+"""One request and its response, as far as a recorder kept them.
+
+These hold raw traffic, so mask anything from them before it is printed.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -10,15 +13,15 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.migrations import former_path
-from wireproof_plugins.lib.base.names import formerly, printable_path, printable_segments, printable_token
+from wireproof_plugins.lib.base.migrations import former_path, formerly
+from wireproof_plugins.lib.base.names import printable_path, printable_segments, printable_token
 from wireproof_plugins.lib.http.syntax import parse_content_type
 
 NO_RESPONSE = Unknown("no response was recorded", cause="no-response")
 NO_BODY_RECORDED = Unknown("the body was not recorded", cause="no-body-recorded")
 NO_HEADERS_RECORDED = Unknown("the headers were not recorded", cause="no-headers-recorded")
 FILTERED_KEY = Unknown("the recorder may filter query parameters", cause="filtered-key")
-"""Only because it can: nothing says that it filters this one."""
+"""The recorder is able to filter query keys, but nothing says that it filtered this one."""
 NOTHING_WITHHELD: Mapping[str, Unknown] = {}
 ALL_WITHHELD: Mapping[str, Unknown] = {"*": NO_HEADERS_RECORDED}
 MAX_BODY_BYTES = 32 << 20
@@ -44,32 +47,34 @@ class RecordedParts(Protocol):
         """Answer for `Message.why_unsure` and `Exchange.why_unsure`."""
 
 
-class _Joined(dict[str, str]):
-    """Headers of which some are repeated."""
+class _RepeatedHeaders(dict[str, str]):
+    """Joined headers that also keep their separate lines, because some name is repeated."""
 
     lines: dict[str, list[str]]
 
 
 class Message(Struct, gc=False):
+    """A request or a response."""
+
     headers: dict[str, str]
-    """By lower-case name. Repeats are joined by `, `; of Cookie by `; `; of Set-Cookie by a newline."""
+    """The values by lower-case name. Repeats are joined by `, `, Cookie by `; `, Set-Cookie by a newline."""
     withheld: Mapping[str, Unknown]
-    """Headers whose absence may prove nothing, and why; `*` stands for all. `header` has the last word."""
+    """Why each of these headers may have gone unrecorded. `*` stands for all. Ask `header` about one."""
     content_type: str | Unknown | None
     has_body: bool | Unknown
     body: str | bytes | Unknown
     cut: bool = False
-    """The body was, or may have been, longer than what the recorder kept."""
+    """True if the body was, or may have been, longer than what the recorder kept."""
     fields: list[tuple[str, str | None]] | None = None
     """A form that was recorded field by field, not as a body. A file's value is `None`."""
     whole: bool = False
-    """The record itself shows that nothing of the body is missing."""
+    """True if the record itself shows that nothing of the body is missing."""
     doubt: Unknown | None = None
-    """Why a fault in the body, or the lack of a required one, would prove nothing."""
+    """Why an error in the body, or the lack of a required one, would prove nothing."""
     absent: Collection[str] = ()
     """Headers that the record itself shows were not sent."""
     stray_content: bool = False
-    """The recorder shows content in a 204 or 205, which may have none. It is not in `body`."""
+    """True if the record shows content in a 204 or 205, which allows none. It is not in `body`."""
     recorded_parts: RecordedParts | None = None
     """This is `None` if the recorder keeps everything but what the other fields say is missing."""
 
@@ -93,8 +98,8 @@ class Message(Struct, gc=False):
         return self.recorded_parts.why_unsure(self, part, name, "", is_credential)
 
     def lines(self, name: str) -> list[str]:
-        """The recorded lines of a header, apart."""
-        if isinstance(self.headers, _Joined):
+        """Return each recorded line of a header separately."""
+        if isinstance(self.headers, _RepeatedHeaders):
             return self.headers.lines.get(name, [])
         value = self.headers.get(name)
         return [] if value is None else [line.strip(" \t") for line in value.split("\n")]
@@ -124,11 +129,13 @@ UNANSWERED = Message({}, {"*": NO_RESPONSE}, NO_RESPONSE, NO_RESPONSE, NO_RESPON
 
 
 class Exchange(Struct, gc=False):
+    """A request and the response to it."""
+
     method: str
     origin: str | None
-    """`scheme://host[:port]`; `//host` or empty where a log leaves those out; `None` if not HTTP."""
+    """It is `scheme://host[:port]`, or `//host` or empty if a log omits parts, or `None` if not HTTP."""
     path: str
-    """Still percent-encoded, as is the query."""
+    """The path is still percent-encoded, as is the query."""
     query: str
     request: Message
     status: int | Unknown
@@ -136,21 +143,21 @@ class Exchange(Struct, gc=False):
     started: str | None = None
     """When the request began, as the recorder wrote it."""
     from_cache: bool = False
-    """The browser answered from its own cache."""
+    """True if the browser answered from its own cache."""
     by_browser: bool = False
-    """A browser made the recording, so it shows what the page was given, not what was on the wire."""
+    """True if a browser made the recording, which then shows what the page got, not what was sent."""
     operation: str | None = None
     """The contract's name for what was called, once a contract has placed the exchange."""
     recorder: str = ""
-    """Its row in the table of recorders. By default, one that keeps everything."""
+    """The name of its row in the table of recorders. The default row keeps everything."""
     query_withheld: Unknown | None = None
-    """Why `query` may not be all that was sent. `why_unsure` has the last word."""
+    """Why `query` may not be all that was sent. Ask `why_unsure`, which also knows the recorder."""
     test: str = ""
     """The test that made the call."""
     excused: tuple[str, ...] = ()
     """The ids of the rules that this test excuses."""
     may_lack_base: bool = False
-    """A variable stood for the start of the URL, so `path` may lack some or all of the server's base path."""
+    """True if a variable stood for the start of the URL, so `path` may lack the server's base path."""
 
     def why_unsure(self, part: QueryPart, name: str = "", *, is_credential: bool = False) -> Unknown | None:
         """Return why something that the recorded query lacks may have been sent, or `None` if it was not.
@@ -178,17 +185,17 @@ def _label(method: str, path: str) -> str:
 
 
 class Malformed(Struct, frozen=True):
-    """Stands in the place of a record that cannot be read. `problem` quotes nothing from it."""
+    """A record that cannot be read. `problem` says why, and quotes nothing from it."""
 
     problem: str
 
 
 NOT_A_REQUEST = Malformed("a message of the application, and no request")
-"""A line of a log that never was an exchange, so nothing is lost with it."""
+"""This marks a line of a log that never was an exchange, so skipping it loses nothing."""
 
 
 def split_url(url: str) -> tuple[str | None, str, str]:
-    """The origin, path and query, as `Exchange` holds them. Userinfo and fragment are dropped."""
+    """Return the origin, path and query, as `Exchange` holds them. Userinfo and fragment are dropped."""
     authority, path, query = _URL.match(url).groups("")  # type: ignore[union-attr]
     if not authority:
         return ("" if path.startswith("/") else None), path, query
@@ -200,7 +207,7 @@ def _origin(authority: str) -> str | None:
     if not (parts := _AUTHORITY.fullmatch(authority.lower())):
         return None
     scheme, host, port = parts.groups("")
-    if not host.isascii():  # clients send the punycode of what a contract may spell out
+    if not host.isascii():  # Clients send punycode, where a contract may spell the name out.
         with suppress(UnicodeError):
             host = host.encode("idna").decode()
     is_default = (scheme, port) in (("http", "80"), ("https", "443"), ("", "80"), ("", "443")) or not port
@@ -208,30 +215,31 @@ def _origin(authority: str) -> str | None:
 
 
 def join_headers(lines: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Return header lines as `Message.headers` holds them."""
     values: dict[str, list[str]] = {}
     for name, value in lines:
         values.setdefault(name.lower(), []).append(value.strip(" \t"))
     headers = {name: _JOINERS.get(name, ", ").join(parts) for name, parts in values.items()}
     if all(len(parts) == 1 for parts in values.values()):
         return headers
-    joined = _Joined(headers)
+    joined = _RepeatedHeaders(headers)
     joined.lines = values
     return joined
 
 
 def content_length(headers: Mapping[str, str]) -> int:
-    """The Content-Length, or -1."""
+    """Return the Content-Length, or -1 if it is absent or not a number."""
     text = headers.get("content-length", "").strip()
     return int(text) if text.isdecimal() and len(text) < 20 else -1
 
 
 def final_status(code: object) -> int | Unknown:
-    """From a number or its text. 0 and -1 mean that no answer came, and a 100 or 103 only promises one."""
+    """Read a status from a number or text. 0 and -1 mean no answer, and 100 or 103 only promises one."""
     return int(str(code)) if _FINAL_STATUS.fullmatch(str(code)) else NO_RESPONSE
 
 
 def may_have_body(method: str, status: int) -> bool:
-    """RFC 9110, sections 6.4.1 and 15.3.6."""
+    """True if such a response may have content (RFC 9110, sections 6.4.1 and 15.3.6)."""
     return status >= 200 and status not in (204, 205, 304) and method != "HEAD"
 
 
@@ -240,11 +248,11 @@ def byte_length(body: str | bytes) -> int:
 
 
 def is_shorter(body: str | bytes, size: float) -> bool:
-    """Whether a recorded body has fewer than `size` bytes."""
+    """True if a recorded body has fewer than `size` bytes."""
     return len(body) < size and byte_length(body) < size
 
 
 @lru_cache(1024)
 def media_type_of(content_type: str) -> str:
-    """The lower-case `type/subtype`, without parameters. Of a repeated header, the first."""
+    """Return the lower-case `type/subtype` without parameters. If the header is repeated, use the first."""
     return parse_content_type(content_type).media_type.partition(",")[0].rstrip()

@@ -1,4 +1,4 @@
-"""The syntax of HTTP field values (RFC 9110, section 5.6), as facts for rules."""
+"""Parses header values (RFC 9110, section 5.6) into records that rules can read."""
 
 import re
 from collections.abc import Callable
@@ -15,7 +15,7 @@ T = TypeVar("T")
 _TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _TAG = re.compile(r'(W/)?"([^\x00-\x20"\x7f]*+)"')
 _TAG_LIST = re.compile(rf"[ \t,]*+(?:{_TAG.pattern}[ \t]*+(?:,[ \t,]*+|\Z))*+")
-_LONGEST_NUMBER = 15  # digits; every JSON reader holds such a number exactly
+_LONGEST_NUMBER = 15  # Every JSON reader holds a number of this many digits exactly.
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DAY, _MONTH = "(?:mon|tue|wed|thu|fri|sat|sun)", f"(?P<month>{'|'.join(_MONTHS)})"
 _CLOCK = r"(?P<hour>\d\d):(?P<minute>\d\d):(?P<second>[0-5]\d|60)"
@@ -72,17 +72,18 @@ class TagList(Record, frozen=True):
 
 
 def parsed(value: str | Unknown | None, parse: Callable[[str], T | None]) -> T | Unknown | None:
-    """A header that is absent or unknown stays so."""
+    """Parse a header's value. A header that is absent or unknown stays so."""
     return parse(value) if isinstance(value, str) else value
 
 
 @lru_cache(1024)
 def recorded_name(text: str) -> Name:
+    """Return a name from traffic, which is masked if it could be a secret."""
     return Name(text, printable_token(text))
 
 
 def given_name(text: str) -> Name:
-    """A name that a tool's caller typed, and so may read again."""
+    """Return a name that a tool's caller typed, and that is therefore safe to show to them."""
     return Name(text, text)
 
 
@@ -92,16 +93,19 @@ def is_token(text: str) -> bool:
 
 @lru_cache(1024)
 def tokens(value: str) -> Tokens:
+    """Parse a comma-separated list of tokens, such as methods."""
     listed = tuple(split_list(value))
     return Tokens(listed, all(map(is_token, listed)))
 
 
 def header_names(value: str) -> Tokens:
+    """Parse a comma-separated list of header names into lower case."""
     # Only ASCII has case here: the Kelvin sign must not turn into a `k`.
     return tokens(value.lower() if value.isascii() else value)
 
 
 def delta_seconds(text: str) -> int | None:
+    """Parse a number of seconds, or return `None` if it is not digits. A huge one is clamped."""
     if not (text.isascii() and text.isdigit()):
         return None
     digits = text.lstrip("0")
@@ -110,7 +114,7 @@ def delta_seconds(text: str) -> int | None:
 
 @lru_cache(1024)
 def cache_control(value: str) -> tuple[Table[Directive], tuple[str, ...]]:
-    """The first directive of each name, and the names that are repeated with another number."""
+    """Return the first directive of each name, and the names that are repeated with another number."""
     directives, conflicts = Table[Directive](), set()
     for member in split_list(value):
         name, equals, argument = member.partition("=")
@@ -124,7 +128,10 @@ def cache_control(value: str) -> tuple[Table[Directive], tuple[str, ...]]:
 
 @lru_cache(1024)
 def http_date(text: str, near: int | None = None) -> int | None:
-    """Seconds since 1970. A two-digit year is the latest that is at most 50 years after `near`."""
+    """Parse a date into seconds since 1970, or return `None` if it is malformed.
+
+    A two-digit year is the latest that is at most 50 years after `near`.
+    """
     found = next(filter(None, (re.fullmatch(form, text, re.ASCII | re.IGNORECASE) for form in _DATES)), None)
     if not found:
         return None
@@ -145,12 +152,13 @@ def date_field(text: str | None, near: int | None = None) -> Date | None:
 
 @lru_cache(256)
 def entity_tag(text: str) -> EntityTag | None:
+    """Parse an ETag, or return `None` if it is malformed."""
     found = _TAG.fullmatch(text)
     return EntityTag(bool(found[1]), found[2]) if found else None
 
 
 def tag_list(text: str) -> TagList | None:
-    """If-Match or If-None-Match; `None` if it is malformed."""
+    """Parse If-Match or If-None-Match, or return `None` if it is malformed."""
     if text != "*" and not _TAG_LIST.fullmatch(text):
         return None
     tags = (EntityTag(bool(weak), opaque) for weak, opaque in _TAG.findall(text))

@@ -1,6 +1,11 @@
-"""Which names of headers, query keys, cookies and properties carry a credential.
+"""Recognises secrets in traffic: the names that carry credentials, and the placeholders that hide values.
 
-There are three tests, because a mistake costs something different in each use. Each implies the one before.
+A name has three tests, because a mistake costs something different in each use. From the widest to the
+narrowest, they are `sounds_secret`, `names_a_credential` and `authenticates`.
+
+A redaction, such as `[REDACTED]` or `***`, counts in any capture, because captures are cleaned before they
+are shared. Other placeholders, such as `<API_KEY>` or `xxx`, are also what a careless client sends, so they
+count only where the recorder is one that replaces values.
 """
 
 import re
@@ -20,16 +25,16 @@ _SECRET_PART = re.compile(
     re.VERBOSE,
 )
 _ABOUT_CREDENTIALS = ("access-control-",)
-"""Headers that speak of credentials and hold none."""
+"""Headers with this prefix speak of credentials and hold none."""
 _CARRIERS = ("sec-websocket-protocol",)
 """A browser can set no other header on a WebSocket, so tokens travel in this one."""
 _ONLY_IN_URLS = ("code", "ticket")
-"""As OAuth and CAS send them. In a body, a `code` is most often that of an error."""
+"""OAuth and CAS send secrets under these names. In a body, a `code` is most often that of an error."""
 _GRANTS_NOTHING = re.compile(
     r"(?i)(page|paging|pagination|continu[a-z]*|next|(?<!a)sync|idempoten[a-z]*|partition|routing|cache|sort)"
     r"[-_.]?(key|token)"
 )
-"""Keys and tokens that mark a place in a list or identify a request."""
+"""These keys and tokens only mark a place in a list or identify a request."""
 _FORGERY_GUARD = re.compile(r"[cx]srf")
 _AUTHENTICATES = {
     "header": re.compile(r"(?:^|[-_])(?:key|apikey|token|secret|auth|authorization|password|jwt|session)$"),
@@ -37,10 +42,37 @@ _AUTHENTICATES = {
     "cookie": re.compile(r"sess|auth|token|jwt|(?:^|[-_.])sid$"),
 }
 
+REPLACED = Unknown("the recorder may have replaced a value", cause="replaced")
+WAS_REDACTED = Unknown("the recorder redacted the value", cause="was-redacted")
+HIDDEN = "REDACTED"
+"""This replaces every placeholder in a URL or a header, so that no later step need know them all."""
+
+_REDACTION_WORDS = r"redacted|filtered|masked|obfuscated|censored|scrubbed|sanitized|truncated"
+_REDACTION = (
+    r"(?i:\W*(?:redacted|filtered|masked|obfuscated)\W*|\*{3,}"
+    rf"|[\[<(*]++(?:{_REDACTION_WORDS}|hidden|removed)[\]>)*]++)"
+)
+# `<API_KEY>` is the usual choice in a cassette, `<%= key %>` is Ruby's ERB and `{{key}}` is Postman's.
+_VARIABLE = r"<[A-Z][A-Z0-9_ -]{1,60}>|<[a-z]+(?:[_-][a-z]+){1,6}>|<%=|\{\{[^{}\"]{1,80}\}\}"
+_PLACEHOLDER = (
+    rf"{_VARIABLE}|^<[\w -]+>$|^(?:{_REDACTION_WORDS.upper()}|DUMMY|X{{3,}})$"
+    rf"|(?i:^\W+(?:{_REDACTION_WORDS}|hidden|removed)\W+$)"
+)
+_REDACTED = re.compile(_REDACTION)
+_IN_SEGMENT = re.compile(rf"{_PLACEHOLDER}|^\*{{3,}}$")
+_IN_VALUE = re.compile(rf"{_PLACEHOLDER}|^(?:dummy|x{{3,}}|\*{{3,}})$")
+_IN_BODY = re.compile(
+    rf"{_VARIABLE}|&lt;[A-Z][A-Z0-9_]{{1,60}}&gt;|\*{{4}}|\[(?:Object|Array)\]"
+    rf"|(?i:[\[<(*](?:{_REDACTION_WORDS}|hidden|removed)\b)"
+    # This matches a whole value in JSON, a form, XML or YAML.
+    rf"""|(?:["'=>]|[:-] )(?:{_REDACTION_WORDS.upper()}|DUMMY|dummy|[Xx*]{{3,}}|<\w+>)(?:["'&<\r\n]|$)"""
+)
+_START_TAG, _END_TAG = re.compile(r"<([\w-]++)>"), re.compile(r"</([\w-]++)>")
+
 
 @lru_cache(4096)
 def sounds_secret(name: str, *, in_url: bool = False) -> bool:
-    """Whether the value should be masked. This is the widest test, since a miss would leak a secret."""
+    """True if the value should be masked. The test is wide, since a miss would leak a secret."""
     if name.lower().startswith(_ABOUT_CREDENTIALS):
         return False
     words = [word.lower() for word in _WORDS.findall(name)]
@@ -50,78 +82,57 @@ def sounds_secret(name: str, *, in_url: bool = False) -> bool:
 
 @lru_cache(4096)
 def names_a_credential(name: str) -> bool:
-    """Whether a recorder may have filtered it. Many contracts declare a credential as a plain parameter."""
+    """True if a recorder may have filtered it. Many contracts declare a credential as a parameter."""
     return sounds_secret(_GRANTS_NOTHING.sub("", name))
 
 
 @lru_cache(4096)
 def authenticates(location: str, name: str) -> bool:
-    """Whether a `header`, `query` key or `cookie` says who calls, surely enough to be a security scheme."""
+    """True if a `header`, `query` key or `cookie` says who calls, surely enough for a security scheme."""
     lower = name.lower()
     is_usual = bool(_AUTHENTICATES[location].search(lower)) and not _FORGERY_GUARD.search(lower)
     return is_usual and names_a_credential(name)
 
 
-REPLACED = Unknown("the recorder may have replaced a value", cause="replaced")
-WAS_REDACTED = Unknown("the recorder redacted the value", cause="was-redacted")
-HIDDEN = "REDACTED"
-"""Stands for every placeholder in a URL or a header, so that no later step need know them all."""
-
-_REDACTION_WORDS = r"redacted|filtered|masked|obfuscated|censored|scrubbed|sanitized|truncated"
-_REDACTION = (
-    r"(?i:\W*(?:redacted|filtered|masked|obfuscated)\W*|\*{3,}"
-    rf"|[\[<(*]++(?:{_REDACTION_WORDS}|hidden|removed)[\]>)*]++)"
-)
-# `<API_KEY>` is the usual choice in a cassette, `<%= key %>` is Ruby's ERB and `{{key}}` is Postman's.
-_VARIABLE = r"<[A-Z][A-Z0-9_ -]{1,60}>|<[a-z]+(?:[_-][a-z]+){1,6}>|<%=|\{\{[^{}\"]{1,80}\}\}"
-_SIGNS = rf"{_VARIABLE}|^<[\w -]+>$|^(?:{_REDACTION_WORDS.upper()}|DUMMY|X{{3,}})$|(?i:^\W+(?:{_REDACTION_WORDS}|hidden|removed)\W+$)"
-_REDACTED = re.compile(_REDACTION)
-_IN_SEGMENT = re.compile(rf"{_SIGNS}|^\*{{3,}}$")
-_IN_VALUE = re.compile(rf"{_SIGNS}|^(?:dummy|x{{3,}}|\*{{3,}})$")
-_IN_BODY = re.compile(
-    rf"{_VARIABLE}|&lt;[A-Z][A-Z0-9_]{{1,60}}&gt;|\*{{4}}|\[(?:Object|Array)\]"
-    rf"|(?i:[\[<(*](?:{_REDACTION_WORDS}|hidden|removed)\b)"
-    # A whole value in JSON, a form, XML or YAML.
-    rf"""|(?:["'=>]|[:-] )(?:{_REDACTION_WORDS.upper()}|DUMMY|dummy|[Xx*]{{3,}}|<\w+>)(?:["'&<\r\n]|$)"""
-)
-_START_TAG, _END_TAG = re.compile(r"<([\w-]++)>"), re.compile(r"</([\w-]++)>")
-
-
 def is_redacted(value: str) -> bool:
+    """True if the whole value is a redaction, such as `[REDACTED]`."""
     return bool(_REDACTED.fullmatch(value))
 
 
 def is_placeholder(value: str) -> bool:
-    """Whether the value of a parameter or header is, or holds, any kind of placeholder."""
+    """True if the value of a parameter or header is, or holds, any kind of placeholder."""
     return is_redacted(value) or bool(_IN_VALUE.search(value))
 
 
 def has_placeholder(body: str) -> bool:
-    if elements := set(_END_TAG.findall(body)):  # `<first_name>` is no placeholder if it closes
+    """True if a body holds any kind of placeholder."""
+    if elements := set(_END_TAG.findall(body)):  # `<first_name>` is no placeholder if it is closed.
         body = _START_TAG.sub(lambda tag: "<>" if tag[1] in elements else tag[0], body)
     return bool(_IN_BODY.search(body))
 
 
 def is_masked(path: str) -> bool:
-    """Of a `plain_path`. A placeholder may stand for any segment, or for several."""
+    """True if a normalised path holds a placeholder, which may stand for any segment or for several."""
     return HIDDEN in path.split("/")
 
 
 def plain_header(value: str) -> str:
-    """A credential keeps the word before its placeholder, as in `Bearer <TOKEN>`."""
+    """Return `HIDDEN` for a value with a placeholder. One such as `Bearer <TOKEN>` keeps its scheme."""
     if not (found := _IN_VALUE.search(value)):
         return value
     return value if re.fullmatch(r"[A-Za-z]+ ", value[: found.start()]) else HIDDEN
 
 
 def plain_path(path: str) -> str:
-    return "/".join(_plain(segment, _IN_SEGMENT) for segment in path.split("/"))
+    """Return the path with `HIDDEN` for each segment that holds a placeholder."""
+    return "/".join(_hide_placeholder(segment, _IN_SEGMENT) for segment in path.split("/"))
 
 
 def plain_query(query: str) -> str:
+    """Return the query with `HIDDEN` for each value that holds a placeholder."""
     pairs = (pair.partition("=") for pair in query.split("&"))
-    return "&".join(name + equals + _plain(value, _IN_VALUE) for name, equals, value in pairs)
+    return "&".join(name + equals + _hide_placeholder(value, _IN_VALUE) for name, equals, value in pairs)
 
 
-def _plain(text: str, placeholder: re.Pattern[str]) -> str:
+def _hide_placeholder(text: str, placeholder: re.Pattern[str]) -> str:
     return HIDDEN if placeholder.search(unquote(text)) else text

@@ -1,4 +1,4 @@
-"""Lists and parameters in header values (RFC 9110, sections 5.6.1 and 5.6.6)."""
+"""Parses the small syntaxes of HTTP: lists and parameters in headers, media types, and query strings."""
 
 import re
 from collections.abc import Mapping
@@ -14,14 +14,16 @@ _QUOTED_PAIR = re.compile(r"\\(.)")
 
 
 class ContentType(NamedTuple):
+    """A parsed Content-Type (RFC 9110, section 8.3)."""
+
     media_type: str
     """All that precedes the parameters, in lower case."""
     parameters: Mapping[str, str]
-    """Unquoted, by lower-case name. Of two with one name, the last."""
+    """The unquoted values by lower-case name. If a name is repeated, the last wins."""
 
 
 def split_list(value: str, separator: Literal[",", ";"] = ",") -> list[str]:
-    """The non-empty members of a list. A separator within quotes separates nothing."""
+    """Return the non-empty members of a list (RFC 9110, section 5.6.1). Quotes protect a separator."""
     return [member for found in _MEMBER[separator].findall(value) if (member := found.strip(SPACE))]
 
 
@@ -38,6 +40,7 @@ def _unquoted(text: str) -> str:
 
 
 def query_pairs(query: str) -> dict[str, list[str]]:
+    """Return the values of a query or URL-encoded form by decoded name. The values stay encoded."""
     pairs: dict[str, list[str]] = {}
     for pair in query.split("&"):
         if pair:
@@ -47,8 +50,10 @@ def query_pairs(query: str) -> dict[str, list[str]]:
 
 
 def from_form(text: str) -> str:
+    """Decode the percent-escapes and `+` signs of a query or form."""
     return unquote_plus(text) if "%" in text or "+" in text else text
 
 
 def is_json_type(media_type: str) -> bool:
+    """True for a media type such as `application/json` or `application/problem+json`."""
     return media_type.endswith(("/json", "+json"))

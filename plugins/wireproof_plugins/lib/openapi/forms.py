@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from wireproof import Unknown, in_full
 from wireproof_plugins.lib.base.json_values import escape, is_json
-from wireproof_plugins.lib.base.migrations import former_name
-from wireproof_plugins.lib.base.names import MASK, formerly, printable_media_type
+from wireproof_plugins.lib.base.migrations import former_name, formerly
+from wireproof_plugins.lib.base.names import MASK, printable_media_type
 from wireproof_plugins.lib.http.body import FormPart
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.http.syntax import from_form, is_json_type

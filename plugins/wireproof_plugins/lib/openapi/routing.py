@@ -12,8 +12,8 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.migrations import former_path
-from wireproof_plugins.lib.base.names import VALUE_IN_PATH, formerly, printable_path, printable_segments
+from wireproof_plugins.lib.base.migrations import former_path, formerly
+from wireproof_plugins.lib.base.names import VALUE_IN_PATH, printable_path, printable_segments
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
 from wireproof_plugins.lib.openapi.near_misses import NearMiss, NearMisses
 from wireproof_plugins.lib.openapi.paths import PathIndex

@@ -6,7 +6,8 @@ from operator import itemgetter, length_hint
 from msgspec.structs import replace
 
 from wireproof import Ledger, Sightings, Subject
-from wireproof_plugins.lib.base.names import formerly, printable_test
+from wireproof_plugins.lib.base.migrations import formerly
+from wireproof_plugins.lib.base.names import printable_test
 from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
 from wireproof_plugins.lib.run.limits import UNMATCHED_KEPT
 from wireproof_plugins.lib.run.setup import Setup

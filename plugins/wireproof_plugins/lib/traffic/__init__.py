@@ -1,1 +1,1 @@
-"""Recorded HTTP traffic: reading it, and sharing it out between workers."""
+"""Recorded HTTP traffic: reading captures, writing them, and knowing what each recorder keeps."""

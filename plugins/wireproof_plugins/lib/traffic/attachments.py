@@ -1,4 +1,4 @@
-"""Bodies that Playwright stores apart from its HAR: beside it in a zip archive, or in its folder."""
+"""Reads the bodies that Playwright stores apart from its HAR, in the same zip archive or folder."""
 
 import re
 import zipfile
@@ -12,18 +12,18 @@ from typing import IO, Any
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES
 
-# `RuntimeError` is for a member that is encrypted, or packed in an unknown way.
+# zipfile raises `RuntimeError` for a member that is encrypted, or packed in an unknown way.
 ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 _MISSING = Unknown("the body's attached file is missing or damaged", cause="missing")
 # Playwright names a body by its SHA-1. Holding to that keeps a HAR from pointing at any other file.
 _NAME = re.compile(r"(?:[\w-][\w.-]*/)?[0-9a-f]{40}(?:\.\w+)?")
 
-Attached = Callable[[str], bytes | Unknown]
+ReadAttachment = Callable[[str], bytes | Unknown]
 
 
 @contextmanager
 def har_in(stream: IO[bytes]) -> Iterator[IO[bytes] | None]:
-    """The archive's HAR, if it holds exactly one."""
+    """Open the HAR in a zip archive, or give `None` unless it holds exactly one."""
     with zipfile.ZipFile(stream) as archive:
         if len(names := _hars_in(archive)) != 1:
             yield None
@@ -33,11 +33,11 @@ def har_in(stream: IO[bytes]) -> Iterator[IO[bytes] | None]:
 
 
 @contextmanager
-def attachments_of(file: Path | None) -> Iterator[Attached]:
-    """Reads the bodies of the HAR in `file`; one past the limit on a body, only to just past it."""
+def attachments_of(file: Path | None) -> Iterator[ReadAttachment]:
+    """Give a function that reads a body of the HAR in `file`. It stops just past the limit on a body."""
     with ExitStack() as opened:
         root: Any = None
-        inner_folder = ""  # an archive that was unpacked and packed again has one
+        inner_folder = ""  # An archive that was unpacked and packed again has one.
 
         def attached(name: str) -> bytes | Unknown:
             nonlocal root, inner_folder
@@ -49,7 +49,7 @@ def attachments_of(file: Path | None) -> Iterator[Attached]:
                     root = opened.enter_context(zipfile.ZipFile(file)) if is_archive else file.parent
                     inner_folder = dirname(min(_hars_in(root))) if is_archive else ""
                 name = join(inner_folder, name)
-                with _beside(root, name) if isinstance(root, Path) else root.open(name) as stream:
+                with _open_inside(root, name) if isinstance(root, Path) else root.open(name) as stream:
                     return stream.read(MAX_BODY_BYTES + 1)
             except (KeyError, *ARCHIVE_ERRORS):
                 return _MISSING
@@ -61,7 +61,8 @@ def _hars_in(archive: zipfile.ZipFile) -> list[str]:
     return [name for name in archive.namelist() if re.search(r"(?i)(^|/)[^./][^/]*\.har$", name)]
 
 
-def _beside(folder: Path, name: str) -> IO[bytes]:
+def _open_inside(folder: Path, name: str) -> IO[bytes]:
+    """Open a regular file of the folder, but never follow a link that leads out of it."""
     path = (folder / name).resolve()
     if not (path.is_relative_to(folder) and path.is_file()):
         raise FileNotFoundError(name)

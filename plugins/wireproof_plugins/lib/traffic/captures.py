@@ -1,4 +1,7 @@
-"""The text of a capture as chunks of UTF-8, however it was packed or encoded."""
+"""Opens traffic files, and divides them into pieces that workers can read apart in bounded memory.
+
+A file may be compressed, zipped, in any Unicode encoding, or a pipe. Readers always get blocks of UTF-8.
+"""
 
 import codecs
 import gzip
@@ -25,35 +28,49 @@ from wireproof_plugins.lib.traffic.recorders import Capture
 
 _ZIP, _GZIP = b"PK\x03\x04", b"\x1f\x8b"
 
+# Pieces and blocks depend on the file alone, never on the number of workers.
+PIECE_BYTES, BLOCK_BYTES, HEAD_BYTES = 4 << 20, 256 << 10, 4 << 20
+HELD_BYTES = 64 << 20
+_CHECKED_BYTES = 4 << 10
+_DAMAGED = Malformed("the file is damaged or cut off here")
+_TRAFFIC_NAME = re.compile(
+    r"\.(har|ndjson|jsonl|log)([.-]\d+)*(\.(gz|bz2|xz|zst|zip))?$|\.json\.gz$", re.IGNORECASE
+)
+_ATTACHED_BODY = re.compile(r"[0-9a-f]{40}\.(?!har|log|jsonl|ndjson|ya?ml)\w+")  # Playwright's naming
+_JSON_LINES = re.compile(rb'(?:\xef\xbb\xbf)?\{.*\}\r?\n\{"')
+
+Block = tuple[bytes, bool] | Malformed
+"""A block is some whole records and whether the file ends with them, or why no more can be read."""
+
 
 class DamagedError(Exception):
     """The rest of a stream cannot be read."""
 
 
-def is_plain(stream: Any) -> bool:
+def _is_plain_utf8(stream: Any) -> bool:
     start = stream.peek(4)[:4]
     return not start.startswith((_GZIP, _ZIP)) and json.detect_encoding(start).startswith("utf-8")
 
 
-def is_zip(stream: Any) -> bool:
+def _is_zip(stream: Any) -> bool:
     return bool(stream.peek(4).startswith(_ZIP))
 
 
-def text_chunks(stream: Any, size: int) -> Iterator[bytes]:
-    """Of a zip archive, the text is that of its one HAR."""
-    if is_zip(stream):
+def _text_chunks(stream: Any, size: int) -> Iterator[bytes]:
+    """Yield the text of a capture as chunks of UTF-8. For a zip archive, that is its one HAR."""
+    if _is_zip(stream):
         from wireproof_plugins.lib.traffic.attachments import ARCHIVE_ERRORS, har_in
 
         try:
             with har_in(stream) as member:
-                yield from _chunks(member, size) if member else [_ZIP]
+                yield from _utf8_chunks(member, size) if member else [_ZIP]
         except ARCHIVE_ERRORS:
             raise DamagedError from None
     else:
-        yield from _chunks(stream, size)
+        yield from _utf8_chunks(stream, size)
 
 
-def _chunks(stream: Any, size: int) -> Iterator[bytes]:
+def _utf8_chunks(stream: Any, size: int) -> Iterator[bytes]:
     try:
         content: Any = gzip.GzipFile(fileobj=stream) if stream.peek(2).startswith(_GZIP) else stream
         encoding = json.detect_encoding(content.peek(4)[:4])
@@ -66,7 +83,7 @@ def _chunks(stream: Any, size: int) -> Iterator[bytes]:
         raise DamagedError from None
 
 
-def skip(chunks: Iterable[bytes], count: int) -> Iterator[bytes]:
+def _skip_bytes(chunks: Iterable[bytes], count: int) -> Iterator[bytes]:
     for chunk in chunks:
         yield chunk[count:]
         count = max(0, count - len(chunk))
@@ -97,26 +114,12 @@ class PipeBuffer:
 
 
 @contextmanager
-def readable(name: str) -> Iterator[None]:
+def _reading(name: str) -> Iterator[None]:
+    """Turn an `OSError` into an `InputError` that names the file."""
     try:
         yield
     except OSError as error:
         raise InputError(f"{name}: {error.strerror or 'cannot be read'}") from None
-
-
-# Pieces and blocks depend on the file alone, never on the number of workers.
-PIECE_BYTES, BLOCK_BYTES, HEAD_BYTES = 4 << 20, 256 << 10, 4 << 20
-HELD_BYTES = 64 << 20
-_CHECKED_BYTES = 4 << 10
-_DAMAGED = Malformed("the file is damaged or cut off here")
-_TRAFFIC_NAME = re.compile(
-    r"\.(har|ndjson|jsonl|log)([.-]\d+)*(\.(gz|bz2|xz|zst|zip))?$|\.json\.gz$", re.IGNORECASE
-)
-_ATTACHED_BODY = re.compile(r"[0-9a-f]{40}\.(?!har|log|jsonl|ndjson|ya?ml)\w+")  # as Playwright names them
-_JSON_LINES = re.compile(rb'(?:\xef\xbb\xbf)?\{.*\}\r?\n\{"')
-
-Block = tuple[bytes, bool] | Malformed
-"""Whole records, and whether the file ends with them; or why no more can be read."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,11 +132,11 @@ class Piece:
     file: Path
     reader: Reader
     size: int
-    """Bytes on disk. For a pipe, a guess, or 0 if it is short or only this process can search it."""
+    """The bytes on disk. For a pipe it is a guess, or 0 if this process should read it alone."""
     span: tuple[int, int] | None = None
-    """Its bytes in the file; `None` for all of a file that can only be read from its start."""
+    """Its start and end in the file, or `None` for all of a file that can only be read from its start."""
     checksum: int = 0
-    """Of its first and last bytes. A log may grow during a run, but not be cut short or rotated."""
+    """A checksum of its first and last bytes. A log may grow during a run, but not shrink or rotate."""
     final: bool = True
     pipe: Iterator[bytes] | None = None
     """The content of a source that can be read only once, and only in this process."""
@@ -144,10 +147,15 @@ class Piece:
     """The files of its folder that are in no known format, and whether each looks like a JSON log."""
 
     def records(self) -> Iterator[Exchange | Malformed]:
-        return self.capture_parts.mark_unrecorded(self._as_read()) if self.capture_parts else self._as_read()
+        """Yield the piece's exchanges, with what their recorder may have dropped marked as unknown."""
+        return (
+            self.capture_parts.mark_unrecorded(self._unmarked_records())
+            if self.capture_parts
+            else self._unmarked_records()
+        )
 
-    def _as_read(self, marks: Sequence[bytes] = ()) -> Iterator[Exchange | Malformed]:
-        """With `marks`, blocks that hold none of them are left out."""
+    def _unmarked_records(self, marks: Sequence[bytes] = ()) -> Iterator[Exchange | Malformed]:
+        """Yield the records as the reader gives them. With `marks`, skip blocks that hold none."""
         for block in self.read_ahead or self.blocks():
             if isinstance(block, Malformed):
                 yield block
@@ -155,6 +163,7 @@ class Piece:
                 yield from self.reader.read(*block)
 
     def blocks(self) -> Iterator[Block]:
+        """Yield the piece's bytes in blocks that end where a record does."""
         held: list[bytes] = []
         missing = BLOCK_BYTES
         try:
@@ -167,7 +176,7 @@ class Piece:
                     yield data[start:end], False
                     start = end
                 held = [data[start:]]
-                missing = max(BLOCK_BYTES, len(data) - start)  # a huge record is searched only a few times
+                missing = max(BLOCK_BYTES, len(data) - start)  # Doubling keeps a huge record cheap.
         except DamagedError:
             yield b"".join(held), False
             yield _DAMAGED
@@ -176,12 +185,12 @@ class Piece:
 
     def _chunks(self) -> Iterator[bytes]:
         start, end = self.span or (0, self.size)
-        with readable(self.source), self.file.open("rb") as stream:
+        with _reading(self.source), self.file.open("rb") as stream:
             if self.span:
                 stream.seek(start)
                 yield from (stream.read(min(BLOCK_BYTES, end - at)) for at in range(start, end, BLOCK_BYTES))
             else:
-                yield from skip(text_chunks(stream, BLOCK_BYTES), self.reader.start)
+                yield from _skip_bytes(_text_chunks(stream, BLOCK_BYTES), self.reader.start)
             if _checksum(stream, start, end) != self.checksum:
                 raise InputError(f"{self.source}: the file changed while it was being read")
 
@@ -189,7 +198,7 @@ class Piece:
 def open_captures(
     engine: Engine, sources: Sequence[str | Path], *, besides: Path | None = None
 ) -> list[Piece]:
-    """The pieces of files, folders and `-`, numbered in order. A folder's file `besides` is not traffic."""
+    """Return the numbered pieces of files, folders and `-`. The file `besides` is skipped in a folder."""
     captures: dict[str, list[Piece]] = {}
     for given in sources:
         source = given if isinstance(given, Capture) else Capture(given)
@@ -197,18 +206,20 @@ def open_captures(
         found, passed_over = "", []
         for name in sorted(_files_in(Path(source), besides)) if is_folder else [str(source)]:
             key = os.path.realpath(name)
-            with readable(name):
+            with _reading(name):
                 if pieces := captures.get(key) or _with_capture_parts(
                     *_pieces(name, _readers(engine)), source
                 ):
                     captures[key], found = pieces, key
                     note_read(Path(name))
                 elif not is_folder or _TRAFFIC_NAME.search(name):
-                    raise InputError(f"{name}: not traffic in a known format ({_known(engine)})")
+                    raise InputError(f"{name}: not traffic in a known format ({_known_formats(engine)})")
                 else:
                     passed_over.append((name, _is_json_lines(name)))
         if not found:
-            raise InputError(f"{source}: the folder holds no traffic in a known format ({_known(engine)})")
+            raise InputError(
+                f"{source}: the folder holds no traffic in a known format ({_known_formats(engine)})"
+            )
         first = captures[found][0]
         captures[found][0] = replace(first, passed_over=(*first.passed_over, *passed_over))
     numbered = (
@@ -218,7 +229,7 @@ def open_captures(
 
 
 def _readers(engine: Engine) -> Iterator[type[Reader]]:
-    """In the order in which they are tried. Those after the one that fits are never imported."""
+    """Yield the readers in the order to try them. Those after the one that fits are never imported."""
     general = []
     for name in engine.readers:
         try:
@@ -232,7 +243,7 @@ def _readers(engine: Engine) -> Iterator[type[Reader]]:
     yield from general
 
 
-def _known(engine: Engine) -> str:
+def _known_formats(engine: Engine) -> str:
     usable, problems = engine.readers.usable()
     return ", ".join(usable) + "".join(f"; {problem}" for problem in problems)
 
@@ -243,7 +254,7 @@ def _with_capture_parts(pieces: list[Piece], records: Records, source: Capture) 
 
 
 def _records(pieces: Iterable[Piece], marks: Sequence[bytes]) -> Iterator[Exchange | Malformed]:
-    return chain.from_iterable(piece._as_read(marks) for piece in pieces)
+    return chain.from_iterable(piece._unmarked_records(marks) for piece in pieces)
 
 
 _NO_RECORDS = partial(_records, ())
@@ -255,7 +266,7 @@ def _is_json_lines(name: str) -> bool:
 
 
 def _files_in(top: Path, besides: Path | None) -> Iterator[str]:
-    """What cannot be listed or found is an error, for the traffic in it would go unjudged.
+    """Yield the files under a folder. What cannot be listed is an error, as its traffic would be missed.
 
     Each folder is read once, however many links lead to it, so a cycle of links ends.
     """
@@ -264,11 +275,11 @@ def _files_in(top: Path, besides: Path | None) -> Iterator[str]:
         if (real := (folder := folders.popleft()).resolve()) in seen:
             continue
         seen.add(real)
-        with readable(str(folder)):
+        with _reading(str(folder)):
             for path in sorted(folder.iterdir()):
                 if path.name.startswith(".") or _ATTACHED_BODY.fullmatch(path.name):
                     continue
-                if path.is_dir():  # links come last, so that a folder goes by its own name
+                if path.is_dir():  # Links come last, so that a folder goes by its own name.
                     folders.insert(len(folders) if path.is_symlink() else 0, path)
                 elif path.is_file():
                     yield from () if besides and path.samefile(besides) else [path.as_posix()]
@@ -277,16 +288,16 @@ def _files_in(top: Path, besides: Path | None) -> Iterator[str]:
 
 
 def _pieces(name: str, readers: Iterable[type[Reader]]) -> tuple[list[Piece], Records]:
-    """The pieces of one file, if it is traffic, and a way to read it all again."""
+    """Return the pieces of one file, if it is traffic, and a function that reads it all again."""
     if name == "-" and sys.stdin is None:
         raise InputError("-: stdin is closed")
-    file = Path(os.path.realpath(name))  # to another process, /dev/stdin is another file
+    file = Path(os.path.realpath(name))  # To another process, /dev/stdin is another file.
     is_pipe = name == "-" or not file.is_file()
     with ExitStack() as opened:
         stream = sys.stdin.buffer if name == "-" else opened.enter_context(Path(name).open("rb"))
         size = 0 if is_pipe else os.fstat(stream.fileno()).st_size
         piece = partial(Piece, source=name, file=file)
-        if size and is_plain(stream):
+        if size and _is_plain_utf8(stream):
             data = opened.enter_context(mmap(stream.fileno(), size, access=ACCESS_READ))
             if not (reader := _recognise(readers, data, True)):
                 return [], _NO_RECORDS
@@ -302,9 +313,9 @@ def _pieces(name: str, readers: Iterable[type[Reader]]) -> tuple[list[Piece], Re
                 for start, end in _spans(reader, data)
             ]
             return pieces, partial(_records, pieces)
-        if is_pipe and is_zip(stream):
+        if is_pipe and _is_zip(stream):
             raise InputError(f"{name}: a zip archive cannot be read from a pipe; name its file")
-        chunks, head = text_chunks(stream, BLOCK_BYTES), bytearray()
+        chunks, head = _text_chunks(stream, BLOCK_BYTES), bytearray()
         try:
             while len(head) < HEAD_BYTES and (chunk := next(chunks, None)) is not None:
                 head += chunk
@@ -320,7 +331,7 @@ def _pieces(name: str, readers: Iterable[type[Reader]]) -> tuple[list[Piece], Re
             reader.found_in(file)
             pieces = [piece(reader=reader, size=size, checksum=_checksum(stream, 0, size))]
             return pieces, partial(_records, pieces)
-        content = _closing(skip(chain([bytes(head)], chunks), reader.start), opened.pop_all())
+        content = _closing(_skip_bytes(chain([bytes(head)], chunks), reader.start), opened.pop_all())
         held = PipeBuffer(content, HELD_BYTES if reader.needs_witnesses else -1)
 
         def piped() -> Piece:
@@ -335,6 +346,7 @@ def _recognise(readers: Iterable[type[Reader]], head: Bytes, whole: bool) -> Rea
 
 
 def _spans(reader: Reader, data: Bytes) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each piece of a plain file."""
     start = reader.start
     while (end := reader.boundary(data, start + PIECE_BYTES)) and end < len(data):
         yield start, end
@@ -356,6 +368,6 @@ def _closing(chunks: Iterator[bytes], opened: ExitStack) -> Iterator[bytes]:
 
 
 def rereadable(pieces: Sequence[Piece]) -> Callable[[], list[Piece]]:
-    """For a command that reads its traffic again. A pipe is held in memory, as values never go to disk."""
+    """Return a function that gives the pieces afresh. A pipe is held in memory, and never on disk."""
     held = [(piece, piece.pipe and list(piece.pipe)) for piece in pieces]
     return lambda: [piece if chunks is None else replace(piece, pipe=iter(chunks)) for piece, chunks in held]

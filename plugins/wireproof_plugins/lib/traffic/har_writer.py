@@ -1,4 +1,4 @@
-"""Writes a HAR file that is whole after every entry, and that only its owner can read."""
+"""Writes HAR: the file of a live recording, and the text that stands for a pack's sample exchanges."""
 
 import json
 import os
@@ -30,7 +30,10 @@ class EntrySpan(NamedTuple):
 
 
 class HarWriter:
-    """Entries go to a draft, which replaces an earlier capture only once it holds an answered call."""
+    """Writes a HAR file that is valid after every entry, and that only its owner can read.
+
+    Entries go to a draft, which replaces an earlier capture only once it holds an answered call.
+    """
 
     def __init__(self, file: Path) -> None:
         if file.exists() and not file.is_file():
@@ -40,9 +43,10 @@ class HarWriter:
         self._draft: Path | None = None
         self._end = 0
         self.has_written = False
-        """Whether the file holds this run's entries."""
+        """True once the file holds this run's entries."""
 
     def add(self, entry: bytes) -> EntrySpan:
+        """Append an entry, and return where it lies in the file."""
         with writing(self._name):
             self._append(self._stream or self._start_draft(), entry)
             if self._draft and (not holds_something(self._file) or isinstance(read_back(entry).status, int)):
@@ -68,7 +72,7 @@ class HarWriter:
             self._draft.unlink(missing_ok=True)
 
     def _start_draft(self) -> BinaryIO:
-        """A new file, since anyone may have an earlier one open."""
+        """Start a new file, since anyone may have an earlier one open."""
         descriptor, draft = mkstemp(".tmp", f".{self._file.name[:50]}.", self._file.parent)
         self._draft, self._end = Path(draft), 0
         self._stream = stream = os.fdopen(descriptor, "r+b", buffering=0)
@@ -81,10 +85,10 @@ class HarWriter:
         self._draft, self.has_written = None, True
 
     def _append(self, stream: BinaryIO, entry: bytes) -> None:
-        """One write replaces the closing brackets and puts them back."""
+        """Add an entry with one write, which replaces the closing brackets and puts them back."""
         try:
             self._write_last(stream, (b"\n" if self._end == len(_OPENING) else b",\n") + entry)
-        except OSError:  # the disk is full, and the earlier entries are still worth having
+        except OSError:  # The disk may be full, and the earlier entries are still worth having.
             with suppress(OSError):
                 stream.truncate(self._end)
                 self._write_last(stream, b"")
@@ -99,9 +103,9 @@ class HarWriter:
 
 
 def read_back(entry: bytes, recorded: Capture | None = None) -> Exchange:
-    """What `drift` will make of an entry, so that a live verdict and a later one cannot differ."""
+    """Read an entry as `drift` will, so that a live verdict and a later one cannot differ."""
     records: Iterable[Exchange | Malformed] = _reader().read(entry + _CLOSING, final=True)
-    if recorded is not None and recorded.drops:  # we keep all else, so no witness is sought
+    if recorded is not None and recorded.drops:  # Everything else is kept, so no search is needed.
         records = CaptureParts(
             PartSearch(lambda _: iter(())), recorded.keeps, recorded.drops
         ).mark_unrecorded(records)
@@ -118,28 +122,29 @@ def _reader() -> HarReader:
 
 
 def har_of(exchanges: Iterable[Any]) -> str:
+    """Return the exchanges of a pack's sample as the HAR that a proxy would have recorded."""
     log = {
         "version": "1.2",
         "creator": {"name": "pack baseline", "version": "1"},
-        "entries": list(map(_entry, exchanges)),
+        "entries": list(map(_sample_entry, exchanges)),
     }
     return json.dumps({"log": log})
 
 
-def _entry(exchange: Any) -> Any:
-    """Keys that are not understood pass through, so a baseline can hold any HAR field."""
+def _sample_entry(exchange: Any) -> Any:
+    """Return one HAR entry. Unknown keys pass through, so a sample can hold any HAR field."""
     match exchange:
         case {"request": dict(request), "response": dict(response)}:
             return {
                 "startedDateTime": "2026-01-01T00:00:00.000Z",
                 **exchange,
-                "request": _message(request, "postData"),
-                "response": _message(response, "content"),
+                "request": _sample_message(request, "postData"),
+                "response": _sample_message(response, "content"),
             }
     return exchange
 
 
-def _message(message: dict[str, Any], body_key: str) -> dict[str, Any]:
+def _sample_message(message: dict[str, Any], body_key: str) -> dict[str, Any]:
     body = message.get("body", "")
     text = body if isinstance(body, str) else json.dumps(body)
     size = len(text.encode(errors="replace"))

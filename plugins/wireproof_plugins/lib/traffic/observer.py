@@ -1,4 +1,4 @@
-"""How a plugin draws subjects from traffic."""
+"""The `Observer` that a plugin extends to draw subjects from traffic, and facts that any capture gives."""
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -10,33 +10,33 @@ from wireproof_plugins.lib.http.exchange import Exchange, media_type_of
 
 
 class Observer:
-    """One instance sees each shard of the traffic; they are then merged, in any order.
+    """Draws subjects from exchanges. One instance sees each shard, and they are then merged in any order.
 
-    An observer that remembers nothing needs only `observe`. One that does must pickle, stay bounded
-    (see `Capped`), and end with the same state however the traffic was divided.
+    An observer that remembers nothing needs only `observe`. One that does must pickle, stay bounded (see
+    `Capped`), and end with the same state however the traffic was divided.
     """
 
     takes_any_order: ClassVar[bool] = False
-    """It need not see a shard's exchanges in the order of the input. A run is quicker if none does."""
+    """If this is true of every observer, a shard's exchanges may be sorted by path, which is faster."""
 
     @classmethod
     def for_rules(cls, rulebook: Rulebook) -> Callable[[], "Observer"]:
-        """What makes the instances of a run. Override it to work out only what is in `rulebook.reads`."""
+        """Return the factory of a run's instances. Override it to build only what `rulebook.reads` has."""
         return cls
 
     def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
-        """The subjects of one exchange. Positions grow in the order of the input."""
+        """Return the subjects of one exchange. Positions grow in the order of the input."""
         return ()
 
     def merge(self, other: Self) -> None:
         """Take in what another instance remembers."""
 
     def conclude(self) -> Iterable[tuple[Subject, Sightings]]:
-        """The subjects that need the whole capture, each with the exchanges that show it."""
+        """Return the subjects that need the whole capture, each with the exchanges that show it."""
         return ()
 
     def capped(self) -> Iterable[str]:
-        """What there was too much of to remember.
+        """Name whatever there was too much of to remember.
 
         Any answer makes coverage incomplete, and trips the gate if a rule on its subjects can fail.
         """
@@ -65,6 +65,7 @@ class CoverageFacts(Subject, frozen=True):
 
 @lru_cache(256)
 def shown_media_type(content_type: str | Unknown | None) -> str | Unknown | None:
+    """Return the printable media type of a Content-Type. One that is absent or unknown stays so."""
     return (
         printable_media_type(media_type_of(content_type)) if isinstance(content_type, str) else content_type
     )

@@ -1,7 +1,7 @@
-"""Looks through a whole capture for a part that its recorder kept.
+"""Decides whether something that a record lacks was really not sent, or may have been dropped.
 
-The answer depends on the capture alone, never on which exchange asks, so order and workers change no report.
-Nothing is read until an absence raises the question, and most questions end with the first few records.
+A missing header, credential, query or end of a body proves something only if the recorder is known to keep
+that part, or if the same capture shows that it keeps it.
 """
 
 import json
@@ -45,36 +45,53 @@ from wireproof_plugins.lib.traffic.recorders import (
 )
 
 Records = Callable[[Sequence[bytes]], Iterable[Exchange | Malformed]]
-"""Reads the capture from its start. Given marks, it may leave out records that hold none of them."""
+"""This reads the capture from its start. Given marks, it may skip records that hold none of them."""
 
 _QUESTION_MARKS = (b"?", b"\\u003f", b"\\u003F")
 FIRST_RECORDS, PARTS_REMEMBERED = 200, 10_000
 
+_SOME_HEADERS = Unknown("the recorder may keep only some headers", cause="some-headers")
+_STRIPPED = Unknown("the browser's export strips credentials", cause="stripped")
+_FILTERED = Unknown("the recorder may filter credentials", cause="filtered")
+_NO_QUERY = Unknown("the recorder may leave out the query", cause="no-query")
+_DROPPED_KEY = Unknown("the recorder drops query parameters", cause="dropped-key")
+_NO_MEDIA_TYPE = Unknown("the media type was not recorded", cause="no-media-type")
+_RESIZED = Unknown("the recorded body does not have the length that was sent", cause="resized")
+
+_USUAL_CREDENTIALS = {REQUEST_HEADERS: ("authorization", "cookie"), RESPONSE_HEADERS: ("set-cookie",)}
+_SANITISED = [f"{side}:{name}" for side, names in _USUAL_CREDENTIALS.items() for name in names]
+
 
 class PartSearch:
+    """Searches a whole capture for a part, such as a header, that shows its recorder keeps that part.
+
+    The answer depends on the capture alone, so neither order nor workers change a report. Nothing is read
+    until an absence raises the question, and most searches end within the first few records.
+    """
+
     def __init__(self, records: Records, token: str = "") -> None:
         self._records, self._token = records, token or uuid4().hex
         self._shown: set[tuple[str, str]] = set()
         self._not_shown: set[tuple[str, str]] = set()
-        self._has_looked = self._has_seen_all = False
+        self._has_scanned = self._has_seen_all = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _revived, (self._records, self._token)
+        return _unpickle_search, (self._records, self._token)
 
     def shows(self, recorder: str, part: str) -> bool:
-        """Whether some exchange from this row of the table of recorders has the part."""
+        """True if some exchange from this row of the table of recorders has the part."""
         wanted = recorder, part
         if part == QUERY and not (wanted in self._shown or wanted in self._not_shown):
             # Every exchange of a log of paths asks this, and a glance at the bytes rules most blocks out.
-            exchanges = (each for each in self._records(_QUESTION_MARKS) if isinstance(each, Exchange))
-            is_shown = any(each.query and each.recorder == recorder for each in exchanges)
+            exchanges = (record for record in self._records(_QUESTION_MARKS) if isinstance(record, Exchange))
+            is_shown = any(exchange.query and exchange.recorder == recorder for exchange in exchanges)
             (self._shown if is_shown else self._not_shown).add(wanted)
         while not (wanted in self._shown or self._has_seen_all or wanted in self._not_shown):
-            self._look(wanted, None if self._has_looked else FIRST_RECORDS)
+            self._scan(wanted, None if self._has_scanned else FIRST_RECORDS)
         return wanted in self._shown
 
-    def _look(self, wanted: tuple[str, str], most: int | None) -> None:
-        """Notes all that it passes, to spare the next question a search, unless there is too much."""
+    def _scan(self, wanted: tuple[str, str], most: int | None) -> None:
+        """Read `most` records or all, and remember their parts up to a limit, to spare later searches."""
         count, overflowed = 0, False
         for record in islice(self._records(()), most):
             count += 1
@@ -83,13 +100,14 @@ class PartSearch:
                     self._shown.add(part)
                 else:
                     overflowed = True
-        self._has_looked = True
+        self._has_scanned = True
         if count != most:
             self._has_seen_all = not overflowed
             self._not_shown |= {wanted} - self._shown
 
 
 def _parts_of(exchange: Exchange) -> Iterator[tuple[str, str]]:
+    """Yield the headers and query keys of an exchange, each with the name of its recorder."""
     row = exchange.recorder
     for name in exchange.request.headers:
         yield row, f"{REQUEST_HEADERS}:{name}"
@@ -100,8 +118,8 @@ def _parts_of(exchange: Exchange) -> Iterator[tuple[str, str]]:
             yield row, f"{QUERY_KEYS}:{unquote_plus(pair.partition('=')[0])}"
 
 
-def _revived(records: Records, token: str) -> PartSearch:
-    """A worker gets its own copy with each shard, but need search only once."""
+def _unpickle_search(records: Records, token: str) -> PartSearch:
+    """Return this process's one copy of a search, so that a worker searches once and not for each shard."""
     held = _searches(token)
     if not held:
         held.append(PartSearch(records, token))
@@ -111,18 +129,6 @@ def _revived(records: Records, token: str) -> PartSearch:
 @lru_cache(16)
 def _searches(_token: str) -> list[PartSearch]:
     return []
-
-
-_CHOSEN_FEW = Unknown("the recorder may keep only some headers", cause="some-headers")
-_STRIPPED = Unknown("the browser's export strips credentials", cause="stripped")
-_FILTERED = Unknown("the recorder may filter credentials", cause="filtered")
-_NO_QUERY = Unknown("the recorder may leave out the query", cause="no-query")
-_DROPPED_KEY = Unknown("the recorder drops query parameters", cause="dropped-key")
-_NO_MEDIA_TYPE = Unknown("the media type was not recorded", cause="no-media-type")
-_RESIZED = Unknown("the recorded body does not have the length that was sent", cause="resized")
-
-_USUAL_CREDENTIALS = {REQUEST_HEADERS: ("authorization", "cookie"), RESPONSE_HEADERS: ("set-cookie",)}
-_SANITISED = [f"{side}:{name}" for side, names in _USUAL_CREDENTIALS.items() for name in names]
 
 
 class CaptureParts:
@@ -166,13 +172,13 @@ class _MessageParts:
         self._cuts = BODY_ENDS not in keeps
         self._drops_bodies = headers == REQUEST_HEADERS and REQUEST_BODIES not in keeps
         self._withheld = {
-            part.partition(":")[2]: _CHOSEN_FEW for part in sorted(drops) if part.startswith(f"{headers}:")
+            part.partition(":")[2]: _SOME_HEADERS for part in sorted(drops) if part.startswith(f"{headers}:")
         }
         if CREDENTIALS in drops or (recorder.sanitises and CREDENTIALS not in keeps):
-            doubt = _STRIPPED if recorder.sanitises else _FILTERED
-            self._withheld |= dict.fromkeys(_USUAL_CREDENTIALS[headers], doubt)
+            reason = _STRIPPED if recorder.sanitises else _FILTERED
+            self._withheld |= dict.fromkeys(_USUAL_CREDENTIALS[headers], reason)
         if headers not in keeps:
-            self._withheld["*"] = _CHOSEN_FEW
+            self._withheld["*"] = _SOME_HEADERS
 
     def marked(self, message: Message, method: str) -> Message:
         """Return a copy of the message in which what the recorder may have dropped is unknown."""
@@ -258,13 +264,14 @@ class _MessageParts:
         return None if is_as_sent else _RESIZED
 
     def _keeps(self, kind: str, name: str) -> bool:
+        """True if the table, the user or the capture shows that this header or query key is kept."""
         part, keeps, drops = f"{kind}:{name}", self._recorder.keeps, self._recorder.drops
         if part in keeps or part in drops:
             return part in keeps
         return kind in keeps or (kind not in drops and self._search.shows(self._row, part))
 
     def _shows_no_body(self, message: Message) -> bool:
-        """A whole list of headers shows it too, for a body needs one that frames it."""
+        """True if no body was sent. A full list of headers shows that, as a body needs one to frame it."""
         return (
             message.whole
             or content_length(message.headers) == 0
@@ -273,7 +280,7 @@ class _MessageParts:
 
 
 def _has_stated_length(message: Message) -> bool:
-    """Content-Length counts compressed bytes, so under a Content-Encoding it says nothing of the text."""
+    """True if the body is as long as its Content-Length. Under a Content-Encoding that is unknown."""
     body = message.body
     if isinstance(body, Unknown) or "content-encoding" in message.headers:
         return False
@@ -281,7 +288,7 @@ def _has_stated_length(message: Message) -> bool:
 
 
 def _may_be_reformatted(text: str, length: int) -> bool:
-    """Whether the same JSON has `length` bytes in some layout, from the tightest to a roomy one."""
+    """True if the same JSON has `length` bytes in some layout, from the tightest to a roomy one."""
     with suppress(ValueError, RecursionError):
         value = json.loads(text)
         tightest = json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode(errors="replace")

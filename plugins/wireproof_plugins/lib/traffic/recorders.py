@@ -1,6 +1,6 @@
-"""The table of recorders: which parts of an exchange each is known to keep, and which it is known to drop.
+"""The table of recorders: which parts of an exchange each is known to keep, and which it may drop.
 
-A part that is in neither list is kept only if the capture shows it somewhere. `witness.py` applies the table.
+A part in neither list counts as kept only if the capture shows it. `recorded_parts.py` applies the table.
 """
 
 import re
@@ -16,27 +16,29 @@ QUERY, QUERY_KEYS = "query", "query-keys"
 REQUEST_HEADERS, RESPONSE_HEADERS = "request-headers", "response-headers"
 CREDENTIALS = "credentials"
 REQUEST_BODIES = "request-bodies"
-"""A request that is recorded with no body had none."""
+"""Keeping this part means that a request that is recorded with no body had none."""
 BODY_ENDS = "body-ends"
-"""No body is cut without a sign of it."""
+"""Keeping this part means that no body is cut short without a sign of it."""
 VALUES = "values"
-"""No value is replaced, and none is taken out of a body."""
+"""Keeping this part means that no value is replaced, and none is taken out of a body."""
 PARTS = (QUERY, QUERY_KEYS, REQUEST_HEADERS, RESPONSE_HEADERS, CREDENTIALS, REQUEST_BODIES, BODY_ENDS, VALUES)
 ALL = frozenset(PARTS)
 _BY_NAME = (QUERY_KEYS, REQUEST_HEADERS, RESPONSE_HEADERS)
-"""These also come one name at a time, as `request-headers:x-tenant`."""
+"""These parts can also be given for one name, as in `request-headers:x-tenant`."""
 
 
 class Recorder(Struct, frozen=True):
+    """What one kind of recorder is known to keep and to drop."""
+
     keeps: frozenset[str]
     drops: frozenset[str] = frozenset()
-    """Parts that it may drop from one exchange though it keeps them in another, so no witness will do."""
+    """It may drop these from one exchange and keep them in another, so seeing one proves nothing."""
     is_browser: bool = False
     sanitises: bool = False
-    """The only credentials that it drops are Authorization, Cookie and Set-Cookie, and then all of them."""
+    """True if it drops either all or none of Authorization, Cookie and Set-Cookie, and nothing else."""
 
     def overridden(self, keeps: frozenset[str], drops: frozenset[str]) -> "Recorder":
-        """With what a user states about it, which beats the table."""
+        """Return this row with what the user says it keeps and drops, which beats the table."""
         return replace(
             self,
             keeps=self.keeps - drops | keeps,
@@ -53,14 +55,14 @@ _HEADERS = (REQUEST_HEADERS, RESPONSE_HEADERS)
 _BODIES = (REQUEST_BODIES, BODY_ENDS, VALUES)
 
 RECORDERS = {
-    # wireproof's own recorders, and any reader that names none and states its own doubts.
+    # This row is for wireproof's own recorders, and for readers that mark unknown parts themselves.
     "": _keeps_all_but(),
     "proxy": _keeps_all_but(),
     "browser": _keeps_all_but(is_browser=True),
     "chrome": _keeps_all_but(CREDENTIALS, is_browser=True, sanitises=True),
     "firefox": _keeps_all_but(BODY_ENDS, is_browser=True),
     "browser tool": _keeps_all_but(CREDENTIALS, is_browser=True),
-    # A stream that names its creator only after the entries, so it may be any browser.
+    # This stream names its creator only after the entries, so it may come from any browser.
     "unnamed har": _keeps_all_but(CREDENTIALS, BODY_ENDS, is_browser=True),
     "har": _keeps_all_but(CREDENTIALS),
     "har of chosen request headers": _keeps_all_but(CREDENTIALS, REQUEST_HEADERS),
@@ -95,7 +97,7 @@ _HAR_CREATORS = {
 
 
 def har_recorder(creator: str) -> str:
-    """The row for a HAR's `creator.name`."""
+    """Return the name of the row for a HAR's `creator.name`."""
     return next((row for row, names in _HAR_CREATORS.items() if re.search(names, creator.lower())), "har")
 
 
@@ -114,6 +116,7 @@ class Capture(str):
 
 
 def _parts(stated: Iterable[str]) -> frozenset[str]:
+    """Check the names of parts that a user gave, and expand `all`."""
     parts: set[str] = set()
     for text in [stated] if isinstance(stated, str) else stated:
         part, colon, name = text.partition(":")

@@ -1,4 +1,4 @@
-"""A call as wireproof's own recorders see it, and the HAR entry that it becomes."""
+"""Collects a call while wireproof's proxy or pytest plugin watches it, and turns it into a HAR entry."""
 
 from base64 import b64encode
 from collections.abc import Iterable
@@ -17,10 +17,10 @@ _KEPT_OF_A_LONG_BODY = 64 << 10
 
 
 class LiveMessage:
-    """A request or a response, while its body passes."""
+    """A request or a response whose body is still arriving."""
 
     def __init__(self, headers: Iterable[tuple[str, str]], *, is_decoded: bool = False) -> None:
-        """`is_decoded`: the client undoes the Content-Encoding before the body is seen."""
+        """`is_decoded` is true if the client undoes the Content-Encoding before the body is seen."""
         self.headers = list(headers)
         self.is_decoded = is_decoded
         self.has_ended = False
@@ -33,10 +33,11 @@ class LiveMessage:
         return cls(lines, is_decoded=is_decoded)
 
     def header(self, name: str) -> str:
-        """The header with this lower-case name; empty if there is none."""
+        """Return the header with this lower-case name, or the empty text if there is none."""
         return ", ".join([value for key, value in self.headers if key.lower() == name])
 
     def add(self, chunk: bytes | bytearray) -> None:
+        """Take the next chunk of the body. Only the start of a body past the limit is kept."""
         self.size += len(chunk)
         if self.size <= MAX_BODY_BYTES:
             self._kept += chunk
@@ -48,7 +49,7 @@ class LiveMessage:
         self.has_ended = True
 
     def content(self) -> dict[str, Any]:
-        """HAR's `content` or `postData`."""
+        """Return the body as HAR's `content` or `postData`."""
         body: bytes | bytearray = self._kept
         coding = self.header("content-encoding")
         is_measured = not (coding and self.is_decoded) and self.header("content-length") == str(self.size)
@@ -67,6 +68,8 @@ class LiveMessage:
 
 @dataclass
 class LiveCall:
+    """A request that is being recorded, and its response once that starts."""
+
     method: str
     url: str
     request: LiveMessage
@@ -76,7 +79,7 @@ class LiveCall:
     """Why the answer did not come, or broke off. It quotes no traffic."""
     test: str = ""
     excused: tuple[str, ...] = ()
-    """Ids of the rules that do not apply to this call."""
+    """The ids of the rules that do not apply to this call."""
     _started: float = field(default_factory=time)
     _clock: float = field(default_factory=perf_counter)
     _waited: float = 0
@@ -86,7 +89,7 @@ class LiveCall:
         return response
 
     def har_entry(self) -> bytes:
-        """One line of JSON."""
+        """Return the call as a HAR entry, on one line of JSON."""
         waited = round(self._waited * 1000, 3)
         entry = {
             "startedDateTime": datetime.fromtimestamp(self._started, UTC).isoformat("T", "milliseconds"),
@@ -111,20 +114,20 @@ class LiveCall:
         return request if has_no_body else request | {"postData": self.request.content()}
 
     def _response(self) -> dict[str, Any]:
-        side = self.response or LiveMessage(())
-        response = {"status": self.status, "statusText": "", **_head(side)}
-        response |= {"content": side.content(), "redirectURL": side.header("location")}
+        message = self.response or LiveMessage(())
+        response = {"status": self.status, "statusText": "", **_head(message)}
+        response |= {"content": message.content(), "redirectURL": message.header("location")}
         error = self.error or ("" if self.response else "no response")
         return response | {"_error": error} if error else response
 
 
-def _head(side: LiveMessage) -> dict[str, Any]:
+def _head(message: LiveMessage) -> dict[str, Any]:
     return {
         "httpVersion": "HTTP/1.1",
         "cookies": (),
-        "headers": _pairs(side.headers),
+        "headers": _pairs(message.headers),
         "headersSize": -1,
-        "bodySize": side.size if side.has_ended and not side.is_decoded else -1,
+        "bodySize": message.size if message.has_ended and not message.is_decoded else -1,
     }
 
 

@@ -1,1 +1,1 @@
-"""Formats of recorded traffic."""
+"""One reader for each format of recorded traffic."""

@@ -1,4 +1,4 @@
-"""Cassettes of VCR.py, Ruby's VCR, Betamax and go-vcr, in YAML or JSON."""
+"""Reads the cassettes of VCR.py, Ruby's VCR, Betamax and go-vcr, in YAML or JSON."""
 
 import re
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ def _exchange(interaction: Any) -> Exchange | Malformed:
             status, recorder = response.get("status"), "cassette"
             code = status.get("code") if isinstance(status, dict) else response.get("status_code")
         case {"request": {"method": str(method), "url": str(url)} as request, "response": dict(response)}:
-            method, url = method or "GET", _GO_MIDDLEWARE.sub("", url)  # to Go, no method means GET
+            method, url = method or "GET", _GO_MIDDLEWARE.sub("", url)  # To Go, no method means GET.
             code, recorder = response.get("code"), "go-vcr"
         case _:
             return Malformed("an interaction with no method, URI or response")
@@ -74,7 +74,7 @@ def _exchange(interaction: Any) -> Exchange | Malformed:
     answer = _message(response, response.get("body", response.get("content")))
     if _may_be_emptied(answer):
         answer.has_body = answer.body = NO_BODY_RECORDED
-    if recorder == "go-vcr" and _may_be_emptied(sent):  # its first releases lost the body of every request
+    if recorder == "go-vcr" and _may_be_emptied(sent):  # Its first releases lost every request's body.
         sent.doubt = NO_BODY_RECORDED
     return exchange_of(method, url, sent, code, answer, recorder)
 
@@ -97,7 +97,7 @@ def _body(body: Any) -> Body:
             return from_base64(text)
         case {"string": str(text) | bytes(text)} if body.keys() <= {"string", "encoding", "base64_string"}:
             return text
-        case {"state": [bytes(content), *_]}:  # a `BytesIO`
+        case {"state": [bytes(content), *_]}:  # This is a pickled `BytesIO`.
             return content
         case None | {"string": None}:
             return NO_BODY_RECORDED
@@ -105,10 +105,10 @@ def _body(body: Any) -> Body:
 
 
 def _may_be_emptied(message: Message) -> bool:
-    """A hook that empties a body leaves its Content-Type."""
+    """True if a hook may have emptied the body, which leaves its Content-Type behind."""
     return message.has_body is False and bool(message.content_type) and content_length(message.headers) < 0
 
 
 def _was_filtered(request: Message, body: str | bytes) -> bool:
-    """VCR.py takes fields out of a request's body, and leaves its Content-Length as it was."""
+    """True if VCR.py took fields out of a request's body, which leaves its Content-Length as it was."""
     return content_length(request.headers) not in (-1, byte_length(body))

@@ -1,4 +1,4 @@
-"""What the formats that tests and people edit have in common: cassettes, fixtures and Postman collections."""
+"""Shared code for the formats that tests and people edit: cassettes, fixtures and Postman collections."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
@@ -27,7 +27,7 @@ Body = str | bytes | Unknown
 
 
 class DocumentReader(Reader):
-    """It has no `boundary`, so its one block is the whole file."""
+    """Reads a file that is one JSON or YAML document, and so arrives as one block."""
 
     needs_witnesses = True
 
@@ -37,7 +37,7 @@ class DocumentReader(Reader):
             return
         try:
             document = parse_document(block, "", verbatim=True)
-        except InputError:  # its words may quote the file
+        except InputError:  # Its message may quote the file.
             yield Malformed("not valid JSON or YAML")
         else:
             yield from self.records(document)
@@ -47,6 +47,7 @@ class DocumentReader(Reader):
 
 
 def message_of(lines: Iterable[tuple[str, str]], body: Body) -> Message:
+    """Build a message from header lines and a body, and compare the body with its Content-Length."""
     headers = join_headers((name, plain_header(value)) for name, value in lines)
     length, content_type = content_length(headers), headers.get("content-type")
     if isinstance(body, Unknown):
@@ -59,6 +60,7 @@ def message_of(lines: Iterable[tuple[str, str]], body: Body) -> Message:
 
 
 def exchange_of(method: str, url: str, sent: Message, code: Any, answer: Message, recorder: str) -> Exchange:
+    """Build an exchange, with one spelling for all the placeholders in its URL."""
     method = method.upper()
     origin, path, query = split_url(url)
     if isinstance(status := final_status(code), Unknown):
@@ -73,9 +75,9 @@ def exchange_of(method: str, url: str, sent: Message, code: Any, answer: Message
 
 
 def header_lines(headers: Any) -> Iterator[tuple[str, str]]:
-    """From an object in which each name has a value or a list of them."""
+    """Yield the header lines of an object in which each name has a value or a list of values."""
     for name, value in headers.items() if isinstance(headers, dict) else ():
-        if isinstance(value, list):  # VCR.py nests them twice for aiohttp
+        if isinstance(value, list):  # VCR.py nests them twice for aiohttp.
             for item in value:
                 yield from header_lines({name: item})
         else:
@@ -83,4 +85,5 @@ def header_lines(headers: Any) -> Iterator[tuple[str, str]]:
 
 
 def text_of(value: Any) -> str:
+    """Return any scalar of a document as text. Null is the empty text."""
     return value.decode(errors="replace") if isinstance(value, bytes) else "" if value is None else str(value)

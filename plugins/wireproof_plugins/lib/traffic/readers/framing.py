@@ -27,7 +27,7 @@ _LENIENT = json.JSONDecoder(strict=False)
 
 
 def keys_of(data: Bytes, start: int, end: int = sys.maxsize) -> Iterator[tuple[int, bytes, int]]:
-    """Each key within the JSON value at `start`: its depth from 1, its name, and where it ends.
+    """Yield each key within the JSON value at `start`: its depth from 1, its name, and where it ends.
 
     If the value closes, a last item of depth 0 says where.
     """
@@ -44,7 +44,7 @@ def keys_of(data: Bytes, start: int, end: int = sys.maxsize) -> Iterator[tuple[i
 
 
 def common_keys(data: Bytes, start: int) -> frozenset[bytes]:
-    """The keys that the first few objects of an array all have. `start` is just inside the array."""
+    """Return the keys that the first few objects of an array all have. `start` is just inside the array."""
     found: list[frozenset[bytes]] = []
     while len(found) < _RECORDS_SAMPLED and (opening := _AN_ITEM.match(data, start)):
         *keys, (depth, _, start) = list(keys_of(data, opening.end(), start + _BYTES_BEFORE_A_MARK)) or [
@@ -63,6 +63,8 @@ def repaired(record: bytes) -> Any:
 
 
 class JsonLines(Struct, frozen=True):
+    """Splits a file that has one record on each line."""
+
     def boundary(self, data: Bytes, after: int) -> int | None:
         return data.find(b"\n", after) + 1 or None
 
@@ -71,6 +73,8 @@ class JsonLines(Struct, frozen=True):
 
 
 class JsonArray(Struct, frozen=True):
+    """Splits a file whose records are the items of one JSON array."""
+
     opening: bytes
     """JSON text that opens the array as the file does, such as `{"log":{"entries":[`."""
     closing: bytes
@@ -78,6 +82,7 @@ class JsonArray(Struct, frozen=True):
     """Keys that tell a record from an object within one."""
 
     def boundary(self, data: Bytes, after: int) -> int | None:
+        """Return the offset of the next object past `after` that has all the keys in `marks`."""
         unclosed = 0
         while unclosed < _MOST_UNCLOSED and (candidate := _NEXT_OBJECT.search(data, after)):
             missing, after = set(self.marks), candidate.end()
@@ -94,16 +99,16 @@ class JsonArray(Struct, frozen=True):
         return None
 
     def document(self, block: bytes, final: bool) -> bytes:
-        """The block as a JSON document of its own."""
+        """Return the block as a JSON document of its own."""
         if final:
             return self.opening + block
-        tail = block[-_MOST_PADDING:]  # to strip the block itself would copy it
+        tail = block[-_MOST_PADDING:]  # Stripping the block itself would copy it.
         end = len(block) - len(tail) + len(tail.rstrip(b", \t\r\n"))
         return b"".join((self.opening, memoryview(block)[:end], self.closing))
 
     def records(self, block: bytes, final: bool) -> Iterator[bytes | Malformed]:
-        """Each item in turn, taking up again after one that is broken."""
-        text, position = block.decode("latin-1"), 0  # one character a byte, so offsets agree
+        """Yield each item in turn, and resume after one that is broken."""
+        text, position = block.decode("latin-1"), 0  # Each byte is one character, so offsets agree.
         while (position := _BETWEEN_ITEMS.match(text, position).end()) < len(text):  # type: ignore[union-attr]
             if final and text[position] == "]" and _parses(self.opening.decode() + text[position:]):
                 return

@@ -1,4 +1,4 @@
-"""One HAR entry as an exchange, claiming no more than the entry shows."""
+"""Reads HAR 1.2 files. Each entry becomes an exchange that claims no more than the entry shows."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -55,18 +55,26 @@ _NEVER_CACHED = {
 _METHODS_WITH_CONTENT = ("POST", "PUT", "PATCH", "QUERY")
 _NAMES_REMEMBERED = 1024
 
+_NO_CONTENT = HarContent()
+_ENTRY = msgspec.json.Decoder(HarEntry, strict=False)
+_PARAMS = msgspec.json.Decoder(list[HarParam] | None)
+
+_OBJECT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?=\{)")
+_ARRAY_START = re.compile(rb"\s*+\[")
+_CREATOR = re.compile(rb'"creator"\s*+:\s*+\{[^{}]*?"name"\s*+:\s*+"([^"]*+)"')
+
 
 class HarSource(Struct, frozen=True):
     """What a file says of all its entries."""
 
     recorder: str = "har"
-    """A row of the table of recorders."""
+    """The name of a row in the table of recorders."""
     attached: Callable[[str], bytes | Unknown] | None = None
-    """Reads a body that is stored apart."""
+    """A function that reads a body that is stored in another file."""
 
 
-class _LowerCase(dict[str, str]):
-    """So that exchanges share the names of their headers. A lookup costs half as much as in `lru_cache`."""
+class _LowerCaseCache(dict[str, str]):
+    """Lower-case header names, which exchanges share. A lookup costs half as much as in `lru_cache`."""
 
     def __missing__(self, name: str) -> str:
         if len(self) >= _NAMES_REMEMBERED:
@@ -74,14 +82,11 @@ class _LowerCase(dict[str, str]):
         return self.setdefault(name, name.lower())
 
 
-_LOWER = _LowerCase()
-_NO_CONTENT = HarContent()
-_ENTRY = msgspec.json.Decoder(HarEntry, strict=False)
-_PARAMS = msgspec.json.Decoder(list[HarParam] | None)
+_LOWER = _LowerCaseCache()
 
 
 def read_entry(record: bytes, source: HarSource) -> Exchange | Malformed:
-    """One entry alone, with allowance for what exporters get wrong."""
+    """Read one entry from its JSON text, with allowance for what exporters get wrong."""
     try:
         return exchange_of(_ENTRY.decode(record), source)
     except (ValueError, RecursionError):
@@ -89,20 +94,21 @@ def read_entry(record: bytes, source: HarSource) -> Exchange | Malformed:
     try:
         entry = _ENTRY.decode(msgspec.json.encode(_with_text_headers(repaired(record))))
     except msgspec.ValidationError as error:
-        return Malformed(f"not a HAR entry: bad or missing {_culprit(error)}")
+        return Malformed(f"not a HAR entry: bad or missing {_field_at_error(error)}")
     except (ValueError, RecursionError):
         return NOT_JSON
     return exchange_of(entry, source)
 
 
 def exchange_of(entry: HarEntry, source: HarSource) -> Exchange:
+    """Turn a decoded entry into an exchange, and work out which recorder wrote it."""
     request, response = entry.request, entry.response
     method = request.method.upper()
     origin, path, query = split_url(request.url)
     if not query and len(request.query_string) > len(NO_ITEMS):
         query = "&".join(f"{quote(name)}={quote(value)}" for name, value in _pairs(request.query_string))
     row = source.recorder
-    if row in ("har", "unnamed har"):  # entries that were lifted out of a browser's export still show it
+    if row in ("har", "unnamed har"):  # Entries copied out of a browser's export still show which it was.
         row = "chrome" if len(entry.chrome_mark) else "firefox" if len(entry.firefox_mark) else row
     if row == "polly" or (len(entry.polly_mark) and row in ("har", "unnamed har")):
         standardize_polly_entry(entry)
@@ -151,7 +157,7 @@ def _request(request: HarRequest, method: str, recorder: Recorder, source: HarSo
     posted = request.post_data or _NO_CONTENT
     content_type = _content_type(headers, posted, withheld)
     if not source.recorder:
-        return _as_stated(headers, content_type, request.post_data)
+        return _own_message(headers, content_type, request.post_data)
     length = content_length(headers) if "content-length" in headers else -1
     size = length if length >= 0 else request.body_size or 0
     if posted is not _NO_CONTENT and (body := _body(posted, size, source)) is not None:
@@ -172,10 +178,10 @@ def _request(request: HarRequest, method: str, recorder: Recorder, source: HarSo
     return message
 
 
-def _as_stated(
+def _own_message(
     headers: dict[str, str], content_type: str | Unknown | None, content: HarContent | None
 ) -> Message:
-    """wireproof's own captures say outright what they kept, so no size is compared."""
+    """Read a message that wireproof recorded. It says outright what it kept, so no size is compared."""
     if content is None or (content.text == "" and not content.cut):
         return Message(headers, NOTHING_WITHHELD, content_type, False, "")
     if not content.text:
@@ -188,7 +194,7 @@ def _as_stated(
 def _may_have_dropped_body(
     request: HarRequest, content_type: object, withheld: Mapping[str, Unknown]
 ) -> bool:
-    """Without a HarContent-Length, a `bodySize` of 0 is weak: Playwright writes it for an upload."""
+    """True if a request with no recorded body may have had one. Playwright gives an upload size 0."""
     if "*" in withheld or "content-length" in withheld:
         return True
     return isinstance(content_type, str) and (
@@ -209,7 +215,7 @@ def _response(
         is_stray = bool(content.text) and response.status in (204, 205)
         return Message(headers, withheld, content_type, False, "", stray_content=is_stray)
     if not source.recorder:
-        message = _as_stated(headers, content_type, content)
+        message = _own_message(headers, content_type, content)
         message.cut |= response.status == 206
         return message
     if "content-length" in headers and "content-encoding" not in headers:
@@ -240,7 +246,7 @@ def _response(
 
 
 def _body(content: HarContent, size: float, source: HarSource) -> str | bytes | Unknown | None:
-    """`None` if the entry holds none, or an empty one."""
+    """Return the body, or `None` if the entry holds none or an empty one."""
     if text := content.text:
         return from_base64(text, size) if content.encoding and content.encoding.lower() == "base64" else text
     if isinstance(name := content.file or content.older_file, str) and source.attached:
@@ -263,7 +269,7 @@ def _content_type(
 ) -> str | Unknown | None:
     if content_type := headers.get("content-type"):
         return content_type
-    if content.mime_type and "/" in content.mime_type:  # not the placeholder `x-unknown`
+    if content.mime_type and "/" in content.mime_type:  # This rules out the placeholder `x-unknown`.
         return content.mime_type
     return NO_HEADERS_RECORDED if "*" in withheld else None
 
@@ -276,7 +282,7 @@ def _pairs(items: Raw) -> list[tuple[str, str]]:
 
 
 def _with_text_headers(entry: Any) -> Any:
-    """Some exporters write a header's value as a number, a list or null."""
+    """Turn header values into text, since some exporters write a number, a list or null."""
     for side in ("request", "response"):
         message = entry.get(side) if isinstance(entry, dict) else None
         if isinstance(message, dict) and isinstance(message.get("headers"), list):
@@ -291,17 +297,12 @@ def _header_lines(header: Any) -> list[Any]:
     return [header | {"value": "" if value is None else str(value)} for value in values]
 
 
-def _culprit(error: msgspec.ValidationError) -> str:
-    """The field that an error is about. Its other words may quote a value."""
+def _field_at_error(error: msgspec.ValidationError) -> str:
+    """Return the name of the field that an error is about. The rest of its message may quote a value."""
     message, _, path = str(error).rpartition(" - at `$")
     message, path = (message, path.rstrip("`")) if message else (path, "")
     missing = "." + message.split("`")[1] if message.startswith("Object missing required field") else ""
     return (path.partition("[")[0] if "[" in path else path + missing).lstrip(".") or "request"
-
-
-_OBJECT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?=\{)")
-_ARRAY_START = re.compile(rb"\s*+\[")
-_CREATOR = re.compile(rb'"creator"\s*+:\s*+\{[^{}]*?"name"\s*+:\s*+"([^"]*+)"')
 
 
 class _Log(msgspec.Struct):
@@ -316,6 +317,8 @@ _DECODER = msgspec.json.Decoder(_Har)
 
 
 class HarReader(Reader):
+    """Reads the entries of a HAR file a block at a time, and one by one where a block is broken."""
+
     def __init__(self, start: int, marks: frozenset[bytes], recorder: str) -> None:
         self.start = start
         self._entries = JsonArray(b'{"log":{"entries":[', b"]}}", marks)
@@ -359,11 +362,12 @@ class HarReader(Reader):
             entries = _DECODER.decode(self._entries.document(block, final)).log.entries
         except (ValueError, RecursionError):
             records = self._entries.records(block, final)
-            return (each if isinstance(each, Malformed) else read_entry(each, source) for each in records)
+            return (item if isinstance(item, Malformed) else read_entry(item, source) for item in records)
         return (exchange_of(entry, source) for entry in entries)
 
 
 def _recorder_of(head: Bytes, whole: bool) -> str:
+    """Return the row in the table of recorders for the creator that a HAR names."""
     if creator := _CREATOR.search(head):
         return har_recorder(creator[1].decode(errors="replace"))
     return "har" if whole else "unnamed har"

@@ -1,4 +1,7 @@
-"""The fields of a HAR entry that are read. A name that starts with `_` is one recorder's own."""
+"""The fields of a HAR entry that are read, and the repair of entries that Polly.js wrote.
+
+A JSON key that starts with `_` is one recorder's own extension.
+"""
 
 import json
 from base64 import b64decode, b64encode
@@ -26,7 +29,7 @@ class HarParam(Struct, gc=False, rename="camel"):
 
 
 class HarContent(Struct, gc=False, rename="camel"):
-    """Both `postData` and `content`."""
+    """A body, as either `postData` or `content` holds it."""
 
     mime_type: str | None = None
     text: str | None = None
@@ -43,7 +46,7 @@ class HarRequest(Struct, gc=False, rename="camel"):
     method: str
     url: str
     headers: list[HarHeader] | None = None
-    # Decoded only where the URL or the headers leave them out.
+    # These two are decoded only where the URL or the headers leave them out.
     query_string: Raw = NO_ITEMS
     cookies: Raw = NO_ITEMS
     post_data: HarContent | None = None
@@ -74,10 +77,15 @@ class HarEntry(Struct, gc=False, rename="camel"):
 
 
 def standardize_polly_entry(entry: HarEntry) -> None:
-    """Rewrites the entry in place, as HAR 1.2 would have it."""
+    """Rewrite an entry of Polly.js in place, so that it holds its bodies as HAR 1.2 does.
+
+    The adapter for Node's `http` writes a body that has a Content-Encoding as a JSON list of chunks. Those
+    for `fetch` and XHR get it already decompressed. Since Polly 6, chunks and other bytes are base64. Before
+    that they were hex, which the later releases marked with `_isBinary`.
+    """
     if posted := entry.request.post_data:
-        posted.mime_type = None  # Polly writes `text/plain` where there is no HarContent-Type
-        if not posted.text:  # a body was sent, but Polly keeps only text
+        posted.mime_type = None  # Polly writes `text/plain` where there is no Content-Type.
+        if not posted.text:  # A body was sent, but Polly keeps only text.
             entry.request.body_size = entry.request.body_size or 1
     if not (entry.response and (content := entry.response.content)):
         return
@@ -85,13 +93,13 @@ def standardize_polly_entry(entry: HarEntry) -> None:
     if content.mime_type == "text/plain":
         content.mime_type = None
     if "content-encoding" in headers and content.text:
-        content.size = 0  # it is that of the compressed bytes, or of the list of chunks
+        content.size = 0  # The stated size is that of the compressed bytes, or of the list of chunks.
     if content.text and (body := _bytes_of(content.text, content, headers)) is not None:
         content.text, content.encoding, content.size = b64encode(body).decode(), "base64", len(body)
 
 
 def _bytes_of(text: str, content: HarContent, headers: dict[str, str]) -> bytes | None:
-    """`None` if the text is the body, or is plain base64."""
+    """Decode hex or a list of chunks. Return `None` if the text is the body itself, or plain base64."""
     if not text.startswith("["):
         if content.is_binary:
             return joined_chunks([text])
@@ -105,11 +113,11 @@ def _bytes_of(text: str, content: HarContent, headers: dict[str, str]) -> bytes 
     if content.encoding == "base64":
         return joined_chunks(chunks, partial(b64decode, validate=True))
     body = joined_chunks(chunks)
-    # With no mark, the list may be the unpacked body itself.
-    return body if content.is_binary or (body and _is_packed(body, headers)) else None
+    # With no mark, the list may be the decompressed body itself.
+    return body if content.is_binary or (body and _is_compressed(body, headers)) else None
 
 
-def _is_packed(body: bytes, headers: dict[str, str]) -> bool:
+def _is_compressed(body: bytes, headers: dict[str, str]) -> bool:
     if body.startswith(GZIP_START):
         return True
     found = decompress(body, headers.get("content-encoding", ""), MAX_BODY_BYTES)

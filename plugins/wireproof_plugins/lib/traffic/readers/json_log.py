@@ -1,6 +1,7 @@
-"""One record of a Kong, Nginx, Apache, Envoy, Traefik or home-made JSON log as an exchange.
+"""Reads JSON logs, as lines or as an array: the records of servers, HAR entries and nock's fixtures.
 
-These differ in little but the names of their fields, so one table serves all. The first name present wins.
+The logs of Kong, Nginx, Apache, Envoy, Traefik and home-made loggers differ in little but the names of their
+fields, so one table of names serves all. The first name that is present wins.
 """
 
 import re
@@ -51,7 +52,7 @@ _URL = (
     *("url", "request_uri", "uri", "requestUrl", "request_url", "absolute_uri", "path", "pathname"),
     *("RequestPath", "x-envoy-origin-path", "request"),
 )
-# The others often hold the path alone, as Nginx's `$uri`, Apache's `%U` and API Gateway's `$context.path` do.
+# Other fields often hold the path alone: Nginx's `$uri`, Apache's `%U`, API Gateway's `$context.path`.
 _URL_WITH_QUERY = ("request_uri", "requestUrl", "request_url", "absolute_uri")
 _QUERY = ("args", "query_string", "querystring", "query", "queryString")
 _SHOW_QUERY = frozenset((*_URL_WITH_QUERY, *_QUERY))
@@ -63,59 +64,75 @@ _TIME = ("startedAt", "time_iso8601", "timestamp", "start_time", "StartUTC", "ti
 _KONG_FIELDS = frozenset(("latencies", "authenticated_entity", "tries"))
 
 _REQUEST_LINE = re.compile(r"(\S+) (\S+)(?: HTTP/[\d.]+)?")
-_CLIENT_LEFT = 499  # the code of Nginx, Kong and Traefik for a request that they never answered
+_CLIENT_LEFT = 499  # Nginx, Kong and Traefik log this for a request that they never answered.
 _HEADERS = (dict, list)
 _NOT_LOGGED = (None, "", "-")
 _CHUNK_FRAMING = 64
 _FRAMING = frozenset(("content-length", "content-type", "transfer-encoding"))
 
+_ARRAY_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\[\s*+(?=\{)")
+_REQUEST_KEY = re.compile(rb'"(?:request|%b)"\s*+:\s*+"' % "|".join(METHOD_FIELDS).encode())
+# This matches at any depth and in quoted JSON, since a call in fields that are not read is still a gap.
+_SIGN_OF_A_CALL = re.compile(
+    rb'\b(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)(?:\\?"|(?: +\\?/| +http))'
+    rb'|(?i:method|ur[il]|path|status|status_?code|req|request|res|response)\\?"\s*+:'
+)
+_OBJECT_START = re.compile(rb"(?:\xef\xbb\xbf)?[ \t]*+\{")
+_SAMPLE_BYTES = 256 << 10
+_ANY_HAR = HarSource()
+_HAR_LINES = msgspec.json.Decoder(HarEntry)
+
 
 def read_record(record: Json) -> Exchange | Malformed:
+    """Turn one record of a server's log into an exchange."""
     nested: Json = record["http"] if isinstance(record.get("http"), dict) else {}
-    request = _first(dict, _REQUEST, record, nested) or record
-    response = _first(dict, _RESPONSE, record, nested) or {}
-    line = _REQUEST_LINE.fullmatch(_first(str, ["request"], record) or "")
-    method = _first(str, METHOD_FIELDS, request, record) or (line and line[1])
-    # Nginx's `uri` is decoded and has lost its query, so the request line is the better witness.
-    url = _first(str, _URL, request, record)
+    request = _first_field(dict, _REQUEST, record, nested) or record
+    response = _first_field(dict, _RESPONSE, record, nested) or {}
+    line = _REQUEST_LINE.fullmatch(_first_field(str, ["request"], record) or "")
+    method = _first_field(str, METHOD_FIELDS, request, record) or (line and line[1])
+    # Nginx's `uri` is decoded and has lost its query, so the request line is more reliable.
+    url = _first_field(str, _URL, request, record)
     url = line[2] if line and not (url and "://" in url and url != line[0]) else url
     if not (method and url):
         return Malformed("a record with no method or no URL")
     method, recorder = method.upper(), _recorder(record, request, bool(line) or "://" in url)
 
-    headers = _first(_HEADERS, ("headers", "request_headers"), request, record) or _traefik(
+    headers = _first_field(_HEADERS, ("headers", "request_headers"), request, record) or _traefik_headers(
         record, "request_"
     )
-    body = _first(object, (*_BODY, "request_body"), request) if request is not record else None
-    body = _first(object, ("request_body", "body"), record) if body is None else body
+    body = _first_field(object, (*_BODY, "request_body"), request) if request is not record else None
+    body = _first_field(object, ("request_body", "body"), record) if body is None else body
     sent = _message(headers, body, recorder, is_request=True)
-    origin, path, query = split_url(_absolute(url, request, record, sent.headers))
-    query = query or _query(_first((str, dict), _QUERY, request, record))
+    origin, path, query = split_url(_absolute_url(url, request, record, sent.headers))
+    query = query or _query(_first_field((str, dict), _QUERY, request, record))
 
-    status = final_status(_first((int, str), _STATUS, response, record, request))
-    started = _first(str, _TIME, record)
+    status = final_status(_first_field((int, str), _STATUS, response, record, request))
+    started = _first_field(str, _TIME, record)
     if isinstance(status, Unknown) or status == _CLIENT_LEFT:
         return Exchange(
             method, origin, path, query, sent, NO_RESPONSE, UNANSWERED, started, recorder=recorder
         )
     headers = (
-        _first(_HEADERS, ["headers"], response)
-        or _first(_HEADERS, ("response_headers", "headers_out"), record)
-        or _traefik(record, "downstream_")
+        _first_field(_HEADERS, ["headers"], response)
+        or _first_field(_HEADERS, ("response_headers", "headers_out"), record)
+        or _traefik_headers(record, "downstream_")
     )
-    body = _first(object, _BODY, response) if response else None
-    body = _first(object, ["response_body"], record) if body is None else body
+    body = _first_field(object, _BODY, response) if response else None
+    body = _first_field(object, ["response_body"], record) if body is None else body
     answer = _message(headers, body, recorder, is_request=False)
     if not may_have_body(method, status):
         answer.stray_content = status in (204, 205) and bool(body) and isinstance(body, str)
         answer.has_body, answer.body = False, ""
     elif "body_bytes_sent" in record and answer.has_body is True:
-        _compare(answer, content_length({"content-length": str(record["body_bytes_sent"])}))
+        _compare_with_bytes_sent(answer, content_length({"content-length": str(record["body_bytes_sent"])}))
     return Exchange(method, origin, path, query, sent, status, answer, started, recorder=recorder)
 
 
-def _compare(answer: Message, sent: int) -> None:
-    """Nginx's count of bytes includes the framing of chunks, and a log may lay JSON out more tightly."""
+def _compare_with_bytes_sent(answer: Message, sent: int) -> None:
+    """Note whether the logged body is whole, or far shorter than the bytes that Nginx counted.
+
+    That count includes the framing of chunks, and a log may lay JSON out more tightly.
+    """
     if not isinstance(body := answer.body, Unknown):
         size = byte_length(body)
         answer.whole |= size == sent
@@ -126,21 +143,22 @@ def _compare(answer: Message, sent: int) -> None:
 
 
 def _recorder(record: Json, request: Json, has_whole_url: bool) -> str:
-    """The record's row in the table of recorders."""
+    """Return the record's row in the table of recorders."""
     if request is not record and not _KONG_FIELDS.isdisjoint(record):
         return "kong after authentication" if record.get("authenticated_entity") else "kong"
     has_query = has_whole_url or not (_SHOW_QUERY.isdisjoint(request) and _SHOW_QUERY.isdisjoint(record))
     return "log" if has_query else "log of paths"
 
 
-def _traefik(record: Json, prefix: str) -> Json:
-    """Traefik gives each header that it keeps a field, such as `request_User-Agent`."""
+def _traefik_headers(record: Json, prefix: str) -> Json:
+    """Return the headers that Traefik logged, each in a field such as `request_User-Agent`."""
     if "RequestMethod" not in record:
         return {}
     return {name.removeprefix(prefix): value for name, value in record.items() if name.startswith(prefix)}
 
 
-def _first(kind: Any, names: Any, *places: Json) -> Any:
+def _first_field(kind: Any, names: Any, *places: Json) -> Any:
+    """Return the first logged value of type `kind` under any of the names, trying each place in turn."""
     for place in places:
         for name in names:
             if name in place and isinstance(value := place[name], kind) and value not in _NOT_LOGGED:
@@ -148,11 +166,11 @@ def _first(kind: Any, names: Any, *places: Json) -> Any:
     return None
 
 
-def _absolute(url: str, request: Json, record: Json, headers: Mapping[str, str]) -> str:
-    host = _first(str, ["host"], request, headers, record) or _first(str, _HOST, request, record)
+def _absolute_url(url: str, request: Json, record: Json, headers: Mapping[str, str]) -> str:
+    host = _first_field(str, ["host"], request, headers, record) or _first_field(str, _HOST, request, record)
     if not (url.startswith("/") and host):
         return url
-    scheme = _first(str, _SCHEME, request, record)
+    scheme = _first_field(str, _SCHEME, request, record)
     return f"{scheme + ':' if scheme else ''}//{host}{url}"
 
 
@@ -165,12 +183,12 @@ def _query(logged: str | Json | None) -> str:
 
 
 def _lines(logged: Any) -> Iterator[tuple[str, str]]:
-    """Names and values from an object, whose values may be lists, or from a list of pairs."""
+    """Yield names and values from an object, whose values may be lists, or from a list of pairs."""
     for pair in logged.items() if isinstance(logged, dict) else logged:
         match pair:
             case {"name": str(name), "value": value} | [str(name), value] if value is not None:
-                for each in value if isinstance(value, list) else [value]:
-                    yield name, each if isinstance(each, str) else msgspec.json.encode(each).decode()
+                for item in value if isinstance(value, list) else [value]:
+                    yield name, item if isinstance(item, str) else msgspec.json.encode(item).decode()
 
 
 def _message(logged: Any, body: Any, recorder: str, *, is_request: bool) -> Message:
@@ -198,26 +216,15 @@ def _message(logged: Any, body: Any, recorder: str, *, is_request: bool) -> Mess
         message.cut = "content-encoding" not in headers and is_shorter(body, length)
     elif isinstance(message.content_type, str) and "json" in media_type_of(message.content_type):
         message.has_body, message.body, message.whole = True, msgspec.json.encode(body), True
-    else:  # frameworks log `{}` for no body, and a form as the object that they made of it
+    else:  # Frameworks log `{}` for no body, and a form as the object that they made of it.
         message.has_body = True if body or length > 0 else NO_BODY_RECORDED
         message.body = Unknown("the log holds the body parsed, not as sent", cause="body-logged-parsed")
     return message
 
 
-_ARRAY_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\[\s*+(?=\{)")
-_REQUEST_KEY = re.compile(rb'"(?:request|%b)"\s*+:\s*+"' % "|".join(METHOD_FIELDS).encode())
-# At any depth, and in JSON that a message quotes: a call in fields that are not read is still a gap.
-_SIGN_OF_A_CALL = re.compile(
-    rb'\b(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)(?:\\?"|(?: +\\?/| +http))'
-    rb'|(?i:method|ur[il]|path|status|status_?code|req|request|res|response)\\?"\s*+:'
-)
-_OBJECT_START = re.compile(rb"(?:\xef\xbb\xbf)?[ \t]*+\{")
-_SAMPLE_BYTES = 256 << 10
-_ANY_HAR = HarSource()
-_HAR_LINES = msgspec.json.Decoder(HarEntry)
-
-
 class JsonLogReader(Reader):
+    """Reads any JSON log, and tells the format of each record by its keys."""
+
     general = True
     needs_witnesses = True
 
@@ -227,7 +234,7 @@ class JsonLogReader(Reader):
 
     @classmethod
     def recognise(cls, head: Bytes, whole: bool) -> Self | None:
-        """One request makes a log, however many other records come before it."""
+        """Return a reader if some record is a request, however many other records come before it."""
         if bracket := _ARRAY_START.match(head):
             marks = common_keys(head, bracket.end()) or frozenset([b"request"])
             array = cls(bracket.end(), JsonArray(b"[", b"]", marks))
@@ -237,7 +244,9 @@ class JsonLogReader(Reader):
         return lines if lines._has_a_request(_likely_lines(head)) else None
 
     def _has_a_request(self, blocks: Iterable[bytes]) -> bool:
-        return any(isinstance(item, Exchange) for block in blocks for item in self._one_by_one(block, False))
+        return any(
+            isinstance(item, Exchange) for block in blocks for item in self._read_one_by_one(block, False)
+        )
 
     def _likely_blocks(self, head: Bytes) -> Iterator[bytes]:
         start = self.start
@@ -260,17 +269,17 @@ class JsonLogReader(Reader):
             is_one_a_line = len(entries) == block.count(b"\n") + (not block.endswith(b"\n"))
             if is_one_a_line and all(entry.started_date_time for entry in entries):
                 return [exchange_of(entry, _ANY_HAR) for entry in entries]
-        return self._one_by_one(block, final)
+        return self._read_one_by_one(block, final)
 
-    def _one_by_one(self, block: bytes, final: bool) -> Iterable[Exchange | Malformed]:
+    def _read_one_by_one(self, block: bytes, final: bool) -> Iterable[Exchange | Malformed]:
         return (
-            each if isinstance(each, Malformed) else self._one(each)
-            for each in self._framing.records(block, final)
+            record if isinstance(record, Malformed) else self._read_one(record)
+            for record in self._framing.records(block, final)
         )
 
-    def _one(self, text: bytes) -> Exchange | Malformed:
+    def _read_one(self, text: bytes) -> Exchange | Malformed:
         try:
-            record = _parsed(text)
+            record = _parse_record(text)
         except (ValueError, RecursionError):
             return NOT_JSON
         match record:
@@ -286,6 +295,7 @@ class JsonLogReader(Reader):
 
 
 def _likely_lines(head: Bytes) -> Iterator[bytes]:
+    """Yield the lines that have a key which a request would have."""
     end = 0
     while key := _REQUEST_KEY.search(head, end):
         start, end = head.rfind(b"\n", 0, key.start()) + 1, head.find(b"\n", key.end()) + 1 or len(head)
@@ -293,7 +303,7 @@ def _likely_lines(head: Bytes) -> Iterator[bytes]:
             yield head[start:end]
 
 
-def _parsed(text: bytes) -> object:
+def _parse_record(text: bytes) -> object:
     try:
         return msgspec.json.decode(text)
     except ValueError:

@@ -1,4 +1,4 @@
-"""One definition of a nock fixture, as `nock.back` and `nock.recorder` write it, as an exchange."""
+"""Reads the definitions in a nock fixture, as `nock.back` and `nock.recorder` write them."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -39,7 +39,7 @@ _LAST_COOKIE_ONLY = {
 
 
 def is_definition(record: Json) -> bool:
-    """A record of a log may have a `scope` too, such as that of an OAuth token."""
+    """True if a record is nock's. A log's record may have a `scope` too, such as that of an OAuth token."""
     if not (isinstance(scope := record.get("scope"), str) and "path" in record):
         return False
     if not _OWN_KEYS.isdisjoint(record) or (_ORIGIN.fullmatch(scope) and "response" in record):
@@ -60,7 +60,7 @@ def read_definition(record: Json) -> Exchange | Malformed:
     if isinstance(raw := record.get("rawHeaders"), dict) and isinstance(raw.get("set-cookie"), str):
         answer.headers = join_headers(line for line in _lines(raw) if line[0] != "set-cookie")
         answer.withheld = _LAST_COOKIE_ONLY
-    url = path if re.match("https?://", path) else scope + path  # a call to a proxy has a whole URL
+    url = path if re.match("https?://", path) else scope + path  # A call to a proxy has a whole URL.
     return exchange_of(method, url, sent, record.get("status", record.get("reply", 200)), answer, "nock")
 
 
@@ -73,7 +73,7 @@ def _message(record: Json, key: str, recorded_headers: Any, is_binary: Any) -> M
         message = _with_body(lines, _from_text(value, headers, is_binary))
     elif (packed := joined_chunks(value)) is not None and "content-encoding" in headers:
         message = message_of(lines, packed)
-    elif packed and packed.startswith(GZIP_START + b"\x08"):  # its Content-Encoding was taken out
+    elif packed and packed.startswith(GZIP_START + b"\x08"):  # Its Content-Encoding was taken out.
         message = _with_body(lines, _AMBIGUOUS)
     else:
         # nock parses whatever is JSON, so the layout is lost and the length shows no cut.
@@ -97,13 +97,17 @@ def _with_body(lines: list[tuple[str, str]], body: Body) -> Message:
 
 
 def _from_text(text: str, headers: Mapping[str, str], is_binary: Any) -> Body:
-    """It may be the body, its bytes in hex, or a JSON string without quotes. The length tells which."""
+    """Return the body that a text stands for.
+
+    The text may be the body, its bytes in hex, or a JSON string without quotes. The Content-Length tells
+    which.
+    """
     if is_binary:
         return _AMBIGUOUS if (body := joined_chunks([text])) is None else body
     binary, quoted = binary_from_hex(text) if is_binary is None else None, msgspec.json.encode(text)
-    for reading in (text, quoted, binary):
-        if reading is not None and byte_length(reading) == content_length(headers):
-            return reading
+    for candidate in (text, quoted, binary):
+        if candidate is not None and byte_length(candidate) == content_length(headers):
+            return candidate
     if binary:
         return binary if "content-encoding" in headers else _AMBIGUOUS
     if not (text and _may_be_json(headers)):
@@ -117,7 +121,7 @@ def _may_be_json(headers: Mapping[str, str]) -> bool:
 
 
 def _lines(headers: Any) -> Iterator[tuple[str, str]]:
-    """Up to nock 13, `rawHeaders` is a flat list in which names and values take turns."""
+    """Yield header lines. Up to nock 13, `rawHeaders` is a flat list of names and values in turn."""
     if isinstance(headers, list):
         for name, value in zip(headers[::2], headers[1::2], strict=False):
             yield from header_lines({str(name): value})

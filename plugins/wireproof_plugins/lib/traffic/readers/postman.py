@@ -1,4 +1,4 @@
-"""Postman collections, versions 2.0 and 2.1. Each saved response is one exchange."""
+"""Reads Postman collections, versions 2.0 and 2.1. Each saved response is one exchange."""
 
 import json
 import re
@@ -44,14 +44,17 @@ class PostmanReader(DocumentReader):
     def records(self, document: Any) -> Iterator[Exchange | Malformed]:
         # Postman's API wraps a collection in an object.
         collection = as_object(document).get("collection", document)
-        return _saved_in(as_object(collection), {}, {})
+        return _saved_exchanges(as_object(collection), {}, {})
 
 
-def _saved_in(item: Json, variables: Mapping[str, str], behaviour: Json) -> Iterator[Exchange | Malformed]:
+def _saved_exchanges(
+    item: Json, variables: Mapping[str, str], behaviour: Json
+) -> Iterator[Exchange | Malformed]:
+    """Yield the exchanges of an item and all below it, which inherit its variables and settings."""
     behaviour = {**behaviour, **as_object(item.get("protocolProfileBehavior"))}
     variables = {**variables, **dict(_pairs(item.get("variable")))}
     for child in _list(item.get("item")):
-        yield from _saved_in(as_object(child), variables, behaviour)
+        yield from _saved_exchanges(as_object(child), variables, behaviour)
     for response in map(as_object, _list(item.get("response"))):
         request = response.get("originalRequest") or item.get("request")
         request = {"url": request} if isinstance(request, str) else as_object(request)
@@ -71,9 +74,13 @@ def _saved_in(item: Json, variables: Mapping[str, str], behaviour: Json) -> Iter
 
 
 def _url(url: Any, variables: Mapping[str, str]) -> str:
-    """Variables are filled in up to the query. The values in it may have come from an environment."""
+    """Return the URL with variables filled in, except in the query, where an environment may set them."""
     parts = as_object(url)
-    text = _joined(parts) if parts.keys() & {"host", "path"} else text_of(parts.get("raw") if parts else url)
+    text = (
+        _url_from_parts(parts)
+        if parts.keys() & {"host", "path"}
+        else text_of(parts.get("raw") if parts else url)
+    )
     if not (text := text.strip()):
         return ""
     place, mark, query = text.partition("#")[0].partition("?")
@@ -86,7 +93,7 @@ def _url(url: Any, variables: Mapping[str, str]) -> str:
     return f"{origin}{path}{mark}{query}"
 
 
-def _joined(parts: Json) -> str:
+def _url_from_parts(parts: Json) -> str:
     def joined(name: str, separator: str) -> str:
         value = parts.get(name)
         return separator.join(map(text_of, value)) if isinstance(value, list) else text_of(value)
@@ -121,8 +128,8 @@ def _request(request: Json) -> Message:
 
 def _fields(fields: Any) -> list[tuple[str, str | None]]:
     return [
-        (text_of(each.get("key")), None if each.get("type") == "file" else text_of(each.get("value")))
-        for each in _enabled(fields)
+        (text_of(item.get("key")), None if item.get("type") == "file" else text_of(item.get("value")))
+        for item in _enabled(fields)
     ]
 
 
@@ -137,7 +144,8 @@ def _headers(message: Json) -> list[tuple[str, str]]:
 
 
 def _pairs(items: Any) -> list[tuple[str, str]]:
-    pairs = ((each.get("key", each.get("id")), each.get("value")) for each in _enabled(items))
+    """Return the enabled items of a list of headers, parameters or variables, as names and values."""
+    pairs = ((item.get("key", item.get("id")), item.get("value")) for item in _enabled(items))
     return [
         (text_of(name), json.dumps(value) if isinstance(value, bool) else text_of(value))
         for name, value in pairs
@@ -146,7 +154,7 @@ def _pairs(items: Any) -> list[tuple[str, str]]:
 
 
 def _enabled(items: Any) -> Iterator[Json]:
-    return (each for each in _list(items) if isinstance(each, dict) and not each.get("disabled"))
+    return (item for item in _list(items) if isinstance(item, dict) and not item.get("disabled"))
 
 
 def _list(value: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""What a plugin implements to read another format of traffic."""
+"""The `Reader` that a plugin extends for a format of traffic, and decoders of bodies stored as text."""
 
 import binascii
 import re
@@ -13,6 +13,12 @@ from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 
 Bytes: TypeAlias = bytes | mmap
 
+_NOT_BASE64 = Unknown("the recorded body is not valid base64", cause="not-base64")
+_JSON_SCALAR = re.compile(r"\s*(?:true|false|null|-?\d+)\s*")
+_STANDARD = str.maketrans("-_", "+/", " \t\r\n")
+
+GZIP_START = b"\x1f\x8b"
+
 
 class Reader(ABC):
     """Reads one file, which arrives as UTF-8 in blocks of whole records. It must pickle."""
@@ -22,32 +28,33 @@ class Reader(ABC):
     start: int = 0
     """The offset of the first record."""
     needs_witnesses: bool = False
-    """Its exchanges name a recorder that drops parts, so a pipe is held in memory to be read twice."""
+    """True if its recorder may drop parts. A pipe is then held in memory, to be searched for them."""
 
     @classmethod
     @abstractmethod
     def recognise(cls, head: Bytes, whole: bool) -> Self | None:
-        """A reader, if a file that starts with `head` is in this format. `whole`: there is no more."""
+        """Return a reader if a file that starts with `head` is in this format.
+
+        `whole` is true if `head` is the entire file.
+        """
 
     def found_in(self, file: Path) -> None:  # noqa: B027
-        """Told once where the capture is, for a format that keeps bodies in other files. Never of a pipe."""
+        """Learn the capture's path, to find bodies in other files. This is never called for a pipe."""
 
     def boundary(self, data: Bytes, after: int) -> int | None:
-        """The offset at which some record starts, past `after`. Without any, a file is one block."""
+        """Return the offset of some record that starts past `after`. With none, a file is one block."""
         return None
 
     @abstractmethod
     def read(self, block: bytes, final: bool) -> Iterable[Exchange | Malformed]:
-        """One item for each record. `final` marks the block that ends the file."""
-
-
-_NOT_BASE64 = Unknown("the recorded body is not valid base64", cause="not-base64")
-_JSON_SCALAR = re.compile(r"\s*(?:true|false|null|-?\d+)\s*")
-_STANDARD = str.maketrans("-_", "+/", " \t\r\n")
+        """Return one item for each record. `final` marks the block that ends the file."""
 
 
 def from_base64(text: str, size: float = -1) -> str | bytes | Unknown:
-    """`size` is that of the body, if the record states it. Base64 is always longer than what it holds."""
+    """Decode text that a recorder labels as base64, or return it as it is if the label is wrong.
+
+    `size` is the length of the body, if the record states it. Base64 is always longer than what it holds.
+    """
     is_as_long = 0 <= size <= 4 * len(text) and len(text.encode(errors="replace")) == size
     if is_as_long and _JSON_SCALAR.fullmatch(text):
         return text
@@ -63,11 +70,11 @@ def from_base64(text: str, size: float = -1) -> str | bytes | Unknown:
     return text if is_as_long and " " in text else body
 
 
-GZIP_START = b"\x1f\x8b"
-
-
 def joined_chunks(chunks: object, decode: Callable[[str], bytes] = bytes.fromhex) -> bytes | None:
-    """`None` unless it is a list of texts that all decode."""
+    """Decode and join the list of chunks in which nock and Polly.js store a compressed body.
+
+    Return `None` unless it is a list of texts that all decode.
+    """
     if not (isinstance(chunks, list) and all(isinstance(chunk, str) for chunk in chunks)):
         return None
     try:
@@ -77,6 +84,6 @@ def joined_chunks(chunks: object, decode: Callable[[str], bytes] = bytes.fromhex
 
 
 def binary_from_hex(text: str) -> bytes | None:
-    """The bytes that a text may stand for. Both tools write hex only for what is not UTF-8."""
+    """Return the bytes that a text may stand for. nock and Polly.js use hex only for what is not UTF-8."""
     body = joined_chunks([text]) if text.isalnum() else None
     return body if body and body.decode(errors="replace").encode() != body else None

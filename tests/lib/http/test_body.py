@@ -4,12 +4,24 @@ import base64
 import gzip
 import sys
 import zlib
+from decimal import Decimal
 
 import brotli
 import pytest
 
 from builders import JSON, answering, entry, gist, judge, obj
-from wireproof_plugins.lib.http.body import decompress
+from wireproof_plugins.lib.http.body import (
+    CUT,
+    TOO_DEEP,
+    UNREADABLE_JSON,
+    FormPart,
+    JsonBody,
+    decompress,
+    form_parts,
+    json_value,
+)
+from wireproof_plugins.lib.http.exchange import Message
+from wireproof_plugins.lib.http.syntax import FORM
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -74,3 +86,32 @@ def test_text_that_is_labelled_base64(text, size, right):
 
 def test_a_json_word_that_is_also_base64():
     assert gist(answered("true", 4, document=answering({"type": "boolean"}))) == "PASS"
+
+
+def sent(body, content_type="application/json", **more):
+    return Message({}, {}, content_type, True, body, **more)
+
+
+@pytest.mark.parametrize(
+    ("message", "right"),
+    [
+        (sent("null"), JsonBody(None)),
+        (sent('["é"]'.encode("utf-16")), JsonBody(["é"])),
+        (sent("[1]", cut=True), JsonBody([1])),
+        (sent("12", cut=True), CUT),
+        (sent("NaN"), None),
+        (sent("[" * 101 + "]" * 101), TOO_DEEP),
+        (sent('"\\ud800"'), UNREADABLE_JSON),
+    ],
+)
+def test_a_body_is_json_or_is_not_or_is_unknown(message, right):
+    assert json_value(message) == right
+
+
+def test_an_exact_value_loses_nothing():
+    assert json_value(sent('[0.1, "\\ud800"]'), exact=True) == JsonBody([Decimal("0.1"), "\ud800"])
+
+
+def test_the_fields_of_a_form_are_decoded():
+    assert form_parts(sent("a+b=c%26d&e", FORM)) == [FormPart("a b", "c&d"), FormPart("e", "")]
+    assert form_parts(sent("a=b", "text/plain")) is None
