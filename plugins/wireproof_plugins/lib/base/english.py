@@ -99,7 +99,7 @@ def noun_of(segment: str) -> str:
     return "_".join(words_of(singular(stem) if is_collection(stem) else stem))
 
 
-def subject_of(template: str) -> str:
+def noun_of_path(template: str) -> str:
     """Return the noun that a path is about: `issue` for `/repos/{repo}/issues/search`."""
     words = [word for word in template.split("/") if word and "{" not in word and not is_prefix(word)]
     nouns = [word for word in words if not is_route_word(word)] or words

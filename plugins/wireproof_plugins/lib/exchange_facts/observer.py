@@ -21,7 +21,7 @@ from wireproof_plugins.lib.exchange_facts.subject import (
     TableSelection,
 )
 from wireproof_plugins.lib.http.exchange import Exchange, Message
-from wireproof_plugins.lib.http.secrets import HIDDEN, plain_header
+from wireproof_plugins.lib.http.secrets import HIDDEN, normalize_header
 from wireproof_plugins.lib.http.syntax import SPACE
 from wireproof_plugins.lib.traffic.observer import Observer, shown_media_type
 
@@ -202,5 +202,5 @@ def _join_repeats(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 def _unless_replaced(message: Message, value: str | Unknown | None) -> str | Unknown | None:
     """Return the value, or why it is unknown if it is a placeholder that the recorder may have put there."""
     if isinstance(value, str) and (reason := message.why_unsure("value", is_credential=True)) is not None:
-        return reason if plain_header(value) == HIDDEN else value
+        return reason if normalize_header(value) == HIDDEN else value
     return value

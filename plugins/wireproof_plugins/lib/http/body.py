@@ -161,7 +161,7 @@ def is_compressed(message: Message, body: str | bytes) -> bool:
     )
 
 
-def utf8(message: Message, body: str | bytes) -> bytes:
+def body_as_utf8(message: Message, body: str | bytes) -> bytes:
     """Return the body as UTF-8. Raise `ValueError` or `LookupError` if it is not in its stated charset."""
     if isinstance(body, bytes):
         charset = parse_content_type(str(message.content_type)).parameters.get("charset", "utf-8")
@@ -187,7 +187,7 @@ def whole_text(message: Message) -> str | Unknown:
     if isinstance(body := whole_body(message), Unknown):
         return body
     try:
-        return utf8(message, body).decode()
+        return body_as_utf8(message, body).decode()
     except (ValueError, LookupError):
         return GARBLED
 
@@ -199,7 +199,7 @@ def json_text(message: Message) -> bytes | Unknown:
     if is_compressed(message, body):
         return COMPRESSED
     try:
-        text = utf8(message, body)
+        text = body_as_utf8(message, body)
     except (ValueError, LookupError):
         return GARBLED
     return CUT if is_cut_json(message, text) else text
@@ -265,7 +265,7 @@ def form_parts(message: Message) -> list[FormPart] | None:
         if media_type == MULTIPART:
             return multipart_parts(message, body)
         if media_type == FORM:
-            pairs = query_pairs(utf8(message, body).decode())
+            pairs = query_pairs(body_as_utf8(message, body).decode())
             return [FormPart(name, from_form(value)) for name, values in pairs.items() for value in values]
     return None
 

@@ -116,19 +116,19 @@ def is_masked(path: str) -> bool:
     return HIDDEN in path.split("/")
 
 
-def plain_header(value: str) -> str:
+def normalize_header(value: str) -> str:
     """Return `HIDDEN` for a value with a placeholder. One such as `Bearer <TOKEN>` keeps its scheme."""
     if not (found := _IN_VALUE.search(value)):
         return value
     return value if re.fullmatch(r"[A-Za-z]+ ", value[: found.start()]) else HIDDEN
 
 
-def plain_path(path: str) -> str:
+def normalize_path(path: str) -> str:
     """Return the path with `HIDDEN` for each segment that holds a placeholder."""
     return "/".join(_hide_placeholder(segment, _IN_SEGMENT) for segment in path.split("/"))
 
 
-def plain_query(query: str) -> str:
+def normalize_query(query: str) -> str:
     """Return the query with `HIDDEN` for each value that holds a placeholder."""
     pairs = (pair.partition("=") for pair in query.split("&"))
     return "&".join(name + equals + _hide_placeholder(value, _IN_VALUE) for name, equals, value in pairs)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, reduce
 from http.client import responses as phrases
 
-from wireproof_plugins.lib.base.english import subject_of
+from wireproof_plugins.lib.base.english import noun_of_path
 from wireproof_plugins.lib.http.streaming import splitter_of
 from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.inference.calls import SAMPLES_TO_REQUIRE, SeenCalls, SeenMessages, SeenValues
@@ -306,13 +306,13 @@ class OperationWriter:
         for operation in operations:
             for status, answer in operation.calls.answers:
                 error = "validation error" if status == 422 else "error"
-                noun = error if status >= 400 else subject_of(operation.template.path)
+                noun = error if status >= 400 else noun_of_path(operation.template.path)
                 yield from _json_roots(self._response_profiles(answer), noun)
 
     def _request_roots(self, operations: Sequence[LearnedOperation]) -> Iterator[tuple[Profile, str]]:
         for operation in operations:
             profiles = self._request_profiles(operation.calls.request or SeenMessages(), operation.method)
-            yield from _json_roots(profiles, subject_of(operation.template.path))
+            yield from _json_roots(profiles, noun_of_path(operation.template.path))
 
 
 def _json_roots(profiles: Mapping[str, Profile], noun: str) -> Iterator[tuple[Profile, str]]:

@@ -14,11 +14,11 @@ from wireproof_plugins.lib.http.body import (
     CUT,
     GARBLED,
     FormPart,
+    body_as_utf8,
     is_compressed,
     is_cut_json,
     multipart_parts,
     recorded_body,
-    utf8,
 )
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.http.streaming import EVENT_STREAM, splitter_of
@@ -60,7 +60,9 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
     ):
         items = inspectors.of(media.item_schema) if media.item_schema else None
         return _if_recorded(
-            lambda message, body: _inspect_sequence(split(utf8(message, body)), message.cut, items, inspector)
+            lambda message, body: _inspect_sequence(
+                split(body_as_utf8(message, body)), message.cut, items, inspector
+            )
         )
     if is_json_type(media_type) and not _is_file(outline):
         return _if_recorded(lambda message, body: _inspect_json(message, body, media, inspector))
@@ -147,7 +149,7 @@ def _takes_any_text(outline: Outline) -> bool:
 def _inspect_json(
     message: Message, body: str | bytes, media: Media, inspector: Inspector | None
 ) -> Inspection:
-    text = utf8(message, body)
+    text = body_as_utf8(message, body)
     if message.cut and is_cut_json(message, text):
         return _CUT
     if inspector and media.schema:
@@ -171,7 +173,7 @@ def _xml_inspector(
         root = (
             parse_xml(body, None)
             if isinstance(body, bytes) and not is_decided
-            else parse_xml(utf8(message, body), "utf-8")
+            else parse_xml(body_as_utf8(message, body), "utf-8")
         )
         if root is None:
             return _CUT if message.cut else unparsable("XML", media.site)
@@ -188,7 +190,7 @@ def _inspect_yaml(message: Message, body: str | bytes, media: Media, inspector: 
     from wireproof_plugins.lib.openapi.yaml_bodies import inspect_yaml
 
     # A truncated YAML document often still parses, so it is never inspected.
-    return _CUT if message.cut else inspect_yaml(utf8(message, body), inspector, media.site)
+    return _CUT if message.cut else inspect_yaml(body_as_utf8(message, body), inspector, media.site)
 
 
 def _inspect_sequence(
@@ -212,7 +214,7 @@ def _inspect_sequence(
 def _inspect_text(message: Message, body: str | bytes, inspector: Inspector) -> Inspection:
     if message.cut:
         return _CUT
-    text, outline = utf8(message, body).decode(), inspector.outline
+    text, outline = body_as_utf8(message, body).decode(), inspector.outline
     return inspector.inspect(
         encode(text if "string" in outline.types else coerce_scalar(text.strip(), outline))
     )
@@ -248,7 +250,7 @@ def _inspect_urlencoded(
 ) -> Inspection:
     if message.cut:
         return _CUT
-    text = utf8(message, body).decode()
+    text = body_as_utf8(message, body).decode()
     if (found := inspect_form(query_pairs(text), from_form, media, inspector)) is CLEAN:
         return found
     bare = [from_form(field) for field in text.split("&") if "=" not in field]

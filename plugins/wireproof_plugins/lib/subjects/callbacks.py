@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from wireproof import InputError, Rulebook, Site, Subject, Unknown, nearest
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
-from wireproof_plugins.lib.http.secrets import REPLACED, is_masked, plain_path
+from wireproof_plugins.lib.http.secrets import REPLACED, is_masked, normalize_path
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
 from wireproof_plugins.lib.openapi.expressions import expand_expression
 from wireproof_plugins.lib.openapi.routes import Route, narrow_by_request
@@ -149,7 +149,7 @@ def _addresses(url: str, call: Exchange) -> Iterator[bytes | Unknown]:
 
     A recorder that hid a part of the URL may or may not have hidden it in the callback too.
     """
-    if is_masked(plain := plain_path(url)):
+    if is_masked(plain := normalize_path(url)):
         yield REPLACED
     for written in {url, plain}:
         with suppress(ValueError):  # the API cannot call a text that is not a URL

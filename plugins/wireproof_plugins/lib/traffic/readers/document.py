@@ -19,7 +19,7 @@ from wireproof_plugins.lib.http.exchange import (
     may_have_body,
     split_url,
 )
-from wireproof_plugins.lib.http.secrets import plain_header, plain_path, plain_query
+from wireproof_plugins.lib.http.secrets import normalize_header, normalize_path, normalize_query
 from wireproof_plugins.lib.traffic.readers.reader import Reader
 
 MAX_BYTES = 128 << 20
@@ -48,7 +48,7 @@ class DocumentReader(Reader):
 
 def message_of(lines: Iterable[tuple[str, str]], body: Body) -> Message:
     """Build a message from header lines and a body, and compare the body with its Content-Length."""
-    headers = join_headers((name, plain_header(value)) for name, value in lines)
+    headers = join_headers((name, normalize_header(value)) for name, value in lines)
     length, content_type = content_length(headers), headers.get("content-type")
     if isinstance(body, Unknown):
         has_body = length > 0 if length >= 0 else body
@@ -70,7 +70,7 @@ def exchange_of(method: str, url: str, sent: Message, code: Any, answer: Message
     elif status == 206:
         answer.cut = True
     return Exchange(
-        method, origin, plain_path(path), plain_query(query), sent, status, answer, recorder=recorder
+        method, origin, normalize_path(path), normalize_query(query), sent, status, answer, recorder=recorder
     )
 
 

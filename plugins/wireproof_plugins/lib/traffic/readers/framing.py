@@ -26,7 +26,7 @@ _DEEPEST_RECORD, _MOST_UNCLOSED, _BYTES_BEFORE_A_MARK = 128, 8, 2 << 20
 _LENIENT = json.JSONDecoder(strict=False)
 
 
-def keys_of(data: Bytes, start: int, end: int = sys.maxsize) -> Iterator[tuple[int, bytes, int]]:
+def scan_keys(data: Bytes, start: int, end: int = sys.maxsize) -> Iterator[tuple[int, bytes, int]]:
     """Yield each key within the JSON value at `start`: its depth from 1, its name, and where it ends.
 
     If the value closes, a last item of depth 0 says where.
@@ -47,7 +47,7 @@ def common_keys(data: Bytes, start: int) -> frozenset[bytes]:
     """Return the keys that the first few objects of an array all have. `start` is just inside the array."""
     found: list[frozenset[bytes]] = []
     while len(found) < _RECORDS_SAMPLED and (opening := _AN_ITEM.match(data, start)):
-        *keys, (depth, _, start) = list(keys_of(data, opening.end(), start + _BYTES_BEFORE_A_MARK)) or [
+        *keys, (depth, _, start) = list(scan_keys(data, opening.end(), start + _BYTES_BEFORE_A_MARK)) or [
             (1, b"", 0)
         ]
         if depth:  # it never closes
@@ -56,13 +56,13 @@ def common_keys(data: Bytes, start: int) -> frozenset[bytes]:
     return found[0].intersection(*filter(None, found)) if found else frozenset()
 
 
-def repaired(record: bytes) -> Any:
+def parse_leniently(record: bytes) -> Any:
     """Parse a record that strict decoders refuse. What is not Unicode becomes U+FFFD."""
     text = json.dumps(_LENIENT.decode(record.decode(errors="replace")), ensure_ascii=False)
     return json.loads(_SURROGATE.sub("\ufffd", text), parse_constant=lambda _: None)
 
 
-class JsonLines(Struct, frozen=True):
+class LineFraming(Struct, frozen=True):
     """Splits a file that has one record on each line."""
 
     def boundary(self, data: Bytes, after: int) -> int | None:
@@ -72,7 +72,7 @@ class JsonLines(Struct, frozen=True):
         return (line.removeprefix(b"\xef\xbb\xbf") for line in block.split(b"\n") if line.strip())
 
 
-class JsonArray(Struct, frozen=True):
+class ArrayFraming(Struct, frozen=True):
     """Splits a file whose records are the items of one JSON array."""
 
     opening: bytes
@@ -86,7 +86,7 @@ class JsonArray(Struct, frozen=True):
         unclosed = 0
         while unclosed < _MOST_UNCLOSED and (candidate := _NEXT_OBJECT.search(data, after)):
             missing, after = set(self.marks), candidate.end()
-            for depth, key, end in keys_of(data, after, after + _BYTES_BEFORE_A_MARK):
+            for depth, key, end in scan_keys(data, after, after + _BYTES_BEFORE_A_MARK):
                 if depth == 0:
                     after = end
                     break

@@ -26,7 +26,13 @@ from wireproof_plugins.lib.http.exchange import (
     may_have_body,
     split_url,
 )
-from wireproof_plugins.lib.traffic.readers.framing import NOT_JSON, JsonArray, common_keys, keys_of, repaired
+from wireproof_plugins.lib.traffic.readers.framing import (
+    NOT_JSON,
+    ArrayFraming,
+    common_keys,
+    parse_leniently,
+    scan_keys,
+)
 from wireproof_plugins.lib.traffic.readers.har_fields import (
     NO_ITEMS,
     HarContent,
@@ -92,7 +98,7 @@ def read_entry(record: bytes, source: HarSource) -> Exchange | Malformed:
     except (ValueError, RecursionError):
         pass
     try:
-        entry = _ENTRY.decode(msgspec.json.encode(_with_text_headers(repaired(record))))
+        entry = _ENTRY.decode(msgspec.json.encode(_with_text_headers(parse_leniently(record))))
     except msgspec.ValidationError as error:
         return Malformed(f"not a HAR entry: bad or missing {_field_at_error(error)}")
     except (ValueError, RecursionError):
@@ -321,7 +327,7 @@ class HarReader(Reader):
 
     def __init__(self, start: int, marks: frozenset[bytes], recorder: str) -> None:
         self.start = start
-        self._entries = JsonArray(b'{"log":{"entries":[', b"]}}", marks)
+        self._entries = ArrayFraming(b'{"log":{"entries":[', b"]}}", marks)
         self._recorder = recorder
         self._file: Path | None = None
         self.needs_witnesses = RECORDERS[recorder].keeps != ALL
@@ -331,7 +337,7 @@ class HarReader(Reader):
         if not (opening := _OBJECT_START.match(head)):
             return None
         section = b""
-        for depth, key, end in keys_of(head, opening.end()):
+        for depth, key, end in scan_keys(head, opening.end()):
             section = key if depth == 1 else section
             if (section, depth, key) == (b"log", 2, b"entries") and (
                 bracket := _ARRAY_START.match(head, end)

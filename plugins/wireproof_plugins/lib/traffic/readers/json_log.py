@@ -34,10 +34,10 @@ from wireproof_plugins.lib.http.exchange import (
 from wireproof_plugins.lib.traffic.readers import nock
 from wireproof_plugins.lib.traffic.readers.framing import (
     NOT_JSON,
-    JsonArray,
-    JsonLines,
+    ArrayFraming,
+    LineFraming,
     common_keys,
-    repaired,
+    parse_leniently,
 )
 from wireproof_plugins.lib.traffic.readers.har import HarSource, exchange_of, read_entry
 from wireproof_plugins.lib.traffic.readers.har_fields import HarEntry
@@ -228,7 +228,7 @@ class JsonLogReader(Reader):
     general = True
     needs_witnesses = True
 
-    def __init__(self, start: int, framing: JsonLines | JsonArray) -> None:
+    def __init__(self, start: int, framing: LineFraming | ArrayFraming) -> None:
         self.start = start
         self._framing = framing
 
@@ -237,10 +237,10 @@ class JsonLogReader(Reader):
         """Return a reader if some record is a request, however many other records come before it."""
         if bracket := _ARRAY_START.match(head):
             marks = common_keys(head, bracket.end()) or frozenset([b"request"])
-            array = cls(bracket.end(), JsonArray(b"[", b"]", marks))
+            array = cls(bracket.end(), ArrayFraming(b"[", b"]", marks))
             if array._has_a_request(array._likely_blocks(head)):
                 return array
-        lines = cls(0, JsonLines())
+        lines = cls(0, LineFraming())
         return lines if lines._has_a_request(_likely_lines(head)) else None
 
     def _has_a_request(self, blocks: Iterable[bytes]) -> bool:
@@ -260,7 +260,7 @@ class JsonLogReader(Reader):
         return self._framing.boundary(data, after)
 
     def read(self, block: bytes, final: bool) -> Iterable[Exchange | Malformed]:
-        if isinstance(self._framing, JsonLines):
+        if isinstance(self._framing, LineFraming):
             try:
                 entries = _HAR_LINES.decode_lines(block)
             except (ValueError, RecursionError):
@@ -307,4 +307,4 @@ def _parse_record(text: bytes) -> object:
     try:
         return msgspec.json.decode(text)
     except ValueError:
-        return repaired(text)
+        return parse_leniently(text)
