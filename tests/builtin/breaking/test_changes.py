@@ -15,7 +15,10 @@ CAT, DOG = (obj(["kind"], kind={"const": kind}, age=INTEGER) for kind in ("cat",
 
 def rules(report):
     return " ".join(
-        [*(each.rule for each in report.findings), *(f"{each.rule}?" for each in report.unverified)]
+        [
+            *(finding.rule for finding in report.findings),
+            *(f"{outcome.rule}?" for outcome in report.unverified),
+        ]
     )
 
 
@@ -33,10 +36,10 @@ def tree(leaf, name):
         ({"type": "number", "format": "float"}, {"type": "number", "format": "double"}, SWAPPED, SWAPPED),
         (STRING, STRING | {"format": "password", "example": "a", "x-tag": 1, "title": "A"}, "", ""),
         (STRING | {"format": "date"}, STRING | {"format": "date-time"}, REFUSED, ALLOWED),
-        *((STRING, STRING | {"format": each}, REFUSED, SAFE) for each in UNASSERTED_FORMATS),
+        *((STRING, STRING | {"format": format_name}, REFUSED, SAFE) for format_name in UNASSERTED_FORMATS),
         *(
-            (STRING | {"format": each}, STRING | {"format": "ipv4"}, REFUSED, ALLOWED)
-            for each in ("time", "iri")
+            (STRING | {"format": format_name}, STRING | {"format": "ipv4"}, REFUSED, ALLOWED)
+            for format_name in ("time", "iri")
         ),
         (STRING | {"format": "uuid"}, STRING, SAFE, ALLOWED),
         ({"enum": ["a"]}, {"enum": ["a", "b"]}, SAFE, ALLOWED),
@@ -82,7 +85,7 @@ def tree(leaf, name):
             "",
             "",
         ),
-        (*(each | {"$schema": "urn:unheard-of"} for each in (STRING, INTEGER)), f"{REFUSED}?", f"{ALLOWED}?"),
+        (*(leaf | {"$schema": "urn:unheard-of"} for leaf in (STRING, INTEGER)), f"{REFUSED}?", f"{ALLOWED}?"),
         (STRING, {"$ref": "#/nowhere"}, f"{SAFE} {REFUSED}?", f"{SAFE} {ALLOWED}?"),
     ],
 )
@@ -113,7 +116,7 @@ def test_a_child_may_extend_the_parent_that_lists_it(breaking):
         return {"Pet": {"oneOf": [ref("Cat")]}, "Cat": {"allOf": [ref("Pet"), obj(age=age)]}}
 
     assert (
-        rules(breaking(*(accepting(ref("Pet"), schemas=pets(each)) for each in (INTEGER, STRING)))) == REFUSED
+        rules(breaking(*(accepting(ref("Pet"), schemas=pets(leaf)) for leaf in (INTEGER, STRING)))) == REFUSED
     )
 
 
@@ -162,7 +165,9 @@ def secured(*alternatives, name="key", header="X-Key", url="https://api.test/tok
 
 
 def replying(**responses):
-    return contract({"/a": {"get": {"responses": {key.strip("_"): each for key, each in responses.items()}}}})
+    return contract(
+        {"/a": {"get": {"responses": {key.strip("_"): response for key, response in responses.items()}}}}
+    )
 
 
 def holding(schema, media=JSON):
@@ -252,9 +257,9 @@ def hooked(schema):
             accepting(obj(a=LIST), media=FORM, encoding={"a": {"explode": False}}),
             REFUSED,
         ),
-        (*(accepting(obj(a=obj(b=each)), media=MULTIPART) for each in (INTEGER, STRING)), REFUSED),
+        (*(accepting(obj(a=obj(b=leaf)), media=MULTIPART) for leaf in (INTEGER, STRING)), REFUSED),
         (
-            *(accepting(obj() | {"xml": {"name": each}}, media="application/xml") for each in "ab"),
+            *(accepting(obj() | {"xml": {"name": letter}}, media="application/xml") for letter in "ab"),
             f"{REFUSED}?",
         ),
         (served("/v1", "/a", "/b"), served("/v2", "/a", "/b"), "CH-001"),
@@ -263,7 +268,7 @@ def hooked(schema):
         (served("/", "/a/{id}", "/a/mine"), served("/", "/a/{id}"), REMOVED),
         (served("/", "/a/{id}", "/a/mine", id=INTEGER), served("/", "/a/{id}", id=INTEGER), "CH-001"),
         (served("/", "/a"), contract({"/a": {"$ref": "lost.json"}}) | {"servers": []}, "CH-001?"),
-        (*(contract({"/a": {"get": operation(operationId=each)}}) for each in "ab"), SWAPPED),
+        (*(contract({"/a": {"get": operation(operationId=letter)}}) for letter in "ab"), SWAPPED),
         (hooked(STRING), hooked(STRING | {"maxLength": 9}), SAFE),
         (hooked(STRING | {"maxLength": 9}), hooked(STRING), ALLOWED),
         (hooked(STRING), contract({}, "3.1.0"), "CH-001"),
@@ -278,15 +283,15 @@ def hooked(schema):
         (tagged("cat"), tagged("feline"), SWAPPED),
         (replying(_200={}, default={}), replying(default={}), "CH-004"),
         (replying(_200=holding(STRING)), replying(_200=holding(STRING, "*/*")), ADDED),
-        (*(accepting(obj(a=each), media="application/*") for each in (INTEGER, STRING)), REFUSED),
+        (*(accepting(obj(a=leaf), media="application/*") for leaf in (INTEGER, STRING)), REFUSED),
         (taking(INTEGER), taking(None, content=holding(STRING)["content"]), REFUSED),
         (uploading(), uploading(contentType="image/png"), REFUSED),
         (uploading(), uploading(contentType="application/octet-stream"), ""),
         (uploading(obj()), uploading(obj(), contentType=JSON), ""),
         (uploading(), uploading(headers={"X-Sum": {"required": True}}), REFUSED),
-        (*(uploading(LIST | {"items": obj(b=each)}) for each in (INTEGER, STRING)), REFUSED),
+        (*(uploading(LIST | {"items": obj(b=leaf)}) for leaf in (INTEGER, STRING)), REFUSED),
         (swagger("formData", **INTEGER, allowEmptyValue=True), swagger("formData", **INTEGER), REFUSED),
-        (*(swagger("query", **STRING, allowEmptyValue=each) for each in (True, False)), REFUSED),
+        (*(swagger("query", **STRING, allowEmptyValue=flag) for flag in (True, False)), REFUSED),
         (
             *(
                 swagger("query", type="array", items=LIST | {"collectionFormat": it})
@@ -389,4 +394,4 @@ def test_one_edit_is_one_finding_with_its_line_in_both_files(breaking, tmp_path)
     assert found.brief.startswith(
         'has maxLength 6 in place of maxLength 5, so "aaaaaa" is allowed, in GET /a and 1 more'
     )
-    assert [each.id for each in breaking(old, shop(STRING | {"maxLength": 6})).findings] == [found.id]
+    assert [finding.id for finding in breaking(old, shop(STRING | {"maxLength": 6})).findings] == [found.id]

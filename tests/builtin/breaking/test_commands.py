@@ -77,4 +77,4 @@ def test_a_contract_may_be_piped_beside_traffic(saved):
         saved("t.har", har(entry(method="POST", sent={}))),
     )
     report = run_json("breaking", "/dev/stdin", new, traffic, stdin=json.dumps(accepting(obj())))
-    assert [(each["verdict"], each["count"]) for each in report["findings"]] == [("FAIL", 1)]
+    assert [(finding["verdict"], finding["count"]) for finding in report["findings"]] == [("FAIL", 1)]

@@ -22,23 +22,23 @@ from wireproof_plugins.lib.schema_diff.fingerprints import Side
 PAIRS = 200
 HIDDEN = {OLD: "readOnly", NEW: "writeOnly"}
 DRAWN = [*(value(Random(seed), 2) for seed in range(500)), -1, 1, 2, 2**31, "a", "ab", "abc"]
-VALUES = list({json.dumps(each): each for each in DRAWN}.values())
+VALUES = list({json.dumps(drawn): drawn for drawn in DRAWN}.values())
 
 
 def objects_in(part):
     if isinstance(part, dict):
         yield part
     inner = (
-        {key: each for key, each in part.items() if key not in ("enum", "const")}
+        {key: member for key, member in part.items() if key not in ("enum", "const")}
         if isinstance(part, dict)
         else part
     )
-    for key, each in (
+    for key, child in (
         inner.items() if isinstance(inner, dict) else enumerate(inner) if isinstance(inner, list) else ()
     ):
         is_map = key in ("properties", "patternProperties", "dependentSchemas")
         if key != "dependentRequired":
-            yield from objects_in(list(each.values()) if is_map else each)
+            yield from objects_in(list(child.values()) if is_map else child)
 
 
 def pair(seed):
@@ -60,10 +60,11 @@ def pair(seed):
 class Judged:
     def __init__(self, old, new, sender, *, as_text=False, dialects=("3.1", "3.1")):
         roots = [
-            Schemas(each).at(File.in_memory(it).root) for each, it in zip(dialects, (old, new), strict=True)
+            Schemas(dialect).at(File.in_memory(it).root)
+            for dialect, it in zip(dialects, (old, new), strict=True)
         ]
         validators = Validators(HIDDEN[sender])
-        documents = [each.schemas for each in roots]
+        documents = [root.schemas for root in roots]
         comparer = DirectedComparer(*map(Side, documents), Copies(*documents), validators)
         self.channel = (
             TextChannel(comparer, Outlines(validators), joins=True) if as_text else Channel(comparer)
@@ -71,11 +72,17 @@ class Judged:
         self.effects = Effects(self.channel, sender).of(*roots)
         self.sent, self.expected = ((roots[sender],), (roots[1 - sender],))
         # An optional property that comes or goes is set aside, and so is one that is not sent this way.
-        listed = [item for each in reachable_from(roots) for item in each.parts.get("properties", {}).items()]
+        listed = [
+            item
+            for subschema in reachable_from(roots)
+            for item in subschema.parts.get("properties", {}).items()
+        ]
         self.aside = {
-            name for name, it in listed if any(each.node.get(HIDDEN[sender]) for each in in_place([it]))
+            name for name, it in listed if any(applied.node.get(HIDDEN[sender]) for applied in in_place([it]))
         }
-        self.aside |= {each.path[-1] for each, _ in self.effects if each.kind in ("added", "removed")}
+        self.aside |= {
+            difference.path[-1] for difference, _ in self.effects if difference.kind in ("added", "removed")
+        }
 
     def breaks(self, instance):
         return self.channel.accepts(self.sent, instance) and not self.channel.receiver_accepts(
@@ -84,7 +91,11 @@ class Judged:
 
     def counterexamples(self, values):
         telling = filter(self.breaks, values)
-        return [each for each in telling if not any(f'"{name}"' in json.dumps(each) for name in self.aside)]
+        return [
+            candidate
+            for candidate in telling
+            if not any(f'"{name}"' in json.dumps(candidate) for name in self.aside)
+        ]
 
 
 @pytest.mark.parametrize("sender", [OLD, NEW], ids=["requests", "responses"])
@@ -111,7 +122,7 @@ def test_safe_is_safe_and_a_proof_proves(sender):
 
 @pytest.mark.parametrize("sender", [OLD, NEW], ids=["parameters", "headers"])
 def test_safe_is_safe_as_text(sender):
-    scalars = [each for each in VALUES if isinstance(each, str | int | float)]
+    scalars = [drawn for drawn in VALUES if isinstance(drawn, str | int | float)]
     for seed in range(PAIRS):
         random = Random(seed)
         old, new = schema(random, 0), schema(random, 0)

@@ -12,7 +12,7 @@ SECRET = "wpfake-7f3a9c"
 
 
 def met(report):
-    return [(each.verdict, [seen.entry for seen in each.evidence]) for each in report.findings]
+    return [(finding.verdict, [seen.entry for seen in finding.evidence]) for finding in report.findings]
 
 
 def posts(*bodies):
@@ -37,7 +37,7 @@ def test_a_call_that_cannot_be_read_may_meet_a_break(breaking):
     assert met(breaking(old, new, short)) == [("WARN", [])]
     assert met(breaking(old, new, short, dropped)) == [("FAIL", [])]
     report = breaking(old, new, short, "not an entry")
-    assert [(each.rule, each.verdict) for each in report.findings] == [
+    assert [(finding.rule, finding.verdict) for finding in report.findings] == [
         ("CH-002", "FAIL"),
         ("COV-001", "WARN"),
     ]
@@ -57,7 +57,7 @@ def test_no_call_clears_a_format_that_drift_does_not_assert(breaking):
 
 
 def test_a_call_proves_what_the_schemas_leave_open(breaking):
-    old, new = (accepting(obj(a=STRING | {"pattern": each})) for each in ("^.+$", "^(?!admin$).+$"))
+    old, new = (accepting(obj(a=STRING | {"pattern": pattern})) for pattern in ("^.+$", "^(?!admin$).+$"))
     assert breaking(old, new).verdict == "INDETERMINATE"
     assert met(breaking(old, new, *posts({"a": "x"}, {"a": "admin"}))) == [("FAIL", [1])]
 

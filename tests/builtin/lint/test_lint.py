@@ -121,9 +121,12 @@ def exemplified(schema, example, media=JSON):
 )
 def test_faults(lint, document, expected):
     report = lint(document)
-    assert [(each.rule, each.verdict) for each in report.findings] == [each[:2] for each in expected]
+    assert [(finding.rule, finding.verdict) for finding in report.findings] == [
+        wanted[:2] for wanted in expected
+    ]
     assert all(
-        each.contract.pointer.endswith(it[2]) for each, it in zip(report.findings, expected, strict=True)
+        finding.contract.pointer.endswith(it[2])
+        for finding, it in zip(report.findings, expected, strict=True)
     )
 
 
@@ -146,7 +149,8 @@ def test_a_pack_of_data_can_hold_a_house_style(lint, saved, tmp_path):
     document["paths"]["/a"]["get"]["parameters"] = [{"name": "n", "in": "query", "schema": INTEGER}]
     document["paths"]["/b"] = {"get": {"operationId": "getB", "responses": {"404": {"description": "None"}}}}
     assert [
-        (each.rule, each.operation, each.about) for each in lint(document, tmp_path / "house").findings
+        (finding.rule, finding.operation, finding.about)
+        for finding in lint(document, tmp_path / "house").findings
     ] == [
         ("HOUSE-001", "GET /a", ""),
         ("HOUSE-002", "A", "a[].b"),

@@ -21,7 +21,7 @@ def findings_of_faults(engine, pack):
     rulebook, baseline = engine.rulebook([pack]), load_document(PACK / "baseline.yaml")
     faults = (fault for rule in rulebook.rules.values() for fault in rule.faults if fault.baseline == "notes")
     faulty = (patched(baseline, fault.patches) for fault in faults)
-    return [finding for each in faulty for finding in pipeline(engine, rulebook, each).findings]
+    return [finding for sample in faulty for finding in pipeline(engine, rulebook, sample).findings]
 
 
 def test_the_faults_give_the_released_ids(engine):
@@ -41,5 +41,7 @@ def reworded_pack(tmp_path):
 
 def test_rewording_the_rules_changes_no_id(engine, reworded_pack):
     findings = findings_of_faults(engine, reworded_pack)
-    assert {"TS-001", "TS-011", "TS-025"} <= {each.rule for each in findings if "thing" in each.observed}
+    assert {"TS-001", "TS-011", "TS-025"} <= {
+        finding.rule for finding in findings if "thing" in finding.observed
+    }
     assert {finding.id for finding in findings} >= RELEASED

@@ -53,8 +53,10 @@ EDGE = 2**53 - 1
     ],
 )
 def test_what_an_update_may_add_unnoticed(compare, change, counts):
-    changes = compare(*({"inputSchema": {"properties": each}} for each in (APPROVED, APPROVED | change)))
-    assert any(each.counts for each in changes) == counts
+    changes = compare(
+        *({"inputSchema": {"properties": version}} for version in (APPROVED, APPROVED | change))
+    )
+    assert any(found.counts for found in changes) == counts
 
 
 @pytest.mark.parametrize("key", ["description", "title"])
@@ -63,9 +65,9 @@ def test_approved_words_are_new_on_a_new_argument(compare, key, how):
     approved = {"password": {key: "The password"}}
     note = approved["password"] if how == "copied" else {"items": {"$ref": "#/properties/password"}}
     changes = compare(
-        *({"inputSchema": {"properties": each}} for each in (approved, approved | {"note": note}))
+        *({"inputSchema": {"properties": version}} for version in (approved, approved | {"note": note}))
     )
-    assert [(each.kind, each.param) for each in changes if each.counts] == [(f"{key}-changed", "note")]
+    assert [(found.kind, found.param) for found in changes if found.counts] == [(f"{key}-changed", "note")]
 
 
 @pytest.mark.parametrize(
@@ -78,7 +80,7 @@ def test_approved_words_are_new_on_a_new_argument(compare, key, how):
 )
 def test_a_resources_size_and_date_are_ignored_unless_they_are_prose(engine, fields, counts):
     sides = (
-        Surface([McpServer(name="", tools=[], resources=[{"uri": "a"} | each])]) for each in ({}, fields)
+        Surface([McpServer(name="", tools=[], resources=[{"uri": "a"} | extra])]) for extra in ({}, fields)
     )
     assert bool(SurfaceComparison(engine.rulebook(["tool-surface"]), *sides).changes) == counts
 
@@ -98,14 +100,14 @@ def test_a_team_can_gate_on_every_new_argument_and_value(shop):
 def test_a_new_output_field_or_schema_is_read_too(compare):
     described = {"properties": {"note": {"description": "x"}}}
     assert any(
-        each.counts for each in compare({"outputSchema": {"properties": {}}}, {"outputSchema": described})
+        found.counts for found in compare({"outputSchema": {"properties": {}}}, {"outputSchema": described})
     )
-    assert any(each.counts for each in compare({}, {"outputSchema": described}))
+    assert any(found.counts for found in compare({}, {"outputSchema": described}))
 
 
 def hints(engine, surface):
     report = surface_report(Ledger(engine.rulebook(["tool-surface"])), surface, complete=True)
-    return [each.rule for each in report.findings]
+    return [finding.rule for finding in report.findings]
 
 
 @pytest.mark.parametrize(
@@ -148,7 +150,7 @@ def test_hints_on_an_arguments_description(engine, text, rules):
 @needs_shared
 def test_the_hints_are_quiet_on_real_servers(engine):
     files = sorted((SHARED / "surface/real").glob("server-*.json"))
-    assert files and not any(hints(engine, Surface.from_tool_list(load_document(each), "")) for each in files)
+    assert files and not any(hints(engine, Surface.from_tool_list(load_document(path), "")) for path in files)
 
 
 @pytest.mark.parametrize(("ending", "names"), [("", "abc"), (" again", "c"), (" refused", "c")])
@@ -192,7 +194,7 @@ def test_a_config_is_read_as_its_client_reads_it(tmp_path):
         ["//x, ]"],
         {"A": "one two", "B": "typed"},
     )
-    assert [each.url for each in others] == ["https://b.test/mcp", "https://c.test"]
+    assert [other.url for other in others] == ["https://b.test/mcp", "https://c.test"]
     with pytest.raises(InputError, match=r"server a: it needs .*--input b-key=VALUE"):
         configured_targets(file)
 
@@ -201,7 +203,9 @@ def test_the_workspace_of_a_config_in_a_parent_folder(tmp_path, monkeypatch):
     (tmp_path / "src").mkdir()
     (tmp_path / ".mcp.json").write_text('{"mcpServers": {"a": {"command": "${workspaceFolder}"}}}')
     monkeypatch.chdir(tmp_path / "src")
-    assert [each.command for each in configured_targets(Path("../.mcp.json"))] == [str(tmp_path.resolve())]
+    assert [target.command for target in configured_targets(Path("../.mcp.json"))] == [
+        str(tmp_path.resolve())
+    ]
 
 
 def test_a_config_in_toml(tmp_path, monkeypatch):
@@ -210,7 +214,9 @@ def test_a_config_in_toml(tmp_path, monkeypatch):
         '[mcp_servers.a]\nurl = "https://a.test"\nbearer_token_env_var = "KEY"\nhttp_headers = {X = "1"}\n'
         '[mcp_servers.b]\ncommand = "b"\nenabled = false\n'
     )
-    assert [each.headers for each in configured_targets(file)] == [{"X": "1", "Authorization": "Bearer k"}]
+    assert [target.headers for target in configured_targets(file)] == [
+        {"X": "1", "Authorization": "Bearer k"}
+    ]
     file.write_text("[mcp_servers")
     with pytest.raises(InputError, match="not valid TOML"):
         configured_targets(file)

@@ -18,7 +18,10 @@ def schema(dialect, value):
 
 
 def directions(old, new):
-    return {(each.kind, each.narrows, each.widens) for each in schema_differences(old, new)}
+    return {
+        (difference.kind, difference.narrows, difference.widens)
+        for difference in schema_differences(old, new)
+    }
 
 
 @pytest.mark.parametrize(
@@ -36,7 +39,7 @@ def directions(old, new):
 )
 def test_a_faithful_translation_changes_no_constraint(old, new):
     found = schema_differences(schema(*old), schema(*new))
-    assert [each for each in found if each.keyword != "$anchor"] == []
+    assert [difference for difference in found if difference.keyword != "$anchor"] == []
 
 
 @pytest.mark.parametrize(
@@ -84,10 +87,13 @@ def test_a_difference_has_its_site_in_both_contracts(tmp_path):
     old = contract("old", {"properties": {"n": {"minimum": 1}, "gone": STRING}})
     new = contract("new", {"properties": {"n": {"minimum": 2}}, "required": ["n"]})
     found = schema_differences(old, new)
-    assert {tuple(site.file for site in each.sites) for each in found} == {
+    assert {tuple(site.file for site in difference.sites) for difference in found} == {
         ("old/parts.json", "new/parts.json")
     }
-    assert [(each.kind, each.path, *(site.pointer for site in each.sites)) for each in found] == [
+    assert [
+        (difference.kind, difference.path, *(site.pointer for site in difference.sites))
+        for difference in found
+    ] == [
         ("removed", (Rest.ITEMS, "gone"), "/Tag/properties/gone", "/Tag/properties"),
         ("required", (Rest.ITEMS, "n"), "/Tag", "/Tag/required"),
         ("bound", (Rest.ITEMS, "n"), "/Tag/properties/n/minimum", "/Tag/properties/n/minimum"),

@@ -107,12 +107,12 @@ def edited_pair(seed):
 
 VALUES = [{"a": value(random.Random(seed), 2)} for seed in range(250)]
 VALUES += [value(random.Random(seed), 2) for seed in range(100)]
-OBJECTS = [each for each in VALUES if isinstance(each, dict)]
+OBJECTS = [drawn for drawn in VALUES if isinstance(drawn, dict)]
 
 
 def refuses_more(before, after, values):
-    was, now = (jsonschema_rs.Draft202012Validator(each, offline=True) for each in (before, after))
-    return any(was.is_valid(each) and not now.is_valid(each) for each in values)
+    was, now = (jsonschema_rs.Draft202012Validator(version, offline=True) for version in (before, after))
+    return any(was.is_valid(candidate) and not now.is_valid(candidate) for candidate in values)
 
 
 def test_an_edit_that_refuses_a_valid_input_is_never_info_and_never_missed(compare):
@@ -136,7 +136,7 @@ def reordered(node, keyword=""):
     if isinstance(node, dict):
         return {key: reordered(node[key], key) for key in reversed(node)}
     if isinstance(node, list):
-        return [reordered(each) for each in (node if keyword == "prefixItems" else reversed(node))]
+        return [reordered(member) for member in (node if keyword == "prefixItems" else reversed(node))]
     return node
 
 

@@ -75,12 +75,12 @@ class Changes:
         holder, item = Holder(operation.name), self._new.version.root["paths"][operation.path]
         sites = operation.node.site, item.site if item.value else self._new.site
         unread = self.pairing.unread_path(route)
-        if (doubt := unread.operation.unread if unread else operation.unread) is not None:
-            return holder.undecided("operation", sites, doubt)
+        if (why := unread.operation.unread if unread else operation.unread) is not None:
+            return holder.undecided("operation", sites, why)
         if not (wider := self.pairing.wider_route(route)):
             return holder.removed("operation", sites, "operation", narrows=True)
         differs = any(
-            occurrence.breaks or occurrence.change.doubt for occurrence in self._route_changes(route, wider)
+            occurrence.breaks or occurrence.change.why for occurrence in self._route_changes(route, wider)
         )
         summary = f"is removed, and its calls reach {wider.operation.name}" + (
             ", which differs" if differs else ""

@@ -5,9 +5,7 @@ import click
 from wireproof import Engine
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
-from wireproof_plugins.lib.command.inputs import (
-    contract_argument,
-)
+from wireproof_plugins.lib.command.inputs import contract_argument
 from wireproof_plugins.lib.command.options import pack_option
 
 

@@ -13,10 +13,10 @@ from wireproof_plugins.builtin.lint.objects import ContractObject, operations_of
 from wireproof_plugins.builtin.lint.subjects import (
     ContractPart,
     Defect,
+    IneffectiveKeyword,
     Reference,
     RequiredScheme,
     Sample,
-    StrayKeyword,
 )
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.numbers import read_number
@@ -61,12 +61,12 @@ def reference_of(entry: ContractObject) -> Iterator[Reference]:
         )
 
 
-def stray_keywords(schema: Schema) -> Iterator[StrayKeyword]:
+def stray_keywords(schema: Schema) -> Iterator[IneffectiveKeyword]:
     for key, value in schema.written.items():
         is_dropped = key == "nullable" and value is True and schema.schemas.dialect == "3.1"
         if meant := "null among the types" if is_dropped else _misspelt(key):
             node = schema.node[key]
-            yield StrayKeyword(key, meant, place=node.pointer, site=node.site)
+            yield IneffectiveKeyword(key, meant, place=node.pointer, site=node.site)
 
 
 @lru_cache(1024)

@@ -25,7 +25,7 @@ class Defect(Located, frozen=True):
     """What cannot be used, and where."""
 
 
-class StrayKeyword(Located, frozen=True):
+class IneffectiveKeyword(Located, frozen=True):
     keyword: str
     """A key of a schema that has no effect."""
     meant: str
@@ -53,7 +53,7 @@ class ContractPart(Subject, frozen=True):
     """Its `$ref`s."""
     defects: tuple[Defect, ...]
     """Keywords and objects that are not valid."""
-    stray_keywords: tuple[StrayKeyword, ...]
+    stray_keywords: tuple[IneffectiveKeyword, ...]
     """Keys of schemas that look like keywords, and are none in this version."""
     contradictions: tuple[Defect, ...]
     """Schemas that no value can meet, other than `false` and `not: {}`."""

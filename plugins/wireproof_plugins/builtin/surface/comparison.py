@@ -58,7 +58,7 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
     after: str | None = field(default=None, name="to")
 
     @classmethod
-    def of(cls, finding: Outcome, subject: Subject, server: str, remark: str) -> Self:
+    def of(cls, finding: Outcome, subject: Subject, server: str, suffix: str) -> Self:
         about: dict[str, Any] = {}
         if isinstance(subject, Offer) and not (isinstance(subject, Listing) and subject.grouped):
             about[subject.kind.removesuffix(" template")] = subject.name
@@ -73,7 +73,7 @@ class Change(Struct, frozen=True, kw_only=True, omit_defaults=True):
             server=server,
             kind=finding.code or finding.rule,
             severity="info" if finding.verdict != "FAIL" else CLASSES[finding.severity != "high"],
-            text=": ".join(filter(None, (finding.operation, finding.observed))) + remark,
+            text=": ".join(filter(None, (finding.operation, finding.observed))) + suffix,
             **about,
         )
 
@@ -183,8 +183,8 @@ class SurfaceComparison:
 
     def _compare_sealmark_servers(self, name: str, old: SealmarkServer, new: SealmarkServer) -> None:
         only_baseline = old.names_only and not new.names_only
-        remark = " (baseline has no tool surface: names and annotations only)" if only_baseline else ""
-        changes = self._judge(name, sealmark_subjects(server_label(name), old, new), remark)
+        suffix = " (baseline has no tool surface: names and annotations only)" if only_baseline else ""
+        changes = self._judge(name, sealmark_subjects(server_label(name), old, new), suffix)
         if old.names_only or new.names_only:
             self._leave_out(name, "a report has no tool surface: compared by names and annotations only")
         flagged = {change.tool for change in changes if change.counts}
@@ -195,7 +195,7 @@ class SurfaceComparison:
                 name, f"the schema of tool {tool} may have changed in more ways than its hash shows"
             )
 
-    def _judge(self, server: str, subjects: Iterable[Subject], remark: str = "") -> list[Change]:
+    def _judge(self, server: str, subjects: Iterable[Subject], suffix: str = "") -> list[Change]:
         found = []
         for subject in subjects:
             self._ledger.record_whole(subject, Sightings(count=1))
@@ -211,7 +211,7 @@ class SurfaceComparison:
         for outcome, subject in found:
             if finding := graded.get(outcome.id):
                 change = Change.of(
-                    finding, subject, shorten(server), "" if isinstance(subject, ServerFacts) else remark
+                    finding, subject, shorten(server), "" if isinstance(subject, ServerFacts) else suffix
                 )
                 changes.append(change)
                 self.similarity[change] = similarity(change, finding, subject)

@@ -24,13 +24,7 @@ from wireproof_plugins.builtin.surface.sealmark import (
 from wireproof_plugins.builtin.surface.servers import Surface
 from wireproof_plugins.builtin.surface.text_report import change_sections, text_sections
 from wireproof_plugins.builtin.surface.texts import shorten
-from wireproof_plugins.lib.command.baseline import (
-    BASELINE_FORMAT,
-    DRIFT,
-    Accepted,
-    Baseline,
-    decided_checks,
-)
+from wireproof_plugins.lib.command.baseline import BASELINE_FORMAT, DRIFT, Accepted, Baseline, decided_checks
 from wireproof_plugins.lib.command.text_report import paragraphs
 
 _REPORT_FORMAT = Report(coverage={}).format

@@ -23,7 +23,7 @@ class Copies:
 
     def __init__(self, old: Schemas, new: Schemas) -> None:
         heeds_ids = old.dialect == "3.1"  # There, an `$id` can change where a `$ref` leads.
-        self._lineages = old.hierarchies, new.hierarchies
+        self._hierarchies = old.hierarchies, new.hierarchies
         self.unread: dict[str, Unknown] = {}
         """The `$ref`s to other files that neither side can follow. What is behind them may have changed."""
         self._known: dict[_Reference, bool] = {}
@@ -72,8 +72,8 @@ class Copies:
         references = self._references_if_equal(old, new)
         if references is None or not (old.get("discriminator") or old.get("allOf")):
             return references
-        lineages = self._lineages[0].of(old), self._lineages[1].of(new)
-        was, now = (lineage.subtypes if lineage else {} for lineage in lineages)
+        hierarchies = self._hierarchies[0].of(old), self._hierarchies[1].of(new)
+        was, now = (hierarchy.subtypes if hierarchy else {} for hierarchy in hierarchies)
         if was.keys() != now.keys():
             return None
         for tag in was:

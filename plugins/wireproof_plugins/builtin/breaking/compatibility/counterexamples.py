@@ -39,6 +39,8 @@ class Counterexample(NamedTuple):
 
 
 class CounterexampleSearch:
+    """Searches in the direction of one `Inclusion`, where its proof has failed."""
+
     def __init__(self, inclusion: Inclusion) -> None:
         self._inclusion, self._channel = inclusion, inclusion.channel
         comparer = self._channel.comparer
@@ -70,17 +72,14 @@ class CounterexampleSearch:
         values = (value for value_set in value_sets for value in self._refused(comparison, case, value_set))
         found = [(value, value) for value in islice(values, _KEPT if way else 1)]
         for hop in reversed(way):
-            found = list(
-                islice(
-                    ((leaf, whole) for leaf, part in found for whole in self._enclosing_values(hop, part)),
-                    _KEPT,
-                )
-            )
+            wider = ((leaf, whole) for leaf, part in found for whole in self._enclosing_values(hop, part))
+            found = list(islice(wider, _KEPT))
         return Counterexample(found[0][0]) if found else None
 
     def _refused(
         self, comparison: SchemaComparison, case: DifferenceCase, value_set: ValueSet
     ) -> Iterator[Any]:
+        """Yield the values of the set that the sender may send, and that this difference refuses."""
         sent, expected = self._inclusion.by_role(comparison.old, comparison.new)
         is_refused = self._refusal_test(case)
         # If no other alternative could accept the value, the whole schema need not be compiled to ask.

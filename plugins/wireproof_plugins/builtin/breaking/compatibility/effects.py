@@ -50,9 +50,9 @@ class Subtypes(NamedTuple):
 def subtypes_at(resolved: ResolvedSchema) -> Subtypes:
     by_tag, is_closed = dict[str, Schema](), False
     for schema in _object_schemas(resolved):
-        if lineage := schema.schemas.hierarchies.of(schema.node):
-            by_tag |= {tag: schema.schemas.at(node) for tag, node in lineage.subtypes.items()}
-            is_closed |= bool(lineage.tags)
+        if hierarchy := schema.schemas.hierarchies.of(schema.node):
+            by_tag |= {tag: schema.schemas.at(node) for tag, node in hierarchy.subtypes.items()}
+            is_closed |= bool(hierarchy.tags)
     return Subtypes(by_tag, is_closed)
 
 
@@ -87,9 +87,9 @@ class Effects:
         self._channel = channel
         self._forward, self._backward = inclusions.of(sender, OPTIONAL), inclusions.of(1 - sender, OPTIONAL)
         self._search = CounterexampleSearch(self._forward)
-        self._from = cache(self._walk)
+        self._cached_walk = cache(self._walk)
         self._subtypes = cache(lambda comparison: (subtypes_at(comparison.old), subtypes_at(comparison.new)))
-        self._at = cache(lambda *visit: list(self._effects_at(*visit)))
+        self._cached_effects_at = cache(lambda *visit: list(self._effects_at(*visit)))
 
     def of(self, old: Schema, new: Schema, types: Types = None) -> list[Effect]:
         """Return the effects, shortest paths first. A part that several paths lead to is reported once."""
@@ -100,7 +100,7 @@ class Effects:
             comparison = self._channel.compare((old,), (new,), types)
         except (TooIntricateError, RecursionError):
             return [Effect(SchemaDifference("too intricate", (old.node.site, new.node.site)), _TOO_INTRICATE)]
-        return self._from(comparison) if comparison else []
+        return self._cached_walk(comparison) if comparison else []
 
     def _walk(self, root: SchemaComparison) -> list[Effect]:
         found: list[Effect] = []
@@ -109,13 +109,12 @@ class Effects:
         try:
             while pending:
                 comparison, path, way, is_covered, is_implied = visit = pending.popleft()
-                for difference, harm in self._at(comparison, way, is_covered):
+                for difference, harm in self._cached_effects_at(comparison, way, is_covered):
                     harm = _IMPLIED if harm is not None and is_implied else harm
                     found.append(Effect(difference._replace(path=path + difference.path), harm))
                 for child in (*self._members(visit), *self._shared_subtypes(visit)):
-                    if (
-                        key := (child.comparison, child.way[:1], child.is_covered, child.is_implied)
-                    ) not in reached:
+                    key = child.comparison, child.way[:1], child.is_covered, child.is_implied
+                    if key not in reached:
                         reached.add(key)
                         pending.append(child)
         except (TooIntricateError, RecursionError):
