@@ -1,7 +1,7 @@
-"""What a `grouped by` rule remembers of its subjects, in bounded room and in any order.
+"""The summaries that a `grouped by` rule keeps of its subjects, in bounded memory and in any order.
 
-A subject whose `when` or key is unknown may belong to any group. It leaves each summary unknown,
-unless the known members settle it.
+A subject whose `when` or key is unknown is "unplaced": it may belong to any group. It makes each summary
+unknown, unless the group's known members already settle it.
 """
 
 from collections.abc import Callable, Iterator
@@ -26,12 +26,14 @@ def _digest(value: Any) -> bytes:
     return blake2b(ascii(printed(as_json(value), lift_masks)).encode(), digest_size=12).digest()
 
 
-def _either(*doubts: Unknown | None) -> Unknown | None:
-    """The same one, in whatever order they come."""
-    return min((each for each in doubts if each is not None), key=repr, default=None)
+def _pick_unknown(*unknowns: Unknown | None) -> Unknown | None:
+    """Return one of the unknowns, and the same one in whatever order they are given."""
+    return min((unknown for unknown in unknowns if unknown is not None), key=repr, default=None)
 
 
 class First(Struct, gc=False):
+    """The state of `first(...)`: the value in the earliest subject so far."""
+
     value: Any
     position: int
 
@@ -48,38 +50,42 @@ class First(Struct, gc=False):
 
 
 class Count(Struct, gc=False):
+    """The state of `count(...)`."""
+
     total: int
-    doubt: Unknown | None
+    unknown: Unknown | None
 
     @classmethod
     def of(cls, value: Any, seen: Sightings) -> Self:
         return cls((seen.count or 1) if value is True else 0, unknown_in(value))
 
     def merge(self, other: Self) -> None:
-        self.total, self.doubt = self.total + other.total, _either(self.doubt, other.doubt)
+        self.total, self.unknown = self.total + other.total, _pick_unknown(self.unknown, other.unknown)
 
     def result(self, unplaced: First | None) -> Any:
-        doubt = _either(self.doubt, unplaced.value if unplaced else None)
-        return self.total if doubt is None else doubt
+        unknown = _pick_unknown(self.unknown, unplaced.value if unplaced else None)
+        return self.total if unknown is None else unknown
 
 
 class Differs(Struct, gc=False):
+    """The state of `differs(...)`."""
+
     digests: list[bytes]
-    """Of at most two values, which is all that it takes."""
-    doubt: Unknown | None
+    """The digests of at most two distinct values, which is enough to show a difference."""
+    unknown: Unknown | None
 
     @classmethod
     def of(cls, value: Any, seen: Sightings) -> Self:
-        doubt = unknown_in(value)
-        return cls([_digest(value)] if doubt is None else [], doubt)
+        unknown = unknown_in(value)
+        return cls([_digest(value)] if unknown is None else [], unknown)
 
     def merge(self, other: Self) -> None:
         self.digests = sorted({*self.digests, *other.digests})[:2]
-        self.doubt = _either(self.doubt, other.doubt)
+        self.unknown = _pick_unknown(self.unknown, other.unknown)
 
     def result(self, unplaced: First | None) -> Any:
-        doubt = _either(self.doubt, unplaced.value if unplaced else None)
-        return len(self.digests) > 1 or (False if doubt is None else doubt)
+        unknown = _pick_unknown(self.unknown, unplaced.value if unplaced else None)
+        return len(self.digests) > 1 or (False if unknown is None else unknown)
 
 
 Summary = type[Count | First | Differs]
@@ -94,7 +100,7 @@ class Grouping(Struct, frozen=True):
     summaries: list[tuple[Summary, Callable[[Frame], Any]]]
 
     def frame(self, operation: str, results: list[Any]) -> Frame:
-        """What the clauses on a group see: each summary, by its number."""
+        """Return the frame in which a group is judged. It holds each summary under its number."""
         return Frame(Subject(operation=operation if self.by_operation else ""), dict(enumerate(results)))
 
 
@@ -110,12 +116,12 @@ class _Group(Struct, gc=False):
 
 
 class Groups:
-    """Those of one rule."""
+    """All the groups of one rule."""
 
     def __init__(self) -> None:
         self.kept: Capped[str, _Group] = Capped(GROUPS_KEPT)
         self._unplaced: First | None = None
-        """Why the first subject that may belong to any group could not be placed."""
+        """The reason and position of the first subject that may belong to any group."""
 
     def add(self, grouping: Grouping, key: Any, frame: Frame, seen: Sightings) -> None:
         if isinstance(key, Unknown):

@@ -1,4 +1,4 @@
-"""The mutation harness: proves that each rule passes on good input and fires on its fault."""
+"""The mutation harness, which proves that each rule passes on a sample input and fires on its faults."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ from wireproof.validation import validate
 
 
 class _RecordingRulebook(Rulebook):
-    """Keeps the subjects that it is given."""
+    """A rulebook that keeps the subjects that it judges."""
 
     def __init__(self, pack: Pack) -> None:
         super().__init__([pack])
@@ -28,7 +28,7 @@ class _RecordingRulebook(Rulebook):
 
 
 class Harness:
-    """Runs one pack's baselines, clean and patched, through the real pipelines."""
+    """Runs one pack's sample inputs, clean and patched, through the real pipelines."""
 
     def __init__(self, engine: Engine, pack: Pack) -> None:
         manifest = pack.folder / "pack.yaml"
@@ -40,31 +40,33 @@ class Harness:
         self._fired: dict[str, list[Outcome]] = {}
 
     def baseline_problems(self, name: str) -> list[str]:
-        """Why a baseline is not conformant; empty if it is."""
+        """Return why a sample input is not conformant. The list is empty if it is."""
         clean = self._clean_report(name)
         alarms = sorted({found.rule for found in clean.findings if found.verdict != "INFO"})
         problems = [f"{rule} fires on the unpatched baseline '{name}'" for rule in alarms]
-        if not clean.coverage["complete"]:  # a near miss that is never read guards nothing
+        if not clean.coverage["complete"]:  # a part of the sample that is never read proves nothing
             gaps = "".join(f" ({gap})" for gap in clean.coverage.get("gaps", ()))
             problems.append(f"coverage of the baseline '{name}' is incomplete{gaps}")
         return problems
 
     def rule_problems(self, rule: Rule) -> list[str]:
-        """Why a rule is not proven; empty if it is."""
+        """Return why a rule is not proven. The list is empty if it is."""
         problems = (problem for fault in rule.faults for problem in self._fault_problems(rule, fault))
         return list(dict.fromkeys(problems))
 
     def unproven_requirements(self, rule: Rule) -> list[str]:
-        """One line for each `require` that none of the rule's faults breaks."""
+        """Return one line for each `require` that none of the rule's faults breaks."""
         fired = (found for fault in rule.faults for found in self._new_findings(fault))
         broken = {found.requirement for found in fired if found.rule == rule.id}
-        unbroken = (each for number, each in enumerate(rule.requirements) if number not in broken)
+        unbroken = (
+            requirement for number, requirement in enumerate(rule.requirements) if number not in broken
+        )
         return [f"no fault breaks the 'require' at {requirement.place}" for requirement in unbroken]
 
     def subjects(self, baseline: str, fault: Fault | None = None) -> list[Subject]:
-        """The distinct subjects that a baseline gives, after a fault if one is given."""
-        self._report(baseline, fault, watched := _RecordingRulebook(self.pack))
-        return list(watched.subjects)
+        """Return the distinct subjects that a sample input gives, after a fault if one is given."""
+        self._report(baseline, fault, recording := _RecordingRulebook(self.pack))
+        return list(recording.subjects)
 
     def _fault_problems(self, rule: Rule, fault: Fault) -> Iterator[str]:
         clean = self._clean_report(fault.baseline)
@@ -75,12 +77,13 @@ class Harness:
         place = fault.patches[0].place
         if rule.id not in fired:
             yield f"it does not fire after the fault at {place}"
-        if stray := fired - fault.also - {rule.id}:
-            yield f"the fault at {place} also fires {', '.join(sorted(stray))}, which 'also' does not list"
+        if unexpected := fired - fault.also - {rule.id}:
+            yield f"the fault at {place} also fires {', '.join(sorted(unexpected))}, which 'also' does not list"
         if silent := fault.also - fired:
             yield f"the fault at {place} does not fire {', '.join(sorted(silent))}, which 'also' lists"
 
     def _new_findings(self, fault: Fault) -> list[Outcome]:
+        """Return the findings that the patched input has and the clean one lacks."""
         if (place := fault.patches[0].place) not in self._fired:
             known = {found.id for found in self._clean_report(fault.baseline).findings}
             findings = self._report(fault.baseline, fault, self._rulebook).findings
@@ -93,10 +96,10 @@ class Harness:
         return self._clean[name]
 
     def _report(self, name: str, fault: Fault | None, rulebook: Rulebook) -> Report:
-        baseline = self.pack.baselines[name]
-        document = patched(load_document(baseline.file), fault.patches if fault else ())
+        sample = self.pack.baselines[name]
+        document = patched(load_document(sample.file), fault.patches if fault else ())
         try:
-            return self._engine.pipelines[baseline.pipeline](self._engine, rulebook, document)
+            return self._engine.pipelines[sample.pipeline](self._engine, rulebook, document)
         except InputError as error:
             after = f", after the fault at {fault.patches[0].place}" if fault else ""
-            raise InputError(f"{baseline.file}{after}: {error}") from None
+            raise InputError(f"{sample.file}{after}: {error}") from None

@@ -19,7 +19,7 @@ from wireproof.facts import Subject
 from wireproof.language.declarations import compile_rules
 from wireproof.language.messages import parse_placeholders
 from wireproof.language.runtime import Frame
-from wireproof.language.syntax import Node, RuleSource, parse_rules, tree_from_json, tree_to_json
+from wireproof.language.syntax import RuleSource, SyntaxNode, parse_rules, tree_from_json, tree_to_json
 from wireproof.rules import Rule
 from wireproof.validation import validate
 from wireproof.version import __version__
@@ -49,7 +49,7 @@ class Pack:
 
 
 class PackChoice(NamedTuple):
-    """One value of `--pack`: a name, a folder or `all`, perhaps written as `+NAME` or `NAME:partial`."""
+    """One value of `--pack`: a name, a folder or `all`. It may be written as `+NAME` or `NAME:partial`."""
 
     name: str | Path
     adds: bool = False
@@ -148,7 +148,7 @@ def _parser_checksum() -> int:
 
 def _parse_rule_files(
     folder: Path, manifest: _Manifest, parsed: _ParsedPack
-) -> list[tuple[RuleSource, Node]]:
+) -> list[tuple[RuleSource, SyntaxNode]]:
     own_files = sorted(file for file in folder.rglob("*.rules") if not _is_hidden(file.relative_to(folder)))
     included = [Path(os.path.realpath(folder / name)) for name in manifest.include]
     return [parse_rules(read_text(file), str(file), parsed.trees) for file in own_files + included]

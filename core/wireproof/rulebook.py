@@ -1,4 +1,4 @@
-"""The rules of the packs that one run selects."""
+"""Holds the rules of the packs that a run selects, and judges subjects with them."""
 
 from collections.abc import Collection, Iterable
 from functools import lru_cache
@@ -16,8 +16,10 @@ BULK_REMEMBERED = 100_000
 
 
 class Rulebook:
+    """The rules of some packs. It caches outcomes, so equal subjects are usually judged once."""
+
     def __init__(self, packs: Iterable[Pack], kinds: Collection[str] | None = None) -> None:
-        """`kinds` are those that the caller can supply. A report says that other rules were left."""
+        """`kinds` are the subject kinds that the caller can supply. Rules on other kinds go into `left`."""
         self.packs = tuple(sorted(packs, key=lambda pack: pack.name))
         self.pack_names = tuple(pack.name for pack in self.packs)
         self.rules: dict[str, Rule] = {}
@@ -26,7 +28,7 @@ class Rulebook:
             first = self.rules.setdefault(rule.id, rule)
             if first is rule:
                 self._rules_on.setdefault(rule.subject, []).append(rule)
-            elif first.place != rule.place:  # the same place is one file, included by two packs
+            elif first.place != rule.place:  # two packs may include the same file
                 raise RuleError(f"{rule.place}: rule {rule.id} is already defined at {first.place}")
         self.left = [rule for rule in self.rules.values() if kinds is not None and rule.kind not in kinds]
         self.kinds = frozenset(rule.kind for rule in self.rules.values()) - {rule.kind for rule in self.left}
@@ -36,11 +38,11 @@ class Rulebook:
         self._judge_once = lru_cache(_SUBJECTS_REMEMBERED)(self._judge)
 
     def judge(self, *subjects: Subject) -> list[Outcome]:
-        """The outcomes of every rule on the subjects' kinds, in the order of the rules."""
+        """Return the outcomes of every rule on the subjects' kinds, in the order of the rules."""
         return [outcome for subject in subjects for outcome in self._judge_once(subject)]
 
     def value(self, name: str, subject: Subject) -> Any:
-        """The value of a pack's `let` for a subject; it may be `None` or an `Unknown`."""
+        """Return the value of a pack's `let` for a subject. It may be `None` or an `Unknown`."""
         lets = {let: value for pack in self.packs for let, value in pack.lets.get(type(subject), {}).items()}
         if name not in lets:
             raise InputError(f"no selected pack has 'let {name}' on this subject{nearest(name, lets)}")

@@ -26,6 +26,8 @@ from wireproof.outcomes import VERDICT_OF_LEVEL, Level, Outcome, Severity, stabl
 
 
 class Read(NamedTuple):
+    """One field that a rule reads."""
+
     record: type[Record]
     field: str
     key: str | None = None
@@ -33,30 +35,34 @@ class Read(NamedTuple):
 
 
 class Reads(frozenset[Read]):
+    """The facts that some rules read, so that a plugin can skip computing the others."""
+
     @classmethod
     def of_all(cls, parts: Iterable["Reads"]) -> "Reads":
         return cls(read for part in parts for read in part)
 
     def fields(self, record: type[Record]) -> frozenset[str]:
-        """Those that are read at all."""
+        """Return the fields of a record that are read, whole or in part."""
         return frozenset(read.field for read in self if read.record is record)
 
     def is_whole(self, record: type[Record], field: str) -> bool:
-        """Whether any entry of a table may be read: by a loop, say, or by a key that is itself a fact."""
+        """True if any entry of a table may be read, as by a loop or by a key that is itself a fact."""
         return Read(record, field) in self
 
     def keys(self, record: type[Record], field: str) -> tuple[str, ...]:
-        """The keys of a table that rules spell out."""
+        """Return the keys of a table that rules give as literals."""
         return tuple(
             sorted(read.key for read in self if read[:2] == (record, field) and read.key is not None)
         )
 
 
 class Requirement(Struct, frozen=True):
+    """One compiled `require`, with its messages."""
+
     items: Callable[[Frame], Any] | None
     """The list of a `require no ITEM in LIST`; each item is judged alone."""
     item_name: str | None
-    """What the rule calls the item, unless the list is raw."""
+    """The rule's name for the item, under which a finding keeps its facts. It is `None` for a raw list."""
     holds: Condition
     softened: Condition
     softening: Template
@@ -72,16 +78,16 @@ class Requirement(Struct, frozen=True):
     place: str
 
     def unmet(self, frame: Frame) -> Iterator[Frame | Unknown]:
-        """Each case that breaks the requirement, and the reason for each that may."""
+        """Yield a frame for each item that breaks the requirement, and an unknown for each that may."""
         items = self.items(frame) if self.items else (None,)
         if isinstance(items, Unknown):
             yield items
             return
         unlisted: dict[Unknown, None] = {}
         for item in items:
-            case = frame.with_item(item)
-            if (held := self.holds(case)) is not True:
-                yield held if isinstance(held, Unknown) else case
+            with_item = frame.with_item(item)
+            if (held := self.holds(with_item)) is not True:
+                yield held if isinstance(held, Unknown) else with_item
                 if isinstance(item, Record) and item.and_more is not None:
                     unlisted[item.and_more] = None
         yield from unlisted
@@ -89,6 +95,8 @@ class Requirement(Struct, frozen=True):
 
 @dataclass(frozen=True, kw_only=True)
 class Rule:
+    """A compiled rule."""
+
     id: str
     title: str
     pack: str
@@ -103,28 +111,29 @@ class Rule:
     measures_coverage: bool = False
     about: Template
     about_key: Template
-    """Its placeholders tell the checks of one operation apart."""
+    """The values that tell apart the checks of one operation."""
     about_reads: frozenset[str] = frozenset()
-    """The facts that `about` names. A doubt keeps them, so that a report can place it."""
+    """The facts that `about` names. An undecided check keeps them, so that a report can say where it is."""
     when: Condition
     grouping: Grouping | None = None
-    doubts: tuple[UndecidedClause, ...]
+    undecided_when: tuple[UndecidedClause, ...]
     requirements: tuple[Requirement, ...]
     reads: frozenset[str]
     """The facts of its subject that it can read, directly or through lets."""
     reads_in_detail: Reads
-    """The same, down to the fields of records and the keys of tables."""
+    """What it can read, down to the fields of records and the keys of tables."""
     faults: tuple[Fault, ...]
     place: str
-    """`file:line:column` of the rule's id."""
+    """The `file:line:column` of the rule's id."""
     source: str
+    """The rule as it is written, after the clauses that it takes from a `defaults` block."""
     comment: str
     """The comment directly above the rule, which is its explanation."""
 
     def judge(self, subject: Subject) -> list[Outcome]:
-        """Nothing if the rule does not apply; else one PASS, or its findings and doubts.
+        """Return nothing if the rule does not apply, and else one PASS or its findings and undecided checks.
 
-        A grouped rule gives only the doubt of a subject that it cannot place. A `Ledger` judges the groups.
+        A `Ledger` judges groups, so a grouped rule only reports a subject whose group is unknown.
         """
         frame = Frame(subject, {})
         if self.grouping:
@@ -134,45 +143,47 @@ class Rule:
         return [] if applies is False else self.judge_frame(frame, applies)
 
     def group_key(self, frame: Frame) -> tuple[Any, ...] | Unknown | None:
-        """`None` if the rule does not apply."""
+        """Return the key of the subject's group, or `None` if the rule does not apply."""
         assert self.grouping
         if (applies := self.when(frame)) is not True:
             return applies if isinstance(applies, Unknown) else None
-        doubt = unknown_in(key := self.grouping.key(frame))
-        return key if doubt is None else doubt
+        unknown = unknown_in(key := self.grouping.key(frame))
+        return key if unknown is None else unknown
 
     def unjudged(self, why: Unknown, operation: str = "") -> Outcome:
-        """The outcome where the rule has nothing that it could judge."""
+        """Return the INDETERMINATE outcome of a rule that was given nothing that it could judge."""
         check = stable_id(self.id, operation)
-        return _undecided(self._confirmation(check, Subject(operation=operation), "", "no finding"), why)
+        return _make_undecided(self._new_outcome(check, Subject(operation=operation), "", "no finding"), why)
 
     def judge_frame(self, frame: Frame, applies: bool | Unknown = True) -> list[Outcome]:
-        passed = self._passed(frame)
-        doubt = applies if isinstance(applies, Unknown) else first_undecided(self.doubts, frame)
-        if doubt is not None:
-            return [self._doubted(passed, doubt, frame)]
+        """Judge a subject or a group for which `when` is true or unknown."""
+        passed = self._pass_outcome(frame)
+        unknown = applies if isinstance(applies, Unknown) else first_undecided(self.undecided_when, frame)
+        if unknown is not None:
+            return [self._undecided_outcome(passed, unknown, frame)]
         return [
-            self._doubted(passed, case, frame)
-            if isinstance(case, Unknown)
-            else self._broken(passed, number, case)
+            self._undecided_outcome(passed, unmet, frame)
+            if isinstance(unmet, Unknown)
+            else self._finding(passed, number, unmet)
             for number, requirement in enumerate(self.requirements)
-            for case in requirement.unmet(frame)
+            for unmet in requirement.unmet(frame)
         ] or [passed]
 
-    def _doubted(self, passed: Outcome, doubt: Unknown, frame: Frame) -> Outcome:
+    def _undecided_outcome(self, passed: Outcome, unknown: Unknown, frame: Frame) -> Outcome:
         facts = printable_facts(frame.subject, self.about_reads) if self.about_reads else {}
-        return replace(_undecided(passed, doubt), facts=facts)
+        return replace(_make_undecided(passed, unknown), facts=facts)
 
-    def _check(self, frame: Frame) -> str:
+    def _check_id(self, frame: Frame) -> str:
         return stable_id(self.id, frame.subject.operation, *self.about_key.values(frame))
 
-    def _passed(self, frame: Frame) -> Outcome:
+    def _pass_outcome(self, frame: Frame) -> Outcome:
+        """Return the PASS of this check. Every other outcome is made by changing it."""
         about = self.about(frame)
-        promises = [each.expected(frame) for each in self.requirements if not each.items]
+        promises = [required.expected(frame) for required in self.requirements if not required.items]
         expected = joined(promises, "; ") or about or "no finding"
-        return self._confirmation(self._check(frame), frame.subject, about, expected)
+        return self._new_outcome(self._check_id(frame), frame.subject, about, expected)
 
-    def _confirmation(self, check: str, subject: Subject, about: str, expected: str) -> Outcome:
+    def _new_outcome(self, check: str, subject: Subject, about: str, expected: str) -> Outcome:
         return Outcome(
             id=check,
             check=check,
@@ -193,54 +204,58 @@ class Rule:
             contract=subject.site,
         )
 
-    def _broken(self, passed: Outcome, number: int, case: Frame) -> Outcome:
+    def _finding(self, passed: Outcome, number: int, frame: Frame) -> Outcome:
         requirement = self.requirements[number]
-        softened = requirement.softened(case)
+        softened = requirement.softened(frame)
         if isinstance(softened, Unknown):
-            return self._doubted(passed, softened, case)
-        site = (case.item.site if isinstance(case.item, Record) else None) or passed.contract
-        own = self._finding_id(passed.check, number, softened, requirement.cause(case))
-        facts = printable_facts(case.subject, self.reads)
-        if requirement.item_name and isinstance(case.item, Record):
-            facts[requirement.item_name] = printable_facts(case.item)
+            return self._undecided_outcome(passed, softened, frame)
+        site = (frame.item.site if isinstance(frame.item, Record) else None) or passed.contract
+        own = self._finding_id(passed.check, number, softened, requirement.cause(frame))
+        facts = printable_facts(frame.subject, self.reads)
+        if requirement.item_name and isinstance(frame.item, Record):
+            facts[requirement.item_name] = printable_facts(frame.item)
         return replace(
             passed,
             id=own,
             requirement=number,
-            former_ids=tuple(sorted({*self._former_ids(number, case, softened)} - {own})),
-            cause=self._cause(number, case, site),
+            former_ids=tuple(sorted({*self._former_ids(number, frame, softened)} - {own})),
+            cause=self._cause_id(number, frame, site),
             verdict="WARN" if softened else VERDICT_OF_LEVEL[self.level],
-            expected=requirement.expected(case),
-            observed=requirement.observed(case),
-            reason=(requirement.softening(case) or None) if softened else None,
-            fix=requirement.fix(case),
-            heading=requirement.heading(case),
-            brief=requirement.brief(case),
-            owner=requirement.owner(case),
+            expected=requirement.expected(frame),
+            observed=requirement.observed(frame),
+            reason=(requirement.softening(frame) or None) if softened else None,
+            fix=requirement.fix(frame),
+            heading=requirement.heading(frame),
+            brief=requirement.brief(frame),
+            owner=requirement.owner(frame),
             measures_coverage=self.measures_coverage,
             contract=site,
             facts=facts,
-            reached_limit=isinstance(case.item, Record) and isinstance(case.item.and_more, Cutoff),
+            reached_limit=isinstance(frame.item, Record) and isinstance(frame.item.and_more, Cutoff),
         )
 
     def _finding_id(self, check: str, number: int, softened: bool, cause: Sequence[str]) -> str:
         return stable_id(self.id, check, "softened" if softened else "broken", str(number), *cause)
 
-    def _former_ids(self, number: int, case: Frame, softened: bool) -> Iterator[str]:
-        """The ids that earlier releases gave a finding, where they had other facts or masked other names."""
+    def _former_ids(self, number: int, frame: Frame, softened: bool) -> Iterator[str]:
+        """Yield the ids that a finding had in earlier releases, which had other facts or masks."""
         requirement = self.requirements[number]
-        cases = [(case, softened), *((old, requirement.softened(old) is True) for old in _formerly(case))]
-        for frame, was_softened in cases:
-            about = [frame.subject.operation, *self.about_key.values(frame)]
-            texts = about + requirement.cause(frame)
-            for spelling in former_spellings(texts) or ([] if frame is case else [texts]):
+        versions = [
+            (frame, softened),
+            *((old, requirement.softened(old) is True) for old in _former_frames(frame)),
+        ]
+        for version, was_softened in versions:
+            about = [version.subject.operation, *self.about_key.values(version)]
+            texts = about + requirement.cause(version)
+            for spelling in former_spellings(texts) or ([] if version is frame else [texts]):
                 check = stable_id(self.id, *spelling[: len(about)])
                 yield self._finding_id(check, number, was_softened, spelling[len(about) :])
 
-    def _cause(self, number: int, case: Frame, site: Site | None) -> str:
+    def _cause_id(self, number: int, frame: Frame, site: Site | None) -> str:
+        """Return the id that findings share if they have one cause, whatever their operations."""
         requirement = self.requirements[number]
         shared = requirement.shared
-        values = shared(case) if shared else [*self.about_key.values(case), *requirement.cause(case)]
+        values = shared(frame) if shared else [*self.about_key.values(frame), *requirement.cause(frame)]
         # The folders in `file` depend on where the command runs.
         place = (
             (PurePath(site.folder or "", PurePath(site.file).name).as_posix(), site.pointer) if site else ()
@@ -248,20 +263,20 @@ class Rule:
         return stable_id(self.id, "cause", *place, str(number), *values)
 
 
-def _formerly(case: Frame) -> list[Frame]:
-    """The case as an earlier release saw it, if it saw it otherwise."""
-    subject: Any = case.subject.formerly
-    item = case.item.formerly if isinstance(case.item, Record) else None
-    return [Frame(subject or case.subject, {}, item or case.item)] if subject or item else []
+def _former_frames(frame: Frame) -> list[Frame]:
+    """Return the frame as an earlier release saw it, if that is different."""
+    subject: Any = frame.subject.formerly
+    item = frame.item.formerly if isinstance(frame.item, Record) else None
+    return [Frame(subject or frame.subject, {}, item or frame.item)] if subject or item else []
 
 
-def _undecided(passed: Outcome, doubt: Unknown) -> Outcome:
-    why = doubt.cause or doubt.reason
+def _make_undecided(passed: Outcome, unknown: Unknown) -> Outcome:
+    why = unknown.cause or unknown.reason
     return replace(
         passed,
         id=stable_id(passed.rule, passed.check, "undecided", why),
         cause=stable_id(passed.rule, "cause", why),
         verdict="INDETERMINATE",
         observed="unknown",
-        reason=doubt.reason,
+        reason=unknown.reason,
     )

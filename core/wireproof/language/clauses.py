@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from msgspec import Struct
 
-from wireproof.language.syntax import Node, RuleSource
+from wireproof.language.syntax import RuleSource, SyntaxNode
 
 MESSAGES = ("expected", "observed", "fix", "heading", "brief", "owner")
 _OF_A_REQUIREMENT = ("require", "soften", "cause", "shared", *MESSAGES)
@@ -18,19 +18,19 @@ _NEVER_A_DEFAULT = ("require", "grouped", "fault", "also")
 class CaseClause(Struct):
     """A `case`, with its messages by keyword."""
 
-    node: Node
-    messages: dict[str, Node]
+    node: SyntaxNode
+    messages: dict[str, SyntaxNode]
 
     @property
-    def condition(self) -> Node:
-        condition: Node = self.node.children[1]
+    def condition(self) -> SyntaxNode:
+        condition: SyntaxNode = self.node.children[1]
         return condition
 
 
 class RequirementClauses(Struct):
     """One `require` and the clauses that follow it."""
 
-    by_keyword: dict[str, Node] = {}
+    by_keyword: dict[str, SyntaxNode] = {}
     cases: list[CaseClause] = []
 
 
@@ -38,16 +38,16 @@ class RuleClauses(Struct):
     """The clauses of a rule, or of a `defaults` block."""
 
     requirements: list[RequirementClauses]
-    by_keyword: dict[str, Node] = {}
+    by_keyword: dict[str, SyntaxNode] = {}
     """The clauses that belong to the whole rule and are given at most once."""
-    conditions: list[Node] = []
+    conditions: list[SyntaxNode] = []
     """The `when` of the defaults and then the rule's own. All must hold."""
-    undecided: list[Node] = []
-    faults: list[Node] = []
+    undecided: list[SyntaxNode] = []
+    faults: list[SyntaxNode] = []
     """The `fault` and `also` clauses, in order."""
 
 
-def sort_clauses(source: RuleSource, clauses: Sequence[Node]) -> RuleClauses:
+def sort_clauses(source: RuleSource, clauses: Sequence[SyntaxNode]) -> RuleClauses:
     rule = RuleClauses([RequirementClauses()])
     for clause in clauses:
         keyword = _keyword(clause)
@@ -71,7 +71,7 @@ def sort_clauses(source: RuleSource, clauses: Sequence[Node]) -> RuleClauses:
 class DefaultsBlock:
     """A `defaults on KIND, ...` block."""
 
-    def __init__(self, source: RuleSource, node: Node) -> None:
+    def __init__(self, source: RuleSource, node: SyntaxNode) -> None:
         self.keyword, kinds, *clauses = node.children
         self.kinds = kinds.children
         if not clauses:
@@ -112,7 +112,7 @@ class DefaultsBlock:
         return "\n".join(lines[number - 1] for number in sorted({*header, *taken})) if taken else ""
 
 
-def rule_excerpt(source: RuleSource, rule: Node) -> tuple[str, str]:
+def rule_excerpt(source: RuleSource, rule: SyntaxNode) -> tuple[str, str]:
     """Return the comment directly above a rule, and the rule as it is written."""
     lines = source.text.split("\n")
     span = _span(lines, rule)
@@ -121,16 +121,16 @@ def rule_excerpt(source: RuleSource, rule: Node) -> tuple[str, str]:
     return comment, "\n".join(lines[span.start - 1 : span.stop - 1])
 
 
-def _keyword(clause: Node) -> str:
+def _keyword(clause: SyntaxNode) -> str:
     return str(clause.children[0])
 
 
-def _add_once(source: RuleSource, by_keyword: dict[str, Node], clause: Node) -> None:
+def _add_once(source: RuleSource, by_keyword: dict[str, SyntaxNode], clause: SyntaxNode) -> None:
     if by_keyword.setdefault(_keyword(clause), clause) is not clause:
         raise source.error(clause, f"'{_keyword(clause)}' is given twice")
 
 
-def _read_case(source: RuleSource, node: Node) -> CaseClause:
+def _read_case(source: RuleSource, node: SyntaxNode) -> CaseClause:
     keyword, _, *messages = node.children
     if not messages:
         raise source.error(node, f"a 'case' only chooses wording; follow it with {', '.join(MESSAGES)}")
@@ -150,13 +150,13 @@ def _line_numbers(source: RuleSource, clauses: RuleClauses) -> Iterator[int]:
     for requirement in clauses.requirements:
         nodes += requirement.by_keyword.values()
         for case in requirement.cases:
-            nodes += [Node("case", case.node.children[:2]), *case.messages.values()]
+            nodes += [SyntaxNode("case", case.node.children[:2]), *case.messages.values()]
     lines = source.text.split("\n")
     for node in nodes:
         yield from _span(lines, node)
 
 
-def _span(lines: Sequence[str], node: Node) -> range:
+def _span(lines: Sequence[str], node: SyntaxNode) -> range:
     """Return the numbers of a node's lines. The tree has no closing brackets, so the text must show those."""
     last = max(token.line for token in node.tokens())
     closers = takewhile(lambda line: line.strip().startswith(("}", "]", ")")), lines[last:])

@@ -22,7 +22,7 @@ from wireproof.language.expressions import Code, Compiler, call, load
 from wireproof.language.faults import read_faults
 from wireproof.language.runtime import Frame, Template
 from wireproof.language.scope import GroupScope, SubjectScope
-from wireproof.language.syntax import Node, RuleSource, Token
+from wireproof.language.syntax import RuleSource, SyntaxNode, Token
 from wireproof.outcomes import Level, Severity
 from wireproof.rules import Reads, Requirement, Rule
 
@@ -31,7 +31,7 @@ _GATE_NAME = re.compile("[a-z][a-z0-9]*(-[a-z0-9]+)*")
 
 
 def compile_rules(
-    files: Sequence[tuple[RuleSource, Node]],
+    files: Sequence[tuple[RuleSource, SyntaxNode]],
     pack: str,
     subjects: Mapping[str, type[Subject]],
     samples: Sequence[str],
@@ -45,7 +45,7 @@ def compile_rules(
         except InputError as error:
             raise source.error(kind, str(error)) from None
 
-    declared: dict[str, tuple[RuleSource, Node, DefaultsBlock | None]] = {}
+    declared: dict[str, tuple[RuleSource, SyntaxNode, DefaultsBlock | None]] = {}
     for source, tree in files:
         for node in tree.children:
             if node.data == "let":
@@ -67,7 +67,9 @@ def compile_rules(
     return tuple(rules), lets
 
 
-def _rules_with_defaults(source: RuleSource, file: Node) -> Iterator[tuple[Node, DefaultsBlock | None]]:
+def _rules_with_defaults(
+    source: RuleSource, file: SyntaxNode
+) -> Iterator[tuple[SyntaxNode, DefaultsBlock | None]]:
     """Yield each rule of a file with the nearest block above it that names its kind."""
     in_force: dict[str, DefaultsBlock] = {}
     unused: dict[tuple[DefaultsBlock | None, str], Token] = {}
@@ -87,7 +89,7 @@ def _rules_with_defaults(source: RuleSource, file: Node) -> Iterator[tuple[Node,
 def _compile_rule(
     compiler: Compiler,
     scope: SubjectScope,
-    node: Node,
+    node: SyntaxNode,
     defaults: DefaultsBlock | None,
     pack: str,
     samples: Sequence[str],
@@ -111,7 +113,7 @@ def _compile_rule(
         return [source.string(token) for token in head[keyword].children[1:]] if keyword in head else []
 
     conditions = [clause.children[1] for clause in clauses.conditions]
-    when = reduce(lambda left, right: Node("both", [left, right]), conditions) if conditions else None
+    when = reduce(lambda left, right: SyntaxNode("both", [left, right]), conditions) if conditions else None
     with scope.reading() as reads:
         applies = compiler.function(compiler.expect(when, "bool")) if when else lambda _: True
         compiler = compiler.assuming(when)
@@ -142,7 +144,7 @@ def _compile_rule(
         about_key=key,
         about_reads=Reads(about_reads).fields(scope.subject),
         when=applies,
-        doubts=undecided,
+        undecided_when=undecided,
         requirements=requirements,
         grouping=grouping,
         reads=Reads(reads).fields(scope.subject),
@@ -169,7 +171,7 @@ def _check_clauses(source: RuleSource, rule_id: Token, level: str, clauses: Rule
             raise source.error(requirement.by_keyword["soften"], "only a 'must' can be softened")
 
 
-def _compile_grouping(member: Compiler, by: Node) -> tuple[Grouping, Compiler]:
+def _compile_grouping(member: Compiler, by: SyntaxNode) -> tuple[Grouping, Compiler]:
     """Compile a `grouped by` clause. Also return the compiler for the clauses that are about a group."""
     parts = [member.function(member.expect(node, "text or number or bool")) for node in by.children]
     by_operation = any(node.data == "name" and node.children == ["operation"] for node in by.children)

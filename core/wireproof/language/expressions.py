@@ -1,4 +1,7 @@
-"""Checks the types of an expression and compiles it to Python."""
+"""Checks the types of an expression and compiles it to Python.
+
+The code is built from `ast` nodes, never from text, and it can call only what runtime.py defines.
+"""
 
 import ast
 from collections.abc import Callable, Mapping, Sequence
@@ -12,22 +15,25 @@ from wireproof.facts import Record
 from wireproof.language import runtime
 from wireproof.language.functions import FUNCTIONS, QUANTIFIERS, SUMMARIES, regular_expression
 from wireproof.language.runtime import Frame
-from wireproof.language.syntax import Node, RuleSource, Token
+from wireproof.language.syntax import RuleSource, SyntaxNode, Token
 from wireproof.language.types import BOOL, NOTHING, NUMBER, TEXT, Type, common, fields_of, type_of
 from wireproof.rules import Read
 
+MAX_LOOP_DEPTH = 2
 FieldOf = tuple[type[Record], str]
 NOWHERE: dict[str, Any] = {"lineno": 1, "col_offset": 0}
-"""Each node needs a place. To fill them in afterwards takes longer than to compile them."""
+"""Python wants a position on every `ast` node. Filling them in afterwards takes longer than compiling."""
 
 
 class Code(NamedTuple):
+    """A piece of Python code, with the type of its value."""
+
     python: ast.expr
     type: Type
     texts: frozenset[str] = frozenset()
-    """All that a text, or the items of a list, can be, if the rule spells them out."""
+    """Every value that this text, or an item of this list, can have, if the rule gives them as literals."""
     field: FieldOf | None = None
-    """The field that this code does no more than read."""
+    """The field that this code reads, if that is all that it does."""
 
 
 def constant(value: Any) -> ast.expr:
@@ -51,26 +57,27 @@ def lambda_of(body: ast.expr, *parameters: str) -> ast.expr:
 
 
 def strictly(name: str, result: Type, *operands: Code) -> Code:
+    """Return code for a named operation whose result is unknown or `none` if an operand is."""
     python = call(runtime.strictly, constant(name), *(operand.python for operand in operands))
     optional = result.optional or any(operand.type.optional for operand in operands)
     return derived(python, replace(result, optional=optional), *operands)
 
 
 def derived(python: ast.expr, result: Type, *operands: Code) -> Code:
-    """Whatever is computed from a raw value is raw."""
+    """Return code whose value is computed from the operands. It is raw if any of them is."""
     is_raw = any(operand.type.raw for operand in operands)
     return Code(python, replace(result, raw=True, mask=None) if is_raw else result)
 
 
-def in_case_of(other: Type | None, code: Code) -> Code:
-    """`code` as it is compared with a value of the `other` type: in lower case, if that ignores case."""
+def fold_case_for(other: Type | None, code: Code) -> Code:
+    """Return `code` in lower case if it is compared with a type that ignores case, and else unchanged."""
     if not (other and other.ignores_case) or code.type.ignores_case:
         return code
     return Code(call(runtime.lowered, code.python), code.type, frozenset(map(str.lower, code.texts)))
 
 
-def present_if(node: Node, truth: bool) -> frozenset[Node]:
-    """The expressions that cannot be `none` when `node` comes out as `truth`."""
+def present_if(node: SyntaxNode, truth: bool) -> frozenset[SyntaxNode]:
+    """Return the expressions that cannot be `none` when the condition `node` comes out as `truth`."""
     if node.data == "negation":
         return present_if(node.children[1], not truth)
     if node.data in ("both", "either"):
@@ -81,22 +88,19 @@ def present_if(node: Node, truth: bool) -> frozenset[Node]:
         if sign == ("!=" if truth else "==") and other.children == ["none"]:
             return frozenset([tested])
         if sign == "in" and truth:
-            return frozenset([Node("lookup", [other, tested])])
+            return frozenset([SyntaxNode("lookup", [other, tested])])
     if node.data == "exclusion" and not truth:
-        return frozenset([Node("lookup", [node.children[-1], node.children[0]])])
+        return frozenset([SyntaxNode("lookup", [node.children[-1], node.children[0]])])
     return frozenset()
 
 
-def entry_at(table: Node, variable: Token) -> Node:
-    """What a loop over a table proves to be present."""
-    return Node("lookup", [table, Node("name", [variable])])
-
-
-MAX_LOOP_DEPTH = 2
+def entry_at(table: SyntaxNode, variable: Token) -> SyntaxNode:
+    """Return the expression `table[variable]`, which is never `none` inside a loop over that table."""
+    return SyntaxNode("lookup", [table, SyntaxNode("name", [variable])])
 
 
 class Names(Protocol):
-    """The facts and lets of one subject kind, or the summaries of a group of such subjects."""
+    """The names that an expression can use: a subject's facts and lets, or the summaries of a group."""
 
     @property
     def namespace(self) -> dict[str, Any]: ...
@@ -105,50 +109,57 @@ class Names(Protocol):
 
     def resolve(self, name: Token, source: RuleSource) -> Code: ...
 
-    def summarise(self, name: Token, value: Node, source: RuleSource) -> Code: ...
+    def summarise(self, name: Token, value: SyntaxNode, source: RuleSource) -> Code: ...
 
     def note(self, read: Read) -> None: ...
 
 
-def _in_one_case(first: Code, second: Code) -> list[Code]:
-    return [in_case_of(second.type, first), in_case_of(first.type, second)]
+def _fold_both(first: Code, second: Code) -> list[Code]:
+    return [fold_case_for(second.type, first), fold_case_for(first.type, second)]
 
 
-def _texts_of(items: Sequence[Code]) -> frozenset[str]:
-    is_spelt_out = all(item.texts and item.type.name == "text" for item in items)
-    return frozenset(text for item in items for text in item.texts if is_spelt_out)
+def _literal_texts(items: Sequence[Code]) -> frozenset[str]:
+    """Return every value that the items can have, or nothing unless all are literal text."""
+    are_literal = all(item.texts and item.type.name == "text" for item in items)
+    return frozenset(text for item in items for text in item.texts if are_literal)
 
 
 class Compiler(Struct, frozen=True):
+    """Compiles expressions in one context. Entering a loop or a guard gives a new compiler."""
+
     source: RuleSource
     names: Names
     variables: Mapping[str, Code] = {}
-    present: frozenset[Node] = frozenset()
+    """The variables of the loops around the expression."""
+    present: frozenset[SyntaxNode] = frozenset()
+    """The expressions that a guard has proved not to be `none` here."""
     loop: str = ""
     """The place of the innermost loop around the expression."""
     outer_loop: str = ""
 
     def function(self, code: Code) -> Callable[[Frame], Any]:
+        """Turn code into a Python function of a frame."""
         tree = ast.Expression(lambda_of(code.python, "frame"))
         function: Callable[[Frame], Any] = eval(compile(tree, "<rule>", "eval"), self.names.namespace)
         return function
 
-    def compile(self, node: Node, key: Code | None = None) -> Code:
-        """`key` is all that is sought in the value, if that is a table."""
+    def compile(self, node: SyntaxNode, key: Code | None = None) -> Code:
+        """Compile a node. If its value is a table, `key` is the only key that will be looked up in it."""
         code: Code = getattr(self, f"_{node.data}")(*node.children)
         if code.field:
-            keys = in_case_of(code.type.key, key).texts if key and code.type.key else ()
-            for each in keys or [None]:
-                self.names.note(Read(*code.field, each))
+            keys = fold_case_for(code.type.key, key).texts if key and code.type.key else ()
+            for sought in keys or [None]:
+                self.names.note(Read(*code.field, sought))
         if code.type.raw and code.type.name == "text" and node.data in ("name", "member", "lookup"):
-            code = self._reread(code, self.outer_loop if self._is_of_item(node) else self.loop)
+            code = self._limit_rereading(code, self.outer_loop if self._reads_loop_item(node) else self.loop)
         is_present = code.type.optional and node in self.present
         return code._replace(type=replace(code.type, optional=False)) if is_present else code
 
-    def expect(self, node: Node, kinds: str, *, optional: bool = False) -> Code:
-        return self._checked(node, self.compile(node), kinds, optional=optional)
+    def expect(self, node: SyntaxNode, kinds: str, *, optional: bool = False) -> Code:
+        """Compile a node whose type must be one of `kinds`, such as `list or table`."""
+        return self._check_type(node, self.compile(node), kinds, optional=optional)
 
-    def _checked(self, node: Node, code: Code, kinds: str, *, optional: bool = False) -> Code:
+    def _check_type(self, node: SyntaxNode, code: Code, kinds: str, *, optional: bool = False) -> Code:
         if code.type.name not in kinds.split(" or "):
             raise self.source.error(node, f"expected {kinds}, and this is {code.type}")
         if code.type.optional and not optional:
@@ -157,13 +168,14 @@ class Compiler(Struct, frozen=True):
             )
         return code
 
-    def assuming(self, node: Node | None, truth: bool = True) -> "Compiler":
+    def assuming(self, node: SyntaxNode | None, truth: bool = True) -> "Compiler":
+        """Return a compiler for code that runs only if the condition `node` comes out as `truth`."""
         return replace(self, present=self.present | present_if(node, truth)) if node else self
 
-    def enter_loop(self, loop: Node, item: ast.expr) -> tuple[Code, Code, "Compiler"]:
-        """A loop's items, its filter, and the compiler for what sees its variable as `item`."""
+    def enter_loop(self, loop: SyntaxNode, item: ast.expr) -> tuple[Code, Code, "Compiler"]:
+        """Return a loop's items, its filter, and a compiler in which its variable is the code `item`."""
         name, _, over, condition = loop.children
-        if name in self.variables:  # it may hide a fact, as a let may
+        if name in self.variables:  # hiding a fact is allowed, but not another loop's variable
             raise self.source.error(name, f"'{name}' is already a name here")
         if len(self.variables) >= MAX_LOOP_DEPTH:
             raise self.source.error(name, f"loops nest at most {MAX_LOOP_DEPTH} deep")
@@ -181,41 +193,41 @@ class Compiler(Struct, frozen=True):
             is_there = call(runtime.contains, item, items.python)
             keep = Code(call(runtime.both, is_there, lambda_of(keep.python)), keep.type)
         listed = Type("list", variable.type, raw=variable.type.raw)
-        return Code(self._stepped(items, place), listed), keep, inside.assuming(condition)
+        return Code(self._limit_steps(items, place), listed), keep, inside.assuming(condition)
 
-    def _stepped(self, items: Code, loop: str = "in") -> ast.expr:
-        return call(runtime.stepped, load("frame"), constant(self.loop), constant(loop), items.python)
+    def _limit_steps(self, items: Code, loop: str = "in") -> ast.expr:
+        return call(runtime.limit_steps, load("frame"), constant(self.loop), constant(loop), items.python)
 
-    def _reread(self, code: Code, loop: str) -> Code:
-        python = call(runtime.reread, load("frame"), constant(loop), code.python)
+    def _limit_rereading(self, code: Code, loop: str) -> Code:
+        python = call(runtime.limit_rereading, load("frame"), constant(loop), code.python)
         return code._replace(python=python) if loop else code
 
-    def _is_of_item(self, node: Node) -> bool:
-        """Whether this is the innermost loop's item, a field of it or its entry: each is read once."""
+    def _reads_loop_item(self, node: SyntaxNode) -> bool:
+        """True for the innermost loop's item, a field of it, or its entry, which are read only once."""
         if node.data == "member":
-            return self._is_of_item(node.children[0])
+            return self._reads_loop_item(node.children[0])
         name = node.children[1] if node.data == "lookup" else node
         return name.data == "name" and name.children[0] in list(self.variables)[-1:]
 
-    def _common(self, at: Node, left: Type, right: Type) -> Type:
+    def _common_type(self, at: SyntaxNode, left: Type, right: Type) -> Type:
         if not (merged := common(left, right)):
             raise self.source.error(at, f"cannot mix {left} with {right}")
         return merged
 
-    def _comparable(self, left: Type, right: Type, node: Node) -> None:
-        if not self._common(node, left, right).is_plain and "nothing" not in (left.name, right.name):
+    def _check_comparable(self, left: Type, right: Type, node: SyntaxNode) -> None:
+        if not self._common_type(node, left, right).is_plain and "nothing" not in (left.name, right.name):
             raise self.source.error(node, f"cannot compare a {left}; compare its parts")
-        self._among(left.choices, node)
+        self._check_choices(left.choices, node)
 
-    def _among(self, choices: frozenset[str], node: Node) -> None:
-        """A misspelt choice would make a comparison false for ever."""
+    def _check_choices(self, choices: frozenset[str], node: SyntaxNode) -> None:
+        """Refuse a literal that is not one of a fact's choices, since the comparison could never be true."""
         for literal in node.children[1:] if node.data == "sequence" else [node]:
             if choices and literal.data == "literal":
                 text = self.source.constant(literal.children[0])
                 if text is not None and text not in choices:
                     raise self.source.error(literal, f"this is never '{text}'{nearest(text, choices)}")
 
-    # One method for each node of the grammar.
+    # `compile` calls the method below that is named after the node's rule in grammar.lark.
 
     def _literal(self, token: Token) -> Code:
         value = self.source.constant(token)
@@ -230,7 +242,7 @@ class Compiler(Struct, frozen=True):
             )
         return self.names.resolve(name, self.source)
 
-    def _member(self, owner: Node, token: Token) -> Code:
+    def _member(self, owner: SyntaxNode, token: Token) -> Code:
         record, name = self.expect(owner, "record", optional=True), token[1:]
         assert record.type.record
         if name not in (fields := fields_of(record.type.record)):
@@ -238,13 +250,13 @@ class Compiler(Struct, frozen=True):
         member = strictly("member", fields[name], record, Code(constant(name), TEXT))
         return member._replace(field=(record.type.record, name))
 
-    def _lookup(self, owner: Node, key: Node) -> Code:
+    def _lookup(self, owner: SyntaxNode, key: SyntaxNode) -> Code:
         sought = self.compile(key)
-        table = self._checked(owner, self.compile(owner, sought), "table", optional=True)
-        sought = in_case_of(table.type.key, self._checked(key, sought, "text"))
+        table = self._check_type(owner, self.compile(owner, sought), "table", optional=True)
+        sought = fold_case_for(table.type.key, self._check_type(key, sought, "text"))
         return strictly("lookup", replace(table.type.item or NOTHING, optional=True), table, sought)
 
-    def _call(self, name: Token, *arguments: Node) -> Code:
+    def _call(self, name: Token, *arguments: SyntaxNode) -> Code:
         if name in QUANTIFIERS:
             raise self.source.error(name, f"write {name}(CONDITION for ITEM in LIST)")
         if name in SUMMARIES:
@@ -264,12 +276,12 @@ class Compiler(Struct, frozen=True):
             self._check_pattern(arguments[1], operands[1])
             operands.append(Code(constant(operands[0].type.ignores_case), BOOL))
         elif operands[0].type.name == "table":  # `len` looks at every entry
-            operands = [self._reread(operands[0], self.loop)]
+            operands = [self._limit_rereading(operands[0], self.loop)]
         elif result == BOOL:
-            operands = _in_one_case(*operands)
+            operands = _fold_both(*operands)
         return strictly(str(name), result, *operands)
 
-    def _check_pattern(self, node: Node, pattern: Code) -> None:
+    def _check_pattern(self, node: SyntaxNode, pattern: Code) -> None:
         if not pattern.texts:
             raise self.source.error(node, "a regular expression is text in quotes, or a let of such text")
         for text in sorted(pattern.texts):
@@ -278,14 +290,14 @@ class Compiler(Struct, frozen=True):
             except ValueError as error:
                 raise self.source.error(node, f"RE2 cannot read this regular expression: {error}") from None
 
-    def _sequence(self, _bracket: Token, *nodes: Node) -> Code:
+    def _sequence(self, _bracket: Token, *nodes: SyntaxNode) -> Code:
         items, item_type = [self.compile(node) for node in nodes], NOTHING
         for node, item in zip(nodes, items, strict=True):
-            item_type = self._common(node, item_type, item.type)
+            item_type = self._common_type(node, item_type, item.type)
         python = ast.Tuple([item.python for item in items], ast.Load(), **NOWHERE)
-        return derived(python, Type("list", item_type), *items)._replace(texts=_texts_of(items))
+        return derived(python, Type("list", item_type), *items)._replace(texts=_literal_texts(items))
 
-    def _comprehension(self, _bracket: Token, body: Node, loop: Node) -> Code:
+    def _comprehension(self, _bracket: Token, body: SyntaxNode, loop: SyntaxNode) -> Code:
         variable = f"item{len(self.variables)}"
         items, keep, inside = self.enter_loop(loop, load(variable))
         value = inside.compile(body)
@@ -294,88 +306,88 @@ class Compiler(Struct, frozen=True):
         )
         return derived(python, Type("list", value.type), items, keep, value)
 
-    def _quantifier(self, name: Token, body: Node, loop: Node) -> Code:
+    def _quantifier(self, name: Token, body: SyntaxNode, loop: SyntaxNode) -> Code:
         if name not in QUANTIFIERS:
             raise self.source.error(name, "only 'any' and 'all' take a 'for'")
         variable = f"item{len(self.variables)}"
         items, keep, inside = self.enter_loop(loop, load(variable))
         test = inside.expect(body, "bool")
-        # all(p) is not any(not p), in three values as in two.
+        # `all(p)` equals `not any(not p)`, even where p is unknown.
         sought = test.python if name == "any" else call(runtime.negate, test.python)
         found = call(
-            runtime.some,
+            runtime.any_true,
             items.python,
             lambda_of(call(runtime.both, keep.python, lambda_of(sought)), variable),
         )
         return derived(found if name == "any" else call(runtime.negate, found), BOOL, items, keep, test)
 
-    def _minus(self, _sign: Token, node: Node) -> Code:
+    def _minus(self, _sign: Token, node: SyntaxNode) -> Code:
         return strictly("-", NUMBER, Code(constant(0), NUMBER), self.expect(node, "number", optional=True))
 
-    def _arithmetic(self, left: Node, sign: Token, right: Node) -> Code:
+    def _arithmetic(self, left: SyntaxNode, sign: Token, right: SyntaxNode) -> Code:
         first, second = (self.expect(side, "number", optional=True) for side in (left, right))
         may_divide_by_zero = sign == "//" and not (
             isinstance(second.python, ast.Constant) and second.python.value
         )
         return strictly(str(sign), replace(NUMBER, optional=may_divide_by_zero), first, second)
 
-    def _fallback(self, left: Node, right: Node) -> Code:
+    def _fallback(self, left: SyntaxNode, right: SyntaxNode) -> Code:
         first, second = self.compile(left), self.compile(right)
-        result = replace(self._common(right, first.type, second.type), optional=second.type.optional)
+        result = replace(self._common_type(right, first.type, second.type), optional=second.type.optional)
         return Code(call(runtime.fall_back, first.python, lambda_of(second.python)), result)
 
-    def _comparison(self, left: Node, sign: Token, right: Node) -> Code:
+    def _comparison(self, left: SyntaxNode, sign: Token, right: SyntaxNode) -> Code:
         if sign == "in":
             return self._membership(left, right)
         if sign not in ("==", "!="):
             return strictly(str(sign), BOOL, self.expect(left, "number"), self.expect(right, "number"))
         first, second = self.compile(left), self.compile(right)
-        self._comparable(first.type, second.type, right)
-        self._among(second.type.choices, left)
-        first, second = _in_one_case(first, second)
+        self._check_comparable(first.type, second.type, right)
+        self._check_choices(second.type.choices, left)
+        first, second = _fold_both(first, second)
         same = call(runtime.equal, first.python, second.python)
         return derived(same if sign == "==" else call(runtime.negate, same), BOOL, first, second)
 
-    def _membership(self, left: Node, right: Node) -> Code:
+    def _membership(self, left: SyntaxNode, right: SyntaxNode) -> Code:
         item = self.compile(left)
-        container = self._checked(right, self.compile(right, item), "list or table or text")
+        container = self._check_type(right, self.compile(right, item), "list or table or text")
         if container.type.name == "list":
             member = container.type.item or NOTHING
-            self._comparable(item.type, member, right)
-            self._among(member.choices, left)
-            container = Code(self._stepped(container), container.type) if self.loop else container
+            self._check_comparable(item.type, member, right)
+            self._check_choices(member.choices, left)
+            container = Code(self._limit_steps(container), container.type) if self.loop else container
         else:
-            self._checked(left, item, "text")
+            self._check_type(left, item, "text")
         if key := container.type.key:
-            item = in_case_of(key, item)
+            item = fold_case_for(key, item)
         else:
-            item, container = _in_one_case(item, container)
+            item, container = _fold_both(item, container)
         return derived(call(runtime.contains, item.python, container.python), BOOL, item, container)
 
-    def _exclusion(self, left: Node, _not: Token, _in: Token, right: Node) -> Code:
+    def _exclusion(self, left: SyntaxNode, _not: Token, _in: Token, right: SyntaxNode) -> Code:
         included = self._membership(left, right)
         return Code(call(runtime.negate, included.python), included.type)
 
-    def _negation(self, _not: Token, node: Node) -> Code:
+    def _negation(self, _not: Token, node: SyntaxNode) -> Code:
         operand = self.expect(node, "bool")
         return Code(call(runtime.negate, operand.python), operand.type)
 
-    def _both(self, left: Node, right: Node) -> Code:
+    def _both(self, left: SyntaxNode, right: SyntaxNode) -> Code:
         first, second = self.expect(left, "bool"), self.assuming(left, True).expect(right, "bool")
         return derived(call(runtime.both, first.python, lambda_of(second.python)), BOOL, first, second)
 
-    def _either(self, left: Node, right: Node) -> Code:
+    def _either(self, left: SyntaxNode, right: SyntaxNode) -> Code:
         first, second = self.expect(left, "bool"), self.assuming(left, False).expect(right, "bool")
         return derived(call(runtime.either, first.python, lambda_of(second.python)), BOOL, first, second)
 
-    def _whenever(self, required: Node, keyword: Token, condition: Node) -> Code:
-        return self._either(Node("negation", [keyword, condition]), required)
+    def _whenever(self, required: SyntaxNode, keyword: Token, condition: SyntaxNode) -> Code:
+        return self._either(SyntaxNode("negation", [keyword, condition]), required)
 
-    def _choice(self, then: Node, condition: Node, otherwise: Node) -> Code:
+    def _choice(self, then: SyntaxNode, condition: SyntaxNode, otherwise: SyntaxNode) -> Code:
         test = self.expect(condition, "bool")
         first, second = (
             self.assuming(condition).compile(then),
             self.assuming(condition, False).compile(otherwise),
         )
         python = call(runtime.choose, test.python, lambda_of(first.python), lambda_of(second.python))
-        return derived(python, self._common(otherwise, first.type, second.type), test)
+        return derived(python, self._common_type(otherwise, first.type, second.type), test)

@@ -1,4 +1,4 @@
-"""The edits that a fault makes to a baseline's input."""
+"""Reads a rule's `fault` and `also` clauses, and applies a fault's patches to a pack's sample input."""
 
 import json
 from collections.abc import Collection, Iterable, Sequence
@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 from wireproof.errors import RuleError, nearest
-from wireproof.language.syntax import Node, RuleSource, Token
+from wireproof.language.syntax import RuleSource, SyntaxNode, Token
 
 Action = Literal["drop", "set", "add"]
 
 
 @dataclass(frozen=True)
 class Patch:
+    """One `drop`, `set` or `add`, with the place where it is written."""
+
     action: Action
     path: tuple[str | int, ...]
     value: Any
@@ -23,8 +25,8 @@ class Patch:
         *route, last = self.path
         parent = document
         for step in route:
-            parent = self._child(parent, _key(parent, step))
-        last = _key(parent, last)
+            parent = self._child(parent, _as_key(parent, step))
+        last = _as_key(parent, last)
         if self.action == "add":
             if not isinstance(items := self._child(parent, last), list):
                 raise RuleError(f"{self.place}: 'add' needs a list, and '{last}' is not one")
@@ -34,7 +36,7 @@ class Patch:
             del parent[last]
         else:
             is_new_key = isinstance(parent, dict) and last not in parent
-            if not is_new_key and _spelling(self._child(parent, last)) == _spelling(self.value):
+            if not is_new_key and _as_json_text(self._child(parent, last)) == _as_json_text(self.value):
                 raise RuleError(f"{self.place}: this patch changes nothing")
             parent[last] = deepcopy(self.value)
 
@@ -52,48 +54,50 @@ class Fault:
     """A change to a conformant input that must make its rule fire."""
 
     baseline: str
+    """The name of the sample input that it patches."""
     patches: tuple[Patch, ...]
     also: frozenset[str]
+    """The ids of the other rules that it is expected to fire."""
 
 
-def _key(parent: Any, step: str | int) -> str | int:
-    """Keys are text, so `responses[200]` means `responses["200"]`."""
+def _as_key(parent: Any, step: str | int) -> str | int:
+    """Return the step as a key of `parent`. Keys are text, so `responses[200]` means `responses["200"]`."""
     return str(step) if isinstance(parent, dict) else step
 
 
-def _spelling(value: Any) -> str:
-    """Unlike `==`, this tells `true` from `1`."""
+def _as_json_text(value: Any) -> str:
+    """Return the value as JSON text, which tells `true` from `1` where `==` does not."""
     return json.dumps(value, sort_keys=True)
 
 
 def patched(document: Any, patches: Iterable[Patch]) -> Any:
-    result = unshared(document)
+    """Return a copy of the document with the patches applied."""
+    result = _copy_without_aliases(document)
     for patch in patches:
         patch.apply(result)
     return result
 
 
-def unshared(value: Any) -> Any:
-    """A copy in which YAML aliases are separate values, so that a patch changes one place."""
+def _copy_without_aliases(value: Any) -> Any:
+    """Return a copy in which YAML aliases are separate values, so that a patch changes one place."""
     if isinstance(value, dict):
-        return {key: unshared(item) for key, item in value.items()}
-    return [unshared(item) for item in value] if isinstance(value, list) else value
+        return {key: _copy_without_aliases(item) for key, item in value.items()}
+    return [_copy_without_aliases(item) for item in value] if isinstance(value, list) else value
 
 
 def read_faults(
-    source: RuleSource, clauses: Sequence[Node], baselines: Sequence[str], rule_ids: Collection[str]
+    source: RuleSource, clauses: Sequence[SyntaxNode], samples: Sequence[str], rule_ids: Collection[str]
 ) -> tuple[Fault, ...]:
+    """Return a rule's faults. One that names no sample patches the first."""
     faults: list[Fault] = []
     for clause in clauses:
         word, *parts = clause.children
         if clause.data == "fault":
             name, *patches = parts
-            baseline = str(_step(source, name)) if name else baselines[0]
-            if baseline not in baselines:
-                raise source.error(
-                    name, f"the pack has no baseline '{baseline}'{nearest(baseline, baselines)}"
-                )
-            faults.append(Fault(baseline, tuple(_patch(source, patch) for patch in patches), frozenset()))
+            sample = str(_read_step(source, name)) if name else samples[0]
+            if sample not in samples:
+                raise source.error(name, f"the pack has no baseline '{sample}'{nearest(sample, samples)}")
+            faults.append(Fault(sample, tuple(_read_patch(source, patch) for patch in patches), frozenset()))
         elif clause.data == "also":
             if not faults:
                 raise source.error(word, "'also' follows the fault that it is about")
@@ -104,24 +108,26 @@ def read_faults(
     return tuple(faults)
 
 
-def _patch(source: RuleSource, node: Node) -> Patch:
+def _read_patch(source: RuleSource, node: SyntaxNode) -> Patch:
     action, path, value = node.children
     if action not in get_args(Action) or (action == "drop") != (value is None):
         raise source.error(action, "a patch is 'drop PATH', 'set PATH = JSON' or 'add PATH = JSON'")
-    steps = tuple(_step(source, token) for token in path.children)
-    return Patch(action.value, steps, None if value is None else _json(source, value), source.place(action))
+    steps = tuple(_read_step(source, token) for token in path.children)
+    return Patch(
+        action.value, steps, None if value is None else _read_json(source, value), source.place(action)
+    )
 
 
-def _step(source: RuleSource, token: Token) -> str | int:
+def _read_step(source: RuleSource, token: Token) -> str | int:
     return token.removeprefix(".") if token.type in ("NAME", "MEMBER") else source.constant(token)
 
 
-def _json(source: RuleSource, node: Node | Token) -> Any:
-    if not isinstance(node, Node):
+def _read_json(source: RuleSource, node: SyntaxNode | Token) -> Any:
+    if not isinstance(node, SyntaxNode):
         if node.type == "NAME" and node != "null":
             raise source.error(node, f"'{node}' is not JSON; put text in quotes")
         return None if node.type == "NAME" else source.constant(node)
     if node.data == "negative":
         return -source.constant(node.children[1])
-    values = [_json(source, child) for child in node.children]
+    values = [_read_json(source, child) for child in node.children]
     return values if node.data == "array" else dict(zip(values[::2], values[1::2], strict=True))

@@ -15,24 +15,28 @@ from wireproof.masking import Mask, MaskedText
 
 
 class Function(NamedTuple):
+    """A function's signature, and its description in `wireproof explain`."""
+
     parameters: tuple[str, ...]
     result: Type
     meaning: str
 
 
-_PAIR, _MAYBE_NUMBER = ("text", "text"), replace(NUMBER, optional=True)
+_TWO_TEXTS, _OPTIONAL_NUMBER = ("text", "text"), replace(NUMBER, optional=True)
 FUNCTIONS = {
     "len": Function(("list or text or table",), NUMBER, "The size."),
     "min": Function(("number", "number"), NUMBER, "The smaller."),
     "max": Function(("number", "number"), NUMBER, "The larger."),
     "lower": Function(("text",), TEXT, "The text in lower case."),
-    "starts_with": Function(_PAIR, BOOL, "Whether the first starts with the second."),
-    "ends_with": Function(_PAIR, BOOL, "Whether the first ends with the second."),
-    "like": Function(_PAIR, BOOL, "Whether all of the text matches a shell pattern."),
-    "matches": Function(_PAIR, BOOL, "Whether all of the text matches a regular expression."),
-    "split": Function(_PAIR, Type("list", TEXT), "The trimmed parts between separators, but the empty ones."),
-    "number": Function(("text",), _MAYBE_NUMBER, "The decimal number that the text spells, or none."),
-    "date": Function(("text",), _MAYBE_NUMBER, "The seconds since 1970 that a date spells, or none."),
+    "starts_with": Function(_TWO_TEXTS, BOOL, "Whether the first starts with the second."),
+    "ends_with": Function(_TWO_TEXTS, BOOL, "Whether the first ends with the second."),
+    "like": Function(_TWO_TEXTS, BOOL, "Whether all of the text matches a shell pattern."),
+    "matches": Function(_TWO_TEXTS, BOOL, "Whether all of the text matches a regular expression."),
+    "split": Function(
+        _TWO_TEXTS, Type("list", TEXT), "The trimmed parts between separators, but the empty ones."
+    ),
+    "number": Function(("text",), _OPTIONAL_NUMBER, "The decimal number that the text spells, or none."),
+    "date": Function(("text",), _OPTIONAL_NUMBER, "The seconds since 1970 that a date spells, or none."),
 }
 QUANTIFIERS = {"any": "Whether some item meets the condition.", "all": "Whether every item does."}
 SUMMARIES = {
@@ -43,9 +47,12 @@ SUMMARIES = {
 
 
 def describe_functions() -> dict[str, str]:
-    """The meaning of each function of the language, by the form of a call to it."""
+    """Return the description of each function of the language, keyed by the form of a call to it."""
     return {
-        **{f"{name}({', '.join(each.parameters)})": each.meaning for name, each in FUNCTIONS.items()},
+        **{
+            f"{name}({', '.join(function.parameters)})": function.meaning
+            for name, function in FUNCTIONS.items()
+        },
         **{f"{name}(bool for x in list or table)": meaning for name, meaning in QUANTIFIERS.items()},
         **{f"{name}({'bool' if name == 'count' else 'value'})": text for name, text in SUMMARIES.items()},
     }
@@ -58,36 +65,36 @@ _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 def like(text: str, pattern: str) -> bool | Unknown:
-    """The pattern may come from traffic, and the work grows with the product of the lengths."""
+    """Match a shell pattern. It may come from traffic, so the work is limited by the two lengths."""
     if len(pattern) > _LONGEST_PATTERN or len(text) * len(pattern) > _MOST_COMPARISONS:
         return _TOO_LONG
     return fnmatchcase(text, pattern)
 
 
 def matches(text: str, pattern: str, ignore_case: bool = False) -> bool:
-    return regular_expression(pattern, ignore_case).fullmatch(_octets(text)) is not None
+    return regular_expression(pattern, ignore_case).fullmatch(_to_bytes(text)) is not None
 
 
 @cache
 def regular_expression(pattern: str, ignore_case: bool = False) -> Any:
-    """RE2 never backtracks, so its time is linear in the text. Raises `ValueError` on a bad pattern."""
+    """Compile a pattern, or raise `ValueError`. RE2 never backtracks, so a match takes linear time."""
     import re2
 
     options = re2.Options()
     options.log_errors, options.never_capture = False, True
     options.dot_nl, options.case_sensitive = True, not ignore_case
     try:
-        return re2.compile(_octets(pattern), options)
+        return re2.compile(_to_bytes(pattern), options)
     except re2.error as error:
         raise ValueError(error.args[0].decode(errors="replace")) from None
 
 
-def _octets(text: str) -> bytes:
+def _to_bytes(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
 def split(text: str, separator: str) -> tuple[str, ...]:
-    """Of text with masked names, each piece that the masked text lacks is masked."""
+    """Split a text. If it has masked names, a piece prints only if the masked text shows it too."""
     if isinstance(text, MaskedText):
         shown = split(str(text), separator)
         pieces = split(text.in_full, separator)
@@ -104,6 +111,7 @@ def number(text: str) -> float | Unknown | None:
 
 
 def date(text: str) -> float | None:
+    """Return the seconds since 1970 of an ISO 8601 or HTTP date, or `None` for any other text."""
     from email.utils import parsedate_to_datetime
 
     if len(text) <= _LONGEST_DATE:

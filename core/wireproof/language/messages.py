@@ -20,13 +20,13 @@ from wireproof.language.runtime import (
     choose_wording,
     masked,
 )
-from wireproof.language.syntax import Node, RuleSource, Token
+from wireproof.language.syntax import RuleSource, SyntaxNode, Token
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 _RAW_IN_A_MESSAGE = "this comes from a raw field, which no message or id may hold"
 
 
-def compile_printable(compiler: Compiler, node: Node) -> Callable[[Frame], Any]:
+def compile_printable(compiler: Compiler, node: SyntaxNode) -> Callable[[Frame], Any]:
     """Compile an expression whose value will reach a report."""
     code = compiler.compile(node)
     if code.type.mask:
@@ -55,7 +55,7 @@ def compile_template(compiler: Compiler, token: Token) -> Template:
     return Template(tuple(texts), tuple(placeholders))
 
 
-def parse_placeholders(source: RuleSource, file: Node) -> None:
+def parse_placeholders(source: RuleSource, file: SyntaxNode) -> None:
     """Add the trees of a file's placeholders to `source.trees`, without compiling anything."""
     for string in (token for token in file.tokens() if token.type == "STRING"):
         for mark in _PLACEHOLDER.finditer(string[1:-1]):
@@ -84,19 +84,21 @@ def compile_wording(
     return plain, {**plain, **chosen}
 
 
-def compile_id_values(compiler: Compiler, by: Node | None, message: Template) -> Template:
+def compile_id_values(compiler: Compiler, by: SyntaxNode | None, message: Template) -> Template:
     """Return the values that go into an id: those after `by`, or else the message's placeholders."""
     if by is None:
         return message
     return Template(placeholders=tuple(compile_printable(compiler, value) for value in by.children))
 
 
-def compile_undecided(compiler: Compiler, clauses: Sequence[Node], let: str) -> tuple[UndecidedClause, ...]:
+def compile_undecided(
+    compiler: Compiler, clauses: Sequence[SyntaxNode], let: str
+) -> tuple[UndecidedClause, ...]:
     """Compile the `undecided when` clauses of the named let, or of a rule if the name is empty."""
     return tuple(_undecided(compiler, clause, f"{let}#{number}") for number, clause in enumerate(clauses))
 
 
-def _undecided(compiler: Compiler, clause: Node, position: str) -> UndecidedClause:
+def _undecided(compiler: Compiler, clause: SyntaxNode, position: str) -> UndecidedClause:
     _, _, condition, text, by = clause.children
     holds, inside = compiler.function(compiler.expect(condition, "bool")), compiler.assuming(condition)
     why = compile_template(inside, text)

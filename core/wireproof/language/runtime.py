@@ -1,4 +1,4 @@
-"""Three-valued operators: all that compiled rules can call."""
+"""The operators that compiled rules call. They work on three values: true, false and unknown."""
 
 import operator
 import sys
@@ -24,12 +24,13 @@ _TOO_MUCH_TEXT = Unknown(
 
 
 class Frame(NamedTuple):
-    """What an expression can see."""
+    """Everything that an expression can read while a subject is judged."""
 
     subject: Subject
     lets: dict[Any, Any]
-    """What is already worked out: lets, the steps of loops, and the summaries of a group."""
+    """The values that are already computed: lets, the step counts of loops, and the summaries of a group."""
     item: Any = None
+    """The current item of a `require no`."""
 
     def with_item(self, item: Any) -> "Frame":
         return Frame(self.subject, self.lets, item)
@@ -52,6 +53,7 @@ class Template(Struct, frozen=True):
         return joined([text for pair in zip(self.texts, [*shown, ""], strict=True) for text in pair])
 
     def values(self, frame: Frame) -> list[str]:
+        """Return the value of each placeholder in full, for an id."""
         return [show(placeholder(frame)) for placeholder in self.placeholders]
 
 
@@ -71,19 +73,24 @@ class UndecidedClause(Struct, frozen=True):
     cause: Callable[[Frame], str]
 
 
-def first_undecided(doubts: Iterable[UndecidedClause], frame: Frame) -> Unknown | None:
-    for doubt in doubts:
-        if (held := doubt.holds(frame)) is not False:
-            return held if isinstance(held, Unknown) else Unknown(doubt.why(frame), cause=doubt.cause(frame))
+def first_undecided(clauses: Iterable[UndecidedClause], frame: Frame) -> Unknown | None:
+    """Return the reason of the first clause that holds or may hold, or `None` if none does."""
+    for clause in clauses:
+        if (held := clause.holds(frame)) is True:
+            return Unknown(clause.why(frame), cause=clause.cause(frame))
+        if isinstance(held, Unknown):
+            return held
     return None
 
 
-def unless_undecided(doubts: Iterable[UndecidedClause], value: Callable[[Frame], Any], frame: Frame) -> Any:
-    doubt = first_undecided(doubts, frame)
-    return value(frame) if doubt is None else doubt
+def unless_undecided(clauses: Iterable[UndecidedClause], value: Callable[[Frame], Any], frame: Frame) -> Any:
+    """Return a let's value, or an unknown if one of its `undecided when` clauses holds."""
+    unknown = first_undecided(clauses, frame)
+    return value(frame) if unknown is None else unknown
 
 
 def show(value: Any, most: int | None = None) -> str:
+    """Return a value as a message prints it, with at most `most` items of a list."""
     if isinstance(value, str):
         return value
     if isinstance(value, Unknown):
@@ -101,13 +108,14 @@ def masked(mask: Callable[[str], str], name: Callable[[Frame], Any], frame: Fram
 
 
 def unknown_in(value: Any) -> Unknown | None:
-    """The value if it is unknown, or else the first of its items that is."""
+    """Return the value if it is unknown, or else the first of its items that is."""
     if isinstance(value, tuple):
-        return next((doubt for doubt in map(unknown_in, value) if doubt is not None), None)
+        return next((unknown for unknown in map(unknown_in, value) if unknown is not None), None)
     return value if isinstance(value, Unknown) else None
 
 
 def remembered(frame: Frame, let: Callable[[Frame], Any]) -> Any:
+    """Return a let's value, which is computed once for each subject."""
     if let not in frame.lets:
         frame.lets[let] = let(frame)
     return frame.lets[let]
@@ -141,8 +149,8 @@ def fall_back(value: Any, otherwise: Callable[[], Any]) -> Any:
     return otherwise() if value is None else value
 
 
-def stepped(frame: Frame, outer: str, loop: str, items: Any) -> Any:
-    """The items of a loop, unless traffic has made it and the `outer` loop too long together."""
+def limit_steps(frame: Frame, outer: str, loop: str, items: Any) -> Any:
+    """Return the items of a loop, or an unknown if it and the `outer` loop would take too many steps."""
     if isinstance(items, dict):
         keys = sorted(key for key, entry in items.items() if key is not REST and entry is not None)
         items = (*keys, items[REST]) if REST in items else keys
@@ -152,8 +160,8 @@ def stepped(frame: Frame, outer: str, loop: str, items: Any) -> Any:
     return items if steps <= MOST_STEPS else _TOO_MANY_STEPS
 
 
-def reread(frame: Frame, loop: str, value: Any) -> Any:
-    """A text or table that is read at each step of a loop, unless that is too much work."""
+def limit_rereading(frame: Frame, loop: str, value: Any) -> Any:
+    """Return a text or table that a loop reads at each step, or an unknown if that is too much work."""
     if isinstance(value, str | dict):
         size = len(value) * (_CHARACTERS_IN_A_STEP if isinstance(value, dict) else 1)
         if frame.lets.get(loop, 1) * size > _MOST_CHARACTERS:
@@ -167,7 +175,7 @@ def lowered(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
-def some(items: Any, test: Callable[[Any], Truth]) -> Truth:
+def any_true(items: Any, test: Callable[[Any], Truth]) -> Truth:
     if isinstance(items, Unknown):
         return items
     found: Truth = False
@@ -179,6 +187,7 @@ def some(items: Any, test: Callable[[Any], Truth]) -> Truth:
 
 
 def collect(items: Any, keep: Callable[[Any], Truth], value: Callable[[Any], Any]) -> Any:
+    """Evaluate a list comprehension. If the filter is unknown for any item, so is the whole list."""
     if isinstance(items, Unknown):
         return items
     marked = [(item, keep(item)) for item in items]
@@ -193,7 +202,7 @@ def equal(left: Any, right: Any) -> Truth:
         if isinstance(side, Unknown):
             return side
     if isinstance(left, tuple) and isinstance(right, tuple) and len(left) == len(right):
-        return negate(some(zip(left, right, strict=True), lambda pair: negate(equal(*pair))))
+        return negate(any_true(zip(left, right, strict=True), lambda pair: negate(equal(*pair))))
     return bool(in_full(left) == in_full(right))
 
 
@@ -202,18 +211,17 @@ def contains(item: Any, container: Any) -> Truth:
         if isinstance(side, Unknown):
             return side
     if isinstance(container, dict):
-        return negate(
-            equal(strictly("lookup", container, item), None)
-        )  # an unknown entry may not be there at all
+        # An unknown entry may not be there at all, so it gives an unknown answer.
+        return negate(equal(strictly("lookup", container, item), None))
     return (
         in_full(item) in in_full(container)
         if isinstance(container, str)
-        else some(container, lambda each: equal(item, each))
+        else any_true(container, lambda member: equal(item, member))
     )
 
 
 def strictly(name: str, *arguments: Any) -> Any:
-    """Apply an operation through which both an unknown and `none` spread."""
+    """Apply a named operation. If an argument is unknown or `none`, so is the result."""
     for argument in arguments:
         if isinstance(argument, Unknown):
             return argument
@@ -225,13 +233,15 @@ def strictly(name: str, *arguments: Any) -> Any:
 def _length(value: Any) -> int | Unknown:
     if not isinstance(value, dict):
         return len(value)
-    doubts = [entry for entry in value.values() if isinstance(entry, Unknown)]
+    unknowns = [entry for entry in value.values() if isinstance(entry, Unknown)]
     # Equal tables must give the same reason, in whatever order they were filled.
-    return min(doubts, key=lambda doubt: doubt.reason, default=sum(e is not None for e in value.values()))
+    return min(
+        unknowns, key=lambda unknown: unknown.reason, default=sum(e is not None for e in value.values())
+    )
 
 
 def _bounded(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """Arithmetic that neither raises nor grows without end."""
+    """Wrap an arithmetic operation so that it never raises and its result never grows without limit."""
 
     def calculate(left: Any, right: Any) -> Any:
         try:
@@ -246,7 +256,7 @@ def _bounded(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
 
 
 _GIVE_TEXT = "lower", "split"
-"""A message may print what these give, so they never get a masked name in full."""
+"""A message may print the result of these, so they are never given a masked name in full."""
 _STRICT: dict[str, Callable[..., Any]] = {
     "<": operator.lt,
     "<=": operator.le,

@@ -14,25 +14,27 @@ from wireproof.groups import SUMMARIES, Summary
 from wireproof.language import messages, runtime
 from wireproof.language.expressions import NOWHERE, Code, Compiler, call, constant, derived, load
 from wireproof.language.runtime import Frame
-from wireproof.language.syntax import Node, RuleSource, Token
+from wireproof.language.syntax import RuleSource, SyntaxNode, Token
 from wireproof.language.types import BOOL, NUMBER, fields_of
 from wireproof.rules import Read
 
 
 class SubjectScope:
+    """The facts and lets of one subject kind. A let is compiled when it is first used."""
+
     def __init__(self, subject: type[Subject]) -> None:
         if not (isinstance(subject, type) and issubclass(subject, Subject)):
             raise InputError("this kind's plugin offers something that is not a Subject class")
         self.subject = subject
         self.namespace: dict[str, Any] = {"__builtins__": {}, "runtime": runtime}
         self._facts = fields_of(subject)
-        self._definitions: dict[str, tuple[RuleSource, Node]] = {}
+        self._definitions: dict[str, tuple[RuleSource, SyntaxNode]] = {}
         self._lets: dict[str, tuple[Code, set[Read]] | None] = {}
-        """Each let and the facts that it reads. One that is being compiled is `None`: so recursion shows."""
+        """Each let's code and the facts that it reads. It is `None` while compiling, to detect a cycle."""
         self._read: set[Read] = set()
 
-    def define(self, source: RuleSource, let: Node) -> None:
-        """A let hides a fact of its name, so that a fact which a later release adds breaks no pack."""
+    def define(self, source: RuleSource, let: SyntaxNode) -> None:
+        """Declare a let. It hides a fact of that name, so a fact from a later release breaks no pack."""
         if (name := let.children[1]) in self._definitions:
             raise source.error(name, f"'{name}' is already a name on this subject")
         self._definitions[str(name)] = source, let
@@ -42,7 +44,7 @@ class SubjectScope:
 
     @contextmanager
     def reading(self) -> Iterator[set[Read]]:
-        """Gathers the facts that the expressions compiled inside read, directly or through lets."""
+        """Collect the facts that are read, directly or through lets, by what is compiled inside the block."""
         outer, self._read = self._read, set()
         yield self._read
         self._read = outer
@@ -50,7 +52,7 @@ class SubjectScope:
     def note(self, read: Read) -> None:
         self._read.add(read)
 
-    def summarise(self, name: Token, value: Node, source: RuleSource) -> Code:
+    def summarise(self, name: Token, value: SyntaxNode, source: RuleSource) -> Code:
         raise source.error(name, f"'{name}' sums up a group, so it belongs after a rule's 'grouped by'")
 
     def resolve(self, name: Token, source: RuleSource) -> Code:
@@ -68,7 +70,7 @@ class SubjectScope:
         return let[0]
 
     def compile_lets(self) -> dict[str, Callable[[Frame], Any]]:
-        """Every let by name, used or not."""
+        """Compile every let, used or not, and return them by name."""
         for source, let in self._definitions.values():
             with source.within_depth(name := let.children[1]):
                 self.resolve(name, source)
@@ -87,7 +89,7 @@ class SubjectScope:
 
 
 class GroupScope:
-    """What the clauses after `grouped by` can use: summaries of what `member` sees in each subject."""
+    """The names after `grouped by`: summaries of expressions that `member` compiles for one subject."""
 
     def __init__(self, member: Compiler) -> None:
         self._member = member
@@ -97,7 +99,7 @@ class GroupScope:
     def resolve(self, name: Token, source: RuleSource) -> Code:
         raise source.error(name, f"a group has many of '{name}'; write first({name}) or differs({name})")
 
-    def summarise(self, name: Token, value: Node, source: RuleSource) -> Code:
+    def summarise(self, name: Token, value: SyntaxNode, source: RuleSource) -> Code:
         member = replace(self._member, source=source)
         code = member.expect(value, "bool") if name == "count" else member.compile(value)
         if not code.type.is_plain:

@@ -1,4 +1,7 @@
-"""What a rule file parses to. Nothing here needs lark, so stored trees are read without it."""
+"""The syntax tree of a rule file, and the source text that errors point into.
+
+Nothing here imports lark, so a tree that the build stored can be read without it.
+"""
 
 import json
 from collections.abc import Iterator
@@ -11,7 +14,7 @@ from wireproof.errors import RuleError
 
 
 class Token(str):
-    """As much of lark's token as the compiler uses. A tree that lark has just made holds lark's own."""
+    """A word, number or string with its position. A freshly parsed tree holds lark's own tokens instead."""
 
     type: str
     value: Any
@@ -25,8 +28,11 @@ class Token(str):
         return token
 
 
-class Node:
-    """What its children are depends on `data`, as grammar.lark says. Nodes that read alike are equal."""
+class SyntaxNode:
+    """A node of the tree. `data` names its rule in grammar.lark, which says what its children are.
+
+    Two nodes are equal if they have the same text, wherever they stand.
+    """
 
     __slots__ = ("children", "data")
 
@@ -34,21 +40,22 @@ class Node:
         self.data, self.children = data, children
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Node) and self.data == other.data and self.children == other.children
+        return isinstance(other, SyntaxNode) and self.data == other.data and self.children == other.children
 
     def __hash__(self) -> int:
         return hash((self.data, *self.children))
 
     def tokens(self) -> Iterator[Token]:
         for child in self.children:
-            if isinstance(child, Node):
+            if isinstance(child, SyntaxNode):
                 yield from child.tokens()
             elif child is not None:
                 yield child
 
 
-def tree_to_json(part: Node | Token | None) -> Any:
-    if isinstance(part, Node):
+def tree_to_json(part: SyntaxNode | Token | None) -> Any:
+    """Return a node as `[data, children]`, and a token as `[type, text, line, column]`."""
+    if isinstance(part, SyntaxNode):
         return [str(part.data), list(map(tree_to_json, part.children))]
     return None if part is None else [part.type, part.value, part.line, part.column]
 
@@ -56,7 +63,7 @@ def tree_to_json(part: Node | Token | None) -> Any:
 def tree_from_json(part: Any) -> Any:
     if part is None:
         return None
-    return Node(part[0], list(map(tree_from_json, part[1]))) if len(part) == 2 else Token.at(*part)
+    return SyntaxNode(part[0], list(map(tree_from_json, part[1]))) if len(part) == 2 else Token.at(*part)
 
 
 class RuleSource(Struct, frozen=True):
@@ -64,35 +71,37 @@ class RuleSource(Struct, frozen=True):
 
     file: str
     text: str
-    trees: dict[str, Node]
-    """Of all the texts of its pack that are parsed so far. Nothing changes a tree."""
+    trees: dict[str, SyntaxNode]
+    """The tree of each text of the pack that is parsed so far. Trees are shared, so never change one."""
     line: int = 1
     column: int = 1
 
-    def place(self, at: Node | Token) -> str:
-        while isinstance(at, Node):
+    def place(self, at: SyntaxNode | Token) -> str:
+        """Return `file:line:column` of a token, or of the first token of a node."""
+        while isinstance(at, SyntaxNode):
             at = at.children[0]
         return f"{self.file}:{self.line + (at.line or 1) - 1}:{self.column + (at.column or 1) - 1}"
 
-    def error(self, at: Node | Token, problem: str) -> RuleError:
+    def error(self, at: SyntaxNode | Token, problem: str) -> RuleError:
         return RuleError(f"{self.place(at)}: {problem}")
 
     @contextmanager
-    def within_depth(self, at: Node | Token) -> Iterator[None]:
+    def within_depth(self, at: SyntaxNode | Token) -> Iterator[None]:
+        """Turn a stack overflow inside the block into a load error at this place."""
         try:
             yield
         except RecursionError:
             raise self.error(at, "an expression here is nested too deeply") from None
 
-    def parse(self) -> Node:
+    def parse(self) -> SyntaxNode:
         if self.text not in self.trees:
             from wireproof.language.parser import parse
 
-            self.trees[self.text] = parse(self.text, Node, self.error)
+            self.trees[self.text] = parse(self.text, SyntaxNode, self.error)
         return self.trees[self.text]
 
     def string(self, token: Token, body: str | None = None) -> str:
-        """The text of a string token, or of a stretch of its body. Single quotes have no escapes."""
+        """Return the text of a string token, or of a part of its body. Single quotes have no escapes."""
         body = token[1:-1] if body is None else body
         try:
             return body if token.startswith("'") else str(json.loads(f'"{body}"', strict=False))
@@ -100,6 +109,7 @@ class RuleSource(Struct, frozen=True):
             raise self.error(token, "a string takes JSON's escapes; write a backslash as \\\\") from None
 
     def constant(self, token: Token) -> Any:
+        """Return the Python value of a literal."""
         if token.type == "STRING":
             return self.string(token)
         if token.type == "NUMBER":
@@ -107,7 +117,7 @@ class RuleSource(Struct, frozen=True):
         return {"true": True, "false": False, "none": None}[token.value]
 
 
-def parse_rules(text: str, file: str, trees: dict[str, Node]) -> tuple[RuleSource, Node]:
+def parse_rules(text: str, file: str, trees: dict[str, SyntaxNode]) -> tuple[RuleSource, SyntaxNode]:
     source = RuleSource(file, text.replace("\r\n", "\n").replace("\r", "\n"), trees)
     if (tree := source.parse()).data != "file":
         raise source.error(tree, "expected 'rule' or 'let'")

@@ -1,4 +1,4 @@
-"""The language's types, read from the annotations of a subject class."""
+"""The types of the rule language, and how they are read from the annotations of a subject class."""
 
 import ast
 import inspect
@@ -17,19 +17,21 @@ from wireproof.facts import CASELESS, RAW, Masked, Record, Table, Unknown
 
 
 class Type(Struct, frozen=True):
+    """The type of a fact or an expression."""
+
     name: Literal["bool", "number", "text", "list", "table", "record", "nothing"]
     """`nothing` is the type of `none` and of the items of `[]`; it fits anywhere."""
     item: "Type | None" = None
     record: type[Record] | None = None
     choices: frozenset[str] = frozenset()
-    """For text declared as a `Literal`, all that it can be."""
+    """The possible values of a text that is declared as a `Literal`."""
     optional: bool = False
     raw: bool = False
     key: "Type | None" = None
-    """Of a table. Keys are raw, for they often come from traffic where the entries are harmless."""
+    """The type of a table's keys. Keys are raw, since they often come from traffic even if entries do not."""
     caseless: bool = False
     mask: Callable[[str], str] | None = None
-    """How a raw name prints. Nothing that is computed from the name has it."""
+    """The function through which a raw name prints. A value that is computed from the name has none."""
 
     def __str__(self) -> str:
         if self.name == "nothing":
@@ -43,7 +45,7 @@ class Type(Struct, frozen=True):
 
     @property
     def is_plain(self) -> bool:
-        """Whether values can be compared with `==` and written in a message."""
+        """True if values can be compared with `==` and written in a message."""
         return (
             self.item.is_plain if self.name == "list" and self.item else self.name not in ("table", "record")
         )
@@ -64,7 +66,7 @@ def type_of(constant: Any) -> Type:
 
 
 def common(left: Type, right: Type) -> Type | None:
-    """The type that holds values of both, if there is one."""
+    """Return the type that holds the values of both, if there is one."""
     flags: dict[str, Any] = {"optional": left.optional or right.optional, "raw": left.raw or right.raw}
     if "nothing" in (left.name, right.name):
         return replace(right if left.name == "nothing" else left, mask=None, **flags)
@@ -79,16 +81,17 @@ def common(left: Type, right: Type) -> Type | None:
 
 @cache
 def fields_of(record: type[Record]) -> dict[str, Type]:
+    """Return the type of each fact of a record, by name."""
     try:
         hints = get_type_hints(record, include_extras=True)
     except NameError as error:
         raise InputError(f"{record.__name__}: rules cannot read its annotations ({error})") from None
     names = [name for name in record.__struct_fields__ if name not in Record.__struct_fields__]
-    return {name: _declared(hints[name], f"{record.__name__}.{name}") for name in names}
+    return {name: _read_annotation(hints[name], f"{record.__name__}.{name}") for name in names}
 
 
 def printable_facts(record: Record, among: Container[str] | None = None) -> dict[str, Any]:
-    """The known facts of a record that a message could hold, as JSON values."""
+    """Return the known facts of a record that a message could hold, as JSON values."""
     values = (
         (name, getattr(record, name))
         for name, declared in fields_of(type(record)).items()
@@ -107,12 +110,13 @@ def as_json(value: Any) -> Any:
     return list(map(as_json, value)) if isinstance(value, tuple) else value
 
 
-def _declared(hint: Any, field: str) -> Type:
+def _read_annotation(hint: Any, field: str) -> Type:
+    """Return the type that a Python annotation declares. `field` names it in an error."""
     origin, arguments = get_origin(hint), get_args(hint)
     if origin is Annotated:
-        return _marked(_declared(arguments[0], field), arguments[1:])
+        return _apply_marks(_read_annotation(arguments[0], field), arguments[1:])
     if origin in (Union, UnionType, Literal):
-        read = _choice if origin is Literal else _declared
+        read = _read_literal if origin is Literal else _read_annotation
         options = [read(argument, field) for argument in arguments if argument is not Unknown]
         merged: Type | None = NOTHING
         for option in options:
@@ -121,7 +125,7 @@ def _declared(hint: Any, field: str) -> Type:
             masks = {option.mask for option in options if option.name != "nothing"}
             return replace(merged, mask=masks.pop()) if len(masks) == 1 else merged
     elif origin is Table or (origin is tuple and arguments[1:] == (...,)):
-        item = _declared(arguments[0], field)
+        item = _read_annotation(arguments[0], field)
         kind: Any = "table" if origin is Table else "list"
         return Type(kind, item=item, key=replace(TEXT, raw=True) if origin is Table else None, raw=item.raw)
     elif hint in _SCALARS:
@@ -131,8 +135,8 @@ def _declared(hint: Any, field: str) -> Type:
     raise InputError(f"{field}: rules cannot read a field of type {hint}")
 
 
-def _marked(declared: Type, marks: tuple[Any, ...]) -> Type:
-    """`Raw` is about a whole field. The other marks are about its text: itself, its keys or its items."""
+def _apply_marks(declared: Type, marks: tuple[Any, ...]) -> Type:
+    """Apply the marks of an `Annotated`. `Raw` covers the whole field; the others its text, keys or items."""
     if RAW in marks:
         declared = replace(declared, raw=True)
     part = "key" if declared.key else "item" if declared.item else None
@@ -147,22 +151,28 @@ def _marked(declared: Type, marks: tuple[Any, ...]) -> Type:
     return replace(declared, key=text) if part else text
 
 
-def _choice(value: Any, field: str) -> Type:
-    return Type("text", choices=frozenset([value])) if type(value) is str else _declared(type(value), field)
+def _read_literal(value: Any, field: str) -> Type:
+    return (
+        Type("text", choices=frozenset([value]))
+        if type(value) is str
+        else _read_annotation(type(value), field)
+    )
 
 
 class Field(NamedTuple):
+    """One fact of a subject kind, as `wireproof explain` describes it."""
+
     name: str
     type: str
     raw: bool
     description: str
     masked: bool = False
-    """It is raw, but it prints if it is made of known words; of a table, its keys do."""
+    """True if it is raw but prints when it is made of known words. For a table, this is about its keys."""
 
 
 def describe_fields(record: type[Record], _within: tuple[type[Record], ...] = ()) -> list[Field]:
-    """A subject kind's fields; those of a nested record follow it under dotted names."""
-    descriptions = {name: text for base in reversed(record.__mro__) for name, text in _descriptions(base)}
+    """Return a subject kind's fields. The fields of a nested record follow it, under dotted names."""
+    descriptions = {name: text for base in reversed(record.__mro__) for name, text in _field_docstrings(base)}
     fields = []
     for name, declared in fields_of(record).items():
         shown = " | ".join(f'"{choice}"' for choice in sorted(declared.choices))
@@ -177,7 +187,8 @@ def describe_fields(record: type[Record], _within: tuple[type[Record], ...] = ()
     return fields
 
 
-def _descriptions(record: type) -> list[tuple[str, str]]:
+def _field_docstrings(record: type) -> list[tuple[str, str]]:
+    """Return each field's name with the string below it. Python discards those, so this reads the source."""
     try:
         definition = ast.parse(dedent(inspect.getsource(record))).body[0]
     except (OSError, TypeError):  # a class with no source, such as `object`

@@ -1,1 +1,1 @@
-"""The commands that are about rules: finding, explaining, starting and proving them."""
+"""The commands that list, explain, start and prove rule packs."""

@@ -1,4 +1,4 @@
-"""`packs`, `explain` and `new-pack`: discovering and writing rules."""
+"""The commands `packs`, `explain` and `new-pack`, which help to find and write rules."""
 
 import re
 import shlex
@@ -9,12 +9,12 @@ import click
 
 from wireproof import Engine, InputError, Pack
 from wireproof_plugins.builtin.rules.reference import (
-    explanation,
-    facts_seen,
+    explain_name,
     find_rule,
     installed_packs,
     overview,
     pack_page,
+    trace_facts,
 )
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import FileKind, check_output, write_file
@@ -30,7 +30,7 @@ from wireproof_plugins.lib.command.output import emit, warn
 @click.pass_obj
 def packs(engine: Engine, packs: tuple[str, ...], as_json: bool, reference: Path | None) -> None:
     """List the installed packs."""
-    chosen = _chosen(engine, packs)
+    chosen = _choose_packs(engine, packs)
     if reference:
         _make_folder(reference)
         pages = {reference / f"{pack.name}.md": pack_page(pack) for pack in chosen}
@@ -39,7 +39,7 @@ def packs(engine: Engine, packs: tuple[str, ...], as_json: bool, reference: Path
         for file, page in pages.items():
             write_file(file, page, FileKind.RULE_REFERENCE)
     elif as_json:
-        emit(dump_json({"packs": [_as_json(pack) for pack in chosen]}))
+        emit(dump_json({"packs": [_pack_as_json(pack) for pack in chosen]}))
     else:
         for pack in chosen:
             line = f"{pack.name:16} {counted(len(pack.rules), 'rule'):9} {pack.description.strip()}"
@@ -59,9 +59,9 @@ def explain(engine: Engine, name: str | None, packs: tuple[str, ...], facts: boo
     if facts:
         if name is None or name in engine.subjects:
             raise click.UsageError("--facts needs a rule, such as HOUSE-001")
-        emit(facts_seen(engine, *find_rule(engine, name, _chosen(engine, packs))))
+        emit(trace_facts(engine, *find_rule(engine, name, _choose_packs(engine, packs))))
     else:
-        emit(overview(engine) if name is None else explanation(engine, name, _chosen(engine, packs)))
+        emit(overview(engine) if name is None else explain_name(engine, name, _choose_packs(engine, packs)))
 
 
 @click.command("new-pack")
@@ -79,12 +79,15 @@ def new_pack(folder: Path) -> None:
     warn(f"wrote the pack '{name}'; prove it with: wireproof selftest --pack {shlex.quote(f'{folder}/')}")
 
 
-def _chosen(engine: Engine, choices: tuple[str, ...]) -> Iterable[Pack]:
+def _choose_packs(engine: Engine, choices: tuple[str, ...]) -> Iterable[Pack]:
     return engine.rulebook(choices, defaults=["all"]).packs if choices else installed_packs(engine, warn)
 
 
-def _as_json(pack: Pack) -> dict[str, object]:
-    rules = [{"id": r.id, "title": r.title, "level": r.level, "severity": r.severity} for r in pack.rules]
+def _pack_as_json(pack: Pack) -> dict[str, object]:
+    rules = [
+        {"id": rule.id, "title": rule.title, "level": rule.level, "severity": rule.severity}
+        for rule in pack.rules
+    ]
     return {"name": pack.name, "version": pack.version, "description": pack.description, "rules": rules}
 
 

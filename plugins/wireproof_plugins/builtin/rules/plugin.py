@@ -1,3 +1,5 @@
+"""Registers the commands `explain`, `new-pack`, `packs` and `selftest`, and the tool `wireproof_explain`."""
+
 from wireproof import hookimpl
 
 

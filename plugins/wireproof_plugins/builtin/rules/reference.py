@@ -25,19 +25,19 @@ from wireproof import (
 from wireproof_plugins.lib.base.text import visible
 
 
-def installed_packs(engine: Engine, complain: Callable[[str], None]) -> Iterator[Pack]:
-    """Each pack that loads, and no sooner than it is asked for."""
+def installed_packs(engine: Engine, warn: Callable[[str], None]) -> Iterator[Pack]:
+    """Yield each pack that loads. A pack is loaded only when the caller reaches it."""
     for name in engine.packs:
         try:
             yield engine.pack(name)
         except InputError as error:
-            complain(f"pack '{name}' failed to load: {error}")
+            warn(f"pack '{name}' failed to load: {error}")
 
 
-def explanation(engine: Engine, name: str, packs: Iterable[Pack]) -> str:
-    """Describes a subject kind, or the first rule with this id."""
+def explain_name(engine: Engine, name: str, packs: Iterable[Pack]) -> str:
+    """Describe a subject kind, or the first rule with this id."""
     if name in engine.subjects:
-        return safe_page(_fields_text(name, engine.subjects[name]))
+        return _terminal_page(_fields_text(name, engine.subjects[name]))
     return _rule_text(find_rule(engine, name, packs)[1])
 
 
@@ -56,16 +56,16 @@ def find_rule(engine: Engine, name: str, packs: Iterable[Pack]) -> tuple[Pack, R
 
 
 def overview(engine: Engine) -> str:
-    """What rules can be about, and what they can call."""
+    """List the subject kinds that rules can judge and the functions that they can call."""
     kinds = {kind: _summary(subject) for kind, subject in engine.subjects.usable()[0].items()}
-    return safe_page(
+    return _terminal_page(
         _columns("Subject kinds. `wireproof explain KIND` lists the facts of one.", kinds),
         _columns("Functions.", describe_functions()),
     )
 
 
 def pack_page(pack: Pack) -> str:
-    """A pack's page of the rule reference, in Markdown."""
+    """Return a pack's page of the rule reference, in Markdown."""
     return "\n".join(_page_lines(pack)) + "\n"
 
 
@@ -73,10 +73,13 @@ def _rule_text(rule: Rule) -> str:
     heading = (
         f"{rule.id} {rule.title}\n{rule.pack}; a {VERDICT_OF_LEVEL[rule.level]} of {rule.severity} severity"
     )
-    return safe_page(heading, fill(rule.comment, 100), rule.source, _fields_text(rule.kind, rule.subject))
+    return _terminal_page(
+        heading, fill(rule.comment, 100), rule.source, _fields_text(rule.kind, rule.subject)
+    )
 
 
-def safe_page(*paragraphs: str) -> str:
+def _terminal_page(*paragraphs: str) -> str:
+    """Join paragraphs for a terminal, with control characters made visible."""
     text = "\n\n".join(filter(None, paragraphs))
     return "".join(f"{visible(line.expandtabs())}\n" for line in text.split("\n"))
 
@@ -110,51 +113,56 @@ def _page_lines(pack: Pack) -> Iterator[str]:
     yield f"{pack.description.strip()}\n"
     yield "| Rule | Level | Severity | Fires when |\n|---|---|---|---|"
     rules = sorted(pack.rules, key=lambda rule: rule.id)
-    yield from (f"| [{r.id}](#{r.id.lower()}) | {r.level} | {r.severity} | {_cell(r.title)} |" for r in rules)
+    for rule in rules:
+        yield f"| [{rule.id}](#{rule.id.lower()}) | {rule.level} | {rule.severity} | {_table_cell(rule.title)} |"
     for rule in rules:
         yield f"\n## {rule.id}\n\n**{rule.title}.** {rule.comment}".rstrip() + f"\n\n```\n{rule.source}\n```"
     yield "\n## Subjects"
     for kind, subject in sorted({rule.kind: rule.subject for rule in rules}.items()):
         yield f"\n### {kind}\n\n{_summary(subject)}\n\n| Field | Type | Meaning |\n|---|---|---|"
         for field in describe_fields(subject):
-            yield f"| `{field.name}` | {_cell(_type_text(field))} | {_cell(field.description)} |"
+            yield f"| `{field.name}` | {_table_cell(_type_text(field))} | {_table_cell(field.description)} |"
 
 
-def _cell(text: str) -> str:
+def _table_cell(text: str) -> str:
     return text.replace("|", "\\|")
 
 
-def facts_seen(engine: Engine, pack: Pack, rule: Rule) -> str:
+def trace_facts(engine: Engine, pack: Pack, rule: Rule) -> str:
+    """Show what a rule reads on its pack's sample inputs, before and after each fault.
+
+    Raw values are shown, since a sample is part of the pack and not traffic.
+    """
     harness, paragraphs = Harness(engine, pack), []
 
-    def seen(subjects: list[Subject]) -> list[str]:
+    def describe(subjects: list[Subject]) -> list[str]:
         own = (subject for subject in subjects if type(subject) is rule.subject)
         return list(dict.fromkeys("\n".join(_subject_lines(rule, subject)) for subject in own))
 
-    for baseline in dict.fromkeys(fault.baseline for fault in rule.faults):
-        clean = seen(harness.subjects(baseline))
-        paragraphs.append("\n".join([f"On the baseline '{baseline}':", *(clean or ["  no subject"])]))
-        for fault in (fault for fault in rule.faults if fault.baseline == baseline):
-            changed = [text for text in seen(harness.subjects(baseline, fault)) if text not in clean]
+    for sample in dict.fromkeys(fault.baseline for fault in rule.faults):
+        clean = describe(harness.subjects(sample))
+        paragraphs.append("\n".join([f"On the baseline '{sample}':", *(clean or ["  no subject"])]))
+        for fault in (fault for fault in rule.faults if fault.baseline == sample):
+            changed = [text for text in describe(harness.subjects(sample, fault)) if text not in clean]
             heading = f"After the fault at {fault.patches[0].place}:"
             paragraphs.append("\n".join([heading, *(changed or ["  nothing new in what the rule reads"])]))
-    return safe_page(*paragraphs)
+    return _terminal_page(*paragraphs)
 
 
 def _subject_lines(rule: Rule, subject: Subject) -> Iterator[str]:
     verdicts = " and ".join(sorted({outcome.verdict for outcome in rule.judge(subject)}))
     otherwise = "judged in its group, if it is in one" if rule.grouping else "the rule does not apply"
     yield f"  {subject.operation or rule.kind}: {verdicts or otherwise}"
-    for name, value in _read_of(subject, rule.reads_in_detail):
+    for name, value in _facts_read(subject, rule.reads_in_detail):
         if isinstance(value, tuple) and any(isinstance(item, Record) for item in value):
             yield f"    {name} ="
-            yield from (f"      {_spelling(item, rule.reads_in_detail)}" for item in value)
+            yield from (f"      {_format_value(item, rule.reads_in_detail)}" for item in value)
         else:
-            yield f"    {name} = {_spelling(value, rule.reads_in_detail)}"
+            yield f"    {name} = {_format_value(value, rule.reads_in_detail)}"
 
 
-def _read_of(record: Record, reads: Reads) -> Iterator[tuple[str, Any]]:
-    """Each field, or entry of a table, that is read, as a rule would name it."""
+def _facts_read(record: Record, reads: Reads) -> Iterator[tuple[str, Any]]:
+    """Yield each field or table entry that is read, named as a rule would write it, with its value."""
     kind = type(record)
     for field in sorted(reads.fields(kind), key=kind.__struct_fields__.index):
         value = getattr(record, field)
@@ -164,15 +172,18 @@ def _read_of(record: Record, reads: Reads) -> Iterator[tuple[str, Any]]:
             yield field, value
 
 
-def _spelling(value: Any, reads: Reads) -> str:
+def _format_value(value: Any, reads: Reads) -> str:
+    """Return a value as a rule would write it."""
     if isinstance(value, Unknown):
         return f"unknown ({value.reason})"
     if isinstance(value, Record):
-        fields = [f"{name} = {_spelling(fact, reads)}" for name, fact in _read_of(value, reads)]
+        fields = [f"{name} = {_format_value(fact, reads)}" for name, fact in _facts_read(value, reads)]
         return f"({', '.join(fields)})" if fields else "present"
     if isinstance(value, tuple):
-        return f"[{', '.join(_spelling(item, reads) for item in value)}]"
+        return f"[{', '.join(_format_value(item, reads) for item in value)}]"
     if isinstance(value, dict):
-        entries = (f"{_spelling(key, reads)}: {_spelling(entry, reads)}" for key, entry in value.items())
+        entries = (
+            f"{_format_value(key, reads)}: {_format_value(entry, reads)}" for key, entry in value.items()
+        )
         return f"{{{', '.join(entries)}}}"
     return "none" if value is None else "any other" if value is ... else json.dumps(value, ensure_ascii=False)

@@ -18,6 +18,8 @@ PLUGIN_FOLDER = Path(__file__).parents[2] / "hermes" / "wireproof"
 
 
 class Scan(Struct):
+    """What Hermes' installer would say about wireproof's directory plugin."""
+
     scanner: str
     verdict: str
     allowed: bool
@@ -25,13 +27,13 @@ class Scan(Struct):
 
 
 def scan_plugin(folder: Path = PLUGIN_FOLDER) -> Scan | None:
-    """`None` where Hermes is not installed. Raises `ImportError` if it has no scanner."""
+    """Run Hermes' scanner. Return `None` without Hermes, and raise `ImportError` if it has no scanner."""
     if not find_spec("hermes_cli"):  # without Hermes, a package named `tools` is someone else's
         return None
     if find_spec("tools.plugin_guard"):
         guard = import_module("tools.plugin_guard")
         result, judge = guard.scan_plugin(folder), guard.should_allow_plugin_install
-    else:  # 0.19 has only the engine that the plugin scanner grew from
+    else:  # Hermes 0.19 has no scanner for plugins, only the one for skills
         guard = import_module("tools.skills_guard")
         result, judge = guard.scan_skill(folder), guard.should_allow_install
     allowed, _reason = judge(result)
@@ -39,12 +41,14 @@ def scan_plugin(folder: Path = PLUGIN_FOLDER) -> Scan | None:
 
 
 class PackResult(Struct):
+    """What the harness found in one pack."""
+
     name: str
     rules: list[str]
     missed: dict[str, list[str]]
     problems: list[str]
     unproven: dict[str, list[str]]
-    """Requirements that no fault breaks, in rules that are caught."""
+    """The requirements that no fault breaks, in rules that are otherwise proven."""
 
 
 @click.command()
@@ -54,7 +58,7 @@ class PackResult(Struct):
 @click.pass_obj
 def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, as_json: bool) -> int:
     """Prove that every rule passes on good input and fires on its fault."""
-    results = [_prove(engine, pack, strict) for pack in engine.rulebook(packs, defaults=["all"]).packs]
+    results = [_prove_pack(engine, pack, strict) for pack in engine.rulebook(packs, defaults=["all"]).packs]
     problems = [problem for result in results for problem in result.problems]
     scan = None
     if not packs:
@@ -67,7 +71,7 @@ def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, as_json: bool
         emit(dump_json(summary | to_builtins({"problems": problems, "packs": results, "hermes": scan})))
     else:
         lines = [
-            *_lines(results),
+            *_result_lines(results),
             *([_scan_line(scan)] if scan else []),
             *problems,
             f"{len(rules) - len(missed)} of {counted(len(rules), 'rule')} caught",
@@ -76,7 +80,7 @@ def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, as_json: bool
     return int(bool(missed or problems))
 
 
-def _prove(engine: Engine, pack: Pack, strict: bool) -> PackResult:
+def _prove_pack(engine: Engine, pack: Pack, strict: bool) -> PackResult:
     harness = Harness(engine, pack)
     missed = {rule.id: problems for rule in pack.rules if (problems := harness.rule_problems(rule))}
     caught = (rule for rule in pack.rules if rule.id not in missed)
@@ -90,7 +94,7 @@ def _prove(engine: Engine, pack: Pack, strict: bool) -> PackResult:
 
 
 def _installation_problems(engine: Engine) -> list[str]:
-    offers = (
+    registries = (
         engine.subjects,
         engine.observers,
         engine.readers,
@@ -98,7 +102,7 @@ def _installation_problems(engine: Engine) -> list[str]:
         engine.commands,
         engine.tools,
     )
-    return engine.problems + [problem for registry in offers for problem in registry.usable()[1]]
+    return engine.problems + [problem for registry in registries for problem in registry.usable()[1]]
 
 
 def _hermes_scan() -> tuple[Scan | None, list[str]]:
@@ -114,7 +118,7 @@ def _scan_line(scan: Scan) -> str:
     return f"Hermes plugin scan: {scan.verdict}, installing {installing}, {counted(scan.findings, 'finding')}"
 
 
-def _lines(results: Iterable[PackResult]) -> Iterable[str]:
+def _result_lines(results: Iterable[PackResult]) -> Iterable[str]:
     for result in results:
         yield f"{result.name}: {len(result.rules) - len(result.missed)} of {len(result.rules)} caught"
         for rule, problems in result.missed.items():
