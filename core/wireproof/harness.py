@@ -77,8 +77,8 @@ class Harness:
         place = fault.patches[0].place
         if rule.id not in fired:
             yield f"it does not fire after the fault at {place}"
-        if unexpected := fired - fault.also - {rule.id}:
-            yield f"the fault at {place} also fires {', '.join(sorted(unexpected))}, which 'also' does not list"
+        if extra := fired - fault.also - {rule.id}:
+            yield f"the fault at {place} also fires {', '.join(sorted(extra))}, which 'also' does not list"
         if silent := fault.also - fired:
             yield f"the fault at {place} does not fire {', '.join(sorted(silent))}, which 'also' lists"
 

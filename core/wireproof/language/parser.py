@@ -6,14 +6,12 @@ It is imported only when some text was not parsed at build time, because lark is
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 from lark.lark import PostLex
 
 from wireproof.errors import RuleError, nearest
-
-Tree = TypeVar("Tree")
 
 _CLAUSES = (
     *("spec", "gate", "code", "needs", "about", "require", "soften", "cause"),
@@ -68,9 +66,10 @@ def _parser(tree_class: type) -> Lark:
     return Lark(grammar, parser="lalr", lexer="basic", postlex=_Keywords(), tree_class=tree_class)
 
 
-def parse(text: str, tree_class: type[Tree], error_at: Callable[[Any, str], RuleError]) -> Tree:
+def parse(text: str, tree_class: type, error_at: Callable[[Any, str], RuleError]) -> Any:
+    """Return the tree of a rule file or a placeholder, made of instances of `tree_class`."""
     try:
-        return cast(Tree, _parser(tree_class).parse(text))
+        return _parser(tree_class).parse(text)
     except UnexpectedCharacters as error:
         raise error_at(error, _describe_bad_character(error.char)) from None
     except UnexpectedToken as error:

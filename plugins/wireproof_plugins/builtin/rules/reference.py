@@ -114,7 +114,8 @@ def _page_lines(pack: Pack) -> Iterator[str]:
     yield "| Rule | Level | Severity | Fires when |\n|---|---|---|---|"
     rules = sorted(pack.rules, key=lambda rule: rule.id)
     for rule in rules:
-        yield f"| [{rule.id}](#{rule.id.lower()}) | {rule.level} | {rule.severity} | {_table_cell(rule.title)} |"
+        link = f"[{rule.id}](#{rule.id.lower()})"
+        yield f"| {link} | {rule.level} | {rule.severity} | {_table_cell(rule.title)} |"
     for rule in rules:
         yield f"\n## {rule.id}\n\n**{rule.title}.** {rule.comment}".rstrip() + f"\n\n```\n{rule.source}\n```"
     yield "\n## Subjects"
