@@ -81,7 +81,7 @@ class Subject(Record, frozen=True, kw_only=True):
     """The facts that a rule judges at once. Equal subjects are judged once and counted."""
 
     operation: str
-    """The name that findings are grouped under, such as `GET /books`."""
+    """What findings are grouped under."""
 
     def count_bulk(self) -> int:
         """Return roughly how many records a large subject holds. A run caches fewer of the large ones."""
