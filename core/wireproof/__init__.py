@@ -11,6 +11,7 @@ from wireproof.documents import (
     read_bytes,
     read_text,
     repeated_keys,
+    validate,
 )
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
 from wireproof.facts import Caseless, Cutoff, Masked, Raw, Record, Site, Subject, Table, Unknown
@@ -30,7 +31,6 @@ from wireproof.report import BaseCoverage as BaseCoverage
 from wireproof.report import Report, View
 from wireproof.rulebook import Rulebook
 from wireproof.rules import Reads, Rule
-from wireproof.validation import validate
 from wireproof.version import __version__
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""Reads JSON and YAML files within the size and nesting limits."""
+"""Reads JSON and YAML files within size and nesting limits, and checks them against our own schemas."""
 
 import gc
 import json
@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from wireproof.errors import InputError
+from wireproof.errors import InputError, nearest
+from wireproof_schemas import load_schema
 
 MAX_BYTES = 128 * 2**20
 MAX_DEPTH = 200
@@ -141,3 +142,23 @@ def _parse(
 
 def _too_deep(name: str) -> InputError:
     return InputError(f"{name}: nested deeper than the limit of {MAX_DEPTH} levels")
+
+
+def validate(document: Any, schema_name: str, source: str) -> None:
+    """Raise an `InputError` that names `source` and the first thing wrong with `document`."""
+    from jsonschema import Draft202012Validator
+
+    errors = Draft202012Validator(load_schema(schema_name)).iter_errors(document)
+    # A misspelt key is also a missing one, and the misspelling is the better thing to say.
+    error = min(
+        errors, key=lambda found: (found.validator != "additionalProperties", found.json_path), default=None
+    )
+    if error is None:
+        return
+    problem = "no value is given" if error.instance is None else error.message
+    if error.validator == "additionalProperties" and isinstance(error.schema, dict):
+        known = error.schema.get("properties", {})
+        key = next(key for key in error.instance if key not in known)
+        problem = f"unknown key '{key}'{nearest(key, known)}"
+    where = ".".join(map(str, error.absolute_path))
+    raise InputError(f"{source}: {where + ': ' if where else ''}{problem}")

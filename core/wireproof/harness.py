@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wireproof.documents import load_document
+from wireproof.documents import load_document, validate
 from wireproof.errors import InputError
 from wireproof.facts import Subject
 from wireproof.language.faults import Fault, patched
@@ -12,7 +12,6 @@ from wireproof.plugins import Engine
 from wireproof.report import Report
 from wireproof.rulebook import Rulebook
 from wireproof.rules import Rule
-from wireproof.validation import validate
 
 
 class _RecordingRulebook(Rulebook):

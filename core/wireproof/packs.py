@@ -13,7 +13,7 @@ from zlib import crc32
 import msgspec
 from msgspec import Meta, Struct, ValidationError, convert
 
-from wireproof.documents import parse_document, read_text
+from wireproof.documents import parse_document, read_text, validate
 from wireproof.errors import InputError
 from wireproof.facts import Subject
 from wireproof.language.declarations import compile_rules
@@ -21,7 +21,6 @@ from wireproof.language.messages import parse_placeholders
 from wireproof.language.runtime import Frame
 from wireproof.language.syntax import RuleSource, SyntaxNode, parse_rules, tree_from_json, tree_to_json
 from wireproof.rules import Rule
-from wireproof.validation import validate
 from wireproof.version import __version__
 
 PARSED_FILE = "parsed.json"
