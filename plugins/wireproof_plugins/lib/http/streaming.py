@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 import msgspec
 
@@ -17,16 +16,16 @@ _LINE_TYPES = (
     "json-lines",
     "stream+json",
 )
+_CHUNK_BYTES = 8 << 10
 _RETRY = re.compile("[0-9]{1,18}")
 
 
-@dataclass(slots=True)
-class ServerSentEvent:
+class ServerSentEvent(msgspec.Struct, gc=False):
     """One event as it was sent. Unlike a browser's, it has no defaults and inherits no `id`."""
 
-    data: list[str] = field(default_factory=list)
+    data: list[str] = msgspec.field(default_factory=list)
     """The value of each `data` line."""
-    fields: dict[str, str | int] = field(default_factory=dict)
+    fields: dict[str, str | int] = msgspec.field(default_factory=dict)
     """Those of `event`, `id` and `retry` that were sent with it."""
     arrived: float = 0
     """The time that came with the chunk that ended it."""
@@ -77,8 +76,8 @@ class EventReader:
 
     def _read_lines(self, lines: list[str], now: float) -> None:
         self.lines += len(lines)
+        event = self._event
         for line in lines:
-            event = self._event
             name, _, value = line.partition(":")
             value = value.removeprefix(" ")
             if name == "data":
@@ -94,7 +93,7 @@ class EventReader:
             elif event.data or event.name:
                 event.arrived = now
                 self.events.append(event)
-                self._event = ServerSentEvent()
+                event = self._event = ServerSentEvent()
             else:
                 event.fields.clear()
 
@@ -112,5 +111,9 @@ def splitter_of(media_type: str) -> Callable[[bytes], list[bytes]] | None:
 
 def _events_as_json(body: bytes) -> list[bytes]:
     """Return events as OpenAPI 3.2 models them. A browser dispatches none that lacks data."""
-    events = (event for event in EventReader().feed(body) if event.data)
-    return [msgspec.json.encode({**event.fields, "data": "\n".join(event.data)}) for event in events]
+    reader, items = EventReader(), list[bytes]()
+    for start in range(0, len(body), _CHUNK_BYTES):
+        events = (event for event in reader.feed(body[start : start + _CHUNK_BYTES]) if event.data)
+        items += [msgspec.json.encode({**event.fields, "data": "\n".join(event.data)}) for event in events]
+        reader.events.clear()  # Holding every event of a long stream takes memory and time.
+    return items
