@@ -37,7 +37,7 @@ def test_each_hop_is_recorded_once_with_its_bodies(suite, client):
     calls = calls_of(
         suite, f"test_sound[{client if is_ordinary(client) else f'#{CLIENTS.index(client) + 1}'}]"
     )
-    seen = [(each["request"]["url"].partition("/v1")[2], each["response"]["status"]) for each in calls]
+    seen = [(call["request"]["url"].partition("/v1")[2], call["response"]["status"]) for call in calls]
     assert seen == [("/old", 302), ("/items/1", 200), ("/stream", 200), ("/items/1", 200)]
     assert calls[2]["response"]["content"]["text"] == '{"price": 9}'
     assert calls[3]["request"]["postData"]["text"] == '{"price": 1}'

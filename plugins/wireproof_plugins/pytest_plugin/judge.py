@@ -24,6 +24,9 @@ from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.har_writer import read_back
 from wireproof_plugins.pytest_plugin.messages import RecordedCall, SuppliedContract
 
+FIXTURE_PREFIX = "fixture:"
+_GENERATED_FILE = "generated-contract.json"
+
 
 class LocalRouter(Router):
     """A router that also matches calls to an in-process app, or to loopback, by their path alone.
@@ -55,10 +58,6 @@ def is_loopback(host: str) -> bool:
         return (address := ip_address(host)).is_loopback or address.is_unspecified
     except ValueError:
         return host == "localhost" or host.endswith(".localhost")
-
-
-FIXTURE_PREFIX = "fixture:"
-_GENERATED_FILE = "generated-contract.json"
 
 
 class SuiteJudge:

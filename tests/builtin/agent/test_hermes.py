@@ -38,7 +38,7 @@ discover_plugins()
 [row] = (row for row in get_plugin_manager().list_plugins() if row["name"] == "wireproof")
 definitions = registry.get_definitions(set(registry.get_tool_names_for_toolset("wireproof")))
 answers = [json.loads(handle_function_call(*call, task_id="t")) for call in json.loads(sys.argv[2])]
-print(json.dumps([row, [each["function"] for each in definitions], answers]))
+print(json.dumps([row, [tool["function"] for tool in definitions], answers]))
 """
 
 
@@ -85,7 +85,7 @@ def test_hermes_loads_and_calls_every_tool(engine, load, calls, answers, form):
     row, definitions, (bad, *good) = load(form, [("wireproof_drift", {}), *calls.items()])
     assert (row["source"], row["enabled"], row["error"]) == (form, True, None)
     assert [
-        (each["name"], each["description"], each["parameters"].get("required")) for each in definitions
+        (tool["name"], tool["description"], tool["parameters"].get("required")) for tool in definitions
     ] == [(name, tool.description, tool.input_schema.get("required")) for name, tool in engine.tools.items()]
     assert good == answers
     assert bad["error"]["field"] == "contract"

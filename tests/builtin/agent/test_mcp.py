@@ -21,7 +21,7 @@ def echo(**arguments):
 @pytest.fixture
 def pipe(with_echo):
     def replies(*messages):
-        lines = (each if isinstance(each, str) else json.dumps(each) for each in messages)
+        lines = (message if isinstance(message, str) else json.dumps(message) for message in messages)
         result = run("mcp", stdin="\r\n".join(lines), env=with_echo)
         assert result.returncode == 0, result.stderr
         return [json.loads(line) for line in result.stdout.splitlines()]
@@ -125,7 +125,7 @@ def test_the_official_client_lists_and_calls(with_echo, calls, answers, tmp_path
             listed = (await client.list_tools()).tools
             assert [tool.name for tool in listed] == sorted([*calls, "echo"])
             assert (await client.call_tool("echo", {"text": "é"})).structured_content == {"text": "é"}
-            assert [(await client.call_tool(*each)).structured_content for each in calls.items()] == answers
+            assert [(await client.call_tool(*call)).structured_content for call in calls.items()] == answers
             assert all([(await client.call_tool(name, {})).is_error for name in calls])
 
     asyncio.run(talk())

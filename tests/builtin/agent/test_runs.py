@@ -33,16 +33,18 @@ def test_an_agent_sees_what_ci_sees(shop, ask):
     shop.drift([BAD_PRICE, BAD_LIST, EXTRA])
     shop.write("wireproof.yaml", FILES | {"output": {"baseline": "known.json"}, "rules": {"RS-008": "must"}})
     seen, report = ask("drift"), json.loads(shop.run("drift", "--json").stdout)
-    failures = {(each["id"], each["accepted"]) for each in report["findings"] if each["verdict"] == "FAIL"}
-    assert {(each["id"], each["accepted"]) for each in seen["violations"]} == failures
-    assert [each["accepted"] for each in seen["violations"]] == [False, False, True]
+    failures = {
+        (finding["id"], finding["accepted"]) for finding in report["findings"] if finding["verdict"] == "FAIL"
+    }
+    assert {(finding["id"], finding["accepted"]) for finding in seen["violations"]} == failures
+    assert [finding["accepted"] for finding in seen["violations"]] == [False, False, True]
     assert seen["gate"] == {"tripped": True, "why": "2 failures not in the baseline (--fail-on regressions)"}
 
 
 def test_a_pack_is_added_to_those_of_the_config(shop, ask):
     shop.drift([BAD_PRICE, answer("/nowhere", {})])
     shop.write("wireproof.yaml", FILES | {"packs": ["response-drift"]})
-    assert [each["rule"] for each in ask("drift", packs=["+cors"])["violations"]] == ["RS-005"]
+    assert [finding["rule"] for finding in ask("drift", packs=["+cors"])["violations"]] == ["RS-005"]
 
 
 def test_a_server_takes_the_config_that_it_was_started_with(shop, engine):
@@ -52,7 +54,7 @@ def test_a_server_takes_the_config_that_it_was_started_with(shop, engine):
         {"method": "initialize"},
         {"method": "tools/call", "params": {"name": "wireproof_drift", "arguments": FILES}},
     ]
-    lines = "".join(json.dumps({"jsonrpc": "2.0", "id": 1, **each}) + "\n" for each in requests)
+    lines = "".join(json.dumps({"jsonrpc": "2.0", "id": 1, **request}) + "\n" for request in requests)
     result = run("mcp", "--config", "ci/settings.yaml", stdin=lines, cwd=shop.folder)
     assert json.loads(result.stdout.splitlines()[1])["result"]["structuredContent"]["violations"] == []
 
@@ -68,21 +70,21 @@ def test_pages_give_every_finding_once_with_the_worst_first(shop, ask):
     while offset:
         page = ask("drift", **FILES, list="violations", offset=offset)
         found, offset = found + page["violations"], page["next"].get("violations")
-    assert len({each["id"] for each in found}) == len(found) == first["counts"]["violations"] == 129
+    assert len({finding["id"] for finding in found}) == len(found) == first["counts"]["violations"] == 129
     assert ask("drift", **FILES, only=["RQ-001"])["counts"]["violations"] == 1
 
 
 def test_a_cut_diff_keeps_each_kind_of_breaking_change(shop, ask):
     def surface(uris, arguments):
         tool = {"name": "zap", "inputSchema": {"properties": arguments}}
-        server = {"name": "s", "tools": [tool], "resources": [{"uri": f"a://{each}"} for each in uris]}
+        server = {"name": "s", "tools": [tool], "resources": [{"uri": f"a://{uri}"} for uri in uris]}
         recorded = {"surface": {"format": "wireproof.surface/1", "servers": [server]}}
         return {"format": "wireproof.baseline/1", "accepted": [], "recorded": recorded}
 
     shop.write("a.json", surface(range(300), {"p": {}}))
     shop.write("b.json", surface((), {}))
     seen = ask("diff", before="a.json", after="b.json")
-    assert ([each["kind"] for each in seen["drift"][:2]], "drift" in seen["next"]) == (
+    assert ([change["kind"] for change in seen["drift"][:2]], "drift" in seen["next"]) == (
         ["resource-removed", "param-removed"],
         True,
     )
@@ -91,7 +93,7 @@ def test_a_cut_diff_keeps_each_kind_of_breaking_change(shop, ask):
 
 def test_audit(shop, ask):
     shop.drift([answer(ONE, BOOK, headers=[("Origin", "https://app.example")])])
-    assert [each["rule"] for each in ask("audit", traffic="traffic.har")["violations"]] == ["CO-001"]
+    assert [finding["rule"] for finding in ask("audit", traffic="traffic.har")["violations"]] == ["CO-001"]
 
 
 @pytest.mark.parametrize("servers", [["https://elsewhere.example"], ["ftp://x"]])
@@ -110,4 +112,4 @@ def test_tools_are_listed_and_say_that_they_only_read(shop, engine):
     server = ToolServer(engine)
     server.answer(b'{"jsonrpc": "2.0", "id": 1, "method": "initialize"}')
     tools = server.answer(b'{"jsonrpc": "2.0", "id": 2, "method": "tools/list"}')["result"]["tools"]
-    assert {each["annotations"]["readOnlyHint"] for each in tools} == {True}
+    assert {tool["annotations"]["readOnlyHint"] for tool in tools} == {True}

@@ -72,7 +72,9 @@ def test_drift_gives_what_the_command_does(ask):
 
 
 def test_drift_takes_servers_and_installed_packs_only(ask):
-    rules = {each["rule"][:2] for each in ask("drift", **BOOKSHOP, packs=["request-drift"])["confirmations"]}
+    rules = {
+        passed["rule"][:2] for passed in ask("drift", **BOOKSHOP, packs=["request-drift"])["confirmations"]
+    }
     assert "RQ" in rules and "RS" not in rules
     assert "other.test" in ask("drift", **BOOKSHOP, servers=["https://other.test"])["error"]["detail"]
     assert ask("drift", **BOOKSHOP, packs=["all", "../work-other"])["error"]["field"] == "packs[1]"

@@ -155,8 +155,8 @@ def write(folder, exchanges, name="traffic.har", creator="mitmproxy"):
 
 
 def rules_of(report):
-    undecided = {f"{each.rule}?" for each in report.unverified if each.level == "must"}
-    return " ".join(sorted({each.rule for each in report.findings} | undecided))
+    undecided = {f"{outcome.rule}?" for outcome in report.unverified if outcome.level == "must"}
+    return " ".join(sorted({finding.rule for finding in report.findings} | undecided))
 
 
 @pytest.mark.parametrize(("exchanges", "rules"), CASES.values(), ids=CASES)
@@ -183,12 +183,12 @@ def test_only_a_browser_records_a_304_as_200(engine, tmp_path, answered, by_prox
 def test_a_fetch_that_the_browser_may_have_blocked_is_no_pass(engine, tmp_path, page, verdict, undecided):
     file = write(tmp_path, [exchange({"referer": f"{page}/"}, status=-1), tagged()], creator="Playwright")
     report = audit(file, engine=engine)
-    assert (report.verdict, [each.rule for each in report.unverified]) == (verdict, undecided)
+    assert (report.verdict, [outcome.rule for outcome in report.unverified]) == (verdict, undecided)
 
 
 def test_a_browser_may_keep_a_part_of_the_page(engine, tmp_path):
     report = audit(write(tmp_path, [cached("no-store", **{"content-type": "image/png"})]), engine=engine)
-    assert [(each.rule, each.verdict) for each in report.findings] == [("CA-001", "WARN")]
+    assert [(finding.rule, finding.verdict) for finding in report.findings] == [("CA-001", "WARN")]
 
 
 def test_a_paired_preflight_gives_one_finding_and_counts_each_exchange_once(engine, tmp_path):
@@ -196,7 +196,11 @@ def test_a_paired_preflight_gives_one_finding_and_counts_each_exchange_once(engi
         write(tmp_path, [preflight(OPEN | {"allow-credentials": "true"}, 500), signed_put()]), engine=engine
     )
     [finding] = report.findings
-    assert (finding.rule, finding.count, [each.entry for each in finding.evidence]) == ("CO-010", 2, [0, 1])
+    assert (finding.rule, finding.count, [evidence.entry for evidence in finding.evidence]) == (
+        "CO-010",
+        2,
+        [0, 1],
+    )
 
 
 def test_no_header_value_reaches_the_report(tmp_path):
@@ -211,7 +215,7 @@ def test_no_header_value_reaches_the_report(tmp_path):
         *(exchange(sent, got | {"etag": f'"{SECRET}"'}, body=SECRET * size) for size in (1, 2)),
     ]
     output = run("audit", write(tmp_path, exchanges), "--json").stdout
-    fired = {each["rule"] for each in json.loads(output)["findings"]}
+    fired = {finding["rule"] for finding in json.loads(output)["findings"]}
     assert {"CO-002", "CO-011", "CO-013", "CA-011", "CA-013", "CA-017", "CA-019", "CA-029"} <= fired
     assert SECRET.lower() not in output.lower()
     assert SECRET[::-1].lower() not in output.lower()
@@ -234,7 +238,7 @@ def test_pairs_are_found_across_workers(tmp_path):
     assert file.stat().st_size > 9 << 20
     alone, shared = (run("audit", file, "--json", "--jobs", jobs) for jobs in (1, 3))
     assert (alone.returncode, alone.stdout) == (1, shared.stdout)
-    assert {each["rule"] for each in json.loads(alone.stdout)["findings"]} == {
+    assert {finding["rule"] for finding in json.loads(alone.stdout)["findings"]} == {
         "CO-004",
         "CO-009",
         "CA-017",
@@ -242,7 +246,7 @@ def test_pairs_are_found_across_workers(tmp_path):
     }
 
 
-EVERY_EXCHANGE = [each for exchanges, _ in CASES.values() for each in exchanges]
+EVERY_EXCHANGE = [exchange for exchanges, _ in CASES.values() for exchange in exchanges]
 
 
 @given(st.lists(st.sampled_from(EVERY_EXCHANGE), min_size=2, max_size=8), st.randoms(use_true_random=False))
@@ -250,7 +254,8 @@ def test_order_changes_no_outcome(engine, tmp_path_factory, exchanges, rng):
     def outcomes(ordered):
         report = audit(write(tmp_path_factory.getbasetemp(), ordered, "ordered.har"), engine=engine)
         return sorted(
-            (each.id, each.count) for each in (*report.findings, *report.unverified, *report.confirmations)
+            (outcome.id, outcome.count)
+            for outcome in (*report.findings, *report.unverified, *report.confirmations)
         )
 
     assert outcomes(exchanges) == outcomes(rng.sample(exchanges, len(exchanges)))
@@ -262,7 +267,7 @@ def test_forgetting_is_reported_if_it_can_matter(engine, tmp_path, monkeypatch, 
     exchanges = [*(signed_put(path=f"/items/{number}") for number in range(20)), last]
     report = audit(write(tmp_path, exchanges), engine=engine)
     assert len(report.coverage["gaps"]) == gaps
-    assert ("CO-010" in {each.rule for each in report.findings}) == bool(gaps)
+    assert ("CO-010" in {finding.rule for finding in report.findings}) == bool(gaps)
 
 
 def test_drift_runs_the_same_packs(tmp_path):
@@ -276,7 +281,7 @@ def test_drift_runs_the_same_packs(tmp_path):
     strays = [tagged(path="/other", body=body) for body in "ab"]
     file = write(tmp_path, [preflight(OPEN), signed_put(), tagged(body="a"), tagged(body="b"), *strays])
     report = run_json("drift", tmp_path / "openapi.json", file, "--pack", "cors,cache")
-    found = {(each["rule"], each["operation"]) for each in report["findings"]}
+    found = {(finding["rule"], finding["operation"]) for finding in report["findings"]}
     assert {rule for rule, _ in found} == {"CO-004", "CA-017"}
     assert {("CA-017", "GET /items/{item}"), ("CA-017", "GET /other")} <= found
 

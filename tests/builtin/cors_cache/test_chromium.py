@@ -188,7 +188,7 @@ def scenario(number, page, others):
             urls[hop] = urls[hop].replace("//", "//ada:pw@")
 
     def answer_at(hop, statuses):
-        left = any(hosts[each] not in (page, hosts[each + 1]) for each in range(hop))
+        left = any(hosts[step] not in (page, hosts[step + 1]) for step in range(hop))
         return answer(rng, "null" if left else origin, method, list(sent), rng.choice(statuses))
 
     return {
@@ -270,7 +270,7 @@ def fetched():
         page.set_content('<iframe sandbox="allow-scripts" src="/sandboxed"></iframe>')
         results = []
         for origin, frame in zip([home, "null"], page.frames, strict=True):
-            batch = [each for each in scenarios if each["origin"] == origin]
+            batch = [scenario for scenario in scenarios if scenario["origin"] == origin]
             results += zip(batch, frame.evaluate(FETCH_ALL, batch), strict=True)
         return results
 

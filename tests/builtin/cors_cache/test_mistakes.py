@@ -21,7 +21,7 @@ def get(sent=None, got=None, body="same", status=200, path="/items"):
 def trusted(*hosts):
     granting = {"access-control-allow-credentials": "true", "vary": "Origin"}
     origins = (f"https://{host}" for host in hosts)
-    return [get({"origin": each}, granting | {"access-control-allow-origin": each}) for each in origins]
+    return [get({"origin": origin}, granting | {"access-control-allow-origin": origin}) for origin in origins]
 
 
 def kept(control="max-age=60", **more):
@@ -100,7 +100,7 @@ CASES = {
 def test_it_warns_alike_in_any_order_and_prints_no_value(judged, exchanges, rules):
     for ordered in list(permutations(exchanges))[:6]:
         report = judged(ordered)
-        assert [(each.rule, each.verdict) for each in report.findings if each.rule in NEW] == [
+        assert [(finding.rule, finding.verdict) for finding in report.findings if finding.rule in NEW] == [
             (rule, "WARN") for rule in rules.split()
         ]
         assert SECRET.lower() not in str(report.to_json()).lower()
@@ -108,16 +108,16 @@ def test_it_warns_alike_in_any_order_and_prints_no_value(judged, exchanges, rule
 
 def test_past_a_limit_the_rules_are_unverified(judged, monkeypatch):
     tenants = trusted(*(f"t{number}.shop.test" for number in range(70)))
-    assert {each.rule for each in judged(tenants).unverified} == {"CO-019", "CO-020"}
+    assert {outcome.rule for outcome in judged(tenants).unverified} == {"CO-019", "CO-020"}
     monkeypatch.setattr(memory, "KEYS_KEPT", 2)
     report = judged([get(got=kept(), path=f"/{name}") for name in "abc"])
-    assert ([each.rule for each in report.unverified], report.verdict) == (["CA-035"], "PASS")
+    assert ([outcome.rule for outcome in report.unverified], report.verdict) == (["CA-035"], "PASS")
 
 
 def test_an_answer_from_history_only_warns_and_keeps_its_id_as_a_failure(judged):
     [found] = (
-        each
-        for each in judged([get(got=kept("no-cache")) | {"_fromCache": "disk"}]).findings
-        if each.rule == "CA-003"
+        finding
+        for finding in judged([get(got=kept("no-cache")) | {"_fromCache": "disk"}]).findings
+        if finding.rule == "CA-003"
     )
     assert (found.verdict, found.former_ids) == ("WARN", ("CA-003-eb81d68650b5",))

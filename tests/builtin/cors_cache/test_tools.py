@@ -328,7 +328,7 @@ def objects_in(value):
 
 
 def codes_in(result):
-    return [each["code"] for each in objects_in(result) if "spec_ref" in each]
+    return [node["code"] for node in objects_in(result) if "spec_ref" in node]
 
 
 @pytest.mark.parametrize(("question", "codes", "keys"), CASES.values(), ids=CASES)
@@ -348,7 +348,7 @@ def test_bad_argument(engine, question, code, field):
 def test_the_rules_the_schemas_and_the_cases_have_the_same_codes(engine):
     of_rules = {rule.code for rule in engine.rulebook(["cors", "cache"]).rules.values() if rule.code}
     schemas = [engine.tools[name].output_schema for name in TOOLS]
-    of_schemas = {code for each in objects_in(schemas) if "spec_ref" in each for code in each["code"]["enum"]}
+    of_schemas = {code for node in objects_in(schemas) if "spec_ref" in node for code in node["code"]["enum"]}
     reached = {code for question, _, _ in CASES.values() for code in codes_in(ask(engine, *question))}
     documented = set(
         re.findall(r"\b(?:CORS|CACHE|COND|VARY)_[A-Z_]+", (ROOT / "docs/http-tools.md").read_text("utf-8"))
@@ -360,8 +360,8 @@ def test_the_rules_the_schemas_and_the_cases_have_the_same_codes(engine):
 def test_the_output_schema_promises_nothing_that_no_case_gives(engine, name):
     schema = engine.tools[name].output_schema
     results = [ask(engine, *question) for question, _, _ in CASES.values() if question[0] == name]
-    keys = {key for each in objects_in(schema) for key in each.get("properties", ())}
-    assert keys == {key for each in objects_in(results) for key in each}
+    keys = {key for node in objects_in(schema) for key in node.get("properties", ())}
+    assert keys == {key for node in objects_in(results) for key in node}
     for key, declared in schema["properties"].items():
         if "enum" in declared:
             assert {result[key] for result in results} == set(declared["enum"])
@@ -401,8 +401,8 @@ def test_golden_cases(engine):
     assert len(cases) == 80
     for name, case in cases:
         result = ask(engine, name, case["arguments"])
-        for each in list(objects_in(result)):
-            each.pop("detail", None)
+        for node in list(objects_in(result)):
+            node.pop("detail", None)
         right = case["expected"] | case.get("disputed", {}).get("right", {})
         assert result == {key: value for key, value in right.items() if value is not None}, case["id"]
 

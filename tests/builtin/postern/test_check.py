@@ -117,7 +117,9 @@ def test_the_blind_spot_of_pt_041(judge):
     waits = {"held_open": 0.05}
     report, runner = judge("level-2", check={"execute": False, "waits": waits}, **parses_anything)
     assert (report.failures, runner.starts) == ((), 0)
-    assert "not conclusive" in next(one.expected for one in report.confirmations if one.rule == "PT-041")
+    assert "not conclusive" in next(
+        passed.expected for passed in report.confirmations if passed.rule == "PT-041"
+    )
     report, _ = judge("level-2", check={"waits": waits}, **parses_anything)
     assert rules(report.failures) == {"PT-043"}
 

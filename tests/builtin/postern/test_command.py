@@ -102,7 +102,7 @@ def test_other_schemas_are_used_and_named(serve, tmp_path):
     (tmp_path / "spec/describe.schema.json").write_text('{"required": ["licence"]}')
     report = run_json("postern", serve().url, "--schemas", "spec", cwd=tmp_path)
     assert report["schema_source"] == "spec"
-    assert [(one["rule"], one["expected"]) for one in report["findings"]] == [
+    assert [(finding["rule"], finding["expected"]) for finding in report["findings"]] == [
         ("PT-020", "the member licence at /")
     ]
 

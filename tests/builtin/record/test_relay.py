@@ -247,7 +247,7 @@ def test_fifty_clients_at_once_lose_no_exchange(target, record):
     with ThreadPoolExecutor(50) as pool:
         list(pool.map(shop, range(0, 500, 10)))
     assert (recording.stop(), recording.report["coverage"]["exchanges"]["judged"]) == (0, 500)
-    pairs = {(each["request"]["url"], each["response"]["content"]["text"]) for each in recording.entries}
+    pairs = {(entry["request"]["url"], entry["response"]["content"]["text"]) for entry in recording.entries}
     assert pairs == {(f"{recording.target}/v1/items/{n}", f'{{"price": {n}}}') for n in range(500)}
 
 

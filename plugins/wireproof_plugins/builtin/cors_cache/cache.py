@@ -44,6 +44,15 @@ _REGISTERED_DIRECTIVES = (
     *("stale-if-error", "stale-while-revalidate"),
 )
 
+_KEPT_BY_304 = ("cache-control", "content-location", "date", "etag", "expires", "vary")
+_CACHING_HEADERS = (*_KEPT_BY_304, "age", "last-modified")
+_CONDITIONAL_HEADERS = ("if-match", "if-none-match", "if-modified-since", "if-unmodified-since")
+_NO_TIME = Unknown("the time of the request was not recorded", cause="no-time")
+_NO_HEURISTIC = Unknown(
+    "the response states no lifetime, and the cache's own estimate was not recorded", cause="no-heuristic"
+)
+_NO_ETAG = Unknown("the response has no valid ETag", cause="no-etag")
+
 
 class UnregisteredDirective(Record, frozen=True):
     """A Cache-Control directive that no standard defines."""
@@ -227,16 +236,6 @@ def vary_of(value: str) -> tuple[list[str], str | None]:
         repeated = repeated or (name if name in seen else None)
         seen.add(name)
     return sorted(seen), repeated
-
-
-_KEPT_BY_304 = ("cache-control", "content-location", "date", "etag", "expires", "vary")
-_CACHING_HEADERS = (*_KEPT_BY_304, "age", "last-modified")
-_CONDITIONAL_HEADERS = ("if-match", "if-none-match", "if-modified-since", "if-unmodified-since")
-_NO_TIME = Unknown("the time of the request was not recorded", cause="no-time")
-_NO_HEURISTIC = Unknown(
-    "the response states no lifetime, and the cache's own estimate was not recorded", cause="no-heuristic"
-)
-_NO_ETAG = Unknown("the response has no valid ETag", cause="no-etag")
 
 
 class CacheObserver(Observer):

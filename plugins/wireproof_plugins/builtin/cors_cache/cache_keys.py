@@ -33,6 +33,17 @@ _HIT_HEADERS = {
 _IDENTITY = re.compile(r"id$|account|auth|login|mail|name|sess|token|user", re.IGNORECASE)
 _SHORTEST_ECHO, _SHORTEST_TOKEN, _COOKIES_SOUGHT = 4, 20, 16
 
+ResponsePart = Literal["body", "Content-Encoding", "Content-Type"]
+_AFFECTED_PART: dict[str, ResponsePart] = {
+    "accept": "Content-Type",
+    "accept-encoding": "Content-Encoding",
+    "accept-language": "body",
+    "authorization": "body",
+    "cookie": "body",
+}
+"""For each request header, the part of a response that shows a dependence on it."""
+_FORGOTTEN = Unknown("there were too many cacheable URLs to remember them all", cause="forgotten")
+
 
 class Sharing(Subject, frozen=True, kw_only=True):
     """A 200 with Cache-Control, to a GET that carries credentials."""
@@ -98,18 +109,6 @@ def _echoes_cookie(cookie: str, response: Message) -> bool | Unknown:
         return body
     text = body if isinstance(body, str) else body.decode(errors="replace")
     return any(f'"{value}"' in text for value in sought[:_COOKIES_SOUGHT]) or (CUT if response.cut else False)
-
-
-ResponsePart = Literal["body", "Content-Encoding", "Content-Type"]
-_AFFECTED_PART: dict[str, ResponsePart] = {
-    "accept": "Content-Type",
-    "accept-encoding": "Content-Encoding",
-    "accept-language": "body",
-    "authorization": "body",
-    "cookie": "body",
-}
-"""For each request header, the part of a response that shows a dependence on it."""
-_FORGOTTEN = Unknown("there were too many cacheable URLs to remember them all", cause="forgotten")
 
 
 class Dependence(Record, frozen=True):

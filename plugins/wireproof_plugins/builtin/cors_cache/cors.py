@@ -53,6 +53,37 @@ _CORS_HEADERS = tuple(
 _ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://(\[[0-9a-f:]+\]|[a-z0-9._-]+)(:[0-9]{1,5})?")
 _DEFAULT_PORT = re.compile(r"http://.*:80|https://.*:443")
 
+FORBIDDEN_METHODS = ("CONNECT", "TRACE", "TRACK")
+
+_FORBIDDEN = re.compile(
+    "accept-(charset|encoding)|access-control-request-(headers|method)|connection|content-length|cookie2?|date"
+    "|dnt|expect|host|keep-alive|origin|referer|set-cookie|te|trailer|transfer-encoding|upgrade|via"
+    "|(proxy|sec)-.*"
+)
+_METHOD_OVERRIDES = ("x-http-method", "x-http-method-override", "x-method-override")
+_PLAIN = r'[^\x00-\x08\x0a-\x1f"():<>?@\[\\\]{}\x7f]*'
+_LANGUAGES = re.compile(r"[0-9A-Za-z *,.;=-]*")
+_SAFE_VALUES = {
+    "accept": re.compile(_PLAIN),
+    "accept-language": _LANGUAGES,
+    "content-language": _LANGUAGES,
+    "content-type": re.compile(
+        rf"(?ai:text/plain|multipart/form-data|application/x-www-form-urlencoded)[ \t]*(;{_PLAIN})?"
+    ),
+    "range": re.compile("bytes=(?P<first>[0-9]+)-(?P<last>[0-9]+)?"),
+}
+# Repeated lines are joined, so five safe values never reach Fetch's other limit of 1,024 in all.
+_LONGEST_SAFE_VALUE = 128
+
+_MAY_BE_A_FORM = Unknown(
+    "without Sec-Fetch-Mode, this POST may be a form or a beacon, which needs no CORS", cause="may-be-a-form"
+)
+_NO_HOST = Unknown("the host that was called was not recorded", cause="no-host")
+_MODES = get_args(FetchMode)
+_BROWSER_REPORT_TYPES = ("application/csp-report", "text/ping")
+_ALLOW_HEADERS = ("access-control-allow-origin", "access-control-allow-credentials")
+_PREFLIGHTS_KEPT = 16
+
 
 class CorsGrant(Record, frozen=True, kw_only=True):
     """The CORS headers of a response."""
@@ -147,29 +178,6 @@ def _origin_form(value: str) -> OriginForm:
     return "a list" if re.search(r"[,\s]", value) else "not an origin"
 
 
-FORBIDDEN_METHODS = ("CONNECT", "TRACE", "TRACK")
-
-_FORBIDDEN = re.compile(
-    "accept-(charset|encoding)|access-control-request-(headers|method)|connection|content-length|cookie2?|date"
-    "|dnt|expect|host|keep-alive|origin|referer|set-cookie|te|trailer|transfer-encoding|upgrade|via"
-    "|(proxy|sec)-.*"
-)
-_METHOD_OVERRIDES = ("x-http-method", "x-http-method-override", "x-method-override")
-_PLAIN = r'[^\x00-\x08\x0a-\x1f"():<>?@\[\\\]{}\x7f]*'
-_LANGUAGES = re.compile(r"[0-9A-Za-z *,.;=-]*")
-_SAFE_VALUES = {
-    "accept": re.compile(_PLAIN),
-    "accept-language": _LANGUAGES,
-    "content-language": _LANGUAGES,
-    "content-type": re.compile(
-        rf"(?ai:text/plain|multipart/form-data|application/x-www-form-urlencoded)[ \t]*(;{_PLAIN})?"
-    ),
-    "range": re.compile("bytes=(?P<first>[0-9]+)-(?P<last>[0-9]+)?"),
-}
-# Repeated lines are joined, so five safe values never reach Fetch's other limit of 1,024 in all.
-_LONGEST_SAFE_VALUE = 128
-
-
 def unsafe_names(headers: Mapping[str, str]) -> list[str]:
     """Return the headers that a preflight must grant. A browser drops those that a script may not set."""
     return sorted(
@@ -198,16 +206,6 @@ def _is_forbidden(name: str, value: str) -> bool:
     if name in _METHOD_OVERRIDES:
         return any(method in FORBIDDEN_METHODS for method in split_list(value.upper()))
     return bool(_FORBIDDEN.fullmatch(name))
-
-
-_MAY_BE_A_FORM = Unknown(
-    "without Sec-Fetch-Mode, this POST may be a form or a beacon, which needs no CORS", cause="may-be-a-form"
-)
-_NO_HOST = Unknown("the host that was called was not recorded", cause="no-host")
-_MODES = get_args(FetchMode)
-_BROWSER_REPORT_TYPES = ("application/csp-report", "text/ping")
-_ALLOW_HEADERS = ("access-control-allow-origin", "access-control-allow-credentials")
-_PREFLIGHTS_KEPT = 16
 
 
 class _PreflightsAndRequests(Struct, gc=False):

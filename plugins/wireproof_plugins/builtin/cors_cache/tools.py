@@ -44,6 +44,26 @@ from wireproof_plugins.lib.http.fields import (
 from wireproof_plugins.lib.http.syntax import SPACE, split_list
 from wireproof_plugins.lib.tools.calls import Json, built_in_tool
 
+_NORMALISED_METHODS = ("DELETE", "GET", "HEAD", "OPTIONS", "POST", "PUT")
+_ISO_TIME = re.compile(r"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):([0-5]\d|60)(?:\.\d+)?Z", re.ASCII)
+
+_BODY_HEADERS = ("content-encoding", "content-language", "content-location", "content-type")
+_HEADER_THAT_FIXES = {
+    "CORS_MISSING_ALLOW_ORIGIN": "origin",
+    "CORS_ORIGIN_MISMATCH": "origin",
+    "CORS_WILDCARD_WITH_CREDENTIALS": "origin",
+    "CORS_MISSING_ALLOW_CREDENTIALS": "credentials",
+    "CORS_MISSING_ALLOW_METHODS": "methods",
+    "CORS_MISSING_ALLOW_HEADERS": "headers",
+    "CORS_DISALLOWED_HEADER_NOT_EXPOSED": "headers",
+}
+"""For each failure, the `Access-Control-Allow-` header that would fix it."""
+
+T = TypeVar("T")
+
+_ONE_DAY = 86_400
+_UNORDERED_HEADERS = ("accept", "accept-encoding", "accept-language")
+
 
 class ToolJudge:
     """Judges a tool's subjects with a pack's rules, and reads the pack's lets."""
@@ -81,10 +101,6 @@ class ToolJudge:
             {"code": code, "detail": detail, "spec_ref": list(spec)}
             for code, detail, spec in sorted(distinct)
         ]
-
-
-_NORMALISED_METHODS = ("DELETE", "GET", "HEAD", "OPTIONS", "POST", "PUT")
-_ISO_TIME = re.compile(r"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):([0-5]\d|60)(?:\.\d+)?Z", re.ASCII)
 
 
 def _header_lines(value: str | list[str]) -> list[str]:
@@ -148,19 +164,6 @@ def _read_time(text: str, field: str) -> int:
         field=field,
         code="INVALID_TIME_FORMAT",
     )
-
-
-_BODY_HEADERS = ("content-encoding", "content-language", "content-location", "content-type")
-_HEADER_THAT_FIXES = {
-    "CORS_MISSING_ALLOW_ORIGIN": "origin",
-    "CORS_ORIGIN_MISMATCH": "origin",
-    "CORS_WILDCARD_WITH_CREDENTIALS": "origin",
-    "CORS_MISSING_ALLOW_CREDENTIALS": "credentials",
-    "CORS_MISSING_ALLOW_METHODS": "methods",
-    "CORS_MISSING_ALLOW_HEADERS": "headers",
-    "CORS_DISALLOWED_HEADER_NOT_EXPOSED": "headers",
-}
-"""For each failure, the `Access-Control-Allow-` header that would fix it."""
 
 
 class _Hop(NamedTuple):
@@ -284,12 +287,6 @@ def _hops(arguments: Json) -> Iterator[_Hop]:
 
 def _turns_into_get(method: str, status: int) -> bool:
     return (status in (301, 302) and method == "POST") or (status == 303 and method not in ("GET", "HEAD"))
-
-
-T = TypeVar("T")
-
-_ONE_DAY = 86_400
-_UNORDERED_HEADERS = ("accept", "accept-encoding", "accept-language")
 
 
 def evaluate_cache(judge: ToolJudge, arguments: Json) -> Json:

@@ -61,6 +61,10 @@ _STACK_TRACE = re.compile(
     r"|\n[ \t]{1,16}at [^\n]{1,300}\.\w{1,5}:(line )?\d"
 )
 
+_NAMES = tuple[str, ...]
+_Count = Annotated[int, Meta(ge=0, lt=2**53)]
+_Limit = Annotated[int, Meta(ge=1, lt=2**53)]
+
 
 def document_of(reply: RunnerReply) -> Any:
     """Return the reply's JSON body, or an `Unknown` that says why it cannot be read."""
@@ -272,11 +276,6 @@ def _cors_facts(headers: Mapping[str, str]) -> CorsHeaders:
         credentials=headers.get("access-control-allow-credentials"),
         vary=tuple(split_list(headers.get("vary", "").lower())),
     )
-
-
-_NAMES = tuple[str, ...]
-_Count = Annotated[int, Meta(ge=0, lt=2**53)]
-_Limit = Annotated[int, Meta(ge=1, lt=2**53)]
 
 
 class _DeclaredCredential(Struct):

@@ -32,6 +32,10 @@ _KEY_SHAPES = {
     "AIza": r"[\w-]{30}",
 }
 
+EVENTS = ("start", "step", "delta")
+_FILES = ("describe", "status", "error", "run-response", "stream-event")
+_PROBLEMS_KEPT = 50
+
 
 def parse_document(text: str) -> Any:
     """Return the JSON value of a text, or an `Unknown` that says why it cannot be read."""
@@ -96,11 +100,6 @@ def find_key_prefixes(text: str) -> list[str]:
 def _reject_constant(constant: str) -> NoReturn:
     """Reject `NaN` and `Infinity`, which Python's parser accepts and JSON does not."""
     raise ValueError(constant)
-
-
-EVENTS = ("start", "step", "delta")
-_FILES = ("describe", "status", "error", "run-response", "stream-event")
-_PROBLEMS_KEPT = 50
 
 
 class PosternSchemas:

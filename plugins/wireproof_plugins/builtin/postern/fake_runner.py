@@ -31,6 +31,16 @@ from wireproof_plugins.builtin.postern.settings import PREFIX, CheckSettings
 Patterns = dict[str, str | list[str]]
 """Maps a trait of a request, such as its method or a header, to the glob or globs that it must match."""
 
+_TICK = 0.01
+
+_MEETS_BOUND: dict[str, Any] = {
+    "max_length": lambda value, bound: len(value) <= bound,
+    "min": lambda value, bound: value >= bound,
+    "max": lambda value, bound: value <= bound,
+    "pattern": lambda value, bound: re.search(bound, value),
+    "options": lambda value, bound: value in bound,
+}
+
 
 class HeaderClause(Struct, kw_only=True, forbid_unknown_fields=True):
     """Response headers, and the requests that they apply to."""
@@ -120,9 +130,6 @@ def _apply_merge_patch(base: Any, patch: Any) -> Any:
         else:
             merged[key] = _apply_merge_patch(merged.get(key), value)
     return merged
-
-
-_TICK = 0.01
 
 
 class _KeyedRun(NamedTuple):
@@ -318,15 +325,6 @@ def _first_error(body: bytes, inputs: list[dict[str, Any]]) -> str:
         ):
             return str(broken)
     return "valid"
-
-
-_MEETS_BOUND: dict[str, Any] = {
-    "max_length": lambda value, bound: len(value) <= bound,
-    "min": lambda value, bound: value >= bound,
-    "max": lambda value, bound: value <= bound,
-    "pattern": lambda value, bound: re.search(bound, value),
-    "options": lambda value, bound: value in bound,
-}
 
 
 def judge_baseline(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:

@@ -116,6 +116,7 @@ def invalid_values(inputs: tuple[DeclaredInput, ...], values: InputValues) -> It
     """Yield each way to make `values` invalid: an input is left out, out of bounds or of the wrong type."""
     # Inputs with a default come last. A runner that fills one in starts the agent, which ends such probes.
     for number, declared in sorted(enumerate(inputs), key=lambda pair: pair[1].default is not None):
+        # `describe` declares the key, so it is printed unless it looks like generated data.
         name = f"input {number}" if looks_generated(declared.key) else declared.key
         if declared.required:
             rest = {key: value for key, value in values.items() if key != declared.key}
@@ -129,7 +130,7 @@ def invalid_values(inputs: tuple[DeclaredInput, ...], values: InputValues) -> It
 
 
 def _valid_choices(declared: DeclaredInput) -> list[Any]:
-    """Return a few valid values for an input. None can be made up for a pattern."""
+    """Return a few valid values for an input. It gives none if the input has a pattern."""
     bounds = declared.validation
     if bounds.pattern is not None:
         return []
@@ -147,10 +148,8 @@ def _valid_choices(declared: DeclaredInput) -> list[Any]:
 
 def _out_of_bounds(declared: DeclaredInput) -> Iterator[tuple[str, Any]]:
     """Yield the name of each bound, with a value that breaks it."""
-    bounds, none_found = (
-        declared.validation,
-        Unknown("no value that breaks the bound can be made up", cause="no-breaking-value"),
-    )
+    bounds = declared.validation
+    none_found = Unknown("no value that breaks the bound can be made up", cause="no-breaking-value")
     if declared.type == "number":
         for name, bound, step in (("min", bounds.min, -1), ("max", bounds.max, 1)):
             if bound is not None:

@@ -49,6 +49,11 @@ _ORIGIN_LABELS: dict[OriginKind, str] = {
     "lookalike": "from a lookalike of the allowed origin",
 }
 
+_MEDIA_TYPES = ("text/plain", "application/x-www-form-urlencoded", "multipart/form-data; boundary=x", None)
+_INVALID_INPUT_PROBES: tuple[ProbeName, ...] = ("omitted", "out_of_bounds", "wrong_type")
+_REFUSALS = (400, 409, 415)
+_POLL_SECONDS = 0.05
+
 
 def probe_safely(session: ProbeSession, url: str, remote: bool) -> None:
     """Send the probes that cannot start the agent: reads, preflights, and bodies that no runner can run."""
@@ -154,12 +159,6 @@ def _send_from(session: ProbeSession, origin: OriginKind, request: ProbeRequest)
     session.send(request, unless=None if session.origin(origin) else NEEDS_ORIGIN)
 
 
-_MEDIA_TYPES = ("text/plain", "application/x-www-form-urlencoded", "multipart/form-data; boundary=x", None)
-_INVALID_INPUT_PROBES: tuple[ProbeName, ...] = ("omitted", "out_of_bounds", "wrong_type")
-_REFUSALS = (400, 409, 415)
-_POLL_SECONDS = 0.05
-
-
 class RunProbes:
     """Sends the probes that need `--execute`.
 
@@ -175,7 +174,7 @@ class RunProbes:
         )
         self._values: InputValues = {} if isinstance(values, Unknown) else values
         obstacles = (None if session.settings.execute else NEEDS_EXECUTE, session.level, values)
-        self._why_not_run = next((obstacle for obstacle in obstacles if isinstance(obstacle, Unknown)), None)
+        self._obstacle = next((obstacle for obstacle in obstacles if isinstance(obstacle, Unknown)), None)
         """The reason why no further run can show anything, once there is one."""
         limit = status.max_run_seconds if isinstance(status, RunnerStatus) else None
         self._limit = limit if isinstance(limit, int) else None
@@ -194,11 +193,8 @@ class RunProbes:
         second = self._send_valid(
             self._request("valid", verbs[-1], "valid inputs, no charset", content_type=JSON)
         )
-        if (
-            not any(run.executed or run.status == 424 for run in (first, second))
-            and self._why_not_run is None
-        ):
-            self._why_not_run = Unknown(
+        if not any(run.executed or run.status == 424 for run in (first, second)) and self._obstacle is None:
+            self._obstacle = Unknown(
                 "no valid request got through, so a refusal would prove nothing", cause="no-valid-request"
             )
         self._probe_refusals()
@@ -215,8 +211,8 @@ class RunProbes:
     def _send(
         self, request: ProbeRequest, *, unless: Unknown | None = None, first: ProbeExchange | None = None
     ) -> ProbeExchange:
-        why_not_run = unless if self._why_not_run is None else self._why_not_run
-        return self._session.send(request, unless=why_not_run, seconds=self._seconds, first=first)
+        obstacle = unless if self._obstacle is None else self._obstacle
+        return self._session.send(request, unless=obstacle, seconds=self._seconds, first=first)
 
     def _first_run(self) -> ProbeExchange:
         """Run the agent. If the runner honours idempotency keys, use a key that has already got a 400.
@@ -297,8 +293,8 @@ class RunProbes:
 
     def _probe_repeats(self, first: ProbeExchange) -> None:
         """Send the first run's idempotency key again, with the same inputs and with others."""
-        if not first.executed and self._why_not_run is None:
-            self._why_not_run = _why_no_run(first)
+        if not first.executed and self._obstacle is None:
+            self._obstacle = _why_no_run(first)
         inputs = self._session.inputs
         again = replace(
             first.request, probe="repeat", label="the same key", origin="none", key_was_refused=False
@@ -324,18 +320,18 @@ class RunProbes:
         accepted = first.request.content_type
         request = self._request("abandoned", "run", "a run whose client leaves", content_type=accepted)
         overlap = replace(request, probe="overlap", label="a second run at once")
-        why_not_run = session.why_withheld(request) if self._why_not_run is None else self._why_not_run
-        if why_not_run is None and not (isinstance(first.reply, RunnerReply) and first.executed):
-            why_not_run = _why_no_run(first)
+        obstacle = session.why_withheld(request) if self._obstacle is None else self._obstacle
+        if obstacle is None and not (isinstance(first.reply, RunnerReply) and first.executed):
+            obstacle = _why_no_run(first)
         if (
-            why_not_run is None
+            obstacle is None
             and isinstance(first.reply, RunnerReply)
             and first.reply.seconds < self._waits.long_run
         ):
-            why_not_run = TOO_QUICK
-        if why_not_run is not None:
-            session.send(request, unless=why_not_run).state_after = why_not_run
-            session.send(overlap, unless=why_not_run)
+            obstacle = TOO_QUICK
+        if obstacle is not None:
+            session.send(request, unless=obstacle).state_after = obstacle
+            session.send(overlap, unless=obstacle)
             return
         connection = AbortableConnection()
         with ThreadPoolExecutor(1) as pool:
@@ -343,7 +339,7 @@ class RunProbes:
             try:
                 while (state := self._state()) != "running" and not run.done():
                     sleep(_POLL_SECONDS)
-                why_not_run = (
+                obstacle = (
                     None
                     if state == "running"
                     else Unknown("`status` never showed the run as `running`", cause="never-running")
@@ -355,14 +351,14 @@ class RunProbes:
                 why_no_overlap = (
                     Unknown("`max_concurrent_runs` is declared", cause="concurrency-declared")
                     if declares_concurrency
-                    else why_not_run
+                    else obstacle
                 )
                 session.send(overlap, unless=why_no_overlap, seconds=self._waits.soon)
-                why_not_run = TOO_QUICK if why_not_run is None and run.done() else why_not_run
+                obstacle = TOO_QUICK if obstacle is None and run.done() else obstacle
             finally:
                 connection.abort()
         session.exchanges.append(abandoned := run.result())
-        abandoned.state_after = self._settled_state() if why_not_run is None else why_not_run
+        abandoned.state_after = self._settled_state() if obstacle is None else obstacle
 
     def _state(self) -> State | Unknown:
         status = self._session.status_now()

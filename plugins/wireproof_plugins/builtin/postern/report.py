@@ -16,6 +16,24 @@ from wireproof_plugins.lib.command.text_report import TextPage, paragraphs
 Grade = Literal["pass", "fail", "warn", "skip"]
 _TURNED_OFF = "the config turns it off"
 
+_TOPICS = {
+    "2": "Transport",
+    "2.1": "Errors",
+    "2.2": "One agent",
+    "2.3": "Browsers",
+    "3": "Levels",
+    "4.1": "describe",
+    "4.2": "run",
+    "4.3": "stream",
+    "4.4": "status",
+    "4.5": "Limits of a run",
+    "4.6": "Order of refusals",
+    "5": "Entitlement",
+    "7": "Security",
+}
+_INCONCLUSIVE = ("PT-041",)
+"""The rules whose PASS proves less than it seems to, and so is never shown without its detail."""
+
 
 @dataclass(frozen=True)
 class RuleResult:
@@ -120,25 +138,6 @@ def conformance(report: Report, rulebook: Rulebook, turned_off: Collection[str] 
             for check in checks
         ],
     }
-
-
-_TOPICS = {
-    "2": "Transport",
-    "2.1": "Errors",
-    "2.2": "One agent",
-    "2.3": "Browsers",
-    "3": "Levels",
-    "4.1": "describe",
-    "4.2": "run",
-    "4.3": "stream",
-    "4.4": "status",
-    "4.5": "Limits of a run",
-    "4.6": "Order of refusals",
-    "5": "Entitlement",
-    "7": "Security",
-}
-_INCONCLUSIVE = ("PT-041",)
-"""The rules whose PASS proves less than it seems to, and so is never shown without its detail."""
 
 
 def render(rulebook: Rulebook, turned_off: Collection[str], report: Report, view: View) -> str:

@@ -46,6 +46,14 @@ LEVEL_OF_VERB: dict[Verb, int] = {"run": 2, "stream": 3}
 AGENT_FAILURES = ("agent_error", "run_timeout")
 NOT_TRIED = Unknown("this probe does not try that", cause="not-tried")
 
+NEEDS_EXECUTE = Unknown("this could start the agent; give --execute", cause="needs-execute")
+NEEDS_ORIGIN = Unknown("no allowed origin is known; give --origin", cause="needs-origin")
+NEEDS_TOKEN = Unknown(
+    "the runner answered 401; give --token-env with a token that it accepts", cause="needs-token"
+)
+_NOT_READ = Unknown("it was not read", cause="not-read")
+_BUSY_RETRIES, _MAX_TIMEOUTS = 3, 3
+
 
 @dataclass(frozen=True)
 class ProbeRequest:
@@ -150,15 +158,6 @@ class ProbeExchange:
         if isinstance(result := self.answer.result, RunResult):
             return {"run_id": (self.run_id, result.run_id), "output": (result.type, result.value)}
         return self.code if isinstance(self.code, Unknown) else {"code": self.code}
-
-
-NEEDS_EXECUTE = Unknown("this could start the agent; give --execute", cause="needs-execute")
-NEEDS_ORIGIN = Unknown("no allowed origin is known; give --origin", cause="needs-origin")
-NEEDS_TOKEN = Unknown(
-    "the runner answered 401; give --token-env with a token that it accepts", cause="needs-token"
-)
-_NOT_READ = Unknown("it was not read", cause="not-read")
-_BUSY_RETRIES, _MAX_TIMEOUTS = 3, 3
 
 
 class ProbeSession:
@@ -312,7 +311,7 @@ class ProbeSession:
 
 
 def _request_kind(request: ProbeRequest) -> Hashable:
-    """Group requests so that, if one starts the agent by mistake, the others probably would too."""
+    """Return a key that similar requests share. If one of them starts the agent, the rest are withheld."""
     if request.probe in ("repeat", "reordered", "other_verb", "after_conflict"):
         return "replay"
     return request.body if request.body in (TRUNCATED_BODY, WRONG_SHAPE_BODY) else request.probe

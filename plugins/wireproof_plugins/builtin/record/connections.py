@@ -19,6 +19,8 @@ MAX_HEAD_BYTES = 256 << 10
 _HEAD_TOO_LARGE = f"sent a head over {MAX_HEAD_BYTES >> 10} KiB", HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE
 _MAX_BUFFERED_CHUNKS = 4
 
+_CONNECT_SECONDS = 30
+
 
 class PeerError(Exception):
     """The other end hung up in the middle of a message, or sent something that is not HTTP/1."""
@@ -148,9 +150,6 @@ class Peer(asyncio.Protocol):
         self.has_ended = True
         self._arrived.set()
         self.on_end()
-
-
-_CONNECT_SECONDS = 30
 
 
 class ProxyError(Exception):

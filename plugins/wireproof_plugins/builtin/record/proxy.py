@@ -19,6 +19,12 @@ from wireproof_plugins.builtin.record.connections import Peer, PeerError, ProxyE
 from wireproof_plugins.lib.command.output import warn
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 
+PROXY_VARIABLE = "WIREPROOF_PROXY"
+_LOOPBACK = "127.0.0.1"
+_GRACE_SECONDS, _POLL_SECONDS = 1.0, 0.02
+_BACKLOG = 1024
+_SIGNAL_EXIT_BASE = 128
+
 
 class CallSink(Protocol):
     """Receives the calls that the proxy relays or refuses."""
@@ -218,13 +224,6 @@ async def _tunnel(source: Peer, sink: Peer) -> None:
         sink.end()
     except PeerError:
         sink.close()
-
-
-PROXY_VARIABLE = "WIREPROOF_PROXY"
-_LOOPBACK = "127.0.0.1"
-_GRACE_SECONDS, _POLL_SECONDS = 1.0, 0.02
-_BACKLOG = 1024
-_SIGNAL_EXIT_BASE = 128
 
 
 def listening_socket(address: str) -> socket.socket:
