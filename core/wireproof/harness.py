@@ -9,7 +9,7 @@ from wireproof.language.faults import Fault, patched
 from wireproof.outcomes import Outcome
 from wireproof.packs import Pack
 from wireproof.plugins import Engine
-from wireproof.report import Report
+from wireproof.report import BaseCoverage, Report
 from wireproof.rulebook import Rulebook
 from wireproof.rules import Rule
 
@@ -43,8 +43,9 @@ class Harness:
         clean = self._clean_report(name)
         alarms = sorted({found.rule for found in clean.findings if found.verdict != "INFO"})
         problems = [f"{rule} fires on the unpatched baseline '{name}'" for rule in alarms]
-        if not clean.coverage["complete"]:  # a part of the sample that is never read proves nothing
-            gaps = "".join(f" ({gap})" for gap in clean.coverage.get("gaps", ()))
+        coverage = BaseCoverage.of(clean)
+        if not coverage.complete:  # a part of the sample that is never read proves nothing
+            gaps = "".join(f" ({gap})" for gap in coverage.gaps or ())
             problems.append(f"coverage of the baseline '{name}' is incomplete{gaps}")
         return problems
 

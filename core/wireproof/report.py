@@ -37,6 +37,8 @@ class BaseCoverage(_Completeness, frozen=True, kw_only=True):
     only `to_json` and `from_json` know its keys.
     """
 
+    gaps: list[str] | None = None
+    """The reasons why coverage is incomplete, or `None` if the command does not list them."""
     exhaustive: bool = False
     """True if the input is no sample, so a finding that the run lacks is gone."""
     limits: tuple[Limit, ...] = ()
@@ -71,7 +73,8 @@ class BaseCoverage(_Completeness, frozen=True, kw_only=True):
     def to_json(self) -> dict[str, Any]:
         """Return the JSON values. An empty field is left out, unless every reader expects it."""
         fields: dict[str, Any] = to_builtins(replace(self, limits=(), others={}))
-        values = {key: value for key, value in fields.items() if value or key in ("complete", "gaps")}
+        expected = ("complete",) if self.gaps is None else ("complete", "gaps")
+        values = {key: value for key, value in fields.items() if value or key in expected}
         values |= self.others | limits_to_json(self.limits)
         first, last = ("complete", "exhaustive", "gaps", "capped"), ("masked", *LIMIT_KEYS[1:], "silenced")
         order = *first, *(key for key in values if key not in last), *last

@@ -103,7 +103,7 @@ class Coverage(BaseCoverage, frozen=True, kw_only=True):
     """The coverage that every report has, with what a run on traffic adds to it."""
 
     gaps: list[str] = field(default_factory=list)
-    """The reasons why coverage is incomplete."""
+    """A run on traffic always lists its gaps."""
     exchanges: ExchangeCounts | None = None
     """It is `None` for a run on something other than traffic."""
     ignored: Ignored | None = None
