@@ -20,7 +20,7 @@ def files(folder, document, *entries):
 
 def test_a_whole_finding():
     report = run_json("drift", "openapi.json", "drifted.har", cwd=DATA / "shop")
-    [finding] = (each for each in report["findings"] if each["expected"] == "number at /price")
+    [finding] = (outcome for outcome in report["findings"] if outcome["expected"] == "number at /price")
     assert (
         finding.items()
         >= {
@@ -52,9 +52,9 @@ def test_evidence_is_the_first_twenty_and_count_is_all(tmp_path):
 
 def test_pack_replaces_the_default_packs():
     report = run_json("drift", *SHOP, "--pack", "request-drift")
-    assert {each["pack"] for key in ("findings", "confirmations", "unverified") for each in report[key]} == {
-        "request-drift"
-    }
+    assert {
+        outcome["pack"] for key in ("findings", "confirmations", "unverified") for outcome in report[key]
+    } == {"request-drift"}
 
 
 def test_a_pack_that_traffic_cannot_feed_is_refused_and_not_passed():
@@ -75,7 +75,7 @@ def test_preflights_alone_prove_nothing(tmp_path):
 
 def test_text_sums_up_what_verbose_lists():
     brief, verbose = (run("drift", *SHOP, *flags).stdout for flags in ([], ["--verbose"]))
-    ids = [each["id"] for each in run_json("drift", *SHOP)["findings"] if each["rule"] == "RS-001"]
+    ids = [outcome["id"] for outcome in run_json("drift", *SHOP)["findings"] if outcome["rule"] == "RS-001"]
     assert len(ids) > 3
     assert all(name in verbose and name not in brief for name in ids)
     assert "DELETE /products/{product_id}" in brief.partition("Never exercised:")[2]

@@ -68,7 +68,9 @@ def test_advice_is_for_whoever_must_act(status, owner):
     parameter = {"name": "n", "in": "query", "schema": {"type": "integer"}}
     document = contract({"/a": {"get": operation(parameters=[parameter])}})
     [found] = (
-        each for each in judge(document, entry("/a?n=x", status=status)).findings if each.rule == "RQ-013"
+        outcome
+        for outcome in judge(document, entry("/a?n=x", status=status)).findings
+        if outcome.rule == "RQ-013"
     )
     assert (found.owner, "server refuse" in found.fix) == (owner, status == 200)
 
@@ -82,7 +84,8 @@ def test_the_text_fits_and_says_what_it_left_out(command):
     assert f"{301 - len(rows)} causes are not listed" in text
     verbose = command("drift", *inputs, "-v").stdout
     assert all(
-        each["id"] in verbose for each in json.loads(command("drift", *inputs, "--json").stdout)["findings"]
+        outcome["id"] in verbose
+        for outcome in json.loads(command("drift", *inputs, "--json").stdout)["findings"]
     )
 
 
@@ -109,7 +112,7 @@ def test_files_of_one_name_are_two_causes_wherever_the_command_runs(command, mon
 
     def causes(*files):
         found = json.loads(command("drift", *files, "--json").stdout)["findings"]
-        return [(each["cause"], each["contract"]["line"]) for each in found]
+        return [(outcome["cause"], outcome["contract"]["line"]) for outcome in found]
 
     here = causes(*inputs)
     assert (len(set(here)), here[0][1]) == (2, 5)

@@ -21,7 +21,7 @@ def findings(command, *inputs, name="drift"):
 
 def shown(command, document, *entries, rule=None, flags=()):
     inputs = command.given(document, *entries)
-    ids = [each["id"] for each in findings(command, *inputs) if each["rule"] == rule] if rule else []
+    ids = [outcome["id"] for outcome in findings(command, *inputs) if outcome["rule"] == rule] if rule else []
     return command("show", *inputs, *(("--id", ids[0]) if rule else ("--entry", 0)), *flags).stdout
 
 
@@ -82,7 +82,7 @@ def test_a_cause_an_entry_and_both(command):
     document = contract(both, components={"schemas": {"Book": obj(price={"type": "number"})}})
     entries = [entry(answer={"price": 1}), *(entry("/b", answer={"price": f"n{n}"}) for n in range(1, 31))]
     inputs = command.given(document, *entries, entry(answer={"price": "last"}))
-    [cause] = {each["cause"] for each in findings(command, *inputs)}
+    [cause] = {outcome["cause"] for outcome in findings(command, *inputs)}
     assert marked(command("show", *inputs, "--id", cause).stdout) == ['"price": "n1"']
     # A report lists only the first 20 entries of a finding.
     assert marked(command("show", *inputs, "--id", cause, "--entry", 30).stdout) == ['"price": "n30"']

@@ -272,7 +272,7 @@ def replayed(folder, old, entries, new):
 def test_edit(tmp_path, old, exchange, new, expected):
     report = replayed(tmp_path, old, [exchange], new).to_json()
     lists = ("fixed", "broke", "remaining", "undecided", "unverified")
-    rules = {name: " ".join(sorted({each["rule"] for each in report[name]})) for name in lists}
+    rules = {name: " ".join(sorted({outcome["rule"] for outcome in report[name]})) for name in lists}
     assert {name: listed for name, listed in rules.items() if listed} == expected
 
 

@@ -34,12 +34,17 @@ def write_suite(folder, contract, traffic):
 
 
 def assert_agrees(replayed, real):
-    failing, found = {each.check for each in real.failures}, {each.check for each in real.findings}
-    assert [each for each in replayed.failures if each.check not in failing] == [], "a false FAIL"
-    unsure = {each.check for each in (*replayed.unverified, *replayed.findings)}
-    assert [each for each in replayed.confirmations if each.check in found - unsure] == [], "a false PASS"
-    ids = {each.id for each in real.findings}
-    assert [each for each in replayed.details["fixed"] if each["id"] in ids] == [], "a false fix"
+    failing, found = (
+        {outcome.check for outcome in real.failures},
+        {outcome.check for outcome in real.findings},
+    )
+    assert [outcome for outcome in replayed.failures if outcome.check not in failing] == [], "a false FAIL"
+    unsure = {outcome.check for outcome in (*replayed.unverified, *replayed.findings)}
+    assert [outcome for outcome in replayed.confirmations if outcome.check in found - unsure] == [], (
+        "a false PASS"
+    )
+    ids = {outcome.id for outcome in real.findings}
+    assert [outcome for outcome in replayed.details["fixed"] if outcome["id"] in ids] == [], "a false fix"
     assert replayed.verdict != "PASS" or real.verdict != "FAIL"
 
 
@@ -85,18 +90,18 @@ def test_any_schema_judges_a_shape_soundly(seed, tmp_path):
     random = Random(seed)
     values = [json.dumps(value(random, 2)) for _ in range(30)]
     old = [schema(random, 2) for _ in values]
-    new = [each | schema(random, 2) if random.random() < 0.5 else schema(random, 3) for each in old]
+    new = [written | schema(random, 2) if random.random() < 0.5 else schema(random, 3) for written in old]
     files = []
     for name, schemas in (("old", old), ("new", new)):
         document = answering({}, "3.1.0")
         document["paths"] = {
-            f"/p{number}": answering(each)["paths"]["/a"] | accepting(each)["paths"]["/a"]
-            for number, each in enumerate(schemas)
+            f"/p{number}": answering(body)["paths"]["/a"] | accepting(body)["paths"]["/a"]
+            for number, body in enumerate(schemas)
         }
         files.append(tmp_path / f"{name}.json")
         files[-1].write_text(json.dumps(document))
-    entries = [entry(f"/p{number}", answer=each) for number, each in enumerate(values)]
-    entries += [entry(f"/p{number}", "POST", sent=each) for number, each in enumerate(values)]
+    entries = [entry(f"/p{number}", answer=value) for number, value in enumerate(values)]
+    entries += [entry(f"/p{number}", "POST", sent=value) for number, value in enumerate(values)]
     (traffic := tmp_path / "traffic.har").write_text(json.dumps(har(*entries)))
     replayed = replay(ENGINE, write_suite(tmp_path, files[0], traffic), contract=files[1])
     assert replayed.details["broke"]

@@ -43,7 +43,7 @@ def test_one_case_for_each_outcome_and_no_secret():
     suite, outcomes = json.loads(text), drift(*sources, engine=ENGINE).outcomes
     assert sorted(
         (case["outcome"], case["rule"], case["verdict"], case["operation"]) for case in suite["cases"]
-    ) == sorted((each.id, each.rule, each.verdict, each.operation) for each in outcomes)
+    ) == sorted((outcome.id, outcome.rule, outcome.verdict, outcome.operation) for outcome in outcomes)
     assert len({re.fullmatch("REG-[0-9a-f]{16}", case["id"])[0] for case in suite["cases"]}) == len(outcomes)
     digests = [hashlib.sha256(file.read_bytes()).hexdigest() for file in sources]
     assert suite["sources"] == {"contract": digests[0], "traffic": digests[1:]}
@@ -220,7 +220,7 @@ def test_a_suite_keeps_an_excused_property_without_the_key_of_a_map(tmp_path):
 def test_what_broke_follows_the_levels_that_gate_it(tmp_path):
     (new := tmp_path / "new.yaml").write_text(SOURCES[0].read_text().replace("title", "name"))
     report = run_json("replay", SAMPLES / "suite-1.json", "--contract", new, "--strict")
-    assert {each["rule"] for each in report["broke"]} == {"RS-005", "RS-008"}
+    assert {outcome["rule"] for outcome in report["broke"]} == {"RS-005", "RS-008"}
 
 
 def test_the_masks_of_format_1_never_change():
@@ -230,7 +230,7 @@ def test_the_masks_of_format_1_never_change():
     """
     parts = "page", "Size", "ID", "x", "7", "2024", *"_-.:$[+@/é", "deadbeef", "strngth", "qZ"
     parts += ("internationalisations",)
-    names = ["".join(each) for each in itertools.product(["", *parts], repeat=3)]
+    names = ["".join(pieces) for pieces in itertools.product(["", *parts], repeat=3)]
     names += ["word_" * 9 + "a" * size for size in (3, 4)]
     assert digest(list(map(mask, names)))[:16] == "46c4172b4b22c90d"
 

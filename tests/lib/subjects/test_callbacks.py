@@ -63,9 +63,9 @@ def test_a_callback_is_judged_before_or_after_the_call_that_names_it(key, call):
         1,
     )
     assert not [found for found in report.findings if "callback" in found.operation]
-    assert [(each.rule, each.evidence[0].entry) for each in judge(watching(key), bad, call).failures] == [
-        ("RQ-003", 0)
-    ]
+    assert [
+        (outcome.rule, outcome.evidence[0].entry) for outcome in judge(watching(key), bad, call).failures
+    ] == [("RQ-003", 0)]
 
 
 def test_callbacks_that_share_a_url_each_get_the_requests_that_fit_them():
@@ -97,7 +97,7 @@ def test_a_url_that_was_not_recorded_leaves_the_run_undecided(url):
 
 def write(folder, document, *captures):
     files = [folder / "openapi.json", *(folder / f"{at}.har" for at in range(len(captures)))]
-    for file, content in zip(files, [document, *(har(*each) for each in captures)], strict=True):
+    for file, content in zip(files, [document, *(har(*entries) for entries in captures)], strict=True):
         file.write_text(json.dumps(content))
     return files
 
@@ -112,7 +112,7 @@ def test_any_order_and_any_jobs_give_one_report_even_past_the_limit(tmp_path, mo
         Random(seed).shuffle(entries)
         files = write(tmp_path, watching(), entries[::3], entries[1::3], entries[2::3])
         report = drift(*files, engine=ENGINE, jobs=1)
-        counts.append([(each.id, each.count) for each in report.outcomes])
+        counts.append([(outcome.id, outcome.count) for outcome in report.outcomes])
     assert counts[0] == counts[1]
     assert (gist(report), report.coverage["complete"]) == ("RQ-003", is_whole)
     assert report.coverage["exchanges"]["judged"] == len(entries)
@@ -136,7 +136,7 @@ def test_a_suite_has_cases_for_callbacks_and_says_that_replay_leaves_them_out(tm
     assert ("RQ-003", "FAIL") in {(case.rule, case.verdict) for case in suite.cases}
     replayed = replay(ENGINE, file, contract=document)
     assert (replayed.verdict, replayed.details["fixed"]) == ("INDETERMINATE", [])
-    assert "RQ-003" in {each["rule"] for each in replayed.details["undecided"]}
+    assert "RQ-003" in {outcome["rule"] for outcome in replayed.details["undecided"]}
 
 
 EVENT = [{"name": "X-Event", "in": "header", "required": True, "schema": {"const": "lost"}}]

@@ -70,14 +70,16 @@ def post(url="/a", **fields):
 def test_a_body_behind_something_undeclared(call, undecided, warned):
     report = judge(DOCUMENT, call)
     presumed = [found for found in report.findings if found.facts.get("breach")]
-    assert " ".join(each.rule for each in report.unverified if each.level == "must") == undecided
+    assert " ".join(outcome.rule for outcome in report.unverified if outcome.level == "must") == undecided
     assert [(found.rule, found.verdict) for found in presumed] == [(rule, "WARN") for rule in warned.split()]
-    assert not {each.check for each in report.unverified} & {each.check for each in report.confirmations}
+    assert not {outcome.check for outcome in report.unverified} & {
+        outcome.check for outcome in report.confirmations
+    }
 
 
 def test_the_doubt_and_the_warning_say_what_is_lacking():
     report = judge(DOCUMENT, post(status=201, answer=BAD))
-    assert [(each.about, each.reason) for each in report.outcomes if each.rule == "RS-005"] == [
+    assert [(outcome.about, outcome.reason) for outcome in report.outcomes if outcome.rule == "RS-005"] == [
         ("status 201", "the status is not declared, so the body was held against status 200"),
         ("status 201", "the status is not declared, so no schema applies to the body"),
     ]
@@ -85,7 +87,7 @@ def test_the_doubt_and_the_warning_say_what_is_lacking():
 
 def test_an_unlisted_request_property_warns():
     report = judge(DOCUMENT, post(sent={"n": 1, "owners": ["bob"]}, status=204))
-    found = [(each.verdict, each.observed) for each in report.findings if each.rule == "RQ-014"]
+    found = [(outcome.verdict, outcome.observed) for outcome in report.findings if outcome.rule == "RQ-014"]
     assert (report.verdict, found) == ("PASS", [("WARN", "an array at /owners")])
 
 
@@ -125,8 +127,8 @@ def test_a_suite_keeps_no_such_value_and_replays_the_same_findings(tmp_path):
     assert not any(word in suite.text() for word in ("alice", "guide"))
     replayed = replay(ENGINE, file, contract=document)
     assert (replayed.details["broke"], replayed.details["fixed"]) == ([], [])
-    assert {each.id for each in replayed.failures} >= {
-        each.id for each in report.failures if "..." in each.operation
+    assert {outcome.id for outcome in replayed.failures} >= {
+        outcome.id for outcome in report.failures if "..." in outcome.operation
     }
 
 

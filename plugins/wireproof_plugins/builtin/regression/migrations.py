@@ -1,7 +1,7 @@
 """Fills in the facts that the suites of releases 0.1.0 and 0.2.0 lack, so that their cases still replay.
 
 0.1.0 did not have these facts. 0.2.0 left each one out wherever it had the value that is filled in here.
-A saved project needs nothing of this, because it holds only a report. The ids that findings had in those
+A saved project holds no such facts, and core opens its report. The ids that findings had in those
 releases are made by `lib/base/migrations.py`.
 """
 
