@@ -127,8 +127,8 @@ class Collector(Protocol):
     exchanges that the report counts as judged.
     """
 
-    def add(self, placement: Placement, position: int, setup: "Setup", /) -> None:
-        """Take in one judged exchange. Positions grow in the order of the input."""
+    def add(self, placement: Placement, position: int, survey: "Setup", /) -> None:
+        """Take in one judged exchange. Positions grow with the input, and `survey` is the run's setup."""
 
     def merge(self, other: Self, /) -> None:
         """Add the contents of `other`, which is not used again."""
