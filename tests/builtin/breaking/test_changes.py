@@ -395,3 +395,11 @@ def test_one_edit_is_one_finding_with_its_line_in_both_files(breaking, tmp_path)
         'has maxLength 6 in place of maxLength 5, so "aaaaaa" is allowed, in GET /a and 1 more'
     )
     assert [finding.id for finding in breaking(old, shop(STRING | {"maxLength": 6})).findings] == [found.id]
+
+
+def test_a_wider_path_that_differs_harmlessly_takes_over_a_removed_one(breaking):
+    old = contract({"/pets/mine": {"get": operation(operationId="mine")}})
+    new = contract({"/pets/{name}": {"get": operation(operationId="byName")}})
+    name = {"name": "name", "in": "path", "required": True, "schema": STRING}
+    new["paths"]["/pets/{name}"]["parameters"] = [name]
+    assert breaking(old, new).failures == ()

@@ -80,7 +80,7 @@ class Changes:
         if not (wider := self.pairing.wider_route(route)):
             return holder.removed("operation", sites, "operation", narrows=True)
         differs = any(
-            occurrence.breaks or occurrence.change.why for occurrence in self._route_changes(route, wider)
+            occurrence.breaks or occurrence.change.doubt for occurrence in self._route_changes(route, wider)
         )
         summary = f"is removed, and its calls reach {wider.operation.name}" + (
             ", which differs" if differs else ""
