@@ -2,8 +2,11 @@
 
 import ast
 import shutil
+import re
 import subprocess
 import sys
+from collections import Counter
+from graphlib import TopologicalSorter
 from importlib.metadata import entry_points
 
 import pytest
@@ -90,4 +93,55 @@ def test_no_undecided_id_is_made_from_a_sentence():
     assert len(calls) > 50
     assert [
         (name, call.lineno) for name, call in calls if "cause" not in {k.arg for k in call.keywords}
+    ] == []
+
+
+def source_modules():
+    """Each module's syntax tree, by its dotted name."""
+    return {
+        ".".join(file.relative_to(ROOT / root).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
+            file.read_bytes()
+        )
+        for root in ("core", "plugins", "rulepacks", "schemas")
+        for file in (ROOT / root).rglob("*.py")
+    }
+
+
+def test_no_module_is_in_an_import_cycle():
+    """Imports inside functions and under TYPE_CHECKING count too."""
+    modules = source_modules()
+    graph = {name: set() for name in modules}
+    for name, tree in modules.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                graph[name] |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                assert node.level == 0, f"{name} has a relative import"
+                submodules = (f"{node.module}.{alias.name}" for alias in node.names)
+                graph[name] |= {module if module in modules else node.module for module in submodules}
+    assert "wireproof.facts" in graph["wireproof.rules"]
+    TopologicalSorter(graph).prepare()
+
+
+def test_a_class_name_means_one_thing():
+    classes = (
+        node for tree in source_modules().values() for node in tree.body if isinstance(node, ast.ClassDef)
+    )
+    names = Counter(node.name for node in classes if not node.name.startswith("_"))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+@pytest.mark.parametrize("page", ["docs/architecture.md", "CONTRIBUTING.md"])
+def test_the_files_that_a_maintainer_is_sent_to_exist(page):
+    paths = re.findall(
+        r"`((?:core|lib|builtin|tests|plugins|rulepacks|docs)/[\w/.-]+)`", (ROOT / page).read_text("utf-8")
+    )
+    places = [ROOT, ROOT / "plugins/wireproof_plugins", ROOT / "core/wireproof"]
+    assert len(paths) > 10
+    assert [
+        path
+        for path in paths
+        if not any(
+            (place / path).exists() or (place / path.removeprefix("core/")).exists() for place in places
+        )
     ] == []
