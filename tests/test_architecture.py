@@ -1,8 +1,8 @@
 """What the layout promises, beyond the imports that import-linter holds."""
 
 import ast
-import shutil
 import re
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -79,6 +79,13 @@ def test_every_public_name_resolves_and_no_other():
     assert all(getattr(api, name) for name in api.__all__)
     with pytest.raises(AttributeError):
         api.Matchbox  # noqa: B018
+
+
+def test_a_type_checker_sees_the_same_public_names():
+    imports = [node for node in ast.walk(source_modules()[api.__name__]) if isinstance(node, ast.ImportFrom)]
+    assert {
+        alias.asname: node.module for node in imports for alias in node.names if alias.asname
+    } == api._MODULE_OF
 
 
 def test_no_undecided_id_is_made_from_a_sentence():
