@@ -1,6 +1,7 @@
 """Offers the engine what the libraries implement for every plugin. A built-in needs this and no other."""
 
 from wireproof import hookimpl
+from wireproof_plugins.lib.contract_facts.kinds import LINT_SUBJECTS
 from wireproof_plugins.lib.subjects.kinds import CONTRACT_SUBJECTS
 
 _LIB = "wireproof_plugins.lib"
@@ -22,6 +23,7 @@ def wireproof_subjects() -> dict[str, str]:
         "coverage": f"{_LIB}.traffic.observer:CoverageFacts",
         "exchange": f"{_LIB}.exchange_facts.subject:ExchangeFacts",
         **{kind: f"{_LIB}.subjects.facts:{name}" for kind, name in CONTRACT_SUBJECTS.items()},
+        **{kind: f"{_LIB}.contract_facts.subjects:{name}" for kind, name in LINT_SUBJECTS.items()},
     }
 
 

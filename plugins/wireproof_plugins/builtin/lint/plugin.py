@@ -1,17 +1,8 @@
-"""Registers `lint`: its subjects, its command, its agent tool and the pipeline that proves its packs."""
+"""Registers `lint`: its command, its agent tool and the pipeline that proves its packs."""
 
 from wireproof import hookimpl
 
 _HERE = "wireproof_plugins.builtin.lint"
-LINT_SUBJECTS = {
-    f"contract_{name.lower()}": f"{_HERE}.subjects:Contract{name}"
-    for name in ("Part", "Operation", "Parameter", "Response", "Property")
-}
-
-
-@hookimpl
-def wireproof_subjects() -> dict[str, str]:
-    return LINT_SUBJECTS
 
 
 @hookimpl

@@ -1,6 +1,6 @@
 """Judges one contract, for the command, the agent tool and the mutation harness."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,11 +8,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from wireproof import Engine, Evidence, Ledger, Report, Rulebook, Subject
-from wireproof_plugins.builtin.lint.declarations import DeclarationBuilder
-from wireproof_plugins.builtin.lint.objects import objects_of
-from wireproof_plugins.builtin.lint.parts import parts_of
-from wireproof_plugins.builtin.lint.plugin import LINT_SUBJECTS
+from wireproof import Engine, Evidence, Ledger, Report, Rulebook
+from wireproof_plugins.lib.contract_facts.building import subjects_of, unreadable_operations
+from wireproof_plugins.lib.contract_facts.kinds import LINT_SUBJECTS
 from wireproof_plugins.lib.openapi.sources import ContractSource
 from wireproof_plugins.lib.run.coverage import Coverage
 
@@ -23,25 +21,10 @@ def lint_rulebook(engine: Engine, packs: Sequence[str | Path] = ()) -> Rulebook:
 
 def judge_contract(rulebook: Rulebook, source: ContractSource) -> Report:
     contract = source.contract()
-    entries = list(objects_of(contract))
-    declarations = DeclarationBuilder(contract, entries)
-    subjects: dict[str, Callable[[], Iterable[Subject]]] = {
-        "contract_part": partial(parts_of, contract, entries),
-        "contract_operation": declarations.operations,
-        "contract_parameter": declarations.parameters,
-        "contract_response": declarations.responses,
-        "contract_property": declarations.properties,
-    }
     ledger = Ledger(rulebook)
-    for kind in sorted(rulebook.kinds & subjects.keys()):
-        for subject in subjects[kind]():
-            ledger.record_whole(subject)
-    # A rule of style would pass over an operation that cannot be read.
-    gaps = [
-        f"expected a readable {operation.name}: {operation.unread.reason}"
-        for operation in contract.operations
-        if operation.unread is not None
-    ]
+    for subject in subjects_of(contract, rulebook):
+        ledger.record_whole(subject)
+    gaps = [f"expected a readable {name}: {why}" for name, why in unreadable_operations(contract).items()]
     coverage = Coverage(not gaps, exhaustive=True, gaps=gaps)
     report = ledger.report(coverage, partial(Evidence, source.name))
     sites = {outcome.contract for outcome in report.findings + report.unverified if outcome.contract}

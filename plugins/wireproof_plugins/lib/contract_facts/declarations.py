@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from wireproof import Subject, Unknown
-from wireproof_plugins.builtin.lint.objects import ContractObject
-from wireproof_plugins.builtin.lint.subjects import (
+from wireproof_plugins.lib.contract_facts.objects import ContractObject
+from wireproof_plugins.lib.contract_facts.subjects import (
     ContractOperation,
     ContractParameter,
     ContractProperty,

@@ -9,8 +9,10 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from wireproof import Record, Site, Unknown
-from wireproof_plugins.builtin.lint.objects import ContractObject, operations_of
-from wireproof_plugins.builtin.lint.subjects import (
+from wireproof_plugins.lib.base.json_values import steps_of
+from wireproof_plugins.lib.base.numbers import read_number
+from wireproof_plugins.lib.contract_facts.objects import ContractObject, operations_of
+from wireproof_plugins.lib.contract_facts.subjects import (
     ContractPart,
     Defect,
     IneffectiveKeyword,
@@ -18,8 +20,6 @@ from wireproof_plugins.builtin.lint.subjects import (
     RequiredScheme,
     Sample,
 )
-from wireproof_plugins.lib.base.json_values import steps_of
-from wireproof_plugins.lib.base.numbers import read_number
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.http.syntax import is_json_type, query_pairs
 from wireproof_plugins.lib.openapi.contract import Contract, Operation

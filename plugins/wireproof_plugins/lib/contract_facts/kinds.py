@@ -1,0 +1,7 @@
+"""Lists the kinds of subject that a contract gives by itself. Naming them imports nothing else."""
+
+LINT_SUBJECTS = {
+    f"contract_{name.lower()}": f"Contract{name}"
+    for name in ("Part", "Operation", "Parameter", "Response", "Property")
+}
+"""Each kind, with the name of its class in subjects.py."""
