@@ -54,6 +54,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     severity: Severity
     gate: str | None = None
     code: str | None = None
+    api: str = ""
+    """In a report on several APIs, the name of the one that the outcome is about."""
     operation: str
     about: str = ""
     requirement: int | None = None
@@ -99,6 +101,17 @@ class Outcome(Struct, frozen=True, kw_only=True):
         """Return this outcome with plain strings, which no longer hold the names that they mask."""
         texts = {name: getattr(self, name) for name in _MAY_HOLD_NAMES}
         return replace(self, **printed(texts, may_print))
+
+    def in_api(self, api: str) -> Self:
+        """Return this outcome as one of a named API, with ids that no other API's outcome has."""
+        if not api:
+            return self
+
+        def renamed(plain_id: str) -> str:
+            return plain_id and stable_id(self.rule, "api", api, plain_id)
+
+        ids = {name: renamed(getattr(self, name)) for name in ("id", "check", "cause")}
+        return replace(self, api=api, former_ids=tuple(map(renamed, self.former_ids)), **ids)
 
     @property
     def wording(self) -> tuple[Any, ...]:

@@ -152,6 +152,8 @@ class Report(Struct, frozen=True, kw_only=True):
         details: dict[str, Any] = document.pop("details")
         for outcome in (*document["findings"], *document["confirmations"], *document["unverified"]):
             del outcome["former_ids"], outcome["reached_limit"]
+            if not outcome["api"]:
+                del outcome["api"]
         return document | details
 
     @classmethod
@@ -168,6 +170,7 @@ def _reading_order(outcome: Outcome) -> tuple[Any, ...]:
     return (
         rank,
         outcome.rule,
+        outcome.api,
         outcome.operation,
         outcome.about,
         outcome.expected,

@@ -99,6 +99,16 @@ class ContractCoverage(Struct, frozen=True, kw_only=True):
     """The servers to name, if some ignored calls fit the contract's operations and could be judged too."""
 
 
+class Unclaimed(Struct, frozen=True, omit_defaults=True):
+    """The exchanges under one origin and prefix that went to none of a run's APIs."""
+
+    origin: str
+    prefix: str
+    count: int
+    candidates: tuple[str, ...] = ()
+    """The APIs that have an equal claim, so that only their `servers` can decide."""
+
+
 class Coverage(BaseCoverage, frozen=True, kw_only=True):
     """The coverage that every report has, with what a run on traffic adds to it."""
 
@@ -114,9 +124,17 @@ class Coverage(BaseCoverage, frozen=True, kw_only=True):
     """For each rule, the number of calls whose findings or undecided checks their tests excuse."""
     contract: ContractCoverage | None = None
     """In JSON, its keys stand beside the others."""
+    apis: dict[str, "Coverage"] = field(default_factory=dict)
+    """In a run on named APIs, the coverage of each. The fields above are then those of the whole run."""
+    unclaimed: list[Unclaimed] = field(default_factory=list)
+    """In a run on named APIs, the traffic that none of them claims, with the busiest first."""
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> Self:
+        if "apis" in values:
+            apis = convert(values["apis"], dict[str, dict[str, Any]])
+            whole = cls.from_json({key: value for key, value in values.items() if key != "apis"})
+            return replace(whole, apis={name: cls.from_json(own) for name, own in apis.items()})
         if "operations" not in values:
             return super().from_json(values)
         rest = {key: value for key, value in values.items() if key not in ContractCoverage.__struct_fields__}
@@ -125,7 +143,11 @@ class Coverage(BaseCoverage, frozen=True, kw_only=True):
     def to_json(self) -> dict[str, Any]:
         contract: dict[str, Any] = to_builtins(self.contract) or {}
         listed = {key: value for key, value in contract.items() if value or key not in _LEFT_OUT_IF_EMPTY}
-        return BaseCoverage.to_json(replace(self, contract=None, others=listed | self.others))
+        if self.apis:
+            listed["apis"] = {name: own.to_json() for name, own in self.apis.items()}
+            if self.exchanges:
+                listed["unclaimed"] = to_builtins(self.unclaimed)
+        return BaseCoverage.to_json(replace(self, contract=None, apis={}, others=listed | self.others))
 
     def require_an_exchange(self) -> None:
         """Raise an `InputError` that gives the cause, if a run on traffic judged no exchange."""

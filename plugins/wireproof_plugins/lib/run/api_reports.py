@@ -1,0 +1,53 @@
+"""Joins the reports of named APIs into one report, and takes such a report apart again."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from wireproof import Outcome, Report
+from wireproof_plugins.lib.run.coverage import Coverage
+
+
+def join_apis(reports: Mapping[str, Report], rest: Report | None = None) -> Report:
+    """Return one report on several APIs. That of a lone contract, which has no name, is returned as it is.
+
+    `rest` holds what belongs to no one API, such as unreadable entries and the counts of the whole traffic.
+    """
+    if list(reports) == [""]:
+        return reports[""]
+    apis = {name: Coverage.of(reports[name]) for name in sorted(reports)}
+    own = (
+        Coverage.of(rest) if rest else Coverage(True, exhaustive=all(api.exhaustive for api in apis.values()))
+    )
+    every = [own, *apis.values()]
+    coverage = replace(
+        own,
+        complete=all(part.complete for part in every),
+        gaps=[*own.gaps, *(f"{name}: {gap}" for name, api in apis.items() for gap in api.gaps)],
+        limits=tuple(dict.fromkeys(limit for part in every for limit in part.limits)),
+        masked=sum(part.masked for part in every),
+        excused=dict(sorted(sum((Counter(part.excused) for part in every), Counter[str]()).items())),
+        apis=apis,
+    )
+    parts = {"": rest, **reports} if rest else reports
+    packs = tuple(sorted({pack for report in parts.values() for pack in report.packs}))
+    return Report(packs=packs, coverage=coverage.to_json()).with_outcomes(
+        outcome.in_api(name) for name, report in parts.items() for outcome in report.outcomes
+    )
+
+
+def split_apis(report: Report) -> dict[str, Report]:
+    """Return each API's part of a report, by name. The report of a lone contract is its own part, under ""."""
+    if "apis" not in report.coverage:
+        return {"": report}
+    whole = Coverage.of(report)
+    outcomes: dict[str, list[Outcome]] = {}
+    for outcome in report.outcomes:
+        outcomes.setdefault(outcome.api, []).append(outcome)
+    # Findings are turned off after the join, so any API's may be among them.
+    coverages = {name: replace(own, silenced=whole.silenced) for name, own in whole.apis.items()}
+    return {
+        name: replace(report, coverage=coverage.to_json()).with_outcomes(outcomes.get(name, ()))
+        for name, coverage in coverages.items()
+    }
