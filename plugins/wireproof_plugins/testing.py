@@ -22,7 +22,7 @@ def rule_tests(
     With `strict`, a fault must break each `require`.
     """
     engine = engine or Engine()
-    harnesses = [Harness(engine, each) for each in engine.rulebook([pack, *more]).packs]
+    harnesses = [Harness(engine, loaded) for loaded in engine.rulebook([pack, *more]).packs]
     cases = [
         pytest.param(problems, id=f"{harness.pack.name}:{name}")
         for harness in harnesses

@@ -1,6 +1,7 @@
 """Sorts the clauses of a rule by what they belong to, and fills in those that it takes from `defaults`.
 
 This step goes from syntax to syntax. It changes no tree, and knows nothing of facts or types.
+docs/rule-language.md explains each clause.
 """
 
 from collections.abc import Iterator, Sequence
@@ -96,7 +97,7 @@ class DefaultsBlock:
     def _apply_to_requirement(self, own: RequirementClauses, level: str) -> RequirementClauses:
         [defaults] = self._clauses.requirements
         by_keyword = dict(defaults.by_keyword)
-        if level != "must":  # only a FAIL can be softened
+        if level != "must":  # `soften` turns a FAIL into a WARN, and only a `must` gives a FAIL
             by_keyword.pop("soften", None)
         cases = list(own.cases)
         for case in defaults.cases:
@@ -157,7 +158,7 @@ def _line_numbers(source: RuleSource, clauses: RuleClauses) -> Iterator[int]:
 
 
 def _span(lines: Sequence[str], node: SyntaxNode) -> range:
-    """Return the numbers of a node's lines. The tree has no closing brackets, so the text must show those."""
+    """Return the numbers of a node's lines. Closing brackets are not in the tree, so look for them too."""
     last = max(token.line for token in node.tokens())
     closers = takewhile(lambda line: line.strip().startswith(("}", "]", ")")), lines[last:])
     return range(node.children[0].line, last + len(list(closers)) + 1)

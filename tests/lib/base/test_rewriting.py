@@ -11,7 +11,7 @@ from wireproof_plugins.lib.base.rewriting import SourceFile, UnwritableError
 
 def rewritten(text, value, encoding="utf-8"):
     data = text.encode(encoding)
-    return SourceFile(data, parse_document(data, "")).holding(value).decode(encoding)
+    return SourceFile(data, parse_document(data, "")).edited_to(value).decode(encoding)
 
 
 CASES = {

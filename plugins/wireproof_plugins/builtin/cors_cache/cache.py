@@ -350,7 +350,7 @@ class NotModifiedObserver(RememberingObserver[_Revalidations]):
         request_variant = sent.get("origin"), sent.get("accept-encoding"), "authorization" in sent
         for validator in _validators(exchange):
             if exchange.status == 304:
-                self.needed = True
+                self.dropped_notes_matter = True
                 note = _Revalidations(None, {names: ExchangeNote.at(exchange, position)})
             else:
                 note = _Revalidations(names)
@@ -397,7 +397,7 @@ class RepresentationObserver(RememberingObserver[_TaggedBodies]):
             return ()
         tag = entity_tag(response.headers["etag"].strip(SPACE))
         if tag and not (isinstance(body, Unknown) or response.cut or may_hide_304(exchange)):
-            self.needed |= not tag.weak
+            self.dropped_notes_matter |= not tag.weak
             # Recorders decode in different ways, so only bodies that were kept alike are compared.
             form = isinstance(body, str), response.headers.get("content-encoding")
             note = _TaggedBodies.at(exchange, position, tag.weak, ValueRange.of(body))

@@ -242,7 +242,7 @@ class CorsObserver(RememberingObserver[_PreflightsAndRequests]):
         if not (subject := _cors_subject(exchange)):
             return ()
         if subject.preflight:
-            self.needed = True
+            self.dropped_notes_matter = True
             pairing = _PreflightsAndRequests((interned(subject),))
         elif subject.credentialed is True and subject.foreign is True and subject.mode == "cors":
             sent = exchange.request.headers
@@ -380,7 +380,7 @@ class CorsUrlObserver(RememberingObserver[_UrlGrants]):
             or directives.keys() & {"no-store", "no-cache"}
         ):
             return ()
-        self.needed |= origin is not None
+        self.dropped_notes_matter |= origin is not None
         answer = _grant_fields(origin, grant, response.headers.get("vary", ""))
         self.notes.add(url_key(exchange), _UrlGrants.at(exchange, position, *answer))
         return ()

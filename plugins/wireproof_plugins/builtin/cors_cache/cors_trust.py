@@ -46,14 +46,15 @@ class TrustObserver(RememberingObserver[_TrustedHosts]):
 
     def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
         origin, answered = exchange.request.headers.get("origin"), exchange.response.headers
-        if not (origin and isinstance(exchange.status, int)) or "*" in exchange.response.withheld:
+        may_lack_any_header = "*" in exchange.response.withheld
+        if not (origin and isinstance(exchange.status, int)) or may_lack_any_header:
             return ()
         is_echoed = answered.get("access-control-allow-origin") == origin
         is_trusted = is_echoed and answered.get("access-control-allow-credentials") == "true"
         # An error often lacks the headers for every origin, and the API's own pages need none.
         is_refused = not is_echoed and exchange.status < 300 and origin != exchange.origin
         if (host := _public_host(origin)) and (is_trusted or is_refused):
-            self.needed |= is_trusted
+            self.dropped_notes_matter |= is_trusted
             note = _TrustedHosts.at(exchange, position, (host,) if is_trusted else (), is_refused)
             self.notes.add(digest(f"{exchange.origin} {exchange.label}"), note)
         return ()

@@ -94,15 +94,16 @@ class RememberingObserver(Observer, Generic[Note]):
     """An observer that keeps one note for each key, up to a limit on the number of keys."""
 
     remembers: ClassVar[str]
+    """What the notes are about, as a report names it if there were too many to keep."""
 
     def __init__(self) -> None:
         self.notes: Capped[str, Note] = Capped(KEYS_KEPT)
-        self.needed = False
+        self.dropped_notes_matter = False
         """True once the traffic shows something for which a dropped note could matter."""
 
     def merge(self, other: Self) -> None:
         self.notes.merge(other.notes)
-        self.needed |= other.needed
+        self.dropped_notes_matter |= other.dropped_notes_matter
 
     def capped(self) -> Iterable[str]:
-        return [self.remembers] if self.needed and self.notes.overflowed else []
+        return [self.remembers] if self.dropped_notes_matter and self.notes.overflowed else []

@@ -166,7 +166,7 @@ def _extend_overlay(fixed: FixResult, file: Path, source: SourceFile) -> str:
     """Append the edits to an existing overlay, and return a sentence that says so."""
     added = overlay_of(fixed)["actions"]
     try:
-        data = source.holding(source.value | {"actions": source.value["actions"] + added})
+        data = source.edited_to(source.value | {"actions": source.value["actions"] + added})
     except UnwritableError:
         raise InputError(f"{file}: its layout does not let actions be added; name another file") from None
     _rewrite_unless_changed([(str(file), source, data)])

@@ -50,7 +50,7 @@ class ContractDraft:
     def rendered(self) -> "ContractDraft":
         """Return a draft that has the text of every edited file, or raise `UnwritableError`."""
         texts = {
-            name: self.texts.get(name) or self.sources[name].holding(value)
+            name: self.texts.get(name) or self.sources[name].edited_to(value)
             for name, value in self.values.items()
         }
         return ContractDraft(self.sources, self.values, texts)

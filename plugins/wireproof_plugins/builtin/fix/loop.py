@@ -269,7 +269,7 @@ def _read_with_overlays(contract: str | Path) -> SourceFile:
         return source
     value = contract.applied(source.value)
     try:
-        return SourceFile(source.holding(value), value)
+        return SourceFile(source.edited_to(value), value)
     except UnwritableError:
         raise InputError(f"{contract}: its layout does not let the overlays be written into it") from None
 

@@ -228,7 +228,10 @@ def _join_deltas(texts: list[Any]) -> str | Unknown:
 
 
 def _start_lead(events: Sequence[ServerSentEvent], slow: float) -> float | Unknown:
-    """Return the percentage of a slow stream's duration that passed after `start` arrived."""
+    """Return the percentage of a slow stream's duration that passed after `start` arrived.
+
+    It is near 0 if the runner buffered the whole stream.
+    """
     start = next((event for event in events if event.name == "start"), None)
     ending = next((event for event in events if event.name in ENDINGS), None)
     if not start or not ending:
@@ -328,7 +331,7 @@ def describe_facts(document: Any) -> AgentDescription | Unknown:
         write_tools=optional_value(document, "capabilities.write_tools", _NAMES),
         credentials=declared if isinstance(declared, Unknown) else tuple(item.env for item in declared or ()),
         secrets=tuple(
-            SuspectedKey(
+            SuspectedKey(  # A key here is a secret, and its shape is the prefix that gives it away.
                 member="*" if find_key_prefixes(name) or looks_generated(name) else name, shape=shape
             )
             for name, value in document.items()

@@ -29,9 +29,8 @@ def check(
         probe_safely(session, url, remote)
         RunProbes(session).probe()
         confirm_entitlement(session)
-    postern_pack = Rulebook(
-        [engine.pack("postern")]
-    )  # Levels come from this pack even if it is not selected.
+    # This pack says from which Postern level a runner must answer each probe, even if it is not selected.
+    postern_pack = Rulebook([engine.pack("postern")])
     subjects = list(_build_subjects(session, remote))
     levels = {subject.operation: postern_pack.value("owed_from_level", subject) for subject in subjects}
     ledger = Ledger(rulebook)
@@ -41,7 +40,7 @@ def check(
             ledger.record((subject,), len(sent))
             sent.append(exchange)
         else:
-            ledger.record_whole(subject)
+            ledger.record_whole(subject)  # It was never sent, so no request is its evidence.
     gap = next(_gaps(session), None)
     report = ledger.report({"complete": gap is None}, lambda entry: Evidence("requests", entry))
     if gap is None and "postern" not in rulebook.pack_names:
@@ -133,7 +132,7 @@ def _build_subjects(session: ProbeSession, remote: bool) -> Iterator[Probe]:
 
 
 def _broken_statuses(session: ProbeSession, verb: Verb) -> tuple[int, ...]:
-    """Return the statuses with which the verb answered truncated JSON."""
+    """Return the statuses with which the verb answered a request whose JSON was cut short."""
     broken = (
         exchange
         for exchange in session.exchanges
@@ -160,7 +159,8 @@ def _authenticates(session: ProbeSession) -> bool | Unknown:
         exchange.status == 401 and exchange.request.method != "OPTIONS" for exchange in session.exchanges
     ):
         return False
-    # A runner may list only the headers that it is asked for, and the preflights came before any POST.
+    # Rules use this to require Authorization among the headers that a preflight allows. A runner may allow
+    # only those that it is asked for, so the rule can be judged only if some preflight asked for this one.
     asked = any(
         "authorization" in exchange.request.headers.get(_REQUEST_HEADERS, "")
         for exchange in session.exchanges

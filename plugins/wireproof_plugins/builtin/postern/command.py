@@ -30,9 +30,16 @@ _LONGEST_TIMEOUT = 86_400
     "--timeout",
     type=float,
     metavar="SECONDS",
-    help="The longest that any request may take. Default: 30, and a run's declared limit plus 10, or 300.",
+    help="The longest that any request may take. Default: 30; for one that runs the agent, its declared"
+    " limit plus 10, or 300 if it declares none.",
 )
-@click.option("--schemas", "folder", type=FILE, metavar="DIR", help="Use the specification's own schemas.")
+@click.option(
+    "--schemas",
+    "folder",
+    type=FILE,
+    metavar="DIR",
+    help="Use the JSON Schemas in DIR, not the built-in ones.",
+)
 @pack_option
 @delivers
 @click.pass_obj
@@ -50,7 +57,7 @@ def postern(
     packs: tuple[str, ...],
     delivery: Delivery,
 ) -> int:
-    """Check a running Postern runner. Without --execute, nothing that is sent is a valid run."""
+    """Check a Postern server. Without --execute, no request that is sent can start its agent."""
     from wireproof_plugins.builtin.postern.check import check
     from wireproof_plugins.builtin.postern.documents import PosternSchemas
 
@@ -73,8 +80,9 @@ def postern(
         secrets=secrets,
         timeout=timeout,
     )
-    rulebook = engine.rulebook(packs, ["postern_probe"], ["postern"])
+    rulebook = engine.rulebook(packs, kinds=["postern_probe"], defaults=["postern"])
     report = check(engine, url, rulebook, settings, PosternSchemas(folder))
+    # The summary needs the config's levels now. `deliver` applies them again to the report that it is given.
     graded = delivery.graded(report)
     turned_off = rules_turned_off(report, graded)
     summary = conformance(graded, rulebook, turned_off)

@@ -295,7 +295,7 @@ def inspect_shape(schema: Schema | None, shape: Any, inspectors: Inspectors) -> 
             types = {key: _known_type(key, members[key]) for key in members.keys() - {WORD}}
             extra += extra_properties(outline, types, pointer, str)
             for extra_property in extra_properties(outline, {WORD: None} if WORD in members else {}, pointer):
-                if any(extra_property.observations):
+                if any(extra_property.exemptions):
                     extra.append(extra_property)
                 else:  # a run on values would print the name
                     is_unnamed = True

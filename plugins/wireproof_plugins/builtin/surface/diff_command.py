@@ -17,7 +17,7 @@ from wireproof_plugins.lib.command.output import emit, wants_colour
 @json_option
 @output_option_for(FileKind.REPORT)
 @verbose_option
-@click.option("--show-text", is_flag=True, help="Print new and changed text, escaped. A server wrote it.")
+@click.option("--show-text", is_flag=True, help="Print an MCP server's new and changed text, escaped.")
 @click.option("--soft-fail", is_flag=True, help="Exit 0 in place of 1.")
 @click.pass_obj
 def diff(
@@ -32,8 +32,9 @@ def diff(
 ) -> int:
     """Compare two reports, baselines or tool lists.
 
-    Starts nothing. Exits 1 on a regression, or on a breaking or notable change of a tool surface.
-    Either file may also be a Sealmark report.
+    It reads the two files, and starts no server. It exits 1 on a new failure, or if an MCP server's tools
+    changed in a way that can break a caller or steer a model. Either file may also be a report of Sealmark,
+    another checker of MCP servers.
     """
     from wireproof_plugins.builtin.surface.diff import diff_files, render
 

@@ -22,8 +22,8 @@ _ENDINGS = (
     (re.compile(r"s$"), ""),
 )
 
-_FORMAT = re.compile(r"(.+)(\.(?:json|xml|ya?ml|csv|diff|patch|atom|rss|ics))")
-_VERB = re.compile(r"(.+)(:[a-z][A-Za-z]+)")
+_FILE_EXTENSION = re.compile(r"(.+)(\.(?:json|xml|ya?ml|csv|diff|patch|atom|rss|ics))")
+_ACTION_SUFFIX = re.compile(r"(.+)(:[a-z][A-Za-z]+)")
 _VERSION = re.compile(r"v\d{1,3}(?:\.\d{1,2})?|\d{1,2}\.\d{1,2}")
 _ROUTE_WORDS = re.compile(
     r"""[_$@.~-].*|(?:by[-_].+)?|all|autocomplete|batch|bulk|check|count|create|current|delete|download|edit
@@ -68,7 +68,7 @@ def camel_case(name: str) -> str:
 
 def split_suffix(segment: str) -> tuple[str, str]:
     """Split off the end of a segment that belongs to the route, such as `.json` or `:cancel`."""
-    found = _FORMAT.fullmatch(segment) or _VERB.fullmatch(segment)
+    found = _FILE_EXTENSION.fullmatch(segment) or _ACTION_SUFFIX.fullmatch(segment)
     return (found[1], found[2]) if found else (segment, "")
 
 

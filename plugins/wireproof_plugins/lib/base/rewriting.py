@@ -170,7 +170,7 @@ class SourceFile:
             return json_span(text, len(text) - len(text.lstrip()), len(text.rstrip()))
         return yaml_span(text)
 
-    def holding(self, value: Any) -> bytes:
+    def edited_to(self, value: Any) -> bytes:
         """Return the file's bytes, edited to hold `value`.
 
         The result is parsed again, so a misread layout raises `UnwritableError` and never spoils a file.
@@ -196,12 +196,15 @@ class _Splice(NamedTuple):
     text: str
 
     def __lt__(self, other: Any) -> bool:
-        """Insertions at one place keep their order, which is from the inside out."""
+        """Insertions at one offset keep their order, in which a nested container's comes first."""
         return bool(self[:2] < other[:2])
 
 
 class _MemberEdit(NamedTuple):
-    """Either `added` replaces the members from `first` up to `after`, or the one at `first` is `kept`."""
+    """One edit to a mapping or list: `added` replaces the members from `first` up to `after`.
+
+    If `kept` is set, the member at `first` stays instead, and only its value is edited.
+    """
 
     first: int
     after: int
@@ -289,16 +292,16 @@ class _Rewrite:
 
     def _splice_in_flow(self, members: list[MemberSpan], step: _MemberEdit) -> _Splice:
         first, after = step.first, step.after
-        model = members[min(first, len(members) - 1)].start
+        model = members[min(first, len(members) - 1)].start  # New members copy the layout at this offset.
         on_lines = self._starts_line(model)
         comma = self._indented(",\n", model) if on_lines else f",{self._style.space}"
         added = [self._indented(self._style.pair(*pair, on_lines=on_lines), model) for pair in step.added]
-        if first < after and added:
+        if first < after and added:  # A replacement keeps the commas around it.
             start, end, written = members[first].start, members[after - 1].value.end, comma.join(added)
-        elif not first or (first < after < len(members)):
+        elif not first or (first < after < len(members)):  # A member follows, so each takes a comma after.
             start, end = members[first].start, members[after].start
             written = "".join(text + comma for text in added)
-        else:
+        else:  # A member comes before, so each takes a comma before.
             start, end = members[first - 1].value.end, members[after - 1].value.end
             written = "".join(comma + text for text in added)
             if added and on_lines:
@@ -321,6 +324,7 @@ class _Rewrite:
             return self._keeping_trailing_comment(start, end, self._indented("\n".join(added), start))
         if comments:
             return _Splice(start, end, self._indented("\n".join([*comments, *added]), start))
+        # What is left is a removal. It takes the whole line with it, unless something else is on that line.
         if (rest := text[end : self._line_end(end)]).strip():  # The rest is a comment, which stays.
             return _Splice(start, end + len(rest) - len(rest.lstrip()), "")
         if self._starts_line(start) and (above := text.rfind("\n", 0, start)) >= 0:
@@ -328,7 +332,7 @@ class _Rewrite:
         return _Splice(start, end + len(text[end:]) - len(text[end:].lstrip()), "")
 
     def _keeping_trailing_comment(self, start: int, end: int, written: str) -> _Splice:
-        """Return a splice that leaves a line's closing comment on that line, though more follow."""
+        """Return a splice that keeps a comment at the end of its line, even if `written` adds more lines."""
         line, newline, more = written.partition("\n")
         if newline and (comment := _TRAILING_COMMENT.match(self._text, end)):
             return _Splice(start, comment.end(), f"{line}{comment[2]}\n{more}{comment[1]}")

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +47,8 @@ class Config:
         }
         self.values = inherited | self._flattened(own) | environment_settings(os.environ)
         """The settings, by the last part of their keys."""
-        # Inputs stay out of `values`, since an optional one changes what `replay` and `breaking` do.
+        # The contract and the traffic stay out of `values`, which become the defaults of every command.
+        # `replay` and `breaking` do a different job when they are given those.
         inputs = shared | own
         self.contract = str(self._beside(inputs["contract"])) if "contract" in inputs else None
         self.traffic = tuple(str(self._beside(name)) for name in _as_list(inputs.get("traffic", ())))
@@ -64,7 +64,7 @@ class Config:
         return [] if is_other else self._overlays
 
     def as_recorded(self, name: object) -> Capture:
-        """Return the name of a capture, with what the config states about its recorder."""
+        """Return a capture's file name as a `Capture`, which adds what the config says its recorder keeps."""
         return Capture(name, keeps=self.values.get("keeps", ()), drops=self.values.get("drops", ()))
 
     def require_in_scope(self, url: str) -> None:
@@ -77,9 +77,9 @@ class Config:
                 raise InputError(f"the URL is outside the configured scope: {decision.reason}")
 
     def levels(self, packs: Iterable[str]) -> Levels:
-        """Return the rules' levels.
+        """Return the levels, such as `should` or `off`, that the config gives to rules.
 
-        Each rule must be in `packs`, in a pack that the file names, or installed.
+        Raise `InputError` for a rule that is in no selected, configured or installed pack.
         """
         sections = self._document, *self._document.get("commands", {}).values()
         named = (pack for section in sections for pack in self._flattened(section).get("packs", ()))
@@ -88,8 +88,11 @@ class Config:
         for name in (*chosen, *named, *sorted(self.engine.packs, key=_drift_first)):
             if self._rules.keys() <= known:
                 break  # loading a pack takes time
-            with suppress(*(() if name in chosen else (InputError,))):
+            try:
                 known.update(rule.id for rule in self.engine.pack(name).rules)
+            except InputError:
+                if name in chosen:  # A broken pack spoils only the runs that select it.
+                    raise
         if unknown := min(self._rules.keys() - known, default=None):
             raise InputError(
                 f"{self.file}: rules: no rule is named '{unknown}'{nearest(unknown.upper(), known)}"

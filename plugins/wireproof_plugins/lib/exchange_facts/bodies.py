@@ -46,7 +46,11 @@ def check_pointers(fact: str, wanted: TableSelection) -> None:
 def json_values(
     message: Message, wanted: TableSelection, read: frozenset[str]
 ) -> Table[JsonValue | Unknown] | Unknown:
-    """Return the wanted values by pointer. `read` names the fields of a value that rules read."""
+    """Return a table of the body's values by pointer, with only the entries that rules ask for.
+
+    `read` names the fields of a value that rules read. If rules loop over a body that is too large to
+    list, the entries that they do not name are unknown.
+    """
     if isinstance(document := _document(message), Unknown):
         return document
 
@@ -78,6 +82,7 @@ def _document(message: Message) -> Any:
         return _NOTHING
     if isinstance(text := json_text(message := decompressed_message(message)), Unknown):
         return text
+    # The text is in hand, but its recorder may have cut or altered it.
     return _decoded(text) if (reason := message.why_unsure("body")) is None else reason
 
 

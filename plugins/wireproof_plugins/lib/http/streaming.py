@@ -28,7 +28,7 @@ class ServerSentEvent(msgspec.Struct, gc=False):
     fields: dict[str, str | int] = msgspec.field(default_factory=dict)
     """Those of `event`, `id` and `retry` that were sent with it."""
     arrived: float = 0
-    """The time that came with the chunk that ended it."""
+    """When its last byte came, on the clock that the caller gives to `EventReader.feed`."""
     comments_before: int = 0
     """How many comment lines came since the previous event."""
 

@@ -35,9 +35,9 @@ from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.subjects.requests import is_preflight
 
 Trees = Mapping[RouteTemplate, PathTree]
-"""The trees of paths, by the given template that they start with.
+"""A tree of paths for each template that the user gave with `--template`, and one for all other paths.
 
-The first levels hold its variables' values.
+For `/users/{name}`, the path `/users/ada/books` is filed as `ada`, and below it `books`.
 """
 
 
@@ -52,7 +52,7 @@ class LearnedOperation:
 
     def add(self, calls: SeenCalls, values: list[str]) -> None:
         self.calls = self.calls.join(calls)
-        if calls.request:
+        if calls.request:  # The request of a refused call is not kept.
             for name, value in zip(self.template.variables, values, strict=True):
                 profile = profile_of_segment(unquote(value))
                 self.variables[name] = join(self.variables.get(name, NOTHING), profile)
@@ -114,8 +114,8 @@ def _add_to_matching(
 def _possible_paths(segments: list[str], operations: list[LearnedOperation]) -> list[list[str]]:
     """Return the paths that `segments` may stand for.
 
-    A scanner's many 404s can push the words of real routes into the stand-in `WORD`, so that is tried as
-    each route's word.
+    Where a tree has too many words at one level, as after a scanner's 404s, it files the rest under `WORD`.
+    Those may include a real route's word, so try each operation's own word in that place.
     """
     collapsed = [at for at, segment in enumerate(segments) if split_suffix(segment)[0] == WORD]
     paths = {tuple(segments)}
@@ -185,7 +185,7 @@ class Learner:
     def add(self, placement: Placement, position: int, setup: "Setup", /) -> None:
         words = Words()
         if placement.match:
-            read_call(placement.exchange, words)
+            read_call(placement.exchange, words)  # The contract has this call, so keep only its words.
         else:
             self._counts[self._learn(placement.exchange, words)] += 1
         self._names.add(words)
@@ -202,7 +202,10 @@ class Learner:
         return self
 
     def learned(self, vocabulary: Vocabulary = API_WORDS, *, allows_unknown: bool = False) -> Learned:
-        """Return the result. With `allows_unknown`, an unknown word is a name unless shown to be a value."""
+        """Return the result.
+
+        With `allows_unknown`, a word outside the vocabulary is a name unless traffic shows it to be a value.
+        """
         names = self._names.result(vocabulary, allows_unknown)
         return Learned(
             learn_operations(self._served, self._unserved, names),

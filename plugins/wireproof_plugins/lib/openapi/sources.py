@@ -26,7 +26,9 @@ class ContractSource:
 
     name: str
     home: Path
+    """The folder that `name` is relative to."""
     roots: tuple[Path, ...] | None = None
+    """The folders that a `$ref` may reach, in place of the usual ones."""
     read: ReadFile = read_bytes
     prefix: str = ""
     """The text before the names of its files in a report, such as `main:`."""
@@ -34,6 +36,7 @@ class ContractSource:
     @classmethod
     def of(cls, given: str | Path) -> Self:
         """Return the source for a file or a revision. A file that exists is never taken for a revision."""
+        # An `Overlaid` is a file's name that also carries the overlays to apply to it.
         name, home = given if isinstance(given, Overlaid) else str(given), Path.cwd()
         if os.path.lexists(name) or not (spec := _REVISION.fullmatch(name)):
             read = read_bytes if os.path.isfile(name) else _CachingReader(read_bytes)  # noqa: PTH113
@@ -48,7 +51,7 @@ class ContractSource:
     @classmethod
     def of_file(cls, file: str | Path, roots: Iterable[Path]) -> Self:
         """Return the source for a file whose references must stay within `roots`. It is never a revision."""
-        name = file if isinstance(file, str) else str(file)  # Text may carry overlays, which `str` drops.
+        name = file if isinstance(file, str) else str(file)  # `str` would drop an `Overlaid`'s overlays.
         return cls(name, Path.cwd(), tuple(roots))
 
     @classmethod

@@ -68,6 +68,7 @@ class OpenApi3:
         self.schemas = schemas
 
     def promises(self, method: str, path_item: Node, operation: Node) -> Promises:
+        """Return all that an operation declares: its parameters, body, responses and security."""
         nodes: dict[tuple[str, str], Node] = {}
         unread = None
         for node in declared_parameters(path_item, operation):
@@ -156,7 +157,7 @@ class OpenApi3:
         if operation.get("requestBody") is None:
             return Body(operation.site, ())
         if isinstance(node := operation["requestBody"].resolved(), Unknown):
-            return Body(operation["requestBody"].site, node, node)
+            return Body(operation["requestBody"].site, content=node, required=node)
         content = self.content(node) or defect(
             f"#{node.pointer} has no content", f"no-content {node.pointer}"
         )
@@ -190,6 +191,7 @@ class OpenApi3:
         styled = self.encoding(node, "query")
         if is_multipart and styled.style == "form" and styled.explode:
             return by_media_type
+        # OpenAPI 3.0 says to ignore a part's style, but some clients use it, so both readings are kept.
         is_ignored = is_multipart and self.schemas.dialect == "3.0"
         return replace(styled, unstyled=by_media_type) if is_ignored else styled
 
@@ -223,6 +225,7 @@ class OpenApi3:
 
     def _response(self, operation: Node, written: Node) -> DeclaredResponse:
         if isinstance(node := written.resolved(), Unknown):
+            # It may declare any body and any header, so `*` stands for them and both are unknown.
             return DeclaredResponse(
                 written.site, Body(written.site, node), (Parameter("*", "header", written.site, node),)
             )

@@ -47,7 +47,7 @@ class Intake:
             self._state.pieces[piece.number] = PieceRead(piece.capture, piece.source, count)
 
     def take(self, record: Exchange | Malformed, source: str, position: int) -> tuple[Subject, ...]:
-        """Add one record. Return its subjects, if they are already known to count."""
+        """Add one record. Return its subjects, unless it is ignored or its judgement is deferred."""
         state, matcher = self._state, self._matcher
         if record is NOT_A_REQUEST:
             state.ignored["not_a_request"] += 1
@@ -65,7 +65,7 @@ class Intake:
     def add(self, placement: Placement, position: int, state: State | None = None) -> tuple[Subject, ...]:
         """Do what `take` does, for an exchange that is already matched.
 
-        `state` is given if it is a deferred one.
+        `state` is given for a judgement that is set aside, and counts only if something later proves true.
         """
         state, exchange = state or self._state, placement.exchange
         if exchange.test:
@@ -86,11 +86,11 @@ class Intake:
         exchange, miss = placement.exchange, placement.miss
         origin = exchange.origin or ""
         state.ignored["other_origin"] += 1
-        if miss and miss.is_certain:
+        if miss and miss.is_certain:  # The contract or the user names this origin.
             state.api_origins.add(origin, Sightings())
         else:
             state.other_origins.add(origin, Sightings(1))
-        if miss is None:
+        if miss is None:  # It is under none of the API's servers.
             state.unserved.add(origin, Sightings(1))
             if (base := self._matcher.router.base_that_fits(exchange.method, exchange.path)) is not None:
                 state.possible_servers.add(origin.removeprefix("//") + base or "/", Sightings(1))
@@ -98,8 +98,9 @@ class Intake:
         deferred = state.if_own_origin.state_for(
             origin, OWN_ORIGIN, lambda: State(self._setup, UNMATCHED_KEPT)
         )
-        deferred.ignored["other_origin"] -= 1
-        deferred.unmatched.add(formerly(exchange.label), Sightings(1))
+        deferred.ignored["other_origin"] -= 1  # If this state is merged, the call was not ignored after all.
+        label = formerly(exchange.label)  # With no more arguments, this drops the ids of earlier releases.
+        deferred.unmatched.add(label, Sightings(1))
         subjects = self._judge(placement, position, deferred)
         return () if state.api_origins.get(origin) is None else subjects
 
@@ -107,7 +108,8 @@ class Intake:
         """Add an exchange under a contract that has callbacks.
 
         The call that gives a callback's URL may stand anywhere in the input. So an exchange that calls no
-        operation is judged as each callback that it may be, and as none.
+        operation is judged several times: once for each callback that it may be, and once as an ordinary
+        call. The conclusion keeps one of those.
         """
         assert self._matcher
         callbacks, rulebook, state = self._matcher.callbacks, self._setup.rulebook, self._state
@@ -135,7 +137,7 @@ class Intake:
             subjects += tuple(observer.observe(placement.exchange, position))
         for collector in state.collectors:
             collector.add(replace(placement, subjects=subjects), position, self._setup)
-        if excused:
+        if excused:  # A pytest test can excuse rules for its own calls.
             outcomes = self._setup.rulebook.judge(*subjects)
             state.excused.update({found.rule for found in outcomes if found.verdict != "PASS"} & set(excused))
         if excused or state is not self._state:

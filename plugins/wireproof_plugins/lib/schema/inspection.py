@@ -76,7 +76,7 @@ def _combined_fact(parts: tuple[Any, ...]) -> Any:
 
 def is_proof(found: tuple[Any, ...]) -> bool:
     """True if some item certainly fails a rule. Rules may excuse some extra properties."""
-    return not all(isinstance(record, ExtraProperty) and any(record.observations) for record in found)
+    return not all(isinstance(record, ExtraProperty) and any(record.exemptions) for record in found)
 
 
 class Inspectors:
@@ -195,8 +195,8 @@ def in_order(properties: Iterable[P]) -> tuple[P, ...]:
 
 def _limit_by_kind(extra: set[ExtraProperty]) -> tuple[ExtraProperty, ...]:
     """Limit each kind of extra property separately, so that excusable ones never displace the others."""
-    kinds = sorted({found.observations for found in extra})
-    groups = (in_order(found for found in extra if found.observations == kind) for kind in kinds)
+    kinds = sorted({found.exemptions for found in extra})
+    groups = (in_order(found for found in extra if found.exemptions == kind) for kind in kinds)
     return tuple(kept for group in groups for kept in within_limits(group, lambda found: found.pointer))
 
 

@@ -91,7 +91,7 @@ class Unreadable(Unknown, frozen=True):
 
 
 def defect(problem: str, cause: str) -> Unknown:
-    """Return the `Unknown` for a check that a mistake in the contract prevents."""
+    """Return the `Unknown` for a check that a mistake in the contract prevents. `cause` goes into ids."""
     return Unreadable(f"the contract is at fault: {problem}", problem, cause=cause)
 
 

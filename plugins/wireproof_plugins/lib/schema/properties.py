@@ -30,18 +30,18 @@ class ExtraProperty(Property, frozen=True):
     """A property of an object whose schema lists properties, but not this one."""
 
     others_described: bool
-    """The object allows, describes or forbids other properties. Its keys may be data, so they show as `*`."""
+    """The schema has a keyword for unlisted properties. Their keys may be data, so they show as `*`."""
     extended: bool
     """The object has a `discriminator` and no alternatives, so a schema that extends it may list this."""
     defective: bool
     """A part of the object's schema cannot be read, and may list this."""
     found: str = ""
-    """The JSON type of its value. It is empty for the keys of a map, and where a suite did not keep it."""
+    """The JSON type of its value. It is empty for the keys of a map, and in replay if it was not stored."""
     observed: str = "a value"
     """That type in a sentence, such as `an array`."""
 
     @property
-    def observations(self) -> tuple[bool, bool, bool]:
+    def exemptions(self) -> tuple[bool, bool, bool]:
         """The three facts by which a rule may excuse the property."""
         return self.others_described, self.extended, self.defective
 
@@ -59,7 +59,10 @@ def _containers(_outline: Outline, value: Any) -> list[tuple[str | None, Any]]:
 
 
 def walk(root: Outline, whole: Any, parts_of: PartsOf = _containers) -> Iterator[tuple[Outline, Any, str]]:
-    """Yield each part of a value or shape that the contract describes, with its outline and pointer."""
+    """Yield each part of a value that the contract describes, with its outline and pointer.
+
+    An outline merges all the schemas that may apply at one place. If its `roots` are empty, none does.
+    """
     pending = [(root, whole, "")]
     while pending:
         yield (place := pending.pop())
@@ -98,12 +101,12 @@ def extra_property(outline: Outline, shown: str, pointer: str, found: str = "") 
     )
 
 
-def hidden_property(schemas: Iterable[Schema], hidden: str, pointer: str) -> Property | None:
-    """Return the property at `pointer` if one of its schemas marks it as hidden."""
-    marking = (schema for schema in schemas if schema.written.get(hidden) is True)
+def hidden_property(schemas: Iterable[Schema], keyword: str, pointer: str) -> Property | None:
+    """Return the property at `pointer` if one of its schemas has `keyword`, `readOnly` or `writeOnly`."""
+    marking = (schema for schema in schemas if schema.written.get(keyword) is True)
     return next(
         (
-            Property(pointer=pointer, name=last_step(pointer), site=schema.site_of(hidden))
+            Property(pointer=pointer, name=last_step(pointer), site=schema.site_of(keyword))
             for schema in marking
         ),
         None,
@@ -111,14 +114,15 @@ def hidden_property(schemas: Iterable[Schema], hidden: str, pointer: str) -> Pro
 
 
 def hidden_in(
-    applying: list[Schema], value: Any, hidden: str, fits: Fits, pointer: str = ""
+    applying: list[Schema], value: Any, keyword: str, fits: Fits, pointer: str = ""
 ) -> Iterator[Property]:
     """Yield the hidden properties at any depth. A mark counts only in the branches that the value fits."""
     for child in children(applying, value, fits):
         inner = applying_to(child.schemas, child.value, fits)
         place = f"{pointer}/{escape(str(child.key)) if child.listed else '*'}"
+        # Before OpenAPI 3.1, these keywords mean nothing on the items of an array.
         marking = inner if isinstance(value, dict) else (schema for schema in inner if schema.can_hide_items)
-        if found := hidden_property(marking, hidden, place):
+        if found := hidden_property(marking, keyword, place):
             yield found
         elif inner:
-            yield from hidden_in(inner, child.value, hidden, fits, place)
+            yield from hidden_in(inner, child.value, keyword, fits, place)

@@ -1,6 +1,8 @@
 """Opens traffic files, and divides them into pieces that workers can read apart in bounded memory.
 
 A file may be compressed, zipped, in any Unicode encoding, or a pipe. Readers always get blocks of UTF-8.
+A block is the whole records that a reader gets at once, and a piece is one block or, if the file can only be
+read from its start, all of them.
 """
 
 import codecs
@@ -127,22 +129,26 @@ class Piece:
     """A run of whole records from one capture."""
 
     number: int = 0
+    """Its position among all the pieces of the run."""
     capture: int = 0
+    """A number that only the pieces of its file share."""
     source: str
     file: Path
     reader: Reader
     size: int
-    """The bytes on disk. For a pipe it is a guess, or 0 if this process should read it alone."""
+    """The bytes on disk, which decide how many workers start. For a pipe it is a guess, and 0 starts none."""
     span: tuple[int, int] | None = None
     """Its start and end in the file, or `None` for all of a file that can only be read from its start."""
     checksum: int = 0
     """A checksum of its first and last bytes. A log may grow during a run, but not shrink or rotate."""
     final: bool = True
+    """True if it ends its file."""
     pipe: Iterator[bytes] | None = None
     """The content of a source that can be read only once, and only in this process."""
     read_ahead: Sequence[Block] = ()
-    """The content of a part of a stream, which one process reads for another."""
+    """Blocks of a pipe or a compressed file, which the main process has read for a worker."""
     capture_parts: CaptureParts | None = None
+    """Which parts of an exchange, such as headers, the whole capture is known to keep."""
     passed_over: tuple[tuple[str, bool], ...] = ()
     """The files of its folder that are in no known format, and whether each looks like a JSON log."""
 
@@ -154,12 +160,12 @@ class Piece:
             else self._unmarked_records()
         )
 
-    def _unmarked_records(self, marks: Sequence[bytes] = ()) -> Iterator[Exchange | Malformed]:
-        """Yield the records as the reader gives them. With `marks`, skip blocks that hold none."""
+    def _unmarked_records(self, needles: Sequence[bytes] = ()) -> Iterator[Exchange | Malformed]:
+        """Yield the records as the reader gives them. Skip blocks that hold none of the `needles`."""
         for block in self.read_ahead or self.blocks():
             if isinstance(block, Malformed):
                 yield block
-            elif not marks or any(mark in block[0] for mark in marks):
+            elif not needles or any(needle in block[0] for needle in needles):
                 yield from self.reader.read(*block)
 
     def blocks(self) -> Iterator[Block]:
@@ -253,8 +259,8 @@ def _with_capture_parts(pieces: list[Piece], records: Records, source: Capture) 
     return [replace(piece, capture_parts=capture_parts) for piece in pieces]
 
 
-def _records(pieces: Iterable[Piece], marks: Sequence[bytes]) -> Iterator[Exchange | Malformed]:
-    return chain.from_iterable(piece._unmarked_records(marks) for piece in pieces)
+def _records(pieces: Iterable[Piece], needles: Sequence[bytes]) -> Iterator[Exchange | Malformed]:
+    return chain.from_iterable(piece._unmarked_records(needles) for piece in pieces)
 
 
 _NO_RECORDS = partial(_records, ())
@@ -324,7 +330,7 @@ def _pieces(name: str, readers: Iterable[type[Reader]]) -> tuple[list[Piece], Re
                 raise InputError(f"{name}: the file is damaged or cut off") from None
         if (not head.strip() and _TRAFFIC_NAME.search(name)) or (not head and name == "-"):
             raise InputError(f"{name}: the file is empty")
-        # How far past its size the head runs depends on a pipe's timing, which a reader must not see.
+        # A pipe's timing decides how much more than HEAD_BYTES came, so the reader sees only that many.
         if not (reader := _recognise(readers, bytes(head[:HEAD_BYTES]), len(head) < HEAD_BYTES)):
             return [], _NO_RECORDS
         if not is_pipe:
@@ -332,13 +338,14 @@ def _pieces(name: str, readers: Iterable[type[Reader]]) -> tuple[list[Piece], Re
             pieces = [piece(reader=reader, size=size, checksum=_checksum(stream, 0, size))]
             return pieces, partial(_records, pieces)
         content = _closing(_skip_bytes(chain([bytes(head)], chunks), reader.start), opened.pop_all())
+        # If the recorder may drop parts, hold the pipe's content to search it for signs that it keeps them.
         held = PipeBuffer(content, HELD_BYTES if reader.needs_witnesses else -1)
 
         def piped() -> Piece:
             is_long = len(head) >= HEAD_BYTES and not held.is_whole
             return piece(reader=reader, size=HELD_BYTES if is_long else 0, pipe=held.chunks())
 
-        return [piped()], (lambda marks: _records([piped()], marks)) if held.is_whole else _NO_RECORDS
+        return [piped()], (lambda needles: _records([piped()], needles)) if held.is_whole else _NO_RECORDS
 
 
 def _recognise(readers: Iterable[type[Reader]], head: Bytes, whole: bool) -> Reader | None:

@@ -29,7 +29,7 @@ Wanted = Callable[[Any], bool]
 Accepts = Callable[[AllOf, Any], bool]
 
 _DEEPEST = 3
-_TRIES, _OPTIONS, _MOST_MEMBERS, _LISTED = 200, 6, 10_000, 256
+_MOST_TRIES, _VALUES_PER_MEMBER, _MOST_MEMBERS, _WIDEST_LISTED_RANGE = 200, 6, 10_000, 256
 _OTHER_NAMES = "other", "A", "0", "-"
 
 
@@ -51,10 +51,10 @@ def listed_values(value_set: ValueSet) -> list[Any] | None:
     if value_set.type == "integer":
         low = max(value_set.all("minimum") + value_set.all("exclusiveMinimum"), default=None)
         high = min(value_set.all("maximum") + value_set.all("exclusiveMaximum"), default=None)
-        if low is not None and high is not None and high - low <= _LISTED:
+        if low is not None and high is not None and high - low <= _WIDEST_LISTED_RANGE:
             return list(range(int(low) - 1, int(high) + 2))
     if value_set.type == "number" and any(step == int(step) for step in value_set.all("multipleOf")):
-        return []
+        return []  # Whole numbers belong to the set of type `integer`.
     few: dict[str, list[Any]] = {"boolean": [True, False], "null": [None]}
     return few.get(value_set.type)
 
@@ -64,7 +64,7 @@ class CandidateValues:
 
     def __init__(self, side: Side, accepts: Accepts, hidden: Callable[[ValueSet], frozenset[str]]) -> None:
         self._side, self._accepts, self._hidden = side, accepts, hidden
-        self._ones: dict[AllOf, list[Any]] = {}
+        self._valid_by_schemas: dict[AllOf, list[Any]] = {}
 
     def of(self, value_set: ValueSet, hints: Hints, depth: int = _DEEPEST) -> Iterator[Any]:
         """Yield candidates from a value set, the simplest first."""
@@ -84,7 +84,7 @@ class CandidateValues:
         value_set: ValueSet,
         hints: Hints,
         wanted: Wanted = lambda _: True,
-        tries: int = _TRIES,
+        tries: int = _MOST_TRIES,
     ) -> Iterator[Any]:
         """Yield the wanted candidates that `schemas` accept. The value set is one of their alternatives."""
         is_built = is_plain(value_set) and value_set.type in (
@@ -100,8 +100,12 @@ class CandidateValues:
         """Yield objects or arrays from the set that have `member` at `step`."""
         if value_set.type == "object":
             taken = value_set.mentioned.union(*parts_of(hints, "properties"))
-            for name in [step] if isinstance(step, str) else islice(_other_names(hints, taken), _OPTIONS):
-                yield from (whole | {name: member} for whole in islice(self.of(value_set, hints), _TRIES))
+            for name in (
+                [step] if isinstance(step, str) else islice(_other_names(hints, taken), _VALUES_PER_MEMBER)
+            ):
+                yield from (
+                    whole | {name: member} for whole in islice(self.of(value_set, hints), _MOST_TRIES)
+                )
             return
         position = max(map(len, parts_of(hints, "prefixItems")), default=0) if step is Rest.ITEMS else step
         assert isinstance(position, int)
@@ -111,12 +115,12 @@ class CandidateValues:
             for whole in self._arrays_of_size(value_set, size):
                 yield [*whole[:position], member, *whole[position + 1 :]]
 
-    def _one(self, schemas: AllOf) -> list[Any]:
+    def _one_valid(self, schemas: AllOf) -> list[Any]:
         """Return a list with one valid value, or an empty list if none is found."""
-        if (schemas := resolve_bare_refs(schemas)) not in self._ones:
-            self._ones[schemas] = []  # This ends the search in a schema that requires itself.
-            self._ones[schemas] = list(islice(self._valid(schemas), 1))
-        return self._ones[schemas]
+        if (schemas := resolve_bare_refs(schemas)) not in self._valid_by_schemas:
+            self._valid_by_schemas[schemas] = []  # This ends the search in a schema that requires itself.
+            self._valid_by_schemas[schemas] = list(islice(self._valid(schemas), 1))
+        return self._valid_by_schemas[schemas]
 
     def _valid(self, schemas: AllOf) -> Iterator[Any]:
         for value_set in self._value_sets(schemas):
@@ -125,10 +129,10 @@ class CandidateValues:
     def _options(self, schemas: AllOf, hints: Hints, depth: int) -> Iterator[Any]:
         """Yield a few values of each alternative, in turns."""
         drawn = [
-            list(islice(self.of(value_set, hints, depth - 1), _OPTIONS))
+            list(islice(self.of(value_set, hints, depth - 1), _VALUES_PER_MEMBER))
             for value_set in self._value_sets(schemas)
         ]
-        return (values[turn] for turn in range(_OPTIONS) for values in drawn if turn < len(values))
+        return (values[turn] for turn in range(_VALUES_PER_MEMBER) for values in drawn if turn < len(values))
 
     def _value_sets(self, schemas: AllOf) -> list[ValueSet]:
         self._side.spend()
@@ -142,7 +146,7 @@ class CandidateValues:
                 also = [
                     properties[name] for properties in parts_of(hinted, "properties") if name in properties
                 ]
-                for value in self._one((*value_set.member(name), *also)):
+                for value in self._one_valid((*value_set.member(name), *also)):
                     whole = whole | {name: value}
             return whole
 
@@ -168,19 +172,21 @@ class CandidateValues:
                 if (whole := with_properties(wholes[0], chosen, hint)) not in wholes:
                     wholes.append(whole)
                     yield whole
-        yield from (padded(least, size) for size in sizes(value_set, hints, "Properties", _TRIES))
+        yield from (padded(least, size) for size in sizes(value_set, hints, "Properties", _MOST_TRIES))
         yield from _constants(value_set, hints)
         named = dict.fromkeys(
             chain(_dependent_names(hints), *keyword_values(hints, "required"), *parts_of(hints, "properties"))
         )
         names = [
-            *islice(_other_names(hints, named), 2 * _OPTIONS),
+            *islice(_other_names(hints, named), 2 * _VALUES_PER_MEMBER),
             *(name for name in named if name not in hidden),
         ]
         yield from (with_properties(wholes[0], [name]) for name in names)
         for name in names:
             options = self._options(value_set.member(name), _member_hints(hints, name), depth)
-            yield from (whole | {name: value} for value, whole in product(options, wholes[:_OPTIONS]))
+            yield from (
+                whole | {name: value} for value, whole in product(options, wholes[:_VALUES_PER_MEMBER])
+            )
 
     def _arrays(self, value_set: ValueSet, hints: Hints, depth: int) -> Iterator[list[Any]]:
         lengths = sizes(value_set, hints, "Items", _MOST_MEMBERS)
@@ -193,7 +199,7 @@ class CandidateValues:
             chain(parts_of(hints, "items", "contains", "unevaluatedItems"), *parts_of(hints, "prefixItems"))
         )
         wanted = (
-            self._one((*value_set.item(value_set.positions), contained))
+            self._one_valid((*value_set.item(value_set.positions), contained))
             for contained in parts_of(hints, "contains")
         )
         options = [
@@ -205,20 +211,22 @@ class CandidateValues:
             for number in (1, *keyword_values(hints, "minContains", "maxContains"))
             for step in (-1, 0, 1)
         }
-        repeats = sorted(times for times in counts | {*lengths} if 0 < times <= _TRIES)
+        repeats = sorted(times for times in counts | {*lengths} if 0 < times <= _MOST_TRIES)
         for first in islice(self._arrays_of_size(value_set, value_set.positions), 1):
             yield from ([*first, *[item] * times] for item in options for times in repeats)
-            for item, other, times in product(options[:_OPTIONS], options, repeats):
+            for item, other, times in product(options[:_VALUES_PER_MEMBER], options, repeats):
                 yield [*first, *[item] * times, *[other] * max(lengths[0] - times if lengths else 0, 1)]
 
     def _arrays_of_size(self, value_set: ValueSet, size: int) -> Iterator[list[Any]]:
         """Yield an array of equal items unless they must be unique, and then one of different items."""
         first = [
-            value for at in range(min(size, value_set.positions)) for value in self._one(value_set.item(at))
+            value
+            for at in range(min(size, value_set.positions))
+            for value in self._one_valid(value_set.item(at))
         ]
         rest, missing = value_set.item(value_set.positions), size - min(size, value_set.positions)
         if missing < 2 or not any(value_set.all("uniqueItems")):
-            if len(whole := first + (self._one(rest) * missing if missing else [])) == size:
+            if len(whole := first + (self._one_valid(rest) * missing if missing else [])) == size:
                 yield whole
             if missing < 2:
                 return
@@ -231,7 +239,7 @@ class CandidateValues:
 
 
 def is_plain(value_set: ValueSet) -> bool:
-    """True if an object or an array of the set is valid once it is large enough and its members are valid."""
+    """True if the set has no enum and no keyword that could refuse a large enough value of valid members."""
     limited = any(value_set.all(key) for key in ("minProperties", "maxProperties", "maxItems", "uniqueItems"))
     has_defect = any(any(schema.all_defects()) for schema in value_set.schemas)
     return not (limited or value_set.opaque or has_defect) and value_set.values is None

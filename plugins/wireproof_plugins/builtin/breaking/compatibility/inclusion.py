@@ -20,7 +20,8 @@ from wireproof_plugins.lib.schema_diff.value_sets import AllOf, ValueSet
 T = TypeVar("T")
 OLD, NEW = 0, 1
 STRICT, ADDITIONS, OPTIONAL = frozenset[str](), frozenset({"added"}), frozenset({"added", "removed"})
-"""The changes of an optional property that do not count as a break, if the other side does not mention it."""
+"""Three degrees of leniency. Each names the changes of an optional property that do not count as a break:
+none, adding one, or adding or removing one."""
 
 PARENT_KEYWORDS = {"then": "if", "else": "if", "minContains": "contains", "maxContains": "contains"}
 """The keywords that mean something only beside another, each with that other keyword."""
@@ -35,7 +36,8 @@ _EVALUATING = {
 class Clauses:
     """Proves that the sent values meet a keyword that a value set does not model, such as `not` or `if`.
 
-    Each test is sufficient, and none is necessary.
+    Each test is sufficient, and none is necessary. In each, `own` is the sender's schema and `clause` the
+    receiver's.
     """
 
     sent: ValueSet
@@ -45,7 +47,7 @@ class Clauses:
     is_superset: Callable[[Schema, Schema], bool]
     """True if the sender's schema admits all that the receiver's does."""
     is_loose_superset: Callable[[Schema, Schema], bool]
-    """Like `around`, but new optional properties are ignored."""
+    """Like `is_superset`, but new optional properties are ignored."""
     may_meet: Callable[[Schema], bool]
     """True if a sent value may fit this schema of the receiver's."""
     excused: frozenset[str]
@@ -105,7 +107,8 @@ class Clauses:
         competing = list(filter(self.may_meet, clause.parts["oneOf"]))
         if len(competing) < 2:
             return True
-        # A value that fitted two of the receiver's would fit two of the sender's.
+        # Pair each of the receiver's alternatives with a different, wider one of the sender's. Then a value
+        # that fitted two of the receiver's would fit two of the sender's, which its own `oneOf` forbids.
         free = dict(enumerate(own.parts.get("oneOf", ())))
         for competitor in competing:
             likeliest = sorted(
@@ -317,6 +320,7 @@ class Inclusion:
         if channel.covers_as_text(sent, value_set, expected, self.holds):
             return True
         is_retyped = value_set.type not in expected.value_sets and not channel.is_text
+        # A few values can be tried one by one. A type that is gone whole is left to the pairs below.
         if (listed := listed_values(value_set)) is not None and not (
             is_retyped and is_plain(value_set) and not value_set.pieces
         ):
@@ -339,7 +343,7 @@ class Inclusion:
     def _all_hold(self, pending: list[SchemaComparison]) -> bool:
         reached = set(pending)
         while pending:
-            self._comparer.old.spend()
+            self._comparer.old.spend()  # Count a step against the limit on work, which the old side keeps.
             comparison = pending.pop()
             if any(self.at_risk(comparison, case) for case in cases_of(comparison)):
                 return False

@@ -20,10 +20,10 @@ from wireproof_plugins.lib.schema_diff.value_sets import ValueSet
 
 _ALPHABET = string.ascii_lowercase + string.digits + string.ascii_uppercase + string.punctuation + " é"
 _CLASSES = {"DIGIT": r"\d", "WORD": r"[A-Za-z0-9_]", "SPACE": r"\s"}
-_DRAWS, _LONGEST_MATCH, _MOST_STEPS = 12, 100_000, 400_000
+_MATCHES_PER_PATTERN, _LONGEST_MATCH, _MOST_STEPS = 12, 100_000, 400_000
 
 _LIMITS = "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"
-_LONGEST, _FURTHER = 2**21, 300
+_LONGEST_STRING, _FILLERS = 2**21, 300
 UNASSERTED_FORMATS = {
     "time": "00:00:00Z",
     "duration": "P1D",
@@ -57,7 +57,10 @@ def keyword_values(hints: Sequence[Schema], *keywords: str) -> list[Any]:
 
 
 def sizes(value_set: ValueSet, hints: Sequence[Schema], what: str, most: int) -> list[int]:
-    """Return the least size that the set admits, and then its sizes at or next to each bound in `hints`."""
+    """Return the least size that the set admits, and then its sizes at or next to each bound in `hints`.
+
+    `hints` are the schemas whose bounds are worth testing. `what` is `Length`, `Items` or `Properties`.
+    """
     low, high = max(value_set.all(f"min{what}"), default=0), min([most, *value_set.all(f"max{what}")])
     near = (
         limit + step for limit in keyword_values(hints, f"min{what}", f"max{what}") for step in (1, -1, 0)
@@ -66,6 +69,7 @@ def sizes(value_set: ValueSet, hints: Sequence[Schema], what: str, most: int) ->
 
 
 def numbers(value_set: ValueSet, hints: Sequence[Schema]) -> Iterator[int | float]:
+    """Yield multiples of the set's step: around each bound, between bounds, and then from its minimum up."""
     is_whole = value_set.type == "integer"
     limits = sorted({exact(limit) for limit in keyword_values([*value_set.schemas, *hints], *_LIMITS)})
     steps = [exact(step) for step in value_set.all("multipleOf")] + ([Fraction(1)] if is_whole else [])
@@ -81,7 +85,7 @@ def numbers(value_set: ValueSet, hints: Sequence[Schema]) -> Iterator[int | floa
     start = (
         max(map(exact, value_set.all("minimum") + value_set.all("exclusiveMinimum")), default=0) // strides[0]
     )
-    further = ((int(start) + count) * strides[0] for count in range(_FURTHER))
+    further = ((int(start) + count) * strides[0] for count in range(_FILLERS))
     # A number that is sent as text may break a `maxLength`.
     long = (
         10 ** int(most) // strides[0] * strides[0] + strides[0]
@@ -95,14 +99,15 @@ def numbers(value_set: ValueSet, hints: Sequence[Schema]) -> Iterator[int | floa
 
 
 def strings(value_set: ValueSet, hints: Sequence[Schema]) -> Iterator[str]:
-    lengths = sizes(value_set, hints, "Length", _LONGEST)
+    lengths = sizes(value_set, hints, "Length", _LONGEST_STRING)
     lengths.sort(key=lambda length: length == 0)  # The empty string is the least useful example.
     own = value_set.all("pattern"), value_set.all("format")
     yield from _matching_strings(*own, lengths)
     yield from (_LETTERS[0] * length for length in lengths)
     yield from _matching_strings(keyword_values(hints, "pattern"), keyword_values(hints, "format"), lengths)
     yield from (letter * length for letter in _LETTERS[1:] for length in lengths)
-    yield from (f"{count:a>{max(lengths, default=0) and lengths[0]}}" for count in range(_FURTHER))
+    # Many distinct strings, such as `aa0` and `aa1`, get past an enum or fill an array of unique items.
+    yield from (str(count).rjust(lengths[0] if lengths else 0, "a") for count in range(_FILLERS))
 
 
 def _matching_strings(patterns: list[str], formats: list[str], lengths: list[int]) -> Iterator[str]:
@@ -125,7 +130,7 @@ def strings_matching(pattern: str, lengths: Sequence[int]) -> Iterator[str]:
     if (tree := _parse_pattern(pattern)) is None:
         return
     try:
-        for seed in range(_DRAWS):
+        for seed in range(_MATCHES_PER_PATTERN):
             least = len(_MatchBuilder(seed, 0).text(tree))
             for length in (length for length in lengths if length <= _LONGEST_MATCH):
                 text = _MatchBuilder(seed, length - least).text(tree)
@@ -135,7 +140,7 @@ def strings_matching(pattern: str, lengths: Sequence[int]) -> Iterator[str]:
 
 
 def matches_anything(pattern: str) -> bool:
-    """True for `.*` and other patterns that match the empty string wherever it stands."""
+    """True for patterns such as `.*`, which can match no characters at all and so are found in any text."""
     bare = pattern.removeprefix("^") if pattern.startswith("^") else pattern.removesuffix("$")
     tree = _parse_pattern(bare)
     return tree is not None and tree.getwidth()[0] == 0 and not re.search(r"[$^]|\(\?[=!<]|\\[bBAZ\d]", bare)
