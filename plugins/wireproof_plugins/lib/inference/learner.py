@@ -15,8 +15,8 @@ from wireproof import Capped
 from wireproof_plugins.lib.base.english import is_prefix, split_suffix
 from wireproof_plugins.lib.base.names import printable_token
 from wireproof_plugins.lib.base.vocabulary import API_WORDS, Vocabulary
+from wireproof_plugins.lib.http.assets import is_asset
 from wireproof_plugins.lib.http.exchange import Exchange
-from wireproof_plugins.lib.inference.assets import is_asset
 from wireproof_plugins.lib.inference.calls import SeenCalls, is_refused, read_call
 from wireproof_plugins.lib.inference.names import NameCollector, NameEvidence, echoing_keys
 from wireproof_plugins.lib.inference.path_tree import WORD, PathTree, profile_of_segment
