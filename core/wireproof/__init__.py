@@ -15,7 +15,7 @@ from wireproof.documents import (
 )
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
 from wireproof.facts import Caseless, Cutoff, Masked, Raw, Record, Site, Subject, Table, Unknown
-from wireproof.harness import Harness
+from wireproof.harness import Harness, Survivor
 from wireproof.language.functions import describe_functions
 from wireproof.language.types import Field, describe_fields
 from wireproof.ledger import Ledger
@@ -65,6 +65,7 @@ __all__ = [
     "Sightings",
     "Site",
     "Subject",
+    "Survivor",
     "Table",
     "Tool",
     "ToolError",

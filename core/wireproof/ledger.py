@@ -54,7 +54,7 @@ class Tally:
 
     def judge(self, rulebook: Rulebook, subjects: tuple[Subject, ...], seen: Sightings) -> None:
         """Judge subjects that every record in `seen` gave. Count their outcomes, and add them to groups."""
-        self.add(rulebook.judge(*subjects), seen)
+        self.add(rulebook.judge_counted(subjects, seen), seen)
         for rule in rulebook.grouped:
             for frame in (Frame(subject, {}) for subject in subjects if type(subject) is rule.subject):
                 if rule.grouping and (key := rule.group_key(frame)) is not None:

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 from zlib import crc32
@@ -16,7 +16,7 @@ from msgspec import Meta, Struct, ValidationError, convert
 from wireproof.documents import parse_document, read_text, validate
 from wireproof.errors import InputError
 from wireproof.facts import Subject
-from wireproof.language.declarations import compile_rules
+from wireproof.language.declarations import Lets, RuleFiles, compile_rules
 from wireproof.language.messages import parse_placeholders
 from wireproof.language.runtime import Frame
 from wireproof.language.syntax import RuleSource, SyntaxNode, parse_rules, tree_from_json, tree_to_json
@@ -45,6 +45,9 @@ class Pack:
     baselines: Mapping[str, PackSample]
     rules: tuple[Rule, ...]
     lets: Mapping[type[Subject], Mapping[str, Callable[[Frame], Any]]]
+    files: RuleFiles
+    compile: Callable[[RuleFiles, Collection[str] | None], tuple[tuple[Rule, ...], Lets]]
+    """Compiles changed files as this pack's were: all their rules, or those with the given ids."""
 
 
 class PackChoice(NamedTuple):
@@ -111,10 +114,21 @@ def load_pack(folder: Path, subjects: Mapping[str, type[Subject]], *, installed:
         name: PackSample(entry.pipeline, folder / entry.file) for name, entry in manifest.baselines.items()
     }
     files = _parse_rule_files(folder, manifest, parsed)
-    rules, lets = compile_rules(files, manifest.name, subjects, list(samples))
+    compile_files = partial(compile_rules, pack=manifest.name, subjects=subjects, samples=list(samples))
+    rules, lets = compile_files(files, None)
     if not rules:
         raise InputError(f"{folder}: the pack has no rule; rules go in files named *.rules")
-    return Pack(manifest.name, str(manifest.version), manifest.description, folder, samples, rules, lets)
+    return Pack(
+        manifest.name,
+        str(manifest.version),
+        manifest.description,
+        folder,
+        samples,
+        rules,
+        lets,
+        files,
+        compile_files,
+    )
 
 
 def parse_pack(folder: Path) -> bytes:

@@ -7,6 +7,7 @@ from typing import Any
 from wireproof.errors import InputError, RuleError, nearest
 from wireproof.facts import Subject
 from wireproof.language.runtime import Frame
+from wireproof.merging import Sightings
 from wireproof.outcomes import Outcome
 from wireproof.packs import Pack
 from wireproof.rules import Reads, Rule
@@ -40,6 +41,10 @@ class Rulebook:
     def judge(self, *subjects: Subject) -> list[Outcome]:
         """Return the outcomes of every rule on the subjects' kinds, in the order of the rules."""
         return [outcome for subject in subjects for outcome in self._judge_once(subject)]
+
+    def judge_counted(self, subjects: tuple[Subject, ...], seen: Sightings) -> list[Outcome]:
+        """Judge subjects that a report will count. The harness overrides this to learn which those are."""
+        return self.judge(*subjects)
 
     def value(self, name: str, subject: Subject) -> Any:
         """Return the value of a pack's `let` for a subject. It may be `None` or an `Unknown`."""

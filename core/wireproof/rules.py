@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from wireproof.facts import Cutoff, Record, Site, Subject, Unknown
 from wireproof.groups import Grouping
-from wireproof.language.faults import Fault
+from wireproof.language.examples import Example
 from wireproof.language.runtime import (
     Condition,
     Frame,
@@ -122,13 +122,21 @@ class Rule:
     """The facts of its subject that it can read, directly or through lets."""
     reads_in_detail: Reads
     """What it can read, down to the fields of records and the keys of tables."""
-    faults: tuple[Fault, ...]
+    examples: tuple[Example, ...]
     place: str
     """The `file:line:column` of the rule's id."""
     source: str
     """The rule as it is written, after the clauses that it takes from a `defaults` block."""
     comment: str
     """The comment directly above the rule, which is its explanation."""
+
+    @property
+    def faults(self) -> tuple[Example, ...]:
+        return tuple(example for example in self.examples if example.is_fault)
+
+    @property
+    def near_misses(self) -> tuple[Example, ...]:
+        return tuple(example for example in self.examples if not example.is_fault)
 
     def judge(self, subject: Subject) -> list[Outcome]:
         """Return nothing if the rule does not apply, and else one PASS or its findings and undecided checks.

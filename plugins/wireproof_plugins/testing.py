@@ -14,19 +14,23 @@ Problems = Callable[[], list[str]]
 
 
 def rule_tests(
-    pack: str | Path, *more: str | Path, engine: Engine | None = None, strict: bool = False
+    pack: str | Path,
+    *more: str | Path,
+    engine: Engine | None = None,
+    strict: bool = False,
+    mutate: bool = False,
 ) -> Callable[..., None]:
     """One test for each rule of the packs, which are given as `--pack` takes them.
 
     Assign the result to a name that pytest collects: `test_rule = rule_tests("house")`.
-    With `strict`, a fault must break each `require`.
+    With `strict`, a fault must break each `require`. With `mutate`, no mutant may survive either.
     """
     engine = engine or Engine()
     harnesses = [Harness(engine, loaded) for loaded in engine.rulebook([pack, *more]).packs]
     cases = [
         pytest.param(problems, id=f"{harness.pack.name}:{name}")
         for harness in harnesses
-        for name, problems in _checks(harness, strict)
+        for name, problems in _checks(harness, strict or mutate, mutate)
     ]
 
     @pytest.mark.parametrize("problems", cases)
@@ -37,9 +41,15 @@ def rule_tests(
     return test
 
 
-def _checks(harness: Harness, strict: bool) -> Iterator[tuple[str, Problems]]:
+def _checks(harness: Harness, strict: bool, mutate: bool) -> Iterator[tuple[str, Problems]]:
     def problems(rule: Rule) -> list[str]:
-        return harness.rule_problems(rule) or (harness.unproven_requirements(rule) if strict else [])
+        found = harness.rule_problems(rule) or (harness.unproven_requirements(rule) if strict else [])
+        if found or not mutate:
+            return found
+        return [
+            f"{survivor.place}: {survivor.change}, and no example notices; missing: {survivor.missing}"
+            for survivor in harness.survivors(rule)[1]
+        ]
 
     rules = harness.pack.rules
     yield from ((rule.id, partial(problems, rule)) for rule in rules)

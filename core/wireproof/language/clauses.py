@@ -13,7 +13,8 @@ from wireproof.language.syntax import RuleSource, SyntaxNode
 
 MESSAGES = ("expected", "observed", "fix", "heading", "brief", "owner")
 _OF_A_REQUIREMENT = ("require", "soften", "cause", "shared", *MESSAGES)
-_NEVER_A_DEFAULT = ("require", "grouped", "fault", "also")
+_EXAMPLES = "fault", "also", "near"
+_NEVER_A_DEFAULT = ("require", "grouped", *_EXAMPLES)
 
 
 class CaseClause(Struct):
@@ -44,8 +45,8 @@ class RuleClauses(Struct):
     conditions: list[SyntaxNode] = []
     """The `when` of the defaults and then the rule's own. All must hold."""
     undecided: list[SyntaxNode] = []
-    faults: list[SyntaxNode] = []
-    """The `fault` and `also` clauses, in order."""
+    examples: list[SyntaxNode] = []
+    """The `fault`, `also` and `near` clauses, in order."""
 
 
 def sort_clauses(source: RuleSource, clauses: Sequence[SyntaxNode]) -> RuleClauses:
@@ -58,8 +59,8 @@ def sort_clauses(source: RuleSource, clauses: Sequence[SyntaxNode]) -> RuleClaus
             rule.requirements[-1].cases.append(_read_case(source, clause))
         elif keyword == "undecided":
             rule.undecided.append(clause)
-        elif keyword in ("fault", "also"):
-            rule.faults.append(clause)
+        elif keyword in _EXAMPLES:
+            rule.examples.append(clause)
         elif keyword in _OF_A_REQUIREMENT:
             _add_once(source, rule.requirements[-1].by_keyword, clause)
         else:
@@ -73,6 +74,7 @@ class DefaultsBlock:
     """A `defaults on KIND, ...` block."""
 
     def __init__(self, source: RuleSource, node: SyntaxNode) -> None:
+        self.node = node
         self.keyword, kinds, *clauses = node.children
         self.kinds = kinds.children
         if not clauses:
@@ -91,7 +93,7 @@ class DefaultsBlock:
             defaults.by_keyword | rule.by_keyword,
             defaults.conditions + rule.conditions,
             rule.undecided or defaults.undecided,
-            rule.faults,
+            rule.examples,
         )
 
     def _apply_to_requirement(self, own: RequirementClauses, level: str) -> RequirementClauses:
@@ -146,7 +148,7 @@ def _read_case(source: RuleSource, node: SyntaxNode) -> CaseClause:
 
 
 def _line_numbers(source: RuleSource, clauses: RuleClauses) -> Iterator[int]:
-    """Yield the number of each line on which one of the clauses is written, but for the faults."""
+    """Yield the number of each line on which one of the clauses is written, but for the examples."""
     nodes = [*clauses.by_keyword.values(), *clauses.conditions, *clauses.undecided]
     for requirement in clauses.requirements:
         nodes += requirement.by_keyword.values()

@@ -18,25 +18,27 @@ from wireproof.language.clauses import (
     rule_excerpt,
     sort_clauses,
 )
+from wireproof.language.examples import read_examples
 from wireproof.language.expressions import Code, Compiler, call, load
-from wireproof.language.faults import read_faults
 from wireproof.language.runtime import Frame, Template
 from wireproof.language.scope import GroupScope, SubjectScope
 from wireproof.language.syntax import RuleSource, SyntaxNode, Token
 from wireproof.outcomes import Level, Severity
 from wireproof.rules import Reads, Requirement, Rule
 
+RuleFiles = Sequence[tuple[RuleSource, SyntaxNode]]
 Lets = dict[type[Subject], dict[str, Callable[[Frame], Any]]]
 _GATE_NAME = re.compile("[a-z][a-z0-9]*(-[a-z0-9]+)*")
 
 
 def compile_rules(
-    files: Sequence[tuple[RuleSource, SyntaxNode]],
+    files: RuleFiles,
+    only: Collection[str] | None,
     pack: str,
     subjects: Mapping[str, type[Subject]],
     samples: Sequence[str],
 ) -> tuple[tuple[Rule, ...], Lets]:
-    """Compile a pack. `samples` are the names of the inputs that its faults may patch."""
+    """Compile a pack, or `only` the rules with these ids. `samples` name what examples may patch."""
     scopes: dict[str, SubjectScope] = {}
 
     def scope_of(source: RuleSource, kind: Token) -> SubjectScope:
@@ -53,21 +55,21 @@ def compile_rules(
             else:  # a misspelt kind is the first thing to say
                 for kind in node.children[1].children if node.data == "defaults" else [node.children[3]]:
                     scope_of(source, kind)
-        for node, defaults in _rules_with_defaults(source, tree):
+        for node, defaults in rules_with_defaults(source, tree):
             if (rule_id := str(node.children[0])) in declared:
                 first_source, first, _ = declared[rule_id]
                 raise source.error(node, f"rule {rule_id} is already defined at {first_source.place(first)}")
             declared[rule_id] = source, node, defaults
-    lets = {scope.subject: scope.compile_lets() for scope in scopes.values()}
+    lets = {scope.subject: scope.compile_lets() for scope in scopes.values() if only is None}
     rules = []
-    for source, node, defaults in declared.values():
+    for source, node, defaults in map(declared.__getitem__, only or declared):
         with source.within_depth(node):
             compiler = Compiler(source, scope := scopes[node.children[3]])
             rules.append(_compile_rule(compiler, scope, node, defaults, pack, samples, declared))
     return tuple(rules), lets
 
 
-def _rules_with_defaults(
+def rules_with_defaults(
     source: RuleSource, file: SyntaxNode
 ) -> Iterator[tuple[SyntaxNode, DefaultsBlock | None]]:
     """Yield each rule of a file with the nearest block above it that names its kind."""
@@ -105,7 +107,7 @@ def _compile_rule(
     if defaults:
         clauses = defaults.apply(clauses, level)
         text = "\n\n".join(filter(None, [defaults.excerpt(clauses), text]))
-    faults = read_faults(source, clauses.faults, samples, rule_ids)
+    examples = read_examples(source, clauses.examples, samples, rule_ids)
     _check_clauses(source, rule_id, level, clauses)
     head = clauses.by_keyword
 
@@ -149,7 +151,7 @@ def _compile_rule(
         grouping=grouping,
         reads=Reads(reads).fields(scope.subject),
         reads_in_detail=Reads(reads),
-        faults=faults,
+        examples=examples,
         place=source.place(rule_id),
         source=text,
         comment=comment,
@@ -159,7 +161,8 @@ def _compile_rule(
 def _check_clauses(source: RuleSource, rule_id: Token, level: str, clauses: RuleClauses) -> None:
     head = clauses.by_keyword
     has_require = "require" in clauses.requirements[0].by_keyword
-    for keyword, given in (("spec", "spec" in head), ("require", has_require), ("fault", clauses.faults)):
+    has_fault = any(clause.children[0] == "fault" for clause in clauses.examples)
+    for keyword, given in (("spec", "spec" in head), ("require", has_require), ("fault", has_fault)):
         if not given:
             raise source.error(rule_id, f"rule {rule_id} has no '{keyword}' clause")
     if "needs" in head and head["needs"].children[1] != "coverage":

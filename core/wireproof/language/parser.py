@@ -48,14 +48,16 @@ class _Keywords(PostLex):
 def _clause_keyword(word: Token, after: Token) -> str | None:
     """Return the type of the keyword that `word` is at the start of a line, if it is one."""
     is_keyword = after.line == word.line and (
-        (word, after) in _TWO_WORD_STARTERS or (word in _STARTERS_BEFORE_TEXT and after.type == "STRING")
+        (word, after) in _TWO_WORD_STARTERS
+        or (word in _STARTERS_BEFORE_TEXT and after.type == "STRING")
+        or (word == "near" and (after in (*_PATCH_ACTIONS, "on") or after.type == "VERDICT"))
     )
     return word.upper() if is_keyword else _LINE_STARTERS.get(word.value)
 
 
 def _name_may_follow(token: Token, clause: str) -> bool:
     """True unless `token` ends an operand. The path of a patch does follow a name, as in `set case.id`."""
-    if clause == "FAULT" and token in _PATCH_ACTIONS:
+    if clause in ("FAULT", "NEAR") and token in _PATCH_ACTIONS:
         return True
     return token is not _FILE_EDGE and token.type not in _OPERAND_ENDS
 
@@ -100,7 +102,9 @@ def _describe_bad_token(token: Token, expected: set[str]) -> str:
         hint = "; expected text in quotes"
     elif expected == {"RULE_ID"}:
         hint = "; a rule id looks like HOUSE-001"
+    elif token.type == "VERDICT":
+        hint = "; text goes in quotes, and a verdict comes straight after 'fault' or 'near'"
     elif token.type == "NAME":
-        others = "when", "whenever", "undecided", "case", "defaults"
+        others = "when", "whenever", "undecided", "case", "defaults", "near"
         hint = nearest(token, [*_LINE_STARTERS, *_STARTERS_BEFORE_TEXT, *others])
     return f"unexpected '{token}'{hint}"

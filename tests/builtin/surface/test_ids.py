@@ -8,7 +8,7 @@ import pytest
 
 import wireproof_rulepacks
 from wireproof import load_document
-from wireproof.language.faults import patched
+from wireproof.language.examples import patched
 from wireproof_plugins.builtin.surface.comparison import pipeline
 
 PACK = Path(wireproof_rulepacks.__file__).parent / "tool_surface"

@@ -130,7 +130,7 @@ def _table_cell(text: str) -> str:
 
 
 def trace_facts(engine: Engine, pack: Pack, rule: Rule) -> str:
-    """Show what a rule reads on its pack's sample inputs, before and after each fault.
+    """Show what a rule reads on its pack's sample inputs, before and after each example.
 
     Raw values are shown, since a sample is part of the pack and not traffic.
     """
@@ -140,12 +140,12 @@ def trace_facts(engine: Engine, pack: Pack, rule: Rule) -> str:
         own = (subject for subject in subjects if type(subject) is rule.subject)
         return list(dict.fromkeys("\n".join(_subject_lines(rule, subject)) for subject in own))
 
-    for sample in dict.fromkeys(fault.baseline for fault in rule.faults):
+    for sample in dict.fromkeys(example.baseline for example in rule.examples):
         clean = describe(harness.subjects(sample))
         paragraphs.append("\n".join([f"On the baseline '{sample}':", *(clean or ["  no subject"])]))
-        for fault in (fault for fault in rule.faults if fault.baseline == sample):
-            changed = [text for text in describe(harness.subjects(sample, fault)) if text not in clean]
-            heading = f"After the fault at {fault.patches[0].place}:"
+        for example in (example for example in rule.examples if example.baseline == sample):
+            changed = [text for text in describe(harness.subjects(sample, example)) if text not in clean]
+            heading = f"After the {example.noun} at {example.place}:"
             paragraphs.append("\n".join([heading, *(changed or ["  nothing new in what the rule reads"])]))
     return _terminal_page(*paragraphs)
 

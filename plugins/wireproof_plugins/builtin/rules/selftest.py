@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from msgspec import Struct, to_builtins
 
-from wireproof import Engine, Harness, Pack
+from wireproof import Engine, Harness, Pack, Survivor
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.options import json_option, pack_option
@@ -49,16 +49,20 @@ class PackResult(Struct):
     problems: list[str]
     unproven: dict[str, list[str]]
     """The requirements that no fault breaks, in rules that are otherwise proven."""
+    mutants: int = 0
+    survivors: list[Survivor] = []
 
 
 @click.command()
 @pack_option
 @click.option("--strict", is_flag=True, help="Count a rule as missed unless faults break each 'require'.")
+@click.option("--mutate", is_flag=True, help="Be strict, and name each condition that no example pins.")
 @json_option
 @click.pass_obj
-def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, as_json: bool) -> int:
+def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, mutate: bool, as_json: bool) -> int:
     """Prove that every rule passes on good input and fires on its fault."""
-    results = [_prove_pack(engine, pack, strict) for pack in engine.rulebook(packs, defaults=["all"]).packs]
+    chosen = engine.rulebook(packs, defaults=["all"]).packs
+    results = [_prove_pack(engine, pack, strict or mutate, mutate) for pack in chosen]
     problems = [problem for result in results for problem in result.problems]
     scan = None
     if not packs:
@@ -66,8 +70,12 @@ def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, as_json: bool
         problems += _installation_problems(engine) + scan_problems
     rules = {rule for result in results for rule in result.rules}
     missed = sorted({rule for result in results for rule in result.missed})
+    mutants = sum(result.mutants for result in results)
+    survivors = [survivor for result in results for survivor in result.survivors]
     if as_json:
         summary = {"rules": len(rules), "caught": len(rules) - len(missed), "missed": missed}
+        if mutate:
+            summary |= {"mutants": mutants, "survivors": to_builtins(survivors)}
         emit(dump_json(summary | to_builtins({"problems": problems, "packs": results, "hermes": scan})))
     else:
         lines = [
@@ -75,12 +83,13 @@ def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, as_json: bool
             *([_scan_line(scan)] if scan else []),
             *problems,
             f"{len(rules) - len(missed)} of {counted(len(rules), 'rule')} caught",
+            *([f"{mutants - len(survivors)} of {counted(mutants, 'mutant')} noticed"] if mutate else []),
         ]
         emit("".join(f"{visible(line)}\n" for line in lines))
-    return int(bool(missed or problems))
+    return int(bool(missed or problems or survivors))
 
 
-def _prove_pack(engine: Engine, pack: Pack, strict: bool) -> PackResult:
+def _prove_pack(engine: Engine, pack: Pack, strict: bool, mutate: bool) -> PackResult:
     harness = Harness(engine, pack)
     missed = {rule.id: problems for rule in pack.rules if (problems := harness.rule_problems(rule))}
     caught = (rule for rule in pack.rules if rule.id not in missed)
@@ -90,7 +99,11 @@ def _prove_pack(engine: Engine, pack: Pack, strict: bool) -> PackResult:
     problems = [
         f"{pack.name}: {problem}" for name in pack.baselines for problem in harness.baseline_problems(name)
     ]
-    return PackResult(pack.name, [rule.id for rule in pack.rules], missed, problems, unproven)
+    result = PackResult(pack.name, [rule.id for rule in pack.rules], missed, problems, unproven)
+    for mutants, survivors in map(harness.survivors, pack.rules if mutate else ()):
+        result.mutants += mutants
+        result.survivors += survivors
+    return result
 
 
 def _installation_problems(engine: Engine) -> list[str]:
@@ -126,3 +139,6 @@ def _result_lines(results: Iterable[PackResult]) -> Iterable[str]:
         for rule, problems in result.unproven.items():
             if rule not in result.missed:
                 yield from (f"  UNPROVEN {rule}: {problem}" for problem in problems)
+        for survivor in result.survivors:
+            yield f"  SURVIVED {survivor.rule} at {survivor.place}: {survivor.change}"
+            yield f"    missing: {survivor.missing}"

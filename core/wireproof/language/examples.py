@@ -1,4 +1,4 @@
-"""Reads a rule's `fault` and `also` clauses, and applies a fault's patches to a pack's sample input."""
+"""Reads a rule's `fault`, `also` and `near` clauses, and applies their patches to a pack's sample input."""
 
 import json
 from collections.abc import Collection, Iterable, Sequence
@@ -10,6 +10,7 @@ from wireproof.errors import RuleError, nearest
 from wireproof.language.syntax import RuleSource, SyntaxNode, Token
 
 Action = Literal["drop", "set", "add"]
+_VERDICTS = {"fault": ("FAIL", "WARN", "INFO", "INDETERMINATE"), "near": ("PASS", "SKIP")}
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,25 @@ class Patch:
 
 
 @dataclass(frozen=True)
-class Fault:
-    """A change to a conformant input that must make its rule fire."""
+class Example:
+    """A change to a conformant input. A fault must make its rule fire, and a near miss must not."""
 
+    is_fault: bool
+    verdict: str
+    """The verdict that it states, or nothing."""
     baseline: str
     """The name of the sample input that it patches."""
     patches: tuple[Patch, ...]
-    also: frozenset[str]
-    """The ids of the other rules that it is expected to fire."""
+    also: frozenset[str] = frozenset()
+    """The ids of the other rules that a fault is expected to fire."""
+
+    @property
+    def noun(self) -> str:
+        return "fault" if self.is_fault else "near miss"
+
+    @property
+    def place(self) -> str:
+        return self.patches[0].place
 
 
 def _as_key(parent: Any, step: str | int) -> str | int:
@@ -85,27 +97,30 @@ def _copy_without_aliases(value: Any) -> Any:
     return [_copy_without_aliases(item) for item in value] if isinstance(value, list) else value
 
 
-def read_faults(
+def read_examples(
     source: RuleSource, clauses: Sequence[SyntaxNode], samples: Sequence[str], rule_ids: Collection[str]
-) -> tuple[Fault, ...]:
-    """Return a rule's faults. One that names no sample patches the first."""
-    faults: list[Fault] = []
+) -> tuple[Example, ...]:
+    """Return a rule's faults and near misses. One that names no sample patches the first."""
+    examples: list[Example] = []
     for clause in clauses:
         word, *parts = clause.children
-        if clause.data == "fault":
-            name, *patches = parts
-            sample = str(_read_step(source, name)) if name else samples[0]
-            if sample not in samples:
-                raise source.error(name, f"the pack has no baseline '{sample}'{nearest(sample, samples)}")
-            faults.append(Fault(sample, tuple(_read_patch(source, patch) for patch in patches), frozenset()))
-        elif clause.data == "also":
-            if not faults:
+        if word == "also":
+            if not (examples and examples[-1].is_fault):
                 raise source.error(word, "'also' follows the fault that it is about")
             for other in parts:
                 if other not in rule_ids:
                     raise source.error(other, f"the pack has no rule {other}{nearest(other, rule_ids)}")
-            faults[-1] = replace(faults[-1], also=faults[-1].also | set(map(str, parts)))
-    return tuple(faults)
+            examples[-1] = replace(examples[-1], also=examples[-1].also | set(map(str, parts)))
+            continue
+        verdict, name, *written = parts
+        if verdict and verdict not in _VERDICTS[word]:
+            raise source.error(verdict, f"a '{word}' may state one of {', '.join(_VERDICTS[word])}")
+        sample = str(_read_step(source, name)) if name else samples[0]
+        if sample not in samples:
+            raise source.error(name, f"the pack has no baseline '{sample}'{nearest(sample, samples)}")
+        patches = tuple(_read_patch(source, patch) for patch in written)
+        examples.append(Example(word == "fault", str(verdict or ""), sample, patches))
+    return tuple(examples)
 
 
 def _read_patch(source: RuleSource, node: SyntaxNode) -> Patch:
