@@ -22,6 +22,16 @@ class Masked(NamedTuple):
     mask: Callable[[str], str]
 
 
+class Site(Struct, frozen=True, order=True):
+    """The place in a document where a promise is made."""
+
+    file: str
+    pointer: str
+    line: int | None = None
+    folder: str | UnsetType = UNSET
+    """The path from the main document's folder to this file's folder, if they differ."""
+
+
 class _Reasoned(Struct, frozen=True):
     """This base exists so that `reason` is positional while `cause` is a keyword."""
 
@@ -36,6 +46,13 @@ class Unknown(_Reasoned, frozen=True, kw_only=True):
 
     Without one the id is made from the reason, and changes when the reason is reworded.
     """
+    actionable: bool = False
+    """True if the team can settle the doubt, as by mending its contract.
+
+    A `must` that it leaves undecided trips the default gate until a baseline accepts it.
+    """
+    site: Site | None = None
+    """Where the doubt arises. An undecided check points here, and not at its subject."""
 
     def __bool__(self) -> NoReturn:
         raise TypeError("an unknown fact is neither true nor false")
@@ -43,16 +60,6 @@ class Unknown(_Reasoned, frozen=True, kw_only=True):
 
 class Cutoff(Unknown, frozen=True):
     """Evidence that exists, but that a limit of the run left unread."""
-
-
-class Site(Struct, frozen=True, order=True):
-    """The place in a document where a promise is made."""
-
-    file: str
-    pointer: str
-    line: int | None = None
-    folder: str | UnsetType = UNSET
-    """The path from the main document's folder to this file's folder, if they differ."""
 
 
 class Record(Struct, frozen=True, kw_only=True, cache_hash=True):

@@ -38,12 +38,12 @@ class _Counted(Struct):
 class Tally:
     """The outcomes so far, by id.
 
-    Each rule and verdict has its own limit, so noise never displaces a FAIL.
+    Each rule and verdict has its own limit, so noise never displaces a FAIL or an actionable check.
     """
 
     def __init__(self, limit: int = OUTCOMES_KEPT) -> None:
         self._limit = limit
-        self._outcomes: dict[tuple[str, Verdict], Capped[str, _Counted]] = {}
+        self._outcomes: dict[tuple[str, Verdict, bool], Capped[str, _Counted]] = {}
         self._limits: set[Limit] = set()
         self._groups: defaultdict[str, Groups] = defaultdict(Groups)
         """The groups of each `grouped by` rule. They give outcomes only once all the input is in."""
@@ -84,7 +84,8 @@ class Tally:
                 self._limits.add(Limit.on_outcomes(outcome.rule, outcome.verdict))
                 outcome = replace(outcome, reached_limit=False)
             sightings = Sightings() if outcome.id in counted else seen.copy()
-            self._outcomes_of(outcome.rule, outcome.verdict).add(outcome.id, _Counted(outcome, sightings))
+            kept = self._outcomes_of(outcome.rule, outcome.verdict, outcome.actionable)
+            kept.add(outcome.id, _Counted(outcome, sightings))
             counted.add(outcome.id)
 
     def merge(self, other: Self) -> None:
@@ -109,7 +110,9 @@ class Tally:
 
     def _limits_on_outcomes(self) -> set[Limit]:
         return self._limits | {
-            Limit.on_outcomes(*key) for key, kept in self._outcomes.items() if kept.overflowed
+            Limit.on_outcomes(rule, verdict)
+            for (rule, verdict, _), kept in self._outcomes.items()
+            if kept.overflowed
         }
 
     def limits(self, rulebook: Rulebook) -> set[Limit]:
@@ -123,9 +126,9 @@ class Tally:
     def counted(self) -> list[tuple[Outcome, Sightings]]:
         return [(kept.outcome, kept.seen) for by_id in self._outcomes.values() for _, kept in by_id.items()]
 
-    def _outcomes_of(self, rule: str, verdict: Verdict) -> Capped[str, _Counted]:
-        if (kept := self._outcomes.get((rule, verdict))) is None:
-            kept = self._outcomes[rule, verdict] = Capped(self._limit)
+    def _outcomes_of(self, rule: str, verdict: Verdict, actionable: bool) -> Capped[str, _Counted]:
+        if (kept := self._outcomes.get(key := (rule, verdict, actionable))) is None:
+            kept = self._outcomes[key] = Capped(self._limit)
         return kept
 
 

@@ -79,7 +79,9 @@ class Outcome(Struct, frozen=True, kw_only=True):
     count: int = 1
     evidence: tuple[Evidence, ...] = ()
     accepted: bool = False
-    """True if the finding is in the baseline."""
+    """True if the finding, or the unsettled check, is in the baseline."""
+    actionable: bool = False
+    """True if the check is undecided for a reason that the team can settle."""
     facts: dict[str, Any] = {}
     """The printable facts behind the outcome.
 
@@ -96,6 +98,11 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
     def __hash__(self) -> int:
         return hash(self.id)
+
+    @property
+    def is_unsettled(self) -> bool:
+        """True for an undecided check that gates treat as they do a FAIL."""
+        return self.actionable and self.level == "must"
 
     def printed(self, may_print: MayPrint = keep_masks) -> Self:
         """Return this outcome with plain strings, which no longer hold the names that they mask."""

@@ -104,6 +104,11 @@ class Report(Struct, frozen=True, kw_only=True):
         return tuple(finding for finding in self.findings if finding.verdict == "FAIL")
 
     @property
+    def unsettled(self) -> tuple[Outcome, ...]:
+        """The undecided `must` checks that the team can settle. A baseline may accept them."""
+        return tuple(outcome for outcome in self.unverified if outcome.is_unsettled)
+
+    @property
     def in_doubt(self) -> bool:
         """True if the evidence is too thin for a PASS, whether or not anything has failed."""
         undecided = any(outcome.level == "must" for outcome in self.unverified)
@@ -152,8 +157,9 @@ class Report(Struct, frozen=True, kw_only=True):
         details: dict[str, Any] = document.pop("details")
         for outcome in (*document["findings"], *document["confirmations"], *document["unverified"]):
             del outcome["former_ids"], outcome["reached_limit"]
-            if not outcome["api"]:
-                del outcome["api"]
+            for key in ("api", "actionable"):
+                if not outcome[key]:
+                    del outcome[key]
         return document | details
 
     @classmethod

@@ -108,6 +108,8 @@ class Rule:
     gate: str | None
     code: str | None
     needs_coverage: bool
+    needs_decision: bool = False
+    """True if the team must settle every check that the rule leaves undecided, whatever the reason."""
     measures_coverage: bool = False
     about: Template
     about_key: Template
@@ -179,7 +181,8 @@ class Rule:
 
     def _undecided_outcome(self, passed: Outcome, unknown: Unknown, frame: Frame) -> Outcome:
         facts = printable_facts(frame.subject, self.about_reads) if self.about_reads else {}
-        return replace(_make_undecided(passed, unknown), facts=facts)
+        actionable = unknown.actionable or self.needs_decision
+        return replace(_make_undecided(passed, unknown), facts=facts, actionable=actionable)
 
     def _check_id(self, frame: Frame) -> str:
         return stable_id(self.id, frame.subject.operation, *self.about_key.values(frame))
@@ -287,4 +290,5 @@ def _make_undecided(passed: Outcome, unknown: Unknown) -> Outcome:
         verdict="INDETERMINATE",
         observed="unknown",
         reason=unknown.reason,
+        contract=unknown.site or passed.contract,
     )

@@ -140,7 +140,8 @@ def _compile_rule(
         spec=tuple(texts("spec")),
         gate=next(iter(texts("gate")), None),
         code=next(iter(texts("code")), None),
-        needs_coverage="needs" in head,
+        needs_coverage="needs" in head and head["needs"].children[1] == "coverage",
+        needs_decision="needs" in head and head["needs"].children[1] == "decision",
         measures_coverage="measures" in head,
         about=about,
         about_key=key,
@@ -165,8 +166,8 @@ def _check_clauses(source: RuleSource, rule_id: Token, level: str, clauses: Rule
     for keyword, given in (("spec", "spec" in head), ("require", has_require), ("fault", has_fault)):
         if not given:
             raise source.error(rule_id, f"rule {rule_id} has no '{keyword}' clause")
-    if "needs" in head and head["needs"].children[1] != "coverage":
-        raise source.error(head["needs"], "the only need is 'needs coverage'")
+    if "needs" in head and head["needs"].children[1] not in ("coverage", "decision"):
+        raise source.error(head["needs"], "the needs are 'needs coverage' and 'needs decision'")
     if "gate" in head and not _GATE_NAME.fullmatch(source.string(head["gate"].children[1])):
         raise source.error(head["gate"], "a gate's name is lower-case words joined by hyphens")
     for requirement in clauses.requirements:

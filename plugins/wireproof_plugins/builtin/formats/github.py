@@ -76,7 +76,11 @@ def _causes(report: Report) -> Iterator[_Annotation]:
         yield _Annotation(_LEVELS[found.verdict], title, lines, cause.site)
     for undecided in digest.undecided:
         lines = [f"{some_places(undecided.outcomes)}: {undecided.example.reason}", *_tests_and_id(undecided)]
-        yield _Annotation("notice", f"{undecided.example.rule} not verified", lines)
+        title = f"{undecided.example.rule} not verified"
+        if any(check.is_unsettled and not check.accepted for check in undecided.outcomes):
+            yield _Annotation("error", title, lines, undecided.site)
+        else:
+            yield _Annotation("notice", title, lines)
 
 
 def _tests_and_id(cause: Cause) -> Iterator[str]:

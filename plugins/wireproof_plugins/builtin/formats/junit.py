@@ -56,6 +56,8 @@ def _add_case(suite: Element, outcome: Outcome, cause: Cause | None, gate_result
     lines = [f"{outcome.verdict} {message}", *(f"{label}: {text}" for label, text in rows.items() if text)]
     if outcome.accepted:
         _add(case, "skipped", *lines, message=f"accepted: {gate_result.reason_for(outcome)}")
+    elif outcome.is_unsettled:
+        _add(case, "failure", *lines, message=f"not verified: {outcome.reason}", type=outcome.rule)
     elif outcome.verdict == "INDETERMINATE":
         _add(case, "skipped", message=f"not verified: {outcome.reason}")
     elif outcome.verdict == "FAIL":

@@ -111,7 +111,7 @@ def _result(
 def _notification(undecided: Outcome, location: dict[str, Any]) -> dict[str, Any]:
     sentences = f"Not verified: {place_of(undecided)}: {undecided.reason}", _tests(undecided)
     return {
-        "level": "note",
+        "level": "error" if undecided.is_unsettled and not undecided.accepted else "note",
         "associatedRule": {"id": undecided.rule},
         "message": _message(". ".join(filter(None, sentences))),
         "locations": [location],

@@ -29,10 +29,13 @@ def judge_contract(rulebook: Rulebook, source: ContractSource) -> Report:
     report = ledger.report(coverage, partial(Evidence, source.name))
     sites = {outcome.contract for outcome in report.findings + report.unverified if outcome.contract}
     placed = source.with_lines(contract, sites)
+    # Each defect is a finding here, so the checks that it leaves undecided need not trip the gate as well.
     return report.with_outcomes(
-        replace(outcome, contract=placed.get(outcome.contract, outcome.contract))
-        if outcome.contract
-        else outcome
+        replace(
+            outcome,
+            actionable=False,
+            contract=outcome.contract and placed.get(outcome.contract, outcome.contract),
+        )
         for outcome in report.outcomes
     )
 

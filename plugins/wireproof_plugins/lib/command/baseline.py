@@ -19,6 +19,8 @@ BASELINE_FORMAT = "wireproof.baseline/1"
 DRIFT = "drift"
 """The gate of changes from what a baseline records. They trip no other gate, and are never accepted."""
 
+_UNDECIDED = "undecided: "
+"""How the `observed` of an entry for an unsettled check begins."""
 _VARIABLE = re.compile(r"\{[^{}]*\}")
 _CONTRACT_PACKS = ("request-drift", "response-drift")
 """An entry of these packs names an operation, a callback, or a call that `_UNDECLARED_CALL` found."""
@@ -57,7 +59,7 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @classmethod
     def of(cls, report: Report, recorded: dict[str, Any], *earlier: Self) -> Self:
-        """Return a baseline that accepts the report's FAILs.
+        """Return a baseline that accepts the report's FAILs and its unsettled checks.
 
         Drift is recorded as the new state, not accepted.
 
@@ -68,6 +70,9 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
         for found in report.findings:
             if found.id in entries or (found.verdict == "FAIL" and found.gate != DRIFT):
                 entries[found.id] = convert(to_builtins(found) | {"reason": ""}, Accepted)
+        for check in report.unsettled:
+            described = {"observed": f"{_UNDECIDED}{check.reason}", "reason": ""}
+            entries[check.id] = convert(to_builtins(check) | described, Accepted)
         accepted = (replace(entry, reason=reasons.get(key, "")) for key, entry in entries.items())
         return cls(
             accepted=tuple(sorted(accepted, key=lambda entry: (entry.rule, entry.operation, entry.id))),
@@ -98,13 +103,17 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return replace(self, accepted=tuple(entries.values()))
 
     def mark(self, report: Report) -> Report:
-        """Return the report with the findings that this baseline lists marked as accepted."""
+        """Return the report with the outcomes that this baseline lists marked as accepted."""
         known = {entry.id for entry in self.accepted}
         findings = (
             replace(found, accepted=True) if found.id in known and found.gate != DRIFT else found
             for found in report.findings
         )
-        return replace(report, findings=tuple(findings))
+        unverified = (
+            replace(check, accepted=True) if check.id in known and check.is_unsettled else check
+            for check in report.unverified
+        )
+        return replace(report, findings=tuple(findings), unverified=tuple(unverified))
 
     def stale(self, report: Report, *, is_partial: bool = False) -> list[Accepted]:
         """Return the entries that the run shows to be mended, or whose operation left the contract."""
@@ -112,7 +121,7 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return list(filter(run.settles, self.not_found(report)))
 
     def not_found(self, report: Report) -> list[Accepted]:
-        ids = {found.id for found in report.findings}
+        ids = {found.id for found in report.findings + report.unverified}
         return [entry for entry in self.accepted if entry.id not in ids]
 
     def without(self, entries: Iterable[Accepted]) -> Self:
@@ -147,7 +156,7 @@ class _RunEvidence:
             if entry.operation not in self._operations:
                 return True
         # Whether such a thing occurs depends on the calls, so only a declaration shows that it is mended.
-        if is_declared := _IS_DECLARED.get(entry.rule):
+        if (is_declared := _IS_DECLARED.get(entry.rule)) and not entry.observed.startswith(_UNDECIDED):
             return (row := self._exercised.get(entry.operation)) is not None and is_declared(
                 row, entry.observed
             )

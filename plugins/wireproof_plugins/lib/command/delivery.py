@@ -198,6 +198,7 @@ class Delivery:
             for found in ungraded.findings
             if (found.rule, found.verdict) in cut and failing & self.levels.possible_verdicts(found)
         ]
+        unlisted += (check for check in report.unsettled if (check.rule, check.verdict) in cut)
         gates = [try_gate(name, report, unlisted) for name in self.gates]
         if self.min_coverage is not None:
             gates.append(coverage_gate(report, self.min_coverage))
@@ -206,7 +207,11 @@ class Delivery:
             gates=tuple(gates),
             soft_fail=self.soft_fail,
             has_baseline=baseline is not None,
-            reasons={found.id: reasons[found.id] for found in report.findings if found.id in reasons},
+            reasons={
+                found.id: reasons[found.id]
+                for found in report.findings + report.unsettled
+                if found.id in reasons
+            },
             stale=tuple(baseline.stale(report, is_partial=self.is_partial)) if baseline else (),
         )
 
@@ -319,11 +324,11 @@ class LiveFindings:
         self._delivery = delivery
 
     def findings(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
-        """Return the FAILs and WARNs that the baseline does not accept."""
+        """Return the FAILs, WARNs and unsettled checks that the baseline does not accept."""
         return [found for found in self._marked(outcomes) if found.verdict != "INFO" and not found.accepted]
 
     def failures(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
-        """Return the findings that would each, alone, end the run with exit status 1."""
+        """Return the outcomes that would each, alone, end the run with exit status 1."""
         delivery = self._delivery
         if delivery.soft_fail or (delivery.write_baseline and not delivery.baseline):
             return []
@@ -342,12 +347,15 @@ class LiveFindings:
 
     def _marked(self, outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
         found = {
-            outcome.id: outcome for outcome in outcomes if outcome.verdict not in ("PASS", "INDETERMINATE")
+            outcome.id: outcome
+            for outcome in outcomes
+            if outcome.actionable or outcome.verdict not in ("PASS", "INDETERMINATE")
         }
         if not found:
             return ()
         report, baseline = self._delivery.graded(_report_of(list(found.values()))), self._delivery.baseline
-        return (baseline.renamed_for(report).mark(report) if baseline else report).findings
+        marked = baseline.renamed_for(report).mark(report) if baseline else report
+        return marked.findings + marked.unsettled
 
 
 def _report_of(outcomes: Sequence[Outcome]) -> Report:

@@ -73,14 +73,15 @@ _GAPS = "COV-001"
 """The rule that judges the coverage itself, and no exchange."""
 _GateAnswer = tuple[bool, str]
 Unlisted = Sequence[Outcome]
-"""Listed findings that stand for others which a limit left out, and which may be FAILs."""
+"""Listed outcomes that stand for others which a limit left out, and which may be FAILs or unsettled."""
 
 
 def _any_gate(report: Report, unlisted: Unlisted) -> _GateAnswer:
     if count := sum(found.gate != DRIFT for found in report.failures):
         return True, counted(count, "failure")
     return (
-        _trip_if_unlisted(unlisted, None)
+        _trip_if_unsettled(report.unsettled)
+        or _trip_if_unlisted(unlisted, None)
         or _trip_if_unjudged(report)
         or (False, f"no failure{_besides_drift(report)}")
     )
@@ -90,9 +91,13 @@ def _regressions_gate(report: Report, unlisted: Unlisted) -> _GateAnswer:
     failures = [found for found in report.failures if found.gate != DRIFT]
     if count := sum(not found.accepted for found in failures):
         return True, f"{counted(count, 'failure')} not in the baseline"
-    accepted = f", {len(failures):,} accepted" if failures else ""
-    hidden = _trip_if_unlisted(unlisted, None) or _trip_if_unjudged(report)
-    return hidden or (False, f"no new failure{_besides_drift(report)}{accepted}")
+    known = len(failures) + len(report.unsettled)
+    return (
+        _trip_if_unsettled([check for check in report.unsettled if not check.accepted])
+        or _trip_if_unlisted(unlisted, None)
+        or _trip_if_unjudged(report)
+        or (False, f"no new failure{_besides_drift(report)}" + (f", {known:,} accepted" if known else ""))
+    )
 
 
 def _drift_gate(report: Report, unlisted: Unlisted) -> _GateAnswer:
@@ -116,6 +121,12 @@ def _indeterminate_gate(report: Report, _unlisted: Unlisted) -> _GateAnswer:
 
 def _besides_drift(report: Report) -> str:
     return " other than drift" if any(found.gate == DRIFT for found in report.failures) else ""
+
+
+def _trip_if_unsettled(checks: Sequence[Outcome]) -> _GateAnswer | None:
+    """Trip on undecided checks that the team can settle. Otherwise a typo could turn a red gate green."""
+    why = f"{counted(len(checks), 'undecided check')} to settle, or to accept in a baseline"
+    return (True, why) if checks else None
 
 
 def _trip_if_unlisted(unlisted: Unlisted, gate: str | None) -> _GateAnswer | None:
@@ -151,8 +162,9 @@ def try_gate(name: str, report: Report, unlisted: Unlisted) -> Gate:
         return Gate(name, *GATES[name](report, unlisted))
     if count := sum(found.gate == name and not found.accepted for found in report.failures):
         return Gate(name, True, f"{counted(count, 'failure')} under this gate")
-    hidden = _trip_if_unlisted(unlisted, name) or _trip_if_unjudged(report)
-    return Gate(name, *(hidden or (False, "no new failure under this gate")))
+    unsettled = [check for check in report.unsettled if check.gate == name and not check.accepted]
+    doubt = _trip_if_unsettled(unsettled) or _trip_if_unlisted(unlisted, name) or _trip_if_unjudged(report)
+    return Gate(name, *(doubt or (False, "no new failure under this gate")))
 
 
 def choose_gates(

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.causes import (
@@ -221,7 +223,7 @@ def render(report: Report, view: View) -> str:
         list(summary_table(digest.kinds, page, view) if has_summary else ()),
     ]
     closing = [
-        list(_undecided_lines(report, digest, page, view)),
+        list(_undecided_lines(report, page, view)),
         list(page.confirmations(report.confirmations)),
         list(_coverage_lines(coverage, digest.unreached, view)),
     ]
@@ -262,13 +264,32 @@ def _is_short(kinds: Sequence[Kind]) -> bool:
     return sum(len(kind.findings) for kind in kinds) <= _FINDINGS_IN_FULL * (2 if is_one_cause else 1)
 
 
-def _undecided_lines(report: Report, digest: Digest, page: TextPage, view: View) -> Iterator[str]:
-    if view.verbose or len(report.unverified) <= _NAMES_SHOWN:
-        yield from page.summary(report.unverified, lambda outcome: str(outcome.reason))
+def _unsettled_lines(checks: Sequence[Outcome], page: TextPage, view: View) -> Iterator[str]:
+    """Yield the undecided checks that trip the gate, by reason, each with the place to look at."""
+    causes = list(grouped(checks, lambda check: check.reason))
+    shown = causes if view.verbose else causes[:_FINDINGS_IN_FULL]
+    if checks:
+        title = f"{page.paint('INDETERMINATE', 'INDETERMINATE')} {counted(len(checks), 'check')} to settle"
+        yield f"{title}, for {counted(len(causes), 'reason')}{part_shown(len(shown), len(causes))}"
+    for alike in shown:
+        rules = some_of(sorted({check.rule for check in alike}), _NAMES_SHOWN)
+        yield visible(f"  {alike[0].reason}")
+        yield from (visible(f"    contract  {place}") for place in [contract_place(alike[0])] if place)
+        yield visible(f"    leaves    {rules} undecided in {some_places(alike)}")
+
+
+def _undecided_lines(report: Report, page: TextPage, view: View) -> Iterator[str]:
+    by_urgency = {True: list[Outcome](), False: list[Outcome]()}
+    for check in report.unverified:
+        by_urgency[check.is_unsettled and not check.accepted].append(check)
+    yield from _unsettled_lines(by_urgency[True], page, view)
+    others = by_urgency[False]
+    if view.verbose or len(others) <= _NAMES_SHOWN:
+        yield from page.summary(others, lambda outcome: str(outcome.reason))
         return
-    shown = digest.undecided[:_UNDECIDED_SHOWN]
-    title = f"{page.paint('INDETERMINATE', 'INDETERMINATE')} {counted(len(report.unverified), 'check')}"
-    reasons = len(digest.undecided)
+    causes = Digest.of(replace(report, findings=(), unverified=tuple(others))).undecided
+    shown, reasons = causes[:_UNDECIDED_SHOWN], len(causes)
+    title = f"{page.paint('INDETERMINATE', 'INDETERMINATE')} {counted(len(others), 'check')}"
     yield f"{title}, for {counted(reasons, 'reason')}{part_shown(len(shown), reasons)}"
     for cause in shown:
         yield clipped(f"  {cause.example.rule} {cause.example.reason}: {some_places(cause.outcomes)}")

@@ -39,6 +39,7 @@ class Contradiction(NamedTuple):
         return defect(
             f"no value can meet #{self.schema.node.pointer}, for {self.problem}",
             f"contradiction {self.schema.node.pointer}",
+            self.site,
         )
 
 

@@ -140,7 +140,9 @@ class Keywords:
             self.written = {key: self.written[key] for key in _BESIDE_A_REF if key in self.written}
         if node.value is not None and not is_schema(node.value):
             self.defects.append(
-                ContractDefect(defect(f"#{node.pointer} is not a schema", f"not-a-schema {node.pointer}"))
+                ContractDefect(
+                    defect(f"#{node.pointer} is not a schema", f"not-a-schema {node.pointer}", node.site)
+                )
             )
         self._read_keywords()
         self._read_dependencies()
@@ -159,7 +161,9 @@ class Keywords:
     def invalid(self, keyword: str) -> Unknown:
         """Return the `Unknown` for a keyword whose value is not valid."""
         return defect(
-            f"'{keyword}' is not usable at #{self.node.pointer}", f"keyword {keyword} {self.node.pointer}"
+            f"'{keyword}' is not usable at #{self.node.pointer}",
+            f"keyword {keyword} {self.node.pointer}",
+            self.node[keyword].site,
         )
 
     def _read_keywords(self) -> None:

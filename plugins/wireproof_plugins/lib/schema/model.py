@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from wireproof import Unknown
 from wireproof_plugins.lib.schema.dialects import (
     ASSERTED_FORMATS,
@@ -152,6 +154,7 @@ class Schema(Keywords):
                 defect(
                     f"a 'not' or an 'if' leads back to #{self.node.pointer}",
                     f"schema-cycle {self.node.pointer}",
+                    self.node.site,
                 )
             )
         for name, child in self.parts.get("properties", {}).items():
@@ -198,7 +201,9 @@ class Schema(Keywords):
         target = self.schemas.follow(reference, origin)
         if keywords[0] != "$ref":
             target = self._dynamic_target(reference.partition("#")[2], target)
-        return ENDLESS if isinstance(target, Node) and target.resolved() is ENDLESS else target
+        if isinstance(target, Unknown):
+            return replace(target, site=self.node[keywords[0]].site)
+        return ENDLESS if target.resolved() is ENDLESS else target
 
     def _dynamic_target(self, name: str, target: Node | Unknown) -> Node | Unknown:
         """Return the outermost dynamic anchor of this name if `target` is one, and otherwise `target`."""

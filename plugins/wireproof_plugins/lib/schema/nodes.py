@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import unquote, urljoin
 
 from msgspec import UNSET, UnsetType
+from msgspec.structs import replace
 
 from wireproof import InputError, Site, Unknown, parse_document, read_bytes
 from wireproof_plugins.lib.base.json_values import escape, steps_of
@@ -76,10 +77,12 @@ class Node:
                 return (
                     node
                     if isinstance(node.value, dict)
-                    else defect(f"#{node.pointer} is not an object", f"not-an-object {node.pointer}")
+                    else defect(
+                        f"#{node.pointer} is not an object", f"not-an-object {node.pointer}", node.site
+                    )
                 )
             if isinstance(target := node.file.follow(reference), Unknown):
-                return target
+                return replace(target, site=node["$ref"].site)
             node = target
         return ENDLESS
 
@@ -90,12 +93,21 @@ class Unreadable(Unknown, frozen=True):
     problem: str
 
 
-def defect(problem: str, cause: str) -> Unknown:
-    """Return the `Unknown` for a check that a mistake in the contract prevents. `cause` goes into ids."""
-    return Unreadable(f"the contract is at fault: {problem}", problem, cause=cause)
+def defect(problem: str, cause: str, site: Site | None = None) -> Unknown:
+    """Return the `Unknown` for a check that a mistake in the contract prevents.
+
+    `cause` goes into ids, and `site` is where the mistake is.
+    """
+    return Unreadable(
+        f"the contract is at fault: {problem}", problem, cause=cause, actionable=True, site=site
+    )
 
 
 ENDLESS = defect(f"a chain of $refs has no end within {_LONGEST_CHAIN} steps", "endless-reference")
+_NOT_FETCHED = replace(
+    defect("a $ref is remote, and remote ones are never fetched", "remote-reference"), actionable=False
+)
+"""Such a `$ref` may be sound, so it is a limit of ours and trips no default gate."""
 
 
 class File:
@@ -269,7 +281,7 @@ class Files:
     def referenced_file(self, file: File, location: str) -> File | Unknown:
         """Return the file that a `$ref` in `file` names by `location`, the part before its `#`."""
         if REMOTE.match(location):
-            return defect("a $ref is remote, and remote ones are never fetched", "remote-reference")
+            return _NOT_FETCHED
         path = Path(file.name).parent / unquote(location)
         name = os.path.normpath(path)
         # In a symlinked folder, `..` may mean the parent of the link's target, as it does to the system.
