@@ -25,7 +25,7 @@ def _saved(folder, entries, creator="mitmproxy"):
 
 def draft(*entries, creator="mitmproxy", **options):
     with TemporaryDirectory() as folder:
-        return learn(Inputs(ENGINE, None, _saved(folder, entries, creator), jobs=1), **options)
+        return learn(Inputs(ENGINE, (), _saved(folder, entries, creator), jobs=1), **options)
 
 
 def learned(*entries, **options):
@@ -35,7 +35,7 @@ def learned(*entries, **options):
 def learned_in(version, *entries):
     """A contract in any version, from the library alone."""
     with TemporaryDirectory() as folder:
-        inputs = Inputs(ENGINE, None, _saved(folder, entries), packs=Rulebook([]), jobs=1)
+        inputs = Inputs(ENGINE, (), _saved(folder, entries), packs=Rulebook([]), jobs=1)
         (learner,) = run(inputs, [Learner]).results
     found = learner.learned()
     writer, paths = OperationWriter(version, found.names, found.operations), {}

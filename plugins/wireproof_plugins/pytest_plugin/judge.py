@@ -15,10 +15,11 @@ from wireproof import InputError, Outcome, nearest
 from wireproof_plugins.lib.command.config import Config
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.overlays import Overlaid
-from wireproof_plugins.lib.openapi.routes import Match
+from wireproof_plugins.lib.openapi.routes import Match, Route
 from wireproof_plugins.lib.openapi.routing import Miss, Router
+from wireproof_plugins.lib.run.api import Api
 from wireproof_plugins.lib.run.pipeline import LiveRun
-from wireproof_plugins.lib.run.setup import Api, Inputs, Setup, drift_rulebook
+from wireproof_plugins.lib.run.setup import Inputs, Setup, drift_rulebook
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.har_writer import read_back
@@ -51,6 +52,9 @@ class LocalRouter(Router):
         if isinstance(found, Miss) and self.in_process and ("." not in host or is_loopback(host)):
             return found._replace(is_certain=True)
         return found
+
+    def is_guess(self, origin: str, route: Route) -> bool:
+        return not self.in_process and super().is_guess(origin, route)
 
 
 def is_loopback(host: str) -> bool:
@@ -102,7 +106,7 @@ class SuiteJudge:
         with chdir(self._home):  # A test may have changed directory.
             overlaid = Overlaid(file, self._overlays) if self._overlays else None
         api = Api(overlaid or file, self._servers, self._webhooks, home=home, make_router=LocalRouter)
-        self._setup = Setup(Inputs(self._engine, api, packs=self._rulebook))
+        self._setup = Setup(Inputs(self._engine, [api], packs=self._rulebook))
         self.matcher, self._router = api.matcher, cast(LocalRouter, api.matcher.router)
         self.idle_actions = overlaid.idle if overlaid else []
 

@@ -64,7 +64,7 @@ def test_what_a_recorder_dropped_proves_no_absence():
 def test_a_bare_log_does_not_show_that_an_operation_is_open(tmp_path):
     log = tmp_path / "access.log"
     log.write_text(json.dumps({"request_method": "GET", "uri": "/books/1", "status": 200}) + "\n")
-    contract = learn(Inputs(ENGINE, None, [log])).contract
+    contract = learn(Inputs(ENGINE, (), [log])).contract
     assert list(only(contract)) == ["operationId", "tags", "responses"]
     assert "security" not in contract
 

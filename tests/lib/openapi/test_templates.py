@@ -5,7 +5,7 @@ import json
 import pytest
 
 from builders import contract, entry, gist, judge, operation
-from wireproof_plugins.lib.run.setup import Api
+from wireproof_plugins.lib.run.api import Api
 
 
 def variable(name="v", **fields):

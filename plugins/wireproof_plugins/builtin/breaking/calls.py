@@ -19,7 +19,8 @@ from wireproof_plugins.builtin.breaking.occurrences import (
 )
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.openapi.contract import Operation
-from wireproof_plugins.lib.run.setup import Api, Setup
+from wireproof_plugins.lib.run.api import Api
+from wireproof_plugins.lib.run.setup import Setup
 from wireproof_plugins.lib.subjects.facts import (
     DeclaredParameter,
     RequestBody,

@@ -12,8 +12,9 @@ from wireproof_plugins.builtin.breaking.calls import Calls, changes_affecting
 from wireproof_plugins.builtin.breaking.occurrences import EditGroup, Occurrence, edit_key
 from wireproof_plugins.builtin.breaking.routes import Pairing, spell_base
 from wireproof_plugins.lib.openapi.sources import ContractSource
+from wireproof_plugins.lib.run.api import Api
 from wireproof_plugins.lib.run.pipeline import run
-from wireproof_plugins.lib.run.setup import Api, Inputs
+from wireproof_plugins.lib.run.setup import Inputs
 
 _INCOMPLETE = "COV-001"
 
@@ -35,7 +36,9 @@ def count_affected_calls(
     # Calls match under any origin and either base path, so that a change of servers hides no other change.
     bases = {spell_base(server.base) for route in pairing.old + pairing.new for server in route.servers}
     calls = partial(Calls, _api(new, (*servers, *sorted(bases))))
-    conclusion = run(Inputs(engine, _api(old, servers), traffic, packs=["request-drift"], **workers), [calls])
+    conclusion = run(
+        Inputs(engine, [_api(old, servers)], traffic, packs=["request-drift"], **workers), [calls]
+    )
     seen, report = conclusion.results[0], conclusion.report
 
     operations = {route.operation.name: route.operation for route in pairing.old}

@@ -96,7 +96,7 @@ def fix(
     draft = ContractDraft({name: _read_with_overlays(inputs.api.contract)})
     api = replace(inputs.api, contract=name, read=draft.reader())
     _ = api.matcher  # Load the contract before the traffic, so that swapped arguments get a clear error.
-    inputs, allowed = replace(inputs, api=api, packs=rulebook), KINDS if "all" in kinds else kinds
+    inputs, allowed = replace(inputs.with_api(api), packs=rulebook), KINDS if "all" in kinds else kinds
     loop = _FixLoop(inputs, draft, allowed, ids, name if one_file else None, regrade)
     before = loop.current.report
     loop.run()
@@ -196,7 +196,7 @@ class _FixLoop:
             collectors.append(
                 partial(Learner, matcher.router.servers, list(_declared_templates(matcher)), refuses_5xx=True)
             )
-        inputs = replace(self._inputs, api=api)
+        inputs = self._inputs.with_api(api)
         report, (collected, *learners), *_ = run(inputs, collectors, lambda _: self._traffic())
         vocabulary = matcher.contract.vocabulary
         learned = [learner.learned(vocabulary, allows_unknown=allows_unknown) for learner in learners]

@@ -148,7 +148,7 @@ def learn_command(engine: Engine, /, as_json: bool, output: Path | None, force: 
     _refuse_overwrite(output, force)
     with progress_bar() as progress:
         traffic, jobs, cluster = (choices.pop(name) for name in ("traffic", "jobs", "cluster"))
-        inputs = Inputs(engine, None, traffic, jobs=jobs, cluster=cluster, progress=progress)
+        inputs = Inputs(engine, (), traffic, jobs=jobs, cluster=cluster, progress=progress)
         contract, notes = learn(inputs, **choices)
     as_json = as_json or (output is not None and output.suffix.lower() == ".json")
     _refuse_overwrite(output, force)

@@ -13,8 +13,9 @@ from wireproof_plugins.lib.command.delivery import Delivery, LiveFindings
 from wireproof_plugins.lib.command.output import warn
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.routing import Router
+from wireproof_plugins.lib.run.api import Api
 from wireproof_plugins.lib.run.pipeline import LiveRun
-from wireproof_plugins.lib.run.setup import Api, Inputs, Setup
+from wireproof_plugins.lib.run.setup import Inputs, Setup
 from wireproof_plugins.lib.traffic.har_writer import HarWriter, read_back
 from wireproof_plugins.lib.traffic.recording import LiveCall
 
@@ -39,7 +40,7 @@ def start_run(
         return Router(loaded, bases if servers else [target.url, *bases])
 
     api = Api(contract, servers, webhooks, make_router=router_at_target)
-    return LiveRun(Setup(Inputs(engine, api, packs=packs)))
+    return LiveRun(Setup(Inputs(engine, [api], packs=packs)))
 
 
 class CallRecorder:

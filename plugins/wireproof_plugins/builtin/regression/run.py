@@ -16,9 +16,10 @@ from wireproof_plugins.builtin.regression.replay import Replayed, replay_calls
 from wireproof_plugins.builtin.regression.suite import Sources, Suite
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.openapi.servers import given_server
+from wireproof_plugins.lib.run.api import Api
 from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.pipeline import run
-from wireproof_plugins.lib.run.setup import Api, Inputs, drift_rulebook
+from wireproof_plugins.lib.run.setup import Inputs, drift_rulebook
 from wireproof_plugins.lib.traffic.captures import Piece
 
 
@@ -68,7 +69,7 @@ def replay(
     if contract is None:
         return replay_cases(engine, rulebook, suite)
     replayed = replay_calls(
-        Inputs(engine, Api(contract, servers or suite.servers), packs=rulebook), suite, str(file)
+        Inputs(engine, [Api(contract, servers or suite.servers)], packs=rulebook), suite, str(file)
     )
     return ReplayChanges(rulebook, suite, replayed).report()
 

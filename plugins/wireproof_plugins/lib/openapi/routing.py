@@ -30,6 +30,7 @@ from wireproof_plugins.lib.openapi.servers import Server, given_server, servers_
 from wireproof_plugins.lib.openapi.templates import MANY
 from wireproof_plugins.lib.schema.nodes import defect
 
+_GATEWAY_SEGMENTS = 3
 _ONLY_THE_PATH = Unknown("only the path is known", cause="only-the-path")
 _NO_SELECTOR_MET = Unknown("the request lacks what picks one of the operations on this path", cause="twins")
 
@@ -74,6 +75,9 @@ class Router:
             everywhere, key=lambda server: (-len(server.base), not server.is_certain, server)
         )
         self._bases = dict.fromkeys([*(server.base_path for server in self.servers), ""])
+        self._longest_prefix = _GATEWAY_SEGMENTS + max(
+            (len(server.base) for server in self.servers), default=0
+        )
         self._serving = lru_cache(1024)(
             lambda origin: [server for server in self.servers if server.serves(origin)]
         )
@@ -105,6 +109,23 @@ class Router:
                 if any(route.operation.method == method for route in routes):
                     return base
         return None
+
+    def prefix_that_fits(self, method: str, path: str) -> str:
+        """Return a prefix, such as a gateway adds, behind which the path would call an operation, or "".
+
+        It ends with any base path of the contract, and is masked for printing.
+        """
+        segments = path.split("/")[1:]
+        for length in range(1, min(len(segments), self._longest_prefix + 1)):
+            routes, _ = self._index.first("/".join(segments[length:]))
+            # A template that starts with a variable would fit behind almost anything.
+            if any(route.operation.method == method and _starts_with_a_word(route) for route in routes):
+                return printable_path(list(printable_segments([unquote(part) for part in segments[:length]])))
+        return ""
+
+    def is_guess(self, origin: str, route: Route) -> bool:
+        """True if no server of the route names this origin."""
+        return not any(server.is_certain and server.serves(origin) for server in route.servers)
 
     def with_base(self, method: str, path: str) -> str:
         """Prefix the path with as little of a base path as makes it a declared path, if any does."""
@@ -196,6 +217,10 @@ class Router:
                 break
             unknown = missing if unknown is None else unknown
         return _choose_match(possible, unselected, unknown), neighbours
+
+
+def _starts_with_a_word(route: Route) -> bool:
+    return route.operation.path[1:2] not in ("", "{")
 
 
 def _below(server: Server, segments: list[str]) -> list[str]:

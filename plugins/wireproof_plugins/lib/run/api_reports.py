@@ -38,7 +38,7 @@ def join_apis(reports: Mapping[str, Report], rest: Report | None = None) -> Repo
 
 
 def split_apis(report: Report) -> dict[str, Report]:
-    """Return each API's part of a report, by name. The report of a lone contract is its own part, under ""."""
+    """Return each API's part of a report, by name. A lone contract's report is one part, under ""."""
     if "apis" not in report.coverage:
         return {"": report}
     whole = Coverage.of(report)

@@ -1,15 +1,17 @@
 """The last stage of a run: judges what needs the whole capture, and gives the report."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from wireproof import Evidence, Ledger, Limit, Report, Sightings, Subject
-from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored
-from wireproof_plugins.lib.run.limits import TOO_MANY_MALFORMED
+from wireproof import Evidence, InputError, Ledger, Limit, Report, Sightings, Subject, printed
+from wireproof_plugins.lib.run.api_reports import join_apis
+from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored, Unclaimed
+from wireproof_plugins.lib.run.limits import TOO_MANY_MALFORMED, TOO_MANY_ORIGINS, TOO_MANY_UNCLAIMED
 from wireproof_plugins.lib.run.setup import Setup
-from wireproof_plugins.lib.run.state import State
+from wireproof_plugins.lib.run.state import PieceRead, State, UnclaimedKey
 from wireproof_plugins.lib.traffic.observer import CoverageFacts, Gap
 
 
@@ -18,12 +20,13 @@ class Conclusion(NamedTuple):
 
     report: Report
     results: list[Any]
-    """The result of each collector, in the order of the collectors."""
+    """The result of each collector, in their order. Where several APIs are judged, it is a dict by name."""
     subjects: list[Subject]
     """The subjects that are drawn from the whole capture. No collector sees them."""
     locate: Callable[[int], Evidence]
     """A function that turns a position which a collector kept into evidence."""
     setup: Setup
+    """If only one of the named APIs is judged, this is that API's."""
 
 
 def conclude(setup: Setup, state: State, gaps: Iterable[Gap] = ()) -> Conclusion:
@@ -31,14 +34,88 @@ def conclude(setup: Setup, state: State, gaps: Iterable[Gap] = ()) -> Conclusion
 
     This changes `state`, so do not use it again. `gaps` are those that the caller knows of.
     """
+    if setup.claims:
+        return _conclude_apis(setup, state, list(gaps))
+    return _conclude(setup, state, gaps)
+
+
+def _conclude_apis(setup: Setup, state: State, gaps: list[Gap]) -> Conclusion:
+    """Conclude for each named API, and then for what belongs to none, and join the reports."""
+    limits = _settle_guesses(state)
+    is_all_read = not (gaps or _gaps_in_captures(state))  # what is missing may be any API's
+    unreached = Report(coverage=Coverage(is_all_read, exchanges=ExchangeCounts(0, 0, 0, 0)).to_json())
+    reports, reached = {name: unreached for name, api in setup.apis.items() if api.is_judged}, {}
+    unclaimed = state.claimed - state.ignored["other_api"]
+    for name, own in sorted(state.apis.items()):
+        if own.checksums != {setup.apis[name].matcher.contract.checksum()}:
+            raise InputError(setup.apis[name].not_the_same)
+        conclusion = _conclude(setup.of(name), own, pieces=state.pieces, is_all_read=is_all_read)
+        if own.claimed > own.ignored.total():
+            reports[name], reached[name] = conclusion.report, conclusion
+        unclaimed -= own.claimed
+        state.ignored.update(own.ignored)
+        state.unclaimed.merge(own.unclaimed)
+    state.ignored["unclaimed"] = max(unclaimed, 0)  # two APIs may both have asked for one callback
+
+    rest = _conclude(setup, state, gaps)
+    coverage = Coverage.of(rest.report)
+    limits += [TOO_MANY_UNCLAIMED] if state.unclaimed.overflowed else []
+    coverage = replace(coverage, limits=(*coverage.limits, *limits), unclaimed=_unclaimed(state, setup))
+    report = join_apis(reports, rest.report.with_coverage(coverage))
+    if len(reports) == 1:
+        return next(iter(reached.values()), rest)._replace(report=report)
+    results = [{name: own.results[at] for name, own in reached.items()} for at in range(len(rest.results))]
+    return rest._replace(report=report, results=results)
+
+
+def _settle_guesses(state: State) -> list[Limit]:
+    """Give each deferred exchange to the API with the best claim, of those that own its origin."""
+    for (origin, ranks), states in sorted(state.if_guessed.kept.items()):
+        owners = ([name for name in rank if state.guessed_origins.get((origin, name))] for rank in ranks)
+        if len(best := next(filter(None, owners), [])) != 1:
+            continue
+        if own := state.apis.get(best[0]):
+            own.merge(states[best[0]])
+        else:
+            state.ignored["other_api"] += states[best[0]].claimed
+            state.unclaimed.merge(states[best[0]].unclaimed)
+    proven = [origin for (origin, _), _ in state.guessed_origins.items()]
+    dropped = state.if_guessed.least_dropped
+    may_be_lost = dropped is not None and max(proven, default="") >= dropped[0]
+    return (
+        [TOO_MANY_ORIGINS]
+        if may_be_lost or (state.guessed_origins.overflowed and state.if_guessed.kept)
+        else []
+    )
+
+
+def _unclaimed(state: State, setup: Setup) -> list[Unclaimed]:
+    counts = Counter[UnclaimedKey]()
+    for (origin, prefix, candidates), seen in state.unclaimed.items():
+        counts[origin.removeprefix("//"), printed(prefix, setup.may_print), candidates] += seen.count
+    return [
+        Unclaimed(origin, prefix, count, candidates)
+        for (origin, prefix, candidates), count in (+counts).most_common()
+    ]
+
+
+def _conclude(
+    setup: Setup,
+    state: State,
+    gaps: Iterable[Gap] = (),
+    pieces: Mapping[int, PieceRead] | None = None,
+    *,
+    is_all_read: bool = True,
+) -> Conclusion:
+    """Conclude for one state. That of a named API has no `pieces`, and is told about those of the run."""
     ledger = Ledger(setup.rulebook, state.tally)
     whole: list[tuple[Subject, Sightings]] = []
     limits: list[Limit] = []
-    contract, matcher = None, setup.matcher
-    if matcher:
+    contract = None
+    if setup.api:
         from wireproof_plugins.lib.run.conclude_contract import conclude_contract
 
-        contract, statuses, unreadable, limits = conclude_contract(state, matcher, setup.may_print)
+        contract, statuses, unreadable, limits = conclude_contract(state, setup.api, setup.may_print)
         whole += [(status, Sightings()) for status in statuses]
         gaps = [*unreadable, *gaps]
     for observer in state.observers:
@@ -53,19 +130,21 @@ def conclude(setup: Setup, state: State, gaps: Iterable[Gap] = ()) -> Conclusion
     too_many = dict.fromkeys(limit.what for limit in limits)
     found += [(Gap(f"room to remember all {what}", "too many"), Sightings()) for what in too_many]
     found += [(gap, Sightings()) for gap in gaps]
-    if not found and ledger.rulebook.rules and ledger.tally().is_empty:
+    if not found and not setup.claims and ledger.rulebook.rules and ledger.tally().is_empty:
         found.append((Gap("an exchange that a selected rule applies to", "none"), Sightings()))
     facts = [(CoverageFacts((gap,), operation=""), seen) for gap, seen in found]
-    for subject, seen in facts or [(CoverageFacts((), operation=""), Sightings())]:
+    if not found and is_all_read and not setup.claims:
+        facts.append((CoverageFacts((), operation=""), Sightings()))
+    for subject, seen in facts:
         whole.append((subject, seen))
         ledger.record_whole(subject, seen)
 
     if state.malformed.overflowed:
         limits.append(TOO_MANY_MALFORMED)
     wording = [f"expected {gap.what}: {gap.problem}" for gap, _ in found]
-    ignored = Ignored(**state.ignored) if state.ignored.total() else None
+    ignored = Ignored(**+state.ignored) if state.ignored.total() else None
     coverage = Coverage(
-        not found,
+        is_all_read and not found,
         gaps=wording,
         limits=tuple(limits),
         exchanges=_exchange_counts(state),
@@ -74,7 +153,7 @@ def conclude(setup: Setup, state: State, gaps: Iterable[Gap] = ()) -> Conclusion
         passed_over=sorted(state.passed_over),
         excused=dict(sorted(state.excused.items())),
     )
-    report = ledger.report(coverage, locate := state.locator(), setup.may_print)
+    report = ledger.report(coverage, locate := state.locator(pieces or state.pieces), setup.may_print)
     return Conclusion(
         _with_lines(report, setup),
         [collector.result() for collector in state.collectors],
@@ -103,7 +182,7 @@ def _gaps_in_captures(state: State) -> list[tuple[Gap, Sightings]]:
 
 def _exchange_counts(state: State) -> ExchangeCounts:
     refused = state.ignored["refused_by_proxy"]  # they were never written to a capture
-    total = refused + sum(piece.records for piece in state.pieces.values())
+    total = (refused + sum(piece.records for piece in state.pieces.values())) or state.claimed
     ignored, malformed = state.ignored.total(), state.malformed_count
     return ExchangeCounts(total, total - ignored - malformed, ignored, malformed)
 

@@ -4,6 +4,7 @@ That is which exchanges were callbacks, which origins are the API's, and which o
 parameters were never seen.
 """
 
+import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -11,10 +12,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from wireproof import Capped, Limit, MayPrint, Sightings, printed
+from wireproof_plugins.lib.base.names import MASK, VALUE_IN_PATH
 from wireproof_plugins.lib.base.text import OptionError, some_of
 from wireproof_plugins.lib.http.secrets import REPLACED
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.routing import Router
+from wireproof_plugins.lib.run.api import Api
 from wireproof_plugins.lib.run.coverage import ContractCoverage, OperationUse, Totals
 from wireproof_plugins.lib.run.limits import (
     CONTRACT_GAPS_LISTED,
@@ -26,7 +29,6 @@ from wireproof_plugins.lib.run.limits import (
 )
 from wireproof_plugins.lib.run.state import OWN_ORIGIN, OperationCalls, State
 from wireproof_plugins.lib.subjects.facts import DeclaredStatus
-from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK
 from wireproof_plugins.lib.traffic.observer import Gap
 
@@ -38,11 +40,13 @@ class ContractConclusion(NamedTuple):
     limits: list[Limit]
 
 
-def conclude_contract(state: State, matcher: Matcher, may_print: MayPrint) -> ContractConclusion:
+def conclude_contract(state: State, api: Api, may_print: MayPrint) -> ContractConclusion:
+    matcher = api.matcher
     unknown_urls, may_lack_callbacks = _settle_callbacks(state)
-    origins = [origin for origin, _ in state.api_origins.items()]
-    if not (origins or state.usage) and state.ignored["other_origin"]:
-        raise _nothing_matched(state, matcher.router)
+    origins = _own_origins(state)
+    possible = _possible_servers(state, origins, matcher.router, may_print)
+    if not (origins or state.usage or api.name) and state.ignored["other_origin"]:
+        raise _nothing_matched(state, matcher.router, possible)
     may_lack_origins = _settle_origins(state, origins)
     unmatched = Counter[str]()
     for call, seen in state.unmatched.items():
@@ -71,7 +75,7 @@ def conclude_contract(state: State, matcher: Matcher, may_print: MayPrint) -> Co
     coverage = replace(
         _contract_coverage(operations, state.usage, origins, dict(sorted(unmatched.items()))),
         other_origins=others,
-        suggested_servers=_suggested_servers(state, origins, matcher.router),
+        suggested_servers=_suggested_servers(possible, origins, matcher.router),
     )
     return ContractConclusion(coverage, statuses, (gaps + unknown_urls)[:CONTRACT_GAPS_LISTED], limits)
 
@@ -105,6 +109,24 @@ def _settle_callbacks(state: State) -> tuple[list[Gap], bool]:
     return [Gap(f"the URL of {name}", why) for name, why in sorted(reasons)], is_limited and bool(chosen)
 
 
+def _own_origins(state: State) -> list[str]:
+    """Return the origins that are the API's.
+
+    A call such as `GET /health` decides only where nothing else does. If several origins had one, it does not
+    decide for those that were also called at paths which the contract lacks.
+    """
+    if proven := [origin for origin, _ in state.api_origins.items()]:
+        return proven
+    hinted = _commonplace_calls(state)
+    return [origin for origin, calls in hinted.items() if len(hinted) == 1 or not calls.unmatched.items()]
+
+
+def _commonplace_calls(state: State) -> dict[str, State]:
+    """Return the deferred exchanges of each origin at which an operation was called."""
+    deferred = ((origin, states[OWN_ORIGIN]) for origin, states in sorted(state.if_own_origin.kept.items()))
+    return {origin: calls for origin, calls in deferred if calls.usage}
+
+
 def _settle_origins(state: State, origins: list[str]) -> bool:
     """Count the unmatched exchanges with the API's own origins. Return whether a limit may have lost some."""
     deferred = state.if_own_origin
@@ -132,9 +154,23 @@ def _other_origins(state: State, origins: list[str], router: Router) -> dict[str
     return {origin.removeprefix("//"): count for origin, count in others[:OTHER_ORIGINS_LISTED]}
 
 
-def _suggested_servers(state: State, origins: list[str], router: Router) -> list[str]:
+def _possible_servers(state: State, origins: list[str], router: Router, may_print: MayPrint) -> list[str]:
+    """Return the URLs under which ignored exchanges would call an operation, the busiest first."""
+    calls = Counter({url: seen.count for url, seen in state.possible_servers.items()})
+    for (origin, prefix), seen in state.prefixed_servers.items():
+        if origin not in origins:
+            url = origin.removeprefix("//") + printed(prefix, may_print).replace(VALUE_IN_PATH, MASK)
+            calls[url] = max(calls[url], seen.count)
+    for origin, deferred in _commonplace_calls(state).items():
+        if origin not in origins:
+            base = next((server.base_path for server in router.servers if server.serves(origin)), "")
+            calls[origin.removeprefix("//") + base] += sum(used.calls for used in deferred.usage.values())
+    return [url for url, _ in calls.most_common(SERVERS_SUGGESTED)]
+
+
+def _suggested_servers(possible: list[str], origins: list[str], router: Router) -> list[str]:
     """Return the servers to name. Named ones replace the contract's, so those already judged are included."""
-    if not (possible := [url for url, _ in _busiest(state.possible_servers)[:SERVERS_SUGGESTED]]):
+    if not possible:
         return []
     judged = (
         origin.removeprefix("//") + server.base_path
@@ -149,19 +185,24 @@ def _busiest(counts: Capped[str, Sightings]) -> list[tuple[str, int]]:
     return sorted(((name, seen.count) for name, seen in counts.items()), key=lambda pair: -pair[1])
 
 
-def _nothing_matched(state: State, router: Router) -> OptionError:
+def _nothing_matched(state: State, router: Router, possible: list[str]) -> OptionError:
     """Return the error for a run in which no exchange called an operation, with a `--server` to try."""
     busiest = _busiest(state.other_origins)
     seen = [origin.removeprefix("//") for origin, _ in busiest if origin]
     servers = sorted(map(str, router.servers))
     problem = f"no exchange calls an operation under the API's servers ({some_of(servers, 3)})"
+    if _commonplace_calls(state):
+        problem = "the contract names no host, and only paths that any service may have were matched"
     if not seen:
-        return OptionError(f"{problem}; name the base path with ", "--server", "servers")
+        example = f", such as {shlex.quote(possible[0])}" if possible else ""
+        return OptionError(f"{problem}; name the base path with ", "--server", "servers", example)
     # Either the host differs from the contract's, or it is the same and the base path differs.
     elsewhere = (server for server in router.servers if not server.serves(busiest[0][0]))
     base = next((server.base_path for server in elsewhere), "")
     advice = f"{problem}; the traffic went to {some_of(seen, 5)}; try "
-    return OptionError(advice, "--server", "servers", f" {seen[0]}{base}")
+    return OptionError(
+        advice, "--server", "servers", f" {shlex.quote(possible[0] if possible else seen[0] + base)}"
+    )
 
 
 def _times_seen(operation: Operation, usage: OperationCalls) -> dict[str, int]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from msgspec import Struct, convert, field, to_builtins
+from msgspec import UNSET, Struct, UnsetType, convert, field, to_builtins
 from msgspec.structs import replace
 
 from wireproof import BaseCoverage, InputError
@@ -37,6 +37,10 @@ class Ignored(Struct, frozen=True):
     """Log messages that show no sign of a call."""
     refused_by_proxy: int = 0
     """Requests that `record` did not pass on, so they never reached the API."""
+    unclaimed: int | UnsetType = UNSET
+    """In a run on named APIs, the exchanges that none of them claims."""
+    other_api: int | UnsetType = UNSET
+    """In a run on one of the named APIs, the exchanges of the others."""
 
     @property
     def why(self) -> str:
@@ -48,6 +52,8 @@ class Ignored(Struct, frozen=True):
             "not HTTP": self.not_http,
             "log messages": self.not_a_request,
             "refused by the proxy": self.refused_by_proxy,
+            "claimed by no API": self.unclaimed,
+            "to other APIs": self.other_api,
         }
         return ", ".join(f"{count:,} {why}" for why, count in counts.items() if count)
 
@@ -106,7 +112,11 @@ class Unclaimed(Struct, frozen=True, omit_defaults=True):
     prefix: str
     count: int
     candidates: tuple[str, ...] = ()
-    """The APIs that have an equal claim, so that only their `servers` can decide."""
+    """The APIs that declare these calls, where only `servers` can say whose they are."""
+
+    @property
+    def url(self) -> str:
+        return self.origin + self.prefix
 
 
 class Coverage(BaseCoverage, frozen=True, kw_only=True):
@@ -157,4 +167,6 @@ class Coverage(BaseCoverage, frozen=True, kw_only=True):
                 causes.insert(
                     0, f"{counted(self.exchanges.ignored, 'exchange')} ignored ({self.ignored.why})"
                 )
+            if urls := [row.url for row in self.unclaimed]:
+                causes.append(f"give each API its 'servers': the traffic went to {some_of(urls, 5)}")
             raise InputError(f"nothing could be judged: {'; '.join(causes) or 'the traffic has no exchange'}")

@@ -20,6 +20,10 @@ UNMATCHED_KEPT = 500
 """The calls that match no operation, as `coverage.unmatched` lists them. All of them are still judged."""
 TOO_MANY_UNMATCHED = Limit("undeclared paths")
 
+UNCLAIMED_KEPT = 1_000
+"""The origins and prefixes that none of several APIs claims. All their exchanges are still counted."""
+TOO_MANY_UNCLAIMED = Limit("unclaimed prefixes")
+
 MALFORMED_KEPT = 1_000
 """The distinct problems of unreadable entries. Any one of them already makes coverage incomplete."""
 TOO_MANY_MALFORMED = Limit("malformed entries")

@@ -1,6 +1,8 @@
 """The second stage of a run: matches each exchange, judges its subjects, and adds it to the state."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from operator import itemgetter, length_hint
 
 from msgspec.structs import replace
@@ -9,9 +11,10 @@ from wireproof import Ledger, Sightings, Subject
 from wireproof_plugins.lib.base.migrations import formerly
 from wireproof_plugins.lib.base.names import printable_test
 from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
+from wireproof_plugins.lib.run.claims import Claim, is_commonplace, prefix_of
 from wireproof_plugins.lib.run.limits import UNMATCHED_KEPT
 from wireproof_plugins.lib.run.setup import Setup
-from wireproof_plugins.lib.run.state import INDEX_BITS, OWN_ORIGIN, PieceRead, State
+from wireproof_plugins.lib.run.state import INDEX_BITS, OWN_ORIGIN, PieceRead, State, UnclaimedKey
 from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.captures import Piece
 
@@ -20,16 +23,19 @@ _BATCH_RECORDS, _BATCH_BYTES = 2_500, 4 << 20
 
 
 class Intake:
-    """Reads records into one state."""
+    """Reads records into one state. With named APIs, it hands each exchange to the intake of its API."""
 
     def __init__(self, setup: Setup) -> None:
         self._setup, self._matcher = setup, setup.matcher
         self._state = State(setup)
         self._ledger = Ledger(setup.rulebook, self._state.tally)
+        self._intakes: dict[str, Intake] = {}
 
     def state(self) -> State:
         """Return the state, with all that was read so far judged."""
         self._ledger.tally()
+        for intake in self._intakes.values():
+            intake.state()
         return self._state
 
     def read(self, pieces: Sequence[Piece]) -> None:
@@ -37,7 +43,7 @@ class Intake:
             first, count = piece.number << INDEX_BITS, 0
             for batch in _batches(piece.records()):
                 count += len(batch)
-                if self._matcher and not self._setup.needs_order:
+                if self._setup.apis and not self._setup.needs_order:
                     batch.sort(key=itemgetter(0))  # so that one path's validators stay in the CPU's cache
                 batch.reverse()
                 while batch:  # each record is freed after its turn, while it is in that cache too
@@ -56,6 +62,8 @@ class Intake:
             state.malformed.add((source, record.problem), Sightings(1, [position]))
         elif reason := _why_ignored(record):
             state.ignored[reason] += 1
+        elif self._setup.claims:
+            return self._hand_over(self._setup.claims.of(record), record, source, position)
         elif matcher and matcher.callbacks:
             return self._take_beside_callbacks(record, position)
         else:
@@ -72,6 +80,8 @@ class Intake:
             state.tests.add(position, printable_test(exchange.test, self._setup.vocabulary))
         if placement.match:
             origin = exchange.origin or ""
+            if is_commonplace(exchange.path) and self._is_guess(placement):
+                return self._add_commonplace(placement, position, state)
             if state.api_origins.get(origin) is None and not placement.match[0].operation.is_callback:
                 state.api_origins.add(origin, Sightings())
             if placement.sent is not None:
@@ -90,19 +100,100 @@ class Intake:
             state.api_origins.add(origin, Sightings())
         else:
             state.other_origins.add(origin, Sightings(1))
+        if not (miss and miss.is_certain):
+            self._note_gateway_prefix(exchange, state)
         if miss is None:  # It is under none of the API's servers.
             state.unserved.add(origin, Sightings(1))
             if (base := self._matcher.router.base_that_fits(exchange.method, exchange.path)) is not None:
                 state.possible_servers.add(origin.removeprefix("//") + base or "/", Sightings(1))
             return ()
-        deferred = state.if_own_origin.state_for(
-            origin, OWN_ORIGIN, lambda: State(self._setup, UNMATCHED_KEPT)
-        )
-        deferred.ignored["other_origin"] -= 1  # If this state is merged, the call was not ignored after all.
+        deferred = self._if_own_origin(origin, state)
         label = formerly(exchange.label)  # With no more arguments, this drops the ids of earlier releases.
         deferred.unmatched.add(label, Sightings(1))
         subjects = self._judge(placement, position, deferred)
         return () if state.api_origins.get(origin) is None else subjects
+
+    def _is_guess(self, placement: Placement) -> bool:
+        """True if only the path says that a matched exchange is the API's."""
+        assert placement.match
+        route, origin = placement.match[0], placement.exchange.origin
+        is_call = bool(origin) and not route.operation.is_callback
+        return is_call and bool(self._matcher and self._matcher.router.is_guess(origin or "", route))
+
+    def _add_commonplace(self, placement: Placement, position: int, state: State) -> tuple[Subject, ...]:
+        """Defer a call such as `GET /health`, which may well be to another service."""
+        exchange, origin = placement.exchange, placement.exchange.origin or ""
+        state.ignored["other_origin"] += 1
+        state.other_origins.add(origin, Sightings(1))
+        deferred = self._if_own_origin(origin, state)
+        if placement.sent is not None:
+            deferred.usage[exchange.label].add(exchange.status, placement.sent)
+        subjects = self._judge(placement, position, deferred)
+        return () if state.api_origins.get(origin) is None and state.api_origins.items() else subjects
+
+    def _if_own_origin(self, origin: str, state: State) -> State:
+        """Return the state for an exchange that is ignored unless its origin proves to be the API's."""
+        deferred = state.if_own_origin.state_for(
+            origin, OWN_ORIGIN, lambda: State(self._setup, UNMATCHED_KEPT)
+        )
+        deferred.ignored["other_origin"] -= 1  # If this state is merged, the call was not ignored after all.
+        return deferred
+
+    def _note_gateway_prefix(self, exchange: Exchange, state: State) -> None:
+        assert self._matcher
+        if prefix := self._matcher.router.prefix_that_fits(exchange.method, exchange.path):
+            state.prefixed_servers.add((exchange.origin or "", prefix), Sightings(1))
+
+    def _hand_over(self, claim: Claim, exchange: Exchange, source: str, position: int) -> tuple[Subject, ...]:
+        """Give an exchange to the API that claims it, or else to each that may yet prove to own it."""
+        state, setup, origin = self._state, self._setup, exchange.origin or ""
+        state.claimed += 1
+        if claim.api:
+            if claim.is_by_operation and state.guessed_origins.get((origin, claim.api)) is None:
+                state.guessed_origins.add((origin, claim.api), Sightings())
+            if intake := self._intakes.get(claim.api) or self._intake_of(claim.api):
+                intake._state.claimed += 1
+                return intake.take(exchange, source, position)
+            state.ignored["other_api"] += 1
+            return ()
+        key = origin, prefix_of(exchange.path), claim.candidates
+        state.unclaimed.add(key, Sightings(1))
+        for name in dict.fromkeys(chain(*claim.guesses)):
+            intake = self._intake_of(name)
+            blank = partial(State, intake._setup if intake else setup, UNMATCHED_KEPT)
+            deferred = state.if_guessed.state_for((origin, claim.guesses), name, blank)
+            deferred.claim(key)
+            if intake and intake._matcher:
+                intake.add(intake._matcher.place(exchange), position, deferred)
+        for name in setup.shared(_apis_with_callbacks):
+            if intake := self._intake_of(name):
+                intake._take_if_callback(exchange, position, key)
+        return ()
+
+    def _intake_of(self, name: str) -> "Intake | None":
+        """Return the intake of a named API, or `None` if that API is not judged."""
+        if name not in self._intakes and self._setup.apis[name].is_judged:
+            intake = self._intakes[name] = Intake(self._setup.of(name))
+            intake._state.checksums.add(self._setup.apis[name].matcher.contract.checksum())
+            if earlier := self._state.apis.get(name):  # workers may have read a part of the traffic
+                intake._state.merge(earlier)
+            self._state.apis[name] = intake._state
+        return self._intakes.get(name)
+
+    def _take_if_callback(self, exchange: Exchange, position: int, key: UnclaimedKey) -> None:
+        """Add an unclaimed exchange so that it counts only if it is a call that this API made."""
+        assert self._matcher
+        callbacks, rulebook, state = self._matcher.callbacks, self._setup.rulebook, self._state
+        assert callbacks
+        if webhooks := callbacks.webhooks_of(exchange):
+            state.claim(key)
+            self.add(callbacks.ranked(exchange, webhooks, rulebook)[0], position)
+        elif possible := callbacks.possible_placements(Placement(exchange), rulebook):
+            for choice, chosen in possible[1].items():
+                deferred = state.if_callback.state_for(possible[0], choice, lambda: State(self._setup))
+                if chosen.match:
+                    deferred.claim(key)
+                    self.add(chosen, position, deferred)
 
     def _take_beside_callbacks(self, exchange: Exchange, position: int) -> tuple[Subject, ...]:
         """Add an exchange under a contract that has callbacks.
@@ -153,6 +244,11 @@ def observe(setup: Setup, shards: Iterable[Sequence[Piece]]) -> State:
     for shard in shards:
         intake.read(shard)
     return intake.state()
+
+
+def _apis_with_callbacks(setup: Setup) -> list[str]:
+    judged = (api for api in setup.apis.values() if api.is_judged)
+    return [api.name for api in judged if api.may_call_back and api.matcher.callbacks]
 
 
 def _why_ignored(exchange: Exchange) -> str | None:

@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from wireproof import Engine, InputError, Report, Rulebook
+from wireproof_plugins.lib.run.api import Api
 from wireproof_plugins.lib.run.pipeline import run
-from wireproof_plugins.lib.run.setup import Api, Inputs
+from wireproof_plugins.lib.run.setup import Inputs
 from wireproof_plugins.lib.traffic.har_writer import har_of
 
 
@@ -23,8 +24,8 @@ def judge_sample(engine: Engine, rulebook: Rulebook, sample: Any) -> Report:
         traffic.write_text(
             har_of(exchange for name, exchange in sample.items() if name != "contract"), "utf-8"
         )
-        api = None
+        apis = []
         if "contract" in sample:
             (home / "contract").write_text(json.dumps(sample["contract"]), "utf-8")
-            api = Api("contract", home=home)
-        return run(Inputs(engine, api, [traffic], packs=rulebook, jobs=1)).report
+            apis = [Api("contract", home=home)]
+        return run(Inputs(engine, apis, [traffic], packs=rulebook, jobs=1)).report

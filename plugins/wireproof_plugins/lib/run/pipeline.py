@@ -106,10 +106,13 @@ class LiveRun:
     def _outcomes(
         self, exchange: Exchange, subjects: tuple[Subject, ...], source: str, position: int
     ) -> list[Outcome]:
-        test = exchange.test and printable_test(exchange.test, self.setup.vocabulary)
+        setup = self.setup.for_exchange(exchange)
+        test = exchange.test and printable_test(exchange.test, setup.vocabulary)
         evidence = (Evidence(source, position % (1 << INDEX_BITS), test),)
         rulebook = self.setup.rules_without(exchange.excused)
         outcomes = {outcome.id: outcome for outcome in rulebook.judge(*subjects)}
+        name = setup.api.name if setup.api else ""
         return [
-            replace(outcome.printed(self.setup.may_print), evidence=evidence) for outcome in outcomes.values()
+            replace(outcome.printed(setup.may_print).in_api(name), evidence=evidence)
+            for outcome in outcomes.values()
         ]

@@ -2,24 +2,21 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property, lru_cache
+from dataclasses import KW_ONLY, dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, TypeVar
+from typing import Any, Protocol, Self, TypeAlias, TypeVar
 from zlib import crc32
 
-from wireproof import Engine, InputError, MayPrint, Pack, Rule, Rulebook, read_bytes
+from wireproof import Engine, InputError, MayPrint, Pack, Rule, Rulebook
 from wireproof_plugins.lib.base.vocabulary import API_WORDS
-from wireproof_plugins.lib.openapi.contract import Contract
-from wireproof_plugins.lib.openapi.routing import Router
-from wireproof_plugins.lib.schema.nodes import ReadFile
+from wireproof_plugins.lib.http.exchange import Exchange
+from wireproof_plugins.lib.run.api import Api, Contracts, apis_of
+from wireproof_plugins.lib.run.claims import Claims
 from wireproof_plugins.lib.subjects.kinds import CONTRACT_SUBJECTS, traffic_kinds
 from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.captures import Piece, open_captures
 from wireproof_plugins.lib.traffic.observer import Observer
-
-if TYPE_CHECKING:
-    from wireproof_plugins.lib.subjects.matcher import Matcher
 
 T = TypeVar("T")
 DRIFT_PACKS, AUDIT_PACKS = ("request-drift", "response-drift"), ("cors", "cache")
@@ -29,54 +26,13 @@ Progress = Callable[[int, int], None]
 """A function that is told how many shards are done, and how many there are."""
 
 
-@dataclass(frozen=True, eq=False)
-class Api:
-    """A contract, and where its API was served."""
-
-    contract: str | Path
-    servers: Sequence[str] = ()
-    """The servers that replace the contract's own."""
-    webhooks: Sequence[str] = ()
-    """Where webhooks went. Each is `NAME=URL`, or the one URL to which all of them go."""
-    roots: Sequence[Path] | None = None
-    """The folders that a `$ref` may reach, in place of the usual ones."""
-    home: Path = field(default_factory=Path.cwd)
-    """The folder that `contract` is relative to."""
-    read: ReadFile = read_bytes
-    make_router: Callable[[Contract, Sequence[str]], Router] = Router
-
-    @cached_property
-    def matcher(self) -> "Matcher":
-        """The matcher for the contract, which is loaded on first use, once in each process."""
-        # A run with no contract should not pay for importing the validator.
-        from wireproof_plugins.lib.subjects.matcher import Matcher
-
-        contract = Contract(self.contract, self.home, self.roots, self.read)
-        return Matcher(contract, self.make_router(contract, self.servers), self.webhooks)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        if self.read is read_bytes and not (self.home / self.contract).is_file():
-            raise InputError(
-                f"{self.contract}: workers cannot read a pipe; save it as a file, or use --jobs 1"
-            )
-        roots = self.roots and [root.absolute() for root in self.roots]
-        return Api, (
-            self.contract,
-            self.servers,
-            self.webhooks,
-            roots,
-            self.home,
-            self.read,
-            self.make_router,
-        )
-
-
 @dataclass(frozen=True)
 class Inputs:
     """All that a run is asked to do. Nothing is read until it runs."""
 
     engine: Engine
-    api: Api | None = None
+    apis: Sequence[Api] = ()
+    """None, one with no name, or any number with names."""
     traffic: Sequence[str | Path] = ()
     _: KW_ONLY
     packs: Sequence[str | Path] | Rulebook = ()
@@ -90,7 +46,7 @@ class Inputs:
     def of(
         cls,
         engine: Engine | None,
-        contract: str | Path | None = None,
+        contract: Contracts | None = None,
         traffic: Sequence[str | Path] = (),
         *,
         servers: Sequence[str] = (),
@@ -99,18 +55,27 @@ class Inputs:
         **others: Any,
     ) -> Self:
         """Build the inputs from a command's options or a function's arguments, under their usual names."""
-        api = Api(contract, servers, webhooks, roots) if contract else None
-        return cls(engine or Engine(), api, traffic, **others)
+        return cls(engine or Engine(), apis_of(contract, servers, webhooks, roots), traffic, **others)
+
+    @property
+    def api(self) -> Api | None:
+        """The API that is judged, if there is just one."""
+        judged = [api for api in self.apis if api.is_judged]
+        return judged[0] if len(judged) == 1 else None
+
+    def with_api(self, api: Api) -> Self:
+        """Return these inputs with another version of the API that has this one's name."""
+        return dataclasses.replace(self, apis=[api if own.name == api.name else own for own in self.apis])
 
     def rulebook(self) -> Rulebook:
         if isinstance(self.packs, Rulebook):
             return self.packs
-        if self.api:
+        if self.apis:
             return drift_rulebook(self.engine, self.packs)
         return self.engine.rulebook(self.packs, traffic_kinds(self.engine), AUDIT_PACKS)
 
     def open_traffic(self) -> list[Piece]:
-        return open_captures(self.engine, self.traffic, besides=Path(self.api.contract) if self.api else None)
+        return open_captures(self.engine, self.traffic, besides=[Path(api.contract) for api in self.apis])
 
 
 def drift_rulebook(
@@ -148,10 +113,16 @@ class Setup:
         inputs: Inputs,
         collectors: Sequence[MakeCollector] = (),
         observers: Sequence[type[Observer]] | None = None,
+        api: Api | None = None,
     ) -> None:
-        """By default, the observers are those whose subjects the rules judge."""
+        """By default, the observers are those whose subjects the rules judge. Only `of` passes an `api`."""
         self.inputs, self.rulebook = inputs, inputs.rulebook()
-        self.matcher = inputs.api.matcher if inputs.api else None
+        self.api = api or next((lone for lone in inputs.apis if not lone.name), None)
+        self.matcher = self.api.matcher if self.api else None
+        self.claims = Claims(inputs.apis) if inputs.apis and not self.api else None
+        """Set if the APIs have names. This setup then has no matcher, and `of` gives one for each API."""
+        self.apis = {api.name: api for api in inputs.apis}
+        self._setups: dict[str, Setup] = {}
         self.vocabulary = self.matcher.contract.vocabulary if self.matcher else API_WORDS
         self.may_print: MayPrint = (lambda _: True) if inputs.show_names else self.vocabulary.may_print
         if observers is None:
@@ -166,6 +137,18 @@ class Setup:
         """True if a collector or an observer must see a shard's exchanges in the order of the input."""
         self.rules_without = lru_cache(_EXCUSES_REMEMBERED)(self._rules_without)
         self._shared: dict[Any, Any] = {}
+
+    def of(self, name: str) -> "Setup":
+        """Return the setup of one API. The first call loads its contract."""
+        if name not in self._setups and self.claims:
+            inputs = dataclasses.replace(self.inputs, packs=self.rulebook)
+            self._setups[name] = Setup(inputs, self.make_collectors, self._observers, self.apis[name])
+        return self._setups.get(name, self)
+
+    def for_exchange(self, exchange: Exchange) -> "Setup":
+        """Return the setup of the judged API that an exchange is certain to belong to, or else this one."""
+        name = self.claims.of(exchange).api if self.claims else None
+        return self.of(name) if name and self.apis[name].is_judged else self
 
     def shared(self, make: Callable[["Setup"], T]) -> T:
         """Return `make(self)`, called once in each process. It is for what a collector cannot pickle."""
@@ -190,7 +173,7 @@ class Setup:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Compiled rules and schemas do not pickle, so a worker loads the same files for itself."""
-        engine, api = self.inputs.engine, self.inputs.api
+        engine, apis = self.inputs.engine, self.inputs.apis
         # An installed pack goes by name, since another machine may have it elsewhere.
         packs = [
             pack.name
@@ -198,7 +181,7 @@ class Setup:
             else pack.folder.absolute()
             for pack in self.rulebook.packs
         ]
-        arguments = engine, api, packs, self.make_collectors, self._observers
+        arguments = engine, apis, packs, self.make_collectors, self._observers
         return _load_again, arguments, self._checksums()
 
     def __setstate__(self, checksums: dict[str, int]) -> None:
@@ -212,9 +195,8 @@ class Setup:
             f"{pack.name}: a worker finds other rules in this pack": _checksum(pack)
             for pack in self.rulebook.packs
         }
-        if self.inputs.api and self.matcher:
-            problem = "a worker finds another contract in this file, or behind its $refs"
-            checksums[f"{self.inputs.api.contract}: {problem}"] = self.matcher.contract.checksum()
+        if self.api:
+            checksums[self.api.not_the_same] = self.api.matcher.contract.checksum()
         return checksums
 
 
@@ -224,5 +206,5 @@ def _checksum(pack: Pack) -> int:
     return sum(map(crc32, texts + [rule.source.encode() for rule in pack.rules]))
 
 
-def _load_again(engine: Engine, api: Api | None, packs: list[str | Path], *others: Any) -> Setup:
-    return Setup(Inputs(engine, api, packs=engine.rulebook(packs)), *others)
+def _load_again(engine: Engine, apis: Sequence[Api], packs: list[str | Path], *others: Any) -> Setup:
+    return Setup(Inputs(engine, apis, packs=engine.rulebook(packs)), *others)

@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections import Counter, defaultdict
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
 from functools import cache
 from typing import Any, NamedTuple, Self
 
@@ -14,6 +14,7 @@ from wireproof_plugins.lib.run.limits import (
     MALFORMED_KEPT,
     ORIGINS_KEPT,
     REQUESTED_CALLBACKS_KEPT,
+    UNCLAIMED_KEPT,
     UNMATCHED_KEPT,
 )
 from wireproof_plugins.lib.run.setup import Setup
@@ -23,6 +24,11 @@ INDEX_BITS = 40
 """A position holds a record's index within its piece in this many low bits, and the piece's number above."""
 OWN_ORIGIN = "own"
 """The answer under which an exchange is deferred until its origin proves to be the API's."""
+
+UnclaimedKey = tuple[str, str, tuple[str, ...]]
+"""An origin, a prefix, and the APIs that have an equal claim."""
+GuessKey = tuple[str, tuple[tuple[str, ...], ...]]
+"""An origin, and the `guesses` of a claim."""
 
 
 class PieceRead(NamedTuple):
@@ -120,8 +126,23 @@ class State:
         """The exchanges that are under no server, by origin."""
         self.possible_servers: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         """The URLs under which such exchanges would call an operation."""
+        self.prefixed_servers: Capped[tuple[str, str], Sightings] = Capped(ORIGINS_KEPT)
+        """The origins and gateway prefixes under which exchanges that call no operation would call one."""
         self.if_own_origin: Deferred[str, State] = Deferred(ORIGINS_KEPT)
-        """The exchanges that call no operation, by origin."""
+        """The exchanges that call no operation, or one that any service may have, by origin."""
+
+        self.claimed = 0
+        """In the state of a named API, the exchanges that it was given. In that of the whole run, all."""
+        self.unclaimed: Capped[UnclaimedKey, Sightings] = Capped(UNCLAIMED_KEPT)
+        """The exchanges that no API claimed at once. A deferred state that takes one counts it as -1."""
+        self.apis: dict[str, State] = {}
+        """The states of the named APIs that traffic has reached."""
+        self.checksums: set[int] = set()
+        """The checksum of a named API's contract, as each process found it."""
+        self.guessed_origins: Capped[tuple[str, str], Sightings] = Capped(ORIGINS_KEPT)
+        """Each origin and API of a call that was claimed by its operation."""
+        self.if_guessed: Deferred[GuessKey, State] = Deferred(ORIGINS_KEPT)
+        """The exchanges that several APIs, or none, may prove to own, judged once as each API's."""
 
         callbacks = len(setup.matcher.callbacks.by_name) if setup.matcher and setup.matcher.callbacks else 0
         urls_kept = max(FEWEST_CALLBACK_URLS_KEPT, CALLBACK_STATES_KEPT // (callbacks + 2))
@@ -139,12 +160,22 @@ class State:
         else:
             self.requested_callbacks.add((address, name), Sightings())
 
+    def claim(self, key: UnclaimedKey) -> None:
+        """Count an exchange as this API's, though the whole run has counted it as unclaimed."""
+        self.claimed += 1
+        self.unclaimed.add(key, Sightings(-1))
+
     def merge(self, other: Self) -> None:
         ours: Any
         for ours, theirs in zip(self._mergeable_parts(), other._mergeable_parts(), strict=True):
             ours.merge(theirs)
         for name, usage in other.usage.items():
             self.usage[name].merge(usage)
+        for name, own in other.apis.items():
+            if self.apis.setdefault(name, own) is not own:
+                self.apis[name].merge(own)
+        self.claimed += other.claimed
+        self.checksums |= other.checksums
         self.pieces |= other.pieces
         self.passed_over |= other.passed_over
         self.malformed_count += other.malformed_count
@@ -157,12 +188,13 @@ class State:
             *(self.tally, *self.observers, *self.collectors, self.malformed, self.tests, self.unmatched),
             *(self.api_origins, self.other_origins, self.unserved, self.possible_servers),
             *(self.if_own_origin, self.if_callback, self.requested_callbacks),
+            *(self.prefixed_servers, self.unclaimed, self.guessed_origins, self.if_guessed),
         )
 
-    def locator(self) -> Callable[[int], Evidence]:
-        """Return a function that turns a position into a source and an entry number."""
+    def locator(self, pieces: Mapping[int, PieceRead]) -> Callable[[int], Evidence]:
+        """Return a function that turns a position in the run's `pieces` into a source and an entry number."""
         starts, totals, test_at = {}, Counter[int](), self.tests.finder()
-        for number, (capture, source, records) in sorted(self.pieces.items()):
+        for number, (capture, source, records) in sorted(pieces.items()):
             starts[number] = source, totals[capture]
             totals[capture] += records
 

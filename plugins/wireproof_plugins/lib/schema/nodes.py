@@ -326,6 +326,11 @@ class Files:
             return "a $ref is not a usable path: it is too long, loops or holds a NUL byte"
 
 
+def refers_to_files(text: bytes) -> bool:
+    """True if a document's text may have a `$ref` to another file."""
+    return bool(_REFERENCE_TO_A_FILE.search(text))
+
+
 def _repositories_of(folder: Path) -> Iterator[Path]:
     """Yield the root of the repository that holds a folder and, for a submodule, the roots around it."""
     for parent in (folder, *folder.parents):

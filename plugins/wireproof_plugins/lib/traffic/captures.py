@@ -202,9 +202,9 @@ class Piece:
 
 
 def open_captures(
-    engine: Engine, sources: Sequence[str | Path], *, besides: Path | None = None
+    engine: Engine, sources: Sequence[str | Path], *, besides: Sequence[Path] = ()
 ) -> list[Piece]:
-    """Return the numbered pieces of files, folders and `-`. The file `besides` is skipped in a folder."""
+    """Return the numbered pieces of files, folders and `-`. A folder skips the files `besides`."""
     captures: dict[str, list[Piece]] = {}
     for given in sources:
         source = given if isinstance(given, Capture) else Capture(given)
@@ -271,7 +271,7 @@ def _is_json_lines(name: str) -> bool:
         return bool(_JSON_LINES.match(stream.read(BLOCK_BYTES)))
 
 
-def _files_in(top: Path, besides: Path | None) -> Iterator[str]:
+def _files_in(top: Path, besides: Sequence[Path]) -> Iterator[str]:
     """Yield the files under a folder. What cannot be listed is an error, as its traffic would be missed.
 
     Each folder is read once, however many links lead to it, so a cycle of links ends.
@@ -288,7 +288,7 @@ def _files_in(top: Path, besides: Path | None) -> Iterator[str]:
                 if path.is_dir():  # Links come last, so that a folder goes by its own name.
                     folders.insert(len(folders) if path.is_symlink() else 0, path)
                 elif path.is_file():
-                    yield from () if besides and path.samefile(besides) else [path.as_posix()]
+                    yield from () if any(map(path.samefile, besides)) else [path.as_posix()]
                 elif not path.exists() and (_TRAFFIC_NAME.search(path.name) or not path.suffix):
                     raise InputError(f"{path}: the link leads to no file or folder")
 

@@ -103,13 +103,13 @@ def possible_runs(name: str, inputs: Inputs, packs: Sequence[str]) -> Iterator[I
     pack, rule = _rule_of(inputs.engine, name, packs)
     if rule.kind not in (*CONTRACT_SUBJECTS, *traffic_kinds(inputs.engine)):
         raise InputError(f"{rule.id} does not judge traffic, so no exchange is behind it")
-    if rule.kind in CONTRACT_SUBJECTS and not inputs.api:
+    if rule.kind in CONTRACT_SUBJECTS and not inputs.apis:
         raise InputError(f"{rule.id} needs the contract: give it before the traffic")
     inputs = replace(inputs, packs=[f"{pack.folder}:partial"])
-    if inputs.api:
+    if inputs.apis:
         yield inputs
     if rule.kind not in CONTRACT_SUBJECTS:
-        yield replace(inputs, api=None)
+        yield replace(inputs, apis=())
 
 
 def _rule_of(engine: Engine, name: str, packs: Sequence[str]) -> tuple[Pack, Rule]:
