@@ -14,7 +14,8 @@ from wireproof.documents import (
     validate,
 )
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
-from wireproof.facts import Caseless, Cutoff, Masked, Raw, Record, Site, Subject, Table, Unknown
+from wireproof.facts import NOT_READ as NOT_READ
+from wireproof.facts import Caseless, Cutoff, Masked, Raw, Record, Site, Spelling, Subject, Table, Unknown
 from wireproof.harness import Harness, Survivor
 from wireproof.language.functions import describe_functions
 from wireproof.language.types import Field, describe_fields
@@ -64,6 +65,7 @@ __all__ = [
     "Severity",
     "Sightings",
     "Site",
+    "Spelling",
     "Subject",
     "Survivor",
     "Table",

@@ -22,6 +22,16 @@ class Masked(NamedTuple):
     mask: Callable[[str], str]
 
 
+class Spelling(NamedTuple):
+    """A marker for `Annotated`: the text, or the table's keys, have a form that rules out some literals.
+
+    `problem(literal)` says what is wrong with such a literal, and is empty for any other. A rule that
+    compares with one does not load.
+    """
+
+    problem: Callable[[str], str]
+
+
 class Site(Struct, frozen=True, order=True):
     """The place in a document where a promise is made."""
 
@@ -56,6 +66,10 @@ class Unknown(_Reasoned, frozen=True, kw_only=True):
 
     def __bool__(self) -> NoReturn:
         raise TypeError("an unknown fact is neither true nor false")
+
+
+NOT_READ: Any = Unknown("the subject was built without this fact", cause="subject-not-read")
+"""This stands for a fact that no selected rule reads."""
 
 
 class Cutoff(Unknown, frozen=True):

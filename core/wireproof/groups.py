@@ -5,24 +5,26 @@ unknown, unless the group's known members already settle it.
 """
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from wireproof.facts import Subject, Unknown
-from wireproof.language.runtime import Frame, unknown_in
+from wireproof.facts import NOT_READ, Subject, Unknown
+from wireproof.language.runtime import Condition, Frame, unknown_in
 from wireproof.language.types import as_json
 from wireproof.limits import GROUPS_KEPT
 from wireproof.masking import lift_masks, printed
 from wireproof.merging import Capped, Sightings
 
-TOO_MANY_GROUPS = Unknown(
+_TOO_MANY = Unknown(
     f"there are more than {GROUPS_KEPT:,} groups, and the rest were not judged", cause="too-many-groups"
 )
 
 
-def _digest(value: Any) -> bytes:
+def digest_of(value: Any) -> bytes:
     return blake2b(ascii(printed(as_json(value), lift_masks)).encode(), digest_size=12).digest()
 
 
@@ -42,7 +44,7 @@ class First(Struct, gc=False):
         return cls(value, seen.first[0] if seen.first else 0)
 
     def merge(self, other: Self) -> None:
-        if (other.position, _digest(other.value)) < (self.position, _digest(self.value)):
+        if (other.position, digest_of(other.value)) < (self.position, digest_of(self.value)):
             self.value, self.position = other.value, other.position
 
     def result(self, unplaced: "First | None") -> Any:
@@ -77,7 +79,7 @@ class Differs(Struct, gc=False):
     @classmethod
     def of(cls, value: Any, seen: Sightings) -> Self:
         unknown = unknown_in(value)
-        return cls([_digest(value)] if unknown is None else [], unknown)
+        return cls([digest_of(value)] if unknown is None else [], unknown)
 
     def merge(self, other: Self) -> None:
         self.digests = sorted({*self.digests, *other.digests})[:2]
@@ -92,12 +94,33 @@ Summary = type[Count | First | Differs]
 SUMMARIES: dict[str, Summary] = {"count": Count, "first": First, "differs": Differs}
 
 
+class After(Struct, frozen=True):
+    """A rule's `after` clause, and what its other clauses read of the two subjects of a pair."""
+
+    begins: Condition
+    ends: Condition
+    key: Callable[[Frame], tuple[Any, ...]]
+    """The group of a subject that begins or ends something."""
+    previous: list[Callable[[Frame], Any]]
+    unread: tuple[str, ...] = ()
+    """The facts of the later subject that no clause needs once it is in its group."""
+
+    def trimmed(self, subject: Subject) -> Subject:
+        """Return the subject without those facts. Most are then equal, and share their memory."""
+        return _first_equal(replace(subject, **dict.fromkeys(self.unread, NOT_READ)))
+
+
+_first_equal: Callable[[Subject], Subject] = lru_cache(256)(lambda subject: subject)
+
+
 class Grouping(Struct, frozen=True):
     """A rule's `grouped by` clause, and the summaries that its other clauses ask for."""
 
     key: Callable[[Frame], tuple[Any, ...]]
     by_operation: bool
     summaries: list[tuple[Summary, Callable[[Frame], Any]]]
+    after: After | None = None
+    """If this is given, the subjects of a group are judged in pairs, and there are no summaries."""
 
     def frame(self, operation: str, results: list[Any]) -> Frame:
         """Return the frame in which a group is judged. It holds each summary under its number."""
@@ -118,6 +141,8 @@ class _Group(Struct, gc=False):
 class Groups:
     """All the groups of one rule."""
 
+    overflow = _TOO_MANY
+
     def __init__(self) -> None:
         self.kept: Capped[str, _Group] = Capped(GROUPS_KEPT)
         self._unplaced: First | None = None
@@ -126,19 +151,19 @@ class Groups:
     def add(self, grouping: Grouping, key: Any, frame: Frame, seen: Sightings) -> None:
         if isinstance(key, Unknown):
             self._add_unplaced(First.of(key, seen))
-        else:
+        elif key is not None:
             summaries = [summary.of(value(frame), seen) for summary, value in grouping.summaries]
-            self.kept.add(_digest(key).hex(), _Group(frame.subject.operation, seen.copy(), summaries))
+            self.kept.add(digest_of(key).hex(), _Group(frame.subject.operation, seen.copy(), summaries))
 
     def merge(self, other: Self) -> None:
         self.kept.merge(other.kept)
         if other._unplaced:
             self._add_unplaced(other._unplaced)
 
-    def frames(self, grouping: Grouping) -> Iterator[tuple[Frame, Sightings]]:
+    def frames(self, grouping: Grouping) -> Iterator[tuple[Frame, bool | Unknown, Sightings]]:
         for _, group in self.kept.items():
             results = [summary.result(self._unplaced) for summary in group.summaries]
-            yield grouping.frame(group.operation, results), group.seen
+            yield grouping.frame(group.operation, results), True, group.seen
 
     def _add_unplaced(self, unplaced: First) -> None:
         self._unplaced = self._unplaced or unplaced

@@ -1,6 +1,5 @@
 """Counts subjects as they are seen and turns them into a report, in bounded memory."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from typing import Any, Self
@@ -9,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wireproof.facts import Subject, Unknown
-from wireproof.groups import TOO_MANY_GROUPS, Groups
+from wireproof.groups import Groups
 from wireproof.language.runtime import Frame
 from wireproof.limits import FORMER_IDS_KEPT, OUTCOMES_KEPT, Limit
 from wireproof.masking import MayPrint, keep_masks, lift_masks
@@ -17,6 +16,7 @@ from wireproof.merging import Capped, Sightings
 from wireproof.outcomes import Evidence, Outcome, Verdict, stable_id
 from wireproof.report import BaseCoverage, Report
 from wireproof.rulebook import BULK_REMEMBERED, Rulebook
+from wireproof.sequences import Sequences
 
 _SUBJECTS_PENDING = 4_096
 
@@ -45,20 +45,24 @@ class Tally:
         self._limit = limit
         self._outcomes: dict[tuple[str, Verdict, bool], Capped[str, _Counted]] = {}
         self._limits: set[Limit] = set()
-        self._groups: defaultdict[str, Groups] = defaultdict(Groups)
+        self._groups: dict[str, Groups | Sequences] = {}
         """The groups of each `grouped by` rule. They give outcomes only once all the input is in."""
 
     @property
     def is_empty(self) -> bool:
-        return not (self._outcomes or self._groups)
+        return not (self._outcomes or any(groups.kept.items() for groups in self._groups.values()))
 
     def judge(self, rulebook: Rulebook, subjects: tuple[Subject, ...], seen: Sightings) -> None:
         """Judge subjects that every record in `seen` gave. Count their outcomes, and add them to groups."""
         self.add(rulebook.judge_counted(subjects, seen), seen)
         for rule in rulebook.grouped:
             for frame in (Frame(subject, {}) for subject in subjects if type(subject) is rule.subject):
-                if rule.grouping and (key := rule.group_key(frame)) is not None:
-                    self._groups[rule.id].add(rule.grouping, key, frame, seen)
+                if (grouping := rule.grouping) and (
+                    (key := rule.group_key(frame)) is not None or grouping.after
+                ):
+                    if rule.id not in self._groups:
+                        self._groups[rule.id] = Sequences() if grouping.after else Groups()
+                    self._groups[rule.id].add(grouping, key, frame, seen)
 
     def concluded(self, rulebook: Rulebook) -> "Tally":
         """Return these outcomes, plus those of the groups and of the rules that were given no subjects."""
@@ -70,10 +74,10 @@ class Tally:
             tally.add([rule.unjudged(Unknown(reason, cause=f"kind-not-given {rule.kind}"))], Sightings())
         for rule in rulebook.grouped:
             if rule.grouping and (groups := self._groups.get(rule.id)):
-                for frame, seen in groups.frames(rule.grouping):
-                    tally.add(rule.judge_frame(frame), seen)
+                for frame, applies, seen in groups.frames(rule.grouping):
+                    tally.add(rule.judge_frame(frame, applies), seen)
                 if groups.kept.overflowed:
-                    tally.add([rule.unjudged(TOO_MANY_GROUPS)], Sightings())
+                    tally.add([rule.unjudged(groups.overflow)], Sightings())
         return tally
 
     def add(self, outcomes: Iterable[Outcome], seen: Sightings) -> None:
@@ -94,7 +98,8 @@ class Tally:
             for outcome_id, counted in outcomes.items():
                 self._outcomes_of(*key).add(outcome_id, counted)
         for rule, groups in other._groups.items():
-            self._groups[rule].merge(groups)
+            ours: Any = self._groups.setdefault(rule, type(groups)())
+            ours.merge(groups)
 
     def __deepcopy__(self, _memo: object) -> "Tally":
         copied = self._copy_of_outcomes()
@@ -143,6 +148,9 @@ class Ledger:
 
     def record(self, subjects: tuple[Subject, ...], position: int) -> None:
         """Add all the subjects of one record. Positions order the records of a run."""
+        if self.rulebook.needs_positions:
+            self._tally.judge(self.rulebook, subjects, Sightings(1, [position]))
+            return
         if (seen := self._pending.get(subjects)) is None:
             if len(self._pending) >= _SUBJECTS_PENDING or self._bulk > BULK_REMEMBERED:
                 self.tally()
@@ -191,7 +199,7 @@ class Ledger:
         findings = (outcome for outcome, _ in tally.counted() if outcome.requirement is not None)
         masked = sum(found.printed(may_print) != found.printed(lift_masks) for found in findings)
         coverage = replace(coverage, limits=(*coverage.limits, *limits), masked=masked or coverage.masked)
-        return Report(packs=self.rulebook.pack_names, coverage=coverage.to_json()).with_outcomes(outcomes)
+        return self.rulebook.empty_report(coverage).with_outcomes(outcomes)
 
     def _without_absence_claims(self, tally: Tally) -> Tally:
         """Make undecided each finding that something is absent: it may be in the missing evidence."""

@@ -12,6 +12,8 @@ OUTCOMES_KEPT = 5_000
 """The outcomes kept for each rule and verdict."""
 GROUPS_KEPT = 50_000
 """The groups kept for each `grouped by` rule."""
+STEPS_KEPT = 200_000
+"""The subjects kept in order for each `after` rule."""
 EVIDENCE_KEPT = 20
 """The positions kept for each outcome."""
 FORMER_IDS_KEPT = 200

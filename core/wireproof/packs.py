@@ -18,12 +18,15 @@ from wireproof.errors import InputError
 from wireproof.facts import Subject
 from wireproof.language.declarations import Lets, RuleFiles, compile_rules
 from wireproof.language.messages import parse_placeholders
+from wireproof.language.params import Param, read_params
 from wireproof.language.runtime import Frame
 from wireproof.language.syntax import RuleSource, SyntaxNode, parse_rules, tree_from_json, tree_to_json
 from wireproof.rules import Rule
 from wireproof.version import __version__
 
 PARSED_FILE = "parsed.json"
+ParamSettings = Mapping[str, Mapping[str, Any]]
+"""Values for params, by the name of the pack and then of the param."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Pack:
     files: RuleFiles
     compile: Callable[[RuleFiles, Collection[str] | None], tuple[tuple[Rule, ...], Lets]]
     """Compiles changed files as this pack's were: all their rules, or those with the given ids."""
+    params: Mapping[str, Param]
 
 
 class PackChoice(NamedTuple):
@@ -103,8 +107,14 @@ class _ParsedPack(Struct):
     trees: dict[str, Any] = {}
 
 
-def load_pack(folder: Path, subjects: Mapping[str, type[Subject]], *, installed: bool = False) -> Pack:
-    """Read, check and compile a pack.
+def load_pack(
+    folder: Path,
+    subjects: Mapping[str, type[Subject]],
+    *,
+    installed: bool = False,
+    settings: ParamSettings | None = None,
+) -> Pack:
+    """Read, check and compile a pack, with the values that `settings` give to its params.
 
     A folder may come from anyone, so only an installed pack is trusted to say what its files parse to.
     """
@@ -114,7 +124,10 @@ def load_pack(folder: Path, subjects: Mapping[str, type[Subject]], *, installed:
         name: PackSample(entry.pipeline, folder / entry.file) for name, entry in manifest.baselines.items()
     }
     files = _parse_rule_files(folder, manifest, parsed)
-    compile_files = partial(compile_rules, pack=manifest.name, subjects=subjects, samples=list(samples))
+    params = read_params(files, manifest.name, (settings or {}).get(manifest.name, {}))
+    compile_files = partial(
+        compile_rules, pack=manifest.name, subjects=subjects, samples=list(samples), params=params
+    )
     rules, lets = compile_files(files, None)
     if not rules:
         raise InputError(f"{folder}: the pack has no rule; rules go in files named *.rules")
@@ -128,6 +141,7 @@ def load_pack(folder: Path, subjects: Mapping[str, type[Subject]], *, installed:
         lets,
         files,
         compile_files,
+        params,
     )
 
 

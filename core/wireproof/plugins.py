@@ -13,7 +13,7 @@ import pluggy
 
 from wireproof.errors import InputError, alternatives, nearest
 from wireproof.facts import Subject
-from wireproof.packs import Pack, PackChoice, load_pack
+from wireproof.packs import Pack, PackChoice, ParamSettings, load_pack
 from wireproof.report import Report, View
 from wireproof.rulebook import Rulebook
 
@@ -152,20 +152,30 @@ class Engine:
     Each engine has its own plugin manager, so engines share no state.
     """
 
-    def __init__(self, plugins: Iterable[object] = ()) -> None:
+    def __init__(self, plugins: Iterable[object] = (), params: ParamSettings | None = None) -> None:
+        """`params` are values for the params of packs, by the name of the pack and then of the param."""
+        self.params = params or {}
         self.problems: list[str] = []
         """One line for each plugin that failed to load. Only runs that need it are affected."""
         self._given = tuple(plugins)
         self._loaded_packs: dict[str, Pack] = {}
         self._manager = pluggy.PluginManager("wireproof")
         self._manager.add_hookspecs(Hooks)
-        for point in sorted(entry_points(group="wireproof"), key=lambda point: (point.name, point.value)):
+        points = entry_points()
+        for point in sorted(points.select(group="wireproof"), key=lambda point: (point.name, point.value)):
             self._register(point.name, point.load)
         for number, plugin in enumerate(self._given):
             name = getattr(plugin, "__name__", type(plugin).__name__)
             self._register(name, partial(self._given.__getitem__, number))
 
         self.packs: Registry[Path] = self._registry("packs", "pack")
+        self._data_only: set[Path] = set()
+        for point in points.select(group="wireproof.packs"):
+            if point.dist:  # its value names a folder, which is found and never imported
+                self._data_only.add(
+                    folder := Path(str(point.dist.locate_file(point.value.replace(".", "/"))))
+                )
+                self.packs.offer(point.dist.name, {point.name: folder})
         self.subjects: Registry[type[Subject]] = self._registry("subjects", "subject kind")
         self.observers: Registry[type[Any]] = self._registry("observers", "observer")
         self.readers: Registry[type[Any]] = self._registry("readers", "reader")
@@ -176,7 +186,12 @@ class Engine:
         self.tools: Registry[Tool] = self._registry("tools", "tool")
 
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        return type(self), (self._given,)
+        return type(self), (self._given, self.params)
+
+    def set_params(self, params: ParamSettings) -> None:
+        """Give these values to the params of the packs that are loaded from now on."""
+        if params != self.params:
+            self.params, self._loaded_packs = params, {}
 
     def pack(self, choice: str | Path) -> Pack:
         """Load an installed pack by its name, or any pack by its folder."""
@@ -186,7 +201,10 @@ class Engine:
         )
         folder = Path(name) if is_folder else self.packs[name]
         if (key := os.path.realpath(folder)) not in self._loaded_packs:
-            self._loaded_packs[key] = load_pack(folder, self.subjects, installed=not is_folder)
+            is_trusted = not is_folder and folder not in self._data_only
+            self._loaded_packs[key] = load_pack(
+                folder, self.subjects, installed=is_trusted, settings=self.params
+            )
         return self._loaded_packs[key]
 
     def rulebook(
@@ -194,12 +212,18 @@ class Engine:
         choices: Iterable[str | Path],
         kinds: Collection[str] | None = None,
         defaults: Iterable[str] = (),
+        *,
+        also: Collection[str] = (),
+        aside: Collection[str] = (),
     ) -> Rulebook:
         """Return the rules of the chosen packs. The choice `all` stands for every installed pack.
 
         The `defaults` are chosen too if nothing else is, or if a choice is `+NAME`.
         `kinds` are the subject kinds that the caller can supply. A pack with a rule on another kind
         would pass unchecked, so `all` leaves it out, and it is an error to name one except as `NAME:partial`.
+
+        The caller can supply the kinds in `also` too, though `all` takes no pack that has only those. Rules
+        on the kinds in `aside` are another command's to run, and do not keep a pack from being chosen.
         """
         chosen = list(map(PackChoice.parse, choices))
         if not chosen or any(choice.adds for choice in chosen):
@@ -207,19 +231,18 @@ class Engine:
         packs: dict[str, Pack] = {}
         for name, _, in_part in chosen:
             for pack in map(self.pack, self.packs if name == "all" else [name]):
-                unmet = sorted(
-                    rule.kind for rule in pack.rules if kinds is not None and rule.kind not in kinds
-                )
-                can_run_in_part = len(unmet) < len(pack.rules)
-                if not unmet or (in_part and can_run_in_part):
+                judged = {rule.kind for rule in pack.rules}
+                given = judged if kinds is None else judged & {*kinds, *(() if name == "all" else also)}
+                unmet = sorted(judged.difference(given, also, aside if given else ()))
+                if given and (in_part or not unmet):
                     if packs.setdefault(pack.name, pack) is not pack:
                         raise InputError(f"{pack.folder}: another selected pack is also named '{pack.name}'")
                 elif name != "all":
-                    hint = f". To run its other rules, choose '{name}:partial'" if can_run_in_part else ""
+                    hint = f". To run its other rules, choose '{name}:partial'" if given else ""
                     raise InputError(
                         f"pack '{pack.name}' judges '{unmet[0]}' subjects; this command gives none{hint}"
                     )
-        return Rulebook(packs.values(), kinds)
+        return Rulebook(packs.values(), None if kinds is None else {*kinds, *also}, aside)
 
     def _register(self, name: str, load: Callable[[], object]) -> None:
         # pluggy's own entry-point loader skips a taken name silently.

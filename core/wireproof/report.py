@@ -46,6 +46,8 @@ class BaseCoverage(_Completeness, frozen=True, kw_only=True):
     """How many findings have a name that `--show-names` would print."""
     silenced: int = 0
     """How many findings the config turned off."""
+    set_aside: list[str] = []
+    """The rules of the chosen packs that only another command can run."""
     others: dict[str, Any] = {}
     """The JSON keys that this class has no field for. They are written back unchanged."""
 
@@ -87,6 +89,7 @@ class Report(Struct, frozen=True, kw_only=True):
     format: str = REPORT_FORMAT
     verdict: Verdict = "INDETERMINATE"
     packs: tuple[str, ...] = ()
+    pack_versions: dict[str, str] = {}
     findings: tuple[Outcome, ...] = ()
     confirmations: tuple[Outcome, ...] = ()
     unverified: tuple[Outcome, ...] = ()

@@ -4,12 +4,15 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any
 
+from msgspec.structs import replace
+
 from wireproof.errors import InputError, RuleError, nearest
 from wireproof.facts import Subject
 from wireproof.language.runtime import Frame
 from wireproof.merging import Sightings
 from wireproof.outcomes import Outcome
 from wireproof.packs import Pack
+from wireproof.report import BaseCoverage, Report
 from wireproof.rules import Reads, Rule
 
 _SUBJECTS_REMEMBERED = 8_192
@@ -19,13 +22,19 @@ BULK_REMEMBERED = 100_000
 class Rulebook:
     """The rules of some packs. It caches outcomes, so equal subjects are usually judged once."""
 
-    def __init__(self, packs: Iterable[Pack], kinds: Collection[str] | None = None) -> None:
-        """`kinds` are the subject kinds that the caller can supply. Rules on other kinds go into `left`."""
+    def __init__(
+        self, packs: Iterable[Pack], kinds: Collection[str] | None = None, aside: Collection[str] = ()
+    ) -> None:
+        """`kinds` are the subject kinds that the caller can supply. Rules on other kinds go into `left`.
+
+        Rules on the kinds in `aside` are another command's to run, so only their ids are kept.
+        """
         self.packs = tuple(sorted(packs, key=lambda pack: pack.name))
         self.pack_names = tuple(pack.name for pack in self.packs)
         self.rules: dict[str, Rule] = {}
         self._rules_on: dict[type[Subject], list[Rule]] = {}
-        for rule in (rule for pack in self.packs for rule in pack.rules):
+        self.set_aside = sorted({rule.id for pack in self.packs for rule in pack.rules if rule.kind in aside})
+        for rule in (rule for pack in self.packs for rule in pack.rules if rule.kind not in aside):
             first = self.rules.setdefault(rule.id, rule)
             if first is rule:
                 self._rules_on.setdefault(rule.subject, []).append(rule)
@@ -34,6 +43,8 @@ class Rulebook:
         self.left = [rule for rule in self.rules.values() if kinds is not None and rule.kind not in kinds]
         self.kinds = frozenset(rule.kind for rule in self.rules.values()) - {rule.kind for rule in self.left}
         self.grouped = [rule for rule in self.rules.values() if rule.grouping]
+        self.needs_positions = any(rule.grouping and rule.grouping.after for rule in self.grouped)
+        """True if a rule puts subjects in order, so that equal ones cannot be counted together."""
         self.reads = Reads.of_all(rule.reads_in_detail for rule in self.rules.values())
         self._bulk = 0
         self._judge_once = lru_cache(_SUBJECTS_REMEMBERED)(self._judge)
@@ -52,6 +63,14 @@ class Rulebook:
         if name not in lets:
             raise InputError(f"no selected pack has 'let {name}' on this subject{nearest(name, lets)}")
         return lets[name](Frame(subject, {}))
+
+    def empty_report(self, coverage: BaseCoverage) -> Report:
+        """Return a report that names these packs, and has no outcome yet."""
+        return Report(
+            packs=self.pack_names,
+            pack_versions={pack.name: pack.version for pack in self.packs},
+            coverage=replace(coverage, set_aside=self.set_aside).to_json(),
+        )
 
     def _judge(self, subject: Subject) -> list[Outcome]:
         self._bulk += subject.count_bulk()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -45,6 +46,10 @@ class Reads(frozenset[Read]):
         """Return the fields of a record that are read, whole or in part."""
         return frozenset(read.field for read in self if read.record is record)
 
+    def found(self, record: type[Record], **finders: Callable[[], Any]) -> dict[str, Any]:
+        """Call the finders of the record's fields that are read, and return their results by name."""
+        return {field: find() for field, find in finders.items() if field in _fields_read(self, record)}
+
     def is_whole(self, record: type[Record], field: str) -> bool:
         """True if any entry of a table may be read, as by a loop or by a key that is itself a fact."""
         return Read(record, field) in self
@@ -54,6 +59,9 @@ class Reads(frozenset[Read]):
         return tuple(
             sorted(read.key for read in self if read[:2] == (record, field) and read.key is not None)
         )
+
+
+_fields_read = lru_cache(64)(Reads.fields)
 
 
 class Requirement(Struct, frozen=True):

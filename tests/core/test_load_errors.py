@@ -257,7 +257,7 @@ def test_a_name_prints_through_its_mask(clauses, name, shown):
     [
         ("part.lable == 'x'", "did you mean 'label'? Known: label, name, size, token"),
         ("part.zzz == 'x'", "no field is named 'zzz'; known: label, name, size, token"),
-        ("zzz(a)", "min, number, split, starts_with"),
+        ("zzz(a)", "min, number, previous, split, starts_with, sum"),
         ("zzz", "table, vault, word, words"),
     ],
 )

@@ -14,7 +14,7 @@ from wireproof.language.syntax import RuleSource, SyntaxNode
 MESSAGES = ("expected", "observed", "fix", "heading", "brief", "owner")
 _OF_A_REQUIREMENT = ("require", "soften", "cause", "shared", *MESSAGES)
 _EXAMPLES = "fault", "also", "near"
-_NEVER_A_DEFAULT = ("require", "grouped", *_EXAMPLES)
+_NEVER_A_DEFAULT = ("require", "grouped", "after", *_EXAMPLES)
 
 
 class CaseClause(Struct):

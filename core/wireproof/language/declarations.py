@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from wireproof.errors import InputError, nearest
 from wireproof.facts import Subject
-from wireproof.groups import Grouping
+from wireproof.groups import After, Grouping
 from wireproof.language import messages, runtime
 from wireproof.language.clauses import (
     DefaultsBlock,
@@ -20,9 +20,11 @@ from wireproof.language.clauses import (
 )
 from wireproof.language.examples import read_examples
 from wireproof.language.expressions import Code, Compiler, call, load
+from wireproof.language.params import Param
 from wireproof.language.runtime import Frame, Template
-from wireproof.language.scope import GroupScope, SubjectScope
+from wireproof.language.scope import GroupScope, PairScope, SubjectScope
 from wireproof.language.syntax import RuleSource, SyntaxNode, Token
+from wireproof.language.types import fields_of
 from wireproof.outcomes import Level, Severity
 from wireproof.rules import Reads, Requirement, Rule
 
@@ -37,13 +39,14 @@ def compile_rules(
     pack: str,
     subjects: Mapping[str, type[Subject]],
     samples: Sequence[str],
+    params: Mapping[str, Param],
 ) -> tuple[tuple[Rule, ...], Lets]:
     """Compile a pack, or `only` the rules with these ids. `samples` name what examples may patch."""
     scopes: dict[str, SubjectScope] = {}
 
     def scope_of(source: RuleSource, kind: Token) -> SubjectScope:
         try:
-            return scopes.get(kind) or scopes.setdefault(kind, SubjectScope(subjects[str(kind)]))
+            return scopes.get(kind) or scopes.setdefault(kind, SubjectScope(subjects[str(kind)], params))
         except InputError as error:
             raise source.error(kind, str(error)) from None
 
@@ -52,7 +55,7 @@ def compile_rules(
         for node in tree.children:
             if node.data == "let":
                 scope_of(source, node.children[2]).define(source, node)
-            else:  # a misspelt kind is the first thing to say
+            elif node.data != "param":  # a misspelt kind is the first thing to say
                 for kind in node.children[1].children if node.data == "defaults" else [node.children[3]]:
                     scope_of(source, kind)
         for node, defaults in rules_with_defaults(source, tree):
@@ -121,14 +124,19 @@ def _compile_rule(
         compiler = compiler.assuming(when)
         grouping = None
         if "grouped" in head:
-            grouping, compiler = _compile_grouping(compiler, head["grouped"].children[1])
+            grouping, compiler = _compile_grouping(compiler, scope, head["grouped"], head.get("after"))
+    with scope.reading() as judged_reads:
         _, about_text, about_key = head["about"].children if "about" in head else (None, None, None)
         with scope.reading() as about_reads:
             about = messages.compile_template(compiler, about_text) if about_text else Template()
-        reads |= about_reads
+        judged_reads |= about_reads
         key = messages.compile_id_values(compiler, about_key, about)
         undecided = messages.compile_undecided(compiler, clauses.undecided, "")
         requirements = tuple(_compile_requirement(compiler, body) for body in clauses.requirements)
+    reads |= judged_reads
+    if grouping and grouping.after:
+        unread = fields_of(scope.subject).keys() - Reads(judged_reads).fields(scope.subject) - {"operation"}
+        grouping = replace(grouping, after=replace(grouping.after, unread=tuple(unread)))
     return Rule(
         id=str(rule_id),
         title=source.string(title),
@@ -140,7 +148,8 @@ def _compile_rule(
         spec=tuple(texts("spec")),
         gate=next(iter(texts("gate")), None),
         code=next(iter(texts("code")), None),
-        needs_coverage="needs" in head and head["needs"].children[1] == "coverage",
+        # What ends a pair may be in a record that was lost.
+        needs_coverage="after" in head or ("needs" in head and head["needs"].children[1] == "coverage"),
         needs_decision="needs" in head and head["needs"].children[1] == "decision",
         measures_coverage="measures" in head,
         about=about,
@@ -166,6 +175,10 @@ def _check_clauses(source: RuleSource, rule_id: Token, level: str, clauses: Rule
     for keyword, given in (("spec", "spec" in head), ("require", has_require), ("fault", has_fault)):
         if not given:
             raise source.error(rule_id, f"rule {rule_id} has no '{keyword}' clause")
+    if "after" in head and "grouped" not in head:
+        raise source.error(
+            head["after"], "'after' orders the subjects of a group, so the rule needs 'grouped by'"
+        )
     if "needs" in head and head["needs"].children[1] not in ("coverage", "decision"):
         raise source.error(head["needs"], "the needs are 'needs coverage' and 'needs decision'")
     if "gate" in head and not _GATE_NAME.fullmatch(source.string(head["gate"].children[1])):
@@ -175,13 +188,34 @@ def _check_clauses(source: RuleSource, rule_id: Token, level: str, clauses: Rule
             raise source.error(requirement.by_keyword["soften"], "only a 'must' can be softened")
 
 
-def _compile_grouping(member: Compiler, by: SyntaxNode) -> tuple[Grouping, Compiler]:
-    """Compile a `grouped by` clause. Also return the compiler for the clauses that are about a group."""
-    parts = [member.function(member.expect(node, "text or number or bool")) for node in by.children]
+def _compile_grouping(
+    member: Compiler, scope: SubjectScope, grouped: SyntaxNode, after: SyntaxNode | None
+) -> tuple[Grouping, Compiler]:
+    """Compile `grouped by` and `after`. Also return the compiler for the clauses on a group or a pair."""
+    by = grouped.children[1]
+    key = _compile_key(member, by)
     by_operation = any(node.data == "name" and node.children == ["operation"] for node in by.children)
-    group = GroupScope(member)
-    grouping = Grouping(lambda frame: tuple(part(frame) for part in parts), by_operation, group.summaries)
-    return grouping, replace(member, names=group, present=frozenset())
+    if after is None:
+        group = GroupScope(member, scope)
+        return Grouping(key, by_operation, group.summaries), replace(member, names=group, present=frozenset())
+    _, begins, ends, earlier_by = after.children
+    earlier = replace(member, present=frozenset())  # `when` says nothing about the earlier subject
+    pair = PairScope(earlier.assuming(begins), scope)
+    if earlier_by and len(earlier_by.children) != len(by.children):
+        raise member.source.error(earlier_by, "this 'by' needs as many values as 'grouped by' has")
+    either = SyntaxNode("either", [begins, ends]) if ends else begins
+    order = After(
+        begins=earlier.function(earlier.expect(begins, "bool")),
+        ends=earlier.function(earlier.expect(ends, "bool")) if ends else lambda _: False,
+        key=_compile_key(earlier.assuming(either), earlier_by or by),
+        previous=pair.previous,
+    )
+    return Grouping(key, by_operation, [], order), replace(member, names=pair)
+
+
+def _compile_key(compiler: Compiler, by: SyntaxNode) -> Callable[[Frame], tuple[Any, ...]]:
+    parts = [compiler.function(compiler.expect(node, "text or number or bool")) for node in by.children]
+    return lambda frame: tuple(part(frame) for part in parts)
 
 
 def _compile_requirement(compiler: Compiler, requirement: RequirementClauses) -> Requirement:

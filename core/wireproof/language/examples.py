@@ -129,7 +129,7 @@ def _read_patch(source: RuleSource, node: SyntaxNode) -> Patch:
         raise source.error(action, "a patch is 'drop PATH', 'set PATH = JSON' or 'add PATH = JSON'")
     steps = tuple(_read_step(source, token) for token in path.children)
     return Patch(
-        action.value, steps, None if value is None else _read_json(source, value), source.place(action)
+        action.value, steps, None if value is None else read_json(source, value), source.place(action)
     )
 
 
@@ -137,12 +137,12 @@ def _read_step(source: RuleSource, token: Token) -> str | int:
     return token.removeprefix(".") if token.type in ("NAME", "MEMBER") else source.constant(token)
 
 
-def _read_json(source: RuleSource, node: SyntaxNode | Token) -> Any:
+def read_json(source: RuleSource, node: SyntaxNode | Token) -> Any:
     if not isinstance(node, SyntaxNode):
         if node.type == "NAME" and node != "null":
             raise source.error(node, f"'{node}' is not JSON; put text in quotes")
         return None if node.type == "NAME" else source.constant(node)
     if node.data == "negative":
         return -source.constant(node.children[1])
-    values = [_read_json(source, child) for child in node.children]
+    values = [read_json(source, child) for child in node.children]
     return values if node.data == "array" else dict(zip(values[::2], values[1::2], strict=True))

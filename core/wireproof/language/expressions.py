@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wireproof.errors import alternatives, nearest
+from wireproof.errors import alternatives
 from wireproof.facts import Record
 from wireproof.language import runtime
 from wireproof.language.functions import FUNCTIONS, QUANTIFIERS, SUMMARIES, regular_expression
@@ -146,6 +146,9 @@ class Compiler(Struct, frozen=True):
     def compile(self, node: SyntaxNode, key: Code | None = None) -> Code:
         """Compile a node. If its value is a table, `key` is the only key that will be looked up in it."""
         code: Code = getattr(self, f"_{node.data}")(*node.children)
+        if key and code.type.key and (spelling := code.type.key.spelling):
+            for problem in filter(None, map(spelling, sorted(key.texts))):
+                raise self.source.error(node, problem)
         if code.field:
             keys = fold_case_for(code.type.key, key).texts if key and code.type.key else ()
             for sought in keys or [None]:
@@ -217,15 +220,20 @@ class Compiler(Struct, frozen=True):
     def _check_comparable(self, left: Type, right: Type, node: SyntaxNode) -> None:
         if not self._common_type(node, left, right).is_plain and "nothing" not in (left.name, right.name):
             raise self.source.error(node, f"cannot compare a {left}; compare its parts")
-        self._check_choices(left.choices, node)
+        self._check_choices(left, node)
 
-    def _check_choices(self, choices: frozenset[str], node: SyntaxNode) -> None:
-        """Refuse a literal that is not one of a fact's choices, since the comparison could never be true."""
+    def _check_choices(self, fact: Type, node: SyntaxNode) -> None:
+        """Refuse a literal that a fact can never be, since the comparison could never be true."""
         for literal in node.children[1:] if node.data == "sequence" else [node]:
-            if choices and literal.data == "literal":
-                text = self.source.constant(literal.children[0])
-                if text is not None and text not in choices:
-                    raise self.source.error(literal, f"this is never '{text}'{nearest(text, choices)}")
+            if literal.data == "literal" and isinstance(
+                text := self.source.constant(literal.children[0]), str
+            ):
+                if fact.choices and text not in fact.choices:
+                    raise self.source.error(
+                        literal, f"this is never '{text}'{alternatives(text, fact.choices)}"
+                    )
+                if fact.spelling and (problem := fact.spelling(text)):
+                    raise self.source.error(literal, problem)
 
     # `compile` calls the method below that is named after the node's rule in grammar.lark.
 
@@ -272,23 +280,30 @@ class Compiler(Struct, frozen=True):
         operands = [
             self.expect(*pair, optional=result != BOOL) for pair in zip(arguments, kinds, strict=True)
         ]
-        if name == "matches":
-            self._check_pattern(arguments[1], operands[1])
+        if name in ("matches", "captures"):
+            self._check_pattern(arguments[1], operands[1], capture=name == "captures")
             operands.append(Code(constant(operands[0].type.ignores_case), BOOL))
+        elif name == "sum":
+            self._check_type(
+                arguments[0], operands[0]._replace(type=operands[0].type.item or NOTHING), "number"
+            )
+            operands = [Code(self._limit_steps(operands[0]), operands[0].type)]
         elif operands[0].type.name == "table":  # `len` looks at every entry
             operands = [self._limit_rereading(operands[0], self.loop)]
         elif result == BOOL:
             operands = _fold_both(*operands)
         return strictly(str(name), result, *operands)
 
-    def _check_pattern(self, node: SyntaxNode, pattern: Code) -> None:
+    def _check_pattern(self, node: SyntaxNode, pattern: Code, *, capture: bool) -> None:
         if not pattern.texts:
             raise self.source.error(node, "a regular expression is text in quotes, or a let of such text")
         for text in sorted(pattern.texts):
             try:
-                regular_expression(text)
+                groups = regular_expression(text, capture=capture).groups
             except ValueError as error:
                 raise self.source.error(node, f"RE2 cannot read this regular expression: {error}") from None
+            if capture and not groups:
+                raise self.source.error(node, "put brackets around the part to capture")
 
     def _sequence(self, _bracket: Token, *nodes: SyntaxNode) -> Code:
         items, item_type = [self.compile(node) for node in nodes], NOTHING
@@ -343,7 +358,7 @@ class Compiler(Struct, frozen=True):
             return strictly(str(sign), BOOL, self.expect(left, "number"), self.expect(right, "number"))
         first, second = self.compile(left), self.compile(right)
         self._check_comparable(first.type, second.type, right)
-        self._check_choices(second.type.choices, left)
+        self._check_choices(second.type, left)
         first, second = _fold_both(first, second)
         same = call(runtime.equal, first.python, second.python)
         return derived(same if sign == "==" else call(runtime.negate, same), BOOL, first, second)
@@ -354,7 +369,7 @@ class Compiler(Struct, frozen=True):
         if container.type.name == "list":
             member = container.type.item or NOTHING
             self._check_comparable(item.type, member, right)
-            self._check_choices(member.choices, left)
+            self._check_choices(member, left)
             container = Code(self._limit_steps(container), container.type) if self.loop else container
         else:
             self._check_type(left, item, "text")

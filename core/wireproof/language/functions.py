@@ -1,6 +1,7 @@
 """The functions that a rule can call: their signatures, and the code of those that work on text."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
@@ -25,6 +26,7 @@ class Function(NamedTuple):
 _TWO_TEXTS, _OPTIONAL_NUMBER = ("text", "text"), replace(NUMBER, optional=True)
 FUNCTIONS = {
     "len": Function(("list or text or table",), NUMBER, "The size."),
+    "sum": Function(("list",), NUMBER, "The total of a list of numbers."),
     "min": Function(("number", "number"), NUMBER, "The smaller."),
     "max": Function(("number", "number"), NUMBER, "The larger."),
     "lower": Function(("text",), TEXT, "The text in lower case."),
@@ -35,6 +37,9 @@ FUNCTIONS = {
     "split": Function(
         _TWO_TEXTS, Type("list", TEXT), "The trimmed parts between separators, but the empty ones."
     ),
+    "captures": Function(
+        _TWO_TEXTS, Type("list", TEXT), "What the first group of a regular expression holds, in each match."
+    ),
     "number": Function(("text",), _OPTIONAL_NUMBER, "The decimal number that the text spells, or none."),
     "date": Function(("text",), _OPTIONAL_NUMBER, "The seconds since 1970 that a date spells, or none."),
 }
@@ -43,6 +48,7 @@ SUMMARIES = {
     "count": "After 'grouped by': how many of the group meet the condition.",
     "first": "After 'grouped by': the value in the first of the group.",
     "differs": "After 'grouped by': whether the group has more than one value.",
+    "previous": "With 'after': the value in the earlier subject.",
 }
 
 
@@ -61,6 +67,10 @@ def describe_functions() -> dict[str, str]:
 TOO_LARGE = Unknown("a number is too large to calculate with", cause="too-large")
 _TOO_LONG = Unknown("a text and a 'like' pattern are too long to compare", cause="too-long")
 _LONGEST_PATTERN, _MOST_COMPARISONS, _LONGEST_NUMBER, _LONGEST_DATE = 2_000, 10**8, 300, 64
+_LONGEST_SEARCHED = 20_000
+_TOO_LONG_TO_SEARCH = Unknown(
+    f"'captures' reads at most {_LONGEST_SEARCHED:,} characters", cause="too-long-to-search"
+)
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
@@ -76,12 +86,12 @@ def matches(text: str, pattern: str, ignore_case: bool = False) -> bool:
 
 
 @cache
-def regular_expression(pattern: str, ignore_case: bool = False) -> Any:
+def regular_expression(pattern: str, ignore_case: bool = False, *, capture: bool = False) -> Any:
     """Compile a pattern, or raise `ValueError`. RE2 never backtracks, so a match takes linear time."""
     import re2
 
     options = re2.Options()
-    options.log_errors, options.never_capture = False, True
+    options.log_errors, options.never_capture = False, not capture
     options.dot_nl, options.case_sensitive = True, not ignore_case
     try:
         return re2.compile(_to_bytes(pattern), options)
@@ -94,12 +104,30 @@ def _to_bytes(text: str) -> bytes:
 
 
 def split(text: str, separator: str) -> tuple[str, ...]:
-    """Split a text. If it has masked names, a piece prints only if the masked text shows it too."""
-    if isinstance(text, MaskedText):
-        shown = split(str(text), separator)
-        pieces = split(text.in_full, separator)
-        return tuple(piece if piece in shown else MaskedText([Mask("*", piece, True)]) for piece in pieces)
-    return tuple(filter(None, map(str.strip, text.split(separator or None))))
+    return _pieces(text, lambda plain: tuple(filter(None, map(str.strip, plain.split(separator or None)))))
+
+
+def captures(text: str, pattern: str, ignore_case: bool = False) -> tuple[str, ...] | Unknown:
+    # Each search takes linear time, but may read to the end of the text, and a text may have many matches.
+    if len(text) > _LONGEST_SEARCHED:
+        return _TOO_LONG_TO_SEARCH
+    search = regular_expression(pattern, ignore_case, capture=True).finditer
+
+    def find(plain: str) -> tuple[str, ...]:
+        groups = (match[1] for match in search(_to_bytes(plain)))
+        return tuple(group.decode(errors="replace") for group in groups if group is not None)
+
+    return _pieces(text, find)
+
+
+def _pieces(text: str, cut: Callable[[str], tuple[str, ...]]) -> tuple[str, ...]:
+    """Cut a text up. If it has masked names, a piece prints only if the masked text shows it too."""
+    if not isinstance(text, MaskedText):
+        return cut(text)
+    shown = cut(str(text))
+    return tuple(
+        piece if piece in shown else MaskedText([Mask("*", piece, True)]) for piece in cut(text.in_full)
+    )
 
 
 def number(text: str) -> float | Unknown | None:

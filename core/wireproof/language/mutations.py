@@ -36,7 +36,7 @@ def conditions_of(declaration: SyntaxNode) -> list[SyntaxNode]:
     return [clause for clause in clauses if clause.children[0] in _DECIDING_CLAUSES]
 
 
-_DECIDING_CLAUSES = "when", "require", "soften", "undecided", "grouped"
+_DECIDING_CLAUSES = "when", "require", "soften", "undecided", "grouped", "after"
 
 
 def names_in(conditions: Sequence[SyntaxNode]) -> set[str]:
@@ -79,6 +79,12 @@ class Mutator:
             yield from self._in_child(clause, 1, 1)
         elif keyword == "require":
             yield from self._in_child(clause, 1, 1 if clause.data == "search" else -1)
+        elif keyword == "after":
+            yield from self._in_child(clause, 1, 1)
+            if ends := clause.children[2]:
+                endless = SyntaxNode("after", [*clause.children[:2], None, clause.children[3]])
+                yield self._drop(ends, endless, 1, "is true between the two subjects")
+                yield from self._in_child(clause, 2, -1)
         elif keyword in ("soften", "undecided"):
             verdict = "WARN" if keyword == "soften" else "INDETERMINATE"
             missing = f"a 'fault {verdict}' in which {self._quote(clause.children[2])} is true"

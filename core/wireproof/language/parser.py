@@ -36,9 +36,11 @@ class _Keywords(PostLex):
             if depth == 0 and starts_line and (keyword := _clause_keyword(token, after)):
                 token.type = clause = keyword
             elif depth == 0 and not _name_may_follow(before, clause):
-                starts_block = token == "case" or (token, after) == ("defaults", "on")
+                starts_block = token in ("case", "param", "after") or (token, after) == ("defaults", "on")
                 if token == "whenever" or (starts_line and starts_block):
                     token.type = clause = token.upper()
+                elif clause == "AFTER" and token in ("until", "by"):
+                    token.type = f"_{token.upper()}"
             if token == "by" and before.type in ("STRING", "SHARED", "GROUPED"):
                 token.type = "_BY"
             depth += _BRACKETS.get(token.value, 0)
@@ -89,7 +91,7 @@ def _describe_bad_token(token: Token, expected: set[str]) -> str:
     if token.type == "$END":
         return "the file ends too early"
     hint = ""
-    if token.type == "NAME" and token in (*_LINE_STARTERS, "case"):
+    if token.type == "NAME" and token in (*_LINE_STARTERS, "case", "param", "after"):
         hint = "; a clause starts a line, and brackets before it must be closed"
     elif token == "whenever":
         hint = "; write 'require CONDITION whenever CONDITION', once and outside brackets"
@@ -105,6 +107,6 @@ def _describe_bad_token(token: Token, expected: set[str]) -> str:
     elif token.type == "VERDICT":
         hint = "; text goes in quotes, and a verdict comes straight after 'fault' or 'near'"
     elif token.type == "NAME":
-        others = "when", "whenever", "undecided", "case", "defaults", "near"
+        others = "when", "whenever", "undecided", "case", "defaults", "near", "param", "after", "until"
         hint = nearest(token, [*_LINE_STARTERS, *_STARTERS_BEFORE_TEXT, *others])
     return f"unexpected '{token}'{hint}"

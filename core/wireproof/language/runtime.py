@@ -3,6 +3,7 @@
 import operator
 import sys
 from collections.abc import Callable, Iterable
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -240,6 +241,10 @@ def _length(value: Any) -> int | Unknown:
     )
 
 
+def _total(numbers: Iterable[Any]) -> Any:
+    return reduce(partial(strictly, "+"), numbers, 0)
+
+
 def _bounded(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     """Wrap an arithmetic operation so that it never raises and its result never grows without limit."""
 
@@ -255,7 +260,7 @@ def _bounded(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return calculate
 
 
-_GIVE_TEXT = "lower", "split"
+_GIVE_TEXT = "lower", "split", "captures"
 """A message may print the result of these, so they are never given a masked name in full."""
 _STRICT: dict[str, Callable[..., Any]] = {
     "<": operator.lt,
@@ -269,6 +274,7 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "member": getattr,
     "lookup": Table.entry,
     "len": _length,
+    "sum": _total,
     "min": min,
     "max": max,
     "lower": operator.methodcaller("lower"),
@@ -277,6 +283,7 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "like": functions.like,
     "matches": functions.matches,
     "split": functions.split,
+    "captures": functions.captures,
     "number": functions.number,
     "date": functions.date,
 }

@@ -1,7 +1,7 @@
 """The names that a pack's rules can use on one subject kind: its facts, and the pack's lets."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -13,19 +13,24 @@ from wireproof.facts import Subject
 from wireproof.groups import SUMMARIES, Summary
 from wireproof.language import messages, runtime
 from wireproof.language.expressions import NOWHERE, Code, Compiler, call, constant, derived, load
+from wireproof.language.params import Param
 from wireproof.language.runtime import Frame
 from wireproof.language.syntax import RuleSource, SyntaxNode, Token
 from wireproof.language.types import BOOL, NUMBER, fields_of
 from wireproof.rules import Read
 
+_NEEDS_AFTER = (
+    "'previous' reads the earlier subject of an 'after', so it belongs in what a rule with one requires"
+)
+
 
 class SubjectScope:
     """The facts and lets of one subject kind. A let is compiled when it is first used."""
 
-    def __init__(self, subject: type[Subject]) -> None:
+    def __init__(self, subject: type[Subject], params: Mapping[str, Param] | None = None) -> None:
         if not (isinstance(subject, type) and issubclass(subject, Subject)):
             raise InputError("this kind's plugin offers something that is not a Subject class")
-        self.subject = subject
+        self.subject, self.params = subject, params or {}
         self.namespace: dict[str, Any] = {"__builtins__": {}, "runtime": runtime}
         self._facts = fields_of(subject)
         self._definitions: dict[str, tuple[RuleSource, SyntaxNode]] = {}
@@ -35,12 +40,12 @@ class SubjectScope:
 
     def define(self, source: RuleSource, let: SyntaxNode) -> None:
         """Declare a let. It hides a fact of that name, so a fact from a later release breaks no pack."""
-        if (name := let.children[1]) in self._definitions:
+        if (name := let.children[1]) in self._definitions or name in self.params:
             raise source.error(name, f"'{name}' is already a name on this subject")
         self._definitions[str(name)] = source, let
 
     def known(self) -> list[str]:
-        return [*self._facts, *self._definitions]
+        return [*self._facts, *self._definitions, *self.params]
 
     @contextmanager
     def reading(self) -> Iterator[set[Read]]:
@@ -53,9 +58,15 @@ class SubjectScope:
         self._read.add(read)
 
     def summarise(self, name: Token, value: SyntaxNode, source: RuleSource) -> Code:
+        if name == "previous":
+            raise source.error(name, _NEEDS_AFTER)
         raise source.error(name, f"'{name}' sums up a group, so it belongs after a rule's 'grouped by'")
 
     def resolve(self, name: Token, source: RuleSource) -> Code:
+        if param := self.params.get(name):
+            values = tuple(param.value) if param.type.item else (param.value,)
+            texts = frozenset(value for value in values if isinstance(value, str))
+            return Code(constant(values if param.type.item else param.value), param.type, texts)
         if name not in self._definitions:
             return Code(
                 load("frame", "subject", str(name)), self._facts[name], field=(self.subject, str(name))
@@ -91,21 +102,51 @@ class SubjectScope:
 class GroupScope:
     """The names after `grouped by`: summaries of expressions that `member` compiles for one subject."""
 
-    def __init__(self, member: Compiler) -> None:
-        self._member = member
+    def __init__(self, member: Compiler, scope: SubjectScope) -> None:
+        self._member, self._scope = member, scope
         self.namespace, self.known, self.note = member.names.namespace, member.names.known, member.names.note
         self.summaries: list[tuple[Summary, Callable[[Frame], Any]]] = []
 
     def resolve(self, name: Token, source: RuleSource) -> Code:
+        if name in self._scope.params:
+            return self._scope.resolve(name, source)
         raise source.error(name, f"a group has many of '{name}'; write first({name}) or differs({name})")
 
     def summarise(self, name: Token, value: SyntaxNode, source: RuleSource) -> Code:
+        if name == "previous":
+            raise source.error(name, _NEEDS_AFTER)
         member = replace(self._member, source=source)
         code = member.expect(value, "bool") if name == "count" else member.compile(value)
         if not code.type.is_plain:
             raise source.error(value, f"cannot sum up a {code.type}; sum up its parts")
-        python = ast.Subscript(load("frame", "lets"), constant(len(self.summaries)), ast.Load(), **NOWHERE)
+        python = _stored(len(self.summaries))
         self.summaries.append((SUMMARIES[name], member.function(code)))
         if name == "first":
             return Code(python, code.type)
         return derived(python, NUMBER if name == "count" else BOOL, code)
+
+
+class PairScope:
+    """The names of a rule with `after`: those of the later subject, and `previous` for the earlier one."""
+
+    def __init__(self, earlier: Compiler, scope: SubjectScope) -> None:
+        self._earlier = earlier
+        self.namespace, self.known, self.note = scope.namespace, scope.known, scope.note
+        self.resolve = scope.resolve
+        self.previous: list[Callable[[Frame], Any]] = []
+
+    def summarise(self, name: Token, value: SyntaxNode, source: RuleSource) -> Code:
+        if name != "previous":
+            raise source.error(
+                name, f"a rule with 'after' judges pairs, so it has no '{name}'; use previous(...)"
+            )
+        earlier = replace(self._earlier, source=source)
+        if not (code := earlier.compile(value)).type.is_plain:
+            raise source.error(value, f"cannot keep a {code.type} for later; keep its parts")
+        self.previous.append(earlier.function(code))
+        return Code(_stored(len(self.previous) - 1), code.type)
+
+
+def _stored(number: int) -> ast.expr:
+    """Return code for a value that is put into the frame before a group or a pair is judged."""
+    return ast.Subscript(load("frame", "lets"), constant(number), ast.Load(), **NOWHERE)

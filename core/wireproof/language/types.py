@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wireproof.errors import InputError
-from wireproof.facts import CASELESS, RAW, Masked, Record, Table, Unknown
+from wireproof.facts import CASELESS, RAW, Masked, Record, Spelling, Table, Unknown
 
 
 class Type(Struct, frozen=True):
@@ -32,6 +32,8 @@ class Type(Struct, frozen=True):
     caseless: bool = False
     mask: Callable[[str], str] | None = None
     """The function through which a raw name prints. A value that is computed from the name has none."""
+    spelling: Callable[[str], str] | None = None
+    """The function that says why a text can never equal a literal."""
 
     def __str__(self) -> str:
         if self.name == "nothing":
@@ -76,6 +78,7 @@ def common(left: Type, right: Type) -> Type | None:
         return None
     choices = left.choices | right.choices if left.choices and right.choices else frozenset()
     caseless = left.caseless and right.caseless
+    flags["spelling"] = left.spelling if left.spelling is right.spelling else None
     return replace(left, item=item, key=key, choices=choices, caseless=caseless, mask=None, **flags)
 
 
@@ -146,6 +149,8 @@ def _apply_marks(declared: Type, marks: tuple[Any, ...]) -> Type:
             text = replace(text, caseless=True)
         elif isinstance(mark, Masked):
             text = replace(text, raw=True, mask=mark.mask)
+        elif isinstance(mark, Spelling):
+            text = replace(text, spelling=mark.problem)
     if part == "item":
         return replace(declared, item=text, raw=declared.raw or text.raw)
     return replace(declared, key=text) if part else text

@@ -198,7 +198,7 @@ def replay_cases(engine: Engine, rulebook: Rulebook, suite: Suite) -> Report:
             yield _case_outcome(case, _replayed_verdict(case, now, expected), rulebook)
 
     coverage = BaseCoverage(True, limits=tuple(map(Limit, suite.capped)))
-    report = Report(packs=rulebook.pack_names, coverage=coverage.to_json())
+    report = rulebook.empty_report(coverage)
     return report.with_outcomes(results())
 
 
