@@ -13,6 +13,7 @@ from wireproof.documents import (
     repeated_keys,
     validate,
 )
+from wireproof.errors import ConditionError as ConditionError
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
 from wireproof.facts import NOT_READ as NOT_READ
 from wireproof.facts import Caseless, Cutoff, Masked, Raw, Record, Site, Spelling, Subject, Table, Unknown

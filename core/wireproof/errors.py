@@ -15,6 +15,10 @@ class RuleError(InputError):
     """A rule file does not load. The message starts with `file:line:column`."""
 
 
+class ConditionError(InputError):
+    """A condition that a user put to a rule does not compile. The rule's pack is not at fault."""
+
+
 class UnreachableError(WireproofError):
     """A live server could not be started or reached."""
 

@@ -32,7 +32,8 @@ class _Counted(Struct):
         if other.outcome != self.outcome:
             kept = min(self.outcome, other.outcome, key=lambda outcome: outcome.wording)
             former = sorted({*self.outcome.former_ids, *other.outcome.former_ids})[:FORMER_IDS_KEPT]
-            self.outcome = replace(kept, former_ids=tuple(former)) if former else kept
+            answers = self.outcome.answers | other.outcome.answers
+            self.outcome = replace(kept, former_ids=tuple(former), answers=answers)
 
 
 class Tally:

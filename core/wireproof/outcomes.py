@@ -12,6 +12,8 @@ from wireproof.masking import MayPrint, in_full, keep_masks, printed
 Verdict = Literal["PASS", "FAIL", "WARN", "INFO", "INDETERMINATE"]
 Level = Literal["must", "should", "info"]
 Severity = Literal["high", "medium", "low"]
+Answers = tuple[tuple[str, bool | None], ...]
+"""The text of each condition that a user put to a rule, with its truth for one subject. `None` is unknown."""
 
 VERDICT_OF_LEVEL: dict[Level, Verdict] = {"must": "FAIL", "should": "WARN", "info": "INFO"}
 _MAY_HOLD_NAMES = (
@@ -93,6 +95,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
     They may hash traffic values, so no report shows them.
     """
+    answers: frozenset[Answers] = frozenset()
+    """How the subjects behind this outcome answered a user's conditions. No report shows them."""
     reached_limit: bool = False
     """True if a limit left out findings beside this one. A tally turns that into a `Limit`."""
 

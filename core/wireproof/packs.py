@@ -16,7 +16,7 @@ from msgspec import Meta, Struct, ValidationError, convert
 from wireproof.documents import parse_document, read_text, validate
 from wireproof.errors import InputError
 from wireproof.facts import Subject
-from wireproof.language.declarations import Lets, RuleFiles, compile_rules
+from wireproof.language.declarations import Conditions, Lets, RuleFiles, compile_rules
 from wireproof.language.messages import parse_placeholders
 from wireproof.language.params import Param, read_params
 from wireproof.language.runtime import Frame
@@ -113,6 +113,7 @@ def load_pack(
     *,
     installed: bool = False,
     settings: ParamSettings | None = None,
+    conditions: Conditions | None = None,
 ) -> Pack:
     """Read, check and compile a pack, with the values that `settings` give to its params.
 
@@ -126,7 +127,12 @@ def load_pack(
     files = _parse_rule_files(folder, manifest, parsed)
     params = read_params(files, manifest.name, (settings or {}).get(manifest.name, {}))
     compile_files = partial(
-        compile_rules, pack=manifest.name, subjects=subjects, samples=list(samples), params=params
+        compile_rules,
+        pack=manifest.name,
+        subjects=subjects,
+        samples=list(samples),
+        params=params,
+        conditions=conditions,
     )
     rules, lets = compile_files(files, None)
     if not rules:

@@ -13,6 +13,7 @@ import pluggy
 
 from wireproof.errors import InputError, alternatives, nearest
 from wireproof.facts import Subject
+from wireproof.language.declarations import Conditions
 from wireproof.packs import Pack, PackChoice, ParamSettings, load_pack
 from wireproof.report import Report, View
 from wireproof.rulebook import Rulebook
@@ -158,6 +159,7 @@ class Engine:
         self.problems: list[str] = []
         """One line for each plugin that failed to load. Only runs that need it are affected."""
         self._given = tuple(plugins)
+        self._conditions: Conditions = {}
         self._loaded_packs: dict[str, Pack] = {}
         self._manager = pluggy.PluginManager("wireproof")
         self._manager.add_hookspecs(Hooks)
@@ -185,8 +187,15 @@ class Engine:
         self.commands: Registry[Callable[..., Any]] = self._registry("commands", "command")
         self.tools: Registry[Tool] = self._registry("tools", "tool")
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
-        return type(self), (self._given, self.params)
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...], Conditions]:
+        return type(self), (self._given, self.params), self._conditions
+
+    def set_conditions(self, conditions: Conditions) -> None:
+        """Have the rules that are loaded from now on put these conditions to each subject that they judge."""
+        if conditions != self._conditions:
+            self._conditions, self._loaded_packs = conditions, {}
+
+    __setstate__ = set_conditions
 
     def set_params(self, params: ParamSettings) -> None:
         """Give these values to the params of the packs that are loaded from now on."""
@@ -203,7 +212,7 @@ class Engine:
         if (key := os.path.realpath(folder)) not in self._loaded_packs:
             is_trusted = not is_folder and folder not in self._data_only
             self._loaded_packs[key] = load_pack(
-                folder, self.subjects, installed=is_trusted, settings=self.params
+                folder, self.subjects, installed=is_trusted, settings=self.params, conditions=self._conditions
             )
         return self._loaded_packs[key]
 

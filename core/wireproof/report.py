@@ -159,7 +159,7 @@ class Report(Struct, frozen=True, kw_only=True):
         document: dict[str, Any] = to_builtins(self)
         details: dict[str, Any] = document.pop("details")
         for outcome in (*document["findings"], *document["confirmations"], *document["unverified"]):
-            del outcome["former_ids"], outcome["reached_limit"]
+            del outcome["former_ids"], outcome["answers"], outcome["reached_limit"]
             for key in ("api", "actionable"):
                 if not outcome[key]:
                     del outcome[key]

@@ -125,6 +125,8 @@ class Rule:
     about_reads: frozenset[str] = frozenset()
     """The facts that `about` names. An undecided check keeps them, so that a report can say where it is."""
     when: Condition
+    conditions: tuple[tuple[str, Condition], ...] = ()
+    """A user's conditions, each with its text. Every outcome says how its subject answered them."""
     grouping: Grouping | None = None
     undecided_when: tuple[UndecidedClause, ...]
     requirements: tuple[Requirement, ...]
@@ -200,7 +202,12 @@ class Rule:
         about = self.about(frame)
         promises = [required.expected(frame) for required in self.requirements if not required.items]
         expected = joined(promises, "; ") or about or "no finding"
-        return self._new_outcome(self._check_id(frame), frame.subject, about, expected)
+        passed = self._new_outcome(self._check_id(frame), frame.subject, about, expected)
+        if not self.conditions:
+            return passed
+        truths = ((text, condition(frame)) for text, condition in self.conditions)
+        answers = tuple((text, None if isinstance(truth, Unknown) else truth) for text, truth in truths)
+        return replace(passed, answers=frozenset([answers]))
 
     def _new_outcome(self, check: str, subject: Subject, about: str, expected: str) -> Outcome:
         return Outcome(

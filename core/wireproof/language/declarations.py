@@ -1,5 +1,6 @@
 """Compiles the parsed files of a pack into its rules and lets."""
 
+import dataclasses
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import reduce
@@ -7,7 +8,7 @@ from typing import Any, get_args
 
 from msgspec.structs import replace
 
-from wireproof.errors import InputError, nearest
+from wireproof.errors import ConditionError, InputError, RuleError, nearest
 from wireproof.facts import Subject
 from wireproof.groups import After, Grouping
 from wireproof.language import messages, runtime
@@ -30,6 +31,8 @@ from wireproof.rules import Reads, Requirement, Rule
 
 RuleFiles = Sequence[tuple[RuleSource, SyntaxNode]]
 Lets = dict[type[Subject], dict[str, Callable[[Frame], Any]]]
+Conditions = Mapping[str, Mapping[str, str]]
+"""By rule id, the text of each condition that a user puts to the rule, and where it is written."""
 _GATE_NAME = re.compile("[a-z][a-z0-9]*(-[a-z0-9]+)*")
 
 
@@ -40,6 +43,7 @@ def compile_rules(
     subjects: Mapping[str, type[Subject]],
     samples: Sequence[str],
     params: Mapping[str, Param],
+    conditions: Conditions | None = None,
 ) -> tuple[tuple[Rule, ...], Lets]:
     """Compile a pack, or `only` the rules with these ids. `samples` name what examples may patch."""
     scopes: dict[str, SubjectScope] = {}
@@ -68,8 +72,29 @@ def compile_rules(
     for source, node, defaults in map(declared.__getitem__, only or declared):
         with source.within_depth(node):
             compiler = Compiler(source, scope := scopes[node.children[3]])
-            rules.append(_compile_rule(compiler, scope, node, defaults, pack, samples, declared))
+            rule = _compile_rule(compiler, scope, node, defaults, pack, samples, declared)
+        for text, origin in (conditions or {}).get(rule.id, {}).items():
+            rule = _with_condition(rule, scope, text, origin)
+        rules.append(rule)
     return tuple(rules), lets
+
+
+def _with_condition(rule: Rule, scope: SubjectScope, text: str, origin: str) -> Rule:
+    """Return the rule with a user's condition, which may read its subject's facts and its pack's lets."""
+    if rule.grouping:
+        raise ConditionError(f"{origin}: this rule judges groups, so it has no one subject to ask about")
+    source = RuleSource(origin, f"{{{text}\n}}", {}, column=0)  # an expression alone parses as a placeholder
+    compiler = Compiler(source, scope)
+    try:
+        with scope.reading() as reads, source.within_depth(node := source.parse()):
+            condition = compiler.function(compiler.expect(node, "bool"))
+    except RuleError as error:
+        raise ConditionError(str(error)) from None
+    return dataclasses.replace(
+        rule,
+        conditions=(*rule.conditions, (text, condition)),
+        reads_in_detail=Reads(rule.reads_in_detail | reads),
+    )
 
 
 def rules_with_defaults(

@@ -1,13 +1,15 @@
+import pickle
 import shutil
 import socket
 import subprocess
 import sys
 
 import pytest
+from msgspec.structs import replace
 
 from shop import BAD_LIST, BAD_PRICE, BOOK, DROPPED, EXTRA, GOOD, ONE, Shop, answer
 from support import ROOT
-from wireproof import InputError, Report
+from wireproof import Engine, InputError, Report
 from wireproof_plugins.lib.command.config import Config, environment_settings
 from wireproof_plugins.lib.command.gates import GATES
 from wireproof_plugins.lib.command.levels import Levels
@@ -149,6 +151,56 @@ def test_levels(report, rule, setting, verdicts):
     assert [found.verdict for found in graded.findings if found.rule == rule] == verdicts
     assert {each.id for each in graded.outcomes} <= {each.id for each in report.outcomes}
     assert graded.coverage.get("silenced", 0) == len(report.findings) - len(graded.findings)
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_a_condition_grades_by_the_subject_and_keeps_ids(shop, jobs):
+    calls = [answer(ONE, BOOK, status=status) for status in (418, 503)]
+    before = shop.report(calls)["findings"]
+    shop.write("wireproof.yaml", {"rules": {"RS-003": {"level": "should", "when": "status < 500"}}})
+    after = shop.report(calls, "--jobs", jobs)["findings"]
+    verdicts = {found["observed"]: found["verdict"] for found in after if found["rule"] == "RS-003"}
+    assert verdicts == {"418": "WARN", "503": "FAIL"}
+    assert {found["id"] for found in after} == {found["id"] for found in before}
+
+
+def test_a_worker_gets_the_conditions():
+    engine = Engine()
+    engine.set_conditions({"RS-003": {"status < 500": "here"}})
+    rules = pickle.loads(pickle.dumps(engine)).rulebook(["response-drift"]).rules
+    assert [text for text, _ in rules["RS-003"].conditions] == ["status < 500"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "setting", "truths", "verdict"),
+    [
+        ("RS-005", {"level": "should", "when": "c"}, [True], "WARN"),
+        ("RS-005", {"level": "off", "when": "c"}, [None], "FAIL"),
+        ("RS-005", {"level": "off", "when": "c"}, [True, False], "FAIL"),
+        ("RS-005", ["off", {"level": "must", "when": "c"}], [None], "FAIL"),
+        ("RS-005", ["off", {"level": "must", "when": "c"}], [], "FAIL"),
+        ("RS-008", {"level": "must", "when": "c"}, [None], "WARN"),
+        ("RS-008", {"level": "must", "when": "c"}, [True, False], "FAIL"),
+    ],
+)
+def test_a_condition_counts_only_where_it_is_proved(report, rule, setting, truths, verdict):
+    found = next(found for found in report.findings if found.rule == rule)
+    answered = replace(found, answers=frozenset((("c", truth),) for truth in truths))
+    graded = (levels := Levels({rule: setting})).apply(report.with_outcomes([answered]))
+    assert [found.verdict for found in graded.findings] == [verdict]
+    assert levels.apply(graded) == graded
+
+
+@pytest.mark.parametrize(
+    ("when", "problem"),
+    [("statu < 500", "did you mean 'status'"), ("status", "expected"), ("status = 1", "did you mean '=='")],
+)
+def test_a_bad_condition_ends_the_run(shop, when, problem):
+    shop.write("wireproof.yaml", {"rules": {"RS-003": {"level": "should", "when": when}}})
+    result = shop.drift([GOOD])
+    assert result.returncode == 2
+    assert "wireproof.yaml: rules.RS-003.when:1:" in result.stderr
+    assert problem in result.stderr
 
 
 def test_only_a_must_leaves_a_run_in_doubt(report):

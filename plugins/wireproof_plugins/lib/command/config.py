@@ -5,7 +5,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from wireproof import Engine, InputError, PackChoice, nearest, parse_document, read_text, repeated_keys
+from wireproof import (
+    ConditionError,
+    Engine,
+    InputError,
+    PackChoice,
+    nearest,
+    parse_document,
+    read_text,
+    repeated_keys,
+)
 from wireproof_plugins.lib.base.storage import check_stored
 from wireproof_plugins.lib.command.gates import percentage
 from wireproof_plugins.lib.command.levels import Levels
@@ -54,6 +63,7 @@ class Config:
         self.traffic = tuple(str(self._beside(name)) for name in _as_list(inputs.get("traffic", ())))
         self._overlays = [self._beside(name) for name in _as_list(inputs.get("overlays", ()))]
         self._rules: dict[str, Any] = shared.get("rules", {}) | own.get("rules", {})
+        engine.set_conditions(Levels(self._rules).conditions(self.file))
 
     def overlays_of(self, contract: str | Path) -> list[Path]:
         """Return the overlays.
@@ -90,8 +100,9 @@ class Config:
                 break  # loading a pack takes time
             try:
                 known.update(rule.id for rule in self.engine.pack(name).rules)
-            except InputError:
-                if name in chosen:  # A broken pack spoils only the runs that select it.
+            except InputError as error:
+                # A broken pack spoils only the runs that select it.
+                if name in chosen or isinstance(error, ConditionError):
                     raise
         if unknown := min(self._rules.keys() - known, default=None):
             raise InputError(

@@ -1,7 +1,7 @@
 """Applies the levels that a config gives to rules. They regrade a finished report, so ids stay the same."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -10,13 +10,15 @@ from wireproof import VERDICT_OF_LEVEL, BaseCoverage, Level, Limit, Outcome, Rep
 from wireproof_plugins.lib.run.coverage import Coverage
 
 Setting = Level | Literal["off"]
-_STRICTEST_FIRST: tuple[Level, ...] = ("must", "should", "info")
+_STRICTEST_FIRST: tuple[Setting, ...] = ("must", "should", "info", "off")
 
 
 class _Override(NamedTuple):
     level: Setting
     operations: dict[str, re.Pattern[str]]
     """The patterns of the operations that it applies to. If there are none, it applies to all."""
+    when: str | None
+    """A condition in the rule language, which the rule's subject must meet."""
 
     def reaches(self, operation: str) -> bool:
         return not self.operations or any(
@@ -25,12 +27,20 @@ class _Override(NamedTuple):
 
 
 class Levels:
-    """The `rules` of a config. Of a rule's overrides, the last one that reaches an operation holds."""
+    """The `rules` of a config. Of a rule's overrides, the last one that applies to an outcome holds."""
 
     def __init__(self, rules: Mapping[str, Any]) -> None:
         self._overrides = {
             rule: list(map(_override, given if isinstance(given, list) else [given]))
             for rule, given in rules.items()
+        }
+
+    def conditions(self, file: object) -> dict[str, dict[str, str]]:
+        """Return each rule's `when` texts, as `Engine.set_conditions` takes them. `file` is the config."""
+        return {
+            rule: dict.fromkeys(texts, f"{file}: rules.{rule}.when")
+            for rule, overrides in self._overrides.items()
+            if (texts := [override.when for override in overrides if override.when])
         }
 
     def apply(self, report: Report) -> Report:
@@ -39,12 +49,7 @@ class Levels:
             return report
         kept, silenced = [], 0
         for outcome in report.outcomes:
-            overrides = reversed(self._overrides.get(outcome.rule, ()))
-            level = next(
-                (override.level for override in overrides if override.reaches(outcome.operation)),
-                outcome.level,
-            )
-            if level == "off":
+            if (level := self._level_of(outcome)) == "off":
                 silenced += outcome.verdict in VERDICT_OF_LEVEL.values()
             else:
                 kept.append(_regraded(outcome, level))
@@ -52,6 +57,19 @@ class Levels:
         limits = tuple(map(self._at_strictest, coverage.limits))
         coverage = replace(coverage, limits=limits, silenced=silenced or coverage.silenced)
         return report.with_coverage(coverage).with_outcomes(kept)
+
+    def _level_of(self, outcome: Outcome) -> Setting:
+        """Return the strictest level that any of the subjects behind an outcome gets."""
+        overrides = [
+            override
+            for override in self._overrides.get(outcome.rule, ())
+            if override.reaches(outcome.operation)
+        ]
+        if not any(override.when for override in overrides):
+            return overrides[-1].level if overrides else outcome.level
+        # An outcome of a stored report has no answers. The run that had its subjects graded it.
+        levels = [_level_given(dict(answers), overrides, outcome.level) for answers in outcome.answers]
+        return _strictest(levels or [outcome.level])
 
     def possible_verdicts(self, found: Outcome) -> set[Verdict]:
         """Return the verdicts that a finding like this one could get, in any operation."""
@@ -62,13 +80,12 @@ class Levels:
         if limit.level is None:
             return limit
         levels = self._possible_levels(limit.rule, limit.level)
-        strictest: Setting = next((level for level in _STRICTEST_FIRST if level in levels), "off")
-        return Limit.on_subjects(limit.what, limit.rule, strictest)
+        return Limit.on_subjects(limit.what, limit.rule, _strictest(levels))
 
     def _possible_levels(self, rule: str, own: Setting) -> set[Level]:
         levels: set[Setting] = {own}
         for override in self._overrides.get(rule, ()):
-            levels = {override.level} | (levels if override.operations else set())
+            levels = {override.level} | (levels if override.operations or override.when else set())
         return {level for level in levels if level != "off"}
 
     def idle_patterns(self, report: Report) -> Iterator[str]:
@@ -86,7 +103,26 @@ class Levels:
 def _override(given: Any) -> _Override:
     if isinstance(given, str):
         given = {"level": given}
-    return _Override(given["level"], {text: operation_pattern(text) for text in given.get("operations", ())})
+    operations = {text: operation_pattern(text) for text in given.get("operations", ())}
+    return _Override(given["level"], operations, given.get("when"))
+
+
+def _level_given(answers: Mapping[str, bool | None], overrides: Iterable[_Override], own: Level) -> Setting:
+    """Return the level for one subject.
+
+    An unknown condition proves nothing, so it neither softens a finding nor hardens it past `own`.
+    """
+    level: Setting = own
+    for override in overrides:
+        if (holds := answers.get(override.when) if override.when else True) is None:
+            level = _strictest([level, max(override.level, own, key=_STRICTEST_FIRST.index)])
+        elif holds:
+            level = override.level
+    return level
+
+
+def _strictest(levels: Iterable[Setting]) -> Setting:
+    return min(levels, key=_STRICTEST_FIRST.index, default="off")
 
 
 def operation_pattern(text: str) -> re.Pattern[str]:
