@@ -244,3 +244,14 @@ def test_an_operation_is_added_where_a_declared_variable_could_stand():
     result = fixed(document, entry("/files/7.json", "DELETE"), entry("/users/me/keys"), allow="operations")
     assert result.left == []
     assert "delete" in value(result)["paths"]["/files/{name}.json"]
+
+
+@pytest.mark.parametrize(
+    ("called", "added"),
+    [("/north/fares", "/{harbour}/fares"), ("/admin/fares", "/admin/fares"), ("/health", "/health")],
+)
+def test_an_operation_begins_as_the_declared_paths_do(called, added):
+    harbour = {"name": "harbour", "in": "path", "required": True, "schema": STRING}
+    paths = {"/{harbour}/piers": {"get": operation(), "parameters": [harbour]}, "/admin/keys": gives(STRING)}
+    result = fixed(contract(paths), entry(called, "POST", sent={"id": 1}), allow="all")
+    assert list(value(result)["paths"]) == [*paths, added]

@@ -13,6 +13,19 @@ WORDS = ["".join(letters) for letters in product(["ba", "de", "li", "mo", "nu", 
 CASES = {
     "ids": ({"/books/1": 0, "/books/2/pages/7": 0}, "/books/{book_id} /books/{book_id}/pages/{page_id}"),
     "versions": ({"/api/2.0/jobs/3": 0, "/v1.1/jobs": 0}, "/api/2.0/jobs/{job_id} /v1.1/jobs"),
+    "a version under a group, which bodies also give as a name": (
+        {
+            "/apis/apps/v1/jobs": {"name": "v1"},
+            "/apis/flowcontrol.io/v2beta1/rules": {"name": "flowcontrol.io"},
+        },
+        "/apis/apps/v1/jobs /apis/flowcontrol.io/v2beta1/rules",
+    ),
+    "a group with an unknown word": ({"/apis/marlow.io/v1/jobs": 0}, "/apis/{filename}/v1/jobs"),
+    "a record named as a version": ({"/tags/v1": {"name": "v1"}}, "/tags/{tag_name}"),
+    "known words run together": (
+        {"/teams/7/accesstokenreviews": 0, "/users/7/marlowreviews": 0},
+        "/teams/{team_id}/accesstokenreviews /users/{user_id}/{user_name}",
+    ),
     "a route among ids": (
         {"/books/1": PERSON, "/books/featured": [PERSON]},
         "/books/featured /books/{book_id}",

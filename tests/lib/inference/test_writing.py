@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from builders import ENGINE, entry, judge, ref
 from learners import FORM, learned, learned_in
 from wireproof_plugins.builtin.learn.command import learn
@@ -152,3 +154,16 @@ def test_counts_by_value_are_a_map():
     contract = learned(entry("/a", answer={"theme": "acme"}), entry("/b", answer={"theme": {"acme": 3}}))
     assert answer_schema(contract, "/b")["properties"]["theme"]["additionalProperties"] == {"type": "integer"}
     assert "acme" not in json.dumps(contract)
+
+
+@pytest.mark.parametrize(
+    ("headers", "schemes"),
+    [
+        ({"x-app-session": "1"}, ["xAppSessionHeader"]),
+        ({"x-app-session": "1", "authorization": "Bearer a"}, ["bearerAuth"]),
+        ({"console-session": "1", "user-agent": "console/1.2"}, []),
+    ],
+)
+def test_a_session_header_that_only_ties_calls_together_is_no_scheme(headers, schemes):
+    contract = learned(entry(headers=headers))
+    assert list(contract.get("components", {}).get("securitySchemes", ())) == schemes

@@ -25,6 +25,7 @@ _ENDINGS = (
 _FILE_EXTENSION = re.compile(r"(.+)(\.(?:json|xml|ya?ml|csv|diff|patch|atom|rss|ics))")
 _ACTION_SUFFIX = re.compile(r"(.+)(:[a-z][A-Za-z]+)")
 _VERSION = re.compile(r"v\d{1,3}(?:\.\d{1,2})?|\d{1,2}\.\d{1,2}")
+_MAJOR_VERSION = re.compile(r"v\d{1,2}(?:(?:alpha|beta)\d{0,2})?")
 _ROUTE_WORDS = re.compile(
     r"""[_$@.~-].*|(?:by[-_].+)?|all|autocomplete|batch|bulk|check|count|create|current|delete|download|edit
     |export|find|health|history|import|info|latest|list|login|logout|lookup|me|mine|new|preview|query|recent
@@ -74,6 +75,11 @@ def split_suffix(segment: str) -> tuple[str, str]:
 
 def is_version(segment: str) -> bool:
     return bool(_VERSION.fullmatch(segment))
+
+
+def is_major_version(segment: str) -> bool:
+    """True of `v1` and `v2beta1`, as APIs are numbered, and not of `v1.2`, as releases are."""
+    return bool(_MAJOR_VERSION.fullmatch(segment))
 
 
 def is_route_word(segment: str) -> bool:

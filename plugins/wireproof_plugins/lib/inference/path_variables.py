@@ -9,6 +9,7 @@ from typing import Literal
 from wireproof_plugins.lib.base.english import (
     camel_case,
     is_collection,
+    is_major_version,
     is_plural,
     is_prefix,
     is_route_word,
@@ -57,7 +58,8 @@ class SiblingSegments:
     def values(self) -> set[str]:
         """Return the segments that the traffic shows to be values."""
         values = set(filter(is_stand_in, self._children))
-        words = {word for word in self._children.keys() - values if not is_route_word(word)}
+        routes = {word for word in self._children if is_route_word(word) or self._leads_to_an_api(word)}
+        words = self._children.keys() - values - routes
         values |= {word for word in words if self._is_proven_value(word)}
         if self._preceding == "start":  # Few APIs start with a variable, as in `/{database}`.
             values |= set(filter(self._names.is_identifier, words)) if values & words else set()
@@ -87,23 +89,40 @@ class SiblingSegments:
         signs = is_among_routes * (_ENOUGH_SIGNS if self._preceding == "value" else 1)
         return {word for word in words - known if not self._is_shown_as_route(word, signs)}
 
+    def _leads_to_an_api(self, word: str) -> bool:
+        """True of a version, and of a group that only versions follow, as in `/apis/batch/v1/jobs`."""
+        child = self._children[word]
+        if is_major_version(word):
+            is_record = self._preceding == "collection" and not any(map(is_collection, child.children))
+            return not (is_record or self._is_proven_value(word))
+        is_group = self._preceding == "start" and not child.calls
+        return is_group and all(map(is_major_version, child.children))
+
     def _is_known(self, word: str) -> bool:
         return not word.strip("-_~") or is_prefix(word) or self._names.is_name(split_suffix(word)[0])
 
     def _is_shown_as_route(self, word: str, signs: int = 0) -> bool:
         """True if an unknown word has enough signs of being a route, counting the given `signs`."""
+        if self._leads_to_an_api(word):
+            return all(self._is_known(part) or self._joins_known_words(part) for part in word.split("."))
         if not _ROUTE.fullmatch(word):
             return False
         if is_plural(word) and self._preceding != "collection":
             signs += self._preceding == "start" or _has_typed_child(self._children[word])
-        if is_plural(word) or self._preceding == "word":
-            signs += self._joins_known_words(word)
+        if (is_plural(word) or self._preceding == "word") and self._joins_known_words(word):
+            signs += _ENOUGH_SIGNS if self._preceding == "value" else 1
         return signs + self._signs_of_collection(word) >= _ENOUGH_SIGNS
 
     def _joins_known_words(self, word: str) -> bool:
-        """True if the word is two known words run together, as `cronjobs` is."""
-        cuts = range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1)
-        return any(self._names.is_name(word[:cut]) and self._names.is_name(word[cut:]) for cut in cuts)
+        """True if the word is known words run together, as `cronjobs` and `accesstokenreviews` are."""
+        starts = {0}
+        for end in range(1, len(word) + 1):
+            parts = (word[start:end] for start in starts)
+            if any(
+                (len(part) >= _SHORTEST_PART or part == "api") and self._names.is_name(part) for part in parts
+            ):
+                starts.add(end)
+        return len(word) in starts
 
     def _is_route_among_members(self, word: str) -> bool:
         """True if a word that follows a collection is a route, as in `/users/search`."""

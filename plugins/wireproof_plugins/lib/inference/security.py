@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.english import camel_case
+from wireproof_plugins.lib.base.english import camel_case, words_of
 from wireproof_plugins.lib.base.vocabulary import looks_generated
 from wireproof_plugins.lib.http.exchange import NO_HEADERS_RECORDED, Exchange, Message
 from wireproof_plugins.lib.http.secrets import authenticates, is_redacted
@@ -69,6 +69,10 @@ def credentials_of(exchange: Exchange, own: Iterable[str], query: Pairs) -> Requ
     found += (
         SeenCredential("query", name) for name in query if is_credential("query", name) and any(query[name])
     )
+    # A header named for a session may only tie a client's calls together. It counts if there is no
+    # other credential, and it is not named after the client, as `Kubectl-Session` is.
+    sessions = [credential for credential in found if _is_session_header(credential)]
+    found = [credential for credential in found if credential not in sessions]
     if authorization := headers.get("authorization", "").strip():
         scheme, _, secret = authorization.lower().partition(" ")
         if is_redacted(authorization):
@@ -77,6 +81,9 @@ def credentials_of(exchange: Exchange, own: Iterable[str], query: Pairs) -> Requ
             found.append(SeenCredential("http", scheme))
         else:
             found.append(SeenCredential("header", "authorization"))
+    if not (found or hidden):
+        client = words_of(headers.get("user-agent", ""))[:1]
+        found += (session for session in sessions if words_of(session.name)[:1] != client)
     # A browser sends its cookies whether they are needed or not, so any other credential comes first.
     if not found and (cookie := headers.get("cookie")):
         pairs = cookie_pairs(cookie)
@@ -85,6 +92,10 @@ def credentials_of(exchange: Exchange, own: Iterable[str], query: Pairs) -> Requ
     return RequestCredentials(
         frozenset(found), frozenset(() if found else [*hidden, *_unrecorded_carriers(exchange)])
     )
+
+
+def _is_session_header(credential: SeenCredential) -> bool:
+    return credential.location == "header" and words_of(credential.name)[-1:] == ["session"]
 
 
 def _unrecorded_carriers(exchange: Exchange) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 from urllib.parse import unquote
 
 from wireproof import InputError
-from wireproof_plugins.lib.base.english import is_collection, is_prefix, split_suffix
+from wireproof_plugins.lib.base.english import is_collection, is_prefix, is_route_word, split_suffix
 from wireproof_plugins.lib.inference.names import NameEvidence
 from wireproof_plugins.lib.inference.path_tree import (
     PathTree,
@@ -162,14 +162,23 @@ def parse_template(text: str) -> RouteTemplate:
 
 
 class GivenTemplates:
-    """The templates from the user or a contract. Each also holds for the paths that continue it."""
+    """The templates from the user or a contract. Each also holds for the paths that continue it.
+
+    So does its beginning: `/{shop}/orders` shows that `/north/prices` is `/{shop}/prices`.
+    """
 
     def __init__(self, templates: Iterable[RouteTemplate]) -> None:
         self._index: PathIndex[RouteTemplate] = PathIndex()
+        self._beginnings: PathIndex[RouteTemplate] = PathIndex()
         self._is_empty = True
         for template in sorted(templates, key=lambda template: (template.path, sorted(template.spanning))):
             self._index.place(template.path, template.spanning)[0].append(template)
             self._is_empty = False
+            beginning = RouteTemplate()
+            for segment in template.path.split("/")[1:-1]:
+                if template.spanning.intersection((beginning := beginning.extended(segment)).variables):
+                    break
+                self._beginnings.place(beginning.path, ())[0].append(beginning)
 
     def divide(self, raw: list[str], decoded: list[str], method: str) -> tuple[RouteTemplate, list[str]]:
         """Return the longest template that the path starts with, and the rest of the path.
@@ -178,12 +187,29 @@ class GivenTemplates:
         stand-ins.
         """
         for end in range(0 if self._is_empty else len(raw), 0, -1):
-            for templates, values in self._index.matches(raw[:end], decoded[:end]):
+            for templates, values in self._matches(raw, decoded, end):
                 masked = [
                     "/".join(stand_in_for(unquote(part)) for part in value.split("/")) for value in values
                 ]
                 return templates[0], masked + with_stand_ins(decoded, method)[end:]
         return RouteTemplate(), with_stand_ins(decoded, method)
+
+    def _matches(
+        self, raw: list[str], decoded: list[str], end: int
+    ) -> Iterator[tuple[list[RouteTemplate], list[str]]]:
+        """Yield the templates and then the beginnings that match the path up to `end`, with their values."""
+        yield from self._index.matches(raw[:end], decoded[:end])
+        for beginnings, values in (
+            self._beginnings.matches(raw[:end], decoded[:end]) if any(raw[end:]) else ()
+        ):
+            if not any(map(_reads_as_a_route, values)):
+                yield beginnings, values
+
+
+def _reads_as_a_route(segment: str) -> bool:
+    return not segment.isdecimal() and (
+        is_route_word(segment) or is_prefix(segment) or is_collection(segment)
+    )
 
 
 def rejoin_segments(template: RouteTemplate, divided: tuple[str, ...]) -> list[str]:
