@@ -71,7 +71,7 @@ def test_a_plain_drift_imports_no_parser_or_format_that_it_does_not_use(tmp_path
     run = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); sys.argv[1:] = {list(map(str, arguments))}"
     loaded = modules_after(f"{run}; from wireproof_plugins.lib.command.program import *; run_program()")
     assert (tmp_path / "out").stat().st_size
-    unused = {"lark", "yaml", "jsonschema", "rich", "multiprocessing", "re2", "text_report", "json_log"}
+    unused = {"lark", "yaml", "jsonschema", "multiprocessing", "re2", "text_report", "json_log"}
     assert not unused & {name.rpartition(".")[2] for name in loaded if not name.startswith("msgspec")}
 
 

@@ -98,7 +98,7 @@ def test_output_that_cannot_be_written_is_no_success():
 def test_starting_imports_nothing_heavy():
     code = "import sys, wireproof, wireproof_plugins.cli; wireproof.Engine(); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert not loaded & {"distributed", "httpx", "jinja2", "jsonschema", "jsonschema_rs", "pytest", "rich"}
+    assert not loaded & {"distributed", "httpx", "jinja2", "jsonschema", "jsonschema_rs", "pytest"}
 
 
 def test_help_groups_every_built_in_command_by_job(shop):

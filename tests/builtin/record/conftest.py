@@ -58,7 +58,7 @@ class Recording:
         )
         cleanup.callback(self.process.kill)
         greeting = self.process.stderr.readline()
-        said = re.search(r"point clients at (http://127.0.0.1:(\d+))", greeting)
+        said = re.search(r"point clients at (https?://127.0.0.1:(\d+))", greeting)
         assert said, greeting
         self.url, self.port = said[1], int(said[2])
 

@@ -29,6 +29,8 @@ _USUAL_GC_THRESHOLD = 10_000
     metavar="HOST:PORT",
     help=f"Default: 127.0.0.1, on any free port with a COMMAND and on {_USUAL_PORT} without.",
 )
+@click.option("--tls-cert", type=FILE, metavar="FILE", help="Listen with TLS, showing this PEM certificate.")
+@click.option("--tls-key", type=FILE, metavar="FILE", help="Its key, if that is in another file.")
 @click.option("--har", type=FILE, metavar="FILE", help="Write a capture, which only you can read.")
 @contract_option
 @server_option
@@ -42,6 +44,8 @@ def record_command(
     /,
     url: str,
     listen: str | None,
+    tls_cert: Path | None,
+    tls_key: Path | None,
     har: Path | None,
     contract: str | None,
     servers: Sequence[str],
@@ -56,15 +60,18 @@ def record_command(
     it with Ctrl-C.
     """
     # These are imported late, so that listing the commands does not load a network library.
-    from wireproof_plugins.builtin.record.connections import ProxyTarget
-    from wireproof_plugins.builtin.record.proxy import Proxy, listening_socket
+    from wireproof_plugins.builtin.record.proxy import Proxy, listening_socket, tls_context
     from wireproof_plugins.builtin.record.recorder import CallRecorder, start_run
+    from wireproof_plugins.builtin.record.target import ProxyTarget
 
     _check_files(har, contract, delivery)
-    target = ProxyTarget(url, delivery.require_in_scope)
+    if tls_key and not tls_cert:
+        raise click.UsageError("--tls-key needs --tls-cert")
+    tls = tls_context(tls_cert, tls_key) if tls_cert else None
+    target = ProxyTarget(url, delivery.require_in_scope, clients_use_tls=bool(tls))
     run = start_run(target, engine, contract, servers, webhooks, packs) if contract else None
     with listening_socket(listen or (_ANY_PORT if command else _USUAL_PORT)) as listener:
-        proxy = Proxy(listener, target, command)
+        proxy = Proxy(listener, target, command, tls)
         with closing(CallRecorder(har, run, delivery)) as recorder:
             # Connections leave reference cycles behind, so the collector must run to keep memory flat.
             gc.freeze()

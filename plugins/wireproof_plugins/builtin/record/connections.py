@@ -1,25 +1,19 @@
-"""The proxy's HTTP/1 connections, and the one target server to which it passes requests."""
+"""One of the proxy's HTTP/1 connections, to a client or to the target."""
 
 import asyncio
-import os
-import ssl
+import re
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, cast
-from urllib.parse import quote, urlsplit
 
 import h11
-
-from wireproof import InputError
-from wireproof_plugins.lib.http.exchange import split_url
 
 MAX_HEAD_BYTES = 256 << 10
 _HEAD_TOO_LARGE = f"sent a head over {MAX_HEAD_BYTES >> 10} KiB", HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE
 _MAX_BUFFERED_CHUNKS = 4
-
-_CONNECT_SECONDS = 30
+_LENGTH_LINE = re.compile(rb"^(content-length):[ \t]*(.*?)[ \t]*\r?$", re.IGNORECASE | re.MULTILINE)
 
 
 class PeerError(Exception):
@@ -38,12 +32,12 @@ class Peer(asyncio.Protocol):
     def __init__(self, name: str, our_role: type[h11.CLIENT | h11.SERVER]) -> None:
         self.name = name
         self.http = h11.Connection(our_role, MAX_HEAD_BYTES)
-        self.on_start: Callable[[], None] = lambda: None
         self.on_end: Callable[[], None] = lambda: None
         self.has_ended = False
         """True once the other end will send no more, though it may still read."""
         self.is_lost = False
         self._ended_cleanly = False
+        self._head = bytearray()
         self._inbox: deque[bytes] = deque()
         self._outbox: list[bytes] = []
         self._arrived, self._writable = asyncio.Event(), asyncio.Event()
@@ -65,14 +59,32 @@ class Peer(asyncio.Protocol):
 
     async def head(self) -> Any:
         """Wait for the event that starts the next message, or that says that none will come."""
-        received = len(self.http.trailing_data[0])
+        received = bytearray(self.http.trailing_data[0])
         while (event := self.buffered_event()) is h11.NEED_DATA:
             self.http.receive_data(chunk := await self.read())
-            received += len(chunk)
+            received += chunk
         # h11 limits only a head that is still incomplete, so the last chunk can take one past the limit.
-        if received - len(self.http.trailing_data[0]) > MAX_HEAD_BYTES:
+        self._head = received[: len(received) - len(self.http.trailing_data[0])]
+        if len(self._head) > MAX_HEAD_BYTES:
             raise PeerError(self, *_HEAD_TOO_LARGE)
         return event
+
+    def headers_as_sent(self, head: h11.Response) -> list[tuple[bytes, bytes]]:
+        """Return the headers of the last head, with the repeats of Content-Length that h11 merges."""
+        lengths = _LENGTH_LINE.findall(self._head)
+        return [
+            line
+            for header in head.headers.raw_items()
+            for line in (lengths if header[0].lower() == b"content-length" else [header])
+        ]
+
+    async def unexpected_bytes(self, seconds: float) -> bytes:
+        """Return what follows a finished message, waiting at most this long for some to come."""
+        if seconds and not self.has_unread:
+            with suppress(TimeoutError, PeerError):
+                async with asyncio.timeout(seconds):
+                    self.http.receive_data(await self.read())
+        return b"".join((self.http.trailing_data[0], *self._inbox))
 
     async def read(self) -> bytes:
         """Wait for the next chunk. An empty one means that the other end has finished."""
@@ -122,7 +134,6 @@ class Peer(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        self.on_start()
 
     def data_received(self, data: bytes) -> None:
         self._inbox.append(data)
@@ -150,117 +161,3 @@ class Peer(asyncio.Protocol):
         self.has_ended = True
         self._arrived.set()
         self.on_end()
-
-
-class ProxyError(Exception):
-    """An error that the proxy answers by itself. Its message quotes no traffic."""
-
-    def __init__(self, status: int, why: str) -> None:
-        super().__init__(why)
-        self.status = status
-
-
-class ProxyTarget:
-    """The server behind the proxy. This connects to it, and rewrites messages in both directions."""
-
-    def __init__(self, url: str, require_in_scope: Callable[[str], None]) -> None:
-        origin, path, query = split_url(url)
-        if not origin or origin.startswith("//"):
-            raise InputError("--target takes an http or https URL, such as http://localhost:8000")
-        try:
-            parts = urlsplit(origin)
-            self.host, self.port = str(parts.hostname), parts.port or (443 if parts.scheme == "https" else 80)
-            self.host.encode("idna")
-        except ValueError:
-            raise InputError("--target has no valid host and port") from None
-        if query or "@" in urlsplit(url).netloc:
-            raise InputError("--target takes no query or userinfo; clients send their own credentials")
-        self.origin = origin
-        self.url = origin + quote(path, safe="/%:@!$&'()*+,;=").rstrip("/")
-        self.was_reached = False
-        self.problem = ""
-        """The reason why the last attempt to connect failed."""
-        require_in_scope(self.url)
-        self._require_in_scope = require_in_scope
-        self._authority = parts.netloc.encode()
-        self._tls = ssl.create_default_context() if parts.scheme == "https" else None
-
-    async def connect(self) -> Peer:
-        peer, loop = Peer("the target", h11.CLIENT), asyncio.get_running_loop()
-        try:
-            async with asyncio.timeout(_CONNECT_SECONDS):
-                await loop.create_connection(lambda: peer, self.host, self.port, ssl=self._tls)
-        except OSError as error:
-            self.problem = f"{self.origin} could not be reached ({_describe_connect_error(error)})"
-            raise ProxyError(502, self.problem) from None
-        self.was_reached = True
-        return peer
-
-    def forwarded(self, request: h11.Request) -> h11.Request:
-        """Return the request to send to the target."""
-        headers = [(b"Host", self._authority)]
-        names = set()
-        for name, value in request.headers.raw_items():
-            names.add(key := name.lower())
-            # After an upgrade to HTTP/2, the rest of the connection would pass unseen.
-            if key != b"host" and (key, value) != (b"upgrade", b"h2c"):
-                headers.append((name, value))
-        if names >= {b"content-length", b"transfer-encoding"}:  # RFC 9112, section 6.3
-            raise ProxyError(400, "a request has both Content-Length and Transfer-Encoding")
-        return h11.Request(method=request.method, target=self._target_path(request), headers=headers)
-
-    def returned(self, response: h11.Response, request: h11.Request) -> h11.Response:
-        """Return the response to send to the client. A redirect to the target is pointed at the proxy."""
-        if response.http_version == b"1.1" and b"location" not in dict(response.headers):
-            return response
-        headers = [
-            (name, self._rewrite_location(value, request) if name.lower() == b"location" else value)
-            for name, value in response.headers.raw_items()
-        ]
-        return h11.Response(status_code=response.status_code, reason=response.reason, headers=headers)
-
-    def _target_path(self, request: h11.Request) -> str:
-        """Return the path and query to ask the target for. Refuse a request for anywhere else."""
-        asked = request.target.decode()
-        if request.method == b"CONNECT":
-            raise ProxyError(405, "a client asked for a tunnel; give it the proxy as its base URL")
-        if asked == "*":
-            return asked
-        if asked.startswith("/"):
-            path = self.url.removeprefix(self.origin) + asked
-        else:  # A client that has the proxy in HTTP_PROXY sends a whole URL.
-            origin, path, query = split_url(asked)
-            if origin != self.origin:
-                raise ProxyError(421, "a client asked for a server other than the target")
-            path += query and f"?{query}"
-        try:
-            self._require_in_scope(self.origin + path.partition("?")[0])
-        except InputError as error:
-            raise ProxyError(403, str(error)) from None
-        return path
-
-    def _rewrite_location(self, location: bytes, request: h11.Request) -> bytes:
-        """Rewrite a Location that names the target so that it names the proxy."""
-        host = dict(request.headers).get(b"host")
-        if host and request.target.startswith(b"/"):
-            base = self.url.removeprefix(self.origin)
-            for theirs, ours in ((self.url, b"http://" + host), (base, b"")):
-                rest = location.removeprefix(theirs.encode())
-                if rest != location and rest[:1] in b"/?#":
-                    return ours + (rest if ours or rest.startswith(b"/") else b"/" + rest)
-        return location
-
-
-def _describe_connect_error(error: OSError) -> str:
-    """Say why a connection failed."""
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return f"its certificate is not trusted: {error.verify_message}; SSL_CERT_FILE can name its CA"
-    if isinstance(error, ssl.SSLError):
-        return f"TLS failed: {error.reason}"
-    if isinstance(error, TimeoutError):
-        return "timed out"
-    return (
-        os.strerror(error.errno)
-        if error.errno and error.errno > 0
-        else error.strerror or "no connection was made"
-    )

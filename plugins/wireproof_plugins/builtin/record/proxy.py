@@ -1,229 +1,33 @@
-"""The reverse proxy: it relays each client's messages to the target and back, and reports every call."""
+"""The reverse proxy's life: it listens, runs the user's command, gives each client a relay, and stops."""
 
 import asyncio
 import os
 import signal
 import socket
+import ssl
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from http import HTTPStatus
 from ipaddress import ip_address
+from pathlib import Path
 from shutil import which
-from typing import Any, Protocol
+from typing import Any
 
 import h11
 
 from wireproof import InputError
-from wireproof_plugins.builtin.record.connections import Peer, PeerError, ProxyError, ProxyTarget
+from wireproof_plugins.builtin.record.connections import Peer
+from wireproof_plugins.builtin.record.relay import CallSink, LargeCalls, Relay
+from wireproof_plugins.builtin.record.target import ProxyTarget
 from wireproof_plugins.lib.command.output import warn
-from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 
 PROXY_VARIABLE = "WIREPROOF_PROXY"
 _LOOPBACK = "127.0.0.1"
 _GRACE_SECONDS, _POLL_SECONDS = 1.0, 0.02
 _BACKLOG = 1024
+_MOST_CLIENTS, _OTHER_DESCRIPTORS = 500, 32
+_HANDSHAKE_SECONDS = 10
 _SIGNAL_EXIT_BASE = 128
-
-
-class CallSink(Protocol):
-    """Receives the calls that the proxy relays or refuses."""
-
-    def saw(self, call: LiveCall) -> None:
-        """Take a call that is over, however it ended."""
-
-    def refused(self, why: str) -> None:
-        """Take the reason why a request was not passed on."""
-
-
-class Relay:
-    """Serves one client over its own connection to the target, as it would have without a proxy."""
-
-    def __init__(self, client: Peer, target: ProxyTarget, calls: CallSink) -> None:
-        self._client, self._target, self._calls = client, target, calls
-        self._server: Peer | None = None
-        self.call: LiveCall | None = None
-        """The call that is in progress, if any."""
-        client.on_end = self._pass_on_hang_up
-
-    async def serve(self) -> None:
-        client = self._client
-        try:
-            while isinstance(request := await client.head(), h11.Request):
-                await self._relay_exchange(request)
-                if not _is_between_messages(client):
-                    break
-                client.http.start_next_cycle()
-        except ProxyError as error:
-            self._calls.refused(str(error))
-            await self._send_error(error)
-        except PeerError as error:
-            if not client.has_ended:
-                self._calls.refused(str(error))
-                await self._send_error(ProxyError(error.status, str(error)))
-        finally:
-            client.close()
-            self._drop_server()
-
-    async def _relay_exchange(self, request: h11.Request) -> None:
-        """Relay one request and its response, and report the call."""
-        forwarded = self._target.forwarded(request)
-        url = self._target.origin + forwarded.target.decode().removeprefix("*")
-        call = self.call = LiveCall(
-            request.method.decode(), url, LiveMessage.of_raw(forwarded.headers.raw_items())
-        )
-        try:
-            server = await self._connection_to_target()
-            server.queue(forwarded)
-            await self._relay_both_ways(request, server, call)
-        except (PeerError, ProxyError) as error:
-            call.error = str(error)
-            if not call.response:
-                await self._send_error(ProxyError(502, call.error), call)
-            return
-        except asyncio.CancelledError:
-            call.error = "the recording stopped"
-            raise
-        finally:
-            self._report_call()
-        # The call is in the capture before its last bytes reach the client.
-        await self._client.flush()
-        if call.status == HTTPStatus.SWITCHING_PROTOCOLS:
-            await asyncio.gather(_tunnel(self._client, server), _tunnel(server, self._client))
-
-    async def _relay_both_ways(self, request: h11.Request, server: Peer, call: LiveCall) -> None:
-        # Both directions run at once, since a server may answer before the request has ended.
-        upload = asyncio.create_task(self._upload(server, call))
-        try:
-            await self._download(request, server, call)
-            if not upload.done():
-                await self._client.flush()
-                await upload
-        except PeerError as error:
-            if self._client.has_ended:  # The target may have closed only because the client did.
-                raise PeerError(self._client, "hung up") from None
-            raise (upload.result() if upload.done() else None) or error from None
-        finally:
-            upload.cancel()
-
-    async def _upload(self, server: Peer, call: LiveCall) -> PeerError | None:
-        """Pass the request's body to the target. Return the error if that fails."""
-        try:
-            await _pass_body(self._client, server, call.request)
-        except PeerError as error:
-            server.abort()
-            return error
-        await server.flush()
-        self._pass_on_hang_up()
-        return None
-
-    async def _download(self, request: h11.Request, server: Peer, call: LiveCall) -> None:
-        """Pass the response, and any 1xx before it, to the client."""
-        client = self._client
-        while isinstance(head := await server.head(), h11.InformationalResponse):
-            lines = head.headers.raw_items()
-            if request.http_version == b"1.1":
-                client.queue(
-                    h11.InformationalResponse(status_code=head.status_code, reason=head.reason, headers=lines)
-                )
-            if head.status_code == HTTPStatus.SWITCHING_PROTOCOLS:
-                call.answer(head.status_code, LiveMessage.of_raw(lines)).end()
-                return
-            await client.flush()
-        if not isinstance(head, h11.Response):
-            raise PeerError(server, "hung up")
-        response = call.answer(head.status_code, LiveMessage.of_raw(head.headers.raw_items()))
-        client.queue(self._target.returned(head, request))
-        await _pass_body(server, client, response)
-        if client.has_ended and server.http.trailing_data[1]:
-            # The target ended the body by closing, perhaps only because the client hung up.
-            response.has_ended = False
-
-    async def _connection_to_target(self) -> Peer:
-        """Return the connection to the target, or a new one if it cannot be reused."""
-        if (server := self._server) and _is_between_messages(server):
-            server.http.start_next_cycle()
-            if not (server.has_ended or server.has_unread):
-                return server
-        self._drop_server()
-        self._server = await self._target.connect()
-        return self._server
-
-    def _drop_server(self) -> None:
-        if self._server:
-            self._server.close()
-            self._server = None
-
-    def _pass_on_hang_up(self) -> None:
-        """Tell the target if the client has gone, or has finished sending.
-
-        A client that has only finished sending may still want its answer, so the target decides when to
-        close.
-        """
-        client, server = self._client, self._server
-        if server and client.is_lost:
-            server.abort()
-        elif server and client.has_ended and not client.has_unread:
-            is_sending = client.http.their_state is h11.SEND_BODY
-            if not is_sending:
-                server.end()
-
-    async def _send_error(self, error: ProxyError, call: LiveCall | None = None) -> None:
-        """Send the proxy's own error response, which is never recorded."""
-        client, body = self._client, call.request if call else LiveMessage(())
-        # Many clients read nothing until they have sent all of the request.
-        if client.http.their_state is h11.SEND_BODY and not client.http.they_are_waiting_for_100_continue:
-            with suppress(PeerError):
-                await _pass_body(client, None, body)
-        self._report_call()
-        text = f"wireproof: {error}\n".encode()
-        headers = {"Content-Type": "text/plain", "Content-Length": str(len(text)), "Connection": "close"}
-        phrase = HTTPStatus(error.status).phrase
-        client.queue(h11.Response(status_code=error.status, reason=phrase, headers=list(headers.items())))
-        with suppress(h11.LocalProtocolError):  # An answer to HEAD has no body.
-            client.queue(h11.Data(text))
-
-    def _report_call(self) -> None:
-        call, self.call = self.call, None
-        if call:
-            self._calls.saw(call)
-
-
-def _is_between_messages(peer: Peer) -> bool:
-    return peer.http.our_state is h11.DONE and peer.http.their_state is h11.DONE
-
-
-async def _pass_body(source: Peer, sink: Peer | None, side: LiveMessage) -> None:
-    """Copy a body from `source` to `sink` and record it in `side`.
-
-    What has arrived together goes out in one write. The last part is left queued for the caller to flush.
-    """
-    while not side.has_ended:
-        event = source.buffered_event()
-        if event is h11.NEED_DATA:
-            if sink:
-                await sink.flush()
-            source.http.receive_data(await source.read())
-            continue
-        if isinstance(event, h11.Data):
-            side.add(event.data)
-        else:
-            side.end()
-            if sink and sink.http.their_http_version == b"1.0":  # HTTP/1.0 has no trailers.
-                event = h11.EndOfMessage()
-        if sink:
-            sink.queue(event)
-
-
-async def _tunnel(source: Peer, sink: Peer) -> None:
-    """Copy bytes one way, unrecorded, after the connection has switched protocols."""
-    try:
-        await sink.flush(source.http.trailing_data[0])
-        while not sink.is_lost and (chunk := await source.read()):
-            await sink.flush(chunk)
-        sink.end()
-    except PeerError:
-        sink.close()
 
 
 def listening_socket(address: str) -> socket.socket:
@@ -234,27 +38,54 @@ def listening_socket(address: str) -> socket.socket:
     host = host.strip("[]") or _LOOPBACK
     try:
         return socket.create_server(
-            (host, int(port)), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+            (host, int(port)), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=_BACKLOG
         )
     except OSError as error:
         why = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         raise InputError(f"cannot listen on {address} ({why}); choose another with --listen") from None
 
 
+def tls_context(certificate: Path, key: Path | None) -> ssl.SSLContext:
+    """Load the certificate that the proxy shows to its clients."""
+
+    def refuse_password() -> str:
+        raise InputError(f"{key or certificate}: the key has a password; give one that has none")
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    try:
+        context.load_cert_chain(certificate, key, refuse_password)
+    except OSError as error:
+        files = f"{certificate} and {key}" if key else f"{certificate}, with no --tls-key,"
+        why = "not a PEM certificate and its key" if isinstance(error, ssl.SSLError) else error.strerror
+        raise InputError(f"{files} cannot be used for TLS: {why}") from None
+    return context
+
+
+def _most_clients() -> int:
+    """Return how many clients can be served at once. Each takes two descriptors, with that of the target."""
+    descriptors = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else -1
+    fitting = max(1, (descriptors - _OTHER_DESCRIPTORS) // 2)
+    return _MOST_CLIENTS if descriptors < 0 else min(_MOST_CLIENTS, fitting)
+
+
 class Proxy:
     """Accepts clients until the user's command ends, or until a signal says to stop."""
 
-    def __init__(self, listener: socket.socket, target: ProxyTarget, command: Sequence[str]) -> None:
+    def __init__(
+        self, listener: socket.socket, target: ProxyTarget, command: Sequence[str], tls: ssl.SSLContext | None
+    ) -> None:
         host, port = listener.getsockname()[:2]
         if ip_address(host).is_unspecified:
             host = "::1" if ":" in host else _LOOPBACK
         if port == target.port and target.host in (host, "localhost"):
             raise InputError("--target is the proxy's own address; choose another port with --listen")
-        self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        self.url = target.proxy_scheme + (f"://[{host}]:{port}" if ":" in host else f"://{host}:{port}")
         if command and not which(command[0]):  # Fail now, before an earlier capture is replaced.
             raise InputError(f"{command[0]}: no such command")
-        self._listener, self._target, self._command = listener, target, command
-        self._relays: dict[asyncio.Task[None], Relay] = {}
+        self._listener, self._target, self._command, self._tls = listener, target, command, tls
+        self._large_calls = LargeCalls()
+        self._clients: set[asyncio.Task[None]] = set()
+        self._relays: set[Relay] = set()
         self._crash: BaseException | None = None
         """A bug in the proxy. Other clients are still served, but the run gives no verdict."""
 
@@ -270,9 +101,8 @@ class Proxy:
         loop = asyncio.get_running_loop()
         loop.set_exception_handler(self._on_loop_error)
         with _stop_signals() as signals:
-            server = await loop.create_server(
-                lambda: self._accept_client(calls), sock=self._listener, backlog=_BACKLOG
-            )
+            accepting = asyncio.create_task(self._accept_clients(calls))
+            accepting.add_done_callback(self._keep_crash)
             try:
                 if self._command:
                     status = await self._run_command(signals, keep_stdout)
@@ -281,26 +111,53 @@ class Proxy:
                     status = 0
                     await signals.get()
             finally:
-                server.close()
-                await self._shut_down()
+                await self._shut_down(accepting)
         if self._crash:
             raise self._crash
         return status
 
-    def _accept_client(self, calls: CallSink) -> Peer:
+    async def _accept_clients(self, calls: CallSink) -> None:
+        """Serve as many clients as there are descriptors for. The others wait in the system's backlog."""
+        loop, most = asyncio.get_running_loop(), _most_clients()
+        self._listener.setblocking(False)
+        while True:
+            try:
+                connection, _ = await loop.sock_accept(self._listener)
+            except OSError:  # The client may have gone already.
+                await asyncio.sleep(_POLL_SECONDS)
+                continue
+            while len(self._clients) >= most:
+                for relay in self._relays:
+                    relay.make_room()
+                await asyncio.wait(self._clients, timeout=_POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            task = asyncio.create_task(self._serve(connection, calls))
+            self._clients.add(task)
+            task.add_done_callback(self._clients.remove)
+            task.add_done_callback(self._keep_crash)
+
+    async def _serve(self, connection: socket.socket, calls: CallSink) -> None:
         client = Peer("a client", h11.SERVER)
+        relay = Relay(client, self._target, calls, self._large_calls)
+        try:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            await asyncio.get_running_loop().connect_accepted_socket(
+                lambda: client,
+                connection,
+                ssl=self._tls,
+                ssl_handshake_timeout=self._tls and _HANDSHAKE_SECONDS,
+            )
+        except OSError as error:
+            connection.close()
+            if isinstance(error, ssl.SSLError):
+                calls.refused(f"a client could not start TLS ({error.reason}); it must trust --tls-cert")
+            return
+        self._relays.add(relay)
+        try:
+            await relay.serve()
+        finally:
+            self._relays.remove(relay)
 
-        def start() -> None:
-            relay = Relay(client, self._target, calls)
-            task = asyncio.create_task(relay.serve())
-            self._relays[task] = relay
-            task.add_done_callback(self._on_relay_done)
-
-        client.on_start = start
-        return client
-
-    def _on_relay_done(self, task: asyncio.Task[None]) -> None:
-        del self._relays[task]
+    def _keep_crash(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled():
             self._crash = self._crash or task.exception()
 
@@ -324,16 +181,17 @@ class Proxy:
         passing.cancel()
         return _SIGNAL_EXIT_BASE - status if status < 0 else status
 
-    async def _shut_down(self) -> None:
+    async def _shut_down(self, accepting: asyncio.Task[None]) -> None:
         """Give the calls in progress a moment to end. The rest are recorded as far as they got."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_GRACE_SECONDS):
                 await asyncio.sleep(_POLL_SECONDS)  # Requests may have arrived that are not read yet.
-                while any(relay.call for relay in self._relays.values()):
+                accepting.cancel()
+                while any(relay.call for relay in self._relays):
                     await asyncio.sleep(_POLL_SECONDS)
-        for task in self._relays:
+        for task in (tasks := [accepting, *self._clients]):
             task.cancel()
-        await asyncio.gather(*self._relays, return_exceptions=True)
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def _pass_signals(signals: asyncio.Queue[int], process: asyncio.subprocess.Process) -> None:

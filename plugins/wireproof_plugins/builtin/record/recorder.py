@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from wireproof import Engine, InputError, View
-from wireproof_plugins.builtin.record.connections import ProxyTarget
+from wireproof_plugins.builtin.record.target import ProxyTarget
 from wireproof_plugins.lib.command.delivery import Delivery, LiveFindings
 from wireproof_plugins.lib.command.output import warn
 from wireproof_plugins.lib.openapi.contract import Contract

@@ -175,15 +175,9 @@ def progress_bar() -> Iterator[Progress]:
         def advance(done: int, total: int) -> None:
             if total > 1 and sys.stderr.isatty():
                 if not bars:
-                    from rich.console import Console
-                    from rich.progress import Progress
-
-                    # No refresh thread: workers are forked only while there is no other thread.
-                    bar = shown.enter_context(
-                        Progress(console=Console(stderr=True), transient=True, auto_refresh=False)
+                    bars.append(
+                        shown.enter_context(click.progressbar(length=total, label="Judging", file=sys.stderr))
                     )
-                    bars.append((bar, bar.add_task("Judging", total=total)))
-                bar, task = bars[0]
-                bar.update(task, completed=done, refresh=True)
+                bars[0].update(done - bars[0].pos)
 
         yield advance

@@ -24,6 +24,8 @@ class LiveMessage:
         self.headers = list(headers)
         self.is_decoded = is_decoded
         self.has_ended = False
+        self.is_cut = False
+        """True once only the start of the body is kept."""
         self.size = 0
         self._kept = bytearray()
 
@@ -39,10 +41,15 @@ class LiveMessage:
     def add(self, chunk: bytes | bytearray) -> None:
         """Take the next chunk of the body. Only the start of a body past the limit is kept."""
         self.size += len(chunk)
-        if self.size <= MAX_BODY_BYTES:
-            self._kept += chunk
-        else:
-            self._kept = (self._kept or bytearray(chunk))[:_KEPT_OF_A_LONG_BODY]
+        if not self.is_cut:
+            self._kept += chunk if self.size <= MAX_BODY_BYTES else chunk[:_KEPT_OF_A_LONG_BODY]
+            if self.size > MAX_BODY_BYTES:
+                self.cut()
+
+    def cut(self) -> None:
+        """Keep only the start of the body."""
+        self.is_cut = True
+        self._kept = self._kept[:_KEPT_OF_A_LONG_BODY]
 
     def end(self, last_chunk: bytes = b"") -> None:
         self.add(last_chunk)
