@@ -13,10 +13,12 @@ from wireproof_plugins.lib.contract_facts.building import subjects_of, unreadabl
 from wireproof_plugins.lib.contract_facts.kinds import LINT_SUBJECTS
 from wireproof_plugins.lib.openapi.sources import ContractSource
 from wireproof_plugins.lib.run.coverage import Coverage
+from wireproof_plugins.lib.subjects.kinds import CONTRACT_SUBJECTS, traffic_kinds
 
 
 def lint_rulebook(engine: Engine, packs: Sequence[str | Path] = ()) -> Rulebook:
-    return engine.rulebook(packs, LINT_SUBJECTS, defaults=["contract"])
+    on_traffic = {*CONTRACT_SUBJECTS, *traffic_kinds(engine)}
+    return engine.rulebook(packs, LINT_SUBJECTS, defaults=["contract"], aside=on_traffic)
 
 
 def judge_contract(rulebook: Rulebook, source: ContractSource) -> Report:

@@ -9,9 +9,9 @@ from typing import Any
 
 from msgspec import structs
 
-from wireproof import Record
+from wireproof import NOT_READ, Record
 from wireproof_plugins.lib.base.json_values import last_step
-from wireproof_plugins.lib.exchange_facts.subject import NOT_READ, ExchangeFacts
+from wireproof_plugins.lib.exchange_facts.subject import ExchangeFacts
 from wireproof_plugins.lib.schema.breaches import Breach, name_in
 from wireproof_plugins.lib.schema.properties import ExtraProperty, Property
 from wireproof_plugins.lib.subjects.facts import (

@@ -145,7 +145,7 @@ class _RunEvidence:
     def settles(self, entry: Accepted) -> bool:
         """True if the run would have found this entry again, had it not been mended."""
         coverage, has_run = self._coverage, entry.pack in self._report.packs
-        if not coverage.complete or entry.rule in self._limited_rules:
+        if not coverage.complete or entry.rule in self._limited_rules or entry.rule in coverage.set_aside:
             return False
         if coverage.exhaustive and has_run and not coverage.silenced:
             return entry.check in self._decided or (entry.rule, entry.operation) not in self._undecided

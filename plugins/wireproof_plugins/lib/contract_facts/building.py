@@ -12,13 +12,15 @@ from wireproof_plugins.lib.openapi.contract import Contract
 
 def subjects_of(contract: Contract, rulebook: Rulebook) -> Iterator[Subject]:
     entries = list(objects_of(contract))
-    declarations = DeclarationBuilder(contract, entries)
+    declarations = DeclarationBuilder(contract, entries, rulebook.reads)
     builders: dict[str, Callable[[], Iterable[Subject]]] = {
+        "contract_document": lambda: [declarations.document.document()],
         "contract_part": partial(parts_of, contract, entries),
         "contract_operation": declarations.operations,
         "contract_parameter": declarations.parameters,
         "contract_response": declarations.responses,
         "contract_property": declarations.properties,
+        "contract_schema": partial(declarations.schemas.subjects, entries),
     }
     for kind in sorted(rulebook.kinds & builders.keys()):
         yield from builders[kind]()

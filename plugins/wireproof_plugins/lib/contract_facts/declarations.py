@@ -4,10 +4,13 @@ style.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
-from wireproof import Subject, Unknown
+from wireproof import Reads, Subject, Unknown
+from wireproof_plugins.lib.contract_facts.document import DocumentReader, text_of
 from wireproof_plugins.lib.contract_facts.objects import ContractObject
+from wireproof_plugins.lib.contract_facts.schemas import SchemaReader, keyword_node
 from wireproof_plugins.lib.contract_facts.subjects import (
     ContractOperation,
     ContractParameter,
@@ -19,53 +22,71 @@ from wireproof_plugins.lib.openapi.model import Body
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.routing import Router
 from wireproof_plugins.lib.openapi.site_names import name_of
-from wireproof_plugins.lib.schema.model import Schema, in_place
-from wireproof_plugins.lib.schema.outline import Outlines
-from wireproof_plugins.lib.schema.validation import Validators
+from wireproof_plugins.lib.schema.model import in_place
+from wireproof_plugins.lib.schema.nodes import Node
+
+_NO_RIVALS: dict[str, Any] = {"twins": (), "path_twins": (), "namesakes": ()}
 
 
 class DeclarationBuilder:
-    def __init__(self, contract: Contract, entries: Sequence[ContractObject]) -> None:
-        self._contract, self._entries = contract, entries
+    def __init__(self, contract: Contract, entries: Sequence[ContractObject], reads: Reads) -> None:
+        self._contract, self._entries, self._reads = contract, entries, reads
         self._operations = [operation for operation in contract.operations if operation.unread is None]
-        self._outlines = Outlines(Validators("readOnly"))
         self._nodes = {entry.node.site: entry.node for entry in entries}
+        self.document = DocumentReader(contract, reads)
+        self.schemas = SchemaReader(self.document, reads)
 
     def operations(self) -> Iterator[Subject]:
+        return map(self.operation, self._operations)
+
+    def operation(self, operation: Operation) -> ContractOperation:
+        node, promises = operation.node, operation.promises
+        in_path = tuple(parameter.name for parameter in promises.parameters if parameter.location == "path")
+        return ContractOperation(
+            operation=operation.name,
+            site=node.site,
+            method=operation.method,
+            path=operation.path,
+            operation_id=text_of(node.get("operationId")),
+            summary=text_of(node.get("summary")),
+            description=text_of(node.get("description")),
+            tags=tuple(str(tag.value) for tag in node["tags"].items()),
+            deprecated=promises.deprecated,
+            statuses=tuple(promises.responses),
+            request_media_types=_media_types(promises.body),
+            security=tuple(" + ".join(scheme.name for scheme in schemes) for schemes in promises.security),
+            path_variables=_variables(operation, in_path),
+            path_parameters=in_path if promises.unread_parameters is None else promises.unread_parameters,
+            external_docs=text_of(node["externalDocs"].get("url")),
+            **self._rivals.get(operation, _NO_RIVALS),
+            **self._reads.found(
+                ContractOperation,
+                servers=lambda: self.document.servers(operation.path_item, node),
+                requirements=lambda: self.document.requirements(operation),
+                extensions=lambda: self.document.extensions(node, operation.path_item),
+            ),
+        )
+
+    @cached_property
+    def _rivals(self) -> dict[Operation, dict[str, Any]]:
+        """The facts that compare each operation with those before it."""
         twins, path_twins = _ambiguous_routes(self._contract)
         named: dict[str | None, list[str]] = {}
+        rivals = {}
         for operation in self._operations:
-            node, promises = operation.node, operation.promises
-            namesakes = named.setdefault(identifier := _text(node.get("operationId")), [])
-            in_path = tuple(
-                parameter.name for parameter in promises.parameters if parameter.location == "path"
-            )
-            yield ContractOperation(
-                operation=operation.name,
-                site=node.site,
-                method=operation.method,
-                path=operation.path,
-                operation_id=identifier,
-                summary=_text(node.get("summary")),
-                description=_text(node.get("description")),
-                tags=tuple(str(tag.value) for tag in node["tags"].items()),
-                deprecated=promises.deprecated,
-                statuses=tuple(promises.responses),
-                request_media_types=_media_types(promises.body),
-                security=tuple(
-                    " + ".join(scheme.name for scheme in schemes) for schemes in promises.security
-                ),
-                path_variables=_variables(operation, in_path),
-                path_parameters=in_path if promises.unread_parameters is None else promises.unread_parameters,
-                twins=tuple(sorted(twins.get(operation.name, ()))),
-                path_twins=tuple(sorted(path_twins.pop(operation.path, ()))),
-                namesakes=tuple(namesakes) if identifier else (),
-            )
+            namesakes = named.setdefault(identifier := text_of(operation.node.get("operationId")), [])
+            rivals[operation] = {
+                "twins": tuple(sorted(twins.get(operation.name, ()))),
+                "path_twins": tuple(sorted(path_twins.pop(operation.path, ()))),
+                "namesakes": tuple(namesakes) if identifier else (),
+            }
             namesakes.append(operation.name)
+        return rivals
 
     def parameters(self) -> Iterator[Subject]:
         for operation in self._operations:
             for parameter in operation.promises.parameters:
+                schema = parameter.media.schema if parameter.media else parameter.schema
                 yield ContractParameter(
                     operation=operation.name,
                     site=parameter.site,
@@ -74,7 +95,7 @@ class DeclarationBuilder:
                     required=parameter.required,
                     deprecated=parameter.deprecated,
                     description=self._description(parameter),
-                    **self._typed(parameter.media.schema if parameter.media else parameter.schema),
+                    **self.schemas.typed(ContractParameter, schema, *self._written(parameter)),
                 )
 
     def responses(self) -> Iterator[Subject]:
@@ -88,6 +109,10 @@ class DeclarationBuilder:
                     description=self._description(response.body),
                     media_types=_media_types(response.body),
                     headers=tuple(header.name.lower() for header in response.headers),
+                    **self._reads.found(
+                        ContractResponse,
+                        extensions=partial(self.document.extensions, *self._written(response.body)),
+                    ),
                 )
 
     def properties(self) -> Iterator[Subject]:
@@ -102,19 +127,19 @@ class DeclarationBuilder:
                     name=name,
                     path=name_of(member.node.site).path.removeprefix("."),
                     required=name in required,
-                    deprecated=_keyword_value(member, "deprecated") is True,
-                    description=_text(_keyword_value(member, "description")),
-                    read_only=_keyword_value(member, "readOnly") is True,
-                    write_only=_keyword_value(member, "writeOnly") is True,
-                    **self._typed(member),
+                    deprecated=keyword_node(member, "deprecated").value is True,
+                    description=text_of(keyword_node(member, "description").value),
+                    read_only=keyword_node(member, "readOnly").value is True,
+                    write_only=keyword_node(member, "writeOnly").value is True,
+                    **self.schemas.typed(ContractProperty, member),
                 )
 
     def _description(self, owner: Any) -> str | None:
-        return _text(node.get("description")) if (node := self._nodes.get(owner.site)) else None
+        return next((text_of(node.get("description")) for node in self._written(owner)), None)
 
-    def _typed(self, schema: Schema | None) -> dict[str, Any]:
-        types = tuple(sorted(self._outlines.of(schema).types))
-        return {"types": types, "format": _text(schema and _keyword_value(schema, "format"))}
+    def _written(self, owner: Any) -> list[Node]:
+        """Return the object that a parameter or a body was read from, or nothing if it cannot be read."""
+        return [node] if (node := self._nodes.get(owner.site)) else []
 
 
 def _ambiguous_routes(contract: Contract) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
@@ -146,16 +171,6 @@ def _ambiguous_routes(contract: Contract) -> tuple[dict[str, set[str]], dict[str
         elif (one.path, other.path) not in clashing:
             by_path[other.path].add(one.path)
     return by_operation, by_path
-
-
-def _keyword_value(schema: Schema, keyword: str) -> Any:
-    """Return a keyword's value in the schema itself, or else in one that always applies with it."""
-    values = (applied.node.get(keyword) for applied in in_place([schema], certain=True))
-    return next((value for value in values if value is not None), None)
-
-
-def _text(value: Any) -> str | None:
-    return None if value is None else str(value)
 
 
 def _media_types(body: Body) -> tuple[str, ...] | Unknown:

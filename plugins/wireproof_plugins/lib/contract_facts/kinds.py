@@ -2,6 +2,6 @@
 
 LINT_SUBJECTS = {
     f"contract_{name.lower()}": f"Contract{name}"
-    for name in ("Part", "Operation", "Parameter", "Response", "Property")
+    for name in ("Document", "Part", "Operation", "Parameter", "Response", "Property", "Schema")
 }
 """Each kind, with the name of its class in subjects.py."""

@@ -2,7 +2,18 @@
 
 from typing import Literal
 
-from wireproof import Record, Subject, Unknown
+from wireproof import NOT_READ, Record, Subject, Unknown
+from wireproof_plugins.lib.contract_facts.records import (
+    ContractInfo,
+    ContractServer,
+    ContractValue,
+    ContractValues,
+    Extensions,
+    JsonType,
+    SecurityRequirement,
+    SecurityScheme,
+)
+from wireproof_plugins.lib.http.syntax import Method
 from wireproof_plugins.lib.schema.breaches import Breach
 
 
@@ -63,10 +74,29 @@ class ContractPart(Subject, frozen=True):
     """The security schemes that it asks for."""
 
 
+class ContractDocument(Subject, frozen=True):
+    """The contract as a whole."""
+
+    openapi: str
+    """The version of the specification, such as `2.0` or `3.1.0`."""
+    external_docs: str | None
+    """The `url` of its `externalDocs`."""
+    tags: tuple[str, ...]
+    """The names of the tags that it describes."""
+    info: ContractInfo = NOT_READ
+    """Its `info`."""
+    servers: tuple[ContractServer, ...] = NOT_READ
+    """Those at its top, and those of its paths and operations."""
+    schemes: tuple[SecurityScheme, ...] = NOT_READ
+    """The security schemes that it defines."""
+    extensions: Extensions = NOT_READ
+    """The `x-` fields at its top."""
+
+
 class ContractOperation(Subject, frozen=True):
     """An operation under `paths`."""
 
-    method: str
+    method: Method
     """Such as `GET`."""
     path: str
     """As the contract writes it."""
@@ -96,6 +126,31 @@ class ContractOperation(Subject, frozen=True):
     """Earlier paths that no URL can tell from its own. Only the first operation of a path has them."""
     namesakes: tuple[str, ...]
     """Earlier operations with the same `operationId`."""
+    external_docs: str | None = None
+    """The `url` of its `externalDocs`."""
+    servers: tuple[ContractServer, ...] = NOT_READ
+    """Those that apply to it."""
+    requirements: tuple[SecurityRequirement, ...] | Unknown = NOT_READ
+    """Each alternative of `security`, with its schemes and scopes."""
+    extensions: Extensions = NOT_READ
+    """Its `x-` fields, and those of its path."""
+
+
+class ContractSchema(Subject, frozen=True):
+    """A schema other than a `$ref`, once where it is written, together with its `allOf`."""
+
+    path: str
+    """The way to its value from the operation or component, such as `labels[].name` or a parameter's name."""
+    types: tuple[JsonType, ...]
+    """Those of its `type`, with `integer` as `number`. Each alternative is a subject of its own."""
+    integer: bool
+    """Its numbers are integers."""
+    format: str | None
+    """Its `format`."""
+    enum: tuple[ContractValue, ...] | None = NOT_READ
+    """The values of its `enum`."""
+    keywords: ContractValues = NOT_READ
+    """All its keywords and `x-` fields as they are written, such as `maxLength`."""
 
 
 class Typed(Subject, frozen=True, kw_only=True):
@@ -107,10 +162,18 @@ class Typed(Subject, frozen=True, kw_only=True):
     """It is marked `deprecated`."""
     description: str | None
     """Its `description`."""
-    types: tuple[str, ...]
+    types: tuple[JsonType, ...]
     """The JSON types that its schema names, in any alternative. `integer` is among them only as `number`."""
     format: str | None
     """The `format` of its schema."""
+    integer: bool = NOT_READ
+    """Its numbers are integers."""
+    enum: tuple[ContractValue, ...] | None = NOT_READ
+    """The values of its schema's `enum`."""
+    items: ContractSchema | None = NOT_READ
+    """The schema of its items, if it has one."""
+    extensions: Extensions = NOT_READ
+    """Its `x-` fields, and those of its schema."""
 
 
 class ContractParameter(Typed, frozen=True):
@@ -134,7 +197,7 @@ class ContractProperty(Typed, frozen=True):
 class ContractResponse(Subject, frozen=True):
     """A response of one operation."""
 
-    method: str
+    method: Method
     """Of the operation."""
     status: str
     """Such as `200`, `4XX` or `default`."""
@@ -144,3 +207,5 @@ class ContractResponse(Subject, frozen=True):
     """With none, it declares no body."""
     headers: tuple[str, ...]
     """The names of the headers that it declares, in lower case."""
+    extensions: Extensions = NOT_READ
+    """Its `x-` fields."""

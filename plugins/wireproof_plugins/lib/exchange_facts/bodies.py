@@ -1,20 +1,21 @@
-"""Builds the facts of a JSON body: its values by pointer, and all its keys.
+"""Builds the facts of a JSON body: its values by pointer, all its keys, and its hash.
 
 This is imported only if a selected rule reads a body.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from hashlib import blake2b
 from itertools import islice, starmap
-from typing import Any
+from typing import Any, NamedTuple
 
-from wireproof import InputError, Table, Unknown
+from wireproof import NOT_READ, Table, Unknown
 from wireproof_plugins.lib.base.json_values import escape, json_type, steps_of
-from wireproof_plugins.lib.exchange_facts.subject import NOT_READ, JsonKey, JsonValue, TableSelection
-from wireproof_plugins.lib.http.body import decompressed_message, json_text, parse_json
+from wireproof_plugins.lib.exchange_facts.subject import JsonKey, JsonValue, TableSelection
+from wireproof_plugins.lib.http.body import CUT, decompressed_message, json_text, parse_json, recorded_body
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.http.syntax import is_json_type
 
@@ -33,22 +34,42 @@ class _LongPointerError(Exception):
     pass
 
 
-def check_pointers(fact: str, wanted: TableSelection) -> None:
-    """Raise `InputError` for a pointer that can find nothing, which would let its rule pass in silence."""
-    for pointer in wanted.keys:
-        if pointer[:1] not in ("", "/"):
-            raise InputError(f'a rule reads {fact}["{pointer}"], but a JSON pointer starts with "/"')
-        if "*" in steps_of(pointer):
-            loop = f"loop over {fact.replace('json', 'keys')} and compare each key's pointer"
-            raise InputError(f'a rule reads {fact}["{pointer}"], but a lookup has no wildcard; {loop}')
+class ValueReader(NamedTuple):
+    """Gives those fields of a JSON value that rules read."""
+
+    read: frozenset[str]
+    resolve: Callable[[str], str | Unknown | None]
+
+    def fields(self, value: Any) -> tuple[Any, ...]:
+        """Return the fields of a `JsonValue`, in order."""
+        kind, read = json_type(value), self.read
+        return (
+            kind,
+            (value if kind == "string" else None) if "text" in read else NOT_READ,
+            (value if kind == "number" else None) if "number" in read else NOT_READ,
+            (value if kind == "boolean" else None) if "boolean" in read else NOT_READ,
+            (len(value) if kind in ("object", "array") else None) if "size" in read else NOT_READ,
+            (self.resolve(value) if kind == "string" else None) if "url" in read else NOT_READ,
+        )
+
+
+def body_digest(message: Message) -> str | Unknown:
+    body = "" if message.has_body is False else CUT if message.cut else recorded_body(message)
+    if isinstance(body, Unknown):
+        return body
+    if body and (reason := message.why_unsure("body")) is not None:
+        return reason
+    return blake2b(
+        body.encode(errors="surrogatepass") if isinstance(body, str) else body, digest_size=16
+    ).hexdigest()
 
 
 def json_values(
-    message: Message, wanted: TableSelection, read: frozenset[str]
+    message: Message, wanted: TableSelection, reader: ValueReader
 ) -> Table[JsonValue | Unknown] | Unknown:
     """Return a table of the body's values by pointer, with only the entries that rules ask for.
 
-    `read` names the fields of a value that rules read. If rules loop over a body that is too large to
+    If rules loop over a body that is too large to
     list, the entries that they do not name are unknown.
     """
     if isinstance(document := _document(message), Unknown):
@@ -56,7 +77,7 @@ def json_values(
 
     def find(pointer: str) -> JsonValue | None:
         value = _value_at(document, pointer)
-        return None if value is _NOTHING else JsonValue(*_value_fields(value, read))
+        return None if value is _NOTHING else JsonValue(*reader.fields(value))
 
     pointers = _within_limits(_every_pointer(document, "")) if wanted.is_whole else ()
     return (
@@ -64,11 +85,11 @@ def json_values(
     )
 
 
-def json_keys(message: Message, read: frozenset[str]) -> tuple[JsonKey, ...] | Unknown:
-    """Return each key of each object in the body. `read` names the fields of a key that rules read."""
+def json_keys(message: Message, reader: ValueReader) -> tuple[JsonKey, ...] | Unknown:
+    """Return each key of each object in the body."""
     if isinstance(document := _document(message), Unknown):
         return document
-    return _within_limits(_every_key([document], "", read))
+    return _within_limits(_every_key([document], "", reader))
 
 
 def _document(message: Message) -> Any:
@@ -90,18 +111,6 @@ def _document(message: Message) -> Any:
 def _decoded(text: bytes) -> Any:
     parsed = parse_json(text)
     return _NOTHING if parsed is None else parsed if isinstance(parsed, Unknown) else parsed.value
-
-
-def _value_fields(value: Any, read: frozenset[str]) -> tuple[Any, ...]:
-    """Return the fields of a `JsonValue`, in order."""
-    kind = json_type(value)
-    return (
-        kind,
-        (value if kind == "string" else None) if "text" in read else NOT_READ,
-        (value if kind == "number" else None) if "number" in read else NOT_READ,
-        (value if kind == "boolean" else None) if "boolean" in read else NOT_READ,
-        (len(value) if kind in ("object", "array") else None) if "size" in read else NOT_READ,
-    )
 
 
 def _value_at(value: Any, pointer: str) -> Any:
@@ -135,7 +144,7 @@ def _every_pointer(value: Any, pointer: str) -> Iterator[str]:
             yield from _every_pointer(child, _child_pointer(pointer, step))
 
 
-def _every_key(values: list[Any], pointer: str, read: frozenset[str]) -> Iterator[JsonKey]:
+def _every_key(values: list[Any], pointer: str, reader: ValueReader) -> Iterator[JsonKey]:
     """Yield the keys under all the values at one pointer together, so that a long array is cheap."""
     members: defaultdict[str, list[Any]] = defaultdict(list)
     items: list[Any] = []
@@ -147,8 +156,8 @@ def _every_key(values: list[Any], pointer: str, read: frozenset[str]) -> Iterato
             items += value
     for name in sorted(members):
         place = _child_pointer(pointer, name)
-        distinct = dict.fromkeys((*_value_fields(child, read), name, place) for child in members[name])
+        distinct = dict.fromkeys((*reader.fields(child), name, place) for child in members[name])
         yield from starmap(JsonKey, distinct)
-        yield from _every_key(members[name], place, read)
+        yield from _every_key(members[name], place, reader)
     if items:
-        yield from _every_key(items, _child_pointer(pointer, "*"), read)
+        yield from _every_key(items, _child_pointer(pointer, "*"), reader)

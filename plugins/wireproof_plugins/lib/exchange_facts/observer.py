@@ -10,25 +10,25 @@ from operator import attrgetter
 from typing import Any, NamedTuple, Self
 from urllib.parse import unquote_plus
 
-from wireproof import Reads, Rulebook, Subject, Table, Unknown
+from wireproof import NOT_READ, Reads, Rulebook, Subject, Table, Unknown
 from wireproof_plugins.lib.base.names import printable_token
 from wireproof_plugins.lib.exchange_facts.subject import (
-    NOT_READ,
     ExchangeFacts,
     JsonKey,
     JsonValue,
     SetCookie,
     TableSelection,
 )
-from wireproof_plugins.lib.http.exchange import Exchange, Message
+from wireproof_plugins.lib.exchange_facts.urls import NO_HOST, NO_SCHEME, links_in, request_url, resolved
+from wireproof_plugins.lib.http.exchange import Exchange, Message, scheme_and_host
 from wireproof_plugins.lib.http.secrets import HIDDEN, normalize_header
 from wireproof_plugins.lib.http.syntax import SPACE
 from wireproof_plugins.lib.traffic.observer import Observer, shown_media_type
 
 _Find = Callable[[Exchange], Any]
 
-_NO_SCHEME = Unknown("the scheme was not recorded", cause="no-scheme")
-_NO_HOST = Unknown("the host was not recorded", cause="url-no-host")
+_NO_CONTRACT = Unknown("no contract was given", cause="no-contract")
+_NO_CASE = Unknown("this format does not keep the case of a method", cause="method-case")
 
 _ANOTHER_COOKIE = re.compile(r",[ \t]*+[^\s;,=]++=")
 _FOLDED = Unknown("the recorder may have joined several Set-Cookie headers with commas", cause="folded")
@@ -74,18 +74,29 @@ def _finder(fact: str, reads: Reads) -> _Find | None:
     wanted, cookie_parts = TableSelection.of(reads, ExchangeFacts, fact), _CookieParts.of(reads)
     side = fact.partition("_")[0]
     message = attrgetter(side)
-    if fact in (f"{side}_json", f"{side}_keys"):
+    if fact in (f"{side}_json", f"{side}_keys", f"{side}_digest"):
         from wireproof_plugins.lib.exchange_facts import bodies
 
+        read = reads.fields(JsonKey if fact == f"{side}_keys" else JsonValue)
+
+        def reader(exchange: Exchange) -> bodies.ValueReader:
+            return bodies.ValueReader(read, partial(resolved, exchange))
+
         if fact == f"{side}_json":
-            bodies.check_pointers(fact, wanted)
-            value_fields = reads.fields(JsonValue)
-            return lambda exchange: bodies.json_values(message(exchange), wanted, value_fields)
-        key_fields = reads.fields(JsonKey)
-        return lambda exchange: bodies.json_keys(message(exchange), key_fields)
+            return lambda exchange: bodies.json_values(message(exchange), wanted, reader(exchange))
+        if fact == f"{side}_keys":
+            return lambda exchange: bodies.json_keys(message(exchange), reader(exchange))
+        return lambda exchange: bodies.body_digest(message(exchange))
     finders: dict[str, _Find] = {
-        "scheme": _url_scheme,
-        "host": _url_host,
+        "scheme": lambda exchange: scheme_and_host(exchange.origin or "")[0] or NO_SCHEME,
+        "host": lambda exchange: scheme_and_host(exchange.origin or "")[1] or NO_HOST,
+        "method_as_sent": lambda exchange: exchange.method_as_sent or _NO_CASE,
+        "url": request_url,
+        "response_header_urls": lambda exchange: _header_urls(exchange, wanted),
+        "response_links": lambda exchange: _links(exchange, wanted),
+        # A run with a contract fills these in.
+        "template": lambda _: _NO_CONTRACT,
+        "declared": lambda _: _NO_CONTRACT,
         "path": attrgetter("path"),
         "query": lambda exchange: _query_values(exchange, wanted),
         f"{side}_headers": lambda exchange: _header_values(exchange, message(exchange), wanted),
@@ -96,13 +107,20 @@ def _finder(fact: str, reads: Reads) -> _Find | None:
     return finders.get(fact)
 
 
-def _url_scheme(exchange: Exchange) -> str | Unknown:
-    return (exchange.origin or "").partition("//")[0].removesuffix(":") or _NO_SCHEME
+def _header_urls(exchange: Exchange, wanted: TableSelection) -> Table[str | Unknown | None]:
+    values = _header_values(exchange, exchange.response, wanted).items()
+    return Table(
+        {name: resolved(exchange, value) if isinstance(value, str) else value for name, value in values}
+    )
 
 
-def _url_host(exchange: Exchange) -> str | Unknown:
-    authority = (exchange.origin or "").partition("//")[2]
-    return (authority if authority.endswith("]") else authority.rsplit(":", 1)[0]) or _NO_HOST
+def _links(exchange: Exchange, wanted: TableSelection) -> Table[str | Unknown] | Unknown:
+    if isinstance(header := _header(exchange, exchange.response, "link"), Unknown):
+        return header
+    links = links_in(header or "")
+    return wanted.table(
+        lambda relation: resolved(exchange, links[relation]) if relation in links else None, links
+    )
 
 
 def _query_values(exchange: Exchange, wanted: TableSelection) -> Table[str | Unknown]:

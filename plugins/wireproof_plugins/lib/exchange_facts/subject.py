@@ -3,17 +3,42 @@
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from wireproof import Caseless, Masked, Raw, Reads, Record, Subject, Table, Unknown, joined
+from wireproof import (
+    NOT_READ,
+    Caseless,
+    Masked,
+    Raw,
+    Reads,
+    Record,
+    Spelling,
+    Subject,
+    Table,
+    Unknown,
+    joined,
+)
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.names import printable_name, printable_token
+from wireproof_plugins.lib.contract_facts.subjects import ContractOperation
+from wireproof_plugins.lib.http.syntax import Method
 
-NOT_READ: Any = Unknown("the subject was built without this fact", cause="subject-not-read")
-"""This stands for a fact that no selected rule reads."""
 _CHARACTERS_IN_A_RECORD = 200
 
 
 def _printable_pointer(pointer: str) -> str:
     return joined(["", *map(printable_name, steps_of(pointer))], "/")
+
+
+def _pointer_problem(pointer: str) -> str:
+    return "" if pointer[:1] in ("", "/") else f'a JSON pointer starts with "/", so "{pointer}" finds nothing'
+
+
+def _lookup_problem(pointer: str) -> str:
+    if problem := _pointer_problem(pointer):
+        return problem
+    loop = "loop over request_keys or response_keys, and compare each key's pointer"
+    return (
+        f'a lookup has no wildcard, so "{pointer}" finds nothing; {loop}' if "*" in steps_of(pointer) else ""
+    )
 
 
 _NAMES, _HEADER_NAMES, _POINTERS = Masked(printable_name), Masked(printable_token), Masked(_printable_pointer)
@@ -39,25 +64,27 @@ class JsonValue(Record, frozen=True):
     """If it is `true` or `false`."""
     size: Raw[int] | None
     """How many items an array has, or keys an object."""
+    url: Raw[str] | Unknown | None
+    """If it is a string, the HTTP URL that it stands for as a link, spelled as the exchange's `url` is."""
 
 
 class JsonKey(JsonValue, frozen=True):
     name: Annotated[str, _NAMES]
     """The key itself. The other fields are about its value."""
-    pointer: Annotated[str, _POINTERS]
+    pointer: Annotated[str, _POINTERS, Spelling(_pointer_problem)]
     """Where it is, with `*` for any array index."""
 
 
 Headers = Annotated[Raw[Caseless[Table[str | Unknown]]], _HEADER_NAMES]
 HeaderLines = Annotated[Raw[Caseless[Table[tuple[str, ...] | Unknown]]], _HEADER_NAMES]
 Pairs = Annotated[Raw[Table[str | Unknown]], _NAMES]
-Json = Annotated[Table[JsonValue | Unknown], _POINTERS]
+Json = Annotated[Table[JsonValue | Unknown], _POINTERS, Spelling(_lookup_problem)]
 
 
 class ExchangeFacts(Subject, frozen=True):
     """One request and its response."""
 
-    method: str
+    method: Method
     """Such as `GET`."""
     status: int | Unknown
     """The response's status code."""
@@ -97,6 +124,22 @@ class ExchangeFacts(Subject, frozen=True):
     """Each key of each object in `request_json`. Keys that are alike in all that rules read come once."""
     response_keys: tuple[JsonKey, ...] | Unknown = NOT_READ
     """As `request_keys`."""
+    method_as_sent: Raw[str] | Unknown = NOT_READ
+    """In its own case, as a HAR or a log has it."""
+    url: Raw[str] | Unknown = NOT_READ
+    """The request's whole URL, with one spelling for its host, port and escapes."""
+    response_header_urls: Headers | Unknown = NOT_READ
+    """The URL that a header such as Location stands for, spelled as `url` is."""
+    response_links: Headers | Unknown = NOT_READ
+    """The URLs of the Link header by relation, such as `next`, spelled as `url` is."""
+    request_digest: Raw[str] | Unknown = NOT_READ
+    """A hash of the body, to tell whether two bodies have the same bytes."""
+    response_digest: Raw[str] | Unknown = NOT_READ
+    """As `request_digest`."""
+    template: str | Unknown | None = NOT_READ
+    """The contract's path that it matches, such as `/books/{id}`. It is unknown with no contract."""
+    declared: ContractOperation | Unknown | None = NOT_READ
+    """The operation that it calls, with the facts of a `contract_operation`. It is unknown with no contract."""
 
     def count_bulk(self) -> int:
         bulk = 0

@@ -158,6 +158,8 @@ class Exchange(Struct, gc=False):
     """The ids of the rules that this test excuses."""
     may_lack_base: bool = False
     """True if a variable stood for the start of the URL, so `path` may lack the server's base path."""
+    method_as_sent: str | None = None
+    """The method in its own case, if the format keeps that. `method` is in upper case."""
 
     def why_unsure(self, part: QueryPart, name: str = "", *, is_credential: bool = False) -> Unknown | None:
         """Return why something that the recorded query lacks may have been sent, or `None` if it was not.
@@ -212,6 +214,12 @@ def _origin(authority: str) -> str | None:
             host = host.encode("idna").decode()
     is_default = (scheme, port) in (("http", "80"), ("https", "443"), ("", "80"), ("", "443")) or not port
     return f"{scheme and scheme + ':'}//{host}{'' if is_default else ':' + port}"
+
+
+def scheme_and_host(origin: str) -> tuple[str, str]:
+    """Return the scheme of an origin and its host without the port. A part that it lacks is empty."""
+    scheme, _, authority = origin.partition("//") if "//" in origin else ("", "", "")
+    return scheme.removesuffix(":"), authority if authority.endswith("]") else authority.rsplit(":", 1)[0]
 
 
 def join_headers(lines: Iterable[tuple[str, str]]) -> dict[str, str]:

@@ -3,14 +3,24 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 from urllib.parse import unquote_plus
+
+from wireproof import Spelling
 
 SPACE = " \t"
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
 
 _MEMBER = {mark: re.compile(rf'(?:[^{mark}"]|"(?:[^"\\]|\\.)*+"?)++') for mark in ",;"}
 _QUOTED_PAIR = re.compile(r"\\(.)")
+
+
+def _method_problem(method: str) -> str:
+    return "" if method == method.upper() else f"this is never '{method}'; did you mean '{method.upper()}'?"
+
+
+Method = Annotated[str, Spelling(_method_problem)]
+"""The type of a fact that holds a method in upper case."""
 
 
 class ContentType(NamedTuple):

@@ -34,6 +34,8 @@ class NearMiss(NamedTuple):
     """The variable of that route whose value holds unexpected slashes."""
     former_path: str | None = None
     """The path under which 0.2.0 reported the request, which its finding ids depend on."""
+    in_case: bool = False
+    """True if the path differs from the route's only in case."""
 
     @property
     def slashed_path(self) -> str | None:
@@ -69,7 +71,9 @@ class NearMisses:
         folded = [_folded(segment) for segment in decoded]
         tidy = _without_dots(folded)
         route = next(filter(None, (best(routes) for routes, _ in self._folded.matches(tidy, tidy))), None)
-        return NearMiss(*self._positions(folded), route, former_path=former_path)
+        is_tidy = tidy == [segment.lower() for segment in decoded]
+        in_case = bool(route and is_tidy and all(route.layout.slots.split("/")[1:]))
+        return NearMiss(*self._positions(folded), route, former_path=former_path, in_case=in_case)
 
     def _positions(self, folded: list[str]) -> tuple[frozenset[int], frozenset[int]]:
         """Return the positions of the segments that are values, and of those that are literal text.

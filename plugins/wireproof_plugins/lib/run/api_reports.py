@@ -28,11 +28,13 @@ def join_apis(reports: Mapping[str, Report], rest: Report | None = None) -> Repo
         limits=tuple(dict.fromkeys(limit for part in every for limit in part.limits)),
         masked=sum(part.masked for part in every),
         excused=dict(sorted(sum((Counter(part.excused) for part in every), Counter[str]()).items())),
+        set_aside=sorted({rule for part in every for rule in part.set_aside}),
         apis=apis,
     )
     parts = {"": rest, **reports} if rest else reports
     packs = tuple(sorted({pack for report in parts.values() for pack in report.packs}))
-    return Report(packs=packs, coverage=coverage.to_json()).with_outcomes(
+    versions = dict(sorted(pair for report in parts.values() for pair in report.pack_versions.items()))
+    return Report(packs=packs, pack_versions=versions, coverage=coverage.to_json()).with_outcomes(
         outcome.in_api(name) for name, report in parts.items() for outcome in report.outcomes
     )
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from wireproof import Evidence, InputError, Ledger, Limit, Report, Sightings, Subject, printed
+from wireproof_plugins.lib.contract_facts.kinds import LINT_SUBJECTS
 from wireproof_plugins.lib.run.api_reports import join_apis
 from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored, Unclaimed
 from wireproof_plugins.lib.run.limits import TOO_MANY_MALFORMED, TOO_MANY_ORIGINS, TOO_MANY_UNCLAIMED
@@ -118,6 +119,10 @@ def _conclude(
         contract, statuses, unreadable, limits = conclude_contract(state, setup.api, setup.may_print)
         whole += [(status, Sightings()) for status in statuses]
         gaps = [*unreadable, *gaps]
+        if setup.rulebook.kinds & LINT_SUBJECTS.keys():
+            own_subjects, passed_over = setup.shared(_contract_alone)
+            whole += [(subject, Sightings()) for subject in own_subjects]
+            gaps += passed_over
     for observer in state.observers:
         for what in observer.capped():
             rules = setup.rules_on(observer)
@@ -161,6 +166,16 @@ def _conclude(
         locate,
         setup,
     )
+
+
+def _contract_alone(setup: Setup) -> tuple[list[Subject], list[Gap]]:
+    """Return the subjects that `lint` would judge, and a gap for each operation that gives none."""
+    from wireproof_plugins.lib.contract_facts.building import subjects_of, unreadable_operations
+
+    assert setup.matcher
+    contract = setup.matcher.contract
+    gaps = [Gap(f"a readable {name}", why) for name, why in unreadable_operations(contract).items()]
+    return list(subjects_of(contract, setup.rulebook)), gaps
 
 
 def _gaps_in_captures(state: State) -> list[tuple[Gap, Sightings]]:

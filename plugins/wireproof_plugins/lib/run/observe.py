@@ -226,6 +226,8 @@ class Intake:
         subjects, excused = placement.subjects, placement.exchange.excused
         for observer in state.observers:
             subjects += tuple(observer.observe(placement.exchange, position))
+        if declared := self._setup.declared:
+            subjects = declared.added_to(subjects, placement.match[0].operation if placement.match else None)
         for collector in state.collectors:
             collector.add(replace(placement, subjects=subjects), position, self._setup)
         if excused:  # A pytest test can excuse rules for its own calls.

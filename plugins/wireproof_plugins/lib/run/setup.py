@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, Protocol, Self, TypeAlias, TypeVar
 from zlib import crc32
 
-from wireproof import Engine, InputError, MayPrint, Pack, Rule, Rulebook
+from wireproof import Engine, InputError, MayPrint, Pack, Rule, Rulebook, Subject
 from wireproof_plugins.lib.base.vocabulary import API_WORDS
+from wireproof_plugins.lib.contract_facts.kinds import LINT_SUBJECTS
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.run.api import Api, Contracts, apis_of
 from wireproof_plugins.lib.run.claims import Claims
@@ -68,7 +69,7 @@ class Inputs:
         return dataclasses.replace(self, apis=[api if own.name == api.name else own for own in self.apis])
 
     def rulebook(self) -> Rulebook:
-        if isinstance(self.packs, Rulebook):
+        if isinstance(self.packs, Subject, Rulebook):
             return self.packs
         if self.apis:
             return drift_rulebook(self.engine, self.packs)
@@ -81,7 +82,7 @@ class Inputs:
 def drift_rulebook(
     engine: Engine, packs: Sequence[str | Path] = (), defaults: Sequence[str] = DRIFT_PACKS
 ) -> Rulebook:
-    return engine.rulebook(packs, {*CONTRACT_SUBJECTS, *traffic_kinds(engine)}, defaults)
+    return engine.rulebook(packs, {*CONTRACT_SUBJECTS, *traffic_kinds(engine)}, defaults, also=LINT_SUBJECTS)
 
 
 class Collector(Protocol):
@@ -132,6 +133,13 @@ class Setup:
             )
         self._observers = observers
         self.make_observers = [observer.for_rules(self.rulebook) for observer in observers]
+        self.declared = None
+        """It adds the contract's facts to an `exchange`, if a rule reads them."""
+        exchange = inputs.engine.subjects["exchange"] if "exchange" in self.rulebook.kinds else Subject
+        if self.matcher and self.rulebook.reads.fields(exchange) & {"template", "declared"}:
+            from wireproof_plugins.lib.exchange_facts.declared import DeclaredFacts
+
+            self.declared = DeclaredFacts(self.matcher.contract, self.rulebook.reads)
         self.make_collectors = collectors
         self.needs_order = bool(collectors) or not all(observer.takes_any_order for observer in observers)
         """True if a collector or an observer must see a shard's exchanges in the order of the input."""
@@ -166,9 +174,13 @@ class Setup:
     def _rules_without(self, excused: tuple[str, ...]) -> Rulebook:
         if not excused:
             return self.rulebook
+
+        def without(rule: Rule) -> Rule:
+            """An excused call is not judged, though a later one may still be judged after it."""
+            return dataclasses.replace(rule, when=lambda _: False) if rule.id in excused else rule
+
         return Rulebook(
-            dataclasses.replace(pack, rules=tuple(rule for rule in pack.rules if rule.id not in excused))
-            for pack in self.rulebook.packs
+            dataclasses.replace(pack, rules=tuple(map(without, pack.rules))) for pack in self.rulebook.packs
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

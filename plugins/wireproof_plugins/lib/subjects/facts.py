@@ -6,6 +6,7 @@ The docstrings are printed in the rule reference.
 from typing import Literal
 
 from wireproof import Record, Subject, Unknown
+from wireproof_plugins.lib.http.syntax import Method
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.properties import ExtraProperty, Property
 
@@ -48,7 +49,7 @@ class ExchangeSubject(Subject, frozen=True, kw_only=True):
 class RequestFacts(ExchangeSubject, frozen=True):
     """A request under one of the contract's servers."""
 
-    method: str
+    method: Method
     """Such as `GET`."""
     status: int | Unknown
     """What the server answered."""
@@ -64,6 +65,8 @@ class RequestFacts(ExchangeSubject, frozen=True):
     """What the operation marks as deprecated."""
     near_path: str | None = None
     """Where no path matches, the declared one that it would match but for its slashes, dots or case."""
+    near_in_case: bool = False
+    """The path differs from `near_path` only in case."""
     slashed_variable: str | None = None
     """The variable of `near_path` whose value would hold slashes. The site is then its parameter."""
 

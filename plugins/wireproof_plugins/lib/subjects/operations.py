@@ -100,7 +100,7 @@ def place_unmatched(
     if not methods and is_masked(exchange.path):
         request = replace(request, path_declared=REPLACED, declared_methods=REPLACED)
     if route := miss.near.route:
-        request = replace(request, near_path=route.operation.path)
+        request = replace(request, near_path=route.operation.path, near_in_case=miss.near.in_case)
         if name := miss.near.slashed:
             request = replace(request, slashed_variable=name, site=route.operation.path_parameters[name].site)
     placement = Placement(exchange, (request,), miss=miss)

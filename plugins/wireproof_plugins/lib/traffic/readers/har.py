@@ -142,6 +142,7 @@ def exchange_of(entry: HarEntry, source: HarSource) -> Exchange:
     exchange = Exchange(
         method, origin, path, query, sent, status, answer, started, from_cache, recorder.is_browser, None, row
     )
+    exchange.method_as_sent = request.method
     if isinstance(entry.test, str):
         exchange.test = entry.test
     if isinstance(entry.excused, list):

@@ -95,7 +95,8 @@ def read_record(record: Json) -> Exchange | Malformed:
     url = line[2] if line and not (url and "://" in url and url != line[0]) else url
     if not (method and url):
         return Malformed("a record with no method or no URL")
-    method, recorder = method.upper(), _recorder(record, request, bool(line) or "://" in url)
+    as_sent, method = method, method.upper()
+    recorder = _recorder(record, request, bool(line) or "://" in url)
 
     headers = _first_field(_HEADERS, ("headers", "request_headers"), request, record) or _traefik_headers(
         record, "request_"
@@ -110,7 +111,16 @@ def read_record(record: Json) -> Exchange | Malformed:
     started = _first_field(str, _TIME, record)
     if isinstance(status, Unknown) or status == _CLIENT_LEFT:
         return Exchange(
-            method, origin, path, query, sent, NO_RESPONSE, UNANSWERED, started, recorder=recorder
+            method,
+            origin,
+            path,
+            query,
+            sent,
+            NO_RESPONSE,
+            UNANSWERED,
+            started,
+            recorder=recorder,
+            method_as_sent=as_sent,
         )
     headers = (
         _first_field(_HEADERS, ["headers"], response)
@@ -125,7 +135,9 @@ def read_record(record: Json) -> Exchange | Malformed:
         answer.has_body, answer.body = False, ""
     elif "body_bytes_sent" in record and answer.has_body is True:
         _compare_with_bytes_sent(answer, content_length({"content-length": str(record["body_bytes_sent"])}))
-    return Exchange(method, origin, path, query, sent, status, answer, started, recorder=recorder)
+    return Exchange(
+        method, origin, path, query, sent, status, answer, started, recorder=recorder, method_as_sent=as_sent
+    )
 
 
 def _compare_with_bytes_sent(answer: Message, sent: int) -> None:
