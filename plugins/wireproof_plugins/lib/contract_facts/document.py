@@ -1,7 +1,7 @@
 """Builds the facts about a contract as a whole, and the records that it shares with its operations."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from wireproof import Reads, Site, Table, Unknown
 from wireproof_plugins.lib.base.json_values import json_type
@@ -9,6 +9,7 @@ from wireproof_plugins.lib.contract_facts.records import (
     ContractInfo,
     ContractServer,
     ContractValue,
+    JsonType,
     SecurityRequirement,
     SecurityScheme,
 )
@@ -57,7 +58,7 @@ class DocumentReader:
 
     def value(self, node: Node) -> ContractValue:
         value, number = node.value, None
-        if (kind := json_type(value)) == "number":
+        if (kind := cast(JsonType, json_type(value))) == "number":
             with suppress(OverflowError):
                 number = value if isinstance(value, int) else float(value)
         inner = self._reads.found(

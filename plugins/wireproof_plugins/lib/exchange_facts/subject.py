@@ -139,7 +139,7 @@ class ExchangeFacts(Subject, frozen=True):
     template: str | Unknown | None = NOT_READ
     """The contract's path that it matches, such as `/books/{id}`. It is unknown with no contract."""
     declared: ContractOperation | Unknown | None = NOT_READ
-    """The operation that it calls, with the facts of a `contract_operation`. It is unknown with no contract."""
+    """The `contract_operation` that it calls. It is unknown with no contract."""
 
     def count_bulk(self) -> int:
         bulk = 0

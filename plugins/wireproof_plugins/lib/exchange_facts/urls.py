@@ -1,4 +1,4 @@
-"""Gives the URL of a request and those that its response points to, spelled alike so that rules can join them."""
+"""Gives a request's URL and those that its response points to, spelled alike so that rules can join them."""
 
 import re
 from contextlib import suppress

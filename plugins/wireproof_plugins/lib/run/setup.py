@@ -69,7 +69,7 @@ class Inputs:
         return dataclasses.replace(self, apis=[api if own.name == api.name else own for own in self.apis])
 
     def rulebook(self) -> Rulebook:
-        if isinstance(self.packs, Subject, Rulebook):
+        if isinstance(self.packs, Rulebook):
             return self.packs
         if self.apis:
             return drift_rulebook(self.engine, self.packs)
