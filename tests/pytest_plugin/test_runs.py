@@ -27,11 +27,13 @@ def test_it_is_inert_unless_asked_and_imports_no_client(suite):
         "def test_light():\n"
         "    plugin = 'wireproof_plugins.pytest_plugin'\n"
         "    ours = [name for name in sys.modules if name.startswith('wireproof')]\n"
-        "    assert sorted(ours) == ['wireproof_plugins', plugin, f'{plugin}.options']\n"
+        "    assert sorted(ours) == ['wireproof_plugins', plugin, plugin + '.hooks', plugin + '.options']\n"
     )
     assert suite.run("--strict-markers", "-k", "not light", afresh=True) == 0, suite.output
     assert "= wireproof =" not in suite.output
-    assert suite.run("-k", "not light", "--wireproof", afresh=True) == 0, suite.output
+    assert suite.run("-k", "not light", "--wireproof", "--wireproof-soft-fail", afresh=True) == 0, (
+        suite.output
+    )
     assert (
         "INDETERMINATE" in suite.output and "No test called 6 operations:\n  GET /items/{id}" in suite.output
     )
@@ -305,7 +307,15 @@ def test_a_capture_needs_no_contract(suite):
     ("flags", "message"),
     [
         ("--wireproof=missing.yaml", "missing.yaml"),
-        ("--wireproof test_a.py", "put a bare --wireproof after the tests"),
+        ("--wireproof=test_a.py", "looks like tests"),
+        (
+            "--wireproof test_a.py",
+            "an app of FastAPI, DRF with drf-spectacular, django-ninja, Litestar or Conn",
+        ),
+        ("--wireproof-snapshot=new.json", "--wireproof-update-snapshot writes it"),
+        ("--wireproof-update-snapshot", "needs --wireproof-snapshot=FILE"),
+        ("--wireproof-snapshot=test_a.py --wireproof-update-snapshot", "would replace test_a.py"),
+        (f"{ON} --wireproof-snapshot=new.json", "run wireproof breaking"),
         ("--wireproof=fixture:missing", "could get the fixture 'missing'"),
         (f"{ON} --wireproof-har=openapi.yaml", "would replace openapi.yaml"),
         (f"{ON} --wireproof-server=/v2", "--wireproof-server"),

@@ -1,22 +1,39 @@
 """The pytest plugin, which judges or records the HTTP calls that tests make.
 
-Every pytest run loads this module, so it imports the rest only if the plugin is turned on.
+Every pytest run loads this module, even that of a pytest which is too old for the rest. So it imports
+the rest only if the plugin is turned on.
 """
+
+from __future__ import annotations
 
 from collections.abc import Callable
 
 import pytest
 
+from wireproof_plugins.pytest_plugin import hooks
 from wireproof_plugins.pytest_plugin.options import (
     EXCUSE_MARKER,
     add_options,
     config_may_turn_on,
+    free_the_tests,
     is_turned_on,
 )
+
+_OLDEST_PYTEST = 7, 2
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hooks)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add_options(parser)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> None:
+    parsed = early_config.known_args_namespace
+    parsed.file_or_dir += free_the_tests(args, are_modules=parsed.pyargs)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -27,7 +44,13 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     if config.option.no_wireproof or config.option.help:
         return
-    if is_turned_on(config) or config_may_turn_on(config):
+    if getattr(pytest, "version_tuple", ()) < _OLDEST_PYTEST:
+        if is_turned_on(config):  # To run on in silence would look like a pass.
+            raise pytest.UsageError(
+                f"wireproof: the plugin needs pytest 7.2 or newer, and this is {pytest.__version__}; "
+                "upgrade it, or give --no-wireproof"
+            )
+    elif is_turned_on(config) or config_may_turn_on(config):
         from wireproof_plugins.pytest_plugin.start import start
 
         start(config)

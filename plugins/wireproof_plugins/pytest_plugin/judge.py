@@ -1,4 +1,4 @@
-"""Loads the contract, from a file or a fixture, and judges the tests' HTTP calls against it."""
+"""Loads contracts, from a file, a fixture or an app, and judges the tests' HTTP calls against them."""
 
 import json
 import os
@@ -11,21 +11,25 @@ from tempfile import TemporaryDirectory
 from typing import Any, cast
 from urllib.parse import urlsplit
 
-from wireproof import InputError, Outcome, nearest
+from wireproof import InputError, Outcome, load_document, nearest
 from wireproof_plugins.lib.command.config import Config
+from wireproof_plugins.lib.http.exchange import Exchange, split_url
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.openapi.routes import Match, Route
 from wireproof_plugins.lib.openapi.routing import Miss, Router
+from wireproof_plugins.lib.openapi.sources import ContractSource
 from wireproof_plugins.lib.run.api import Api
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import Inputs, Setup, drift_rulebook
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.har_writer import read_back
-from wireproof_plugins.pytest_plugin.messages import RecordedCall, SuppliedContract
+from wireproof_plugins.lib.traffic.recorders import Capture
+from wireproof_plugins.pytest_plugin.messages import NAMED, RecordedCall, SuppliedContract
+from wireproof_plugins.pytest_plugin.options import FIXTURE_PREFIX
+from wireproof_plugins.pytest_plugin.snapshot import Snapshot
 
-FIXTURE_PREFIX = "fixture:"
 _GENERATED_FILE = "generated-contract.json"
 
 
@@ -40,21 +44,27 @@ class LocalRouter(Router):
         self._has_named_servers = bool(servers)
         self.in_process = False
         """True if the call that is being routed did not leave the process."""
+        self.reached_the_app = False
+        """True if it is known to have reached the app that gave the contract."""
 
     def route(self, method: str, origin: str, path: str, *more: Any, **named: Any) -> Match | Miss | None:
         found = super().route(method, origin, path, *more, **named)
+        if found and not isinstance(found, Miss):
+            return found
         host = urlsplit(origin).hostname or ""
-        if found is None and (self.in_process or (is_loopback(host) and not self._has_named_servers)):
+        is_local = self.in_process or (is_loopback(host) and not self._has_named_servers)
+        if found is None and (is_local or self.reached_the_app):
             found = super().route(method, "", path, *more, **named)
             if isinstance(found, Miss):
                 found = found._replace(is_certain=False)
         # An app that is called by a real name, or over a socket, may stand in for somebody else's API.
-        if isinstance(found, Miss) and self.in_process and ("." not in host or is_loopback(host)):
+        is_ours = self.reached_the_app or (self.in_process and ("." not in host or is_loopback(host)))
+        if isinstance(found, Miss) and is_ours:
             return found._replace(is_certain=True)
         return found
 
     def is_guess(self, origin: str, route: Route) -> bool:
-        return not self.in_process and super().is_guess(origin, route)
+        return not (self.in_process or self.reached_the_app) and super().is_guess(origin, route)
 
 
 def is_loopback(host: str) -> bool:
@@ -64,8 +74,52 @@ def is_loopback(host: str) -> bool:
         return host == "localhost" or host.endswith(".localhost")
 
 
+def fixture_named_by(contract: str) -> str | None:
+    name = Path(contract).name  # The config prefixes `fixture:NAME` with its own folder.
+    return name.removeprefix(FIXTURE_PREFIX) if name.startswith(FIXTURE_PREFIX) else None
+
+
+class LoadedContract:
+    """One contract, ready to judge calls."""
+
+    def __init__(self, setup: Setup, source: ContractSource, document: str, recorded: Capture) -> None:
+        assert setup.matcher
+        self.matcher: Matcher = setup.matcher
+        self.source = source
+        """Where it is, without its overlays."""
+        self.document = document
+        """Its JSON text. One that was given as a file has it only where a snapshot needs it."""
+        self._setup, self._recorded = setup, recorded
+        self._router = cast(LocalRouter, self.matcher.router)
+
+    @property
+    def title(self) -> str:
+        """What a message calls it."""
+        info = self.matcher.contract.version.root.get("info")
+        return repr(info.get("title", "")) if isinstance(info, dict) else self.source.name
+
+    def new_run(self) -> LiveRun:
+        return LiveRun(self._setup)
+
+    def feed(self, run: LiveRun, entry: RecordedCall, source: str, part: int | None) -> list[Outcome]:
+        """Judge one call as part of `run`, and return its outcomes."""
+        return run.feed(self._exchange_to_route(entry), source, part=part)
+
+    def place(self, entry: RecordedCall) -> Placement:
+        """Match one call to its operation without counting it in any run."""
+        return self.matcher.place(self._exchange_to_route(entry))
+
+    def declares(self, method: str, url: str) -> bool:
+        """True if an operation has this method and this URL's path."""
+        return not isinstance(self._router.route(method.upper(), "", split_url(url)[1]), Miss | None)
+
+    def _exchange_to_route(self, entry: RecordedCall) -> Exchange:
+        self._router.in_process, self._router.reached_the_app = entry.in_process, entry.reached_an_app
+        return read_back(entry.har, self._recorded)
+
+
 class SuiteJudge:
-    """Holds the contract and the rules in one process. A contract from a fixture is loaded later."""
+    """Holds the contracts and the rules in one process. Those of a fixture or an app are loaded later."""
 
     def __init__(
         self,
@@ -74,61 +128,67 @@ class SuiteJudge:
         packs: Sequence[str],
         servers: Sequence[str],
         config: Config,
+        snapshot: Snapshot | None,
+        *,
+        is_wanted: bool,
     ) -> None:
+        """With no `contract`, each app gives its own. `is_wanted` is false if calls are only recorded."""
         self._engine, self._servers, self._home = config.engine, servers, Path.cwd()
         self._webhooks, self._recorded = config.values.get("webhooks", ()), config.as_recorded("pytest")
-        self._overlays = overlays
-        self.idle_actions: list[str] = []
-        """A warning for each overlay action that changed nothing."""
+        self._overlays, self._snapshot = overlays, snapshot
+        self.idle_actions: dict[str, list[str]] = {}
+        """For each contract, a warning for each overlay action that changed nothing."""
         self._rulebook = drift_rulebook(self._engine, packs)
         self._cleanup = ExitStack()
-        name = Path(contract or "").name  # The config prefixes `fixture:NAME` with its own folder.
-        self.fixture = name.removeprefix(FIXTURE_PREFIX) if name.startswith(FIXTURE_PREFIX) else None
-        self.is_wanted = bool(contract)
-        self.matcher: Matcher | None = None
+        self.fixture = fixture_named_by(contract or "")
+        self.is_wanted, self.asks_apps = is_wanted, is_wanted and not contract
+        self.contracts: dict[str, LoadedContract] = {}
         if contract and not self.fixture:
-            self.load(SuppliedContract(file=contract))
+            self.load(SuppliedContract(file=contract), NAMED)
 
-    def supplied(self, value: object) -> SuppliedContract:
-        """Turn what the contract fixture returned into a form that can be sent to another process."""
+    @property
+    def awaits_fixture(self) -> bool:
+        return bool(self.fixture) and not self.contracts
+
+    def supplied(self, value: object, giver: str) -> SuppliedContract:
+        """Turn what a fixture or a hook returned into a form that can be sent to another process."""
         if isinstance(value, str | os.PathLike):
             return SuppliedContract(file=os.path.relpath(self._home / value, self._home))
         if not isinstance(value, Mapping):
-            raise InputError(f"the fixture {self.fixture} must return a contract as a dict, or a file's path")
+            raise InputError(f"{giver} must return a contract as a dict, or a file's path")
         # Frameworks that generate a contract leave lazy strings and dates in it.
         return SuppliedContract(document=json.dumps(dict(value), default=str))
 
-    def load(self, supplied: SuppliedContract) -> None:
-        file, home = supplied.file or _GENERATED_FILE, self._home
-        if not supplied.file:
-            home = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="wireproof-")))
-            (home / file).write_text(supplied.document)
+    def load(self, supplied: SuppliedContract, key: str) -> None:
+        source = self._source_of(supplied, key)
         with chdir(self._home):  # A test may have changed directory.
-            overlaid = Overlaid(file, self._overlays) if self._overlays else None
-        api = Api(overlaid or file, self._servers, self._webhooks, home=home, make_router=LocalRouter)
-        self._setup = Setup(Inputs(self._engine, [api], packs=self._rulebook))
-        self.matcher, self._router = api.matcher, cast(LocalRouter, api.matcher.router)
-        self.idle_actions = overlaid.idle if overlaid else []
+            overlaid = Overlaid(source.name, self._overlays) if self._overlays else None
+        servers = self._servers or supplied.bases
+        api = Api(overlaid or source.name, servers, self._webhooks, home=source.home, make_router=LocalRouter)
+        setup = Setup(Inputs(self._engine, [api], packs=self._rulebook))
+        document = supplied.document
+        if self._snapshot and not document:
+            document = json.dumps(load_document(source.home / source.name), default=str)
+        self.contracts[key] = LoadedContract(setup, source, document, self._recorded)
+        self.idle_actions[key] = overlaid.idle if overlaid else []
+
+    def _source_of(self, supplied: SuppliedContract, key: str) -> ContractSource:
+        """Return a file that holds the contract. A snapshot that is up to date gives findings real lines."""
+        if supplied.file:
+            return ContractSource(supplied.file, self._home)
+        if key != NAMED and self._snapshot and self._snapshot.holds(supplied.document):
+            return ContractSource(str(self._snapshot.file), self._home)
+        home = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="wireproof-")))
+        (home / _GENERATED_FILE).write_text(supplied.document, "utf-8")
+        return ContractSource(_GENERATED_FILE, home)
 
     def close(self) -> None:
         self._cleanup.close()
 
-    def new_run(self) -> LiveRun:
-        return LiveRun(self._setup)
-
-    def feed(
-        self, run: LiveRun, entry: RecordedCall, source: str = "", part: int | None = None
-    ) -> list[Outcome]:
-        """Judge one call as part of `run`, and return its outcomes."""
-        self._router.in_process = entry.in_process
-        return run.feed(read_back(entry.har, self._recorded), source, part=part)
-
     def place(self, entry: RecordedCall) -> Placement:
-        """Match one call to its operation without counting it in any run."""
-        if not self.matcher:
-            return Placement(read_back(entry.har, self._recorded))
-        self._router.in_process = entry.in_process
-        return self.matcher.place(read_back(entry.har, self._recorded))
+        """Match one call to its operation, if it has a contract, without counting it in any run."""
+        contract = None if entry.contract is None else self.contracts.get(entry.contract)
+        return contract.place(entry) if contract else Placement(read_back(entry.har, self._recorded))
 
     def rule_ids(self, given: Iterable[object]) -> set[str]:
         """Return the ids of the run's rules that are named, by id or by pack. No name means all of them."""

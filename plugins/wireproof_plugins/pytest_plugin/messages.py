@@ -4,6 +4,8 @@ from msgspec import Struct
 
 MESSAGE_ATTRIBUTE = "wireproof_message"
 """The attribute of a test's report that carries a message from an xdist worker to the controller."""
+NAMED = ""
+"""The key of the contract that the user names. An app's contract has its hash for a key."""
 
 
 class SuppliedContract(Struct):
@@ -11,6 +13,8 @@ class SuppliedContract(Struct):
 
     file: str = ""
     document: str = ""
+    bases: list[str] = []
+    """The base paths under which an app serves it. With none, the contract's own servers apply."""
 
 
 class RecordedCall(Struct):
@@ -18,6 +22,9 @@ class RecordedCall(Struct):
 
     har: bytes
     in_process: bool
+    contract: str | None = NAMED
+    """The key of the contract that judges the call, or `None` if none does."""
+    reached_an_app: bool = False
 
 
 class CallBatch(Struct):
@@ -34,9 +41,11 @@ class WatcherMessage(Struct):
     """Everything that a watcher has collected since its last message."""
 
     batches: list[CallBatch] = []
-    contract: SuppliedContract | None = None
+    contracts: dict[str, SuppliedContract] = {}
+    problem: str = ""
+    """Why the contract of an app could not be had."""
     misses: list[str] = []
     """The type of the error for each call that could not be recorded."""
 
     def __bool__(self) -> bool:
-        return bool(self.batches or self.contract or self.misses)
+        return bool(self.batches or self.contracts or self.problem or self.misses)

@@ -3,16 +3,22 @@
 Every pytest run loads this module, so it imports nothing from wireproof.
 """
 
+from __future__ import annotations
+
 import os
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 EXCUSE_MARKER = "wireproof_excuse"
+FIXTURE_PREFIX = "fixture:"
+_TEST_SUFFIXES = (".py", ".feature", ".ipynb", ".md", ".rst")
 _CONFIG_NAMES = ("wireproof.yaml", "wireproof.yml")
 # Each row holds the name after --wireproof-, the type of its ini key, its metavar and its help.
 _SETTINGS: tuple[tuple[str, Any, str, str], ...] = (
+    ("snapshot", "string", "FILE", "Fail if the app's contract breaks the clients of this copy of it."),
     ("har", "string", "FILE", "Write the calls to a capture, which only you can read."),
     ("server", "linelist", "URL", "Where the API is really served. Repeatable."),
     ("overlay", "linelist", "FILE", "An OpenAPI Overlay to apply to the contract first. Repeatable."),
@@ -33,7 +39,7 @@ REPEATABLE = [name.replace("-", "_") for name, kind, _, _ in _SETTINGS if kind =
 
 def add_options(parser: pytest.Parser) -> None:
     group = parser.getgroup("wireproof", "judging the tests' HTTP calls against an OpenAPI contract")
-    purpose = "Judge the tests' HTTP calls against this file, or against what fixture:NAME returns."
+    purpose = "Judge the tests' HTTP calls against the app's own contract, this file, or fixture:NAME."
     group.addoption("--wireproof", action="append", nargs="?", const="", metavar="CONTRACT", help=purpose)
     parser.addini("wireproof", purpose)
     group.addoption("--no-wireproof", action="store_true", help="Judge and record nothing, whatever is set.")
@@ -48,12 +54,35 @@ def add_options(parser: pytest.Parser) -> None:
         metavar="FILE",
         help="Record today's findings as accepted.",
     )
+    group.addoption(
+        "--wireproof-update-snapshot", action="store_true", help="Write the app's contract to the snapshot."
+    )
+
+
+def free_the_tests(arguments: list[str], *, are_modules: bool) -> list[str]:
+    """Keep a bare `--wireproof` from taking the tests that follow it for a contract. Return those tests."""
+    tests = []
+    for at, (flag, following) in enumerate(pairwise(list(arguments))):
+        if flag == "--wireproof" and names_tests(str(following), are_modules=are_modules):
+            arguments[at] = "--wireproof="
+            tests.append(following)
+    return tests
+
+
+def names_tests(text: str, *, are_modules: bool = False) -> bool:
+    """True if an argument selects tests. With `--pyargs`, `are_modules` is true."""
+    if not text or text.startswith(("-", FIXTURE_PREFIX)):
+        return False
+    is_module = are_modules and not os.path.isfile(text)  # noqa: PTH113
+    return is_module or "::" in text or text.endswith(("/", *_TEST_SUFFIXES)) or os.path.isdir(text)  # noqa: PTH112
 
 
 def is_turned_on(config: pytest.Config) -> bool:
     """True if a flag or the ini file turns the plugin on."""
-    flags = config.option.wireproof is not None or any(config.option.wireproof_har or ())
-    return bool(flags or config.getini("wireproof") or config.getini("wireproof_har"))
+    option = config.option
+    files = *(option.wireproof_har or ()), *(option.wireproof_snapshot or ())
+    flags = option.wireproof is not None or option.wireproof_update_snapshot or any(files)
+    return flags or any(map(config.getini, ("wireproof", "wireproof_har", "wireproof_snapshot")))
 
 
 def default_config(config: pytest.Config) -> Path | None:

@@ -1,34 +1,37 @@
 """Collects a whole pytest run's calls, writes the capture and the report, and sets the exit status."""
 
 import dataclasses
-from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import chdir, closing, redirect_stderr
 from hashlib import sha256
 from io import StringIO
 from typing import Any
-from urllib.parse import urlsplit
 
 import msgspec
 import pytest
-from msgspec.structs import replace
 
 from wireproof import InputError, Report, View
-from wireproof_plugins.lib.base.text import counted, visible
+from wireproof_plugins.lib.base.text import OptionError, counted, visible
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.run.coverage import Coverage
-from wireproof_plugins.lib.run.pipeline import PART_BITS, LiveRun
+from wireproof_plugins.lib.run.pipeline import PART_BITS
 from wireproof_plugins.lib.traffic.har_writer import EntrySpan, HarWriter
 from wireproof_plugins.lib.traffic.observer import Gap
-from wireproof_plugins.pytest_plugin.judge import is_loopback
 from wireproof_plugins.pytest_plugin.messages import MESSAGE_ATTRIBUTE, CallBatch, WatcherMessage
+from wireproof_plugins.pytest_plugin.patches import CLIENTS, FRAMEWORKS
+from wireproof_plugins.pytest_plugin.runs import SuiteRuns, joined
+from wireproof_plugins.pytest_plugin.selection import is_narrowed, is_on_by_flag, is_picked_by_user
 from wireproof_plugins.pytest_plugin.settings import PytestSettings
 
 _FIRST_TEST_PART = 1 << (PART_BITS - 1)
 """The part number of the first test. Parts order the calls, and lower ones belong to shared fixtures."""
-_FIRST_SPARE_PORT = 32768
 _NAMED_IN_TEXT_REPORT, _OPERATIONS_LISTED = 3, 30
-_SELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
+_NO_CALL = f"""no test made a call that the plugin saw, so nothing was checked.
+It sees {CLIENTS}.
+For any other client, wrap the app in WsgiMiddleware or AsgiMiddleware, from {__package__}.middleware."""
+_NO_CONTRACT = f"""no contract was found for the tests' {{calls}}.
+It looked for 'contract' in wireproof.yaml, and in this process for an app of {FRAMEWORKS}.
+Give --wireproof=FILE, or return the contract from pytest_wireproof_contract(app) in conftest.py."""
 
 
 class Reporter:
@@ -38,7 +41,7 @@ class Reporter:
         self._settings, self._judge = settings, settings.judge
         self._har = HarWriter(settings.har) if settings.har else None
         self._source = str(settings.har or "pytest")
-        self._run: LiveRun | None = None
+        self._runs = SuiteRuns(self._judge, self._source)
         self._waiting: list[CallBatch] = []
         self._spans: list[tuple[int, EntrySpan]] = []
         self._seen_fixture_calls: set[tuple[Any, ...]] = set()
@@ -53,10 +56,12 @@ class Reporter:
         """Judge and record a message's calls, or hold them until a fixture has given the contract."""
         self._gaps.update(Gap("a call that can be recorded", error) for error in message.misses)
         self._waiting += message.batches
+        if message.problem:
+            self._problem = InputError(message.problem)
         try:
-            if message.contract and not self._judge.matcher:
-                self._judge.load(message.contract)
-            while self._waiting and (self._judge.matcher or not self._judge.is_wanted):
+            for key in message.contracts.keys() - self._judge.contracts.keys():
+                self._judge.load(message.contracts[key], key)
+            while self._waiting and not self._judge.awaits_fixture:
                 self._judge_and_record(self._waiting.pop(0))
         except InputError as error:  # The tests go on, and the run fails at its end.
             self._problem = error
@@ -85,10 +90,9 @@ class Reporter:
         status = pytest.ExitCode.USAGE_ERROR
         with chdir(self._settings.home), redirect_stderr(StringIO()) as warnings:
             try:
-                is_partial = self._has_deselected or _is_partial(session)
-                status = max(self._finish_capture(), self._conclude(is_partial))
+                status = max(self._finish_capture(), self._conclude(session))
             except InputError as error:
-                self._notes.append(f"wireproof: {visible(str(error))}")
+                self._notes += map(visible, f"wireproof: {error}".split("\n"))
         self._notes += warnings.getvalue().splitlines()
         session.exitstatus = session.exitstatus or status
         return result
@@ -118,8 +122,8 @@ class Reporter:
             return
         for entry in batch.entries:
             self._calls += 1
-            if self._judge.matcher:
-                self._judge.feed(self._live_run(), entry, self._source, part)
+            if self._judge.is_wanted:
+                self._runs.judge(entry, part)
             if self._har and not self._har_problem:
                 try:
                     self._spans.append((part, self._har.add(entry.har)))
@@ -143,10 +147,6 @@ class Reporter:
         self._seen_fixture_calls.add(shown)
         return int.from_bytes(sha256(ascii(outline).encode()).digest()) % _FIRST_TEST_PART
 
-    def _live_run(self) -> LiveRun:
-        self._run = self._run or self._judge.new_run()
-        return self._run
-
     def _finish_capture(self) -> pytest.ExitCode:
         if not self._har:
             return pytest.ExitCode.OK
@@ -164,56 +164,67 @@ class Reporter:
         self._notes.append(f"wireproof: {done} to {visible(self._source)}")
         return pytest.ExitCode.OK
 
-    def _conclude(self, is_partial: bool) -> pytest.ExitCode:
+    def _conclude(self, session: pytest.Session) -> pytest.ExitCode:
         """Apply the gate, write the reports, and return the exit status."""
-        self._notes += (f"wireproof: {visible(line)}" for line in self._judge.idle_actions)
         if self._problem:
             raise self._problem
-        if not self._judge.is_wanted:
-            return pytest.ExitCode.OK
-        if not self._judge.matcher:
-            if self._waiting:
-                raise InputError(f"no test that ran could get the fixture '{self._judge.fixture}'")
-            self._notes.append("wireproof: no call was made, and no test gave the contract")
-            return pytest.ExitCode.OK
-        delivery = dataclasses.replace(
-            self._settings.delivery, is_partial=is_partial, needs_evidence=bool(self._calls or self._gaps)
-        )
+        config, delivery = session.config, self._settings.delivery
+        is_picked = is_picked_by_user(config)
+        may_be_idle = is_picked and not is_on_by_flag(config)
         if delivery.write_baseline and (self._stopped_early or not self._calls):
             raise InputError(
                 f"{delivery.write_baseline} is left as it is: the run stopped early or made no call"
             )
-        gated = self._gated = delivery.gated(self._report())
+        has_passed = session.exitstatus == pytest.ExitCode.OK
+        if has_passed and not (self._calls or self._waiting or may_be_idle or delivery.soft_fail):
+            raise InputError(_NO_CALL)
+        if not self._judge.contracts:
+            self._explain_lack_of_contract(may_be_idle)
+            return pytest.ExitCode.OK
+        delivery = dataclasses.replace(
+            delivery,
+            # A test that failed may not have made all its calls.
+            is_partial=self._has_deselected or is_narrowed(config) or bool(session.testsfailed),
+            needs_evidence=bool(self._calls or self._gaps) and not (may_be_idle and self._judge.asks_apps),
+        )
+        gated = self._gated = delivery.gated(self._report(is_picked))
         delivery.write_reports(gated)
-        contract = Coverage.of(gated).contract
-        if contract and (contract.other_origins or contract.suggested_servers):
-            self._notes.append("wireproof: under pytest, --server is --wireproof-server")
         has_failed = GateResult.of(gated).tripped and not delivery.soft_fail
         return pytest.ExitCode.TESTS_FAILED if has_failed else pytest.ExitCode.OK
 
-    def _report(self) -> Report:
-        run = self._live_run()
+    def _explain_lack_of_contract(self, may_be_idle: bool) -> None:
+        """Raise `InputError` if there were calls that should have been judged, or else leave a note."""
+        if self._waiting:
+            raise InputError(f"no test that ran could get the fixture '{self._judge.fixture}'")
+        if self._calls and self._judge.asks_apps and not may_be_idle:
+            raise InputError(_NO_CONTRACT.format(calls=counted(self._calls, "call")))
+        if self._judge.is_wanted:
+            self._notes.append("wireproof: nothing was judged, since no test that ran called the app")
+
+    def _report(self, is_picked: bool) -> Report:
+        """Return the report on the calls, with the changes since the snapshot if there is one."""
+        contracts, snapshot, keys = self._judge.contracts, self._settings.snapshot, self._runs.busiest_first()
+        main = max(keys, key=lambda key: snapshot.likeness(contracts[key].document)) if snapshot else keys[0]
+        self._notes += (f"wireproof: {visible(line)}" for line in self._judge.idle_actions[main])
+        if len(keys) > 1:
+            self._notes.append(
+                f"wireproof: the tests called apps with {len(keys):,} different contracts. Each judges its "
+                f"own calls, and the operations counted are those of {visible(contracts[main].title)}"
+            )
         if not self._calls:
             self._gaps.add(Gap("an HTTP call from a test", "none"))
-        for gap in sorted(self._gaps, key=lambda gap: (gap.what, gap.problem)):
-            run.add_gap(gap)
         try:
-            report = run.report()
-        except InputError as error:
-            raise InputError(f"{error} (under pytest, the flag is --wireproof-server)") from None
-        return report.with_coverage(_without_spare_ports(Coverage.of(report)))
-
-
-def _is_partial(session: pytest.Session) -> bool:
-    """True if tests were left out, or if any failed and so may not have made all its calls."""
-    config = session.config
-    is_narrowed = any(config.getoption(name, None) for name in _SELECTING_OPTIONS)
-    named = {(config.invocation_params.dir / path).resolve() for path in config.args}
-    everything = [(config.rootpath / path).resolve() for path in config.getini("testpaths") or ["."]]
-    is_all_named = config.args_source == config.ArgsSource.TESTPATHS or all(
-        not named.isdisjoint([folder, *folder.parents]) for folder in everything
-    )
-    return is_narrowed or not is_all_named or bool(session.testsfailed)
+            report = self._runs.report(main, self._gaps)
+        except OptionError as error:
+            raise InputError(error.naming("--wireproof-server")) from None
+        if not snapshot:
+            return report
+        engine, generated = self._settings.delivery.config.engine, contracts[main]
+        changes, note = snapshot.review(
+            engine, generated.source, generated.document, self._runs.callers(main), is_picked=is_picked
+        )
+        self._notes += [f"wireproof: {visible(note)}"] if note else []
+        return joined(report, changes) if changes else report
 
 
 def _never_called(report: Report) -> Iterator[str]:
@@ -225,24 +236,3 @@ def _never_called(report: Report) -> Iterator[str]:
         yield from (f"  {visible(name)}" for name in never[:_OPERATIONS_LISTED])
         if len(never) > _OPERATIONS_LISTED:
             yield f"  and {len(never) - _OPERATIONS_LISTED:,} more; --wireproof-verbose shows all"
-
-
-def _without_spare_ports(coverage: Coverage) -> Coverage:
-    contract, others = coverage.contract, Counter[str]()
-    assert contract
-    for origin, count in contract.other_origins.items():
-        others[_without_spare_port(origin)] += count
-    stable = replace(
-        contract,
-        origins=sorted(set(map(_without_spare_port, contract.origins))),
-        other_origins=dict(others.most_common()),
-        suggested_servers=sorted(set(map(_without_spare_port, contract.suggested_servers))),
-    )
-    return replace(coverage, contract=stable)
-
-
-def _without_spare_port(url: str) -> str:
-    """Replace a port that the system picked with `*`, since it differs for each run and worker."""
-    parts = urlsplit(url)
-    is_spare = is_loopback(parts.hostname or "") and (parts.port or 0) >= _FIRST_SPARE_PORT
-    return url.replace(f":{parts.port}", ":*", 1) if is_spare else url

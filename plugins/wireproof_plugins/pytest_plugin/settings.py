@@ -8,12 +8,19 @@ from typing import Any, Self
 import pytest
 
 from wireproof import Engine, InputError, PackChoice, load_document
-from wireproof_plugins.lib.base.storage import FileKind, check_output
+from wireproof_plugins.lib.base.storage import FileKind, check_output, is_same_file
 from wireproof_plugins.lib.command.config import PYTEST_SECTION, Config
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.gates import percentage
-from wireproof_plugins.pytest_plugin.judge import FIXTURE_PREFIX, SuiteJudge
-from wireproof_plugins.pytest_plugin.options import REPEATABLE, default_config, is_turned_on
+from wireproof_plugins.pytest_plugin.judge import SuiteJudge, fixture_named_by
+from wireproof_plugins.pytest_plugin.options import (
+    FIXTURE_PREFIX,
+    REPEATABLE,
+    default_config,
+    is_turned_on,
+    names_tests,
+)
+from wireproof_plugins.pytest_plugin.snapshot import UPDATE_FLAG, Snapshot
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,7 @@ class PytestSettings:
     judge: SuiteJudge
     delivery: Delivery
     har: Path | None
+    snapshot: Snapshot | None
     home: Path
     """The folder that paths are relative to. It is stored because a test may change directory."""
 
@@ -34,24 +42,32 @@ class PytestSettings:
         if not (is_turned_on(pytest_config) or (file and _has_section(file))):
             return None
         config = Config(Engine(), file, PYTEST_SECTION)
-        har = options.path("har")
+        har, snapshot_file = options.path("har"), options.path("snapshot")
+        if (is_updating := options.flag("update_snapshot")) and not snapshot_file:
+            raise InputError(f"{UPDATE_FLAG} needs --wireproof-snapshot=FILE")
         contract = options.contract() or config.contract
-        if not contract and (pytest_config.option.wireproof is not None or not har):
-            raise InputError(
-                "no contract is named; give --wireproof=FILE, or set 'contract' in wireproof.yaml"
-            )
+        if snapshot_file and contract and not fixture_named_by(contract):
+            # The config may name the snapshot, as the contract of the other commands.
+            if options.contract() and not is_same_file(contract, snapshot_file):
+                raise InputError(
+                    f"a snapshot is a copy of the contract that an app generates, but {contract} is named as "
+                    "the contract; to compare two files, run wireproof breaking"
+                )
+            contract = None
         packs = list(map(options.pack, options.comma_list("pack"))) or config.values.get("packs", ())
-        overlays = options.paths("overlay") or (config.overlays_of(contract) if contract else [])
+        overlays = options.paths("overlay") or config.overlays_of(contract or snapshot_file or "")
         choices = _delivery_options(options)
         reports = [_parse_report(options, text) for text in options.value("report") or ()]
-        inputs = [name for name in (contract, *overlays) if name]
+        inputs = [name for name in (contract, snapshot_file, *overlays) if name]
         delivery = Delivery.configured(config, packs=packs, reports=reports, inputs=inputs, **choices)
         if har:
             outputs = [delivery.write_baseline, *(report for _, report in reports)]
             check_output(har, FileKind.CAPTURE, "--wireproof-har", [*inputs, *outputs])
         servers = options.value("server") or config.values.get("servers", ())
-        judge = SuiteJudge(contract, overlays, packs, servers, config)
-        return cls(judge, delivery, har, Path.cwd())
+        snapshot = snapshot_file and Snapshot.open(snapshot_file, is_updating=is_updating)
+        only_records = bool(har) and not (contract or snapshot or pytest_config.option.wireproof is not None)
+        judge = SuiteJudge(contract, overlays, packs, servers, config, snapshot, is_wanted=not only_records)
+        return cls(judge, delivery, har, snapshot, Path.cwd())
 
 
 class _PytestOptions:
@@ -99,9 +115,9 @@ class _PytestOptions:
         text: str = self.value("")
         if not text or text.startswith(FIXTURE_PREFIX):
             return text
-        if (file := self.resolve_path("", text)).is_dir() or file.suffix.startswith(".py"):
-            raise InputError(f"{text} is taken for the contract; put a bare --wireproof after the tests")
-        return str(file)
+        if names_tests(file := str(self.resolve_path("", text))):
+            raise InputError(f"{text} is named as the contract, and looks like tests")
+        return file
 
 
 def _option_name(name: str) -> str:

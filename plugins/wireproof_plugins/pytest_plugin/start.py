@@ -22,7 +22,9 @@ def start(config: pytest.Config) -> None:
         config.add_cleanup(settings.judge.close)
         # Under xdist, a worker has no reporter, and the controller's watcher sees no test.
         reporter = None if hasattr(config, "workerinput") else Reporter(settings)
-        watcher = Watcher(settings, reporter.receive if reporter else None)
+        watcher = Watcher(
+            settings, config.hook.pytest_wireproof_contract, reporter.receive if reporter else None
+        )
     except WireproofError as error:
         raise pytest.UsageError(f"wireproof: {visible(str(error))}") from None
     config.add_cleanup(watcher.close)

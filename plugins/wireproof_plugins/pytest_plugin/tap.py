@@ -1,8 +1,8 @@
 """Collects the calls that the patched HTTP clients make. No error in this code may reach a test."""
 
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Hashable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any, Generic, Self, TypeVar
 from urllib.parse import unquote
@@ -14,7 +14,28 @@ __tracebackhide__ = True
 Owner = TypeVar("Owner")
 Patch = Callable[[Any, str, Callable[..., Any]], None]
 """`patch(owner, name, around)` replaces a function with `around`, whose first argument is the original."""
+Generated = tuple[Mapping[str, Any], list[str]]
+"""An app's contract, and the base paths under which the app serves it."""
 _WEBSOCKET_UPGRADE = 101
+
+
+@dataclass(frozen=True, eq=False)
+class CalledApp:
+    """An app that a call reached. Two are equal if they are known to have the same contract."""
+
+    app: Any
+    identity: Hashable = None
+    """What the contract is made from. By default it is the app itself."""
+    generate: Callable[[], Generated] | None = None
+    """It is `None` if the app's framework is not one that the plugin knows."""
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, CalledApp) or self.identity != other.identity:
+            return False
+        return self.identity is not None or self.app is other.app
+
+    def __hash__(self) -> int:
+        return id(self.app) if self.identity is None else hash(self.identity)
 
 
 @dataclass(eq=False)
@@ -26,6 +47,14 @@ class TappedCall:
     """True if the client calls the app as a function, with no socket."""
     bypasses_authentication: bool = False
     was_sent: bool = True
+    is_from_server: bool = False
+    """True if middleware saw the call, and no client."""
+    app: CalledApp | None = None
+    is_documented: Callable[[], bool | None] = field(default=lambda: True)
+    """Tells, after the call, whether the app means its contract to cover the route that answered.
+
+    It gives `None` where the framework cannot say, as when middleware answers. The contract then decides.
+    """
 
     @property
     def is_in_progress(self) -> bool:
@@ -86,7 +115,9 @@ class Sending:
 class Tap(Generic[Owner]):
     """Holds the calls of every thread, with their owners, until the watcher takes them."""
 
-    def __init__(self, owner: Owner) -> None:
+    def __init__(self, owner: Owner, *, finds_apps: bool) -> None:
+        self.finds_apps = finds_apps
+        """True if the contract is to come from the apps that are called."""
         self.owner: Owner | None = owner
         """The owner of new calls, in any thread. While it is `None`, calls are not recorded."""
         self.guard = ErrorGuard()
@@ -98,10 +129,33 @@ class Tap(Generic[Owner]):
         tapped = None
         if (owner := self.owner) is not None:
             with self.guard:
-                if _is_new(described := describe()):
+                if earlier := self._already_recorded(described := describe()):
+                    earlier.app = described.app or earlier.app
+                elif split_url(described.call.url)[0]:
                     with self._lock:
                         self._calls.append((owner, tapped := described))
         return Sending(tapped, self.guard, unsent)
+
+    def call_being_served(self, method: str, path: str) -> TappedCall | None:
+        """Return the call that an app is serving now, for a client in this context or in another thread."""
+        if (tapped := _innermost.get()) and tapped.is_in_progress:
+            return tapped
+        return self._awaited_by_a_client((method, path))
+
+    def call_of_scope(self, scope: Mapping[str, Any]) -> TappedCall | None:
+        """Do what `call_being_served` does, for an ASGI scope of any type."""
+        return self.call_being_served(scope["method"], scope["path"]) if scope.get("type") == "http" else None
+
+    def _already_recorded(self, tapped: TappedCall) -> TappedCall | None:
+        """Return the same call as another layer saw it. One client may be built on another."""
+        outer = _innermost.get()
+        if outer and outer.is_in_progress and outer.route == tapped.route:
+            return outer
+        return self._awaited_by_a_client(tapped.route) if tapped.is_from_server else None
+
+    def _awaited_by_a_client(self, route: tuple[str, str]) -> TappedCall | None:
+        awaited = (tapped for _, tapped in reversed(self._calls) if tapped.is_in_progress)
+        return next((found for found in awaited if not found.is_from_server and found.route == route), None)
 
     def take(self, everything: bool) -> list[tuple[Owner, TappedCall]]:
         """Remove and return the calls so far. One that awaits its response stays, unless `everything`."""
@@ -119,11 +173,8 @@ class Tap(Generic[Owner]):
         return misses
 
 
-def _is_new(tapped: TappedCall) -> bool:
-    """True if the call should be recorded. When one client is built on another, both see the same call."""
-    outer = _innermost.get()
-    is_repeat = outer is not None and outer.is_in_progress and outer.route == tapped.route
-    return bool(split_url(tapped.call.url)[0]) and not is_repeat
+open_taps: list[Tap[Any]] = []
+"""The taps of the pytest runs in this process, for the public middleware. The last is the current one."""
 
 
 def as_text(value: object) -> str:

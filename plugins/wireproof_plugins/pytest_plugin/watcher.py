@@ -15,15 +15,17 @@ from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.base.vocabulary import API_WORDS, Vocabulary
 from wireproof_plugins.lib.command.delivery import LiveFindings
 from wireproof_plugins.lib.http.secrets import names_a_credential
-from wireproof_plugins.lib.run.pipeline import LiveRun
-from wireproof_plugins.pytest_plugin.clients import tap_clients
+from wireproof_plugins.pytest_plugin.apps import AppContracts
 from wireproof_plugins.pytest_plugin.messages import (
     MESSAGE_ATTRIBUTE,
+    NAMED,
     CallBatch,
     RecordedCall,
     WatcherMessage,
 )
 from wireproof_plugins.pytest_plugin.options import EXCUSE_MARKER
+from wireproof_plugins.pytest_plugin.patches import apply_patches
+from wireproof_plugins.pytest_plugin.runs import SuiteRuns
 from wireproof_plugins.pytest_plugin.settings import PytestSettings
 from wireproof_plugins.pytest_plugin.tap import Tap, TappedCall
 
@@ -46,15 +48,20 @@ class _CallOwner:
 class Watcher:
     """The pytest plugin that runs in each process that runs tests."""
 
-    def __init__(self, settings: PytestSettings, send: Callable[[WatcherMessage], None] | None) -> None:
+    def __init__(
+        self,
+        settings: PytestSettings,
+        ask_hook: Callable[..., object],
+        send: Callable[[WatcherMessage], None] | None,
+    ) -> None:
         """`send` is `None` in an xdist worker, whose messages travel on the tests' reports."""
         self._judge, self._news, self._send = settings.judge, LiveFindings(settings.delivery), send
-        self._tap: Tap[_CallOwner] = Tap(_CallOwner(OUTSIDE_ANY_TEST))
-        self._run: LiveRun | None = None
+        self._tap: Tap[_CallOwner] = Tap(_CallOwner(OUTSIDE_ANY_TEST), finds_apps=self._judge.asks_apps)
+        self._runs, self._apps = SuiteRuns(self._judge), AppContracts(self._judge, ask_hook)
         self._outbox, self._orders = WatcherMessage(), count()
-        matcher = self._judge.matcher  # A fixture's contract comes too late to name the tests.
-        self._names = PrintableIds(matcher.contract.vocabulary if matcher else API_WORDS)
-        self.close = tap_clients(self._tap)
+        named = self._judge.contracts.get(NAMED)  # Any other contract comes too late to name the tests.
+        self._names = PrintableIds(named.matcher.contract.vocabulary if named else API_WORDS)
+        self.close = apply_patches(self._tap)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         """Name and number the test now, before other plugins shuffle the tests or xdist renames them."""
@@ -89,7 +96,7 @@ class Watcher:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
         result = yield
-        if self._judge.fixture and not self._judge.matcher and hasattr(item, "_request"):
+        if self._judge.awaits_fixture and hasattr(item, "_request"):
             self._load_contract_fixture(item._request)
         return result
 
@@ -129,15 +136,15 @@ class Watcher:
     def _load_contract_fixture(self, request: pytest.FixtureRequest) -> None:
         name = str(self._judge.fixture)
         try:
-            supplied = self._judge.supplied(request.getfixturevalue(name))
-            self._judge.load(supplied)
+            supplied = self._judge.supplied(request.getfixturevalue(name), f"the fixture {name}")
+            self._judge.load(supplied, NAMED)
         except pytest.FixtureLookupError as error:
             if error.argname == name:  # It may be in the conftest.py of other tests.
                 return
             raise
         except InputError as error:
             _fail(f"wireproof: {visible(str(error))}")
-        self._outbox.contract = supplied
+        self._outbox.contracts[NAMED] = supplied
 
     def _run_and_judge(self, item: pytest.Item, phase: str) -> Wrapper:
         """Run one phase of a test, and fail it if its calls give a FAIL."""
@@ -161,19 +168,42 @@ class Watcher:
         batches: dict[_CallOwner, CallBatch] = {}
         for owner, tapped in self._tap.take(everything):
             with self._tap.guard:
-                entry = self._har_entry(owner, tapped)
+                entry = self._recorded(owner, tapped)
                 batch = batches.setdefault(owner, CallBatch(owner.name, owner.order, owner.phase, []))
-                batch.entries.append(RecordedCall(entry, tapped.in_process))
+                batch.entries.append(entry)
         self._outbox.batches += batches.values()
-        if not (item and self._judge.matcher):
+        if not (item and self._judge.contracts):
             return []
-        run = self._run = self._run or self._judge.new_run()
         own = [entry for owner, batch in batches.items() if owner.node is item for entry in batch.entries]
-        return self._news.failures([outcome for entry in own for outcome in self._judge.feed(run, entry)])
+        return self._failures(own)
 
-    def _har_entry(self, owner: _CallOwner, tapped: TappedCall) -> bytes:
+    def _failures(self, entries: list[RecordedCall]) -> list[Outcome]:
+        """Judge these calls, and return the findings that trip a gate, with their lines in the contract."""
+        outcomes: dict[str, list[Outcome]] = {}
+        for entry in entries:
+            if entry.contract is not None:
+                outcomes.setdefault(entry.contract, []).extend(self._runs.judge(entry))
+        failures: list[Outcome] = []
+        for key, judged in outcomes.items():
+            if failed := self._news.failures(judged):
+                failures += self._judge.contracts[key].matcher.with_lines(failed)
+        return failures
+
+    def _recorded(self, owner: _CallOwner, tapped: TappedCall) -> RecordedCall:
+        if not self._judge.asks_apps:
+            return RecordedCall(self._har_entry(owner, tapped), tapped.in_process)
+        earlier, self._tap.owner = self._tap.owner, None  # Fetching a contract is not a call to judge.
         try:
-            excused = self._excused_rules(owner.node)
+            key = self._apps.contract_for(tapped)
+        finally:
+            self._tap.owner = earlier
+        # The excuse is for a later run on the capture, which cannot ask the app what it leaves out.
+        entry = self._har_entry(owner, tapped, excuses_all=bool(tapped.app and key is None))
+        return RecordedCall(entry, tapped.in_process, key, reached_an_app=bool(tapped.app))
+
+    def _har_entry(self, owner: _CallOwner, tapped: TappedCall, *, excuses_all: bool = False) -> bytes:
+        try:
+            excused = self._judge.rule_ids(()) if excuses_all else self._excused_rules(owner.node)
         except InputError:  # `_run_and_judge` fails the test for this.
             excused = set()
         if tapped.bypasses_authentication:
@@ -187,8 +217,7 @@ class Watcher:
         return {rule for mark in marks for rule in self._judge.rule_ids(mark.args)}
 
     def _explanation(self, failures: list[Outcome]) -> str:
-        assert self._judge.matcher
-        findings = self._news.text(self._judge.matcher.with_lines(failures), View())
+        findings = self._news.text(failures, View())
         rules = ", ".join(f'"{rule}"' for rule in sorted({found.rule for found in failures}))
         return f"{findings}\nIf the test does this on purpose: @pytest.mark.{EXCUSE_MARKER}({rules})"
 
@@ -196,6 +225,7 @@ class Watcher:
         """Send the outbox to the reporter. In an xdist worker, return it encoded for the caller to send."""
         message, self._outbox = self._outbox, WatcherMessage()
         message.misses = self._tap.take_misses()
+        self._apps.hand_over(message)
         if message and self._send:
             self._send(message)
         return msgspec.msgpack.encode(message) if message and not self._send else None

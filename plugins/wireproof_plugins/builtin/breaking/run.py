@@ -1,6 +1,6 @@
 """Judges a change of contract, for the command, the agent tool and the mutation harness."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,9 +29,13 @@ def judge_change(
     new: ContractSource,
     traffic: Sequence[str | Path | Capture] = (),
     servers: Sequence[str] = (),
+    callers: Mapping[str, Sequence[Evidence]] | None = None,
     **workers: Any,
 ) -> Report:
-    """Judge every change from `old` to `new`. With `traffic`, each also counts the calls that it affects."""
+    """Judge every change from `old` to `new`. With `traffic`, each also counts the calls that it affects.
+
+    `callers` are the calls of each operation. They become the evidence of its changes, and soften none.
+    """
     was, now = old.contract(), new.contract()
     changes = Changes(was, now)
     groups = group_by_edit(occurrences := list(changes))
@@ -43,6 +47,8 @@ def judge_change(
         drift, locate = count_affected_calls(
             engine, groups, changes.pairing, old, new, traffic, servers, **workers
         )
+    elif callers:
+        locate = _cite_callers(groups, callers)
     ledger = Ledger(rulebook)
     old_sites = old.with_lines(was, {group.first.sites[0] for group in groups})
     new_sites = new.with_lines(now, {group.first.sites[1] for group in groups})
@@ -60,6 +66,17 @@ def judge_change(
     return report.with_outcomes(report.outcomes + drift.findings)
 
 
+def _cite_callers(
+    groups: Sequence[EditGroup], callers: Mapping[str, Sequence[Evidence]]
+) -> Callable[[int], Evidence]:
+    """Add to each group the calls of the operations that it reaches. Return a function that locates one."""
+    for group in groups:
+        for operation in {occurrence.change.operation for occurrence in group.occurrences}:
+            for call in callers.get(operation, ()):
+                group.seen.add(call.entry)
+    return {call.entry: call for calls in callers.values() for call in calls}.__getitem__
+
+
 def _with_usage(change: ContractChange, group: EditGroup, drift: Report) -> ContractChange:
     """Add to a change what the recorded calls show of it."""
     usage = Usage(group.seen.count, Coverage.of(drift).complete and not group.may_affect_unseen)
@@ -70,11 +87,16 @@ def _with_usage(change: ContractChange, group: EditGroup, drift: Report) -> Cont
 
 
 def judge_sample(engine: Engine, rulebook: Rulebook, sample: Any) -> Report:
-    """Judge a pack's sample: the contracts `old` and `new`, and perhaps exchanges under `traffic`."""
+    """Judge a pack's sample: the contracts `old` and `new`, and perhaps exchanges under `traffic`.
+
+    The pytest plugin gives each contract as a `ContractSource`, with the `callers` of `judge_change`.
+    """
     from wireproof_plugins.lib.traffic.har_writer import har_of
 
     if not (isinstance(sample, dict) and {"old", "new"} <= sample.keys()):
         raise InputError("a contract-change baseline is a mapping with the contracts 'old' and 'new'")
+    if isinstance(sample["old"], ContractSource):
+        return judge_change(engine, rulebook, **sample)
     with TemporaryDirectory() as folder:
         home, traffic = Path(folder), []
         if isinstance(exchanges := sample.get("traffic"), dict):

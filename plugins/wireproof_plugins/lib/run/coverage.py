@@ -37,6 +37,8 @@ class Ignored(Struct, frozen=True):
     """Log messages that show no sign of a call."""
     refused_by_proxy: int = 0
     """Requests that `record` did not pass on, so they never reached the API."""
+    left_out_by_app: int | UnsetType = UNSET
+    """Under pytest, calls to what an app keeps out of the contract that it generates."""
     unclaimed: int | UnsetType = UNSET
     """In a run on named APIs, the exchanges that none of them claims."""
     other_api: int | UnsetType = UNSET
@@ -52,6 +54,7 @@ class Ignored(Struct, frozen=True):
             "not HTTP": self.not_http,
             "log messages": self.not_a_request,
             "refused by the proxy": self.refused_by_proxy,
+            "outside the app's contract": self.left_out_by_app,
             "claimed by no API": self.unclaimed,
             "to other APIs": self.other_api,
         }

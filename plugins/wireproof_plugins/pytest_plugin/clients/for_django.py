@@ -3,12 +3,12 @@
 from typing import Any
 
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
+from wireproof_plugins.pytest_plugin.clients.asgi import environ_of
 from wireproof_plugins.pytest_plugin.clients.wsgi import call_of
 from wireproof_plugins.pytest_plugin.tap import (
     Patch,
     Tap,
     TappedCall,
-    as_text,
     copy_chunks,
     copy_chunks_async,
 )
@@ -33,7 +33,7 @@ def tap_django(client: Any, tap: Tap[Any], patch: Patch) -> None:
         return response
 
     async def handle_async(original: Any, handler: Any, scope: dict[str, Any]) -> Any:
-        with tap.sending(lambda: describe_call(handler, _environ_of(scope))) as sending:
+        with tap.sending(lambda: describe_call(handler, _environ_with_body(scope))) as sending:
             response = await original(handler, scope)
             sending.note(_watch_response, response)
         return response
@@ -50,27 +50,18 @@ def _payload(stream: Any) -> bytes | None:
     return content.getvalue() if hasattr(content, "getvalue") else None
 
 
-def _environ_of(scope: dict[str, Any]) -> dict[str, Any]:
-    """Turn an ASGI scope into a WSGI environ."""
-    environ = {
-        "REQUEST_METHOD": scope["method"],
-        "PATH_INFO": scope["path"],
-        "QUERY_STRING": scope.get("query_string", ""),
-        "SERVER_NAME": scope["server"][0],
-        "SERVER_PORT": scope["server"][1],
-        "wsgi.url_scheme": scope["scheme"],
-        "wsgi.input": scope.get("_body_file"),
-    }
-    for name, value in scope["headers"]:
-        key = as_text(name).upper().replace("-", "_")
-        if value or key != "COOKIE":
-            environ[key if key in ("CONTENT_TYPE", "CONTENT_LENGTH") else f"HTTP_{key}"] = as_text(value)
-    return environ
+def _environ_with_body(scope: dict[str, Any]) -> dict[str, Any]:
+    return environ_of(scope) | {"wsgi.input": scope.get("_body_file")}
+
+
+def response_headers(response: Any) -> list[tuple[str, str]]:
+    """Return the header lines that Django would send, which include the cookies."""
+    cookies = [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
+    return [*response.items(), *cookies]
 
 
 def _watch_response(call: LiveCall, response: Any) -> None:
-    cookies = [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
-    side = call.answer(int(response.status_code), LiveMessage([*response.items(), *cookies]))
+    side = call.answer(int(response.status_code), LiveMessage(response_headers(response)))
     if not response.streaming:
         side.end(response.content)
     elif getattr(response, "is_async", False):

@@ -1,11 +1,16 @@
 """Records the calls of httpx and httpx2 with any transport, and so of Starlette's or FastAPI's TestClient."""
 
-import sys
-from collections.abc import Iterator
 from typing import Any
 
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
-from wireproof_plugins.pytest_plugin.tap import Patch, Tap, TappedCall, copy_chunks, copy_chunks_async
+from wireproof_plugins.pytest_plugin.tap import (
+    CalledApp,
+    Patch,
+    Tap,
+    TappedCall,
+    copy_chunks,
+    copy_chunks_async,
+)
 
 __tracebackhide__ = True
 
@@ -86,27 +91,4 @@ def _describe_call(client: Any, request: Any) -> TappedCall:
     address = f"{url.scheme}://{url.netloc.decode()}{url.raw_path.decode()}"
     app = getattr(client._transport_for_url(url), "app", None)
     call = LiveCall(request.method, address, LiveMessage.of_raw(request.headers.raw))
-    return TappedCall(call, in_process=app is not None, bypasses_authentication=_overrides_security(app))
-
-
-def _overrides_security(app: Any) -> bool:
-    """True if a FastAPI app's `dependency_overrides` keep it from asking for credentials."""
-    overrides = getattr(app, "dependency_overrides", None)
-    if not (isinstance(overrides, dict) and overrides and "fastapi" in sys.modules):
-        return False
-    dependant = sys.modules["fastapi.dependencies.utils"].get_dependant
-    scheme = sys.modules["fastapi.security.base"].SecurityBase
-
-    def needs_credentials(dependency: Any) -> bool:
-        return any(
-            isinstance(call, scheme) for call in _dependency_calls(dependant(path="", call=dependency))
-        )
-
-    return any(needs_credentials(real) and not needs_credentials(fake) for real, fake in overrides.items())
-
-
-def _dependency_calls(dependant: Any) -> Iterator[Any]:
-    """Yield the callable of a FastAPI dependency, and those of all that it depends on."""
-    yield dependant.call
-    for dependency in dependant.dependencies:
-        yield from _dependency_calls(dependency)
+    return TappedCall(call, in_process=app is not None, app=None if app is None else CalledApp(app))

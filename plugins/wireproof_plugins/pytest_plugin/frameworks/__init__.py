@@ -1,0 +1,1 @@
+"""Learns, inside each supported framework, which app serves a call and how it generates its contract."""

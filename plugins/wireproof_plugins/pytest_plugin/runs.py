@@ -1,0 +1,145 @@
+"""Judges a suite's calls, with one run for each contract, and joins the runs into one report."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from msgspec import to_builtins
+from msgspec.structs import replace
+
+from wireproof import Evidence, Outcome, Report
+from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored
+from wireproof_plugins.lib.run.pipeline import LiveRun
+from wireproof_plugins.lib.traffic.observer import Gap
+from wireproof_plugins.pytest_plugin.judge import SuiteJudge, is_loopback
+from wireproof_plugins.pytest_plugin.messages import RecordedCall
+
+_FIRST_SPARE_PORT = 32768
+
+
+class _LoggedCall(NamedTuple):
+    part: int
+    contract: str | None
+    operation: str = ""
+    test: str = ""
+
+
+class SuiteRuns:
+    """The runs of a suite. There are several only if its tests call apps that have different contracts."""
+
+    def __init__(self, judge: SuiteJudge, source: str = "") -> None:
+        self._judge, self._source = judge, source
+        self._runs: dict[str, LiveRun] = {}
+        self._log: list[_LoggedCall] = []
+        self._ignored = Counter[str]()
+
+    def judge(self, entry: RecordedCall, part: int | None = None) -> list[Outcome]:
+        """Return the outcomes of one call. Only a call that has a `part` can be in the report's evidence."""
+        outcomes = []
+        if entry.contract is None:
+            self._ignored["left_out_by_app" if entry.reached_an_app else "other_origin"] += 1
+        else:
+            contract = self._judge.contracts[entry.contract]
+            outcomes = contract.feed(self._run_of(entry.contract), entry, self._source, part)
+        if part is not None:
+            called = (outcomes[0].operation, outcomes[0].evidence[0].test) if outcomes else ()
+            self._log.append(_LoggedCall(part, entry.contract, *called))
+        return outcomes
+
+    def busiest_first(self) -> list[str]:
+        """Return the keys of the contracts, by how many different calls and then how many calls each got."""
+        calls = Counter(call.contract for call in self._log)
+        operations = Counter(key for key, _ in {(call.contract, call.operation) for call in self._log})
+        return sorted(self._judge.contracts, key=lambda key: (-operations[key], -calls[key], key))
+
+    def callers(self, key: str) -> dict[str, list[Evidence]]:
+        """Return the first call of each test to each operation of a contract."""
+        firsts: dict[str, dict[str, Evidence]] = defaultdict(dict)
+        for entry, call in enumerate(self._in_suite_order()):
+            if call.contract == key:
+                firsts[call.operation].setdefault(call.test, Evidence(self._source, entry, call.test))
+        return {operation: list(tests.values()) for operation, tests in firsts.items()}
+
+    def report(self, main: str, gaps: Iterable[Gap]) -> Report:
+        """Return the outcomes of every run. The operations in its coverage are those of `main`."""
+        for gap in sorted(gaps, key=lambda gap: (gap.what, gap.problem)):
+            self._run_of(main).add_gap(gap)
+        entries = defaultdict[str | None, list[int]](list)
+        for entry, call in enumerate(self._in_suite_order()):
+            entries[call.contract].append(entry)
+        keys = main, *sorted(self._runs.keys() - {main})
+        reports = [_renumbered(self._run_of(key).report(), entries[key]) for key in keys]
+        coverage = _joined_coverage(list(map(Coverage.of, reports)), self._ignored)
+        return joined(*reports).with_coverage(_without_spare_ports(coverage))
+
+    def _run_of(self, key: str) -> LiveRun:
+        if key not in self._runs:
+            self._runs[key] = self._judge.contracts[key].new_run()
+        return self._runs[key]
+
+    def _in_suite_order(self) -> list[_LoggedCall]:
+        return sorted(self._log, key=lambda call: call.part)
+
+
+def joined(first: Report, *others: Report) -> Report:
+    """Return the first report with the outcomes and the packs of the others too."""
+    outcomes = {outcome.id: outcome for outcome in first.outcomes}
+    for outcome in (outcome for report in others for outcome in report.outcomes):
+        if same := outcomes.get(outcome.id):
+            outcome = replace(same, count=same.count + outcome.count)
+        outcomes[outcome.id] = outcome
+    packs = dict.fromkeys(pack for report in (first, *others) for pack in report.packs)
+    return replace(first, packs=tuple(packs)).with_outcomes(outcomes.values())
+
+
+def _renumbered(report: Report, entries: Sequence[int]) -> Report:
+    """Number the evidence as the capture does, which also holds the calls that this run never got."""
+
+    def moved(seen: Evidence) -> Evidence:
+        return replace(seen, entry=entries[seen.entry])
+
+    return report.with_outcomes(
+        replace(outcome, evidence=tuple(map(moved, outcome.evidence))) for outcome in report.outcomes
+    )
+
+
+def _joined_coverage(coverages: Sequence[Coverage], never_fed: Counter[str]) -> Coverage:
+    counts = Counter(total=never_fed.total(), ignored=never_fed.total())
+    ignored, excused = never_fed.copy(), Counter[str]()
+    for coverage in coverages:
+        assert coverage.exchanges
+        counts.update(to_builtins(coverage.exchanges))
+        ignored.update(to_builtins(coverage.ignored) or {})
+        excused.update(coverage.excused)
+    return replace(
+        coverages[0],
+        complete=all(coverage.complete for coverage in coverages),
+        gaps=list(dict.fromkeys(gap for coverage in coverages for gap in coverage.gaps)),
+        limits=tuple(dict.fromkeys(limit for coverage in coverages for limit in coverage.limits)),
+        masked=sum(coverage.masked for coverage in coverages),
+        exchanges=ExchangeCounts(**counts),
+        ignored=Ignored(**ignored) if ignored.total() else None,
+        excused=dict(sorted(excused.items())),
+    )
+
+
+def _without_spare_ports(coverage: Coverage) -> Coverage:
+    contract, others = coverage.contract, Counter[str]()
+    assert contract
+    for origin, count in contract.other_origins.items():
+        others[_without_spare_port(origin)] += count
+    stable = replace(
+        contract,
+        origins=sorted(set(map(_without_spare_port, contract.origins))),
+        other_origins=dict(others.most_common()),
+        suggested_servers=sorted(set(map(_without_spare_port, contract.suggested_servers))),
+    )
+    return replace(coverage, contract=stable)
+
+
+def _without_spare_port(url: str) -> str:
+    """Replace a port that the system picked with `*`, since it differs for each run and worker."""
+    parts = urlsplit(url)
+    is_spare = is_loopback(parts.hostname or "") and (parts.port or 0) >= _FIRST_SPARE_PORT
+    return url.replace(f":{parts.port}", ":*", 1) if is_spare else url
