@@ -144,7 +144,7 @@ class Proxy:
                 lambda: client,
                 connection,
                 ssl=self._tls,
-                ssl_handshake_timeout=self._tls and _HANDSHAKE_SECONDS,
+                ssl_handshake_timeout=_HANDSHAKE_SECONDS if self._tls else None,
             )
         except OSError as error:
             connection.close()
