@@ -10,13 +10,14 @@ from msgspec import convert
 from wireproof import Engine
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import FileKind
-from wireproof_plugins.lib.base.text import counted, visible
+from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.inputs import (
     contract_and_traffic,
     progress_bar,
     show_names_option,
+    takes_apis,
     webhook_option,
 )
 from wireproof_plugins.lib.command.options import (
@@ -28,6 +29,7 @@ from wireproof_plugins.lib.command.options import (
     verbose_option,
 )
 from wireproof_plugins.lib.command.output import emit
+from wireproof_plugins.lib.run.api import Contracts
 from wireproof_plugins.lib.run.coverage import Coverage, Depth, OperationUse, Totals
 from wireproof_plugins.lib.run.functions import analyze, drift
 
@@ -41,9 +43,10 @@ _NAMES_SHOWN = 20
 @show_names_option
 @pack_option
 @delivers
+@takes_apis
 @click.pass_obj
 def drift_command(
-    engine: Engine, /, contract: str, traffic: tuple[str, ...], delivery: Delivery, **choices: Any
+    engine: Engine, /, contract: Contracts, traffic: tuple[str, ...], delivery: Delivery, **choices: Any
 ) -> int:
     """Judge recorded traffic against an OpenAPI contract.
 
@@ -62,11 +65,12 @@ def drift_command(
     "--deep/--shallow", default=True, help="Look into bodies for properties, enum members and union branches."
 )
 @options(config_option, json_option, output_option_for(FileKind.REPORT), verbose_option)
+@takes_apis
 @click.pass_obj
 def analyze_command(
     engine: Engine,
     /,
-    contract: str,
+    contract: Contracts,
     traffic: tuple[str, ...],
     as_json: bool,
     output: Path | None,
@@ -79,14 +83,29 @@ def analyze_command(
     if as_json:
         emit(dump_json({"format": ANALYSIS_FORMAT, "coverage": coverage}), output, FileKind.REPORT)
     else:
-        depth = convert(coverage, Depth) if choices["deep"] else None
-        lines = _analysis_lines(Coverage.from_json(coverage), depth, verbose)
+        lines = (_lines_by_api if "apis" in coverage else _analysis_lines)(coverage, verbose)
         emit("".join(f"{visible(line)}\n" for line in lines), output, FileKind.REPORT)
 
 
-def _analysis_lines(coverage: Coverage, depth: Depth | None, verbose: bool) -> Iterator[str]:
+def _lines_by_api(values: dict[str, Any], verbose: bool) -> Iterator[str]:
+    from wireproof_plugins.lib.command.wording import scope_line, unclaimed_lines
+
+    coverage = Coverage.from_json(values)
+    yield scope_line(coverage)
+    for name, own in coverage.apis.items():
+        yield f"  {name}: {scope_line(own) if own.contract else 'no traffic'}"
+    yield from unclaimed_lines(coverage, None if verbose else _NAMES_SHOWN)
+    if coverage.gaps:
+        yield f"Gaps in the input: {some_of(coverage.gaps, None if verbose else _NAMES_SHOWN)}"
+    for name, own in coverage.apis.items():
+        if own.contract:
+            yield from ("", f"== {name} ==", *_analysis_lines(values["apis"][name], verbose))
+
+
+def _analysis_lines(values: dict[str, Any], verbose: bool) -> Iterator[str]:
     from wireproof_plugins.lib.command.wording import ignored_origins, scope_line
 
+    coverage, depth = Coverage.from_json(values), convert(values, Depth) if "properties" in values else None
     contract = coverage.contract
     assert contract
     yield scope_line(coverage)

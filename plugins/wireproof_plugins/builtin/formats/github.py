@@ -10,14 +10,15 @@ from typing import NamedTuple
 from wireproof import Report, Site, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command import wording
-from wireproof_plugins.lib.command.causes import Cause, Digest, by_priority, grouped, some_places
+from wireproof_plugins.lib.command.api_rows import api_rows
+from wireproof_plugins.lib.command.causes import Cause, Digest, by_priority, grouped, in_its_api, some_places
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.command.wording import narrowing_line
 from wireproof_plugins.lib.run.coverage import Coverage
 
 _LEVELS = {"FAIL": "error", "WARN": "warning", "INFO": "notice"}
 _MOST_OF_A_LEVEL = 10  # the runner drops the rest of a step's annotations
-_NAMES_SHOWN, _LONGEST_LINE = 3, 500
+_NAMES_SHOWN, _APIS_SHOWN, _LONGEST_LINE = 3, 15, 500
 _IN_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})
 _IN_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
 
@@ -48,6 +49,7 @@ def _summary(report: Report) -> _Annotation:
         wording.counts_line(report),
         narrowing_line(report),
         wording.scope_line(coverage),
+        *(row.line for row in api_rows(report)[:_APIS_SHOWN]),
         *wording.caveats(coverage),
         wording.silenced_line(coverage),
         stale and f"{wording.stale_title(gate_result)}: {stale}",
@@ -72,11 +74,11 @@ def _causes(report: Report) -> Iterator[_Annotation]:
             found.fix and f"Fix: {found.fix}",
             *_tests_and_id(cause),
         ]
-        title = f"{found.rule} {found.heading or found.title}"
+        title = in_its_api(found, f"{found.rule} {found.heading or found.title}")
         yield _Annotation(_LEVELS[found.verdict], title, lines, cause.site)
     for undecided in digest.undecided:
         lines = [f"{some_places(undecided.outcomes)}: {undecided.example.reason}", *_tests_and_id(undecided)]
-        title = f"{undecided.example.rule} not verified"
+        title = in_its_api(undecided.example, f"{undecided.example.rule} not verified")
         if any(check.is_unsettled and not check.accepted for check in undecided.outcomes):
             yield _Annotation("error", title, lines, undecided.site)
         else:

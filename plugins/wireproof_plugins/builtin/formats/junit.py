@@ -1,10 +1,11 @@
-"""JUnit XML: a suite for each pack, and a case for each outcome. Only a FAIL that is not accepted fails."""
+"""JUnit XML: a suite for each API and pack, and a case for each outcome. Only a new FAIL fails."""
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import visible
-from wireproof_plugins.lib.command.causes import Cause, causes_of, grouped, place_of
+from wireproof_plugins.lib.command.api_rows import api_rows
+from wireproof_plugins.lib.command.causes import Cause, causes_of, grouped, in_its_api, place_of
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.command.wording import (
     caveats,
@@ -22,10 +23,8 @@ _GATES_ON_FAILURES = "any", "regressions", "drift"
 def render(report: Report, view: View) -> str:
     root, gate_result = Element("testsuites", name="wireproof"), GateResult.of(report)
     causes = {found.id: cause for cause in causes_of(report.findings) for found in cause.outcomes}
-    for outcomes in grouped(
-        sorted(report.outcomes, key=lambda outcome: outcome.pack), lambda outcome: outcome.pack
-    ):
-        suite = _add(root, "testsuite", name=outcomes[0].pack)
+    for outcomes in grouped(sorted(report.outcomes, key=_suite_name), _suite_name):
+        suite = _add(root, "testsuite", name=_suite_name(outcomes[0]))
         for outcome in outcomes:
             _add_case(suite, outcome, causes.get(outcome.id), gate_result)
     _add_run(root, report, gate_result)
@@ -38,9 +37,14 @@ def render(report: Report, view: View) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
+def _suite_name(outcome: Outcome) -> str:
+    return in_its_api(outcome, outcome.pack)
+
+
 def _add_case(suite: Element, outcome: Outcome, cause: Cause | None, gate_result: GateResult) -> None:
     name = f"{place_of(outcome)} [{outcome.id}]"
-    case = _add(suite, "testcase", classname=f"{outcome.pack}.{outcome.rule}", name=name)
+    classname = ".".join(filter(None, (outcome.api, outcome.pack, outcome.rule)))
+    case = _add(suite, "testcase", classname=classname, name=name)
     if outcome.verdict == "PASS":
         return
     if site := outcome.contract:
@@ -80,11 +84,12 @@ def _add_run(root: Element, report: Report, gate_result: GateResult) -> None:
             if gate.tripped:
                 _add(case, "failure", message=gate.why, type=gate.name)
     coverage = Coverage.of(report)
-    stale = (f"stale baseline entry: {entry.id} {entry.operation}" for entry in gate_result.stale)
+    stale = (f"stale baseline entry: {entry.id} {entry.place}" for entry in gate_result.stale)
     _add(
         suite,
         "system-out",
         gate_result.line,
+        *(row.line for row in api_rows(report)),
         *coverage_lines(coverage),
         *caveats(coverage),
         *filter(None, [narrowing_line(report)]),

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
-from wireproof_plugins.lib.command.causes import Cause, Digest, Kind, by_priority, place_of
+from wireproof_plugins.lib.command.api_rows import api_rows
+from wireproof_plugins.lib.command.causes import Cause, Digest, Kind, by_priority, in_its_api, place_of
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.command.wording import (
     caveats,
@@ -56,6 +57,9 @@ def render(report: Report, view: View) -> str:
 
 def _tables(report: Report, gate_result: GateResult, most: int | None) -> Iterator[_Table]:
     digest = Digest.of(report)
+    if apis := api_rows(report):
+        cells = [(_code(row.api), row.verdict, *row.cells.values()) for row in apis]
+        yield _Table("APIs", ("API", "Verdict", *apis[0].cells), cells, is_folded=False)
     yield _Table("Summary", _KIND, list(map(_kind_cells, digest.kinds)), is_folded=False, noun="kind")
     failures = "Failures not in the baseline" if gate_result.has_baseline else "Failures"
     for verdict, title in (("FAIL", failures), ("WARN", "Warnings")):
@@ -67,11 +71,15 @@ def _tables(report: Report, gate_result: GateResult, most: int | None) -> Iterat
         digest, "INFO"
     ):  # as lists, so that a contract's changes read as a changelog
         notes = [(_statement(cause),) for cause in kind.causes]
-        yield _Table(f"Notes: {kind.example.rule} {escape(_shorten(kind.heading))}", (), notes)
+        yield _Table(
+            f"Notes: {kind.example.rule} {escape(_shorten(in_its_api(kind.example, kind.heading)))}",
+            (),
+            notes,
+        )
     accepted = [kind for kind in digest.kinds if kind.example.accepted]
     yield _cause_table("Accepted", accepted, most, "Reason", lambda cause: _reasons(cause, gate_result))
     rows: list[tuple[str, ...]]
-    rows = [(_code(entry.id), _code(entry.operation), _code(entry.expected)) for entry in gate_result.stale]
+    rows = [(_code(entry.id), _code(entry.place), _code(entry.expected)) for entry in gate_result.stale]
     yield _Table("Stale baseline entries, no longer found", ("Id", "Where", "Expected"), rows)
     rows = [
         (_rule(cause.example), _code(str(cause.example.reason)), _places(cause)) for cause in digest.undecided
@@ -79,9 +87,15 @@ def _tables(report: Report, gate_result: GateResult, most: int | None) -> Iterat
     yield _Table("Unverified", ("Rule", "Why", "Where"), rows, noun="reason")
     rows = [(_rule(kind.example), _places(Cause(kind.findings))) for kind in digest.unreached]
     yield _Table("Not reached", ("Rule", "Where"), rows, noun="rule")
-    for things, verb, totals in covered(Coverage.of(report)):
-        names = totals.never_exercised
-        yield _Table(f"{things.capitalize()} never {verb}", ("Name",), [(_code(name),) for name in names])
+    coverage = Coverage.of(report)
+    rows = [
+        (_code(row.url), f"{row.count:,}", _code(", ".join(row.candidates))) for row in coverage.unclaimed
+    ]
+    yield _Table("Claimed by no API", ("Where", "Exchanges", "May be for"), rows, noun="place")
+    for api, own in (coverage.apis or {"": coverage}).items():
+        for things, verb, totals in covered(own):
+            title = f"{things.capitalize()} never {verb}" + (api and f" in {escape(_shorten(api))}")
+            yield _Table(title, ("Name",), [(_code(name),) for name in totals.never_exercised])
 
 
 def _unaccepted_kinds(digest: Digest, verdict: str) -> list[Kind]:
@@ -171,7 +185,7 @@ def _places(cause: Cause) -> str:
 
 
 def _rule(outcome: Outcome, heading: str = "") -> str:
-    return f"**{_prose(outcome.rule)}** {_prose(heading or outcome.title)}"
+    return f"**{_prose(outcome.rule)}** {_prose(in_its_api(outcome, heading or outcome.title))}"
 
 
 def _code(text: str) -> str:

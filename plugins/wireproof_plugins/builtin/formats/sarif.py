@@ -11,7 +11,8 @@ from urllib.parse import quote
 from wireproof import Outcome, Report, View, __version__
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import counted, some_of, visible
-from wireproof_plugins.lib.command.causes import Cause, is_coverage, place_of
+from wireproof_plugins.lib.command.api_rows import api_rows
+from wireproof_plugins.lib.command.causes import Cause, in_its_api, is_coverage, place_of
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.command.wording import (
     caveats,
@@ -20,6 +21,7 @@ from wireproof_plugins.lib.command.wording import (
     narrowing_line,
     remark_on,
 )
+from wireproof_plugins.lib.run.api_reports import split_apis
 from wireproof_plugins.lib.run.coverage import Coverage
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -38,8 +40,11 @@ _LEVELS = {
 
 def render(report: Report, view: View) -> str:
     gate_result, coverage = GateResult.of(report), Coverage.of(report)
-    fallback = main_contract(report) or next(iter(view.files), _NO_FILE)
-    locate = partial(_location, coverage.exchanges is not None, fallback)
+    fallbacks = {
+        api: main_contract(part) or next(iter(view.files), _NO_FILE)
+        for api, part in ({"": report} | split_apis(report)).items()
+    }
+    locate = partial(_location, coverage.exchanges is not None, fallbacks)
     findings = sorted(report.findings, key=_needs_no_action)[: None if view.verbose else _MOST_RESULTS]
     warnings = [*caveats(coverage), narrowing_line(report)]
     if left_out := len(report.findings) - len(findings):
@@ -50,6 +55,7 @@ def render(report: Report, view: View) -> str:
     }
     indexes = {rule: index for index, rule in enumerate(rules)}
     notifications = [
+        *({"level": "note", "message": _message(row.line)} for row in api_rows(report)),
         *({"level": "warning", "message": _message(line)} for line in warnings if line),
         *(_notification(undecided, locate(undecided)) for undecided in report.unverified),
     ]
@@ -90,7 +96,7 @@ def _result(
     reason = gate_result.reason_for(found)
     suppression = {"kind": "external", "status": "accepted", "justification": reason}
     sentences = (
-        f"{place_of(found)}: {remark_on(found)}",
+        in_its_api(found, f"{place_of(found)}: {remark_on(found)}"),
         f"Accepted: {reason}" if found.accepted else found.fix,
         _tests(found),
     )
@@ -104,12 +110,16 @@ def _result(
         "partialFingerprints": {"wireproofFinding/v1": found.id, "primaryLocationLineHash": found.id},
         "occurrenceCount": max(found.count, 1),
         "suppressions": [suppression] if found.accepted else [],
-        "properties": {"evidence": evidence_of(found), "cause": found.cause, "owner": found.owner},
+        "properties": {"evidence": evidence_of(found), "cause": found.cause, "owner": found.owner}
+        | ({"api": found.api} if found.api else {}),
     }
 
 
 def _notification(undecided: Outcome, location: dict[str, Any]) -> dict[str, Any]:
-    sentences = f"Not verified: {place_of(undecided)}: {undecided.reason}", _tests(undecided)
+    sentences = (
+        f"Not verified: {in_its_api(undecided, place_of(undecided))}: {undecided.reason}",
+        _tests(undecided),
+    )
     return {
         "level": "error" if undecided.is_unsettled and not undecided.accepted else "note",
         "associatedRule": {"id": undecided.rule},
@@ -123,14 +133,17 @@ def _tests(outcome: Outcome) -> str:
     return f"Seen in {some_of(tests, _TESTS_SHOWN)}" if tests else ""
 
 
-def _location(has_captures: bool, fallback: str, outcome: Outcome) -> dict[str, Any]:
+def _location(has_captures: bool, fallbacks: dict[str, str], outcome: Outcome) -> dict[str, Any]:
     """Place an outcome on its line of the contract, or else in its capture, or else in the fallback file."""
     if site := outcome.contract:
         physical = _physical(site.file, site.line or 1)
     else:
         capture = outcome.evidence[0].source if has_captures and outcome.evidence else ""
-        physical = _physical(fallback if capture in ("", "-") else capture, 1)
-    return {"logicalLocations": [{"fullyQualifiedName": place_of(outcome)}], "physicalLocation": physical}
+        physical = _physical(fallbacks[outcome.api] if capture in ("", "-") else capture, 1)
+    return {
+        "logicalLocations": [{"fullyQualifiedName": in_its_api(outcome, place_of(outcome))}],
+        "physicalLocation": physical,
+    }
 
 
 def _physical(file: str, line: int) -> dict[str, Any]:

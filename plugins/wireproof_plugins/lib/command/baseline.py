@@ -7,12 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from msgspec import Struct, convert, to_builtins
+from msgspec import UNSET, Struct, UnsetType, convert, to_builtins
 from msgspec.structs import replace
 
 from wireproof import BaseCoverage, Outcome, Report
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import load_stored, rewrite_files
+from wireproof_plugins.lib.run.api_reports import split_apis
 from wireproof_plugins.lib.run.coverage import Coverage, OperationUse
 
 BASELINE_FORMAT = "wireproof.baseline/1"
@@ -42,10 +43,20 @@ class Accepted(Struct, frozen=True, kw_only=True):
     check: str = ""
     pack: str = ""
     rule: str = ""
+    api: str | UnsetType = UNSET
     operation: str = ""
     expected: str = ""
     observed: str = ""
     reason: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.api}: {self.operation}" if self.api else self.operation
+
+
+def _entry_for(outcome: Outcome, **described: str) -> Accepted:
+    entry = convert(to_builtins(outcome) | {"reason": ""} | described, Accepted)
+    return replace(entry, api=outcome.api or UNSET)
 
 
 class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -69,13 +80,14 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
         reasons = {key: reason for baseline in earlier for key, reason in baseline.reasons.items()}
         for found in report.findings:
             if found.id in entries or (found.verdict == "FAIL" and found.gate != DRIFT):
-                entries[found.id] = convert(to_builtins(found) | {"reason": ""}, Accepted)
+                entries[found.id] = _entry_for(found)
         for check in report.unsettled:
-            described = {"observed": f"{_UNDECIDED}{check.reason}", "reason": ""}
-            entries[check.id] = convert(to_builtins(check) | described, Accepted)
+            entries[check.id] = _entry_for(check, observed=f"{_UNDECIDED}{check.reason}")
         accepted = (replace(entry, reason=reasons.get(key, "")) for key, entry in entries.items())
         return cls(
-            accepted=tuple(sorted(accepted, key=lambda entry: (entry.rule, entry.operation, entry.id))),
+            accepted=tuple(
+                sorted(accepted, key=lambda entry: (entry.api or "", entry.rule, entry.operation, entry.id))
+            ),
             recorded={key: value for baseline in earlier for key, value in baseline.recorded.items()}
             | recorded,
         )
@@ -116,9 +128,19 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return replace(report, findings=tuple(findings), unverified=tuple(unverified))
 
     def stale(self, report: Report, *, is_partial: bool = False) -> list[Accepted]:
-        """Return the entries that the run shows to be mended, or whose operation left the contract."""
-        run = _RunEvidence(report, self.accepted, is_partial)
-        return list(filter(run.settles, self.not_found(report)))
+        """Return the entries that the run shows to be mended, or whose operation left the contract.
+
+        Only an API's own part of the report can show that, so the entries of other APIs are never stale.
+        """
+        entries = defaultdict[str, list[Accepted]](list)
+        for entry in self.accepted:
+            entries[entry.api or ""].append(entry)
+        runs = {api: _RunEvidence(part, entries[api], is_partial) for api, part in split_apis(report).items()}
+        return [
+            entry
+            for entry in self.not_found(report)
+            if (run := runs.get(entry.api or "")) and run.settles(entry)
+        ]
 
     def not_found(self, report: Report) -> list[Accepted]:
         ids = {found.id for found in report.findings + report.unverified}

@@ -32,6 +32,11 @@ def place_of(outcome: Outcome) -> str:
     return ", ".join(filter(None, (outcome.operation, outcome.about))) or "the run"
 
 
+def in_its_api(outcome: Outcome, text: str) -> str:
+    """Put the name of an outcome's API, if it has one, before a text about the outcome."""
+    return f"{outcome.api}: {text}" if outcome.api else text
+
+
 def some_places(outcomes: Iterable[Outcome]) -> str:
     places = list(dict.fromkeys(map(place_of, outcomes)))
     return " and ".join(places) if len(places) == 2 else some_of(places, 1)
@@ -111,7 +116,7 @@ class Cause:
 
 @dataclass(frozen=True, eq=False)
 class Kind:
-    """The findings of one rule that share a verdict, a heading and an owner, and are accepted or not."""
+    """The findings of one rule that share an API, a verdict, a heading and an owner, and are accepted or not."""
 
     causes: Sequence[Cause]
     """The causes, with those that have the most findings first."""
@@ -149,7 +154,8 @@ class Digest:
     @classmethod
     def of(cls, report: Report) -> Self:
         undecided = map(
-            Cause, grouped(report.unverified, lambda check: (check.rule, check.level, check.reason))
+            Cause,
+            grouped(report.unverified, lambda check: (check.api, check.rule, check.level, check.reason)),
         )
         return cls(
             kinds_of(found for found in report.findings if not is_coverage(found)),
@@ -175,7 +181,8 @@ def causes_of(findings: Iterable[Outcome]) -> list[Cause]:
 
 def kinds_of(findings: Iterable[Outcome]) -> list[Kind]:
     groups = grouped(
-        findings, lambda found: (found.rule, found.verdict, found.heading, found.owner, found.accepted)
+        findings,
+        lambda found: (found.api, found.rule, found.verdict, found.heading, found.owner, found.accepted),
     )
     return [Kind(causes_of(group)) for group in sorted(groups, key=_worst_first)]
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wireproof import (
     ConditionError,
@@ -20,11 +20,15 @@ from wireproof_plugins.lib.command.gates import percentage
 from wireproof_plugins.lib.command.levels import Levels
 from wireproof_plugins.lib.traffic.recorders import Capture
 
+if TYPE_CHECKING:
+    from wireproof_plugins.lib.run.api import Api
+
 CONFIG_FORMAT = "wireproof.config/1"
 PYTEST_SECTION = "pytest"
 """The pytest plugin has a section in `commands`, though it is not a command."""
 _USUAL_NAMES = ("wireproof.yaml", "wireproof.yml")
 _HERE = Path()
+_OF_ONE_API = ("contract", "overlays", "servers", "webhooks")
 _ABOUT_A_CONTRACT = ("packs", "min_coverage")
 
 
@@ -60,16 +64,54 @@ class Config:
         # `replay` and `breaking` do a different job when they are given those.
         inputs = shared | own
         self.contract = str(self._beside(inputs["contract"])) if "contract" in inputs else None
+        self.apis: dict[str, dict[str, Any]] = {} if "contract" in own else inputs.get("apis", {})
+        """The settings of each API, as the file has them."""
+        if self.apis:
+            self.contract = None
         self.traffic = tuple(str(self._beside(name)) for name in _as_list(inputs.get("traffic", ())))
-        self._overlays = [self._beside(name) for name in _as_list(inputs.get("overlays", ()))]
+        self._overlays = self._overlays_in(inputs)
         self._rules: dict[str, Any] = shared.get("rules", {}) | own.get("rules", {})
         engine.set_conditions(Levels(self._rules).conditions(self.file))
+
+    def named_apis(self, only: str | Path | None = None) -> tuple["Api", ...]:
+        """Return the config's `apis`.
+
+        With `only`, which is an API's name or its contract, the others are not judged. If it is neither, the
+        result is empty.
+        """
+        chosen = self._apis_called(only) if only else list(self.apis)
+        return tuple(self._api(name, is_judged=name in chosen) for name in self.apis) if chosen else ()
+
+    def _apis_called(self, given: str | Path) -> list[str]:
+        if str(given) in self.apis:
+            return [str(given)]
+        files = {name: os.path.realpath(self._beside(own["contract"])) for name, own in self.apis.items()}
+        return [name for name, file in files.items() if file == os.path.realpath(given)]
+
+    def _api(self, name: str, *, is_judged: bool) -> "Api":
+        from wireproof_plugins.lib.openapi.overlays import Overlaid
+        from wireproof_plugins.lib.run.api import Api
+
+        own = self.apis[name]
+        contract = str(self._beside(own["contract"]))
+        if not Path(contract).is_file():  # It may never be loaded, and a typo must not pass for no traffic.
+            raise InputError(f"{self.file}: apis.{name}.contract: there is no file {contract}")
+        if overlays := self._overlays_in(own):
+            contract = Overlaid(contract, overlays)
+        servers, webhooks = _as_list(own.get("servers", ())), _webhooks(own.get("webhooks", ()))
+        return Api(contract, servers, webhooks, name=name, is_judged=is_judged)
+
+    def _overlays_in(self, section: dict[str, Any]) -> list[Path]:
+        return [self._beside(name) for name in _as_list(section.get("overlays", ()))]
 
     def overlays_of(self, contract: str | Path) -> list[Path]:
         """Return the overlays.
 
         They are for the contract that the config names or, if it names none, for any.
         """
+        if self.apis:
+            names = self._apis_called(contract)
+            return self._overlays_in(self.apis[names[0]]) if names else []
         is_other = self.contract and os.path.realpath(self.contract) != os.path.realpath(contract)
         return [] if is_other else self._overlays
 
@@ -121,6 +163,9 @@ class Config:
             if name not in self.engine.commands and name != PYTEST_SECTION:
                 hint = nearest(name, self.engine.commands)
                 raise InputError(f"{file}: commands: no command is named '{name}'{hint}")
+        for section in (document, *document.get("commands", {}).values()):
+            if "apis" in section and (keys := [key for key in _OF_ONE_API if key in section]):
+                raise InputError(f"{file}: '{keys[0]}' belongs to one API, so move it under 'apis'")
         return document
 
     def _flattened(self, section: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from wireproof import BaseCoverage, InputError, Outcome, Report, View, nearest
 from wireproof_plugins.lib.base.storage import FileKind, check_output, check_writable, holds_something, locked
 from wireproof_plugins.lib.base.text import counted
+from wireproof_plugins.lib.command.api_rows import with_api_rows
 from wireproof_plugins.lib.command.baseline import Baseline
 from wireproof_plugins.lib.command.config import Config
 from wireproof_plugins.lib.command.gates import (
@@ -169,7 +170,7 @@ class Delivery:
         if baseline := baseline or written:
             graded = baseline.mark(graded)
         gate_result = self._gate_result(report, graded, baseline)
-        return gate_result.attached_to(graded)
+        return gate_result.attached_to(with_api_rows(graded))
 
     def _write_baseline(
         self, file: Path, report: Report, given: Baseline | None, recorded: dict[str, Any]
@@ -185,7 +186,10 @@ class Delivery:
                 written = written.without(written.stale(report, is_partial=self.is_partial))
             written.save(file)
         warn(f"wrote {file}, which {_describe_contents(written, recorded)}")
-        if kept := sum(entry.pack in report.packs for entry in written.not_found(report)):
+        apis = {"", *report.coverage.get("apis", ())}
+        if kept := sum(
+            entry.pack in report.packs and (entry.api or "") in apis for entry in written.not_found(report)
+        ):
             entries = counted(kept, "entry", "entries")
             warn(f"kept {entries} that this run neither found nor showed to be mended")
         return written
@@ -284,13 +288,19 @@ def _baseline_at(file: Path) -> StoredBaseline | None:
 def narrowed(report: Report, names: Sequence[str]) -> Report:
     """Apply `--only`. The verdict and the gate stay those of the whole report.
 
-    A name selects a rule, a finding, a cause, or operations, with `*` for any text.
+    A name selects a rule, a finding, a cause, or operations, with `*` for any text. Names of APIs keep all
+    the others within those APIs.
     """
-    patterns = {name: operation_pattern(name) for name in names}
+    every_api = report.coverage.get("apis", {})
+    apis = {name: own for name, own in every_api.items() if name in names}
+    patterns = {name: operation_pattern(name) for name in names if name not in apis}
 
     def kept(outcomes: Sequence[Outcome]) -> tuple[Outcome, ...]:
         return tuple(
-            outcome for outcome in outcomes if any(_selects(*pair, outcome) for pair in patterns.items())
+            outcome
+            for outcome in outcomes
+            if not apis or outcome.api in apis
+            if not patterns or any(_selects(*pair, outcome) for pair in patterns.items())
         )
 
     shown = replace(
@@ -299,16 +309,20 @@ def narrowed(report: Report, names: Sequence[str]) -> Report:
         confirmations=kept(report.confirmations),
         unverified=kept(report.unverified),
     )
+    if apis:
+        shown = with_api_rows(replace(shown, coverage=report.coverage | {"apis": apis}), apis)
     hidden = len(report.findings) - len(shown.findings)
     return shown.with_details(only={"names": list(names), "hidden_findings": hidden})
 
 
 def idle_names(report: Report, names: Sequence[str]) -> Iterator[str]:
     """Yield a warning for each name of `--only` that selects nothing."""
-    for name in names:
+    apis = report.coverage.get("apis", {})
+    for name in (name for name in names if name not in apis):
         pattern = operation_pattern(name)
         if not any(_selects(name, pattern, outcome) for outcome in report.outcomes):
             known = {word for outcome in report.outcomes for word in (outcome.rule, outcome.operation)}
+            known.update(apis)
             yield f"--only: '{name}' is no rule, operation or id of this report{nearest(name, known)}"
 
 

@@ -72,7 +72,7 @@ _delivery_options = options(
         "--only",
         multiple=True,
         callback=comma_list,
-        metavar="RULE|OPERATION|ID",
+        metavar="API|RULE|OPERATION|ID",
         help="Show only these. The gate still counts all. Repeatable, or a comma list.",
     ),
     click.option("--strict/--no-strict", help="Count a WARN as a FAIL."),

@@ -1,7 +1,7 @@
 """Gates decide whether a report fails the build. `--fail-on` chooses them, and `--min-coverage` adds one."""
 
 from collections.abc import Callable, Collection, Sequence
-from math import nan
+from math import floor, nan
 from typing import Self
 
 from msgspec import Struct, convert, to_builtins
@@ -9,6 +9,7 @@ from msgspec import Struct, convert, to_builtins
 from wireproof import BaseCoverage, Engine, InputError, Outcome, Report, nearest
 from wireproof_plugins.lib.base.text import counted, some_of
 from wireproof_plugins.lib.command.baseline import DRIFT, Accepted
+from wireproof_plugins.lib.run.api_reports import split_apis
 from wireproof_plugins.lib.run.coverage import Coverage
 
 
@@ -194,13 +195,21 @@ def require_evidence(report: Report) -> None:
 
 
 def coverage_gate(report: Report, least: float) -> Gate:
-    """Apply `--min-coverage`. `least` is a percentage of the contract's operations."""
-    if not (contract := Coverage.of(report).contract):
-        raise InputError("--min-coverage counts the operations of a contract, and this run has none")
-    exercised, declared = contract.operations.exercised, contract.operations.declared or 1
-    tripped = exercised * 100 / declared < least
-    shown = exercised * 1000 // declared / 10  # rounded down, so that a near miss does not look like enough
-    return Gate("min-coverage", tripped, f"{shown:g}% of operations exercised, {least:g}% needed")
+    """Apply `--min-coverage`. `least` is a percentage of the operations of each contract."""
+    shares = {api: _share_exercised(api, Coverage.of(part)) for api, part in split_apis(report).items()}
+    short = {api: share for api, share in shares.items() if share < least}
+    lowest = sorted((short or shares).items(), key=lambda pair: pair[1])[: None if short else 1]
+    # It is rounded down, so that a near miss does not look like enough.
+    shown = [f"{floor(share * 10) / 10:g}% of {api and f'{api} '}operations" for api, share in lowest]
+    return Gate("min-coverage", bool(short), f"{some_of(shown, 3)} exercised, {least:g}% needed")
+
+
+def _share_exercised(api: str, coverage: Coverage) -> float:
+    if contract := coverage.contract:
+        return contract.operations.exercised * 100 / (contract.operations.declared or 1)
+    if api and coverage.exchanges:  # No traffic reached it.
+        return 0
+    raise InputError("--min-coverage counts the operations of a contract, and this run has none")
 
 
 def percentage(text: str | float) -> float:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,10 +17,12 @@ from wireproof_plugins.lib.traffic.recorders import Capture
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.openapi.overlays import Overlaid
+    from wireproof_plugins.lib.run.api import Api
 
 _A_FILE: dict[str, Any] = {"shell_complete": click.Path().shell_complete}
 _Callback = Callable[[click.Context, click.Parameter, Any], Any]
 _OVERLAYS = "wireproof.overlays"
+_TAKES_APIS = "takes_apis"
 _MOVED = "wireproof.first_capture"
 """The key of the click context's `meta` that holds the first argument, if it proves to be traffic."""
 
@@ -40,18 +43,48 @@ def _or_configured(context: click.Context, parameter: click.Parameter, given: An
     if value := given or _configured(context, name := str(parameter.name)):
         return value
     hint = f"Give it, or set '{name}' in wireproof.yaml." if CONFIG in context.meta else None
+    if name == "contract" and _configured(context, "apis"):
+        hint = "This command takes one contract, and the config has 'apis'. Give the file of one."
     raise click.MissingParameter(hint, context, param_hint=f"'{name.upper()}'", param_type="argument")
 
 
 def _contract_if_any(context: click.Context, _parameter: click.Parameter, given: str | None) -> Any:
-    if given and _is_traffic(context.obj, given):
+    if given and given not in (_configured(context, "apis") or ()) and _is_traffic(context.obj, given):
         context.meta[_MOVED], given = (given,), None
-    return given or _configured(context, "contract")
+    return _named_apis(context, given) or given or _configured(context, "contract")
+
+
+def takes_apis(command: Command) -> Command:
+    """Mark a command whose `contract` may be the config's `apis`, as a tuple of `Api`."""
+    setattr(command, _TAKES_APIS, True)
+    return command
+
+
+def _named_apis(context: click.Context, given: str | None) -> "tuple[Api, ...]":
+    """Return the config's APIs, if the command takes them and `given` is none or one of them."""
+    if not (_configured(context, "apis") and hasattr(context.command.callback, _TAKES_APIS)):
+        return ()
+    apis: tuple[Api, ...] = context.meta[CONFIG].named_apis(given)
+    if files := apis and context.meta.get(_OVERLAYS):
+        if sum(api.is_judged for api in apis) > 1:
+            raise click.UsageError(
+                "an overlay is for one API: name that too, or set it under 'apis'", context
+            )
+        return tuple(
+            replace(api, contract=with_overlays(context, api.contract, files)) if api.is_judged else api
+            for api in apis
+        )
+    context.call_on_close(lambda: [warn(line) for api in apis for line in getattr(api.contract, "idle", ())])
+    return apis
+
+
+def _lone_contract(context: click.Context, parameter: click.Parameter, given: str | None) -> Any:
+    return _named_apis(context, given) or _or_configured(context, parameter, given)
 
 
 def _contract(context: click.Context, parameter: click.Parameter, given: str | None) -> Any:
-    if _configured(context, "contract"):
-        return _contract_if_any(context, parameter, given)
+    if _configured(context, "contract") or _configured(context, "apis"):
+        return _contract_if_any(context, parameter, given) or _or_configured(context, parameter, None)
     return _or_configured(context, parameter, given)
 
 
@@ -115,12 +148,16 @@ def with_overlays(context: click.Context, contract: str | Path, files: Iterable[
 
 
 def _overlaid_by(find: _Callback) -> dict[str, Any]:
-    return {"callback": lambda context, *given: overlaid(context, find(context, *given))} | _A_FILE
+    def callback(context: click.Context, parameter: click.Parameter, given: str | None) -> Any:
+        found = find(context, parameter, given)
+        return found if isinstance(found, tuple) else overlaid(context, found)
+
+    return {"callback": callback} | _A_FILE
 
 
 traffic_argument = click.argument("traffic", nargs=-1, callback=_traffic, **_A_FILE)
 contract_argument = options(
-    click.argument("contract", required=False, **_overlaid_by(_or_configured)), overlay_option()
+    click.argument("contract", required=False, **_overlaid_by(_lone_contract)), overlay_option()
 )
 """The contract of a command that takes no traffic."""
 bare_contract_before_traffic = click.argument(
@@ -138,7 +175,11 @@ contract_option = options(
         cls=_JudgedOption,
         metavar="FILE",
         help="Judge the traffic against this contract. Default: that of wireproof.yaml.",
-        **_overlaid_by(lambda context, _option, given: given or _configured(context, "contract")),
+        **_overlaid_by(
+            lambda context, _option, given: (
+                _named_apis(context, given) or given or _configured(context, "contract")
+            )
+        ),
     ),
     overlay_option(),
 )

@@ -100,6 +100,8 @@ output_option = output_option_for(FileKind.PLUGIN_OUTPUT)
 def files_among(given: dict[str, Any]) -> Iterator[str | Path]:
     """Yield the files that a command's arguments name, overlays included."""
     for name, value in given.items():
-        if value and (isinstance(value, Path) or name in ("contract", "traffic")):
+        if name == "contract" and isinstance(value, tuple):
+            yield from (file for api in value for file in files_among({name: api.contract}))
+        elif value and (isinstance(value, Path) or name in ("contract", "traffic")):
             yield from value if isinstance(value, tuple) else [value]
             yield from (overlay.name for overlay in getattr(value, "overlays", ()))

@@ -6,12 +6,15 @@ from msgspec.structs import replace
 
 from wireproof import Outcome, Report, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
+from wireproof_plugins.lib.command.api_rows import ApiRow, api_rows
 from wireproof_plugins.lib.command.causes import (
     Cause,
     Digest,
     Kind,
     by_priority,
     grouped,
+    in_its_api,
+    is_coverage,
     place_of,
     some_places,
 )
@@ -22,11 +25,13 @@ from wireproof_plugins.lib.command.wording import (
     counts_line,
     evidence_of,
     narrowing_line,
+    remark_on,
     scope_line,
     silenced_line,
     stale_title,
 )
 from wireproof_plugins.lib.openapi.site_names import name_of
+from wireproof_plugins.lib.run.api_reports import split_apis
 from wireproof_plugins.lib.run.coverage import Coverage
 
 _COLOURS = {"FAIL": 31, "PASS": 32, "WARN": 33, "INFO": 34, "INDETERMINATE": 35}  # ANSI
@@ -106,7 +111,7 @@ class TextPage:
 
     def title(self, outcome: Outcome, heading: str = "") -> str:
         verdict = self.paint(outcome.verdict, outcome.verdict) + (" (accepted)" if outcome.accepted else "")
-        return f"{verdict} {outcome.rule} {visible(heading or outcome.title)}"
+        return f"{verdict} {outcome.rule} {visible(in_its_api(outcome, heading or outcome.title))}"
 
     def _entries(self, outcome: Outcome) -> str:
         most = None if self._view.verbose else _ENTRIES_SHOWN
@@ -207,33 +212,86 @@ def _line_of(cause: Cause) -> int | None:
 
 
 _LINES = 115  # with the gate's own, three screens of 40
+_APIS_SHOWN, _LINES_AN_API = 5, 45
 _WIDEST_LINE = 500
 _FINDINGS_IN_FULL, _UNDECIDED_SHOWN, _NAMES_SHOWN, _STALE_SHOWN = 10, 5, 3, 10
 
 
 def render(report: Report, view: View) -> str:
-    coverage, digest = Coverage.of(report), Digest.of(report)
+    coverage = Coverage.of(report)
     sources = {seen.source for outcome in report.outcomes for seen in outcome.evidence}
     name_sources = len(sources) > 1 or not coverage.exchanges
     page = TextPage(view, name_sources=name_sources, reasons=GateResult.of(report).reasons)
-    is_in_full = view.verbose or _is_short(digest.kinds)
-    has_summary = len(digest.kinds) > 1 or not is_in_full
-    opening = [
-        list(filter(None, (page.headline(report), scope_line(coverage), visible(narrowing_line(report))))),
-        list(summary_table(digest.kinds, page, view) if has_summary else ()),
+    heading = list(
+        filter(None, (page.headline(report), scope_line(coverage), visible(narrowing_line(report))))
+    )
+    notes = list(map(visible, caveats(coverage, None) if view.verbose else caveats(coverage)))
+    if not coverage.apis:
+        return _narrow(paragraphs(*_sections(report, heading, notes, page, view, _LINES)), view)
+    rows = api_rows(report)
+    sections = _api_sections(report, rows, page, view)
+    return _narrow(paragraphs(heading, _api_table(rows, page), *sections, notes), view)
+
+
+def _api_table(rows: Sequence[ApiRow], page: TextPage) -> Iterator[str]:
+    table = [
+        ("API", "Verdict", *rows[0].cells),
+        *((row.api, row.verdict, *row.cells.values()) for row in rows),
     ]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row, (name, verdict, *counts) in zip((None, *rows), table, strict=True):
+        padded = verdict.ljust(widths[1])
+        cells = visible(name).ljust(widths[0]), page.paint(padded, row.verdict) if row else padded
+        line = "  ".join((*cells, *map(str.rjust, counts, widths[2:])))
+        yield line if row else page.dim(line)
+
+
+def _api_sections(
+    report: Report, rows: Sequence[ApiRow], page: TextPage, view: View
+) -> Iterator[Iterable[str]]:
+    """Yield what belongs to no API, and then each API's own report. They share the room of one."""
+    own = [outcome for outcome in report.findings + report.unverified if not outcome.api]
+    yield from (page.block([found]) for found in own if found.verdict != "INDETERMINATE")
+    yield page.summary([check for check in own if check.verdict == "INDETERMINATE"], remark_on)
+    parts = split_apis(report)
+    is_in_full = view.verbose or len(rows) == 1
+    names = [
+        row.api for row in rows if (parts[row.api].outcomes if is_in_full else _needs_reading(parts[row.api]))
+    ]
+    shown = names if view.verbose else names[:_APIS_SHOWN]
+    for name in shown:
+        scope = scope_line(Coverage.of(parts[name]))
+        heading = [f"== {visible(name)} ==", *filter(None, [scope])]
+        yield from _sections(parts[name], heading, [], page, view, max(_LINES // len(shown), _LINES_AN_API))
+    if not is_in_full and names:
+        left_out = f"Not shown: {some_of(names[len(shown) :], _NAMES_SHOWN)}. " if names != shown else ""
+        yield [visible(f"{left_out}--only API gives one API the whole report.")]
+
+
+def _needs_reading(part: Report) -> bool:
+    return bool(part.unverified) or not all(found.accepted or is_coverage(found) for found in part.findings)
+
+
+def _sections(
+    report: Report, heading: list[str], notes: list[str], page: TextPage, view: View, room: int
+) -> list[Iterable[str]]:
+    """Return the paragraphs of one contract's report, which fit `room` lines unless it is verbose."""
+    coverage, digest = Coverage.of(report), Digest.of(report)
+    is_in_full = view.verbose or _is_short(digest.kinds, room)
+    has_summary = len(digest.kinds) > 1 or not is_in_full
+    opening = [heading, list(summary_table(digest.kinds, page, view) if has_summary else ())]
     closing = [
         list(_undecided_lines(report, page, view)),
         list(page.confirmations(report.confirmations)),
-        list(_coverage_lines(coverage, digest.unreached, view)),
+        [*_coverage_lines(coverage, digest.unreached, view), *notes],
     ]
     causes: Iterable[Iterable[str]]
     if is_in_full:
         causes = (page.block(cause.outcomes) for kind in digest.kinds for cause in kind.causes)
     else:
         taken = sum(len(section) + 1 for section in (*opening, *closing) if section)
-        causes = cause_rows(digest.kinds, page, _LINES - taken)
-    return _narrow(paragraphs(*opening, *causes, *closing), view)
+        causes = cause_rows(digest.kinds, page, room - taken)
+    return [*opening, *causes, *closing]
 
 
 def gate_section(report: Report, view: View, *, with_result: bool) -> str:
@@ -243,7 +301,7 @@ def gate_section(report: Report, view: View, *, with_result: bool) -> str:
     stale = [
         f"{stale_title(gate_result)}{part_shown(len(shown), len(gate_result.stale))}",
         *(
-            visible(f"  {entry.rule} {entry.operation}: expected {entry.expected} [{entry.id}]")
+            visible(f"  {entry.rule} {entry.place}: expected {entry.expected} [{entry.id}]")
             for entry in shown
         ),
     ]
@@ -258,10 +316,11 @@ def _narrow(text: str, view: View) -> str:
     return text if view.verbose else "\n".join(abridged(line, _WIDEST_LINE) for line in text.split("\n"))
 
 
-def _is_short(kinds: Sequence[Kind]) -> bool:
+def _is_short(kinds: Sequence[Kind], room: int) -> bool:
     """True if every finding can be given in full. One cause gets more room, as `--only` may select it."""
     is_one_cause = sum(len(kind.causes) for kind in kinds) == 1
-    return sum(len(kind.findings) for kind in kinds) <= _FINDINGS_IN_FULL * (2 if is_one_cause else 1)
+    most = _FINDINGS_IN_FULL * (2 if is_one_cause else 1) * room // _LINES
+    return sum(len(kind.findings) for kind in kinds) <= most
 
 
 def _unsettled_lines(checks: Sequence[Outcome], page: TextPage, view: View) -> Iterator[str]:
@@ -308,4 +367,3 @@ def _coverage_lines(coverage: Coverage, unreached: Sequence[Kind], view: View) -
             yield from (visible(f"  {place_of(found)} [{found.id}]") for found in kind.findings)
         else:
             yield clipped(f"{title}: {some_places(kind.findings)}")
-    yield from map(visible, caveats(coverage))

@@ -78,8 +78,8 @@ def scope_line(coverage: Coverage, *, with_operations: bool = True) -> str:
     return visible(line)
 
 
-def caveats(coverage: Coverage) -> Iterator[str]:
-    """Yield a line for each thing that the report leaves out or masks."""
+def caveats(coverage: Coverage, most: int | None = 5) -> Iterator[str]:
+    """Yield a line for each thing that the report leaves out or masks. `most` shortens its lists."""
     if capped := coverage.capped:
         yield f"Capped, so only some are listed: {', '.join(capped)}"
     if coverage.passed_over:
@@ -89,8 +89,23 @@ def caveats(coverage: Coverage) -> Iterator[str]:
         yield f"A name that may be private is masked in {findings}. --show-names prints such names."
     if contract := coverage.contract:
         yield from ignored_origins(contract)
+    for name, own in coverage.apis.items():  # The lines above are already about all of them.
+        yield from (f"{name}: {line}" for line in caveats(Coverage(True, contract=own.contract)))
+    yield from unclaimed_lines(coverage, most)
     if not coverage.complete:
         yield "Coverage is incomplete, so this run cannot PASS."
+
+
+def unclaimed_lines(coverage: Coverage, most: int | None = 5) -> Iterator[str]:
+    """Yield a line on the traffic that no contract claims, and one for each doubt about whose it is."""
+    for alike in sorted(
+        grouped(coverage.unclaimed, lambda row: row.candidates), key=lambda rows: rows[0].candidates
+    ):
+        urls, names = some_of([f"{row.url} ({row.count:,})" for row in alike], most), alike[0].candidates
+        if names:
+            yield f"Not judged, since only 'servers' can say if it is for {some_of(names, 3)}: {urls}"
+        else:
+            yield f"Claimed by no API, so not judged: {urls}"
 
 
 def ignored_origins(contract: ContractCoverage) -> Iterator[str]:

@@ -7,12 +7,13 @@ from typing import Any
 from msgspec import to_builtins
 
 from wireproof import Engine, Report, Rulebook
+from wireproof_plugins.lib.run.api import Contracts
 from wireproof_plugins.lib.run.pipeline import LiveRun, run
 from wireproof_plugins.lib.run.setup import Inputs, MakeCollector, Progress, Setup
 
 
 def drift(
-    contract: str | Path,
+    contract: Contracts,
     *traffic: str | Path,
     servers: Sequence[str] = (),
     webhooks: Sequence[str] = (),
@@ -62,7 +63,7 @@ def audit(
 
 
 def analyze(
-    contract: str | Path,
+    contract: Contracts,
     *traffic: str | Path,
     servers: Sequence[str] = (),
     webhooks: Sequence[str] = (),
@@ -89,12 +90,17 @@ def analyze(
         engine, contract, traffic, servers=servers, webhooks=webhooks, packs=Rulebook([]), **options
     )
     conclusion = run(inputs, [DepthCollector] if deep else [])
-    depth = to_builtins(conclusion.results[0].depth(conclusion.setup.matcher)) if deep else {}
-    return {**conclusion.report.coverage, **depth}
+    coverage = conclusion.report.coverage
+    if deep:
+        collected = {inputs.api.name: conclusion.results[0]} if inputs.api else conclusion.results[0]
+        for name, collector in collected.items():
+            own = coverage["apis"][name] if name else coverage
+            own |= to_builtins(collector.depth(conclusion.setup.of(name).matcher))
+    return coverage
 
 
 def live_run(
-    contract: str | Path,
+    contract: Contracts,
     *,
     servers: Sequence[str] = (),
     webhooks: Sequence[str] = (),

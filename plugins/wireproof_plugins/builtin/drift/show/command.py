@@ -5,7 +5,7 @@ it.
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import click
@@ -21,6 +21,7 @@ from wireproof_plugins.lib.command.causes import causes_of
 from wireproof_plugins.lib.command.inputs import (
     optional_contract_before_traffic,
     server_option,
+    takes_apis,
     traffic_argument,
     webhook_option,
     worker_options,
@@ -29,6 +30,7 @@ from wireproof_plugins.lib.command.options import config_option, options, pack_o
 from wireproof_plugins.lib.command.output import emit, wants_colour
 from wireproof_plugins.lib.command.text_report import TextPage, clipped, paragraphs
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
+from wireproof_plugins.lib.run.api import Api, Contracts
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import AUDIT_PACKS, DRIFT_PACKS, Inputs, Setup
 from wireproof_plugins.lib.subjects.kinds import CONTRACT_SUBJECTS, traffic_kinds
@@ -45,17 +47,19 @@ class RereadableTraffic:
         self.pieces = rereadable(inputs.open_traffic())
         self.sources = list(dict.fromkeys(piece.source for piece in self.pieces()))
 
-    def record(self, wanted: Evidence, masks: Masks) -> Exchange | Malformed:
-        """Return the wanted entry. The other requests are given to `masks`, to learn their secrets."""
-        found, count = None, 0
-        for piece in (piece for piece in self.pieces() if piece.source == wanted.source):
-            for record in piece.records():
-                found = record if count == wanted.entry else found
-                count += 1
-                if isinstance(record, Exchange):
-                    masks.learn(record)
+    def _records(self, source: str) -> Iterator[Exchange | Malformed]:
+        return (record for piece in self.pieces() if piece.source == source for record in piece.records())
+
+    def teach(self, masks: Masks, source: str) -> None:
+        """Give `masks` every request of a capture, to learn their secrets."""
+        for record in self._records(source):
+            if isinstance(record, Exchange):
+                masks.learn(record)
+
+    def record(self, wanted: Evidence) -> Exchange | Malformed:
+        found = next(islice(self._records(wanted.source), wanted.entry, None), None)
         if found is None:
-            held = counted(count, "entry", "entries")
+            held = counted(sum(1 for _ in self._records(wanted.source)), "entry", "entries")
             raise InputError(
                 f"{wanted.source} has {held}, counted from 0, so there is no entry {wanted.entry}"
             )
@@ -76,6 +80,13 @@ class JudgedTraffic:
         outcomes = self.report.outcomes
         own = [outcome for outcome in outcomes if name == outcome.id or name in outcome.former_ids]
         return own or [outcome for outcome in outcomes if outcome.cause == name]
+
+    def api_of(self, record: Exchange | Malformed, outcomes: Sequence[Outcome]) -> Api | None:
+        """Return the API that an entry with these outcomes belongs to, if it is known."""
+        setup = self._run.setup
+        if name := next((outcome.api for outcome in outcomes if outcome.api), None):
+            return setup.apis[name]
+        return setup.for_exchange(record).api if isinstance(record, Exchange) else None
 
     def outcomes_of_entry(self, seen: Evidence, record: Exchange | Malformed) -> list[Outcome]:
         """Return the findings and undecided checks of one entry.
@@ -143,11 +154,12 @@ _FINDINGS_SHOWN, _PLACES_SHOWN = 10, 3
 @click.option("-v", "--verbose", is_flag=True, help="Fold nothing. Secrets stay masked.")
 @click.option("--unmask", is_flag=True, help="Print credentials, tokens and card numbers too.")
 @options(server_option, webhook_option, pack_option, worker_options, config_option)
+@takes_apis
 @click.pass_obj
 def show_command(
     engine: Engine,
     /,
-    contract: str | None,
+    contract: Contracts | None,
     traffic: tuple[str, ...],
     name: str | None,
     entry: int | None,
@@ -163,7 +175,8 @@ def show_command(
     if name is None and entry is None:
         raise click.UsageError("say what to show, with --id or --entry")
     inputs = Inputs.of(engine, contract, traffic, packs=packs, **choices)
-    matcher = inputs.api.matcher if inputs.api else None
+    if inputs.api:  # Load the contract before the traffic, so that swapped arguments get a clear error.
+        _ = inputs.api.matcher
     captures = RereadableTraffic(inputs)
     named: list[Outcome]
     if name is None:
@@ -180,10 +193,14 @@ def show_command(
         emit(paragraphs(page.block(named, most), ["No single exchange is behind it."]))
         return
 
-    vocabulary = matcher.contract.vocabulary if matcher else API_WORDS
-    masks = (NoMasks if unmask else Masks)(vocabulary, scheme_keys(matcher.contract) if matcher else ())
-    record = captures.record(seen, masks)
+    record = captures.record(seen)
     here = judged.outcomes_of_entry(seen, record)
+    api = judged.api_of(record, here) or inputs.api
+    matcher = api.matcher if api else None
+    # A gateway passes credentials on, so a name that holds one in any API may hold one here.
+    keys = [key for own in inputs.apis for key in scheme_keys(own.matcher.contract)]
+    masks = (NoMasks if unmask else Masks)(matcher.contract.vocabulary if matcher else API_WORDS, keys)
+    captures.teach(masks, seen.source)
     if named:
         here = [
             outcome
