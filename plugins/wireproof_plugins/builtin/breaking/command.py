@@ -19,9 +19,12 @@ from wireproof_plugins.lib.command.options import FILE, pack_option
 
 
 @click.command("breaking")
-@click.argument("old", type=FILE)
-@click.argument("new", type=FILE)
+@click.argument("old", type=FILE, required=False)
+@click.argument("new", type=FILE, required=False)
 @click.argument("traffic", nargs=-1, callback=lambda context, _, given: as_recorded(context, given))
+@click.option(
+    "--base", metavar="REVISION", help="Compare each configured contract with its past, not OLD with NEW."
+)
 @click.option("--overlay", type=FILE, multiple=True, metavar="FILE", help="An Overlay for NEW. Repeatable.")
 @click.option("--old-overlay", type=FILE, multiple=True, metavar="FILE", help="One for OLD. Repeatable.")
 @server_option
@@ -30,19 +33,38 @@ from wireproof_plugins.lib.command.options import FILE, pack_option
 @delivers
 @click.pass_obj
 def breaking_command(
-    engine: Engine, /, old: Path, new: Path, packs: tuple[str, ...], delivery: Delivery, **choices: Any
+    engine: Engine,
+    /,
+    old: Path | None,
+    new: Path | None,
+    base: str | None,
+    packs: tuple[str, ...],
+    delivery: Delivery,
+    **choices: Any,
 ) -> int:
     """Judge whether a change of contract would break a client.
 
     OLD and NEW are files, or git revisions such as main:openapi.yaml. With TRAFFIC, each finding counts
-    the recorded calls that meet it, and a break that none meets only warns.
+    the recorded calls that meet it, and a break that none meets only warns. With --base, all arguments are
+    TRAFFIC.
     """
     from wireproof_plugins.builtin.breaking.run import breaking_rulebook, judge_change
     from wireproof_plugins.lib.openapi.sources import ContractSource
 
-    rulebook = breaking_rulebook(engine, packs)
+    rulebook, context = breaking_rulebook(engine, packs), click.get_current_context()
+    if base:
+        from wireproof_plugins.builtin.breaking.history import judge_since
+
+        if choices.pop("overlay") + choices.pop("old_overlay"):
+            raise click.UsageError("with --base, overlays come from the config")
+        choices["traffic"] = as_recorded(context, map(str, filter(None, (old, new)))) + choices["traffic"]
+        with progress_bar() as progress:
+            report = judge_since(engine, rulebook, delivery.config, base, progress=progress, **choices)
+        return delivery.deliver(report)
+    if not (old and new):
+        raise click.UsageError("give OLD and NEW, or --base REVISION")
     before, after = (
-        ContractSource.of(with_overlays(click.get_current_context(), name, overlays) if overlays else name)
+        ContractSource.of(with_overlays(context, name, overlays) if overlays else name)
         for name, overlays in ((old, choices.pop("old_overlay")), (new, choices.pop("overlay")))
     )
     with progress_bar() as progress:

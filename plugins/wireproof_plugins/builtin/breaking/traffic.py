@@ -1,5 +1,6 @@
 """Counts the recorded calls that each change affects."""
 
+import dataclasses
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,10 +14,13 @@ from wireproof_plugins.builtin.breaking.occurrences import EditGroup, Occurrence
 from wireproof_plugins.builtin.breaking.routes import Pairing, spell_base
 from wireproof_plugins.lib.openapi.sources import ContractSource
 from wireproof_plugins.lib.run.api import Api
+from wireproof_plugins.lib.run.api_reports import split_apis
 from wireproof_plugins.lib.run.pipeline import run
 from wireproof_plugins.lib.run.setup import Inputs
 
 _INCOMPLETE = "COV-001"
+_JUDGED = "(judged)"
+"""The name that the compared API has beside the others. A config cannot give it to one of those."""
 
 
 def count_affected_calls(
@@ -27,18 +31,19 @@ def count_affected_calls(
     new: ContractSource,
     traffic: Sequence[str | Path],
     servers: Sequence[str],
+    others: Sequence[Api] = (),
     **workers: Any,
 ) -> tuple[Report, Callable[[int], Evidence]]:
     """Count the affected calls into each group, and add groups for breaks that only the traffic shows.
 
-    Return a report of the traffic's coverage and gaps, and a function that locates an exchange.
+    Return a report of the traffic's coverage and gaps, and a function that locates an exchange. `others` are
+    the config's other APIs, whose calls do not count.
     """
     # Calls match under any origin and either base path, so that a change of servers hides no other change.
     bases = {spell_base(server.base) for route in pairing.old + pairing.new for server in route.servers}
     calls = partial(Calls, _api(new, (*servers, *sorted(bases))))
-    conclusion = run(
-        Inputs(engine, [_api(old, servers)], traffic, packs=["request-drift"], **workers), [calls]
-    )
+    apis = [dataclasses.replace(_api(old, servers), name=_JUDGED if others else ""), *others]
+    conclusion = run(Inputs(engine, apis, traffic, packs=["request-drift"], **workers), [calls])
     seen, report = conclusion.results[0], conclusion.report
 
     operations = {route.operation.name: route.operation for route in pairing.old}
@@ -68,12 +73,12 @@ def count_affected_calls(
                 group.may_affect_unseen = True
     groups += unexplained.values()
 
-    coverage = BaseCoverage.of(report)
+    coverage = BaseCoverage.of(split_apis(report)[apis[0].name])
     limits = [limit for limit in coverage.limits if limit.skips_a_must]  # The others shorten drift's lists.
     if seen.overflowed:
         limits.append(Limit("kinds of call", may_hide="FAIL"))
     coverage = replace(coverage, complete=coverage.complete and not seen.overflowed, limits=tuple(limits))
-    gaps = tuple(finding for finding in report.findings if finding.rule == _INCOMPLETE)
+    gaps = tuple(replace(finding, api="") for finding in report.findings if finding.rule == _INCOMPLETE)
     return Report(coverage=coverage.to_json(), findings=gaps), conclusion.locate
 
 

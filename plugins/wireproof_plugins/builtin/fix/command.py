@@ -1,14 +1,16 @@
 """The command `wireproof fix`, which prints the edits as a diff, writes them, or puts them in an overlay."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from wireproof import Engine, InputError, read_bytes
+from wireproof_plugins.builtin.fix.apis import one_at_a_time
 from wireproof_plugins.builtin.fix.loop import FixResult, fix
 from wireproof_plugins.builtin.fix.output import overlay_of, summary_lines, to_json
 from wireproof_plugins.lib.base.json_values import dump_json
@@ -28,6 +30,7 @@ from wireproof_plugins.lib.command.inputs import (
     overlay_option,
     progress_bar,
     server_option,
+    takes_apis,
     traffic_argument,
     webhook_option,
     with_overlays,
@@ -46,6 +49,7 @@ from wireproof_plugins.lib.command.options import (
 from wireproof_plugins.lib.command.output import emit
 from wireproof_plugins.lib.fixing.edits import KINDS
 from wireproof_plugins.lib.openapi.overlays import Overlaid, Overlay
+from wireproof_plugins.lib.run.api import Contracts
 from wireproof_plugins.lib.run.setup import Inputs
 
 _STDOUT = Path("-")
@@ -73,11 +77,12 @@ _STDOUT = Path("-")
 )
 @options(overlay_option("--with-overlay"), server_option, webhook_option, pack_option, worker_options)
 @options(config_option, json_option, verbose_option)
+@takes_apis
 @click.pass_context
 def fix_command(
     context: click.Context,
     /,
-    contract: str,
+    contract: Contracts,
     write: bool,
     overlay: Path | None,
     as_json: bool,
@@ -91,18 +96,51 @@ def fix_command(
     engine: Engine = context.obj
     if as_json and overlay == _STDOUT:
         raise click.UsageError("--json and '--overlay -' would both write to stdout")
-    if write:
-        _check_writable(contract, overlay)
-    levels = context.meta[CONFIG].levels(choices["packs"])
+    kinds, ids = choices.pop("kinds"), choices.pop("ids")
+    inputs = Inputs.of(engine, contract, **choices)
+    if overlay and not inputs.api:
+        raise click.UsageError("an overlay is for one contract, so name its API")
+    jobs = one_at_a_time(inputs, ids)
+    for own, _ in jobs if write else ():
+        _check_writable(_contract_of(own), overlay)
+    results = {}
+    for own, own_ids in jobs:
+        fixed, last_line = _fix_one(context, own, kinds, own_ids, write, overlay)
+        name = own.api.name if own.api and not inputs.api else ""
+        if as_json:
+            results[name] = to_json(fixed)
+        else:
+            _print(fixed, name, last_line, as_diff=not (write or overlay), verbose=verbose)
+    if as_json:
+        emit(dump_json(results[""] if inputs.api else {"apis": results}))
+    elif not jobs:
+        click.echo("No API has a finding to settle. No file was changed.", err=True)
+
+
+def _contract_of(inputs: Inputs) -> str:
+    assert inputs.api
+    return inputs.api.contract if isinstance(inputs.api.contract, str) else str(inputs.api.contract)
+
+
+def _fix_one(
+    context: click.Context,
+    inputs: Inputs,
+    kinds: Collection[str],
+    ids: Collection[str],
+    write: bool,
+    overlay: Path | None,
+) -> tuple[FixResult, str]:
+    """Fix one contract, and write what was asked for. Return the result, and a sentence on what changed."""
+    assert inputs.api
+    contract, levels = _contract_of(inputs), context.meta[CONFIG].levels(inputs.packs)
     overlay_file = None if overlay == _STDOUT else overlay
     edited = Path(contract) if write else overlay_file
     with locked(edited) if edited else nullcontext():  # Another run may be editing the file too.
         extended = None
         if overlay_file:
-            contract, extended = _with_overlay_to_extend(context, contract, overlay_file, choices["traffic"])
+            contract, extended = _with_overlay_to_extend(context, contract, overlay_file, inputs.traffic)
         with progress_bar() as progress:
-            kinds, ids = choices.pop("kinds"), choices.pop("ids")
-            inputs = Inputs.of(engine, contract, progress=progress, **choices)
+            inputs = replace(inputs.with_api(replace(inputs.api, contract=contract)), progress=progress)
             fixed = fix(inputs, kinds=kinds, ids=ids, one_file=bool(overlay), regrade=levels.apply)
         if not fixed.kept:
             last_line = "No file was changed."
@@ -112,10 +150,13 @@ def fix_command(
             last_line = _write_overlay(fixed, overlay_file)
         else:
             last_line = _write_files(fixed) if write else "No file was changed; --write makes these edits."
-    if as_json:
-        emit(dump_json(to_json(fixed)))
-        return
-    if not (write or overlay):
+    return fixed, last_line
+
+
+def _print(fixed: FixResult, api: str, last_line: str, *, as_diff: bool, verbose: bool) -> None:
+    if api:
+        click.echo(visible(f"== {api} =="), err=True)
+    if as_diff:
         diff = fixed.diff()
         if any("\n" not in source.text.strip() for _, source, _ in fixed.draft.edited_files()):
             last_line += " The contract is one line, so '--overlay -' shows them better."
@@ -141,7 +182,7 @@ def _check_writable(contract: str, overlay: Path | None) -> None:
 
 
 def _with_overlay_to_extend(
-    context: click.Context, contract: str, file: Path, traffic: Sequence[str]
+    context: click.Context, contract: str, file: Path, traffic: Sequence[str | Path]
 ) -> tuple[str, SourceFile | None]:
     """Return the contract with the overlay in `file` applied last, and that overlay's source.
 

@@ -81,6 +81,8 @@ class FixCollector:
         exchange = placement.exchange
         rulebook = setup.rules_without(exchange.excused)
         outcomes = rulebook.judge(*placement.subjects)
+        if setup.api and setup.api.name:
+            outcomes = [outcome.in_api(setup.api.name) for outcome in outcomes]
         self.positions[ExchangeVerdicts.of(outcomes)].append(position)
         findings = [
             outcome for outcome in outcomes if outcome.requirement is not None and outcome.reason is None

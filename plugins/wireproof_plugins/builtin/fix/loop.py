@@ -24,6 +24,7 @@ from wireproof_plugins.lib.inference.learner import Learner
 from wireproof_plugins.lib.inference.names import NameEvidence
 from wireproof_plugins.lib.inference.templates import RouteTemplate
 from wireproof_plugins.lib.openapi.overlays import Overlaid
+from wireproof_plugins.lib.run.api_reports import split_apis
 from wireproof_plugins.lib.run.pipeline import run
 from wireproof_plugins.lib.run.setup import Inputs, MakeCollector
 from wireproof_plugins.lib.subjects.matcher import Matcher
@@ -203,7 +204,7 @@ class _FixLoop:
         self._names = names = self._names or learned[0].names
         undeclared = learned[0].operations if learns else ()
         scene = Scene(matcher.contract, names, collected.answers, undeclared, learns, matcher.outbound)
-        return JudgedDraft(draft, self._regrade(report), collected, scene)
+        return JudgedDraft(draft, split_apis(self._regrade(report))[api.name], collected, scene)
 
     # Step 4: keep what is confirmed.
 

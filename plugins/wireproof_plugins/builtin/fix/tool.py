@@ -1,6 +1,7 @@
 """The agent tool `wireproof_fix`. Its imports are lazy, so that listing the tools stays quick."""
 
-from wireproof import Engine
+from wireproof import Engine, ToolError
+from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.tools.calls import Json, allowed_roots, own_tool
 
 
@@ -15,6 +16,9 @@ def wireproof_fix(engine: Engine, arguments: Json) -> Json:
     run, cutter = ToolRun(engine, "fix", arguments), Excerpter(arguments)
     choices = {name: run.setting(name) for name in ("servers", "webhooks", "packs")}
     inputs = Inputs.of(engine, run.contract(), run.traffic(), jobs=1, roots=allowed_roots(), **choices)
+    if not inputs.api:
+        names = some_of([api.name for api in inputs.apis], 20)
+        raise ToolError(f"one contract is edited at a time, so name its API: {names}", field="contract")
     regrade = run.config.levels(choices["packs"]).apply
     whole = to_json(
         fix(inputs, kinds=arguments.get("allow", ()), ids=arguments.get("ids", ()), regrade=regrade)

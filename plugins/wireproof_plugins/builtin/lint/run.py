@@ -1,6 +1,6 @@
 """Judges one contract, for the command, the agent tool and the mutation harness."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +12,8 @@ from wireproof import Engine, Evidence, Ledger, Report, Rulebook
 from wireproof_plugins.lib.contract_facts.building import subjects_of, unreadable_operations
 from wireproof_plugins.lib.contract_facts.kinds import LINT_SUBJECTS
 from wireproof_plugins.lib.openapi.sources import ContractSource
+from wireproof_plugins.lib.run.api import Contracts, apis_of
+from wireproof_plugins.lib.run.api_reports import join_apis
 from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.subjects.kinds import CONTRACT_SUBJECTS, traffic_kinds
 
@@ -40,6 +42,14 @@ def judge_contract(rulebook: Rulebook, source: ContractSource) -> Report:
         )
         for outcome in report.outcomes
     )
+
+
+def judge_contracts(
+    rulebook: Rulebook, contracts: Contracts, source_of: Callable[[str | Path], ContractSource]
+) -> Report:
+    """Judge a lone contract, or each of the config's."""
+    judged = (api for api in apis_of(contracts) if api.is_judged)
+    return join_apis({api.name: judge_contract(rulebook, source_of(api.contract)) for api in judged})
 
 
 def judge_sample(engine: Engine, rulebook: Rulebook, sample: Any) -> Report:

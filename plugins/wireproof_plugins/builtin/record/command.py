@@ -14,9 +14,10 @@ from wireproof_plugins.lib.base.storage import FileKind, check_output
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
-from wireproof_plugins.lib.command.inputs import contract_option, server_option, webhook_option
-from wireproof_plugins.lib.command.options import FILE, pack_option
+from wireproof_plugins.lib.command.inputs import contract_option, server_option, takes_apis, webhook_option
+from wireproof_plugins.lib.command.options import FILE, files_among, pack_option
 from wireproof_plugins.lib.command.output import warn
+from wireproof_plugins.lib.run.api import Contracts
 
 _USUAL_PORT, _ANY_PORT = "8080", "0"
 _USUAL_GC_THRESHOLD = 10_000
@@ -38,6 +39,7 @@ _USUAL_GC_THRESHOLD = 10_000
 @pack_option
 @delivers
 @click.argument("command", nargs=-1, metavar="[-- COMMAND...]")
+@takes_apis
 @click.pass_obj
 def record_command(
     engine: Engine,
@@ -47,7 +49,7 @@ def record_command(
     tls_cert: Path | None,
     tls_key: Path | None,
     har: Path | None,
-    contract: str | None,
+    contract: Contracts | None,
     servers: Sequence[str],
     webhooks: Sequence[str],
     packs: Sequence[str],
@@ -102,11 +104,13 @@ def record_command(
     return status or gate_status
 
 
-def _check_files(har: Path | None, contract: str | None, delivery: Delivery) -> None:
+def _check_files(har: Path | None, contract: Contracts | None, delivery: Delivery) -> None:
     """Refuse options that give the proxy nothing to do, or a capture that would replace another file."""
     if not (har or contract):
         raise click.UsageError("give --contract to judge the traffic, --har to keep it, or both")
     if not contract and (delivery.output or delivery.reports or delivery.write_baseline):
         raise click.UsageError("a report needs --contract; a capture is written with --har")
     if har:
-        check_output(har, FileKind.CAPTURE, "--har", [contract])  # Delivery has checked the other outputs.
+        check_output(
+            har, FileKind.CAPTURE, "--har", files_among({"contract": contract})
+        )  # Delivery has checked the other outputs.

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from wireproof import Engine, InputError, View
@@ -13,7 +14,7 @@ from wireproof_plugins.lib.command.delivery import Delivery, LiveFindings
 from wireproof_plugins.lib.command.output import warn
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.routing import Router
-from wireproof_plugins.lib.run.api import Api
+from wireproof_plugins.lib.run.api import Contracts, apis_of
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import Inputs, Setup
 from wireproof_plugins.lib.traffic.har_writer import HarWriter, read_back
@@ -25,7 +26,7 @@ _FINDINGS_PRINTED, _OUTCOMES_REMEMBERED = 1_000, 50_000
 def start_run(
     target: ProxyTarget,
     engine: Engine,
-    contract: str,
+    contract: Contracts,
     servers: Sequence[str],
     webhooks: Sequence[str],
     packs: Sequence[str],
@@ -35,12 +36,15 @@ def start_run(
     If `servers` are given, their base paths are used instead.
     """
 
-    def router_at_target(loaded: Contract, _servers: Sequence[str]) -> Router:
-        bases = ["/".join((target.origin, *server.base)) for server in Router(loaded, servers).servers]
-        return Router(loaded, bases if servers else [target.url, *bases])
+    def router_at_target(loaded: Contract, given: Sequence[str]) -> Router:
+        bases = ["/".join((target.origin, *server.base)) for server in Router(loaded, given).servers]
+        return Router(loaded, bases if given else [target.url, *bases])
 
-    api = Api(contract, servers, webhooks, make_router=router_at_target)
-    return LiveRun(Setup(Inputs(engine, [api], packs=packs)))
+    apis = [replace(api, make_router=router_at_target) for api in apis_of(contract, servers, webhooks)]
+    # If one API was named, the target is its server, and another keeps only a base path of its own.
+    taken = {server for api in apis if api.is_judged for server in api.served_at}
+    apis = [api for api in apis if api.is_judged or taken.isdisjoint(api.served_at)]
+    return LiveRun(Setup(Inputs(engine, apis, packs=packs)))
 
 
 class CallRecorder:

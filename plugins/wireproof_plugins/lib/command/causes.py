@@ -116,7 +116,7 @@ class Cause:
 
 @dataclass(frozen=True, eq=False)
 class Kind:
-    """The findings of one rule that share an API, a verdict, a heading and an owner, and are accepted or not."""
+    """The findings of one rule that share an API, verdict, heading and owner, and are accepted or not."""
 
     causes: Sequence[Cause]
     """The causes, with those that have the most findings first."""

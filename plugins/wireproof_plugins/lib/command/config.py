@@ -68,7 +68,7 @@ class Config:
         """The settings of each API, as the file has them."""
         if self.apis:
             self.contract = None
-        self.traffic = tuple(str(self._beside(name)) for name in _as_list(inputs.get("traffic", ())))
+        self.traffic = tuple(str(self._beside(name)) for name in as_list(inputs.get("traffic", ())))
         self._overlays = self._overlays_in(inputs)
         self._rules: dict[str, Any] = shared.get("rules", {}) | own.get("rules", {})
         engine.set_conditions(Levels(self._rules).conditions(self.file))
@@ -98,11 +98,11 @@ class Config:
             raise InputError(f"{self.file}: apis.{name}.contract: there is no file {contract}")
         if overlays := self._overlays_in(own):
             contract = Overlaid(contract, overlays)
-        servers, webhooks = _as_list(own.get("servers", ())), _webhooks(own.get("webhooks", ()))
+        servers, webhooks = as_list(own.get("servers", ())), _webhooks(own.get("webhooks", ()))
         return Api(contract, servers, webhooks, name=name, is_judged=is_judged)
 
     def _overlays_in(self, section: dict[str, Any]) -> list[Path]:
-        return [self._beside(name) for name in _as_list(section.get("overlays", ()))]
+        return [self._beside(name) for name in as_list(section.get("overlays", ()))]
 
     def overlays_of(self, contract: str | Path) -> list[Path]:
         """Return the overlays.
@@ -173,7 +173,7 @@ class Config:
         values = section.get("output", {}) | section.get("scope", {}) | section.get("recorder", {})
         values |= {key: section[key] for key in ("packs", "servers") if key in section}
         for key in values.keys() & {"packs", "servers", "fail_on"}:
-            values[key] = _as_list(values[key])
+            values[key] = as_list(values[key])
         if "webhooks" in section:
             values["webhooks"] = _webhooks(section["webhooks"])
         if "baseline" in values:
@@ -196,15 +196,15 @@ class Config:
         return (self.file or Path()).parent / path
 
 
-def _as_list(names: str | Iterable[str]) -> list[str]:
+def as_list(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
 def _webhooks(given: Any) -> list[str]:
     """Return the `webhooks` setting in the form that `--webhook` takes."""
     if not isinstance(given, dict):
-        return _as_list(given)
-    return [f"{name}={url}" for name, urls in given.items() for url in _as_list(urls)]
+        return as_list(given)
+    return [f"{name}={url}" for name, urls in given.items() for url in as_list(urls)]
 
 
 def _drift_first(pack: str) -> bool:

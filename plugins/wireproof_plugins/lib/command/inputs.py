@@ -74,7 +74,8 @@ def _named_apis(context: click.Context, given: str | None) -> "tuple[Api, ...]":
             replace(api, contract=with_overlays(context, api.contract, files)) if api.is_judged else api
             for api in apis
         )
-    context.call_on_close(lambda: [warn(line) for api in apis for line in getattr(api.contract, "idle", ())])
+    for api in apis:
+        _warn_of_idle_actions(context, api.contract)
     return apis
 
 
@@ -143,8 +144,12 @@ def with_overlays(context: click.Context, contract: str | Path, files: Iterable[
     from wireproof_plugins.lib.openapi.overlays import Overlaid
 
     named = Overlaid(contract, files)
-    context.call_on_close(lambda: list(map(warn, named.idle)))
+    _warn_of_idle_actions(context, named)
     return named
+
+
+def _warn_of_idle_actions(context: click.Context, contract: str | Path) -> None:
+    context.call_on_close(lambda: list(map(warn, getattr(contract, "idle", ()))))
 
 
 def _overlaid_by(find: _Callback) -> dict[str, Any]:

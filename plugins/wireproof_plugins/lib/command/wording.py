@@ -78,7 +78,7 @@ def scope_line(coverage: Coverage, *, with_operations: bool = True) -> str:
     return visible(line)
 
 
-def caveats(coverage: Coverage, most: int | None = 5) -> Iterator[str]:
+def caveats(coverage: Coverage, most: int | None = 5, *, with_unclaimed: bool = True) -> Iterator[str]:
     """Yield a line for each thing that the report leaves out or masks. `most` shortens its lists."""
     if capped := coverage.capped:
         yield f"Capped, so only some are listed: {', '.join(capped)}"
@@ -91,7 +91,8 @@ def caveats(coverage: Coverage, most: int | None = 5) -> Iterator[str]:
         yield from ignored_origins(contract)
     for name, own in coverage.apis.items():  # The lines above are already about all of them.
         yield from (f"{name}: {line}" for line in caveats(Coverage(True, contract=own.contract)))
-    yield from unclaimed_lines(coverage, most)
+    if with_unclaimed:
+        yield from unclaimed_lines(coverage, most)
     if not coverage.complete:
         yield "Coverage is incomplete, so this run cannot PASS."
 

@@ -37,13 +37,17 @@ class Overlay(NamedTuple):
 
     @classmethod
     def read(cls, file: str | Path) -> Self:
-        document = parse_document(read_bytes(Path(file)), str(file), parse_float=read_number)
+        return cls.parse(read_bytes(Path(file)), str(file))
+
+    @classmethod
+    def parse(cls, text: bytes, file: str) -> Self:
+        document = parse_document(text, file, parse_float=read_number)
         if (version := document.get("overlay") if isinstance(document, dict) else None) is None:
             raise InputError(f"{file}: not an OpenAPI Overlay, for it has no 'overlay' version")
         if not re.match(r"1\.[01]\b", str(version)):
             raise InputError(f"{file}: version {str(version)[:20]} is not supported; Overlay 1.0 and 1.1 are")
         try:
-            return cls(str(file), convert(document, _OverlayDocument).actions)
+            return cls(file, convert(document, _OverlayDocument).actions)
         except ValidationError as error:
             raise InputError(f"{file}: {error}") from None
 

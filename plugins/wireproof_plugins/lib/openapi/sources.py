@@ -20,6 +20,10 @@ _REVISION = re.compile(r"((?:[^:{]|\{[^}]*\})+):(.+)", re.DOTALL)  # A revision'
 _BLOB = re.compile(rb"\w+ blob (\d+)\n")
 
 
+class _NotInRevisionError(InputError):
+    pass
+
+
 @dataclass(frozen=True)
 class ContractSource:
     """Where a contract is, and how to read its files."""
@@ -42,11 +46,30 @@ class ContractSource:
             read = read_bytes if os.path.isfile(name) else _CachingReader(read_bytes)  # noqa: PTH113
             return cls(name, home, None, read)
         revision, path = spec.groups()
-        home, below, tree = _resolve_revision(revision, name, home)
+        home, below, tree = _resolve_revision(revision, f"{name}: no such file, and", home)
         # As in git, a path starts at the top of the repository, unless it starts with a dot.
         path = os.path.normpath(below / path if path.startswith(("./", "../")) else path)
         path = name.onto(path) if isinstance(name, Overlaid) else path
         return cls(path, home, None, _CachingReader(_GitTreeReader(home, tree)), f"{revision}:")
+
+    @classmethod
+    def at(cls, revision: str, file: str | Path) -> Self:
+        """Return the source for a file, named as from the working folder, as it was at a git revision."""
+        home, _, tree = _resolve_revision(revision, "--base:", Path.cwd())
+        path = os.path.relpath(Path(file).parent.resolve() / Path(file).name, home.resolve())
+        path = file.onto(path) if isinstance(file, Overlaid) else path
+        return cls(path, home, None, _CachingReader(_GitTreeReader(home, tree)), f"{revision}:")
+
+    def text(self) -> bytes:
+        return self.read(self.home / self.name)
+
+    def exists(self) -> bool:
+        """False if the revision has no such file."""
+        try:
+            self.text()
+        except _NotInRevisionError:
+            return False
+        return True
 
     @classmethod
     def of_file(cls, file: str | Path, roots: Iterable[Path]) -> Self:
@@ -102,7 +125,7 @@ class _GitTreeReader:
             git.stdin.write(os.fsencode(f"{self.id}:{name}\n"))
             git.stdin.close()
             if not (blob := _BLOB.fullmatch(git.stdout.readline())):
-                raise InputError(
+                raise _NotInRevisionError(
                     f"{name}: no such file in that revision, whose paths start at the repository's top"
                 )
             if int(blob[1]) > MAX_BYTES:
@@ -111,9 +134,12 @@ class _GitTreeReader:
 
 
 def _resolve_revision(revision: str, given: str, folder: Path) -> tuple[Path, Path, str]:
-    """Return the repository's top, the path from there to `folder`, and the id of the revision's tree."""
+    """Return the repository's top, the path from there to `folder`, and the id of the revision's tree.
+
+    An error begins with `given`.
+    """
     if revision.startswith("-") or "\0" in revision:
-        raise InputError(f"{given}: no such file, and '{revision}' cannot name a git revision")
+        raise InputError(f"{given} '{revision}' cannot name a git revision")
     asked = (
         "--show-toplevel",
         "--show-prefix",
@@ -125,11 +151,9 @@ def _resolve_revision(revision: str, given: str, folder: Path) -> tuple[Path, Pa
     with _git(folder, "rev-parse", *asked) as git:
         lines = os.fsdecode(git.communicate()[0]).split("\n")
     if git.returncode > 1:
-        raise InputError(f"{given}: no such file, and git finds no repository here that it may read")
+        raise InputError(f"{given} git finds no repository here that it may read")
     if git.returncode or not lines[-2].isalnum():
-        raise InputError(
-            f"{given}: no such file, and git knows no revision '{revision}'; a shallow clone may lack it"
-        )
+        raise InputError(f"{given} git knows no revision '{revision}'; a shallow clone may lack it")
     return Path(lines[0]), Path(lines[1]), lines[-2]
 
 

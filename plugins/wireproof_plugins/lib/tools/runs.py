@@ -10,6 +10,7 @@ from wireproof_plugins.lib.command.delivery import Delivery, idle_names, narrowe
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.command.text_report import render
 from wireproof_plugins.lib.openapi.overlays import Overlaid
+from wireproof_plugins.lib.run.api import Contracts
 from wireproof_plugins.lib.tools.calls import CONFIG_VARIABLE, Json, allowed_roots, readable_file
 from wireproof_plugins.lib.tools.excerpts import Excerpter
 from wireproof_plugins.lib.traffic.recorders import Capture
@@ -43,8 +44,13 @@ class ToolRun:
         given, configured = self._arguments.get(name, ()), self.config.values.get(name, ())
         return (chosen_packs(given, configured) if name == "packs" else given) or configured
 
-    def contract(self) -> str | Path:
-        """Return the contract, with the config's overlays."""
+    def contract(self) -> Contracts:
+        """Return the contract with the config's overlays, or else the config's APIs."""
+        given = self._arguments.get("contract")
+        if given is not None and given not in self.config.apis:
+            given = self._contract()
+        if apis := self.config.named_apis(given):
+            return apis
         file = self._contract()
         return Overlaid(file, overlays) if (overlays := self.config.overlays_of(file)) else file
 
@@ -79,13 +85,23 @@ class ToolRun:
             "confirmations": (report.confirmations, _CONFIRMATION_KEYS, 3_000),
         }
         excerpter, gate_result = Excerpter(self._arguments), GateResult.of(report)
+        named = ["api"] if "apis" in report.coverage else []
+        # The coverage of many APIs would fill a model's context, and their rows sum it up.
+        is_many = len(report.coverage.get("apis", ())) > 1
+        coverage = {key: value for key, value in report.coverage.items() if key != "apis" or not is_many}
         lines = [] if "list" in self._arguments else render(report, View()).splitlines()
         return {
             "verdict": report.verdict,
             "gate": {"tripped": gate_result.tripped, "why": gate_result.why},
+            **(
+                {"apis": excerpter.items("apis", rows, 6_000)} if (rows := report.details.get("apis")) else {}
+            ),
             "counts": {name: len(outcomes) for name, (outcomes, *_) in lists.items()},
-            **{name: excerpter.outcomes(name, *arguments) for name, arguments in lists.items()},
-            "coverage": excerpter.tree("coverage", report.coverage, 700),
+            **{
+                name: excerpter.outcomes(name, outcomes, (*named, *keys), room)
+                for name, (outcomes, keys, room) in lists.items()
+            },
+            "coverage": excerpter.tree("coverage", coverage, 700),
             "report": "\n".join(excerpter.items("report lines", lines, 8_000)),
             "cut": list(excerpter.notes),
             "next": excerpter.next,

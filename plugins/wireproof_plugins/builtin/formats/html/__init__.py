@@ -13,6 +13,7 @@ from wireproof_plugins.builtin.formats.html.excerpts import ExcerptLine, Quote, 
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command import wording
+from wireproof_plugins.lib.command.api_rows import api_rows
 from wireproof_plugins.lib.command.causes import Cause, Digest, Kind, grouped, item_of, some_places
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.command.wording import main_contract, narrowing_line
@@ -61,7 +62,9 @@ def worst_state(outcomes: Iterable[Outcome]) -> str:
 def groups_of(report: Report, digest: Digest) -> list[Group]:
     """Return the page's sections, with those that explain the verdict first."""
     groups = [Group(state_of(kind.example), kind.heading, kind.causes, kind) for kind in digest.kinds]
-    for undecided in grouped(digest.undecided, lambda cause: cause.example.level == "must"):
+    for undecided in grouped(
+        digest.undecided, lambda cause: (cause.example.api, cause.example.level == "must")
+    ):
         is_must = undecided[0].example.level == "must"
         heading = "Undecided checks that a PASS needs" if is_must else "Undecided checks that would not fail"
         groups.append(Group("unverified", heading, undecided, keeps_from_pass=is_must))
@@ -155,7 +158,10 @@ def render(report: Report, view: View) -> str:
         coverage=coverage,
         gate_result=GateResult.of(report),
         narrowing=narrowing,
-        subject=main_contract(report) or report.details.get("target") or some_of(captures, 2),
+        subject=some_of(list(coverage.apis), 4)
+        or main_contract(report)
+        or report.details.get("target")
+        or some_of(captures, 2),
         name_sources=len(captures) > 1,
         groups=groups,
         anchors=anchors(groups),
@@ -166,8 +172,8 @@ def render(report: Report, view: View) -> str:
         ),
         excerpts=_excerpts(groups, captures),
         unreached=digest.unreached,
-        # The map of a narrowed report would show operations as clean whose findings are only hidden.
-        map=CoverageMap(listed, coverage.contract) if coverage.contract and not narrowing else None,
+        apis=api_rows(report),
+        maps=_maps(report, listed),
         confirmed=grouped(
             sorted(report.confirmations, key=lambda outcome: outcome.rule), lambda outcome: outcome.rule
         ),
@@ -175,6 +181,20 @@ def render(report: Report, view: View) -> str:
         undecided_by_rule=Counter(outcome.rule for outcome in report.unverified),
     )
     return page + "\n"
+
+
+def _maps(report: Report, listed: Sequence[Outcome]) -> dict[str, CoverageMap]:
+    """Return the coverage map of each API that traffic reached, by its name."""
+    coverage = Coverage.of(report)
+    # The map of a narrowed report would show operations as clean whose findings are only hidden.
+    if not coverage.apis.keys() >= set(report.details.get("only", {}).get("names", ())):
+        return {}
+    outcomes = {alike[0].api: alike for alike in grouped(listed, lambda outcome: outcome.api)}
+    return {
+        name: CoverageMap(outcomes.get(name, ()), own.contract)
+        for name, own in (coverage.apis or {"": coverage}).items()
+        if own.contract
+    }
 
 
 def _excerpts(groups: list[Group], captures: list[str]) -> dict[Cause, list[ExcerptLine]]:

@@ -2,15 +2,17 @@
 // The URL's fragment is the only state: `#ID`, or filters with an optional target, as in `#rule=RS-005&at=ID`.
 const CARDS_OF_A_KIND = 5;
 const SHORT_LIST = 25;
-const FIELDS = ["rule", "operation", "text"];
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const wordsOf = (parts) => parts.map((part) => part.textContent).join(" ").toLowerCase();
 const number = (count) => count.toLocaleString("en");
+const apiOf = (element) => element.closest("[data-api]")?.dataset.api ?? "";
+const placeOf = (element) => `${apiOf(element)} ${element.dataset.operation}`;
 const add = (counts, key) => counts.set(key, (counts.get(key) ?? 0) + 1);
 
 const section = document.getElementById("findings");
 const form = document.getElementById("filters");
+const FIELDS = ["rule", "operation", "text", "api"].filter((name) => form?.elements[name]);
 const chips = all("[name=verdict]");
 const operationLinks = all("a[data-operation]");
 const groups = all(".group").map((element) => ({
@@ -60,23 +62,26 @@ function setControls(state) {
 
 /** Shows what the controls select. The count on a chip or link is what choosing it would list. */
 function filter() {
-  const [rule, operation, text] = FIELDS.map((name) => form.elements[name].value);
+  const [rule, operation, text, api] = FIELDS.map((name) => form.elements[name].value);
   const verdicts = chips.filter((chip) => chip.checked).map((chip) => chip.value);
   const words = text.toLowerCase().split(/\s+/);
   const byVerdict = new Map();
   const byOperation = new Map();
   let findings = 0;
+  const isOfApi = ({ dataset }) => !api || dataset.api === undefined || dataset.api === api;
+  for (const part of all("[data-api]:not(.group)")) part.hidden = !isOfApi(part);
+  for (const link of all("a[data-choose]")) link.ariaCurrent = String(link.dataset.choose === api);
   for (const group of groups) {
     const isChosen = verdicts.includes(group.verdict);
     group.matching = group.cards.filter((card) => {
-      const isOfRule = !rule || card.element.dataset.rule === rule;
+      const isOfRule = isOfApi(group.element) && (!rule || card.element.dataset.rule === rule);
       const missing = words.filter((word) => !group.text.includes(word) && !card.text.includes(word));
       let matches = 0;
       for (const row of card.rows) {
         const fits = isOfRule && missing.every((word) => row.text.includes(word));
         const isOfOperation = !operation || row.element.dataset.operation === operation;
         if (fits && isOfOperation) add(byVerdict, group.verdict);
-        if (fits && isChosen) add(byOperation, row.element.dataset.operation);
+        if (fits && isChosen) add(byOperation, placeOf(row.element));
         row.element.hidden = !(fits && isOfOperation && isChosen);
         if (!row.element.hidden) matches++;
       }
@@ -90,7 +95,7 @@ function filter() {
   for (const group of groups) fold(group, causes <= SHORT_LIST);
   for (const chip of chips) chip.nextElementSibling.textContent = number(byVerdict.get(chip.value) ?? 0);
   for (const link of operationLinks) {
-    link.textContent = `Show ${number(byOperation.get(link.dataset.operation) ?? 0)}`;
+    link.textContent = `Show ${number(byOperation.get(placeOf(link)) ?? 0)}`;
   }
   const isFiltered = readControls().toString() !== "";
   section.classList.toggle("filtered", isFiltered);
@@ -214,6 +219,9 @@ document.addEventListener("click", (event) => {
   event.preventDefault();
   const state = readControls();
   if (link.dataset.operation) state.set("operation", link.dataset.operation);
+  if (link.dataset.operation && FIELDS.includes("api")) state.set("api", apiOf(link));
+  if (link.ariaCurrent === "true") state.delete("api");
+  else if (link.dataset.choose) state.set("api", link.dataset.choose);
   state.set("at", link.getAttribute("href").slice(1));
   go(state);
 });
