@@ -212,7 +212,7 @@ def _line_of(cause: Cause) -> int | None:
 
 
 _LINES = 115  # with the gate's own, three screens of 40
-_APIS_SHOWN, _LINES_AN_API = 5, 45
+_APIS_SHOWN, _LINES_AN_API = 5, 40
 _WIDEST_LINE = 500
 _FINDINGS_IN_FULL, _UNDECIDED_SHOWN, _NAMES_SHOWN, _STALE_SHOWN = 10, 5, 3, 10
 
@@ -253,23 +253,28 @@ def _api_sections(
     own = [outcome for outcome in report.findings + report.unverified if not outcome.api]
     yield from (page.block([found]) for found in own if found.verdict != "INDETERMINATE")
     yield page.summary([check for check in own if check.verdict == "INDETERMINATE"], remark_on)
-    parts = split_apis(report)
     is_in_full = view.verbose or len(rows) == 1
-    names = [
-        row.api for row in rows if (parts[row.api].outcomes if is_in_full else _needs_reading(parts[row.api]))
-    ]
+    parts = {name: part if is_in_full else _most_urgent(part) for name, part in split_apis(report).items()}
+    names = [row.api for row in rows if parts[row.api].outcomes]
     shown = names if view.verbose else names[:_APIS_SHOWN]
     for name in shown:
-        scope = scope_line(Coverage.of(parts[name]))
-        heading = [f"== {visible(name)} ==", *filter(None, [scope])]
+        heading = [f"== {visible(name)} ==", *filter(None, [scope_line(Coverage.of(parts[name]))])]
         yield from _sections(parts[name], heading, [], page, view, max(_LINES // len(shown), _LINES_AN_API))
     if not is_in_full and names:
         left_out = f"Not shown: {some_of(names[len(shown) :], _NAMES_SHOWN)}. " if names != shown else ""
-        yield [visible(f"{left_out}--only API gives one API the whole report.")]
+        yield [visible(f"{left_out}Each API shows only what is most urgent. --only API gives all of one.")]
 
 
-def _needs_reading(part: Report) -> bool:
-    return bool(part.unverified) or not all(found.accepted or is_coverage(found) for found in part.findings)
+def _most_urgent(part: Report) -> Report:
+    """Narrow an API's report to its new failures or else its other findings, and the doubts that matter."""
+    new = [found for found in part.findings if not (found.accepted or is_coverage(found))]
+    failures = [found for found in new if found.verdict == "FAIL"]
+    doubts = (
+        check
+        for check in part.unverified
+        if not check.accepted and (check.is_unsettled or (check.level == "must" and not failures))
+    )
+    return replace(part, findings=tuple(failures or new), unverified=tuple(doubts), confirmations=())
 
 
 def _sections(

@@ -91,6 +91,11 @@ def caveats(coverage: Coverage, most: int | None = 5, *, with_unclaimed: bool = 
         yield from ignored_origins(contract)
     for name, own in coverage.apis.items():  # The lines above are already about all of them.
         yield from (f"{name}: {line}" for line in caveats(Coverage(True, contract=own.contract)))
+    if unreached := [name for name, own in coverage.apis.items() if own.exchanges and not own.contract]:
+        hint = (
+            " If an API was served elsewhere, give it 'servers' in the config." if coverage.unclaimed else ""
+        )
+        yield f"No traffic reached {some_of(unreached, most)}.{hint}"
     if with_unclaimed:
         yield from unclaimed_lines(coverage, most)
     if not coverage.complete:
@@ -98,15 +103,20 @@ def caveats(coverage: Coverage, most: int | None = 5, *, with_unclaimed: bool = 
 
 
 def unclaimed_lines(coverage: Coverage, most: int | None = 5) -> Iterator[str]:
-    """Yield a line on the traffic that no contract claims, and one for each doubt about whose it is."""
-    for alike in sorted(
-        grouped(coverage.unclaimed, lambda row: row.candidates), key=lambda rows: rows[0].candidates
-    ):
-        urls, names = some_of([f"{row.url} ({row.count:,})" for row in alike], most), alike[0].candidates
-        if names:
-            yield f"Not judged, since only 'servers' can say if it is for {some_of(names, 3)}: {urls}"
+    """Yield a line for each origin with traffic that no contract claims, up to `most` of them."""
+    origins = grouped(coverage.unclaimed, lambda row: (row.origin, row.candidates))
+    origins.sort(key=lambda rows: -sum(row.count for row in rows))
+    for rows in origins[:most]:
+        calls = counted(sum(row.count for row in rows), "exchange")
+        at = f" with {rows[0].origin}" if rows[0].origin else ""
+        prefixes = some_of([f"{row.prefix} ({row.count:,})" for row in rows], most)
+        if names := rows[0].candidates:
+            doubt = f"Only 'servers' can say whether they are for {some_of(names, 3)}"
+            yield f"Not judged: {calls}{at}, under {prefixes}. {doubt}."
         else:
-            yield f"Claimed by no API, so not judged: {urls}"
+            yield f"Claimed by no API: {calls}{at}, under {prefixes}"
+    if left_out := len(origins) - len(origins[:most]):
+        yield f"Claimed by no API: {counted(left_out, 'more origin')}; --verbose shows all"
 
 
 def ignored_origins(contract: ContractCoverage) -> Iterator[str]:
