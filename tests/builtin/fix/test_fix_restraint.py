@@ -102,3 +102,61 @@ def test_a_new_operation_shows_no_name_and_nothing_that_crashed_the_server():
     calls = entry("/teams/marlow", answer={"login": "marlow"}), entry("/teams/marlow?crash=1", status=500)
     overlay = json.dumps(overlay_of(fixed(answering(STRING), entry(answer='"a"'), *calls, allow="all")))
     assert [word in overlay for word in ("/teams/{", "marlow", "crash")] == [True, False, False]
+
+
+TYPES = {
+    "Order": obj(["id", "note", "total"], id=STRING, note=STRING, total=STRING, kind=STRING),
+    "OrderList": obj(["items"], kind=STRING, version=STRING, page=STRING, items={"type": "array"}),
+    "shop.Status": obj(kind=STRING, code=STRING, owner=obj(id=STRING)),
+    "shop.Shelf": obj(kind=STRING, size=STRING, owner=obj(id=STRING, name=STRING)),
+}
+
+
+@pytest.mark.parametrize(
+    ("declared", "answer"),
+    [
+        ("OrderList", {"version": "1", "page": "1", "columns": [], "rows": []}),
+        ("Order", {"id": "a", "status": "done"}),
+        ("Order", {"detail": "done"}),
+        ("Order", [{"id": "a"}]),
+        ("shop.Status", {"message": "a b", "data": None}),
+        ("shop.Status", {"kind": "Table", "columns": [], "rows": []}),
+        ("shop.Status", {"kind": "Shelf", "size": "a", "owner": {"id": "a", "name": "a b"}}),
+    ],
+)
+def test_a_schema_is_not_bent_to_a_body_of_another_type(declared, answer):
+    result = fixed(answering(ref(declared), schemas=TYPES), entry(answer=answer), allow="all")
+    assert result.diff() == ""
+    assert {"another type" in reason for _, reason in left(result)} == {True}
+
+
+@pytest.mark.parametrize(
+    ("declared", "answer"),
+    [
+        ("Order", {"id": "a", "comment": "a b", "total": "1"}),
+        ("Order", {"id": "a"}),
+        ("OrderList", {"kind": "OrderList", "version": "1", "results": []}),
+        ("shop.Status", {"kind": "Status", "reason": "a b", "message": "a b"}),
+    ],
+)
+def test_a_body_that_only_drifted_is_followed(declared, answer):
+    result = fixed(answering(ref(declared), schemas=TYPES), entry(answer=answer))
+    assert (bool(result.kept), result.left) == (True, [])
+
+
+def test_only_what_a_body_of_the_declared_type_lacks_becomes_optional():
+    calls = entry(answer={"id": "a", "total": "1"}), entry(answer={"detail": "done"})
+    edited = value(fixed(answering(ref("Order"), schemas=TYPES), *calls))
+    assert edited["components"]["schemas"]["Order"] == TYPES["Order"] | {"required": ["id", "total"]}
+
+
+def test_a_page_in_place_of_json_is_not_declared():
+    page = entry(answer="<html></html>", answer_headers={"content-type": "text/html"})
+    result = fixed(answering(LINE), page, allow="all")
+    assert (result.diff(), "a web page" in left(result)[0][1]) == ("", True)
+
+
+def test_text_that_is_labelled_as_json_is_not_declared():
+    result = fixed(answering(LINE), entry(status=404, answer="no such file"))
+    assert value(result)["paths"]["/a"]["get"]["responses"]["404"] == {"description": "Not Found"}
+    assert "labelled as JSON" in left(result)[0][1]

@@ -72,7 +72,9 @@ def test_a_token_never_becomes_an_enum_member():
 
 def test_absent_properties_become_optional_and_new_ones_are_listed():
     document = answering({"allOf": [ref("Base"), obj(b=STRING)]}, schemas={"Base": obj(["a", "z"], a=STRING)})
-    result = fixed(document, entry(answer={"tags": [{"id": 1}]}), entry(answer={"tags": None}))
+    result = fixed(
+        document, entry(answer={}), *(entry(answer={"a": "x", "tags": tags}) for tags in ([{"id": 1}], None))
+    )
     assert value(result)["components"]["schemas"]["Base"] == obj(a=STRING)
     tags = {"type": "array", "items": obj(id=INTEGER), "nullable": True}
     assert (body(result)["allOf"][1], result.left) == (obj(b=STRING, tags=tags), [])

@@ -78,6 +78,7 @@ class FixCollector:
         """Each operation's responses that had a finding, were no success or had no body."""
 
     def add(self, placement: Placement, position: int, setup: "Setup", /) -> None:
+        assert setup.matcher
         exchange = placement.exchange
         rulebook = setup.rules_without(exchange.excused)
         outcomes = rulebook.judge(*placement.subjects)
@@ -93,8 +94,8 @@ class FixCollector:
             if placement.match:
                 self._add_answers(exchange.label, SeenCalls(calls.answers))
             for finding in findings:
-                sample = sample_of(placement, calls, finding, rulebook.rules[finding.rule].kind)
-                self.samples[finding.cause].merge(sample)
+                kind = rulebook.rules[finding.rule].kind
+                self.samples[finding.cause].merge(sample_of(placement, calls, finding, kind, setup.matcher))
 
     def merge(self, other: Self, /) -> None:
         for verdicts, positions in other.positions.items():

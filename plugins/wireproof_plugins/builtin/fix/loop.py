@@ -172,6 +172,8 @@ class _FixLoop:
             edit = self._fixers[rule](judged.case_for(cause))
         except UnfixableError as error:
             return UnfixedCause(cause, str(error))
+        if edit.only_in is not None:
+            cause = Cause([outcome for outcome in cause.outcomes if outcome.operation in edit.only_in])
         if needs := tuple(kind for kind in KINDS if kind in edit.needs and kind not in self._allowed):
             return UnfixedCause(cause, f"it would {' and '.join(KINDS[kind] for kind in needs)}", needs)
         if self._only_file and any(change.node.file.name != self._only_file for change in edit.changes):

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, product
 from pathlib import PurePath
 from typing import Any
 
@@ -86,10 +87,56 @@ def overlay_of(fixed: FixResult) -> Json:
         # The finding for an undeclared call quotes its path, in which a word may be a value.
         statement = "A call is not declared" if "operations" in edit.needs else cause.statement
         description = f"{statement} ({cause.id}): {edit.summary}"
-        for action in _actions("$", old, draft.value(name)):
+        for action in _document_actions(old, draft.value(name)):
             actions.append({"target": action["target"], "description": description} | action)
     title = f"Brings {PurePath(name).name} in line with recorded traffic"
     return {"overlay": "1.0.0", "info": {"title": title, "version": "1.0.0"}, "actions": actions}
+
+
+def _document_actions(old: Json, new: Json) -> Iterator[Json]:
+    """Yield the actions that turn one contract into the other. Operations that change alike share theirs."""
+    before, after = _path_members(old), _path_members(new)
+    changed = {
+        place: list(_actions("", member, after[place]))
+        for place, member in before.items()
+        if place in after and member is not after[place]
+    }
+    for places in grouped(changed, lambda place: json.dumps(changed[place])):
+        for target in _targets(places, before):
+            yield from (action | {"target": target + action["target"]} for action in changed[places[0]])
+    done = dict(old.get("paths", {})) if changed else {}
+    for path, key in changed:
+        done[path] = done[path] | {key: after[path, key]}
+    yield from _actions("$", old | {"paths": done} if changed else old, new)
+
+
+def _path_members(contract: Json) -> dict[tuple[str, str], Json]:
+    """Return the operations, and any other objects that stand beside them, by path and key."""
+    items = contract.get("paths")
+    return {
+        (path, key): member
+        for path, item in (items.items() if isinstance(items, dict) else ())
+        for key, member in (item.items() if isinstance(item, dict) else ())
+        if isinstance(member, dict)
+    }
+
+
+def _targets(chosen: Sequence[tuple[str, str]], every: Collection[tuple[str, str]]) -> Iterator[str]:
+    """Yield a few JSONPaths that together select just the chosen operations, each by its path and method."""
+    others = set(every).difference(chosen)
+    blocks: list[tuple[list[str], set[str]]] = []
+    for places in grouped(chosen, lambda place: place[0]):
+        path, own = places[0][0], {method for _, method in places}
+        for paths, methods in blocks:
+            if others.isdisjoint(chain(product([path], methods), product(paths, own - methods))):
+                paths.append(path)
+                methods |= own
+                break
+        else:
+            blocks.append(([path], own))
+    for paths, methods in blocks:
+        is_everywhere = len(blocks) == 1 < len(paths) and methods.isdisjoint(method for _, method in others)
+        yield _child("$.paths.*" if is_everywhere else _child("$.paths", *paths), *sorted(methods))
 
 
 def _actions(target: str, old: Json, new: Json) -> Iterator[Json]:
@@ -98,7 +145,7 @@ def _actions(target: str, old: Json, new: Json) -> Iterator[Json]:
     yield from (_removal(_child(target, key)) for key in old if key not in new)
     for key, value in new.items():
         known, inner = old.get(key), _child(target, key)
-        if key in old and json_equal(known, value):
+        if key in old and (known is value or json_equal(known, value)):
             continue
         if isinstance(known, dict) and isinstance(value, dict):
             yield from _actions(inner, known, value)
@@ -146,8 +193,10 @@ def _removal(target: str) -> Json:
     return {"target": target, "remove": True}
 
 
-def _child(target: str, key: str) -> str:
-    return f"{target}.{key}" if _SHORTHAND.fullmatch(key) else f"{target}[{_quoted(key)}]"
+def _child(target: str, *keys: str) -> str:
+    if len(keys) == 1 and _SHORTHAND.fullmatch(keys[0]):
+        return f"{target}.{keys[0]}"
+    return f"{target}[{','.join(map(_quoted, keys))}]"
 
 
 def _quoted(text: str) -> str:

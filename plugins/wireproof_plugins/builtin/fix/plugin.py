@@ -16,7 +16,7 @@ _FIXERS = {
     "RQ-013": "requests:accept_value",
     "RQ-014": "requests:accept_property",
     "RS-002": "responses:make_header_optional",
-    "RS-003": "responses:declare_status",
+    "RS-003": "statuses:declare_status",
     "RS-004": "schemas:admit",
     "RS-005": "responses:admit_body",
     "RS-006": "responses:declare_body",

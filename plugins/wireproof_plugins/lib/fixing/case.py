@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 from urllib.parse import unquote
@@ -11,8 +11,9 @@ from urllib.parse import unquote
 from wireproof import Mask, Outcome, Site, Unknown, in_full, parts_of
 from wireproof_plugins.lib.base.json_values import json_type, steps_of
 from wireproof_plugins.lib.base.vocabulary import looks_generated
-from wireproof_plugins.lib.command.causes import Cause, item_of
+from wireproof_plugins.lib.command.causes import Cause, grouped, item_of
 from wireproof_plugins.lib.fixing.edits import Edit, UnfixableError
+from wireproof_plugins.lib.fixing.other_types import holders_of_own_type
 from wireproof_plugins.lib.http.syntax import from_form, query_pairs
 from wireproof_plugins.lib.inference.calls import SeenCalls
 from wireproof_plugins.lib.inference.contents import content_of
@@ -22,12 +23,14 @@ from wireproof_plugins.lib.inference.path_tree import with_stand_ins
 from wireproof_plugins.lib.inference.profiles import NOTHING, Profile, join, join_all
 from wireproof_plugins.lib.inference.values import STRING, Words, profile_of, profile_of_text
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
-from wireproof_plugins.lib.openapi.model import Body
+from wireproof_plugins.lib.openapi.media import select_media
+from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.openapi.styles import cookie_pairs
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.schema.model import Schema, reachable_from
 from wireproof_plugins.lib.schema.nodes import Node
 from wireproof_plugins.lib.schema.outline import Outline
+from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement
 
 MOST_MEMBERS = 20
@@ -45,6 +48,8 @@ class TrafficSample:
     """The calls, by the name of their operation."""
     was_served: bool = False
     """True if the server answered one of the calls with a status below 400."""
+    has_own_type: bool = False
+    """False if every response that showed the cause plainly was of another type than the declared one."""
     key: str = ""
     """The unmasked property or query key that the finding is about, or `*` if it is a value."""
     media_type: str = ""
@@ -63,13 +68,16 @@ class TrafficSample:
             self.calls[name] = self.calls.get(name, SeenCalls()).join(calls)
         self.key, self.media_type = max(self.key, other.key), max(self.media_type, other.media_type)
         self.was_served |= other.was_served
+        self.has_own_type |= other.has_own_type
         self.missed = set(sorted(self.missed | other.missed)[:_PATHS_KEPT])
         self.profile = join(self.profile, other.profile)
         self.holder = join(self.holder, other.holder)
         self.members = set(sorted(self.members | other.members)[:_MEMBERS_KEPT])
 
 
-def sample_of(placement: Placement, calls: SeenCalls, finding: Outcome, kind: str) -> TrafficSample:
+def sample_of(
+    placement: Placement, calls: SeenCalls, finding: Outcome, kind: str, matcher: Matcher
+) -> TrafficSample:
     """Return what one exchange shows about a finding. `kind` is the kind of subject that gave it."""
     status = placement.exchange.status
     was_served = isinstance(status, int) and status < 400
@@ -77,6 +85,7 @@ def sample_of(placement: Placement, calls: SeenCalls, finding: Outcome, kind: st
         calls = SeenCalls(calls.answers)
     sample, item = TrafficSample({finding.operation: calls}, was_served), item_of(finding)
     sample.key, sample.media_type = _unmasked_key(finding), _unmasked_media_type(finding)
+    sample.has_own_type = kind != "response_body" or not item or _has_own_type(placement, finding, matcher)
     if miss := placement.miss:
         method = placement.exchange.method
         below_base = placement.exchange.path.split("/")[-len(miss.segments) :]
@@ -91,6 +100,35 @@ def sample_of(placement: Placement, calls: SeenCalls, finding: Outcome, kind: st
             alike = (value for value, _ in values if json_type(value) == item["found"])
             sample.members = {json.dumps(value) for value in alike if _could_be_member(value)}
     return sample
+
+
+def _has_own_type(placement: Placement, finding: Outcome, matcher: Matcher) -> bool:
+    """True unless a finding about a part of a response's body shows only in values of another type."""
+    body, item = content_of(placement.exchange.response, Words()).value, item_of(finding)
+    if body is None or (schema := _declared_schema(placement)) is None:
+        return True
+    outline = matcher.outbound.outlines.of(schema)
+    steps = steps_of(in_full(item["pointer"]))
+    holders = holders_of_own_type(body, outline, steps[:-1], matcher.contract)
+    is_absent = item.get("found") == "absent"
+    return any(
+        not steps or steps[-1] == "*" or not isinstance(holder, dict) or (steps[-1] in holder) != is_absent
+        for holder in holders
+    )
+
+
+def _declared_schema(placement: Placement) -> Schema | None:
+    """Return the schema that the contract declares for the status and media type of a response."""
+    operation, exchange = placement.operation, placement.exchange
+    if (
+        operation
+        and isinstance(exchange.status, int)
+        and (key := operation.promises.status_key(exchange.status))
+    ):
+        content, sent = operation.promises.responses[key].body.content, exchange.response.content_type
+        if isinstance(content, tuple) and isinstance(sent, str):
+            return media.schema if isinstance(media := select_media(content, sent), Media) else None
+    return None
 
 
 def _unmasked_key(finding: Outcome) -> str:
@@ -274,6 +312,18 @@ class Case:
         """The contract's operations that show the cause."""
         known = self.scene.operations
         return [known[name] for name in self.cause.operations if name in known]
+
+    def by_place(self) -> list["Case"]:
+        """Split a cause that spans several places in the contract into a case for each place."""
+        causes = list(map(Cause, grouped(self.cause.outcomes, lambda finding: finding.contract)))
+        if len(causes) == 1:
+            return [self]
+        cases, known = [], self.sample.calls
+        for cause in sorted(causes, key=lambda cause: cause.operations):
+            calls = {name: known[name] for name in cause.operations if name in known}
+            was_served = any(seen.request for seen in calls.values())
+            cases.append(Case(cause, replace(self.sample, calls=calls, was_served=was_served), self.scene))
+        return cases
 
     def at(self, site: Site | None) -> Node:
         """Return the node at a site, or raise `UnfixableError` if the contract has none there."""

@@ -84,3 +84,5 @@ class Edit:
     changes: Sequence[Change]
     needs: Collection[str] = ()
     """The kinds that `--allow` must name for the edit to be made."""
+    only_in: Collection[str] | None = None
+    """The names of the operations in which it settles the cause, if it may leave others."""

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from wireproof import Unknown
 from wireproof_plugins.builtin.fix.fixers.requests import require_served
-from wireproof_plugins.builtin.fix.fixers.sharing import uses_of
+from wireproof_plugins.builtin.fix.fixers.sharing import in_each_place, uses_of
 from wireproof_plugins.builtin.fix.fixers.writing import bodies_of, copy_for, extend_list, response_for
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
@@ -38,12 +38,15 @@ def declare_operation(case: Case) -> Edit:
     called = dict.fromkeys(_learned_operations(case))
     changes = [change for learned in called for change in _add_operation(case, learned)]
     if not changes and case.scene.has_learned:
-        raise UnfixableError("it is a page or an asset, or has a method that the contract cannot declare")
+        if not any(method in _METHODS for method, _ in case.sample.missed):
+            raise UnfixableError("the contract cannot declare its method")
+        raise UnfixableError("the calls show no operation that could be declared")
     # A variable that stands in for a route would also match every other undeclared route beside it.
     is_guess = any(learned.template.is_guess for learned in called)
     return Edit("add an operation", changes, ["operations", "names"] if is_guess else ["operations"])
 
 
+@in_each_place
 def open_operation(case: Case) -> Edit:
     """Let an operation be called without credentials."""
     return Edit("admit anonymous calls", list(extend_list(case, case.node, "security", [{}])), ["anonymous"])

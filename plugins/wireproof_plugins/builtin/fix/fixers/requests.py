@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import reduce, wraps
 
 from wireproof_plugins.builtin.fix.fixers.schemas import admit, list_property
-from wireproof_plugins.builtin.fix.fixers.sharing import refuse_shared_declaration
+from wireproof_plugins.builtin.fix.fixers.sharing import in_each_place, refuse_shared_declaration
 from wireproof_plugins.builtin.fix.fixers.writing import (
     extend_list,
     needs_to_write,
@@ -34,7 +34,7 @@ def _request_fixer(fixer: Callable[[Case], Edit]) -> Fixer:
         edit = fixer(case)
         return Edit(f"{edit.summary}, in requests", edit.changes, ["requests", *edit.needs])
 
-    return guarded
+    return in_each_place(guarded)
 
 
 accept_value = _request_fixer(admit)

@@ -1,16 +1,42 @@
-"""Keeps fixers from loosening a shared declaration when only some of its users need that."""
+"""Keeps an edit to the reach of its cause.
+
+A cause may span several places. A place may be shared by users of which only some need it loosened.
+"""
 
 from collections.abc import Iterator
+from functools import wraps
 
 from wireproof import Outcome
 from wireproof_plugins.builtin.fix.fixers.writing import wrap_ref
 from wireproof_plugins.lib.base.json_values import last_step, steps_of
 from wireproof_plugins.lib.command.causes import item_of
-from wireproof_plugins.lib.fixing.case import Case, Scene, schemas_of
-from wireproof_plugins.lib.fixing.edits import Append, Change, UnfixableError
+from wireproof_plugins.lib.fixing.case import Case, Fixer, Scene, schemas_of
+from wireproof_plugins.lib.fixing.edits import Append, Change, Edit, UnfixableError
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.schema.model import Schema, in_place, reachable_from, schemas_in
 from wireproof_plugins.lib.schema.nodes import Node
+
+
+def in_each_place(fixer: Fixer) -> Fixer:
+    """Make a fixer of one place into one that edits every place of a cause, and leaves those it cannot."""
+
+    @wraps(fixer)
+    def everywhere(case: Case) -> Edit:
+        edits, settled, refusals = [], set[str](), []
+        for part in case.by_place():
+            try:
+                edits.append(fixer(part))
+            except UnfixableError as error:
+                refusals.append(error)
+            else:
+                settled.update(part.cause.operations)
+        if not edits:
+            raise refusals[0]
+        changes = [change for edit in edits for change in edit.changes]
+        needs = {kind for edit in edits for kind in edit.needs}
+        return Edit(edits[0].summary, changes, sorted(needs), settled if refusals else None)
+
+    return everywhere
 
 
 def refuse_shared_schema(case: Case, node: Node) -> None:

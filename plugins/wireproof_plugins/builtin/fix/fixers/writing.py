@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from wireproof_plugins.lib.fixing.case import Case, schemas_of
 from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Put, UnfixableError
+from wireproof_plugins.lib.fixing.other_types import components_of
 from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.inference.calls import SeenMessages
 from wireproof_plugins.lib.inference.profiles import Profile
@@ -84,9 +85,8 @@ def reference_for(case: Case, profile: Profile) -> Json | None:
         or case.node.file is not case.root.file
     ):
         return None
-    home = case.root["definitions"] if case.version == "2.0" else case.root["components"]["schemas"]
     schemas, matches = case.scene.contract.version.schemas, []
-    for node in home.members().values():
+    for node in components_of(case.scene.contract, "schemas").members().values():
         outline = case.scene.outline(schemas.at(node))
         if outline.listed == profile.properties.keys() and all(
             _types(member) <= outline.child(name).types for name, member in profile.properties.items()
@@ -103,7 +103,7 @@ def sent_media_type(case: Case) -> str:
     """Return the media type of the finding's message, if it is safe to write."""
     name = case.sample.media_type
     if not name or "*" in name:
-        raise UnfixableError("the message names no media type, or one that holds an id or a token")
+        raise UnfixableError("the message's media type is absent, a wildcard, or holds an id or a token")
     return name
 
 

@@ -1,0 +1,86 @@
+"""Relates the recorded responses to those that the contract declares."""
+
+from collections.abc import Iterable, Iterator
+from functools import reduce
+
+from wireproof import Site, Unknown
+from wireproof_plugins.builtin.fix.fixers.writing import (
+    extend_list,
+)
+from wireproof_plugins.lib.fixing.case import Case
+from wireproof_plugins.lib.fixing.edits import Change
+from wireproof_plugins.lib.inference.calls import SeenCalls, SeenMessages
+from wireproof_plugins.lib.inference.profiles import Profile, are_alike
+from wireproof_plugins.lib.inference.writing import with_media_ranges
+from wireproof_plugins.lib.openapi.contract import Operation
+from wireproof_plugins.lib.openapi.media import select_media
+from wireproof_plugins.lib.openapi.model import DeclaredResponse, Media
+from wireproof_plugins.lib.schema.outline import Outline
+
+
+def join_messages(answers: Iterable[SeenMessages]) -> SeenMessages:
+    return reduce(SeenMessages.join, answers, SeenMessages())
+
+
+def with_declarations(
+    operation: Operation, calls: SeenCalls
+) -> Iterator[tuple[DeclaredResponse, SeenMessages]]:
+    """Yield the recorded responses whose status is declared, each with its declaration."""
+    for status, answer in calls.answers:
+        if key := operation.promises.status_key(status):
+            yield operation.promises.responses[key], answer
+
+
+def responses_under(case: Case, site: Site | None) -> Iterator[SeenMessages]:
+    """Yield what is known of the responses that any operation gave under the declaration at `site`."""
+    for name, calls in case.scene.answers.items():
+        if (operation := case.scene.operations.get(name)) and operation.unread is None:
+            yield from (
+                answer
+                for response, answer in with_declarations(operation, calls)
+                if response.body.site == site
+            )
+
+
+def extend_produces(case: Case, operation: Operation, answer: SeenMessages) -> Iterator[Change]:
+    """Yield the changes that add the response's media types to Swagger's `produces`."""
+    listed = operation.node.get("produces") or case.root.get("produces")
+    if case.version == "2.0" and listed:  # Without a list, any media type is accepted.
+        declared = [Media(name, operation.node.site) for name in listed]
+        bodies = with_media_ranges(answer, case.scene.names.may_write).bodies
+        names = [name for name, _ in bodies if "*" not in name and select_media(declared, name) is None]
+        yield from extend_list(case, operation.node, "produces", names)
+
+
+def fits(profile: Profile, outline: Outline) -> bool:
+    """True if the values have the schema's type, its required properties, and no unlisted ones.
+
+    This is only a quick check, since the edit is judged in full afterwards.
+    """
+    if not profile.kinds or not profile.kinds <= outline.types:
+        return False
+    if profile.items and profile.items.kinds and not fits(profile.items, outline.items):
+        return False
+    required = {name for root in outline.roots for name in root.assertions.get("required", ())}
+    return not profile.properties or (
+        profile.properties.keys() <= outline.listed and required <= profile.required
+    )
+
+
+def is_covered(case: Case, answer: SeenMessages, content: tuple[Media, ...] | Unknown) -> bool:
+    """True if every recorded body fits one of the declared media types."""
+    if isinstance(content, Unknown) or answer.empty or answer.not_json:
+        return False
+    return all(
+        isinstance(media := select_media(content, name), Media)
+        and fits(samples.profile, case.scene.outline(media.schema))
+        for name, samples in answer.bodies
+    )
+
+
+def is_like(answer: SeenMessages, others: SeenMessages) -> bool:
+    """True if every recorded body has the same keys and types as those of `others`."""
+    known = dict(others.bodies)
+    return all(
+        name in known and are_alike(body.profile, known[name].profile, 1) for name, body in answer.bodies
+    )

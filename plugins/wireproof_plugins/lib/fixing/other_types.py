@@ -1,0 +1,99 @@
+"""Tells a body that has drifted from its schema from one that plainly is of another type.
+
+A table that comes in place of a list says nothing about the list, so no edit should follow from it.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from wireproof_plugins.lib.base.english import words_of
+from wireproof_plugins.lib.base.json_values import last_step
+from wireproof_plugins.lib.openapi.contract import Contract
+from wireproof_plugins.lib.schema.model import in_place
+from wireproof_plugins.lib.schema.nodes import Node
+from wireproof_plugins.lib.schema.outline import Outline
+
+_NAMES_A_TYPE = {"kind", "type", "typename", "object"}
+_CLASS_NAME = re.compile(r"(?:[A-Z][a-z]+)+")
+
+
+def components_of(contract: Contract, kind: str) -> Node:
+    """Return the place of the contract's named `schemas` or `responses`, whether or not it has any."""
+    root = contract.version.root
+    if contract.version.schemas.dialect == "2.0":
+        return root["definitions" if kind == "schemas" else kind]
+    return root["components"][kind]
+
+
+def holders_of_own_type(
+    value: Any, outline: Outline, steps: Sequence[str], contract: Contract
+) -> Iterator[Any]:
+    """Yield the values at a path of keys, except those that are or lie in a value of another type.
+
+    In the path, `*` stands for every member or item.
+    """
+    if _is_another_type(value, outline, contract):
+        return
+    if not steps:
+        yield value
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from holders_of_own_type(item, outline.item(index), steps[1:], contract)
+    elif isinstance(value, dict):
+        for key in [steps[0]] if steps[0] in value else value if steps[0] == "*" else ():
+            yield from holders_of_own_type(value[key], outline.child(key), steps[1:], contract)
+
+
+def _is_another_type(value: Any, outline: Outline, contract: Contract) -> bool:
+    if not outline.properties:
+        return False
+    if isinstance(value, list):
+        return "array" not in outline.types
+    if not isinstance(value, dict) or not (unlisted := value.keys() - outline.listed):
+        return False
+    certain = in_place(outline.roots, certain=True) if len(outline.roots) == 1 else ()
+    required = {name for schema in certain for name in schema.assertions.get("required", ())}
+    missing = {name for name in required - value.keys() if not outline.child(name).marks("writeOnly")}
+    if len(unlisted) == len(value):  # It shares no key with the schema.
+        is_open = outline.others.roots and not outline.is_closed
+        return bool(missing) or (not is_open and len(unlisted) + len(outline.listed) > 3)
+    labels = list(_other_labels(value, outline))
+    # A single key in place of another is only a property that was renamed.
+    lacks_its_core = 2 * len(missing) > len(required) and len(missing) + len(unlisted) > 2
+    is_called_otherwise = len(unlisted) > 1 and any(map(_CLASS_NAME.fullmatch, labels))
+    if (lacks_its_core or is_called_otherwise) and 3 * len(unlisted) >= len(value):
+        return True
+    # It may name another of the contract's schemas, and have that one's keys.
+    named = (node for label in labels for node in _schemas_by_name(contract).get(label, ()))
+    others = (outline.outlines.of(contract.version.schemas.at(node)) for node in named)
+    return any(
+        value.keys() <= other.listed and set(outline.roots).isdisjoint(other.members) for other in others
+    )
+
+
+def _other_labels(value: dict[str, Any], outline: Outline) -> Iterator[str]:
+    """Yield the types that an object says it has, as in `kind: Table`, except those its schema expects."""
+    if outline.is_extended:
+        return
+    own = {_short_name(last_step(schema.node.pointer)) for schema in outline.members}
+    for key, label in value.items():
+        if isinstance(label, str) and label not in own and _NAMES_A_TYPE.intersection(words_of(key)[-1:]):
+            choices = outline.child(key)
+            is_fixed = any(schema.assertions.keys() & {"enum", "const"} for schema in choices.members)
+            if not (is_fixed and choices.accepts(label)):
+                yield label
+
+
+def _short_name(name: str) -> str:
+    """Return a schema's name without its package: `Pod` for `core.v1.Pod`."""
+    return name.rpartition(".")[2]
+
+
+@lru_cache(1)
+def _schemas_by_name(contract: Contract) -> dict[str, list[Node]]:
+    named: dict[str, list[Node]] = {}
+    for name, node in components_of(contract, "schemas").members().items():
+        named.setdefault(_short_name(name), []).append(node)
+    return named
