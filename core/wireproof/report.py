@@ -21,6 +21,13 @@ class View(Struct, frozen=True, kw_only=True):
     colour: bool = False
     files: tuple[str, ...] = ()
     """The files that the command was given, for a format that must point at one."""
+    flag_prefix: str = "--"
+    """How the reader's flags begin, for a hint that names one. Under pytest it is `--wireproof-`."""
+
+    @property
+    def is_command_line(self) -> bool:
+        """True if the reader ran a command of wireproof, and so has all of its flags."""
+        return self.flag_prefix == "--"
 
 
 class _Completeness(Struct, frozen=True):

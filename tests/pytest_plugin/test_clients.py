@@ -24,7 +24,9 @@ def calls_of(suite, test):
 def test_exactly_the_tests_that_met_drift_fail_with_their_finding(suite):
     expected = {f"test_bad_response[{client}]": "RS-005" for client in CLIENTS}
     expected |= {f"test_bad_request[{client}]": "RQ-003" for client in CLIENTS}
-    expected["test_overridden[database]"] = "RQ-007"
+    expected["test_overridden[database]"] = expected["test_an_override_that_the_route_does_not_use"] = (
+        "RQ-007"
+    )
     assert {test: problem.split()[1] for test, problem in suite.problems.items()} == expected, suite.output
     assert "openapi.yaml:14" in suite.problems["test_bad_response[flask]"]
     assert "traceback" not in suite.output
@@ -81,3 +83,16 @@ def test_a_client_that_cannot_be_recorded_works_on_and_leaves_a_gap(tmp_path, su
     )
     assert suite.run("--wireproof=openapi.yaml") == 0, suite.output
     assert "a call that can be recorded" in suite.output and "cannot PASS" in suite.output
+
+
+def test_falcon_middleware_and_the_mocks_of_aiohttp(tmp_path, suite, forker):
+    suite = type(suite)(tmp_path, forker)
+    assert suite.run("other_clients.py", "-k", "sound") == 0, suite.output
+    assert suite.run("other_clients.py", "--wireproof=openapi.yaml", "--wireproof-report=json=r.json") == 1
+    expected = {f"test_bad_response[{client}]": "RS-005" for client in range(8)}
+    expected |= {f"test_bad_request[{client}]": "RQ-003" for client in range(8)}
+    assert {test: problem.split()[1] for test, problem in suite.problems.items()} == expected, suite.output
+    report = suite.read("r.json")
+    # Each client makes four calls, and VCR.py first records each of its own and then plays it.
+    assert report["coverage"]["exchanges"] == {"total": 36, "judged": 36, "ignored": 0, "malformed": 0}
+    assert (report["coverage"]["complete"], report["unverified"]) == (True, []), suite.output

@@ -1,6 +1,7 @@
 """Turning the plugin on, what fails a test or a run, and the report with and without xdist."""
 
 import json
+import re
 
 import pytest
 
@@ -342,3 +343,64 @@ def test_a_capture_replaces_no_test_and_is_kept_by_a_run_with_no_call(suite):
 def test_a_flag_for_one_value_is_not_given_two(suite, flag):
     assert suite.run(ON, f"{flag}=a.json", f"{flag}=b.json") == 4
     assert f"{flag} takes one value" in suite.output
+
+
+@pytest.mark.parametrize(
+    ("ini", "flags", "status"),
+    [
+        ("", [ON], 4),
+        ("", [ON, "-k", "sum"], 4),
+        ("", ["--wireproof-har=t.har"], 4),
+        ("wireproof = openapi.yaml", [], 4),
+        ("wireproof = openapi.yaml", ["tests"], 4),
+        ("addopts = --wireproof -m 'not slow'", [], 4),
+        ("wireproof = openapi.yaml", ["-k", "sum"], 0),
+        ("addopts = --wireproof", ["tests/test_a.py::test_sum"], 0),
+    ],
+)
+def test_a_run_with_no_call_fails_unless_a_file_turned_it_on_and_the_user_picked(suite, ini, flags, status):
+    suite.write("pytest.ini", f"[pytest]\n{ini}")
+    suite.write("tests/test_a.py", "def test_sum(): pass")
+    assert suite.run(*flags) == status, suite.output
+    assert ("httpx, requests, aiohttp" in suite.output) == bool(status)
+
+
+@pytest.mark.parametrize(
+    ("flags", "failed"),
+    [
+        ("--wireproof openapi.yaml", 2),
+        ("--wireproof tests/", 1),
+        ("--wireproof tests/test_a.py::test_sound", 0),
+    ],
+)
+def test_what_follows_the_flag_is_a_contract_or_tests(suite, flags, failed):
+    suite.write("wireproof.yaml", "contract: openapi.yaml")
+    suite.write("tests/conftest.py", "def pytest_addoption(parser): parser.addoption('--own')")
+    suite.write("tests/test_a.py", DRIFTED)
+    suite.write("test_b.py", "def test_other(): get('/items/2')")
+    own = ["--own=1"] if "tests" in flags else []
+    assert (suite.run(*flags.split(), *own), len(suite.problems)) == (int(failed > 0), failed), suite.output
+
+
+def test_the_summary_suggests_only_what_pytest_takes(suite):
+    suite.write(
+        "test_a.py",
+        """
+        import httpx, itertools
+
+        BASE = "https://shop.example/v1"
+
+        def test_many():
+            answer = httpx.MockTransport(lambda request: httpx.Response(200))
+            for words in itertools.permutations(["users", "orders", "books", "files", "x7Kq9Zp"]):
+                for method in "GET", "PUT":
+                    httpx.Client(transport=answer).request(method, "/".join([BASE, *words]))
+            httpx.Client(transport=answer).get("https://other.example/v1/items/1")
+            for path in "/items/2", "/me": get(path)
+        """,
+    )
+    assert suite.run(ON) == 1
+    summary = suite.output.partition("= wireproof =")[2]
+    flags = set(re.findall(r"--[a-z][\w-]+", summary))
+    assert flags == {"--wireproof-fail-on", "--wireproof-server", "--wireproof-verbose"}, summary
+    assert "wireproof show" not in summary

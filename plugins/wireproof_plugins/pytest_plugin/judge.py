@@ -93,6 +93,11 @@ class LoadedContract:
         self._router = cast(LocalRouter, self.matcher.router)
 
     @property
+    def file(self) -> str | None:
+        """The user's file that holds it, if one does."""
+        return None if self.source.name == _GENERATED_FILE else self.source.name
+
+    @property
     def title(self) -> str:
         """What a message calls it."""
         info = self.matcher.contract.version.root.get("info")
@@ -133,9 +138,9 @@ class SuiteJudge:
         is_wanted: bool,
     ) -> None:
         """With no `contract`, each app gives its own. `is_wanted` is false if calls are only recorded."""
-        self._engine, self._servers, self._home = config.engine, servers, Path.cwd()
+        self._engine, self.servers, self._home = config.engine, servers, Path.cwd()
         self._webhooks, self._recorded = config.values.get("webhooks", ()), config.as_recorded("pytest")
-        self._overlays, self._snapshot = overlays, snapshot
+        self.overlays, self._snapshot = overlays, snapshot
         self.idle_actions: dict[str, list[str]] = {}
         """For each contract, a warning for each overlay action that changed nothing."""
         self._rulebook = drift_rulebook(self._engine, packs)
@@ -162,8 +167,8 @@ class SuiteJudge:
     def load(self, supplied: SuppliedContract, key: str) -> None:
         source = self._source_of(supplied, key)
         with chdir(self._home):  # A test may have changed directory.
-            overlaid = Overlaid(source.name, self._overlays) if self._overlays else None
-        servers = self._servers or supplied.bases
+            overlaid = Overlaid(source.name, self.overlays) if self.overlays else None
+        servers = self.servers or supplied.bases
         api = Api(overlaid or source.name, servers, self._webhooks, home=source.home, make_router=LocalRouter)
         setup = Setup(Inputs(self._engine, [api], packs=self._rulebook))
         document = supplied.document

@@ -13,7 +13,7 @@ from typing import Any
 import pytest
 
 EXCUSE_MARKER = "wireproof_excuse"
-FIXTURE_PREFIX = "fixture:"
+FIXTURE_PREFIX, FLAG_PREFIX = "fixture:", "--wireproof-"
 _TEST_SUFFIXES = (".py", ".feature", ".ipynb", ".md", ".rst")
 _CONFIG_NAMES = ("wireproof.yaml", "wireproof.yml")
 # Each row holds the name after --wireproof-, the type of its ini key, its metavar and its help.
@@ -46,7 +46,7 @@ def add_options(parser: pytest.Parser) -> None:
     for name, kind, metavar, purpose in _SETTINGS:
         action = "store_true" if kind == "bool" else "append"
         shape = {"metavar": metavar} if metavar else {}
-        group.addoption(f"--wireproof-{name}", action=action, help=purpose, **shape)
+        group.addoption(FLAG_PREFIX + name, action=action, help=purpose, **shape)
         parser.addini(f"wireproof_{name.replace('-', '_')}", purpose, kind)
     group.addoption(
         "--wireproof-write-baseline",

@@ -1,6 +1,7 @@
 """Collects a whole pytest run's calls, writes the capture and the report, and sets the exit status."""
 
 import dataclasses
+import shlex
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import chdir, closing, redirect_stderr
 from hashlib import sha256
@@ -18,6 +19,7 @@ from wireproof_plugins.lib.run.pipeline import PART_BITS
 from wireproof_plugins.lib.traffic.har_writer import EntrySpan, HarWriter
 from wireproof_plugins.lib.traffic.observer import Gap
 from wireproof_plugins.pytest_plugin.messages import MESSAGE_ATTRIBUTE, CallBatch, WatcherMessage
+from wireproof_plugins.pytest_plugin.options import FLAG_PREFIX
 from wireproof_plugins.pytest_plugin.patches import CLIENTS, FRAMEWORKS
 from wireproof_plugins.pytest_plugin.runs import SuiteRuns, joined
 from wireproof_plugins.pytest_plugin.selection import is_narrowed, is_on_by_flag, is_picked_by_user
@@ -101,7 +103,7 @@ class Reporter:
         terminalreporter.section("wireproof")
         if self._gated:
             delivery = self._settings.delivery
-            view = View(verbose=delivery.verbose, colour=terminalreporter.hasmarkup)
+            view = View(verbose=delivery.verbose, colour=terminalreporter.hasmarkup, flag_prefix=FLAG_PREFIX)
             terminalreporter.write(delivery.rendered(self._gated, "text", view))
             if not delivery.verbose:
                 terminalreporter.write("".join(f"{line}\n" for line in _never_called(self._gated)))
@@ -189,8 +191,21 @@ class Reporter:
         )
         gated = self._gated = delivery.gated(self._report(is_picked))
         delivery.write_reports(gated)
+        self._notes += self._how_to_show(gated)
         has_failed = GateResult.of(gated).tripped and not delivery.soft_fail
         return pytest.ExitCode.TESTS_FAILED if has_failed else pytest.ExitCode.OK
+
+    def _how_to_show(self, gated: Report) -> Iterator[str]:
+        """Yield the command that shows a finding's exchange, if the contract and the calls are in files."""
+        contract, *others = self._judge.contracts.values()
+        snapshot = self._settings.snapshot
+        file = str(snapshot.file) if snapshot and snapshot.is_updating else contract.file
+        if self._har and file and not others and any(found.evidence for found in gated.failures):
+            bases = sorted({server.base_path or "/" for server in contract.matcher.router.servers})
+            flags = [f"--server={server}" for server in self._judge.servers or bases]
+            flags += (f"--overlay={overlay}" for overlay in self._judge.overlays)
+            command = shlex.join(["wireproof", "show", file, self._source, *flags, "--id", "ID"])
+            yield f"For the exchange behind a finding: {visible(command)}"
 
     def _explain_lack_of_contract(self, may_be_idle: bool) -> None:
         """Raise `InputError` if there were calls that should have been judged, or else leave a note."""

@@ -23,7 +23,7 @@ from wireproof_plugins.pytest_plugin.messages import (
     RecordedCall,
     WatcherMessage,
 )
-from wireproof_plugins.pytest_plugin.options import EXCUSE_MARKER
+from wireproof_plugins.pytest_plugin.options import EXCUSE_MARKER, FLAG_PREFIX
 from wireproof_plugins.pytest_plugin.patches import apply_patches
 from wireproof_plugins.pytest_plugin.runs import SuiteRuns
 from wireproof_plugins.pytest_plugin.settings import PytestSettings
@@ -217,7 +217,7 @@ class Watcher:
         return {rule for mark in marks for rule in self._judge.rule_ids(mark.args)}
 
     def _explanation(self, failures: list[Outcome]) -> str:
-        findings = self._news.text(failures, View())
+        findings = self._news.text(failures, View(flag_prefix=FLAG_PREFIX))
         rules = ", ".join(f'"{rule}"' for rule in sorted({found.rule for found in failures}))
         return f"{findings}\nIf the test does this on purpose: @pytest.mark.{EXCUSE_MARKER}({rules})"
 

@@ -164,6 +164,13 @@ def test_overridden(dependency):
     TestClient(app).get("/v1/me")
 
 
+def test_an_override_that_the_route_does_not_use():
+    app = fastapi.FastAPI()
+    app.get("/v1/me")(lambda: item(1))
+    app.dependency_overrides[user] = lambda: None
+    TestClient(app).get("/v1/me")
+
+
 def test_only_the_status_is_read():
     assert flask_app.test_client().get("/v1/items/1").status_code == 200
     assert Client().post("/v1/logout").status_code == 204

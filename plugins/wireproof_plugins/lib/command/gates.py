@@ -6,7 +6,7 @@ from typing import Self
 
 from msgspec import Struct, convert, to_builtins
 
-from wireproof import BaseCoverage, Engine, InputError, Outcome, Report, nearest
+from wireproof import BaseCoverage, Engine, InputError, Outcome, Report, View, nearest
 from wireproof_plugins.lib.base.text import counted, some_of
 from wireproof_plugins.lib.command.baseline import DRIFT, Accepted
 from wireproof_plugins.lib.run.api_reports import split_apis
@@ -63,7 +63,11 @@ class GateResult(Struct, frozen=True, kw_only=True):
 
     @property
     def why(self) -> str:
-        return "; ".join(f"{gate.why} ({gate.flag})" for gate in self.deciding)
+        return self.why_for(View())
+
+    def why_for(self, view: View) -> str:
+        prefix = view.flag_prefix
+        return "; ".join(f"{gate.why} ({prefix}{gate.flag.removeprefix('--')})" for gate in self.deciding)
 
     @property
     def line(self) -> str:

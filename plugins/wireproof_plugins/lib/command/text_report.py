@@ -43,8 +43,8 @@ def paragraphs(*sections: Iterable[str]) -> str:
     return "\n\n".join(text for section in sections if (text := "\n".join(section))) + "\n"
 
 
-def part_shown(shown: int, total: int) -> str:
-    return f" ({shown} of {total:,}; --verbose shows all)" if shown < total else ""
+def part_shown(shown: int, total: int, view: View) -> str:
+    return f" ({shown} of {total:,}; {view.flag_prefix}verbose shows all)" if shown < total else ""
 
 
 def _schema_name(found: Outcome) -> str:
@@ -81,7 +81,7 @@ class TextPage:
             rows += [("expected", way[0].expected), ("observed", way[0].observed)]
             rows += [("in", f"{place_of(found)}{self._entries(found)} [{found.id}]") for found in way]
         if left_out := len(cause) - len(cause[:most]):
-            rows.append(("and", f"{left_out:,} more; --verbose shows all"))
+            rows.append(("and", f"{left_out:,} more; {self._view.flag_prefix}verbose shows all"))
         rows += [
             ("note", first.reason),
             *(("accepted", why) for why in dict.fromkeys(self._reasons.get(found.id) for found in cause)),
@@ -96,7 +96,7 @@ class TextPage:
         """Yield a few lines for each rule, or a line for every outcome if verbose."""
         for group in grouped(outcomes, lambda outcome: (outcome.verdict, outcome.rule, outcome.accepted)):
             shown = group if self._view.verbose else group[:_LINES_A_RULE]
-            yield self.title(group[0]) + part_shown(len(shown), len(group))
+            yield self.title(group[0]) + part_shown(len(shown), len(group), self._view)
             for outcome in shown:
                 yield visible(f"  {place_of(outcome)}: {remark(outcome)}{self._entries(outcome)}")
                 if reason := self._reasons.get(outcome.id):
@@ -154,7 +154,7 @@ def summary_table(kinds: Sequence[Kind], page: TextPage, view: View) -> Iterator
         yield f"and {counted(len(kinds) - len(shown), 'more kind')}"
 
 
-def cause_rows(kinds: Sequence[Kind], page: TextPage, room: int) -> Iterator[list[str]]:
+def cause_rows(kinds: Sequence[Kind], page: TextPage, view: View, room: int) -> Iterator[list[str]]:
     """Yield a paragraph for each kind that has a cause shown, and one on what is left out."""
     new = [kind for kind in kinds if not kind.example.accepted]
     chosen = _choose_causes(new, room - _CLOSING_LINES)
@@ -165,10 +165,15 @@ def cause_rows(kinds: Sequence[Kind], page: TextPage, room: int) -> Iterator[lis
     notes = [visible(f"Lines are those of {files.pop()}.")] if len(files) == 1 else []
     if left_out := sum(len(kind.causes) for kind in new) - len(chosen):
         causes_are = counted(left_out, "cause is", "causes are")
-        notes.append(f"{causes_are} not listed: --only RULE has more, and --verbose all.")
+        more = (
+            "--only RULE has more, and --verbose"
+            if view.is_command_line
+            else f"{view.flag_prefix}verbose shows"
+        )
+        notes.append(f"{causes_are} not listed: {more} all.")
     if len(new) < len(kinds):
-        notes.append("Accepted findings are listed only with --verbose.")
-    if any(cause.example.evidence for cause in chosen):
+        notes.append(f"Accepted findings are listed only with {view.flag_prefix}verbose.")
+    if view.is_command_line and any(cause.example.evidence for cause in chosen):
         notes.append("For the exchange behind a row: wireproof show, with these inputs and --id ID.")
     yield notes
 
@@ -225,7 +230,9 @@ def render(report: Report, view: View) -> str:
     heading = list(
         filter(None, (page.headline(report), scope_line(coverage), visible(narrowing_line(report))))
     )
-    notes = list(map(visible, caveats(coverage, None) if view.verbose else caveats(coverage)))
+    notes = list(
+        map(visible, caveats(coverage, None, view=view) if view.verbose else caveats(coverage, view=view))
+    )
     if not coverage.apis:
         return _narrow(paragraphs(*_sections(report, heading, notes, page, view, _LINES)), view)
     rows = api_rows(report)
@@ -262,7 +269,10 @@ def _api_sections(
         yield from _sections(parts[name], heading, [], page, view, max(_LINES // len(shown), _LINES_AN_API))
     if not is_in_full and names:
         left_out = f"Not shown: {some_of(names[len(shown) :], _NAMES_SHOWN)}. " if names != shown else ""
-        yield [visible(f"{left_out}Each API shows only what is most urgent. --only API gives all of one.")]
+        more = (
+            "--only API gives all of one" if view.is_command_line else f"{view.flag_prefix}verbose shows all"
+        )
+        yield [visible(f"{left_out}Each API shows only what is most urgent. {more}.")]
 
 
 def _most_urgent(part: Report) -> Report:
@@ -295,7 +305,7 @@ def _sections(
         causes = (page.block(cause.outcomes) for kind in digest.kinds for cause in kind.causes)
     else:
         taken = sum(len(section) + 1 for section in (*opening, *closing) if section)
-        causes = cause_rows(digest.kinds, page, room - taken)
+        causes = cause_rows(digest.kinds, page, view, room - taken)
     return [*opening, *causes, *closing]
 
 
@@ -304,14 +314,17 @@ def gate_section(report: Report, view: View, *, with_result: bool) -> str:
     gate_result, page = GateResult.of(report), TextPage(view)
     shown = gate_result.stale if view.verbose else gate_result.stale[:_STALE_SHOWN]
     stale = [
-        f"{stale_title(gate_result)}{part_shown(len(shown), len(gate_result.stale))}",
+        f"{stale_title(gate_result)}{part_shown(len(shown), len(gate_result.stale), view)}",
         *(
             visible(f"  {entry.rule} {entry.place}: expected {entry.expected} [{entry.id}]")
             for entry in shown
         ),
     ]
     headline = page.paint(gate_result.headline, "FAIL" if gate_result.tripped else "PASS")
-    closing = silenced_line(Coverage.of(report)), with_result and f"{headline}: {visible(gate_result.why)}"
+    closing = (
+        silenced_line(Coverage.of(report)),
+        with_result and f"{headline}: {visible(gate_result.why_for(view))}",
+    )
     text = paragraphs(stale if shown else (), [line for line in closing if line])
     return "\n" + _narrow(text, view) if text.strip() else ""
 
@@ -334,7 +347,7 @@ def _unsettled_lines(checks: Sequence[Outcome], page: TextPage, view: View) -> I
     shown = causes if view.verbose else causes[:_FINDINGS_IN_FULL]
     if checks:
         title = f"{page.paint('INDETERMINATE', 'INDETERMINATE')} {counted(len(checks), 'check')} to settle"
-        yield f"{title}, for {counted(len(causes), 'reason')}{part_shown(len(shown), len(causes))}"
+        yield f"{title}, for {counted(len(causes), 'reason')}{part_shown(len(shown), len(causes), view)}"
     for alike in shown:
         rules = some_of(sorted({check.rule for check in alike}), _NAMES_SHOWN)
         yield visible(f"  {alike[0].reason}")
@@ -354,7 +367,7 @@ def _undecided_lines(report: Report, page: TextPage, view: View) -> Iterator[str
     causes = Digest.of(replace(report, findings=(), unverified=tuple(others))).undecided
     shown, reasons = causes[:_UNDECIDED_SHOWN], len(causes)
     title = f"{page.paint('INDETERMINATE', 'INDETERMINATE')} {counted(len(others), 'check')}"
-    yield f"{title}, for {counted(reasons, 'reason')}{part_shown(len(shown), reasons)}"
+    yield f"{title}, for {counted(reasons, 'reason')}{part_shown(len(shown), reasons, view)}"
     for cause in shown:
         yield clipped(f"  {cause.example.rule} {cause.example.reason}: {some_places(cause.outcomes)}")
 

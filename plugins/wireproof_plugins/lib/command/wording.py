@@ -4,11 +4,13 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from wireproof import Evidence, Outcome, Report
+from wireproof import Evidence, Outcome, Report, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.causes import causes_of, grouped, is_coverage
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.run.coverage import ContractCoverage, Coverage, Totals
+
+_COMMAND_LINE = View()
 
 
 def counts_line(report: Report) -> str:
@@ -78,7 +80,9 @@ def scope_line(coverage: Coverage, *, with_operations: bool = True) -> str:
     return visible(line)
 
 
-def caveats(coverage: Coverage, most: int | None = 5, *, with_unclaimed: bool = True) -> Iterator[str]:
+def caveats(
+    coverage: Coverage, most: int | None = 5, *, with_unclaimed: bool = True, view: View = _COMMAND_LINE
+) -> Iterator[str]:
     """Yield a line for each thing that the report leaves out or masks. `most` shortens its lists."""
     if capped := coverage.capped:
         yield f"Capped, so only some are listed: {', '.join(capped)}"
@@ -86,23 +90,24 @@ def caveats(coverage: Coverage, most: int | None = 5, *, with_unclaimed: bool = 
         yield f"Passed over, as not traffic in a known format: {some_of(coverage.passed_over, 10)}"
     if coverage.masked:
         findings = counted(coverage.masked, "finding")
-        yield f"A name that may be private is masked in {findings}. --show-names prints such names."
+        hint = " --show-names prints such names." if view.is_command_line else ""
+        yield f"A name that may be private is masked in {findings}.{hint}"
     if contract := coverage.contract:
-        yield from ignored_origins(contract)
+        yield from ignored_origins(contract, view)
     for name, own in coverage.apis.items():  # The lines above are already about all of them.
-        yield from (f"{name}: {line}" for line in caveats(Coverage(True, contract=own.contract)))
+        yield from (f"{name}: {line}" for line in caveats(Coverage(True, contract=own.contract), view=view))
     if unreached := [name for name, own in coverage.apis.items() if own.exchanges and not own.contract]:
         hint = (
             " If an API was served elsewhere, give it 'servers' in the config." if coverage.unclaimed else ""
         )
         yield f"No traffic reached {some_of(unreached, most)}.{hint}"
     if with_unclaimed:
-        yield from unclaimed_lines(coverage, most)
+        yield from unclaimed_lines(coverage, most, view)
     if not coverage.complete:
         yield "Coverage is incomplete, so this run cannot PASS."
 
 
-def unclaimed_lines(coverage: Coverage, most: int | None = 5) -> Iterator[str]:
+def unclaimed_lines(coverage: Coverage, most: int | None = 5, view: View = _COMMAND_LINE) -> Iterator[str]:
     """Yield a line for each origin with traffic that no contract claims, up to `most` of them."""
     origins = grouped(coverage.unclaimed, lambda row: (row.origin, row.candidates))
     origins.sort(key=lambda rows: -sum(row.count for row in rows))
@@ -116,14 +121,15 @@ def unclaimed_lines(coverage: Coverage, most: int | None = 5) -> Iterator[str]:
         else:
             yield f"Claimed by no API: {calls}{at}, under {prefixes}"
     if left_out := len(origins) - len(origins[:most]):
-        yield f"Claimed by no API: {counted(left_out, 'more origin')}; --verbose shows all"
+        yield f"Claimed by no API: {counted(left_out, 'more origin')}; {view.flag_prefix}verbose shows all"
 
 
-def ignored_origins(contract: ContractCoverage) -> Iterator[str]:
+def ignored_origins(contract: ContractCoverage, view: View = _COMMAND_LINE) -> Iterator[str]:
+    flag = f"{view.flag_prefix}server"
     if origins := [f"{origin} ({count:,})" for origin, count in contract.other_origins.items()]:
-        hint = "" if contract.suggested_servers else ". If one is the API's, name it with --server."
+        hint = "" if contract.suggested_servers else f". If one is the API's, name it with {flag}."
         yield f"Ignored, as under no server of the API: {some_of(origins, 5)}{hint}"
-    if flags := " ".join(f"--server {shlex.quote(url)}" for url in contract.suggested_servers):
+    if flags := " ".join(f"{flag} {shlex.quote(url)}" for url in contract.suggested_servers):
         yield f"Some ignored calls fit the contract's operations. To judge them too, add {flags}"
 
 

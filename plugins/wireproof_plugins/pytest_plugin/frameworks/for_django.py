@@ -3,7 +3,7 @@
 import posixpath
 import re
 import sys
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -64,16 +64,21 @@ def _generate(urlconf: Any, script: str) -> Generated:
 def _is_documented(request: Any) -> bool | None:
     if not (match := request.resolver_match):
         return None
-    view_class = getattr(match.func, "cls", None)
-    if not getattr(view_class, "schema", None) or "format" in match.kwargs:
+    return False if "format" in match.kwargs or _is_excluded(match.func, request.method) else None
+
+
+@lru_cache(1024)
+def _is_excluded(view_function: Any, method: str) -> bool:
+    """True if the view is not DRF's, has no schema, or is decorated to keep this method out of it."""
+    view_class = getattr(view_function, "cls", None)
+    if not getattr(view_class, "schema", None):
+        return True
+    handled = getattr(view_function, "actions", None) or dir(view_class)
+    if method in ("HEAD", "OPTIONS") or method.lower() not in handled:
         return False
-    actions = getattr(match.func, "actions", None)
-    method = request.method.lower()
-    if method in ("head", "options") or not (method in actions if actions else hasattr(view_class, method)):
-        return None
-    view = _settings().DEFAULT_GENERATOR_CLASS().create_view(match.func, request.method)
-    view.request, view.kwargs = _settings().GET_MOCK_REQUEST(request.method, "/", view, None), match.kwargs
-    if not hasattr(schema := view.schema, "is_excluded"):
-        return None
-    schema.method = request.method
-    return False if schema.is_excluded() else None
+    generator = _settings().DEFAULT_GENERATOR_CLASS()  # The view's schema lives only as long as this does.
+    view = generator.create_view(view_function, method)
+    view.kwargs, view.versioning_class = {}, None
+    schema = view.schema
+    schema.method = method
+    return hasattr(schema, "is_excluded") and bool(schema.is_excluded())
