@@ -61,7 +61,14 @@ def render(report: Report, view: View) -> str:
     ]
     run = {
         "tool": {
-            "driver": {"name": "wireproof", "version": __version__, "rules": list(map(_rule, rules.values()))}
+            "driver": {
+                "name": "wireproof",
+                "version": __version__,
+                "rules": list(map(_rule, rules.values())),
+            },
+            "extensions": [
+                {"name": pack, "version": version} for pack, version in report.pack_versions.items()
+            ],
         },
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
         "results": [_result(found, indexes[found.rule], gate_result, locate(found)) for found in findings],

@@ -2,8 +2,9 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,16 +12,27 @@ from wireproof import Engine, InputError, Pack
 from wireproof_plugins.builtin.rules.reference import (
     explain_name,
     find_rule,
-    installed_packs,
     overview,
     pack_page,
-    trace_facts,
 )
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import FileKind, check_output, write_file
 from wireproof_plugins.lib.base.text import counted, visible
-from wireproof_plugins.lib.command.options import FILE, json_option, pack_option
+from wireproof_plugins.lib.command.inputs import (
+    optional_contract_before_traffic,
+    optional_traffic_argument,
+    server_option,
+)
+from wireproof_plugins.lib.command.options import (
+    CONFIG,
+    FILE,
+    config_option,
+    json_option,
+    options,
+    pack_option,
+)
 from wireproof_plugins.lib.command.output import emit, warn
+from wireproof_plugins.lib.run.setup import Inputs
 
 
 @click.command()
@@ -30,7 +42,7 @@ from wireproof_plugins.lib.command.output import emit, warn
 @click.pass_obj
 def packs(engine: Engine, packs: tuple[str, ...], as_json: bool, reference: Path | None) -> None:
     """List the installed packs."""
-    chosen = _choose_packs(engine, packs)
+    chosen = engine.rulebook(packs).packs if packs else _installed_packs(engine)
     if reference:
         _make_folder(reference)
         pages = {reference / f"{pack.name}.md": pack_page(pack) for pack in chosen}
@@ -48,20 +60,42 @@ def packs(engine: Engine, packs: tuple[str, ...], as_json: bool, reference: Path
 
 @click.command()
 @click.argument("name", metavar="[RULE|KIND]", required=False)
-@pack_option
-@click.option("--facts", is_flag=True, help="Show what the rule reads on its baseline, and after each fault.")
-@click.pass_obj
-def explain(engine: Engine, name: str | None, packs: tuple[str, ...], facts: bool) -> None:
-    """Show a rule, or the fields of a subject kind.
+@options(optional_contract_before_traffic, optional_traffic_argument)
+@click.option(
+    "--facts", is_flag=True, help="Show what the rule reads in its examples, or in the files given."
+)
+@click.option("--unmask", is_flag=True, help="Print the values in the traffic too, credentials included.")
+@options(pack_option, server_option, config_option)
+@click.pass_context
+def explain(
+    context: click.Context,
+    /,
+    name: str | None,
+    packs: tuple[str, ...],
+    facts: bool,
+    unmask: bool,
+    **files: Any,
+) -> None:
+    """Show a rule, or the fields of a subject kind. The id of a finding or a cause stands for its rule.
 
     With no argument, list the kinds and the functions of the rule language.
     """
-    if facts:
-        if name is None or name in engine.subjects:
-            raise click.UsageError("--facts needs a rule, such as HOUSE-001")
-        emit(trace_facts(engine, *find_rule(engine, name, _choose_packs(engine, packs))))
+    engine, known = context.obj, context.meta[CONFIG].known_packs(packs, warn)
+    has_files = context.get_parameter_source("contract") is click.core.ParameterSource.COMMANDLINE
+    if not facts:
+        if has_files or unmask:
+            raise click.UsageError("a contract, traffic and --unmask go with --facts")
+        emit(overview(engine) if name is None else explain_name(engine, name, known))
+        return
+    if name is None or name in engine.subjects:
+        raise click.UsageError("--facts needs a rule, such as HOUSE-001")
+    from wireproof_plugins.builtin.rules.tracing import facts_in_inputs, facts_in_samples
+
+    pack, rule = find_rule(engine, name, known)
+    if has_files:
+        emit(facts_in_inputs(Inputs.of(engine, **files), pack, rule, unmask=unmask))
     else:
-        emit(overview(engine) if name is None else explain_name(engine, name, _choose_packs(engine, packs)))
+        emit(facts_in_samples(engine, pack, rule))
 
 
 @click.command("new-pack")
@@ -73,14 +107,21 @@ def new_pack(folder: Path) -> None:
         raise InputError(f"{folder}: not empty; a new pack needs a folder of its own")
     name = "-".join(re.findall(r"[a-z0-9]+", folder.resolve().name.lower())) or "house"
     for template in sorted((Path(__file__).parent / "new_pack").iterdir()):
-        write_file(
-            folder / template.name, template.read_text("utf-8").replace("PACK_NAME", name), FileKind.SOURCE
+        text = (
+            template.read_text("utf-8")
+            .replace("PACK_NAME", name)
+            .replace("PACK_FOLDER", name.replace("-", "_"))
         )
+        write_file(folder / template.name, text, FileKind.SOURCE)
     warn(f"wrote the pack '{name}'; prove it with: wireproof selftest --pack {shlex.quote(f'{folder}/')}")
 
 
-def _choose_packs(engine: Engine, choices: tuple[str, ...]) -> Iterable[Pack]:
-    return engine.rulebook(choices, defaults=["all"]).packs if choices else installed_packs(engine, warn)
+def _installed_packs(engine: Engine) -> Iterator[Pack]:
+    for name in engine.packs:
+        try:
+            yield engine.pack(name)
+        except InputError as error:
+            warn(f"pack '{name}' failed to load: {error}")
 
 
 def _pack_as_json(pack: Pack) -> dict[str, object]:
@@ -88,7 +129,9 @@ def _pack_as_json(pack: Pack) -> dict[str, object]:
         {"id": rule.id, "title": rule.title, "level": rule.level, "severity": rule.severity}
         for rule in pack.rules
     ]
-    return {"name": pack.name, "version": pack.version, "description": pack.description, "rules": rules}
+    params = {name: param.default for name, param in pack.params.items()}
+    about = {"name": pack.name, "version": pack.version, "description": pack.description}
+    return about | {"params": params, "rules": rules}
 
 
 def _make_folder(folder: Path) -> None:

@@ -1,7 +1,7 @@
 """Reads a command's settings from `wireproof.yaml` and from `WIREPROOF_*` environment variables."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +9,7 @@ from wireproof import (
     ConditionError,
     Engine,
     InputError,
+    Pack,
     PackChoice,
     nearest,
     parse_document,
@@ -71,6 +72,7 @@ class Config:
         self.traffic = tuple(str(self._beside(name)) for name in as_list(inputs.get("traffic", ())))
         self._overlays = self._overlays_in(inputs)
         self._rules: dict[str, Any] = shared.get("rules", {}) | own.get("rules", {})
+        engine.set_params(shared.get("params", {}))
         engine.set_conditions(Levels(self._rules).conditions(self.file))
 
     def named_apis(self, only: str | Path | None = None) -> tuple["Api", ...]:
@@ -128,28 +130,43 @@ class Config:
             if not decision.in_scope:
                 raise InputError(f"the URL is outside the configured scope: {decision.reason}")
 
-    def levels(self, packs: Iterable[str]) -> Levels:
-        """Return the levels, such as `should` or `off`, that the config gives to rules.
+    def known_packs(self, chosen: Iterable[str], warn: Callable[[str], None]) -> Iterator[Pack]:
+        """Yield the chosen packs, those that the file names, and the installed ones, loading each on demand.
 
-        Raise `InputError` for a rule that is in no selected, configured or installed pack.
+        A broken pack spoils only the runs that choose it. Any other is passed over with a warning.
         """
         sections = self._document, *self._document.get("commands", {}).values()
         named = (pack for section in sections for pack in self._flattened(section).get("packs", ()))
-        known: set[str] = set()
-        chosen = [pack for pack in packs if PackChoice.parse(pack).name != "all"]
-        for name in (*chosen, *named, *sorted(self.engine.packs, key=_drift_first)):
-            if self._rules.keys() <= known:
-                break  # loading a pack takes time
+        chosen = list(chosen)
+        for name in dict.fromkeys((*chosen, *named, *sorted(self.engine.packs, key=_drift_first))):
             try:
-                known.update(rule.id for rule in self.engine.pack(name).rules)
+                if PackChoice.parse(name).name != "all":
+                    yield self.engine.pack(name)
             except InputError as error:
-                # A broken pack spoils only the runs that select it.
                 if name in chosen or isinstance(error, ConditionError):
                     raise
-        if unknown := min(self._rules.keys() - known, default=None):
+                warn(f"pack '{name}' failed to load: {error}")
+
+    def levels(self, packs: Iterable[str]) -> Levels:
+        """Return the levels, such as `should` or `off`, that the config gives to rules.
+
+        Raise `InputError` if `rules` or `params` name something in no selected, configured or installed pack.
+        """
+        rules, names, broken = set[str](), set[str](), list[str]()
+        known = self.known_packs(packs, broken.append)
+        # Loading a pack takes time, so this stops once all are found.
+        while (self._rules.keys() - rules or self.engine.params.keys() - names) and (
+            pack := next(known, None)
+        ):
+            rules.update(rule.id for rule in pack.rules)
+            names.add(pack.name)
+        if unknown := min(self._rules.keys() - rules, default=None):
             raise InputError(
-                f"{self.file}: rules: no rule is named '{unknown}'{nearest(unknown.upper(), known)}"
+                f"{self.file}: rules: no rule is named '{unknown}'{nearest(unknown.upper(), rules)}"
             )
+        if unknown := min(self.engine.params.keys() - names, default=None):
+            hint = nearest(unknown, names) + "".join(f" ({problem})" for problem in broken)
+            raise InputError(f"{self.file}: params: no pack is named '{unknown}'{hint}")
         return Levels(self._rules)
 
     def _load(self, file: Path) -> dict[str, Any]:

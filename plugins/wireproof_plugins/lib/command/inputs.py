@@ -93,6 +93,10 @@ def _traffic(context: click.Context, parameter: click.Parameter, given: tuple[st
     return as_recorded(context, _or_configured(context, parameter, context.meta.pop(_MOVED, ()) + given))
 
 
+def _traffic_if_any(context: click.Context, _parameter: click.Parameter, given: tuple[str, ...]) -> Any:
+    return as_recorded(context, context.meta.pop(_MOVED, ()) + given or _configured(context, "traffic") or ())
+
+
 def as_recorded(context: click.Context, traffic: Iterable[str]) -> tuple[Capture, ...]:
     """Return the names of captures, with what the config states about their recorder."""
     return tuple(map(_configured(context, "as_recorded") or Capture, traffic))
@@ -161,6 +165,7 @@ def _overlaid_by(find: _Callback) -> dict[str, Any]:
 
 
 traffic_argument = click.argument("traffic", nargs=-1, callback=_traffic, **_A_FILE)
+optional_traffic_argument = click.argument("traffic", nargs=-1, callback=_traffic_if_any, **_A_FILE)
 contract_argument = options(
     click.argument("contract", required=False, **_overlaid_by(_lone_contract)), overlay_option()
 )

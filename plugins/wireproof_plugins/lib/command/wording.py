@@ -86,6 +86,9 @@ def caveats(
     """Yield a line for each thing that the report leaves out or masks. `most` shortens its lists."""
     if capped := coverage.capped:
         yield f"Capped, so only some are listed: {', '.join(capped)}"
+    if coverage.set_aside:
+        rules = counted(len(coverage.set_aside), "rule needs", "rules need")
+        yield f"{rules} traffic and did not run: {some_of(coverage.set_aside, 5)}. `drift` runs them all."
     if coverage.passed_over:
         yield f"Passed over, as not traffic in a known format: {some_of(coverage.passed_over, 10)}"
     if coverage.masked:

@@ -10,6 +10,7 @@ from typing import Any
 from wireproof import Reads, Subject, Unknown
 from wireproof_plugins.lib.contract_facts.document import DocumentReader, text_of
 from wireproof_plugins.lib.contract_facts.objects import ContractObject
+from wireproof_plugins.lib.contract_facts.records import SecurityRequirement
 from wireproof_plugins.lib.contract_facts.schemas import SchemaReader, keyword_node
 from wireproof_plugins.lib.contract_facts.subjects import (
     ContractOperation,
@@ -63,6 +64,7 @@ class DeclarationBuilder:
                 ContractOperation,
                 servers=lambda: self.document.servers(operation.path_item, node),
                 requirements=lambda: self.document.requirements(operation),
+                scopes=lambda: _scopes(self.document.requirements(operation)),
                 extensions=lambda: self.document.extensions(node, operation.path_item),
             ),
         )
@@ -171,6 +173,13 @@ def _ambiguous_routes(contract: Contract) -> tuple[dict[str, set[str]], dict[str
         elif (one.path, other.path) not in clashing:
             by_path[other.path].add(one.path)
     return by_operation, by_path
+
+
+def _scopes(requirements: tuple[SecurityRequirement, ...] | Unknown) -> tuple[str, ...] | Unknown:
+    if isinstance(requirements, Unknown):
+        return requirements
+    schemes = (scheme for requirement in requirements for scheme in requirement.schemes)
+    return tuple(sorted({scope for scheme in schemes for scope in scheme.scopes}))
 
 
 def _media_types(body: Body) -> tuple[str, ...] | Unknown:

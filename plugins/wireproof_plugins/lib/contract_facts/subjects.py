@@ -132,6 +132,8 @@ class ContractOperation(Subject, frozen=True):
     """Those that apply to it."""
     requirements: tuple[SecurityRequirement, ...] | Unknown = NOT_READ
     """Each alternative of `security`, with its schemes and scopes."""
+    scopes: tuple[str, ...] | Unknown = NOT_READ
+    """All the scopes that those ask for."""
     extensions: Extensions = NOT_READ
     """Its `x-` fields, and those of its path."""
 
