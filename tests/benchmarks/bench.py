@@ -1,6 +1,6 @@
 """Measures speed, heap and the cost of packs, as docs/performance.md states them. Linux only.
 
-    bench.py FOLDER [speed] [scale] [rules] [learn]
+    bench.py FOLDER [speed] [scale] [rules] [apis] [learn]
 
 FOLDER keeps the peer, GitHub's contract and the workloads (5 GB) between runs.
 """
@@ -114,6 +114,46 @@ def rules(folder):
         print(f"| `{Path(pack).name}` | {ratio:.1f} |", flush=True)
 
 
+def apis(folder):
+    """CPU time with a contract for each of 50 resources, over that with one contract for them all."""
+    home = folder / "apis"
+    if not (traffic := home / "traffic.har").exists():
+        subprocess.run(
+            [sys.executable, HERE / "workload.py", home, "100000", "--resources", "50"], check=True
+        )
+    whole = json.loads((home / "openapi.json").read_bytes())
+    command = WIREPROOF, "drift", "--json", "--jobs", "1", traffic
+    print("| Contracts | CPU time, over one contract |\n|---|---|")
+    for name, has_prefixes in {"50, each under its own prefix": True, "50 under one server": False}.items():
+        config = divided(whole, home, has_prefixes)
+        rounds = [
+            (
+                cpu_and_memory(*command, "--config", config),
+                cpu_and_memory(*command[:-1], home / "openapi.json", traffic),
+            )
+            for _ in range(3)
+        ]
+        print(f"| {name} | {statistics.median(many[0] / one[0] for many, one in rounds):.2f} |", flush=True)
+
+
+def divided(whole, home, has_prefixes):
+    """Write a contract for each resource, and return the config that names them."""
+    schemas, server, named = whole["components"]["schemas"], whole["servers"][0]["url"], {}
+    for name in (name for name in schemas if f"/{name}" in whole["paths"]):
+        prefix = f"/{name}" if has_prefixes else ""
+        paths = {
+            path.removeprefix(prefix) or "/": whole["paths"][path] for path in (f"/{name}", f"/{name}/{{id}}")
+        }
+        own = {
+            "paths": paths,
+            "components": {"schemas": {key: schemas[key] for key in (name, "Owner", "Line")}},
+        }
+        (home / f"{name}.json").write_text(json.dumps(whole | own))
+        named[name] = {"contract": f"{name}.json", "servers": [server + prefix]}
+    (config := home / "wireproof.yaml").write_text(json.dumps({"apis": named}))
+    return config
+
+
 def learn(folder):
     """One run of each, which must find all the workload's operations."""
     contract, traffic = workload(folder, 100_000)
@@ -174,6 +214,6 @@ def scale(folder):
 if __name__ == "__main__":
     home = Path(sys.argv[1]).absolute()
     home.mkdir(parents=True, exist_ok=True)
-    for part in sys.argv[2:] or ["speed", "scale", "rules", "learn"]:
-        {"speed": speed, "scale": scale, "rules": rules, "learn": learn}[part](home)
+    for part in sys.argv[2:] or ["speed", "scale", "rules", "apis", "learn"]:
+        {"speed": speed, "scale": scale, "rules": rules, "apis": apis, "learn": learn}[part](home)
         print()

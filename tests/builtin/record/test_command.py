@@ -213,3 +213,17 @@ def test_drift_does_not_load_the_proxy():
     example = ["docs/examples/bookshop/openapi.yaml", "docs/examples/bookshop/traffic.har", "--soft-fail"]
     loaded = subprocess.check_output([sys.executable, "-c", script, "drift", *example], cwd=ROOT, text=True)
     assert "Gate tripped" in loaded and not {"h11", "asyncio", "pytest"} & set(loaded.split())
+
+
+def test_the_target_is_the_gateway_of_every_configured_api(shop_url, folder):
+    apis = {
+        name: {"contract": "openapi.json", "servers": [f"https://{name}.test/{name}"]}
+        for name in ("eu", "us")
+    }
+    (folder / "wireproof.yaml").write_text(json.dumps({"apis": apis}))
+    calls = calling("/eu/items/1", "/us/items/2", "/stock/items/1")
+    result = run("record", "--target", shop_url, "--json", *calls, cwd=folder)
+    report = json.loads(result.stdout)
+    assert [(row["api"], row["verdict"]) for row in report["apis"]] == [("us", "FAIL"), ("eu", "PASS")]
+    assert [row["prefix"] for row in report["coverage"]["unclaimed"]] == ["/stock"]
+    assert report["findings"][0]["id"] in result.stderr
