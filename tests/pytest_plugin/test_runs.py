@@ -404,3 +404,19 @@ def test_the_summary_suggests_only_what_pytest_takes(suite):
     flags = set(re.findall(r"--[a-z][\w-]+", summary))
     assert flags == {"--wireproof-fail-on", "--wireproof-server", "--wireproof-verbose"}, summary
     assert "wireproof show" not in summary
+
+
+@pytest.mark.parametrize("workers", [(), ("-n", "2")])
+def test_each_configured_api_judges_the_calls_under_its_prefix(suite, workers):
+    apis = {
+        "shop": {"contract": "openapi.yaml"},
+        "next": {"contract": "openapi.yaml", "servers": "https://shop.example/v2"},
+    }
+    suite.write("wireproof.yaml", json.dumps({"apis": apis}))
+    suite.write("test_a.py", DRIFTED + '\ndef test_shadow():\n    app.test_client().get("/stock/items")')
+    assert suite.run("--wireproof", "--wireproof-report=json=report.json", *workers) == 1, suite.output
+    report = suite.read("report.json")
+    [failure] = (found for found in report["findings"] if found["verdict"] == "FAIL")
+    assert list(suite.problems) == ["test_drifted"] and failure["id"] in suite.problems["test_drifted"]
+    assert [(row["api"], row["exchanges"]) for row in report["apis"]] == [("shop", 2), ("next", 0)]
+    assert [row["prefix"] for row in report["coverage"]["unclaimed"]] == ["/stock"]

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, chdir
+from dataclasses import replace
 from functools import cached_property
 from ipaddress import ip_address
 from pathlib import Path
@@ -12,14 +13,16 @@ from typing import Any, cast
 from urllib.parse import urlsplit
 
 from wireproof import InputError, Outcome, load_document, nearest
+from wireproof_plugins.lib.command.causes import grouped
 from wireproof_plugins.lib.command.config import Config
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.openapi.routes import Match, Route
 from wireproof_plugins.lib.openapi.routing import Miss, Router
+from wireproof_plugins.lib.openapi.servers import Server
 from wireproof_plugins.lib.openapi.sources import ContractSource
-from wireproof_plugins.lib.run.api import Api
+from wireproof_plugins.lib.run.api import Api, apis_of
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import Inputs, Setup, drift_rulebook
 from wireproof_plugins.lib.subjects.matcher import Matcher
@@ -67,6 +70,25 @@ class LocalRouter(Router):
         return not (self.in_process or self.reached_the_app) and super().is_guess(origin, route)
 
 
+class _LocalServer(Server):
+    """A base path at loopback, or at a made-up host such as `testserver`."""
+
+    def serves(self, origin: str) -> bool:
+        return "." not in (host := urlsplit(origin).hostname or "") or is_loopback(host)
+
+
+class GatewayRouter(LocalRouter):
+    """The router of one of the config's `apis`. Its servers also give the prefixes of its local calls."""
+
+    def __init__(self, contract: Contract, servers: Sequence[str]) -> None:
+        super().__init__(contract, servers)
+        self._has_named_servers = False
+
+    @property
+    def claimed_servers(self) -> Sequence[Server]:
+        return [*self.servers, *(_LocalServer("*", server.base) for server in self.servers)]
+
+
 def is_loopback(host: str) -> bool:
     try:
         return (address := ip_address(host)).is_loopback or address.is_unspecified
@@ -80,22 +102,27 @@ def fixture_named_by(contract: str) -> str | None:
 
 
 class LoadedContract:
-    """One contract, ready to judge calls."""
+    """One contract, or all the config's `apis`, ready to judge calls."""
 
     def __init__(self, setup: Setup, source: ContractSource, document: str, recorded: Capture) -> None:
-        assert setup.matcher
-        self.matcher: Matcher = setup.matcher
+        self.vocabulary = setup.vocabulary
         self.source = source
         """Where it is, without its overlays."""
         self.document = document
         """Its JSON text. One that was given as a file has it only where a snapshot needs it."""
         self._setup, self._recorded = setup, recorded
-        self._router = cast(LocalRouter, self.matcher.router)
+        self._routers = [cast(LocalRouter, api.matcher.router) for api in setup.inputs.apis]
+
+    @property
+    def matcher(self) -> Matcher:
+        """The matcher of a lone contract."""
+        assert self._setup.matcher
+        return self._setup.matcher
 
     @property
     def file(self) -> str | None:
         """The user's file that holds it, if one does."""
-        return None if self.source.name == _GENERATED_FILE else self.source.name
+        return None if self._setup.claims or self.source.name == _GENERATED_FILE else self.source.name
 
     @property
     def title(self) -> str:
@@ -112,14 +139,23 @@ class LoadedContract:
 
     def place(self, entry: RecordedCall) -> Placement:
         """Match one call to its operation without counting it in any run."""
-        return self.matcher.place(self._exchange_to_route(entry))
+        matcher = self._setup.for_exchange(exchange := self._exchange_to_route(entry)).matcher
+        return matcher.place(exchange) if matcher else Placement(exchange)
+
+    def with_lines(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
+        """Return the outcomes with their lines in the contract of their API."""
+        by_api = grouped(outcomes, lambda outcome: outcome.api)
+        return [
+            found for alike in by_api for found in self._setup.apis[alike[0].api].matcher.with_lines(alike)
+        ]
 
     def declares(self, method: str, url: str) -> bool:
         """True if an operation has this method and this URL's path."""
-        return not isinstance(self._router.route(method.upper(), "", split_url(url)[1]), Miss | None)
+        return not isinstance(self.matcher.router.route(method.upper(), "", split_url(url)[1]), Miss | None)
 
     def _exchange_to_route(self, entry: RecordedCall) -> Exchange:
-        self._router.in_process, self._router.reached_the_app = entry.in_process, entry.reached_an_app
+        for router in self._routers:
+            router.in_process, router.reached_the_app = entry.in_process, entry.reached_an_app
         return read_back(entry.har, self._recorded)
 
 
@@ -128,7 +164,7 @@ class SuiteJudge:
 
     def __init__(
         self,
-        contract: str | None,
+        contract: str | tuple[Api, ...] | None,
         overlays: Sequence[Path],
         packs: Sequence[str],
         servers: Sequence[str],
@@ -145,10 +181,12 @@ class SuiteJudge:
         """For each contract, a warning for each overlay action that changed nothing."""
         self._rulebook = drift_rulebook(self._engine, packs)
         self._cleanup = ExitStack()
-        self.fixture = fixture_named_by(contract or "")
+        self.fixture = fixture_named_by(contract) if isinstance(contract, str) else None
         self.is_wanted, self.asks_apps = is_wanted, is_wanted and not contract
         self.contracts: dict[str, LoadedContract] = {}
-        if contract and not self.fixture:
+        if isinstance(contract, tuple):
+            self._load_apis(contract)
+        elif contract and not self.fixture:
             self.load(SuppliedContract(file=contract), NAMED)
 
     @property
@@ -176,6 +214,13 @@ class SuiteJudge:
             document = json.dumps(load_document(source.home / source.name), default=str)
         self.contracts[key] = LoadedContract(setup, source, document, self._recorded)
         self.idle_actions[key] = overlaid.idle if overlaid else []
+
+    def _load_apis(self, configured: Sequence[Api]) -> None:
+        apis = [replace(api, make_router=GatewayRouter) for api in apis_of(configured, self.servers)]
+        setup = Setup(Inputs(self._engine, apis, packs=self._rulebook))
+        source = ContractSource(str(apis[0].contract), self._home)
+        self.contracts[NAMED] = LoadedContract(setup, source, "", self._recorded)
+        self.idle_actions[NAMED] = [line for api in apis for line in getattr(api.contract, "idle", ())]
 
     def _source_of(self, supplied: SuppliedContract, key: str) -> ContractSource:
         """Return a file that holds the contract. A snapshot that is up to date gives findings real lines."""

@@ -9,7 +9,7 @@ from msgspec import to_builtins
 from msgspec.structs import replace
 
 from wireproof import Evidence, Outcome, Report
-from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored
+from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored, Unclaimed
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.traffic.observer import Gap
 from wireproof_plugins.pytest_plugin.judge import SuiteJudge, is_loopback
@@ -126,7 +126,13 @@ def _joined_coverage(coverages: Sequence[Coverage], never_fed: Counter[str]) -> 
 
 def _without_spare_ports(coverage: Coverage) -> Coverage:
     contract, others = coverage.contract, Counter[str]()
-    assert contract
+    if not contract:
+        rows = Counter[Unclaimed]()
+        for row in coverage.unclaimed:
+            rows[replace(row, origin=_without_spare_port(row.origin), count=0)] += row.count
+        unclaimed = [replace(row, count=count) for row, count in rows.most_common()]
+        apis = {name: _without_spare_ports(own) for name, own in coverage.apis.items()}
+        return replace(coverage, apis=apis, unclaimed=unclaimed)
     for origin, count in contract.other_origins.items():
         others[_without_spare_port(origin)] += count
     stable = replace(

@@ -12,6 +12,7 @@ from wireproof_plugins.lib.base.storage import FileKind, check_output, is_same_f
 from wireproof_plugins.lib.command.config import PYTEST_SECTION, Config
 from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.gates import percentage
+from wireproof_plugins.lib.command.options import files_among
 from wireproof_plugins.pytest_plugin.judge import SuiteJudge, fixture_named_by
 from wireproof_plugins.pytest_plugin.options import (
     FIXTURE_PREFIX,
@@ -58,15 +59,23 @@ class PytestSettings:
         overlays = options.paths("overlay") or config.overlays_of(contract or snapshot_file or "")
         choices = _delivery_options(options)
         reports = [_parse_report(options, text) for text in options.value("report") or ()]
+        apis = () if snapshot_file else config.named_apis(contract)
+        if apis and options.paths("overlay"):
+            raise InputError("with 'apis' in the config, give each API its 'overlays' there")
         inputs = [name for name in (contract, snapshot_file, *overlays) if name]
+        inputs += files_among({"contract": apis})
         delivery = Delivery.configured(config, packs=packs, reports=reports, inputs=inputs, **choices)
         if har:
             outputs = [delivery.write_baseline, *(report for _, report in reports)]
             check_output(har, FileKind.CAPTURE, "--wireproof-har", [*inputs, *outputs])
         servers = options.value("server") or config.values.get("servers", ())
         snapshot = snapshot_file and Snapshot.open(snapshot_file, is_updating=is_updating)
-        only_records = bool(har) and not (contract or snapshot or pytest_config.option.wireproof is not None)
-        judge = SuiteJudge(contract, overlays, packs, servers, config, snapshot, is_wanted=not only_records)
+        only_records = bool(har) and not (
+            apis or contract or snapshot or pytest_config.option.wireproof is not None
+        )
+        judge = SuiteJudge(
+            apis or contract, overlays, packs, servers, config, snapshot, is_wanted=not only_records
+        )
         return cls(judge, delivery, har, snapshot, Path.cwd())
 
 

@@ -60,7 +60,7 @@ class Watcher:
         self._runs, self._apps = SuiteRuns(self._judge), AppContracts(self._judge, ask_hook)
         self._outbox, self._orders = WatcherMessage(), count()
         named = self._judge.contracts.get(NAMED)  # Any other contract comes too late to name the tests.
-        self._names = PrintableIds(named.matcher.contract.vocabulary if named else API_WORDS)
+        self._names = PrintableIds(named.vocabulary if named else API_WORDS)
         self.close = apply_patches(self._tap)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
@@ -186,7 +186,7 @@ class Watcher:
         failures: list[Outcome] = []
         for key, judged in outcomes.items():
             if failed := self._news.failures(judged):
-                failures += self._judge.contracts[key].matcher.with_lines(failed)
+                failures += self._judge.contracts[key].with_lines(failed)
         return failures
 
     def _recorded(self, owner: _CallOwner, tapped: TappedCall) -> RecordedCall:

@@ -125,7 +125,8 @@ def test_an_unreadable_entry_leaves_every_api_incomplete_and_is_reported_once(fl
 
 def test_a_callback_belongs_to_the_api_that_was_asked_for_it(fleet):
     hook = {"post": operation(requestBody={"content": {JSON: {"schema": obj(id={"type": "integer"})}}})}
-    subscribe = {"post": operation(callbacks={"done": {"{$request.query.url}": hook}})}
+    url = {"name": "url", "in": "query", "schema": {}}
+    subscribe = {"post": operation(parameters=[url], callbacks={"done": {"{$request.query.url}": hook}})}
     contracts = {"orders": (serving(**{"/a": subscribe}), ONE), "users": (serving("/a"), TWO)}
     delivered = (entry(f"{GATEWAY}/{path}", "POST", sent=BAD) for path in ("hook", "other"))
     report = fleet(contracts, *delivered, entry(f"{ONE}/a?url={GATEWAY}/hook", "POST"))

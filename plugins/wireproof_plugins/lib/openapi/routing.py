@@ -83,6 +83,11 @@ class Router:
         )
         self._first_serving = lru_cache(1024)(self._first_server_and_prefix)
 
+    @property
+    def claimed_servers(self) -> Sequence[Server]:
+        """The servers under which this API claims calls, in a run on several."""
+        return self.servers
+
     def route(
         self, method: str, origin: str, path: str, sent: SentValues = lambda *_: _ONLY_THE_PATH
     ) -> Match | Miss | None:

@@ -44,7 +44,7 @@ class Api:
         """Its servers. The contract is loaded only if it is needed to tell."""
         if self.servers and self.make_router is Router:
             return list(map(given_server, self.servers))
-        return self.matcher.router.servers
+        return self.matcher.router.claimed_servers
 
     @property
     def may_call_back(self) -> bool:
