@@ -1,5 +1,8 @@
 """Seeded schemas and values, drawn from so few names that they often meet."""
 
+from copy import deepcopy
+from random import Random
+
 NAMES = ["a", "b", "c", "k9x7q", "z4z4"]
 TYPES = ["string", "integer", "number", "boolean", "null", "array", "object"]
 
@@ -43,3 +46,35 @@ def schema(random, depth):
         keywords += [(name, inner) for name in ("items", "items", "additionalProperties", "not", "contains")]
         keywords += [(name, inner) for name in ("if", "then", "else", "unevaluatedProperties")]
     return {name: make() for name, make in random.sample(keywords, random.randint(1, 3))}
+
+
+def objects_in(part):
+    if isinstance(part, dict):
+        yield part
+    inner = (
+        {key: member for key, member in part.items() if key not in ("enum", "const")}
+        if isinstance(part, dict)
+        else part
+    )
+    for key, child in (
+        inner.items() if isinstance(inner, dict) else enumerate(inner) if isinstance(inner, list) else ()
+    ):
+        is_map = key in ("properties", "patternProperties", "dependentSchemas")
+        if key != "dependentRequired":
+            yield from objects_in(list(child.values()) if is_map else child)
+
+
+def pair(seed):
+    """A schema, perhaps a recursive one, and the same with a keyword or two dropped, set or replaced."""
+    random = Random(seed)
+    old = schema(random, 2)
+    if random.random() < 0.2:
+        random.choice(list(objects_in(old))).setdefault("properties", {})["c"] = {"$ref": "#"}
+    new = deepcopy(old)
+    for _ in range(random.randint(1, 2)):
+        part = random.choice(list(objects_in(new)))
+        if part and random.random() < 0.4:
+            del part[random.choice(sorted(part))]
+        else:
+            part.update([random.choice(list(schema(random, 1).items()))])
+    return (old, new) if random.random() < 0.5 else (new, old)

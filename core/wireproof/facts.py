@@ -1,7 +1,7 @@
 """The base types of the facts that plugins hand to rules. Facts are small, immutable and typed."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, NamedTuple, NoReturn, Self, TypeVar
+from typing import Annotated, Any, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
 from msgspec import UNSET, Struct, UnsetType
 
@@ -103,6 +103,8 @@ class Subject(Record, frozen=True, kw_only=True):
 
     operation: str
     """What findings are grouped under."""
+    kept_facts: ClassVar[tuple[str, ...]] = ()
+    """The facts that each finding and undecided check carries, whether or not its rule reads them."""
 
     def count_bulk(self) -> int:
         """Return roughly how many records a large subject holds. A run caches fewer of the large ones."""

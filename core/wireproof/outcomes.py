@@ -104,6 +104,12 @@ class Outcome(Struct, frozen=True, kw_only=True):
         return hash(self.id)
 
     @property
+    def operations(self) -> tuple[str, ...]:
+        """Every operation that it is about. Where `operation` names a shared part, a fact lists them."""
+        listed = self.facts.get("operations")
+        return tuple(map(str, listed)) if listed and isinstance(listed, list | tuple) else (self.operation,)
+
+    @property
     def is_unsettled(self) -> bool:
         """True for an undecided check that gates treat as they do a FAIL."""
         return self.actionable and self.level == "must"

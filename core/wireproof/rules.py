@@ -190,7 +190,8 @@ class Rule:
         ] or [passed]
 
     def _undecided_outcome(self, passed: Outcome, unknown: Unknown, frame: Frame) -> Outcome:
-        facts = printable_facts(frame.subject, self.about_reads) if self.about_reads else {}
+        names = {*self.about_reads, *frame.subject.kept_facts}
+        facts = printable_facts(frame.subject, names) if names else {}
         actionable = unknown.actionable or self.needs_decision
         return replace(_make_undecided(passed, unknown), facts=facts, actionable=actionable)
 
@@ -237,7 +238,7 @@ class Rule:
             return self._undecided_outcome(passed, softened, frame)
         site = (frame.item.site if isinstance(frame.item, Record) else None) or passed.contract
         own = self._finding_id(passed.check, number, softened, requirement.cause(frame))
-        facts = printable_facts(frame.subject, self.reads)
+        facts = printable_facts(frame.subject, {*self.reads, *frame.subject.kept_facts})
         if requirement.item_name and isinstance(frame.item, Record):
             facts[requirement.item_name] = printable_facts(frame.item)
         return replace(

@@ -49,7 +49,7 @@ def tree(leaf, name):
         (INTEGER, {"type": "number", "multipleOf": 1}, "", ""),
         (INTEGER | {"multipleOf": 2}, INTEGER | {"multipleOf": 6}, REFUSED, SAFE),
         (STRING | {"pattern": "^[a-z]+$"}, STRING | {"pattern": "^[0-9]+$"}, REFUSED, ALLOWED),
-        (STRING | {"pattern": "^[a-z]+$"}, STRING | {"pattern": "^[a-z0-9]+$"}, f"{REFUSED}?", ALLOWED),
+        (STRING | {"pattern": "^[a-z]+$"}, STRING | {"pattern": "^[a-z0-9]+$"}, SAFE, ALLOWED),
         (STRING | {"pattern": r"^N-\d+$"}, STRING | {"pattern": r"^N-\d+$", "maxLength": 9}, REFUSED, SAFE),
         (LIST, LIST | {"uniqueItems": True}, REFUSED, SAFE),
         (LIST | {"uniqueItems": True}, LIST | {"uniqueItems": True, "maxItems": 50}, REFUSED, SAFE),
@@ -86,7 +86,7 @@ def tree(leaf, name):
             "",
         ),
         (*(leaf | {"$schema": "urn:unheard-of"} for leaf in (STRING, INTEGER)), f"{REFUSED}?", f"{ALLOWED}?"),
-        (STRING, {"$ref": "#/nowhere"}, f"{SAFE} {REFUSED}?", f"{SAFE} {ALLOWED}?"),
+        (STRING, {"$ref": "#/nowhere"}, f"{REFUSED}?", f"{ALLOWED}?"),
     ],
 )
 def test_schemas(breaking, old, new, in_a_request, in_a_response):
@@ -139,9 +139,9 @@ def pets(version, wrap=lambda pet: pet, **subtypes):
         (pets("2.0", Cat=INTEGER, Dog=INTEGER), pets("2.0", Cat=INTEGER), SAFE),
         (pets("2.0", Cat=INTEGER), pets("3.1.0", Cat=INTEGER), ""),
         (pets("2.0", Cat=INTEGER), pets("3.1.0", Cat=STRING), ALLOWED),
-        (pets("3.0.3", Cat=INTEGER), pets("3.0.3", Cat=STRING), f"{ALLOWED}?"),
-        (*(pets("3.1.0", lambda pet: {"anyOf": [pet]}, Cat=it) for it in (INTEGER, STRING)), f"{ALLOWED}?"),
-        (pets("3.0.3", Cat=INTEGER), pets("3.0.3", Cat=INTEGER, Dog=INTEGER), f"{ALLOWED}?"),
+        (pets("3.0.3", Cat=INTEGER), pets("3.0.3", Cat=STRING), ALLOWED),
+        (*(pets("3.1.0", lambda pet: {"anyOf": [pet]}, Cat=it) for it in (INTEGER, STRING)), ALLOWED),
+        (pets("3.0.3", Cat=INTEGER), pets("3.0.3", Cat=INTEGER, Dog=INTEGER), ALLOWED),
     ],
 )
 def test_heirs(breaking, old, new, expected):
@@ -260,7 +260,7 @@ def hooked(schema):
         (*(accepting(obj(a=obj(b=leaf)), media=MULTIPART) for leaf in (INTEGER, STRING)), REFUSED),
         (
             *(accepting(obj() | {"xml": {"name": letter}}, media="application/xml") for letter in "ab"),
-            f"{REFUSED}?",
+            REFUSED,
         ),
         (served("/v1", "/a", "/b"), served("/v2", "/a", "/b"), "CH-001"),
         (served("/v1", "/a"), served("/", "/v1/a"), ""),
@@ -280,7 +280,7 @@ def hooked(schema):
         (secured({"bearer": []}), secured({"oauth": []}), REMOVED),
         (secured({"bearer": []}), secured({"key": []}, header="Authorization"), SAFE),
         (versioned("v1"), versioned("v2"), SWAPPED),
-        (tagged("cat"), tagged("feline"), SWAPPED),
+        (tagged("cat"), tagged("feline"), f"{REFUSED} {SWAPPED}"),
         (replying(_200={}, default={}), replying(default={}), "CH-004"),
         (replying(_200=holding(STRING)), replying(_200=holding(STRING, "*/*")), ADDED),
         (*(accepting(obj(a=leaf), media="application/*") for leaf in (INTEGER, STRING)), REFUSED),

@@ -2,12 +2,11 @@
 
 import json
 from collections import Counter
-from copy import deepcopy
 from random import Random
 
 import pytest
 
-from random_schemas import NAMES, schema, value
+from random_schemas import NAMES, pair, schema, value
 from wireproof_plugins.builtin.breaking.compatibility.channels import Channel, DirectedComparer, TextChannel
 from wireproof_plugins.builtin.breaking.compatibility.copies import Copies
 from wireproof_plugins.builtin.breaking.compatibility.counterexamples import Counterexample
@@ -23,38 +22,6 @@ PAIRS = 200
 HIDDEN = {OLD: "readOnly", NEW: "writeOnly"}
 DRAWN = [*(value(Random(seed), 2) for seed in range(500)), -1, 1, 2, 2**31, "a", "ab", "abc"]
 VALUES = list({json.dumps(drawn): drawn for drawn in DRAWN}.values())
-
-
-def objects_in(part):
-    if isinstance(part, dict):
-        yield part
-    inner = (
-        {key: member for key, member in part.items() if key not in ("enum", "const")}
-        if isinstance(part, dict)
-        else part
-    )
-    for key, child in (
-        inner.items() if isinstance(inner, dict) else enumerate(inner) if isinstance(inner, list) else ()
-    ):
-        is_map = key in ("properties", "patternProperties", "dependentSchemas")
-        if key != "dependentRequired":
-            yield from objects_in(list(child.values()) if is_map else child)
-
-
-def pair(seed):
-    """A schema, perhaps a recursive one, and the same with a keyword or two dropped, set or replaced."""
-    random = Random(seed)
-    old = schema(random, 2)
-    if random.random() < 0.2:
-        random.choice(list(objects_in(old))).setdefault("properties", {})["c"] = {"$ref": "#"}
-    new = deepcopy(old)
-    for _ in range(random.randint(1, 2)):
-        part = random.choice(list(objects_in(new)))
-        if part and random.random() < 0.4:
-            del part[random.choice(sorted(part))]
-        else:
-            part.update([random.choice(list(schema(random, 1).items()))])
-    return (old, new) if random.random() < 0.5 else (new, old)
 
 
 class Judged:

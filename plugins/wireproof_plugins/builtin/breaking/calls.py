@@ -21,6 +21,7 @@ from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.run.api import Api
 from wireproof_plugins.lib.run.setup import Setup
+from wireproof_plugins.lib.schema_diff.differences import is_named
 from wireproof_plugins.lib.subjects.facts import (
     DeclaredParameter,
     RequestBody,
@@ -32,7 +33,6 @@ from wireproof_plugins.lib.subjects.placement import Placement
 
 UNKNOWN, EVERY_SLOT = "?", "*"
 _KINDS_KEPT = 100_000
-_NO_CREDENTIALS = "RQ-007"
 
 
 class Refusal(NamedTuple):
@@ -52,6 +52,8 @@ class Call(NamedTuple):
     """All that decides which changes affect a call. It holds no value, so many calls share one."""
 
     operation: str
+    successor: str
+    """The operation that it reaches under the new contract."""
     bases: tuple[tuple[str, ...], ...]
     was_served: bool
     """True if the request conformed to the old contract, or the server did not refuse it."""
@@ -90,6 +92,7 @@ class Calls:
         segments = exchange.path.split("/")[1:]
         call = Call(
             route.operation.name,
+            later.operation.name if later.operation else "",
             tuple(sorted({server.base for server in route.servers if server.holds(segments)})),
             not broken or not 400 <= status < 500,
             tuple(sorted(_used_slots(placement))),
@@ -113,7 +116,7 @@ def _failed_checks(placement: Placement, rulebook: Rulebook) -> list[tuple[str, 
         return []
     variables = placement.match[0].variables
     return [
-        (SECURITY if found.rule == _NO_CREDENTIALS else _slot(subject, variables), found)
+        (SECURITY if "security" in rulebook.rules[found.rule].reads else _slot(subject, variables), found)
         for subject in placement.subjects
         if isinstance(subject, RequestFacts | DeclaredParameter | RequestValue | RequestBody)
         for found in rulebook.judge(subject)
@@ -165,14 +168,23 @@ def changes_affecting(
 
     If the new contract refuses the request for a reason that no change explains, a change is made for that.
     """
+    takeovers = [
+        occurrence
+        for occurrence in occurrences
+        if occurrence.breaks and occurrence.reaches and occurrence.reaches == call.successor
+    ]
     blamed = {
-        refusal: _explaining_changes(refusal, occurrences) for refusal in call.refusals if call.was_served
+        refusal: takeovers or _explaining_changes(refusal, occurrences)
+        for refusal in call.refusals
+        if call.was_served
     }
     for occurrence in occurrences:
         if occurrence.response_key:
             is_affected = _got_response(call, operation, occurrence.response_key)
         elif not call.was_served:
             is_affected = False
+        elif occurrence.reaches:
+            is_affected = call.successor == occurrence.reaches
         elif occurrence.base is not None:
             is_affected = not knows_bases or occurrence.base in call.bases
         else:
@@ -244,7 +256,7 @@ def _is_about_property(occurrence: Occurrence, name: str) -> bool:
 
 def _is_along_path(occurrence: Occurrence, steps: list[str]) -> bool:
     pairs = zip(occurrence.path or (), steps, strict=False)
-    return all(not isinstance(own, str) or step in (own, "*") for own, step in pairs)
+    return all(not is_named(own) or step in (own, "*") for own, step in pairs)
 
 
 def _unexplained_change(operation: Operation, refusal: Refusal) -> Occurrence:

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from wireproof import Site, Unknown
+from wireproof_plugins.builtin.breaking.labels import charset_changes, listing_changes, xml_root_changes
 from wireproof_plugins.builtin.breaking.occurrences import (
     Holder,
     Occurrence,
     Sites,
     first_unknown,
+    is_same_doubt,
     mark_unrecorded,
 )
 from wireproof_plugins.builtin.breaking.parameters import emptiness_changes, style_changes
@@ -29,7 +31,8 @@ def content_changes(
     differ: SchemaDiffer, holder: Holder, old: Body, new: Body, *, success: bool = False
 ) -> Iterator[Occurrence]:
     if isinstance(old.content, Unknown) or isinstance(new.content, Unknown):
-        yield holder.undecided("body", (old.site, new.site), first_unknown(old.content, new.content))
+        if not (is_same_doubt(old.content, new.content) and differ.is_copy((old.site, new.site))):
+            yield holder.undecided("body", (old.site, new.site), first_unknown(old.content, new.content))
         return
     pairs = _pairs(old.content, new.content)
     is_sent = holder.flow == "sent"
@@ -54,7 +57,10 @@ def content_changes(
                 f"may now be {now.name}",
                 success=success,
             )
+    if pairs and old.content[0].is_assumed and not new.content[0].is_assumed:
+        yield from listing_changes(differ, holder, old.content, new.content, success=success)
     for was, now in pairs:
+        yield from charset_changes(_of_media(holder, was), was, now, new.content)
         yield from _media_changes(differ, _of_media(holder, was), was, now)
 
 
@@ -90,7 +96,8 @@ def _covering_media(content: Sequence[Media], media: Media) -> Media | None:
 def _media_changes(differ: SchemaDiffer, holder: Holder, old: Media, new: Media) -> Iterator[Occurrence]:
     sites = old.site, new.site
     if old.unread is not None or new.unread is not None:
-        yield holder.undecided("body", sites, first_unknown(old.unread, new.unread))
+        if not (is_same_doubt(old.unread, new.unread) and differ.is_copy(sites)):
+            yield holder.undecided("body", sites, first_unknown(old.unread, new.unread))
         return
     name = media_type_of(new.name if "*" in old.name else old.name)
     schemas = _schema_of(old), _schema_of(new)
@@ -102,6 +109,8 @@ def _media_changes(differ: SchemaDiffer, holder: Holder, old: Media, new: Media)
         is_file = any(schema.written.get("type") == "file" for schema in schemas if schema)
         effects = differ.effects(holder, schemas, sites, "json" if is_typed and not is_file else "text")
         yield from schema_changes(holder, effects, is_xml=name.endswith("xml"))
+        if name.endswith("xml"):
+            yield from xml_root_changes(differ, holder, old, new)
     yield from differ.changes(holder, (old.item_schema, new.item_schema), sites, "json")
 
 

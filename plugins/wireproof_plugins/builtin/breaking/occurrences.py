@@ -42,10 +42,14 @@ class Occurrence(Struct, frozen=True):
     """Where in the value the change is, if it is in a schema."""
     is_unrecorded: bool = False
     """True if no capture can show whether the change affects a call."""
+    reaches: str = ""
+    """If it affects only the calls that a new path takes over, the operation that they reach."""
+    is_unchanged: bool = False
+    """True for a part that neither side can read, and whose text is the same."""
 
     @property
     def breaks(self) -> bool:
-        return self.change.narrows if self.change.flow == "sent" else self.change.widens
+        return self.change.counterexample is not None
 
 
 def slot_of(location: str, name: str, variables: list[str]) -> str:
@@ -70,6 +74,12 @@ class Holder(NamedTuple):
     def change(
         self, part: Part, edit: Edit, sites: Sites, before: str, after: str, summary: str, **facts: Any
     ) -> Occurrence:
+        """Build a change. Its counterexample is by default whatever the receiver does not allow."""
+        if self.flow == "received" and facts.get("widens"):
+            facts.setdefault("counterexample", after)
+        elif facts.get("narrows") and (self.flow == "sent" or facts.get("success")):
+            facts.setdefault("counterexample", before)
+        facts.setdefault("key", f"{before} {after}")
         change = ContractChange(
             operation=self.operation,
             holder=self.name,
@@ -84,7 +94,8 @@ class Holder(NamedTuple):
         return Occurrence(change, sites, self.slot, self.response_key)
 
     def added(self, part: Part, sites: Sites, what: str, summary: str = "is new", **facts: Any) -> Occurrence:
-        return self.change(part, "added", sites, f"no {what}", what, summary, **facts)
+        before = f"no such {part}"
+        return self.change(part, "added", sites, before, what, summary, key=f"no {what} {what}", **facts)
 
     def removed(
         self, part: Part, sites: Sites, what: str, summary: str = "is removed", **facts: Any
@@ -103,7 +114,7 @@ class Holder(NamedTuple):
         self, part: Part, sites: Sites, old: bool | Unknown, new: bool | Unknown
     ) -> Iterator[Occurrence]:
         """Yield a change if the part became required or optional."""
-        if old == new:
+        if old == new or is_same_doubt(old, new):
             return
         if isinstance(old, Unknown) or isinstance(new, Unknown):
             yield self.undecided(part, sites, first_unknown(old, new))
@@ -112,6 +123,10 @@ class Holder(NamedTuple):
             yield self.change(
                 part, "changed", sites, before, after, f"is now {after}", narrows=new, widens=old
             )
+
+
+def is_same_doubt(old: object, new: object) -> bool:
+    return isinstance(old, Unknown) and isinstance(new, Unknown) and old.cause == new.cause
 
 
 def first_unknown(*facts: object) -> Unknown:
@@ -159,7 +174,7 @@ def edit_key(occurrence: Occurrence) -> Hashable:
     is_listed = change.part in ("status", "header", "operation")  # Its site does not hold its name.
     holder = change.holder.rpartition(" ")[2] if is_listed else ""
     places = new if change.edit == "added" else old if change.edit == "removed" else (old, new)
-    return places, holder, change.part, change.edit, change.before, change.after
+    return places, holder, change.part, change.edit, change.key
 
 
 def subjects_of(groups: Iterable[EditGroup]) -> Iterator[ContractChange]:
@@ -176,9 +191,7 @@ def subjects_of(groups: Iterable[EditGroup]) -> Iterator[ContractChange]:
                 holder = "requests" if change.flow == "sent" else "responses"
         if new_name.component or len(operations) > 1:
             summary += f", in {some_of(operations, 1)}"
-        key = (
-            f"{(old_name if change.edit == 'removed' else new_name).spelled()} {change.before} {change.after}"
-        )
+        key = f"{(old_name if change.edit == 'removed' else new_name).spelled()} {change.key}"
         # Two alternatives of a union may have the same key.
         taken[identity := (operation, holder, change.flow, key)] += 1
         yield replace(

@@ -2,6 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
 
 from wireproof import Unknown
 from wireproof_plugins.builtin.breaking.content import content_changes
@@ -12,6 +15,7 @@ from wireproof_plugins.builtin.breaking.occurrences import (
     Occurrence,
     ResponseKey,
     first_unknown,
+    is_same_doubt,
     slot_of,
 )
 from wireproof_plugins.builtin.breaking.parameters import Slots, parameter_changes
@@ -58,17 +62,36 @@ class Changes:
                 yield from self._route_changes(route, successor)
             if not successors:
                 yield self._removal(route)
-        for operation in (
-            route.operation
-            for route in self.pairing.new
-            if route.operation not in kept and route.operation.method != ANY_METHOD
-        ):
-            yield Holder(operation.name).added(
-                "operation", (self._old.site, operation.node.site), "operation"
-            )
+        for route in self.pairing.new:
+            if (operation := route.operation) not in kept and operation.method != ANY_METHOD:
+                yield Holder(operation.name).added(
+                    "operation", (self._old.site, operation.node.site), "operation"
+                )
+                if wider := self.pairing.wider_route(route, self.pairing.old):
+                    yield self._takeover(wider, route)
         yield from self._callback_changes(_webhooks(self._old), _webhooks(self._new))
         for text, why in sorted(self._differ.copies.unread.items()):
-            yield Holder("", f"$ref {text}").undecided("constraint", (self._old.site, self._new.site), why)
+            unread = Holder("", f"$ref {text}").undecided("constraint", (self._old.site, self._new.site), why)
+            yield replace(unread, is_unchanged=True)
+
+    def _takeover(self, template: Route, literal: Route) -> Occurrence:
+        """Return the change that a new literal path makes to the calls that it takes from a template."""
+        old, new = template.operation, literal.operation
+        harms = [
+            found for found in self._route_changes(template, literal) if found.breaks or found.change.doubt
+        ]
+        holder, summary = Holder(old.name), f"loses some of its calls to {new.name}"
+        facts: dict[str, Any] = {}
+        if harms:
+            worst = min(harms, key=lambda found: not found.breaks).change
+            holder, summary = (
+                holder._replace(flow=worst.flow),
+                f"{summary}, whose {worst.holder} {worst.summary}",
+            )
+            facts = {name: getattr(worst, name) for name in ("counterexample", "narrows", "widens", "doubt")}
+        words = f"{new.path} served by {old.name}", f"served by {new.name}", summary
+        change = holder.change("path", "changed", (old.node.site, new.node.site), *words, **facts)
+        return replace(change, reaches=new.name)
 
     def _removal(self, route: Route) -> Occurrence:
         operation = route.operation
@@ -77,7 +100,7 @@ class Changes:
         unread = self.pairing.unread_path(route)
         if (why := unread.operation.unread if unread else operation.unread) is not None:
             return holder.undecided("operation", sites, why)
-        if not (wider := self.pairing.wider_route(route)):
+        if not (wider := self.pairing.wider_route(route, self.pairing.new)):
             return holder.removed("operation", sites, "operation", narrows=True)
         differs = any(
             occurrence.breaks or occurrence.change.doubt for occurrence in self._route_changes(route, wider)
@@ -118,7 +141,8 @@ class Changes:
     ) -> Iterator[Occurrence]:
         holder, sites = Holder(old.name), (old.node.site, new.node.site)
         if old.unread is not None or new.unread is not None:
-            yield holder.undecided("operation", sites, first_unknown(old.unread, new.unread))
+            if not (is_same_doubt(old.unread, new.unread) and self._differ.is_copy(sites)):
+                yield holder.undecided("operation", sites, first_unknown(old.unread, new.unread))
             return
         before, after = old.promises, new.promises
         yield from holder.deprecation_changes("operation", sites, before.deprecated, after.deprecated)
@@ -138,7 +162,8 @@ class Changes:
             (old.node.site, new.node.site),
             (old.promises.unread_parameters, new.promises.unread_parameters),
         )
-        if unread[0] != unread[1]:  # One that seems added or removed may be the unreadable one.
+        # One that seems added or removed may be the unreadable one.
+        if unread != (None, None) and not is_same_doubt(*unread):
             yield holder.undecided("parameter", sites, first_unknown(*unread))
             return
         shared = min(map(len, variables))

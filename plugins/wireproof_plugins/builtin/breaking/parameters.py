@@ -1,11 +1,14 @@
 """Finds the changes in the parameters of a request, and in the headers of a response."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
 from wireproof import Site, Unknown
+from wireproof_plugins.builtin.breaking.compatibility.candidates import listed_values
 from wireproof_plugins.builtin.breaking.compatibility.effects import Effect
+from wireproof_plugins.builtin.breaking.compatibility.strings import string_in
 from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence, Sites, slot_of
 from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer, Written, schema_changes
 from wireproof_plugins.builtin.breaking.subjects import Part
@@ -115,7 +118,14 @@ def _single_parameter_changes(
     )
     received_as = after if holder.flow == "sent" else before
     written: Written = "json" if received_as == "JSON" else "text" if is_paired else "joined text"
-    effects = differ.effects(holder, schemas, sites, written)
+    sender, receiver = (old, new) if holder.flow == "sent" else (new, old)
+    delimiter = _splitting_delimiter(differ, sender, receiver)
+    effects = differ.effects(holder, schemas, sites, written, delimiter=delimiter)
+    if delimiter and all(effect.harm is None for effect in effects) and _may_hold(differ, sender, delimiter):
+        # Every string is still valid, but one with a delimiter in it now means several.
+        words = "plain text", _describe_style(receiver.encoding, "array")
+        was, now = words if sender is old else words[::-1]
+        yield holder.change("style", "changed", sites, was, now, f"is written as {now}, and was as {was}")
     if old.location == "path":
         effects = [effect for effect in effects if not _is_about_emptiness(effect)]
     # In Swagger a parameter is its own schema, and its deprecation was reported above.
@@ -126,6 +136,24 @@ def _single_parameter_changes(
             for effect in effects
             if effect.difference.keyword != "deprecated" or effect.difference.path or not new.deprecated
         ],
+    )
+
+
+def _splitting_delimiter(differ: SchemaDiffer, sender: Parameter, receiver: Parameter) -> str:
+    """Return the delimiter at which the receiver splits what the sender means as one string, if it does."""
+    sent, expected = (differ.outline(parameter.schema).types for parameter in (sender, receiver))
+    encoding = receiver.encoding
+    is_joined = not encoding.explode or receiver.location in ("path", "header")
+    splits = is_joined and "array" in expected and "string" not in expected and "array" not in sent
+    return encoding.delimiter if splits and not sender.media else ""
+
+
+def _may_hold(differ: SchemaDiffer, parameter: Parameter, delimiter: str) -> bool:
+    return parameter.schema is not None and any(
+        any(delimiter in text for text in listed)
+        if (listed := listed_values(strings)) is not None
+        else string_in(strings, [re.escape(delimiter)]) is not None
+        for strings in differ.value_sets(parameter.schema, "string")
     )
 
 

@@ -72,25 +72,28 @@ class Pairing:
             None,
         )
 
-    def wider_route(self, route: Route) -> Route | None:
-        """Return a wider route that takes this one's calls, as `/pets/{name}` takes those of `/pets/mine`.
+    def wider_route(self, route: Route, among: Sequence[Route]) -> Route | None:
+        """Return a route that would take this one's calls, as `/pets/{name}` would those of `/pets/mine`.
 
-        Its variables are in the order of the old ones, followed by those that the literal segments fill.
+        Its variables are in the order of this one's, followed by those that the literal segments fill.
         """
-        ours, bases = _path(route).split("/"), bases_of(route.servers)
+        ours, wider = _path(route).split("/"), []
         for other in (
-            candidate for candidate in self.new if candidate.operation.method == route.operation.method
+            candidate for candidate in among if candidate.operation.method == route.operation.method
         ):
             theirs = _path(other).split("/")
-            if len(ours) != len(theirs) or ours == theirs or bases_of(other.servers) != bases:
+            if len(ours) != len(theirs) or ours == theirs:
                 continue
             segments = list(zip(ours, theirs, strict=True))
             slots = [own for own, its in segments if its == _SLOT]
             if len(slots) == len(other.variables) and all(its in (own, _SLOT) for own, its in segments):
                 filled = {name: own for name, own in zip(other.variables, slots, strict=True) if own != _SLOT}
-                if _accepts(other, filled):
-                    return other._replace(variables=sorted(other.variables, key=filled.__contains__))
-        return None
+                if bases_of(other.servers) == bases_of(route.servers) and _accepts(other, filled):
+                    wider.append(other._replace(variables=sorted(other.variables, key=filled.__contains__)))
+        # As in routing, the one whose literal segments come first wins.
+        return min(
+            wider, key=lambda other: [segment == _SLOT for segment in _path(other).split("/")], default=None
+        )
 
 
 def bases_of(servers: Iterable[Server]) -> list[Base]:

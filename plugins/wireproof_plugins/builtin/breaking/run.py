@@ -8,11 +8,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from wireproof import BaseCoverage, Engine, Evidence, InputError, Ledger, Report, Rulebook
-from wireproof_plugins.builtin.breaking.occurrences import EditGroup, group_by_edit, subjects_of
+from wireproof import BaseCoverage, Engine, Evidence, InputError, Ledger, Report, Rulebook, Unknown
+from wireproof_plugins.builtin.breaking.lifecycle import Lifecycles
+from wireproof_plugins.builtin.breaking.occurrences import EditGroup, Occurrence, group_by_edit, subjects_of
 from wireproof_plugins.builtin.breaking.operations import Changes
 from wireproof_plugins.builtin.breaking.subjects import ContractChange, Usage
+from wireproof_plugins.lib.base.json_values import canonical_json
 from wireproof_plugins.lib.base.text import counted
+from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.sources import ContractSource
 from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.traffic.recorders import Capture
@@ -49,21 +52,51 @@ def judge_change(
         )
     elif callers:
         locate = _cite_callers(groups, callers)
-    ledger = Ledger(rulebook)
+    ledger, lifecycles = Ledger(rulebook), Lifecycles(was)
     old_sites = old.with_lines(was, {group.first.sites[0] for group in groups})
     new_sites = new.with_lines(now, {group.first.sites[1] for group in groups})
     for group, subject in zip(groups, subjects_of(groups), strict=True):
         before, after = old_sites[group.first.sites[0]], new_sites[group.first.sites[1]]
-        subject = replace(subject, site=after, old_file=before.file, old_line=before.line or 1)
-        ledger.record_whole(_with_usage(subject, group, drift) if traffic else subject, group.seen)
+        subject = replace(
+            subject, site=after, old_file=before.file, old_pointer=before.pointer, old_line=before.line or 1
+        )
+        subject = replace(subject, **lifecycles.facts(group))
+        subject = _with_usage(subject, group, drift) if traffic else subject
+        ledger.record_whole(
+            _in_doubt(subject, group.first, was, now) if subject.doubt else subject, group.seen
+        )
+    compared = {"old": old.prefix + was.site.file, "new": new.prefix + now.site.file}
     changed = {occurrence.change.operation for occurrence in occurrences}
     if same := tuple(operation.name for operation in was.operations if operation.name not in changed):
         holder = f"{counted(len(same), 'operation')} with no change"
         ledger.record_whole(
-            ContractChange(operation="", part="operation", edit="none", holder=holder, operations=same)
+            ContractChange(
+                operation="",
+                part="operation",
+                edit="none",
+                holder=holder,
+                operations=same,
+                before="the same meaning",
+                old_file=compared["old"],
+            )
         )
     report = ledger.report(replace(BaseCoverage.of(drift), exhaustive=True), locate)
-    return report.with_outcomes(report.outcomes + drift.findings)
+    names = [operation.name for operation in was.operations]
+    return report.with_outcomes(report.outcomes + drift.findings).with_details(
+        compared=compared | {"operations": names}
+    )
+
+
+def _in_doubt(change: ContractChange, occurrence: Occurrence, *contracts: Contract) -> ContractChange:
+    """Give an undecided change its `Unknown`. Its id hashes both texts, so it names this edit alone."""
+    cause = change.key
+    if not occurrence.is_unchanged:
+        nodes = (contract.node_at(site) for contract, site in zip(contracts, occurrence.sites, strict=True))
+        cause += canonical_json([node and node.value for node in nodes])
+    reason = f"{change.summary}: {change.doubt}"
+    return replace(
+        change, counterexample=Unknown(reason, cause=cause, actionable=not occurrence.is_unchanged)
+    )
 
 
 def _cite_callers(
@@ -81,7 +114,7 @@ def _with_usage(change: ContractChange, group: EditGroup, drift: Report) -> Cont
     """Add to a change what the recorded calls show of it."""
     usage = Usage(group.seen.count, Coverage.of(drift).complete and not group.may_affect_unseen)
     if usage.calls and change.doubt and change.flow == "sent" and change.part in ("constraint", "format"):
-        change = replace(change, narrows=True, doubt=None)  # The recorded calls prove the break.
+        change = replace(change, counterexample="a recorded call", narrows=True, doubt=None)
     met = f"; {counted(usage.calls, 'recorded call')}" if usage.calls else ""
     return replace(change, usage=usage, summary=change.summary + met)
 

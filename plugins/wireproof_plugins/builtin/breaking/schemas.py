@@ -24,15 +24,22 @@ from wireproof_plugins.lib.schema.validation import Validators
 from wireproof_plugins.lib.schema_diff.comparing import Types
 from wireproof_plugins.lib.schema_diff.differences import (
     Rest,
+    SampleName,
     SchemaDifference,
     describe_types,
     describe_values,
 )
 from wireproof_plugins.lib.schema_diff.fingerprints import Side
-from wireproof_plugins.lib.schema_diff.value_sets import TYPES
+from wireproof_plugins.lib.schema_diff.resolution import resolve
+from wireproof_plugins.lib.schema_diff.value_sets import TYPES, ValueSet, resolve_bare_refs
 
 _LONGEST = 48
 _XML = Unknown("the names and nesting of XML elements are not compared", cause="xml")
+_ANNOTATED_PARTS: dict[str, Part] = {
+    "default": "default",
+    "discriminator": "discriminator",
+    "contentEncoding": "encoding",
+}
 
 Written = Literal["json", "text", "joined text"]
 
@@ -41,6 +48,7 @@ class SchemaDiffer:
     """Compares the schemas of two contracts, and shares the work between their operations."""
 
     def __init__(self, old: Contract, new: Contract) -> None:
+        self._contracts = old, new
         self._schemas = old.version.schemas, new.version.schemas
         for schemas in self._schemas:
             schemas.formats = (*schemas.formats, *UNASSERTED_FORMATS)
@@ -56,8 +64,18 @@ class SchemaDiffer:
         )
         self._effects = cache(self._new_effects)
 
+    def is_copy(self, sites: tuple[Site, Site]) -> bool:
+        """True if the two contracts have the same text at these sites, and in all that it refers to."""
+        old, new = (contract.node_at(site) for contract, site in zip(self._contracts, sites, strict=True))
+        return old is not None and new is not None and self.copies.are(old, new)
+
     def outline(self, schema: Schema | None) -> Outline:
         return self._outlines["sent"].of(schema)
+
+    def value_sets(self, schema: Schema, type_: str) -> list[ValueSet]:
+        """Return the alternatives of one type, for a schema that `effects` could compare."""
+        side = self._sides[self._schemas.index(schema.schemas)]
+        return resolve(side, resolve_bare_refs((schema,))).value_sets.get(type_, [])
 
     def effects(
         self,
@@ -66,15 +84,19 @@ class SchemaDiffer:
         sites: tuple[Site, Site],
         written: Written,
         types: Types = None,
+        delimiter: str = "",
     ) -> list[Effect]:
-        """Compare two schemas. An absent one admits anything, and is placed at its entry in `sites`."""
+        """Compare two schemas. An absent one admits anything, and is placed at its entry in `sites`.
+
+        If the receiver expects an array as one text, it splits that at `delimiter`.
+        """
         if schemas == (None, None):
             return []
         old, new = (
             schema or Schema(Node(True, File.in_memory(None, site.file), site.pointer), dialect)
             for schema, site, dialect in zip(schemas, sites, self._schemas, strict=True)
         )
-        return self._effects(holder.flow, written).of(old, new, types)
+        return self._effects(holder.flow, written, delimiter).of(old, new, types)
 
     def changes(
         self,
@@ -85,12 +107,14 @@ class SchemaDiffer:
     ) -> Iterator[Occurrence]:
         return schema_changes(holder, self.effects(holder, schemas, sites, written))
 
-    def _new_effects(self, flow: str, written: Written) -> Effects:
+    def _new_effects(self, flow: str, written: Written, delimiter: str) -> Effects:
         comparer = self._comparer(flow)
         channel = (
             Channel(comparer)
             if written == "json"
-            else TextChannel(comparer, self._outlines[flow], joins=written == "joined text")
+            else TextChannel(
+                comparer, self._outlines[flow], joins=written == "joined text", delimiter=delimiter
+            )
         )
         return Effects(channel, OLD if flow == "sent" else NEW)
 
@@ -101,6 +125,8 @@ class _Words(NamedTuple):
     before: str
     after: str
     summary: str
+    key: str = ""
+    """The words that its id is made from, if they are not `before` and `after`."""
 
 
 def schema_changes(
@@ -115,7 +141,9 @@ def schema_changes(
     for difference, harm in effects:
         path = difference.path
         if difference.keyword == "xml":
-            yield from [holder.undecided("constraint", difference.sites, _XML)] if is_xml else ()
+            is_root_name = not path and _xml_layouts(difference.before) == _xml_layouts(difference.after)
+            if is_xml and not is_root_name:
+                yield holder.undecided("constraint", difference.sites, _XML)
             continue
         if harm is None and path in harmful and difference.kind in ("added", "required"):
             continue
@@ -129,28 +157,37 @@ def schema_changes(
             yield _occurrence(holder, difference, harm, words)
 
 
+def _xml_layouts(written: tuple[Any, ...]) -> list[tuple[str, Any]]:
+    """Return what some XML Objects say other than names. The root's name is compared with its media type."""
+    pairs = (pair for xml in written if isinstance(xml, dict) for pair in sorted(xml.items()))
+    return [(key, value) for key, value in pairs if value and key not in ("name", "namespace", "prefix")]
+
+
 def _occurrence(holder: Holder, difference: SchemaDifference, harm: Any, words: _Words) -> Occurrence:
     is_proven = isinstance(harm, Counterexample)
     narrows, widens = (
         (is_proven, difference.widens) if holder.flow == "sent" else (difference.narrows, is_proven)
     )
-    part, edit, before, after, summary = words
-    if (
-        is_proven
-        and difference.kind in ("bound", "multiple", "pattern")
-        and len(text := canonical_json(harm.value)) <= _LONGEST
-    ):
+    part, edit, before, after, summary, key = words
+    text = canonical_json(harm.value) if is_proven else ""
+    if 0 < len(text) <= _LONGEST and difference.kind in ("bound", "multiple", "pattern", "annotation"):
         summary += f", so {text} is {'refused' if holder.flow == 'sent' else 'allowed'}"
     was_closed = difference.kind == "added" and difference.widens
     occurrence = holder.change(
         *(part, edit, difference.sites, before, after, summary),
+        counterexample=_shortened(text) if is_proven else None,
+        key=key or f"{before} {after}",
+        keyword=difference.keyword,
+        extends_enum=difference.kind == "values" and difference.widens and bool(difference.after),
         narrows=narrows,
         widens=widens and not was_closed,
         was_closed=was_closed,
         doubt=harm.reason if isinstance(harm, Unknown) else None,
     )
     # Recorded calls are judged as `drift` judges them, and it does not assert these formats.
-    is_unseen = difference.keyword == "format" and not UNASSERTED_FORMATS.keys().isdisjoint(difference.after)
+    is_unseen = difference.keyword in ("contentEncoding", "discriminator") or (
+        difference.keyword == "format" and not UNASSERTED_FORMATS.keys().isdisjoint(difference.after)
+    )
     return replace(occurrence, path=difference.path, is_unrecorded=is_unseen)
 
 
@@ -185,13 +222,17 @@ def _describe(difference: SchemaDifference) -> _Words | None:
             )
         case "alternative":
             if difference.narrows:
-                return _Words(
-                    "constraint", "changed", "an alternative", "none like it", "loses an alternative"
-                )
-            return _Words("constraint", "changed", "no such alternative", "a new one", "is a new alternative")
+                words = "one more alternative", "no alternative like it", "loses an alternative"
+                return _Words("constraint", "changed", *words, "an alternative none like it")
+            words = "only the other alternatives", "this one too", "is a new alternative"
+            return _Words("constraint", "changed", *words, "no such alternative a new one")
         case "subtype":
             return _describe_replacement(
                 "constraint", *(f"subtype {tags[0]}" if tags else "" for tags in (before, after))
+            )
+        case "unread":
+            return _Words(
+                "constraint", "changed", f"the old {keyword}", f"the new {keyword}", "cannot be compared"
             )
         case "annotation":
             return _describe_annotation_change(difference)
@@ -204,7 +245,7 @@ def _describe(difference: SchemaDifference) -> _Words | None:
 def _describe_replacement(part: Part, before: str, after: str) -> _Words:
     if before and after:
         return _Words(part, "changed", before, after, f"has {after} in place of {before}")
-    edit: Edit = "changed" if part == "constraint" else "added" if after else "removed"
+    edit: Edit = "changed" if part in ("constraint", "encoding") else "added" if after else "removed"
     name = (before or after).partition(" ")[0]
     return _Words(
         part,
@@ -220,6 +261,7 @@ def _describe_type_change(difference: SchemaDifference) -> _Words:
     before, after, name = _types(was), _types(now), difference.path[-1:]
     if name and not (was and now) and (name[0] is Rest.PROPERTIES or isinstance(name[0], str)):
         what = "other properties" if name[0] is Rest.PROPERTIES else name[0]
+        what = f"names such as {what}" if isinstance(what, SampleName) else what
         before, after = (f"{what} {'allowed' if types else 'forbidden'}" for types in (was, now))
         summary = f"{'now' if now else 'no longer'} allows {what}"
     elif {*was} ^ {*now} == {"null"}:
@@ -271,7 +313,7 @@ def _describe_annotation_change(difference: SchemaDifference) -> _Words | None:
     )
     if canonical_json(list(was)) == canonical_json(list(now)):
         return None
-    return _describe_replacement("default" if keyword == "default" else "discriminator", before, after)
+    return _describe_replacement(_ANNOTATED_PARTS[keyword], before, after)
 
 
 def _mapped_tags(discriminators: tuple[Any, ...]) -> set[str]:
@@ -284,4 +326,8 @@ def _mapped_tags(discriminators: tuple[Any, ...]) -> set[str]:
 
 
 def _listed(texts: Iterable[str]) -> str:
-    return describe_values(texts, lambda text: text if len(text) <= _LONGEST else f"{text[:_LONGEST]}...")
+    return describe_values(texts, _shortened)
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST]}..."

@@ -1,11 +1,12 @@
 """The facts of one change between two contracts."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
-from wireproof import Record, Subject
+from wireproof import Record, Subject, Unknown
 
 Part = Literal[
     "operation",
+    "path",
     "base path",
     "origin",
     "operationId",
@@ -22,8 +23,11 @@ Part = Literal[
     "default",
     "format",
     "discriminator",
+    "encoding",
 ]
 Edit = Literal["none", "added", "removed", "changed", "deprecated"]
+Stability = Literal["draft", "experimental", "alpha", "beta", "preview", "stable"]
+"""From the least stable to the most."""
 Flow = Literal["sent", "received"]
 
 
@@ -37,12 +41,16 @@ class Usage(Record, frozen=True):
 class ContractChange(Subject, frozen=True, kw_only=True):
     """One edit, however many operations it reaches. One more subject stands for those that none reaches."""
 
+    kept_facts: ClassVar[tuple[str, ...]] = "operations", "old_file", "old_pointer", "old_line"
+
     part: Part
     """What changed. A `constraint` is any keyword of a schema that limits a value."""
     edit: Edit
     """What happened to it."""
     flow: Flow = "sent"
     """Whether clients send or receive it. They receive a response, and the request of a webhook."""
+    counterexample: str | Unknown | None = None
+    """What one side may send or await by its contract, and the other does not allow. None proves it safe."""
     narrows: bool = False
     """The new contract refuses a message that the old one allowed."""
     widens: bool = False
@@ -53,6 +61,16 @@ class ContractChange(Subject, frozen=True, kw_only=True):
     """It is the status of a successful answer, or a media type of one."""
     was_closed: bool = False
     """A property is added to an object that allowed no others."""
+    keyword: str = ""
+    """In a schema, the keyword that changed, such as `pattern` or `required`."""
+    extends_enum: bool = False
+    """An `enum` has members that it did not have."""
+    deprecated: bool = False
+    """The old contract marked it, or what holds it, `deprecated`, in every operation that it reaches."""
+    sunset: str | None = None
+    """The day, such as `2026-06-30`, from which the old contract's `x-sunset` lets it go everywhere."""
+    stability: Stability = "stable"
+    """What the old contract promised, by `x-stability-level` or a path such as `/v1alpha1`."""
     holder: str = ""
     """Such as `query parameter limit` or `response 200`."""
     key: str = ""
@@ -67,6 +85,8 @@ class ContractChange(Subject, frozen=True, kw_only=True):
     """All that it reaches. If there are several, `operation` names the component that they share."""
     old_file: str = ""
     """Where it is in the old contract, such as `main:openapi.yaml`. Findings point into the new one."""
+    old_pointer: str = ""
+    """Its JSON pointer there."""
     old_line: int = 1
     """Its line there."""
     usage: Usage | None = None

@@ -321,14 +321,14 @@ def idle_names(report: Report, names: Sequence[str]) -> Iterator[str]:
     for name in (name for name in names if name not in apis):
         pattern = operation_pattern(name)
         if not any(_selects(name, pattern, outcome) for outcome in report.outcomes):
-            known = {word for outcome in report.outcomes for word in (outcome.rule, outcome.operation)}
+            known = {word for outcome in report.outcomes for word in (outcome.rule, *outcome.operations)}
             known.update(apis)
             yield f"--only: '{name}' is no rule, operation or id of this report{nearest(name, known)}"
 
 
 def _selects(name: str, pattern: re.Pattern[str], outcome: Outcome) -> bool:
     is_named = name.upper() == outcome.rule or name in (outcome.id, outcome.cause)
-    return is_named or bool(pattern.fullmatch(outcome.operation))
+    return is_named or any(map(pattern.fullmatch, (outcome.operation, *outcome.operations)))
 
 
 class LiveFindings:

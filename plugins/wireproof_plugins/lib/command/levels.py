@@ -63,7 +63,7 @@ class Levels:
         overrides = [
             override
             for override in self._overrides.get(outcome.rule, ())
-            if override.reaches(outcome.operation)
+            if override.reaches(outcome.operation) or all(map(override.reaches, outcome.operations))
         ]
         if not any(override.when for override in overrides):
             return overrides[-1].level if overrides else outcome.level
@@ -91,7 +91,7 @@ class Levels:
     def idle_patterns(self, report: Report) -> Iterator[str]:
         """Yield a warning for each pattern that fits no operation, if its rule took part in the run."""
         for rule in sorted(self._overrides.keys() & {outcome.rule for outcome in report.outcomes}):
-            known = {outcome.operation for outcome in report.outcomes}
+            known = {name for outcome in report.outcomes for name in (outcome.operation, *outcome.operations)}
             if contract := Coverage.of(report).contract:
                 known.update(contract.operations.never_exercised)
             for override in self._overrides[rule]:

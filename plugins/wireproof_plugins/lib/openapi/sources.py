@@ -18,6 +18,7 @@ from wireproof_plugins.lib.schema.nodes import ReadFile
 
 _REVISION = re.compile(r"((?:[^:{]|\{[^}]*\})+):(.+)", re.DOTALL)  # A revision's `@{...}` may hold a colon.
 _BLOB = re.compile(rb"\w+ blob (\d+)\n")
+_GITLINK = re.compile(rb"160000 commit (\w+)\t")
 
 
 class _NotInRevisionError(InputError):
@@ -114,23 +115,39 @@ class _GitTreeReader:
 
     top: Path
     id: str
+    options: tuple[str, ...] = ()
+    """Git's options for a submodule. In a hook, the environment names the outer repository."""
 
     def __call__(self, file: Path) -> bytes:
         name = Path(os.path.relpath(self.top / file, self.top)).as_posix()
         if "\n" in name or name.startswith("../"):
             raise InputError(f"{name}: not a path in the repository")
         # The path goes on stdin, where git cannot mistake it for an option.
-        with _git(self.top, "cat-file", "--batch", "--follow-symlinks") as git:
+        with _git(self.top, *self.options, "cat-file", "--batch", "--follow-symlinks") as git:
             assert git.stdin and git.stdout
             git.stdin.write(os.fsencode(f"{self.id}:{name}\n"))
             git.stdin.close()
             if not (blob := _BLOB.fullmatch(git.stdout.readline())):
+                if submodule := self._submodule_of(name):
+                    return submodule(self.top / name)
                 raise _NotInRevisionError(
                     f"{name}: no such file in that revision, whose paths start at the repository's top"
                 )
             if int(blob[1]) > MAX_BYTES:
                 raise InputError(f"{name}: larger than the limit of {MAX_BYTES >> 20} MiB")
             return git.stdout.read(int(blob[1]))
+
+    def _submodule_of(self, name: str) -> "_GitTreeReader | None":
+        """Return a reader of the submodule that holds a file, at the commit that this tree records."""
+        for folder in Path(name).parents[:-1]:
+            asked = "--literal-pathspecs", "ls-tree", "--full-tree", self.id, "--", folder.as_posix()
+            with _git(self.top, *self.options, *asked) as git:
+                if link := _GITLINK.match(git.communicate()[0]):
+                    top = self.top / folder
+                    if not (top / ".git").exists():
+                        raise InputError(f"{name}: the submodule {folder} is not checked out")
+                    return _GitTreeReader(top, link[1].decode(), (f"--git-dir={top / '.git'}",))
+        return None
 
 
 def _resolve_revision(revision: str, given: str, folder: Path) -> tuple[Path, Path, str]:

@@ -85,7 +85,7 @@ class XmlLayouts:
         stated = self.of(single)
         names = [stated.name]
         if not stated.is_named_in_place:
-            names += [_local(name), layout.name, *map(_definition_name, single.members)]
+            names += [_local(name), layout.name, *map(definition_name, single.members)]
         # Alternatives with names of their own may each be another element.
         if not stated.name and any("name" in _xml_of(member) for member in single.members):
             layout = layout._replace(is_unclear=True)
@@ -111,7 +111,7 @@ def _layout(outline: Outline) -> XmlLayout:
         or (kind == "none" and not is_list)
         or any("prefixItems" in schema.parts for schema in outline.members)
     )
-    is_in_place = bool(sure) and "name" in _xml_of(sure[0]) and not _definition_name(sure[0])
+    is_in_place = bool(sure) and "name" in _xml_of(sure[0]) and not definition_name(sure[0])
     site = sure[0].node["xml"].site if sure else None
     return XmlLayout(node, _local(name), namespace, site, is_in_place, is_unclear)
 
@@ -124,7 +124,7 @@ def _local(name: str) -> str:
     return name.rpartition(":")[2]
 
 
-def _definition_name(schema: Schema) -> str:
+def definition_name(schema: Schema) -> str:
     steps = steps_of(schema.node.pointer)
     return steps[-1] if steps[:-1] in (["definitions"], ["components", "schemas"]) else ""
 

@@ -41,7 +41,7 @@ class Hierarchies:
 
         The `$ref` through which a definition extends its parent has none.
         """
-        if _EXTENDS.fullmatch(reference.pointer) or not isinstance(target := reference.resolved(), Node):
+        if is_extension(reference) or not isinstance(target := reference.resolved(), Node):
             return None
         if _key_of(target) not in self._known:
             self._known[_key_of(target)] = (
@@ -77,10 +77,8 @@ class Hierarchies:
             return None
         subtypes = self._descendants(target)
         by_tag = {tag: descendant for descendant in subtypes for tag in steps_of(descendant.pointer)[-1:]}
-        for tag, written in base["discriminator"]["mapping"].members().items():
-            name = str(written.value)
-            subtype = base.file.follow(name if "/" in name or "." in name else f"#/components/schemas/{name}")
-            if isinstance(subtype, Node) and (target is base or _key_of(subtype) in map(_key_of, subtypes)):
+        for tag, subtype in mapped_subtypes(base):
+            if target is base or _key_of(subtype) in map(_key_of, subtypes):
                 by_tag[tag] = subtype
         return Hierarchy(base["discriminator"], by_tag, []) if by_tag else None
 
@@ -93,6 +91,20 @@ class Hierarchies:
                     seen.add(_key_of(child))
                     found.append(child)
         return found[1:]
+
+
+def is_extension(reference: Node) -> bool:
+    """True for the `$ref` through which a definition extends its parent."""
+    return bool(_EXTENDS.fullmatch(reference.pointer))
+
+
+def mapped_subtypes(base: Node) -> Iterator[tuple[str, Node]]:
+    """Yield each tag in the `mapping` of a schema's discriminator, with the schema that it names."""
+    for tag, written in base["discriminator"]["mapping"].members().items():
+        name = str(written.value)
+        subtype = base.file.follow(name if "/" in name or "." in name else f"#/components/schemas/{name}")
+        if isinstance(subtype, Node):
+            yield tag, subtype
 
 
 def _key_of(node: Node) -> _NodeKey:

@@ -1,21 +1,28 @@
 """Compares two schemas one level deep: how they differ there, and which members to compare next."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from wireproof import Unknown
 from wireproof_plugins.lib.base.json_values import canonical_json
+from wireproof_plugins.lib.schema.compiled import matches_pattern
 from wireproof_plugins.lib.schema_diff.differences import (
     Rest,
+    SampleName,
     SchemaDifference,
     Step,
     constraint_differences,
     sites,
 )
-from wireproof_plugins.lib.schema_diff.fingerprints import Side, canonical
+from wireproof_plugins.lib.schema_diff.fingerprints import Side, TooIntricateError, canonical
+from wireproof_plugins.lib.schema_diff.patterns import find_string
 from wireproof_plugins.lib.schema_diff.resolution import ResolvedSchema, are_disjoint, fingerprint, resolve
 from wireproof_plugins.lib.schema_diff.value_sets import AllOf, ValueSet
+
+_MOST_SAMPLES = 64
 
 Types = tuple[str, ...] | None
 """The types that a value can have whatever its schemas say, or `None` for all types."""
@@ -59,7 +66,13 @@ class ValueSetPair:
         if old.type != "object":
             return []
         named = (MemberPair(name, old.member(name), new.member(name)) for name in self.names)
-        return [*named, MemberPair(Rest.PROPERTIES, old.member(None), new.member(None))]
+        others = (
+            MemberPair(SampleName(name), old.member(name), new.member(name))
+            if matched
+            else MemberPair(Rest.PROPERTIES, old.member(None), new.member(None))
+            for matched, name in _sample_names(old.patterns | new.patterns, self.names).items()
+        )
+        return [*named, *others]
 
     @cached_property
     def names(self) -> list[str]:
@@ -70,7 +83,8 @@ class ValueSetPair:
         was_listed, was_required = old.names - self.hidden[0], old.required - self.hidden[0]
         is_listed, is_required = new.names - self.hidden[1], new.required - self.hidden[1]
         for name in self.names:
-            if name in was_listed and name not in is_listed:
+            is_patterned = any(matches_pattern(pattern, name) for pattern in new.patterns)
+            if name in was_listed and name not in is_listed and not is_patterned:
                 where = old.member(name)[0].node.site, new.site_of("properties")
                 yield SchemaDifference("removed", where, "properties", path=(name,))
             if (name in was_required) != (needed := name in is_required):
@@ -186,6 +200,27 @@ class SchemaComparer:
 
     def are_written_alike(self, old: AllOf, new: AllOf) -> bool:
         return fingerprint(self.old, old) == fingerprint(self.new, new)
+
+
+def _sample_names(patterns: frozenset[str], taken: list[str]) -> dict[frozenset[str], str]:
+    """For each set of the patterns that a name can match alone, return such a name that is not taken."""
+    samples = {frozenset[str](): ""}
+    if not patterns:
+        return samples
+    listed = {f"^({'|'.join(map(re.escape, taken))})$"} if taken else set()
+    tried: frozenset[str] = frozenset()
+    for pattern in sorted(patterns):
+        tried |= {pattern}
+        splits, samples = [both for matched in samples for both in (matched | {pattern}, matched)], {}
+        for matched in splits:
+            missing = (tried - matched) | listed
+            name = find_string(matched, missing, 1)
+            name = find_string(matched, missing) if name is None else name
+            if isinstance(name, Unknown) or len(samples) > _MOST_SAMPLES:
+                raise TooIntricateError
+            if name is not None:
+                samples[matched] = name
+    return samples
 
 
 def _are_equal(before: tuple[Any, ...], after: tuple[Any, ...]) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from enum import Enum
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeGuard
 
 from wireproof import Site
 from wireproof_plugins.lib.base.json_values import canonical_json
@@ -31,6 +31,12 @@ class Rest(Enum):
     PROPERTIES = "properties"
 
 
+class SampleName(str):
+    """A step to all the unlisted properties that match the same `patternProperties` as this name."""
+
+    __slots__ = ()
+
+
 Step = str | int | Rest
 Path = tuple[Step, ...]
 """The way from a whole value to a part of it, by property names and array positions."""
@@ -54,6 +60,7 @@ Kind = Literal[
     "unclassified",  # a keyword whose effect is not worked out
     "unused definition",
     "too intricate",
+    "unread",  # a keyword that cannot be read, and that the other side lacks
 ]
 
 
@@ -71,6 +78,11 @@ class SchemaDifference(NamedTuple):
     before: tuple[Any, ...] = ()
     after: tuple[Any, ...] = ()
     path: Path = ()
+
+
+def is_named(step: Step) -> TypeGuard[str]:
+    """True for a step to the one property of that name."""
+    return isinstance(step, str) and not isinstance(step, SampleName)
 
 
 def constraint_differences(old: ValueSet, new: ValueSet) -> Iterator[SchemaDifference]:

@@ -5,11 +5,12 @@ However it is spelt, a schema becomes a few value sets for each JSON type. So `t
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any
 
-from wireproof import Site
+from wireproof import Site, Unknown
 from wireproof_plugins.lib.base.json_values import canonical_json
+from wireproof_plugins.lib.schema.keywords import APPLICATORS, ASSERTIONS
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import ENDLESS
 from wireproof_plugins.lib.schema_diff.fingerprints import Side, TooIntricateError, canonical, schema_body
@@ -36,6 +37,8 @@ _OPAQUE = _CONTEXTUAL | {
     *("not", "then", "else", "oneOf", "contains", "propertyNames"),
     *("dependentRequired", "dependentSchemas", "dependencies", "$dynamicRef", "$recursiveRef"),
 }
+_FEW_ALTERNATIVES = 16
+_MODIFIERS = frozenset({"$ref", "type", "nullable", "x-nullable", "additionalItems", "schema"})
 
 
 class ResolvedSchema:
@@ -46,9 +49,13 @@ class ResolvedSchema:
 
     def __init__(self, side: Side, schemas: AllOf, types: tuple[str, ...] | None = None) -> None:
         self.schemas = schemas
-        self._side = side
+        self.side = side
         self._read: list[SchemaPiece] = []
         self._entered: list[Schema] = []
+        self._known: dict[Schema, list[ValueSet]] = {}
+        self._cycles = 0
+        self.unread: dict[tuple[str, str], Unknown] = {}
+        """Why each keyword that cannot be read cannot, by its name and its text."""
         self.follows_a_reference = False
         self.value_sets: dict[str, list[ValueSet]] = {}
         conjuncts = list(map(self._value_sets, schemas))
@@ -84,16 +91,28 @@ class ResolvedSchema:
     def inert_keywords(self) -> set[tuple[str, str]]:
         """The keywords for a type that is not admitted. They constrain nothing, but may hold text."""
         return {
-            (schema.source_of(keyword), self._side.fingerprint(value, schema.node))
+            (schema.source_of(keyword), self.side.fingerprint(value, schema.node))
             for schema, known in self._read
             for keyword, value in known.items()
             if self.value_sets and self.value_sets.keys().isdisjoint(types_constrained_by(keyword))
         }
 
     def _value_sets(self, schema: Schema) -> list[ValueSet]:
-        self._side.spend()
+        """Return what one schema admits. Nested unions that share their parts would double at each level."""
+        self.side.spend()
         if schema in self._entered and not schema.schemas.plain:  # A subtype and its parent form a cycle.
+            self._cycles += 1
             return _anything(TYPES)
+        if schema in self._known:
+            return self._known[schema]
+        cycles, value_sets = self._cycles, self._expanded(schema)
+        if len(value_sets) > _FEW_ALTERNATIVES and not schema.schemas.plain:
+            value_sets = list(merge_enums(value_sets))
+            if cycles == self._cycles:  # Inside a cycle, the result depends on the way in.
+                self._known[schema] = value_sets
+        return value_sets
+
+    def _expanded(self, schema: Schema) -> list[ValueSet]:
         self._read.append(piece := SchemaPiece(schema, known_keywords(schema)))
         if schema.node.value is False:
             return []
@@ -105,14 +124,16 @@ class ResolvedSchema:
         opaque = {key: written[key] for key in written.keys() - read if _may_matter(schema, key)}
         if schema.draft.unknown is not None and schema.defects:  # The dialect is not known.
             opaque["$schema"] = schema.node.value
+        for key in opaque.keys() - map(schema.source_of, (*schema.parts, *schema.assertions)):
+            for defect in islice(schema.all_defects(), 1):
+                self.unread[key, canonical(opaque[key])] = defect.unknown
         if "patternProperties" in opaque:  # The patterns decide which names are additional.
             piece.keywords.pop("additionalProperties", None)
         dialect = schema.schemas.dialect
         fingerprints = frozenset(
             (
                 key,
-                self._side.fingerprint({key: written if key in _CONTEXTUAL else value}, schema.node)
-                + dialect,
+                self.side.fingerprint({key: written if key in _CONTEXTUAL else value}, schema.node) + dialect,
             )
             for key, value in opaque.items()
         )
@@ -125,7 +146,7 @@ class ResolvedSchema:
 
     def _intersected(self, value_sets: list[ValueSet], *conjuncts: list[ValueSet]) -> list[ValueSet]:
         for others in conjuncts:
-            self._side.spend(len(value_sets) * len(others))
+            self.side.spend(len(value_sets) * len(others))
             value_sets = [
                 both for one in value_sets for other in others if (both := intersection(one, other))
             ]
@@ -160,7 +181,7 @@ class ResolvedSchema:
             values = [value for values in listed for value in values or ()]
             return len(values) == len(set(values))
         return all(
-            are_disjoint(one, self._side, other, self._side)
+            are_disjoint(one, self.side, other, self.side)
             for first, second in combinations(branches, 2)
             for one in first
             for other in second
@@ -208,7 +229,8 @@ def _may_matter(schema: Schema, keyword: str) -> bool:
 
     A model reads all of a tool's schema. In a contract, `example` or `x-tag` says nothing about values.
     """
-    return schema.schemas.plain or keyword in _OPAQUE or any(schema.all_defects())
+    is_known = keyword in ASSERTIONS or keyword in APPLICATORS or keyword in _MODIFIERS
+    return schema.schemas.plain or keyword in _OPAQUE or (is_known and any(schema.all_defects()))
 
 
 def _without_annotations(schema: Schema) -> dict[str, Any]:

@@ -8,14 +8,16 @@ from typing import Any, NamedTuple
 
 from wireproof import Site
 from wireproof_plugins.lib.base.json_values import canonical_json, narrowest_type
+from wireproof_plugins.lib.schema.compiled import matches_pattern
 from wireproof_plugins.lib.schema.model import Schema, type_constrained_by
 from wireproof_plugins.lib.schema_diff.fingerprints import canonical
+from wireproof_plugins.lib.schema_diff.patterns import is_regular
 
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 """The JSON types. Here `number` means a number that is not an integer, so that no value has two types."""
 
 _NUMBERS = ("integer", "number")
-_MEMBERS = ("properties", "additionalProperties", "prefixItems", "items")
+_MEMBERS = ("properties", "patternProperties", "additionalProperties", "prefixItems", "items")
 _NOT_WORKED_OUT = ("dependentRequired", "minContains", "maxContains")
 
 AllOf = tuple[Schema, ...]
@@ -57,6 +59,11 @@ class ValueSet:
         return frozenset(name for properties in self.all("properties") for name in properties)
 
     @cached_property
+    def patterns(self) -> frozenset[str]:
+        """The patterns under `patternProperties`."""
+        return frozenset(pattern for patterns in self.all("patternProperties") for pattern in patterns)
+
+    @cached_property
     def required(self) -> frozenset[str]:
         return frozenset(name for names in self.all("required") for name in names)
 
@@ -90,11 +97,10 @@ class ValueSet:
         return max(map(len, self.all("prefixItems")), default=0)
 
     def member(self, name: str | None) -> AllOf:
-        """Return the schemas of a property. `None` stands for any property that is not named."""
+        """Return the schemas of a property. `None` stands for any that no name or pattern selects."""
         if name not in self._members:
             self._members[name] = self._all_of(
-                parts.get("properties", {}).get(name, parts.get("additionalProperties"))
-                for parts in self._parts
+                schema for parts in self._parts for schema in _property_schemas(parts, name)
             )
         return self._members[name]
 
@@ -117,6 +123,14 @@ class ValueSet:
         binding = [schema for schema in written if schema.node.value is not True]
         last = self.schemas[-1]
         return tuple(binding or written[:1] or [last if last.node.value is True else last.unwritten])
+
+
+def _property_schemas(parts: dict[str, Any], name: str | None) -> list[Schema | None]:
+    patterned = parts.get("patternProperties", {}).items() if name is not None else ()
+    own = [schema for pattern, schema in patterned if matches_pattern(pattern, name or "")]
+    if name in parts.get("properties", ()):
+        return [parts["properties"][name], *own]
+    return own or [parts.get("additionalProperties")]
 
 
 def resolve_bare_refs(schemas: AllOf) -> AllOf:
@@ -153,6 +167,8 @@ def known_keywords(schema: Schema) -> dict[str, Any]:
     """Return the keywords whose effect on a value of one type is worked out."""
     known = {key: value for key, value in schema.assertions.items() if key not in _NOT_WORKED_OUT}
     known |= {key: schema.written[schema.source_of(key)] for key in _MEMBERS if key in schema.parts}
+    if schema.schemas.plain or not all(map(is_regular, known.get("patternProperties", ()))):
+        known.pop("patternProperties", None)
     for keyword in ("pattern", "format"):  # They compare as text, even if they are not asserted.
         if isinstance(schema.written.get(keyword), str) and keyword not in schema.absorbed:
             known[keyword] = schema.written[keyword]

@@ -6,13 +6,14 @@ from typing import Any
 
 from wireproof import Unknown
 from wireproof_plugins.builtin.breaking.compatibility.copies import Copies
+from wireproof_plugins.builtin.breaking.compatibility.strings import string_in
 from wireproof_plugins.lib.openapi.coercion import coerce, retypings
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.outline import Outlines
 from wireproof_plugins.lib.schema.validation import Validators
 from wireproof_plugins.lib.schema_diff.comparing import SchemaComparer, SchemaComparison, Types
 from wireproof_plugins.lib.schema_diff.fingerprints import Side
-from wireproof_plugins.lib.schema_diff.resolution import ResolvedSchema
+from wireproof_plugins.lib.schema_diff.resolution import ResolvedSchema, resolve
 from wireproof_plugins.lib.schema_diff.value_sets import AllOf, ValueSet, resolve_bare_ref, resolve_bare_refs
 
 _CONTAINERS = "array", "object"
@@ -85,6 +86,10 @@ class Channel:
         """True if the receiver accepts a whole value set by parsing it as another type."""
         return False
 
+    def split_strings(self, sent: ValueSet, expected: ResolvedSchema) -> Iterator[str | Unknown | None]:
+        """Look for strings of the set that the receiver would split into several items."""
+        return iter(())
+
 
 def _encoded(value: Any) -> bytes:
     try:
@@ -101,13 +106,20 @@ class TextChannel(Channel):
 
     is_text = True
 
-    def __init__(self, comparer: DirectedComparer, outlines: Outlines, *, joins: bool) -> None:
-        """`joins` is true if an array or an object is sent as one text, and not as a pair for each member."""
+    def __init__(
+        self, comparer: DirectedComparer, outlines: Outlines, *, joins: bool, delimiter: str = ""
+    ) -> None:
+        """`joins` is true if an array or an object is sent as one text, and not as a pair for each member.
+
+        If the receiver expects an array as one text, it splits that at `delimiter`.
+        """
         super().__init__(comparer)
-        self._outlines, self._joins = outlines, joins
+        self._outlines, self._joins, self._delimiter = outlines, joins, delimiter
 
     def parsings(self, expected: AllOf, value: Any) -> Iterator[Any]:
         outline, text = self._outlines.of(*expected), _as_text(value)
+        if isinstance(text, str) and self._delimiter and self._delimiter in text and "array" in outline.types:
+            value = text = text.split(self._delimiter)
         yield value
         yield from retypings(coerce(text, outline), outline)
         if isinstance(text, str) and "array" in outline.types:
@@ -132,7 +144,25 @@ class TextChannel(Channel):
         if is_container or "array" not in self._outlines.of(*expected.schemas).types:
             return False
         lists = (arrays for arrays in expected.value_sets.get("array", ()) if _takes_one_item(arrays))
-        return any(holds(sent.schemas, arrays.item(0)) for arrays in lists)
+        may_split = value_set.type == "string" and any(
+            text is not None for text in self.split_strings(value_set, expected)
+        )
+        return any(
+            self._takes_any_strings(arrays, expected) if may_split else holds(sent.schemas, arrays.item(0))
+            for arrays in lists
+        )
+
+    def split_strings(self, sent: ValueSet, expected: ResolvedSchema) -> Iterator[str | Unknown | None]:
+        for arrays in expected.value_sets.get("array", ()) if self._delimiter else ():
+            mark = f"\\u{ord(self._delimiter):04x}"
+            for count in (1, *map(int, arrays.all("maxItems"))):
+                yield string_in(sent, [f"^([^{mark}]+{mark}){{{count}}}[^{mark}]"])
+            yield string_in(sent, [mark])
+
+    def _takes_any_strings(self, arrays: ValueSet, expected: ResolvedSchema) -> bool:
+        items = resolve(expected.side, arrays.item(0)).value_sets.get("string", ())
+        is_limited = arrays.positions or arrays.all("maxItems") or any(arrays.all("uniqueItems"))
+        return not is_limited and any(strings.is_whole_type for strings in items)
 
 
 def _is_untyped(value_set: ValueSet) -> bool:

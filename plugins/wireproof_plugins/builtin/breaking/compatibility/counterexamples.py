@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from wireproof import Unknown
 from wireproof_plugins.builtin.breaking.compatibility.candidates import (
     CandidateValues,
     Hints,
@@ -12,6 +13,7 @@ from wireproof_plugins.builtin.breaking.compatibility.candidates import (
     is_plain,
 )
 from wireproof_plugins.builtin.breaking.compatibility.inclusion import DifferenceCase, Inclusion
+from wireproof_plugins.builtin.breaking.compatibility.strings import is_about_text, string_in, strings_beyond
 from wireproof_plugins.lib.base.json_values import canonical_json
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import Node
@@ -88,11 +90,34 @@ class CounterexampleSearch:
             or case.difference.kind == "unclassified"
             or self._inclusion.competing(comparison, value_set, case.pair)
         )
-        for value in self._candidates.valid(
+        drawn = self._candidates.valid(
             sent.schemas, value_set, self._hints(comparison), is_refused, _tries(value_set, sent)
-        ):
+        )
+        derived = (
+            text
+            for text in self._telling_strings(comparison, case, value_set)
+            if isinstance(text, str) and is_refused(text) and self._channel.accepts(sent.schemas, text)
+        )
+        for value in chain(derived, drawn):
             if is_final or self._channel.receiver_rejects(expected.schemas, value):
                 yield value
+
+    def _telling_strings(
+        self, comparison: SchemaComparison, case: DifferenceCase, value_set: ValueSet
+    ) -> Iterator[str | Unknown | None]:
+        """Yield the strings that the patterns of the two sides point to."""
+        keyword = case.difference.keyword
+        if case.pair and is_about_text(value_set, keyword):
+            yield from strings_beyond(*self._inclusion.by_role(case.pair.old, case.pair.new), keyword)
+        if value_set.type != "string":
+            return
+        expected = self._inclusion.by_role(comparison.old, comparison.new)[1]
+        yield from self._channel.split_strings(value_set, expected)
+        others = expected.value_sets.get("string", [])
+        if len(others) > 1 and (
+            patterns := [found for other in others for found in other.all("pattern")[:1]]
+        ):
+            yield string_in(value_set, missing=patterns)
 
     def _enclosing_values(self, hop: Hop, member: Any) -> Iterator[Any]:
         """Yield values that have `member` within them, and that are counterexamples too."""

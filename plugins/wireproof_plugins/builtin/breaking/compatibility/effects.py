@@ -6,18 +6,22 @@ from functools import cache
 from typing import NamedTuple
 
 from wireproof import Unknown
+from wireproof_plugins.builtin.breaking.compatibility.candidates import listed_values
 from wireproof_plugins.builtin.breaking.compatibility.channels import Channel
 from wireproof_plugins.builtin.breaking.compatibility.counterexamples import (
     Counterexample,
     CounterexampleSearch,
     Hop,
 )
+from wireproof_plugins.builtin.breaking.compatibility.discriminators import Subtypes, subtypes_at
 from wireproof_plugins.builtin.breaking.compatibility.inclusion import (
     OPTIONAL,
     DifferenceCase,
     Inclusions,
     cases_of,
 )
+from wireproof_plugins.builtin.breaking.compatibility.strings import ENCODINGS, string_in
+from wireproof_plugins.lib.schema.compiled import matches_pattern
 from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema_diff.comparing import SchemaComparison, Types, ValueSetPair
 from wireproof_plugins.lib.schema_diff.differences import Path, SchemaDifference, sites
@@ -25,42 +29,14 @@ from wireproof_plugins.lib.schema_diff.fingerprints import TooIntricateError
 from wireproof_plugins.lib.schema_diff.resolution import ResolvedSchema, resolve
 
 _ANNOTATIONS = "default", "deprecated", "discriminator", "xml"
+_ENCODING = "contentEncoding"
+_FORMAT_ENCODINGS = {"byte": "base64", "base64": "base64", "base64url": "base64url"}
 _NO_COUNTEREXAMPLE = Unknown(
     "no value was found that tells the two apart, nor a proof that there is none", cause="no-witness"
 )
 _TOO_INTRICATE = Unknown("the schemas are too intricate to compare in full", cause="too-intricate")
-_IMPLIED = Unknown(
-    "only a discriminator leads to it, which in OpenAPI 3 does not change what is valid", cause="implied"
-)
-_UNNAMED = Unknown(
-    "the value stays valid, but its discriminator names no schema that the receiver knows", cause="unnamed"
-)
 Harm = Counterexample | Unknown | None
 """The proof of a break, the reason that it is undecided, or `None` if there is surely no break."""
-
-
-class Subtypes(NamedTuple):
-    """The schemas that a discriminator names, and that no `$ref` need lead to."""
-
-    by_tag: dict[str, Schema]
-    is_closed: bool
-    """True if a value with any other tag is refused."""
-
-
-def subtypes_at(resolved: ResolvedSchema) -> Subtypes:
-    by_tag, is_closed = dict[str, Schema](), False
-    for schema in _object_schemas(resolved):
-        if hierarchy := schema.schemas.hierarchies.of(schema.node):
-            by_tag |= {tag: schema.schemas.at(node) for tag, node in hierarchy.subtypes.items()}
-            is_closed |= bool(hierarchy.tags)
-    return Subtypes(by_tag, is_closed)
-
-
-def _object_schemas(resolved: ResolvedSchema) -> Iterator[Schema]:
-    """Yield the schemas of an object, and those in them that are references."""
-    if "object" in resolved.value_sets:
-        yield from resolved.schemas
-        yield from (schema for schema in in_place(resolved.schemas) if "$ref" in schema.written)
 
 
 class Effect(NamedTuple):
@@ -75,8 +51,8 @@ class _EffectVisit(NamedTuple):
     """The steps from the outermost value that a counterexample must be checked in; empty if there is none."""
     is_covered: bool = False
     """True if another alternative accepts the whole value, whatever changes here."""
-    is_implied: bool = False
-    """True inside a subtype that is reached only by a discriminator, and that a value need not meet."""
+    is_unread: bool = False
+    """True within a schema that one side cannot read in full. Nothing there can be called safe."""
 
 
 class Effects:
@@ -108,12 +84,16 @@ class Effects:
         reached: set[tuple[SchemaComparison, tuple[Hop, ...], bool, bool]] = {(root, (), False, False)}
         try:
             while pending:
-                comparison, path, way, is_covered, is_implied = visit = pending.popleft()
-                for difference, harm in self._cached_effects_at(comparison, way, is_covered):
-                    harm = _IMPLIED if harm is not None and is_implied else harm
-                    found.append(Effect(difference._replace(path=path + difference.path), harm))
+                visit = pending.popleft()
+                unread = list(_unread_effects(visit.comparison))
+                visit = visit._replace(is_unread=visit.is_unread or bool(unread))
+                effects = self._cached_effects_at(visit.comparison, visit.way, visit.is_covered)
+                if visit.is_unread:
+                    effects = [effect for effect in effects if isinstance(effect.harm, Counterexample)]
+                for difference, harm in (*unread, *effects):
+                    found.append(Effect(difference._replace(path=visit.path + difference.path), harm))
                 for child in (*self._members(visit), *self._shared_subtypes(visit)):
-                    key = child.comparison, child.way[:1], child.is_covered, child.is_implied
+                    key = child.comparison, child.way[:1], child.is_covered, child.is_unread
                     if key not in reached:
                         reached.add(key)
                         pending.append(child)
@@ -122,7 +102,7 @@ class Effects:
         return found
 
     def _members(self, visit: _EffectVisit) -> Iterator[_EffectVisit]:
-        comparison, path, way, is_covered, is_implied = visit
+        comparison, path, way, is_covered, is_unread = visit
         self._channel.comparer.old.spend()
         for pair in (match for match in comparison.matches if isinstance(match, ValueSetPair)):
             if members := self._forward.members(pair):
@@ -131,29 +111,64 @@ class Effects:
                 is_tracked = not covered and (way or self._search.needs_whole_value(comparison, pair))
                 for step, member in members:
                     onward = (*way, Hop(comparison, pair, step)) if is_tracked else ()
-                    yield _EffectVisit(member, (*path, step), onward, covered, is_implied)
+                    yield _EffectVisit(member, (*path, step), onward, covered, is_unread)
 
     def _shared_subtypes(self, visit: _EffectVisit) -> Iterator[_EffectVisit]:
-        was, now = (subtypes.by_tag for subtypes in self._subtypes(visit.comparison))
-        for tag in sorted(was.keys() & now.keys()):
-            if comparison := self._channel.compare((was[tag],), (now[tag],)):
-                binds = self._forward.by_role(was[tag], now[tag])[1].schemas.dialect == "2.0"
-                yield visit._replace(comparison=comparison, is_implied=visit.is_implied or not binds)
+        """Yield the subtypes that one tag names on both sides. A receiver goes by the tag alone."""
+        old, new = self._subtypes(visit.comparison)
+        sent = self._forward.by_role(old, new)[0]
+        for tag in sorted(sent.sent & old.by_tag.keys() & new.by_tag.keys()):
+            if comparison := self._channel.compare((old.by_tag[tag],), (new.by_tag[tag],)):
+                yield visit._replace(comparison=comparison)
 
     def _lone_subtypes(self, comparison: SchemaComparison) -> Iterator[Effect]:
-        """Yield an effect for each subtype that only one side has."""
+        """Yield an effect for each tag that one side sends and the other does not know."""
         old, new = self._subtypes(comparison)
         sent, expected = self._forward.by_role(old, new)
-        for tag in sorted(old.by_tag.keys() ^ new.by_tag.keys()):
+        if (old.are_listed or new.are_listed) and not (
+            old.property and new.property and _keeps_values(comparison, sent)
+        ):
+            return
+        for tag in sorted((old.sent - new.by_tag.keys()) | (new.sent - old.by_tag.keys())):
             was, now = old.by_tag.get(tag), new.by_tag.get(tag)
             parents = sites(comparison.old, comparison.new, "discriminator")
             where = was.node.site if was else parents[0], now.node.site if now else parents[1]
             before, after = ((tag,), ()) if was else ((), (tag,))
             difference = SchemaDifference("subtype", where, "discriminator", not now, not was, before, after)
-            if tag not in sent.by_tag:
-                yield Effect(difference)
-            else:
-                yield Effect(difference, Counterexample(tag) if expected.is_closed else _UNNAMED)
+            is_lost = tag in sent.sent and expected.property and self._may_send(sent, tag)
+            if is_lost or not (old.are_listed or new.are_listed):
+                yield Effect(difference, Counterexample(tag) if is_lost else None)
+
+    def _may_send(self, subtypes: Subtypes, tag: str) -> bool:
+        """True unless the subtype's own schema for the discriminator property refuses the tag."""
+        side = self._forward.by_role(self._channel.comparer.old, self._channel.comparer.new)[0]
+        objects = resolve(side, (subtypes.by_tag[tag],)).value_sets.get("object", ())
+        return not all(
+            self._channel.refuses(value_set.member(subtypes.property), tag) for value_set in objects
+        )
+
+    def _encoding_effects(self, comparison: SchemaComparison) -> Iterator[Effect]:
+        """Yield a change of `contentEncoding`. It is a break if the receiver cannot decode some string."""
+        sides = comparison.old, comparison.new
+        was, now = map(_encodings, sides)
+        if was == now or not all("string" in side.value_sets for side in sides):
+            return
+        if not any(side.annotations(_ENCODING) for side in sides):
+            return
+        sent, (ours, theirs) = self._forward.by_role(*sides)[0], self._forward.by_role(was, now)
+        own = [ENCODINGS[name] for name in ours if name in ENCODINGS]
+        found = (
+            text
+            for name in sorted(ENCODINGS.keys() & theirs)
+            for value_set in sent.value_sets["string"]
+            for text in listed_values(value_set) or [string_in(value_set, own, [ENCODINGS[name]])]
+            if isinstance(text, str) and not matches_pattern(ENCODINGS[name], text)
+        )
+        witness = next(
+            (Counterexample(text) for text in found if self._channel.accepts(sent.schemas, text)), None
+        )
+        where = sites(*sides, _ENCODING, "format")
+        yield Effect(SchemaDifference("annotation", where, _ENCODING, before=was, after=now), witness)
 
     def _effects_at(
         self, comparison: SchemaComparison, way: tuple[Hop, ...], is_covered: bool
@@ -171,6 +186,8 @@ class Effects:
                 yield Effect(case.difference)
         if "object" in comparison.old.value_sets.keys() & comparison.new.value_sets.keys() and not is_covered:
             yield from self._lone_subtypes(comparison)
+        if not is_covered:
+            yield from self._encoding_effects(comparison)
         if comparison.old.value_sets and comparison.new.value_sets:
             yield from (
                 Effect(difference)
@@ -182,6 +199,30 @@ class Effects:
         """Mark a new property as widening if its object allowed no other properties."""
         was_open = resolve(self._channel.comparer.old, pair.old.member(str(added.path[0]))).value_sets
         return added._replace(widens=not was_open)
+
+
+def _unread_effects(comparison: SchemaComparison) -> Iterator[Effect]:
+    """Yield one undecided effect if the keywords that cannot be read are not the same on both sides."""
+    old, new = comparison.old.unread, comparison.new.unread
+    for key in sorted(old.keys() ^ new.keys(), key=lambda key: (key in old, key))[:1]:
+        where = sites(comparison.old, comparison.new, key[0])
+        yield Effect(SchemaDifference("unread", where, key[0]), (old | new)[key])
+
+
+def _keeps_values(comparison: SchemaComparison, sent: Subtypes) -> bool:
+    """True if a union keeps its alternatives and the schema of its tag. A change there has an effect."""
+    return all(
+        isinstance(match, ValueSetPair)
+        and not comparison.comparer.compare(match.old.member(sent.property), match.new.member(sent.property))
+        for match in comparison.matches
+    )
+
+
+def _encodings(resolved: ResolvedSchema) -> tuple[str, ...]:
+    """Return the encodings of a string. Before OpenAPI 3.1, base64 is written `format: byte`."""
+    names = {str(name).lower() for name in resolved.annotations(_ENCODING)} - {"binary", "7bit", "8bit"}
+    formats = {_FORMAT_ENCODINGS.get(str(name), "") for name in resolved.annotations("format")} - {""}
+    return tuple(sorted(names or formats))
 
 
 def _is_notable(case: DifferenceCase) -> bool:

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from wireproof_plugins.builtin.breaking.compatibility.candidates import is_plain, listed_values
 from wireproof_plugins.builtin.breaking.compatibility.channels import Channel
-from wireproof_plugins.builtin.breaking.compatibility.scalars import matches_anything
+from wireproof_plugins.builtin.breaking.compatibility.strings import is_about_text, strings_beyond
 from wireproof_plugins.lib.schema.model import Schema, in_place, type_constrained_by
 from wireproof_plugins.lib.schema_diff.comparing import SchemaComparison, ValueSetPair
-from wireproof_plugins.lib.schema_diff.differences import SchemaDifference, Step
+from wireproof_plugins.lib.schema_diff.differences import SchemaDifference, Step, is_named
 from wireproof_plugins.lib.schema_diff.resolution import are_disjoint, resolve
 from wireproof_plugins.lib.schema_diff.value_sets import AllOf, ValueSet
 
@@ -59,15 +59,23 @@ class Clauses:
             return False
         if type_constrained_by(keyword) not in (None, self.sent.type):
             return True
+        if keyword == "dependencies":  # Draft 7 has one keyword for these two.
+            return all(map(self._dependencies_are_met, self._schemas_with(self.expected, keyword)))
         test = _TESTS.get(keyword, lambda *_: False)
+        ours = list(self._schemas_with(self.sent, keyword))
         return all(
-            keyword in clause.parts.keys() | clause.assertions.keys()
-            and any(
-                test(self, own, clause)
-                for own in (*self._schemas_with(self.sent, keyword), self._empty_schema)
+            any(test(self, own, clause) for own in (*ours, self._empty_schema))
+            if _is_read(clause, keyword)
+            else any(
+                own.written[keyword] == clause.written[keyword] and not _is_read(own, keyword) for own in ours
             )
             for clause in self._schemas_with(self.expected, keyword)
         )
+
+    def _dependencies_are_met(self, clause: Schema) -> bool:
+        parts = [key for key in ("dependentRequired", "dependentSchemas") if _is_read(clause, key)]
+        ours = *self._schemas_with(self.sent, "dependencies"), self._empty_schema
+        return bool(parts) and all(any(_TESTS[key](self, own, clause) for own in ours) for key in parts)
 
     @property
     def _empty_schema(self) -> Schema:
@@ -173,6 +181,10 @@ class Clauses:
         theirs = [schema for schema in their_scope if schema in self.expected.schemas]
         further = _named_members(scope, keyword) - _named_members(theirs, keyword)
         return further <= self.excused and self._is_subset_at(own, clause, keyword)
+
+
+def _is_read(schema: Schema, keyword: str) -> bool:
+    return keyword in schema.parts or keyword in schema.assertions
 
 
 def _is_open(schema: Schema | None) -> bool:
@@ -359,7 +371,7 @@ class Inclusion:
         sent, expected = self.by_role(pair.old, pair.new)
         hidden = self.by_role(*pair.hidden)[0]
         for position, (step, old, new) in enumerate(pair.members):
-            if isinstance(step, str) and (step in hidden or self._is_one_sided(step, sent, expected)):
+            if is_named(step) and (step in hidden or self._is_one_sided(step, sent, expected)):
                 continue
             is_beyond = any(position >= most for most in sent.all("maxItems"))
             if not is_beyond and (comparison := self.channel.compare(old, new)):
@@ -368,11 +380,11 @@ class Inclusion:
     def _is_one_sided(self, name: str, sent: ValueSet, expected: ValueSet) -> bool:
         """True if only one side mentions the property, and its schema need not be compared."""
         if name not in sent.mentioned:
-            others = resolve(self._sides[0], sent.member(None))
+            others = resolve(self._sides[0], sent.member(name))
             is_excused = self.by_role("added", "removed")[0] in self._excused
             return not others.value_sets or (is_excused and others.admits_anything)
         if name not in expected.mentioned:
-            others = resolve(self._sides[1], expected.member(None))
+            others = resolve(self._sides[1], expected.member(name))
             return others.admits_anything or (
                 not others.value_sets and name in self._additions(sent, expected)
             )
@@ -392,10 +404,11 @@ class Inclusion:
         match difference.kind, difference.keyword:
             case "unclassified", keyword:
                 return self._clauses(sent, expected).are_met(keyword)
-            case "pattern", "pattern":
-                return all(map(matches_anything, {*expected.all("pattern")} - {*sent.all("pattern")}))
-            case "pattern", "format":
-                return sent.type != "string" or _asserted_formats(expected) <= _asserted_formats(sent)
+            case "pattern" | "bound", keyword if is_about_text(sent, keyword):
+                is_looser = difference.kind == "bound" and not may_refuse
+                return is_looser or not strings_beyond(sent, expected, keyword)
+            case "pattern", _:  # Neither a pattern nor a format limits a number.
+                return True
             case "multiple", _ if sent.type == "integer" and all(
                 1 / step % 1 == 0 for step in expected.all("multipleOf")
             ):
@@ -426,7 +439,3 @@ class Inclusion:
 
     def _may_overlap(self, sent: ValueSet, expected: ValueSet) -> bool:
         return not are_disjoint(sent, self._sides[0], expected, self._sides[1])
-
-
-def _asserted_formats(value_set: ValueSet) -> set[Any]:
-    return {schema.assertions["format"] for schema in value_set.schemas if "format" in schema.assertions}

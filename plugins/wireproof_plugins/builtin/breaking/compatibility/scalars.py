@@ -4,22 +4,18 @@ pattern.
 
 import math
 import re
-import string
-import warnings
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise
 from random import Random
-from re import _parser
 from typing import Any
 
 from wireproof_plugins.lib.base.numbers import as_number, exact
 from wireproof_plugins.lib.schema.model import Schema
+from wireproof_plugins.lib.schema_diff.patterns import PLAINEST, characters_of, parse_pattern
 from wireproof_plugins.lib.schema_diff.value_sets import ValueSet
 
-_ALPHABET = string.ascii_lowercase + string.digits + string.ascii_uppercase + string.punctuation + " é"
-_CLASSES = {"DIGIT": r"\d", "WORD": r"[A-Za-z0-9_]", "SPACE": r"\s"}
 _MATCHES_PER_PATTERN, _LONGEST_MATCH, _MOST_STEPS = 12, 100_000, 400_000
 
 _LIMITS = "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"
@@ -127,7 +123,7 @@ def strings_matching(pattern: str, lengths: Sequence[int]) -> Iterator[str]:
 
     The first ones use the plainest characters. The caller must validate each.
     """
-    if (tree := _parse_pattern(pattern)) is None:
+    if (tree := parse_pattern(re.sub(r"\\p\{\w+\}", r"\\w", pattern))) is None:
         return
     try:
         for seed in range(_MATCHES_PER_PATTERN):
@@ -137,24 +133,6 @@ def strings_matching(pattern: str, lengths: Sequence[int]) -> Iterator[str]:
                 yield from dict.fromkeys((text, text.ljust(length, "a"), text.rjust(length, "a")))
     except _MatchTooLongError:
         return
-
-
-def matches_anything(pattern: str) -> bool:
-    """True for patterns such as `.*`, which can match no characters at all and so are found in any text."""
-    bare = pattern.removeprefix("^") if pattern.startswith("^") else pattern.removesuffix("$")
-    tree = _parse_pattern(bare)
-    return tree is not None and tree.getwidth()[0] == 0 and not re.search(r"[$^]|\(\?[=!<]|\\[bBAZ\d]", bare)
-
-
-@lru_cache(1024)
-def _parse_pattern(pattern: str) -> Any:
-    """Parse a pattern with Python's parser, whose syntax is close to that of ECMA-262."""
-    pattern = re.sub(r"\(\?<(?=\w)", "(?P<", re.sub(r"\\p\{\w+\}", r"\\w", pattern))
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return _parser.parse(pattern)
-        except (re.error, OverflowError):
-            return None
 
 
 class _MatchBuilder:
@@ -195,22 +173,6 @@ class _MatchBuilder:
 @lru_cache(1024)
 def _characters_in(name: str, argument: Any) -> str:
     """Return some characters that a character class admits."""
-    if name != "IN":
-        return "".join(character for character in _ALPHABET if ord(character) != argument)
-    items = [(code.name, value) for code, value in argument]
-    named = [
-        chr(value if code == "LITERAL" else value[0]) for code, value in items if code in ("LITERAL", "RANGE")
-    ]
-    is_negated = items[0][0] == "NEGATE"
-    options = dict.fromkeys((*_ALPHABET, *named))
-    return "".join(
-        character
-        for character in options
-        if any(_is_in_class(*item, character) for item in items) != is_negated
-    )
-
-
-def _is_in_class(code: str, value: Any, character: str) -> bool:
-    if code == "CATEGORY":
-        return bool(re.match(_CLASSES[value.name.rpartition("_")[2]], character)) != ("NOT" in value.name)
-    return bool(value[0] <= ord(character) <= value[1] if code == "RANGE" else value == ord(character))
+    ranges = characters_of(name, argument)
+    plain = (character for character in PLAINEST if any(ord(character) in span for span in ranges))
+    return "".join(plain) or "".join(chr(span.start) for span in ranges)
