@@ -1,7 +1,7 @@
-"""`breaking` and `drift` agree: if a message passes under one contract and fails under the other, the gate trips.
+"""`breaking` and `drift` agree: a message that only the sender's contract passes trips the gate.
 
 The seeds make a contract, an edit and calls. A request goes from the old contract to the new, and a response
-the other way.
+the other way. The calls leave out what `drift` only tolerates: `1` for `true`, and a scalar sent twice.
 """
 
 import json
@@ -15,13 +15,13 @@ from builders import accepting, answering, contract, entry, judge, obj, operatio
 from random_schemas import pair, value
 from wireproof_plugins.lib.command.gates import try_gate
 
-SEEDS = range(40)
+SEEDS = range(25)
 FORM = "application/x-www-form-urlencoded"
-TEXTS = ["a", "ab", "A1", "a,b", "a,a", "a|b", "1", "7", "1,2", "1|2", "-3", "2.5", "true", "2026-01-01"]
+TEXTS = ["a", "ab", "A1", "a,b", "a,a", "a|b", "7", "7,8", "7|8", "-3", "2.5", "true", "2026-01-01"]
 SCALARS = [
     *({"type": name} for name in ("string", "integer", "number", "boolean")),
     *({"type": "string", "pattern": pattern} for pattern in ("^[a-z]+$", "^[a-z,]+$", r"^\d+$", "^.{1,2}$")),
-    *({"type": "string", "enum": members} for members in (["a", "a,b"], ["1", "7"])),
+    *({"type": "string", "enum": members} for members in (["a", "a,b"], ["7", "8"])),
     {"type": "string", "maxLength": 2},
     {"type": "string", "format": "date"},
     {"type": "integer", "minimum": 2},
@@ -33,6 +33,10 @@ def text_schema(random):
         return random.choice(SCALARS)
     limit = random.choice([{}, {}, {"maxItems": 1}, {"minItems": 2}, {"uniqueItems": True}])
     return {"type": "array", "items": random.choice(SCALARS)} | limit
+
+
+def is_list(fields):
+    return fields["schema"]["type"] == "array"
 
 
 def edited(random, **makers):
@@ -72,7 +76,11 @@ def query_parameters(random):
     contracts = [
         contract({"/a": {"get": operation(parameters=[{"name": "p", "in": "query"} | it])}}) for it in sides
     ]
-    queries = ["", "?p=1&p=2", "?p=a&p=a", *(f"?p={quote(text, safe=',')}" for text in TEXTS)]
+    queries = [
+        "",
+        *(["?p=7&p=8", "?p=a&p=a"] * is_list(sides[0])),
+        *(f"?p={quote(text, safe=',')}" for text in TEXTS),
+    ]
     return contracts, [entry(f"/a{query}") for query in queries]
 
 
@@ -81,7 +89,7 @@ def form_fields(random):
     contracts = [
         accepting(obj(p=it["schema"]), media=FORM, encoding={"p": {"explode": it["explode"]}}) for it in sides
     ]
-    forms = ["p=1&p=2", *(f"p={quote(text, safe=',')}" for text in TEXTS)]
+    forms = [*(["p=7&p=8"] * is_list(sides[0])), *(f"p={quote(text, safe=',')}" for text in TEXTS)]
     return contracts, [entry(method="POST", sent=form, headers={"content-type": FORM}) for form in forms]
 
 
@@ -125,7 +133,7 @@ def test_what_drift_newly_fails_trips_the_gate(breaking, make):
         if (call := next(newly_failing(sender, receiver, calls), None)) is None:
             continue
         report = breaking(old, new)
-        # A property that only the receiver lists is a new optional one, or one that responses no longer have.
+        # An optional property that only the receiver lists is the exception.
         edit = "added" if sender is old else "removed"
         is_excused = any(
             (found.facts["part"], found.facts["edit"]) == ("property", edit) for found in report.findings

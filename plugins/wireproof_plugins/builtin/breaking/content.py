@@ -14,12 +14,16 @@ from wireproof_plugins.builtin.breaking.occurrences import (
     is_same_doubt,
     mark_unrecorded,
 )
-from wireproof_plugins.builtin.breaking.parameters import emptiness_changes, style_changes
+from wireproof_plugins.builtin.breaking.parameters import (
+    emptiness_changes,
+    split_field_changes,
+    style_changes,
+)
 from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer, schema_changes
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.http.syntax import FORM
 from wireproof_plugins.lib.openapi.media import UNLABELLED, covers, select_media
-from wireproof_plugins.lib.openapi.model import Body, Encoding, Media
+from wireproof_plugins.lib.openapi.model import Body, Encoding, Media, Parameter
 from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema.nodes import Node
 from wireproof_plugins.lib.schema.outline import Outline
@@ -126,6 +130,11 @@ def _field_changes(
         before, after = (media.encodings.get(name, Encoding(style="")) for media in (old, new))
         yield from mark_unrecorded(style_changes(differ, field, (before, after), schemas, sites))
         yield from mark_unrecorded(emptiness_changes(differ, field, (before, after), schemas[1], sites))
+        as_parameters = (
+            Parameter(name, "query", schema.node.site, encoding=encoding, schema=schema)
+            for encoding, schema in zip((before, after), schemas, strict=True)
+        )
+        yield from split_field_changes(differ, holder, *as_parameters)
         if not is_multipart:
             continue
         usual = _default_part_type(differ, was[name])

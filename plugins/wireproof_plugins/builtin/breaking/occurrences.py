@@ -199,6 +199,7 @@ def subjects_of(groups: Iterable[EditGroup]) -> Iterator[ContractChange]:
             operation=operation,
             operations=tuple(operations),
             holder=holder,
+            place=new_name.spelled(holder or operation),
             summary=summary,
             key=f"{key} {taken[identity]}",
         )

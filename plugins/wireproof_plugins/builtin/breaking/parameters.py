@@ -118,14 +118,10 @@ def _single_parameter_changes(
     )
     received_as = after if holder.flow == "sent" else before
     written: Written = "json" if received_as == "JSON" else "text" if is_paired else "joined text"
-    sender, receiver = (old, new) if holder.flow == "sent" else (new, old)
-    delimiter = _splitting_delimiter(differ, sender, receiver)
-    effects = differ.effects(holder, schemas, sites, written, delimiter=delimiter)
-    if delimiter and all(effect.harm is None for effect in effects) and _may_hold(differ, sender, delimiter):
-        # Every string is still valid, but one with a delimiter in it now means several.
-        words = "plain text", _describe_style(receiver.encoding, "array")
-        was, now = words if sender is old else words[::-1]
-        yield holder.change("style", "changed", sites, was, now, f"is written as {now}, and was as {was}")
+    effects = differ.effects(
+        holder, schemas, sites, written, delimiter=_splitting_delimiter(differ, holder, old, new)
+    )
+    yield from _splitting_changes(differ, holder, old, new, effects)
     if old.location == "path":
         effects = [effect for effect in effects if not _is_about_emptiness(effect)]
     # In Swagger a parameter is its own schema, and its deprecation was reported above.
@@ -139,8 +135,38 @@ def _single_parameter_changes(
     )
 
 
-def _splitting_delimiter(differ: SchemaDiffer, sender: Parameter, receiver: Parameter) -> str:
+def split_field_changes(
+    differ: SchemaDiffer, holder: Holder, old: Parameter, new: Parameter
+) -> Iterator[Occurrence]:
+    """Yield the changes in a form field, if one side means a string and the other splits it."""
+    if delimiter := _splitting_delimiter(differ, holder, old, new):
+        effects = differ.effects(
+            holder, (old.schema, new.schema), (old.site, new.site), "joined text", delimiter=delimiter
+        )
+        yield from _splitting_changes(
+            differ, holder._replace(name=f"{holder.name} field {old.name}"), old, new, effects
+        )
+        for change in schema_changes(holder, effects):
+            yield replace(change, path=(old.name, *(change.path or ())))
+
+
+def _splitting_changes(
+    differ: SchemaDiffer, holder: Holder, old: Parameter, new: Parameter, effects: list[Effect]
+) -> Iterator[Occurrence]:
+    """Yield a change if every string is still valid, but one that holds a delimiter now means several."""
+    delimiter = _splitting_delimiter(differ, holder, old, new)
+    sender, receiver = (old, new) if holder.flow == "sent" else (new, old)
+    if delimiter and all(effect.harm is None for effect in effects) and _may_hold(differ, sender, delimiter):
+        words = "plain text", _describe_style(receiver.encoding, "array")
+        was, now = words if sender is old else words[::-1]
+        yield holder.change(
+            "style", "changed", (old.site, new.site), was, now, f"is written as {now}, and was as {was}"
+        )
+
+
+def _splitting_delimiter(differ: SchemaDiffer, holder: Holder, old: Parameter, new: Parameter) -> str:
     """Return the delimiter at which the receiver splits what the sender means as one string, if it does."""
+    sender, receiver = (old, new) if holder.flow == "sent" else (new, old)
     sent, expected = (differ.outline(parameter.schema).types for parameter in (sender, receiver))
     encoding = receiver.encoding
     is_joined = not encoding.explode or receiver.location in ("path", "header")

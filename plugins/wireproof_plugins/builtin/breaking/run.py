@@ -76,7 +76,6 @@ def judge_change(
                 edit="none",
                 holder=holder,
                 operations=same,
-                before="the same meaning",
                 old_file=compared["old"],
             )
         )

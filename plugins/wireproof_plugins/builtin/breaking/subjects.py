@@ -41,7 +41,10 @@ class Usage(Record, frozen=True):
 class ContractChange(Subject, frozen=True, kw_only=True):
     """One edit, however many operations it reaches. One more subject stands for those that none reaches."""
 
-    kept_facts: ClassVar[tuple[str, ...]] = "operations", "old_file", "old_pointer", "old_line"
+    kept_facts: ClassVar[tuple[str, ...]] = (
+        *("part", "edit", "before", "after", "narrows", "widens"),
+        *("operations", "old_file", "old_pointer", "old_line"),
+    )
 
     part: Part
     """What changed. A `constraint` is any keyword of a schema that limits a value."""
@@ -79,8 +82,10 @@ class ContractChange(Subject, frozen=True, kw_only=True):
     """What the old contract says."""
     after: str = ""
     """What the new one says."""
+    place: str = ""
+    """What changed, by name, such as `Book.price` or `query parameter limit`."""
     summary: str = ""
-    """Both, in a phrase that follows the name of the place."""
+    """What happened to it, in a phrase that follows that name."""
     operations: tuple[str, ...] = ()
     """All that it reaches. If there are several, `operation` names the component that they share."""
     old_file: str = ""

@@ -52,6 +52,14 @@ def _schema_name(found: Outcome) -> str:
     return f" ({Cause([found]).name})" if found.contract and name_of(found.contract).is_schema else ""
 
 
+def _reached(found: Outcome, most: int | None) -> Iterator[tuple[str, str]]:
+    """Yield a row for each operation that a finding about a shared part reaches."""
+    if (names := found.operations) != (found.operation,):
+        yield from (("" if number else "reaches", name) for number, name in enumerate(names[:most]))
+        if most and names[most:]:
+            yield "", f"and {len(names) - most:,} more; --verbose shows all"
+
+
 class TextPage:
     """Formats the parts of a text report. Every line that it gives is safe on a terminal."""
 
@@ -79,7 +87,9 @@ class TextPage:
             rows.append(("cause", f"{Cause(cause).statement} [{first.cause}]"))
         for way in grouped(cause[:most], lambda found: (found.expected, found.observed)):
             rows += [("expected", way[0].expected), ("observed", way[0].observed)]
-            rows += [("in", f"{place_of(found)}{self._entries(found)} [{found.id}]") for found in way]
+            for found in way:
+                rows.append(("in", f"{place_of(found)}{self._entries(found)} [{found.id}]"))
+                rows += _reached(found, most)
         if left_out := len(cause) - len(cause[:most]):
             rows.append(("and", f"{left_out:,} more; {self._view.flag_prefix}verbose shows all"))
         rows += [

@@ -6,17 +6,19 @@ from typing import Any
 
 from wireproof import Unknown
 from wireproof_plugins.builtin.breaking.compatibility.copies import Copies
-from wireproof_plugins.builtin.breaking.compatibility.strings import string_in
+from wireproof_plugins.builtin.breaking.compatibility.strings import string_in, strings_beyond
 from wireproof_plugins.lib.openapi.coercion import coerce, retypings
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.outline import Outlines
 from wireproof_plugins.lib.schema.validation import Validators
 from wireproof_plugins.lib.schema_diff.comparing import SchemaComparer, SchemaComparison, Types
 from wireproof_plugins.lib.schema_diff.fingerprints import Side
+from wireproof_plugins.lib.schema_diff.patterns import find_string
 from wireproof_plugins.lib.schema_diff.resolution import ResolvedSchema, resolve
 from wireproof_plugins.lib.schema_diff.value_sets import AllOf, ValueSet, resolve_bare_ref, resolve_bare_refs
 
 _CONTAINERS = "array", "object"
+_INTEGER = "^-?[0-9]+$"
 
 
 class DirectedComparer(SchemaComparer):
@@ -86,8 +88,8 @@ class Channel:
         """True if the receiver accepts a whole value set by parsing it as another type."""
         return False
 
-    def split_strings(self, sent: ValueSet, expected: ResolvedSchema) -> Iterator[str | Unknown | None]:
-        """Look for strings of the set that the receiver would split into several items."""
+    def strings_to_parse(self, sent: ValueSet, expected: ResolvedSchema) -> Iterator[str | Unknown | None]:
+        """Look for strings of the set that the receiver may fail to parse as another type."""
         return iter(())
 
 
@@ -119,7 +121,8 @@ class TextChannel(Channel):
     def parsings(self, expected: AllOf, value: Any) -> Iterator[Any]:
         outline, text = self._outlines.of(*expected), _as_text(value)
         if isinstance(text, str) and self._delimiter and self._delimiter in text and "array" in outline.types:
-            value = text = text.split(self._delimiter)
+            yield from retypings(coerce(text.split(self._delimiter), outline), outline)
+            return
         yield value
         yield from retypings(coerce(text, outline), outline)
         if isinstance(text, str) and "array" in outline.types:
@@ -141,28 +144,69 @@ class TextChannel(Channel):
             return True
         if any(strings.is_whole_type for strings in expected.value_sets.get("string", ())):
             return self._joins or not is_container
-        if is_container or "array" not in self._outlines.of(*expected.schemas).types:
+        if is_container or _is_spelt_alike(value_set, expected):
+            return not is_container
+        if "array" not in self._outlines.of(*expected.schemas).types:
             return False
-        lists = (arrays for arrays in expected.value_sets.get("array", ()) if _takes_one_item(arrays))
-        may_split = value_set.type == "string" and any(
-            text is not None for text in self.split_strings(value_set, expected)
+        may_split = (
+            self._delimiter and value_set.type == "string" and string_in(value_set, [self._mark]) is not None
         )
         return any(
-            self._takes_any_strings(arrays, expected) if may_split else holds(sent.schemas, arrays.item(0))
-            for arrays in lists
+            _takes_any_parts(value_set, arrays, expected)
+            if may_split
+            else holds(sent.schemas, arrays.item(0))
+            for arrays in expected.value_sets.get("array", ())
+            if _takes_one_item(arrays)
         )
 
-    def split_strings(self, sent: ValueSet, expected: ResolvedSchema) -> Iterator[str | Unknown | None]:
-        for arrays in expected.value_sets.get("array", ()) if self._delimiter else ():
-            mark = f"\\u{ord(self._delimiter):04x}"
-            for count in (1, *map(int, arrays.all("maxItems"))):
-                yield string_in(sent, [f"^([^{mark}]+{mark}){{{count}}}[^{mark}]"])
-            yield string_in(sent, [mark])
+    def strings_to_parse(self, sent: ValueSet, expected: ResolvedSchema) -> Iterator[str | Unknown | None]:
+        if "integer" in expected.value_sets:
+            yield string_in(sent, missing=[_INTEGER])
+        for arrays in expected.value_sets.get("array", ()):
+            for item in resolve(expected.side, arrays.item(0)).value_sets.get("string", ()):
+                for keyword in ("pattern", "format", "minLength", "maxLength"):
+                    yield from strings_beyond(sent, item, keyword)
+            if self._delimiter:
+                part = f"[^{self._mark}]+"
+                for count in (1, *map(int, arrays.all("maxItems"))):
+                    yield string_in(sent, [f"^({part}{self._mark}){{{count}}}{part}"])
+                yield string_in(sent, [self._mark])
 
-    def _takes_any_strings(self, arrays: ValueSet, expected: ResolvedSchema) -> bool:
-        items = resolve(expected.side, arrays.item(0)).value_sets.get("string", ())
-        is_limited = arrays.positions or arrays.all("maxItems") or any(arrays.all("uniqueItems"))
-        return not is_limited and any(strings.is_whole_type for strings in items)
+    @property
+    def _mark(self) -> str:
+        """The delimiter, as a pattern."""
+        return f"\\u{ord(self._delimiter):04x}"
+
+
+def _is_spelt_alike(sent: ValueSet, expected: ResolvedSchema) -> bool:
+    """True if the receiver takes integers as strings of digits, or the reverse."""
+    if sent.type == "string":
+        takes_integers = any(integers.is_whole_type for integers in expected.value_sets.get("integer", ()))
+        return takes_integers and string_in(sent, missing=[_INTEGER]) is None
+    is_natural = any(least >= 0 for least in sent.all("minimum") + sent.all("exclusiveMinimum"))
+    spelling = frozenset({f"^{'' if is_natural else '-?'}(0|[1-9][0-9]*)$"})
+    return sent.type == "integer" and any(
+        _has_only(strings, "pattern")
+        and all(find_string(spelling, frozenset({pattern})) is None for pattern in strings.all("pattern"))
+        for strings in expected.value_sets.get("string", ())
+    )
+
+
+def _takes_any_parts(sent: ValueSet, arrays: ValueSet, expected: ResolvedSchema) -> bool:
+    """True if the arrays hold every list that a sent string may split into."""
+    items = resolve(expected.side, arrays.item(0)).value_sets.get("string", ())
+    is_limited = arrays.positions or arrays.all("maxItems") or any(arrays.all("uniqueItems"))
+    return not is_limited and any(
+        _has_only(item, "maxLength") and not strings_beyond(sent, item, "maxLength") for item in items
+    )
+
+
+def _has_only(value_set: ValueSet, keyword: str) -> bool:
+    """True if no other keyword limits the set."""
+    is_open = value_set.values is None and not value_set.opaque
+    return value_set.is_whole_type or (
+        is_open and all(piece.keywords.keys() == {keyword} for piece in value_set.pieces)
+    )
 
 
 def _is_untyped(value_set: ValueSet) -> bool:

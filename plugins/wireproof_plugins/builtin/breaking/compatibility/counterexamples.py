@@ -112,7 +112,7 @@ class CounterexampleSearch:
         if value_set.type != "string":
             return
         expected = self._inclusion.by_role(comparison.old, comparison.new)[1]
-        yield from self._channel.split_strings(value_set, expected)
+        yield from self._channel.strings_to_parse(value_set, expected)
         others = expected.value_sets.get("string", [])
         if len(others) > 1 and (
             patterns := [found for other in others for found in other.all("pattern")[:1]]

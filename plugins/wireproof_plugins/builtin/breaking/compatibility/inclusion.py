@@ -126,7 +126,16 @@ class Clauses:
                     abs(at - clause.parts["oneOf"].index(competitor)),
                 ),
             )
-            wider = (at for at in likeliest if self.is_loose_superset(free[at], competitor))
+            # Only an alternative's own counterpart can have new properties. Any other must be wider as it is.
+            position = clause.parts["oneOf"].index(competitor)
+            akin = {
+                at for at in free if at == position or free[at].property_names & competitor.property_names
+            }
+            wider = (
+                at
+                for at in likeliest
+                if (self.is_loose_superset if at in akin else self.is_superset)(free[at], competitor)
+            )
             if free.pop(next(wider, -1), None) is None:
                 return False
         return True
