@@ -117,7 +117,7 @@ def response_headers(random):
 
 
 def newly_failing(sender, receiver, calls):
-    """Return the calls that fail only under the receiver's contract. A report lists a few for each finding."""
+    """Return the calls that fail only for the receiver. A report lists a few for each finding."""
     listed = {seen.entry for found in judge(receiver, *calls).failures for seen in found.evidence}
     return (calls[number] for number in sorted(listed) if judge(sender, calls[number]).verdict == "PASS")
 

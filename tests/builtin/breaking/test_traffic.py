@@ -57,7 +57,7 @@ def test_no_call_clears_a_format_that_drift_does_not_assert(breaking):
 
 
 def test_a_call_proves_what_the_schemas_leave_open(breaking):
-    old, new = (accepting(obj(a=STRING | {"pattern": pattern})) for pattern in ("^.+$", "^(?!admin$).+$"))
+    old, new = (accepting(obj(a=STRING | {"pattern": pattern})) for pattern in ("^.+$", "^.+(?<!admin)$"))
     assert breaking(old, new).verdict == "INDETERMINATE"
     assert met(breaking(old, new, *posts({"a": "x"}, {"a": "admin"}))) == [("FAIL", [1])]
 
