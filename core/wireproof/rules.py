@@ -170,6 +170,13 @@ class Rule:
         unknown = unknown_in(key := self.grouping.key(frame))
         return key if unknown is None else unknown
 
+    def is_in_a_group(self, subject: Subject) -> bool:
+        """True if a grouped rule takes this subject, to judge it or as the earlier one of a pair."""
+        frame, after = Frame(subject, {}), self.grouping and self.grouping.after
+        return bool(self.grouping and self.group_key(frame) is not None) or bool(
+            after and after.begins(frame) is True
+        )
+
     def unjudged(self, why: Unknown, operation: str = "") -> Outcome:
         """Return the INDETERMINATE outcome of a rule that was given nothing that it could judge."""
         check = stable_id(self.id, operation)

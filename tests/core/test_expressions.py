@@ -167,3 +167,22 @@ def test_an_unknown_spreads_with_its_reason(expression):
 def test_python_cannot_mistake_an_unknown_for_a_truth():
     with pytest.raises(TypeError):
         bool(U)
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("sum([1, 2.5, n])", 4.5),
+        ("sum(numbers)", 0),
+        ("""captures("/a/{x}/b/{y}/c", '(\\w+)/\\{')""", ("a", "b")),
+        ("captures('ab', '(x)|b')", ()),
+        ("captures(note, '(x)')", None),
+        ("captures(folded, '(K)')", ("k",)),
+    ],
+)
+def test_sum_and_captures(expression, value):
+    assert evaluator(expression)(Thing()) == value
+
+
+def test_a_sum_with_an_unknown_item_is_unknown():
+    assert evaluator("sum(numbers)")(Thing(numbers=(1, U))) == U

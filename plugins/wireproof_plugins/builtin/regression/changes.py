@@ -12,6 +12,7 @@ from wireproof_plugins.builtin.regression.replay import Replayed
 from wireproof_plugins.builtin.regression.shape_check import UndecidedBreaches
 from wireproof_plugins.builtin.regression.suite import CALLS, Suite, SuiteFinding
 from wireproof_plugins.lib.base.names import MASK
+from wireproof_plugins.lib.contract_facts.kinds import LINT_SUBJECTS
 from wireproof_plugins.lib.subjects.facts import RequestFacts, ResponseFacts
 
 Fate = Literal["remaining", "undecided", "fixed"]
@@ -51,7 +52,7 @@ class ReplayChanges:
             unreached = self._unreached_rules(subjects) | {finding.rule for finding in findings if is_partial}
             self._note_fates(findings, judged, unreached)
         whole_capture_rules = {
-            name for name, rule in rulebook.rules.items() if rule.kind == "declared_status"
+            name for name, rule in rulebook.rules.items() if rule.kind in ("declared_status", *LINT_SUBJECTS)
         }
         self._note_fates(
             [finding for finding in self._findings.values() if finding.rule in whole_capture_rules],

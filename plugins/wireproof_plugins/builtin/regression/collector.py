@@ -22,6 +22,7 @@ from wireproof_plugins.builtin.regression.suite import (
     canonical,
 )
 from wireproof_plugins.lib.base.names import printable_token
+from wireproof_plugins.lib.contract_facts.kinds import LINT_SUBJECTS
 from wireproof_plugins.lib.run.setup import Setup
 from wireproof_plugins.lib.subjects.callbacks import MAY_BE_A_CALLBACK
 from wireproof_plugins.lib.subjects.facts import RequestFacts
@@ -131,7 +132,7 @@ class SuiteCollector:
         findings = {
             finding.id: SuiteFinding.of(finding)
             for finding in report.findings
-            if rules[finding.rule].kind in CONTRACT_SUBJECTS
+            if rules[finding.rule].kind in CONTRACT_SUBJECTS | LINT_SUBJECTS
         }
         calls = []
         for (path, method, origin, status), notes in self._calls.items():

@@ -305,9 +305,11 @@ def _sections(
     is_in_full = view.verbose or _is_short(digest.kinds, room)
     has_summary = len(digest.kinds) > 1 or not is_in_full
     opening = [heading, list(summary_table(digest.kinds, page, view) if has_summary else ())]
+    versions = ", ".join(f"{pack} {version}" for pack, version in report.pack_versions.items())
     closing = [
         list(_undecided_lines(report, page, view)),
         list(page.confirmations(report.confirmations)),
+        [visible(f"Packs: {versions}")] if view.verbose and versions else [],
         [*_coverage_lines(coverage, digest.unreached, view), *notes],
     ]
     causes: Iterable[Iterable[str]]

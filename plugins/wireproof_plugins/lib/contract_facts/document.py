@@ -48,7 +48,7 @@ class DocumentReader:
             extensions=lambda: self.extensions(root),
         )
         return ContractDocument(
-            operation="",
+            operation="the contract",
             site=(root["info"] if root.get("info") else root).site,
             openapi=str(root.get("openapi") or root.get("swagger")),
             external_docs=text_of(root["externalDocs"].get("url")),
