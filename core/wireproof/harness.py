@@ -185,8 +185,11 @@ class Harness:
         for fault in rule.faults:
             if not any(outcome.verdict == "PASS" for outcome in outcomes(self._trial(fault.baseline))):
                 yield f"it does not PASS on the baseline '{fault.baseline}'"
-            verdicts: set[str] = {found.verdict for found in self._new_findings(fault, outcomes)}
+            findings = {found.id: found.verdict for found in self._new_findings(fault, outcomes)}
+            verdicts: set[str] = set(findings.values())
             given |= verdicts
+            if findings and fault.count not in (0, len(findings)):
+                yield f"the fault at {fault.place} states {fault.count} findings, and it gives {len(findings)}"
             if not (verdicts or fault.verdict):
                 yield f"it does not fire after the fault at {fault.place}"
             elif fault.verdict:

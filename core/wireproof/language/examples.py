@@ -55,6 +55,8 @@ class Example:
     """A change to a conformant input. A fault must make its rule fire, and a near miss must not."""
 
     is_fault: bool
+    count: int
+    """The number of findings that a fault states, or 0."""
     verdict: str
     """The verdict that it states, or nothing."""
     baseline: str
@@ -112,14 +114,16 @@ def read_examples(
                     raise source.error(other, f"the pack has no rule {other}{nearest(other, rule_ids)}")
             examples[-1] = replace(examples[-1], also=examples[-1].also | set(map(str, parts)))
             continue
-        verdict, name, *written = parts
+        count, verdict, name, *written = parts
         if verdict and verdict not in _VERDICTS[word]:
             raise source.error(verdict, f"a '{word}' may state one of {', '.join(_VERDICTS[word])}")
+        if count and (word == "near" or verdict == "INDETERMINATE" or not count.isdigit() or not int(count)):
+            raise source.error(count, "this counts the findings of a fault, so it is a whole number above 0")
         sample = str(_read_step(source, name)) if name else samples[0]
         if sample not in samples:
             raise source.error(name, f"the pack has no baseline '{sample}'{nearest(sample, samples)}")
         patches = tuple(_read_patch(source, patch) for patch in written)
-        examples.append(Example(word == "fault", str(verdict or ""), sample, patches))
+        examples.append(Example(word == "fault", int(count or 0), str(verdict or ""), sample, patches))
     return tuple(examples)
 
 

@@ -52,7 +52,7 @@ def _clause_keyword(word: Token, after: Token) -> str | None:
     is_keyword = after.line == word.line and (
         (word, after) in _TWO_WORD_STARTERS
         or (word in _STARTERS_BEFORE_TEXT and after.type == "STRING")
-        or (word == "near" and (after in (*_PATCH_ACTIONS, "on") or after.type == "VERDICT"))
+        or (word == "near" and (after in (*_PATCH_ACTIONS, "on") or after.type in ("VERDICT", "NUMBER")))
     )
     return word.upper() if is_keyword else _LINE_STARTERS.get(word.value)
 

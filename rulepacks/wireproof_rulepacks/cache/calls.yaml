@@ -4,7 +4,21 @@ cache_evaluate:
     now: "2026-01-01T00:00:30Z"
     stored: {stored_at: "2026-01-01T00:00:00Z"}
     response_headers: {cache-control: "max-age=60, stale-while-revalidate=30"}
+  # A near miss: it has one second left.
+  strict:
+    now: "2026-01-01T00:00:59Z"
+    stored: {stored_at: "2026-01-01T00:00:00Z"}
+    response_headers: {cache-control: "max-age=60, must-revalidate"}
 conditional_evaluate:
+  dated:
+    method: PUT
+    request_headers: {if-unmodified-since: "Thu, 01 Jan 2026 00:00:00 GMT"}
+    resource: {last_modified: "2026-01-01T00:00:00Z"}
+  # A near miss: it changed one second after that date.
+  poll:
+    method: GET
+    request_headers: {if-modified-since: "Thu, 01 Jan 2026 00:00:00 GMT"}
+    resource: {etag: '"v1"', last_modified: "2026-01-01T00:00:01Z"}
   update:
     method: PUT
     request_headers: {if-match: '"v1"'}

@@ -39,3 +39,11 @@ french:
 failed:
   request: {method: GET, url: "https://api.example.com/stock"}
   response: {status: 503, headers: {cache-control: "max-age=5, post-check=0"}}
+
+# Near misses: a shared cache does not keep an answer to a request with Authorization.
+carol:
+  request: {method: GET, url: "https://api.example.com/inbox", headers: {authorization: Bearer carol}}
+  response: {status: 200, headers: {cache-control: max-age=60}, body: two letters}
+dave:
+  request: {method: GET, url: "https://api.example.com/inbox", headers: {authorization: Bearer dave}}
+  response: {status: 200, headers: {cache-control: max-age=60}, body: no letters}

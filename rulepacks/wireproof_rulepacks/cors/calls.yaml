@@ -20,3 +20,9 @@ cors_simulate_fetch:
     url: https://app.example.com:443/notes/1
     origin: https://app.example.com
     response: {status: 204}
+  asked:
+    method: GET
+    url: https://api.example.com/notes
+    origin: https://app.example.com
+    is_preflight: true
+    response: {status: 204, headers: {access-control-allow-origin: "*"}}

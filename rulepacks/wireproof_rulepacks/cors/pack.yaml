@@ -6,3 +6,4 @@ baselines:
   capture: {pipeline: traffic, file: capture.yaml}
   calls: {pipeline: http-tools, file: calls.yaml}
   origins: {pipeline: traffic, file: origins.yaml}
+  crowd: {pipeline: traffic, file: crowd.yaml}
