@@ -3,7 +3,12 @@
 from support import ROOT, run
 from wireproof_plugins.testing import rule_tests
 
-test_rule_passes_on_its_baseline_and_fires_on_its_fault = rule_tests("all", strict=True)
+test_rule_does_what_its_examples_say_and_no_mutant_survives = rule_tests(
+    "cache", "cors", "postern", "tool-surface", ROOT / "docs/examples/house-style", mutate=True
+)
+test_rule_does_what_its_examples_say = rule_tests(
+    "contract", "contract-change", "http", "request-drift", "response-drift", strict=True
+)
 
 
 def test_rule_reference_is_current(tmp_path):

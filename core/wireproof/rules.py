@@ -274,6 +274,8 @@ class Rule:
     def _former_ids(self, number: int, frame: Frame, softened: bool) -> Iterator[str]:
         """Yield the ids that a finding had in earlier releases, which had other facts or masks."""
         requirement = self.requirements[number]
+        if self.level == "should":  # it may have been a `must` that was always softened
+            yield self._finding_id(self._check_id(frame), number, True, requirement.cause(frame))
         versions = [
             (frame, softened),
             *((old, requirement.softened(old) is True) for old in _former_frames(frame)),

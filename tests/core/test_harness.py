@@ -33,6 +33,32 @@ ALARM = "T-1 fires on the unpatched baseline 'main'"
             id="fires another instead",
         ),
         pytest.param(POSITIVE + "  also T-2\n" + rule("require n != 0", id="T-2"), [], id="listed twin"),
+        pytest.param(POSITIVE + "  near set one.n = 0.1", [], id="near miss"),
+        pytest.param(
+            POSITIVE + "  near set one.n = -1", ["it gives FAIL on the near miss"], id="no near miss"
+        ),
+        pytest.param(POSITIVE + "  near SKIP set one.n = 2", ["it gives PASS on the near miss, not SKIP"]),
+        pytest.param(
+            rule("when a", "require n > 0") + "  near PASS set one.a = false",
+            ["it does not apply on the near miss, not PASS"],
+        ),
+        pytest.param(POSITIVE + "  near set one.a = true", ["the near miss changes no 'thing' subject"]),
+        pytest.param(
+            rule('undecided when not a: "why"', "require n > 0") + "  near set one.a = false",
+            ["it gives INDETERMINATE on the near miss"],
+        ),
+        pytest.param(rule("require n > 0", "soften when true"), ["no fault makes it FAIL"], id="only warns"),
+        pytest.param(POSITIVE + "  fault WARN set one.n = -1", ["it gives FAIL after the fault, not WARN"]),
+        pytest.param(
+            POSITIVE + "  fault INDETERMINATE set one.n = 2",
+            ["it gives PASS after the fault, not INDETERMINATE"],
+        ),
+        pytest.param(
+            rule('undecided when n == 0: "why"', "require n > 0", fault="INDETERMINATE set one.n = 0"),
+            ["no fault makes it FAIL"],
+        ),
+        pytest.param(POSITIVE + "  fault 2 FAIL set one.n = 0, set near_miss.n = 0", [], id="counted"),
+        pytest.param(POSITIVE + "  fault 2 set one.n = -1", ["the fault states a count of 2, and gives 1"]),
         pytest.param(
             POSITIVE + "  also T-2\n" + rule("require a", id="T-2"),
             ["the fault does not fire T-2, which 'also' lists"],
@@ -50,6 +76,27 @@ def test_a_fault_may_name_its_baseline(tmp_path):
     (tmp_path / "other.json").write_text('{"two": {"n": 2}}')
     manifest = MANIFEST + "  other: {pipeline: things, file: other.json}"
     pack = ENGINE.pack(write_pack(tmp_path, rule("require n > 0", fault="on other: set two.n = 0"), manifest))
+    assert Harness(ENGINE, pack).rule_problems(pack.rules[0]) == []
+
+
+@pytest.mark.parametrize(
+    ("example", "problem"),
+    [
+        ("near FAIL set one.n = 2", "a 'near' may state one of PASS, SKIP"),
+        ("fault PASS set one.n = 2", "a 'fault' may state one of FAIL, WARN, INFO, INDETERMINATE"),
+        ("near 1 set one.n = 2", "this counts the findings of a fault"),
+        ("fault 0 set one.n = 2", "this counts the findings of a fault"),
+        ("near set one.n = 2\n  also T-1", "'also' follows the fault"),
+    ],
+)
+def test_an_example_that_states_the_impossible_does_not_load(tmp_path, example, problem):
+    with pytest.raises(RuleError, match=problem):
+        ENGINE.pack(write_pack(tmp_path, f"{POSITIVE}  {example}"))
+
+
+def test_near_and_the_verdicts_are_not_reserved(tmp_path):
+    rules = "let near on thing = n > 0\n" + rule("require a and", "near", id="WARN-1")
+    pack = ENGINE.pack(write_pack(tmp_path, rules))
     assert Harness(ENGINE, pack).rule_problems(pack.rules[0]) == []
 
 

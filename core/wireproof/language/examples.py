@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, get_args
 
 from wireproof.errors import RuleError, nearest
@@ -68,6 +69,11 @@ class Example:
     @property
     def noun(self) -> str:
         return "fault" if self.is_fault else "near miss"
+
+    @cached_property
+    def change(self) -> str:
+        """A text that is equal for examples with the same patches."""
+        return repr([(patch.action, patch.path, patch.value) for patch in self.patches])
 
     @property
     def place(self) -> str:

@@ -15,7 +15,29 @@ def edit(file, old, new):
 def test_a_new_pack_is_proven_by_the_command_that_it_suggests(tmp_path):
     suggestion = run("new-pack", "teams/Our Rules", cwd=tmp_path).stderr.partition("with: wireproof")[2]
     result = run(*shlex.split(suggestion), cwd=tmp_path)
-    assert (result.returncode, result.stdout) == (0, "our-rules: 1 of 1 caught\n1 of 1 rule caught\n")
+    assert (result.returncode, result.stdout) == (
+        0,
+        "our-rules: 1 of 1 caught\n1 of 1 rule caught\n3 of 3 mutants noticed\n",
+    )
+
+
+def test_a_survivor_is_named_with_its_place_and_the_missing_example(house):
+    edit(house / "house.rules", "status == 429", 'status == 429 and method != "HEAD"')
+    assert run("selftest", "--strict", "--pack", house).returncode == 0
+    result, summary = (
+        run("selftest", "--mutate", "--pack", house),
+        run_json("selftest", "--mutate", "--pack", house),
+    )
+    survivor = {
+        "rule": "HOUSE-001",
+        "place": f"{house}/house.rules:5:30",
+        "change": 'drop `method != "HEAD"`',
+        "missing": "a near miss in which it alone is false",
+    }
+    assert (result.returncode, summary["mutants"], summary["survivors"]) == (1, 6, [survivor])
+    assert (
+        "SURVIVED {rule} at {place}: {change}\n    missing: {missing}\n".format(**survivor) in result.stdout
+    )
 
 
 @pytest.mark.parametrize(("target", "problem"), [(".", "not empty"), ("notes", "cannot be made a folder")])

@@ -227,16 +227,16 @@ def _join_deltas(texts: list[Any]) -> str | Unknown:
     return "".join(texts).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
 
-def _start_lead(events: Sequence[ServerSentEvent], slow: float) -> float | Unknown:
-    """Return the percentage of a slow stream's duration that passed after `start` arrived.
+def _start_lead(events: Sequence[ServerSentEvent], slow: float) -> int | Unknown:
+    """Return the whole percentage of a slow stream's duration that passed after `start` arrived.
 
-    It is near 0 if the runner buffered the whole stream.
+    It is 0 if the runner buffered the whole stream.
     """
     start = next((event for event in events if event.name == "start"), None)
     ending = next((event for event in events if event.name in ENDINGS), None)
     if not start or not ending:
         return Unknown("the stream lacks its start or its ending", cause="stream-incomplete")
-    return 100 * (1 - start.arrived / ending.arrived) if ending.arrived > slow else TOO_QUICK
+    return max(int(100 * (1 - start.arrived / ending.arrived)), 0) if ending.arrived > slow else TOO_QUICK
 
 
 def _count_keepalives(events: Sequence[ServerSentEvent], silence: float) -> int | Unknown:

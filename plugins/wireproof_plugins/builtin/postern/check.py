@@ -20,10 +20,16 @@ _PROBES_THAT_NEED_NO_ANSWER = ("unauthenticated", "held_open", "overlap", "aband
 
 
 def check(
-    engine: Engine, url: str, rulebook: Rulebook, settings: CheckSettings, schemas: PosternSchemas
+    engine: Engine,
+    url: str,
+    rulebook: Rulebook,
+    settings: CheckSettings,
+    schemas: PosternSchemas,
+    *,
+    remote: bool = False,
 ) -> Report:
-    """Probe the runner at `url` and return the report."""
-    remote = _is_remote(url)
+    """Probe the runner at `url` and return the report. `remote` overrides a loopback address."""
+    remote = remote or _is_remote(url)
     with closing(RunnerTransport(url, settings.waits.after_ending)) as transport:
         session = ProbeSession(transport, settings, schemas)
         probe_safely(session, url, remote)

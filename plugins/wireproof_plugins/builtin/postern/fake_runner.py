@@ -87,6 +87,8 @@ class RunnerScript(Struct, kw_only=True, forbid_unknown_fields=True):
     """The document that describes a fake runner, and the settings with which to check it."""
 
     check: CheckSettings = CheckSettings()
+    remote: bool = False
+    """True if the runner is to be judged as one that listens beyond loopback."""
     version: str = "HTTP/1.1"
     encoding: str = "utf-8"
     status: Any
@@ -278,6 +280,8 @@ class _FakeRequestHandler(StreamRequestHandler):
                 return self.path
             case "body":
                 return _first_error(self._body, self.server.script.describe["inputs"])
+            case "request":
+                return str(len(self.server.requests))
             case "running":
                 return "yes" if self.server.running else "no"
             case "repeat" if bound := self.server.bindings.get(self._key):
@@ -331,4 +335,4 @@ def judge_baseline(engine: Engine, rulebook: Rulebook, baseline: Any) -> Report:
     """Start the fake runner that a pack's sample describes, and check it like a real one."""
     script = read_script(baseline, rulebook.packs[0].folder / "baselines")
     with fake_runner(script) as runner:
-        return check(engine, runner.url, rulebook, script.check, own_schemas())
+        return check(engine, runner.url, rulebook, script.check, own_schemas(), remote=script.remote)

@@ -129,8 +129,8 @@ class EventStream(Record, frozen=True, kw_only=True):
     deltas: int | Unknown
     joined: Raw[str] | Unknown
     """The text of all deltas."""
-    start_lead: Raw[float] | Unknown
-    """The percentage of a slow stream's time that passed after `start` arrived."""
+    start_lead: Raw[int] | Unknown
+    """The percentage of a slow stream's time that passed after `start` arrived, rounded down."""
     keepalives: int | Unknown
     """The number of comments in the longest pause between events, if that pause was long."""
 

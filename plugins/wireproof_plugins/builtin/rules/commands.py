@@ -101,7 +101,7 @@ def explain(
 @click.command("new-pack")
 @click.argument("folder", metavar="DIR", type=FILE)
 def new_pack(folder: Path) -> None:
-    """Start a pack of your own: one rule, its baseline and its fault."""
+    """Start a pack of your own: one rule, its baseline, a fault and a near miss."""
     _make_folder(folder)
     if any(folder.iterdir()):
         raise InputError(f"{folder}: not empty; a new pack needs a folder of its own")
@@ -113,7 +113,9 @@ def new_pack(folder: Path) -> None:
             .replace("PACK_FOLDER", name.replace("-", "_"))
         )
         write_file(folder / template.name, text, FileKind.SOURCE)
-    warn(f"wrote the pack '{name}'; prove it with: wireproof selftest --pack {shlex.quote(f'{folder}/')}")
+    warn(
+        f"wrote the pack '{name}'; prove it with: wireproof selftest --mutate --pack {shlex.quote(f'{folder}/')}"
+    )
 
 
 def _installed_packs(engine: Engine) -> Iterator[Pack]:

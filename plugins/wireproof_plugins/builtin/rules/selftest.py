@@ -1,9 +1,12 @@
 """`wireproof selftest`: runs the mutation harness on packs, and checks the installation."""
 
+import os
 from collections.abc import Iterable
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import click
 from msgspec import Struct, to_builtins
@@ -13,8 +16,12 @@ from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.options import json_option, pack_option
 from wireproof_plugins.lib.command.output import emit
+from wireproof_plugins.lib.run.workers import forked_map
 
 PLUGIN_FOLDER = Path(__file__).parents[2] / "hermes" / "wireproof"
+_EXAMPLES_IN_ONE_PROCESS = 60
+_JOBS = min((os.cpu_count() or 1) + 2, 8)
+"""More processes than cores, because an example may wait for a server."""
 
 
 class Scan(Struct):
@@ -60,7 +67,7 @@ class PackResult(Struct):
 @json_option
 @click.pass_obj
 def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, mutate: bool, as_json: bool) -> int:
-    """Prove that every rule passes on good input and fires on its fault."""
+    """Prove that every rule fires on its faults and stays quiet on good input."""
     chosen = engine.rulebook(packs, defaults=["all"]).packs
     results = [_prove_pack(engine, pack, strict or mutate, mutate) for pack in chosen]
     problems = [problem for result in results for problem in result.problems]
@@ -91,6 +98,9 @@ def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, mutate: bool,
 
 def _prove_pack(engine: Engine, pack: Pack, strict: bool, mutate: bool) -> PackResult:
     harness = Harness(engine, pack)
+    is_large = sum(len(rule.examples) for rule in pack.rules) > _EXAMPLES_IN_ONE_PROCESS
+    map_over: Any = partial(forked_map, jobs=_JOBS) if is_large else map
+    harness.prepare(map_over)
     missed = {rule.id: problems for rule in pack.rules if (problems := harness.rule_problems(rule))}
     caught = (rule for rule in pack.rules if rule.id not in missed)
     unproven = {rule.id: lines for rule in caught if (lines := harness.unproven_requirements(rule))}
@@ -100,7 +110,8 @@ def _prove_pack(engine: Engine, pack: Pack, strict: bool, mutate: bool) -> PackR
         f"{pack.name}: {problem}" for name in pack.baselines for problem in harness.baseline_problems(name)
     ]
     result = PackResult(pack.name, [rule.id for rule in pack.rules], missed, problems, unproven)
-    for mutants, survivors in map(harness.survivors, pack.rules if mutate else ()):
+    numbers = range(len(pack.rules) if mutate else 0)  # a compiled rule cannot be sent to a process
+    for mutants, survivors in map_over(lambda number: harness.survivors(pack.rules[number]), numbers):
         result.mutants += mutants
         result.survivors += survivors
     return result

@@ -18,7 +18,7 @@ from wireproof import (
     Subject,
 )
 from wireproof_plugins.builtin.surface.facts import offer_subjects, sealmark_subjects, server_subjects
-from wireproof_plugins.builtin.surface.sealmark import SealmarkServer, SealmarkTool
+from wireproof_plugins.builtin.surface.sealmark import SealmarkReport, SealmarkServer, SealmarkTool
 from wireproof_plugins.builtin.surface.servers import McpServer, Surface, by_name
 from wireproof_plugins.builtin.surface.subjects import Listing, Offer, SchemaFacts, ServerFacts
 from wireproof_plugins.builtin.surface.texts import server_label, shorten
@@ -238,7 +238,7 @@ def _differ_in_client(before: Surface, after: Surface) -> bool:
 
 
 def pipeline(_engine: Engine, rulebook: Rulebook, document: Any) -> Report:
-    """Judge a pack's sample: a stored surface under `after`, and perhaps one under `before`."""
+    """Judge a pack's sample: a surface under `after`, and perhaps one or a Sealmark report `before`."""
     if not isinstance(document, dict) or "after" not in document:
         raise InputError(
             "a baseline for the pipeline 'surface' has the keys 'before' and 'after', or 'after' alone"
@@ -246,7 +246,10 @@ def pipeline(_engine: Engine, rulebook: Rulebook, document: Any) -> Report:
     after = Surface.from_json(document["after"], "after")
     if "before" not in document:
         return surface_report(Ledger(rulebook), after, complete=True)
-    return SurfaceComparison(rulebook, Surface.from_json(document["before"], "before"), after).report(after)
+    before = document["before"]
+    is_sealmark = isinstance(before, dict) and SealmarkReport.looks_like(before)
+    earlier = (SealmarkReport if is_sealmark else Surface).from_json(before, "before")
+    return SurfaceComparison(rulebook, earlier, after).report(after)
 
 
 def _servers_by_name(side: Servers) -> dict[str, Recorded]:

@@ -1,4 +1,4 @@
-"""Observes shards in worker processes on this machine. None outlives the run, however it ends."""
+"""Observes shards, or maps a function, in worker processes. None outlives the run, however it ends."""
 
 import multiprocessing
 import os
@@ -6,7 +6,8 @@ import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
@@ -23,8 +24,7 @@ def in_processes(
     setup: Setup, shards: Iterator[list[Piece]], jobs: int, on_shard: Callable[[], None]
 ) -> Iterator[State]:
     """Yield one state for each worker. There must be at least one shard for each."""
-    # A fork shares the loaded contract and rules, but is safe only with no other thread running.
-    can_fork = sys.platform == "linux" and threading.active_count() == 1
+    can_fork = _can_fork()
     context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
     given = setup if can_fork else pickle.dumps(setup)
     workers: dict[Any, Any] = {}
@@ -43,6 +43,41 @@ def in_processes(
         for pipe, worker in workers.items():
             worker.join()
             pipe.close()
+
+
+def forked_map(function: Callable[[Any], Any], items: Sequence[Any], jobs: int) -> list[Any]:
+    """Return `map(function, items)`, shared among forks of this process where it can have them.
+
+    An item that fails in a fork, or whose result cannot be sent back, is done again here.
+    """
+    if not _can_fork():
+        return list(map(function, items))
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_mapping, (function,))
+    try:
+        futures = [pool.submit(_map_one, item) for item in items]
+        done = zip(futures, items, strict=True)
+        return [function(item) if future.exception() else future.result() for future, item in done]
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+_mapped: Callable[[Any], Any]
+"""In a fork of `forked_map`, its function. The fork inherits it, so it need not be picklable."""
+
+
+def _start_mapping(function: Callable[[Any], Any]) -> None:
+    global _mapped
+    _mapped = function
+    _follow_parent()
+
+
+def _map_one(item: Any) -> Any:
+    return _mapped(item)
+
+
+def _can_fork() -> bool:
+    """A fork shares all that is loaded, but is safe only with no other thread running."""
+    return sys.platform == "linux" and threading.active_count() == 1
 
 
 @contextmanager
@@ -87,8 +122,7 @@ def _hand_out(
 
 
 def _work(given: Setup | bytes, pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent answers it
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    _follow_parent()
     try:
         shard = pipe.recv()  # first, so that the parent is listening if the setup fails to load
         intake = Intake(pickle.loads(given) if isinstance(given, bytes) else given)
@@ -103,6 +137,11 @@ def _work(given: Setup | bytes, pipe: Connection) -> None:
         pipe.send(error)
     except Exception as error:  # its message may quote traffic
         pipe.send(WireproofError(f"internal error in a worker: {type(error).__name__}; --jobs 1 shows where"))
+
+
+def _follow_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent answers it
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 
 def _exit_with_parent() -> None:
