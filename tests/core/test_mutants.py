@@ -74,8 +74,8 @@ def test_a_mutant_survives_until_its_example_is_written(tmp_path, rules, changes
 
 
 def test_a_guard_that_the_type_checker_needs_is_no_mutant(tmp_path):
-    rules = rule("require part == none or part.label == word or n != 0")
-    assert "drop `part == none`" in [survivor.change for survivor in survivors(tmp_path / "free", rules)]
+    rules = rule("require note != none and note == word or n != 0")
+    assert "drop `note != none`" in [survivor.change for survivor in survivors(tmp_path / "free", rules)]
     guarded = rule("require note != none and starts_with(note, word) or n != 0")
     assert "drop `note != none`" not in [
         survivor.change for survivor in survivors(tmp_path / "needed", guarded)

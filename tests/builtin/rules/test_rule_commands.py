@@ -178,5 +178,8 @@ def test_explain_shows_the_facts_that_a_rule_read(house):
         '    status = 200\n    response_headers["retry-after"] = none\n'
         f"\nAfter the fault at {house}/house.rules:10:12:\n"
         '  GET /orders: FAIL\n    status = 429\n    response_headers["retry-after"] = none\n'
+        f"\nAfter the near miss at {house}/house.rules:11:12:\n"
+        "  GET /orders: the rule does not apply\n"
+        '    status = 503\n    response_headers["retry-after"] = none\n'
     )
     assert run("explain", "exchange", "--facts").returncode == 2
