@@ -90,16 +90,27 @@ class RepeatedKey(NamedTuple):
     key: str
     line: int
     first_line: int
+    path: tuple[str, ...]
+    """The keys and indexes that lead to the mapping."""
 
 
-def repeated_keys(text: str) -> list[RepeatedKey]:
+def repeated_keys(text: str | bytes) -> list[RepeatedKey]:
     """Return the repeated keys of a JSON or YAML text, of which `parse_document` keeps only the last.
 
     A key that overrides one merged in by `<<` is no repeat. JSON is searched as far as it is also YAML.
     """
+    text = text.decode(json.detect_encoding(text), "replace") if isinstance(text, bytes) else text
+    with suppress(ValueError, KeyError, RecursionError):  # Most JSON has none, and this is quick to show.
+        json.loads(text, object_pairs_hook=_refuse_repeats)
+        return []
     from wireproof.yaml12 import find_repeats
 
     return [RepeatedKey(*repeat) for repeat in find_repeats(text, MAX_BYTES, MAX_DEPTH)]
+
+
+def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
+    if len(dict(pairs)) < len(pairs):
+        raise KeyError
 
 
 def nested_deeper(value: Any, limit: int) -> bool:

@@ -26,6 +26,8 @@ _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", 
 _BINARY_TAGS = ("tag:yaml.org,2002:binary", "!binary")  # Ruby writes the second.
 _BYTES_AROUND_A_NODE = 16  # A node that is written out also takes indentation and punctuation.
 
+Repeat = tuple[str, int, int, tuple[str, ...]]
+
 
 class TooLargeError(Exception):
     """The text would pass the limit on size if its aliases were written out."""
@@ -55,8 +57,8 @@ def parse_yaml(
         raise ValueError(f"line {line}: not valid YAML ({error.reason})") from None
 
 
-def find_repeats(text: str, max_bytes: int, max_depth: int) -> list[tuple[str, int, int]]:
-    """Return each key that its mapping already has, with its line and the line of the first.
+def find_repeats(text: str, max_bytes: int, max_depth: int) -> list[Repeat]:
+    """Return each key that its mapping already has, with its line, the first one's, and its path.
 
     The search ends where the text stops being YAML or passes a limit, which `parse_yaml` reports.
     """
@@ -78,8 +80,10 @@ class _ValueBuilder:
         self._max_depth = max_depth
         self._room_for_aliases = max_bytes - len(text)
         self._size = 0
-        self.repeats: list[tuple[str, int, int]] | None = None
+        self.repeats: list[Repeat] | None = None
         """Repeated keys are noted here, if it is set to a list."""
+        self._path: list[Any] = [None] * (max_depth + 2)
+        """The key or index that is being read at each depth."""
         self._anchors: dict[str, tuple[Any, int]] = {}
 
     def document(self) -> Any:
@@ -110,6 +114,7 @@ class _ValueBuilder:
         else:
             value = []
             while type(item := self._next()) is not yaml.SequenceEndEvent:
+                self._path[depth + 1] = len(value)
                 value.append(self._node(item, depth + 1))
         if event.anchor:
             self._anchors[event.anchor] = value, self._size - start
@@ -120,13 +125,14 @@ class _ValueBuilder:
         first_lines: dict[str, int] = {}
         event: Any
         while type(event := self._next()) is not yaml.MappingEndEvent:
-            key, value = self._node(event, depth, is_key=True), self._node(self._next(), depth)
+            key = self._path[depth] = self._node(event, depth, is_key=True)
+            value = self._node(self._next(), depth)
             if isinstance(key, dict | list):
                 raise _error_at(event, "a key must be text; quote it if it has braces or brackets")
             if self.repeats is not None:
                 name, line = str(key), event.start_mark.line + 1
                 if name in first_lines:
-                    self.repeats.append((name, line, first_lines[name]))
+                    self.repeats.append((name, line, first_lines[name], tuple(map(str, self._path[2:depth]))))
                 first_lines.setdefault(name, line)
             if key == "<<" and not getattr(event, "style", None):
                 for merged in value if isinstance(value, list) else [value]:

@@ -91,8 +91,11 @@ def test_unreadable_file(tmp_path, name, problem):
 @pytest.mark.parametrize(
     ("text", "right"),
     [
-        ("a: 1\nb:\n  - {c: 1, c: 2}\na: 2\n'a': 3\n", [("c", 3, 3), ("a", 4, 1), ("a", 5, 1)]),
-        ('{"a": 1,\n "a": 2}', [("a", 2, 1)]),
+        (
+            "a: 1\nb:\n  - {c: 1, c: 2}\na: 2\n'a': 3\n",
+            [("c", 3, 3, ("b", "0")), ("a", 4, 1, ()), ("a", 5, 1, ())],
+        ),
+        ('{"a": 1,\n "a": 2}', [("a", 2, 1, ())]),
         ("base: &base {a: 1}\nother:\n  <<: *base\n  a: 2\n", []),
     ],
 )

@@ -1,6 +1,7 @@
 # Near misses: a literal path beside a template, a schema that is false on purpose, a property that is
 # named like a keyword, an example that lacks a readOnly property, and one that is written as on the wire.
 openapi: 3.1.0
+info: {title: Shop, version: "1"}
 security: [{key: []}]
 paths:
   /orders:

@@ -30,5 +30,7 @@ def unreadable_operations(contract: Contract) -> dict[str, str]:
     """Return why each operation cannot be read, by name. A rule of style would pass over these."""
     operations = contract.operations
     return {
-        operation.name: operation.unread.reason for operation in operations if operation.unread is not None
+        operation.name: operation.unread.reason
+        for operation in operations
+        if operation.unread is not None and operation.is_gap
     }

@@ -1,35 +1,17 @@
 """Walks every object of a contract, used or not, in whichever file it is."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
-from wireproof import Unknown
-from wireproof_plugins.lib.openapi.contract import METHOD_KEYS, Contract, Operation
+from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.site_names import name_of
+from wireproof_plugins.lib.openapi.specification import VERSIONS, kinds_in
 from wireproof_plugins.lib.schema.model import Schema, schemas_in
 from wireproof_plugins.lib.schema.nodes import Node
 
-_VALUED = {"schema": "schema", "content": "*media", "examples": "*example"}
-_COMPONENTS = {"parameters": "*parameter", "responses": "*response"}
-# This says what each kind of object holds, by key. `*` stands for a list or a mapping of them.
-_HELD = {
-    "document": _COMPONENTS
-    | dict.fromkeys(("paths", "x-ms-paths", "webhooks", "x-webhooks"), "*path")
-    | {"components": "components", "definitions": "*schema", "securityDefinitions": "*scheme"},
-    "components": _COMPONENTS
-    | {"schemas": "*schema", "requestBodies": "*body", "headers": "*header", "examples": "*example"}
-    | {"links": "*link", "callbacks": "*callback", "pathItems": "*path", "mediaTypes": "*media"}
-    | {"securitySchemes": "*scheme"},
-    "path": dict.fromkeys(METHOD_KEYS, "operation")
-    | {"parameters": "*parameter", "additionalOperations": "*operation"},
-    "operation": _COMPONENTS | {"requestBody": "body", "callbacks": "*callback"},
-    "parameter": _VALUED,
-    "header": _VALUED,
-    "body": {"content": "*media"},
-    "response": {"schema": "schema", "content": "*media", "headers": "*header", "links": "*link"},
-    "media": {"schema": "schema", "itemSchema": "schema", "examples": "*example", "encoding": "*encoding"},
-    "encoding": {"headers": "*header"},
-}
+_IN_EXTENSIONS = {"x-ms-paths": "*path", "x-webhooks": "*path"}
+_OF_A_SCHEMA = ("xml", "discriminator", "externalDocs")
 
 
 class ContractObject(NamedTuple):
@@ -67,22 +49,44 @@ def objects_of(contract: Contract) -> Iterator[ContractObject]:
         pending += reversed([ContractObject(*child, owner) for child in held])
 
 
+@cache
+def _held_by(kind: str) -> dict[str, str]:
+    """Return the kind of object that each field holds, in any version.
+
+    `*` stands for a list or a map of them.
+    """
+    held = dict(_IN_EXTENSIONS) if kind == "document" else {}
+    for kinds in map(kinds_in, VERSIONS):
+        for field, rules in kinds[kind].fields.items() if kind in kinds else ():
+            if (inner := rules[0].value.strip("[]{}")) in kinds:
+                held[field] = inner if inner == rules[0].value else f"*{inner}"
+    return held
+
+
+def kind_of_component(node: Node) -> str | None:
+    """Return the kind of a reusable object, from the section that it is in."""
+    match node.pointer.split("/")[1:]:
+        case ["components", section, _]:
+            return _held_by("components").get(section, "").removeprefix("*") or None
+        case ["definitions" | "parameters" | "responses" as section, _] if node.file.root.get("swagger"):
+            return _held_by("document")[section].removeprefix("*")
+    return None
+
+
 def _children(kind: str, node: Node, contract: Contract) -> Iterator[tuple[str, Node]]:
+    is_swagger = contract.version.number == "2.0"
     if isinstance(reference := node.get("$ref"), str):
-        if not isinstance(target := node.file.follow(reference), Unknown):
+        target = node.file.follow(reference)
+        if isinstance(target, Node) and kind_of_component(target) in (None, kind):
             yield kind, target
     elif kind == "callback":
         yield from (("path", member) for member in _members(node))
-    elif (
-        kind in ("parameter", "header")
-        and contract.version.schemas.dialect == "2.0"
-        and node.get("schema") is None
-    ):
+    elif kind in ("parameter", "header") and is_swagger and node.get("schema") is None:
         yield "schema", node
     if kind.startswith("*"):
         yield from ((kind[1:], member) for member in _members(node) if reference is None)
-    for key, held in _HELD.get(kind, {}).items():
-        yield held, node[key]
+    elif isinstance(node.value, dict):
+        yield from ((held, node[key]) for key, held in _held_by(kind).items() if key in node.value)
 
 
 def _members(node: Node) -> list[Node]:
@@ -95,5 +99,7 @@ def _members(node: Node) -> list[Node]:
 def _subschemas(schema: Schema) -> Iterator[tuple[str, Node]]:
     for part in schema.parts.values():
         yield from (("schema", subschema.node) for subschema in schemas_in(part))
-    for key in ("$defs", "definitions"):
-        yield from (("schema", definition) for definition in schema.node[key].members().values())
+    if isinstance(written := schema.node.value, dict):
+        for key in sorted(written.keys() & {"$defs", "definitions"}):
+            yield from (("schema", definition) for definition in schema.node[key].members().values())
+    yield from ((_held_by("schema")[key], schema.node[key]) for key in _OF_A_SCHEMA if key in schema.written)

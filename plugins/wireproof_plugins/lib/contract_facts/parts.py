@@ -6,16 +6,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from functools import lru_cache
+from itertools import chain
 from typing import Any, Literal
+
+from msgspec.structs import replace
 
 from wireproof import Record, Site, Unknown
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.numbers import read_number
 from wireproof_plugins.lib.contract_facts.objects import ContractObject, operations_of
+from wireproof_plugins.lib.contract_facts.relations import FlawFinder, repeats_in
 from wireproof_plugins.lib.contract_facts.subjects import (
     ContractPart,
     Defect,
+    Flaw,
     IneffectiveKeyword,
+    Located,
     Reference,
     RequiredScheme,
     Sample,
@@ -27,6 +33,7 @@ from wireproof_plugins.lib.openapi.media import select_media
 from wireproof_plugins.lib.openapi.model import Body, Parameter
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.openapi.site_names import name_of
+from wireproof_plugins.lib.openapi.versions import is_uri
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.contradictions import contradictions_in
 from wireproof_plugins.lib.schema.inspection import Inspectors
@@ -34,7 +41,16 @@ from wireproof_plugins.lib.schema.keywords import APPLICATORS, ASSERTIONS
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import ENDLESS, REMOTE, Node, Unreadable
 
-_LISTS = "references", "defects", "stray_keywords", "contradictions", "samples", "scheme_uses"
+_LISTS = (
+    "references",
+    "defects",
+    "stray_keywords",
+    "contradictions",
+    "samples",
+    "scheme_uses",
+    "flaws",
+    "open_bodies",
+)
 _LOCATIONS = "path", "query", "header", "cookie"
 
 LocatedFacts = Iterator[tuple[Site, object]]
@@ -64,7 +80,15 @@ def reference_of(entry: ContractObject) -> Iterator[Reference]:
 def stray_keywords(schema: Schema) -> Iterator[IneffectiveKeyword]:
     for key, value in schema.written.items():
         is_dropped = key == "nullable" and value is True and schema.schemas.dialect == "3.1"
-        if meant := "null among the types" if is_dropped else _misspelt(key):
+        # Before 3.1, any other key that is no keyword is a flaw.
+        is_lost = key in schema.misspelt and schema.schemas.dialect == "3.1"
+        if (
+            meant := "null among the types"
+            if is_dropped
+            else schema.misspelt[key]
+            if is_lost
+            else _misspelt(key)
+        ):
             node = schema.node[key]
             yield IneffectiveKeyword(key, meant, place=node.pointer, site=node.site)
 
@@ -113,11 +137,9 @@ class SampleChecker:
         kind, node, _, own = entry
         if own:
             for key in sorted(own.written.keys() & {"default", "example"}):
-                yield _sample(
-                    "default" if key == "default" else "example",
-                    node[key],
-                    self._breaches(own, own.written[key]),
-                )
+                kind_of_sample: Any = key
+                sample = _sample(kind_of_sample, node[key], self._breaches(own, own.written[key]))
+                yield replace(sample, must_have_type=key == "default" and self._version.number < "3.1")
             for example in node["examples"].items() if "examples" in own.written else ():
                 yield _sample("example", example, self._breaches(own, example.value))
         elif schema := self._version.schemas.optional(node["schema"]):
@@ -176,20 +198,68 @@ def _examples(kind: str, node: Node) -> Iterator[tuple[str, Node]]:
 def parts_of(contract: Contract, entries: Sequence[ContractObject]) -> Iterator[ContractPart]:
     found: dict[str, dict[str, dict[Any, None]]] = defaultdict(lambda: {name: {} for name in _LISTS})
     sites: dict[str, Site] = {}
-    samples = SampleChecker(contract)
+    samples, finder, flaws = SampleChecker(contract), FlawFinder(contract, entries), list[tuple[str, Flaw]]()
     for entry in entries:
+        flaws += ((entry.owner, flaw) for flaw in finder.of(entry))
         sites.setdefault(entry.owner, entry.node.site)
         for name, record in _records(contract, entry, samples):
             found[_owner(record.site, entry.owner)][name][record] = None
     # A `$ref` that leads nowhere also spoils what holds it, and is reported once.
     reported = {reference.problem for lists in found.values() for reference in lists["references"]}
+    mistakes = _Mistakes(flaws, {stray.site for lists in found.values() for stray in lists["stray_keywords"]})
     for owner, site, fact in _readability_facts(contract, entries):
-        if (problem := problem_of(fact)) and problem not in reported:
-            reported.add(problem)
-            found[_owner(site, owner)]["defects"][Defect(problem, place=site.pointer, site=site)] = None
+        if isinstance(fact, Unreadable) and fact.problem not in reported:
+            reported.add(fact.problem)
+            found[_owner(site, owner)]["defects"][mistakes.as_defect(fact, site)] = None
+    for owner, flaw in chain(mistakes.left(), _repeats(entries)):
+        found[_owner(flaw.site, owner)]["flaws"][flaw] = None
+    for owner, site in _open_bodies(contract):
+        found[_owner(site, owner)]["open_bodies"][Located(place=site.pointer, site=site)] = None
     for owner in sorted(found.keys() | sites.keys()):
         lists: dict[str, Any] = {name: tuple(records) for name, records in found[owner].items()}
         yield ContractPart(operation=owner, site=sites.get(owner), **lists)
+
+
+class _Mistakes:
+    """The flaws that no other record reports, so that one mistake is one finding."""
+
+    def __init__(self, flaws: list[tuple[str, Flaw]], strays: set[Site]) -> None:
+        self._by_site = defaultdict[Site | None, list[tuple[str, Flaw]]](list)
+        self._in_object = defaultdict[Site, list[Site]](list)
+        for owner, flaw in flaws:
+            if flaw.site and not (flaw.site in strays and flaw.kind == "unknown"):
+                self._by_site[flaw.site].append((owner, flaw))
+                if flaw.kind in ("unknown", "value"):
+                    holder = replace(flaw.site, pointer=flaw.place.rpartition("/")[0])
+                    self._in_object[holder].append(flaw.site)
+
+    def as_defect(self, unknown: Unreadable, holder: Site) -> Defect:
+        """Describe what `drift` cannot read. It takes the advice of the flaw that is the same mistake."""
+        site = unknown.site or holder
+        for place in (site, *self._in_object.get(site, ())):
+            if same := self._by_site.get(place):
+                _, flaw = same.pop(0)
+                advice = f"It has {flaw.observed}. {flaw.advice}"
+                return Defect(unknown.problem, advice, place=place.pointer, site=place)
+        return Defect(unknown.problem, place=site.pointer, site=site)
+
+    def left(self) -> Iterator[tuple[str, Flaw]]:
+        return chain.from_iterable(self._by_site.values())
+
+
+def _repeats(entries: Sequence[ContractObject]) -> Iterator[tuple[str, Flaw]]:
+    for file in dict.fromkeys(entry.node.file for entry in entries):
+        yield from (("", flaw) for flaw in repeats_in(file))
+
+
+def _open_bodies(contract: Contract) -> Iterator[tuple[str, Site]]:
+    for operation in operations_of(contract):
+        if operation.unread is None:
+            promises = operation.promises
+            for body in (promises.body, *(response.body for response in promises.responses.values())):
+                content = () if isinstance(body.content, Unknown) else body.content
+                for media in [media for media in content if media.is_unconstrained][:1]:
+                    yield operation.name, media.schema.node.site if media.schema else media.site
 
 
 def _owner(site: Site | None, holder: str) -> str:
@@ -217,7 +287,10 @@ def _contradictions(schema: Schema) -> Iterator[Defect]:
 def _scheme_uses(contract: Contract, owner: Node) -> Iterator[RequiredScheme]:
     for alternative in owner["security"].items():
         for name, node in alternative.members().items():
-            yield RequiredScheme(name, name in contract.version.schemes, place=node.pointer, site=node.site)
+            is_defined = name in contract.version.schemes or (
+                contract.version.number == "3.2" and is_uri(name)
+            )
+            yield RequiredScheme(name, is_defined, place=node.pointer, site=node.site)
 
 
 def _readability_facts(

@@ -34,6 +34,27 @@ class Reference(Located, frozen=True):
 class Defect(Located, frozen=True):
     problem: str
     """What cannot be used, and where."""
+    advice: str | None = None
+    """How to put it right, if the specification's table of fields says."""
+
+
+FlawKind = Literal["unknown", "missing", "value", "conflict", "name", "repeat", "dangling", "idle"]
+
+
+class Flaw(Located, frozen=True):
+    kind: FlawKind
+    """A key that is no field; an absent field; a wrong value; fields that exclude each other; a key of the
+    wrong form; something given twice; a name that leads nowhere; or a field that has no effect there."""
+    expected: str
+    """What the specification asks for."""
+    observed: str
+    """What the contract has."""
+    advice: str
+    """How to put it right in this version."""
+    forbidden: bool
+    """The specification forbids it, and does not only advise against it."""
+    field: str = ""
+    """The absent field, or the one that it clashes with. It tells apart the flaws at one place."""
 
 
 class IneffectiveKeyword(Located, frozen=True):
@@ -48,13 +69,15 @@ class Sample(Located, frozen=True):
     """A `default`, or any form of example."""
     breaches: tuple[Breach, ...] | Unknown
     """How it breaks its schema, in a request and in a response alike."""
+    must_have_type: bool = True
+    """Its type is demanded, as that of a default is before OpenAPI 3.1."""
 
 
 class RequiredScheme(Located, frozen=True):
     scheme: str
     """The name that a security requirement gives."""
     defined: bool
-    """The contract has a security scheme of that name."""
+    """The contract has a security scheme of that name or, since OpenAPI 3.2, the name is a URI."""
 
 
 class ContractPart(Subject, frozen=True):
@@ -72,6 +95,10 @@ class ContractPart(Subject, frozen=True):
     """Its examples and defaults that have a schema."""
     scheme_uses: tuple[RequiredScheme, ...]
     """The security schemes that it asks for."""
+    flaws: tuple[Flaw, ...] = ()
+    """Where it departs from the specification, beyond what the other lists say."""
+    open_bodies: tuple[Located, ...] = ()
+    """Its JSON bodies whose schema is empty or absent."""
 
 
 class ContractDocument(Subject, frozen=True):

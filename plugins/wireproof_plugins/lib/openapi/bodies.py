@@ -55,9 +55,8 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
     outline = inspectors.outlines.of(media.schema)
     inspector = inspectors.of(media.schema) if media.schema else None
     split = splitter_of(media_type)
-    if split and (
-        media.item_schema or (inspector and media_type != EVENT_STREAM and "string" not in outline.types)
-    ):
+    is_about_items = media_type != EVENT_STREAM or (media.has_event_list and "array" in outline.types)
+    if split and (media.item_schema or (inspector and is_about_items and "string" not in outline.types)):
         items = inspectors.of(media.item_schema) if media.item_schema else None
         return _if_recorded(
             lambda message, body: _inspect_sequence(
@@ -124,9 +123,7 @@ def _if_recorded(inspect: Callable[[Message, str | bytes], Inspection]) -> Inspe
 
 
 def _is_file(outline: Outline) -> bool:
-    return any(
-        root.written.get("format") == "binary" or root.written.get("type") == "file" for root in outline.roots
-    )
+    return any(root.is_file for root in outline.roots)
 
 
 def _is_text(media_type: str, outline: Outline) -> bool:

@@ -13,12 +13,12 @@ from wireproof import InputError, Site, Unknown, read_bytes
 from wireproof_plugins.lib.base.json_values import last_step
 from wireproof_plugins.lib.base.positions import lines_of
 from wireproof_plugins.lib.base.vocabulary import Vocabulary, words_of_document
+from wireproof_plugins.lib.openapi.lost_fields import lost_fields, respelt
 from wireproof_plugins.lib.openapi.model import Promises
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.openapi.templates import ONE, PathTemplate, read_template
 from wireproof_plugins.lib.openapi.versions import OpenApi3, Swagger2
-from wireproof_plugins.lib.schema.model import Schemas
-from wireproof_plugins.lib.schema.nodes import Files, Node, ReadFile
+from wireproof_plugins.lib.schema.nodes import Files, Node, ReadFile, Unreadable
 
 METHOD_KEYS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 ANY_METHOD, NO_METHOD = "*", "(none)"
@@ -45,6 +45,11 @@ class Operation:
 
     def __post_init__(self) -> None:
         self.name = self.name or f"{self.method} {self.path}"
+
+    @property
+    def is_gap(self) -> bool:
+        """True if it makes coverage incomplete. One under a misspelt key concerns only the calls to it."""
+        return isinstance(self.unread, Unreadable)
 
     @cached_property
     def promises(self) -> Promises:
@@ -105,6 +110,12 @@ class Contract:
         items = root["x-ms-paths"].members() | paths.members()
         items = {path: items[path] for path in sorted(items) if not path.startswith("x-")}
         self.operations = [found for path, item in items.items() for found in self._operations(path, item)]
+        if key := respelt(self.version.kinds["document"], root.value).get("paths"):
+            lost = self.version.lost("document", root, "paths")
+            self.operations += (
+                Operation(ANY_METHOD, path, self.version, item, item, lost)
+                for path, item in root[key].members().items()
+            )
         served = {operation.path for operation in self.operations}
         self.bare_paths = [
             Operation(NO_METHOD, path, self.version, item, item)
@@ -126,7 +137,7 @@ class Contract:
     def webhooks(self) -> dict[str, list[Operation]]:
         """The operations of each webhook, by name. Before OpenAPI 3.1, contracts used `x-webhooks`."""
         root = self.version.root
-        items = root["x-webhooks"].members() | root["webhooks"].members()
+        items = root["x-webhooks"].members() | self.version.member("document", root, "webhooks").members()
         return {
             name: self._outgoing_operations(f"webhook {name}", name, item) for name, item in items.items()
         }
@@ -134,7 +145,7 @@ class Contract:
     def callbacks(self, owner: Operation) -> list[Operation]:
         """Return an operation's callbacks. A shared component has the same name wherever it is used."""
         found = []
-        for name, written in owner.node["callbacks"].members().items():
+        for name, written in self.version.member("operation", owner.node, "callbacks").members().items():
             if isinstance(callback := written.resolved(), Unknown):
                 found += self._outgoing_operations(f"callback {name} of {owner.name}", "", written)
                 continue
@@ -190,12 +201,26 @@ class Contract:
         shared = written if written.get("parameters") else item
         if written.get("servers"):
             shared = Node(shared.value | {"servers": written.get("servers")}, shared.file, shared.pointer)
+        if self.version.kinds["path"].strangers(item.value):
+            yield from self._lost_operations(path, item)
         for method, declared in nodes.items():
             node = declared.resolved()
             if isinstance(node, Unknown):
                 yield Operation(method, path, self.version, shared, declared, node)
             else:
                 yield Operation(method, path, self.version, shared, node)
+
+    def _lost_operations(self, path: str, item: Node) -> Iterator[Operation]:
+        """Yield an unreadable operation for each one that a misspelt key of a path item hides."""
+        kind = self.version.kinds["path"]
+        lost = lost_fields(kind, item)
+        for field, key in respelt(kind, item.value).items():
+            if field == "additionalOperations":
+                methods = list(item[key].members())
+            else:
+                methods = [ANY_METHOD] if field == "$ref" else [field] if field in METHOD_KEYS else []
+            for method in methods if field in lost else ():
+                yield Operation(method.upper(), path, self.version, item, item[key], lost[field])
 
 
 def _reader_for_version(root: Node, name: str) -> OpenApi3:
@@ -213,5 +238,5 @@ def _reader_for_version(root: Node, name: str) -> OpenApi3:
             f"{name}: version {str(written)[:20]} is not supported; Swagger 2.0 and OpenAPI 3.0 to 3.2 are"
         )
     if version[1]:
-        return Swagger2(root, Schemas("2.0"))
-    return OpenApi3(root, Schemas("3.1" if version[2] in ("1", "2") else "3.0"))
+        return Swagger2(root, "2.0")
+    return OpenApi3(root, f"3.{version[2] or 0}")

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from wireproof import Site, Unknown
+from wireproof_plugins.lib.http.exchange import media_type_of
+from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.schema.model import Schema
 
 Location = Literal["path", "query", "querystring", "header", "cookie"]
@@ -54,6 +56,16 @@ class Media(Struct, frozen=True, eq=False):
     """The `consumes` or `produces` that lists it, in Swagger 2.0."""
     is_assumed: bool = False
     """True if a Swagger 2.0 contract lists no media type, and this one is a default."""
+    has_event_list: bool = False
+    """True if the schema of an event stream is about the list of its events, as it is since OpenAPI 3.2."""
+
+    @property
+    def is_unconstrained(self) -> bool:
+        """True if it is JSON, and yet any value conforms."""
+        is_json = self.is_assumed or is_json_type(media_type_of(self.name))
+        if self.unread is not None or self.item_schema or not is_json:
+            return False
+        return self.schema is None or (self.schema.says_nothing and not self.schema.is_file)
 
 
 class Parameter(Struct, frozen=True, eq=False):

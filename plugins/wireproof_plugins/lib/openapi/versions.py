@@ -11,6 +11,7 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from wireproof import Unknown
+from wireproof_plugins.lib.openapi.lost_fields import as_meant, lost_fields, respelt
 from wireproof_plugins.lib.openapi.model import (
     Body,
     DeclaredResponse,
@@ -22,10 +23,14 @@ from wireproof_plugins.lib.openapi.model import (
     Promises,
     Scheme,
 )
+from wireproof_plugins.lib.openapi.specification import SCHEMA_KEYWORDS, kinds_in
+from wireproof_plugins.lib.schema.dialects import ContractDefect
 from wireproof_plugins.lib.schema.model import Schema, Schemas
-from wireproof_plugins.lib.schema.nodes import File, Node, defect
+from wireproof_plugins.lib.schema.nodes import Node, defect, switched_off
 
 _STATUS = re.compile(r"[1-9](?:[0-9]{2}|[xX]{2})|default|\*")
+_NO_RESPONSES = Unknown("the operation declares no responses", cause="no-responses")
+_STYLE_FIELDS = ("style", "explode", "collectionFormat")
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 _STYLES = {
     "path": ("simple", "label", "matrix"),
@@ -40,7 +45,7 @@ def declared_parameters(path_item: Node, operation: Node) -> Iterator[Node | Unk
     for owner in (path_item, operation):
         listed = owner["parameters"]
         if listed.value is not None and not isinstance(listed.value, list):
-            yield defect(f"#{listed.pointer} is not a list", f"not-a-list {listed.pointer}")
+            yield defect(f"#{listed.pointer} is not a list", f"not-a-list {listed.pointer}", listed.site)
         for item in listed.items():
             node = item.resolved()
             is_named = isinstance(node, Unknown) or (
@@ -50,7 +55,9 @@ def declared_parameters(path_item: Node, operation: Node) -> Iterator[Node | Unk
                 node
                 if is_named
                 else defect(
-                    f"#{item.pointer} has no name or no location", f"unnamed-parameter {item.pointer}"
+                    f"#{item.pointer} has no name or no location",
+                    f"unnamed-parameter {item.pointer}",
+                    item.site,
                 )
             )
 
@@ -63,14 +70,43 @@ class OpenApi3:
     body_locations: tuple[str, ...] = ()
     """The values of `in` that make a parameter a part of the body."""
 
-    def __init__(self, root: Node, schemas: Schemas) -> None:
+    def __init__(self, root: Node, number: str) -> None:
         self.root = root
-        self.schemas = schemas
+        self.number = number
+        """The version of the specification: `2.0`, `3.0`, `3.1` or `3.2`."""
+        self.kinds = kinds_in(number)
+        self.schemas = Schemas("2.0" if number == "2.0" else "3.0" if number == "3.0" else "3.1")
+
+    def lost(self, kind: str, node: Node, *fields: str) -> Unknown | None:
+        """Return why one of these fields of an object is switched off, if one is."""
+        lost = lost_fields(self.kinds[kind], node)
+        return next((lost[field] for field in fields if field in lost), None)
+
+    def member(self, kind: str, node: Node, field: str) -> Node:
+        """Return a field that says where calls go, under its own name or a misspelling of it."""
+        return node[respelt(self.kinds[kind], node.value).get(field, field)]
+
+    def _resolved(self, kind: str, written: Node) -> Node | Unknown:
+        """Follow an object's `$ref`s, and notice one that is misspelt."""
+        node = written.resolved()
+        return node if isinstance(node, Unknown) or (lost := self.lost(kind, node, "$ref")) is None else lost
+
+    def _lost_setting(self, operation: Node, field: str) -> Unknown | None:
+        """Return why a field that an operation may inherit from the document is switched off, if it is."""
+        own = self.lost("operation", operation, field)
+        return own if own is not None or field in operation.value else self._lost_at_the_top.get(field)
+
+    @cached_property
+    def _lost_at_the_top(self) -> dict[str, Unknown]:
+        return lost_fields(self.kinds["document"], self.root)
 
     def promises(self, method: str, path_item: Node, operation: Node) -> Promises:
         """Return all that an operation declares: its parameters, body, responses and security."""
         nodes: dict[tuple[str, str], Node] = {}
-        unread = None
+        unread = _first(
+            self.lost("operation", operation, "parameters", "$ref"),
+            self.lost("path", path_item, "parameters"),
+        )
         for node in declared_parameters(path_item, operation):
             if isinstance(node, Unknown):
                 unread = node
@@ -78,7 +114,11 @@ class OpenApi3:
                 name = str(node.get("name"))
                 nodes[location, name.lower() if location == "header" else name] = node
             else:
-                unread = defect(f"#{node.pointer} has the location '{location}'", f"location {node.pointer}")
+                unread = defect(
+                    f"#{node.pointer} has the location '{location}'",
+                    f"location {node.pointer}",
+                    node["in"].site,
+                )
         parameters = [
             self.parameter(node, str(node.get("name")), node.get("in"))
             for (location, name), node in sorted(nodes.items())
@@ -90,6 +130,11 @@ class OpenApi3:
             body = replace(body, required=False)  # OpenAPI 3.0 has consumers ignore it for these methods
         responses = operation["responses"]
         statuses, unread_statuses = _responses_by_status(responses)
+        if unread_statuses is _NO_RESPONSES:
+            is_demanded = self.number < "3.1" or responses.value is not None
+            unread_statuses = _first(
+                self.lost("operation", operation, "responses"), replace(_NO_RESPONSES, actionable=is_demanded)
+            )
         security = self.root["security"] if operation.get("security") is None else operation["security"]
         return Promises(
             parameters=tuple(parameters),
@@ -98,14 +143,25 @@ class OpenApi3:
             responses={key: self._response(operation, node) for key, node in statuses.items()},
             unread_responses=unread_statuses,
             responses_site=(responses if responses.value else operation).site,
-            security=self._security(security),
+            security=self._security(security, self._lost_setting(operation, "security")),
             deprecated=operation.get("deprecated") is True,
         )
 
     def servers(self, path_item: Node, operation: Node) -> list[Any]:
         """Return the Server Objects that apply to an operation."""
-        listed = operation.get("servers") or path_item.get("servers") or self.root.get("servers")
-        return listed if isinstance(listed, list) else []
+        for kind, owner in (("operation", operation), ("path", path_item)):
+            if owner is not self.root and (listed := self.member(kind, owner, "servers").value):
+                return self._servers_as_meant(listed)
+        return self._top_servers
+
+    @cached_property
+    def _top_servers(self) -> list[Any]:
+        return self._servers_as_meant(self.member("document", self.root, "servers").value)
+
+    def _servers_as_meant(self, listed: Any) -> list[Any]:
+        return (
+            [as_meant(self.kinds["server"], server) for server in listed] if isinstance(listed, list) else []
+        )
 
     @cached_property
     def schemes(self) -> dict[str, Scheme]:
@@ -119,17 +175,30 @@ class OpenApi3:
         return self.root["components"]["securitySchemes"]
 
     def parameter(self, node: Node, name: str, location: Location) -> Parameter:
-        content = self.content(node)
+        kind = "parameter" if node.get("in") else "header"
+        content, schema, encoding = (
+            self.content(node),
+            self.parameter_schema(node),
+            self.encoding(node, location),
+        )
+        if (lost_style := self.lost(kind, node, *_STYLE_FIELDS)) is not None and encoding.defect is None:
+            encoding = replace(encoding, defect=lost_style)
+        if (lost := _first(self.lost(kind, node, "schema", "content"), lost_style)) is not None:
+            schema = self.schemas.doubted(schema, node, lost)
         return Parameter(
             name,
             location,
             node.site,
-            required=is_required(node),
+            required=self._is_required(kind, node),
             deprecated=node.get("deprecated") is True,
-            encoding=self.encoding(node, location),
-            schema=self.parameter_schema(node),
+            encoding=encoding,
+            schema=schema,
             media=content[0] if content else None,
         )
+
+    def _is_required(self, kind: str, node: Node) -> bool | Unknown:
+        lost = self.lost(kind, node, "required")
+        return is_required(node) if lost is None else lost
 
     def parameter_schema(self, node: Node) -> Schema | None:
         return self.schemas.optional(node["schema"])
@@ -149,22 +218,28 @@ class OpenApi3:
             allow_empty=node.get("allowEmptyValue") is True,
             defect=None
             if is_usable
-            else defect(f"'style' is not usable at #{node.pointer}", f"keyword style {node.pointer}"),
+            else defect(
+                f"'style' is not usable at #{node.pointer}",
+                f"keyword style {node.pointer}",
+                node["style"].site,
+            ),
         )
 
     def request_body(self, operation: Node, parameters: list[Node], unread: Unknown | None) -> Body:
         """Read the request body. Only Swagger needs `parameters`, and `unread` if one was unreadable."""
         if operation.get("requestBody") is None:
-            return Body(operation.site, ())
+            lost = self.lost("operation", operation, "requestBody")
+            return Body(operation.site, ()) if lost is None else Body(operation.site, lost, lost)
         if isinstance(node := operation["requestBody"].resolved(), Unknown):
             return Body(operation["requestBody"].site, content=node, required=node)
         content = self.content(node) or defect(
-            f"#{node.pointer} has no content", f"no-content {node.pointer}"
+            f"#{node.pointer} has no content", f"no-content {node.pointer}", node.site
         )
-        return Body(node.site, content, is_required(node))
+        return Body(node.site, content, self._is_required("body", node))
 
     def response_body(self, operation: Node, response: Node) -> Body:
-        return Body(response.site, self.content(response))
+        content, lost = self.content(response), self.lost("response", response, "content")
+        return Body(response.site, content if lost is None else lost)
 
     def content(self, owner: Node) -> tuple[Media, ...]:
         return tuple(self._media(name, node) for name, node in owner["content"].members().items())
@@ -172,7 +247,7 @@ class OpenApi3:
     def _media(self, name: str, written: Node) -> Media:
         if written.value is None:
             return Media(name, written.site)
-        if isinstance(node := written.resolved(), Unknown):
+        if isinstance(node := self._resolved("media", written), Unknown):
             return Media(name, written.site, unread=node)
         is_multipart = name.lower().startswith("multipart/")
         encodings = {
@@ -180,7 +255,20 @@ class OpenApi3:
             for field, encoding in node["encoding"].members().items()
         }
         schema, item_schema = self.schemas.optional(node["schema"]), self.schemas.optional(node["itemSchema"])
-        return Media(name, node.site, schema, item_schema, encodings)
+        lost = _first(self.lost("media", node, "schema", "itemSchema"), self._lost_encoding(node))
+        if lost is not None and schema is None:
+            return Media(name, node.site, None, item_schema, encodings, unread=lost)
+        schema = schema if lost is None else self.schemas.doubted(schema, node, lost)
+        return Media(name, node.site, schema, item_schema, encodings, has_event_list=self.number >= "3.2")
+
+    def _lost_encoding(self, media: Node) -> Unknown | None:
+        """Return why a part of a form's `encoding` is switched off, if one is."""
+        found = [self.lost("media", media, "encoding")]
+        for encoding in media["encoding"].members().values():
+            found.append(self.lost("encoding", encoding, "contentType", "headers", *_STYLE_FIELDS))
+            headers = encoding["headers"].members().values()
+            found += (self.lost("header", header, "$ref", "required", "schema") for header in headers)
+        return _first(*found)
 
     def _field_encoding(self, node: Node, is_multipart: bool) -> Encoding:
         # Any style keyword overrides `contentType`. The exception is the default style in multipart, which
@@ -224,15 +312,16 @@ class OpenApi3:
         )
 
     def _response(self, operation: Node, written: Node) -> DeclaredResponse:
-        if isinstance(node := written.resolved(), Unknown):
+        if isinstance(node := self._resolved("response", written), Unknown):
             # It may declare any body and any header, so `*` stands for them and both are unknown.
             return DeclaredResponse(
                 written.site, Body(written.site, node), (Parameter("*", "header", written.site, node),)
             )
-        headers = []
+        lost = self.lost("response", node, "headers")
+        headers = [] if lost is None else [Parameter("*", "header", node.site, lost)]
         for name, entry in node["headers"].members().items():
             if name.lower() != "content-type":
-                header = entry.resolved()
+                header = self._resolved("header", entry)
                 headers.append(
                     Parameter(name, "header", entry.site, header)
                     if isinstance(header, Unknown)
@@ -240,7 +329,7 @@ class OpenApi3:
                 )
         return DeclaredResponse(written.site, self.response_body(operation, node), tuple(headers))
 
-    def _security(self, security: Node) -> tuple[tuple[Scheme, ...], ...]:
+    def _security(self, security: Node, lost: Unknown | None) -> tuple[tuple[Scheme, ...], ...]:
         listed = security.value or []
         if not (isinstance(listed, list) and all(isinstance(entry, dict | None) for entry in listed)):
             return (
@@ -248,26 +337,38 @@ class OpenApi3:
                     Scheme(
                         "security",
                         defect(
-                            f"#{security.pointer} is not a list of objects", f"not-a-list {security.pointer}"
+                            f"#{security.pointer} is not a list of objects",
+                            f"not-a-list {security.pointer}",
+                            security.site,
                         ),
                     ),
                 ),
             )
+        if lost is not None:
+            return ((Scheme("security", lost),),)
         return tuple(
-            tuple(self._scheme_named(name, security.file) for name in alternative.members())
+            tuple(self._scheme_named(name, node) for name, node in alternative.members().items())
             for alternative in security.items()
         )
 
-    def _scheme_named(self, name: str, file: File) -> Scheme:
+    def _scheme_named(self, name: str, use: Node) -> Scheme:
         """Look up a security scheme. Since OpenAPI 3.2, a name that is not a component's is a URI."""
         if name in self.schemes:
             return self.schemes[name]
-        if "#" in name or "/" in name or name.endswith((".json", ".yaml", ".yml")):
-            target = file.follow(name)
+        if is_uri(name):
+            target = use.file.follow(name)
             return _read_scheme(name, target if isinstance(target, Unknown) else target.resolved())
         return Scheme(
-            name, defect(f"the security scheme '{name}' is not defined", f"undefined-scheme {name}")
+            name, defect(f"the security scheme '{name}' is not defined", f"undefined-scheme {name}", use.site)
         )
+
+
+def _first(*doubts: Unknown | None) -> Unknown | None:
+    return next((doubt for doubt in doubts if doubt is not None), None)
+
+
+def is_uri(scheme_name: str) -> bool:
+    return "#" in scheme_name or "/" in scheme_name or scheme_name.endswith((".json", ".yaml", ".yml"))
 
 
 def is_required(node: Node) -> bool | Unknown:
@@ -275,7 +376,11 @@ def is_required(node: Node) -> bool | Unknown:
     return (
         required
         if isinstance(required, bool)
-        else defect(f"'required' is not usable at #{node.pointer}", f"keyword required {node.pointer}")
+        else defect(
+            f"'required' is not usable at #{node.pointer}",
+            f"keyword required {node.pointer}",
+            node["required"].site,
+        )
     )
 
 
@@ -288,10 +393,8 @@ def _responses_by_status(written: Node) -> tuple[dict[str, Node], Unknown | None
         if _STATUS.fullmatch(key):
             statuses["default" if key in ("default", "*") else key.upper()] = node
         elif not key.startswith("x-"):
-            unread = defect(f"#{node.pointer} names no status", f"status-key {node.pointer}")
-    return statuses, unread if statuses else Unknown(
-        "the operation declares no responses", cause="no-responses"
-    )
+            unread = defect(f"#{node.pointer} names no status", f"status-key {node.pointer}", node.site)
+    return statuses, unread if statuses else _NO_RESPONSES
 
 
 def _read_scheme(name: str, node: Node | Unknown) -> Scheme:
@@ -308,7 +411,9 @@ def _read_scheme(name: str, node: Node | Unknown) -> Scheme:
             return Scheme(
                 name, Unknown("a capture does not show client certificates", cause="client-certificate")
             )
-    return Scheme(name, defect(f"the security scheme '{name}' is not valid", f"invalid-scheme {name}"))
+    return Scheme(
+        name, defect(f"the security scheme '{name}' is not valid", f"invalid-scheme {name}", node.site)
+    )
 
 
 _FORMS = ["application/x-www-form-urlencoded", "multipart/form-data"]
@@ -321,9 +426,13 @@ class Swagger2(OpenApi3):
     body_locations = ("body", "formData")
 
     def servers(self, path_item: Node, operation: Node) -> list[Any]:
-        host, base = self.root.get("host"), "/" + str(self.root.get("basePath") or "").lstrip("/")
+        host, base = self._top.get("host"), "/" + str(self._top.get("basePath") or "").lstrip("/")
         schemes = [f"{scheme}:" for scheme in self._inherited(operation, "schemes")] or [""]
         return [{"url": f"{scheme}//{host}{base}" if host else base} for scheme in schemes]
+
+    @cached_property
+    def _top(self) -> dict[str, Any]:
+        return dict(as_meant(self.kinds["document"], self.root.value))
 
     def scheme_definitions(self) -> Node:
         return self.root["securityDefinitions"]
@@ -352,14 +461,24 @@ class Swagger2(OpenApi3):
         if bodies := [node for node in parameters if node.get("in") == "body"]:
             body = bodies[-1]
             schema = self.schemas.optional(body["schema"])
-            content = self._content(operation, "consumes", Media("*/*", body.site, schema))
-            return Body(body.site, content, is_required(body))
+            lost = self.lost("parameter", body, "schema")
+            if lost is None and schema is None and not SCHEMA_KEYWORDS.isdisjoint(body.value):
+                lost = switched_off(body["in"], "the keywords of a body belong under 'schema'")
+            content = self._content(operation, "consumes", Media("*/*", body.site, schema, unread=lost))
+            return Body(
+                body.site,
+                self._unless_lost(operation, "consumes", content),
+                self._is_required("parameter", body),
+            )
         if not fields:
             return Body(operation.site, ()) if unread is None else Body(operation.site, unread, unread)
         required = [name for name, node in fields.items() if node.get("required") is True]
         schema = self.schemas.of_fields(
             operation, {name: self.parameter_schema(node) for name, node in fields.items()}, required
         )
+        doubts = (self.lost("parameter", node, "required", *_STYLE_FIELDS) for node in fields.values())
+        if (lost := _first(*doubts)) is not None:
+            schema.defects.append(ContractDefect(lost))
         encodings = {name: self.encoding(node, "formData") for name, node in fields.items()}
         forms = tuple(
             Media(name, operation.site, schema, None, encodings, is_assumed=True) for name in _FORMS
@@ -370,12 +489,25 @@ class Swagger2(OpenApi3):
             form in media.name.lower() and not media.is_assumed for media in content for form in _FORMS
         ):
             content = forms
-        return Body(operation.site, content, bool(required))
+        return Body(
+            operation.site,
+            self._unless_lost(operation, "consumes", content),
+            bool(required) or (False if lost is None else lost),
+        )
 
     def response_body(self, operation: Node, response: Node) -> Body:
-        schema = self.schemas.optional(response["schema"])
-        content = self._content(operation, "produces", Media("*/*", response.site, schema)) if schema else ()
-        return Body(response.site, content)
+        if not (schema := self.schemas.optional(response["schema"])):
+            lost = self.lost("response", response, "schema")
+            return Body(response.site, () if lost is None else lost)
+        content = self._content(operation, "produces", Media("*/*", response.site, schema))
+        return Body(response.site, self._unless_lost(operation, "produces", content))
+
+    def _unless_lost(
+        self, operation: Node, key: str, content: tuple[Media, ...]
+    ) -> tuple[Media, ...] | Unknown:
+        """Return the media types, unless `consumes` or `produces`, which is `key`, is misspelt."""
+        lost = self._lost_setting(operation, key)
+        return content if lost is None else lost
 
     def _content(self, operation: Node, key: str, assumed: Media) -> tuple[Media, ...]:
         """Return a copy of `assumed` for each media type under `consumes` or `produces`, which is `key`."""

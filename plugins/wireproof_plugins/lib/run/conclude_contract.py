@@ -70,7 +70,7 @@ def conclude_contract(state: State, api: Api, may_print: MayPrint) -> ContractCo
     gaps = [
         Gap(f"a readable {operation.name} in the contract", operation.unread.reason, site=operation.node.site)
         for operation in matcher.contract.operations
-        if operation.unread is not None
+        if operation.unread is not None and operation.is_gap
     ]
     coverage = replace(
         _contract_coverage(operations, state.usage, origins, dict(sorted(unmatched.items()))),

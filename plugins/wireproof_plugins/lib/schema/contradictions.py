@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import product
+from itertools import chain, product
 from math import ceil, floor
 from typing import NamedTuple
 
@@ -10,10 +10,10 @@ from wireproof import Site, Unknown
 from wireproof_plugins.lib.base.json_values import escape
 from wireproof_plugins.lib.base.numbers import exact
 from wireproof_plugins.lib.schema.compiled import encode, shared_validator
+from wireproof_plugins.lib.schema.keywords import TYPES
 from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema.nodes import defect
 
-_TYPES = frozenset(("array", "boolean", "integer", "null", "number", "object", "string"))
 _SIZES = {
     "string": ("minLength", "maxLength"),
     "array": ("minItems", "maxItems"),
@@ -49,7 +49,8 @@ def contradiction(*schemas: Schema) -> Contradiction | None:
     `false` and `not: {}` refuse every value on purpose, and are not contradictions.
     """
     try:
-        return next(_contradictions(in_place(schemas, certain=True)), None)
+        members = in_place(schemas, certain=True)
+        return next(chain(_contradictions(members), _unions_that_fit_nothing(members)), None)
     except ValueError:  # the validator refuses a constant, such as half a surrogate pair
         return None
 
@@ -70,7 +71,7 @@ def contradictions_in(schema: Schema) -> dict[str, Contradiction]:
 
 
 def _contradictions(members: list[Schema]) -> Iterator[Contradiction]:
-    types = _TYPES
+    types = frozenset(TYPES)
     for member in _asserting("type", members):
         named = set(member.assertions["type"])
         types &= named | {"integer"} if "number" in named else named
@@ -89,6 +90,17 @@ def _contradictions(members: list[Schema]) -> Iterator[Contradiction]:
         written = [encode(branch.node.value) for branch in member.parts.get("oneOf", ())]
         if written and all(written.count(text) > 1 for text in written):
             yield Contradiction(member, "oneOf", "each of its alternatives is there twice")
+
+
+def _unions_that_fit_nothing(members: list[Schema]) -> Iterator[Contradiction]:
+    """Yield each union all of whose alternatives contradict the schemas that apply with it."""
+    for member, keyword in product(members, ("oneOf", "anyOf")):
+        if branches := member.parts.get(keyword):
+            together = (in_place([*members, branch], certain=True) for branch in branches)
+            if all(any(_contradictions(schemas)) for schemas in together):
+                yield Contradiction(
+                    member, keyword, "each of its alternatives conflicts with the other keywords"
+                )
 
 
 def _contradictions_for_type(name: str, members: list[Schema]) -> Iterator[Contradiction]:

@@ -11,22 +11,31 @@ from typing import Any, Literal, NamedTuple
 from wireproof import Site, Unknown
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.numbers import exact
+from wireproof_plugins.lib.base.spelling import likely_meant
 from wireproof_plugins.lib.schema.compiled import usable_pattern
 from wireproof_plugins.lib.schema.keywords import (
     APPLICATORS,
     ASSERTIONS,
+    TYPES,
     is_map,
     is_names,
     is_schema,
     is_schemas,
 )
-from wireproof_plugins.lib.schema.nodes import Node, defect
+from wireproof_plugins.lib.schema.nodes import Node, defect, switched_off
 
 Dialect = Literal["2.0", "3.0", "3.1"]
 
-_TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
 ASSERTED_FORMATS = ("date", "date-time", "uuid", "email", "uri", "ipv4", "ipv6")
 _INTEGER_BITS = {"int32": 32, "int64": 64}
+_SAME_FORMAT = {f"uuid{version}": "uuid" for version in range(1, 9)}  # as Pydantic writes them
+_BRANCH = re.compile(r"/(?:anyOf|oneOf)/[0-9]+\Z")
+_CONSTRAINING = frozenset({*ASSERTIONS, *APPLICATORS, "$ref", "type", "format", "writeOnly", "discriminator"})
+_KNOWN = _CONSTRAINING | {
+    *("title", "description", "default", "example", "examples", "deprecated", "externalDocs", "xml"),
+    *("nullable", "readOnly", "id", "definitions", "dependencies", "additionalItems", "name", "in"),
+    *("$id", "$schema", "$defs", "$comment", "$anchor", "$dynamicAnchor", "$dynamicRef"),
+}
 _BESIDE_A_REF = ("$ref", "nullable", "x-nullable")
 _TIDIED: dict[str, Callable[[Any], Any]] = {
     "pattern": usable_pattern,
@@ -125,6 +134,8 @@ class Keywords:
         self.absorbed: set[str] = set()
         """The written keywords that were folded into other assertions, as `nullable` is into `type`."""
         self.defects: list[ContractDefect] = []
+        self.misspelt: dict[str, str] = {}
+        """The keys that are no keywords, each with the constraint that it seems to stand for."""
         self.also_null = False
         """True if null is allowed whatever else the schema says."""
         self._applicators: dict[str, str] = {}
@@ -148,6 +159,8 @@ class Keywords:
         self._read_dependencies()
         self._read_type(dialect)
         self._read_format(formats)
+        if not (plain or _KNOWN.issuperset(self.written)):
+            self._read_strangers(dialect)
 
     def source_of(self, keyword: str) -> str:
         """Return the keyword that the contract wrote for a normalised one."""
@@ -184,6 +197,26 @@ class Keywords:
             else:
                 self.assertions[keyword] = _TIDIED[keyword](value) if keyword in _TIDIED else value
                 self.sources[keyword] = source
+
+    def _read_strangers(self, dialect: Dialect) -> None:
+        """Make a defect of each unknown key that is plainly meant to constrain, and so does nothing."""
+        written = self.written
+        for key in sorted(key for key in written.keys() - _KNOWN if not key.startswith("x-")):
+            # It is a parameter or a response, or a schema that is written a level too deep.
+            if key in ("schema", "content") and is_map(written[key]) and not self.assertions:
+                self.defects.append(ContractDefect(switched_off(self.node[key], f"a schema has no '{key}'")))
+            elif meant := next(
+                (
+                    name
+                    for name in likely_meant(key, _CONSTRAINING)
+                    if name not in written and _would_constrain(name, written[key], dialect)
+                ),
+                None,
+            ):
+                self.misspelt[key] = meant
+                about = (ASSERTIONS.get(meant) or APPLICATORS.get(meant) or (None, None))[1]
+                unknown = switched_off(self.node[key], f"'{key}' is written where '{meant}' seems meant")
+                self.defects.append(ContractDefect(unknown, {"not": {"type": about}} if about else False))
 
     def _read_dependencies(self) -> None:
         """Split the `dependencies` of older drafts into `dependentRequired` and `dependentSchemas`."""
@@ -224,6 +257,9 @@ class Keywords:
             if written[key] is not True
         )
         nullable = bool(flags)
+        if self._is_null_branch():
+            self.assertions["type"], self.sources["type"] = ["null"], "nullable"
+            return
         declared = written.get("type", [])
         # An unquoted `null` in YAML is not the word, but can mean nothing else.
         types = [
@@ -232,16 +268,24 @@ class Keywords:
         ]
         if declared == "file" and dialect == "2.0":
             types = []
-        if not all(name in _TYPES for name in types):
+        if not all(name in TYPES for name in types):
             self.defects.append(ContractDefect(self.invalid("type")))
         elif types or (self._plain and "type" in written):
             self.assertions["type"] = list(dict.fromkeys([*types, "null"] if nullable else types))
         # OpenAPI 3.0.3: `nullable` only widens `type`, and an `enum` beside it still applies.
         self.also_null = nullable and (not types or written.get("x-nullable") is True)
 
+    def _is_null_branch(self) -> bool:
+        """True for an alternative that says only `nullable: true`, which is how generators write null."""
+        if self._plain or self.written.get("nullable") is not True:
+            return False
+        return _CONSTRAINING.isdisjoint(self.written) and bool(_BRANCH.search(self.node.pointer))
+
     def _read_format(self, formats: tuple[str, ...]) -> None:
         """Keep a format that is validated, and turn `int32` and `int64` into bounds."""
         name = self.written.get("format")
+        if isinstance(name, str) and not self._plain:
+            name = _SAME_FORMAT.get(name, name)
         if name in formats:
             self.assertions["format"] = name
         elif isinstance(name, str) and not self._plain and (bits := _INTEGER_BITS.get(name)):
@@ -252,3 +296,20 @@ class Keywords:
             ):
                 if keyword not in self.assertions or tighter(limit, exact(self.assertions[keyword])) == limit:
                     self.assertions[keyword], self.sources[keyword] = limit, "format"
+
+
+def _would_constrain(keyword: str, value: Any, dialect: Dialect) -> bool:
+    """True if a keyword could have this value, and would then refuse something."""
+    match keyword:
+        case "type":
+            return all(name in TYPES for name in (value if isinstance(value, list) else [value]))
+        case "format":
+            return value in (*ASSERTED_FORMATS, *_SAME_FORMAT, *_INTEGER_BITS)
+        case "$ref":
+            return isinstance(value, str) and ("/" in value or "." in value)
+        case "discriminator":
+            return dialect == "2.0"
+        case "writeOnly" | "exclusiveMinimum" | "exclusiveMaximum" if isinstance(value, bool):
+            return value
+    is_valid = (ASSERTIONS.get(keyword) or APPLICATORS.get(keyword) or (None,))[0]
+    return bool(is_valid and is_valid(value))

@@ -10,6 +10,7 @@ from typing import Any
 from wireproof_plugins.lib.base.numbers import exact
 from wireproof_plugins.lib.schema.compiled import usable_pattern
 
+TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
 FOR_OTHER_KEYS = "additionalProperties", "unevaluatedProperties"
 """The keywords that describe the properties which a schema does not list."""
 

@@ -86,6 +86,13 @@ class Schemas:
         """Return the schema at a node, or `None` if the contract has nothing there."""
         return None if node.value is None else self.at(node)
 
+    def doubted(self, schema: "Schema | None", owner: Node, unknown: Unknown) -> "Schema":
+        """Build a schema that refuses what `schema` does, and leaves every other value undecided."""
+        doubted = Schema(Node({}, owner.file, owner.pointer), self)
+        doubted.defects.append(ContractDefect(unknown))
+        doubted.parts = {"allOf": [schema]} if schema else {}
+        return doubted
+
     def of_fields(self, owner: Node, fields: dict[str, "Schema"], required: list[str]) -> "Schema":
         """Build the object schema that Swagger's separate form parameters add up to."""
         schema = Schema(Node({"type": "object"}, owner.file, owner.pointer), self)
@@ -161,6 +168,21 @@ class Schema(Keywords):
             if child.written.get("required") is True and "in" not in child.written:
                 yield ContractDefect(child.invalid("required"), {"required": [name]})
 
+    @property
+    def is_file(self) -> bool:
+        return self.written.get("format") == "binary" or self.written.get("type") == "file"
+
+    @property
+    def says_nothing(self) -> bool:
+        """True for a schema such as `{}`, which no value can break."""
+        return not any(
+            member.assertions
+            or member.node.value is False
+            or member.parts.keys() - set(_ALWAYS_APPLIED)
+            or any(member.all_defects())
+            for member in in_place([self], certain=True)
+        )
+
     @cached_property
     def property_names(self) -> frozenset[str]:
         """The names of the properties that the schema lists, in any branch."""
@@ -170,6 +192,7 @@ class Schema(Keywords):
     def has_unread_parts(self) -> bool:
         """True if one of its subschemas cannot be read, and so could say anything."""
         lost = self.written.keys() & APPLICATORS.keys() - set(self._applicators.values())
+        lost |= {meant for meant in self.misspelt.values() if meant in APPLICATORS or meant == "$ref"}
         lost |= {"$schema"} if self.draft.unknown is not None else set()
         return bool(lost) or isinstance(self.target, Unknown) or not is_schema(self.node.value or {})
 

@@ -103,6 +103,12 @@ def defect(problem: str, cause: str, site: Site | None = None) -> Unknown:
     )
 
 
+def switched_off(node: Node, problem: str) -> Unknown:
+    """Return the `Unknown` for a check that a misspelt or misplaced key, at this node, has switched off."""
+    reason = f"the contract is at fault: {problem}, at #{node.pointer.rpartition('/')[0]}"
+    return Unknown(reason, cause=f"switched-off {node.pointer}", actionable=True, site=node.site)
+
+
 ENDLESS = defect(f"a chain of $refs has no end within {_LONGEST_CHAIN} steps", "endless-reference")
 _NOT_FETCHED = replace(
     defect("a $ref is remote, and remote ones are never fetched", "remote-reference"), actionable=False

@@ -248,6 +248,7 @@ class Translation:
 def _without_leftover_checks(body: dict[str, Any], schema: Schema) -> dict[str, Any]:
     """Drop `additionalProperties` and `items` if a keyword that decides what they cover is unusable."""
     unread = {"properties", "patternProperties", "prefixItems"} & schema.written.keys() - schema.parts.keys()
+    unread |= {"properties", "patternProperties", "prefixItems"}.intersection(schema.misspelt.values())
     leftovers = ("additionalProperties", "items") if unread else ()
     return {key: value for key, value in body.items() if key not in leftovers}
 

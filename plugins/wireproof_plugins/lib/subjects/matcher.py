@@ -35,7 +35,7 @@ class Matcher:
         self._builders: dict[tuple[Operation, int], OperationBuilder] = {}
         self.callbacks: Callbacks | None = None
         """The callbacks and webhooks, which `place` cannot recognise from one exchange alone."""
-        if webhooks or any(operation.node.get("callbacks") for operation in self.contract.operations):
+        if webhooks or any(map(contract.callbacks, contract.operations)):
             from wireproof_plugins.lib.subjects import callbacks
 
             self.callbacks = callbacks.Callbacks(self.contract, webhooks, self.inbound, self.outbound)

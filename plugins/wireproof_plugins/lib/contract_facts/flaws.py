@@ -1,0 +1,273 @@
+"""Holds one object of a contract against the table of its fields. One mistake gives one flaw."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from wireproof_plugins.lib.base.json_values import last_step
+from wireproof_plugins.lib.base.spelling import likely_meant
+from wireproof_plugins.lib.contract_facts.subjects import Flaw, FlawKind
+from wireproof_plugins.lib.contract_facts.values import EXTENSIBLE_KEYS, PLAIN_VALUES, described
+from wireproof_plugins.lib.openapi.specification import (
+    SCHEMA_KEYWORDS,
+    FieldRule,
+    ObjectKind,
+    kinds_in,
+    version_name,
+)
+from wireproof_plugins.lib.schema.compiled import encode
+from wireproof_plugins.lib.schema.nodes import Node
+
+# How a version says what another says with a field, or with one value or type of a field.
+_IN_SWAGGER = {
+    "document servers": "Use 'host', 'basePath' and 'schemes'",
+    "document components": "Use 'definitions', 'parameters', 'responses' and 'securityDefinitions'",
+    "operation requestBody": "Use a parameter with 'in: body' or 'in: formData'",
+    "response content": "Use 'schema', with 'produces' on the operation",
+    "schema nullable": "Use 'x-nullable'",
+    "schema discriminator an object": "Give only the property's name",
+    "scheme type 'http'": "Use 'type: basic', or an 'apiKey' in the Authorization header",
+    **dict.fromkeys(("parameter style", "parameter explode"), "Use 'collectionFormat'"),
+    **dict.fromkeys(("parameter schema", "header schema"), "Write its keywords one level up"),
+}
+_IN_OPENAPI_3 = {
+    **dict.fromkeys(("document host", "document basePath", "document schemes"), "Use 'servers'"),
+    **dict.fromkeys(("document consumes", "document produces"), "Name media types under each 'content'"),
+    "document definitions": "Move it to 'components.schemas'",
+    "document parameters": "Move it to 'components.parameters'",
+    "document responses": "Move it to 'components.responses'",
+    "document securityDefinitions": "Move it to 'components.securitySchemes'",
+    "operation consumes": "Name the media types under 'requestBody.content'",
+    "operation produces": "Name the media types under each response's 'content'",
+    "operation schemes": "Use 'servers'",
+    "parameter collectionFormat": "Use 'style' and 'explode'",
+    **dict.fromkeys(("parameter in 'body'", "parameter in 'formData'"), "Use 'requestBody'"),
+    **dict.fromkeys(("response schema", "response examples"), "Move it under 'content' and a media type"),
+    "schema type 'file'": "Use 'type: string' with 'format: binary'",
+    "schema discriminator a string": "Give the name as 'propertyName'",
+    "scheme type 'basic'": "Use 'type: http' with 'scheme: basic'",
+    **dict.fromkeys(
+        ("scheme flow", "scheme authorizationUrl", "scheme tokenUrl", "scheme scopes"), "Use 'flows'"
+    ),
+}
+_IN_ANY = {
+    **dict.fromkeys(("schema required true", "schema required false"), "List required names in the parent"),
+}
+_BEFORE_3_1 = {
+    "schema const": "Use an 'enum' of one value",
+    "schema examples": "Use 'example'",
+    "schema type a list": "Give one type, with 'nullable: true' for null, or use 'oneOf'",
+    "schema type 'null'": "Use 'nullable: true'",
+    **dict.fromkeys(
+        ("schema exclusiveMinimum a number", "schema exclusiveMaximum a number"),
+        "Put the number in 'minimum' or 'maximum', and set this to true",
+    ),
+}
+_SINCE_3_1 = {
+    "schema items a list": "Use 'prefixItems' for a tuple",
+    **dict.fromkeys(
+        ("schema exclusiveMinimum true", "schema exclusiveMaximum true"), "Give the bound itself here"
+    ),
+}
+_OWN_WAY = {
+    "2.0": _IN_ANY | _BEFORE_3_1 | _IN_SWAGGER,
+    "3.0": _IN_ANY | _BEFORE_3_1 | _IN_OPENAPI_3,
+    **dict.fromkeys(("3.1", "3.2"), _IN_ANY | _SINCE_3_1 | _IN_OPENAPI_3),
+}
+
+
+def flaw(
+    kind: FlawKind,
+    node: Node,
+    expected: str,
+    observed: str,
+    advice: str,
+    *,
+    forbidden: bool = True,
+    field: str = "",
+) -> Flaw:
+    # What an extension holds, as `x-webhooks` does, is not the specification's to forbid.
+    forbidden = forbidden and not node.pointer.startswith("/x-")
+    return Flaw(kind, expected, observed, advice, forbidden, field, place=node.pointer, site=node.site)
+
+
+def flaws_in(kind: ObjectKind, node: Node) -> Iterator[Flaw]:
+    """Yield the flaws of an object's own fields. The objects that it holds are checked in their turn."""
+    owner: dict[str, Any] = node.value
+    misplaced = []
+    for key, value in owner.items():
+        if (rule := kind.rule_for(key, owner)) is None:
+            misplaced += [key] if key in kind.fields and _is_decided(kind, key, owner) else []
+        elif (plain := PLAIN_VALUES.get(rule.value)) is None or rule.marks or rule.excluded:
+            yield from _field_flaws(kind, node, key, rule)
+        elif not plain.accepts(value):
+            yield _wrong_value(kind, key, node[key], rule.value, rule)
+    is_open = kind.name == "schema" and kind.version >= "3.1"
+    strangers = [] if is_open else kind.strangers(owner)
+    if strangers or misplaced:
+        yield from _stranger_flaws(kind, node, strangers)
+        yield from _misplaced_flaws(kind, node, misplaced)
+    for field in _may_be_required(kind):
+        if field not in owner and (rule := kind.rule_for(field, owner)) and "required" in rule.marks:
+            choices = field, *rule.alternatives
+            meant = {name for key in strangers for name in _stands_for(kind, key, owner)}
+            if meant.union(owner).isdisjoint(choices):
+                names = " or ".join(f"'{name}'" for name in choices)
+                yield flaw(
+                    "missing", node, f"{names} in {kind.title}", f"no {names}", f"Add {names}", field=field
+                )
+
+
+@cache
+def _may_be_required(kind: ObjectKind) -> list[str]:
+    return [field for field, rules in kind.fields.items() if any("required" in rule.marks for rule in rules)]
+
+
+def _stands_for(kind: ObjectKind, key: str, owner: dict[str, Any]) -> tuple[str, ...]:
+    """Return the fields whose absence a stranger explains."""
+    if holder := kind.belongs_under(key):
+        return (holder,)
+    meant = kind.misspelt(key, owner)
+    return tuple(kind.fields) if "$ref" in meant else ("flows",) if key == "flow" else meant
+
+
+def _is_decided(kind: ObjectKind, key: str, owner: dict[str, Any]) -> bool:
+    """True if the field that says where this one applies is sound. If it is not, that is the mistake."""
+    decider = kind.fields[key][0].depends_on
+    rule = kind.rule_for(decider, owner)
+    return rule is not None and decider in owner and _fits(kind, rule.value, owner[decider])
+
+
+def _stranger_flaws(kind: ObjectKind, node: Node, strangers: list[str]) -> Iterator[Flaw]:
+    """Yield the keys that are no fields. Those that one edit would put right give one flaw."""
+    by_advice, version = defaultdict[tuple[str, str], list[str]](list), version_name(kind.version)
+    for key in strangers:
+        if advice := _OWN_WAY[kind.version].get(f"{kind.name} {key}"):
+            by_advice[advice, ""].append(key)
+        elif holder := kind.belongs_under(key):
+            by_advice[f"Move it under '{holder}'", ""].append(key)
+        elif versions := kind.versions_with(key):
+            later = [name for name in versions if name > kind.version]
+            other = version_name(later[0] if later else versions[-1])
+            by_advice[f"It is a field in {other}; remove it, or write it as 'x-{key}'", key].append(key)
+        elif meant := kind.misspelt(key, node.value):
+            by_advice[f"Write '{meant[0]}'", key].append(key)
+        else:
+            by_advice["Remove it, or begin its name with 'x-'", key].append(key)
+    for (advice, _), keys in by_advice.items():
+        yield flaw("unknown", node[keys[0]], f"a field of {kind.title} in {version}", _quoted(keys), advice)
+
+
+def _misplaced_flaws(kind: ObjectKind, node: Node, keys: list[str]) -> Iterator[Flaw]:
+    """Yield the fields that do not go with the value of another, such as `schema` with `in: query`."""
+    by_reason = defaultdict[tuple[str, bool], list[str]](list)
+    for key in sorted(keys):
+        rule = kind.fields[key][0]
+        by_reason[f"'{rule.depends_on}: {node.get(rule.depends_on)}'", rule.is_exclusive].append(key)
+    for (beside, is_exclusive), alike in by_reason.items():
+        advice = _OWN_WAY[kind.version].get(f"{kind.name} {alike[0]}", "Remove it")
+        if kind.version == "2.0" and node.get("in") == "body" and SCHEMA_KEYWORDS.issuperset(alike):
+            advice = "Move it under 'schema'"
+        expected, observed = f"no {_quoted(alike)} with {beside}", f"{_quoted(alike)} with {beside}"
+        yield flaw("conflict" if is_exclusive else "idle", node[alike[0]], expected, observed, advice)
+
+
+def _quoted(keys: list[str]) -> str:
+    return ", ".join(f"'{key}'" for key in keys)
+
+
+def _field_flaws(kind: ObjectKind, owner: Node, key: str, rule: FieldRule) -> Iterator[Flaw]:
+    node, forbidden = owner[key], "advised" not in rule.marks
+    if "idle" in rule.marks:
+        yield flaw("idle", node, f"no '{key}' in {kind.title}", f"'{key}'", "Remove it")
+    for other in rule.excluded:
+        if other in owner.value and other in kind.fields:
+            both = f"both '{key}' and '{other}'"
+            yield flaw(
+                "conflict", node, f"'{key}' or '{other}'", both, "Keep one", forbidden=forbidden, field=other
+            )
+    yield from _value_flaws(kind, key, node, rule.value, rule)
+    if rule.value[0] in "[{" and _fits(kind, rule.value, node.value) and not _is_reference(node.value):
+        yield from _collection_flaws(key, node, rule)
+
+
+def _collection_flaws(key: str, node: Node, rule: FieldRule) -> Iterator[Flaw]:
+    members, forbidden = node.value, "advised" not in rule.marks
+    if rule.keys in EXTENSIBLE_KEYS:
+        members = [name for name in members if not name.startswith("x-")]
+    if rule.keys:
+        form = PLAIN_VALUES[rule.keys]
+        for name in members:
+            if not form.accepts(name):
+                yield flaw(
+                    "name", node[name], form.description, f"'{name}'", "Rename it", forbidden=forbidden
+                )
+    if "single" in rule.marks and len(members) != 1:
+        yield flaw("value", node, f"one entry in '{key}'", f"{len(members)} entries", "Give exactly one")
+    if "filled" in rule.marks and not members:
+        expected, advice = f"at least one entry in '{key}'", "Add an entry"
+        yield flaw("value", node, expected, f"an empty '{key}'", advice, forbidden=forbidden)
+    if "unique" in rule.marks:
+        seen = set[Any]()
+        for index, item in enumerate(members):
+            if (spelt := item if isinstance(item, str) else _as_json(item)) in seen:
+                expected, again = f"each item of '{key}' once", f"{described(item)} again"
+                yield flaw("repeat", node[str(index)], expected, again, "Remove it", forbidden=forbidden)
+            seen.add(spelt)
+
+
+def _as_json(value: Any) -> object:
+    try:
+        return encode(value)
+    except ValueError:  # half a surrogate pair
+        return (repr(value),)
+
+
+def _is_reference(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("$ref"), str)
+
+
+def _value_flaws(kind: ObjectKind, key: str, node: Node, shape: str, rule: FieldRule) -> Iterator[Flaw]:
+    """Yield what is wrong with the type of a value and, in a list or a map, with that of each member."""
+    if not _fits(kind, shape, value := node.value):
+        yield _wrong_value(kind, key, node, shape, rule)
+    elif shape[0] in "[{" and (inner := shape[1:-1]) != "any" and not _is_reference(value):
+        for name, member in enumerate(value) if isinstance(value, list) else value.items():
+            is_extension = rule.keys in EXTENSIBLE_KEYS and str(name).startswith("x-")
+            if not is_extension and (inner[0] in "[{" or not _fits(kind, inner, member)):
+                yield from _value_flaws(kind, key, node[str(name)], inner, rule)
+
+
+def _fits(kind: ObjectKind, shape: str, value: Any) -> bool:
+    """True if a value has a shape of the table, leaving aside what it holds."""
+    if plain := PLAIN_VALUES.get(shape):
+        return plain.accepts(value)
+    if shape[0] == "=":
+        return value is True if shape == "=true" else value in shape[1:].split("|")
+    if shape == "schema" and kind.version >= "3.1":
+        return isinstance(value, dict | bool)
+    return isinstance(value, list if shape[0] == "[" else dict)
+
+
+def _wrong_value(kind: ObjectKind, key: str, node: Node, shape: str, rule: FieldRule) -> Flaw:
+    value, options = node.value, tuple(shape[1:].split("|")) if shape[0] == "=" else ()
+    if options:
+        wanted = options[0] if len(options) == 1 else f"one of {', '.join(options)}"
+    elif shape[0] in "[{":
+        wanted = "a list" if shape[0] == "[" else "an object"
+    else:
+        wanted = PLAIN_VALUES[shape].description if shape in PLAIN_VALUES else "an object"
+        wanted = kinds_in(kind.version)[shape].title if shape == "schema" else wanted
+    sort = "a string" if isinstance(value, str) else "a number" if type(value) in (int, float) else ""
+    ways = (_OWN_WAY[kind.version].get(f"{kind.name} {key} {found}") for found in (described(value), sort))
+    advice = next(filter(None, ways), f"Write {wanted}")
+    if isinstance(value, str) and advice.startswith("Write") and (meant := likely_meant(value, options)):
+        advice = f"Write '{meant[0]}'" if meant[0] != value else "Remove the quotes"
+    elif sort == "a number" and _fits(kind, shape, str(value)):
+        advice = "Put it in quotes"
+    place = f"'{key}'" if shape == rule.value else f"'{last_step(node.pointer)}' of '{key}'"
+    forbidden = "advised" not in rule.marks or shape != "token"
+    return flaw(
+        "value", node, f"{wanted} as {place}", f"{described(value)} as {place}", advice, forbidden=forbidden
+    )

@@ -1,0 +1,61 @@
+"""Finds the fields that an object was meant to have, and that a mistake has switched off.
+
+`secuirty` is no field, so an operation that has it asks for no credentials. The checks that would have read
+`security` must then be undecided, and not pass.
+"""
+
+from typing import Any
+
+from wireproof import Unknown
+from wireproof_plugins.lib.openapi.specification import ObjectKind
+from wireproof_plugins.lib.schema.nodes import Node, switched_off
+
+_CONSTRAIN_NOTHING = ("default", "format", "nullable")
+
+
+def lost_fields(kind: ObjectKind, node: Node) -> dict[str, Unknown]:
+    """Return why each lost field cannot be read, by the field's name."""
+    if not isinstance(owner := node.value, dict):
+        return {}
+    lost = {}
+    for key, value in owner.items():
+        # One string in place of a list of strings is understood.
+        if value and (rule := kind.rule_for(key, owner)) and rule.value[0] in "[{" and rule.value != "[text]":
+            shape, name = (list, "a list") if rule.value[0] == "[" else (dict, "an object")
+            if not isinstance(value, shape):
+                lost[key] = switched_off(node[key], f"'{key}' is not {name}")
+    for key in kind.strangers(owner):
+        if holder := kind.belongs_under(key):
+            if _says_more(owner, key, holder):
+                lost.setdefault(holder, switched_off(node[key], f"'{key}' belongs under '{holder}'"))
+            continue
+        for field in kind.misspelt(key, owner):
+            lost.setdefault(field, switched_off(node[key], f"'{key}' is written where '{field}' seems meant"))
+    return lost
+
+
+def _says_more(owner: dict[str, Any], key: str, holder: str) -> bool:
+    """True if a misplaced key may promise something that the field which should hold it does not."""
+    if not owner[key] or key in _CONSTRAIN_NOTHING:
+        return False
+    if holder == "parameters" or not (held := owner.get(holder) or owner.get("content")):
+        return True
+    return (
+        holder == "schema" and key != "type" and "/" not in key and isinstance(held, dict) and key not in held
+    )
+
+
+def respelt(kind: ObjectKind, owner: Any) -> dict[str, str]:
+    """Return the key that an object has in place of each field that it misspells."""
+    strangers = kind.strangers(owner) if isinstance(owner, dict) else ()
+    return {field: key for key in strangers for field in kind.misspelt(key, owner)}
+
+
+def as_meant(kind: ObjectKind, owner: Any) -> Any:
+    """Return an object with its misspelt fields put right.
+
+    This is for the fields that say where calls go. No check is there to leave undecided: without them, the
+    calls would be ignored as another API's.
+    """
+    keys = respelt(kind, owner)
+    return owner | {field: owner[key] for field, key in keys.items()} if keys else owner
