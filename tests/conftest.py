@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -18,3 +20,13 @@ def engine():
 @pytest.fixture
 def shop(tmp_path):
     return Shop(tmp_path)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(name, document):
+        (file := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(document, indent=1))
+        return file
+
+    return save

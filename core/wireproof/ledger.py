@@ -176,16 +176,18 @@ class Ledger:
         coverage: BaseCoverage | Mapping[str, Any],
         locate: Callable[[int], Evidence],
         may_print: MayPrint = keep_masks,
+        actionable_gap: Unknown | None = None,
     ) -> Report:
         """Return the report so far.
 
         `coverage` may be given as JSON values, such as `{"complete": True}`. `locate` turns a position into
-        evidence, and `may_print` says which masked names to spell out.
+        evidence, and `may_print` says which masked names to spell out. `actionable_gap` is a reason for
+        incomplete coverage that the team can settle, so that the findings which it hides still trip a gate.
         """
         if not isinstance(coverage, BaseCoverage):
             coverage = BaseCoverage.from_json(coverage)
         concluded = self.tally().concluded(self.rulebook)
-        tally = concluded if coverage.complete else self._without_absence_claims(concluded)
+        tally = concluded if coverage.complete else self._without_absence_claims(concluded, actionable_gap)
         authority = "authoritative" if coverage.complete else "partial"
         outcomes = (
             replace(
@@ -202,9 +204,9 @@ class Ledger:
         coverage = replace(coverage, limits=(*coverage.limits, *limits), masked=masked or coverage.masked)
         return self.rulebook.empty_report(coverage).with_outcomes(outcomes)
 
-    def _without_absence_claims(self, tally: Tally) -> Tally:
+    def _without_absence_claims(self, tally: Tally, gap: Unknown | None) -> Tally:
         """Make undecided each finding that something is absent: it may be in the missing evidence."""
-        reason = "coverage is incomplete"
+        reason = "coverage is incomplete" + ("" if gap is None else f", since {gap.reason}")
         settled = Tally()
         for outcome, seen in tally.counted():
             is_finding = outcome.verdict not in ("PASS", "INDETERMINATE")
@@ -215,6 +217,8 @@ class Ledger:
                     cause=stable_id(outcome.rule, "cause", "incomplete-coverage"),
                     verdict="INDETERMINATE",
                     reason=reason,
+                    actionable=gap is not None,
+                    contract=(gap.site if gap is not None else None) or outcome.contract,
                     requirement=None,
                     fix="",
                     heading="",

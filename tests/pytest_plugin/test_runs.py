@@ -138,6 +138,16 @@ def test_baselines_levels_and_gates_work_as_in_drift(suite):
     assert suite.run(ON, "--wireproof-strict", "--wireproof-pack=request-drift") == 0
 
 
+def test_a_check_that_the_contract_switches_off_fails_its_test_until_it_is_accepted(suite):
+    suite.write("test_a.py", DRIFTED)
+    written = (suite.folder / "openapi.yaml").read_text()
+    (suite.folder / "openapi.yaml").write_text(written.replace("content", "contnet"))
+    assert (suite.run(ON), list(suite.problems)) == (1, ["test_sound", "test_drifted"]), suite.output
+    assert "'contnet' is written where 'content' seems meant" in suite.problems["test_sound"]
+    assert suite.run(ON, "--wireproof-write-baseline=known.json") == 0, suite.output
+    assert suite.run(ON, "--wireproof-baseline=known.json") == 0, suite.output
+
+
 def test_only_the_whole_suite_shows_that_an_entry_is_mended(suite):
     def accepted(*selection):
         assert suite.run(ON, "--wireproof-write-baseline=known.json", *selection) == 0, suite.output

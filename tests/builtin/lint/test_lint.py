@@ -87,8 +87,11 @@ def exemplified(schema, example, media=JSON):
             contract({"/a": {"get": operation(parameters=[{"$ref": "#/lost"}])}}),
             [("CT-001", "FAIL", "/0/$ref")],
         ),
-        (contract({"/a": {"get": operation(parameters=[{"in": "query"}])}}), [("CT-002", "FAIL", "/get")]),
-        (answering({"pattern": "("}), [("CT-002", "FAIL", "/schema")]),
+        (
+            contract({"/a": {"get": operation(parameters=[{"in": "query"}])}}),
+            [("CT-002", "FAIL", "/parameters/0")],
+        ),
+        (answering({"pattern": "("}), [("CT-002", "FAIL", "/pattern")]),
         (answering({}, media="json"), [("CT-002", "FAIL", "/content/json")]),
         (having(securitySchemes={"a": {"type": "apiKey"}}), [("CT-002", "FAIL", "/a")]),
         (
@@ -120,20 +123,18 @@ def exemplified(schema, example, media=JSON):
     ],
 )
 def test_faults(lint, document, expected):
-    report = lint(document)
-    assert [(finding.rule, finding.verdict) for finding in report.findings] == [
-        wanted[:2] for wanted in expected
-    ]
+    # These small contracts leave out required fields and schemas, which test_structure.py is about.
+    findings = [finding for finding in lint(document).findings if finding.rule not in ("CT-012", "CT-019")]
+    assert [(finding.rule, finding.verdict) for finding in findings] == [wanted[:2] for wanted in expected]
     assert all(
-        finding.contract.pointer.endswith(it[2])
-        for finding, it in zip(report.findings, expected, strict=True)
+        finding.contract.pointer.endswith(it[2]) for finding, it in zip(findings, expected, strict=True)
     )
 
 
 def test_a_fault_in_another_file_has_its_line_there(lint, saved):
     part = saved("part.json", obj(a={"type": "int"}))
-    [found] = lint(answering({"$ref": "part.json"})).findings
-    assert (found.contract.file, found.contract.line) == (str(part), 4)
+    [found] = [found for found in lint(answering({"$ref": "part.json"})).findings if found.rule == "CT-002"]
+    assert (found.contract.file, found.contract.line) == (str(part), 5)
 
 
 def test_a_pack_of_data_can_hold_a_house_style(lint, saved, tmp_path):

@@ -1,6 +1,7 @@
 """Clients keep their sessions through the proxy, and many or large calls are served within bounds."""
 
 import asyncio
+import json
 import os
 import resource
 import ssl
@@ -126,6 +127,18 @@ def test_framing_is_judged_as_the_target_sent_it(target, record, answer, rule):
     assert recording.get().head().split()[1] == answer[:3]
     assert recording.stop() == 1
     assert [found["rule"] for found in recording.report["findings"] if found["verdict"] == "FAIL"] == [rule]
+
+
+def test_a_check_that_the_contract_switches_off_trips_the_gate(target, record, folder):
+    url = target(lambda wire: (wire.head(), wire.send(b"HTTP/1.1 204 No Content\r\n\r\n")))
+    operation = {"secuirty": [{"key": []}], "responses": {"204": {"description": ""}}}
+    (folder / "typo.json").write_text(json.dumps({"openapi": "3.1.0", "paths": {"/a": {"get": operation}}}))
+    recording = record(url, "--contract", "typo.json", "--json")
+    assert recording.get(b"/a").head().split()[1] == b"204"
+    assert recording.stop() == 1
+    assert [check["rule"] for check in recording.report["unverified"] if check.get("actionable")] == [
+        "RQ-007"
+    ]
 
 
 def test_more_clients_than_descriptors_wait_their_turn(shop_url, record):

@@ -126,6 +126,7 @@ def _analysis_lines(values: dict[str, Any], verbose: bool) -> Iterator[str]:
             f"{call}: {counted(count, 'call')}" for call, count in contract.unmatched.items()
         ],
         "Operations never exercised": contract.operations.never_exercised,
+        **contract.barely_checked,
         "Statuses never observed": contract.statuses.never_exercised,
         "Parameters never sent": contract.parameters.never_exercised,
         **{f"{kind.capitalize()} never shown": totals.never_exercised for kind, totals in within},

@@ -12,7 +12,7 @@ from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
-from wireproof import InputError, Outcome, Report, nearest
+from wireproof import InputError, Outcome, Report, Rulebook, nearest
 from wireproof_plugins.builtin.fix.draft import ContractDraft
 from wireproof_plugins.builtin.fix.judging import FixCollector, JudgedDraft
 from wireproof_plugins.lib.base.rewriting import SourceFile, UnwritableError
@@ -93,6 +93,9 @@ def fix(
         if kind not in (*KINDS, "all"):
             hint = nearest(kind, KINDS) or f"; there are {', '.join(KINDS)} and all"
             raise InputError(f"no kind of edit is named '{kind}'{hint}")
+    if {"schemas", "all"} & set(kinds) and not isinstance(inputs.packs, Rulebook):
+        # Its findings are what the drafts are made for. After a `+`, the default packs stay.
+        inputs = replace(inputs, packs=[*inputs.packs, "empty-schemas" if inputs.packs else "+empty-schemas"])
     name, rulebook = str(inputs.api.contract), inputs.rulebook()
     draft = ContractDraft({name: _read_with_overlays(inputs.api.contract)})
     api = replace(inputs.api, contract=name, read=draft.reader())

@@ -4,6 +4,8 @@ from wireproof import hookimpl
 
 _HERE = "wireproof_plugins.builtin.fix"
 _FIXERS = {
+    "ES-001": "empty_schemas:draft_response_schema",
+    "ES-002": "empty_schemas:draft_request_schema",
     "RQ-001": "operations:declare_path",
     "RQ-002": "requests:make_parameter_optional",
     "RQ-003": "requests:accept_value",

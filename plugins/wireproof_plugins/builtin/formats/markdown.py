@@ -96,6 +96,9 @@ def _tables(report: Report, gate_result: GateResult, most: int | None) -> Iterat
         for things, verb, totals in covered(own):
             title = f"{things.capitalize()} never {verb}" + (api and f" in {escape(_shorten(api))}")
             yield _Table(title, ("Name",), [(_code(name),) for name in totals.never_exercised])
+        for title, names in own.contract.barely_checked.items() if own.contract else ():
+            place = api and f" in {escape(_shorten(api))}"
+            yield _Table(title + place, ("Name",), [(_code(name),) for name in names])
 
 
 def _unaccepted_kinds(digest: Digest, verdict: str) -> list[Kind]:

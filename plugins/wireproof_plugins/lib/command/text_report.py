@@ -388,6 +388,8 @@ def _coverage_lines(coverage: Coverage, unreached: Sequence[Kind], view: View) -
     contract = coverage.contract
     if contract and (never := contract.operations.never_exercised):
         yield visible(f"Never exercised: {some_of(never, None if view.verbose else _NAMES_SHOWN)}")
+    for title, names in contract.barely_checked.items() if contract else ():
+        yield visible(f"{title}: {some_of(names, None if view.verbose else _NAMES_SHOWN)}")
     if view.verbose and contract and (never := contract.parameters.never_exercised):
         yield visible(f"Never sent: {some_of(never, None)}")
     for kind in unreached if view.verbose else unreached[:_NAMES_SHOWN]:

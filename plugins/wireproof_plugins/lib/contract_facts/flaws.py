@@ -112,7 +112,7 @@ def flaws_in(kind: ObjectKind, node: Node) -> Iterator[Flaw]:
         if field not in owner and (rule := kind.rule_for(field, owner)) and "required" in rule.marks:
             choices = field, *rule.alternatives
             meant = {name for key in strangers for name in _stands_for(kind, key, owner)}
-            if meant.union(owner).isdisjoint(choices):
+            if meant.union(owner).isdisjoint(choices + rule.excuses):
                 names = " or ".join(f"'{name}'" for name in choices)
                 yield flaw(
                     "missing", node, f"{names} in {kind.title}", f"no {names}", f"Add {names}", field=field

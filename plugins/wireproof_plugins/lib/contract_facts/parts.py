@@ -78,17 +78,13 @@ def reference_of(entry: ContractObject) -> Iterator[Reference]:
 
 
 def stray_keywords(schema: Schema) -> Iterator[IneffectiveKeyword]:
+    is_open = schema.schemas.dialect == "3.1"  # Before 3.1, any other key that is no keyword is a flaw.
     for key, value in schema.written.items():
-        is_dropped = key == "nullable" and value is True and schema.schemas.dialect == "3.1"
-        # Before 3.1, any other key that is no keyword is a flaw.
-        is_lost = key in schema.misspelt and schema.schemas.dialect == "3.1"
-        if (
-            meant := "null among the types"
-            if is_dropped
-            else schema.misspelt[key]
-            if is_lost
-            else _misspelt(key)
-        ):
+        if key == "nullable" and value is True and is_open:
+            meant = "null among the types"
+        else:
+            meant = (is_open and schema.misspelt.get(key)) or _misspelt(key)
+        if meant and not (meant in APPLICATORS and isinstance(value, str)):  # A `note` is no `not`.
             node = schema.node[key]
             yield IneffectiveKeyword(key, meant, place=node.pointer, site=node.site)
 

@@ -142,7 +142,7 @@ class FlawFinder:
             if "style" in node.value and node.get("in") != "querystring":
                 observed = "'style' with 'content'"
                 yield flaw("idle", node["style"], f"no {observed}", observed, "Remove it")
-            if node.get("in") == "path" and "required" not in node.value:
+            if self._number >= "3.1" and node.get("in") == "path" and "required" not in node.value:
                 expected = "'required' in a path parameter"
                 yield flaw("missing", node, expected, "no 'required'", "Add it", forbidden=False)
 

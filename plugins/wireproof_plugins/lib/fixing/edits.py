@@ -16,6 +16,7 @@ KINDS = {
     "5xx": "declare a server error",
     "operations": "add an operation",
     "anonymous": "open an operation that was served without credentials",
+    "schemas": "draft a schema where the contract has an empty one",
     "names": "write a word that is not known, and so may be a value",
 }
 """The kinds of edit that `--allow` can permit, each with what it does."""

@@ -26,6 +26,8 @@ class FieldRule(NamedTuple):
     """The words that stand alone, such as `required` and `filled`."""
     alternatives: tuple[str, ...]
     """The fields that may stand in its place."""
+    excuses: tuple[str, ...]
+    """The fields beside which its absence is not reported."""
     excluded: tuple[str, ...]
     """The fields that it must not stand beside."""
     keys: str
@@ -115,7 +117,15 @@ def _read_rule(value: str, words: list[str]) -> FieldRule:
     depends_on, _, values = "".join(only + given("if:")).partition("=")
     marks, keys = frozenset(filter(str.isalpha, words)), "".join(given("keys:"))
     return FieldRule(
-        value, marks, given("or:"), given("not:"), keys, depends_on, tuple(values.split("|")), bool(only)
+        value,
+        marks,
+        given("or:"),
+        given("unless:"),
+        given("not:"),
+        keys,
+        depends_on,
+        tuple(values.split("|")),
+        bool(only),
     )
 
 

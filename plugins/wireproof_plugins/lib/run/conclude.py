@@ -158,7 +158,11 @@ def _conclude(
         passed_over=sorted(state.passed_over),
         excused=dict(sorted(state.excused.items())),
     )
-    report = ledger.report(coverage, locate := state.locator(pieces or state.pieces), setup.may_print)
+    operations = setup.matcher.contract.operations if setup.matcher else ()
+    unread = (operation.unread for operation in operations if operation.is_gap)
+    to_mend = next((why for why in unread if why is not None and why.actionable), None)
+    locate = state.locator(pieces or state.pieces)
+    report = ledger.report(coverage, locate, setup.may_print, to_mend)
     return Conclusion(
         _with_lines(report, setup),
         [collector.result() for collector in state.collectors],

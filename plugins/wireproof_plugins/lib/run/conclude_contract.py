@@ -29,7 +29,7 @@ from wireproof_plugins.lib.run.limits import (
 )
 from wireproof_plugins.lib.run.state import OWN_ORIGIN, OperationCalls, State
 from wireproof_plugins.lib.subjects.facts import DeclaredStatus
-from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK
+from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK, UNCONSTRAINED
 from wireproof_plugins.lib.traffic.observer import Gap
 
 
@@ -241,6 +241,10 @@ def _contract_coverage(
         statuses=_totals(statuses),
         parameters=_totals(parameters),
         by_operation=rows,
+        unconstrained=[name for name in exercised if UNCONSTRAINED in usage[name].parameters],
+        only_refused=[
+            name for name in exercised if all(status // 100 == 4 for status in usage[name].statuses)
+        ],
         unmatched=unmatched,
         callbacks={
             name: usage[name].calls

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from wireproof import BaseCoverage, InputError
 from wireproof_plugins.lib.base.text import counted, some_of
 
-_LEFT_OUT_IF_EMPTY = ("callbacks", "other_origins", "suggested_servers")
+_LEFT_OUT_IF_EMPTY = ("callbacks", "other_origins", "suggested_servers", "unconstrained", "only_refused")
 
 
 class ExchangeCounts(Struct, frozen=True):
@@ -98,6 +98,10 @@ class ContractCoverage(Struct, frozen=True, kw_only=True):
     """Statuses and parameters are counted only for the operations that were exercised."""
     parameters: Totals = field(default_factory=Totals)
     by_operation: list[OperationUse] = []
+    unconstrained: list[str] = []
+    """The operations in which a JSON body met an empty schema, or none, and so could not fail."""
+    only_refused: list[str] = []
+    """The operations whose every answer was a 4xx, so that what they do was never seen."""
     unmatched: dict[str, int] = {}
     """The calls that match no operation."""
     callbacks: dict[str, int] = {}
@@ -106,6 +110,12 @@ class ContractCoverage(Struct, frozen=True, kw_only=True):
     """The exchanges that were ignored as not the API's, by origin. Only the busiest are listed."""
     suggested_servers: list[str] = []
     """The servers to name, if some ignored calls fit the contract's operations and could be judged too."""
+
+    @property
+    def barely_checked(self) -> dict[str, list[str]]:
+        """The operations that count as exercised though little was checked, by a title that says why."""
+        lists = {"Held to an empty schema": self.unconstrained, "Only ever refused": self.only_refused}
+        return {title: names for title, names in lists.items() if names}
 
 
 class Unclaimed(Struct, frozen=True, omit_defaults=True):

@@ -45,6 +45,7 @@ class MediaTypeMatch(Struct, frozen=True, eq=False):
     when_empty: Inspection = CLEAN
     """The result for no body. A text type's schema may refuse the empty text; for JSON, a rule decides."""
     media: Media | None = None
+    is_unconstrained: bool = False
 
 
 class ParsedBody(Struct, frozen=True, gc=False, cache_hash=True):
@@ -149,7 +150,8 @@ class BodyParser:
             if is_text and not is_json_type(media_type)
             else CLEAN
         )
-        return MediaTypeMatch(shown, media.name, json_declared, inspect, when_empty, media)
+        is_unconstrained = is_json_type(media_type) and media.is_unconstrained
+        return MediaTypeMatch(shown, media.name, json_declared, inspect, when_empty, media, is_unconstrained)
 
 
 _NO_DECLARATION = Unknown("no declaration covers the body", cause="no-declaration")

@@ -127,6 +127,8 @@ class RequestBody(BodyFacts, frozen=True):
     """Properties in it that are marked `readOnly`."""
     extra_properties: tuple[ExtraProperty, ...] | Unknown = ()
     """Properties in it that their object does not list, though it lists some."""
+    unconstrained: bool = False
+    """It is JSON, and its schema is empty or absent, so any value conforms."""
 
 
 class ResponseFacts(ExchangeSubject, frozen=True):
@@ -174,6 +176,8 @@ class ResponseBody(BodyFacts, frozen=True, kw_only=True):
     """Properties in it that are marked `writeOnly`."""
     extra_properties: tuple[ExtraProperty, ...] | Unknown
     """Properties in it that their object does not list, though it lists some."""
+    unconstrained: bool = False
+    """It is JSON, and its schema is empty or absent, so any value conforms."""
 
 
 class DeclaredStatus(Subject, frozen=True):

@@ -14,7 +14,7 @@ from wireproof_plugins.lib.openapi.routing import Miss
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.subjects.bodies import uncovered_body
 from wireproof_plugins.lib.subjects.facts import RequestFacts, ResponseFacts, Undeclared
-from wireproof_plugins.lib.subjects.placement import Placement
+from wireproof_plugins.lib.subjects.placement import UNCONSTRAINED, Placement
 from wireproof_plugins.lib.subjects.requests import ParsedRequest, RequestBuilder, is_preflight
 from wireproof_plugins.lib.subjects.responses import ParsedResponse, ResponseBuilder
 from wireproof_plugins.lib.subjects.views import RECORDED, MessageView
@@ -52,7 +52,9 @@ class OperationBuilder:
         subjects = (*self.request.subjects(request, status), *self.response(status).subjects(response))
         if preflight:
             return tuple(replace(subject, preflight=True) for subject in subjects), None
-        return subjects, self.request.sent(request)
+        bodies = filter(None, (request.body, response.body))
+        is_open = any(body.sent is True and body.type_match.is_unconstrained for body in bodies)
+        return subjects, self.request.sent(request) | ({UNCONSTRAINED} if is_open else set())
 
 
 def request_without_operation(

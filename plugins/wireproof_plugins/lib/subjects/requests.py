@@ -332,6 +332,7 @@ class RequestBuilder:
             required=self._promises.body.required,
             read_only=found.hidden,
             extra_properties=found.extra,
+            unconstrained=type_match.is_unconstrained,
             **where,
         )
         if is_sent is True and type_match.matched_type is not None:

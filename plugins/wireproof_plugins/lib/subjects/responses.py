@@ -121,6 +121,7 @@ class ResponseBuilder:
                     breaches=found.breaches,
                     write_only=found.hidden,
                     extra_properties=found.extra,
+                    unconstrained=type_match.is_unconstrained,
                     **(parsed.uncovered.facts if parsed.uncovered else {}),
                 )
             )

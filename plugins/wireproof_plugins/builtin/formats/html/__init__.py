@@ -122,6 +122,7 @@ class CoverageMap:
             cell.state for row in self.rows for cells in row.cells.values() for cell in cells
         }
         self.never = coverage.operations.never_exercised
+        self.barely_checked = coverage.barely_checked
         self.never_by_prefix: dict[str, list[str]] = {}
         for name in self.never:
             prefix = "/".join(name.partition(" ")[2].split("/")[:2])
