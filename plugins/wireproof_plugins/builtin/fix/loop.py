@@ -88,14 +88,14 @@ def fix(
 
     `kinds` and `ids` are the values of `--allow` and `--id`. With `one_file`, only the main file is edited.
     """
+    if {"schemas", "all"} & set(kinds) and not isinstance(inputs.packs, Rulebook):
+        # Its findings are what the drafts are made for. After a `+`, the default packs stay.
+        inputs = replace(inputs, packs=[*inputs.packs, "empty-schemas" if inputs.packs else "+empty-schemas"])
     assert inputs.api
     for kind in kinds:
         if kind not in (*KINDS, "all"):
             hint = nearest(kind, KINDS) or f"; there are {', '.join(KINDS)} and all"
             raise InputError(f"no kind of edit is named '{kind}'{hint}")
-    if {"schemas", "all"} & set(kinds) and not isinstance(inputs.packs, Rulebook):
-        # Its findings are what the drafts are made for. After a `+`, the default packs stay.
-        inputs = replace(inputs, packs=[*inputs.packs, "empty-schemas" if inputs.packs else "+empty-schemas"])
     name, rulebook = str(inputs.api.contract), inputs.rulebook()
     draft = ContractDraft({name: _read_with_overlays(inputs.api.contract)})
     api = replace(inputs.api, contract=name, read=draft.reader())

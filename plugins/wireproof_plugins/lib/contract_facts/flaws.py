@@ -99,9 +99,9 @@ def flaws_in(kind: ObjectKind, node: Node) -> Iterator[Flaw]:
     for key, value in owner.items():
         if (rule := kind.rule_for(key, owner)) is None:
             misplaced += [key] if key in kind.fields and _is_decided(kind, key, owner) else []
-        elif (plain := PLAIN_VALUES.get(rule.value)) is None or rule.marks or rule.excluded:
+        elif rule.value[0] in "[{" or rule.excluded or "idle" in rule.marks:
             yield from _field_flaws(kind, node, key, rule)
-        elif not plain.accepts(value):
+        elif not _fits(kind, rule.value, value):
             yield _wrong_value(kind, key, node[key], rule.value, rule)
     is_open = kind.name == "schema" and kind.version >= "3.1"
     strangers = [] if is_open else kind.strangers(owner)

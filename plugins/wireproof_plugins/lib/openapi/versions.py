@@ -26,7 +26,7 @@ from wireproof_plugins.lib.openapi.model import (
 from wireproof_plugins.lib.openapi.specification import SCHEMA_KEYWORDS, kinds_in
 from wireproof_plugins.lib.schema.dialects import ContractDefect
 from wireproof_plugins.lib.schema.model import Schema, Schemas
-from wireproof_plugins.lib.schema.nodes import Node, defect, switched_off
+from wireproof_plugins.lib.schema.nodes import File, Node, defect, switched_off
 
 _STATUS = re.compile(r"[1-9](?:[0-9]{2}|[xX]{2})|default|\*")
 _NO_RESPONSES = Unknown("the operation declares no responses", cause="no-responses")
@@ -75,12 +75,14 @@ class OpenApi3:
         self.number = number
         """The version of the specification: `2.0`, `3.0`, `3.1` or `3.2`."""
         self.kinds = kinds_in(number)
+        self._lost: dict[tuple[str, File, str], dict[str, Unknown]] = {}
         self.schemas = Schemas("2.0" if number == "2.0" else "3.0" if number == "3.0" else "3.1")
 
     def lost(self, kind: str, node: Node, *fields: str) -> Unknown | None:
         """Return why one of these fields of an object is switched off, if one is."""
-        lost = lost_fields(self.kinds[kind], node)
-        return next((lost[field] for field in fields if field in lost), None)
+        if (lost := self._lost.get(key := (kind, node.file, node.pointer))) is None:
+            lost = self._lost[key] = lost_fields(self.kinds[kind], node)
+        return _first(*map(lost.get, fields)) if lost else None
 
     def member(self, kind: str, node: Node, field: str) -> Node:
         """Return a field that says where calls go, under its own name or a misspelling of it."""
@@ -94,11 +96,7 @@ class OpenApi3:
     def _lost_setting(self, operation: Node, field: str) -> Unknown | None:
         """Return why a field that an operation may inherit from the document is switched off, if it is."""
         own = self.lost("operation", operation, field)
-        return own if own is not None or field in operation.value else self._lost_at_the_top.get(field)
-
-    @cached_property
-    def _lost_at_the_top(self) -> dict[str, Unknown]:
-        return lost_fields(self.kinds["document"], self.root)
+        return own if own is not None or field in operation.value else self.lost("document", self.root, field)
 
     def promises(self, method: str, path_item: Node, operation: Node) -> Promises:
         """Return all that an operation declares: its parameters, body, responses and security."""
