@@ -96,7 +96,7 @@ class Router:
         If the route is ambiguous, its operation is a copy whose `unread` says why.
         """
         server, prefix = self._first_serving(origin)
-        if server and "%" not in path and path.startswith(prefix):
+        if server and "%" not in path and (path.startswith(prefix) or path == prefix[:-1]):
             routes, values = self._index.first(path[len(prefix) :])
             for route in routes:
                 operation = route.operation

@@ -5,11 +5,12 @@ Such calls show whose an origin is, and at the end of the run that decides for t
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import takewhile
-from typing import NamedTuple
 from urllib.parse import unquote
+
+from msgspec import Struct
 
 from wireproof_plugins.lib.base.english import is_prefix
 from wireproof_plugins.lib.base.names import printable_path, printable_segments
@@ -33,7 +34,7 @@ is_commonplace = re.compile(
 """True of a path that any service may have, such as `/health`. It does not show whose an origin is."""
 
 
-class Claim(NamedTuple):
+class Claim(Struct, frozen=True):
     """Whose an exchange is. With neither `api` nor `guesses`, it is nobody's."""
 
     api: str | None = None
@@ -49,7 +50,7 @@ class _SharedBase:
     """The APIs that have one base path at some origin."""
 
     def __init__(self, apis: Sequence[Api], server: Server) -> None:
-        self._apis, self.server = apis, server
+        self._apis, self.server, self.is_certain = apis, server, server.is_certain
         self.names = tuple(api.name for api in apis)
         self.claim = Claim(apis[0].name) if len(apis) == 1 and server.is_certain else None
         """The claim on all that is under the base, if it takes no look at a contract."""
@@ -65,14 +66,19 @@ class _SharedBase:
 
     def declaring(self, method: str, raw: list[str], decoded: list[str]) -> dict[str, Route]:
         """Return the APIs that have the path's closest template: with this method, or else with any."""
-        start, others = len(self.server.base), dict[str, Route]()
+        start = len(self.server.base)
+        if raw is decoded and (found := _with_method(method, self._index.first("/".join(raw[start:]))[0])):
+            return found
+        others: dict[str, Route] = {}
         for ends, _ in self._index.matches(raw[start:] or [""], decoded[start:] or [""]):
-            if found := {
-                name: route for name, route in ends if route.operation.method in (method, ANY_METHOD)
-            }:
+            if found := _with_method(method, ends):
                 return found
             others = others or dict(ends)
         return others
+
+
+def _with_method(method: str, ends: list[tuple[str, Route]]) -> dict[str, Route]:
+    return {name: route for name, route in ends if route.operation.method in (method, ANY_METHOD)}
 
 
 class _BasesOfOrigin:
@@ -86,14 +92,16 @@ class _BasesOfOrigin:
                 self._plain.setdefault(base.server.base, []).append(base)
         self._lengths = sorted({len(base.server.base) for base in bases}, reverse=True)
 
-    def holding(self, segments: list[str]) -> Iterator[_SharedBase]:
-        """Yield the bases that a path is under, the longest first."""
+    def holding(self, segments: list[str]) -> list[_SharedBase]:
+        """Return the bases that a path is under, the longest first."""
+        found: list[_SharedBase] = []
         for length in self._lengths:
             if length <= len(segments):
-                yield from self._plain.get(tuple(segments[:length]), ())
-                for base in self._patterns:
-                    if len(base.server.base) == length and base.server.holds(segments):
-                        yield base
+                found += self._plain.get(tuple(segments[:length]), ())
+        if self._patterns:
+            found += (base for base in self._patterns if base.server.holds(segments))
+            found.sort(key=lambda base: -len(base.server.base))
+        return found
 
 
 class Claims:
@@ -108,13 +116,14 @@ class Claims:
         raw = decoded = exchange.path.split("/")[1:]
         if "%" in exchange.path:
             decoded = [unquote(segment) for segment in raw]
-        declared, undeclared = list[tuple[str, ...]](), list[tuple[str, ...]]()
+        declared: list[tuple[str, ...]] = []
+        undeclared: list[tuple[str, ...]] = []
         for base in self._bases_of(exchange.origin or "").holding(decoded):
             if base.claim:
                 return base.claim
             declaring = base.declaring(exchange.method, raw, decoded)
             names = tuple(declaring)
-            if base.server.is_certain:
+            if base.is_certain:
                 return Claim(names[0]) if len(names) == 1 else Claim(candidates=names)
             if len(names) == 1 and not declared and _is_telling(exchange, base.server, declaring[names[0]]):
                 return Claim(names[0], is_by_operation=True)
