@@ -123,12 +123,12 @@ class Outcome(Struct, frozen=True, kw_only=True):
         """Return this outcome as one of a named API, with ids that no other API's outcome has."""
         if not api:
             return self
-
-        def renamed(plain_id: str) -> str:
-            return plain_id and stable_id(self.rule, "api", api, plain_id)
-
-        ids = {name: renamed(getattr(self, name)) for name in ("id", "check", "cause")}
-        return replace(self, api=api, former_ids=tuple(map(renamed, self.former_ids)), **ids)
+        plain_ids = {self.id, self.check, self.cause, *self.former_ids}
+        ids = {plain: plain and stable_id(self.rule, "api", api, plain) for plain in plain_ids}
+        former = tuple(ids[plain] for plain in self.former_ids)
+        return replace(
+            self, api=api, id=ids[self.id], check=ids[self.check], cause=ids[self.cause], former_ids=former
+        )
 
     @property
     def wording(self) -> tuple[Any, ...]:

@@ -144,6 +144,12 @@ def test_an_overlay_applies_to_its_own_api(work):
     assert failing(work.report("drift")) == ["billing"]
 
 
+def test_the_levels_of_an_api_apply_to_it_alone_and_last(work):
+    work.apis["orders"]["rules"] = {"RS-005": "must"}
+    work.configure(rules={"RS-005": "should"})
+    assert failing(work.report("drift")) == ["orders"]
+
+
 def test_lint_and_analyze_take_them_all(work):
     work.contract("orders", "/items/{id}")
     assert failing(work.report("lint")) == ["orders"]

@@ -71,9 +71,10 @@ class Config:
             self.contract = None
         self.traffic = tuple(str(self._beside(name)) for name in as_list(inputs.get("traffic", ())))
         self._overlays = self._overlays_in(inputs)
-        self._rules: dict[str, Any] = shared.get("rules", {}) | own.get("rules", {})
+        rules_of_apis = {name: api.get("rules", {}) for name, api in self.apis.items()}
+        self._levels = Levels(shared.get("rules", {}) | own.get("rules", {}), rules_of_apis)
         engine.set_params(shared.get("params", {}))
-        engine.set_conditions(Levels(self._rules).conditions(self.file))
+        engine.set_conditions(self._levels.conditions(self.file))
 
     def named_apis(self, only: str | Path | None = None) -> tuple["Api", ...]:
         """Return the config's `apis`.
@@ -155,19 +156,19 @@ class Config:
         rules, names, broken = set[str](), set[str](), list[str]()
         known = self.known_packs(packs, broken.append)
         # Loading a pack takes time, so this stops once all are found.
-        while (self._rules.keys() - rules or self.engine.params.keys() - names) and (
+        while (self._levels.rules - rules or self.engine.params.keys() - names) and (
             pack := next(known, None)
         ):
             rules.update(rule.id for rule in pack.rules)
             names.add(pack.name)
-        if unknown := min(self._rules.keys() - rules, default=None):
+        if unknown := min(self._levels.rules - rules, default=None):
             raise InputError(
                 f"{self.file}: rules: no rule is named '{unknown}'{nearest(unknown.upper(), rules)}"
             )
         if unknown := min(self.engine.params.keys() - names, default=None):
             hint = nearest(unknown, names) + "".join(f" ({problem})" for problem in broken)
             raise InputError(f"{self.file}: params: no pack is named '{unknown}'{hint}")
-        return Levels(self._rules)
+        return self._levels
 
     def _load(self, file: Path) -> dict[str, Any]:
         document = parse_document(text := read_text(file), str(file))

@@ -1,7 +1,7 @@
 """Applies the levels that a config gives to rules. They regrade a finished report, so ids stay the same."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -19,8 +19,14 @@ class _Override(NamedTuple):
     """The patterns of the operations that it applies to. If there are none, it applies to all."""
     when: str | None
     """A condition in the rule language, which the rule's subject must meet."""
+    api: str = ""
+    """The API that it applies to, if not to all."""
 
-    def reaches(self, operation: str) -> bool:
+    def reaches(self, outcome: Outcome) -> bool:
+        is_named = self._names(outcome.operation) or all(map(self._names, outcome.operations))
+        return is_named and self.api in ("", outcome.api)
+
+    def _names(self, operation: str) -> bool:
         return not self.operations or any(
             pattern.fullmatch(operation) for pattern in self.operations.values()
         )
@@ -29,11 +35,20 @@ class _Override(NamedTuple):
 class Levels:
     """The `rules` of a config. Of a rule's overrides, the last one that applies to an outcome holds."""
 
-    def __init__(self, rules: Mapping[str, Any]) -> None:
-        self._overrides = {
-            rule: list(map(_override, given if isinstance(given, list) else [given]))
-            for rule, given in rules.items()
-        }
+    def __init__(self, rules: Mapping[str, Any], of_apis: Mapping[str, Mapping[str, Any]] = {}) -> None:
+        """`of_apis` are the `rules` of each API, by its name."""
+        self._overrides: dict[str, list[_Override]] = {}
+        for api, own in {"": rules, **of_apis}.items():
+            for rule, given in own.items():
+                listed = given if isinstance(given, list) else [given]
+                self._overrides.setdefault(rule, []).extend(
+                    _override(item)._replace(api=api) for item in listed
+                )
+
+    @property
+    def rules(self) -> Set[str]:
+        """The ids of the rules that are given a level."""
+        return self._overrides.keys()
 
     def conditions(self, file: object) -> dict[str, dict[str, str]]:
         """Return each rule's `when` texts, as `Engine.set_conditions` takes them. `file` is the config."""
@@ -61,9 +76,7 @@ class Levels:
     def _level_of(self, outcome: Outcome) -> Setting:
         """Return the strictest level that any of the subjects behind an outcome gets."""
         overrides = [
-            override
-            for override in self._overrides.get(outcome.rule, ())
-            if override.reaches(outcome.operation) or all(map(override.reaches, outcome.operations))
+            override for override in self._overrides.get(outcome.rule, ()) if override.reaches(outcome)
         ]
         if not any(override.when for override in overrides):
             return overrides[-1].level if overrides else outcome.level
@@ -85,16 +98,21 @@ class Levels:
     def _possible_levels(self, rule: str, own: Setting) -> set[Level]:
         levels: set[Setting] = {own}
         for override in self._overrides.get(rule, ()):
-            levels = {override.level} | (levels if override.operations or override.when else set())
+            levels = {override.level} | (
+                levels if override.operations or override.when or override.api else set()
+            )
         return {level for level in levels if level != "off"}
 
     def idle_patterns(self, report: Report) -> Iterator[str]:
         """Yield a warning for each pattern that fits no operation, if its rule took part in the run."""
+        coverages = (coverage := Coverage.of(report)).apis or {"": coverage}
         for rule in sorted(self._overrides.keys() & {outcome.rule for outcome in report.outcomes}):
             known = {name for outcome in report.outcomes for name in (outcome.operation, *outcome.operations)}
-            if contract := Coverage.of(report).contract:
-                known.update(contract.operations.never_exercised)
+            for own in coverages.values():
+                known.update(own.contract.operations.never_exercised if own.contract else ())
             for override in self._overrides[rule]:
+                if override.api and not (override.api in coverages and coverages[override.api].contract):
+                    continue  # Its contract was not loaded.
                 for text, pattern in override.operations.items():
                     if not any(map(pattern.fullmatch, known)):
                         yield f"rules.{rule}: '{text}' matches no operation{nearest(text, known)}"

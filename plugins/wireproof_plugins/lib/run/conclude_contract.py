@@ -18,6 +18,7 @@ from wireproof_plugins.lib.http.secrets import REPLACED
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.routing import Router
 from wireproof_plugins.lib.run.api import Api
+from wireproof_plugins.lib.run.claims import is_commonplace
 from wireproof_plugins.lib.run.coverage import ContractCoverage, OperationUse, Totals
 from wireproof_plugins.lib.run.limits import (
     CONTRACT_GAPS_LISTED,
@@ -43,7 +44,7 @@ class ContractConclusion(NamedTuple):
 def conclude_contract(state: State, api: Api, may_print: MayPrint) -> ContractConclusion:
     matcher = api.matcher
     unknown_urls, may_lack_callbacks = _settle_callbacks(state)
-    origins = _own_origins(state)
+    origins = _own_origins(state, matcher.contract.operations)
     possible = _possible_servers(state, origins, matcher.router, may_print)
     if not (origins or state.usage or api.name) and state.ignored["other_origin"]:
         raise _nothing_matched(state, matcher.router, possible)
@@ -109,16 +110,17 @@ def _settle_callbacks(state: State) -> tuple[list[Gap], bool]:
     return [Gap(f"the URL of {name}", why) for name, why in sorted(reasons)], is_limited and bool(chosen)
 
 
-def _own_origins(state: State) -> list[str]:
+def _own_origins(state: State, operations: Sequence[Operation]) -> list[str]:
     """Return the origins that are the API's.
 
-    A call such as `GET /health` decides only where nothing else does. If several origins had one, it does not
-    decide for those that were also called at paths which the contract lacks.
+    A call such as `GET /health` decides only where nothing else does. Even then it does not decide for an
+    origin that was also called at paths which the contract lacks, unless no better evidence was possible.
     """
     if proven := [origin for origin, _ in state.api_origins.items()]:
         return proven
     hinted = _commonplace_calls(state)
-    return [origin for origin, calls in hinted.items() if len(hinted) == 1 or not calls.unmatched.items()]
+    is_the_only_choice = len(hinted) == 1 and all(is_commonplace(operation.path) for operation in operations)
+    return [origin for origin, calls in hinted.items() if is_the_only_choice or not calls.unmatched.items()]
 
 
 def _commonplace_calls(state: State) -> dict[str, State]:
