@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections import Counter
 from graphlib import TopologicalSorter
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoints, entry_points
 
 import pytest
 
@@ -23,7 +23,7 @@ BUILTINS = sorted(name for name, point in POINTS.items() if ".builtin." in point
 
 def engine_with(monkeypatch, *names):
     chosen = [POINTS[name] for name in ("wireproof-standard", "wireproof-rulepacks", *names)]
-    monkeypatch.setattr("wireproof.plugins.entry_points", lambda group: chosen)
+    monkeypatch.setattr("wireproof.plugins.entry_points", lambda: EntryPoints(chosen))
     return Engine()
 
 

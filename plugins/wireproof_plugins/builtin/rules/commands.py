@@ -42,7 +42,7 @@ from wireproof_plugins.lib.run.setup import Inputs
 @click.pass_obj
 def packs(engine: Engine, packs: tuple[str, ...], as_json: bool, reference: Path | None) -> None:
     """List the installed packs."""
-    chosen = engine.rulebook(packs).packs if packs else _installed_packs(engine)
+    chosen = engine.rulebook(packs, defaults=["all"]).packs if packs else _installed_packs(engine)
     if reference:
         _make_folder(reference)
         pages = {reference / f"{pack.name}.md": pack_page(pack) for pack in chosen}

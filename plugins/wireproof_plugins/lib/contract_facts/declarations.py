@@ -8,10 +8,10 @@ from functools import cached_property, partial
 from typing import Any
 
 from wireproof import Reads, Subject, Unknown
-from wireproof_plugins.lib.contract_facts.document import DocumentReader, text_of
+from wireproof_plugins.lib.contract_facts.document import DocumentBuilder, text_of
 from wireproof_plugins.lib.contract_facts.objects import ContractObject
 from wireproof_plugins.lib.contract_facts.records import SecurityRequirement
-from wireproof_plugins.lib.contract_facts.schemas import SchemaReader, keyword_node
+from wireproof_plugins.lib.contract_facts.schemas import SchemaBuilder, keyword_node
 from wireproof_plugins.lib.contract_facts.subjects import (
     ContractOperation,
     ContractParameter,
@@ -34,8 +34,8 @@ class DeclarationBuilder:
         self._contract, self._entries, self._reads = contract, entries, reads
         self._operations = [operation for operation in contract.operations if operation.unread is None]
         self._nodes = {entry.node.site: entry.node for entry in entries}
-        self.document = DocumentReader(contract, reads)
-        self.schemas = SchemaReader(self.document, reads)
+        self.document = DocumentBuilder(contract, reads)
+        self.schemas = SchemaBuilder(self.document, reads)
 
     def operations(self) -> Iterator[Subject]:
         return map(self.operation, self._operations)

@@ -32,7 +32,7 @@ def text_of(value: Any) -> str | None:
     return None if value is None else str(value)
 
 
-class DocumentReader:
+class DocumentBuilder:
     """Reads only the facts that some rule reads."""
 
     def __init__(self, contract: Contract, reads: Reads) -> None:

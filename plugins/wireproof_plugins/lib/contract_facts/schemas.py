@@ -6,7 +6,7 @@ from typing import Any
 
 from wireproof import Reads, Table
 from wireproof_plugins.lib.base.json_values import last_step
-from wireproof_plugins.lib.contract_facts.document import DocumentReader, text_of
+from wireproof_plugins.lib.contract_facts.document import DocumentBuilder, text_of
 from wireproof_plugins.lib.contract_facts.objects import ContractObject
 from wireproof_plugins.lib.contract_facts.records import ContractValue
 from wireproof_plugins.lib.contract_facts.subjects import ContractSchema, Typed
@@ -25,10 +25,10 @@ def keyword_node(schema: Schema, keyword: str) -> Node:
     return next((node for node in holders if node.get(keyword) is not None), schema.node)[keyword]
 
 
-class SchemaReader:
+class SchemaBuilder:
     """Reads only the facts that some rule reads."""
 
-    def __init__(self, document: DocumentReader, reads: Reads) -> None:
+    def __init__(self, document: DocumentBuilder, reads: Reads) -> None:
         self._document, self._reads = document, reads
         self._outlines = Outlines(Validators("readOnly"))
 
