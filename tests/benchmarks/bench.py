@@ -1,6 +1,10 @@
 """Measures speed, heap and the cost of packs, as docs/performance.md states them. Linux only.
 
+<<<<<<< HEAD
     bench.py FOLDER [speed] [scale] [rules] [apis] [learn]
+=======
+    bench.py FOLDER [speed] [scale] [rules] [learn] [plugin]
+>>>>>>> 4c0f650 (Measure what the pytest plugin adds to each call)
 
 FOLDER keeps the peer, GitHub's contract and the workloads (5 GB) between runs.
 """
@@ -211,9 +215,25 @@ def scale(folder):
         print(f"| {name} | {suffix} | {statistics.median(times):.1f} s | {max(peaks):.0f} MiB |", flush=True)
 
 
+def plugin(_folder):
+    """CPU milliseconds for each call of a FastAPI suite: the least of several runs, off and on in turn."""
+
+    def cost(calls_a_test, *flags):
+        command = sys.executable, "-m", "pytest", "-p", "wireproof", "-q", "--noconftest", "plugin_cost.py"
+        environment = QUIET | {"CALLS_A_TEST": str(calls_a_test), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        return float(subprocess.check_output([*command, *flags], cwd=HERE, env=environment).split()[-1])
+
+    print("| Calls in a test | CPU for a call, plugin off | Added by the plugin |\n|---|---|---|")
+    for calls_a_test in 1, 10:
+        pairs = [(cost(calls_a_test), cost(calls_a_test, "--wireproof")) for _ in range(3)]
+        off, on = map(min, zip(*pairs, strict=True))
+        print(f"| {calls_a_test} | {off:.2f} ms | {on - off:.2f} ms |", flush=True)
+
+
 if __name__ == "__main__":
     home = Path(sys.argv[1]).absolute()
     home.mkdir(parents=True, exist_ok=True)
-    for part in sys.argv[2:] or ["speed", "scale", "rules", "apis", "learn"]:
-        {"speed": speed, "scale": scale, "rules": rules, "apis": apis, "learn": learn}[part](home)
+    parts = {part.__name__: part for part in (speed, scale, rules, apis, learn, plugin)}
+    for name in sys.argv[2:] or parts:
+        parts[name](home)
         print()
