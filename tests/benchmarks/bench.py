@@ -1,10 +1,6 @@
 """Measures speed, heap and the cost of packs, as docs/performance.md states them. Linux only.
 
-<<<<<<< HEAD
-    bench.py FOLDER [speed] [scale] [rules] [apis] [learn]
-=======
-    bench.py FOLDER [speed] [scale] [rules] [learn] [plugin]
->>>>>>> 4c0f650 (Measure what the pytest plugin adds to each call)
+    bench.py FOLDER [speed] [scale] [rules] [apis] [learn] [plugin]
 
 FOLDER keeps the peer, GitHub's contract and the workloads (5 GB) between runs.
 """

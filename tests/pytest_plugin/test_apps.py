@@ -10,7 +10,7 @@ from support import run
 SNAPSHOT, UPDATE = "--wireproof-snapshot=api.json", "--wireproof-update-snapshot"
 REPORT = "--wireproof-report=json=r.json"
 # For each framework, the calls that are judged and those that the app leaves out.
-COUNTS = {"fastapi": (3, 4), "litestar": (2, 4), "connexion": (2, 2), "drf": (2, 6), "ninja": (5, 2)}
+COUNTS = {"fastapi": (4, 4), "litestar": (3, 4), "connexion": (2, 2), "drf": (2, 6), "ninja": (6, 2)}
 
 
 @pytest.mark.parametrize("framework", COUNTS)
@@ -82,13 +82,14 @@ def test_each_app_is_judged_by_its_own_contract_and_the_snapshot_keeps_to_one(su
         def test_made_up():
             inner, outer = fastapi.FastAPI(), fastapi.FastAPI()
             inner.get("/kilns", response_model=int)(lambda: fastapi.responses.JSONResponse("hot"))
-            outer.mount("/v2", inner)
-            fastapi.testclient.TestClient(outer).get("/v2/kilns")
+            outer.mount("/{tenant}/v2", inner)
+            fastapi.testclient.TestClient(outer).get("/x7Kq9Zp/v2/kilns")
         """,
     )
     assert (suite.run(UPDATE), list(suite.problems)) == (1, ["test_made_up"]), suite.output
     assert suite.run(REPORT) == 1 and "api.yaml is up to date" in suite.output
     report = suite.read("r.json")
+    assert "x7Kq9Zp" not in str(report)
     [found] = [found for found in report["findings"] if found["verdict"] == "FAIL"]
     assert (found["operation"], found["evidence"][0]["entry"]) == ("GET /kilns", 2)
     assert (report["coverage"]["exchanges"]["judged"], report["coverage"]["operations"]["declared"]) == (3, 3)

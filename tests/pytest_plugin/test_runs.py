@@ -430,3 +430,11 @@ def test_each_configured_api_judges_the_calls_under_its_prefix(suite, workers):
     assert list(suite.problems) == ["test_drifted"] and failure["id"] in suite.problems["test_drifted"]
     assert [(row["api"], row["exchanges"]) for row in report["apis"]] == [("shop", 2), ("next", 0)]
     assert [row["prefix"] for row in report["coverage"]["unclaimed"]] == ["/stock"]
+
+
+def test_on_a_pytest_that_is_too_old_it_is_inert_or_says_so(suite):
+    suite.write("conftest.py", "del pytest.version_tuple, pytest.Config, pytest.StashKey  # as in pytest 6")
+    suite.write("wireproof.yaml", "contract: openapi.yaml\ncommands: {pytest: {}}")
+    suite.write("test_a.py", DRIFTED)
+    assert suite.run() == 0 and "= wireproof =" not in suite.output
+    assert suite.run(ON) == 4 and "needs pytest 7.2 or newer" in suite.output

@@ -1,10 +1,12 @@
 """Takes the contract from each app that the tests call, and tells which calls it leaves out on purpose."""
 
 import json
+import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from hashlib import sha256
+from typing import Any
 
 import msgspec
 
@@ -12,10 +14,12 @@ from wireproof import InputError
 from wireproof_plugins.pytest_plugin.judge import SuiteJudge
 from wireproof_plugins.pytest_plugin.messages import SuppliedContract, WatcherMessage
 from wireproof_plugins.pytest_plugin.snapshot import stable_json
-from wireproof_plugins.pytest_plugin.tap import CalledApp, TappedCall
+from wireproof_plugins.pytest_plugin.tap import CalledApp, Generated, TappedCall
 
 _APPS_REMEMBERED = 32
 _NO_SUCH_OPERATION = 404, 405
+_ENDS_IN_A_PATH = re.compile(r"(?P<before>(?:[\w.-]*/)?)[{<](?P<name>\w+:path|path:\w+)[}>]/?$")
+"""Matches `files/{name:path}`, `files/{path:name}` and `files/<path:name>`, as the frameworks write it."""
 
 
 class AppContracts:
@@ -65,13 +69,32 @@ class AppContracts:
         return None
 
     def _contract_of(self, called: CalledApp) -> SuppliedContract | None:
-        bases: list[str] = []
+        generated = Generated({})
         with warnings.catch_warnings(action="ignore"):  # A suite may turn warnings into errors.
             value = self._ask_hook(app=called.app)
             if value is None and called.generate:
-                value, bases = called.generate()
+                generated = called.generate()
+                value = generated.document
         if value is None:
             return None
         supplied = self._judge.supplied(value, "pytest_wireproof_contract")
-        document = supplied.document and stable_json(json.loads(supplied.document))
-        return SuppliedContract(supplied.file, document, sorted({base or "/" for base in bases}))
+        if supplied.file:
+            return supplied
+        document = json.loads(supplied.document)
+        _mark_variables_that_hold_slashes(document, generated.routes)
+        return SuppliedContract("", stable_json(document), sorted({base or "/" for base in generated.bases}))
+
+
+def _mark_variables_that_hold_slashes(document: dict[str, Any], routes: Sequence[str]) -> None:
+    """Say in the contract which variables take the rest of a path. Generators drop that."""
+    endings = tuple(
+        f"{found['before']}{{{found['name'].removeprefix('path:').removesuffix(':path')}}}"
+        for route in routes
+        if (found := _ENDS_IN_A_PATH.search(route))
+    )
+    for path, item in document.get("paths", {}).items() if endings else ():
+        if (path := path.rstrip("/")).endswith(endings):
+            holders = (holder for holder in (item, *item.values()) if isinstance(holder, dict))
+            for parameter in (parameter for holder in holders for parameter in holder.get("parameters", ())):
+                if parameter.get("in") == "path" and path.endswith(f"{{{parameter['name']}}}"):
+                    parameter["x-multi-segment"] = True

@@ -222,9 +222,14 @@ class Reporter:
         main = max(keys, key=lambda key: snapshot.likeness(contracts[key].document)) if snapshot else keys[0]
         self._notes += (f"wireproof: {visible(line)}" for line in self._judge.idle_actions[main])
         if len(keys) > 1:
+            only = (
+                "the snapshot and the count of operations cover"
+                if snapshot
+                else "the count of operations covers"
+            )
             self._notes.append(
                 f"wireproof: the tests called apps with {len(keys):,} different contracts. Each judges its "
-                f"own calls, and the operations counted are those of {visible(contracts[main].title)}"
+                f"own calls, but {only} only {visible(contracts[main].title)}"
             )
         if not self._calls:
             self._gaps.add(Gap("an HTTP call from a test", "none"))

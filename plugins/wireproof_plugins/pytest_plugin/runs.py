@@ -70,8 +70,9 @@ class SuiteRuns:
             entries[call.contract].append(entry)
         keys = main, *sorted(self._runs.keys() - {main})
         reports = [_renumbered(self._run_of(key).report(), entries[key]) for key in keys]
-        coverage = _joined_coverage(list(map(Coverage.of, reports)), self._ignored)
-        return joined(*reports).with_coverage(_without_spare_ports(coverage))
+        report = joined(*reports)
+        coverage = _with_all_counts(Coverage.of(report), map(Coverage.of, reports), self._ignored)
+        return report.with_coverage(_without_spare_ports(coverage))
 
     def _run_of(self, key: str) -> LiveRun:
         if key not in self._runs:
@@ -83,14 +84,22 @@ class SuiteRuns:
 
 
 def joined(first: Report, *others: Report) -> Report:
-    """Return the first report with the outcomes and the packs of the others too."""
+    """Return the first report with the outcomes, the packs, the gaps and the limits of the others too."""
     outcomes = {outcome.id: outcome for outcome in first.outcomes}
     for outcome in (outcome for report in others for outcome in report.outcomes):
         if same := outcomes.get(outcome.id):
             outcome = replace(same, count=same.count + outcome.count)
         outcomes[outcome.id] = outcome
     packs = dict.fromkeys(pack for report in (first, *others) for pack in report.packs)
-    return replace(first, packs=tuple(packs)).with_outcomes(outcomes.values())
+    coverages = list(map(Coverage.of, (first, *others)))
+    coverage = replace(
+        coverages[0],
+        complete=all(coverage.complete for coverage in coverages),
+        gaps=list(dict.fromkeys(gap for coverage in coverages for gap in coverage.gaps)),
+        limits=tuple(dict.fromkeys(limit for coverage in coverages for limit in coverage.limits)),
+        masked=sum(coverage.masked for coverage in coverages),
+    )
+    return replace(first, packs=tuple(packs)).with_coverage(coverage).with_outcomes(outcomes.values())
 
 
 def _renumbered(report: Report, entries: Sequence[int]) -> Report:
@@ -104,7 +113,8 @@ def _renumbered(report: Report, entries: Sequence[int]) -> Report:
     )
 
 
-def _joined_coverage(coverages: Sequence[Coverage], never_fed: Counter[str]) -> Coverage:
+def _with_all_counts(whole: Coverage, coverages: Iterable[Coverage], never_fed: Counter[str]) -> Coverage:
+    """Count the exchanges of every run, and the calls that no run got."""
     counts = Counter(total=never_fed.total(), ignored=never_fed.total())
     ignored, excused = never_fed.copy(), Counter[str]()
     for coverage in coverages:
@@ -113,11 +123,7 @@ def _joined_coverage(coverages: Sequence[Coverage], never_fed: Counter[str]) -> 
         ignored.update(to_builtins(coverage.ignored) or {})
         excused.update(coverage.excused)
     return replace(
-        coverages[0],
-        complete=all(coverage.complete for coverage in coverages),
-        gaps=list(dict.fromkeys(gap for coverage in coverages for gap in coverage.gaps)),
-        limits=tuple(dict.fromkeys(limit for coverage in coverages for limit in coverage.limits)),
-        masked=sum(coverage.masked for coverage in coverages),
+        whole,
         exchanges=ExchangeCounts(**counts),
         ignored=Ignored(**ignored) if ignored.total() else None,
         excused=dict(sorted(excused.items())),

@@ -69,7 +69,7 @@ class PytestSettings:
             outputs = [delivery.write_baseline, *(report for _, report in reports)]
             check_output(har, FileKind.CAPTURE, "--wireproof-har", [*inputs, *outputs])
         servers = options.value("server") or config.values.get("servers", ())
-        snapshot = snapshot_file and Snapshot.open(snapshot_file, is_updating=is_updating)
+        snapshot = Snapshot.open(snapshot_file, is_updating=is_updating) if snapshot_file else None
         only_records = bool(har) and not (
             apis or contract or snapshot or pytest_config.option.wireproof is not None
         )

@@ -1,10 +1,19 @@
 """Collects the calls that the patched HTTP clients make. No error in this code may reach a test."""
 
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import (
+    AsyncIterable,
+    AsyncIterator,
+    Callable,
+    Hashable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from threading import Lock
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 from urllib.parse import unquote
 
 from wireproof_plugins.lib.http.exchange import split_url
@@ -14,9 +23,19 @@ __tracebackhide__ = True
 Owner = TypeVar("Owner")
 Patch = Callable[[Any, str, Callable[..., Any]], None]
 """`patch(owner, name, around)` replaces a function with `around`, whose first argument is the original."""
-Generated = tuple[Mapping[str, Any], list[str]]
-"""An app's contract, and the base paths under which the app serves it."""
 _WEBSOCKET_UPGRADE = 101
+_MOST_IN_FLIGHT = 500
+"""How many of the latest calls are searched for the one that a server in another thread has got."""
+
+
+class Generated(NamedTuple):
+    """An app's contract, with what the app knows and the contract may not say."""
+
+    document: Mapping[str, Any]
+    bases: Sequence[str] = ()
+    """The base paths under which the app serves it."""
+    routes: Sequence[str] = ()
+    """The app's path templates, in its framework's syntax."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +173,7 @@ class Tap(Generic[Owner]):
         return self._awaited_by_a_client(tapped.route) if tapped.is_from_server else None
 
     def _awaited_by_a_client(self, route: tuple[str, str]) -> TappedCall | None:
-        awaited = (tapped for _, tapped in reversed(self._calls) if tapped.is_in_progress)
+        awaited = (tapped for _, tapped in reversed(self._calls[-_MOST_IN_FLIGHT:]) if tapped.is_in_progress)
         return next((found for found in awaited if not found.is_from_server and found.route == route), None)
 
     def take(self, everything: bool) -> list[tuple[Owner, TappedCall]]:

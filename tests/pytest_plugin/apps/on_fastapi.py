@@ -29,6 +29,11 @@ def pot(number: int):
     return JSONResponse({"size": "big" if number == 2 else 3})
 
 
+@pots.get("/shelves/{spot:path}")
+def shelf(spot: str) -> int:
+    return 1
+
+
 class Pottery(FastAPI):
     def openapi(self):
         generated.append(self)
@@ -47,6 +52,7 @@ def client():
 
 def test_sound(client):
     assert client.get("/api/pots/1").is_success and client.get("/pots/1").is_success
+    assert client.get("/shelves/top/left").is_success
 
 
 def test_drifted(client):

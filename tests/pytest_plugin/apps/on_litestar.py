@@ -21,11 +21,16 @@ async def export() -> str:
     return "a file"
 
 
-client = TestClient(Litestar([pot, export], path="/api"))
+@get("/shelves/{spot:path}")
+async def shelf(spot: str) -> int:
+    return 1
+
+
+client = TestClient(Litestar([pot, export, shelf], path="/api"))
 
 
 def test_sound():
-    assert client.get("/api/pots/1").is_success
+    assert client.get("/api/pots/1").is_success and client.get("/api/shelves/top/left").is_success
 
 
 def test_drifted():

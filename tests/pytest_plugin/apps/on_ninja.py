@@ -44,6 +44,11 @@ def pot(request, number: int):
     return JsonResponse({"size": "big" if number == 2 else 3})
 
 
+@router.get("/shelves/{path:spot}", response=int)
+def shelf(request, spot: str):
+    return 1
+
+
 api = NinjaAPI(auth=lambda request: True)
 api.add_router("/pots", router)
 urlpatterns = [path("api/", api.urls)]
@@ -51,6 +56,7 @@ urlpatterns = [path("api/", api.urls)]
 
 def test_sound():
     assert Client().get("/api/pots/1").status_code == TestClient(api).get("/pots/1").status_code == 200
+    assert Client().get("/api/pots/shelves/top/left").status_code == 200
     files = {"file": SimpleUploadedFile("pot.png", b"four")}
     assert TestClient(router).post("/photos", {"size": "3"}, FILES=files).json() == {"size": 4}
     assert (

@@ -6,6 +6,7 @@ import threading
 import urllib.request
 from inspect import signature
 from types import SimpleNamespace
+from unittest.mock import AsyncMock, patch
 
 import aiohttp
 import falcon.asgi
@@ -113,6 +114,15 @@ def send(request, url, tmp_path):
 
 def test_sound(send):
     assert send("GET", "/v1/items/1", None) == send("PUT", "/v1/items/1", {"price": 1}) == item(1)
+
+
+def test_a_plain_mock_of_aiohttp_still_works():
+    async def call():
+        async with aiohttp.ClientSession() as session:
+            return await session.get("https://shop.example/v1/items/1")
+
+    with patch("aiohttp.ClientSession._request", AsyncMock(return_value="mocked")) as mock:
+        assert asyncio.run(call()) == "mocked" and mock.call_args.args[0] == "GET"
 
 
 def test_bad_response(send):

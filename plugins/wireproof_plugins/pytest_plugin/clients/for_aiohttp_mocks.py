@@ -7,6 +7,7 @@ import sys
 from asyncio import get_running_loop
 from contextvars import ContextVar
 from copy import deepcopy
+from inspect import getattr_static
 from types import SimpleNamespace
 from typing import Any
 from weakref import ref
@@ -28,11 +29,14 @@ def tap_aiohttp_mocks(client: Any, tap: Tap[Any], patch: Patch) -> None:
 
     async def request(session: Any, method: str, *arguments: Any, **options: Any) -> Any:
         responses: list[Any] = []
-        token = made_up.set(responses)
+        outer, send = made_up.get(), getattr_static(type(session), "_request")
+        if hasattr(type(send), "__get__"):  # A plain `Mock` takes no session.
+            send = send.__get__(session, type(session))
+        made_up.set(responses)
         try:
-            return await type(session)._request.__get__(session)(method, *arguments, **options)
+            return await send(method, *arguments, **options)
         finally:
-            made_up.reset(token)
+            made_up.set(outer)
             for hop, response in enumerate(responses):
                 with tap.guard:
                     # A redirect's URL has the query, and a mock repeats no body after one.
@@ -62,9 +66,9 @@ async def _describe_call(session: Any, response: Any, options: dict[str, Any]) -
         # Building a body may use the data up, and the test may still look at it.
         data=deepcopy(options.get("data"))
         if json is None
-        else aiohttp.JsonPayload(json, dumps=session.json_serialize),
+        else aiohttp.JsonPayload(json, dumps=session._json_serialize),
         cookies=cookies,
-        auth=options.get("auth") or session.auth,
+        auth=options.get("auth") or session._default_auth,
         loop=get_running_loop(),
     )
     side = LiveMessage((str(name), value) for name, value in request.headers.items())

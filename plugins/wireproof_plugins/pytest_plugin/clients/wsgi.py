@@ -63,10 +63,9 @@ class RecordingWsgiApp:
 def _body(environ: dict[str, Any]) -> bytes | None:
     """Return the request's body and leave it for the app to read, or `None` if that cannot be done."""
     stream = environ["wsgi.input"]
-    body: bytes
     if hasattr(stream, "seekable") and stream.seekable():
         start = stream.tell()
-        body = stream.read()
+        body = bytes(stream.read())
         stream.seek(start)
         return body
     length = int(environ.get("CONTENT_LENGTH") or 0)
@@ -74,7 +73,7 @@ def _body(environ: dict[str, Any]) -> bytes | None:
         return None
     if not length:
         return b""
-    environ["wsgi.input"] = BytesIO(body := stream.read(length))
+    environ["wsgi.input"] = BytesIO(body := bytes(stream.read(length)))
     return body
 
 

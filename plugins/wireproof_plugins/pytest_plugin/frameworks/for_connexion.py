@@ -45,4 +45,4 @@ def _generate(api: Any, root: str) -> Generated:
     text = json.dumps(specification.raw, default=str)
     # A reference to another file would lead nowhere from a copy, so then the resolved contract is taken.
     is_one_file = text.count('"$ref": "') == text.count('"$ref": "#')
-    return specification.raw if is_one_file else specification.spec, [root + base, base]
+    return Generated(specification.raw if is_one_file else specification.spec, [root + base, base])

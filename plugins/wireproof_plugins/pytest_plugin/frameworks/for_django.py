@@ -58,7 +58,8 @@ def _generate(urlconf: Any, script: str) -> Generated:
     if settings.SCHEMA_PATH_PREFIX_TRIM and (paths := [endpoint[0] for endpoint in generator.endpoints]):
         prefix = settings.SCHEMA_PATH_PREFIX or re.escape(posixpath.commonpath(paths))
         trimmed |= {found[0] for path in paths if (found := re.match(prefix, path, re.IGNORECASE))}
-    return document, [script + base for base in trimmed]
+    routes = [endpoint[1] for endpoint in generator.endpoints]
+    return Generated(document, [script + base for base in trimmed], routes)
 
 
 def _is_documented(request: Any) -> bool | None:

@@ -1,15 +1,15 @@
 """Finds a FastAPI app's contract, and the calls whose authentication a test has overridden."""
 
 import sys
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import Any
 
 from wireproof_plugins.pytest_plugin.tap import CalledApp, Generated, Patch, Tap
 
 __tracebackhide__ = True
-# What a route adds to the contract, besides its function and its dependencies.
-_ROUTE_SETTINGS = "path", "methods", "include_in_schema", "status_code", "responses", "tags", "deprecated"
+# What a route adds to the contract, besides its function, its dependencies and its model.
+_ROUTE_SETTINGS = "path", "methods", "include_in_schema", "status_code", "responses", "openapi_extra"
 _APP_SETTINGS = "title", "version", "description", "servers", "openapi_version"
 
 
@@ -17,10 +17,10 @@ def tap_fastapi(fastapi: Any, tap: Tap[Any], patch: Patch) -> None:
     async def serve(original: Any, app: Any, scope: Any, receive: Any, send: Any) -> None:
         with tap.guard:
             if tap.finds_apps and (tapped := tap.call_of_scope(scope)):
-                base = (app.root_path or scope.get("root_path", "")).rstrip("/")
+                base = _base_of(app, scope)
                 identity = base, _identity(app, len(app.routes))
                 tapped.app = CalledApp(app, identity, partial(_generate, app, base))
-                tapped.is_documented = partial(_is_documented, scope)
+                tapped.is_documented = partial(_is_documented, scope, scope.get("endpoint"))
         await original(app, scope, receive, send)
 
     async def solve_dependencies(original: Any, **options: Any) -> Any:
@@ -34,6 +34,13 @@ def tap_fastapi(fastapi: Any, tap: Tap[Any], patch: Patch) -> None:
     patch(fastapi.routing, "solve_dependencies", solve_dependencies)
 
 
+def _base_of(app: Any, scope: dict[str, Any]) -> str:
+    """Return the path under which the app is served, with `*` for each variable of its mount."""
+    values = set(map(str, scope.get("path_params", {}).values()))
+    segments = (app.root_path or scope.get("root_path", "")).rstrip("/").split("/")
+    return "/".join("*" if segment in values else segment for segment in segments)
+
+
 def _generate(app: Any, base: str) -> Generated:
     cached = app.openapi_schema
     try:
@@ -42,24 +49,30 @@ def _generate(app: Any, base: str) -> Generated:
         app.openapi_schema = cached  # A later test may change the app, and then ask for its contract.
     servers = document.get("servers", [])
     # The app does the same when it serves its contract.
-    if base and app.root_path_in_servers and all(server.get("url") != base for server in servers):
+    is_listed = any(server.get("url") == base for server in servers)
+    if base and "*" not in base and app.root_path_in_servers and not is_listed:
         document = document | {"servers": [{"url": base}, *servers]}
-    return document, [base, ""]  # Behind a proxy that strips the base path, calls come without it.
+    # Behind a proxy that strips the base path, calls come without it.
+    return Generated(document, [base, ""], [route.path for route in _routes(app)])
+
+
+def _routes(app: Any) -> list[Any]:
+    """Return the routes that are FastAPI's own, with the settings of the routers that include them."""
+    walk = getattr(sys.modules["fastapi.routing"], "iter_route_contexts", iter)
+    return [route for route in walk(app.routes) if getattr(route, "response_class", None)]
 
 
 @lru_cache(8)
-def _identity(app: Any, _route_count: int) -> Hashable:
+def _identity(app: Any, _route_count: int) -> tuple[Any, ...]:
     """Return what an app's contract is made from, so that a factory's apps need only one generated."""
-    walk = getattr(sys.modules["fastapi.routing"], "iter_route_contexts", iter)
     routes = (
         (
             route.endpoint,
             *(dependency.dependency for dependency in route.dependencies),
             repr([getattr(route, name) for name in _ROUTE_SETTINGS]),
-            id(route.response_model),
+            route.response_model,
         )
-        for route in walk(app.routes)
-        if getattr(route, "response_class", None)
+        for route in _routes(app)
     )
     settings = repr([getattr(app, name) for name in _APP_SETTINGS])
     try:
@@ -68,8 +81,8 @@ def _identity(app: Any, _route_count: int) -> Hashable:
         return app, _route_count
 
 
-def _is_documented(scope: dict[str, Any]) -> bool | None:
-    if "endpoint" not in scope:
+def _is_documented(scope: dict[str, Any], mount: object) -> bool | None:
+    if scope.get("endpoint") is mount:  # No route of the app took the call.
         return None
     route = scope.get("fastapi", {}).get("effective_route_context") or scope.get("route")
     if not (route and getattr(route, "response_class", None) and route.include_in_schema):

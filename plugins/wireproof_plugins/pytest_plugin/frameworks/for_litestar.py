@@ -21,7 +21,7 @@ def tap_litestar(module: Any, tap: Tap[Any], patch: Patch) -> None:
 
 
 def _generate(app: Any, base: str) -> Generated:
-    return app.openapi_schema.to_schema(), [base, ""]
+    return Generated(app.openapi_schema.to_schema(), [base, ""], [route.path for route in app.routes])
 
 
 def _is_documented(scope: dict[str, Any], sent_path: str) -> bool | None:

@@ -1,5 +1,6 @@
 """Finds a django-ninja API's contract, and where the project mounts an API or a router."""
 
+import re
 import sys
 from collections.abc import Iterator
 from functools import lru_cache, partial
@@ -9,6 +10,8 @@ from typing import Any
 from wireproof_plugins.pytest_plugin.tap import CalledApp, Generated, Patch, Tap
 
 __tracebackhide__ = True
+_VARIABLE = re.compile(r"\(.*?\)|<.*?>")
+"""A variable in the pattern of a `re_path` or a `path`."""
 
 
 def tap_ninja(module: Any, tap: Tap[Any], patch: Patch) -> None:
@@ -51,7 +54,9 @@ def _is_api(thing: object) -> bool:
 
 
 def _generate(api: Any, prefix: str) -> Generated:
-    return api.get_openapi_schema(path_prefix=f"{prefix}/"), [""]
+    base, prefix = (prefix, "") if "*" in prefix else ("", prefix)
+    routes = [path for _, router in _routers(api) for path in router.path_operations]
+    return Generated(api.get_openapi_schema(path_prefix=f"{prefix}/"), [base], routes)
 
 
 def _routers(api: Any) -> list[tuple[str, Any]]:
@@ -61,7 +66,7 @@ def _routers(api: Any) -> list[tuple[str, Any]]:
 
 
 def _mounted_apis() -> dict[Any, str]:
-    """Return each API in the project's URLconf with its path, unless that has variables."""
+    """Return each API in the project's URLconf with its path, in which `*` stands for a variable."""
     urlconf = getattr(sys.modules["django.conf"].settings, "ROOT_URLCONF", None)
     return _apis_of(import_module("django.urls").get_resolver(urlconf)) if urlconf else {}
 
@@ -76,5 +81,5 @@ def _apis_under(resolver: Any, prefix: str) -> Iterator[tuple[Any, str]]:
         if not hasattr(entry, "url_patterns"):
             if entry.name == "api-root" and (api := getattr(entry.callback, "keywords", {}).get("api")):
                 yield api, f"/{prefix}".rstrip("/")
-        elif not entry.pattern.regex.groups:
-            yield from _apis_under(entry, prefix + str(entry.pattern).lstrip("^"))
+        else:
+            yield from _apis_under(entry, prefix + _VARIABLE.sub("*", str(entry.pattern).lstrip("^")))
