@@ -113,9 +113,8 @@ def new_pack(folder: Path) -> None:
             .replace("PACK_FOLDER", name.replace("-", "_"))
         )
         write_file(folder / template.name, text, FileKind.SOURCE)
-    warn(
-        f"wrote the pack '{name}'; prove it with: wireproof selftest --mutate --pack {shlex.quote(f'{folder}/')}"
-    )
+    proof = f"wireproof selftest --mutate --pack {shlex.quote(f'{folder}/')}"
+    warn(f"wrote the pack '{name}'; prove it with: {proof}")
 
 
 def _installed_packs(engine: Engine) -> Iterator[Pack]:
