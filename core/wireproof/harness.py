@@ -5,7 +5,7 @@ Each example goes through its real pipeline once. Mutants are judged on the subj
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Self
 
 from msgspec import Struct
@@ -66,25 +66,15 @@ class _RuleProof:
             if number not in broken:
                 yield f"no fault breaks the 'require' at {requirement.place}"
 
-    def own_objections(self, _pack: Pack) -> Iterator[str]:
-        """Yield what `selftest --strict` would hold against the rule from its own examples."""
-        for name in dict.fromkeys(example.baseline for example in self._rule.examples):
-            yield from self._alarms(name)
-        yield from self.own_examples()
-        yield from self.unproven_requirements()
-
-    def other_objections(self, pack: Pack) -> Iterator[str]:
-        """Yield what it would hold against the rule from any baseline, and from other rules' faults."""
-        for name in pack.baselines:
-            yield from self._alarms(name)
-        for fault in (fault for other in pack.rules if other.id != self._rule.id for fault in other.faults):
-            if bool(self.new_findings(fault)) != (self._rule.id in fault.also):
-                yield f"the 'also' of the fault at {fault.place} is wrong"
+    def also_problems(self, fault: Example) -> Iterator[str]:
+        """Yield a problem if the fault of another rule is wrong about this one."""
+        if bool(self.new_findings(fault)) != (self._rule.id in fault.also):
+            yield f"the 'also' of the fault at {fault.place} is wrong"
 
     def new_findings(self, example: Example) -> list[Outcome]:
         return [found for found in self._new_outcomes(example) if found.verdict != "INDETERMINATE"]
 
-    def _alarms(self, baseline: str) -> Iterator[str]:
+    def alarms(self, baseline: str) -> Iterator[str]:
         if any(outcome.verdict in ("FAIL", "WARN") for outcome in self._outcomes(self._trials[baseline])):
             yield f"it fires on the unpatched baseline '{baseline}'"
 
@@ -131,6 +121,9 @@ class _RuleProof:
         return {subject for subject in self._trials[given].subjects if type(subject) is self._rule.subject}
 
 
+_Check = Callable[[_RuleProof], Iterator[str]]
+
+
 class Harness:
     """Proves the rules of one pack."""
 
@@ -140,7 +133,7 @@ class Harness:
         self.pack = pack
         self._rules = {rule.id: rule for rule in pack.rules}
         self._trials = Trials(engine, pack)
-        self._standing_objections = cache(self._objections_to_unchanged)
+        self._unchanged = cache(self._replay)
 
     def prepare(self, map_over: Map) -> None:
         """Run all the examples now, with a function like `map` that may share them among processes."""
@@ -191,9 +184,8 @@ class Harness:
     def _reported(self, rule: Rule) -> _RuleProof:
         return _RuleProof(rule, self._trials, lambda trial: trial.outcomes[rule.id])
 
-    def _objections_to_unchanged(self, rule: str, objections: Callable[..., Iterator[str]]) -> set[str]:
-        rulebook = Rulebook([replace(self.pack, rules=(self._rules[rule],))])
-        return set(objections(_RuleProof.by_replay(rulebook, self._trials), self.pack))
+    def _replay(self, rule: str) -> _RuleProof:
+        return _RuleProof.by_replay(Rulebook([replace(self.pack, rules=(self._rules[rule],))]), self._trials)
 
     def _side_effects(self, rule: Rule, fault: Example) -> Iterator[str]:
         """Yield how the other rules that a fault fires differ from its `also`."""
@@ -214,16 +206,28 @@ class Harness:
         What is also said of the unchanged rule does not count.
         """
         proofs: dict[str, _RuleProof] = {}
-        for objections in (_RuleProof.own_objections, _RuleProof.other_objections):  # the quicker one first
+        for checks in (self._own_checks, self._other_checks):  # the quicker and likelier ones first
             for rule in mutant.rules:
                 if rule not in proofs:
                     if (rulebook := mutant.rulebook(rule)) is None:
                         return None
                     proofs[rule] = _RuleProof.by_replay(rulebook, self._trials)
-                for objection in objections(proofs[rule], self.pack):
-                    if objection not in self._standing_objections(rule, objections):
+                for check in checks(self._rules[rule]):
+                    if any(problem not in check(self._unchanged(rule)) for problem in check(proofs[rule])):
                         return True
         return False
+
+    def _own_checks(self, rule: Rule) -> Iterator[_Check]:
+        for name in dict.fromkeys(example.baseline for example in rule.examples):
+            yield partial(_RuleProof.alarms, baseline=name)
+        yield _RuleProof.own_examples
+        yield _RuleProof.unproven_requirements
+
+    def _other_checks(self, rule: Rule) -> Iterator[_Check]:
+        for name in self.pack.baselines:
+            yield partial(_RuleProof.alarms, baseline=name)
+        for fault in (fault for other in self.pack.rules if other is not rule for fault in other.faults):
+            yield partial(_RuleProof.also_problems, fault=fault)
 
 
 def _describe(verdicts: set[str]) -> str:

@@ -77,8 +77,12 @@ class Trials:
 
     def run_all(self, map_over: Map) -> None:
         """Run every input now, and not when it is first asked for."""
+        # One sample of each pipeline runs here, so that other processes inherit what it imports and caches.
+        for name in {sample.pipeline: name for name, sample in self._pack.baselines.items()}.values():
+            self._keep(name, *self._run(name))
         examples = (example for rule in self._pack.rules for example in rule.examples)
-        inputs = list({_key(given): given for given in (*self._pack.baselines, *examples)}.values())
+        distinct = {_key(given): given for given in (*self._pack.baselines, *examples)}
+        inputs = [given for key, given in distinct.items() if key not in self._done]
         for given, result in zip(inputs, map_over(self._run, inputs), strict=True):
             self._keep(given, *result)
 

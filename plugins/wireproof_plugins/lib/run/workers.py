@@ -1,5 +1,6 @@
 """Observes shards, or maps a function, in worker processes. None outlives the run, however it ends."""
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -7,7 +8,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent import futures
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
@@ -52,13 +53,15 @@ def forked_map(function: Callable[[Any], Any], items: Sequence[Any], jobs: int) 
     """
     if not _can_fork():
         return list(map(function, items))
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_mapping, (function,))
+    pool = futures.ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_mapping, (function,))
+    gc.freeze()  # or each fork's collector walks, and so copies, all that this process holds
     try:
-        futures = [pool.submit(_map_one, item) for item in items]
-        done = zip(futures, items, strict=True)
+        pending = [pool.submit(_map_one, item) for item in items]
+        done = zip(pending, items, strict=True)
         return [function(item) if future.exception() else future.result() for future, item in done]
     finally:
         pool.shutdown(cancel_futures=True)
+        gc.unfreeze()
 
 
 _mapped: Callable[[Any], Any]
