@@ -37,6 +37,8 @@ class Evidence(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True)
     entry: int
     test: str = ""
     """The test that gave the record, if the input names one."""
+    stand_in: str = ""
+    """What answered in the place of the real thing, such as `mock`."""
 
 
 class Outcome(Struct, frozen=True, kw_only=True):
@@ -47,7 +49,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     check: str
     """An id that all outcomes of one rule about one thing share, whatever their verdicts."""
     cause: str = ""
-    """An id shared by the findings that one edit would settle, or by undecided checks with one reason."""
+    """An id shared by the findings that one decision would settle, or by undecided checks with one reason."""
     rule: str
     pack: str
     title: str

@@ -159,6 +159,8 @@ class Engine:
         self.problems: list[str] = []
         """One line for each plugin that failed to load. Only runs that need it are affected."""
         self._given = tuple(plugins)
+        self.ignore: tuple[str, ...] = ()
+        """Patterns of the operations that the user leaves out of every run. A `*` stands for any text."""
         self._conditions: Conditions = {}
         self._loaded_packs: dict[str, Pack] = {}
         self._manager = pluggy.PluginManager("wireproof")
@@ -187,15 +189,17 @@ class Engine:
         self.commands: Registry[Callable[..., Any]] = self._registry("commands", "command")
         self.tools: Registry[Tool] = self._registry("tools", "tool")
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...], Conditions]:
-        return type(self), (self._given, self.params), self._conditions
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...], dict[str, Any]]:
+        return (
+            type(self),
+            (self._given, self.params),
+            {"ignore": self.ignore, "_conditions": self._conditions},
+        )
 
     def set_conditions(self, conditions: Conditions) -> None:
         """Have the rules that are loaded from now on put these conditions to each subject that they judge."""
         if conditions != self._conditions:
             self._conditions, self._loaded_packs = conditions, {}
-
-    __setstate__ = set_conditions
 
     def set_params(self, params: ParamSettings) -> None:
         """Give these values to the params of the packs that are loaded from now on."""

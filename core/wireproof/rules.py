@@ -77,6 +77,8 @@ class Requirement(Struct, frozen=True):
     cause: Callable[[Frame], list[str]]
     shared: Callable[[Frame], list[str]] | None
     """The values of `shared by`, which tell apart the causes at one place of a contract."""
+    common: Callable[[Frame], list[str] | None]
+    """The values of `common by`, which make one cause of findings at any place, or `None`."""
     expected: Wording
     observed: Wording
     fix: Wording
@@ -290,6 +292,8 @@ class Rule:
     def _cause_id(self, number: int, frame: Frame, site: Site | None) -> str:
         """Return the id that findings share if they have one cause, whatever their operations."""
         requirement = self.requirements[number]
+        if (common := requirement.common(frame)) is not None:
+            return stable_id(self.id, "common cause", str(number), *common)
         shared = requirement.shared
         values = shared(frame) if shared else [*self.about_key.values(frame), *requirement.cause(frame)]
         # The folders in `file` depend on where the command runs.

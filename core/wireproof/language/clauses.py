@@ -12,7 +12,7 @@ from msgspec import Struct
 from wireproof.language.syntax import RuleSource, SyntaxNode
 
 MESSAGES = ("expected", "observed", "fix", "heading", "brief", "owner")
-_OF_A_REQUIREMENT = ("require", "soften", "cause", "shared", *MESSAGES)
+_OF_A_REQUIREMENT = ("require", "soften", "cause", "shared", "common", *MESSAGES)
 _EXAMPLES = "fault", "also", "near"
 _NEVER_A_DEFAULT = ("require", "grouped", "after", *_EXAMPLES)
 

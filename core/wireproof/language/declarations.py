@@ -243,6 +243,15 @@ def _compile_key(compiler: Compiler, by: SyntaxNode) -> Callable[[Frame], tuple[
     return lambda frame: tuple(part(frame) for part in parts)
 
 
+def _compile_common(compiler: Compiler, clause: SyntaxNode) -> Callable[[Frame], list[str] | None]:
+    _, key, _, limit = clause.children
+    values = messages.compile_id_values(compiler, key, Template()).values
+    if limit is None:
+        return values
+    holds = compiler.function(compiler.expect(limit, "bool"))
+    return lambda frame: values(frame) if holds(frame) is True else None
+
+
 def _compile_requirement(compiler: Compiler, requirement: RequirementClauses) -> Requirement:
     clauses = requirement.by_keyword
     require, item_name = clauses["require"], None
@@ -265,6 +274,7 @@ def _compile_requirement(compiler: Compiler, requirement: RequirementClauses) ->
         cause = tuple(messages.compile_printable(compiler, node) for node in clauses["cause"].children[1:])
     condition, why = clauses["soften"].children[2:] if "soften" in clauses else (None, None)
     shared = clauses["shared"].children[1] if "shared" in clauses else None
+    common = _compile_common(compiler, clauses["common"]) if "common" in clauses else lambda _: None
     return Requirement(
         items=items,
         item_name=item_name,
@@ -273,6 +283,7 @@ def _compile_requirement(compiler: Compiler, requirement: RequirementClauses) ->
         softening=messages.compile_template(compiler, why) if why else Template(),
         cause=Template(placeholders=cause).values,
         shared=messages.compile_id_values(compiler, shared, Template()).values if shared else None,
+        common=common,
         place=compiler.source.place(require),
         **worded,
     )

@@ -18,7 +18,13 @@ _CLAUSES = (
     *("expected", "observed", "fix", "fault", "also"),
 )
 _LINE_STARTERS = {"rule": "_RULE", "let": "LET"} | {word: word.upper() for word in _CLAUSES}
-_TWO_WORD_STARTERS = ("undecided", "when"), ("shared", "by"), ("grouped", "by"), ("measures", "coverage")
+_TWO_WORD_STARTERS = (
+    ("undecided", "when"),
+    ("shared", "by"),
+    ("common", "by"),
+    ("grouped", "by"),
+    ("measures", "coverage"),
+)
 _STARTERS_BEFORE_TEXT = "heading", "brief", "owner"
 _BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 _OPERAND_ENDS = {"NAME", "MEMBER", "STRING", "NUMBER", "CONSTANT", "RULE_ID", "RPAR", "RSQB", "RBRACE"}
@@ -41,7 +47,7 @@ class _Keywords(PostLex):
                     token.type = clause = token.upper()
                 elif clause == "AFTER" and token in ("until", "by"):
                     token.type = f"_{token.upper()}"
-            if token == "by" and before.type in ("STRING", "SHARED", "GROUPED"):
+            if token == "by" and before.type in ("STRING", "SHARED", "COMMON", "GROUPED"):
                 token.type = "_BY"
             depth += _BRACKETS.get(token.value, 0)
             yield token

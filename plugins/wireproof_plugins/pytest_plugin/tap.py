@@ -196,6 +196,11 @@ open_taps: list[Tap[Any]] = []
 """The taps of the pytest runs in this process, for the public middleware. The last is the current one."""
 
 
+def stand_in_of(answer: object) -> str:
+    """Name what made up an answer that came over no connection. `answer` is its lowest layer."""
+    return "cassette" if type(answer).__module__.startswith("vcr.") else "mock"
+
+
 def as_text(value: object) -> str:
     return value.decode("latin-1") if isinstance(value, bytes) else str(value)
 

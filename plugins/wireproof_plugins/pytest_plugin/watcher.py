@@ -208,6 +208,8 @@ class Watcher:
             excused = set()
         if tapped.bypasses_authentication:
             excused.add(_CREDENTIALS_RULE)
+        if tapped.in_process or tapped.app:  # The app answered, though over no connection.
+            tapped.call.stand_in = ""
         tapped.call.test, tapped.call.excused = owner.name, tuple(sorted(excused))
         return tapped.call.har_entry()
 

@@ -107,3 +107,11 @@ signed_in:
         - "_Host-cart=; Path=/shop"
         - "__Hostname=deleted; Max-Age=0"
         - "cart=deleted; expires=Thu, 01-Jan-1970 00:00:01 GMT"
+
+plain:
+  request: {method: GET, url: "http://localhost/tides"}
+  response: {status: 200, headers: {etag: '"v1"'}}
+
+zipped:
+  request: {method: GET, url: "http://localhost/tides"}
+  response: {status: 200, headers: {etag: '"v1-gzip"', content-encoding: gzip}}

@@ -33,7 +33,7 @@ def test_an_observer_sees_the_order_of_the_input_unless_it_needs_none(tmp_path, 
 
 
 def test_calls_in_any_order_find_their_test_in_little_memory():
-    random, names = Random(0), state.TestNames()
+    random, names = Random(0), state.NamedSpans()
     tested = [position for position in range(20_000) if position % 1_000]
     for start in range(0, len(tested), 100):
         for position in random.sample(batch := tested[start : start + 100], len(batch)):

@@ -31,7 +31,7 @@ def missing_facts(record: type[Record], stored: dict[str, Any]) -> dict[str, Any
     if issubclass(record, ExchangeFacts):
         implied |= {field.name: NOT_READ for field in structs.fields(record) if field.default is NOT_READ}
     if issubclass(record, RequestFacts):
-        implied |= {"near_path": None, "slashed_variable": None}
+        implied |= {"near_path": None, "slashed_variable": None, "redirected": False}
     if issubclass(record, RequestBody):
         implied["extra_properties"] = []  # no rule of 0.1.0 read them in a request
     if issubclass(record, RequestValue | ResponseBody):
@@ -39,7 +39,7 @@ def missing_facts(record: type[Record], stored: dict[str, Any]) -> dict[str, Any
     if issubclass(record, ResponseBody) and "unlisted" in stored:
         implied["extra_properties"] = _as_extra_properties(stored["unlisted"])
     if issubclass(record, ExtraProperty):
-        implied |= {"found": "", "observed": "a value"}
+        implied |= {"found": "", "observed": "a value", "secret": None, "named_like_secret": False}
     if isinstance(pointer := stored.get("pointer"), str):
         if issubclass(record, Property):
             implied["name"] = last_step(pointer)

@@ -23,6 +23,7 @@ from wireproof_plugins.lib.schema.inspection import Inspection, Inspectors, in_o
 from wireproof_plugins.lib.schema.model import Schema, in_place, type_constrained_by
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema.properties import (
+    NEVER_SECRET,
     ExtraProperty,
     Property,
     extra_properties,
@@ -293,7 +294,7 @@ def inspect_shape(schema: Schema | None, shape: Any, inspectors: Inspectors) -> 
             is_unclear |= _may_mask_listed(outline, part)
             members = _known_members(outline, part)
             types = {key: _known_type(key, members[key]) for key in members.keys() - {WORD}}
-            extra += extra_properties(outline, types, pointer, str)
+            extra += extra_properties(outline, types, pointer, str, _unseen_secret)
             for extra_property in extra_properties(outline, {WORD: None} if WORD in members else {}, pointer):
                 if any(extra_property.exemptions):
                     extra.append(extra_property)
@@ -319,6 +320,10 @@ def _undecided(unknowns: frozenset[UnknownPart]) -> UndecidedBreaches | tuple[()
     defects = (part.defect for part in unknowns if part.defect is not None)
     why = max(defects, key=lambda unknown: unknown.reason, default=WITHHELD)
     return UndecidedBreaches(why.reason, unknowns, cause=why.cause) if unknowns else ()
+
+
+def _unseen_secret(found: str) -> Unknown | None:
+    return None if found in NEVER_SECRET else WITHHELD
 
 
 def _known_type(key: str, shape: Any) -> str:

@@ -51,3 +51,10 @@ class OptionError(InputError):
     def naming(self, name: str) -> str:
         """Return the message with the option called `name`."""
         return f"{self._before}{name}{self._after}"
+
+
+def operation_pattern(text: str) -> re.Pattern[str]:
+    """Compile a name such as `GET /books/*`, in which `*` stands for any text."""
+    from fnmatch import translate
+
+    return re.compile(translate(re.sub(r"[?\[]", r"[\g<0>]", text)))  # only * is special

@@ -50,7 +50,7 @@ def item_of(found: Outcome) -> dict[str, Any]:
 
 @dataclass(frozen=True, eq=False)
 class Cause:
-    """Findings that one edit would settle, or undecided checks with one reason."""
+    """Findings that one edit or one decision would settle, or undecided checks with one reason."""
 
     outcomes: Sequence[Outcome]
 
@@ -79,10 +79,18 @@ class Cause:
             dict.fromkeys(seen.test for outcome in self.outcomes for seen in outcome.evidence if seen.test)
         )
 
+    @property
+    def stand_in(self) -> str:
+        """A phrase such as `answered by a mock`, if the server gave none of its first answers."""
+        names = {seen.stand_in for outcome in self.outcomes for seen in outcome.evidence}
+        return "" if not names or "" in names else f"answered by a {' or '.join(sorted(names))}"
+
     @cached_property
     def name(self) -> str:
         """A name such as `Issue.closed_at`. If the contract gives none, it says where the cause was found."""
         places = some_places(self.outcomes)
+        if self._is_widespread:
+            return f"{len(self.operations):,} operations"
         if not self.site:
             return places
         named, member = name_of(self.site), str(item_of(self.example).get("name") or "")
@@ -95,6 +103,14 @@ class Cause:
             return f"{named.component} (as {some_of(holders, _NAMES_SHOWN)})"
         return named.spelled(places)
 
+    @cached_property
+    def _is_widespread(self) -> bool:
+        """True if it spans operations that no one place of the contract accounts for."""
+        sites = {outcome.contract for outcome in self.outcomes}
+        return (
+            len(sites) > 1 and len(self.operations) > 1 and len({found.cause for found in self.outcomes}) == 1
+        )
+
     def _holders(self) -> list[str]:
         """Return the properties that refer to a schema which is broken as a whole."""
         pointers = (steps_of(item_of(outcome).get("pointer", "")) for outcome in self.outcomes)
@@ -102,9 +118,12 @@ class Cause:
 
     @property
     def spread(self) -> str:
-        """A phrase such as `, in 9 operations`. It is empty if the name already says where."""
+        """A phrase such as `, in 9 operations`, unless the name already says where, and any stand-in."""
         is_named = self.site and name_of(self.site).component
-        return f", in {len(self.operations):,} operations" if is_named and len(self.operations) > 1 else ""
+        where = f", in {len(self.operations):,} operations" if is_named and len(self.operations) > 1 else ""
+        if self._is_widespread:
+            where = f": {some_of(self.operations, 1)}"
+        return where + (f"; {self.stand_in}" if self.stand_in else "")
 
     @property
     def statement(self) -> str:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from wireproof import BaseCoverage, InputError, Outcome, Report, View, nearest
 from wireproof_plugins.lib.base.storage import FileKind, check_output, check_writable, holds_something, locked
-from wireproof_plugins.lib.base.text import counted
+from wireproof_plugins.lib.base.text import counted, operation_pattern
 from wireproof_plugins.lib.command.api_rows import with_api_rows
 from wireproof_plugins.lib.command.baseline import Baseline
 from wireproof_plugins.lib.command.config import Config
@@ -23,7 +23,7 @@ from wireproof_plugins.lib.command.gates import (
     require_evidence,
     try_gate,
 )
-from wireproof_plugins.lib.command.levels import Levels, operation_pattern
+from wireproof_plugins.lib.command.levels import Levels
 from wireproof_plugins.lib.command.output import emit, wants_colour, warn
 
 Render = Callable[[Report, View], str]

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec.structs import replace
 
 from wireproof import VERDICT_OF_LEVEL, BaseCoverage, Level, Limit, Outcome, Report, Verdict, nearest
+from wireproof_plugins.lib.base.text import operation_pattern
 from wireproof_plugins.lib.run.coverage import Coverage
 
 Setting = Level | Literal["off"]
@@ -141,12 +142,6 @@ def _level_given(answers: Mapping[str, bool | None], overrides: Iterable[_Overri
 
 def _strictest(levels: Iterable[Setting]) -> Setting:
     return min(levels, key=_STRICTEST_FIRST.index, default="off")
-
-
-def operation_pattern(text: str) -> re.Pattern[str]:
-    from fnmatch import translate
-
-    return re.compile(translate(re.sub(r"[?\[]", r"[\g<0>]", text)))  # only * is special
 
 
 def _regraded(outcome: Outcome, level: Level) -> Outcome:

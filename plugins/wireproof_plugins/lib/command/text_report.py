@@ -129,7 +129,7 @@ class TextPage:
 
 
 _KINDS_SHOWN, _LONGEST_LINE, _LONGEST_FIX, _LONGEST_HEADING = 24, 200, 400, 60
-_CLOSING_LINES = 5
+_CLOSING_LINES, _WARNINGS_OF_A_KIND = 5, 5
 
 
 def clipped(text: str, most: int = _LONGEST_LINE) -> str:
@@ -182,10 +182,14 @@ def cause_rows(kinds: Sequence[Kind], page: TextPage, view: View, room: int) -> 
         )
         notes.append(f"{causes_are} not listed: {more} all.")
     if len(new) < len(kinds):
-        notes.append(f"Accepted findings are listed only with {view.flag_prefix}verbose.")
+        notes.append(_accepted_are_hidden(view))
     if view.is_command_line and any(cause.example.evidence for cause in chosen):
         notes.append("For the exchange behind a row: wireproof show, with these inputs and --id ID.")
     yield notes
+
+
+def _accepted_are_hidden(view: View) -> str:
+    return f"Accepted findings are listed only with {view.flag_prefix}verbose."
 
 
 def _choose_causes(kinds: Sequence[Kind], room: int) -> set[Cause]:
@@ -193,7 +197,11 @@ def _choose_causes(kinds: Sequence[Kind], room: int) -> set[Cause]:
     kind_of = {cause: kind for kind in kinds for cause in kind.causes}
     failing = [cause for cause in kind_of if cause.example.verdict == "FAIL"]
     all_fit = len(_fitting(failing, kind_of, room)) == len(failing)
-    return _fitting([*(failing if all_fit else ()), *by_priority(kinds)], kind_of, room)
+    # Beside other kinds, a few warnings of one show what it is.
+    lesser = [kind for kind in kinds if kind.example.verdict != "FAIL" and len(kinds) > 1]
+    surplus = {cause for kind in lesser for cause in kind.causes[_WARNINGS_OF_A_KIND:]}
+    others = (cause for cause in by_priority(kinds) if cause not in surplus)
+    return _fitting([*(failing if all_fit else ()), *others], kind_of, room)
 
 
 def _fitting(candidates: Sequence[Cause], kind_of: Mapping[Cause, Kind], room: int) -> set[Cause]:
@@ -227,6 +235,7 @@ def _line_of(cause: Cause) -> int | None:
 
 
 _LINES = 115  # with the gate's own, three screens of 40
+_LINES_IF_PASSED = 38
 _APIS_SHOWN, _LINES_AN_API = 5, 40
 _WIDEST_LINE = 500
 _FINDINGS_IN_FULL, _UNDECIDED_SHOWN, _NAMES_SHOWN, _STALE_SHOWN = 10, 5, 3, 10
@@ -236,16 +245,24 @@ def render(report: Report, view: View) -> str:
     coverage = Coverage.of(report)
     sources = {seen.source for outcome in report.outcomes for seen in outcome.evidence}
     name_sources = len(sources) > 1 or not coverage.exchanges
-    page = TextPage(view, name_sources=name_sources, reasons=GateResult.of(report).reasons)
+    gate_result, room = GateResult.of(report), _LINES
+    page = TextPage(view, name_sources=name_sources, reasons=gate_result.reasons)
     heading = list(
         filter(None, (page.headline(report), scope_line(coverage), visible(narrowing_line(report))))
     )
     notes = list(
         map(visible, caveats(coverage, None, view=view) if view.verbose else caveats(coverage, view=view))
     )
+    rows = api_rows(report) if coverage.apis else ()
+    if gate_result.gates and not gate_result.tripped and "only" not in report.details:
+        if report.failures:  # Otherwise a run that is green would begin with FAIL.
+            heading.insert(0, _gate_line(gate_result, page, view))
+        if not view.verbose:
+            new, room = tuple(found for found in report.findings if not found.accepted), _LINES_IF_PASSED
+            notes += [_accepted_are_hidden(view)] if len(new) < len(report.findings) else []
+            report = replace(report, findings=new)
     if not coverage.apis:
-        return _narrow(paragraphs(*_sections(report, heading, notes, page, view, _LINES)), view)
-    rows = api_rows(report)
+        return _narrow(paragraphs(*_sections(report, heading, notes, page, view, room)), view)
     sections = _api_sections(report, rows, page, view)
     return _narrow(paragraphs(heading, _api_table(rows, page), *sections, notes), view)
 
@@ -330,13 +347,14 @@ def gate_section(report: Report, view: View, *, with_result: bool) -> str:
             for entry in shown
         ),
     ]
-    headline = page.paint(gate_result.headline, "FAIL" if gate_result.tripped else "PASS")
-    closing = (
-        silenced_line(Coverage.of(report)),
-        with_result and f"{headline}: {visible(gate_result.why_for(view))}",
-    )
+    closing = silenced_line(Coverage.of(report)), with_result and _gate_line(gate_result, page, view)
     text = paragraphs(stale if shown else (), [line for line in closing if line])
     return "\n" + _narrow(text, view) if text.strip() else ""
+
+
+def _gate_line(gate_result: GateResult, page: TextPage, view: View) -> str:
+    headline = page.paint(gate_result.headline, "FAIL" if gate_result.tripped else "PASS")
+    return f"{headline}: {visible(gate_result.why_for(view))}"
 
 
 def _narrow(text: str, view: View) -> str:

@@ -51,7 +51,10 @@ def evidence_of(outcome: Outcome, most: int | None = None, *, name_sources: bool
         return f"{first.test} {noun} {', '.join(numbers)}".lstrip()
 
     listed = "; ".join(map(entries, grouped(shown, lambda seen: (seen.source, seen.test))))
-    return listed + (f" and {outcome.count - len(shown):,} more" if 0 < len(shown) < outcome.count else "")
+    more = f" and {outcome.count - len(shown):,} more" if 0 < len(shown) < outcome.count else ""
+    if stand_ins := {seen.stand_in for seen in shown} - {""}:
+        return f"{listed}{more}, from a {' or '.join(sorted(stand_ins))}"
+    return listed + more
 
 
 def contract_place(outcome: Outcome) -> str:

@@ -20,6 +20,7 @@ from wireproof_plugins.lib.exchange_facts.subject import (
     TableSelection,
 )
 from wireproof_plugins.lib.exchange_facts.urls import NO_HOST, NO_SCHEME, links_in, request_url, resolved
+from wireproof_plugins.lib.http.body import is_plain_utf8
 from wireproof_plugins.lib.http.exchange import Exchange, Message, scheme_and_host
 from wireproof_plugins.lib.http.secrets import HIDDEN, normalize_header
 from wireproof_plugins.lib.http.syntax import SPACE
@@ -97,6 +98,7 @@ def _finder(fact: str, reads: Reads) -> _Find | None:
         # A run with a contract fills these in.
         "template": lambda _: _NO_CONTRACT,
         "declared": lambda _: _NO_CONTRACT,
+        f"{side}_is_utf8": lambda exchange: is_plain_utf8(message(exchange)),
         "path": attrgetter("path"),
         "query": lambda exchange: _query_values(exchange, wanted),
         f"{side}_headers": lambda exchange: _header_values(exchange, message(exchange), wanted),

@@ -136,6 +136,10 @@ class ExchangeFacts(Subject, frozen=True):
     """A hash of the body, to tell whether two bodies have the same bytes."""
     response_digest: Raw[str] | Unknown = NOT_READ
     """As `request_digest`."""
+    request_is_utf8: bool | Unknown = NOT_READ
+    """The body is in UTF-8, with no byte order mark."""
+    response_is_utf8: bool | Unknown = NOT_READ
+    """As `request_is_utf8`."""
     template: str | Unknown | None = NOT_READ
     """The contract's path that it matches, such as `/books/{id}`. It is unknown with no contract."""
     declared: ContractOperation | Unknown | None = NOT_READ

@@ -3,6 +3,7 @@
 Where the record cannot show what was sent, the answer is an `Unknown` that says why.
 """
 
+import codecs
 import json
 import sys
 import zlib
@@ -203,6 +204,21 @@ def json_text(message: Message) -> bytes | Unknown:
     except (ValueError, LookupError):
         return GARBLED
     return CUT if is_cut_json(message, text) else text
+
+
+def is_plain_utf8(message: Message) -> bool | Unknown:
+    """True if the body is UTF-8 with no byte order mark, as far as its start shows if it was cut."""
+    if isinstance(body := recorded_body(message), Unknown):
+        return body
+    if is_compressed(message, body):
+        return COMPRESSED
+    if isinstance(body, bytes):
+        try:
+            body = codecs.utf_8_decode(body, "strict", not message.cut)[0]
+        except UnicodeDecodeError:
+            return False
+    # Text in UTF-16 or UTF-32 has a zero byte beside its first ASCII character.
+    return not body.startswith("\ufeff") and "\0" not in body[:2]
 
 
 class JsonBody(NamedTuple):

@@ -158,6 +158,8 @@ class Exchange(Struct, gc=False):
     """The ids of the rules that this test excuses."""
     may_lack_base: bool = False
     """True if a variable stood for the start of the URL, so `path` may lack the server's base path."""
+    stand_in: str = ""
+    """`mock` or `cassette`, if that gave the answer. It may not be what the server says today."""
     method_as_sent: str | None = None
     """The method in its own case, if the format keeps that. `method` is in upper case."""
 

@@ -28,6 +28,10 @@ class Ignored(Struct, frozen=True):
     """Exchanges with an origin that is not the API's."""
     outside_base_path: int = 0
     """Exchanges with one of the API's origins, but under no server's base path."""
+    asset: int = 0
+    """Pages, the files that they load and the contract's own document, at paths that are not declared."""
+    by_config: int = 0
+    """Exchanges that the config's `ignore` names."""
     websocket: int = 0
     tunnel: int = 0
     """CONNECT requests to a proxy."""
@@ -49,6 +53,8 @@ class Ignored(Struct, frozen=True):
         counts = {
             "to other origins": self.other_origin,
             "outside the base path": self.outside_base_path,
+            "pages and assets": self.asset,
+            "by the config": self.by_config,
             "WebSocket": self.websocket,
             "CONNECT": self.tunnel,
             "not HTTP": self.not_http,

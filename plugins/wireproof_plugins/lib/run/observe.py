@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from operator import itemgetter, length_hint
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
-from wireproof import Ledger, Sightings, Subject
+from wireproof import Ledger, Sightings, Subject, in_full
 from wireproof_plugins.lib.base.migrations import formerly
 from wireproof_plugins.lib.base.names import printable_test
+from wireproof_plugins.lib.base.text import operation_pattern
 from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
 from wireproof_plugins.lib.run.claims import Claim, is_commonplace, prefix_of
 from wireproof_plugins.lib.run.limits import UNMATCHED_KEPT
@@ -27,6 +29,7 @@ class Intake:
 
     def __init__(self, setup: Setup) -> None:
         self._setup, self._matcher = setup, setup.matcher
+        self._ignore = list(map(operation_pattern, setup.inputs.engine.ignore))
         self._state = State(setup)
         self._ledger = Ledger(setup.rulebook, self._state.tally)
         self._intakes: dict[str, Intake] = {}
@@ -62,6 +65,8 @@ class Intake:
             state.malformed.add((source, record.problem), Sightings(1, [position]))
         elif reason := _why_ignored(record):
             state.ignored[reason] += 1
+        elif self._ignore and self._is_ignored(f"{record.method} {unquote(record.path)}"):
+            state.ignored["by_config"] += 1
         elif self._setup.claims:
             return self._hand_over(self._setup.claims.of(record), record, source, position)
         elif matcher and matcher.callbacks:
@@ -76,8 +81,13 @@ class Intake:
         `state` is given for a judgement that is set aside, and counts only if something later proves true.
         """
         state, exchange = state or self._state, placement.exchange
+        if self._ignore and self._is_ignored(str(exchange.label), in_full(exchange.label)):
+            state.ignored["by_config"] += 1
+            return ()
         if exchange.test:
             state.tests.add(position, printable_test(exchange.test, self._setup.vocabulary))
+        if exchange.stand_in:
+            state.stand_ins.add(position, exchange.stand_in)
         if placement.match:
             origin = exchange.origin or ""
             if is_commonplace(exchange.path) and self._is_guess(placement):
@@ -89,6 +99,10 @@ class Intake:
         elif self._matcher:
             return self._add_unmatched(placement, position, state)
         return self._judge(placement, position, state)
+
+    def _is_ignored(self, *names: str) -> bool:
+        """True if the config leaves out a call, by its path as it was sent or by its name in reports."""
+        return any(pattern.fullmatch(name) for pattern in self._ignore for name in names)
 
     def _add_unmatched(self, placement: Placement, position: int, state: State) -> tuple[Subject, ...]:
         """Defer an exchange that calls no operation: it counts only if its origin proves to be the API's."""
@@ -108,6 +122,9 @@ class Intake:
                 state.possible_servers.add(origin.removeprefix("//") + base or "/", Sightings(1))
             return ()
         deferred = self._if_own_origin(origin, state)
+        if placement.is_asset:
+            deferred.ignored["asset"] += 1
+            return ()
         label = formerly(exchange.label)  # With no more arguments, this drops the ids of earlier releases.
         deferred.unmatched.add(label, Sightings(1))
         subjects = self._judge(placement, position, deferred)

@@ -108,7 +108,7 @@ class LiveRun:
     ) -> list[Outcome]:
         setup = self.setup.for_exchange(exchange)
         test = exchange.test and printable_test(exchange.test, setup.vocabulary)
-        evidence = (Evidence(source, position % (1 << INDEX_BITS), test),)
+        evidence = (Evidence(source, position % (1 << INDEX_BITS), test, exchange.stand_in),)
         rulebook = self.setup.rules_without(exchange.excused)
         outcomes = {outcome.id: outcome for outcome in rulebook.judge(*subjects)}
         name = setup.api.name if setup.api else ""

@@ -64,16 +64,16 @@ class OperationCalls:
         self.parameters |= other.parameters
 
 
-class TestNames:
-    """Remembers which test made the calls at which positions. Its size grows with tests, not calls."""
+class NamedSpans:
+    """Remembers a name for some positions, such as a test's. Its size grows with the names, not the calls."""
 
     def __init__(self) -> None:
         self._spans: list[tuple[int, int, str]] = []
-        """The first and last position of each run of consecutive calls, and their test."""
+        """The first and last position of each run of consecutive calls, and their name."""
         self._joined = 0
 
-    def add(self, position: int, test: str) -> None:
-        self._spans.append((position, position, test))
+    def add(self, position: int, name: str) -> None:
+        self._spans.append((position, position, name))
         if len(self._spans) > 2 * self._joined:
             self._join_neighbours()
 
@@ -82,18 +82,18 @@ class TestNames:
 
     def _join_neighbours(self) -> None:
         spans: list[tuple[int, int, str]] = []
-        for first, last, test in sorted(self._spans):
-            follows = spans and spans[-1][1:] == (first - 1, test)
-            spans.append((spans.pop()[0] if follows else first, last, test))
+        for first, last, name in sorted(self._spans):
+            follows = spans and spans[-1][1:] == (first - 1, name)
+            spans.append((spans.pop()[0] if follows else first, last, name))
         self._spans, self._joined = spans, len(spans)
 
     def finder(self) -> Callable[[int], str]:
-        """Return a function that gives the test at a position, or "" if there is none."""
+        """Return a function that gives the name at a position, or "" if there is none."""
         spans = [(-1, -1, ""), *sorted(self._spans)]
 
         def find(position: int) -> str:
-            _, last, test = spans[bisect(spans, position, key=lambda span: span[0]) - 1]
-            return test if position <= last else ""
+            _, last, name = spans[bisect(spans, position, key=lambda span: span[0]) - 1]
+            return name if position <= last else ""
 
         return find
 
@@ -112,7 +112,8 @@ class State:
         self.malformed_count = 0
         self.ignored: Counter[str] = Counter()
         """The number of ignored exchanges, by the field names of `Ignored`."""
-        self.tests = TestNames()
+        self.tests, self.stand_ins = NamedSpans(), NamedSpans()
+        """Which test made each call, and what answered it in the server's place."""
         self.excused: Counter[str] = Counter()
         """For each rule, the number of calls whose findings or undecided checks their tests excuse."""
 
@@ -185,7 +186,8 @@ class State:
 
     def _mergeable_parts(self) -> tuple[object, ...]:
         return (
-            *(self.tally, *self.observers, *self.collectors, self.malformed, self.tests, self.unmatched),
+            *(self.tally, *self.observers, *self.collectors, self.malformed, self.unmatched),
+            *(self.tests, self.stand_ins),
             *(self.api_origins, self.other_origins, self.unserved, self.possible_servers),
             *(self.if_own_origin, self.if_callback, self.requested_callbacks),
             *(self.prefixed_servers, self.unclaimed, self.guessed_origins, self.if_guessed),
@@ -193,7 +195,8 @@ class State:
 
     def locator(self, pieces: Mapping[int, PieceRead]) -> Callable[[int], Evidence]:
         """Return a function that turns a position in the run's `pieces` into a source and an entry number."""
-        starts, totals, test_at = {}, Counter[int](), self.tests.finder()
+        starts, totals = {}, Counter[int]()
+        test_at, stand_in_at = self.tests.finder(), self.stand_ins.finder()
         for number, (capture, source, records) in sorted(pieces.items()):
             starts[number] = source, totals[capture]
             totals[capture] += records
@@ -202,6 +205,6 @@ class State:
         def locate(position: int) -> Evidence:
             number, index = divmod(position, 1 << INDEX_BITS)
             source, start = starts[number]
-            return Evidence(source, start + index, test_at(position))
+            return Evidence(source, start + index, test_at(position), stand_in_at(position))
 
         return locate

@@ -44,6 +44,8 @@ class KeywordFailure(Struct, frozen=True, cache_hash=True):
     """For a union, the failures of the branch that the value was meant for."""
     place: Schema | None = None
     """For a null, the schema that is written directly for that value."""
+    union: "KeywordFailure | None" = None
+    """For a property that every branch requires, the failure of the union, which 0.2.0 reported instead."""
     occurrence: int = 0
     """Keeps wrong constants distinct, because their number measures how far a value is from a branch."""
 
@@ -61,6 +63,8 @@ class KeywordFailure(Struct, frozen=True, cache_hash=True):
             described = union_breach(schema, keyword, pointer, found, fits_several=detail == FITS_SEVERAL)
         else:
             described = breach(schema, keyword, pointer, found, detail, found)
+        if self.union:
+            described = replace(described, formerly=self.union.as_breach())
         return at_place(described, self.place) if self.place else described
 
 
@@ -118,6 +122,19 @@ def nearest_branch(origin: Origin, value: Any, pointer: str, failures: dict[int,
 
     first, second, *_ = sorted((distance(index), index) for index in failures)
     return first[1] if first[0] < second[0] else None
+
+
+def absent_from_all(branches: Iterable[Failures], pointer: str) -> Iterable[KeywordFailure]:
+    """Return the first branch's failures for the properties that the value lacks and each branch requires."""
+    first, *others = (
+        {
+            failure.detail: failure
+            for failure in innermost(failures)
+            if (failure.keyword, failure.pointer) == ("required", pointer)
+        }
+        for failures in branches
+    )
+    return [first[name] for name in sorted(set(first).intersection(*others))]
 
 
 Values = list[Any]
@@ -373,7 +390,9 @@ class Explanation:
                 )
                 return KeywordFailure(*where, " or ".join(wanted))
             if (meant := nearest_branch(check.origin, one[0], pointer, near)) is None:
-                return KeywordFailure(*where, FITS_NONE)
+                union = KeywordFailure(*where, FITS_NONE)
+                absent = absent_from_all(near.values(), pointer)
+                return replace(union, within=tuple(replace(failure, union=union) for failure in absent))
         return self._failure_of_branch(
             check, meant, one, pointer, self._failures_of_definition(names[meant], one, pointer)
         )

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from wireproof import Site, Unknown, nested_deeper
 from wireproof_plugins.lib.base.json_values import is_json
+from wireproof_plugins.lib.base.secret_forms import may_hold_secret_form, secret_form_in
 from wireproof_plugins.lib.schema.breaches import Breach, partial_list, within_limits
 from wireproof_plugins.lib.schema.children import applying_to, by_validation
 from wireproof_plugins.lib.schema.compiled import Accepts, decode, shared_validator
@@ -76,7 +77,10 @@ def _combined_fact(parts: tuple[Any, ...]) -> Any:
 
 def is_proof(found: tuple[Any, ...]) -> bool:
     """True if some item certainly fails a rule. Rules may excuse some extra properties."""
-    return not all(isinstance(record, ExtraProperty) and any(record.exemptions) for record in found)
+    return any(
+        not isinstance(record, ExtraProperty) or not any(record.exemptions) or isinstance(record.secret, str)
+        for record in found
+    )
 
 
 class Inspectors:
@@ -159,7 +163,7 @@ class Inspector:
 
     def _inspect_maps(self, text: bytes) -> Inspection | None:
         """Inspect a text without decoding it if it only has extra keys in maps, or else return `None`."""
-        if not (self._map_probes and self._is_clean_but_for_maps(text)):
+        if not self._map_probes or may_hold_secret_form(text) or not self._is_clean_but_for_maps(text):
             return None
         return Inspection(
             extra=_limit_by_kind({extra for extra, lacks in self._map_probes if not lacks(text)})
@@ -168,13 +172,14 @@ class Inspector:
     def _inspect_in_detail(self, text: bytes) -> Inspection:
         value, meant = decode(text), Meant()
         breaches = self._validators.of(self.schema).breaches_of(value, text, meant)
+        secret_in = secret_form_in if may_hold_secret_form(text) else None
         extra, may_hide = set[ExtraProperty](), False
         for outline, part, pointer in (
             () if breaches != () and self._has_nothing_else(text) else walk(self.outline, value)
         ):
             may_hide = may_hide or outline.may_hide_part_of(part)
             if isinstance(part, dict):
-                extra.update(extra_properties(outline, part, pointer))
+                extra.update(extra_properties(outline, part, pointer, secret_in=secret_in))
         hidden = self._hidden_in(value, meant) if may_hide else ()
         return Inspection(
             breaches,
@@ -195,8 +200,12 @@ def in_order(properties: Iterable[P]) -> tuple[P, ...]:
 
 def _limit_by_kind(extra: set[ExtraProperty]) -> tuple[ExtraProperty, ...]:
     """Limit each kind of extra property separately, so that excusable ones never displace the others."""
-    kinds = sorted({found.exemptions for found in extra})
-    groups = (in_order(found for found in extra if found.exemptions == kind) for kind in kinds)
+
+    def kind_of(found: ExtraProperty) -> tuple[bool, ...]:
+        return *found.exemptions, found.secret is not None, found.named_like_secret
+
+    kinds = sorted(set(map(kind_of, extra)))
+    groups = (in_order(found for found in extra if kind_of(found) == kind) for kind in kinds)
     return tuple(kept for group in groups for kept in within_limits(group, lambda found: found.pointer))
 
 

@@ -7,13 +7,18 @@ object's schema does not list.
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from wireproof import Record
+from msgspec.structs import replace
+
+from wireproof import Record, Unknown
 from wireproof_plugins.lib.base.json_values import escape, json_type, last_step
 from wireproof_plugins.lib.base.names import printable_keys
+from wireproof_plugins.lib.base.secret_forms import SecretForm, names_a_secret
 from wireproof_plugins.lib.schema.children import Fits, applying_to, children
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.outline import Outline
 
+NEVER_SECRET = ("null", "boolean", "number", "integer")
+"""The types of the values that cannot be or hold a secret."""
 _IN_A_SENTENCE = {"": "a value", "null": "null", "array": "an array", "object": "an object"}
 
 
@@ -39,6 +44,10 @@ class ExtraProperty(Property, frozen=True):
     """The JSON type of its value. It is empty for the keys of a map, and in replay if it was not stored."""
     observed: str = "a value"
     """That type in a sentence, such as `an array`."""
+    secret: SecretForm | Unknown | None = None
+    """What its value, or a part of it, is by its form, if that is a secret."""
+    named_like_secret: bool = False
+    """It has a name such as `password` or `api_key`, and a type that can hold a secret."""
 
     @property
     def exemptions(self) -> tuple[bool, bool, bool]:
@@ -78,15 +87,30 @@ def pointer_to(name: str | None, outline: Outline, pointer: str) -> str:
 
 
 def extra_properties(
-    outline: Outline, value: dict[str, Any], pointer: str, type_of: Callable[[Any], str] = json_type
+    outline: Outline,
+    value: dict[str, Any],
+    pointer: str,
+    type_of: Callable[[Any], str] = json_type,
+    secret_in: Callable[[Any], SecretForm | Unknown | None] | None = None,
 ) -> list[ExtraProperty]:
-    """Return the extra properties of one object. A name counts as listed if any alternative lists it."""
+    """Return the extra properties of one object. A name counts as listed if any alternative lists it.
+
+    `secret_in` looks into a value. It is left out if the body is known to hold no secret.
+    """
     names = value.keys() - outline.listed if outline.properties else ()
     if names and outline.others.roots:
-        return [extra_property(outline, "*", pointer)]
+        extra = extra_property(outline, "*", pointer)
+        secrets = {secret_in(value[name]) for name in names} if secret_in else {None}
+        return [replace(extra, secret=secret) if secret is not None else extra for secret in secrets]
     types = {name: type_of(value[name]) for name in names}
-    shown = zip(printable_keys(types), types.values(), strict=True)
-    return [extra_property(outline, name, pointer, found) for name, found in shown]
+    extras = []
+    for shown, (name, found) in zip(printable_keys(types), types.items(), strict=True):
+        extra, secret = extra_property(outline, shown, pointer, found), secret_in and secret_in(value[name])
+        is_named = found not in NEVER_SECRET and names_a_secret(name)
+        if is_named or secret is not None:
+            extra = replace(extra, secret=secret, named_like_secret=is_named)
+        extras.append(extra)
+    return extras
 
 
 def extra_property(outline: Outline, shown: str, pointer: str, found: str = "") -> ExtraProperty:

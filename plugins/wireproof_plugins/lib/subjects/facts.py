@@ -69,6 +69,8 @@ class RequestFacts(ExchangeSubject, frozen=True):
     """The path differs from `near_path` only in case."""
     slashed_variable: str | None = None
     """The variable of `near_path` whose value would hold slashes. The site is then its parameter."""
+    redirected: bool | Unknown = False
+    """No path matches, and the answer redirects to the declared one that was meant, or for good to any."""
 
 
 class DeclaredParameter(ExchangeSubject, frozen=True):

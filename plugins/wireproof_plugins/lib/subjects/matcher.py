@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
+from urllib.parse import urljoin
 
 from msgspec.structs import replace
 
-from wireproof import Outcome
-from wireproof_plugins.lib.http.exchange import Exchange
+from wireproof import Outcome, Unknown
+from wireproof_plugins.lib.http.assets import is_asset
+from wireproof_plugins.lib.http.exchange import Exchange, split_url
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.routing import Miss, Router
@@ -23,6 +25,8 @@ from wireproof_plugins.lib.subjects.views import RECORDED, MessageView
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.subjects.callbacks import Callbacks
+
+_PERMANENT, _TEMPORARY = (301, 308), (302, 303, 307)
 
 
 class Matcher:
@@ -55,9 +59,18 @@ class Matcher:
         if found is None:
             return Placement(exchange)
         if isinstance(found, Miss):
+            if request_view is RECORDED and is_asset(exchange):  # a suite holds only what was judged
+                return Placement(exchange, miss=found, is_asset=True)
             meant = found.near.route
             builder = self._builder_of(meant) if meant and meant.operation.unread is None else None
-            return place_unmatched(exchange, found, self.contract.site, is_preflight(exchange), builder)
+            return place_unmatched(
+                exchange,
+                found,
+                self.contract.site,
+                is_preflight(exchange),
+                builder,
+                self._redirects(exchange, found),
+            )
         route, values = found
         operation = route.operation
         exchange = replace(exchange, operation=operation.name)
@@ -69,6 +82,28 @@ class Matcher:
             )
         subjects, sent = self._builder_of(route).subjects(exchange, values, request_view, response_view)
         return Placement(exchange, subjects, found, sent)
+
+    def _redirects(self, exchange: Exchange, miss: Miss) -> bool | Unknown:
+        """True if the answer only sends the client on to the declared path that it meant.
+
+        A temporary redirect to any other, such as a login, is an answer of the undeclared path's own.
+        """
+        near, status = miss.near.route, exchange.status
+        if miss.neighbours or not (status in _PERMANENT or (near and status in _TEMPORARY)):
+            return False
+        if not isinstance(location := exchange.response.header("location"), str):
+            return location if near and location is not None else False
+        own = exchange.origin or ""
+        try:
+            origin, path, _ = split_url(urljoin(own + exchange.path, location))
+        except ValueError:
+            return False
+        if not own or (origin or "").partition("//")[2] == own.partition("//")[2]:
+            origin = own  # behind a proxy that ends TLS, a server may name the wrong scheme
+        target = self.router.route(exchange.method, origin, path) if origin is not None else None
+        if target is None or isinstance(target, Miss):
+            return False
+        return status in _PERMANENT or (near is not None and target[0].operation.path == near.operation.path)
 
     def _builder_of(self, route: Route) -> OperationBuilder:
         if (builder := self._builders.get(key := (route.operation, len(route.variables)))) is None:

@@ -87,7 +87,12 @@ def unreadable_operation_subjects(
 
 
 def place_unmatched(
-    exchange: Exchange, miss: Miss, paths: Site, preflight: bool | Unknown, near: OperationBuilder | None
+    exchange: Exchange,
+    miss: Miss,
+    paths: Site,
+    preflight: bool | Unknown,
+    near: OperationBuilder | None,
+    redirected: bool | Unknown,
 ) -> Placement:
     """Place an exchange that is under a server and matches no operation.
 
@@ -105,8 +110,11 @@ def place_unmatched(
         request = replace(request, near_path=route.operation.path, near_in_case=miss.near.in_case)
         if name := miss.near.slashed:
             request = replace(request, slashed_variable=name, site=route.operation.path_parameters[name].site)
+    if redirected is not False:
+        request = replace(request, redirected=redirected, formerly=request)
     placement = Placement(exchange, (request,), miss=miss)
-    if not (exchange.method == "HEAD" and "GET" in methods):  # GET implies HEAD
+    # GET implies HEAD, and the bodies of a redirected call are judged in the call that follows.
+    if not ((exchange.method == "HEAD" and "GET" in methods) or redirected is True):
         meant = near if near and near.request.operation.method == exchange.method else None
         placement.subjects += _undeclared_bodies(exchange, "method" if methods else "path", request, meant)
     return placement

@@ -39,6 +39,8 @@ class Placement(Struct, gc=False):
     sent: set[str] | None = None
     """The labels of the parameters that were sent, or `None` if this is no use of the operation."""
     miss: Miss | None = None
+    is_asset: bool = False
+    """True if the miss fetches a page or a file such as a script, and so is no call to the API."""
 
     @property
     def operation(self) -> Operation | None:

@@ -87,6 +87,8 @@ class LiveCall:
     test: str = ""
     excused: tuple[str, ...] = ()
     """The ids of the rules that do not apply to this call."""
+    stand_in: str = ""
+    """`mock` or `cassette`, if that gave the answer."""
     _started: float = field(default_factory=time)
     _clock: float = field(default_factory=perf_counter)
     _waited: float = 0
@@ -106,7 +108,7 @@ class LiveCall:
             "cache": {},
             "timings": {"send": 0, "wait": waited, "receive": 0},
         }
-        notes = {"_test": self.test, "_excused": self.excused}
+        notes = {"_test": self.test, "_excused": self.excused, "_standIn": self.stand_in}
         return msgspec.json.encode(entry | {key: note for key, note in notes.items() if note})
 
     def _request(self) -> dict[str, Any]:

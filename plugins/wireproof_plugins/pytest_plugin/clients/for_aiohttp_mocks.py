@@ -13,7 +13,7 @@ from typing import Any
 from weakref import ref
 
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
-from wireproof_plugins.pytest_plugin.tap import Patch, Tap, TappedCall
+from wireproof_plugins.pytest_plugin.tap import Patch, Tap, TappedCall, stand_in_of
 
 __tracebackhide__ = True
 
@@ -85,4 +85,5 @@ async def _describe_call(session: Any, response: Any, options: dict[str, Any]) -
 def _watch_response(call: LiveCall, response: Any) -> None:
     headers = ((str(name), str(value)) for name, value in response.headers.items())
     body = response._body or b"".join(getattr(response.content, "_buffer", ()))
+    call.stand_in = stand_in_of(response)
     call.answer(int(response.status), LiveMessage(headers, is_decoded=True)).end(body)

@@ -50,6 +50,8 @@ def tap_httpx(httpx: Any, tap: Tap[Any], patch: Patch) -> None:
     def watch_response(call: LiveCall, response: Any) -> None:
         is_read = hasattr(response, "_content")  # A mock's response is already read.
         side = call.answer(response.status_code, LiveMessage.of_raw(response.headers.raw, is_decoded=is_read))
+        if "network_stream" not in response.extensions:
+            call.stand_in = "mock"
         if is_read:
             side.end(response.content)
         else:

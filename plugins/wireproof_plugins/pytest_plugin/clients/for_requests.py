@@ -7,7 +7,15 @@ from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
 
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
-from wireproof_plugins.pytest_plugin.tap import Patch, Sending, Tap, TappedCall, as_text, copy_chunks
+from wireproof_plugins.pytest_plugin.tap import (
+    Patch,
+    Sending,
+    Tap,
+    TappedCall,
+    as_text,
+    copy_chunks,
+    stand_in_of,
+)
 
 __tracebackhide__ = True
 
@@ -31,6 +39,8 @@ def tap_requests(sessions: Any, tap: Tap[Any], patch: Patch) -> None:
         raw = getattr(response.raw, "headers", None)
         headers = raw if raw and hasattr(raw, "getlist") else response.headers
         side = call.answer(int(response.status_code), LiveMessage(_header_lines(headers), is_decoded=True))
+        if type(lowest := getattr(response.raw, "_original_response", None)).__module__ != "http.client":
+            call.stand_in = stand_in_of(lowest if lowest is not None else response.raw)
         if isinstance(response._content, bytes):
             side.end(response._content)
         else:

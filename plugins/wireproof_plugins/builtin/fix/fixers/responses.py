@@ -22,6 +22,7 @@ from wireproof_plugins.builtin.fix.fixers.writing import (
     response_for,
     sent_media_type,
 )
+from wireproof_plugins.lib.command.causes import item_of
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
 from wireproof_plugins.lib.http.syntax import is_json_type
@@ -31,19 +32,25 @@ from wireproof_plugins.lib.inference.writing import words_of_media_type
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.model import DeclaredResponse
 
+_LEAKED = "it holds a secret, which the server must leave out"
 
+
+@in_each_place
 def make_header_optional(case: Case) -> Edit:
     refuse_shared_declaration(case, case.node)
     return Edit("make a header optional", [Put(case.node["required"], False)])
 
 
-def keep_secret(_case: Case) -> Edit:
-    """Refuse to edit, because no change to the contract can excuse a leaked `writeOnly` property."""
-    raise UnfixableError(WRITE_ONLY_CAME_BACK)
+def keep_secret(case: Case) -> Edit:
+    """Refuse to edit, because no change to the contract can excuse a leaked secret."""
+    raise UnfixableError(_LEAKED if "secret" in case.item else WRITE_ONLY_CAME_BACK)
 
 
+@in_each_place
 def list_returned_property(case: Case) -> Edit:
     """List a property that a response had and its schema lacks."""
+    if any(isinstance(item_of(finding).get("secret"), str) for finding in case.cause.outcomes):
+        raise UnfixableError(_LEAKED)
     refuse_secrets(case, [case.sample.key, *property_names(case.sample.profile)])
     if edit := declare_success_under_default(case):
         return edit
@@ -92,6 +99,7 @@ def _refuse_other_type(case: Case) -> None:
         raise UnfixableError("the body is of another type than the declared one, which is not bent to fit it")
 
 
+@in_each_place
 def declare_body(case: Case) -> Edit:
     """Declare a body for a response that has none in the contract."""
     answers = list(_responses_of_cause(case))

@@ -70,7 +70,15 @@ def exchange_of(method: str, url: str, sent: Message, code: Any, answer: Message
     elif status == 206:
         answer.cut = True
     return Exchange(
-        method, origin, normalize_path(path), normalize_query(query), sent, status, answer, recorder=recorder
+        method,
+        origin,
+        normalize_path(path),
+        normalize_query(query),
+        sent,
+        status,
+        answer,
+        recorder=recorder,
+        stand_in="" if recorder == "postman" else "cassette",
     )
 
 

@@ -145,6 +145,10 @@ def exchange_of(entry: HarEntry, source: HarSource) -> Exchange:
     exchange.method_as_sent = request.method
     if isinstance(entry.test, str):
         exchange.test = entry.test
+    if entry.stand_in in ("mock", "cassette"):
+        exchange.stand_in = entry.stand_in
+    elif row.startswith("polly"):
+        exchange.stand_in = "cassette"
     if isinstance(entry.excused, list):
         exchange.excused = tuple(rule for rule in entry.excused if isinstance(rule, str))
     return exchange

@@ -73,6 +73,7 @@ class HarEntry(Struct, gc=False, rename="camel"):
     firefox_mark: Raw = field(default=_UNSET, name="_securityState")
     polly_mark: Raw = field(default=_UNSET, name="_order")
     test: Any = field(default=None, name="_test")
+    stand_in: Any = field(default=None, name="_standIn")
     excused: Any = field(default=None, name="_excused")
 
 
