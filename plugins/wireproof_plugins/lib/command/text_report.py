@@ -392,12 +392,14 @@ def _undecided_lines(report: Report, page: TextPage, view: View) -> Iterator[str
     if view.verbose or len(others) <= _NAMES_SHOWN:
         yield from page.summary(others, lambda outcome: str(outcome.reason))
         return
-    causes = Digest.of(replace(report, findings=(), unverified=tuple(others))).undecided
+    by_rule = Digest.of(replace(report, findings=(), unverified=tuple(others))).undecided
+    causes = grouped((check for cause in by_rule for check in cause.outcomes), lambda check: check.reason)
     shown, reasons = causes[:_UNDECIDED_SHOWN], len(causes)
     title = f"{page.paint('INDETERMINATE', 'INDETERMINATE')} {counted(len(others), 'check')}"
     yield f"{title}, for {counted(reasons, 'reason')}{part_shown(len(shown), reasons, view)}"
-    for cause in shown:
-        yield clipped(f"  {cause.example.rule} {cause.example.reason}: {some_places(cause.outcomes)}")
+    for alike in shown:
+        rules = some_of(list(dict.fromkeys(check.rule for check in alike)), _NAMES_SHOWN)
+        yield clipped(f"  {rules} {alike[0].reason}: {some_places(alike)}")
 
 
 def _coverage_lines(coverage: Coverage, unreached: Sequence[Kind], view: View) -> Iterator[str]:
