@@ -93,11 +93,11 @@ def test_the_text_fits_and_says_what_it_left_out(command):
 def test_a_very_long_name_loses_its_middle(command, count):
     paths = [f"/{'x' * 20_000}{number}" for number in range(count + 2)]
     document = contract({path: {"get": operation()} for path in paths})
-    inputs = command.given(document, *(entry(path, status=418) for path in paths[:count]))
+    inputs = command.given(document, *(entry(path, status=518) for path in paths[:count]))
     text = command("drift", *inputs).stdout
     assert max(map(len, text.splitlines())) <= 500
     assert len(re.findall(r"(?m)\[RS-003-\w{12}\]$", text)) == count
-    assert "418" in text
+    assert "518" in text
     assert paths[0] in command("drift", *inputs, "-v").stdout
 
 

@@ -188,7 +188,7 @@ def test_a_suite_of_format_1_loses_no_fact_and_no_structure(tmp_path):
 def test_a_suite_without_extra_properties_takes_them_from_unlisted():
     body = restore_facts(ENGINE.subjects["response_body"], {"unlisted": [{"pointer": "/margin"}]})
     [extra] = body.extra_properties
-    assert (extra.name, extra.observed, any(extra.observations)) == ("margin", "a value", False)
+    assert (extra.name, extra.observed, any(extra.exemptions)) == ("margin", "a value", False)
 
 
 def test_a_new_suite_has_the_cases_of_format_1_and_stores_every_fact():

@@ -73,7 +73,7 @@ def without_body(exchange, side, *, sent):
     ("schema", "undecided"),
     [
         (INT, []),
-        (obj(a=INT), ["RS-008"]),
+        (obj(a=INT), ["RS-007", "RS-008"]),
         ({"items": {"additionalProperties": {"writeOnly": True}}}, ["RS-007"]),
         ({"items": {"readOnly": True}}, []),
         ({"items": ref("Nowhere")}, ["RS-007", "RS-008"]),

@@ -140,7 +140,7 @@ def test_a_fault_in_the_contract_clouds_only_what_needs_it(schema, value, right)
         (
             {"oneOf": [ref("Cat"), ref("Dog")]},
             {},
-            [("exactly one of 2 alternatives", "a value that fits none")],
+            [("a value at /kind", "absent")],
         ),
         ({"oneOf": [INT, {}]}, 1, [("exactly one of 2 alternatives", "a value that fits several")]),
         (

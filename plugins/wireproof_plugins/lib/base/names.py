@@ -105,10 +105,12 @@ def printable_segments(
     follows_collection = False
     for at, segment in enumerate(segments):
         is_route = at in routes or not follows_collection or is_route_word(segment) or is_prefix(segment)
-        if at in values:
-            yield segment and VALUE_IN_PATH
+        if at in values and segment in _BARE_PUNCTUATION[1:]:
+            yield formerly(segment, VALUE_IN_PATH)
         elif segment in _BARE_PUNCTUATION:
             yield segment
+        elif at in values:
+            yield VALUE_IN_PATH
         else:
             yield _mask_name(segment, VALUE_IN_PATH) if is_route else _mask_value(segment, VALUE_IN_PATH)
         if segment:

@@ -93,7 +93,8 @@ class Cause:
             return f"{len(self.operations):,} operations"
         if not self.site:
             return places
-        named, member = name_of(self.site), str(item_of(self.example).get("name") or "")
+        members = {str(item_of(outcome).get("name") or "") for outcome in self.outcomes}
+        named, member = name_of(self.site), members.pop() if len(members) == 1 else ""
         if not named.is_schema and len(set(map(place_of, self.outcomes))) == 1:
             named = named._replace(component="")  # one place says more than `response NotFound`
         # `readOnly` and `writeOnly` stand on the property itself. Any other site is the holding object's.

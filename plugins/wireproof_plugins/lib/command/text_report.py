@@ -235,7 +235,7 @@ def _line_of(cause: Cause) -> int | None:
 
 
 _LINES = 115  # with the gate's own, three screens of 40
-_LINES_IF_PASSED = 38
+_LINES_IF_PASSED, _FEW_FINDINGS = 38, 3
 _APIS_SHOWN, _LINES_AN_API = 5, 40
 _WIDEST_LINE = 500
 _FINDINGS_IN_FULL, _UNDECIDED_SHOWN, _NAMES_SHOWN, _STALE_SHOWN = 10, 5, 3, 10
@@ -257,7 +257,7 @@ def render(report: Report, view: View) -> str:
     if gate_result.gates and not gate_result.tripped and "only" not in report.details:
         if report.failures:  # Otherwise a run that is green would begin with FAIL.
             heading.insert(0, _gate_line(gate_result, page, view))
-        if not view.verbose:
+        if not view.verbose and len(report.findings) > _FEW_FINDINGS:
             new, room = tuple(found for found in report.findings if not found.accepted), _LINES_IF_PASSED
             notes += [_accepted_are_hidden(view)] if len(new) < len(report.findings) else []
             report = replace(report, findings=new)

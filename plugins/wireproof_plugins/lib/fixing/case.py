@@ -315,7 +315,12 @@ class Case:
 
     def by_place(self) -> list["Case"]:
         """Split a cause that spans several places in the contract into a case for each place."""
-        causes = list(map(Cause, grouped(self.cause.outcomes, lambda finding: finding.contract)))
+        causes = list(
+            map(
+                Cause,
+                grouped(self.cause.outcomes, lambda found: (found.contract, item_of(found).get("name"))),
+            )
+        )
         if len(causes) == 1:
             return [self]
         cases, known = [], self.sample.calls

@@ -32,7 +32,10 @@ def is_asset(exchange: Exchange) -> bool:
         return True
     if "authorization" in headers:
         return False
-    is_page = media_type == "text/html" and headers.get("accept", "").startswith("text/html")
+    # A framework's test client fetches a page with no Accept at all.
+    asked = exchange.request.header("accept")
+    wants_page = str(asked).startswith("text/html") or (asked is None and exchange.status == 200)
+    is_page = media_type == "text/html" and wants_page
     return is_page or bool(_FILE.search(exchange.path) or _MEDIA_TYPE.fullmatch(media_type))
 
 

@@ -1,0 +1,131 @@
+"""A first report: one cause for each decision, silence on what is not the API, and loud leaks."""
+
+import json
+
+import pytest
+
+from builders import answering, cassette, contract, entry, findings, gist, judge, judge_text, obj, operation
+from shop import BAD_PRICE, GOOD, answer
+from wireproof import View
+from wireproof_plugins.lib.base.secret_forms import names_a_secret, secret_form_in
+from wireproof_plugins.lib.command.text_report import render
+
+TWO = contract({"/a": {"get": operation()}, "/b": {"get": operation()}})
+DIGEST = "c2FtcGxlc2FtcGxlc2FtcGxlc2FtcGxlc2FtcGxlc2FtcGxl"
+HASH = f"pbkdf2_sha256$600000$salt${DIGEST}"
+
+
+@pytest.mark.parametrize(("status", "causes"), [(404, 1), (304, 1), (500, 2), (201, 2)])
+def test_a_refusal_is_one_cause_and_each_crash_its_own(status, causes):
+    report = judge(TWO, entry("/a", status=status), entry("/b", status=status))
+    assert len({found.id for found in report.failures}) == 2
+    assert len({found.cause for found in report.failures}) == causes
+
+
+def test_a_parameter_and_a_scheme_are_each_one_cause():
+    schemes = {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}
+    secured = TWO | {"security": [{"token": []}], "components": schemes}
+    report = judge(secured, entry("/a?debug=1"), entry("/b?debug=1"))
+    assert (len(report.failures), len({found.cause for found in report.failures})) == (4, 2)
+    assert "2 operations answered without credentials: GET /a and 1 more" in render(report, View())
+
+
+def test_an_answer_from_a_cassette_is_said_to_be_one():
+    assert "from a cassette" in render(judge_text(TWO, cassette(entry("/a", status=404))), View())
+    assert "cassette" not in render(judge(TWO, entry("/a", status=404)), View())
+
+
+@pytest.mark.parametrize(
+    ("call", "result"),
+    [
+        (entry("/app.3f9a.js"), "PASS"),
+        (entry("/home", answer="<p>", answer_headers={"content-type": "text/html"}), "PASS"),
+        (entry("/schema", answer={"openapi": "3.0.3", "paths": {}}), "PASS"),
+        (entry("/openapi/v1/orders", answer={"paths": []}), "RQ-001"),
+        (entry("/app.js", "POST"), "RQ-001"),
+    ],
+)
+def test_what_is_not_the_api_is_counted_and_not_judged(call, result):
+    report = judge(TWO, entry("/a"), call)
+    assert gist(report) == result
+    assert report.coverage.get("ignored", {}).get("asset", 0) == (result == "PASS")
+
+
+@pytest.mark.parametrize(
+    ("status", "location", "verdict"),
+    [(307, "/a", "WARN"), (302, "http://api.test/a", "WARN"), (302, "/b", "FAIL"), (301, "/c", "FAIL")],
+)
+def test_a_redirect_to_the_declared_path_is_a_slip(status, location, verdict):
+    [before] = judge(TWO, entry("/a/")).failures
+    report = judge(TWO, entry("/a/", status=status, answer_headers={"location": location}))
+    [found] = (found for found in report.findings if found.rule == "RQ-001")
+    assert found.verdict == verdict
+    assert before.id in (found.id, *found.former_ids)
+
+
+@pytest.mark.parametrize("pattern", ["* /books/*", "GET /books/{isbn}"])
+def test_the_config_ignores_a_call_by_its_path_or_its_operation(shop, pattern):
+    shop.write("wireproof.yaml", {"ignore": [pattern]})
+    report = shop.report([BAD_PRICE, answer("/books", [])])
+    assert (report["verdict"], report["coverage"]["ignored"]["by_config"]) == ("PASS", 1)
+
+
+def test_a_passing_gate_leads(shop):
+    calls = [GOOD, *(answer("/books", [], status=status) for status in range(410, 418))]
+    shop.drift(calls, "--write-baseline", "known.json")
+    lines = shop.drift(calls, "--baseline", "known.json").stdout.splitlines()
+    assert lines[0].startswith("Gate passed")
+    assert not any("RS-003" in line for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("value", "form"),
+    [
+        (HASH, "password hash"),
+        ("$2b$12$" + DIGEST + "abcde", "password hash"),
+        (f"$argon2id$v=19$m=65536,t=3,p=4$c2FsdA${DIGEST}", "password hash"),
+        (f"scrypt:32768:8:1$salt${DIGEST}", "password hash"),
+        (f"$6$salt${DIGEST}", "password hash"),
+        ([{"key": f"-----BEGIN EC PRIVATE KEY-----\n{DIGEST}\n"}], "private key"),
+        ({"kty": "EC", "d": "a"}, "private key"),
+        ({"kty": "EC", "x": "a"}, None),
+        (f"-----BEGIN PUBLIC KEY-----\n{DIGEST}\n", None),
+        ("Paste from -----BEGIN PRIVATE KEY----- onwards", None),
+        (f"sha256:{DIGEST}", None),
+    ],
+)
+def test_forms_of_secrets(value, form):
+    assert secret_form_in(value) == form
+
+
+def test_names_of_secrets():
+    assert all(
+        map(names_a_secret, ["password", "hashed_password", "passwordHash", "apiKey", "client_secret"])
+    )
+    assert not any(map(names_a_secret, ["password_changed_at", "next_token", "key", "secretName"]))
+
+
+@pytest.mark.parametrize("others", [{}, {"additionalProperties": True}])
+def test_an_unlisted_hash_fails_and_a_listed_one_does_not(others):
+    document = answering(obj(id={}) | others)
+    report = judge(document, entry(answer={"id": 1, "user": {"digest": HASH}}))
+    assert gist(report) == "RS-007"
+    assert DIGEST not in json.dumps(report.to_json())
+    assert gist(judge(document, entry(answer={"id": HASH}))) == "PASS"
+
+
+def test_a_name_like_a_secrets_is_a_high_warning():
+    report = judge(answering(obj(id={})), entry(answer={"api_key": "a", "password": True}))
+    graded = [(found.verdict, found.severity) for found in report.findings if found.rule == "RS-007"]
+    assert graded == [("WARN", "high")]
+
+
+def test_a_property_that_every_branch_requires_is_named():
+    union = {"oneOf": [obj(["id", name], id={}, **{name: {}}) for name in ("cat", "dog")]}
+    assert findings(judge(answering(union), entry(answer={})), "RS-005") == [("a value at /id", "absent")]
+
+
+@pytest.mark.parametrize("path", ["/a", "/{name}", "/{name}/items"])
+def test_a_dash_in_an_undeclared_path_prints(path):
+    report = judge(contract({path: {"get": operation()}}), entry("/-/healthy"))
+    assert [found.operation for found in report.failures] == ["GET /-/healthy"]
