@@ -1,6 +1,6 @@
 """The `Report` that every command gives and every format renders, and the coverage that any report has."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 from msgspec import Struct, convert, to_builtins
@@ -21,6 +21,8 @@ class View(Struct, frozen=True, kw_only=True):
     colour: bool = False
     files: tuple[str, ...] = ()
     """The files that the command was given, for a format that must point at one."""
+    read_revision: Callable[[str], bytes] | None = None
+    """Gives the text of a file such as `main:openapi.yaml`, if the command is one that reads revisions."""
     flag_prefix: str = "--"
     """How the reader's flags begin, for a hint that names one. Under pytest it is `--wireproof-`."""
 

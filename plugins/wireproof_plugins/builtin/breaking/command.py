@@ -1,5 +1,6 @@
 """The command `wireproof breaking`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,7 @@ def breaking_command(
     from wireproof_plugins.lib.openapi.sources import ContractSource
 
     rulebook, context = breaking_rulebook(engine, packs), click.get_current_context()
+    delivery = replace(delivery, read_revision=lambda name: ContractSource.of(name).text())
     if base:
         from wireproof_plugins.builtin.breaking.history import judge_since
 

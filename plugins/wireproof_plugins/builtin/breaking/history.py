@@ -34,7 +34,7 @@ class _Versions(NamedTuple):
 
     @property
     def old_api(self) -> Api:
-        return Api(self.old.name, self.servers, home=self.old.home, read=self.old.read, name=self.name)
+        return Api.of_source(self.old, self.servers, self.name)
 
 
 def judge_since(

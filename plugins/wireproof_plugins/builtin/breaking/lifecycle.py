@@ -38,7 +38,7 @@ class Lifecycles:
             "stability": max(levels, key=_LEVELS.index),
         }
 
-    def _read(self, site: Site, name: str) -> tuple[bool, str | None, Stability]:
+    def _read(self, site: Site, name: str) -> tuple[bool, int | None, Stability]:
         operation = self._operations.get(name)
         around = _surroundings(self._old.node_at(site), operation)
         return _is_deprecated(around), _sunset_of(around), _stability_of(around, operation)
@@ -61,10 +61,10 @@ def _is_deprecated(around: Sequence[Node]) -> bool:
     return any(node.get("deprecated") is True or node.get("x-deprecated") is True for node in around)
 
 
-def _sunset_of(around: Sequence[Node]) -> str | None:
+def _sunset_of(around: Sequence[Node]) -> int | None:
     """Return the day of the nearest `x-sunset`, or of GitHub's `removalDate`."""
     written = (node.get("x-sunset") or node["x-github"].get("removalDate") for node in around)
-    return next((day[0] for value in written if (day := _DATE.match(str(value)))), None)
+    return next((int(day[0].replace("-", "")) for value in written if (day := _DATE.match(str(value)))), None)
 
 
 def _stability_of(around: Sequence[Node], operation: Operation | None) -> Stability:

@@ -42,10 +42,16 @@ class Occurrence(Struct, frozen=True):
     """Where in the value the change is, if it is in a schema."""
     is_unrecorded: bool = False
     """True if no capture can show whether the change affects a call."""
+    edited_at: Site | None = None
+    """Where to point in the new contract, if not at the site that the change's id is made from."""
     reaches: str = ""
     """If it affects only the calls that a new path takes over, the operation that they reach."""
     is_unchanged: bool = False
     """True for a part that neither side can read, and whose text is the same."""
+
+    @property
+    def new_site(self) -> Site:
+        return self.edited_at or self.sites[1]
 
     @property
     def breaks(self) -> bool:
@@ -199,7 +205,7 @@ def subjects_of(groups: Iterable[EditGroup]) -> Iterator[ContractChange]:
             operation=operation,
             operations=tuple(operations),
             holder=holder,
-            place=new_name.spelled(holder or operation),
+            place=name_of(group.first.new_site).spelled(holder or operation),
             summary=summary,
             key=f"{key} {taken[identity]}",
         )

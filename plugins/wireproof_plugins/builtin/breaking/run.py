@@ -54,9 +54,9 @@ def judge_change(
         locate = _cite_callers(groups, callers)
     ledger, lifecycles = Ledger(rulebook), Lifecycles(was)
     old_sites = old.with_lines(was, {group.first.sites[0] for group in groups})
-    new_sites = new.with_lines(now, {group.first.sites[1] for group in groups})
+    new_sites = new.with_lines(now, {group.first.new_site for group in groups})
     for group, subject in zip(groups, subjects_of(groups), strict=True):
-        before, after = old_sites[group.first.sites[0]], new_sites[group.first.sites[1]]
+        before, after = old_sites[group.first.sites[0]], new_sites[group.first.new_site]
         subject = replace(
             subject, site=after, old_file=before.file, old_pointer=before.pointer, old_line=before.line or 1
         )
@@ -92,7 +92,7 @@ def _in_doubt(change: ContractChange, occurrence: Occurrence, *contracts: Contra
     if not occurrence.is_unchanged:
         nodes = (contract.node_at(site) for contract, site in zip(contracts, occurrence.sites, strict=True))
         cause += canonical_json([node and node.value for node in nodes])
-    reason = f"{change.summary}: {change.doubt}"
+    reason = f"{change.place} {change.summary}: {change.doubt}"
     return replace(
         change, counterexample=Unknown(reason, cause=cause, actionable=not occurrence.is_unchanged)
     )

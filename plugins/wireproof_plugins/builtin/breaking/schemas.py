@@ -188,7 +188,7 @@ def _occurrence(holder: Holder, difference: SchemaDifference, harm: Any, words: 
     is_unseen = difference.keyword in ("contentEncoding", "discriminator") or (
         difference.keyword == "format" and not UNASSERTED_FORMATS.keys().isdisjoint(difference.after)
     )
-    return replace(occurrence, path=difference.path, is_unrecorded=is_unseen)
+    return replace(occurrence, path=difference.path, edited_at=difference.edited_at, is_unrecorded=is_unseen)
 
 
 def _describe(difference: SchemaDifference) -> _Words | None:

@@ -70,8 +70,8 @@ class ContractChange(Subject, frozen=True, kw_only=True):
     """An `enum` has members that it did not have."""
     deprecated: bool = False
     """The old contract marked it, or what holds it, `deprecated`, in every operation that it reaches."""
-    sunset: str | None = None
-    """The day, such as `2026-06-30`, from which the old contract's `x-sunset` lets it go everywhere."""
+    sunset: int | None = None
+    """The day, as a number such as 20260630, from which the old contract's `x-sunset` lets it go everywhere."""
     stability: Stability = "stable"
     """What the old contract promised, by `x-stability-level` or a path such as `/v1alpha1`."""
     holder: str = ""

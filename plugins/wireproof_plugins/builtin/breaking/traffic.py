@@ -1,6 +1,5 @@
 """Counts the recorded calls that each change affects."""
 
-import dataclasses
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from pathlib import Path
@@ -41,8 +40,8 @@ def count_affected_calls(
     """
     # Calls match under any origin and either base path, so that a change of servers hides no other change.
     bases = {spell_base(server.base) for route in pairing.old + pairing.new for server in route.servers}
-    calls = partial(Calls, _api(new, (*servers, *sorted(bases))))
-    apis = [dataclasses.replace(_api(old, servers), name=_JUDGED if others else ""), *others]
+    calls = partial(Calls, Api.of_source(new, (*servers, *sorted(bases))))
+    apis = [Api.of_source(old, servers, _JUDGED if others else ""), *others]
     conclusion = run(Inputs(engine, apis, traffic, packs=["request-drift"], **workers), [calls])
     seen, report = conclusion.results[0], conclusion.report
 
@@ -80,7 +79,3 @@ def count_affected_calls(
     coverage = replace(coverage, complete=coverage.complete and not seen.overflowed, limits=tuple(limits))
     gaps = tuple(replace(finding, api="") for finding in report.findings if finding.rule == _INCOMPLETE)
     return Report(coverage=coverage.to_json(), findings=gaps), conclusion.locate
-
-
-def _api(source: ContractSource, servers: Sequence[str]) -> Api:
-    return Api(source.name, servers, roots=source.roots, home=source.home, read=source.read)

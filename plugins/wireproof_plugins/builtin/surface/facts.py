@@ -120,6 +120,7 @@ def _item_subjects(offer: dict[str, Any], old: Item, new: Item) -> Iterator[Subj
         title=wording(_titles(old), _titles(new)),
         changed_annotations=_changed_annotations(_annotations(kind, old), _annotations(kind, new)),
         changed_fields=tuple(map(shorten, _changed(_other_fields(kind, old), _other_fields(kind, new)))),
+        lost_object_type=kind == "tool" and _has_object_type(old) and not _has_object_type(new),
     )
     if kind in ("tool", "prompt"):
         before, after = map(_input_schema if kind == "tool" else _arguments, (old, new))
@@ -145,6 +146,10 @@ def _schema_subjects(
 
 def _input_schema(tool: Item) -> Any:
     return {} if tool.get("inputSchema") is None else tool["inputSchema"]
+
+
+def _has_object_type(tool: Item) -> bool:
+    return as_object(tool.get("inputSchema")).get("type") == "object"
 
 
 def _arguments(prompt: Item) -> Any:
@@ -215,7 +220,8 @@ def offer_subjects(surface: Surface) -> Iterator[OfferText]:
         for name in dict.fromkeys(tool["name"] for tool in server.tools):
             owners.setdefault(name, []).append(server.name)
     for server in surface.servers:
-        texts = {offer: list(dict.fromkeys(texts_in(item))) for offer, item in offers(server).items()}
+        items = offers(server)
+        texts = {offer: list(dict.fromkeys(texts_in(item))) for offer, item in items.items()}
         own = {text.text for offered in texts.values() for text in offered if text.key in ("name", "enum")}
         kind: Any
         for (kind, name), offered in texts.items():
@@ -231,6 +237,7 @@ def offer_subjects(surface: Surface) -> Iterator[OfferText]:
                     for path, key, text in offered
                 ),
                 also_on=tuple(other_owners),
+                has_object_type=_has_object_type(items[kind, name]) if kind == "tool" else None,
             )
 
 

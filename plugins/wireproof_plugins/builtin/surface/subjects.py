@@ -87,6 +87,8 @@ class ItemFacts(Offer, frozen=True, kw_only=True):
     """Each annotation that differs, with both values."""
     changed_fields: tuple[str, ...] = ()
     """The names of its other fields that differ, such as `execution`."""
+    lost_object_type: bool = False
+    """It is a tool whose `inputSchema` said `type: object`, and no longer does."""
 
 
 class SchemaFacts(Offer, frozen=True, kw_only=True):
@@ -122,3 +124,5 @@ class OfferText(Subject, frozen=True, kw_only=True):
     """Every piece of text in it."""
     also_on: tuple[str, ...]
     """For a tool, the other recorded servers with a tool of this name."""
+    has_object_type: bool | None = None
+    """For a tool, whether its `inputSchema` says `type: object`."""

@@ -68,6 +68,8 @@ class Delivery:
     """The further formats to write, each with its file."""
     files: tuple[str, ...] = ()
     """The inputs that are files, then the config and the baseline."""
+    read_revision: Callable[[str], bytes] | None = None
+    """Gives the text of an input that is a git revision, for a format that quotes it."""
     rewritten: StoredBaseline | None = None
     """What the file of `write_baseline` held before the run."""
     is_partial: bool = False
@@ -223,7 +225,7 @@ class Delivery:
         """Render a report that `gated` returned, in the format of this name."""
         render: Render = self.render if name == self.format else self.config.engine.formats[name]
         if name != "text":
-            return render(gated, replace(view, files=self.files))
+            return render(gated, replace(view, files=self.files, read_revision=self.read_revision))
         from wireproof_plugins.lib.command.text_report import gate_section
 
         # A command's own text ends with a conclusion of its own.

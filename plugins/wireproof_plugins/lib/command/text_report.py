@@ -381,6 +381,8 @@ def _unsettled_lines(checks: Sequence[Outcome], page: TextPage, view: View) -> I
         yield visible(f"  {alike[0].reason}")
         yield from (visible(f"    contract  {place}") for place in [contract_place(alike[0])] if place)
         yield visible(f"    leaves    {rules} undecided in {some_places(alike)}")
+        for check in alike if view.verbose else ():
+            yield from (visible(f"    {label:9} {name}") for label, name in _reached(check, None))
 
 
 def _undecided_lines(report: Report, page: TextPage, view: View) -> Iterator[str]:

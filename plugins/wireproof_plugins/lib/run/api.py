@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from wireproof import InputError, read_bytes
 from wireproof_plugins.lib.base.text import OptionError
@@ -16,6 +16,7 @@ from wireproof_plugins.lib.openapi.servers import Server, given_server
 from wireproof_plugins.lib.schema.nodes import ReadFile, refers_to_files
 
 if TYPE_CHECKING:
+    from wireproof_plugins.lib.openapi.sources import ContractSource
     from wireproof_plugins.lib.subjects.matcher import Matcher
 
 
@@ -38,6 +39,11 @@ class Api:
     """Its key under `apis` in the config. A lone contract has none."""
     is_judged: bool = True
     """If false, the API is in the run only so that no other is given its traffic."""
+
+    @classmethod
+    def of_source(cls, source: "ContractSource", servers: Sequence[str] = (), name: str = "") -> Self:
+        """Return the API of a contract that may be a git revision."""
+        return cls(source.name, servers, roots=source.roots, home=source.home, read=source.read, name=name)
 
     @property
     def served_at(self) -> Sequence[Server]:

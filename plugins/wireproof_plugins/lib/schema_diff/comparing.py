@@ -110,9 +110,15 @@ class SchemaComparison:
         narrows, widens = bool(old.keys() - new), bool(new.keys() - old)
         if not narrows and not widens:
             return None
-        return SchemaDifference(
+        change = SchemaDifference(
             "type", sites(self.old, self.new, "type"), "type", narrows, widens, (*old,), (*new,)
         )
+        # A null may be admitted beside a `$ref`, by a schema that has no `type`.
+        if new.keys() - old == {"null"} and not any(
+            "type" in schema.assertions for schema in new["null"][0].schemas
+        ):
+            return change._replace(edited_at=new["null"][0].site_of())
+        return change
 
     @cached_property
     def matches(self) -> list[ValueSetPair | Unpaired]:

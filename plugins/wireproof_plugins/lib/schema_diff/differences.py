@@ -78,6 +78,8 @@ class SchemaDifference(NamedTuple):
     before: tuple[Any, ...] = ()
     after: tuple[Any, ...] = ()
     path: Path = ()
+    edited_at: Site | None = None
+    """Where the new schema was edited, if `sites` point into a component that it refers to."""
 
 
 def is_named(step: Step) -> TypeGuard[str]:

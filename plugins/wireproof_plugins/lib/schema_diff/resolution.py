@@ -118,6 +118,8 @@ class ResolvedSchema:
             return []
         written = _without_annotations(schema)
         read = {*map(schema.source_of, piece.keywords), *schema.absorbed}
+        if written.get("propertyNames") in (True, {}, {"type": "string"}):  # Every name is a string.
+            read.add("propertyNames")
         self._entered.append(schema)
         conjuncts = list(self._conjuncts(schema, read))
         self._entered.pop()

@@ -136,3 +136,58 @@ def test_tab_goes_on_through_the_cards_that_were_added_and_none_is_covered(visit
         page.keyboard.press("Shift+Tab")
         expect(page.locator(f"#c{number} summary")).to_be_focused()
         assert is_in_the_clear(page, ":focus")
+
+
+def test_a_search_has_the_severity_and_not_the_name_of_the_contract(visit, mixed):
+    page = visit(*mixed)
+    page.get_by_label("Search").fill(page.locator(".file").first.text_content())
+    assert shown(page) == []
+    page.get_by_label("Search").fill("medium")
+    assert 0 < len(shown(page)) == page.locator(".card .severity.medium").count()
+
+
+def test_a_walk_through_a_list_is_one_step_of_history(visit, long):
+    page = visit(*long)
+    page.get_by_label("Operation").focus()
+    for _ in range(3):
+        page.keyboard.press("ArrowDown")
+    assert "operation=" in page.url
+    page.go_back()
+    expect(page.get_by_label("Operation")).to_have_value("")
+
+
+def test_a_link_to_an_id_that_is_gone_says_so(visit, mixed):
+    expect(visit(*mixed, "#RS-005-gone").locator("#notice")).to_contain_text("no RS-005-gone")
+    expect(visit(*mixed, "#findings").locator("#notice")).to_be_hidden()
+
+
+def test_a_shared_cause_is_found_and_named_by_the_chosen_operation(visit, mixed):
+    shop, report = mixed
+    first, names = report["findings"][0], ["GET /1", "GET /2", "GET /3"]
+    apart = [first | {"id": name, "operation": name, "contract": None} for name in names]
+    shared = {"id": "s", "cause": "s", "operation": "Book", "brief": "is gone, in GET /1 and 2 more"}
+    page = visit(shop, report | {"findings": [*apart, first | shared | {"facts": {"operations": names}}]})
+    page.get_by_label("Operation").select_option("GET /3")
+    headings = page.locator(".card:visible .what").all_inner_texts()
+    assert [("GET /3" in text, "more" in text) for text in headings] == [(True, False)] * 2
+
+
+def test_a_printed_page_names_its_filter(visit, mixed):
+    page = visit(*mixed, "#rule=RS-005")
+    expect(page.locator("#printed-filter")).to_be_hidden()
+    page.emulate_media(media="print")
+    expect(page.locator("#printed-filter:visible")).to_contain_text("rule: RS-005")
+
+
+def test_all_unexercised_operations_open_at_once(visit, mixed):
+    shop, report = mixed
+    never = {"never_exercised": [f"GET /{number}" for number in range(30)]}
+    coverage = report["coverage"] | {"operations": report["coverage"]["operations"] | never}
+    page = visit(shop, report | {"coverage": coverage})
+    page.get_by_text("Open all").click()
+    assert page.locator(".never li:visible").count() == 30
+
+
+def test_an_undecided_check_has_a_next_step(visit, mixed):
+    steps = visit(*mixed).locator(".unverified .step").all_text_contents()
+    assert steps and all("wireproof record" in step for step in steps)

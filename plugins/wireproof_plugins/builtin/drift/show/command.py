@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from wireproof import Engine, Evidence, InputError, Outcome, Pack, Rule, View
+from wireproof import Engine, Evidence, InputError, Outcome, Pack, Rule, Rulebook, View
 from wireproof_plugins.builtin.drift.show.marks import mark_of
 from wireproof_plugins.builtin.drift.show.masks import Masks, NoMasks
 from wireproof_plugins.builtin.drift.show.page import exchange_text
@@ -30,6 +30,7 @@ from wireproof_plugins.lib.command.options import config_option, options, pack_o
 from wireproof_plugins.lib.command.output import emit, wants_colour
 from wireproof_plugins.lib.command.text_report import TextPage, clipped, paragraphs
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
+from wireproof_plugins.lib.openapi.sources import ContractSource
 from wireproof_plugins.lib.run.api import Api, Contracts
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import AUDIT_PACKS, DRIFT_PACKS, Inputs, Setup
@@ -37,6 +38,7 @@ from wireproof_plugins.lib.subjects.kinds import CONTRACT_SUBJECTS, traffic_kind
 from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.captures import rereadable
 
+_CHANGE = "contract_change"
 _EXAMPLE = "RS-005-6c5ff5739684"
 
 
@@ -100,6 +102,23 @@ class JudgedTraffic:
             for outcome in outcomes
             if outcome.id in again or any(is_same_entry(seen, listed) for listed in outcome.evidence)
         ]
+
+
+class JudgedChange:
+    """The report of `breaking` on OLD, NEW and TRAFFIC. NEW stands first among the `traffic`."""
+
+    def __init__(
+        self, engine: Engine, pack: Pack, old: object, traffic: Sequence[str], servers: Sequence[str]
+    ) -> None:
+        if not isinstance(old, str) or len(traffic) < 2:
+            raise InputError(
+                "a change is shown by a call that meets it: give OLD, NEW and TRAFFIC, as to `breaking`"
+            )
+        was, now = ContractSource.of(old), ContractSource.of(str(traffic[0]))
+        rulebook = engine.rulebook([f"{pack.folder}:partial"])
+        job = {"old": was, "new": now, "traffic": traffic[1:], "servers": servers}
+        self.report = engine.pipelines["contract-change"](engine, rulebook, job)
+        self.rules, self.old_api = rulebook.rules, Api.of_source(was, servers)
 
 
 def is_same_entry(one: Evidence, other: Evidence) -> bool:
@@ -170,22 +189,30 @@ def show_command(
 ) -> None:
     """Print the exchange behind a finding, a cause or an entry number.
 
-    It prints traffic values, with secrets masked. What `audit` found needs no CONTRACT.
+    It prints traffic values, with secrets masked. What `audit` found needs no CONTRACT. For what `breaking`
+    found, give OLD, NEW and TRAFFIC.
     """
     if name is None and entry is None:
         raise click.UsageError("say what to show, with --id or --entry")
-    inputs = Inputs.of(engine, contract, traffic, packs=packs, **choices)
+    name, changes = name and name.strip("[]"), None
+    if name and (found := _rule_of(engine, name, packs))[1].kind == _CHANGE:
+        changes = JudgedChange(engine, found[0], contract, traffic, choices.pop("servers"))
+        inputs = Inputs(engine, [changes.old_api], traffic[1:], packs=Rulebook([]))
+    else:
+        inputs = Inputs.of(engine, contract, traffic, packs=packs, **choices)
     if inputs.api:  # Load the contract before the traffic, so that swapped arguments get a clear error.
         _ = inputs.api.matcher
     captures = RereadableTraffic(inputs)
     named: list[Outcome]
     if name is None:
         judged, named = JudgedTraffic(inputs, captures), []
+    elif changes:
+        judged = JudgedTraffic(inputs, captures)
+        judged.report, judged.rules = changes.report, changes.rules
+        judged, named = _first_run_with(name, [judged])
     else:
-        runs = (
-            JudgedTraffic(possible, captures) for possible in possible_runs(name.strip("[]"), inputs, packs)
-        )
-        judged, named = _first_run_with(name.strip("[]"), runs)
+        runs = (JudgedTraffic(possible, captures) for possible in possible_runs(name, inputs, packs))
+        judged, named = _first_run_with(name, runs)
     view = View(verbose=verbose, colour=wants_colour(None))
     page = TextPage(view, name_sources=len(captures.sources) > 1)
     most = None if verbose else _PLACES_SHOWN

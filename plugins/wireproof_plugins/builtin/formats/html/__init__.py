@@ -8,8 +8,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wireproof import Outcome, Report, View, __version__
-from wireproof_plugins.builtin.formats.html.excerpts import ExcerptLine, Quote, excerpts
+from wireproof import Outcome, Report, Site, View, __version__
+from wireproof_plugins.builtin.formats.html.excerpts import Quote, excerpts
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command import wording
@@ -113,16 +113,32 @@ class Row(NamedTuple):
 class CoverageMap:
     """A table of operations by status: what the traffic reached, and what was found there."""
 
-    def __init__(self, listed: Iterable[Outcome], coverage: ContractCoverage) -> None:
-        outcomes = {group[0].operation: group for group in grouped(listed, lambda outcome: outcome.operation)}
-        rows = (_row(row, outcomes.get(row.operation, [])) for row in coverage.by_operation)
-        self.rows = sorted(rows, key=lambda row: _WORST_FIRST.index(row.state))
+    def __init__(
+        self, listed: Iterable[Outcome], coverage: ContractCoverage | None, compared: Sequence[str]
+    ) -> None:
+        """`compared` are the operations that were judged without traffic, as `breaking` judges all."""
+        outcomes: dict[str, list[Outcome]] = {}
+        uncalled: dict[str, None] = {}
+        for outcome in listed:
+            for name in filter(None, outcome.operations):
+                outcomes.setdefault(name, []).append(outcome)
+                uncalled |= {name: None} if "operations" in outcome.facts else {}
+        rows = {
+            use.operation: _row(use, outcomes.get(use.operation, []))
+            for use in (coverage.by_operation if coverage else ())
+        }
+        for name in sorted(uncalled.keys() - rows.keys()):
+            rows[name] = Row(name, worst_state(outcomes[name]), {}, {}, len(outcomes[name]))
+        self.rows = sorted(rows.values(), key=lambda row: _WORST_FIRST.index(row.state))
+        self.has_traffic = coverage is not None
+        self.unchanged = [] if coverage else [name for name in compared if name not in rows]
         self.columns = [column for column in _COLUMNS if any(column in row.cells for row in self.rows)]
         self.states = {row.state for row in self.rows} | {
             cell.state for row in self.rows for cells in row.cells.values() for cell in cells
         }
-        self.never = coverage.operations.never_exercised
-        self.barely_checked = coverage.barely_checked
+        self.never = coverage.operations.never_exercised if coverage else []
+        self.blank = [name for name in self.never if name not in rows]
+        self.barely_checked = coverage.barely_checked if coverage else {}
         self.never_by_prefix: dict[str, list[str]] = {}
         for name in self.never:
             prefix = "/".join(name.partition(" ")[2].split("/")[:2])
@@ -154,12 +170,20 @@ def render(report: Report, view: View) -> str:
     listed = [found for group in groups for cause in group.causes for found in cause.outcomes]
     captures = sorted({seen.source for outcome in report.outcomes for seen in outcome.evidence})
     narrowing = narrowing_line(report)
+    quotes = {
+        cause: _quotes(cause)
+        for group in groups
+        for cause in group.causes
+        if group.kind or cause.example.actionable
+    }
+    compared = report.details.get("compared")
     page = _page()(
         report=report,
         coverage=coverage,
         gate_result=GateResult.of(report),
         narrowing=narrowing,
         subject=some_of(list(coverage.apis), 4)
+        or (compared and f"{compared['old']} to {compared['new']}")
         or main_contract(report)
         or report.details.get("target")
         or some_of(captures, 2),
@@ -169,9 +193,15 @@ def render(report: Report, view: View) -> str:
         totals=Counter(map(state_of, listed)),
         rules=dict(sorted((outcome.rule, outcome.title) for outcome in listed)),
         operations=sorted(
-            {outcome.operation for outcome in listed} - {""}, key=lambda name: name.split(" ")[::-1]
+            {name for outcome in listed for name in outcome.operations} - {""},
+            key=lambda name: name.split(" ")[::-1],
         ),
-        excerpts=_excerpts(groups, captures),
+        quotes=quotes,
+        excerpts=excerpts(
+            {quote for cause in list(quotes)[:_CAUSES_QUOTED] for quote in quotes[cause].values()},
+            captures,
+            view.read_revision,
+        ),
         unreached=digest.unreached,
         apis=api_rows(report),
         maps=_maps(report, listed),
@@ -185,30 +215,40 @@ def render(report: Report, view: View) -> str:
 
 
 def _maps(report: Report, listed: Sequence[Outcome]) -> dict[str, CoverageMap]:
-    """Return the coverage map of each API that traffic reached, by its name."""
+    """Return the map of each API that traffic reached or that has changed, by its name."""
     coverage = Coverage.of(report)
     # The map of a narrowed report would show operations as clean whose findings are only hidden.
     if not coverage.apis.keys() >= set(report.details.get("only", {}).get("names", ())):
         return {}
+    compared = report.details.get("compared", {}).get("operations", ())
     outcomes = {alike[0].api: alike for alike in grouped(listed, lambda outcome: outcome.api)}
     return {
-        name: CoverageMap(outcomes.get(name, ()), own.contract)
+        name: CoverageMap(outcomes.get(name, ()), own.contract, compared)
         for name, own in (coverage.apis or {"": coverage}).items()
-        if own.contract
+        if own.contract or any("operations" in outcome.facts for outcome in outcomes.get(name, ()))
     }
 
 
-def _excerpts(groups: list[Group], captures: list[str]) -> dict[Cause, list[ExcerptLine]]:
-    """Quote the contract for each finding.
+def _quotes(cause: Cause) -> dict[str, Quote]:
+    """Return the places to quote for a cause, by their labels. A change of contract has two."""
+    if not cause.site:
+        return {}
+    quote, facts = Quote(cause.site, _member(cause.example)), cause.example.facts
+    if "old_pointer" not in facts:
+        return {"": quote}
+    return {"Old": Quote(Site(facts["old_file"], facts["old_pointer"], facts["old_line"])), "New": quote}
 
-    Undecided checks with one reason stand all over it, so they get none.
-    """
-    causes = [cause for group in groups if group.kind for cause in group.causes]
-    quotes = {
-        cause: Quote(cause.site, _member(cause.example)) for cause in causes[:_CAUSES_QUOTED] if cause.site
-    }
-    lines = excerpts(set(quotes.values()), captures)
-    return {cause: lines[quote] for cause, quote in quotes.items() if quote in lines}
+
+def _next_step(check: Outcome) -> str:
+    """Return how to settle an undecided check."""
+    if check.actionable:
+        return "Read the contract at this place. Mend it, or accept the check with --write-baseline"
+    if check.evidence:
+        return (
+            f"Run wireproof show --id {check.id} to see what the capture holds. "
+            "If it lacks a header or a body, record the call with wireproof record, which keeps them"
+        )
+    return "Give the run what is missing, such as a whole capture or a local copy of a remote $ref"
 
 
 def _member(found: Outcome) -> str:
@@ -240,6 +280,7 @@ def _page() -> Callable[..., str]:
         counted=counted,
         some_of=some_of,
         some_places=some_places,
+        next_step=_next_step,
     )
 
 

@@ -6,7 +6,7 @@ capture, and still has the site's pointer on the site's line.
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from pathlib import Path
 from textwrap import dedent
@@ -34,19 +34,23 @@ class ExcerptLine(NamedTuple):
     is_site: bool = False
 
 
-def excerpts(quotes: Collection[Quote], captures: Collection[str]) -> dict[Quote, list[ExcerptLine]]:
+def excerpts(
+    quotes: Collection[Quote], captures: Collection[str], read_revision: Callable[[str], bytes] | None = None
+) -> dict[Quote, list[ExcerptLine]]:
     found: dict[Quote, list[ExcerptLine]] = {}
     for name in {quote.site.file for quote in quotes} - set(captures):
+        own = [quote for quote in quotes if quote.site.file == name]
         try:
             if Path(name).is_file():  # a pipe has been read already
-                found |= _excerpts_of(name, [quote for quote in quotes if quote.site.file == name])
+                found |= _excerpts_of(name, read_text(Path(name)), own)
+            elif read_revision and not Path(name).exists():
+                found |= _excerpts_of(name, read_revision(name).decode(errors="replace"), own)
         except (InputError, OSError):
             continue
     return found
 
 
-def _excerpts_of(name: str, quotes: list[Quote]) -> dict[Quote, list[ExcerptLine]]:
-    text = read_text(Path(name))
+def _excerpts_of(name: str, text: str, quotes: list[Quote]) -> dict[Quote, list[ExcerptLine]]:
     document = parse_document(text, name)
     if not isinstance(document, dict) or "log" in document:  # a HAR, whatever its name
         return {}

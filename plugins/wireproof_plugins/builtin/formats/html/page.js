@@ -4,15 +4,22 @@ const CARDS_OF_A_KIND = 5;
 const SHORT_LIST = 25;
 
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
-const wordsOf = (parts) => parts.map((part) => part.textContent).join(" ").toLowerCase();
+// Nearly every card names the contract's file, so a search leaves that out.
+const files = [...new Set(all(".file").map((file) => file.textContent))].sort((a, b) => b.length - a.length);
+const wordsOf = (parts) =>
+  files.reduce((text, file) => text.replaceAll(file, ""), parts.map((part) => part.textContent).join(" ")).toLowerCase();
 const number = (count) => count.toLocaleString("en");
 const apiOf = (element) => element.closest("[data-api]")?.dataset.api ?? "";
-const placeOf = (element) => `${apiOf(element)} ${element.dataset.operation}`;
+const placeOf = (element, operation = element.dataset.operation) => `${apiOf(element)} ${operation}`;
+const operationsOf = (row) =>
+  (row.querySelector(".reached") ? all("[data-operation]", row) : [row]).map((part) => part.dataset.operation);
 const add = (counts, key) => counts.set(key, (counts.get(key) ?? 0) + 1);
 
 const section = document.getElementById("findings");
 const form = document.getElementById("filters");
 const FIELDS = ["rule", "operation", "text", "api"].filter((name) => form?.elements[name]);
+const notice = document.getElementById("notice");
+const printedFilter = document.getElementById("printed-filter");
 const chips = all("[name=verdict]");
 const operationLinks = all("a[data-operation]");
 const groups = all(".group").map((element) => ({
@@ -25,9 +32,10 @@ const groups = all(".group").map((element) => ({
     element: card,
     // A doubt's summary names some of its places, which must not match on behalf of the others.
     text: `${card.id} ${card.dataset.rule} `.toLowerCase() + wordsOf(all(
-      element.dataset.verdict === "unverified" ? ".why, dd" : ".what, dd, figcaption", card)),
+      element.dataset.verdict === "unverified" ? ".severity, .why, dd:not(.step)" : ".severity, .what, dd, .pointer", card)),
+    places: all(".places", card).map((element) => ({ element, text: element.textContent })),
     matches: card.querySelector(".matches"),
-    rows: all("li", card).map((row) => ({ element: row, text: wordsOf([row]) })),
+    rows: all("li", card).map((row) => ({ element: row, text: wordsOf([row]), operations: operationsOf(row) })),
   })),
 }));
 const total = all(".findings li").length;
@@ -79,14 +87,15 @@ function filter() {
       let matches = 0;
       for (const row of card.rows) {
         const fits = isOfRule && missing.every((word) => row.text.includes(word));
-        const isOfOperation = !operation || row.element.dataset.operation === operation;
+        const isOfOperation = !operation || row.operations.includes(operation);
         if (fits && isOfOperation) add(byVerdict, group.verdict);
-        if (fits && isChosen) add(byOperation, placeOf(row.element));
+        if (fits && isChosen) for (const name of row.operations) add(byOperation, placeOf(row.element, name));
         row.element.hidden = !(fits && isOfOperation && isChosen);
         if (!row.element.hidden) matches++;
       }
       const share = matches && matches < card.rows.length ? `${number(matches)} of ${number(card.rows.length)}` : "";
       if (card.matches.textContent !== share) card.matches.textContent = share;
+      for (const { element, text } of card.places) element.textContent = (matches && operation) || text;
       findings += matches;
       return matches;
     });
@@ -101,6 +110,9 @@ function filter() {
   section.classList.toggle("filtered", isFiltered);
   form.elements.clear.hidden = !isFiltered;
   form.querySelector("output").value = isFiltered ? `Showing ${number(findings)} of ${number(total)}` : "No filter";
+  const choices = [...readControls()].map(([name, value]) => `${name}: ${value}`).join("; ");
+  printedFilter.textContent = `Filtered by ${choices}. ${form.querySelector("output").value}.`;
+  printedFilter.hidden = !isFiltered;
 }
 
 function fold(group, isShortList) {
@@ -127,9 +139,12 @@ function follow(isNewPlace) {
   }
   for (const element of all(".linked")) element.classList.remove("linked");
   if (target) uncover(target);
-  history.replaceState({ isTyping: false }, "");
+  notice.hidden = Boolean(target) || !state.get("at");
+  notice.textContent = notice.hidden ? "" : `This report has no ${state.get("at")}. It may be mended, or the link may be from another run.`;
+  history.replaceState({ typedIn: null }, "");
   if (!isNewPlace) return;
   if (target) moveTo(target);
+  else if (!notice.hidden) notice.scrollIntoView({ block: "center" });
   else if (readControls().toString()) section.scrollIntoView();
 }
 
@@ -168,12 +183,16 @@ function showResults() {
   if (isAbove || isBelow) section.scrollIntoView();
 }
 
+let keyedList = null;
+
 function onInput(event) {
-  const isTyping = event.target?.name === "text";
+  const { name } = event.target;
+  const typedIn = name === "text" || (event.target === keyedList && event.target.matches("select")) ? name : null;
   filter();
-  // One step of history for a search, and not one for each letter.
-  const method = isTyping && history.state?.isTyping ? "replaceState" : "pushState";
-  history[method]({ isTyping }, "", fragmentOf(readControls()));
+  notice.hidden = true;
+  // One step of history for a search or a walk through a list, and not one for each key.
+  const method = typedIn && history.state?.typedIn === typedIn ? "replaceState" : "pushState";
+  history[method]({ typedIn }, "", fragmentOf(readControls()));
   showResults();
 }
 
@@ -190,6 +209,8 @@ if (form) {
   form.hidden = false;
   new ResizeObserver(measureBar).observe(form);
   form.addEventListener("input", onInput);
+  form.addEventListener("keydown", ({ target }) => (keyedList = target));
+  form.addEventListener("pointerdown", () => (keyedList = null));
   form.addEventListener("submit", (event) => event.preventDefault());
   form.elements.clear.addEventListener("click", (event) => {
     setControls(new URLSearchParams());
@@ -211,6 +232,14 @@ if (form) {
   addEventListener("beforeprint", () => {
     for (const group of groups) group.isUnfolded = true;
     filter();
+  });
+}
+for (const button of all(".open-all")) {
+  button.hidden = false;
+  button.addEventListener("click", () => {
+    const opens = button.textContent === "Open all";
+    for (const group of all("details", button.parentElement.nextElementSibling)) group.open = opens;
+    button.textContent = opens ? "Close all" : "Open all";
   });
 }
 document.addEventListener("click", (event) => {
