@@ -67,7 +67,7 @@ class Changes:
                 yield Holder(operation.name).added(
                     "operation", (self._old.site, operation.node.site), "operation"
                 )
-                if wider := self.pairing.wider_route(route, self.pairing.old):
+                if wider := self.pairing.shadowed_route(route):
                     yield self._takeover(wider, route)
         yield from self._callback_changes(_webhooks(self._old), _webhooks(self._new))
         for text, why in sorted(self._differ.copies.unread.items()):
@@ -100,7 +100,7 @@ class Changes:
         unread = self.pairing.unread_path(route)
         if (why := unread.operation.unread if unread else operation.unread) is not None:
             return holder.undecided("operation", sites, why)
-        if not (wider := self.pairing.wider_route(route, self.pairing.new)):
+        if not (wider := self.pairing.wider_route(route)):
             return holder.removed("operation", sites, "operation", narrows=True)
         differs = any(
             occurrence.breaks or occurrence.change.doubt for occurrence in self._route_changes(route, wider)

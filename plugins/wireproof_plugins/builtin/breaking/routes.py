@@ -1,6 +1,7 @@
 """Pairs each old operation with the new one that serves its calls, and finds the changes in their servers."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,6 +15,8 @@ from wireproof_plugins.lib.openapi.servers import Server
 from wireproof_plugins.lib.schema.inspection import Inspectors
 
 Base = tuple[str, ...]
+_Templates = dict[tuple[str, int], list[tuple[Base, Route]]]
+"""Routes with their addresses, by method and number of segments."""
 _SLOT = "{*}"
 
 
@@ -72,28 +75,51 @@ class Pairing:
             None,
         )
 
-    def wider_route(self, route: Route, among: Sequence[Route]) -> Route | None:
-        """Return a route that would take this one's calls, as `/pets/{name}` would those of `/pets/mine`.
+    def wider_route(self, route: Route) -> Route | None:
+        """Return a new route that takes all the calls of an old one, as `/pets/{name}` for `/pets/me`."""
+        taking = [_wider_route(route, address, self._templates[1]) for address in _addresses(route)]
+        return taking[0] if taking and all(taking) else None
 
-        Its variables are in the order of this one's, followed by those that the literal segments fill.
-        """
-        ours, wider = _path(route).split("/"), []
-        for other in (
-            candidate for candidate in among if candidate.operation.method == route.operation.method
-        ):
-            theirs = _path(other).split("/")
-            if len(ours) != len(theirs) or ours == theirs:
-                continue
-            segments = list(zip(ours, theirs, strict=True))
-            slots = [own for own, its in segments if its == _SLOT]
-            if len(slots) == len(other.variables) and all(its in (own, _SLOT) for own, its in segments):
-                filled = {name: own for name, own in zip(other.variables, slots, strict=True) if own != _SLOT}
-                if bases_of(other.servers) == bases_of(route.servers) and _accepts(other, filled):
-                    wider.append(other._replace(variables=sorted(other.variables, key=filled.__contains__)))
-        # As in routing, the one whose literal segments come first wins.
-        return min(
-            wider, key=lambda other: [segment == _SLOT for segment in _path(other).split("/")], default=None
-        )
+    def shadowed_route(self, route: Route) -> Route | None:
+        """Return the old route from which a new one takes some calls."""
+        losing = (_wider_route(route, address, self._templates[0]) for address in _addresses(route))
+        return next(filter(None, losing), None)
+
+    @cached_property
+    def _templates(self) -> list[_Templates]:
+        """The routes with variables, of the old contract and of the new."""
+        sides: list[_Templates] = [{}, {}]
+        for templates, routes in zip(sides, (self.old, self.new), strict=True):
+            for route in (route for route in routes if route.variables):
+                for address in _addresses(route):
+                    templates.setdefault((route.operation.method, len(address)), []).append((address, route))
+        return sides
+
+
+def _addresses(route: Route) -> list[Base]:
+    """Return the segments of a route's whole path, under each of its base paths."""
+    return [(*base, *_path(route).split("/")[1:]) for base in bases_of(route.servers)]
+
+
+def _wider_route(route: Route, address: Base, templates: _Templates) -> Route | None:
+    """Return the template that would serve an address if its own route were not there.
+
+    Its variables are in the order of the route's, followed by those that the literal segments fill.
+    """
+    alike = templates.get((route.operation.method, len(address)), ())
+    fitting = (
+        (theirs, other)
+        for theirs, other in alike
+        if theirs != address and all(its in (own, _SLOT) for own, its in zip(address, theirs, strict=True))
+    )
+    # As in routing, the one whose literal segments come first wins.
+    for theirs, other in sorted(fitting, key=lambda found: [segment == _SLOT for segment in found[0]]):
+        slots = [own for own, its in zip(address, theirs, strict=True) if its == _SLOT]
+        if len(slots) == len(other.variables):
+            filled = {name: own for name, own in zip(other.variables, slots, strict=True) if own != _SLOT}
+            if _accepts(other, filled):
+                return other._replace(variables=sorted(other.variables, key=filled.__contains__))
+    return None
 
 
 def bases_of(servers: Iterable[Server]) -> list[Base]:

@@ -237,7 +237,9 @@ def offer_subjects(surface: Surface) -> Iterator[OfferText]:
                     for path, key, text in offered
                 ),
                 also_on=tuple(other_owners),
-                has_object_type=_has_object_type(items[kind, name]) if kind == "tool" else None,
+                has_object_type=_has_object_type(items[kind, name])
+                if "inputSchema" in items[kind, name]
+                else None,
             )
 
 

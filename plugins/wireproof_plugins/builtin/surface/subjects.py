@@ -125,4 +125,4 @@ class OfferText(Subject, frozen=True, kw_only=True):
     also_on: tuple[str, ...]
     """For a tool, the other recorded servers with a tool of this name."""
     has_object_type: bool | None = None
-    """For a tool, whether its `inputSchema` says `type: object`."""
+    """For a tool with an `inputSchema`, whether that says `type: object`."""
