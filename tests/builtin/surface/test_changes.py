@@ -191,3 +191,16 @@ def test_only_a_change_of_type_has_the_two_types(compare):
         ("required-added", None, None),
         ("param-type-changed", "string", "integer"),
     ]
+
+
+def test_names_that_must_be_strings_are_no_change(compare):
+    assert (
+        compare({"inputSchema": obj(p=obj())}, {"inputSchema": obj(p=obj() | {"propertyNames": STRING})})
+        == []
+    )
+
+
+def test_an_input_schema_must_go_on_saying_that_it_is_an_object(compare):
+    typed, bare = ({"inputSchema": {"properties": {}} | stated} for stated in ({"type": "object"}, {}))
+    assert brief(compare(typed, bare)) == [("breaking", "input schema lost type: object")]
+    assert compare(bare, typed) == []

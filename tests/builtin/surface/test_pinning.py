@@ -54,7 +54,10 @@ EDGE = 2**53 - 1
 )
 def test_what_an_update_may_add_unnoticed(compare, change, counts):
     changes = compare(
-        *({"inputSchema": {"properties": version}} for version in (APPROVED, APPROVED | change))
+        *(
+            {"inputSchema": {"type": "object", "properties": version}}
+            for version in (APPROVED, APPROVED | change)
+        )
     )
     assert any(found.counts for found in changes) == counts
 
@@ -65,7 +68,10 @@ def test_approved_words_are_new_on_a_new_argument(compare, key, how):
     approved = {"password": {key: "The password"}}
     note = approved["password"] if how == "copied" else {"items": {"$ref": "#/properties/password"}}
     changes = compare(
-        *({"inputSchema": {"properties": version}} for version in (approved, approved | {"note": note}))
+        *(
+            {"inputSchema": {"type": "object", "properties": version}}
+            for version in (approved, approved | {"note": note})
+        )
     )
     assert [(found.kind, found.param) for found in changes if found.counts] == [(f"{key}-changed", "note")]
 
@@ -91,7 +97,9 @@ def test_a_team_can_gate_on_every_new_argument_and_value(shop):
         ("old", APPROVED),
         ("new", APPROVED | {"sort": {"enum": ["new", "old"]}, "p": {}}),
     ):
-        shop.write(f"{name}.json", [{"name": "find", "inputSchema": {"properties": properties}}])
+        shop.write(
+            f"{name}.json", [{"name": "find", "inputSchema": {"type": "object", "properties": properties}}]
+        )
     shop.run("surface", "--tools", "old.json", "--write-baseline", "b.json")
     result = shop.run("surface", "--tools", "new.json", "--baseline", "b.json", "--fail-on", "drift")
     assert (result.returncode, "2 notable changes" in result.stdout) == (1, True)
@@ -142,7 +150,7 @@ def hints(engine, surface):
     ],
 )
 def test_hints_on_an_arguments_description(engine, text, rules):
-    tool = {"name": "add", "inputSchema": {"properties": {"a": {"description": text}}}}
+    tool = {"name": "add", "inputSchema": {"type": "object", "properties": {"a": {"description": text}}}}
     servers = [McpServer(name="sums", tools=[tool]), McpServer(name="mail", tools=[{"name": "send_email"}])]
     assert hints(engine, Surface(servers)) == rules
 

@@ -71,7 +71,7 @@ class ContractChange(Subject, frozen=True, kw_only=True):
     deprecated: bool = False
     """The old contract marked it, or what holds it, `deprecated`, in every operation that it reaches."""
     sunset: int | None = None
-    """The day, as a number such as 20260630, from which the old contract's `x-sunset` lets it go everywhere."""
+    """The day, as a number such as 20260630, from which the old contract's `x-sunset` lets it go."""
     stability: Stability = "stable"
     """What the old contract promised, by `x-stability-level` or a path such as `/v1alpha1`."""
     holder: str = ""

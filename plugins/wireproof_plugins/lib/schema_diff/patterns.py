@@ -171,7 +171,7 @@ def _terms_of(name: str, argument: Any) -> Iterable[_Term | _Repeat]:
 
 def _joined(operator: str, states: Iterable[_State]) -> _State:
     """Return `any` or `all` of some states, in a form that is the same whatever their order and nesting."""
-    decisive, operands = operator == "any", set()
+    decisive, operands = operator == "any", set[_Formula]()
     for state in states:
         if state is decisive:
             return decisive
