@@ -156,9 +156,10 @@ def test_hints_on_an_arguments_description(engine, text, rules):
 
 
 @needs_shared
-def test_the_hints_are_quiet_on_real_servers(engine):
+def test_the_hints_are_quiet_on_real_servers_that_work(engine):
     files = sorted((SHARED / "surface/real").glob("server-*.json"))
-    assert files and not any(hints(engine, Surface.from_tool_list(load_document(path), "")) for path in files)
+    hinted = [path.name for path in files if hints(engine, Surface.from_tool_list(load_document(path), ""))]
+    assert hinted == ["server-filesystem-2025.1.14-zod4.json"]  # Its schemas lack `type: object`.
 
 
 @pytest.mark.parametrize(("ending", "names"), [("", "abc"), (" again", "c"), (" refused", "c")])

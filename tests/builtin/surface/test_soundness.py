@@ -141,7 +141,7 @@ def reordered(node, keyword=""):
 
 
 @pytest.mark.parametrize(
-    "respell", [reordered, lambda whole: {"allOf": [whole], "$defs": whole.pop("$defs")}]
+    "respell", [reordered, lambda whole: {"type": "object", "allOf": [whole], "$defs": whole.pop("$defs")}]
 )
 def test_a_respelling_is_no_change(compare, respell):
     for seed in range(EDITS // 5):
