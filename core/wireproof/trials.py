@@ -81,7 +81,8 @@ class Trials:
         for name in {sample.pipeline: name for name, sample in self._pack.baselines.items()}.values():
             self._keep(name, *self._run(name))
         examples = (example for rule in self._pack.rules for example in rule.examples)
-        distinct = {_key(given): given for given in (*self._pack.baselines, *examples)}
+        every: list[str | Example] = [*self._pack.baselines, *examples]
+        distinct = {_key(given): given for given in every}
         inputs = [given for key, given in distinct.items() if key not in self._done]
         for given, result in zip(inputs, map_over(self._run, inputs), strict=True):
             self._keep(given, *result)

@@ -51,6 +51,8 @@ def forked_map(function: Callable[[Any], Any], items: Sequence[Any], jobs: int) 
 
     An item that fails in a fork, or whose result cannot be sent back, is done again here.
     """
+    for thread in set(threading.enumerate()) - {threading.current_thread()}:
+        thread.join(0.2)  # one that is about to end need not prevent a fork
     if not _can_fork():
         return list(map(function, items))
     pool = futures.ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_mapping, (function,))
