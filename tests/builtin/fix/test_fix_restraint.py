@@ -160,3 +160,35 @@ def test_text_that_is_labelled_as_json_is_not_declared():
     result = fixed(answering(LINE), entry(status=404, answer="no such file"))
     assert value(result)["paths"]["/a"]["get"]["responses"]["404"] == {"description": "Not Found"}
     assert "labelled as JSON" in left(result)[0][1]
+
+
+HASH = "$2b$12$" + "a" * 53
+
+
+@pytest.mark.parametrize("extra", [{}, {"additionalProperties": False}], ids=["open", "closed"])
+@pytest.mark.parametrize(
+    ("status", "answer"),
+    [
+        (200, {"note": HASH}),
+        (200, {"owner": {"password": "a b"}}),
+        (200, {"api_key": "a"}),
+        (404, {"note": HASH}),
+    ],
+)
+def test_no_edit_declares_a_secret(extra, status, answer):
+    call = entry(status=status, answer={"id": "a"} | answer)
+    result = fixed(answering(obj(id=STRING) | extra), call, allow="all")
+    assert (result.diff(), any("a secret" in reason for _, reason in left(result))) == ("", True)
+
+
+def test_an_address_is_not_held_to_the_version_that_was_seen():
+    edited = value(fixed(answering(obj(id=STRING)), entry(answer={"id": "a", "origin": "192.0.2.1"})))
+    assert edited == answering(obj(id=STRING, origin=STRING))
+
+
+def test_swagger_gets_no_schema_from_another_encoding_of_its_json():
+    document = answering(LINE, "2.0") | {"produces": [JSON, "application/protobuf"]}
+    call = entry(status=409, answer="bytes", answer_headers={"content-type": "application/protobuf"})
+    assert value(fixed(document, call))["paths"]["/a"]["get"]["responses"]["409"] == {
+        "description": "Conflict"
+    }

@@ -15,6 +15,7 @@ from wireproof_plugins.builtin.fix.draft import ContractDraft
 from wireproof_plugins.lib.command.causes import Cause, causes_of
 from wireproof_plugins.lib.fixing.case import Case, Scene, TrafficSample, sample_of
 from wireproof_plugins.lib.inference.calls import SeenCalls, read_call
+from wireproof_plugins.lib.inference.contents import content_of
 from wireproof_plugins.lib.inference.values import Words
 from wireproof_plugins.lib.subjects.placement import Placement
 
@@ -93,9 +94,12 @@ class FixCollector:
             calls, _ = read_call(exchange, Words())
             if placement.match:
                 self._add_answers(exchange.label, SeenCalls(calls.answers))
+            answer = content_of(exchange.response, Words()).value if findings else None
             for finding in findings:
                 kind = rulebook.rules[finding.rule].kind
-                self.samples[finding.cause].merge(sample_of(placement, calls, finding, kind, setup.matcher))
+                self.samples[finding.cause].merge(
+                    sample_of(placement, calls, answer, finding, kind, setup.matcher)
+                )
 
     def merge(self, other: Self, /) -> None:
         for verdicts, positions in other.positions.items():
@@ -171,4 +175,8 @@ class JudgedDraft:
 def _contract_order(cause: Cause) -> tuple[str, ...]:
     finding = cause.example
     site = (finding.contract.file, finding.contract.pointer) if finding.contract else ("", "")
+    if site[1].endswith(
+        "/responses"
+    ):  # Statuses are added in ascending order, whichever operations they span.
+        site = site[0], "/paths"
     return *site, finding.rule, finding.observed, finding.expected, finding.cause

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from wireproof import Mask, Outcome, Site, Unknown, in_full, parts_of
 from wireproof_plugins.lib.base.json_values import json_type, steps_of
+from wireproof_plugins.lib.base.secret_forms import secret_form_in
 from wireproof_plugins.lib.base.vocabulary import looks_generated
 from wireproof_plugins.lib.command.causes import Cause, grouped, item_of
 from wireproof_plugins.lib.fixing.edits import Edit, UnfixableError
@@ -48,8 +49,10 @@ class TrafficSample:
     """The calls, by the name of their operation."""
     was_served: bool = False
     """True if the server answered one of the calls with a status below 400."""
-    has_own_type: bool = False
-    """False if every response that showed the cause plainly was of another type than the declared one."""
+    of_own_type: set[str] = field(default_factory=set)
+    """The operations that showed the cause in a body that is not plainly of another type than declared."""
+    leaking: set[str] = field(default_factory=set)
+    """The operations whose responses held a password hash or a private key where the finding points."""
     key: str = ""
     """The unmasked property or query key that the finding is about, or `*` if it is a value."""
     media_type: str = ""
@@ -68,7 +71,8 @@ class TrafficSample:
             self.calls[name] = self.calls.get(name, SeenCalls()).join(calls)
         self.key, self.media_type = max(self.key, other.key), max(self.media_type, other.media_type)
         self.was_served |= other.was_served
-        self.has_own_type |= other.has_own_type
+        self.of_own_type |= other.of_own_type
+        self.leaking |= other.leaking
         self.missed = set(sorted(self.missed | other.missed)[:_PATHS_KEPT])
         self.profile = join(self.profile, other.profile)
         self.holder = join(self.holder, other.holder)
@@ -76,25 +80,32 @@ class TrafficSample:
 
 
 def sample_of(
-    placement: Placement, calls: SeenCalls, finding: Outcome, kind: str, matcher: Matcher
+    placement: Placement, calls: SeenCalls, answer: Any, finding: Outcome, kind: str, matcher: Matcher
 ) -> TrafficSample:
-    """Return what one exchange shows about a finding. `kind` is the kind of subject that gave it."""
+    """Return what one exchange shows about a finding.
+
+    `answer` is the response's decoded JSON, and `kind` is the kind of subject that gave the finding.
+    """
     status = placement.exchange.status
     was_served = isinstance(status, int) and status < 400
     if not was_served:  # A request that was refused, or crashed the server, is no model for the contract.
         calls = SeenCalls(calls.answers)
     sample, item = TrafficSample({finding.operation: calls}, was_served), item_of(finding)
     sample.key, sample.media_type = _unmasked_key(finding), _unmasked_media_type(finding)
-    sample.has_own_type = kind != "response_body" or not item or _has_own_type(placement, finding, matcher)
+    steps = steps_of(in_full(item["pointer"])) if item else []
+    sample.leaking = {finding.operation} if secret_form_in(list(_values_at(answer, steps))) else set()
+    is_in_answer = item and kind == "response_body" and answer is not None
+    if not is_in_answer or _has_own_type(placement, answer, item, matcher):
+        sample.of_own_type = {finding.operation}
     if miss := placement.miss:
         method = placement.exchange.method
         below_base = placement.exchange.path.split("/")[-len(miss.segments) :]
         sample.missed = {(method, tuple(with_stand_ins(list(map(unquote, below_base)), method)))}
     if item and (was_served or kind.startswith("response")):
-        values = list(_values_of_finding(placement, finding, kind, steps_of(in_full(item["pointer"]))))
+        values = list(_values_of_finding(placement, finding, kind, steps))
         sample.profile = join_all(profile for _, profile in values)
         if kind in _MESSAGE_OF_KIND and finding.facts.get("location", "body") == "body":
-            holders = _values_of_finding(placement, finding, kind, steps_of(in_full(item["pointer"]))[:-1])
+            holders = _values_of_finding(placement, finding, kind, steps[:-1])
             sample.holder = join_all(profile for _, profile in holders)
         if item.get("keyword") in ("enum", "const"):
             alike = (value for value, _ in values if json_type(value) == item["found"])
@@ -102,10 +113,9 @@ def sample_of(
     return sample
 
 
-def _has_own_type(placement: Placement, finding: Outcome, matcher: Matcher) -> bool:
+def _has_own_type(placement: Placement, body: Any, item: dict[str, Any], matcher: Matcher) -> bool:
     """True unless a finding about a part of a response's body shows only in values of another type."""
-    body, item = content_of(placement.exchange.response, Words()).value, item_of(finding)
-    if body is None or (schema := _declared_schema(placement)) is None:
+    if (schema := _declared_schema(placement)) is None:
         return True
     outline = matcher.outbound.outlines.of(schema)
     steps = steps_of(in_full(item["pointer"]))

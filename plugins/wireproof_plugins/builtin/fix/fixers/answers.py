@@ -9,6 +9,7 @@ from wireproof_plugins.builtin.fix.fixers.writing import (
 )
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Change
+from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.inference.calls import SeenCalls, SeenMessages
 from wireproof_plugins.lib.inference.profiles import Profile, are_alike
 from wireproof_plugins.lib.inference.writing import with_media_ranges
@@ -42,6 +43,24 @@ def responses_under(case: Case, site: Site | None) -> Iterator[SeenMessages]:
             )
 
 
+def why_no_schema(case: Case, operation: Operation, answer: SeenMessages) -> str | None:
+    """Return why the recorded bodies give no schema to declare, if they do not."""
+    if answer.not_json:
+        return "the body is labelled as JSON and is not, which only the server can put right"
+    offered = (
+        (operation.node.get("produces") or case.root.get("produces") or ()) if case.version == "2.0" else ()
+    )
+    seen = [name for name, _ in answer.bodies]
+    if (
+        seen
+        and set(seen) <= set(offered)
+        and any(map(is_json_type, offered))
+        and not any(map(is_json_type, seen))
+    ):
+        return "in Swagger its schema would hold for JSON too, and no JSON was seen"
+    return None
+
+
 def extend_produces(case: Case, operation: Operation, answer: SeenMessages) -> Iterator[Change]:
     """Yield the changes that add the response's media types to Swagger's `produces`."""
     listed = operation.node.get("produces") or case.root.get("produces")
@@ -53,7 +72,7 @@ def extend_produces(case: Case, operation: Operation, answer: SeenMessages) -> I
 
 
 def fits(profile: Profile, outline: Outline) -> bool:
-    """True if the values have the schema's type, its required properties, and no unlisted ones.
+    """True if the values have the schema's type, its required properties, and none that it does not describe.
 
     This is only a quick check, since the edit is judged in full afterwards.
     """
@@ -62,8 +81,9 @@ def fits(profile: Profile, outline: Outline) -> bool:
     if profile.items and profile.items.kinds and not fits(profile.items, outline.items):
         return False
     required = {name for root in outline.roots for name in root.assertions.get("required", ())}
+    unlisted = (member for name, member in profile.properties.items() if name not in outline.listed)
     return not profile.properties or (
-        profile.properties.keys() <= outline.listed and required <= profile.required
+        all(fits(member, outline.others) for member in unlisted) and required <= profile.required
     )
 
 

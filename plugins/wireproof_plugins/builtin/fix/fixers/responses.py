@@ -7,13 +7,14 @@ from wireproof_plugins.builtin.fix.fixers.answers import (
     fits,
     join_messages,
     responses_under,
+    why_no_schema,
     with_declarations,
 )
 from wireproof_plugins.builtin.fix.fixers.schemas import admit, list_property
 from wireproof_plugins.builtin.fix.fixers.sharing import in_each_place, refuse_shared_declaration
 from wireproof_plugins.builtin.fix.fixers.statuses import declare_success_under_default
 from wireproof_plugins.builtin.fix.fixers.writing import (
-    WRITE_ONLY_CAME_BACK,
+    SECRET_CAME_BACK,
     copy_for,
     extend_list,
     needs_to_write,
@@ -22,7 +23,6 @@ from wireproof_plugins.builtin.fix.fixers.writing import (
     response_for,
     sent_media_type,
 )
-from wireproof_plugins.lib.command.causes import item_of
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
 from wireproof_plugins.lib.http.syntax import is_json_type
@@ -32,8 +32,6 @@ from wireproof_plugins.lib.inference.writing import words_of_media_type
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.model import DeclaredResponse
 
-_LEAKED = "it holds a secret, which the server must leave out"
-
 
 @in_each_place
 def make_header_optional(case: Case) -> Edit:
@@ -41,16 +39,14 @@ def make_header_optional(case: Case) -> Edit:
     return Edit("make a header optional", [Put(case.node["required"], False)])
 
 
-def keep_secret(case: Case) -> Edit:
+def keep_secret(_case: Case) -> Edit:
     """Refuse to edit, because no change to the contract can excuse a leaked secret."""
-    raise UnfixableError(_LEAKED if "secret" in case.item else WRITE_ONLY_CAME_BACK)
+    raise UnfixableError(SECRET_CAME_BACK)
 
 
 @in_each_place
 def list_returned_property(case: Case) -> Edit:
     """List a property that a response had and its schema lacks."""
-    if any(isinstance(item_of(finding).get("secret"), str) for finding in case.cause.outcomes):
-        raise UnfixableError(_LEAKED)
     refuse_secrets(case, [case.sample.key, *property_names(case.sample.profile)])
     if edit := declare_success_under_default(case):
         return edit
@@ -95,7 +91,7 @@ def admit_body(case: Case) -> Edit:
 
 
 def _refuse_other_type(case: Case) -> None:
-    if not case.sample.has_own_type:
+    if case.sample.of_own_type.isdisjoint(case.cause.operations):
         raise UnfixableError("the body is of another type than the declared one, which is not bent to fit it")
 
 
@@ -104,8 +100,8 @@ def declare_body(case: Case) -> Edit:
     """Declare a body for a response that has none in the contract."""
     answers = list(_responses_of_cause(case))
     answer = join_messages(own for _, _, own in answers)
-    if answer.not_json:
-        raise UnfixableError("the body is labelled as JSON and is not, which only the server can put right")
+    if reason := why_no_schema(case, case.operations[0], answer):
+        raise UnfixableError(reason)
     key = "schema" if case.version == "2.0" else "content"
     if (written := response_for(case, 200, answer).get(key)) is None:
         raise UnfixableError("the recorder kept too little of the body")

@@ -2,18 +2,21 @@
 
 import json
 from collections.abc import Iterator
+from itertools import starmap
 from typing import Any
 
 from wireproof_plugins.builtin.fix.fixers.sharing import (
+    is_of_response,
     keep_required_in_requests,
     needs_to_loosen,
     refuse_shared_schema,
 )
 from wireproof_plugins.builtin.fix.fixers.writing import needs_to_write, put_after, schema_of, wrap_ref
 from wireproof_plugins.lib.base.json_values import json_equal, last_step, steps_of
+from wireproof_plugins.lib.base.secret_forms import names_a_secret
 from wireproof_plugins.lib.fixing.case import MOST_MEMBERS, Case
 from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Edit, Put, Remove, UnfixableError
-from wireproof_plugins.lib.inference.profiles import are_alike
+from wireproof_plugins.lib.inference.profiles import Profile, are_alike
 from wireproof_plugins.lib.inference.values import may_be_name
 from wireproof_plugins.lib.schema.nodes import Node
 
@@ -77,11 +80,19 @@ def _list_property_in(case: Case, schema: Node) -> Edit:
         raise UnfixableError("a form's fields are not listed in a schema")
     if "properties" not in schema.value and "allOf" not in schema.value and "type" not in schema.value:
         raise UnfixableError("it is not plain which alternative should list it")
+    if is_of_response(case) and _holds_named_secret(name, case.sample.profile):
+        raise UnfixableError("it is named like a secret; list it by hand if the API means to hand it out")
     written = schema_of(case, case.sample.profile)
     parts = [part for part in schema["allOf"].items() if part.get("properties")]
     is_closed = schema.get("additionalProperties") is False  # It sees only sibling `properties`.
     owner = parts[-1] if parts and not is_closed and "properties" not in schema.value else schema
     return Edit("list a property", [Put(owner["properties"][name], written)], needs_to_write(case, name))
+
+
+def _holds_named_secret(name: str, profile: Profile) -> bool:
+    """True if the property, or one inside it, is text under a name such as `password`."""
+    inner = [*profile.properties.items(), *([(name, profile.items)] if profile.items else [])]
+    return ("string" in profile.types and names_a_secret(name)) or any(starmap(_holds_named_secret, inner))
 
 
 def _is_key_of_a_map(case: Case, name: str) -> bool:

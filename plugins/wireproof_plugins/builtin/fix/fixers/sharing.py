@@ -45,7 +45,7 @@ def refuse_shared_schema(case: Case, node: Node) -> None:
     A schema's own properties may be loosened whoever uses it. Its type or its enum may not.
     """
     scene, schema = case.scene, case.scene.contract.version.schemas.at(node)
-    if not _is_of_response(case) and _binds_other_side(case, schema):
+    if not is_of_response(case) and _binds_other_side(case, schema):
         raise UnfixableError("responses share the schema, and showed no need of the edit")
     if part := _enclosing_declaration(node):
         refuse_shared_declaration(case, part)
@@ -79,7 +79,7 @@ def uses_of(parameter: Node, operation: Operation) -> Iterator[Node]:
 def keep_required_in_requests(case: Case, node: Node, name: str) -> Iterator[Change]:
     """Yield the changes that keep a property required in requests, once a shared schema drops it."""
     scene, schema = case.scene, case.scene.contract.version.schemas.at(node)
-    if not (_is_of_response(case) and _binds_other_side(case, schema)):
+    if not (is_of_response(case) and _binds_other_side(case, schema)):
         return
     for user in dict.fromkeys(_users_in_requests(scene, schema)):
         # A discriminator knows its alternatives only as bare `$ref`s.
@@ -94,7 +94,7 @@ def needs_to_loosen(case: Case, node: Node) -> list[str]:
     """Return `requests` if a response's finding would loosen a schema that clients send too."""
     schema = case.scene.contract.version.schemas.at(node)
     is_sent = schema in case.scene.sent and not case.scene.outline(schema).marks("readOnly")
-    return ["requests"] if _is_of_response(case) and is_sent else []
+    return ["requests"] if is_of_response(case) and is_sent else []
 
 
 def _users_in_requests(scene: Scene, schema: Schema) -> Iterator[Schema]:
@@ -113,13 +113,13 @@ def _users_in_requests(scene: Scene, schema: Schema) -> Iterator[Schema]:
             yield user
 
 
-def _is_of_response(case: Case) -> bool:
+def is_of_response(case: Case) -> bool:
     return case.finding.rule.startswith("RS")
 
 
 def _binds_other_side(case: Case, schema: Schema) -> bool:
     """True if the schema also constrains the property in messages of the other direction."""
-    scene, in_response = case.scene, _is_of_response(case)
+    scene, in_response = case.scene, is_of_response(case)
     own = schema.parts.get("properties", {}).get(steps_of(f"/{case.item['name']}")[0])
     is_exempt = own and scene.outline(own).marks("readOnly" if in_response else "writeOnly")
     return schema in (scene.sent if in_response else scene.returned) and not is_exempt

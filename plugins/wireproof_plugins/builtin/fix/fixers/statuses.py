@@ -10,12 +10,15 @@ from wireproof_plugins.builtin.fix.fixers.answers import (
     is_like,
     join_messages,
     responses_under,
+    why_no_schema,
 )
 from wireproof_plugins.builtin.fix.fixers.sharing import in_each_place
 from wireproof_plugins.builtin.fix.fixers.writing import (
+    refuse_secrets,
     response_for,
 )
 from wireproof_plugins.lib.base.english import pascal_case
+from wireproof_plugins.lib.command.causes import grouped
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
 from wireproof_plugins.lib.fixing.other_types import components_of
@@ -31,7 +34,8 @@ _FEWEST_FIELDS = 3
 def declare_status(case: Case) -> Edit:
     """Declare a status. Operations that would each get the same new response share one."""
     status = case.finding.facts["status"]
-    parts = [part for part in case.by_place() if _can_share(part, status)]
+    candidates = (part for part in case.by_place() if _can_share(part, status))
+    parts = max(grouped(candidates, lambda part: _media_types(_answer(part, status))), key=len, default=[])
     shared = {part.cause.site for part in parts} if len(parts) > 1 else set()
     definition, reference = _define_response(parts, status) if shared else (None, None)
 
@@ -51,20 +55,23 @@ def _answer(case: Case, status: int) -> SeenMessages:
     return join_messages(dict(calls.answers)[status] for calls in case.sample.calls.values())
 
 
+def _media_types(answer: SeenMessages) -> tuple[tuple[str, ...], bool]:
+    """Return the media types of the bodies, and whether any response had none."""
+    return tuple(name for name, _ in answer.bodies), bool(answer.empty)
+
+
 def _can_share(case: Case, status: int) -> bool:
     """True if the operation needs a new response for an error, and can refer to one in the main file."""
     home, answer = components_of(case.scene.contract, "responses"), _answer(case, status)
     if case.node.file is not home.file or any(node.get("$ref") for node in (case.node, home, home.parent)):
         return False
+    if status not in range(400, 600) or why_no_schema(case, case.operations[0], answer):
+        return False
     try:
         response_for(case, status, answer)
-    except UnfixableError:
+    except UnfixableError:  # Its body holds a secret, which must not reach the others' response.
         return False
-    return (
-        400 <= status < 600
-        and not answer.not_json
-        and not _shared_error_response(case, case.operations[0], status, answer)
-    )
+    return not _shared_error_response(case, case.operations[0], status, answer)
 
 
 def _define_response(cases: list[Case], status: int) -> tuple[Change, Json]:
@@ -97,11 +104,12 @@ def _add_status(
         raise UnfixableError("the operation's responses are a reference, which others may share")
     if not 100 <= status < 600:
         raise UnfixableError("the status is not one of HTTP's")
+    refuse_secrets(case, ())
     written = (
         written
         or _shared_error_response(case, operation, status, answer)
         or _copy_of_success(case, operation, status, answer)
-        or response_for(case, status, SeenMessages() if answer.not_json else answer)
+        or response_for(case, status, SeenMessages() if why_no_schema(case, operation, answer) else answer)
     )
     later = (key for key in responses.value if key > str(status) and not key.startswith("x-"))
     return [

@@ -1,6 +1,6 @@
 """Builds the schemas, responses and list items that fixers add to a contract.
 
-Nothing that it builds may excuse a `writeOnly` property that came back in a response.
+Nothing that it builds may excuse a secret that came back in a response.
 """
 
 from collections.abc import Iterable, Iterator
@@ -14,15 +14,17 @@ from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.inference.calls import SeenMessages
 from wireproof_plugins.lib.inference.profiles import Profile
 from wireproof_plugins.lib.inference.schemas import Json, SchemaWriter, map_finder
-from wireproof_plugins.lib.inference.writing import OperationWriter, all_optional
+from wireproof_plugins.lib.inference.writing import OperationWriter
 from wireproof_plugins.lib.schema.model import reachable_from
 from wireproof_plugins.lib.schema.nodes import Node
 
-WRITE_ONLY_CAME_BACK = "a writeOnly property came back, which only the server can put right"
+SECRET_CAME_BACK = "a secret or a writeOnly property came back, which only the server can put right"
 
 
 def refuse_secrets(case: Case, names: Iterable[str]) -> None:
-    """Raise `UnfixableError` if a body of the operation marks one of these properties `writeOnly`."""
+    """Raise `UnfixableError` if a secret came back, or the operation marks one of `names` `writeOnly`."""
+    if not case.sample.leaking.isdisjoint(case.cause.operations):
+        raise UnfixableError(SECRET_CAME_BACK)
     promises = [operation.promises for operation in case.operations if operation.unread is None]
     bodies = [promised.body for promised in promises]
     bodies += (response.body for promised in promises for response in promised.responses.values())
@@ -30,7 +32,7 @@ def refuse_secrets(case: Case, names: Iterable[str]) -> None:
     for schema in reachable_from(schema for body in bodies for schema in schemas_of(body)):
         for name, child in schema.parts.get("properties", {}).items():
             if name in wanted and case.scene.outline(child).marks("writeOnly"):
-                raise UnfixableError(WRITE_ONLY_CAME_BACK)
+                raise UnfixableError(SECRET_CAME_BACK)
 
 
 def property_names(profile: Profile) -> Iterator[str]:
@@ -50,8 +52,19 @@ def writer_of(case: Case) -> OperationWriter:
 def schema_of(case: Case, profile: Profile) -> Json:
     """Return a schema for the values. It requires no property, since no finding asks for that."""
     names = case.scene.names
-    profile = all_optional(map_finder(names.may_be_data, may_write=names.may_write)(profile))
+    profile = _lenient(map_finder(names.may_be_data, may_write=names.may_write)(profile))
     return reference_for(case, profile) or SchemaWriter(case.version).schema(profile)
+
+
+def _lenient(profile: Profile) -> Profile:
+    """Return the profile with nothing required, and no address held to one version of IP."""
+    return profile.but(
+        required=(),
+        format=None if profile.format in ("ipv4", "ipv6") else profile.format,
+        items=profile.items and _lenient(profile.items),
+        properties={name: _lenient(member) for name, member in profile.properties.items()},
+        others=profile.others and _lenient(profile.others),
+    )
 
 
 def needs_to_write(case: Case, *words: str) -> list[str]:
@@ -61,7 +74,7 @@ def needs_to_write(case: Case, *words: str) -> list[str]:
 
 def bodies_of(answer: SeenMessages) -> SeenMessages:
     """Return the responses without their headers, which no finding is about, and with nothing required."""
-    bodies = ((name, body._replace(profile=all_optional(body.profile))) for name, body in answer.bodies)
+    bodies = ((name, body._replace(profile=_lenient(body.profile))) for name, body in answer.bodies)
     return SeenMessages(bodies=tuple(bodies), not_json=answer.not_json, empty=answer.empty)
 
 
