@@ -62,7 +62,7 @@ def properties(contract):
     "answers",
     [
         [{"id": number, "name": "a b", "blurb": "c d"} for number in (1, 2)],
-        [{"user_id": 1, "first_name": "a b", "blurb_count": 3}],
+        [{"id": 1, "user_id": 1, "first_name": "a b", "blurb_count": 3}],
     ],
     ids=["in two records", "a compound in the style of its record"],
 )
