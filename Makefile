@@ -4,13 +4,16 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install has no bytecode, and a Python that may not write any would compile on every run.
 PRECOMPILE := $(BIN)/python -m compileall -q core plugins rulepacks schemas
 
-.PHONY: demo test lint docs parsed bench bench-proxy
+.PHONY: demo test test-lowest lint docs parsed bench bench-proxy
 
 demo: .venv/product
 	$(BIN)/wireproof drift docs/examples/bookshop/openapi.yaml docs/examples/bookshop/traffic.har --soft-fail
 
 test: parsed
 	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile
+
+test-lowest: .venv-lowest/ready
+	.venv-lowest/bin/pytest --quiet --numprocesses auto --dist loadfile
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check .
@@ -35,6 +38,14 @@ bench-proxy: .venv/with-test
 .venv-hermes/ready: pyproject.toml
 	$(PYTHON) -m venv .venv-hermes
 	.venv-hermes/bin/python -m pip install --quiet --disable-pip-version-check hermes-agent==0.19.0 --editable .
+	touch $@
+
+# The test tools ask for newer versions than wireproof does, so the floors are installed over theirs.
+.venv-lowest/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[test]' 'pytest<8.1'
+	.venv-lowest/bin/python scripts/lowest_versions.py > .venv-lowest/floors.txt
+	.venv-lowest/bin/python -m pip install --quiet --disable-pip-version-check --no-deps -r .venv-lowest/floors.txt sniffio
 	touch $@
 
 $(BIN)/python:
