@@ -6,9 +6,7 @@ from contextlib import chdir
 from subprocess import CompletedProcess
 from unittest.mock import patch
 
-from click.testing import CliRunner
-
-from support import ROOT
+from support import ROOT, cli_runner
 from wireproof_plugins.lib.command.program import run_program
 
 BOOK = {"title": "Salt Marsh", "price": 12.5}
@@ -60,7 +58,7 @@ class Shop:
     def run(self, *arguments, env=None):
         """The command, in this process: starting one for each row of a table is most of its cost."""
         argv = ["wireproof", *map(str, arguments)]
-        with chdir(self.folder), patch("sys.argv", argv), CliRunner().isolation(env=env) as (out, err, _):
+        with chdir(self.folder), patch("sys.argv", argv), cli_runner().isolation(env=env) as (out, err, *_):
             return CompletedProcess(argv, run_program(), out.getvalue().decode(), err.getvalue().decode())
 
     def drift(self, entries, *flags, command="drift", **options):

@@ -6,12 +6,20 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
 WIREPROOF = Path(sys.executable).with_name("wireproof")
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the outside data in ../shared")
+
+
+def cli_runner():
+    """Keeps stderr apart from stdout, which click 8.1 does only when it is asked to."""
+    runner = CliRunner()
+    runner.mix_stderr = False
+    return runner
 
 
 def run(*arguments, stdin="", **options):

@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
 from builders import ENGINE, har
+from support import cli_runner
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def invoke(name, *arguments, stdin=None):
-        runner = CliRunner()
+        runner = cli_runner()
         options = {"obj": ENGINE, "input": stdin, "catch_exceptions": False, "standalone_mode": False}
         return runner.invoke(ENGINE.commands[name], list(map(str, arguments)), **options)
 
