@@ -28,11 +28,13 @@ from wireproof_plugins.lib.schema.inspection import (
 from wireproof_plugins.lib.subjects.facts import RequestValue, ResponseBody, Undeclared
 from wireproof_plugins.lib.traffic.observer import shown_media_type
 
-_UNDECLARED = unknown_inspection(
-    Unknown(
-        "the body's media type is not declared, so no schema applies to it", cause="undeclared-media-type"
-    )
-)
+
+def _no_schema(undeclared: Undeclared) -> Unknown:
+    reason = f"the {undeclared} is not declared, so no schema applies to the body"
+    return Unknown(reason, cause=f"undeclared-{undeclared.replace(' ', '-')}")
+
+
+_UNDECLARED = unknown_inspection(_no_schema("media type"))
 
 
 class MediaTypeMatch(Struct, frozen=True, eq=False):
@@ -154,9 +156,6 @@ class BodyParser:
         return MediaTypeMatch(shown, media.name, json_declared, inspect, when_empty, media, is_unconstrained)
 
 
-_NO_DECLARATION = Unknown("no declaration covers the body", cause="no-declaration")
-
-
 class UncoveredBody(Struct, frozen=True, gc=False):
     """A body whose path, method, status or media type the contract does not declare."""
 
@@ -171,11 +170,11 @@ class UncoveredBody(Struct, frozen=True, gc=False):
         return {"undeclared": self.undeclared, "presumed": self.presumed, "presumed_breaches": self.breaches}
 
     def in_request(self, status: int | Unknown, **where: Any) -> RequestValue:
-        return RequestValue(status, "body", "", _NO_DECLARATION, **self.facts, **where)
+        return RequestValue(status, "body", "", _no_schema(self.undeclared), **self.facts, **where)
 
     def in_response(self, status: int, **where: Any) -> ResponseBody:
         of_the_contract = ("declared_types", "matched_type", "json_declared", "breaches", "write_only")
-        unknown: Any = dict.fromkeys((*of_the_contract, "extra_properties"), _NO_DECLARATION)
+        unknown: Any = dict.fromkeys((*of_the_contract, "extra_properties"), _no_schema(self.undeclared))
         return ResponseBody(
             status=status,
             matched_status=str(status),
