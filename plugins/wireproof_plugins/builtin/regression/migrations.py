@@ -36,6 +36,8 @@ def missing_facts(record: type[Record], stored: dict[str, Any]) -> dict[str, Any
         implied["extra_properties"] = []  # no rule of 0.1.0 read them in a request
     if issubclass(record, RequestValue | ResponseBody):
         implied |= {"undeclared": None, "presumed": None, "presumed_breaches": []}
+    if issubclass(record, ResponseBody):
+        implied["possible_secrets"] = []  # no earlier rule looked for them, so its verdicts stand
     if issubclass(record, ResponseBody) and "unlisted" in stored:
         implied["extra_properties"] = _as_extra_properties(stored["unlisted"])
     if issubclass(record, ExtraProperty):

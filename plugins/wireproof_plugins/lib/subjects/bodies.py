@@ -174,7 +174,9 @@ class UncoveredBody(Struct, frozen=True, gc=False):
 
     def in_response(self, status: int, **where: Any) -> ResponseBody:
         of_the_contract = ("declared_types", "matched_type", "json_declared", "breaches", "write_only")
-        unknown: Any = dict.fromkeys((*of_the_contract, "extra_properties"), _no_schema(self.undeclared))
+        unknown: Any = dict.fromkeys(
+            (*of_the_contract, "extra_properties", "possible_secrets"), _no_schema(self.undeclared)
+        )
         return ResponseBody(
             status=status,
             matched_status=str(status),

@@ -178,6 +178,8 @@ class ResponseBody(BodyFacts, frozen=True, kw_only=True):
     """Properties in it that are marked `writeOnly`."""
     extra_properties: tuple[ExtraProperty, ...] | Unknown
     """Properties in it that their object does not list, though it lists some."""
+    possible_secrets: tuple[ExtraProperty, ...] | Unknown = ()
+    """Those of `extra_properties` that hold a secret, may hold one, or are named like one."""
     unconstrained: bool = False
     """It is JSON, and its schema is empty or absent, so any value conforms."""
 

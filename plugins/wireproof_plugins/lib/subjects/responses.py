@@ -13,6 +13,7 @@ from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.model import Promises
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
 from wireproof_plugins.lib.schema.inspection import Inspectors
+from wireproof_plugins.lib.schema.properties import ExtraProperty
 from wireproof_plugins.lib.subjects.bodies import BodyParser, ParsedBody, UncoveredBody, uncovered_body
 from wireproof_plugins.lib.subjects.facts import ResponseBody, ResponseFacts, ResponseHeader
 from wireproof_plugins.lib.subjects.views import MessageView
@@ -121,11 +122,18 @@ class ResponseBuilder:
                     breaches=found.breaches,
                     write_only=found.hidden,
                     extra_properties=found.extra,
+                    possible_secrets=_possible_secrets(found.extra),
                     unconstrained=type_match.is_unconstrained,
                     **(parsed.uncovered.facts if parsed.uncovered else {}),
                 )
             )
         return subjects
+
+
+def _possible_secrets(extra: tuple[ExtraProperty, ...] | Unknown) -> tuple[ExtraProperty, ...] | Unknown:
+    if isinstance(extra, Unknown):
+        return extra
+    return tuple(found for found in extra if found.secret is not None or found.named_like_secret)
 
 
 def _only_success_with_body(promises: Promises, status: int | Unknown) -> str:
