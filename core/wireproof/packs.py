@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Meta, Struct, ValidationError, convert
 
 from wireproof.documents import parse_document, read_text, validate
-from wireproof.errors import InputError
+from wireproof.errors import InputError, RuleError
 from wireproof.facts import Subject
 from wireproof.language.declarations import Conditions, Lets, RuleFiles, compile_rules
 from wireproof.language.messages import parse_placeholders
@@ -51,6 +51,8 @@ class Pack:
     files: RuleFiles
     compile: Callable[[RuleFiles, Collection[str] | None], tuple[tuple[Rule, ...], Lets]]
     """Compiles changed files as this pack's were: all their rules, or those with the given ids."""
+    refused: Mapping[str, str]
+    """Why each rule that a tolerant load set aside does not compile, by its id."""
     params: Mapping[str, Param]
 
 
@@ -114,10 +116,12 @@ def load_pack(
     installed: bool = False,
     settings: ParamSettings | None = None,
     conditions: Conditions | None = None,
+    tolerant: bool = False,
 ) -> Pack:
     """Read, check and compile a pack, with the values that `settings` give to its params.
 
     A folder may come from anyone, so only an installed pack is trusted to say what its files parse to.
+    If `tolerant`, a rule that does not compile is set aside, so long as the others can do without it.
     """
     parsed = _read_parsed(folder) if installed else _ParsedPack()
     manifest = _read_manifest(folder / "pack.yaml", parsed, strict=not installed)
@@ -134,7 +138,17 @@ def load_pack(
         params=params,
         conditions=conditions,
     )
-    rules, lets = compile_files(files, None)
+    refused: dict[str, str] = {}
+    try:
+        rules, lets = compile_files(files, None)
+    except RuleError as error:
+        rules = ()
+        if tolerant:
+            files, refused = _without_broken_rules(files, compile_files)
+            with suppress(RuleError):
+                rules, lets = compile_files(files, None)
+        if not rules:
+            raise error from None
     if not rules:
         raise InputError(f"{folder}: the pack has no rule; rules go in files named *.rules")
     return Pack(
@@ -147,8 +161,26 @@ def load_pack(
         lets,
         files,
         compile_files,
+        refused,
         params,
     )
+
+
+def _without_broken_rules(
+    files: RuleFiles, compile_files: Callable[[RuleFiles, list[str]], object]
+) -> tuple[list[tuple[RuleSource, SyntaxNode]], dict[str, str]]:
+    """Return the files without the rules that do not compile, and the error of each such rule by its id."""
+    kept, refused = [], {}
+    for source, tree in files:
+        kept.append((source, rest := SyntaxNode("file", [])))
+        for node in tree.children:
+            try:
+                if node.data == "rule":
+                    compile_files(files, [node.children[0]])
+                rest.children.append(node)
+            except RuleError as error:
+                refused[str(node.children[0])] = str(error)
+    return kept, refused
 
 
 def parse_pack(folder: Path) -> bytes:

@@ -158,6 +158,8 @@ class Engine:
         self.params = params or {}
         self.problems: list[str] = []
         """One line for each plugin that failed to load. Only runs that need it are affected."""
+        self.tolerant = False
+        """True if a pack loads without its rules that do not compile. This is only for proving packs."""
         self._given = tuple(plugins)
         self.ignore: tuple[str, ...] = ()
         """Patterns of the operations that the user leaves out of every run. A `*` stands for any text."""
@@ -216,7 +218,12 @@ class Engine:
         if (key := os.path.realpath(folder)) not in self._loaded_packs:
             is_trusted = not is_folder and folder not in self._data_only
             self._loaded_packs[key] = load_pack(
-                folder, self.subjects, installed=is_trusted, settings=self.params, conditions=self._conditions
+                folder,
+                self.subjects,
+                installed=is_trusted,
+                settings=self.params,
+                conditions=self._conditions,
+                tolerant=self.tolerant,
             )
         return self._loaded_packs[key]
 

@@ -21,6 +21,17 @@ def test_a_new_pack_is_proven_by_the_command_that_it_suggests(tmp_path):
     )
 
 
+def test_a_rule_that_does_not_compile_is_missed_under_mutate_and_hides_no_other(house):
+    rules = (house / "house.rules").read_text()
+    (house / "more.rules").write_text(
+        rules.replace("HOUSE-001", "HOUSE-002").replace("status ==", "staus ==")
+    )
+    result = run("selftest", "--mutate", "--pack", house)
+    assert result.returncode == 1 and run("selftest", "--pack", house).returncode == 2
+    assert f"MISSED HOUSE-002: {house}/more.rules:5:12: no fact is named 'staus'" in result.stdout
+    assert result.stdout.endswith("1 of 2 rules caught\n3 of 3 mutants noticed\n")
+
+
 def test_a_survivor_is_named_with_its_place_and_the_missing_example(house):
     edit(house / "house.rules", "status == 429", 'status == 429 and method != "HEAD"')
     assert run("selftest", "--strict", "--pack", house).returncode == 0

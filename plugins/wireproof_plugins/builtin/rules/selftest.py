@@ -68,6 +68,7 @@ class PackResult(Struct):
 @click.pass_obj
 def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, mutate: bool, as_json: bool) -> int:
     """Prove that every rule fires on its faults and stays quiet on good input."""
+    engine.tolerant = mutate  # a full review names every wrong rule, and not only the first that cannot load
     chosen = engine.rulebook(packs, defaults=["all"]).packs
     results = [_prove_pack(engine, pack, strict or mutate, mutate) for pack in chosen]
     problems = [problem for result in results for problem in result.problems]
@@ -102,6 +103,7 @@ def _prove_pack(engine: Engine, pack: Pack, strict: bool, mutate: bool) -> PackR
     map_over: Any = partial(forked_map, jobs=_JOBS) if is_large else map
     harness.prepare(map_over)
     missed = {rule.id: problems for rule in pack.rules if (problems := harness.rule_problems(rule))}
+    missed |= {rule: [error] for rule, error in pack.refused.items()}
     caught = (rule for rule in pack.rules if rule.id not in missed)
     unproven = {rule.id: lines for rule in caught if (lines := harness.unproven_requirements(rule))}
     if strict:
@@ -109,7 +111,9 @@ def _prove_pack(engine: Engine, pack: Pack, strict: bool, mutate: bool) -> PackR
     problems = [
         f"{pack.name}: {problem}" for name in pack.baselines for problem in harness.baseline_problems(name)
     ]
-    result = PackResult(pack.name, [rule.id for rule in pack.rules], missed, problems, unproven)
+    result = PackResult(
+        pack.name, [*(rule.id for rule in pack.rules), *pack.refused], missed, problems, unproven
+    )
     numbers = range(len(pack.rules) if mutate else 0)  # a compiled rule cannot be sent to a process
     for mutants, survivors in map_over(lambda number: harness.survivors(pack.rules[number]), numbers):
         result.mutants += mutants
