@@ -77,6 +77,7 @@ def served(url, version="3.0.3", **variables):
         (getting("2.0", {"host": "https://api.test"}), "FAIL CT-013", "no scheme"),
         (defining({"type": ["string", "null"]}), "FAIL CT-013", "'nullable: true'"),
         (defining(obj() | {"required": []}), "FAIL CT-013", "Add an entry"),
+        (getting(responses={"200": {"$ref": None}}), "FAIL CT-013", "in quotes"),
         (secured("key", ["admin"]), "FAIL CT-013", "empty list"),
         (taking(QUERY | {"schema": TEXT}, version="2.0"), "FAIL CT-014", "one level up"),
         (taking(BODY, QUERY | TEXT | {"in": "formData"}, version="2.0"), "FAIL CT-014", "Keep one"),

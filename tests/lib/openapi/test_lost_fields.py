@@ -153,6 +153,22 @@ def test_a_check_that_is_switched_off_points_at_the_mistake():
     assert (check.rule, check.contract.pointer) == ("RQ-007", "/paths/~1a/get/secuirty")
 
 
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"get": operation(), "security": [{"key": []}]},
+        {"get": {"responses": {"200": {}, "security": [{"key": []}]}}},
+        {"get": {"responses": {"200": {"schema": COUNT}}}},
+        {"get": {"responses": {"200": {"content": {JSON: COUNT}}}}},
+        {"get": {"responses": {"200": {"content": {JSON: {"schema": {"schema": COUNT}}}}}}},
+        {"get": {"responses": {"200": {"$ref": None}}}},
+        {"get": operation(parameters=[{"name": "n", "in": "query"} | COUNT])},
+    ],
+)
+def test_a_field_in_the_wrong_place_is_no_pass(item):
+    assert judge(contract({"/a": item}), entry("/a?n=0", answer=0)).unsettled
+
+
 def test_a_remote_reference_is_no_mistake():
     report = judge(answering({"$ref": "https://example.com/a.json"}), entry("/a", answer={}))
     assert (report.verdict, report.unsettled) == ("INDETERMINATE", ())

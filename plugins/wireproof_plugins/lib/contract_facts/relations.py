@@ -10,6 +10,7 @@ from wireproof_plugins.lib.base.spelling import likely_meant
 from wireproof_plugins.lib.contract_facts.flaws import flaw, flaws_in
 from wireproof_plugins.lib.contract_facts.objects import ContractObject, kind_of_component
 from wireproof_plugins.lib.contract_facts.subjects import Flaw
+from wireproof_plugins.lib.contract_facts.values import described
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.specification import SCHEMA_KEYWORDS, ObjectKind
 from wireproof_plugins.lib.openapi.versions import is_uri
@@ -63,6 +64,11 @@ class FlawFinder:
             yield from self._reference(kind, node)
             if kind is None or "$ref" not in kind.fields:
                 return
+        elif kind and kind.may_be_reference and "$ref" in node.value:
+            observed = f"{described(node.get('$ref'))} as '$ref'"
+            advice = "Write it in quotes, since YAML takes # for the start of a comment"
+            yield flaw("value", node["$ref"], "a string as '$ref'", observed, advice)
+            return
         if kind and kind.fields:
             yield from flaws_in(kind, node)
             if relations := self._relations.get(entry.kind):

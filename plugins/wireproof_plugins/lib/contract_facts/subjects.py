@@ -52,7 +52,7 @@ class Flaw(Located, frozen=True):
     advice: str
     """How to put it right in this version."""
     forbidden: bool
-    """The specification plainly forbids it. If not, it advises against it, or leaves room for another reading."""
+    """The specification plainly forbids it, and does not only advise against it."""
     field: str = ""
     """The absent field, or the one that it clashes with. It tells apart the flaws at one place."""
 

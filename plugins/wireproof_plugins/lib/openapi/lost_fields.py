@@ -7,6 +7,7 @@
 from typing import Any
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.json_values import last_step
 from wireproof_plugins.lib.openapi.specification import ObjectKind
 from wireproof_plugins.lib.schema.nodes import Node, switched_off
 
@@ -17,13 +18,15 @@ def lost_fields(kind: ObjectKind, node: Node) -> dict[str, Unknown]:
     """Return why each lost field cannot be read, by the field's name."""
     if not isinstance(owner := node.value, dict):
         return {}
-    lost = {}
+    lost = _beside_an_operation(node) if kind.name == "operation" else {}
     for key, value in owner.items():
         # One string in place of a list of strings is understood.
         if value and (rule := kind.rule_for(key, owner)) and rule.value[0] in "[{" and rule.value != "[text]":
             shape, name = (list, "a list") if rule.value[0] == "[" else (dict, "an object")
             if not isinstance(value, shape):
                 lost[key] = switched_off(node[key], f"'{key}' is not {name}")
+    if kind.may_be_reference and not isinstance(owner.get("$ref", ""), str):
+        lost["$ref"] = switched_off(node["$ref"], "'$ref' is not a string")
     for key in kind.strangers(owner):
         if holder := kind.belongs_under(key):
             if _says_more(owner, key, holder):
@@ -32,6 +35,18 @@ def lost_fields(kind: ObjectKind, node: Node) -> dict[str, Unknown]:
         for field in kind.misspelt(key, owner):
             lost.setdefault(field, switched_off(node[key], f"'{key}' is written where '{field}' seems meant"))
     return lost
+
+
+def _beside_an_operation(operation: Node) -> dict[str, Unknown]:
+    """Return the fields of an operation that are indented a level too little, or too much."""
+    is_in_a_path_item = operation.pointer.count("/") > 2
+    places = [operation["responses"][field] for field in ("security", "requestBody", "parameters")]
+    places += (operation.parent[field] for field in ("security", "requestBody") if is_in_a_path_item)
+    return {
+        field: switched_off(place, f"'{field}' belongs to an operation")
+        for place in places
+        if place.value and (field := last_step(place.pointer)) not in operation.value
+    }
 
 
 def _says_more(owner: dict[str, Any], key: str, holder: str) -> bool:
