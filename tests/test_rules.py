@@ -5,12 +5,7 @@ from wireproof_plugins.testing import rule_tests
 
 EXAMPLE_PACKS = [ROOT / "docs/examples" / name for name in ("house-style", "api-guidelines")]
 
-test_rule_does_what_its_examples_say_and_no_mutant_survives = rule_tests(
-    "cache", "cors", "postern", "tool-surface", *EXAMPLE_PACKS, mutate=True
-)
-test_rule_does_what_its_examples_say = rule_tests(
-    "contract", "contract-change", "http", "request-drift", "response-drift", strict=True
-)
+test_rule_does_what_its_examples_say_and_no_mutant_survives = rule_tests("all", *EXAMPLE_PACKS, mutate=True)
 
 
 def test_rule_reference_is_current(tmp_path):
