@@ -94,13 +94,13 @@ class Cause:
         if not self.site:
             return places
         members = {str(item_of(outcome).get("name") or "") for outcome in self.outcomes}
-        named, member = name_of(self.site), members.pop() if len(members) == 1 else ""
+        named, member = name_of(self.site), min(members) if len(members) == 1 else ""
         if not named.is_schema and len(set(map(place_of, self.outcomes))) == 1:
             named = named._replace(component="")  # one place says more than `response NotFound`
         # `readOnly` and `writeOnly` stand on the property itself. Any other site is the holding object's.
         if member and steps_of(self.site.pointer)[-1:] not in (["readOnly"], ["writeOnly"]):
             named = named._replace(path=f"{named.path}.{steps_of(f'/{member}')[0]}")
-        elif named.is_schema and not named.path and (holders := self._holders()):
+        elif len(members) == 1 and named.is_schema and not named.path and (holders := self._holders()):
             return f"{named.component} (as {some_of(holders, _NAMES_SHOWN)})"
         return named.spelled(places)
 
