@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wireproof.facts import Site
-from wireproof.masking import MayPrint, in_full, keep_masks, printed
+from wireproof.masking import MaskedText, MayPrint, in_full, keep_masks, printed
 
 Verdict = Literal["PASS", "FAIL", "WARN", "INFO", "INDETERMINATE"]
 Level = Literal["must", "should", "info"]
@@ -119,6 +119,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     def printed(self, may_print: MayPrint = keep_masks) -> Self:
         """Return this outcome with plain strings, which no longer hold the names that they mask."""
         texts = {name: getattr(self, name) for name in _MAY_HOLD_NAMES}
+        if not self.facts and MaskedText not in map(type, texts.values()):  # as for most that are no finding
+            return self
         return replace(self, **printed(texts, may_print))
 
     def in_api(self, api: str) -> Self:

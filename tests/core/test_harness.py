@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from core.workshop import ENGINE, MANIFEST, Workshop, report_of, rule, write_pack
+from core.workshop import ENGINE, MANIFEST, Thing, Workshop, report_of, rule, rulebook, write_pack
 from wireproof import Engine, Harness, RuleError, hookimpl
 
 BASELINE = "one: {n: 1, numbers: [1]}\nnear_miss: {n: 0.5}"
@@ -92,6 +92,12 @@ def test_a_fault_may_name_its_baseline(tmp_path):
 def test_an_example_that_states_the_impossible_does_not_load(tmp_path, example, problem):
     with pytest.raises(RuleError, match=problem):
         ENGINE.pack(write_pack(tmp_path, f"{POSITIVE}  {example}"))
+
+
+def test_a_must_that_only_warns_can_become_a_should_and_keep_its_baseline_entries():
+    [softened] = rulebook(rule("require n > 0", "soften when true")).judge(Thing(n=0))
+    [lowered] = rulebook(rule("require n > 0", level="should")).judge(Thing(n=0))
+    assert softened.id in lowered.former_ids
 
 
 def test_near_and_the_verdicts_are_not_reserved(tmp_path):
