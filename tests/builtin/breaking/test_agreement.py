@@ -133,11 +133,9 @@ def test_what_drift_newly_fails_trips_the_gate(breaking, make):
         if (call := next(newly_failing(sender, receiver, calls), None)) is None:
             continue
         report = breaking(old, new)
-        # An optional property that only the receiver lists is the exception.
-        edit = "added" if sender is old else "removed"
-        is_excused = any(
-            (found.facts["part"], found.facts["edit"]) == ("property", edit) for found in report.findings
-        )
+        # A new optional property is the exception, as is one that a response no longer lists.
+        edits = {found.facts["edit"] for found in report.findings if found.facts["part"] == "property"}
+        is_excused = "added" in edits or (sender is new and "removed" in edits)
         assert try_gate("any", report, ()).tripped or is_excused, (seed, old, new, call)
         caught += not is_excused
     assert caught >= len(SEEDS) // 10

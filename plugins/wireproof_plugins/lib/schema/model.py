@@ -37,6 +37,9 @@ _IN_SOME_BRANCH = ("anyOf", "oneOf", "then", "else", "dependentSchemas")
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _AMBIGUOUS = Unknown("a $dynamicRef with several possible targets is not followed", cause="dialect-ambiguous")
 _CONDITIONS = ("not", "if")
+_WRITTEN_IN_PLACE = frozenset(
+    {*_ALWAYS_APPLIED, *_IN_SOME_BRANCH, *_REFERENCES, *_CONDITIONS, "dependencies"}
+)
 
 
 def type_constrained_by(keyword: str) -> str | None:
@@ -271,10 +274,12 @@ def reachable_from(schemas: Any) -> list[Schema]:
 
 def _reached(schemas: Any, keywords: tuple[str, ...]) -> list[Schema]:
     found: dict[Schema, None] = {}
-    pending = list(schemas)[::-1]
+    pending, stays_in_place = list(schemas)[::-1], "properties" not in keywords
     while pending:
         if (schema := pending.pop()) not in found:
             found[schema] = None
+            if stays_in_place and _WRITTEN_IN_PLACE.isdisjoint(schema.written):
+                continue  # Asking for its `parts` would read every property.
             if "anyOf" in keywords and schema.subtyping:
                 pending += schema.subtyping.subtypes.values()
             for keyword in keywords if schema.parts else ():

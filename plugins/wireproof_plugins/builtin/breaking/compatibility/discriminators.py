@@ -9,6 +9,8 @@ from wireproof_plugins.lib.schema.nodes import Node
 from wireproof_plugins.lib.schema.subtypes import is_extension, mapped_subtypes
 from wireproof_plugins.lib.schema_diff.resolution import ResolvedSchema
 
+_MAY_DISCRIMINATE = frozenset({"$ref", "allOf", "discriminator"})
+
 
 class Subtypes(NamedTuple):
     """The subtypes of an object. A tag is a value of the discriminator property."""
@@ -26,6 +28,8 @@ class Subtypes(NamedTuple):
 def subtypes_at(resolved: ResolvedSchema) -> Subtypes:
     name, by_tag, mapped, are_listed = "", dict[str, Schema](), set[str](), False
     for schema in _object_schemas(resolved):
+        if _MAY_DISCRIMINATE.isdisjoint(schema.written):
+            continue
         if hierarchy := schema.schemas.hierarchies.of(schema.node):
             discriminator, nodes = hierarchy.discriminator, hierarchy.subtypes
         elif isinstance(target := schema.node.resolved(), Node) and target.get("discriminator"):

@@ -150,10 +150,10 @@ class Effects:
     def _encoding_effects(self, comparison: SchemaComparison) -> Iterator[Effect]:
         """Yield a change of `contentEncoding`. It is a break if the receiver cannot decode some string."""
         sides = comparison.old, comparison.new
-        was, now = map(_encodings, sides)
-        if was == now or not all("string" in side.value_sets for side in sides):
+        if not all("string" in side.value_sets for side in sides):
             return
-        if not any(side.annotations(_ENCODING) for side in sides):
+        was, now = map(_encodings, sides)
+        if was == now or not any(side.annotations(_ENCODING) for side in sides):
             return
         sent, (ours, theirs) = self._forward.by_role(*sides)[0], self._forward.by_role(was, now)
         own = [ENCODINGS[name] for name in ours if name in ENCODINGS]
