@@ -198,15 +198,10 @@ class Engine:
             {"ignore": self.ignore, "_conditions": self._conditions},
         )
 
-    def set_conditions(self, conditions: Conditions) -> None:
-        """Have the rules that are loaded from now on put these conditions to each subject that they judge."""
-        if conditions != self._conditions:
-            self._conditions, self._loaded_packs = conditions, {}
-
-    def set_params(self, params: ParamSettings) -> None:
-        """Give these values to the params of the packs that are loaded from now on."""
-        if params != self.params:
-            self.params, self._loaded_packs = params, {}
+    def configure(self, params: ParamSettings, conditions: Conditions) -> None:
+        """Set how packs load from now on: their params, and conditions that rules put to each subject."""
+        if (params, conditions) != (self.params, self._conditions):
+            self.params, self._conditions, self._loaded_packs = params, conditions, {}
 
     def pack(self, choice: str | Path) -> Pack:
         """Load an installed pack by its name, or any pack by its folder."""

@@ -166,7 +166,7 @@ def test_a_condition_grades_by_the_subject_and_keeps_ids(shop, jobs):
 
 def test_a_worker_gets_the_conditions():
     engine = Engine()
-    engine.set_conditions({"RS-003": {"status < 500": "here"}})
+    engine.configure({}, {"RS-003": {"status < 500": "here"}})
     rules = pickle.loads(pickle.dumps(engine)).rulebook(["response-drift"]).rules
     assert [text for text, _ in rules["RS-003"].conditions] == ["status < 500"]
 

@@ -73,9 +73,8 @@ class Config:
         self._overlays = self._overlays_in(inputs)
         rules_of_apis = {name: api.get("rules", {}) for name, api in self.apis.items()}
         self._levels = Levels(shared.get("rules", {}) | own.get("rules", {}), rules_of_apis)
-        engine.set_params(shared.get("params", {}))
         engine.ignore = tuple((shared | own).get("ignore", ()))
-        engine.set_conditions(self._levels.conditions(self.file))
+        engine.configure(shared.get("params", {}), self._levels.conditions(self.file))
 
     def named_apis(self, only: str | Path | None = None) -> tuple["Api", ...]:
         """Return the config's `apis`.

@@ -52,7 +52,7 @@ class Levels:
         return self._overrides.keys()
 
     def conditions(self, file: object) -> dict[str, dict[str, str]]:
-        """Return each rule's `when` texts, as `Engine.set_conditions` takes them. `file` is the config."""
+        """Return each rule's `when` texts, as `Engine.configure` takes them. `file` is the config."""
         return {
             rule: dict.fromkeys(texts, f"{file}: rules.{rule}.when")
             for rule, overrides in self._overrides.items()
