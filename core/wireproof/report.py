@@ -124,7 +124,13 @@ class Report(Struct, frozen=True, kw_only=True):
     def in_doubt(self) -> bool:
         """True if the evidence is too thin for a PASS, whether or not anything has failed."""
         undecided = any(outcome.level == "must" for outcome in self.unverified)
-        return undecided or not BaseCoverage.of(self).complete or not (self.findings or self.confirmations)
+        is_empty = not (self.findings or self.confirmations)
+        return undecided or is_empty or not BaseCoverage.of(self).complete or bool(self.unchecked_apis)
+
+    @property
+    def unchecked_apis(self) -> list[str]:
+        """The APIs of a report on several about which it has no outcome at all."""
+        return sorted(self.coverage.get("apis", {}).keys() - {outcome.api for outcome in self.outcomes})
 
     @property
     def cut(self) -> set[tuple[str, Verdict]]:

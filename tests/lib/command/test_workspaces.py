@@ -107,6 +107,17 @@ def test_one_api_is_not_given_the_traffic_of_the_others(work):
     assert (list(report["coverage"]["apis"]), report["coverage"]["ignored"]["other_api"]) == (["billing"], 1)
 
 
+def test_an_api_that_no_traffic_reached_is_no_pass_and_trips_only_the_gate_that_asks(work):
+    work.traffic(reached=["orders"])
+    result = work.run("drift")
+    verdict, last = result.stdout.splitlines()[0].split(" ", 1)
+    assert (result.returncode, verdict) == (0, "INDETERMINATE:")
+    assert last.endswith("no traffic reached billing")
+    gate = work.report("drift", "--fail-on", "indeterminate")["gate"]
+    assert (gate["tripped"], gate["gates"][0]["why"]) == (True, "nothing of billing was judged")
+    assert work.report("drift", "orders")["verdict"] == "PASS"
+
+
 def test_min_coverage_holds_for_each(work):
     work.traffic()
     assert work.run("drift", "--min-coverage", "50").returncode == 0

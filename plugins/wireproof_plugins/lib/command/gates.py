@@ -121,6 +121,8 @@ def _indeterminate_gate(report: Report, _unlisted: Unlisted) -> _GateAnswer:
         return False, "every must check was decided"
     if count := sum(outcome.level == "must" for outcome in report.unverified):
         return True, f"{counted(count, 'must check')} undecided"
+    if report.unchecked_apis:
+        return True, f"nothing of {some_of(report.unchecked_apis, 3)} was judged"
     return True, "nothing was judged" if Coverage.of(report).complete else "coverage is incomplete"
 
 

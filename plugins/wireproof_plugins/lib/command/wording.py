@@ -29,7 +29,8 @@ def counts_line(report: Report) -> str:
         f"{len(report.unverified):,} unverified",
         f"{len(report.confirmations):,} confirmed",
     ]
-    return ", ".join(counts)
+    unreached = some_of(Coverage.of(report).unreached, 3) if "apis" in report.coverage else ""
+    return ", ".join(counts) + (f"; no traffic reached {visible(unreached)}" if unreached else "")
 
 
 def _breakdown(findings: Sequence[Outcome], accepted: int = 0) -> str:
@@ -102,11 +103,11 @@ def caveats(
         yield from ignored_origins(contract, view)
     for name, own in coverage.apis.items():  # The lines above are already about all of them.
         yield from (f"{name}: {line}" for line in caveats(Coverage(True, contract=own.contract), view=view))
-    if unreached := [name for name, own in coverage.apis.items() if own.exchanges and not own.contract]:
+    if unreached := coverage.unreached:
         hint = (
             " If an API was served elsewhere, give it 'servers' in the config." if coverage.unclaimed else ""
         )
-        yield f"No traffic reached {some_of(unreached, most)}.{hint}"
+        yield f"No traffic reached {some_of(unreached, most)}, so this run cannot PASS.{hint}"
     if with_unclaimed:
         yield from unclaimed_lines(coverage, most, view)
     if not coverage.complete:

@@ -178,6 +178,11 @@ class Coverage(BaseCoverage, frozen=True, kw_only=True):
                 listed["unclaimed"] = to_builtins(self.unclaimed)
         return BaseCoverage.to_json(replace(self, contract=None, apis={}, others=listed | self.others))
 
+    @property
+    def unreached(self) -> list[str]:
+        """The named APIs that no traffic reached."""
+        return [name for name, own in self.apis.items() if own.exchanges and not own.contract]
+
     def require_an_exchange(self) -> None:
         """Raise an `InputError` that gives the cause, if a run on traffic judged no exchange."""
         if self.exchanges and not self.exchanges.judged:
