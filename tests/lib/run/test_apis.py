@@ -171,6 +171,38 @@ def test_a_contract_with_no_host_asks_about_a_service_that_shares_only_a_commonp
     assert report.coverage["suggested_servers"] == [TWO, ONE]
 
 
+def calls_to(origin, *paths, **more):
+    return [entry(origin + path, answer=GOOD, **more) for path in paths]
+
+
+@pytest.mark.parametrize("ours", [["/orders"], ["/users"], ["/orders", "/users", "/new", "/old", "/all"]])
+def test_a_contract_with_no_host_asks_about_a_service_that_shares_any_one_path(fleet, ours):
+    contract = serving("/orders", "/users")
+    calls = *calls_to(TWO, "/users", "/stock"), *calls_to(ONE, *ours)
+    with pytest.raises(InputError, match=f"{TWO} may be another service.*GET /users.*--server {ONE}$"):
+        judge(contract, *calls)
+    with pytest.raises(InputError, match=f"apis.shop: .*give it 'servers', such as {ONE}$"):
+        fleet({"shop": contract}, *calls)
+    assert judge(contract, *calls, servers=[ONE]).coverage["origins"] == [ONE]
+    assert judge(contract, *calls, servers=[ONE, TWO]).coverage["origins"] == [ONE, TWO]
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        calls_to(TWO, "/a", "/stock", "/items", "/search"),
+        [*calls_to(ONE, "/a", "/b", "/stock"), *calls_to(TWO, "/a", "/stock")],
+        [*calls_to(ONE, "/a", "/b", "/c"), *calls_to(TWO, "/a", "/b", "/c", "/stock", "/items", "/search")],
+        [*calls_to(ONE, "/a", "/b"), *calls_to(TWO, "/a"), *calls_to(TWO, "/stock", status=404)],
+    ],
+    ids=["alone", "the same drift", "many operations", "a path that is not served"],
+)
+def test_an_origin_that_has_drifted_is_still_judged(calls):
+    report = judge(serving("/a", "/b", "/c"), *calls)
+    assert TWO in report.coverage["origins"]
+    assert "GET /stock" in report.coverage["unmatched"]
+
+
 def test_a_commonplace_path_decides_where_there_is_nothing_to_choose_between():
     contract = serving("/orders", "/health")
     alone = judge(contract, entry(f"{ONE}/health", answer=BAD))

@@ -5,15 +5,15 @@ parameters were never seen.
 """
 
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from wireproof import Capped, Limit, MayPrint, Sightings, printed
+from wireproof import Capped, InputError, Limit, MayPrint, Sightings, printed
 from wireproof_plugins.lib.base.names import MASK, VALUE_IN_PATH
-from wireproof_plugins.lib.base.text import OptionError, some_of
+from wireproof_plugins.lib.base.text import OptionError, counted, some_of
 from wireproof_plugins.lib.http.secrets import REPLACED
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.routing import Router
@@ -33,6 +33,9 @@ from wireproof_plugins.lib.subjects.facts import DeclaredStatus
 from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK, UNCONSTRAINED
 from wireproof_plugins.lib.traffic.observer import Gap
 
+_SHARED_BY_CHANCE = 2
+"""Two services may have this many operations in common, besides those that any service may have."""
+
 
 class ContractConclusion(NamedTuple):
     coverage: ContractCoverage
@@ -49,6 +52,8 @@ def conclude_contract(state: State, api: Api, may_print: MayPrint) -> ContractCo
     if not (origins or state.usage or api.name) and state.ignored["other_origin"]:
         raise _nothing_matched(state, matcher.router, possible)
     may_lack_origins = _settle_origins(state, origins)
+    if strangers := _likely_other_services(state):
+        raise _which_origin(strangers, origins, api)
     unmatched = Counter[str]()
     for call, seen in state.unmatched.items():
         unmatched[printed(call, may_print)] += seen.count
@@ -138,6 +143,42 @@ def _settle_origins(state: State, origins: list[str]) -> bool:
     return may_be_lost or (state.api_origins.overflowed and bool(deferred.kept))
 
 
+def _likely_other_services(state: State) -> dict[str, tuple[list[str], int]]:
+    """Return the guessed origins that look like another service, with their operations and other paths.
+
+    Such an origin shares very few operations, and serves at least as many undeclared paths that the origin
+    which fits best does not. So a lone origin is never one, however far it has drifted.
+    """
+    declared, undeclared = defaultdict[str, list[str]](list), defaultdict[str, set[str]](set)
+    for (origin, is_undeclared, label), _ in state.distinct_calls.items():
+        if is_undeclared:
+            undeclared[origin].add(label)
+        else:
+            declared[origin].append(label)
+    fits = {origin: (len(names), -len(undeclared[origin])) for origin, names in declared.items() if origin}
+    best = max(fits, key=fits.__getitem__, default="")
+    foreign = {origin: len(undeclared[origin] - undeclared[best]) for origin in fits}
+    return {
+        origin: (declared[origin], foreign[origin])
+        for origin, fit in fits.items()
+        if fit < fits[best] and len(declared[origin]) <= min(foreign[origin], _SHARED_BY_CHANCE)
+    }
+
+
+def _which_origin(strangers: Mapping[str, tuple[list[str], int]], origins: list[str], api: Api) -> InputError:
+    """Return the error that asks whether these origins are the API's."""
+    origin, (shared, others) = min(strangers.items())
+    problem = (
+        f"the contract names no host, and {origin.removeprefix('//')} may be another service: it shares only "
+        f"{some_of(shared, _SHARED_BY_CHANCE)}, and serves {counted(others, 'undeclared path')}"
+    )
+    servers = _urls_at([origin for origin in origins if origin not in strangers], api.matcher.router)
+    if api.name:
+        return InputError(f"apis.{api.name}: {problem}; give it 'servers', such as {some_of(servers, 3)}")
+    advice = f"{problem}; name each of the API's servers, as in "
+    return OptionError(advice, "--server", "servers", f" {shlex.quote(servers[0])}" if servers else " URL")
+
+
 def _other_origins(state: State, origins: list[str], router: Router) -> dict[str, int]:
     """Return the busiest origins that are not the API's.
 
@@ -172,15 +213,16 @@ def _possible_servers(state: State, origins: list[str], router: Router, may_prin
 
 def _suggested_servers(possible: list[str], origins: list[str], router: Router) -> list[str]:
     """Return the servers to name. Named ones replace the contract's, so those already judged are included."""
-    if not possible:
-        return []
-    judged = (
-        origin.removeprefix("//") + server.base_path
+    return list(dict.fromkeys([*possible, *_urls_at(origins, router)])) if possible else []
+
+
+def _urls_at(origins: list[str], router: Router) -> list[str]:
+    """Return the URLs of the API's servers at these origins."""
+    return [
+        origin.removeprefix("//") + base
         for origin in filter(None, origins)
-        for server in router.servers
-        if server.serves(origin)
-    )
-    return list(dict.fromkeys([*possible, *judged]))
+        for base in dict.fromkeys(server.base_path for server in router.servers if server.serves(origin))
+    ]
 
 
 def _busiest(counts: Capped[str, Sightings]) -> list[tuple[str, int]]:

@@ -9,6 +9,9 @@ ORIGINS_KEPT = 1_000
 """The origins kept of each sort: the API's, the others, and those that may yet prove to be the API's."""
 TOO_MANY_ORIGINS = Limit("origins", may_hide="FAIL")
 
+DISTINCT_CALLS_KEPT = 20_000
+"""The pairs of an origin and a call that tell one service from another. Origins past these are the API's."""
+
 CALLBACK_STATES_KEPT = 6_000
 """The deferred states kept in all. A possible callback URL needs one for each callback, and two more."""
 FEWEST_CALLBACK_URLS_KEPT = 50

@@ -20,7 +20,7 @@ from wireproof_plugins.lib.run.state import INDEX_BITS, OWN_ORIGIN, PieceRead, S
 from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.captures import Piece
 
-_WEBSOCKET_UPGRADE = 101
+_WEBSOCKET_UPGRADE, _NOT_SERVED = 101, (404, 405, 501)
 _BATCH_RECORDS, _BATCH_BYTES = 2_500, 4 << 20
 
 
@@ -92,8 +92,10 @@ class Intake:
             origin = exchange.origin or ""
             if is_commonplace(exchange.path) and self._is_guess(placement):
                 return self._add_commonplace(placement, position, state)
-            if state.api_origins.get(origin) is None and not placement.match[0].operation.is_callback:
-                state.api_origins.add(origin, Sightings())
+            if not placement.match[0].operation.is_callback:
+                state.note_call((origin, False, exchange.label))
+                if state.api_origins.get(origin) is None:
+                    state.api_origins.add(origin, Sightings())
             if placement.sent is not None:
                 state.usage[exchange.label].add(exchange.status, placement.sent)
         elif self._matcher:
@@ -127,6 +129,8 @@ class Intake:
             return ()
         label = formerly(exchange.label)  # With no more arguments, this drops the ids of earlier releases.
         deferred.unmatched.add(label, Sightings(1))
+        if not miss.is_certain and exchange.status not in _NOT_SERVED:
+            deferred.note_call((origin, True, label))
         subjects = self._judge(placement, position, deferred)
         return () if state.api_origins.get(origin) is None else subjects
 

@@ -10,6 +10,7 @@ from wireproof import Capped, Evidence, Sightings, Tally, Unknown
 from wireproof_plugins.lib.run.deferred import Deferred
 from wireproof_plugins.lib.run.limits import (
     CALLBACK_STATES_KEPT,
+    DISTINCT_CALLS_KEPT,
     FEWEST_CALLBACK_URLS_KEPT,
     MALFORMED_KEPT,
     ORIGINS_KEPT,
@@ -29,6 +30,8 @@ UnclaimedKey = tuple[str, str, tuple[str, ...]]
 """An origin, a prefix, and the APIs that have an equal claim."""
 GuessKey = tuple[str, tuple[tuple[str, ...], ...]]
 """An origin, and the `guesses` of a claim."""
+DistinctCall = tuple[str, bool, str]
+"""An origin, whether a call that it served is undeclared, and the call's label."""
 
 
 class PieceRead(NamedTuple):
@@ -123,6 +126,7 @@ class State:
         """The calls to the API that match no operation."""
         self.api_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         self.other_origins: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
+        self.distinct_calls: Capped[DistinctCall, Sightings] = Capped(DISTINCT_CALLS_KEPT)
         self.unserved: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
         """The exchanges that are under no server, by origin."""
         self.possible_servers: Capped[str, Sightings] = Capped(ORIGINS_KEPT)
@@ -161,6 +165,10 @@ class State:
         else:
             self.requested_callbacks.add((address, name), Sightings())
 
+    def note_call(self, call: DistinctCall) -> None:
+        if self.distinct_calls.get(call) is None:
+            self.distinct_calls.add(call, Sightings())
+
     def claim(self, key: UnclaimedKey) -> None:
         """Count an exchange as this API's, though the whole run has counted it as unclaimed."""
         self.claimed += 1
@@ -187,7 +195,7 @@ class State:
     def _mergeable_parts(self) -> tuple[object, ...]:
         return (
             *(self.tally, *self.observers, *self.collectors, self.malformed, self.unmatched),
-            *(self.tests, self.stand_ins),
+            *(self.tests, self.stand_ins, self.distinct_calls),
             *(self.api_origins, self.other_origins, self.unserved, self.possible_servers),
             *(self.if_own_origin, self.if_callback, self.requested_callbacks),
             *(self.prefixed_servers, self.unclaimed, self.guessed_origins, self.if_guessed),
