@@ -79,6 +79,7 @@ def test_each_app_is_judged_by_its_own_contract_and_the_snapshot_keeps_to_one(su
         """
         import fastapi, fastapi.testclient
 
+        @pytest.mark.wireproof_excuse("contract-change")
         def test_made_up():
             inner, outer = fastapi.FastAPI(), fastapi.FastAPI()
             inner.get("/kilns", response_model=int)(lambda: fastapi.responses.JSONResponse("hot"))

@@ -7,10 +7,12 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 
 from wireproof import InputError
+from wireproof_plugins.lib.traffic.recording import LiveCall
 from wireproof_plugins.pytest_plugin.judge import SuiteJudge
 from wireproof_plugins.pytest_plugin.messages import SuppliedContract, WatcherMessage
 from wireproof_plugins.pytest_plugin.snapshot import stable_json
@@ -29,17 +31,31 @@ class AppContracts:
         self._judge, self._ask_hook = judge, ask_hook
         self._unsent: dict[str, SuppliedContract] = {}
         self._problem = ""
-        self._key_of = lru_cache(_APPS_REMEMBERED)(self._load)
+        self._loaded = lru_cache(_APPS_REMEMBERED)(self._load)
 
     def contract_for(self, tapped: TappedCall) -> str | None:
         """Return the key of the contract that covers a call, or `None` if none does."""
-        key = tapped.app and self._key_of(tapped.app)
-        return key if key and not self._leaves_out(key, tapped) else None
+        if not (loaded := tapped.app and self._loaded(tapped.app)):
+            return None
+        key, generated = loaded
+        if generated.inserted:
+            tapped.call.url = self._public_url(key, generated, tapped.call)
+        return None if self._leaves_out(key, tapped) else key
 
     def hand_over(self, message: WatcherMessage) -> None:
         """Move the contracts that the reporter has yet to get, and any problem, to a message."""
         message.contracts.update(self._unsent)
         message.problem, self._problem, self._unsent = self._problem, "", {}
+
+    def _public_url(self, key: str, generated: Generated, call: LiveCall) -> str:
+        """Return the URL that this call would have through the proxy that the contract assumes."""
+        parts = urlsplit(call.url)
+        bases = sorted(generated.bases, key=len, reverse=True)
+        paths = [
+            generated.inserted + parts.path[len(base) :] for base in bases if parts.path.startswith(base)
+        ]
+        urls = [parts._replace(path=path).geturl() for path in paths] or [call.url]
+        return next((url for url in urls if self._judge.contracts[key].declares(call.method, url)), urls[0])
 
     def _leaves_out(self, key: str, tapped: TappedCall) -> bool:
         """True if the app answered the call with something that it keeps out of its contract."""
@@ -51,10 +67,11 @@ class AppContracts:
         is_declared = self._judge.contracts[key].declares(call.method, call.url)
         return not is_declared and call.status not in _NO_SUCH_OPERATION
 
-    def _load(self, called: CalledApp) -> str | None:
-        """Return the key of the app's contract, or `None` if it has none."""
+    def _load(self, called: CalledApp) -> tuple[str, Generated] | None:
+        """Return the key of the app's contract and what its framework knows, or `None` if it has none."""
         try:
-            if not (supplied := self._contract_of(called)):
+            supplied, generated = self._contract_of(called)
+            if not supplied:
                 return None
             key = sha256(msgspec.json.encode(supplied)).hexdigest()
             if key not in self._judge.contracts:
@@ -65,10 +82,10 @@ class AppContracts:
         except Exception as error:
             self._problem = f"the app cannot generate its contract: {type(error).__name__}: {error}"
         else:
-            return key
+            return key, generated
         return None
 
-    def _contract_of(self, called: CalledApp) -> SuppliedContract | None:
+    def _contract_of(self, called: CalledApp) -> tuple[SuppliedContract | None, Generated]:
         generated = Generated({})
         with warnings.catch_warnings(action="ignore"):  # A suite may turn warnings into errors.
             value = self._ask_hook(app=called.app)
@@ -76,13 +93,14 @@ class AppContracts:
                 generated = called.generate()
                 value = generated.document
         if value is None:
-            return None
+            return None, generated
         supplied = self._judge.supplied(value, "pytest_wireproof_contract")
         if supplied.file:
-            return supplied
+            return supplied, generated
         document = json.loads(supplied.document)
         _mark_variables_that_hold_slashes(document, generated.routes)
-        return SuppliedContract("", stable_json(document), sorted({base or "/" for base in generated.bases}))
+        bases = ["/"] if generated.inserted else sorted({base or "/" for base in generated.bases})
+        return SuppliedContract("", stable_json(document), bases), generated
 
 
 def _mark_variables_that_hold_slashes(document: dict[str, Any], routes: Sequence[str]) -> None:

@@ -13,6 +13,7 @@ from typing import Any, cast
 from urllib.parse import urlsplit
 
 from wireproof import InputError, Outcome, load_document, nearest
+from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.command.causes import grouped
 from wireproof_plugins.lib.command.config import Config
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
@@ -104,12 +105,12 @@ def fixture_named_by(contract: str) -> str | None:
 class LoadedContract:
     """One contract, or all the config's `apis`, ready to judge calls."""
 
-    def __init__(self, setup: Setup, source: ContractSource, document: str, recorded: Capture) -> None:
+    def __init__(self, setup: Setup, source: ContractSource, document: Any, recorded: Capture) -> None:
         self.vocabulary = setup.vocabulary
         self.source = source
         """Where it is, without its overlays."""
         self.document = document
-        """Its JSON text. One that was given as a file has it only where a snapshot needs it."""
+        """Its content, if there are snapshots to compare it with."""
         self._setup, self._recorded = setup, recorded
         self._routers = [cast(LocalRouter, api.matcher.router) for api in setup.inputs.apis]
 
@@ -128,7 +129,9 @@ class LoadedContract:
     def title(self) -> str:
         """What a message calls it."""
         info = self.matcher.contract.version.root.get("info")
-        return repr(info.get("title", "")) if isinstance(info, dict) else self.source.name
+        title = repr(info.get("title", "")) if isinstance(info, dict) else self.source.name
+        names = sorted(operation.name for operation in self.matcher.contract.operations)
+        return f"{title} ({some_of(names, 1)})" if names else title  # Many apps keep the default title.
 
     def new_run(self) -> LiveRun:
         return LiveRun(self._setup)
@@ -169,14 +172,14 @@ class SuiteJudge:
         packs: Sequence[str],
         servers: Sequence[str],
         config: Config,
-        snapshot: Snapshot | None,
+        snapshots: Sequence[Snapshot],
         *,
         is_wanted: bool,
     ) -> None:
         """With no `contract`, each app gives its own. `is_wanted` is false if calls are only recorded."""
         self._engine, self.servers, self._home = config.engine, servers, Path.cwd()
         self._webhooks, self._recorded = config.values.get("webhooks", ()), config.as_recorded("pytest")
-        self.overlays, self._snapshot = overlays, snapshot
+        self.overlays, self._snapshots = overlays, snapshots
         self.idle_actions: dict[str, list[str]] = {}
         """For each contract, a warning for each overlay action that changed nothing."""
         self._rulebook = drift_rulebook(self._engine, packs)
@@ -209,9 +212,10 @@ class SuiteJudge:
         servers = self.servers or supplied.bases
         api = Api(overlaid or source.name, servers, self._webhooks, home=source.home, make_router=LocalRouter)
         setup = Setup(Inputs(self._engine, [api], packs=self._rulebook))
-        document = supplied.document
-        if self._snapshot and not document:
-            document = json.dumps(load_document(source.home / source.name), default=str)
+        document = None
+        if self._snapshots:
+            text = supplied.document or json.dumps(load_document(source.home / source.name), default=str)
+            document = json.loads(text)
         self.contracts[key] = LoadedContract(setup, source, document, self._recorded)
         self.idle_actions[key] = overlaid.idle if overlaid else []
 
@@ -219,15 +223,16 @@ class SuiteJudge:
         apis = [replace(api, make_router=GatewayRouter) for api in apis_of(configured, self.servers)]
         setup = Setup(Inputs(self._engine, apis, packs=self._rulebook))
         source = ContractSource(str(apis[0].contract), self._home)
-        self.contracts[NAMED] = LoadedContract(setup, source, "", self._recorded)
+        self.contracts[NAMED] = LoadedContract(setup, source, None, self._recorded)
         self.idle_actions[NAMED] = [line for api in apis for line in getattr(api.contract, "idle", ())]
 
     def _source_of(self, supplied: SuppliedContract, key: str) -> ContractSource:
         """Return a file that holds the contract. A snapshot that is up to date gives findings real lines."""
         if supplied.file:
             return ContractSource(supplied.file, self._home)
-        if key != NAMED and self._snapshot and self._snapshot.holds(supplied.document):
-            return ContractSource(str(self._snapshot.file), self._home)
+        for snapshot in self._snapshots if key != NAMED else ():
+            if snapshot.document == json.loads(supplied.document):
+                return ContractSource(str(snapshot.file), self._home)
         home = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="wireproof-")))
         (home / _GENERATED_FILE).write_text(supplied.document, "utf-8")
         return ContractSource(_GENERATED_FILE, home)

@@ -25,6 +25,8 @@ class RecordedCall(Struct):
     contract: str | None = NAMED
     """The key of the contract that judges the call, or `None` if none does."""
     reached_an_app: bool = False
+    needs_snapshot: bool = True
+    """False if the test says that its app has no clients to break."""
 
 
 class CallBatch(Struct):

@@ -6,6 +6,7 @@ Every pytest run loads this module, so it imports nothing from wireproof.
 from __future__ import annotations
 
 import os
+import re
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ _TEST_SUFFIXES = (".py", ".feature", ".ipynb", ".md", ".rst")
 _CONFIG_NAMES = ("wireproof.yaml", "wireproof.yml")
 # Each row holds the name after --wireproof-, the type of its ini key, its metavar and its help.
 _SETTINGS: tuple[tuple[str, Any, str, str], ...] = (
-    ("snapshot", "string", "FILE", "Fail if the app's contract breaks the clients of this copy of it."),
+    ("snapshot", "linelist", "FILE", "Fail if an app breaks the clients of this copy. One for each app."),
     ("har", "string", "FILE", "Write the calls to a capture, which only you can read."),
     ("server", "linelist", "URL", "Where the API is really served. Repeatable."),
     ("overlay", "linelist", "FILE", "An OpenAPI Overlay to apply to the contract first. Repeatable."),
@@ -57,6 +58,13 @@ def add_options(parser: pytest.Parser) -> None:
     group.addoption(
         "--wireproof-update-snapshot", action="store_true", help="Write the app's contract to the snapshot."
     )
+
+
+def in_pytests_words(message: str) -> str:
+    """Return a message of the command line with each flag called what it is under pytest."""
+    names = "|".join([*(name for name, *_ in _SETTINGS), "write-baseline"])
+    message = re.sub(rf"(?<!\S)--({names})(?![\w.-])", rf"{FLAG_PREFIX}\1", message)
+    return re.sub(r"(?<!\S)--webhook\b", "the config's 'webhooks'", message)
 
 
 def free_the_tests(arguments: list[str], *, are_modules: bool) -> list[str]:

@@ -35,6 +35,7 @@ _APP_FINDERS = {
     "django.core.handlers.base": "frameworks.for_django:tap_django",
     "litestar.app": "frameworks.for_litestar:tap_litestar",
     "ninja.operation": "frameworks.for_ninja:tap_ninja",
+    "rest_framework.views": "frameworks.for_django:tap_versioning",
 }
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import shlex
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import chdir, closing, redirect_stderr
 from hashlib import sha256
 from io import StringIO
@@ -12,18 +12,19 @@ import msgspec
 import pytest
 
 from wireproof import InputError, Report, View
-from wireproof_plugins.lib.base.text import OptionError, counted, visible
+from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.pipeline import PART_BITS
 from wireproof_plugins.lib.traffic.har_writer import EntrySpan, HarWriter
 from wireproof_plugins.lib.traffic.observer import Gap
 from wireproof_plugins.pytest_plugin.messages import MESSAGE_ATTRIBUTE, CallBatch, WatcherMessage
-from wireproof_plugins.pytest_plugin.options import FLAG_PREFIX
+from wireproof_plugins.pytest_plugin.options import EXCUSE_MARKER, FLAG_PREFIX, in_pytests_words
 from wireproof_plugins.pytest_plugin.patches import CLIENTS, FRAMEWORKS
 from wireproof_plugins.pytest_plugin.runs import SuiteRuns, joined
 from wireproof_plugins.pytest_plugin.selection import is_narrowed, is_on_by_flag, is_picked_by_user
 from wireproof_plugins.pytest_plugin.settings import PytestSettings
+from wireproof_plugins.pytest_plugin.snapshot import CHANGES, Snapshot, is_variant, is_within, pair_up
 
 _FIRST_TEST_PART = 1 << (PART_BITS - 1)
 """The part number of the first test. Parts order the calls, and lower ones belong to shared fixtures."""
@@ -34,6 +35,8 @@ For any other client, wrap the app in WsgiMiddleware or AsgiMiddleware, from {__
 _NO_CONTRACT = f"""no contract was found for the tests' {{calls}}.
 It looked for 'contract' in wireproof.yaml, and in this process for an app of {FRAMEWORKS}.
 Give --wireproof=FILE, or return the contract from pytest_wireproof_contract(app) in conftest.py."""
+_NO_SNAPSHOT = f"""Give --wireproof-snapshot=FILE once for each app.
+If only tests use an app, mark them @pytest.mark.{EXCUSE_MARKER}("{CHANGES}")."""
 
 
 class Reporter:
@@ -94,8 +97,8 @@ class Reporter:
             try:
                 status = max(self._finish_capture(), self._conclude(session))
             except InputError as error:
-                self._notes += map(visible, f"wireproof: {error}".split("\n"))
-        self._notes += warnings.getvalue().splitlines()
+                self._notes += map(visible, f"wireproof: {in_pytests_words(str(error))}".split("\n"))
+        self._notes += in_pytests_words(warnings.getvalue()).splitlines()
         session.exitstatus = session.exitstatus or status
         return result
 
@@ -189,16 +192,21 @@ class Reporter:
             is_partial=self._has_deselected or is_narrowed(config) or bool(session.testsfailed),
             needs_evidence=bool(self._calls or self._gaps) and not (may_be_idle and self._judge.asks_apps),
         )
-        gated = self._gated = delivery.gated(self._report(is_picked))
+        pairs = self._pair_snapshots(is_whole_suite=not (is_picked or self._stopped_early))
+        gated = self._gated = delivery.gated(self._report(pairs))
         delivery.write_reports(gated)
-        self._notes += self._how_to_show(gated)
-        has_failed = GateResult.of(gated).tripped and not delivery.soft_fail
-        return pytest.ExitCode.TESTS_FAILED if has_failed else pytest.ExitCode.OK
+        self._notes += self._how_to_show(gated, pairs)
+        is_all_held = self._is_all_held(pairs, may_skip_some=may_be_idle or (is_picked and bool(pairs)))
+        if delivery.soft_fail:
+            return pytest.ExitCode.OK
+        if GateResult.of(gated).tripped:
+            return pytest.ExitCode.TESTS_FAILED
+        return pytest.ExitCode.OK if is_all_held else pytest.ExitCode.USAGE_ERROR
 
-    def _how_to_show(self, gated: Report) -> Iterator[str]:
+    def _how_to_show(self, gated: Report, pairs: Mapping[str, Snapshot]) -> Iterator[str]:
         """Yield the command that shows a finding's exchange, if the contract and the calls are in files."""
         contract, *others = self._judge.contracts.values()
-        snapshot = self._settings.snapshot
+        snapshot = next(iter(pairs.values()), None)
         file = str(snapshot.file) if snapshot and snapshot.is_updating else contract.file
         if self._har and file and not others and any(found.evidence for found in gated.failures):
             bases = sorted({server.base_path or "/" for server in contract.matcher.router.servers})
@@ -216,35 +224,56 @@ class Reporter:
         if self._judge.is_wanted:
             self._notes.append("wireproof: nothing was judged, since no test that ran called the app")
 
-    def _report(self, is_picked: bool) -> Report:
-        """Return the report on the calls, with the changes since the snapshot if there is one."""
-        contracts, snapshot, keys = self._judge.contracts, self._settings.snapshot, self._runs.busiest_first()
-        main = max(keys, key=lambda key: snapshot.likeness(contracts[key].document)) if snapshot else keys[0]
+    def _report(self, pairs: Mapping[str, Snapshot]) -> Report:
+        """Return the report on the calls, with the changes since each snapshot."""
+        contracts = self._judge.contracts
+        main = next(iter(pairs or self._runs.busiest_first()))
         self._notes += (f"wireproof: {visible(line)}" for line in self._judge.idle_actions[main])
-        if len(keys) > 1:
-            only = (
-                "the snapshot and the count of operations cover"
-                if snapshot
-                else "the count of operations covers"
-            )
+        if len(contracts) > 1:
             self._notes.append(
-                f"wireproof: the tests called apps with {len(keys):,} different contracts. Each judges its "
-                f"own calls, but {only} only {visible(contracts[main].title)}"
+                f"wireproof: the tests called apps with {len(contracts):,} different contracts. Each judges "
+                f"its own calls, but the count of operations covers only {visible(contracts[main].title)}"
             )
         if not self._calls:
             self._gaps.add(Gap("an HTTP call from a test", "none"))
-        try:
-            report = self._runs.report(main, self._gaps)
-        except OptionError as error:
-            raise InputError(error.naming("--wireproof-server")) from None
-        if not snapshot:
-            return report
-        engine, generated = self._settings.delivery.config.engine, contracts[main]
-        changes, note = snapshot.review(
-            engine, generated.source, generated.document, self._runs.callers(main), is_picked=is_picked
-        )
-        self._notes += [f"wireproof: {visible(note)}"] if note else []
-        return joined(report, changes) if changes else report
+        report, engine = self._runs.report(main, self._gaps), self._settings.delivery.config.engine
+        for key, snapshot in pairs.items():
+            app = contracts[key]
+            if snapshot.is_updating:
+                snapshot.write(app.document)
+                changes, note = None, f"wrote the contract of {app.title} to {snapshot.file}"
+            else:
+                changes, note = snapshot.review(engine, app.source, app.document, self._runs.callers(key))
+            self._notes.append(f"wireproof: {visible(note)}")
+            report = joined(report, changes) if changes else report
+        return report
+
+    def _pair_snapshots(self, *, is_whole_suite: bool) -> dict[str, Snapshot]:
+        """Return the snapshot of each app that has one, by the key of its contract."""
+        needed = self._runs.tests_that_need_snapshots()
+        keys = sorted(self._runs.busiest_first(), key=lambda key: key not in needed)
+        apps = {key: self._judge.contracts[key].document for key in keys}
+        return pair_up(self._settings.snapshots, apps, is_whole_suite=is_whole_suite)
+
+    def _is_all_held(self, pairs: Mapping[str, Snapshot], *, may_skip_some: bool) -> bool:
+        """False if an app has no snapshot or a snapshot no app, and so went unchecked. Notes say which."""
+        if not self._settings.snapshots:
+            return True
+        contracts, problems = self._judge.contracts, []
+        held = [contracts[key].document for key in pairs]
+        for key, test in sorted(self._runs.tests_that_need_snapshots().items(), key=lambda pair: pair[::-1]):
+            app = contracts[key]
+            called = f"{app.title}, which {test or 'a test'} calls"
+            if not app.document.get("paths") or any(is_within(app.document, other) for other in held):
+                continue
+            if any(is_variant(app.document, other) for other in held):
+                self._notes.append(f"wireproof: no snapshot has the routes added to {visible(called)}")
+            else:
+                problems.append(f"wireproof: no snapshot holds the app {visible(called)}")
+        self._notes += [*problems, _NO_SNAPSHOT] if problems else []
+        idle = [str(snapshot.file) for snapshot in self._settings.snapshots if snapshot not in pairs.values()]
+        self._notes += (f"wireproof: {visible(file)} is left alone: no test called its app" for file in idle)
+        return not problems and (may_skip_some or not idle)
 
 
 def _never_called(report: Report) -> Iterator[str]:

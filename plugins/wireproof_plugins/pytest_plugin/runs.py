@@ -21,6 +21,7 @@ _FIRST_SPARE_PORT = 32768
 class _LoggedCall(NamedTuple):
     part: int
     contract: str | None
+    needs_snapshot: bool
     operation: str = ""
     test: str = ""
 
@@ -44,7 +45,7 @@ class SuiteRuns:
             outcomes = contract.feed(self._run_of(entry.contract), entry, self._source, part)
         if part is not None:
             called = (outcomes[0].operation, outcomes[0].evidence[0].test) if outcomes else ()
-            self._log.append(_LoggedCall(part, entry.contract, *called))
+            self._log.append(_LoggedCall(part, entry.contract, entry.needs_snapshot, *called))
         return outcomes
 
     def busiest_first(self) -> list[str]:
@@ -52,6 +53,11 @@ class SuiteRuns:
         calls = Counter(call.contract for call in self._log)
         operations = Counter(key for key, _ in {(call.contract, call.operation) for call in self._log})
         return sorted(self._judge.contracts, key=lambda key: (-operations[key], -calls[key], key))
+
+    def tests_that_need_snapshots(self) -> dict[str, str]:
+        """Return, by each contract's key, the first test that calls it and does not excuse its changes."""
+        needing = (call for call in reversed(self._in_suite_order()) if call.needs_snapshot)
+        return {call.contract: call.test for call in needing if call.contract is not None}
 
     def callers(self, key: str) -> dict[str, list[Evidence]]:
         """Return the first call of each test to each operation of a contract."""

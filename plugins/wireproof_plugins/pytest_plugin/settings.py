@@ -1,6 +1,7 @@
 """Reads the pytest plugin's settings. A flag beats pytest's ini file, which beats `wireproof.yaml`."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -31,7 +32,7 @@ class PytestSettings:
     judge: SuiteJudge
     delivery: Delivery
     har: Path | None
-    snapshot: Snapshot | None
+    snapshots: Sequence[Snapshot]
     home: Path
     """The folder that paths are relative to. It is stored because a test may change directory."""
 
@@ -43,40 +44,40 @@ class PytestSettings:
         if not (is_turned_on(pytest_config) or (file and _has_section(file))):
             return None
         config = Config(Engine(), file, PYTEST_SECTION)
-        har, snapshot_file = options.path("har"), options.path("snapshot")
-        if (is_updating := options.flag("update_snapshot")) and not snapshot_file:
+        har, copies = options.path("har"), list(dict.fromkeys(options.paths("snapshot")))
+        if (is_updating := options.flag("update_snapshot")) and not copies:
             raise InputError(f"{UPDATE_FLAG} needs --wireproof-snapshot=FILE")
         contract = options.contract() or config.contract
-        if snapshot_file and contract and not fixture_named_by(contract):
+        if copies and contract and not fixture_named_by(contract):
             # The config may name the snapshot, as the contract of the other commands.
-            if options.contract() and not is_same_file(contract, snapshot_file):
+            if options.contract() and not any(is_same_file(contract, file) for file in copies):
                 raise InputError(
                     f"a snapshot is a copy of the contract that an app generates, but {contract} is named as "
                     "the contract; to compare two files, run wireproof breaking"
                 )
             contract = None
         packs = list(map(options.pack, options.comma_list("pack"))) or config.values.get("packs", ())
-        overlays = options.paths("overlay") or config.overlays_of(contract or snapshot_file or "")
+        overlays = options.paths("overlay") or config.overlays_of(contract or next(iter(copies), ""))
         choices = _delivery_options(options)
         reports = [_parse_report(options, text) for text in options.value("report") or ()]
-        apis = () if snapshot_file else config.named_apis(contract)
+        apis = () if copies else config.named_apis(contract)
         if apis and options.paths("overlay"):
             raise InputError("with 'apis' in the config, give each API its 'overlays' there")
-        inputs = [name for name in (contract, snapshot_file, *overlays) if name]
+        inputs = [name for name in (contract, *copies, *overlays) if name]
         inputs += files_among({"contract": apis})
         delivery = Delivery.configured(config, packs=packs, reports=reports, inputs=inputs, **choices)
         if har:
             outputs = [delivery.write_baseline, *(report for _, report in reports)]
             check_output(har, FileKind.CAPTURE, "--wireproof-har", [*inputs, *outputs])
         servers = options.value("server") or config.values.get("servers", ())
-        snapshot = Snapshot.open(snapshot_file, is_updating=is_updating) if snapshot_file else None
+        snapshots = [Snapshot.open(file, is_updating=is_updating) for file in copies]
         only_records = bool(har) and not (
-            apis or contract or snapshot or pytest_config.option.wireproof is not None
+            apis or contract or snapshots or pytest_config.option.wireproof is not None
         )
         judge = SuiteJudge(
-            apis or contract, overlays, packs, servers, config, snapshot, is_wanted=not only_records
+            apis or contract, overlays, packs, servers, config, snapshots, is_wanted=not only_records
         )
-        return cls(judge, delivery, har, snapshot, Path.cwd())
+        return cls(judge, delivery, har, snapshots, Path.cwd())
 
 
 class _PytestOptions:
@@ -106,7 +107,7 @@ class _PytestOptions:
         return self.resolve_path(name, text) if (text := self.value(name)) else None
 
     def paths(self, name: str) -> list[Path]:
-        return [self.resolve_path(name, text) for text in self.value(name) or ()]
+        return [self.resolve_path(name, text) for text in self.value(name) or () if text]
 
     def resolve_path(self, name: str, text: str) -> Path:
         """Return the path that a setting names. One from the ini file is relative to that file."""

@@ -13,8 +13,10 @@ from wireproof_plugins.lib.base.storage import FileKind, check_output, holds_som
 from wireproof_plugins.lib.openapi.sources import ContractSource
 
 UPDATE_FLAG = "--wireproof-update-snapshot"
-_CHANGES = "contract-change"
+CHANGES = "contract-change"
 """The name of both the pack and the pipeline that `breaking` offers through the hooks."""
+_LABELS = "info", "servers", "basePath"
+"""The fields that tell apart two apps with the same paths, such as two versions of an API."""
 
 
 def stable_json(document: Any) -> str:
@@ -22,7 +24,7 @@ def stable_json(document: Any) -> str:
     return json.dumps(document, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Snapshot:
     """The committed copy of a contract, as it was when the run began."""
 
@@ -42,54 +44,101 @@ class Snapshot:
             raise InputError(f"{file}: there is no snapshot yet; {UPDATE_FLAG} writes it")
         return cls(file, is_updating, None)
 
-    @property
-    def _paths(self) -> set[str]:
-        paths = self.document.get("paths") if isinstance(self.document, dict) else None
-        return set(paths) if isinstance(paths, dict) else set()
-
-    def holds(self, generated: str) -> bool:
-        """True if the copy is up to date with this JSON text."""
-        return bool(self.document == json.loads(generated))
-
-    def likeness(self, generated: str) -> tuple[int, bool]:
-        """Return how many paths a generated contract shares with the copy, and whether it is the same."""
-        shared = self._paths.intersection(json.loads(generated).get("paths") or ())
-        return len(shared), self.holds(generated)
-
     def review(
         self,
         engine: Engine,
         source: ContractSource,
-        generated: str,
+        generated: Any,
         callers: Mapping[str, Sequence[Evidence]],
-        *,
-        is_picked: bool,
     ) -> tuple[Report | None, str]:
-        """Write the copy or judge each change since. Return any report, and a note for the user.
+        """Judge each change since the copy was written. Return any report, and a note for the user.
 
-        `callers` become the evidence of the changes that they meet, and never soften one. `is_picked` is true
-        if the user picked the tests, which may then have called nothing but an app that they made up.
+        `callers` become the evidence of the changes that they meet, and never soften one.
         """
-        shared_paths, is_current = self.likeness(generated)
-        if is_picked and shared_paths * 2 < len(self._paths):
-            return None, f"{self.file} is left alone: the tests that ran called only some other app"
-        if self.is_updating:
-            self._write(json.loads(generated))
-            return None, f"wrote the app's contract to {self.file}"
-        if is_current:
+        if self.document == generated:
             return None, f"{self.file} is up to date"
         sample = {"old": ContractSource(str(self.file), Path.cwd()), "new": source, "callers": callers}
-        changes = engine.pipelines[_CHANGES](engine, engine.rulebook([_CHANGES]), sample)
+        changes = engine.pipelines[CHANGES](engine, engine.rulebook([CHANGES]), sample)
         if changes.failures:
             return changes, f"the app breaks clients of {self.file}. If that is meant, add {UPDATE_FLAG}"
         return changes, f"{self.file} is behind the app's contract; {UPDATE_FLAG} writes it again"
 
-    def _write(self, document: Any) -> None:
-        if self.file.suffix in (".yaml", ".yml"):
+    def write(self, document: Any) -> None:
+        if self.file.suffix.lower() in (".yaml", ".yml"):
             text = yaml.dump(document, Dumper=_QuotingDumper, allow_unicode=True)
         else:
             text = stable_json(document)
         rewrite_files({self.file: text.encode()})
+
+
+def pair_up(
+    snapshots: Sequence[Snapshot], apps: Mapping[str, Any], *, is_whole_suite: bool
+) -> dict[str, Snapshot]:
+    """Give each snapshot the app that it is a copy of. `apps` are contracts by key, the likeliest first.
+
+    Only a whole suite shows that an app has lost most of its paths. Part of one may have called another app.
+    """
+    pairs: dict[str, Snapshot] = {}
+    choices = [(key, snapshot) for snapshot in snapshots for key in apps]
+    choices.sort(key=lambda choice: _likeness(choice[1].document, apps[choice[0]]), reverse=True)
+    for allows_variants in (False, True) if is_whole_suite else (False,):
+        for key, snapshot in choices:
+            if key in pairs or snapshot in pairs.values():
+                continue
+            is_current, is_alike, *_ = _likeness(snapshot.document, apps[key])
+            is_new = allows_variants or not any(is_variant(apps[key], apps[held]) for held in pairs)
+            if is_current or (is_new and (is_alike or is_whole_suite or snapshot.document is None)):
+                pairs[key] = snapshot
+    return {key: pairs[key] for snapshot in snapshots for key in pairs if pairs[key] is snapshot}
+
+
+def _likeness(copy: Any, generated: Any) -> tuple[int, ...]:
+    """Return a key by which the contract that a copy was made from sorts last."""
+    paths = _section(copy, "paths")
+    shared = len(paths.keys() & _section(generated, "paths").keys())
+    if not shared:
+        return copy == generated, False
+    same_labels = sum(copy.get(name) == generated.get(name) for name in _LABELS)
+    parts = _parts(generated)
+    same_parts = sum(parts.get(place) == part for place, part in _parts(copy).items())
+    return copy == generated, shared * 2 >= len(paths), same_labels, shared, same_parts
+
+
+def is_variant(other: Any, held: Any) -> bool:
+    """True if `other` is the app of `held` with some routes taken away, or with some added."""
+    return is_within(other, held) or (
+        bool(held.get("paths")) and _has_labels_of(other, held) and _is_part(held, other)
+    )
+
+
+def is_within(other: Any, held: Any) -> bool:
+    """True if `other` is the app of `held`, and has nothing that `held` lacks."""
+    return _has_labels_of(other, held) and _is_part(other, held)
+
+
+def _has_labels_of(other: Any, held: Any) -> bool:
+    """A mounted app has no `servers` when a test calls it directly, so a missing label passes."""
+    return all(other[name] == held.get(name) for name in _LABELS if name in other)
+
+
+def _is_part(inner: Any, outer: Any) -> bool:
+    return _parts(inner).items() <= _parts(outer).items()
+
+
+def _parts(document: Any) -> dict[tuple[str, ...], Any]:
+    parts: dict[tuple[str, ...], Any] = (
+        {("security",): document["security"]} if "security" in document else {}
+    )
+    for name in "paths", "webhooks", "components", "definitions":
+        section = _section(document, name)
+        for group in section:
+            parts |= {(name, group, key): value for key, value in _section(section, group).items()}
+    return parts
+
+
+def _section(document: Any, name: str) -> dict[str, Any]:
+    found = document.get(name) if isinstance(document, dict) else None
+    return found if isinstance(found, dict) else {}
 
 
 class _QuotingDumper(yaml.SafeDumper):

@@ -4,6 +4,7 @@ import pytest
 
 from wireproof import WireproofError, files_read
 from wireproof_plugins.lib.base.text import visible
+from wireproof_plugins.pytest_plugin.options import in_pytests_words
 from wireproof_plugins.pytest_plugin.reporter import Reporter
 from wireproof_plugins.pytest_plugin.settings import PytestSettings
 from wireproof_plugins.pytest_plugin.watcher import Watcher
@@ -26,7 +27,7 @@ def start(config: pytest.Config) -> None:
             settings, config.hook.pytest_wireproof_contract, reporter.receive if reporter else None
         )
     except WireproofError as error:
-        raise pytest.UsageError(f"wireproof: {visible(str(error))}") from None
+        raise pytest.UsageError(f"wireproof: {visible(in_pytests_words(str(error)))}") from None
     config.add_cleanup(watcher.close)
     for plugin in filter(None, (reporter, watcher)):
         config.pluginmanager.register(plugin)

@@ -36,6 +36,8 @@ class Generated(NamedTuple):
     """The base paths under which the app serves it."""
     routes: Sequence[str] = ()
     """The app's path templates, in its framework's syntax."""
+    inserted: str = ""
+    """A prefix that the contract's paths have in place of a base, since a proxy puts it there."""
 
 
 @dataclass(frozen=True, eq=False)

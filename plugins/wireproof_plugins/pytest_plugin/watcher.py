@@ -1,7 +1,7 @@
 """Runs beside the tests: assigns each HTTP call to its test, and fails a test whose calls give a FAIL."""
 
 from collections import Counter
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, NoReturn
@@ -23,10 +23,11 @@ from wireproof_plugins.pytest_plugin.messages import (
     RecordedCall,
     WatcherMessage,
 )
-from wireproof_plugins.pytest_plugin.options import EXCUSE_MARKER, FLAG_PREFIX
+from wireproof_plugins.pytest_plugin.options import EXCUSE_MARKER, FLAG_PREFIX, in_pytests_words
 from wireproof_plugins.pytest_plugin.patches import apply_patches
 from wireproof_plugins.pytest_plugin.runs import SuiteRuns
 from wireproof_plugins.pytest_plugin.settings import PytestSettings
+from wireproof_plugins.pytest_plugin.snapshot import CHANGES
 from wireproof_plugins.pytest_plugin.tap import Tap, TappedCall
 
 __tracebackhide__ = True
@@ -143,7 +144,7 @@ class Watcher:
                 return
             raise
         except InputError as error:
-            _fail(f"wireproof: {visible(str(error))}")
+            _fail(f"wireproof: {visible(in_pytests_words(str(error)))}")
         self._outbox.contracts[NAMED] = supplied
 
     def _run_and_judge(self, item: pytest.Item, phase: str) -> Wrapper:
@@ -199,7 +200,8 @@ class Watcher:
             self._tap.owner = earlier
         # The excuse is for a later run on the capture, which cannot ask the app what it leaves out.
         entry = self._har_entry(owner, tapped, excuses_all=bool(tapped.app and key is None))
-        return RecordedCall(entry, tapped.in_process, key, reached_an_app=bool(tapped.app))
+        is_made_up = any(not mark.args or CHANGES in mark.args for mark in _excuses(owner.node))
+        return RecordedCall(entry, tapped.in_process, key, bool(tapped.app), needs_snapshot=not is_made_up)
 
     def _har_entry(self, owner: _CallOwner, tapped: TappedCall, *, excuses_all: bool = False) -> bytes:
         try:
@@ -215,8 +217,7 @@ class Watcher:
 
     def _excused_rules(self, node: Any) -> set[str]:
         """Return the ids of the rules that the node's markers excuse."""
-        marks = node.iter_markers(EXCUSE_MARKER) if node else ()
-        return {rule for mark in marks for rule in self._judge.rule_ids(mark.args)}
+        return {rule for mark in _excuses(node) for rule in self._judge.rule_ids(mark.args)}
 
     def _explanation(self, failures: list[Outcome]) -> str:
         findings = self._news.text(failures, View(flag_prefix=FLAG_PREFIX))
@@ -231,6 +232,10 @@ class Watcher:
         if message and self._send:
             self._send(message)
         return msgspec.msgpack.encode(message) if message and not self._send else None
+
+
+def _excuses(node: Any) -> Iterable[pytest.Mark]:
+    return node.iter_markers(EXCUSE_MARKER) if node else ()
 
 
 def _fail(message: str) -> NoReturn:

@@ -10,6 +10,7 @@ from typing import Any
 from wireproof_plugins.pytest_plugin.tap import CalledApp, Generated, Patch, Tap
 
 __tracebackhide__ = True
+_PLAIN_VERSION = re.compile(r"v?\d{1,4}([.-]\d{1,2}){0,2}")
 
 
 def tap_django(handlers: Any, tap: Tap[Any], patch: Patch) -> None:
@@ -21,8 +22,7 @@ def tap_django(handlers: Any, tap: Tap[Any], patch: Patch) -> None:
             urlconf = import_module(urlconf) if isinstance(urlconf, str) else urlconf
             tapped.app = CalledApp(urlconf)
             if _uses_spectacular():
-                script = request.path.removesuffix(request.path_info)
-                tapped.app = CalledApp(urlconf, (urlconf, script), partial(_generate, urlconf, script))
+                tapped.app = _called_project(urlconf, request, None)
                 tapped.is_documented = partial(_is_documented, request)
 
     def get_response(original: Any, handler: Any, request: Any) -> Any:
@@ -37,6 +37,36 @@ def tap_django(handlers: Any, tap: Tap[Any], patch: Patch) -> None:
     patch(handlers.BaseHandler, "get_response_async", get_response_async)
 
 
+def tap_versioning(views: Any, tap: Tap[Any], patch: Patch) -> None:
+    """Each version of an API has a contract of its own."""
+
+    def determine_version(original: Any, view: Any, request: Any, /, *more: Any, **named: Any) -> Any:
+        version, scheme = original(view, request, *more, **named)
+        with tap.guard:
+            # drf-spectacular asks too, with a mock request, while it generates a contract.
+            is_real = tap.finds_apps and version and not getattr(view, "swagger_fake_view", False)
+            tapped = is_real and tap.call_being_served(request.method, request.path)
+            if tapped and tapped.app and tapped.app.generate and _has_own_contract(str(version), scheme):
+                tapped.app = _called_project(tapped.app.app, request, str(version))
+        return version, scheme
+
+    patch(views.APIView, "determine_version", determine_version)
+
+
+def _has_own_contract(version: str, scheme: Any) -> bool:
+    if version == scheme.default_version:
+        return False
+    is_supported = import_module("drf_spectacular.plumbing").is_versioning_supported(type(scheme))
+    # The contract spells its version, and reports print that, so it must not be any text that a test sent.
+    is_namespace = isinstance(scheme, import_module("rest_framework.versioning").NamespaceVersioning)
+    return is_supported and bool(scheme.allowed_versions or is_namespace or _PLAIN_VERSION.fullmatch(version))
+
+
+def _called_project(urlconf: Any, request: Any, version: str | None) -> CalledApp:
+    identity = urlconf, request.path.removesuffix(request.path_info), version
+    return CalledApp(urlconf, identity, partial(_generate, *identity))
+
+
 def _uses_spectacular() -> bool:
     settings = getattr(sys.modules["django.conf"].settings, "REST_FRAMEWORK", {})
     if "DEFAULT_SCHEMA_CLASS" not in settings:
@@ -49,17 +79,25 @@ def _settings() -> Any:
     return import_module("drf_spectacular.settings").spectacular_settings
 
 
-def _generate(urlconf: Any, script: str) -> Generated:
+def _generate(urlconf: Any, script: str, version: str | None) -> Generated:
     settings = _settings()
-    generator = settings.DEFAULT_GENERATOR_CLASS(urlconf=settings.SERVE_URLCONF or urlconf)
+    generator = settings.DEFAULT_GENERATOR_CLASS(
+        urlconf=settings.SERVE_URLCONF or urlconf, api_version=version
+    )
     with import_module("drf_spectacular.drainage").GENERATOR_STATS.silence():
         document = generator.get_schema(request=None, public=True)
     trimmed = {""}
     if settings.SCHEMA_PATH_PREFIX_TRIM and (paths := [endpoint[0] for endpoint in generator.endpoints]):
         prefix = settings.SCHEMA_PATH_PREFIX or re.escape(posixpath.commonpath(paths))
+        api = import_module("rest_framework.settings").api_settings
+        paths = [
+            path.replace(f"{{{api.VERSION_PARAM}}}", str(version or api.DEFAULT_VERSION)) for path in paths
+        ]
         trimmed |= {found[0] for path in paths if (found := re.match(prefix, path, re.IGNORECASE))}
     routes = [endpoint[1] for endpoint in generator.endpoints]
-    return Generated(document, [script + base for base in trimmed], routes)
+    bases = [script + base.rstrip("/") for base in trimmed]
+    inserted = f"/{settings.SCHEMA_PATH_PREFIX_INSERT or ''}".replace("//", "/").rstrip("/")
+    return Generated(document, bases, routes, inserted)
 
 
 def _is_documented(request: Any) -> bool | None:

@@ -1,5 +1,6 @@
 """Finds a FastAPI app's contract, and the calls whose authentication a test has overridden."""
 
+import json
 import sys
 from collections.abc import Iterator
 from functools import lru_cache, partial
@@ -18,8 +19,10 @@ def tap_fastapi(fastapi: Any, tap: Tap[Any], patch: Patch) -> None:
         with tap.guard:
             if tap.finds_apps and (tapped := tap.call_of_scope(scope)):
                 base = _base_of(app, scope)
-                identity = base, _identity(app, len(app.routes))
-                tapped.app = CalledApp(app, identity, partial(_generate, app, base))
+                # A `root_path` that one test's client gives says nothing of where the app is served.
+                is_own = bool(app.root_path or "endpoint" in scope)
+                identity = base, is_own, _identity(app, len(app.routes))
+                tapped.app = CalledApp(app, identity, partial(_generate, app, base, is_own_base=is_own))
                 tapped.is_documented = partial(_is_documented, scope, scope.get("endpoint"))
         await original(app, scope, receive, send)
 
@@ -41,19 +44,36 @@ def _base_of(app: Any, scope: dict[str, Any]) -> str:
     return "/".join("*" if segment in values else segment for segment in segments)
 
 
-def _generate(app: Any, base: str) -> Generated:
+def _generate(app: Any, base: str, *, is_own_base: bool) -> Generated:
     cached = app.openapi_schema
     try:
-        document = app.openapi()
+        document = _with_stable_ids(app.openapi(), _routes(app))
     finally:
         app.openapi_schema = cached  # A later test may change the app, and then ask for its contract.
     servers = document.get("servers", [])
     # The app does the same when it serves its contract.
     is_listed = any(server.get("url") == base for server in servers)
-    if base and "*" not in base and app.root_path_in_servers and not is_listed:
+    if is_own_base and base and "*" not in base and app.root_path_in_servers and not is_listed:
         document = document | {"servers": [{"url": base}, *servers]}
     # Behind a proxy that strips the base path, calls come without it.
     return Generated(document, [base, ""], [route.path for route in _routes(app)])
+
+
+def _with_stable_ids(document: Any, routes: list[Any]) -> Any:
+    """FastAPI names a route of several methods after any one, which differs by process. Take the first."""
+    text = json.dumps(document, default=str)
+    for route in routes:
+        if len(route.methods) > 1 and not route.operation_id:
+            stem, _, method = route.unique_id.rpartition("_")
+            if method.upper() in route.methods:
+                stable = f"{stem}_{min(route.methods).lower()}"
+                text = text.replace(f'{route.unique_id}"', f'{stable}"')
+                text = text.replace(f'{_as_title(route.unique_id)}"', f'{_as_title(stable)}"')
+    return json.loads(text)
+
+
+def _as_title(name: str) -> str:
+    return name.title().replace("_", " ")
 
 
 def _routes(app: Any) -> list[Any]:
