@@ -130,6 +130,7 @@ def test_min_coverage_holds_for_each(work):
     ("settings", "arguments", "problem"),
     [
         ({"contract": "orders.json"}, ["drift"], "'contract' belongs to one API"),
+        ({}, ["drift", "order"], "no API or file is named 'order'; did you mean 'orders'?"),
         (
             {"apis": {"a": {"contract": "typo.json", "servers": "/a"}}},
             ["drift"],

@@ -1,5 +1,6 @@
 """The arguments and options that name a command's contract and traffic, or take them from the config."""
 
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wireproof import Engine, InputError
+from wireproof import Engine, InputError, nearest
 from wireproof_plugins.lib.command.options import CONFIG, FILE, Command, JudgedContract, options
 from wireproof_plugins.lib.command.output import warn
 from wireproof_plugins.lib.run.setup import Progress
@@ -65,6 +66,9 @@ def _named_apis(context: click.Context, given: str | None) -> "tuple[Api, ...]":
     if not (_configured(context, "apis") and hasattr(context.command.callback, _TAKES_APIS)):
         return ()
     apis: tuple[Api, ...] = context.meta[CONFIG].named_apis(given)
+    if given and not apis and re.fullmatch(r"[\w-]+", given) and given != "-" and not Path(given).exists():
+        hint = nearest(given, context.meta[CONFIG].apis)
+        raise InputError(f"no API or file is named '{given}'{hint}")
     if files := apis and context.meta.get(_OVERLAYS):
         if sum(api.is_judged for api in apis) > 1:
             raise click.UsageError(
