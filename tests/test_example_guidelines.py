@@ -47,7 +47,7 @@ def test_drift_runs_all_its_rules_with_the_configured_params_in_any_number_of_wo
     configure(home, **{"api-guidelines": {"audiences": ["staff"], "monitor_header": "Location"}})
     entries = (log := json.loads((home / "traffic.har").read_text())["log"])["entries"]
     (home / "parts").mkdir()
-    for number, part in enumerate((entries[:12], entries[12:])):  # the DELETE ends the first part
+    for number, part in enumerate((entries[:13], entries[13:])):  # the DELETE ends the first part
         (home / f"parts/{number}.har").write_text(json.dumps({"log": log | {"entries": part}}))
     one, two = (run_json("drift", "openapi.json", "parts", "--jobs", jobs, cwd=home) for jobs in (1, 2))
     assert one == two and rules_found(one) == ["API-007", "API-029", "API-038"]

@@ -88,8 +88,8 @@ FILES = [
     (rule("^require a", 'expected "e"', 'observed "o"'), "this 'require' has no 'fix' clause"),
     (rule("grouped by ^note", "require true"), MAYBE),
     (
-        rule("grouped by ^numbers", "require true"),
-        "expected text or number or bool, and this is list of number",
+        rule("grouped by ^[numbers]", "require true"),
+        "cannot group by a list of list of number; group by its parts",
     ),
     (rule("grouped by word", "require ^a"), "a group has many of 'a'; write first(a) or differs(a)"),
     (rule("grouped by word", "require count(^n) > 1"), "expected bool, and this is number"),

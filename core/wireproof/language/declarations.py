@@ -239,7 +239,12 @@ def _compile_grouping(
 
 
 def _compile_key(compiler: Compiler, by: SyntaxNode) -> Callable[[Frame], tuple[Any, ...]]:
-    parts = [compiler.function(compiler.expect(node, "text or number or bool")) for node in by.children]
+    parts = []
+    for node in by.children:
+        code = compiler.expect(node, "text or number or bool or list")
+        if code.type.item and code.type.item.name not in ("text", "number", "bool"):
+            raise compiler.source.error(node, f"cannot group by a {code.type}; group by its parts")
+        parts.append(compiler.function(code))
     return lambda frame: tuple(part(frame) for part in parts)
 
 

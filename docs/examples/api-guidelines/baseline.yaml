@@ -81,6 +81,9 @@ replaced_again:
 edited:
   request: {method: PATCH, url: "https://shop.example.com/v1/books/3", headers: {if-match: '"3"'}}
   response: {status: 200, headers: {x-request-id: j, etag: '"4"'}, body: Ulysses}
+intervening:  # As `between`, for `edited_too_late`.
+  request: {method: HEAD, url: "https://shop.example.com/v1/books/3"}
+  response: {status: 204, headers: {x-request-id: u}}
 edited_too_late:
   request: {method: PATCH, url: "https://shop.example.com/v1/books/3", headers: {if-match: '"3"'}}
   response: {status: 412, headers: {x-request-id: k}}
