@@ -40,7 +40,7 @@ def test_a_value_replaces_the_default_in_a_worker_too(values, verdict):
         ({"names": "word"}, "expected list of text"),
         ({"names": ["a", 1]}, "expected list of text"),
         ({"shape": None}, "expected text"),
-        ({"shape": "("}, "RE2 cannot read"),
+        ({"shape": "("}, "^params.house.shape: a rule cannot use this value: .*RE2 cannot read"),
         ({"mots": 1}, "no param is named 'mots'; did you mean 'most'"),
     ],
 )
