@@ -143,7 +143,9 @@ def load_pack(
         rules, lets = compile_files(files, None)
     except RuleError as error:
         if name := _param_at_fault(params, lambda tried: compile_files(files, None, params=tried)):
-            raise InputError(f"params.{manifest.name}.{name}: a rule cannot use this value: {error}") from None
+            raise InputError(
+                f"params.{manifest.name}.{name}: a rule cannot use this value: {error}"
+            ) from None
         rules = ()
         if tolerant:
             files, refused = _without_broken_rules(files, compile_files)
@@ -172,7 +174,7 @@ def _param_at_fault(
     params: Mapping[str, Param], compile_with: Callable[[Mapping[str, Param]], object]
 ) -> str | None:
     """Return the param whose configured value keeps a pack from compiling, if the pack itself is sound."""
-    tried = {name: replace(param, value=param.default) for name, param in params.items()}
+    tried = {name: msgspec.structs.replace(param, value=param.default) for name, param in params.items()}
     changed = [name for name in params if params[name] != tried[name]]
     name = None
     try:

@@ -138,7 +138,7 @@ def test_ignored_exchanges_are_counted_by_reason(url):
     document = contract({"/a": {"get": operation()}}, servers=[{"url": url}])
     coverage = judge(document, *entries, *map(entry, others)).coverage
     reasons = {"other_origin": 2, "outside_base_path": 1, "websocket": 1, "tunnel": 1, "not_http": 1}
-    reasons["not_a_request"] = reasons["refused_by_proxy"] = 0
+    reasons |= dict.fromkeys(("asset", "by_config", "not_a_request", "refused_by_proxy"), 0)
     assert (coverage["ignored"], coverage["exchanges"]["ignored"]) == (reasons, 6)
 
 
