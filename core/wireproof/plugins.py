@@ -203,14 +203,14 @@ class Engine:
         if (params, conditions) != (self.params, self._conditions):
             self.params, self._conditions, self._loaded_packs = params, conditions, {}
 
-    def pack(self, choice: str | Path) -> Pack:
-        """Load an installed pack by its name, or any pack by its folder."""
+    def pack(self, choice: str | Path, *, reload: bool = False) -> Pack:
+        """Load an installed pack by its name, or any pack by its folder. It is read once, unless `reload`."""
         name = str(PackChoice.parse(choice).name)
         is_folder = isinstance(choice, Path) or (
             name not in self.packs and ("/" in name or os.access(name, os.F_OK))
         )
         folder = Path(name) if is_folder else self.packs[name]
-        if (key := os.path.realpath(folder)) not in self._loaded_packs:
+        if (key := os.path.realpath(folder)) not in self._loaded_packs or reload:
             is_trusted = not is_folder and folder not in self._data_only
             self._loaded_packs[key] = load_pack(
                 folder,

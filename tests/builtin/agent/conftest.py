@@ -66,6 +66,7 @@ def calls(engine, tmp_path):
     shutil.copytree(ROOT / "docs/examples/bookshop", tmp_path, dirs_exist_ok=True)
     (tmp_path / "before.json").write_text('{"tools": [{"name": "echo"}]}')
     (tmp_path / "after.json").write_text('{"tools": []}')
+    shutil.copytree(ROOT / "docs/examples/house-style", tmp_path / "house")
     now = "2026-01-01T00:00:00Z"
     fetch = {"method": "GET", "url": "https://api.test/", "origin": "null", "response": {"status": 200}}
     table = {
@@ -92,6 +93,7 @@ def calls(engine, tmp_path):
         "wireproof_fix": {"contract": "openapi.yaml", "traffic": "traffic.har", "allow": ["types"]},
         "wireproof_lint": {"contract": "openapi.yaml"},
         "wireproof_scope_check": {"target": "api.test", "allow": ["*.test"]},
+        "wireproof_selftest": {"pack": "house"},
     }
     assert list(table) == list(engine.tools)
     return table

@@ -5,6 +5,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from support import WIREPROOF, run
+from wireproof_plugins.builtin.agent.server import ToolServer
 
 VERSION = "io.modelcontextprotocol/protocolVersion"
 META = {VERSION: "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
@@ -39,8 +40,8 @@ def test_revisions_are_negotiated(pipe):
 def test_each_fault_has_its_code_and_the_server_goes_on(pipe):
     table = [
         (request("ping"), 1, None),
-        (request("tools/list"), 1, -32002),
-        (echo(text=""), 1, -32002),
+        (request("tools/list"), 1, -32602),
+        (echo(text=""), 1, -32602),
         (request("server/discover"), 1, -32602),
         (request("tools/list", _meta={VERSION: "2026-07-28"}), 1, -32602),
         (request("tools/list", _meta=META | {VERSION: "2099-01-01"}), 1, -32022),
@@ -67,7 +68,9 @@ def test_each_fault_has_its_code_and_the_server_goes_on(pipe):
         (echo(text=""), 1, None),
     ]
     replies = pipe(*(message for message, *_ in table))
-    assert [(reply["id"], reply.get("error", {}).get("code")) for reply in replies] == [r[1:] for r in table]
+    assert [(reply.get("id"), reply.get("error", {}).get("code")) for reply in replies] == [
+        r[1:] for r in table
+    ]
     assert replies[5]["error"]["data"] == {"supported": ["2026-07-28"], "requested": "2099-01-01"}
     assert "s3cret" not in str(replies)
 
@@ -126,6 +129,15 @@ def test_the_official_client_lists_and_calls(with_echo, calls, answers, tmp_path
             assert [tool.name for tool in listed] == sorted([*calls, "echo"])
             assert (await client.call_tool("echo", {"text": "é"})).structured_content == {"text": "é"}
             assert [(await client.call_tool(*call)).structured_content for call in calls.items()] == answers
-            assert all([(await client.call_tool(name, {})).is_error for name in calls])
+            assert all([(await client.call_tool(name, {"no": 1})).is_error for name in calls])
 
     asyncio.run(talk())
+
+
+@pytest.mark.parametrize(("revision", "has_id"), [("2025-06-18", True), ("2025-11-25", False), (None, False)])
+def test_an_unreadable_line_gets_a_null_id_only_where_the_revision_has_one(engine, revision, has_id):
+    server = ToolServer(engine)
+    if revision:
+        hello = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": revision}}
+        assert "wireproof_drift" in server.answer(json.dumps(hello).encode())["result"]["instructions"]
+    assert ("id" in server.answer(b"{")) == has_id

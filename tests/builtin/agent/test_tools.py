@@ -62,8 +62,10 @@ def api(schema, paths, extra_calls=()):
 def test_drift_gives_what_the_command_does(ask):
     result, report = ask("drift", **BOOKSHOP), run_json("drift", *BOOKSHOP.values())
     assert result["verdict"] == "FAIL"
-    assert result["report"] == run("drift", *BOOKSHOP.values()).stdout.partition("\n\nGate tripped")[0]
-    assert result["coverage"] == report["coverage"]
+    text = run("drift", *BOOKSHOP.values()).stdout
+    assert text.startswith(result["report"] + "\n\n")
+    assert ask("drift", **BOOKSHOP, list="report")["report"] == text.partition("\n\nGate tripped")[0]
+    assert ask("drift", **BOOKSHOP, list="coverage")["coverage"] == report["coverage"]
     assert result["counts"]["confirmations"] == len(report["confirmations"])
     findings = {found["id"]: found for found in report["findings"]}
     for found in result["violations"] + result["warnings"]:
@@ -73,7 +75,8 @@ def test_drift_gives_what_the_command_does(ask):
 
 def test_drift_takes_servers_and_installed_packs_only(ask):
     rules = {
-        passed["rule"][:2] for passed in ask("drift", **BOOKSHOP, packs=["request-drift"])["confirmations"]
+        passed["rule"][:2]
+        for passed in ask("drift", **BOOKSHOP, packs=["request-drift"], list="confirmations")["confirmations"]
     }
     assert "RQ" in rules and "RS" not in rules
     assert "other.test" in ask("drift", **BOOKSHOP, servers=["https://other.test"])["error"]["detail"]
@@ -88,8 +91,8 @@ def test_a_large_result_is_cut_and_says_so(ask):
     assert total == len(run_json("drift", *files.values())["findings"]) > shown
     assert {found["rule"] for found in result["violations"]} == {"RQ-001", "RS-005"}
     assert f"violations: {shown} of {total} shown" in result["cut"]
-    assert "confirmations: text cut at 400 characters" in result["cut"]
-    assert {"report lines", "coverage.unmatched"} <= {note.partition(":")[0] for note in result["cut"]}
+    assert "violations: text cut at 400 characters" in result["cut"]
+    assert {"other_causes", "coverage.unmatched"} <= {note.partition(":")[0] for note in result["cut"]}
     assert "s3cret" not in str(result)
 
 

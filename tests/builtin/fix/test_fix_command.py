@@ -136,7 +136,7 @@ def test_the_tool_gives_the_diff_under_the_config_and_writes_nothing(home):
     assert answer["diff"] == run("fix", *FILES).stdout
     assert "branch" not in answer["diff"]
     assert ask(ids=[answer["edits"][0]["id"]])["edits"] == answer["edits"][:1]
-    assert answer["diff"].endswith(ask(list="diff", offset=3)["diff"])
+    assert ask(list="diff")["diff"] == answer["diff"]
     assert (home / "openapi.yaml").read_bytes() == before
 
 

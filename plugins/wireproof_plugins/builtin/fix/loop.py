@@ -4,6 +4,7 @@ An edit is kept only if the new run shows its cause gone and nothing else broken
 edits uncover more findings. It writes no file.
 """
 
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import unified_diff
@@ -67,12 +68,12 @@ class FixResult:
     before: Report
     after: Report
 
-    def diff(self) -> str:
-        """Return the edits as a unified diff that `patch -p0` can apply."""
+    def diff(self, relative_to: Path | None = None) -> str:
+        """Return the edits as a unified diff that `patch -p0` can apply, here or in the given folder."""
         return "".join(
             line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
             for name, source, data in self.draft.edited_files()
-            for line in _diff_lines(name, source, data)
+            for line in _diff_lines(os.path.relpath(name, relative_to) if relative_to else name, source, data)
         )
 
 

@@ -1,4 +1,4 @@
-"""Registers the commands `explain`, `new-pack`, `packs` and `selftest`, and the tool `wireproof_explain`."""
+"""Registers the commands `explain`, `new-pack`, `packs` and `selftest`, and their agent tools."""
 
 from wireproof import hookimpl
 
@@ -15,4 +15,7 @@ def wireproof_commands() -> dict[str, str]:
 
 @hookimpl
 def wireproof_tools() -> dict[str, str]:
-    return {"wireproof_explain": "wireproof_plugins.builtin.rules.tool:wireproof_explain"}
+    return {
+        name: f"wireproof_plugins.builtin.rules.tool:{name}"
+        for name in ("wireproof_explain", "wireproof_selftest")
+    }

@@ -53,6 +53,13 @@ def overview(engine: Engine) -> str:
     )
 
 
+def rule_list(pack: Pack) -> str:
+    """List a pack's rules, one to a line."""
+    return terminal_page(
+        _columns(f"Rules of {pack.name}.", {rule.id: f"{rule.level}: {rule.title}" for rule in pack.rules})
+    )
+
+
 def pack_page(pack: Pack) -> str:
     """Return a pack's page of the rule reference, in Markdown."""
     return "\n".join(_page_lines(pack)) + "\n"

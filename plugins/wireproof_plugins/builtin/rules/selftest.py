@@ -11,7 +11,8 @@ from typing import Any
 import click
 from msgspec import Struct, to_builtins
 
-from wireproof import Engine, Harness, Pack, Survivor
+from wireproof import Engine, Pack
+from wireproof_plugins.builtin.rules.proof import PackResult, prove_pack
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.options import json_option, pack_option
@@ -47,19 +48,6 @@ def scan_plugin(folder: Path = PLUGIN_FOLDER) -> Scan | None:
     return Scan(guard.__name__, result.verdict, bool(allowed), len(result.findings))
 
 
-class PackResult(Struct):
-    """What the harness found in one pack."""
-
-    name: str
-    rules: list[str]
-    missed: dict[str, list[str]]
-    problems: list[str]
-    unproven: dict[str, list[str]]
-    """The requirements that no fault breaks, in rules that are otherwise proven."""
-    mutants: int = 0
-    survivors: list[Survivor] = []
-
-
 @click.command()
 @pack_option
 @click.option("--strict", is_flag=True, help="Count a rule as missed unless faults break each 'require'.")
@@ -70,7 +58,10 @@ def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, mutate: bool,
     """Prove that every rule fires on its faults and stays quiet on good input."""
     engine.tolerant = mutate  # a full review names every wrong rule, and not only the first that cannot load
     chosen = engine.rulebook(packs, defaults=["all"]).packs
-    results = [_prove_pack(engine, pack, strict or mutate, mutate) for pack in chosen]
+    results = [
+        prove_pack(engine, pack, strict=strict or mutate, mutate=mutate, map_over=_map_for(pack))
+        for pack in chosen
+    ]
     problems = [problem for result in results for problem in result.problems]
     scan = None
     if not packs:
@@ -97,28 +88,10 @@ def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, mutate: bool,
     return int(bool(missed or problems or survivors))
 
 
-def _prove_pack(engine: Engine, pack: Pack, strict: bool, mutate: bool) -> PackResult:
-    harness = Harness(engine, pack)
+def _map_for(pack: Pack) -> Any:
+    """Return `map`, or one that uses several processes if the pack has many examples."""
     is_large = sum(len(rule.examples) for rule in pack.rules) > _EXAMPLES_IN_ONE_PROCESS
-    map_over: Any = partial(forked_map, jobs=_JOBS) if is_large else map
-    harness.prepare(map_over)
-    missed = {rule.id: problems for rule in pack.rules if (problems := harness.rule_problems(rule))}
-    missed |= {rule: [error] for rule, error in pack.refused.items()}
-    caught = (rule for rule in pack.rules if rule.id not in missed)
-    unproven = {rule.id: lines for rule in caught if (lines := harness.unproven_requirements(rule))}
-    if strict:
-        missed |= unproven
-    problems = [
-        f"{pack.name}: {problem}" for name in pack.baselines for problem in harness.baseline_problems(name)
-    ]
-    result = PackResult(
-        pack.name, [*(rule.id for rule in pack.rules), *pack.refused], missed, problems, unproven
-    )
-    numbers = range(len(pack.rules) if mutate else 0)  # a compiled rule cannot be sent to a process
-    for mutants, survivors in map_over(lambda number: harness.survivors(pack.rules[number]), numbers):
-        result.mutants += mutants
-        result.survivors += survivors
-    return result
+    return partial(forked_map, jobs=_JOBS) if is_large else map
 
 
 def _installation_problems(engine: Engine) -> list[str]:

@@ -14,3 +14,4 @@ provides_tools:
   - wireproof_fix
   - wireproof_lint
   - wireproof_scope_check
+  - wireproof_selftest

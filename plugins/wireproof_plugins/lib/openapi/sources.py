@@ -80,9 +80,9 @@ class ContractSource:
 
     @classmethod
     def of_document(cls, contract: Any, home: Path, name: str) -> Self:
-        """Write a parsed contract to the folder `home`, and return its source."""
+        """Write a parsed contract to the folder `home`, and return its source. No `$ref` may leave it."""
         (home / name).write_text(json.dumps(contract), "utf-8")
-        return cls(name, home)
+        return cls(name, home, (home,))
 
     def contract(self) -> Contract:
         try:

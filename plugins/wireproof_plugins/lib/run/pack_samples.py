@@ -27,5 +27,5 @@ def judge_sample(engine: Engine, rulebook: Rulebook, sample: Any) -> Report:
         apis = []
         if "contract" in sample:
             (home / "contract").write_text(json.dumps(sample["contract"]), "utf-8")
-            apis = [Api("contract", home=home)]
+            apis = [Api("contract", home=home, roots=[home])]
         return run(Inputs(engine, apis, [traffic], packs=rulebook, jobs=1)).report

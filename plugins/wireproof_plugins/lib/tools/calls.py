@@ -56,7 +56,8 @@ class ToolResult(NamedTuple):
 
     @property
     def text(self) -> str:
-        text = json.dumps(self.payload, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
+        is_sorted = "gate" not in self.payload  # An answer with a gate is in the order for reading.
+        text = json.dumps(self.payload, ensure_ascii=False, separators=(",", ":"), sort_keys=is_sorted)
         return text.encode(errors="backslashreplace").decode()  # half a surrogate pair becomes its escape
 
 
