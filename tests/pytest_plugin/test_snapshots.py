@@ -32,7 +32,7 @@ outer.mount("/v2", pottery({second}))
 
 def test_one(): TestClient(outer).get("/v1/pots"), TestClient(outer).get("/v1/kilns")
 def test_two(): TestClient(outer).get("/v2/pots")
-def test_nowhere(): TestClient(outer).get("/docs")
+def test_nowhere(): [TestClient(outer).get(path) for path in ("/docs", "/users", "/orders", "/items")]
 """,
     )
 
@@ -41,7 +41,8 @@ def test_each_mounted_app_needs_a_snapshot_of_its_own(suite):
     two_versions(suite)
     assert suite.run(MAIN, UPDATE) == 4
     assert suite.run(MAIN) == 4
-    assert "no snapshot holds the app" in suite.output and "test_a.py::test_two calls" in suite.output
+    assert "no snapshot holds the app 'FastAPI 0.1.0' at /v2" in suite.output, suite.output
+    assert "test_a.py::test_two calls" in suite.output
     assert suite.run(SECOND, MAIN, UPDATE) == 0, suite.output
     assert suite.read("a.json")["servers"] == [{"url": "/v1"}]
     for file in suite.folder / "a.json", suite.folder / "b.yaml":  # as git checks them out on Windows
@@ -95,6 +96,33 @@ def test_it(): TestClient(api).get("/pots")
         assert suite.run(MAIN, UPDATE) == 0, suite.output
         written.add((suite.folder / "a.json").read_bytes())
     assert len(written) == 1
+
+
+def test_a_file_that_is_no_contract_is_refused_as_a_snapshot(suite):
+    suite.write("a.json", '<<<<<<< HEAD\n{"openapi"')
+    assert suite.run(MAIN) == 4 and "a.json is not a contract" in suite.output
+
+
+def test_a_finding_in_two_mounted_apps_names_the_tests_of_both(suite):
+    suite.write(
+        "test_a.py",
+        f"""{FACTORY}
+import litestar, litestar.testing
+
+api = fastapi.FastAPI()
+api.get("/pots", response_model=int)(lambda: fastapi.responses.JSONResponse("big"))
+
+@litestar.asgi("/old", is_mount=True, copy_scope=True)
+async def mounted(scope: dict, receive: object, send: object) -> None:
+    await api(scope | {{"path": scope["path"].rstrip("/")}}, receive, send)
+
+def test_alone(): TestClient(api).get("/pots")
+def test_mounted(): litestar.testing.TestClient(litestar.Litestar([mounted])).get("/old/pots")
+""",
+    )
+    assert suite.run("--wireproof", "--wireproof-report=json=r.json") == 1
+    [found] = [found for found in suite.read("r.json")["findings"] if found["verdict"] == "FAIL"]
+    assert (found["rule"], [seen["entry"] for seen in found["evidence"]]) == ("RS-005", [0, 1])
 
 
 DRF = """

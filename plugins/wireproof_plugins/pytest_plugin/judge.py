@@ -129,9 +129,13 @@ class LoadedContract:
     def title(self) -> str:
         """What a message calls it."""
         info = self.matcher.contract.version.root.get("info")
-        title = repr(info.get("title", "")) if isinstance(info, dict) else self.source.name
+        info = info if isinstance(info, dict) else {}
+        title = repr(f"{info.get('title', '')} {info.get('version', '')}".strip())
         names = sorted(operation.name for operation in self.matcher.contract.operations)
-        return f"{title} ({some_of(names, 1)})" if names else title  # Many apps keep the default title.
+        # Many apps keep the default title, and two versions of one may differ only in their base paths.
+        if base := max((server.base_path for server in self.matcher.router.servers), default=""):
+            title += f" at {base}"
+        return f"{title} ({some_of(names, 1)})" if names else title
 
     def new_run(self) -> LiveRun:
         return LiveRun(self._setup)

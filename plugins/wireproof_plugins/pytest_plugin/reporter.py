@@ -250,10 +250,12 @@ class Reporter:
 
     def _pair_snapshots(self, *, is_whole_suite: bool) -> dict[str, Snapshot]:
         """Return the snapshot of each app that has one, by the key of its contract."""
+        if not self._settings.snapshots:
+            return {}
         needed = self._runs.tests_that_need_snapshots()
-        keys = sorted(self._runs.busiest_first(), key=lambda key: key not in needed)
-        apps = {key: self._judge.contracts[key].document for key in keys}
-        return pair_up(self._settings.snapshots, apps, is_whole_suite=is_whole_suite)
+        apps = {key: self._judge.contracts[key].document for key in self._runs.busiest_first()}
+        ranked = sorted(apps.items(), key=lambda app: (not app[1].get("paths"), app[0] not in needed))
+        return pair_up(self._settings.snapshots, dict(ranked), is_whole_suite=is_whole_suite)
 
     def _is_all_held(self, pairs: Mapping[str, Snapshot], *, may_skip_some: bool) -> bool:
         """False if an app has no snapshot or a snapshot no app, and so went unchecked. Notes say which."""

@@ -16,6 +16,8 @@ from wireproof_plugins.pytest_plugin.judge import SuiteJudge, is_loopback
 from wireproof_plugins.pytest_plugin.messages import RecordedCall
 
 _FIRST_SPARE_PORT = 32768
+_EVIDENCE_KEPT = 20
+"""As many calls as a finding cites in one run."""
 
 
 class _LoggedCall(NamedTuple):
@@ -94,7 +96,8 @@ def joined(first: Report, *others: Report) -> Report:
     outcomes = {outcome.id: outcome for outcome in first.outcomes}
     for outcome in (outcome for report in others for outcome in report.outcomes):
         if same := outcomes.get(outcome.id):
-            outcome = replace(same, count=same.count + outcome.count)
+            firsts = sorted((*same.evidence, *outcome.evidence), key=lambda seen: seen.entry)
+            outcome = replace(same, count=same.count + outcome.count, evidence=tuple(firsts[:_EVIDENCE_KEPT]))
         outcomes[outcome.id] = outcome
     packs = dict.fromkeys(pack for report in (first, *others) for pack in report.packs)
     coverages = list(map(Coverage.of, (first, *others)))

@@ -39,7 +39,10 @@ class Snapshot:
         if is_updating:
             check_output(file, FileKind.CONTRACT, UPDATE_FLAG)
         if holds_something(file):
-            return cls(file, is_updating, load_document(file))
+            document = load_document(file)
+            if not (isinstance(document, dict) and document.keys() & {"openapi", "swagger"}):
+                raise InputError(f"{file} is not a contract; name another snapshot, or remove the file")
+            return cls(file, is_updating, document)
         if not is_updating:
             raise InputError(f"{file}: there is no snapshot yet; {UPDATE_FLAG} writes it")
         return cls(file, is_updating, None)

@@ -18,9 +18,9 @@ def tap_fastapi(fastapi: Any, tap: Tap[Any], patch: Patch) -> None:
     async def serve(original: Any, app: Any, scope: Any, receive: Any, send: Any) -> None:
         with tap.guard:
             if tap.finds_apps and (tapped := tap.call_of_scope(scope)):
-                base = _base_of(app, scope)
+                base = _base_of(app, scope) or _litestar_mount(scope, tapped.route[1])
                 # A `root_path` that one test's client gives says nothing of where the app is served.
-                is_own = bool(app.root_path or "endpoint" in scope)
+                is_own = bool(app.root_path or scope.keys() & {"endpoint", "litestar_app"})
                 identity = base, is_own, _identity(app, len(app.routes))
                 tapped.app = CalledApp(app, identity, partial(_generate, app, base, is_own_base=is_own))
                 tapped.is_documented = partial(_is_documented, scope, scope.get("endpoint"))
@@ -42,6 +42,11 @@ def _base_of(app: Any, scope: dict[str, Any]) -> str:
     values = set(map(str, scope.get("path_params", {}).values()))
     segments = (app.root_path or scope.get("root_path", "")).rstrip("/").split("/")
     return "/".join("*" if segment in values else segment for segment in segments)
+
+
+def _litestar_mount(scope: dict[str, Any], sent_path: str) -> str:
+    """Litestar cuts its mount from the path, and does not put it in `root_path`."""
+    return sent_path.rstrip("/").removesuffix(scope["path"].rstrip("/")) if "litestar_app" in scope else ""
 
 
 def _generate(app: Any, base: str, *, is_own_base: bool) -> Generated:
