@@ -2,6 +2,7 @@
 
 import gc
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
@@ -15,6 +16,8 @@ from wireproof_schemas import load_schema
 
 MAX_BYTES = 128 * 2**20
 MAX_DEPTH = 200
+_ESCAPED_COLON = re.compile(rb"\\u003[aA]")
+_SURROGATE_PAIR = re.compile(r"(?<!\\)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
 
 files_read: ContextVar[set[Path]] = ContextVar("files_read")
 """The files that this run has read. An interface that writes files sets it, so as not to replace one."""
@@ -49,6 +52,18 @@ def load_document(file: Path) -> Any:
     return parse_document(read_bytes(file), str(file))
 
 
+class RepeatedKey(NamedTuple):
+    """A key that one mapping sets again. Lines count from 1."""
+
+    key: str
+    line: int
+    first_line: int
+    path: tuple[str, ...]
+    """The keys and indexes that lead to the mapping."""
+    lost: Any
+    """The value that the key had until then."""
+
+
 def parse_document(
     text: str | bytes,
     name: str,
@@ -56,19 +71,26 @@ def parse_document(
     verbatim: bool = False,
     parse_float: Callable[[str], Any] = float,
     max_bytes: int = MAX_BYTES,
+    repeats: list[RepeatedKey] | None = None,
 ) -> Any:
     """Parse a JSON or YAML 1.2 text into JSON values. Errors start with `name`.
 
     With `verbatim`, every YAML scalar but null is text, or bytes if it is tagged as binary.
     `parse_float` reads each number that is not written as an integer.
     `max_bytes` limits the text with its YAML aliases expanded.
+    The keys that a mapping repeats are added to `repeats`, which costs far less than `repeated_keys`.
     """
+    yaml_repeats: list[Any] | None = None
 
     def from_yaml(text: str) -> Any:
         from wireproof.yaml12 import TooLargeError, parse_yaml
 
+        nonlocal yaml_repeats
+        yaml_repeats = []
         try:
-            return parse_yaml(text, max_bytes, MAX_DEPTH, verbatim=verbatim, parse_float=parse_float)
+            return parse_yaml(
+                text, max_bytes, MAX_DEPTH, verbatim=verbatim, parse_float=parse_float, repeats=yaml_repeats
+            )
         except TooLargeError:
             limit = f"the limit of {max_bytes >> 20} MiB"
             raise InputError(f"{name}: larger than {limit} once its YAML aliases are expanded") from None
@@ -81,36 +103,45 @@ def parse_document(
         raise InputError(f"{name}: {error}") from None
     if nested_deeper(document, MAX_DEPTH):
         raise _too_deep(name)
+    if repeats is not None and yaml_repeats is not None:
+        repeats += map(RepeatedKey._make, yaml_repeats)
+    elif repeats is not None and not _kept_every_key(text, document):
+        repeats += repeated_keys(text, parse_float)
     return document
 
 
-class RepeatedKey(NamedTuple):
-    """A key that one mapping sets again. Lines count from 1."""
-
-    key: str
-    line: int
-    first_line: int
-    path: tuple[str, ...]
-    """The keys and indexes that lead to the mapping."""
-
-
-def repeated_keys(text: str | bytes) -> list[RepeatedKey]:
+def repeated_keys(text: str | bytes, parse_float: Callable[[str], Any] = float) -> list[RepeatedKey]:
     """Return the repeated keys of a JSON or YAML text, of which `parse_document` keeps only the last.
 
     A key that overrides one merged in by `<<` is no repeat. JSON is searched as far as it is also YAML.
     """
     text = text.decode(json.detect_encoding(text), "replace") if isinstance(text, bytes) else text
-    with suppress(ValueError, KeyError, RecursionError):  # Most JSON has none, and this is quick to show.
+    try:
         json.loads(text, object_pairs_hook=_refuse_repeats)
+    except KeyError:  # It is JSON, which escapes some characters in a way that YAML refuses.
+        text = _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
+    except (ValueError, RecursionError):
+        pass
+    else:
         return []
     from wireproof.yaml12 import find_repeats
 
-    return [RepeatedKey(*repeat) for repeat in find_repeats(text, MAX_BYTES, MAX_DEPTH)]
+    return [RepeatedKey(*repeat) for repeat in find_repeats(text, MAX_BYTES, MAX_DEPTH, parse_float)]
 
 
 def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
     if len(dict(pairs)) < len(pairs):
         raise KeyError
+
+
+def _kept_every_key(json_text: str | bytes, value: Any) -> bool:
+    """True if the value, written out again, has as many colons as its text. A lost key takes one with it."""
+    try:
+        data = json_text.encode() if isinstance(json_text, str) else json_text
+        written = msgspec.json.encode(value, enc_hook=lambda _number: 0)
+    except ValueError:  # It holds half of a surrogate pair.
+        return False
+    return written.count(b":") == data.count(b":") and not _ESCAPED_COLON.search(data)
 
 
 def nested_deeper(value: Any, limit: int) -> bool:

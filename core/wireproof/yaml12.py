@@ -26,7 +26,7 @@ _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", 
 _BINARY_TAGS = ("tag:yaml.org,2002:binary", "!binary")  # Ruby writes the second.
 _BYTES_AROUND_A_NODE = 16  # A node that is written out also takes indentation and punctuation.
 
-Repeat = tuple[str, int, int, tuple[str, ...]]
+Repeat = tuple[str, int, int, tuple[str, ...], Any]
 
 
 class TooLargeError(Exception):
@@ -40,13 +40,14 @@ def parse_yaml(
     *,
     verbatim: bool = False,
     parse_float: Callable[[str], Any] = float,
+    repeats: list[Repeat] | None = None,
 ) -> Any:
-    """Parse one document.
+    """Parse one document, and add its repeated keys to `repeats`.
 
     Raise `ValueError` on bad YAML, and `TooLargeError` or `RecursionError` past a limit.
     """
     try:
-        return _ValueBuilder(text, max_bytes, max_depth, verbatim, parse_float).document()
+        return _ValueBuilder(text, max_bytes, max_depth, verbatim, parse_float, repeats).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
@@ -57,31 +58,38 @@ def parse_yaml(
         raise ValueError(f"line {line}: not valid YAML ({error.reason})") from None
 
 
-def find_repeats(text: str, max_bytes: int, max_depth: int) -> list[Repeat]:
-    """Return each key that its mapping already has, with its line, the first one's, and its path.
+def find_repeats(
+    text: str, max_bytes: int, max_depth: int, parse_float: Callable[[str], Any]
+) -> list[Repeat]:
+    """Return each repeated key, with its line, the first one's, its path and the lost value.
 
     The search ends where the text stops being YAML or passes a limit, which `parse_yaml` reports.
     """
-    builder = _ValueBuilder(text, max_bytes, max_depth, False, float)
-    builder.repeats = []
+    repeats: list[Repeat] = []
     with suppress(yaml.YAMLError, TooLargeError, RecursionError, ValueError):
-        builder.document()
-    return sorted(builder.repeats, key=itemgetter(1))
+        _ValueBuilder(text, max_bytes, max_depth, False, parse_float, repeats).document()
+    return sorted(repeats, key=itemgetter(1))
 
 
 class _ValueBuilder:
     """Builds a value from the parser's events, and counts how large its aliases would make the text."""
 
     def __init__(
-        self, text: str, max_bytes: int, max_depth: int, verbatim: bool, parse_float: Callable[[str], Any]
+        self,
+        text: str,
+        max_bytes: int,
+        max_depth: int,
+        verbatim: bool,
+        parse_float: Callable[[str], Any],
+        repeats: list[Repeat] | None,
     ) -> None:
         self._verbatim, self._parse_float = verbatim, parse_float
         self._next = yaml.CSafeLoader(text).get_event
         self._max_depth = max_depth
         self._room_for_aliases = max_bytes - len(text)
         self._size = 0
-        self.repeats: list[Repeat] | None = None
-        """Repeated keys are noted here, if it is set to a list."""
+        self._repeats = repeats
+        """Repeated keys are noted here, if it is a list."""
         self._path: list[Any] = [None] * (max_depth + 2)
         """The key or index that is being read at each depth."""
         self._anchors: dict[str, tuple[Any, int]] = {}
@@ -122,25 +130,25 @@ class _ValueBuilder:
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
-        first_lines: dict[str, int] = {}
+        firsts: dict[str, Any] = {}
         event: Any
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key = self._path[depth] = self._node(event, depth, is_key=True)
             value = self._node(self._next(), depth)
             if isinstance(key, dict | list):
                 raise _error_at(event, "a key must be text; quote it if it has braces or brackets")
-            if self.repeats is not None:
-                name, line = str(key), event.start_mark.line + 1
-                if name in first_lines:
-                    self.repeats.append((name, line, first_lines[name], tuple(map(str, self._path[2:depth]))))
-                first_lines.setdefault(name, line)
+            if (
+                first := firsts.setdefault(name := str(key), event)
+            ) is not event and self._repeats is not None:
+                lines = event.start_mark.line + 1, first.start_mark.line + 1
+                self._repeats.append((name, *lines, tuple(map(str, self._path[2:depth])), mapping.get(name)))
             if key == "<<" and not getattr(event, "style", None):
                 for merged in value if isinstance(value, list) else [value]:
                     if not isinstance(merged, dict):
                         raise _error_at(event, "'<<' merges mappings only")
                     mapping = merged | mapping
             else:
-                mapping[str(key)] = value
+                mapping[name] = value
         return mapping
 
     def _alias(self, event: Any) -> Any:

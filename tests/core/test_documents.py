@@ -100,4 +100,4 @@ def test_unreadable_file(tmp_path, name, problem):
     ],
 )
 def test_repeated_keys_are_found_with_their_lines(text, right):
-    assert repeated_keys(text) == right
+    assert [repeat[:4] for repeat in repeated_keys(text)] == right

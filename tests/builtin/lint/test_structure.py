@@ -130,3 +130,9 @@ def test_a_repeated_key_is_found_at_its_line(lint, paths):
     [found] = lint(f"openapi: 3.1.0\ninfo: {json.dumps(INFO)}\npaths:\n{paths}")
     assert (found.rule, found.contract.pointer, found.contract.line) == ("CT-016", "/paths/~1a", 5)
     assert "line 4" in found.observed
+
+
+def test_a_default_that_now_only_warns_keeps_the_id_that_it_failed_with(lint):
+    [failed] = lint(defining({"type": "integer", "default": "a"}))
+    [warned] = lint(defining({"type": "integer", "default": "a"}, "3.1.0"))
+    assert warned.former_ids == (failed.id,)

@@ -129,13 +129,21 @@ class SampleChecker:
         self._version = contract.version
         self._directions = Inspectors("writeOnly"), Inspectors("readOnly")
 
+    def _graded(self, default: Sample) -> Sample:
+        """Say whether the specification forbids a default. Earlier releases took every breach to be so."""
+        breaches = () if isinstance(default.breaches, Unknown) else default.breaches
+        forbidden = replace(default, forbidden=True)
+        if self._version.number < "3.1" and any(breach.keyword == "type" for breach in breaches):
+            return forbidden
+        return replace(default, formerly=forbidden) if breaches else default
+
     def of(self, entry: ContractObject) -> Iterator[Sample]:
         kind, node, _, own = entry
         if own:
             for key in sorted(own.written.keys() & {"default", "example"}):
                 kind_of_sample: Any = key
                 sample = _sample(kind_of_sample, node[key], self._breaches(own, own.written[key]))
-                yield replace(sample, must_have_type=key == "default" and self._version.number < "3.1")
+                yield self._graded(sample) if key == "default" else sample
             for example in node["examples"].items() if "examples" in own.written else ():
                 yield _sample("example", example, self._breaches(own, example.value))
         elif schema := self._version.schemas.optional(node["schema"]):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 
-from wireproof import Unknown, repeated_keys
+from wireproof import Unknown
 from wireproof_plugins.lib.base.json_values import escape, last_step
 from wireproof_plugins.lib.base.spelling import likely_meant
 from wireproof_plugins.lib.contract_facts.flaws import flaw, flaws_in
@@ -258,7 +258,7 @@ def _is_own_ancestor(name: str, tags: dict[str, Node]) -> bool:
 
 def repeats_in(file: File) -> Iterator[Flaw]:
     """Yield the keys that one mapping sets twice. Every tool keeps one of the two, and loses the other."""
-    for repeat in repeated_keys(file.data):
+    for repeat in file.repeats:
         node = file.root.at("".join(f"/{escape(step)}" for step in (*repeat.path, repeat.key)))
         observed = f"'{repeat.key}' again, so that the one on line {repeat.first_line} is lost"
         yield flaw("repeat", node, "each key once", observed, "Merge the two")

@@ -69,8 +69,8 @@ class Sample(Located, frozen=True):
     """A `default`, or any form of example."""
     breaches: tuple[Breach, ...] | Unknown
     """How it breaks its schema, in a request and in a response alike."""
-    must_have_type: bool = True
-    """Its type is demanded, as that of a default is before OpenAPI 3.1."""
+    forbidden: bool = False
+    """It is a default of the wrong type, which the versions before OpenAPI 3.1 forbid."""
 
 
 class RequiredScheme(Located, frozen=True):

@@ -116,6 +116,11 @@ class Contract:
                 Operation(ANY_METHOD, path, self.version, item, item, lost)
                 for path, item in root[key].members().items()
             )
+        self.operations += (
+            Operation(ANY_METHOD, path, self.version, paths[path], paths[path], lost)
+            for path, lost in paths.overwritten.items()
+            if path.startswith("/")
+        )
         served = {operation.path for operation in self.operations}
         self.bare_paths = [
             Operation(NO_METHOD, path, self.version, item, item)
@@ -203,6 +208,10 @@ class Contract:
             shared = Node(shared.value | {"servers": written.get("servers")}, shared.file, shared.pointer)
         if self.version.kinds["path"].strangers(item.value):
             yield from self._lost_operations(path, item)
+        for key, lost in written.overwritten.items():
+            if key == "$ref" or (key in METHOD_KEYS and key.upper() not in nodes):
+                method = ANY_METHOD if key == "$ref" else key.upper()
+                yield Operation(method, path, self.version, item, item[key], lost)
         for method, declared in nodes.items():
             node = declared.resolved()
             if isinstance(node, Unknown):

@@ -19,6 +19,7 @@ def lost_fields(kind: ObjectKind, node: Node) -> dict[str, Unknown]:
     if not isinstance(owner := node.value, dict):
         return {}
     lost = _beside_an_operation(node) if kind.name == "operation" else {}
+    lost |= node.overwritten
     for key, value in owner.items():
         # One string in place of a list of strings is understood.
         if value and (rule := kind.rule_for(key, owner)) and rule.value[0] in "[{" and rule.value != "[text]":

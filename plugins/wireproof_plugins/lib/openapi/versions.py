@@ -11,6 +11,7 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.openapi.lost_fields import as_meant, lost_fields, respelt
 from wireproof_plugins.lib.openapi.model import (
     Body,
@@ -48,6 +49,8 @@ def declared_parameters(path_item: Node, operation: Node) -> Iterator[Node | Unk
             yield defect(f"#{listed.pointer} is not a list", f"not-a-list {listed.pointer}", listed.site)
         for item in listed.items():
             node = item.resolved()
+            if item.file.overwritten and (lost := _overwritten(item, node, "$ref", "name", "in")) is not None:
+                yield lost  # Most likely a dash is missing, and two parameters have become one.
             is_named = isinstance(node, Unknown) or (
                 node.get("name") is not None and isinstance(node.get("in"), str)
             )
@@ -91,6 +94,8 @@ class OpenApi3:
     def _resolved(self, kind: str, written: Node) -> Node | Unknown:
         """Follow an object's `$ref`s, and notice one that is misspelt."""
         node = written.resolved()
+        if written.file.overwritten and (lost := _overwritten(written, node, "$ref")) is not None:
+            return lost
         return node if isinstance(node, Unknown) or (lost := self.lost(kind, node, "$ref")) is None else lost
 
     def _lost_setting(self, operation: Node, field: str) -> Unknown | None:
@@ -228,7 +233,7 @@ class OpenApi3:
         if operation.get("requestBody") is None:
             lost = self.lost("operation", operation, "requestBody")
             return Body(operation.site, ()) if lost is None else Body(operation.site, lost, lost)
-        if isinstance(node := operation["requestBody"].resolved(), Unknown):
+        if isinstance(node := self._resolved("body", operation["requestBody"]), Unknown):
             return Body(operation["requestBody"].site, content=node, required=node)
         content = self.content(node) or defect(
             f"#{node.pointer} has no content", f"no-content {node.pointer}", node.site
@@ -240,10 +245,10 @@ class OpenApi3:
         return Body(response.site, content if lost is None else lost)
 
     def content(self, owner: Node) -> tuple[Media, ...]:
-        return tuple(self._media(name, node) for name, node in owner["content"].members().items())
+        return tuple(self._media(name, node) for name, node in _ever_written(owner["content"]).items())
 
     def _media(self, name: str, written: Node) -> Media:
-        if written.value is None:
+        if written.value is None and not written.parent.overwritten:
             return Media(name, written.site)
         if isinstance(node := self._resolved("media", written), Unknown):
             return Media(name, written.site, unread=node)
@@ -317,7 +322,7 @@ class OpenApi3:
             )
         lost = self.lost("response", node, "headers")
         headers = [] if lost is None else [Parameter("*", "header", node.site, lost)]
-        for name, entry in node["headers"].members().items():
+        for name, entry in _ever_written(node["headers"]).items():
             if name.lower() != "content-type":
                 header = self._resolved("header", entry)
                 headers.append(
@@ -365,6 +370,18 @@ def _first(*doubts: Unknown | None) -> Unknown | None:
     return next((doubt for doubt in doubts if doubt is not None), None)
 
 
+def _ever_written(mapping: Node) -> dict[str, Node]:
+    """Return the members of a map, with those that a repeated key has overwritten."""
+    return mapping.members() | {key: mapping[key] for key in sorted(mapping.overwritten)}
+
+
+def _overwritten(written: Node, target: Node | Unknown, *fields: str) -> Unknown | None:
+    """Return why an object, or one of these fields of it or of its `$ref`'s target, is overwritten."""
+    owners = (written, target) if isinstance(target, Node) else (written,)
+    whole = written.parent.overwritten.get(steps_of(written.pointer)[-1])
+    return _first(whole, *(owner.overwritten.get(field) for owner in owners for field in fields))
+
+
 def is_uri(scheme_name: str) -> bool:
     return "#" in scheme_name or "/" in scheme_name or scheme_name.endswith((".json", ".yaml", ".yml"))
 
@@ -387,7 +404,7 @@ def _responses_by_status(written: Node) -> tuple[dict[str, Node], Unknown | None
     if isinstance(responses := written.resolved() if written.get("$ref") else written, Unknown):
         return {}, responses
     statuses, unread = {}, None
-    for key, node in responses.members().items():
+    for key, node in _ever_written(responses).items():
         if _STATUS.fullmatch(key):
             statuses["default" if key in ("default", "*") else key.upper()] = node
         elif not key.startswith("x-"):
@@ -398,6 +415,8 @@ def _responses_by_status(written: Node) -> tuple[dict[str, Node], Unknown | None
 def _read_scheme(name: str, node: Node | Unknown) -> Scheme:
     if isinstance(node, Unknown):
         return Scheme(name, node)
+    if (lost := _first(*map(node.overwritten.get, ("type", "in", "name", "scheme")))) is not None:
+        return Scheme(name, lost)
     match node.value:
         case {"type": "apiKey", "in": "header" | "query" | "cookie" as location, "name": str(key)}:
             return Scheme(name, location, key)

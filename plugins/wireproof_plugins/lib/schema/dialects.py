@@ -161,6 +161,8 @@ class Keywords:
         self._read_format(formats)
         if not (plain or _KNOWN.issuperset(self.written)):
             self._read_strangers(dialect)
+        if node.file.overwritten:
+            self._read_overwritten()
 
     def source_of(self, keyword: str) -> str:
         """Return the keyword that the contract wrote for a normalised one."""
@@ -214,9 +216,23 @@ class Keywords:
                 None,
             ):
                 self.misspelt[key] = meant
-                about = (ASSERTIONS.get(meant) or APPLICATORS.get(meant) or (None, None))[1]
-                unknown = switched_off(self.node[key], f"'{key}' is written where '{meant}' seems meant")
-                self.defects.append(ContractDefect(unknown, {"not": {"type": about}} if about else False))
+                problem = f"'{key}' is written where '{meant}' seems meant"
+                self._switch_off(meant, switched_off(self.node[key], problem))
+
+    def _read_overwritten(self) -> None:
+        """Make a defect of each constraint, and each property, that a repeated key has overwritten."""
+        for key, unknown in self.node.overwritten.items():
+            if key in _CONSTRAINING:
+                self._switch_off(key, unknown)
+        for name, unknown in self.node["properties"].overwritten.items():
+            self.defects.append(ContractDefect(unknown, {"properties": {name: False}}))
+        for unknown in self.node["patternProperties"].overwritten.values():
+            self._switch_off("patternProperties", unknown)
+
+    def _switch_off(self, keyword: str, why: Unknown) -> None:
+        """Leave undecided every value of the type that a lost keyword constrains."""
+        about = (ASSERTIONS.get(keyword) or APPLICATORS.get(keyword) or (None, None))[1]
+        self.defects.append(ContractDefect(why, {"not": {"type": about}} if about else False))
 
     def _read_dependencies(self) -> None:
         """Split the `dependencies` of older drafts into `dependentRequired` and `dependentSchemas`."""

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, reduce
 from pathlib import Path
@@ -13,7 +13,7 @@ from urllib.parse import unquote, urljoin
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
-from wireproof import InputError, Site, Unknown, parse_document, read_bytes
+from wireproof import InputError, RepeatedKey, Site, Unknown, parse_document, read_bytes
 from wireproof_plugins.lib.base.json_values import escape, steps_of
 from wireproof_plugins.lib.base.numbers import read_number
 
@@ -21,6 +21,7 @@ REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
 _REFERENCE_TO_A_FILE = re.compile(rb"""\$ref["']?\s*:\s*["']?([^#"'\s,}]+)""")
 _REPOSITORY_MARKERS = (".git", ".hg", ".jj", ".svn")
 _LONGEST_CHAIN = 64
+_NONE_OVERWRITTEN: Mapping[str, Unknown] = {}
 _DATA_KEYWORDS = ("const", "default", "enum", "example", "examples")
 
 ReadFile = Callable[[Path], bytes]
@@ -61,6 +62,11 @@ class Node:
     def members(self) -> dict[str, "Node"]:
         """Return an object's members sorted by key, so that no report depends on the contract's order."""
         return {key: self[key] for key in sorted(self.value)} if isinstance(self.value, dict) else {}
+
+    @property
+    def overwritten(self) -> Mapping[str, Unknown]:
+        """The members that an object has lost, or has with another value, because a key is written twice."""
+        return self.file.overwritten.get(self.pointer, _NONE_OVERWRITTEN)
 
     def items(self) -> list["Node"]:
         return [self[str(index)] for index in range(len(self.value))] if isinstance(self.value, list) else []
@@ -119,10 +125,13 @@ _NOT_FETCHED = replace(
 class File:
     """One parsed file of a contract."""
 
-    def __init__(self, name: str, data: bytes, value: Any, files: "Files | None") -> None:
+    def __init__(
+        self, name: str, data: bytes, value: Any, files: "Files | None", repeats: Sequence[RepeatedKey] = ()
+    ) -> None:
         self.name, self.data, self._files = name, data, files
         self.shown = os.fsencode(name).decode(errors="replace")
         self.root = Node(value, self, "")
+        self.repeats = repeats
         self._followed: dict[str, Node | Unknown] = {}
         self._mentioned: dict[str, bool] = {}
         self._dynamic: dict[str, dict[str, Node | None]] = {}
@@ -135,7 +144,9 @@ class File:
             data = files.read(path)
         except InputError as error:
             raise InputError(str(error).replace(f"{path}: ", f"{display_name}: ", 1)) from None
-        return cls(name, data, parse_document(data, display_name, parse_float=read_number), files)
+        repeats: list[RepeatedKey] = []
+        value = parse_document(data, display_name, parse_float=read_number, repeats=repeats)
+        return cls(name, data, value, files, repeats)
 
     @classmethod
     def in_memory(cls, value: Any, name: str = "") -> "File":
@@ -170,6 +181,21 @@ class File:
         home = self._files.home if self._files else Path()
         way = os.path.relpath((home / self.shown).parent, (home / self.main.shown).parent)
         return UNSET if way == os.curdir else Path(way).as_posix()
+
+    @cached_property
+    def overwritten(self) -> dict[str, dict[str, Unknown]]:
+        """`Node.overwritten` by pointer: each part of a repeated key's lost value that the last one lacks."""
+        found: dict[str, dict[str, Unknown]] = {}
+        for repeat in self.repeats:
+            mapping = reduce(Node.__getitem__, repeat.path, self.root)
+            why = switched_off(mapping[repeat.key], f"'{repeat.key}' is written twice, and the first is lost")
+            pending = [(mapping, repeat.key, repeat.lost)]
+            for owner, key, lost in pending:
+                if isinstance(lost, dict) and isinstance(owner.get(key), dict):
+                    pending += [(owner[key], name, member) for name, member in lost.items()]
+                elif lost is not None and lost != owner.get(key):
+                    found.setdefault(owner.pointer, {})[key] = why
+        return found
 
     def mentions(self, keyword: str) -> bool:
         """True if the keyword occurs in the file's text. This spares most contracts a walk of the tree."""

@@ -205,4 +205,6 @@ class Outline:
 
 def _skip_bare_ref(schema: Schema) -> Schema:
     is_bare = _BARE_REF_KEYWORDS.issuperset(schema.written) and schema.node.get("xml") is None
-    return schema.parts.get("$ref", schema) if is_bare and not schema.subtyping else schema
+    return (
+        schema.parts.get("$ref", schema) if is_bare and not (schema.subtyping or schema.defects) else schema
+    )
