@@ -118,8 +118,6 @@ class Rule:
     gate: str | None
     code: str | None
     needs_coverage: bool
-    needs_decision: bool = False
-    """True if the team must settle every check that the rule leaves undecided, whatever the reason."""
     measures_coverage: bool = False
     about: Template
     about_key: Template
@@ -201,8 +199,7 @@ class Rule:
     def _undecided_outcome(self, passed: Outcome, unknown: Unknown, frame: Frame) -> Outcome:
         names = {*self.about_reads, *frame.subject.kept_facts}
         facts = printable_facts(frame.subject, names) if names else {}
-        actionable = unknown.actionable or self.needs_decision
-        return replace(_make_undecided(passed, unknown), facts=facts, actionable=actionable)
+        return replace(_make_undecided(passed, unknown), facts=facts, actionable=unknown.actionable)
 
     def _check_id(self, frame: Frame) -> str:
         return stable_id(self.id, frame.subject.operation, *self.about_key.values(frame))

@@ -128,7 +128,7 @@ FILES = [
     ),
     (rule("when a", "^when b", "require a"), "'when' is given twice"),
     (rule("require a", "^soften when b", level="should"), "only a 'must' can be softened"),
-    (rule("^needs time", "require a"), "the needs are 'needs coverage' and 'needs decision'"),
+    (rule("^needs time", "require a"), "the only need is 'needs coverage'"),
     (rule('^gate "Any Thing"', "require a"), "a gate's name is lower-case words joined by hyphens"),
     (
         rule("require (a", f"^{MESSAGES}"),

@@ -174,8 +174,7 @@ def _compile_rule(
         gate=next(iter(texts("gate")), None),
         code=next(iter(texts("code")), None),
         # What ends a pair may be in a record that was lost.
-        needs_coverage="after" in head or ("needs" in head and head["needs"].children[1] == "coverage"),
-        needs_decision="needs" in head and head["needs"].children[1] == "decision",
+        needs_coverage="after" in head or "needs" in head,
         measures_coverage="measures" in head,
         about=about,
         about_key=key,
@@ -204,8 +203,8 @@ def _check_clauses(source: RuleSource, rule_id: Token, level: str, clauses: Rule
         raise source.error(
             head["after"], "'after' orders the subjects of a group, so the rule needs 'grouped by'"
         )
-    if "needs" in head and head["needs"].children[1] not in ("coverage", "decision"):
-        raise source.error(head["needs"], "the needs are 'needs coverage' and 'needs decision'")
+    if "needs" in head and head["needs"].children[1] != "coverage":
+        raise source.error(head["needs"], "the only need is 'needs coverage'")
     if "gate" in head and not _GATE_NAME.fullmatch(source.string(head["gate"].children[1])):
         raise source.error(head["gate"], "a gate's name is lower-case words joined by hyphens")
     for requirement in clauses.requirements:
