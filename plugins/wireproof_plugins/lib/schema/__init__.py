@@ -10,7 +10,8 @@ Reading a schema:
 Judging a value, in the order in which that happens:
 
 1. `inspection` is the entry point. It first tries the schema from `fast_path`, which most values pass.
-2. `validation` tests the rest against the document from `translation`, through the library in `compiled`.
+2. `validation` tests the rest against the schemas from `translation`, which `definitions` compiles once each.
+   Both steps use the library in `compiled`, and `on_demand` gives it only the schemas that values reach.
 3. `explanation` follows a failing value through `checks` to find each keyword that it breaks, and excuses
    the places where `contradictions` shows that no value could conform.
 4. `breaches` puts those failures into words.

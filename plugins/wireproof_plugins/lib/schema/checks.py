@@ -16,6 +16,7 @@ from wireproof_plugins.lib.base.json_values import escape
 from wireproof_plugins.lib.schema.compiled import Accepts, shared_validator
 from wireproof_plugins.lib.schema.contradictions import Contradiction, contradictions_in
 from wireproof_plugins.lib.schema.model import Schema
+from wireproof_plugins.lib.schema.on_demand import OnDemandValidator
 from wireproof_plugins.lib.schema.translation import ORIGIN, Origin, Translation
 
 _DECODED_AS: dict[str, tuple[type, ...]] = {
@@ -41,17 +42,20 @@ class SchemaChecks:
 
     def named(self, name: str) -> "SchemaCheck":
         if (check := self._named.get(name)) is None:
-            check = self._named[name] = SchemaCheck(self.translation.written(name), self, None)
+            check = self._named[name] = SchemaCheck(self.translation.written(name), self, name, None)
         return check
 
 
 class SchemaCheck:
     """One translated subschema, with its keywords in the form that an explanation needs."""
 
-    def __init__(self, written: Any, checks: SchemaChecks, outer: Any) -> None:
-        """`outer` is the origin of the enclosing subschema, which is used if this one has none."""
+    def __init__(self, written: Any, checks: SchemaChecks, definition: str, outer: Any) -> None:
+        """`definition` names the definition that it is written in.
+
+        `outer` is the origin of the enclosing subschema, which is used if this one has none.
+        """
         self.node = node = written if isinstance(written, dict) else {}
-        self._checks = checks
+        self._checks, self._definition = checks, definition
         # A schema that allows null is wrapped in an `if`.
         tagged = node["else"] if node.get("if") == {"type": "null"} and ORIGIN not in node else node
         self.origin: Origin = checks.translation.origins[tagged[ORIGIN]] if ORIGIN in tagged else outer
@@ -71,7 +75,7 @@ class SchemaCheck:
         """True if it constrains the value itself beyond its type and its required properties."""
 
     def _inner(self, written: Any) -> "SchemaCheck":
-        return SchemaCheck(written, self._checks, self.origin)
+        return SchemaCheck(written, self._checks, self._definition, self.origin)
 
     @cached_property
     def schema(self) -> Schema:
@@ -136,10 +140,10 @@ class SchemaCheck:
         return _referenced_name(self.node["not"])
 
     @cached_property
-    def indivisible(self) -> list[dict[str, Any]]:
-        """A schema for each keyword whose failure cannot be traced to one part, such as `contains`.
+    def indivisible(self) -> list[OnDemandValidator]:
+        """A validator for each keyword whose failure cannot be traced to one part, such as `contains`.
 
-        Each of these schemas can fail on its own keyword only.
+        Each of them can fail on its own keyword only.
         """
         node, indivisible = self.node, list[dict[str, Any]]()
         if "contains" in node:
@@ -151,7 +155,8 @@ class SchemaCheck:
         for keyword in ("unevaluatedProperties", "unevaluatedItems"):
             if keyword in node:
                 indivisible.append(self._annotations_only() | {keyword: node[keyword]})
-        return indivisible
+        define = self._checks.translation.define
+        return [OnDemandValidator(schema, define(self._definition)[1], define) for schema in indivisible]
 
     def _annotations_only(self) -> dict[str, Any]:
         """Return a schema that evaluates the same properties and items as this one, and never fails."""

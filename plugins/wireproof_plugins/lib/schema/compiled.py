@@ -17,6 +17,8 @@ from wireproof_plugins.lib.base.numbers import LongNumber
 
 Accepts = Callable[[bytes], bool]
 """A function that tells whether a JSON text conforms to some schema."""
+Keywords = tuple[tuple[str, Any], ...]
+"""Keywords of our own, each with the class that tests it."""
 
 
 def _encode_long_number(number: object) -> Decimal:
@@ -34,11 +36,11 @@ _EMAIL = EmailOptions(allow_display_text=False)
 _REGEX = FancyRegexOptions(backtrack_limit=200_000)
 
 
-def compile_schema(document: Any) -> JsonTextValidator:
-    return _compiled(encode(document))
+def compile_schema(document: Any, keywords: Keywords = ()) -> JsonTextValidator:
+    return _compiled(encode(document), keywords)
 
 
-def _compiled(document: bytes) -> JsonTextValidator:
+def _compiled(document: bytes, keywords: Keywords) -> JsonTextValidator:
     # The validator is exact on decimals, but not on floats. It also refuses a deep schema given as text.
     return JsonTextValidator(
         _with_decimals(document),
@@ -46,16 +48,17 @@ def _compiled(document: bytes) -> JsonTextValidator:
         validate_formats=True,
         pattern_options=_REGEX,
         email_options=_EMAIL,
+        keywords=dict(keywords),
         offline=True,
     )
 
 
-def shared_validator(document: Any) -> JsonTextValidator:
+def shared_validator(document: Any, keywords: Keywords = ()) -> JsonTextValidator:
     """Compile a schema, or reuse the validator of an equal one.
 
     Contracts repeat themselves, and fewer validators are quicker to build and stay in the CPU's cache.
     """
-    return _compiled_once(encode(document))
+    return _compiled_once(encode(document), keywords)
 
 
 _compiled_once = lru_cache(1024)(_compiled)

@@ -20,9 +20,10 @@ from wireproof_plugins.lib.base.json_values import json_type
 from wireproof_plugins.lib.base.names import printable_keys
 from wireproof_plugins.lib.schema.breaches import Breach, at_place, breach, describe, union_breach
 from wireproof_plugins.lib.schema.checks import REPLACEMENT_CHARACTER, Branches, SchemaCheck, SchemaChecks
-from wireproof_plugins.lib.schema.compiled import compile_schema, encode, shared_validator
+from wireproof_plugins.lib.schema.compiled import encode, shared_validator
+from wireproof_plugins.lib.schema.definitions import CompiledDefinitions
 from wireproof_plugins.lib.schema.model import Schema
-from wireproof_plugins.lib.schema.translation import Compiled, Origin
+from wireproof_plugins.lib.schema.translation import Origin
 
 FITS_SEVERAL, FITS_NONE = "fits several", "fits none"
 _DECISIVE_KEYWORDS = {"type": 0, "const": 1, "enum": 1}
@@ -146,15 +147,11 @@ _ABOUT_CHARACTERS = ("pattern", "format", "enum", "const", "minLength", "maxLeng
 
 
 class Explainer:
-    """What all the explanations for one compiled schema share."""
+    """What all the explanations for one translation share."""
 
-    def __init__(self, compiled: Compiled, checks: SchemaChecks) -> None:
+    def __init__(self, compiled: CompiledDefinitions, checks: SchemaChecks) -> None:
         self.compiled, self.checks = compiled, checks
-        definitions = compiled.document["$defs"]
         self.branches: Callable[[SchemaCheck], Branches] = cache(lambda check: Branches(check.origin, checks))
-        self.indivisible: Callable[[SchemaCheck], list[JsonTextValidator]] = cache(
-            lambda check: [compile_schema(schema | {"$defs": definitions}) for schema in check.indivisible]
-        )
 
 
 class Explanation:
@@ -163,9 +160,9 @@ class Explanation:
     Each `_visit` and `_check` method takes all the values at one pointer, and adds their failures to `out`.
     """
 
-    def __init__(self, explainer: Explainer, value: Any) -> None:
+    def __init__(self, explainer: Explainer, root: str, value: Any) -> None:
         self._are_valid, self._named = explainer.compiled.accepts, explainer.checks.named
-        self._indivisible, self._branches = explainer.indivisible, explainer.branches
+        self._branches = explainer.branches
         self._known: dict[tuple[Any, ...], Failures] = {}
         self._encoded: tuple[Values, bytes] = [], b"[]"
         self._slow_matches = 0
@@ -173,7 +170,7 @@ class Explanation:
         """True if too many patterns were slow, so that the failures are incomplete."""
         self.meant: Meant = set()
         out: Failures = {}
-        self._visit_child(self._named(explainer.compiled.root), [value], "", out)
+        self._visit_child(self._named(root), [value], "", out)
         self.failures = list(innermost(out))
 
     def _as_json(self, values: Values) -> bytes:
@@ -264,8 +261,8 @@ class Explanation:
         for value in values if "not" in node else ():
             if not check.negated or self._accepts(check.negated, [value]):
                 out[KeywordFailure(schema, "not", pointer, json_type(value))] = None
-        for validator, value in product(self._indivisible(check), values) if check.indivisible else ():
-            for error in validator.iter_errors(encode(value)):
+        for validator, value in product(check.indivisible, values):
+            for error in validator.errors(encode(value)):
                 keyword, kind = str(error.evaluation_path[0]), error.kind
                 has_names = isinstance(kind, ValidationErrorKind.UnevaluatedProperties)
                 for name in printable_keys(dict.fromkeys(kind.value)) if has_names else [""]:

@@ -9,6 +9,8 @@ from functools import partial
 from typing import Any, Literal
 
 from wireproof import Unknown
+from wireproof_plugins.lib.schema.compiled import Accepts
+from wireproof_plugins.lib.schema.on_demand import OnDemandValidator, ref_to
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema.properties import ExtraProperty, extra_property, pointer_to
 from wireproof_plugins.lib.schema.validation import Validators
@@ -22,14 +24,16 @@ _Wrap = Callable[[Any], Any]
 """A function that turns a schema for one part of a value into a schema for the whole value."""
 
 
-def fast_path_schema(
-    root: Outline, validators: Validators, extras: Extras, validated: bool
-) -> dict[str, Any]:
-    """Build the schema.
+def compile_fast_path(root: Outline, validators: Validators, extras: Extras, validated: bool) -> Accepts:
+    """Build the test, or raise `ValueError` if it does not compile.
 
     If the value is `validated` elsewhere, it tests only for hidden and extra properties.
     """
-    return _FastPath(validators, extras).document(root, validated)
+    validator = _FastPath(validators, extras).validator(root, validated)
+    # Otherwise the answer for one value would depend on how far earlier values had reached.
+    if not validator.is_whole and any(validators.of(schema).is_refused for schema in root.roots):
+        raise ValueError("a definition does not compile")
+    return validator.as_function()
 
 
 def accepts_only_shallow(root: Outline, levels: int) -> bool:
@@ -100,17 +104,23 @@ class _FastPath:
     def __init__(self, validators: Validators, extras: Extras) -> None:
         self._validators, self._hidden, self._extras = validators, validators.translation.hidden, extras
         self._names: dict[tuple[Outline, bool], str] = {}
-        self._pending: list[tuple[Outline, bool]] = []
-        self._definitions: dict[str, Any] = {}
+        self._named: dict[str, tuple[Outline, bool]] = {}
+        self._referred: list[str] = []
+        """The names that the definition being written refers to."""
 
-    def document(self, root: Outline, validated: bool) -> dict[str, Any]:
+    def validator(self, root: Outline, validated: bool) -> OnDemandValidator:
         whole = self._schema(root, validated)
-        while self._pending:
-            key = self._pending.pop()
-            self._definitions[self._names[key]] = (
-                self._body(*key) if len(self._names) <= _MOST_OUTLINES else False
-            )
-        return {"allOf": [whole], "$defs": self._definitions}
+        return OnDemandValidator({"allOf": [whole]}, self._referred, self._define)
+
+    def _define(self, name: str) -> tuple[Any, list[str]]:
+        if name not in self._named:
+            return self._validators.translation.define(name)
+        self._referred = []
+        return self._body(*self._named[name]) if len(self._names) <= _MOST_OUTLINES else False, self._referred
+
+    def _ref_to(self, name: str) -> dict[str, Any]:
+        self._referred.append(name)
+        return ref_to(name)
 
     def _schema(self, outline: Outline, validated: bool) -> Any:
         """`validated` says that an enclosing schema already validates this value against the contract."""
@@ -119,9 +129,9 @@ class _FastPath:
         if not outline.has_parts:
             return True if validated or not outline.roots else self._assertions(outline)[0]
         if (outline, validated) not in self._names:
-            self._names[outline, validated] = f"o{len(self._names)}"
-            self._pending.append((outline, validated))
-        return {"$ref": f"#/$defs/{self._names[outline, validated]}"}
+            name = self._names[outline, validated] = f"o{len(self._names)}"
+            self._named[name] = outline, validated
+        return self._ref_to(self._names[outline, validated])
 
     def _body(self, outline: Outline, validated: bool) -> Any:
         body, validated = ({}, True) if validated else self._assertions(outline)
@@ -154,5 +164,4 @@ class _FastPath:
             return dict(schema.assertions), False
         if isinstance(versions := self._validators.of(schema).versions, Unknown):
             return False, True
-        self._definitions |= versions[0].document["$defs"]
-        return {"$ref": versions[0].document["$ref"]}, True
+        return self._ref_to(versions.strict), True

@@ -14,7 +14,7 @@ from wireproof_plugins.lib.schema.breaches import Breach, partial_list, within_l
 from wireproof_plugins.lib.schema.children import applying_to, by_validation
 from wireproof_plugins.lib.schema.compiled import Accepts, decode, shared_validator
 from wireproof_plugins.lib.schema.explanation import Meant
-from wireproof_plugins.lib.schema.fast_path import Extras, accepts_only_shallow, fast_path_schema, map_probes
+from wireproof_plugins.lib.schema.fast_path import Extras, accepts_only_shallow, compile_fast_path, map_probes
 from wireproof_plugins.lib.schema.model import Schema, SchemaSearch
 from wireproof_plugins.lib.schema.outline import Outlines
 from wireproof_plugins.lib.schema.properties import ExtraProperty, Property, extra_properties, hidden_in, walk
@@ -142,9 +142,7 @@ class Inspector:
         if self._validators.of(self.schema).silent_patterns:
             return lambda _: False
         try:
-            return shared_validator(
-                fast_path_schema(self.outline, self._validators, extras, validated)
-            ).is_valid
+            return compile_fast_path(self.outline, self._validators, extras, validated)
         except ValueError:
             return lambda _: False
 

@@ -1,19 +1,19 @@
-"""Translates a contract's schemas into JSON Schema 2020-12 documents, and compiles them.
+"""Translates a contract's schemas into named JSON Schema 2020-12 definitions, each of them once.
 
-A document holds only what one root schema can reach. Each subschema is tagged with its origin, so that a
-failure can be traced back to the contract.
+Each subschema is tagged with its origin, so that a failure can be traced back to the contract.
 """
 
 import re
-from functools import cache, cached_property
+from collections.abc import Container, Iterable, Iterator
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from jsonschema_rs import JsonTextValidator
 from msgspec import Struct
 
 from wireproof import Unknown
-from wireproof_plugins.lib.schema.compiled import compile_schema, usable_pattern
+from wireproof_plugins.lib.schema.compiled import usable_pattern
 from wireproof_plugins.lib.schema.model import MOST_SCHEMAS, Schema, in_place
+from wireproof_plugins.lib.schema.on_demand import ref_to
 
 Hidden = Literal["readOnly", "writeOnly"]
 """The keyword that marks the properties which must not be sent: `readOnly` in a request, else `writeOnly`."""
@@ -67,8 +67,9 @@ class _Definition(Struct):
     """One entry of `$defs`, with the other entries that it refers to and its first defect."""
 
     name: str
+    use: Use
     body: Any = None
-    uses: list[Use] = []
+    referred: list[str] = []
     size: int = 0
     unknown: Unknown | None = None
 
@@ -81,43 +82,69 @@ class Translation:
         self.origins: list[Origin] = []
         self._definitions: dict[Use, _Definition] = {}
         self._by_name: dict[str, _Definition] = {}
+        self._size = 0
+        self._complete: set[str] = set()
+        """The definitions that are translated, with all that they reach."""
+        self._sound: set[str] = set()
+        """Those of them that reach no defect."""
         self.hidden_names = cache(self._find_hidden_names)
         self._surely_hidden = cache(self._find_surely_hidden)
         self._reachable = cache(lambda schema: frozenset(in_place([schema])))
 
-    def document(self, root: Use) -> tuple[dict[str, Any], Unknown | None]:
-        """Return the complete JSON Schema for a root, and the first defect found in it."""
-        definitions, pending, size, unknown = {}, [root], 0, None
-        while pending:
-            use = pending.pop()
-            if (definition := self._definition(use)).name not in definitions:
-                if definition.body is None:
-                    definition.uses, definition.size = [], 0
-                    definition.body = self._write(use, definition)
-                definitions[definition.name] = definition.body
-                pending += definition.uses
-                unknown = definition.unknown if unknown is None else unknown
+    def translate(self, root: str) -> Unknown | None:
+        """Translate a definition and all that it reaches, and return the first defect among them."""
+        # Definitions of earlier roots are counted again only if the sum could pass the limit.
+        new = list(self.reached([root], self._complete))
+        if self._size > MOST_SCHEMAS:
+            new = list(self.reached([root]))
+        self._complete.update(new)
+        searched = []
+        for name in self.reached([root], self._sound):
+            if (unknown := self._by_name[name].unknown) is not None:
+                return unknown
+            searched.append(name)
+        self._sound.update(searched)
+        return None
+
+    def reached(self, roots: Iterable[str], skipped: Container[str] = ()) -> Iterator[str]:
+        """Translate and yield the definitions that the roots reach without passing a skipped one."""
+        seen = set()
+        for root in roots:
+            pending, size = [root], 0
+            while pending:
+                if (name := pending.pop()) in seen or name in skipped:
+                    continue
+                seen.add(name)
+                if (definition := self._by_name[name]).body is None:
+                    definition.referred, definition.size = [], 0
+                    definition.body = self._write(definition.use, definition)
+                    self._size += definition.size
                 if (size := size + definition.size) > MOST_SCHEMAS:
                     raise SchemaTooLargeError
-        return {"$ref": f"#/$defs/{self.name_of(root)}", "$defs": definitions}, unknown
+                pending += definition.referred
+                yield name
 
     def name_of(self, use: Use) -> str:
         """Return the key under `$defs` that holds this use of a schema."""
         return self._definition(use).name
 
     def written(self, name: str) -> Any:
-        """Return the body of a definition that an earlier call of `document` has translated."""
+        """Return the body of a definition that is already translated."""
         return self._by_name[name].body
+
+    def define(self, name: str) -> tuple[Any, list[str]]:
+        """Return the body of a definition that is already translated, and the names that it refers to."""
+        return self._by_name[name].body, self._by_name[name].referred
 
     def _definition(self, use: Use) -> _Definition:
         if (definition := self._definitions.get(use)) is None:
-            definition = self._definitions[use] = _Definition(f"s{len(self._definitions)}")
+            definition = self._definitions[use] = _Definition(f"s{len(self._definitions)}", use)
             self._by_name[definition.name] = definition
         return definition
 
     def _ref_to(self, use: Use, definition: _Definition) -> dict[str, Any]:
-        definition.uses.append(use)
-        return {"$ref": f"#/$defs/{self._definition(use).name}"}
+        definition.referred.append(name := self.name_of(use))
+        return ref_to(name)
 
     def _tagged(self, body: dict[str, Any], origin: Origin) -> dict[str, Any]:
         self.origins.append(origin)
@@ -251,32 +278,3 @@ def _without_leftover_checks(body: dict[str, Any], schema: Schema) -> dict[str, 
     unread |= {"properties", "patternProperties", "prefixItems"}.intersection(schema.misspelt.values())
     leftovers = ("additionalProperties", "items") if unread else ()
     return {key: value for key, value in body.items() if key not in leftovers}
-
-
-class Compiled:
-    """A translated and compiled schema. A value can be tested against any one of its definitions."""
-
-    def __init__(self, translation: Translation, use: Use) -> None:
-        self.document, self.unknown = translation.document(use)
-        self.root = translation.name_of(use)
-
-    @cached_property
-    def _native(self) -> JsonTextValidator | None:
-        # One validator serves every definition. Separate ones would each recompile all that they refer to.
-        definitions = self.document["$defs"]
-        by_name = {name: {"items": {"$ref": f"#/$defs/{name}"}} for name in definitions}
-        try:
-            return compile_schema(
-                {"properties": by_name, "additionalProperties": False, "$defs": definitions}
-            )
-        except ValueError:
-            return None
-
-    @property
-    def is_usable(self) -> bool:
-        """False if the validator library refused to compile the translation."""
-        return self._native is not None
-
-    def accepts(self, name: str, array: bytes) -> bool:
-        """True if the named definition accepts every item of a JSON array."""
-        return self._native is not None and self._native.is_valid(b'{"%b":%b}' % (name.encode(), array))

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from wireproof import Cutoff, Unknown
 from wireproof_plugins.lib.schema.breaches import Breach, partial_list, within_limits
 from wireproof_plugins.lib.schema.checks import SchemaChecks
 from wireproof_plugins.lib.schema.compiled import decode, matches_pattern
+from wireproof_plugins.lib.schema.definitions import CompiledDefinitions
 from wireproof_plugins.lib.schema.explanation import (
     MOST_SLOW_MATCHES,
     SLOW_PATTERN,
@@ -22,7 +23,6 @@ from wireproof_plugins.lib.schema.translation import (
     EXACT,
     LENIENT,
     STRICT,
-    Compiled,
     Hidden,
     SchemaTooLargeError,
     Translation,
@@ -39,14 +39,21 @@ _GAVE_UP = Cutoff(
 )
 
 
+class Versions(NamedTuple):
+    """The names of a schema's strict and lenient definitions, which are the same if it has no defect."""
+
+    strict: str
+    lenient: str
+    defect: Unknown | None = None
+
+
 class Validators:
     """The validators of one contract, for either requests or responses. `of(schema)` returns one."""
 
     def __init__(self, hidden: Hidden) -> None:
         self.translation = Translation(hidden)
-        self.compiled = cache(lambda use: Compiled(self.translation, use))
-        checks = SchemaChecks(self.translation)
-        self.explainer = cache(lambda compiled: Explainer(compiled, checks))
+        self.compiled = CompiledDefinitions(self.translation)
+        self.explainer = Explainer(self.compiled, SchemaChecks(self.translation))
         self.with_silent_patterns = SchemaSearch(lambda schema: bool(silent_patterns(schema)))
         self.of = cache(lambda schema: Validator(self, schema))
 
@@ -56,6 +63,7 @@ class Validator:
 
     def __init__(self, validators: Validators, schema: Schema) -> None:
         self._compiled, self._explainer = validators.compiled, validators.explainer
+        self._translation = validators.translation
         self._schema, self._with_silent_patterns = schema, validators.with_silent_patterns
 
     @cached_property
@@ -68,27 +76,35 @@ class Validator:
         return bool(self.silent_patterns) and is_too_slow(self.silent_patterns, decode(text))
 
     @cached_property
-    def versions(self) -> tuple[Compiled, Compiled] | Unknown:
-        """The strict and the lenient translation, which are the same if the schema has no defect."""
+    def versions(self) -> Versions | Unknown:
+        name_of, translate = self._translation.name_of, self._translation.translate
         try:
-            exact = self._compiled(Use(self._schema, EXACT))
-            if exact.unknown is None:
-                return exact, exact
-            return self._compiled(Use(self._schema, STRICT)), self._compiled(Use(self._schema, LENIENT))
+            if translate(exact := name_of(Use(self._schema, EXACT))) is None:
+                return Versions(exact, exact)
+            strict, lenient = (name_of(Use(self._schema, strictness)) for strictness in (STRICT, LENIENT))
+            translate(lenient)
+            return Versions(strict, lenient, translate(strict))
         except (SchemaTooLargeError, RecursionError):
             return _TOO_LARGE
+
+    @cached_property
+    def is_refused(self) -> bool:
+        """True if the validator library does not compile the translation."""
+        if isinstance(versions := self.versions, Unknown):
+            return False
+        return not all(map(self._compiled.is_usable, (versions.strict, versions.lenient)))
 
     def accepts(self, text: bytes) -> bool:
         """True if the value certainly conforms."""
         if isinstance(versions := self.versions, Unknown):
             return False
-        return versions[0].accepts(versions[0].root, b"[%b]" % text) and not self._has_slow_match(text)
+        return self._compiled.accepts(versions.strict, b"[%b]" % text) and not self._has_slow_match(text)
 
     def refuses(self, text: bytes) -> bool:
         """True if the value certainly fails, however the schema's defects are interpreted."""
         if isinstance(versions := self.versions, Unknown):
             return False
-        return not (versions[1].accepts(versions[1].root, b"[%b]" % text) or self._has_slow_match(text))
+        return not (self._compiled.accepts(versions.lenient, b"[%b]" % text) or self._has_slow_match(text))
 
     def breaches(self, text: bytes) -> tuple[Breach, ...] | Unknown:
         """Return the value's breaches, or an `Unknown` if it cannot be shown to conform or to fail."""
@@ -102,17 +118,17 @@ class Validator:
             return ()
         if self._has_slow_match(text):
             return SLOW_PATTERN
-        strict, lenient = self.versions
-        if not (strict.is_usable and lenient.is_usable):
+        strict, lenient, first_defect = self.versions
+        if self.is_refused:
             return defect(
                 f"the schema at #{self._schema.node.pointer} does not compile",
                 f"does-not-compile {self._schema.node.pointer}",
             )
         try:
-            explanation = Explanation(self._explainer(lenient), value)
+            explanation = Explanation(self._explainer, lenient, value)
             failures = explanation.failures
             meant |= explanation.meant
-            if_strict = [] if strict is lenient else Explanation(self._explainer(strict), value).failures
+            if_strict = [] if strict == lenient else Explanation(self._explainer, strict, value).failures
         except RecursionError:
             return _TOO_LARGE
         unknown = next(
@@ -122,7 +138,7 @@ class Validator:
         if proven := {failure.as_breach() for failure in failures if failure.unknown is None}:
             listed = within_limits(sorted(proven, key=_report_order), _undeclared_pointer)
             return partial_list(listed, _GAVE_UP if explanation.gave_up else unknown)
-        return next(reason for reason in (unknown, strict.unknown, SLOW_PATTERN) if reason is not None)
+        return next(reason for reason in (unknown, first_defect, SLOW_PATTERN) if reason is not None)
 
 
 def _report_order(breach: Breach) -> tuple[Any, ...]:
