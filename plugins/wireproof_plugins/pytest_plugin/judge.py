@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, chdir
 from dataclasses import replace
 from functools import cached_property
-from ipaddress import ip_address
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
@@ -21,7 +20,7 @@ from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.openapi.routes import Match, Route
 from wireproof_plugins.lib.openapi.routing import Miss, Router
-from wireproof_plugins.lib.openapi.servers import Server
+from wireproof_plugins.lib.openapi.servers import Server, is_loopback
 from wireproof_plugins.lib.openapi.sources import ContractSource
 from wireproof_plugins.lib.run.api import Api, apis_of
 from wireproof_plugins.lib.run.pipeline import LiveRun
@@ -88,13 +87,6 @@ class GatewayRouter(LocalRouter):
     @property
     def claimed_servers(self) -> Sequence[Server]:
         return [*self.servers, *(_LocalServer("*", server.base) for server in self.servers)]
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return (address := ip_address(host)).is_loopback or address.is_unspecified
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
 
 
 def fixture_named_by(contract: str) -> str | None:

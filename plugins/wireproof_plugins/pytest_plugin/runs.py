@@ -3,19 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from msgspec import to_builtins
 from msgspec.structs import replace
 
 from wireproof import Evidence, Outcome, Report
+from wireproof_plugins.lib.openapi.servers import without_spare_port
 from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored, Unclaimed
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.traffic.observer import Gap
-from wireproof_plugins.pytest_plugin.judge import SuiteJudge, is_loopback
+from wireproof_plugins.pytest_plugin.judge import SuiteJudge
 from wireproof_plugins.pytest_plugin.messages import RecordedCall
 
-_FIRST_SPARE_PORT = 32768
 _EVIDENCE_KEPT = 20
 """As many calls as a finding cites in one run."""
 
@@ -144,23 +143,16 @@ def _without_spare_ports(coverage: Coverage) -> Coverage:
     if not contract:
         rows = Counter[Unclaimed]()
         for row in coverage.unclaimed:
-            rows[replace(row, origin=_without_spare_port(row.origin), count=0)] += row.count
+            rows[replace(row, origin=without_spare_port(row.origin), count=0)] += row.count
         unclaimed = [replace(row, count=count) for row, count in rows.most_common()]
         apis = {name: _without_spare_ports(own) for name, own in coverage.apis.items()}
         return replace(coverage, apis=apis, unclaimed=unclaimed)
     for origin, count in contract.other_origins.items():
-        others[_without_spare_port(origin)] += count
+        others[without_spare_port(origin)] += count
     stable = replace(
         contract,
-        origins=sorted(set(map(_without_spare_port, contract.origins))),
+        origins=sorted(set(map(without_spare_port, contract.origins))),
         other_origins=dict(others.most_common()),
-        suggested_servers=sorted(set(map(_without_spare_port, contract.suggested_servers))),
+        suggested_servers=sorted(set(map(without_spare_port, contract.suggested_servers))),
     )
     return replace(coverage, contract=stable)
-
-
-def _without_spare_port(url: str) -> str:
-    """Replace a port that the system picked with `*`, since it differs for each run and worker."""
-    parts = urlsplit(url)
-    is_spare = is_loopback(parts.hostname or "") and (parts.port or 0) >= _FIRST_SPARE_PORT
-    return url.replace(f":{parts.port}", ":*", 1) if is_spare else url

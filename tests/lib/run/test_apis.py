@@ -203,6 +203,12 @@ def test_an_origin_that_has_drifted_is_still_judged(calls):
     assert "GET /stock" in report.coverage["unmatched"]
 
 
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "[::1]"])
+def test_the_spare_ports_of_a_test_server_are_one_service(host):
+    calls = *calls_to(f"http://{host}:40001", "/a", "/b"), *calls_to(f"http://{host}:40002", "/a", "/stock")
+    assert [found.rule for found in judge(serving("/a", "/b"), *calls).failures] == ["RQ-001"]
+
+
 def test_a_commonplace_path_decides_where_there_is_nothing_to_choose_between():
     contract = serving("/orders", "/health")
     alone = judge(contract, entry(f"{ONE}/health", answer=BAD))

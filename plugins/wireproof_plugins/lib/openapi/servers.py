@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from ipaddress import ip_address
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple
@@ -15,7 +16,8 @@ from wireproof_plugins.lib.openapi.paths import VARIABLE
 _LOOKS_LIKE_A_HOST = re.compile(
     r"(localhost|[^/]*\w\.[a-z]{2,}|[\d.]{7,}|[^/]+(?=:\d))(:[\d*]+)?(/|$)", re.IGNORECASE
 )
-_MOST_EXPANSIONS = 1_000
+_HOST_AND_PORT = re.compile(r"[^/]*//\[?([^/\]]*)\]?:(\d{5})(?=/|$)")
+_MOST_EXPANSIONS, _FIRST_SPARE_PORT = 1_000, 32768
 _ANY = "*"
 
 
@@ -117,3 +119,17 @@ def _parse_server(url: str) -> Server | None:
         unquote(segment) for segment in path.partition("?")[0].split("/") if segment not in ("", ".", "..")
     )
     return Server(origin, base) if origin else None
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return (address := ip_address(host)).is_loopback or address.is_unspecified
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+def without_spare_port(url: str) -> str:
+    """Replace a loopback port that the system picked with `*`, since it differs for each run and worker."""
+    if (found := _HOST_AND_PORT.match(url)) and is_loopback(found[1]) and int(found[2]) >= _FIRST_SPARE_PORT:
+        return url[: found.start(2)] + _ANY + url[found.end(2) :]
+    return url

@@ -17,6 +17,7 @@ from wireproof_plugins.lib.base.text import OptionError, counted, some_of
 from wireproof_plugins.lib.http.secrets import REPLACED
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.routing import Router
+from wireproof_plugins.lib.openapi.servers import without_spare_port
 from wireproof_plugins.lib.run.api import Api
 from wireproof_plugins.lib.run.claims import is_commonplace
 from wireproof_plugins.lib.run.coverage import ContractCoverage, OperationUse, Totals
@@ -147,19 +148,17 @@ def _likely_other_services(state: State) -> dict[str, tuple[list[str], int]]:
     """Return the guessed origins that look like another service, with their operations and other paths.
 
     Such an origin shares very few operations, and serves at least as many undeclared paths that the origin
-    which fits best does not. So a lone origin is never one, however far it has drifted.
+    which fits best does not. So a lone origin is never one, however far it has drifted. Nor is a test server
+    that has a new port each time it starts.
     """
-    declared, undeclared = defaultdict[str, list[str]](list), defaultdict[str, set[str]](set)
+    declared, undeclared = defaultdict[str, set[str]](set), defaultdict[str, set[str]](set)
     for (origin, is_undeclared, label), _ in state.distinct_calls.items():
-        if is_undeclared:
-            undeclared[origin].add(label)
-        else:
-            declared[origin].append(label)
+        (undeclared if is_undeclared else declared)[without_spare_port(origin)].add(label)
     fits = {origin: (len(names), -len(undeclared[origin])) for origin, names in declared.items() if origin}
     best = max(fits, key=fits.__getitem__, default="")
     foreign = {origin: len(undeclared[origin] - undeclared[best]) for origin in fits}
     return {
-        origin: (declared[origin], foreign[origin])
+        origin: (sorted(declared[origin]), foreign[origin])
         for origin, fit in fits.items()
         if fit < fits[best] and len(declared[origin]) <= min(foreign[origin], _SHARED_BY_CHANCE)
     }
@@ -172,7 +171,7 @@ def _which_origin(strangers: Mapping[str, tuple[list[str], int]], origins: list[
         f"the contract names no host, and {origin.removeprefix('//')} may be another service: it shares only "
         f"{some_of(shared, _SHARED_BY_CHANCE)}, and serves {counted(others, 'undeclared path')}"
     )
-    servers = _urls_at([origin for origin in origins if origin not in strangers], api.matcher.router)
+    servers = _urls_at(sorted(set(map(without_spare_port, origins)) - strangers.keys()), api.matcher.router)
     if api.name:
         return InputError(f"apis.{api.name}: {problem}; give it 'servers', such as {some_of(servers, 3)}")
     advice = f"{problem}; name each of the API's servers, as in "
