@@ -1,18 +1,14 @@
-"""Finds the changes in how a body is labelled: its charset, its XML root, and a first list of media types."""
+"""Finds the changes in how a body is labelled: its charset, and a first list of media types."""
 
 import codecs
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
-from wireproof import Site
 from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence, mark_unrecorded
 from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.http.syntax import FORM, is_json_type
 from wireproof_plugins.lib.openapi.media import ANY_TYPE, covers, parameters_of
 from wireproof_plugins.lib.openapi.model import Media
-from wireproof_plugins.lib.openapi.xml_bodies import XmlLayouts, definition_name
-from wireproof_plugins.lib.schema.model import in_place
 
 _JSON, _MULTIPART = "application/json", "multipart/form-data"
 _SAMPLES = "a", "é", "€", "\N{CYRILLIC SMALL LETTER YA}", "\N{HIRAGANA LETTER A}"
@@ -83,40 +79,3 @@ def _misread_text(written_in: str, read_as: str) -> str | None:
         except (LookupError, ValueError):  # The charset is unknown, or lacks this character.
             continue
     return None
-
-
-class _XmlRoot(NamedTuple):
-    name: str
-    namespace: str
-    is_stated: bool
-    """False if the name is only that of the component, which servers often ignore."""
-    site: Site
-
-    def __str__(self) -> str:
-        return f"root element <{self.name}>" + (f" in {self.namespace}" if self.namespace else "")
-
-
-def xml_root_changes(differ: SchemaDiffer, holder: Holder, old: Media, new: Media) -> Iterator[Occurrence]:
-    """Yield a change if the root element is renamed. It breaks a receiver that states the name."""
-    was, now = _xml_root(differ, old), _xml_root(differ, new)
-    if (was.name, was.namespace) == (now.name, now.namespace):
-        return
-    sent, expected = (was, now) if holder.flow == "sent" else (now, was)
-    is_refused = (expected.is_stated and sent.name != expected.name) or expected.namespace not in (
-        "",
-        sent.namespace,
-    )
-    if is_refused or (was.name and now.name):
-        before, after = (str(root) if root.name else "any root element" for root in (was, now))
-        summary = f"has {after} in place of {before}"
-        sites = was.site, now.site
-        yield holder.change(
-            "encoding", "changed", sites, before, after, summary, narrows=is_refused, widens=is_refused
-        )
-
-
-def _xml_root(differ: SchemaDiffer, media: Media) -> _XmlRoot:
-    outline = differ.outline(media.schema)
-    layout = XmlLayouts().of(outline)
-    implied = next(filter(None, map(definition_name, in_place(outline.roots, certain=True))), "")
-    return _XmlRoot(layout.name or implied, layout.namespace, bool(layout.name), layout.site or media.site)

@@ -120,19 +120,13 @@ class Holder(NamedTuple):
         self, part: Part, sites: Sites, old: bool | Unknown, new: bool | Unknown
     ) -> Iterator[Occurrence]:
         """Yield a change if the part became required or optional."""
-        if old == new or is_same_doubt(old, new):
-            return
         if isinstance(old, Unknown) or isinstance(new, Unknown):
             yield self.undecided(part, sites, first_unknown(old, new))
-        else:
+        elif old != new:
             before, after = ("required" if required else "optional" for required in (old, new))
             yield self.change(
                 part, "changed", sites, before, after, f"is now {after}", narrows=new, widens=old
             )
-
-
-def is_same_doubt(old: object, new: object) -> bool:
-    return isinstance(old, Unknown) and isinstance(new, Unknown) and old.cause == new.cause
 
 
 def first_unknown(*facts: object) -> Unknown:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,7 +16,6 @@ from wireproof_plugins.builtin.breaking.occurrences import (
     Occurrence,
     ResponseKey,
     first_unknown,
-    is_same_doubt,
     slot_of,
 )
 from wireproof_plugins.builtin.breaking.parameters import Slots, parameter_changes
@@ -26,6 +26,7 @@ from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operati
 from wireproof_plugins.lib.openapi.model import Body, DeclaredResponse, Parameter, Promises
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.templates import MANY
+from wireproof_plugins.lib.openapi.versions import declared_parameters
 
 _INHERITED = "security", "consumes", "produces"
 _COMPARED_KEYS = (
@@ -114,6 +115,7 @@ class Changes:
         old, new = was.operation, now.operation
         if not self._is_copy(old, new):
             yield from _slash_changes(Holder(old.name), was, now)
+            yield from _order_changes(Holder(old.name), was, now)
             yield from self._operation_changes(old, new, (was.variables, now.variables))
             before, after = _keyed_callbacks(self._old.callbacks(old), self._new.callbacks(new))
             yield from self._callback_changes(before, after, old, new)
@@ -141,7 +143,7 @@ class Changes:
     ) -> Iterator[Occurrence]:
         holder, sites = Holder(old.name), (old.node.site, new.node.site)
         if old.unread is not None or new.unread is not None:
-            if not (is_same_doubt(old.unread, new.unread) and self._differ.is_copy(sites)):
+            if not (self._differ.is_same_doubt(old.unread, new.unread) and self._differ.is_copy(sites)):
                 yield holder.undecided("operation", sites, first_unknown(old.unread, new.unread))
             return
         before, after = old.promises, new.promises
@@ -150,7 +152,7 @@ class Changes:
         request, response = holder, holder._replace(flow="received")
         if old.is_callback:
             request, response = response, request
-        yield from security_changes(request._replace(name=SECURITY, slot=SECURITY), old, new)
+        yield from security_changes(self._differ, request._replace(name=SECURITY, slot=SECURITY), old, new)
         yield from self._parameter_changes(request, old, new, variables)
         yield from self._body_changes(request._replace(name=BODY, slot=BODY), before.body, after.body)
         yield from response_changes(self._differ, response, before, after)
@@ -158,14 +160,12 @@ class Changes:
     def _parameter_changes(
         self, holder: Holder, old: Operation, new: Operation, variables: tuple[list[str], list[str]]
     ) -> Iterator[Occurrence]:
-        sites, unread = (
-            (old.node.site, new.node.site),
-            (old.promises.unread_parameters, new.promises.unread_parameters),
-        )
-        # One that seems added or removed may be the unreadable one.
-        if unread != (None, None) and not is_same_doubt(*unread):
-            yield holder.undecided("parameter", sites, first_unknown(*unread))
-            return
+        sites = old.node.site, new.node.site
+        for doubts in zip_longest(_parameter_doubts(old), _parameter_doubts(new)):
+            # One that seems added or removed may be the unreadable one.
+            if not self._differ.is_same_doubt(*doubts):
+                yield holder.undecided("parameter", sites, first_unknown(*doubts))
+                return
         shared = min(map(len, variables))
         was, now = _slots(old, variables[0][:shared], new), _slots(new, variables[1][:shared], old)
         # A parameter may have become a security scheme, or the reverse.
@@ -190,8 +190,17 @@ class Changes:
         elif new.content == () and old.content != ():
             yield holder.removed("body", sites, "body", narrows=True, widens=old.required is True)
         else:
-            yield from holder.required_changes("body", sites, old.required, new.required)
+            if not self._differ.is_same_doubt(old.required, new.required):
+                yield from holder.required_changes("body", sites, old.required, new.required)
             yield from content_changes(self._differ, holder, old, new, success=holder.flow == "received")
+
+
+def _parameter_doubts(operation: Operation) -> list[Unknown]:
+    """Return why each unreadable parameter cannot be read."""
+    if (last := operation.promises.unread_parameters) is None:
+        return []
+    declared = declared_parameters(operation.path_item, operation.node)
+    return [*(entry for entry in declared if isinstance(entry, Unknown)), last]
 
 
 def _webhooks(contract: Contract) -> dict[str, Operation]:
@@ -240,6 +249,14 @@ def _operation_id_changes(holder: Holder, old: Operation, new: Operation) -> Ite
             )
 
 
+def _order_changes(holder: Holder, old: Route, new: Route) -> Iterator[Occurrence]:
+    """Yield a change if path variables swap places. Each value is then taken for another."""
+    if old.variables != new.variables and sorted(old.variables) == sorted(new.variables):
+        was, now = old.operation, new.operation
+        summary = f"is now at {now.path}, with its variables in another order"
+        yield holder.change("path", "changed", (was.node.site, now.node.site), was.path, now.path, summary)
+
+
 def _slash_changes(holder: Holder, old: Route, new: Route) -> Iterator[Occurrence]:
     """Yield a change for each path variable that gained or lost the right to hold slashes."""
     if len(old.variables) != len(new.variables):
@@ -259,6 +276,11 @@ def response_changes(
 ) -> Iterator[Occurrence]:
     """Yield the changes in the statuses that an operation answers with, and in each response."""
     was, now = old.responses, new.responses
+    unread = old.unread_responses
+    if unread is not None and unread.site and not differ.is_same_doubt(unread, new.unread_responses):
+        yield within._replace(name="responses").undecided(
+            "status", (old.responses_site, new.responses_site), unread
+        )
     successes = _successes(was), _successes(now)
     # A `default` that stood for errors does not take the place of a success that goes.
     kept = successes[1] - {"default"} if "default" in was.keys() - successes[0] else successes[1]

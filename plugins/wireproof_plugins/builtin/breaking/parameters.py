@@ -9,7 +9,7 @@ from wireproof import Site, Unknown
 from wireproof_plugins.builtin.breaking.compatibility.candidates import listed_values
 from wireproof_plugins.builtin.breaking.compatibility.effects import Effect
 from wireproof_plugins.builtin.breaking.compatibility.strings import string_in
-from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence, Sites, slot_of
+from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence, Sites, first_unknown, slot_of
 from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer, Written, schema_changes
 from wireproof_plugins.builtin.breaking.subjects import Part
 from wireproof_plugins.lib.http.exchange import media_type_of
@@ -61,11 +61,15 @@ def style_changes(
     sites: Sites,
 ) -> Iterator[Occurrence]:
     was, now = (differ.outline(schema).types - {"null"} for schema in schemas)
+    defects = encodings[0].defect, encodings[1].defect
+    if was & now & {"array", "object"} and defects != (None, None) and not differ.is_same_doubt(*defects):
+        yield holder.undecided("style", sites, first_unknown(*defects))
+        return
     for type_ in sorted(was & now) or ["string"]:
         if (before := _describe_style(encodings[0], type_)) != (
             after := _describe_style(encodings[1], type_)
         ):
-            yield _style_change(holder, sites, before, after)
+            yield restyling(holder, sites, before, after)
             return
     for before, after in zip(*map(_inner_delimiters, schemas), strict=False):
         if before != after:
@@ -73,7 +77,7 @@ def style_changes(
                 f"inner {_describe_style(Encoding('simple', False, delimiter), 'array')}"
                 for delimiter in (before, after)
             )
-            yield _style_change(holder, sites, *words)
+            yield restyling(holder, sites, *words)
 
 
 def emptiness_changes(
@@ -102,14 +106,18 @@ def _single_parameter_changes(
     differ: SchemaDiffer, holder: Holder, part: Part, old: Parameter, new: Parameter
 ) -> Iterator[Occurrence]:
     sites, schemas = (old.site, new.site), (_schema_of(old), _schema_of(new))
-    if old.location != "path":
+    unread = _why_unread(old), _why_unread(new)
+    if unread != (None, None) and not differ.is_same_doubt(*unread):
+        yield holder.undecided(part, sites, first_unknown(*unread))
+        return
+    if old.location != "path" and not differ.is_same_doubt(old.required, new.required):
         yield from holder.required_changes(part, sites, old.required, new.required)
     yield from holder.deprecation_changes(part, sites, old.deprecated, new.deprecated)
     before, after = _document_type(old), _document_type(new)
     if before == after == "":
         yield from style_changes(differ, holder, (old.encoding, new.encoding), schemas, sites)
     elif before != after and not differ.outline(schemas[0]).types <= {"number", "boolean", "null"}:
-        yield _style_change(holder, sites, before or "a style", after or "a style")
+        yield restyling(holder, sites, before or "a style", after or "a style")
     yield from emptiness_changes(differ, holder, (old.encoding, new.encoding), schemas[1], sites)
     if old.encoding.allow_reserved and not new.encoding.allow_reserved:
         yield holder.removed("style", sites, "allowReserved", "loses allowReserved")
@@ -183,7 +191,8 @@ def _may_hold(differ: SchemaDiffer, parameter: Parameter, delimiter: str) -> boo
     )
 
 
-def _style_change(holder: Holder, sites: Sites, before: str, after: str) -> Occurrence:
+def restyling(holder: Holder, sites: Sites, before: str, after: str) -> Occurrence:
+    """Return the break of a value that is now written in another way."""
     return holder.change(
         "style",
         "changed",
@@ -200,6 +209,13 @@ def _is_about_emptiness(effect: Effect) -> bool:
     """True if `minLength: 1` was added or removed. A path variable is never empty in any case."""
     difference = effect.difference
     return not difference.path and {difference.before, difference.after} == {(), ("minLength", "1")}
+
+
+def _why_unread(parameter: Parameter) -> Unknown | None:
+    """Return why nothing is known of a parameter's value, as for a header behind a lost `$ref`."""
+    if parameter.media:
+        return parameter.media.unread
+    return parameter.required if isinstance(parameter.required, Unknown) and not parameter.schema else None
 
 
 def _schema_of(parameter: Parameter) -> Schema | None:

@@ -34,11 +34,11 @@ from wireproof_plugins.lib.schema_diff.resolution import resolve
 from wireproof_plugins.lib.schema_diff.value_sets import TYPES, ValueSet, resolve_bare_refs
 
 _LONGEST = 48
-_XML = Unknown("the names and nesting of XML elements are not compared", cause="xml")
 _ANNOTATED_PARTS: dict[str, Part] = {
     "default": "default",
     "discriminator": "discriminator",
     "contentEncoding": "encoding",
+    "contentMediaType": "encoding",
 }
 
 Written = Literal["json", "text", "joined text"]
@@ -68,6 +68,16 @@ class SchemaDiffer:
         """True if the two contracts have the same text at these sites, and in all that it refers to."""
         old, new = (contract.node_at(site) for contract, site in zip(self._contracts, sites, strict=True))
         return old is not None and new is not None and self.copies.are(old, new)
+
+    def is_same_doubt(self, old: object, new: object) -> bool:
+        """True if neither fact is known, for one reason, and the text that is to blame has not changed."""
+        if not (isinstance(old, Unknown) and isinstance(new, Unknown) and old.cause == new.cause):
+            return False
+        was, now = (
+            doubt.site and (node := contract.node_at(doubt.site)) and canonical_json(node.value)
+            for contract, doubt in zip(self._contracts, (old, new), strict=True)
+        )
+        return was == now
 
     def outline(self, schema: Schema | None) -> Outline:
         return self._outlines["sent"].of(schema)
@@ -129,9 +139,7 @@ class _Words(NamedTuple):
     """The words that its id is made from, if they are not `before` and `after`."""
 
 
-def schema_changes(
-    holder: Holder, effects: Sequence[Effect], *, is_xml: bool = False
-) -> Iterator[Occurrence]:
+def schema_changes(holder: Holder, effects: Sequence[Effect]) -> Iterator[Occurrence]:
     """Yield one change for each edit among the effects."""
     # Adding or removing a property also changes what is required or allowed, but it is one edit.
     harmful = {effect.difference.path for effect in effects if isinstance(effect.harm, Counterexample)}
@@ -140,10 +148,7 @@ def schema_changes(
     }
     for difference, harm in effects:
         path = difference.path
-        if difference.keyword == "xml":
-            is_root_name = not path and _xml_layouts(difference.before) == _xml_layouts(difference.after)
-            if is_xml and not is_root_name:
-                yield holder.undecided("constraint", difference.sites, _XML)
+        if difference.keyword == "xml":  # It matters only in an XML body, whose layout is compared apart.
             continue
         if harm is None and path in harmful and difference.kind in ("added", "required"):
             continue
@@ -155,12 +160,6 @@ def schema_changes(
             difference = gone[path]._replace(narrows=difference.narrows, widens=difference.widens)
         if words := _describe(difference):
             yield _occurrence(holder, difference, harm, words)
-
-
-def _xml_layouts(written: tuple[Any, ...]) -> list[tuple[str, Any]]:
-    """Return what some XML Objects say other than names. The root's name is compared with its media type."""
-    pairs = (pair for xml in written if isinstance(xml, dict) for pair in sorted(xml.items()))
-    return [(key, value) for key, value in pairs if value and key not in ("name", "namespace", "prefix")]
 
 
 def _occurrence(holder: Holder, difference: SchemaDifference, harm: Any, words: _Words) -> Occurrence:
@@ -297,6 +296,8 @@ def _describe_annotation_change(difference: SchemaDifference) -> _Words | None:
             if is_new
             else None
         )
+    if keyword == "contentMediaType" and not (was and now):  # Before OpenAPI 3.1 it could not be said.
+        return None
     if keyword == "discriminator":  # Swagger gives only the property's name.
         if now and (lost := _mapped_tags(was) - _mapped_tags(now)):
             tags = f"discriminator value {_listed(lost)}"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from wireproof import Site, Unknown
 from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence, mark_unrecorded, slot_of
+from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.model import Scheme
 from wireproof_plugins.lib.schema.nodes import Node
@@ -41,7 +42,9 @@ def credential_slots(operation: Operation) -> set[str]:
     return first.intersection(*others)
 
 
-def security_changes(holder: Holder, old: Operation, new: Operation) -> Iterator[Occurrence]:
+def security_changes(
+    differ: SchemaDiffer, holder: Holder, old: Operation, new: Operation
+) -> Iterator[Occurrence]:
     sites = _site(old), _site(new)
     was, now = _alternatives(old), _alternatives(new)
     required = _required_slots(old)
@@ -49,8 +52,15 @@ def security_changes(holder: Holder, old: Operation, new: Operation) -> Iterator
     before, after = _describe(was), _describe(now)
     if before == after:  # Only the definition of a scheme has changed.
         before, after = _describe(was, with_slots=True), _describe(now, with_slots=True)
-    if narrows and (defects := _scheme_defects(old, was) or _scheme_defects(new, now)):
-        yield holder.undecided("security", sites, defects[0])
+    had, has = _scheme_defects(old, was), _scheme_defects(new, now)
+    # Two unreadable schemes look alike on the wire, so their texts must show that they are.
+    is_rewritten = any(
+        not any(differ.is_same_doubt(before, defect) for before in had)
+        for defect in has
+        if defect.reason in (before.reason for before in had)
+    )
+    if (narrows or is_rewritten) and (had or has):
+        yield holder.undecided("security", sites, (had or has)[0])
     elif narrows or widens:
         summary = f"asks for {after}, and did for {before}"
         change = holder.change(

@@ -27,8 +27,9 @@ from wireproof_plugins.lib.schema_diff.comparing import SchemaComparison, Types,
 from wireproof_plugins.lib.schema_diff.differences import Path, SchemaDifference, sites
 from wireproof_plugins.lib.schema_diff.fingerprints import TooIntricateError
 from wireproof_plugins.lib.schema_diff.resolution import ResolvedSchema, resolve
+from wireproof_plugins.lib.schema_diff.value_sets import AllOf
 
-_ANNOTATIONS = "default", "deprecated", "discriminator", "xml"
+_ANNOTATIONS = "default", "deprecated", "discriminator", "xml", "contentMediaType"
 _ENCODING = "contentEncoding"
 _FORMAT_ENCODINGS = {"byte": "base64", "base64": "base64", "base64url": "base64url"}
 _NO_COUNTEREXAMPLE = Unknown(
@@ -92,7 +93,7 @@ class Effects:
                     effects = [effect for effect in effects if isinstance(effect.harm, Counterexample)]
                 for difference, harm in (*unread, *effects):
                     found.append(Effect(difference._replace(path=visit.path + difference.path), harm))
-                for child in (*self._members(visit), *self._shared_subtypes(visit)):
+                for child in (*self._members(visit), *self._shared_subtypes(visit), *self._contents(visit)):
                     key = child.comparison, child.way[:1], child.is_covered, child.is_unread
                     if key not in reached:
                         reached.add(key)
@@ -121,6 +122,12 @@ class Effects:
             if comparison := self._channel.compare((old.by_tag[tag],), (new.by_tag[tag],)):
                 yield visit._replace(comparison=comparison)
 
+    def _contents(self, visit: _EffectVisit) -> Iterator[_EffectVisit]:
+        """Yield the document within a string, if both sides describe it with `contentSchema`."""
+        old, new = _content_schemas(visit.comparison.old), _content_schemas(visit.comparison.new)
+        if old and new and (comparison := self._channel.compare(old, new)):
+            yield visit._replace(comparison=comparison, way=())
+
     def _lone_subtypes(self, comparison: SchemaComparison) -> Iterator[Effect]:
         """Yield an effect for each tag that one side sends and the other does not know."""
         old, new = self._subtypes(comparison)
@@ -138,6 +145,18 @@ class Effects:
             is_lost = tag in sent.sent and expected.property and self._may_send(sent, tag)
             if is_lost or not (old.are_listed or new.are_listed):
                 yield Effect(difference, Counterexample(tag) if is_lost else None)
+
+    def _renamed_tag(self, comparison: SchemaComparison) -> Counterexample | None:
+        """Return a proof if the receiver tells subtypes apart by a property that the sender may leave out."""
+        sent, expected = self._forward.by_role(*self._subtypes(comparison))
+        if not sent.property or sent.property == expected.property or len(expected.by_tag) < 2:
+            return None
+        side = self._forward.by_role(self._channel.comparer.old, self._channel.comparer.new)[0]
+        for tag in sorted(sent.sent):
+            objects = resolve(side, (sent.by_tag[tag],)).value_sets.get("object", ())
+            if any(expected.property not in value_set.required for value_set in objects):
+                return Counterexample({sent.property: tag})
+        return None
 
     def _may_send(self, subtypes: Subtypes, tag: str) -> bool:
         """True unless the subtype's own schema for the discriminator property refuses the tag."""
@@ -189,11 +208,10 @@ class Effects:
         if not is_covered:
             yield from self._encoding_effects(comparison)
         if comparison.old.value_sets and comparison.new.value_sets:
-            yield from (
-                Effect(difference)
-                for keyword in _ANNOTATIONS
-                for difference in comparison.annotation_differences(keyword)
-            )
+            for keyword in _ANNOTATIONS:
+                for difference in comparison.annotation_differences(keyword):
+                    is_followed = keyword == "discriminator" and not is_covered
+                    yield Effect(difference, self._renamed_tag(comparison) if is_followed else None)
 
     def _addition(self, added: SchemaDifference, pair: ValueSetPair) -> SchemaDifference:
         """Mark a new property as widening if its object allowed no other properties."""
@@ -215,6 +233,15 @@ def _keeps_values(comparison: SchemaComparison, sent: Subtypes) -> bool:
         isinstance(match, ValueSetPair)
         and not comparison.comparer.compare(match.old.member(sent.property), match.new.member(sent.property))
         for match in comparison.matches
+    )
+
+
+def _content_schemas(resolved: ResolvedSchema) -> AllOf:
+    return tuple(
+        schema.schemas.at(schema.node["contentSchema"], schema.scope)
+        for strings in resolved.value_sets.get("string", ())
+        for schema in strings.schemas
+        if "contentSchema" in schema.written
     )
 
 

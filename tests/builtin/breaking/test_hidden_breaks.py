@@ -1,0 +1,136 @@
+"""Breaks that hide in unreadable parts, forms, XML and annotations. `?` marks an undecided rule."""
+
+import pytest
+
+from builders import JSON, accepting, answering, contract, obj, operation, ref
+
+STRING, INTEGER = {"type": "string"}, {"type": "integer"}
+REFUSED, ALLOWED, SWAPPED = "CH-002", "CH-003", "CH-006"
+FORM, MULTIPART, XML = "application/x-www-form-urlencoded", "multipart/form-data", "application/xml"
+
+
+def rules(report):
+    return " ".join([*(found.rule for found in report.findings), *(f"{it.rule}?" for it in report.unsettled)])
+
+
+def getting(path="/a", **fields):
+    return contract({path: {"get": operation(**fields)}})
+
+
+def query(**fields):
+    return getting(parameters=[{"name": "p", "in": "query", **fields}])
+
+
+def with_header(header):
+    return getting(responses={"200": {"description": "", "headers": {"X": header}}})
+
+
+@pytest.mark.parametrize(
+    ("build", "rule"),
+    [
+        (lambda lost: getting(parameters=[lost, {"$ref": "https://api.test/last"}]), REFUSED),
+        (lambda lost: query(content={JSON: lost}), REFUSED),
+        (lambda lost: query(schema=STRING, required=lost["$ref"]), REFUSED),
+        (lambda lost: query(schema={"type": "array"}, style=lost["$ref"]), REFUSED),
+        (
+            lambda lost: getting(security=[{"k": []}]) | {"components": {"securitySchemes": {"k": lost}}},
+            REFUSED,
+        ),
+        (
+            lambda lost: accepting(obj(a=STRING), media=MULTIPART, encoding={"a": {"headers": {"X": lost}}}),
+            REFUSED,
+        ),
+        (with_header, ALLOWED),
+        (lambda lost: getting(responses=lost), ALLOWED),
+    ],
+)
+def test_an_unreadable_part_is_undecided_only_if_its_text_changes(breaking, build, rule):
+    old, new = (build({"$ref": f"https://api.test/{name}"}) for name in "ab")
+    assert rules(breaking(old, new)) == f"{rule}?"
+    assert rules(breaking(old, old | {"openapi": "3.1.0"})) == ""
+
+
+def test_a_header_that_cannot_be_read_is_not_taken_for_any_value(breaking):
+    assert rules(breaking(with_header({"schema": INTEGER}), with_header({"$ref": "#/lost"}))) == f"{ALLOWED}?"
+
+
+def as_xml(schema, **xml):
+    return schema | {"xml": xml}
+
+
+def listing(items):
+    return {"type": "array", "items": items}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_broken"),
+    [
+        (STRING, as_xml(STRING, name="b"), True),
+        (STRING, as_xml(STRING, name="a"), False),
+        (STRING, as_xml(STRING, attribute=True), True),
+        (*(as_xml(STRING, namespace=f"urn:{name}") for name in "ab"), True),
+        (*(as_xml(STRING, namespace="urn:a", prefix=name) for name in "ab"), False),
+        (listing(STRING), as_xml(listing(STRING), wrapped=True), True),
+        (listing(STRING), listing(as_xml(STRING, name="b")), True),
+        (*(as_xml(listing(as_xml(STRING, name=name)), wrapped=True) for name in "bc"), True),
+        (*(listing(obj(b=as_xml(STRING, name=name))) for name in "bc"), True),
+    ],
+)
+def test_a_node_of_xml_that_moves(breaking, old, new, is_broken):
+    for build, rule in ((accepting, REFUSED), (answering, ALLOWED)):
+        assert rules(breaking(build(obj(a=old), media=XML), build(obj(a=new), media=XML))) == rule * is_broken
+        assert rules(breaking(build(obj(a=old)), build(obj(a=new)))) == ""
+
+
+def form(field=STRING, media=MULTIPART, **encoding):
+    return accepting(obj(a=field), "3.1.0", media, encoding={"a": encoding})
+
+
+def sending(content_type):
+    media = {"schema": obj(a=STRING), "encoding": {"a": {"contentType": content_type}}}
+    return getting(responses={"200": {"content": {MULTIPART: media}}})
+
+
+def tagged(by, required=()):
+    pets = {name: obj([name, *required], **{name: STRING}) for name in ("Cat", "Dog")}
+    return accepting({"anyOf": list(map(ref, pets)), "discriminator": {"propertyName": by}}, schemas=pets)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (
+            *(form(STRING | {"contentMediaType": f"image/{it}"}) for it in ("png", "gif")),
+            f"{REFUSED} {SWAPPED}",
+        ),
+        (*(form(headers={"X": {"schema": schema}}) for schema in (STRING, INTEGER)), REFUSED),
+        (*(form(media="multipart/mixed", contentType=it) for it in ("image/png", "text/csv")), REFUSED),
+        (form(), form(STRING | {"format": "binary"}), REFUSED),
+        (
+            form(STRING | {"format": "binary"}),
+            form(STRING | {"contentMediaType": "application/octet-stream"}),
+            "",
+        ),
+        (form(obj(), FORM, contentType=JSON), form(obj(), FORM, style="form"), REFUSED),
+        (form(obj(), FORM, contentType=JSON), form(obj(), FORM, contentType=XML), REFUSED),
+        (sending("image/png"), sending("image/png, image/gif"), ALLOWED),
+        (sending("image/png, image/gif"), sending("image/png"), ""),
+        (*(accepting(STRING | {"contentSchema": obj(it)}, "3.1.0") for it in ([], ["a"])), REFUSED),
+        (
+            *(accepting(STRING | {"contentMediaType": f"image/{it}"}, "3.1.0") for it in ("png", "gif")),
+            SWAPPED,
+        ),
+        (tagged("kind"), tagged("type"), REFUSED),
+        (*(tagged(by, ["kind", "type"]) for by in ("kind", "type")), SWAPPED),
+        (getting("/{a}/{b}"), getting("/{b}/{a}"), SWAPPED),
+        (
+            *(
+                answering(obj() | {"additionalProperties": obj(a=as_xml(STRING, name=it))}, media=XML)
+                for it in "ab"
+            ),
+            f"{ALLOWED}?",
+        ),
+    ],
+)
+def test_forms_and_annotations(breaking, old, new, expected):
+    assert rules(breaking(old, new)) == expected
