@@ -1,5 +1,9 @@
 """The command `wireproof lint`."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import click
 
 from wireproof import Engine
@@ -8,6 +12,18 @@ from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.inputs import contract_argument, takes_apis
 from wireproof_plugins.lib.command.options import pack_option
 from wireproof_plugins.lib.run.api import Contracts
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Pause the garbage collector, which would only rescan millions of objects that are needed to the end."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()  # With the next line, this makes them old, so that no collection is due at once.
+        gc.unfreeze()
+        gc.enable()
 
 
 @click.command("lint")
@@ -21,4 +37,5 @@ def lint_command(engine: Engine, /, contract: Contracts, packs: tuple[str, ...],
     from wireproof_plugins.builtin.lint.run import judge_contracts, lint_rulebook
     from wireproof_plugins.lib.openapi.sources import ContractSource
 
-    return delivery.deliver(judge_contracts(lint_rulebook(engine, packs), contract, ContractSource.of))
+    with _without_collections():
+        return delivery.deliver(judge_contracts(lint_rulebook(engine, packs), contract, ContractSource.of))

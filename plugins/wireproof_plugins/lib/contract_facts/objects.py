@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
-from wireproof_plugins.lib.openapi.site_names import name_of
+from wireproof_plugins.lib.openapi.site_names import component_of
 from wireproof_plugins.lib.openapi.specification import VERSIONS, kinds_in
 from wireproof_plugins.lib.schema.model import Schema, schemas_in
 from wireproof_plugins.lib.schema.nodes import Node
@@ -36,17 +36,17 @@ def objects_of(contract: Contract) -> Iterator[ContractObject]:
     names = {
         (operation.node.file, operation.node.pointer): operation.name for operation in operations_of(contract)
     }
-    pending, seen = [ContractObject("document", contract.version.root, "")], set()
+    pending, seen, schema_at = [("document", contract.version.root, "")], set(), contract.version.schemas.at
     while pending:
-        kind, node, owner, _ = pending.pop()
+        kind, node, owner = pending.pop()
         if node.value is None or (key := (kind, node.file, node.pointer)) in seen:
             continue
         seen.add(key)
-        owner = names.get((node.file, node.pointer)) or name_of(node.site).component or owner
-        schema = contract.version.schemas.at(node) if kind == "schema" else None
+        owner = names.get((node.file, node.pointer)) or component_of(node.file.shown, node.pointer) or owner
+        schema = schema_at(node) if kind == "schema" else None
         yield ContractObject(kind, node, owner, schema)
-        held = _subschemas(schema) if schema else _children(kind, node, contract)
-        pending += reversed([ContractObject(*child, owner) for child in held])
+        if held := _subschemas(schema) if schema else list(_children(kind, node, contract)):
+            pending += [(*child, owner) for child in reversed(held)]
 
 
 @cache
@@ -96,10 +96,13 @@ def _members(node: Node) -> list[Node]:
     return node.items() or [member for key, member in members if not (is_extensible and key.startswith("x-"))]
 
 
-def _subschemas(schema: Schema) -> Iterator[tuple[str, Node]]:
-    for part in schema.parts.values():
-        yield from (("schema", subschema.node) for subschema in schemas_in(part))
-    if isinstance(written := schema.node.value, dict):
-        for key in sorted(written.keys() & {"$defs", "definitions"}):
-            yield from (("schema", definition) for definition in schema.node[key].members().values())
-    yield from ((_held_by("schema")[key], schema.node[key]) for key in _OF_A_SCHEMA if key in schema.written)
+def _subschemas(schema: Schema) -> list[tuple[str, Node]]:
+    node = schema.node
+    held = [("schema", inner.node) for part in schema.parts.values() for inner in schemas_in(part)]
+    for key in ("$defs", "definitions"):
+        if node.get(key):
+            held += (("schema", definition) for definition in node[key].members().values())
+    for key in _OF_A_SCHEMA:
+        if key in schema.written:
+            held.append((_held_by("schema")[key], node[key]))
+    return held

@@ -32,7 +32,7 @@ from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.media import select_media
 from wireproof_plugins.lib.openapi.model import Body, Parameter
 from wireproof_plugins.lib.openapi.parameters import Breaches, ParameterReader
-from wireproof_plugins.lib.openapi.site_names import name_of
+from wireproof_plugins.lib.openapi.site_names import component_of
 from wireproof_plugins.lib.openapi.versions import is_uri
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.contradictions import contradictions_in
@@ -51,6 +51,7 @@ _LISTS = (
     "flaws",
     "open_bodies",
 )
+_SAMPLE_KEYS = frozenset({"default", "example", "examples"})
 _LOCATIONS = "path", "query", "header", "cookie"
 
 LocatedFacts = Iterator[tuple[Site, object]]
@@ -137,6 +138,15 @@ class SampleChecker:
             return forbidden
         return replace(default, formerly=forbidden) if breaches else default
 
+    def prepare(self, entries: Sequence[ContractObject]) -> None:
+        """Compile the schemas of all the samples together, since they have most of their parts in common."""
+        schemas = (
+            own or self._version.schemas.optional(node["schema"])
+            for _, node, _, own in entries
+            if isinstance(node.value, dict) and not _SAMPLE_KEYS.isdisjoint(node.value)
+        )
+        self._directions[0].validators.prepare(filter(None, schemas))
+
     def of(self, entry: ContractObject) -> Iterator[Sample]:
         kind, node, _, own = entry
         if own:
@@ -203,10 +213,18 @@ def parts_of(contract: Contract, entries: Sequence[ContractObject]) -> Iterator[
     found: dict[str, dict[str, dict[Any, None]]] = defaultdict(lambda: {name: {} for name in _LISTS})
     sites: dict[str, Site] = {}
     samples, finder, flaws = SampleChecker(contract), FlawFinder(contract, entries), list[tuple[str, Flaw]]()
+    faultless = set[object]()
+    samples.prepare(entries)
     for entry in entries:
-        flaws += ((entry.owner, flaw) for flaw in finder.of(entry))
-        sites.setdefault(entry.owner, entry.node.site)
-        for name, record in _records(contract, entry, samples):
+        if entry.owner not in sites:
+            sites[entry.owner] = entry.node.site
+        records: list[tuple[str, Record]] = [("samples", sample) for sample in samples.of(entry)]
+        if (spelling := _spelling(entry, finder)) not in faultless:
+            flaws += (own_flaws := [(entry.owner, flaw) for flaw in finder.of(entry)])
+            records += (own_records := list(_records(contract, entry)))
+            if spelling and not (own_flaws or own_records):
+                faultless.add(spelling)
+        for name, record in records:
             found[_owner(record.site, entry.owner)][name][record] = None
     # A `$ref` that leads nowhere also spoils what holds it, and is reported once.
     reported = {reference.problem for lists in found.values() for reference in lists["references"]}
@@ -222,6 +240,16 @@ def parts_of(contract: Contract, entries: Sequence[ContractObject]) -> Iterator[
     for owner in sorted(found.keys() | sites.keys()):
         lists: dict[str, Any] = {name: tuple(records) for name, records in found[owner].items()}
         yield ContractPart(operation=owner, site=sites.get(owner), **lists)
+
+
+def _spelling(entry: ContractObject, finder: FlawFinder) -> object:
+    """Return all that decides the mistakes of a schema that holds no other, or else `None`.
+
+    Most of a contract's objects are such schemas, and most of those are written many times.
+    """
+    if (schema := entry.schema) and not schema.parts and finder.is_schema_object(entry):
+        return schema.draft, repr(entry.node.value)
+    return None
 
 
 class _Mistakes:
@@ -267,14 +295,11 @@ def _open_bodies(contract: Contract) -> Iterator[tuple[str, Site]]:
 
 
 def _owner(site: Site | None, holder: str) -> str:
-    return (site and name_of(site).component) or holder
+    return (site and component_of(site.file, site.pointer)) or holder
 
 
-def _records(
-    contract: Contract, entry: ContractObject, samples: SampleChecker
-) -> Iterator[tuple[str, Record]]:
+def _records(contract: Contract, entry: ContractObject) -> Iterator[tuple[str, Record]]:
     yield from (("references", record) for record in reference_of(entry))
-    yield from (("samples", record) for record in samples.of(entry))
     if entry.schema:
         yield from (("stray_keywords", record) for record in stray_keywords(entry.schema))
         yield from (("contradictions", record) for record in _contradictions(entry.schema))
@@ -302,7 +327,8 @@ def _readability_facts(
 ) -> Iterator[tuple[str, Site, object]]:
     for entry in entries:
         if schema := entry.schema:
-            yield from ((entry.owner, schema.node.site, defect.unknown) for defect in schema.all_defects())
+            for defect in schema.all_defects():
+                yield entry.owner, schema.node.site, defect.unknown
     for name, scheme in contract.version.schemes.items():
         yield "", contract.version.scheme_definitions()[name].site, scheme.location
     for operation in operations_of(contract):

@@ -58,7 +58,7 @@ class FlawFinder:
 
     def of(self, entry: ContractObject) -> Iterator[Flaw]:
         node, kind = entry.node, self._kinds.get(entry.kind)
-        if not isinstance(node.value, dict) or (entry.schema and not self._is_schema_object(entry)):
+        if not isinstance(node.value, dict) or (entry.schema and not self.is_schema_object(entry)):
             return
         if isinstance(node.get("$ref"), str):
             yield from self._reference(kind, node)
@@ -74,7 +74,7 @@ class FlawFinder:
             if relations := self._relations.get(entry.kind):
                 yield from relations(node)
 
-    def _is_schema_object(self, entry: ContractObject) -> bool:
+    def is_schema_object(self, entry: ContractObject) -> bool:
         """False for a schema in another dialect, and for another object that is read as a schema."""
         assert entry.schema
         is_native = entry.schema.draft in (LATEST, BEFORE_OPENAPI_3_1)

@@ -1,5 +1,6 @@
 """Names a place in a contract as a person would, such as `Issue.labels[].name`, not by JSON pointer."""
 
+from functools import lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ _COMPONENTS = {
     "headers": "header",
     "securitySchemes": "security scheme",
 }
+_STEPS_TO_A_COMPONENT = 5  # at most, as in /components/responses/NAME/headers/NAME
 _OPERATION_MAPS = "paths", "webhooks", "callbacks", "pathItems"
 _BEFORE_A_KEY = {*_SCHEMA_MAPS, *_COMPONENTS, *_OPERATION_MAPS, "content", "encoding", "dependentSchemas"}
 _STEPS_INTO_A_VALUE = {"items": "[]", "prefixItems": "[]", "patternProperties": ".*"}
@@ -54,6 +56,18 @@ def name_of(site: Site) -> SiteName:
         case [name, keyword, *_] if keyword in _SCHEMA_KEYWORDS:  # a file that holds schemas by name
             return SiteName(name, _value_path(steps[1:]), is_schema=True)
     return SiteName("", _value_path(steps))
+
+
+def component_of(file: str, pointer: str) -> str:
+    """Return the `component` of a site's name, which only the first steps of its pointer decide."""
+    return _component_at(
+        file, "/".join(pointer.split("/", _STEPS_TO_A_COMPONENT + 1)[: _STEPS_TO_A_COMPONENT + 1])
+    )
+
+
+@lru_cache(1024)
+def _component_at(file: str, pointer: str) -> str:
+    return name_of(Site(file, pointer)).component
 
 
 def _value_path(steps: list[str]) -> str:

@@ -1,7 +1,7 @@
 """Validates JSON text against a schema, and asks for an explanation only if it fails."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -56,6 +56,11 @@ class Validators:
         self.explainer = Explainer(self.compiled, SchemaChecks(self.translation))
         self.with_silent_patterns = SchemaSearch(lambda schema: bool(silent_patterns(schema)))
         self.of = cache(lambda schema: Validator(self, schema))
+
+    def prepare(self, schemas: Iterable[Schema]) -> None:
+        """Compile many schemas at once, which is quicker than one by one. No answer depends on it."""
+        translated = (self.of(schema).versions for schema in schemas)
+        self.compiled.compile(found.strict for found in translated if not isinstance(found, Unknown))
 
 
 class Validator:
