@@ -96,3 +96,32 @@ def test_falcon_middleware_and_the_mocks_of_aiohttp(tmp_path, suite, forker):
     # Each client makes four calls, and VCR.py first records each of its own and then plays it.
     assert report["coverage"]["exchanges"] == {"total": 36, "judged": 36, "ignored": 0, "malformed": 0}
     assert (report["coverage"]["complete"], report["unverified"]) == (True, []), suite.output
+
+
+def test_an_answer_is_marked_with_what_stood_in_for_the_server(tmp_path, suite, forker):
+    suite = type(suite)(tmp_path, forker)
+    suite.write(
+        "test_a.py",
+        """
+        import threading
+        import httpx, requests, vcr
+        from shop_app import app
+        from werkzeug.serving import make_server
+
+        def test_calls(tmp_path):
+            server = make_server("127.0.0.1", 0, app)
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            address = f"http://127.0.0.1:{server.server_port}/v1/items/1"
+            for client in httpx, requests:
+                client.get(address)
+                for _ in "recorded", "played":
+                    with vcr.use_cassette(tmp_path / f"{client.__name__}.yaml"):
+                        client.get(address)
+            mock = httpx.MockTransport(lambda request: httpx.Response(200, json={"price": 1}))
+            httpx.Client(transport=mock).get(address)
+        """,
+    )
+    suite.run("test_a.py", "--wireproof=openapi.yaml", "--wireproof-har=t.har")
+    marks = [entry.get("_standIn") for entry in suite.read("t.har")["log"]["entries"]]
+    assert marks[0::3] == [None, None, "mock"], suite.output
+    assert marks[2::3] == ["cassette", "cassette"]

@@ -4,7 +4,20 @@ import json
 
 import pytest
 
-from builders import answering, cassette, contract, entry, findings, gist, judge, judge_text, obj, operation
+from builders import (
+    JSON,
+    accepting,
+    answering,
+    cassette,
+    contract,
+    entry,
+    findings,
+    gist,
+    judge,
+    judge_text,
+    obj,
+    operation,
+)
 from shop import BAD_PRICE, GOOD, answer
 from wireproof import View
 from wireproof_plugins.lib.base.secret_forms import names_a_secret, secret_form_in
@@ -129,3 +142,98 @@ def test_a_property_that_every_branch_requires_is_named():
 def test_a_dash_in_an_undeclared_path_prints(path):
     report = judge(contract({path: {"get": operation()}}), entry("/-/healthy"))
     assert [found.operation for found in report.failures] == ["GET /-/healthy"]
+
+
+def fetched(path, media_type, status=200, body="text", **asked):
+    headers = {name.replace("_", "-"): value for name, value in asked.items()}
+    return entry(
+        path, status=status, headers=headers, answer=body, answer_headers={"content-type": media_type}
+    )
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        fetched("/orders", JSON, body={}, sec_fetch_dest="document"),
+        fetched("/orders/export", "text/csv", sec_fetch_dest="document"),
+        fetched("/api/orders/export", "application/octet-stream", sec_fetch_dest="document"),
+        fetched("/packages/chart.js", "application/xml"),
+        fetched("/regions/north.map", JSON, body={}),
+        fetched("/services/7/openapi", JSON, body={"enabled": True}),
+        fetched("/api/orders", "text/html", 500, sec_fetch_dest="document"),
+        fetched("/orders", "text/html", 500, accept="text/html, image/gif, */*"),
+        fetched("/orders", "text/html", 404, accept="text/html, image/gif, */*"),
+        fetched("/orders", "text/html", accept="text/html", sec_fetch_dest="empty"),
+    ],
+)
+def test_a_call_to_an_undeclared_part_of_the_api_is_no_asset(call):
+    assert "RQ-001" in {found.rule for found in judge(TWO, entry("/a"), call).findings}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        fetched("/api/docs", "text/html", sec_fetch_dest="document"),
+        fetched("/gone", "text/html", 404, sec_fetch_dest="document"),
+        fetched("/api/logo", "image/svg+xml", sec_fetch_dest="image"),
+        fetched("/app.js.map", JSON, body={}),
+        fetched("/sitemap.xml", "application/xml"),
+    ],
+)
+def test_the_parts_of_a_site_are_assets(call):
+    assert gist(judge(TWO, entry("/a"), call)) == "PASS"
+
+
+@pytest.mark.parametrize(("media_type", "destination"), [("text/csv", "document"), ("image/png", "image")])
+def test_a_download_from_a_declared_path_is_judged(media_type, destination):
+    call = fetched("/a?debug=1", media_type, sec_fetch_dest=destination)
+    assert gist(judge(answering(obj(id={})), call)) == "RQ-005 RS-005"
+
+
+@pytest.mark.parametrize(("declared", "rule"), [(JSON, "RS-005"), ("text/html", "RQ-005")])
+def test_a_page_in_an_operations_place_is_one_cause(declared, rule):
+    call = fetched("/a?tab=1&sort=2", "text/html", sec_fetch_dest="document")
+    assert gist(judge(answering({}, media=declared), call)) == rule
+
+
+@pytest.mark.parametrize(("status", "causes"), [(200, 2), (400, 4)])
+def test_numbers_that_a_server_takes_for_strings_are_one_cause(status, causes):
+    schema = obj(id={"type": "string"}, order={"type": "string", "enum": ["ASC"]}, on={"type": "boolean"})
+    call = entry("/a", "POST", status=status, sent={"id": 1, "order": 1, "on": 1})
+    found = [found for found in judge(accepting(schema), call).findings if found.rule == "RQ-003"]
+    assert (len(found), len({finding.cause for finding in found})) == (4, causes)
+
+
+USERS = {"additionalProperties": obj(digest={})}
+
+
+@pytest.mark.parametrize(
+    ("schema", "body", "result"),
+    [
+        ({}, {"digest": HASH}, "RS-007"),
+        ({"type": "array"}, [{"user": {"digest": HASH}}], "RS-007"),
+        (obj(user={"type": "object"}), {"user": {"digest": HASH}}, "RS-007"),
+        (obj(["id"], user={"type": "object"}), {"user": {"digest": HASH}}, "RS-005 RS-007"),
+        ({"additionalProperties": {"type": "string"}}, {"digest": "{SSHA}" + DIGEST}, "RS-007"),
+        (obj(kty={}), {"kty": "EC", "d": "a"}, "RS-007"),
+        ({"type": "object"}, {"price": "$5$ or $6$", "password": "a"}, "PASS"),
+        ({"required": ["digest"]}, {"digest": HASH}, "PASS"),
+        (obj(digests={"type": "array"}), {"digests": [HASH]}, "PASS"),
+        (USERS, {"ada": {"digest": HASH}}, "PASS"),
+        (USERS | {"properties": {"id": {}}}, {"ada": {"digest": HASH}}, "PASS"),
+    ],
+)
+def test_a_secret_is_found_wherever_no_schema_lists_it(schema, body, result):
+    report = judge(answering(schema), entry(answer=body))
+    assert gist(report) == result
+    assert DIGEST not in json.dumps(report.to_json())
+
+
+@pytest.mark.parametrize(
+    ("body", "is_other"),
+    [({"rows": [], "columns": []}, True), ({"id": 1, "name": "a", "size": 1, "note": "", "tag": ""}, False)],
+)
+def test_a_report_calls_a_body_another_type_only_if_fix_would(body, is_other):
+    schema = obj(["id", "name", "items"], id={}, name={}, size={}, items={})
+    headings = {found.heading for found in judge(answering(schema), entry(answer=body)).failures}
+    assert ("Body seems to be of another type" in headings) == is_other

@@ -42,6 +42,9 @@ def missing_facts(record: type[Record], stored: dict[str, Any]) -> dict[str, Any
         implied["extra_properties"] = _as_extra_properties(stored["unlisted"])
     if issubclass(record, ExtraProperty):
         implied |= {"found": "", "observed": "a value", "secret": None, "named_like_secret": False}
+        implied["in_other_type"] = False
+    if issubclass(record, Breach):
+        implied["declared_types"] = []
     if isinstance(pointer := stored.get("pointer"), str):
         if issubclass(record, Property):
             implied["name"] = last_step(pointer)

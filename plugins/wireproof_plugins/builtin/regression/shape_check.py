@@ -322,8 +322,8 @@ def _undecided(unknowns: frozenset[UnknownPart]) -> UndecidedBreaches | tuple[()
     return UndecidedBreaches(why.reason, unknowns, cause=why.cause) if unknowns else ()
 
 
-def _unseen_secret(found: str) -> Unknown | None:
-    return None if found in NEVER_SECRET else WITHHELD
+def _unseen_secret(types: dict[str, Any], name: str) -> Unknown | None:
+    return None if types[name] in NEVER_SECRET else WITHHELD
 
 
 def _known_type(key: str, shape: Any) -> str:

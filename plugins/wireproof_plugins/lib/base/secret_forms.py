@@ -34,7 +34,8 @@ _PRIVATE_KEY = re.compile(
     r"|PuTTY-User-Key-File-\d: "
 )
 _SHORTEST_FORM, _LONGEST_HASH = 24, 400
-_MARKERS = b"$", b"PRIVATE KEY", b'"kty"', b'"{', b'"AQAAAA', b"PuTTY"
+_MARKERS = b"PRIVATE KEY", b'"kty"', b'"AQAAAA', b"PuTTY"
+_FIELD_OF_A_HASH, _LABEL_OF_A_HASH = re.compile(rb'\$[^$"\s]{0,100}\$'), re.compile(rb'\{(?<="\{)[\w@.-]+\}')
 
 _SECRET_NAME = re.compile(
     r"""(?: pass(?:word|wd|phrase)(?:hash|digest|salt)? | (?:pwd?|pass)(?:hash|digest) | secret(?:hash)?
@@ -50,13 +51,22 @@ def secret_form_in(whole: Any) -> SecretForm | None:
     return next(_forms_in(whole), None)
 
 
+def secret_form_under(owner: dict[str, Any], name: str) -> SecretForm | None:
+    """Return the form of the first secret in one property. In a JSON Web Key, `d` is the private part."""
+    return "private key" if name == "d" and _is_private_jwk(owner) else secret_form_in(owner[name])
+
+
+def _is_private_jwk(value: dict[str, Any]) -> bool:
+    return value.get("kty") in ("RSA", "EC", "OKP") and isinstance(value.get("d"), str)  # RFC 7518, 6
+
+
 def _forms_in(whole: Any) -> Iterator[SecretForm]:
     pending = [whole]
     while pending:
         if isinstance(value := pending.pop(), list):
             pending += value
         elif isinstance(value, dict):
-            if value.get("kty") in ("RSA", "EC", "OKP") and isinstance(value.get("d"), str):  # RFC 7518, 6
+            if _is_private_jwk(value):
                 yield "private key"
             pending += value.values()
         elif isinstance(value, str) and len(value) >= _SHORTEST_FORM:
@@ -68,7 +78,11 @@ def _forms_in(whole: Any) -> Iterator[SecretForm]:
 
 def may_hold_secret_form(json_text: bytes) -> bool:
     """False if a look at the text, without decoding it, shows that it holds none."""
-    return any(marker in json_text for marker in _MARKERS)
+    return (
+        any(marker in json_text for marker in _MARKERS)
+        or (b"$" in json_text and bool(_FIELD_OF_A_HASH.search(json_text)))
+        or (b'"{' in json_text and bool(_LABEL_OF_A_HASH.search(json_text)))
+    )
 
 
 @lru_cache(4096)

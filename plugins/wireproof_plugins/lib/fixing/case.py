@@ -14,7 +14,6 @@ from wireproof_plugins.lib.base.secret_forms import secret_form_in
 from wireproof_plugins.lib.base.vocabulary import looks_generated
 from wireproof_plugins.lib.command.causes import Cause, grouped, item_of
 from wireproof_plugins.lib.fixing.edits import Edit, UnfixableError
-from wireproof_plugins.lib.fixing.other_types import holders_of_own_type
 from wireproof_plugins.lib.http.syntax import from_form, query_pairs
 from wireproof_plugins.lib.inference.calls import SeenCalls
 from wireproof_plugins.lib.inference.contents import content_of
@@ -30,6 +29,7 @@ from wireproof_plugins.lib.openapi.styles import cookie_pairs
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.schema.model import Schema, reachable_from
 from wireproof_plugins.lib.schema.nodes import Node
+from wireproof_plugins.lib.schema.other_types import holders_of_own_type
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement
@@ -119,7 +119,7 @@ def _has_own_type(placement: Placement, body: Any, item: dict[str, Any], matcher
         return True
     outline = matcher.outbound.outlines.of(schema)
     steps = steps_of(in_full(item["pointer"]))
-    holders = holders_of_own_type(body, outline, steps[:-1], matcher.contract)
+    holders = holders_of_own_type(body, outline, steps[:-1])
     is_absent = item.get("found") == "absent"
     return any(
         not steps or steps[-1] == "*" or not isinstance(holder, dict) or (steps[-1] in holder) != is_absent

@@ -57,6 +57,8 @@ class Breach(Record, frozen=True):
     """What is there instead, described and never quoted."""
     name: str = ""
     """The property that is missing or not allowed, as the pointer ends; else empty."""
+    declared_types: tuple[str, ...] = ()
+    """The JSON types that the schema with the broken keyword names."""
 
 
 def breach(schema: Schema, keyword: str, pointer: str, found: str, expected: str, observed: str) -> Breach:
@@ -68,6 +70,7 @@ def breach(schema: Schema, keyword: str, pointer: str, found: str, expected: str
         expected + " at " + pointer if pointer else expected,
         observed,
         name_in(keyword, pointer),
+        tuple(schema.assertions.get("type", ())),
         site=schema.site_of(keyword),
     )
 

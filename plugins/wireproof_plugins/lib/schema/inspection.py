@@ -7,17 +7,28 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from typing import Any, NamedTuple, TypeVar
 
+from msgspec.structs import replace
+
 from wireproof import Site, Unknown, nested_deeper
 from wireproof_plugins.lib.base.json_values import is_json
-from wireproof_plugins.lib.base.secret_forms import may_hold_secret_form, secret_form_in
+from wireproof_plugins.lib.base.secret_forms import may_hold_secret_form, secret_form_under
 from wireproof_plugins.lib.schema.breaches import Breach, partial_list, within_limits
 from wireproof_plugins.lib.schema.children import applying_to, by_validation
 from wireproof_plugins.lib.schema.compiled import Accepts, decode, shared_validator
 from wireproof_plugins.lib.schema.explanation import Meant
 from wireproof_plugins.lib.schema.fast_path import Extras, accepts_only_shallow, compile_fast_path, map_probes
 from wireproof_plugins.lib.schema.model import Schema, SchemaSearch
+from wireproof_plugins.lib.schema.other_types import is_another_type
 from wireproof_plugins.lib.schema.outline import Outlines
-from wireproof_plugins.lib.schema.properties import ExtraProperty, Property, extra_properties, hidden_in, walk
+from wireproof_plugins.lib.schema.properties import (
+    ExtraProperty,
+    Property,
+    SecretIn,
+    extra_properties,
+    hidden_in,
+    secrets_in_open,
+    walk,
+)
 from wireproof_plugins.lib.schema.translation import Hidden
 from wireproof_plugins.lib.schema.validation import Validators
 
@@ -117,8 +128,12 @@ class Inspector:
     def inspect(self, text: bytes) -> Inspection:
         try:
             is_clean = self.is_clean(text)
-            if not (is_clean and self._is_shallow) and _is_too_deep(text):
+            if is_clean and self._is_shallow:  # Such a schema lists every property, too.
+                return CLEAN
+            if _is_too_deep(text):
                 return unknown_inspection(TOO_DEEP)
+            if may_hold_secret_form(text):
+                return self._inspect_in_detail(text, secret_form_under)
             return CLEAN if is_clean else self._inspect_maps(text) or self._inspect_in_detail(text)
         except ValueError:  # the validator has a limit of depth too
             if _is_too_deep(text):
@@ -161,23 +176,30 @@ class Inspector:
 
     def _inspect_maps(self, text: bytes) -> Inspection | None:
         """Inspect a text without decoding it if it only has extra keys in maps, or else return `None`."""
-        if not self._map_probes or may_hold_secret_form(text) or not self._is_clean_but_for_maps(text):
+        if not self._map_probes or not self._is_clean_but_for_maps(text):
             return None
         return Inspection(
             extra=_limit_by_kind({extra for extra, lacks in self._map_probes if not lacks(text)})
         )
 
-    def _inspect_in_detail(self, text: bytes) -> Inspection:
+    def _inspect_in_detail(self, text: bytes, secret_in: SecretIn | None = None) -> Inspection:
         value, meant = decode(text), Meant()
         breaches = self._validators.of(self.schema).breaches_of(value, text, meant)
-        secret_in = secret_form_in if may_hold_secret_form(text) else None
         extra, may_hide = set[ExtraProperty](), False
         for outline, part, pointer in (
-            () if breaches != () and self._has_nothing_else(text) else walk(self.outline, value)
+            ()
+            if breaches != () and not secret_in and self._has_nothing_else(text)
+            else walk(self.outline, value)
         ):
             may_hide = may_hide or outline.may_hide_part_of(part)
             if isinstance(part, dict):
-                extra.update(extra_properties(outline, part, pointer, secret_in=secret_in))
+                found = extra_properties(outline, part, pointer, secret_in=secret_in)
+                is_other = bool(found and breaches != () and not pointer) and is_another_type(part, outline)
+                extra.update(
+                    (replace(unlisted, in_other_type=True) for unlisted in found) if is_other else found
+                )
+            if secret_in:
+                extra.update(secrets_in_open(outline, part, pointer))
         hidden = self._hidden_in(value, meant) if may_hide else ()
         return Inspection(
             breaches,

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from wireproof import Record, Unknown
 from wireproof_plugins.lib.base.json_values import escape, json_type, last_step
 from wireproof_plugins.lib.base.names import printable_keys
-from wireproof_plugins.lib.base.secret_forms import SecretForm, names_a_secret
+from wireproof_plugins.lib.base.secret_forms import SecretForm, names_a_secret, secret_form_under
 from wireproof_plugins.lib.schema.children import Fits, applying_to, children
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.outline import Outline
@@ -32,10 +32,10 @@ class Property(Record, frozen=True, kw_only=True):
 
 
 class ExtraProperty(Property, frozen=True):
-    """A property of an object whose schema lists properties, but not this one."""
+    """A property that its object's schema does not list. If that lists none, only a secret counts."""
 
     others_described: bool
-    """The schema has a keyword for unlisted properties. Their keys may be data, so they show as `*`."""
+    """The schema lists no properties, or has a keyword for the others, whose keys then show as `*`."""
     extended: bool
     """The object has a `discriminator` and no alternatives, so a schema that extends it may list this."""
     defective: bool
@@ -48,6 +48,8 @@ class ExtraProperty(Property, frozen=True):
     """What its value, or a part of it, is by its form, if that is a secret."""
     named_like_secret: bool = False
     """It has a name such as `password` or `api_key`, and a type that can hold a secret."""
+    in_other_type: bool = False
+    """It is at the top of a body that breaks its schema, and plainly is of another type."""
 
     @property
     def exemptions(self) -> tuple[bool, bool, bool]:
@@ -55,6 +57,8 @@ class ExtraProperty(Property, frozen=True):
         return self.others_described, self.extended, self.defective
 
 
+SecretIn = Callable[[dict[str, Any], str], SecretForm | Unknown | None]
+"""A function that looks for a secret in one property of an object."""
 PartsOf = Callable[[Outline, Any], Iterable[tuple[str | None, Any]]]
 """A function that returns the parts of a value to visit, each with its key, or `None` for an array item."""
 
@@ -91,26 +95,40 @@ def extra_properties(
     value: dict[str, Any],
     pointer: str,
     type_of: Callable[[Any], str] = json_type,
-    secret_in: Callable[[Any], SecretForm | Unknown | None] | None = None,
+    secret_in: SecretIn | None = None,
 ) -> list[ExtraProperty]:
     """Return the extra properties of one object. A name counts as listed if any alternative lists it.
 
-    `secret_in` looks into a value. It is left out if the body is known to hold no secret.
+    `secret_in` is left out if the body is known to hold no secret.
     """
     names = value.keys() - outline.listed if outline.properties else ()
     if names and outline.others.roots:
         extra = extra_property(outline, "*", pointer)
-        secrets = {secret_in(value[name]) for name in names} if secret_in else {None}
+        is_open = not outline.others.has_parts  # Otherwise the values' own schema may list the secret.
+        secrets = {secret_in(value, name) for name in names} if secret_in and is_open else {None}
         return [replace(extra, secret=secret) if secret is not None else extra for secret in secrets]
     types = {name: type_of(value[name]) for name in names}
     extras = []
     for shown, (name, found) in zip(printable_keys(types), types.items(), strict=True):
-        extra, secret = extra_property(outline, shown, pointer, found), secret_in and secret_in(value[name])
+        extra, secret = extra_property(outline, shown, pointer, found), secret_in and secret_in(value, name)
         is_named = found not in NEVER_SECRET and names_a_secret(name)
         if is_named or secret is not None:
             extra = replace(extra, secret=secret, named_like_secret=is_named)
         extras.append(extra)
     return extras
+
+
+def secrets_in_open(outline: Outline, value: Any, pointer: str) -> Iterator[ExtraProperty]:
+    """Yield the secrets in a value whose schema lists no properties, such as a bare `type: object`."""
+    if isinstance(value, list) and not outline.items.roots:
+        for item in value:
+            yield from secrets_in_open(outline, item, f"{pointer}/*")
+    elif isinstance(value, dict) and not (outline.properties or outline.others.has_parts):
+        secrets = {name: secret_form_under(value, name) for name in value.keys() - outline.listed}
+        names = [name for name, secret in secrets.items() if secret]
+        for shown, name in zip(printable_keys(names), names, strict=True):
+            extra = extra_property(outline, "*" if outline.others.roots else shown, pointer)
+            yield replace(extra, others_described=True, secret=secrets[name])
 
 
 def extra_property(outline: Outline, shown: str, pointer: str, found: str = "") -> ExtraProperty:

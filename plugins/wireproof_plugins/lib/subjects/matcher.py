@@ -7,13 +7,14 @@ from urllib.parse import urljoin
 
 from msgspec.structs import replace
 
-from wireproof import Outcome, Unknown
-from wireproof_plugins.lib.http.assets import is_asset
+from wireproof import Outcome, Subject, Unknown
+from wireproof_plugins.lib.http.assets import is_asset, is_opened_page
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.routing import Miss, Router
 from wireproof_plugins.lib.schema.inspection import Inspectors
+from wireproof_plugins.lib.subjects.facts import RequestFacts, ResponseBody
 from wireproof_plugins.lib.subjects.operations import (
     OperationBuilder,
     place_unmatched,
@@ -81,6 +82,8 @@ class Matcher:
                 found,
             )
         subjects, sent = self._builder_of(route).subjects(exchange, values, request_view, response_view)
+        if "sec-fetch-dest" in exchange.request.headers and is_opened_page(exchange):
+            subjects = _of_a_page(subjects)
         return Placement(exchange, subjects, found, sent)
 
     def _redirects(self, exchange: Exchange, miss: Miss) -> bool | Unknown:
@@ -119,3 +122,12 @@ class Matcher:
             else outcome
             for outcome in outcomes
         )
+
+
+def _of_a_page(subjects: tuple[Subject, ...]) -> tuple[Subject, ...]:
+    """If a web UI answered in an operation's place, that is the finding: the query was meant for the page."""
+    if not any(isinstance(body, ResponseBody) and body.undeclared == "media type" for body in subjects):
+        return subjects
+    return tuple(
+        replace(subject, query=None) if isinstance(subject, RequestFacts) else subject for subject in subjects
+    )

@@ -47,11 +47,11 @@ def tap_httpx(httpx: Any, tap: Tap[Any], patch: Patch) -> None:
         elif isinstance(request.stream, kind):  # httpx is about to refuse any other stream.
             request.stream = copying(request.stream, call.request)
 
-    def watch_response(call: LiveCall, response: Any) -> None:
+    def watch_response(call: LiveCall, client: Any, response: Any, url: Any) -> None:
         is_read = hasattr(response, "_content")  # A mock's response is already read.
         side = call.answer(response.status_code, LiveMessage.of_raw(response.headers.raw, is_decoded=is_read))
         if "network_stream" not in response.extensions:
-            call.stand_in = "mock"
+            call.stand_in = "cassette" if _is_under_vcr(client._transport_for_url(url)) else "mock"
         if is_read:
             side.end(response.content)
         else:
@@ -64,7 +64,7 @@ def tap_httpx(httpx: Any, tap: Tap[Any], patch: Patch) -> None:
                 response = original(client, request)
             finally:
                 _restore_stream(request)
-            sending.note(watch_response, response)
+            sending.note(watch_response, client, response, request.url)
         return response
 
     async def send_async(original: Any, client: Any, request: Any) -> Any:
@@ -74,12 +74,23 @@ def tap_httpx(httpx: Any, tap: Tap[Any], patch: Patch) -> None:
                 response = await original(client, request)
             finally:
                 _restore_stream(request)
-            sending.note(watch_response, response)
+            sending.note(watch_response, client, response, request.url)
         return response
 
     # Each hop of a redirect and each round of authentication passes here.
     patch(httpx.Client, "_send_single_request", send)
     patch(httpx.AsyncClient, "_send_single_request", send_async)
+
+
+def _is_under_vcr(transport: Any) -> bool:
+    """True if VCR.py has patched the transport or its pool. Its wrappers copy the original's `__module__`."""
+    layers = transport, getattr(transport, "_pool", None)
+    handlers = (
+        getattr(layer, name, None) for layer in layers for name in ("handle_request", "handle_async_request")
+    )
+    return any(
+        getattr(handler, "__globals__", {}).get("__name__", "").startswith("vcr.") for handler in handlers
+    )
 
 
 def _restore_stream(request: Any) -> None:

@@ -14,6 +14,7 @@ from wireproof_plugins.builtin.fix.fixers.answers import (
 )
 from wireproof_plugins.builtin.fix.fixers.sharing import in_each_place
 from wireproof_plugins.builtin.fix.fixers.writing import (
+    components_of,
     refuse_secrets,
     response_for,
 )
@@ -21,7 +22,6 @@ from wireproof_plugins.lib.base.english import pascal_case
 from wireproof_plugins.lib.command.causes import grouped
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
-from wireproof_plugins.lib.fixing.other_types import components_of
 from wireproof_plugins.lib.inference.calls import SeenCalls, SeenMessages
 from wireproof_plugins.lib.inference.profiles import Profile
 from wireproof_plugins.lib.inference.schemas import Json

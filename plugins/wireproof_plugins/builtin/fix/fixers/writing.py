@@ -9,12 +9,12 @@ from urllib.parse import quote
 
 from wireproof_plugins.lib.fixing.case import Case, schemas_of
 from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Put, UnfixableError
-from wireproof_plugins.lib.fixing.other_types import components_of
 from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.inference.calls import SeenMessages
 from wireproof_plugins.lib.inference.profiles import Profile
 from wireproof_plugins.lib.inference.schemas import Json, SchemaWriter, map_finder
 from wireproof_plugins.lib.inference.writing import OperationWriter
+from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.schema.model import reachable_from
 from wireproof_plugins.lib.schema.nodes import Node
 
@@ -149,3 +149,11 @@ def copy_for(value: Any, origin: Node, destination: Node) -> Any:
     if origin.file is not destination.file and "'$ref'" in repr(value):
         raise UnfixableError("it needs a copy of a part of another file that has references of its own")
     return value
+
+
+def components_of(contract: Contract, kind: str) -> Node:
+    """Return the place of the contract's named `schemas` or `responses`, whether or not it has any."""
+    root = contract.version.root
+    if contract.version.schemas.dialect == "2.0":
+        return root["definitions" if kind == "schemas" else kind]
+    return root["components"][kind]

@@ -1,6 +1,6 @@
 """Tells a body that has drifted from its schema from one that plainly is of another type.
 
-A table that comes in place of a list says nothing about the list, so no edit should follow from it.
+A table in place of a list says nothing about the list, so it is one cause, and no edit should follow from it.
 """
 
 import re
@@ -10,43 +10,33 @@ from typing import Any
 
 from wireproof_plugins.lib.base.english import words_of
 from wireproof_plugins.lib.base.json_values import last_step
-from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.schema.model import in_place
-from wireproof_plugins.lib.schema.nodes import Node
+from wireproof_plugins.lib.schema.nodes import File, Node
 from wireproof_plugins.lib.schema.outline import Outline
 
 _NAMES_A_TYPE = {"kind", "type", "typename", "object"}
 _CLASS_NAME = re.compile(r"(?:[A-Z][a-z]+)+")
 
 
-def components_of(contract: Contract, kind: str) -> Node:
-    """Return the place of the contract's named `schemas` or `responses`, whether or not it has any."""
-    root = contract.version.root
-    if contract.version.schemas.dialect == "2.0":
-        return root["definitions" if kind == "schemas" else kind]
-    return root["components"][kind]
-
-
-def holders_of_own_type(
-    value: Any, outline: Outline, steps: Sequence[str], contract: Contract
-) -> Iterator[Any]:
+def holders_of_own_type(value: Any, outline: Outline, steps: Sequence[str]) -> Iterator[Any]:
     """Yield the values at a path of keys, except those that are or lie in a value of another type.
 
     In the path, `*` stands for every member or item.
     """
-    if _is_another_type(value, outline, contract):
+    if is_another_type(value, outline):
         return
     if not steps:
         yield value
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from holders_of_own_type(item, outline.item(index), steps[1:], contract)
+            yield from holders_of_own_type(item, outline.item(index), steps[1:])
     elif isinstance(value, dict):
         for key in [steps[0]] if steps[0] in value else value if steps[0] == "*" else ():
-            yield from holders_of_own_type(value[key], outline.child(key), steps[1:], contract)
+            yield from holders_of_own_type(value[key], outline.child(key), steps[1:])
 
 
-def _is_another_type(value: Any, outline: Outline, contract: Contract) -> bool:
+def is_another_type(value: Any, outline: Outline) -> bool:
+    """True if a value has too little in common with its schema to be a drifted instance of it."""
     if not outline.properties:
         return False
     if isinstance(value, list):
@@ -66,8 +56,9 @@ def _is_another_type(value: Any, outline: Outline, contract: Contract) -> bool:
     if (lacks_its_core or is_called_otherwise) and 3 * len(unlisted) >= len(value):
         return True
     # It may name another of the contract's schemas, and have that one's keys.
-    named = (node for label in labels for node in _schemas_by_name(contract).get(label, ()))
-    others = (outline.outlines.of(contract.version.schemas.at(node)) for node in named)
+    own = outline.roots[0]
+    named = (node for label in labels for node in _schemas_by_name(own.node.file.main).get(label, ()))
+    others = (outline.outlines.of(own.schemas.at(node)) for node in named)
     return any(
         value.keys() <= other.listed and set(outline.roots).isdisjoint(other.members) for other in others
     )
@@ -92,8 +83,10 @@ def _short_name(name: str) -> str:
 
 
 @lru_cache(1)
-def _schemas_by_name(contract: Contract) -> dict[str, list[Node]]:
+def _schemas_by_name(main: File) -> dict[str, list[Node]]:
     named: dict[str, list[Node]] = {}
-    for name, node in components_of(contract, "schemas").members().items():
+    for name, node in (
+        main.root["definitions"].members() | main.root["components"]["schemas"].members()
+    ).items():
         named.setdefault(_short_name(name), []).append(node)
     return named
