@@ -13,7 +13,7 @@ from wireproof.language.runtime import Frame
 from wireproof.limits import FORMER_IDS_KEPT, OUTCOMES_KEPT, Limit
 from wireproof.masking import MayPrint, keep_masks, lift_masks
 from wireproof.merging import Capped, Sightings
-from wireproof.outcomes import Evidence, Outcome, Verdict, stable_id
+from wireproof.outcomes import Evidence, Outcome, Verdict
 from wireproof.report import BaseCoverage, Report
 from wireproof.rulebook import BULK_REMEMBERED, Rulebook
 from wireproof.sequences import Sequences
@@ -189,9 +189,15 @@ class Ledger:
         concluded = self.tally().concluded(self.rulebook)
         tally = concluded if coverage.complete else self._without_absence_claims(concluded, actionable_gap)
         authority = "authoritative" if coverage.complete else "partial"
+        findings = (outcome for outcome, _ in tally.counted() if outcome.requirement is not None)
+        masked = {found.id for found in findings if found.printed(may_print) != found.printed(lift_masks)}
         outcomes = (
             replace(
-                outcome, authority=authority, count=seen.count, evidence=tuple(map(locate, seen.first))
+                outcome,
+                authority=authority,
+                count=seen.count,
+                evidence=tuple(map(locate, seen.first)),
+                masked=outcome.id in masked,
             ).printed(may_print)
             for outcome, seen in tally.counted()
         )
@@ -199,33 +205,15 @@ class Ledger:
             limit for stage in (self._tally, concluded, tally) for limit in stage.limits(self.rulebook)
         }
         limits = sorted(reached, key=lambda limit: (not limit.omits_outcomes, limit.rule, limit.what))
-        findings = (outcome for outcome, _ in tally.counted() if outcome.requirement is not None)
-        masked = sum(found.printed(may_print) != found.printed(lift_masks) for found in findings)
-        coverage = replace(coverage, limits=(*coverage.limits, *limits), masked=masked or coverage.masked)
+        coverage = replace(
+            coverage, limits=(*coverage.limits, *limits), masked=len(masked) or coverage.masked
+        )
         return self.rulebook.empty_report(coverage).with_outcomes(outcomes)
 
     def _without_absence_claims(self, tally: Tally, gap: Unknown | None) -> Tally:
         """Make undecided each finding that something is absent: it may be in the missing evidence."""
-        reason = "coverage is incomplete" + ("" if gap is None else f", since {gap.reason}")
         settled = Tally()
         for outcome, seen in tally.counted():
-            is_finding = outcome.verdict not in ("PASS", "INDETERMINATE")
-            if is_finding and self.rulebook.rules[outcome.rule].needs_coverage:
-                outcome = replace(
-                    outcome,
-                    id=stable_id(outcome.rule, outcome.id, "incomplete-coverage"),
-                    cause=stable_id(outcome.rule, "cause", "incomplete-coverage"),
-                    verdict="INDETERMINATE",
-                    reason=reason,
-                    actionable=gap is not None,
-                    contract=(gap.site if gap is not None else None) or outcome.contract,
-                    requirement=None,
-                    fix="",
-                    heading="",
-                    brief="",
-                    owner="",
-                    facts={},
-                    former_ids=(),
-                )
-            settled.add([outcome], seen)
+            is_claim = outcome.is_finding and self.rulebook.rules[outcome.rule].needs_coverage
+            settled.add([outcome.unproven(gap) if is_claim else outcome], seen)
         return settled

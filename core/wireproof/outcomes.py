@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wireproof.facts import Site
+from wireproof.facts import Site, Unknown
 from wireproof.masking import MaskedText, MayPrint, in_full, keep_masks, printed
 
 Verdict = Literal["PASS", "FAIL", "WARN", "INFO", "INDETERMINATE"]
@@ -86,6 +86,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     """True if the finding, or the unsettled check, is in the baseline."""
     actionable: bool = False
     """True if the check is undecided for a reason that the team can settle."""
+    masked: bool = False
+    """True if the finding hides a name that `--show-names` would print."""
     facts: dict[str, Any] = {}
     """The printable facts behind the outcome.
 
@@ -101,6 +103,8 @@ class Outcome(Struct, frozen=True, kw_only=True):
     """How the subjects behind this outcome answered a user's conditions. No report shows them."""
     reached_limit: bool = False
     """True if a limit left out findings beside this one. A tally turns that into a `Limit`."""
+    stands_for: str = ""
+    """The id of the finding that this is, once coverage is complete. No report shows it."""
 
     def __hash__(self) -> int:
         return hash(self.id)
@@ -110,6 +114,10 @@ class Outcome(Struct, frozen=True, kw_only=True):
         """Every operation that it is about. Where `operation` names a shared part, a fact lists them."""
         listed = self.facts.get("operations")
         return tuple(map(str, listed)) if listed and isinstance(listed, list | tuple) else (self.operation,)
+
+    @property
+    def is_finding(self) -> bool:
+        return self.verdict not in ("PASS", "INDETERMINATE")
 
     @property
     def is_unsettled(self) -> bool:
@@ -129,9 +137,36 @@ class Outcome(Struct, frozen=True, kw_only=True):
             return self
         plain_ids = {self.id, self.check, self.cause, *self.former_ids}
         ids = {plain: plain and stable_id(self.rule, "api", api, plain) for plain in plain_ids}
+        if self.stands_for:  # The id must be the same whether `unproven` comes before this or after.
+            ids[self.id] = _unproven_id(self.rule, stable_id(self.rule, "api", api, self.stands_for))
         former = tuple(ids[plain] for plain in self.former_ids)
         return replace(
             self, api=api, id=ids[self.id], check=ids[self.check], cause=ids[self.cause], former_ids=former
+        )
+
+    def unproven(self, gap: Unknown | None = None) -> Self:
+        """Return a finding that something is absent as undecided, since it may be in the missing evidence.
+
+        `gap` is a reason for incomplete coverage that the team can settle.
+        """
+        cause = _unproven_id(self.rule, "cause")
+        return replace(
+            self,
+            id=_unproven_id(self.rule, self.id),
+            stands_for=self.id,
+            cause=stable_id(self.rule, "api", self.api, cause) if self.api else cause,
+            verdict="INDETERMINATE",
+            reason="coverage is incomplete" + ("" if gap is None else f", since {gap.reason}"),
+            actionable=gap is not None,
+            contract=(gap.site if gap is not None else None) or self.contract,
+            requirement=None,
+            fix="",
+            heading="",
+            brief="",
+            owner="",
+            masked=False,
+            facts={},
+            former_ids=(),
         )
 
     @property
@@ -141,6 +176,10 @@ class Outcome(Struct, frozen=True, kw_only=True):
         place = site.file, site.pointer, site.line or 0
         words = self.about, self.expected, self.observed, self.fix, self.reason or ""
         return *words, *place, self.cause, self.heading, self.brief, self.owner, str(self.facts)
+
+
+def _unproven_id(rule: str, part: str) -> str:
+    return stable_id(rule, part, "incomplete-coverage")
 
 
 def stable_id(rule: str, *parts: str) -> str:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from wireproof.limits import LIMIT_KEYS, Limit, limits_from_json, limits_to_json, names_of
 from wireproof.migrations import add_cut_key
-from wireproof.outcomes import Outcome, Verdict
+from wireproof.outcomes import Level, Outcome, Verdict
 
 REPORT_FORMAT = "wireproof.report/1"
 _RANK = {"FAIL": 0, "WARN": 1, "INFO": 2, "high": 0, "medium": 1, "low": 2}
@@ -57,6 +57,8 @@ class BaseCoverage(_Completeness, frozen=True, kw_only=True):
     """How many findings the config turned off."""
     set_aside: list[str] = []
     """The rules of the chosen packs that only another command can run."""
+    partial: dict[str, Level] = {}
+    """In a merged report, the rules that compare exchanges but saw each run apart, with their levels."""
     others: dict[str, Any] = {}
     """The JSON keys that this class has no field for. They are written back unchanged."""
 
@@ -123,9 +125,10 @@ class Report(Struct, frozen=True, kw_only=True):
     @property
     def in_doubt(self) -> bool:
         """True if the evidence is too thin for a PASS, whether or not anything has failed."""
-        undecided = any(outcome.level == "must" for outcome in self.unverified)
+        coverage = BaseCoverage.of(self)
+        undecided = "must" in (*(outcome.level for outcome in self.unverified), *coverage.partial.values())
         is_empty = not (self.findings or self.confirmations)
-        return undecided or is_empty or not BaseCoverage.of(self).complete or bool(self.unchecked_apis)
+        return undecided or is_empty or not coverage.complete or bool(self.unchecked_apis)
 
     @property
     def unchecked_apis(self) -> list[str]:
@@ -174,8 +177,8 @@ class Report(Struct, frozen=True, kw_only=True):
         document: dict[str, Any] = to_builtins(self)
         details: dict[str, Any] = document.pop("details")
         for outcome in (*document["findings"], *document["confirmations"], *document["unverified"]):
-            del outcome["former_ids"], outcome["answers"], outcome["reached_limit"]
-            for key in ("api", "actionable"):
+            del outcome["former_ids"], outcome["answers"], outcome["reached_limit"], outcome["stands_for"]
+            for key in ("api", "actionable", "masked"):
                 if not outcome[key]:
                     del outcome[key]
         return document | details

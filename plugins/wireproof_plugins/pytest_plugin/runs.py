@@ -11,6 +11,7 @@ from wireproof import Evidence, Outcome, Report
 from wireproof_plugins.lib.openapi.servers import without_spare_port
 from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored, Unclaimed
 from wireproof_plugins.lib.run.pipeline import LiveRun
+from wireproof_plugins.lib.run.provenance import Provenance
 from wireproof_plugins.lib.traffic.observer import Gap
 from wireproof_plugins.pytest_plugin.judge import SuiteJudge
 from wireproof_plugins.pytest_plugin.messages import RecordedCall
@@ -79,7 +80,7 @@ class SuiteRuns:
         reports = [_renumbered(self._run_of(key).report(), entries[key]) for key in keys]
         report = joined(*reports)
         coverage = _with_all_counts(Coverage.of(report), map(Coverage.of, reports), self._ignored)
-        return report.with_coverage(_without_spare_ports(coverage))
+        return _repeatable(report.with_coverage(_without_spare_ports(coverage)))
 
     def _run_of(self, key: str) -> LiveRun:
         if key not in self._runs:
@@ -136,6 +137,20 @@ def _with_all_counts(whole: Coverage, coverages: Iterable[Coverage], never_fed: 
         ignored=Ignored(**ignored) if ignored.total() else None,
         excused=dict(sorted(excused.items())),
     )
+
+
+def _repeatable(report: Report) -> Report:
+    """Leave out the times and ports that differ in each run of a suite. Test names tell shards apart."""
+    run = Provenance.of(report)
+    apis = {
+        name: replace(
+            own,
+            presumed_origins=sorted(set(map(_without_spare_port, own.presumed_origins))),
+            doubted_origins=sorted(set(map(_without_spare_port, own.doubted_origins))),
+        )
+        for name, own in run.apis.items()
+    }
+    return replace(run, apis=apis, clock=0).attached_to(report)
 
 
 def _without_spare_ports(coverage: Coverage) -> Coverage:

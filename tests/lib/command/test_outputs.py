@@ -12,7 +12,7 @@ from wireproof import InputError
 from wireproof_plugins.lib.command.output import emit
 
 INPUTS = "openapi.yaml traffic.har"
-FORMATS = "text", "json", "sarif", "junit", "markdown", "html", "github"
+FORMATS = "text", "json", "sarif", "junit", "markdown", "html", "github", "gitlab"
 WRITERS = {
     "report": f"drift {INPUTS} --soft-fail -o FILE",
     "baseline": f"drift {INPUTS} --write-baseline FILE",

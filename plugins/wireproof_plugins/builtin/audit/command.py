@@ -6,7 +6,7 @@ import click
 
 from wireproof import Engine
 from wireproof_plugins.lib.command.delivery import Delivery
-from wireproof_plugins.lib.command.delivery_options import delivers
+from wireproof_plugins.lib.command.delivery_options import delivers, shard_option
 from wireproof_plugins.lib.command.inputs import (
     progress_bar,
     show_names_option,
@@ -22,6 +22,7 @@ from wireproof_plugins.lib.run.functions import audit as audit_traffic
 @pack_option
 @show_names_option
 @worker_options
+@shard_option
 @delivers
 @click.pass_obj
 def audit(

@@ -12,7 +12,7 @@ from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import FileKind
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.delivery import Delivery
-from wireproof_plugins.lib.command.delivery_options import delivers
+from wireproof_plugins.lib.command.delivery_options import delivers, shard_option
 from wireproof_plugins.lib.command.inputs import (
     contract_and_traffic,
     progress_bar,
@@ -42,6 +42,7 @@ _NAMES_SHOWN = 20
 @webhook_option
 @show_names_option
 @pack_option
+@shard_option
 @delivers
 @takes_apis
 @click.pass_obj

@@ -2,7 +2,7 @@
 
 from wireproof import hookimpl
 
-_FORMATS = "github", "html", "junit", "markdown", "sarif"
+_FORMATS = "github", "gitlab", "html", "junit", "markdown", "sarif"
 
 
 @hookimpl

@@ -3,6 +3,7 @@
 GitHub reads only a part of SARIF, and refuses a whole file for one result that it cannot place.
 """
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,17 +18,15 @@ from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.command.wording import (
     caveats,
     evidence_of,
-    main_contract,
+    line_finder,
     narrowing_line,
     remark_on,
 )
-from wireproof_plugins.lib.run.api_reports import split_apis
 from wireproof_plugins.lib.run.coverage import Coverage
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _MOST_RESULTS = 25_000  # GitHub refuses more
 _TESTS_SHOWN = 3
-_NO_FILE = "no-file"
 _LEVELS = {
     "FAIL": "error",
     "WARN": "warning",
@@ -40,11 +39,7 @@ _LEVELS = {
 
 def render(report: Report, view: View) -> str:
     gate_result, coverage = GateResult.of(report), Coverage.of(report)
-    fallbacks = {
-        api: main_contract(part) or next(iter(view.files), _NO_FILE)
-        for api, part in ({"": report} | split_apis(report)).items()
-    }
-    locate = partial(_location, coverage.exchanges is not None, fallbacks)
+    locate = partial(_location, line_finder(report, view))
     findings = sorted(report.findings, key=_needs_no_action)[: None if view.verbose else _MOST_RESULTS]
     warnings = [*caveats(coverage), narrowing_line(report)]
     if left_out := len(report.findings) - len(findings):
@@ -140,16 +135,10 @@ def _tests(outcome: Outcome) -> str:
     return f"Seen in {some_of(tests, _TESTS_SHOWN)}" if tests else ""
 
 
-def _location(has_captures: bool, fallbacks: dict[str, str], outcome: Outcome) -> dict[str, Any]:
-    """Place an outcome on its line of the contract, or else in its capture, or else in the fallback file."""
-    if site := outcome.contract:
-        physical = _physical(site.file, site.line or 1)
-    else:
-        capture = outcome.evidence[0].source if has_captures and outcome.evidence else ""
-        physical = _physical(fallbacks[outcome.api] if capture in ("", "-") else capture, 1)
+def _location(line_of: Callable[[Outcome], tuple[str, int]], outcome: Outcome) -> dict[str, Any]:
     return {
         "logicalLocations": [{"fullyQualifiedName": in_its_api(outcome, place_of(outcome))}],
-        "physicalLocation": physical,
+        "physicalLocation": _physical(*line_of(outcome)),
     }
 
 

@@ -30,6 +30,7 @@ _REPORT_OPENINGS = (
     r"no change\n|(\w+: .*\n+)*[\d,]+ \w+ changes?\ndrift: ",  # diff, of surfaces
     r"## wireproof: ",  # Markdown
     r"::\w+ title=wireproof",  # GitHub annotations
+    r'\[\s*(\{\s*"engine_name":\s*"wireproof"|\]\s*\Z)',  # GitLab's Code Quality, which may be empty
     r'<\?xml.*\s*<testsuites name="wireproof"',  # JUnit
     r'(?s:<!doctype html>.*<meta http-equiv="Content-Security-Policy".*<title>[^<]*wireproof)',
     r'(?s:\{.*"driver":\s*\{\s*"name":\s*"wireproof")',  # SARIF
@@ -290,6 +291,13 @@ def load_stored(file: Path, format_name: str) -> dict[str, Any]:
 
 def check_stored(document: Any, format_name: str, file: Path) -> dict[str, Any]:
     """Return the document, or raise `InputError` unless it is in this format and fits its schema."""
+    checked = check_format(document, format_name, file)
+    validate(document, format_name.partition("/")[0].removeprefix("wireproof."), str(file))
+    return checked
+
+
+def check_format(document: Any, format_name: str, file: Path) -> dict[str, Any]:
+    """Return the document, or raise `InputError` unless it says that it is in this format."""
     family, _, version = format_name.partition("/")
     kind = family.removeprefix("wireproof.")
     found = str(document.get("format")) if isinstance(document, dict) else ""
@@ -299,5 +307,4 @@ def check_stored(document: Any, format_name: str, file: Path) -> dict[str, Any]:
         raise InputError(
             f"{file}: its format is {found}, and this release reads version {version}; upgrade wireproof"
         )
-    validate(document, kind, str(file))
     return dict(document)

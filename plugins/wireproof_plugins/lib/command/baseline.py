@@ -196,8 +196,12 @@ class _RunEvidence:
 
 
 def _limited_rules(report: Report) -> set[str]:
-    """Return the rules of which a limit may hide a finding or an undecided check."""
-    return {limit.rule for limit in BaseCoverage.of(report).limits if limit.rule and limit.may_hide != "PASS"}
+    """Return the rules of which a limit, or a merge, may hide a finding or an undecided check."""
+    coverage = BaseCoverage.of(report)
+    return {
+        *coverage.partial,
+        *(limit.rule for limit in coverage.limits if limit.rule and limit.may_hide != "PASS"),
+    }
 
 
 def decided_checks(report: Report) -> set[str]:

@@ -1,5 +1,6 @@
 """What a command does with its report: grade it, apply the baseline and the gates, and print it."""
 
+import dataclasses
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,7 +28,7 @@ from wireproof_plugins.lib.command.levels import Levels
 from wireproof_plugins.lib.command.output import emit, wants_colour, warn
 
 Render = Callable[[Report, View], str]
-_KNOWN_FORMATS = ("text", "json", "sarif", "junit", "markdown", "html", "github")
+_KNOWN_FORMATS = ("text", "json", "sarif", "junit", "markdown", "html", "github", "gitlab")
 """The formats whose files are recognised as reports, and so may be replaced."""
 _DEFAULTS: dict[str, Any] = {
     "format": "text",
@@ -132,6 +133,12 @@ class Delivery:
             reports=tuple(reports),
             files=tuple(str(path) for path in (*inputs, config.file, baseline) if path and _is_file(path)),
         )
+
+    def for_shard(self) -> Self:
+        """Return the delivery of a report that `merge` will gate."""
+        if self.write_baseline:
+            raise InputError("a shard sees only part of the traffic, so give --write-baseline to merge")
+        return dataclasses.replace(self, soft_fail=True, needs_evidence=False)
 
     def require_in_scope(self, url: str) -> None:
         self.config.require_in_scope(url)

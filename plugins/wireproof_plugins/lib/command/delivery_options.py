@@ -56,7 +56,7 @@ _delivery_options = options(
         "--format",
         metavar="NAME",
         shell_complete=_format_names,
-        help="text (the default), json, sarif, junit, markdown, html or github.",
+        help="text (the default), json, sarif, junit, markdown, html, github or gitlab.",
     ),
     output_option,
     click.option(
@@ -92,6 +92,14 @@ _delivery_options = options(
 )
 
 
+shard_option = click.option(
+    "--shard",
+    "is_shard",
+    is_flag=True,
+    help="Leave the gate to `merge`: give a report and exit 0, even if nothing could be judged.",
+)
+
+
 def delivers(command: Command) -> Command:
     """Add the config, report and gate options to a command, which gets them as its `delivery` argument."""
 
@@ -115,4 +123,5 @@ def _take_delivery(context: click.Context, given: dict[str, Any]) -> Delivery:
     if given.pop("as_json") and typed.setdefault("format", "json") != "json":
         raise click.UsageError("--json and --format ask for different things")
     inputs = files_among(dict(sorted(given.items())))  # not in the order in which they were typed
-    return Delivery.configured(context.meta[CONFIG], packs=given.get("packs", ()), inputs=inputs, **typed)
+    delivery = Delivery.configured(context.meta[CONFIG], packs=given.get("packs", ()), inputs=inputs, **typed)
+    return delivery.for_shard() if given.get("is_shard") else delivery

@@ -11,6 +11,7 @@ from wireproof_plugins.lib.base.text import counted, some_of
 from wireproof_plugins.lib.command.baseline import DRIFT, Accepted
 from wireproof_plugins.lib.run.api_reports import split_apis
 from wireproof_plugins.lib.run.coverage import Coverage
+from wireproof_plugins.lib.run.provenance import GAPS
 
 
 class Gate(Struct, frozen=True):
@@ -74,8 +75,6 @@ class GateResult(Struct, frozen=True, kw_only=True):
         return f"{self.headline}: {self.why}" if self.gates else ""
 
 
-_GAPS = "COV-001"
-"""The rule that judges the coverage itself, and no exchange."""
 _GateAnswer = tuple[bool, str]
 Unlisted = Sequence[Outcome]
 """Listed outcomes that stand for others which a limit left out, and which may be FAILs or unsettled."""
@@ -123,7 +122,10 @@ def _indeterminate_gate(report: Report, _unlisted: Unlisted) -> _GateAnswer:
         return True, f"{counted(count, 'must check')} undecided"
     if report.unchecked_apis:
         return True, f"nothing of {some_of(report.unchecked_apis, 3)} was judged"
-    return True, "nothing was judged" if Coverage.of(report).complete else "coverage is incomplete"
+    coverage = Coverage.of(report)
+    if partial := [rule for rule, level in coverage.partial.items() if level == "must"]:
+        return True, f"only one run on all the traffic can decide {some_of(partial, 3)}"
+    return True, "nothing was judged" if coverage.complete else "coverage is incomplete"
 
 
 def _besides_drift(report: Report) -> str:
@@ -193,7 +195,7 @@ def choose_gates(
 def require_evidence(report: Report) -> None:
     """Raise `InputError` for a run on traffic that judged nothing, since no gate may pass on that."""
     (coverage := Coverage.of(report)).require_an_exchange()
-    if coverage.exchanges and not coverage.excused and all(found.rule == _GAPS for found in report.outcomes):
+    if coverage.exchanges and not coverage.excused and all(found.rule == GAPS for found in report.outcomes):
         raise InputError(
             f"nothing could be judged: no rule of {some_of(report.packs, 5)} applies to "
             f"the traffic's {counted(coverage.exchanges.judged, 'exchange')}"

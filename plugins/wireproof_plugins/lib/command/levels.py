@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, Literal, NamedTuple
+from zlib import crc32
 
 from msgspec.structs import replace
 
 from wireproof import VERDICT_OF_LEVEL, BaseCoverage, Level, Limit, Outcome, Report, Verdict, nearest
 from wireproof_plugins.lib.base.text import operation_pattern
 from wireproof_plugins.lib.run.coverage import Coverage
+from wireproof_plugins.lib.run.provenance import Provenance, key_of, unseen_status
 
 Setting = Level | Literal["off"]
 _STRICTEST_FIRST: tuple[Setting, ...] = ("must", "should", "info", "off")
@@ -51,6 +53,17 @@ class Levels:
         """The ids of the rules that are given a level."""
         return self._overrides.keys()
 
+    @property
+    def checksums(self) -> dict[str, int]:
+        """A checksum of each rule's setting, by which a stored report says how it was graded."""
+        settings = {
+            rule: [
+                (override.level, sorted(override.operations), override.when, override.api) for override in own
+            ]
+            for rule, own in sorted(self._overrides.items())
+        }
+        return {rule: crc32(ascii(setting).encode()) for rule, setting in settings.items()}
+
     def conditions(self, file: object) -> dict[str, dict[str, str]]:
         """Return each rule's `when` texts, as `Engine.configure` takes them. `file` is the config."""
         return {
@@ -63,16 +76,31 @@ class Levels:
         """Return the report with its outcomes regraded, and without those of rules that are `off`."""
         if not self._overrides:
             return report
-        kept, silenced = [], 0
+        kept, silenced = [], []
         for outcome in report.outcomes:
             if (level := self._level_of(outcome)) == "off":
-                silenced += outcome.verdict in VERDICT_OF_LEVEL.values()
+                silenced += [outcome] if outcome.is_finding else []
             else:
                 kept.append(_regraded(outcome, level))
         coverage = BaseCoverage.of(report)
-        limits = tuple(map(self._at_strictest, coverage.limits))
-        coverage = replace(coverage, limits=limits, silenced=silenced or coverage.silenced)
+        limits = tuple(map(self._strictest_limit, coverage.limits))
+        count = len(silenced)
+        if "run" in report.details:
+            run = Provenance.of(report)
+            run = replace(
+                run,
+                needs_whole_run=self.at_strictest(run.needs_whole_run),
+                levels=dict(sorted((run.levels | self.checksums).items())),
+                silenced=run.silenced | {key_of(found): unseen_status(found) for found in silenced},
+            )
+            report, count = run.attached_to(report), len(run.silenced)
+        coverage = replace(coverage, limits=limits, silenced=count or coverage.silenced)
         return report.with_coverage(coverage).with_outcomes(kept)
+
+    def at_strictest(self, rules: Mapping[str, Level]) -> dict[str, Level]:
+        """Return the strictest level that each of these rules has anywhere, unless it is off."""
+        levels = {rule: _strictest(self._possible_levels(rule, own)) for rule, own in rules.items()}
+        return {rule: level for rule, level in levels.items() if level != "off"}
 
     def _level_of(self, outcome: Outcome) -> Setting:
         """Return the strictest level that any of the subjects behind an outcome gets."""
@@ -89,7 +117,7 @@ class Levels:
         """Return the verdicts that a finding like this one could get, in any operation."""
         return {_regraded(found, level).verdict for level in self._possible_levels(found.rule, found.level)}
 
-    def _at_strictest(self, limit: Limit) -> Limit:
+    def _strictest_limit(self, limit: Limit) -> Limit:
         """Give a limit its rule's strictest level, since the skipped subjects may be in any operation."""
         if limit.level is None:
             return limit

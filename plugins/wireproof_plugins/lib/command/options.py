@@ -102,6 +102,6 @@ def files_among(given: dict[str, Any]) -> Iterator[str | Path]:
     for name, value in given.items():
         if name == "contract" and isinstance(value, tuple):
             yield from (file for api in value for file in files_among({name: api.contract}))
-        elif value and (isinstance(value, Path) or name in ("contract", "traffic")):
+        elif value and (isinstance(value, Path) or name in ("contract", "traffic", "files")):
             yield from value if isinstance(value, tuple) else [value]
             yield from (overlay.name for overlay in getattr(value, "overlays", ()))

@@ -2,15 +2,17 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from wireproof import Evidence, Outcome, Report, View
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.causes import causes_of, grouped, is_coverage
 from wireproof_plugins.lib.command.gates import GateResult
+from wireproof_plugins.lib.run.api_reports import split_apis
 from wireproof_plugins.lib.run.coverage import ContractCoverage, Coverage, Totals
 
 _COMMAND_LINE = View()
+_NO_FILE = "no-file"
 
 
 def counts_line(report: Report) -> str:
@@ -93,6 +95,9 @@ def caveats(
     if coverage.set_aside:
         rules = counted(len(coverage.set_aside), "rule needs", "rules need")
         yield f"{rules} traffic and did not run: {some_of(coverage.set_aside, 5)}. `drift` runs them all."
+    if coverage.partial:
+        rules = some_of(list(coverage.partial), most)
+        yield f"Partial, as exchanges of different runs were not compared with each other: {rules}"
     if coverage.passed_over:
         yield f"Passed over, as not traffic in a known format: {some_of(coverage.passed_over, 10)}"
     if coverage.masked:
@@ -180,6 +185,26 @@ def narrowing_line(report: Report) -> str:
         return ""
     hidden = counted(only["hidden_findings"], "other finding")
     return f"Only {', '.join(only['names'])}. The verdict and the gate also count {hidden}."
+
+
+def line_finder(report: Report, view: View) -> Callable[[Outcome], tuple[str, int]]:
+    """Return a function that gives any outcome a file and a line, for a format that must have them.
+
+    That is its line of the contract, or else the first of its capture, the contract or another input.
+    """
+    has_captures = "exchanges" in report.coverage
+    fallbacks = {
+        api: main_contract(part) or next(iter(view.files), _NO_FILE)
+        for api, part in ({"": report} | split_apis(report)).items()
+    }
+
+    def find(outcome: Outcome) -> tuple[str, int]:
+        if site := outcome.contract:
+            return site.file, site.line or 1
+        capture = outcome.evidence[0].source if has_captures and outcome.evidence else ""
+        return fallbacks[outcome.api] if capture in ("", "-") else capture, 1
+
+    return find
 
 
 def main_contract(report: Report) -> str:

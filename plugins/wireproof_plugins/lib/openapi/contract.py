@@ -130,8 +130,11 @@ class Contract:
         """A placeholder operation for each path that declares none."""
 
     def checksum(self) -> int:
-        """Return a checksum of all the contract's files, which does not depend on their order."""
-        return sum(map(crc32, self._files.texts()))
+        """Return a checksum of all the contract's files, which does not depend on their order.
+
+        Nor does it depend on line endings, which a checkout on Windows may change.
+        """
+        return sum(crc32(text.replace(b"\r", b"")) for text in self._files.texts())
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

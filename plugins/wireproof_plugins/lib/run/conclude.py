@@ -6,14 +6,22 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from wireproof import Evidence, InputError, Ledger, Limit, Report, Sightings, Subject, printed
+from wireproof import Evidence, InputError, Ledger, Level, Limit, Report, Sightings, Subject, printed
 from wireproof_plugins.lib.contract_facts.kinds import LINT_SUBJECTS
 from wireproof_plugins.lib.run.api_reports import join_apis
 from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored, Unclaimed
 from wireproof_plugins.lib.run.limits import TOO_MANY_MALFORMED, TOO_MANY_ORIGINS, TOO_MANY_UNCLAIMED
-from wireproof_plugins.lib.run.setup import Setup
+from wireproof_plugins.lib.run.provenance import (
+    CALLBACKS,
+    CLOCK_RANGE,
+    NOTHING_APPLIES,
+    UNSEEN_STATUS,
+    ApiProvenance,
+    Provenance,
+)
+from wireproof_plugins.lib.run.setup import Setup, checksum_of
 from wireproof_plugins.lib.run.state import PieceRead, State, UnclaimedKey
-from wireproof_plugins.lib.traffic.observer import CoverageFacts, Gap
+from wireproof_plugins.lib.traffic.observer import CoverageFacts, Gap, Observer
 
 
 class Conclusion(NamedTuple):
@@ -35,14 +43,40 @@ def conclude(setup: Setup, state: State, gaps: Iterable[Gap] = ()) -> Conclusion
 
     This changes `state`, so do not use it again. `gaps` are those that the caller knows of.
     """
-    if setup.claims:
-        return _conclude_apis(setup, state, list(gaps))
-    return _conclude(setup, state, gaps)
+    conclusion = _conclude_apis(setup, state, list(gaps)) if setup.claims else _conclude(setup, state, gaps)
+    states, rules = [state, *state.apis.values()], setup.rulebook.rules
+    provenance = Provenance(
+        apis=Provenance.of(conclusion.report).apis,
+        packs=setup.shared(_checksums_of_packs),
+        clock=state.clock % CLOCK_RANGE,
+        needs_coverage=sorted(rule.id for rule in rules.values() if rule.needs_coverage),
+        needs_whole_run=_needs_whole_run(setup, states),
+    )
+    return conclusion._replace(report=provenance.attached_to(conclusion.report))
+
+
+def _checksums_of_packs(setup: Setup) -> dict[str, int]:
+    return {pack.name: checksum_of(pack) for pack in setup.rulebook.packs}
+
+
+def _needs_whole_run(setup: Setup, states: list[State]) -> dict[str, Level]:
+    """Return the rules whose subjects come from several exchanges, which `merge` cannot judge again."""
+    rules = [
+        rule for rule in setup.rulebook.rules.values() if rule.grouping or rule.kind == "declared_status"
+    ]
+    for observer in states[0].observers:
+        if type(observer).conclude is not Observer.conclude:
+            rules += setup.rules_on(observer)
+    levels = {rule.id: rule.level for rule in rules if rule.id != UNSEEN_STATUS}
+    if any(own.requested_callbacks.items() or own.unknown_callback_urls for own in states):
+        levels[CALLBACKS] = "must"
+    return dict(sorted(levels.items()))
 
 
 def _conclude_apis(setup: Setup, state: State, gaps: list[Gap]) -> Conclusion:
     """Conclude for each named API, and then for what belongs to none, and join the reports."""
-    limits = _settle_guesses(state)
+    limits, doubted = _settle_guesses(state)
+    apis: dict[str, ApiProvenance] = {}
     is_all_read = not (gaps or _gaps_in_captures(state))  # what is missing may be any API's
     unreached = Report(coverage=Coverage(is_all_read, exchanges=ExchangeCounts(0, 0, 0, 0)).to_json())
     reports, reached = {name: unreached for name, api in setup.apis.items() if api.is_judged}, {}
@@ -51,6 +85,7 @@ def _conclude_apis(setup: Setup, state: State, gaps: list[Gap]) -> Conclusion:
         if own.checksums != {setup.apis[name].matcher.contract.checksum()}:
             raise InputError(setup.apis[name].not_the_same)
         conclusion = _conclude(setup.of(name), own, pieces=state.pieces, is_all_read=is_all_read)
+        apis |= Provenance.of(conclusion.report).apis
         if own.claimed > own.ignored.total():
             reports[name], reached[name] = conclusion.report, conclusion
         unclaimed -= own.claimed
@@ -63,17 +98,28 @@ def _conclude_apis(setup: Setup, state: State, gaps: list[Gap]) -> Conclusion:
     limits += [TOO_MANY_UNCLAIMED] if state.unclaimed.overflowed else []
     coverage = replace(coverage, limits=(*coverage.limits, *limits), unclaimed=_unclaimed(state, setup))
     report = join_apis(reports, rest.report.with_coverage(coverage))
+    for name in reports.keys() & doubted.keys():
+        known = apis.get(name, ApiProvenance())
+        apis[name] = replace(known, doubted_origins=sorted({*known.doubted_origins, *doubted[name]}))
+    report = Provenance(apis=dict(sorted(apis.items()))).attached_to(report)
     if len(reports) == 1:
         return next(iter(reached.values()), rest)._replace(report=report)
     results = [{name: own.results[at] for name, own in reached.items()} for at in range(len(rest.results))]
     return rest._replace(report=report, results=results)
 
 
-def _settle_guesses(state: State) -> list[Limit]:
-    """Give each deferred exchange to the API with the best claim, of those that own its origin."""
+def _settle_guesses(state: State) -> tuple[list[Limit], dict[str, set[str]]]:
+    """Give each deferred exchange to the API with the best claim, of those that own its origin.
+
+    Return the limits and, by API, the origins at which it would have been given calls had it owned them.
+    """
+    doubted: dict[str, set[str]] = {}
     for (origin, ranks), states in sorted(state.if_guessed.kept.items()):
         owners = ([name for name in rank if state.guessed_origins.get((origin, name))] for rank in ranks)
-        if len(best := next(filter(None, owners), [])) != 1:
+        best = next(filter(None, owners), [])
+        for name in () if best else states:
+            doubted.setdefault(name, set()).add(origin.removeprefix("//"))
+        if len(best) != 1:
             continue
         if own := state.apis.get(best[0]):
             own.merge(states[best[0]])
@@ -83,11 +129,8 @@ def _settle_guesses(state: State) -> list[Limit]:
     proven = [origin for (origin, _), _ in state.guessed_origins.items()]
     dropped = state.if_guessed.least_dropped
     may_be_lost = dropped is not None and max(proven, default="") >= dropped[0]
-    return (
-        [TOO_MANY_ORIGINS]
-        if may_be_lost or (state.guessed_origins.overflowed and state.if_guessed.kept)
-        else []
-    )
+    is_limited = may_be_lost or (state.guessed_origins.overflowed and state.if_guessed.kept)
+    return [TOO_MANY_ORIGINS] if is_limited else [], doubted
 
 
 def _unclaimed(state: State, setup: Setup) -> list[Unclaimed]:
@@ -112,11 +155,13 @@ def _conclude(
     ledger = Ledger(setup.rulebook, state.tally)
     whole: list[tuple[Subject, Sightings]] = []
     limits: list[Limit] = []
-    contract = None
+    contract, apis = None, {}
     if setup.api:
         from wireproof_plugins.lib.run.conclude_contract import conclude_contract
 
-        contract, statuses, unreadable, limits = conclude_contract(state, setup.api, setup.may_print)
+        contract, statuses, unreadable, limits, apis[setup.api.name] = conclude_contract(
+            state, setup.api, setup.may_print, is_shard=setup.inputs.is_shard
+        )
         whole += [(status, Sightings()) for status in statuses]
         gaps = [*unreadable, *gaps]
         if setup.rulebook.kinds & LINT_SUBJECTS.keys():
@@ -136,7 +181,7 @@ def _conclude(
     found += [(Gap(f"room to remember all {what}", "too many"), Sightings()) for what in too_many]
     found += [(gap, Sightings()) for gap in gaps]
     if not found and not setup.claims and ledger.rulebook.rules and ledger.tally().is_empty:
-        found.append((Gap("an exchange that a selected rule applies to", "none"), Sightings()))
+        found.append((Gap(NOTHING_APPLIES, "none"), Sightings()))
     facts = [(CoverageFacts((gap,), operation=""), seen) for gap, seen in found]
     if not found and is_all_read and not setup.claims:
         facts.append((CoverageFacts((), operation=""), Sightings()))
@@ -146,11 +191,10 @@ def _conclude(
 
     if state.malformed.overflowed:
         limits.append(TOO_MANY_MALFORMED)
-    wording = [f"expected {gap.what}: {gap.problem}" for gap, _ in found]
     ignored = Ignored(**+state.ignored) if state.ignored.total() else None
     coverage = Coverage(
         is_all_read and not found,
-        gaps=wording,
+        gaps=[gap.wording for gap, _ in found],
         limits=tuple(limits),
         exchanges=_exchange_counts(state),
         contract=contract,
@@ -164,7 +208,7 @@ def _conclude(
     locate = state.locator(pieces or state.pieces)
     report = ledger.report(coverage, locate, setup.may_print, to_mend)
     return Conclusion(
-        _with_lines(report, setup),
+        Provenance(apis=apis).attached_to(_with_lines(report, setup)),
         [collector.result() for collector in state.collectors],
         [subject for subject, _ in whole],
         locate,

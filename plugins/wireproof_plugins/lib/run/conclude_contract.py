@@ -20,7 +20,7 @@ from wireproof_plugins.lib.openapi.routing import Router
 from wireproof_plugins.lib.openapi.servers import without_spare_port
 from wireproof_plugins.lib.run.api import Api
 from wireproof_plugins.lib.run.claims import is_commonplace
-from wireproof_plugins.lib.run.coverage import ContractCoverage, OperationUse, Totals
+from wireproof_plugins.lib.run.coverage import ContractCoverage, OperationUse, Totals, totals_within
 from wireproof_plugins.lib.run.limits import (
     CONTRACT_GAPS_LISTED,
     OTHER_ORIGINS_LISTED,
@@ -29,6 +29,7 @@ from wireproof_plugins.lib.run.limits import (
     TOO_MANY_ORIGINS,
     TOO_MANY_UNMATCHED,
 )
+from wireproof_plugins.lib.run.provenance import ApiProvenance
 from wireproof_plugins.lib.run.state import OWN_ORIGIN, OperationCalls, State
 from wireproof_plugins.lib.subjects.facts import DeclaredStatus
 from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK, UNCONSTRAINED
@@ -43,15 +44,17 @@ class ContractConclusion(NamedTuple):
     statuses: list[DeclaredStatus]
     gaps: list[Gap]
     limits: list[Limit]
+    provenance: ApiProvenance
 
 
-def conclude_contract(state: State, api: Api, may_print: MayPrint) -> ContractConclusion:
+def conclude_contract(state: State, api: Api, may_print: MayPrint, *, is_shard: bool) -> ContractConclusion:
     matcher = api.matcher
     unknown_urls, may_lack_callbacks = _settle_callbacks(state)
     origins = _own_origins(state, matcher.contract.operations)
     possible = _possible_servers(state, origins, matcher.router, may_print)
-    if not (origins or state.usage or api.name) and state.ignored["other_origin"]:
+    if not (origins or state.usage or api.name or is_shard) and state.ignored["other_origin"]:
         raise _nothing_matched(state, matcher.router, possible)
+    is_presumed = not state.api_origins.items()
     may_lack_origins = _settle_origins(state, origins)
     if strangers := _likely_other_services(state):
         raise _which_origin(strangers, origins, api)
@@ -84,7 +87,18 @@ def conclude_contract(state: State, api: Api, may_print: MayPrint) -> ContractCo
         other_origins=others,
         suggested_servers=_suggested_servers(possible, origins, matcher.router),
     )
-    return ContractConclusion(coverage, statuses, (gaps + unknown_urls)[:CONTRACT_GAPS_LISTED], limits)
+    provenance = ApiProvenance(
+        contract=min(state.checksums, default=None) or matcher.contract.checksum(),
+        presumed_origins=coverage.origins if is_presumed else [],
+        doubted_origins=_doubted_origins(state, origins),
+        unanswered=[
+            _operation_use(operation, usage)
+            for operation in operations
+            if (usage := state.usage.get(operation.name)) and not usage.statuses
+        ],
+    )
+    gaps = (gaps + unknown_urls)[:CONTRACT_GAPS_LISTED]
+    return ContractConclusion(coverage, statuses, gaps, limits, provenance)
 
 
 def _settle_callbacks(state: State) -> tuple[list[Gap], bool]:
@@ -178,6 +192,15 @@ def _which_origin(strangers: Mapping[str, tuple[list[str], int]], origins: list[
     return OptionError(advice, "--server", "servers", f" {shlex.quote(servers[0])}" if servers else " URL")
 
 
+def _doubted_origins(state: State, origins: list[str]) -> list[str]:
+    """Return the origins with calls that would have been judged, had they proved to be the API's."""
+    return sorted(
+        origin.removeprefix("//")
+        for origin, states in state.if_own_origin.kept.items()
+        if origin not in origins and (states[OWN_ORIGIN].usage or states[OWN_ORIGIN].unmatched.items())
+    )
+
+
 def _other_origins(state: State, origins: list[str], router: Router) -> dict[str, int]:
     """Return the busiest origins that are not the API's.
 
@@ -269,20 +292,12 @@ def _contract_coverage(
         if (used := usage.get(operation.name)) and used.statuses
     }
     rows = list(exercised.values())
-    statuses = [
-        (f"{row.operation}: {key}", count)
-        for row in rows
-        for key, count in row.statuses.items()
-        if key != "default"
-    ]
-    parameters = [
-        (f"{row.operation}: {label}", sent) for row in rows for label, sent in row.parameters.items()
-    ]
+    statuses, parameters = totals_within(rows)
     return ContractCoverage(
         origins=[origin.removeprefix("//") for origin in origins if origin],
-        operations=_totals([(operation.name, operation.name in exercised) for operation in operations]),
-        statuses=_totals(statuses),
-        parameters=_totals(parameters),
+        operations=Totals.of([(operation.name, operation.name in exercised) for operation in operations]),
+        statuses=statuses,
+        parameters=parameters,
         by_operation=rows,
         unconstrained=[name for name in exercised if UNCONSTRAINED in usage[name].parameters],
         only_refused=[
@@ -294,11 +309,6 @@ def _contract_coverage(
             for name in sorted(usage.keys() - {operation.name for operation in operations})
         },
     )
-
-
-def _totals(items: Sequence[tuple[str, int]]) -> Totals:
-    never = [name for name, used in items if not used]
-    return Totals(len(items), len(items) - len(never), never)
 
 
 def _operation_use(operation: Operation, usage: OperationCalls) -> OperationUse:

@@ -1,6 +1,6 @@
 """The coverage of a run on traffic: which exchanges were judged, and what they used of the contract."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from msgspec import UNSET, Struct, UnsetType, convert, field, to_builtins
@@ -74,6 +74,12 @@ class Totals(Struct, frozen=True):
     exercised: int = 0
     never_exercised: list[str] = []
 
+    @classmethod
+    def of(cls, items: Sequence[tuple[str, int]]) -> Self:
+        """Count things that are each given as a name and how often it was used."""
+        never = [name for name, used in items if not used]
+        return cls(len(items), len(items) - len(never), never)
+
 
 class Depth(Struct, frozen=True):
     """What the exchanges showed of the exercised operations' schemas. Only a deep analysis has it."""
@@ -93,6 +99,20 @@ class OperationUse(Struct, frozen=True):
     statuses: dict[str, int]
     undeclared_statuses: dict[str, int]
     parameters: dict[str, bool]
+
+
+def totals_within(rows: Sequence[OperationUse]) -> tuple[Totals, Totals]:
+    """Return the totals of the statuses, and of the parameters, of these operations."""
+    statuses = [
+        (f"{row.operation}: {key}", count)
+        for row in rows
+        for key, count in row.statuses.items()
+        if key != "default"
+    ]
+    parameters = [
+        (f"{row.operation}: {label}", sent) for row in rows for label, sent in row.parameters.items()
+    ]
+    return Totals.of(statuses), Totals.of(parameters)
 
 
 class ContractCoverage(Struct, frozen=True, kw_only=True):

@@ -24,18 +24,21 @@ def drift(
     show_names: bool = False,
     engine: Engine | None = None,
     progress: Progress | None = None,
+    is_shard: bool = False,
 ) -> Report:
     """Judge captures against a contract. Raise `InputError` on unusable input.
 
     `servers` replace the contract's own. Each of `webhooks` is `NAME=URL`, or the URL to which all go.
     `roots` are the folders that a `$ref` may reach: by default the contract's own, its repository and the
-    working one. `show_names` prints undeclared names whatever their words are.
+    working one. `show_names` prints undeclared names whatever their words are. With `is_shard`, traffic of
+    which nothing can be judged gives a report and no error.
     """
     options: dict[str, Any] = {
         "show_names": show_names,
         "jobs": jobs,
         "cluster": cluster,
         "progress": progress,
+        "is_shard": is_shard,
     }
     inputs = Inputs.of(
         engine, contract, traffic, servers=servers, webhooks=webhooks, roots=roots, packs=packs, **options
@@ -51,6 +54,7 @@ def audit(
     cluster: str | None = None,
     engine: Engine | None = None,
     progress: Progress | None = None,
+    is_shard: bool = False,
 ) -> Report:
     """Judge captures by rules that need no contract: by default, the packs `cors` and `cache`."""
     options: dict[str, Any] = {
@@ -58,6 +62,7 @@ def audit(
         "jobs": jobs,
         "cluster": cluster,
         "progress": progress,
+        "is_shard": is_shard,
     }
     return run(Inputs.of(engine, None, traffic, packs=packs, **options)).report
 

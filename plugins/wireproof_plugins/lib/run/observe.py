@@ -5,6 +5,7 @@ from functools import partial
 from itertools import chain
 from operator import itemgetter, length_hint
 from urllib.parse import unquote
+from zlib import crc32
 
 from msgspec.structs import replace
 
@@ -58,6 +59,8 @@ class Intake:
     def take(self, record: Exchange | Malformed, source: str, position: int) -> tuple[Subject, ...]:
         """Add one record. Return its subjects, unless it is ignored or its judgement is deferred."""
         state, matcher = self._state, self._matcher
+        if isinstance(record, Exchange) and record.started:
+            state.clock += crc32(record.started.encode("utf-8", "replace"))
         if record is NOT_A_REQUEST:
             state.ignored["not_a_request"] += 1
         elif isinstance(record, Malformed):

@@ -32,7 +32,8 @@ def run(
     setup = Setup(inputs, collectors)
     state = observe_pieces(setup, open_traffic(inputs), inputs.jobs, inputs.cluster, inputs.progress)
     conclusion = conclude(setup, state)
-    Coverage.of(conclusion.report).require_an_exchange()
+    if not inputs.is_shard:
+        Coverage.of(conclusion.report).require_an_exchange()
     return conclusion
 
 

@@ -42,6 +42,8 @@ class Inputs:
     jobs: int | None = None
     cluster: str | None = None
     progress: Progress | None = None
+    is_shard: bool = False
+    """True if `merge` will join the report with others, so that it is no error if nothing can be judged."""
 
     @classmethod
     def of(
@@ -204,7 +206,7 @@ class Setup:
     def _checksums(self) -> dict[str, int]:
         """Return checksums of the packs and the contract, by the error to give if a worker's differs."""
         checksums = {
-            f"{pack.name}: a worker finds other rules in this pack": _checksum(pack)
+            f"{pack.name}: a worker finds other rules in this pack": checksum_of(pack)
             for pack in self.rulebook.packs
         }
         if self.api:
@@ -212,10 +214,12 @@ class Setup:
         return checksums
 
 
-def _checksum(pack: Pack) -> int:
-    """Return a checksum of a pack's rule files, and of the rules that it includes from elsewhere."""
+def checksum_of(pack: Pack) -> int:
+    """Return a checksum of a pack's rule files, its params, and the rules that it includes from elsewhere."""
     texts = [path.read_bytes() for path in pack.folder.rglob("[!.]*.rules") if path.is_file()]
-    return sum(map(crc32, texts + [rule.source.encode() for rule in pack.rules]))
+    texts += (rule.source.encode() for rule in pack.rules)
+    texts += (ascii((name, param.value)).encode() for name, param in pack.params.items())
+    return sum(crc32(text.replace(b"\r", b"")) for text in texts)
 
 
 def _load_again(engine: Engine, apis: Sequence[Api], packs: list[str | Path], *others: Any) -> Setup:

@@ -113,6 +113,8 @@ class State:
         """The files of a folder that are in no known format, and whether each looks like a log."""
         self.malformed: Capped[tuple[str, str], Sightings] = Capped(MALFORMED_KEPT)
         self.malformed_count = 0
+        self.clock = 0
+        """The sum of a checksum of the time at which each call began."""
         self.ignored: Counter[str] = Counter()
         """The number of ignored exchanges, by the field names of `Ignored`."""
         self.tests, self.stand_ins = NamedSpans(), NamedSpans()
@@ -184,6 +186,7 @@ class State:
             if self.apis.setdefault(name, own) is not own:
                 self.apis[name].merge(own)
         self.claimed += other.claimed
+        self.clock += other.clock
         self.checksums |= other.checksums
         self.pieces |= other.pieces
         self.passed_over |= other.passed_over

@@ -51,6 +51,10 @@ class Gap(Record, frozen=True):
     part: str = ""
     """For a gap in a capture: `what`, without the capture's name."""
 
+    @property
+    def wording(self) -> str:
+        return f"expected {self.what}: {self.problem}"
+
     @classmethod
     def in_capture(cls, name: str, part: str, problem: str) -> Self:
         return cls(f"{part} in {name}", problem, part)

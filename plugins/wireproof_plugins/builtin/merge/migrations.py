@@ -1,0 +1,9 @@
+"""Stands in for what the reports of releases up to 0.2.0 do not say about their runs."""
+
+from wireproof_plugins.lib.run.provenance import Provenance
+
+EARLIER_RUN = Provenance(needs_coverage=["RQ-009", "RS-001"])
+"""It has no checksums, which is how such a report is known."""
+
+EARLIER_PACKS_THAT_COMPARE = ("cache", "cors")
+"""The packs that had rules which compare exchanges. Their reports do not say which rules those are."""
