@@ -59,7 +59,8 @@ class Intake:
     def take(self, record: Exchange | Malformed, source: str, position: int) -> tuple[Subject, ...]:
         """Add one record. Return its subjects, unless it is ignored or its judgement is deferred."""
         state, matcher = self._state, self._matcher
-        if isinstance(record, Exchange) and record.started:
+        # A suite gives the same report each time, and the names of its tests tell its shards apart.
+        if isinstance(record, Exchange) and record.started and not record.test:
             state.clock += crc32(record.started.encode("utf-8", "replace"))
         if record is NOT_A_REQUEST:
             state.ignored["not_a_request"] += 1

@@ -114,7 +114,7 @@ class State:
         self.malformed: Capped[tuple[str, str], Sightings] = Capped(MALFORMED_KEPT)
         self.malformed_count = 0
         self.clock = 0
-        """The sum of a checksum of the time at which each call began."""
+        """The sum of a checksum of the time at which each call began, unless it names its test."""
         self.ignored: Counter[str] = Counter()
         """The number of ignored exchanges, by the field names of `Ignored`."""
         self.tests, self.stand_ins = NamedSpans(), NamedSpans()
