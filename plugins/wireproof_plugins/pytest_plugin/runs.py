@@ -145,8 +145,8 @@ def _repeatable(report: Report) -> Report:
     apis = {
         name: replace(
             own,
-            presumed_origins=sorted(set(map(_without_spare_port, own.presumed_origins))),
-            doubted_origins=sorted(set(map(_without_spare_port, own.doubted_origins))),
+            presumed_origins=sorted(set(map(without_spare_port, own.presumed_origins))),
+            doubted_origins=sorted(set(map(without_spare_port, own.doubted_origins))),
         )
         for name, own in run.apis.items()
     }
