@@ -59,7 +59,7 @@ def test_the_json_of_every_kind_of_run_fits_the_schema(mixed, hostile, shop):
 
 def test_the_schema_describes_every_key(mixed):
     parts = load_schema("report")["$defs"]
-    assert {*parts["outcome"]["properties"], "former_ids", "answers", "reached_limit"} == {
+    assert {*parts["outcome"]["properties"], "former_ids", "answers", "reached_limit", "stands_for"} == {
         *Outcome.__struct_fields__
     }
     assert parts["gate"]["properties"].keys() == {"tripped", *GateResult.__struct_fields__}
