@@ -77,6 +77,23 @@ def test_show_prints_the_call_that_meets_a_break(wireproof, saved):
     assert "give OLD, NEW and TRAFFIC" in wireproof("show", *inputs[::2], "--id", found["id"]).stderr
 
 
+def test_show_takes_the_base_and_the_overlays_of_breaking(wireproof, saved, tmp_path):
+    saved("traffic.har", har(entry(method="POST", sent={"a": "longer"})))
+    saved("old.json", limited(9))
+    saved("api.json", limited(9))
+    (tmp_path / "wireproof.yaml").write_text("apis: {shop: {contract: api.json}}")
+    author = "-c", "user.name=t", "-c", "user.email=t@example.com"
+    for arguments in (("init", "-b", "main"), ("add", "."), ("commit", "-m", "first")):
+        subprocess.run(["git", *author, *arguments], cwd=tmp_path, check=True, capture_output=True)
+    saved("api.json", limited(3))
+    actions = [{"target": "$..properties.a", "update": {"maxLength": 3}}]
+    saved("short.json", {"overlay": "1.0.0", "info": {"title": "", "version": "1"}, "actions": actions})
+    for inputs in (("--base", "main"), ("old.json", "old.json", "--overlay", "short.json")):
+        [found] = json.loads(wireproof("breaking", *inputs, "traffic.har", "--json").stdout)["findings"]
+        shown = wireproof("show", *inputs, "traffic.har", "--id", found["id"])
+        assert (shown.returncode, '"longer"' in shown.stdout, shown.stderr) == (0, True, "")
+
+
 def test_a_revision_is_read_into_its_submodule_and_quoted(wireproof, saved, tmp_path):
     def git(*arguments, folder=tmp_path):
         author = "-c", "user.name=t", "-c", "user.email=t@example.com"

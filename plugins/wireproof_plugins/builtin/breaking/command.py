@@ -56,12 +56,14 @@ def breaking_command(
     delivery = replace(delivery, read_revision=lambda name: ContractSource.of(name).text())
     if base:
         from wireproof_plugins.builtin.breaking.history import judge_since
+        from wireproof_plugins.lib.command.past import versions_since
 
         if choices.pop("overlay") + choices.pop("old_overlay"):
             raise click.UsageError("with --base, overlays come from the config")
         choices["traffic"] = as_recorded(context, map(str, filter(None, (old, new)))) + choices["traffic"]
+        pairs = versions_since(delivery.config, base, choices.pop("servers"))
         with progress_bar() as progress:
-            report = judge_since(engine, rulebook, delivery.config, base, progress=progress, **choices)
+            report = judge_since(engine, rulebook, pairs, progress=progress, **choices)
         return delivery.deliver(report)
     if not (old and new):
         raise click.UsageError("give OLD and NEW, or --base REVISION")

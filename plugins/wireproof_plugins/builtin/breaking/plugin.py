@@ -12,7 +12,7 @@ def wireproof_subjects() -> dict[str, str]:
 
 @hookimpl
 def wireproof_pipelines() -> dict[str, str]:
-    return {"contract-change": f"{_HERE}.run:judge_sample"}
+    return {"contract-change": f"{_HERE}.history:judge_job"}
 
 
 @hookimpl

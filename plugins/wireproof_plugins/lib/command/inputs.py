@@ -132,6 +132,11 @@ def overlay_option(*flags: str) -> Callable[[Command], Command]:
     )
 
 
+def given_overlays(context: click.Context) -> tuple[Path, ...]:
+    """Return the files of `overlay_option`."""
+    return tuple(context.meta.get(_OVERLAYS, ()))
+
+
 def overlaid(context: click.Context, contract: str | None) -> str | None:
     """Return the contract with the overlays of `overlay_option`, or else with those of the config."""
     given = context.meta.get(_OVERLAYS)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import click
@@ -19,15 +20,18 @@ from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.base.vocabulary import API_WORDS
 from wireproof_plugins.lib.command.causes import causes_of
 from wireproof_plugins.lib.command.inputs import (
+    given_overlays,
     optional_contract_before_traffic,
     server_option,
     takes_apis,
     traffic_argument,
     webhook_option,
+    with_overlays,
     worker_options,
 )
-from wireproof_plugins.lib.command.options import config_option, options, pack_option
+from wireproof_plugins.lib.command.options import CONFIG, FILE, config_option, options, pack_option
 from wireproof_plugins.lib.command.output import emit, wants_colour
+from wireproof_plugins.lib.command.past import Versions, versions_since
 from wireproof_plugins.lib.command.text_report import TextPage, clipped, paragraphs
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.openapi.sources import ContractSource
@@ -104,21 +108,32 @@ class JudgedTraffic:
         ]
 
 
-class JudgedChange:
-    """The report of `breaking` on OLD, NEW and TRAFFIC. NEW stands first among the `traffic`."""
+def compared_versions(
+    contract: object,
+    traffic: Sequence[str],
+    servers: Sequence[str],
+    base: str | None,
+    old_overlays: Sequence[Path],
+) -> tuple[tuple[Versions, ...], Sequence[str]]:
+    """Read the arguments as `breaking` does, and return the contracts that it compares, and the traffic.
 
-    def __init__(
-        self, engine: Engine, pack: Pack, old: object, traffic: Sequence[str], servers: Sequence[str]
-    ) -> None:
-        if not isinstance(old, str) or len(traffic) < 2:
-            raise InputError(
-                "a change is shown by a call that meets it: give OLD, NEW and TRAFFIC, as to `breaking`"
-            )
-        was, now = ContractSource.of(old), ContractSource.of(str(traffic[0]))
-        rulebook = engine.rulebook([f"{pack.folder}:partial"])
-        job = {"old": was, "new": now, "traffic": traffic[1:], "servers": servers}
-        self.report = engine.pipelines["contract-change"](engine, rulebook, job)
-        self.rules, self.old_api = rulebook.rules, Api.of_source(was, servers)
+    Without `base`, NEW stands first among the `traffic`, and `--overlay` is for that.
+    """
+    context = click.get_current_context()
+    overlays = given_overlays(context)
+    if base:
+        if overlays or old_overlays:
+            raise click.UsageError("with --base, overlays come from the config")
+        return tuple(versions_since(context.meta[CONFIG], base, servers)), traffic
+    if not isinstance(contract, str) or len(traffic) < 2:
+        raise InputError(
+            "to show a call that meets a change, give OLD, NEW and TRAFFIC, or --base, as to `breaking`"
+        )
+    old, new = (
+        ContractSource.of(with_overlays(context, name, files) if files else name)
+        for name, files in ((str(contract), old_overlays), (str(traffic[0]), overlays))
+    )
+    return (Versions("", old, new, servers),), traffic[1:]
 
 
 def is_same_entry(one: Evidence, other: Evidence) -> bool:
@@ -172,6 +187,8 @@ _FINDINGS_SHOWN, _PLACES_SHOWN = 10, 3
 @click.option("--entry", type=click.IntRange(0), metavar="N", help="An entry of the capture, counted from 0.")
 @click.option("-v", "--verbose", is_flag=True, help="Fold nothing. Secrets stay masked.")
 @click.option("--unmask", is_flag=True, help="Print credentials, tokens and card numbers too.")
+@click.option("--base", metavar="REVISION", help="For a change that `breaking --base` found.")
+@click.option("--old-overlay", type=FILE, multiple=True, metavar="FILE", help="For a change: one for OLD.")
 @options(server_option, webhook_option, pack_option, worker_options, config_option)
 @takes_apis
 @click.pass_obj
@@ -184,20 +201,27 @@ def show_command(
     entry: int | None,
     verbose: bool,
     unmask: bool,
+    base: str | None,
+    old_overlay: tuple[Path, ...],
     packs: tuple[str, ...],
     **choices: Any,
 ) -> None:
     """Print the exchange behind a finding, a cause or an entry number.
 
     It prints traffic values, with secrets masked. What `audit` found needs no CONTRACT. For what `breaking`
-    found, give OLD, NEW and TRAFFIC.
+    found, give the arguments that it had.
     """
     if name is None and entry is None:
         raise click.UsageError("say what to show, with --id or --entry")
     name, changes = name and name.strip("[]"), None
     if name and (found := _rule_of(engine, name, packs))[1].kind == _CHANGE:
-        changes = JudgedChange(engine, found[0], contract, traffic, choices.pop("servers"))
-        inputs = Inputs(engine, [changes.old_api], traffic[1:], packs=Rulebook([]))
+        pairs, calls = compared_versions(contract, traffic, choices["servers"], base, old_overlay)
+        rulebook = engine.rulebook([f"{found[0].folder}:partial"])
+        job = {"pairs": pairs, "traffic": calls}
+        changes = engine.pipelines["contract-change"](engine, rulebook, job), rulebook.rules
+        inputs = Inputs(engine, [pair.old_api for pair in pairs], calls, packs=Rulebook([]))
+    elif base or old_overlay:
+        raise click.UsageError("--base and --old-overlay are for the --id of a change that `breaking` found")
     else:
         inputs = Inputs.of(engine, contract, traffic, packs=packs, **choices)
     if inputs.api:  # Load the contract before the traffic, so that swapped arguments get a clear error.
@@ -208,7 +232,7 @@ def show_command(
         judged, named = JudgedTraffic(inputs, captures), []
     elif changes:
         judged = JudgedTraffic(inputs, captures)
-        judged.report, judged.rules = changes.report, changes.rules
+        judged.report, judged.rules = changes
         judged, named = _first_run_with(name, [judged])
     else:
         runs = (JudgedTraffic(possible, captures) for possible in possible_runs(name, inputs, packs))
