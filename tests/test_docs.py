@@ -8,8 +8,9 @@ import subprocess
 import pytest
 
 from support import ROOT, WIREPROOF
+from wireproof import load_document
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("docs/guides/*.md"))]
 
 
 def sessions(page):
@@ -59,4 +60,23 @@ def test_the_tests_that_a_page_names_exist(page):
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in readme] == []
+
+
+def test_the_pre_commit_hooks_pass_a_sound_contract_and_stop_a_bad_change(tmp_path):
+    contract = tmp_path / "openapi.yaml"
+    shutil.copy(ROOT / "docs/examples/bookshop/openapi.yaml", contract)
+    (tmp_path / "wireproof.yaml").write_text("contract: openapi.yaml\n")
+    for step in ("init -q", "add .", "-c user.name=t -c user.email=t@example.com commit -qm first"):
+        subprocess.run(["git", *step.split()], cwd=tmp_path, check=True)
+
+    def statuses():
+        hooks = load_document(ROOT / ".pre-commit-hooks.yaml")
+        commands = ([WIREPROOF, *hook["entry"].split()[1:], *hook.get("args", ())] for hook in hooks)
+        return [subprocess.run(command, cwd=tmp_path, capture_output=True).returncode for command in commands]
+
+    assert statuses() == [0, 0]
+    contract.write_text(
+        contract.read_text().replace("/orders:", "/carts:").replace("responses:", "respones:", 1)
+    )
+    assert statuses() == [1, 1]
