@@ -15,7 +15,6 @@ from wireproof_plugins.lib.base.storage import check_format
 from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.provenance import ApiProvenance, Provenance
 
-
 _KEYS_OF_COMPARISONS = "compared", "broke"
 """The reports of `breaking` and `replay` have one of these, and are not about traffic alone."""
 
