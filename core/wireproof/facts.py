@@ -105,6 +105,8 @@ class Subject(Record, frozen=True, kw_only=True):
     """What findings are grouped under."""
     kept_facts: ClassVar[tuple[str, ...]] = ()
     """The facts that each finding and undecided check carries, whether or not its rule reads them."""
+    is_rarely_equal: ClassVar[bool] = False
+    """True if subjects hold values that differ each time. A run then compares only what its rules read."""
 
     def count_bulk(self) -> int:
         """Return roughly how many records a large subject holds. A run caches fewer of the large ones."""

@@ -4,6 +4,7 @@ A subject whose `when` or key is unknown is "unplaced": it may belong to any gro
 unknown, unless the group's known members already settle it.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from hashlib import blake2b
@@ -16,7 +17,7 @@ from wireproof.facts import NOT_READ, Subject, Unknown
 from wireproof.language.runtime import Condition, Frame, unknown_in
 from wireproof.language.types import as_json
 from wireproof.limits import GROUPS_KEPT
-from wireproof.masking import lift_masks, printed
+from wireproof.masking import in_full
 from wireproof.merging import Capped, Sightings
 
 _TOO_MANY = Unknown(
@@ -25,12 +26,20 @@ _TOO_MANY = Unknown(
 
 
 def digest_of(value: Any) -> bytes:
-    return blake2b(ascii(printed(as_json(value), lift_masks)).encode(), digest_size=12).digest()
+    return blake2b(ascii(_spelled_out(value)).encode(), digest_size=12).digest()
 
 
-def _pick_unknown(*unknowns: Unknown | None) -> Unknown | None:
-    """Return one of the unknowns, and the same one in whatever order they are given."""
-    return min((unknown for unknown in unknowns if unknown is not None), key=repr, default=None)
+def _spelled_out(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [item if type(item) is str else _spelled_out(item) for item in value]
+    return in_full(value) if isinstance(value, str) else as_json(value)
+
+
+def _pick_unknown(one: Unknown | None, other: Unknown | None) -> Unknown | None:
+    """Return one of the unknowns, and the same one in whichever order they are given."""
+    if one is None or other is None:
+        return other if one is None else one
+    return min(one, other, key=repr)
 
 
 class First(Struct, gc=False):
@@ -161,9 +170,13 @@ class Groups:
             self._add_unplaced(other._unplaced)
 
     def frames(self, grouping: Grouping) -> Iterator[tuple[Frame, bool | Unknown, Sightings]]:
+        """Yield one frame for all the groups of an operation whose summaries came out alike."""
+        alike: defaultdict[tuple[Any, ...], Sightings] = defaultdict(Sightings)
         for _, group in self.kept.items():
             results = [summary.result(self._unplaced) for summary in group.summaries]
-            yield grouping.frame(group.operation, results), True, group.seen
+            alike[group.operation, *results].merge(group.seen)
+        for (operation, *results), seen in alike.items():
+            yield grouping.frame(operation, results), True, seen
 
     def _add_unplaced(self, unplaced: First) -> None:
         self._unplaced = self._unplaced or unplaced

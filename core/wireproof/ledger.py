@@ -1,6 +1,6 @@
 """Counts subjects as they are seen and turns them into a report, in bounded memory."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from copy import deepcopy
 from typing import Any, Self
 
@@ -56,14 +56,21 @@ class Tally:
     def judge(self, rulebook: Rulebook, subjects: tuple[Subject, ...], seen: Sightings) -> None:
         """Judge subjects that every record in `seen` gave. Count their outcomes, and add them to groups."""
         self.add(rulebook.judge_counted(subjects, seen), seen)
+        for subject in subjects if rulebook.grouped else ():
+            self.group(rulebook, subject, seen)
+
+    def group(self, rulebook: Rulebook, subject: Subject, seen: Sightings) -> tuple[Any, ...]:
+        """Add a subject to its groups. Return each rule whose group is unknown, followed by the reason."""
+        unplaced: tuple[Any, ...] = ()
         for rule in rulebook.grouped:
-            for frame in (Frame(subject, {}) for subject in subjects if type(subject) is rule.subject):
-                if (grouping := rule.grouping) and (
-                    (key := rule.group_key(frame)) is not None or grouping.after
-                ):
+            if type(subject) is rule.subject and (grouping := rule.grouping):
+                if (key := rule.group_key(frame := Frame(subject, {}))) is not None or grouping.after:
                     if rule.id not in self._groups:
                         self._groups[rule.id] = Sequences() if grouping.after else Groups()
                     self._groups[rule.id].add(grouping, key, frame, seen)
+                if isinstance(key, Unknown):
+                    unplaced += rule.id, key
+        return unplaced
 
     def concluded(self, rulebook: Rulebook) -> "Tally":
         """Return these outcomes, plus those of the groups and of the rules that were given no subjects."""
@@ -88,9 +95,11 @@ class Tally:
             if outcome.reached_limit:
                 self._limits.add(Limit.on_outcomes(outcome.rule, outcome.verdict))
                 outcome = replace(outcome, reached_limit=False)
-            sightings = Sightings() if outcome.id in counted else seen.copy()
             kept = self._outcomes_of(outcome.rule, outcome.verdict, outcome.actionable)
-            kept.add(outcome.id, _Counted(outcome, sightings))
+            if (known := kept.get(outcome.id)) is None or known.outcome is not outcome:
+                kept.add(outcome.id, _Counted(outcome, Sightings() if outcome.id in counted else seen.copy()))
+            elif outcome.id not in counted:
+                known.seen.merge(seen)
             counted.add(outcome.id)
 
     def merge(self, other: Self) -> None:
@@ -144,7 +153,8 @@ class Ledger:
     def __init__(self, rulebook: Rulebook, tally: Tally | None = None) -> None:
         self.rulebook = rulebook
         self._tally = tally or Tally()
-        self._pending: dict[tuple[Subject, ...], Sightings] = {}
+        self._pending: dict[tuple[Hashable, ...], tuple[tuple[Subject, ...], Sightings]] = {}
+        """The subjects of one record, and all the records whose subjects look the same to the rules."""
         self._bulk = 0
 
     def record(self, subjects: tuple[Subject, ...], position: int) -> None:
@@ -152,12 +162,25 @@ class Ledger:
         if self.rulebook.needs_positions:
             self._tally.judge(self.rulebook, subjects, Sightings(1, [position]))
             return
-        if (seen := self._pending.get(subjects)) is None:
+        key = self._fingerprint(subjects, position) if self.rulebook.fingerprints else subjects
+        if (pending := self._pending.get(key)) is None:
             if len(self._pending) >= _SUBJECTS_PENDING or self._bulk > BULK_REMEMBERED:
                 self.tally()
             self._bulk += sum(subject.count_bulk() for subject in subjects)
-            seen = self._pending[subjects] = Sightings()
-        seen.add(position)
+            pending = self._pending[key] = subjects, Sightings()
+        pending[1].add(position)
+
+    def _fingerprint(self, subjects: tuple[Subject, ...], position: int) -> tuple[Hashable, ...]:
+        """Return what rules can tell of the subjects. Any that this reduces joins its groups at once."""
+        rulebook = self.rulebook
+        key: list[Hashable] = []
+        for subject in subjects:
+            if (kind := type(subject)) in rulebook.fingerprints:
+                unplaced = rulebook.grouped and self._tally.group(rulebook, subject, Sightings(1, [position]))
+                key.append((kind, rulebook.fingerprints[kind](subject), *unplaced))
+            else:
+                key.append(subject)
+        return tuple(key)
 
     def record_whole(self, subject: Subject, seen: Sightings | None = None) -> None:
         """Add a subject that is drawn from many records, or from none."""
@@ -165,8 +188,12 @@ class Ledger:
 
     def tally(self) -> Tally:
         """Judge the pending subjects, and return the tally of all outcomes so far."""
-        for subjects, seen in self._pending.items():
-            self._tally.judge(self.rulebook, subjects, seen)
+        rulebook = self.rulebook
+        for subjects, seen in self._pending.values():
+            self._tally.add(rulebook.judge_counted(subjects, seen), seen)
+            for subject in subjects if rulebook.grouped else ():
+                if type(subject) not in rulebook.fingerprints:
+                    self._tally.group(rulebook, subject, seen)
         self._pending.clear()
         self._bulk = 0
         return self._tally

@@ -27,7 +27,8 @@ class Sightings(Struct):
 
     def merge(self, other: Self) -> None:
         self.count += other.count
-        self.first = sorted({*self.first, *other.first})[:EVIDENCE_KEPT]
+        if other.first and (len(self.first) < EVIDENCE_KEPT or min(other.first) < self.first[-1]):
+            self.first = sorted({*self.first, *other.first})[:EVIDENCE_KEPT]
 
     def copy(self) -> "Sightings":
         return Sightings(self.count, self.first.copy())

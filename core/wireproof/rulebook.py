@@ -1,6 +1,6 @@
 """Holds the rules of the packs that a run selects, and judges subjects with them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from wireproof.errors import InputError, RuleError, nearest
 from wireproof.facts import Subject
+from wireproof.fingerprints import Fingerprint, fingerprint_for
 from wireproof.language.runtime import Frame
 from wireproof.merging import Sightings
 from wireproof.outcomes import Outcome
@@ -15,7 +16,7 @@ from wireproof.packs import Pack
 from wireproof.report import BaseCoverage, Report
 from wireproof.rules import Reads, Rule
 
-_SUBJECTS_REMEMBERED = 8_192
+_SUBJECTS_REMEMBERED, _JUDGEMENTS_REMEMBERED = 8_192, 16_384
 BULK_REMEMBERED = 100_000
 
 
@@ -46,7 +47,18 @@ class Rulebook:
         self.needs_positions = any(rule.grouping and rule.grouping.after for rule in self.grouped)
         """True if a rule puts subjects in order, so that equal ones cannot be counted together."""
         self.reads = Reads.of_all(rule.reads_in_detail for rule in self.rules.values())
+        self.fingerprints: dict[type[Subject], Fingerprint] = {}
+        """For each kind that is rarely equal, what the rules that judge single subjects can tell of one."""
+        self._rule_fingerprints: dict[str, Fingerprint] = {}
+        for kind, rules in self._rules_on.items():
+            if kind.is_rarely_equal:
+                reads = Reads.of_all(rule.reads_in_detail for rule in rules if not rule.grouping)
+                self.fingerprints[kind] = fingerprint_for(kind, reads)
+                self._rule_fingerprints |= {
+                    rule.id: fingerprint_for(kind, rule.reads_in_detail) for rule in rules
+                }
         self._bulk = 0
+        self._judged: dict[tuple[str, Hashable], list[Outcome]] = {}
         self._judge_once = lru_cache(_SUBJECTS_REMEMBERED)(self._judge)
 
     def judge(self, *subjects: Subject) -> list[Outcome]:
@@ -74,8 +86,17 @@ class Rulebook:
 
     def _judge(self, subject: Subject) -> list[Outcome]:
         self._bulk += subject.count_bulk()
-        if self._bulk > BULK_REMEMBERED:
+        if self._bulk > BULK_REMEMBERED or len(self._judged) > _JUDGEMENTS_REMEMBERED:
             self._bulk = 0
+            self._judged.clear()
             self._judge_once.cache_clear()
-        rules = self._rules_on.get(type(subject), ())
-        return [outcome for rule in rules for outcome in rule.judge(subject)]
+        judge = self._judge_unless_alike if subject.is_rarely_equal else Rule.judge
+        return [outcome for rule in self._rules_on.get(type(subject), ()) for outcome in judge(rule, subject)]
+
+    def _judge_unless_alike(self, rule: Rule, subject: Subject) -> list[Outcome]:
+        """Reuse the rule's outcomes for an earlier subject, if it cannot tell the two apart."""
+        if (
+            outcomes := self._judged.get(key := (rule.id, self._rule_fingerprints[rule.id](subject)))
+        ) is None:
+            outcomes = self._judged[key] = rule.judge(subject)
+        return outcomes

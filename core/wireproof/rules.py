@@ -33,6 +33,8 @@ class Read(NamedTuple):
     field: str
     key: str | None = None
     """The one entry of a table that is looked up, or `None` for the whole field."""
+    in_outline: bool = False
+    """True if the rule sees only which entries a table has, and how long those are that hold lists."""
 
 
 class Reads(frozenset[Read]):
@@ -52,12 +54,16 @@ class Reads(frozenset[Read]):
 
     def is_whole(self, record: type[Record], field: str) -> bool:
         """True if any entry of a table may be read, as by a loop or by a key that is itself a fact."""
-        return Read(record, field) in self
+        return Read(record, field) in self or Read(record, field, None, True) in self
+
+    def has_values(self, record: type[Record], field: str, key: str | None) -> bool:
+        """True if this key of a table, or with `None` any key, is read for more than its outline."""
+        return Read(record, field, key) in self
 
     def keys(self, record: type[Record], field: str) -> tuple[str, ...]:
         """Return the keys of a table that rules give as literals."""
         return tuple(
-            sorted(read.key for read in self if read[:2] == (record, field) and read.key is not None)
+            sorted({read.key for read in self if read[:2] == (record, field) and read.key is not None})
         )
 
 

@@ -47,6 +47,7 @@ class _RecordingRulebook(Rulebook):
 
     def __init__(self, pack: Pack) -> None:
         super().__init__([pack])
+        self.fingerprints = {}  # a mutant may tell apart subjects that look alike to the pack
         self.judged: _Records = []
         self.counted: _Records = []
 

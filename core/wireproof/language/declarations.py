@@ -244,7 +244,7 @@ def _compile_key(compiler: Compiler, by: SyntaxNode) -> Callable[[Frame], tuple[
         if code.type.item and code.type.item.name not in ("text", "number", "bool"):
             raise compiler.source.error(node, f"cannot group by a {code.type}; group by its parts")
         parts.append(compiler.function(code))
-    return lambda frame: tuple(part(frame) for part in parts)
+    return lambda frame: tuple([part(frame) for part in parts])
 
 
 def _compile_common(compiler: Compiler, clause: SyntaxNode) -> Callable[[Frame], list[str] | None]:

@@ -73,7 +73,11 @@ def fold_case_for(other: Type | None, code: Code) -> Code:
     """Return `code` in lower case if it is compared with a type that ignores case, and else unchanged."""
     if not (other and other.ignores_case) or code.type.ignores_case:
         return code
-    return Code(call(runtime.lowered, code.python), code.type, frozenset(map(str.lower, code.texts)))
+    if isinstance(code.python, ast.Constant):
+        python = constant(runtime.lowered(code.python.value))
+    else:
+        python = call(runtime.lowered, code.python)
+    return Code(python, code.type, frozenset(map(str.lower, code.texts)))
 
 
 def present_if(node: SyntaxNode, truth: bool) -> frozenset[SyntaxNode]:
@@ -143,16 +147,22 @@ class Compiler(Struct, frozen=True):
         function: Callable[[Frame], Any] = eval(compile(tree, "<rule>", "eval"), self.names.namespace)
         return function
 
-    def compile(self, node: SyntaxNode, key: Code | None = None) -> Code:
-        """Compile a node. If its value is a table, `key` is the only key that will be looked up in it."""
-        code: Code = getattr(self, f"_{node.data}")(*node.children)
+    def compile(self, node: SyntaxNode, key: Code | None = None, *, in_outline: bool = False) -> Code:
+        """Compile a node. If its value is a table, `key` is the only key that will be looked up in it.
+
+        `in_outline` says that only the size of the value, or a table's keys, will be used.
+        """
+        if node.data == "lookup":
+            code = self._lookup(node.children[0], node.children[1], for_size=in_outline)
+        else:
+            code = getattr(self, f"_{node.data}")(*node.children)
         if key and code.type.key and (spelling := code.type.key.spelling):
             for problem in filter(None, map(spelling, sorted(key.texts))):
                 raise self.source.error(node, problem)
         if code.field:
             keys = fold_case_for(code.type.key, key).texts if key and code.type.key else ()
             for sought in keys or [None]:
-                self.names.note(Read(*code.field, sought))
+                self.names.note(Read(*code.field, sought, in_outline and bool(code.type.key)))
         if code.type.raw and code.type.name == "text" and node.data in ("name", "member", "lookup"):
             code = self._limit_rereading(code, self.outer_loop if self._reads_loop_item(node) else self.loop)
         is_present = code.type.optional and node in self.present
@@ -182,7 +192,7 @@ class Compiler(Struct, frozen=True):
             raise self.source.error(name, f"'{name}' is already a name here")
         if len(self.variables) >= MAX_LOOP_DEPTH:
             raise self.source.error(name, f"loops nest at most {MAX_LOOP_DEPTH} deep")
-        items = self.expect(over, "list or table")
+        items = self._check_type(over, self.compile(over, in_outline=over.data != "lookup"), "list or table")
         if key := items.type.key:
             variable = Code(item, key)
             present = self.present | {entry_at(over, name)}
@@ -258,11 +268,15 @@ class Compiler(Struct, frozen=True):
         member = strictly("member", fields[name], record, Code(constant(name), TEXT))
         return member._replace(field=(record.type.record, name))
 
-    def _lookup(self, owner: SyntaxNode, key: SyntaxNode) -> Code:
+    def _lookup(self, owner: SyntaxNode, key: SyntaxNode, *, for_size: bool) -> Code:
         sought = self.compile(key)
-        table = self._check_type(owner, self.compile(owner, sought), "table", optional=True)
+        table = self.compile(owner, sought, in_outline=for_size and owner.data == "name")
+        table = self._check_type(owner, table, "table", optional=True)
+        if for_size and table.field and (table.type.item or NOTHING).name != "list":
+            self.compile(owner, sought)  # an outline has the size of no other entry
         sought = fold_case_for(table.type.key, self._check_type(key, sought, "text"))
-        return strictly("lookup", replace(table.type.item or NOTHING, optional=True), table, sought)
+        entry = replace(table.type.item or NOTHING, optional=True)
+        return derived(call(runtime.look_up, table.python, sought.python), entry, table, sought)
 
     def _call(self, name: Token, *arguments: SyntaxNode) -> Code:
         if name in QUANTIFIERS:
@@ -278,7 +292,10 @@ class Compiler(Struct, frozen=True):
         if len(arguments) != len(kinds):
             raise self.source.error(name, f"'{name}' takes ({', '.join(kinds)})")
         operands = [
-            self.expect(*pair, optional=result != BOOL) for pair in zip(arguments, kinds, strict=True)
+            self._check_type(
+                node, self.compile(node, in_outline=name == "len"), kind, optional=result != BOOL
+            )
+            for node, kind in zip(arguments, kinds, strict=True)
         ]
         if name in ("matches", "captures"):
             self._check_pattern(arguments[1], operands[1], capture=name == "captures")
@@ -365,7 +382,8 @@ class Compiler(Struct, frozen=True):
 
     def _membership(self, left: SyntaxNode, right: SyntaxNode) -> Code:
         item = self.compile(left)
-        container = self._check_type(right, self.compile(right, item), "list or table or text")
+        container = self.compile(right, item, in_outline=right.data != "lookup")
+        container = self._check_type(right, container, "list or table or text")
         if container.type.name == "list":
             member = container.type.item or NOTHING
             self._check_comparable(item.type, member, right)

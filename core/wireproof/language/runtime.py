@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from wireproof.facts import REST, Subject, Table, Unknown
+from wireproof.facts import REST, Subject, Unknown
 from wireproof.language import functions
-from wireproof.masking import in_full, joined
+from wireproof.masking import MaskedText, in_full, joined
 
 Truth = bool | Unknown
+_UNKNOWN_OR_LIST = Unknown, tuple
 _ITEMS_SHOWN = 12
 MOST_STEPS = 1_000_000
 _TOO_MANY_STEPS = Unknown(
@@ -110,8 +111,9 @@ def masked(mask: Callable[[str], str], name: Callable[[Frame], Any], frame: Fram
 
 def unknown_in(value: Any) -> Unknown | None:
     """Return the value if it is unknown, or else the first of its items that is."""
-    if isinstance(value, tuple):
-        return next((unknown for unknown in map(unknown_in, value) if unknown is not None), None)
+    for item in value if isinstance(value, tuple) else ():
+        if isinstance(item, _UNKNOWN_OR_LIST) and (unknown := unknown_in(item)) is not None:
+            return unknown
     return value if isinstance(value, Unknown) else None
 
 
@@ -199,9 +201,10 @@ def collect(items: Any, keep: Callable[[Any], Truth], value: Callable[[Any], Any
 
 
 def equal(left: Any, right: Any) -> Truth:
-    for side in (left, right):
-        if isinstance(side, Unknown):
-            return side
+    if isinstance(left, Unknown):
+        return left
+    if isinstance(right, Unknown):
+        return right
     if isinstance(left, tuple) and isinstance(right, tuple) and len(left) == len(right):
         return negate(any_true(zip(left, right, strict=True), lambda pair: negate(equal(*pair))))
     return bool(in_full(left) == in_full(right))
@@ -213,7 +216,8 @@ def contains(item: Any, container: Any) -> Truth:
             return side
     if isinstance(container, dict):
         # An unknown entry may not be there at all, so it gives an unknown answer.
-        return negate(equal(strictly("lookup", container, item), None))
+        entry = look_up(container, item)
+        return entry if isinstance(entry, Unknown) else entry is not None
     return (
         in_full(item) in in_full(container)
         if isinstance(container, str)
@@ -221,14 +225,26 @@ def contains(item: Any, container: Any) -> Truth:
     )
 
 
+def look_up(table: Any, key: Any) -> Any:
+    """Return an entry of a table. If the table or the key is unknown or `none`, so is the result."""
+    if isinstance(table, Unknown):
+        return table
+    if isinstance(key, Unknown):
+        return key
+    return None if table is None or key is None else table.entry(in_full(key))
+
+
 def strictly(name: str, *arguments: Any) -> Any:
     """Apply a named operation. If an argument is unknown or `none`, so is the result."""
+    has_none = has_masks = False
     for argument in arguments:
         if isinstance(argument, Unknown):
             return argument
-    if None in arguments:
-        return None
-    return _STRICT[name](*(arguments if name in _GIVE_TEXT else map(in_full, arguments)))
+        if argument is None:
+            has_none = True
+        elif type(argument) is MaskedText:
+            has_masks = name not in _GIVE_TEXT
+    return None if has_none else _STRICT[name](*(map(in_full, arguments) if has_masks else arguments))
 
 
 def _length(value: Any) -> int | Unknown:
@@ -272,7 +288,6 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "*": _bounded(operator.mul),
     "//": _bounded(operator.floordiv),
     "member": getattr,
-    "lookup": Table.entry,
     "len": _length,
     "sum": _total,
     "min": min,

@@ -5,11 +5,10 @@ This is imported only if a selected rule reads a body.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import islice, starmap
+from itertools import islice
 from typing import Any, NamedTuple
 
 from wireproof import NOT_READ, Table, Unknown
@@ -28,6 +27,7 @@ _TOO_LONG = Unknown(
 _NOTHING: Any = object()
 """This stands where there is no JSON value, since `None` is one."""
 _INDEX = re.compile("0|[1-9][0-9]{0,17}")
+_steps_of = lru_cache(256)(steps_of)
 
 
 class _LongPointerError(Exception):
@@ -53,6 +53,14 @@ class ValueReader(NamedTuple):
         )
 
 
+_OF_THE_VALUE = frozenset(["text", "number", "boolean", "size", "url"])
+_SHAPES_REMEMBERED, _LARGEST_SHAPES = 512, 8_000
+_Member = tuple[str, str, list[JsonKey], bool]
+"""A name, its pointer, its distinct keys, and whether any of its values is an object or an array."""
+_members_by_shapes: dict[tuple[Any, ...], list[_Member]] = {}
+"""By a pointer and the distinct shapes of its objects. A shape is the names, and the types of the values."""
+
+
 def body_digest(message: Message) -> str | Unknown:
     body = "" if message.has_body is False else CUT if message.cut else recorded_body(message)
     if isinstance(body, Unknown):
@@ -74,6 +82,9 @@ def json_values(
     """
     if isinstance(document := _document(message), Unknown):
         return document
+
+    if document is _NOTHING and not wanted.is_whole:
+        return Table()
 
     def find(pointer: str) -> JsonValue | None:
         value = _value_at(document, pointer)
@@ -114,12 +125,14 @@ def _decoded(text: bytes) -> Any:
 
 
 def _value_at(value: Any, pointer: str) -> Any:
-    with suppress(LookupError, TypeError):
-        if pointer[:1] in ("", "/"):
-            for step in steps_of(pointer):
-                value = value[int(step) if isinstance(value, list) and _INDEX.fullmatch(step) else step]
-            return value
-    return _NOTHING
+    for step in _steps_of(pointer):
+        if type(value) is dict:
+            value = value.get(step, _NOTHING)
+        elif type(value) is list and _INDEX.fullmatch(step) and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return _NOTHING
+    return value if pointer[:1] in ("", "/") else _NOTHING
 
 
 def _within_limits(walk: Iterator[Any]) -> tuple[Any, ...] | Unknown:
@@ -146,18 +159,37 @@ def _every_pointer(value: Any, pointer: str) -> Iterator[str]:
 
 def _every_key(values: list[Any], pointer: str, reader: ValueReader) -> Iterator[JsonKey]:
     """Yield the keys under all the values at one pointer together, so that a long array is cheap."""
-    members: defaultdict[str, list[Any]] = defaultdict(list)
-    items: list[Any] = []
-    for value in values:
-        if isinstance(value, dict):
-            for name, child in value.items():
-                members[name].append(child)
-        elif isinstance(value, list):
-            items += value
-    for name in sorted(members):
-        place = _child_pointer(pointer, name)
-        distinct = dict.fromkeys((*reader.fields(child), name, place) for child in members[name])
-        yield from starmap(JsonKey, distinct)
-        yield from _every_key(members[name], place, reader)
-    if items:
+    objects = [value for value in values if type(value) is dict]
+    for name, place, keys, has_parts in _members(objects, pointer, reader) if objects else ():
+        yield from keys
+        if has_parts:
+            yield from _every_key([owner[name] for owner in objects if name in owner], place, reader)
+    if len(objects) < len(values) and (
+        items := [item for value in values if type(value) is list for item in value]
+    ):
         yield from _every_key(items, _child_pointer(pointer, "*"), reader)
+
+
+def _members(objects: list[dict[str, Any]], pointer: str, reader: ValueReader) -> Iterable[_Member]:
+    """Describe each name in some objects. If rules read only types, objects of a known shape are not read."""
+    if not reader.read.isdisjoint(_OF_THE_VALUE):
+        return _each_member(objects, pointer, reader)
+    shapes = pointer, *dict.fromkeys([(*owner, *map(type, owner.values())) for owner in objects])
+    if (members := _members_by_shapes.get(shapes)) is None:
+        members = list(islice(_each_member(objects, pointer, reader), MOST_VALUES + 1))
+        if len(repr(shapes)) + len(pointer) * len(members) <= _LARGEST_SHAPES:
+            if len(_members_by_shapes) >= _SHAPES_REMEMBERED:
+                _members_by_shapes.clear()
+            _members_by_shapes[shapes] = members
+    return members
+
+
+def _each_member(objects: list[dict[str, Any]], pointer: str, reader: ValueReader) -> Iterator[_Member]:
+    children: defaultdict[str, list[Any]] = defaultdict(list)
+    for owner in objects:
+        for name, child in owner.items():
+            children[name].append(child)
+    for name in sorted(children):
+        place = _child_pointer(pointer, name)
+        keys = [JsonKey(*fields, name, place) for fields in dict.fromkeys(map(reader.fields, children[name]))]
+        yield name, place, keys, any(key.type in ("object", "array") for key in keys)

@@ -126,8 +126,10 @@ def _links(exchange: Exchange, wanted: TableSelection) -> Table[str | Unknown] |
 
 
 def _query_values(exchange: Exchange, wanted: TableSelection) -> Table[str | Unknown]:
-    fields = (_name_and_value(field) for field in exchange.query.split("&") if field)
-    sent = _join_repeats((unquote_plus(name), unquote_plus(value)) for name, value in fields)
+    pairs = [_name_and_value(field) for field in exchange.query.split("&") if field]
+    if "%" in exchange.query or "+" in exchange.query:
+        pairs = [(unquote_plus(name), unquote_plus(value)) for name, value in pairs]
+    sent = _join_repeats(pairs)
 
     def find(name: str) -> str | Unknown | None:
         return (
@@ -136,15 +138,25 @@ def _query_values(exchange: Exchange, wanted: TableSelection) -> Table[str | Unk
             else exchange.why_unsure("query-key", name)
         )
 
-    return wanted.table(find, sent, exchange.why_unsure("query-key", "*") if wanted.is_whole else None)
+    if wanted.is_whole:
+        return wanted.table(find, sent, exchange.why_unsure("query-key", "*"))
+    context = exchange.request.recorded_parts, exchange.query_withheld, not exchange.query
+    return wanted.sparse_table(find, sent, context)
 
 
 def _header_values(exchange: Exchange, message: Message, wanted: TableSelection) -> Table[str | Unknown]:
     find = partial(_header, exchange, message) if message.recorded_parts else message.header
-    if not wanted.is_whole:
-        return wanted.table(find)
-    listed = [name for name in (*message.withheld, *message.headers) if not name.startswith(("*", ":"))]
-    return wanted.table(find, [*listed, "host"], message.withheld.get("*"))
+    return _header_table(message, wanted, find)
+
+
+def _header_table(message: Message, wanted: TableSelection, find: Callable[[str], Any]) -> Table[Any]:
+    if wanted.is_whole:
+        listed = [name for name in (*message.withheld, *message.headers) if not name.startswith(("*", ":"))]
+        return wanted.table(find, [*listed, "host"], message.withheld.get("*"))
+    sent = [*message.headers, "host"] if ":authority" in message.headers else message.headers
+    return wanted.sparse_table(
+        find, sent, (message.recorded_parts, *message.withheld.items(), *message.absent)
+    )
 
 
 def _header(exchange: Exchange, message: Message, name: str) -> str | Unknown | None:
@@ -154,18 +166,17 @@ def _header(exchange: Exchange, message: Message, name: str) -> str | Unknown | 
 def _header_lines(
     exchange: Exchange, message: Message, wanted: TableSelection
 ) -> Table[tuple[str, ...] | Unknown]:
-    return Table(
-        {
-            name: tuple(message.lines(name) or [value]) if isinstance(value, str) else value
-            for name, value in _header_values(exchange, message, wanted).items()
-        }
-    )
+    def find(name: str) -> tuple[str, ...] | Unknown | None:
+        value = _header(exchange, message, name)
+        return tuple(message.lines(name) or [value]) if isinstance(value, str) else value
+
+    return _header_table(message, wanted, find)
 
 
 def _request_cookies(exchange: Exchange, wanted: TableSelection) -> Table[str | Unknown] | Unknown:
     if isinstance(header := _header(exchange, exchange.request, "cookie"), Unknown):
         return header
-    sent = _join_repeats(_cookie_pair(pair) for pair in (header or "").split(";") if pair.strip(SPACE))
+    sent = _join_repeats([_cookie_pair(pair) for pair in (header or "").split(";") if pair.strip(SPACE)])
     return wanted.table(sent.get, sent)
 
 
@@ -183,7 +194,9 @@ class _CookieParts(NamedTuple):
 def _set_cookies(exchange: Exchange, wanted: _CookieParts) -> tuple[SetCookie, ...] | Unknown:
     if isinstance(header := _header(exchange, exchange.response, "set-cookie"), Unknown):
         return header
-    cookies = [line for line in (header or "").split("\n") if line]
+    if not header:
+        return ()
+    cookies = [line for line in header.split("\n") if line]
     if any(_ANOTHER_COOKIE.search(line.partition(";")[2]) for line in cookies):
         return _FOLDED
     return tuple(_set_cookie(line, wanted) for line in cookies)
@@ -211,8 +224,10 @@ def _name_and_value(pair: str) -> tuple[str, str]:
     return (name, value) if equals else ("", name)
 
 
-def _join_repeats(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+def _join_repeats(pairs: list[tuple[str, str]]) -> dict[str, str]:
     """Return the values by name, with those of a repeated name joined by commas."""
+    if len(once := dict(pairs)) == len(pairs):
+        return once
     values: dict[str, list[str]] = {}
     for name, value in pairs:
         values.setdefault(name, []).append(value)

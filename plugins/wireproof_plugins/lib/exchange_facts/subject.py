@@ -1,7 +1,7 @@
 """The facts that rules see of one exchange, and the selection of the entries that they read."""
 
-from collections.abc import Callable, Iterable
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from collections.abc import Callable, Hashable, Iterable
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from wireproof import (
     NOT_READ,
@@ -21,7 +21,7 @@ from wireproof_plugins.lib.base.names import printable_name, printable_token
 from wireproof_plugins.lib.contract_facts.subjects import ContractOperation
 from wireproof_plugins.lib.http.syntax import Method
 
-_CHARACTERS_IN_A_RECORD = 200
+_CHARACTERS_IN_A_RECORD, _TABLES_REMEMBERED = 200, 256
 
 
 def _printable_pointer(pointer: str) -> str:
@@ -83,6 +83,8 @@ Json = Annotated[Table[JsonValue | Unknown], _POINTERS, Spelling(_lookup_problem
 
 class ExchangeFacts(Subject, frozen=True):
     """One request and its response."""
+
+    is_rarely_equal: ClassVar[bool] = True
 
     method: Method
     """Such as `GET`."""
@@ -158,11 +160,13 @@ def _bulk_of(value: JsonValue | Unknown) -> int:
     return 1 + (len(text) // _CHARACTERS_IN_A_RECORD if isinstance(text, str) else 0)
 
 
-class TableSelection(NamedTuple):
+class TableSelection:
     """The keys of a table that the selected rules look up, and whether any rule reads all of it."""
 
-    keys: tuple[str, ...]
-    is_whole: bool
+    def __init__(self, keys: tuple[str, ...], is_whole: bool) -> None:
+        self.keys, self.is_whole = keys, is_whole
+        self._key_set = frozenset(keys)
+        self._earlier: dict[Hashable, Table[Any]] = {}
 
     @classmethod
     def of(cls, reads: Reads, record: type[Record], field: str) -> Self:
@@ -181,4 +185,23 @@ class TableSelection(NamedTuple):
         for key in (*listed, *self.keys) if self.is_whole else self.keys:
             if (entry := find(key)) is not None:
                 table[key] = entry
+        return table
+
+    def sparse_table(self, find: Callable[[str], Any], sent: Iterable[str], context: Hashable) -> Table[Any]:
+        """Return the table of the keys. `context` must settle the entry of each key that is not `sent`.
+
+        Rules ask for many names that are rarely sent, and each absence takes time to prove.
+        """
+        found = self._key_set.intersection(sent)
+        if (earlier := self._earlier.get((found, context))) is None:
+            if len(self._earlier) >= _TABLES_REMEMBERED:
+                self._earlier.clear()
+            earlier = self._earlier[found, context] = self.table(
+                lambda key: "" if key in found else find(key)
+            )
+        if not found:
+            return earlier
+        table = Table(earlier)
+        for key in found:
+            table[key] = find(key)
         return table

@@ -249,7 +249,9 @@ def parse_json(
         return TOO_DEEP
     except (ValueError, ArithmeticError):
         return UNREADABLE_JSON if is_json(text, if_too_deep=True) else None
-    return TOO_DEEP if max_depth is not None and nested_deeper(value, max_depth) else JsonBody(value)
+    if max_depth is None or text.count(b"{") + text.count(b"[") <= max_depth:
+        return JsonBody(value)
+    return TOO_DEEP if nested_deeper(value, max_depth) else JsonBody(value)
 
 
 def _parse_exactly(text: bytes) -> Any:

@@ -1,0 +1,47 @@
+"""Reduces a subject to what some rules can tell of it, so that subjects which look alike are judged once."""
+
+from collections.abc import Callable, Hashable
+from itertools import repeat
+from operator import attrgetter
+from typing import Any
+
+from wireproof.facts import REST, Subject, Unknown
+from wireproof.language.types import fields_of
+from wireproof.rules import Reads
+
+Fingerprint = Callable[[Subject], Hashable]
+_IN_EVERY_OUTCOME = "operation", "site", "formerly"
+
+
+def fingerprint_for(kind: type[Subject], reads: Reads) -> Fingerprint:
+    """Return a function that gives two subjects one value only if rules with these reads judge them alike."""
+    tables = {
+        field: _Entries(kind, field, reads)
+        for field in reads.fields(kind) - set(kind.kept_facts)
+        if fields_of(kind)[field].key and not reads.has_values(kind, field, None)
+    }
+    whole = attrgetter(*_IN_EVERY_OUTCOME, *kind.kept_facts, *(reads.fields(kind) - tables.keys()))
+    if not tables:
+        return whole
+    parts = [entries.of for entries in tables.values()]
+    return lambda subject: (whole(subject), *[part(subject) for part in parts])
+
+
+class _Entries:
+    """Picks out what is read of one table."""
+
+    def __init__(self, kind: type[Subject], field: str, reads: Reads) -> None:
+        keys = reads.keys(kind, field)
+        self._field, self._is_listed = field, reads.is_whole(kind, field)
+        self._valued = [REST, *(key for key in keys if reads.has_values(kind, field, key))]
+        self._outlined = frozenset(keys).difference(self._valued)
+
+    def of(self, subject: Subject) -> Hashable:
+        if not isinstance(table := getattr(subject, self._field), dict):
+            return table  # type: ignore[no-any-return]
+        found: list[Any] = [*map(table.get, self._valued, repeat(table.get(REST)))]
+        for key, entry in table.items() if self._is_listed or self._outlined else ():
+            if self._is_listed or key in self._outlined:
+                is_missing = entry is None or isinstance(entry, Unknown)
+                found += key, entry if is_missing else len(entry) if type(entry) is tuple else True
+        return tuple(found)
