@@ -10,6 +10,7 @@ from builders import answering, obj
 from random_schemas import schema, value
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.schema.inspection import CLEAN, TOO_DEEP, Inspectors
+from wireproof_plugins.lib.schema.symptoms import KnownSymptoms
 
 INT = {"type": "integer"}
 
@@ -95,3 +96,68 @@ def test_no_schema_lets_a_value_past_the_limit_of_depth(tmp_path):
         assert {inspector.inspect(text.encode()).breaches for text in texts} == {TOO_DEEP}
     assert sum(inspector._is_shallow for inspector in inspectors) > 40
     assert sum(any(inspector.is_clean(text.encode()) for text in texts) for inspector in inspectors) > 10
+
+
+def alone(inspector, text):
+    """Inspect a text as if no other had come before it."""
+    known, inspector._known = inspector._known, KnownSymptoms(inspector.outline, None)
+    found = inspector.inspect(text)
+    inspector._known = known
+    return found
+
+
+def listing(random, depth):
+    """Plain objects and arrays, with a random schema at each leaf."""
+    if not depth:
+        return schema(random, random.randrange(2))
+    inner = {name: listing(random, depth - 1) for name in random.sample("abc", 2)}
+    return {"properties": inner, "required": random.sample("abc", 1), "items": listing(random, depth - 1)}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_earlier_bodies_change_nothing(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr("wireproof_plugins.lib.schema.symptoms._PATIENCE", 1000)
+    random, recalled = Random(seed), 0
+    schemas = [make(random, 2) for make in (schema, nested, listing) for _ in range(15)]
+    for inspector in inspectors_of(tmp_path, schemas):
+        for text in (json.dumps(value(random, 3)).encode() for _ in range(60)):
+            earlier = list(inspector._known._found.values())
+            found = inspector.inspect(text)
+            recalled += any(found is known for known in earlier)
+            assert found == alone(inspector, text), (inspector.schema.written, text)
+    assert recalled > 100
+
+
+HASH = "$2b$12$" + "a" * 53
+PAIRS = {
+    "garbled": ('{"s": "x"}', '{"s": "\\ufffd"}'),
+    "another type": ('{"n": "x"}', '{"n": null}'),
+    "another type of extra": ('{"z": 1}', '{"z": "x"}'),
+    "another kind of body": ('{"n": "x", "z": 1, "kind": "Table"}', '{"n": "x", "z": 1, "kind": "a b"}'),
+    "a secret": ('{"z": "x"}', f'{{"z": "{HASH}"}}'),
+    "a map's value": ('{"m": {"k": 1}}', '{"m": {"k": 1.5}}'),
+    "a map's value of one type": ('{"m": {"k": 1}}', '{"m": {"k": -1}}'),
+    "a repeated key": ('{"n": "x"}', '{"n": "x", "n": 1}'),
+    "a repeated key that fails last": ('{"n": "x"}', '{"n": null, "n": "x"}'),
+    "a repeated extra key": ('{"z": 1, "z": "x"}', '{"z": "x", "z": 1}'),
+    "a huge integer": ('{"s": "x"}', f'{{"s": "x", "n": {"9" * 5000}}}'),
+    "a huge exponent": ('{"s": "x"}', '{"s": "x", "any": 1e999999999999}'),
+    "half a surrogate": ('{"s": "x"}', '{"s": "x", "any": "\\ud800"}'),
+}
+
+
+@pytest.mark.parametrize("texts", PAIRS.values(), ids=PAIRS)
+@pytest.mark.parametrize("step", [1, -1])
+def test_bodies_that_differ_in_little_are_told_apart(tmp_path, texts, step):
+    scores = obj(total=INT) | {"additionalProperties": INT | {"minimum": 0}}
+    [inspector] = inspectors_of(tmp_path, [obj(n=INT, s={"enum": ["a"]}, m=scores, any={})])
+    for text in map(str.encode, texts[::step]):
+        assert inspector.inspect(text) == alone(inspector, text)
+
+
+def test_a_known_breach_is_not_explained_again(tmp_path, monkeypatch):
+    [inspector] = inspectors_of(tmp_path, [{"items": obj(n=INT)}])
+    first = inspector.inspect(b'[{"n": "x", "more": 1}]')
+    monkeypatch.delattr("wireproof_plugins.lib.schema.inspection.decode")
+    assert inspector.inspect(b'[{"n": 1}, {"n": "y", "more": 2}, {"n": "z"}]') is first
+    assert [found.pointer for found in (*first.breaches, *first.extra)] == ["/*/n", "/*/more"]

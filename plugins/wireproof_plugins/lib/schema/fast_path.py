@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any, Literal
 
 from wireproof import Unknown
-from wireproof_plugins.lib.schema.compiled import Accepts
 from wireproof_plugins.lib.schema.on_demand import OnDemandValidator, ref_to
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema.properties import ExtraProperty, extra_property, pointer_to
@@ -17,6 +16,8 @@ from wireproof_plugins.lib.schema.validation import Validators
 
 _MOST_OUTLINES, _MOST_PLACES, _MOST_PROBES = 2_000, 500, 8
 _PLAIN_PARTS = {"properties", "additionalProperties", "items"}
+_REFUSED = {"not": {}}
+"""Refuses the keys of a map. With `false`, the error would be that of a property which has no schema."""
 
 Extras = Literal["none", "in maps"]
 """Which extra properties the fast path accepts: none, or the keys of objects that describe other keys."""
@@ -24,7 +25,9 @@ _Wrap = Callable[[Any], Any]
 """A function that turns a schema for one part of a value into a schema for the whole value."""
 
 
-def compile_fast_path(root: Outline, validators: Validators, extras: Extras, validated: bool) -> Accepts:
+def compile_fast_path(
+    root: Outline, validators: Validators, extras: Extras, validated: bool
+) -> OnDemandValidator:
     """Build the test, or raise `ValueError` if it does not compile.
 
     If the value is `validated` elsewhere, it tests only for hidden and extra properties.
@@ -33,7 +36,7 @@ def compile_fast_path(root: Outline, validators: Validators, extras: Extras, val
     # Otherwise the answer for one value would depend on how far earlier values had reached.
     if not validator.is_whole and any(validators.of(schema).is_refused for schema in root.roots):
         raise ValueError("a definition does not compile")
-    return validator.as_function()
+    return validator
 
 
 def accepts_only_shallow(root: Outline, levels: int) -> bool:
@@ -148,7 +151,7 @@ class _FastPath:
             }
         takes_extras = self._extras == "in maps" and outline.others.roots
         if outline.others.marks(self._hidden) or (outline.properties and not takes_extras):
-            body["additionalProperties"] = False
+            body["additionalProperties"] = _REFUSED if outline.others.roots else False
         elif outline.others.roots:
             body["additionalProperties"] = self._schema(outline.others, validated)
         if outline.items.roots:
@@ -164,4 +167,5 @@ class _FastPath:
             return dict(schema.assertions), False
         if isinstance(versions := self._validators.of(schema).versions, Unknown):
             return False, True
-        return self._ref_to(versions.strict), True
+        # Under `if`, the validator lists no errors, which would take exponential time in nested unions.
+        return {"if": self._ref_to(versions.strict), "else": False}, True

@@ -18,6 +18,7 @@ from wireproof_plugins.lib.schema.compiled import Accepts, decode, shared_valida
 from wireproof_plugins.lib.schema.explanation import Meant
 from wireproof_plugins.lib.schema.fast_path import Extras, accepts_only_shallow, compile_fast_path, map_probes
 from wireproof_plugins.lib.schema.model import Schema, SchemaSearch
+from wireproof_plugins.lib.schema.on_demand import OnDemandValidator
 from wireproof_plugins.lib.schema.other_types import is_another_type
 from wireproof_plugins.lib.schema.outline import Outlines
 from wireproof_plugins.lib.schema.properties import (
@@ -29,6 +30,7 @@ from wireproof_plugins.lib.schema.properties import (
     secrets_in_open,
     walk,
 )
+from wireproof_plugins.lib.schema.symptoms import KnownSymptoms
 from wireproof_plugins.lib.schema.translation import Hidden
 from wireproof_plugins.lib.schema.validation import Validators
 
@@ -134,7 +136,7 @@ class Inspector:
                 return unknown_inspection(TOO_DEEP)
             if may_hold_secret_form(text):
                 return self._inspect_in_detail(text, secret_form_under)
-            return CLEAN if is_clean else self._inspect_maps(text) or self._inspect_in_detail(text)
+            return CLEAN if is_clean else self._known.recall(text, self._inspect_unclean)
         except ValueError:  # the validator has a limit of depth too
             if _is_too_deep(text):
                 return unknown_inspection(TOO_DEEP)
@@ -151,15 +153,23 @@ class Inspector:
     @cached_property
     def is_clean(self) -> Accepts:
         """A test that is true only of text with nothing to report. False leaves the question open."""
+        return _as_test(self._whole_fast_path)
+
+    @cached_property
+    def _whole_fast_path(self) -> OnDemandValidator | None:
         return self._fast_path("none")
 
-    def _fast_path(self, extras: Extras, *, validated: bool = False) -> Accepts:
+    @cached_property
+    def _known(self) -> KnownSymptoms[Inspection]:
+        return KnownSymptoms(self.outline, self._whole_fast_path)
+
+    def _fast_path(self, extras: Extras, *, validated: bool = False) -> OnDemandValidator | None:
         if self._validators.of(self.schema).silent_patterns:
-            return lambda _: False
+            return None
         try:
             return compile_fast_path(self.outline, self._validators, extras, validated)
         except ValueError:
-            return lambda _: False
+            return None
 
     @cached_property
     def _map_probes(self) -> list[tuple[ExtraProperty, Accepts]]:
@@ -167,12 +177,15 @@ class Inspector:
 
     @cached_property
     def _is_clean_but_for_maps(self) -> Accepts:
-        return self._fast_path("in maps")
+        return _as_test(self._fast_path("in maps"))
 
     @cached_property
     def _has_nothing_else(self) -> Accepts:
         """A test that is true only of text with no hidden or extra property, whatever its breaches."""
-        return self._fast_path("none", validated=True)
+        return _as_test(self._fast_path("none", validated=True))
+
+    def _inspect_unclean(self, text: bytes) -> Inspection:
+        return self._inspect_maps(text) or self._inspect_in_detail(text)
 
     def _inspect_maps(self, text: bytes) -> Inspection | None:
         """Inspect a text without decoding it if it only has extra keys in maps, or else return `None`."""
@@ -183,6 +196,7 @@ class Inspector:
         )
 
     def _inspect_in_detail(self, text: bytes, secret_in: SecretIn | None = None) -> Inspection:
+        """Whatever this learns from a value, other than a secret, must show in the value's symptoms too."""
         value, meant = decode(text), Meant()
         breaches = self._validators.of(self.schema).breaches_of(value, text, meant)
         extra, may_hide = set[ExtraProperty](), False
@@ -212,6 +226,10 @@ class Inspector:
         return within_limits(
             in_order(hidden_in(applying_to([self.schema], value, fits), value, self._hidden, fits))
         )
+
+
+def _as_test(fast_path: OnDemandValidator | None) -> Accepts:
+    return fast_path.as_function() if fast_path else lambda _: False
 
 
 def in_order(properties: Iterable[P]) -> tuple[P, ...]:
