@@ -2,7 +2,7 @@
 
 import pytest
 
-from builders import JSON, accepting, answering, contract, obj, operation, ref
+from builders import JSON, accepting, answering, contract, entry, obj, operation, ref
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 REFUSED, ALLOWED, SWAPPED = "CH-002", "CH-003", "CH-006"
@@ -120,6 +120,9 @@ def tagged(by, required=()):
             *(accepting(STRING | {"contentMediaType": f"image/{it}"}, "3.1.0") for it in ("png", "gif")),
             SWAPPED,
         ),
+        (accepting(INTEGER | {"minimum": 0}), accepting(INTEGER | {"format": "uint8"}), REFUSED),
+        (accepting(INTEGER | {"minimum": 0, "maximum": 255}), accepting(INTEGER | {"format": "uint8"}), ""),
+        (accepting(STRING), accepting(STRING | {"format": "byte"}), REFUSED),
         (tagged("kind"), tagged("type"), REFUSED),
         (*(tagged(by, ["kind", "type"]) for by in ("kind", "type")), SWAPPED),
         (getting("/{a}/{b}"), getting("/{b}/{a}"), SWAPPED),
@@ -134,3 +137,18 @@ def tagged(by, required=()):
 )
 def test_forms_and_annotations(breaking, old, new, expected):
     assert rules(breaking(old, new)) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "sent"),
+    [
+        (INTEGER | {"minimum": 0}, INTEGER | {"format": "uint8"}, 300),
+        (STRING, STRING | {"format": "byte"}, "é"),
+        (*(STRING | {"contentSchema": obj(required)} for required in ([], ["b"])), "{}"),
+    ],
+)
+def test_traffic_does_not_soften_what_drift_leaves_unchecked(breaking, old, new, sent):
+    sides = (accepting(obj(a=schema), "3.1.0") for schema in (old, new))
+    assert [found.rule for found in breaking(*sides, entry(method="POST", sent={"a": sent})).failures] == [
+        REFUSED
+    ]

@@ -1,5 +1,6 @@
 """The command `wireproof breaking`."""
 
+import gc
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -67,6 +68,11 @@ def breaking_command(
         return delivery.deliver(report)
     if not (old and new):
         raise click.UsageError("give OLD and NEW, or --base REVISION")
+    if not choices["traffic"]:
+        # A comparison keeps all that it builds, so a collection, now or afterwards, would only cost time.
+        gc.disable()
+        context.call_on_close(gc.enable)
+        context.call_on_close(gc.freeze)
     before, after = (
         ContractSource.of(with_overlays(context, name, overlays) if overlays else name)
         for name, overlays in ((old, choices.pop("old_overlay")), (new, choices.pop("overlay")))

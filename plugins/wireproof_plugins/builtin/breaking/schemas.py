@@ -17,6 +17,7 @@ from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence
 from wireproof_plugins.builtin.breaking.subjects import Edit, Part
 from wireproof_plugins.lib.base.json_values import canonical_json
 from wireproof_plugins.lib.openapi.contract import Contract
+from wireproof_plugins.lib.schema.dialects import OTHER_INTEGER_FORMATS
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import File, Node
 from wireproof_plugins.lib.schema.outline import Outline, Outlines
@@ -34,6 +35,8 @@ from wireproof_plugins.lib.schema_diff.resolution import resolve
 from wireproof_plugins.lib.schema_diff.value_sets import TYPES, ValueSet, resolve_bare_refs
 
 _LONGEST = 48
+_ADDED_FORMATS = frozenset({*UNASSERTED_FORMATS, *OTHER_INTEGER_FORMATS})
+"""The formats that limit a value here, though `drift` does not assert them."""
 _ANNOTATED_PARTS: dict[str, Part] = {
     "default": "default",
     "discriminator": "discriminator",
@@ -51,7 +54,7 @@ class SchemaDiffer:
         self._contracts = old, new
         self._schemas = old.version.schemas, new.version.schemas
         for schemas in self._schemas:
-            schemas.formats = (*schemas.formats, *UNASSERTED_FORMATS)
+            schemas.formats = (*schemas.formats, *_ADDED_FORMATS)
         self._sides = Side(self._schemas[0]), Side(self._schemas[1])
         self.copies = Copies(*self._schemas)
         self.read_alike = self._sides[0].reads_like(self._sides[1])
@@ -146,7 +149,7 @@ def schema_changes(holder: Holder, effects: Sequence[Effect]) -> Iterator[Occurr
     gone = {
         effect.difference.path: effect.difference for effect in effects if effect.difference.kind == "removed"
     }
-    for difference, harm in effects:
+    for difference, harm, is_embedded in effects:
         path = difference.path
         if difference.keyword == "xml":  # It matters only in an XML body, whose layout is compared apart.
             continue
@@ -159,7 +162,8 @@ def schema_changes(holder: Holder, effects: Sequence[Effect]) -> Iterator[Occurr
                 continue
             difference = gone[path]._replace(narrows=difference.narrows, widens=difference.widens)
         if words := _describe(difference):
-            yield _occurrence(holder, difference, harm, words)
+            found = _occurrence(holder, difference, harm, words)
+            yield replace(found, is_unrecorded=True) if is_embedded else found
 
 
 def _occurrence(holder: Holder, difference: SchemaDifference, harm: Any, words: _Words) -> Occurrence:
@@ -185,7 +189,8 @@ def _occurrence(holder: Holder, difference: SchemaDifference, harm: Any, words: 
     )
     # Recorded calls are judged as `drift` judges them, and it does not assert these formats.
     is_unseen = difference.keyword in ("contentEncoding", "discriminator") or (
-        difference.keyword == "format" and not UNASSERTED_FORMATS.keys().isdisjoint(difference.after)
+        not _ADDED_FORMATS.isdisjoint(map(str, difference.after))
+        and "format" in (difference.keyword, *difference.after)
     )
     return replace(occurrence, path=difference.path, edited_at=difference.edited_at, is_unrecorded=is_unseen)
 
@@ -309,8 +314,9 @@ def _describe_annotation_change(difference: SchemaDifference) -> _Words | None:
             )
             for side in (was, now)
         )
+    name = "encoding" if keyword == "contentEncoding" else keyword  # It may be written `format: byte`.
     before, after = (
-        f"{keyword} {_listed(map(canonical_json, values))}" if values else "" for values in (was, now)
+        f"{name} {_listed(map(canonical_json, values))}" if values else "" for values in (was, now)
     )
     if canonical_json(list(was)) == canonical_json(list(now)):
         return None

@@ -51,7 +51,7 @@ def xml_changes(
     )
     yield from _node_changes(holder, was, now)
     yield from mark_unrecorded(_inner_changes(differ, holder, layouts, roots))
-    for difference, _ in effects:
+    for difference in (effect.difference for effect in effects):
         if difference.keyword == "xml" and not all(_is_outlined(root, difference.path) for root in roots):
             yield holder.undecided("constraint", difference.sites, _UNCLEAR)
 

@@ -27,7 +27,9 @@ from wireproof_plugins.lib.schema.nodes import Node, defect, switched_off
 Dialect = Literal["2.0", "3.0", "3.1"]
 
 ASSERTED_FORMATS = ("date", "date-time", "uuid", "email", "uri", "ipv4", "ipv6")
-_INTEGER_BITS = {"int32": 32, "int64": 64}
+_INTEGER_FORMATS = ("int32", "int64")
+OTHER_INTEGER_FORMATS = ("int8", "int16", "uint8", "uint16", "uint32", "uint64")
+"""The registered sizes that limit a value only where a caller adds them to the formats to validate."""
 _SAME_FORMAT = {f"uuid{version}": "uuid" for version in range(1, 9)}  # as Pydantic writes them
 _BRANCH = re.compile(r"/(?:anyOf|oneOf)/[0-9]+\Z")
 _CONSTRAINING = frozenset({*ASSERTIONS, *APPLICATORS, "$ref", "type", "format", "writeOnly", "discriminator"})
@@ -298,17 +300,19 @@ class Keywords:
         return _CONSTRAINING.isdisjoint(self.written) and bool(_BRANCH.search(self.node.pointer))
 
     def _read_format(self, formats: tuple[str, ...]) -> None:
-        """Keep a format that is validated, and turn `int32` and `int64` into bounds."""
+        """Keep a format that is validated, and turn one such as `int32` into bounds."""
         name = self.written.get("format")
         if isinstance(name, str) and not self._plain:
             name = _SAME_FORMAT.get(name, name)
-        if name in formats:
+        if name in formats and name not in OTHER_INTEGER_FORMATS:
             self.assertions["format"] = name
-        elif isinstance(name, str) and not self._plain and (bits := _INTEGER_BITS.get(name)):
+        elif isinstance(name, str) and not self._plain and (name in _INTEGER_FORMATS or name in formats):
+            count = 2 ** int(name.partition("int")[2])
+            least = 0 if name.startswith("u") else -count // 2
             self.absorbed.update(("format", *(self.sources.keys() & {"minimum", "maximum"})))
             for keyword, limit, tighter in (
-                ("minimum", -(2 ** (bits - 1)), max),
-                ("maximum", 2 ** (bits - 1) - 1, min),
+                ("minimum", least, max),
+                ("maximum", least + count - 1, min),
             ):
                 if keyword not in self.assertions or tighter(limit, exact(self.assertions[keyword])) == limit:
                     self.assertions[keyword], self.sources[keyword] = limit, "format"
@@ -320,7 +324,7 @@ def _would_constrain(keyword: str, value: Any, dialect: Dialect) -> bool:
         case "type":
             return all(name in TYPES for name in (value if isinstance(value, list) else [value]))
         case "format":
-            return value in (*ASSERTED_FORMATS, *_SAME_FORMAT, *_INTEGER_BITS)
+            return value in (*ASSERTED_FORMATS, *_SAME_FORMAT, *_INTEGER_FORMATS)
         case "$ref":
             return isinstance(value, str) and ("/" in value or "." in value)
         case "discriminator":

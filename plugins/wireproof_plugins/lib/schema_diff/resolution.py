@@ -21,6 +21,7 @@ from wireproof_plugins.lib.schema_diff.value_sets import (
     ValueSet,
     intersection,
     known_keywords,
+    may_intersect,
     merge_enums,
     own_value_sets,
     site_among,
@@ -203,7 +204,7 @@ def are_disjoint(
 ) -> bool:
     """True if no value is in both sets. False means only that this was not shown."""
     side.spend()
-    if intersection(one, other) is None:
+    if not may_intersect(one, other):
         return True
     if not by_properties:
         return False

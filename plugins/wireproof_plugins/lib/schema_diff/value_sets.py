@@ -138,6 +138,8 @@ def resolve_bare_refs(schemas: AllOf) -> AllOf:
 
     All uses of a component then share the work on it, and a recursive schema leads back to itself.
     """
+    if len(schemas) == 1:
+        return (resolve_bare_ref(schemas[0]),)
     return tuple(dict.fromkeys(map(resolve_bare_ref, schemas)))
 
 
@@ -206,12 +208,19 @@ def own_value_sets(piece: SchemaPiece, opaque: frozenset[tuple[str, str]]) -> It
             yield ValueSet(type_, (schema,), (SchemaPiece(schema, own),) if own else (), values, opaque)
 
 
+def may_intersect(one: ValueSet, other: ValueSet) -> bool:
+    """False if their types or listed values show that no value is in both sets."""
+    if one.values is None or other.values is None:
+        return one.type == other.type
+    return one.type == other.type and not one.values.isdisjoint(other.values)
+
+
 def intersection(one: ValueSet, other: ValueSet) -> ValueSet | None:
-    """Return the values in both sets, or `None` if their types or listed values rule that out."""
+    """Return the values in both sets, or `None` if there are plainly none."""
+    if not may_intersect(one, other):
+        return None
     listings = [values for values in (one.values, other.values) if values is not None]
     values = frozenset.intersection(*listings) if listings else None
-    if one.type != other.type or values == frozenset():
-        return None
     return ValueSet(
         one.type, one.schemas + other.schemas, one.pieces + other.pieces, values, one.opaque | other.opaque
     )

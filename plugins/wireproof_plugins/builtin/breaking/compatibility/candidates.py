@@ -5,7 +5,7 @@ constants tell where to look. A candidate is only likely to be valid, so the cal
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain, count, islice, product
 from typing import Any
 
@@ -30,6 +30,9 @@ Accepts = Callable[[AllOf, Any], bool]
 
 _DEEPEST = 3
 _MOST_TRIES, _VALUES_PER_MEMBER, _MOST_MEMBERS, _WIDEST_LISTED_RANGE = 200, 6, 10_000, 256
+_LEAF_KEYWORDS = frozenset(
+    {"type", "format", "enum", "nullable", "readOnly", "title", "description", "example"}
+)
 _OTHER_NAMES = "other", "A", "0", "-"
 
 
@@ -64,7 +67,7 @@ class CandidateValues:
 
     def __init__(self, side: Side, accepts: Accepts, hidden: Callable[[ValueSet], frozenset[str]]) -> None:
         self._side, self._accepts, self._hidden = side, accepts, hidden
-        self._valid_by_schemas: dict[AllOf, list[Any]] = {}
+        self._valid_by_meaning: dict[Hashable, list[Any]] = {}
 
     def of(self, value_set: ValueSet, hints: Hints, depth: int = _DEEPEST) -> Iterator[Any]:
         """Yield candidates from a value set, the simplest first."""
@@ -117,10 +120,11 @@ class CandidateValues:
 
     def _one_valid(self, schemas: AllOf) -> list[Any]:
         """Return a list with one valid value, or an empty list if none is found."""
-        if (schemas := resolve_bare_refs(schemas)) not in self._valid_by_schemas:
-            self._valid_by_schemas[schemas] = []  # This ends the search in a schema that requires itself.
-            self._valid_by_schemas[schemas] = list(islice(self._valid(schemas), 1))
-        return self._valid_by_schemas[schemas]
+        schemas = resolve_bare_refs(schemas)
+        if (key := tuple(map(_meaning, schemas))) not in self._valid_by_meaning:
+            self._valid_by_meaning[key] = []  # This ends the search in a schema that requires itself.
+            self._valid_by_meaning[key] = list(islice(self._valid(schemas), 1))
+        return self._valid_by_meaning[key]
 
     def _valid(self, schemas: AllOf) -> Iterator[Any]:
         for value_set in self._value_sets(schemas):
@@ -243,6 +247,14 @@ def is_plain(value_set: ValueSet) -> bool:
     limited = any(value_set.all(key) for key in ("minProperties", "maxProperties", "maxItems", "uniqueItems"))
     has_defect = any(any(schema.all_defects()) for schema in value_set.schemas)
     return not (limited or value_set.opaque or has_defect) and value_set.values is None
+
+
+def _meaning(schema: Schema) -> Hashable:
+    """Return a key that schemas with the same values share. A contract repeats a few leaves very often."""
+    is_leaf = _LEAF_KEYWORDS.issuperset(schema.written) and isinstance(schema.node.value, dict)
+    if not is_leaf or schema.defects:
+        return schema
+    return repr(schema.assertions), schema.also_null, repr(schema.written.get("format"))
 
 
 def _constants(value_set: ValueSet, hints: Hints) -> Iterator[Any]:

@@ -43,6 +43,8 @@ Harm = Counterexample | Unknown | None
 class Effect(NamedTuple):
     difference: SchemaDifference
     harm: Harm = None
+    is_embedded: bool = False
+    """True within a string's `contentSchema`, which `drift` does not check."""
 
 
 class _EffectVisit(NamedTuple):
@@ -54,6 +56,7 @@ class _EffectVisit(NamedTuple):
     """True if another alternative accepts the whole value, whatever changes here."""
     is_unread: bool = False
     """True within a schema that one side cannot read in full. Nothing there can be called safe."""
+    is_embedded: bool = False
 
 
 class Effects:
@@ -91,8 +94,9 @@ class Effects:
                 effects = self._cached_effects_at(visit.comparison, visit.way, visit.is_covered)
                 if visit.is_unread:
                     effects = [effect for effect in effects if isinstance(effect.harm, Counterexample)]
-                for difference, harm in (*unread, *effects):
-                    found.append(Effect(difference._replace(path=visit.path + difference.path), harm))
+                for difference, harm, _ in (*unread, *effects):
+                    placed = difference._replace(path=visit.path + difference.path)
+                    found.append(Effect(placed, harm, visit.is_embedded))
                 for child in (*self._members(visit), *self._shared_subtypes(visit), *self._contents(visit)):
                     key = child.comparison, child.way[:1], child.is_covered, child.is_unread
                     if key not in reached:
@@ -103,7 +107,7 @@ class Effects:
         return found
 
     def _members(self, visit: _EffectVisit) -> Iterator[_EffectVisit]:
-        comparison, path, way, is_covered, is_unread = visit
+        comparison, path, way, is_covered, is_unread, is_embedded = visit
         self._channel.comparer.old.spend()
         for pair in (match for match in comparison.matches if isinstance(match, ValueSetPair)):
             if members := self._forward.members(pair):
@@ -112,7 +116,7 @@ class Effects:
                 is_tracked = not covered and (way or self._search.needs_whole_value(comparison, pair))
                 for step, member in members:
                     onward = (*way, Hop(comparison, pair, step)) if is_tracked else ()
-                    yield _EffectVisit(member, (*path, step), onward, covered, is_unread)
+                    yield _EffectVisit(member, (*path, step), onward, covered, is_unread, is_embedded)
 
     def _shared_subtypes(self, visit: _EffectVisit) -> Iterator[_EffectVisit]:
         """Yield the subtypes that one tag names on both sides. A receiver goes by the tag alone."""
@@ -126,7 +130,7 @@ class Effects:
         """Yield the document within a string, if both sides describe it with `contentSchema`."""
         old, new = _content_schemas(visit.comparison.old), _content_schemas(visit.comparison.new)
         if old and new and (comparison := self._channel.compare(old, new)):
-            yield visit._replace(comparison=comparison, way=())
+            yield visit._replace(comparison=comparison, way=(), is_embedded=True)
 
     def _lone_subtypes(self, comparison: SchemaComparison) -> Iterator[Effect]:
         """Yield an effect for each tag that one side sends and the other does not know."""
@@ -172,7 +176,7 @@ class Effects:
         if not all("string" in side.value_sets for side in sides):
             return
         was, now = map(_encodings, sides)
-        if was == now or not any(side.annotations(_ENCODING) for side in sides):
+        if was == now:
             return
         sent, (ours, theirs) = self._forward.by_role(*sides)[0], self._forward.by_role(was, now)
         own = [ENCODINGS[name] for name in ours if name in ENCODINGS]
