@@ -136,3 +136,91 @@ def test_a_default_that_now_only_warns_keeps_the_id_that_it_failed_with(lint):
     [failed] = lint(defining({"type": "integer", "default": "a"}))
     [warned] = lint(defining({"type": "integer", "default": "a"}, "3.1.0"))
     assert warned.former_ids == (failed.id,)
+
+
+def linking(**link):
+    return getting(operationId="getA", responses={"200": {"description": "", "links": {"next": link}}})
+
+
+def uploading(schema, version="3.0.3"):
+    content = {"multipart/form-data": {"schema": schema, "encoding": {"b": {"contentType": "text/csv"}}}}
+    return contract({"/a": {"post": operation(requestBody={"content": content})}}, version)
+
+
+def with_file(consumes):
+    return getting("2.0", consumes=[consumes], parameters=[{"name": "f", "in": "formData", "type": "file"}])
+
+
+def with_example(produces):
+    responses = {"200": {"description": "", "examples": {"text/csv": "a"}}}
+    return getting("2.0", produces=[produces], responses=responses)
+
+
+def calling_back(key, name="notify"):
+    return getting(operationId="getA", callbacks={"done": {key: {"post": operation(operationId=name)}}})
+
+
+def at(path, version):
+    return contract({path: {"get": operation()}}, version)
+
+
+def choosing(*required):
+    return defining({"oneOf": [obj(required, k=TEXT)], "discriminator": {"propertyName": "k"}}, "3.2.0")
+
+
+def named(*names):
+    return getting("3.2.0", {"servers": [{"url": "/", "name": name} for name in names]})
+
+
+def with_headers(*names):
+    return taking(*({"name": name, "in": "header", "schema": TEXT} for name in names))
+
+
+STAGE = {"default": "a"}
+
+
+@pytest.mark.parametrize(
+    ("faulty", "outcome", "sound"),
+    [
+        (served("/v1?a=1", "3.1.0"), "FAIL CT-013", served("/v1?a=1")),
+        (served("/{v", "3.1.0"), "FAIL CT-013", served("/{v}", "3.1.0", v=STAGE)),
+        (served("/{v}/{v}", "3.2.0", v=STAGE), "FAIL CT-016", served("/{v}/{v}", "3.1.0", v=STAGE)),
+        (named("a", "a"), "FAIL CT-016", named("a", "b")),
+        (linking(operationRef="#/info"), "FAIL CT-013", linking(operationRef="#/paths/~1a/get")),
+        (
+            linking(operationId="getA", requestBody="$response.bdy"),
+            "WARN CT-013",
+            linking(operationId="getA", requestBody="$5"),
+        ),
+        (
+            calling_back("{$request.bdy#/url}"),
+            "FAIL CT-013",
+            calling_back("{$request.body#/url}?a={$method}"),
+        ),
+        (calling_back("$url", "getA"), "FAIL CT-016", calling_back("$url")),
+        (uploading(obj(a=TEXT)), "FAIL CT-017", uploading(obj(b=TEXT))),
+        (uploading(obj(a=TEXT), "3.2.0"), "WARN CT-017", uploading({"type": "object"})),
+        (with_file(JSON), "FAIL CT-014", with_file("multipart/form-data; charset=utf-8")),
+        (with_example(JSON), "FAIL CT-017", with_example("text/*")),
+        (
+            defining(obj(a=TEXT) | {"discriminator": "k"}, "2.0"),
+            "FAIL CT-017",
+            defining(obj(["k"], k=TEXT) | {"discriminator": "k"}, "2.0"),
+        ),
+        (getting("2.0", {"basePath": "/{v}"}), "FAIL CT-013", getting("2.0", {"basePath": "/v1"})),
+        (choosing(), "FAIL CT-012", choosing("k")),
+        (at("/a?b=1", "3.2.0"), "FAIL CT-015", at("/a?b=1", "3.1.0")),
+        (at("/a/{id", "3.1.0"), "WARN CT-015", at("/a/id", "3.1.0")),
+        (with_headers("X-A", "x-a"), "WARN CT-016", with_headers("X-A", "X-B")),
+        (
+            defining({"xml": {"namespace": "shop"}}),
+            "FAIL CT-013",
+            defining({"xml": {"namespace": "urn:shop"}}),
+        ),
+        (defining({"$id": "a#b"}, "3.1.0"), "FAIL CT-013", defining({"$id": "a#"}, "3.1.0")),
+        (defining({"$anchor": "#a"}, "3.1.0"), "FAIL CT-013", defining({"$anchor": "a"}, "3.1.0")),
+    ],
+)
+def test_what_only_the_text_of_the_specification_says(lint, faulty, outcome, sound):
+    assert [f"{found.verdict} {found.rule}" for found in lint(faulty)] == [outcome]
+    assert lint(sound) == ()

@@ -4,20 +4,25 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 
-from wireproof import Unknown
+from wireproof import Site, Unknown
 from wireproof_plugins.lib.base.json_values import escape, last_step
 from wireproof_plugins.lib.base.spelling import likely_meant
 from wireproof_plugins.lib.contract_facts.flaws import flaw, flaws_in
-from wireproof_plugins.lib.contract_facts.objects import ContractObject, kind_of_component
+from wireproof_plugins.lib.contract_facts.objects import ContractObject, kind_of_component, operations_of
 from wireproof_plugins.lib.contract_facts.subjects import Flaw
 from wireproof_plugins.lib.contract_facts.values import described
+from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.openapi.contract import Contract
+from wireproof_plugins.lib.openapi.expressions import malformed_expression
+from wireproof_plugins.lib.openapi.media import covers
 from wireproof_plugins.lib.openapi.specification import SCHEMA_KEYWORDS, ObjectKind
-from wireproof_plugins.lib.openapi.versions import is_uri
+from wireproof_plugins.lib.openapi.versions import FORMS, is_uri
 from wireproof_plugins.lib.schema.dialects import BEFORE_OPENAPI_3_1, LATEST
+from wireproof_plugins.lib.schema.model import in_place
 from wireproof_plugins.lib.schema.nodes import REMOTE, File, Node
 
 _VARIABLE = re.compile(r"\{([^{}]*)\}")
+_LIKE_AN_EXPRESSION = re.compile(r"\$(?:request|response)\.")
 _MOST_COMPARED = 200
 """No nearest name is looked for among more names than this, since many misses would take long."""
 _HARMLESS_BESIDE_A_REFERENCE = {
@@ -41,7 +46,7 @@ class FlawFinder:
     """Finds all the flaws of each object of one contract."""
 
     def __init__(self, contract: Contract, entries: Sequence[ContractObject]) -> None:
-        self._version, self._entries = contract.version, entries
+        self._contract, self._version, self._entries = contract, contract.version, entries
         self._kinds, self._number = contract.version.kinds, contract.version.number
         self._relations: dict[str, Callable[[Node], Iterator[Flaw]]] = {
             "document": self._document,
@@ -69,6 +74,8 @@ class FlawFinder:
             advice = "Write it in quotes, since YAML takes # for the start of a comment"
             yield flaw("value", node["$ref"], "a string as '$ref'", observed, advice)
             return
+        if entry.kind == "callback":
+            yield from _expressions({key: node[key] for key in node.value}, forbidden=True)
         if kind and kind.fields:
             yield from flaws_in(kind, node)
             if relations := self._relations.get(entry.kind):
@@ -115,14 +122,73 @@ class FlawFinder:
             elif _is_own_ancestor(name, tags):
                 observed = f"the tag '{name}' among its own parents"
                 yield flaw("conflict", tag["parent"], "tags that form a tree", observed, "Break the circle")
-        for path, item in root["paths"].members().items() if self._number == "3.2" else ():
-            if len(names := _VARIABLE.findall(path)) > len(set(names)):
-                yield flaw("repeat", item, "each variable once", f"one twice in '{path}'", "Rename one")
+        for path in root.get("paths") if isinstance(root.get("paths"), dict) else ():
+            if path.startswith("/"):
+                yield from self._template(root["paths"], path)
+        names = [server.get("name") for server in root["servers"].items()] if self._number == "3.2" else []
+        for at, name in enumerate(names):
+            if isinstance(name, str) and name in names[:at]:
+                observed = f"the server name '{name}' again"
+                yield flaw("repeat", root["servers"][str(at)], "each name once", observed, "Rename one")
+
+    def _template(self, paths: Node, path: str) -> Iterator[Flaw]:
+        """Only OpenAPI 3.2 gives paths a grammar. Before it, many tell operations apart by a `?` or a `#`."""
+        is_strict, literal = self._number == "3.2", _VARIABLE.sub("", path)
+        if "{" in literal or "}" in literal:
+            observed, advice = f"a lone brace in '{path}'", "Put each variable in a pair of braces"
+            yield flaw("name", paths[path], "braces in pairs", observed, advice, forbidden=is_strict)
+        elif is_strict and ("?" in literal or "#" in literal):
+            observed = f"a query or fragment in '{path}'"
+            yield flaw("name", paths[path], "only a path", observed, "Declare a query under 'parameters'")
+        elif is_strict and _repeats_a_variable(path):
+            yield flaw("repeat", paths[path], "each variable once", f"one twice in '{path}'", "Rename one")
 
     def _operation(self, operation: Node) -> Iterator[Flaw]:
         yield from self._security(operation)
         shared = _named_parameters(operation.parent) if "parameters" in operation.value else []
         yield from self._parameters(operation, shared)
+        if self._number == "2.0":
+            yield from self._swagger_media(operation)
+        elif (name := self._outgoing_namesakes.get(operation.site)) is not None:
+            observed = f"the operationId '{name}' again"
+            yield flaw(
+                "repeat", operation["operationId"], "an operationId of its own", observed, "Rename one"
+            )
+
+    @cached_property
+    def _outgoing_namesakes(self) -> dict[Site, str]:
+        """The callbacks and webhooks whose operationId is taken. Other operations have `namesakes`."""
+        taken = {str(operation.node.get("operationId")) for operation in self._contract.operations}
+        outgoing = {
+            found.node.site: found.node for found in operations_of(self._contract) if found.is_callback
+        }
+        namesakes = {}
+        for site, node in outgoing.items():
+            if isinstance(name := node.get("operationId"), str):
+                if name in taken:
+                    namesakes[site] = name
+                taken.add(name)
+        return namesakes
+
+    def _swagger_media(self, operation: Node) -> Iterator[Flaw]:
+        """Yield what disagrees with the media types that a Swagger 2.0 operation consumes and produces."""
+        consumes, produces = (
+            [media_type_of(name) for name in self._version.inherited(operation, key)]
+            for key in ("consumes", "produces")
+        )
+        if consumes and not any(covers(name, form) for name in consumes for form in FORMS):
+            for item, _, name in _named_parameters(operation):
+                if isinstance(node := item.resolved(), Node) and node.get("type") == "file":
+                    observed = f"the file '{name}', though no form is consumed"
+                    yield flaw(
+                        "conflict", item, "a form in 'consumes'", observed, "List multipart/form-data there"
+                    )
+        for response in operation["responses"].members().values() if produces else ():
+            for name, example in response["examples"].members().items():
+                if not name.startswith("x-") and not any(
+                    covers(listed, media_type_of(name)) for listed in produces
+                ):
+                    yield _dangling(example, "produced media type", name, produces, forbidden=True)
 
     def _parameters(self, owner: Node, shared: Sequence[tuple[Node, str, str]] = ()) -> Iterator[Flaw]:
         """Yield the parameters that a list repeats, or that rule out an earlier or a shared one."""
@@ -132,12 +198,21 @@ class FlawFinder:
         seen, rivals = set(), _RIVALS.get(self._number, {})
         for item, location, name in own:
             label = f"the {location} parameter '{name}'"
-            if (location, name) in seen:
-                yield flaw("repeat", item, "each parameter once", f"{label} again", "Merge the two")
+            key = location, name.lower() if location == "header" else name
+            if key in seen:
+                is_exact = [pair[1:] for pair in own].count((location, name)) > 1
+                yield flaw(
+                    "repeat",
+                    item,
+                    "each parameter once",
+                    f"{label} again",
+                    "Merge the two",
+                    forbidden=is_exact,
+                )
             elif rival := next((other for other in rivals.get(location, ()) if other in first_in), None):
                 observed = f"{label} beside the {rival} parameter '{first_in[rival]}'"
                 yield flaw("conflict", item, "only one of the two", observed, "Keep one")
-            seen.add((location, name))
+            seen.add(key)
             first_in.setdefault(location, name)
 
     def _parameter(self, node: Node) -> Iterator[Flaw]:
@@ -179,6 +254,10 @@ class FlawFinder:
             defined = server["variables"].members()
             if missing := [name for name in _VARIABLE.findall(url) if name not in defined]:
                 yield _dangling(server["url"], "server variable", missing[0], defined)
+            elif self._number == "3.2" and _repeats_a_variable(url):
+                yield flaw(
+                    "repeat", server["url"], "each variable once", f"one twice in '{url}'", "Rename one"
+                )
 
     def _variable(self, variable: Node) -> Iterator[Flaw]:
         default, options = variable.get("default"), variable.get("enum")
@@ -190,19 +269,43 @@ class FlawFinder:
     def _media(self, media: Node) -> Iterator[Flaw]:
         schema = self._version.schemas.optional(media["schema"]) if media.get("encoding") else None
         if schema and schema.property_names:
+            # OpenAPI 3.2 says to ignore such an entry, and a schema may have unnamed properties.
+            is_demanded = self._number < "3.2" and not any(
+                member.has_unread_parts
+                or member.written.get("additionalProperties")
+                or "patternProperties" in member.parts
+                for member in in_place([schema])
+            )
             for name, encoding in media["encoding"].members().items():
                 if name not in schema.property_names:
-                    yield _dangling(encoding, "property", name, schema.property_names)
+                    yield _dangling(encoding, "property", name, schema.property_names, forbidden=is_demanded)
 
     def _link(self, link: Node) -> Iterator[Flaw]:
+        """A link must resolve, but one that does not only warns: the official examples have such links."""
+        values = (*link["parameters"].members().values(), link["requestBody"])
+        # A value that is no expression is a constant.
+        yield from _expressions(
+            {str(value.value): value for value in values if _LIKE_AN_EXPRESSION.match(str(value.value))},
+            forbidden=False,
+        )
         if isinstance(name := link.get("operationId"), str) and name not in self._operation_ids:
             yield _dangling(link["operationId"], "operation", name, self._operation_ids)
         if isinstance(address := link.get("operationRef"), str) and _leads_nowhere(link, address):
             yield _dangling(link["operationRef"], "operation", address, ())
+        elif str(address).startswith("#") and not self._is_operation(link.file.follow(address)):
+            observed, advice = f"'{address}', which is no operation", "Refer to a method of a path"
+            yield flaw("value", link["operationRef"], "an operation", observed, advice)
+
+    def _is_operation(self, node: Node | Unknown) -> bool:
+        return isinstance(node, Node) and (node.file, node.pointer) in self._operations
 
     @cached_property
     def _operation_ids(self) -> set[str]:
-        return {str(node.get("operationId")) for kind, node, _, _ in self._entries if kind == "operation"}
+        return {str(node.get("operationId")) for node in self._operations.values()}
+
+    @cached_property
+    def _operations(self) -> dict[tuple[File, str], Node]:
+        return {(node.file, node.pointer): node for kind, node, _, _ in self._entries if kind == "operation"}
 
     def _schema(self, node: Node) -> Iterator[Flaw]:
         written = node.value
@@ -212,12 +315,18 @@ class FlawFinder:
         if self._number == "2.0" and isinstance(name := written.get("discriminator"), str):
             schema = self._version.schemas.at(node)
             if name not in schema.property_names:
-                yield _dangling(node["discriminator"], "property", name, schema.property_names)
+                is_read = not any(member.has_unread_parts for member in in_place([schema]))
+                yield _dangling(
+                    node["discriminator"], "property", name, schema.property_names, forbidden=is_read
+                )
             elif "allOf" not in written and name not in schema.assertions.get("required", ()):
                 expected, observed = f"'{name}' in 'required'", f"the optional discriminator '{name}'"
                 yield flaw("conflict", node["discriminator"], expected, observed, "Require it")
 
     def _discriminator(self, node: Node) -> Iterator[Flaw]:
+        if self._number == "3.2" and "defaultMapping" not in node.value and self._is_optional(node):
+            observed = f"none, though '{node.get('propertyName')}' is optional"
+            yield flaw("missing", node, "'defaultMapping'", observed, "Add it, or require the property")
         names = self._version.root["components"].get("schemas")
         names = names if isinstance(names, dict) else {}
         for target in (*node["mapping"].members().values(), node["defaultMapping"]):
@@ -225,6 +334,25 @@ class FlawFinder:
                 found = None if REMOTE.match(text) else self._version.schemas.follow(text, node)
                 if isinstance(found, Unknown):
                     yield _dangling(target, "schema", text, names)
+
+    def _is_optional(self, discriminator: Node) -> bool:
+        """True if the schemas list the discriminating property, and none of them requires it."""
+        schema, name = self._version.schemas.at(discriminator.parent), str(discriminator.get("propertyName"))
+        return name in schema.property_names and not any(
+            member.has_unread_parts or name in member.assertions.get("required", ())
+            for member in in_place([schema])
+        )
+
+
+def _repeats_a_variable(template: str) -> bool:
+    return len(names := _VARIABLE.findall(template)) > len(set(names))
+
+
+def _expressions(places: dict[str, Node], *, forbidden: bool) -> Iterator[Flaw]:
+    for text, node in places.items():
+        if wrong := malformed_expression(text):
+            advice = "Write one such as $request.query.url or $response.body#/id"
+            yield flaw("value", node, "a runtime expression", f"'{wrong}'", advice, forbidden=forbidden)
 
 
 def _dangling(node: Node, noun: str, name: str, known: Collection[str], *, forbidden: bool = False) -> Flaw:

@@ -17,6 +17,7 @@ Value = str | Unknown | None
 
 _EMBEDDED = re.compile(r"\{(\$[^{}]*)\}")
 _SOURCE = re.compile(r"\$(request|response)\.(?:(header|query|path)\.(.+)|body(?:#(.*))?)")
+_WHOLE = ("$url", "$method", "$statusCode")
 _UNREAD = Unknown("the body that holds it is neither JSON nor a form", cause="expression-unread")
 
 
@@ -32,10 +33,16 @@ def expand_expression(key: str, exchange: Exchange, path_values: Mapping[str, st
     return unknowns[0] if unknowns else "".join(parts)
 
 
+def malformed_expression(text: str) -> str | None:
+    """Return the first part of a callback's key that is written as a runtime expression, and is none."""
+    written = [text] if text.startswith("$") else _EMBEDDED.findall(text)
+    return next((part for part in written if part not in _WHOLE and not _SOURCE.fullmatch(part)), None)
+
+
 def _evaluate(expression: str, exchange: Exchange, path_values: Mapping[str, str]) -> Value:
     status = exchange.status if isinstance(exchange.status, Unknown) else str(exchange.status)
     url = f"{exchange.origin}{exchange.path}{exchange.query and '?'}{exchange.query}"
-    whole: dict[str, Value] = {"$url": url, "$method": exchange.method, "$statusCode": status}
+    whole: dict[str, Value] = dict(zip(_WHOLE, (url, exchange.method, status), strict=True))
     if not (source := _SOURCE.fullmatch(expression)):
         return whole.get(
             expression, defect(f"'{expression}' is not a runtime expression", f"expression {expression}")

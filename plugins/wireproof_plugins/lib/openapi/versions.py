@@ -103,6 +103,11 @@ class OpenApi3:
         own = self.lost("operation", operation, field)
         return own if own is not None or field in operation.value else self.lost("document", self.root, field)
 
+    def inherited(self, operation: Node, key: str) -> list[str]:
+        """Return the operation's list of strings under `key`, or else the contract's."""
+        value = self.root.get(key) if operation.get(key) is None else operation.get(key)
+        return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+
     def promises(self, method: str, path_item: Node, operation: Node) -> Promises:
         """Return all that an operation declares: its parameters, body, responses and security."""
         nodes: dict[tuple[str, str], Node] = {}
@@ -433,7 +438,7 @@ def _read_scheme(name: str, node: Node | Unknown) -> Scheme:
     )
 
 
-_FORMS = ["application/x-www-form-urlencoded", "multipart/form-data"]
+FORMS = ["application/x-www-form-urlencoded", "multipart/form-data"]
 
 
 class Swagger2(OpenApi3):
@@ -444,7 +449,7 @@ class Swagger2(OpenApi3):
 
     def servers(self, path_item: Node, operation: Node) -> list[Any]:
         host, base = self._top.get("host"), "/" + str(self._top.get("basePath") or "").lstrip("/")
-        schemes = [f"{scheme}:" for scheme in self._inherited(operation, "schemes")] or [""]
+        schemes = [f"{scheme}:" for scheme in self.inherited(operation, "schemes")] or [""]
         return [{"url": f"{scheme}//{host}{base}" if host else base} for scheme in schemes]
 
     @cached_property
@@ -497,13 +502,11 @@ class Swagger2(OpenApi3):
         if (lost := _first(*doubts)) is not None:
             schema.defects.append(ContractDefect(lost))
         encodings = {name: self.encoding(node, "formData") for name, node in fields.items()}
-        forms = tuple(
-            Media(name, operation.site, schema, None, encodings, is_assumed=True) for name in _FORMS
-        )
+        forms = tuple(Media(name, operation.site, schema, None, encodings, is_assumed=True) for name in FORMS)
         content = self._content(operation, "consumes", forms[0])
         # Fields can only travel in a form, so a `consumes` that names none is not about them.
         if not any(
-            form in media.name.lower() and not media.is_assumed for media in content for form in _FORMS
+            form in media.name.lower() and not media.is_assumed for media in content for form in FORMS
         ):
             content = forms
         return Body(
@@ -529,11 +532,6 @@ class Swagger2(OpenApi3):
     def _content(self, operation: Node, key: str, assumed: Media) -> tuple[Media, ...]:
         """Return a copy of `assumed` for each media type under `consumes` or `produces`, which is `key`."""
         site = (self.root if operation.get(key) is None else operation)[key].site
-        listed = self._inherited(operation, key)
+        listed = self.inherited(operation, key)
         content = tuple(replace(assumed, name=name, named_at=site, is_assumed=False) for name in listed)
         return content or (replace(assumed, is_assumed=True),)
-
-    def _inherited(self, operation: Node, key: str) -> list[str]:
-        """Return the operation's list of strings under `key`, or else the contract's."""
-        value = self.root.get(key) if operation.get(key) is None else operation.get(key)
-        return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
