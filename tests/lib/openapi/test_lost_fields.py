@@ -192,3 +192,24 @@ def test_a_baseline_accepts_one_mistake_and_not_the_next(saved, tmp_path):
     assert status(ref("Boo"), "--baseline", known) == 1
     assert status({"type": "object"}, "--write-baseline", known) == 0
     assert json.loads(known.read_text())["accepted"] == []
+
+
+def test_diff_calls_a_newly_unsettled_check_a_regression(saved, tmp_path):
+    sound, faulty = (
+        saved(f"{name}.json", judge(answering(schema), entry("/a", answer={})).to_json())
+        for name, schema in (("sound", obj()), ("faulty", ref("Bok")))
+    )
+    inputs = saved("api.json", answering(ref("Bok"))), saved("t.har", har(entry("/a", answer={})))
+    run("drift", *inputs, "--write-baseline", known := tmp_path / "known.json")
+    result = run("diff", sound, faulty)
+    assert (result.returncode, "regression: RS-005 GET /a: undecided" in result.stdout) == (1, True)
+    assert run("diff", known, faulty).stdout == "no change\n"
+    assert run("diff", known, sound).stdout.startswith("improved: RS-005")
+
+
+def test_a_replay_trips_on_a_new_mistake_and_not_on_the_suites_own(saved, tmp_path):
+    known, traffic = saved("known.json", answering(ref("Bok"))), saved("t.har", har(entry("/a", answer={})))
+    run("regress", known, traffic, "-o", suite := tmp_path / "suite.json")
+    assert run("replay", suite, "--contract", known).returncode == 0
+    result = run("replay", suite, "--contract", saved("next.json", answering(ref("Boo"))))
+    assert (result.returncode, "Boo' leads nowhere" in result.stdout) == (1, True)

@@ -42,6 +42,7 @@ class ReplayChanges:
         self._rulebook, self._report = rulebook, replayed.report
         self._findings = {finding.id: finding for finding in suite.findings if finding.rule in rulebook.rules}
         self._known = set(self._findings)
+        self._unsettled = None if suite.unsettled is None else set(suite.unsettled)
         self._unnamed: defaultdict[str, set[str]] = defaultdict(set)
         """The ids of the suite's findings that each replayed finding with a masked name stands for."""
         self._fates: defaultdict[str, set[Fate]] = defaultdict(set)
@@ -78,7 +79,12 @@ class ReplayChanges:
                 named.id: named for found in self._report.findings for named in self._with_stored_ids(found)
             }.values()
         )
-        report = replace(self._report, findings=findings)
+        known = self._unsettled
+        unverified = tuple(
+            replace(check, accepted=check.is_unsettled and (known is None or check.id in known))
+            for check in self._report.unverified
+        )
+        report = replace(self._report, findings=findings, unverified=unverified)
         fates = {fate: self.having(fate) for fate in FATES}
         return report.with_details(broke=broken(report), **to_builtins(fates))
 

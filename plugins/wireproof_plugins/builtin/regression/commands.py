@@ -109,7 +109,9 @@ def replay_command(engine: Engine, /, suite: Path, delivery: Delivery, **choices
 def _accept_known_findings(report: Report, delivery: Delivery) -> Delivery:
     """Add the findings that the suite had to the baseline, so that only new ones trip a gate."""
     given = delivery.baseline.accepted if delivery.baseline else ()
-    known = {found.id for found in report.findings if found.accepted} - {entry.id for entry in given}
+    known = {found.id for found in report.findings + report.unsettled if found.accepted} - {
+        entry.id for entry in given
+    }
     baseline = Baseline(accepted=(*given, *(Accepted(id=name) for name in sorted(known))))
     gates = sorted({"regressions" if gate == "any" else gate for gate in delivery.gates})
     return replace(delivery, baseline=baseline, gates=tuple(gates))
@@ -189,6 +191,7 @@ def render_changes(report: Report, view: View) -> str:
     """Write the text report of `replay --contract`."""
     page, lists, coverage = TextPage(view), report.details, Coverage.of(report)
     new = [found for found in report.findings if not found.accepted]
+    unsettled = [check for check in report.unsettled if not check.accepted]
     broken = sum(found.verdict == "FAIL" for found in new)
     counts = [
         f"{len(lists['fixed']):,} fixed",
@@ -203,6 +206,9 @@ def render_changes(report: Report, view: View) -> str:
         *map(
             page.block, grouped(new, lambda found: (found.verdict, found.rule, found.contract, found.reason))
         ),
+        page.summary(unsettled, lambda outcome: str(outcome.reason))
+        if unsettled and not view.verbose
+        else (),
         *(_fate_lines(fate, lists[fate], view) for fate in ("fixed", "remaining", "undecided")),
         page.summary(report.unverified, lambda outcome: str(outcome.reason))
         if view.verbose or not report.unverified

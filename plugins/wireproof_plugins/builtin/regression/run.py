@@ -95,7 +95,8 @@ def _calibrate(suite: Suite, rulebook: Rulebook, replayed: Replayed) -> Suite:
     ordered = sorted(
         findings.values(), key=lambda finding: (finding.operation, finding.rule, finding.about, finding.id)
     )
-    return replace(suite, findings=tuple(ordered), calls=tuple(calls))
+    unsettled = tuple(sorted(check.id for check in replayed.report.unsettled))
+    return replace(suite, findings=tuple(ordered), calls=tuple(calls), unsettled=unsettled)
 
 
 def _pack_argument(engine: Engine, pack: Pack, rulebook: Rulebook) -> str:

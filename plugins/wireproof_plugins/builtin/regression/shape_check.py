@@ -319,7 +319,11 @@ def inspect_shape(schema: Schema | None, shape: Any, inspectors: Inspectors) -> 
 def _undecided(unknowns: frozenset[UnknownPart]) -> UndecidedBreaches | tuple[()]:
     defects = (part.defect for part in unknowns if part.defect is not None)
     why = max(defects, key=lambda unknown: unknown.reason, default=WITHHELD)
-    return UndecidedBreaches(why.reason, unknowns, cause=why.cause) if unknowns else ()
+    return (
+        UndecidedBreaches(why.reason, unknowns, cause=why.cause, actionable=why.actionable, site=why.site)
+        if unknowns
+        else ()
+    )
 
 
 def _unseen_secret(types: dict[str, Any], name: str) -> Unknown | None:

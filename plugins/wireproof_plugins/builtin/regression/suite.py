@@ -139,6 +139,8 @@ class Suite(Struct, frozen=True, kw_only=True):
     examples: dict[str, CaseExample] = field(name="witnesses")
     findings: tuple[SuiteFinding, ...]
     calls: tuple[SuiteCall, ...]
+    unsettled: tuple[str, ...] | None = None
+    """The ids of the checks that its own contract switches off. Earlier releases did not keep them."""
 
     @classmethod
     def load(cls, file: Path) -> Self:

@@ -24,11 +24,20 @@ from wireproof_plugins.builtin.surface.sealmark import (
 from wireproof_plugins.builtin.surface.servers import Surface
 from wireproof_plugins.builtin.surface.text_report import change_sections, text_sections
 from wireproof_plugins.builtin.surface.texts import shorten
-from wireproof_plugins.lib.command.baseline import BASELINE_FORMAT, DRIFT, Accepted, Baseline, decided_checks
+from wireproof_plugins.lib.command.baseline import (
+    BASELINE_FORMAT,
+    DRIFT,
+    UNDECIDED,
+    Accepted,
+    Baseline,
+    decided_checks,
+)
 from wireproof_plugins.lib.command.text_report import paragraphs
 
 _REPORT_FORMAT = Report(coverage={}).format
 _VERDICTS = ("FAIL", "WARN", "INFO", "PASS", "INDETERMINATE")
+_RED = ("FAIL", "INDETERMINATE")
+"""The verdicts that trip a gate. Of undecided checks, only the unsettled ones are compared."""
 _SEALMARK_VERDICTS, _LETTERS = ("pass", "part", "fail"), ("A", "B", "C", "D", "F")  # best first
 Finding = Outcome | Accepted
 _Moves = Iterator[tuple[dict[str, Any], tuple[str, ...]]]
@@ -124,15 +133,15 @@ def compare_findings(before: Report | Baseline, after: Report | Baseline, diff: 
     old, new = (_findings(side, failures_only=not both_reports) for side in (before, after))
     worst_verdicts = _worst_verdicts(before)
     for key, found in new.items():
-        if _verdict(found) == "FAIL" and (key not in old or _verdict(old[key]) != "FAIL"):
-            was = _verdict(old[key]) if key in old else worst_verdicts.get(found.check, "unchecked")
+        if found.verdict in _RED and (key not in old or old[key].verdict != found.verdict):
+            was = old[key].verdict if key in old else worst_verdicts.get(found.check, "unchecked")
             diff.regressions.append(
                 {"kind": "finding", "id": key, "rule": found.rule, "operation": found.operation}
                 | ({"pack": found.pack} if isinstance(found, Outcome) else {})
-                | {"check": found.check, "from": was, "to": "FAIL", "text": _text(found)}
+                | {"check": found.check, "from": was, "to": found.verdict, "text": _text(found)}
             )
         elif key not in old:
-            diff.notes.append(f"new {_verdict(found)}: {_text(found)}")
+            diff.notes.append(f"new {found.verdict}: {_text(found)}")
     still_found = _findings(after, failures_only=False)
     decided = decided_checks(after) if isinstance(after, Report) else set()
     for key, found in old.items():
@@ -144,12 +153,15 @@ def compare_findings(before: Report | Baseline, after: Report | Baseline, diff: 
 
 
 def _findings(side: Report | Baseline, *, failures_only: bool) -> dict[str, Finding]:
-    """Return the findings by id. Those on the drift gate are left out, as they refer to some third file."""
+    """Return the findings and the unsettled checks by id.
+
+    Those on the drift gate are left out, as they refer to some third file.
+    """
     if isinstance(side, Baseline):
         return {entry.id: entry for entry in side.accepted}
     return {
         found.id: found
-        for found in (side.failures if failures_only else side.findings)
+        for found in (side.failures if failures_only else side.findings) + side.unsettled
         if found.gate != DRIFT
     }
 
@@ -157,17 +169,16 @@ def _findings(side: Report | Baseline, *, failures_only: bool) -> dict[str, Find
 def _worst_verdicts(side: Report | Baseline) -> dict[str, str]:
     """Return the worst verdict of each check."""
     if isinstance(side, Baseline):
-        return {entry.check: "FAIL" for entry in side.accepted}
+        return {entry.check: entry.verdict for entry in side.accepted}
     worst_last = sorted(side.outcomes, key=lambda outcome: -_VERDICTS.index(outcome.verdict))
     return {outcome.check: outcome.verdict for outcome in worst_last}
 
 
-def _verdict(found: Finding) -> str:
-    return found.verdict if isinstance(found, Outcome) else "FAIL"
-
-
 def _text(found: Finding) -> str:
     place = " ".join(filter(None, (found.rule, found.operation)))
+    if found.verdict == "INDETERMINATE":
+        why = found.observed if isinstance(found, Accepted) else f"{UNDECIDED}{found.reason}"
+        return f"{place}: {why} [{found.id}]"
     return f"{place}: expected {found.expected}, observed {found.observed} [{found.id}]"
 
 

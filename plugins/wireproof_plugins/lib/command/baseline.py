@@ -20,7 +20,7 @@ BASELINE_FORMAT = "wireproof.baseline/1"
 DRIFT = "drift"
 """The gate of changes from what a baseline records. They trip no other gate, and are never accepted."""
 
-_UNDECIDED = "undecided: "
+UNDECIDED = "undecided: "
 """How the `observed` of an entry for an unsettled check begins."""
 _VARIABLE = re.compile(r"\{[^{}]*\}")
 _CONTRACT_PACKS = ("request-drift", "response-drift")
@@ -48,6 +48,10 @@ class Accepted(Struct, frozen=True, kw_only=True):
     expected: str = ""
     observed: str = ""
     reason: str = ""
+
+    @property
+    def verdict(self) -> str:
+        return "INDETERMINATE" if self.observed.startswith(UNDECIDED) else "FAIL"
 
     @property
     def place(self) -> str:
@@ -82,7 +86,7 @@ class Baseline(Struct, frozen=True, kw_only=True, omit_defaults=True):
             if found.id in entries or (found.verdict == "FAIL" and found.gate != DRIFT):
                 entries[found.id] = _entry_for(found)
         for check in report.unsettled:
-            entries[check.id] = _entry_for(check, observed=f"{_UNDECIDED}{check.reason}")
+            entries[check.id] = _entry_for(check, observed=f"{UNDECIDED}{check.reason}")
         accepted = (replace(entry, reason=reasons.get(key, "")) for key, entry in entries.items())
         return cls(
             accepted=tuple(
@@ -178,7 +182,7 @@ class _RunEvidence:
             if entry.operation not in self._operations:
                 return True
         # Whether such a thing occurs depends on the calls, so only a declaration shows that it is mended.
-        if (is_declared := _IS_DECLARED.get(entry.rule)) and not entry.observed.startswith(_UNDECIDED):
+        if (is_declared := _IS_DECLARED.get(entry.rule)) and entry.verdict == "FAIL":
             return (row := self._exercised.get(entry.operation)) is not None and is_declared(
                 row, entry.observed
             )

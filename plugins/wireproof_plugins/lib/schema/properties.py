@@ -124,11 +124,11 @@ def secrets_in_open(outline: Outline, value: Any, pointer: str) -> Iterator[Extr
         for item in value:
             yield from secrets_in_open(outline, item, f"{pointer}/*")
     elif isinstance(value, dict) and not (outline.properties or outline.others.has_parts):
-        secrets = {name: secret_form_under(value, name) for name in value.keys() - outline.listed}
-        names = [name for name, secret in secrets.items() if secret]
-        for shown, name in zip(printable_keys(names), names, strict=True):
-            extra = extra_property(outline, "*" if outline.others.roots else shown, pointer)
-            yield replace(extra, others_described=True, secret=secrets[name])
+        types = {name: json_type(value[name]) for name in value.keys() - outline.listed}
+        for shown, name in zip(printable_keys(types), types, strict=True):
+            if secret := secret_form_under(value, name):
+                extra = extra_property(outline, "*" if outline.others.roots else shown, pointer)
+                yield replace(extra, others_described=True, secret=secret)
 
 
 def extra_property(outline: Outline, shown: str, pointer: str, found: str = "") -> ExtraProperty:

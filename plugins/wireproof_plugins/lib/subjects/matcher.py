@@ -129,5 +129,5 @@ def _of_a_page(subjects: tuple[Subject, ...]) -> tuple[Subject, ...]:
     if not any(isinstance(body, ResponseBody) and body.undeclared == "media type" for body in subjects):
         return subjects
     return tuple(
-        replace(subject, query=None) if isinstance(subject, RequestFacts) else subject for subject in subjects
+        replace(subject, query=()) if isinstance(subject, RequestFacts) else subject for subject in subjects
     )
