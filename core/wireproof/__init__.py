@@ -13,6 +13,8 @@ from wireproof.documents import (
     repeated_keys,
     validate,
 )
+from wireproof.documents import MemberLines as MemberLines
+from wireproof.documents import member_lines as member_lines
 from wireproof.errors import ConditionError as ConditionError
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
 from wireproof.facts import NOT_READ as NOT_READ

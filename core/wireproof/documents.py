@@ -64,6 +64,10 @@ class RepeatedKey(NamedTuple):
     """The value that the key had until then."""
 
 
+MemberLines = list[tuple[int, str | int, int]]
+"""The depth, the key or index, and the line of each member of a text, in order. Both count from 1."""
+
+
 def parse_document(
     text: str | bytes,
     name: str,
@@ -72,6 +76,7 @@ def parse_document(
     parse_float: Callable[[str], Any] = float,
     max_bytes: int = MAX_BYTES,
     repeats: list[RepeatedKey] | None = None,
+    lines: MemberLines | None = None,
 ) -> Any:
     """Parse a JSON or YAML 1.2 text into JSON values. Errors start with `name`.
 
@@ -79,6 +84,7 @@ def parse_document(
     `parse_float` reads each number that is not written as an integer.
     `max_bytes` limits the text with its YAML aliases expanded.
     The keys that a mapping repeats are added to `repeats`, which costs far less than `repeated_keys`.
+    If the text is YAML and not JSON, `lines` gains what `member_lines` would return.
     """
     yaml_repeats: list[Any] | None = None
 
@@ -89,7 +95,13 @@ def parse_document(
         yaml_repeats = []
         try:
             return parse_yaml(
-                text, max_bytes, MAX_DEPTH, verbatim=verbatim, parse_float=parse_float, repeats=yaml_repeats
+                text,
+                max_bytes,
+                MAX_DEPTH,
+                verbatim=verbatim,
+                parse_float=parse_float,
+                repeats=yaml_repeats,
+                lines=lines,
             )
         except TooLargeError:
             limit = f"the limit of {max_bytes >> 20} MiB"
@@ -127,6 +139,13 @@ def repeated_keys(text: str | bytes, parse_float: Callable[[str], Any] = float) 
     from wireproof.yaml12 import find_repeats
 
     return [RepeatedKey(*repeat) for repeat in find_repeats(text, MAX_BYTES, MAX_DEPTH, parse_float)]
+
+
+def member_lines(text: str) -> MemberLines:
+    """Return where each member is written, as far as the text is YAML. Aliases are not followed."""
+    from wireproof.yaml12 import find_lines
+
+    return find_lines(text, MAX_BYTES, MAX_DEPTH)
 
 
 def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:

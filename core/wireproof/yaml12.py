@@ -7,10 +7,12 @@ import binascii
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 from operator import itemgetter
 from typing import Any
 
 import yaml
+from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
 _WORDS: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -27,10 +29,14 @@ _BINARY_TAGS = ("tag:yaml.org,2002:binary", "!binary")  # Ruby writes the second
 _BYTES_AROUND_A_NODE = 16  # A node that is written out also takes indentation and punctuation.
 
 Repeat = tuple[str, int, int, tuple[str, ...], Any]
+MemberLine = tuple[int, str | int, int]
 
 
 class TooLargeError(Exception):
     """The text would pass the limit on size if its aliases were written out."""
+
+
+_ENDS_A_SEARCH = yaml.YAMLError, TooLargeError, RecursionError, ValueError
 
 
 def parse_yaml(
@@ -41,13 +47,14 @@ def parse_yaml(
     verbatim: bool = False,
     parse_float: Callable[[str], Any] = float,
     repeats: list[Repeat] | None = None,
+    lines: list[MemberLine] | None = None,
 ) -> Any:
-    """Parse one document, and add its repeated keys to `repeats`.
+    """Parse one document, and add its repeated keys to `repeats` and the line of each member to `lines`.
 
     Raise `ValueError` on bad YAML, and `TooLargeError` or `RecursionError` past a limit.
     """
     try:
-        return _ValueBuilder(text, max_bytes, max_depth, verbatim, parse_float, repeats).document()
+        return _ValueBuilder(text, max_bytes, max_depth, verbatim, parse_float, repeats, lines).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
@@ -66,9 +73,17 @@ def find_repeats(
     The search ends where the text stops being YAML or passes a limit, which `parse_yaml` reports.
     """
     repeats: list[Repeat] = []
-    with suppress(yaml.YAMLError, TooLargeError, RecursionError, ValueError):
-        _ValueBuilder(text, max_bytes, max_depth, False, parse_float, repeats).document()
+    with suppress(*_ENDS_A_SEARCH):
+        _ValueBuilder(text, max_bytes, max_depth, False, parse_float, repeats, None).document()
     return sorted(repeats, key=itemgetter(1))
+
+
+def find_lines(text: str, max_bytes: int, max_depth: int) -> list[MemberLine]:
+    """Return the depth, the key or index, and the line of each member, as far as `find_repeats` searches."""
+    lines: list[MemberLine] = []
+    with suppress(*_ENDS_A_SEARCH):
+        _ValueBuilder(text, max_bytes, max_depth, False, float, None, lines).document()
+    return lines
 
 
 class _ValueBuilder:
@@ -82,14 +97,17 @@ class _ValueBuilder:
         verbatim: bool,
         parse_float: Callable[[str], Any],
         repeats: list[Repeat] | None,
+        lines: list[MemberLine] | None,
     ) -> None:
-        self._verbatim, self._parse_float = verbatim, parse_float
+        self._verbatim = verbatim
+        self._typed = cache(partial(_scalar, parse_float))
         self._next = yaml.CSafeLoader(text).get_event
         self._max_depth = max_depth
         self._room_for_aliases = max_bytes - len(text)
         self._size = 0
         self._repeats = repeats
         """Repeated keys are noted here, if it is a list."""
+        self._note_line: Callable[[MemberLine], None] = (lambda _: None) if lines is None else lines.append
         self._path: list[Any] = [None] * (max_depth + 2)
         """The key or index that is being read at each depth."""
         self._anchors: dict[str, tuple[Any, int]] = {}
@@ -103,52 +121,61 @@ class _ValueBuilder:
                     raise _error_at(event, "a second document starts here, and only one is read")
         return documents[0] if documents else None
 
-    def _node(self, event: Any, depth: int, *, is_key: bool = False) -> Any:
+    def _node(self, event: Any, depth: int, is_key: bool = False) -> Any:
         kind, start = type(event), self._size
-        if kind is yaml.AliasEvent:
-            return self._alias(event)
-        self._size += _BYTES_AROUND_A_NODE
-        if kind is yaml.ScalarEvent:
-            self._size += len(event.value)
-            is_typed = not is_key and (event.tag in _TYPED_TAGS or not (event.style or event.tag))
+        if kind is ScalarEvent:
+            value, tag = event.value, event.tag
+            self._size = start + _BYTES_AROUND_A_NODE + len(value)
+            is_typed = not is_key and (tag in _TYPED_TAGS if tag else not event.style)
             if self._verbatim:
                 value = _as_written(event, is_typed=is_typed, is_key=is_key)
-            else:
-                value = _scalar(event.value, self._parse_float) if is_typed else event.value
+            elif is_typed:
+                value = self._typed(value)
+        elif kind is AliasEvent:
+            return self._alias(event)
         elif depth > self._max_depth:
             raise RecursionError
-        elif kind is yaml.MappingStartEvent:
-            value = self._mapping(depth + 1)
         else:
-            value = []
-            while type(item := self._next()) is not yaml.SequenceEndEvent:
-                self._path[depth + 1] = len(value)
-                value.append(self._node(item, depth + 1))
+            self._size += _BYTES_AROUND_A_NODE
+            value = self._mapping(depth) if kind is MappingStartEvent else self._list(depth)
         if event.anchor:
             self._anchors[event.anchor] = value, self._size - start
         return value
 
+    def _list(self, depth: int) -> list[Any]:
+        items: list[Any] = []
+        event: Any
+        while type(event := self._next()) is not SequenceEndEvent:
+            self._path[depth] = len(items)
+            self._note_line((depth, len(items), event.start_mark.line + 1))
+            items.append(self._node(event, depth + 1))
+        return items
+
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
-        firsts: dict[str, Any] = {}
+        first_lines: dict[str, int] = {}
+        next_event, note_line, path = self._next, self._note_line, self._path
         event: Any
-        while type(event := self._next()) is not yaml.MappingEndEvent:
-            key = self._path[depth] = self._node(event, depth, is_key=True)
-            value = self._node(self._next(), depth)
-            if isinstance(key, dict | list):
-                raise _error_at(event, "a key must be text; quote it if it has braces or brackets")
-            if (
-                first := firsts.setdefault(name := str(key), event)
-            ) is not event and self._repeats is not None:
-                lines = event.start_mark.line + 1, first.start_mark.line + 1
-                self._repeats.append((name, *lines, tuple(map(str, self._path[2:depth])), mapping.get(name)))
+        while type(event := next_event()) is not MappingEndEvent:
+            key = path[depth] = self._node(event, depth + 1, True)
+            note_line((depth, key, line := event.start_mark.line + 1))
+            value = self._node(next_event(), depth + 1)
+            if type(key) is not str:
+                if isinstance(key, dict | list):
+                    raise _error_at(event, "a key must be text; quote it if it has braces or brackets")
+                key = str(key)
+            if key not in first_lines:
+                first_lines[key] = line
+            elif self._repeats is not None:
+                steps = tuple(map(str, path[1:depth]))
+                self._repeats.append((key, line, first_lines[key], steps, mapping.get(key)))
             if key == "<<" and not getattr(event, "style", None):
                 for merged in value if isinstance(value, list) else [value]:
                     if not isinstance(merged, dict):
                         raise _error_at(event, "'<<' merges mappings only")
                     mapping = merged | mapping
             else:
-                mapping[name] = value
+                mapping[key] = value
         return mapping
 
     def _alias(self, event: Any) -> Any:
@@ -162,7 +189,7 @@ class _ValueBuilder:
         return value
 
 
-def _scalar(text: str, parse_float: Callable[[str], Any]) -> Any:
+def _scalar(parse_float: Callable[[str], Any], text: str) -> Any:
     """Return an unquoted scalar as null, a boolean, a number or text, by YAML 1.2's core schema."""
     if text in _WORDS:
         return _WORDS[text]

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from wireproof import InputError, load_document, parse_document, repeated_keys
+from wireproof import InputError, load_document, member_lines, parse_document, repeated_keys
 
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
 ALIAS_TOWER = "a0: &a0 []\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 201))
@@ -101,3 +101,9 @@ def test_unreadable_file(tmp_path, name, problem):
 )
 def test_repeated_keys_are_found_with_their_lines(text, right):
     assert [repeat[:4] for repeat in repeated_keys(text)] == right
+
+
+def test_the_lines_of_members_are_noted_while_yaml_is_parsed():
+    text, noted = "a: &a\n  - b: 1\n\n  - 2\nc: *a\n", []
+    parse_document(text, "a.yaml", lines=noted)
+    assert noted == member_lines(text) == [(1, "a", 1), (2, 0, 2), (3, "b", 2), (2, 1, 4), (1, "c", 5)]

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from wireproof import MemberLines, member_lines
 from wireproof_plugins.lib.base.json_values import steps_of
 
 Steps = tuple[str, ...]
@@ -18,16 +19,19 @@ _OBJECT, _ARRAY = msgspec.json.Decoder(dict[str, msgspec.Raw]), msgspec.json.Dec
 Form = Literal["scalar", "alias", "flow", "block"]
 
 
-def lines_of(data: bytes, pointers: Collection[str]) -> dict[str, int]:
-    """Return the line of each pointer's target. A pointer that goes through an alias gets its line."""
+def lines_of(data: bytes, pointers: Collection[str], members: MemberLines | None = None) -> dict[str, int]:
+    """Return the line of each pointer's target. A pointer that goes through an alias gets its line.
+
+    The `members` that were noted when YAML was parsed spare a second parse.
+    """
     paths = {pointer: tuple(steps_of(pointer)) for pointer in pointers}
     wanted = {path[:length] for path in paths.values() for length in range(len(path) + 1)}
     if not (encoding := json.detect_encoding(data)).startswith("utf-8"):
         data = data.decode(encoding).encode()
     try:
-        lines = _json_lines(data, wanted)
+        lines = _yaml_lines(members, wanted) if members else _json_lines(data, wanted)
     except (ValueError, RecursionError):
-        lines = _yaml_lines(data, wanted)
+        lines = _yaml_lines(member_lines(data.decode(errors="replace")), wanted)
     return {
         pointer: next(
             (lines[path[:length]] for length in range(len(path), 0, -1) if path[:length] in lines), 1
@@ -71,29 +75,14 @@ def json_children(data: bytes, start: int, end: int) -> Iterator[tuple[str, int,
             yield str(index), first, first, position
 
 
-def _yaml_lines(data: bytes, wanted: set[Steps]) -> dict[Steps, int]:
-    import yaml
-
+def _yaml_lines(members: MemberLines, wanted: set[Steps]) -> dict[Steps, int]:
     lines: dict[Steps, int] = {}
-    next_event: Any = yaml.CSafeLoader(data).get_event
-
-    def walk(event: Any, path: Steps | None) -> None:
-        if not isinstance(event, yaml.CollectionStartEvent):
-            return
-        index, is_mapping = 0, isinstance(event, yaml.MappingStartEvent)
-        while not isinstance(first := next_event(), yaml.CollectionEndEvent):
-            key = str(getattr(first, "value", "")) if is_mapping else str(index)
-            child = (*path, key) if path is not None and (*path, key) in wanted else None
-            if child:
-                lines[child] = first.start_mark.line + 1
-            walk(next_event() if is_mapping else first, child)
-            index += 1
-
-    try:
-        next_event(), next_event()  # Skip the starts of the stream and of the document.
-        walk(next_event(), ())
-    except yaml.YAMLError:  # YAML cannot read all JSON, such as half a surrogate pair.
-        pass
+    inside: Steps = ()  # the deepest wanted member that holds the current one
+    for depth, key, line in members:
+        if depth <= len(inside) + 1:
+            inside = inside[: depth - 1]
+            if (path := (*inside, str(key))) in wanted:
+                lines[path], inside = line, path
     return lines
 
 

@@ -7,6 +7,7 @@ known, so a change to the list needs a migration of baselines.
 import re
 from collections.abc import Callable, Iterable, Set
 from functools import cache, cached_property, lru_cache
+from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
 
@@ -69,7 +70,8 @@ def pieces_and_words(name: str) -> set[str]:
 
 def words_of_document(data: bytes) -> set[str]:
     """Return the words that a vocabulary must hold to know every name in some UTF-8 text."""
-    pieces = set(data.translate(_SPACE_FOR_PUNCTUATION).split())
+    lines = b" ".join(set(BytesIO(data)))  # Most lines of a contract are repeats.
+    pieces = set(lines.translate(_SPACE_FOR_PUNCTUATION).split())
     return {word for piece in pieces for word in pieces_and_words(piece.decode(errors="replace"))}
 
 

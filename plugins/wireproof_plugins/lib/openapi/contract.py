@@ -186,7 +186,7 @@ class Contract:
             Site(name, pointer, None, file.folder): Site(name, pointer, line, file.folder)
             for name, wanted in pointers.items()
             if not isinstance(file := self._files.named(name), Unknown)
-            for pointer, line in lines_of(file.data, wanted).items()
+            for pointer, line in lines_of(file.data, wanted, file.lines).items()
         }
 
     def _operations(self, path: str, written: Node) -> Iterator[Operation]:

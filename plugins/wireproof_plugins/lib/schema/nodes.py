@@ -13,7 +13,7 @@ from urllib.parse import unquote, urljoin
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
-from wireproof import InputError, RepeatedKey, Site, Unknown, parse_document, read_bytes
+from wireproof import InputError, MemberLines, RepeatedKey, Site, Unknown, parse_document, read_bytes
 from wireproof_plugins.lib.base.json_values import escape, steps_of
 from wireproof_plugins.lib.base.numbers import read_number
 
@@ -126,12 +126,18 @@ class File:
     """One parsed file of a contract."""
 
     def __init__(
-        self, name: str, data: bytes, value: Any, files: "Files | None", repeats: Sequence[RepeatedKey] = ()
+        self,
+        name: str,
+        data: bytes,
+        value: Any,
+        files: "Files | None",
+        repeats: Sequence[RepeatedKey] = (),
+        lines: MemberLines | None = None,
     ) -> None:
         self.name, self.data, self._files = name, data, files
         self.shown = os.fsencode(name).decode(errors="replace")
         self.root = Node(value, self, "")
-        self.repeats = repeats
+        self.repeats, self.lines = repeats, lines
         self._followed: dict[str, Node | Unknown] = {}
         self._mentioned: dict[str, bool] = {}
         self._dynamic: dict[str, dict[str, Node | None]] = {}
@@ -145,8 +151,9 @@ class File:
         except InputError as error:
             raise InputError(str(error).replace(f"{path}: ", f"{display_name}: ", 1)) from None
         repeats: list[RepeatedKey] = []
-        value = parse_document(data, display_name, parse_float=read_number, repeats=repeats)
-        return cls(name, data, value, files, repeats)
+        lines: MemberLines = []
+        value = parse_document(data, display_name, parse_float=read_number, repeats=repeats, lines=lines)
+        return cls(name, data, value, files, repeats, lines)
 
     @classmethod
     def in_memory(cls, value: Any, name: str = "") -> "File":
