@@ -5,22 +5,23 @@ Comparing two such records shows whether an edit settled its cause, and whether 
 
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from wireproof import Outcome, Report
+from wireproof import Outcome, Report, Subject
 from wireproof_plugins.builtin.fix.draft import ContractDraft
-from wireproof_plugins.lib.command.causes import Cause, causes_of
-from wireproof_plugins.lib.fixing.case import Case, Scene, TrafficSample, sample_of
-from wireproof_plugins.lib.inference.calls import SeenCalls, read_call
-from wireproof_plugins.lib.inference.contents import content_of
+from wireproof_plugins.lib.command.causes import Cause, causes_of, grouped
+from wireproof_plugins.lib.fixing.case import Case, ExchangeSampler, Scene, TrafficSample
+from wireproof_plugins.lib.inference.calls import SeenCalls, read_answer
 from wireproof_plugins.lib.inference.values import Words
 from wireproof_plugins.lib.subjects.placement import Placement
 
 if TYPE_CHECKING:
     from wireproof_plugins.lib.run.setup import Setup
+
+_EXCHANGES_REMEMBERED = 64
 
 
 class ExchangeFinding(NamedTuple):
@@ -67,8 +68,25 @@ class ExchangeVerdicts(NamedTuple):
                 yield finding
 
 
+def _judge(
+    setup: "Setup", subjects: tuple[Subject, ...], excused: tuple[str, ...]
+) -> tuple[ExchangeVerdicts, list[Outcome]]:
+    """Return the verdicts on an exchange's subjects, and those of its findings that were not softened."""
+    outcomes = setup.rules_without(excused).judge(*subjects)
+    if setup.api and setup.api.name:
+        outcomes = [outcome.in_api(setup.api.name) for outcome in outcomes]
+    findings = [outcome for outcome in outcomes if outcome.requirement is not None and outcome.reason is None]
+    return ExchangeVerdicts.of(outcomes), findings
+
+
+def _remembering_judge(setup: "Setup") -> Callable[..., tuple[ExchangeVerdicts, list[Outcome]]]:
+    return lru_cache(_EXCHANGES_REMEMBERED)(partial(_judge, setup))
+
+
 class FixCollector:
     """Collects the verdicts of every exchange in a run, and the samples that fixers work from."""
+
+    takes_any_order = True
 
     def __init__(self) -> None:
         self.positions: defaultdict[ExchangeVerdicts, array[int]] = defaultdict(partial(array, "Q"))
@@ -81,25 +99,20 @@ class FixCollector:
     def add(self, placement: Placement, position: int, setup: "Setup", /) -> None:
         assert setup.matcher
         exchange = placement.exchange
-        rulebook = setup.rules_without(exchange.excused)
-        outcomes = rulebook.judge(*placement.subjects)
-        if setup.api and setup.api.name:
-            outcomes = [outcome.in_api(setup.api.name) for outcome in outcomes]
-        self.positions[ExchangeVerdicts.of(outcomes)].append(position)
-        findings = [
-            outcome for outcome in outcomes if outcome.requirement is not None and outcome.reason is None
-        ]
-        is_success_with_body = exchange.status in range(200, 300) and exchange.response.has_body is not False
-        if findings or not is_success_with_body:
-            calls, _ = read_call(exchange, Words())
-            if placement.match:
-                self._add_answers(exchange.label, SeenCalls(calls.answers))
-            answer = content_of(exchange.response, Words()).value if findings else None
+        verdicts, findings = setup.shared(_remembering_judge)(placement.subjects, exchange.excused)
+        self.positions[verdicts].append(position)
+        if findings:
+            sampler = ExchangeSampler(placement, setup.matcher)
             for finding in findings:
-                kind = rulebook.rules[finding.rule].kind
-                self.samples[finding.cause].merge(
-                    sample_of(placement, calls, answer, finding, kind, setup.matcher)
-                )
+                kind = setup.rulebook.rules[finding.rule].kind
+                self.samples[finding.cause].merge(sampler.sample_of(finding, kind))
+            calls = SeenCalls(sampler.calls.answers)
+        elif exchange.status in range(200, 300) and exchange.response.has_body is not False:
+            return
+        else:
+            calls, _ = read_answer(exchange, Words())
+        if placement.match:
+            self._add_answers(exchange.label, calls)
 
     def merge(self, other: Self, /) -> None:
         for verdicts, positions in other.positions.items():
@@ -139,8 +152,16 @@ class JudgedDraft:
 
     def settled_since(self, before: Self, causes: Iterable[Cause]) -> set[str]:
         """Return the ids of those `causes` whose findings are gone, and not just moved or left undecided."""
-        pairs = self._verdict_pairs(before)
-        return {cause.example.cause for cause in causes if self._is_settled(cause, pairs)}
+        ids = {cause.example.cause: {outcome.id for outcome in cause.outcomes} for cause in causes}
+        left = {finding.cause for finding in self.findings if finding.id in ids.get(finding.cause, ())}
+        for old, new in self._verdict_pairs(before):
+            meant = (finding for finding in old.findings if finding.id in ids.get(finding.cause, ()))
+            for own in grouped(meant, lambda finding: finding.cause):
+                is_undecided = any(finding.check in new.undecided - old.undecided for finding in own)
+                unexplained = new.findings - old.findings.difference(own)
+                if is_undecided or any(finding.id in ids[own[0].cause] for finding in unexplained):
+                    left.add(own[0].cause)
+        return ids.keys() - left
 
     def broken_since(self, before: Self) -> set[str]:
         """Return the ids of the causes of the failures that the edits since `before` brought about."""
@@ -150,19 +171,6 @@ class JudgedDraft:
         known = {finding.id for _, new in pairs for finding in new.findings}
         known |= {failure.id for failure in before.report.failures}
         return broken | {failure.cause for failure in self.report.failures if failure.id not in known}
-
-    def _is_settled(self, cause: Cause, pairs: Iterable[tuple[ExchangeVerdicts, ExchangeVerdicts]]) -> bool:
-        ids, cause_id = {outcome.id for outcome in cause.outcomes}, cause.example.cause
-        if any(finding.id in ids and finding.cause == cause_id for finding in self.findings):
-            return False
-        for old, new in pairs:
-            if own := {
-                finding for finding in old.findings if finding.id in ids and finding.cause == cause_id
-            }:
-                is_undecided = any(finding.check in new.undecided - old.undecided for finding in own)
-                if is_undecided or any(finding.id in ids for finding in new.findings - (old.findings - own)):
-                    return False
-        return True
 
     def _verdict_pairs(self, before: Self) -> set[tuple[ExchangeVerdicts, ExchangeVerdicts]]:
         """Return the distinct pairs of an exchange's verdicts before and now."""

@@ -7,17 +7,15 @@ edits uncover more findings. It writes no file.
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from difflib import unified_diff
 from functools import partial
-from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
 from wireproof import InputError, Outcome, Report, Rulebook, nearest
+from wireproof_plugins.builtin.fix.diff import unified_diff
 from wireproof_plugins.builtin.fix.draft import ContractDraft
 from wireproof_plugins.builtin.fix.judging import FixCollector, JudgedDraft
 from wireproof_plugins.lib.base.rewriting import SourceFile, UnwritableError
-from wireproof_plugins.lib.base.text import visible
 from wireproof_plugins.lib.command.causes import Cause
 from wireproof_plugins.lib.fixing.case import Scene
 from wireproof_plugins.lib.fixing.edits import KINDS, Append, Change, Edit, Remove, UnfixableError
@@ -71,9 +69,10 @@ class FixResult:
     def diff(self, relative_to: Path | None = None) -> str:
         """Return the edits as a unified diff that `patch -p0` can apply, here or in the given folder."""
         return "".join(
-            line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-            for name, source, data in self.draft.edited_files()
-            for line in _diff_lines(os.path.relpath(name, relative_to) if relative_to else name, source, data)
+            unified_diff(
+                os.path.relpath(name, relative_to) if relative_to else name, source, self.draft.value(name)
+            )
+            for name, source, _ in self.draft.edited_files()
         )
 
 
@@ -350,8 +349,3 @@ def _change_key(change: Change) -> tuple[str, ...]:
     """Return a key that is equal for the same change, even when it is proposed for another draft."""
     node = change.node
     return type(change).__name__, node.file.name, node.pointer, repr(getattr(change, "value", ""))
-
-
-def _diff_lines(name: str, source: SourceFile, data: bytes) -> Iterator[str]:
-    old, new = (list(StringIO(text.decode(source.encoding), newline="\n")) for text in (source.data, data))
-    return unified_diff(old, new, visible(name), visible(name))

@@ -2,16 +2,18 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, product
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, filterfalse, product, repeat
+from operator import is_not
 from pathlib import PurePath
 from typing import Any
 
 from wireproof_plugins.builtin.fix.draft import ContractDraft
 from wireproof_plugins.builtin.fix.loop import FixResult
-from wireproof_plugins.lib.base.json_values import json_equal
+from wireproof_plugins.lib.base.json_values import as_object, json_equal
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.command.causes import Cause, grouped
+from wireproof_plugins.lib.fixing.edits import ABSENT
 from wireproof_plugins.lib.run.coverage import Coverage
 
 FORMAT = "wireproof.fix/1"
@@ -95,57 +97,63 @@ def overlay_of(fixed: FixResult) -> Json:
 
 def _document_actions(old: Json, new: Json) -> Iterator[Json]:
     """Yield the actions that turn one contract into the other. Operations that change alike share theirs."""
-    before, after = _path_members(old), _path_members(new)
+    before, after = as_object(old.get("paths")), as_object(new.get("paths"))
     changed = {
-        place: list(_actions("", member, after[place]))
-        for place, member in before.items()
-        if place in after and member is not after[place]
+        (path, key): list(_actions("", member, edited))
+        for path in _replaced_keys(after, before)
+        for key, member in as_object(before[path]).items()
+        if isinstance(member, dict)
+        and isinstance(edited := as_object(after.get(path)).get(key), dict)
+        and edited is not member
     }
     for places in grouped(changed, lambda place: json.dumps(changed[place])):
         for target in _targets(places, before):
             yield from (action | {"target": target + action["target"]} for action in changed[places[0]])
-    done = dict(old.get("paths", {})) if changed else {}
+    done = dict(before) if changed else {}
     for path, key in changed:
-        done[path] = done[path] | {key: after[path, key]}
+        done[path] = done[path] | {key: after[path][key]}
     yield from _actions("$", old | {"paths": done} if changed else old, new)
 
 
-def _path_members(contract: Json) -> dict[tuple[str, str], Json]:
-    """Return the operations, and any other objects that stand beside them, by path and key."""
-    items = contract.get("paths")
-    return {
-        (path, key): member
-        for path, item in (items.items() if isinstance(items, dict) else ())
-        for key, member in (item.items() if isinstance(item, dict) else ())
-        if isinstance(member, dict)
-    }
+def _replaced_keys(old: Json, new: Json) -> Iterable[str]:
+    """Return the keys of `new` whose values are not those of `old`. A draft shares all that it keeps."""
+    if old is new:
+        return ()
+    return compress(new, map(is_not, new.values(), map(old.get, new, repeat(ABSENT))))
 
 
-def _targets(chosen: Sequence[tuple[str, str]], every: Collection[tuple[str, str]]) -> Iterator[str]:
-    """Yield a few JSONPaths that together select just the chosen operations, each by its path and method."""
-    others = set(every).difference(chosen)
+def _targets(chosen: Sequence[tuple[str, str]], items: Json) -> Iterator[str]:
+    """Yield a few JSONPaths that together select just the chosen operations of the path `items`."""
+    wanted = set(chosen)
+
+    def has_other(paths: Iterable[str], methods: Iterable[str]) -> bool:
+        return any(
+            (path, method) not in wanted and isinstance(as_object(items[path]).get(method), dict)
+            for path, method in product(paths, methods)
+        )
+
     blocks: list[tuple[list[str], set[str]]] = []
     for places in grouped(chosen, lambda place: place[0]):
         path, own = places[0][0], {method for _, method in places}
         for paths, methods in blocks:
-            if others.isdisjoint(chain(product([path], methods), product(paths, own - methods))):
+            if not has_other([path], methods) and (own <= methods or not has_other(paths, own - methods)):
                 paths.append(path)
                 methods |= own
                 break
         else:
             blocks.append(([path], own))
     for paths, methods in blocks:
-        is_everywhere = len(blocks) == 1 < len(paths) and methods.isdisjoint(method for _, method in others)
+        is_everywhere = len(blocks) == 1 < len(paths) and not has_other(items, methods)
         yield _child("$.paths.*" if is_everywhere else _child("$.paths", *paths), *sorted(methods))
 
 
 def _actions(target: str, old: Json, new: Json) -> Iterator[Json]:
     """Yield the actions that turn the object at `target` from `old` into `new`."""
     update = {}
-    yield from (_removal(_child(target, key)) for key in old if key not in new)
-    for key, value in new.items():
-        known, inner = old.get(key), _child(target, key)
-        if key in old and (known is value or json_equal(known, value)):
+    yield from (_removal(_child(target, key)) for key in filterfalse(new.__contains__, old))
+    for key in _replaced_keys(old, new):
+        known, value, inner = old.get(key), new[key], _child(target, key)
+        if key in old and not isinstance(value, dict) and json_equal(known, value):
             continue
         if isinstance(known, dict) and isinstance(value, dict):
             yield from _actions(inner, known, value)

@@ -106,7 +106,7 @@ def _raw_by_field(record: type[Record]) -> dict[str, bool]:
 _hints = cache(get_type_hints)
 
 
-_CASES_KEPT = 5_000
+_CASES_KEPT, _EXAMPLES_REMEMBERED = 5_000, 256
 
 
 class ShortestText(Struct):
@@ -133,8 +133,14 @@ class ShortestExamples:
 
     def __init__(self) -> None:
         self._groups: dict[tuple[str, Verdict], Capped[str, ShortestText]] = {}
+        self._recent: set[str] = set()
 
     def add(self, text: str, outcomes: Iterable[Outcome]) -> None:
+        if text in self._recent:  # The same example gives the same outcomes.
+            return
+        if len(self._recent) == _EXAMPLES_REMEMBERED:
+            self._recent.clear()
+        self._recent.add(text)
         for outcome in outcomes:
             self._group(outcome.rule, outcome.verdict).add(outcome.id, ShortestText(text))
 

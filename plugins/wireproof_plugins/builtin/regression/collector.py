@@ -77,6 +77,8 @@ class _SharedHelpers:
 class SuiteCollector:
     """Collects what a suite is made from."""
 
+    takes_any_order = True
+
     def __init__(self) -> None:
         self.examples = ShortestExamples()
         self._calls: Capped[tuple[str, str, str, int], _CallNotes] = Capped(_CALLS_KEPT)

@@ -5,6 +5,7 @@ traffic. `ShapeView` answers the questions that would need a value.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import cycle, islice
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -13,7 +14,7 @@ from msgspec.structs import replace
 
 from wireproof import Limit, Report, Subject, Unknown
 from wireproof_plugins.builtin.regression.paths import PathShapes, routable_path
-from wireproof_plugins.builtin.regression.shape_check import WITHHELD, inspect_shape
+from wireproof_plugins.builtin.regression.shape_check import WITHHELD, ShapeInspector
 from wireproof_plugins.builtin.regression.shapes import FORMS, MASKS, TEXT, UNKNOWN, may_be_masked
 from wireproof_plugins.builtin.regression.suite import (
     CALLBACKS,
@@ -36,7 +37,7 @@ from wireproof_plugins.lib.openapi.styles import Pairs
 from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import Inputs, Setup
-from wireproof_plugins.lib.schema.inspection import Inspection, Inspectors
+from wireproof_plugins.lib.schema.inspection import Inspection
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.subjects.bodies import BodyParser, ParsedBody
@@ -59,8 +60,8 @@ class ShapeView:
     A fact is either a list or unknown, so `proof_first` chooses which to give for one that is partly proven.
     """
 
-    def __init__(self, stored: MessageShape, inspectors: Inspectors, *, proof_first: bool) -> None:
-        self._stored, self._inspectors, self._proof_first = stored, inspectors, proof_first
+    def __init__(self, stored: MessageShape, shapes: ShapeInspector, *, proof_first: bool) -> None:
+        self._stored, self._shapes, self._proof_first = stored, shapes, proof_first
 
     def check_text(self, reader: ParameterReader, _text: object) -> Breaches:
         parameter = reader.parameter
@@ -138,12 +139,12 @@ class ShapeView:
         return self._names_in(location).get(key) == "sent"
 
     def _has_shape(self, media: Media) -> bool:
-        shape, outline = self._stored.shape, self._inspectors.outlines.of(media.schema)
+        shape, outline = self._stored.shape, self._shapes.outlines.of(media.schema)
         is_json = is_json_type(self._stored.media_type or "")
         return shape is not None and (is_json or _is_flat_form(shape, media, outline))
 
     def _inspect(self, schema: Schema | None, shape: Any) -> Inspection:
-        found = inspect_shape(schema, shape, self._inspectors)
+        found = self._shapes.inspect(schema, shape)
         return found.proof_first if self._proof_first else found.unknown_first
 
     def _names_in(self, location: object) -> Mapping[str, Presence]:
@@ -174,7 +175,7 @@ class ShapeView:
         return TOKEN_PARAMETER in fields or may_be_masked(TOKEN_PARAMETER, fields)
 
     def _is_object(self, parameter: Parameter) -> bool:
-        types = self._inspectors.outlines.of(parameter.schema).types
+        types = self._shapes.outlines.of(parameter.schema).types
         return parameter.encoding.style == "deepObject" or "object" in types
 
 
@@ -245,12 +246,18 @@ def replay_calls(inputs: Inputs, suite: Suite, name: str) -> Replayed:
     assert inputs.api
     run, matcher = LiveRun(Setup(inputs, observers=())), inputs.api.matcher  # observers need values
     paths = PathShapes(matcher)
+    inbound, outbound = ShapeInspector(matcher.inbound), ShapeInspector(matcher.outbound)
     subjects: list[set[Subject]] = [set() for _ in suite.calls]
     for entry, call in enumerate(suite.calls):
         rivals = sorted({*paths.rival_paths(call.method, call.origin, call.path)} - {*call.ruled_out})
         for request, response in _paired(call):
             exchange = _exchange_without_values(call, request, response)
-            placement = _place(exchange, request, response, matcher)
+            placement = _place(
+                exchange,
+                partial(ShapeView, request, inbound),
+                partial(ShapeView, response, outbound),
+                matcher,
+            )
             if rivals and placement.subjects:
                 run.add_gap(Gap(f"one path for {call.method} {call.path}", f"it may be {rivals[0]}"))
                 unplaced = request_without_operation(
@@ -298,14 +305,12 @@ def _exchange_without_values(call: SuiteCall, request: MessageShape, response: M
     )
 
 
-def _place(exchange: Exchange, request: MessageShape, response: MessageShape, matcher: Matcher) -> Placement:
+def _place(
+    exchange: Exchange, request: partial[ShapeView], response: partial[ShapeView], matcher: Matcher
+) -> Placement:
     """Place it twice, so that a partly proven fact gives one subject with the proof and one without."""
     proven, unknown = (
-        matcher.place(
-            exchange,
-            ShapeView(request, matcher.inbound, proof_first=proof_first),
-            ShapeView(response, matcher.outbound, proof_first=proof_first),
-        )
+        matcher.place(exchange, request(proof_first=proof_first), response(proof_first=proof_first))
         for proof_first in (True, False)
     )
     return replace(proven, subjects=tuple(dict.fromkeys(proven.subjects + unknown.subjects)))

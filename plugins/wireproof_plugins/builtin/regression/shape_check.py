@@ -4,7 +4,9 @@ A breach is reported only if every value of that shape would have it. Where the 
 that part is unknown.
 """
 
+import json
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from wireproof import Unknown
@@ -37,6 +39,7 @@ from wireproof_plugins.lib.schema.translation import Translation
 _FOLLOWED = {"$ref", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"}
 _FOLLOWED |= {"items", "properties", "additionalProperties"}
 _STRUCTURAL = ("type", "required", "additionalProperties")
+_SHAPES_REMEMBERED = 512
 
 
 class UnknownPart(NamedTuple):
@@ -277,6 +280,19 @@ class ShapeInspection(NamedTuple):
 
     proof_first: Inspection
     unknown_first: Inspection
+
+
+class ShapeInspector:
+    """Inspects the shapes of either requests or responses, and remembers the latest answers."""
+
+    def __init__(self, inspectors: Inspectors) -> None:
+        self.outlines = inspectors.outlines
+        self._remembered = lru_cache(_SHAPES_REMEMBERED)(
+            lambda schema, text: inspect_shape(schema, json.loads(text), inspectors)
+        )
+
+    def inspect(self, schema: Schema | None, shape: Any) -> ShapeInspection:
+        return self._remembered(schema, json.dumps(shape))
 
 
 def inspect_shape(schema: Schema | None, shape: Any, inspectors: Inspectors) -> ShapeInspection:

@@ -58,6 +58,8 @@ UNKNOWN = "unknown"
 
 _DEEPEST, _MOST_VARIANTS, _LARGEST = 32, 64, 32 << 10
 _spell = msgspec.json.Encoder(order="sorted").encode
+_PLAIN_SHAPES = {type(value): narrowest_type(value) for value in ("", 0, False, None)}
+"""The shapes that a value's class alone gives."""
 
 
 def shape_of_form(names: Iterable[str], outline: Outline, values: Container[str]) -> Any:
@@ -76,12 +78,18 @@ def _shape(value: Any, outline: Outline, depth: int) -> Any:
     if depth == _DEEPEST:
         return UNKNOWN
     if isinstance(value, list):
-        return _unless_too_large(_distinct(_shape(item, outline.items, depth + 1) for item in value))
-    shapes = {name: _shape(item, outline.child(name), depth + 1) for name, item in value.items()}
+        items = (_PLAIN_SHAPES.get(type(item)) or _shape(item, outline.items, depth + 1) for item in value)
+        return _unless_too_large(_distinct(items))
+    shapes = {
+        name: _PLAIN_SHAPES.get(type(item)) or _shape(item, outline.child(name), depth + 1)
+        for name, item in value.items()
+    }
     return _unless_too_large(_object_shape(shapes, outline))
 
 
 def _object_shape(shapes: dict[str, Any], outline: Outline, bare: Container[str] = ()) -> dict[str, Any]:
+    if outline.listed.issuperset(shapes) and ID not in shapes and WORD not in shapes:
+        return shapes  # no name needs a mask
     is_map = any(schema.written for schema in outline.others.roots)  # its keys are data, such as user names
     unlisted = {name: type_of_shape(shape) for name, shape in shapes.items() if name not in outline.listed}
     is_map = is_map or looks_like_a_map(unlisted)

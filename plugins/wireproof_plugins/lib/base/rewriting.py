@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -176,19 +176,21 @@ class SourceFile:
         The result is parsed again, so a misread layout raises `UnwritableError` and never spoils a file.
         """
         try:
-            parts, done = list[str](), 0
-            for start, end, new in sorted(_Rewrite(self).edit_members(self.span, self.value, value)):
-                parts += self.text[done:start], new.replace("\n", self.newline)
-                done = max(done, end)
-            data = self._mark + "".join([*parts, self.text[done:]]).encode(self.encoding)
+            data = self._mark + spliced(self.text, self.splices_to(value)).encode(self.encoding)
             if json_equal(parse_document(data, ""), value):
                 return data
         except (InputError, ValueError, LookupError, yaml.YAMLError) as error:
             raise UnwritableError from error
         raise UnwritableError
 
+    def splices_to(self, value: Any) -> Iterator["Splice"]:
+        """Yield the splices that `edited_to` makes. They come in order, and do not overlap."""
+        done = 0
+        for start, end, new in sorted(_Rewrite(self).edit_members(self.span, self.value, value)):
+            yield Splice(max(done, start), done := max(done, end), new.replace("\n", self.newline))
 
-class _Splice(NamedTuple):
+
+class Splice(NamedTuple):
     """New text for the characters from `start` to `end`."""
 
     start: int
@@ -198,6 +200,15 @@ class _Splice(NamedTuple):
     def __lt__(self, other: Any) -> bool:
         """Insertions at one offset keep their order, in which a nested container's comes first."""
         return bool(self[:2] < other[:2])
+
+
+def spliced(text: str, splices: Iterable[Splice], offset: int = 0) -> str:
+    """Return a file's text, or the part of it that starts at `offset`, with the splices made."""
+    parts, done = list[str](), 0
+    for start, end, new in splices:
+        parts += text[done : start - offset], new
+        done = end - offset
+    return "".join([*parts, text[done:]])
 
 
 class _MemberEdit(NamedTuple):
@@ -221,7 +232,7 @@ class _Rewrite:
         self._anchored: dict[str | None, Any] = {}
         """What each anchor will stand for. An alias that must stand for something else is written out."""
 
-    def edit_members(self, span: Span, old: Any, new: Any) -> Iterator[_Splice]:
+    def edit_members(self, span: Span, old: Any, new: Any) -> Iterator[Splice]:
         members = list(json_members(self._text, span)) if self._style.is_json else span.members
         steps = self._mapping_edits(members, old, new) if isinstance(new, dict) else _list_edits(old, new)
         for step in steps:
@@ -230,7 +241,7 @@ class _Rewrite:
             elif step.added or step.first < step.after:
                 yield (self._splice_in_block if span.form == "block" else self._splice_in_flow)(members, step)
 
-    def _edit_member(self, parent: Span, member: MemberSpan, old: Any, new: Any) -> Iterator[_Splice]:
+    def _edit_member(self, parent: Span, member: MemberSpan, old: Any, new: Any) -> Iterator[Splice]:
         span = member.value
         if span.form == "alias":
             is_right = span.anchor in self._anchored and json_equal(self._anchored[span.anchor], new)
@@ -278,19 +289,19 @@ class _Rewrite:
                 inherited = merged | inherited
         return inherited if inherited.keys() <= new.keys() else None
 
-    def _replace_value(self, parent: Span, member: MemberSpan, new: Any) -> _Splice:
+    def _replace_value(self, parent: Span, member: MemberSpan, new: Any) -> Splice:
         span, text = member.value, self._text
         style = self._style.like(text[span.start : span.end])
         if parent.form == "flow":
             written = style.pair(None, new, on_lines=self._starts_line(member.start))
-            return _Splice(span.start, span.end, self._indented(written, member.start))
+            return Splice(span.start, span.end, self._indented(written, member.start))
         if member.key is None or not (key := _KEY.match(text, member.start)):
             written = style.block(member.key, new)
-            return _Splice(member.start, span.end, self._indented(written, member.start))
+            return Splice(member.start, span.end, self._indented(written, member.start))
         written = style.after_key(member.key, new)
         return self._keeping_trailing_comment(key.end(), span.end, self._indented(written, member.start))
 
-    def _splice_in_flow(self, members: list[MemberSpan], step: _MemberEdit) -> _Splice:
+    def _splice_in_flow(self, members: list[MemberSpan], step: _MemberEdit) -> Splice:
         first, after = step.first, step.after
         model = members[min(first, len(members) - 1)].start  # New members copy the layout at this offset.
         on_lines = self._starts_line(model)
@@ -309,34 +320,34 @@ class _Rewrite:
         comments = (f"{comment}\n" for comment in self._comments(start, end, members[first:after]))
         if kept := self._indented("".join(comments), model):
             kept = kept if self._text[start - 1].isspace() else f"  {kept}"
-        return _Splice(start, end, kept + written)
+        return Splice(start, end, kept + written)
 
-    def _splice_in_block(self, members: list[MemberSpan], step: _MemberEdit) -> _Splice:
+    def _splice_in_block(self, members: list[MemberSpan], step: _MemberEdit) -> Splice:
         first, after, text = step.first, step.after, self._text
         added = [self._style.block(*pair) for pair in step.added]
         if first == after:
             at = self._line_end(members[first - 1].value.end) if first else members[0].start
             written = "\n".join(["", *added] if first else [*added, ""])
-            return _Splice(at, at, self._indented(written, members[0].start))
+            return Splice(at, at, self._indented(written, members[0].start))
         start, end = members[first].start, members[after - 1].value.end
         comments = self._comments(start, end, members[first:after])
         if added and not comments:
             return self._keeping_trailing_comment(start, end, self._indented("\n".join(added), start))
         if comments:
-            return _Splice(start, end, self._indented("\n".join([*comments, *added]), start))
+            return Splice(start, end, self._indented("\n".join([*comments, *added]), start))
         # What is left is a removal. It takes the whole line with it, unless something else is on that line.
         if (rest := text[end : self._line_end(end)]).strip():  # The rest is a comment, which stays.
-            return _Splice(start, end + len(rest) - len(rest.lstrip()), "")
+            return Splice(start, end + len(rest) - len(rest.lstrip()), "")
         if self._starts_line(start) and (above := text.rfind("\n", 0, start)) >= 0:
-            return _Splice(above - text.endswith("\r", 0, above), end + len(rest), "")
-        return _Splice(start, end + len(text[end:]) - len(text[end:].lstrip()), "")
+            return Splice(above - text.endswith("\r", 0, above), end + len(rest), "")
+        return Splice(start, end + len(text[end:]) - len(text[end:].lstrip()), "")
 
-    def _keeping_trailing_comment(self, start: int, end: int, written: str) -> _Splice:
+    def _keeping_trailing_comment(self, start: int, end: int, written: str) -> Splice:
         """Return a splice that keeps a comment at the end of its line, even if `written` adds more lines."""
         line, newline, more = written.partition("\n")
         if newline and (comment := _TRAILING_COMMENT.match(self._text, end)):
-            return _Splice(start, comment.end(), f"{line}{comment[2]}\n{more}{comment[1]}")
-        return _Splice(start, end, written)
+            return Splice(start, comment.end(), f"{line}{comment[2]}\n{more}{comment[1]}")
+        return Splice(start, end, written)
 
     def _comments(self, start: int, end: int, members: list[MemberSpan]) -> list[str]:
         """Return the comments between `start` and `end`, where these members are written."""

@@ -15,7 +15,7 @@ from wireproof_plugins.lib.base.vocabulary import looks_generated
 from wireproof_plugins.lib.command.causes import Cause, grouped, item_of
 from wireproof_plugins.lib.fixing.edits import Edit, UnfixableError
 from wireproof_plugins.lib.http.syntax import from_form, query_pairs
-from wireproof_plugins.lib.inference.calls import SeenCalls
+from wireproof_plugins.lib.inference.calls import SeenCalls, read_answer, read_call
 from wireproof_plugins.lib.inference.contents import content_of
 from wireproof_plugins.lib.inference.learner import LearnedOperation
 from wireproof_plugins.lib.inference.names import NameEvidence
@@ -79,38 +79,62 @@ class TrafficSample:
         self.members = set(sorted(self.members | other.members)[:_MEMBERS_KEPT])
 
 
-def sample_of(
-    placement: Placement, calls: SeenCalls, answer: Any, finding: Outcome, kind: str, matcher: Matcher
-) -> TrafficSample:
-    """Return what one exchange shows about a finding.
+class ExchangeSampler:
+    """Takes samples from one exchange. Its findings share the work of reading its bodies."""
 
-    `answer` is the response's decoded JSON, and `kind` is the kind of subject that gave the finding.
-    """
-    status = placement.exchange.status
-    was_served = isinstance(status, int) and status < 400
-    if not was_served:  # A request that was refused, or crashed the server, is no model for the contract.
-        calls = SeenCalls(calls.answers)
-    sample, item = TrafficSample({finding.operation: calls}, was_served), item_of(finding)
-    sample.key, sample.media_type = _unmasked_key(finding), _unmasked_media_type(finding)
-    steps = steps_of(in_full(item["pointer"])) if item else []
-    sample.leaking = {finding.operation} if secret_form_in(list(_values_at(answer, steps))) else set()
-    is_in_answer = item and kind == "response_body" and answer is not None
-    if not is_in_answer or _has_own_type(placement, answer, item, matcher):
-        sample.of_own_type = {finding.operation}
-    if miss := placement.miss:
-        method = placement.exchange.method
-        below_base = placement.exchange.path.split("/")[-len(miss.segments) :]
-        sample.missed = {(method, tuple(with_stand_ins(list(map(unquote, below_base)), method)))}
-    if item and (was_served or kind.startswith("response")):
-        values = list(_values_of_finding(placement, finding, kind, steps))
-        sample.profile = join_all(profile for _, profile in values)
-        if kind in _MESSAGE_OF_KIND and finding.facts.get("location", "body") == "body":
-            holders = _values_of_finding(placement, finding, kind, steps[:-1])
-            sample.holder = join_all(profile for _, profile in holders)
-        if item.get("keyword") in ("enum", "const"):
-            alike = (value for value, _ in values if json_type(value) == item["found"])
-            sample.members = {json.dumps(value) for value in alike if _could_be_member(value)}
-    return sample
+    def __init__(self, placement: Placement, matcher: Matcher) -> None:
+        self._placement, self._matcher, exchange = placement, matcher, placement.exchange
+        self._was_served = isinstance(exchange.status, int) and exchange.status < 400
+        # A request that was refused, or crashed the server, is no model for the contract.
+        self.calls, answer = (read_call if self._was_served else read_answer)(exchange, Words())
+        self._bodies = {} if answer is None else {"response": answer}
+        self._profiles: dict[int, Profile] = {}
+        """The profiles of the parts of `_bodies`, by the parts' identity."""
+
+    def sample_of(self, finding: Outcome, kind: str) -> TrafficSample:
+        """Return what the exchange shows about a finding, which a subject of this `kind` gave."""
+        placement, answer, item = self._placement, self._body("response"), item_of(finding)
+        sample = TrafficSample({finding.operation: self.calls}, self._was_served)
+        sample.key, sample.media_type = _unmasked_key(finding), _unmasked_media_type(finding)
+        steps = steps_of(in_full(item["pointer"])) if item else []
+        sample.leaking = {finding.operation} if secret_form_in(list(_values_at(answer, steps))) else set()
+        is_in_answer = item and kind == "response_body" and answer is not None
+        if not is_in_answer or _has_own_type(placement, answer, item, self._matcher):
+            sample.of_own_type = {finding.operation}
+        if miss := placement.miss:
+            method = placement.exchange.method
+            below_base = placement.exchange.path.split("/")[-len(miss.segments) :]
+            sample.missed = {(method, tuple(with_stand_ins(list(map(unquote, below_base)), method)))}
+        if item and (self._was_served or kind.startswith("response")):
+            values = list(self._values(finding, kind, steps))
+            sample.profile = join_all(profile for _, profile in values)
+            if kind in _MESSAGE_OF_KIND and finding.facts.get("location", "body") == "body":
+                sample.holder = join_all(profile for _, profile in self._values(finding, kind, steps[:-1]))
+            if item.get("keyword") in ("enum", "const"):
+                alike = (value for value, _ in values if json_type(value) == item["found"])
+                sample.members = {json.dumps(value) for value in alike if _could_be_member(value)}
+        return sample
+
+    def _values(self, finding: Outcome, kind: str, steps: list[str]) -> Iterator[tuple[Any, Profile]]:
+        """Yield the values that the exchange has at the finding's place, each with its profile."""
+        facts = finding.facts
+        if kind == "response_header" or facts.get("location", "body") != "body":
+            for whole in _parameter_texts(self._placement, facts.get("location"), facts.get("name", "")):
+                for text in whole.split(",") if steps else [whole]:
+                    profile = profile_of_text(text)
+                    is_text = "string" in profile.types or item_of(finding).get("found") == "string"
+                    yield (text, STRING) if is_text else (json.loads(text), profile)
+        elif (side := _MESSAGE_OF_KIND.get(kind)) and (body := self._body(side)) is not None:
+            for value in _values_at(body, steps):
+                if id(value) not in self._profiles:
+                    self._profiles[id(value)] = profile_of(value, Words())
+                yield value, self._profiles[id(value)]
+
+    def _body(self, side: str) -> Any:
+        """Return the decoded JSON of the `request` or the `response`."""
+        if side not in self._bodies:
+            self._bodies[side] = content_of(getattr(self._placement.exchange, side), Words()).value
+        return self._bodies[side]
 
 
 def _has_own_type(placement: Placement, body: Any, item: dict[str, Any], matcher: Matcher) -> bool:
@@ -163,24 +187,6 @@ def _could_be_member(value: Any) -> bool:
     if isinstance(value, str):
         return not value or not looks_generated(value)
     return isinstance(value, int) and abs(value) <= _LARGEST_MEMBER
-
-
-def _values_of_finding(
-    placement: Placement, finding: Outcome, kind: str, steps: list[str]
-) -> Iterator[tuple[Any, Profile]]:
-    """Yield the values that the exchange has at the finding's place, each with its profile."""
-    if kind == "response_header" or finding.facts.get("location", "body") != "body":
-        for whole in _parameter_texts(
-            placement, finding.facts.get("location"), finding.facts.get("name", "")
-        ):
-            for text in whole.split(",") if steps else [whole]:
-                profile = profile_of_text(text)
-                is_text = "string" in profile.types or item_of(finding).get("found") == "string"
-                yield (text, STRING) if is_text else (json.loads(text), profile)
-    elif side := _MESSAGE_OF_KIND.get(kind):
-        body = content_of(getattr(placement.exchange, side), Words()).value
-        for value in _values_at(body, steps) if body is not None else ():
-            yield value, profile_of(value, Words())
 
 
 def _parameter_texts(placement: Placement, location: str | None, name: str) -> list[str]:

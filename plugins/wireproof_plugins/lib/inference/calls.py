@@ -13,7 +13,7 @@ from wireproof_plugins.lib.base.vocabulary import looks_generated
 from wireproof_plugins.lib.http.exchange import Exchange, Message, may_have_body
 from wireproof_plugins.lib.http.fields import is_token
 from wireproof_plugins.lib.http.syntax import query_pairs
-from wireproof_plugins.lib.inference.contents import content_of, profile_of_pairs
+from wireproof_plugins.lib.inference.contents import ContentProfile, content_of, profile_of_pairs
 from wireproof_plugins.lib.inference.profiles import NOTHING, Profile, join
 from wireproof_plugins.lib.inference.security import (
     RequestCredentials,
@@ -132,34 +132,57 @@ def read_call(exchange: Exchange, words: Words) -> tuple[SeenCalls, Any]:
 
     The request of a refused call is left out, since it shows nothing that the API accepts.
     """
-    status, request, response = exchange.status, exchange.request, exchange.response
-    answers: tuple[tuple[int, SeenMessages], ...] = ()
-    value = None
-    if isinstance(status, int) and 100 <= status < 600:
-        headers = _read_headers(response, _own_headers(tuple(response.headers)))
-        if may_have_body(exchange.method, status):
-            # An error may repeat what the client sent, so its words are no evidence.
-            answer, value = _read_message(response, headers, words if status < 400 else Words())
-        else:
-            answer = SeenMessages(headers)
-        answers = ((status, answer),)
-    if is_refused(status):
-        return SeenCalls(answers), None
-    words.values |= basic_auth_words(request)
-    own, query = _own_headers(tuple(request.headers)), query_pairs(exchange.query)
-    headers = _read_headers(request, [name for name in own if not is_credential("header", name)])
-    parameters = {
-        name: values for name, values in query.items() if not is_credential("query", name) or not any(values)
-    }
-    fields = profile_of_pairs(parameters, words)
+    answered, value = read_answer(exchange, words)
+    if is_refused(exchange.status):
+        return answered, None
+    own, query = _own_headers(tuple(exchange.request.headers)), query_pairs(exchange.query)
+    headers = _read_headers(exchange.request, [name for name in own if not is_credential("header", name)])
+    fields, content = _read_sent(exchange, words)
     assigned = query_pairs("&".join(pair for pair in exchange.query.split("&") if "=" in pair))
     return SeenCalls(
-        answers,
-        _read_message(request, headers, words)[0],
+        answered.answers,
+        _seen_message(exchange.request, headers, content),
         SeenValues(fields, 1) if query or exchange.why_unsure("query") is None else SeenValues(),
         frozenset(name for name in fields.properties if name in assigned),
         frozenset([credentials_of(exchange, own, query)]),
     ), value
+
+
+def read_answer(exchange: Exchange, words: Words) -> tuple[SeenCalls, Any]:
+    """Do what `read_call` does, for the response alone."""
+    status, response = exchange.status, exchange.response
+    if not (isinstance(status, int) and 100 <= status < 600):
+        return SeenCalls(), None
+    headers = _read_headers(response, _own_headers(tuple(response.headers)))
+    if not may_have_body(exchange.method, status):
+        return SeenCalls(((status, SeenMessages(headers)),)), None
+    content = content_of(response, words if _is_evidence(status) else Words())
+    return SeenCalls(((status, _seen_message(response, headers, content)),)), content.value
+
+
+def note_words(exchange: Exchange, words: Words) -> None:
+    """Add to `words` what `read_call` would, without making a summary."""
+    status = exchange.status
+    if isinstance(status, int) and _is_evidence(status) and may_have_body(exchange.method, status):
+        content_of(exchange.response, words)
+    if not is_refused(status):
+        _read_sent(exchange, words)
+
+
+def _is_evidence(status: int) -> bool:
+    """An error may repeat what the client sent, so its words are no evidence."""
+    return 100 <= status < 400
+
+
+def _read_sent(exchange: Exchange, words: Words) -> tuple[Profile, ContentProfile]:
+    """Return the profiles of a request's query and body, and add to `words`."""
+    words.values |= basic_auth_words(exchange.request)
+    parameters = {
+        name: values
+        for name, values in query_pairs(exchange.query).items()
+        if not is_credential("query", name) or not any(values)
+    }
+    return profile_of_pairs(parameters, words), content_of(exchange.request, words)
 
 
 @lru_cache(1024)
@@ -180,12 +203,12 @@ def _read_headers(message: Message, names: list[str]) -> SeenValues:
     )
 
 
-def _read_message(message: Message, headers: SeenValues, words: Words) -> tuple[SeenMessages, Any]:
-    media_type, profile, value = content_of(message, words)
+def _seen_message(message: Message, headers: SeenValues, content: ContentProfile) -> SeenMessages:
+    media_type, profile, _ = content
     if message.has_body is False:
-        return SeenMessages(headers, empty=frozenset([media_type])), None
+        return SeenMessages(headers, empty=frozenset([media_type]))
     if message.has_body is not True and not isinstance(message.content_type, str):
-        return SeenMessages(headers), None
+        return SeenMessages(headers)
     if profile is FILE:
-        return SeenMessages(headers, ((media_type, SeenValues()),), frozenset([media_type])), None
-    return SeenMessages(headers, ((media_type, SeenValues.one(profile)),)), value
+        return SeenMessages(headers, ((media_type, SeenValues()),), frozenset([media_type]))
+    return SeenMessages(headers, ((media_type, SeenValues.one(profile)),))

@@ -17,7 +17,7 @@ from wireproof_plugins.lib.base.names import printable_token
 from wireproof_plugins.lib.base.vocabulary import API_WORDS, Vocabulary
 from wireproof_plugins.lib.http.assets import is_asset
 from wireproof_plugins.lib.http.exchange import Exchange
-from wireproof_plugins.lib.inference.calls import SeenCalls, is_refused, read_call
+from wireproof_plugins.lib.inference.calls import SeenCalls, is_refused, note_words, read_call
 from wireproof_plugins.lib.inference.names import NameCollector, NameEvidence, echoing_keys
 from wireproof_plugins.lib.inference.path_tree import WORD, PathTree, profile_of_segment
 from wireproof_plugins.lib.inference.profiles import NOTHING, Profile, join
@@ -165,6 +165,8 @@ class Learned(NamedTuple):
 class Learner:
     """The collector that learns operations. With a contract, it learns only those that the contract lacks."""
 
+    takes_any_order = True
+
     def __init__(
         self,
         servers: Sequence[Server] = (),
@@ -185,7 +187,7 @@ class Learner:
     def add(self, placement: Placement, position: int, setup: "Setup", /) -> None:
         words = Words()
         if placement.match:
-            read_call(placement.exchange, words)  # The contract has this call, so keep only its words.
+            note_words(placement.exchange, words)  # The contract has this call, so keep only its words.
         else:
             self._counts[self._learn(placement.exchange, words)] += 1
         self._names.add(words)

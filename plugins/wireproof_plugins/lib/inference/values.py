@@ -85,7 +85,7 @@ STRING, INTEGER, NUMBER, BOOLEAN, NULL = (
 )
 FILE = make_profile(["string"], "binary")
 
-_DEEPEST = 32
+_DEEPEST, _LONGEST_REMEMBERED = 32, 200
 _SCALARS = {int: INTEGER, float: NUMBER, bool: BOOLEAN, type(None): NULL}
 # A match is only a guess. The validator that will later judge the format must confirm it.
 _LOOKS_LIKE = re.compile(
@@ -103,13 +103,10 @@ def profile_of(value: Any, words: Words, key: str = "", depth: int = 0) -> Profi
     """Return the profile of a decoded JSON value that stands under `key`, and add to `words`."""
     kind = type(value)
     if kind is str:
-        if not (found := _LOOKS_LIKE(value)):
-            return STRING
-        if (guess := found.lastgroup) == "word":
-            words.values.add((value, key))
-            return STRING
-        is_met, formatted = _format_check(guess)
-        return formatted if is_met(encode(value)) else STRING
+        if profile := (_remembered_string if len(value) <= _LONGEST_REMEMBERED else _string)(value):
+            return profile
+        words.values.add((value, key))
+        return STRING
     if scalar := _SCALARS.get(kind):
         return scalar
     if (depth := depth + 1) > _DEEPEST:
@@ -122,6 +119,19 @@ def profile_of(value: Any, words: Words, key: str = "", depth: int = 0) -> Profi
     make = _cached_object_of if len(members) <= MOST_PROPERTIES else _object_of
     words.note_keys(value, found_object := make(tuple(value), tuple(members)))
     return found_object
+
+
+def _string(text: str) -> Profile | None:
+    """Return the profile of a string, or `None` if it is a word, which could be a name in a URL."""
+    if not (found := _LOOKS_LIKE(text)):
+        return STRING
+    if (guess := found.lastgroup) == "word":
+        return None
+    is_met, formatted = _format_check(guess)
+    return formatted if is_met(encode(text)) else STRING
+
+
+_remembered_string = lru_cache(4096)(_string)
 
 
 def profile_of_text(text: str) -> Profile:

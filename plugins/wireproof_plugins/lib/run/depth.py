@@ -4,7 +4,9 @@ It decodes every body, which judging avoids, so it is a collector that a run mus
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from wireproof import Site, Unknown
@@ -12,7 +14,15 @@ from wireproof_plugins.lib.base.json_values import json_equal
 from wireproof_plugins.lib.openapi.site_names import name_of
 from wireproof_plugins.lib.run.coverage import Depth, Totals
 from wireproof_plugins.lib.run.schema_values import declared_schemas, values_in
-from wireproof_plugins.lib.schema.children import Fits, applying_to, by_validation, children
+from wireproof_plugins.lib.schema.children import (
+    Fits,
+    applying_to,
+    by_validation,
+    children,
+    goes_by_keys,
+    has_branches,
+)
+from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.schema.keywords import FOR_OTHER_KEYS
 from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.subjects.matcher import Matcher
@@ -23,6 +33,7 @@ if TYPE_CHECKING:
 
 _UNIONS = "oneOf", "anyOf"
 _FOR_OTHER_ITEMS = "items", "unevaluatedItems"
+_REMEMBERED, _MOST_KEYS_REMEMBERED = 4_096, 200
 
 
 class Choice(NamedTuple):
@@ -37,10 +48,16 @@ class Choice(NamedTuple):
 class DepthCollector:
     """Collects the choices that the values in the traffic made."""
 
+    takes_any_order = True
+
     def __init__(self) -> None:
         self._operations: set[str] = set()
         self._shown: set[Choice] = set()
         self._unread = 0
+        self._finders: dict[Inspectors, _ChoiceFinder] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_finders": {}}
 
     def add(self, placement: Placement, _position: int, setup: "Setup", /) -> None:
         if not (placement.operation and placement.sent is not None and setup.matcher):
@@ -51,8 +68,11 @@ class DepthCollector:
             if isinstance(value, Unknown):
                 self._unread += 1
                 continue
+            if inspectors not in self._finders:
+                self._finders[inspectors] = _ChoiceFinder(self._shown, by_validation(inspectors.validators))
+            finder = self._finders[inspectors]
             try:
-                self._shown.update(_shown([schema], value, by_validation(inspectors.validators)))
+                finder.walk(finder.place((schema,)), value)
             except ValueError:  # half a surrogate pair, or a number too large to judge
                 self._unread += 1
 
@@ -81,22 +101,80 @@ class DepthCollector:
         return Depth(totals("properties"), totals("enum_members"), totals("branches"), self._unread)
 
 
-def _shown(schemas: list[Schema], value: Any, fits: Fits) -> Iterator[Choice]:
-    """Yield the choices that a value makes. A property counts only in the branches that the value takes."""
-    taken = applying_to(schemas, value, fits)
-    for schema in taken:
-        for index, member in enumerate(schema.assertions.get("enum", ())):
+class _Place:
+    """The schemas that are given for a value, with what is known of them before any value is seen."""
+
+    def __init__(self, schemas: tuple[Schema, ...]) -> None:
+        self.schemas, self.has_branches = schemas, has_branches(schemas)
+        self.certain = in_place(schemas, certain=True)
+        self.is_leaf = not any(schema.parts.keys() - {"$ref", "allOf"} for schema in self.certain)
+        self.goes_by_keys = goes_by_keys(self.certain)
+        self.words = defaultdict[str, list[Choice]](list)
+        """The enum members that are strings, until a value shows them."""
+        self.other_members: list[tuple[Any, Choice]] = []
+        for schema in self.certain:
+            for index, member in enumerate(schema.assertions.get("enum", ())):
+                choice = Choice("enum_members", schema.node.site, index)
+                if isinstance(member, str):
+                    self.words[member].append(choice)
+                else:
+                    self.other_members.append((member, choice))
+        self.offers_nothing = self.is_leaf and not (self.has_branches or self.words or self.other_members)
+
+
+_Parts = list[tuple[str | int, _Place]]
+"""The keys or indexes of a value under which a choice may be made."""
+
+
+class _ChoiceFinder:
+    """Adds the choices that values make to `shown`. It works out once what an object's keys show."""
+
+    def __init__(self, shown: set[Choice], fits: Fits) -> None:
+        self._shown, self._fits = shown, fits
+        self.place = lru_cache(_REMEMBERED)(_Place)
+        self._taken = lru_cache(_REMEMBERED)(self._note_branches)
+        self._parts_by_keys = lru_cache(_REMEMBERED)(self._note_keys)
+
+    def walk(self, place: _Place, value: Any) -> None:
+        """A property counts only in the branches that the value takes."""
+        if place.has_branches:
+            place = self._taken(tuple(applying_to(list(place.schemas), value, self._fits)))
+        if isinstance(value, str):
+            self._shown.update(place.words.pop(value, ()))
+            return
+        for member, choice in place.other_members:
             if json_equal(member, value):
-                yield Choice("enum_members", schema.node.site, index)
-        for branch in _branches(schema):
-            if branch in taken:
-                yield Choice("branches", schema.node.site, branch.node.pointer)
-    for child in children(taken, value, fits):
-        for schema in taken if child.listed else ():
-            if child.key in schema.parts.get("properties", ()):
-                yield Choice("properties", schema.node.site, child.key)
-        if child.schemas:
-            yield from _shown(child.schemas, child.value, fits)
+                self._shown.add(choice)
+        if place.is_leaf or not isinstance(value, dict | list):
+            return
+        if place.goes_by_keys and len(value) <= _MOST_KEYS_REMEMBERED:
+            parts = self._parts_by_keys(place, tuple(value) if isinstance(value, dict) else len(value))
+        else:
+            parts = self._note_parts(place, value)
+        for key, inner in parts:
+            self.walk(inner, value[key])  # type: ignore[index]
+
+    def _note_branches(self, taken: tuple[Schema, ...]) -> _Place:
+        for schema in taken:
+            branches = (branch for branch in _branches(schema) if branch in taken)
+            self._shown.update(
+                Choice("branches", schema.node.site, branch.node.pointer) for branch in branches
+            )
+        return _Place(taken)
+
+    def _note_keys(self, place: _Place, keys: tuple[str, ...] | int) -> _Parts:
+        """Do what `_note_parts` does, for any object with these keys or any array of this length."""
+        return self._note_parts(place, [None] * keys if isinstance(keys, int) else dict.fromkeys(keys))
+
+    def _note_parts(self, place: _Place, value: Any) -> _Parts:
+        parts: _Parts = []
+        for child in children(place.certain, value, self._fits):
+            for schema in place.certain if child.listed else ():
+                if child.key in schema.parts.get("properties", ()):
+                    self._shown.add(Choice("properties", schema.node.site, child.key))
+            if not (inner := self.place(tuple(child.schemas))).offers_nothing:
+                parts.append((child.key, inner))
+        return parts
 
 
 def _offered(root: Schema, holder: str, hidden: str, walked: set[Schema]) -> Iterator[tuple[Choice, str]]:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Protocol, Self, TypeAlias, TypeVar
 from zlib import crc32
@@ -92,7 +92,8 @@ class Collector(Protocol):
 
     One instance sees each part of the traffic, and they are then merged in any order. It must pickle, stay
     bounded (see `Capped`), and end the same however the traffic was divided. Its result holds exactly the
-    exchanges that the report counts as judged.
+    exchanges that the report counts as judged. A class that sets `takes_any_order` may be given the exchanges
+    out of order, which is faster.
     """
 
     def add(self, placement: Placement, position: int, survey: "Setup", /) -> None:
@@ -143,7 +144,10 @@ class Setup:
 
             self.declared = DeclaredFacts(self.matcher.contract, self.rulebook.reads)
         self.make_collectors = collectors
-        self.needs_order = bool(collectors) or not all(observer.takes_any_order for observer in observers)
+        self.needs_order = not all(
+            getattr(maker.func if isinstance(maker, partial) else maker, "takes_any_order", False)
+            for maker in (*collectors, *observers)
+        )
         """True if a collector or an observer must see a shard's exchanges in the order of the input."""
         self.rules_without = lru_cache(_EXCUSES_REMEMBERED)(self._rules_without)
         self._shared: dict[Any, Any] = {}

@@ -1,6 +1,6 @@
 """Walks a value beside its schemas, finding those that apply to it and to each property or item."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from wireproof_plugins.lib.schema.compiled import encode, matches_pattern
@@ -49,6 +49,20 @@ def applying_to(schemas: list[Schema], value: Any, fits: Fits) -> list[Schema]:
                 taken = ("if", "then") if fits(parts["if"], value) else ("else",)
                 schemas += (parts[keyword] for keyword in taken if keyword in parts)
     return list(found)
+
+
+def has_branches(schemas: Iterable[Schema]) -> bool:
+    """True if what `applying_to` finds may depend on the value."""
+    return any(
+        schema.subtyping or not schema.parts.keys().isdisjoint(("anyOf", "oneOf", "dependentSchemas", "if"))
+        for schema in in_place(schemas, certain=True)
+    )
+
+
+def goes_by_keys(schemas: Iterable[Schema]) -> bool:
+    """True if the schemas that `children` finds depend only on an object's keys, or an array's length."""
+    by_value = "contains", "unevaluatedProperties", "unevaluatedItems"
+    return all(schema.parts.keys().isdisjoint(by_value) for schema in schemas)
 
 
 def children(schemas: list[Schema], value: Any, fits: Fits) -> Iterator[Child]:
