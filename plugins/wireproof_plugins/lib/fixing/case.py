@@ -2,10 +2,10 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, TypeVar
 from urllib.parse import unquote
 
 from wireproof import Mask, Outcome, Site, Unknown, in_full, parts_of
@@ -34,6 +34,7 @@ from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement
 
+T = TypeVar("T")
 MOST_MEMBERS = 20
 _MEMBERS_KEPT = 1_000  # This counts the members that the enum already has.
 _PATHS_KEPT = 1_000
@@ -231,6 +232,14 @@ class Scene:
     has_learned: bool
     """True if `undeclared` was looked for."""
     _inspectors: Inspectors
+    _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def shared(self, make: Callable[..., T], *arguments: Hashable) -> T:
+        """Return `make(self, *arguments)`, called once for all causes. It is for a search of the contract."""
+        if (key := (make, arguments)) not in self._shared:
+            self._shared[key] = make(self, *arguments)
+        made: T = self._shared[key]
+        return made
 
     def outline(self, *schemas: Schema | None) -> Outline:
         return self._inspectors.outlines.of(*schemas)

@@ -64,11 +64,11 @@ def learn_operations(served: Trees, unserved: Trees, names: NameEvidence) -> lis
     Refused calls and assets make no operation, but are added to one that they match.
     """
     drafts = list(_empty_operations(served, names))
-    index = _index(drafts)
+    index = index_of(drafts)
     for segments, method, calls in _all_calls(served):
         _add_to_matching(index, segments, method, calls)
     operations = [draft for draft in drafts if draft.calls.request]
-    index = _index(operations)
+    index = index_of(operations)
     for segments, method, calls in _all_calls(unserved):
         for candidate in _possible_paths(segments, operations):
             _add_to_matching(index, candidate, method, calls)
@@ -93,7 +93,7 @@ def _all_calls(trees: Trees) -> Iterator[tuple[list[str], str, SeenCalls]]:
             yield from ((rejoin_segments(given, path), method, calls) for method, calls in node.calls.items())
 
 
-def _index(operations: Iterable[LearnedOperation]) -> PathIndex[LearnedOperation]:
+def index_of(operations: Iterable[LearnedOperation]) -> PathIndex[LearnedOperation]:
     index: PathIndex[LearnedOperation] = PathIndex()
     for operation in operations:
         index.place(operation.template.path, operation.template.spanning)[0].append(operation)

@@ -1,5 +1,6 @@
 """Relates the recorded responses to those that the contract declares."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import reduce
 
@@ -7,7 +8,7 @@ from wireproof import Site, Unknown
 from wireproof_plugins.builtin.fix.fixers.writing import (
     extend_list,
 )
-from wireproof_plugins.lib.fixing.case import Case
+from wireproof_plugins.lib.fixing.case import Case, Scene
 from wireproof_plugins.lib.fixing.edits import Change
 from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.inference.calls import SeenCalls, SeenMessages
@@ -32,15 +33,18 @@ def with_declarations(
             yield operation.promises.responses[key], answer
 
 
-def responses_under(case: Case, site: Site | None) -> Iterator[SeenMessages]:
-    """Yield what is known of the responses that any operation gave under the declaration at `site`."""
-    for name, calls in case.scene.answers.items():
-        if (operation := case.scene.operations.get(name)) and operation.unread is None:
-            yield from (
-                answer
-                for response, answer in with_declarations(operation, calls)
-                if response.body.site == site
-            )
+def responses_under(case: Case, site: Site | None) -> SeenMessages:
+    """Return what is known of the responses that any operation gave under the declaration at `site`."""
+    return case.scene.shared(_responses_by_site).get(site, SeenMessages())
+
+
+def _responses_by_site(scene: Scene) -> dict[Site | None, SeenMessages]:
+    joined = defaultdict[Site | None, SeenMessages](SeenMessages)
+    for name, calls in scene.answers.items():
+        if (operation := scene.operations.get(name)) and operation.unread is None:
+            for response, answer in with_declarations(operation, calls):
+                joined[response.body.site] = joined[response.body.site].join(answer)
+    return joined
 
 
 def why_no_schema(case: Case, operation: Operation, answer: SeenMessages) -> str | None:

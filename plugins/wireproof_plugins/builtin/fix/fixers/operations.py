@@ -8,9 +8,9 @@ from wireproof import Unknown
 from wireproof_plugins.builtin.fix.fixers.requests import require_served
 from wireproof_plugins.builtin.fix.fixers.sharing import in_each_place, uses_of
 from wireproof_plugins.builtin.fix.fixers.writing import bodies_of, copy_for, extend_list, response_for
-from wireproof_plugins.lib.fixing.case import Case
+from wireproof_plugins.lib.fixing.case import Case, Scene
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
-from wireproof_plugins.lib.inference.learner import LearnedOperation
+from wireproof_plugins.lib.inference.learner import LearnedOperation, index_of
 from wireproof_plugins.lib.inference.schemas import Json
 from wireproof_plugins.lib.inference.security import SeenCredential
 from wireproof_plugins.lib.inference.writing import OperationWriter
@@ -72,13 +72,15 @@ def _allow_slashes(case: Case) -> Iterator[Change]:
 
 def _learned_operations(case: Case) -> Iterator[LearnedOperation]:
     """Yield the learned operations that the cause's calls match. One finding may stand for several."""
-    index: PathIndex[LearnedOperation] = PathIndex()
-    for learned in case.scene.undeclared:
-        index.place(learned.template.path, learned.template.spanning)[0].append(learned)
+    index = case.scene.shared(_index_of_undeclared)
     for method, segments in sorted(case.sample.missed):
         matches = index.matches(list(map(quote, segments)), list(segments)) if method in _METHODS else ()
         found = (learned for operations, _ in matches for learned in operations if learned.method == method)
         yield from islice(found, 1)
+
+
+def _index_of_undeclared(scene: Scene) -> PathIndex[LearnedOperation]:
+    return index_of(scene.undeclared)
 
 
 def _add_operation(case: Case, learned: LearnedOperation) -> Iterator[Change]:

@@ -127,7 +127,7 @@ def _add_to_response(case: Case, key: str, members: Json) -> Iterator[Change]:
     shared = case.node
     users = {response.listed_at: response for _, response, _ in _responses_of_cause(case)}
     is_all = len(users) >= case.scene.references[shared.site]
-    if is_all or (len(users) > 1 and not any(answer.empty for answer in responses_under(case, shared.site))):
+    if is_all or (len(users) > 1 and not responses_under(case, shared.site).empty):
         if key == "schema":
             yield Put(shared[key], members)
         else:

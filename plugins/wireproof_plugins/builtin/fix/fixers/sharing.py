@@ -3,10 +3,12 @@
 A cause may span several places. A place may be shared by users of which only some need it loosened.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import wraps
+from itertools import chain
 
-from wireproof import Outcome
+from wireproof import Outcome, Site
 from wireproof_plugins.builtin.fix.fixers.writing import wrap_ref
 from wireproof_plugins.lib.base.json_values import last_step, steps_of
 from wireproof_plugins.lib.command.causes import item_of
@@ -64,16 +66,26 @@ def refuse_shared_schema(case: Case, node: Node) -> None:
 
 def refuse_shared_declaration(case: Case, node: Node) -> None:
     """Raise `UnfixableError` if other operations share the parameter, header or request body."""
-    users = sum(any(uses_of(node, operation)) for operation in case.scene.operations.values())
+    users = case.scene.shared(_users_of_parameters)[node.site]
     if len(case.cause.operations) < max(users, case.scene.references[node.site]):
         raise UnfixableError("other operations share the declaration, and showed no need of the edit")
 
 
 def uses_of(parameter: Node, operation: Operation) -> Iterator[Node]:
     """Yield the entries of the operation's or its path's `parameters` that lead to `parameter`."""
+    return (listed for listed, site in _listed_parameters(operation) if site == parameter.site)
+
+
+def _users_of_parameters(scene: Scene) -> Counter[Site]:
+    """Return the number of operations that list each parameter."""
+    listed = ({site for _, site in _listed_parameters(operation)} for operation in scene.operations.values())
+    return Counter(chain.from_iterable(listed))
+
+
+def _listed_parameters(operation: Operation) -> Iterator[tuple[Node, Site]]:
     for listed in (*operation.path_item["parameters"].items(), *operation.node["parameters"].items()):
-        if isinstance(found := listed.resolved(), Node) and found.site == parameter.site:
-            yield listed
+        if isinstance(found := listed.resolved(), Node):
+            yield listed, found.site
 
 
 def keep_required_in_requests(case: Case, node: Node, name: str) -> Iterator[Change]:
@@ -81,7 +93,7 @@ def keep_required_in_requests(case: Case, node: Node, name: str) -> Iterator[Cha
     scene, schema = case.scene, case.scene.contract.version.schemas.at(node)
     if not (is_of_response(case) and _binds_other_side(case, schema)):
         return
-    for user in dict.fromkeys(_users_in_requests(scene, schema)):
+    for user in dict.fromkeys(scene.shared(_users_in_requests).get(schema, ())):
         # A discriminator knows its alternatives only as bare `$ref`s.
         if user in scene.returned or user.node.parent.parent.get("discriminator"):
             raise UnfixableError("requests share the schema, and have no place of their own to require it")
@@ -97,20 +109,22 @@ def needs_to_loosen(case: Case, node: Node) -> list[str]:
     return ["requests"] if is_of_response(case) and is_sent else []
 
 
-def _users_in_requests(scene: Scene, schema: Schema) -> Iterator[Schema]:
-    """Yield the schemas of the values in requests to which `schema` certainly applies."""
+def _users_in_requests(scene: Scene) -> dict[Schema, list[Schema]]:
+    """Return, for each schema, those of the values in requests to which it certainly applies."""
     readable = (operation for operation in scene.contract.operations if operation.unread is None)
     written = [body for operation in readable for body in schemas_of(operation.promises.body)]
     for holder in reachable_from(written):
         parts = (part for keyword, part in holder.parts.items() if keyword not in ("$ref", "allOf"))
         written += (child for part in parts for child in schemas_in(part))
         written += holder.subtyping.subtypes.values() if holder.subtyping else ()
+    users: dict[Schema, list[Schema]] = {}
     for user in written:
-        if schema in in_place([user], certain=True):
-            passed = {user}  # References may lead in a circle.
-            while (named := user.parts.get("$ref")) and named not in scene.returned and named not in passed:
-                passed.add(user := named)
-            yield user
+        applied, passed = in_place([user], certain=True), {user}  # References may lead in a circle.
+        while (named := user.parts.get("$ref")) and named not in scene.returned and named not in passed:
+            passed.add(user := named)
+        for schema in applied:
+            users.setdefault(schema, []).append(user)
+    return users
 
 
 def is_of_response(case: Case) -> bool:

@@ -20,7 +20,7 @@ from wireproof_plugins.builtin.fix.fixers.writing import (
 )
 from wireproof_plugins.lib.base.english import pascal_case
 from wireproof_plugins.lib.command.causes import grouped
-from wireproof_plugins.lib.fixing.case import Case
+from wireproof_plugins.lib.fixing.case import Case, Scene
 from wireproof_plugins.lib.fixing.edits import Change, Edit, Put, UnfixableError
 from wireproof_plugins.lib.inference.calls import SeenCalls, SeenMessages
 from wireproof_plugins.lib.inference.profiles import Profile
@@ -140,20 +140,24 @@ def _shared_error_response(
     """Return a `$ref` to the response that most operations give this error status, if it fits."""
     if status < 400:
         return None
-    listed = (other.node["responses"][str(status)] for other in case.scene.contract.operations)
-    uses = Counter(
-        str(response.get("$ref"))
-        for response in listed
-        if response.get("$ref") and response.file is operation.node.file
-    )
-    for reference, _ in sorted(uses.items(), key=lambda pair: (-pair[1], pair[0]))[:1]:
+    if reference := case.scene.shared(_commonest_reference, status, operation.node.file.name):
         found = operation.node.file.follow(reference)
         if isinstance(found, Node) and isinstance(found := found.resolved(), Node):
             content = operation.version.response_body(operation.node, found).content
-            others = join_messages(responses_under(case, found.site))
+            others = responses_under(case, found.site)
             if is_covered(case, answer, content) if content != () else is_like(answer, others):
                 return {"$ref": reference}
     return None
+
+
+def _commonest_reference(scene: Scene, status: int, file: str) -> str | None:
+    listed = (operation.node["responses"][str(status)] for operation in scene.contract.operations)
+    uses = Counter(
+        str(response.get("$ref"))
+        for response in listed
+        if response.get("$ref") and response.file.name == file
+    )
+    return min(uses, key=lambda reference: (-uses[reference], reference), default=None)
 
 
 def _copy_of_success(case: Case, operation: Operation, status: int, answer: SeenMessages) -> Json | None:

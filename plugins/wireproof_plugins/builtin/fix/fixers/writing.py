@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import quote
 
-from wireproof_plugins.lib.fixing.case import Case, schemas_of
+from wireproof_plugins.lib.fixing.case import Case, Scene, schemas_of
 from wireproof_plugins.lib.fixing.edits import Append, Change, Drop, Put, UnfixableError
 from wireproof_plugins.lib.http.syntax import is_json_type
 from wireproof_plugins.lib.inference.calls import SeenMessages
@@ -17,6 +17,7 @@ from wireproof_plugins.lib.inference.writing import OperationWriter
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.schema.model import reachable_from
 from wireproof_plugins.lib.schema.nodes import Node
+from wireproof_plugins.lib.schema.outline import Outline
 
 SECRET_CAME_BACK = "a secret or a writeOnly property came back, which only the server can put right"
 
@@ -98,14 +99,20 @@ def reference_for(case: Case, profile: Profile) -> Json | None:
         or case.node.file is not case.root.file
     ):
         return None
-    schemas, matches = case.scene.contract.version.schemas, []
-    for node in components_of(case.scene.contract, "schemas").members().values():
-        outline = case.scene.outline(schemas.at(node))
-        if outline.listed == profile.properties.keys() and all(
-            _types(member) <= outline.child(name).types for name, member in profile.properties.items()
-        ):
-            matches.append(node)
+    matches = [
+        node
+        for node, outline in case.scene.shared(_schemas_by_properties).get(frozenset(profile.properties), ())
+        if all(_types(member) <= outline.child(name).types for name, member in profile.properties.items())
+    ]
     return {"$ref": f"#{quote(matches[0].pointer)}"} if len(matches) == 1 else None
+
+
+def _schemas_by_properties(scene: Scene) -> dict[frozenset[str], list[tuple[Node, Outline]]]:
+    listing: dict[frozenset[str], list[tuple[Node, Outline]]] = {}
+    for node in components_of(scene.contract, "schemas").members().values():
+        outline = scene.outline(scene.contract.version.schemas.at(node))
+        listing.setdefault(outline.listed, []).append((node, outline))
+    return listing
 
 
 def _types(profile: Profile) -> frozenset[str]:
