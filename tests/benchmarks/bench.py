@@ -1,15 +1,12 @@
 """Measures speed, heap and the cost of packs, as docs/performance.md states them. Linux only.
 
-    bench.py FOLDER [speed] [scale] [rules] [apis] [learn] [plugin]
+    bench.py FOLDER [growth] [over_drift] [every_command] [speed] [scale] [rules] [apis] [learn] [plugin]
 
 FOLDER keeps the peer, GitHub's contract and the workloads (5 GB) between runs.
 """
 
-import gzip
 import json
-import os
 import re
-import shutil
 import statistics
 import subprocess
 import sys
@@ -20,86 +17,46 @@ from pathlib import Path
 
 import psutil
 import yaml
+from commands import every_command, growth, over_drift
+from measuring import HERE, QUIET, WIREPROOF, cpu_and_memory, github, installed, seconds, workload
 
-HERE = Path(__file__).parent
-WIREPROOF = Path(sys.executable).with_name("wireproof")
-GITHUB_TRAFFIC = os.environ.get("GITHUB_TRAFFIC")
-QUIET = os.environ | {"REDOCLY_TELEMETRY": "off", "REDOCLY_SUPPRESS_UPDATE_NOTICE": "true"}
 EXAMPLE_PACK = HERE.parents[1] / "docs/examples/house-style"
 ROUNDS = 5
 
 
-def workload(folder, exchanges, suffix="har", drifting=False):
-    home = folder / (f"{exchanges}-drifting" if drifting else str(exchanges))
-    contract, traffic = home / "openapi.json", home / f"traffic.{suffix}"
-    if traffic.exists():
-        return contract, traffic
-    if suffix == "har.gz":
-        with workload(folder, exchanges)[1].open("rb") as plain, gzip.open(traffic, "wb", 6) as packed:
-            shutil.copyfileobj(plain, packed)
-    else:
-        flags = ["--ndjson"] if suffix == "ndjson" else []
-        flags += ["--drifting"] if drifting else []
-        subprocess.run([sys.executable, HERE / "workload.py", home, str(exchanges), *flags], check=True)
-    return contract, traffic
-
-
-def seconds(*command):
-    start = time.perf_counter()
-    result = subprocess.run(command, capture_output=True, env=QUIET)
-    assert result.returncode <= 1 and result.stdout, result.stderr
-    return time.perf_counter() - start
-
-
-def installed(folder):
-    modules = folder / "node_modules"
-    if not modules.exists():
-        packages = ["@redocly/cli@2.77.0", "@octokit/openapi@24.0.0"]
-        subprocess.run(
-            [
-                "npm",
-                "install",
-                "--silent",
-                "--no-audit",
-                "--no-fund",
-                "--ignore-scripts",
-                "--prefix",
-                folder,
-                *packages,
-            ],
-            check=True,
-        )
-    return modules
-
-
 def speed(folder):
-    modules = installed(folder)
+    contract, as_yaml, traffic = github(folder)
     works = {
-        "100,000 exchanges": workload(folder, 100_000),
-        "100,000 exchanges that drift": workload(folder, 100_000, drifting=True),
-        "10 exchanges": workload(folder, 10),
+        "100,000 exchanges": drifts(*workload(folder, 100_000)),
+        "100,000 exchanges that drift": drifts(*workload(folder, 100_000, drifting=True)),
+        "10 exchanges": drifts(*workload(folder, 10)),
+        "GitHub's contract as JSON": drifts(contract, traffic),
+        "GitHub's contract as YAML": drifts(as_yaml, traffic),
+        "`lint` on GitHub's contract": lints(contract, folder),
     }
-    if GITHUB_TRAFFIC:
-        works["GitHub's contract"] = (
-            modules / "@octokit/openapi/generated/api.github.com.json",
-            GITHUB_TRAFFIC,
-        )
     print("| Work | wireproof | Redocly | Ratio |\n|---|---|---|---|")
-    for name, (contract, traffic) in works.items():
-        ours = WIREPROOF, "drift", contract, traffic, "--json"
-        theirs = modules / ".bin/redocly", "drift", traffic, "--api", contract, "--format", "json"
-        pairs = [(seconds(*ours), seconds(*theirs)) for _ in range(ROUNDS)]
+    redocly = installed(folder) / ".bin/redocly"
+    for name, (ours, theirs) in works.items():
+        pairs = [
+            (seconds(WIREPROOF, *ours, "--json"), seconds(redocly, *theirs, "--format", "json"))
+            for _ in range(ROUNDS)
+        ]
         medians = [statistics.median(times) for times in zip(*pairs, strict=True)]
         ratio = statistics.median(peer / own for own, peer in pairs)
         print(f"| {name} | {medians[0]:.2f} s | {medians[1]:.2f} s | {ratio:.1f} |", flush=True)
 
 
-def cpu_and_memory(*command):
-    """CPU seconds of a command and its workers, and the peak resident MiB of the largest of them."""
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=QUIET)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert os.waitstatus_to_exitcode(status) in (0, 1), command
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+def drifts(contract, traffic):
+    """Our arguments and Redocly's."""
+    return ("drift", contract, traffic), ("drift", traffic, "--api", contract)
+
+
+def lints(contract, folder):
+    """Our arguments and Redocly's. It is told to check examples, as we do."""
+    checks = "media-type", "parameter", "schema"
+    settings = {"extends": ["spec"], "rules": {f"no-invalid-{check}-examples": "warn" for check in checks}}
+    (config := folder / "redocly.yaml").write_text(json.dumps(settings))
+    return ("lint", contract), ("lint", contract, "--config", config)
 
 
 def rules(folder):
@@ -229,7 +186,10 @@ def plugin(_folder):
 if __name__ == "__main__":
     home = Path(sys.argv[1]).absolute()
     home.mkdir(parents=True, exist_ok=True)
-    parts = {part.__name__: part for part in (speed, scale, rules, apis, learn, plugin)}
+    parts = {
+        part.__name__: part
+        for part in (growth, over_drift, every_command, speed, scale, rules, apis, learn, plugin)
+    }
     for name in sys.argv[2:] or parts:
         parts[name](home)
         print()
