@@ -86,10 +86,12 @@ def time_each(home, contract, traffic, url):
     one_call = "import os, urllib.request; urllib.request.urlopen(os.environ['WIREPROOF_PROXY'])"
     lines = {
         "drift": [*both, "--json", "-o", "report.json"],
+        "drift --shard": [*both, "--json", "-o", "shard.json"],
         "audit": [traffic],
         "show": [*both, "--entry", "1"],
         "analyze": both,
         "diff": ["report.json", "report.json"],
+        "merge": ["shard.json"],
         "fix": both,
         "learn": [traffic],
         "lint": [contract],
