@@ -86,6 +86,10 @@ def form(field=STRING, media=MULTIPART, **encoding):
     return accepting(obj(a=field), "3.1.0", media, encoding={"a": encoding})
 
 
+def swagger(location, **fields):
+    return contract({"/a": {"post": operation(parameters=[{"name": "p", "in": location, **fields}])}}, "2.0")
+
+
 def sending(content_type):
     media = {"schema": obj(a=STRING), "encoding": {"a": {"contentType": content_type}}}
     return getting(responses={"200": {"content": {MULTIPART: media}}})
@@ -123,6 +127,12 @@ def tagged(by, required=()):
         (accepting(INTEGER | {"minimum": 0}), accepting(INTEGER | {"format": "uint8"}), REFUSED),
         (accepting(INTEGER | {"minimum": 0, "maximum": 255}), accepting(INTEGER | {"format": "uint8"}), ""),
         (accepting(STRING), accepting(STRING | {"format": "byte"}), REFUSED),
+        (accepting(STRING), accepting({"anyOf": [STRING | {"format": "byte"}, STRING]}), ""),
+        (*(accepting(obj(a=it), media="application/cbor") for it in (INTEGER, STRING)), REFUSED),
+        (*(answering(obj(a=it), media="text/event-stream") for it in (STRING, INTEGER)), ALLOWED),
+        (*(answering(as_xml(listing(STRING), wrapped=it), media=XML) for it in (True, False)), f"{ALLOWED}?"),
+        (accepting(obj()), accepting(obj(a=STRING | {"required": True})), f"{REFUSED}?"),
+        (swagger("body", schema=obj(p=STRING)), swagger("formData", **STRING), REFUSED),
         (tagged("kind"), tagged("type"), REFUSED),
         (*(tagged(by, ["kind", "type"]) for by in ("kind", "type")), SWAPPED),
         (getting("/{a}/{b}"), getting("/{b}/{a}"), SWAPPED),

@@ -18,6 +18,7 @@ from wireproof_plugins.lib.openapi.media import covers, select_media
 from wireproof_plugins.lib.openapi.model import Body, Media
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import Node
+from wireproof_plugins.lib.schema.outline import Outline
 
 _JSON = "application/json"
 
@@ -52,7 +53,7 @@ def content_changes(
                 f"may now be {now.name}",
                 success=success,
             )
-    if pairs and old.content[0].is_assumed and not new.content[0].is_assumed:
+    if pairs and old.content[0].is_assumed:
         yield from listing_changes(differ, holder, old.content, new.content, success=success)
     for was, now in pairs:
         yield from charset_changes(_of_media(holder, was), was, now, new.content)
@@ -100,7 +101,7 @@ def _media_changes(differ: SchemaDiffer, holder: Holder, old: Media, new: Media)
         yield from schema_changes(holder, differ.effects(holder, schemas, sites, "text", ("object",)))
         yield from field_changes(differ, holder, old, new, is_multipart=name != FORM)
     else:
-        is_typed = "json" in name or "yaml" in name or covers(name, _JSON)
+        is_typed = _keeps_types(name, [differ.outline(schema) for schema in schemas])
         is_file = any(schema.written.get("type") == "file" for schema in schemas if schema)
         effects = differ.effects(holder, schemas, sites, "json" if is_typed and not is_file else "text")
         yield from schema_changes(holder, effects)
@@ -109,6 +110,14 @@ def _media_changes(differ: SchemaDiffer, holder: Holder, old: Media, new: Media)
         elif name.startswith("multipart/"):
             yield from field_changes(differ, holder, old, new, is_multipart=True)
     yield from differ.changes(holder, (old.item_schema, new.item_schema), sites, "json")
+
+
+def _keeps_types(media_type: str, outlines: Sequence[Outline]) -> bool:
+    """True if a body tells `7` from `"7"`. So does a structure in any syntax not known to be all text."""
+    if "json" in media_type or "yaml" in media_type or covers(media_type, _JSON):
+        return True
+    is_text = media_type.startswith("multipart/") or media_type.endswith(("xml", "csv", "separated-values"))
+    return not is_text and all(outline.types & {"array", "object"} for outline in outlines)
 
 
 def _schema_of(media: Media) -> Schema | None:

@@ -67,6 +67,11 @@ def _inner_changes(
         members: list[tuple[Path, Outline, Outline, tuple[str, str] | None]] = []
         if old.items.roots and new.items.roots:
             members.append(((*path, Rest.ITEMS), old.items, new.items, ("", "")))
+            is_named = bool(path) and path[-1] is not Rest.ITEMS
+            if not is_named and layouts.of(old).node != layouts.of(new).node:  # Such a list needs a wrapper.
+                yield holder.undecided(
+                    "constraint", (old.roots[0].node.site, new.roots[0].node.site), _UNCLEAR
+                )
             if wrappers:  # Without a wrapper, the items were compared as the property that they stand for.
                 was, now = (
                     _by_position("item element", layouts.of(items), items, items.roots[0].node.site, wrapper)

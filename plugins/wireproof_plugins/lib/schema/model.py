@@ -167,9 +167,14 @@ class Schema(Keywords):
                     self.node.site,
                 )
             )
+        for name, why in self.misplaced_requirements():
+            yield ContractDefect(why, {"required": [name]})
+
+    def misplaced_requirements(self) -> Iterator[tuple[str, Unknown]]:
+        """Yield each property that says `required: true` of itself, where that has no effect."""
         for name, child in self.parts.get("properties", {}).items():
             if child.written.get("required") is True and "in" not in child.written:
-                yield ContractDefect(child.invalid("required"), {"required": [name]})
+                yield name, child.invalid("required")
 
     @property
     def is_file(self) -> bool:

@@ -130,6 +130,8 @@ class ResolvedSchema:
         for key in opaque.keys() - map(schema.source_of, (*schema.parts, *schema.assertions)):
             for defect in islice(schema.all_defects(), 1):
                 self.unread[key, canonical(opaque[key])] = defect.unknown
+        if not schema.schemas.plain:
+            self.unread |= {("properties", name): why for name, why in schema.misplaced_requirements()}
         if "patternProperties" in opaque:  # The patterns decide which names are additional.
             piece.keywords.pop("additionalProperties", None)
         dialect = schema.schemas.dialect

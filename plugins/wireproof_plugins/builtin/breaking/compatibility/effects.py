@@ -153,7 +153,7 @@ class Effects:
     def _renamed_tag(self, comparison: SchemaComparison) -> Counterexample | None:
         """Return a proof if the receiver tells subtypes apart by a property that the sender may leave out."""
         sent, expected = self._forward.by_role(*self._subtypes(comparison))
-        if not sent.property or sent.property == expected.property or len(expected.by_tag) < 2:
+        if not sent.property or sent.property == expected.property or not expected.by_tag:
             return None
         side = self._forward.by_role(self._channel.comparer.old, self._channel.comparer.new)[0]
         for tag in sorted(sent.sent):
@@ -251,6 +251,10 @@ def _content_schemas(resolved: ResolvedSchema) -> AllOf:
 
 def _encodings(resolved: ResolvedSchema) -> tuple[str, ...]:
     """Return the encodings of a string. Before OpenAPI 3.1, base64 is written `format: byte`."""
+    for strings in resolved.value_sets["string"]:
+        written = [schema.written for schema in strings.schemas]
+        if not any(_ENCODING in keys or str(keys.get("format")) in _FORMAT_ENCODINGS for keys in written):
+            return ()  # This alternative takes any text.
     names = {str(name).lower() for name in resolved.annotations(_ENCODING)} - {"binary", "7bit", "8bit"}
     formats = {_FORMAT_ENCODINGS.get(str(name), "") for name in resolved.annotations("format")} - {""}
     return tuple(sorted(names or formats))
