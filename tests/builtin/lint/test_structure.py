@@ -208,6 +208,7 @@ STAGE = {"default": "a"}
             defining(obj(["k"], k=TEXT) | {"discriminator": "k"}, "2.0"),
         ),
         (getting("2.0", {"basePath": "/{v}"}), "FAIL CT-013", getting("2.0", {"basePath": "/v1"})),
+        (defining(obj(a={"type": "file"}), "2.0"), "FAIL CT-013", defining({"type": "file"}, "2.0")),
         (choosing(), "FAIL CT-012", choosing("k")),
         (at("/a?b=1", "3.2.0"), "FAIL CT-015", at("/a?b=1", "3.1.0")),
         (at("/a/{id", "3.1.0"), "WARN CT-015", at("/a/id", "3.1.0")),

@@ -27,9 +27,9 @@ def returning(keywords):
 
 @pytest.fixture(params=["", "# YAML\n"])
 def judged(request, saved, tmp_path):
-    def report(paths):
+    def report(paths, servers=f'[{{"url": "{HOST}"}}]'):
         components = '{"schemas": {"Any": {}, "Text": {"type": "string"}}}'
-        top = f'"openapi": "3.1.0", "servers": [{{"url": "{HOST}"}}], "components": {components}'
+        top = f'"openapi": "3.1.0", "servers": {servers}, "components": {components}'
         (file := tmp_path / "api").write_text(f'{request.param}{{{top}, "paths": {paths}}}')
         return drift(file, saved("t.har", har(entry("/a", answer={"id": 1}))), engine=ENGINE, jobs=1)
 
@@ -81,3 +81,9 @@ def test_no_string_hides_a_repeat_in_json(text):
     assert parse_document(f'{{"note": "{text}", "a": 1, "a": 2}}', "a.json", repeats=repeats)["a"] == 2
     parse_document(json.dumps({"note": text}), "b.json", repeats=repeats)
     assert [(repeat.key, repeat.lost) for repeat in repeats] == [("a", 1)]
+
+
+@pytest.mark.parametrize("between", [", ", '}], "servers": [{'])
+def test_a_call_to_an_overwritten_server_is_judged(judged, between):
+    servers = f'[{{"url": "{HOST}"{between}"url": "https://other.test/v2"}}]'
+    assert [found.rule for found in judged(returning('"type": "array"'), servers).failures] == ["RS-005"]

@@ -23,6 +23,7 @@ from wireproof_plugins.lib.schema.nodes import REMOTE, File, Node
 
 _VARIABLE = re.compile(r"\{([^{}]*)\}")
 _LIKE_AN_EXPRESSION = re.compile(r"\$(?:request|response)\.")
+_PART_OF_A_VALUE = re.compile(r"/(?:items|properties/[^/]+)\Z")
 _MOST_COMPARED = 200
 """No nearest name is looked for among more names than this, since many misses would take long."""
 _HARMLESS_BESIDE_A_REFERENCE = {
@@ -312,6 +313,11 @@ class FlawFinder:
         if self._number == "3.0" and written.get("readOnly") is True and written.get("writeOnly") is True:
             both = "both 'readOnly' and 'writeOnly'"
             yield flaw("conflict", node["writeOnly"], "'readOnly' or 'writeOnly'", both, "Keep one")
+        if self._number == "2.0" and written.get("type") == "file" and _PART_OF_A_VALUE.search(node.pointer):
+            advice = "Write 'type: string' and 'format: binary'"
+            yield flaw(
+                "value", node["type"], "a file only as a whole response", "a file inside a value", advice
+            )
         if self._number == "2.0" and isinstance(name := written.get("discriminator"), str):
             schema = self._version.schemas.at(node)
             if name not in schema.property_names:

@@ -164,7 +164,17 @@ class OpenApi3:
 
     @cached_property
     def _top_servers(self) -> list[Any]:
-        return self._servers_as_meant(self.member("document", self.root, "servers").value)
+        """Those that a repeated key has overwritten count too, or calls to them would be ignored."""
+        listed = self.member("document", self.root, "servers")
+        servers = self._servers_as_meant(listed.value)
+        for repeat in self.root.file.repeats:
+            if (repeat.path, repeat.key) == ((), "servers"):
+                servers += self._servers_as_meant(repeat.lost)
+            elif len(repeat.path) == 2 and (repeat.path[0], repeat.key) == ("servers", "url"):
+                servers.append(
+                    {"url": repeat.lost, "variables": listed[repeat.path[1]].get("variables") or {}}
+                )
+        return servers
 
     def _servers_as_meant(self, listed: Any) -> list[Any]:
         return (
