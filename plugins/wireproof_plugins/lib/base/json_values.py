@@ -119,7 +119,8 @@ def escape(key: str | int) -> str:
 
 def steps_of(pointer: str) -> list[str]:
     """Return the keys and indices of a pointer, unescaped."""
-    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
+    steps = pointer.split("/")[1:]
+    return [step.replace("~1", "/").replace("~0", "~") for step in steps] if "~" in pointer else steps
 
 
 def last_step(pointer: str) -> str:

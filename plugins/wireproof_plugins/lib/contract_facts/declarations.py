@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-from wireproof import Reads, Subject, Unknown
+from wireproof import Reads, Site, Subject, Unknown
 from wireproof_plugins.lib.contract_facts.document import DocumentBuilder, text_of
 from wireproof_plugins.lib.contract_facts.objects import ContractObject
 from wireproof_plugins.lib.contract_facts.records import SecurityRequirement
@@ -33,7 +33,6 @@ class DeclarationBuilder:
     def __init__(self, contract: Contract, entries: Sequence[ContractObject], reads: Reads) -> None:
         self._contract, self._entries, self._reads = contract, entries, reads
         self._operations = [operation for operation in contract.operations if operation.unread is None]
-        self._nodes = {entry.node.site: entry.node for entry in entries}
         self.document = DocumentBuilder(contract, reads)
         self.schemas = SchemaBuilder(self.document, reads)
 
@@ -68,6 +67,10 @@ class DeclarationBuilder:
                 extensions=lambda: self.document.extensions(node, operation.path_item),
             ),
         )
+
+    @cached_property
+    def _nodes(self) -> dict[Site, Node]:
+        return {entry.node.site: entry.node for entry in self._entries}
 
     @cached_property
     def _rivals(self) -> dict[Operation, dict[str, Any]]:

@@ -38,7 +38,7 @@ from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.contradictions import contradictions_in
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.schema.keywords import APPLICATORS, ASSERTIONS
-from wireproof_plugins.lib.schema.model import Schema
+from wireproof_plugins.lib.schema.model import Schema, SchemaSearch
 from wireproof_plugins.lib.schema.nodes import ENDLESS, REMOTE, Node, Unreadable
 
 _LISTS = (
@@ -51,7 +51,7 @@ _LISTS = (
     "flaws",
     "open_bodies",
 )
-_SAMPLE_KEYS = frozenset({"default", "example", "examples"})
+_SAMPLE_KEYS = "default", "example", "examples"
 _LOCATIONS = "path", "query", "header", "cookie"
 
 LocatedFacts = Iterator[tuple[Site, object]]
@@ -129,6 +129,9 @@ class SampleChecker:
     def __init__(self, contract: Contract) -> None:
         self._version = contract.version
         self._directions = Inspectors("writeOnly"), Inspectors("readOnly")
+        self._one_way_marks = SchemaSearch(
+            lambda schema: schema.node.get("readOnly") is True or schema.node.get("writeOnly") is True
+        )
 
     def _graded(self, default: Sample) -> Sample:
         """Say whether the specification forbids a default. Earlier releases took every breach to be so."""
@@ -143,7 +146,7 @@ class SampleChecker:
         schemas = (
             own or self._version.schemas.optional(node["schema"])
             for _, node, _, own in entries
-            if isinstance(node.value, dict) and not _SAMPLE_KEYS.isdisjoint(node.value)
+            if _may_have_samples(node)
         )
         self._directions[0].validators.prepare(filter(None, schemas))
 
@@ -168,10 +171,11 @@ class SampleChecker:
             text = encode(value)
         except UnicodeEncodeError:
             return Unknown("the value holds half of a surrogate pair", cause="lone-surrogate")
-        outbound, inbound = (inspectors.validators.of(schema) for inspectors in self._directions)
-        if isinstance(found := outbound.breaches(text), Unknown) or not found:
+        outbound, inbound = self._directions
+        found = outbound.validators.of(schema).breaches(text)
+        if isinstance(found, Unknown) or not found or not self._one_way_marks.may_find(schema):
             return found
-        others = inbound.breaches(text)
+        others = inbound.validators.of(schema).breaches(text)
         return (
             others if isinstance(others, Unknown) else tuple(breach for breach in found if breach in others)
         )
@@ -218,7 +222,7 @@ def parts_of(contract: Contract, entries: Sequence[ContractObject]) -> Iterator[
     for entry in entries:
         if entry.owner not in sites:
             sites[entry.owner] = entry.node.site
-        records: list[tuple[str, Record]] = [("samples", sample) for sample in samples.of(entry)]
+        records = list(_uses(entry, samples))
         if (spelling := _spelling(entry, finder)) not in faultless:
             flaws += (own_flaws := [(entry.owner, flaw) for flaw in finder.of(entry)])
             records += (own_records := list(_records(contract, entry)))
@@ -243,12 +247,16 @@ def parts_of(contract: Contract, entries: Sequence[ContractObject]) -> Iterator[
 
 
 def _spelling(entry: ContractObject, finder: FlawFinder) -> object:
-    """Return all that decides the mistakes of a schema that holds no other, or else `None`.
+    """Return all that decides the mistakes of a lone `$ref` or of a schema that holds no other, else `None`.
 
-    Most of a contract's objects are such schemas, and most of those are written many times.
+    Most of a contract's objects are of these two sorts, and most of those are written many times.
     """
-    if (schema := entry.schema) and not schema.parts and finder.is_schema_object(entry):
-        return schema.draft, repr(entry.node.value)
+    kind, node, _, schema = entry
+    if schema is None:
+        is_reference = isinstance(node.get("$ref"), str) and len(node.value) == 1
+        return (kind, node.file, node.value["$ref"]) if is_reference else None
+    if schema.parts.keys() <= {"$ref"} and finder.is_schema_object(entry):
+        return schema.draft, node.file, schema.parts.get("$ref"), repr(node.value)
     return None
 
 
@@ -298,8 +306,19 @@ def _owner(site: Site | None, holder: str) -> str:
     return (site and component_of(site.file, site.pointer)) or holder
 
 
+def _uses(entry: ContractObject, samples: SampleChecker) -> Iterator[tuple[str, Record]]:
+    """Yield the object's `$ref` and samples, which are listed whether or not they are sound."""
+    if entry.node.get("$ref") is not None:
+        yield from (("references", record) for record in reference_of(entry))
+    if _may_have_samples(entry.node):
+        yield from (("samples", record) for record in samples.of(entry))
+
+
+def _may_have_samples(node: Node) -> bool:
+    return isinstance(node.value, dict) and not node.value.keys().isdisjoint(_SAMPLE_KEYS)
+
+
 def _records(contract: Contract, entry: ContractObject) -> Iterator[tuple[str, Record]]:
-    yield from (("references", record) for record in reference_of(entry))
     if entry.schema:
         yield from (("stray_keywords", record) for record in stray_keywords(entry.schema))
         yield from (("contradictions", record) for record in _contradictions(entry.schema))

@@ -1,6 +1,5 @@
 """Names a place in a contract as a person would, such as `Issue.labels[].name`, not by JSON pointer."""
 
-from functools import lru_cache
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -16,7 +15,6 @@ _COMPONENTS = {
     "headers": "header",
     "securitySchemes": "security scheme",
 }
-_STEPS_TO_A_COMPONENT = 5  # at most, as in /components/responses/NAME/headers/NAME
 _OPERATION_MAPS = "paths", "webhooks", "callbacks", "pathItems"
 _BEFORE_A_KEY = {*_SCHEMA_MAPS, *_COMPONENTS, *_OPERATION_MAPS, "content", "encoding", "dependentSchemas"}
 _STEPS_INTO_A_VALUE = {"items": "[]", "prefixItems": "[]", "patternProperties": ".*"}
@@ -41,33 +39,32 @@ class SiteName(NamedTuple):
 
 
 def name_of(site: Site) -> SiteName:
-    steps = steps_of(site.pointer)
-    if steps[:1] == ["components"]:
-        del steps[0]
-    match steps:
-        case [section, name, *rest] if section in _SCHEMA_MAPS:
-            return SiteName(name, _value_path(rest), is_schema=True)
-        case ["responses", name, "headers", header, *rest]:
-            return SiteName(f"response {name}, header {header}", _value_path(rest))
-        case [section, name, *rest] if section in _COMPONENTS:
-            return SiteName(f"{_COMPONENTS[section]} {name}", _value_path(rest))
-        case [first, *_] if first in _SCHEMA_KEYWORDS:  # a file that is one schema
-            return SiteName(PurePath(site.file).stem, _value_path(steps), is_schema=True)
-        case [name, keyword, *_] if keyword in _SCHEMA_KEYWORDS:  # a file that holds schemas by name
-            return SiteName(name, _value_path(steps[1:]), is_schema=True)
-    return SiteName("", _value_path(steps))
+    component, rest, is_schema = _split_at_component(site.file, site.pointer)
+    return SiteName(component, _value_path(rest), is_schema)
 
 
 def component_of(file: str, pointer: str) -> str:
-    """Return the `component` of a site's name, which only the first steps of its pointer decide."""
-    return _component_at(
-        file, "/".join(pointer.split("/", _STEPS_TO_A_COMPONENT + 1)[: _STEPS_TO_A_COMPONENT + 1])
-    )
+    """Return the `component` of a site's name, without the cost of its path."""
+    return _split_at_component(file, pointer)[0]
 
 
-@lru_cache(1024)
-def _component_at(file: str, pointer: str) -> str:
-    return name_of(Site(file, pointer)).component
+def _split_at_component(file: str, pointer: str) -> tuple[str, list[str], bool]:
+    """Return the component's name, the steps that lead on from it, and whether it is a schema."""
+    steps = steps_of(pointer)
+    if steps[:1] == ["components"]:
+        del steps[0]
+    match steps:
+        case [section, name, *_] if section in _SCHEMA_MAPS:
+            return name, steps[2:], True
+        case ["responses", name, "headers", header, *_]:
+            return f"response {name}, header {header}", steps[4:], False
+        case [section, name, *_] if section in _COMPONENTS:
+            return f"{_COMPONENTS[section]} {name}", steps[2:], False
+        case [first, *_] if first in _SCHEMA_KEYWORDS:  # a file that is one schema
+            return PurePath(file).stem, steps, True
+        case [name, keyword, *_] if keyword in _SCHEMA_KEYWORDS:  # a file that holds schemas by name
+            return name, steps[1:], True
+    return "", steps, False
 
 
 def _value_path(steps: list[str]) -> str:

@@ -185,8 +185,8 @@ class Keywords:
 
     def _read_keywords(self) -> None:
         """Sort the keywords into assertions, applicators and defects."""
-        renamed = self._renamed()
-        self.absorbed.update(source for source, keyword in renamed.items() if not keyword)
+        if renamed := self._renamed():
+            self.absorbed.update(source for source, keyword in renamed.items() if not keyword)
         for source, value in self.written.items():
             keyword = renamed.get(source, source)
             is_valid, about = ASSERTIONS.get(keyword) or APPLICATORS.get(keyword) or (None, None)
@@ -267,26 +267,23 @@ class Keywords:
         """Turn `type`, `nullable` and `x-nullable` into a list of types."""
         written = self.written
         known = () if self._plain else ("x-nullable", "nullable")[: 1 if dialect == "3.1" else 2]
-        self.absorbed.update(key for key in known if isinstance(written.get(key), bool))
-        flags = [key for key in known if written.get(key)]
-        self.defects += (
-            ContractDefect(self.invalid(key), {"not": {"type": "null"}})
-            for key in flags
-            if written[key] is not True
-        )
-        nullable = bool(flags)
+        nullable = False
+        for key in known:
+            if isinstance(flag := written.get(key), bool):
+                self.absorbed.add(key)
+            elif flag:
+                self.defects.append(ContractDefect(self.invalid(key), {"not": {"type": "null"}}))
+            nullable = nullable or bool(flag)
         if self._is_null_branch():
             self.assertions["type"], self.sources["type"] = ["null"], "nullable"
             return
         declared = written.get("type", [])
-        # An unquoted `null` in YAML is not the word, but can mean nothing else.
-        types = [
-            "null" if name is None else name
-            for name in (declared if isinstance(declared, list) else [declared])
-        ]
+        types = declared if isinstance(declared, list) else [declared]
+        if None in types:  # An unquoted `null` in YAML is not the word, but can mean nothing else.
+            types = ["null" if name is None else name for name in types]
         if declared == "file" and dialect == "2.0":
             types = []
-        if not all(name in TYPES for name in types):
+        if not all(map(TYPES.__contains__, types)):
             self.defects.append(ContractDefect(self.invalid("type")))
         elif types or (self._plain and "type" in written):
             self.assertions["type"] = list(dict.fromkeys([*types, "null"] if nullable else types))

@@ -116,6 +116,8 @@ class Schema(Keywords):
     def __init__(self, node: Node, schemas: Schemas, scope: DynamicScope = ()) -> None:
         super().__init__(node, schemas.draft_at(node), schemas.dialect, schemas.formats, plain=schemas.plain)
         self.scope, self.schemas = scope, schemas
+        if not self._applicators and self.written.keys().isdisjoint(_REFERENCES):  # Most lead nowhere.
+            self.parts, self.target, self.subtyping, self.has_circular_condition = {}, None, None, False
 
     @property
     def delimiter(self) -> str | None:
@@ -136,8 +138,6 @@ class Schema(Keywords):
     @cached_property
     def parts(self) -> dict[str, Any]:
         """The subschemas by keyword, each a schema, a list or a mapping. `$ref` maps to its target."""
-        if not self._applicators and self.target is None:
-            return {}
         at, parts = partial(self.schemas.at, scope=self.scope), dict[str, Any]()
         for keyword, source in self._applicators.items():
             node = self.node[source]
@@ -301,8 +301,9 @@ def schemas_in(part: Any) -> Iterable[Schema]:
 class SchemaSearch:
     """Tells whether any schema that is reachable from a given one passes a test, and caches the answers."""
 
-    def __init__(self, matches: Callable[[Schema], bool]) -> None:
-        self._matches = matches
+    def __init__(self, matches: Callable[[Schema], bool], *, guesses: bool = True) -> None:
+        """With `guesses`, a part that cannot be read is taken to hold a match."""
+        self._matches, self._guesses = matches, guesses
         self._known: dict[Schema, bool] = {}
 
     def may_find(self, root: Schema) -> bool:
@@ -319,13 +320,14 @@ class SchemaSearch:
             if (
                 schema in self._known
                 or self._matches(schema)
-                or schema.has_unread_parts
+                or (self._guesses and schema.has_unread_parts)
                 or len(seen) > MOST_SCHEMAS
             ):
                 self._known[root] = True
                 return
-            parts = *schema.parts.values(), schema.subtyping.subtypes if schema.subtyping else []
-            new = [inner for part in parts for inner in schemas_in(part) if inner not in seen]
-            seen.update(new)
-            pending += new
+            if schema.parts or schema.subtyping:
+                parts = *schema.parts.values(), schema.subtyping.subtypes if schema.subtyping else []
+                new = [inner for part in parts for inner in schemas_in(part) if inner not in seen]
+                seen.update(new)
+                pending += new
         self._known |= dict.fromkeys(seen, False)

@@ -54,7 +54,7 @@ class Validators:
         self.translation = Translation(hidden)
         self.compiled = CompiledDefinitions(self.translation)
         self.explainer = Explainer(self.compiled, SchemaChecks(self.translation))
-        self.with_silent_patterns = SchemaSearch(lambda schema: bool(silent_patterns(schema)))
+        self.with_silent_patterns = SchemaSearch(lambda schema: bool(silent_patterns(schema)), guesses=False)
         self.of = cache(lambda schema: Validator(self, schema))
 
     def prepare(self, schemas: Iterable[Schema]) -> None:
