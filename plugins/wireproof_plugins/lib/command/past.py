@@ -19,7 +19,7 @@ from wireproof_plugins.lib.run.api import Api, apis_of
 _NO_OPERATIONS = json.dumps({"openapi": "3.1.0", "paths": {}}).encode()
 
 
-class Versions(NamedTuple):
+class ContractVersions(NamedTuple):
     """An API's contract then and now. Where it did not exist, it is one with no operations."""
 
     name: str
@@ -32,7 +32,7 @@ class Versions(NamedTuple):
         return Api.of_source(self.old, self.servers, self.name)
 
 
-def versions_since(config: Config, revision: str, servers: Sequence[str] = ()) -> list[Versions]:
+def versions_since(config: Config, revision: str, servers: Sequence[str] = ()) -> list[ContractVersions]:
     """Return every API that the config has, or had at a git revision."""
     if not (apis := apis_of(config.named_apis() or _lone_contract(config), servers)):
         raise InputError("--base compares the contracts of wireproof.yaml, so set 'contract' or 'apis' there")
@@ -44,7 +44,7 @@ def _lone_contract(config: Config) -> str | None:
     return Overlaid(config.contract, overlays) if overlays else config.contract
 
 
-def _paired(apis: Sequence[Api], config: Config, revision: str) -> Iterator[Versions]:
+def _paired(apis: Sequence[Api], config: Config, revision: str) -> Iterator[ContractVersions]:
     """Pair each API with its past: by its name, or else by its file, so that either may change."""
     past = _past_apis(config, revision)
     kept = {api.name: past.pop(api.name) for api in apis if api.name in past}
@@ -60,10 +60,10 @@ def _paired(apis: Sequence[Api], config: Config, revision: str) -> Iterator[Vers
         # Beside APIs that are gone, a lone contract needs a name too.
         name = api.name or (Path(api.contract).stem if any(past) else "")
         new = ContractSource.of(api.contract)
-        yield Versions(name, old if old.exists() else _emptied(old), new, api.servers)
+        yield ContractVersions(name, old if old.exists() else _emptied(old), new, api.servers)
     for name, (old, servers) in past.items():
         if old.exists():
-            yield Versions(name or old.name, old, _emptied(old), servers)
+            yield ContractVersions(name or old.name, old, _emptied(old), servers)
 
 
 def _past_apis(config: Config, revision: str) -> dict[str, tuple[ContractSource, list[str]]]:

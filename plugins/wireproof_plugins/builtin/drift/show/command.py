@@ -31,7 +31,7 @@ from wireproof_plugins.lib.command.inputs import (
 )
 from wireproof_plugins.lib.command.options import CONFIG, FILE, config_option, options, pack_option
 from wireproof_plugins.lib.command.output import emit, wants_colour
-from wireproof_plugins.lib.command.past import Versions, versions_since
+from wireproof_plugins.lib.command.past import ContractVersions, versions_since
 from wireproof_plugins.lib.command.text_report import TextPage, clipped, paragraphs
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.openapi.sources import ContractSource
@@ -114,7 +114,7 @@ def compared_versions(
     servers: Sequence[str],
     base: str | None,
     old_overlays: Sequence[Path],
-) -> tuple[tuple[Versions, ...], Sequence[str]]:
+) -> tuple[tuple[ContractVersions, ...], Sequence[str]]:
     """Read the arguments as `breaking` does, and return the contracts that it compares, and the traffic.
 
     Without `base`, NEW stands first among the `traffic`, and `--overlay` is for that.
@@ -133,7 +133,7 @@ def compared_versions(
         ContractSource.of(with_overlays(context, name, files) if files else name)
         for name, files in ((str(contract), old_overlays), (str(traffic[0]), overlays))
     )
-    return (Versions("", old, new, servers),), traffic[1:]
+    return (ContractVersions("", old, new, servers),), traffic[1:]
 
 
 def is_same_entry(one: Evidence, other: Evidence) -> bool:
