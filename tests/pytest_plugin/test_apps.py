@@ -95,7 +95,7 @@ def test_each_app_is_judged_by_its_own_contract_and_the_snapshot_keeps_to_one(su
     assert (found["operation"], found["evidence"][0]["entry"]) == ("GET /kilns", 2)
     assert (report["coverage"]["exchanges"]["judged"], report["coverage"]["operations"]["declared"]) == (3, 3)
     suite.run("test_b.py", UPDATE)
-    assert "api.yaml is left alone" in suite.output and "/pots" in (suite.folder / "api.yaml").read_text()
+    assert "api.yaml was skipped" in suite.output and "/pots" in (suite.folder / "api.yaml").read_text()
 
 
 @pytest.mark.parametrize("flags", [(), ("-n", "1")])

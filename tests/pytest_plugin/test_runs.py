@@ -323,7 +323,7 @@ def test_a_capture_needs_no_contract(suite):
             "--wireproof test_a.py",
             "an app of FastAPI, DRF with drf-spectacular, django-ninja, Litestar or Conn",
         ),
-        ("--wireproof-snapshot=new.json", "--wireproof-update-snapshot writes it"),
+        ("--wireproof-snapshot=new.json", "add --wireproof-update-snapshot to write it"),
         ("--wireproof-update-snapshot", "needs --wireproof-snapshot=FILE"),
         ("--wireproof-snapshot=test_a.py --wireproof-update-snapshot", "would replace test_a.py"),
         (f"{ON} --wireproof-snapshot=new.json", "run wireproof breaking"),

@@ -41,7 +41,7 @@ def test_each_mounted_app_needs_a_snapshot_of_its_own(suite):
     two_versions(suite)
     assert suite.run(MAIN, UPDATE) == 4
     assert suite.run(MAIN) == 4
-    assert "no snapshot holds the app 'FastAPI 0.1.0' at /v2" in suite.output, suite.output
+    assert "no snapshot for the app 'FastAPI 0.1.0' at /v2" in suite.output, suite.output
     assert "test_a.py::test_two calls" in suite.output
     assert suite.run(SECOND, MAIN, UPDATE) == 0, suite.output
     assert suite.read("a.json")["servers"] == [{"url": "/v1"}]
@@ -53,7 +53,7 @@ def test_each_mounted_app_needs_a_snapshot_of_its_own(suite):
     for selection in ("-n", "2"), ("-k", "two"):
         assert suite.run(MAIN, SECOND, *selection) == 1
         assert "breaks clients of b.yaml" in suite.output and "clients of a.json" not in suite.output
-    assert suite.run(MAIN, SECOND, "-k", "one") == 0 and "b.yaml is left alone" in suite.output
+    assert suite.run(MAIN, SECOND, "-k", "one") == 0 and "b.yaml was skipped" in suite.output
 
 
 def test_picked_tests_do_not_pass_an_app_that_has_moved_every_path(suite):

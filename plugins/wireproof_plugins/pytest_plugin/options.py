@@ -19,19 +19,34 @@ _TEST_SUFFIXES = (".py", ".feature", ".ipynb", ".md", ".rst")
 _CONFIG_NAMES = ("wireproof.yaml", "wireproof.yml")
 # Each row holds the name after --wireproof-, the type of its ini key, its metavar and its help.
 _SETTINGS: tuple[tuple[str, Any, str, str], ...] = (
-    ("snapshot", "linelist", "FILE", "Fail if an app breaks the clients of this copy. One for each app."),
-    ("har", "string", "FILE", "Write the calls to a capture, which only you can read."),
-    ("server", "linelist", "URL", "Where the API is really served. Repeatable."),
+    (
+        "snapshot",
+        "linelist",
+        "FILE",
+        "Fail on a breaking change since this copy of the contract. One per app.",
+    ),
+    ("har", "string", "FILE", "Save the calls as a HAR file that only you can read."),
+    (
+        "server",
+        "linelist",
+        "URL",
+        "The base URL that the tests call, if the contract has another. Repeatable.",
+    ),
     ("overlay", "linelist", "FILE", "An OpenAPI Overlay to apply to the contract first. Repeatable."),
-    ("pack", "linelist", "NAME|DIR", "Packs to use in place of the default ones. Repeatable."),
-    ("baseline", "string", "FILE", "Accept the findings that this file lists."),
+    (
+        "pack",
+        "linelist",
+        "NAME|DIR",
+        "Rule packs to use instead of the defaults; +NAME adds one. Repeatable.",
+    ),
+    ("baseline", "string", "FILE", "Accept the failures that this file lists."),
     ("report", "linelist", "FORMAT=FILE", "Write a report: json, sarif, junit, markdown, html or text."),
-    ("fail-on", "linelist", "LIST", "Gates: any, regressions, indeterminate."),
-    ("min-coverage", "string", "PERCENT", "Fail if fewer operations are exercised."),
+    ("fail-on", "linelist", "LIST", "What fails the run: any, regressions or indeterminate."),
+    ("min-coverage", "string", "PERCENT", "Fail if the tests call a smaller share of the operations."),
     ("config", "string", "FILE", "Settings. Default: wireproof.yaml."),
     ("strict", "bool", "", "Count a WARN as a FAIL."),
-    ("soft-fail", "bool", "", "Report, but fail no test and no run."),
-    ("verbose", "bool", "", "List all that the summary otherwise sums up."),
+    ("soft-fail", "bool", "", "Print the report, but do not fail a test or the run."),
+    ("verbose", "bool", "", "List everything, instead of summaries."),
 )
 REPEATABLE = [name.replace("-", "_") for name, kind, _, _ in _SETTINGS if kind == "linelist"]
 """The flags that may be given more than once. The others collect lists too, so that a repeat can be refused.
@@ -39,11 +54,13 @@ REPEATABLE = [name.replace("-", "_") for name, kind, _, _ in _SETTINGS if kind =
 
 
 def add_options(parser: pytest.Parser) -> None:
-    group = parser.getgroup("wireproof", "judging the tests' HTTP calls against an OpenAPI contract")
-    purpose = "Judge the tests' HTTP calls against the app's own contract, this file, or fixture:NAME."
+    group = parser.getgroup("wireproof", "checking the tests' HTTP calls against an OpenAPI contract")
+    purpose = "Check the tests' HTTP calls against the app's own contract, this file, or fixture:NAME."
     group.addoption("--wireproof", action="append", nargs="?", const="", metavar="CONTRACT", help=purpose)
     parser.addini("wireproof", purpose)
-    group.addoption("--no-wireproof", action="store_true", help="Judge and record nothing, whatever is set.")
+    group.addoption(
+        "--no-wireproof", action="store_true", help="Turn wireproof off, whatever the settings say."
+    )
     for name, kind, metavar, purpose in _SETTINGS:
         action = "store_true" if kind == "bool" else "append"
         shape = {"metavar": metavar} if metavar else {}
@@ -53,10 +70,12 @@ def add_options(parser: pytest.Parser) -> None:
         "--wireproof-write-baseline",
         action="append",
         metavar="FILE",
-        help="Record today's findings as accepted.",
+        help="Write the current failures to this file, to accept them.",
     )
     group.addoption(
-        "--wireproof-update-snapshot", action="store_true", help="Write the app's contract to the snapshot."
+        "--wireproof-update-snapshot",
+        action="store_true",
+        help="Write the app's contract to the --wireproof-snapshot file.",
     )
 
 

@@ -218,11 +218,13 @@ class Reporter:
     def _explain_lack_of_contract(self, may_be_idle: bool) -> None:
         """Raise `InputError` if there were calls that should have been judged, or else leave a note."""
         if self._waiting:
-            raise InputError(f"no test that ran could get the fixture '{self._judge.fixture}'")
+            raise InputError(
+                f"no test that ran could get the fixture '{self._judge.fixture}'; define it in conftest.py"
+            )
         if self._calls and self._judge.asks_apps and not may_be_idle:
             raise InputError(_NO_CONTRACT.format(calls=counted(self._calls, "call")))
         if self._judge.is_wanted:
-            self._notes.append("wireproof: nothing was judged, since no test that ran called the app")
+            self._notes.append("wireproof: nothing was checked, because no test that ran called the app")
 
     def _report(self, pairs: Mapping[str, Snapshot]) -> Report:
         """Return the report on the calls, with the changes since each snapshot."""
@@ -231,8 +233,8 @@ class Reporter:
         self._notes += (f"wireproof: {visible(line)}" for line in self._judge.idle_actions[main])
         if len(contracts) > 1:
             self._notes.append(
-                f"wireproof: the tests called apps with {len(contracts):,} different contracts. Each judges "
-                f"its own calls, but the count of operations covers only {visible(contracts[main].title)}"
+                f"wireproof: the tests called apps with {len(contracts):,} different contracts. All were "
+                f"checked, but the count of operations covers only {visible(contracts[main].title)}"
             )
         if not self._calls:
             self._gaps.add(Gap("an HTTP call from a test", "none"))
@@ -271,10 +273,10 @@ class Reporter:
             if any(is_variant(app.document, other) for other in held):
                 self._notes.append(f"wireproof: no snapshot has the routes added to {visible(called)}")
             else:
-                problems.append(f"wireproof: no snapshot holds the app {visible(called)}")
+                problems.append(f"wireproof: there is no snapshot for the app {visible(called)}")
         self._notes += [*problems, _NO_SNAPSHOT] if problems else []
         idle = [str(snapshot.file) for snapshot in self._settings.snapshots if snapshot not in pairs.values()]
-        self._notes += (f"wireproof: {visible(file)} is left alone: no test called its app" for file in idle)
+        self._notes += (f"wireproof: {visible(file)} was skipped: no test called its app" for file in idle)
         return not problems and (may_skip_some or not idle)
 
 

@@ -126,7 +126,7 @@ class _PytestOptions:
         if not text or text.startswith(FIXTURE_PREFIX):
             return text
         if names_tests(file := str(self.resolve_path("", text))):
-            raise InputError(f"{text} is named as the contract, and looks like tests")
+            raise InputError(f"{text} looks like tests; name an OpenAPI file as the contract, or name none")
         return file
 
 

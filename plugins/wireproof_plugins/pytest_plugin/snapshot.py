@@ -44,7 +44,7 @@ class Snapshot:
                 raise InputError(f"{file} is not a contract; name another snapshot, or remove the file")
             return cls(file, is_updating, document)
         if not is_updating:
-            raise InputError(f"{file}: there is no snapshot yet; {UPDATE_FLAG} writes it")
+            raise InputError(f"{file}: there is no snapshot yet; add {UPDATE_FLAG} to write it")
         return cls(file, is_updating, None)
 
     def review(
@@ -63,8 +63,8 @@ class Snapshot:
         sample = {"old": ContractSource(str(self.file), Path.cwd()), "new": source, "callers": callers}
         changes = engine.pipelines[CHANGES](engine, engine.rulebook([CHANGES]), sample)
         if changes.failures:
-            return changes, f"the app breaks clients of {self.file}. If that is meant, add {UPDATE_FLAG}"
-        return changes, f"{self.file} is behind the app's contract; {UPDATE_FLAG} writes it again"
+            return changes, f"the app breaks clients of {self.file}. If you intend that, add {UPDATE_FLAG}"
+        return changes, f"{self.file} is behind the app's contract; add {UPDATE_FLAG} to update it"
 
     def write(self, document: Any) -> None:
         if self.file.suffix.lower() in (".yaml", ".yml"):

@@ -91,7 +91,7 @@ def test_a_cause_an_entry_and_both(command):
     for flags, problem in [
         (("--id", cause, "--entry", 0), "entry 0 does not show"),
         (("--entry", 32), "has 32 entries"),
-        (("--id", "RS-005-000000000000"), "these inputs do not give"),
+        (("--id", "RS-005-000000000000"), "was not found"),
         (("--id", "RS-005"), "is a rule"),
         (("--id", "ZZ-001-000000000000"), "no installed rule"),
     ]:

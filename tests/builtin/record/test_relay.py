@@ -313,4 +313,4 @@ def test_the_limit_on_a_head_is_exact_and_does_not_count_the_body(shop_url, reco
             (client := recording.connect()).send(start.ljust(size - 4, b"a") + b"\r\n\r\n" + body)
         assert client.head().split()[1] == status
     recording.stop()
-    assert (len(recording.entries), "a head over 256 KiB" in recording.stderr) == (1, True)
+    assert (len(recording.entries), "headers over 256 KiB" in recording.stderr) == (1, True)

@@ -214,7 +214,7 @@ def test_a_commonplace_path_decides_where_there_is_nothing_to_choose_between():
     alone = judge(contract, entry(f"{ONE}/health", answer=BAD))
     assert [found.rule for found in alone.failures] == ["RS-005"]
     calls = [entry(TWO + path, answer=GOOD) for path in ("/health", "/stock")]
-    with pytest.raises(InputError, match=f"any service may have.*--server {TWO}$"):
+    with pytest.raises(InputError, match=f"only common paths.*--server {TWO}$"):
         judge(contract, *calls)
     assert [found.rule for found in judge(serving("/health"), *calls).failures] == ["RQ-001"]
 

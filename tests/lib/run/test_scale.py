@@ -125,7 +125,7 @@ def test_spawned_workers_give_the_same_report(workload, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda file: file.write_text(json.dumps(answering({}))), "another contract"),
+        (lambda file: file.write_text(json.dumps(answering({}))), "version of this file"),
         (lambda file: file.write_text("{"), "line 1"),
         (lambda file: (file.unlink(), os.mkfifo(file)), "cannot read a pipe"),
     ],
@@ -140,7 +140,7 @@ def test_workers_must_see_the_same_contract(workload, tmp_path, capfd, change, c
 
 
 @pytest.mark.parametrize(
-    ("file", "cause"), [("part.json", "another contract"), ("own/a.rules", "other rules")]
+    ("file", "cause"), [("part.json", "version of this file"), ("own/a.rules", "version of this pack")]
 )
 def test_workers_must_see_the_same_referenced_files_and_rules(tmp_path, file, cause):
     (tmp_path / "openapi.json").write_text(json.dumps(answering({"$ref": "part.json"})))
@@ -264,7 +264,7 @@ def test_a_cluster_gives_the_same_bytes_even_when_a_worker_dies(workload, tmp_pa
                 client.close()
                 processes[0].kill()
                 [line] = process.communicate(timeout=90)[1].splitlines()
-                assert (process.returncode, "no verdict" in line) == (3, True)
+                assert (process.returncode, "no result" in line) == (3, True)
     finally:
         for process in processes:
             if not is_gone(process):

@@ -165,7 +165,7 @@ def test_what_a_user_states_beats_the_table(tmp_path, document, record, stated, 
     ("stated", "words"),
     [
         ({"keeps": ["credential"]}, "credentials"),
-        ({"drops": ["values:x"]}, "a name follows only"),
+        ({"drops": ["values:x"]}, "take a :NAME"),
         ({"keeps": ["query"], "drops": ["query"]}, "both"),
     ],
 )

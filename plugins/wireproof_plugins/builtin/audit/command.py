@@ -33,9 +33,10 @@ def audit(
     delivery: Delivery,
     **choices: Any,
 ) -> int:
-    """Find CORS and cache faults in recorded traffic.
+    """Find CORS and caching mistakes in recorded traffic.
 
-    TRAFFIC is a HAR file, a JSON log, a folder of them, or - for stdin. No contract is needed.
+    TRAFFIC is a HAR file, a cassette, a Postman collection, a JSON log, a folder of them, or - for stdin. No
+    OpenAPI document is needed.
     """
     with progress_bar() as progress:
         report = audit_traffic(*traffic, packs=packs, engine=engine, progress=progress, **choices)

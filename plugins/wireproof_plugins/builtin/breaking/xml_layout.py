@@ -15,7 +15,7 @@ from wireproof_plugins.lib.schema.model import in_place
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema_diff.differences import Path, Rest
 
-_UNCLEAR = Unknown("the schema does not say in one way how its XML is laid out", cause="xml")
+_UNCLEAR = Unknown("the schema does not describe a single XML layout", cause="xml")
 
 
 class _XmlNode(NamedTuple):

@@ -49,9 +49,10 @@ _NAMES_SHOWN = 20
 def drift_command(
     engine: Engine, /, contract: Contracts, traffic: tuple[str, ...], delivery: Delivery, **choices: Any
 ) -> int:
-    """Judge recorded traffic against an OpenAPI contract.
+    """Check recorded traffic against an OpenAPI document.
 
-    TRAFFIC is a HAR or a JSON log, a folder of them, or - for stdin.
+    CONTRACT is the OpenAPI document. TRAFFIC is a HAR file, a cassette, a Postman collection, a JSON log, a
+    folder of them, or - for stdin.
     """
     with progress_bar() as progress:
         report = drift(contract, *traffic, engine=engine, progress=progress, **choices)
@@ -63,7 +64,9 @@ def drift_command(
 @webhook_option
 @show_names_option
 @click.option(
-    "--deep/--shallow", default=True, help="Look into bodies for properties, enum members and union branches."
+    "--deep/--shallow",
+    default=True,
+    help="Also count the properties, enum members and union branches that the bodies use.",
 )
 @options(config_option, json_option, output_option_for(FileKind.REPORT), verbose_option)
 @takes_apis
@@ -78,7 +81,7 @@ def analyze_command(
     verbose: bool,
     **choices: Any,
 ) -> None:
-    """Show what recorded traffic reaches of a contract, with no verdict."""
+    """Show which parts of a contract the recorded traffic covers."""
     with progress_bar() as progress:
         coverage = analyze(contract, *traffic, engine=engine, progress=progress, **choices)
     if as_json:

@@ -28,11 +28,13 @@ _USUAL_GC_THRESHOLD = 10_000
 @click.option(
     "--listen",
     metavar="HOST:PORT",
-    help=f"Default: 127.0.0.1, on any free port with a COMMAND and on {_USUAL_PORT} without.",
+    help=f"Where to listen. Default: 127.0.0.1, on a free port with a COMMAND and on {_USUAL_PORT} without.",
 )
-@click.option("--tls-cert", type=FILE, metavar="FILE", help="Listen with TLS, showing this PEM certificate.")
-@click.option("--tls-key", type=FILE, metavar="FILE", help="Its key, if that is in another file.")
-@click.option("--har", type=FILE, metavar="FILE", help="Write a capture, which only you can read.")
+@click.option("--tls-cert", type=FILE, metavar="FILE", help="Listen with TLS, using this PEM certificate.")
+@click.option(
+    "--tls-key", type=FILE, metavar="FILE", help="The certificate's key, if it is in a separate file."
+)
+@click.option("--har", type=FILE, metavar="FILE", help="Save the calls as a HAR file that only you can read.")
 @contract_option
 @server_option
 @webhook_option
@@ -56,10 +58,10 @@ def record_command(
     delivery: Delivery,
     command: Sequence[str],
 ) -> int:
-    """Record or judge traffic as a reverse proxy.
+    """Record or check HTTP calls through a reverse proxy.
 
-    COMMAND gets the proxy's URL in WIREPROOF_PROXY, and the proxy stops when it ends. With no COMMAND, stop
-    it with Ctrl-C.
+    COMMAND, such as your tests, gets the proxy's URL in the environment variable WIREPROOF_PROXY. The proxy
+    stops when COMMAND ends. Without a COMMAND, stop the proxy with Ctrl-C.
     """
     # These are imported late, so that listing the commands does not load a network library.
     from wireproof_plugins.builtin.record.proxy import Proxy, listening_socket, tls_context
@@ -107,9 +109,9 @@ def record_command(
 def _check_files(har: Path | None, contract: Contracts | None, delivery: Delivery) -> None:
     """Refuse options that give the proxy nothing to do, or a capture that would replace another file."""
     if not (har or contract):
-        raise click.UsageError("give --contract to judge the traffic, --har to keep it, or both")
+        raise click.UsageError("give --contract to check the traffic, --har to save it, or both")
     if not contract and (delivery.output or delivery.reports or delivery.write_baseline):
-        raise click.UsageError("a report needs --contract; a capture is written with --har")
+        raise click.UsageError("a report needs --contract; to save the traffic itself, use --har")
     if har:
         check_output(
             har, FileKind.CAPTURE, "--har", files_among({"contract": contract})

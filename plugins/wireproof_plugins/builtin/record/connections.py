@@ -11,7 +11,7 @@ from typing import Any, cast
 import h11
 
 MAX_HEAD_BYTES = 256 << 10
-_HEAD_TOO_LARGE = f"sent a head over {MAX_HEAD_BYTES >> 10} KiB", HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE
+_HEAD_TOO_LARGE = f"sent headers over {MAX_HEAD_BYTES >> 10} KiB", HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE
 _MAX_BUFFERED_CHUNKS = 4
 _LENGTH_LINE = re.compile(rb"^(content-length):[ \t]*(.*?)[ \t]*\r?$", re.IGNORECASE | re.MULTILINE)
 

@@ -120,7 +120,7 @@ def check_output(
         if _is_stream(file):
             return
         if any(is_same_file(file, other) for other in (*used, *files_read.get(())) if other):
-            raise InputError(f"{flag} would replace {file}, which this run also uses")
+            raise InputError(f"{flag} would replace {file}, which this run also uses; name another file")
         check_writable(file)
         if not file.exists():
             return

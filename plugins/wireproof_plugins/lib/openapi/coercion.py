@@ -106,7 +106,7 @@ _MISFITS_OF_A_TAG = 1_000  # a wrong constant counts against an alternative more
 _INDEPENDENT_OF_PART_TYPES = "type", "required", "minItems", "maxItems", "minProperties", "maxProperties"
 _DEPENDENT_ON_PART_TYPES = {"contains", "unevaluatedItems", "unevaluatedProperties"}
 TOO_MANY_TYPINGS = Unknown(
-    "its text can be read as too many mixes of types to try them all", cause="too-many-typings"
+    "the text values have too many possible combinations of types to try", cause="too-many-typings"
 )
 
 

@@ -244,7 +244,7 @@ def _reader_for_version(root: Node, name: str) -> OpenApi3:
             if root["log"].get("entries") is not None
             else ""
         )
-        raise InputError(f"{name}: not an OpenAPI or Swagger document, for it names no version{hint}")
+        raise InputError(f"{name}: not an OpenAPI or Swagger document: it has no 'openapi' version{hint}")
     if not (version := re.match(r"(2)(?:\.0)?$|3(?:\.([012])\b|$)", str(written))):
         raise InputError(
             f"{name}: version {str(written)[:20]} is not supported; Swagger 2.0 and OpenAPI 3.0 to 3.2 are"

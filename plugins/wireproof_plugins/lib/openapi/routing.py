@@ -32,7 +32,9 @@ from wireproof_plugins.lib.schema.nodes import defect
 
 _GATEWAY_SEGMENTS = 3
 _ONLY_THE_PATH = Unknown("only the path is known", cause="only-the-path")
-_NO_SELECTOR_MET = Unknown("the request lacks what picks one of the operations on this path", cause="twins")
+_NO_SELECTOR_MET = Unknown(
+    "several operations share this path, and the request lacks the parameter that selects one", cause="twins"
+)
 
 
 class Miss(NamedTuple):

@@ -131,7 +131,7 @@ def definition_name(schema: Schema) -> str:
 
 _HAS_DTD = Unknown("the body has a DTD, which is never read", cause="has-dtd")
 _UNBOUND = Unknown("the body uses an XML prefix that it does not declare", cause="unbound")
-_UNCLEAR = Unknown("the schema does not say in one way how its XML is laid out", cause="unclear")
+_UNCLEAR = Unknown("the schema does not describe a single XML layout", cause="unclear")
 _INSTANCE = "http://www.w3.org/2001/XMLSchema-instance"
 _XML_OWN_NAMESPACES = (_INSTANCE, "http://www.w3.org/XML/1998/namespace")
 

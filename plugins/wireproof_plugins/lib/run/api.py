@@ -72,7 +72,9 @@ class Api:
     @property
     def not_the_same(self) -> str:
         """The error to give if a worker's copy of the contract differs."""
-        return f"{self.contract}: a worker finds another contract in this file, or behind its $refs"
+        return (
+            f"{self.contract}: a worker sees a different version of this file, or of a file that it refers to"
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self.read is read_bytes and not (self.home / self.contract).is_file():

@@ -49,7 +49,7 @@ def on_cluster(
             raise
         except Exception as error:  # the scheduler gave up on a shard, or went away itself
             problem = f"the cluster lost its workers or its scheduler ({type(error).__name__})"
-            raise WireproofError(f"{problem}, so there is no verdict") from None
+            raise WireproofError(f"{problem}, so there is no result") from None
 
 
 def _result(future: Any) -> State:

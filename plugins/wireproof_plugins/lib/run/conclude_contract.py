@@ -125,6 +125,7 @@ def _settle_callbacks(state: State) -> tuple[list[Gap], bool]:
         chosen.append(deferred.dropped[MAYBE_A_CALLBACK if unknown or is_limited else NO_CALLBACK])
     for settled in chosen:
         state.merge(settled)
+    # A gap's id is made from its words, so rewording one of these reasons changes ids in users' baselines.
     reasons = {(name, why.reason) for name, why in state.unknown_callback_urls if name in undecided}
     reasons |= {(name, REPLACED.reason) for name in masked}
     return [Gap(f"the URL of {name}", why) for name, why in sorted(reasons)], is_limited and bool(chosen)
@@ -258,7 +259,7 @@ def _nothing_matched(state: State, router: Router, possible: list[str]) -> Optio
     servers = sorted(map(str, router.servers))
     problem = f"no exchange calls an operation under the API's servers ({some_of(servers, 3)})"
     if _commonplace_calls(state):
-        problem = "the contract names no host, and only paths that any service may have were matched"
+        problem = "the contract names no host, and only common paths such as /health matched it"
     if not seen:
         example = f", such as {shlex.quote(possible[0])}" if possible else ""
         return OptionError(f"{problem}; name the base path with ", "--server", "servers", example)

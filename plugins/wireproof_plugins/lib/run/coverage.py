@@ -140,7 +140,10 @@ class ContractCoverage(Struct, frozen=True, kw_only=True):
     @property
     def barely_checked(self) -> dict[str, list[str]]:
         """The operations that count as exercised though little was checked, by a title that says why."""
-        lists = {"Held to an empty schema": self.unconstrained, "Only ever refused": self.only_refused}
+        lists = {
+            "Checked against an empty schema": self.unconstrained,
+            "Answered only with 4xx": self.only_refused,
+        }
         return {title: names for title, names in lists.items() if names}
 
 

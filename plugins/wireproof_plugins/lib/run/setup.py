@@ -210,7 +210,7 @@ class Setup:
     def _checksums(self) -> dict[str, int]:
         """Return checksums of the packs and the contract, by the error to give if a worker's differs."""
         checksums = {
-            f"{pack.name}: a worker finds other rules in this pack": checksum_of(pack)
+            f"{pack.name}: a worker sees a different version of this pack": checksum_of(pack)
             for pack in self.rulebook.packs
         }
         if self.api:

@@ -123,7 +123,9 @@ def _hand_out(
                 pipes.remove(pipe)
                 yield answer
     except (EOFError, OSError):
-        raise WireproofError("a worker process died, so there is no verdict; --jobs 1 needs none") from None
+        raise WireproofError(
+            "a worker process died, so there is no result; --jobs 1 runs without workers"
+        ) from None
 
 
 def _work(given: Setup | bytes, pipe: Connection) -> None:

@@ -125,7 +125,7 @@ def _parts(stated: Iterable[str]) -> frozenset[str]:
         elif part not in ALL:
             raise InputError(f"recorder: no part is named '{part}'{nearest(part, PARTS)}")
         elif colon and not (part in _BY_NAME and name):
-            raise InputError(f"recorder: '{text}': a name follows only {', '.join(_BY_NAME)}")
+            raise InputError(f"recorder: '{text}': only {', '.join(_BY_NAME)} take a :NAME")
         else:
             parts.add(text if part == QUERY_KEYS else text.lower())
     return frozenset(parts)

@@ -126,9 +126,7 @@ def compared_versions(
             raise click.UsageError("with --base, overlays come from the config")
         return tuple(versions_since(context.meta[CONFIG], base, servers)), traffic
     if not isinstance(contract, str) or len(traffic) < 2:
-        raise InputError(
-            "to show a call that meets a change, give OLD, NEW and TRAFFIC, or --base, as to `breaking`"
-        )
+        raise InputError("this id is from `breaking`, so give OLD, NEW and TRAFFIC, or --base and TRAFFIC")
     old, new = (
         ContractSource.of(with_overlays(context, name, files) if files else name)
         for name, files in ((str(contract), old_overlays), (str(traffic[0]), overlays))
@@ -147,7 +145,7 @@ def possible_runs(name: str, inputs: Inputs, packs: Sequence[str]) -> Iterator[I
     """
     pack, rule = _rule_of(inputs.engine, name, packs)
     if rule.kind not in (*CONTRACT_SUBJECTS, *traffic_kinds(inputs.engine)):
-        raise InputError(f"{rule.id} does not judge traffic, so no exchange is behind it")
+        raise InputError(f"{rule.id} does not check traffic, so there is no call to show")
     if rule.kind in CONTRACT_SUBJECTS and not inputs.apis:
         raise InputError(f"{rule.id} needs the contract: give it before the traffic")
     inputs = replace(inputs, packs=[f"{pack.folder}:partial"])
@@ -168,7 +166,7 @@ def _rule_of(engine: Engine, name: str, packs: Sequence[str]) -> tuple[Pack, Rul
         raise InputError(f"{name} is a rule; --id takes what a report prints in brackets, such as {_EXAMPLE}")
     if rule_id:
         raise InputError(f"no installed rule is named '{rule_id}'; name its pack with --pack")
-    raise InputError(f"'{name}' is no id of a finding or cause, such as {_EXAMPLE}")
+    raise InputError(f"'{name}' is not an id; a report prints ids in brackets, such as {_EXAMPLE}")
 
 
 def _installed_packs(engine: Engine) -> Iterator[Pack]:
@@ -183,12 +181,20 @@ _FINDINGS_SHOWN, _PLACES_SHOWN = 10, 3
 
 @click.command("show")
 @options(optional_contract_before_traffic, traffic_argument)
-@click.option("--id", "name", metavar="ID", help="A finding or a cause, as a report prints it in brackets.")
-@click.option("--entry", type=click.IntRange(0), metavar="N", help="An entry of the capture, counted from 0.")
-@click.option("-v", "--verbose", is_flag=True, help="Fold nothing. Secrets stay masked.")
+@click.option("--id", "name", metavar="ID", help="The id that a report prints in brackets.")
+@click.option(
+    "--entry", type=click.IntRange(0), metavar="N", help="A call's position in TRAFFIC, counted from 0."
+)
+@click.option("-v", "--verbose", is_flag=True, help="Print whole bodies. Secrets stay masked.")
 @click.option("--unmask", is_flag=True, help="Print credentials, tokens and card numbers too.")
-@click.option("--base", metavar="REVISION", help="For a change that `breaking --base` found.")
-@click.option("--old-overlay", type=FILE, multiple=True, metavar="FILE", help="For a change: one for OLD.")
+@click.option("--base", metavar="REVISION", help="The --base that you gave to `breaking`.")
+@click.option(
+    "--old-overlay",
+    type=FILE,
+    multiple=True,
+    metavar="FILE",
+    help="An --old-overlay that you gave to `breaking`.",
+)
 @options(server_option, webhook_option, pack_option, worker_options, config_option)
 @takes_apis
 @click.pass_obj
@@ -206,10 +212,11 @@ def show_command(
     packs: tuple[str, ...],
     **choices: Any,
 ) -> None:
-    """Print the exchange behind a finding, a cause or an entry number.
+    """Print the request and response behind an id in a report.
 
-    It prints traffic values, with secrets masked. What `audit` found needs no CONTRACT. For what `breaking`
-    found, give the arguments that it had.
+    Give the CONTRACT and TRAFFIC that the report came from. For an id from `audit`, leave out CONTRACT. For
+    an id from `breaking`, give the arguments that you gave to `breaking`. This prints values from the
+    traffic, with secrets masked.
     """
     if name is None and entry is None:
         raise click.UsageError("say what to show, with --id or --entry")
@@ -281,7 +288,7 @@ def _first_run_with(name: str, runs: Iterable[JudgedTraffic]) -> tuple[JudgedTra
     for judged in runs:
         if named := judged.named(name):
             return judged, named
-    raise InputError(f"these inputs do not give {name}; use the contract, traffic and --server of its report")
+    raise InputError(f"{name} was not found; give the same contract, traffic and --server as for its report")
 
 
 def _entry_to_show(named: Sequence[Outcome], entry: int | None, sources: Sequence[str]) -> Evidence | None:
@@ -291,7 +298,9 @@ def _entry_to_show(named: Sequence[Outcome], entry: int | None, sources: Sequenc
         return min(listed, key=lambda seen: (sources.index(seen.source), seen.entry), default=None)
     holders = list(dict.fromkeys(seen.source for seen in listed if seen.entry == entry)) or sources
     if len(holders) > 1:
-        raise InputError(f"each capture counts its own entries; give just one of {some_of(holders, 3)}")
+        raise InputError(
+            f"each file numbers its own entries, so --entry needs just one of {some_of(holders, 3)}"
+        )
     return Evidence(holders[0], entry)
 
 
