@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -10,9 +11,18 @@ from click.testing import CliRunner
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
-WIREPROOF = Path(sys.executable).with_name("wireproof")
+IS_WINDOWS = sys.platform == "win32"
+WIREPROOF = Path(sysconfig.get_path("scripts"), "wireproof.exe" if IS_WINDOWS else "wireproof")
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the outside data in ../shared")
+needs_unix = pytest.mark.skipif(IS_WINDOWS, reason="needs the signals, limits, links or devices of Unix")
+
+
+def limited(name, most):
+    """A `preexec_fn` that lowers one of a new process's limits, such as `NOFILE`."""
+    import resource
+
+    return lambda: resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (most, most))
 
 
 def cli_runner():

@@ -11,6 +11,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from support import IS_WINDOWS
+
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
 ENVIRONMENT |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "NO_PROXY": "*"}
 PREAMBLE = """
@@ -39,6 +41,7 @@ class Suite:
 
         Unless `afresh`, Flask and the whole plugin are imported before pytest starts.
         """
+        afresh = afresh or IS_WINDOWS  # It cannot fork.
         results = self.folder / "junit.xml"
         results.write_text("<none/>")
         plugins = "-p", "wireproof", *(("-p", "xdist") if "-n" in flags else ())

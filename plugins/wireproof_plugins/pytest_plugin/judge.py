@@ -12,6 +12,7 @@ from typing import Any, cast
 from urllib.parse import urlsplit
 
 from wireproof import InputError, Outcome, load_document, nearest
+from wireproof_plugins.lib.base.paths import relative_name
 from wireproof_plugins.lib.base.text import some_of
 from wireproof_plugins.lib.command.causes import grouped
 from wireproof_plugins.lib.command.config import Config
@@ -195,7 +196,7 @@ class SuiteJudge:
     def supplied(self, value: object, giver: str) -> SuppliedContract:
         """Turn what a fixture or a hook returned into a form that can be sent to another process."""
         if isinstance(value, str | os.PathLike):
-            return SuppliedContract(file=os.path.relpath(self._home / value, self._home))
+            return SuppliedContract(file=relative_name(self._home / value, self._home))
         if not isinstance(value, Mapping):
             raise InputError(f"{giver} must return a contract as a dict, or a file's path")
         # Frameworks that generate a contract leave lazy strings and dates in it.

@@ -12,6 +12,7 @@ import msgspec
 import pytest
 
 from wireproof import InputError, Report, View
+from wireproof_plugins.lib.base.paths import with_slashes
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.gates import GateResult
 from wireproof_plugins.lib.run.coverage import Coverage
@@ -45,7 +46,7 @@ class Reporter:
     def __init__(self, settings: PytestSettings) -> None:
         self._settings, self._judge = settings, settings.judge
         self._har = HarWriter(settings.har) if settings.har else None
-        self._source = str(settings.har or "pytest")
+        self._source = with_slashes(settings.har or "pytest")
         self._runs = SuiteRuns(self._judge, self._source)
         self._waiting: list[CallBatch] = []
         self._spans: list[tuple[int, EntrySpan]] = []

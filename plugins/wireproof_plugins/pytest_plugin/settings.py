@@ -1,6 +1,5 @@
 """Reads the pytest plugin's settings. A flag beats pytest's ini file, which beats `wireproof.yaml`."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any, Self
 import pytest
 
 from wireproof import Engine, InputError, PackChoice, load_document
+from wireproof_plugins.lib.base.paths import relative_name, with_slashes
 from wireproof_plugins.lib.base.storage import FileKind, check_output, is_same_file
 from wireproof_plugins.lib.command.config import PYTEST_SECTION, Config
 from wireproof_plugins.lib.command.delivery import Delivery
@@ -114,12 +114,16 @@ class _PytestOptions:
         ini = self._config.inipath
         if self.flag(name) or not ini or Path(text).is_absolute():
             return Path(text)
-        return Path(os.path.relpath(ini.parent / text))
+        return Path(relative_name(ini.parent / text))
 
     def pack(self, text: str) -> str:
         choice = PackChoice.parse(text)
         name = str(choice.name)
-        return str(choice._replace(name=f"{self.resolve_path('pack', name)}/")) if "/" in name else text
+        return (
+            str(choice._replace(name=f"{self.resolve_path('pack', name)}/"))
+            if "/" in with_slashes(name)
+            else text
+        )
 
     def contract(self) -> str:
         text: str = self.value("")
@@ -135,7 +139,7 @@ def _option_name(name: str) -> str:
 
 
 def _relative(file: Path | None) -> Path | None:
-    return Path(os.path.relpath(file)) if file else None
+    return Path(relative_name(file)) if file else None
 
 
 def _has_section(file: Path) -> bool:

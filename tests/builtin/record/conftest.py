@@ -9,9 +9,10 @@ import subprocess
 import threading
 from contextlib import ExitStack, suppress
 
+import psutil
 import pytest
 
-from support import WIREPROOF
+from support import IS_WINDOWS, WIREPROOF
 
 PRICE = {"type": "object", "required": ["price"], "properties": {"price": {"type": "number"}}}
 JSON = {"content": {"application/json": {"schema": PRICE}}}
@@ -53,10 +54,12 @@ class Recording:
         self.folder, self._cleanup, self.target = folder, cleanup, target
         command = [WIREPROOF, "record", "--target", target, "--listen", "0", *flags]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        if IS_WINDOWS:  # Ctrl-Break goes to a group of processes, which must not include pytest.
+            options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
         self.process = cleanup.enter_context(
             subprocess.Popen(command, cwd=folder, text=True, **pipes, **options)
         )
-        cleanup.callback(self.process.kill)
+        cleanup.callback(self.kill)
         greeting = self.process.stderr.readline()
         said = re.search(r"point clients at (https?://127.0.0.1:(\d+))", greeting)
         assert said, greeting
@@ -73,9 +76,18 @@ class Recording:
         return client
 
     def stop(self, how=signal.SIGINT):
-        self.process.send_signal(how)
+        self.process.send_signal(signal.CTRL_BREAK_EVENT if IS_WINDOWS else how)
         self.stdout, self.stderr = self.process.communicate(timeout=30)
         return self.process.returncode
+
+    def kill(self):
+        """On Windows, `wireproof.exe` only starts Python, so that is killed too."""
+        if self.process.poll() is None:
+            children = psutil.Process(self.process.pid).children()
+            for process in (*children, self.process):
+                process.kill()
+            psutil.wait_procs(children)
+            self.process.wait()
 
     @property
     def report(self):

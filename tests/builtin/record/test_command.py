@@ -1,14 +1,15 @@
 """How `record` starts and stops, what it writes, and how it exits."""
 
 import json
-import resource
+import os
 import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
-from support import ROOT, WIREPROOF, run
+from support import IS_WINDOWS, ROOT, WIREPROOF, needs_unix, run
 
 CALL = """
 import os, sys, http.client
@@ -46,25 +47,26 @@ def test_the_capture_is_private_and_survives_a_kill(shop_url, record, folder):
     assert (folder / "t.har").read_text() == EARLIER
     for _ in range(3):
         recording.get().message()
-    recording.stop(signal.SIGKILL)
-    assert (len(recording.entries), (folder / "t.har").stat().st_mode & 0o777) == (3, 0o600)
+    recording.kill()
+    assert len(recording.entries) == 3
+    assert IS_WINDOWS or (folder / "t.har").stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+@pytest.mark.skipif(not psutil.LINUX, reason="needs Linux")
 def test_a_full_disk_stops_the_capture_but_not_the_clients(shop_url, record):
     recording = record(shop_url)
-    resource.prlimit(recording.process.pid, resource.RLIMIT_FSIZE, (2_000, 2_000))
+    psutil.Process(recording.process.pid).rlimit(psutil.RLIMIT_FSIZE, (2_000, 2_000))
     assert [recording.get().message()[1] for _ in range(5)] == [b'{"price": 9}'] * 5
     assert (recording.stop(), "t.har: cannot be written" in recording.stderr) == (2, True)
     assert 0 < len(recording.entries) < 5
 
 
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+@pytest.mark.skipif(not psutil.LINUX, reason="needs Linux")
 @pytest.mark.parametrize("room", [200, 2_000])
 def test_a_full_disk_costs_neither_the_report_nor_the_earlier_capture(shop_url, record, folder, room):
     (folder / "t.har").write_text(EARLIER)
     recording = record(shop_url, "--har", "t.har", "--contract", "openapi.json", "--json")
-    resource.prlimit(recording.process.pid, resource.RLIMIT_FSIZE, (room, room))
+    psutil.Process(recording.process.pid).rlimit(psutil.RLIMIT_FSIZE, (room, room))
     for _ in range(5):
         recording.get(b"/v1/items/2").message()
     assert (recording.stop(), "t.har: cannot be written" in recording.stderr) == (2, True)
@@ -85,7 +87,7 @@ def test_a_kill_within_an_entry_loses_only_that_entry(shop, shop_url, record, fo
     recording = record(shop_url)
     for _ in range(3):
         recording.get(b"/v1/items/2").message()
-    recording.stop(signal.SIGKILL)
+    recording.kill()
     (folder / "t.har").write_bytes((folder / "t.har").read_bytes()[:-100])
     report = json.loads(
         shop.run("drift", "openapi.json", "t.har", "--server", f"{shop_url}/v1", "--json").stdout
@@ -105,6 +107,7 @@ def test_ctrl_c_records_an_open_stream_as_far_as_it_came(target, record):
     assert recording.entries[0]["response"]["content"]["text"] == '{"price"'
 
 
+@needs_unix
 @pytest.mark.parametrize(("trap", "status"), [("", 128 + signal.SIGINT), ("trap 'exit 0' INT;", 1)])
 def test_ctrl_c_reaches_the_command(shop_url, folder, cleanup, trap, status):
     script = f'{trap} "$@"; echo ready >&2; read line'
@@ -126,6 +129,26 @@ def test_ctrl_c_reaches_the_command(shop_url, folder, cleanup, trap, status):
     process.send_signal(signal.SIGINT)
     assert process.wait(20) == status
     assert "FAIL RS-005" in process.stdout.read()
+
+
+def test_a_script_on_the_path_starts_by_its_bare_name(shop_url, folder):
+    """On Windows, `npm` is the file `npm.cmd`."""
+    (folder / "call.py").write_text(CALL)
+    (script := folder / "bin" / ("tests.cmd" if IS_WINDOWS else "tests")).parent.mkdir()
+    start = f'"{sys.executable}" call.py'
+    script.write_text(f"@{start} %*\n" if IS_WINDOWS else f'#!/bin/sh\n{start} "$@"\n')
+    script.chmod(0o755)
+    env = os.environ | {"PATH": f"{script.parent}{os.pathsep}{os.environ['PATH']}"}
+    result = run(
+        "record", "--target", shop_url, "--har", "t.har", "--", "tests", 7, "/a", cwd=folder, env=env
+    )
+    assert (result.returncode, result.stdout) == (7, "200\n")
+
+
+def test_the_command_gets_its_arguments_as_they_were_given(shop_url, folder):
+    command = sys.executable, "-c", "import sys; print(sys.argv[1:]); sys.exit(1)", "*.json", "~"
+    result = run("record", "--target", shop_url, "--har", "t.har", "--", *command, cwd=folder)
+    assert result.stdout.startswith("['*.json', '~']")
 
 
 def test_the_report_is_that_of_drift_on_the_capture(shop_url, folder):
@@ -173,22 +196,22 @@ def test_exit_statuses(shop_url, closed_url, folder):
     status, verdict, said = outcome(shop_url, *calling())
     assert (status, verdict, "WIREPROOF_PROXY" in said) == (2, "", True)
     status, verdict, said = outcome(closed_url, *calling("/items/1"))
-    assert (status, verdict, "Connection refused" in said, "502" in said) == (4, "", True, True)
+    assert (status, verdict, "refused" in said, "502" in said) == (4, "", True, True)
 
 
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--listen {address}", "Address already in use"),
+        ("--listen {address}", "cannot listen on"),
         ("--listen 127.0.0.1:http", "--listen takes HOST:PORT"),
         ("--listen 0 --target localhost", "--target takes an http or https URL"),
         ("--listen 0 --target http://me:secret@{address}", "no query or userinfo"),
         ("--listen 0 --har nowhere/t.har", "nowhere/t.har: cannot be written"),
         ("--listen 0 --har .", "it is a folder"),
-        ("--listen 0 --har /dev/null", "only to a regular file"),
+        (f"--listen 0 --har {os.devnull}", "only to a regular file"),
         ("--listen 0 --har scope.yaml", "which is not a HAR capture"),
         ("--target {address} --target {address}", "--target takes one value"),
-        ("-- true", "nothing came through"),
+        ("-- hostname", "nothing came through"),
         ("--listen 0 --contract openapi.json --har openapi.json", "--har would replace openapi.json"),
         ("--listen 0 --contract missing.json", "missing.json"),
         ("--listen 0 --config scope.yaml", "outside the configured scope"),

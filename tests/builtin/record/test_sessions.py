@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import resource
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +15,7 @@ import pytest
 import requests
 import trustme
 
-from support import WIREPROOF
+from support import WIREPROOF, limited, needs_unix
 from wireproof_plugins.builtin.record import relay
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 
@@ -141,19 +140,21 @@ def test_a_check_that_the_contract_switches_off_trips_the_gate(target, record, f
     ]
 
 
-def test_more_clients_than_descriptors_wait_their_turn(shop_url, record):
+@needs_unix
+@pytest.mark.parametrize(("descriptors", "clients"), [(64, 60), (256, 200)])  # macOS allows 256
+def test_more_clients_than_descriptors_wait_their_turn(shop_url, record, descriptors, clients):
     """Each keeps its connection open until all have an answer, so the proxy must make room."""
-    recording = record(shop_url, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
-    everyone = Barrier(60)
+    recording = record(shop_url, preexec_fn=limited("NOFILE", descriptors))
+    everyone = Barrier(clients)
 
     def call(_):
         head = recording.get().message()[0]
         everyone.wait(30)
         return head.split()[1]
 
-    with ThreadPoolExecutor(60) as pool:
-        assert set(pool.map(call, range(60))) == {b"200"}
-    assert (recording.stop(), len(recording.entries)) == (0, 60)
+    with ThreadPoolExecutor(clients) as pool:
+        assert set(pool.map(call, range(clients))) == {b"200"}
+    assert (recording.stop(), len(recording.entries)) == (0, clients)
 
 
 def test_large_bodies_take_turns_and_are_recorded_whole(target, record):

@@ -1,6 +1,5 @@
 import errno
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -8,7 +7,7 @@ import sys
 import pytest
 
 from shop import BAD_PRICE
-from support import run
+from support import IS_WINDOWS, limited, needs_unix, run
 from wireproof import InputError
 from wireproof_plugins.lib.base.storage import rewrite_files
 
@@ -29,6 +28,7 @@ def file(tmp_path):
     return tmp_path / "kept.json"
 
 
+@needs_unix
 def test_a_write_killed_midway_leaves_the_earlier_file_whole(file):
     result = subprocess.run([sys.executable, "-c", KILLED_WRITER, file], timeout=60)
     assert result.returncode == -signal.SIGXFSZ
@@ -36,6 +36,7 @@ def test_a_write_killed_midway_leaves_the_earlier_file_whole(file):
     assert [draft.stat().st_size for draft in file.parent.glob(".*.tmp")] == [5000]
 
 
+@needs_unix
 @pytest.mark.parametrize("flag", ["--write-baseline", "-o"])
 def test_a_write_that_runs_out_of_room_leaves_the_earlier_file_whole(shop, flag):
     shop.accept([BAD_PRICE], reason="until v2")
@@ -46,7 +47,7 @@ def test_a_write_that_runs_out_of_room_leaves_the_earlier_file_whole(shop, flag)
         *("drift", "openapi.yaml", "traffic.har", flag, "known.json"),
         cwd=shop.folder,
         env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)),
+        preexec_fn=limited("FSIZE", 200),
     )
     assert result.returncode == 2
     assert result.stderr == "wireproof: known.json: cannot be written (File too large)\n"
@@ -64,6 +65,7 @@ def test_a_disk_that_says_it_is_full_only_at_the_sync(file, monkeypatch):
     assert [each.read_text() for each in file.parent.iterdir()] == ["earlier"]
 
 
+@needs_unix
 def test_a_link_and_a_mode_survive(file):
     file.chmod(0o600)
     (link := file.with_name("link.json")).symlink_to(file)
@@ -77,7 +79,7 @@ def test_a_hard_link_survives(file):
     assert [each.read_text() for each in file.parent.iterdir()] == ["new", "new"] and other.samefile(file)
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+@pytest.mark.skipif(IS_WINDOWS or os.geteuid() != 0, reason="only root can give a file away")
 @pytest.mark.parametrize("may_chown", [True, False])
 def test_the_owner_survives(file, monkeypatch, may_chown):
     def refuse(*_arguments):

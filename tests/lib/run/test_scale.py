@@ -19,7 +19,7 @@ import psutil
 import pytest
 
 from builders import ENGINE, answering, entry, har, obj
-from support import ROOT, WIREPROOF, run
+from support import ROOT, WIREPROOF, limited, needs_unix, run
 from wireproof import InputError, UnreachableError
 from wireproof_plugins.api import drift
 from wireproof_plugins.lib.run.pipeline import LiveRun
@@ -27,6 +27,12 @@ from wireproof_plugins.lib.run.setup import Inputs, Setup
 from wireproof_plugins.lib.traffic import captures
 
 ARGUMENTS = ("drift", "openapi.json", "traffic.har", "traffic.ndjson", "--json")
+SPAWNING = (
+    sys.executable,
+    "-c",
+    "import threading; threading.active_count = lambda: 2; from wireproof_plugins.cli import main; main()",
+)
+"""The command, with workers that start afresh."""
 
 
 @pytest.fixture(scope="module")
@@ -92,6 +98,7 @@ def test_a_gzipped_file_is_dealt_out_with_the_same_bytes_even_if_cut_off(workloa
     assert "damaged or cut off" in alone
 
 
+@needs_unix
 def test_a_long_pipe_is_dealt_out(workload):
     folder = workload[0]
     traffic = (folder / "traffic.ndjson").read_bytes() * 8  # too long to be held for a search
@@ -121,13 +128,28 @@ def test_spawned_workers_give_the_same_report(workload, monkeypatch):
     assert alone == together
 
 
+@needs_unix
+def test_spawned_workers_read_more_files_than_macos_lets_a_process_open(tmp_path):
+    (tmp_path / "traffic").mkdir()
+    for number in range(300):
+        (tmp_path / f"{number}.json").write_text(json.dumps({"type": "integer"}))
+        (tmp_path / f"traffic/{number}.har").write_text(json.dumps(har(entry(answer={f"n{number}": "a"}))))
+    schema = obj(**{f"n{number}": {"$ref": f"{number}.json"} for number in range(300)})
+    (tmp_path / "openapi.json").write_text(json.dumps(answering(schema)))
+    arguments = "drift", "openapi.json", "traffic", "--json", "--jobs"
+    options = {"cwd": tmp_path, "preexec_fn": limited("NOFILE", 256)}
+    together = subprocess.run([*SPAWNING, *arguments, "2"], capture_output=True, text=True, **options)
+    assert (together.stderr, together.stdout) == ("", run(*arguments, 1, **options).stdout)
+    assert sum(found["rule"] == "RS-005" for found in json.loads(together.stdout)["findings"]) == 300
+
+
 @pytest.mark.usefixtures("spawning")
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         (lambda file: file.write_text(json.dumps(answering({}))), "version of this file"),
         (lambda file: file.write_text("{"), "line 1"),
-        (lambda file: (file.unlink(), os.mkfifo(file)), "cannot read a pipe"),
+        pytest.param(lambda file: (file.unlink(), os.mkfifo(file)), "cannot read a pipe", marks=needs_unix),
     ],
 )
 def test_workers_must_see_the_same_contract(workload, tmp_path, capfd, change, cause):
@@ -140,18 +162,18 @@ def test_workers_must_see_the_same_contract(workload, tmp_path, capfd, change, c
 
 
 @pytest.mark.parametrize(
-    ("file", "cause"), [("part.json", "version of this file"), ("own/a.rules", "version of this pack")]
+    ("file", "cause"), [("part.json", "version of this file"), ("a.rules", "version of this pack")]
 )
 def test_workers_must_see_the_same_referenced_files_and_rules(tmp_path, file, cause):
     (tmp_path / "openapi.json").write_text(json.dumps(answering({"$ref": "part.json"})))
     (tmp_path / "part.json").write_text("{}")
     pack = shutil.copytree(ENGINE.packs["response-drift"].parent, tmp_path / "packs") / "response_drift"
-    (tmp_path / "own").symlink_to(pack)
     (pack / "a.rules").write_text("let limit on response = 1")
     setup = Setup(Inputs.of(ENGINE, tmp_path / "openapi.json", packs=[str(pack)]))
     sent = pickle.dumps(setup)
     assert pickle.loads(sent).rulebook.pack_names == setup.rulebook.pack_names
-    (tmp_path / file).write_text((tmp_path / file).read_text().replace("{}", "true").replace("1", "2"))
+    changed = (pack if file.endswith(".rules") else tmp_path) / file
+    changed.write_text(changed.read_text().replace("{}", "true").replace("1", "2"))
     with pytest.raises(InputError, match=cause):
         pickle.loads(sent)
 
@@ -172,6 +194,7 @@ def stalled_run(folder):
                     each.kill()
 
 
+@needs_unix
 def test_a_worker_that_dies_ends_the_run_with_an_error(workload):
     with stalled_run(workload[0]) as (process, workers):
         workers[0].kill()
@@ -181,6 +204,7 @@ def test_a_worker_that_dies_ends_the_run_with_an_error(workload):
         assert is_gone(workers[1])
 
 
+@needs_unix
 def test_ctrl_c_leaves_no_process_behind(workload):
     with stalled_run(workload[0]) as (process, workers):
         os.killpg(process.pid, signal.SIGINT)
@@ -189,10 +213,9 @@ def test_ctrl_c_leaves_no_process_behind(workload):
         assert all(map(is_gone, workers))
 
 
+@needs_unix
 def test_workers_leave_ctrl_c_to_the_parent_even_as_they_start(workload):
-    spawn = "import threading; threading.active_count = lambda: 2"
-    script = f"{spawn}; from wireproof_plugins.cli import main; main()"
-    command = [sys.executable, "-c", script, *ARGUMENTS, "--jobs", "2"]
+    command = [*SPAWNING, *ARGUMENTS, "--jobs", "2"]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with psutil.Popen(command, cwd=workload[0], **options) as process:
         children = until(lambda: len(found := process.children()) == 3 and found)  # one tracks resources
@@ -201,6 +224,7 @@ def test_workers_leave_ctrl_c_to_the_parent_even_as_they_start(workload):
         assert process.communicate(timeout=60) == (workload[1], "")
 
 
+@needs_unix
 def test_workers_do_not_outlive_a_parent_that_is_killed(workload):
     with stalled_run(workload[0]) as (process, workers):
         process.kill()
@@ -214,6 +238,7 @@ def free_port():
         return server.getsockname()[1]
 
 
+@needs_unix
 def test_a_cluster_gives_the_same_bytes_even_when_a_worker_dies(workload, tmp_path):
     distributed = pytest.importorskip("distributed")
     folder, report = workload

@@ -4,7 +4,6 @@ An edit is kept only if the new run shows its cause gone and nothing else broken
 edits uncover more findings. It writes no file.
 """
 
-import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,6 +14,7 @@ from wireproof import InputError, Outcome, Report, Rulebook, nearest
 from wireproof_plugins.builtin.fix.diff import unified_diff
 from wireproof_plugins.builtin.fix.draft import ContractDraft
 from wireproof_plugins.builtin.fix.judging import FixCollector, JudgedDraft
+from wireproof_plugins.lib.base.paths import relative_name, with_slashes
 from wireproof_plugins.lib.base.rewriting import SourceFile, UnwritableError
 from wireproof_plugins.lib.command.causes import Cause
 from wireproof_plugins.lib.fixing.case import Scene
@@ -70,7 +70,9 @@ class FixResult:
         """Return the edits as a unified diff that `patch -p0` can apply, here or in the given folder."""
         return "".join(
             unified_diff(
-                os.path.relpath(name, relative_to) if relative_to else name, source, self.draft.value(name)
+                relative_name(name, relative_to) if relative_to else with_slashes(name),
+                source,
+                self.draft.value(name),
             )
             for name, source, _ in self.draft.edited_files()
         )

@@ -18,7 +18,7 @@ import h11
 from wireproof import InputError
 from wireproof_plugins.builtin.record.connections import Peer
 from wireproof_plugins.builtin.record.relay import CallSink, LargeCalls, Relay
-from wireproof_plugins.builtin.record.target import ProxyTarget
+from wireproof_plugins.builtin.record.target import ProxyTarget, system_message
 from wireproof_plugins.lib.command.output import warn
 
 PROXY_VARIABLE = "WIREPROOF_PROXY"
@@ -28,6 +28,8 @@ _BACKLOG = 1024
 _MOST_CLIENTS, _OTHER_DESCRIPTORS = 500, 32
 _HANDSHAKE_SECONDS = 10
 _SIGNAL_EXIT_BASE = 128
+_STOP_SIGNALS = signal.SIGINT, getattr(signal, "SIGBREAK", signal.SIGTERM)
+"""Windows has Ctrl-Break in place of SIGTERM."""
 
 
 def listening_socket(address: str) -> socket.socket:
@@ -41,7 +43,7 @@ def listening_socket(address: str) -> socket.socket:
             (host, int(port)), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=_BACKLOG
         )
     except OSError as error:
-        why = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        why = system_message(error) or "no such address"
         raise InputError(f"cannot listen on {address} ({why}); choose another with --listen") from None
 
 
@@ -80,8 +82,10 @@ class Proxy:
         if port == target.port and target.host in (host, "localhost"):
             raise InputError("--target is the proxy's own address; choose another port with --listen")
         self.url = target.proxy_scheme + (f"://[{host}]:{port}" if ":" in host else f"://{host}:{port}")
-        if command and not which(command[0]):  # Fail now, before an earlier capture is replaced.
-            raise InputError(f"{command[0]}: no such command")
+        if command:  # Fail now, before an earlier capture is replaced.
+            if not (program := which(command[0])):
+                raise InputError(f"{command[0]}: no such command")
+            command = [program, *command[1:]]  # Windows starts `npm` only by its whole name, `npm.cmd`.
         self._listener, self._target, self._command, self._tls = listener, target, command, tls
         self._large_calls = LargeCalls()
         self._clients: set[asyncio.Task[None]] = set()
@@ -164,7 +168,9 @@ class Proxy:
     def _on_loop_error(self, _loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         """Keep an unexpected error. asyncio would log it, and its message may quote traffic."""
         error = context.get("exception")
-        if not (isinstance(error, OSError) and context.keys() & {"socket", "transport"}):
+        # On Windows, asyncio reports a client's reset without naming its socket.
+        is_of_a_socket = sys.platform == "win32" or context.keys() & {"socket", "transport"}
+        if not (isinstance(error, OSError) and is_of_a_socket):
             self._crash = self._crash or error
 
     async def _run_command(self, signals: asyncio.Queue[int], keep_stdout: bool) -> int:
@@ -199,7 +205,8 @@ async def _pass_signals(signals: asyncio.Queue[int], process: asyncio.subprocess
     with suppress(ProcessLookupError):
         first = await signals.get()
         # A terminal sends Ctrl-C to the command too, and a second one would cut its clean-up short.
-        if first != signal.SIGINT or not any(map(os.isatty, range(3))):
+        # On Windows, only the console sends signals.
+        if sys.platform != "win32" and (first != signal.SIGINT or not any(map(os.isatty, range(3)))):
             process.send_signal(first)
         await signals.get()
         process.kill()
@@ -207,11 +214,11 @@ async def _pass_signals(signals: asyncio.Queue[int], process: asyncio.subprocess
 
 @contextmanager
 def _stop_signals() -> Iterator[asyncio.Queue[int]]:
-    """Put each SIGINT and SIGTERM in a queue until the block ends."""
+    """Put each signal that says to stop in a queue until the block ends."""
     loop, signals = asyncio.get_running_loop(), asyncio.Queue[int]()
     earlier = {
         number: signal.signal(number, lambda sent, _: loop.call_soon_threadsafe(signals.put_nowait, sent))
-        for number in (signal.SIGINT, signal.SIGTERM)
+        for number in _STOP_SIGNALS
     }
     try:
         yield signals

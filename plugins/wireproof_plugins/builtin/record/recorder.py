@@ -1,7 +1,6 @@
 """Writes each call that the proxy relays to the capture, and judges it against the contract."""
 
 import asyncio
-import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +10,7 @@ from pathlib import Path
 from wireproof import Engine, InputError, View
 from wireproof_plugins.builtin.record.target import ProxyTarget
 from wireproof_plugins.lib.command.delivery import Delivery, LiveFindings
-from wireproof_plugins.lib.command.output import warn
+from wireproof_plugins.lib.command.output import shows_colour, warn
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.routing import Router
 from wireproof_plugins.lib.run.api import Contracts, apis_of
@@ -100,7 +99,7 @@ class CallRecorder:
             self._seen_ids.update(outcome.id for outcome in new)
         if (findings := self._news.findings(new)) and sys.stderr:
             self._printed += len(findings)
-            view = View(colour=sys.stderr.isatty() and not os.environ.get("NO_COLOR"))
+            view = View(colour=shows_colour(sys.stderr))
             with suppress(OSError):  # A closed stderr must not cost the final report.
                 print(self._news.text(findings, view), file=sys.stderr, flush=True)
 

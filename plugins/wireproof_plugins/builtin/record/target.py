@@ -3,6 +3,7 @@
 import asyncio
 import os
 import ssl
+import sys
 from collections.abc import Callable, Iterator
 from urllib.parse import quote, urlsplit
 
@@ -164,8 +165,15 @@ def _describe_connect_error(error: OSError) -> str:
         return f"TLS failed: {error.reason}"
     if isinstance(error, TimeoutError):
         return "timed out"
-    return (
-        os.strerror(error.errno)
-        if error.errno and error.errno > 0
-        else error.strerror or "no connection was made"
-    )
+    return system_message(error) or error.strerror or "no connection was made"
+
+
+def system_message(error: OSError) -> str | None:
+    """Return the system's own words for a socket's error. Python adds an address to them."""
+    if not error.errno or error.errno < 0:
+        return None
+    if sys.platform == "win32":
+        from ctypes import FormatError
+
+        return FormatError(error.winerror or error.errno).rstrip(".")
+    return os.strerror(error.errno)

@@ -7,7 +7,7 @@ from msgspec import ValidationError, to_builtins
 
 from wireproof import InputError, Report, nearest
 from wireproof_plugins.builtin.regression.suite import Suite, load_sealed, seal
-from wireproof_plugins.lib.base.storage import FileKind, write_file
+from wireproof_plugins.lib.base.storage import FileKind, is_same_file, write_file
 
 PROJECT_FORMAT = "wireproof.project/1"
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
@@ -42,6 +42,9 @@ class Store:
             self.folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{self.folder}: cannot be a store ({error.strerror})") from None
+        for other in self.ids():  # On macOS and Windows, ids that differ only in case name one file.
+            if other != project_id and is_same_file(self.file(other), self.file(project_id)):
+                raise InputError(f"{self.folder}: '{project_id}' would replace '{other}'; choose another id")
         content = {
             "id": project_id,
             "sources": to_builtins(suite.sources),

@@ -113,7 +113,7 @@ def new_pack(folder: Path) -> None:
             .replace("PACK_FOLDER", name.replace("-", "_"))
         )
         write_file(folder / template.name, text, FileKind.SOURCE)
-    proof = f"wireproof selftest --mutate --pack {shlex.quote(f'{folder}/')}"
+    proof = f"wireproof selftest --mutate --pack {shlex.quote(f'{folder.as_posix()}/')}"
     warn(f"wrote the pack '{name}'; prove it with: {proof}")
 
 

@@ -8,14 +8,15 @@ before its work and `write_file` after it. To edit a file, it reads it and calls
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from enum import StrEnum
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from wireproof import MAX_BYTES, InputError, files_read, load_document, parse_document, validate
+from wireproof_plugins.lib.base.paths import identity_of
 
 HEAD_BYTES = 64 << 10
 _SOURCE_SUFFIXES = (".py", ".rules")
@@ -71,7 +72,7 @@ _BY_OPENING = {
 
 def _kind_by_name(file: Path) -> FileKind | None:
     """Recognise source code by its suffix, which works even for an empty file."""
-    return FileKind.SOURCE if file.suffix in _SOURCE_SUFFIXES else None
+    return FileKind.SOURCE if file.suffix.lower() in _SOURCE_SUFFIXES else None
 
 
 def _kind_by_opening(head: str) -> FileKind | None:
@@ -153,6 +154,7 @@ def write_file(file: Path, text: str, kind: FileKind) -> None:
 
 def rewrite_files(contents: Mapping[Path, bytes]) -> None:
     """Replace files, but only once a draft of each has been written. Links, modes and owners stay."""
+    _refuse_two_names(contents)
     drafts: dict[Path, Path] = {}
     try:
         for file, data in contents.items():
@@ -166,9 +168,7 @@ def rewrite_files(contents: Mapping[Path, bytes]) -> None:
                 _write_draft(drafts[file], data, is_private=target.exists())
         for file in list(drafts):
             with writing(file):
-                if _copy_ownership(drafts[file], file):
-                    drafts[file].replace(file.resolve())
-                else:
+                if not (_copy_ownership(drafts[file], file) and _rename_over(drafts[file], file)):
                     _write_in_place(file, contents[file], drafts.pop(file))
     finally:
         for draft in drafts.values():
@@ -186,7 +186,7 @@ def locked(file: Path | None = None) -> Iterator[None]:
     from filelock import FileLock
 
     # A lock beside the file would be left behind in the user's repository.
-    name = sha256(os.fsencode(Path.home()) + os.fsencode(os.path.realpath(file or "/"))).hexdigest()[:16]
+    name = sha256(os.fsencode(f"{Path.home()}{os.path.realpath(file or '/').casefold()}")).hexdigest()[:16]
     with FileLock(Path(gettempdir(), f"wireproof-{name}.lock")):
         yield
 
@@ -202,15 +202,21 @@ def writing(file: Path) -> Iterator[None]:
 
 def is_same_file(one: str | Path, other: str | Path) -> bool:
     """True if two names lead to one file, through any links. The file need not exist yet."""
-    with suppress(OSError):
-        return Path(one).samefile(other)
-    return os.path.realpath(one) == os.path.realpath(other)
+    return identity_of(one) == identity_of(other)
 
 
 def holds_something(file: Path) -> bool:
     """True if it is a regular file with content, and not a pipe or one that `mktemp` has just made."""
     with writing(file):
         return not _is_stream(file) and file.is_file() and file.stat().st_size > 0
+
+
+def _refuse_two_names(files: Iterable[Path]) -> None:
+    """Refuse to write one file under two names, since the second text would replace the first."""
+    names: dict[Hashable, Path] = {}
+    for file in files:
+        if (first := names.setdefault(identity_of(file), file)) is not file:
+            raise InputError(f"{first} and {file} are one file, so nothing was written; give it one name")
 
 
 def _wrong_kind_error(flag: str, file: Path, what: str) -> InputError:
@@ -265,6 +271,15 @@ def _copy_ownership(draft: Path, file: Path) -> bool:
             return False
     draft.chmod(stat.S_IMODE(old.st_mode))
     return old.st_nlink == 1
+
+
+def _rename_over(draft: Path, file: Path) -> bool:
+    """Return false if that is refused, as Windows does while any program has the file open."""
+    try:
+        draft.replace(file.resolve())
+    except PermissionError:
+        return False
+    return True
 
 
 def _write_in_place(file: Path, data: bytes, draft: Path) -> None:

@@ -1,13 +1,17 @@
 """Writes a command's output to stdout or a file, as UTF-8 in any locale, and its warnings to stderr."""
 
+import errno
 import os
 import sys
 from pathlib import Path
+from typing import TextIO
 
 from wireproof import InputError, Report, View
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import FileKind, write_file
 from wireproof_plugins.lib.base.text import visible
+
+_READER_LEFT = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 
 
 def emit(text: str, output: Path | None = None, kind: FileKind = FileKind.PLUGIN_OUTPUT) -> None:
@@ -21,7 +25,7 @@ def emit(text: str, output: Path | None = None, kind: FileKind = FileKind.PLUGIN
         sys.stdout.buffer.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again as it exits
-        if not isinstance(error, BrokenPipeError):  # when `head` has had enough, the verdict still stands
+        if error.errno not in _READER_LEFT:  # when `head` has had enough, the verdict still stands
             raise InputError(f"stdout: cannot be written ({error.strerror})") from None
 
 
@@ -31,7 +35,13 @@ def warn(message: str) -> None:
 
 
 def wants_colour(output: Path | None) -> bool:
-    return output is None and bool(sys.stdout and sys.stdout.isatty()) and not os.environ.get("NO_COLOR")
+    return output is None and shows_colour(sys.stdout)
+
+
+def shows_colour(stream: TextIO | None) -> bool:
+    if sys.platform == "win32" and not os.environ.keys() & {"WT_SESSION", "TERM_PROGRAM", "TERM"}:
+        return False  # The old console prints the codes of colours as text.
+    return bool(stream and stream.isatty()) and not os.environ.get("NO_COLOR")
 
 
 def render_json(report: Report, view: View) -> str:

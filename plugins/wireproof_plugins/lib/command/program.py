@@ -1,5 +1,6 @@
 """The `wireproof` program. It runs the command that a plugin offers, and turns errors into exit statuses."""
 
+import sys
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -91,7 +92,11 @@ def run_program() -> int:
         engine = Engine()
         for problem in engine.problems:
             warn(problem)
-        return int(wireproof.main(prog_name="wireproof", obj=engine, standalone_mode=False) or 0)
+        # On Windows click expands `*` and `%NAME%`, as a shell would. What follows `--` must stay as it is.
+        status = wireproof.main(
+            prog_name="wireproof", obj=engine, standalone_mode=False, windows_expand_args="--" not in sys.argv
+        )
+        return int(status or 0)
     except click.ClickException as error:
         with suppress(OSError):
             error.show()

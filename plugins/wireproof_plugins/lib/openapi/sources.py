@@ -12,6 +12,7 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from wireproof import MAX_BYTES, InputError, Site, read_bytes
+from wireproof_plugins.lib.base.paths import relative_name, with_slashes
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.schema.nodes import ReadFile
@@ -49,7 +50,7 @@ class ContractSource:
         revision, path = spec.groups()
         home, below, tree = _resolve_revision(revision, f"{name}: no such file, and", home)
         # As in git, a path starts at the top of the repository, unless it starts with a dot.
-        path = os.path.normpath(below / path if path.startswith(("./", "../")) else path)
+        path = os.path.normpath(below / path if with_slashes(path).startswith(("./", "../")) else path)
         path = name.onto(path) if isinstance(name, Overlaid) else path
         return cls(path, home, None, _CachingReader(_GitTreeReader(home, tree)), f"{revision}:")
 
@@ -57,7 +58,7 @@ class ContractSource:
     def at(cls, revision: str, file: str | Path) -> Self:
         """Return the source for a file, named as from the working folder, as it was at a git revision."""
         home, _, tree = _resolve_revision(revision, "--base:", Path.cwd())
-        path = os.path.relpath(Path(file).parent.resolve() / Path(file).name, home.resolve())
+        path = relative_name(Path(file).parent.resolve() / Path(file).name, home.resolve())
         path = file.onto(path) if isinstance(file, Overlaid) else path
         return cls(path, home, None, _CachingReader(_GitTreeReader(home, tree)), f"{revision}:")
 
@@ -119,7 +120,7 @@ class _GitTreeReader:
     """Git's options for a submodule. In a hook, the environment names the outer repository."""
 
     def __call__(self, file: Path) -> bytes:
-        name = Path(os.path.relpath(self.top / file, self.top)).as_posix()
+        name = relative_name(self.top / file, self.top)
         if "\n" in name or name.startswith("../"):
             raise InputError(f"{name}: not a path in the repository")
         # The path goes on stdin, where git cannot mistake it for an option.

@@ -20,12 +20,16 @@ from wireproof_plugins.lib.run.setup import Setup
 from wireproof_plugins.lib.run.state import State
 from wireproof_plugins.lib.traffic.captures import Piece
 
+_MOST_SPAWNED = 60
+"""Windows waits on at most 63 pipes. macOS allows 256 descriptors, and each worker takes three."""
+
 
 def in_processes(
     setup: Setup, shards: Iterator[list[Piece]], jobs: int, on_shard: Callable[[], None]
 ) -> Iterator[State]:
     """Yield one state for each worker. There must be at least one shard for each."""
     can_fork = _can_fork()
+    jobs = jobs if can_fork else min(jobs, _MOST_SPAWNED)
     context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
     given = setup if can_fork else pickle.dumps(setup)
     workers: dict[Any, Any] = {}

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from wireproof import InputError, MemberLines, RepeatedKey, Site, Unknown, parse_document, read_bytes
 from wireproof_plugins.lib.base.json_values import escape, steps_of
 from wireproof_plugins.lib.base.numbers import read_number
+from wireproof_plugins.lib.base.paths import names_a_share, relative_name, with_slashes
 
 REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
 _REFERENCE_TO_A_FILE = re.compile(rb"""\$ref["']?\s*:\s*["']?([^#"'\s,}]+)""")
@@ -135,7 +136,7 @@ class File:
         lines: MemberLines | None = None,
     ) -> None:
         self.name, self.data, self._files = name, data, files
-        self.shown = os.fsencode(name).decode(errors="replace")
+        self.shown = os.fsencode(with_slashes(name)).decode(errors="replace")
         self.root = Node(value, self, "")
         self.repeats, self.lines = repeats, lines
         self._followed: dict[str, Node | Unknown] = {}
@@ -186,8 +187,8 @@ class File:
     def folder(self) -> str | UnsetType:
         """The file's folder relative to the main file's, which does not depend on the working folder."""
         home = self._files.home if self._files else Path()
-        way = os.path.relpath((home / self.shown).parent, (home / self.main.shown).parent)
-        return UNSET if way == os.curdir else Path(way).as_posix()
+        way = relative_name((home / self.shown).parent, (home / self.main.shown).parent)
+        return UNSET if way == os.curdir else way
 
     @cached_property
     def overwritten(self) -> dict[str, dict[str, Unknown]]:
@@ -319,13 +320,13 @@ class Files:
 
     def referenced_file(self, file: File, location: str) -> File | Unknown:
         """Return the file that a `$ref` in `file` names by `location`, the part before its `#`."""
-        if REMOTE.match(location):
+        if REMOTE.match(location) or names_a_share(unquote(location)):
             return _NOT_FETCHED
         path = Path(file.name).parent / unquote(location)
         name = os.path.normpath(path)
         # In a symlinked folder, `..` may mean the parent of the link's target, as it does to the system.
         if not os.path.lexists(self.home / name) and os.path.lexists(self.home / path):
-            name = os.path.relpath(os.path.realpath(self.home / path), self.home)
+            name = relative_name(os.path.realpath(self.home / path), self.home)
         return self.named(name, location if Path(location).is_absolute() else None)
 
     def named(self, name: str, display_name: str | None = None) -> File | Unknown:
@@ -336,7 +337,7 @@ class Files:
         if name in (self.main.name, self.main.shown):
             return self.main
         if (key := os.path.normpath(self.home / name)) not in self._loaded:
-            display_name = display_name or Path(os.path.relpath(key, self._folder)).as_posix()
+            display_name = display_name or relative_name(key, self._folder)
             self._loaded[key] = self._load(name, display_name)
         return self._loaded[key]
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wireproof import Engine, InputError, Tool, ToolError, nearest, nested_deeper
 from wireproof_plugins.lib.base.json_values import refuse_constant
+from wireproof_plugins.lib.base.paths import names_a_share
 from wireproof_plugins.lib.base.text import OptionError
 from wireproof_schemas import load_schema
 
@@ -152,7 +153,7 @@ def readable_file(name: str, field: str) -> Path:
     file = roots[0] / name
     try:
         # The roots are checked first, so that an answer never tells what exists outside.
-        if not any(_real(file).is_relative_to(_real(root)) for root in roots):
+        if not any(_is_under(file, root) for root in roots):
             route = "by '..' traversal" if ".." in Path(name).parts else "directly or through a link"
             problem = f"leads outside the allowed roots {route}; the user can add one to {ROOTS_VARIABLE}"
         elif not stat.S_ISREG(mode := file.stat().st_mode):
@@ -163,6 +164,12 @@ def readable_file(name: str, field: str) -> Path:
     except (OSError, ValueError) as error:
         problem = f"cannot be read ({getattr(error, 'strerror', 'not a valid path')})"
     raise ToolError(f"{field} {problem}", field=field)
+
+
+def _is_under(file: Path, root: Path) -> bool:
+    if names_a_share(file.drive) and file.drive.lower() != root.drive.lower():
+        return False
+    return _real(file).is_relative_to(_real(root))
 
 
 def _real(path: Path) -> Path:

@@ -13,7 +13,7 @@ import re
 import sys
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,6 +23,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from wireproof import Engine, InputError, note_read
+from wireproof_plugins.lib.base.paths import identity_of, with_slashes
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader
 from wireproof_plugins.lib.traffic.recorded_parts import CaptureParts, PartSearch, Records
@@ -205,13 +206,14 @@ def open_captures(
     engine: Engine, sources: Sequence[str | Path], *, besides: Sequence[Path] = ()
 ) -> list[Piece]:
     """Return the numbered pieces of files, folders and `-`. A folder skips the files `besides`."""
-    captures: dict[str, list[Piece]] = {}
+    captures: dict[Hashable, list[Piece]] = {}
     for given in sources:
         source = given if isinstance(given, Capture) else Capture(given)
         is_folder = source != "-" and Path(source).is_dir()
-        found, passed_over = "", []
-        for name in sorted(_files_in(Path(source), besides)) if is_folder else [str(source)]:
-            key = os.path.realpath(name)
+        found: Hashable = None
+        passed_over = []
+        for name in sorted(_files_in(Path(source), besides)) if is_folder else [with_slashes(source)]:
+            key = identity_of(name)
             with _reading(name):
                 if pieces := captures.get(key) or _with_capture_parts(
                     *_pieces(name, _readers(engine)), source

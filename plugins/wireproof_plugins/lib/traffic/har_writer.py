@@ -57,11 +57,12 @@ class HarWriter:
         """Put the entries in this order."""
         if not (self._stream and self.has_written):
             return
-        with writing(self._name), self._stream as earlier:
-            stream = self._start_draft()
-            for offset, length in spans:
-                earlier.seek(offset)
-                self._append(stream, earlier.read(length))
+        with writing(self._name):
+            with self._stream as earlier:
+                stream = self._start_draft()
+                for offset, length in spans:
+                    earlier.seek(offset)
+                    self._append(stream, earlier.read(length))
             assert self._draft
             self._put_in_place(self._draft)
 
@@ -80,9 +81,16 @@ class HarWriter:
         return stream
 
     def _put_in_place(self, draft: Path) -> None:
+        """Rename the draft. It is closed meanwhile, since Windows renames no file that is open."""
         check_output(self._file, FileKind.CAPTURE)
+        assert self._stream
+        with self._stream:
+            ours = os.fstat(self._stream.fileno())
         draft.replace(self._file)
-        self._draft, self.has_written = None, True
+        self._draft, self._stream = None, self._file.open("r+b", buffering=0)
+        if not os.path.samestat(ours, os.fstat(self._stream.fileno())):
+            raise OSError(0, "another program has replaced it")
+        self.has_written = True
 
     def _append(self, stream: BinaryIO, entry: bytes) -> None:
         """Add an entry with one write, which replaces the closing brackets and puts them back."""

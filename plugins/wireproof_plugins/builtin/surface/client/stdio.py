@@ -76,6 +76,11 @@ class Stdio:
     def _end(self, *, by_force: bool) -> None:
         with suppress(ProcessLookupError, PermissionError):
             if sys.platform == "win32":
+                if self._process.poll() is None:  # `npx.cmd` is a shell, and the server is its child.
+                    taskkill = Path(os.environ["SYSTEMROOT"], "System32", "taskkill.exe")
+                    subprocess.run(
+                        [taskkill, "/T", "/F", "/PID", str(self._process.pid)], capture_output=True
+                    )
                 self._process.kill()
             else:
                 os.killpg(self._process.pid, signal.SIGKILL if by_force else signal.SIGTERM)
