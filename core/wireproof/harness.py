@@ -56,8 +56,8 @@ class _RuleProof:
         for near in self._rule.near_misses:
             yield from self._near_miss_problems(near)
         verdict = VERDICT_OF_LEVEL[self._rule.level]
-        only_doubts = all(fault.verdict == "INDETERMINATE" for fault in self._rule.faults)
-        if verdict not in given and (given or only_doubts):
+        are_all_undecided = all(fault.verdict == "INDETERMINATE" for fault in self._rule.faults)
+        if verdict not in given and (given or are_all_undecided):
             yield f"no fault makes it {verdict}"
 
     def unproven_requirements(self) -> Iterator[str]:

@@ -142,7 +142,7 @@ def load_pack(
     try:
         rules, lets = compile_files(files, None)
     except RuleError as error:
-        if name := _param_at_fault(params, lambda tried: compile_files(files, None, params=tried)):
+        if name := _unusable_param(params, lambda tried: compile_files(files, None, params=tried)):
             raise InputError(
                 f"params.{manifest.name}.{name}: a rule cannot use this value: {error}"
             ) from None
@@ -170,7 +170,7 @@ def load_pack(
     )
 
 
-def _param_at_fault(
+def _unusable_param(
     params: Mapping[str, Param], compile_with: Callable[[Mapping[str, Param]], object]
 ) -> str | None:
     """Return the param whose configured value keeps a pack from compiling, if the pack itself is sound."""

@@ -33,7 +33,7 @@ class Read(NamedTuple):
     field: str
     key: str | None = None
     """The one entry of a table that is looked up, or `None` for the whole field."""
-    in_outline: bool = False
+    without_values: bool = False
     """True if the rule sees only which entries a table has, and how long those are that hold lists."""
 
 

@@ -147,13 +147,13 @@ class Compiler(Struct, frozen=True):
         function: Callable[[Frame], Any] = eval(compile(tree, "<rule>", "eval"), self.names.namespace)
         return function
 
-    def compile(self, node: SyntaxNode, key: Code | None = None, *, in_outline: bool = False) -> Code:
+    def compile(self, node: SyntaxNode, key: Code | None = None, *, without_values: bool = False) -> Code:
         """Compile a node. If its value is a table, `key` is the only key that will be looked up in it.
 
-        `in_outline` says that only the size of the value, or a table's keys, will be used.
+        `without_values` says that only the size of the value, or a table's keys, will be used.
         """
         if node.data == "lookup":
-            code = self._lookup(node.children[0], node.children[1], for_size=in_outline)
+            code = self._lookup(node.children[0], node.children[1], for_size=without_values)
         else:
             code = getattr(self, f"_{node.data}")(*node.children)
         if key and code.type.key and (spelling := code.type.key.spelling):
@@ -162,7 +162,7 @@ class Compiler(Struct, frozen=True):
         if code.field:
             keys = fold_case_for(code.type.key, key).texts if key and code.type.key else ()
             for sought in keys or [None]:
-                self.names.note(Read(*code.field, sought, in_outline and bool(code.type.key)))
+                self.names.note(Read(*code.field, sought, without_values and bool(code.type.key)))
         if code.type.raw and code.type.name == "text" and node.data in ("name", "member", "lookup"):
             code = self._limit_rereading(code, self.outer_loop if self._reads_loop_item(node) else self.loop)
         is_present = code.type.optional and node in self.present
@@ -192,7 +192,9 @@ class Compiler(Struct, frozen=True):
             raise self.source.error(name, f"'{name}' is already a name here")
         if len(self.variables) >= MAX_LOOP_DEPTH:
             raise self.source.error(name, f"loops nest at most {MAX_LOOP_DEPTH} deep")
-        items = self._check_type(over, self.compile(over, in_outline=over.data != "lookup"), "list or table")
+        items = self._check_type(
+            over, self.compile(over, without_values=over.data != "lookup"), "list or table"
+        )
         if key := items.type.key:
             variable = Code(item, key)
             present = self.present | {entry_at(over, name)}
@@ -270,7 +272,7 @@ class Compiler(Struct, frozen=True):
 
     def _lookup(self, owner: SyntaxNode, key: SyntaxNode, *, for_size: bool) -> Code:
         sought = self.compile(key)
-        table = self.compile(owner, sought, in_outline=for_size and owner.data == "name")
+        table = self.compile(owner, sought, without_values=for_size and owner.data == "name")
         table = self._check_type(owner, table, "table", optional=True)
         if for_size and table.field and (table.type.item or NOTHING).name != "list":
             self.compile(owner, sought)  # an outline has the size of no other entry
@@ -293,7 +295,7 @@ class Compiler(Struct, frozen=True):
             raise self.source.error(name, f"'{name}' takes ({', '.join(kinds)})")
         operands = [
             self._check_type(
-                node, self.compile(node, in_outline=name == "len"), kind, optional=result != BOOL
+                node, self.compile(node, without_values=name == "len"), kind, optional=result != BOOL
             )
             for node, kind in zip(arguments, kinds, strict=True)
         ]
@@ -382,7 +384,7 @@ class Compiler(Struct, frozen=True):
 
     def _membership(self, left: SyntaxNode, right: SyntaxNode) -> Code:
         item = self.compile(left)
-        container = self.compile(right, item, in_outline=right.data != "lookup")
+        container = self.compile(right, item, without_values=right.data != "lookup")
         container = self._check_type(right, container, "list or table or text")
         if container.type.name == "list":
             member = container.type.item or NOTHING

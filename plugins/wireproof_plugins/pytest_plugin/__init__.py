@@ -15,8 +15,8 @@ from wireproof_plugins.pytest_plugin.options import (
     EXCUSE_MARKER,
     add_options,
     config_may_turn_on,
-    free_the_tests,
     is_turned_on,
+    separate_tests,
 )
 
 _OLDEST_PYTEST = 7, 2
@@ -33,7 +33,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> None:
     parsed = early_config.known_args_namespace
-    parsed.file_or_dir += free_the_tests(args, are_modules=parsed.pyargs)
+    parsed.file_or_dir += separate_tests(args, are_modules=parsed.pyargs)
 
 
 def pytest_configure(config: pytest.Config) -> None:

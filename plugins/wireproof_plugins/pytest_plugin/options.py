@@ -86,7 +86,7 @@ def in_pytests_words(message: str) -> str:
     return re.sub(r"(?<!\S)--webhook\b", "the config's 'webhooks'", message)
 
 
-def free_the_tests(arguments: list[str], *, are_modules: bool) -> list[str]:
+def separate_tests(arguments: list[str], *, are_modules: bool) -> list[str]:
     """Keep a bare `--wireproof` from taking the tests that follow it for a contract. Return those tests."""
     tests = []
     for at, (flag, following) in enumerate(pairwise(list(arguments))):

@@ -57,7 +57,7 @@ def breaking_command(
     delivery = replace(delivery, read_revision=lambda name: ContractSource.of(name).text())
     if base:
         from wireproof_plugins.builtin.breaking.history import judge_since
-        from wireproof_plugins.lib.command.past import versions_since
+        from wireproof_plugins.lib.command.revisions import versions_since
 
         if choices.pop("overlay") + choices.pop("old_overlay"):
             raise click.UsageError("with --base, overlays come from the config")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from wireproof import Site, Unknown
 from wireproof_plugins.builtin.breaking.forms import field_changes
-from wireproof_plugins.builtin.breaking.labels import charset_changes, listing_changes
+from wireproof_plugins.builtin.breaking.media_types import charset_changes, listing_changes
 from wireproof_plugins.builtin.breaking.occurrences import (
     Holder,
     Occurrence,
@@ -27,7 +27,7 @@ def content_changes(
     differ: SchemaDiffer, holder: Holder, old: Body, new: Body, *, success: bool = False
 ) -> Iterator[Occurrence]:
     if isinstance(old.content, Unknown) or isinstance(new.content, Unknown):
-        if not (differ.is_same_doubt(old.content, new.content) and differ.is_copy((old.site, new.site))):
+        if not (differ.is_same_unknown(old.content, new.content) and differ.is_copy((old.site, new.site))):
             yield holder.undecided("body", (old.site, new.site), first_unknown(old.content, new.content))
         return
     pairs = _pairs(old.content, new.content)
@@ -92,7 +92,7 @@ def _covering_media(content: Sequence[Media], media: Media) -> Media | None:
 def _media_changes(differ: SchemaDiffer, holder: Holder, old: Media, new: Media) -> Iterator[Occurrence]:
     sites = old.site, new.site
     if old.unread is not None or new.unread is not None:
-        if not (differ.is_same_doubt(old.unread, new.unread) and differ.is_copy(sites)):
+        if not (differ.is_same_unknown(old.unread, new.unread) and differ.is_copy(sites)):
             yield holder.undecided("body", sites, first_unknown(old.unread, new.unread))
         return
     name = media_type_of(new.name if "*" in old.name else old.name)

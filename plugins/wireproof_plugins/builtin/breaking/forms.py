@@ -104,7 +104,7 @@ def _part_header_changes(
         header = part._replace(name=f"{part.name} header {name}")
         before, after = was.get(name), now.get(name)
         if isinstance(before, Unknown) or isinstance(after, Unknown):
-            if not differ.is_same_doubt(before, after):
+            if not differ.is_same_unknown(before, after):
                 yield header.undecided("header", sites, first_unknown(before, after))
                 continue
         elif before and after:

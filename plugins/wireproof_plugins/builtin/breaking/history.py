@@ -7,7 +7,7 @@ from typing import Any
 
 from wireproof import Engine, Report, Rulebook
 from wireproof_plugins.builtin.breaking.run import judge_change, judge_sample
-from wireproof_plugins.lib.command.past import ContractVersions
+from wireproof_plugins.lib.command.revisions import ContractVersions
 from wireproof_plugins.lib.run.api_reports import join_apis
 from wireproof_plugins.lib.run.coverage import Coverage
 from wireproof_plugins.lib.run.pipeline import run

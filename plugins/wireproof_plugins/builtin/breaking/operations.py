@@ -143,7 +143,7 @@ class Changes:
     ) -> Iterator[Occurrence]:
         holder, sites = Holder(old.name), (old.node.site, new.node.site)
         if old.unread is not None or new.unread is not None:
-            if not (self._differ.is_same_doubt(old.unread, new.unread) and self._differ.is_copy(sites)):
+            if not (self._differ.is_same_unknown(old.unread, new.unread) and self._differ.is_copy(sites)):
                 yield holder.undecided("operation", sites, first_unknown(old.unread, new.unread))
             return
         before, after = old.promises, new.promises
@@ -161,10 +161,10 @@ class Changes:
         self, holder: Holder, old: Operation, new: Operation, variables: tuple[list[str], list[str]]
     ) -> Iterator[Occurrence]:
         sites = old.node.site, new.node.site
-        for doubts in zip_longest(_parameter_doubts(old), _parameter_doubts(new)):
+        for unknowns in zip_longest(_parameter_unknowns(old), _parameter_unknowns(new)):
             # One that seems added or removed may be the unreadable one.
-            if not self._differ.is_same_doubt(*doubts):
-                yield holder.undecided("parameter", sites, first_unknown(*doubts))
+            if not self._differ.is_same_unknown(*unknowns):
+                yield holder.undecided("parameter", sites, first_unknown(*unknowns))
                 return
         shared = min(map(len, variables))
         was, now = _slots(old, variables[0][:shared], new), _slots(new, variables[1][:shared], old)
@@ -190,12 +190,12 @@ class Changes:
         elif new.content == () and old.content != ():
             yield holder.removed("body", sites, "body", narrows=True, widens=old.required is True)
         else:
-            if not self._differ.is_same_doubt(old.required, new.required):
+            if not self._differ.is_same_unknown(old.required, new.required):
                 yield from holder.required_changes("body", sites, old.required, new.required)
             yield from content_changes(self._differ, holder, old, new, success=holder.flow == "received")
 
 
-def _parameter_doubts(operation: Operation) -> list[Unknown]:
+def _parameter_unknowns(operation: Operation) -> list[Unknown]:
     """Return why each unreadable parameter cannot be read."""
     if (last := operation.promises.unread_parameters) is None:
         return []
@@ -277,7 +277,7 @@ def response_changes(
     """Yield the changes in the statuses that an operation answers with, and in each response."""
     was, now = old.responses, new.responses
     unread = old.unread_responses
-    if unread is not None and unread.site and not differ.is_same_doubt(unread, new.unread_responses):
+    if unread is not None and unread.site and not differ.is_same_unknown(unread, new.unread_responses):
         yield within._replace(name="responses").undecided(
             "status", (old.responses_site, new.responses_site), unread
         )

@@ -62,7 +62,7 @@ def style_changes(
 ) -> Iterator[Occurrence]:
     was, now = (differ.outline(schema).types - {"null"} for schema in schemas)
     defects = encodings[0].defect, encodings[1].defect
-    if was & now & {"array", "object"} and defects != (None, None) and not differ.is_same_doubt(*defects):
+    if was & now & {"array", "object"} and defects != (None, None) and not differ.is_same_unknown(*defects):
         yield holder.undecided("style", sites, first_unknown(*defects))
         return
     for type_ in sorted(was & now) or ["string"]:
@@ -107,10 +107,10 @@ def _single_parameter_changes(
 ) -> Iterator[Occurrence]:
     sites, schemas = (old.site, new.site), (_schema_of(old), _schema_of(new))
     unread = _why_unread(old), _why_unread(new)
-    if unread != (None, None) and not differ.is_same_doubt(*unread):
+    if unread != (None, None) and not differ.is_same_unknown(*unread):
         yield holder.undecided(part, sites, first_unknown(*unread))
         return
-    if old.location != "path" and not differ.is_same_doubt(old.required, new.required):
+    if old.location != "path" and not differ.is_same_unknown(old.required, new.required):
         yield from holder.required_changes(part, sites, old.required, new.required)
     yield from holder.deprecation_changes(part, sites, old.deprecated, new.deprecated)
     before, after = _document_type(old), _document_type(new)

@@ -63,7 +63,7 @@ def judge_change(
         subject = replace(subject, **lifecycles.facts(group))
         subject = _with_usage(subject, group, drift) if traffic else subject
         ledger.record_whole(
-            _in_doubt(subject, group.first, was, now) if subject.doubt else subject, group.seen
+            _as_undecided(subject, group.first, was, now) if subject.doubt else subject, group.seen
         )
     compared = {"old": old.prefix + was.site.file, "new": new.prefix + now.site.file}
     changed = {occurrence.change.operation for occurrence in occurrences}
@@ -86,7 +86,7 @@ def judge_change(
     )
 
 
-def _in_doubt(change: ContractChange, occurrence: Occurrence, *contracts: Contract) -> ContractChange:
+def _as_undecided(change: ContractChange, occurrence: Occurrence, *contracts: Contract) -> ContractChange:
     """Give an undecided change its `Unknown`. Its id hashes both texts, so it names this edit alone."""
     cause = change.key
     if not occurrence.is_unchanged:

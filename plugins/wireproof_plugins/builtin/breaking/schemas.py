@@ -72,7 +72,7 @@ class SchemaDiffer:
         old, new = (contract.node_at(site) for contract, site in zip(self._contracts, sites, strict=True))
         return old is not None and new is not None and self.copies.are(old, new)
 
-    def is_same_doubt(self, old: object, new: object) -> bool:
+    def is_same_unknown(self, old: object, new: object) -> bool:
         """True if neither fact is known, for one reason, and the text that is to blame has not changed."""
         if not (isinstance(old, Unknown) and isinstance(new, Unknown) and old.cause == new.cause):
             return False

@@ -55,7 +55,7 @@ def security_changes(
     had, has = _scheme_defects(old, was), _scheme_defects(new, now)
     # Two unreadable schemes look alike on the wire, so their texts must show that they are.
     is_rewritten = any(
-        not any(differ.is_same_doubt(before, defect) for before in had)
+        not any(differ.is_same_unknown(before, defect) for before in had)
         for defect in has
         if defect.reason in (before.reason for before in had)
     )

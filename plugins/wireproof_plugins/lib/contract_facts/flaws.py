@@ -6,12 +6,12 @@ from functools import cache
 from typing import Any
 
 from wireproof_plugins.lib.base.json_values import last_step
-from wireproof_plugins.lib.base.spelling import likely_meant
+from wireproof_plugins.lib.base.misspellings import likely_meant
+from wireproof_plugins.lib.contract_facts.plain_values import EXTENSIBLE_KEYS, PLAIN_VALUES, described
 from wireproof_plugins.lib.contract_facts.subjects import Flaw, FlawKind
-from wireproof_plugins.lib.contract_facts.values import EXTENSIBLE_KEYS, PLAIN_VALUES, described
 from wireproof_plugins.lib.openapi.specification import (
     SCHEMA_KEYWORDS,
-    FieldRule,
+    FieldSpec,
     ObjectKind,
     kinds_in,
     version_name,
@@ -97,22 +97,22 @@ def flaws_in(kind: ObjectKind, node: Node) -> Iterator[Flaw]:
     owner: dict[str, Any] = node.value
     misplaced = []
     for key, value in owner.items():
-        if (rule := kind.rule_for(key, owner)) is None:
+        if (spec := kind.spec_for(key, owner)) is None:
             misplaced += [key] if key in kind.fields and _is_decided(kind, key, owner) else []
-        elif rule.value[0] in "[{" or rule.excluded or "idle" in rule.marks:
-            yield from _field_flaws(kind, node, key, rule)
-        elif not _fits(kind, rule.value, value):
-            yield _wrong_value(kind, key, node[key], rule.value, rule)
+        elif spec.value[0] in "[{" or spec.excluded or "idle" in spec.marks:
+            yield from _field_flaws(kind, node, key, spec)
+        elif not _fits(kind, spec.value, value):
+            yield _wrong_value(kind, key, node[key], spec.value, spec)
     is_open = kind.name == "schema" and kind.version >= "3.1"
-    strangers = [] if is_open else kind.strangers(owner)
-    if strangers or misplaced:
-        yield from _stranger_flaws(kind, node, strangers)
+    unknown_keys = [] if is_open else kind.unknown_keys(owner)
+    if unknown_keys or misplaced:
+        yield from _unknown_key_flaws(kind, node, unknown_keys)
         yield from _misplaced_flaws(kind, node, misplaced)
     for field in _may_be_required(kind):
-        if field not in owner and (rule := kind.rule_for(field, owner)) and "required" in rule.marks:
-            choices = field, *rule.alternatives
-            meant = {name for key in strangers for name in _stands_for(kind, key, owner)}
-            if meant.union(owner).isdisjoint(choices + rule.excuses):
+        if field not in owner and (spec := kind.spec_for(field, owner)) and "required" in spec.marks:
+            choices = field, *spec.alternatives
+            meant = {name for key in unknown_keys for name in _stands_for(kind, key, owner)}
+            if meant.union(owner).isdisjoint(choices + spec.excuses):
                 names = " or ".join(f"'{name}'" for name in choices)
                 yield flaw(
                     "missing", node, f"{names} in {kind.title}", f"no {names}", f"Add {names}", field=field
@@ -121,7 +121,7 @@ def flaws_in(kind: ObjectKind, node: Node) -> Iterator[Flaw]:
 
 @cache
 def _may_be_required(kind: ObjectKind) -> list[str]:
-    return [field for field, rules in kind.fields.items() if any("required" in rule.marks for rule in rules)]
+    return [field for field, specs in kind.fields.items() if any("required" in spec.marks for spec in specs)]
 
 
 def _stands_for(kind: ObjectKind, key: str, owner: dict[str, Any]) -> tuple[str, ...]:
@@ -135,14 +135,14 @@ def _stands_for(kind: ObjectKind, key: str, owner: dict[str, Any]) -> tuple[str,
 def _is_decided(kind: ObjectKind, key: str, owner: dict[str, Any]) -> bool:
     """True if the field that says where this one applies is sound. If it is not, that is the mistake."""
     decider = kind.fields[key][0].depends_on
-    rule = kind.rule_for(decider, owner)
-    return rule is not None and decider in owner and _fits(kind, rule.value, owner[decider])
+    spec = kind.spec_for(decider, owner)
+    return spec is not None and decider in owner and _fits(kind, spec.value, owner[decider])
 
 
-def _stranger_flaws(kind: ObjectKind, node: Node, strangers: list[str]) -> Iterator[Flaw]:
+def _unknown_key_flaws(kind: ObjectKind, node: Node, unknown_keys: list[str]) -> Iterator[Flaw]:
     """Yield the keys that are no fields. Those that one edit would put right give one flaw."""
     by_advice, version = defaultdict[tuple[str, str], list[str]](list), version_name(kind.version)
-    for key in strangers:
+    for key in unknown_keys:
         if advice := _OWN_WAY[kind.version].get(f"{kind.name} {key}"):
             by_advice[advice, ""].append(key)
         elif holder := kind.belongs_under(key):
@@ -163,8 +163,8 @@ def _misplaced_flaws(kind: ObjectKind, node: Node, keys: list[str]) -> Iterator[
     """Yield the fields that do not go with the value of another, such as `schema` with `in: query`."""
     by_reason = defaultdict[tuple[str, bool], list[str]](list)
     for key in sorted(keys):
-        rule = kind.fields[key][0]
-        by_reason[f"'{rule.depends_on}: {node.get(rule.depends_on)}'", rule.is_exclusive].append(key)
+        spec = kind.fields[key][0]
+        by_reason[f"'{spec.depends_on}: {node.get(spec.depends_on)}'", spec.is_exclusive].append(key)
     for (beside, is_exclusive), alike in by_reason.items():
         advice = _OWN_WAY[kind.version].get(f"{kind.name} {alike[0]}", "Remove it")
         if kind.version == "2.0" and node.get("in") == "body" and SCHEMA_KEYWORDS.issuperset(alike):
@@ -177,38 +177,38 @@ def _quoted(keys: list[str]) -> str:
     return ", ".join(f"'{key}'" for key in keys)
 
 
-def _field_flaws(kind: ObjectKind, owner: Node, key: str, rule: FieldRule) -> Iterator[Flaw]:
-    node, forbidden = owner[key], "advised" not in rule.marks
-    if "idle" in rule.marks:
+def _field_flaws(kind: ObjectKind, owner: Node, key: str, spec: FieldSpec) -> Iterator[Flaw]:
+    node, forbidden = owner[key], "advised" not in spec.marks
+    if "idle" in spec.marks:
         yield flaw("idle", node, f"no '{key}' in {kind.title}", f"'{key}'", "Remove it")
-    for other in rule.excluded:
+    for other in spec.excluded:
         if other in owner.value and other in kind.fields:
             both = f"both '{key}' and '{other}'"
             yield flaw(
                 "conflict", node, f"'{key}' or '{other}'", both, "Keep one", forbidden=forbidden, field=other
             )
-    yield from _value_flaws(kind, key, node, rule.value, rule)
-    if rule.value[0] in "[{" and _fits(kind, rule.value, node.value) and not _is_reference(node.value):
-        yield from _collection_flaws(key, node, rule)
+    yield from _value_flaws(kind, key, node, spec.value, spec)
+    if spec.value[0] in "[{" and _fits(kind, spec.value, node.value) and not _is_reference(node.value):
+        yield from _collection_flaws(key, node, spec)
 
 
-def _collection_flaws(key: str, node: Node, rule: FieldRule) -> Iterator[Flaw]:
-    members, forbidden = node.value, "advised" not in rule.marks
-    if rule.keys in EXTENSIBLE_KEYS:
+def _collection_flaws(key: str, node: Node, spec: FieldSpec) -> Iterator[Flaw]:
+    members, forbidden = node.value, "advised" not in spec.marks
+    if spec.keys in EXTENSIBLE_KEYS:
         members = [name for name in members if not name.startswith("x-")]
-    if rule.keys:
-        form = PLAIN_VALUES[rule.keys]
+    if spec.keys:
+        form = PLAIN_VALUES[spec.keys]
         for name in members:
             if not form.accepts(name):
                 yield flaw(
                     "name", node[name], form.description, f"'{name}'", "Rename it", forbidden=forbidden
                 )
-    if "single" in rule.marks and len(members) != 1:
+    if "single" in spec.marks and len(members) != 1:
         yield flaw("value", node, f"one entry in '{key}'", f"{len(members)} entries", "Give exactly one")
-    if "filled" in rule.marks and not members:
+    if "filled" in spec.marks and not members:
         expected, advice = f"at least one entry in '{key}'", "Add an entry"
         yield flaw("value", node, expected, f"an empty '{key}'", advice, forbidden=forbidden)
-    if "unique" in rule.marks:
+    if "unique" in spec.marks:
         seen = set[Any]()
         for index, item in enumerate(members):
             if (spelt := item if isinstance(item, str) else _as_json(item)) in seen:
@@ -228,15 +228,15 @@ def _is_reference(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("$ref"), str)
 
 
-def _value_flaws(kind: ObjectKind, key: str, node: Node, shape: str, rule: FieldRule) -> Iterator[Flaw]:
+def _value_flaws(kind: ObjectKind, key: str, node: Node, shape: str, spec: FieldSpec) -> Iterator[Flaw]:
     """Yield what is wrong with the type of a value and, in a list or a map, with that of each member."""
     if not _fits(kind, shape, value := node.value):
-        yield _wrong_value(kind, key, node, shape, rule)
+        yield _wrong_value(kind, key, node, shape, spec)
     elif shape[0] in "[{" and (inner := shape[1:-1]) != "any" and not _is_reference(value):
         for name, member in enumerate(value) if isinstance(value, list) else value.items():
-            is_extension = rule.keys in EXTENSIBLE_KEYS and str(name).startswith("x-")
+            is_extension = spec.keys in EXTENSIBLE_KEYS and str(name).startswith("x-")
             if not is_extension and (inner[0] in "[{" or not _fits(kind, inner, member)):
-                yield from _value_flaws(kind, key, node[str(name)], inner, rule)
+                yield from _value_flaws(kind, key, node[str(name)], inner, spec)
 
 
 def _fits(kind: ObjectKind, shape: str, value: Any) -> bool:
@@ -250,7 +250,7 @@ def _fits(kind: ObjectKind, shape: str, value: Any) -> bool:
     return isinstance(value, list if shape[0] == "[" else dict)
 
 
-def _wrong_value(kind: ObjectKind, key: str, node: Node, shape: str, rule: FieldRule) -> Flaw:
+def _wrong_value(kind: ObjectKind, key: str, node: Node, shape: str, spec: FieldSpec) -> Flaw:
     value, options = node.value, tuple(shape[1:].split("|")) if shape[0] == "=" else ()
     if options:
         wanted = options[0] if len(options) == 1 else f"one of {', '.join(options)}"
@@ -266,8 +266,8 @@ def _wrong_value(kind: ObjectKind, key: str, node: Node, shape: str, rule: Field
         advice = f"Write '{meant[0]}'" if meant[0] != value else "Remove the quotes"
     elif sort == "a number" and _fits(kind, shape, str(value)):
         advice = "Put it in quotes"
-    place = f"'{key}'" if shape == rule.value else f"'{last_step(node.pointer)}' of '{key}'"
-    forbidden = "advised" not in rule.marks or shape != "token"
+    place = f"'{key}'" if shape == spec.value else f"'{last_step(node.pointer)}' of '{key}'"
+    forbidden = "advised" not in spec.marks or shape != "token"
     return flaw(
         "value", node, f"{wanted} as {place}", f"{described(value)} as {place}", advice, forbidden=forbidden
     )

@@ -57,9 +57,9 @@ def _held_by(kind: str) -> dict[str, str]:
     """
     held = dict(_IN_EXTENSIONS) if kind == "document" else {}
     for kinds in map(kinds_in, VERSIONS):
-        for field, rules in kinds[kind].fields.items() if kind in kinds else ():
-            if (inner := rules[0].value.strip("[]{}")) in kinds:
-                held[field] = inner if inner == rules[0].value else f"*{inner}"
+        for field, specs in kinds[kind].fields.items() if kind in kinds else ():
+            if (inner := specs[0].value.strip("[]{}")) in kinds:
+                held[field] = inner if inner == specs[0].value else f"*{inner}"
     return held
 
 

@@ -133,7 +133,7 @@ class SampleChecker:
             lambda schema: schema.node.get("readOnly") is True or schema.node.get("writeOnly") is True
         )
 
-    def _graded(self, default: Sample) -> Sample:
+    def _with_forbidden(self, default: Sample) -> Sample:
         """Say whether the specification forbids a default. Earlier releases took every breach to be so."""
         breaches = () if isinstance(default.breaches, Unknown) else default.breaches
         forbidden = replace(default, forbidden=True)
@@ -156,7 +156,7 @@ class SampleChecker:
             for key in sorted(own.written.keys() & {"default", "example"}):
                 kind_of_sample: Any = key
                 sample = _sample(kind_of_sample, node[key], self._breaches(own, own.written[key]))
-                yield self._graded(sample) if key == "default" else sample
+                yield self._with_forbidden(sample) if key == "default" else sample
             for example in node["examples"].items() if "examples" in own.written else ():
                 yield _sample("example", example, self._breaches(own, example.value))
         elif schema := self._version.schemas.optional(node["schema"]):
@@ -217,27 +217,29 @@ def parts_of(contract: Contract, entries: Sequence[ContractObject]) -> Iterator[
     found: dict[str, dict[str, dict[Any, None]]] = defaultdict(lambda: {name: {} for name in _LISTS})
     sites: dict[str, Site] = {}
     samples, finder, flaws = SampleChecker(contract), FlawFinder(contract, entries), list[tuple[str, Flaw]]()
-    faultless = set[object]()
+    sound = set[object]()
     samples.prepare(entries)
     for entry in entries:
         if entry.owner not in sites:
             sites[entry.owner] = entry.node.site
         records = list(_uses(entry, samples))
-        if (spelling := _spelling(entry, finder)) not in faultless:
+        if (content := _content_key(entry, finder)) not in sound:
             flaws += (own_flaws := [(entry.owner, flaw) for flaw in finder.of(entry)])
             records += (own_records := list(_records(contract, entry)))
-            if spelling and not (own_flaws or own_records):
-                faultless.add(spelling)
+            if content and not (own_flaws or own_records):
+                sound.add(content)
         for name, record in records:
             found[_owner(record.site, entry.owner)][name][record] = None
     # A `$ref` that leads nowhere also spoils what holds it, and is reported once.
     reported = {reference.problem for lists in found.values() for reference in lists["references"]}
-    mistakes = _Mistakes(flaws, {stray.site for lists in found.values() for stray in lists["stray_keywords"]})
+    unreported = _UnreportedFlaws(
+        flaws, {stray.site for lists in found.values() for stray in lists["stray_keywords"]}
+    )
     for owner, site, fact in _readability_facts(contract, entries):
         if isinstance(fact, Unreadable) and fact.problem not in reported:
             reported.add(fact.problem)
-            found[_owner(site, owner)]["defects"][mistakes.as_defect(fact, site)] = None
-    for owner, flaw in chain(mistakes.left(), _repeats(entries)):
+            found[_owner(site, owner)]["defects"][unreported.as_defect(fact, site)] = None
+    for owner, flaw in chain(unreported.left(), _repeats(entries)):
         found[_owner(flaw.site, owner)]["flaws"][flaw] = None
     for owner, site in _open_bodies(contract):
         found[_owner(site, owner)]["open_bodies"][Located(place=site.pointer, site=site)] = None
@@ -246,8 +248,8 @@ def parts_of(contract: Contract, entries: Sequence[ContractObject]) -> Iterator[
         yield ContractPart(operation=owner, site=sites.get(owner), **lists)
 
 
-def _spelling(entry: ContractObject, finder: FlawFinder) -> object:
-    """Return all that decides the mistakes of a lone `$ref` or of a schema that holds no other, else `None`.
+def _content_key(entry: ContractObject, finder: FlawFinder) -> object:
+    """Return all that decides the unreported of a lone `$ref` or of a schema that holds no other, else `None`.
 
     Most of a contract's objects are of these two sorts, and most of those are written many times.
     """
@@ -260,7 +262,7 @@ def _spelling(entry: ContractObject, finder: FlawFinder) -> object:
     return None
 
 
-class _Mistakes:
+class _UnreportedFlaws:
     """The flaws that no other record reports, so that one mistake is one finding."""
 
     def __init__(self, flaws: list[tuple[str, Flaw]], strays: set[Site]) -> None:

@@ -6,11 +6,11 @@ from functools import cached_property
 
 from wireproof import Site, Unknown
 from wireproof_plugins.lib.base.json_values import escape, last_step
-from wireproof_plugins.lib.base.spelling import likely_meant
+from wireproof_plugins.lib.base.misspellings import likely_meant
 from wireproof_plugins.lib.contract_facts.flaws import flaw, flaws_in
 from wireproof_plugins.lib.contract_facts.objects import ContractObject, kind_of_component, operations_of
+from wireproof_plugins.lib.contract_facts.plain_values import described
 from wireproof_plugins.lib.contract_facts.subjects import Flaw
-from wireproof_plugins.lib.contract_facts.values import described
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.expressions import malformed_expression
@@ -251,7 +251,7 @@ class FlawFinder:
             yield flaw("value", scopes, expected, observed, "Write an empty list; roles need OpenAPI 3.1")
 
     def _server(self, server: Node) -> Iterator[Flaw]:
-        if isinstance(url := server.get("url"), str) and not self._kinds["server"].strangers(server.value):
+        if isinstance(url := server.get("url"), str) and not self._kinds["server"].unknown_keys(server.value):
             defined = server["variables"].members()
             if missing := [name for name in _VARIABLE.findall(url) if name not in defined]:
                 yield _dangling(server["url"], "server variable", missing[0], defined)

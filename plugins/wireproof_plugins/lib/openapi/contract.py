@@ -209,7 +209,7 @@ class Contract:
         shared = written if written.get("parameters") else item
         if written.get("servers"):
             shared = Node(shared.value | {"servers": written.get("servers")}, shared.file, shared.pointer)
-        if self.version.kinds["path"].strangers(item.value):
+        if self.version.kinds["path"].unknown_keys(item.value):
             yield from self._lost_operations(path, item)
         for key, lost in written.overwritten.items():
             if key == "$ref" or (key in METHOD_KEYS and key.upper() not in nodes):

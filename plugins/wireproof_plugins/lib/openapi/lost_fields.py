@@ -22,13 +22,13 @@ def lost_fields(kind: ObjectKind, node: Node) -> dict[str, Unknown]:
     lost |= node.overwritten
     for key, value in owner.items():
         # One string in place of a list of strings is understood.
-        if value and (rule := kind.rule_for(key, owner)) and rule.value[0] in "[{" and rule.value != "[text]":
-            shape, name = (list, "a list") if rule.value[0] == "[" else (dict, "an object")
+        if value and (spec := kind.spec_for(key, owner)) and spec.value[0] in "[{" and spec.value != "[text]":
+            shape, name = (list, "a list") if spec.value[0] == "[" else (dict, "an object")
             if not isinstance(value, shape):
                 lost[key] = switched_off(node[key], f"'{key}' is not {name}")
     if kind.may_be_reference and not isinstance(owner.get("$ref", ""), str):
         lost["$ref"] = switched_off(node["$ref"], "'$ref' is not a string")
-    for key in kind.strangers(owner):
+    for key in kind.unknown_keys(owner):
         if holder := kind.belongs_under(key):
             if _says_more(owner, key, holder):
                 lost.setdefault(holder, switched_off(node[key], f"'{key}' belongs under '{holder}'"))
@@ -63,8 +63,8 @@ def _says_more(owner: dict[str, Any], key: str, holder: str) -> bool:
 
 def respelt(kind: ObjectKind, owner: Any) -> dict[str, str]:
     """Return the key that an object has in place of each field that it misspells."""
-    strangers = kind.strangers(owner) if isinstance(owner, dict) else ()
-    return {field: key for key in strangers for field in kind.misspelt(key, owner)}
+    unknown_keys = kind.unknown_keys(owner) if isinstance(owner, dict) else ()
+    return {field: key for key in unknown_keys for field in kind.misspelt(key, owner)}
 
 
 def as_meant(kind: ObjectKind, owner: Any) -> Any:

@@ -15,7 +15,7 @@ from wireproof import Unknown
 from wireproof_plugins.lib.base.migrations import former_path, formerly
 from wireproof_plugins.lib.base.names import VALUE_IN_PATH, printable_path, printable_segments
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
-from wireproof_plugins.lib.openapi.near_misses import NearMiss, NearMisses
+from wireproof_plugins.lib.openapi.near_routes import NearRoute, NearRouteFinder
 from wireproof_plugins.lib.openapi.paths import PathIndex
 from wireproof_plugins.lib.openapi.routes import (
     Match,
@@ -48,7 +48,7 @@ class Miss(NamedTuple):
     """The operations that match the path but have other methods."""
     is_certain: bool
     """True if the request is certainly meant for this API."""
-    near: NearMiss
+    near: NearRoute
 
 
 class Router:
@@ -68,7 +68,7 @@ class Router:
             if earlier or template.query or template.fragment or not route.layout.is_plain:
                 self._needs_more_than_path.update(earlier[:1], [operation])
             ends.append(route)
-        self._near_misses = NearMisses(self.routes, self._index)
+        self._near_routes = NearRouteFinder(self.routes, self._index)
         root, used = contract.version.root, frozenset().union(*{route.servers for route in self.routes})
         everywhere = (given or servers_of(contract.version.servers(root, root))) | used
         if not (given or root.get("servers") or root.get("swagger")) and self.routes:
@@ -184,7 +184,7 @@ class Router:
     ) -> Miss:
         """Describe a request that calls no operation, masking the values in its path."""
         raw, decoded = _below(server, raw), _below(server, decoded)
-        near = NearMiss(frozenset()) if neighbours else self._near_misses.of(method, server, decoded)
+        near = NearRoute(frozenset()) if neighbours else self._near_routes.of(method, server, decoded)
         variables = self._index.variable_positions(raw, decoded)
         values = near.values.union(variables)
         walked = [VALUE_IN_PATH if at in variables else segment for at, segment in enumerate(raw)]

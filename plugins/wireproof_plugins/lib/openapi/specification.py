@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wireproof_plugins.lib.base.spelling import likely_meant
+from wireproof_plugins.lib.base.misspellings import likely_meant
 from wireproof_plugins.lib.schema.keywords import APPLICATORS, ASSERTIONS
 
 VERSIONS = ("2.0", "3.0", "3.1", "3.2")
@@ -18,7 +18,7 @@ SCHEMA_KEYWORDS = frozenset(
 """The keywords that show, in another object, that its author meant to write a schema."""
 
 
-class FieldRule(NamedTuple):
+class FieldSpec(NamedTuple):
     """One line of the table: what a field holds, and when it may or must be there."""
 
     value: str
@@ -48,16 +48,16 @@ class ObjectKind:
 
     def __init__(self, name: str, title: str, version: str, *, may_be_reference: bool) -> None:
         self.name, self.title, self.version, self.may_be_reference = name, title, version, may_be_reference
-        self.fields: dict[str, list[FieldRule]] = {}
+        self.fields: dict[str, list[FieldSpec]] = {}
 
-    def rule_for(self, field: str, owner: Mapping[str, Any]) -> FieldRule | None:
+    def spec_for(self, field: str, owner: Mapping[str, Any]) -> FieldSpec | None:
         """Return the line that applies to a field of this object, if any does."""
-        for rule in self.fields.get(field, ()):
-            if rule.applies_to(owner):
-                return rule
+        for spec in self.fields.get(field, ()):
+            if spec.applies_to(owner):
+                return spec
         return None
 
-    def strangers(self, owner: Mapping[str, Any]) -> list[str]:
+    def unknown_keys(self, owner: Mapping[str, Any]) -> list[str]:
         """Return the keys of an object that are neither its fields nor extensions."""
         others = owner.keys() - self.fields.keys()
         return sorted(key for key in others if not key.startswith("x-")) if others else []
@@ -93,9 +93,9 @@ def kinds_in(version: str) -> dict[str, ObjectKind]:
             continue
         names, value, *words = line.split()
         if not words or not words[0][0].isdigit() or _spans(words[0], version):
-            rule = _read_rule(value, words)
+            spec = _read_spec(value, words)
             for field in names.split(","):
-                kind.fields.setdefault(field, []).append(rule)
+                kind.fields.setdefault(field, []).append(spec)
     return kinds
 
 
@@ -109,14 +109,14 @@ def _spans(span: str, version: str) -> bool:
     return bool(span) and span[:3] <= version and (span.endswith("+") or version <= span[-3:])
 
 
-def _read_rule(value: str, words: list[str]) -> FieldRule:
+def _read_spec(value: str, words: list[str]) -> FieldSpec:
     def given(label: str) -> tuple[str, ...]:
         return tuple(word.removeprefix(label) for word in words if word.startswith(label))
 
     only = given("only:")
     depends_on, _, values = "".join(only + given("if:")).partition("=")
     marks, keys = frozenset(filter(str.isalpha, words)), "".join(given("keys:"))
-    return FieldRule(
+    return FieldSpec(
         value,
         marks,
         given("or:"),

@@ -202,7 +202,7 @@ class OpenApi3:
         if (lost_style := self.lost(kind, node, *_STYLE_FIELDS)) is not None and encoding.defect is None:
             encoding = replace(encoding, defect=lost_style)
         if (lost := _first(self.lost(kind, node, "schema", "content"), lost_style)) is not None:
-            schema = self.schemas.doubted(schema, node, lost)
+            schema = self.schemas.undecided(schema, node, lost)
         return Parameter(
             name,
             location,
@@ -276,7 +276,7 @@ class OpenApi3:
         lost = _first(self.lost("media", node, "schema", "itemSchema"), self._lost_encoding(node))
         if lost is not None and schema is None:
             return Media(name, node.site, None, item_schema, encodings, unread=lost)
-        schema = schema if lost is None else self.schemas.doubted(schema, node, lost)
+        schema = schema if lost is None else self.schemas.undecided(schema, node, lost)
         return Media(name, node.site, schema, item_schema, encodings, has_event_list=self.number >= "3.2")
 
     def _lost_encoding(self, media: Node) -> Unknown | None:
@@ -381,8 +381,8 @@ class OpenApi3:
         )
 
 
-def _first(*doubts: Unknown | None) -> Unknown | None:
-    return next((doubt for doubt in doubts if doubt is not None), None)
+def _first(*unknowns: Unknown | None) -> Unknown | None:
+    return next((doubt for doubt in unknowns if doubt is not None), None)
 
 
 def _ever_written(mapping: Node) -> dict[str, Node]:
@@ -508,8 +508,8 @@ class Swagger2(OpenApi3):
         schema = self.schemas.of_fields(
             operation, {name: self.parameter_schema(node) for name, node in fields.items()}, required
         )
-        doubts = (self.lost("parameter", node, "required", *_STYLE_FIELDS) for node in fields.values())
-        if (lost := _first(*doubts)) is not None:
+        unknowns = (self.lost("parameter", node, "required", *_STYLE_FIELDS) for node in fields.values())
+        if (lost := _first(*unknowns)) is not None:
             schema.defects.append(ContractDefect(lost))
         encodings = {name: self.encoding(node, "formData") for name, node in fields.items()}
         forms = tuple(Media(name, operation.site, schema, None, encodings, is_assumed=True) for name in FORMS)

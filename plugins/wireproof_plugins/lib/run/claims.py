@@ -125,7 +125,7 @@ class Claims:
             names = tuple(declaring)
             if base.is_certain:
                 return Claim(names[0]) if len(names) == 1 else Claim(candidates=names)
-            if len(names) == 1 and not declared and _is_telling(exchange, base.server, declaring[names[0]]):
+            if len(names) == 1 and not declared and _shows_owner(exchange, base.server, declaring[names[0]]):
                 return Claim(names[0], is_by_operation=True)
             declared += [names] if names else []
             undeclared.append(base.names)
@@ -141,7 +141,7 @@ class Claims:
         return _BasesOfOrigin([self._shared_base(tuple(apis[server]), server) for server in sorted(apis)])
 
 
-def _is_telling(exchange: Exchange, server: Server, route: Route) -> bool:
+def _shows_owner(exchange: Exchange, server: Server, route: Route) -> bool:
     """True if a call to this route is unlikely to be a call to another service."""
     has_own_words = any(not is_prefix(segment) for segment in server.base) or bool(
         VARIABLE.sub("", route.operation.path).strip("/")

@@ -56,8 +56,8 @@ def conclude_contract(state: State, api: Api, may_print: MayPrint, *, is_shard: 
         raise _nothing_matched(state, matcher.router, possible)
     is_presumed = not state.api_origins.items()
     may_lack_origins = _settle_origins(state, origins)
-    if strangers := _likely_other_services(state):
-        raise _which_origin(strangers, origins, api)
+    if services := _likely_other_services(state):
+        raise _which_origin(services, origins, api)
     unmatched = Counter[str]()
     for call, seen in state.unmatched.items():
         unmatched[printed(call, may_print)] += seen.count
@@ -179,14 +179,14 @@ def _likely_other_services(state: State) -> dict[str, tuple[list[str], int]]:
     }
 
 
-def _which_origin(strangers: Mapping[str, tuple[list[str], int]], origins: list[str], api: Api) -> InputError:
+def _which_origin(services: Mapping[str, tuple[list[str], int]], origins: list[str], api: Api) -> InputError:
     """Return the error that asks whether these origins are the API's."""
-    origin, (shared, others) = min(strangers.items())
+    origin, (shared, others) = min(services.items())
     problem = (
         f"the contract names no host, and {origin.removeprefix('//')} may be another service: it shares only "
         f"{some_of(shared, _SHARED_BY_CHANCE)}, and serves {counted(others, 'undeclared path')}"
     )
-    servers = _urls_at(sorted(set(map(without_spare_port, origins)) - strangers.keys()), api.matcher.router)
+    servers = _urls_at(sorted(set(map(without_spare_port, origins)) - services.keys()), api.matcher.router)
     if api.name:
         return InputError(f"apis.{api.name}: {problem}; give it 'servers', such as {some_of(servers, 3)}")
     advice = f"{problem}; name each of the API's servers, as in "

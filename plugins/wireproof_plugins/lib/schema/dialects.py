@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 from wireproof import Site, Unknown
 from wireproof_plugins.lib.base.json_values import steps_of
+from wireproof_plugins.lib.base.misspellings import likely_meant
 from wireproof_plugins.lib.base.numbers import exact
-from wireproof_plugins.lib.base.spelling import likely_meant
 from wireproof_plugins.lib.schema.compiled import usable_pattern
 from wireproof_plugins.lib.schema.keywords import (
     APPLICATORS,
@@ -162,7 +162,7 @@ class Keywords:
         self._read_type(dialect)
         self._read_format(formats)
         if not (plain or _KNOWN.issuperset(self.written)):
-            self._read_strangers(dialect)
+            self._read_unknown_keys(dialect)
         if node.file.overwritten:
             self._read_overwritten()
 
@@ -202,7 +202,7 @@ class Keywords:
                 self.assertions[keyword] = _TIDIED[keyword](value) if keyword in _TIDIED else value
                 self.sources[keyword] = source
 
-    def _read_strangers(self, dialect: Dialect) -> None:
+    def _read_unknown_keys(self, dialect: Dialect) -> None:
         """Make a defect of each unknown key that is plainly meant to constrain, and so does nothing."""
         written = self.written
         for key in sorted(key for key in written.keys() - _KNOWN if not key.startswith("x-")):

@@ -89,12 +89,12 @@ class Schemas:
         """Return the schema at a node, or `None` if the contract has nothing there."""
         return None if node.value is None else self.at(node)
 
-    def doubted(self, schema: "Schema | None", owner: Node, unknown: Unknown) -> "Schema":
+    def undecided(self, schema: "Schema | None", owner: Node, unknown: Unknown) -> "Schema":
         """Build a schema that refuses what `schema` does, and leaves every other value undecided."""
-        doubted = Schema(Node({}, owner.file, owner.pointer), self)
-        doubted.defects.append(ContractDefect(unknown))
-        doubted.parts = {"allOf": [schema]} if schema else {}
-        return doubted
+        undecided = Schema(Node({}, owner.file, owner.pointer), self)
+        undecided.defects.append(ContractDefect(unknown))
+        undecided.parts = {"allOf": [schema]} if schema else {}
+        return undecided
 
     def of_fields(self, owner: Node, fields: dict[str, "Schema"], required: list[str]) -> "Schema":
         """Build the object schema that Swagger's separate form parameters add up to."""

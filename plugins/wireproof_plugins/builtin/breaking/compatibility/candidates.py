@@ -67,7 +67,7 @@ class CandidateValues:
 
     def __init__(self, side: Side, accepts: Accepts, hidden: Callable[[ValueSet], frozenset[str]]) -> None:
         self._side, self._accepts, self._hidden = side, accepts, hidden
-        self._valid_by_meaning: dict[Hashable, list[Any]] = {}
+        self._valid_by_key: dict[Hashable, list[Any]] = {}
 
     def of(self, value_set: ValueSet, hints: Hints, depth: int = _DEEPEST) -> Iterator[Any]:
         """Yield candidates from a value set, the simplest first."""
@@ -121,10 +121,10 @@ class CandidateValues:
     def _one_valid(self, schemas: AllOf) -> list[Any]:
         """Return a list with one valid value, or an empty list if none is found."""
         schemas = resolve_bare_refs(schemas)
-        if (key := tuple(map(_meaning, schemas))) not in self._valid_by_meaning:
-            self._valid_by_meaning[key] = []  # This ends the search in a schema that requires itself.
-            self._valid_by_meaning[key] = list(islice(self._valid(schemas), 1))
-        return self._valid_by_meaning[key]
+        if (key := tuple(map(_values_key, schemas))) not in self._valid_by_key:
+            self._valid_by_key[key] = []  # This ends the search in a schema that requires itself.
+            self._valid_by_key[key] = list(islice(self._valid(schemas), 1))
+        return self._valid_by_key[key]
 
     def _valid(self, schemas: AllOf) -> Iterator[Any]:
         for value_set in self._value_sets(schemas):
@@ -249,7 +249,7 @@ def is_plain(value_set: ValueSet) -> bool:
     return not (limited or value_set.opaque or has_defect) and value_set.values is None
 
 
-def _meaning(schema: Schema) -> Hashable:
+def _values_key(schema: Schema) -> Hashable:
     """Return a key that schemas with the same values share. A contract repeats a few leaves very often."""
     is_leaf = _LEAF_KEYWORDS.issuperset(schema.written) and isinstance(schema.node.value, dict)
     if not is_leaf or schema.defects:

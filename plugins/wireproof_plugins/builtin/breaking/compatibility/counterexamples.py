@@ -95,14 +95,14 @@ class CounterexampleSearch:
         )
         derived = (
             text
-            for text in self._telling_strings(comparison, case, value_set)
+            for text in self._strings_from_patterns(comparison, case, value_set)
             if isinstance(text, str) and is_refused(text) and self._channel.accepts(sent.schemas, text)
         )
         for value in chain(derived, drawn):
             if is_final or self._channel.receiver_rejects(expected.schemas, value):
                 yield value
 
-    def _telling_strings(
+    def _strings_from_patterns(
         self, comparison: SchemaComparison, case: DifferenceCase, value_set: ValueSet
     ) -> Iterator[str | Unknown | None]:
         """Yield the strings that the patterns of the two sides point to."""

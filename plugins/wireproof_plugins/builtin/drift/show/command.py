@@ -31,7 +31,7 @@ from wireproof_plugins.lib.command.inputs import (
 )
 from wireproof_plugins.lib.command.options import CONFIG, FILE, config_option, options, pack_option
 from wireproof_plugins.lib.command.output import emit, wants_colour
-from wireproof_plugins.lib.command.past import ContractVersions, versions_since
+from wireproof_plugins.lib.command.revisions import ContractVersions, versions_since
 from wireproof_plugins.lib.command.text_report import TextPage, clipped, paragraphs
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.openapi.sources import ContractSource
@@ -56,7 +56,7 @@ class RereadableTraffic:
     def _records(self, source: str) -> Iterator[Exchange | Malformed]:
         return (record for piece in self.pieces() if piece.source == source for record in piece.records())
 
-    def teach(self, masks: Masks, source: str) -> None:
+    def learn_secrets(self, masks: Masks, source: str) -> None:
         """Give `masks` every request of a capture, to learn their secrets."""
         for record in self._records(source):
             if isinstance(record, Exchange):
@@ -258,7 +258,7 @@ def show_command(
     # A gateway passes credentials on, so a name that holds one in any API may hold one here.
     keys = [key for own in inputs.apis for key in scheme_keys(own.matcher.contract)]
     masks = (NoMasks if unmask else Masks)(matcher.contract.vocabulary if matcher else API_WORDS, keys)
-    captures.teach(masks, seen.source)
+    captures.learn_secrets(masks, seen.source)
     if named:
         here = [
             outcome

@@ -21,7 +21,7 @@ _PATH_NAME_IN_0_2 = re.compile(r"(?i:path|file|filename|dir|directory|folder|pre
 _NAMES_AN_ID = re.compile(r"(?:^|[-_.])(?i:id|uuid|guid)$|(?:Id|ID|Uuid|Guid)$")
 
 
-class NearMiss(NamedTuple):
+class NearRoute(NamedTuple):
     """How an unmatched path relates to the declared ones."""
 
     values: frozenset[int]
@@ -46,13 +46,13 @@ class NearMiss(NamedTuple):
         return self.route.layout.filled([f"{{{name}}}{'/...' * (name == self.slashed)}" for name in names])
 
 
-class NearMisses:
+class NearRouteFinder:
     """Finds near misses among a contract's routes. Its indexes are built on first use."""
 
     def __init__(self, routes: Sequence[Route], index: PathIndex[Route]) -> None:
         self._routes, self._index = routes, index
 
-    def of(self, method: str, server: Server, decoded: list[str]) -> NearMiss:
+    def of(self, method: str, server: Server, decoded: list[str]) -> NearRoute:
         """Try the path with slashes allowed in variables, and then ignoring case, dots and extra slashes."""
 
         def best(routes: list[Route]) -> Route | None:
@@ -64,7 +64,7 @@ class NearMisses:
             if (route := best(routes)) and (names := _variables_with_slashes(route, slots)):
                 spelt = {segment for text in route.layout.texts for segment in text.split("/")}
                 values = frozenset(at for at, segment in enumerate(decoded) if segment not in spelt)
-                found = NearMiss(values, route=route, slashed=names[0])
+                found = NearRoute(values, route=route, slashed=names[0])
                 former_path = former_path or found.slashed_path
                 if all(map(_names_a_path, names)):
                     return found._replace(former_path=former_path)
@@ -73,7 +73,7 @@ class NearMisses:
         route = next(filter(None, (best(routes) for routes, _ in self._folded.matches(tidy, tidy))), None)
         is_tidy = tidy == [segment.lower() for segment in decoded]
         in_case = bool(route and is_tidy and all(route.layout.slots.split("/")[1:]))
-        return NearMiss(*self._positions(folded), route, former_path=former_path, in_case=in_case)
+        return NearRoute(*self._positions(folded), route, former_path=former_path, in_case=in_case)
 
     def _positions(self, folded: list[str]) -> tuple[frozenset[int], frozenset[int]]:
         """Return the positions of the segments that are values, and of those that are literal text.

@@ -1,4 +1,4 @@
-"""Finds the changes in how a body is labelled: its charset, and a first list of media types."""
+"""Finds the changes in a body's media type: its charset, and a list of types where there was none."""
 
 import codecs
 from collections.abc import Iterator, Sequence
@@ -53,11 +53,11 @@ def charset_changes(holder: Holder, old: Media, new: Media, offered: Sequence[Me
     alike = (media for media in offered if media_type_of(media.name) == media_type_of(new.name))
     if was in map(_charset, alike) or {was, now} == {"", "utf-8"}:
         return
-    witness = _misread_text(*((was, now) if holder.flow == "sent" else (now, was)))
+    misread = _misread_text(*((was, now) if holder.flow == "sent" else (now, was)))
     before, after = (f"charset {name}" if name else "no charset" for name in (was, now))
-    summary = f"has {after} in place of {before}" + (f', so "{witness}" is misread' if witness else "")
+    summary = f"has {after} in place of {before}" + (f', so "{misread}" is misread' if misread else "")
     sites = old.named_at or old.site, new.named_at or new.site
-    facts = {"narrows": bool(witness), "widens": bool(witness), "counterexample": witness}
+    facts = {"narrows": bool(misread), "widens": bool(misread), "counterexample": misread}
     yield from mark_unrecorded([holder.change("encoding", "changed", sites, before, after, summary, **facts)])
 
 
