@@ -198,6 +198,11 @@ def test_xdist_and_a_later_drift_give_the_same_report(suite):
     alone = reports()
     assert reports("-n", "2") == alone
     assert all("test_a.py::test_many[0]" in text and "fixture seeded" in text for text in alone)
+    _, text, _, junit, markdown, html = alone
+    assert all(
+        "wireproof-fail-on any" in report.replace("\\", "") for report in (text, junit, markdown, html)
+    )
+    assert not any(re.search(r"--(fail-on|verbose|server|write-baseline|only) ", report) for report in alone)
     later = run(
         "drift", "openapi.yaml", "t.har", "--server", "http://localhost/v1", "--json", cwd=suite.folder
     )

@@ -195,7 +195,7 @@ class Reporter:
         )
         pairs = self._pair_snapshots(is_whole_suite=not (is_picked or self._stopped_early))
         gated = self._gated = delivery.gated(self._report(pairs))
-        delivery.write_reports(gated)
+        delivery.write_reports(gated, flag_prefix=FLAG_PREFIX)
         self._notes += self._how_to_show(gated, pairs)
         is_all_held = self._is_all_held(pairs, may_skip_some=may_be_idle or (is_picked and bool(pairs)))
         if delivery.soft_fail:

@@ -1,6 +1,7 @@
 """What `merge` counts once, what it refuses, and what it says is partial."""
 
 import json
+import re
 
 import pytest
 
@@ -77,6 +78,14 @@ def test_a_shard_may_judge_nothing_but_not_all_of_them(shop):
     assert "nothing could be judged" in refusal(shop, idle)
     assert merged(shop, shard(shop, "empty", []), "a.json")["verdict"] == "INDETERMINATE"
     assert "to merge" in shop.drift([GOOD], "--shard", "--write-baseline", "known.json").stderr
+
+
+@pytest.mark.parametrize("name", ["text", "markdown", "html", "junit", "github"])
+@pytest.mark.parametrize("entry", [GOOD, MISSING], ids=["passing", "failing"])
+def test_a_shard_says_only_that_the_gate_is_left_to_merge(shop, name, entry):
+    result = shop.drift([entry], "--shard", "--min-coverage", "100", "--format", name)
+    assert result.returncode == 0
+    assert set(re.findall(r"Gate \w+|soft-fail", result.stdout)) == {"Gate left"}
 
 
 def test_other_contracts_and_packs_are_refused_but_other_line_endings_are_not(shop):

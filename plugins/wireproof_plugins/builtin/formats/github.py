@@ -31,7 +31,7 @@ class _Annotation(NamedTuple):
 
 
 def render(report: Report, view: View) -> str:
-    summary, causes = _summary(report), list(_causes(report))
+    summary, causes = _summary(report, view), list(_causes(report))
     levels = grouped([summary, *causes], lambda annotation: annotation.level)
     shown = [
         annotation for alike in levels for annotation in alike[: None if view.verbose else _MOST_OF_A_LEVEL]
@@ -41,16 +41,16 @@ def render(report: Report, view: View) -> str:
     return "".join(map(_command, shown))
 
 
-def _summary(report: Report) -> _Annotation:
+def _summary(report: Report, view: View) -> _Annotation:
     gate_result, coverage = GateResult.of(report), Coverage.of(report)
     stale = some_of([entry.id for entry in gate_result.stale], _NAMES_SHOWN)
     lines = [
-        gate_result.line,
+        gate_result.line_for(view),
         wording.counts_line(report),
         narrowing_line(report),
         wording.scope_line(coverage),
         *(row.line for row in api_rows(report)[:_APIS_SHOWN]),
-        *wording.caveats(coverage),
+        *wording.caveats(coverage, view=view),
         wording.silenced_line(coverage),
         stale and f"{wording.stale_title(gate_result)}: {stale}",
     ]

@@ -27,7 +27,7 @@ def render(report: Report, view: View) -> str:
         suite = _add(root, "testsuite", name=_suite_name(outcomes[0]))
         for outcome in outcomes:
             _add_case(suite, outcome, causes.get(outcome.id), gate_result)
-    _add_run(root, report, gate_result)
+    _add_run(root, report, gate_result, view)
     for group in (*root, root):
         for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             group.set(total, str(len(group.findall(f".//{tag}"))))
@@ -70,7 +70,7 @@ def _add_case(suite: Element, outcome: Outcome, cause: Cause | None, gate_result
         _add(case, "system-out", *lines)
 
 
-def _add_run(root: Element, report: Report, gate_result: GateResult) -> None:
+def _add_run(root: Element, report: Report, gate_result: GateResult, view: View) -> None:
     """Add the suite of gates.
 
     A gate fails here unless a case above shows why, so a red run never looks green.
@@ -88,10 +88,10 @@ def _add_run(root: Element, report: Report, gate_result: GateResult) -> None:
     _add(
         suite,
         "system-out",
-        gate_result.line,
+        gate_result.line_for(view),
         *(row.line for row in api_rows(report)),
         *coverage_lines(coverage),
-        *caveats(coverage),
+        *caveats(coverage, view=view),
         *filter(None, [narrowing_line(report)]),
         *stale,
     )

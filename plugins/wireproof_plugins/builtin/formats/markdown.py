@@ -44,12 +44,14 @@ def render(report: Report, view: View) -> str:
     most = None if view.verbose else _ROWS_SHOWN
     paragraphs = [
         f"## wireproof: {report.verdict}",
-        f"**{gate_result.headline}:** {_prose(gate_result.why)}" if gate_result.gates else "",
+        f"**{gate_result.headline}:** {_prose(gate_result.why_for(view))}"
+        if gate_result.gates
+        else gate_result.line,
         counts_line(report),
         _prose(narrowing_line(report)),
         _prose(scope_line(coverage, with_operations=False)),
         ", ".join(coverage_lines(coverage)),
-        " ".join(map(_prose, (*caveats(coverage), silenced_line(coverage)))).strip(),
+        " ".join(map(_prose, (*caveats(coverage, view=view), silenced_line(coverage)))).strip(),
         *_fitted(_tables(report, gate_result, most), most),
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"

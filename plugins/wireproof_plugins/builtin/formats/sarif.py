@@ -41,9 +41,10 @@ def render(report: Report, view: View) -> str:
     gate_result, coverage = GateResult.of(report), Coverage.of(report)
     locate = partial(_location, line_finder(report, view))
     findings = sorted(report.findings, key=_needs_no_action)[: None if view.verbose else _MOST_RESULTS]
-    warnings = [*caveats(coverage), narrowing_line(report)]
+    warnings = [*caveats(coverage, view=view), narrowing_line(report)]
     if left_out := len(report.findings) - len(findings):
-        warnings.append(f"{counted(left_out, 'more finding is', 'more findings are')} listed with --verbose.")
+        more = counted(left_out, "more finding is", "more findings are")
+        warnings.append(f"{more} listed with {view.flag_prefix}verbose.")
     rules = {
         outcome.rule: outcome
         for outcome in sorted(report.findings + report.unverified, key=lambda outcome: outcome.rule)

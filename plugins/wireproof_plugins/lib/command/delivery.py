@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from wireproof import BaseCoverage, InputError, Outcome, Report, View, nearest
@@ -77,6 +78,8 @@ class Delivery:
     """True if some tests did not run, so a check that passes does not show that a finding is mended."""
     needs_evidence: bool = True
     """If true, a run on traffic that judged nothing is an `InputError`."""
+    is_shard: bool = False
+    """True if `merge` will gate the report."""
 
     @classmethod
     def configured(
@@ -138,7 +141,7 @@ class Delivery:
         """Return the delivery of a report that `merge` will gate."""
         if self.write_baseline:
             raise InputError("a shard sees only part of the traffic, so give --write-baseline to merge")
-        return dataclasses.replace(self, soft_fail=True, needs_evidence=False)
+        return dataclasses.replace(self, is_shard=True, gates=(), min_coverage=None, needs_evidence=False)
 
     def require_in_scope(self, url: str) -> None:
         self.config.require_in_scope(url)
@@ -156,10 +159,6 @@ class Delivery:
         `text` is the command's own text format, and `recorded` is what its baseline holds besides findings.
         """
         gated = self.gated(report, recorded)
-        """Return the report graded, marked and with its `GateResult`.
-
-        Write a baseline if one was asked for.
-        """
         self._show(gated, text)
         return int(GateResult.of(gated).tripped and not self.soft_fail)
 
@@ -200,7 +199,7 @@ class Delivery:
             entry.pack in report.packs and (entry.api or "") in apis for entry in written.not_found(report)
         ):
             entries = counted(kept, "entry", "entries")
-            warn(f"kept {entries} that this run neither found nor showed to be mended")
+            warn(f"kept {entries} that this run neither found nor showed to be fixed")
         return written
 
     def _gate_result(self, ungraded: Report, report: Report, baseline: Baseline | None) -> GateResult:
@@ -226,6 +225,7 @@ class Delivery:
                 if found.id in reasons
             },
             stale=tuple(baseline.stale(report, is_partial=self.is_partial)) if baseline else (),
+            left_to_merge=self.is_shard or UNSET,
         )
 
     def rendered(self, gated: Report, name: str, view: View, own_text: Render | None = None) -> str:
@@ -238,10 +238,12 @@ class Delivery:
         # A command's own text ends with a conclusion of its own.
         return (own_text or render)(gated, view) + gate_section(gated, view, with_result=not own_text)
 
-    def write_reports(self, gated: Report, own_text: Render | None = None) -> None:
+    def write_reports(
+        self, gated: Report, own_text: Render | None = None, *, flag_prefix: str = "--"
+    ) -> None:
+        view = View(verbose=self.verbose, flag_prefix=flag_prefix)
         for name, file in self.reports:
-            text = self.rendered(gated, name, View(verbose=self.verbose), own_text)
-            emit(text, file, _kind_of_report(name))
+            emit(self.rendered(gated, name, view, own_text), file, _kind_of_report(name))
 
     def _show(self, report: Report, own_text: Render | None) -> None:
         self.write_reports(report, own_text)

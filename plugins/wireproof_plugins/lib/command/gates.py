@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from math import floor, nan
 from typing import Self
 
-from msgspec import Struct, convert, to_builtins
+from msgspec import UNSET, Struct, UnsetType, convert, to_builtins
 
 from wireproof import BaseCoverage, Engine, InputError, Outcome, Report, View, nearest
 from wireproof_plugins.lib.base.text import counted, some_of
@@ -21,9 +21,8 @@ class Gate(Struct, frozen=True):
     tripped: bool
     why: str
 
-    @property
-    def flag(self) -> str:
-        return "--min-coverage" if self.name == "min-coverage" else f"--fail-on {self.name}"
+    def flag(self, view: View) -> str:
+        return view.flag_prefix + (self.name if self.name == "min-coverage" else f"fail-on {self.name}")
 
 
 class GateResult(Struct, frozen=True, kw_only=True):
@@ -35,6 +34,8 @@ class GateResult(Struct, frozen=True, kw_only=True):
     reasons: dict[str, str] = {}
     """Why findings were accepted, by their ids."""
     stale: tuple[Accepted, ...] = ()
+    left_to_merge: bool | UnsetType = UNSET
+    """True for a run with `--shard`, which has no gates of its own."""
 
     @classmethod
     def of(cls, report: Report) -> Self:
@@ -53,6 +54,8 @@ class GateResult(Struct, frozen=True, kw_only=True):
 
     @property
     def headline(self) -> str:
+        if self.left_to_merge is True:
+            return "Gate left to `wireproof merge` (--shard)"
         if not self.tripped:
             return "Gate passed"
         return "Gate tripped, but soft-fail is on" if self.soft_fail else "Gate tripped"
@@ -67,12 +70,16 @@ class GateResult(Struct, frozen=True, kw_only=True):
         return self.why_for(View())
 
     def why_for(self, view: View) -> str:
-        prefix = view.flag_prefix
-        return "; ".join(f"{gate.why} ({prefix}{gate.flag.removeprefix('--')})" for gate in self.deciding)
+        return "; ".join(f"{gate.why} ({gate.flag(view)})" for gate in self.deciding)
 
     @property
     def line(self) -> str:
-        return f"{self.headline}: {self.why}" if self.gates else ""
+        return self.line_for(View())
+
+    def line_for(self, view: View) -> str:
+        if self.left_to_merge is True:
+            return self.headline
+        return f"{self.headline}: {self.why_for(view)}" if self.gates else ""
 
 
 _GateAnswer = tuple[bool, str]

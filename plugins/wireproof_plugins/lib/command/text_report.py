@@ -52,12 +52,12 @@ def _schema_name(found: Outcome) -> str:
     return f" ({Cause([found]).name})" if found.contract and name_of(found.contract).is_schema else ""
 
 
-def _reached(found: Outcome, most: int | None) -> Iterator[tuple[str, str]]:
+def _reached(found: Outcome, most: int | None, view: View) -> Iterator[tuple[str, str]]:
     """Yield a row for each operation that a finding about a shared part reaches."""
     if (names := found.operations) != (found.operation,):
         yield from (("" if number else "reaches", name) for number, name in enumerate(names[:most]))
         if most and names[most:]:
-            yield "", f"and {len(names) - most:,} more; --verbose shows all"
+            yield "", f"and {len(names) - most:,} more; {view.flag_prefix}verbose shows all"
 
 
 class TextPage:
@@ -89,7 +89,7 @@ class TextPage:
             rows += [("expected", way[0].expected), ("observed", way[0].observed)]
             for found in way:
                 rows.append(("in", f"{place_of(found)}{self._entries(found)} [{found.id}]"))
-                rows += _reached(found, most)
+                rows += _reached(found, most, self._view)
         if left_out := len(cause) - len(cause[:most]):
             rows.append(("and", f"{left_out:,} more; {self._view.flag_prefix}verbose shows all"))
         rows += [
@@ -353,6 +353,8 @@ def gate_section(report: Report, view: View, *, with_result: bool) -> str:
 
 
 def _gate_line(gate_result: GateResult, page: TextPage, view: View) -> str:
+    if not gate_result.gates:
+        return gate_result.line
     headline = page.paint(gate_result.headline, "FAIL" if gate_result.tripped else "PASS")
     return f"{headline}: {visible(gate_result.why_for(view))}"
 
@@ -382,7 +384,7 @@ def _unsettled_lines(checks: Sequence[Outcome], page: TextPage, view: View) -> I
         yield from (visible(f"    contract  {place}") for place in [contract_place(alike[0])] if place)
         yield visible(f"    leaves    {rules} undecided in {some_places(alike)}")
         for check in alike if view.verbose else ():
-            yield from (visible(f"    {label:9} {name}") for label, name in _reached(check, None))
+            yield from (visible(f"    {label:9} {name}") for label, name in _reached(check, None, view))
 
 
 def _undecided_lines(report: Report, page: TextPage, view: View) -> Iterator[str]:

@@ -179,6 +179,7 @@ def render(report: Report, view: View) -> str:
     compared = report.details.get("compared")
     page = _page()(
         report=report,
+        view=view,
         coverage=coverage,
         gate_result=GateResult.of(report),
         narrowing=narrowing,
@@ -239,10 +240,12 @@ def _quotes(cause: Cause) -> dict[str, Quote]:
     return {"Old": Quote(Site(facts["old_file"], facts["old_pointer"], facts["old_line"])), "New": quote}
 
 
-def _next_step(check: Outcome) -> str:
+def _next_step(check: Outcome, view: View) -> str:
     """Return how to settle an undecided check."""
     if check.actionable:
-        return "Read the contract at this place. Mend it, or accept the check with --write-baseline"
+        return f"Correct the contract here, or accept the check with {view.flag_prefix}write-baseline"
+    if check.evidence and not view.is_command_line:  # The tests may have written no capture.
+        return f"Save the calls with {view.flag_prefix}har FILE, then run wireproof show --id {check.id}"
     if check.evidence:
         return (
             f"Run wireproof show --id {check.id} to see what the capture holds. "
