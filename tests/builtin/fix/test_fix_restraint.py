@@ -53,7 +53,7 @@ def test_a_read_only_property_is_loosened_without_leave():
 def test_requests_that_share_the_holder_too_have_no_place_to_require_it():
     document = both_ways(ref("Cart"), ref("Cart"), Line=LINE, Cart=obj(line=ref("Line")))
     result = fixed(document, entry(method="POST", sent={}, answer={"line": {}}), allow="all")
-    assert (result.diff(), "no place of their own" in left(result)[0][1]) == ("", True)
+    assert (result.diff(), "would no longer require" in left(result)[0][1]) == ("", True)
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ _STDOUT = Path("-")
     multiple=True,
     callback=comma_list,
     metavar="ID",
-    help="Settle only this finding or cause, and what that uncovers. Repeatable.",
+    help="Fix only this finding or cause, and what that uncovers. Repeatable.",
 )
 @options(overlay_option("--with-overlay"), server_option, webhook_option, pack_option, worker_options)
 @options(config_option, json_option, verbose_option)
@@ -114,7 +114,7 @@ def fix_command(
     if as_json:
         emit(dump_json(results[""] if inputs.api else {"apis": results}))
     elif not jobs:
-        click.echo("No API has a finding to settle. No file was changed.", err=True)
+        click.echo("No API has a finding to fix. No file was changed.", err=True)
 
 
 def _contract_of(inputs: Inputs) -> str:

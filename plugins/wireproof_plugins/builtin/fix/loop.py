@@ -182,7 +182,7 @@ class _FixLoop:
         if needs := tuple(kind for kind in KINDS if kind in edit.needs and kind not in self._allowed):
             return UnfixedCause(cause, f"it would {' and '.join(KINDS[kind] for kind in needs)}", needs)
         if self._only_file and any(change.node.file.name != self._only_file for change in edit.changes):
-            return UnfixedCause(cause, "its edit is to another file than the one that an overlay applies to")
+            return UnfixedCause(cause, "the edit is outside the main file, so an overlay cannot make it")
         tried, reason = self._rejected.get(cause.example.cause, ("", ""))
         return UnfixedCause(cause, reason) if tried == _edit_key(edit) else Proposal(cause, edit)
 

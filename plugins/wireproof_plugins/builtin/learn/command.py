@@ -105,8 +105,6 @@ def _notes_on_omissions(learned: Learned) -> Iterator[str]:
     counts = learned.counts
     if parts := [counted(counts[role], *nouns) for role, nouns in _LEFT_OUT.items() if counts[role]]:
         yield f"no operation comes from {', '.join(parts)}"
-    if counts["asset"]:
-        yield "drift FAILs a page or asset as undeclared, unless --server has a base path that leaves it out"
     if others := [
         f"{operation.method} {operation.template.path}"
         for operation in learned.operations
@@ -116,9 +114,9 @@ def _notes_on_omissions(learned: Learned) -> Iterator[str]:
     if guesses := sorted(
         {operation.template.path for operation in learned.operations if operation.template.is_guess}
     ):
-        yield f"unknown words became variables in {some_of(guesses, _SHOWN)}; --template keeps a route"
+        yield f"unknown words became variables in {some_of(guesses, _SHOWN)}; keep a route with --template"
     if learned.is_over_word_limit:
-        yield f"over {MOST_WORDS} words at one place in the paths became a variable; --template keeps a route"
+        yield f"over {MOST_WORDS} words at one place in paths became a variable; keep a route with --template"
 
 
 @click.command("learn")

@@ -71,7 +71,7 @@ def regress_command(engine: Engine, /, output: Path | None, **choices: Any) -> N
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(verdicts.items()))
     warn(f"wrote {counted(len(suite.cases), 'case')}{f' to {output}' if output else ''}: {tally}")
     if capped := [part for part in suite.capped if part != CALLBACKS]:
-        warn(f"there were too many to keep all: {', '.join(capped)}")
+        warn(f"the suite is incomplete, as it reached a limit on: {', '.join(capped)}")
 
 
 @click.command("replay")
@@ -169,7 +169,7 @@ def _project_line(row: dict[str, Any], width: int) -> str:
 @store_option
 @delivers
 def open_command(project_id: str, store: Store, delivery: Delivery) -> int:
-    """Show a saved project's report. Exits 1 on drift."""
+    """Show a saved project's report. Exits 1 if it has a failure."""
     return delivery.deliver(store.open(project_id))
 
 

@@ -140,7 +140,7 @@ class Delivery:
     def for_shard(self) -> Self:
         """Return the delivery of a report that `merge` will gate."""
         if self.write_baseline:
-            raise InputError("a shard sees only part of the traffic, so give --write-baseline to merge")
+            raise InputError("--shard sees only part of the traffic, so give --write-baseline to merge")
         return dataclasses.replace(self, is_shard=True, gates=(), min_coverage=None, needs_evidence=False)
 
     def require_in_scope(self, url: str) -> None:

@@ -83,12 +83,15 @@ _delivery_options = options(
         multiple=True,
         callback=comma_list,
         metavar="LIST",
-        help=f"Gates: {', '.join(GATES)}, or one that a rule names.",
+        help=f"What makes the run exit 1: {', '.join(GATES)}, or a rule's own gate.",
     ),
     click.option(
-        "--min-coverage", type=percentage, metavar="PERCENT", help="Fail if fewer operations are exercised."
+        "--min-coverage",
+        type=percentage,
+        metavar="PERCENT",
+        help="Fail if a smaller share of the operations is called.",
     ),
-    click.option("--soft-fail/--no-soft-fail", help="Exit 0 in place of 1."),
+    click.option("--soft-fail/--no-soft-fail", help="Exit 0 even if the gate trips."),
 )
 
 
@@ -96,7 +99,7 @@ shard_option = click.option(
     "--shard",
     "is_shard",
     is_flag=True,
-    help="Leave the gate to `merge`: give a report and exit 0, even if nothing could be judged.",
+    help="Let `merge` decide the exit status: give a report and exit 0, even if nothing could be checked.",
 )
 
 

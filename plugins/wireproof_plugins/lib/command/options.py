@@ -72,7 +72,7 @@ pack_option = click.option(
     help="Packs to use in place of the default ones or, as +NAME, beside them. Repeatable, or a comma list.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Give JSON.")
-verbose_option = click.option("-v", "--verbose", is_flag=True, help="List all that is otherwise summed up.")
+verbose_option = click.option("-v", "--verbose", is_flag=True, help="List everything, in place of a summary.")
 
 
 def output_option_for(kind: FileKind) -> Callable[[Command], Command]:

@@ -91,7 +91,7 @@ def caveats(
 ) -> Iterator[str]:
     """Yield a line for each thing that the report leaves out or masks. `most` shortens its lists."""
     if capped := coverage.capped:
-        yield f"Capped, so only some are listed: {', '.join(capped)}"
+        yield f"Too many results to list them all: {', '.join(capped)}"
     if coverage.set_aside:
         rules = counted(len(coverage.set_aside), "rule needs", "rules need")
         yield f"{rules} traffic and did not run: {some_of(coverage.set_aside, 5)}. `drift` runs them all."
@@ -99,7 +99,7 @@ def caveats(
         rules = some_of(list(coverage.partial), most)
         yield f"Partial, as exchanges of different runs were not compared with each other: {rules}"
     if coverage.passed_over:
-        yield f"Passed over, as not traffic in a known format: {some_of(coverage.passed_over, 10)}"
+        yield f"Skipped files that are not traffic in a known format: {some_of(coverage.passed_over, 10)}"
     if coverage.masked:
         findings = counted(coverage.masked, "finding")
         hint = " --show-names prints such names." if view.is_command_line else ""
@@ -140,7 +140,7 @@ def ignored_origins(contract: ContractCoverage, view: View = _COMMAND_LINE) -> I
     flag = f"{view.flag_prefix}server"
     if origins := [f"{origin} ({count:,})" for origin, count in contract.other_origins.items()]:
         hint = "" if contract.suggested_servers else f". If one is the API's, name it with {flag}."
-        yield f"Ignored, as under no server of the API: {some_of(origins, 5)}{hint}"
+        yield f"Ignored calls that are not under a server of the API: {some_of(origins, 5)}{hint}"
     if flags := " ".join(f"{flag} {shlex.quote(url)}" for url in contract.suggested_servers):
         yield f"Some ignored calls fit the contract's operations. To judge them too, add {flags}"
 

@@ -37,7 +37,7 @@ def report_answer(report: Report, arguments: Json) -> Json:
     """Answer with a report that has been through the baseline and the gates."""
     if only := arguments.get("only"):
         if next(idle_names(report, only), None):
-            raise ToolError("only has a name that is no rule, operation or id of this report", field="only")
+            raise ToolError("a name in 'only' is not a rule, operation or id of this report", field="only")
         report = narrowed(report, only)
     excerpter, gate_result, digest = Excerpter(arguments), GateResult.of(report), Digest.of(report)
     is_first = not (only or "list" in arguments)

@@ -33,7 +33,7 @@ class Excerpter:
         """With `list` among a tool's `arguments`, only that list is given, from `offset` on."""
         self._chosen, self._offset = arguments.get("list"), arguments.get("offset", 0)
         if self._offset and not self._chosen:
-            raise ToolError("offset needs list, to say which list it is in", field="offset")
+            raise ToolError("give 'list' too, to say which list 'offset' is for", field="offset")
         self.notes: dict[str, None] = {}
         self.next: dict[str, int] = {}
         """For each list that was shortened, the offset of the rest."""

@@ -33,7 +33,7 @@ _ANNOTATIONS = "default", "deprecated", "discriminator", "xml", "contentMediaTyp
 _ENCODING = "contentEncoding"
 _FORMAT_ENCODINGS = {"byte": "base64", "base64": "base64", "base64url": "base64url"}
 _NO_COUNTEREXAMPLE = Unknown(
-    "no value was found that tells the two apart, nor a proof that there is none", cause="no-witness"
+    "wireproof could prove neither that the change is safe nor that it breaks a client", cause="no-witness"
 )
 _TOO_INTRICATE = Unknown("the schemas are too intricate to compare in full", cause="too-intricate")
 Harm = Counterexample | Unknown | None

@@ -50,7 +50,7 @@ def _responses_by_site(scene: Scene) -> dict[Site | None, SeenMessages]:
 def why_no_schema(case: Case, operation: Operation, answer: SeenMessages) -> str | None:
     """Return why the recorded bodies give no schema to declare, if they do not."""
     if answer.not_json:
-        return "the body is labelled as JSON and is not, which only the server can put right"
+        return "the body is labelled as JSON and is not, which must be fixed in the server"
     offered = (
         (operation.node.get("produces") or case.root.get("produces") or ()) if case.version == "2.0" else ()
     )

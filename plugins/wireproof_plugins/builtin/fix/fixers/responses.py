@@ -92,7 +92,7 @@ def admit_body(case: Case) -> Edit:
 
 def _refuse_other_type(case: Case) -> None:
     if case.sample.of_own_type.isdisjoint(case.cause.operations):
-        raise UnfixableError("the body is of another type than the declared one, which is not bent to fit it")
+        raise UnfixableError("the body is of another type than the declared one; declare that type by hand")
 
 
 @in_each_place

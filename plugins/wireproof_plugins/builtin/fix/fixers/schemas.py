@@ -64,7 +64,7 @@ def _admit_value(case: Case, schema: Node) -> Edit:
         return Edit("widen a type", list(_widen_type(case, schema)), ["types"])
     if (bound := last_step(node.pointer)) in _BOUNDS and schema is not node:
         return Edit(f"drop '{bound}'", list(_drop_bound(schema, bound)), ["types"])
-    raise UnfixableError(f"no single edit settles a breach of '{keyword}'")
+    raise UnfixableError(f"no single edit fixes a value that breaks '{keyword}'")
 
 
 def list_property(case: Case) -> Edit:
@@ -79,7 +79,7 @@ def _list_property_in(case: Case, schema: Node) -> Edit:
     if not isinstance(schema.value, dict) or "in" in schema.value or "responses" in schema.value:
         raise UnfixableError("a form's fields are not listed in a schema")
     if "properties" not in schema.value and "allOf" not in schema.value and "type" not in schema.value:
-        raise UnfixableError("it is not plain which alternative should list it")
+        raise UnfixableError("it is not clear which alternative should list the property")
     if is_of_response(case) and _holds_named_secret(name, case.sample.profile):
         raise UnfixableError("it is named like a secret; list it by hand if the API means to hand it out")
     written = schema_of(case, case.sample.profile)
@@ -112,7 +112,7 @@ def _make_optional(case: Case, schema: Node) -> list[Change]:
         for field in operation.node["parameters"].items():
             if (field.get("in"), field.get("name")) == ("formData", name):
                 return [Put(field["required"], False)]
-    raise UnfixableError("what requires it is declared for other operations too")
+    raise UnfixableError("other operations share the declaration that requires it")
 
 
 def _allow_null(case: Case, schema: Node) -> Iterator[Change]:
@@ -167,7 +167,9 @@ def _new_members(case: Case, schema: Node) -> list[Any]:
     if not (new := [value for value in seen if not any(json_equal(value, member) for member in known)]):
         raise UnfixableError("the value looks generated, so it may be an id or a secret")
     if len(new) > MOST_MEMBERS:
-        raise UnfixableError(f"over {MOST_MEMBERS} values are missing from the enum, so it may be none")
+        raise UnfixableError(
+            f"over {MOST_MEMBERS} values are missing from the enum, so it may not be an enum"
+        )
     return new
 
 

@@ -48,7 +48,7 @@ def refuse_shared_schema(case: Case, node: Node) -> None:
     """
     scene, schema = case.scene, case.scene.contract.version.schemas.at(node)
     if not is_of_response(case) and _binds_other_side(case, schema):
-        raise UnfixableError("responses share the schema, and showed no need of the edit")
+        raise UnfixableError("responses also use the schema, and did not need the edit")
     if part := _enclosing_declaration(node):
         refuse_shared_declaration(case, part)
     if (users := scene.references[node.site]) < 2 or node is part:
@@ -59,16 +59,16 @@ def refuse_shared_schema(case: Case, node: Node) -> None:
     if is_required:
         derived = {root for used in in_need for root in scene.outline(used).roots} - {schema}
         if any(_is_base(schema, other) for other in derived) and len(derived) < users:
-            raise UnfixableError("other schemas extend the one that requires it, and showed no need")
+            raise UnfixableError("other schemas inherit the requirement, and did not need the edit")
     elif len(in_need) < users:
-        raise UnfixableError("the schema has other users, which showed no need of the edit")
+        raise UnfixableError("other places use the schema, and did not need the edit")
 
 
 def refuse_shared_declaration(case: Case, node: Node) -> None:
     """Raise `UnfixableError` if other operations share the parameter, header or request body."""
     users = case.scene.shared(_users_of_parameters)[node.site]
     if len(case.cause.operations) < max(users, case.scene.references[node.site]):
-        raise UnfixableError("other operations share the declaration, and showed no need of the edit")
+        raise UnfixableError("other operations share the declaration, and did not need the edit")
 
 
 def uses_of(parameter: Node, operation: Operation) -> Iterator[Node]:
@@ -96,7 +96,7 @@ def keep_required_in_requests(case: Case, node: Node, name: str) -> Iterator[Cha
     for user in dict.fromkeys(scene.shared(_users_in_requests).get(schema, ())):
         # A discriminator knows its alternatives only as bare `$ref`s.
         if user in scene.returned or user.node.parent.parent.get("discriminator"):
-            raise UnfixableError("requests share the schema, and have no place of their own to require it")
+            raise UnfixableError("requests also use the schema, and would no longer require the property")
         if "$ref" in user.written and user.draft.lone_refs:
             yield from wrap_ref(user.node)
         yield Append(user.node["required"], name)

@@ -19,7 +19,7 @@ from wireproof_plugins.lib.schema.model import reachable_from
 from wireproof_plugins.lib.schema.nodes import Node
 from wireproof_plugins.lib.schema.outline import Outline
 
-SECRET_CAME_BACK = "a secret or a writeOnly property came back, which only the server can put right"
+SECRET_CAME_BACK = "a secret or a writeOnly property came back, which must be fixed in the server"
 
 
 def refuse_secrets(case: Case, names: Iterable[str]) -> None:
