@@ -10,7 +10,7 @@ from random_schemas import objects_in, schema, value
 from wireproof import Unknown
 from wireproof_plugins.lib.schema import compiled, on_demand
 from wireproof_plugins.lib.schema.inspection import CLEAN, Inspectors
-from wireproof_plugins.lib.schema.model import standalone
+from wireproof_plugins.lib.schema.model import SchemaGathering, SchemaSearch, reachable_from, standalone
 
 
 def ref(number):
@@ -79,3 +79,18 @@ def test_a_definition_that_does_not_compile_is_noticed_however_far_away_it_is():
     for text in (chain(1, b"{}"), chain(59, b"{}")):
         assert sound.inspect(text) == CLEAN
         assert isinstance(broken.inspect(text).breaches, Unknown)
+
+
+def test_searches_that_share_their_work_answer_as_separate_walks_do():
+    random = Random(0)
+    bodies = [
+        obj(**{name: ref(random.randrange(40)) for name in "ab"[: random.randrange(3)]})
+        | {"title": str(at % 9)}
+        for at in range(40)
+    ]
+    gathering = SchemaGathering(lambda schema: schema.written.get("title", ""))
+    search = SchemaSearch(lambda schema: schema.written.get("title") == "3")
+    for inspector in inspectors_of(list(map(ref, range(40))), bodies):
+        titles = {schema.written.get("title") for schema in reachable_from([inspector.schema])} - {None}
+        assert gathering.under(inspector.schema) == tuple(sorted(titles))
+        assert search.may_find(inspector.schema) == ("3" in titles)

@@ -1,5 +1,6 @@
 """The schemas of a contract as a graph, in the terms of JSON Schema 2020-12, and the ways to walk it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -298,12 +299,17 @@ def schemas_in(part: Any) -> Iterable[Schema]:
     return part if isinstance(part, list) else part.values() if isinstance(part, dict) else [part]
 
 
+def _linked_from(schema: Schema) -> list[Schema]:
+    """Return the schemas that are one step away: subschemas, the target of a `$ref`, and subtypes."""
+    linked = [inner for part in schema.parts.values() for inner in schemas_in(part)] if schema.parts else []
+    return [*linked, *schema.subtyping.subtypes.values()] if schema.subtyping else linked
+
+
 class SchemaSearch:
     """Tells whether any schema that is reachable from a given one passes a test, and caches the answers."""
 
-    def __init__(self, matches: Callable[[Schema], bool], *, guesses: bool = True) -> None:
-        """With `guesses`, a part that cannot be read is taken to hold a match."""
-        self._matches, self._guesses = matches, guesses
+    def __init__(self, matches: Callable[[Schema], bool]) -> None:
+        self._matches = matches
         self._known: dict[Schema, bool] = {}
 
     def may_find(self, root: Schema) -> bool:
@@ -313,21 +319,54 @@ class SchemaSearch:
         return self._known[root]
 
     def _search(self, root: Schema) -> None:
-        seen, pending = {root}, [root]
+        came_from: dict[Schema, Schema | None] = {root: None}
+        pending = [root]
         for schema in pending:
             if self._known.get(schema) is False:
                 continue
-            if (
-                schema in self._known
-                or self._matches(schema)
-                or (self._guesses and schema.has_unread_parts)
-                or len(seen) > MOST_SCHEMAS
-            ):
+            if schema in self._known or self._matches(schema) or schema.has_unread_parts:
+                step: Schema | None = schema
+                while step:  # A later search ends as soon as it meets this path.
+                    self._known[step], step = True, came_from[step]
+                return
+            if len(came_from) > MOST_SCHEMAS:
                 self._known[root] = True
                 return
-            if schema.parts or schema.subtyping:
-                parts = *schema.parts.values(), schema.subtyping.subtypes if schema.subtyping else []
-                new = [inner for part in parts for inner in schemas_in(part) if inner not in seen]
-                seen.update(new)
-                pending += new
-        self._known |= dict.fromkeys(seen, False)
+            for inner in _linked_from(schema):
+                if inner not in came_from:
+                    came_from[inner] = schema
+                    pending.append(inner)
+        self._known |= dict.fromkeys(came_from, False)
+
+
+class SchemaGathering:
+    """Gathers texts from all the schemas that are reachable from a given one, reading each schema once."""
+
+    def __init__(self, texts_of: Callable[[Schema], Iterable[str]]) -> None:
+        self._texts_of = texts_of
+        self._known: dict[Schema, tuple[str, ...]] = {}
+
+    def under(self, root: Schema) -> tuple[str, ...]:
+        """Return the distinct texts, sorted."""
+        if root not in self._known:
+            self._gather(root)
+        return self._known[root]
+
+    def _gather(self, root: Schema) -> None:
+        holders: dict[Schema, list[Schema]] = {root: []}
+        pending, found = [root], list[tuple[Schema, str]]()
+        for schema in pending:
+            is_new = schema not in self._known
+            for text in self._texts_of(schema) if is_new else self._known[schema]:
+                found.append((schema, text))
+            for inner in _linked_from(schema) if is_new else ():
+                if inner not in holders:
+                    pending.append(inner)
+                holders.setdefault(inner, []).append(schema)
+        gathered = defaultdict[Schema, set[str]](set)
+        for schema, text in found:  # Each text is passed back to all that lead to it.
+            if text not in gathered[schema]:
+                gathered[schema].add(text)
+                found += ((holder, text) for holder in holders[schema])
+        self._known |= dict.fromkeys(pending, ())
+        self._known |= {schema: tuple(sorted(texts)) for schema, texts in gathered.items()}

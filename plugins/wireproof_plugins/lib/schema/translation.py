@@ -91,13 +91,16 @@ class Translation:
         self._surely_hidden = cache(self._find_surely_hidden)
         self._reachable = cache(lambda schema: frozenset(in_place([schema])))
 
-    def translate(self, root: str) -> Unknown | None:
-        """Translate a definition and all that it reaches, and return the first defect among them."""
+    def translate(self, root: str) -> None:
+        """Translate a definition and all that it reaches, or raise `SchemaTooLargeError`."""
         # Definitions of earlier roots are counted again only if the sum could pass the limit.
         new = list(self.reached([root], self._complete))
         if self._size > MOST_SCHEMAS:
             new = list(self.reached([root]))
         self._complete.update(new)
+
+    def first_defect(self, root: str) -> Unknown | None:
+        """Return the first defect that a translated definition reaches."""
         searched = []
         for name in self.reached([root], self._sound):
             if (unknown := self._by_name[name].unknown) is not None:

@@ -1,7 +1,7 @@
 """Validates JSON text against a schema, and asks for an explanation only if it fails."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from wireproof_plugins.lib.schema.explanation import (
     Explanation,
     Meant,
 )
-from wireproof_plugins.lib.schema.model import MOST_SCHEMAS, Schema, SchemaSearch, reachable_from
+from wireproof_plugins.lib.schema.model import MOST_SCHEMAS, Schema, SchemaGathering, reachable_from
 from wireproof_plugins.lib.schema.nodes import defect
 from wireproof_plugins.lib.schema.translation import (
     EXACT,
@@ -44,7 +44,6 @@ class Versions(NamedTuple):
 
     strict: str
     lenient: str
-    defect: Unknown | None = None
 
 
 class Validators:
@@ -54,7 +53,7 @@ class Validators:
         self.translation = Translation(hidden)
         self.compiled = CompiledDefinitions(self.translation)
         self.explainer = Explainer(self.compiled, SchemaChecks(self.translation))
-        self.with_silent_patterns = SchemaSearch(lambda schema: bool(silent_patterns(schema)), guesses=False)
+        self.silent_patterns = SchemaGathering(silent_patterns)
         self.of = cache(lambda schema: Validator(self, schema))
 
     def prepare(self, schemas: Iterable[Schema]) -> None:
@@ -69,13 +68,12 @@ class Validator:
     def __init__(self, validators: Validators, schema: Schema) -> None:
         self._compiled, self._explainer = validators.compiled, validators.explainer
         self._translation = validators.translation
-        self._schema, self._with_silent_patterns = schema, validators.with_silent_patterns
+        self._schema, self._silent_patterns = schema, validators.silent_patterns
 
     @cached_property
-    def silent_patterns(self) -> list[str]:
+    def silent_patterns(self) -> tuple[str, ...]:
         """The patterns under this schema whose timeout would look like an ordinary mismatch."""
-        reached = reachable_from([self._schema]) if self._with_silent_patterns.may_find(self._schema) else ()
-        return sorted({pattern for schema in reached for pattern in silent_patterns(schema)})
+        return self._silent_patterns.under(self._schema)
 
     def _has_slow_match(self, text: bytes) -> bool:
         return bool(self.silent_patterns) and is_too_slow(self.silent_patterns, decode(text))
@@ -84,11 +82,13 @@ class Validator:
     def versions(self) -> Versions | Unknown:
         name_of, translate = self._translation.name_of, self._translation.translate
         try:
-            if translate(exact := name_of(Use(self._schema, EXACT))) is None:
+            translate(exact := name_of(Use(self._schema, EXACT)))
+            if self._translation.first_defect(exact) is None:
                 return Versions(exact, exact)
             strict, lenient = (name_of(Use(self._schema, strictness)) for strictness in (STRICT, LENIENT))
+            translate(strict)
             translate(lenient)
-            return Versions(strict, lenient, translate(strict))
+            return Versions(strict, lenient)
         except (SchemaTooLargeError, RecursionError):
             return _TOO_LARGE
 
@@ -123,7 +123,7 @@ class Validator:
             return ()
         if self._has_slow_match(text):
             return SLOW_PATTERN
-        strict, lenient, first_defect = self.versions
+        strict, lenient = self.versions
         if self.is_refused:
             return defect(
                 f"the schema at #{self._schema.node.pointer} does not compile",
@@ -143,6 +143,7 @@ class Validator:
         if proven := {failure.as_breach() for failure in failures if failure.unknown is None}:
             listed = within_limits(sorted(proven, key=_report_order), _undeclared_pointer)
             return partial_list(listed, _GAVE_UP if explanation.gave_up else unknown)
+        first_defect = self._translation.first_defect(strict)
         return next(reason for reason in (unknown, first_defect, SLOW_PATTERN) if reason is not None)
 
 
@@ -174,7 +175,7 @@ def silent_patterns(schema: Schema) -> list[str]:
     return list(filter(_BACKTRACKS.search, patterns))
 
 
-def is_too_slow(patterns: list[str], value: Any) -> bool:
+def is_too_slow(patterns: Sequence[str], value: Any) -> bool:
     """True if one of the patterns times out on some string or property name in the value."""
     return any(matches_pattern(pattern, text) is None for text in _texts(value) for pattern in patterns)
 
