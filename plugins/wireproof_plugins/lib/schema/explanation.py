@@ -261,8 +261,8 @@ class Explanation:
         for value in values if "not" in node else ():
             if not check.negated or self._accepts(check.negated, [value]):
                 out[KeywordFailure(schema, "not", pointer, json_type(value))] = None
-        for validator, value in product(check.indivisible, values):
-            for error in validator.errors(encode(value)):
+        for whole, value in product(check.indivisible, values):
+            for error in whole.errors(encode(value)):
                 keyword, kind = str(error.evaluation_path[0]), error.kind
                 has_names = isinstance(kind, ValidationErrorKind.UnevaluatedProperties)
                 for name in printable_keys(dict.fromkeys(kind.value)) if has_names else [""]:
