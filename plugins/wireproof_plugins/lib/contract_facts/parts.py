@@ -249,7 +249,7 @@ def parts_of(contract: Contract, entries: Sequence[ContractObject]) -> Iterator[
 
 
 def _content_key(entry: ContractObject, finder: FlawFinder) -> object:
-    """Return all that decides the unreported of a lone `$ref` or of a schema that holds no other, else `None`.
+    """Return all that decides the mistakes of a lone `$ref` or of a schema that holds no other, else `None`.
 
     Most of a contract's objects are of these two sorts, and most of those are written many times.
     """

@@ -16,7 +16,7 @@ from wireproof_plugins.lib.schema.validation import Validators
 
 _MOST_OUTLINES, _MOST_PLACES, _MOST_PROBES = 2_000, 500, 8
 _PLAIN_PARTS = {"properties", "additionalProperties", "items"}
-_REFUSED = {"not": {}}
+_REFUSED: dict[str, Any] = {"not": {}}
 """Refuses the keys of a map. With `false`, the error would be that of a property which has no schema."""
 
 Extras = Literal["none", "in maps"]
