@@ -162,3 +162,62 @@ def test_traffic_does_not_soften_what_drift_leaves_unchecked(breaking, old, new,
     assert [found.rule for found in breaking(*sides, entry(method="POST", sent={"a": sent})).failures] == [
         REFUSED
     ]
+
+
+def hooked(sent, answered):
+    answer = {"200": {"description": "", "content": {JSON: {"schema": answered}}}}
+    post = operation(requestBody={"content": {JSON: {"schema": sent}}}, responses=answer)
+    return contract({}, "3.1.0", webhooks={"sold": {"post": post}})
+
+
+@pytest.mark.parametrize("mark", ["readOnly", "writeOnly"])
+def test_every_property_travels_in_a_webhook(breaking, mark):
+    old, new = (obj(a=schema | {mark: True}) for schema in (INTEGER, STRING))
+    assert rules(breaking(hooked(old, old), hooked(new, old))) == ALLOWED
+    assert rules(breaking(hooked(old, old), hooked(old, new))) == REFUSED
+
+
+@pytest.mark.parametrize("method", ["delete", "get"])
+def test_a_body_that_openapi_3_0_lets_servers_ignore_becomes_required(breaking, method):
+    def taking(required):
+        body = {"required": required, "content": {JSON: {"schema": obj()}}}
+        return contract({"/a": {method: operation(requestBody=body)}}, "3.0.3")
+
+    for old in (taking(False), contract({"/a": {method: operation()}}, "3.0.3")):
+        assert rules(breaking(old, taking(True))) == REFUSED
+        called = breaking(old, taking(True), entry("/a", method=method.upper()))
+        assert [found.rule for found in called.failures] == [REFUSED]
+    assert not breaking(taking(True), taking(False)).failures
+    assert rules(breaking(taking(True), taking(True) | {"openapi": "3.1.0"})) == ""
+
+
+@pytest.mark.parametrize(("media", "is_broken"), [(JSON, True), (XML, False)])
+def test_a_document_within_a_string_has_the_types_of_its_own_syntax(breaking, media, is_broken):
+    old, new = (
+        STRING | {"contentMediaType": media, "contentSchema": obj(a=schema)} for schema in (INTEGER, STRING)
+    )
+    for build in (lambda it: query(schema=it) | {"openapi": "3.1.0"}, lambda it: accepting(it, "3.1.0")):
+        assert (rules(breaking(build(old), build(new))) == REFUSED) == is_broken
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (obj(["a"], a=STRING), obj(["b"], b=as_xml(STRING, name="a")), ""),
+        (obj(["a"], a=as_xml(STRING, name="b")), obj(["b"], b=STRING), ""),
+        (
+            obj(["a"], a=obj(["c"], c=STRING)),
+            {"allOf": [obj(b=as_xml(obj(["d"], d=as_xml(STRING, name="c")), name="a")), {"required": ["b"]}]},
+            "",
+        ),
+        (obj(a=STRING), obj(["b"], b=as_xml(STRING, name="a")), REFUSED),
+        (obj(a=STRING), obj(b=as_xml(INTEGER, name="a")), REFUSED),
+        (obj(a=obj(c=STRING)), obj(b=as_xml(obj(c=as_xml(STRING, name="d")), name="a")), REFUSED),
+        (obj(["a"], a=STRING), obj(["b"], b=as_xml(STRING, name="a", attribute=True)), f"{REFUSED} CH-005"),
+    ],
+)
+def test_a_renamed_property_is_the_same_if_it_keeps_its_xml_node(breaking, old, new, expected):
+    assert rules(breaking(accepting(old, media=XML), accepting(new, media=XML))) == expected
+    if not expected:
+        assert rules(breaking(answering(old, media=XML), answering(new, media=XML))) == ""
+        assert REFUSED in rules(breaking(accepting(old), accepting(new)))

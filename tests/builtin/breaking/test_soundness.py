@@ -36,7 +36,8 @@ class Judged:
         self.channel = (
             TextChannel(comparer, Outlines(validators), joins=True) if as_text else Channel(comparer)
         )
-        self.effects = Effects(self.channel, sender).of(*roots)
+        effects = Effects(self.channel, sender, lambda is_text: effects)
+        self.effects = effects.of(*roots)
         self.sent, self.expected = ((roots[sender],), (roots[1 - sender],))
         # An optional property that comes or goes is set aside, and so is one that is not sent this way.
         listed = [

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from wireproof import Site, Unknown
+from wireproof_plugins.builtin.breaking.compatibility.channels import is_all_text
 from wireproof_plugins.builtin.breaking.forms import field_changes
 from wireproof_plugins.builtin.breaking.media_types import charset_changes, listing_changes
 from wireproof_plugins.builtin.breaking.occurrences import (
@@ -10,7 +11,7 @@ from wireproof_plugins.builtin.breaking.occurrences import (
     Occurrence,
     first_unknown,
 )
-from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer, schema_changes
+from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer, Written, schema_changes
 from wireproof_plugins.builtin.breaking.xml_layout import xml_changes
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.http.syntax import FORM
@@ -103,11 +104,12 @@ def _media_changes(differ: SchemaDiffer, holder: Holder, old: Media, new: Media)
     else:
         is_typed = _keeps_types(name, [differ.outline(schema) for schema in schemas])
         is_file = any(schema.written.get("type") == "file" for schema in schemas if schema)
-        effects = differ.effects(holder, schemas, sites, "json" if is_typed and not is_file else "text")
-        yield from schema_changes(holder, effects)
+        written: Written = "json" if is_typed and not is_file else "text"
         if name.endswith("xml"):
-            yield from xml_changes(differ, holder, old, new, effects)
-        elif name.startswith("multipart/"):
+            yield from xml_changes(differ, holder, schemas, sites, written)
+        else:
+            yield from differ.changes(holder, schemas, sites, written)
+        if name.startswith("multipart/"):
             yield from field_changes(differ, holder, old, new, is_multipart=True)
     yield from differ.changes(holder, (old.item_schema, new.item_schema), sites, "json")
 
@@ -116,8 +118,7 @@ def _keeps_types(media_type: str, outlines: Sequence[Outline]) -> bool:
     """True if a body tells `7` from `"7"`. So does a structure in any syntax not known to be all text."""
     if "json" in media_type or "yaml" in media_type or covers(media_type, _JSON):
         return True
-    is_text = media_type.startswith("multipart/") or media_type.endswith(("xml", "csv", "separated-values"))
-    return not is_text and all(outline.types & {"array", "object"} for outline in outlines)
+    return not is_all_text(media_type) and all(outline.types & {"array", "object"} for outline in outlines)
 
 
 def _schema_of(media: Media) -> Schema | None:

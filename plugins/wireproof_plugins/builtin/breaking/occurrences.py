@@ -76,6 +76,7 @@ class Holder(NamedTuple):
     flow: Flow = "sent"
     slot: str = ""
     response_key: ResponseKey | None = None
+    is_callback: bool = False
 
     def change(
         self, part: Part, edit: Edit, sites: Sites, before: str, after: str, summary: str, **facts: Any

@@ -141,7 +141,7 @@ class Changes:
     def _operation_changes(
         self, old: Operation, new: Operation, variables: tuple[list[str], list[str]]
     ) -> Iterator[Occurrence]:
-        holder, sites = Holder(old.name), (old.node.site, new.node.site)
+        holder, sites = Holder(old.name, is_callback=old.is_callback), (old.node.site, new.node.site)
         if old.unread is not None or new.unread is not None:
             if not (self._differ.is_same_unknown(old.unread, new.unread) and self._differ.is_copy(sites)):
                 yield holder.undecided("operation", sites, first_unknown(old.unread, new.unread))
@@ -184,14 +184,18 @@ class Changes:
 
     def _body_changes(self, holder: Holder, old: Body, new: Body) -> Iterator[Occurrence]:
         sites = old.site, new.site
+        # Recorded calls are judged as `drift` judges them, and it excuses a body that may be ignored.
+        is_excused = new.may_be_ignored and new.required is True
         if old.content == () and new.content != () and not isinstance(new.required, Unknown):
             need = "required" if new.required else "optional"
-            yield holder.added("body", sites, f"{need} body", f"is new, and {need}", narrows=new.required)
+            added = holder.added("body", sites, f"{need} body", f"is new, and {need}", narrows=new.required)
+            yield replace(added, is_unrecorded=is_excused)
         elif new.content == () and old.content != ():
             yield holder.removed("body", sites, "body", narrows=True, widens=old.required is True)
         else:
             if not self._differ.is_same_unknown(old.required, new.required):
-                yield from holder.required_changes("body", sites, old.required, new.required)
+                for change in holder.required_changes("body", sites, old.required, new.required):
+                    yield replace(change, is_unrecorded=is_excused)
             yield from content_changes(self._differ, holder, old, new, success=holder.flow == "received")
 
 

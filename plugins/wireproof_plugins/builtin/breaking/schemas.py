@@ -14,13 +14,15 @@ from wireproof_plugins.builtin.breaking.compatibility.effects import Effect, Eff
 from wireproof_plugins.builtin.breaking.compatibility.inclusion import NEW, OLD, PARENT_KEYWORDS
 from wireproof_plugins.builtin.breaking.compatibility.scalars import UNASSERTED_FORMATS
 from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence
-from wireproof_plugins.builtin.breaking.subjects import Edit, Part
+from wireproof_plugins.builtin.breaking.renames import Rename, RenamedSchemas
+from wireproof_plugins.builtin.breaking.subjects import Edit, Flow, Part
 from wireproof_plugins.lib.base.json_values import canonical_json
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.schema.dialects import OTHER_INTEGER_FORMATS
-from wireproof_plugins.lib.schema.model import Schema
+from wireproof_plugins.lib.schema.model import Schema, Schemas
 from wireproof_plugins.lib.schema.nodes import File, Node
 from wireproof_plugins.lib.schema.outline import Outline, Outlines
+from wireproof_plugins.lib.schema.translation import Hidden
 from wireproof_plugins.lib.schema.validation import Validators
 from wireproof_plugins.lib.schema_diff.comparing import Types
 from wireproof_plugins.lib.schema_diff.differences import (
@@ -50,22 +52,28 @@ Written = Literal["json", "text", "joined text"]
 class SchemaDiffer:
     """Compares the schemas of two contracts, and shares the work between their operations."""
 
-    def __init__(self, old: Contract, new: Contract) -> None:
+    def __init__(self, old: Contract, new: Contract, renamed: Schemas | None = None) -> None:
         self._contracts = old, new
-        self._schemas = old.version.schemas, new.version.schemas
+        self._schemas = old.version.schemas, renamed or new.version.schemas
         for schemas in self._schemas:
-            schemas.formats = (*schemas.formats, *_ADDED_FORMATS)
+            schemas.formats = tuple(sorted({*schemas.formats, *_ADDED_FORMATS}))
         self._sides = Side(self._schemas[0]), Side(self._schemas[1])
         self.copies = Copies(*self._schemas)
         self.read_alike = self._sides[0].reads_like(self._sides[1])
-        self._outlines = {
-            "sent": Outlines(Validators("readOnly")),
-            "received": Outlines(Validators("writeOnly")),
-        }
+        self._outlines = cache(lambda hidden: Outlines(Validators(hidden)))
         self._comparer = cache(
-            lambda flow: DirectedComparer(*self._sides, self.copies, self._outlines[flow].validators)
+            lambda hidden: DirectedComparer(*self._sides, self.copies, self._outlines(hidden).validators)
         )
         self._effects = cache(self._new_effects)
+        self._renaming = cache(
+            lambda renames: SchemaDiffer(old, new, RenamedSchemas(new.version.schemas, renames))
+        )
+
+    def with_old_names(self, schema: Schema, renames: frozenset[Rename]) -> tuple["SchemaDiffer", Schema]:
+        """Return a differ that reads some new properties by their old names, and `schema` as it reads it."""
+        differ = self._renaming(renames)
+        differ.copies = self.copies  # It keeps the list of unread `$ref`s for the whole run.
+        return differ, differ._schemas[1].at(schema.node, schema.scope)
 
     def is_copy(self, sites: tuple[Site, Site]) -> bool:
         """True if the two contracts have the same text at these sites, and in all that it refers to."""
@@ -83,7 +91,7 @@ class SchemaDiffer:
         return was == now
 
     def outline(self, schema: Schema | None) -> Outline:
-        return self._outlines["sent"].of(schema)
+        return self._outlines("readOnly").of(schema)
 
     def value_sets(self, schema: Schema, type_: str) -> list[ValueSet]:
         """Return the alternatives of one type, for a schema that `effects` could compare."""
@@ -109,7 +117,7 @@ class SchemaDiffer:
             schema or Schema(Node(True, File.in_memory(None, site.file), site.pointer), dialect)
             for schema, site, dialect in zip(schemas, sites, self._schemas, strict=True)
         )
-        return self._effects(holder.flow, written, delimiter).of(old, new, types)
+        return self._effects(holder.flow, _hidden_in(holder), written, delimiter).of(old, new, types)
 
     def changes(
         self,
@@ -120,16 +128,31 @@ class SchemaDiffer:
     ) -> Iterator[Occurrence]:
         return schema_changes(holder, self.effects(holder, schemas, sites, written))
 
-    def _new_effects(self, flow: str, written: Written, delimiter: str) -> Effects:
-        comparer = self._comparer(flow)
+    def _new_effects(self, flow: Flow, hidden: Hidden, written: Written, delimiter: str) -> Effects:
+        comparer = self._comparer(hidden)
         channel = (
             Channel(comparer)
             if written == "json"
             else TextChannel(
-                comparer, self._outlines[flow], joins=written == "joined text", delimiter=delimiter
+                comparer, self._outlines(hidden), joins=written == "joined text", delimiter=delimiter
             )
         )
-        return Effects(channel, OLD if flow == "sent" else NEW)
+        return Effects(
+            channel,
+            OLD if flow == "sent" else NEW,
+            lambda is_text: self._effects(flow, hidden, "text" if is_text else "json", ""),
+        )
+
+
+def _hidden_in(holder: Holder) -> Hidden:
+    """Return the mark of the properties that do not travel in a message.
+
+    A webhook is a request, so it may carry what is `writeOnly`. The server sends it, so it may also carry
+    what is `readOnly`. The reverse holds of its response.
+    """
+    if holder.is_callback:
+        return ""
+    return "readOnly" if holder.flow == "sent" else "writeOnly"
 
 
 class _Words(NamedTuple):

@@ -1,17 +1,16 @@
 """Finds the changes in how a body is written as XML: the names of its nodes, and their kinds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from wireproof import Site, Unknown
-from wireproof_plugins.builtin.breaking.compatibility.effects import Effect
 from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence, Sites, mark_unrecorded
-from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer
-from wireproof_plugins.lib.openapi.model import Media
+from wireproof_plugins.builtin.breaking.renames import Rename
+from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer, Written, schema_changes
 from wireproof_plugins.lib.openapi.xml_bodies import XmlLayout, XmlLayouts, definition_name
-from wireproof_plugins.lib.schema.model import in_place
+from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema.outline import Outline
 from wireproof_plugins.lib.schema_diff.differences import Path, Rest
 
@@ -41,24 +40,45 @@ class _XmlNode(NamedTuple):
 
 
 def xml_changes(
-    differ: SchemaDiffer, holder: Holder, old: Media, new: Media, effects: Sequence[Effect]
+    differ: SchemaDiffer,
+    holder: Holder,
+    schemas: tuple[Schema | None, Schema | None],
+    sites: Sites,
+    written: Written,
 ) -> Iterator[Occurrence]:
-    """Yield a change for each node that moves. It is a break if the receiver no longer finds the node."""
-    layouts, roots = XmlLayouts(), (differ.outline(old.schema), differ.outline(new.schema))
+    """Yield the changes in a body's values, and one for each node that moves.
+
+    A move is a break if the receiver no longer finds the node.
+    """
+    (old, new), layouts, renames = schemas, XmlLayouts(), set[Rename]()
+    roots = differ.outline(old), differ.outline(new)
     was, now = (
-        _by_position("root element", layouts.of(root), root, media.site)
-        for root, media in zip(roots, (old, new), strict=True)
+        _by_position("root element", layouts.of(root), root, site)
+        for root, site in zip(roots, sites, strict=True)
     )
-    yield from _node_changes(holder, was, now)
-    yield from mark_unrecorded(_inner_changes(differ, holder, layouts, roots))
+    moves = [
+        *_node_changes(holder, was, now),
+        *mark_unrecorded(_inner_changes(differ, holder, layouts, roots, renames)),
+    ]
+    if new and renames:
+        differ, new = differ.with_old_names(new, frozenset(renames))
+        roots = roots[0], differ.outline(new)
+    effects = differ.effects(holder, (old, new), sites, written)
+    yield from schema_changes(holder, effects)
+    yield from moves
     for difference in (effect.difference for effect in effects):
         if difference.keyword == "xml" and not all(_is_outlined(root, difference.path) for root in roots):
             yield holder.undecided("constraint", difference.sites, _UNCLEAR)
 
 
 def _inner_changes(
-    differ: SchemaDiffer, holder: Holder, layouts: XmlLayouts, roots: tuple[Outline, Outline]
+    differ: SchemaDiffer,
+    holder: Holder,
+    layouts: XmlLayouts,
+    roots: tuple[Outline, Outline],
+    renames: set[Rename],
 ) -> Iterator[Occurrence]:
+    """Yield the moves below the root. The properties that are only renamed are added to `renames`."""
     pending: list[tuple[Path, Outline, Outline, tuple[str, str] | None]] = [((), *roots, ("", ""))]
     reached = {roots}
     for path, old, new, wrappers in pending:
@@ -78,9 +98,12 @@ def _inner_changes(
                     for items, wrapper in zip((old.items, new.items), wrappers, strict=True)
                 )
                 yield from (replace(change, path=path) for change in _node_changes(holder, was, now))
-        for name in sorted(old.properties.keys() & new.properties.keys()):
-            fields = old.properties[name], new.properties[name]
-            before, after = (layouts.of_properties(owner)[name] for owner in (old, new))
+        for name, new_name in sorted(_new_names(layouts, old, new).items()):
+            if name != new_name:
+                nodes = (member.node for member in new.members)
+                renames.update(Rename(node.file, node.pointer, new_name, name) for node in nodes)
+            fields = old.properties[name], new.properties[new_name]
+            before, after = layouts.of_properties(old)[name], layouts.of_properties(new)[new_name]
             was, now = _by_name(before, fields[0]), _by_name(after, fields[1])
             if before.is_unclear or after.is_unclear:
                 if was[:3] != now[:3] or _written_xml(fields[0]) != _written_xml(fields[1]):
@@ -93,6 +116,20 @@ def _inner_changes(
             if member[1:3] not in reached:
                 reached.add(member[1:3])
                 pending.append(member)
+
+
+def _new_names(layouts: XmlLayouts, old: Outline, new: Outline) -> dict[str, str]:
+    """Map each property that stays to its new name. One whose name is gone stays if another has its node."""
+    gone, added = (
+        {
+            _by_name(layout, owner.properties[name])[:3]: name
+            for name, layout in layouts.of_properties(owner).items()
+            if name not in other.listed and not layout.is_unclear
+        }
+        for owner, other in ((old, new), (new, old))
+    )
+    kept = {name: name for name in old.properties.keys() & new.properties.keys()}
+    return kept | {name: added[node] for node, name in gone.items() if node in added}
 
 
 def _node_changes(holder: Holder, old: _XmlNode, new: _XmlNode) -> Iterator[Occurrence]:

@@ -92,6 +92,12 @@ class Body(Struct, frozen=True, eq=False):
     content: tuple[Media, ...] | Unknown
     """The declared media types. There are none if no body is declared."""
     required: bool | Unknown = False
+    may_be_ignored: bool = False
+    """True for a GET, HEAD or DELETE in OpenAPI 3.0. A request may lack it even if it is `required`."""
+
+    @property
+    def must_be_sent(self) -> bool | Unknown:
+        return False if self.may_be_ignored else self.required
 
 
 class DeclaredResponse(Struct, frozen=True, eq=False):

@@ -135,7 +135,7 @@ class OpenApi3:
         ]
         body = self.request_body(operation, list(nodes.values()), unread)
         if self.schemas.dialect == "3.0" and method in ("GET", "HEAD", "DELETE"):
-            body = replace(body, required=False)  # OpenAPI 3.0 has consumers ignore it for these methods
+            body = replace(body, may_be_ignored=True)
         responses = operation["responses"]
         statuses, unread_statuses = _responses_by_status(responses)
         if unread_statuses is _NO_RESPONSES:

@@ -15,8 +15,9 @@ from wireproof_plugins.lib.schema.compiled import usable_pattern
 from wireproof_plugins.lib.schema.model import MOST_SCHEMAS, Schema, in_place
 from wireproof_plugins.lib.schema.on_demand import ref_to
 
-Hidden = Literal["readOnly", "writeOnly"]
-"""The keyword that marks the properties which must not be sent: `readOnly` in a request, else `writeOnly`."""
+Hidden = Literal["readOnly", "writeOnly", ""]
+"""The keyword that marks the properties which must not be sent: `readOnly` in a request, `writeOnly` in a
+response, and none where both kinds may travel."""
 
 # A schema with a defect is translated twice. A value that even the lenient version refuses is a breach, a
 # value that even the strict version accepts conforms, and any other is undecided. `not` swaps the two.

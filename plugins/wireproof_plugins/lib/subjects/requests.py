@@ -127,7 +127,11 @@ class RequestBuilder:
             if self._schemes
             else ()
         )
-        if request.doubt is not None and request.has_body is False and self._promises.body.required is True:
+        if (
+            request.doubt is not None
+            and request.has_body is False
+            and self._promises.body.must_be_sent is True
+        ):
             request = replace(request, has_body=request.doubt, body=request.doubt)
         body, uncovered = view.parse_body(self.body_parser, request), None
         if body.sent is True and body.type_match.matched_type is None and self.body_parser.declared_types:
@@ -329,7 +333,7 @@ class RequestBuilder:
             media_type=type_match.media_type,
             declared_types=self.body_parser.declared_types,
             matched_type=type_match.matched_type,
-            required=self._promises.body.required,
+            required=self._promises.body.must_be_sent,
             read_only=found.hidden,
             extra_properties=found.extra,
             unconstrained=type_match.is_unconstrained,

@@ -93,6 +93,13 @@ class Channel:
         return iter(())
 
 
+def is_all_text(media_type: str) -> bool:
+    """True for a syntax in which `7` and `"7"` are the same."""
+    return media_type.startswith("multipart/") or media_type.endswith(
+        ("xml", "csv", "separated-values", "form-urlencoded")
+    )
+
+
 def _encoded(value: Any) -> bytes:
     try:
         return encode(value)

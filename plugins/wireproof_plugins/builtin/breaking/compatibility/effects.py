@@ -1,13 +1,13 @@
 """Lists the differences between two schemas, each with what it does to the receiver of the values."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 from typing import NamedTuple
 
 from wireproof import Unknown
 from wireproof_plugins.builtin.breaking.compatibility.candidates import listed_values
-from wireproof_plugins.builtin.breaking.compatibility.channels import Channel
+from wireproof_plugins.builtin.breaking.compatibility.channels import Channel, is_all_text
 from wireproof_plugins.builtin.breaking.compatibility.counterexamples import (
     Counterexample,
     CounterexampleSearch,
@@ -21,6 +21,7 @@ from wireproof_plugins.builtin.breaking.compatibility.inclusion import (
     cases_of,
 )
 from wireproof_plugins.builtin.breaking.compatibility.strings import ENCODINGS, string_in
+from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.schema.compiled import matches_pattern
 from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema_diff.comparing import SchemaComparison, Types, ValueSetPair
@@ -56,15 +57,17 @@ class _EffectVisit(NamedTuple):
     """True if another alternative accepts the whole value, whatever changes here."""
     is_unread: bool = False
     """True within a schema that one side cannot read in full. Nothing there can be called safe."""
-    is_embedded: bool = False
+    embedded: "Effects | None" = None
+    """Within a string's `contentSchema`, what compares values in the syntax of that document."""
 
 
 class Effects:
     """Compares schemas for one sender and one channel."""
 
-    def __init__(self, channel: Channel, sender: int) -> None:
+    def __init__(self, channel: Channel, sender: int, embedded: Callable[[bool], "Effects"]) -> None:
+        """`embedded` gives the effects for a document within a string, by whether its syntax is all text."""
         inclusions = Inclusions(channel)
-        self._channel = channel
+        self._channel, self._embedded = channel, embedded
         self._forward, self._backward = inclusions.of(sender, OPTIONAL), inclusions.of(1 - sender, OPTIONAL)
         self._search = CounterexampleSearch(self._forward)
         self._cached_walk = cache(self._walk)
@@ -85,20 +88,27 @@ class Effects:
     def _walk(self, root: SchemaComparison) -> list[Effect]:
         found: list[Effect] = []
         pending = deque([_EffectVisit(root)])
-        reached: set[tuple[SchemaComparison, tuple[Hop, ...], bool, bool]] = {(root, (), False, False)}
+        reached: set[Hashable] = {(root, (), False, False, self)}
         try:
             while pending:
                 visit = pending.popleft()
                 unread = list(_unread_effects(visit.comparison))
                 visit = visit._replace(is_unread=visit.is_unread or bool(unread))
-                effects = self._cached_effects_at(visit.comparison, visit.way, visit.is_covered)
+                here = visit.embedded or self
+                effects = here._cached_effects_at(visit.comparison, visit.way, visit.is_covered)
                 if visit.is_unread:
                     effects = [effect for effect in effects if isinstance(effect.harm, Counterexample)]
                 for difference, harm, _ in (*unread, *effects):
                     placed = difference._replace(path=visit.path + difference.path)
-                    found.append(Effect(placed, harm, visit.is_embedded))
-                for child in (*self._members(visit), *self._shared_subtypes(visit), *self._contents(visit)):
-                    key = child.comparison, child.way[:1], child.is_covered, child.is_unread
+                    found.append(Effect(placed, harm, visit.embedded is not None))
+                for child in (*here._members(visit), *here._shared_subtypes(visit), *here._contents(visit)):
+                    key = (
+                        child.comparison,
+                        child.way[:1],
+                        child.is_covered,
+                        child.is_unread,
+                        child.embedded or self,
+                    )
                     if key not in reached:
                         reached.add(key)
                         pending.append(child)
@@ -107,7 +117,7 @@ class Effects:
         return found
 
     def _members(self, visit: _EffectVisit) -> Iterator[_EffectVisit]:
-        comparison, path, way, is_covered, is_unread, is_embedded = visit
+        comparison, path, way, is_covered, is_unread, embedded = visit
         self._channel.comparer.old.spend()
         for pair in (match for match in comparison.matches if isinstance(match, ValueSetPair)):
             if members := self._forward.members(pair):
@@ -116,7 +126,7 @@ class Effects:
                 is_tracked = not covered and (way or self._search.needs_whole_value(comparison, pair))
                 for step, member in members:
                     onward = (*way, Hop(comparison, pair, step)) if is_tracked else ()
-                    yield _EffectVisit(member, (*path, step), onward, covered, is_unread, is_embedded)
+                    yield _EffectVisit(member, (*path, step), onward, covered, is_unread, embedded)
 
     def _shared_subtypes(self, visit: _EffectVisit) -> Iterator[_EffectVisit]:
         """Yield the subtypes that one tag names on both sides. A receiver goes by the tag alone."""
@@ -130,7 +140,10 @@ class Effects:
         """Yield the document within a string, if both sides describe it with `contentSchema`."""
         old, new = _content_schemas(visit.comparison.old), _content_schemas(visit.comparison.new)
         if old and new and (comparison := self._channel.compare(old, new)):
-            yield visit._replace(comparison=comparison, way=(), is_embedded=True)
+            receiver = self._forward.by_role(visit.comparison.old, visit.comparison.new)[1]
+            syntaxes = [media_type_of(str(name)) for name in receiver.annotations("contentMediaType")]
+            embedded = self._embedded(any(map(is_all_text, syntaxes)))
+            yield visit._replace(comparison=comparison, way=(), embedded=embedded)
 
     def _lone_subtypes(self, comparison: SchemaComparison) -> Iterator[Effect]:
         """Yield an effect for each tag that one side sends and the other does not know."""
