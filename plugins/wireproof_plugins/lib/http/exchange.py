@@ -226,13 +226,13 @@ def scheme_and_host(origin: str) -> tuple[str, str]:
 
 def join_headers(lines: Iterable[tuple[str, str]]) -> dict[str, str]:
     """Return header lines as `Message.headers` holds them."""
-    values: dict[str, list[str]] = {}
-    for name, value in lines:
-        values.setdefault(name.lower(), []).append(value.strip(" \t"))
-    headers = {name: _JOINERS.get(name, ", ").join(parts) for name, parts in values.items()}
-    if all(len(parts) == 1 for parts in values.values()):
+    pairs = [(name.lower(), value.strip(" \t")) for name, value in lines]
+    if len(headers := dict(pairs)) == len(pairs):
         return headers
-    joined = _RepeatedHeaders(headers)
+    values: dict[str, list[str]] = {}
+    for name, value in pairs:
+        values.setdefault(name, []).append(value)
+    joined = _RepeatedHeaders({name: _JOINERS.get(name, ", ").join(parts) for name, parts in values.items()})
     joined.lines = values
     return joined
 

@@ -118,7 +118,10 @@ def is_masked(path: str) -> bool:
 
 def normalize_header(value: str) -> str:
     """Return `HIDDEN` for a value with a placeholder. One such as `Bearer <TOKEN>` keeps its scheme."""
-    if not (found := _IN_VALUE.search(value)):
+    find = (
+        _IN_VALUE.search if "<" in value or "{" in value else _IN_VALUE.match
+    )  # only a variable may be within
+    if not (found := find(value)):
         return value
     return value if re.fullmatch(r"[A-Za-z]+ ", value[: found.start()]) else HIDDEN
 

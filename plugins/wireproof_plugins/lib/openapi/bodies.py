@@ -4,6 +4,7 @@ The media type decides how the body becomes a JSON value. Forms, XML and YAML ha
 """
 
 from collections.abc import Callable
+from functools import partial
 from urllib.parse import quote
 
 from wireproof import Unknown
@@ -64,7 +65,7 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
             )
         )
     if is_json_type(media_type) and not _is_file(outline):
-        return _if_recorded(lambda message, body: _inspect_json(message, body, media, inspector))
+        return _if_recorded(partial(_inspect_json, media, inspector))
     if media.item_schema and not _takes_any_text(inspectors.outlines.of(media.item_schema)):
         return _always(
             unknown_inspection(
@@ -144,7 +145,7 @@ def _takes_any_text(outline: Outline) -> bool:
 
 
 def _inspect_json(
-    message: Message, body: str | bytes, media: Media, inspector: Inspector | None
+    media: Media, inspector: Inspector | None, message: Message, body: str | bytes
 ) -> Inspection:
     text = body_as_utf8(message, body)
     if message.cut and is_cut_json(message, text):

@@ -14,6 +14,7 @@ from wireproof_plugins.lib.base.migrations import formerly
 from wireproof_plugins.lib.base.names import printable_test
 from wireproof_plugins.lib.base.text import operation_pattern
 from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
+from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.run.claims import Claim, is_commonplace, prefix_of
 from wireproof_plugins.lib.run.limits import UNMATCHED_KEPT
 from wireproof_plugins.lib.run.setup import Setup
@@ -34,6 +35,7 @@ class Intake:
         self._state = State(setup)
         self._ledger = Ledger(setup.rulebook, self._state.tally)
         self._intakes: dict[str, Intake] = {}
+        self._last_guess: tuple[str, object, bool] = "", None, False
 
     def state(self) -> State:
         """Return the state, with all that was read so far judged."""
@@ -93,15 +95,15 @@ class Intake:
         if exchange.stand_in:
             state.stand_ins.add(position, exchange.stand_in)
         if placement.match:
-            origin = exchange.origin or ""
-            if is_commonplace(exchange.path) and self._is_guess(placement):
-                return self._add_commonplace(placement, position, state)
-            if not placement.match[0].operation.is_callback:
-                state.note_call((origin, False, exchange.label))
+            origin, route, label = exchange.origin or "", placement.match[0], exchange.label
+            if not route.operation.is_callback:
+                if origin and self._is_guess(origin, route) and is_commonplace(exchange.path):
+                    return self._add_commonplace(placement, position, state)
+                state.note_call((origin, False, label))
                 if state.api_origins.get(origin) is None:
                     state.api_origins.add(origin, Sightings())
             if placement.sent is not None:
-                state.usage[exchange.label].add(exchange.status, placement.sent)
+                state.usage[label].add(exchange.status, placement.sent)
         elif self._matcher:
             return self._add_unmatched(placement, position, state)
         return self._judge(placement, position, state)
@@ -138,12 +140,13 @@ class Intake:
         subjects = self._judge(placement, position, deferred)
         return () if state.api_origins.get(origin) is None else subjects
 
-    def _is_guess(self, placement: Placement) -> bool:
-        """True if only the path says that a matched exchange is the API's."""
-        assert placement.match
-        route, origin = placement.match[0], placement.exchange.origin
-        is_call = bool(origin) and not route.operation.is_callback
-        return is_call and bool(self._matcher and self._matcher.router.is_guess(origin or "", route))
+    def _is_guess(self, origin: str, route: Route) -> bool:
+        """True if only the path says that a call to this origin is the API's."""
+        last = self._last_guess
+        if origin != last[0] or route.servers is not last[1]:
+            is_guess = bool(self._matcher and self._matcher.router.is_guess(origin, route))
+            last = self._last_guess = origin, route.servers, is_guess
+        return last[2]
 
     def _add_commonplace(self, placement: Placement, position: int, state: State) -> tuple[Subject, ...]:
         """Defer a call such as `GET /health`, which may well be to another service."""

@@ -6,7 +6,7 @@ that share a pointer, such as one property of a page's items, go through the sch
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from types import NoneType
 from typing import Any
@@ -141,7 +141,7 @@ def absent_from_all(branches: Iterable[Failures], pointer: str) -> Iterable[Keyw
 Values = list[Any]
 
 SLOW_PATTERN = Unknown("a pattern of the contract takes too long on this value", cause="runaway")
-MOST_SLOW_MATCHES = 100
+MOST_SLOW_MATCHES, _BREACHES_REMEMBERED = 100, 1024
 _GARBLED = Unknown("the recorder replaced characters that it could not decode", cause="explanation-garbled")
 _ABOUT_CHARACTERS = ("pattern", "format", "enum", "const", "minLength", "maxLength")
 
@@ -151,6 +151,7 @@ class Explainer:
 
     def __init__(self, compiled: CompiledDefinitions, checks: SchemaChecks) -> None:
         self.compiled, self.checks = compiled, checks
+        self.as_breach = lru_cache(_BREACHES_REMEMBERED)(KeywordFailure.as_breach)
         self.branches: Callable[[SchemaCheck], Branches] = cache(lambda check: Branches(check.origin, checks))
 
 

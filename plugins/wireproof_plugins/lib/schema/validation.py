@@ -140,7 +140,7 @@ class Validator:
             (failure.unknown for failure in (*failures, *if_strict) if failure.unknown is not None),
             None,
         )
-        if proven := {failure.as_breach() for failure in failures if failure.unknown is None}:
+        if proven := {self._explainer.as_breach(failure) for failure in failures if failure.unknown is None}:
             listed = within_limits(sorted(proven, key=_report_order), _undeclared_pointer)
             return partial_list(listed, _GAVE_UP if explanation.gave_up else unknown)
         first_defect = self._translation.first_defect(strict)

@@ -117,7 +117,8 @@ class BodyParser:
         self, is_sent: bool | Unknown, type_match: MediaTypeMatch, found: Inspection
     ) -> ParsedBody:
         """Make a `ParsedBody`, without the unknowns about checks that these schemas never make."""
-        if found is not CLEAN and not isinstance(self.declared, Unknown):
+        has_unknowns = isinstance(found.hidden, Unknown) or isinstance(found.extra, Unknown)
+        if has_unknowns and not isinstance(self.declared, Unknown):
             possible = [type_match.media] if type_match.media else self.declared
             if all(media.unread is None for media in possible):
                 schemas = [

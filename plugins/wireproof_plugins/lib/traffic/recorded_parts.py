@@ -49,6 +49,9 @@ Records = Callable[[Sequence[bytes]], Iterable[Exchange | Malformed]]
 
 _QUESTION_MARKS = (b"?", b"\\u003f", b"\\u003F")
 FIRST_RECORDS, PARTS_REMEMBERED = 200, 10_000
+_LISTS_REMEMBERED = 256
+_Names = tuple[str, tuple[str, ...], tuple[str, ...], tuple[str, ...]]
+"""An exchange's recorder, and the names of its request's headers, its response's and its query keys."""
 
 _SOME_HEADERS = Unknown("the recorder may keep only some headers", cause="some-headers")
 _STRIPPED = Unknown("the browser's export strips credentials", cause="stripped")
@@ -92,10 +95,15 @@ class PartSearch:
 
     def _scan(self, wanted: tuple[str, str], most: int | None) -> None:
         """Read `most` records or all, and remember their parts up to a limit, to spare later searches."""
-        count, overflowed = 0, False
+        count, overflowed, last = 0, False, set[_Names]()
         for record in islice(self._records(()), most):
             count += 1
-            for part in _parts_of(record) if isinstance(record, Exchange) else ():
+            if not isinstance(record, Exchange) or (names := _names_in(record)) in last:
+                continue
+            if len(last) >= _LISTS_REMEMBERED:
+                last.clear()
+            last.add(names)
+            for part in _parts_of(*names):
                 if len(self._shown) < PARTS_REMEMBERED or part == wanted:
                     self._shown.add(part)
                 else:
@@ -106,16 +114,21 @@ class PartSearch:
             self._not_shown |= {wanted} - self._shown
 
 
-def _parts_of(exchange: Exchange) -> Iterator[tuple[str, str]]:
+def _names_in(exchange: Exchange) -> _Names:
+    keys = [pair.partition("=")[0] for pair in exchange.query.split("&")] if exchange.query else ()
+    return exchange.recorder, tuple(exchange.request.headers), tuple(exchange.response.headers), tuple(keys)
+
+
+def _parts_of(
+    row: str, request: Iterable[str], response: Iterable[str], keys: Iterable[str]
+) -> Iterator[tuple[str, str]]:
     """Yield the headers and query keys of an exchange, each with the name of its recorder."""
-    row = exchange.recorder
-    for name in exchange.request.headers:
+    for name in request:
         yield row, f"{REQUEST_HEADERS}:{name}"
-    for name in exchange.response.headers:
+    for name in response:
         yield row, f"{RESPONSE_HEADERS}:{name}"
-    if exchange.query:
-        for pair in exchange.query.split("&"):
-            yield row, f"{QUERY_KEYS}:{unquote_plus(pair.partition('=')[0])}"
+    for key in keys:
+        yield row, f"{QUERY_KEYS}:{unquote_plus(key)}"
 
 
 def _unpickle_search(records: Records, token: str) -> PartSearch:
