@@ -48,7 +48,7 @@ class _Reasoned(Struct, frozen=True):
     reason: str
 
 
-class Unknown(_Reasoned, frozen=True, kw_only=True):
+class Unknown(_Reasoned, frozen=True, kw_only=True, cache_hash=True):
     """Missing evidence, as opposed to `None`, which is known absence. Any field may hold one."""
 
     cause: str = ""

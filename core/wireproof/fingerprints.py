@@ -35,13 +35,18 @@ class _Entries:
         self._field, self._is_listed = field, reads.is_whole(kind, field)
         self._valued = [REST, *(key for key in keys if reads.has_values(kind, field, key))]
         self._outlined = frozenset(keys).difference(self._valued)
+        self._last: tuple[object, Hashable] = None, None
+        """A plugin may give one table to many subjects."""
 
     def of(self, subject: Subject) -> Hashable:
         if not isinstance(table := getattr(subject, self._field), dict):
             return table  # type: ignore[no-any-return]
+        if (last := self._last)[0] is table:
+            return last[1]
         found: list[Any] = [*map(table.get, self._valued, repeat(table.get(REST)))]
         for key, entry in table.items() if self._is_listed or self._outlined else ():
             if self._is_listed or key in self._outlined:
                 is_missing = entry is None or isinstance(entry, Unknown)
                 found += key, entry if is_missing else len(entry) if type(entry) is tuple else True
-        return tuple(found)
+        self._last = last = table, tuple(found)
+        return last[1]

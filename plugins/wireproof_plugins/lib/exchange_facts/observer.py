@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from operator import attrgetter
+from sys import intern
 from typing import Any, NamedTuple, Self
 from urllib.parse import unquote_plus
 
@@ -41,7 +42,7 @@ class ExchangeObserver(Observer):
     def __init__(self, reads: Reads) -> None:
         self._reads = reads
         self._finders = [
-            (fact, find) for fact in reads.fields(ExchangeFacts) if (find := _finder(fact, reads))
+            (intern(fact), find) for fact in reads.fields(ExchangeFacts) if (find := _finder(fact, reads))
         ]
 
     @classmethod
@@ -80,8 +81,10 @@ def _finder(fact: str, reads: Reads) -> _Find | None:
 
         read = reads.fields(JsonKey if fact == f"{side}_keys" else JsonValue)
 
+        without_urls = None if "url" in read else bodies.ValueReader(read, lambda _: None)
+
         def reader(exchange: Exchange) -> bodies.ValueReader:
-            return bodies.ValueReader(read, partial(resolved, exchange))
+            return without_urls or bodies.ValueReader(read, partial(resolved, exchange))
 
         if fact == f"{side}_json":
             return lambda exchange: bodies.json_values(message(exchange), wanted, reader(exchange))
@@ -153,10 +156,11 @@ def _header_table(message: Message, wanted: TableSelection, find: Callable[[str]
     if wanted.is_whole:
         listed = [name for name in (*message.withheld, *message.headers) if not name.startswith(("*", ":"))]
         return wanted.table(find, [*listed, "host"], message.withheld.get("*"))
-    sent = [*message.headers, "host"] if ":authority" in message.headers else message.headers
-    return wanted.sparse_table(
-        find, sent, (message.recorded_parts, *message.withheld.items(), *message.absent)
-    )
+    sent = message.headers
+    if type(sent) is not dict:  # A header is repeated, and its text does not show the lines.
+        return wanted.table(find)
+    context = message.recorded_parts, sent.get(":authority"), *message.withheld.items(), *message.absent
+    return wanted.sparse_table(find, sent, context)
 
 
 def _header(exchange: Exchange, message: Message, name: str) -> str | Unknown | None:

@@ -1,6 +1,6 @@
 """The facts that rules see of one exchange, and the selection of the entries that they read."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from wireproof import (
@@ -166,7 +166,7 @@ class TableSelection:
     def __init__(self, keys: tuple[str, ...], is_whole: bool) -> None:
         self.keys, self.is_whole = keys, is_whole
         self._key_set = frozenset(keys)
-        self._earlier: dict[Hashable, Table[Any]] = {}
+        self._earlier: dict[Hashable, tuple[Table[Any], dict[str, str]]] = {}
 
     @classmethod
     def of(cls, reads: Reads, record: type[Record], field: str) -> Self:
@@ -187,21 +187,21 @@ class TableSelection:
                 table[key] = entry
         return table
 
-    def sparse_table(self, find: Callable[[str], Any], sent: Iterable[str], context: Hashable) -> Table[Any]:
-        """Return the table of the keys. `context` must settle the entry of each key that is not `sent`.
+    def sparse_table(
+        self, find: Callable[[str], Any], sent: Mapping[str, str], context: Hashable
+    ) -> Table[Any]:
+        """Return the table of the keys. Each entry must follow from `context` and the key's text in `sent`.
 
-        Rules ask for many names that are rarely sent, and each absence takes time to prove.
+        Most names are absent, or have the text that they had before, so only the others are found again.
         """
         found = self._key_set.intersection(sent)
         if (earlier := self._earlier.get((found, context))) is None:
             if len(self._earlier) >= _TABLES_REMEMBERED:
                 self._earlier.clear()
-            earlier = self._earlier[found, context] = self.table(
-                lambda key: "" if key in found else find(key)
-            )
-        if not found:
-            return earlier
-        table = Table(earlier)
+            earlier = self._earlier[found, context] = self.table(find), {key: sent[key] for key in found}
+        table, texts = earlier
         for key in found:
-            table[key] = find(key)
+            if sent[key] != texts[key]:
+                table = Table(table) if table is earlier[0] else table
+                table[key] = find(key)
         return table

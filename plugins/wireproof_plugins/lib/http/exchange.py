@@ -218,6 +218,7 @@ def _origin(authority: str) -> str | None:
     return f"{scheme and scheme + ':'}//{host}{'' if is_default else ':' + port}"
 
 
+@lru_cache(256)
 def scheme_and_host(origin: str) -> tuple[str, str]:
     """Return the scheme of an origin and its host without the port. A part that it lacks is empty."""
     scheme, _, authority = origin.partition("//") if "//" in origin else ("", "", "")
