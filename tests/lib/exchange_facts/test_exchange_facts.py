@@ -273,3 +273,23 @@ def test_subjects_differ_only_in_what_rules_read(tmp_path, condition, distinct):
     observer = pickle.loads(pickle.dumps(ENGINE.observers["exchange"].for_rules(ENGINE.rulebook([pack]))()))
     exchanges = [record for piece in open_captures(ENGINE, [file]) for record in piece.records()]
     assert len({subject for each in exchanges for subject in observer.observe(each, 0)}) == distinct
+
+
+def test_an_earlier_exchange_never_shows_in_the_facts_of_a_later_one(judge):
+    calls = [
+        entry("/a?k=1", answer={"id": 1, "o": None}, answer_headers={"x-a": "1, 2"}),
+        entry("/a?k=2", answer={"id": "1", "o": {"id": 1}}, answer_headers={"x-a": "2"}),
+        with_lines(entry("/a?j=1", answer={"id": 1, "o": {}}), "response", ("x-a", "1"), ("x-a", "2")),
+        entry("/a", answer=[{"id": 1}, {"id": None}]),
+    ]
+    facts = [
+        'query["k"] == "1"',
+        'response_headers["x-a"] == "2"',
+        'len(response_header_lines["x-a"]) == 2',
+        'any(key.type == "string" for key in response_keys)',
+        'any(key.pointer == "/o/id" for key in response_keys)',
+    ]
+    for fact, holds_in in zip(facts, [0, 1, 2, 1, 1], strict=True):
+        outcomes = judge([f"require not ({fact})"], *calls, *calls).outcomes
+        [finding] = [outcome for outcome in outcomes if outcome.verdict == "FAIL"]
+        assert [seen.entry for seen in finding.evidence] == [holds_in, holds_in + len(calls)]

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import islice
+from itertools import islice, starmap
 from typing import Any, NamedTuple
 
 from wireproof import NOT_READ, Table, Unknown
@@ -191,5 +191,6 @@ def _each_member(objects: list[dict[str, Any]], pointer: str, reader: ValueReade
             children[name].append(child)
     for name in sorted(children):
         place = _child_pointer(pointer, name)
-        keys = [JsonKey(*fields, name, place) for fields in dict.fromkeys(map(reader.fields, children[name]))]
+        distinct = dict.fromkeys((*reader.fields(child), name, place) for child in children[name])
+        keys = list(starmap(JsonKey, distinct))
         yield name, place, keys, any(key.type in ("object", "array") for key in keys)
