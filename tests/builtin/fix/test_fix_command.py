@@ -61,7 +61,7 @@ def test_several_files_are_written_and_an_overlay_reaches_only_the_first(home):
     (jar := home / "parts/jar.json").write_text('{"properties": {"lid": {"type": "string"}}}\n')
     (home / "traffic.har").write_text(json.dumps(har(entry(answer={"lid": None}), entry(status=304))))
     [other] = run_json("fix", *FILES, "--overlay", "o.yaml")["left"]
-    assert "another file" in other["reason"]
+    assert "outside the main file" in other["reason"]
     run("fix", *FILES, "--write")
     assert jar.read_text() == '{"properties": {"lid": {"type": "string", "nullable": true}}}\n'
     assert (home / "openapi.yaml").read_text() == MAIN + "        304:\n          description: Not Modified\n"

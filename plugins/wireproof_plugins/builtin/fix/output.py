@@ -25,7 +25,7 @@ def summary_lines(fixed: FixResult, *, verbose: bool = False) -> Iterator[str]:
     """Yield the lines that tell a person what was edited and what was left."""
     most = None if verbose else _CAUSES_SHOWN
     if fixed.kept:
-        yield f"Settled {counted(len(fixed.kept), 'cause')}, each confirmed by judging the traffic again:"
+        yield f"The edits fix {counted(len(fixed.kept), 'cause')}, as a second run on the traffic shows:"
         for group in sorted(
             grouped(fixed.kept, lambda proposal: proposal.edit.summary), key=len, reverse=True
         ):
