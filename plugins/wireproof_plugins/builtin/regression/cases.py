@@ -154,7 +154,8 @@ class ShortestExamples:
 
     def kept(self) -> list[CaseExample]:
         texts = {kept.text for group in self._groups.values() for _, kept in group.items()}
-        return [CaseExample(*json.loads(text)) for text in sorted(texts, key=_brevity)]
+        together = f"[{','.join(sorted(texts, key=_brevity))}]"  # so that the examples share their keys
+        return [CaseExample(*example) for example in json.loads(together)]
 
     def _group(self, rule: str, verdict: Verdict) -> Capped[str, ShortestText]:
         if (group := self._groups.get((rule, verdict))) is None:

@@ -1,5 +1,6 @@
 """Defines the commands `regress`, `replay`, `save`, `list` and `open`, and the text that `replay` prints."""
 
+import gc
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -65,7 +66,8 @@ store_option = click.option(
 def regress_command(engine: Engine, /, output: Path | None, **choices: Any) -> None:
     """Write a regression suite: one case for each distinct outcome, and no traffic value."""
     with progress_bar() as progress:
-        _, suite = record(Inputs.of(engine, progress=progress, **choices))
+        suite = record(Inputs.of(engine, progress=progress, **choices))[1]
+    gc.collect()  # A loaded contract has cycles, and its memory is needed for the suite's text.
     emit(suite.text(), output, FileKind.SUITE)
     verdicts = Counter(case.verdict for case in suite.cases)
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(verdicts.items()))
