@@ -4,7 +4,7 @@ Comparing two such records shows whether an edit settled its cause, and whether 
 """
 
 from array import array
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
@@ -95,6 +95,7 @@ class FixCollector:
         """The traffic behind each cause, by the cause's id."""
         self.answers: dict[str, SeenCalls] = {}
         """Each operation's responses that had a finding, were no success or had no body."""
+        self._recent: deque[int] = deque(maxlen=_EXCHANGES_REMEMBERED)
 
     def add(self, placement: Placement, position: int, setup: "Setup", /) -> None:
         assert setup.matcher
@@ -103,9 +104,12 @@ class FixCollector:
         self.positions[verdicts].append(position)
         if findings:
             sampler = ExchangeSampler(placement, setup.matcher)
+            is_repeat = self._repeats_an_answer(placement)
             for finding in findings:
-                kind = setup.rulebook.rules[finding.rule].kind
-                self.samples[finding.cause].merge(sampler.sample_of(finding, kind))
+                kind, sample = setup.rulebook.rules[finding.rule].kind, self.samples[finding.cause]
+                sample.add_calls(finding.operation, sampler.calls, was_served=sampler.was_served)
+                if not (is_repeat and kind == "response_body"):
+                    sample.merge(sampler.sample_of(finding, kind))
             calls = SeenCalls(sampler.calls.answers)
         elif exchange.status in range(200, 300) and exchange.response.has_body is not False:
             return
@@ -124,6 +128,15 @@ class FixCollector:
 
     def result(self) -> Self:
         return self
+
+    def _repeats_an_answer(self, placement: Placement) -> bool:
+        """True if a recent call to a declared operation had the same subjects and response body."""
+        exchange = placement.exchange
+        answer = hash((placement.subjects, exchange.excused, exchange.response.body))
+        if answer in self._recent:
+            return placement.match is not None
+        self._recent.append(answer)
+        return False
 
     def _add_answers(self, name: str, calls: SeenCalls) -> None:
         self.answers[name] = self.answers.get(name, SeenCalls()).join(calls)

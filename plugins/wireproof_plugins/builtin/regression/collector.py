@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Self
 
@@ -32,9 +33,12 @@ from wireproof_plugins.lib.traffic.observer import CoverageFacts, Gap
 
 _CALLS_KEPT, _SHAPES_KEPT, _FINDINGS_KEPT = 10_000, 100, 1_000
 _SUBJECTS_REMEMBERED = 8_192
+_encode = msgspec.json.Encoder(order="sorted").encode
 
 
 def _as_text(value: MessageShape | SuiteFinding) -> str:
+    with suppress(UnicodeError):  # msgspec is several times as quick, and spells ASCII as `canonical` does.
+        return _encode(value).decode("ascii")
     return canonical(msgspec.to_builtins(value))
 
 
@@ -87,8 +91,7 @@ class SuiteCollector:
 
     def add(self, placement: Placement, position: int, setup: Setup) -> None:
         helpers, exchange, operation = setup.shared(_SharedHelpers), placement.exchange, placement.operation
-        origin, found, call = exchange.origin or "", placement.match or placement.miss, _CallNotes()
-        assert found
+        call = self._notes_for(placement, helpers)
         for shapes, shape in zip(
             (call.requests, call.responses),
             helpers.shape_recorder.shapes_of(exchange, operation),
@@ -101,12 +104,21 @@ class SuiteCollector:
                 self.examples.add(*example)
                 for name, text in findings:
                     call.findings.add(name, ShortestText(text))
+
+    def _notes_for(self, placement: Placement, helpers: _SharedHelpers) -> _CallNotes:
+        """Return the notes to add an exchange to. They are thrown away if the suite cannot keep its call."""
         if _may_be_a_callback(placement):  # only a value could show to replay which one it is
             self._has_callbacks = True
-            return
+            return _CallNotes()
+        exchange, operation = placement.exchange, placement.operation
+        origin, found = exchange.origin or "", placement.match or placement.miss
+        assert found
         method = operation.method if operation else str(printable_token(exchange.method))
         status = exchange.status if isinstance(exchange.status, int) else 0
-        self._calls.add((helpers.paths.of(origin, exchange.path, found), method, origin, status), call)
+        key = helpers.paths.of(origin, exchange.path, found), method, origin, status
+        if (notes := self._calls.get(key)) is None:
+            self._calls.add(key, notes := _CallNotes())
+        return notes
 
     def merge(self, other: Self) -> None:
         self.examples.merge(other.examples)

@@ -7,7 +7,7 @@ shapes of the values that it hides.
 
 from collections.abc import Collection, Container, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import msgspec
@@ -57,6 +57,7 @@ UNKNOWN = "unknown"
 """The shape of a part that is too deep, too large or too varied to keep."""
 
 _DEEPEST, _MOST_VARIANTS, _LARGEST = 32, 64, 32 << 10
+_BODIES_REMEMBERED = 1_024
 _spell = msgspec.json.Encoder(order="sorted").encode
 _PLAIN_SHAPES = {type(value): narrowest_type(value) for value in ("", 0, False, None)}
 """The shapes that a value's class alone gives."""
@@ -73,12 +74,12 @@ def type_of_shape(shape: Any) -> str:
 
 
 def _shape(value: Any, outline: Outline, depth: int) -> Any:
-    if not isinstance(value, dict | list):
+    if (kind := type(value)) is not dict and kind is not list:
         return narrowest_type(value)
     if depth == _DEEPEST:
         return UNKNOWN
-    if isinstance(value, list):
-        items = (_PLAIN_SHAPES.get(type(item)) or _shape(item, outline.items, depth + 1) for item in value)
+    if kind is list:
+        items = [_PLAIN_SHAPES.get(type(item)) or _shape(item, outline.items, depth + 1) for item in value]
         return _unless_too_large(_distinct(items))
     shapes = {
         name: _PLAIN_SHAPES.get(type(item)) or _shape(item, outline.child(name), depth + 1)
@@ -104,7 +105,9 @@ def _object_shape(shapes: dict[str, Any], outline: Outline, bare: Container[str]
     return {key: _distinct(shape) if key in MASKS else shape for key, shape in kept.items()}
 
 
-def _distinct(shapes: Iterable[Any]) -> list[Any]:
+def _distinct(shapes: list[Any]) -> list[Any]:
+    if not shapes or shapes.count(shapes[0]) == len(shapes):
+        return shapes[:1]
     by_spelling = {_spell(shape): shape for shape in shapes}
     kept = [by_spelling[spelling] for spelling in sorted(by_spelling)[:_MOST_VARIANTS]]
     return [*kept, UNKNOWN] if len(by_spelling) > _MOST_VARIANTS else kept
@@ -122,13 +125,14 @@ def _media_of(body: Body | None) -> tuple[Media, ...]:
     return () if body is None or isinstance(body.content, Unknown) else body.content
 
 
-def _declared_media(operation: Operation | None, status: int | Unknown) -> list[tuple[Media, ...]]:
-    """Return the declared media types of the request, and those of the response."""
+def _declared_media(operation: Operation | None, status: int | Unknown | None) -> tuple[Media, ...]:
+    """Return the declared media types of a response or, with no `status`, of the request."""
     if operation is None:
-        return [(), ()]
+        return ()
+    if status is None:
+        return _media_of(operation.promises.body)
     key = operation.promises.status_key(status) if isinstance(status, int) else None
-    response = operation.promises.responses[key] if key else None
-    return [_media_of(operation.promises.body), _media_of(response.body if response else None)]
+    return _media_of(operation.promises.responses[key].body if key else None)
 
 
 class ShapeRecorder:
@@ -137,11 +141,11 @@ class ShapeRecorder:
     def __init__(self, outlines: Outlines) -> None:
         self._outlines = outlines
         self._declared = cache(_declared_names)
+        self._outline = lru_cache(_BODIES_REMEMBERED)(self._outline_of_body)
 
     def shapes_of(self, exchange: Exchange, operation: Operation | None) -> tuple[MessageShape, MessageShape]:
         """Return the shapes of the request and the response."""
         names, request = self._declared(operation), exchange.request
-        inbound, outbound = _declared_media(operation, exchange.status)
         headers, cookies = _kept_headers(request, names), {}
         if isinstance(cookie := request.header("cookie"), str):
             if is_redacted(cookie):
@@ -151,20 +155,23 @@ class ShapeRecorder:
                 cookies = _kept_names(pairs, names, bare={name for name in pairs if _is_bare(pairs[name])})
         scheme, _, credential = request.headers.get("authorization", "").strip().lower().partition(" ")
         sent = replace(
-            self._body_shape(request, inbound),
+            self._body_shape(request, operation, None),
             query=_kept_names(query_pairs(exchange.query), names, bare=bare_keys(exchange.query)),
             headers=headers,
             cookies=cookies,
             auth_scheme=scheme if credential and (scheme in _AUTH_SCHEMES or scheme in names) else None,
         )
         answer = replace(
-            self._body_shape(exchange.response, outbound), headers=_kept_headers(exchange.response, names)
+            self._body_shape(exchange.response, operation, exchange.status),
+            headers=_kept_headers(exchange.response, names),
         )
         if request.recorded_parts or exchange.query_withheld is not None:
             return _with_recorded_parts(sent, answer, exchange, operation)
         return sent, answer
 
-    def _body_shape(self, message: Message, declared: tuple[Media, ...]) -> MessageShape:
+    def _body_shape(
+        self, message: Message, operation: Operation | None, status: int | Unknown | None
+    ) -> MessageShape:
         body: Presence = (
             "unknown" if isinstance(message.has_body, Unknown) else "sent" if message.has_body else "empty"
         )
@@ -172,15 +179,23 @@ class ShapeRecorder:
             body = "unknown"
         if not isinstance(content_type := message.content_type, str):
             return MessageShape(body=body, media_type=None if content_type is None else UNKNOWN)
-        media_type = media_type_of(content_type)
-        is_declared = any(media_type_of(media.name) == media_type for media in declared)
-        if not (is_declared or str(printable_media_type(media_type)) == media_type):
+        if (outline := self._outline(operation, status, content_type)) is None:
             return MessageShape(body=body, media_type=UNKNOWN)
-        media = select_media(declared, content_type)
-        outline = self._outlines.of(media.schema if isinstance(media, Media) else None)
+        media_type = media_type_of(content_type)
         is_as_sent = body == "sent" and (message := decompressed_message(message)).why_unsure("body") is None
         shape = _shape_of_body(message, media_type, outline) if is_as_sent else None
         return MessageShape(body=body, media_type=media_type, shape=shape)
+
+    def _outline_of_body(
+        self, operation: Operation | None, status: int | Unknown | None, content_type: str
+    ) -> Outline | None:
+        """Return the outline for a body, or `None` if a suite may not keep its media type."""
+        declared, media_type = _declared_media(operation, status), media_type_of(content_type)
+        is_declared = any(media_type_of(media.name) == media_type for media in declared)
+        if not (is_declared or str(printable_media_type(media_type)) == media_type):
+            return None
+        media = select_media(declared, content_type)
+        return self._outlines.of(media.schema if isinstance(media, Media) else None)
 
 
 def _with_recorded_parts(

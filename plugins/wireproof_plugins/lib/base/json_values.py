@@ -20,6 +20,7 @@ _TYPE_NAMES: dict[type, str] = {
     # `Raw` holds a number as it was written.
     **dict.fromkeys((int, float, Decimal, msgspec.Raw), "number"),
 }
+_FRACTIONS = float, Decimal
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7e]")
 _skim = msgspec.json.Decoder(msgspec.Raw).decode
 _scalar_text = json.JSONEncoder(ensure_ascii=False).encode
@@ -36,8 +37,8 @@ def narrowest_type(value: Any) -> str:
     """Return the same as `json_type`, but `integer` for a whole number such as `1` or `1.0`."""
     if type(value) is int:
         return "integer"
-    if (name := json_type(value)) != "number" or not isinstance(value, float | Decimal):
-        return name
+    if not isinstance(value, _FRACTIONS):
+        return json_type(value)
     number = _as_written(value)
     return "integer" if number.is_finite() and number == number.to_integral_value() else "number"
 

@@ -67,11 +67,14 @@ class TrafficSample:
     missed: set[tuple[str, tuple[str, ...]]] = field(default_factory=set)
     """The method and path segments, with stand-ins, of the unmatched calls, up to a limit."""
 
+    def add_calls(self, name: str, calls: SeenCalls, *, was_served: bool) -> None:
+        self.calls[name] = self.calls.get(name, SeenCalls()).join(calls)
+        self.was_served |= was_served
+
     def merge(self, other: Self, /) -> None:
         for name, calls in other.calls.items():
-            self.calls[name] = self.calls.get(name, SeenCalls()).join(calls)
+            self.add_calls(name, calls, was_served=other.was_served)
         self.key, self.media_type = max(self.key, other.key), max(self.media_type, other.media_type)
-        self.was_served |= other.was_served
         self.of_own_type |= other.of_own_type
         self.leaking |= other.leaking
         self.missed = set(sorted(self.missed | other.missed)[:_PATHS_KEPT])
@@ -85,17 +88,17 @@ class ExchangeSampler:
 
     def __init__(self, placement: Placement, matcher: Matcher) -> None:
         self._placement, self._matcher, exchange = placement, matcher, placement.exchange
-        self._was_served = isinstance(exchange.status, int) and exchange.status < 400
+        self.was_served = isinstance(exchange.status, int) and exchange.status < 400
         # A request that was refused, or crashed the server, is no model for the contract.
-        self.calls, answer = (read_call if self._was_served else read_answer)(exchange, Words())
+        self.calls, answer = (read_call if self.was_served else read_answer)(exchange, Words())
         self._bodies = {} if answer is None else {"response": answer}
         self._profiles: dict[int, Profile] = {}
         """The profiles of the parts of `_bodies`, by the parts' identity."""
 
     def sample_of(self, finding: Outcome, kind: str) -> TrafficSample:
-        """Return what the exchange shows about a finding, which a subject of this `kind` gave."""
+        """Return what the exchange shows at the place of a finding, which a subject of this `kind` gave."""
         placement, answer, item = self._placement, self._body("response"), item_of(finding)
-        sample = TrafficSample({finding.operation: self.calls}, self._was_served)
+        sample = TrafficSample()
         sample.key, sample.media_type = _unmasked_key(finding), _unmasked_media_type(finding)
         steps = steps_of(in_full(item["pointer"])) if item else []
         sample.leaking = {finding.operation} if secret_form_in(list(_values_at(answer, steps))) else set()
@@ -106,7 +109,7 @@ class ExchangeSampler:
             method = placement.exchange.method
             below_base = placement.exchange.path.split("/")[-len(miss.segments) :]
             sample.missed = {(method, tuple(with_stand_ins(list(map(unquote, below_base)), method)))}
-        if item and (self._was_served or kind.startswith("response")):
+        if item and (self.was_served or kind.startswith("response")):
             values = list(self._values(finding, kind, steps))
             sample.profile = join_all(profile for _, profile in values)
             if kind in _MESSAGE_OF_KIND and finding.facts.get("location", "body") == "body":

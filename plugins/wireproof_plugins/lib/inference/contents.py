@@ -32,6 +32,7 @@ from wireproof_plugins.lib.inference.values import (
 from wireproof_plugins.lib.openapi.media import UNLABELLED
 
 ANY_TYPE = "*/*"
+_LONGEST_REMEMBERED = 128 << 10
 
 
 class ContentProfile(NamedTuple):
@@ -105,9 +106,21 @@ def _note_names(fields: Iterable[tuple[str, str | None]], words: Words) -> None:
 def _json(text: bytes | Unknown, words: Words) -> tuple[Profile, Any]:
     if isinstance(text, Unknown):
         return NOTHING, None
+    profile, value, own = (_remembered_json if len(text) <= _LONGEST_REMEMBERED else _read_json)(text)
+    words.values |= own.values
+    words.keys |= own.keys
+    return profile, value
+
+
+def _read_json(text: bytes) -> tuple[Profile, Any, Words]:
+    words = Words()
     if isinstance(parsed := parse_json(text, max_depth=None), JsonBody):
-        return profile_of(parsed.value, words), parsed.value
-    return ANYTHING if parsed is UNREADABLE_JSON else FILE, None
+        return profile_of(parsed.value, words), parsed.value, words
+    return ANYTHING if parsed is UNREADABLE_JSON else FILE, None, words
+
+
+# Several collectors may read one body, and an API often gives the same answer again.
+_remembered_json = lru_cache(16)(_read_json)
 
 
 def _form(text: str, words: Words) -> Profile:
