@@ -9,6 +9,7 @@ from threading import Thread
 
 import growing
 from measuring import HERE, WIREPROOF, cpu_and_memory, github, workload
+from workload import SERVER
 
 from wireproof import Engine
 
@@ -58,12 +59,16 @@ def every_command(folder):
     """Each command, the Python API and two tools for agents, with default options."""
     contract, _, traffic = github(folder)
     inputs = {
-        "The bookshop": (BOOKSHOP / "openapi.yaml", BOOKSHOP / "traffic.har"),
-        "GitHub's contract": (contract, traffic),
-        "100,000 exchanges": workload(folder, 100_000),
+        "The bookshop": (
+            BOOKSHOP / "openapi.yaml",
+            BOOKSHOP / "traffic.har",
+            "https://api.bookshop.example/v1",
+        ),
+        "GitHub's contract": (contract, traffic, "https://api.github.com"),
+        "100,000 exchanges": (*workload(folder, 100_000), SERVER),
     }
     with empty_server() as url:
-        columns = [time_each(folder / "commands", *files, url) for files in inputs.values()]
+        columns = [time_each(folder / "commands", *given, url) for given in inputs.values()]
     missing = Engine().commands.keys() - {name.split()[0] for name in columns[0]}
     assert not missing, f"no benchmark for {missing}"
     print(f"| CPU time and memory | {' | '.join(inputs)} |\n|---|---|---|---|")
@@ -72,7 +77,7 @@ def every_command(folder):
         print(f"| `{name}` | {' | '.join(cells)} |")
 
 
-def time_each(home, contract, traffic, url):
+def time_each(home, contract, traffic, server, url):
     """Run every command once in an empty folder. Some read what an earlier one wrote."""
     shutil.rmtree(home, ignore_errors=True)
     home.mkdir()
@@ -93,7 +98,7 @@ def time_each(home, contract, traffic, url):
         "diff": ["report.json", "report.json"],
         "merge": ["shard.json"],
         "fix": both,
-        "learn": [traffic],
+        "learn": [traffic, "--server", server],
         "lint": [contract],
         "breaking": [contract, contract],
         "regress": [*both, "-o", "suite.json"],

@@ -4,9 +4,10 @@ An edit is kept only if the new run shows its cause gone and nothing else broken
 edits uncover more findings. It writes no file.
 """
 
+import gc
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,10 +28,11 @@ from wireproof_plugins.lib.run.api_reports import split_apis
 from wireproof_plugins.lib.run.pipeline import run
 from wireproof_plugins.lib.run.setup import Inputs, MakeCollector
 from wireproof_plugins.lib.subjects.matcher import Matcher
-from wireproof_plugins.lib.traffic.captures import rereadable
+from wireproof_plugins.lib.traffic.captures import Piece, rereadable
 
 MOST_ROUNDS = 50
 _MOST_FOLLOW_UPS = 3
+_MANY_OPERATIONS = 500
 
 
 class Proposal(NamedTuple):
@@ -101,7 +103,6 @@ def fix(
     name, rulebook = str(inputs.api.contract), inputs.rulebook()
     draft = ContractDraft({name: _read_with_overlays(inputs.api.contract)})
     api = replace(inputs.api, contract=name, read=draft.reader())
-    _ = api.matcher  # Load the contract before the traffic, so that swapped arguments get a clear error.
     inputs, allowed = replace(inputs.with_api(api), packs=rulebook), KINDS if "all" in kinds else kinds
     loop = _FixLoop(inputs, draft, allowed, ids, name if one_file else None, regrade)
     before = loop.current.report
@@ -126,7 +127,6 @@ class _FixLoop:
         regrade: Callable[[Report], Report],
     ) -> None:
         self._inputs, self._allowed, self._only_file, self._regrade = inputs, allowed, only_file, regrade
-        self._traffic = rereadable(inputs.open_traffic())
         self._fixers = inputs.engine.fixers
         self._names: NameEvidence | None = None
         """What the traffic shows about words. No edit changes that, so it is learned once."""
@@ -135,6 +135,11 @@ class _FixLoop:
         self.kept: list[Proposal] = []
         self.current = self._judge(draft)
         self._skipped = _causes_not_named(self.current.findings, ids)
+
+    @cached_property
+    def _traffic(self) -> Callable[[], Sequence[Piece]]:
+        """It is opened after the contract is loaded, so that swapped arguments get a clear error."""
+        return rereadable(self._inputs.open_traffic())
 
     def run(self) -> None:
         """Propose and try one batch of edits after another, until there is none left to try."""
@@ -189,6 +194,8 @@ class _FixLoop:
     # Steps 2 and 3: apply the edits to a draft, and judge the traffic again.
 
     def _apply_and_judge(self, judged: JudgedDraft, batch: Iterable[Proposal]) -> JudgedDraft:
+        if len(judged.scene.contract.operations) >= _MANY_OPERATIONS:
+            gc.collect()  # A loaded contract has cycles, so those of earlier rounds would pile up.
         changes = (change for proposal in batch for change in proposal.edit.changes)
         return self._judge(judged.draft.with_changes(changes).rendered())
 
