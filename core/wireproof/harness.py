@@ -76,11 +76,11 @@ class _RuleProof:
 
     def alarms(self, baseline: str) -> Iterator[str]:
         if any(outcome.verdict in ("FAIL", "WARN") for outcome in self._outcomes(self._trials[baseline])):
-            yield f"it fires on the unpatched baseline '{baseline}'"
+            yield f"it fires on the sample '{baseline}' before any fault"
 
     def _fault_problems(self, fault: Example) -> Iterator[str]:
         if not any(outcome.verdict == "PASS" for outcome in self._outcomes(self._trials[fault.baseline])):
-            yield f"it does not PASS on the baseline '{fault.baseline}'"
+            yield f"it does not PASS on the sample '{fault.baseline}'"
         fired: set[str] = {found.verdict for found in self.new_findings(fault)}
         if fault.verdict and (verdicts := fired or self._verdicts_on_change(fault)) - _QUIET != {
             fault.verdict
@@ -89,7 +89,7 @@ class _RuleProof:
         elif not fired and fault.verdict != "INDETERMINATE":
             yield f"it does not fire after the fault at {fault.place}"
         elif fault.count and fault.count != (count := len(self._new_outcomes(fault))):
-            yield f"the fault at {fault.place} states a count of {fault.count}, and gives {count}"
+            yield f"the fault at {fault.place} states a count of {fault.count}, but gives {count}"
 
     def _near_miss_problems(self, near: Example) -> Iterator[str]:
         verdicts = self._verdicts_on_change(near)
@@ -143,11 +143,11 @@ class Harness:
         """Return why a sample input is not conformant. The list is empty if it is."""
         clean = self._trials[name].report
         alarms = sorted({found.rule for found in clean.findings if found.verdict != "INFO"})
-        problems = [f"{rule} fires on the unpatched baseline '{name}'" for rule in alarms]
+        problems = [f"{rule} fires on the sample '{name}' before any fault" for rule in alarms]
         coverage = BaseCoverage.of(clean)
         if not coverage.complete:  # a part of the sample that is never read proves nothing
             gaps = "".join(f" ({gap})" for gap in coverage.gaps or ())
-            problems.append(f"coverage of the baseline '{name}' is incomplete{gaps}")
+            problems.append(f"coverage of the sample '{name}' is incomplete{gaps}")
         return problems
 
     def rule_problems(self, rule: Rule) -> list[str]:

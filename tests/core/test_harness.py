@@ -10,8 +10,8 @@ from wireproof import Engine, Harness, RuleError, hookimpl
 BASELINE = "one: {n: 1, numbers: [1]}\nnear_miss: {n: 0.5}"
 POSITIVE = rule("require n > 0")
 SILENT = "it does not fire after the fault"
-NO_PASS = "it does not PASS on the baseline 'main'"
-ALARM = "T-1 fires on the unpatched baseline 'main'"
+NO_PASS = "it does not PASS on the sample 'main'"
+ALARM = "T-1 fires on the sample 'main' before any fault"
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ ALARM = "T-1 fires on the unpatched baseline 'main'"
             ["no fault makes it FAIL"],
         ),
         pytest.param(POSITIVE + "  fault 2 FAIL set one.n = 0, set near_miss.n = 0", [], id="counted"),
-        pytest.param(POSITIVE + "  fault 2 set one.n = -1", ["the fault states a count of 2, and gives 1"]),
+        pytest.param(POSITIVE + "  fault 2 set one.n = -1", ["the fault states a count of 2, but gives 1"]),
         pytest.param(
             POSITIVE + "  also T-2\n" + rule("require a", id="T-2"),
             ["the fault does not fire T-2, which 'also' lists"],
@@ -84,8 +84,8 @@ def test_a_fault_may_name_its_baseline(tmp_path):
     [
         ("near FAIL set one.n = 2", "a 'near' may state one of PASS, SKIP"),
         ("fault PASS set one.n = 2", "a 'fault' may state one of FAIL, WARN, INFO, INDETERMINATE"),
-        ("near 1 set one.n = 2", "this counts the findings of a fault"),
-        ("fault 0 set one.n = 2", "this counts the findings of a fault"),
+        ("near 1 set one.n = 2", "only a 'fault' takes a count of findings"),
+        ("fault 0 set one.n = 2", "only a 'fault' takes a count of findings"),
         ("near set one.n = 2\n  also T-1", "'also' follows the fault"),
     ],
 )
@@ -144,9 +144,9 @@ def test_a_patch_changes_one_place_even_under_an_alias(tmp_path, patches, a):
     [
         ("set a.list = [1]", "this patch changes nothing"),
         ('set a = {"200": true, "list": [1]}', "this patch changes nothing"),
-        ("drop a.lists", "the baseline has no 'lists' there; did you mean 'list'?"),
-        ("set a.list[1] = 2", "the baseline has no '1' there"),
-        ("set c.d = 2", "the baseline has no 'c' there"),
+        ("drop a.lists", "the sample has no 'lists' there; did you mean 'list'?"),
+        ("set a.list[1] = 2", "the sample has no '1' there"),
+        ("set c.d = 2", "the sample has no 'c' there"),
         ("add a = 2", "'add' needs a list, and 'a' is not one"),
     ],
 )

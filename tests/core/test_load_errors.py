@@ -8,7 +8,7 @@ from core.workshop import MESSAGES, Part, Thing, report_of, rule, rulebook
 from wireproof import RuleError, Table
 
 GOOD = rule("require a")
-RAW = "this comes from a raw field, which no message or id may hold"
+RAW = "this comes from a raw field, and no message or id may hold a value from traffic"
 MAYBE = "this may be none; test it with '!= none' first, or add '?? DEFAULT'"
 NOT_RE2 = "RE2 cannot read this regular expression"
 ID_HINT = "a rule id looks like HOUSE-001"
@@ -91,10 +91,16 @@ FILES = [
         rule("grouped by ^[numbers]", "require true"),
         "cannot group by a list of list of number; group by its parts",
     ),
-    (rule("grouped by word", "require ^a"), "a group has many of 'a'; write first(a) or differs(a)"),
+    (
+        rule("grouped by word", "require ^a"),
+        "each subject of a group has its own 'a'; write first(a) or differs(a)",
+    ),
     (rule("grouped by word", "require count(^n) > 1"), "expected bool, and this is number"),
     (rule("grouped by word", "require ^first(a, b)"), "'first' takes one value"),
-    (rule("grouped by word", "require differs(^part)"), "cannot sum up a record or none; sum up its parts"),
+    (
+        rule("grouped by word", "require differs(^part)"),
+        "cannot summarise a record or none; use one of its parts",
+    ),
     (rule("require a", MESSAGES, "^case b"), f"a 'case' only chooses wording; follow it with {WORDING}"),
     (
         rule("require a", MESSAGES, "^case b", "  soften when b"),
@@ -128,7 +134,7 @@ FILES = [
     ),
     (rule("when a", "^when b", "require a"), "'when' is given twice"),
     (rule("require a", "^soften when b", level="should"), "only a 'must' can be softened"),
-    (rule("^needs time", "require a"), "the only need is 'needs coverage'"),
+    (rule("^needs time", "require a"), "'needs' can only be followed by 'coverage'"),
     (rule('^gate "Any Thing"', "require a"), "a gate's name is lower-case words joined by hyphens"),
     (
         rule("require (a", f"^{MESSAGES}"),
@@ -143,7 +149,7 @@ FILES = [
     ("let unused on thing = ^zzz\n" + GOOD, "no fact is named 'zzz'"),
     (f"let ^x on thing = {'not ' * 2000}a\n" + GOOD, "an expression here is nested too deeply"),
     (rule(f"require {'not ' * 2000}a", id="^T-1"), "an expression here is nested too deeply"),
-    (rule("require a", fault="on ^mian: drop x"), "the pack has no baseline 'mian'; did you mean 'main'?"),
+    (rule("require a", fault="on ^mian: drop x"), "the pack has no sample 'mian'; did you mean 'main'?"),
     (rule("require a", fault="^set x"), "a patch is 'drop PATH', 'set PATH = JSON' or 'add PATH = JSON'"),
     (rule("require a", fault="set x = ^text"), "'text' is not JSON; put text in quotes"),
     (rule("require a", "^also T-1"), "'also' follows the fault that it is about"),

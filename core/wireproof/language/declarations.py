@@ -204,7 +204,7 @@ def _check_clauses(source: RuleSource, rule_id: Token, level: str, clauses: Rule
             head["after"], "'after' orders the subjects of a group, so the rule needs 'grouped by'"
         )
     if "needs" in head and head["needs"].children[1] != "coverage":
-        raise source.error(head["needs"], "the only need is 'needs coverage'")
+        raise source.error(head["needs"], "'needs' can only be followed by 'coverage'")
     if "gate" in head and not _GATE_NAME.fullmatch(source.string(head["gate"].children[1])):
         raise source.error(head["gate"], "a gate's name is lower-case words joined by hyphens")
     for requirement in clauses.requirements:

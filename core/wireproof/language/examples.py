@@ -48,7 +48,7 @@ class Patch:
         if isinstance(parent, list) and isinstance(step, int) and step < len(parent):
             return parent[step]
         hint = nearest(str(step), parent if isinstance(parent, dict) else ())
-        raise RuleError(f"{self.place}: the baseline has no '{step}' there{hint}")
+        raise RuleError(f"{self.place}: the sample has no '{step}' there{hint}")
 
 
 @dataclass(frozen=True)
@@ -124,10 +124,12 @@ def read_examples(
         if verdict and verdict not in _VERDICTS[word]:
             raise source.error(verdict, f"a '{word}' may state one of {', '.join(_VERDICTS[word])}")
         if count and (word == "near" or verdict == "INDETERMINATE" or not count.isdigit() or not int(count)):
-            raise source.error(count, "this counts the findings of a fault, so it is a whole number above 0")
+            raise source.error(
+                count, "only a 'fault' takes a count of findings, and it must be a whole number above 0"
+            )
         sample = str(_read_step(source, name)) if name else samples[0]
         if sample not in samples:
-            raise source.error(name, f"the pack has no baseline '{sample}'{nearest(sample, samples)}")
+            raise source.error(name, f"the pack has no sample '{sample}'{nearest(sample, samples)}")
         patches = tuple(_read_patch(source, patch) for patch in written)
         examples.append(Example(word == "fault", int(count or 0), str(verdict or ""), sample, patches))
     return tuple(examples)

@@ -35,7 +35,7 @@ FUNCTIONS = {
     "like": Function(_TWO_TEXTS, BOOL, "Whether all of the text matches a shell pattern."),
     "matches": Function(_TWO_TEXTS, BOOL, "Whether all of the text matches a regular expression."),
     "split": Function(
-        _TWO_TEXTS, Type("list", TEXT), "The trimmed parts between separators, but the empty ones."
+        _TWO_TEXTS, Type("list", TEXT), "The parts between separators, trimmed, with none empty."
     ),
     "captures": Function(
         _TWO_TEXTS, Type("list", TEXT), "What the first group of a regular expression holds, in each match."

@@ -23,7 +23,7 @@ from wireproof.language.runtime import (
 from wireproof.language.syntax import RuleSource, SyntaxNode, Token
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
-_RAW_IN_A_MESSAGE = "this comes from a raw field, which no message or id may hold"
+_RAW_IN_A_MESSAGE = "this comes from a raw field, and no message or id may hold a value from traffic"
 
 
 def compile_printable(compiler: Compiler, node: SyntaxNode) -> Callable[[Frame], Any]:

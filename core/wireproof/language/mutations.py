@@ -166,7 +166,9 @@ class Mutator:
         return Mutation(rest, dropped, f"drop {self._quote(dropped)}", missing)
 
     def _flip(self, node: SyntaxNode, opposite: SyntaxNode, verb: str) -> Mutation:
-        return Mutation(opposite, node, f"{verb} {self._quote(node)}", "an example that it decides")
+        return Mutation(
+            opposite, node, f"{verb} {self._quote(node)}", "an example whose result depends on this test"
+        )
 
     def _quote(self, node: SyntaxNode) -> str:
         """Return an expression as it is written, on one line. The tree lacks the brackets at its ends."""

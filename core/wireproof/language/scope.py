@@ -20,7 +20,7 @@ from wireproof.language.types import BOOL, NUMBER, fields_of
 from wireproof.rules import Read
 
 _NEEDS_AFTER = (
-    "'previous' reads the earlier subject of an 'after', so it belongs in what a rule with one requires"
+    "'previous' reads the earlier subject of an 'after', so use it in the 'require' of a rule that has one"
 )
 
 
@@ -110,7 +110,9 @@ class GroupScope:
     def resolve(self, name: Token, source: RuleSource) -> Code:
         if name in self._scope.params:
             return self._scope.resolve(name, source)
-        raise source.error(name, f"a group has many of '{name}'; write first({name}) or differs({name})")
+        raise source.error(
+            name, f"each subject of a group has its own '{name}'; write first({name}) or differs({name})"
+        )
 
     def summarise(self, name: Token, value: SyntaxNode, source: RuleSource) -> Code:
         if name == "previous":
@@ -118,7 +120,7 @@ class GroupScope:
         member = replace(self._member, source=source)
         code = member.expect(value, "bool") if name == "count" else member.compile(value)
         if not code.type.is_plain:
-            raise source.error(value, f"cannot sum up a {code.type}; sum up its parts")
+            raise source.error(value, f"cannot summarise a {code.type}; use one of its parts")
         python = _stored(len(self.summaries))
         self.summaries.append((SUMMARIES[name], member.function(code)))
         if name == "first":
@@ -142,7 +144,7 @@ class PairScope:
             )
         earlier = replace(self._earlier, source=source)
         if not (code := earlier.compile(value)).type.is_plain:
-            raise source.error(value, f"cannot keep a {code.type} for later; keep its parts")
+            raise source.error(value, f"'previous' cannot take a {code.type}; use one of its parts")
         self.previous.append(earlier.function(code))
         return Code(_stored(len(self.previous) - 1), code.type)
 

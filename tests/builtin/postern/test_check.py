@@ -273,5 +273,5 @@ def test_a_remote_runner_that_asks_for_no_token_warns(judge, monkeypatch):
     "baseline", [[], {"extends": "../pack.yaml"}, {"extends": "default.yaml", "check": {"url": "http://x"}}]
 )
 def test_a_baseline_names_no_target_and_no_other_folder(engine, baseline):
-    with pytest.raises(InputError, match="postern baseline"):
+    with pytest.raises(InputError, match="postern sample"):
         engine.pipelines["postern"](engine, engine.rulebook(["postern"]), baseline)

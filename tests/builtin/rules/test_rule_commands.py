@@ -86,7 +86,7 @@ def test_files_as_editors_save_them(house, encoding, newline, indent):
         ("house.rules", b'"absent"', "“absent”".encode(), ":8:12: unexpected character '“'"),
         ("house.rules", b"# A", b"# \xe9", ": byte 2 is not utf-8 text; save it as UTF-8"),
         ("house.rules", b"absent", b"{response_headers['a']}", ":8:14: this comes from a raw field"),
-        ("house.rules", b"drop throttled", b"drop throtled", ":10:12: the baseline has no 'throtled' there"),
+        ("house.rules", b"drop throttled", b"drop throtled", ":10:12: the sample has no 'throtled' there"),
         ("pack.yaml", b"  api", b"\tapi", ": line 5, column 1: not valid YAML"),
         ("baseline.yaml", b"body: []", b"body: [", ": line 19, column 1: not valid YAML"),
     ],
@@ -107,7 +107,7 @@ def test_a_baseline_that_its_pipeline_refuses_is_named(house):
 def test_a_near_miss_that_cannot_be_read_is_not_passed_over(house):
     edit(house / "baseline.yaml", "listed:\n  request", "listed:\n  reqest")
     result = run("selftest", "--pack", house)
-    assert result.returncode == 1 and "coverage of the baseline 'api' is incomplete" in result.stdout
+    assert result.returncode == 1 and "coverage of the sample 'api' is incomplete" in result.stdout
 
 
 def test_packs_lists_what_is_installed(engine):
@@ -183,7 +183,7 @@ def test_an_unknown_name_is_told_what_exists():
 
 def test_explain_shows_the_facts_that_a_rule_read(house):
     assert run("explain", "HOUSE-001", "--facts", "--pack", house).stdout == (
-        "On the baseline 'api':\n"
+        "On the sample 'api':\n"
         '  GET /orders: PASS\n    status = 429\n    response_headers["retry-after"] = "30"\n'
         "  GET /orders: the rule does not apply\n"
         '    status = 200\n    response_headers["retry-after"] = none\n'

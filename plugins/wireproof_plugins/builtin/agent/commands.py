@@ -22,7 +22,10 @@ from wireproof_plugins.lib.tools.calls import CONFIG_VARIABLE, call, parse_json
 
 @click.command()
 @click.option(
-    "--config", type=FILE, metavar="FILE", help="Settings. Default: wireproof.yaml in the first root."
+    "--config",
+    type=FILE,
+    metavar="FILE",
+    help="Settings. Default: wireproof.yaml in the first folder of WIREPROOF_ROOTS, or in the current one.",
 )
 @click.pass_obj
 def mcp(engine: Engine, config: Path | None) -> None:

@@ -57,7 +57,7 @@ def postern(
     packs: tuple[str, ...],
     delivery: Delivery,
 ) -> int:
-    """Check a Postern server. Without --execute, no request that is sent can start its agent."""
+    """Check a Postern server. Without --execute, it is sent no valid request to run its agent."""
     from wireproof_plugins.builtin.postern.check import check
     from wireproof_plugins.builtin.postern.documents import PosternSchemas
 

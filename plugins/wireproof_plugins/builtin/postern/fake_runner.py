@@ -109,7 +109,7 @@ def read_script(document: Any, folder: Path) -> RunnerScript:
     while isinstance(document, dict) and (name := document.get("extends")) is not None:
         if not isinstance(name, str) or Path(name).name != name or name in seen:
             raise InputError(
-                "a postern baseline extends another file in its pack's baselines/, with no cycle"
+                "a postern sample may only extend another file in its pack's baselines/, with no cycle"
             )
         seen.add(name)
         patches.append(document | {"extends": None})
@@ -119,7 +119,7 @@ def read_script(document: Any, folder: Path) -> RunnerScript:
     try:
         return msgspec.convert(document, RunnerScript)
     except msgspec.ValidationError as error:
-        raise InputError(f"not a postern baseline: {error}") from None
+        raise InputError(f"not a postern sample: {error}") from None
 
 
 def _apply_merge_patch(base: Any, patch: Any) -> Any:

@@ -101,7 +101,7 @@ def explain(
 @click.command("new-pack")
 @click.argument("folder", metavar="DIR", type=FILE)
 def new_pack(folder: Path) -> None:
-    """Start a pack of your own: one rule, its baseline, a fault and a near miss."""
+    """Start a pack of your own: one rule, its tests, and a sample to run them on."""
     _make_folder(folder)
     if any(folder.iterdir()):
         raise InputError(f"{folder}: not empty; a new pack needs a folder of its own")

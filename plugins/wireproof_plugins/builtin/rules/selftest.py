@@ -50,12 +50,16 @@ def scan_plugin(folder: Path = PLUGIN_FOLDER) -> Scan | None:
 
 @click.command()
 @pack_option
-@click.option("--strict", is_flag=True, help="Count a rule as missed unless faults break each 'require'.")
-@click.option("--mutate", is_flag=True, help="Be strict, and name each condition that no example pins.")
+@click.option("--strict", is_flag=True, help="Also fail if a 'require' has no fault that breaks it.")
+@click.option("--mutate", is_flag=True, help="As --strict, and list the conditions that no example tests.")
 @json_option
 @click.pass_obj
 def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, mutate: bool, as_json: bool) -> int:
-    """Prove that every rule fires on its faults and stays quiet on good input."""
+    """Test the rules of a pack.
+
+    Each rule must pass on the pack's sample, which is its clean input, and fire after each of its faults,
+    which are edits to the sample. With no --pack, test every installed pack and the installation.
+    """
     engine.tolerant = mutate  # a full review names every wrong rule, and not only the first that cannot load
     chosen = engine.rulebook(packs, defaults=["all"]).packs
     results = [

@@ -101,7 +101,7 @@ def facts_in_samples(engine: Engine, pack: Pack, rule: Rule) -> str:
 
     for sample in dict.fromkeys(example.baseline for example in rule.examples):
         clean = describe(harness.subjects(sample))
-        paragraphs.append("\n".join([f"On the baseline '{sample}':", *(clean or ["  no subject"])]))
+        paragraphs.append("\n".join([f"On the sample '{sample}':", *(clean or ["  no subject"])]))
         for example in (example for example in rule.examples if example.baseline == sample):
             changed = [text for text in describe(harness.subjects(sample, example)) if text not in clean]
             heading = f"After the {example.noun} at {example.place}:"

@@ -42,7 +42,7 @@ _DAY = 86_400
     metavar="ID=VALUE",
     help="Fills ${input:ID} in that config. Repeatable.",
 )
-@click.option("--show-text", is_flag=True, help="Print new and changed text, escaped. A server wrote it.")
+@click.option("--show-text", is_flag=True, help="Print the server's new and changed text, escaped.")
 @pack_option
 @delivers
 @click.pass_obj

@@ -241,7 +241,7 @@ def pipeline(_engine: Engine, rulebook: Rulebook, document: Any) -> Report:
     """Judge a pack's sample: a surface under `after`, and perhaps one or a Sealmark report `before`."""
     if not isinstance(document, dict) or "after" not in document:
         raise InputError(
-            "a baseline for the pipeline 'surface' has the keys 'before' and 'after', or 'after' alone"
+            "a sample for the pipeline 'surface' has the keys 'before' and 'after', or 'after' alone"
         )
     after = Surface.from_json(document["after"], "after")
     if "before" not in document:

@@ -83,7 +83,7 @@ def change_sections(
                 has_groups |= is_many
             yield lines
     if has_groups:
-        yield [safe_line("note", "like changes share a line; --verbose lists each")]
+        yield [safe_line("note", "similar changes share a line; --verbose lists each")]
 
 
 def _summarise(group: list[Change], what: str) -> str:

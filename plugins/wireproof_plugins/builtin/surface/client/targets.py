@@ -64,7 +64,7 @@ def configured_targets(file: Path, inputs: Mapping[str, str] = {}) -> list[McpTa
     document = as_object(document.get("mcp")) | document  # VS Code's settings.json nests it.
     entries = next((document[name] for name in _SECTIONS if name in document), None)
     if not isinstance(entries, dict):
-        raise InputError(f"{file}: not a client config, as it has no 'mcpServers' object")
+        raise InputError(f"{file}: not an MCP client's config, as it has no 'mcpServers' object")
     folder = file.parent.resolve()
     workspace = folder.parent if folder.name.startswith(".") else folder  # Such as .vscode or .cursor.
     targets = []
