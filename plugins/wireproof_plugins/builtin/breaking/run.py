@@ -126,7 +126,7 @@ def judge_sample(engine: Engine, rulebook: Rulebook, sample: Any) -> Report:
     from wireproof_plugins.lib.traffic.har_writer import har_of
 
     if not (isinstance(sample, dict) and {"old", "new"} <= sample.keys()):
-        raise InputError("a contract-change baseline is a mapping with the contracts 'old' and 'new'")
+        raise InputError("a contract-change sample is a mapping with the contracts 'old' and 'new'")
     if isinstance(sample["old"], ContractSource):
         return judge_change(engine, rulebook, **sample)
     with TemporaryDirectory() as folder:

@@ -424,7 +424,7 @@ def judge_baseline(_engine: Engine, rulebook: Rulebook, baseline: Any) -> Report
     if not isinstance(baseline, dict) or not all(
         name in _HANDLERS and isinstance(calls, dict) for name, calls in baseline.items()
     ):
-        raise InputError("an http-tools baseline maps the name of each tool to its named arguments")
+        raise InputError("an http-tools sample maps the name of each tool to its named arguments")
     for name, calls in baseline.items():
         for call, arguments in calls.items():
             validate(arguments, f"tools/{name}.input", call)

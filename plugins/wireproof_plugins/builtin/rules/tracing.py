@@ -170,8 +170,8 @@ def facts_in_inputs(inputs: Inputs, pack: Pack, rule: Rule, *, unmask: bool) -> 
 def _check_inputs(inputs: Inputs, rule: Rule) -> None:
     needs_contract = rule.kind in (*LINT_SUBJECTS, *CONTRACT_SUBJECTS)
     if not (needs_contract or rule.kind in traffic_kinds(inputs.engine)):
-        raise InputError(f"{rule.id} judges '{rule.kind}' subjects, which no contract or capture gives")
+        raise InputError(f"{rule.id} checks '{rule.kind}' subjects, so use --facts without files")
     if (needs_contract or inputs.apis) and not inputs.api:
         raise InputError(f"{rule.id} needs one contract: give it before any traffic")
     if rule.kind not in LINT_SUBJECTS and not inputs.traffic:
-        raise InputError(f"{rule.id} judges traffic: give a capture too")
+        raise InputError(f"{rule.id} checks traffic: give a file of recorded traffic too")

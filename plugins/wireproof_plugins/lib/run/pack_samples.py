@@ -17,7 +17,7 @@ from wireproof_plugins.lib.traffic.har_writer import har_of
 
 def judge_sample(engine: Engine, rulebook: Rulebook, sample: Any) -> Report:
     if not isinstance(sample, dict):
-        raise InputError("a traffic baseline is a mapping from names to exchanges")
+        raise InputError("a traffic sample is a mapping from names to exchanges")
     with TemporaryDirectory() as folder:
         home = Path(folder)
         traffic = home / "traffic.har"
