@@ -2,13 +2,18 @@
 
 import json
 import os
+import socket
 import subprocess
+import sys
 
+import psutil
 import pytest
 
 from builders import answering, entry, har, obj
 from shop import BAD_PRICE
-from support import IS_WINDOWS, WIREPROOF
+from support import IS_WINDOWS, WIREPROOF, is_gone, until
+from wireproof_plugins.builtin.postern.transport import AbortableConnection, RunnerTransport
+from wireproof_plugins.builtin.surface.client.stdio import Stdio
 from wireproof_plugins.lib.base.paths import names_a_share, relative_name
 from wireproof_plugins.lib.base.storage import rewrite_files
 
@@ -85,6 +90,26 @@ def test_a_file_that_another_program_has_open_is_written(tmp_path):
     with file.open():
         rewrite_files({file: b"new"})
     assert [found.read_text() for found in tmp_path.iterdir()] == ["new"]
+
+
+def test_a_server_that_never_answers_is_given_up():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        transport = RunnerTransport(f"http://127.0.0.1:{silent.getsockname()[1]}", after_ending=0)
+        reply = transport.send("GET", "status", {}, None, 0.2, AbortableConnection())
+        transport.close()
+    assert reply.kind == "timed out"
+
+
+def test_an_mcp_server_that_a_script_started_is_stopped_with_it():
+    server = "import os, time; print(os.getpid(), flush=True); time.sleep(300)"
+    script = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {server!r}])"
+    with Stdio([sys.executable, "-c", script], {}, None) as stdio, stdio.send({}, None) as lines:
+        child = psutil.Process(int(next(lines)))
+    try:
+        until(lambda: is_gone(child))
+    finally:
+        if not is_gone(child):
+            child.kill()
 
 
 def test_two_new_outputs_must_differ_in_more_than_case(shop):

@@ -6,6 +6,7 @@ import signal
 import socket
 import socketserver
 import subprocess
+import sys
 import threading
 from contextlib import ExitStack, suppress
 
@@ -23,6 +24,14 @@ CONTRACT = {
     "servers": [{"url": "https://shop.example/v1"}],
     "paths": {"/items/{id}": {"get": ANSWERS, "put": ANSWERS | {"requestBody": JSON}}},
 }
+PRESS_CTRL_C = """
+import ctypes, sys
+windows = ctypes.windll.kernel32
+windows.FreeConsole()
+assert windows.AttachConsole(int(sys.argv[1]))
+windows.SetConsoleCtrlHandler(None, True)
+assert windows.GenerateConsoleCtrlEvent(0, 0)
+"""
 
 
 class Wire:
@@ -54,8 +63,8 @@ class Recording:
         self.folder, self._cleanup, self.target = folder, cleanup, target
         command = [WIREPROOF, "record", "--target", target, "--listen", "0", *flags]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        if IS_WINDOWS:  # Ctrl-Break goes to a group of processes, which must not include pytest.
-            options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
+        if IS_WINDOWS:  # Ctrl-C reaches all processes of a console, so it gets a hidden one of its own.
+            options["creationflags"] = subprocess.CREATE_NO_WINDOW
         self.process = cleanup.enter_context(
             subprocess.Popen(command, cwd=folder, text=True, **pipes, **options)
         )
@@ -76,7 +85,10 @@ class Recording:
         return client
 
     def stop(self, how=signal.SIGINT):
-        self.process.send_signal(signal.CTRL_BREAK_EVENT if IS_WINDOWS else how)
+        if IS_WINDOWS:
+            subprocess.run([sys.executable, "-S", "-c", PRESS_CTRL_C, str(self.process.pid)], check=True)
+        else:
+            self.process.send_signal(how)
         self.stdout, self.stderr = self.process.communicate(timeout=30)
         return self.process.returncode
 

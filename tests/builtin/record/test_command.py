@@ -27,7 +27,7 @@ def calling(*paths, status=0):
     return "--", sys.executable, "-c", CALL, status, *paths
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("how", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=needs_unix)])
 def test_a_finding_prints_once_as_it_happens_and_a_signal_gives_the_report(shop_url, record, folder, how):
     recording = record(shop_url, "--contract", "openapi.json", "--json")
     recording.get(b"/v1/items/2").message()

@@ -16,8 +16,10 @@ import httpx
 import pytest
 import trustme
 
+from support import IS_WINDOWS
 from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES
 
+LINGER = "HH" if IS_WINDOWS else "ii"
 CHUNKED = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nTransfer-Encoding: chunked\r\n\r\n"
 
 
@@ -218,7 +220,7 @@ def test_clients_that_hang_up(target, record):
             assert heard.get(timeout=20) == "request"
             if b"stream" in request:
                 client.head(), client.stream.read(14)
-            client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", resets, 0))
+            client.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack(LINGER, resets, 0))
             client.close()
             assert heard.get(timeout=20) == "hang-up"
     recording.connect().close()

@@ -9,7 +9,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from collections import Counter
 from contextlib import contextmanager
 from itertools import product
@@ -19,7 +18,7 @@ import psutil
 import pytest
 
 from builders import ENGINE, answering, entry, har, obj
-from support import ROOT, WIREPROOF, limited, needs_unix, run
+from support import ROOT, WIREPROOF, is_gone, limited, needs_unix, run, until
 from wireproof import InputError, UnreachableError
 from wireproof_plugins.api import drift
 from wireproof_plugins.lib.run.pipeline import LiveRun
@@ -44,21 +43,6 @@ def workload(tmp_path_factory):
             [sys.executable, ROOT / "tests/benchmarks/workload.py", folder, "4500", *flags], check=True
         )
     return folder, run(*ARGUMENTS, "--jobs", 1, cwd=folder).stdout
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.01)
-    return result
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_every_planted_fault_is_counted_and_placed(workload):

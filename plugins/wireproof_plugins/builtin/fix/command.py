@@ -1,7 +1,7 @@
 """The command `wireproof fix`, which prints the edits as a diff, writes them, or puts them in an overlay."""
 
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +14,7 @@ from wireproof_plugins.builtin.fix.apis import one_at_a_time
 from wireproof_plugins.builtin.fix.loop import FixResult, fix
 from wireproof_plugins.builtin.fix.output import overlay_of, summary_lines, to_json
 from wireproof_plugins.lib.base.json_values import dump_json
+from wireproof_plugins.lib.base.paths import identity_of
 from wireproof_plugins.lib.base.rewriting import SourceFile, TextStyle, UnwritableError
 from wireproof_plugins.lib.base.storage import (
     FileKind,
@@ -230,7 +231,10 @@ def _write_files(fixed: FixResult) -> str:
 
 def _rewrite_unless_changed(edited: Sequence[tuple[str, SourceFile, bytes]]) -> None:
     with locked():  # A run on another contract holds another lock, but may share a file with this one.
+        names: dict[Hashable, str] = {}
         for name, source, _ in edited:
+            if (first := names.setdefault(identity_of(name), name)) != name:
+                raise InputError(f"{first} and {name} are one file, so nothing was written; use one name")
             if read_bytes(Path(name)) != source.data:
                 raise InputError(f"{name}: the file changed during the run, so nothing was written")
         rewrite_files({Path(name): data for name, _, data in edited})

@@ -3,6 +3,7 @@
 import math
 import socket
 import ssl
+import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -86,6 +87,10 @@ class AbortableConnection:
         if self._socket:
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
+            if sys.platform == "win32":  # There, a read that is waiting does not notice the shutdown.
+                from ctypes import c_void_p, windll
+
+                windll.kernel32.CancelIoEx(c_void_p(self._socket.fileno()), None)
 
     def abort_after(self, seconds: float) -> None:
         self.deadline = min(self.deadline, monotonic() + seconds)

@@ -8,7 +8,7 @@ before its work and `write_file` after it. To edit a file, it reads it and calls
 import os
 import re
 import stat
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from enum import StrEnum
 from hashlib import sha256
@@ -154,7 +154,6 @@ def write_file(file: Path, text: str, kind: FileKind) -> None:
 
 def rewrite_files(contents: Mapping[Path, bytes]) -> None:
     """Replace files, but only once a draft of each has been written. Links, modes and owners stay."""
-    _refuse_two_names(contents)
     drafts: dict[Path, Path] = {}
     try:
         for file, data in contents.items():
@@ -209,14 +208,6 @@ def holds_something(file: Path) -> bool:
     """True if it is a regular file with content, and not a pipe or one that `mktemp` has just made."""
     with writing(file):
         return not _is_stream(file) and file.is_file() and file.stat().st_size > 0
-
-
-def _refuse_two_names(files: Iterable[Path]) -> None:
-    """Refuse to write one file under two names, since the second text would replace the first."""
-    names: dict[Hashable, Path] = {}
-    for file in files:
-        if (first := names.setdefault(identity_of(file), file)) is not file:
-            raise InputError(f"{first} and {file} are one file, so nothing was written; give it one name")
 
 
 def _wrong_kind_error(flag: str, file: Path, what: str) -> InputError:

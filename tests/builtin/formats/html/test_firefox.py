@@ -7,9 +7,10 @@ import json
 import shutil
 import socket
 import subprocess
-import time
 
 import pytest
+
+from support import until
 
 PREFERENCES = {
     "marionette.port": 0,
@@ -28,14 +29,6 @@ PREFERENCES = {
     "toolkit.telemetry.unified": False,
 }
 ARROW_DOWN = "\ue015"
-
-
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
-    return result
 
 
 class Firefox:
