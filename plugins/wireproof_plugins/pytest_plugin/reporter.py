@@ -22,7 +22,7 @@ from wireproof_plugins.lib.traffic.observer import Gap
 from wireproof_plugins.pytest_plugin.messages import MESSAGE_ATTRIBUTE, CallBatch, WatcherMessage
 from wireproof_plugins.pytest_plugin.options import EXCUSE_MARKER, FLAG_PREFIX, in_pytests_words
 from wireproof_plugins.pytest_plugin.patches import CLIENTS, FRAMEWORKS
-from wireproof_plugins.pytest_plugin.runs import SuiteRuns, joined
+from wireproof_plugins.pytest_plugin.runs import SuiteRuns, join_reports
 from wireproof_plugins.pytest_plugin.selection import is_narrowed, is_on_by_flag, is_picked_by_user
 from wireproof_plugins.pytest_plugin.settings import PytestSettings
 from wireproof_plugins.pytest_plugin.snapshot import CHANGES, Snapshot, is_variant, is_within, pair_up
@@ -248,7 +248,7 @@ class Reporter:
             else:
                 changes, note = snapshot.review(engine, app.source, app.document, self._runs.callers(key))
             self._notes.append(f"wireproof: {visible(note)}")
-            report = joined(report, changes) if changes else report
+            report = join_reports(report, changes) if changes else report
         return report
 
     def _pair_snapshots(self, *, is_whole_suite: bool) -> dict[str, Snapshot]:

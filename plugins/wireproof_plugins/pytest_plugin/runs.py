@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from wireproof import Evidence, Outcome, Report
+from wireproof import EVIDENCE_KEPT, Evidence, Outcome, Report
 from wireproof_plugins.lib.openapi.servers import without_spare_port
 from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored, Unclaimed
 from wireproof_plugins.lib.run.pipeline import LiveRun
@@ -15,9 +15,6 @@ from wireproof_plugins.lib.run.provenance import Provenance
 from wireproof_plugins.lib.traffic.observer import Gap
 from wireproof_plugins.pytest_plugin.judge import SuiteJudge
 from wireproof_plugins.pytest_plugin.messages import RecordedCall
-
-_EVIDENCE_KEPT = 20
-"""As many calls as a finding cites in one run."""
 
 
 class _LoggedCall(NamedTuple):
@@ -78,7 +75,7 @@ class SuiteRuns:
             entries[call.contract].append(entry)
         keys = main, *sorted(self._runs.keys() - {main})
         reports = [_renumbered(self._run_of(key).report(), entries[key]) for key in keys]
-        report = joined(*reports)
+        report = join_reports(*reports)
         coverage = _with_all_counts(Coverage.of(report), map(Coverage.of, reports), self._ignored)
         return _repeatable(report.with_coverage(_without_spare_ports(coverage)))
 
@@ -91,13 +88,13 @@ class SuiteRuns:
         return sorted(self._log, key=lambda call: call.part)
 
 
-def joined(first: Report, *others: Report) -> Report:
+def join_reports(first: Report, *others: Report) -> Report:
     """Return the first report with the outcomes, the packs, the gaps and the limits of the others too."""
     outcomes = {outcome.id: outcome for outcome in first.outcomes}
     for outcome in (outcome for report in others for outcome in report.outcomes):
         if same := outcomes.get(outcome.id):
             firsts = sorted((*same.evidence, *outcome.evidence), key=lambda seen: seen.entry)
-            outcome = replace(same, count=same.count + outcome.count, evidence=tuple(firsts[:_EVIDENCE_KEPT]))
+            outcome = replace(same, count=same.count + outcome.count, evidence=tuple(firsts[:EVIDENCE_KEPT]))
         outcomes[outcome.id] = outcome
     packs = dict.fromkeys(pack for report in (first, *others) for pack in report.packs)
     coverages = list(map(Coverage.of, (first, *others)))

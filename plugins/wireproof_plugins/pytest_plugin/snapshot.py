@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from wireproof import Engine, Evidence, InputError, Report, load_document
+from wireproof_plugins.lib.base.json_values import as_object
 from wireproof_plugins.lib.base.storage import FileKind, check_output, holds_something, rewrite_files
 from wireproof_plugins.lib.openapi.sources import ContractSource
 
@@ -140,8 +141,7 @@ def _parts(document: Any) -> dict[tuple[str, ...], Any]:
 
 
 def _section(document: Any, name: str) -> dict[str, Any]:
-    found = document.get(name) if isinstance(document, dict) else None
-    return found if isinstance(found, dict) else {}
+    return as_object(as_object(document).get(name))
 
 
 class _QuotingDumper(yaml.SafeDumper):

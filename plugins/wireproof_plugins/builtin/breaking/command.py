@@ -1,6 +1,5 @@
 """The command `wireproof breaking`."""
 
-import gc
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from wireproof_plugins.lib.command.inputs import (
     worker_options,
 )
 from wireproof_plugins.lib.command.options import FILE, pack_option
+from wireproof_plugins.lib.command.program import garbage_collection_paused
 
 
 @click.command("breaking")
@@ -68,11 +68,8 @@ def breaking_command(
         return delivery.deliver(report)
     if not (old and new):
         raise click.UsageError("give OLD and NEW, or --base REVISION")
-    if not choices["traffic"]:
-        # A comparison keeps all that it builds, so a collection, now or afterwards, would only cost time.
-        gc.disable()
-        context.call_on_close(gc.enable)
-        context.call_on_close(gc.freeze)
+    if not choices["traffic"]:  # A comparison keeps all that it builds, and traffic does not.
+        context.with_resource(garbage_collection_paused())
     before, after = (
         ContractSource.of(with_overlays(context, name, overlays) if overlays else name)
         for name, overlays in ((old, choices.pop("old_overlay")), (new, choices.pop("overlay")))

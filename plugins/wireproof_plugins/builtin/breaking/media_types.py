@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence, mark_unrecorded
 from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer
 from wireproof_plugins.lib.http.exchange import media_type_of
-from wireproof_plugins.lib.http.syntax import FORM, is_json_type
+from wireproof_plugins.lib.http.syntax import FORM, MULTIPART, is_json_type
 from wireproof_plugins.lib.openapi.media import ANY_TYPE, covers, parameters_of
 from wireproof_plugins.lib.openapi.model import Media
 
-_JSON, _MULTIPART = "application/json", "multipart/form-data"
+_JSON = "application/json"
 _SAMPLES = "a", "é", "€", "\N{CYRILLIC SMALL LETTER YA}", "\N{HIRAGANA LETTER A}"
 
 
@@ -44,7 +44,7 @@ def _usual_type(differ: SchemaDiffer, assumed: Media) -> str:
     if assumed.name == ANY_TYPE:
         return _JSON if outline.properties or outline.types & {"object", "array"} else ""
     fields = (schema for field in outline.properties.values() for schema in field.roots)
-    return _MULTIPART if any(schema.written.get("type") == "file" for schema in fields) else FORM
+    return MULTIPART if any(schema.written.get("type") == "file" for schema in fields) else FORM
 
 
 def charset_changes(holder: Holder, old: Media, new: Media, offered: Sequence[Media]) -> Iterator[Occurrence]:

@@ -11,10 +11,10 @@ from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence, m
 from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.model import Scheme
+from wireproof_plugins.lib.openapi.security import SWAGGER_FLOWS
 from wireproof_plugins.lib.schema.nodes import Node
 
 _URLS = "authorizationUrl", "tokenUrl", "refreshUrl", "deviceAuthorizationUrl", "openIdConnectUrl"
-_SWAGGER_FLOWS = {"application": "clientCredentials", "accessCode": "authorizationCode"}
 _AUTHORIZATION = "header authorization"
 
 
@@ -168,7 +168,7 @@ def _token_sources(operation: Operation, alternatives: list[_Alternative]) -> It
             if str(scheme.get("scheme")).lower() == "bearer":
                 yield "a bearer token without OAuth", scheme.site
             if isinstance(kind := scheme.get("flow"), str):
-                yield f"the {_SWAGGER_FLOWS.get(kind, kind)} flow", scheme["flow"].site
+                yield f"the {SWAGGER_FLOWS.get(kind, kind)} flow", scheme["flow"].site
             flows = scheme["flows"].members().items()
             yield from ((f"the {key} flow", node.site) for key, node in flows if not key.startswith("x-"))
             for flow in (scheme, *scheme["flows"].members().values()):

@@ -94,7 +94,7 @@ def _tables(report: Report, gate_result: GateResult, most: int | None) -> Iterat
         (_code(row.url), f"{row.count:,}", _code(", ".join(row.candidates))) for row in coverage.unclaimed
     ]
     yield _Table("Claimed by no API", ("Where", "Exchanges", "May be for"), rows, noun="place")
-    for api, own in (coverage.apis or {"": coverage}).items():
+    for api, own in coverage.by_api.items():
         for things, verb, totals in covered(own):
             title = f"{things.capitalize()} never {verb}" + (api and f" in {escape(_shorten(api))}")
             yield _Table(title, ("Name",), [(_code(name),) for name in totals.never_exercised])

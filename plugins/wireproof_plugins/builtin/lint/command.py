@@ -1,9 +1,5 @@
 """The command `wireproof lint`."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import click
 
 from wireproof import Engine
@@ -11,19 +7,8 @@ from wireproof_plugins.lib.command.delivery import Delivery
 from wireproof_plugins.lib.command.delivery_options import delivers
 from wireproof_plugins.lib.command.inputs import contract_argument, takes_apis
 from wireproof_plugins.lib.command.options import pack_option
+from wireproof_plugins.lib.command.program import garbage_collection_paused
 from wireproof_plugins.lib.run.api import Contracts
-
-
-@contextmanager
-def _without_collections() -> Iterator[None]:
-    """Pause the garbage collector, which would only rescan millions of objects that are needed to the end."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()  # With the next line, this makes them old, so that no collection is due at once.
-        gc.unfreeze()
-        gc.enable()
 
 
 @click.command("lint")
@@ -37,5 +22,5 @@ def lint_command(engine: Engine, /, contract: Contracts, packs: tuple[str, ...],
     from wireproof_plugins.builtin.lint.run import judge_contracts, lint_rulebook
     from wireproof_plugins.lib.openapi.sources import ContractSource
 
-    with _without_collections():
+    with garbage_collection_paused():
         return delivery.deliver(judge_contracts(lint_rulebook(engine, packs), contract, ContractSource.of))

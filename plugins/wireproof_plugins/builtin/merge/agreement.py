@@ -15,21 +15,21 @@ def require_agreement(shards: Sequence[Shard]) -> None:
             expected, other = first.setdefault(question, (answer, shard))
             if answer != expected:
                 raise InputError(f"{other.file} and {shard.file} cannot be merged: {question[0]}")
-    for api in shards[0].apis:
+    for api in shards[0].coverage.by_api:
         _require_same_origins(shards, api)
 
 
 def _statements(shard: Shard) -> Iterator[tuple[tuple[str, ...], object]]:
     """Yield what a shard states, each under a key that begins with what to say if another differs."""
     yield ("they were judged by different packs",), sorted(shard.report.packs)
-    yield ("they are about different APIs",), sorted(shard.apis)
+    yield ("they are about different APIs",), sorted(shard.coverage.by_api)
     for pack, version in shard.report.pack_versions.items():
         yield (f"they have different versions of the pack {pack}",), version
     for pack, checksum in shard.run.packs.items():
         yield (f"the pack {pack} had different rules or params",), checksum
     if shard.run.packs:
         yield ("their configs give different levels under 'rules'",), shard.run.levels
-    for api, coverage in shard.apis.items():
+    for api, coverage in shard.coverage.by_api.items():
         differs = "they were judged against different contracts" + (api and f" for {api}")
         if not api:
             yield (differs, "has one"), coverage.contract is not None
@@ -46,7 +46,7 @@ def _require_same_origins(shards: Sequence[Shard], api: str) -> None:
     """Where a contract names no host, each run works out the API's origins from its own calls."""
     proven, presumed, doubted = dict[str, Shard](), dict[str, Shard](), dict[str, Shard]()
     for shard in shards:
-        own, contract = shard.provenance_of(api), shard.apis[api].contract
+        own, contract = shard.provenance_of(api), shard.coverage.by_api[api].contract
         for origin in contract.origins if contract else ():
             (presumed if origin in own.presumed_origins else proven)[origin] = shard
         doubted |= dict.fromkeys(own.doubted_origins, shard)

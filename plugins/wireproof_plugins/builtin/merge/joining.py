@@ -70,9 +70,9 @@ def _join_api_provenance(shards: Sequence[Shard], api: str) -> ApiProvenance:
     proven = union(
         set(contract.origins).difference(part.presumed_origins)
         for shard, part in zip(shards, parts, strict=True)
-        if (contract := shard.apis[api].contract)
+        if (contract := shard.coverage.by_api[api].contract)
     )
-    contracts = [contract for shard in shards if (contract := shard.apis[api].contract)]
+    contracts = [contract for shard in shards if (contract := shard.coverage.by_api[api].contract)]
     answered = {row.operation for contract in contracts for row in contract.by_operation}
     return ApiProvenance(
         contract=next((part.contract for part in parts if part.contract is not None), None),
@@ -88,16 +88,18 @@ def _whole_coverage(shards: Sequence[Shard], judged: set[str]) -> Coverage:
     """Join the coverage. `judged` are the APIs for which some shard has an outcome."""
     whole = join_coverage([shard.coverage for shard in shards])
     apis = {}
-    for api in shards[0].apis:
+    for api in shards[0].coverage.by_api:
         unanswered = [row for shard in shards for row in shard.provenance_of(api).unanswered]
-        own = join_coverage([shard.apis[api] for shard in shards], unanswered)
+        own = join_coverage([shard.coverage.by_api[api] for shard in shards], unanswered)
         if _NO_OUTCOME.wording in own.gaps and (api in judged or len(own.gaps) > 1):
             gaps = [gap for gap in own.gaps if gap != _NO_OUTCOME.wording]
             own = replace(own, gaps=gaps, complete=not gaps)
         apis[api] = with_own_origins(own)
     if "" in apis:
         return apis[""]
-    of_apis = {f"{api}: {gap}" for shard in shards for api, own in shard.apis.items() for gap in own.gaps}
+    of_apis = {
+        f"{api}: {gap}" for shard in shards for api, own in shard.coverage.by_api.items() for gap in own.gaps
+    }
     unread = [gap for gap in whole.gaps if gap not in of_apis]
     apis = {api: replace(own, complete=own.complete and not unread) for api, own in apis.items()}
     gaps = [*unread, *(f"{api}: {gap}" for api, own in apis.items() for gap in own.gaps)]
@@ -145,7 +147,7 @@ def _still_silenced(run: Provenance, outcomes: Iterable[Outcome], coverage: Cove
     listed = set(map(key_of, outcomes))
     unseen = {
         f"{api} {status}".lstrip()
-        for api, own in (coverage.apis or {"": coverage}).items()
+        for api, own in coverage.by_api.items()
         if own.contract and own.complete
         for status in own.contract.statuses.never_exercised
     }

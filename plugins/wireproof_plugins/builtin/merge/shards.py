@@ -50,11 +50,6 @@ class Shard:
             file, report, _not_strict(coverage), run, runs, len(stored.failures) > len(report.failures)
         )
 
-    @property
-    def apis(self) -> dict[str, Coverage]:
-        """The coverage of each API. That of a lone contract, or of a run with none, is under ""."""
-        return self.coverage.apis or {"": self.coverage}
-
     def provenance_of(self, api: str) -> ApiProvenance:
         return self.run.apis.get(api, ApiProvenance())
 

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from wireproof import Limit, Report, Subject, Unknown
 from wireproof_plugins.builtin.regression.paths import PathShapes, routable_path
 from wireproof_plugins.builtin.regression.shape_check import WITHHELD, ShapeInspector
-from wireproof_plugins.builtin.regression.shapes import FORMS, MASKS, TEXT, UNKNOWN, may_be_masked
+from wireproof_plugins.builtin.regression.shapes import MASKS, TEXT, UNKNOWN, may_be_masked
 from wireproof_plugins.builtin.regression.suite import (
     CALLBACKS,
     CALLS,
@@ -27,7 +27,7 @@ from wireproof_plugins.builtin.regression.suite import (
 from wireproof_plugins.lib.base.text import counted
 from wireproof_plugins.lib.http.exchange import NO_RESPONSE, Exchange, Message
 from wireproof_plugins.lib.http.secrets import names_a_credential
-from wireproof_plugins.lib.http.syntax import is_json_type
+from wireproof_plugins.lib.http.syntax import FORMS, is_json_type
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.credentials import TOKEN_PARAMETER, is_of_scheme
 from wireproof_plugins.lib.openapi.media import covers, parameters_of

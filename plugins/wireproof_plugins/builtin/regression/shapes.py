@@ -23,7 +23,7 @@ from wireproof_plugins.lib.http.body import JsonBody, decompressed_message, json
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
 from wireproof_plugins.lib.http.secrets import is_redacted
 from wireproof_plugins.lib.http.streaming import splitter_of
-from wireproof_plugins.lib.http.syntax import FORM, is_json_type, query_pairs
+from wireproof_plugins.lib.http.syntax import FORM, FORMS, is_json_type, query_pairs
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.media import select_media
 from wireproof_plugins.lib.openapi.model import Body, Media
@@ -117,7 +117,6 @@ def _unless_too_large(shape: Any) -> Any:
     return shape if len(_spell(shape)) <= _LARGEST else UNKNOWN
 
 
-FORMS = (FORM, "multipart/form-data")
 _AUTH_SCHEMES = frozenset(("basic", "bearer", "digest", "dpop", "negotiate", "ntlm"))
 
 

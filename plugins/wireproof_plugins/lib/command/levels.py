@@ -134,7 +134,7 @@ class Levels:
 
     def idle_patterns(self, report: Report) -> Iterator[str]:
         """Yield a warning for each pattern that fits no operation, if its rule took part in the run."""
-        coverages = (coverage := Coverage.of(report)).apis or {"": coverage}
+        coverages = Coverage.of(report).by_api
         for rule in sorted(self._overrides.keys() & {outcome.rule for outcome in report.outcomes}):
             known = {name for outcome in report.outcomes for name in (outcome.operation, *outcome.operations)}
             for own in coverages.values():

@@ -1,8 +1,10 @@
 """The `wireproof` program. It runs the command that a plugin offers, and turns errors into exit statuses."""
 
+import gc
 import sys
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from traceback import extract_tb
 from typing import cast
@@ -116,3 +118,15 @@ def run_program() -> int:
         return EXIT_INTERNAL
     finally:
         files_read.reset(reading)
+
+
+@contextmanager
+def garbage_collection_paused() -> Iterator[None]:
+    """Pause the garbage collector, which would only rescan millions of objects that are needed to the end."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()  # With the next line, this makes them old, so that no collection is due at once.
+        gc.unfreeze()
+        gc.enable()

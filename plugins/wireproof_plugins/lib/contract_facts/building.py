@@ -6,7 +6,7 @@ from functools import partial
 from wireproof import Rulebook, Subject
 from wireproof_plugins.lib.contract_facts.declarations import DeclarationBuilder
 from wireproof_plugins.lib.contract_facts.objects import objects_of
-from wireproof_plugins.lib.contract_facts.parts import parts_of
+from wireproof_plugins.lib.contract_facts.parts import contract_parts
 from wireproof_plugins.lib.openapi.contract import Contract
 
 
@@ -15,7 +15,7 @@ def subjects_of(contract: Contract, rulebook: Rulebook) -> Iterator[Subject]:
     declarations = DeclarationBuilder(contract, entries, rulebook.reads)
     builders: dict[str, Callable[[], Iterable[Subject]]] = {
         "contract_document": lambda: [declarations.document.document()],
-        "contract_part": partial(parts_of, contract, entries),
+        "contract_part": partial(contract_parts, contract, entries),
         "contract_operation": declarations.operations,
         "contract_parameter": declarations.parameters,
         "contract_response": declarations.responses,

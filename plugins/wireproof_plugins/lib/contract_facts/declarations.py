@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from wireproof import Reads, Site, Subject, Unknown
-from wireproof_plugins.lib.contract_facts.document import DocumentBuilder, text_of
+from wireproof_plugins.lib.contract_facts.document import DocumentBuilder, optional_text
 from wireproof_plugins.lib.contract_facts.objects import ContractObject
 from wireproof_plugins.lib.contract_facts.records import SecurityRequirement
 from wireproof_plugins.lib.contract_facts.schemas import SchemaBuilder, keyword_node
@@ -47,9 +47,9 @@ class DeclarationBuilder:
             site=node.site,
             method=operation.method,
             path=operation.path,
-            operation_id=text_of(node.get("operationId")),
-            summary=text_of(node.get("summary")),
-            description=text_of(node.get("description")),
+            operation_id=optional_text(node.get("operationId")),
+            summary=optional_text(node.get("summary")),
+            description=optional_text(node.get("description")),
             tags=tuple(str(tag.value) for tag in node["tags"].items()),
             deprecated=promises.deprecated,
             statuses=tuple(promises.responses),
@@ -57,7 +57,7 @@ class DeclarationBuilder:
             security=tuple(" + ".join(scheme.name for scheme in schemes) for schemes in promises.security),
             path_variables=_variables(operation, in_path),
             path_parameters=in_path if promises.unread_parameters is None else promises.unread_parameters,
-            external_docs=text_of(node["externalDocs"].get("url")),
+            external_docs=optional_text(node["externalDocs"].get("url")),
             **self._rivals.get(operation, _NO_RIVALS),
             **self._reads.found(
                 ContractOperation,
@@ -79,7 +79,7 @@ class DeclarationBuilder:
         named: dict[str | None, list[str]] = {}
         rivals = {}
         for operation in self._operations:
-            namesakes = named.setdefault(identifier := text_of(operation.node.get("operationId")), [])
+            namesakes = named.setdefault(identifier := optional_text(operation.node.get("operationId")), [])
             rivals[operation] = {
                 "twins": tuple(sorted(twins.get(operation.name, ()))),
                 "path_twins": tuple(sorted(path_twins.pop(operation.path, ()))),
@@ -133,14 +133,14 @@ class DeclarationBuilder:
                     path=name_of(member.node.site).path.removeprefix("."),
                     required=name in required,
                     deprecated=keyword_node(member, "deprecated").value is True,
-                    description=text_of(keyword_node(member, "description").value),
+                    description=optional_text(keyword_node(member, "description").value),
                     read_only=keyword_node(member, "readOnly").value is True,
                     write_only=keyword_node(member, "writeOnly").value is True,
                     **self.schemas.typed(ContractProperty, member),
                 )
 
     def _description(self, owner: Any) -> str | None:
-        return next((text_of(node.get("description")) for node in self._written(owner)), None)
+        return next((optional_text(node.get("description")) for node in self._written(owner)), None)
 
     def _written(self, owner: Any) -> list[Node]:
         """Return the object that a parameter or a body was read from, or nothing if it cannot be read."""

@@ -17,18 +17,18 @@ from wireproof_plugins.lib.contract_facts.subjects import ContractDocument
 from wireproof_plugins.lib.http.exchange import scheme_and_host
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.paths import VARIABLE
+from wireproof_plugins.lib.openapi.security import SWAGGER_FLOWS
 from wireproof_plugins.lib.openapi.servers import servers_of
 from wireproof_plugins.lib.schema.nodes import Node
 
 _SCHEME_TYPES = "apiKey", "http", "mutualTLS", "oauth2", "openIdConnect"
-_SWAGGER_FLOWS = {"application": "clientCredentials", "accessCode": "authorizationCode"}
 _NO_HTTP_URL = Unknown("the server's URL is no HTTP URL, or a variable lacks a default", cause="server-url")
 _NO_SCHEME = Unknown(
     "a security scheme is not a valid one of the contract's components", cause="unread-scheme"
 )
 
 
-def text_of(value: Any) -> str | None:
+def optional_text(value: Any) -> str | None:
     return None if value is None else str(value)
 
 
@@ -51,7 +51,7 @@ class DocumentBuilder:
             operation="the contract",
             site=(root["info"] if root.get("info") else root).site,
             openapi=str(root.get("openapi") or root.get("swagger")),
-            external_docs=text_of(root["externalDocs"].get("url")),
+            external_docs=optional_text(root["externalDocs"].get("url")),
             tags=tuple(str(tag.get("name")) for tag in root["tags"].items() if tag.get("name") is not None),
             **facts,
         )
@@ -103,9 +103,9 @@ class DocumentBuilder:
     def _info(self, info: Node) -> ContractInfo:
         own = (info.get(key) for key in ("title", "description", "version", "termsOfService"))
         contact = (info["contact"].get(key) for key in ("name", "email", "url"))
-        title, description, version, terms, name, email, url = map(text_of, (*own, *contact))
+        title, description, version, terms, name, email, url = map(optional_text, (*own, *contact))
         extensions = self._reads.found(ContractInfo, extensions=lambda: self.extensions(info))
-        licence = text_of(info["license"].get("name"))
+        licence = optional_text(info["license"].get("name"))
         return ContractInfo(title, description, version, terms, name, email, url, licence, **extensions)
 
     def _all_servers(self) -> tuple[ContractServer, ...]:
@@ -128,7 +128,7 @@ class DocumentBuilder:
         kind = node.get("type")
         flows = {key: flow for key, flow in node["flows"].members().items() if not key.startswith("x-")}
         if isinstance(flow := node.get("flow"), str):  # Swagger's scheme is its own one flow
-            flows = {_SWAGGER_FLOWS.get(flow, flow): node}
+            flows = {SWAGGER_FLOWS.get(flow, flow): node}
         defined = sorted({scope for flow in flows.values() for scope in flow["scopes"].members()})
         return SecurityScheme(
             name,

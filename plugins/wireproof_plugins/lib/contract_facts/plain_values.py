@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from wireproof_plugins.lib.base.json_values import json_type
+from wireproof_plugins.lib.http.syntax import TOKEN
 from wireproof_plugins.lib.openapi.contract import METHOD_KEYS
 from wireproof_plugins.lib.schema.keywords import ASSERTIONS, TYPES
 
-_TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]+"
 _LONGEST_QUOTE = 60
 
 
@@ -52,13 +52,13 @@ PLAIN_VALUES = {
     "email": _text("an email address", r"[^@]+@[^@\s]+"),
     "host": _text("a host, with no scheme or path", r"[^{}/ \\]+"),
     "absolute-path": _text("a path that begins with /", r"/.*"),
-    "token": _text("a name that HTTP allows for a header", _TOKEN),
+    "token": _text("a name that HTTP allows for a header", TOKEN),
     "variable-name": _text("a name without braces", r"[^{}]+"),
     "component": _text("a name of letters, digits, dots, dashes and underscores", r"[A-Za-z0-9._-]+"),
     "exact-status": _text("a status such as 200, or default", r"[0-9]{3}|default"),
     "status": _text("a status such as 200 or 2XX, or default", r"[1-5]([0-9]{2}|XX)|default"),
     "other-method": _text(
-        "a method that has no field of its own", rf"(?!({'|'.join(METHOD_KEYS).upper()})\Z){_TOKEN}"
+        "a method that has no field of its own", rf"(?!({'|'.join(METHOD_KEYS).upper()})\Z){TOKEN}"
     ),
 }
 EXTENSIBLE_KEYS = ("absolute-path", "status", "exact-status")

@@ -12,16 +12,17 @@ from wireproof_plugins.lib.contract_facts.objects import ContractObject, kind_of
 from wireproof_plugins.lib.contract_facts.plain_values import described
 from wireproof_plugins.lib.contract_facts.subjects import Flaw
 from wireproof_plugins.lib.http.exchange import media_type_of
+from wireproof_plugins.lib.http.syntax import FORMS
 from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.expressions import malformed_expression
 from wireproof_plugins.lib.openapi.media import covers
+from wireproof_plugins.lib.openapi.paths import VARIABLE
+from wireproof_plugins.lib.openapi.security import is_uri
 from wireproof_plugins.lib.openapi.specification import SCHEMA_KEYWORDS, ObjectKind
-from wireproof_plugins.lib.openapi.versions import FORMS, is_uri
 from wireproof_plugins.lib.schema.dialects import BEFORE_OPENAPI_3_1, LATEST
 from wireproof_plugins.lib.schema.model import in_place
 from wireproof_plugins.lib.schema.nodes import REMOTE, File, Node
 
-_VARIABLE = re.compile(r"\{([^{}]*)\}")
 _LIKE_AN_EXPRESSION = re.compile(r"\$(?:request|response)\.")
 _PART_OF_A_VALUE = re.compile(r"/(?:items|properties/[^/]+)\Z")
 _MOST_COMPARED = 200
@@ -134,7 +135,7 @@ class FlawFinder:
 
     def _template(self, paths: Node, path: str) -> Iterator[Flaw]:
         """Only OpenAPI 3.2 gives paths a grammar. Before it, many tell operations apart by a `?` or a `#`."""
-        is_strict, literal = self._number == "3.2", _VARIABLE.sub("", path)
+        is_strict, literal = self._number == "3.2", VARIABLE.sub("", path)
         if "{" in literal or "}" in literal:
             observed, advice = f"a lone brace in '{path}'", "Put each variable in a pair of braces"
             yield flaw("name", paths[path], "braces in pairs", observed, advice, forbidden=is_strict)
@@ -253,7 +254,7 @@ class FlawFinder:
     def _server(self, server: Node) -> Iterator[Flaw]:
         if isinstance(url := server.get("url"), str) and not self._kinds["server"].unknown_keys(server.value):
             defined = server["variables"].members()
-            if missing := [name for name in _VARIABLE.findall(url) if name not in defined]:
+            if missing := [name for name in VARIABLE.findall(url) if name not in defined]:
                 yield _dangling(server["url"], "server variable", missing[0], defined)
             elif self._number == "3.2" and _repeats_a_variable(url):
                 yield flaw(
@@ -351,7 +352,7 @@ class FlawFinder:
 
 
 def _repeats_a_variable(template: str) -> bool:
-    return len(names := _VARIABLE.findall(template)) > len(set(names))
+    return len(names := VARIABLE.findall(template)) > len(set(names))
 
 
 def _expressions(places: dict[str, Node], *, forbidden: bool) -> Iterator[Flaw]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from wireproof import Reads, Table
 from wireproof_plugins.lib.base.json_values import last_step
-from wireproof_plugins.lib.contract_facts.document import DocumentBuilder, text_of
+from wireproof_plugins.lib.contract_facts.document import DocumentBuilder, optional_text
 from wireproof_plugins.lib.contract_facts.objects import ContractObject
 from wireproof_plugins.lib.contract_facts.records import ContractValue
 from wireproof_plugins.lib.contract_facts.subjects import ContractSchema, Typed
@@ -52,7 +52,7 @@ class SchemaBuilder:
         nodes = [applied.node for applied in in_place([schema], certain=True)] if schema else []
         return {
             "types": tuple(sorted(outline.types)),
-            "format": text_of(schema and keyword_node(schema, "format").value),
+            "format": optional_text(schema and keyword_node(schema, "format").value),
         } | self._reads.found(
             kind,
             integer=lambda: _is_integer(outline.members),
@@ -70,7 +70,7 @@ class SchemaBuilder:
             path=(name + name_of(schema.node.site).path).removeprefix("."),
             types=tuple(sorted(types | ({"null"} if schema.also_null else set()))),
             integer=_is_integer(applied),
-            format=text_of(keyword_node(schema, "format").value),
+            format=optional_text(keyword_node(schema, "format").value),
             **self._reads.found(
                 ContractSchema, enum=lambda: self._enum(schema), keywords=lambda: self._keywords(applied)
             ),

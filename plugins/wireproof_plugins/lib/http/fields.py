@@ -8,11 +8,11 @@ from typing import TypeVar
 
 from wireproof import Raw, Record, Table, Unknown
 from wireproof_plugins.lib.base.names import printable_token
-from wireproof_plugins.lib.http.syntax import SPACE, split_list
+from wireproof_plugins.lib.http.syntax import SPACE, TOKEN, split_list
 
 T = TypeVar("T")
 
-_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_TOKEN = re.compile(TOKEN)
 _TAG = re.compile(r'(W/)?"([^\x00-\x20"\x7f]*+)"')
 _TAG_LIST = re.compile(rf"[ \t,]*+(?:{_TAG.pattern}[ \t]*+(?:,[ \t,]*+|\Z))*+")
 _LONGEST_NUMBER = 15  # Every JSON reader holds a number of this many digits exactly.

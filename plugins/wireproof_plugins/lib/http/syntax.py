@@ -10,6 +10,9 @@ from wireproof import Spelling
 
 SPACE = " \t"
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
+FORMS = FORM, MULTIPART
+TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]+"
+"""The pattern of a token, such as a method or the name of a header (RFC 9110, section 5.6.2)."""
 
 _MEMBER = {mark: re.compile(rf'(?:[^{mark}"]|"(?:[^"\\]|\\.)*+"?)++') for mark in ",;"}
 _QUOTED_PAIR = re.compile(r"\\(.)")

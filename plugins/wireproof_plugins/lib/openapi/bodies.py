@@ -23,7 +23,7 @@ from wireproof_plugins.lib.http.body import (
 )
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.http.streaming import EVENT_STREAM, splitter_of
-from wireproof_plugins.lib.http.syntax import FORM, from_form, is_json_type, query_pairs
+from wireproof_plugins.lib.http.syntax import FORM, FORMS, from_form, is_json_type, query_pairs
 from wireproof_plugins.lib.openapi.coercion import coerce_scalar
 from wireproof_plugins.lib.openapi.forms import inspect_form, inspect_parts, mask_bare_fields
 from wireproof_plugins.lib.openapi.media import UNLABELLED, is_xml_type, is_yaml_type, parameters_of
@@ -77,7 +77,7 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
         )
     if inspector is None or _takes_any_text(outline):
         return takes_anything
-    if media_type in (FORM, "multipart/form-data") and (not outline.types or "object" in outline.types):
+    if media_type in FORMS and (not outline.types or "object" in outline.types):
         return lambda message: _inspect_form(message, media_type, media, inspector)
     if outline.types - {"string", "null"}:  # the schema of a string may be about the text itself
         if is_xml_type(media_type):

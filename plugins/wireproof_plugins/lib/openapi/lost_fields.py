@@ -7,7 +7,7 @@
 from typing import Any
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.json_values import last_step
+from wireproof_plugins.lib.base.json_values import last_step, steps_of
 from wireproof_plugins.lib.openapi.specification import ObjectKind
 from wireproof_plugins.lib.schema.nodes import Node, switched_off
 
@@ -75,3 +75,20 @@ def as_meant(kind: ObjectKind, owner: Any) -> Any:
     """
     keys = respelt(kind, owner)
     return owner | {field: owner[key] for field, key in keys.items()} if keys else owner
+
+
+def first_reason(*unknowns: Unknown | None) -> Unknown | None:
+    """Return the first reason that is given. An `Unknown` has no truth value, so `or` cannot do this."""
+    return next((unknown for unknown in unknowns if unknown is not None), None)
+
+
+def ever_written(mapping: Node) -> dict[str, Node]:
+    """Return the members of a map, with those that a repeated key has overwritten."""
+    return mapping.members() | {key: mapping[key] for key in sorted(mapping.overwritten)}
+
+
+def why_overwritten(written: Node, target: Node | Unknown, *fields: str) -> Unknown | None:
+    """Return why an object, or one of these fields of it or of its `$ref`'s target, is overwritten."""
+    owners = (written, target) if isinstance(target, Node) else (written,)
+    whole = written.parent.overwritten.get(steps_of(written.pointer)[-1])
+    return first_reason(whole, *(owner.overwritten.get(field) for owner in owners for field in fields))

@@ -1,7 +1,4 @@
-"""Reads what an operation declares into the classes of `model`, for each version of the specification.
-
-`OpenApi3` reads OpenAPI 3.0 to 3.2. `Swagger2` overrides the parts in which Swagger 2.0 differs.
-"""
+"""Reads what an operation of OpenAPI 3.0 to 3.2 declares into the classes of `model`."""
 
 import re
 from collections.abc import Iterator
@@ -11,8 +8,14 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.json_values import steps_of
-from wireproof_plugins.lib.openapi.lost_fields import as_meant, lost_fields, respelt
+from wireproof_plugins.lib.openapi.lost_fields import (
+    as_meant,
+    ever_written,
+    first_reason,
+    lost_fields,
+    respelt,
+    why_overwritten,
+)
 from wireproof_plugins.lib.openapi.model import (
     Body,
     DeclaredResponse,
@@ -24,14 +27,14 @@ from wireproof_plugins.lib.openapi.model import (
     Promises,
     Scheme,
 )
-from wireproof_plugins.lib.openapi.specification import SCHEMA_KEYWORDS, kinds_in
-from wireproof_plugins.lib.schema.dialects import ContractDefect
+from wireproof_plugins.lib.openapi.security import read_scheme, read_security
+from wireproof_plugins.lib.openapi.specification import kinds_in
 from wireproof_plugins.lib.schema.model import Schema, Schemas
-from wireproof_plugins.lib.schema.nodes import File, Node, defect, switched_off
+from wireproof_plugins.lib.schema.nodes import File, Node, defect
 
 _STATUS = re.compile(r"[1-9](?:[0-9]{2}|[xX]{2})|default|\*")
 _NO_RESPONSES = Unknown("the operation declares no responses", cause="no-responses")
-_STYLE_FIELDS = ("style", "explode", "collectionFormat")
+STYLE_FIELDS = ("style", "explode", "collectionFormat")
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 _STYLES = {
     "path": ("simple", "label", "matrix"),
@@ -49,7 +52,10 @@ def declared_parameters(path_item: Node, operation: Node) -> Iterator[Node | Unk
             yield defect(f"#{listed.pointer} is not a list", f"not-a-list {listed.pointer}", listed.site)
         for item in listed.items():
             node = item.resolved()
-            if item.file.overwritten and (lost := _overwritten(item, node, "$ref", "name", "in")) is not None:
+            if (
+                item.file.overwritten
+                and (lost := why_overwritten(item, node, "$ref", "name", "in")) is not None
+            ):
                 yield lost  # Most likely a dash is missing, and two parameters have become one.
             is_named = isinstance(node, Unknown) or (
                 node.get("name") is not None and isinstance(node.get("in"), str)
@@ -85,7 +91,7 @@ class OpenApi3:
         """Return why one of these fields of an object is switched off, if one is."""
         if (lost := self._lost.get(key := (kind, node.file, node.pointer))) is None:
             lost = self._lost[key] = lost_fields(self.kinds[kind], node)
-        return _first(*map(lost.get, fields)) if lost else None
+        return first_reason(*map(lost.get, fields)) if lost else None
 
     def member(self, kind: str, node: Node, field: str) -> Node:
         """Return a field that says where calls go, under its own name or a misspelling of it."""
@@ -94,7 +100,7 @@ class OpenApi3:
     def _resolved(self, kind: str, written: Node) -> Node | Unknown:
         """Follow an object's `$ref`s, and notice one that is misspelt."""
         node = written.resolved()
-        if written.file.overwritten and (lost := _overwritten(written, node, "$ref")) is not None:
+        if written.file.overwritten and (lost := why_overwritten(written, node, "$ref")) is not None:
             return lost
         return node if isinstance(node, Unknown) or (lost := self.lost(kind, node, "$ref")) is None else lost
 
@@ -111,7 +117,7 @@ class OpenApi3:
     def promises(self, method: str, path_item: Node, operation: Node) -> Promises:
         """Return all that an operation declares: its parameters, body, responses and security."""
         nodes: dict[tuple[str, str], Node] = {}
-        unread = _first(
+        unread = first_reason(
             self.lost("operation", operation, "parameters", "$ref"),
             self.lost("path", path_item, "parameters"),
         )
@@ -140,7 +146,7 @@ class OpenApi3:
         statuses, unread_statuses = _responses_by_status(responses)
         if unread_statuses is _NO_RESPONSES:
             is_demanded = self.number < "3.1" or responses.value is not None
-            unread_statuses = _first(
+            unread_statuses = first_reason(
                 self.lost("operation", operation, "responses"), replace(_NO_RESPONSES, actionable=is_demanded)
             )
         security = self.root["security"] if operation.get("security") is None else operation["security"]
@@ -151,7 +157,7 @@ class OpenApi3:
             responses={key: self._response(operation, node) for key, node in statuses.items()},
             unread_responses=unread_statuses,
             responses_site=(responses if responses.value else operation).site,
-            security=self._security(security, self._lost_setting(operation, "security")),
+            security=read_security(security, self._lost_setting(operation, "security"), self.schemes),
             deprecated=operation.get("deprecated") is True,
         )
 
@@ -164,7 +170,7 @@ class OpenApi3:
 
     @cached_property
     def _top_servers(self) -> list[Any]:
-        """Those that a repeated key has overwritten count too, or calls to them would be ignored."""
+        """The servers at the top, with any that a repeated key overwrote, so that calls to them count."""
         listed = self.member("document", self.root, "servers")
         servers = self._servers_as_meant(listed.value)
         for repeat in self.root.file.repeats:
@@ -185,7 +191,7 @@ class OpenApi3:
     def schemes(self) -> dict[str, Scheme]:
         """The contract's security schemes, by name."""
         return {
-            name: _read_scheme(name, node.resolved())
+            name: read_scheme(name, node.resolved())
             for name, node in self.scheme_definitions().members().items()
         }
 
@@ -199,9 +205,9 @@ class OpenApi3:
             self.parameter_schema(node),
             self.encoding(node, location),
         )
-        if (lost_style := self.lost(kind, node, *_STYLE_FIELDS)) is not None and encoding.defect is None:
+        if (lost_style := self.lost(kind, node, *STYLE_FIELDS)) is not None and encoding.defect is None:
             encoding = replace(encoding, defect=lost_style)
-        if (lost := _first(self.lost(kind, node, "schema", "content"), lost_style)) is not None:
+        if (lost := first_reason(self.lost(kind, node, "schema", "content"), lost_style)) is not None:
             schema = self.schemas.undecided(schema, node, lost)
         return Parameter(
             name,
@@ -260,7 +266,7 @@ class OpenApi3:
         return Body(response.site, content if lost is None else lost)
 
     def content(self, owner: Node) -> tuple[Media, ...]:
-        return tuple(self._media(name, node) for name, node in _ever_written(owner["content"]).items())
+        return tuple(self._media(name, node) for name, node in ever_written(owner["content"]).items())
 
     def _media(self, name: str, written: Node) -> Media:
         if written.value is None and not written.parent.overwritten:
@@ -273,7 +279,7 @@ class OpenApi3:
             for field, encoding in node["encoding"].members().items()
         }
         schema, item_schema = self.schemas.optional(node["schema"]), self.schemas.optional(node["itemSchema"])
-        lost = _first(self.lost("media", node, "schema", "itemSchema"), self._lost_encoding(node))
+        lost = first_reason(self.lost("media", node, "schema", "itemSchema"), self._lost_encoding(node))
         if lost is not None and schema is None:
             return Media(name, node.site, None, item_schema, encodings, unread=lost)
         schema = schema if lost is None else self.schemas.undecided(schema, node, lost)
@@ -283,10 +289,10 @@ class OpenApi3:
         """Return why a part of a form's `encoding` is switched off, if one is."""
         found = [self.lost("media", media, "encoding")]
         for encoding in media["encoding"].members().values():
-            found.append(self.lost("encoding", encoding, "contentType", "headers", *_STYLE_FIELDS))
+            found.append(self.lost("encoding", encoding, "contentType", "headers", *STYLE_FIELDS))
             headers = encoding["headers"].members().values()
             found += (self.lost("header", header, "$ref", "required", "schema") for header in headers)
-        return _first(*found)
+        return first_reason(*found)
 
     def _field_encoding(self, node: Node, is_multipart: bool) -> Encoding:
         # Any style keyword overrides `contentType`. The exception is the default style in multipart, which
@@ -337,7 +343,7 @@ class OpenApi3:
             )
         lost = self.lost("response", node, "headers")
         headers = [] if lost is None else [Parameter("*", "header", node.site, lost)]
-        for name, entry in _ever_written(node["headers"]).items():
+        for name, entry in ever_written(node["headers"]).items():
             if name.lower() != "content-type":
                 header = self._resolved("header", entry)
                 headers.append(
@@ -346,59 +352,6 @@ class OpenApi3:
                     else self.parameter(header, name, "header")
                 )
         return DeclaredResponse(written.site, self.response_body(operation, node), tuple(headers))
-
-    def _security(self, security: Node, lost: Unknown | None) -> tuple[tuple[Scheme, ...], ...]:
-        listed = security.value or []
-        if not (isinstance(listed, list) and all(isinstance(entry, dict | None) for entry in listed)):
-            return (
-                (
-                    Scheme(
-                        "security",
-                        defect(
-                            f"#{security.pointer} is not a list of objects",
-                            f"not-a-list {security.pointer}",
-                            security.site,
-                        ),
-                    ),
-                ),
-            )
-        if lost is not None:
-            return ((Scheme("security", lost),),)
-        return tuple(
-            tuple(self._scheme_named(name, node) for name, node in alternative.members().items())
-            for alternative in security.items()
-        )
-
-    def _scheme_named(self, name: str, use: Node) -> Scheme:
-        """Look up a security scheme. Since OpenAPI 3.2, a name that is not a component's is a URI."""
-        if name in self.schemes:
-            return self.schemes[name]
-        if is_uri(name):
-            target = use.file.follow(name)
-            return _read_scheme(name, target if isinstance(target, Unknown) else target.resolved())
-        return Scheme(
-            name, defect(f"the security scheme '{name}' is not defined", f"undefined-scheme {name}", use.site)
-        )
-
-
-def _first(*unknowns: Unknown | None) -> Unknown | None:
-    return next((doubt for doubt in unknowns if doubt is not None), None)
-
-
-def _ever_written(mapping: Node) -> dict[str, Node]:
-    """Return the members of a map, with those that a repeated key has overwritten."""
-    return mapping.members() | {key: mapping[key] for key in sorted(mapping.overwritten)}
-
-
-def _overwritten(written: Node, target: Node | Unknown, *fields: str) -> Unknown | None:
-    """Return why an object, or one of these fields of it or of its `$ref`'s target, is overwritten."""
-    owners = (written, target) if isinstance(target, Node) else (written,)
-    whole = written.parent.overwritten.get(steps_of(written.pointer)[-1])
-    return _first(whole, *(owner.overwritten.get(field) for owner in owners for field in fields))
-
-
-def is_uri(scheme_name: str) -> bool:
-    return "#" in scheme_name or "/" in scheme_name or scheme_name.endswith((".json", ".yaml", ".yml"))
 
 
 def is_required(node: Node) -> bool | Unknown:
@@ -419,129 +372,9 @@ def _responses_by_status(written: Node) -> tuple[dict[str, Node], Unknown | None
     if isinstance(responses := written.resolved() if written.get("$ref") else written, Unknown):
         return {}, responses
     statuses, unread = {}, None
-    for key, node in _ever_written(responses).items():
+    for key, node in ever_written(responses).items():
         if _STATUS.fullmatch(key):
             statuses["default" if key in ("default", "*") else key.upper()] = node
         elif not key.startswith("x-"):
             unread = defect(f"#{node.pointer} names no status", f"status-key {node.pointer}", node.site)
     return statuses, unread if statuses else _NO_RESPONSES
-
-
-def _read_scheme(name: str, node: Node | Unknown) -> Scheme:
-    if isinstance(node, Unknown):
-        return Scheme(name, node)
-    if (lost := _first(*map(node.overwritten.get, ("type", "in", "name", "scheme")))) is not None:
-        return Scheme(name, lost)
-    match node.value:
-        case {"type": "apiKey", "in": "header" | "query" | "cookie" as location, "name": str(key)}:
-            return Scheme(name, location, key)
-        case {"type": "http", "scheme": str(scheme)} | {"type": "basic" as scheme}:
-            return Scheme(name, "authorization", scheme.lower())
-        case {"type": "oauth2" | "openIdConnect"}:
-            return Scheme(name, "authorization", "bearer", is_oauth=True)
-        case {"type": "mutualTLS"}:
-            return Scheme(
-                name, Unknown("a capture does not show client certificates", cause="client-certificate")
-            )
-    return Scheme(
-        name, defect(f"the security scheme '{name}' is not valid", f"invalid-scheme {name}", node.site)
-    )
-
-
-FORMS = ["application/x-www-form-urlencoded", "multipart/form-data"]
-
-
-class Swagger2(OpenApi3):
-    """Reads the operations of a Swagger 2.0 contract."""
-
-    ignored_headers = ()
-    body_locations = ("body", "formData")
-
-    def servers(self, path_item: Node, operation: Node) -> list[Any]:
-        host, base = self._top.get("host"), "/" + str(self._top.get("basePath") or "").lstrip("/")
-        schemes = [f"{scheme}:" for scheme in self.inherited(operation, "schemes")] or [""]
-        return [{"url": f"{scheme}//{host}{base}" if host else base} for scheme in schemes]
-
-    @cached_property
-    def _top(self) -> dict[str, Any]:
-        return dict(as_meant(self.kinds["document"], self.root.value))
-
-    def scheme_definitions(self) -> Node:
-        return self.root["securityDefinitions"]
-
-    def parameter_schema(self, node: Node) -> Schema:
-        """A parameter is its own schema, though some contracts nest one as OpenAPI 3 does."""
-        return self.schemas.optional(node["schema"]) or self.schemas.at(node)
-
-    def encoding(self, node: Node, location: str) -> Encoding:
-        if node.get("schema") is not None:
-            return super().encoding(node, "query" if location == "formData" else location)
-        style = "simple" if location in ("path", "header") else "form"
-        may_be_empty = location in ("query", "formData") and node.get("type") != "file"
-        forbids_empty = may_be_empty and node.get("allowEmptyValue") is False
-        return Encoding(
-            style,
-            node.get("collectionFormat") == "multi",
-            self.schemas.at(node).delimiter or ",",
-            allow_empty=node.get("allowEmptyValue") is True,
-            empty_forbidden_at=node["allowEmptyValue"].site if forbids_empty else None,
-        )
-
-    def request_body(self, operation: Node, parameters: list[Node], unread: Unknown | None) -> Body:
-        """Build the body from the `in: body` parameter, or else from the `in: formData` ones."""
-        fields = {str(node.get("name")): node for node in parameters if node.get("in") == "formData"}
-        if bodies := [node for node in parameters if node.get("in") == "body"]:
-            body = bodies[-1]
-            schema = self.schemas.optional(body["schema"])
-            lost = self.lost("parameter", body, "schema")
-            if lost is None and schema is None and not SCHEMA_KEYWORDS.isdisjoint(body.value):
-                lost = switched_off(body["in"], "the keywords of a body belong under 'schema'")
-            content = self._content(operation, "consumes", Media("*/*", body.site, schema, unread=lost))
-            return Body(
-                body.site,
-                self._unless_lost(operation, "consumes", content),
-                self._is_required("parameter", body),
-            )
-        if not fields:
-            return Body(operation.site, ()) if unread is None else Body(operation.site, unread, unread)
-        required = [name for name, node in fields.items() if node.get("required") is True]
-        schema = self.schemas.of_fields(
-            operation, {name: self.parameter_schema(node) for name, node in fields.items()}, required
-        )
-        unknowns = (self.lost("parameter", node, "required", *_STYLE_FIELDS) for node in fields.values())
-        if (lost := _first(*unknowns)) is not None:
-            schema.defects.append(ContractDefect(lost))
-        encodings = {name: self.encoding(node, "formData") for name, node in fields.items()}
-        forms = tuple(Media(name, operation.site, schema, None, encodings, is_assumed=True) for name in FORMS)
-        content = self._content(operation, "consumes", forms[0])
-        # Fields can only travel in a form, so a `consumes` that names none is not about them.
-        if not any(
-            form in media.name.lower() and not media.is_assumed for media in content for form in FORMS
-        ):
-            content = forms
-        return Body(
-            operation.site,
-            self._unless_lost(operation, "consumes", content),
-            bool(required) or (False if lost is None else lost),
-        )
-
-    def response_body(self, operation: Node, response: Node) -> Body:
-        if not (schema := self.schemas.optional(response["schema"])):
-            lost = self.lost("response", response, "schema")
-            return Body(response.site, () if lost is None else lost)
-        content = self._content(operation, "produces", Media("*/*", response.site, schema))
-        return Body(response.site, self._unless_lost(operation, "produces", content))
-
-    def _unless_lost(
-        self, operation: Node, key: str, content: tuple[Media, ...]
-    ) -> tuple[Media, ...] | Unknown:
-        """Return the media types, unless `consumes` or `produces`, which is `key`, is misspelt."""
-        lost = self._lost_setting(operation, key)
-        return content if lost is None else lost
-
-    def _content(self, operation: Node, key: str, assumed: Media) -> tuple[Media, ...]:
-        """Return a copy of `assumed` for each media type under `consumes` or `produces`, which is `key`."""
-        site = (self.root if operation.get(key) is None else operation)[key].site
-        listed = self.inherited(operation, key)
-        content = tuple(replace(assumed, name=name, named_at=site, is_assumed=False) for name in listed)
-        return content or (replace(assumed, is_assumed=True),)

@@ -202,6 +202,11 @@ class Coverage(BaseCoverage, frozen=True, kw_only=True):
         return BaseCoverage.to_json(replace(self, contract=None, apis={}, others=listed | self.others))
 
     @property
+    def by_api(self) -> dict[str, "Coverage"]:
+        """The coverage of each API. That of a lone contract, or of a run with none, is under ""."""
+        return self.apis or {"": self}
+
+    @property
     def unreached(self) -> list[str]:
         """The named APIs that no traffic reached."""
         return [name for name, own in self.apis.items() if own.exchanges and not own.contract]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from wireproof import Unknown
+from wireproof_plugins.builtin.fix.fixers.answers import with_declarations
 from wireproof_plugins.builtin.fix.fixers.writing import property_names, refuse_secrets, schema_of
 from wireproof_plugins.lib.fixing.case import Case
 from wireproof_plugins.lib.fixing.edits import Edit, Put, UnfixableError
@@ -17,10 +18,11 @@ def draft_response_schema(case: Case) -> Edit:
     node, profile = _open_place(
         case,
         (
-            (operation.promises.responses[key].body, answer)
+            (response.body, answer)
             for operation in case.operations
-            for status, answer in case.sample.calls.get(operation.name, SeenCalls()).answers
-            if (key := operation.promises.status_key(status))
+            for response, answer in with_declarations(
+                operation, case.sample.calls.get(operation.name, SeenCalls())
+            )
         ),
     )
     refuse_secrets(case, property_names(profile))

@@ -226,7 +226,7 @@ def _maps(report: Report, listed: Sequence[Outcome]) -> dict[str, CoverageMap]:
     outcomes = {alike[0].api: alike for alike in grouped(listed, lambda outcome: outcome.api)}
     return {
         name: CoverageMap(outcomes.get(name, ()), own.contract, compared)
-        for name, own in (coverage.apis or {"": coverage}).items()
+        for name, own in coverage.by_api.items()
         if own.contract or any("operations" in outcome.facts for outcome in outcomes.get(name, ()))
     }
 
