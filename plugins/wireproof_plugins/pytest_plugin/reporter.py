@@ -23,7 +23,6 @@ from wireproof_plugins.pytest_plugin.messages import MESSAGE_ATTRIBUTE, CallBatc
 from wireproof_plugins.pytest_plugin.options import EXCUSE_MARKER, FLAG_PREFIX, in_pytests_words
 from wireproof_plugins.pytest_plugin.patches import CLIENTS, FRAMEWORKS
 from wireproof_plugins.pytest_plugin.runs import SuiteRuns, join_reports
-from wireproof_plugins.pytest_plugin.selection import is_narrowed, is_on_by_flag, is_picked_by_user
 from wireproof_plugins.pytest_plugin.settings import PytestSettings
 from wireproof_plugins.pytest_plugin.snapshot import CHANGES, Snapshot, is_variant, is_within, pair_up
 
@@ -175,8 +174,8 @@ class Reporter:
         if self._problem:
             raise self._problem
         config, delivery = session.config, self._settings.delivery
-        is_picked = is_picked_by_user(config)
-        may_be_idle = is_picked and not is_on_by_flag(config)
+        is_picked = _is_picked_by_user(config)
+        may_be_idle = is_picked and not _is_on_by_flag(config)
         if delivery.write_baseline and (self._stopped_early or not self._calls):
             raise InputError(
                 f"{delivery.write_baseline} is left as it is: the run stopped early or made no call"
@@ -190,7 +189,7 @@ class Reporter:
         delivery = dataclasses.replace(
             delivery,
             # A test that failed may not have made all its calls.
-            is_partial=self._has_deselected or is_narrowed(config) or bool(session.testsfailed),
+            is_partial=self._has_deselected or _is_narrowed(config) or bool(session.testsfailed),
             needs_evidence=bool(self._calls or self._gaps) and not (may_be_idle and self._judge.asks_apps),
         )
         pairs = self._pair_snapshots(is_whole_suite=not (is_picked or self._stopped_early))
@@ -290,3 +289,34 @@ def _never_called(report: Report) -> Iterator[str]:
         yield from (f"  {visible(name)}" for name in never[:_OPERATIONS_LISTED])
         if len(never) > _OPERATIONS_LISTED:
             yield f"  and {len(never) - _OPERATIONS_LISTED:,} more; --wireproof-verbose shows all"
+
+
+_SELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
+_TURNING_ON = ("--wireproof", "--wireproof-har", "--wireproof-snapshot", "--wireproof-update-snapshot")
+
+
+def _is_narrowed(config: pytest.Config) -> bool:
+    """True if an option or the paths on the command line leave some tests out."""
+    return any(config.getoption(name, None) for name in _SELECTING_OPTIONS) or not _names_all(config, ".")
+
+
+def _is_picked_by_user(config: pytest.Config) -> bool:
+    """True if the command line leaves some tests out. A filter in `addopts` is part of the whole run."""
+    typed = config._parser.parse_known_args(list(config.invocation_params.args))
+    is_filtered = any(getattr(typed, name, None) for name in _SELECTING_OPTIONS)
+    return is_filtered or not (_names_all(config, "tests") or _names_all(config, "test"))
+
+
+def _is_on_by_flag(config: pytest.Config) -> bool:
+    """True if the command line turns the plugin on, and not only a file."""
+    flags = {argument.partition("=")[0] for argument in map(str, config.invocation_params.args)}
+    return not flags.isdisjoint(_TURNING_ON)
+
+
+def _names_all(config: pytest.Config, suite: str) -> bool:
+    """True if the arguments cover `testpaths` or, if that is not set, the folder `suite`."""
+    named = {(config.invocation_params.dir / path).resolve() for path in config.args}
+    everything = [(config.rootpath / path).resolve() for path in config.getini("testpaths") or [suite]]
+    return config.args_source == config.ArgsSource.TESTPATHS or all(
+        not named.isdisjoint([folder, *folder.parents]) for folder in everything
+    )

@@ -24,9 +24,9 @@ from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer
 from wireproof_plugins.builtin.breaking.security import credential_slots, security_changes
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
 from wireproof_plugins.lib.openapi.model import Body, DeclaredResponse, Parameter, Promises
+from wireproof_plugins.lib.openapi.openapi3 import declared_parameters
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.templates import MANY
-from wireproof_plugins.lib.openapi.versions import declared_parameters
 
 _INHERITED = "security", "consumes", "produces"
 _COMPARED_KEYS = (

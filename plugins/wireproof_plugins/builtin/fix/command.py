@@ -9,8 +9,7 @@ from typing import Any
 
 import click
 
-from wireproof import Engine, InputError, read_bytes
-from wireproof_plugins.builtin.fix.apis import one_at_a_time
+from wireproof import Engine, InputError, nearest, read_bytes
 from wireproof_plugins.builtin.fix.loop import FixResult, fix
 from wireproof_plugins.builtin.fix.output import overlay_of, summary_lines, to_json
 from wireproof_plugins.lib.base.json_values import dump_json
@@ -51,6 +50,7 @@ from wireproof_plugins.lib.command.output import emit
 from wireproof_plugins.lib.fixing.edits import KINDS
 from wireproof_plugins.lib.openapi.overlays import Overlaid, Overlay
 from wireproof_plugins.lib.run.api import Contracts
+from wireproof_plugins.lib.run.pipeline import run
 from wireproof_plugins.lib.run.setup import Inputs
 
 _STDOUT = Path("-")
@@ -101,7 +101,7 @@ def fix_command(
     inputs = Inputs.of(engine, contract, **choices)
     if overlay and not inputs.api:
         raise click.UsageError("an overlay is for one contract, so name its API")
-    jobs = one_at_a_time(inputs, ids)
+    jobs = _job_for_each_api(inputs, ids)
     for own, _ in jobs if write else ():
         _check_writable(_contract_of(own), overlay)
     results = {}
@@ -244,3 +244,23 @@ def _for_a_terminal(diff: str) -> str:
     """Return the diff with its control characters made visible."""
     lines = (line.removesuffix("\r").expandtabs() for line in diff.split("\n"))
     return "\n".join(map(visible, lines))
+
+
+def _job_for_each_api(inputs: Inputs, ids: Collection[str]) -> list[tuple[Inputs, Collection[str]]]:
+    """Return the inputs and the `--id` values for each API that has something to settle."""
+    if inputs.api:
+        return [(inputs, ids)]
+    if not all(Path(name).is_file() or Path(name).is_dir() for name in inputs.traffic):
+        raise InputError("a pipe can be read for only one API: name the API, or save the traffic as a file")
+    findings = [found for found in run(inputs).report.findings if found.api and not found.measures_coverage]
+    api_of = {name: found.api for found in findings for name in (found.id, found.cause)}
+    for name in ids:
+        if name not in api_of:
+            raise InputError(f"no finding or cause has the id '{name}'{nearest(name, api_of)}")
+    return [
+        (
+            replace(inputs, apis=[replace(api, is_judged=api.name == chosen) for api in inputs.apis]),
+            [name for name in ids if api_of[name] == chosen],
+        )
+        for chosen in sorted({api_of[name] for name in ids or api_of})
+    ]

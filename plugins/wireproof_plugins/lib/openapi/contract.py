@@ -15,10 +15,10 @@ from wireproof_plugins.lib.base.positions import lines_of
 from wireproof_plugins.lib.base.vocabulary import Vocabulary, words_of_document
 from wireproof_plugins.lib.openapi.lost_fields import lost_fields, respelt
 from wireproof_plugins.lib.openapi.model import Promises
+from wireproof_plugins.lib.openapi.openapi3 import OpenApi3
 from wireproof_plugins.lib.openapi.overlays import Overlaid
 from wireproof_plugins.lib.openapi.swagger2 import Swagger2
 from wireproof_plugins.lib.openapi.templates import ONE, PathTemplate, read_template
-from wireproof_plugins.lib.openapi.versions import OpenApi3
 from wireproof_plugins.lib.schema.nodes import Files, Node, ReadFile, Unreadable
 
 METHOD_KEYS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")

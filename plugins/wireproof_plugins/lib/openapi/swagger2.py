@@ -13,8 +13,8 @@ from wireproof_plugins.lib.openapi.model import (
     Encoding,
     Media,
 )
+from wireproof_plugins.lib.openapi.openapi3 import STYLE_FIELDS, OpenApi3
 from wireproof_plugins.lib.openapi.specification import SCHEMA_KEYWORDS
-from wireproof_plugins.lib.openapi.versions import STYLE_FIELDS, OpenApi3
 from wireproof_plugins.lib.schema.dialects import ContractDefect
 from wireproof_plugins.lib.schema.model import Schema
 from wireproof_plugins.lib.schema.nodes import Node, switched_off
