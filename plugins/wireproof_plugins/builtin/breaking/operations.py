@@ -113,7 +113,7 @@ class Changes:
 
     def _route_changes(self, was: Route, now: Route) -> Iterator[Occurrence]:
         old, new = was.operation, now.operation
-        if not self._is_copy(old, new):
+        if not self._has_copies(old, new):
             yield from _slash_changes(Holder(old.name), was, now)
             yield from _order_changes(Holder(old.name), was, now)
             yield from self._operation_changes(old, new, (was.variables, now.variables))
@@ -135,7 +135,7 @@ class Changes:
                 )
             elif key not in old:
                 yield Holder(new[key].name).added("operation", (sites[0], new[key].node.site), "operation")
-            elif not self._is_copy(old[key], new[key]):
+            elif not self._has_copies(old[key], new[key]):
                 yield from self._operation_changes(old[key], new[key], ([], []))
 
     def _operation_changes(
@@ -153,7 +153,8 @@ class Changes:
         if old.is_callback:
             request, response = response, request
         yield from security_changes(self._differ, request._replace(name=SECURITY, slot=SECURITY), old, new)
-        yield from self._parameter_changes(request, old, new, variables)
+        if not self._has_copies(old, new, ("parameters",)):
+            yield from self._parameter_changes(request, old, new, variables)
         yield from self._body_changes(request._replace(name=BODY, slot=BODY), before.body, after.body)
         yield from response_changes(self._differ, response, before, after)
 
@@ -176,8 +177,9 @@ class Changes:
         }
         yield from parameter_changes(self._differ, holder, was, now, sites, credential_slots(old))
 
-    def _is_copy(self, old: Operation, new: Operation) -> bool:
-        parts = [(old.node[key], new.node[key]) for key in _COMPARED_KEYS]
+    def _has_copies(self, old: Operation, new: Operation, keys: tuple[str, ...] = _COMPARED_KEYS) -> bool:
+        """True if these fields of an operation are unchanged, and so is all that it inherits."""
+        parts = [(old.node[key], new.node[key]) for key in keys]
         parts.append((old.path_item["parameters"], new.path_item["parameters"]))
         is_placed_alike = self._inherit_alike and (old.path, old.unread) == (new.path, new.unread)
         return is_placed_alike and all(self._differ.copies.are(*nodes) for nodes in parts)

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from decimal import Decimal
+from json.encoder import encode_basestring
 from types import NoneType
 from typing import Any, NoReturn
 
@@ -64,6 +65,8 @@ def json_equal(one: Any, other: Any) -> bool:
 
 def canonical_json(value: Any) -> str:
     """Return JSON text that is the same for equal values, to sort or hash them by. Ids depend on it."""
+    if isinstance(value, str):
+        return encode_basestring(value)
     if isinstance(value, dict):
         members = (f"{_scalar_text(key)}:{canonical_json(value[key])}" for key in sorted(value))
         return "{" + ",".join(members) + "}"

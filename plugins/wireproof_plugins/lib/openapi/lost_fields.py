@@ -41,8 +41,9 @@ def lost_fields(kind: ObjectKind, node: Node) -> dict[str, Unknown]:
 def _beside_an_operation(operation: Node) -> dict[str, Unknown]:
     """Return the fields of an operation that are indented a level too little, or too much."""
     is_in_a_path_item = operation.pointer.count("/") > 2
-    places = [operation["responses"][field] for field in ("security", "requestBody", "parameters")]
-    places += (operation.parent[field] for field in ("security", "requestBody") if is_in_a_path_item)
+    responses, parent = operation["responses"], operation.parent
+    places = [responses[field] for field in ("security", "requestBody", "parameters")]
+    places += (parent[field] for field in ("security", "requestBody") if is_in_a_path_item)
     return {
         field: switched_off(place, f"'{field}' belongs to an operation")
         for place in places

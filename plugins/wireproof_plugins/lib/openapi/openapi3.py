@@ -85,6 +85,7 @@ class OpenApi3:
         """The version of the specification: `2.0`, `3.0`, `3.1` or `3.2`."""
         self.kinds = kinds_in(number)
         self._lost: dict[tuple[str, File, str], dict[str, Unknown]] = {}
+        self._parameters: dict[tuple[File, str, str, Location], Parameter] = {}
         self.schemas = Schemas("2.0" if number == "2.0" else "3.0" if number == "3.0" else "3.1")
 
     def lost(self, kind: str, node: Node, *fields: str) -> Unknown | None:
@@ -199,6 +200,12 @@ class OpenApi3:
         return self.root["components"]["securitySchemes"]
 
     def parameter(self, node: Node, name: str, location: Location) -> Parameter:
+        """Return a parameter or a header. One that many operations refer to is read once."""
+        if (key := (node.file, node.pointer, name, location)) not in self._parameters:
+            self._parameters[key] = self._read_parameter(node, name, location)
+        return self._parameters[key]
+
+    def _read_parameter(self, node: Node, name: str, location: Location) -> Parameter:
         kind = "parameter" if node.get("in") else "header"
         content, schema, encoding = (
             self.content(node),

@@ -38,6 +38,21 @@ _KNOWN = _CONSTRAINING | {
     *("nullable", "readOnly", "id", "definitions", "dependencies", "additionalItems", "name", "in"),
     *("$id", "$schema", "$defs", "$comment", "$anchor", "$dynamicAnchor", "$dynamicRef"),
 }
+_PLAIN = frozenset(
+    {
+        "$ref",
+        "type",
+        "format",
+        "title",
+        "description",
+        "default",
+        "example",
+        "examples",
+        "deprecated",
+        "readOnly",
+    }
+)
+"""The keys that hold no schema, and no assertion but a type or a format."""
 _BESIDE_A_REF = ("$ref", "nullable", "x-nullable")
 _TIDIED: dict[str, Callable[[Any], Any]] = {
     "pattern": usable_pattern,
@@ -157,10 +172,17 @@ class Keywords:
                     defect(f"#{node.pointer} is not a schema", f"not-a-schema {node.pointer}", node.site)
                 )
             )
-        self._read_keywords()
-        self._read_dependencies()
-        self._read_type(dialect)
-        self._read_format(formats)
+        if (
+            _PLAIN.issuperset(self.written) and self.written.get("type", "null") in TYPES
+        ):  # Most are this plain.
+            if "type" in self.written:
+                self.assertions["type"] = [self.written["type"]]
+        else:
+            self._read_keywords()
+            self._read_dependencies()
+            self._read_type(dialect)
+        if "format" in self.written:
+            self._read_format(formats)
         if not (plain or _KNOWN.issuperset(self.written)):
             self._read_unknown_keys(dialect)
         if node.file.overwritten:

@@ -42,10 +42,12 @@ class Node:
 
     def __getitem__(self, key: str) -> "Node":
         value = self.value
-        if isinstance(value, list):
-            child = value[int(key)] if key.isdecimal() and len(key) < 10 and int(key) < len(value) else None
+        if isinstance(value, dict):
+            child = value.get(key)
+        elif isinstance(value, list) and key.isdecimal() and len(key) < 10 and int(key) < len(value):
+            child = value[int(key)]
         else:
-            child = value.get(key) if isinstance(value, dict) else None
+            child = None
         return Node(child, self.file, f"{self.pointer}/{escape(key)}")
 
     def at(self, pointer: str) -> "Node":
@@ -70,7 +72,8 @@ class Node:
         return self.file.overwritten.get(self.pointer, _NONE_OVERWRITTEN)
 
     def items(self) -> list["Node"]:
-        return [self[str(index)] for index in range(len(self.value))] if isinstance(self.value, list) else []
+        values = self.value if isinstance(self.value, list) else ()
+        return [Node(item, self.file, f"{self.pointer}/{index}") for index, item in enumerate(values)]
 
     @property
     def site(self) -> Site:

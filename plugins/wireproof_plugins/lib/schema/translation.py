@@ -259,6 +259,8 @@ class Translation:
 
     def _find_hidden_names(self, schema: Schema) -> frozenset[str]:
         """Return the properties that are hidden whichever branch a value takes, and so cannot be required."""
+        if not self.hidden:
+            return frozenset()
         members = in_place([schema], certain=True)
         unions = (
             member.parts[key] for member in members for key in ("anyOf", "oneOf") if key in member.parts

@@ -36,11 +36,13 @@ def canonical(schema: Any, keyword: str = "") -> str:
         return "[" + ",".join(sorted(members) if keyword in _SETS else members) + "]"
     if not isinstance(schema, dict) or keyword in _DATA:
         return canonical_json(schema)
-    keys = sorted(key for key in schema if key != "$schema" or not isinstance(schema[key], str))
     inner = "required" if keyword in ("dependentRequired", "dependencies") else ""
-    return (
-        "{" + ",".join(f"{canonical_json(key)}:{canonical(schema[key], inner or key)}" for key in keys) + "}"
-    )
+    members = [
+        f"{canonical_json(key)}:{canonical(schema[key], inner or key)}"
+        for key in sorted(schema)
+        if key != "$schema" or not isinstance(schema[key], str)
+    ]
+    return "{" + ",".join(members) + "}"
 
 
 def schema_body(node: Node) -> Any:

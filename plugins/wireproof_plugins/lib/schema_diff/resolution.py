@@ -195,9 +195,9 @@ class ResolvedSchema:
 
 def resolve(side: Side, schemas: AllOf, types: tuple[str, ...] | None = None) -> ResolvedSchema:
     """Resolve some schemas, once for each side."""
-    if (schemas, types) not in side.resolved_schemas:
-        side.resolved_schemas[schemas, types] = ResolvedSchema(side, schemas, types)
-    resolved: ResolvedSchema = side.resolved_schemas[schemas, types]
+    resolved: ResolvedSchema | None = side.resolved_schemas.get((schemas, types))
+    if resolved is None:
+        resolved = side.resolved_schemas[schemas, types] = ResolvedSchema(side, schemas, types)
     return resolved
 
 

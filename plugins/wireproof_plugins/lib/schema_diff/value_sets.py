@@ -120,6 +120,8 @@ class ValueSet:
 
     def _all_of(self, schemas: Iterable[Schema | None]) -> AllOf:
         written = [schema for schema in schemas if schema]
+        if len(written) == 1:
+            return (written[0],)
         binding = [schema for schema in written if schema.node.value is not True]
         last = self.schemas[-1]
         return tuple(binding or written[:1] or [last if last.node.value is True else last.unwritten])
