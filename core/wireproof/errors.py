@@ -16,7 +16,7 @@ class RuleError(InputError):
 
 
 class ConditionError(InputError):
-    """A condition that a user put to a rule does not compile. The rule's pack is not at fault."""
+    """A condition that a user put to a rule does not compile. The mistake is not in the rule's pack."""
 
 
 class UnreachableError(WireproofError):

@@ -23,10 +23,10 @@ class Masked(NamedTuple):
 
 
 class Spelling(NamedTuple):
-    """A marker for `Annotated`: the text, or the table's keys, have a form that rules out some literals.
+    """A marker for `Annotated`, for a fact that can never equal some literals, as a method is never `get`.
 
     `problem(literal)` says what is wrong with such a literal, and is empty for any other. A rule that
-    compares with one does not load.
+    compares with one does not load. On a table, the marker is about the keys.
     """
 
     problem: Callable[[str], str]
@@ -57,12 +57,12 @@ class Unknown(_Reasoned, frozen=True, kw_only=True, cache_hash=True):
     Without one the id is made from the reason, and changes when the reason is reworded.
     """
     actionable: bool = False
-    """True if the team can settle the doubt, as by mending its contract.
+    """True if the team can supply what is missing, as by mending its contract.
 
     A `must` that it leaves undecided trips the default gate until a baseline accepts it.
     """
     site: Site | None = None
-    """Where the doubt arises. An undecided check points here, and not at its subject."""
+    """The place that causes the fact to be unknown. An undecided check points here, not at its subject."""
 
     def __bool__(self) -> NoReturn:
         raise TypeError("an unknown fact is neither true nor false")

@@ -1,4 +1,4 @@
-"""Reduces a subject to what some rules can tell of it, so that subjects which look alike are judged once."""
+"""Reduces a subject to the parts that some rules read, so that subjects equal in those are judged once."""
 
 from collections.abc import Callable, Hashable
 from itertools import repeat
@@ -28,13 +28,13 @@ def fingerprint_for(kind: type[Subject], reads: Reads) -> Fingerprint:
 
 
 class _Entries:
-    """Picks out what is read of one table."""
+    """Picks out the entries of one table that rules read. Of some, they read only the presence or length."""
 
     def __init__(self, kind: type[Subject], field: str, reads: Reads) -> None:
         keys = reads.keys(kind, field)
         self._field, self._is_listed = field, reads.is_whole(kind, field)
-        self._valued = [REST, *(key for key in keys if reads.has_values(kind, field, key))]
-        self._outlined = frozenset(keys).difference(self._valued)
+        self._with_values = [REST, *(key for key in keys if reads.has_values(kind, field, key))]
+        self._without_values = frozenset(keys).difference(self._with_values)
         self._last: tuple[object, Hashable] = None, None
         """A plugin may give one table to many subjects."""
 
@@ -43,9 +43,9 @@ class _Entries:
             return table  # type: ignore[no-any-return]
         if (last := self._last)[0] is table:
             return last[1]
-        found: list[Any] = [*map(table.get, self._valued, repeat(table.get(REST)))]
-        for key, entry in table.items() if self._is_listed or self._outlined else ():
-            if self._is_listed or key in self._outlined:
+        found: list[Any] = [*map(table.get, self._with_values, repeat(table.get(REST)))]
+        for key, entry in table.items() if self._is_listed or self._without_values else ():
+            if self._is_listed or key in self._without_values:
                 is_missing = entry is None or isinstance(entry, Unknown)
                 found += key, entry if is_missing else len(entry) if type(entry) is tuple else True
         self._last = last = table, tuple(found)

@@ -37,7 +37,7 @@ class Survivor(Struct, frozen=True):
 
 
 class _RuleProof:
-    """Holds one rule, as written or mutated, to the examples of its pack. Methods yield what is wrong."""
+    """Tests one rule, as written or mutated, on the examples of its pack. Methods yield what is wrong."""
 
     def __init__(self, rule: Rule, trials: Trials, outcomes: Callable[[Trial], list[Outcome]]) -> None:
         self._rule, self._trials = rule, trials
@@ -201,9 +201,9 @@ class Harness:
         return list(mutants_of(self.pack))
 
     def _is_noticed(self, mutant: Mutant) -> bool | None:
-        """True if `selftest --strict` would miss a rule of the mutant, and `None` if it does not compile.
+        """True if `selftest --strict` would fail on the mutant, and `None` if the mutant does not compile.
 
-        What is also said of the unchanged rule does not count.
+        A problem that the unchanged rule has too does not count.
         """
         proofs: dict[str, _RuleProof] = {}
         for checks in (self._own_checks, self._other_checks):  # the quicker and likelier ones first

@@ -171,7 +171,7 @@ class Ledger:
         pending[1].add(position)
 
     def _fingerprint(self, subjects: tuple[Subject, ...], position: int) -> tuple[Hashable, ...]:
-        """Return what rules can tell of the subjects. Any that this reduces joins its groups at once."""
+        """Return a key for subjects that rules judge alike. One with a fingerprint joins its groups now."""
         rulebook = self.rulebook
         key: list[Hashable] = []
         for subject in subjects:

@@ -104,7 +104,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     reached_limit: bool = False
     """True if a limit left out findings beside this one. A tally turns that into a `Limit`."""
     stands_for: str = ""
-    """The id of the finding that this is, once coverage is complete. No report shows it."""
+    """The id that this check would have as a finding, if coverage were complete. No report shows it."""
 
     def __hash__(self) -> int:
         return hash(self.id)
@@ -121,7 +121,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
     @property
     def is_unsettled(self) -> bool:
-        """True for an undecided check that gates treat as they do a FAIL."""
+        """True for an undecided `must` that the team can settle. Gates treat it as they do a FAIL."""
         return self.actionable and self.level == "must"
 
     def printed(self, may_print: MayPrint = keep_masks) -> Self:
@@ -145,7 +145,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
         )
 
     def unproven(self, gap: Unknown | None = None) -> Self:
-        """Return a finding that something is absent as undecided, since it may be in the missing evidence.
+        """Turn a finding that something is absent into an undecided check, since evidence is missing.
 
         `gap` is a reason for incomplete coverage that the team can settle.
         """

@@ -48,7 +48,7 @@ class Rulebook:
         """True if a rule puts subjects in order, so that equal ones cannot be counted together."""
         self.reads = Reads.of_all(rule.reads_in_detail for rule in self.rules.values())
         self.fingerprints: dict[type[Subject], Fingerprint] = {}
-        """For each kind that is rarely equal, what the rules that judge single subjects can tell of one."""
+        """For each kind that is rarely equal, a function that keeps only what ungrouped rules read of one."""
         self._rule_fingerprints: dict[str, Fingerprint] = {}
         for kind, rules in self._rules_on.items():
             if kind.is_rarely_equal:

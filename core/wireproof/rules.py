@@ -49,7 +49,7 @@ class Reads(frozenset[Read]):
         return frozenset(read.field for read in self if read.record is record)
 
     def found(self, record: type[Record], **finders: Callable[[], Any]) -> dict[str, Any]:
-        """Call the finders of the record's fields that are read, and return their results by name."""
+        """Compute the fields that some rule reads, and return them by name. `finders` compute one each."""
         return {field: find() for field, find in finders.items() if field in _fields_read(self, record)}
 
     def is_whole(self, record: type[Record], field: str) -> bool:
@@ -57,7 +57,7 @@ class Reads(frozenset[Read]):
         return Read(record, field) in self or Read(record, field, None, True) in self
 
     def has_values(self, record: type[Record], field: str, key: str | None) -> bool:
-        """True if this key of a table, or with `None` any key, is read for more than its outline."""
+        """True if rules read the value under this key of a table or, with `None`, under any key."""
         return Read(record, field, key) in self
 
     def keys(self, record: type[Record], field: str) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """Pairs each subject of an `after` rule with an earlier one of its group, in bounded memory and any order.
 
-A rule keeps *steps*: the subjects that it must judge, and those that begin or end what they are judged by.
+A rule keeps *steps*: the subjects that it must judge, and those that meet its `after` or its `until`.
 Steps are keyed by group and then by position. So past the limit, each group that is kept is whole up to its
 last kept step, and every pair that is made is right.
 """
@@ -25,7 +25,7 @@ _TOO_MANY = Unknown(
 _NO_ORDER = Unknown("these subjects come in no order", cause="no-order")
 _ANY_GROUP = b""
 """The group of a step whose key is unknown. It sorts first, so it is the last to be dropped."""
-_JUDGED, _ENDS, _BEGINS, _UNSURE = range(4)
+_JUDGED, _ENDS, _BEGINS, _UNKNOWN = range(4)
 """The roles of a step, in the order in which those of one position take effect."""
 
 
@@ -55,7 +55,7 @@ class Sequences:
         if step := _as_earlier(grouping.after, frame):
             key = grouping.after.key(frame)
             if (unknown := _NO_ORDER if position < 0 else unknown_in(key)) is not None:
-                self._keep(_ANY_GROUP, position, _UNSURE, unknown)
+                self._keep(_ANY_GROUP, position, _UNKNOWN, unknown)
             else:
                 self._keep(digest_of(key), position, *step)
 
@@ -88,11 +88,11 @@ class Sequences:
 
 
 def _as_earlier(after: After, frame: Frame) -> tuple[int, Any] | None:
-    """Return a subject's role towards later ones with what they need of it, or `None` if it has no role."""
+    """Return whether a subject begins or ends a pair, with its `previous` values. `None` if neither."""
     if (begins := after.begins(frame)) is True:
         return _BEGINS, tuple(value(frame) for value in after.previous)
     ends = begins if isinstance(begins, Unknown) else after.ends(frame)
-    return (_UNSURE, ends) if isinstance(ends, Unknown) else (_ENDS, None) if ends else None
+    return (_UNKNOWN, ends) if isinstance(ends, Unknown) else (_ENDS, None) if ends else None
 
 
 def _first_between(unplaced: list[tuple[int, Unknown]], start: int, end: int) -> Unknown | None:

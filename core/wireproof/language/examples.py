@@ -59,7 +59,7 @@ class Example:
     count: int
     """The number of findings that a fault states, or 0."""
     verdict: str
-    """The verdict that it states, or nothing."""
+    """The verdict that the example states, or an empty text."""
     baseline: str
     """The name of the sample input that it patches."""
     patches: tuple[Patch, ...]

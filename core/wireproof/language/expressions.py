@@ -275,7 +275,7 @@ class Compiler(Struct, frozen=True):
         table = self.compile(owner, sought, without_values=for_size and owner.data == "name")
         table = self._check_type(owner, table, "table", optional=True)
         if for_size and table.field and (table.type.item or NOTHING).name != "list":
-            self.compile(owner, sought)  # an outline has the size of no other entry
+            self.compile(owner, sought)  # without values, only the size of a list is kept
         sought = fold_case_for(table.type.key, self._check_type(key, sought, "text"))
         entry = replace(table.type.item or NOTHING, optional=True)
         return derived(call(runtime.look_up, table.python, sought.python), entry, table, sought)

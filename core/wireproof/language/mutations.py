@@ -14,7 +14,7 @@ _FLIPPED = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _OTHER_STRICTNESS = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _CLOSERS = {"(": ")", "[": "]"}
 _EXAMPLE_OF_EFFECT = {1: "a near miss", -1: "a fault", 0: "an example"}
-"""What shows up a change that makes a rule fire more often, less often, or either."""
+"""The kind of example that notices a change which makes a rule fire more often, less often, or either."""
 
 
 class Mutation(NamedTuple):
@@ -104,7 +104,7 @@ class Mutator:
                     yield from self._in_child(node, index, effect * _effect_of_child(node, index))
 
     def _in_number(self, node: SyntaxNode) -> Iterator[Mutation]:
-        """Mutate an expression that is a bound if it is a number."""
+        """Mutate an expression that is used as a bound. A literal number also moves by one each way."""
         if node.data == "literal" and (token := node.children[0]).type == "NUMBER":
             bound = self._source.constant(token)
             for shifted in (bound - 1, bound + 1):

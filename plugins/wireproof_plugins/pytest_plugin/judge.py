@@ -101,9 +101,9 @@ class LoadedContract:
     def __init__(self, setup: Setup, source: ContractSource, document: Any, recorded: Capture) -> None:
         self.vocabulary = setup.vocabulary
         self.source = source
-        """Where it is, without its overlays."""
+        """Where the contract is, without its overlays."""
         self.document = document
-        """Its content, if there are snapshots to compare it with."""
+        """The contract's content, if there are snapshots to compare it with."""
         self._setup, self._recorded = setup, recorded
         self._routers = [cast(LocalRouter, api.matcher.router) for api in setup.inputs.apis]
 
@@ -115,12 +115,12 @@ class LoadedContract:
 
     @property
     def file(self) -> str | None:
-        """The user's file that holds it, if one does."""
+        """The user's file that holds the contract, if one does."""
         return None if self._setup.claims or self.source.name == _GENERATED_FILE else self.source.name
 
     @property
     def title(self) -> str:
-        """What a message calls it."""
+        """The name by which a message refers to the contract."""
         info = self.matcher.contract.version.root.get("info")
         info = info if isinstance(info, dict) else {}
         title = repr(f"{info.get('title', '')} {info.get('version', '')}".strip())

@@ -45,7 +45,7 @@ class WatcherMessage(Struct):
     batches: list[CallBatch] = []
     contracts: dict[str, SuppliedContract] = {}
     problem: str = ""
-    """Why the contract of an app could not be had."""
+    """The error from generating or loading an app's contract, if there was one."""
     misses: list[str] = []
     """The type of the error for each call that could not be recorded."""
 

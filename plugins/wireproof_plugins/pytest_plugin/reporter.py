@@ -29,6 +29,8 @@ from wireproof_plugins.pytest_plugin.snapshot import CHANGES, Snapshot, is_varia
 _FIRST_TEST_PART = 1 << (PART_BITS - 1)
 """The part number of the first test. Parts order the calls, and lower ones belong to shared fixtures."""
 _NAMED_IN_TEXT_REPORT, _OPERATIONS_LISTED = 3, 30
+_SELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
+_TURNING_ON = ("--wireproof", "--wireproof-har", "--wireproof-snapshot", "--wireproof-update-snapshot")
 _NO_CALL = f"""no test made a call that the plugin saw, so nothing was checked.
 It sees {CLIENTS}.
 For any other client, wrap the app in WsgiMiddleware or AsgiMiddleware, from {__package__}.middleware."""
@@ -196,12 +198,12 @@ class Reporter:
         gated = self._gated = delivery.gated(self._report(pairs))
         delivery.write_reports(gated, flag_prefix=FLAG_PREFIX)
         self._notes += self._how_to_show(gated, pairs)
-        is_all_held = self._is_all_held(pairs, may_skip_some=may_be_idle or (is_picked and bool(pairs)))
+        is_all_paired = self._is_all_paired(pairs, may_skip_some=may_be_idle or (is_picked and bool(pairs)))
         if delivery.soft_fail:
             return pytest.ExitCode.OK
         if GateResult.of(gated).tripped:
             return pytest.ExitCode.TESTS_FAILED
-        return pytest.ExitCode.OK if is_all_held else pytest.ExitCode.USAGE_ERROR
+        return pytest.ExitCode.OK if is_all_paired else pytest.ExitCode.USAGE_ERROR
 
     def _how_to_show(self, gated: Report, pairs: Mapping[str, Snapshot]) -> Iterator[str]:
         """Yield the command that shows a finding's exchange, if the contract and the calls are in files."""
@@ -259,7 +261,7 @@ class Reporter:
         ranked = sorted(apps.items(), key=lambda app: (not app[1].get("paths"), app[0] not in needed))
         return pair_up(self._settings.snapshots, dict(ranked), is_whole_suite=is_whole_suite)
 
-    def _is_all_held(self, pairs: Mapping[str, Snapshot], *, may_skip_some: bool) -> bool:
+    def _is_all_paired(self, pairs: Mapping[str, Snapshot], *, may_skip_some: bool) -> bool:
         """False if an app has no snapshot or a snapshot no app, and so went unchecked. Notes say which."""
         if not self._settings.snapshots:
             return True
@@ -289,10 +291,6 @@ def _never_called(report: Report) -> Iterator[str]:
         yield from (f"  {visible(name)}" for name in never[:_OPERATIONS_LISTED])
         if len(never) > _OPERATIONS_LISTED:
             yield f"  and {len(never) - _OPERATIONS_LISTED:,} more; --wireproof-verbose shows all"
-
-
-_SELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
-_TURNING_ON = ("--wireproof", "--wireproof-har", "--wireproof-snapshot", "--wireproof-update-snapshot")
 
 
 def _is_narrowed(config: pytest.Config) -> bool:

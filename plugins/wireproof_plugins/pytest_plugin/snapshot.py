@@ -1,4 +1,4 @@
-"""Holds a generated contract to its committed copy by the rules of `breaking`, or writes that copy."""
+"""Compares an app's contract with its committed copy, as `breaking` does, or writes that copy."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -57,7 +57,7 @@ class Snapshot:
     ) -> tuple[Report | None, str]:
         """Judge each change since the copy was written. Return any report, and a note for the user.
 
-        `callers` become the evidence of the changes that they meet, and never soften one.
+        The calls in `callers` become the evidence of changes to their operations, and never soften one.
         """
         if self.document == generated:
             return None, f"{self.file} is up to date"
@@ -90,7 +90,7 @@ def pair_up(
             if key in pairs or snapshot in pairs.values():
                 continue
             is_current, is_alike, *_ = _likeness(snapshot.document, apps[key])
-            is_new = allows_variants or not any(is_variant(apps[key], apps[held]) for held in pairs)
+            is_new = allows_variants or not any(is_variant(apps[key], apps[paired]) for paired in pairs)
             if is_current or (is_new and (is_alike or is_whole_suite or snapshot.document is None)):
                 pairs[key] = snapshot
     return {key: pairs[key] for snapshot in snapshots for key in pairs if pairs[key] is snapshot}
@@ -108,21 +108,21 @@ def _likeness(copy: Any, generated: Any) -> tuple[int, ...]:
     return copy == generated, shared * 2 >= len(paths), same_labels, shared, same_parts
 
 
-def is_variant(other: Any, held: Any) -> bool:
-    """True if `other` is the app of `held` with some routes taken away, or with some added."""
-    return is_within(other, held) or (
-        bool(held.get("paths")) and _has_labels_of(other, held) and _is_part(held, other)
+def is_variant(other: Any, paired: Any) -> bool:
+    """True if both contracts are of one app, and `other` only lacks some routes or only adds some."""
+    return is_within(other, paired) or (
+        bool(paired.get("paths")) and _has_labels_of(other, paired) and _is_part(paired, other)
     )
 
 
-def is_within(other: Any, held: Any) -> bool:
-    """True if `other` is the app of `held`, and has nothing that `held` lacks."""
-    return _has_labels_of(other, held) and _is_part(other, held)
+def is_within(other: Any, paired: Any) -> bool:
+    """True if both contracts are of one app, and `other` has nothing that `paired` lacks."""
+    return _has_labels_of(other, paired) and _is_part(other, paired)
 
 
-def _has_labels_of(other: Any, held: Any) -> bool:
+def _has_labels_of(other: Any, paired: Any) -> bool:
     """A mounted app has no `servers` when a test calls it directly, so a missing label passes."""
-    return all(other[name] == held.get(name) for name in _LABELS if name in other)
+    return all(other[name] == paired.get(name) for name in _LABELS if name in other)
 
 
 def _is_part(inner: Any, outer: Any) -> bool:

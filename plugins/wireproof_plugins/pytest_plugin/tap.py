@@ -164,7 +164,7 @@ class Tap(Generic[Owner]):
         return self._awaited_by_a_client((method, path))
 
     def call_of_scope(self, scope: Mapping[str, Any]) -> TappedCall | None:
-        """Do what `call_being_served` does, for an ASGI scope of any type."""
+        """Return the call that an ASGI scope is serving, or `None` if the scope is not for HTTP."""
         return self.call_being_served(scope["method"], scope["path"]) if scope.get("type") == "http" else None
 
     def _already_recorded(self, tapped: TappedCall) -> TappedCall | None:

@@ -1,4 +1,4 @@
-"""Compares each configured contract with its own past, for `breaking --base`."""
+"""Compares each configured contract with its version at a git revision, for `breaking --base`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,7 +26,7 @@ def judge_since(
     reached = _reached(Inputs(engine, olds, traffic, packs=Rulebook([]), **workers)) if traffic else ()
     reports = {}
     for name, old, new, own_servers in pairs:
-        # No traffic is no sign that nobody calls an API, so its breaks stay failures.
+        # An API that this traffic never reached may still have clients, so its breaks stay failures.
         calls = traffic if name in reached else ()
         others = [replace(api, is_judged=False) for api in olds if api.name != name]
         reports[name] = judge_change(engine, rulebook, old, new, calls, own_servers, others=others, **workers)

@@ -29,7 +29,7 @@ class Lifecycles:
         self._of = cache(self._read)
 
     def facts(self, group: EditGroup) -> dict[str, Any]:
-        """Return the facts of one edit. Of the operations that it reaches, the firmest promise counts."""
+        """Return the facts of one edit. Of the operations that it reaches, the most stable one counts."""
         places = {(found.sites[0], found.change.operation) for found in group.occurrences}
         deprecated, sunsets, levels = zip(*starmap(self._of, places), strict=True)
         return {

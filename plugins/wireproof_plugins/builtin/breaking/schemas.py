@@ -85,8 +85,8 @@ class SchemaDiffer:
         if not (isinstance(old, Unknown) and isinstance(new, Unknown) and old.cause == new.cause):
             return False
         was, now = (
-            doubt.site and (node := contract.node_at(doubt.site)) and canonical_json(node.value)
-            for contract, doubt in zip(self._contracts, (old, new), strict=True)
+            why.site and (node := contract.node_at(why.site)) and canonical_json(node.value)
+            for contract, why in zip(self._contracts, (old, new), strict=True)
         )
         return was == now
 

@@ -1,4 +1,4 @@
-"""Refuses shards that one run could not have given: other contracts, packs or levels, or other guesses."""
+"""Refuses to merge shards that differ in their contracts, packs or levels, or in the API's origins."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,7 +20,7 @@ def require_agreement(shards: Sequence[Shard]) -> None:
 
 
 def _statements(shard: Shard) -> Iterator[tuple[tuple[str, ...], object]]:
-    """Yield what a shard states, each under a key that begins with what to say if another differs."""
+    """Yield each key and value on which shards must agree. A key begins with the error's message."""
     yield ("they were judged by different packs",), sorted(shard.report.packs)
     yield ("they are about different APIs",), sorted(shard.coverage.by_api)
     for pack, version in shard.report.pack_versions.items():

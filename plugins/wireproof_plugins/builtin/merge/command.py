@@ -17,7 +17,7 @@ from wireproof_plugins.lib.command.output import warn
 
 
 class _Reports(JudgedContract, click.Argument):
-    """The reports stand for their contract, so the config's `min_coverage` applies to them."""
+    """The argument for the reports. It counts as a contract, so that the config's `min_coverage` applies."""
 
 
 @click.command("merge")

@@ -160,7 +160,7 @@ def _with_counts(
 ) -> Coverage:
     """Count the masked and the silenced findings anew, since shards may share some.
 
-    An earlier release gave only those numbers, so the largest is the least that there can be.
+    An earlier release gave only those numbers, so the largest of them is a lower bound.
     """
     earlier = [Coverage(True), *(shard.coverage for shard in shards if not shard.run.packs)]
     masked = [found.api for found in outcomes if found.masked]

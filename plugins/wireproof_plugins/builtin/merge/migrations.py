@@ -3,7 +3,7 @@
 from wireproof_plugins.lib.run.provenance import Provenance
 
 EARLIER_RUN = Provenance(needs_coverage=["RQ-009", "RS-001"])
-"""It has no checksums, which is how such a report is known."""
+"""The provenance of such a report. Its lack of checksums tells it from a newer one."""
 
 EARLIER_PACKS_THAT_COMPARE = ("cache", "cors")
 """The packs that had rules which compare exchanges. Their reports do not say which rules those are."""

@@ -75,7 +75,7 @@ def _id_of_run(report: Report, coverage: Coverage, run: Provenance) -> str:
 
 
 def without_repeats(shards: Sequence[Shard]) -> tuple[list[Shard], list[Shard]]:
-    """Return the shards that hold each run once, in an order of their own, and then the others."""
+    """Return shards that hold each run once, in a fixed order, and then those that repeat a run."""
     kept, repeats = list[Shard](), list[Shard]()
     holders: dict[str, Shard] = {}
     for shard in sorted(shards, key=lambda shard: (-len(shard.runs), min(shard.runs))):

@@ -1,4 +1,4 @@
-"""The reverse proxy's life: it listens, runs the user's command, gives each client a relay, and stops."""
+"""Runs the reverse proxy: it listens, runs the user's command, gives each client a relay, and stops."""
 
 import asyncio
 import os

@@ -36,7 +36,7 @@ _HIDDEN = "<hidden>"
 
 
 class _FactPrinter:
-    """Writes what one rule reads of a subject, as the rule would write it."""
+    """Prints the facts of a subject that one rule reads, in the syntax of the rule language."""
 
     def __init__(self, rule: Rule, *, unmask: bool) -> None:
         self.rule, self._reads, self._unmask = rule, rule.reads_in_detail, unmask

@@ -10,7 +10,7 @@ _LONGEST_NAME = 40
 
 @lru_cache(4096)
 def likely_meant(written: str, known: Collection[str]) -> tuple[str, ...]:
-    """Return the names that are one slip of the hand from `written`, or else the one that is much like it.
+    """Return the names that are one typo away from `written`, or else the one that is much like it.
 
     The likeliest comes first. `known` must be hashable.
     """
@@ -21,7 +21,7 @@ def likely_meant(written: str, known: Collection[str]) -> tuple[str, ...]:
     plain = _plain(written)
     likeness = {name: SequenceMatcher(None, plain, _plain(name)).ratio() for name in known}
     ranked = sorted(known, key=lambda name: (-likeness[name], name))
-    close = [name for name in ranked if _is_one_slip(plain, _plain(name))]
+    close = [name for name in ranked if _is_one_typo(plain, _plain(name))]
     return tuple(close or (name for name in ranked[:1] if likeness[name] >= _LEAST_LIKENESS))
 
 
@@ -29,7 +29,7 @@ def _plain(name: str) -> str:
     return name.lower().replace("_", "").replace("-", "")
 
 
-def _is_one_slip(one: str, other: str) -> bool:
+def _is_one_typo(one: str, other: str) -> bool:
     """True if the names differ by at most one letter added, dropped or changed, or by two letters swapped."""
     shared = len(commonprefix([one, other]))  # noqa: RUF071
     one, other = one[shared:], other[shared:]

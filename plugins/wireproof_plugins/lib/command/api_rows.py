@@ -1,4 +1,4 @@
-"""The row for each API with which a report on several begins, in every format."""
+"""Sums up each API in one row. In every format, a report on several APIs begins with these rows."""
 
 from collections.abc import Collection
 from typing import Self

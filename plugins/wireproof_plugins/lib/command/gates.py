@@ -179,8 +179,8 @@ def try_gate(name: str, report: Report, unlisted: Unlisted) -> Gate:
     if count := sum(found.gate == name and not found.accepted for found in report.failures):
         return Gate(name, True, f"{counted(count, 'failure')} under this gate")
     unsettled = [check for check in report.unsettled if check.gate == name and not check.accepted]
-    doubt = _trip_if_unsettled(unsettled) or _trip_if_unlisted(unlisted, name) or _trip_if_unjudged(report)
-    return Gate(name, *(doubt or (False, "no new failure under this gate")))
+    tripped = _trip_if_unsettled(unsettled) or _trip_if_unlisted(unlisted, name) or _trip_if_unjudged(report)
+    return Gate(name, *(tripped or (False, "no new failure under this gate")))
 
 
 def choose_gates(
@@ -214,7 +214,7 @@ def coverage_gate(report: Report, least: float) -> Gate:
     shares = {api: _share_exercised(api, Coverage.of(part)) for api, part in split_apis(report).items()}
     short = {api: share for api, share in shares.items() if share < least}
     lowest = sorted((short or shares).items(), key=lambda pair: pair[1])[: None if short else 1]
-    # It is rounded down, so that a near miss does not look like enough.
+    # It is rounded down, so that 79.99% does not look like 80%.
     shown = [f"{floor(share * 10) / 10:g}% of {api and f'{api} '}operations" for api, share in lowest]
     return Gate("min-coverage", bool(short), f"{some_of(shown, 3)} exercised, {least:g}% needed")
 

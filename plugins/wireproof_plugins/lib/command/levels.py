@@ -109,7 +109,7 @@ class Levels:
         ]
         if not any(override.when for override in overrides):
             return overrides[-1].level if overrides else outcome.level
-        # An outcome of a stored report has no answers. The run that had its subjects graded it.
+        # An outcome of a stored report has no answers, and keeps the level that its own run gave it.
         levels = [_level_given(dict(answers), overrides, outcome.level) for answers in outcome.answers]
         return _strictest(levels or [outcome.level])
 

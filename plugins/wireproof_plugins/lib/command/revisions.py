@@ -1,4 +1,4 @@
-"""Pairs each configured contract with its own past, for `--base`.
+"""Pairs each configured contract with the version that it had at a git revision, for `--base`.
 
 The config at that revision says which APIs there were, and where their contracts and overlays stood.
 """

@@ -306,10 +306,10 @@ def _most_urgent(part: Report) -> Report:
     """Narrow an API's report to its new failures or, with none, its other findings and undecided musts."""
     new = [found for found in part.findings if not (found.accepted or is_coverage(found))]
     failures = [found for found in new if found.verdict == "FAIL"]
-    doubts = [
+    undecided = [
         check for check in part.unverified if check.level == "must" and not (check.accepted or failures)
     ]
-    return replace(part, findings=tuple(failures or new), unverified=tuple(doubts), confirmations=())
+    return replace(part, findings=tuple(failures or new), unverified=tuple(undecided), confirmations=())
 
 
 def _sections(

@@ -128,8 +128,8 @@ def unclaimed_lines(coverage: Coverage, most: int | None = 5, view: View = _COMM
         at = f" with {rows[0].origin}" if rows[0].origin else ""
         prefixes = some_of([f"{row.prefix} ({row.count:,})" for row in rows], most)
         if names := rows[0].candidates:
-            doubt = f"Only 'servers' can say whether they are for {some_of(names, 3)}"
-            yield f"Not judged: {calls}{at}, under {prefixes}. {doubt}."
+            advice = f"Only 'servers' can say whether they are for {some_of(names, 3)}"
+            yield f"Not judged: {calls}{at}, under {prefixes}. {advice}."
         else:
             yield f"Claimed by no API: {calls}{at}, under {prefixes}"
     if left_out := len(origins) - len(origins[:most]):

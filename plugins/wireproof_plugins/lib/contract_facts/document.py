@@ -33,7 +33,7 @@ def optional_text(value: Any) -> str | None:
 
 
 class DocumentBuilder:
-    """Reads only the facts that some rule reads."""
+    """Builds the `contract_document` subject, and only those of its facts that some rule reads."""
 
     def __init__(self, contract: Contract, reads: Reads) -> None:
         self._contract, self._version, self._reads = contract, contract.version, reads

@@ -1,4 +1,4 @@
-"""Holds one object of a contract against the table of its fields. One mistake gives one flaw."""
+"""Checks one object of a contract against the table of its fields. One mistake gives one flaw."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from wireproof_plugins.lib.openapi.specification import (
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.nodes import Node
 
-# How a version says what another says with a field, or with one value or type of a field.
+# Advice for a field, or a value of one, that belongs to another version. The keys are `KIND FIELD [VALUE]`.
 _IN_SWAGGER = {
     "document servers": "Use 'host', 'basePath' and 'schemes'",
     "document components": "Use 'definitions', 'parameters', 'responses' and 'securityDefinitions'",
@@ -70,7 +70,7 @@ _SINCE_3_1 = {
         ("schema exclusiveMinimum true", "schema exclusiveMaximum true"), "Give the bound itself here"
     ),
 }
-_OWN_WAY = {
+_ADVICE = {
     "2.0": _IN_ANY | _BEFORE_3_1 | _IN_SWAGGER,
     "3.0": _IN_ANY | _BEFORE_3_1 | _IN_OPENAPI_3,
     **dict.fromkeys(("3.1", "3.2"), _IN_ANY | _SINCE_3_1 | _IN_OPENAPI_3),
@@ -125,7 +125,7 @@ def _may_be_required(kind: ObjectKind) -> list[str]:
 
 
 def _stands_for(kind: ObjectKind, key: str, owner: dict[str, Any]) -> tuple[str, ...]:
-    """Return the fields whose absence a stranger explains."""
+    """Return the fields whose absence an unknown key explains."""
     if holder := kind.belongs_under(key):
         return (holder,)
     meant = kind.misspelt(key, owner)
@@ -133,7 +133,7 @@ def _stands_for(kind: ObjectKind, key: str, owner: dict[str, Any]) -> tuple[str,
 
 
 def _is_decided(kind: ObjectKind, key: str, owner: dict[str, Any]) -> bool:
-    """True if the field that says where this one applies is sound. If it is not, that is the mistake."""
+    """True if the field that this one depends on is valid. If it is not, only that field is reported."""
     decider = kind.fields[key][0].depends_on
     spec = kind.spec_for(decider, owner)
     return spec is not None and decider in owner and _fits(kind, spec.value, owner[decider])
@@ -143,7 +143,7 @@ def _unknown_key_flaws(kind: ObjectKind, node: Node, unknown_keys: list[str]) ->
     """Yield the keys that are no fields. Those that one edit would put right give one flaw."""
     by_advice, version = defaultdict[tuple[str, str], list[str]](list), version_name(kind.version)
     for key in unknown_keys:
-        if advice := _OWN_WAY[kind.version].get(f"{kind.name} {key}"):
+        if advice := _ADVICE[kind.version].get(f"{kind.name} {key}"):
             by_advice[advice, ""].append(key)
         elif holder := kind.belongs_under(key):
             by_advice[f"Move it under '{holder}'", ""].append(key)
@@ -166,7 +166,7 @@ def _misplaced_flaws(kind: ObjectKind, node: Node, keys: list[str]) -> Iterator[
         spec = kind.fields[key][0]
         by_reason[f"'{spec.depends_on}: {node.get(spec.depends_on)}'", spec.is_exclusive].append(key)
     for (beside, is_exclusive), alike in by_reason.items():
-        advice = _OWN_WAY[kind.version].get(f"{kind.name} {alike[0]}", "Remove it")
+        advice = _ADVICE[kind.version].get(f"{kind.name} {alike[0]}", "Remove it")
         if kind.version == "2.0" and node.get("in") == "body" and SCHEMA_KEYWORDS.issuperset(alike):
             advice = "Move it under 'schema'"
         expected, observed = f"no {_quoted(alike)} with {beside}", f"{_quoted(alike)} with {beside}"
@@ -260,7 +260,7 @@ def _wrong_value(kind: ObjectKind, key: str, node: Node, shape: str, spec: Field
         wanted = PLAIN_VALUES[shape].description if shape in PLAIN_VALUES else "an object"
         wanted = kinds_in(kind.version)[shape].title if shape == "schema" else wanted
     sort = "a string" if isinstance(value, str) else "a number" if type(value) in (int, float) else ""
-    ways = (_OWN_WAY[kind.version].get(f"{kind.name} {key} {found}") for found in (described(value), sort))
+    ways = (_ADVICE[kind.version].get(f"{kind.name} {key} {found}") for found in (described(value), sort))
     advice = next(filter(None, ways), f"Write {wanted}")
     if isinstance(value, str) and advice.startswith("Write") and (meant := likely_meant(value, options)):
         advice = f"Write '{meant[0]}'" if meant[0] != value else "Remove the quotes"

@@ -159,7 +159,7 @@ class FlawFinder:
 
     @cached_property
     def _outgoing_namesakes(self) -> dict[Site, str]:
-        """The callbacks and webhooks whose operationId is taken. Other operations have `namesakes`."""
+        """The callbacks and webhooks whose operationId is taken. For others, the fact `namesakes` says so."""
         taken = {str(operation.node.get("operationId")) for operation in self._contract.operations}
         outgoing = {
             found.node.site: found.node for found in operations_of(self._contract) if found.is_callback

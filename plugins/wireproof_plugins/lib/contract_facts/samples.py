@@ -40,7 +40,7 @@ class SampleChecker:
         )
 
     def _with_forbidden(self, default: Sample) -> Sample:
-        """Say whether the specification forbids a default. Earlier releases took every breach to be so."""
+        """Mark a default that the specification forbids. Earlier releases forbade any with a breach."""
         breaches = () if isinstance(default.breaches, Unknown) else default.breaches
         forbidden = replace(default, forbidden=True)
         if self._version.number < "3.1" and any(breach.keyword == "type" for breach in breaches):

@@ -26,7 +26,7 @@ def keyword_node(schema: Schema, keyword: str) -> Node:
 
 
 class SchemaBuilder:
-    """Reads only the facts that some rule reads."""
+    """Builds the `contract_schema` subjects, and only those of their facts that some rule reads."""
 
     def __init__(self, document: DocumentBuilder, reads: Reads) -> None:
         self._document, self._reads = document, reads

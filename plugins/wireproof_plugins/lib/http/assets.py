@@ -1,4 +1,4 @@
-"""Tells calls to an API from web pages, the files that they load, and the API's own contract."""
+"""Recognises requests that are not calls to the API: for web pages, their files, and the contract itself."""
 
 import re
 

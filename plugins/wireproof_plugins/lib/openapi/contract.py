@@ -49,7 +49,7 @@ class Operation:
 
     @property
     def is_gap(self) -> bool:
-        """True if it makes coverage incomplete. One under a misspelt key concerns only the calls to it."""
+        """True if it is unreadable, and so makes coverage incomplete. One under a misspelt key does not."""
         return isinstance(self.unread, Unreadable)
 
     @cached_property

@@ -39,7 +39,7 @@ def lost_fields(kind: ObjectKind, node: Node) -> dict[str, Unknown]:
 
 
 def _beside_an_operation(operation: Node) -> dict[str, Unknown]:
-    """Return the fields of an operation that are indented a level too little, or too much."""
+    """Return why each field of an operation that is indented too little, or too much, is lost."""
     is_in_a_path_item = operation.pointer.count("/") > 2
     responses, parent = operation["responses"], operation.parent
     places = [responses[field] for field in ("security", "requestBody", "parameters")]

@@ -47,7 +47,7 @@ class NearRoute(NamedTuple):
 
 
 class NearRouteFinder:
-    """Finds near misses among a contract's routes. Its indexes are built on first use."""
+    """Finds the route that an unmatched path is nearest to. Its indexes are built on first use."""
 
     def __init__(self, routes: Sequence[Route], index: PathIndex[Route]) -> None:
         self._routes, self._index = routes, index

@@ -1,6 +1,6 @@
 """Knows the objects of each version of the specification, and their fields, from specification.txt.
 
-`lint` holds a whole contract against it. `drift` asks only about the objects that a call meets.
+`lint` checks a whole contract against it. `drift` asks only about the objects that a call meets.
 """
 
 from collections.abc import Iterator, Mapping
@@ -66,12 +66,12 @@ class ObjectKind:
         return [version for version in VERSIONS if key in kinds_in(version)[self.name].fields]
 
     def misspelt(self, key: str, owner: Mapping[str, Any]) -> tuple[str, ...]:
-        """Return the fields that a stranger may be a misspelling of, among those that the object lacks."""
+        """Return the fields that an unknown key may stand for, among those that the object lacks."""
         known = frozenset({*self.fields, *(["$ref"] if self.may_be_reference else ())} - owner.keys())
         return () if self.versions_with(key) else likely_meant(key, known)
 
     def belongs_under(self, key: str) -> str | None:
-        """Return the field that should hold a stranger which is written a level too high, or the old way."""
+        """Return the field that should hold a key which is written a level too high, or as Swagger has it."""
         if (self.name, key) == ("media", "required"):
             return "schema"
         if key in SCHEMA_KEYWORDS or key in ("schema", "content") or "/" in key:

@@ -1,7 +1,7 @@
 """Decides which of a run's APIs an exchange belongs to: by their servers, with the longest prefix first.
 
 A server with no host is only a guess. It claims an exchange that calls an operation which no other API has.
-Such calls show whose an origin is, and at the end of the run that decides for the other exchanges under it.
+Such a call shows which API owns the origin. At the end of the run, that API gets the origin's other calls.
 """
 
 import re
@@ -31,17 +31,17 @@ is_commonplace = re.compile(
       | (openapi|swagger)(\.\w+)? | favicon\.ico | robots\.txt )_{0,2})? /?""",
     re.VERBOSE | re.IGNORECASE,
 ).fullmatch
-"""True of a path that any service may have, such as `/health`. It does not show whose an origin is."""
+"""True of a path that any service may have, such as `/health`. It does not show who owns an origin."""
 
 
 class Claim(Struct, frozen=True):
-    """Whose an exchange is. With neither `api` nor `guesses`, it is nobody's."""
+    """The API that an exchange belongs to. With neither `api` nor `guesses`, it belongs to none."""
 
     api: str | None = None
     is_by_operation: bool = False
     """True if the API's server names no host, so that this call is what shows the origin to be the API's."""
     guesses: tuple[tuple[str, ...], ...] = ()
-    """The APIs whose exchange it is if the origin proves to be theirs, in ranks of equal claims."""
+    """The APIs that get the exchange if they prove to own its origin. Equal claims share a tuple."""
     candidates: tuple[str, ...] = ()
     """The APIs that declare the operation, where that does not decide."""
 
@@ -105,7 +105,7 @@ class _BasesOfOrigin:
 
 
 class Claims:
-    """Finds the claim on an exchange. It remembers nothing of them, so their order does not matter."""
+    """Finds the claim on an exchange. It remembers no exchange, so their order does not matter."""
 
     def __init__(self, apis: Sequence[Api]) -> None:
         self._servers = [(api, server) for api in apis for server in api.served_at]

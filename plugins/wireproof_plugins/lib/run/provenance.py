@@ -12,11 +12,11 @@ from wireproof_plugins.lib.run.coverage import OperationUse
 
 CLOCK_RANGE = 1 << 48
 CALLBACKS = "callbacks"
-"""It stands among the rules that need the whole run, since one call asks for a callback and another is it."""
+"""A name listed with the rules that need the whole run, since a callback and its request are two calls."""
 UNSEEN_STATUS, GAPS = "RS-001", "COV-001"
 """The rules that judge the coverage itself. `merge` knows how their outcomes combine."""
 NOTHING_APPLIES = "an exchange that a selected rule applies to"
-"""What a gap expects in a run that has no outcome at all."""
+"""The `expected` text of the gap that a run has if it gave no outcome at all."""
 
 
 class ApiProvenance(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -33,10 +33,10 @@ class ApiProvenance(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Provenance(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """It travels in the report as `run`."""
+    """What one run was judged by. It is stored in the report under the key `run`."""
 
     apis: dict[str, ApiProvenance] = {}
-    """A lone contract is under the name ""."""
+    """The provenance of each API, by its name. That of a lone contract is under ""."""
     packs: dict[str, int] = {}
     """A checksum of each pack's rules and params."""
     clock: int = 0

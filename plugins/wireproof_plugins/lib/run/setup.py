@@ -33,7 +33,7 @@ class Inputs:
 
     engine: Engine
     apis: Sequence[Api] = ()
-    """None, one with no name, or any number with names."""
+    """The APIs to judge: none, one with no name, or any number with names."""
     traffic: Sequence[str | Path] = ()
     _: KW_ONLY
     packs: Sequence[str | Path] | Rulebook = ()
@@ -137,7 +137,7 @@ class Setup:
         self._observers = observers
         self.make_observers = [observer.for_rules(self.rulebook) for observer in observers]
         self.declared = None
-        """It adds the contract's facts to an `exchange`, if a rule reads them."""
+        """The builder that adds the contract's facts to an `exchange`, if a rule reads them."""
         exchange = inputs.engine.subjects["exchange"] if "exchange" in self.rulebook.kinds else Subject
         if self.matcher and self.rulebook.reads.fields(exchange) & {"template", "declared"}:
             from wireproof_plugins.lib.exchange_facts.declared import DeclaredFacts

@@ -1,6 +1,6 @@
 """Tells a body that has drifted from its schema from one that plainly is of another type.
 
-A table in place of a list says nothing about the list, so it is one cause, and no edit should follow from it.
+A `Table` sent in place of a `PodList` says nothing of `PodList`. It is one cause, and justifies no edit.
 """
 
 import re

@@ -57,7 +57,7 @@ _ANY_TEXT = _Repeat((_Term("IN", (range(sys.maxunicode + 1),)),), 0, None)
 
 
 class _Formula(NamedTuple):
-    """That the rest of a string `starts` with some terms, or `any`, `all` or `not` of other formulas."""
+    """A condition on the rest of a string: it `starts` with some terms, or `any`, `all` or `not` hold."""
 
     operator: str
     operands: Any

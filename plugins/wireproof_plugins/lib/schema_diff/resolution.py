@@ -56,7 +56,7 @@ class ResolvedSchema:
         self._known: dict[Schema, list[ValueSet]] = {}
         self._cycles = 0
         self.unread: dict[tuple[str, str], Unknown] = {}
-        """Why each keyword that cannot be read cannot, by its name and its text."""
+        """The reason for each unreadable keyword, by the keyword's name and text."""
         self.follows_a_reference = False
         self.value_sets: dict[str, list[ValueSet]] = {}
         conjuncts = list(map(self._value_sets, schemas))

@@ -11,7 +11,7 @@ from wireproof_plugins.lib.openapi.routes import Match
 from wireproof_plugins.lib.openapi.routing import Miss
 
 UNCONSTRAINED = "a body that is held to nothing"
-"""It stands among the labels of what an exchange sent, if an empty schema let one of its bodies pass."""
+"""The label that joins those of an exchange's parameters if an empty schema let one of its bodies pass."""
 NO_CALLBACK, MAYBE_A_CALLBACK = "", "?"
 """These stand in for a callback's name where an exchange is no callback, or may be an unknown one."""
 

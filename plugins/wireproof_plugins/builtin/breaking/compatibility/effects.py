@@ -200,11 +200,11 @@ class Effects:
             for text in listed_values(value_set) or [string_in(value_set, own, [ENCODINGS[name]])]
             if isinstance(text, str) and not matches_pattern(ENCODINGS[name], text)
         )
-        witness = next(
+        counterexample = next(
             (Counterexample(text) for text in found if self._channel.accepts(sent.schemas, text)), None
         )
         where = sites(*sides, _ENCODING, "format")
-        yield Effect(SchemaDifference("annotation", where, _ENCODING, before=was, after=now), witness)
+        yield Effect(SchemaDifference("annotation", where, _ENCODING, before=was, after=now), counterexample)
 
     def _effects_at(
         self, comparison: SchemaComparison, way: tuple[Hop, ...], is_covered: bool

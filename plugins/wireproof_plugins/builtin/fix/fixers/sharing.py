@@ -1,4 +1,4 @@
-"""Keeps an edit to the reach of its cause.
+"""Makes an edit change all the places of its cause, and no others.
 
 A cause may span several places. A place may be shared by users of which only some need it loosened.
 """
