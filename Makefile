@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # An editable install has no bytecode, and a Python that may not write any would compile on every run.
 PRECOMPILE := $(BIN)/python -m compileall -q core plugins rulepacks schemas
 
-.PHONY: demo test test-lowest lint docs parsed bench bench-proxy
+.PHONY: demo test test-lowest test-windows lint docs parsed bench bench-proxy
 
 demo: .venv/product
 	$(BIN)/wireproof drift docs/examples/bookshop/openapi.yaml docs/examples/bookshop/traffic.har --soft-fail
@@ -14,6 +14,12 @@ test: parsed
 
 test-lowest: .venv-lowest/ready
 	.venv-lowest/bin/pytest --quiet --numprocesses auto --dist loadfile
+
+WINDOWS_TESTS ?= tests/test_platforms.py tests/lib/base/test_storage.py tests/lib/command/test_outputs.py \
+	tests/lib/run/test_scale.py tests/lib/run/test_forked_map.py tests/builtin/record tests/pytest_plugin
+
+test-windows: parsed
+	scripts/test_under_wine.sh --quiet $(WINDOWS_TESTS)
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check .

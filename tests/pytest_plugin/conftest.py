@@ -41,7 +41,7 @@ class Suite:
 
         Unless `afresh`, Flask and the whole plugin are imported before pytest starts.
         """
-        afresh = afresh or IS_WINDOWS  # It cannot fork.
+        afresh = afresh or not self._forker  # Windows cannot fork.
         results = self.folder / "junit.xml"
         results.write_text("<none/>")
         plugins = "-p", "wireproof", *(("-p", "xdist") if "-n" in flags else ())
@@ -72,6 +72,9 @@ class Suite:
 
 @pytest.fixture(scope="session")
 def forker():
+    if IS_WINDOWS:
+        yield None
+        return
     command = sys.executable, "-B", Path(__file__).with_name("forker.py")
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
     with subprocess.Popen(command, env=ENVIRONMENT, text=True, **pipes) as process:

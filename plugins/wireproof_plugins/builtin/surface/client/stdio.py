@@ -15,6 +15,7 @@ from typing import Self, cast
 from wireproof_plugins.builtin.surface.client.session import Allowance, Message, ServerError
 
 _SECONDS_TO_LEAVE = 1
+_MAY_JOIN_A_JOB = 0x0101  # PROCESS_SET_QUOTA and PROCESS_TERMINATE, on Windows
 
 
 class Stdio:
@@ -37,6 +38,7 @@ class Stdio:
         except (OSError, ValueError) as error:
             why = getattr(error, "strerror", "its command or environment is not valid")
             raise ServerError(f"could not be started ({why})") from None
+        self._tree = _ProcessTree(self._process.pid)
         self._input = cast(io.FileIO, self._process.stdin)
         self._output = io.BufferedReader(cast(io.FileIO, self._process.stdout))
         self._allowance = Allowance()
@@ -49,10 +51,11 @@ class Stdio:
             self._input.close()
             if not failure:
                 self._wait()
-            self._end(by_force=False)
+            self._tree.ask_to_end()
             self._wait()
         finally:
-            self._end(by_force=True)
+            self._tree.kill()
+            self._process.kill()  # Windows may have refused to put it in a job.
             self._process.wait()
 
     @contextmanager
@@ -73,14 +76,30 @@ class Stdio:
             return self._process.wait(_SECONDS_TO_LEAVE)
         return None
 
-    def _end(self, *, by_force: bool) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            if sys.platform == "win32":
-                if self._process.poll() is None:  # `npx.cmd` is a shell, and the server is its child.
-                    taskkill = Path(os.environ["SYSTEMROOT"], "System32", "taskkill.exe")
-                    subprocess.run(
-                        [taskkill, "/T", "/F", "/PID", str(self._process.pid)], capture_output=True
-                    )
-                self._process.kill()
-            else:
-                os.killpg(self._process.pid, signal.SIGKILL if by_force else signal.SIGTERM)
+
+class _ProcessTree:
+    """A server and the processes that it starts. `npx`, for one, runs the real server as its child."""
+
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        if sys.platform == "win32":  # Windows has no process groups to end, but a job holds the children too.
+            from ctypes import windll
+
+            self._system = windll.kernel32
+            self._job = self._system.CreateJobObjectW(None, None)
+            process = self._system.OpenProcess(_MAY_JOIN_A_JOB, False, pid)
+            self._system.AssignProcessToJobObject(self._job, process)
+            self._system.CloseHandle(process)
+
+    def ask_to_end(self) -> None:
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._pid, signal.SIGTERM)
+
+    def kill(self) -> None:
+        if sys.platform == "win32":
+            self._system.TerminateJobObject(self._job, 1)
+            self._system.CloseHandle(self._job)
+        else:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._pid, signal.SIGKILL)
