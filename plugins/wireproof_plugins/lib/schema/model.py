@@ -1,7 +1,7 @@
 """The schemas of a contract as a graph, in the terms of JSON Schema 2020-12, and the ways to walk it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Set, ValuesView
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -38,9 +38,7 @@ _IN_SOME_BRANCH = ("anyOf", "oneOf", "then", "else", "dependentSchemas")
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
 _AMBIGUOUS = Unknown("a $dynamicRef with several possible targets is not followed", cause="dialect-ambiguous")
 _CONDITIONS = ("not", "if")
-_WRITTEN_IN_PLACE = frozenset(
-    {*_ALWAYS_APPLIED, *_IN_SOME_BRANCH, *_REFERENCES, *_CONDITIONS, "dependencies"}
-)
+WRITTEN_IN_PLACE = frozenset({*_ALWAYS_APPLIED, *_IN_SOME_BRANCH, *_REFERENCES, *_CONDITIONS, "dependencies"})
 
 
 def type_constrained_by(keyword: str) -> str | None:
@@ -111,6 +109,41 @@ def standalone(document: Any, name: str = "") -> "Schema":
     return Schemas("3.1", plain=True).at(File.in_memory(document, name).root)
 
 
+class Properties(Mapping[str, "Schema"]):
+    """The schemas under `properties`, sorted by name. Each is read when it is first asked for."""
+
+    def __init__(self, node: Node, at: Callable[[Node], "Schema"]) -> None:
+        self.node, self._at = node, at
+        self._read: dict[str, Schema] = {}
+
+    @cached_property
+    def _all(self) -> dict[str, "Schema"]:
+        return {name: self._at(member) for name, member in self.node.members().items()}
+
+    def __getitem__(self, name: str) -> "Schema":
+        if name not in self._read and name in self.node.value:
+            self._read[name] = self._at(self.node[name])
+        return self._read[name]
+
+    def get(self, name: str, default: Any = None, /) -> Any:
+        return self[name] if name in self.node.value else default
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.node.value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self.node.value))
+
+    def __len__(self) -> int:
+        return len(self.node.value)
+
+    def items(self) -> ItemsView[str, "Schema"]:
+        return self._all.items()
+
+    def values(self) -> ValuesView["Schema"]:
+        return self._all.values()
+
+
 class Schema(Keywords):
     """One Schema Object: its own keywords, and links to other schemas that are followed when needed."""
 
@@ -142,7 +175,9 @@ class Schema(Keywords):
         at, parts = partial(self.schemas.at, scope=self.scope), dict[str, Any]()
         for keyword, source in self._applicators.items():
             node = self.node[source]
-            if keyword in ("properties", "patternProperties", "dependentSchemas"):
+            if keyword == "properties":
+                parts[keyword] = Properties(node, at)
+            elif keyword in ("patternProperties", "dependentSchemas"):
                 members = node.members().items()
                 parts[keyword] = {
                     name: at(member)
@@ -173,9 +208,21 @@ class Schema(Keywords):
 
     def misplaced_requirements(self) -> Iterator[tuple[str, Unknown]]:
         """Yield each property that says `required: true` of itself, where that has no effect."""
-        for name, child in self.parts.get("properties", {}).items():
+        for name, child in self.properties_marked("required"):
             if child.written.get("required") is True and "in" not in child.written:
                 yield name, child.invalid("required")
+
+    def properties_marked(self, flag: str, or_with: Set[str] = frozenset()) -> Iterable[tuple[str, "Schema"]]:
+        """Return at least the properties that set a flag or have one of some keys. Others may stay unread."""
+        listed: Mapping[str, Schema] = self.parts.get("properties", {})
+        if not isinstance(listed, Properties):
+            return listed.items()
+        names = [
+            name
+            for name, written in listed.node.value.items()
+            if isinstance(written, dict) and (written.get(flag) is True or not or_with.isdisjoint(written))
+        ]
+        return [(name, listed[name]) for name in sorted(names)]
 
     @property
     def is_file(self) -> bool:
@@ -284,8 +331,8 @@ def _reached(schemas: Any, keywords: tuple[str, ...]) -> list[Schema]:
     while pending:
         if (schema := pending.pop()) not in found:
             found[schema] = None
-            if stays_in_place and _WRITTEN_IN_PLACE.isdisjoint(schema.written):
-                continue  # Asking for its `parts` would read every property.
+            if stays_in_place and WRITTEN_IN_PLACE.isdisjoint(schema.written):
+                continue  # Asking for its `parts` would read its items and the like.
             if "anyOf" in keywords and schema.subtyping:
                 pending += schema.subtyping.subtypes.values()
             for keyword in keywords if schema.parts else ():
@@ -296,7 +343,7 @@ def _reached(schemas: Any, keywords: tuple[str, ...]) -> list[Schema]:
 
 def schemas_in(part: Any) -> Iterable[Schema]:
     """Return the schemas in one value of `Schema.parts`."""
-    return part if isinstance(part, list) else part.values() if isinstance(part, dict) else [part]
+    return part if isinstance(part, list) else [part] if isinstance(part, Schema) else part.values()
 
 
 def _linked_from(schema: Schema) -> list[Schema]:

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from wireproof import Unknown
 from wireproof_plugins.lib.schema.compiled import usable_pattern
-from wireproof_plugins.lib.schema.model import MOST_SCHEMAS, Schema, in_place
+from wireproof_plugins.lib.schema.model import MOST_SCHEMAS, WRITTEN_IN_PLACE, Schema, in_place
 from wireproof_plugins.lib.schema.on_demand import ref_to
 
 Hidden = Literal["readOnly", "writeOnly", ""]
@@ -273,7 +273,7 @@ class Translation:
         return frozenset(
             name
             for member in in_place([schema], certain=True)
-            for name, part in member.parts.get("properties", {}).items()
+            for name, part in member.properties_marked(self.hidden, WRITTEN_IN_PLACE)
             if any(marked.node.get(self.hidden) is True for marked in in_place([part]))
         )
 

@@ -1,7 +1,7 @@
 """Compares two schemas one level deep: how they differ there, and which members to compare next."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -51,6 +51,8 @@ class ValueSetPair:
     new: ValueSet
     hidden: tuple[frozenset[str], frozenset[str]]
     """The `readOnly` or `writeOnly` properties of each side that are not sent. They count as absent."""
+    keeps: Callable[[ValueSet, ValueSet, str], bool]
+    """True if a property is plainly unchanged. It is then left out of `members`."""
 
     @cached_property
     def differences(self) -> list[SchemaDifference]:
@@ -65,7 +67,8 @@ class ValueSetPair:
             return [MemberPair(step, old.item(at), new.item(at)) for at, step in enumerate(steps)]
         if old.type != "object":
             return []
-        named = (MemberPair(name, old.member(name), new.member(name)) for name in self.names)
+        changed = (name for name in self.names if not self.keeps(old, new, name))
+        named = (MemberPair(name, old.member(name), new.member(name)) for name in changed)
         others = (
             MemberPair(SampleName(name), old.member(name), new.member(name))
             if matched
@@ -198,7 +201,11 @@ class SchemaComparer:
         return self._comparisons[key]
 
     def pair(self, old: ValueSet, new: ValueSet) -> ValueSetPair:
-        return ValueSetPair(old, new, (self.hidden(old), self.hidden(new)))
+        return ValueSetPair(old, new, (self.hidden(old), self.hidden(new)), self.keeps)
+
+    def keeps(self, old: ValueSet, new: ValueSet, name: str) -> bool:
+        """True if a property is known to be unchanged without reading its schemas."""
+        return False
 
     def hidden(self, value_set: ValueSet) -> frozenset[str]:
         """Return the properties that are not sent in the direction being compared."""

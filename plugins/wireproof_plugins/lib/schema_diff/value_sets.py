@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from wireproof import Site
 from wireproof_plugins.lib.base.json_values import canonical_json, narrowest_type
 from wireproof_plugins.lib.schema.compiled import matches_pattern
-from wireproof_plugins.lib.schema.model import Schema, type_constrained_by
+from wireproof_plugins.lib.schema.model import Properties, Schema, type_constrained_by
+from wireproof_plugins.lib.schema.nodes import Node
 from wireproof_plugins.lib.schema_diff.fingerprints import canonical
 from wireproof_plugins.lib.schema_diff.patterns import is_regular
 
@@ -57,6 +58,12 @@ class ValueSet:
     def names(self) -> frozenset[str]:
         """The names under `properties`."""
         return frozenset(name for properties in self.all("properties") for name in properties)
+
+    @cached_property
+    def sole_listing(self) -> Node | None:
+        """The `properties` keyword, if nothing else gives a schema to the names that it lists."""
+        listed = self._parts[0].get("properties") if len(self.pieces) == 1 and not self.patterns else None
+        return listed.node if isinstance(listed, Properties) else None
 
     @cached_property
     def patterns(self) -> frozenset[str]:

@@ -27,11 +27,18 @@ class DirectedComparer(SchemaComparer):
     def __init__(self, old: Side, new: Side, copies: Copies, validators: Validators) -> None:
         super().__init__(old, new)
         self.validators, self._copies = validators, copies
+        self._read_alike = old.reads_like(new)
 
     def hidden(self, value_set: ValueSet) -> frozenset[str]:
         if not value_set.names:
             return frozenset()
         return frozenset().union(*map(self.validators.translation.hidden_names, value_set.schemas))
+
+    def keeps(self, old: ValueSet, new: ValueSet, name: str) -> bool:
+        was, now = old.sole_listing, new.sole_listing
+        if not (self._read_alike and was and now and name in was.value and name in now.value):
+            return False
+        return self._copies.are(was[name], now[name])
 
     def are_written_alike(self, old: AllOf, new: AllOf) -> bool:
         pairs = zip(old, new, strict=True)

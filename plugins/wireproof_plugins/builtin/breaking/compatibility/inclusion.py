@@ -262,6 +262,14 @@ class Inclusions:
         self.of = cache(lambda sender, excused: Inclusion(self, sender, excused))
         self._known: dict[Hashable, bool] = {}
         self._assumed: list[Hashable] = []
+        self._overlaps: dict[tuple[int, int], bool] = {}
+
+    def may_overlap(self, old: ValueSet, new: ValueSet) -> bool:
+        """False if no value is in both sets. They belong to resolved schemas, which keep them alive."""
+        if (key := (id(old), id(new))) not in self._overlaps:
+            comparer = self.channel.comparer
+            self._overlaps[key] = not are_disjoint(old, comparer.old, new, comparer.new)
+        return self._overlaps[key]
 
     def is_proven(self, goal: Hashable, prove: Callable[[], bool]) -> bool:
         """Prove a goal once. A recursive schema leads back to the goal, which is then assumed to hold.
@@ -447,4 +455,4 @@ class Inclusion:
         )
 
     def _may_overlap(self, sent: ValueSet, expected: ValueSet) -> bool:
-        return not are_disjoint(sent, self._sides[0], expected, self._sides[1])
+        return self._inclusions.may_overlap(*self.by_role(sent, expected))
