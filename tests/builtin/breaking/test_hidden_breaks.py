@@ -210,6 +210,11 @@ def test_a_document_within_a_string_has_the_types_of_its_own_syntax(breaking, me
             {"allOf": [obj(b=as_xml(obj(["d"], d=as_xml(STRING, name="c")), name="a")), {"required": ["b"]}]},
             "",
         ),
+        (
+            obj(["a"], a=STRING, b=INTEGER),
+            obj(["b"], b=as_xml(STRING, name="a"), c=as_xml(INTEGER, name="b")),
+            "",
+        ),
         (obj(a=STRING), obj(["b"], b=as_xml(STRING, name="a")), REFUSED),
         (obj(a=STRING), obj(b=as_xml(INTEGER, name="a")), REFUSED),
         (obj(a=obj(c=STRING)), obj(b=as_xml(obj(c=as_xml(STRING, name="d")), name="a")), REFUSED),

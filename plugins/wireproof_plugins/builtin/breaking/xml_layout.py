@@ -119,17 +119,23 @@ def _inner_changes(
 
 
 def _new_names(layouts: XmlLayouts, old: Outline, new: Outline) -> dict[str, str]:
-    """Map each property that stays to its new name. One whose name is gone stays if another has its node."""
-    gone, added = (
+    """Map each property that stays to its new name. It is known by its node, or else by its name."""
+    was, now = (
         {
-            _by_name(layout, owner.properties[name])[:3]: name
+            name: _by_name(layout, owner.properties[name])[:3]
             for name, layout in layouts.of_properties(owner).items()
-            if name not in other.listed and not layout.is_unclear
+            if not layout.is_unclear
         }
-        for owner, other in ((old, new), (new, old))
+        for owner in (old, new)
     )
-    kept = {name: name for name in old.properties.keys() & new.properties.keys()}
-    return kept | {name: added[node] for node, name in gone.items() if node in added}
+    newcomers = {node: name for name, node in now.items() if was.get(name) != node}
+    renamed = {
+        name: newcomers.pop(node) for name, node in was.items() if now.get(name) != node and node in newcomers
+    }
+    taken = set(renamed.values())
+    if renamed.keys() & (new.listed - taken):  # An old name has gone to a property that is new.
+        renamed, taken = {}, set()
+    return {name: name for name in (old.properties.keys() & new.properties.keys()) - taken} | renamed
 
 
 def _node_changes(holder: Holder, old: _XmlNode, new: _XmlNode) -> Iterator[Occurrence]:
