@@ -155,7 +155,7 @@ def _hidden_in(holder: Holder) -> Hidden:
     return "readOnly" if holder.flow == "sent" else "writeOnly"
 
 
-class _Words(NamedTuple):
+class _Wording(NamedTuple):
     part: Part
     edit: Edit
     before: str
@@ -189,7 +189,7 @@ def schema_changes(holder: Holder, effects: Sequence[Effect]) -> Iterator[Occurr
             yield replace(found, is_unrecorded=True) if is_embedded else found
 
 
-def _occurrence(holder: Holder, difference: SchemaDifference, harm: Any, words: _Words) -> Occurrence:
+def _occurrence(holder: Holder, difference: SchemaDifference, harm: Any, words: _Wording) -> Occurrence:
     is_proven = isinstance(harm, Counterexample)
     narrows, widens = (
         (is_proven, difference.widens) if holder.flow == "sent" else (difference.narrows, is_proven)
@@ -218,19 +218,19 @@ def _occurrence(holder: Holder, difference: SchemaDifference, harm: Any, words: 
     return replace(occurrence, path=difference.path, edited_at=difference.edited_at, is_unrecorded=is_unseen)
 
 
-def _describe(difference: SchemaDifference) -> _Words | None:
+def _describe(difference: SchemaDifference) -> _Wording | None:
     before, after, keyword = difference.before, difference.after, difference.keyword
     name = difference.path[-1] if difference.path else ""
     match difference.kind:
         case "added":
-            return _Words("property", "added", f"no property {name}", f"optional property {name}", "is new")
+            return _Wording("property", "added", f"no property {name}", f"optional property {name}", "is new")
         case "removed":
-            return _Words("property", "removed", f"property {name}", f"no property {name}", f"loses {name}")
+            return _Wording("property", "removed", f"property {name}", f"no property {name}", f"loses {name}")
         case "required":
             needs = f"{name} not required", f"{name} required"
             if difference.narrows:
-                return _Words("property", "changed", *needs, f"now requires {name}")
-            return _Words("property", "changed", needs[1], needs[0], f"no longer requires {name}")
+                return _Wording("property", "changed", *needs, f"now requires {name}")
+            return _Wording("property", "changed", needs[1], needs[0], f"no longer requires {name}")
         case "type":
             return _describe_type_change(difference)
         case "values":
@@ -250,31 +250,31 @@ def _describe(difference: SchemaDifference) -> _Words | None:
         case "alternative":
             if difference.narrows:
                 words = "one more alternative", "no alternative like it", "loses an alternative"
-                return _Words("constraint", "changed", *words, "an alternative none like it")
+                return _Wording("constraint", "changed", *words, "an alternative none like it")
             words = "only the other alternatives", "this one too", "is a new alternative"
-            return _Words("constraint", "changed", *words, "no such alternative a new one")
+            return _Wording("constraint", "changed", *words, "no such alternative a new one")
         case "subtype":
             return _describe_replacement(
                 "constraint", *(f"subtype {tags[0]}" if tags else "" for tags in (before, after))
             )
         case "unread":
-            return _Words(
+            return _Wording(
                 "constraint", "changed", f"the old {keyword}", f"the new {keyword}", "cannot be compared"
             )
         case "annotation":
             return _describe_annotation_change(difference)
     keyword = PARENT_KEYWORDS.get(keyword, keyword) or "schema"
-    return _Words(
+    return _Wording(
         "constraint", "changed", f"the old {keyword}", f"the new {keyword}", f"changes what {keyword} admits"
     )
 
 
-def _describe_replacement(part: Part, before: str, after: str) -> _Words:
+def _describe_replacement(part: Part, before: str, after: str) -> _Wording:
     if before and after:
-        return _Words(part, "changed", before, after, f"has {after} in place of {before}")
+        return _Wording(part, "changed", before, after, f"has {after} in place of {before}")
     edit: Edit = "changed" if part in ("constraint", "encoding") else "added" if after else "removed"
     name = (before or after).partition(" ")[0]
-    return _Words(
+    return _Wording(
         part,
         edit,
         before or f"no {name}",
@@ -283,7 +283,7 @@ def _describe_replacement(part: Part, before: str, after: str) -> _Words:
     )
 
 
-def _describe_type_change(difference: SchemaDifference) -> _Words:
+def _describe_type_change(difference: SchemaDifference) -> _Wording:
     was, now = difference.before, difference.after
     before, after, name = _types(was), _types(now), difference.path[-1:]
     if name and not (was and now) and (name[0] is Rest.PROPERTIES or isinstance(name[0], str)):
@@ -295,14 +295,14 @@ def _describe_type_change(difference: SchemaDifference) -> _Words:
         summary = "may now be null" if difference.widens else "may no longer be null"
     else:
         summary = f"is now {after}, and was {before}"
-    return _Words("constraint", "changed", before, after, summary)
+    return _Wording("constraint", "changed", before, after, summary)
 
 
 def _types(types: tuple[str, ...]) -> str:
     return describe_types(sorted(types, key=TYPES.index), " or ", anything="anything", nothing="nothing")
 
 
-def _describe_enum_change(difference: SchemaDifference) -> _Words:
+def _describe_enum_change(difference: SchemaDifference) -> _Wording:
     was, now = set(difference.before), set(difference.after)
     if not was:
         words = "any value", f"only {_listed(now)}", f"is now limited to {_listed(now)}"
@@ -312,15 +312,15 @@ def _describe_enum_change(difference: SchemaDifference) -> _Words:
         words = f"{(lost := _listed(was - now))} allowed", f"{lost} not allowed", f"no longer allows {lost}"
     else:
         words = f"{(gained := _listed(now - was))} not allowed", f"{gained} allowed", f"now allows {gained}"
-    return _Words("constraint", "changed", *words)
+    return _Wording("constraint", "changed", *words)
 
 
-def _describe_annotation_change(difference: SchemaDifference) -> _Words | None:
+def _describe_annotation_change(difference: SchemaDifference) -> _Wording | None:
     was, now, keyword = difference.before, difference.after, difference.keyword
     if keyword == "deprecated":
         is_new = True in now and True not in was
         return (
-            _Words("property", "deprecated", "not deprecated", "deprecated", "is deprecated")
+            _Wording("property", "deprecated", "not deprecated", "deprecated", "is deprecated")
             if is_new
             else None
         )
@@ -329,7 +329,7 @@ def _describe_annotation_change(difference: SchemaDifference) -> _Words | None:
     if keyword == "discriminator":  # Swagger gives only the property's name.
         if now and (lost := _mapped_tags(was) - _mapped_tags(now)):
             tags = f"discriminator value {_listed(lost)}"
-            return _Words("discriminator", "changed", tags, f"no {tags}", f"loses {tags}")
+            return _Wording("discriminator", "changed", tags, f"no {tags}", f"loses {tags}")
         was, now = (
             tuple(
                 discriminator.get("propertyName") if isinstance(discriminator, dict) else discriminator

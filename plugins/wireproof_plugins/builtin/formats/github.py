@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wireproof import Report, Site, View
-from wireproof_plugins.lib.base.text import counted, some_of, visible
+from wireproof_plugins.lib.base.text import counted, shortened, some_of, visible
 from wireproof_plugins.lib.command import wording
 from wireproof_plugins.lib.command.api_rows import api_rows
 from wireproof_plugins.lib.command.causes import Cause, Digest, by_priority, grouped, in_its_api, some_places
@@ -104,4 +104,4 @@ def _command(annotation: _Annotation) -> str:
 
 def _shorten(line: str) -> str:
     """Shorten a line. The runner keeps only 4,096 characters of a message, and the id comes last."""
-    return line if len(line) <= _LONGEST_LINE else line[: _LONGEST_LINE - 1] + "…"
+    return shortened(line, _LONGEST_LINE)

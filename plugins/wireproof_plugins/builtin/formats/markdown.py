@@ -6,7 +6,7 @@ from html import escape
 from typing import NamedTuple
 
 from wireproof import Outcome, Report, View
-from wireproof_plugins.lib.base.text import counted, some_of, visible
+from wireproof_plugins.lib.base.text import counted, shortened, some_of, visible
 from wireproof_plugins.lib.command.api_rows import api_rows
 from wireproof_plugins.lib.command.causes import Cause, Digest, Kind, by_priority, in_its_api, place_of
 from wireproof_plugins.lib.command.gates import GateResult
@@ -210,5 +210,4 @@ def _escaped(text: str) -> str:
 
 
 def _shorten(text: str) -> str:
-    text = visible(text[: _CELL_LENGTH + 1])
-    return text if len(text) <= _CELL_LENGTH else text[: _CELL_LENGTH - 1] + "…"
+    return shortened(visible(text[: _CELL_LENGTH + 1]), _CELL_LENGTH)

@@ -58,3 +58,8 @@ def operation_pattern(text: str) -> re.Pattern[str]:
     from fnmatch import translate
 
     return re.compile(translate(re.sub(r"[?\[]", r"[\g<0>]", text)))  # only * is special
+
+
+def shortened(text: str, most: int) -> str:
+    """Return a text of at most this many characters, which ends in an ellipsis if it was longer."""
+    return text if len(text) <= most else text[: most - 1] + "…"

@@ -39,7 +39,7 @@ _GAVE_UP = Cutoff(
 )
 
 
-class Versions(NamedTuple):
+class DefinitionNames(NamedTuple):
     """The names of a schema's strict and lenient definitions, which are the same if it has no defect."""
 
     strict: str
@@ -79,16 +79,16 @@ class Validator:
         return bool(self.silent_patterns) and is_too_slow(self.silent_patterns, decode(text))
 
     @cached_property
-    def versions(self) -> Versions | Unknown:
+    def versions(self) -> DefinitionNames | Unknown:
         name_of, translate = self._translation.name_of, self._translation.translate
         try:
             translate(exact := name_of(Use(self._schema, EXACT)))
             if self._translation.first_defect(exact) is None:
-                return Versions(exact, exact)
+                return DefinitionNames(exact, exact)
             strict, lenient = (name_of(Use(self._schema, strictness)) for strictness in (STRICT, LENIENT))
             translate(strict)
             translate(lenient)
-            return Versions(strict, lenient)
+            return DefinitionNames(strict, lenient)
         except (SchemaTooLargeError, RecursionError):
             return _TOO_LARGE
 

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from wireproof import InputError, Site, parse_document, read_text
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.positions import lines_of
+from wireproof_plugins.lib.base.text import shortened
 
 _BEFORE, _AFTER, _WIDTH, _MINIFIED = 3, 5, 120, 400
 
@@ -140,4 +141,4 @@ def _brief(value: Any) -> str:
 
 
 def _shorten(text: str) -> str:
-    return text if len(text) <= _WIDTH else text[: _WIDTH - 1] + "…"
+    return shortened(text, _WIDTH)
