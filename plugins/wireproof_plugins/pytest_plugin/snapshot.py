@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from wireproof import Engine, Evidence, InputError, Report, load_document
 from wireproof_plugins.lib.base.json_values import as_object
 from wireproof_plugins.lib.base.storage import FileKind, check_output, holds_something, rewrite_files
+from wireproof_plugins.lib.base.yaml_text import dump_yaml
 from wireproof_plugins.lib.openapi.sources import ContractSource
 
 UPDATE_FLAG = "--wireproof-update-snapshot"
@@ -69,7 +68,7 @@ class Snapshot:
 
     def write(self, document: Any) -> None:
         if self.file.suffix.lower() in (".yaml", ".yml"):
-            text = yaml.dump(document, Dumper=_QuotingDumper, allow_unicode=True)
+            text = dump_yaml(document, sort_keys=True)
         else:
             text = stable_json(document)
         rewrite_files({self.file: text.encode()})
@@ -142,14 +141,3 @@ def _parts(document: Any) -> dict[tuple[str, ...], Any]:
 
 def _section(document: Any, name: str) -> dict[str, Any]:
     return as_object(as_object(document).get(name))
-
-
-class _QuotingDumper(yaml.SafeDumper):
-    """Quotes text that starts like a number. YAML 1.2 reads `1e3` as one, though PyYAML would not."""
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        style = '"' if text.lstrip("+-.")[:1].isdigit() else None
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
-
-
-_QuotingDumper.add_representer(str, _QuotingDumper.represent_text)

@@ -9,7 +9,8 @@ import pytest
 from builders import ENGINE, har, judge
 from learners import learned, learned_in, random_traffic
 from wireproof import parse_document
-from wireproof_plugins.builtin.learn.document import document, dump_yaml
+from wireproof_plugins.builtin.learn.document import document
+from wireproof_plugins.lib.base.yaml_text import dump_yaml
 from wireproof_plugins.lib.inference.learner import Learner
 from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.captures import open_captures

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import click
 
 from wireproof import Engine, InputError, Rulebook
-from wireproof_plugins.builtin.learn.document import VERBS, document, dump_yaml
+from wireproof_plugins.builtin.learn.document import VERBS, document
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import FileKind, holds_something
 from wireproof_plugins.lib.base.text import counted, some_of
+from wireproof_plugins.lib.base.yaml_text import dump_yaml
 from wireproof_plugins.lib.command.inputs import (
     progress_bar,
     server_option,

@@ -1,10 +1,8 @@
-"""Assembles learned operations into an OpenAPI 3.1 document, and writes it as YAML."""
+"""Assembles learned operations into an OpenAPI 3.1 document."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, count, groupby
-
-import yaml
 
 from wireproof_plugins.lib.base.english import camel_case, is_collection, is_prefix, noun_of, split_suffix
 from wireproof_plugins.lib.inference.learner import LearnedOperation
@@ -93,24 +91,3 @@ def _hoist_security(operations: list[Json]) -> list[Json]:
         operation.pop("security") for operation in operations if repr(operation["security"]) == commonest
     ]
     return taken[0]
-
-
-class _Dumper(yaml.SafeDumper):
-    """Writes YAML without aliases, with indented lists, and with short lists of strings on one line."""
-
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
-
-    def represent_list(self, data: Sequence[object]) -> yaml.SequenceNode:  # type: ignore[override]
-        is_short = all(isinstance(item, str) for item in data) and len(repr(data)) <= 80
-        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=is_short)
-
-
-_Dumper.add_representer(list, _Dumper.represent_list)
-
-
-def dump_yaml(contract: Json) -> str:
-    return yaml.dump(contract, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
