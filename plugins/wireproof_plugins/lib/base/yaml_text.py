@@ -25,7 +25,7 @@ class _Dumper(yaml.SafeDumper):
 
 _Dumper.add_representer(list, _Dumper.represent_list)
 # PyYAML knows only YAML 1.1, and would leave the quotes off text such as `1e3`.
-_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", _NUMBER_IN_YAML_12, list("-+.0123456789"))  # type: ignore[no-untyped-call]
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", _NUMBER_IN_YAML_12, list("-+.0123456789"))
 
 
 def dump_yaml(contract: Any, *, sort_keys: bool = False) -> str:
