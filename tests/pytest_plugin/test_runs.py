@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support import run
+from support import IS_WINDOWS, run
 
 ON = "--wireproof=openapi.yaml"
 DRIFTED = """
@@ -192,7 +192,7 @@ def test_xdist_and_a_later_drift_give_the_same_report(suite):
 
     def reports(*more):
         assert (suite.run(*flags, *more), len(suite.problems)) == (1, 25), suite.output
-        assert (suite.folder / "t.har").stat().st_mode & 0o777 == 0o600
+        assert IS_WINDOWS or (suite.folder / "t.har").stat().st_mode & 0o777 == 0o600
         return [(suite.folder / f"r.{name}").read_text() for name in formats]
 
     alone = reports()

@@ -206,7 +206,7 @@ def test_exit_statuses(shop_url, closed_url, folder):
         ("--listen 127.0.0.1:http", "--listen takes HOST:PORT"),
         ("--listen 0 --target localhost", "--target takes an http or https URL"),
         ("--listen 0 --target http://me:secret@{address}", "no query or userinfo"),
-        ("--listen 0 --har nowhere/t.har", "nowhere/t.har: cannot be written"),
+        ("--listen 0 --har nowhere/t.har", "t.har: cannot be written"),
         ("--listen 0 --har .", "it is a folder"),
         (f"--listen 0 --har {os.devnull}", "only to a regular file"),
         ("--listen 0 --har scope.yaml", "which is not a HAR capture"),
