@@ -1,12 +1,13 @@
 """`breaking` as it is typed: revisions, workers and formats."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
 
 from builders import accepting, entry, har, obj
-from support import run, run_json
+from support import ROOT, run, run_json
 
 STRING = {"type": "string"}
 
@@ -43,6 +44,15 @@ def test_an_accepted_break_is_stale_once_it_is_merged(repository):
     for old, stale in ((f"trunk:{new}", 0), (new, 1)):
         result = run("breaking", old, new, "--baseline", baseline, cwd=repository)
         assert (result.returncode, result.stdout.count("stale baseline entry")) == (0, stale), result
+
+
+def test_before_the_first_commit_the_contract_is_new(tmp_path):
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    shutil.copy(ROOT / "docs/examples/bookshop/openapi.yaml", tmp_path)
+    (tmp_path / "wireproof.yaml").write_text("contract: openapi.yaml\n")
+    result = run("breaking", "--base", "HEAD", cwd=tmp_path)
+    assert (result.returncode, "4 notes" in result.stdout) == (0, True), result
+    assert run("breaking", "--base", "main", cwd=tmp_path).returncode == 2
 
 
 def test_the_notes_are_a_changelog(repository):

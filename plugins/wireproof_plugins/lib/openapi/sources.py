@@ -170,6 +170,9 @@ def _resolve_revision(revision: str, given: str, folder: Path) -> tuple[Path, Pa
         lines = os.fsdecode(git.communicate()[0]).split("\n")
     if git.returncode > 1:
         raise InputError(f"{given} git finds no repository here that it may read")
+    if git.returncode and revision == "HEAD":  # There is no commit yet, so every file is new.
+        with _git(folder, "hash-object", "-t", "tree", "--stdin") as empty_tree:
+            return Path(lines[0]), Path(lines[1]), empty_tree.communicate(b"")[0].decode().strip()
     if git.returncode or not lines[-2].isalnum():
         raise InputError(f"{given} git knows no revision '{revision}'; a shallow clone may lack it")
     return Path(lines[0]), Path(lines[1]), lines[-2]
