@@ -106,7 +106,7 @@ def test_selftest(outside):
 
 def test_a_new_pack_proves_itself(outside):
     outside("wireproof new-pack mine")
-    assert outside("wireproof selftest --pack mine").endswith("1 of 1 rule caught\n")
+    assert outside("wireproof selftest --pack mine").endswith("1 of 1 rule passed\n")
 
 
 def test_the_data_only_pack_judges_traffic(outside):
@@ -131,7 +131,7 @@ def test_a_pack_that_needs_a_newer_engine_says_so(outside, tmp_path):
 
 
 def test_both_examples_prove_their_rules(outside):
-    assert outside("wireproof selftest --pack cookies,./house-style").endswith("9 of 9 rules caught\n")
+    assert outside("wireproof selftest --pack cookies,./house-style").endswith("9 of 9 rules passed\n")
     assert outside("wireproof selftest --mutate --pack cookies").endswith(" mutants noticed\n")
 
 

@@ -162,7 +162,7 @@ class Mutator:
             yield Mutation(with_sign(other), sign, f"change {sign} to {other}", missing)
 
     def _drop(self, dropped: SyntaxNode, rest: SyntaxNode, effect: int, circumstance: str) -> Mutation:
-        missing = f"{_EXAMPLE_OF_EFFECT[effect]} in which it {circumstance}"
+        missing = f"{_EXAMPLE_OF_EFFECT[effect]} in which this part {circumstance}"
         return Mutation(rest, dropped, f"drop {self._quote(dropped)}", missing)
 
     def _flip(self, node: SyntaxNode, opposite: SyntaxNode, verb: str) -> Mutation:

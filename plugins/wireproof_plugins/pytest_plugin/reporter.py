@@ -245,7 +245,7 @@ class Reporter:
             app = contracts[key]
             if snapshot.is_updating:
                 snapshot.write(app.document)
-                changes, note = None, f"wrote the contract of {app.title} to {snapshot.file}"
+                changes, note = None, f"wrote the contract of the app {app.title} to {snapshot.file}"
             else:
                 changes, note = snapshot.review(engine, app.source, app.document, self._runs.callers(key))
             self._notes.append(f"wireproof: {visible(note)}")

@@ -76,4 +76,4 @@ def test_past_the_limit_accepted_findings_go_first(render, mixed, monkeypatch):
 
 def test_a_narrowed_report_says_so(shop):
     run = run_of(shop.drift([BAD_PRICE, EXTRA], "--format", "sarif", "--only", "RS-008").stdout)
-    assert "Only RS-008. The verdict and the gate also count 1 other finding." in notices(run)
+    assert "Showing only RS-008. The verdict and the gate still count 1 other finding." in notices(run)

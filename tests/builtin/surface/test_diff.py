@@ -81,7 +81,7 @@ CASES = {
     "a tool list says nothing of prompts": (
         stored(prompts=[{"name": "p"}], instructions="Hi."),
         [],
-        ["note: server notes: one side is a tool list, so only tools were compared"],
+        ["note: server notes: one version lists only tools, so nothing else was compared"],
     ),
     "a renamed server": (
         sealmark(),

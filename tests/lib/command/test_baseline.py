@@ -35,7 +35,7 @@ def test_the_file_is_sorted_and_the_same_in_any_order(shop):
 )
 def test_an_entry_is_stale_only_if_its_check_was_decided_again(shop, entries, is_stale):
     text = shop.drift(entries, "--baseline", SAMPLES / "baseline.json").stdout
-    listed = "1 stale baseline entry, checked again and no longer found\n  RS-005 GET /books/{isbn}: expected"
+    listed = "now fixed. Write the baseline again to update it\n  RS-005 GET /books/{isbn}: expected"
     assert (listed in text) == is_stale
 
 

@@ -39,7 +39,7 @@ class Usage(Record, frozen=True):
 
 
 class ContractChange(Subject, frozen=True, kw_only=True):
-    """One edit, however many operations it reaches. One more subject stands for those that none reaches."""
+    """One edit to the contract, or one stand-in for all the operations that no edit affects."""
 
     kept_facts: ClassVar[tuple[str, ...]] = (
         *("part", "edit", "before", "after", "narrows", "widens"),

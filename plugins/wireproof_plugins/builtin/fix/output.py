@@ -17,7 +17,9 @@ from wireproof_plugins.lib.fixing.edits import ABSENT
 from wireproof_plugins.lib.run.coverage import Coverage
 
 FORMAT = "wireproof.fix/1"
-CAUTION = "An edit makes the contract say what the server did, and so may hide a bug of the server's."
+CAUTION = (
+    "Review the edits: they make the contract say what the server did, so they may hide a bug in the server."
+)
 _CAUSES_SHOWN = 5
 
 
@@ -25,18 +27,18 @@ def summary_lines(fixed: FixResult, *, verbose: bool = False) -> Iterator[str]:
     """Yield the lines that tell a person what was edited and what was left."""
     most = None if verbose else _CAUSES_SHOWN
     if fixed.kept:
-        yield f"The edits fix {counted(len(fixed.kept), 'cause')}, as a second run on the traffic shows:"
+        yield f"The edits fix {counted(len(fixed.kept), 'cause')} (confirmed on the same traffic):"
         for group in sorted(
             grouped(fixed.kept, lambda proposal: proposal.edit.summary), key=len, reverse=True
         ):
             yield from _cause_lines(group[0].edit.summary, [proposal.cause for proposal in group], most)
         yield ""
     if fixed.left:
-        yield f"Left {counted(len(fixed.left), 'cause')}:"
+        yield f"Did not fix {counted(len(fixed.left), 'cause')}:"
         groups = grouped(fixed.left, lambda unfixed: unfixed.reason)
         for alike in sorted(groups, key=lambda group: (not group[0].needs, group[0].cause.example.verdict)):
             _, reason, needs = alike[0]
-            flag = f": --allow {','.join(needs)}" if needs else ""
+            flag = f". To permit that, add --allow {','.join(needs)}" if needs else ""
             yield from _cause_lines(reason + flag, [unfixed.cause for unfixed in alike], most)
         yield ""
     before, after = len(fixed.before.failures), len(fixed.after.failures)

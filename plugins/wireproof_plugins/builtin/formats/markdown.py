@@ -93,7 +93,7 @@ def _tables(report: Report, gate_result: GateResult, most: int | None) -> Iterat
     rows = [
         (_code(row.url), f"{row.count:,}", _code(", ".join(row.candidates))) for row in coverage.unclaimed
     ]
-    yield _Table("Claimed by no API", ("Where", "Exchanges", "May be for"), rows, noun="place")
+    yield _Table("Matched no contract", ("Where", "Exchanges", "May be for"), rows, noun="place")
     for api, own in coverage.by_api.items():
         for things, verb, totals in covered(own):
             title = f"{things.capitalize()} never {verb}" + (api and f" in {escape(_shorten(api))}")

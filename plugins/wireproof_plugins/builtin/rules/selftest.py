@@ -85,7 +85,7 @@ def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, mutate: bool,
             *_result_lines(results),
             *([_scan_line(scan)] if scan else []),
             *problems,
-            f"{len(rules) - len(missed)} of {counted(len(rules), 'rule')} caught",
+            f"{len(rules) - len(missed)} of {counted(len(rules), 'rule')} passed",
             *([f"{mutants - len(survivors)} of {counted(mutants, 'mutant')} noticed"] if mutate else []),
         ]
         emit("".join(f"{visible(line)}\n" for line in lines))
@@ -125,7 +125,7 @@ def _scan_line(scan: Scan) -> str:
 
 def _result_lines(results: Iterable[PackResult]) -> Iterable[str]:
     for result in results:
-        yield f"{result.name}: {len(result.rules) - len(result.missed)} of {len(result.rules)} caught"
+        yield f"{result.name}: {len(result.rules) - len(result.missed)} of {len(result.rules)} passed"
         for rule, problems in result.missed.items():
             yield from (f"  MISSED {rule}: {problem}" for problem in problems)
         for rule, problems in result.unproven.items():

@@ -173,7 +173,7 @@ class SurfaceComparison:
         if isinstance(old, McpServer) and isinstance(new, McpServer):
             self._judge(name, server_subjects(server_label(name), old, new))
             if old.lists.keys() != new.lists.keys():
-                self._leave_out(name, "one side is a tool list, so only tools were compared")
+                self._leave_out(name, "one version lists only tools, so nothing else was compared")
         else:
             self._compare_sealmark_servers(name, SealmarkServer.of(old), SealmarkServer.of(new))
             if isinstance(old, McpServer) or isinstance(new, McpServer):

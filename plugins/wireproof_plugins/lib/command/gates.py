@@ -55,7 +55,7 @@ class GateResult(Struct, frozen=True, kw_only=True):
     @property
     def headline(self) -> str:
         if self.left_to_merge is True:
-            return "Gate left to `wireproof merge` (--shard)"
+            return "Gate left for later: run `wireproof merge` on the reports to pass or fail (--shard)"
         if not self.tripped:
             return "Gate passed"
         return "Gate tripped, but soft-fail is on" if self.soft_fail else "Gate tripped"

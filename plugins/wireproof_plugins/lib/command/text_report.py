@@ -184,7 +184,7 @@ def cause_rows(kinds: Sequence[Kind], page: TextPage, view: View, room: int) -> 
     if len(new) < len(kinds):
         notes.append(_accepted_are_hidden(view))
     if view.is_command_line and any(cause.example.evidence for cause in chosen):
-        notes.append("For the exchange behind a row: wireproof show, with these inputs and --id ID.")
+        notes.append("To see the call behind a row, run: wireproof show CONTRACT TRAFFIC --id ID")
     yield notes
 
 
@@ -297,7 +297,9 @@ def _api_sections(
     if not is_in_full and names:
         left_out = f"Not shown: {some_of(names[len(shown) :], _NAMES_SHOWN)}. " if names != shown else ""
         more = (
-            "--only API gives all of one" if view.is_command_line else f"{view.flag_prefix}verbose shows all"
+            "To see everything for one API, add --only NAME"
+            if view.is_command_line
+            else f"{view.flag_prefix}verbose shows all"
         )
         yield [visible(f"{left_out}Each API shows only what is most urgent. {more}.")]
 

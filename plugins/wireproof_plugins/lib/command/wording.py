@@ -131,9 +131,9 @@ def unclaimed_lines(coverage: Coverage, most: int | None = 5, view: View = _COMM
             advice = f"Only 'servers' can say whether they are for {some_of(names, 3)}"
             yield f"Not judged: {calls}{at}, under {prefixes}. {advice}."
         else:
-            yield f"Claimed by no API: {calls}{at}, under {prefixes}"
+            yield f"Matched no contract: {calls}{at}, under {prefixes}"
     if left_out := len(origins) - len(origins[:most]):
-        yield f"Claimed by no API: {counted(left_out, 'more origin')}; {view.flag_prefix}verbose shows all"
+        yield f"Matched no contract: {counted(left_out, 'more origin')}; {view.flag_prefix}verbose shows all"
 
 
 def ignored_origins(contract: ContractCoverage, view: View = _COMMAND_LINE) -> Iterator[str]:
@@ -156,7 +156,7 @@ def silenced_line(coverage: Coverage) -> str:
 
 def stale_title(gate_result: GateResult) -> str:
     entries = counted(len(gate_result.stale), "stale baseline entry", "stale baseline entries")
-    return f"{entries}, checked again and no longer found"
+    return f"{entries}, now fixed. Write the baseline again to update it"
 
 
 def covered(coverage: Coverage) -> Iterator[tuple[str, str, Totals]]:
@@ -184,7 +184,7 @@ def narrowing_line(report: Report) -> str:
     if not (only := report.details.get("only")):
         return ""
     hidden = counted(only["hidden_findings"], "other finding")
-    return f"Only {', '.join(only['names'])}. The verdict and the gate also count {hidden}."
+    return f"Showing only {', '.join(only['names'])}. The verdict and the gate still count {hidden}."
 
 
 def line_finder(report: Report, view: View) -> Callable[[Outcome], tuple[str, int]]:

@@ -91,7 +91,7 @@ class ExchangeFacts(Subject, frozen=True):
     status: int | Unknown
     """The response's status code."""
     request_headers: Headers | Unknown
-    """By name, in any case. The lines of a repeated header are joined."""
+    """Headers by name, ignoring case. The lines of a repeated header are joined."""
     response_headers: Headers | Unknown
     """As `request_headers`."""
     request_has_body: bool | Unknown
