@@ -36,6 +36,13 @@ _CHOICES = (
 )
 
 
+def _percentage(text: str) -> float:
+    try:
+        return percentage(text)
+    except ValueError as error:  # click 8.1 would print the value in place of this message.
+        raise click.BadParameter(str(error)) from None
+
+
 def _report_files(
     _context: click.Context, _option: click.Parameter, values: tuple[str, ...]
 ) -> tuple[tuple[str, Path], ...]:
@@ -87,7 +94,7 @@ _delivery_options = options(
     ),
     click.option(
         "--min-coverage",
-        type=percentage,
+        type=_percentage,
         metavar="PERCENT",
         help="Fail if a smaller share of the operations is called.",
     ),

@@ -29,6 +29,12 @@ _JOBS: dict[str, tuple[str, ...]] = {
 
 
 class _PluginCommands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not (args or ctx.resilient_parsing):  # click 8.1 would exit 0, which a CI job takes for a pass.
+            click.echo(ctx.get_help(), err=True)
+            ctx.exit(EXIT_UNUSABLE)
+        return super().parse_args(ctx, args)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(ctx.obj.commands.usable()[0])
 
