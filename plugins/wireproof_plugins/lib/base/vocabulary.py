@@ -5,7 +5,7 @@ known, so a change to the list needs a migration of baselines.
 """
 
 import re
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Container, Iterable, Set
 from functools import cache, cached_property, lru_cache
 from io import BytesIO
 from itertools import pairwise
@@ -14,6 +14,7 @@ from pathlib import Path
 from wireproof import Mask
 
 _LONGEST_NAME, _LONGEST_WORD = 100, 24
+_SEARCHES, _COST_OF_SPLITTING = 12, 1_000
 _SHORT_WORDS = frozenset(("at", "by", "id", "in", "ip", "is", "no", "of", "on", "or", "to", "up"))
 _PUNCTUATION = re.compile(r"[-_.:$@\[\]+]+")
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
@@ -29,7 +30,7 @@ def words_in(text: str) -> list[str]:
 class Vocabulary:
     """The shipped words, and optionally those of one contract."""
 
-    def __init__(self, own_words: Callable[[], Iterable[str]] = tuple) -> None:
+    def __init__(self, own_words: Callable[[], Container[str]] = tuple) -> None:
         """`own_words` gives the extra words. It is called only once a name needs them."""
         self._read_own_words = own_words
         self.knows = lru_cache(4096)(self._knows)
@@ -40,8 +41,8 @@ class Vocabulary:
         return not mask.may_be_value and self.knows(mask.name)
 
     @cached_property
-    def _own_words(self) -> Set[str]:
-        return frozenset(self._read_own_words())
+    def _own_words(self) -> Container[str]:
+        return self._read_own_words()
 
     def _knows(self, name: str) -> bool:
         return not looks_generated(name) and all(map(self._knows_piece, _PUNCTUATION.split(name)))
@@ -73,6 +74,39 @@ def words_of_document(data: bytes) -> set[str]:
     lines = b" ".join(set(BytesIO(data)))  # Most lines of a contract are repeats.
     pieces = set(lines.translate(_SPACE_FOR_PUNCTUATION).split())
     return {word for piece in pieces for word in pieces_and_words(piece.decode(errors="replace"))}
+
+
+class DocumentWords:
+    """The words of a contract's files. Most runs ask about a few, so it searches before it lists them."""
+
+    def __init__(self, texts: Iterable[bytes]) -> None:
+        self._text = b"\n".join(texts)
+        self._bytes_left = _SEARCHES * len(self._text)
+        """How much more may be searched before listing every word is the cheaper way."""
+
+    def __contains__(self, word: object) -> bool:
+        if isinstance(word, str) and word.isascii() and self._bytes_left > 0:
+            self._bytes_left -= len(self._text)
+            end = 0
+            while self._bytes_left > 0:
+                if (at := self._lowered.find(word.encode(), end)) < 0:
+                    return False
+                start, end = (
+                    self._text.rfind(b"\n", 0, at) + 1,
+                    self._text.find(b"\n", at) + 1 or len(self._text),
+                )
+                self._bytes_left -= _COST_OF_SPLITTING * (end - start)
+                if self._bytes_left > 0 and word in words_of_document(self._text[start:end]):
+                    return True
+        return word in self._listed
+
+    @cached_property
+    def _lowered(self) -> bytes:
+        return self._text.lower()
+
+    @cached_property
+    def _listed(self) -> Set[str]:
+        return words_of_document(self._text)
 
 
 @lru_cache(4096)

@@ -12,7 +12,7 @@ from msgspec import structs
 from wireproof import InputError, Site, Unknown, read_bytes
 from wireproof_plugins.lib.base.json_values import last_step
 from wireproof_plugins.lib.base.positions import lines_of
-from wireproof_plugins.lib.base.vocabulary import Vocabulary, words_of_document
+from wireproof_plugins.lib.base.vocabulary import DocumentWords, Vocabulary
 from wireproof_plugins.lib.openapi.lost_fields import lost_fields, respelt
 from wireproof_plugins.lib.openapi.model import Promises
 from wireproof_plugins.lib.openapi.openapi3 import OpenApi3
@@ -140,7 +140,7 @@ class Contract:
     @cached_property
     def vocabulary(self) -> Vocabulary:
         """The words that are common in APIs, plus those in this contract's files."""
-        return Vocabulary(lambda: set().union(*map(words_of_document, self._files.texts())))
+        return Vocabulary(lambda: DocumentWords(self._files.texts()))
 
     @cached_property
     def webhooks(self) -> dict[str, list[Operation]]:
