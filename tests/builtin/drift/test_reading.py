@@ -175,7 +175,7 @@ def test_only_narrows_the_display_and_never_the_gate(command):
         assert ("is no rule, operation or id" in result.stderr) == (count == 0)
     for name in ("text", "markdown", "junit"):
         text = command("drift", *inputs, "--only", "RS-008", "--format", name).stdout
-        assert ("also count 6 other findings" in text, "RS-005" in text) == (True, False)
+        assert ("still count 6 other findings" in text, "RS-005" in text) == (True, False)
     assert "<failure" in text
 
 

@@ -65,7 +65,7 @@ def test_a_rule_that_held_in_places_says_where_it_did_not(visit, shop):
 
 def test_a_narrowed_page_calls_nothing_clean(visit, shop):
     page = visit(shop, shop.report([BAD_PRICE], "--only", "RS-003"))
-    assert "also count 1 other finding" in page.inner_text("header")
+    assert "still count 1 other finding" in page.inner_text("header")
     assert page.inner_text(".empty") == "No finding is among those selected."
     assert not page.locator("#map").count()
 
