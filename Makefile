@@ -12,9 +12,8 @@ demo: .venv/product
 test: parsed
 	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile
 
-# TESTS may name some files or folders. By default, all the tests run.
 test-lowest: .venv-lowest/ready
-	.venv-lowest/bin/pytest --quiet --numprocesses auto --dist loadfile $(TESTS)
+	.venv-lowest/bin/pytest --quiet --numprocesses auto --dist loadfile
 
 WINDOWS_TESTS ?= tests/test_platforms.py tests/lib/base/test_storage.py tests/lib/command/test_outputs.py \
 	tests/lib/run/test_scale.py tests/lib/run/test_forked_map.py tests/builtin/record tests/pytest_plugin
