@@ -92,7 +92,7 @@ def time_each(home, contract, traffic, server, url):
     lines = {
         "drift": [*both, "--json", "-o", "report.json"],
         "drift --shard": [*both, "--json", "-o", "shard.json"],
-        "audit": [traffic],
+        "audit": [traffic, "--pack", "all"],
         "show": [*both, "--entry", "1"],
         "analyze": both,
         "diff": ["report.json", "report.json"],

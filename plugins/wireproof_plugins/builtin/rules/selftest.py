@@ -86,7 +86,7 @@ def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, mutate: bool,
             *([_scan_line(scan)] if scan else []),
             *problems,
             f"{len(rules) - len(missed)} of {counted(len(rules), 'rule')} passed",
-            *([f"{mutants - len(survivors)} of {counted(mutants, 'mutant')} noticed"] if mutate else []),
+            *([f"{mutants - len(survivors):,} of {counted(mutants, 'mutant')} noticed"] if mutate else []),
         ]
         emit("".join(f"{visible(line)}\n" for line in lines))
     return int(bool(missed or problems or survivors))
