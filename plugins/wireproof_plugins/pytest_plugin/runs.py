@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from msgspec import to_builtins
 from msgspec.structs import replace
 
 from wireproof import EVIDENCE_KEPT, Evidence, Outcome, Report
 from wireproof_plugins.lib.openapi.servers import without_spare_port
-from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored, Unclaimed
+from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored, Unclaimed, join_coverage
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.provenance import Provenance
 from wireproof_plugins.lib.traffic.observer import Gap
@@ -76,7 +75,10 @@ class SuiteRuns:
         keys = main, *sorted(self._runs.keys() - {main})
         reports = [_renumbered(self._run_of(key).report(), entries[key]) for key in keys]
         report = join_reports(*reports)
-        coverage = _with_all_counts(Coverage.of(report), map(Coverage.of, reports), self._ignored)
+        never_fed = ExchangeCounts(self._ignored.total(), 0, self._ignored.total(), 0)
+        coverage = join_coverage(
+            Coverage.of(report), Coverage(True, exchanges=never_fed, ignored=Ignored(**self._ignored))
+        )
         return _repeatable(report.with_coverage(_without_spare_ports(coverage)))
 
     def _run_of(self, key: str) -> LiveRun:
@@ -89,7 +91,7 @@ class SuiteRuns:
 
 
 def join_reports(first: Report, *others: Report) -> Report:
-    """Return the first report with the outcomes, the packs, the gaps and the limits of the others too."""
+    """Return the first report with the outcomes, the packs, the gaps and the counts of the others too."""
     outcomes = {outcome.id: outcome for outcome in first.outcomes}
     for outcome in (outcome for report in others for outcome in report.outcomes):
         if same := outcomes.get(outcome.id):
@@ -97,14 +99,7 @@ def join_reports(first: Report, *others: Report) -> Report:
             outcome = replace(same, count=same.count + outcome.count, evidence=tuple(firsts[:EVIDENCE_KEPT]))
         outcomes[outcome.id] = outcome
     packs = dict.fromkeys(pack for report in (first, *others) for pack in report.packs)
-    coverages = list(map(Coverage.of, (first, *others)))
-    coverage = replace(
-        coverages[0],
-        complete=all(coverage.complete for coverage in coverages),
-        gaps=list(dict.fromkeys(gap for coverage in coverages for gap in coverage.gaps)),
-        limits=tuple(dict.fromkeys(limit for coverage in coverages for limit in coverage.limits)),
-        masked=sum(coverage.masked for coverage in coverages),
-    )
+    coverage = join_coverage(*map(Coverage.of, (first, *others)))
     return replace(first, packs=tuple(packs)).with_coverage(coverage).with_outcomes(outcomes.values())
 
 
@@ -116,23 +111,6 @@ def _renumbered(report: Report, entries: Sequence[int]) -> Report:
 
     return report.with_outcomes(
         replace(outcome, evidence=tuple(map(moved, outcome.evidence))) for outcome in report.outcomes
-    )
-
-
-def _with_all_counts(whole: Coverage, coverages: Iterable[Coverage], never_fed: Counter[str]) -> Coverage:
-    """Count the exchanges of every run, and the calls that no run got."""
-    counts = Counter(total=never_fed.total(), ignored=never_fed.total())
-    ignored, excused = never_fed.copy(), Counter[str]()
-    for coverage in coverages:
-        assert coverage.exchanges
-        counts.update(to_builtins(coverage.exchanges))
-        ignored.update(to_builtins(coverage.ignored) or {})
-        excused.update(coverage.excused)
-    return replace(
-        whole,
-        exchanges=ExchangeCounts(**counts),
-        ignored=Ignored(**ignored) if ignored.total() else None,
-        excused=dict(sorted(excused.items())),
     )
 
 

@@ -1,10 +1,9 @@
 """Joins the coverage of shards: counts add up, and what any shard reached is reached."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from msgspec import to_builtins
 from msgspec.structs import replace
 
 from wireproof_plugins.lib.command.causes import grouped
@@ -12,11 +11,12 @@ from wireproof_plugins.lib.openapi.contract import METHOD_KEYS
 from wireproof_plugins.lib.run.coverage import (
     ContractCoverage,
     Coverage,
-    ExchangeCounts,
-    Ignored,
     OperationUse,
     Totals,
     Unclaimed,
+    added,
+    added_by_name,
+    join_coverage,
     totals_within,
 )
 
@@ -27,38 +27,18 @@ def union(lists: Iterable[Iterable[str]]) -> list[str]:
     return sorted(set(chain.from_iterable(lists)))
 
 
-def _added(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
-    """Add up counts by name. Unlike a sum of `Counter`s, it keeps zeros, and names stay in their order."""
-    total = Counter[str]()
-    for some in counts:
-        total.update(some)
-    return dict(total)
-
-
-def _added_by_name(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
-    return dict(sorted(_added(counts).items()))
-
-
-def join_coverage(parts: Sequence[Coverage], unanswered: Sequence[OperationUse] = ()) -> Coverage:
-    """Join the coverage of one API, or of whole runs without their `apis`."""
+def merged_coverage(parts: Sequence[Coverage], unanswered: Sequence[OperationUse] = ()) -> Coverage:
+    """Join the coverage of one API, or of whole runs without their `apis`, the same in any order."""
+    whole = join_coverage(Coverage(True), *parts)
     contracts = [part.contract for part in parts if part.contract]
-    contract = _join_contracts(contracts, unanswered) if contracts else None
-    exchanges = ExchangeCounts(**_added(to_builtins(part.exchanges) or {} for part in parts))
-    ignored = _added(to_builtins(part.ignored) or {} for part in parts)
-    limits = {limit for part in parts for limit in part.limits}
-    return Coverage(
-        all(part.complete for part in parts),
-        gaps=union(part.gaps for part in parts),
-        limits=tuple(sorted(limits, key=repr)),
-        masked=max(part.masked for part in parts),
+    return replace(
+        whole,
+        gaps=sorted(whole.gaps),
+        limits=tuple(sorted(whole.limits, key=repr)),
+        masked=max(part.masked for part in parts),  # Shards may have the same findings.
         silenced=max(part.silenced for part in parts),
-        set_aside=union(part.set_aside for part in parts),
-        exchanges=exchanges,
-        # Release 0.1.0 did not say why it ignored exchanges.
-        ignored=Ignored(**ignored) if 0 < sum(ignored.values()) == exchanges.ignored else None,
         passed_over=union(part.passed_over for part in parts),
-        excused=_added_by_name(part.excused for part in parts),
-        contract=contract,
+        contract=_join_contracts(contracts, unanswered) if contracts else None,
         unclaimed=_join_unclaimed(row for part in parts for row in part.unclaimed),
     )
 
@@ -87,7 +67,7 @@ def _join_contracts(
     never = [name for name in parts[0].operations.never_exercised if name not in times_exercised]
     unconstrained = set(union(part.unconstrained for part in parts))
     times_refused = Counter(name for part in parts for name in part.only_refused)
-    other_origins = Counter(_added_by_name(part.other_origins for part in parts))
+    other_origins = Counter(added_by_name(part.other_origins for part in parts))
     statuses, parameters = totals_within(rows)
     return ContractCoverage(
         origins=union(part.origins for part in parts),
@@ -97,8 +77,8 @@ def _join_contracts(
         by_operation=rows,
         unconstrained=[name for name in names if name in unconstrained],
         only_refused=[name for name in names if times_refused[name] == times_exercised[name]],
-        unmatched=_added_by_name(part.unmatched for part in parts),
-        callbacks=_added_by_name(part.callbacks for part in parts),
+        unmatched=added_by_name(part.unmatched for part in parts),
+        callbacks=added_by_name(part.callbacks for part in parts),
         other_origins=dict(other_origins.most_common()),
         suggested_servers=union(part.suggested_servers for part in parts),
     )
@@ -110,8 +90,8 @@ def join_rows(rows: Iterable[OperationUse]) -> list[OperationUse]:
         OperationUse(
             operation=alike[0].operation,
             calls=sum(row.calls for row in alike),
-            statuses=_added(row.statuses for row in alike),
-            undeclared_statuses=_added_by_name(row.undeclared_statuses for row in alike),
+            statuses=added(row.statuses for row in alike),
+            undeclared_statuses=added_by_name(row.undeclared_statuses for row in alike),
             parameters={name: any(row.parameters.get(name) for row in alike) for name in alike[0].parameters},
         )
         for alike in grouped(rows, lambda row: row.operation)

@@ -6,7 +6,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from wireproof import EVIDENCE_KEPT, Level, Outcome, Report
-from wireproof_plugins.builtin.merge.coverage import join_coverage, join_rows, union, with_own_origins
+from wireproof_plugins.builtin.merge.coverage import join_rows, merged_coverage, union, with_own_origins
 from wireproof_plugins.builtin.merge.migrations import EARLIER_PACKS_THAT_COMPARE
 from wireproof_plugins.builtin.merge.shards import Shard
 from wireproof_plugins.lib.command.causes import grouped
@@ -86,11 +86,11 @@ def _join_api_provenance(shards: Sequence[Shard], api: str) -> ApiProvenance:
 
 def _whole_coverage(shards: Sequence[Shard], judged: set[str]) -> Coverage:
     """Join the coverage. `judged` are the APIs for which some shard has an outcome."""
-    whole = join_coverage([shard.coverage for shard in shards])
+    whole = merged_coverage([shard.coverage for shard in shards])
     apis = {}
     for api in shards[0].coverage.by_api:
         unanswered = [row for shard in shards for row in shard.provenance_of(api).unanswered]
-        own = join_coverage([shard.coverage.by_api[api] for shard in shards], unanswered)
+        own = merged_coverage([shard.coverage.by_api[api] for shard in shards], unanswered)
         if _NO_OUTCOME.wording in own.gaps and (api in judged or len(own.gaps) > 1):
             gaps = [gap for gap in own.gaps if gap != _NO_OUTCOME.wording]
             own = replace(own, gaps=gaps, complete=not gaps)

@@ -1,12 +1,11 @@
 """Joins the reports of named APIs into one report, and takes such a report apart again."""
 
-from collections import Counter
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from wireproof import Outcome, Report
-from wireproof_plugins.lib.run.coverage import Coverage
+from wireproof_plugins.lib.run.coverage import Coverage, join_coverage
 
 
 def join_apis(reports: Mapping[str, Report], rest: Report | None = None) -> Report:
@@ -20,17 +19,12 @@ def join_apis(reports: Mapping[str, Report], rest: Report | None = None) -> Repo
     own = (
         Coverage.of(rest) if rest else Coverage(True, exhaustive=all(api.exhaustive for api in apis.values()))
     )
-    every = [own, *apis.values()]
-    coverage = replace(
-        own,
-        complete=all(part.complete for part in every),
-        gaps=[*own.gaps, *(f"{name}: {gap}" for name, api in apis.items() for gap in api.gaps)],
-        limits=tuple(dict.fromkeys(limit for part in every for limit in part.limits)),
-        masked=sum(part.masked for part in every),
-        excused=dict(sorted(sum((Counter(part.excused) for part in every), Counter[str]()).items())),
-        set_aside=sorted({rule for part in every for rule in part.set_aside}),
-        apis=apis,
+    # `own` already counts the exchanges of every API.
+    uncounted = (
+        replace(api, gaps=[f"{name}: {gap}" for gap in api.gaps], exchanges=None, ignored=None)
+        for name, api in apis.items()
     )
+    coverage = replace(join_coverage(own, *uncounted), apis=apis)
     parts = {"": rest, **reports} if rest else reports
     packs = tuple(sorted({pack for report in parts.values() for pack in report.packs}))
     versions = dict(sorted(pair for report in parts.values() for pair in report.pack_versions.items()))

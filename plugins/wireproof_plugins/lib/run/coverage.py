@@ -1,6 +1,7 @@
 """The coverage of a run on traffic: which exchanges were judged, and what they used of the contract."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from msgspec import UNSET, Struct, UnsetType, convert, field, to_builtins
@@ -222,3 +223,34 @@ class Coverage(BaseCoverage, frozen=True, kw_only=True):
             if urls := [row.url for row in self.unclaimed]:
                 causes.append(f"give each API its 'servers': the traffic went to {some_of(urls, 5)}")
             raise InputError(f"nothing could be judged: {'; '.join(causes) or 'the traffic has no exchange'}")
+
+
+def join_coverage(first: Coverage, *others: Coverage) -> Coverage:
+    """Return `first` with the gaps, the limits and the counts of the others too."""
+    parts = first, *others
+    counts = added(to_builtins(part.exchanges) or {} for part in parts)
+    ignored = added(to_builtins(part.ignored) or {} for part in parts)
+    return replace(
+        first,
+        complete=all(part.complete for part in parts),
+        gaps=list(dict.fromkeys(gap for part in parts for gap in part.gaps)),
+        limits=tuple(dict.fromkeys(limit for part in parts for limit in part.limits)),
+        masked=sum(part.masked for part in parts),
+        set_aside=sorted({rule for part in parts for rule in part.set_aside}),
+        exchanges=ExchangeCounts(**counts) if counts else None,
+        # Release 0.1.0 did not say why it ignored exchanges.
+        ignored=Ignored(**ignored) if 0 < sum(ignored.values()) == counts.get("ignored") else None,
+        excused=added_by_name(part.excused for part in parts),
+    )
+
+
+def added(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    """Add up counts by name. Unlike a sum of `Counter`s, it keeps zeros, and names stay in their order."""
+    total = Counter[str]()
+    for some in counts:
+        total.update(some)
+    return dict(total)
+
+
+def added_by_name(counts: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    return dict(sorted(added(counts).items()))
