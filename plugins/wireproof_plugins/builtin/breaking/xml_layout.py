@@ -98,10 +98,9 @@ def _inner_changes(
                     for items, wrapper in zip((old.items, new.items), wrappers, strict=True)
                 )
                 yield from (replace(change, path=path) for change in _node_changes(holder, was, now))
-        for name, new_name in sorted(_new_names(layouts, old, new).items()):
-            if name != new_name:
-                nodes = (member.node for member in new.members)
-                renames.update(Rename(node.file, node.pointer, new_name, name) for node in nodes)
+        new_names = _new_names(layouts, old, new)
+        renames.update(_renames(new_names, new))
+        for name, new_name in sorted(new_names.items()):
             fields = old.properties[name], new.properties[new_name]
             before, after = layouts.of_properties(old)[name], layouts.of_properties(new)[new_name]
             was, now = _by_name(before, fields[0]), _by_name(after, fields[1])
@@ -133,9 +132,15 @@ def _new_names(layouts: XmlLayouts, old: Outline, new: Outline) -> dict[str, str
         name: newcomers.pop(node) for name, node in was.items() if now.get(name) != node and node in newcomers
     }
     taken = set(renamed.values())
-    if renamed.keys() & (new.listed - taken):  # An old name has gone to a property that is new.
-        renamed, taken = {}, set()
     return {name: name for name in (old.properties.keys() & new.properties.keys()) - taken} | renamed
+
+
+def _renames(new_names: dict[str, str], new: Outline) -> Iterator[Rename]:
+    """Give each renamed property its old name back. A new property that took such a name gets another."""
+    read_as = {new_name: name for name, new_name in new_names.items() if name != new_name}
+    read_as |= {name: f"{name} (new)" for name in (new.listed - read_as.keys()) & set(read_as.values())}
+    for member in new.members:
+        yield from (Rename(member.node.file, member.node.pointer, *names) for names in read_as.items())
 
 
 def _node_changes(holder: Holder, old: _XmlNode, new: _XmlNode) -> Iterator[Occurrence]:
