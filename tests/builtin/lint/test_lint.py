@@ -93,6 +93,12 @@ def exemplified(schema, example, media=JSON):
         ),
         (answering({"pattern": "("}), [("CT-002", "FAIL", "/pattern")]),
         (answering({}, media="json"), [("CT-002", "FAIL", "/content/json")]),
+        (
+            contract(
+                {"/a": {"get": operation(produces=[f"{JSON}, text/xml"])}}, "2.0", consumes=[JSON, "form"]
+            ),
+            [("CT-002", "FAIL", "/consumes/1"), ("CT-002", "FAIL", "/get/produces/0")],
+        ),
         (having(securitySchemes={"a": {"type": "apiKey"}}), [("CT-002", "FAIL", "/a")]),
         (
             answering(ref("A"), schemas={"A": INTEGER | {"minimum": 2, "maximum": 1}}),

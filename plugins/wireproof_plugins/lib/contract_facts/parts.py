@@ -23,7 +23,7 @@ from wireproof_plugins.lib.contract_facts.subjects import (
     RequiredScheme,
 )
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
-from wireproof_plugins.lib.openapi.media import select_media
+from wireproof_plugins.lib.openapi.media import malformed_media_type
 from wireproof_plugins.lib.openapi.model import Body, Parameter
 from wireproof_plugins.lib.openapi.security import is_uri
 from wireproof_plugins.lib.openapi.site_names import component_of
@@ -103,10 +103,9 @@ def _message_facts(parameters: tuple[Parameter, ...], body: Body) -> LocatedFact
         yield from ((parameter.site, fact) for fact in (parameter.required, parameter.encoding.defect))
     yield from ((body.site, fact) for fact in (body.required, body.content))
     for media in () if isinstance(body.content, Unknown) else body.content:
-        # Asked for a type that it cannot cover, the selection tells whether its name is one at all.
         facts = (
             media.unread,
-            select_media([media], "none/none"),
+            malformed_media_type(media.name),
             *(encoding.defect for encoding in media.encodings.values()),
         )
         yield from ((media.site, fact) for fact in facts)
@@ -250,3 +249,8 @@ def _readability_facts(
         yield "", contract.version.scheme_definitions()[name].site, scheme.location
     for operation in operations_of(contract):
         yield from ((operation.name, site, fact) for site, fact in _operation_facts(operation))
+    if contract.version.number == "2.0":  # No body may use these lists, and then no operation reports them.
+        for entry in (entry for entry in entries if entry.kind in ("document", "operation")):
+            for item in (*entry.node["consumes"].items(), *entry.node["produces"].items()):
+                if isinstance(item.value, str):
+                    yield entry.owner, item.site, malformed_media_type(item.value)

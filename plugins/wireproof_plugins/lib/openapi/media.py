@@ -33,6 +33,13 @@ def covers(declared: str, media_type: str) -> bool:
     return pattern == media_type or ("*" in pattern and fnmatchcase(media_type, pattern))
 
 
+def malformed_media_type(name: str) -> Unknown | None:
+    """Return the defect of a declared name that is not one media type or range, or `None` if it is one."""
+    if _ONE_MEDIA_TYPE.match(name):
+        return None
+    return defect(f"'{name}' is not a media type", f"media-type {name}")
+
+
 def select_media(content: Sequence[Media], content_type: str | None) -> Media | Unknown | None:
     """Return the most specific declared media type that covers a Content-Type, or `None` if none does."""
     media_type = media_type_of(content_type or UNLABELLED)
@@ -46,10 +53,7 @@ def select_media(content: Sequence[Media], content_type: str | None) -> Media | 
             rank = -pattern.count("*"), len(pattern), agreeing, agreeing - len(asked)
             ranked.setdefault(rank, []).append(media)
     if not ranked:
-        unusable = (media.name for media in content if not _ONE_MEDIA_TYPE.match(media.name))
-        return next(
-            (defect(f"'{name}' is not a media type", f"media-type {name}") for name in unusable), None
-        )
+        return next((why for media in content if (why := malformed_media_type(media.name)) is not None), None)
     best, *rivals = ranked[max(ranked)]
     if any(rival.schema is not best.schema for rival in rivals):
         return Unknown("several declared media types fit equally well", cause="several-media-types")
