@@ -108,6 +108,8 @@ class After(Struct, frozen=True):
 
     begins: Condition
     ends: Condition
+    resets: Condition
+    """True for a subject that ends what was begun in every group."""
     key: Callable[[Frame], tuple[Any, ...]]
     """The group of a subject that begins or ends something."""
     previous: list[Callable[[Frame], Any]]

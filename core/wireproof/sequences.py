@@ -1,6 +1,6 @@
 """Pairs each subject of an `after` rule with an earlier one of its group, in bounded memory and any order.
 
-A rule keeps *steps*: the subjects that it must judge, and those that meet its `after` or its `until`.
+A rule keeps *steps*: the subjects that it must judge, and those that begin or end a sequence.
 Steps are keyed by group and then by position. So past the limit, each group that is kept is whole up to its
 last kept step, and every pair that is made is right.
 """
@@ -24,7 +24,7 @@ _TOO_MANY = Unknown(
 )
 _NO_ORDER = Unknown("these subjects come in no order", cause="no-order")
 _ANY_GROUP = b""
-"""The group of a step whose key is unknown. It sorts first, so it is the last to be dropped."""
+"""The group of a reset, and of a step whose key is unknown. It sorts first, so it is dropped last."""
 _JUDGED, _ENDS, _BEGINS, _UNKNOWN = range(4)
 """The roles of a step, in the order in which those of one position take effect."""
 
@@ -58,6 +58,9 @@ class Sequences:
                 self._keep(_ANY_GROUP, position, _UNKNOWN, unknown)
             else:
                 self._keep(digest_of(key), position, *step)
+        if (resets := grouping.after.resets(frame)) is not False:
+            unknown = _NO_ORDER if position < 0 else unknown_in(resets)
+            self._keep(_ANY_GROUP, position, _ENDS if unknown is None else _UNKNOWN, unknown)
 
     def merge(self, other: Self) -> None:
         self.kept.merge(other.kept)
@@ -66,15 +69,22 @@ class Sequences:
         """Yield each subject that follows another, or may: its frame, whether it does, and the two places."""
         assert grouping.after
         unplaced: list[tuple[int, Unknown]] = []
+        resets: list[int] = []
         for group, steps in groupby(self.kept.items(), lambda step: step[0][0]):
             if group == _ANY_GROUP:
-                unplaced = [(position, step.items[0]) for (_, position, _), step in steps]
+                for (_, position, role), step in steps:
+                    if role == _ENDS:
+                        resets.append(position)
+                    else:
+                        unplaced.append((position, step.items[0]))
                 continue
             since, earlier = -1, None
             for (_, position, role), step in steps:
                 if role != _JUDGED:
                     since, earlier = position, step.items[0]
                     continue
+                if (passed := bisect_left(resets, position)) and resets[passed - 1] > since:
+                    since, earlier = resets[passed - 1], None
                 unknown = _NO_ORDER if position < 0 else _first_between(unplaced, since, position)
                 for subject in step.items:
                     if isinstance(state := earlier if unknown is None else unknown, Unknown):

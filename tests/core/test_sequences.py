@@ -10,13 +10,17 @@ from core.workshop import MESSAGES, Thing, U, report_of, rule, rulebook
 from wireproof import Evidence, Ledger, RuleError
 
 SHOWING = MESSAGES.replace('"o"', '"{previous(n)} {n}"')
-PAIRS = "when a", "grouped by word", "after b until m == 0"
+PAIRS = "when a", "grouped by word", "after b until m == 0 reset when m == 1"
 BOOK = rulebook(rule(*PAIRS, 'about "{n}"', "require previous(n) == n - 1", SHOWING))
 
 
 def numbered(letters):
-    """`b` begins, `e` ends, `j` is judged, `x` is judged and begins. A capital is in another group."""
+    """`b` begins, `e` ends, `j` is judged, `x` is judged and begins, `r` resets, `s` resets and begins.
+
+    A capital is in another group.
+    """
     roles = {"b": (False, True, 2), "e": (False, False, 0), "j": (True, False, 2), "x": (True, True, 0)}
+    roles |= {"r": (False, False, 1), "s": (False, True, 1)}
     return [
         Thing(n=n, word=str(letter.isupper()), **dict(zip("abm", roles[letter.lower()], strict=True)))
         for n, letter in enumerate(letters)
@@ -38,6 +42,9 @@ def pairs(report):
         ("bej", []),
         ("bjejbj", [(0, 1), (4, 5)]),
         ("bEJj", [(0, 3)]),
+        ("bBrjJ", []),
+        ("bjRjbj", [(0, 1), (4, 5)]),
+        ("bBsjJ", [(2, 3)]),
         ("xxx", [(0, 1), (1, 2)]),
     ],
 )
@@ -69,7 +76,7 @@ def test_a_lost_record_leaves_a_finding_undecided():
 def test_any_division_gives_the_same_report():
     random = Random(1)
     for _ in range(100):
-        things = numbered(random.choices("bejxBEJX", k=12))
+        things = numbered(random.choices("bejxrsBEJX", k=12))
         at = random.randrange(12)
         things[at] = replace(things[at], **{random.choice(["word", "b", "code"]): U})
         ledgers = [Ledger(BOOK) for _ in range(3)]
@@ -88,7 +95,7 @@ def test_hiding_a_fact_keeps_each_outcome_or_leaves_it_undecided():
 
     random = Random(2)
     for _ in range(500):
-        things = numbered(random.choices("bejxBEJX", k=8))
+        things = numbered(random.choices("bejxrsBEJX", k=8))
         before, at = verdicts(things), random.randrange(8)
         things[at] = replace(things[at], **{random.choice(["word", "a", "b", "m"]): U})
         after = verdicts(things)
@@ -130,6 +137,8 @@ def test_load_errors(clauses, problem):
 
 
 def test_the_new_words_are_still_free_as_names():
-    lets = "".join(f"let {name} on thing = a\n" for name in ("after", "until", "param", "previous", "sum"))
-    book = rulebook(lets + rule("require until and previous and sum and", "after and", "param"))
+    lets = "".join(
+        f"let {name} on thing = a\n" for name in ("after", "until", "reset", "param", "previous", "sum")
+    )
+    book = rulebook(lets + rule("require until and reset and previous and sum and", "after and", "param"))
     assert report_of(book, [Thing()]).verdict == "PASS"

@@ -222,7 +222,7 @@ def _compile_grouping(
     if after is None:
         group = GroupScope(member, scope)
         return Grouping(key, by_operation, group.summaries), replace(member, names=group, present=frozenset())
-    _, begins, ends, earlier_by = after.children
+    _, begins, ends, earlier_by, reset = after.children
     earlier = replace(member, present=frozenset())  # `when` says nothing about the earlier subject
     pair = PairScope(earlier.assuming(begins), scope)
     if earlier_by and len(earlier_by.children) != len(by.children):
@@ -231,6 +231,7 @@ def _compile_grouping(
     order = After(
         begins=earlier.function(earlier.expect(begins, "bool")),
         ends=earlier.function(earlier.expect(ends, "bool")) if ends else lambda _: False,
+        resets=earlier.function(earlier.expect(reset.children[1], "bool")) if reset else lambda _: False,
         key=_compile_key(earlier.assuming(either), earlier_by or by),
         previous=pair.previous,
     )

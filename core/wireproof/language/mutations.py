@@ -82,9 +82,13 @@ class Mutator:
         elif keyword == "after":
             yield from self._in_child(clause, 1, 1)
             if ends := clause.children[2]:
-                endless = SyntaxNode("after", [*clause.children[:2], None, clause.children[3]])
+                endless = SyntaxNode("after", [*clause.children[:2], None, *clause.children[3:]])
                 yield self._drop(ends, endless, 1, "is true between the two subjects")
                 yield from self._in_child(clause, 2, -1)
+            if reset := clause.children[4]:
+                lasting = SyntaxNode("after", [*clause.children[:4], None])
+                yield self._drop(reset.children[1], lasting, 1, "is true between the two subjects")
+                yield from _placed(clause, 4, self._in_child(reset, 1, -1))
         elif keyword in ("soften", "undecided"):
             verdict = "WARN" if keyword == "soften" else "INDETERMINATE"
             missing = f"a 'fault {verdict}' in which {self._quote(clause.children[2])} is true"

@@ -45,7 +45,7 @@ class _Keywords(PostLex):
                 starts_block = token in ("case", "param", "after") or (token, after) == ("defaults", "on")
                 if token == "whenever" or (starts_line and starts_block):
                     token.type = clause = token.upper()
-                elif clause == "AFTER" and token in ("until", "by"):
+                elif clause == "AFTER" and token in ("until", "by", "reset"):
                     token.type = f"_{token.upper()}"
             if token == "by" and before.type in ("STRING", "SHARED", "COMMON", "GROUPED"):
                 token.type = "_BY"
