@@ -20,7 +20,7 @@ from builders import (
 )
 from shop import BAD_PRICE, GOOD, answer
 from wireproof import View
-from wireproof_plugins.lib.base.secret_forms import names_a_secret, secret_form_in
+from wireproof_plugins.lib.base.secret_forms import may_hold_secret_form, names_a_secret, secret_form_in
 from wireproof_plugins.lib.command.text_report import render
 
 TWO = contract({"/a": {"get": operation()}, "/b": {"get": operation()}})
@@ -99,6 +99,9 @@ def test_a_passing_gate_leads(shop):
         (f"$argon2id$v=19$m=65536,t=3,p=4$c2FsdA${DIGEST}", "password hash"),
         (f"scrypt:32768:8:1$salt${DIGEST}", "password hash"),
         (f"$6$salt${DIGEST}", "password hash"),
+        ("{SSHA}" + DIGEST, "password hash"),
+        ("AQAAAAIAA" + "a" * 73 + "==", "password hash"),
+        ("PuTTY-User-Key-File-3: ssh-ed25519", "private key"),
         ([{"key": f"-----BEGIN EC PRIVATE KEY-----\n{DIGEST}\n"}], "private key"),
         ({"kty": "EC", "d": "a"}, "private key"),
         ({"kty": "EC", "x": "a"}, None),
@@ -109,6 +112,7 @@ def test_a_passing_gate_leads(shop):
 )
 def test_forms_of_secrets(value, form):
     assert secret_form_in(value) == form
+    assert may_hold_secret_form(json.dumps(value).encode()) or form is None
 
 
 def test_names_of_secrets():

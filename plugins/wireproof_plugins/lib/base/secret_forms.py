@@ -34,8 +34,17 @@ _PRIVATE_KEY = re.compile(
     r"|PuTTY-User-Key-File-\d: "
 )
 _SHORTEST_FORM, _LONGEST_HASH = 24, 400
-_MARKERS = b"PRIVATE KEY", b'"kty"', b'"AQAAAA', b"PuTTY"
-_FIELD_OF_A_HASH, _LABEL_OF_A_HASH = re.compile(rb'\$[^$"\s]{0,100}\$'), re.compile(rb'\{(?<="\{)[\w@.-]+\}')
+_MARKERS = [
+    re.compile(marker).search
+    for marker in (
+        rb"P(?:RIVATE KEY|uTTY)",
+        rb'kty"(?<="kty")',
+        rb'AQAAAA(?<="AQAAAA)',
+        rb'\$[^$"\s]{0,100}\$',
+        rb'\{(?<="\{)[\w@.-]+\}',
+    )
+]
+"""Searches for signs of a form in JSON text. None starts with a quote, as a rare first byte is quicker."""
 
 _SECRET_NAME = re.compile(
     r"""(?: pass(?:word|wd|phrase)(?:hash|digest|salt)? | (?:pwd?|pass)(?:hash|digest) | secret(?:hash)?
@@ -78,11 +87,7 @@ def _forms_in(whole: Any) -> Iterator[SecretForm]:
 
 def may_hold_secret_form(json_text: bytes) -> bool:
     """False if a look at the text, without decoding it, shows that it holds none."""
-    return (
-        any(marker in json_text for marker in _MARKERS)
-        or (b"$" in json_text and bool(_FIELD_OF_A_HASH.search(json_text)))
-        or (b'"{' in json_text and bool(_LABEL_OF_A_HASH.search(json_text)))
-    )
+    return any(search(json_text) for search in _MARKERS)
 
 
 @lru_cache(4096)
