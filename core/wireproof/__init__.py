@@ -1,5 +1,7 @@
 """The engine of wireproof. Plugins turn bytes into typed facts, and rules judge the facts."""
 
+from typing import TYPE_CHECKING
+
 from wireproof.documents import (
     MAX_BYTES,
     RepeatedKey,
@@ -19,7 +21,6 @@ from wireproof.errors import ConditionError as ConditionError
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
 from wireproof.facts import NOT_READ as NOT_READ
 from wireproof.facts import Caseless, Cutoff, Masked, Raw, Record, Site, Spelling, Subject, Table, Unknown
-from wireproof.harness import Harness, Survivor
 from wireproof.language.functions import describe_functions
 from wireproof.language.types import Field, describe_fields
 from wireproof.ledger import Ledger
@@ -37,6 +38,19 @@ from wireproof.report import Report, View
 from wireproof.rulebook import Rulebook
 from wireproof.rules import Reads, Rule
 from wireproof.version import __version__
+
+if TYPE_CHECKING:
+    from wireproof.harness import Harness, Survivor
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import the harness on first use, since only a run that proves rules needs it."""
+        if name not in ("Harness", "Survivor"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        import wireproof.harness
+
+        return getattr(wireproof.harness, name)
+
 
 __all__ = [
     "MAX_BYTES",

@@ -1,6 +1,6 @@
 """Runs `python -m wireproof`. The command is a plugin, so core finds it by its entry point."""
 
-from importlib.metadata import distribution
+from wireproof.entry_points import entry_points
 
 if __name__ == "__main__":
-    distribution("wireproof").entry_points.select(group="console_scripts")["wireproof"].load()()
+    next(point for point in entry_points("console_scripts") if point.name == "wireproof").load()()

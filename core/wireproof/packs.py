@@ -29,8 +29,7 @@ ParamSettings = Mapping[str, Mapping[str, Any]]
 """Values for params, by the name of the pack and then of the param."""
 
 
-@dataclass(frozen=True)
-class PackSample:
+class PackSample(Struct, frozen=True):
     """A conformant input that a pack's faults patch. `pack.yaml` lists these under `baselines`."""
 
     pipeline: str

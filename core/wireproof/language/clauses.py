@@ -161,6 +161,6 @@ def _line_numbers(source: RuleSource, clauses: RuleClauses) -> Iterator[int]:
 
 def _span(lines: Sequence[str], node: SyntaxNode) -> range:
     """Return the numbers of a node's lines. Closing brackets are not in the tree, so look for them too."""
-    last = max(token.line for token in node.tokens())
+    last = node.last_line()
     closers = takewhile(lambda line: line.strip().startswith(("}", "]", ")")), lines[last:])
     return range(node.children[0].line, last + len(list(closers)) + 1)

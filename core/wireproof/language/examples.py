@@ -3,9 +3,11 @@
 import json
 from collections.abc import Collection, Iterable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from wireproof.errors import RuleError, nearest
 from wireproof.language.syntax import RuleSource, SyntaxNode, Token
@@ -14,8 +16,7 @@ Action = Literal["drop", "set", "add"]
 _VERDICTS = {"fault": ("FAIL", "WARN", "INFO", "INDETERMINATE"), "near": ("PASS", "SKIP")}
 
 
-@dataclass(frozen=True)
-class Patch:
+class Patch(Struct, frozen=True):
     """One `drop`, `set` or `add`, with the place where it is written."""
 
     action: Action
@@ -51,8 +52,7 @@ class Patch:
         raise RuleError(f"{self.place}: the sample has no '{step}' there{hint}")
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(Struct, frozen=True, dict=True):
     """A change to a conformant input. A fault must make its rule fire, and a near miss must not."""
 
     is_fault: bool

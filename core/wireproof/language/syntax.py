@@ -52,6 +52,13 @@ class SyntaxNode:
             elif child is not None:
                 yield child
 
+    def last_line(self) -> int:
+        """Return the line of the last token, or 0 if there is none."""
+        for child in reversed(self.children):
+            if line := child.last_line() if isinstance(child, SyntaxNode) else getattr(child, "line", 0):
+                return line
+        return 0
+
 
 def tree_to_json(part: SyntaxNode | Token | None) -> Any:
     """Return a node as `[data, children]`, and a token as `[type, text, line, column]`."""
@@ -104,7 +111,8 @@ class RuleSource(Struct, frozen=True):
         """Return the text of a string token, or of a part of its body. Single quotes have no escapes."""
         body = token[1:-1] if body is None else body
         try:
-            return body if token.startswith("'") else str(json.loads(f'"{body}"', strict=False))
+            has_escapes = "\\" in body and not token.startswith("'")
+            return str(json.loads(f'"{body}"', strict=False)) if has_escapes else body
         except ValueError:
             raise self.error(token, "a string takes JSON's escapes; write a backslash as \\\\") from None
 

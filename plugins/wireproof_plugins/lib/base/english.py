@@ -3,7 +3,9 @@
 import re
 from functools import lru_cache
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*")
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
+
+_WORD = lazy_pattern(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*")
 _IRREGULAR = {
     "people": "person",
     "children": "child",
@@ -16,25 +18,25 @@ _IRREGULAR = {
     "menus": "menu",
 }
 _ENDINGS = (
-    (re.compile(r"(?:ss|us|sis|alias|news|series|dns|tls|cors|https|\b\w{1,2})$"), r"\g<0>"),
-    (re.compile(r"(?<=\w\w)ies$"), "y"),
-    (re.compile(r"(ss|x|ch|sh|status|alias|bus)es$"), r"\1"),
-    (re.compile(r"s$"), ""),
+    (lazy_pattern(r"(?:ss|us|sis|alias|news|series|dns|tls|cors|https|\b\w{1,2})$"), r"\g<0>"),
+    (lazy_pattern(r"(?<=\w\w)ies$"), "y"),
+    (lazy_pattern(r"(ss|x|ch|sh|status|alias|bus)es$"), r"\1"),
+    (lazy_pattern(r"s$"), ""),
 )
 
-_FILE_EXTENSION = re.compile(r"(.+)(\.(?:json|xml|ya?ml|csv|diff|patch|atom|rss|ics))")
-_ACTION_SUFFIX = re.compile(r"(.+)(:[a-z][A-Za-z]+)")
-_VERSION = re.compile(r"v\d{1,3}(?:\.\d{1,2})?|\d{1,2}\.\d{1,2}")
-_MAJOR_VERSION = re.compile(r"v\d{1,2}(?:(?:alpha|beta)\d{0,2})?")
-_ROUTE_WORDS = re.compile(
+_FILE_EXTENSION = lazy_pattern(r"(.+)(\.(?:json|xml|ya?ml|csv|diff|patch|atom|rss|ics))")
+_ACTION_SUFFIX = lazy_pattern(r"(.+)(:[a-z][A-Za-z]+)")
+_VERSION = lazy_pattern(r"v\d{1,3}(?:\.\d{1,2})?|\d{1,2}\.\d{1,2}")
+_MAJOR_VERSION = lazy_pattern(r"v\d{1,2}(?:(?:alpha|beta)\d{0,2})?")
+_ROUTE_WORDS = lazy_pattern(
     r"""[_$@.~-].*|(?:by[-_].+)?|all|autocomplete|batch|bulk|check|count|create|current|delete|download|edit
     |export|find|health|history|import|info|latest|list|login|logout|lookup|me|mine|new|preview|query|recent
     |refresh|register|search|self|stats|status|summary|update|upload|validate|verify""",
     re.VERBOSE,
 )
-_PREFIX = re.compile(r"apis?|rest|public|internal|\d|v\d+(?:alpha|beta)\d*")
+_PREFIX = lazy_pattern(r"apis?|rest|public|internal|\d|v\d+(?:alpha|beta)\d*")
 # These words are plural, but a fixed set of routes stands under them, and no ids.
-_NO_COLLECTIONS = re.compile(
+_NO_COLLECTIONS = lazy_pattern(
     r"actions|analytics|apis|diagnostics|docs|metrics|ops|options|preferences|settings|statistics|stats|tools"
     r"|utils"
 )

@@ -14,6 +14,7 @@ from functools import lru_cache
 
 from wireproof import Mask, MaskedText, joined
 from wireproof_plugins.lib.base.english import is_collection, is_prefix, is_route_word
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.migrations import former_media_type, former_name, former_token, formerly
 from wireproof_plugins.lib.base.vocabulary import API_WORDS, Vocabulary, looks_generated
 
@@ -24,19 +25,19 @@ MASK, VALUE_IN_PATH = "*", "{id}"
 _SEGMENTS_SHOWN = 12
 _FEWEST_KEYS_OF_A_MAP = 3
 _BARE_PUNCTUATION = ("", "-", "_", "~")
-_MEDIA_TYPE = re.compile(r"[\w.+*-]*(?:/[\w.+*-]*)?", re.ASCII)
-_MEDIA_TYPE_WORD = re.compile(r"([a-z0-9]*[a-z][a-z0-9]*|[0-9]{5,})", re.IGNORECASE)
+_MEDIA_TYPE = lazy_pattern(r"[\w.+*-]*(?:/[\w.+*-]*)?", re.ASCII)
+_MEDIA_TYPE_WORD = lazy_pattern(r"([a-z0-9]*[a-z][a-z0-9]*|[0-9]{5,})", re.IGNORECASE)
 
 OUTSIDE_ANY_TEST = "outside any test"
-_IN_SOURCE_CODE = re.compile(
+_IN_SOURCE_CODE = lazy_pattern(
     rf"""[^\[:@]+ \.py (::\w+)*                         # a module, class or function, as pytest names it
     | fixture\ \w+ (\ of\ [^\[:@]+ (::\w+)*)?
     | {re.escape(OUTSIDE_ANY_TEST)}""",
     re.VERBOSE,
 )
-_GENERATED_METHOD = re.compile(r"(.+::\w+::\w+?_\d{1,2}_)(\w+)")
+_GENERATED_METHOD = lazy_pattern(r"(.+::\w+::\w+?_\d{1,2}_)(\w+)")
 """ddt and parameterized end a method's name with the number of its case, and then its values."""
-_CASE_NUMBER = re.compile(r"#\d+")
+_CASE_NUMBER = lazy_pattern(r"#\d+")
 
 
 def is_ordinary(name: str) -> bool:

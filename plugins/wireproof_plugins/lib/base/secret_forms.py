@@ -9,13 +9,14 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from wireproof_plugins.lib.base.english import words_of
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 
 SecretForm = Literal["password hash", "private key"]
 
 _DIGEST = r"[A-Za-z0-9./+=_-]{22,}"
 _FIELDS = r"(?:[^$\s]{0,100}\$){1,5}"
 _CRYPT_SCHEMES = r"[1567y]|gy|apr1|sha1|scrypt|argon2(?:id?|d)|(?:pbkdf2|bcrypt)(?:-sha\d+)?"
-_PASSWORD_HASH = re.compile(
+_PASSWORD_HASH = lazy_pattern(
     rf"""(?: \{{\w[\w@.-]{{1,40}}\}} | bcrypt(?:_sha256)?\$ | argon2 )?  # a framework's label
       (?: \$2[abxy]?\$\d\d\$[./A-Za-z0-9]{{53}}  # bcrypt
         | \$(?:{_CRYPT_SCHEMES})\${_FIELDS}{_DIGEST} )
@@ -28,7 +29,7 @@ _PASSWORD_HASH = re.compile(
     """,
     re.VERBOSE,
 )
-_PRIVATE_KEY = re.compile(
+_PRIVATE_KEY = lazy_pattern(
     r"-----BEGIN (?:[A-Z0-9]{1,20} ){0,2}PRIVATE KEY(?: BLOCK)?-----"
     r"(?s:.{0,300}?)[A-Za-z0-9+/]{40}"  # a few header lines may come before the key
     r"|PuTTY-User-Key-File-\d: "
@@ -46,7 +47,7 @@ _MARKERS = [
 ]
 """Searches for signs of a form in JSON text. None starts with a quote, as a rare first byte is quicker."""
 
-_SECRET_NAME = re.compile(
+_SECRET_NAME = lazy_pattern(
     r"""(?: pass(?:word|wd|phrase)(?:hash|digest|salt)? | (?:pwd?|pass)(?:hash|digest) | secret(?:hash)?
         | (?:private|secret|api|signing|encryption|secretaccess)key
         | (?:access|refresh|auth|api|session|reset|bearer|remember)token | (?:recovery|backup)code )s?""",

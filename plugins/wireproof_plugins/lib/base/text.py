@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 
 from wireproof import InputError
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 
-_UNUSUAL = re.compile(r"[^ -~]")
+_UNUSUAL = lazy_pattern(r"[^ -~]")
 # Python calls these printable, but they show as nothing: fillers, joiners and variation selectors.
-_BLANK = re.compile(
+_BLANK = lazy_pattern(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 )
 

@@ -79,8 +79,6 @@ def api_rows(report: Report) -> list[ApiRow]:
 
 def with_api_rows(report: Report, only: Collection[str] = ()) -> Report:
     """Return the report with its rows counted anew or, given `only`, with just the rows of those APIs."""
-    if "apis" not in report.coverage:
-        return report
     rows = [row for row in api_rows(report) if row.api in only] if only else _counted(report)
     return report.with_details(apis=to_builtins(rows))
 

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -14,7 +14,6 @@ from msgspec.structs import replace
 from wireproof import BaseCoverage, InputError, Outcome, Report, View, nearest
 from wireproof_plugins.lib.base.storage import FileKind, check_output, check_writable, holds_something, locked
 from wireproof_plugins.lib.base.text import counted, operation_pattern
-from wireproof_plugins.lib.command.api_rows import with_api_rows
 from wireproof_plugins.lib.command.baseline import Baseline
 from wireproof_plugins.lib.command.config import Config
 from wireproof_plugins.lib.command.gates import (
@@ -178,7 +177,7 @@ class Delivery:
         if baseline := baseline or written:
             graded = baseline.mark(graded)
         gate_result = self._gate_result(report, graded, baseline)
-        return gate_result.attached_to(with_api_rows(graded))
+        return gate_result.attached_to(_with_api_rows(graded))
 
     def _write_baseline(
         self, file: Path, report: Report, given: Baseline | None, recorded: dict[str, Any]
@@ -321,7 +320,7 @@ def narrowed(report: Report, names: Sequence[str]) -> Report:
         unverified=kept(report.unverified),
     )
     if apis:
-        shown = with_api_rows(replace(shown, coverage=report.coverage | {"apis": apis}), apis)
+        shown = _with_api_rows(replace(shown, coverage=report.coverage | {"apis": apis}), apis)
     hidden = len(report.findings) - len(shown.findings)
     return shown.with_details(only={"names": list(names), "hidden_findings": hidden})
 
@@ -385,3 +384,11 @@ class LiveFindings:
 
 def _report_of(outcomes: Sequence[Outcome]) -> Report:
     return Report(coverage=BaseCoverage(True).to_json()).with_outcomes(outcomes)
+
+
+def _with_api_rows(report: Report, only: Collection[str] = ()) -> Report:
+    if "apis" not in report.coverage:
+        return report
+    from wireproof_plugins.lib.command.api_rows import with_api_rows
+
+    return with_api_rows(report, only)

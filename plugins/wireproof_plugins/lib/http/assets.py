@@ -3,25 +3,26 @@
 import re
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.http.body import JsonBody, json_value, whole_text
 from wireproof_plugins.lib.http.exchange import Exchange, media_type_of
 from wireproof_plugins.lib.http.syntax import is_json_type
 
-_FILE = re.compile(
+_FILE = lazy_pattern(
     r"\.(?:m?js|css|map|html?|ico|png|jpe?g|gif|svg|webp|avif|woff2?|ttf|otf|eot|wasm|webmanifest|mp[34]|webm)$"
     r"|^/(?:robots\.txt|sitemap\.xml|manifest\.json)$",
     re.IGNORECASE,
 )
-_PART_OF_A_PAGE = re.compile(r"text/css|\w+/(?:x-)?(?:java|ecma)script|font/.*|application/wasm")
+_PART_OF_A_PAGE = lazy_pattern(r"text/css|\w+/(?:x-)?(?:java|ecma)script|font/.*|application/wasm")
 _PAGES = ("text/html", "application/xhtml+xml")
-_DATA = re.compile(
+_DATA = lazy_pattern(
     r".*[/+](?:(?:x-)?(?:nd)?json|jsonl|(?<!svg\+)xml|(?:x-)?yaml|csv|pdf|zip|event-stream)"
     r"|.*/vnd\.(?:ms-excel|openxml.*)"
 )
-_DATA_OF_A_SITE = re.compile(r"\.(?:m?js|css)\.map$|\.webmanifest$|^/sitemap\.xml$|/manifest\.json$")
-_LIKE_AN_API = re.compile(r"/(?:apis?|rest|v\d+)(?:/|$)", re.IGNORECASE)
-_CONTRACT_FILE = re.compile(r"/(?:openapi|swagger|api-docs)(?:\.v\d+)?(\.json|\.ya?ml)?/?$", re.IGNORECASE)
-_VERSION_IN_YAML = re.compile(r"""^(?:openapi|swagger): *["']?[23]\.\d""", re.MULTILINE)
+_DATA_OF_A_SITE = lazy_pattern(r"\.(?:m?js|css)\.map$|\.webmanifest$|^/sitemap\.xml$|/manifest\.json$")
+_LIKE_AN_API = lazy_pattern(r"/(?:apis?|rest|v\d+)(?:/|$)", re.IGNORECASE)
+_CONTRACT_FILE = lazy_pattern(r"/(?:openapi|swagger|api-docs)(?:\.v\d+)?(\.json|\.ya?ml)?/?$", re.IGNORECASE)
+_VERSION_IN_YAML = lazy_pattern(r"""^(?:openapi|swagger): *["']?[23]\.\d""", re.MULTILINE)
 
 
 def is_asset(exchange: Exchange) -> bool:

@@ -13,12 +13,13 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_SECRET_WORD = re.compile(
+_WORDS = lazy_pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SECRET_WORD = lazy_pattern(
     r"(o?auth|bearer|cred|cvc|cvv|dpop|hmac|\w*key|mfa|t?otp|pass|pat|pin|psk|pw|sess|sid|sig|verifier)s?"
 )
-_SECRET_PART = re.compile(
+_SECRET_PART = lazy_pattern(
     r"""pass(w|phrase|code) | pwd | secret | token | credential | auth(?!or(?!i[sz])) | signature | cookie
     | assertion | sess(ion|id) | [cx]srf | jwt | saml | (api|access|app|private|license)key
     | (access|backup|device|recovery|reset|security|verification)code""",
@@ -30,16 +31,16 @@ _CARRIERS = ("sec-websocket-protocol",)
 """A browser can set no other header on a WebSocket, so tokens travel in this one."""
 _ONLY_IN_URLS = ("code", "ticket")
 """OAuth and CAS send secrets under these names. In a body, a `code` is most often that of an error."""
-_GRANTS_NOTHING = re.compile(
+_GRANTS_NOTHING = lazy_pattern(
     r"(?i)(page|paging|pagination|continu[a-z]*|next|(?<!a)sync|idempoten[a-z]*|partition|routing|cache|sort)"
     r"[-_.]?(key|token)"
 )
 """These keys and tokens only mark a place in a list or identify a request."""
-_FORGERY_GUARD = re.compile(r"[cx]srf")
+_FORGERY_GUARD = lazy_pattern(r"[cx]srf")
 _AUTHENTICATES = {
-    "header": re.compile(r"(?:^|[-_])(?:key|apikey|token|secret|auth|authorization|password|jwt|session)$"),
-    "query": re.compile(r"^(?:(?:api|access|auth|private|app)[-_]?(?:key|token)|token|jwt|client_secret)$"),
-    "cookie": re.compile(r"sess|auth|token|jwt|(?:^|[-_.])sid$"),
+    "header": lazy_pattern(r"(?:^|[-_])(?:key|apikey|token|secret|auth|authorization|password|jwt|session)$"),
+    "query": lazy_pattern(r"^(?:(?:api|access|auth|private|app)[-_]?(?:key|token)|token|jwt|client_secret)$"),
+    "cookie": lazy_pattern(r"sess|auth|token|jwt|(?:^|[-_.])sid$"),
 }
 
 REPLACED = Unknown("the recorder may have replaced a value", cause="replaced")
@@ -58,16 +59,16 @@ _PLACEHOLDER = (
     rf"{_VARIABLE}|^<[\w -]+>$|^(?:{_REDACTION_WORDS.upper()}|DUMMY|X{{3,}})$"
     rf"|(?i:^\W+(?:{_REDACTION_WORDS}|hidden|removed)\W+$)"
 )
-_REDACTED = re.compile(_REDACTION)
-_IN_SEGMENT = re.compile(rf"{_PLACEHOLDER}|^\*{{3,}}$")
-_IN_VALUE = re.compile(rf"{_PLACEHOLDER}|^(?:dummy|x{{3,}}|\*{{3,}})$")
-_IN_BODY = re.compile(
+_REDACTED = lazy_pattern(_REDACTION)
+_IN_SEGMENT = lazy_pattern(rf"{_PLACEHOLDER}|^\*{{3,}}$")
+_IN_VALUE = lazy_pattern(rf"{_PLACEHOLDER}|^(?:dummy|x{{3,}}|\*{{3,}})$")
+_IN_BODY = lazy_pattern(
     rf"{_VARIABLE}|&lt;[A-Z][A-Z0-9_]{{1,60}}&gt;|\*{{4}}|\[(?:Object|Array)\]"
     rf"|(?i:[\[<(*](?:{_REDACTION_WORDS}|hidden|removed)\b)"
     # This matches a whole value in JSON, a form, XML or YAML.
     rf"""|(?:["'=>]|[:-] )(?:{_REDACTION_WORDS.upper()}|DUMMY|dummy|[Xx*]{{3,}}|<\w+>)(?:["'&<\r\n]|$)"""
 )
-_START_TAG, _END_TAG = re.compile(r"<([\w-]++)>"), re.compile(r"</([\w-]++)>")
+_START_TAG, _END_TAG = lazy_pattern(r"<([\w-]++)>"), lazy_pattern(r"</([\w-]++)>")
 
 
 @lru_cache(4096)

@@ -3,12 +3,12 @@
 The result gives a hint in the finding, and tells which segments of the request are values to be masked.
 """
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from wireproof_plugins.lib.base.english import words_of
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.openapi.paths import PathIndex
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.servers import Server
@@ -17,8 +17,10 @@ from wireproof_plugins.lib.openapi.templates import MANY, ONE, PathLayout, writt
 _WORDS_FOR_A_PATH = frozenset(
     ("path", "filepath", "file", "filename", "dir", "directory", "folder", "prefix", "ref", "branch")
 )
-_PATH_NAME_IN_0_2 = re.compile(r"(?i:path|file|filename|dir|directory|folder|prefix|ref|branch)$|^(?i:key)$")
-_NAMES_AN_ID = re.compile(r"(?:^|[-_.])(?i:id|uuid|guid)$|(?:Id|ID|Uuid|Guid)$")
+_PATH_NAME_IN_0_2 = lazy_pattern(
+    r"(?i:path|file|filename|dir|directory|folder|prefix|ref|branch)$|^(?i:key)$"
+)
+_NAMES_AN_ID = lazy_pattern(r"(?:^|[-_.])(?i:id|uuid|guid)$|(?:Id|ID|Uuid|Guid)$")
 
 
 class NearRoute(NamedTuple):

@@ -9,14 +9,15 @@ from math import prod
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.text import OptionError
 from wireproof_plugins.lib.http.exchange import split_url
 from wireproof_plugins.lib.openapi.paths import VARIABLE
 
-_LOOKS_LIKE_A_HOST = re.compile(
+_LOOKS_LIKE_A_HOST = lazy_pattern(
     r"(localhost|[^/]*\w\.[a-z]{2,}|[\d.]{7,}|[^/]+(?=:\d))(:[\d*]+)?(/|$)", re.IGNORECASE
 )
-_HOST_AND_PORT = re.compile(r"[^/]*//\[?([^/\]]*)\]?:(\d{5})(?=/|$)")
+_HOST_AND_PORT = lazy_pattern(r"[^/]*//\[?([^/\]]*)\]?:(\d{5})(?=/|$)")
 _MOST_EXPANSIONS, _FIRST_SPARE_PORT = 1_000, 32768
 _ANY = "*"
 

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from wireproof_plugins.lib.base.english import is_prefix
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.names import printable_path, printable_segments
 from wireproof_plugins.lib.http.exchange import Exchange
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD
@@ -24,14 +25,18 @@ from wireproof_plugins.lib.run.api import Api
 
 _ORIGINS_REMEMBERED, _LONGEST_PREFIX = 1_024, 3
 
-is_commonplace = re.compile(
+_COMMONPLACE = lazy_pattern(
     r"""(/(api|v\d+|actuator|internal|management|q|-|_))*
     (/_{0,2}((health([-_]?check)?|ready|readiness|live|liveness|alive|startup|status)z?(/(live|ready)\w*)?
       | ping | heartbeat | up | version | info | metrics | prometheus | docs | api-docs
       | (openapi|swagger)(\.\w+)? | favicon\.ico | robots\.txt )_{0,2})? /?""",
     re.VERBOSE | re.IGNORECASE,
-).fullmatch
-"""True of a path that any service may have, such as `/health`. It does not show who owns an origin."""
+)
+
+
+def is_commonplace(path: str) -> bool:
+    """True of a path that any service may have, such as `/health`. It does not show who owns an origin."""
+    return bool(_COMMONPLACE.fullmatch(path))
 
 
 class Claim(Struct, frozen=True):

@@ -23,6 +23,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from wireproof import Engine, InputError, note_read
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.paths import identity_of, with_slashes
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader
@@ -36,11 +37,11 @@ PIECE_BYTES, BLOCK_BYTES, HEAD_BYTES = 4 << 20, 256 << 10, 4 << 20
 HELD_BYTES = 64 << 20
 _CHECKED_BYTES = 4 << 10
 _DAMAGED = Malformed("the file is damaged or cut off here")
-_TRAFFIC_NAME = re.compile(
+_TRAFFIC_NAME = lazy_pattern(
     r"\.(har|ndjson|jsonl|log)([.-]\d+)*(\.(gz|bz2|xz|zst|zip))?$|\.json\.gz$", re.IGNORECASE
 )
-_ATTACHED_BODY = re.compile(r"[0-9a-f]{40}\.(?!har|log|jsonl|ndjson|ya?ml)\w+")  # Playwright's naming
-_JSON_LINES = re.compile(rb'(?:\xef\xbb\xbf)?\{.*\}\r?\n\{"')
+_ATTACHED_BODY = lazy_pattern(r"[0-9a-f]{40}\.(?!har|log|jsonl|ndjson|ya?ml)\w+")  # Playwright's naming
+_JSON_LINES = lazy_pattern(rb'(?:\xef\xbb\xbf)?\{.*\}\r?\n\{"')
 
 Block = tuple[bytes, bool] | Malformed
 """A block is some whole records and whether the file ends with them, or why no more can be read."""
