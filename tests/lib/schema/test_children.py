@@ -3,7 +3,7 @@
 import pytest
 
 from builders import accepting, answering, entry, judge, obj
-from wireproof_plugins.builtin.regression.shape_check import inspect_shape
+from wireproof_plugins.builtin.regression.shape_check import ShapeInspector
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.schema.model import standalone
 
@@ -77,7 +77,10 @@ def shape_of(value):
 @pytest.mark.parametrize(("schema", "value"), [case[:2] for case in cases("writeOnly") if case[2]])
 def test_a_shape_never_passes_where_its_value_shows_a_mark(schema, value):
     assert (
-        inspect_shape(standalone(schema), shape_of(value), Inspectors("writeOnly")).proof_first.hidden != ()
+        ShapeInspector(Inspectors("writeOnly"))
+        .inspect(standalone(schema), shape_of(value))
+        .proof_first.hidden
+        != ()
     )
 
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Self
 
@@ -22,6 +21,7 @@ from wireproof_plugins.builtin.regression.suite import (
     SuiteFinding,
     canonical,
 )
+from wireproof_plugins.lib.base.memo import Memo
 from wireproof_plugins.lib.base.names import printable_token
 from wireproof_plugins.lib.contract_facts.kinds import LINT_SUBJECTS
 from wireproof_plugins.lib.run.setup import Setup
@@ -32,14 +32,15 @@ from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.observer import CoverageFacts, Gap
 
 _CALLS_KEPT, _SHAPES_KEPT, _FINDINGS_KEPT = 10_000, 100, 1_000
-_SUBJECTS_REMEMBERED = 8_192
+_SUBJECTS_REMEMBERED, _EXCHANGES_REMEMBERED = 8_192, 1_024
 _encode = msgspec.json.Encoder(order="sorted").encode
 
 
 def _as_text(value: MessageShape | SuiteFinding) -> str:
-    with suppress(UnicodeError):  # msgspec is several times as quick, and spells ASCII as `canonical` does.
-        return _encode(value).decode("ascii")
-    return canonical(msgspec.to_builtins(value))
+    try:
+        return _encode(value).decode("ascii")  # It is quick, and spells ASCII as `canonical` does.
+    except UnicodeError:
+        return canonical(msgspec.to_builtins(value))
 
 
 def _from_texts(kept: Capped[str, ShortestText], kind: type[Any]) -> list[Any]:
@@ -69,6 +70,7 @@ class _SharedHelpers:
         self.paths = PathShapes(setup.matcher)
         self.shape_recorder = ShapeRecorder(setup.matcher.inbound.outlines)
         self.kinds = {rule.subject: rule.kind for rule in setup.rulebook.rules.values()}
+        self.noted = Memo[tuple[tuple[Subject, ...], _CallNotes], None](_EXCHANGES_REMEMBERED)
         self.judged = lru_cache(_SUBJECTS_REMEMBERED)(self._judge)
 
     def _judge(self, subject: Subject) -> tuple[tuple[str, list[Outcome]], list[tuple[str, str]]]:
@@ -97,7 +99,11 @@ class SuiteCollector:
             helpers.shape_recorder.shapes_of(exchange, operation),
             strict=True,
         ):
-            shapes.add(text := _as_text(shape), ShortestText(text))
+            if shapes.get(text := _as_text(shape)) is None:
+                shapes.add(text, ShortestText(text))
+        if (placement.subjects, call) in helpers.noted:  # They would add the same again.
+            return
+        helpers.noted.keep((placement.subjects, call), None)
         for subject in placement.subjects:
             if type(subject) in helpers.kinds:
                 example, findings = helpers.judged(subject)

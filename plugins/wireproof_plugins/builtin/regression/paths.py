@@ -26,6 +26,7 @@ class PathShapes:
         self._may_print = matcher.contract.vocabulary.may_print
         self._bases = {segment for server in router.servers for segment in server.base}
         self._templates = cache(self._templates_of)
+        self._in_base = lru_cache(256)(self._masked_base_segment)
         self.rival_paths = cache(self._find_rival_paths)
 
     def of(self, origin: str, path: str, found: Match | Miss) -> str:
@@ -46,7 +47,7 @@ class PathShapes:
             depth, below = len(segments), []
         return "/".join(("", *map(self._in_base, segments[:depth]), *below))
 
-    def _in_base(self, segment: str) -> str:
+    def _masked_base_segment(self, segment: str) -> str:
         """Return a segment of the base path as a server declares it, with a mask for a variable."""
         if (text := unquote(segment)) in self._bases:
             return segment

@@ -23,7 +23,7 @@ from wireproof_plugins.lib.schema.breaches import Breach, at_place, describe, un
 from wireproof_plugins.lib.schema.contradictions import contradictions_in
 from wireproof_plugins.lib.schema.inspection import Inspection, Inspectors, in_order, is_proof
 from wireproof_plugins.lib.schema.model import Schema, in_place, type_constrained_by
-from wireproof_plugins.lib.schema.outline import Outline
+from wireproof_plugins.lib.schema.outline import Outline, Outlines
 from wireproof_plugins.lib.schema.properties import (
     NEVER_SECRET,
     ExtraProperty,
@@ -39,7 +39,7 @@ from wireproof_plugins.lib.schema.translation import Translation
 _FOLLOWED = {"$ref", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"}
 _FOLLOWED |= {"items", "properties", "additionalProperties"}
 _STRUCTURAL = ("type", "required", "additionalProperties")
-_SHAPES_REMEMBERED = 512
+_SHAPES_REMEMBERED, _PARTS_REMEMBERED = 512, 4_096
 
 
 class UnknownPart(NamedTuple):
@@ -68,14 +68,6 @@ class _ShapeLocation(NamedTuple):
     pointer: str = ""
     excused: frozenset[str] = frozenset()
     entered: frozenset[Schema] = frozenset()
-
-
-def check_shape(schema: Schema, shape: Any, translation: Translation) -> frozenset[CheckResult]:
-    """Check a shape against a schema. `translation` is for the direction in which the value travels."""
-    try:
-        return _ShapeCheck(translation).check(schema, shape, _ShapeLocation())
-    except RecursionError:
-        return frozenset([UnknownPart("")])
 
 
 def _holds(results: Iterable[CheckResult]) -> bool | None:
@@ -108,13 +100,23 @@ def _excuse_contradictions(
 
 
 class _ShapeCheck:
+    """Checks shapes that travel in one direction. Most bodies share parts, which it checks once."""
+
     def __init__(self, translation: Translation) -> None:
         self._hidden, self._excused = translation.hidden, translation.hidden_names
-        self._known: dict[tuple[Schema, int, _ShapeLocation], frozenset[CheckResult]] = {}
+        self._known: dict[tuple[Schema, str, _ShapeLocation], frozenset[CheckResult]] = {}
+
+    def check_body(self, schema: Schema, shape: Any) -> frozenset[CheckResult]:
+        if len(self._known) > _PARTS_REMEMBERED:
+            self._known.clear()
+        try:
+            return self.check(schema, shape, _ShapeLocation())
+        except RecursionError:
+            return frozenset([UnknownPart("")])
 
     def check(self, schema: Schema, shape: Any, at: _ShapeLocation) -> frozenset[CheckResult]:
         # Without this cache, nested alternatives would take exponential time.
-        if (known := self._known.get(key := (schema, id(shape), at))) is None:
+        if (known := self._known.get(key := (schema, repr(shape), at))) is None:
             results = _excuse_contradictions(schema, at, list(self._check_uncached(schema, shape, at)))
             if shape == "null" and not at.entered:
                 results = (
@@ -287,22 +289,25 @@ class ShapeInspector:
 
     def __init__(self, inspectors: Inspectors) -> None:
         self.outlines = inspectors.outlines
+        check = _ShapeCheck(inspectors.validators.translation)
         self._remembered = lru_cache(_SHAPES_REMEMBERED)(
-            lambda schema, text: inspect_shape(schema, json.loads(text), inspectors)
+            lambda schema, text: _inspect_shape(schema, json.loads(text), check, self.outlines)
         )
 
     def inspect(self, schema: Schema | None, shape: Any) -> ShapeInspection:
         return self._remembered(schema, json.dumps(shape))
 
 
-def inspect_shape(schema: Schema | None, shape: Any, inspectors: Inspectors) -> ShapeInspection:
+def _inspect_shape(
+    schema: Schema | None, shape: Any, check: _ShapeCheck, outlines: Outlines
+) -> ShapeInspection:
     """Return the breaches, hidden properties and extra properties that a shape shows."""
-    results = check_shape(schema, shape, inspectors.validators.translation) if schema else frozenset()
+    results = check.check_body(schema, shape) if schema else frozenset()
     breaches = [result for result in results if isinstance(result, Breach)]
     breaches.sort(key=lambda breach: (breach.pointer, breach.keyword, breach.expected, breach.site))
     hidden = in_order(result for result in results if isinstance(result, Property))
     extra, possibly_hidden, is_unclear, is_unnamed = list[ExtraProperty](), set[str](), False, False
-    for outline, part, pointer in walk(inspectors.outlines.of(schema), shape, _children):
+    for outline, part, pointer in walk(outlines.of(schema), shape, _children):
         is_unclear |= outline.is_defective or (part == UNKNOWN and outline.has_parts)
         if outline.has_untracked_mark and part and (part == UNKNOWN or not isinstance(part, str)):
             possibly_hidden.add(pointer)

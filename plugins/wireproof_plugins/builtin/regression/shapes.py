@@ -3,9 +3,11 @@
 The shape of a scalar is the name of its type. An array lists the distinct shapes of its items, and an object
 has a shape for each key. A key that may be a traffic value is replaced by a mask, which lists the distinct
 shapes of the values that it hides.
+
+A shape is built as its *spelling*, which is JSON with sorted keys, so that caches can use it as a key.
 """
 
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Container, Hashable, Iterable
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
@@ -16,6 +18,7 @@ from msgspec.structs import replace
 from wireproof import Unknown
 from wireproof_plugins.builtin.regression.suite import MessageShape, Presence
 from wireproof_plugins.lib.base.json_values import json_type, narrowest_type
+from wireproof_plugins.lib.base.memo import Memo
 from wireproof_plugins.lib.base.migrations import was_printed
 from wireproof_plugins.lib.base.names import looks_like_a_map, printable_media_type
 from wireproof_plugins.lib.base.vocabulary import API_WORDS
@@ -57,15 +60,11 @@ UNKNOWN = "unknown"
 """The shape of a part that is too deep, too large or too varied to keep."""
 
 _DEEPEST, _MOST_VARIANTS, _LARGEST = 32, 64, 32 << 10
-_BODIES_REMEMBERED = 1_024
+_REMEMBERED, _MOST_NAMES_REMEMBERED = 1_024, 200
 _spell = msgspec.json.Encoder(order="sorted").encode
-_PLAIN_SHAPES = {type(value): narrowest_type(value) for value in ("", 0, False, None)}
-"""The shapes that a value's class alone gives."""
-
-
-def shape_of_form(names: Iterable[str], outline: Outline, values: Container[str]) -> Any:
-    """Return the shape of a form with these fields. `values` are the names that may really be values."""
-    return _unless_too_large(_object_shape(dict.fromkeys(names, TEXT), outline, values))
+_shape_spelled = lru_cache(_REMEMBERED)(msgspec.json.decode)
+_PLAIN_SPELLINGS = {type(value): _spell(narrowest_type(value)) for value in ("", 0, False, None)}
+"""The spellings that a value's class alone gives."""
 
 
 def type_of_shape(shape: Any) -> str:
@@ -73,48 +72,59 @@ def type_of_shape(shape: Any) -> str:
     return ("number" if shape == "integer" else shape) if isinstance(shape, str) else json_type(shape)
 
 
-def _shape(value: Any, outline: Outline, depth: int) -> Any:
-    if (kind := type(value)) is not dict and kind is not list:
-        return narrowest_type(value)
-    if depth == _DEEPEST:
-        return UNKNOWN
-    if kind is list:
-        items = [_PLAIN_SHAPES.get(type(item)) or _shape(item, outline.items, depth + 1) for item in value]
-        return _unless_too_large(_distinct(items))
-    shapes = {
-        name: _PLAIN_SHAPES.get(type(item)) or _shape(item, outline.child(name), depth + 1)
-        for name, item in value.items()
+class _Speller:
+    """Spells the shapes of JSON values. Most objects have the names and types of an earlier one."""
+
+    def __init__(self) -> None:
+        self._remembered_object = lru_cache(_REMEMBERED)(_spell_object)
+
+    def spell(self, value: Any, outline: Outline, depth: int = 0) -> bytes:
+        if (kind := type(value)) is not dict and kind is not list:
+            return _spell(narrowest_type(value))
+        if depth == _DEEPEST:
+            return _spell(UNKNOWN)
+        members = []
+        if kind is list:
+            for item in value:
+                members.append(_PLAIN_SPELLINGS.get(type(item)) or self.spell(item, outline.items, depth + 1))
+            return _unless_too_large(_distinct(set(members)))
+        for name, item in value.items():
+            members.append(
+                _PLAIN_SPELLINGS.get(type(item)) or self.spell(item, outline.child(name), depth + 1)
+            )
+        spell_object = self._remembered_object if len(members) <= _MOST_NAMES_REMEMBERED else _spell_object
+        return spell_object(tuple(value), tuple(members), outline)
+
+
+def _spell_object(
+    names: Iterable[str], members: Iterable[bytes], outline: Outline, bare: Container[str] = ()
+) -> bytes:
+    """`bare` are the names that may really be values."""
+    spellings = dict(zip(names, members, strict=True))
+    unlisted = {
+        name: type_of_shape(_shape_spelled(spelling))
+        for name, spelling in spellings.items()
+        if name not in outline.listed
     }
-    return _unless_too_large(_object_shape(shapes, outline))
+    # The keys of a map are data, such as user names.
+    is_map = any(schema.written for schema in outline.others.roots) or looks_like_a_map(unlisted)
+    by_key: dict[str, set[bytes]] = {}
+    for name, spelling in spellings.items():
+        is_data = (is_map or name in bare) and name in unlisted
+        by_key.setdefault(mask(name) if is_data else kept_name(name, outline.listed), set()).add(spelling)
+    kept = {key: msgspec.Raw(_distinct(own) if key in MASKS else own.pop()) for key, own in by_key.items()}
+    return _unless_too_large(_spell(kept))
 
 
-def _object_shape(shapes: dict[str, Any], outline: Outline, bare: Container[str] = ()) -> dict[str, Any]:
-    if outline.listed.issuperset(shapes) and ID not in shapes and WORD not in shapes:
-        return shapes  # no name needs a mask
-    is_map = any(schema.written for schema in outline.others.roots)  # its keys are data, such as user names
-    unlisted = {name: type_of_shape(shape) for name, shape in shapes.items() if name not in outline.listed}
-    is_map = is_map or looks_like_a_map(unlisted)
-    kept: dict[str, Any] = {}
-    for name, shape in shapes.items():
-        is_data = (is_map or name in bare) and name not in outline.listed
-        key = mask(name) if is_data else kept_name(name, outline.listed)
-        if key in MASKS:
-            kept.setdefault(key, []).append(shape)
-        else:
-            kept[key] = shape
-    return {key: _distinct(shape) if key in MASKS else shape for key, shape in kept.items()}
+def _distinct(spellings: set[bytes]) -> bytes:
+    kept = sorted(spellings)
+    if len(kept) > _MOST_VARIANTS:
+        kept[_MOST_VARIANTS:] = [_spell(UNKNOWN)]
+    return b"[%b]" % b",".join(kept)
 
 
-def _distinct(shapes: list[Any]) -> list[Any]:
-    if not shapes or shapes.count(shapes[0]) == len(shapes):
-        return shapes[:1]
-    by_spelling = {_spell(shape): shape for shape in shapes}
-    kept = [by_spelling[spelling] for spelling in sorted(by_spelling)[:_MOST_VARIANTS]]
-    return [*kept, UNKNOWN] if len(by_spelling) > _MOST_VARIANTS else kept
-
-
-def _unless_too_large(shape: Any) -> Any:
-    return shape if len(_spell(shape)) <= _LARGEST else UNKNOWN
+def _unless_too_large(spelling: bytes) -> bytes:
+    return spelling if len(spelling) <= _LARGEST else _spell(UNKNOWN)
 
 
 _AUTH_SCHEMES = frozenset(("basic", "bearer", "digest", "dpop", "negotiate", "ntlm"))
@@ -138,38 +148,42 @@ class ShapeRecorder:
     """Reduces the exchanges of one contract to shapes."""
 
     def __init__(self, outlines: Outlines) -> None:
-        self._outlines = outlines
+        self._outlines, self._speller = outlines, _Speller()
         self._declared = cache(_declared_names)
-        self._outline = lru_cache(_BODIES_REMEMBERED)(self._outline_of_body)
+        self._outline = lru_cache(_REMEMBERED)(self._outline_of_body)
+        self._heads = Memo[Hashable, tuple[MessageShape, MessageShape]](_REMEMBERED)
 
     def shapes_of(self, exchange: Exchange, operation: Operation | None) -> tuple[MessageShape, MessageShape]:
         """Return the shapes of the request and the response."""
-        names, request = self._declared(operation), exchange.request
-        headers, cookies = _kept_headers(request, names), {}
-        if isinstance(cookie := request.header("cookie"), str):
+        names, request, response = self._declared(operation), exchange.request, exchange.response
+        query = query_pairs(exchange.query)
+        key = (
+            operation,
+            _header_names(request),
+            _header_names(response),
+            exchange.query_withheld,
+            not exchange.query,
+            *query,
+        )
+        sent, answer = self._heads.get(key) or self._heads.keep(key, _head_shapes(exchange, operation, names))
+        if query:
+            sent = replace(sent, query=_kept_names(query, names, bare=bare_keys(exchange.query)))
+        if "cookie" in request.headers and isinstance(cookie := request.header("cookie"), str):
             if is_redacted(cookie):
-                headers["cookie"] = "unknown"
+                sent = replace(sent, headers=sent.headers | {"cookie": "unknown"})
             else:
                 pairs = cookie_pairs(cookie)
-                cookies = _kept_names(pairs, names, bare={name for name in pairs if _is_bare(pairs[name])})
+                bare = {name for name in pairs if _is_bare(pairs[name])}
+                sent = replace(sent, cookies=_kept_names(pairs, names, bare=bare))
         scheme, _, credential = request.headers.get("authorization", "").strip().lower().partition(" ")
-        sent = replace(
-            self._body_shape(request, operation, None),
-            query=_kept_names(query_pairs(exchange.query), names, bare=bare_keys(exchange.query)),
-            headers=headers,
-            cookies=cookies,
-            auth_scheme=scheme if credential and (scheme in _AUTH_SCHEMES or scheme in names) else None,
+        if credential and (scheme in _AUTH_SCHEMES or scheme in names):
+            sent = replace(sent, auth_scheme=scheme)
+        return self._with_body(sent, request, operation, None), self._with_body(
+            answer, response, operation, exchange.status
         )
-        answer = replace(
-            self._body_shape(exchange.response, operation, exchange.status),
-            headers=_kept_headers(exchange.response, names),
-        )
-        if request.recorded_parts or exchange.query_withheld is not None:
-            return _with_recorded_parts(sent, answer, exchange, operation)
-        return sent, answer
 
-    def _body_shape(
-        self, message: Message, operation: Operation | None, status: int | Unknown | None
+    def _with_body(
+        self, head: MessageShape, message: Message, operation: Operation | None, status: int | Unknown | None
     ) -> MessageShape:
         body: Presence = (
             "unknown" if isinstance(message.has_body, Unknown) else "sent" if message.has_body else "empty"
@@ -177,13 +191,13 @@ class ShapeRecorder:
         if message.doubt is not None and body == "empty":
             body = "unknown"
         if not isinstance(content_type := message.content_type, str):
-            return MessageShape(body=body, media_type=None if content_type is None else UNKNOWN)
+            return replace(head, body=body, media_type=None if content_type is None else UNKNOWN)
         if (outline := self._outline(operation, status, content_type)) is None:
-            return MessageShape(body=body, media_type=UNKNOWN)
+            return replace(head, body=body, media_type=UNKNOWN)
         media_type = media_type_of(content_type)
         is_as_sent = body == "sent" and (message := decompressed_message(message)).why_unsure("body") is None
-        shape = _shape_of_body(message, media_type, outline) if is_as_sent else None
-        return MessageShape(body=body, media_type=media_type, shape=shape)
+        spelling = _spell_body(message, media_type, outline, self._speller) if is_as_sent else None
+        return replace(head, body=body, media_type=media_type, shape=spelling and _shape_spelled(spelling))
 
     def _outline_of_body(
         self, operation: Operation | None, status: int | Unknown | None, content_type: str
@@ -197,10 +211,26 @@ class ShapeRecorder:
         return self._outlines.of(media.schema if isinstance(media, Media) else None)
 
 
-def _with_recorded_parts(
-    sent: MessageShape, answer: MessageShape, exchange: Exchange, operation: Operation | None
+def _header_names(message: Message) -> Hashable:
+    """Return all that `_head_shapes` reads of a message."""
+    return (
+        message.header_context,
+        *message.headers,
+        *[not value.strip(" \t") for value in message.headers.values()],
+    )
+
+
+def _head_shapes(
+    exchange: Exchange, operation: Operation | None, declared: Collection[str]
 ) -> tuple[MessageShape, MessageShape]:
-    """Note the parts that the recorder may drop, and the declared names that are proven absent."""
+    """Return the headers, the parts that the recorder may drop, and the names that are proven absent.
+
+    The answer is cached, so it must rest only on the names that were sent.
+    """
+    sent = MessageShape(headers=_kept_headers(exchange.request, declared))
+    answer = MessageShape(headers=_kept_headers(exchange.response, declared))
+    if not exchange.request.recorded_parts and exchange.query_withheld is None:
+        return sent, answer
     unknowns = {
         QUERY: exchange.why_unsure("query"),
         QUERY_KEYS: exchange.why_unsure("query-key", ""),
@@ -253,8 +283,8 @@ def _kept_names(
     return kept
 
 
-def _shape_of_body(message: Message, media_type: str, outline: Outline) -> Any:
-    """Return the shape of a body that is whole JSON or a form, or else `None`."""
+def _spell_body(message: Message, media_type: str, outline: Outline, speller: _Speller) -> bytes | None:
+    """Return the spelling of a body that is whole JSON or a form, or else `None`."""
     if message.fields is not None and media_type in FORMS:
         return _form([(name, [value]) for name, value in message.fields], outline)
     if media_type == FORM and isinstance(text := whole_text(message), str):
@@ -264,13 +294,14 @@ def _shape_of_body(message: Message, media_type: str, outline: Outline) -> Any:
     if is_json_type(media_type) and not splitter_of(media_type):
         parsed = json_value(message, exact=True, max_depth=None)
         with suppress(UnicodeEncodeError):  # A suite cannot store a key that holds half a surrogate pair.
-            return _shape(parsed.value, outline, 0) if isinstance(parsed, JsonBody) else None
+            return speller.spell(parsed.value, outline) if isinstance(parsed, JsonBody) else None
     return None
 
 
-def _form(fields: Iterable[tuple[str, Iterable[object]]], outline: Outline) -> Any:
+def _form(fields: Iterable[tuple[str, Iterable[object]]], outline: Outline) -> bytes:
     values = dict(fields)
-    return shape_of_form(values, outline, {name for name in values if _is_bare(values[name])})
+    bare = {name for name in values if _is_bare(values[name])}
+    return _spell_object(values, [_spell(TEXT)] * len(values), outline, bare)
 
 
 def _is_bare(values: Iterable[object]) -> bool:

@@ -159,8 +159,7 @@ def _header_table(message: Message, wanted: TableSelection, find: Callable[[str]
     sent = message.headers
     if type(sent) is not dict:  # A header is repeated, and its text does not show the lines.
         return wanted.table(find)
-    context = message.recorded_parts, sent.get(":authority"), *message.withheld.items(), *message.absent
-    return wanted.sparse_table(find, sent, context)
+    return wanted.sparse_table(find, sent, message.header_context)
 
 
 def _header(exchange: Exchange, message: Message, name: str) -> str | Unknown | None:

@@ -1,6 +1,6 @@
 """The facts that rules see of one exchange, and the selection of the entries that they read."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from wireproof import (
@@ -17,6 +17,7 @@ from wireproof import (
     joined,
 )
 from wireproof_plugins.lib.base.json_values import steps_of
+from wireproof_plugins.lib.base.memo import Memo
 from wireproof_plugins.lib.base.names import printable_name, printable_token
 from wireproof_plugins.lib.contract_facts.subjects import ContractOperation
 from wireproof_plugins.lib.http.syntax import Method
@@ -166,7 +167,7 @@ class TableSelection:
     def __init__(self, keys: tuple[str, ...], is_whole: bool) -> None:
         self.keys, self.is_whole = keys, is_whole
         self._key_set = frozenset(keys)
-        self._earlier: dict[object, tuple[Table[Any], dict[str, str]]] = {}
+        self._earlier = Memo[Hashable, tuple[Table[Any], dict[str, str]]](_TABLES_REMEMBERED)
 
     @classmethod
     def of(cls, reads: Reads, record: type[Record], field: str) -> Self:
@@ -188,7 +189,7 @@ class TableSelection:
         return table
 
     def sparse_table(
-        self, find: Callable[[str], Any], sent: Mapping[str, str], context: tuple[Any, ...]
+        self, find: Callable[[str], Any], sent: Mapping[str, str], context: Hashable
     ) -> Table[Any]:
         """Return the table of the keys. Each entry must follow from `context` and the key's text in `sent`.
 
@@ -196,9 +197,9 @@ class TableSelection:
         """
         found = self._key_set.intersection(sent)
         if (earlier := self._earlier.get((found, context))) is None:
-            if len(self._earlier) >= _TABLES_REMEMBERED:
-                self._earlier.clear()
-            earlier = self._earlier[found, context] = self.table(find), {key: sent[key] for key in found}
+            earlier = self._earlier.keep(
+                (found, context), (self.table(find), {key: sent[key] for key in found})
+            )
         table, texts = earlier
         for key in found:
             if sent[key] != texts[key]:

@@ -4,7 +4,7 @@ These hold raw traffic, so mask anything from them before it is printed.
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Literal, Protocol
@@ -96,6 +96,11 @@ class Message(Struct, gc=False):
             return self.withheld.get(name, self.withheld.get("*"))
         part: MessagePart = "parameter-header" if is_parameter else "header"
         return self.recorded_parts.why_unsure(self, part, name, "", is_credential)
+
+    @property
+    def header_context(self) -> Hashable:
+        """All that decides what `header` says of a name that is not in `headers`, as a key for caches."""
+        return self.recorded_parts, self.headers.get(":authority"), *self.withheld.items(), *self.absent
 
     def lines(self, name: str) -> list[str]:
         """Return each recorded line of a header separately."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
@@ -42,15 +43,9 @@ def malformed_media_type(name: str) -> Unknown | None:
 
 def select_media(content: Sequence[Media], content_type: str | None) -> Media | Unknown | None:
     """Return the most specific declared media type that covers a Content-Type, or `None` if none does."""
-    media_type = media_type_of(content_type or UNLABELLED)
-    sent = {name: value.lower() for name, value in parameters_of(content_type or "").items()}
     ranked: dict[tuple[int, int, int, int], list[Media]] = {}
     for media in content:
-        asked = {name: value.lower() for name, value in parameters_of(media.name).items()}
-        differing = {name for name in asked.keys() & sent.keys() if asked[name] != sent[name]}
-        if covers(media.name, media_type) and differing <= {"charset", "boundary"}:
-            pattern, agreeing = media_type_of(media.name), len(asked.items() & sent.items())
-            rank = -pattern.count("*"), len(pattern), agreeing, agreeing - len(asked)
+        if rank := _rank(media.name, content_type):
             ranked.setdefault(rank, []).append(media)
     if not ranked:
         return next((why for media in content if (why := malformed_media_type(media.name)) is not None), None)
@@ -58,6 +53,18 @@ def select_media(content: Sequence[Media], content_type: str | None) -> Media | 
     if any(rival.schema is not best.schema for rival in rivals):
         return Unknown("several declared media types fit equally well", cause="several-media-types")
     return best
+
+
+@lru_cache(1024)
+def _rank(declared: str, content_type: str | None) -> tuple[int, int, int, int] | None:
+    """Return how specifically a declared media type covers a Content-Type, or `None` if it does not."""
+    sent = {name: value.lower() for name, value in parameters_of(content_type or "").items()}
+    asked = {name: value.lower() for name, value in parameters_of(declared).items()}
+    differing = {name for name in asked.keys() & sent.keys() if asked[name] != sent[name]}
+    if not covers(declared, media_type_of(content_type or UNLABELLED)) or differing - {"charset", "boundary"}:
+        return None
+    pattern, agreeing = media_type_of(declared), len(asked.items() & sent.items())
+    return -pattern.count("*"), len(pattern), agreeing, agreeing - len(asked)
 
 
 def declared_media(body: Body, message: Message) -> Media | None:

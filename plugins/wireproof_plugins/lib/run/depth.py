@@ -5,8 +5,8 @@ It decodes every body, which judging avoids, so it is a collector that a run mus
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 from wireproof import Site, Unknown
@@ -64,7 +64,7 @@ class DepthCollector:
             return
         if isinstance(placement.exchange.status, int):
             self._operations.add(placement.operation.name)
-        for schema, value, inspectors in values_in(placement, setup.matcher):
+        for schema, value, inspectors in values_in(placement, setup.matcher, setup.shared(_test_for_choices)):
             if isinstance(value, Unknown):
                 self._unread += 1
                 continue
@@ -120,6 +120,11 @@ class _Place:
                 else:
                     self.other_members.append((member, choice))
         self.offers_nothing = self.is_leaf and not (self.has_branches or self.words or self.other_members)
+
+
+def _test_for_choices(_: "Setup") -> Callable[[Schema], bool]:
+    """Return a test of whether a schema offers any choice. Those of most parameters do not."""
+    return cache(lambda schema: not _Place((schema,)).offers_nothing)
 
 
 _Parts = list[tuple[str | int, _Place]]

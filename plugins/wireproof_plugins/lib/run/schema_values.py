@@ -3,7 +3,7 @@ used.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any, NamedTuple
@@ -11,12 +11,13 @@ from urllib.parse import unquote
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.body import JsonBody, form_parts, json_value
-from wireproof_plugins.lib.http.exchange import Message, media_type_of
+from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
 from wireproof_plugins.lib.http.syntax import FORM, MULTIPART, from_form, is_json_type, query_pairs
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.forms import form_fields
 from wireproof_plugins.lib.openapi.media import declared_media
 from wireproof_plugins.lib.openapi.model import Body, Media, Parameter
+from wireproof_plugins.lib.openapi.routes import Match
 from wireproof_plugins.lib.openapi.styles import Pairs, cookie_pairs, from_pairs, from_text, keys_of
 from wireproof_plugins.lib.schema.compiled import encode
 from wireproof_plugins.lib.schema.inspection import Inspectors
@@ -26,6 +27,7 @@ from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement
 
 _UNREAD = Unknown("the body cannot be looked into", cause="unread")
+_decode_with_decimals = json.JSONDecoder(parse_float=Decimal).decode
 
 
 class SchemaValue(NamedTuple):
@@ -57,35 +59,38 @@ def declared_schemas(operation: Operation) -> Iterator[tuple[str, Schema, Hidden
             yield f"{operation.name}, status {key}", schema, "writeOnly"
 
 
-def values_in(placement: Placement, matcher: Matcher) -> Iterator[SchemaValue]:
-    """Yield the parameters, headers and bodies of an exchange that calls a declared operation."""
+def values_in(
+    placement: Placement, matcher: Matcher, is_wanted: Callable[[Schema], bool]
+) -> Iterator[SchemaValue]:
+    """Yield the bodies of a call to a declared operation, and the parameters and headers that are wanted."""
     if not (placement.match and placement.operation):
         return
     exchange, promises = placement.exchange, placement.operation.promises
-    route, texts = placement.match
-    cookies = exchange.request.header("cookie")
-    sent: dict[str, Pairs] = {
-        "path": {name: [text] for name, text in zip(route.variables, texts, strict=False)},
-        "query": query_pairs(exchange.query),
-        "cookie": cookie_pairs(cookies) if isinstance(cookies, str) else {},
-    }
     for parameter in promises.parameters:
-        yield from _parameter_value(
-            parameter, exchange.request, sent.get(parameter.location, {}), matcher.inbound
-        )
+        if parameter.schema and is_wanted(parameter.schema):
+            pairs = _pairs_in(parameter.location, exchange, placement.match)
+            yield from _parameter_value(parameter, exchange.request, pairs, matcher.inbound)
     yield from _body_value(promises.body, exchange.request, matcher.inbound)
     if isinstance(exchange.status, int) and (key := promises.status_key(exchange.status)):
         for header in promises.responses[key].headers:
-            yield from _parameter_value(header, exchange.response, {}, matcher.outbound)
+            if header.schema and is_wanted(header.schema):
+                yield from _parameter_value(header, exchange.response, {}, matcher.outbound)
         yield from _body_value(promises.responses[key].body, exchange.response, matcher.outbound)
+
+
+def _pairs_in(location: str, exchange: Exchange, match: Match) -> Pairs:
+    if location == "path":
+        return {name: [text] for name, text in zip(match[0].variables, match[1], strict=False)}
+    if location == "cookie" and isinstance(cookies := exchange.request.header("cookie"), str):
+        return cookie_pairs(cookies)
+    return query_pairs(exchange.query) if location == "query" else {}
 
 
 def _parameter_value(
     parameter: Parameter, message: Message, pairs: Pairs, inspectors: Inspectors
 ) -> Iterator[SchemaValue]:
     """Yield the likeliest interpretation of the parameter's text that its schema accepts, if there is one."""
-    if not parameter.schema:
-        return
+    assert parameter.schema
     name, encoding, outline = parameter.name, parameter.encoding, inspectors.outlines.of(parameter.schema)
     candidates: Iterator[Any] = iter(())
     if parameter.location == "header":
@@ -124,7 +129,7 @@ def _body_value(body: Body, message: Message, inspectors: Inspectors) -> Iterato
 
 def _with_parsed_numbers(value: Any) -> Any:
     """Turn the numbers of a decoded parameter, which are still JSON text, into Python numbers."""
-    return json.loads(encode(value), parse_float=Decimal)
+    return _decode_with_decimals(encode(value).decode())
 
 
 def _readable_schemas(body: Body) -> list[Schema]:
