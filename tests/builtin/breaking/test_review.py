@@ -68,6 +68,21 @@ def test_every_operation_of_a_shared_schema_finds_its_change(wireproof, saved, n
         assert {*re.findall(r"GET (/p\d+)", wireproof("breaking", *sides, *options).stdout)} == {*paths}
 
 
+def test_the_verbose_report_says_what_changed_and_what_did_not(wireproof, saved):
+    old, new = shop({"oneOf": [obj(a=STRING)]}), shop({"oneOf": [obj(a=STRING), INTEGER]})
+    new["paths"]["/a"]["get"] |= {"parameters": [{"name": "q", "in": "query", "schema": STRING}]}
+    saved("old.json", old)
+    saved("new.json", new)
+    text = re.sub(r":\d+", "", wireproof("breaking", "old.json", "new.json", "--verbose").stdout)
+    assert (
+        "expected  object, as in old.json\n  observed  Book is now integer or object, and was object" in text
+    )
+    assert (
+        "old clients keep working, as in old.json\n  observed  query parameter q is new, and optional" in text
+    )
+    assert "1 operation with no change: old clients keep working, as in old.json" in text
+
+
 def test_show_prints_the_call_that_meets_a_break(wireproof, saved):
     calls = har(*(entry(method="POST", sent={"a": text}) for text in ("ab", "longer")))
     inputs = saved("old.json", limited(9)), saved("new.json", limited(3)), saved("traffic.har", calls)

@@ -127,6 +127,10 @@ def test_files_of_one_name_are_two_causes_wherever_the_command_runs(command, mon
         ({"answer": {}}, "response Any, header X-Id is absent"),
         ({"answer_headers": {"x-id": "1"}}, "response Any came with no body"),
         ({"answer": "a", "answer_headers": {"x-id": "1", "content-type": "a/b"}}, "response Any came as a/b"),
+        (
+            {"answer": "a", "answer_headers": {"x-id": "1", "content-type": "*"}},
+            'response Any came as "*", which is no media type',
+        ),
     ],
 )
 def test_a_shared_response_is_one_cause_under_any_status(answer, statement):
