@@ -105,6 +105,8 @@ class _ValueBuilder:
         self._max_depth = max_depth
         self._room_for_aliases = max_bytes - len(text)
         self._size = 0
+        self._is_plain = not verbatim
+        """False if `_node` must see every scalar: to keep it verbatim, or to count the size of an anchor."""
         self._repeats = repeats
         """Repeated keys are noted here, if it is a list."""
         self._note_line: Callable[[MemberLine], None] = (lambda _: None) if lines is None else lines.append
@@ -137,7 +139,10 @@ class _ValueBuilder:
             raise RecursionError
         else:
             self._size += _BYTES_AROUND_A_NODE
+            was_plain = self._is_plain
+            self._is_plain = was_plain and not event.anchor
             value = self._mapping(depth) if kind is MappingStartEvent else self._list(depth)
+            self._is_plain = was_plain
         if event.anchor:
             self._anchors[event.anchor] = value, self._size - start
         return value
@@ -154,12 +159,17 @@ class _ValueBuilder:
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         first_lines: dict[str, int] = {}
-        next_event, note_line, path = self._next, self._note_line, self._path
+        next_event, is_plain = self._next, self._is_plain
         event: Any
-        while type(event := next_event()) is not MappingEndEvent:
-            key = path[depth] = self._node(event, depth + 1, True)
-            note_line((depth, key, line := event.start_mark.line + 1))
-            value = self._node(next_event(), depth + 1)
+        while (kind := type(event := next_event())) is not MappingEndEvent:
+            is_text = kind is ScalarEvent and is_plain and not event.anchor
+            key = event.value if is_text else self._node(event, depth + 1, True)
+            self._note_line((depth, key, line := event.start_mark.line + 1))
+            if type(child := next_event()) is ScalarEvent and is_plain and not (child.anchor or child.tag):
+                value = child.value if child.style else self._typed(child.value)
+            else:
+                self._path[depth] = key
+                value = self._node(child, depth + 1)
             if type(key) is not str:
                 if isinstance(key, dict | list):
                     raise _error_at(event, "a key must be text; quote it if it has braces or brackets")
@@ -167,7 +177,7 @@ class _ValueBuilder:
             if key not in first_lines:
                 first_lines[key] = line
             elif self._repeats is not None:
-                steps = tuple(map(str, path[1:depth]))
+                steps = tuple(map(str, self._path[1:depth]))
                 self._repeats.append((key, line, first_lines[key], steps, mapping.get(key)))
             if key == "<<" and not getattr(event, "style", None):
                 for merged in value if isinstance(value, list) else [value]:

@@ -107,3 +107,11 @@ def test_the_lines_of_members_are_noted_while_yaml_is_parsed():
     text, noted = "a: &a\n  - b: 1\n\n  - 2\nc: *a\n", []
     parse_document(text, "a.yaml", lines=noted)
     assert noted == member_lines(text) == [(1, "a", 1), (2, 0, 2), (3, "b", 2), (2, 1, 4), (1, "c", 5)]
+
+
+def test_an_alias_counts_every_key_and_scalar_under_its_anchor():
+    text = "before: {a: b}\nshared: &x {outer: {key: text}}\nagain: *x\n"
+    expanded = len(text) + 5 * 16 + len("outerkeytext")
+    assert parse_document(text, "a.yaml", max_bytes=expanded)["again"] == {"outer": {"key": "text"}}
+    with pytest.raises(InputError, match="once its YAML aliases are expanded"):
+        parse_document(text, "a.yaml", max_bytes=expanded - 1)

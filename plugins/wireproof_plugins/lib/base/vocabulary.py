@@ -92,8 +92,8 @@ class DocumentWords:
                 if (at := self._lowered.find(word.encode(), end)) < 0:
                     return False
                 start, end = (
-                    self._text.rfind(b"\n", 0, at) + 1,
-                    self._text.find(b"\n", at) + 1 or len(self._text),
+                    self._lowered.rfind(b" ", 0, at) + 1,
+                    self._lowered.find(b" ", at) + 1 or len(self._text),
                 )
                 self._bytes_left -= _COST_OF_SPLITTING * (end - start)
                 if self._bytes_left > 0 and word in words_of_document(self._text[start:end]):
@@ -102,7 +102,8 @@ class DocumentWords:
 
     @cached_property
     def _lowered(self) -> bytes:
-        return self._text.lower()
+        """The text in lower case, with a space for all that divides words."""
+        return self._text.translate(_SPACE_FOR_PUNCTUATION.lower())
 
     @cached_property
     def _listed(self) -> Set[str]:

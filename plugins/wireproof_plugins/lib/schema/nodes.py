@@ -181,6 +181,11 @@ class File:
         """The file as UTF-8 bytes. Searching these is far faster than decoding a large file."""
         return self.data if json.detect_encoding(self.data).startswith("utf-8") else self.text.encode()
 
+    @cached_property
+    def locations(self) -> set[bytes]:
+        """What its `$ref`s to other files have before their `#`."""
+        return set(_REFERENCE_TO_A_FILE.findall(self.utf8))
+
     @property
     def main(self) -> "File":
         """The contract's top-level file."""
@@ -312,7 +317,7 @@ class Files:
         pending, seen = [self.main], {self.main}
         while pending:
             yield (file := pending.pop()).utf8
-            for location in set(_REFERENCE_TO_A_FILE.findall(file.utf8)):
+            for location in file.locations:
                 with suppress(InputError):
                     if (
                         isinstance(found := self.referenced_file(file, location.decode()), File)
