@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from wireproof_plugins.lib.inference.profiles import join, join_all
 from wireproof_plugins.lib.inference.schemas import Components, SchemaWriter, map_finder
-from wireproof_plugins.lib.inference.values import Words, profile_of
+from wireproof_plugins.lib.inference.values import profile_of
 from wireproof_plugins.lib.schema.compiled import compile_schema, encode
 
 VALUES = st.recursive(
@@ -21,7 +21,7 @@ mark_maps = map_finder({"ann", "ben"}.__contains__)
 
 
 def seen(*values):
-    return join_all(profile_of(value, Words()) for value in values)
+    return join_all(profile_of(value) for value in values)
 
 
 def schema(*values, version="3.1.0"):

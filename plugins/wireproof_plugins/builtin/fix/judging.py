@@ -15,7 +15,6 @@ from wireproof_plugins.builtin.fix.draft import ContractDraft
 from wireproof_plugins.lib.command.causes import Cause, causes_of, grouped
 from wireproof_plugins.lib.fixing.case import Case, ExchangeSampler, Scene, TrafficSample
 from wireproof_plugins.lib.inference.calls import SeenCalls, read_answer
-from wireproof_plugins.lib.inference.values import Words
 from wireproof_plugins.lib.subjects.placement import Placement
 
 if TYPE_CHECKING:
@@ -114,7 +113,7 @@ class FixCollector:
         elif exchange.status in range(200, 300) and exchange.response.has_body is not False:
             return
         else:
-            calls, _ = read_answer(exchange, Words())
+            calls, _ = read_answer(exchange)
         if placement.match:
             self._add_answers(exchange.label, calls)
 

@@ -21,7 +21,7 @@ from wireproof_plugins.lib.inference.learner import LearnedOperation
 from wireproof_plugins.lib.inference.names import NameEvidence
 from wireproof_plugins.lib.inference.path_tree import with_stand_ins
 from wireproof_plugins.lib.inference.profiles import NOTHING, Profile, join, join_all
-from wireproof_plugins.lib.inference.values import STRING, Words, profile_of, profile_of_text
+from wireproof_plugins.lib.inference.values import STRING, profile_of, profile_of_text
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.media import select_media
 from wireproof_plugins.lib.openapi.model import Body, Media
@@ -47,7 +47,7 @@ class TrafficSample:
     """What the exchanges behind one cause have shown. It holds their text, which no report may print."""
 
     calls: dict[str, SeenCalls] = field(default_factory=dict)
-    """The calls, by the name of their operation."""
+    """The calls, by the name of their operation. Their `security` is empty."""
     was_served: bool = False
     """True if the server answered one of the calls with a status below 400."""
     of_own_type: set[str] = field(default_factory=set)
@@ -90,7 +90,9 @@ class ExchangeSampler:
         self._placement, self._matcher, exchange = placement, matcher, placement.exchange
         self.was_served = isinstance(exchange.status, int) and exchange.status < 400
         # A request that was refused, or crashed the server, is no model for the contract.
-        self.calls, answer = (read_call if self.was_served else read_answer)(exchange, Words())
+        self.calls, answer = (
+            read_call(exchange, with_security=False) if self.was_served else read_answer(exchange)
+        )
         self._bodies = {} if answer is None else {"response": answer}
         self._profiles: dict[int, Profile] = {}
         """The profiles of the parts of `_bodies`, by the parts' identity."""
@@ -131,13 +133,13 @@ class ExchangeSampler:
         elif (side := _MESSAGE_OF_KIND.get(kind)) and (body := self._body(side)) is not None:
             for value in _values_at(body, steps):
                 if id(value) not in self._profiles:
-                    self._profiles[id(value)] = profile_of(value, Words())
+                    self._profiles[id(value)] = profile_of(value)
                 yield value, self._profiles[id(value)]
 
     def _body(self, side: str) -> Any:
         """Return the decoded JSON of the `request` or the `response`."""
         if side not in self._bodies:
-            self._bodies[side] = content_of(getattr(self._placement.exchange, side), Words()).value
+            self._bodies[side] = content_of(getattr(self._placement.exchange, side)).value
         return self._bodies[side]
 
 

@@ -13,7 +13,7 @@ from wireproof_plugins.lib.base.vocabulary import looks_generated
 from wireproof_plugins.lib.http.exchange import Exchange, Message, may_have_body
 from wireproof_plugins.lib.http.fields import is_token
 from wireproof_plugins.lib.http.syntax import query_pairs
-from wireproof_plugins.lib.inference.contents import ContentProfile, content_of, profile_of_pairs
+from wireproof_plugins.lib.inference.contents import ContentProfile, content_of, note_pairs, profile_of_pairs
 from wireproof_plugins.lib.inference.profiles import NOTHING, Profile, join
 from wireproof_plugins.lib.inference.security import (
     RequestCredentials,
@@ -23,6 +23,7 @@ from wireproof_plugins.lib.inference.security import (
     is_credential,
 )
 from wireproof_plugins.lib.inference.values import FILE, Words, profile_of_fields, profile_of_text
+from wireproof_plugins.lib.openapi.styles import Pairs
 
 K = TypeVar("K", str, int)
 V = TypeVar("V")
@@ -127,28 +128,34 @@ def is_refused(status: int | Unknown) -> bool:
     return isinstance(status, int) and 400 <= status < 500
 
 
-def read_call(exchange: Exchange, words: Words) -> tuple[SeenCalls, Any]:
+def read_call(
+    exchange: Exchange, words: Words | None = None, *, with_security: bool = True
+) -> tuple[SeenCalls, Any]:
     """Return the summary of one exchange, and its response's decoded JSON. Add to `words`.
 
-    The request of a refused call is left out, since it shows nothing that the API accepts.
+    The request of a refused call is left out, since it shows nothing that the API accepts. To learn its
+    security may take a search of the whole capture, for a sign that the recorder keeps credentials.
     """
     answered, value = read_answer(exchange, words)
     if is_refused(exchange.status):
         return answered, None
     own, query = _own_headers(tuple(exchange.request.headers)), query_pairs(exchange.query)
     headers = _read_headers(exchange.request, [name for name in own if not is_credential("header", name)])
-    fields, content = _read_sent(exchange, words)
+    parameters = _without_credentials(query)
+    if words:
+        _note_request_words(exchange.request, parameters, words)
+    fields, content = profile_of_pairs(parameters), content_of(exchange.request, words)
     assigned = query_pairs("&".join(pair for pair in exchange.query.split("&") if "=" in pair))
     return SeenCalls(
         answered.answers,
         _seen_message(exchange.request, headers, content),
         SeenValues(fields, 1) if query or exchange.why_unsure("query") is None else SeenValues(),
         frozenset(name for name in fields.properties if name in assigned),
-        frozenset([credentials_of(exchange, own, query)]),
+        frozenset([credentials_of(exchange, own, query)] if with_security else []),
     ), value
 
 
-def read_answer(exchange: Exchange, words: Words) -> tuple[SeenCalls, Any]:
+def read_answer(exchange: Exchange, words: Words | None = None) -> tuple[SeenCalls, Any]:
     """Do what `read_call` does, for the response alone."""
     status, response = exchange.status, exchange.response
     if not (isinstance(status, int) and 100 <= status < 600):
@@ -156,7 +163,7 @@ def read_answer(exchange: Exchange, words: Words) -> tuple[SeenCalls, Any]:
     headers = _read_headers(response, _own_headers(tuple(response.headers)))
     if not may_have_body(exchange.method, status):
         return SeenCalls(((status, SeenMessages(headers)),)), None
-    content = content_of(response, words if _is_evidence(status) else Words())
+    content = content_of(response, words if _is_evidence(status) else None)
     return SeenCalls(((status, _seen_message(response, headers, content)),)), content.value
 
 
@@ -164,9 +171,10 @@ def note_words(exchange: Exchange, words: Words) -> None:
     """Add to `words` what `read_call` would, without making a summary."""
     status = exchange.status
     if isinstance(status, int) and _is_evidence(status) and may_have_body(exchange.method, status):
-        content_of(exchange.response, words)
+        content_of(exchange.response, words, with_formats=False)
     if not is_refused(status):
-        _read_sent(exchange, words)
+        _note_request_words(exchange.request, _without_credentials(query_pairs(exchange.query)), words)
+        content_of(exchange.request, words, with_formats=False)
 
 
 def _is_evidence(status: int) -> bool:
@@ -174,15 +182,15 @@ def _is_evidence(status: int) -> bool:
     return 100 <= status < 400
 
 
-def _read_sent(exchange: Exchange, words: Words) -> tuple[Profile, ContentProfile]:
-    """Return the profiles of a request's query and body, and add to `words`."""
-    words.values |= basic_auth_words(exchange.request)
-    parameters = {
-        name: values
-        for name, values in query_pairs(exchange.query).items()
-        if not is_credential("query", name) or not any(values)
+def _without_credentials(query: Pairs) -> Pairs:
+    return {
+        name: values for name, values in query.items() if not (is_credential("query", name) and any(values))
     }
-    return profile_of_pairs(parameters, words), content_of(exchange.request, words)
+
+
+def _note_request_words(request: Message, query: Pairs, words: Words) -> None:
+    words.values |= basic_auth_words(request)
+    note_pairs(query, words)
 
 
 @lru_cache(1024)

@@ -46,19 +46,21 @@ class ContentProfile(NamedTuple):
     """The decoded JSON."""
 
 
-def content_of(message: Message, words: Words) -> ContentProfile:
+def content_of(message: Message, words: Words | None = None, *, with_formats: bool = True) -> ContentProfile:
     """Return what a message shows of its body, and add to `words`.
 
     A body that was not recorded whole and unedited shows only its media type.
     """
     if isinstance(message.content_type, Unknown):  # Some logs keep bodies but no headers.
-        guess = content_of(replace(message, content_type="application/json"), words)
+        guess = content_of(
+            replace(message, content_type="application/json"), words, with_formats=with_formats
+        )
         return guess if isinstance(guess.value, dict | list) else ContentProfile(ANY_TYPE)
     media_type, shown = _media_type(message.content_type)
     if message.has_body is not True or message.why_unsure("body") is not None:
         return ContentProfile(shown)
     if is_json_type(media_type):
-        return ContentProfile(shown, *_json(json_text(message), words))
+        return ContentProfile(shown, *_json(json_text(message), words, with_formats))
     if is_form(media_type) and message.fields is not None:
         _note_names(message.fields, words)
         return ContentProfile(shown, _recorded_fields(message.fields))
@@ -77,10 +79,12 @@ def is_form(media_type: str) -> bool:
     return media_type in (FORM, MULTIPART)
 
 
-def profile_of_pairs(pairs: Mapping[str, list[str]], words: Words | None = None) -> Profile:
-    """Return the profile of a query or a form that is still percent-encoded, and add to `words`."""
-    if words is not None:
-        _note_names(((name, value) for name, values in pairs.items() for value in values), words)
+def note_pairs(pairs: Mapping[str, list[str]], words: Words | None) -> None:
+    _note_names(((name, value) for name, values in pairs.items() for value in values), words)
+
+
+def profile_of_pairs(pairs: Mapping[str, list[str]]) -> Profile:
+    """Return the profile of a query or a form that is still percent-encoded."""
     return profile_of_fields(
         {name: [profile_of_text(from_form(value)) for value in values] for name, values in pairs.items()}
     )
@@ -96,37 +100,39 @@ def _media_type(content_type: str | None) -> tuple[str, str]:
     return media_type, ANY_TYPE if "*" in parts[0] else f"{parts[0]}/{'*' if '*' in parts[1] else parts[1]}"
 
 
-def _note_names(fields: Iterable[tuple[str, str | None]], words: Words) -> None:
+def _note_names(fields: Iterable[tuple[str, str | None]], words: Words | None) -> None:
     """Add to `words` the values that a query or a form calls an id or a name, as in `?login=ann`."""
-    for name, value in fields:
+    for name, value in fields if words else ():
         if name and value and is_naming(name):
             profile_of(from_form(value), words, name)
 
 
-def _json(text: bytes | Unknown, words: Words) -> tuple[Profile, Any]:
+def _json(text: bytes | Unknown, words: Words | None, with_formats: bool) -> tuple[Profile, Any]:
     if isinstance(text, Unknown):
         return NOTHING, None
-    profile, value, own = (_remembered_json if len(text) <= _LONGEST_REMEMBERED else _read_json)(text)
-    words.values |= own.values
-    words.keys |= own.keys
+    read = _remembered_json if len(text) <= _LONGEST_REMEMBERED else _read_json
+    profile, value, own = read(text, words is not None, with_formats)
+    if words and own:
+        words.values |= own.values
+        words.keys |= own.keys
     return profile, value
 
 
-def _read_json(text: bytes) -> tuple[Profile, Any, Words]:
-    words = Words()
+def _read_json(text: bytes, with_words: bool, with_formats: bool) -> tuple[Profile, Any, Words | None]:
     if isinstance(parsed := parse_json(text, max_depth=None), JsonBody):
-        return profile_of(parsed.value, words), parsed.value, words
-    return ANYTHING if parsed is UNREADABLE_JSON else FILE, None, words
+        words = Words() if with_words else None
+        return profile_of(parsed.value, words, with_formats=with_formats), parsed.value, words
+    return ANYTHING if parsed is UNREADABLE_JSON else FILE, None, None
 
 
-# Several collectors may read one body, and an API often gives the same answer again.
-_remembered_json = lru_cache(16)(_read_json)
+_remembered_json = lru_cache(16)(_read_json)  # An API often gives the same answer again.
 
 
-def _form(text: str, words: Words) -> Profile:
+def _form(text: str, words: Words | None) -> Profile:
     # A field with no `=` may be a value.
     pairs = query_pairs("&".join(pair if "=" in pair else "*" for pair in text.split("&")))
-    return profile_of_pairs(pairs, words)
+    note_pairs(pairs, words)
+    return profile_of_pairs(pairs)
 
 
 def _recorded_fields(fields: list[tuple[str, str | None]]) -> Profile:
@@ -142,7 +148,7 @@ def _recorded_fields(fields: list[tuple[str, str | None]]) -> Profile:
     return profile_of_fields(found)
 
 
-def _multipart(message: Message, body: str | bytes, words: Words) -> Profile:
+def _multipart(message: Message, body: str | bytes, words: Words | None) -> Profile:
     if (parts := multipart_parts(message, body)) is None:
         return ANYTHING if "content-type" in message.headers else NOTHING  # The boundary was not recorded.
     _note_names(((part.name, part.text) for part in parts), words)

@@ -4,8 +4,9 @@ On the way it notes which words stand as values and which as keys, for `names` t
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
+from itertools import repeat
 from typing import Any
 from zlib import crc32
 
@@ -41,12 +42,11 @@ class Words:
         self.keys: set[tuple[str, int | None]] = set()
         """The unknown keys that may be properties, each with its object's checksum (`None` if certain)."""
 
-    def note_keys(self, record: Mapping[str, Any], profile: Profile) -> None:
-        """Note the unknown keys of `record` that may be properties."""
-        if candidates := _possible_properties(profile):
-            scalars = sorted(pair for pair in record.items() if not isinstance(pair[1], dict | list))
-            checksum = crc32(ascii(scalars).encode())
-            self.keys.update((key, None if is_sure else checksum) for key, is_sure in candidates)
+    def note_keys(self, record: Mapping[str, Any], candidates: list[tuple[str, bool]]) -> None:
+        """Note the keys of `record` that may be properties. Each comes with whether that is certain."""
+        scalars = sorted([pair for pair in record.items() if not isinstance(pair[1], (dict, list))])
+        checksum = crc32(ascii(scalars).encode())
+        self.keys.update((key, None if is_sure else checksum) for key, is_sure in candidates)
 
 
 @lru_cache(4096)
@@ -87,10 +87,12 @@ FILE = make_profile(["string"], "binary")
 
 _DEEPEST, _LONGEST_REMEMBERED = 32, 200
 _SCALARS = {int: INTEGER, float: NUMBER, bool: BOOLEAN, type(None): NULL}
+_LONGEST_WORD = 120
+_IS_WORD = re.compile(r"[^\W\d]++\d{0,3}+(?:[-./]++[^\W\d]*+\d{0,3}+)*+").fullmatch
+"""A word could be a name in a URL. It has no format."""
 # A match is only a guess. The validator that will later judge the format must confirm it.
 _LOOKS_LIKE = re.compile(
-    r"""(?P<word>(?=.{1,120}\Z)[^\W\d]++\d{0,3}+(?:[-./]++[^\W\d]*+\d{0,3}+)*+)
-    | (?P<date_time>\d{4}-\d\d-\d\d[Tt].{9,40}) | (?P<date>\d{4}-\d\d-\d\d)
+    r"""(?P<date_time>\d{4}-\d\d-\d\d[Tt].{9,40}) | (?P<date>\d{4}-\d\d-\d\d)
     | (?P<uuid>[0-9a-fA-F]{8}-[-0-9a-fA-F]{27}) | (?P<uri>[a-z][a-z0-9+.-]*+://.++)
     | (?P<email>[^@\s]++@[^@\s.]++\.[^@\s]++) | (?P<ipv4>\d{1,3}(?:\.\d{1,3}){3})
     | (?P<ipv6>(?=.*::|(?:[^:]++:){7})[0-9a-fA-F:]{2,39})""",
@@ -99,35 +101,49 @@ _LOOKS_LIKE = re.compile(
 _TYPED_TEXT = re.compile(r"(?P<boolean>true|false)|-?(?:0|[1-9][0-9]{0,17})(?P<fraction>\.[0-9]{1,30})?")
 
 
-def profile_of(value: Any, words: Words, key: str = "", depth: int = 0) -> Profile:
-    """Return the profile of a decoded JSON value that stands under `key`, and add to `words`."""
-    kind = type(value)
-    if kind is str:
-        if profile := (_remembered_string if len(value) <= _LONGEST_REMEMBERED else _string)(value):
-            return profile
-        words.values.add((value, key))
-        return STRING
-    if scalar := _SCALARS.get(kind):
-        return scalar
-    if (depth := depth + 1) > _DEEPEST:
-        return ANYTHING
-    if kind is list:
-        return _array_of(join_all({profile_of(item, words, key, depth) for item in value}))
-    members = [
-        _SCALARS.get(type(item)) or profile_of(item, words, name, depth) for name, item in value.items()
-    ]
-    make = _cached_object_of if len(members) <= MOST_PROPERTIES else _object_of
-    words.note_keys(value, found_object := make(tuple(value), tuple(members)))
-    return found_object
+def profile_of(
+    value: Any, words: Words | None = None, key: str = "", *, with_formats: bool = True
+) -> Profile:
+    """Return the profile of a decoded JSON value that stands under `key`, and add to `words`.
+
+    Formats take much of the time, so a caller that wants only the words can do without them.
+    """
+    return _profiles_of([(key, value)], words, with_formats, 0)[0]
 
 
-def _string(text: str) -> Profile | None:
-    """Return the profile of a string, or `None` if it is a word, which could be a name in a URL."""
-    if not (found := _LOOKS_LIKE(text)):
+def _profiles_of(
+    pairs: Iterable[tuple[str, Any]], words: Words | None, with_formats: bool, depth: int
+) -> list[Profile]:
+    profiles = []
+    for key, value in pairs:
+        if (kind := type(value)) is str:
+            profile = STRING
+            if words and len(value) <= _LONGEST_WORD and _IS_WORD(value):
+                words.values.add((value, key))
+            elif with_formats:
+                profile = (_remembered_string if len(value) <= _LONGEST_REMEMBERED else _string)(value)
+        elif kind in _SCALARS:
+            profile = _SCALARS[kind]
+        elif depth == _DEEPEST:
+            profile = ANYTHING
+        elif kind is list:
+            profile = _array_of(
+                join_all(set(_profiles_of(zip(repeat(key), value), words, with_formats, depth + 1)))
+            )
+        else:
+            members = _profiles_of(value.items(), words, with_formats, depth + 1)
+            make = _cached_object_of if len(members) <= MOST_PROPERTIES else _object_of
+            profile = make(tuple(value), tuple(members))
+            if words and (candidates := _possible_properties(profile)):
+                words.note_keys(value, candidates)
+        profiles.append(profile)
+    return profiles
+
+
+def _string(text: str) -> Profile:
+    if not (found := _LOOKS_LIKE(text)) or _IS_WORD(text):
         return STRING
-    if (guess := found.lastgroup) == "word":
-        return None
-    is_met, formatted = _format_check(guess)
+    is_met, formatted = _format_check(found.lastgroup)
     return formatted if is_met(encode(text)) else STRING
 
 
@@ -138,7 +154,7 @@ def profile_of_text(text: str) -> Profile:
     """Return the profile of a parameter's text, in which `true` is a boolean and `7` an integer."""
     if typed := _TYPED_TEXT.fullmatch(text):
         return BOOLEAN if typed["boolean"] else NUMBER if typed["fraction"] else INTEGER
-    return profile_of(text, Words()) if text.isascii() else STRING
+    return profile_of(text) if text.isascii() else STRING
 
 
 def profile_of_fields(fields: Mapping[str, list[Profile]]) -> Profile:
