@@ -194,6 +194,12 @@ def test_a_file_that_is_cut_off_is_no_pass(tmp_path, kept):
     assert (report.verdict, report.findings[0].observed) == (DOUBT, "the file is cut off here")
 
 
+@pytest.mark.parametrize("ending", ["],}}", "]},}"])
+def test_a_stray_comma_at_the_end_is_not_called_a_cut(tmp_path, ending):
+    report = judge_text(tmp_path, '{"log": {"entries": [' + GOOD + ending)
+    assert report.findings[0].observed == "not valid JSON"
+
+
 def test_an_object_within_an_entry_is_not_taken_for_one(tmp_path):
     nested = f'{GOOD[:-1]}, "_hops": [{{}}, {{"request": 1}}]}}'
     report = judge_text(tmp_path, FRAMES["har"]([nested] * 1500))

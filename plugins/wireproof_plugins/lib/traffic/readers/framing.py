@@ -20,6 +20,7 @@ _NEXT_OBJECT = re.compile(rb',\s*+(?=\{\s*+"[\w@$.-]++"\s*+:)')
 _AN_ITEM = re.compile(rb"[\s,]*+(?=\{)")
 _RECORDS_SAMPLED, _MOST_PADDING = 10, 1024
 _BETWEEN_ITEMS = re.compile(r"[\s,]*+")
+_CLOSING = re.compile(rb"(?:\][\s,]*\}[\s,]*\}|\}[\s,]*\])\s*$")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # These keep the search for a record linear in a file that is mostly garbage.
 _DEEPEST_RECORD, _MOST_UNCLOSED, _BYTES_BEFORE_A_MARK = 128, 8, 2 << 20
@@ -122,7 +123,7 @@ class ArrayFraming(Struct, frozen=True):
             else:
                 yield block[position:end]
                 position = end
-        if final and not re.search(rb"\]\s*\}\s*\}\s*$|\}\s*\]\s*$", block[-200:]):
+        if final and not _CLOSING.search(block[-200:]):
             yield CUT_OFF
         elif final or position < len(text):
             yield NOT_JSON
