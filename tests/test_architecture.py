@@ -13,17 +13,16 @@ import pytest
 from builders import DATA
 from support import ROOT
 from wireproof import Engine, Harness
-from wireproof.entry_points import entry_points
 from wireproof.packs import PARSED_FILE, parse_pack
 from wireproof_plugins import api
 
-POINTS = {point.name: point for point in entry_points("wireproof")}
+POINTS = {point.name: point for point in entry_points(group="wireproof")}
 BUILTINS = sorted(name for name, point in POINTS.items() if ".builtin." in point.value)
 
 
 def engine_with(monkeypatch, *names):
     chosen = [POINTS[name] for name in ("wireproof-standard", "wireproof-rulepacks", *names)]
-    monkeypatch.setattr("wireproof.plugins.entry_points", lambda *_: chosen)
+    monkeypatch.setattr("wireproof.plugins.entry_points", lambda: EntryPoints(chosen))
     return Engine()
 
 
@@ -72,7 +71,7 @@ def test_a_plain_drift_imports_no_parser_or_format_that_it_does_not_use(tmp_path
     loaded = modules_after(f"{run}; from wireproof_plugins.lib.command.program import *; run_program()")
     assert (tmp_path / "out").stat().st_size
     unused = {"lark", "yaml", "jsonschema", "multiprocessing", "re2", "text_report", "json_log"}
-    unused |= {"metadata", "harness", "causes"}
+    unused |= {"harness", "causes"}
     assert not unused & {name.rpartition(".")[2] for name in loaded if not name.startswith("msgspec")}
 
 

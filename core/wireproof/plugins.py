@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
 import pluggy
 
-from wireproof.entry_points import entry_points
 from wireproof.errors import InputError, alternatives, nearest
 from wireproof.facts import Subject
 from wireproof.language.declarations import Conditions
@@ -167,20 +167,21 @@ class Engine:
         self._loaded_packs: dict[str, Pack] = {}
         self._manager = pluggy.PluginManager("wireproof")
         self._manager.add_hookspecs(Hooks)
-        points = entry_points("wireproof", "wireproof.packs")
-        for point in points:
-            if point.group == "wireproof":
-                self._register(point.name, point.load)
+        points = entry_points()
+        for point in sorted(points.select(group="wireproof"), key=lambda point: (point.name, point.value)):
+            self._register(point.name, point.load)
         for number, plugin in enumerate(self._given):
             name = getattr(plugin, "__name__", type(plugin).__name__)
             self._register(name, partial(self._given.__getitem__, number))
 
         self.packs: Registry[Path] = self._registry("packs", "pack")
         self._data_only: set[Path] = set()
-        for point in points:
-            if point.group == "wireproof.packs":  # its value names a folder, which is never imported
-                self._data_only.add(folder := point.metadata.parent / point.value.replace(".", "/"))
-                self.packs.offer(point.distribution(), {point.name: folder})
+        for point in points.select(group="wireproof.packs"):
+            if point.dist:  # its value names a folder, which is found and never imported
+                self._data_only.add(
+                    folder := Path(str(point.dist.locate_file(point.value.replace(".", "/"))))
+                )
+                self.packs.offer(point.dist.name, {point.name: folder})
         self.subjects: Registry[type[Subject]] = self._registry("subjects", "subject kind")
         self.observers: Registry[type[Any]] = self._registry("observers", "observer")
         self.readers: Registry[type[Any]] = self._registry("readers", "reader")

@@ -2,14 +2,12 @@
 
 import pickle
 import sys
-from importlib import metadata as standard
 from typing import Any
 
 import pytest
 
 from core.workshop import Thing, Workshop, rule, rulebook
 from wireproof import Engine, Field, InputError, Subject, describe_fields, hookimpl
-from wireproof.entry_points import entry_points
 
 
 def plugin(name, **hooks):
@@ -76,22 +74,6 @@ def test_a_plugin_that_does_not_import_is_named_where_it_is_missed(install, sour
     assert engine.formats["json"]
     with pytest.raises(InputError, match=r"no pack is named 'acme'.*plugin 'acme_broken' failed to load: "):
         engine.rulebook(["acme"])
-
-
-def test_entry_points_are_those_that_the_standard_library_finds(tmp_path, monkeypatch):
-    declared = {
-        "behind/Acme.Tools-1.dist-info": "[wireproof]\nhidden = json",
-        "ahead/acme_tools-2.dist-info": "[other]\na = b\n\n[wireproof]\r\n# c = d\r\n new=os.path : join [x]",
-        "ahead/legacy.egg-info": "[wireproof]\nlegacy = os.path",
-    }
-    for name, text in declared.items():
-        (folder := tmp_path / name).mkdir(parents=True)
-        (folder / "entry_points.txt").write_bytes(text.encode())
-        monkeypatch.syspath_prepend(folder.parent)
-    (tmp_path / "ahead/file-1.egg-info").write_text("Name: file")
-    found = {point.name: point.load() for point in entry_points("wireproof")}
-    assert found == {point.name: point.load() for point in standard.entry_points(group="wireproof")}
-    assert found.keys() & {"hidden", "new", "legacy"} == {"new", "legacy"}
 
 
 def test_two_entry_points_with_one_name(install):
