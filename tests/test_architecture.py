@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections import Counter
 from graphlib import TopologicalSorter
+from importlib.metadata import EntryPoints, entry_points
 
 import pytest
 
