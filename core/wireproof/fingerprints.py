@@ -23,8 +23,16 @@ def fingerprint_for(kind: type[Subject], reads: Reads) -> Fingerprint:
     whole = attrgetter(*_IN_EVERY_OUTCOME, *kind.kept_facts, *(reads.fields(kind) - tables.keys()))
     if not tables:
         return whole
-    parts = [entries.of for entries in tables.values()]
-    return lambda subject: (whole(subject), *[part(subject) for part in parts])
+    parts = list(tables.values())
+
+    def fingerprint(subject: Subject) -> Hashable:
+        found = [whole(subject)]
+        for part in parts:
+            table, last = getattr(subject, part.field), part.last
+            found.append(last[1] if table is last[0] else part.of(table))
+        return tuple(found)
+
+    return fingerprint
 
 
 class _Entries:
@@ -32,21 +40,19 @@ class _Entries:
 
     def __init__(self, kind: type[Subject], field: str, reads: Reads) -> None:
         keys = reads.keys(kind, field)
-        self._field, self._is_listed = field, reads.is_whole(kind, field)
+        self.field, self._is_listed = field, reads.is_whole(kind, field)
         self._with_values = [REST, *(key for key in keys if reads.has_values(kind, field, key))]
         self._without_values = frozenset(keys).difference(self._with_values)
-        self._last: tuple[object, Hashable] = None, None
+        self.last: tuple[object, Hashable] = None, None
         """A plugin may give one table to many subjects."""
 
-    def of(self, subject: Subject) -> Hashable:
-        if not isinstance(table := getattr(subject, self._field), dict):
+    def of(self, table: Any) -> Hashable:
+        if not isinstance(table, dict):
             return table  # type: ignore[no-any-return]
-        if (last := self._last)[0] is table:
-            return last[1]
         found: list[Any] = [*map(table.get, self._with_values, repeat(table.get(REST)))]
         for key, entry in table.items() if self._is_listed or self._without_values else ():
             if self._is_listed or key in self._without_values:
                 is_missing = entry is None or isinstance(entry, Unknown)
                 found += key, entry if is_missing else len(entry) if type(entry) is tuple else True
-        self._last = last = table, tuple(found)
+        self.last = last = table, tuple(found)
         return last[1]

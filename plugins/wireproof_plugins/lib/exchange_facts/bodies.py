@@ -72,28 +72,48 @@ def body_digest(message: Message) -> str | Unknown:
     ).hexdigest()
 
 
-def json_values(
-    message: Message, wanted: TableSelection, reader: ValueReader
-) -> Table[JsonValue | Unknown] | Unknown:
-    """Return a table of the body's values by pointer, with only the entries that rules ask for.
+class JsonTables:
+    """Builds tables of a body's values by pointer, with only the entries that rules ask for."""
 
-    If rules loop over a body that is too large to
-    list, the entries that they do not name are unknown.
-    """
-    if isinstance(document := _document(message), Unknown):
-        return document
+    def __init__(self, wanted: TableSelection) -> None:
+        self._wanted = wanted
+        self._by_first_step = defaultdict[str, list[str]](list)
+        for pointer in filter(None, wanted.keys):
+            self._by_first_step[next(iter(steps_of(pointer)), "")].append(pointer)
+        self._root = [""] if "" in wanted.keys else []
+        self._in_arrays = [pointer for pointer in wanted.keys if pointer[1:2].isdigit()]
+        self._last: tuple[object, Table[JsonValue | Unknown]] = None, Table()
 
-    if document is _NOTHING and not wanted.is_whole:
-        return Table()
+    def of(self, message: Message, reader: ValueReader) -> Table[JsonValue | Unknown] | Unknown:
+        """If rules loop over a body that is too large to list, only the entries that they name are known."""
+        if isinstance(document := _document(message), Unknown):
+            return document
+        if self._wanted.is_whole:
+            return self._whole(document, reader)
+        found = []
+        for pointer in self._possible_pointers(document):
+            if (value := _value_at(document, pointer)) is not _NOTHING:
+                found.append((pointer, reader.fields(value)))
+        if found != (last := self._last)[0]:  # A ledger is quick with a table that it has just seen.
+            last = self._last = found, Table({pointer: JsonValue(*fields) for pointer, fields in found})
+        return last[1]
 
-    def find(pointer: str) -> JsonValue | None:
-        value = _value_at(document, pointer)
-        return None if value is _NOTHING else JsonValue(*reader.fields(value))
+    def _possible_pointers(self, document: Any) -> list[str]:
+        if type(document) is not dict:
+            return self._root + self._in_arrays
+        pointers = self._root.copy()
+        for step, own in self._by_first_step.items():
+            if step in document:
+                pointers += own
+        return pointers
 
-    pointers = _within_limits(_every_pointer(document, "")) if wanted.is_whole else ()
-    return (
-        wanted.table(find, rest=pointers) if isinstance(pointers, Unknown) else wanted.table(find, pointers)
-    )
+    def _whole(self, document: Any, reader: ValueReader) -> Table[JsonValue | Unknown]:
+        def find(pointer: str) -> JsonValue | None:
+            value = _value_at(document, pointer)
+            return None if value is _NOTHING else JsonValue(*reader.fields(value))
+
+        pointers, table = _within_limits(_every_pointer(document, "")), self._wanted.table
+        return table(find, rest=pointers) if isinstance(pointers, Unknown) else table(find, pointers)
 
 
 def json_keys(message: Message, reader: ValueReader) -> tuple[JsonKey, ...] | Unknown:

@@ -4,8 +4,8 @@ A subject gets only the facts that the selected rules read, so most subjects are
 """
 
 import re
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, partial
 from operator import attrgetter
 from sys import intern
 from typing import Any, NamedTuple, Self
@@ -41,9 +41,11 @@ class ExchangeObserver(Observer):
 
     def __init__(self, reads: Reads) -> None:
         self._reads = reads
-        self._finders = [
-            (intern(fact), find) for fact in reads.fields(ExchangeFacts) if (find := _finder(fact, reads))
-        ]
+        self._finders: dict[str, list[tuple[str, _Find]]] = {}
+        """A body's values and its keys are found together, so that it is parsed once."""
+        for fact in reads.fields(ExchangeFacts):
+            if find := _finder(fact, reads):
+                self._finders.setdefault(fact.replace("_keys", "_json"), []).append((intern(fact), find))
 
     @classmethod
     def for_rules(cls, rulebook: Rulebook) -> Callable[[], Observer]:
@@ -53,22 +55,34 @@ class ExchangeObserver(Observer):
         return type(self), (self._reads,)
 
     def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
-        request, response = exchange.request, exchange.response
-        # The facts that are always given have few values, and a suite keeps them for rules yet to be written.
-        facts = {"request_headers": NOT_READ, "response_headers": NOT_READ}
-        for fact, find in self._finders:
-            facts[fact] = find(exchange)
-        subject = ExchangeFacts(
-            operation=exchange.label,
-            method=printable_token(exchange.method),
-            status=exchange.status,
-            request_has_body=request.has_body,
-            response_has_body=response.stray_content or response.has_body,
-            request_media_type=shown_media_type(request.content_type),
-            response_media_type=shown_media_type(response.content_type),
-            **facts,
-        )
-        return (subject,)
+        return self.observe_each([exchange], [position])[0]
+
+    def observe_each(
+        self, exchanges: Sequence[Exchange], positions: Sequence[int]
+    ) -> list[tuple[Subject, ...]]:
+        rows = [
+            (exchange, {"request_headers": NOT_READ, "response_headers": NOT_READ}) for exchange in exchanges
+        ]
+        for finders in self._finders.values():
+            for exchange, facts in rows:
+                for fact, find in finders:
+                    facts[fact] = find(exchange)
+        return [(_subject_of(exchange, facts),) for exchange, facts in rows]
+
+
+def _subject_of(exchange: Exchange, facts: dict[str, Any]) -> ExchangeFacts:
+    """Add the facts that are always given. They have few values, and a suite keeps them for future rules."""
+    request, response = exchange.request, exchange.response
+    return ExchangeFacts(
+        operation=exchange.label,
+        method=printable_token(exchange.method),
+        status=exchange.status,
+        request_has_body=request.has_body,
+        response_has_body=response.stray_content or response.has_body,
+        request_media_type=shown_media_type(request.content_type),
+        response_media_type=shown_media_type(response.content_type),
+        **facts,
+    )
 
 
 def _finder(fact: str, reads: Reads) -> _Find | None:
@@ -87,7 +101,8 @@ def _finder(fact: str, reads: Reads) -> _Find | None:
             return without_urls or bodies.ValueReader(read, partial(resolved, exchange))
 
         if fact == f"{side}_json":
-            return lambda exchange: bodies.json_values(message(exchange), wanted, reader(exchange))
+            tables = bodies.JsonTables(wanted)
+            return lambda exchange: tables.of(message(exchange), reader(exchange))
         if fact == f"{side}_keys":
             return lambda exchange: bodies.json_keys(message(exchange), reader(exchange))
         return lambda exchange: bodies.body_digest(message(exchange))
@@ -239,6 +254,11 @@ def _join_repeats(pairs: list[tuple[str, str]]) -> dict[str, str]:
 
 def _unless_replaced(message: Message, value: str | Unknown | None) -> str | Unknown | None:
     """Return the value, or why it is unknown if it is a placeholder that the recorder may have put there."""
-    if isinstance(value, str) and (reason := message.why_unsure("value", is_credential=True)) is not None:
-        return reason if normalize_header(value) == HIDDEN else value
+    if isinstance(value, str) and _is_placeholder(value):
+        return value if (reason := message.why_unsure("value", is_credential=True)) is None else reason
     return value
+
+
+@lru_cache(256)
+def _is_placeholder(value: str) -> bool:
+    return normalize_header(value) == HIDDEN

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 from operator import itemgetter, length_hint
 from urllib.parse import unquote
 from zlib import crc32
@@ -24,6 +24,8 @@ from wireproof_plugins.lib.traffic.captures import Piece
 
 _WEBSOCKET_UPGRADE, _NOT_SERVED = 101, (404, 405, 501)
 _BATCH_RECORDS, _BATCH_BYTES = 2_500, 4 << 20
+_JUDGED_TOGETHER = 64
+"""Each step is done for this many exchanges in a row, since a CPU runs code faster that it has just run."""
 
 
 class Intake:
@@ -36,6 +38,8 @@ class Intake:
         self._ledger = Ledger(setup.rulebook, self._state.tally)
         self._intakes: dict[str, Intake] = {}
         self._last_guess: tuple[str, object, bool] = "", None, False
+        self._waiting: list[tuple[Placement, int]] | None = None
+        """While `read` runs, the exchanges that observers and collectors have yet to see."""
 
     def state(self) -> State:
         """Return the state, with all that was read so far judged."""
@@ -45,6 +49,7 @@ class Intake:
         return self._state
 
     def read(self, pieces: Sequence[Piece]) -> None:
+        self._waiting = [] if self._state.observers or self._state.collectors else None
         for piece in pieces:
             first, count = piece.number << INDEX_BITS, 0
             for batch in _batches(piece.records()):
@@ -55,8 +60,10 @@ class Intake:
                 while batch:  # each record is freed after its turn, while it is in that cache too
                     _, index, record = batch.pop()
                     self.take(record, piece.source, first + index)
+                self._judge_waiting()
             self._state.passed_over.update(piece.passed_over)
             self._state.pieces[piece.number] = PieceRead(piece.capture, piece.source, count)
+        self._waiting = None
 
     def take(self, record: Exchange | Malformed, source: str, position: int) -> tuple[Subject, ...]:
         """Add one record. Return its subjects, unless it is ignored or its judgement is deferred."""
@@ -250,14 +257,38 @@ class Intake:
         return self.add(placement, position)
 
     def _judge(self, placement: Placement, position: int, state: State) -> tuple[Subject, ...]:
+        if not (state.observers or state.collectors):
+            return self._count(placement, position, state)
+        if self._waiting is None or state is not self._state:
+            return self._judge_together([(placement, position)], state)[0]
+        self._waiting.append((placement, position))
+        if len(self._waiting) == _JUDGED_TOGETHER:
+            self._judge_waiting()
+        return ()
+
+    def _judge_waiting(self) -> None:
+        if self._waiting:
+            self._judge_together(self._waiting, self._state)
+            self._waiting.clear()
+
+    def _judge_together(self, placed: list[tuple[Placement, int]], state: State) -> list[tuple[Subject, ...]]:
         """Let observers add their subjects, and then give all of them to the collectors and the rules."""
-        subjects, excused = placement.subjects, placement.exchange.excused
+        placements, positions = zip(*placed, strict=True)
         for observer in state.observers:
-            subjects += tuple(observer.observe(placement.exchange, position))
+            found = observer.observe_each([placement.exchange for placement in placements], positions)
+            placements = tuple(map(self._with_subjects, placements, found))
+        for collector in state.collectors:
+            for placement, position in zip(placements, positions, strict=True):
+                collector.add(placement, position, self._setup)
+        return list(map(self._count, placements, positions, repeat(state)))
+
+    def _with_subjects(self, placement: Placement, subjects: tuple[Subject, ...]) -> Placement:
         if declared := self._setup.declared:
             subjects = declared.added_to(subjects, placement.match[0].operation if placement.match else None)
-        for collector in state.collectors:
-            collector.add(replace(placement, subjects=subjects), position, self._setup)
+        return replace(placement, subjects=placement.subjects + subjects)
+
+    def _count(self, placement: Placement, position: int, state: State) -> tuple[Subject, ...]:
+        subjects, excused = placement.subjects, placement.exchange.excused
         if excused:  # A pytest test can excuse rules for its own calls.
             outcomes = self._setup.rulebook.judge(*subjects)
             state.excused.update({found.rule for found in outcomes if found.verdict != "PASS"} & set(excused))

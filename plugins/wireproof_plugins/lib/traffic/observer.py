@@ -1,6 +1,6 @@
 """The `Observer` that a plugin extends to draw subjects from traffic, and facts that any capture gives."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import ClassVar, Self
 
@@ -27,6 +27,12 @@ class Observer:
     def observe(self, exchange: Exchange, position: int) -> Iterable[Subject]:
         """Return the subjects of one exchange. Positions grow in the order of the input."""
         return ()
+
+    def observe_each(
+        self, exchanges: Sequence[Exchange], positions: Sequence[int]
+    ) -> list[tuple[Subject, ...]]:
+        """Return the subjects of each of a few exchanges. Override it only to do that faster."""
+        return list(map(tuple, map(self.observe, exchanges, positions)))
 
     def merge(self, other: Self) -> None:
         """Take in what another instance remembers."""
