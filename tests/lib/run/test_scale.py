@@ -306,10 +306,13 @@ def test_endless_names_are_capped_alike_however_the_work_is_divided(tmp_path, mo
     ]
 
 
-def test_a_scheduler_that_does_not_answer_is_named(workload, monkeypatch):
+@pytest.mark.parametrize("is_listening", [False, True])
+def test_a_scheduler_that_does_not_answer_is_named(workload, monkeypatch, is_listening):
     monkeypatch.setattr("wireproof_plugins.lib.run.cluster._CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
+        if is_listening:
+            silent.listen()
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(UnreachableError, match=address):
             drift(workload[0] / "openapi.json", workload[0] / "traffic.har", cluster=address, engine=ENGINE)

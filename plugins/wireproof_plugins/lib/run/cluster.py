@@ -28,8 +28,14 @@ def on_cluster(
     dask: Any = distributed
     for name in ("distributed", "distributed.client"):  # Dask gives each a level of its own
         logging.getLogger(name).setLevel(logging.CRITICAL)
+
+    class Client(dask.Client):  # type: ignore[misc]
+        def start(self, **options: Any) -> None:
+            """Dask's timeout leaves out the handshake, so a silent listener would hold it for ever."""
+            super().start(callback_timeout=2 * _CONNECT_SECONDS, **options)
+
     try:
-        client = dask.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise UnreachableError(f"no Dask scheduler answers at {address}") from None
     with client, client.as_current():
