@@ -21,12 +21,14 @@ if [ ! "$work/ready" -nt pyproject.toml ]; then
   micromamba create --yes --quiet --prefix "$python" --platform win-64 --override-channels --channel conda-forge python=3.11
   # pip chooses dependencies for the system that it runs on, so those that only Windows needs are named here.
   pip install --target "$packages" --platform win_amd64 --python-version 3.11 --only-binary :all: \
-    --upgrade "$wheel[test]" colorama tzdata
+    --upgrade "$wheel[test]" colorama pywin32 tzdata
   # jsonschema-rs needs one function from a library that Wine 8 lacks. This forwards it to an older name.
   printf 'LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$work/forward.def"
   as -o "$work/empty.o" </dev/null
   objcopy -O pe-x86-64 "$work/empty.o" "$work/empty.obj"
   ld -m i386pep --shared -e 0 -o "$python/bcryptprimitives.dll" "$work/empty.obj" "$work/forward.def"
+  # Windows' clock ticks 64 times a second. Wine's is finer, and Dask waits for ever for equal readings.
+  echo 'import time; time.time = staticmethod(lambda now=time.time: now() * 64 // 1 / 64)' >"$packages/clock.pth"
   # Only Windows' own pip writes wireproof.exe.
   windows_python -m ensurepip
   windows_python -m pip install --quiet --no-index --no-deps --force-reinstall --no-warn-script-location "Z:$wheel"
