@@ -1,6 +1,8 @@
 """What tests share: the installed command, and where things are."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -17,7 +19,31 @@ IS_WINDOWS = sys.platform == "win32"
 WIREPROOF = Path(sysconfig.get_path("scripts"), "wireproof.exe" if IS_WINDOWS else "wireproof")
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the outside data in ../shared")
-needs_unix = pytest.mark.skipif(IS_WINDOWS, reason="needs the signals, limits, links or devices of Unix")
+needs_limits = pytest.mark.skipif(IS_WINDOWS, reason="Windows has no setrlimit")
+needs_signals = pytest.mark.skipif(IS_WINDOWS, reason="Windows cannot send a signal to one process")
+needs_devices = pytest.mark.skipif(IS_WINDOWS, reason="Windows has no /dev, and no pipes among its files")
+needs_symlinks = pytest.mark.skipif(
+    IS_WINDOWS, reason="Wine makes no symbolic links, and Windows needs a right"
+)
+
+OWN_TERMINAL = {"creationflags": subprocess.CREATE_NO_WINDOW} if IS_WINDOWS else {"start_new_session": True}
+"""Options of `Popen` that keep `press_ctrl_c` from reaching the tests themselves."""
+_PRESS_CTRL_C = """
+import ctypes, sys
+windows = ctypes.windll.kernel32
+windows.FreeConsole()
+assert windows.AttachConsole(int(sys.argv[1]))
+windows.SetConsoleCtrlHandler(None, True)
+assert windows.GenerateConsoleCtrlEvent(0, 0)
+"""
+
+
+def press_ctrl_c(process):
+    """Interrupt a process that has its `OWN_TERMINAL`, and all that it started."""
+    if IS_WINDOWS:
+        subprocess.run([sys.executable, "-S", "-c", _PRESS_CTRL_C, str(process.pid)], check=True)
+    else:
+        os.killpg(process.pid, signal.SIGINT)
 
 
 def limited(name, most):

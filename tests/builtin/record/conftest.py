@@ -6,14 +6,13 @@ import signal
 import socket
 import socketserver
 import subprocess
-import sys
 import threading
 from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
 
-from support import IS_WINDOWS, WIREPROOF
+from support import OWN_TERMINAL, WIREPROOF, press_ctrl_c
 
 PRICE = {"type": "object", "required": ["price"], "properties": {"price": {"type": "number"}}}
 JSON = {"content": {"application/json": {"schema": PRICE}}}
@@ -24,14 +23,6 @@ CONTRACT = {
     "servers": [{"url": "https://shop.example/v1"}],
     "paths": {"/items/{id}": {"get": ANSWERS, "put": ANSWERS | {"requestBody": JSON}}},
 }
-PRESS_CTRL_C = """
-import ctypes, sys
-windows = ctypes.windll.kernel32
-windows.FreeConsole()
-assert windows.AttachConsole(int(sys.argv[1]))
-windows.SetConsoleCtrlHandler(None, True)
-assert windows.GenerateConsoleCtrlEvent(0, 0)
-"""
 
 
 class Wire:
@@ -63,10 +54,8 @@ class Recording:
         self.folder, self._cleanup, self.target = folder, cleanup, target
         command = [WIREPROOF, "record", "--target", target, "--listen", "0", *flags]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        if IS_WINDOWS:  # Ctrl-C reaches all processes of a console, so it gets a hidden one of its own.
-            options["creationflags"] = subprocess.CREATE_NO_WINDOW
         self.process = cleanup.enter_context(
-            subprocess.Popen(command, cwd=folder, text=True, **pipes, **options)
+            subprocess.Popen(command, cwd=folder, text=True, **pipes, **OWN_TERMINAL, **options)
         )
         cleanup.callback(self.kill)
         greeting = self.process.stderr.readline()
@@ -85,8 +74,8 @@ class Recording:
         return client
 
     def stop(self, how=signal.SIGINT):
-        if IS_WINDOWS:
-            subprocess.run([sys.executable, "-S", "-c", PRESS_CTRL_C, str(self.process.pid)], check=True)
+        if how == signal.SIGINT:
+            press_ctrl_c(self.process)
         else:
             self.process.send_signal(how)
         self.stdout, self.stderr = self.process.communicate(timeout=30)

@@ -9,7 +9,7 @@ import sys
 import psutil
 import pytest
 
-from support import IS_WINDOWS, ROOT, WIREPROOF, needs_unix, run
+from support import IS_WINDOWS, OWN_TERMINAL, ROOT, WIREPROOF, needs_signals, press_ctrl_c, run
 
 CALL = """
 import os, sys, http.client
@@ -27,7 +27,7 @@ def calling(*paths, status=0):
     return "--", sys.executable, "-c", CALL, status, *paths
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=needs_unix)])
+@pytest.mark.parametrize("how", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=needs_signals)])
 def test_a_finding_prints_once_as_it_happens_and_a_signal_gives_the_report(shop_url, record, folder, how):
     recording = record(shop_url, "--contract", "openapi.json", "--json")
     recording.get(b"/v1/items/2").message()
@@ -52,7 +52,7 @@ def test_the_capture_is_private_and_survives_a_kill(shop_url, record, folder):
     assert IS_WINDOWS or (folder / "t.har").stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.skipif(not psutil.LINUX, reason="needs Linux")
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux can limit a process that is running")
 def test_a_full_disk_stops_the_capture_but_not_the_clients(shop_url, record):
     recording = record(shop_url)
     psutil.Process(recording.process.pid).rlimit(psutil.RLIMIT_FSIZE, (2_000, 2_000))
@@ -61,7 +61,7 @@ def test_a_full_disk_stops_the_capture_but_not_the_clients(shop_url, record):
     assert 0 < len(recording.entries) < 5
 
 
-@pytest.mark.skipif(not psutil.LINUX, reason="needs Linux")
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux can limit a process that is running")
 @pytest.mark.parametrize("room", [200, 2_000])
 def test_a_full_disk_costs_neither_the_report_nor_the_earlier_capture(shop_url, record, folder, room):
     (folder / "t.har").write_text(EARLIER)
@@ -107,7 +107,7 @@ def test_ctrl_c_records_an_open_stream_as_far_as_it_came(target, record):
     assert recording.entries[0]["response"]["content"]["text"] == '{"price"'
 
 
-@needs_unix
+@needs_signals
 @pytest.mark.parametrize(("trap", "status"), [("", 128 + signal.SIGINT), ("trap 'exit 0' INT;", 1)])
 def test_ctrl_c_reaches_the_command(shop_url, folder, cleanup, trap, status):
     script = f'{trap} "$@"; echo ready >&2; read line'
@@ -129,6 +129,27 @@ def test_ctrl_c_reaches_the_command(shop_url, folder, cleanup, trap, status):
     process.send_signal(signal.SIGINT)
     assert process.wait(20) == status
     assert "FAIL RS-005" in process.stdout.read()
+
+
+def test_after_ctrl_c_in_a_terminal_the_command_cleans_up_and_the_report_follows(shop_url, folder, cleanup):
+    script = """
+import signal, subprocess, sys, time
+pressed = []
+signal.signal(signal.SIGINT, lambda *_: pressed.append(1))
+print("ready", file=sys.stderr, flush=True)
+while not pressed:
+    time.sleep(0.01)
+subprocess.run(sys.argv[1:])
+"""
+    flags = "--target", shop_url, "--contract", "openapi.json"
+    last_call = map(str, calling("/items/2")[1:])
+    command = [WIREPROOF, "record", *flags, "--", sys.executable, "-c", script, *last_call]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    process = cleanup.enter_context(subprocess.Popen(command, cwd=folder, text=True, **pipes, **OWN_TERMINAL))
+    assert "ready\n" in iter(process.stderr.readline, "")
+    press_ctrl_c(process)
+    report, _ = process.communicate(timeout=60)
+    assert (process.returncode, "FAIL RS-005" in report) == (1, True)
 
 
 def test_a_script_on_the_path_starts_by_its_bare_name(shop_url, folder):

@@ -15,7 +15,7 @@ import pytest
 import requests
 import trustme
 
-from support import WIREPROOF, limited, needs_unix
+from support import WIREPROOF, limited, needs_limits
 from wireproof_plugins.builtin.record import relay
 from wireproof_plugins.lib.traffic.recording import LiveCall, LiveMessage
 
@@ -140,7 +140,7 @@ def test_a_check_that_the_contract_switches_off_trips_the_gate(target, record, f
     ]
 
 
-@needs_unix
+@needs_limits
 @pytest.mark.parametrize(("descriptors", "clients"), [(64, 60), (256, 200)])  # macOS allows 256
 def test_more_clients_than_descriptors_wait_their_turn(shop_url, record, descriptors, clients):
     """Each keeps its connection open until all have an answer, so the proxy must make room."""

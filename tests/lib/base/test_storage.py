@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from shop import BAD_PRICE
-from support import IS_WINDOWS, limited, needs_unix, run
+from support import IS_WINDOWS, limited, needs_limits, needs_symlinks, run
 from wireproof import InputError
 from wireproof_plugins.lib.base.storage import rewrite_files
 
@@ -28,7 +28,7 @@ def file(tmp_path):
     return tmp_path / "kept.json"
 
 
-@needs_unix
+@needs_limits
 def test_a_write_killed_midway_leaves_the_earlier_file_whole(file):
     result = subprocess.run([sys.executable, "-c", KILLED_WRITER, file], timeout=60)
     assert result.returncode == -signal.SIGXFSZ
@@ -36,7 +36,7 @@ def test_a_write_killed_midway_leaves_the_earlier_file_whole(file):
     assert [draft.stat().st_size for draft in file.parent.glob(".*.tmp")] == [5000]
 
 
-@needs_unix
+@needs_limits
 @pytest.mark.parametrize("flag", ["--write-baseline", "-o"])
 def test_a_write_that_runs_out_of_room_leaves_the_earlier_file_whole(shop, flag):
     shop.accept([BAD_PRICE], reason="until v2")
@@ -65,7 +65,7 @@ def test_a_disk_that_says_it_is_full_only_at_the_sync(file, monkeypatch):
     assert [each.read_text() for each in file.parent.iterdir()] == ["earlier"]
 
 
-@needs_unix
+@needs_symlinks
 def test_a_link_and_a_mode_survive(file):
     file.chmod(0o600)
     (link := file.with_name("link.json")).symlink_to(file)

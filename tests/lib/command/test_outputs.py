@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from shop import BAD_LIST, BAD_PRICE, BOOK, GOOD, ONE, answer
-from support import WIREPROOF, needs_unix
+from support import WIREPROOF, needs_devices, needs_symlinks
 from wireproof import InputError
 from wireproof_plugins.lib.command.output import emit
 
@@ -87,7 +87,7 @@ def test_any_report_replaces_any_other(shop, run):
         assert result.returncode in (0, 1), (line, result.stderr)
 
 
-@pytest.mark.parametrize("link", [pytest.param("symlink_to", marks=needs_unix), "hardlink_to"])
+@pytest.mark.parametrize("link", [pytest.param("symlink_to", marks=needs_symlinks), "hardlink_to"])
 def test_a_report_that_the_run_reads_is_kept_under_any_name(shop, run, link):
     run(f"drift {INPUTS} --json -o a.json")
     getattr(shop.folder / "out.json", link)(shop.folder / "a.json")
@@ -121,7 +121,7 @@ def test_a_rule_reference_replaces_only_its_own_pages(shop, run):
     assert [page.read_text() for page in (shop.folder / "pages").iterdir()] == ["# cors\n\nOur policy."]
 
 
-@needs_unix
+@needs_devices
 def test_dev_stdout_adds_to_a_log(shop, run):
     shop.write("log", "earlier\n")
     with (shop.folder / "log").open("a") as log:

@@ -18,7 +18,20 @@ import psutil
 import pytest
 
 from builders import ENGINE, answering, entry, har, obj
-from support import ROOT, WIREPROOF, is_gone, limited, needs_unix, run, until
+from support import (
+    IS_WINDOWS,
+    OWN_TERMINAL,
+    ROOT,
+    WIREPROOF,
+    is_gone,
+    limited,
+    needs_devices,
+    needs_limits,
+    needs_signals,
+    press_ctrl_c,
+    run,
+    until,
+)
 from wireproof import InputError, UnreachableError
 from wireproof_plugins.api import drift
 from wireproof_plugins.lib.run.pipeline import LiveRun
@@ -43,6 +56,13 @@ def workload(tmp_path_factory):
             [sys.executable, ROOT / "tests/benchmarks/workload.py", folder, "4500", *flags], check=True
         )
     return folder, run(*ARGUMENTS, "--jobs", 1, cwd=folder).stdout
+
+
+def workers_of(process):
+    """On Windows, `wireproof.exe` only starts Python, and the workers are that one's children."""
+    return [
+        child for child in process.children(recursive=True) if not IS_WINDOWS or child.ppid() != process.pid
+    ]
 
 
 def test_every_planted_fault_is_counted_and_placed(workload):
@@ -82,7 +102,6 @@ def test_a_gzipped_file_is_dealt_out_with_the_same_bytes_even_if_cut_off(workloa
     assert "damaged or cut off" in alone
 
 
-@needs_unix
 def test_a_long_pipe_is_dealt_out(workload):
     folder = workload[0]
     traffic = (folder / "traffic.ndjson").read_bytes() * 8  # too long to be held for a search
@@ -91,7 +110,7 @@ def test_a_long_pipe_is_dealt_out(workload):
         command = [WIREPROOF, "drift", "openapi.json", "-", "--json", "--jobs", jobs]
         with psutil.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
             process.stdin.write(traffic)
-            assert len(process.children()) == workers
+            assert len(workers_of(process)) == workers
             reports.append(process.communicate(timeout=60)[0])
     assert reports[0] == reports[1]
     assert json.loads(reports[0])["coverage"]["exchanges"]["judged"] == 8 * 4500
@@ -112,7 +131,7 @@ def test_spawned_workers_give_the_same_report(workload, monkeypatch):
     assert alone == together
 
 
-@needs_unix
+@needs_limits
 def test_spawned_workers_read_more_files_than_macos_lets_a_process_open(tmp_path):
     (tmp_path / "traffic").mkdir()
     for number in range(300):
@@ -133,7 +152,9 @@ def test_spawned_workers_read_more_files_than_macos_lets_a_process_open(tmp_path
     [
         (lambda file: file.write_text(json.dumps(answering({}))), "version of this file"),
         (lambda file: file.write_text("{"), "line 1"),
-        pytest.param(lambda file: (file.unlink(), os.mkfifo(file)), "cannot read a pipe", marks=needs_unix),
+        pytest.param(
+            lambda file: (file.unlink(), os.mkfifo(file)), "cannot read a pipe", marks=needs_devices
+        ),
     ],
 )
 def test_workers_must_see_the_same_contract(workload, tmp_path, capfd, change, cause):
@@ -165,9 +186,9 @@ def test_workers_must_see_the_same_referenced_files_and_rules(tmp_path, file, ca
 @contextmanager
 def stalled_run(folder):
     """A run whose two workers are stopped, so that it cannot finish by itself."""
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **OWN_TERMINAL}
     with psutil.Popen([WIREPROOF, *ARGUMENTS, "--jobs", "2"], cwd=folder, **options) as process:
-        workers = until(lambda: len(children := process.children()) == 2 and children)
+        workers = until(lambda: len(found := workers_of(process)) == 2 and found)
         try:
             for worker in workers:
                 worker.suspend()
@@ -178,7 +199,6 @@ def stalled_run(folder):
                     each.kill()
 
 
-@needs_unix
 def test_a_worker_that_dies_ends_the_run_with_an_error(workload):
     with stalled_run(workload[0]) as (process, workers):
         workers[0].kill()
@@ -188,16 +208,25 @@ def test_a_worker_that_dies_ends_the_run_with_an_error(workload):
         assert is_gone(workers[1])
 
 
-@needs_unix
+def test_a_worker_that_dies_as_it_starts_ends_the_run_with_an_error(workload, tmp_path):
+    """A spawned worker first imports its parent's script, and this one then exits."""
+    (script := tmp_path / "script.py").write_text(
+        f"if __name__ != '__main__': raise SystemExit\n{SPAWNING[-1]}"
+    )
+    command = [sys.executable, script, *ARGUMENTS, "--jobs", "2"]
+    result = subprocess.run(command, cwd=workload[0], capture_output=True, text=True, timeout=120)
+    assert (result.returncode, result.stdout, "worker process died" in result.stderr) == (3, "", True)
+
+
 def test_ctrl_c_leaves_no_process_behind(workload):
     with stalled_run(workload[0]) as (process, workers):
-        os.killpg(process.pid, signal.SIGINT)
+        press_ctrl_c(process)
         output, errors = process.communicate(timeout=60)
         assert (process.returncode, output, errors.strip()) == (130, "", "")
         assert all(map(is_gone, workers))
 
 
-@needs_unix
+@needs_signals
 def test_workers_leave_ctrl_c_to_the_parent_even_as_they_start(workload):
     command = [*SPAWNING, *ARGUMENTS, "--jobs", "2"]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -208,10 +237,9 @@ def test_workers_leave_ctrl_c_to_the_parent_even_as_they_start(workload):
         assert process.communicate(timeout=60) == (workload[1], "")
 
 
-@needs_unix
 def test_workers_do_not_outlive_a_parent_that_is_killed(workload):
-    with stalled_run(workload[0]) as (process, workers):
-        process.kill()
+    with stalled_run(workload[0]) as (_, workers):
+        workers[0].parent().kill()
         for worker in workers:
             worker.resume()
         until(lambda: all(map(is_gone, workers)))
@@ -222,11 +250,10 @@ def free_port():
         return server.getsockname()[1]
 
 
-@needs_unix
 def test_a_cluster_gives_the_same_bytes_even_when_a_worker_dies(workload, tmp_path):
     distributed = pytest.importorskip("distributed")
     folder, report = workload
-    dask, port = Path(sys.executable).with_name("dask"), free_port()
+    dask, port = (sys.executable, "-m", "dask"), free_port()
     address, local = (
         f"tcp://127.0.0.1:{port}",
         ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
@@ -236,7 +263,7 @@ def test_a_cluster_gives_the_same_bytes_even_when_a_worker_dies(workload, tmp_pa
         *[["worker", address, "--no-nanny", "--nthreads", "1"]] * 2,
     ]
     processes = [
-        psutil.Popen([dask, *each, *local], cwd=tmp_path, stderr=subprocess.DEVNULL) for each in commands
+        psutil.Popen([*dask, *each, *local], cwd=tmp_path, stderr=subprocess.DEVNULL) for each in commands
     ]
     try:
         with distributed.Client(address, timeout=60) as client:

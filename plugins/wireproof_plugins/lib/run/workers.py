@@ -27,7 +27,7 @@ _MOST_SPAWNED = 60
 def in_processes(
     setup: Setup, shards: Iterator[list[Piece]], jobs: int, on_shard: Callable[[], None]
 ) -> Iterator[State]:
-    """Yield one state for each worker. There must be at least one shard for each."""
+    """Yield one state for each worker."""
     can_fork = _can_fork()
     jobs = jobs if can_fork else min(jobs, _MOST_SPAWNED)
     context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
@@ -41,7 +41,7 @@ def in_processes(
                 worker.start()
                 workers[ours] = worker
             theirs.close()
-        yield from _hand_out(shards, list(workers), on_shard)
+        yield from _hand_out(shards, dict(workers), on_shard)
     finally:
         for worker in workers.values():
             worker.kill()
@@ -105,26 +105,25 @@ def _ctrl_c_held_back(can_fork: bool) -> Iterator[None]:
 
 
 def _hand_out(
-    shards: Iterator[list[Piece]], pipes: list[Any], on_shard: Callable[[], None]
+    shards: Iterator[list[Piece]], workers: dict[Any, Any], on_shard: Callable[[], None]
 ) -> Iterator[State]:
     """Send shards to the workers as they become free, and yield their states.
 
-    A worker answers a shard with `None`. When it is sent `None`, it answers with its state.
+    A worker asks for a shard by saying whether it has just read one. Sent `None`, it answers with its state.
     """
     try:
-        for pipe in pipes:
-            pipe.send(next(shards))
         upcoming = next(shards, None)  # a stream is read ahead while the workers are busy
-        while pipes:
-            pipe = cast(Connection, wait(pipes)[0])
+        while workers:
+            pipe = _next_to_speak(workers)
             if isinstance(answer := pipe.recv(), WireproofError):
                 raise answer
-            if answer is None:
+            if isinstance(answer, bool):
                 pipe.send(upcoming)
                 upcoming = next(shards, None)
-                on_shard()
+                if answer:
+                    on_shard()
             else:
-                pipes.remove(pipe)
+                del workers[pipe]
                 yield answer
     except (EOFError, OSError):
         raise WireproofError(
@@ -132,15 +131,22 @@ def _hand_out(
         ) from None
 
 
+def _next_to_speak(workers: dict[Any, Any]) -> Connection:
+    """Wait for a pipe that can be read. On Windows, that of a worker that died as it started never closes."""
+    while not (ready := wait(list(workers), timeout=1)):
+        if any(not worker.is_alive() and not pipe.poll() for pipe, worker in workers.items()):
+            raise EOFError
+    return cast(Connection, ready[0])
+
+
 def _work(given: Setup | bytes, pipe: Connection) -> None:
     _follow_parent()
     try:
-        shard = pipe.recv()  # first, so that the parent is listening if the setup fails to load
         intake = Intake(pickle.loads(given) if isinstance(given, bytes) else given)
-        while shard is not None:
+        pipe.send(False)
+        while (shard := pipe.recv()) is not None:
             intake.read(shard)
-            pipe.send(None)
-            shard = pipe.recv()
+            pipe.send(True)
         pipe.send(intake.state())
     except (EOFError, ConnectionError):
         return  # the parent is gone
