@@ -62,6 +62,7 @@ class ShapeView:
 
     def __init__(self, stored: MessageShape, shapes: ShapeInspector, *, proof_first: bool) -> None:
         self._stored, self._shapes, self._proof_first = stored, shapes, proof_first
+        self.had_a_choice = False
 
     def check_text(self, reader: ParameterReader, _text: object) -> Breaches:
         parameter = reader.parameter
@@ -145,6 +146,7 @@ class ShapeView:
 
     def _inspect(self, schema: Schema | None, shape: Any) -> Inspection:
         found = self._shapes.inspect(schema, shape)
+        self.had_a_choice |= found.proof_first != found.unknown_first
         return found.proof_first if self._proof_first else found.unknown_first
 
     def _names_in(self, location: object) -> Mapping[str, Presence]:
@@ -308,9 +310,10 @@ def _exchange_without_values(call: SuiteCall, request: MessageShape, response: M
 def _place(
     exchange: Exchange, request: partial[ShapeView], response: partial[ShapeView], matcher: Matcher
 ) -> Placement:
-    """Place it twice, so that a partly proven fact gives one subject with the proof and one without."""
-    proven, unknown = (
-        matcher.place(exchange, request(proof_first=proof_first), response(proof_first=proof_first))
-        for proof_first in (True, False)
-    )
-    return replace(proven, subjects=tuple(dict.fromkeys(proven.subjects + unknown.subjects)))
+    """Place it, and again if a fact is partly proven: that gives a subject with the proof and one without."""
+    views = request(proof_first=True), response(proof_first=True)
+    placement = matcher.place(exchange, *views)
+    subjects = placement.subjects
+    if any(view.had_a_choice for view in views):
+        subjects += matcher.place(exchange, request(proof_first=False), response(proof_first=False)).subjects
+    return replace(placement, subjects=tuple(dict.fromkeys(subjects)))

@@ -106,6 +106,8 @@ def _finder(fact: str, reads: Reads) -> _Find | None:
         if fact == f"{side}_keys":
             return lambda exchange: bodies.json_keys(message(exchange), reader(exchange))
         return lambda exchange: bodies.body_digest(message(exchange))
+    is_read = partial(reads.has_values, ExchangeFacts, fact)
+    counted = frozenset(key for key in wanted.keys if not (is_read(key) or is_read(None)))
     finders: dict[str, _Find] = {
         "scheme": lambda exchange: scheme_and_host(exchange.origin or "")[0] or NO_SCHEME,
         "host": lambda exchange: scheme_and_host(exchange.origin or "")[1] or NO_HOST,
@@ -120,7 +122,7 @@ def _finder(fact: str, reads: Reads) -> _Find | None:
         "path": attrgetter("path"),
         "query": lambda exchange: _query_values(exchange, wanted),
         f"{side}_headers": lambda exchange: _header_values(exchange, message(exchange), wanted),
-        f"{side}_header_lines": lambda exchange: _header_lines(exchange, message(exchange), wanted),
+        f"{side}_header_lines": lambda exchange: _header_lines(exchange, message(exchange), wanted, counted),
         "request_cookies": lambda exchange: _request_cookies(exchange, wanted),
         "response_cookies": lambda exchange: _set_cookies(exchange, cookie_parts),
     }
@@ -164,15 +166,16 @@ def _query_values(exchange: Exchange, wanted: TableSelection) -> Table[str | Unk
 
 def _header_values(exchange: Exchange, message: Message, wanted: TableSelection) -> Table[str | Unknown]:
     find = partial(_header, exchange, message) if message.recorded_parts else message.header
-    return _header_table(message, wanted, find)
+    return _header_table(message, wanted, find, message.headers)
 
 
-def _header_table(message: Message, wanted: TableSelection, find: Callable[[str], Any]) -> Table[Any]:
+def _header_table(
+    message: Message, wanted: TableSelection, find: Callable[[str], Any], sent: dict[str, str]
+) -> Table[Any]:
     if wanted.is_whole:
         listed = [name for name in (*message.withheld, *message.headers) if not name.startswith(("*", ":"))]
         return wanted.table(find, [*listed, "host"], message.withheld.get("*"))
-    sent = message.headers
-    if type(sent) is not dict:  # A header is repeated, and its text does not show the lines.
+    if type(message.headers) is not dict:  # A header is repeated, and its text does not show the lines.
         return wanted.table(find)
     return wanted.sparse_table(find, sent, message.header_context)
 
@@ -182,13 +185,21 @@ def _header(exchange: Exchange, message: Message, name: str) -> str | Unknown | 
 
 
 def _header_lines(
-    exchange: Exchange, message: Message, wanted: TableSelection
+    exchange: Exchange, message: Message, wanted: TableSelection, counted: frozenset[str]
 ) -> Table[tuple[str, ...] | Unknown]:
-    def find(name: str) -> tuple[str, ...] | Unknown | None:
-        value = _header(exchange, message, name)
-        return tuple(message.lines(name) or [value]) if isinstance(value, str) else value
+    """Rules only count the lines of the `counted` headers, so these are blank, and most tables are equal."""
 
-    return _header_table(message, wanted, find)
+    def find(name: str) -> tuple[str, ...] | Unknown | None:
+        if not isinstance(value := _header(exchange, message, name), str):
+            return value
+        lines = message.lines(name) or [value]
+        return ("",) * len(lines) if name in counted else tuple(lines)
+
+    sent = dict(message.headers)
+    for name in counted.intersection(sent):
+        if "\n" not in sent[name] and not _is_placeholder(sent[name].strip(" \t")):
+            sent[name] = ""
+    return _header_table(message, wanted, find, sent)
 
 
 def _request_cookies(exchange: Exchange, wanted: TableSelection) -> Table[str | Unknown] | Unknown:
@@ -259,6 +270,6 @@ def _unless_replaced(message: Message, value: str | Unknown | None) -> str | Unk
     return value
 
 
-@lru_cache(256)
+@lru_cache(1024)
 def _is_placeholder(value: str) -> bool:
     return normalize_header(value) == HIDDEN

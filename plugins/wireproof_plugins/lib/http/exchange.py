@@ -187,7 +187,7 @@ class Exchange(Struct, gc=False):
         return self.operation or _label(self.method, self.path)
 
 
-@lru_cache(256)
+@lru_cache(1024)
 def _label(method: str, path: str) -> str:
     segments = printable_segments([unquote(segment) for segment in path.split("/")[1:]])
     return printable_token(method) + " " + formerly(printable_path(list(segments)), former_path(path))

@@ -24,7 +24,7 @@ from wireproof_plugins.lib.traffic.captures import Piece
 
 _WEBSOCKET_UPGRADE, _NOT_SERVED = 101, (404, 405, 501)
 _BATCH_RECORDS, _BATCH_BYTES = 2_500, 4 << 20
-_JUDGED_TOGETHER = 64
+_JUDGED_TOGETHER = 256
 """Each step is done for this many exchanges in a row, since a CPU runs code faster that it has just run."""
 
 
