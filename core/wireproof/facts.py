@@ -56,6 +56,8 @@ class Unknown(_Reasoned, frozen=True, kw_only=True, cache_hash=True):
 
     Without one the id is made from the reason, and changes when the reason is reworded.
     """
+    fix: str = ""
+    """What to do next so that the check can be decided. It names no flag, since interfaces differ."""
     actionable: bool = False
     """True if the team can supply what is missing, as by mending its contract.
 

@@ -69,6 +69,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     reason: str | None = None
     """Why the check is undecided, or why a broken `must` only warns."""
     fix: str = ""
+    """What to do about a finding, or so that an undecided check can be decided."""
     heading: str = ""
     """The kind of finding, where the rule's title covers several kinds."""
     brief: str = ""
@@ -160,7 +161,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
             actionable=gap is not None,
             contract=(gap.site if gap is not None else None) or self.contract,
             requirement=None,
-            fix="",
+            fix="Close the gaps in coverage that this report lists" if gap is None else gap.fix,
             heading="",
             brief="",
             owner="",

@@ -322,5 +322,6 @@ def _make_undecided(passed: Outcome, unknown: Unknown) -> Outcome:
         verdict="INDETERMINATE",
         observed="unknown",
         reason=unknown.reason,
+        fix=unknown.fix,
         contract=unknown.site or passed.contract,
     )

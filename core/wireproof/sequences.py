@@ -21,8 +21,11 @@ from wireproof.merging import Capped, Sightings
 _TOO_MANY = Unknown(
     f"there are more than {STEPS_KEPT:,} subjects to put in order, and the rest were not judged",
     cause="too-many-to-order",
+    fix="Split the traffic, and check each part in a run of its own",
 )
-_NO_ORDER = Unknown("these subjects come in no order", cause="no-order")
+_NO_ORDER = Unknown(
+    "these subjects come in no order", cause="no-order", fix="Use `after` only in a rule on traffic"
+)
 _ANY_GROUP = b""
 """The group of a reset, and of a step whose key is unknown. It sorts first, so it is dropped last."""
 _JUDGED, _ENDS, _BEGINS, _UNKNOWN = range(4)

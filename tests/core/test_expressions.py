@@ -3,10 +3,10 @@
 import pytest
 
 from core.workshop import Part, Thing, U, V, evaluator
-from wireproof import Table, Unknown
+from wireproof import Table
+from wireproof.language.functions import TOO_LARGE
 
 T, F = True, False
-TOO_LARGE = Unknown("a number is too large to calculate with", cause="too-large")
 
 KNOWN = [
     # Literals

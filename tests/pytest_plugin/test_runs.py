@@ -232,7 +232,7 @@ def test_a_fixture_supplies_the_contract(suite, flags):
     assert suite.run("--wireproof=fixture:contract", "--wireproof-report=json=r.json", *flags) == 1
     assert list(suite.problems) == ["test_drifted"], suite.output
     [found] = suite.read("r.json")["findings"]
-    assert found["contract"]["file"] == "generated-contract.json"
+    assert found["contract"]["file"] == "the generated contract"
 
 
 def test_an_app_without_the_contracts_base_path(suite):

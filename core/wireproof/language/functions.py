@@ -64,12 +64,17 @@ def describe_functions() -> dict[str, str]:
     }
 
 
-TOO_LARGE = Unknown("a number is too large to calculate with", cause="too-large")
-_TOO_LONG = Unknown("a text and a 'like' pattern are too long to compare", cause="too-long")
+NARROW_THE_RULE = "Narrow the rule with `when`, so that it does not read so large a value"
+TOO_LARGE = Unknown("a number is too large to calculate with", cause="too-large", fix=NARROW_THE_RULE)
+_TOO_LONG = Unknown(
+    "a text and a 'like' pattern are too long to compare", cause="too-long", fix=NARROW_THE_RULE
+)
 _LONGEST_PATTERN, _MOST_COMPARISONS, _LONGEST_NUMBER, _LONGEST_DATE = 2_000, 10**8, 300, 64
 _LONGEST_SEARCHED = 20_000
 _TOO_LONG_TO_SEARCH = Unknown(
-    f"'captures' reads at most {_LONGEST_SEARCHED:,} characters", cause="too-long-to-search"
+    f"'captures' reads at most {_LONGEST_SEARCHED:,} characters",
+    cause="too-long-to-search",
+    fix=NARROW_THE_RULE,
 )
 _DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 

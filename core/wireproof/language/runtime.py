@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from wireproof.facts import REST, Subject, Unknown
 from wireproof.language import functions
+from wireproof.language.functions import NARROW_THE_RULE
 from wireproof.masking import MaskedText, in_full, joined
 
 Truth = bool | Unknown
@@ -17,11 +18,15 @@ _UNKNOWN_OR_LIST = Unknown, tuple
 _ITEMS_SHOWN = 12
 MOST_STEPS = 1_000_000
 _TOO_MANY_STEPS = Unknown(
-    f"a loop, with those around it, would take more than {MOST_STEPS:,} steps", cause="too-many-steps"
+    f"a loop, with those around it, would take more than {MOST_STEPS:,} steps",
+    cause="too-many-steps",
+    fix=NARROW_THE_RULE,
 )
 _MOST_CHARACTERS, _CHARACTERS_IN_A_STEP = 100_000_000, 100
 _TOO_MUCH_TEXT = Unknown(
-    f"a loop would read more than {_MOST_CHARACTERS:,} characters of one value", cause="too-much-text"
+    f"a loop would read more than {_MOST_CHARACTERS:,} characters of one value",
+    cause="too-much-text",
+    fix=NARROW_THE_RULE,
 )
 
 

@@ -34,7 +34,8 @@ from wireproof_plugins.pytest_plugin.messages import NAMED, RecordedCall, Suppli
 from wireproof_plugins.pytest_plugin.options import FIXTURE_PREFIX
 from wireproof_plugins.pytest_plugin.snapshot import Snapshot
 
-_GENERATED_FILE = "generated-contract.json"
+_GENERATED_FILE = "the generated contract"
+"""The temporary file of a contract that the user has no file for. Reports print this, so it has no suffix."""
 
 
 class LocalRouter(Router):
@@ -231,7 +232,8 @@ class SuiteJudge:
             if snapshot.document == json.loads(supplied.document):
                 return ContractSource(str(snapshot.file), self._home)
         home = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="wireproof-")))
-        (home / _GENERATED_FILE).write_text(supplied.document, "utf-8")
+        # On one line, so that reports give pointers, and not lines that nobody can open.
+        (home / _GENERATED_FILE).write_text(json.dumps(json.loads(supplied.document)), "utf-8")
         return ContractSource(_GENERATED_FILE, home)
 
     def close(self) -> None:

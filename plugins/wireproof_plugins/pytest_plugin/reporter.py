@@ -61,7 +61,14 @@ class Reporter:
 
     def receive(self, message: WatcherMessage) -> None:
         """Judge and record a message's calls, or hold them until a fixture has given the contract."""
-        self._gaps.update(Gap("a call that can be recorded", error) for error in message.misses)
+        self._gaps.update(
+            Gap(
+                "a call that can be recorded",
+                error,
+                fix="Make the call in another way, or with another client",
+            )
+            for error in message.misses
+        )
         self._waiting += message.batches
         if message.problem:
             self._problem = InputError(message.problem)
@@ -117,7 +124,7 @@ class Reporter:
 
     def _note_early_stop(self, why: str) -> None:
         self._stopped_early = True
-        self._gaps.add(Gap("the calls of every test", why))
+        self._gaps.add(Gap("the calls of every test", why, fix="Run the tests again, to their end"))
 
     def _receive_carried(self, carrier: dict[str, Any]) -> None:
         if carried := carrier.pop(MESSAGE_ATTRIBUTE, None):
@@ -239,7 +246,13 @@ class Reporter:
                 f"checked, but the count of operations covers only {visible(contracts[main].title)}"
             )
         if not self._calls:
-            self._gaps.add(Gap("an HTTP call from a test", "none"))
+            self._gaps.add(
+                Gap(
+                    "an HTTP call from a test",
+                    "none",
+                    fix="Run tests that call the API with a supported HTTP client",
+                )
+            )
         report, engine = self._runs.report(main, self._gaps), self._settings.delivery.config.engine
         for key, snapshot in pairs.items():
             app = contracts[key]

@@ -68,8 +68,8 @@ def test_the_notes_are_a_changelog(repository):
     ("old", "message"),
     [
         ("main:api/openapi.json", "git knows no revision 'main'"),
-        ("trunk:openapi.json", "trunk:openapi.json: no such file in that revision"),
-        ("trunk:api", "no such file in that revision"),
+        ("trunk:openapi.json", "trunk:openapi.json: that revision has no such file"),
+        ("trunk:api", "that revision has no such file"),
         ("trunk:../openapi.json", "not a path in the repository"),
         ("--output=made:api/openapi.json", "cannot name a git revision"),
         ("missing.json", "missing.json: No such file"),

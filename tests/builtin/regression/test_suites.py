@@ -18,7 +18,7 @@ from wireproof_plugins.builtin.regression import collector
 from wireproof_plugins.builtin.regression.cases import restore_facts, store_facts
 from wireproof_plugins.builtin.regression.run import record, replay
 from wireproof_plugins.builtin.regression.shapes import mask
-from wireproof_plugins.builtin.regression.suite import Suite, digest, seal
+from wireproof_plugins.builtin.regression.suite import NotInSuite, Suite, digest, seal
 from wireproof_plugins.lib.http.syntax import FORM
 from wireproof_plugins.lib.run.setup import Inputs
 from wireproof_plugins.lib.traffic import captures
@@ -263,4 +263,4 @@ def test_facts_lose_only_what_is_raw_missing_or_retyped():
     withheld = Unknown("a suite keeps no traffic value", cause="withheld")
     assert restore_facts(Thing, facts) == Thing((Part(1, withheld),), names, True, operation="x")
     older = restore_facts(Thing, {"operation": "x", "parts": "several", "names": {}, "dropped": 1})
-    assert older.flag == older.parts == Unknown("the suite does not hold this fact", cause="not-stored")
+    assert older.flag == older.parts == NotInSuite("the suite does not hold this fact", cause="not-stored")

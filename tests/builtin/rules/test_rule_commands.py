@@ -29,7 +29,10 @@ def test_a_rule_that_does_not_compile_is_missed_under_mutate_and_hides_no_other(
     result = run("selftest", "--mutate", "--pack", house)
     assert result.returncode == 1 and run("selftest", "--pack", house).returncode == 2
     assert f"MISSED HOUSE-002: {house}/more.rules:5:12: no fact is named 'staus'" in result.stdout
-    assert result.stdout.endswith("1 of 2 rules passed\n3 of 3 mutants noticed\n")
+    assert result.stdout.endswith(
+        "1 of 2 rules passed\n3 of 3 mutants noticed\n"
+        "Selftest failed: 1 rule did not pass (see MISSED above)\n"
+    )
 
 
 def test_a_survivor_is_named_with_its_place_and_the_missing_example(house):

@@ -21,7 +21,7 @@ def baseline(tmp_path_factory):
     folder = tmp_path_factory.mktemp("approved")
     (folder / "tools.json").write_text(json.dumps({"tools": [READ]}))
     result = run("surface", "--tools", folder / "tools.json", "--write-baseline", folder / "baseline.json")
-    assert (result.returncode, result.stdout) == (0, "recorded: 1 tool (read)\n")
+    assert (result.returncode, result.stdout) == (0, "The server offers 1 tool (read)\n")
     return folder / "baseline.json"
 
 
@@ -94,7 +94,7 @@ def test_every_server_of_a_client_config(saved, tmp_path):
         baseline,
         env=env,
     )
-    assert "recorded: server a 1: 1 tool (matches), 1 resource" in first.stdout
+    assert "The server a 1 offers 1 tool (matches), 1 resource" in first.stdout
     assert "SECRET" not in (approved := baseline.read_text())
 
     flags = "--baseline", baseline, "--write-baseline", baseline

@@ -303,7 +303,7 @@ def test_changed_text_is_shown_only_if_asked_and_escaped(diff):
     compared = diff(tool("Old.", True), tool("New.\n\x1b[2J\U000e0041", False))
     assert "New." not in render(compared, View(), show_text=False)
     assert render(compared, View(), show_text=True).splitlines()[:5] == [
-        "text: tool t",
+        "What a model reads about tool t (- before, + now):",
         '  - description: "Old."',
         '  + description: "New.\\n\\u001b[2J\\ue0041"',
         '  - p default: "true"',

@@ -17,6 +17,7 @@ from wireproof_plugins.lib.command.inputs import (
     worker_options,
 )
 from wireproof_plugins.lib.command.options import FILE, pack_option
+from wireproof_plugins.lib.command.output import warn
 from wireproof_plugins.lib.command.program import garbage_collection_paused
 
 
@@ -25,10 +26,14 @@ from wireproof_plugins.lib.command.program import garbage_collection_paused
 @click.argument("new", type=FILE, required=False)
 @click.argument("traffic", nargs=-1, callback=lambda context, _, given: as_recorded(context, given))
 @click.option(
-    "--base", metavar="REVISION", help="Compare each configured contract with its past, not OLD with NEW."
+    "--base",
+    metavar="REVISION",
+    help="In place of OLD and NEW: compare the contracts of wireproof.yaml with this git revision.",
 )
 @click.option("--overlay", type=FILE, multiple=True, metavar="FILE", help="An Overlay for NEW. Repeatable.")
-@click.option("--old-overlay", type=FILE, multiple=True, metavar="FILE", help="One for OLD. Repeatable.")
+@click.option(
+    "--old-overlay", type=FILE, multiple=True, metavar="FILE", help="An Overlay for OLD. Repeatable."
+)
 @server_option
 @worker_options
 @pack_option
@@ -46,9 +51,9 @@ def breaking_command(
 ) -> int:
     """Judge whether a change of contract would break a client.
 
-    OLD and NEW are files, or git revisions such as main:openapi.yaml. With TRAFFIC, each finding counts
-    the recorded calls that meet it, and a break that none meets only warns. With --base, all arguments are
-    TRAFFIC.
+    OLD and NEW are OpenAPI files, or files at a git revision, such as main:openapi.yaml. If you give
+    recorded TRAFFIC, each change says how many calls it affects, and a break that affects none is only a
+    warning. With --base, all arguments are TRAFFIC.
     """
     from wireproof_plugins.builtin.breaking.run import breaking_rulebook, judge_change
     from wireproof_plugins.lib.openapi.sources import ContractSource
@@ -63,6 +68,12 @@ def breaking_command(
             raise click.UsageError("with --base, overlays come from the config")
         choices["traffic"] = as_recorded(context, map(str, filter(None, (old, new)))) + choices["traffic"]
         pairs = versions_since(delivery.config, base, choices.pop("servers"))
+        for pair in pairs:
+            if pair.is_new:
+                warn(
+                    f"{base} has no {pair.old.name}, so all of it counts as new and nothing in it can break. "
+                    f"If the file was moved, run: wireproof breaking {base}:OLD_PATH {pair.new.name}"
+                )
         with progress_bar() as progress:
             report = judge_since(engine, rulebook, pairs, progress=progress, **choices)
         return delivery.deliver(report)

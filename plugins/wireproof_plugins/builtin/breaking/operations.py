@@ -247,7 +247,7 @@ def _operation_id_changes(holder: Holder, old: Operation, new: Operation) -> Ite
     if was.value is not None and was.value != now.value:
         sites, before = (was.site, (now if now.value else new.node).site), f"operationId {was.value}"
         if now.value is None:
-            yield holder.removed("operationId", sites, before, f"loses {before}")
+            yield holder.removed("operationId", sites, before, f"no longer has {before}")
         else:
             after = f"operationId {now.value}"
             yield holder.change(

@@ -120,7 +120,7 @@ def _single_parameter_changes(
         yield restyling(holder, sites, before or "a style", after or "a style")
     yield from emptiness_changes(differ, holder, (old.encoding, new.encoding), schemas[1], sites)
     if old.encoding.allow_reserved and not new.encoding.allow_reserved:
-        yield holder.removed("style", sites, "allowReserved", "loses allowReserved")
+        yield holder.removed("style", sites, "allowReserved", "no longer has allowReserved")
     is_paired = old.encoding.style == "deepObject" or (
         old.encoding.explode and old.location in ("query", "cookie")
     )

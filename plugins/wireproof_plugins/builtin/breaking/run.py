@@ -93,9 +93,9 @@ def _as_undecided(change: ContractChange, occurrence: Occurrence, *contracts: Co
         nodes = (contract.node_at(site) for contract, site in zip(contracts, occurrence.sites, strict=True))
         cause += canonical_json([node and node.value for node in nodes])
     reason = f"{change.place} {change.summary}: {change.doubt}"
-    return replace(
-        change, counterexample=Unknown(reason, cause=cause, actionable=not occurrence.is_unchanged)
-    )
+    fix = "Compare the two versions yourself. If the reason is a mistake in a contract, correct that first"
+    unknown = Unknown(reason, cause=cause, fix=fix, actionable=not occurrence.is_unchanged)
+    return replace(change, counterexample=unknown)
 
 
 def _cite_callers(

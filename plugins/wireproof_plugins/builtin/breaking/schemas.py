@@ -225,7 +225,13 @@ def _describe(difference: SchemaDifference) -> _Wording | None:
         case "added":
             return _Wording("property", "added", f"no property {name}", f"optional property {name}", "is new")
         case "removed":
-            return _Wording("property", "removed", f"property {name}", f"no property {name}", f"loses {name}")
+            return _Wording(
+                "property",
+                "removed",
+                f"property {name}",
+                f"no property {name}",
+                f"no longer has the property {name}",
+            )
         case "required":
             needs = f"{name} not required", f"{name} required"
             if difference.narrows:
@@ -249,7 +255,11 @@ def _describe(difference: SchemaDifference) -> _Wording | None:
             )
         case "alternative":
             if difference.narrows:
-                words = "one more alternative", "no alternative like it", "loses an alternative"
+                words = (
+                    "one more alternative",
+                    "no alternative like it",
+                    "no longer allows one of its alternatives",
+                )
                 return _Wording("constraint", "changed", *words, "an alternative none like it")
             words = "only the other alternatives", "this one too", "is a new alternative"
             return _Wording("constraint", "changed", *words, "no such alternative a new one")
@@ -279,7 +289,7 @@ def _describe_replacement(part: Part, before: str, after: str) -> _Wording:
         edit,
         before or f"no {name}",
         after or f"no {name}",
-        f"gains {after}" if after else f"loses {before}",
+        f"now has {after}" if after else f"no longer has {before}",
     )
 
 
@@ -329,7 +339,7 @@ def _describe_annotation_change(difference: SchemaDifference) -> _Wording | None
     if keyword == "discriminator":  # Swagger gives only the property's name.
         if now and (lost := _mapped_tags(was) - _mapped_tags(now)):
             tags = f"discriminator value {_listed(lost)}"
-            return _Wording("discriminator", "changed", tags, f"no {tags}", f"loses {tags}")
+            return _Wording("discriminator", "changed", tags, f"no {tags}", f"no longer has the {tags}")
         was, now = (
             tuple(
                 discriminator.get("propertyName") if isinstance(discriminator, dict) else discriminator

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from wireproof import Site, Unknown
 from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence, mark_unrecorded, slot_of
 from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer
+from wireproof_plugins.lib.base.migrations import former_reason
 from wireproof_plugins.lib.openapi.contract import Operation
 from wireproof_plugins.lib.openapi.model import Scheme
 from wireproof_plugins.lib.openapi.security import SWAGGER_FLOWS
@@ -62,9 +63,12 @@ def security_changes(
     if (narrows or is_rewritten) and (had or has):
         yield holder.undecided("security", sites, (had or has)[0])
     elif narrows or widens:
-        summary = f"asks for {after}, and did for {before}"
+        summary = f"now asks for {after} in place of {before}"
         change = holder.change(
-            "security", "changed", sites, before, after, summary, narrows=narrows, widens=widens
+            *("security", "changed", sites, before, after, summary),
+            key=former_reason(f"{before} {after}"),
+            narrows=narrows,
+            widens=widens,
         )
         unscoped = [
             [credential._replace(scopes=frozenset()) for credential in alternative] for alternative in now

@@ -6,9 +6,15 @@ The observers of both CORS and caching must allow for them.
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
 
-MAY_BE_304 = Unknown("a browser records a revalidated response as 200", cause="may-be-304")
+MAY_BE_304 = Unknown(
+    "a browser records a revalidated response as 200",
+    cause="may-be-304",
+    fix="Turn off the browser's cache, and record again",
+)
 MAY_BE_BLOCKED = Unknown(
-    "no response was recorded, which is also how a browser records a CORS block", cause="may-be-blocked"
+    "no response was recorded, which is also how a browser records a CORS block",
+    cause="may-be-blocked",
+    fix="Look for a CORS error in the browser's console, or record with `wireproof record`",
 )
 
 

@@ -18,6 +18,7 @@ from wireproof_plugins.builtin.cors_cache.memory import (
     interned,
     url_key,
 )
+from wireproof_plugins.lib.base.unknowns import Unrecorded, Unsupported
 from wireproof_plugins.lib.http.exchange import Exchange, Message
 from wireproof_plugins.lib.http.fields import (
     Date,
@@ -47,11 +48,11 @@ _REGISTERED_DIRECTIVES = (
 _KEPT_BY_304 = ("cache-control", "content-location", "date", "etag", "expires", "vary")
 _CACHING_HEADERS = (*_KEPT_BY_304, "age", "last-modified")
 _CONDITIONAL_HEADERS = ("if-match", "if-none-match", "if-modified-since", "if-unmodified-since")
-_NO_TIME = Unknown("the time of the request was not recorded", cause="no-time")
-_NO_HEURISTIC = Unknown(
+_NO_TIME = Unrecorded("the time of the request was not recorded", cause="no-time")
+_NO_HEURISTIC = Unsupported(
     "the response states no lifetime, and the cache's own estimate was not recorded", cause="no-heuristic"
 )
-_NO_ETAG = Unknown("the response has no valid ETag", cause="no-etag")
+_NO_ETAG = Unknown("the response has no valid ETag", cause="no-etag", fix="Have the server send a valid ETag")
 
 
 class UnregisteredDirective(Record, frozen=True):

@@ -42,7 +42,11 @@ _AFFECTED_PART: dict[str, ResponsePart] = {
     "cookie": "body",
 }
 """For each request header, the part of a response that shows a dependence on it."""
-_FORGOTTEN = Unknown("there were too many cacheable URLs to remember them all", cause="forgotten")
+_FORGOTTEN = Unknown(
+    "there were too many cacheable URLs to remember them all",
+    cause="forgotten",
+    fix="Split the traffic, and check each part in a run of its own",
+)
 
 
 class Sharing(Subject, frozen=True, kw_only=True):

@@ -23,6 +23,7 @@ from wireproof_plugins.builtin.cors_cache.memory import (
     interned,
     url_key,
 )
+from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.http.exchange import Exchange, media_type_of, split_url
 from wireproof_plugins.lib.http.fields import (
     Name,
@@ -76,9 +77,11 @@ _SAFE_VALUES = {
 _LONGEST_SAFE_VALUE = 128
 
 _MAY_BE_A_FORM = Unknown(
-    "without Sec-Fetch-Mode, this POST may be a form or a beacon, which needs no CORS", cause="may-be-a-form"
+    "without Sec-Fetch-Mode, this POST may be a form or a beacon, which needs no CORS",
+    cause="may-be-a-form",
+    fix="Record over HTTPS or on localhost, where browsers send Sec-Fetch-Mode",
 )
-_NO_HOST = Unknown("the host that was called was not recorded", cause="no-host")
+_NO_HOST = Unrecorded("the host that was called was not recorded", cause="no-host")
 _MODES = get_args(FetchMode)
 _BROWSER_REPORT_TYPES = ("application/csp-report", "text/ping")
 _ALLOW_HEADERS = ("access-control-allow-origin", "access-control-allow-credentials")

@@ -77,7 +77,11 @@ def _causes(report: Report) -> Iterator[_Annotation]:
         title = in_its_api(found, f"{found.rule} {found.heading or found.title}")
         yield _Annotation(_LEVELS[found.verdict], title, lines, cause.site)
     for undecided in digest.undecided:
-        lines = [f"{some_places(undecided.outcomes)}: {undecided.example.reason}", *_tests_and_id(undecided)]
+        lines = [
+            f"{some_places(undecided.outcomes)}: {undecided.example.reason}",
+            undecided.example.fix and f"Fix: {undecided.example.fix}",
+            *_tests_and_id(undecided),
+        ]
         title = in_its_api(undecided.example, f"{undecided.example.rule} not verified")
         if any(check.is_unsettled and not check.accepted for check in undecided.outcomes):
             yield _Annotation("error", title, lines, undecided.site)

@@ -14,6 +14,7 @@ from wireproof_plugins.lib.command.wording import (
     evidence_of,
     narrowing_line,
     remark_on,
+    title_of,
 )
 from wireproof_plugins.lib.run.coverage import Coverage
 
@@ -49,12 +50,12 @@ def _add_case(suite: Element, outcome: Outcome, cause: Cause | None, gate_result
         return
     if site := outcome.contract:
         case.attrib |= {"file": visible(site.file), "line": str(site.line or 1)}
-    message = f"{outcome.heading or outcome.title}: {remark_on(outcome)}"
+    message = f"{title_of(outcome, outcome.heading)}: {remark_on(outcome)}"
     rows = {
         "cause": cause and len(cause.outcomes) > 1 and f"{cause.statement} [{cause.id}]",
         "contract": contract_place(outcome),
         "evidence": evidence_of(outcome),
-        "who": outcome.owner,
+        "fix in": outcome.owner,
         "fix": outcome.fix,
     }
     lines = [f"{outcome.verdict} {message}", *(f"{label}: {text}" for label, text in rows.items() if text)]
@@ -63,7 +64,7 @@ def _add_case(suite: Element, outcome: Outcome, cause: Cause | None, gate_result
     elif outcome.is_unsettled:
         _add(case, "failure", *lines, message=f"not verified: {outcome.reason}", type=outcome.rule)
     elif outcome.verdict == "INDETERMINATE":
-        _add(case, "skipped", message=f"not verified: {outcome.reason}")
+        _add(case, "skipped", *lines, message=f"not verified: {outcome.reason}")
     elif outcome.verdict == "FAIL":
         _add(case, "failure", *lines, message=message, type=outcome.rule)
     else:

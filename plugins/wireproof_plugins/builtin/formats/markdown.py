@@ -19,13 +19,14 @@ from wireproof_plugins.lib.command.wording import (
     narrowing_line,
     scope_line,
     silenced_line,
+    title_of,
 )
 from wireproof_plugins.lib.run.coverage import Coverage
 
 _ROOM_FOR_ROWS = 50_000  # bytes; with the rest, under the 65,536 characters of a GitHub comment
 _ROOM_FOR_FRAMES, _FRAME_BYTES = 8_000, 200  # titles and headers, which stay when rows no longer fit
 _ROWS_SHOWN, _PLACES_SHOWN, _CELL_LENGTH = 30, 3, 240
-_KIND = "Verdict", "Severity", "Kind", "Findings", "Causes", "Who must act"
+_KIND = "Verdict", "Severity", "Kind", "Findings", "Causes", "Fix in"
 
 
 class _Table(NamedTuple):
@@ -84,9 +85,10 @@ def _tables(report: Report, gate_result: GateResult, most: int | None) -> Iterat
     rows = [(_code(entry.id), _code(entry.place), _code(entry.expected)) for entry in gate_result.stale]
     yield _Table("Stale baseline entries, no longer found", ("Id", "Where", "Expected"), rows)
     rows = [
-        (_rule(cause.example), _code(str(cause.example.reason)), _places(cause)) for cause in digest.undecided
+        (_rule(cause.example), _code(str(cause.example.reason)), _places(cause), _prose(cause.example.fix))
+        for cause in digest.undecided
     ]
-    yield _Table("Unverified", ("Rule", "Why", "Where"), rows, noun="reason")
+    yield _Table("Unverified", ("Rule", "Why", "Where", "Fix"), rows, noun="reason")
     rows = [(_rule(kind.example), _places(Cause(kind.findings))) for kind in digest.unreached]
     yield _Table("Not reached", ("Rule", "Where"), rows, noun="rule")
     coverage = Coverage.of(report)
@@ -190,7 +192,7 @@ def _places(cause: Cause) -> str:
 
 
 def _rule(outcome: Outcome, heading: str = "") -> str:
-    return f"**{_prose(outcome.rule)}** {_prose(in_its_api(outcome, heading or outcome.title))}"
+    return f"**{_prose(outcome.rule)}** {_prose(in_its_api(outcome, title_of(outcome, heading)))}"
 
 
 def _code(text: str) -> str:

@@ -32,6 +32,7 @@ from wireproof import (
 from wireproof_plugins.builtin.regression.migrations import missing_facts
 from wireproof_plugins.builtin.regression.suite import (
     CaseExample,
+    NotInSuite,
     Sources,
     Suite,
     SuiteCase,
@@ -42,8 +43,8 @@ from wireproof_plugins.builtin.regression.suite import (
 R = TypeVar("R", bound=Record)
 
 _UNKNOWN, _CAUSE = "$unknown", "$cause"
-_WITHHELD = Unknown("a suite keeps no traffic value", cause="withheld")
-_NOT_STORED = Unknown("the suite does not hold this fact", cause="not-stored")
+_WITHHELD = NotInSuite("a suite keeps no traffic value", cause="withheld")
+_NOT_STORED = NotInSuite("the suite does not hold this fact", cause="not-stored")
 
 
 def store_facts(value: Any) -> Any:

@@ -20,11 +20,13 @@ from wireproof_plugins.builtin.regression.suite import (
     CALLBACKS,
     CALLS,
     MessageShape,
+    NotInSuite,
     Presence,
     Suite,
     SuiteCall,
 )
 from wireproof_plugins.lib.base.text import counted
+from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.http.exchange import NO_RESPONSE, Exchange, Message
 from wireproof_plugins.lib.http.secrets import names_a_credential
 from wireproof_plugins.lib.http.syntax import FORMS, is_json_type
@@ -50,8 +52,8 @@ from wireproof_plugins.lib.subjects.requests import (
 from wireproof_plugins.lib.traffic.observer import Gap
 from wireproof_plugins.lib.traffic.recorders import CREDENTIALS, QUERY, QUERY_KEYS
 
-_MASKED = Unknown("it needs a name that the suite could not keep", cause="masked")
-_UNRECORDED = Unknown("the capture did not record it", cause="unrecorded")
+_MASKED = NotInSuite("it needs a name that the suite could not keep", cause="masked")
+_UNRECORDED = Unrecorded("the capture did not record it", cause="unrecorded")
 
 
 class ShapeView:
@@ -232,7 +234,7 @@ def _content_type(stored: MessageShape, declared: Iterable[Media]) -> str | Unkn
     return WITHHELD if parameters_matter or stored.media_type == UNKNOWN else stored.media_type
 
 
-_AMBIGUOUS = Unknown(
+_AMBIGUOUS = NotInSuite(
     "which path it calls depends on a segment that the suite does not keep", cause="ambiguous"
 )
 
@@ -261,7 +263,13 @@ def replay_calls(inputs: Inputs, suite: Suite, name: str) -> Replayed:
                 matcher,
             )
             if rivals and placement.subjects:
-                run.add_gap(Gap(f"one path for {call.method} {call.path}", f"it may be {rivals[0]}"))
+                run.add_gap(
+                    Gap(
+                        f"one path for {call.method} {call.path}",
+                        f"it may be {rivals[0]}",
+                        fix=_AMBIGUOUS.fix,
+                    )
+                )
                 unplaced = request_without_operation(
                     exchange, _AMBIGUOUS, matcher.contract.site, is_preflight(exchange)
                 )
@@ -274,7 +282,13 @@ def replay_calls(inputs: Inputs, suite: Suite, name: str) -> Replayed:
         run.add_gap(Gap("a suite with all of the capture", "one with gaps"))
     report = run.report()
     if (exchanges := Coverage.of(report).exchanges) and exchanges.ignored:
-        run.add_gap(Gap("every recorded call under a server of the contract", "some are not"))
+        run.add_gap(
+            Gap(
+                "every recorded call under a server of the contract",
+                "some are not",
+                fix="Add their server to the contract",
+            )
+        )
         report = run.report()
     left_out = [CALLBACKS] if CALLBACKS in suite.capped else []
     if sampled := sum(call.sampled for call in suite.calls):

@@ -18,6 +18,7 @@ from wireproof_plugins.builtin.regression.shapes import (
     may_be_masked,
     type_of_shape,
 )
+from wireproof_plugins.builtin.regression.suite import NotInSuite
 from wireproof_plugins.lib.base.json_values import escape, json_type
 from wireproof_plugins.lib.schema.breaches import Breach, at_place, describe, union_breach
 from wireproof_plugins.lib.schema.contradictions import contradictions_in
@@ -263,8 +264,8 @@ def _is_wrong_type(result: CheckResult, pointer: str) -> bool:
     return isinstance(result, Breach) and (result.pointer, result.keyword) == (pointer, "type")
 
 
-WITHHELD = Unknown("it needs a value, and a suite keeps none", cause="shape-withheld")
-_UNSEEN = Unknown("the recorded shape does not show which properties these are", cause="unseen")
+WITHHELD = NotInSuite("it needs a value, and a suite keeps none", cause="shape-withheld")
+_UNSEEN = NotInSuite("the recorded shape does not show which properties these are", cause="unseen")
 
 
 class UndecidedBreaches(Unknown, frozen=True):
@@ -341,7 +342,9 @@ def _undecided(unknowns: frozenset[UnknownPart]) -> UndecidedBreaches | tuple[()
     defects = (part.defect for part in unknowns if part.defect is not None)
     why = max(defects, key=lambda unknown: unknown.reason, default=WITHHELD)
     return (
-        UndecidedBreaches(why.reason, unknowns, cause=why.cause, actionable=why.actionable, site=why.site)
+        UndecidedBreaches(
+            why.reason, unknowns, cause=why.cause, fix=why.fix, actionable=why.actionable, site=why.site
+        )
         if unknowns
         else ()
     )

@@ -10,11 +10,17 @@ from typing import Any, Literal, Self
 
 from msgspec import Struct, convert, field, to_builtins
 
-from wireproof import InputError, Outcome, Verdict
+from wireproof import InputError, Outcome, Unknown, Verdict
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import load_stored
 
 MAX_BYTES = 128 << 20
+
+
+class NotInSuite(Unknown, frozen=True, kw_only=True):
+    """Evidence that the traffic had, and that a suite does not keep."""
+
+    fix: str = "To decide this, run `wireproof drift` on the traffic itself"
 
 
 def canonical(value: Any) -> str:

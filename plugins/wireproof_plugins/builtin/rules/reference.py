@@ -98,13 +98,27 @@ def _columns(heading: str, rows: dict[str, str]) -> str:
 
 def _fields_text(kind: str, subject: type[Subject]) -> str:
     rows = {field.name: f"{_type_text(field)}. {field.description}" for field in describe_fields(subject)}
-    return _columns(f"Subject '{kind}'. {_summary(subject)}", rows)
+    return "\n\n".join((_columns(f"Subject '{kind}'. {_summary(subject)}", rows), *_legend([subject])))
+
+
+def _legend(subjects: Iterable[type[Subject]]) -> Iterator[str]:
+    """Explain the words of `_type_text` that these subjects' facts use."""
+    types = " ".join(_type_text(field) for subject in subjects for field in describe_fields(subject))
+    if "raw " in types:
+        yield "A raw fact may hold a secret. A rule can test it, but cannot print it in a message."
+    if "masked " in types:
+        yield (
+            "A masked fact or key is a name. A rule tests the real name, but a report prints * in\n"
+            "its place unless it is made of common words or the contract's."
+        )
 
 
 def _type_text(field: Field) -> str:
     if field.masked:
         return (
-            f"raw {field.type}, by masked name" if field.type.startswith("table") else f"masked {field.type}"
+            f"raw {field.type}, with masked keys"
+            if field.type.startswith("table")
+            else f"masked {field.type}"
         )
     return f"raw {field.type}" if field.raw else field.type
 
@@ -125,6 +139,7 @@ def _page_lines(pack: Pack) -> Iterator[str]:
     for rule in rules:
         yield f"\n## {rule.id}\n\n**{rule.title}.** {rule.comment}".rstrip() + f"\n\n```\n{rule.source}\n```"
     yield "\n## Subjects"
+    yield from (f"\n{line}" for line in _legend(rule.subject for rule in rules))
     for kind, subject in sorted({rule.kind: rule.subject for rule in rules}.items()):
         yield f"\n### {kind}\n\n{_summary(subject)}\n\n| Field | Type | Meaning |\n|---|---|---|"
         for field in describe_fields(subject):

@@ -87,9 +87,20 @@ def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, mutate: bool,
             *problems,
             f"{len(rules) - len(missed)} of {counted(len(rules), 'rule')} passed",
             *([f"{mutants - len(survivors):,} of {counted(mutants, 'mutant')} noticed"] if mutate else []),
+            *_failure_line(len(missed), len(survivors), len(problems)),
         ]
         emit("".join(f"{visible(line)}\n" for line in lines))
     return int(bool(missed or problems or survivors))
+
+
+def _failure_line(missed: int, survivors: int, problems: int) -> list[str]:
+    reasons = (
+        missed and f"{counted(missed, 'rule')} did not pass (see MISSED above)",
+        survivors and f"no example notices {counted(survivors, 'changed condition')} (see SURVIVED above)",
+        problems and f"{counted(problems, 'problem')} with a pack or the installation, listed above",
+    )
+    failed = "; ".join(reason for reason in reasons if reason)
+    return [f"Selftest failed: {failed}"] if failed else []
 
 
 def _map_for(pack: Pack) -> Any:

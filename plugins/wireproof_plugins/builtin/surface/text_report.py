@@ -1,4 +1,4 @@
-"""Writes the text report of a surface: what was recorded, then what changed, class by class."""
+"""Writes the text report of a surface: what it offers, then what changed, class by class."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -35,7 +35,7 @@ class SurfaceText:
     def __call__(self, report: Report, view: View) -> str:
         page = TextPage(view)
         sections = [
-            [safe_line("recorded", _contents(server, view)) for server in self.surface.servers],
+            [_contents(server, view) for server in self.surface.servers],
             *(page.block([found]) for found in report.findings if found.gate != DRIFT),
             *self.texts,
             *(self._changes(self.comparison, view) if self.comparison else ()),
@@ -55,8 +55,8 @@ def _contents(server: McpServer, view: View) -> str:
     counts = [counted(len(items), kind) for kind, items in server.lists.items() if items or kind == "tool"]
     if names := [shorten(tool["name"]) for tool in server.tools]:
         counts[0] += f" ({some_of(names, None if view.verbose else _TOOLS_SHOWN)})"
-    who = f"server {shorten(server.name)} {shorten(server.version or '')}".strip()
-    return f"{who}: {', '.join(counts)}" if server.name else ", ".join(counts)
+    who = f"{shorten(server.name)} {shorten(server.version or '')}" if server.name else ""
+    return visible(" ".join(f"The server {who} offers {', '.join(counts)}".split()))
 
 
 def change_sections(
@@ -105,8 +105,10 @@ def text_sections(before: Surface | None, after: Surface) -> Iterator[list[str]]
             changed += [("+", text) for text in now if text not in was]
             if changed:
                 changed.sort(key=lambda pair: pair[1][:2])
+                label = " ".join(offer_label(server_label(name), *offer).split()) or "the server"
+                key = " (- before, + now)" if was else ""
                 yield [
-                    safe_line("text", offer_label(server_label(name), *offer)),
+                    visible(f"What a model reads about {label}{key}:"),
                     *(_quoted(*pair) for pair in changed),
                 ]
 

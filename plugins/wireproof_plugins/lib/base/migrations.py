@@ -36,6 +36,11 @@ _REGISTERED_WORDS = re.compile(
 )
 
 
+def former_reason(reason: str) -> str:
+    """Return the reason for an `Unknown` in the words that ids were made from."""
+    return reason.replace("the contract has a mistake: ", "the contract is at fault: ")
+
+
 def formerly(text: str, *former: str) -> str:
     """Return the text, carrying what earlier releases hashed in its place so that old ids still match."""
     parts = parts_of(text)

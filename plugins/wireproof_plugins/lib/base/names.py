@@ -135,6 +135,12 @@ def is_printable_case(case: str, vocabulary: Vocabulary) -> bool:
     return (case.isdecimal() and len(case) <= 2) or vocabulary.knows(case.replace("/", "-"))
 
 
+def hides_parameters(test: str) -> bool:
+    """True if a name from `printable_test` has a number or a mask in place of the test's parameters."""
+    case = test.removesuffix("]").partition("[")[2]
+    return case == MASK or bool(_CASE_NUMBER.fullmatch(case))
+
+
 @lru_cache(256)
 def printable_test(name: str, vocabulary: Vocabulary) -> str:
     """Mask the name of the test that made a call, since its parameters may be values that it sent.

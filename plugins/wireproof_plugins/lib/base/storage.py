@@ -26,7 +26,7 @@ _REPORT_OPENINGS = (
     r"[\d,]+ fixed, [\d,]+ broken",  # replay --contract
     r"[\d,]+ exchanges?\b.* operations? exercised",  # analyze
     r"Postern [\d.]+ at ",
-    r"recorded: .*\d (tool|prompt|resource)",  # surface
+    r"(The server .*offers|recorded:) .*\d (tool|prompt|resource)",  # surface, now and up to 0.2.0
     r"(regression|improved|note): (.*\[[\w-]+-[0-9a-f]{12}\]|server |the client |--show-text )",  # diff
     r"no change\n|(\w+: .*\n+)*[\d,]+ \w+ changes?\ndrift: ",  # diff, of surfaces
     r"## wireproof: ",  # Markdown

@@ -28,6 +28,10 @@ class ContractVersions(NamedTuple):
     servers: Sequence[str] = ()
 
     @property
+    def is_new(self) -> bool:
+        return self.old.read is _read_nothing
+
+    @property
     def old_api(self) -> Api:
         return Api.of_source(self.old, self.servers, self.name)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from wireproof import Outcome, Report, View
+from wireproof_plugins.lib.base.names import hides_parameters
 from wireproof_plugins.lib.base.text import counted, some_of, visible
 from wireproof_plugins.lib.command.api_rows import ApiRow, api_rows
 from wireproof_plugins.lib.command.causes import (
@@ -25,10 +26,12 @@ from wireproof_plugins.lib.command.wording import (
     counts_line,
     evidence_of,
     narrowing_line,
+    next_step,
     remark_on,
     scope_line,
     silenced_line,
     stale_title,
+    title_of,
 )
 from wireproof_plugins.lib.openapi.site_names import name_of
 from wireproof_plugins.lib.run.api_reports import split_apis
@@ -97,20 +100,23 @@ class TextPage:
             *(("accepted", why) for why in dict.fromkeys(self._reasons.get(found.id) for found in cause)),
             ("contract", contract_place(first) + (_schema_name(first) if len(cause) == 1 else "")),
             ("spec", self._view.verbose and first.spec),
-            ("who", first.owner),
+            ("fix in", first.owner),
             ("fix", first.fix),
         ]
         yield from (f"  {label:9} {visible(str(text))}" for label, text in rows if text)
 
     def summary(self, outcomes: Sequence[Outcome], remark: Callable[[Outcome], str]) -> Iterator[str]:
         """Yield a few lines for each rule, or a line for every outcome if verbose."""
-        for group in grouped(outcomes, lambda outcome: (outcome.verdict, outcome.rule, outcome.accepted)):
-            shown = group if self._view.verbose else group[:_LINES_A_RULE]
-            yield self.title(group[0]) + part_shown(len(shown), len(group), self._view)
-            for outcome in shown:
-                yield visible(f"  {place_of(outcome)}: {remark(outcome)}{self._entries(outcome)}")
-                if reason := self._reasons.get(outcome.id):
-                    yield visible(f"    accepted: {reason}")
+        groups = grouped(outcomes, lambda one: (one.verdict, one.rule, one.accepted, one.fix))
+        return _with_steps(groups, self._view, lambda group: self._rule_rows(group, remark))
+
+    def _rule_rows(self, group: Sequence[Outcome], remark: Callable[[Outcome], str]) -> Iterator[str]:
+        shown = group if self._view.verbose else group[:_LINES_A_RULE]
+        yield self.title(group[0]) + part_shown(len(shown), len(group), self._view)
+        for outcome in shown:
+            yield visible(f"  {place_of(outcome)}: {remark(outcome)}{self._entries(outcome)}")
+            if reason := self._reasons.get(outcome.id):
+                yield visible(f"    accepted: {reason}")
 
     def confirmations(self, outcomes: Sequence[Outcome]) -> Iterator[str]:
         if self._view.verbose:
@@ -121,7 +127,7 @@ class TextPage:
 
     def title(self, outcome: Outcome, heading: str = "") -> str:
         verdict = self.paint(outcome.verdict, outcome.verdict) + (" (accepted)" if outcome.accepted else "")
-        return f"{verdict} {outcome.rule} {visible(in_its_api(outcome, heading or outcome.title))}"
+        return f"{verdict} {outcome.rule} {visible(in_its_api(outcome, title_of(outcome, heading)))}"
 
     def _entries(self, outcome: Outcome) -> str:
         most = None if self._view.verbose else _ENTRIES_SHOWN
@@ -146,7 +152,7 @@ def abridged(text: str, most: int = _LONGEST_LINE) -> str:
 def summary_table(kinds: Sequence[Kind], page: TextPage, view: View) -> Iterator[str]:
     shown = kinds if view.verbose else kinds[:_KINDS_SHOWN]
     has_owners = any(kind.example.owner for kind in shown)
-    rows = [("Rule", "Severity", "Findings", "Causes", "Kind", "Who must act" if has_owners else "")]
+    rows = [("Rule", "Severity", "Findings", "Causes", "Kind", "Fix in" if has_owners else "")]
     for kind in shown:
         first = kind.example
         heading = clipped(kind.heading, _LONGEST_HEADING) + (" (accepted)" if first.accepted else "")
@@ -238,6 +244,7 @@ _LINES = 115  # with the gate's own, three screens of 40
 _LINES_IF_PASSED, _FEW_FINDINGS = 38, 3
 _APIS_SHOWN, _LINES_AN_API = 5, 40
 _WIDEST_LINE = 500
+_HIDDEN_PARAMETERS = "A test's parameters may be secret, so [#2] stands for its second case, and [*] for any."
 _FINDINGS_IN_FULL, _UNDECIDED_SHOWN, _NAMES_SHOWN, _STALE_SHOWN = 10, 5, 3, 10
 
 
@@ -253,6 +260,8 @@ def render(report: Report, view: View) -> str:
     notes = list(
         map(visible, caveats(coverage, None, view=view) if view.verbose else caveats(coverage, view=view))
     )
+    tests = {seen.test for found in report.findings + report.unverified for seen in found.evidence}
+    notes += [_HIDDEN_PARAMETERS] if any(map(hides_parameters, tests)) else []
     rows = api_rows(report) if coverage.apis else ()
     if gate_result.gates and not gate_result.tripped and "only" not in report.details:
         if report.failures:  # Otherwise a run that is green would begin with FAIL.
@@ -331,11 +340,19 @@ def _sections(
     ]
     causes: Iterable[Iterable[str]]
     if is_in_full:
-        causes = (page.block(cause.outcomes) for kind in digest.kinds for cause in kind.causes)
+        has_brief_notes = not view.verbose and "only" not in report.details
+        causes = (lines for kind in digest.kinds for lines in _in_full(kind, page, has_brief_notes))
     else:
         taken = sum(len(section) + 1 for section in (*opening, *closing) if section)
         causes = cause_rows(digest.kinds, page, view, room - taken)
     return [*opening, *causes, *closing]
+
+
+def _in_full(kind: Kind, page: TextPage, has_brief_notes: bool) -> Iterable[Iterable[str]]:
+    """Return a block for each cause. A note asks for nothing, so a line may do for it."""
+    if has_brief_notes and kind.example.verdict == "INFO" and not kind.example.accepted:
+        return [_paragraph(kind, list(kind.causes), page, names_files=True)]
+    return (page.block(cause.outcomes) for cause in kind.causes)
 
 
 def gate_section(report: Report, view: View, *, with_result: bool) -> str:
@@ -380,13 +397,27 @@ def _unsettled_lines(checks: Sequence[Outcome], page: TextPage, view: View) -> I
     if checks:
         title = f"{page.paint('INDETERMINATE', 'INDETERMINATE')} {counted(len(checks), 'check')} to settle"
         yield f"{title}, for {counted(len(causes), 'reason')}{part_shown(len(shown), len(causes), view)}"
-    for alike in shown:
-        rules = some_of(sorted({check.rule for check in alike}), _NAMES_SHOWN)
-        yield visible(f"  {alike[0].reason}")
-        yield from (visible(f"    contract  {place}") for place in [contract_place(alike[0])] if place)
-        yield visible(f"    leaves    {rules} undecided in {some_places(alike)}")
-        for check in alike if view.verbose else ():
-            yield from (visible(f"    {label:9} {name}") for label, name in _reached(check, None, view))
+    yield from _with_steps(shown, view, lambda alike: _unsettled_rows(alike, view))
+
+
+def _unsettled_rows(alike: Sequence[Outcome], view: View) -> Iterator[str]:
+    rules = some_of(sorted({check.rule for check in alike}), _NAMES_SHOWN)
+    yield visible(f"  {alike[0].reason}")
+    yield from (visible(f"    contract  {place}") for place in [contract_place(alike[0])] if place)
+    yield visible(f"    leaves    {rules} undecided in {some_places(alike)}")
+    for check in alike if view.verbose else ():
+        yield from (visible(f"    {label:9} {name}") for label, name in _reached(check, None, view))
+
+
+def _with_steps(
+    causes: Sequence[list[Outcome]], view: View, lines_of: Callable[[list[Outcome]], Iterable[str]]
+) -> Iterator[str]:
+    """Yield the lines of each group of undecided checks. A next step follows all the groups that share it."""
+    for sharing in grouped(causes, lambda alike: next_step(alike[0], view)):
+        for alike in sharing:
+            yield from lines_of(alike)
+        if step := next_step(sharing[0][0], view):
+            yield visible(f"  fix: {step}")
 
 
 def _undecided_lines(report: Report, page: TextPage, view: View) -> Iterator[str]:
@@ -403,9 +434,12 @@ def _undecided_lines(report: Report, page: TextPage, view: View) -> Iterator[str
     shown, reasons = causes[:_UNDECIDED_SHOWN], len(causes)
     title = f"{page.paint('INDETERMINATE', 'INDETERMINATE')} {counted(len(others), 'check')}"
     yield f"{title}, for {counted(reasons, 'reason')}{part_shown(len(shown), reasons, view)}"
-    for alike in shown:
-        rules = some_of(list(dict.fromkeys(check.rule for check in alike)), _NAMES_SHOWN)
-        yield clipped(f"  {rules} {alike[0].reason}: {some_places(alike)}")
+    yield from _with_steps(shown, view, _reason_row)
+
+
+def _reason_row(alike: Sequence[Outcome]) -> Iterator[str]:
+    rules = some_of(list(dict.fromkeys(check.rule for check in alike)), _NAMES_SHOWN)
+    yield clipped(f"  {alike[0].reason} ({rules}): {some_places(alike)}")
 
 
 def _coverage_lines(coverage: Coverage, unreached: Sequence[Kind], view: View) -> Iterator[str]:

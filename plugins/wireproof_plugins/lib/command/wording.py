@@ -172,6 +172,21 @@ def coverage_lines(coverage: Coverage) -> Iterator[str]:
         yield f"{totals.exercised:,} of {totals.declared:,} {kind} {verb}"
 
 
+def title_of(outcome: Outcome, heading: str = "") -> str:
+    """Word a rule's title for an outcome. A title names what goes wrong, which only a finding asserts."""
+    if outcome.is_finding:
+        return heading or outcome.title
+    return f'{"No case of" if outcome.verdict == "PASS" else "Could not check for"} "{outcome.title}"'
+
+
+def next_step(check: Outcome, view: View) -> str:
+    """Say what to do about an undecided check. It is empty if only the reason can say."""
+    if not check.is_unsettled or check.accepted:
+        return check.fix
+    accept = f"To let the gate pass without this check, add {view.flag_prefix}write-baseline FILE"
+    return f"{check.fix}. {accept}" if check.fix else accept
+
+
 def remark_on(outcome: Outcome) -> str:
     if outcome.verdict == "INDETERMINATE":
         return str(outcome.reason)

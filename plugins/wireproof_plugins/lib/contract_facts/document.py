@@ -22,9 +22,15 @@ from wireproof_plugins.lib.openapi.servers import servers_of
 from wireproof_plugins.lib.schema.nodes import Node
 
 _SCHEME_TYPES = "apiKey", "http", "mutualTLS", "oauth2", "openIdConnect"
-_NO_HTTP_URL = Unknown("the server's URL is no HTTP URL, or a variable lacks a default", cause="server-url")
+_NO_HTTP_URL = Unknown(
+    "the server's URL is no HTTP URL, or a variable lacks a default",
+    cause="server-url",
+    fix="Give the server an http or https URL, and each of its variables a default",
+)
 _NO_SCHEME = Unknown(
-    "a security scheme is not a valid one of the contract's components", cause="unread-scheme"
+    "a security scheme is not a valid one of the contract's components",
+    cause="unread-scheme",
+    fix="Define the scheme under components/securitySchemes, or correct it there",
 )
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from wireproof import Unknown
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.numbers import read_number
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.contract_facts.objects import ContractObject
 from wireproof_plugins.lib.contract_facts.subjects import (
     Sample,
@@ -76,7 +77,7 @@ class SampleChecker:
         try:
             text = encode(value)
         except UnicodeEncodeError:
-            return Unknown("the value holds half of a surrogate pair", cause="lone-surrogate")
+            return Unsupported("the value holds half of a surrogate pair", cause="lone-surrogate")
         outbound, inbound = self._directions
         found = outbound.validators.of(schema).breaches(text)
         if isinstance(found, Unknown) or not found or not self._one_way_marks.may_find(schema):

@@ -13,14 +13,17 @@ from typing import Any, NamedTuple
 
 from wireproof import NOT_READ, Table, Unknown
 from wireproof_plugins.lib.base.json_values import escape, json_type, steps_of
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.exchange_facts.subject import JsonKey, JsonValue, TableSelection
 from wireproof_plugins.lib.http.body import CUT, decompressed_message, json_text, parse_json, recorded_body
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.http.syntax import is_json_type
 
 MOST_VALUES, _LONGEST_POINTER = 20_000, 2_000
-_TOO_MANY = Unknown(f"the body has more than the limit of {MOST_VALUES:,} values to walk", cause="too-many")
-_TOO_LONG = Unknown(
+_TOO_MANY = Unsupported(
+    f"the body has more than the limit of {MOST_VALUES:,} values to walk", cause="too-many"
+)
+_TOO_LONG = Unsupported(
     f"a pointer into the body is longer than the limit of {_LONGEST_POINTER:,} characters",
     cause="body-too-long",
 )

@@ -13,6 +13,7 @@ from urllib.parse import unquote_plus
 
 from wireproof import NOT_READ, Reads, Rulebook, Subject, Table, Unknown
 from wireproof_plugins.lib.base.names import printable_token
+from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.exchange_facts.subject import (
     ExchangeFacts,
     JsonKey,
@@ -29,11 +30,15 @@ from wireproof_plugins.lib.traffic.observer import Observer, shown_media_type
 
 _Find = Callable[[Exchange], Any]
 
-_NO_CONTRACT = Unknown("no contract was given", cause="no-contract")
-_NO_CASE = Unknown("this format does not keep the case of a method", cause="method-case")
+_NO_CONTRACT = Unknown(
+    "no contract was given",
+    cause="no-contract",
+    fix="Run the pack with `wireproof drift`, which takes a contract",
+)
+_NO_CASE = Unrecorded("this format does not keep the case of a method", cause="method-case")
 
 _ANOTHER_COOKIE = re.compile(r",[ \t]*+[^\s;,=]++=")
-_FOLDED = Unknown("the recorder may have joined several Set-Cookie headers with commas", cause="folded")
+_FOLDED = Unrecorded("the recorder may have joined several Set-Cookie headers with commas", cause="folded")
 
 
 class ExchangeObserver(Observer):

@@ -5,12 +5,13 @@ from contextlib import suppress
 from urllib.parse import quote, urljoin
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.http.exchange import Exchange, scheme_and_host, split_url
 from wireproof_plugins.lib.http.secrets import REPLACED, is_masked
 from wireproof_plugins.lib.http.syntax import parse_content_type
 
-NO_SCHEME = Unknown("the scheme was not recorded", cause="no-scheme")
-NO_HOST = Unknown("the host was not recorded", cause="url-no-host")
+NO_SCHEME = Unrecorded("the scheme was not recorded", cause="no-scheme")
+NO_HOST = Unrecorded("the host was not recorded", cause="url-no-host")
 
 _ESCAPE = re.compile("%([0-9A-Fa-f]{2})")
 _RESERVED = "%:/?#[]@!$&'()*+,;="

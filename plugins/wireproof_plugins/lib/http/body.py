@@ -18,6 +18,7 @@ from msgspec.structs import replace
 
 from wireproof import Unknown, nested_deeper
 from wireproof_plugins.lib.base.json_values import is_json, refuse_constant
+from wireproof_plugins.lib.base.unknowns import Unrecorded, Unsupported
 from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES, Message, content_length, media_type_of
 from wireproof_plugins.lib.http.syntax import (
     FORM,
@@ -30,14 +31,18 @@ from wireproof_plugins.lib.http.syntax import (
 )
 
 MAX_DEPTH = 100
-TOO_LARGE = Unknown(
+TOO_LARGE = Unsupported(
     f"the body is larger than the limit of {MAX_BODY_BYTES >> 20} MiB", cause="recorded-too-large"
 )
-CUT = Unknown("the recorder kept only the start of the body", cause="cut")
-COMPRESSED = Unknown("the body was recorded still compressed", cause="compressed")
-GARBLED = Unknown("the body is not in the encoding that its media type names", cause="garbled")
-TOO_DEEP = Unknown(f"the body is nested deeper than the limit of {MAX_DEPTH} levels", cause="too-deep")
-UNREADABLE_JSON = Unknown(
+CUT = Unrecorded("the recorder kept only the start of the body", cause="cut")
+COMPRESSED = Unrecorded("the body was recorded still compressed", cause="compressed")
+GARBLED = Unknown(
+    "the body is not in the encoding that its media type names",
+    cause="garbled",
+    fix="Correct the charset in Content-Type, or send the body in that charset",
+)
+TOO_DEEP = Unsupported(f"the body is nested deeper than the limit of {MAX_DEPTH} levels", cause="too-deep")
+UNREADABLE_JSON = Unsupported(
     "the body is JSON, but holds a number or a character that cannot be judged", cause="beyond-us"
 )
 

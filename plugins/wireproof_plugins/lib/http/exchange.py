@@ -15,12 +15,15 @@ from msgspec import Struct
 from wireproof import Unknown
 from wireproof_plugins.lib.base.migrations import former_path, formerly
 from wireproof_plugins.lib.base.names import printable_path, printable_segments, printable_token
+from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.http.syntax import parse_content_type
 
-NO_RESPONSE = Unknown("no response was recorded", cause="no-response")
-NO_BODY_RECORDED = Unknown("the body was not recorded", cause="no-body-recorded")
-NO_HEADERS_RECORDED = Unknown("the headers were not recorded", cause="no-headers-recorded")
-FILTERED_KEY = Unknown("the recorder may filter query parameters", cause="filtered-key")
+NO_RESPONSE = Unknown(
+    "no response was recorded", cause="no-response", fix="Record the call again, and let it finish"
+)
+NO_BODY_RECORDED = Unrecorded("the body was not recorded", cause="no-body-recorded")
+NO_HEADERS_RECORDED = Unrecorded("the headers were not recorded", cause="no-headers-recorded")
+FILTERED_KEY = Unrecorded("the recorder may filter query parameters", cause="filtered-key")
 """The recorder is able to filter query keys, but nothing says that it filtered this one."""
 NOTHING_WITHHELD: Mapping[str, Unknown] = {}
 ALL_WITHHELD: Mapping[str, Unknown] = {"*": NO_HEADERS_RECORDED}

@@ -12,8 +12,8 @@ import re
 from functools import lru_cache
 from urllib.parse import unquote
 
-from wireproof import Unknown
 from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
+from wireproof_plugins.lib.base.unknowns import Unrecorded
 
 _WORDS = lazy_pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORD = lazy_pattern(
@@ -43,8 +43,8 @@ _AUTHENTICATES = {
     "cookie": lazy_pattern(r"sess|auth|token|jwt|(?:^|[-_.])sid$"),
 }
 
-REPLACED = Unknown("the recorder may have replaced a value", cause="replaced")
-WAS_REDACTED = Unknown("the recorder redacted the value", cause="was-redacted")
+REPLACED = Unrecorded("the recorder may have replaced a value", cause="replaced")
+WAS_REDACTED = Unrecorded("the recorder redacted the value", cause="was-redacted")
 HIDDEN = "REDACTED"
 """This replaces every placeholder in a URL or a header, so that no later step need know them all."""
 

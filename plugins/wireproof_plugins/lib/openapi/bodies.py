@@ -10,6 +10,7 @@ from urllib.parse import quote
 from wireproof import Unknown
 from wireproof_plugins.lib.base.json_values import is_json
 from wireproof_plugins.lib.base.names import printable_media_type
+from wireproof_plugins.lib.base.unknowns import Unrecorded, Unsupported
 from wireproof_plugins.lib.http.body import (
     COMPRESSED,
     CUT,
@@ -43,7 +44,7 @@ from wireproof_plugins.lib.schema.outline import Outline
 
 _CUT = unknown_inspection(CUT)
 _AS_TEXT = unknown_inspection(
-    Unknown("a file was recorded as text, which does not keep its octets", cause="file-as-text")
+    Unrecorded("a file was recorded as text, which does not keep its octets", cause="file-as-text")
 )
 
 Inspect = Callable[[Message], Inspection]
@@ -69,7 +70,7 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
     if media.item_schema and not _takes_any_text(inspectors.outlines.of(media.item_schema)):
         return _always(
             unknown_inspection(
-                Unknown(
+                Unsupported(
                     f"an itemSchema on {printable_media_type(media_type)} cannot be judged",
                     cause=f"unread-items {printable_media_type(media_type)}",
                 )
@@ -90,7 +91,7 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
         return _if_recorded(lambda message, body: _inspect_octets(message, body, inspector))
     return _always(
         unknown_inspection(
-            Unknown(
+            Unsupported(
                 f"a schema on {printable_media_type(media_type)} cannot be judged",
                 cause=f"unread-syntax {printable_media_type(media_type)}",
             )
@@ -259,7 +260,7 @@ def _inspect_multipart(message: Message, body: str | bytes, media: Media, inspec
     if (parts := multipart_parts(message, body)) is not None:
         return inspect_parts(parts, media, inspector)
     if "content-type" not in message.headers and not parameters_of(str(message.content_type)).get("boundary"):
-        return unknown_inspection(Unknown("the multipart boundary was not recorded", cause="no-boundary"))
+        return unknown_inspection(Unrecorded("the multipart boundary was not recorded", cause="no-boundary"))
     return _CUT if message.cut else unparsable("multipart/form-data", media.site)
 
 

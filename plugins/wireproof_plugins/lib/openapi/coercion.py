@@ -12,6 +12,7 @@ from typing import Any
 from msgspec import Raw
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.schema.children import children
 from wireproof_plugins.lib.schema.compiled import encode, shared_validator
 from wireproof_plugins.lib.schema.inspection import Inspection, Inspector
@@ -105,7 +106,7 @@ _BYTES_RETYPED = 1 << 20  # each try reads the whole value again
 _MISFITS_OF_A_TAG = 1_000  # a wrong constant counts against an alternative more than any wrong types
 _INDEPENDENT_OF_PART_TYPES = "type", "required", "minItems", "maxItems", "minProperties", "maxProperties"
 _DEPENDENT_ON_PART_TYPES = {"contains", "unevaluatedItems", "unevaluatedProperties"}
-TOO_MANY_TYPINGS = Unknown(
+TOO_MANY_TYPINGS = Unsupported(
     "the text values have too many possible combinations of types to try", cause="too-many-typings"
 )
 

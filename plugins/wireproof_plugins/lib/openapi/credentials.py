@@ -1,6 +1,7 @@
 """Tells whether a request presents the credential of a security scheme. Its value is never judged."""
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
 from wireproof_plugins.lib.http.secrets import WAS_REDACTED, is_redacted
 from wireproof_plugins.lib.http.syntax import FORM, query_pairs
@@ -12,7 +13,7 @@ TOKEN_PARAMETER = "access_token"  # RFC 6750, sections 2.2 and 2.3
 _ALSO_WRITTEN = {"bearer": ("dpop",), "negotiate": ("ntlm",)}
 # RFC 6749, section 7.1, leaves the type of an access token to the server.
 _NEVER_TOKENS = ("basic", "digest", "negotiate", "ntlm")
-_OTHER_TOKEN_TYPE = Unknown(
+_OTHER_TOKEN_TYPE = Unsupported(
     "the Authorization header may hold an access token of a type other than Bearer", cause="other-token-type"
 )
 

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from wireproof import Unknown
 from wireproof_plugins.lib.base.json_values import steps_of
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.http.body import JsonBody, json_text, parse_json
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
 from wireproof_plugins.lib.http.secrets import WAS_REDACTED, is_redacted
@@ -18,7 +19,7 @@ Value = str | Unknown | None
 _EMBEDDED = re.compile(r"\{(\$[^{}]*)\}")
 _SOURCE = re.compile(r"\$(request|response)\.(?:(header|query|path)\.(.+)|body(?:#(.*))?)")
 _WHOLE = ("$url", "$method", "$statusCode")
-_UNREAD = Unknown("the body that holds it is neither JSON nor a form", cause="expression-unread")
+_UNREAD = Unsupported("the body that holds it is neither JSON nor a form", cause="expression-unread")
 
 
 def expand_expression(key: str, exchange: Exchange, path_values: Mapping[str, str]) -> Value:

@@ -12,6 +12,7 @@ from wireproof import Unknown, in_full
 from wireproof_plugins.lib.base.json_values import escape, is_json
 from wireproof_plugins.lib.base.migrations import former_name, formerly
 from wireproof_plugins.lib.base.names import MASK, printable_media_type
+from wireproof_plugins.lib.base.unknowns import Unrecorded, Unsupported
 from wireproof_plugins.lib.http.body import FormPart
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.http.syntax import from_form, is_json_type
@@ -34,8 +35,8 @@ from wireproof_plugins.lib.schema.outline import Outline, Outlines
 from wireproof_plugins.lib.schema.properties import ExtraProperty
 
 _DEFAULT = Encoding(style="")
-_DROPPED = Unknown("the content of an uploaded file was not recorded", cause="dropped")
-_HEADERS_DROPPED = Unknown("the headers of a part were not recorded", cause="headers-dropped")
+_DROPPED = Unrecorded("the content of an uploaded file was not recorded", cause="dropped")
+_HEADERS_DROPPED = Unrecorded("the headers of a part were not recorded", cause="headers-dropped")
 
 
 def inspect_form(pairs: Pairs, decode: Decode, media: Media, inspector: Inspector) -> Inspection:
@@ -107,7 +108,7 @@ def inspect_parts(parts: Iterable[FormPart], media: Media, inspector: Inspector)
         if part.text is None:
             opaque[pointer] = _DROPPED
         elif part.media_type and _is_unread_syntax(part.media_type, inspector.outline.child(part.name)):
-            opaque[pointer] = Unknown(
+            opaque[pointer] = Unsupported(
                 f"a schema on {printable_media_type(part.media_type)} cannot be judged",
                 cause=f"unread-syntax {printable_media_type(part.media_type)}",
             )

@@ -51,7 +51,11 @@ def select_media(content: Sequence[Media], content_type: str | None) -> Media | 
         return next((why for media in content if (why := malformed_media_type(media.name)) is not None), None)
     best, *rivals = ranked[max(ranked)]
     if any(rival.schema is not best.schema for rival in rivals):
-        return Unknown("several declared media types fit equally well", cause="several-media-types")
+        return Unknown(
+            "several declared media types fit equally well",
+            cause="several-media-types",
+            fix="Declare the exact media type that is sent",
+        )
     return best
 
 

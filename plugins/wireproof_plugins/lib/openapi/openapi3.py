@@ -8,6 +8,7 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.openapi.lost_fields import (
     as_meant,
     ever_written,
@@ -33,7 +34,9 @@ from wireproof_plugins.lib.schema.model import Schema, Schemas
 from wireproof_plugins.lib.schema.nodes import File, Node, defect
 
 _STATUS = re.compile(r"[1-9](?:[0-9]{2}|[xX]{2})|default|\*")
-_NO_RESPONSES = Unknown("the operation declares no responses", cause="no-responses")
+_NO_RESPONSES = Unknown(
+    "the operation declares no responses", cause="no-responses", fix="Add its responses to the contract"
+)
 STYLE_FIELDS = ("style", "explode", "collectionFormat")
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 _STYLES = {
@@ -330,7 +333,7 @@ class OpenApi3:
                 schemas.append(
                     PartHeader(
                         name,
-                        Unknown(
+                        Unsupported(
                             "the `content` of a part's header is not judged", cause="part-header-content"
                         ),
                     )

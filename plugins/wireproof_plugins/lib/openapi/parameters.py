@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from wireproof import Unknown, nested_deeper
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.http.secrets import WAS_REDACTED, is_redacted
 from wireproof_plugins.lib.http.syntax import FORM, from_form
@@ -178,7 +179,7 @@ class ParameterReader:
                 return WAS_REDACTED
             found = [self._validator.breaches(text) for text in refused]
         except ValueError:
-            return Unknown(
+            return Unsupported(
                 "the value holds a number or a character that cannot be judged", cause="unjudgeable-text"
             )
         found.append(unparsable(f"a value in the {self._encoding.style} style", self.parameter.site).breaches)

@@ -8,13 +8,14 @@ from typing import Generic, NamedTuple, TypeVar
 from urllib.parse import quote, unquote
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import Unsupported
 
 T = TypeVar("T")
 VARIABLE = re.compile(r"\{([^{}]*)\}")
 _WHOLE = ("", "")
 """The text before and after a variable that fills its whole segment."""
 _CHARACTERS_TRIED, _CHARACTERS_A_TRY = 1 << 20, 100
-TOO_MANY_DIVISIONS = Unknown(
+TOO_MANY_DIVISIONS = Unsupported(
     "the path can be divided among its variables in too many ways to try them all", cause="too-many-cuts"
 )
 

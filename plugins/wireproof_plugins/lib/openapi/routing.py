@@ -33,7 +33,9 @@ from wireproof_plugins.lib.schema.nodes import defect
 _GATEWAY_SEGMENTS = 3
 _ONLY_THE_PATH = Unknown("only the path is known", cause="only-the-path")
 _NO_SELECTOR_MET = Unknown(
-    "several operations share this path, and the request lacks the parameter that selects one", cause="twins"
+    "several operations share this path, and the request lacks the parameter that selects one",
+    cause="twins",
+    fix="Send that parameter, or give each operation a path of its own",
 )
 
 
@@ -256,7 +258,8 @@ def _choose_match(possible: list[Match], unselected: list[Match], missing: Unkno
     if missing is not None:
         cause = f"twins {missing.cause}"
         return _undecided(
-            found[0], Unknown(f"{missing.reason}, so {last} may be the one called", cause=cause)
+            found[0],
+            Unknown(f"{missing.reason}, so {last} may be the one called", cause=cause, fix=missing.fix),
         )
     return _undecided(
         found[0],

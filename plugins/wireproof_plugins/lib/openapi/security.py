@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.openapi.lost_fields import first_reason
 from wireproof_plugins.lib.openapi.model import (
     Scheme,
@@ -59,7 +60,7 @@ def read_scheme(name: str, node: Node | Unknown) -> Scheme:
             return Scheme(name, "authorization", "bearer", is_oauth=True)
         case {"type": "mutualTLS"}:
             return Scheme(
-                name, Unknown("a capture does not show client certificates", cause="client-certificate")
+                name, Unsupported("a capture does not show client certificates", cause="client-certificate")
             )
     return Scheme(
         name, defect(f"the security scheme '{name}' is not valid", f"invalid-scheme {name}", node.site)

@@ -132,7 +132,8 @@ class _GitTreeReader:
                 if submodule := self._submodule_of(name):
                     return submodule(self.top / name)
                 raise _NotInRevisionError(
-                    f"{name}: no such file in that revision, whose paths start at the repository's top"
+                    f"{name}: that revision has no such file. Give the path that it had then, from the top "
+                    "of the repository, or with ./ from this folder"
                 )
             if int(blob[1]) > MAX_BYTES:
                 raise InputError(f"{name}: larger than the limit of {MAX_BYTES >> 20} MiB")
@@ -174,7 +175,7 @@ def _resolve_revision(revision: str, given: str, folder: Path) -> tuple[Path, Pa
         with _git(folder, "hash-object", "-t", "tree", "--stdin") as empty_tree:
             return Path(lines[0]), Path(lines[1]), empty_tree.communicate(b"")[0].decode().strip()
     if git.returncode or not lines[-2].isalnum():
-        raise InputError(f"{given} git knows no revision '{revision}'; a shallow clone may lack it")
+        raise InputError(f"{given} git knows no revision '{revision}'; check its spelling, or fetch it")
     return Path(lines[0]), Path(lines[1]), lines[-2]
 
 

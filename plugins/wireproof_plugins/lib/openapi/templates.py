@@ -11,6 +11,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.openapi.paths import ambiguous_runs, divide_among_variables
 from wireproof_plugins.lib.schema.compiled import matches_pattern
 from wireproof_plugins.lib.schema.nodes import Node
@@ -28,7 +29,7 @@ _EXPRESSION = re.compile(r"(\+|\*{0,2})([^=:]*?)(?:(\+|\*|\.\.\.)|\?|=(.+)|:\s*(
 _CANNOT_BE_A_SLASH = re.compile(r"\[\^[^\]]*\]|\(\?<?![^)]*\)")
 _GLOB_OF_PATTERN = {"[^/]+": ONE, ".+": MANY, ".*": MANY}
 _PATTERN_OF_GLOB = {ONE: "[^/]+", MANY: ".*"}
-_PATTERN_NOT_TESTED = Unknown(
+_PATTERN_NOT_TESTED = Unsupported(
     "which path it calls depends on a pattern that could not be tried on its value", cause="untried"
 )
 _CATCH_ALL = re.compile(r"^/\$default$|/\*\*$")  # of API Gateway, and of Spring

@@ -12,6 +12,7 @@ from xml.parsers import expat
 from wireproof import Site, Unknown
 from wireproof_plugins.lib.base.json_values import steps_of
 from wireproof_plugins.lib.base.names import printable_name
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.openapi.coercion import coerce_scalar, inspect_typed
 from wireproof_plugins.lib.schema.breaches import Breach
 from wireproof_plugins.lib.schema.inspection import (
@@ -129,9 +130,13 @@ def definition_name(schema: Schema) -> str:
     return steps[-1] if steps[:-1] in (["definitions"], ["components", "schemas"]) else ""
 
 
-_HAS_DTD = Unknown("the body has a DTD, which is never read", cause="has-dtd")
-_UNBOUND = Unknown("the body uses an XML prefix that it does not declare", cause="unbound")
-_UNCLEAR = Unknown("the schema does not describe a single XML layout", cause="unclear")
+_HAS_DTD = Unsupported("the body has a DTD, which is never read", cause="has-dtd")
+_UNBOUND = Unknown(
+    "the body uses an XML prefix that it does not declare",
+    cause="unbound",
+    fix="Have the sender declare the prefix with xmlns",
+)
+_UNCLEAR = Unsupported("the schema does not describe a single XML layout", cause="unclear")
 _INSTANCE = "http://www.w3.org/2001/XMLSchema-instance"
 _XML_OWN_NAMESPACES = (_INSTANCE, "http://www.w3.org/XML/1998/namespace")
 

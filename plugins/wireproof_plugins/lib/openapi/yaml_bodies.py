@@ -7,6 +7,7 @@ from decimal import Decimal
 import yaml
 
 from wireproof import InputError, Site, Unknown, parse_document
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.http.body import TOO_LARGE
 from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES
 from wireproof_plugins.lib.schema.compiled import encode
@@ -19,8 +20,10 @@ from wireproof_plugins.lib.schema.inspection import (
     unparsable,
 )
 
-_NOT_JSON = Unknown("the body is YAML, but is not one JSON value within the limits", cause="yaml-not-json")
-_TAGGED = Unknown("the body has a YAML tag of its own, whose meaning is unknown", cause="tagged")
+_NOT_JSON = Unsupported(
+    "the body is YAML, but is not one JSON value within the limits", cause="yaml-not-json"
+)
+_TAGGED = Unsupported("the body has a YAML tag of its own, whose meaning is unknown", cause="tagged")
 _TAB_IN_A_BLOCK = re.compile(rb"([|>][-+]?\r?\n +)\t")
 
 

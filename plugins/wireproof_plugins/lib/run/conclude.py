@@ -21,7 +21,11 @@ from wireproof_plugins.lib.run.provenance import (
 )
 from wireproof_plugins.lib.run.setup import Setup, checksum_of
 from wireproof_plugins.lib.run.state import PieceRead, State, UnclaimedKey
+from wireproof_plugins.lib.schema.nodes import CORRECT_THE_CONTRACT
 from wireproof_plugins.lib.traffic.observer import CoverageFacts, Gap, Observer
+
+_OTHER_PACKS = "Choose packs whose rules apply to this traffic. `wireproof packs` lists them"
+_SPLIT = "Split the traffic, and check each part in a run of its own"
 
 
 class Conclusion(NamedTuple):
@@ -178,10 +182,10 @@ def _conclude(
 
     found = _gaps_in_captures(state)
     too_many = dict.fromkeys(limit.what for limit in limits)
-    found += [(Gap(f"room to remember all {what}", "too many"), Sightings()) for what in too_many]
+    found += [(Gap(f"room to remember all {what}", "too many", fix=_SPLIT), Sightings()) for what in too_many]
     found += [(gap, Sightings()) for gap in gaps]
     if not found and not setup.claims and ledger.rulebook.rules and ledger.tally().is_empty:
-        found.append((Gap(NOTHING_APPLIES, "none"), Sightings()))
+        found.append((Gap(NOTHING_APPLIES, "none", fix=_OTHER_PACKS), Sightings()))
     facts = [(CoverageFacts((gap,), operation=""), seen) for gap, seen in found]
     if not found and is_all_read and not setup.claims:
         facts.append((CoverageFacts((), operation=""), Sightings()))
@@ -222,7 +226,10 @@ def _contract_alone(setup: Setup) -> tuple[list[Subject], list[Gap]]:
 
     assert setup.matcher
     contract = setup.matcher.contract
-    gaps = [Gap(f"a readable {name}", why) for name, why in unreadable_operations(contract).items()]
+    gaps = [
+        Gap.of_unknown(f"a readable {name}", why, CORRECT_THE_CONTRACT)
+        for name, why in unreadable_operations(contract).items()
+    ]
     return list(subjects_of(contract, setup.rulebook)), gaps
 
 

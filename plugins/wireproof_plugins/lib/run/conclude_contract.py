@@ -78,7 +78,12 @@ def conclude_contract(state: State, api: Api, may_print: MayPrint, *, is_shard: 
         for status, count in _times_seen(operation, usage).items()
     ]
     gaps = [
-        Gap(f"a readable {operation.name} in the contract", operation.unread.reason, site=operation.node.site)
+        Gap.of_unknown(
+            f"a readable {operation.name} in the contract",
+            operation.unread.reason,
+            operation.unread.fix,
+            operation.node.site,
+        )
         for operation in matcher.contract.operations
         if operation.unread is not None and operation.is_gap
     ]
@@ -125,10 +130,13 @@ def _settle_callbacks(state: State) -> tuple[list[Gap], bool]:
         chosen.append(deferred.dropped[MAYBE_A_CALLBACK if unknown or is_limited else NO_CALLBACK])
     for settled in chosen:
         state.merge(settled)
-    # A gap's id is made from its words, so rewording one of these reasons changes ids in users' baselines.
+    # A gap's id is made from its words, so `former_reason` must undo any rewording of these reasons.
+    fix = "Record all of the call that gives this callback its URL"
     reasons = {(name, why.reason) for name, why in state.unknown_callback_urls if name in undecided}
     reasons |= {(name, REPLACED.reason) for name in masked}
-    return [Gap(f"the URL of {name}", why) for name, why in sorted(reasons)], is_limited and bool(chosen)
+    return [
+        Gap.of_unknown(f"the URL of {name}", why, fix) for name, why in sorted(reasons)
+    ], is_limited and bool(chosen)
 
 
 def _times_seen(operation: Operation, usage: OperationCalls) -> dict[str, int]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.http.body import JsonBody, form_parts, json_value
 from wireproof_plugins.lib.http.exchange import Exchange, Message, media_type_of
 from wireproof_plugins.lib.http.syntax import FORM, MULTIPART, from_form, is_json_type, query_pairs
@@ -26,8 +27,8 @@ from wireproof_plugins.lib.schema.translation import Hidden
 from wireproof_plugins.lib.subjects.matcher import Matcher
 from wireproof_plugins.lib.subjects.placement import Placement
 
-_UNREAD = Unknown("the body cannot be looked into", cause="unread")
 _decode_with_decimals = json.JSONDecoder(parse_float=Decimal).decode
+_UNREAD = Unsupported("the body cannot be looked into", cause="unread")
 
 
 class SchemaValue(NamedTuple):

@@ -147,12 +147,16 @@ def _quoted(value: Any) -> str:
 R = TypeVar("R", bound=Record)
 
 _BREACHES_KEPT = 5_000
+_TO_SEE_THE_REST = "Fix what is listed, and run again to see the rest"
 TOO_MANY_NAMES = Cutoff(
-    f"more than {NAMES_KEPT} undeclared names are in one place; the rest are capped", cause="too-many-names"
+    f"more than {NAMES_KEPT} undeclared names are in one place; the rest are capped",
+    cause="too-many-names",
+    fix=_TO_SEE_THE_REST,
 )
 _TOO_MANY_BREACHES = Cutoff(
-    f"one value has more than {_BREACHES_KEPT:,} distinct faults; the rest are capped",
+    f"one value has more than {_BREACHES_KEPT:,} distinct errors; the rest are capped",
     cause="too-many-faults",
+    fix=_TO_SEE_THE_REST,
 )
 
 

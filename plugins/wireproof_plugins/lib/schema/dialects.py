@@ -111,7 +111,11 @@ def draft_at(node: Node) -> SchemaDraft:
     known = _JSON_SCHEMA_URI.fullmatch(named)
     why = f"the schema is in the dialect '{named}', which is not known, and is never fetched"
     return (_DRAFTS.get(known[1]) if known else None) or SchemaDraft(
-        unknown=Unknown(why, cause=f"unknown-dialect {named}")
+        unknown=Unknown(
+            why,
+            cause=f"unknown-dialect {named}",
+            fix="Set $schema or jsonSchemaDialect to a standard draft of JSON Schema",
+        )
     )
 
 

@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from wireproof import Unknown
 from wireproof_plugins.lib.base.json_values import json_type
 from wireproof_plugins.lib.base.names import printable_keys
+from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.schema.breaches import Breach, at_place, breach, describe, union_breach
 from wireproof_plugins.lib.schema.checks import REPLACEMENT_CHARACTER, Branches, SchemaCheck, SchemaChecks
 from wireproof_plugins.lib.schema.compiled import encode, shared_validator
@@ -140,9 +141,15 @@ def absent_from_all(branches: Iterable[Failures], pointer: str) -> Iterable[Keyw
 
 Values = list[Any]
 
-SLOW_PATTERN = Unknown("a pattern of the contract takes too long on this value", cause="runaway")
+SLOW_PATTERN = Unknown(
+    "a pattern of the contract takes too long on this value",
+    cause="runaway",
+    fix="Simplify the pattern, for example by removing a repeat inside a repeat",
+)
 MOST_SLOW_MATCHES, _BREACHES_REMEMBERED = 100, 1024
-_GARBLED = Unknown("the recorder replaced characters that it could not decode", cause="explanation-garbled")
+_GARBLED = Unrecorded(
+    "the recorder replaced characters that it could not decode", cause="explanation-garbled"
+)
 _ABOUT_CHARACTERS = ("pattern", "format", "enum", "const", "minLength", "maxLength")
 
 

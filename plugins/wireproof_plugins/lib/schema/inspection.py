@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from wireproof import Site, Unknown, nested_deeper
 from wireproof_plugins.lib.base.json_values import is_json
 from wireproof_plugins.lib.base.secret_forms import may_hold_secret_form, secret_form_under
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.schema.breaches import Breach, partial_list, within_limits
 from wireproof_plugins.lib.schema.children import applying_to, by_validation
 from wireproof_plugins.lib.schema.compiled import Accepts, decode, shared_validator
@@ -39,10 +40,10 @@ P = TypeVar("P", bound=Property)
 MAX_DEPTH = 100
 _SHALLOW = 12
 """A body that fits a schema with at most this many levels needs no check of its depth."""
-TOO_DEEP = Unknown(
+TOO_DEEP = Unsupported(
     f"the value is nested deeper than the limit of {MAX_DEPTH} levels", cause="inspection-too-deep"
 )
-_UNJUDGEABLE = Unknown(
+_UNJUDGEABLE = Unsupported(
     "the value is JSON, but holds a number or a character that cannot be judged", cause="inspection-beyond-us"
 )
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")

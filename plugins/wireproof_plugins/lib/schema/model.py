@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.schema.dialects import (
     ASSERTED_FORMATS,
     BEFORE_OPENAPI_3_1,
@@ -36,7 +37,9 @@ _COLLECTION_FORMATS = {"ssv": " ", "tsv": "\t", "pipes": "|"}
 _ALWAYS_APPLIED = ("$ref", "allOf")
 _IN_SOME_BRANCH = ("anyOf", "oneOf", "then", "else", "dependentSchemas")
 _REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
-_AMBIGUOUS = Unknown("a $dynamicRef with several possible targets is not followed", cause="dialect-ambiguous")
+_AMBIGUOUS = Unsupported(
+    "a $dynamicRef with several possible targets is not followed", cause="dialect-ambiguous"
+)
 _CONDITIONS = ("not", "if")
 WRITTEN_IN_PLACE = frozenset({*_ALWAYS_APPLIED, *_IN_SOME_BRANCH, *_REFERENCES, *_CONDITIONS, "dependencies"})
 
@@ -269,11 +272,11 @@ class Schema(Keywords):
         if not isinstance(reference := self.written[keywords[0]], str):
             return self.invalid(keywords[0])
         if len(keywords) > 1 and not self.schemas.plain:
-            return Unknown(
+            return Unsupported(
                 "a schema with both a $ref and a dynamic one is not followed", cause="two-references"
             )
         if self.draft.bare_id and is_below_an_id(self.node):
-            return Unknown("a $ref below a draft 4 `id` is not followed", cause="draft-4-id")
+            return Unsupported("a $ref below a draft 4 `id` is not followed", cause="draft-4-id")
         origin = self.node
         if self.draft.lone_refs and not reference.startswith("#"):  # an `$id` beside it is ignored too
             origin = Node(None, origin.file, origin.pointer.rpartition("/")[0])

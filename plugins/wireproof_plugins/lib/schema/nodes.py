@@ -23,6 +23,7 @@ _REFERENCE_TO_A_FILE = re.compile(rb"""\$ref["']?\s*:\s*["']?([^#"'\s,}]+)""")
 _REPOSITORY_MARKERS = (".git", ".hg", ".jj", ".svn")
 _LONGEST_CHAIN = 64
 _NONE_OVERWRITTEN: Mapping[str, Unknown] = {}
+CORRECT_THE_CONTRACT = "Correct the contract. `wireproof lint` lists its mistakes"
 _DATA_KEYWORDS = ("const", "default", "enum", "example", "examples")
 
 ReadFile = Callable[[Path], bytes]
@@ -108,20 +109,27 @@ def defect(problem: str, cause: str, site: Site | None = None) -> Unknown:
 
     `cause` goes into ids, and `site` is where the mistake is.
     """
-    return Unreadable(
-        f"the contract is at fault: {problem}", problem, cause=cause, actionable=True, site=site
-    )
+    reason = f"the contract has a mistake: {problem}"
+    return Unreadable(reason, problem, cause=cause, fix=CORRECT_THE_CONTRACT, actionable=True, site=site)
 
 
 def switched_off(node: Node, problem: str) -> Unknown:
     """Return the `Unknown` for a check that a misspelt or misplaced key, at this node, has switched off."""
-    reason = f"the contract is at fault: {problem}, at #{node.pointer.rpartition('/')[0]}"
-    return Unknown(reason, cause=f"switched-off {node.pointer}", actionable=True, site=node.site)
+    reason = f"the contract has a mistake: {problem}, at #{node.pointer.rpartition('/')[0]}"
+    return Unknown(
+        reason,
+        cause=f"switched-off {node.pointer}",
+        fix=CORRECT_THE_CONTRACT,
+        actionable=True,
+        site=node.site,
+    )
 
 
 ENDLESS = defect(f"a chain of $refs has no end within {_LONGEST_CHAIN} steps", "endless-reference")
 _NOT_FETCHED = replace(
-    defect("a $ref is remote, and remote ones are never fetched", "remote-reference"), actionable=False
+    defect("a $ref is remote, and remote ones are never fetched", "remote-reference"),
+    fix="Save the remote file beside the contract, and refer to that copy",
+    actionable=False,
 )
 """Such a `$ref` may be sound, so it is a limit of ours and trips no default gate."""
 

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from wireproof import Cutoff, Unknown
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.schema.breaches import Breach, partial_list, within_limits
 from wireproof_plugins.lib.schema.checks import SchemaChecks
 from wireproof_plugins.lib.schema.compiled import decode, matches_pattern
@@ -29,13 +30,14 @@ from wireproof_plugins.lib.schema.translation import (
     Use,
 )
 
-_TOO_LARGE = Unknown(
+_TOO_LARGE = Unsupported(
     f"the schema is larger than the limit of {MOST_SCHEMAS:,} subschemas, or nested too deeply",
     cause="validation-too-large",
 )
 _GAVE_UP = Cutoff(
     f"patterns took too long on {MOST_SLOW_MATCHES} strings of one value; the rest are capped",
     cause="gave-up",
+    fix="Simplify the pattern, for example by removing a repeat inside a repeat",
 )
 
 

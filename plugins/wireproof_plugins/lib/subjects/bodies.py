@@ -31,7 +31,11 @@ from wireproof_plugins.lib.traffic.observer import shown_media_type
 
 def _no_schema(undeclared: Undeclared) -> Unknown:
     reason = f"the {undeclared} is not declared, so no schema applies to the body"
-    return Unknown(reason, cause=f"undeclared-{undeclared.replace(' ', '-')}")
+    return Unknown(
+        reason,
+        cause=f"undeclared-{undeclared.replace(' ', '-')}",
+        fix=f"Declare the {undeclared} in the contract, or send one that is declared",
+    )
 
 
 _UNDECLARED = unknown_inspection(_no_schema("media type"))

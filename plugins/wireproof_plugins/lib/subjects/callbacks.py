@@ -9,6 +9,7 @@ from urllib.parse import unquote, urljoin
 from msgspec.structs import replace
 
 from wireproof import InputError, Rulebook, Site, Subject, Unknown, nearest
+from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
 from wireproof_plugins.lib.http.secrets import REPLACED, is_masked, normalize_path
 from wireproof_plugins.lib.openapi.contract import ANY_METHOD, Contract, Operation
@@ -24,8 +25,12 @@ from wireproof_plugins.lib.subjects.operations import (
 from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK, CallbackKey, Placement
 from wireproof_plugins.lib.subjects.views import RECORDED
 
-MAY_BE_A_CALLBACK = Unknown("it may be a callback whose URL is not known", cause="may-be-a-callback")
-_NESTED = Unknown("a URL that another callback gives is not followed", cause="nested")
+MAY_BE_A_CALLBACK = Unknown(
+    "it may be a callback whose URL is not known",
+    cause="may-be-a-callback",
+    fix="Also record the call that gives the callback its URL",
+)
+_NESTED = Unsupported("a URL that another callback gives is not followed", cause="nested")
 
 
 class Callbacks:

@@ -13,7 +13,7 @@ from wireproof_plugins.lib.tools.calls import Json
 from wireproof_plugins.lib.tools.excerpts import Excerpter
 
 _CONFIRMATION_KEYS = ("rule", "operation", "about", "expected", "count")
-_UNDECIDED_KEYS = (*_CONFIRMATION_KEYS, "reason", "id")
+_UNDECIDED_KEYS = (*_CONFIRMATION_KEYS, "reason", "fix", "id")
 _FINDING_KEYS = (
     *("id", "cause", "title", "verdict", "severity", "rule", "operation", "about", "expected", "observed"),
     *("reason", "fix", "contract", "count", "evidence", "accepted"),

@@ -14,7 +14,11 @@ from wireproof_plugins.lib.http.exchange import MAX_BODY_BYTES
 
 # zipfile raises `RuntimeError` for a member that is encrypted, or packed in an unknown way.
 ARCHIVE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
-_MISSING = Unknown("the body's attached file is missing or damaged", cause="missing")
+_MISSING = Unknown(
+    "the body's attached file is missing or damaged",
+    cause="missing",
+    fix="Keep the attached files beside the HAR file, or record with the bodies embedded",
+)
 # Playwright names a body by its SHA-1. Holding to that keeps a HAR from pointing at any other file.
 _NAME = re.compile(r"(?:[\w-][\w.-]*/)?[0-9a-f]{40}(?:\.\w+)?")
 

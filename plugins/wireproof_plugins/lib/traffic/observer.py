@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import ClassVar, Self
 
-from wireproof import Record, Rulebook, Sightings, Subject, Unknown
+from wireproof import Record, Rulebook, Sightings, Site, Subject, Unknown
+from wireproof_plugins.lib.base.migrations import former_reason, formerly
 from wireproof_plugins.lib.base.names import printable_media_type
 from wireproof_plugins.lib.http.exchange import Exchange, media_type_of
 
@@ -56,10 +57,17 @@ class Gap(Record, frozen=True):
     """What was found in its place."""
     part: str = ""
     """For a gap in a capture: `what`, without the capture's name."""
+    fix: str = ""
+    """What to do about it, if recording again would not help."""
 
     @property
     def wording(self) -> str:
         return f"expected {self.what}: {self.problem}"
+
+    @classmethod
+    def of_unknown(cls, what: str, reason: str, fix: str, site: Site | None = None) -> Self:
+        """Return the gap that an `Unknown` leaves. A baseline from before its rewording still accepts it."""
+        return cls(what, formerly(reason, former_reason(reason)), fix=fix, site=site)
 
     @classmethod
     def in_capture(cls, name: str, part: str, problem: str) -> Self:

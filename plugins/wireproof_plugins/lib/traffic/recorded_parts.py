@@ -16,6 +16,7 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.http.exchange import (
     FILTERED_KEY,
     NO_BODY_RECORDED,
@@ -53,13 +54,17 @@ _LISTS_REMEMBERED = 256
 _Names = tuple[str, tuple[str, ...], tuple[str, ...], tuple[str, ...]]
 """An exchange's recorder, and the names of its request's headers, its response's and its query keys."""
 
-_SOME_HEADERS = Unknown("the recorder may keep only some headers", cause="some-headers")
-_STRIPPED = Unknown("the browser's export strips credentials", cause="stripped")
-_FILTERED = Unknown("the recorder may filter credentials", cause="filtered")
-_NO_QUERY = Unknown("the recorder may leave out the query", cause="no-query")
-_DROPPED_KEY = Unknown("the recorder drops query parameters", cause="dropped-key")
-_NO_MEDIA_TYPE = Unknown("the media type was not recorded", cause="no-media-type")
-_RESIZED = Unknown("the recorded body does not have the length that was sent", cause="resized")
+_SOME_HEADERS = Unrecorded("the recorder may keep only some headers", cause="some-headers")
+_STRIPPED = Unknown(
+    "the browser's export strips credentials",
+    cause="stripped",
+    fix='In the browser, choose "Export HAR (with sensitive data)"',
+)
+_FILTERED = Unrecorded("the recorder may filter credentials", cause="filtered")
+_NO_QUERY = Unrecorded("the recorder may leave out the query", cause="no-query")
+_DROPPED_KEY = Unrecorded("the recorder drops query parameters", cause="dropped-key")
+_NO_MEDIA_TYPE = Unrecorded("the media type was not recorded", cause="no-media-type")
+_RESIZED = Unrecorded("the recorded body does not have the length that was sent", cause="resized")
 
 _USUAL_CREDENTIALS = {REQUEST_HEADERS: ("authorization", "cookie"), RESPONSE_HEADERS: ("set-cookie",)}
 _SANITISED = [f"{side}:{name}" for side, names in _USUAL_CREDENTIALS.items() for name in names]

@@ -191,10 +191,3 @@ def test_all_unexercised_operations_open_at_once(visit, mixed):
 def test_an_undecided_check_has_a_next_step(visit, mixed):
     steps = visit(*mixed).locator(".unverified .step").all_text_contents()
     assert steps and all("wireproof record" in step for step in steps)
-
-
-def test_a_run_without_traffic_is_not_told_to_record_some(visit, mixed):
-    shop, report = mixed
-    page = visit(shop, report | {"coverage": {"complete": True}})  # as that of a live server's check
-    steps = page.locator(".unverified .step").all_text_contents()
-    assert steps and all("names an option" in step and "capture" not in step for step in steps)

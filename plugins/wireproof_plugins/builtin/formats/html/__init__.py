@@ -162,7 +162,6 @@ def _row(row: OperationUse, outcomes: list[Outcome]) -> Row:
 
 _HERE = Path(__file__).parent
 _CAUSES_QUOTED = 1_000
-_IF_REMOTE = "If a $ref is remote, save its file and refer to that copy"
 
 
 def render(report: Report, view: View) -> str:
@@ -241,23 +240,6 @@ def _quotes(cause: Cause) -> dict[str, Quote]:
     return {"Old": Quote(Site(facts["old_file"], facts["old_pointer"], facts["old_line"])), "New": quote}
 
 
-def _next_step(check: Outcome, view: View, has_traffic: bool) -> str:
-    """Return how to settle an undecided check. Only a run on traffic has a capture to look into."""
-    if check.actionable:
-        return f"Correct the contract here, or accept the check with {view.flag_prefix}write-baseline"
-    if not has_traffic:
-        return f"If the reason above names an option, run again with it. {_IF_REMOTE}"
-    if check.evidence and not view.is_command_line:  # The tests may have written no capture.
-        return f"Save the calls with {view.flag_prefix}har FILE, then run wireproof show --id {check.id}"
-    if check.evidence:
-        return (
-            f"Run wireproof show --id {check.id} to see what the capture holds. "
-            "If it lacks a header or a body, record the call with wireproof record, which keeps them. "
-            + _IF_REMOTE
-        )
-    return f"Give the run the traffic that is missing, such as the rest of a capture. {_IF_REMOTE}"
-
-
 def _member(found: Outcome) -> str:
     return steps_of(f"/{item_of(found).get('name') or ''}")[0]
 
@@ -287,7 +269,6 @@ def _page() -> Callable[..., str]:
         counted=counted,
         some_of=some_of,
         some_places=some_places,
-        next_step=_next_step,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.http.exchange import (
     NO_BODY_RECORDED,
     Exchange,
@@ -34,7 +35,7 @@ _URI_OR_NONE = re.compile(rb"""\buri["']?\s*+:|interactions["']?\s*+:\s*+\[\s*+\
 _GO_URL, _GO_CODE = re.compile(rb'\burl"?:'), re.compile(rb"""\bcode"?:\s*+["']?\d""")
 _GO_MIDDLEWARE = re.compile(r"^http://go-vcr(?=/)")
 """The host that go-vcr makes up when it records inside a server."""
-_PARSED = Unknown("the cassette holds the body as a Python value, not as sent", cause="parsed")
+_PARSED = Unrecorded("the cassette holds the body as a Python value, not as sent", cause="parsed")
 
 
 class CassetteReader(DocumentReader):

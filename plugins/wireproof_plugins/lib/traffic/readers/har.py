@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.http.exchange import (
     ALL_WITHHELD,
     NO_BODY_RECORDED,
@@ -46,16 +47,27 @@ from wireproof_plugins.lib.traffic.readers.har_fields import (
 from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader, from_base64
 from wireproof_plugins.lib.traffic.recorders import ALL, BODY_ENDS, RECORDERS, Recorder, har_recorder
 
-_MOCKED = Unknown("a route or a service worker answered, and may not have asked the server", cause="mocked")
+_WITHOUT_CACHE = "Turn off the browser's cache, and record again"
+_MOCKED = Unknown(
+    "a route or a service worker answered, and may not have asked the server",
+    cause="mocked",
+    fix="Record again without routes or service workers",
+)
 _PROVISIONAL = dict.fromkeys(
     ("cookie", "content-length", "host", "origin"),
-    Unknown("the browser recorded provisional headers only", cause="provisional-headers"),
+    Unrecorded("the browser recorded provisional headers only", cause="provisional-headers"),
 )
-_REVALIDATED = {"*": Unknown("the browser recorded the headers of a revalidation", cause="revalidated")}
+_REVALIDATED = {
+    "*": Unknown(
+        "the browser recorded the headers of a revalidation", cause="revalidated", fix=_WITHOUT_CACHE
+    )
+}
 _NEVER_CACHED = {
-    "set-cookie": Unknown("a browser's cache does not keep Set-Cookie", cause="cached-set-cookie"),
+    "set-cookie": Unknown(
+        "a browser's cache does not keep Set-Cookie", cause="cached-set-cookie", fix=_WITHOUT_CACHE
+    ),
     "strict-transport-security": Unknown(
-        "a browser's cache may not keep Strict-Transport-Security", cause="cached-hsts"
+        "a browser's cache may not keep Strict-Transport-Security", cause="cached-hsts", fix=_WITHOUT_CACHE
     ),
 }
 _METHODS_WITH_CONTENT = ("POST", "PUT", "PATCH", "QUERY")

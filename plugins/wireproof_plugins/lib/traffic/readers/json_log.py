@@ -12,6 +12,7 @@ from urllib.parse import quote, urlencode
 import msgspec
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.http.exchange import (
     ALL_WITHHELD,
     NO_BODY_RECORDED,
@@ -149,7 +150,7 @@ def _compare_with_bytes_sent(answer: Message, sent: int) -> None:
         size = byte_length(body)
         answer.whole |= size == sent
         if sent > 2 * size + _CHUNK_FRAMING:
-            answer.doubt = Unknown(
+            answer.doubt = Unrecorded(
                 "the logged body is far shorter than what was sent", cause="logged-body-short"
             )
 
@@ -220,7 +221,7 @@ def _message(logged: Any, body: Any, recorder: str, *, is_request: bool) -> Mess
         message.whole = {"content-length", "transfer-encoding"} <= {*absent}
         return message
     if message.content_type is None:
-        message.content_type = Unknown("the media type was not logged", cause="no-media-type")
+        message.content_type = Unrecorded("the media type was not logged", cause="no-media-type")
     if body is None:
         message.has_body, message.body = True if length > 0 else NO_BODY_RECORDED, NO_BODY_RECORDED
     elif isinstance(body, str):
@@ -230,7 +231,7 @@ def _message(logged: Any, body: Any, recorder: str, *, is_request: bool) -> Mess
         message.has_body, message.body, message.whole = True, msgspec.json.encode(body), True
     else:  # Frameworks log `{}` for no body, and a form as the object that they made of it.
         message.has_body = True if body or length > 0 else NO_BODY_RECORDED
-        message.body = Unknown("the log holds the body parsed, not as sent", cause="body-logged-parsed")
+        message.body = Unrecorded("the log holds the body parsed, not as sent", cause="body-logged-parsed")
     return message
 
 

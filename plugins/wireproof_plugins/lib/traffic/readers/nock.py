@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from wireproof import Unknown
 from wireproof_plugins.lib.base.json_values import is_json
+from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.http.exchange import (
     ALL_WITHHELD,
     NO_BODY_RECORDED,
@@ -31,10 +31,10 @@ _COMMON_KEYS = frozenset(
 _ORIGIN = re.compile(r"https?://[^/ ]+/?")
 _LONG_INTEGER = re.compile(rb"(?:^|[:,\[])-?(\d{16,21})(?![\d.])")
 _LARGEST_EXACT_INTEGER = 2**53 - 1
-_AMBIGUOUS = Unknown("the fixture does not hold the body as it was sent", cause="nock-ambiguous")
-_ROUNDED = Unknown("the recorder may have rounded a large integer", cause="rounded")
+_AMBIGUOUS = Unrecorded("the fixture does not hold the body as it was sent", cause="nock-ambiguous")
+_ROUNDED = Unrecorded("the recorder may have rounded a large integer", cause="rounded")
 _LAST_COOKIE_ONLY = {
-    "set-cookie": Unknown("the recorder keeps only the last Set-Cookie", cause="last-cookie-only")
+    "set-cookie": Unrecorded("the recorder keeps only the last Set-Cookie", cause="last-cookie-only")
 }
 
 

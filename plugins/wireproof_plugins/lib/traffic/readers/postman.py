@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
-from wireproof import Unknown
 from wireproof_plugins.lib.base.json_values import as_object
+from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.http.exchange import NO_BODY_RECORDED, Exchange, Malformed, Message
 from wireproof_plugins.lib.http.secrets import HIDDEN, REPLACED, has_placeholder
 from wireproof_plugins.lib.traffic.readers.document import DocumentReader, exchange_of, message_of, text_of
@@ -33,7 +33,7 @@ _MEDIA_TYPES = {
 }
 _SENT_WITHOUT_BODY = ("GET", "HEAD", "COPY", "PURGE", "UNLOCK")  # unless `disableBodyPruning` is set
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
-_NOT_AS_SENT = Unknown("the collection does not hold the body as it was sent", cause="not-as-sent")
+_NOT_AS_SENT = Unrecorded("the collection does not hold the body as it was sent", cause="not-as-sent")
 
 
 class PostmanReader(DocumentReader):

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import ClassVar, Self, TypeAlias
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 
 Bytes: TypeAlias = bytes | mmap
 
-_NOT_BASE64 = Unknown("the recorded body is not valid base64", cause="not-base64")
+_NOT_BASE64 = Unrecorded("the recorded body is not valid base64", cause="not-base64")
 _JSON_SCALAR = re.compile(r"\s*(?:true|false|null|-?\d+)\s*")
 _STANDARD = str.maketrans("-_", "+/", " \t\r\n")
 
