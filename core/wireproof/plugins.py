@@ -211,6 +211,10 @@ class Engine:
         )
         folder = Path(name) if is_folder else self.packs[name]
         if (key := os.path.realpath(folder)) not in self._loaded_packs or reload:
+            if folder.is_dir() and not (folder / "pack.yaml").exists():
+                raise InputError(
+                    f"{folder}: not a pack, as it has no pack.yaml; `wireproof new-pack` starts one"
+                )
             is_trusted = not is_folder and folder not in self._data_only
             self._loaded_packs[key] = load_pack(
                 folder,

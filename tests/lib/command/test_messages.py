@@ -8,6 +8,7 @@ import pytest
 
 from builders import answering, entry, har, obj
 from support import ROOT, run, run_json
+from wireproof_plugins.lib.command.gates import GATES
 
 BOOKSHOP = ROOT / "docs/examples/bookshop"
 DRIFT = "drift", BOOKSHOP / "openapi.yaml", BOOKSHOP / "traffic.har"
@@ -101,3 +102,24 @@ def test_explain_says_what_raw_and_masked_mean_where_it_uses_them():
     assert "A raw fact may hold a secret" in (text := run("explain", "exchange").stdout)
     assert "A masked fact or key is a name" in text
     assert "A raw fact" not in run("explain", "contract_change").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "step"),
+    [
+        ("drift https://api.test/openapi.json traffic.har", "download it first"),
+        ("lint https://api.test/openapi.json", "download it first"),
+        ("merge traffic.har", "give a file that --json wrote"),
+        ("replay traffic.har", "give a file that `wireproof regress` wrote"),
+        ("drift openapi.yaml traffic.har --baseline traffic.har", "give a file that --write-baseline wrote"),
+        ("selftest --pack .", "`wireproof new-pack` starts one"),
+    ],
+)
+def test_a_wrong_argument_gets_a_next_step(arguments, step):
+    result = run(*arguments.split(), cwd=BOOKSHOP)
+    assert result.returncode == 2 and step in result.stderr
+
+
+def test_the_help_of_fail_on_explains_every_gate():
+    text = " ".join(run("drift", "--help").stdout.split())
+    assert [gate for gate in GATES if f" {gate} (" not in text] == []

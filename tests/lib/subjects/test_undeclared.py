@@ -80,7 +80,7 @@ def test_a_body_behind_something_undeclared(call, undecided, warned):
 def test_the_doubt_and_the_warning_say_what_is_lacking():
     report = judge(DOCUMENT, post(status=201, answer=BAD))
     assert [(outcome.about, outcome.reason) for outcome in report.outcomes if outcome.rule == "RS-005"] == [
-        ("status 201", "the status is not declared, so the body was held against status 200"),
+        ("status 201", "the status is not declared, so the body was compared with status 200"),
         ("status 201", "the status is not declared, so no schema applies to the body"),
     ]
 

@@ -45,7 +45,7 @@ def summary_lines(fixed: FixResult, *, verbose: bool = False) -> Iterator[str]:
     if fixed.kept:
         yield f"{counted(before, 'failure')} before the edits, {after:,} after. {CAUTION}"
     else:
-        yield f"Nothing to edit; the traffic shows {counted(before, 'failure')}."
+        yield f"No edit is proposed; the traffic shows {counted(before, 'failure')}."
     if not Coverage.of(fixed.after).complete:
         yield "Coverage is incomplete, so the edits are proven only for the traffic that could be read."
 

@@ -24,7 +24,7 @@ class _Reports(JudgedContract, click.Argument):
 @click.argument("files", cls=_Reports, nargs=-1, required=True, type=FILE, metavar="REPORT...")
 @delivers
 def merge_command(files: tuple[Path, ...], delivery: Delivery) -> int:
-    """Join the JSON reports of several runs into one, and gate it.
+    """Join the JSON reports of several runs into one that passes or fails.
 
     Each REPORT is from a run on traffic with the same contract and packs, or from an earlier merge.
     """

@@ -64,7 +64,7 @@ store_option = click.option(
 @output_option_for(FileKind.SUITE)
 @click.pass_obj
 def regress_command(engine: Engine, /, output: Path | None, **choices: Any) -> None:
-    """Write a regression suite: one case for each distinct outcome, and no traffic value."""
+    """Store the names and types in recorded traffic, without its values, as a suite for `replay`."""
     with progress_bar() as progress:
         suite = record(Inputs.of(engine, progress=progress, **choices))[1]
     gc.collect()  # A loaded contract has cycles, and its memory is needed for the suite's text.
@@ -96,7 +96,7 @@ def regress_command(engine: Engine, /, output: Path | None, **choices: Any) -> N
 @delivers
 @click.pass_obj
 def replay_command(engine: Engine, /, suite: Path, delivery: Delivery, **choices: Any) -> int:
-    """Judge a regression suite again, without its sources.
+    """Check a suite that `regress` wrote, without the traffic that it came from.
 
     Exits 1 if a verdict changed or, with --contract, if that contract broke something.
     """

@@ -18,7 +18,7 @@ from wireproof_plugins.lib.command.output import emit, wants_colour
 @output_option_for(FileKind.REPORT)
 @verbose_option
 @click.option("--show-text", is_flag=True, help="Print an MCP server's new and changed text, escaped.")
-@click.option("--soft-fail", is_flag=True, help="Exit 0 even if the gate trips.")
+@click.option("--soft-fail", is_flag=True, help="Report as usual, but exit 0 in place of 1.")
 @click.pass_obj
 def diff(
     engine: Engine,

@@ -37,6 +37,12 @@ _REPORT_OPENINGS = (
     r'(?s:\{.*"driver":\s*\{\s*"name":\s*"wireproof")',  # SARIF
 )
 
+_WRITTEN_BY = {
+    "report": "--json",
+    "baseline": "--write-baseline",
+    "suite": "`wireproof regress`",
+    "project": "`wireproof save`",
+}
 _STANDARD_STREAMS = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
@@ -308,7 +314,9 @@ def check_format(document: Any, format_name: str, file: Path) -> dict[str, Any]:
     kind = family.removeprefix("wireproof.")
     found = str(document.get("format")) if isinstance(document, dict) else ""
     if found.partition("/")[0] != family:
-        raise InputError(f"{file}: not a wireproof {kind}")
+        raise InputError(
+            f"{file}: not a wireproof {kind}; give a file that {_WRITTEN_BY.get(kind, 'wireproof')} wrote"
+        )
     if found != format_name:
         raise InputError(
             f"{file}: its format is {found}, and this release reads version {version}; upgrade wireproof"

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from wireproof_plugins.lib.command.delivery import Delivery
-from wireproof_plugins.lib.command.gates import GATES, percentage
+from wireproof_plugins.lib.command.gates import percentage
 from wireproof_plugins.lib.command.options import (
     CONFIG,
     FILE,
@@ -80,25 +80,36 @@ _delivery_options = options(
         multiple=True,
         callback=comma_list,
         metavar="API|RULE|OPERATION|ID",
-        help="Show only these. The gate still counts all. Repeatable, or a comma list.",
+        help="Show only these. The exit status still counts everything. Repeatable, or a comma list.",
     ),
     click.option("--strict/--no-strict", help="Count a WARN as a FAIL."),
-    click.option("--baseline", type=FILE, metavar="FILE", help="Accept the findings that this file lists."),
-    click.option("--write-baseline", type=FILE, metavar="FILE", help="Record today's findings as accepted."),
+    click.option(
+        "--baseline",
+        type=FILE,
+        metavar="FILE",
+        help="Accept the failures that this file lists, so that only new ones fail the run.",
+    ),
+    click.option(
+        "--write-baseline",
+        type=FILE,
+        metavar="FILE",
+        help="Write today's failures to this file, for --baseline to accept.",
+    ),
     click.option(
         "--fail-on",
         multiple=True,
         callback=comma_list,
         metavar="LIST",
-        help=f"What makes the run exit 1: {', '.join(GATES)}, or a rule's own gate.",
+        help="What makes the run exit 1: any (a failure), regressions (a failure not in the baseline), "
+        "drift (a change to an MCP server), indeterminate (an undecided check), or a gate that a rule names.",
     ),
     click.option(
         "--min-coverage",
         type=_percentage,
         metavar="PERCENT",
-        help="Fail if a smaller share of the operations is called.",
+        help="Fail if the traffic calls less than this share of the contract's operations.",
     ),
-    click.option("--soft-fail/--no-soft-fail", help="Exit 0 even if the gate trips."),
+    click.option("--soft-fail/--no-soft-fail", help="Report as usual, but exit 0 in place of 1."),
 )
 
 

@@ -41,6 +41,8 @@ def _configured(context: click.Context, name: str) -> Any:
 
 
 def _or_configured(context: click.Context, parameter: click.Parameter, given: Any) -> Any:
+    if isinstance(given, str) and given.startswith(("http://", "https://")):
+        raise InputError("wireproof reads a contract from a file, and not from a URL; download it first")
     if value := given or _configured(context, name := str(parameter.name)):
         return value
     hint = f"Give it, or set '{name}' in wireproof.yaml." if CONFIG in context.meta else None
@@ -205,23 +207,34 @@ contract_option = options(
 
 
 server_option = click.option(
-    "--server", "servers", multiple=True, metavar="URL", help="Where the API was really served. Repeatable."
+    "--server",
+    "servers",
+    multiple=True,
+    metavar="URL",
+    help="The API's base URL in the traffic, if the contract gives another. Repeatable.",
 )
 webhook_option = click.option(
     "--webhook",
     "webhooks",
     multiple=True,
     metavar="[NAME=]URL",
-    help="Where the API sent this webhook, or all of them. Repeatable.",
+    help="The URL to which the API sent the webhook NAME or, without NAME, every webhook. Repeatable.",
 )
 show_names_option = click.option(
     "--show-names", is_flag=True, help="Print undeclared names in full, even if they may be private."
 )
 worker_options = options(
     click.option(
-        "--jobs", type=click.IntRange(1), metavar="N", help="Worker processes. Default: by size and cores."
+        "--jobs",
+        type=click.IntRange(1),
+        metavar="N",
+        help="How many processes to use. Default: more for large traffic, up to the number of cores.",
     ),
-    click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler whose workers see the same files."),
+    click.option(
+        "--cluster",
+        metavar="ADDRESS",
+        help="Run on this Dask scheduler, whose workers must see the same files.",
+    ),
 )
 contract_and_traffic = options(contract_before_traffic, traffic_argument, server_option, worker_options)
 

@@ -69,9 +69,10 @@ pack_option = click.option(
     multiple=True,
     callback=_packs,
     metavar="NAME|DIR|all",
-    help="Packs to use in place of the default ones or, as +NAME, beside them. Repeatable, or a comma list.",
+    help="Use this pack of rules in place of the default ones or, as +NAME, beside them. Repeatable, or a "
+    "comma list. `wireproof packs` lists them.",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Give JSON.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of text.")
 verbose_option = click.option("-v", "--verbose", is_flag=True, help="List everything, in place of a summary.")
 
 

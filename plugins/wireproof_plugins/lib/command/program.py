@@ -84,8 +84,11 @@ def _refuse_repeats(context: click.Context, arguments: list[str]) -> None:
 def wireproof() -> None:
     """Prove, from evidence, whether an API keeps its promises.
 
+    A contract is an OpenAPI document. Traffic is a file of recorded HTTP calls, such as a HAR. The gate is
+    the test that decides whether a run passes.
+
     \b
-    Exit status: 0 no gate tripped, 1 a gate tripped, 2 unusable input,
+    Exit status: 0 the gate passed, 1 it tripped, 2 unusable input,
     3 the run itself broke, 4 a live server could not be reached.
 
     \b

@@ -178,15 +178,11 @@ def cause_rows(kinds: Sequence[Kind], page: TextPage, view: View, room: int) -> 
     for kind in kinds:
         if causes := [cause for cause in kind.causes if cause in chosen]:
             yield list(_paragraph(kind, causes, page, names_files=len(files) > 1))
-    notes = [visible(f"Lines are those of {files.pop()}.")] if len(files) == 1 else []
+    notes = [visible(f"Line numbers refer to {files.pop()}.")] if len(files) == 1 else []
     if left_out := sum(len(kind.causes) for kind in new) - len(chosen):
         causes_are = counted(left_out, "cause is", "causes are")
-        more = (
-            "--only RULE has more, and --verbose"
-            if view.is_command_line
-            else f"{view.flag_prefix}verbose shows"
-        )
-        notes.append(f"{causes_are} not listed: {more} all.")
+        narrower = ", or --only RULE to see more of one rule" if view.is_command_line else ""
+        notes.append(f"{causes_are} not listed. Add {view.flag_prefix}verbose to see all{narrower}.")
     if len(new) < len(kinds):
         notes.append(_accepted_are_hidden(view))
     if view.is_command_line and any(cause.example.evidence for cause in chosen):
