@@ -74,13 +74,10 @@ def test_the_verbose_report_says_what_changed_and_what_did_not(wireproof, saved)
     saved("old.json", old)
     saved("new.json", new)
     text = re.sub(r":\d+", "", wireproof("breaking", "old.json", "new.json", "--verbose").stdout)
-    assert (
-        "expected  object, as in old.json\n  observed  Book is now integer or object, and was object" in text
-    )
-    assert (
-        "old clients keep working, as in old.json\n  observed  query parameter q is new, and optional" in text
-    )
-    assert "1 operation with no change: old clients keep working, as in old.json" in text
+    as_before = "as in the old contract (old.json)"
+    assert f"object, {as_before}\n  observed  Book is now integer or object, and was object" in text
+    assert f"no such parameter, {as_before}\n  observed  query parameter q is new, and optional" in text
+    assert f"1 operation with no change: old clients keep working, {as_before}" in text
 
 
 def test_show_prints_the_call_that_meets_a_break(wireproof, saved):
