@@ -143,7 +143,7 @@ class _FixLoop:
 
     def run(self) -> None:
         """Propose and try one batch of edits after another, until there is none left to try."""
-        last_retried = self.current
+        kept_at_retry = 0
         for _ in range(MOST_ROUNDS):
             proposals = list(self._proposals(self.current, self.current.causes))
             first = min(map(_priority, proposals), default=None)
@@ -151,9 +151,9 @@ class _FixLoop:
                 proposal for proposal in proposals if _priority(proposal) == first
             ):
                 self._keep_if_confirmed(batch)
-            elif self._rejected and last_retried is not self.current:
+            elif self._rejected and kept_at_retry < len(self.kept):
                 # Edits that were kept since may have cleared the way for the rejected ones.
-                self._rejected, last_retried = {}, self.current
+                self._rejected, kept_at_retry = {}, len(self.kept)
             else:
                 break
 

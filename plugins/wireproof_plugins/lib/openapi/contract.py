@@ -140,7 +140,8 @@ class Contract:
     @cached_property
     def vocabulary(self) -> Vocabulary:
         """The words that are common in APIs, plus those in this contract's files."""
-        return Vocabulary(lambda: DocumentWords(self._files.texts()))
+        files = self._files  # The vocabulary may outlive the contract, and should not keep all of it.
+        return Vocabulary(lambda: DocumentWords(files.texts()))
 
     @cached_property
     def webhooks(self) -> dict[str, list[Operation]]:
