@@ -26,7 +26,7 @@ def fingerprint_for(kind: type[Subject], reads: Reads) -> Fingerprint:
     parts = list(tables.values())
 
     def fingerprint(subject: Subject) -> Hashable:
-        found = [whole(subject)]
+        found: list[Hashable] = [whole(subject)]
         for part in parts:
             table, last = getattr(subject, part.field), part.last
             found.append(last[1] if table is last[0] else part.of(table))

@@ -50,6 +50,23 @@ def test_one_case_for_each_outcome_and_no_secret():
     assert [secret for secret in (SHOP / "secrets.txt").read_text().split() if secret in text] == []
 
 
+def test_a_call_has_the_same_shapes_alone_as_after_others(tmp_path):
+    def shapes(*entries):
+        [call] = json.loads(suite_of(tmp_path, answering({}), *entries))["calls"]
+        return {(side, json.dumps(shape)) for side in ("requests", "responses") for shape in call[side]}
+
+    calls = [
+        entry(answer={"id": 1}),
+        entry("/a?page=1", answer={"id": 1.5}),
+        entry("/a?page=", answer={"name": 1}),
+        entry(headers={"cookie": "[REDACTED]"}, answer={"id": [1, "a"]}),
+        entry(headers={"cookie": "page=1"}, answer={"id": ["a"]}),
+        entry(headers={"accept": "a"}, answer_headers={"age": "1"}, answer={"id": {}}),
+        entry(headers={"accept": ""}, answer_headers={"age": ""}, answer={"id": {}}),
+    ]
+    assert shapes(*calls) == set().union(*map(shapes, calls))
+
+
 def test_values_that_read_as_words_are_withheld_too(tmp_path):
     document = answering({"additionalProperties": {"type": "string"}})
     document["paths"]["/a/{name}"] = document["paths"].pop("/a")

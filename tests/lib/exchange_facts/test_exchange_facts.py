@@ -259,6 +259,8 @@ def test_names_print_only_if_they_are_ordinary(judge, loop, shown, exchange, obs
         ('all("secure" in cookie.attributes for cookie in response_cookies)', 1),
         ('all(key.type != "null" for key in response_keys) and response_json["/id"].type == "number"', 1),
         ('response_json["/id"].number == 1', 3),
+        ('len(response_header_lines["date"]) == 1', 1),
+        ('response_header_lines["date"] == ["1"]', 3),
         ('"date" in response_headers', 3),
         ("len(response_headers) > 0", 3),
     ],
@@ -273,6 +275,21 @@ def test_subjects_differ_only_in_what_rules_read(tmp_path, condition, distinct):
     observer = pickle.loads(pickle.dumps(ENGINE.observers["exchange"].for_rules(ENGINE.rulebook([pack]))()))
     exchanges = [record for piece in open_captures(ENGINE, [file]) for record in piece.records()]
     assert len({subject for each in exchanges for subject in observer.observe(each, 0)}) == distinct
+
+
+def test_counted_lines_are_told_apart_from_a_placeholder_and_from_joined_lines(judge):
+    calls = [entry(answer_headers={"x-a": text}) for text in ("1", "<TOKEN>", "2", "1\n2")]
+    outcomes = judge(['require len(response_header_lines["x-a"]) == 1'], *calls, creator="other").outcomes
+    entries = {outcome.verdict: [seen.entry for seen in outcome.evidence] for outcome in outcomes}
+    assert entries == {"PASS": [0, 2], "INDETERMINATE": [1], "FAIL": [3]}
+
+
+def test_each_of_many_exchanges_is_judged_by_its_own_facts(judge):
+    calls = [entry(answer={"id": number}) for number in range(600)]
+    outcomes = judge(['require response_json["/id"].number not in [0, 255, 256, 599]'], *calls).outcomes
+    by_verdict = {outcome.verdict: outcome for outcome in outcomes}
+    assert [seen.entry for seen in by_verdict["FAIL"].evidence] == [0, 255, 256, 599]
+    assert by_verdict["PASS"].count == 596
 
 
 def test_an_earlier_exchange_never_shows_in_the_facts_of_a_later_one(judge):

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from wireproof import NOT_READ, Table, Unknown
 from wireproof_plugins.lib.base.json_values import escape, json_type, steps_of
+from wireproof_plugins.lib.base.memo import Memo
 from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.exchange_facts.subject import JsonKey, JsonValue, TableSelection
 from wireproof_plugins.lib.http.body import CUT, decompressed_message, json_text, parse_json, recorded_body
@@ -60,7 +61,7 @@ _OF_THE_VALUE = frozenset(["text", "number", "boolean", "size", "url"])
 _SHAPES_REMEMBERED, _LARGEST_SHAPES = 512, 8_000
 _Member = tuple[str, str, list[JsonKey], bool]
 """A name, its pointer, its distinct keys, and whether any of its values is an object or an array."""
-_members_by_shapes: dict[tuple[Any, ...], list[_Member]] = {}
+_members_by_shapes = Memo[tuple[Any, ...], list[_Member]](_SHAPES_REMEMBERED)
 """By a pointer and the distinct shapes of its objects. A shape is the names, and the types of the values."""
 
 
@@ -201,9 +202,7 @@ def _members(objects: list[dict[str, Any]], pointer: str, reader: ValueReader) -
     if (members := _members_by_shapes.get(shapes)) is None:
         members = list(islice(_each_member(objects, pointer, reader), MOST_VALUES + 1))
         if len(repr(shapes)) + len(pointer) * len(members) <= _LARGEST_SHAPES:
-            if len(_members_by_shapes) >= _SHAPES_REMEMBERED:
-                _members_by_shapes.clear()
-            _members_by_shapes[shapes] = members
+            _members_by_shapes.keep(shapes, members)
     return members
 
 

@@ -1,6 +1,6 @@
 """The facts that rules see of one exchange, and the selection of the entries that they read."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from wireproof import (
@@ -167,7 +167,7 @@ class TableSelection:
     def __init__(self, keys: tuple[str, ...], is_whole: bool) -> None:
         self.keys, self.is_whole = keys, is_whole
         self._key_set = frozenset(keys)
-        self._earlier = Memo[Hashable, tuple[Table[Any], dict[str, str]]](_TABLES_REMEMBERED)
+        self._earlier = Memo[object, tuple[Table[Any], dict[str, str]]](_TABLES_REMEMBERED)
 
     @classmethod
     def of(cls, reads: Reads, record: type[Record], field: str) -> Self:
@@ -189,7 +189,7 @@ class TableSelection:
         return table
 
     def sparse_table(
-        self, find: Callable[[str], Any], sent: Mapping[str, str], context: Hashable
+        self, find: Callable[[str], Any], sent: Mapping[str, str], context: tuple[Any, ...]
     ) -> Table[Any]:
         """Return the table of the keys. Each entry must follow from `context` and the key's text in `sent`.
 

@@ -4,7 +4,7 @@ These hold raw traffic, so mask anything from them before it is printed.
 """
 
 import re
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Literal, Protocol
@@ -101,7 +101,7 @@ class Message(Struct, gc=False):
         return self.recorded_parts.why_unsure(self, part, name, "", is_credential)
 
     @property
-    def header_context(self) -> Hashable:
+    def header_context(self) -> tuple[object, ...]:
         """All that decides what `header` says of a name that is not in `headers`, as a key for caches."""
         return self.recorded_parts, self.headers.get(":authority"), *self.withheld.items(), *self.absent
 
