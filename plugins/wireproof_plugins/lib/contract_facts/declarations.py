@@ -121,13 +121,14 @@ class DeclarationBuilder:
                 )
 
     def properties(self) -> Iterator[Subject]:
-        for _, _, owner, schema in self._entries:
+        for entry in self._entries:
+            schema = entry.schema
             listed = schema.parts.get("properties", {}) if schema else {}
             beside = in_place([schema], certain=True) if listed else ()
             required = {name for applied in beside for name in applied.assertions.get("required", ())}
             for name, member in listed.items():
                 yield ContractProperty(
-                    operation=owner,
+                    operation=entry.owner,
                     site=member.node.site,
                     name=name,
                     path=name_of(member.node.site).path.removeprefix("."),

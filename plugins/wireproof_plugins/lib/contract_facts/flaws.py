@@ -16,7 +16,7 @@ from wireproof_plugins.lib.openapi.specification import (
     kinds_in,
     version_name,
 )
-from wireproof_plugins.lib.schema.compiled import encode
+from wireproof_plugins.lib.schema.compiled import as_key
 from wireproof_plugins.lib.schema.nodes import Node
 
 # Advice for a field, or a value of one, that belongs to another version. The keys are `KIND FIELD [VALUE]`.
@@ -211,17 +211,10 @@ def _collection_flaws(key: str, node: Node, spec: FieldSpec) -> Iterator[Flaw]:
     if "unique" in spec.marks:
         seen = set[Any]()
         for index, item in enumerate(members):
-            if (spelt := item if isinstance(item, str) else _as_json(item)) in seen:
+            if (spelt := item if isinstance(item, str) else as_key(item)) in seen:
                 expected, again = f"each item of '{key}' once", f"{described(item)} again"
                 yield flaw("repeat", node[str(index)], expected, again, "Remove it", forbidden=forbidden)
             seen.add(spelt)
-
-
-def _as_json(value: Any) -> object:
-    try:
-        return encode(value)
-    except ValueError:  # half a surrogate pair
-        return (repr(value),)
 
 
 def _is_reference(value: Any) -> bool:

@@ -2,26 +2,32 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.site_names import component_of
 from wireproof_plugins.lib.openapi.specification import VERSIONS, kinds_in
-from wireproof_plugins.lib.schema.model import Schema, schemas_in
+from wireproof_plugins.lib.schema.model import Properties, Schema, schemas_in
 from wireproof_plugins.lib.schema.nodes import Node
 
 _IN_EXTENSIONS = {"x-ms-paths": "*path", "x-webhooks": "*path"}
 _OF_A_SCHEMA = ("xml", "discriminator", "externalDocs")
 
 
-class ContractObject(NamedTuple):
+class ContractObject(Struct):
     """One object of a contract, such as an operation, a parameter or a schema."""
 
     kind: str
     node: Node
     owner: str
     """The operation or component that the object is written in, or empty if there is none."""
-    schema: Schema | None = None
+    like: Schema | None = None
+    """For a schema, the first one that means the same. Most schemas of a large contract are copies."""
+
+    @property
+    def schema(self) -> Schema | None:
+        return self.like and self.like.schemas.at(self.node)
 
 
 def operations_of(contract: Contract) -> list[Operation]:
@@ -36,17 +42,35 @@ def objects_of(contract: Contract) -> Iterator[ContractObject]:
     names = {
         (operation.node.file, operation.node.pointer): operation.name for operation in operations_of(contract)
     }
-    pending, seen, schema_at = [("document", contract.version.root, "")], set(), contract.version.schemas.at
+    first_like, subschemas = contract.version.schemas.first_like, cache(_subschemas)
+
+    def entry_at(kind: str, node: Node, holder: str) -> ContractObject:
+        owner = names.get((node.file, node.pointer)) or component_of(node.file.shown, node.pointer) or holder
+        return ContractObject(kind, node, owner)
+
+    pending, seen = [entry_at("document", contract.version.root, "")], set()
     while pending:
-        kind, node, owner = pending.pop()
+        entry = pending.pop()
+        kind, node, owner = entry.kind, entry.node, entry.owner
         if node.value is None or (key := (kind, node.file, node.pointer)) in seen:
             continue
         seen.add(key)
-        owner = names.get((node.file, node.pointer)) or component_of(node.file.shown, node.pointer) or owner
-        schema = schema_at(node) if kind == "schema" else None
-        yield ContractObject(kind, node, owner, schema)
-        if held := _subschemas(schema) if schema else list(_children(kind, node, contract)):
-            pending += [(*child, owner) for child in reversed(held)]
+        like = entry.like = first_like(node) if kind == "schema" else None
+        yield entry
+        if not like:
+            pending += [entry_at(*child, owner) for child in _children(kind, node, contract)][::-1]
+        elif held := subschemas(like):
+            # The first three steps of a schema's pointer name its component, and so that of its subschemas.
+            is_owned = node.pointer.count("/") >= 3
+            for kind, child in reversed(held):
+                if child is like.target:
+                    pending.append(entry_at(kind, child, owner))
+                    continue
+                if like.node is not node:
+                    child = Node(
+                        child.value, node.file, node.pointer + child.pointer[len(like.node.pointer) :]
+                    )
+                pending.append((ContractObject if is_owned else entry_at)(kind, child, owner))
 
 
 @cache
@@ -97,8 +121,14 @@ def _members(node: Node) -> list[Node]:
 
 
 def _subschemas(schema: Schema) -> list[tuple[str, Node]]:
-    node = schema.node
-    held = [("schema", inner.node) for part in schema.parts.values() for inner in schemas_in(part)]
+    node, held = schema.node, []
+    for keyword, part in schema.parts.items():
+        if isinstance(part, Properties):
+            held += [("schema", member) for member in part.node.members().values()]
+        elif keyword == "$ref" and isinstance(schema.target, Node):
+            held.append(("schema", schema.target))
+        else:
+            held += [("schema", inner.node) for inner in schemas_in(part)]
     for key in ("$defs", "definitions"):
         if node.get(key):
             held += (("schema", definition) for definition in node[key].members().values())

@@ -56,15 +56,14 @@ def problem_of(fact: object) -> str | None:
     return fact.problem if isinstance(fact, Unreadable) else None
 
 
-def reference_of(entry: ContractObject) -> Iterator[Reference]:
+def _reference_of(entry: ContractObject, text: str) -> Reference:
     node = entry.node
-    if isinstance(text := node.get("$ref"), str):
-        target = entry.schema.target if entry.schema else node.file.follow(text)
-        if not isinstance(target, Unknown) and not entry.schema and node.resolved() is ENDLESS:
-            target = ENDLESS
-        yield Reference(
-            text, bool(REMOTE.match(text)), problem_of(target), place=node.pointer, site=node["$ref"].site
-        )
+    target = entry.like.target if entry.like else node.file.follow(text)
+    if not isinstance(target, Unknown) and not entry.like and node.resolved() is ENDLESS:
+        target = ENDLESS
+    return Reference(
+        text, bool(REMOTE.match(text)), problem_of(target), place=node.pointer, site=node["$ref"].site
+    )
 
 
 def stray_keywords(schema: Schema) -> Iterator[IneffectiveKeyword]:
@@ -120,7 +119,7 @@ def contract_parts(contract: Contract, entries: Sequence[ContractObject]) -> Ite
     for entry in entries:
         if entry.owner not in sites:
             sites[entry.owner] = entry.node.site
-        records = list(_uses(entry, samples))
+        records = _uses(entry, samples)
         if (content := _content_key(entry, finder)) not in sound:
             flaws += (own_flaws := [(entry.owner, flaw) for flaw in finder.of(entry)])
             records += (own_records := list(_records(contract, entry)))
@@ -149,16 +148,13 @@ def contract_parts(contract: Contract, entries: Sequence[ContractObject]) -> Ite
 def _content_key(entry: ContractObject, finder: FlawFinder) -> object:
     """Return a key that is equal for objects with the same flaws, or `None` if that is hard to tell.
 
-    Lone `$ref`s have one, and so do schemas that hold no other. Most of a contract's objects are of these
-    two sorts, and most of those are written many times.
+    Schemas and lone `$ref`s have one. Most of a contract's objects are of these two sorts.
     """
-    kind, node, _, schema = entry
-    if schema is None:
-        is_reference = isinstance(node.get("$ref"), str) and len(node.value) == 1
-        return (kind, node.file, node.value["$ref"]) if is_reference else None
-    if schema.parts.keys() <= {"$ref"} and finder.is_schema_object(entry):
-        return schema.draft, node.file, schema.parts.get("$ref"), repr(node.value)
-    return None
+    node = entry.node
+    if entry.like:  # Whether `type: file` is a flaw depends on its place.
+        return entry.like if finder.is_schema_object(entry) and node.get("type") != "file" else None
+    is_reference = isinstance(node.get("$ref"), str) and len(node.value) == 1
+    return (entry.kind, node.file, node.value["$ref"]) if is_reference else None
 
 
 class _UnreportedFlaws:
@@ -207,18 +203,20 @@ def _owner(site: Site | None, holder: str) -> str:
     return (site and component_of(site.file, site.pointer)) or holder
 
 
-def _uses(entry: ContractObject, samples: SampleChecker) -> Iterator[tuple[str, Record]]:
-    """Yield the object's `$ref` and samples, which are listed whether or not they are sound."""
-    if entry.node.get("$ref") is not None:
-        yield from (("references", record) for record in reference_of(entry))
+def _uses(entry: ContractObject, samples: SampleChecker) -> list[tuple[str, Record]]:
+    """Return the object's `$ref` and samples, which are listed whether or not they are sound."""
+    uses: list[tuple[str, Record]] = []
+    if isinstance(text := entry.node.get("$ref"), str):
+        uses.append(("references", _reference_of(entry, text)))
     if may_have_samples(entry.node):
-        yield from (("samples", record) for record in samples.of(entry))
+        uses += [("samples", sample) for sample in samples.of(entry)]
+    return uses
 
 
 def _records(contract: Contract, entry: ContractObject) -> Iterator[tuple[str, Record]]:
-    if entry.schema:
-        yield from (("stray_keywords", record) for record in stray_keywords(entry.schema))
-        yield from (("contradictions", record) for record in _contradictions(entry.schema))
+    if schema := entry.schema:
+        yield from (("stray_keywords", record) for record in stray_keywords(schema))
+        yield from (("contradictions", record) for record in _contradictions(schema))
     elif entry.kind in ("document", "operation"):
         yield from (("scheme_uses", record) for record in _scheme_uses(contract, entry.node))
 
@@ -241,8 +239,9 @@ def _scheme_uses(contract: Contract, owner: Node) -> Iterator[RequiredScheme]:
 def _readability_facts(
     contract: Contract, entries: Sequence[ContractObject]
 ) -> Iterator[tuple[str, Site, object]]:
+    defective = {like for like in {entry.like for entry in entries} if like and any(like.all_defects())}
     for entry in entries:
-        if schema := entry.schema:
+        if entry.like in defective and (schema := entry.schema):
             for defect in schema.all_defects():
                 yield entry.owner, schema.node.site, defect.unknown
     for name, scheme in contract.version.schemes.items():

@@ -65,7 +65,7 @@ class FlawFinder:
 
     def of(self, entry: ContractObject) -> Iterator[Flaw]:
         node, kind = entry.node, self._kinds.get(entry.kind)
-        if not isinstance(node.value, dict) or (entry.schema and not self.is_schema_object(entry)):
+        if not isinstance(node.value, dict) or (entry.like and not self.is_schema_object(entry)):
             return
         if isinstance(node.get("$ref"), str):
             yield from self._reference(kind, node)
@@ -85,13 +85,13 @@ class FlawFinder:
 
     def is_schema_object(self, entry: ContractObject) -> bool:
         """False for a schema in another dialect, and for another object that is read as a schema."""
-        assert entry.schema
-        is_native = entry.schema.draft in (LATEST, BEFORE_OPENAPI_3_1)
+        assert entry.like
+        is_native = entry.like.draft in (LATEST, BEFORE_OPENAPI_3_1)
         return is_native and (entry.node.file, entry.node.pointer) not in self._other_objects
 
     @cached_property
     def _other_objects(self) -> set[tuple[File, str]]:
-        return {(node.file, node.pointer) for _, node, _, schema in self._entries if not schema}
+        return {(entry.node.file, entry.node.pointer) for entry in self._entries if not entry.like}
 
     def _reference(self, kind: ObjectKind | None, node: Node) -> Iterator[Flaw]:
         written, text = node["$ref"], node.get("$ref")
@@ -307,7 +307,8 @@ class FlawFinder:
 
     @cached_property
     def _operations(self) -> dict[tuple[File, str], Node]:
-        return {(node.file, node.pointer): node for kind, node, _, _ in self._entries if kind == "operation"}
+        nodes = (entry.node for entry in self._entries if entry.kind == "operation")
+        return {(node.file, node.pointer): node for node in nodes}
 
     def _schema(self, node: Node) -> Iterator[Flaw]:
         written = node.value

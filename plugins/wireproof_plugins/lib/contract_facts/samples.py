@@ -24,9 +24,6 @@ from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.schema.model import Schema, SchemaSearch
 from wireproof_plugins.lib.schema.nodes import Node
 
-_SAMPLE_KEYS = "default", "example", "examples"
-
-
 _LOCATIONS = "path", "query", "header", "cookie"
 
 
@@ -51,26 +48,34 @@ class SampleChecker:
     def prepare(self, entries: Sequence[ContractObject]) -> None:
         """Compile the schemas of all the samples together, since they have most of their parts in common."""
         schemas = (
-            own or self._version.schemas.optional(node["schema"])
-            for _, node, _, own in entries
-            if may_have_samples(node)
+            entry.like or self._version.schemas.optional(entry.node["schema"])
+            for entry in entries
+            if may_have_samples(entry.node)
         )
         self._directions[0].validators.prepare(filter(None, schemas))
 
     def of(self, entry: ContractObject) -> Iterator[Sample]:
-        kind, node, _, own = entry
-        if own:
-            for key in sorted(own.written.keys() & {"default", "example"}):
-                kind_of_sample: Any = key
-                sample = _sample(kind_of_sample, node[key], self._breaches(own, own.written[key]))
-                yield self._with_forbidden(sample) if key == "default" else sample
-            for example in node["examples"].items() if "examples" in own.written else ():
-                yield _sample("example", example, self._breaches(own, example.value))
+        kind, node, like = entry.kind, entry.node, entry.like
+        if like:
+            if "default" in like.written:
+                yield self._with_forbidden(self._own_sample("default", entry, node["default"]))
+            if "example" in like.written:
+                yield self._own_sample("example", entry, node["example"])
+            for example in node["examples"].items() if "examples" in like.written else ():
+                yield self._own_sample("example", entry, example)
         elif schema := self._version.schemas.optional(node["schema"]):
             for media_type, example in _examples(kind, node):
                 found = self._breaches(schema, example.value)
                 if found == () or not self._may_be_written_out(entry, schema, media_type, example.value):
                     yield _sample("example", example, found)
+
+    def _own_sample(self, kind: Literal["example", "default"], entry: ContractObject, node: Node) -> Sample:
+        """A copy of a schema is validated by itself only if it fails, since each breach names its place."""
+        assert entry.like
+        found = self._breaches(entry.like, node.value)
+        return _sample(
+            kind, node, found if found == () else self._breaches(entry.schema or entry.like, node.value)
+        )
 
     def _breaches(self, schema: Schema, value: Any) -> Breaches:
         """Return the breaches that the value has both as a request and as a response."""
@@ -121,4 +126,6 @@ def _examples(kind: str, node: Node) -> Iterator[tuple[str, Node]]:
 
 
 def may_have_samples(node: Node) -> bool:
-    return isinstance(node.value, dict) and not node.value.keys().isdisjoint(_SAMPLE_KEYS)
+    return isinstance(value := node.value, dict) and (
+        "example" in value or "examples" in value or "default" in value
+    )

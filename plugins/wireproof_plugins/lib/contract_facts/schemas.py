@@ -40,7 +40,8 @@ class SchemaBuilder:
             for entry in entries
             if entry.kind in ("parameter", "header")
         }
-        for _, node, owner, schema in entries:
+        for entry in entries:
+            node, owner, schema = entry.node, entry.owner, entry.schema
             if schema and "$ref" not in schema.written and not _PART_OF_ALL_OF.search(node.pointer):
                 steps = node.pointer.split("/")
                 above = ((node.file, "/".join(steps[:end])) for end in range(len(steps), 0, -1))

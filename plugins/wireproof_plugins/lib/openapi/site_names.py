@@ -45,7 +45,7 @@ def name_of(site: Site) -> SiteName:
 
 def component_of(file: str, pointer: str) -> str:
     """Return the `component` of a site's name, without the cost of its path."""
-    return _split_at_component(file, pointer)[0]
+    return "" if pointer.startswith("/paths/~1") else _split_at_component(file, pointer)[0]
 
 
 def _split_at_component(file: str, pointer: str) -> tuple[str, list[str], bool]:

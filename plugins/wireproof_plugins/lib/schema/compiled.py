@@ -36,6 +36,14 @@ _EMAIL = EmailOptions(allow_display_text=False)
 _REGEX = FancyRegexOptions(backtrack_limit=200_000)
 
 
+def as_key(value: Any) -> bytes:
+    """Return bytes that are equal for values that are written alike."""
+    try:
+        return encode(value)
+    except ValueError:  # half a surrogate pair
+        return ascii(value).encode()
+
+
 def compile_schema(document: Any, keywords: Keywords = ()) -> JsonTextValidator:
     return _compiled(encode(document), keywords)
 

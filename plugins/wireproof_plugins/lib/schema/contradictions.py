@@ -19,6 +19,8 @@ _SIZES = {
     "array": ("minItems", "maxItems"),
     "object": ("minProperties", "maxProperties"),
 }
+_DEMANDS = {"minimum", "exclusiveMinimum", "required", *(least for least, _ in _SIZES.values())}
+"""Without one of these keywords, some value of each type conforms."""
 
 
 class Contradiction(NamedTuple):
@@ -63,29 +65,32 @@ def contradictions_in(schema: Schema) -> dict[str, Contradiction]:
     if own := contradiction(schema):
         return {"": own}
     listing: dict[str, list[Schema]] = {}
-    for member in in_place([schema], certain=True):
-        for name, part in member.parts.get("properties", {}).items():
+    members = in_place([schema], certain=True)
+    lists = [member.parts["properties"] for member in members if "properties" in member.parts]
+    for properties in lists if len(lists) > 1 else ():
+        for name, part in properties.items():
             listing.setdefault(name, []).append(part)
     shared = ((name, contradiction(*parts)) for name, parts in listing.items() if len(parts) > 1)
     return {f"/{escape(name)}": found for name, found in shared if found}
 
 
 def _contradictions(members: list[Schema]) -> Iterator[Contradiction]:
-    types = frozenset(TYPES)
+    types, asserted = frozenset(TYPES), {keyword for member in members for keyword in member.assertions}
     for member in _asserting("type", members):
         named = set(member.assertions["type"])
         types &= named | {"integer"} if "number" in named else named
         if not types:
             yield Contradiction(member, "type", "the schemas beside it allow none of its types")
     for keyword in ("enum", "const"):
-        for member in _asserting(keyword, members)[:1]:
+        if keyword in asserted:
+            member = _asserting(keyword, members)[0]
             options = member.assertions["enum"] if keyword == "enum" else [member.assertions["const"]]
             accepts = shared_validator({"allOf": [other.assertions for other in members]}).is_valid
             if not any(accepts(encode(option)) for option in options):
                 yield Contradiction(member, keyword, f"other keywords refuse all that its '{keyword}' allows")
-    reasons = [next(_contradictions_for_type(name, members), None) for name in sorted(types)]
-    if all(reasons):
-        yield from filter(None, reasons)
+    if not asserted.isdisjoint(_DEMANDS):
+        reasons = [next(_contradictions_for_type(name, members), None) for name in sorted(types)]
+        yield from filter(None, reasons) if all(reasons) else ()
     for member in members:
         written = [encode(branch.node.value) for branch in member.parts.get("oneOf", ())]
         if written and all(written.count(text) > 1 for text in written):
@@ -110,11 +115,11 @@ def _contradictions_for_type(name: str, members: list[Schema]) -> Iterator[Contr
             yield from _crossed_bounds(low, high, members, whole=name == "integer")
     elif name in _SIZES:
         yield from _crossed_bounds(*_SIZES[name], members, whole=True)
-    if name == "object":
+    if name == "object" and (closed := list(filter(_is_closed, members))):
         required = sorted(
             {name for schema in _asserting("required", members) for name in schema.assertions["required"]}
         )
-        for member, needed in product(filter(_is_closed, members), required):
+        for member, needed in product(closed, required):
             if needed not in member.parts.get("properties", ()):
                 yield Contradiction(
                     member, "additionalProperties", f"it forbids '{needed}', which is required"

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from wireproof import Unknown
 from wireproof_plugins.lib.base.unknowns import Unsupported
+from wireproof_plugins.lib.schema.compiled import as_key
 from wireproof_plugins.lib.schema.dialects import (
     ASSERTED_FORMATS,
     BEFORE_OPENAPI_3_1,
@@ -42,6 +43,7 @@ _AMBIGUOUS = Unsupported(
 )
 _CONDITIONS = ("not", "if")
 WRITTEN_IN_PLACE = frozenset({*_ALWAYS_APPLIED, *_IN_SOME_BRANCH, *_REFERENCES, *_CONDITIONS, "dependencies"})
+_COMBINING = WRITTEN_IN_PLACE - {"$ref"}
 
 
 def type_constrained_by(keyword: str) -> str | None:
@@ -68,6 +70,7 @@ class Schemas:
         self.plain = plain
         """True outside OpenAPI: `x-nullable`, `int32` and `binary` mean nothing, and lists may be empty."""
         self._known: dict[tuple[object, str, DynamicScope], Schema] = {}
+        self._firsts: dict[object, Schema] = {}
         self.hierarchies = Hierarchies(is_swagger=dialect == "2.0")
         self.formats: tuple[str, ...] = ASSERTED_FORMATS
         """The formats that are validated. Set this before any schema is read."""
@@ -79,6 +82,24 @@ class Schemas:
         if (schema := self._known.get(key := (node.file, node.pointer, scope))) is None:
             schema = self._known[key] = Schema(node, self, scope)
         return schema
+
+    def first_like(self, node: Node) -> "Schema":
+        """Return the first schema asked for that is written like this one, and so means the same.
+
+        A schema stands only for itself if its place may matter: it is a member of a list, it may lead back
+        to itself, it may have lost a repeated key, or its references depend on what encloses it.
+        """
+        file, text, draft = node.file, as_key(node.value), self.draft_at(node)
+        if (
+            node.pointer[-1:].isdigit()
+            or not (isinstance(node.value, dict) and _COMBINING.isdisjoint(node.value))
+            or file.overwritten
+            or (self.dialect == "3.1" and (file.has_resources or draft.bare_id) and b'"$' in text)
+        ):
+            return self.at(node)
+        if (first := self._firsts.get(key := (file, draft, text))) is None:
+            first = self._firsts[key] = self.at(node)
+        return first
 
     def draft_at(self, node: Node) -> SchemaDraft:
         return LATEST if self.plain else draft_at(node) if self.dialect == "3.1" else BEFORE_OPENAPI_3_1

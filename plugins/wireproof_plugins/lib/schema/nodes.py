@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin
 
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from wireproof import InputError, MemberLines, RepeatedKey, Site, Unknown, parse_document, read_bytes
@@ -30,16 +30,15 @@ ReadFile = Callable[[Path], bytes]
 """A function that returns a file's bytes or raises `InputError`. It must pickle, to reach workers."""
 
 
-class Node:
+class Node(Struct, eq=False):
     """A value in a contract, with its file and JSON pointer.
 
     Indexing never fails: a missing member is a node whose value is `None`.
     """
 
-    __slots__ = ("file", "pointer", "value")
-
-    def __init__(self, value: Any, file: "File", pointer: str) -> None:
-        self.value, self.file, self.pointer = value, file, pointer
+    value: Any
+    file: "File"
+    pointer: str
 
     def __getitem__(self, key: str) -> "Node":
         value = self.value
@@ -226,6 +225,11 @@ class File:
         if keyword not in self._mentioned:
             self._mentioned[keyword] = keyword.encode() in self.utf8
         return self._mentioned[keyword]
+
+    @cached_property
+    def has_resources(self) -> bool:
+        """True if, in JSON Schema 2020-12, the target of a reference may depend on where it is written."""
+        return any(map(self.mentions, ("$id", "$dynamicAnchor", "$recursiveAnchor")))
 
     def follow(self, reference: str) -> Node | Unknown:
         """Return the node that one `$ref` in this file points to."""
