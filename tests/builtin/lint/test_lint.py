@@ -1,5 +1,9 @@
 """Each fault is found once, where it is written. The pack's own faults cover the plain cases."""
 
+import json
+import subprocess
+import sys
+
 import pytest
 
 from builders import JSON, accepting, answering, contract, obj, operation, ref
@@ -164,3 +168,56 @@ def test_a_pack_of_data_can_hold_a_house_style(lint, saved, tmp_path):
         ("HOUSE-003", "GET /a", "n"),
         ("HOUSE-004", "GET /a", "200"),
     ]
+
+
+def found_at(report):
+    return sorted((finding.rule, finding.contract.pointer) for finding in report.findings)
+
+
+@pytest.mark.parametrize(
+    ("schema", "rule", "place"),
+    [
+        (INTEGER | {"example": "one"}, "CT-006", "/example"),
+        (INTEGER | {"default": "one"}, "CT-005", "/default"),
+        (INTEGER | {"minimum": 2, "maximum": 1}, "CT-003", "/minimum"),
+        (INTEGER | {"maximun": 1}, "CT-007", "/maximun"),
+        ({"pattern": "("}, "CT-002", "/pattern"),
+        (ref("Lost"), "CT-001", "/$ref"),
+    ],
+)
+def test_each_copy_of_a_wrong_schema_is_reported_at_its_own_place(lint, schema, rule, place):
+    report = lint(having(schemas={name: obj(list={"type": "array", "items": schema}) for name in "AB"}))
+    assert [found for found in found_at(report) if found[0] == rule] == [
+        (rule, f"/components/schemas/{name}/properties/list/items{place}") for name in "AB"
+    ]
+
+
+def test_a_schema_that_leads_back_to_itself_is_no_copy_of_one_that_leads_to_it(lint):
+    report = lint(
+        having(schemas={"A": obj(a={"not": ref("B")}, b=ref("C")), "B": {"not": ref("B")}, "C": {}})
+    )
+    assert found_at(report) == [("CT-002", "/components/schemas/B")]
+
+
+def test_the_same_reference_is_followed_from_each_id(lint):
+    def within(host):
+        return {"$id": f"https://{host}/outer", "properties": {"a": {"$ref": "inner", "examples": [1]}}}
+
+    schemas = {
+        "A": within("a.test"),
+        "B": within("b.test"),
+        "C": {"$id": "https://a.test/inner", "type": "integer"},
+        "D": {"$id": "https://b.test/inner", "type": "string"},
+    }
+    report = lint(contract({}, "3.1.0", components={"schemas": schemas}))
+    assert found_at(report) == [("CT-006", "/components/schemas/B/properties/a/examples/0")]
+
+
+def test_the_command_gives_the_same_findings_on_a_contract_that_takes_two_processes(lint, saved):
+    fields = {f"field{number}x": INTEGER | {"example": 1} for number in range(100)}
+    schemas = {f"S{number}x": obj(**fields, wrong=INTEGER | {"example": "one"}) for number in range(100)}
+    report = lint(document := having(schemas=schemas))
+    command = [sys.executable, "-m", "wireproof", "lint", saved("api.json", document), "--json"]
+    printed = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
+    assert len(report.findings) == 100
+    assert printed["findings"] == json.loads(json.dumps(report.to_json()["findings"]))

@@ -21,6 +21,9 @@ def lint_command(engine: Engine, /, contract: Contracts, packs: tuple[str, ...],
     """Find what makes a contract wrong or uncheckable."""
     from wireproof_plugins.builtin.lint.run import judge_contracts, lint_rulebook
     from wireproof_plugins.lib.openapi.sources import ContractSource
+    from wireproof_plugins.lib.run.workers import in_fork
 
     with garbage_collection_paused():
-        return delivery.deliver(judge_contracts(lint_rulebook(engine, packs), contract, ContractSource.of))
+        return delivery.deliver(
+            judge_contracts(lint_rulebook(engine, packs), contract, ContractSource.of, in_fork)
+        )

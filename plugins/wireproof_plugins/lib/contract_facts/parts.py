@@ -1,7 +1,7 @@
 """Finds the defects, references and examples in each operation and component of a contract."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from itertools import chain
@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from wireproof import Record, Site, Unknown
 from wireproof_plugins.lib.contract_facts.objects import ContractObject, operations_of
 from wireproof_plugins.lib.contract_facts.relations import FlawFinder, repeats_in
-from wireproof_plugins.lib.contract_facts.samples import SampleChecker, may_have_samples
 from wireproof_plugins.lib.contract_facts.subjects import (
     ContractPart,
     Defect,
@@ -21,6 +20,7 @@ from wireproof_plugins.lib.contract_facts.subjects import (
     Located,
     Reference,
     RequiredScheme,
+    Sample,
 )
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.media import malformed_media_type
@@ -110,23 +110,28 @@ def _message_facts(parameters: tuple[Parameter, ...], body: Body) -> LocatedFact
         yield from ((media.site, fact) for fact in facts)
 
 
-def contract_parts(contract: Contract, entries: Sequence[ContractObject]) -> Iterator[ContractPart]:
+def contract_parts(
+    contract: Contract, entries: Sequence[ContractObject], samples: Callable[[], list[tuple[str, Sample]]]
+) -> Iterator[ContractPart]:
+    """`samples` is called last, since another process may be finding them meanwhile."""
     found: dict[str, dict[str, dict[Any, None]]] = defaultdict(lambda: {name: {} for name in _LISTS})
     sites: dict[str, Site] = {}
-    samples, finder, flaws = SampleChecker(contract), FlawFinder(contract, entries), list[tuple[str, Flaw]]()
-    sound = set[object]()
-    samples.prepare(entries)
+    finder, flaws, sound = FlawFinder(contract, entries), list[tuple[str, Flaw]](), set[object]()
+
+    def add(name: str, holder: str, record: Record) -> None:
+        found[_owner(record.site, holder)][name][record] = None
+
     for entry in entries:
         if entry.owner not in sites:
             sites[entry.owner] = entry.node.site
-        records = _uses(entry, samples)
+        if isinstance(text := entry.node.get("$ref"), str):
+            add("references", entry.owner, _reference_of(entry, text))
         if (content := _content_key(entry, finder)) not in sound:
             flaws += (own_flaws := [(entry.owner, flaw) for flaw in finder.of(entry)])
-            records += (own_records := list(_records(contract, entry)))
-            if content and not (own_flaws or own_records):
+            for name, record in (records := list(_records(contract, entry))):
+                add(name, entry.owner, record)
+            if content and not (own_flaws or records):
                 sound.add(content)
-        for name, record in records:
-            found[_owner(record.site, entry.owner)][name][record] = None
     # A `$ref` that leads nowhere also spoils what holds it, and is reported once.
     reported = {reference.problem for lists in found.values() for reference in lists["references"]}
     unreported = _UnreportedFlaws(
@@ -137,9 +142,11 @@ def contract_parts(contract: Contract, entries: Sequence[ContractObject]) -> Ite
             reported.add(fact.problem)
             found[_owner(site, owner)]["defects"][unreported.as_defect(fact, site)] = None
     for owner, flaw in chain(unreported.left(), _repeats(entries)):
-        found[_owner(flaw.site, owner)]["flaws"][flaw] = None
+        add("flaws", owner, flaw)
     for owner, site in _open_bodies(contract):
-        found[_owner(site, owner)]["open_bodies"][Located(place=site.pointer, site=site)] = None
+        add("open_bodies", owner, Located(place=site.pointer, site=site))
+    for owner, sample in samples():
+        add("samples", owner, sample)
     for owner in sorted(found.keys() | sites.keys()):
         lists: dict[str, Any] = {name: tuple(records) for name, records in found[owner].items()}
         yield ContractPart(operation=owner, site=sites.get(owner), **lists)
@@ -201,16 +208,6 @@ def _open_bodies(contract: Contract) -> Iterator[tuple[str, Site]]:
 
 def _owner(site: Site | None, holder: str) -> str:
     return (site and component_of(site.file, site.pointer)) or holder
-
-
-def _uses(entry: ContractObject, samples: SampleChecker) -> list[tuple[str, Record]]:
-    """Return the object's `$ref` and samples, which are listed whether or not they are sound."""
-    uses: list[tuple[str, Record]] = []
-    if isinstance(text := entry.node.get("$ref"), str):
-        uses.append(("references", _reference_of(entry, text)))
-    if may_have_samples(entry.node):
-        uses += [("samples", sample) for sample in samples.of(entry)]
-    return uses
 
 
 def _records(contract: Contract, entry: ContractObject) -> Iterator[tuple[str, Record]]:

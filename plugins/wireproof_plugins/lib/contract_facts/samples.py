@@ -27,7 +27,14 @@ from wireproof_plugins.lib.schema.nodes import Node
 _LOCATIONS = "path", "query", "header", "cookie"
 
 
-class SampleChecker:
+def samples_in(contract: Contract, entries: Sequence[ContractObject]) -> list[tuple[str, Sample]]:
+    """Return every sample of a contract, with the owner of the object that gives it."""
+    checker, giving = _SampleChecker(contract), [entry for entry in entries if _may_have_samples(entry.node)]
+    checker.prepare(giving)
+    return [(entry.owner, sample) for entry in giving for sample in checker.of(entry)]
+
+
+class _SampleChecker:
     """Validates examples and defaults against their own schemas."""
 
     def __init__(self, contract: Contract) -> None:
@@ -47,11 +54,7 @@ class SampleChecker:
 
     def prepare(self, entries: Sequence[ContractObject]) -> None:
         """Compile the schemas of all the samples together, since they have most of their parts in common."""
-        schemas = (
-            entry.like or self._version.schemas.optional(entry.node["schema"])
-            for entry in entries
-            if may_have_samples(entry.node)
-        )
+        schemas = (entry.like or self._version.schemas.optional(entry.node["schema"]) for entry in entries)
         self._directions[0].validators.prepare(filter(None, schemas))
 
     def of(self, entry: ContractObject) -> Iterator[Sample]:
@@ -125,7 +128,7 @@ def _examples(kind: str, node: Node) -> Iterator[tuple[str, Node]]:
             yield from ((media_type, example[key]) for key in ("value", "dataValue") if key in example.value)
 
 
-def may_have_samples(node: Node) -> bool:
+def _may_have_samples(node: Node) -> bool:
     return isinstance(value := node.value, dict) and (
         "example" in value or "examples" in value or "default" in value
     )

@@ -12,13 +12,15 @@ from concurrent import futures
 from contextlib import contextmanager
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from wireproof import WireproofError
 from wireproof_plugins.lib.run.observe import Intake
 from wireproof_plugins.lib.run.setup import Setup
 from wireproof_plugins.lib.run.state import State
 from wireproof_plugins.lib.traffic.captures import Piece
+
+T = TypeVar("T")
 
 _MOST_SPAWNED = 60
 """Windows waits on at most 63 pipes. macOS allows 256 descriptors, and each worker takes three."""
@@ -51,27 +53,38 @@ def in_processes(
 
 
 def forked_map(function: Callable[[Any], Any], items: Sequence[Any], jobs: int) -> list[Any]:
-    """Return `map(function, items)`, shared among forks of this process where it can have them.
+    """Return `map(function, items)`, shared among forks of this process where it can have them."""
+    with _mapping(function, items, jobs) as results:
+        return list(results)
 
-    An item that fails in a fork, or whose result cannot be sent back, is done again here.
-    """
+
+@contextmanager
+def in_fork(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
+    """Start the work in a fork, if this process can have one. Give a function that waits for its result."""
+    with _mapping(lambda _: work(), [None], 1) as results:
+        yield results.__next__
+
+
+@contextmanager
+def _mapping(function: Callable[[Any], T], items: Sequence[Any], jobs: int) -> Iterator[Iterator[T]]:
+    """An item that fails in a fork, or whose result cannot be sent back, is done again here."""
     for thread in set(threading.enumerate()) - {threading.current_thread()}:
         thread.join(0.2)  # one that is about to end need not prevent a fork
     if not _can_fork():
-        return list(map(function, items))
+        yield map(function, items)
+        return
     pool = futures.ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_mapping, (function,))
     gc.freeze()  # or each fork's collector walks, and so copies, all that this process holds
     try:
-        pending = [pool.submit(_map_one, item) for item in items]
-        done = zip(pending, items, strict=True)
-        return [function(item) if future.exception() else future.result() for future, item in done]
+        pending = [(pool.submit(_map_one, item), item) for item in items]
+        yield (function(item) if future.exception() else future.result() for future, item in pending)
     finally:
         pool.shutdown(cancel_futures=True)
         gc.unfreeze()
 
 
 _mapped: Callable[[Any], Any]
-"""In a fork of `forked_map`, its function. The fork inherits it, so it need not be picklable."""
+"""In a fork of `_mapping`, its function. The fork inherits it, so it need not be picklable."""
 
 
 def _start_mapping(function: Callable[[Any], Any]) -> None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Set, ValuesView
 from functools import cached_property, partial
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -97,7 +98,7 @@ class Schemas:
             or (self.dialect == "3.1" and (file.has_resources or draft.bare_id) and b'"$' in text)
         ):
             return self.at(node)
-        if (first := self._firsts.get(key := (file, draft, text))) is None:
+        if (first := self._firsts.get(key := (file, draft, sha256(text).digest()))) is None:
             first = self._firsts[key] = self.at(node)
         return first
 
