@@ -171,7 +171,8 @@ def test_a_pack_of_data_can_hold_a_house_style(lint, saved, tmp_path):
 
 
 def found_at(report):
-    return sorted((finding.rule, finding.contract.pointer) for finding in report.findings)
+    """The findings, but for the `info` that these contracts lack."""
+    return sorted((each.rule, each.contract.pointer) for each in report.findings if each.contract.pointer)
 
 
 @pytest.mark.parametrize(
@@ -192,10 +193,15 @@ def test_each_copy_of_a_wrong_schema_is_reported_at_its_own_place(lint, schema, 
     ]
 
 
+def test_a_file_inside_a_value_is_found_after_one_that_is_a_whole_response(lint):
+    whole = {"responses": {"200": {"description": "", "schema": {"type": "file"}}}}
+    inside = {"responses": {"200": {"description": "", "schema": obj(a={"type": "file"})}}}
+    report = lint(contract({"/a": {"get": whole}, "/b": {"get": inside}}, "2.0"))
+    assert found_at(report) == [("CT-013", "/paths/~1b/get/responses/200/schema/properties/a/type")]
+
+
 def test_a_schema_that_leads_back_to_itself_is_no_copy_of_one_that_leads_to_it(lint):
-    report = lint(
-        having(schemas={"A": obj(a={"not": ref("B")}, b=ref("C")), "B": {"not": ref("B")}, "C": {}})
-    )
+    report = lint(having(schemas={name: {"not": ref("B")} for name in "AB"}))
     assert found_at(report) == [("CT-002", "/components/schemas/B")]
 
 
@@ -219,5 +225,5 @@ def test_the_command_gives_the_same_findings_on_a_contract_that_takes_two_proces
     report = lint(document := having(schemas=schemas))
     command = [sys.executable, "-m", "wireproof", "lint", saved("api.json", document), "--json"]
     printed = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
-    assert len(report.findings) == 100
+    assert len(found_at(report)) == 100
     assert printed["findings"] == json.loads(json.dumps(report.to_json()["findings"]))
