@@ -189,7 +189,7 @@ class _MessageParts:
         keeps, drops = recorder.keeps, recorder.drops
         self._cuts = BODY_ENDS not in keeps
         self._drops_bodies = headers == REQUEST_HEADERS and REQUEST_BODIES not in keeps
-        self._withheld = {
+        self._withheld: dict[str, Unknown] = {
             part.partition(":")[2]: _SOME_HEADERS for part in sorted(drops) if part.startswith(f"{headers}:")
         }
         if CREDENTIALS in drops or (recorder.sanitises and CREDENTIALS not in keeps):
