@@ -60,9 +60,7 @@ def workload(tmp_path_factory):
 
 def workers_of(process):
     """On Windows, `wireproof.exe` only starts Python, and the workers are that one's children."""
-    return [
-        child for child in process.children(recursive=True) if not IS_WINDOWS or child.ppid() != process.pid
-    ]
+    return process.children(recursive=True)[1:] if IS_WINDOWS else process.children()
 
 
 def test_every_planted_fault_is_counted_and_placed(workload):
@@ -188,10 +186,16 @@ def stalled_run(folder):
     """A run whose two workers are stopped, so that it cannot finish by itself."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **OWN_TERMINAL}
     with psutil.Popen([WIREPROOF, *ARGUMENTS, "--jobs", "2"], cwd=folder, **options) as process:
-        workers = until(lambda: len(found := workers_of(process)) == 2 and found)
+        workers = []
+
+        def is_new(worker):
+            """A worker with a second thread has started. Until then, psutil loses track of it in Wine."""
+            return worker.num_threads() > 1 and worker not in workers
+
         try:
-            for worker in workers:
-                worker.suspend()
+            for _ in range(2):
+                workers.append(until(lambda: next(filter(is_new, workers_of(process)), None)))
+                workers[-1].suspend()
             yield process, workers
         finally:
             for each in (process, *workers):
