@@ -78,6 +78,13 @@ def test_a_reader_that_leaves_early_does_not_change_the_verdict(split):
         assert (process.stderr.read(), process.wait()) == (b"", 1)
 
 
+@pytest.mark.parametrize("size", [1_000, 9_000, 20_000, 200_000])
+def test_a_capture_of_any_size_is_read(split, size):
+    split.write(INPUTS[1], har(entry(answer={"price": "9" * size})))
+    result = split.run("drift", *INPUTS)
+    assert (result.returncode, result.stderr) == (1, "")
+
+
 def test_fix_keeps_the_line_ends_of_windows(split):
     part = split.folder / "api/parts/book.json"
     part.write_bytes(part.read_text().replace("\n", "\r\n").encode())

@@ -308,6 +308,7 @@ def _pieces(name: str, readers: Iterable[type[Reader]]) -> tuple[list[Piece], Re
         piece = partial(Piece, source=name, file=file)
         if size and _is_plain_utf8(stream):
             data = opened.enter_context(mmap(stream.fileno(), size, access=ACCESS_READ))
+            stream.seek(0, os.SEEK_END)  # On Windows, mmap rewinds the file without telling its buffer.
             if not (reader := _recognise(readers, data, True)):
                 return [], _NO_RECORDS
             reader.found_in(file)
