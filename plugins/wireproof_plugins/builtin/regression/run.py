@@ -1,6 +1,7 @@
 """Runs traffic to write a regression suite, and replays a suite from its file."""
 
 import dataclasses
+import gc
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -25,10 +26,17 @@ from wireproof_plugins.lib.traffic.captures import Piece
 
 def record(inputs: Inputs) -> tuple[Report, Suite]:
     """Judge the traffic, and return the report that `drift` would give, with the suite."""
+    rulebook = inputs.rulebook()
+    inputs = dataclasses.replace(inputs, packs=rulebook)
+    report, suite = _collect(inputs, rulebook)
+    gc.collect()  # The collector's caches have cycles, and their memory is needed for the replay.
+    return report, _calibrate(suite, rulebook, replay_calls(inputs, suite, ""))
+
+
+def _collect(inputs: Inputs, rulebook: Rulebook) -> tuple[Report, Suite]:
     assert inputs.api
     engine, contract, servers = inputs.engine, inputs.api.contract, inputs.api.servers
-    rulebook, matcher = inputs.rulebook(), inputs.api.matcher
-    inputs = dataclasses.replace(inputs, packs=rulebook)
+    matcher = inputs.api.matcher
     pieces, digests = _with_digests(inputs.open_traffic())
     report, [collector], whole, _, setup = run(inputs, [SuiteCollector], lambda _: pieces)
     collector.add_whole(whole, setup)
@@ -52,7 +60,7 @@ def record(inputs: Inputs) -> tuple[Report, Suite]:
         findings=tuple(findings),
         calls=tuple(calls),
     )
-    return report, _calibrate(suite, rulebook, replay_calls(inputs, suite, ""))
+    return report, suite
 
 
 def replay(
