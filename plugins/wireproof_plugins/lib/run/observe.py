@@ -1,9 +1,15 @@
-"""The second stage of a run: matches each exchange, judges its subjects, and adds it to the state."""
+"""The second stage of a run: matches each exchange, judges its subjects, and adds it to the state.
 
-from collections.abc import Iterable, Iterator, Sequence
+Each step is done for a group of exchanges before the next step starts, since a CPU runs code faster that it
+has just run. A group is a dictionary whose keys are positions in the input.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, repeat
 from operator import itemgetter, length_hint
+from typing import TypeGuard
 from urllib.parse import unquote
 from zlib import crc32
 
@@ -23,9 +29,10 @@ from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.captures import Piece
 
 _WEBSOCKET_UPGRADE, _NOT_SERVED = 101, (404, 405, 501)
-_BATCH_RECORDS, _BATCH_BYTES = 2_500, 4 << 20
-_JUDGED_TOGETHER = 256
-"""Each step is done for this many exchanges in a row, since a CPU runs code faster that it has just run."""
+_BATCH_RECORDS, _BATCH_BYTES, _GROUP_RECORDS = 2_500, 4 << 20, 256
+
+_Judged = dict[int, tuple[Subject, ...]]
+"""The subjects of a group's exchanges, but for those that are ignored or whose judgement is deferred."""
 
 
 class Intake:
@@ -38,8 +45,6 @@ class Intake:
         self._ledger = Ledger(setup.rulebook, self._state.tally)
         self._intakes: dict[str, Intake] = {}
         self._last_guess: tuple[str, object, bool] = "", None, False
-        self._waiting: list[tuple[Placement, int]] | None = None
-        """While `read` runs, the exchanges that observers and collectors have yet to see."""
 
     def state(self) -> State:
         """Return the state, with all that was read so far judged."""
@@ -49,25 +54,42 @@ class Intake:
         return self._state
 
     def read(self, pieces: Sequence[Piece]) -> None:
-        self._waiting = [] if self._state.observers or self._state.collectors else None
         for piece in pieces:
-            first, count = piece.number << INDEX_BITS, 0
-            for batch in _batches(piece.records()):
+            count = 0
+            for batch in _batches(piece.records(), piece.number << INDEX_BITS):
                 count += len(batch)
                 if self._setup.apis and not self._setup.needs_order:
                     batch.sort(key=itemgetter(0))  # so that one path's validators stay in the CPU's cache
-                batch.reverse()
-                while batch:  # each record is freed after its turn, while it is in that cache too
-                    _, index, record = batch.pop()
-                    self.take(record, piece.source, first + index)
-                self._judge_waiting()
+                while group := {position: record for _, position, record in batch[:_GROUP_RECORDS]}:
+                    del batch[:_GROUP_RECORDS]  # frees the group after its turn, while it is in that cache
+                    self._take_each(group, piece.source)
             self._state.passed_over.update(piece.passed_over)
             self._state.pieces[piece.number] = PieceRead(piece.capture, piece.source, count)
-        self._waiting = None
 
     def take(self, record: Exchange | Malformed, source: str, position: int) -> tuple[Subject, ...]:
         """Add one record. Return its subjects, unless it is ignored or its judgement is deferred."""
-        state, matcher = self._state, self._matcher
+        return self._take_each({position: record}, source).get(position, ())
+
+    def add(self, placement: Placement, position: int, state: State | None = None) -> tuple[Subject, ...]:
+        """Do what `take` does, for an exchange that is already matched.
+
+        `state` is given for a judgement that is set aside, and counts only if something later proves true.
+        """
+        return self._add_each({position: placement}, state or self._state).get(position, ())
+
+    def _take_each(self, records: Mapping[int, Exchange | Malformed], source: str) -> _Judged:
+        matcher = self._matcher
+        exchanges = {at: record for at, record in records.items() if self._screen(record, source, at)}
+        if self._setup.claims:
+            return self._hand_over(exchanges, source)
+        if matcher and matcher.callbacks:
+            return {at: self._take_beside_callbacks(exchange, at) for at, exchange in exchanges.items()}
+        placements = matcher.place_each(exchanges.values()) if matcher else map(Placement, exchanges.values())
+        return self._add_each(dict(zip(exchanges, placements, strict=True)), self._state)
+
+    def _screen(self, record: Exchange | Malformed, source: str, position: int) -> TypeGuard[Exchange]:
+        """True if the record is an exchange to match. Otherwise, count it as malformed or ignored."""
+        state = self._state
         # A suite gives the same report each time, and the names of its tests tell its shards apart.
         if isinstance(record, Exchange) and record.started and not record.test:
             state.clock += crc32(record.started.encode("utf-8", "replace"))
@@ -80,23 +102,28 @@ class Intake:
             state.ignored[reason] += 1
         elif self._ignore and self._is_ignored(f"{record.method} {unquote(record.path)}"):
             state.ignored["by_config"] += 1
-        elif self._setup.claims:
-            return self._hand_over(self._setup.claims.of(record), record, source, position)
-        elif matcher and matcher.callbacks:
-            return self._take_beside_callbacks(record, position)
         else:
-            return self.add(matcher.place(record) if matcher else Placement(record), position)
-        return ()
+            return True
+        return False
 
-    def add(self, placement: Placement, position: int, state: State | None = None) -> tuple[Subject, ...]:
-        """Do what `take` does, for an exchange that is already matched.
+    def _add_each(self, placements: dict[int, Placement], state: State) -> _Judged:
+        undeferred: dict[int, Placement] = {}
+        judged: _Judged = {}
+        for position, placement in placements.items():
+            if (target := self._note(placement, position, state)) is state:
+                undeferred[position] = placement
+            elif target is not None:  # This cannot wait, as the next exchange may displace that state.
+                found, origins = self._judge({position: placement}, target), state.api_origins
+                is_own = origins.get(placement.exchange.origin or "") is not None
+                judged |= found if is_own or (placement.match and not origins.items()) else {}
+        return self._judge(undeferred, state) | judged
 
-        `state` is given for a judgement that is set aside, and counts only if something later proves true.
-        """
-        state, exchange = state or self._state, placement.exchange
+    def _note(self, placement: Placement, position: int, state: State) -> State | None:
+        """Note what an exchange calls. Return the state to judge it in, or `None` if it is ignored."""
+        exchange = placement.exchange
         if self._ignore and self._is_ignored(str(exchange.label), in_full(exchange.label)):
             state.ignored["by_config"] += 1
-            return ()
+            return None
         if exchange.test:
             state.tests.add(position, printable_test(exchange.test, self._setup.vocabulary))
         if exchange.stand_in:
@@ -105,21 +132,21 @@ class Intake:
             origin, route, label = exchange.origin or "", placement.match[0], exchange.label
             if not route.operation.is_callback:
                 if origin and self._is_guess(origin, route) and is_commonplace(exchange.path):
-                    return self._add_commonplace(placement, position, state)
+                    return self._note_commonplace(placement, state)
                 state.note_call((origin, False, label))
                 if state.api_origins.get(origin) is None:
                     state.api_origins.add(origin, Sightings())
             if placement.sent is not None:
                 state.usage[label].add(exchange.status, placement.sent)
         elif self._matcher:
-            return self._add_unmatched(placement, position, state)
-        return self._judge(placement, position, state)
+            return self._note_unmatched(placement, state)
+        return state
 
     def _is_ignored(self, *names: str) -> bool:
         """True if the config leaves out a call, by its path as it was sent or by its name in reports."""
         return any(pattern.fullmatch(name) for pattern in self._ignore for name in names)
 
-    def _add_unmatched(self, placement: Placement, position: int, state: State) -> tuple[Subject, ...]:
+    def _note_unmatched(self, placement: Placement, state: State) -> State | None:
         """Defer an exchange that calls no operation: it counts only if its origin proves to be the API's."""
         assert self._matcher
         exchange, miss = placement.exchange, placement.miss
@@ -135,17 +162,16 @@ class Intake:
             state.unserved.add(origin, Sightings(1))
             if (base := self._matcher.router.base_that_fits(exchange.method, exchange.path)) is not None:
                 state.possible_servers.add(origin.removeprefix("//") + base or "/", Sightings(1))
-            return ()
+            return None
         deferred = self._if_own_origin(origin, state)
         if placement.is_asset:
             deferred.ignored["asset"] += 1
-            return ()
+            return None
         label = formerly(exchange.label)  # With no more arguments, this drops the ids of earlier releases.
         deferred.unmatched.add(label, Sightings(1))
         if not miss.is_certain and exchange.status not in _NOT_SERVED:
             deferred.note_call((origin, True, label))
-        subjects = self._judge(placement, position, deferred)
-        return () if state.api_origins.get(origin) is None else subjects
+        return deferred
 
     def _is_guess(self, origin: str, route: Route) -> bool:
         """True if only the path says that a call to this origin is the API's."""
@@ -155,7 +181,7 @@ class Intake:
             last = self._last_guess = origin, route.servers, is_guess
         return last[2]
 
-    def _add_commonplace(self, placement: Placement, position: int, state: State) -> tuple[Subject, ...]:
+    def _note_commonplace(self, placement: Placement, state: State) -> State:
         """Defer a call such as `GET /health`, which may well be to another service."""
         exchange, origin = placement.exchange, placement.exchange.origin or ""
         state.ignored["other_origin"] += 1
@@ -163,8 +189,7 @@ class Intake:
         deferred = self._if_own_origin(origin, state)
         if placement.sent is not None:
             deferred.usage[exchange.label].add(exchange.status, placement.sent)
-        subjects = self._judge(placement, position, deferred)
-        return () if state.api_origins.get(origin) is None and state.api_origins.items() else subjects
+        return deferred
 
     def _if_own_origin(self, origin: str, state: State) -> State:
         """Return the state for an exchange that is ignored unless its origin proves to be the API's."""
@@ -179,8 +204,20 @@ class Intake:
         if prefix := self._matcher.router.prefix_that_fits(exchange.method, exchange.path):
             state.prefixed_servers.add((exchange.origin or "", prefix), Sightings(1))
 
-    def _hand_over(self, claim: Claim, exchange: Exchange, source: str, position: int) -> tuple[Subject, ...]:
-        """Give an exchange to the API that claims it, or else to each that may yet prove to own it."""
+    def _hand_over(self, exchanges: dict[int, Exchange], source: str) -> _Judged:
+        """Give each exchange to the API that claims it."""
+        assert self._setup.claims
+        claimed = defaultdict[Intake, dict[int, Exchange]](dict)
+        for position, exchange in exchanges.items():
+            if intake := self._claimant(self._setup.claims.of(exchange), exchange, position):
+                claimed[intake][position] = exchange
+        judged: _Judged = {}
+        for intake, own in claimed.items():
+            judged |= intake._take_each(own, source)
+        return judged
+
+    def _claimant(self, claim: Claim, exchange: Exchange, position: int) -> "Intake | None":
+        """Return the intake of the exchange's API. If none claims it, add it to each that may yet own it."""
         state, setup, origin = self._state, self._setup, exchange.origin or ""
         state.claimed += 1
         if claim.api:
@@ -188,9 +225,9 @@ class Intake:
                 state.guessed_origins.add((origin, claim.api), Sightings())
             if intake := self._intakes.get(claim.api) or self._intake_of(claim.api):
                 intake._state.claimed += 1
-                return intake.take(exchange, source, position)
-            state.ignored["other_api"] += 1
-            return ()
+            else:
+                state.ignored["other_api"] += 1
+            return intake
         key = origin, prefix_of(exchange.path), claim.candidates
         state.unclaimed.add(key, Sightings(1))
         for name in dict.fromkeys(chain(*claim.guesses)):
@@ -203,7 +240,7 @@ class Intake:
         for name in setup.shared(_apis_with_callbacks):
             if intake := self._intake_of(name):
                 intake._take_if_callback(exchange, position, key)
-        return ()
+        return None
 
     def _intake_of(self, name: str) -> "Intake | None":
         """Return the intake of a named API, or `None` if that API is not judged."""
@@ -256,31 +293,16 @@ class Intake:
             return ()
         return self.add(placement, position)
 
-    def _judge(self, placement: Placement, position: int, state: State) -> tuple[Subject, ...]:
-        if not (state.observers or state.collectors):
-            return self._count(placement, position, state)
-        if self._waiting is None or state is not self._state:
-            return self._judge_together([(placement, position)], state)[0]
-        self._waiting.append((placement, position))
-        if len(self._waiting) == _JUDGED_TOGETHER:
-            self._judge_waiting()
-        return ()
-
-    def _judge_waiting(self) -> None:
-        if self._waiting:
-            self._judge_together(self._waiting, self._state)
-            self._waiting.clear()
-
-    def _judge_together(self, placed: list[tuple[Placement, int]], state: State) -> list[tuple[Subject, ...]]:
+    def _judge(self, group: dict[int, Placement], state: State) -> _Judged:
         """Let observers add their subjects, and then give all of them to the collectors and the rules."""
-        placements, positions = zip(*placed, strict=True)
+        positions, placements = list(group), list(group.values())
         for observer in state.observers:
             found = observer.observe_each([placement.exchange for placement in placements], positions)
-            placements = tuple(map(self._with_subjects, placements, found))
+            placements = list(map(self._with_subjects, placements, found))
         for collector in state.collectors:
             for placement, position in zip(placements, positions, strict=True):
                 collector.add(placement, position, self._setup)
-        return list(map(self._count, placements, positions, repeat(state)))
+        return dict(zip(positions, map(self._count, placements, positions, repeat(state)), strict=True))
 
     def _with_subjects(self, placement: Placement, subjects: tuple[Subject, ...]) -> Placement:
         if declared := self._setup.declared:
@@ -321,17 +343,17 @@ def _why_ignored(exchange: Exchange) -> str | None:
 
 
 def _batches(
-    records: Iterable[Exchange | Malformed],
+    records: Iterable[Exchange | Malformed], first: int
 ) -> Iterator[list[tuple[str, int, Exchange | Malformed]]]:
-    """Yield the records in batches of bounded size, each as `(path, index, record)`."""
+    """Yield the records in batches of bounded size, each as `(path, position, record)`."""
     batch: list[tuple[str, int, Exchange | Malformed]] = []
     size = 0
-    for index, record in enumerate(records):
+    for position, record in enumerate(records, first):
         if isinstance(record, Exchange):
-            batch.append((record.path, index, record))
+            batch.append((record.path, position, record))
             size += length_hint(record.request.body) + length_hint(record.response.body)
         else:
-            batch.append(("", index, record))
+            batch.append(("", position, record))
         if size >= _BATCH_BYTES or len(batch) == _BATCH_RECORDS:
             yield batch
             batch, size = [], 0

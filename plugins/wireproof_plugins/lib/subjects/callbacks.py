@@ -20,6 +20,7 @@ from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.subjects.facts import RequestBody, RequestFacts, ResponseBody
 from wireproof_plugins.lib.subjects.operations import (
     OperationBuilder,
+    add_subjects,
     unreadable_operation_subjects,
 )
 from wireproof_plugins.lib.subjects.placement import MAYBE_A_CALLBACK, NO_CALLBACK, CallbackKey, Placement
@@ -130,8 +131,9 @@ class Callbacks:
             return Placement(
                 exchange, unreadable_operation_subjects(exchange, operation, False), (route, []), set()
             )
-        subjects, sent = self._builder_of(operation).subjects(exchange, [])
-        return Placement(exchange, tuple(map(_as_sent_by_the_api, subjects)), (route, []), sent)
+        placement = Placement(exchange, (), (route, []))
+        add_subjects([(placement, self._builder_of(operation), [])])
+        return replace(placement, subjects=tuple(map(_as_sent_by_the_api, placement.subjects)))
 
 
 def _nested_callbacks(callbacks: list[Operation], contract: Contract) -> list[Operation]:

@@ -1,6 +1,6 @@
 """Matches each exchange to an operation of a contract, and builds its subjects."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
@@ -17,6 +17,7 @@ from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.subjects.facts import RequestFacts, ResponseBody
 from wireproof_plugins.lib.subjects.operations import (
     OperationBuilder,
+    add_subjects,
     place_unmatched,
     unreadable_operation_subjects,
 )
@@ -52,6 +53,29 @@ class Matcher:
 
         If the recorder left out the server's base path, the placement's exchange has it.
         """
+        return self.place_each([exchange], request_view, response_view)[0]
+
+    def place_each(
+        self,
+        exchanges: Iterable[Exchange],
+        request_view: MessageView = RECORDED,
+        response_view: MessageView = RECORDED,
+    ) -> list[Placement]:
+        """Do what `place` does for several exchanges, which is quicker than placing them in turn."""
+        placements = [self._route(exchange, request_view) for exchange in exchanges]
+        calls = [
+            (placement, self._builder_of(placement.match[0]), placement.match[1])
+            for placement in placements
+            if placement.match and not placement.subjects
+        ]
+        add_subjects(calls, request_view, response_view)
+        for placement, _, _ in calls:
+            if "sec-fetch-dest" in placement.exchange.request.headers and is_opened_page(placement.exchange):
+                placement.subjects = _of_a_page(placement.subjects)
+        return placements
+
+    def _route(self, exchange: Exchange, request_view: MessageView) -> Placement:
+        """Route an exchange. If it calls an operation that can be read, its subjects are yet to be added."""
         if exchange.may_lack_base:
             exchange = replace(exchange, path=self.router.with_base(exchange.method, exchange.path))
         found = self.router.route(
@@ -72,8 +96,7 @@ class Matcher:
                 builder,
                 self._redirects(exchange, found),
             )
-        route, values = found
-        operation = route.operation
+        operation = found[0].operation
         exchange = replace(exchange, operation=operation.name)
         if operation.unread is not None:
             return Placement(
@@ -81,10 +104,7 @@ class Matcher:
                 unreadable_operation_subjects(exchange, operation, is_preflight(exchange)),
                 found,
             )
-        subjects, sent = self._builder_of(route).subjects(exchange, values, request_view, response_view)
-        if "sec-fetch-dest" in exchange.request.headers and is_opened_page(exchange):
-            subjects = _of_a_page(subjects)
-        return Placement(exchange, subjects, found, sent)
+        return Placement(exchange, (), found)
 
     def _redirects(self, exchange: Exchange, miss: Miss) -> bool | Unknown:
         """True if the answer only sends the client on to the declared path that it meant.

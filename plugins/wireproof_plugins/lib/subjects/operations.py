@@ -1,5 +1,6 @@
 """Builds all the subjects of one exchange, whether or not it calls a declared operation."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from msgspec.structs import replace
@@ -31,20 +32,7 @@ class OperationBuilder:
     def __init__(self, route: Route, inbound: Inspectors, outbound: Inspectors) -> None:
         self.request = RequestBuilder(route, inbound)
         self.response = cache(lambda status: ResponseBuilder(route.operation, status, outbound))
-        self._remembered = lru_cache(_PARSES_REMEMBERED)(self._build)
-
-    def subjects(
-        self,
-        exchange: Exchange,
-        values: list[str],
-        request_view: MessageView = RECORDED,
-        response_view: MessageView = RECORDED,
-    ) -> Built:
-        """Parse both messages, and return their subjects. `values` are those of the path's variables."""
-        status, preflight = exchange.status, exchange.method == "OPTIONS" and is_preflight(exchange) is True
-        request = self.request.parse(exchange, values, request_view)
-        response = self.response(status).parse(exchange.response, response_view)
-        return self._remembered(status, preflight, request, response)
+        self.subjects = lru_cache(_PARSES_REMEMBERED)(self._build)
 
     def _build(
         self, status: int | Unknown, preflight: bool, request: ParsedRequest, response: ParsedResponse
@@ -55,6 +43,29 @@ class OperationBuilder:
         bodies = filter(None, (request.body, response.body))
         is_open = any(body.sent is True and body.type_match.is_unconstrained for body in bodies)
         return subjects, self.request.sent(request) | ({UNCONSTRAINED} if is_open else set())
+
+
+def add_subjects(
+    calls: Sequence[tuple[Placement, OperationBuilder, list[str]]],
+    request_view: MessageView = RECORDED,
+    response_view: MessageView = RECORDED,
+) -> None:
+    """Give each placement its subjects. A call has its builder, and the values of its path's variables.
+
+    All the requests are parsed and then all the responses, since a CPU runs code faster that it has just run.
+    """
+    requests = [
+        builder.request.parse(placement.exchange, values, request_view)
+        for placement, builder, values in calls
+    ]
+    responses = [
+        builder.response(placement.exchange.status).parse(placement.exchange.response, response_view)
+        for placement, builder, _ in calls
+    ]
+    for (placement, builder, _), request, response in zip(calls, requests, responses, strict=True):
+        exchange = placement.exchange
+        preflight = exchange.method == "OPTIONS" and is_preflight(exchange) is True
+        placement.subjects, placement.sent = builder.subjects(exchange.status, preflight, request, response)
 
 
 def request_without_operation(
