@@ -85,6 +85,23 @@ def test_a_capture_of_any_size_is_read(split, size):
     assert (result.returncode, result.stderr) == (1, "")
 
 
+@pytest.mark.parametrize(
+    ("line", "elsewhere"),
+    [
+        ("drift CONTRACT calls -o a?.txt", 1),
+        ("drift CONTRACT calls --write-baseline a?.json", 0),
+        ("save CONTRACT calls --store a? --project-id shop", 0),
+        ("drift CONTRACT calls --baseline a?.json", 2),
+        ("drift CONTRACT calls --config a?.yaml", 2),
+        ("drift CONTRACT a?.har", 2),
+        ("drift a?.json calls", 2),
+    ],
+)
+def test_a_name_that_windows_forbids_is_the_users_mistake(split, line, elsewhere):
+    result = split.run(*line.replace("CONTRACT", INPUTS[0]).split())
+    assert result.returncode == (2 if IS_WINDOWS else elsewhere), result.stderr
+
+
 def test_fix_keeps_the_line_ends_of_windows(split):
     part = split.folder / "api/parts/book.json"
     part.write_bytes(part.read_text().replace("\n", "\r\n").encode())

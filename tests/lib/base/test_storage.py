@@ -79,7 +79,7 @@ def test_a_hard_link_survives(file):
     assert [each.read_text() for each in file.parent.iterdir()] == ["new", "new"] and other.samefile(file)
 
 
-@pytest.mark.skipif(IS_WINDOWS or os.geteuid() != 0, reason="only root can give a file away")
+@pytest.mark.skipif(IS_WINDOWS or os.geteuid() != 0, reason="only root on Unix can give a file away")
 @pytest.mark.parametrize("may_chown", [True, False])
 def test_the_owner_survives(file, monkeypatch, may_chown):
     def refuse(*_arguments):

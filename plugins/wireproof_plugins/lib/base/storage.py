@@ -9,7 +9,7 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from hashlib import sha256
 from pathlib import Path
@@ -177,7 +177,8 @@ def rewrite_files(contents: Mapping[Path, bytes]) -> None:
                     _write_in_place(file, contents[file], drafts.pop(file))
     finally:
         for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):  # The draft is renamed by now, or could not be made.
+                draft.unlink()
 
 
 @contextmanager
