@@ -16,7 +16,8 @@ test-lowest: .venv-lowest/ready
 	.venv-lowest/bin/pytest --quiet --numprocesses auto --dist loadfile
 
 WINDOWS_TESTS ?= tests/test_platforms.py tests/lib/base/test_storage.py tests/lib/command/test_outputs.py \
-	tests/lib/run/test_scale.py tests/lib/run/test_forked_map.py tests/builtin/record tests/pytest_plugin
+	tests/lib/run/test_scale.py tests/lib/run/test_forked_map.py tests/builtin/record tests/pytest_plugin \
+	tests/builtin/agent/test_mcp.py
 
 test-windows: parsed
 	scripts/test_under_wine.sh --quiet $(WINDOWS_TESTS)

@@ -14,7 +14,7 @@ pip() { .venv/bin/python -m pip --quiet --quiet --disable-pip-version-check "$@"
 # Windows' Python cannot start on every kind of Unix descriptor, so it gets a pipe.
 windows_python() { wine "$python/python.exe" "$@" </dev/null 2>&1 | cat; }
 
-if [ ! "$work/ready" -nt pyproject.toml ]; then
+if [ ! "$work/ready" -nt pyproject.toml ] || [ ! "$work/ready" -nt scripts/test_under_wine.sh ]; then
   rm -rf "$work"
   pip wheel --no-deps --no-build-isolation --wheel-dir "$work" .
   wheel=$(echo "$work"/*.whl)
