@@ -103,7 +103,7 @@ def test_starting_imports_nothing_heavy():
 
 def test_help_groups_every_built_in_command_by_job(shop):
     text = shop.run("--help").stdout
-    assert "Record and judge traffic:" in text and "From plugins" not in text
+    assert "Record and check traffic:" in text and "From plugins" not in text
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,7 @@ def test_a_pack_that_needs_a_newer_engine_says_so(outside, tmp_path):
 
 def test_both_examples_prove_their_rules(outside):
     assert outside("wireproof selftest --pack cookies,./house-style").endswith("9 of 9 rules passed\n")
-    assert outside("wireproof selftest --mutate --pack cookies").endswith(" mutants noticed\n")
+    assert outside("wireproof selftest --mutate --pack cookies").endswith(" mutants killed\n")
 
 
 def test_the_plugin_adds_a_subject_kind_and_a_format(outside):

@@ -21,7 +21,7 @@ from wireproof.masking import in_full
 from wireproof.merging import Capped, Sightings
 
 _TOO_MANY = Unknown(
-    f"there are more than {GROUPS_KEPT:,} groups, and the rest were not judged",
+    f"there are more than {GROUPS_KEPT:,} groups, and the rest were not checked",
     cause="too-many-groups",
     fix="Split the traffic, and check each part in a run of its own",
 )

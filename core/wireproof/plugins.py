@@ -259,7 +259,7 @@ class Engine:
                 elif name != "all":
                     hint = f". To run its other rules, choose '{name}:partial'" if given else ""
                     raise InputError(
-                        f"pack '{pack.name}' judges '{unmet[0]}' subjects; this command gives none{hint}"
+                        f"pack '{pack.name}' checks '{unmet[0]}' subjects; this command gives none{hint}"
                     )
         return Rulebook(packs.values(), None if kinds is None else {*kinds, *also}, aside)
 

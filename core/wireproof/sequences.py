@@ -19,7 +19,7 @@ from wireproof.limits import STEPS_KEPT
 from wireproof.merging import Capped, Sightings
 
 _TOO_MANY = Unknown(
-    f"there are more than {STEPS_KEPT:,} subjects to put in order, and the rest were not judged",
+    f"there are more than {STEPS_KEPT:,} subjects to put in order, and the rest were not checked",
     cause="too-many-to-order",
     fix="Split the traffic, and check each part in a run of its own",
 )

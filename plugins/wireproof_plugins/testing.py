@@ -47,7 +47,7 @@ def _checks(harness: Harness, strict: bool, mutate: bool) -> Iterator[tuple[str,
         if found or not mutate:
             return found
         return [
-            f"{survivor.place}: {survivor.change}, and no example notices; missing: {survivor.missing}"
+            f"{survivor.place}: {survivor.change}, and the tests still pass; missing: {survivor.missing}"
             for survivor in harness.survivors(rule)[1]
         ]
 

@@ -90,6 +90,6 @@ def test_wording_is_not_mutated(tmp_path):
 def test_a_survivor_says_on_which_side_its_example_lies(tmp_path):
     found = survivors(tmp_path, rule("when a and (b or m == 7)", "require n != 0 and not (m == 8)"))
     missing = {survivor.change: survivor.missing for survivor in found}
-    assert missing["drop `a`"] == "a near miss in which this part alone is false"
-    assert missing["drop `m == 7`"] == "a fault in which this part alone is true"
-    assert missing["drop `not (m == 8)`"] == "a fault in which this part alone is false"
+    assert missing["drop `a`"] == "a near miss in which this part is false and the rest is true"
+    assert missing["drop `m == 7`"] == "a fault in which this part is true and the rest is false"
+    assert missing["drop `not (m == 8)`"] == "a fault in which this part is false and the rest is true"

@@ -98,5 +98,5 @@ def test_a_pack_whose_subjects_a_run_cannot_give_never_passes_unchecked(tmp_path
     engine = Engine([Installed()])
     assert engine.rulebook(["all"], {"thing"}).pack_names == ("house",)
     assert engine.rulebook(["all"], set()).pack_names == ()
-    with pytest.raises(InputError, match="pack 'house' judges 'thing' subjects; this command gives none"):
+    with pytest.raises(InputError, match="pack 'house' checks 'thing' subjects; this command gives none"):
         engine.rulebook(["house"], {"exchange"})

@@ -125,7 +125,7 @@ def test_subjects_that_have_no_order_are_undecided():
         (["after a", "require b"], "needs 'grouped by'"),
         (["require previous(a)"], "earlier subject of an 'after'"),
         (["grouped by n", "require previous(a)"], "earlier subject of an 'after'"),
-        (["grouped by n", "after a", "require differs(a)"], "judges pairs"),
+        (["grouped by n", "after a", "require differs(a)"], "checks pairs"),
         (["grouped by n", "after a by n, m", "require b"], "as many values"),
         (["when note != none", "grouped by note", "after a", "require b"], "may be none"),
         (["grouped by n", "after a", "require b", SHOWING.replace("(n)", "(secret)")], "raw field"),

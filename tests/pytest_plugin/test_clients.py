@@ -56,7 +56,7 @@ def test_only_a_stream_that_was_left_unread_is_undecided(suite):
 
 def test_bypassed_authentication_is_excused_and_counted(suite):
     assert suite.read("r.json")["coverage"]["excused"] == {"RQ-007": 2}
-    assert "Tests excuse RQ-007 in 2 calls." in suite.output
+    assert "Not counted, because a test excuses it: RQ-007 in 2 calls." in suite.output
 
 
 def test_what_is_no_call_or_no_call_to_the_api(suite):

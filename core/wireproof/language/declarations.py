@@ -82,7 +82,7 @@ def compile_rules(
 def _with_condition(rule: Rule, scope: SubjectScope, text: str, origin: str) -> Rule:
     """Return the rule with a user's condition, which may read its subject's facts and its pack's lets."""
     if rule.grouping:
-        raise ConditionError(f"{origin}: this rule judges groups, so it has no one subject to ask about")
+        raise ConditionError(f"{origin}: this rule checks groups, so it has no one subject to ask about")
     source = RuleSource(origin, f"{{{text}\n}}", {}, column=0)  # an expression alone parses as a placeholder
     compiler = Compiler(source, scope)
     try:

@@ -123,9 +123,10 @@ class Mutator:
         match node.data:
             case "both" | "either":
                 truth, wider = ("false", effect) if node.data == "both" else ("true", -effect)
+                rest = "true" if truth == "false" else "false"
                 for dropped, kept in (parts, parts[::-1]):
                     if dropped.data != node.data:  # the operands of a chain are dropped one at a time
-                        yield self._drop(dropped, kept, wider, f"alone is {truth}")
+                        yield self._drop(dropped, kept, wider, f"is {truth} and the rest is {rest}")
             case "whenever":
                 required, keyword, condition = parts
                 yield self._drop(condition, required, -effect, "is false")

@@ -140,7 +140,7 @@ class PairScope:
     def summarise(self, name: Token, value: SyntaxNode, source: RuleSource) -> Code:
         if name != "previous":
             raise source.error(
-                name, f"a rule with 'after' judges pairs, so it has no '{name}'; use previous(...)"
+                name, f"a rule with 'after' checks pairs, so it has no '{name}'; use previous(...)"
             )
         earlier = replace(self._earlier, source=source)
         if not (code := earlier.compile(value)).type.is_plain:

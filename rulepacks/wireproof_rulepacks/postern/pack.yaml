@@ -1,6 +1,6 @@
 name: postern
 version: 0.1.0
-description: Whether a running Postern 0.1 runner meets the level that it declares.
+description: Whether a server follows Postern 0.1, a protocol for serving an agent over HTTP.
 baselines:
   default: {pipeline: postern, file: baselines/default.yaml}
   browser: {pipeline: postern, file: baselines/browser.yaml}

@@ -43,7 +43,7 @@ def test_an_accepted_break_is_stale_once_it_is_merged(repository):
     run("breaking", f"trunk:{new}", new, "--write-baseline", baseline, cwd=repository)
     for old, stale in ((f"trunk:{new}", 0), (new, 1)):
         result = run("breaking", old, new, "--baseline", baseline, cwd=repository)
-        assert (result.returncode, result.stdout.count("stale baseline entry")) == (0, stale), result
+        assert (result.returncode, result.stdout.count("stale baseline item")) == (0, stale), result
 
 
 def test_before_the_first_commit_the_contract_is_new(tmp_path):
@@ -51,7 +51,7 @@ def test_before_the_first_commit_the_contract_is_new(tmp_path):
     shutil.copy(ROOT / "docs/examples/bookshop/openapi.yaml", tmp_path)
     (tmp_path / "wireproof.yaml").write_text("contract: openapi.yaml\n")
     result = run("breaking", "--base", "HEAD", cwd=tmp_path)
-    assert (result.returncode, "4 notes" in result.stdout) == (0, True), result
+    assert (result.returncode, "4 info" in result.stdout) == (0, True), result
     assert run("breaking", "--base", "main", cwd=tmp_path).returncode == 2
 
 

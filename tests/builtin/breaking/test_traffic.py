@@ -26,7 +26,7 @@ def test_each_break_counts_the_requests_that_conformed_and_no_longer_do(breaking
         old, new, *posts({"a": "x", "b": ""}, {"a": SECRET, "b": ""}, {"a": "x" * 21}, {"a": SECRET})
     )
     assert sorted(met(report)) == [("FAIL", [1, 3]), ("FAIL", [3]), ("WARN", [])]
-    assert report.findings[-1].reason == "no recorded call would meet it"
+    assert report.findings[-1].reason == "no recorded call would be affected"
     assert SECRET not in json.dumps(report.to_json())
 
 

@@ -70,7 +70,7 @@ def test_strict_counts_a_warning_as_a_failure(tmp_path):
 def test_preflights_alone_prove_nothing(tmp_path):
     preflight = entry(method="OPTIONS", headers={"access-control-request-method": "GET"})
     result = run("drift", *files(tmp_path, answering({}), preflight))
-    assert (result.returncode, "nothing could be judged" in result.stderr) == (2, True)
+    assert (result.returncode, "nothing could be checked" in result.stderr) == (2, True)
 
 
 def test_text_sums_up_what_verbose_lists():

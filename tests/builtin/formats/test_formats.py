@@ -77,7 +77,7 @@ def test_junit_fails_for_new_failures_and_for_gates_that_no_case_explains(render
     assert [failure.get("type") for failure in root.iter("failure")] == ["RQ-005", "min-coverage"]
     assert (root.get("failures"), root.get("tests")) == ("2", str(len(root.findall(".//testcase"))))
     skips = {skipped.get("message") for skipped in root.iter("skipped")}
-    assert skips == {"accepted: until v2", "not verified: the body was not recorded"}
+    assert skips == {"accepted: until v2", "indeterminate: the body was not recorded"}
 
 
 def test_junit_keeps_hostile_names_as_text(render, hostile):

@@ -25,7 +25,7 @@ def test_a_check_to_settle_is_an_entry(shop):
     text = (shop.folder / "openapi.yaml").read_text()
     shop.write("openapi.yaml", text.replace("schemas/Book", "schemas/Boko"))
     first = json.loads(shop.drift([GOOD], "--format", "gitlab").stdout)[-1]
-    assert (first["severity"], first["description"][:19]) == ("major", "RS-005 not verified")
+    assert (first["severity"], first["description"][:20]) == ("major", "RS-005 indeterminate")
 
 
 def test_a_path_is_from_the_root_of_the_repository(shop):

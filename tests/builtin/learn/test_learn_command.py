@@ -58,7 +58,8 @@ def test_what_is_left_out_is_told():
     contract, notes = draft(entry(), *others, templates=["/b/{id}"])
     assert {path: list(item) for path, item in contract["paths"].items()} == {"/a": ["get"]}
     assert notes[1:] == [
-        "no operation comes from 1 refused request, 1 page or asset, 1 preflight, 1 path of over 64 segments",
+        "left out of the contract: 1 refused request, 1 page or asset, 1 preflight, "
+        "1 path of over 64 segments",
         "OpenAPI 3.1 cannot declare PURGE /a",
         "no served call matches the template /b/{id}",
     ]

@@ -75,7 +75,7 @@ def test_a_shard_may_judge_nothing_but_not_all_of_them(shop):
     report = merged(shop, idle, shard(shop, "a", [GOOD]))
     assert (report["verdict"], report["coverage"]["gaps"]) == ("PASS", [])
     assert report["coverage"]["exchanges"] == {"total": 2, "judged": 1, "ignored": 1, "malformed": 0}
-    assert "nothing could be judged" in refusal(shop, idle)
+    assert "nothing could be checked" in refusal(shop, idle)
     assert merged(shop, shard(shop, "empty", []), "a.json")["verdict"] == "INDETERMINATE"
     assert "to merge" in shop.drift([GOOD], "--shard", "--write-baseline", "known.json").stderr
 
@@ -102,7 +102,7 @@ def test_what_is_no_whole_report_on_traffic_is_refused(shop):
     shop.run("lint", "openapi.yaml", "--json", "-o", "lint.json")
     shop.write("damaged.json", shop.read(shard(shop, "a", [GOOD])) | {"run": {"clock": "noon"}})
     assert "--only left findings out" in refusal(shop, "narrow.json")
-    assert "only reports that judge traffic" in refusal(shop, "lint.json")
+    assert "only reports on traffic" in refusal(shop, "lint.json")
     assert "not a usable wireproof report" in refusal(shop, "damaged.json")
     assert "not a wireproof report" in refusal(shop, "traffic.har")
     assert "also uses" in refusal(shop, "a.json", "--json", "-o", "a.json")
@@ -123,7 +123,7 @@ def test_calls_that_a_shard_could_not_place_are_not_lost_in_silence(shop):
     text = (shop.folder / "openapi.yaml").read_text()
     shop.write("openapi.yaml", text.replace("https://api.bookshop.example/v1", "/v1"))
     reports = shard(shop, "a", [GOOD]), shard(shop, "b", [answer("/authors", [])])
-    assert "b.json left calls to https://api.bookshop.example unjudged" in refusal(shop, *reports)
+    assert "b.json left calls to https://api.bookshop.example unchecked" in refusal(shop, *reports)
 
 
 def test_a_rule_that_compares_exchanges_is_partial_and_keeps_its_baseline_entries(shop):

@@ -93,8 +93,8 @@ def test_a_rule_that_is_turned_off_is_unverified_and_not_inapplicable(serve, tmp
         "§2 Transport\n  INDETERMINATE PT-001: the config turns it off\n"
         "  INDETERMINATE PT-002: passes in part; for the rest, the config turns it off\n\n"
     ) in text
-    assert "with 28 MUST rules unverified" in plain
-    assert "with 30 MUST rules unverified" in text
+    assert "with 28 MUST rules indeterminate" in plain
+    assert "with 30 MUST rules indeterminate" in text
 
 
 def test_other_schemas_are_used_and_named(serve, tmp_path):

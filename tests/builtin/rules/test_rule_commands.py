@@ -17,7 +17,7 @@ def test_a_new_pack_is_proven_by_the_command_that_it_suggests(tmp_path):
     result = run(*shlex.split(suggestion), cwd=tmp_path)
     assert (result.returncode, result.stdout) == (
         0,
-        "our-rules: 1 of 1 passed\n1 of 1 rule passed\n3 of 3 mutants noticed\n",
+        "our-rules: 1 of 1 rule passed\n3 of 3 mutants killed\n",
     )
 
 
@@ -28,10 +28,10 @@ def test_a_rule_that_does_not_compile_is_missed_under_mutate_and_hides_no_other(
     )
     result = run("selftest", "--mutate", "--pack", house)
     assert result.returncode == 1 and run("selftest", "--pack", house).returncode == 2
+    assert result.stdout.startswith("house: 1 of 2 rules passed\n")
     assert f"MISSED HOUSE-002: {house}/more.rules:5:12: no fact is named 'staus'" in result.stdout
     assert result.stdout.endswith(
-        "1 of 2 rules passed\n3 of 3 mutants noticed\n"
-        "Selftest failed: 1 rule did not pass (see MISSED above)\n"
+        "3 of 3 mutants killed\nSelftest failed: 1 rule did not pass (see MISSED above)\n"
     )
 
 
@@ -46,7 +46,7 @@ def test_a_survivor_is_named_with_its_place_and_the_missing_example(house):
         "rule": "HOUSE-001",
         "place": f"{house}/house.rules:5:30",
         "change": 'drop `method != "HEAD"`',
-        "missing": "a near miss in which this part alone is false",
+        "missing": "a near miss in which this part is false and the rest is true",
     }
     assert (result.returncode, summary["mutants"], summary["survivors"]) == (1, 6, [survivor])
     assert (

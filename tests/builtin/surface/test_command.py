@@ -94,7 +94,7 @@ def test_every_server_of_a_client_config(saved, tmp_path):
         baseline,
         env=env,
     )
-    assert "The server a 1 offers 1 tool (matches), 1 resource" in first.stdout
+    assert "The server a (version 1) offers 1 tool (matches), 1 resource" in first.stdout
     assert "SECRET" not in (approved := baseline.read_text())
 
     flags = "--baseline", baseline, "--write-baseline", baseline

@@ -81,7 +81,7 @@ def test_an_entry_that_did_not_occur_stays_until_the_contract_settles_it(shop, f
     [entry] = shop.accept([failing, GOOD_LIST])
     result = shop.drift([GOOD_LIST], "--write-baseline", "known.json")
     assert shop.read("known.json")["accepted"] == [entry]
-    assert "kept 1 entry that this run neither found nor showed to be fixed" in result.stderr
+    assert "kept 1 item that this run neither found nor showed to be fixed" in result.stderr
     edit_paths(shop, mend)
     assert shop.accept([GOOD_LIST]) == []
 

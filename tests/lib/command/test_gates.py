@@ -29,7 +29,12 @@ def known(tmp_path_factory):
         ([BAD_PRICE, BAD_LIST], (*KNOWN, "--fail-on", "drift"), 0, "this gate ignores 1 other failure"),
         ([BAD_PRICE], ("-o", "-"), 1, "Gate tripped"),
         ([DROPPED], (), 0, "Gate passed"),
-        ([BAD_PRICE, DROPPED], (*KNOWN, "--fail-on", "regressions,indeterminate"), 1, "undecided"),
+        (
+            [BAD_PRICE, DROPPED],
+            (*KNOWN, "--fail-on", "regressions,indeterminate"),
+            1,
+            "Gate tripped: 2 indeterminate checks at the level must",
+        ),
         ([GOOD, "junk"], ("--fail-on", "indeterminate"), 1, "Gate tripped: coverage is incomplete"),
         ([GOOD, GOOD_LIST], ("--min-coverage", "50%"), 0, "50% of operations exercised, 50% needed"),
         ([GOOD], ("--min-coverage", "25.1"), 1, "Gate tripped: 25% of operations exercised, 25.1% needed"),
@@ -59,6 +64,18 @@ def test_unusable_options(shop, flags, message):
     result = shop.drift([GOOD], *flags)
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_every_line_counts_failures_apart_from_checks_to_settle(shop):
+    text = (shop.folder / "openapi.yaml").read_text()
+    shop.write("openapi.yaml", text.replace("required: [title", "requierd: [title"))
+    tripped = shop.drift([BAD_PRICE]).stdout.splitlines()[-1]
+    assert tripped == "Gate tripped: 1 failure, and 1 indeterminate check to settle (--fail-on any)"
+    result = shop.drift([BAD_PRICE], "--write-baseline", "known.json")
+    gate, counts, *_ = result.stdout.splitlines()
+    assert gate.startswith("Gate passed: no new failure, 1 failure and 1 indeterminate check accepted")
+    assert counts.startswith("FAIL: 1 failed (1 accepted), 0 warnings, 1 indeterminate (1 accepted),")
+    assert "accepts 1 finding and 1 indeterminate check" in result.stderr
 
 
 def test_a_report_that_goes_to_a_file_leaves_the_ruling_in_the_log(shop):

@@ -37,15 +37,15 @@ def test_traffic_with_nothing_to_judge_is_unusable(shop, command, entries, cause
     shop.write("t.har", {"log": {"entries": entries}})
     result = shop.run(*command.split())
     assert (result.returncode, result.stdout) == (2, "")
-    assert f"nothing could be judged: {cause}" in result.stderr
+    assert f"nothing could be checked: {cause}" in result.stderr
     assert not (shop.folder / "known.json").exists()
 
 
 def test_the_functions_refuse_it_too(shop):
     shop.write("t.har", {"log": {"entries": []}})
-    with pytest.raises(InputError, match="nothing could be judged"):
+    with pytest.raises(InputError, match="nothing could be checked"):
         drift(shop.folder / "openapi.yaml", shop.folder / "t.har")
-    with pytest.raises(InputError, match="nothing could be judged"):
+    with pytest.raises(InputError, match="nothing could be checked"):
         audit(shop.folder / "t.har")
 
 

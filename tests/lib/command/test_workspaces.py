@@ -114,7 +114,7 @@ def test_an_api_that_no_traffic_reached_is_no_pass_and_trips_only_the_gate_that_
     assert (result.returncode, verdict) == (0, "INDETERMINATE:")
     assert last.endswith("no traffic reached billing")
     gate = work.report("drift", "--fail-on", "indeterminate")["gate"]
-    assert (gate["tripped"], gate["gates"][0]["why"]) == (True, "nothing of billing was judged")
+    assert (gate["tripped"], gate["gates"][0]["why"]) == (True, "nothing of billing was checked")
     assert work.report("drift", "orders")["verdict"] == "PASS"
 
 

@@ -128,7 +128,7 @@ UNKNOWN = [
     ("len(response_keys) > 0", cut(entry(answer={"a": 1})), "kept only the start"),
     ('"" in response_json', entry(answer="[" * 101 + "]" * 101), "nested deeper"),
     ('"" in response_json', entry(answer="[" * 100_000), "nested deeper"),
-    ('"" in response_json', entry(answer='"\\ud800"'), "cannot be judged"),
+    ('"" in response_json', entry(answer='"\\ud800"'), "cannot be checked"),
     ("len(response_keys) > 0", entry(answer={f"k{n}": 0 for n in range(20_001)}), "limit of 20,000"),
     ("len(response_json) > 0", entry(answer=[0] * 20_000), "limit of 20,000"),
     ("len(response_keys) > 0", entry(answer={"k" * 2_000: {}}), "limit of 2,000 characters"),
@@ -137,7 +137,7 @@ UNKNOWN = [
         entry(answer={f"k{n}": 0 for n in range(1_001)}),
         "more than 1,000,000 steps",
     ),
-    ('"" in response_json', entry(answer="[1e999," + "[" * 100_000 + "]" * 100_001), "cannot be judged"),
+    ('"" in response_json', entry(answer="[1e999," + "[" * 100_000 + "]" * 100_001), "cannot be checked"),
     *(
         (
             condition,

@@ -202,7 +202,7 @@ def test_diff_calls_a_newly_unsettled_check_a_regression(saved, tmp_path):
     inputs = saved("api.json", answering(ref("Bok"))), saved("t.har", har(entry("/a", answer={})))
     run("drift", *inputs, "--write-baseline", known := tmp_path / "known.json")
     result = run("diff", sound, faulty)
-    assert (result.returncode, "regression: RS-005 GET /a: undecided" in result.stdout) == (1, True)
+    assert (result.returncode, "regression: RS-005 GET /a: indeterminate" in result.stdout) == (1, True)
     assert run("diff", known, faulty).stdout == "no change\n"
     assert run("diff", known, sound).stdout.startswith("improved: RS-005")
 

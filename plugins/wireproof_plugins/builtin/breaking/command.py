@@ -49,7 +49,7 @@ def breaking_command(
     delivery: Delivery,
     **choices: Any,
 ) -> int:
-    """Judge whether a change of contract would break a client.
+    """Check whether a change of contract would break a client.
 
     OLD and NEW are OpenAPI files, or files at a git revision, such as main:openapi.yaml. If you give
     recorded TRAFFIC, each change says how many calls it affects, and a break that affects none is only a

@@ -39,7 +39,7 @@ class Usage(Record, frozen=True):
 
 
 class ContractChange(Subject, frozen=True, kw_only=True):
-    """One edit to the contract, or one stand-in for all the operations that no edit affects."""
+    """One edit to the contract. One more subject stands for all the unchanged operations."""
 
     kept_facts: ClassVar[tuple[str, ...]] = (
         *("part", "edit", "before", "after", "narrows", "widens"),

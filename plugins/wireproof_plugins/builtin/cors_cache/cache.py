@@ -133,7 +133,7 @@ class VarySelector(Record, frozen=True):
 
 
 class Variant(Subject, frozen=True, kw_only=True):
-    """A response's Vary, and perhaps its reuse for another request."""
+    """A response's Vary header, and any other request for which a cache would reuse the response."""
 
     star: bool
     """Vary has the member `*`."""

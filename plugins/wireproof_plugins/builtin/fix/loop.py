@@ -185,7 +185,7 @@ class _FixLoop:
         if edit.only_in is not None:
             cause = Cause([outcome for outcome in cause.outcomes if outcome.operation in edit.only_in])
         if needs := tuple(kind for kind in KINDS if kind in edit.needs and kind not in self._allowed):
-            return UnfixedCause(cause, f"it would {' and '.join(KINDS[kind] for kind in needs)}", needs)
+            return UnfixedCause(cause, f"it would {', and also '.join(KINDS[kind] for kind in needs)}", needs)
         if self._only_file and any(change.node.file.name != self._only_file for change in edit.changes):
             return UnfixedCause(cause, "the edit is outside the main file, so an overlay cannot make it")
         tried, reason = self._rejected.get(cause.example.cause, ("", ""))

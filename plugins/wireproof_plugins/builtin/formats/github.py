@@ -82,7 +82,7 @@ def _causes(report: Report) -> Iterator[_Annotation]:
             undecided.example.fix and f"Fix: {undecided.example.fix}",
             *_tests_and_id(undecided),
         ]
-        title = in_its_api(undecided.example, f"{undecided.example.rule} not verified")
+        title = in_its_api(undecided.example, f"{undecided.example.rule} indeterminate")
         if any(check.is_unsettled and not check.accepted for check in undecided.outcomes):
             yield _Annotation("error", title, lines, undecided.site)
         else:

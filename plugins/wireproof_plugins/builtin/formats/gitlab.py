@@ -30,7 +30,7 @@ def render(report: Report, view: View) -> str:
 
 
 def _description(outcome: Outcome, gate_result: GateResult) -> str:
-    kind = "not verified" if outcome.is_unsettled else outcome.heading or outcome.title
+    kind = "indeterminate" if outcome.is_unsettled else outcome.heading or outcome.title
     sentences = (
         f"{outcome.rule} {kind}",
         in_its_api(outcome, f"{place_of(outcome)}: {remark_on(outcome)}"),

@@ -62,9 +62,9 @@ def _add_case(suite: Element, outcome: Outcome, cause: Cause | None, gate_result
     if outcome.accepted:
         _add(case, "skipped", *lines, message=f"accepted: {gate_result.reason_for(outcome)}")
     elif outcome.is_unsettled:
-        _add(case, "failure", *lines, message=f"not verified: {outcome.reason}", type=outcome.rule)
+        _add(case, "failure", *lines, message=f"indeterminate: {outcome.reason}", type=outcome.rule)
     elif outcome.verdict == "INDETERMINATE":
-        _add(case, "skipped", *lines, message=f"not verified: {outcome.reason}")
+        _add(case, "skipped", *lines, message=f"indeterminate: {outcome.reason}")
     elif outcome.verdict == "FAIL":
         _add(case, "failure", *lines, message=message, type=outcome.rule)
     else:
@@ -85,7 +85,7 @@ def _add_run(root: Element, report: Report, gate_result: GateResult, view: View)
             if gate.tripped:
                 _add(case, "failure", message=gate.why, type=gate.name)
     coverage = Coverage.of(report)
-    stale = (f"stale baseline entry: {entry.id} {entry.place}" for entry in gate_result.stale)
+    stale = (f"stale baseline item: {entry.id} {entry.place}" for entry in gate_result.stale)
     _add(
         suite,
         "system-out",

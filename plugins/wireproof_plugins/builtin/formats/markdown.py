@@ -75,7 +75,7 @@ def _tables(report: Report, gate_result: GateResult, most: int | None) -> Iterat
     ):  # as lists, so that a contract's changes read as a changelog
         notes = [(_statement(cause),) for cause in kind.causes]
         yield _Table(
-            f"Notes: {kind.example.rule} {escape(_shorten(in_its_api(kind.example, kind.heading)))}",
+            f"Info: {kind.example.rule} {escape(_shorten(in_its_api(kind.example, kind.heading)))}",
             (),
             notes,
         )
@@ -83,12 +83,12 @@ def _tables(report: Report, gate_result: GateResult, most: int | None) -> Iterat
     yield _cause_table("Accepted", accepted, most, "Reason", lambda cause: _reasons(cause, gate_result))
     rows: list[tuple[str, ...]]
     rows = [(_code(entry.id), _code(entry.place), _code(entry.expected)) for entry in gate_result.stale]
-    yield _Table("Stale baseline entries, no longer found", ("Id", "Where", "Expected"), rows)
+    yield _Table("Stale baseline items, no longer found", ("Id", "Where", "Expected"), rows)
     rows = [
         (_rule(cause.example), _code(str(cause.example.reason)), _places(cause), _prose(cause.example.fix))
         for cause in digest.undecided
     ]
-    yield _Table("Unverified", ("Rule", "Why", "Where", "Fix"), rows, noun="reason")
+    yield _Table("Indeterminate", ("Rule", "Why", "Where", "Fix"), rows, noun="reason")
     rows = [(_rule(kind.example), _places(Cause(kind.findings))) for kind in digest.unreached]
     yield _Table("Not reached", ("Rule", "Where"), rows, noun="rule")
     coverage = Coverage.of(report)

@@ -120,7 +120,7 @@ def _result(
 
 def _notification(undecided: Outcome, location: dict[str, Any]) -> dict[str, Any]:
     sentences = (
-        f"Not verified: {in_its_api(undecided, place_of(undecided))}: {undecided.reason}",
+        f"Indeterminate: {in_its_api(undecided, place_of(undecided))}: {undecided.reason}",
         undecided.fix,
         _tests(undecided),
     )

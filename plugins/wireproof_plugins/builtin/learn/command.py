@@ -105,7 +105,7 @@ def _notes_on_omissions(learned: Learned) -> Iterator[str]:
     """Yield notes on the traffic that the contract leaves out or only guesses at."""
     counts = learned.counts
     if parts := [counted(counts[role], *nouns) for role, nouns in _LEFT_OUT.items() if counts[role]]:
-        yield f"no operation comes from {', '.join(parts)}"
+        yield f"left out of the contract: {', '.join(parts)}"
     if others := [
         f"{operation.method} {operation.template.path}"
         for operation in learned.operations

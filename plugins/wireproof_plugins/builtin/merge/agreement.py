@@ -21,7 +21,7 @@ def require_agreement(shards: Sequence[Shard]) -> None:
 
 def _statements(shard: Shard) -> Iterator[tuple[tuple[str, ...], object]]:
     """Yield each key and value on which shards must agree. A key begins with the error's message."""
-    yield ("they were judged by different packs",), sorted(shard.report.packs)
+    yield ("they were checked by different packs",), sorted(shard.report.packs)
     yield ("they are about different APIs",), sorted(shard.coverage.by_api)
     for pack, version in shard.report.pack_versions.items():
         yield (f"they have different versions of the pack {pack}",), version
@@ -30,7 +30,7 @@ def _statements(shard: Shard) -> Iterator[tuple[tuple[str, ...], object]]:
     if shard.run.packs:
         yield ("their configs give different levels under 'rules'",), shard.run.levels
     for api, coverage in shard.coverage.by_api.items():
-        differs = "they were judged against different contracts" + (api and f" for {api}")
+        differs = "they were checked against different contracts" + (api and f" for {api}")
         if not api:
             yield (differs, "has one"), coverage.contract is not None
         if (of_contract := shard.provenance_of(api).contract) is not None:
@@ -53,7 +53,7 @@ def _require_same_origins(shards: Sequence[Shard], api: str) -> None:
     advice = "; name the API's servers for every run, with --server or 'servers' in the config"
     if origin := min(doubted.keys() & (proven | presumed).keys(), default=""):
         raise InputError(
-            f"{doubted[origin].file} left calls to {origin} unjudged, and "
+            f"{doubted[origin].file} left calls to {origin} unchecked, and "
             f"{(presumed | proven)[origin].file} shows that they are the API's{advice}"
         )
     if proven and (origin := min(presumed.keys() - proven.keys(), default="")):

@@ -41,7 +41,7 @@ class Shard:
         except ValidationError as error:
             raise InputError(f"{file}: not a usable wireproof report ({error})") from None
         if not coverage.exchanges or stored.details.keys() & _KEYS_OF_COMPARISONS:
-            raise InputError(f"{file}: only reports that judge traffic can be merged, such as those of drift")
+            raise InputError(f"{file}: only reports on traffic can be merged, such as those of drift")
         if "only" in stored.details:
             raise InputError(f"{file}: --only left findings out of it; --report json=FILE writes them all")
         report = stored.with_outcomes(map(_as_judged, stored.outcomes))

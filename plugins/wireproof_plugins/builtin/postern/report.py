@@ -196,7 +196,7 @@ def _closing_lines(page: TextPage, report: Report, checks: Sequence[RuleResult])
     yield f"Sent {counted(len(report.details['requests']), 'request')}; agent runs: {report.details['runs']}"
     yield (
         f"{counted(len(checks), 'rule')}: {total['pass']} passed, {total['fail']} failed, "
-        f"{total['warn']} warned, {total['skip'] - inapplicable} unverified, {inapplicable} not applicable"
+        f"{total['warn']} warned, {total['skip'] - inapplicable} indeterminate, {inapplicable} not applicable"
     )
     if failed := sorted({failure.rule for failure in report.failures}):
         conclusion = page.paint(
@@ -205,7 +205,7 @@ def _closing_lines(page: TextPage, report: Report, checks: Sequence[RuleResult])
         yield f"{conclusion}: it breaks {', '.join(failed)}" + (f"; it meets Level {met}" if met else "")
     elif not (aborted := report.details["aborted"]):
         unchecked_rules = sum(check.rule.level == "must" and check.is_partly_unchecked for check in checks)
-        caveat = f", with {counted(unchecked_rules, 'MUST rule')} unverified" if unchecked_rules else ""
+        caveat = f", with {counted(unchecked_rules, 'MUST rule')} indeterminate" if unchecked_rules else ""
         yield page.paint(f"Conformant at Level {declared}", "PASS") + caveat
     else:
         yield page.paint("Conformance is unknown", "INDETERMINATE") + visible(f": {aborted}")

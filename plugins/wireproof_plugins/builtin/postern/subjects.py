@@ -168,7 +168,7 @@ class RunTiming(Record, frozen=True, kw_only=True):
 
 
 class Probe(Subject, frozen=True, kw_only=True):
-    """One request to a Postern runner, sent or withheld, beside what the runner declares."""
+    """One request that tests a Postern server, even if it was not sent, and what the server declares."""
 
     probe: ProbeName
     """What the request tries."""

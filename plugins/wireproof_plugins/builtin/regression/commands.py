@@ -64,7 +64,7 @@ store_option = click.option(
 @output_option_for(FileKind.SUITE)
 @click.pass_obj
 def regress_command(engine: Engine, /, output: Path | None, **choices: Any) -> None:
-    """Store the names and types in recorded traffic, without its values, as a suite for `replay`."""
+    """Store traffic without its values, as a suite for `replay`."""
     with progress_bar() as progress:
         suite = record(Inputs.of(engine, progress=progress, **choices))[1]
     gc.collect()  # A loaded contract has cycles, and its memory is needed for the suite's text.
@@ -82,7 +82,7 @@ def regress_command(engine: Engine, /, output: Path | None, **choices: Any) -> N
     "--contract",
     metavar="FILE",
     callback=lambda context, _option, given: overlaid(context, given),
-    help="Judge the recorded structure against this contract.",
+    help="Check the recorded structure against this contract.",
 )
 @overlay_option()
 @click.option(
@@ -128,7 +128,7 @@ def _accept_known_findings(report: Report, delivery: Delivery) -> Delivery:
 @store_option
 @click.pass_obj
 def save_command(engine: Engine, /, project_id: str, store: Store, **choices: Any) -> None:
-    """Judge traffic against a contract, and keep the results as a project."""
+    """Check traffic against a contract, and keep the results as a project."""
     if os.path.lexists(file := store.file(project_id)):
         check_output(file, FileKind.PROJECT, "--project-id")
     with progress_bar() as progress:

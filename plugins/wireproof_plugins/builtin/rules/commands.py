@@ -76,7 +76,7 @@ def explain(
     unmask: bool,
     **files: Any,
 ) -> None:
-    """Show a rule, or the fields of a subject kind. The id of a finding or a cause stands for its rule.
+    """Show a rule, or the facts that a rule can read. The id of a finding or a cause stands for its rule.
 
     With no argument, list the kinds and the functions of the rule language.
     """

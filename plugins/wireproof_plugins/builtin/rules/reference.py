@@ -48,7 +48,7 @@ def overview(engine: Engine) -> str:
     """List the subject kinds that rules can judge and the functions that they can call."""
     kinds = {kind: _summary(subject) for kind, subject in engine.subjects.usable()[0].items()}
     return terminal_page(
-        _columns("Subject kinds. `wireproof explain KIND` lists the facts of one.", kinds),
+        _columns("Kinds of subject that a rule can check. `wireproof explain KIND` lists its facts.", kinds),
         _columns("Functions.", describe_functions()),
     )
 

@@ -85,18 +85,22 @@ def selftest(engine: Engine, packs: tuple[str, ...], strict: bool, mutate: bool,
             *_result_lines(results),
             *([_scan_line(scan)] if scan else []),
             *problems,
-            f"{len(rules) - len(missed)} of {counted(len(rules), 'rule')} passed",
-            *([f"{mutants - len(survivors):,} of {counted(mutants, 'mutant')} noticed"] if mutate else []),
+            *([_passed(len(rules), len(missed))] if len(results) != 1 else []),
+            *([f"{mutants - len(survivors):,} of {counted(mutants, 'mutant')} killed"] if mutate else []),
             *_failure_line(len(missed), len(survivors), len(problems)),
         ]
         emit("".join(f"{visible(line)}\n" for line in lines))
     return int(bool(missed or problems or survivors))
 
 
+def _passed(rules: int, missed: int) -> str:
+    return f"{rules - missed} of {counted(rules, 'rule')} passed"
+
+
 def _failure_line(missed: int, survivors: int, problems: int) -> list[str]:
     reasons = (
         missed and f"{counted(missed, 'rule')} did not pass (see MISSED above)",
-        survivors and f"no example notices {counted(survivors, 'changed condition')} (see SURVIVED above)",
+        survivors and f"{counted(survivors, 'mutant')} survived (see SURVIVED above)",
         problems and f"{counted(problems, 'problem')} with a pack or the installation, listed above",
     )
     failed = "; ".join(reason for reason in reasons if reason)
@@ -136,7 +140,7 @@ def _scan_line(scan: Scan) -> str:
 
 def _result_lines(results: Iterable[PackResult]) -> Iterable[str]:
     for result in results:
-        yield f"{result.name}: {len(result.rules) - len(result.missed)} of {len(result.rules)} passed"
+        yield f"{result.name}: {_passed(len(result.rules), len(result.missed))}"
         for rule, problems in result.missed.items():
             yield from (f"  MISSED {rule}: {problem}" for problem in problems)
         for rule, problems in result.unproven.items():

@@ -45,7 +45,7 @@ class _FactPrinter:
     def verdict(self, subject: Subject) -> str:
         verdicts = " and ".join(sorted({outcome.verdict for outcome in self.rule.judge(subject)}))
         return verdicts or (
-            "judged in its group" if self.rule.is_in_a_group(subject) else "the rule does not apply"
+            "checked in its group" if self.rule.is_in_a_group(subject) else "the rule does not apply"
         )
 
     def subject(self, subject: Subject) -> str:

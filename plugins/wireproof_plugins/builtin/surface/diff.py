@@ -177,8 +177,8 @@ def _worst_verdicts(side: Report | Baseline) -> dict[str, str]:
 def _text(found: Finding) -> str:
     place = " ".join(filter(None, (found.rule, found.operation)))
     if found.verdict == "INDETERMINATE":
-        why = found.observed if isinstance(found, Accepted) else f"{UNDECIDED}{found.reason}"
-        return f"{place}: {why} [{found.id}]"
+        why = found.observed.removeprefix(UNDECIDED) if isinstance(found, Accepted) else found.reason
+        return f"{place}: indeterminate: {why} [{found.id}]"
     return f"{place}: expected {found.expected}, observed {found.observed} [{found.id}]"
 
 

@@ -55,7 +55,8 @@ def _contents(server: McpServer, view: View) -> str:
     counts = [counted(len(items), kind) for kind, items in server.lists.items() if items or kind == "tool"]
     if names := [shorten(tool["name"]) for tool in server.tools]:
         counts[0] += f" ({some_of(names, None if view.verbose else _TOOLS_SHOWN)})"
-    who = f"{shorten(server.name)} {shorten(server.version or '')}" if server.name else ""
+    version = f"(version {shorten(server.version)})" if server.version else ""
+    who = f"{shorten(server.name)} {version}" if server.name else ""
     return visible(" ".join(f"The server {who} offers {', '.join(counts)}".split()))
 
 

@@ -53,7 +53,7 @@ class ApiRow(Struct, frozen=True, kw_only=True):
             "Failed": f"{self.failed:,}" + (f" ({self.accepted:,} accepted)" if self.accepted else ""),
             "Causes": f"{self.causes:,}",
             "Warnings": f"{self.warnings:,}",
-            "Unverified": f"{self.unverified:,}",
+            "Indeterminate": f"{self.unverified:,}",
         }
         if self.exchanges is not None:
             cells["Exchanges"] = f"{self.exchanges:,}"

@@ -19,6 +19,7 @@ from wireproof_plugins.lib.command.config import Config
 from wireproof_plugins.lib.command.gates import (
     GateResult,
     choose_gates,
+    count_accepted,
     coverage_gate,
     percentage,
     require_evidence,
@@ -197,7 +198,7 @@ class Delivery:
         if kept := sum(
             entry.pack in report.packs and (entry.api or "") in apis for entry in written.not_found(report)
         ):
-            entries = counted(kept, "entry", "entries")
+            entries = counted(kept, "item")
             warn(f"kept {entries} that this run neither found nor showed to be fixed")
         return written
 
@@ -262,7 +263,8 @@ def _describe_contents(written: Baseline, recorded: dict[str, Any]) -> str:
     """Describe what a baseline that was just written holds."""
     parts = [f"records the {name}" for name in recorded]
     if written.accepted or not parts:
-        parts.append(f"accepts {counted(len(written.accepted), 'finding')}")
+        checks = sum(entry.verdict == "INDETERMINATE" for entry in written.accepted)
+        parts.append(f"accepts {count_accepted(len(written.accepted) - checks, 'finding', checks)}")
     return " and ".join(parts)
 
 

@@ -101,7 +101,8 @@ _delivery_options = options(
         callback=comma_list,
         metavar="LIST",
         help="What makes the run exit 1: any (a failure), regressions (a failure not in the baseline), "
-        "drift (a change to an MCP server), indeterminate (an undecided check), or a gate that a rule names.",
+        "drift (a change to an MCP server), indeterminate (a check that could not tell), "
+        "or a gate that a rule names.",
     ),
     click.option(
         "--min-coverage",

@@ -89,7 +89,7 @@ Unlisted = Sequence[Outcome]
 
 def _any_gate(report: Report, unlisted: Unlisted) -> _GateAnswer:
     if count := sum(found.gate != DRIFT for found in report.failures):
-        return True, counted(count, "failure")
+        return True, counted(count, "failure") + _and_unsettled(report.unsettled)
     return (
         _trip_if_unsettled(report.unsettled)
         or _trip_if_unlisted(unlisted, None)
@@ -100,14 +100,17 @@ def _any_gate(report: Report, unlisted: Unlisted) -> _GateAnswer:
 
 def _regressions_gate(report: Report, unlisted: Unlisted) -> _GateAnswer:
     failures = [found for found in report.failures if found.gate != DRIFT]
+    unsettled = [check for check in report.unsettled if not check.accepted]
     if count := sum(not found.accepted for found in failures):
-        return True, f"{counted(count, 'failure')} not in the baseline"
-    known = len(failures) + len(report.unsettled)
+        return True, f"{counted(count, 'failure')} not in the baseline{_and_unsettled(unsettled)}"
+    checks = len(report.unsettled)
+    known = count_accepted(len(failures), "failure", checks) if checks else f"{len(failures):,}"
+    accepted = f", {known} accepted" if failures or checks else ""
     return (
-        _trip_if_unsettled([check for check in report.unsettled if not check.accepted])
+        _trip_if_unsettled(unsettled)
         or _trip_if_unlisted(unlisted, None)
         or _trip_if_unjudged(report)
-        or (False, f"no new failure{_besides_drift(report)}" + (f", {known:,} accepted" if known else ""))
+        or (False, f"no new failure{_besides_drift(report)}{accepted}")
     )
 
 
@@ -124,24 +127,34 @@ def _drift_gate(report: Report, unlisted: Unlisted) -> _GateAnswer:
 
 def _indeterminate_gate(report: Report, _unlisted: Unlisted) -> _GateAnswer:
     if not report.in_doubt:
-        return False, "every must check was decided"
+        return False, "no check at the level must is indeterminate"
     if count := sum(outcome.level == "must" for outcome in report.unverified):
-        return True, f"{counted(count, 'must check')} undecided"
+        return True, f"{counted(count, 'indeterminate check')} at the level must"
     if report.unchecked_apis:
-        return True, f"nothing of {some_of(report.unchecked_apis, 3)} was judged"
+        return True, f"nothing of {some_of(report.unchecked_apis, 3)} was checked"
     coverage = Coverage.of(report)
     if partial := [rule for rule, level in coverage.partial.items() if level == "must"]:
         return True, f"only one run on all the traffic can decide {some_of(partial, 3)}"
-    return True, "nothing was judged" if coverage.complete else "coverage is incomplete"
+    return True, "nothing was checked" if coverage.complete else "coverage is incomplete"
 
 
 def _besides_drift(report: Report) -> str:
     return " other than drift" if any(found.gate == DRIFT for found in report.failures) else ""
 
 
+def count_accepted(findings: int, noun: str, checks: int) -> str:
+    """Count the two things that a baseline accepts: findings, and unsettled checks."""
+    parts = [counted(findings, noun)] if findings or not checks else []
+    return " and ".join(parts + ([counted(checks, "indeterminate check")] if checks else []))
+
+
+def _and_unsettled(checks: Sequence[Outcome]) -> str:
+    return f", and {counted(len(checks), 'indeterminate check')} to settle" if checks else ""
+
+
 def _trip_if_unsettled(checks: Sequence[Outcome]) -> _GateAnswer | None:
     """Trip on undecided checks that the team can settle. Otherwise a typo could turn a red gate green."""
-    why = f"{counted(len(checks), 'undecided check')} to settle, or to accept in a baseline"
+    why = f"{counted(len(checks), 'indeterminate check')} to settle, or to accept in a baseline"
     return (True, why) if checks else None
 
 
@@ -158,7 +171,7 @@ def _trip_if_unlisted(unlisted: Unlisted, gate: str | None) -> _GateAnswer | Non
 def _trip_if_unjudged(report: Report) -> _GateAnswer | None:
     """Trip if a limit kept something that could fail from being judged."""
     what = " and ".join(BaseCoverage.of(report).unjudged)
-    return (True, f"too many {what} to judge them all, so a failure may be hidden") if what else None
+    return (True, f"too many {what} to check them all, so a failure may be hidden") if what else None
 
 
 GATES: dict[str, Callable[[Report, Unlisted], _GateAnswer]] = {
@@ -204,7 +217,7 @@ def require_evidence(report: Report) -> None:
     (coverage := Coverage.of(report)).require_an_exchange()
     if coverage.exchanges and not coverage.excused and all(found.rule == GAPS for found in report.outcomes):
         raise InputError(
-            f"nothing could be judged: no rule of {some_of(report.packs, 5)} applies to "
+            f"nothing could be checked: no rule of {some_of(report.packs, 5)} applies to "
             f"the traffic's {counted(coverage.exchanges.judged, 'exchange')}"
         )
 

@@ -195,7 +195,7 @@ contract_option = options(
         "--contract",
         cls=_JudgedOption,
         metavar="FILE",
-        help="Judge the traffic against this contract. Default: that of wireproof.yaml.",
+        help="Check the traffic against this contract. Default: that of wireproof.yaml.",
         **_overlaid_by(
             lambda context, _option, given: (
                 _named_apis(context, given) or given or _configured(context, "contract")
@@ -249,7 +249,9 @@ def progress_bar() -> Iterator[Progress]:
             if total > 1 and sys.stderr.isatty():
                 if not bars:
                     bars.append(
-                        shown.enter_context(click.progressbar(length=total, label="Judging", file=sys.stderr))
+                        shown.enter_context(
+                            click.progressbar(length=total, label="Checking", file=sys.stderr)
+                        )
                     )
                 bars[0].update(done - bars[0].pos)
 

@@ -17,7 +17,7 @@ from wireproof_plugins.lib.command.output import warn
 EXIT_UNUSABLE, EXIT_INTERNAL, EXIT_UNREACHABLE, EXIT_INTERRUPTED = 2, 3, 4, 130
 
 _JOBS: dict[str, tuple[str, ...]] = {
-    "Record and judge traffic": ("record", "drift", "audit", "merge"),
+    "Record and check traffic": ("record", "drift", "audit", "merge"),
     "Read the evidence": ("show", "analyze", "diff"),
     "Work on a contract": ("fix", "learn", "lint", "breaking"),
     "Keep a run for later": ("regress", "replay", "save", "list", "open"),

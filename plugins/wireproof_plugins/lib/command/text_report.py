@@ -58,7 +58,7 @@ def _schema_name(found: Outcome) -> str:
 def _reached(found: Outcome, most: int | None, view: View) -> Iterator[tuple[str, str]]:
     """Yield a row for each operation that a finding about a shared part reaches."""
     if (names := found.operations) != (found.operation,):
-        yield from (("" if number else "reaches", name) for number, name in enumerate(names[:most]))
+        yield from (("" if number else "affects", name) for number, name in enumerate(names[:most]))
         if most and names[most:]:
             yield "", f"and {len(names) - most:,} more; {view.flag_prefix}verbose shows all"
 
@@ -392,7 +392,8 @@ def _unsettled_lines(checks: Sequence[Outcome], page: TextPage, view: View) -> I
     shown = causes if view.verbose else causes[:_FINDINGS_IN_FULL]
     if checks:
         title = f"{page.paint('INDETERMINATE', 'INDETERMINATE')} {counted(len(checks), 'check')} to settle"
-        yield f"{title}, for {counted(len(causes), 'reason')}{part_shown(len(shown), len(causes), view)}"
+        reasons = counted(len(causes), "reason") + part_shown(len(shown), len(causes), view)
+        yield f"{title}, for {reasons}. By default, such a check trips the gate as a failure does"
     yield from _with_steps(shown, view, lambda alike: _unsettled_rows(alike, view))
 
 
@@ -400,7 +401,7 @@ def _unsettled_rows(alike: Sequence[Outcome], view: View) -> Iterator[str]:
     rules = some_of(sorted({check.rule for check in alike}), _NAMES_SHOWN)
     yield visible(f"  {alike[0].reason}")
     yield from (visible(f"    contract  {place}") for place in [contract_place(alike[0])] if place)
-    yield visible(f"    leaves    {rules} undecided in {some_places(alike)}")
+    yield visible(f"    blocks    {rules} in {some_places(alike)}")
     for check in alike if view.verbose else ():
         yield from (visible(f"    {label:9} {name}") for label, name in _reached(check, None, view))
 

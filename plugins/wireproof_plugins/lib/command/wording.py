@@ -24,12 +24,13 @@ def counts_line(report: Report) -> str:
     failures, warnings, notes = (
         [found for found in findings if found.verdict == verdict] for verdict in ("FAIL", "WARN", "INFO")
     )
+    accepted_checks = sum(check.accepted for check in report.unverified)
     counts = [
         f"{len(failures):,} failed{_breakdown(failures, sum(found.accepted for found in failures))}",
         counted(len(warnings), "warning") + _breakdown(warnings),
-        *([counted(len(notes), "note") + _breakdown(notes)] if notes else []),
-        f"{len(report.unverified):,} unverified",
-        f"{len(report.confirmations):,} confirmed",
+        *([f"{len(notes):,} info{_breakdown(notes)}"] if notes else []),
+        f"{len(report.unverified):,} indeterminate{_breakdown((), accepted_checks)}",
+        f"{len(report.confirmations):,} passed",
     ]
     unreached = some_of(Coverage.of(report).unreached, 3) if "apis" in report.coverage else ""
     return ", ".join(counts) + (f"; no traffic reached {visible(unreached)}" if unreached else "")
@@ -48,10 +49,9 @@ def evidence_of(outcome: Outcome, most: int | None = None, *, name_sources: bool
 
     def entries(alike: list[Evidence]) -> str:
         first, numbers = alike[0], [str(seen.entry) for seen in alike]
-        if name_sources and not first.test:
-            return f"{first.source} #{', #'.join(numbers)}"
-        noun = "entry" if (len(alike) if first.test else outcome.count) == 1 else "entries"
-        return f"{first.test} {noun} {', '.join(numbers)}".lstrip()
+        source = first.test or (first.source if name_sources else "")
+        noun = "entry" if (len(alike) if source else outcome.count) == 1 else "entries"
+        return f"{source} {noun} {', '.join(numbers)}".lstrip()
 
     listed = "; ".join(map(entries, grouped(shown, lambda seen: (seen.source, seen.test))))
     more = f" and {outcome.count - len(shown):,} more" if 0 < len(shown) < outcome.count else ""
@@ -129,7 +129,7 @@ def unclaimed_lines(coverage: Coverage, most: int | None = 5, view: View = _COMM
         prefixes = some_of([f"{row.prefix} ({row.count:,})" for row in rows], most)
         if names := rows[0].candidates:
             advice = f"Only 'servers' can say whether they are for {some_of(names, 3)}"
-            yield f"Not judged: {calls}{at}, under {prefixes}. {advice}."
+            yield f"Not checked: {calls}{at}, under {prefixes}. {advice}."
         else:
             yield f"Matched no contract: {calls}{at}, under {prefixes}"
     if left_out := len(origins) - len(origins[:most]):
@@ -142,7 +142,7 @@ def ignored_origins(contract: ContractCoverage, view: View = _COMMAND_LINE) -> I
         hint = "" if contract.suggested_servers else f". If one is the API's, name it with {flag}."
         yield f"Ignored calls that are not under a server of the API: {some_of(origins, 5)}{hint}"
     if flags := " ".join(f"{flag} {shlex.quote(url)}" for url in contract.suggested_servers):
-        yield f"Some ignored calls fit the contract's operations. To judge them too, add {flags}"
+        yield f"Some ignored calls fit the contract's operations. To check them too, add {flags}"
 
 
 def silenced_line(coverage: Coverage) -> str:
@@ -150,13 +150,13 @@ def silenced_line(coverage: Coverage) -> str:
         [f"The config turns off {counted(coverage.silenced, 'finding')}."] if coverage.silenced else []
     )
     if excused := [f"{rule} in {counted(calls, 'call')}" for rule, calls in coverage.excused.items()]:
-        sentences.append(f"Tests excuse {', '.join(excused)}.")
+        sentences.append(f"Not counted, because a test excuses it: {', '.join(excused)}.")
     return visible(" ".join(sentences))
 
 
 def stale_title(gate_result: GateResult) -> str:
-    entries = counted(len(gate_result.stale), "stale baseline entry", "stale baseline entries")
-    return f"{entries}, now fixed. Write the baseline again to update it"
+    items = counted(len(gate_result.stale), "stale baseline item")
+    return f"{items}, now fixed. Write the baseline again to update it"
 
 
 def covered(coverage: Coverage) -> Iterator[tuple[str, str, Totals]]:

@@ -43,7 +43,7 @@ GARBLED = Unknown(
 )
 TOO_DEEP = Unsupported(f"the body is nested deeper than the limit of {MAX_DEPTH} levels", cause="too-deep")
 UNREADABLE_JSON = Unsupported(
-    "the body is JSON, but holds a number or a character that cannot be judged", cause="beyond-us"
+    "the body is JSON, but holds a number or a character that cannot be checked", cause="beyond-us"
 )
 
 _MOST_CODINGS, _MOST_FRAMES = 4, 1_000

@@ -71,7 +71,7 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
         return _always(
             unknown_inspection(
                 Unsupported(
-                    f"an itemSchema on {printable_media_type(media_type)} cannot be judged",
+                    f"an itemSchema on {printable_media_type(media_type)} cannot be checked",
                     cause=f"unread-items {printable_media_type(media_type)}",
                 )
             )
@@ -92,7 +92,7 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
     return _always(
         unknown_inspection(
             Unsupported(
-                f"a schema on {printable_media_type(media_type)} cannot be judged",
+                f"a schema on {printable_media_type(media_type)} cannot be checked",
                 cause=f"unread-syntax {printable_media_type(media_type)}",
             )
         )

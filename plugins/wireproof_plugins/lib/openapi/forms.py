@@ -109,7 +109,7 @@ def inspect_parts(parts: Iterable[FormPart], media: Media, inspector: Inspector)
             opaque[pointer] = _DROPPED
         elif part.media_type and _is_unread_syntax(part.media_type, inspector.outline.child(part.name)):
             opaque[pointer] = Unsupported(
-                f"a schema on {printable_media_type(part.media_type)} cannot be judged",
+                f"a schema on {printable_media_type(part.media_type)} cannot be checked",
                 cause=f"unread-syntax {printable_media_type(part.media_type)}",
             )
         if part.name in media.encodings:

@@ -334,7 +334,7 @@ class OpenApi3:
                     PartHeader(
                         name,
                         Unsupported(
-                            "the `content` of a part's header is not judged", cause="part-header-content"
+                            "the `content` of a part's header is not checked", cause="part-header-content"
                         ),
                     )
                 )

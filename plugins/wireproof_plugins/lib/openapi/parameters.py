@@ -180,7 +180,7 @@ class ParameterReader:
             found = [self._validator.breaches(text) for text in refused]
         except ValueError:
             return Unsupported(
-                "the value holds a number or a character that cannot be judged", cause="unjudgeable-text"
+                "the value holds a number or a character that cannot be checked", cause="unjudgeable-text"
             )
         found.append(unparsable(f"a value in the {self._encoding.style} style", self.parameter.site).breaches)
         likeliest = found[0] if is_proven else TOO_MANY_TYPINGS

@@ -62,7 +62,7 @@ class Ignored(Struct, frozen=True):
             "log messages": self.not_a_request,
             "refused by the proxy": self.refused_by_proxy,
             "outside the app's contract": self.left_out_by_app,
-            "claimed by no API": self.unclaimed,
+            "matched no contract": self.unclaimed,
             "to other APIs": self.other_api,
         }
         return ", ".join(f"{count:,} {why}" for why, count in counts.items() if count)
@@ -222,7 +222,9 @@ class Coverage(BaseCoverage, frozen=True, kw_only=True):
                 )
             if urls := [row.url for row in self.unclaimed]:
                 causes.append(f"give each API its 'servers': the traffic went to {some_of(urls, 5)}")
-            raise InputError(f"nothing could be judged: {'; '.join(causes) or 'the traffic has no exchange'}")
+            raise InputError(
+                f"nothing could be checked: {'; '.join(causes) or 'the traffic has no exchange'}"
+            )
 
 
 def join_coverage(first: Coverage, *others: Coverage) -> Coverage:

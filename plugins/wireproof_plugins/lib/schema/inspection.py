@@ -44,7 +44,8 @@ TOO_DEEP = Unsupported(
     f"the value is nested deeper than the limit of {MAX_DEPTH} levels", cause="inspection-too-deep"
 )
 _UNJUDGEABLE = Unsupported(
-    "the value is JSON, but holds a number or a character that cannot be judged", cause="inspection-beyond-us"
+    "the value is JSON, but holds a number or a character that cannot be checked",
+    cause="inspection-beyond-us",
 )
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))

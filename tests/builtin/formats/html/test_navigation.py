@@ -35,13 +35,13 @@ def is_in_the_clear(page, selector):
 def test_filters_combine_and_the_counts_follow(visit, mixed):
     page = visit(*mixed)
     everything, unverified = shown(page), len(mixed[1]["unverified"])
-    assert chips(page) == ["Failed 1", "Accepted 1", "Warnings 1", f"Unverified {unverified}"]
+    assert chips(page) == ["Failed 1", "Accepted 1", "Warnings 1", f"Indeterminate {unverified}"]
     page.get_by_label("Rule").select_option("RS-005")
-    assert chips(page) == ["Failed 0", "Accepted 1", "Warnings 0", "Unverified 1"]
+    assert chips(page) == ["Failed 0", "Accepted 1", "Warnings 0", "Indeterminate 1"]
     page.get_by_role("link", name="Show 2").click()
     assert shown(page) == ["accepted RS-005", "unverified RS-005"]
     assert [page.get_by_label(name).input_value() for name in ("Rule", "Operation")] == ["RS-005", BOOK]
-    page.get_by_label("Unverified").uncheck()
+    page.get_by_label("Indeterminate").uncheck()
     page.get_by_label("Search").fill("UNTIL number")
     assert shown(page) == ["accepted RS-005"]
     page.get_by_label("Operation").select_option("")
@@ -61,7 +61,7 @@ def test_a_cause_lists_only_its_findings_that_match(visit, long):
 def test_the_url_holds_the_filters_through_back_forward_and_reload(visit, mixed):
     page = visit(*mixed)
     everything = shown(page)
-    page.get_by_label("Unverified").uncheck()
+    page.get_by_label("Indeterminate").uncheck()
     page.get_by_label("Search").press_sequentially("stock")
     page.reload()
     assert (shown(page), page.get_by_label("Search").input_value()) == (["warn RS-008"], "stock")
@@ -69,12 +69,12 @@ def test_the_url_holds_the_filters_through_back_forward_and_reload(visit, mixed)
     expect(page.get_by_label("Search")).to_have_value("")
     assert shown(page) == everything[:3]
     page.go_back()
-    expect(page.get_by_label("Unverified")).to_be_checked()
+    expect(page.get_by_label("Indeterminate")).to_be_checked()
     assert shown(page) == everything
     page.go_forward()
     page.goto("about:blank")
     page.go_back()
-    expect(page.get_by_label("Unverified")).not_to_be_checked()
+    expect(page.get_by_label("Indeterminate")).not_to_be_checked()
     assert shown(page) == everything[:3]
 
 

@@ -26,12 +26,12 @@ def test_it_leads_with_kinds_and_then_causes_without_scripts(visit, shop):
 def test_what_explains_the_verdict_stands_above_warnings(visit, shop, mixed):
     assert states(visit(*mixed))[:3] == ["fail", "accepted", "warn"]
     page = visit(shop, shop.report([EXTRA, DROPPED]))
-    assert (page.inner_text("h1"), states(page)[:2]) == ("INDETERMINATE", ["unverified", "warn"])
+    assert (page.inner_text("h1"), states(page)[:2]) == ("INDETERMINATE", ["indeterminate", "warn"])
     assert "not recorded" in page.inner_text(".card[open]")
 
 
 @pytest.mark.parametrize(
-    ("entry", "state"), [(BAD_PRICE, "failed"), (EXTRA, "warned"), (DROPPED, "unverified")]
+    ("entry", "state"), [(BAD_PRICE, "failed"), (EXTRA, "warned"), (DROPPED, "indeterminate")]
 )
 def test_the_map_shows_each_status_as_it_went(visit, shop, entry, state):
     report = shop.report([entry, GOOD_LIST])
@@ -60,7 +60,7 @@ def test_a_status_never_observed_is_coverage_until_it_fails(visit, shop):
 def test_a_rule_that_held_in_places_says_where_it_did_not(visit, shop):
     page = visit(shop, shop.report([BAD_PRICE, DROPPED, GOOD_LIST]))
     cells = page.locator("#confirmed tr", has_text="RS-005").locator("td").all_text_contents()
-    assert cells[2:] == ["1", "1 finding, 1 unverified"]
+    assert cells[2:] == ["1", "1 finding, 1 indeterminate"]
 
 
 def test_a_narrowed_page_calls_nothing_clean(visit, shop):

@@ -23,8 +23,8 @@ LABELS = {
     "fail": "Failed",
     "accepted": "Accepted",
     "warn": "Warnings",
-    "info": "Notes",
-    "unverified": "Unverified",
+    "info": "Info",
+    "unverified": "Indeterminate",
 }
 """The heading of each state that an outcome can have on the page, worst first."""
 
@@ -37,6 +37,10 @@ class Group(NamedTuple):
     causes: Sequence[Cause]
     kind: Kind | None = None
     keeps_from_pass: bool = False
+
+    @property
+    def badge(self) -> str:
+        return "indeterminate" if self.state == "unverified" else self.state
 
     @property
     def size(self) -> int:
@@ -66,7 +70,7 @@ def groups_of(report: Report, digest: Digest) -> list[Group]:
         digest.undecided, lambda cause: (cause.example.api, cause.example.level == "must")
     ):
         is_must = undecided[0].example.level == "must"
-        heading = "Undecided checks that a PASS needs" if is_must else "Undecided checks that would not fail"
+        heading = "Checks that could hide a failure" if is_must else "Checks that hide no failure"
         groups.append(Group("unverified", heading, undecided, keeps_from_pass=is_must))
     tripped = {gate.name for gate in GateResult.of(report).gates if gate.tripped}
     undecided_lead = report.verdict == "INDETERMINATE" or "indeterminate" in tripped
