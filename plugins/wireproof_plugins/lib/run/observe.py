@@ -1,7 +1,7 @@
 """The second stage of a run: matches each exchange, judges its subjects, and adds it to the state.
 
-Each step is done for a group of exchanges before the next step starts, since a CPU runs code faster that it
-has just run. A group is a dictionary whose keys are positions in the input.
+Each step is done for a batch of exchanges before the next step starts, since a CPU runs code faster that it
+has just run. A batch is passed on as a dictionary whose keys are positions in the input.
 """
 
 from collections import defaultdict
@@ -29,10 +29,10 @@ from wireproof_plugins.lib.subjects.placement import Placement
 from wireproof_plugins.lib.traffic.captures import Piece
 
 _WEBSOCKET_UPGRADE, _NOT_SERVED = 101, (404, 405, 501)
-_BATCH_RECORDS, _BATCH_BYTES, _GROUP_RECORDS = 2_500, 4 << 20, 256
+_BATCH_RECORDS, _BATCH_BYTES = 2_500, 4 << 20
 
 _Judged = dict[int, tuple[Subject, ...]]
-"""The subjects of a group's exchanges, but for those that are ignored or whose judgement is deferred."""
+"""The subjects of a batch's exchanges, but for those that are ignored or whose judgement is deferred."""
 
 
 class Intake:
@@ -59,10 +59,9 @@ class Intake:
             for batch in _batches(piece.records(), piece.number << INDEX_BITS):
                 count += len(batch)
                 if self._setup.apis and not self._setup.needs_order:
-                    batch.sort(key=itemgetter(0))  # so that one path's validators stay in the CPU's cache
-                while group := {position: record for _, position, record in batch[:_GROUP_RECORDS]}:
-                    del batch[:_GROUP_RECORDS]  # frees the group after its turn, while it is in that cache
-                    self._take_each(group, piece.source)
+                    batch.sort(key=itemgetter(0))  # so that an operation's validators stay in the CPU's cache
+                self._take_each({position: record for _, position, record in batch}, piece.source)
+                batch.clear()  # or its records would be held while the next batch is read
             self._state.passed_over.update(piece.passed_over)
             self._state.pieces[piece.number] = PieceRead(piece.capture, piece.source, count)
 
@@ -293,9 +292,9 @@ class Intake:
             return ()
         return self.add(placement, position)
 
-    def _judge(self, group: dict[int, Placement], state: State) -> _Judged:
+    def _judge(self, batch: dict[int, Placement], state: State) -> _Judged:
         """Let observers add their subjects, and then give all of them to the collectors and the rules."""
-        positions, placements = list(group), list(group.values())
+        positions, placements = list(batch), list(batch.values())
         for observer in state.observers:
             found = observer.observe_each([placement.exchange for placement in placements], positions)
             placements = list(map(self._with_subjects, placements, found))
@@ -345,12 +344,12 @@ def _why_ignored(exchange: Exchange) -> str | None:
 def _batches(
     records: Iterable[Exchange | Malformed], first: int
 ) -> Iterator[list[tuple[str, int, Exchange | Malformed]]]:
-    """Yield the records in batches of bounded size, each as `(path, position, record)`."""
+    """Yield the records in batches of bounded size, each as `(method and path, position, record)`."""
     batch: list[tuple[str, int, Exchange | Malformed]] = []
     size = 0
     for position, record in enumerate(records, first):
         if isinstance(record, Exchange):
-            batch.append((record.path, position, record))
+            batch.append((record.method + record.path, position, record))
             size += length_hint(record.request.body) + length_hint(record.response.body)
         else:
             batch.append(("", position, record))

@@ -32,7 +32,7 @@ class Observer:
     def observe_each(
         self, exchanges: Sequence[Exchange], positions: Sequence[int]
     ) -> list[tuple[Subject, ...]]:
-        """Return the subjects of each of a few exchanges. Override it only to do that faster."""
+        """Return the subjects of each of a batch of exchanges. Override it only to do that faster."""
         return list(map(tuple, map(self.observe, exchanges, positions)))
 
     def merge(self, other: Self) -> None:
