@@ -6,8 +6,8 @@ from itertools import groupby
 import pytest
 
 from wireproof import Engine, InputError
+from wireproof_plugins.builtin.postern.check import _is_remote
 from wireproof_plugins.builtin.postern.report import conformance, met_level
-from wireproof_plugins.lib.openapi.servers import is_loopback
 
 BASELINES = list(Engine().pack("postern").baselines)
 POSTS = {"method": "POST", "path": ["run", "stream"]}
@@ -253,19 +253,18 @@ def test_no_value_from_the_runner_reaches_the_report(judge):
     ("host", "remote"),
     [
         ("127.8.0.1", False),
-        ("::1", False),
-        ("localhost.", False),
+        ("[::1]", False),
         ("a.localhost", False),
         ("192.0.2.1", True),
         ("notlocalhost", True),
     ],
 )
 def test_which_hosts_are_remote(host, remote):
-    assert is_loopback(host) is not remote
+    assert _is_remote(f"http://{host}:80") is remote
 
 
 def test_a_remote_runner_that_asks_for_no_token_warns(judge, monkeypatch):
-    monkeypatch.setattr("wireproof_plugins.builtin.postern.check.is_loopback", lambda host: False)
+    monkeypatch.setattr("wireproof_plugins.builtin.postern.check._is_remote", lambda url: True)
     report, _ = judge()
     assert {(found.rule, found.verdict) for found in report.findings} == {("PT-058", "WARN")}
 

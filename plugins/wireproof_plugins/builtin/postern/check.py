@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from wireproof import Engine, Evidence, Ledger, Report, Rulebook, Unknown
@@ -13,7 +14,6 @@ from wireproof_plugins.builtin.postern.session import NEEDS_ORIGIN, NEEDS_TOKEN,
 from wireproof_plugins.builtin.postern.settings import CheckSettings
 from wireproof_plugins.builtin.postern.subjects import Probe, RunnerAnswer, Verb
 from wireproof_plugins.builtin.postern.transport import NoReply, RunnerReply, RunnerTransport
-from wireproof_plugins.lib.openapi.servers import is_loopback
 
 _REQUEST_HEADERS = "Access-Control-Request-Headers"
 _PROBES_THAT_NEED_NO_ANSWER = ("unauthenticated", "held_open", "overlap", "abandoned")
@@ -29,7 +29,7 @@ def check(
     remote: bool = False,
 ) -> Report:
     """Probe the runner at `url` and return the report. `remote` overrides a loopback address."""
-    remote = remote or not is_loopback(urlsplit(url).hostname or "")
+    remote = remote or _is_remote(url)
     with closing(RunnerTransport(url, settings.waits.after_ending)) as transport:
         session = ProbeSession(transport, settings, schemas)
         probe_safely(session, url, remote)
@@ -67,6 +67,16 @@ def check(
             for exchange in sent
         ],
     )
+
+
+def _is_remote(url: str) -> bool:
+    """True if the URL's host is not this machine."""
+    host = urlsplit(url).hostname or ""
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return not f".{host.rstrip('.')}".endswith(".localhost")
+    return not (address.is_loopback or address.is_unspecified)
 
 
 def _gaps(session: ProbeSession) -> Iterator[Unknown]:

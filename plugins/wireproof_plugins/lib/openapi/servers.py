@@ -126,7 +126,7 @@ def is_loopback(host: str) -> bool:
     try:
         return (address := ip_address(host)).is_loopback or address.is_unspecified
     except ValueError:
-        return f".{host.rstrip('.')}".endswith(".localhost")
+        return host == "localhost" or host.endswith(".localhost")
 
 
 def without_spare_port(url: str) -> str:
