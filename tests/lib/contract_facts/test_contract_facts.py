@@ -131,11 +131,15 @@ def test_facts_that_no_rule_reads_are_not_built(values):
     [
         (SWAGGER, BOOK, "/books/{id}"),
         (SWAGGER, BOOK + "/pages", None),
-        (None, BOOK, Unknown("no contract was given", cause="no-contract")),
     ],
 )
 def test_an_exchange_knows_its_template(values, contract, url, expected):
     assert values("exchange", "template", contract, call(url)) == [expected]
+
+
+def test_a_template_is_unknown_without_a_contract(values):
+    [template] = values("exchange", "template", None, call(BOOK))
+    assert (type(template), template.cause) == (Unknown, "no-contract")
 
 
 @pytest.mark.parametrize(
