@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 SCRIPT = """
 import os
 from wireproof_plugins.lib.run.workers import forked_map
@@ -21,7 +23,49 @@ print(results[:3], callable(results[3]))
 
 def test_results_keep_their_order_and_a_failed_item_is_done_again():
     forks = sys.platform == "linux"
-    printed = subprocess.run(
-        [sys.executable, "-c", SCRIPT], capture_output=True, text=True, check=True
-    ).stdout
-    assert printed == f"[(0, {forks}), (1, {forks}), (2, False)] True\n"
+    assert printed_by(SCRIPT) == f"[(0, {forks}), (1, {forks}), (2, False)] True\n"
+
+
+CTRL_C_AT_THE_FORK = """
+import os, signal
+from wireproof_plugins.lib.run.workers import forked_map
+
+def fork_and_interrupt(fork=os.fork):
+    if child := fork():
+        signal.raise_signal(signal.SIGINT)
+    return child
+
+os.fork = fork_and_interrupt
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    forked_map(abs, [-1], jobs=1)
+except KeyboardInterrupt:
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        print("no fork is left")
+"""
+
+NO_SEMAPHORES = """
+import multiprocessing.synchronize
+from wireproof_plugins.lib.run.workers import forked_map
+
+def refuse(*_, **__):
+    raise OSError("Function not implemented")
+
+multiprocessing.synchronize.SemLock.__init__ = refuse
+print(forked_map(abs, [-1, -2], jobs=2))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_ctrl_c_as_a_fork_starts_leaves_no_process():
+    assert printed_by(CTRL_C_AT_THE_FORK) == "no fork is left\n"
+
+
+def test_a_system_without_semaphores_does_the_work_in_one_process():
+    assert printed_by(NO_SEMAPHORES) == "[1, 2]\n"
+
+
+def printed_by(script):
+    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout

@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar, cast
@@ -70,13 +70,18 @@ def _mapping(function: Callable[[Any], T], items: Sequence[Any], jobs: int) -> I
     """An item that fails in a fork, or whose result cannot be sent back, is done again here."""
     for thread in set(threading.enumerate()) - {threading.current_thread()}:
         thread.join(0.2)  # one that is about to end need not prevent a fork
-    if not _can_fork():
+    pool = None
+    if _can_fork():
+        context = multiprocessing.get_context("fork")
+        with suppress(OSError, NotImplementedError):  # A pool needs semaphores, which some containers lack.
+            pool = futures.ProcessPoolExecutor(jobs, context, _start_mapping, (function,))
+    if pool is None:
         yield map(function, items)
         return
-    pool = futures.ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_mapping, (function,))
     gc.freeze()  # or each fork's collector walks, and so copies, all that this process holds
     try:
-        pending = [(pool.submit(_map_one, item), item) for item in items]
+        with _ctrl_c_held_back(can_fork=True):  # A pool that is interrupted as it starts never ends.
+            pending = [(pool.submit(_map_one, item), item) for item in items]
         yield (function(item) if future.exception() else future.result() for future, item in pending)
     finally:
         pool.shutdown(cancel_futures=True)
