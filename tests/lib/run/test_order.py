@@ -9,6 +9,7 @@ from builders import ENGINE, contract, entry, har, operation
 from wireproof import Rulebook
 from wireproof_plugins.api import Observer, open_captures
 from wireproof_plugins.lib.run import state
+from wireproof_plugins.lib.run.api import Api
 from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import Inputs, Setup
 
@@ -30,6 +31,28 @@ def test_an_observer_sees_the_order_of_the_input_unless_it_needs_none(tmp_path, 
     run = LiveRun(Setup(Inputs.of(ENGINE, files[0], packs=Rulebook([])), observers=[Paths]))
     run.read(open_captures(ENGINE, files[1:]))
     assert " ".join(paths) == expected
+
+
+def test_a_webhook_of_one_of_several_apis_keeps_its_place_in_that_order(tmp_path):
+    paths = []
+
+    class Paths(Observer):
+        def observe(self, exchange, position):
+            paths.append(exchange.path)
+            return ()
+
+    shop = contract({"/a": {"get": operation()}}, "3.1.0", webhooks={"sold": {"post": operation()}})
+    bank = contract({"/b": {"get": operation()}}, servers=[{"url": "https://bank.test"}])
+    calls = har(entry("/a"), entry("https://client.test/inbox", "POST"), entry("/a"))
+    for name, content in {"shop.json": shop, "bank.json": bank, "traffic.har": calls}.items():
+        (tmp_path / name).write_text(json.dumps(content))
+    apis = [
+        Api(tmp_path / "shop.json", webhooks=["https://client.test/inbox"], name="shop"),
+        Api(tmp_path / "bank.json", name="bank"),
+    ]
+    run = LiveRun(Setup(Inputs.of(ENGINE, apis, packs=Rulebook([])), observers=[Paths]))
+    run.read(open_captures(ENGINE, [tmp_path / "traffic.har"]))
+    assert paths == ["/a", "/inbox", "/a"]
 
 
 def test_calls_in_any_order_find_their_test_in_little_memory():

@@ -7,7 +7,7 @@ has just run. A batch is passed on as a dictionary whose keys are positions in t
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain, repeat
+from itertools import chain, groupby, repeat
 from operator import itemgetter, length_hint
 from typing import TypeGuard
 from urllib.parse import unquote
@@ -206,13 +206,16 @@ class Intake:
     def _hand_over(self, exchanges: dict[int, Exchange], source: str) -> _Judged:
         """Give each exchange to the API that claims it."""
         assert self._setup.claims
-        claimed = defaultdict[Intake, dict[int, Exchange]](dict)
-        for position, exchange in exchanges.items():
-            if intake := self._claimant(self._setup.claims.of(exchange), exchange, position):
-                claimed[intake][position] = exchange
+        claims = {position: self._setup.claims.of(exchange) for position, exchange in exchanges.items()}
         judged: _Judged = {}
-        for intake, own in claimed.items():
-            judged |= intake._take_each(own, source)
+        # An unclaimed exchange may be a webhook, which is judged at once. So the calls before it go first.
+        for _, positions in groupby(claims, lambda position: bool(claims[position].api)):
+            claimed = defaultdict[Intake, dict[int, Exchange]](dict)
+            for position in positions:
+                if intake := self._claimant(claims[position], exchanges[position], position):
+                    claimed[intake][position] = exchanges[position]
+            for intake, own in claimed.items():
+                judged |= intake._take_each(own, source)
         return judged
 
     def _claimant(self, claim: Claim, exchange: Exchange, position: int) -> "Intake | None":
