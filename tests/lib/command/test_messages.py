@@ -51,19 +51,15 @@ def test_a_mistake_in_the_contract_says_how_to_settle_it(tmp_path):
     assert "  fix: Correct the contract." in text and "add --write-baseline FILE\n" in text
 
 
-def test_a_baseline_accepts_a_gap_whose_reason_was_reworded(tmp_path):
+def test_a_gap_whose_reason_was_reworded_keeps_its_id(tmp_path):
     contract = answering(obj())
     contract["paths"]["/lost"] = {"get": 7}
     (tmp_path / "api.json").write_text(json.dumps(contract))
     (tmp_path / "t.har").write_text(json.dumps(har(entry(answer={}))))
-    drift = "drift", "api.json", "t.har", "--strict"
-    run(*drift, "--write-baseline", "known.json", cwd=tmp_path)
-    [gap] = [found for found in run_json(*drift, cwd=tmp_path)["findings"] if found["rule"] == "COV-001"]
-    known = tmp_path / "known.json"
-    assert gap["id"] in known.read_text()
-    known.write_text(known.read_text().replace(gap["id"], "COV-001-bc39b9433b99"))
-    findings = run_json(*drift, "--baseline", known, cwd=tmp_path)["findings"]
-    assert [found["accepted"] for found in findings if found["rule"] == "COV-001"] == [True]
+    findings = run_json("drift", "api.json", "t.har", cwd=tmp_path)["findings"]
+    [gap] = [found for found in findings if found["rule"] == "COV-001"]
+    assert gap["observed"].startswith("the contract has a mistake: ")
+    assert gap["id"] == "COV-001-bc39b9433b99"
 
 
 @pytest.mark.parametrize(("case", "is_explained"), [("#2", True), ("x7Kq9Zp", True), ("expired", False)])

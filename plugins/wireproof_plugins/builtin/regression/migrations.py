@@ -21,6 +21,7 @@ from wireproof_plugins.lib.subjects.facts import (
     RequestValue,
     ResponseBody,
 )
+from wireproof_plugins.lib.traffic.observer import Gap
 
 
 def missing_facts(record: type[Record], stored: dict[str, Any]) -> dict[str, Any]:
@@ -43,6 +44,8 @@ def missing_facts(record: type[Record], stored: dict[str, Any]) -> dict[str, Any
     if issubclass(record, ExtraProperty):
         implied |= {"found": "", "observed": "a value", "secret": None, "named_like_secret": False}
         implied["in_other_type"] = False
+    if issubclass(record, Gap):
+        implied |= {"fix": "", "key": ""}
     if issubclass(record, Breach):
         implied["declared_types"] = []
     if isinstance(pointer := stored.get("pointer"), str):

@@ -134,9 +134,8 @@ def _settle_callbacks(state: State) -> tuple[list[Gap], bool]:
     fix = "Record all of the call that gives this callback its URL"
     reasons = {(name, why.reason) for name, why in state.unknown_callback_urls if name in undecided}
     reasons |= {(name, REPLACED.reason) for name in masked}
-    return [
-        Gap.of_unknown(f"the URL of {name}", why, fix) for name, why in sorted(reasons)
-    ], is_limited and bool(chosen)
+    gaps = [Gap.of_unknown(f"the URL of {name}", why, fix) for name, why in sorted(reasons)]
+    return gaps, is_limited and bool(chosen)
 
 
 def _times_seen(operation: Operation, usage: OperationCalls) -> dict[str, int]:

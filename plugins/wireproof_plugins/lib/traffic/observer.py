@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import ClassVar, Self
 
 from wireproof import Record, Rulebook, Sightings, Site, Subject, Unknown
-from wireproof_plugins.lib.base.migrations import former_reason, formerly
+from wireproof_plugins.lib.base.migrations import former_reason
 from wireproof_plugins.lib.base.names import printable_media_type
 from wireproof_plugins.lib.http.exchange import Exchange, media_type_of
 
@@ -59,6 +59,8 @@ class Gap(Record, frozen=True):
     """For a gap in a capture: `what`, without the capture's name."""
     fix: str = ""
     """What to do about it, if recording again would not help."""
+    key: str = ""
+    """The words that a finding's id is made from, if they are not those of `problem`."""
 
     @property
     def wording(self) -> str:
@@ -66,8 +68,8 @@ class Gap(Record, frozen=True):
 
     @classmethod
     def of_unknown(cls, what: str, reason: str, fix: str, site: Site | None = None) -> Self:
-        """Return the gap that an `Unknown` leaves. A baseline from before its rewording still accepts it."""
-        return cls(what, formerly(reason, former_reason(reason)), fix=fix, site=site)
+        """Return the gap that an `Unknown` leaves. Its finding keeps its id when the reason is reworded."""
+        return cls(what, reason, fix=fix, key=former_reason(reason), site=site)
 
     @classmethod
     def in_capture(cls, name: str, part: str, problem: str) -> Self:
