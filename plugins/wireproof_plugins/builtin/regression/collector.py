@@ -101,7 +101,7 @@ class SuiteCollector:
         ):
             if shapes.get(text := _as_text(shape)) is None:
                 shapes.add(text, ShortestText(text))
-        if (placement.subjects, call) in helpers.noted:  # They would add the same again.
+        if (placement.subjects, call) in helpers.noted:  # An earlier exchange added all that these would.
             return
         helpers.noted.keep((placement.subjects, call), None)
         for subject in placement.subjects:

@@ -73,7 +73,7 @@ def type_of_shape(shape: Any) -> str:
 
 
 class _Speller:
-    """Spells the shapes of JSON values. Most objects have the names and types of an earlier one."""
+    """Gives the shape of a value as JSON text, its *spelling*. Objects are cached, since most repeat."""
 
     def __init__(self) -> None:
         self._remembered_object = lru_cache(_REMEMBERED)(_spell_object)

@@ -1,4 +1,4 @@
-"""A bounded cache for results whose key is not the arguments that they were made from."""
+"""A bounded cache for where `lru_cache` does not fit, because the key is not the function's arguments."""
 
 from typing import TypeVar
 

@@ -13,7 +13,7 @@ from wireproof_plugins.lib.contract_facts.samples import samples_in
 from wireproof_plugins.lib.openapi.contract import Contract
 
 Start = Callable[[Callable[[], Any]], AbstractContextManager[Callable[[], Any]]]
-"""A function that may start some work in another process, and gives a function that returns its result."""
+"""Starts some work, perhaps in another process. Its `with` block gets a function that returns the result."""
 
 _OBJECTS_WORTH_A_PROCESS = 10_000
 

@@ -23,7 +23,7 @@ class ContractObject(Struct):
     owner: str
     """The operation or component that the object is written in, or empty if there is none."""
     like: Schema | None = None
-    """For a schema, the first one that means the same. Most schemas of a large contract are copies."""
+    """For a schema, the first one that is written the same, which may be itself. Most schemas are copies."""
 
     @property
     def schema(self) -> Schema | None:
@@ -66,7 +66,7 @@ def objects_of(contract: Contract) -> Iterator[ContractObject]:
                 if child is like.target:
                     pending.append(entry_at(kind, child, owner))
                     continue
-                if like.node is not node:
+                if like.node is not node:  # The child is that of `like`, so move it under this copy.
                     child = Node(
                         child.value, node.file, node.pointer + child.pointer[len(like.node.pointer) :]
                     )

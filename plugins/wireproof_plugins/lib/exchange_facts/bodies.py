@@ -98,7 +98,7 @@ class JsonTables:
         for pointer in self._possible_pointers(document):
             if (value := _value_at(document, pointer)) is not _NOTHING:
                 found.append((pointer, reader.fields(value)))
-        if found != (last := self._last)[0]:  # A ledger is quick with a table that it has just seen.
+        if found != (last := self._last)[0]:  # The ledger need not read the same table object twice.
             last = self._last = found, Table({pointer: JsonValue(*fields) for pointer, fields in found})
         return last[1]
 

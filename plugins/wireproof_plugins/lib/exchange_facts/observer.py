@@ -47,7 +47,7 @@ class ExchangeObserver(Observer):
     def __init__(self, reads: Reads) -> None:
         self._reads = reads
         self._finders: dict[str, list[tuple[str, _Find]]] = {}
-        """A body's values and its keys are found together, so that it is parsed once."""
+        """The finders, in groups. A body's values and keys share a group, so that it is parsed once."""
         for fact in reads.fields(ExchangeFacts):
             if find := _finder(fact, reads):
                 self._finders.setdefault(fact.replace("_keys", "_json"), []).append((intern(fact), find))
@@ -192,7 +192,10 @@ def _header(exchange: Exchange, message: Message, name: str) -> str | Unknown | 
 def _header_lines(
     exchange: Exchange, message: Message, wanted: TableSelection, counted: frozenset[str]
 ) -> Table[tuple[str, ...] | Unknown]:
-    """Rules only count the lines of the `counted` headers, so these are blank, and most tables are equal."""
+    """Return each header's lines.
+
+    Rules only count the lines of the `counted` headers. Those are left blank, so that most tables are equal.
+    """
 
     def find(name: str) -> tuple[str, ...] | Unknown | None:
         if not isinstance(value := _header(exchange, message, name), str):

@@ -1,7 +1,7 @@
 """The second stage of a run: matches each exchange, judges its subjects, and adds it to the state.
 
-Each step is done for a batch of exchanges before the next step starts, since a CPU runs code faster that it
-has just run. A batch is passed on as a dictionary whose keys are positions in the input.
+Each step is done for a batch of exchanges before the next step starts, so that the step's code stays in the
+CPU's cache. A batch is passed on as a dictionary whose keys are positions in the input.
 """
 
 from collections import defaultdict
@@ -32,7 +32,7 @@ _WEBSOCKET_UPGRADE, _NOT_SERVED = 101, (404, 405, 501)
 _BATCH_RECORDS, _BATCH_BYTES = 2_500, 4 << 20
 
 _Judged = dict[int, tuple[Subject, ...]]
-"""The subjects of a batch's exchanges, but for those that are ignored or whose judgement is deferred."""
+"""The subjects of each exchange, by its position. One that is ignored or deferred has none."""
 
 
 class Intake:
@@ -111,10 +111,11 @@ class Intake:
         for position, placement in placements.items():
             if (target := self._note(placement, position, state)) is state:
                 undeferred[position] = placement
-            elif target is not None:  # This cannot wait, as the next exchange may displace that state.
+            elif target is not None:  # Judge it now, as the next exchange may push out its deferred state.
                 found, origins = self._judge({position: placement}, target), state.api_origins
                 is_own = origins.get(placement.exchange.origin or "") is not None
-                judged |= found if is_own or (placement.match and not origins.items()) else {}
+                if is_own or (placement.match and not origins.items()):  # So far, it seems to be the API's.
+                    judged |= found
         return self._judge(undeferred, state) | judged
 
     def _note(self, placement: Placement, position: int, state: State) -> State | None:

@@ -50,9 +50,9 @@ def add_subjects(
     request_view: MessageView = RECORDED,
     response_view: MessageView = RECORDED,
 ) -> None:
-    """Give each placement its subjects. A call has its builder, and the values of its path's variables.
+    """Give each placement its subjects. Each comes with its builder and its path variables' values.
 
-    All the requests are parsed and then all the responses, since a CPU runs code faster that it has just run.
+    All the requests are parsed before any response, so that each parser stays in the CPU's cache.
     """
     requests = [
         builder.request.parse(placement.exchange, values, request_view)
