@@ -11,6 +11,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
+
 from wireproof import InputError, Outcome, Report, Rulebook, nearest
 from wireproof_plugins.builtin.fix.diff import unified_diff
 from wireproof_plugins.builtin.fix.draft import ContractDraft
@@ -218,7 +220,9 @@ class _FixLoop:
         self._names = names = self._names or learned[0].names
         undeclared = learned[0].operations if learns else ()
         scene = Scene(matcher.contract, names, collected.answers, undeclared, learns, matcher.outbound)
-        return JudgedDraft(draft, split_apis(self._regrade(report))[api.name], collected, scene)
+        report = split_apis(self._regrade(report))[api.name]
+        # Most outcomes are passes, which the collector has in less memory.
+        return JudgedDraft(draft, structs.replace(report, confirmations=()), collected, scene)
 
     # Step 4: keep what is confirmed.
 
