@@ -231,7 +231,10 @@ def test_operations_are_added_under_the_base_path_and_the_declared_variables(ver
         entry("/v1/jobs/12:pause", "POST"),
         entry("/v1/admin", status=404),
     ]
-    assert {needs for _, needs in left(fixed(document, *calls))} == {"operations", "the client was refused"}
+    assert {needs for _, needs in left(fixed(document, *calls))} == {
+        "operations",
+        "the client was refused with a 4xx",
+    }
     result = fixed(document, *calls, allow="operations")
     paths = value(result)["paths"]
     assert sorted(paths) == ["/jars/{jar}", "/jars/{jar}/lids/{lid_id}", "/jobs/{job_id}:pause"]

@@ -203,4 +203,4 @@ def test_statuses(declared, status, right):
 def test_a_refused_request_warns_and_its_response_is_still_judged():
     report = judge(contract({"/a": {"get": operation()}}), entry("/a?debug=1", status=400))
     seen = {found.rule: (found.verdict, found.reason) for found in report.findings if found.rule != "RS-001"}
-    assert seen == {"RS-003": ("FAIL", None), "RQ-005": ("WARN", "the client was refused")}
+    assert seen == {"RS-003": ("FAIL", None), "RQ-005": ("WARN", "the client was refused with a 4xx")}

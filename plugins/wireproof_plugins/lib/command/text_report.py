@@ -152,7 +152,7 @@ def abridged(text: str, most: int = _LONGEST_LINE) -> str:
 def summary_table(kinds: Sequence[Kind], page: TextPage, view: View) -> Iterator[str]:
     shown = kinds if view.verbose else kinds[:_KINDS_SHOWN]
     has_owners = any(kind.example.owner for kind in shown)
-    rows = [("Rule", "Severity", "Findings", "Causes", "Kind", "Fix in" if has_owners else "")]
+    rows = [("Rule", "Severity", "Findings", "Causes", "Kind of problem", "Fix in" if has_owners else "")]
     for kind in shown:
         first = kind.example
         heading = clipped(kind.heading, _LONGEST_HEADING) + (" (accepted)" if first.accepted else "")
