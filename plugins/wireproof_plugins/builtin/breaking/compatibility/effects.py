@@ -71,6 +71,8 @@ class Effects:
         self._forward, self._backward = inclusions.of(sender, OPTIONAL), inclusions.of(1 - sender, OPTIONAL)
         self._search = CounterexampleSearch(self._forward)
         self._cached_walk = cache(self._walk)
+        self._needs_whole_value = cache(self._search.needs_whole_value)
+        self._unread_at = cache(lambda comparison: list(_unread_effects(comparison)))
         self._subtypes = cache(lambda comparison: (subtypes_at(comparison.old), subtypes_at(comparison.new)))
         self._cached_effects_at = cache(lambda *visit: list(self._effects_at(*visit)))
 
@@ -92,7 +94,7 @@ class Effects:
         try:
             while pending:
                 visit = pending.popleft()
-                unread = list(_unread_effects(visit.comparison))
+                unread = self._unread_at(visit.comparison)
                 visit = visit._replace(is_unread=visit.is_unread or bool(unread))
                 here = visit.embedded or self
                 effects = here._cached_effects_at(visit.comparison, visit.way, visit.is_covered)
@@ -123,7 +125,7 @@ class Effects:
             if members := self._forward.members(pair):
                 sent = self._forward.by_role(pair.old, pair.new)[0]
                 covered = is_covered or self._forward.covers(comparison, sent, pair)
-                is_tracked = not covered and (way or self._search.needs_whole_value(comparison, pair))
+                is_tracked = not covered and (way or self._needs_whole_value(comparison, pair))
                 for step, member in members:
                     onward = (*way, Hop(comparison, pair, step)) if is_tracked else ()
                     yield _EffectVisit(member, (*path, step), onward, covered, is_unread, embedded)
