@@ -12,8 +12,10 @@ demo: .venv/product
 test: parsed
 	$(BIN)/pytest --quiet --numprocesses auto --dist loadfile
 
+# It leaves out slow tests that are about browsers, the rules' mutants, or an install of their own.
 test-lowest: .venv-lowest/ready
-	.venv-lowest/bin/pytest --quiet --numprocesses auto --dist loadfile
+	.venv-lowest/bin/pytest --quiet --numprocesses auto --dist loadfile --ignore tests/builtin/formats/html \
+		--ignore tests/builtin/cors_cache/test_chromium.py --ignore tests/test_rules.py --ignore tests/test_packaging.py
 
 WINDOWS_TESTS ?= tests/test_platforms.py tests/lib/base/test_storage.py tests/lib/command/test_outputs.py \
 	tests/lib/run/test_scale.py tests/lib/run/test_forked_map.py tests/builtin/record tests/pytest_plugin \
