@@ -36,7 +36,7 @@ _PRIVATE_KEY = lazy_pattern(
 )
 _SHORTEST_FORM, _LONGEST_HASH = 24, 400
 _MARKERS = [
-    re.compile(marker).search
+    lazy_pattern(marker)
     for marker in (
         rb"P(?:RIVATE KEY|uTTY)",
         rb'kty"(?<="kty")',
@@ -45,7 +45,7 @@ _MARKERS = [
         rb'\{(?<="\{)[\w@.-]+\}',
     )
 ]
-"""Searches for signs of a form in JSON text. None starts with a quote, as a rare first byte is quicker."""
+"""Signs of a form in JSON text. None starts with a quote, as a rare first byte is quicker."""
 
 _SECRET_NAME = lazy_pattern(
     r"""(?: pass(?:word|wd|phrase)(?:hash|digest|salt)? | (?:pwd?|pass)(?:hash|digest) | secret(?:hash)?
@@ -88,7 +88,7 @@ def _forms_in(whole: Any) -> Iterator[SecretForm]:
 
 def may_hold_secret_form(json_text: bytes) -> bool:
     """False if a look at the text, without decoding it, shows that it holds none."""
-    return any(search(json_text) for search in _MARKERS)
+    return any(marker.search(json_text) for marker in _MARKERS)
 
 
 @lru_cache(4096)
