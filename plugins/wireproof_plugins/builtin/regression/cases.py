@@ -39,6 +39,7 @@ from wireproof_plugins.builtin.regression.suite import (
     canonical,
     digest,
 )
+from wireproof_plugins.lib.base.memo import Memo
 
 R = TypeVar("R", bound=Record)
 
@@ -134,14 +135,12 @@ class ShortestExamples:
 
     def __init__(self) -> None:
         self._groups: dict[tuple[str, Verdict], Capped[str, ShortestText]] = {}
-        self._recent: set[str] = set()
+        self._recent = Memo[str, None](_EXAMPLES_REMEMBERED)
 
     def add(self, text: str, outcomes: Iterable[Outcome]) -> None:
         if text in self._recent:  # The same example gives the same outcomes.
             return
-        if len(self._recent) == _EXAMPLES_REMEMBERED:
-            self._recent.clear()
-        self._recent.add(text)
+        self._recent.keep(text, None)
         for outcome in outcomes:
             self._group(outcome.rule, outcome.verdict).add(outcome.id, ShortestText(text))
 
