@@ -26,6 +26,7 @@ from wireproof.language.types import Field, describe_fields
 from wireproof.ledger import Ledger
 from wireproof.ledger import Tally as Tally
 from wireproof.limits import EVIDENCE_KEPT as EVIDENCE_KEPT
+from wireproof.limits import SPLIT_THE_TRAFFIC as SPLIT_THE_TRAFFIC
 from wireproof.limits import Limit
 from wireproof.masking import Mask, MaskedText, MayPrint, in_full, joined, parts_of, printed
 from wireproof.merging import Capped, Sightings

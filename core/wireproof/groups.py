@@ -16,14 +16,14 @@ from msgspec.structs import replace
 from wireproof.facts import NOT_READ, Subject, Unknown
 from wireproof.language.runtime import Condition, Frame, unknown_in
 from wireproof.language.types import as_json
-from wireproof.limits import GROUPS_KEPT
+from wireproof.limits import GROUPS_KEPT, SPLIT_THE_TRAFFIC
 from wireproof.masking import in_full
 from wireproof.merging import Capped, Sightings
 
 _TOO_MANY = Unknown(
     f"there are more than {GROUPS_KEPT:,} groups, and the rest were not checked",
     cause="too-many-groups",
-    fix="Split the traffic, and check each part in a run of its own",
+    fix=SPLIT_THE_TRAFFIC,
 )
 
 

@@ -79,18 +79,9 @@ class Tally:
         tally = self._copy_of_outcomes()
         for rule in rulebook.left:
             reason = f"this command gives no '{rule.kind}' subjects"
-            tally.add(
-                [
-                    rule.unjudged(
-                        Unknown(
-                            reason,
-                            cause=f"kind-not-given {rule.kind}",
-                            fix="Run the rule's pack with a command that gives them, or leave the pack out",
-                        )
-                    )
-                ],
-                Sightings(),
-            )
+            fix = "Run the rule's pack with a command that gives them, or leave the pack out"
+            unknown = Unknown(reason, cause=f"kind-not-given {rule.kind}", fix=fix)
+            tally.add([rule.unjudged(unknown)], Sightings())
         for rule in rulebook.grouped:
             if rule.grouping and (groups := self._groups.get(rule.id)):
                 for frame, applies, seen in groups.frames(rule.grouping):

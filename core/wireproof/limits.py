@@ -19,6 +19,9 @@ EVIDENCE_KEPT = 20
 FORMER_IDS_KEPT = 200
 """The ids from earlier releases that are kept for each finding."""
 
+SPLIT_THE_TRAFFIC = "Split the traffic, and check each part in a run of its own"
+"""The next step for a run that had more of something than it can keep."""
+
 LIMIT_KEYS = ("capped", "cut", "partly_judged", "unjudged")
 """The keys of a JSON report's `coverage` that are derived from its limits."""
 

@@ -15,13 +15,13 @@ from msgspec import Struct
 from wireproof.facts import Unknown
 from wireproof.groups import After, Grouping, digest_of
 from wireproof.language.runtime import Frame, unknown_in
-from wireproof.limits import STEPS_KEPT
+from wireproof.limits import SPLIT_THE_TRAFFIC, STEPS_KEPT
 from wireproof.merging import Capped, Sightings
 
 _TOO_MANY = Unknown(
     f"there are more than {STEPS_KEPT:,} subjects to put in order, and the rest were not checked",
     cause="too-many-to-order",
-    fix="Split the traffic, and check each part in a run of its own",
+    fix=SPLIT_THE_TRAFFIC,
 )
 _NO_ORDER = Unknown(
     "these subjects come in no order", cause="no-order", fix="Use `after` only in a rule on traffic"

@@ -4,12 +4,13 @@ The observers of both CORS and caching must allow for them.
 """
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.unknowns import RECORD_WITHOUT_CACHE
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
 
 MAY_BE_304 = Unknown(
     "a browser records a revalidated response as 200",
     cause="may-be-304",
-    fix="Turn off the browser's cache, and record again",
+    fix=RECORD_WITHOUT_CACHE,
 )
 MAY_BE_BLOCKED = Unknown(
     "no response was recorded, which is also how a browser records a CORS block",

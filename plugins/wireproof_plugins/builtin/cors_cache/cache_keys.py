@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from msgspec import Struct
 
-from wireproof import Caseless, Raw, Record, Sightings, Subject, Table, Unknown
+from wireproof import SPLIT_THE_TRAFFIC, Caseless, Raw, Record, Sightings, Subject, Table, Unknown
 from wireproof_plugins.builtin.cors_cache.browser import is_served_200
 from wireproof_plugins.builtin.cors_cache.cache import vary_of
 from wireproof_plugins.builtin.cors_cache.memory import (
@@ -45,7 +45,7 @@ _AFFECTED_PART: dict[str, ResponsePart] = {
 _FORGOTTEN = Unknown(
     "there were too many cacheable URLs to remember them all",
     cause="forgotten",
-    fix="Split the traffic, and check each part in a run of its own",
+    fix=SPLIT_THE_TRAFFIC,
 )
 
 

@@ -1,6 +1,8 @@
-"""Two common kinds of `Unknown`, each with the next step that a report gives for it."""
+"""Common kinds of `Unknown`, and the next steps that a report gives for them."""
 
 from wireproof import Unknown
+
+RECORD_WITHOUT_CACHE = "Turn off the browser's cache, and record again"
 
 
 class Unrecorded(Unknown, frozen=True, kw_only=True):

@@ -6,7 +6,18 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from wireproof import Evidence, InputError, Ledger, Level, Limit, Report, Sightings, Subject, printed
+from wireproof import (
+    SPLIT_THE_TRAFFIC,
+    Evidence,
+    InputError,
+    Ledger,
+    Level,
+    Limit,
+    Report,
+    Sightings,
+    Subject,
+    printed,
+)
 from wireproof_plugins.lib.contract_facts.kinds import LINT_SUBJECTS
 from wireproof_plugins.lib.run.api_reports import join_apis
 from wireproof_plugins.lib.run.coverage import Coverage, ExchangeCounts, Ignored, Unclaimed
@@ -25,7 +36,6 @@ from wireproof_plugins.lib.schema.nodes import CORRECT_THE_CONTRACT
 from wireproof_plugins.lib.traffic.observer import CoverageFacts, Gap, Observer
 
 _OTHER_PACKS = "Choose packs whose rules apply to this traffic. `wireproof packs` lists them"
-_SPLIT = "Split the traffic, and check each part in a run of its own"
 
 
 class Conclusion(NamedTuple):
@@ -182,8 +192,8 @@ def _conclude(
 
     found = _gaps_in_captures(state)
     too_many = dict.fromkeys(limit.what for limit in limits)
-    found += [(Gap(f"room to remember all {what}", "too many", fix=_SPLIT), Sightings()) for what in too_many]
-    found += [(gap, Sightings()) for gap in gaps]
+    overflows = (Gap(f"room to remember all {what}", "too many", fix=SPLIT_THE_TRAFFIC) for what in too_many)
+    found += [(gap, Sightings()) for gap in (*overflows, *gaps)]
     if not found and not setup.claims and ledger.rulebook.rules and ledger.tally().is_empty:
         found.append((Gap(NOTHING_APPLIES, "none", fix=_OTHER_PACKS), Sightings()))
     facts = [(CoverageFacts((gap,), operation=""), seen) for gap, seen in found]

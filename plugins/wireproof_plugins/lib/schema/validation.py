@@ -37,7 +37,7 @@ _TOO_LARGE = Unsupported(
 _GAVE_UP = Cutoff(
     f"patterns took too long on {MOST_SLOW_MATCHES} strings of one value; the rest are capped",
     cause="gave-up",
-    fix="Simplify the pattern, for example by removing a repeat inside a repeat",
+    fix=SLOW_PATTERN.fix,
 )
 
 

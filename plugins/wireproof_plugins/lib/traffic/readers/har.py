@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from wireproof import Unknown
-from wireproof_plugins.lib.base.unknowns import Unrecorded
+from wireproof_plugins.lib.base.unknowns import RECORD_WITHOUT_CACHE, Unrecorded
 from wireproof_plugins.lib.http.exchange import (
     ALL_WITHHELD,
     NO_BODY_RECORDED,
@@ -47,7 +47,6 @@ from wireproof_plugins.lib.traffic.readers.har_fields import (
 from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader, from_base64
 from wireproof_plugins.lib.traffic.recorders import ALL, BODY_ENDS, RECORDERS, Recorder, har_recorder
 
-_WITHOUT_CACHE = "Turn off the browser's cache, and record again"
 _MOCKED = Unknown(
     "a route or a service worker answered, and may not have asked the server",
     cause="mocked",
@@ -59,15 +58,17 @@ _PROVISIONAL = dict.fromkeys(
 )
 _REVALIDATED = {
     "*": Unknown(
-        "the browser recorded the headers of a revalidation", cause="revalidated", fix=_WITHOUT_CACHE
+        "the browser recorded the headers of a revalidation", cause="revalidated", fix=RECORD_WITHOUT_CACHE
     )
 }
 _NEVER_CACHED = {
     "set-cookie": Unknown(
-        "a browser's cache does not keep Set-Cookie", cause="cached-set-cookie", fix=_WITHOUT_CACHE
+        "a browser's cache does not keep Set-Cookie", cause="cached-set-cookie", fix=RECORD_WITHOUT_CACHE
     ),
     "strict-transport-security": Unknown(
-        "a browser's cache may not keep Strict-Transport-Security", cause="cached-hsts", fix=_WITHOUT_CACHE
+        "a browser's cache may not keep Strict-Transport-Security",
+        cause="cached-hsts",
+        fix=RECORD_WITHOUT_CACHE,
     ),
 }
 _METHODS_WITH_CONTENT = ("POST", "PUT", "PATCH", "QUERY")
