@@ -20,7 +20,8 @@ from wireproof.language.clauses import (
     sort_clauses,
 )
 from wireproof.language.examples import read_examples
-from wireproof.language.expressions import Code, Compiler, call, load
+from wireproof.language.expressions import Code, Compiler
+from wireproof.language.nodes import call, load
 from wireproof.language.params import Param
 from wireproof.language.runtime import Frame, Template
 from wireproof.language.scope import GroupScope, PairScope, SubjectScope

@@ -14,15 +14,14 @@ from wireproof.errors import alternatives
 from wireproof.facts import Record
 from wireproof.language import runtime
 from wireproof.language.functions import FUNCTIONS, QUANTIFIERS, SUMMARIES, regular_expression
+from wireproof.language.nodes import LEFT, call, compiled, constant, if_left_is, lambda_of, load, tuple_of
 from wireproof.language.runtime import Frame
 from wireproof.language.syntax import RuleSource, SyntaxNode, Token
-from wireproof.language.types import BOOL, NOTHING, NUMBER, TEXT, Type, common, fields_of, type_of
+from wireproof.language.types import BOOL, NOTHING, NUMBER, Type, common, fields_of, type_of
 from wireproof.rules import Read
 
 MAX_LOOP_DEPTH = 2
 FieldOf = tuple[type[Record], str]
-NOWHERE: dict[str, Any] = {"lineno": 1, "col_offset": 0}
-"""Python wants a position on every `ast` node. Filling them in afterwards takes longer than compiling."""
 
 
 class Code(NamedTuple):
@@ -36,29 +35,22 @@ class Code(NamedTuple):
     """The field that this code reads, if that is all that it does."""
 
 
-def constant(value: Any) -> ast.expr:
-    return ast.Constant(value, **NOWHERE)
+def both(left: ast.expr, right: ast.expr) -> ast.expr:
+    return if_left_is(left, False, LEFT, call(runtime.both, LEFT, right))
 
 
-def load(name: str, *attributes: str) -> ast.expr:
-    node: ast.expr = ast.Name(name, ast.Load(), **NOWHERE)
-    for attribute in attributes:
-        node = ast.Attribute(node, attribute, ast.Load(), **NOWHERE)
-    return node
-
-
-def call(function: Callable[..., Any], *arguments: ast.expr) -> ast.expr:
-    return ast.Call(load("runtime", function.__name__), list(arguments), [], **NOWHERE)
-
-
-def lambda_of(body: ast.expr, *parameters: str) -> ast.expr:
-    names = [ast.arg(name, **NOWHERE) for name in parameters]
-    return ast.Lambda(ast.arguments([], names, None, [], [], None, []), body, **NOWHERE)
+def either(left: ast.expr, right: ast.expr) -> ast.expr:
+    return if_left_is(left, True, LEFT, call(runtime.either, LEFT, right))
 
 
 def strictly(name: str, result: Type, *operands: Code) -> Code:
     """Return code for a named operation whose result is unknown or `none` if an operand is."""
     python = call(runtime.strictly, constant(name), *(operand.python for operand in operands))
+    return _of_operands(python, result, *operands)
+
+
+def _of_operands(python: ast.expr, result: Type, *operands: Code) -> Code:
+    """Return derived code whose value may be `none` if an operand may."""
     optional = result.optional or any(operand.type.optional for operand in operands)
     return derived(python, replace(result, optional=optional), *operands)
 
@@ -143,8 +135,8 @@ class Compiler(Struct, frozen=True):
 
     def function(self, code: Code) -> Callable[[Frame], Any]:
         """Turn code into a Python function of a frame."""
-        tree = ast.Expression(lambda_of(code.python, "frame"))
-        function: Callable[[Frame], Any] = eval(compile(tree, "<rule>", "eval"), self.names.namespace)
+        bytecode = compiled(lambda_of(code.python, "frame"))
+        function: Callable[[Frame], Any] = eval(bytecode, self.names.namespace)
         return function
 
     def compile(self, node: SyntaxNode, key: Code | None = None, *, without_values: bool = False) -> Code:
@@ -206,7 +198,7 @@ class Compiler(Struct, frozen=True):
         keep = inside.expect(condition, "bool") if condition else Code(constant(True), BOOL)
         if key:  # an unknown entry may not be there at all
             is_there = call(runtime.contains, item, items.python)
-            keep = Code(call(runtime.both, is_there, lambda_of(keep.python)), keep.type)
+            keep = Code(both(is_there, keep.python), keep.type)
         listed = Type("list", variable.type, raw=variable.type.raw)
         return Code(self._limit_steps(items, place), listed), keep, inside.assuming(condition)
 
@@ -267,8 +259,8 @@ class Compiler(Struct, frozen=True):
         assert record.type.record
         if name not in (fields := fields_of(record.type.record)):
             raise self.source.error(token, f"no field is named '{name}'{alternatives(name, fields)}")
-        member = strictly("member", fields[name], record, Code(constant(name), TEXT))
-        return member._replace(field=(record.type.record, name))
+        python = call(runtime.member, record.python, constant(name))
+        return _of_operands(python, fields[name], record)._replace(field=(record.type.record, name))
 
     def _lookup(self, owner: SyntaxNode, key: SyntaxNode, *, for_size: bool) -> Code:
         sought = self.compile(key)
@@ -328,7 +320,7 @@ class Compiler(Struct, frozen=True):
         items, item_type = [self.compile(node) for node in nodes], NOTHING
         for node, item in zip(nodes, items, strict=True):
             item_type = self._common_type(node, item_type, item.type)
-        python = ast.Tuple([item.python for item in items], ast.Load(), **NOWHERE)
+        python = tuple_of(*(item.python for item in items))
         return derived(python, Type("list", item_type), *items)._replace(texts=_literal_texts(items))
 
     def _comprehension(self, _bracket: Token, body: SyntaxNode, loop: SyntaxNode) -> Code:
@@ -351,7 +343,7 @@ class Compiler(Struct, frozen=True):
         found = call(
             runtime.any_true,
             items.python,
-            lambda_of(call(runtime.both, keep.python, lambda_of(sought)), variable),
+            lambda_of(both(keep.python, sought), variable),
         )
         return derived(found if name == "any" else call(runtime.negate, found), BOOL, items, keep, test)
 
@@ -368,7 +360,7 @@ class Compiler(Struct, frozen=True):
     def _fallback(self, left: SyntaxNode, right: SyntaxNode) -> Code:
         first, second = self.compile(left), self.compile(right)
         result = replace(self._common_type(right, first.type, second.type), optional=second.type.optional)
-        return Code(call(runtime.fall_back, first.python, lambda_of(second.python)), result)
+        return Code(if_left_is(first.python, None, second.python, LEFT), result)
 
     def _comparison(self, left: SyntaxNode, sign: Token, right: SyntaxNode) -> Code:
         if sign == "in":
@@ -409,11 +401,11 @@ class Compiler(Struct, frozen=True):
 
     def _both(self, left: SyntaxNode, right: SyntaxNode) -> Code:
         first, second = self.expect(left, "bool"), self.assuming(left, True).expect(right, "bool")
-        return derived(call(runtime.both, first.python, lambda_of(second.python)), BOOL, first, second)
+        return derived(both(first.python, second.python), BOOL, first, second)
 
     def _either(self, left: SyntaxNode, right: SyntaxNode) -> Code:
         first, second = self.expect(left, "bool"), self.assuming(left, False).expect(right, "bool")
-        return derived(call(runtime.either, first.python, lambda_of(second.python)), BOOL, first, second)
+        return derived(either(first.python, second.python), BOOL, first, second)
 
     def _whenever(self, required: SyntaxNode, keyword: Token, condition: SyntaxNode) -> Code:
         return self._either(SyntaxNode("negation", [keyword, condition]), required)

@@ -129,18 +129,12 @@ def remembered(frame: Frame, let: Callable[[Frame], Any]) -> Any:
     return frame.lets[let]
 
 
-def both(left: Truth, right: Callable[[], Truth]) -> Truth:
-    if left is False:
-        return False
-    other = right()
-    return other if left is True or other is False else left
+def both(left: Truth, right: Truth) -> Truth:
+    return right if left is True or right is False else left
 
 
-def either(left: Truth, right: Callable[[], Truth]) -> Truth:
-    if left is True:
-        return True
-    other = right()
-    return other if left is False or other is True else left
+def either(left: Truth, right: Truth) -> Truth:
+    return right if left is False or right is True else left
 
 
 def negate(value: Truth) -> Truth:
@@ -153,8 +147,9 @@ def choose(test: Truth, then: Callable[[], Any], otherwise: Callable[[], Any]) -
     return then() if test else otherwise()
 
 
-def fall_back(value: Any, otherwise: Callable[[], Any]) -> Any:
-    return otherwise() if value is None else value
+def member(record: Any, name: str) -> Any:
+    """Return a field of a record. If the record is unknown or `none`, so is the result."""
+    return record if record is None or isinstance(record, Unknown) else getattr(record, name)
 
 
 def limit_steps(frame: Frame, outer: str, loop: str, items: Any) -> Any:
@@ -226,7 +221,7 @@ def contains(item: Any, container: Any) -> Truth:
     return (
         in_full(item) in in_full(container)
         if isinstance(container, str)
-        else any_true(container, lambda member: equal(item, member))
+        else any_true(container, partial(equal, item))
     )
 
 
@@ -292,7 +287,6 @@ _STRICT: dict[str, Callable[..., Any]] = {
     "-": _bounded(operator.sub),
     "*": _bounded(operator.mul),
     "//": _bounded(operator.floordiv),
-    "member": getattr,
     "len": _length,
     "sum": _total,
     "min": min,

@@ -12,7 +12,8 @@ from wireproof.errors import InputError
 from wireproof.facts import Subject
 from wireproof.groups import SUMMARIES, Summary
 from wireproof.language import messages, runtime
-from wireproof.language.expressions import NOWHERE, Code, Compiler, call, constant, derived, load
+from wireproof.language.expressions import Code, Compiler, derived
+from wireproof.language.nodes import call, constant, load, subscript
 from wireproof.language.params import Param
 from wireproof.language.runtime import Frame
 from wireproof.language.syntax import RuleSource, SyntaxNode, Token
@@ -151,4 +152,4 @@ class PairScope:
 
 def _stored(number: int) -> ast.expr:
     """Return code for a value that is put into the frame before a group or a pair is judged."""
-    return ast.Subscript(load("frame", "lets"), constant(number), ast.Load(), **NOWHERE)
+    return subscript(load("frame", "lets"), constant(number))
