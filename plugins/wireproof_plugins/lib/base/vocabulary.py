@@ -12,14 +12,17 @@ from itertools import pairwise
 from pathlib import Path
 
 from wireproof import Mask
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 
 _LONGEST_NAME, _LONGEST_WORD = 100, 24
-_SEARCHES, _COST_OF_SPLITTING = 12, 1_000
+_SEARCHES, _COST_OF_SPLITTING = 24, 2_000
 _SHORT_WORDS = frozenset(("at", "by", "id", "in", "ip", "is", "no", "of", "on", "or", "to", "up"))
 _PUNCTUATION = re.compile(r"[-_.:$@\[\]+]+")
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _HEX = re.compile(r"[0-9a-f]{8,}|(?=.*[0-9].*[0-9])[0-9a-f]{5,}", re.IGNORECASE)
 _SPACE_FOR_PUNCTUATION = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
+_END_OF_A_PIECE = lazy_pattern(rb"[^0-9A-Za-z\x80-\xff]")
+_UP_TO_A_PIECE = lazy_pattern(b".*" + _END_OF_A_PIECE.pattern, re.DOTALL)
 
 
 def words_in(text: str) -> list[str]:
@@ -35,6 +38,7 @@ class Vocabulary:
         self._read_own_words = own_words
         self.knows = lru_cache(4096)(self._knows)
         """True if a name is made of known words alone."""
+        self._has = lru_cache(4096)(lambda word: word in _shipped_words() or word in self._own_words)
 
     def may_print(self, mask: Mask) -> bool:
         """True if a report may lift this mask."""
@@ -53,9 +57,6 @@ class Vocabulary:
             self._has(word) or (word.isdecimal() and (len(word) < 3 or self._has(before + word)))
             for before, word in pairwise(["", *words_in(piece)])
         )
-
-    def _has(self, word: str) -> bool:
-        return word in _shipped_words() or word in self._own_words
 
 
 API_WORDS = Vocabulary()
@@ -86,24 +87,20 @@ class DocumentWords:
 
     def __contains__(self, word: object) -> bool:
         if isinstance(word, str) and word.isascii() and self._bytes_left > 0:
+            import re2  # It ignores case many times faster than `re` does.
+
             self._bytes_left -= len(self._text)
-            end = 0
+            pattern, end = re2.compile(b"(?i)" + re2.escape(word.encode())), 0
             while self._bytes_left > 0:
-                if (at := self._lowered.find(word.encode(), end)) < 0:
+                if not (found := pattern.search(self._text, end)):
                     return False
-                start, end = (
-                    self._lowered.rfind(b" ", 0, at) + 1,
-                    self._lowered.find(b" ", at) + 1 or len(self._text),
-                )
+                before = _UP_TO_A_PIECE.match(self._text, 0, found.start())
+                after = _END_OF_A_PIECE.search(self._text, found.end())
+                start, end = before.end() if before else 0, after.end() if after else len(self._text)
                 self._bytes_left -= _COST_OF_SPLITTING * (end - start)
                 if self._bytes_left > 0 and word in words_of_document(self._text[start:end]):
                     return True
         return word in self._listed
-
-    @cached_property
-    def _lowered(self) -> bytes:
-        """The text in lower case, with a space for all that divides words."""
-        return self._text.translate(_SPACE_FOR_PUNCTUATION.lower())
 
     @cached_property
     def _listed(self) -> Set[str]:

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from zlib import crc32
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from wireproof import InputError, Site, Unknown, read_bytes
 from wireproof_plugins.lib.base.json_values import last_step
@@ -28,8 +28,7 @@ GATEWAY_ANY = "ANY"
 """The method of API Gateway's catch-all operation, which serves every method that a path does not declare."""
 
 
-@dataclass(eq=False)
-class Operation:
+class Operation(Struct, eq=False, dict=True):
     """One method on one path, or one callback or webhook."""
 
     method: str
@@ -58,7 +57,7 @@ class Operation:
         promises = self.version.promises(self.method, self.path_item, self.node)
         # The contract's top-level security is for calls to the API, and not for those that it makes.
         is_open = self.is_callback and self.node.get("security") is None
-        return structs.replace(promises, security=()) if is_open else promises
+        return replace(promises, security=()) if is_open else promises
 
     @cached_property
     def template(self) -> PathTemplate:

@@ -64,7 +64,8 @@ def _says_more(owner: dict[str, Any], key: str, holder: str) -> bool:
 
 def respelt(kind: ObjectKind, owner: Any) -> dict[str, str]:
     """Return the key that an object has in place of each field that it misspells."""
-    unknown_keys = kind.unknown_keys(owner) if isinstance(owner, dict) else ()
+    if not (isinstance(owner, dict) and (unknown_keys := kind.unknown_keys(owner))):
+        return {}
     return {field: key for key in unknown_keys for field in kind.misspelt(key, owner)}
 
 

@@ -3,12 +3,12 @@
 The result gives a hint in the finding, and tells which segments of the request are values to be masked.
 """
 
+import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from wireproof_plugins.lib.base.english import words_of
-from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.openapi.paths import PathIndex
 from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.servers import Server
@@ -17,10 +17,6 @@ from wireproof_plugins.lib.openapi.templates import MANY, ONE, PathLayout, writt
 _WORDS_FOR_A_PATH = frozenset(
     ("path", "filepath", "file", "filename", "dir", "directory", "folder", "prefix", "ref", "branch")
 )
-_PATH_NAME_IN_0_2 = lazy_pattern(
-    r"(?i:path|file|filename|dir|directory|folder|prefix|ref|branch)$|^(?i:key)$"
-)
-_NAMES_AN_ID = lazy_pattern(r"(?:^|[-_.])(?i:id|uuid|guid)$|(?:Id|ID|Uuid|Guid)$")
 
 
 class NearRoute(NamedTuple):
@@ -113,26 +109,28 @@ class NearRouteFinder:
         """The templates with a variable that may be meant to hold slashes, indexed as if it did."""
         index: PathIndex[Route] = PathIndex()
         for route in self._routes:
-            if route.layout.is_plain and (layout := self._widen(route)) != route.layout:
+            if route.layout.is_plain and (layout := self._widen(route)):
                 index.place(layout.slots, [MANY])[0].append(route._replace(layout=layout))
         return index
 
-    def _widen(self, route: Route) -> PathLayout:
-        """Let the likely variables hold slashes.
+    def _widen(self, route: Route) -> PathLayout | None:
+        """Let the likely variables hold slashes, if there are any.
 
         That covers more than the variables named like paths, so that the ids which 0.2.0 gave can be found.
         """
         texts, variables = route.layout.texts, list(route.layout.variables)
-        for at, (name, *_) in enumerate(variables):
-            if not (texts[at].endswith("/") and f"{texts[at + 1]}/".startswith("/")):
-                continue
-            is_last = at == len(variables) - 1 and not texts[-1] and not _NAMES_AN_ID.search(name)
-            is_likely = _PATH_NAME_IN_0_2.search(name) or (
-                is_last and self._index.is_leaf(route.layout.slots)
-            )
-            if is_likely and _is_any_text(route, name):
+        for at, name in enumerate(route.variables):
+            is_last = at == len(variables) - 1 and not texts[-1] and not _names_an_id(name)
+            is_likely = _named_a_path_in_0_2(name) or (is_last and self._index.is_leaf(route.layout.slots))
+            if (
+                is_likely
+                and texts[at].endswith("/")
+                and f"{texts[at + 1]}/".startswith("/")
+                and _is_any_text(route, name)
+            ):
                 variables[at] = variables[at]._replace(glob=MANY)
-        return route.layout._replace(variables=tuple(variables))
+        is_same = tuple(variables) == route.layout.variables
+        return None if is_same else PathLayout.of(texts, tuple(variables), is_standby=route.layout.is_standby)
 
 
 def _is_any_text(route: Route, name: str) -> bool:
@@ -149,6 +147,17 @@ def _variables_with_slashes(route: Route, slots: list[str]) -> list[str]:
     """Return the variables whose values hold slashes, not counting a stray slash at either end."""
     pairs = zip(route.layout.variables, slots, strict=True)
     return [variable.name for variable, value in pairs if variable.glob != ONE and "/" in value.strip("/")]
+
+
+@lru_cache(1024)
+def _names_an_id(variable: str) -> bool:
+    return bool(re.search(r"(?:^|[-_.])(?i:id|uuid|guid)$|(?:Id|ID|Uuid|Guid)$", variable))
+
+
+@lru_cache(1024)
+def _named_a_path_in_0_2(variable: str) -> bool:
+    endings = "path|file|filename|dir|directory|folder|prefix|ref|branch|^key"
+    return bool(re.search(f"(?:{endings})$", variable, re.IGNORECASE))
 
 
 def _names_a_path(variable: str) -> bool:

@@ -6,9 +6,10 @@ schemas, then by query parameters and headers, and last by the request's media t
 
 import json
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from wireproof import Unknown
 from wireproof_plugins.lib.http.exchange import FILTERED_KEY, media_type_of

@@ -5,11 +5,12 @@ several operations match, the query and the headers decide.
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import quote, unquote
+
+from msgspec.structs import replace
 
 from wireproof import Unknown
 from wireproof_plugins.lib.base.migrations import former_path, formerly

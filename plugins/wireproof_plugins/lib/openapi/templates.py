@@ -7,8 +7,11 @@ query or a fragment after the path.
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache, partial
-from typing import NamedTuple
+from operator import add, itemgetter
+from typing import NamedTuple, Self
 from urllib.parse import unquote
+
+from msgspec import Struct
 
 from wireproof import Unknown
 from wireproof_plugins.lib.base.unknowns import Unsupported
@@ -32,7 +35,7 @@ _PATTERN_OF_GLOB = {ONE: "[^/]+", MANY: ".*"}
 _PATTERN_NOT_TESTED = Unsupported(
     "which path it calls depends on a pattern that could not be tried on its value", cause="untried"
 )
-_CATCH_ALL = re.compile(r"^/\$default$|/\*\*$")  # of API Gateway, and of Spring
+_GATEWAY_CATCH_ALL, _SPRING_CATCH_ALL = "/$default", re.compile(r"/\*\*$")
 
 
 class Variable(NamedTuple):
@@ -54,28 +57,27 @@ class Variable(NamedTuple):
         )
 
 
-class PathLayout(NamedTuple):
+class PathLayout(Struct, frozen=True):
     """One way to divide a template's URLs into segments. A value with slashes can give it a second way."""
 
     texts: tuple[str, ...]
     """The literal text before, between and after the variables."""
     variables: tuple[Variable, ...]
-    is_standby: bool = False
+    is_standby: bool
     """True for a fallback layout, which yields to another template that has this shape as written."""
+    slots: str
+    """The path with `{*}` or `{**}` for each wildcard. Each of these is called a slot."""
+    is_plain: bool
+    """True if each variable is exactly one slot, and accepts any text in it."""
 
-    @property
-    def slots(self) -> str:
-        """The path with `{*}` or `{**}` for each wildcard. Each of these is called a slot."""
-        return self.filled(_slots_of(self.variables))
-
-    @property
-    def is_plain(self) -> bool:
-        """True if each variable is exactly one slot, and accepts any text in it."""
-        return _are_plain(self.variables)
+    @classmethod
+    def of(cls, texts: tuple[str, ...], variables: tuple[Variable, ...], *, is_standby: bool = False) -> Self:
+        slots, is_plain = _shape_of(variables)
+        return cls(texts, variables, is_standby, _interleaved(texts, slots), is_plain)
 
     def filled(self, values: Iterable[str]) -> str:
         """Return the path with these values in place of the variables."""
-        return "".join(map(str.__add__, self.texts, [*values, ""]))
+        return _interleaved(self.texts, values)
 
     @property
     def rivals(self) -> list[tuple[slice, list[str]]]:
@@ -122,17 +124,18 @@ def _glob_pattern(glob: str) -> re.Pattern[str]:
     return re.compile("".join(_PATTERN_OF_GLOB.get(piece) or re.escape(piece) for piece in pieces), re.DOTALL)
 
 
-@lru_cache(1024)
-def _slots_of(variables: tuple[Variable, ...]) -> tuple[str, ...]:
-    return tuple(_WILDCARD.sub(r"{\g<0>}", variable.glob) for variable in variables)
+def _interleaved(texts: tuple[str, ...], values: Iterable[str]) -> str:
+    return "".join(map(add, texts, [*values, ""]))
 
 
 @lru_cache(1024)
-def _are_plain(variables: tuple[Variable, ...]) -> bool:
-    return all(variable.glob == ONE and not variable.pattern for variable in variables)
+def _shape_of(variables: tuple[Variable, ...]) -> tuple[tuple[str, ...], bool]:
+    """Return the slots of each variable, and whether all of them are plain."""
+    slots = tuple(_WILDCARD.sub(r"{\g<0>}", variable.glob) for variable in variables)
+    return slots, all(variable.glob == ONE and not variable.pattern for variable in variables)
 
 
-class PathTemplate(NamedTuple):
+class PathTemplate(Struct, frozen=True):
     """A parsed key of `paths`."""
 
     layouts: tuple[PathLayout, ...]
@@ -163,14 +166,14 @@ def _pairs(text: str) -> dict[str, str | None]:
 
 
 def _layouts(path: str, parameters: Mapping[str, Node]) -> tuple[PathLayout, ...]:
-    parts = _VARIABLE.split(_CATCH_ALL.sub("/{*}", path))
+    parts = _VARIABLE.split("/{*}" if path == _GATEWAY_CATCH_ALL else _SPRING_CATCH_ALL.sub("/{*}", path))
     texts, choices = tuple(parts[::2]), [_read_variable(expression, parameters) for expression in parts[1::2]]
-    layouts = [PathLayout(texts, variables := tuple(forms[0] for forms in choices))]
-    if any(len(forms) > 1 for forms in choices):
-        layouts.append(PathLayout(texts, tuple(forms[-1] for forms in choices), is_standby=True))
+    layouts = [PathLayout.of(texts, variables := tuple(map(itemgetter(0), choices)))]
+    if (others := tuple(map(itemgetter(-1), choices))) != variables:
+        layouts.append(PathLayout.of(texts, others, is_standby=True))
     if variables and parts[-2].startswith("*") and not texts[-1] and texts[-2].endswith("/"):
         # `/files/{*rest}` also serves `/files`.
-        layouts.append(PathLayout((*texts[:-2], texts[-2][:-1]), variables[:-1], is_standby=True))
+        layouts.append(PathLayout.of((*texts[:-2], texts[-2][:-1]), variables[:-1], is_standby=True))
     return tuple(layouts)
 
 
