@@ -4,11 +4,11 @@ Each example goes through its real pipeline once. Mutants are judged on the subj
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wireproof.documents import load_document, validate
 from wireproof.facts import Subject

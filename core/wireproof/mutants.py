@@ -1,7 +1,9 @@
 """A mutant is a pack with one small change to one condition. This module makes and compiles them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from wireproof.errors import RuleError
 from wireproof.language.declarations import RuleFiles, rules_with_defaults

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
@@ -36,8 +35,7 @@ class PackSample(Struct, frozen=True):
     file: Path
 
 
-@dataclass(frozen=True)
-class Pack:
+class Pack(Struct, frozen=True):
     """A loaded pack, with its rules and lets compiled."""
 
     name: str

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -10,6 +9,7 @@ from pkgutil import resolve_name
 from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
 import pluggy
+from msgspec import Struct
 
 from wireproof.errors import InputError, alternatives, nearest
 from wireproof.facts import Subject
@@ -74,8 +74,7 @@ class Registry(Mapping[str, T]):
         return things, problems
 
 
-@dataclass(frozen=True, kw_only=True)
-class Tool:
+class Tool(Struct, frozen=True, kw_only=True):
     """An agent tool. It is declared once, for MCP, Hermes and `ask` alike."""
 
     description: str

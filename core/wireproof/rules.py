@@ -1,7 +1,6 @@
 """A compiled rule: the facts that it reads, and how it turns a subject into outcomes."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -109,8 +108,7 @@ class Requirement(Struct, frozen=True):
         yield from unlisted
 
 
-@dataclass(frozen=True, kw_only=True)
-class Rule:
+class Rule(Struct, frozen=True, kw_only=True):
     """A compiled rule."""
 
     id: str

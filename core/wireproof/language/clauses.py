@@ -84,6 +84,7 @@ class DefaultsBlock:
                 raise source.error(clause, f"'{keyword}' cannot be a default; each rule gives its own")
         self._source = source
         self._clauses = sort_clauses(source, clauses)
+        self._lines = set(_line_numbers(source, self._clauses))
 
     def apply(self, rule: RuleClauses, level: str) -> RuleClauses:
         """Return the rule's clauses, with a default wherever the rule gives none of its own."""
@@ -109,7 +110,7 @@ class DefaultsBlock:
 
     def excerpt(self, rule: RuleClauses) -> str:
         """Return the text of this block, without the clauses that `rule` does not take from it."""
-        taken = set(_line_numbers(self._source, rule)) & set(_line_numbers(self._source, self._clauses))
+        taken = self._lines.intersection(_line_numbers(self._source, rule))
         header = range(self.keyword.line, self.kinds[-1].line + 1)
         lines = self._source.text.split("\n")
         return "\n".join(lines[number - 1] for number in sorted({*header, *taken})) if taken else ""

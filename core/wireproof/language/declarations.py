@@ -1,6 +1,5 @@
 """Compiles the parsed files of a pack into its rules and lets."""
 
-import dataclasses
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import reduce
@@ -91,7 +90,7 @@ def _with_condition(rule: Rule, scope: SubjectScope, text: str, origin: str) -> 
             condition = compiler.function(compiler.expect(node, "bool"))
     except RuleError as error:
         raise ConditionError(str(error)) from None
-    return dataclasses.replace(
+    return replace(
         rule,
         conditions=(*rule.conditions, (text, condition)),
         reads_in_detail=Reads(rule.reads_in_detail | reads),

@@ -16,6 +16,8 @@ from wireproof.errors import RuleError
 class Token(str):
     """A word, number or string with its position. A freshly parsed tree holds lark's own tokens instead."""
 
+    __slots__ = ("column", "line", "type", "value")
+
     type: str
     value: Any
     line: int

@@ -1,6 +1,5 @@
 """Collects a whole pytest run's calls, writes the capture and the report, and sets the exit status."""
 
-import dataclasses
 import shlex
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import chdir, closing, redirect_stderr
@@ -10,6 +9,7 @@ from typing import Any
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from wireproof import InputError, Report, View
 from wireproof_plugins.lib.base.paths import with_slashes
@@ -195,7 +195,7 @@ class Reporter:
         if not self._judge.contracts:
             self._explain_lack_of_contract(may_be_idle)
             return pytest.ExitCode.OK
-        delivery = dataclasses.replace(
+        delivery = replace(
             delivery,
             # A test that failed may not have made all its calls.
             is_partial=self._has_deselected or _is_narrowed(config) or bool(session.testsfailed),

@@ -1,10 +1,10 @@
 """The command `wireproof breaking`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from wireproof import Engine
 from wireproof_plugins.lib.command.delivery import Delivery

@@ -1,10 +1,10 @@
 """Defines the command `wireproof merge`."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
 from click.core import ParameterSource
+from msgspec.structs import replace
 
 from wireproof_plugins.builtin.merge.agreement import require_agreement, require_same_levels
 from wireproof_plugins.builtin.merge.joining import join_shards

@@ -1,12 +1,12 @@
 """The `wireproof postern` command, which checks a running Postern runner and delivers the report."""
 
 import os
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from wireproof import Engine, InputError, load_document
 from wireproof_plugins.api import FILE, Delivery, delivers, pack_option

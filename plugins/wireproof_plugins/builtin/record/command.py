@@ -1,13 +1,13 @@
 """The `wireproof record` command, which runs the proxy and then reports on the traffic that it saw."""
 
 import asyncio
-import dataclasses
 import gc
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from wireproof import Engine, InputError, UnreachableError, WireproofError
 from wireproof_plugins.lib.base.storage import FileKind, check_output
@@ -94,7 +94,7 @@ def record_command(
         raise problem
     if problem:  # COMMAND has failed, so the run fails whatever the report says.
         warn(str(problem))
-        delivery = dataclasses.replace(delivery, write_baseline=None, needs_evidence=False)
+        delivery = replace(delivery, write_baseline=None, needs_evidence=False)
     try:
         gate_status = delivery.deliver(run.report()) if run else 0
         if recorder.problem:  # Every call was still judged, so the report comes first.

@@ -4,11 +4,11 @@ import gc
 import os
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from wireproof import Engine, InputError, Report, View
 from wireproof_plugins.builtin.regression.changes import broken

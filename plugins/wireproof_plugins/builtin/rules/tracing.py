@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from wireproof import (
     Capped,
     Engine,
@@ -143,7 +145,7 @@ def facts_in_inputs(inputs: Inputs, pack: Pack, rule: Rule, *, unmask: bool) -> 
     is_on_a_contract = rule.kind in LINT_SUBJECTS
     _check_inputs(inputs, rule)
     printer = _FactPrinter(rule, unmask=unmask or is_on_a_contract)
-    rulebook = Rulebook([dataclasses.replace(pack, rules=(rule,))])
+    rulebook = Rulebook([replace(pack, rules=(rule,))])
     if is_on_a_contract and inputs.api:
         seen, locate = _FactsSeen(printer), None
         whole = list(subjects_of(inputs.api.matcher.contract, rulebook))

@@ -1,11 +1,11 @@
 """The command `wireproof surface`."""
 
 import signal
-from dataclasses import replace
 from pathlib import Path
 
 import click
 from msgspec import to_builtins
+from msgspec.structs import replace
 
 from wireproof import Engine, InputError, Ledger, UnreachableError, load_document
 from wireproof_plugins.builtin.surface.client.session import CAPABILITIES

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from decimal import Decimal
 from json.encoder import encode_basestring
 from types import NoneType
@@ -10,6 +9,7 @@ from typing import Any, NoReturn
 
 import msgspec
 
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.text import is_visible
 
 _TYPE_NAMES: dict[type, str] = {
@@ -22,7 +22,7 @@ _TYPE_NAMES: dict[type, str] = {
     **dict.fromkeys((int, float, Decimal, msgspec.Raw), "number"),
 }
 _FRACTIONS = float, Decimal
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7e]")
+_BEYOND_ASCII = lazy_pattern(r"[^\x00-\x7e]")
 _skim = msgspec.json.Decoder(msgspec.Raw).decode
 _scalar_text = json.JSONEncoder(ensure_ascii=False).encode
 

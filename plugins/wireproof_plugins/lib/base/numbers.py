@@ -4,12 +4,13 @@ A plain float stands for the shortest decimal that reads back as it, which is wh
 """
 
 import math
-import re
 from decimal import MAX_PREC, Context, Decimal
 from fractions import Fraction
 
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
+
 _UNROUNDED = Context(prec=MAX_PREC)
-_VAST_EXPONENT = re.compile(r"[eE][-+]?0*[1-9][0-9]{3}")
+_VAST_EXPONENT = lazy_pattern(r"[eE][-+]?0*[1-9][0-9]{3}")
 
 
 class LongNumber(float):

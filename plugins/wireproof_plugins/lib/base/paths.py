@@ -1,12 +1,13 @@
 """Names of files, spelt and compared alike on Linux, macOS and Windows."""
 
 import os
-import re
 from collections.abc import Hashable
 from contextlib import suppress
 from pathlib import Path
 
-_SHARE = re.compile(r"[\\/](\?\?)?[\\/]")
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
+
+_SHARE = lazy_pattern(r"[\\/](\?\?)?[\\/]")
 
 
 def with_slashes(name: str | Path) -> str:

@@ -1,19 +1,18 @@
 """Finds where the values of a JSON or YAML text are written: lines for reports, and spans for edits."""
 
 import json
-import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from wireproof import MemberLines, member_lines
 from wireproof_plugins.lib.base.json_values import steps_of
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 
 Steps = tuple[str, ...]
-_KEY = re.compile(rb'[\s,{]*+("(?:[^"\\]++|\\.)*+")\s*+:\s*+')
-_BEFORE_ITEM = re.compile(rb"[\s,]*+")
+_KEY = lazy_pattern(rb'[\s,{]*+("(?:[^"\\]++|\\.)*+")\s*+:\s*+')
+_BEFORE_ITEM = lazy_pattern(rb"[\s,]*+")
 _OBJECT, _ARRAY = msgspec.json.Decoder(dict[str, msgspec.Raw]), msgspec.json.Decoder(list[msgspec.Raw])
 
 Form = Literal["scalar", "alias", "flow", "block"]
@@ -98,8 +97,7 @@ class MemberSpan(NamedTuple):
     """True if the key is YAML's `<<`."""
 
 
-@dataclass(eq=False)
-class Span:
+class Span(msgspec.Struct, eq=False):
     """The characters that one value takes up in a text."""
 
     form: Form
@@ -107,7 +105,7 @@ class Span:
     end: int
     anchor: str | None = None
     """The anchor that this value defines, or that this alias refers to."""
-    members: list[MemberSpan] = field(default_factory=list)
+    members: list[MemberSpan] = []
 
 
 def json_span(text: str, start: int, end: int) -> Span:

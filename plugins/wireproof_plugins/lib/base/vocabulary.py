@@ -18,8 +18,8 @@ _LONGEST_NAME, _LONGEST_WORD = 100, 24
 _SEARCHES, _COST_OF_SPLITTING = 24, 2_000
 _SHORT_WORDS = frozenset(("at", "by", "id", "in", "ip", "is", "no", "of", "on", "or", "to", "up"))
 _PUNCTUATION = re.compile(r"[-_.:$@\[\]+]+")
-_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
-_HEX = re.compile(r"[0-9a-f]{8,}|(?=.*[0-9].*[0-9])[0-9a-f]{5,}", re.IGNORECASE)
+_WORD = lazy_pattern(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
+_HEX = lazy_pattern(r"[0-9a-f]{8,}|(?=.*[0-9].*[0-9])[0-9a-f]{5,}", re.IGNORECASE)
 _SPACE_FOR_PUNCTUATION = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
 _END_OF_A_PIECE = lazy_pattern(rb"[^0-9A-Za-z\x80-\xff]")
 _UP_TO_A_PIECE = lazy_pattern(b".*" + _END_OF_A_PIECE.pattern, re.DOTALL)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from wireproof import BaseCoverage, Outcome, Report
 from wireproof_plugins.lib.base.json_values import dump_json
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.storage import load_stored, rewrite_files
 from wireproof_plugins.lib.run.api_reports import split_apis
 from wireproof_plugins.lib.run.coverage import Coverage, OperationUse
@@ -22,7 +23,7 @@ DRIFT = "drift"
 
 UNDECIDED = "undecided: "
 """How the `observed` of an entry for an unsettled check begins."""
-_VARIABLE = re.compile(r"\{[^{}]*\}")
+_VARIABLE = lazy_pattern(r"\{[^{}]*\}")
 _CONTRACT_PACKS = ("request-drift", "response-drift")
 """An entry of these packs names an operation, a callback, or a call that `_UNDECLARED_CALL` found."""
 _UNDECLARED_CALL = ("RQ-001", "RQ-004")

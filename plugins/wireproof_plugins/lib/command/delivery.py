@@ -1,14 +1,12 @@
 """What a command does with its report: grade it, apply the baseline and the gates, and print it."""
 
-import dataclasses
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from msgspec import UNSET
+from msgspec import UNSET, Struct
 from msgspec.structs import replace
 
 from wireproof import BaseCoverage, InputError, Outcome, Report, View, nearest
@@ -48,8 +46,7 @@ class StoredBaseline(NamedTuple):
     modified: int
 
 
-@dataclass(frozen=True, kw_only=True)
-class Delivery:
+class Delivery(Struct, frozen=True, kw_only=True):
     """The user's choices on how a report is graded, gated and written."""
 
     format: str
@@ -141,7 +138,7 @@ class Delivery:
         """Return the delivery of a report that `merge` will gate."""
         if self.write_baseline:
             raise InputError("--shard sees only part of the traffic, so give --write-baseline to merge")
-        return dataclasses.replace(self, is_shard=True, gates=(), min_coverage=None, needs_evidence=False)
+        return replace(self, is_shard=True, gates=(), min_coverage=None, needs_evidence=False)
 
     def require_in_scope(self, url: str) -> None:
         self.config.require_in_scope(url)

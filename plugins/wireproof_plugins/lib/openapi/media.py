@@ -1,11 +1,11 @@
 """Chooses the declared media type that applies to a message."""
 
-import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.http.exchange import Message, media_type_of
 from wireproof_plugins.lib.http.syntax import parse_content_type
 from wireproof_plugins.lib.openapi.model import Body, Media
@@ -13,7 +13,7 @@ from wireproof_plugins.lib.schema.nodes import defect
 
 ANY_TYPE = "*/*"
 UNLABELLED = "application/octet-stream"  # RFC 9110, section 8.3
-_ONE_MEDIA_TYPE = re.compile(r"\s*(?:\*|[^/,;\s]+/[^/,;\s]+)\s*(?:;|$)")
+_ONE_MEDIA_TYPE = lazy_pattern(r"\s*(?:\*|[^/,;\s]+/[^/,;\s]+)\s*(?:;|$)")
 
 
 def parameters_of(content_type: str) -> Mapping[str, str]:

@@ -3,12 +3,12 @@
 Text can often be parsed in several ways, so the parsers yield each possible value, the likeliest first.
 """
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
 from wireproof import Site
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.http.syntax import from_form
 from wireproof_plugins.lib.openapi.coercion import coerce, coerce_scalar
 from wireproof_plugins.lib.openapi.model import Encoding
@@ -20,7 +20,7 @@ Pairs = Mapping[str, list[str]]
 """The values of a query, form or Cookie header by decoded name. The values are still encoded."""
 Decode = Callable[[str], str]
 
-_SUBSCRIPT = re.compile(r"\[([^\[\]]*)\]")
+_SUBSCRIPT = lazy_pattern(r"\[([^\[\]]*)\]")
 _MOST_SUBSCRIPTS = MAX_DEPTH + 2  # a key shortened to this is still too deep to judge
 
 

@@ -14,6 +14,7 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.unknowns import Unsupported
 from wireproof_plugins.lib.openapi.paths import ambiguous_runs, divide_among_variables
 from wireproof_plugins.lib.schema.compiled import matches_pattern
@@ -25,11 +26,11 @@ UNKEPT = "\ue000"
 """Replaces a path value that a suite did not store. It is a private-use character that no contract has."""
 
 _VARIABLE = re.compile(r"\{((?:[^{}]|\{[^{}]*\})*)\}")
-_QUERY_EXPANSION = re.compile(r"\{[?&]([^{}]*)\}")
-_END_OF_PATH = re.compile(r"(?=[?#](?![^{]*\}))")
+_QUERY_EXPANSION = lazy_pattern(r"\{[?&]([^{}]*)\}")
+_END_OF_PATH = lazy_pattern(r"(?=[?#](?![^{]*\}))")
 _WILDCARD = re.compile(r"\*\*?")
 _EXPRESSION = re.compile(r"(\+|\*{0,2})([^=:]*?)(?:(\+|\*|\.\.\.)|\?|=(.+)|:\s*(.+))?", re.DOTALL)
-_CANNOT_BE_A_SLASH = re.compile(r"\[\^[^\]]*\]|\(\?<?![^)]*\)")
+_CANNOT_BE_A_SLASH = lazy_pattern(r"\[\^[^\]]*\]|\(\?<?![^)]*\)")
 _GLOB_OF_PATTERN = {"[^/]+": ONE, ".+": MANY, ".*": MANY}
 _PATTERN_OF_GLOB = {ONE: "[^/]+", MANY: ".*"}
 _PATTERN_NOT_TESTED = Unsupported(

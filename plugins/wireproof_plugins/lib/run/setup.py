@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, Protocol, Self, TypeAlias, TypeVar
 from zlib import crc32
 
+from msgspec.structs import replace
+
 from wireproof import Engine, InputError, MayPrint, Pack, Rule, Rulebook, Subject
 from wireproof_plugins.lib.base.vocabulary import API_WORDS
 from wireproof_plugins.lib.contract_facts.kinds import LINT_SUBJECTS
@@ -183,11 +185,9 @@ class Setup:
 
         def without(rule: Rule) -> Rule:
             """An excused call is not judged, though a later one may still be judged after it."""
-            return dataclasses.replace(rule, when=lambda _: False) if rule.id in excused else rule
+            return replace(rule, when=lambda _: False) if rule.id in excused else rule
 
-        return Rulebook(
-            dataclasses.replace(pack, rules=tuple(map(without, pack.rules))) for pack in self.rulebook.packs
-        )
+        return Rulebook(replace(pack, rules=tuple(map(without, pack.rules))) for pack in self.rulebook.packs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Compiled rules and schemas do not pickle, so a worker loads the same files for itself."""

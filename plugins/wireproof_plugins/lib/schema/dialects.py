@@ -4,12 +4,12 @@ Swagger 2.0, OpenAPI 3.0 and each draft of JSON Schema spell some things differe
 spelling end here, so that the rest of the library sees one form.
 """
 
-import re
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from wireproof import Site, Unknown
 from wireproof_plugins.lib.base.json_values import steps_of
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.misspellings import likely_meant
 from wireproof_plugins.lib.base.numbers import exact
 from wireproof_plugins.lib.schema.compiled import usable_pattern
@@ -31,7 +31,7 @@ _INTEGER_FORMATS = ("int32", "int64")
 OTHER_INTEGER_FORMATS = ("int8", "int16", "uint8", "uint16", "uint32", "uint64")
 """The registered sizes that limit a value only where a caller adds them to the formats to validate."""
 _SAME_FORMAT = {f"uuid{version}": "uuid" for version in range(1, 9)}  # as Pydantic writes them
-_BRANCH = re.compile(r"/(?:anyOf|oneOf)/[0-9]+\Z")
+_BRANCH = lazy_pattern(r"/(?:anyOf|oneOf)/[0-9]+\Z")
 _CONSTRAINING = frozenset({*ASSERTIONS, *APPLICATORS, "$ref", "type", "format", "writeOnly", "discriminator"})
 _KNOWN = _CONSTRAINING | {
     *("title", "description", "default", "example", "examples", "deprecated", "externalDocs", "xml"),
@@ -92,8 +92,8 @@ _DRAFTS = {
         _SINCE_7 | {"const", "contains", "propertyNames"}, lone_refs=True, boolean_bounds=True, bare_id=True
     ),
 }
-_JSON_SCHEMA_URI = re.compile(r"https?://json-schema\.org/(.*)schema#?")
-_OPENAPI_URI = re.compile(r"https?://spec\.openapis\.org/oas/3\.[12]/.*")
+_JSON_SCHEMA_URI = lazy_pattern(r"https?://json-schema\.org/(.*)schema#?")
+_OPENAPI_URI = lazy_pattern(r"https?://spec\.openapis\.org/oas/3\.[12]/.*")
 
 
 def draft_at(node: Node) -> SchemaDraft:

@@ -15,10 +15,11 @@ from msgspec.structs import replace
 
 from wireproof import InputError, MemberLines, RepeatedKey, Site, Unknown, parse_document, read_bytes
 from wireproof_plugins.lib.base.json_values import escape, steps_of
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.numbers import read_number
 from wireproof_plugins.lib.base.paths import names_a_share, relative_name, with_slashes
 
-REMOTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
+REMOTE = lazy_pattern(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
 _REFERENCE_TO_A_FILE = re.compile(rb"""\$ref["']?\s*:\s*["']?([^#"'\s,}]+)""")
 _REPOSITORY_MARKERS = (".git", ".hg", ".jj", ".svn")
 _LONGEST_CHAIN = 64

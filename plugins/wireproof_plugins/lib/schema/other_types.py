@@ -3,19 +3,19 @@
 A `Table` sent in place of a `PodList` says nothing of `PodList`. It is one cause, and justifies no edit.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
 from wireproof_plugins.lib.base.english import words_of
 from wireproof_plugins.lib.base.json_values import last_step
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.schema.model import in_place
 from wireproof_plugins.lib.schema.nodes import File, Node
 from wireproof_plugins.lib.schema.outline import Outline
 
 _NAMES_A_TYPE = {"kind", "type", "typename", "object"}
-_CLASS_NAME = re.compile(r"(?:[A-Z][a-z]+)+")
+_CLASS_NAME = lazy_pattern(r"(?:[A-Z][a-z]+)+")
 
 
 def holders_of_own_type(value: Any, outline: Outline, steps: Sequence[str]) -> Iterator[Any]:

@@ -4,15 +4,15 @@ A tag is a value of the discriminator property. In Swagger 2.0, an object must a
 that its tag names.
 """
 
-import re
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
 from wireproof_plugins.lib.base.json_values import steps_of
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.schema.nodes import File, Node
 
-_EXTENDS = re.compile(r"/(definitions|components/schemas)/[^/]+/allOf/[0-9]+")
+_EXTENDS = lazy_pattern(r"/(definitions|components/schemas)/[^/]+/allOf/[0-9]+")
 _ALIASES = ("x-ms-discriminator-value", "x-discriminator-value", "x-class")
 
 _NodeKey = tuple[File, str]

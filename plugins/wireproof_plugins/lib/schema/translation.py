@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.schema.compiled import usable_pattern
 from wireproof_plugins.lib.schema.model import MOST_SCHEMAS, WRITTEN_IN_PLACE, Schema, in_place
 from wireproof_plugins.lib.schema.on_demand import ref_to
@@ -34,7 +35,7 @@ _SINGLE_SCHEMA_KEYWORDS = (
     "contains",
 )
 # Findings show a property with such a name as `*`, like an array index, and their ids depend on that.
-_LIKE_AN_INDEX = re.compile(r"|[+0]\d+")
+_LIKE_AN_INDEX = lazy_pattern(r"|[+0]\d+")
 
 
 class SchemaTooLargeError(Exception):

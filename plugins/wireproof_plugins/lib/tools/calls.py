@@ -4,9 +4,10 @@ import json
 import os
 import stat
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec.structs import replace
 
 from wireproof import Engine, InputError, Tool, ToolError, nearest, nested_deeper
 from wireproof_plugins.lib.base.json_values import refuse_constant
