@@ -66,3 +66,10 @@ def test_a_wrong_declaration_is_an_error(text, problem):
 def test_a_group_can_read_a_param():
     book = rulebook(PARAMS + rule("grouped by word", "require count(true) <= most"))
     assert [report_of(book, [Thing()] * size).verdict for size in (1, 2)] == ["PASS", "FAIL"]
+
+
+def test_a_list_of_numbers_is_not_taken_for_an_equal_list_of_truths():
+    messages = 'expected "e" observed "{ones} {truths}" fix "f"'
+    text = "param ones = [1]\nparam truths = [true]\n" + rule("require n == 0", messages)
+    [finding] = report_of(rulebook(text), [Thing()]).findings
+    assert finding.observed == "1 true"

@@ -15,12 +15,12 @@ _NOWHERE: dict[str, Any] = {"lineno": 1, "col_offset": 0}
 
 
 def constant(value: Any) -> ast.expr:
-    return _constant(value, repr(value))
+    return _constant(value, *map(type, value if isinstance(value, tuple) else [value]))
 
 
 @_shared
-def _constant(value: Any, _written: str) -> ast.expr:
-    """The second argument keeps apart values that Python finds equal, such as `(1,)` and `(True,)`."""
+def _constant(value: Any, *_types: type) -> ast.expr:
+    """The types keep apart values that Python finds equal, such as `1` and `True`."""
     return ast.Constant(value, **_NOWHERE)
 
 

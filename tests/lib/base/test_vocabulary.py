@@ -8,9 +8,10 @@ TEXTS = [
 ]
 
 
-@pytest.mark.parametrize("asked_before", [0, 20])
+@pytest.mark.parametrize("asked_before", [0, 40])
 @pytest.mark.parametrize(
-    "word", ["kiln", "shelves", "glaze", "sha256", "256", "größe", "slipware", "ware", "pad", "pot"]
+    "word",
+    ["summary", "kiln", "shelves", "glaze", "sha256", "256", "größe", "gr", "slipware", "ware", "pad", "p.t"],
 )
 def test_searching_for_a_word_agrees_with_listing_them_all(word, asked_before):
     words = DocumentWords(TEXTS)
