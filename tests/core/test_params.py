@@ -69,7 +69,7 @@ def test_a_group_can_read_a_param():
 
 
 def test_a_list_of_numbers_is_not_taken_for_an_equal_list_of_truths():
-    messages = 'expected "e" observed "{ones} {truths}" fix "f"'
-    text = "param ones = [1]\nparam truths = [true]\n" + rule("require n == 0", messages)
+    messages = 'expected "e"', 'observed "{ones} {truths}"', 'fix "f"'
+    text = "param ones = [1]\nparam truths = [true]\n" + rule("require n == 0", *messages)
     [finding] = report_of(rulebook(text), [Thing()]).findings
     assert finding.observed == "1 true"
