@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from wireproof.facts import Subject, Unknown
 from wireproof.groups import Groups
 from wireproof.language.runtime import Frame
-from wireproof.limits import FORMER_IDS_KEPT, OUTCOMES_KEPT, Limit
+from wireproof.limits import EVIDENCE_KEPT, FORMER_IDS_KEPT, OUTCOMES_KEPT, Limit
 from wireproof.masking import MayPrint, keep_masks, lift_masks
 from wireproof.merging import Capped, Sightings
 from wireproof.outcomes import Evidence, Outcome, Verdict
@@ -165,12 +165,24 @@ class Ledger:
             self._tally.judge(self.rulebook, subjects, Sightings(1, [position]))
             return
         key = self._fingerprint(subjects, position) if self.rulebook.fingerprints else subjects
+        self._seen_with(key, subjects).add(position)
+
+    def record_each(self, subjects: tuple[Subject, ...], positions: list[int]) -> None:
+        """Add several records that have the same subjects. Their positions must be in order."""
+        if self.rulebook.needs_positions or self.rulebook.fingerprints:
+            for position in positions:
+                self.record(subjects, position)
+        else:
+            self._seen_with(subjects, subjects).merge(Sightings(len(positions), positions[:EVIDENCE_KEPT]))
+
+    def _seen_with(self, key: tuple[Hashable, ...], subjects: tuple[Subject, ...]) -> Sightings:
+        """Return the pending records that have this key, for the caller to add to."""
         if (pending := self._pending.get(key)) is None:
             if len(self._pending) >= _SUBJECTS_PENDING or self._bulk > BULK_REMEMBERED:
                 self.tally()
             self._bulk += sum(subject.count_bulk() for subject in subjects)
             pending = self._pending[key] = subjects, Sightings()
-        pending[1].add(position)
+        return pending[1]
 
     def _fingerprint(self, subjects: tuple[Subject, ...], position: int) -> tuple[Hashable, ...]:
         """Return a key for subjects that rules judge alike. One with a fingerprint joins its groups now."""

@@ -1,4 +1,4 @@
-"""Calls may be taken in the order of their paths, and nothing shows it."""
+"""Calls may be grouped by their operations, and nothing shows it."""
 
 import json
 from random import Random
@@ -14,7 +14,7 @@ from wireproof_plugins.lib.run.pipeline import LiveRun
 from wireproof_plugins.lib.run.setup import Inputs, Setup
 
 
-@pytest.mark.parametrize(("any_order", "expected"), [(False, "/b /a /b"), (True, "/a /b /b")])
+@pytest.mark.parametrize(("any_order", "expected"), [(False, "/b /a /b"), (True, "/b /b /a")])
 def test_an_observer_sees_the_order_of_the_input_unless_it_needs_none(tmp_path, any_order, expected):
     paths = []
 

@@ -1,28 +1,29 @@
 """The second stage of a run: matches each exchange, judges its subjects, and adds it to the state.
 
 Each step is done for a batch of exchanges before the next step starts, so that the step's code stays in the
-CPU's cache. A batch is passed on as a dictionary whose keys are positions in the input.
+CPU's cache. A batch is passed on as a dictionary whose keys are positions in the input. Its exchanges that
+are *alike* have the same subjects and origin, so they are counted together.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import partial
-from itertools import chain, groupby, repeat
-from operator import itemgetter, length_hint
-from typing import TypeGuard
+from itertools import chain, groupby
+from operator import length_hint
 from urllib.parse import unquote
 from zlib import crc32
 
 from msgspec.structs import replace
 
 from wireproof import Ledger, Sightings, Subject, in_full
+from wireproof_plugins.lib.base.memo import Memo
 from wireproof_plugins.lib.base.migrations import formerly
 from wireproof_plugins.lib.base.names import printable_test
 from wireproof_plugins.lib.base.text import operation_pattern
 from wireproof_plugins.lib.http.exchange import NOT_A_REQUEST, Exchange, Malformed
-from wireproof_plugins.lib.openapi.routes import Route
+from wireproof_plugins.lib.openapi.servers import Server
 from wireproof_plugins.lib.run.claims import Claim, is_commonplace, prefix_of
-from wireproof_plugins.lib.run.limits import UNMATCHED_KEPT
+from wireproof_plugins.lib.run.limits import ORIGINS_KEPT, UNMATCHED_KEPT
 from wireproof_plugins.lib.run.setup import Setup
 from wireproof_plugins.lib.run.state import INDEX_BITS, OWN_ORIGIN, PieceRead, State, UnclaimedKey
 from wireproof_plugins.lib.subjects.placement import Placement
@@ -31,8 +32,10 @@ from wireproof_plugins.lib.traffic.captures import Piece
 _WEBSOCKET_UPGRADE, _NOT_SERVED = 101, (404, 405, 501)
 _BATCH_RECORDS, _BATCH_BYTES = 2_500, 4 << 20
 
-_Judged = dict[int, tuple[Subject, ...]]
-"""The subjects of each exchange, by its position. One that is ignored or deferred has none."""
+_Judged = list[tuple[Subject, ...]]
+"""The subjects of the exchanges that were judged. One that is ignored or deferred has none."""
+_Alike = list[int]
+"""The positions of exchanges that are alike, in order."""
 
 
 class Intake:
@@ -44,7 +47,7 @@ class Intake:
         self._state = State(setup)
         self._ledger = Ledger(setup.rulebook, self._state.tally)
         self._intakes: dict[str, Intake] = {}
-        self._last_guess: tuple[str, object, bool] = "", None, False
+        self._guesses: Memo[tuple[str, Set[Server]], bool] = Memo(ORIGINS_KEPT)
 
     def state(self) -> State:
         """Return the state, with all that was read so far judged."""
@@ -58,86 +61,110 @@ class Intake:
             count = 0
             for batch in _batches(piece.records(), piece.number << INDEX_BITS):
                 count += len(batch)
-                if self._setup.apis and not self._setup.needs_order:
-                    batch.sort(key=itemgetter(0))  # so that an operation's validators stay in the CPU's cache
-                self._take_each({position: record for _, position, record in batch}, piece.source)
+                self._take_each(batch, piece.source)
                 batch.clear()  # or its records would be held while the next batch is read
             self._state.passed_over.update(piece.passed_over)
             self._state.pieces[piece.number] = PieceRead(piece.capture, piece.source, count)
 
     def take(self, record: Exchange | Malformed, source: str, position: int) -> tuple[Subject, ...]:
         """Add one record. Return its subjects, unless it is ignored or its judgement is deferred."""
-        return self._take_each({position: record}, source).get(position, ())
+        return sum(self._take_each({position: record}, source), ())
 
     def add(self, placement: Placement, position: int, state: State | None = None) -> tuple[Subject, ...]:
         """Do what `take` does, for an exchange that is already matched.
 
         `state` is given for a judgement that is set aside, and counts only if something later proves true.
         """
-        return self._add_each({position: placement}, state or self._state).get(position, ())
+        return sum(self._add_each({position: placement}, state or self._state), ())
 
     def _take_each(self, records: Mapping[int, Exchange | Malformed], source: str) -> _Judged:
-        matcher = self._matcher
-        exchanges = {at: record for at, record in records.items() if self._screen(record, source, at)}
+        matcher, exchanges = self._matcher, self._screen(records, source)
         if self._setup.claims:
             return self._hand_over(exchanges, source)
         if matcher and matcher.callbacks:
-            return {at: self._take_beside_callbacks(exchange, at) for at, exchange in exchanges.items()}
+            return [self._take_beside_callbacks(exchange, at) for at, exchange in exchanges.items()]
         placements = matcher.place_each(exchanges.values()) if matcher else map(Placement, exchanges.values())
         return self._add_each(dict(zip(exchanges, placements, strict=True)), self._state)
 
-    def _screen(self, record: Exchange | Malformed, source: str, position: int) -> TypeGuard[Exchange]:
-        """True if the record is an exchange to match. Otherwise, count it as malformed or ignored."""
-        state = self._state
-        # A suite gives the same report each time, and the names of its tests tell its shards apart.
-        if isinstance(record, Exchange) and record.started and not record.test:
-            state.clock += crc32(record.started.encode("utf-8", "replace"))
+    def _screen(self, records: Mapping[int, Exchange | Malformed], source: str) -> dict[int, Exchange]:
+        """Return the exchanges to match, and count the other records as malformed or ignored."""
+        state, exchanges, times = self._state, {}, []
+        for position, record in records.items():
+            if not isinstance(record, Exchange):
+                self._count_malformed(record, source, position)
+                continue
+            # A suite gives the same report each time, and the names of its tests tell its shards apart.
+            if record.started and not record.test:
+                times.append(record.started.encode("utf-8", "replace"))
+            if record.status == _WEBSOCKET_UPGRADE:
+                state.ignored["websocket"] += 1
+            elif record.origin is None:
+                state.ignored["tunnel" if record.method == "CONNECT" else "not_http"] += 1
+            elif self._ignore and self._is_ignored(f"{record.method} {unquote(record.path)}"):
+                state.ignored["by_config"] += 1
+            else:
+                exchanges[position] = record
+        state.clock += sum(map(crc32, times))
+        return exchanges
+
+    def _count_malformed(self, record: Malformed, source: str, position: int) -> None:
         if record is NOT_A_REQUEST:
-            state.ignored["not_a_request"] += 1
-        elif isinstance(record, Malformed):
-            state.malformed_count += 1
-            state.malformed.add((source, record.problem), Sightings(1, [position]))
-        elif reason := _why_ignored(record):
-            state.ignored[reason] += 1
-        elif self._ignore and self._is_ignored(f"{record.method} {unquote(record.path)}"):
-            state.ignored["by_config"] += 1
+            self._state.ignored["not_a_request"] += 1
         else:
-            return True
-        return False
+            self._state.malformed_count += 1
+            self._state.malformed.add((source, record.problem), Sightings(1, [position]))
 
     def _add_each(self, placements: dict[int, Placement], state: State) -> _Judged:
-        undeferred: dict[int, Placement] = {}
-        judged: _Judged = {}
-        for position, placement in placements.items():
-            if (target := self._note(placement, position, state)) is state:
-                undeferred[position] = placement
+        undeferred: list[_Alike] = []
+        judged: _Judged = []
+        for alike in self._divide(placements):
+            placement = placements[alike[0]]
+            if (target := self._note(placement, alike, state)) is state:
+                undeferred.append(alike)
             elif target is not None:  # Judge it now, as the next exchange may push out its deferred state.
-                found, origins = self._judge({position: placement}, target), state.api_origins
+                found, origins = self._judge(placements, [alike], target), state.api_origins
                 is_own = origins.get(placement.exchange.origin or "") is not None
                 if is_own or (placement.match and not origins.items()):  # So far, it seems to be the API's.
-                    judged |= found
-        return self._judge(undeferred, state) | judged
+                    judged += found
+        return self._judge(placements, undeferred, state) + judged
 
-    def _note(self, placement: Placement, position: int, state: State) -> State | None:
-        """Note what an exchange calls. Return the state to judge it in, or `None` if it is ignored."""
+    def _divide(self, placements: dict[int, Placement]) -> list[_Alike]:
+        """Divide a batch into exchanges that are alike. Any that may be deferred stands alone."""
+        groups = defaultdict[Hashable, _Alike](list)
+        for position, placement in placements.items():
+            exchange = placement.exchange
+            is_apart = placement.sent is None or exchange.test or exchange.stand_in or exchange.excused
+            groups[position if is_apart else (id(placement.subjects), exchange.origin)].append(position)
+        divided: list[_Alike] = []
+        for group in groups.values():
+            if self._is_guess(placements[group[0]]) and any(
+                map(is_commonplace, {placements[position].exchange.path for position in group})
+            ):
+                divided += ([position] for position in group)
+            else:
+                divided.append(group)
+        return sorted(divided)
+
+    def _note(self, placement: Placement, alike: _Alike, state: State) -> State | None:
+        """Note what some exchanges call. Return the state to judge them in, or `None` if they are ignored."""
         exchange = placement.exchange
         if self._ignore and self._is_ignored(str(exchange.label), in_full(exchange.label)):
-            state.ignored["by_config"] += 1
+            state.ignored["by_config"] += len(alike)
             return None
         if exchange.test:
-            state.tests.add(position, printable_test(exchange.test, self._setup.vocabulary))
+            state.tests.add(alike[0], printable_test(exchange.test, self._setup.vocabulary))
         if exchange.stand_in:
-            state.stand_ins.add(position, exchange.stand_in)
+            state.stand_ins.add(alike[0], exchange.stand_in)
         if placement.match:
-            origin, route, label = exchange.origin or "", placement.match[0], exchange.label
-            if not route.operation.is_callback:
-                if origin and self._is_guess(origin, route) and is_commonplace(exchange.path):
+            origin, label = exchange.origin or "", exchange.label
+            if not placement.match[0].operation.is_callback:
+                if self._is_guess(placement) and is_commonplace(exchange.path):
                     return self._note_commonplace(placement, state)
                 state.note_call((origin, False, label))
                 if state.api_origins.get(origin) is None:
                     state.api_origins.add(origin, Sightings())
             if placement.sent is not None:
-                state.usage[label].add(exchange.status, placement.sent)
+                state.usage[label].add(exchange.status, placement.sent, len(alike))
         elif self._matcher:
             return self._note_unmatched(placement, state)
         return state
@@ -173,13 +200,14 @@ class Intake:
             deferred.note_call((origin, True, label))
         return deferred
 
-    def _is_guess(self, origin: str, route: Route) -> bool:
+    def _is_guess(self, placement: Placement) -> bool:
         """True if only the path says that a call to this origin is the API's."""
-        last = self._last_guess
-        if origin != last[0] or route.servers is not last[1]:
-            is_guess = bool(self._matcher and self._matcher.router.is_guess(origin, route))
-            last = self._last_guess = origin, route.servers, is_guess
-        return last[2]
+        if not (self._matcher and placement.match and (origin := placement.exchange.origin)):
+            return False
+        route = placement.match[0]
+        if (is_guess := self._guesses.get(key := (origin, route.servers))) is None:
+            is_guess = self._guesses.keep(key, self._matcher.router.is_guess(origin, route))
+        return is_guess
 
     def _note_commonplace(self, placement: Placement, state: State) -> State:
         """Defer a call such as `GET /health`, which may well be to another service."""
@@ -208,7 +236,7 @@ class Intake:
         """Give each exchange to the API that claims it."""
         assert self._setup.claims
         claims = {position: self._setup.claims.of(exchange) for position, exchange in exchanges.items()}
-        judged: _Judged = {}
+        judged: _Judged = []
         # An unclaimed exchange may be a webhook, which is judged at once. So the calls before it go first.
         for _, positions in groupby(claims, lambda position: bool(claims[position].api)):
             claimed = defaultdict[Intake, dict[int, Exchange]](dict)
@@ -216,7 +244,7 @@ class Intake:
                 if intake := self._claimant(claims[position], exchanges[position], position):
                     claimed[intake][position] = exchanges[position]
             for intake, own in claimed.items():
-                judged |= intake._take_each(own, source)
+                judged += intake._take_each(own, source)
         return judged
 
     def _claimant(self, claim: Claim, exchange: Exchange, position: int) -> "Intake | None":
@@ -296,31 +324,38 @@ class Intake:
             return ()
         return self.add(placement, position)
 
-    def _judge(self, batch: dict[int, Placement], state: State) -> _Judged:
+    def _judge(self, batch: dict[int, Placement], groups: list[_Alike], state: State) -> _Judged:
         """Let observers add their subjects, and then give all of them to the collectors and the rules."""
-        positions, placements = list(batch), list(batch.values())
-        for observer in state.observers:
-            found = observer.observe_each([placement.exchange for placement in placements], positions)
-            placements = list(map(self._with_subjects, placements, found))
-        for collector in state.collectors:
-            for placement, position in zip(placements, positions, strict=True):
-                collector.add(placement, position, self._setup)
-        return dict(zip(positions, map(self._count, placements, positions, repeat(state)), strict=True))
+        if state.observers or state.collectors:
+            positions = list(chain(*groups))
+            if self._setup.needs_order:
+                positions.sort()
+            placements = [batch[position] for position in positions]
+            for observer in state.observers:
+                found = observer.observe_each([placement.exchange for placement in placements], positions)
+                placements = list(map(self._with_subjects, placements, found))
+            for collector in state.collectors:
+                for placement, position in zip(placements, positions, strict=True):
+                    collector.add(placement, position, self._setup)
+            if state.observers:  # With their subjects, the exchanges are no longer alike.
+                return [self._count(one, [at], state) for one, at in zip(placements, positions, strict=True)]
+        return [self._count(batch[alike[0]], alike, state) for alike in groups]
 
     def _with_subjects(self, placement: Placement, subjects: tuple[Subject, ...]) -> Placement:
         if declared := self._setup.declared:
             subjects = declared.added_to(subjects, placement.match[0].operation if placement.match else None)
         return replace(placement, subjects=placement.subjects + subjects)
 
-    def _count(self, placement: Placement, position: int, state: State) -> tuple[Subject, ...]:
+    def _count(self, placement: Placement, alike: _Alike, state: State) -> tuple[Subject, ...]:
         subjects, excused = placement.subjects, placement.exchange.excused
         if excused:  # A pytest test can excuse rules for its own calls.
             outcomes = self._setup.rulebook.judge(*subjects)
             state.excused.update({found.rule for found in outcomes if found.verdict != "PASS"} & set(excused))
         if excused or state is not self._state:
-            state.tally.judge(self._setup.rules_without(excused), subjects, Sightings(1, [position]))
+            for position in alike:
+                state.tally.judge(self._setup.rules_without(excused), subjects, Sightings(1, [position]))
         else:
-            self._ledger.record(subjects, position)
+            self._ledger.record_each(subjects, alike)
         return subjects
 
 
@@ -337,27 +372,17 @@ def _apis_with_callbacks(setup: Setup) -> list[str]:
     return [api.name for api in judged if api.may_call_back and api.matcher.callbacks]
 
 
-def _why_ignored(exchange: Exchange) -> str | None:
-    if exchange.status == _WEBSOCKET_UPGRADE:
-        return "websocket"
-    if exchange.origin is None:
-        return "tunnel" if exchange.method == "CONNECT" else "not_http"
-    return None
-
-
 def _batches(
     records: Iterable[Exchange | Malformed], first: int
-) -> Iterator[list[tuple[str, int, Exchange | Malformed]]]:
-    """Yield the records in batches of bounded size, each as `(method and path, position, record)`."""
-    batch: list[tuple[str, int, Exchange | Malformed]] = []
+) -> Iterator[dict[int, Exchange | Malformed]]:
+    """Yield the records in batches of bounded size, by their positions."""
+    batch: dict[int, Exchange | Malformed] = {}
     size = 0
     for position, record in enumerate(records, first):
+        batch[position] = record
         if isinstance(record, Exchange):
-            batch.append((record.method + record.path, position, record))
             size += length_hint(record.request.body) + length_hint(record.response.body)
-        else:
-            batch.append(("", position, record))
         if size >= _BATCH_BYTES or len(batch) == _BATCH_RECORDS:
             yield batch
-            batch, size = [], 0
+            batch, size = {}, 0
     yield batch

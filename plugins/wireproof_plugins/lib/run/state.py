@@ -54,11 +54,11 @@ class OperationCalls:
     def calls(self) -> int:
         return self.statuses.total() + self.unanswered
 
-    def add(self, status: int | Unknown, parameters: Set[str]) -> None:
-        if isinstance(status, Unknown):
-            self.unanswered += 1
+    def add(self, status: int | Unknown, parameters: Set[str], calls: int = 1) -> None:
+        if isinstance(status, int):
+            self.statuses[status] = self.statuses.get(status, 0) + calls
         else:
-            self.statuses[status] = self.statuses.get(status, 0) + 1
+            self.unanswered += calls
         self.parameters |= parameters
 
     def merge(self, other: Self) -> None:

@@ -1,21 +1,20 @@
 """Matches each exchange to an operation of a contract, and builds its subjects."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 from msgspec.structs import replace
 
-from wireproof import Outcome, Subject, Unknown
-from wireproof_plugins.lib.http.assets import is_asset, is_opened_page
+from wireproof import Outcome, Unknown
+from wireproof_plugins.lib.http.assets import is_asset
 from wireproof_plugins.lib.http.exchange import Exchange, split_url
 from wireproof_plugins.lib.openapi.contract import Contract, Operation
-from wireproof_plugins.lib.openapi.routes import Route
+from wireproof_plugins.lib.openapi.routes import Match, Route
 from wireproof_plugins.lib.openapi.routing import Miss, Router
 from wireproof_plugins.lib.schema.inspection import Inspectors
-from wireproof_plugins.lib.subjects.facts import RequestFacts, ResponseBody
 from wireproof_plugins.lib.subjects.operations import (
+    Calls,
     OperationBuilder,
     add_subjects,
     place_unmatched,
@@ -62,25 +61,34 @@ class Matcher:
         response_view: MessageView = RECORDED,
     ) -> list[Placement]:
         """Do what `place` does for several exchanges, which is quicker than placing them in turn."""
-        placements = [self._route(exchange, request_view) for exchange in exchanges]
-        calls = [
-            (placement, self._builder_of(placement.match[0]), placement.match[1])
-            for placement in placements
-            if placement.match and not placement.subjects
-        ]
-        add_subjects(calls, request_view, response_view)
-        for placement, _, _ in calls:
-            if "sec-fetch-dest" in placement.exchange.request.headers and is_opened_page(placement.exchange):
-                placement.subjects = _of_a_page(placement.subjects)
+
+        def sent(location: str, name: str) -> Sequence[str | Unknown] | Unknown:
+            """Answer for the exchange that the loop has reached."""
+            return request_view.values_of(exchange, location, name)
+
+        placements = []
+        by_route: dict[int, Calls] = {}
+        for exchange in exchanges:
+            if exchange.may_lack_base:
+                exchange = replace(exchange, path=self.router.with_base(exchange.method, exchange.path))
+            found = self.router.route(exchange.method, exchange.origin or "", exchange.path, sent)
+            if found is None or isinstance(found, Miss) or found[0].operation.unread is not None:
+                placements.append(self._place_unchecked(exchange, found, request_view))
+                continue
+            route, values = found
+            placements.append(
+                placement := Placement(replace(exchange, operation=route.operation.name), (), found)
+            )
+            if (calls := by_route.get(id(route))) is None:
+                calls = by_route[id(route)] = Calls(self._builder_of(route), [])
+            calls.each.append((placement, values))
+        add_subjects(sorted(by_route.values(), key=_name_of), request_view, response_view)
         return placements
 
-    def _route(self, exchange: Exchange, request_view: MessageView) -> Placement:
-        """Route an exchange. If it calls an operation that can be read, its subjects are yet to be added."""
-        if exchange.may_lack_base:
-            exchange = replace(exchange, path=self.router.with_base(exchange.method, exchange.path))
-        found = self.router.route(
-            exchange.method, exchange.origin or "", exchange.path, partial(request_view.values_of, exchange)
-        )
+    def _place_unchecked(
+        self, exchange: Exchange, found: Match | Miss | None, request_view: MessageView
+    ) -> Placement:
+        """Place an exchange that calls no operation, or one that cannot be read."""
         if found is None:
             return Placement(exchange)
         if isinstance(found, Miss):
@@ -98,13 +106,8 @@ class Matcher:
             )
         operation = found[0].operation
         exchange = replace(exchange, operation=operation.name)
-        if operation.unread is not None:
-            return Placement(
-                exchange,
-                unreadable_operation_subjects(exchange, operation, is_preflight(exchange)),
-                found,
-            )
-        return Placement(exchange, (), found)
+        subjects = unreadable_operation_subjects(exchange, operation, is_preflight(exchange))
+        return Placement(exchange, subjects, found)
 
     def _redirects(self, exchange: Exchange, miss: Miss) -> bool | Unknown:
         """True if the answer only sends the client on to the declared path that it meant.
@@ -144,10 +147,6 @@ class Matcher:
         )
 
 
-def _of_a_page(subjects: tuple[Subject, ...]) -> tuple[Subject, ...]:
-    """If a web UI answered in an operation's place, that is the finding: the query was meant for the page."""
-    if not any(isinstance(body, ResponseBody) and body.undeclared == "media type" for body in subjects):
-        return subjects
-    return tuple(
-        replace(subject, query=()) if isinstance(subject, RequestFacts) else subject for subject in subjects
-    )
+def _name_of(calls: Calls) -> str:
+    """Operations with similar names tend to need the same code and validators, so they go together."""
+    return calls.builder.request.operation.name

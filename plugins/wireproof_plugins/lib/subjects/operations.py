@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from wireproof import Site, Subject, Unknown
 from wireproof_plugins.lib.base.names import printable_token
+from wireproof_plugins.lib.http.assets import is_opened_page
 from wireproof_plugins.lib.http.exchange import Exchange, may_have_body
 from wireproof_plugins.lib.http.secrets import REPLACED, is_masked
 from wireproof_plugins.lib.openapi.contract import NO_METHOD, Operation
@@ -14,7 +16,7 @@ from wireproof_plugins.lib.openapi.routes import Route
 from wireproof_plugins.lib.openapi.routing import Miss
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.subjects.bodies import uncovered_body
-from wireproof_plugins.lib.subjects.facts import RequestFacts, ResponseFacts, Undeclared
+from wireproof_plugins.lib.subjects.facts import RequestFacts, ResponseBody, ResponseFacts, Undeclared
 from wireproof_plugins.lib.subjects.placement import UNCONSTRAINED, Placement
 from wireproof_plugins.lib.subjects.requests import ParsedRequest, RequestBuilder, is_preflight
 from wireproof_plugins.lib.subjects.responses import ParsedResponse, ResponseBuilder
@@ -45,27 +47,52 @@ class OperationBuilder:
         return subjects, self.request.sent(request) | ({UNCONSTRAINED} if is_open else set())
 
 
+class Calls(Struct, gc=False):
+    """Some calls to one operation."""
+
+    builder: OperationBuilder
+    each: list[tuple[Placement, list[str]]]
+    """The placement of each call, and the values of its path variables."""
+
+
 def add_subjects(
-    calls: Sequence[tuple[Placement, OperationBuilder, list[str]]],
-    request_view: MessageView = RECORDED,
-    response_view: MessageView = RECORDED,
+    groups: Sequence[Calls], request_view: MessageView = RECORDED, response_view: MessageView = RECORDED
 ) -> None:
-    """Give each placement its subjects. Each comes with its builder and its path variables' values.
+    """Give each placement its subjects.
 
     All the requests are parsed before any response, so that each parser stays in the CPU's cache.
     """
     requests = [
-        builder.request.parse(placement.exchange, values, request_view)
-        for placement, builder, values in calls
+        calls.builder.request.parse(placement.exchange, values, request_view)
+        for calls in groups
+        for placement, values in calls.each
     ]
     responses = [
-        builder.response(placement.exchange.status).parse(placement.exchange.response, response_view)
-        for placement, builder, _ in calls
+        calls.builder.response(placement.exchange.status).parse(placement.exchange.response, response_view)
+        for calls in groups
+        for placement, _ in calls.each
     ]
-    for (placement, builder, _), request, response in zip(calls, requests, responses, strict=True):
-        exchange = placement.exchange
-        preflight = exchange.method == "OPTIONS" and is_preflight(exchange) is True
-        placement.subjects, placement.sent = builder.subjects(exchange.status, preflight, request, response)
+    messages = zip(requests, responses, strict=True)
+    for calls in groups:
+        last = None
+        for placement, _ in calls.each:
+            exchange, (request, response) = placement.exchange, next(messages)
+            preflight = exchange.method == "OPTIONS" and is_preflight(exchange) is True
+            # Most calls parse as the one before did, and a comparison is quicker than the cache's hash.
+            if (parsed := (exchange.status, preflight, request, response)) != last:
+                last, built = parsed, calls.builder.subjects(*parsed)
+            placement.subjects, placement.sent = built
+            if "sec-fetch-dest" in exchange.request.headers and is_opened_page(exchange):
+                placement.subjects = _of_a_page(placement.subjects)
+
+
+def _of_a_page(subjects: tuple[Subject, ...]) -> tuple[Subject, ...]:
+    """If a web UI answered in an operation's place, that is the finding: the query was meant for the page."""
+    if not any(isinstance(body, ResponseBody) and body.undeclared == "media type" for body in subjects):
+        return subjects
+    return tuple(
+        replace(subject, query=()) if isinstance(subject, RequestFacts) else subject for subject in subjects
+    )
 
 
 def request_without_operation(

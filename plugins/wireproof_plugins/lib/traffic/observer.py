@@ -18,7 +18,7 @@ class Observer:
     """
 
     takes_any_order: ClassVar[bool] = False
-    """If this is true of every observer, a shard's exchanges may be sorted by path, which is faster."""
+    """If this is true of every observer, a shard's exchanges may be grouped by operation, which is faster."""
 
     @classmethod
     def for_rules(cls, rulebook: Rulebook) -> Callable[[], "Observer"]:
