@@ -153,7 +153,7 @@ def decompressed_message(message: Message) -> Message:
 def recorded_body(message: Message) -> str | bytes | Unknown:
     """Return the body, decompressed if possible, unless it was not recorded or is too large."""
     body = (decompressed_message(message) if "content-encoding" in message.headers else message).body
-    return body if isinstance(body, Unknown) or len(body) <= MAX_BODY_BYTES else TOO_LARGE
+    return TOO_LARGE if isinstance(body, (str, bytes)) and len(body) > MAX_BODY_BYTES else body
 
 
 def is_compressed(message: Message, body: str | bytes) -> bool:
@@ -169,7 +169,7 @@ def is_compressed(message: Message, body: str | bytes) -> bool:
 
 def body_as_utf8(message: Message, body: str | bytes) -> bytes:
     """Return the body as UTF-8. Raise `ValueError` or `LookupError` if it is not in its stated charset."""
-    if isinstance(body, bytes):
+    if not isinstance(body, str):
         charset = parse_content_type(str(message.content_type)).parameters.get("charset", "utf-8")
         body = body.decode(json.detect_encoding(body) if charset.lower() in ("utf-8", "utf8") else charset)
     return body.removeprefix("\ufeff").encode()

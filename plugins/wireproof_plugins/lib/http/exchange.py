@@ -266,9 +266,9 @@ def byte_length(body: str | bytes) -> int:
     return len(body.encode(errors="replace") if isinstance(body, str) else body)
 
 
-def is_shorter(body: str | bytes, size: float) -> bool:
-    """True if a recorded body has fewer than `size` bytes."""
-    return len(body) < size and byte_length(body) < size
+def is_shorter(body: str | bytes | Unknown, size: float) -> bool:
+    """True if a body was recorded, and has fewer than `size` bytes."""
+    return isinstance(body, (str, bytes)) and len(body) < size and byte_length(body) < size
 
 
 @lru_cache(1024)

@@ -4,7 +4,6 @@ The media type decides how the body becomes a JSON value. Forms, XML and YAML ha
 """
 
 from collections.abc import Callable
-from functools import partial
 from urllib.parse import quote
 
 from wireproof import Unknown
@@ -66,7 +65,7 @@ def body_inspector(media: Media, media_type: str, inspectors: Inspectors) -> Ins
             )
         )
     if is_json_type(media_type) and not _is_file(outline):
-        return _if_recorded(partial(_inspect_json, media, inspector))
+        return _if_recorded(_json_inspector(media, inspector))
     if media.item_schema and not _takes_any_text(inspectors.outlines.of(media.item_schema)):
         return _always(
             unknown_inspection(
@@ -111,7 +110,7 @@ def _if_recorded(inspect: Callable[[Message, str | bytes], Inspection]) -> Inspe
     """Wrap a function so that it runs only on a body that was recorded and can be decoded."""
 
     def if_recorded(message: Message) -> Inspection:
-        if isinstance(body := recorded_body(message), Unknown):
+        if not isinstance(body := recorded_body(message), (str, bytes)):
             return unknown_inspection(body)
         try:
             found = inspect(message, body)
@@ -145,18 +144,23 @@ def _takes_any_text(outline: Outline) -> bool:
     )
 
 
-def _inspect_json(
-    media: Media, inspector: Inspector | None, message: Message, body: str | bytes
-) -> Inspection:
-    text = body_as_utf8(message, body)
-    if message.cut and is_cut_json(message, text):
-        return _CUT
-    if inspector and media.schema:
+def _json_inspector(
+    media: Media, inspector: Inspector | None
+) -> Callable[[Message, str | bytes], Inspection]:
+    schema = media.schema
+
+    def inspect(message: Message, body: str | bytes) -> Inspection:
+        text = body_as_utf8(message, body)
+        if message.cut and is_cut_json(message, text):
+            return _CUT
+        if inspector is None or schema is None:
+            return CLEAN if is_json(text) else unparsable("JSON", media.site)
         found = inspector.inspect(text)
         if found is not CLEAN and text.strip() == b"null" and not isinstance(found.breaches, Unknown):
-            return found._replace(breaches=tuple(at_place(breach, media.schema) for breach in found.breaches))
+            return found._replace(breaches=tuple(at_place(breach, schema) for breach in found.breaches))
         return found
-    return CLEAN if is_json(text) else unparsable("JSON", media.site)
+
+    return inspect
 
 
 def _xml_inspector(

@@ -83,6 +83,7 @@ class ParameterReader:
         is_single = not (parameter.media or self._outline.types & {"array", "object"})
         is_plain = is_single and self._encoding.style in ("simple", "form")
         self._plain = inspectors.of(parameter.schema) if parameter.schema and is_plain else None
+        self._is_number = self._outline.types == _NUMBER
         self._in_one_pair_cached = lru_cache(_VALUES_REMEMBERED)(self._in_one_pair)
 
     def keys(self, names: Collection[str], taken: Collection[str]) -> list[str]:
@@ -131,7 +132,7 @@ class ParameterReader:
         """Quickly accept a single word or number, as most values are. False leaves the question open."""
         if not (self._plain and (plain := _PLAIN.fullmatch(text))):
             return False
-        is_as_written = plain["digits"] and self._outline.types == _NUMBER
+        is_as_written = self._is_number and plain.lastgroup
         return self._plain.is_clean(
             text.encode() if is_as_written else encode(coerce_scalar(text, self._outline))
         )

@@ -232,7 +232,7 @@ class RequestBuilder:
         parameter = reader.parameter
         found: Breaches | None
         if parameter.location == "path":
-            if isinstance(text := values[self._variables[parameter.name]], Unknown):
+            if not isinstance(text := values[self._variables[parameter.name]], str):
                 return ParsedParameter(True, text)
             found = view.check_text(reader, text)
         elif parameter.location == "query":

@@ -156,11 +156,8 @@ class Piece:
 
     def records(self) -> Iterator[Exchange | Malformed]:
         """Yield the piece's exchanges, with what their recorder may have dropped marked as unknown."""
-        return (
-            self.capture_parts.mark_unrecorded(self._unmarked_records())
-            if self.capture_parts
-            else self._unmarked_records()
-        )
+        records, parts = self._unmarked_records(), self.capture_parts
+        return parts.mark_unrecorded(records, in_place=self.reader.shares_nothing) if parts else records
 
     def _unmarked_records(self, needles: Sequence[bytes] = ()) -> Iterator[Exchange | Malformed]:
         """Yield the records as the reader gives them. Skip blocks that hold none of the `needles`."""

@@ -155,22 +155,21 @@ class CaptureParts:
     def __init__(self, search: PartSearch, keeps: frozenset[str], drops: frozenset[str]) -> None:
         self._search, self._stated = search, (keeps, drops)
 
-    def mark_unrecorded(self, records: Iterable[Exchange | Malformed]) -> Iterator[Exchange | Malformed]:
-        """Yield each record, or a copy of it that claims no more than its recorder kept."""
+    def mark_unrecorded(
+        self, records: Iterable[Exchange | Malformed], *, in_place: bool = False
+    ) -> Iterator[Exchange | Malformed]:
+        """Yield each record so that it claims no more than its recorder kept. By default that is a copy."""
         by_recorder: dict[str, tuple[_MessageParts, ...]] = {}
         for record in records:
-            if not isinstance(record, Exchange):
-                yield record
-                continue
-            if (sides := by_recorder.get(record.recorder)) is None:
-                sides = by_recorder[record.recorder] = self._sides(record.recorder)
-            if not sides:
-                yield record
-                continue
-            request, response = sides[0].marked(record.request, record.method), record.response
-            if response is not UNANSWERED:
-                response = sides[1].marked(response, record.method)
-            yield replace(record, request=request, response=response)
+            if isinstance(record, Exchange):
+                if (sides := by_recorder.get(record.recorder)) is None:
+                    sides = by_recorder[record.recorder] = self._sides(record.recorder)
+                if sides:
+                    record = record if in_place else _copy_of(record)
+                    sides[0].mark(record.request, record.method)
+                    if record.response is not UNANSWERED:
+                        sides[1].mark(record.response, record.method)
+            yield record
 
     def _sides(self, row: str) -> tuple["_MessageParts", ...]:
         """Return the parts of requests and of responses, or nothing if the recorder keeps everything."""
@@ -179,6 +178,11 @@ class CaptureParts:
             return ()
         sides = REQUEST_HEADERS, RESPONSE_HEADERS
         return tuple(_MessageParts(side, row, recorder, self._search) for side in sides)
+
+
+def _copy_of(exchange: Exchange) -> Exchange:
+    response = UNANSWERED if exchange.response is UNANSWERED else replace(exchange.response)
+    return replace(exchange, request=replace(exchange.request), response=response)
 
 
 class _MessageParts:
@@ -198,21 +202,20 @@ class _MessageParts:
         if headers not in keeps:
             self._withheld["*"] = _SOME_HEADERS
 
-    def marked(self, message: Message, method: str) -> Message:
-        """Return a copy of the message in which what the recorder may have dropped is unknown."""
-        copy = replace(message, recorded_parts=self)
-        if self._drops_bodies and copy.has_body is False and not self._shows_no_body(copy):
+    def mark(self, message: Message, method: str) -> None:
+        """Make unknown what the recorder may have dropped from the message."""
+        message.recorded_parts = self
+        if self._drops_bodies and message.has_body is False and not self._shows_no_body(message):
             if method in PRESUMED_BODILESS:
-                copy.doubt = NO_BODY_RECORDED
+                message.doubt = NO_BODY_RECORDED
             else:
-                copy.has_body = copy.body = NO_BODY_RECORDED
-        if self._cuts and copy.has_body is True and not (copy.whole or copy.cut):
-            copy.cut = not _has_stated_length(copy)
-        if self._withheld and "*" not in copy.withheld:
-            copy.withheld = self._withheld | dict(copy.withheld) if copy.withheld else self._withheld
-            if "*" in self._withheld and copy.content_type is None and copy.has_body is not False:
-                copy.content_type = _NO_MEDIA_TYPE
-        return copy
+                message.has_body = message.body = NO_BODY_RECORDED
+        if self._cuts and message.has_body is True and not (message.whole or message.cut):
+            message.cut = not _has_stated_length(message)
+        if self._withheld and "*" not in message.withheld:
+            message.withheld = self._withheld | dict(message.withheld) if message.withheld else self._withheld
+            if "*" in self._withheld and message.content_type is None and message.has_body is not False:
+                message.content_type = _NO_MEDIA_TYPE
 
     def why_unsure(
         self, message: Message, part: MessagePart | QueryPart, name: str, value: str, is_credential: bool

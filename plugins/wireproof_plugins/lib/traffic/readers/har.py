@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -73,6 +74,8 @@ _NEVER_CACHED = {
 }
 _METHODS_WITH_CONTENT = ("POST", "PUT", "PATCH", "QUERY")
 _NAMES_REMEMBERED = 1024
+_LOWER: dict[str, str] = {}
+"""Lower-case header names, which exchanges share. Nothing is looked up as quickly as in a plain `dict`."""
 
 _NO_CONTENT = HarContent()
 _ENTRY = msgspec.json.Decoder(HarEntry, strict=False)
@@ -90,18 +93,6 @@ class HarSource(Struct, frozen=True):
     """The name of a row in the table of recorders."""
     attached: Callable[[str], bytes | Unknown] | None = None
     """A function that reads a body that is stored in another file."""
-
-
-class _LowerCaseCache(dict[str, str]):
-    """Lower-case header names, which exchanges share. A lookup costs half as much as in `lru_cache`."""
-
-    def __missing__(self, name: str) -> str:
-        if len(self) >= _NAMES_REMEMBERED:
-            self.clear()
-        return self.setdefault(name, name.lower())
-
-
-_LOWER = _LowerCaseCache()
 
 
 def read_entry(record: bytes, source: HarSource) -> Exchange | Malformed:
@@ -124,15 +115,11 @@ def exchange_of(entry: HarEntry, source: HarSource) -> Exchange:
     request, response = entry.request, entry.response
     method = request.method.upper()
     origin, path, query = split_url(request.url)
-    if not query and len(request.query_string) > len(NO_ITEMS):
+    if not query and request.query_string != NO_ITEMS:
         query = "&".join(f"{quote(name)}={quote(value)}" for name, value in _pairs(request.query_string))
     row = source.recorder
-    if row in ("har", "unnamed har"):  # Entries copied out of a browser's export still show which it was.
-        row = "chrome" if len(entry.chrome_mark) else "firefox" if len(entry.firefox_mark) else row
-    if row == "polly" or (len(entry.polly_mark) and row in ("har", "unnamed har")):
-        standardize_polly_entry(entry)
-        has_host = any(line.name.lower() == "host" for line in request.headers or ())
-        row = "polly" if has_host else "polly above fetch"
+    if row == "polly" or entry.chrome_mark or entry.firefox_mark or entry.polly_mark:
+        row = _marked_row(entry, row)
     recorder = RECORDERS[row]
     sent = _request(request, method, recorder, source)
     status: int | Unknown = NO_RESPONSE
@@ -156,15 +143,40 @@ def exchange_of(entry: HarEntry, source: HarSource) -> Exchange:
         method, origin, path, query, sent, status, answer, started, from_cache, recorder.is_browser, None, row
     )
     exchange.method_as_sent = request.method
+    if row in ("polly", "polly above fetch"):
+        exchange.stand_in = "cassette"
+    if entry.test or entry.stand_in or entry.excused:
+        _add_test_marks(entry, exchange)
+    return exchange
+
+
+def _add_test_marks(entry: HarEntry, exchange: Exchange) -> None:
+    """Copy what the pytest plugin says of a call."""
     if isinstance(entry.test, str):
         exchange.test = entry.test
     if entry.stand_in in ("mock", "cassette"):
         exchange.stand_in = entry.stand_in
-    elif row.startswith("polly"):
-        exchange.stand_in = "cassette"
     if isinstance(entry.excused, list):
         exchange.excused = tuple(rule for rule in entry.excused if isinstance(rule, str))
-    return exchange
+
+
+def _marked_row(entry: HarEntry, row: str) -> str:
+    """Return the recorder's row. Entries that were copied out of an export still show which wrote them."""
+    if row in ("har", "unnamed har"):
+        row = (
+            "chrome"
+            if entry.chrome_mark
+            else "firefox"
+            if entry.firefox_mark
+            else "polly"
+            if entry.polly_mark
+            else row
+        )
+    if row != "polly":
+        return row
+    standardize_polly_entry(entry)
+    has_host = any(line.name.lower() == "host" for line in entry.request.headers or ())
+    return "polly" if has_host else "polly above fetch"
 
 
 def _request(request: HarRequest, method: str, recorder: Recorder, source: HarSource) -> Message:
@@ -172,11 +184,7 @@ def _request(request: HarRequest, method: str, recorder: Recorder, source: HarSo
     withheld = NOTHING_WITHHELD if headers or not source.recorder else ALL_WITHHELD
     if recorder.is_browser and headers and "host" not in headers and ":authority" not in headers:
         withheld = _PROVISIONAL
-    if (
-        len(request.cookies) > len(NO_ITEMS)
-        and "cookie" not in headers
-        and (cookies := _pairs(request.cookies))
-    ):
+    if request.cookies != NO_ITEMS and "cookie" not in headers and (cookies := _pairs(request.cookies)):
         headers["cookie"] = "; ".join(f"{name}={value}" for name, value in cookies)
     posted = request.post_data or _NO_CONTENT
     content_type = _content_type(headers, posted, withheld)
@@ -185,7 +193,7 @@ def _request(request: HarRequest, method: str, recorder: Recorder, source: HarSo
     length = content_length(headers) if "content-length" in headers else -1
     size = length if length >= 0 else request.body_size or 0
     if posted is not _NO_CONTENT and (body := _body(posted, size, source)) is not None:
-        cut = not isinstance(body, Unknown) and is_shorter(body, size)
+        cut = is_shorter(body, size)
         # Even Firefox states the true size of a request.
         return Message(headers, withheld, content_type, True, body, cut, whole=not cut and size > 0)
     if posted.params:
@@ -221,7 +229,7 @@ def _may_have_dropped_body(
     """True if a request with no recorded body may have had one. Playwright gives an upload size 0."""
     if "*" in withheld or "content-length" in withheld:
         return True
-    return isinstance(content_type, str) and (
+    return type(content_type) is str and (
         request.body_size != 0 or content_type.lower().startswith("multipart/")
     )
 
@@ -246,9 +254,7 @@ def _response(
         size = max(size, content_length(headers))
     broke_off = bool(response.chrome_error or response.playwright_error)
     if (body := _body(content, size, source)) is not None:
-        cut = (
-            broke_off or response.status == 206 or (not isinstance(body, Unknown) and is_shorter(body, size))
-        )
+        cut = broke_off or response.status == 206 or is_shorter(body, size)
         if BODY_ENDS not in recorder.keeps and not isinstance(body, Unknown) and body[-1:] in ("\0", b"\0"):
             # Firefox pads a body that is past its limit.
             body, cut = body.rstrip("\0") if isinstance(body, str) else body, True
@@ -284,8 +290,19 @@ def _body(content: HarContent, size: float, source: HarSource) -> str | bytes | 
 def _headers(lines: list[HarHeader] | None) -> dict[str, str]:
     if not lines:
         return {}
-    headers = {_LOWER[line.name]: line.value for line in lines}
-    return headers if len(headers) == len(lines) else join_headers((line.name, line.value) for line in lines)
+    headers = {}
+    for line in lines:
+        try:
+            headers[_LOWER[line.name]] = line.value
+        except KeyError:
+            if len(_LOWER) >= _NAMES_REMEMBERED:
+                _LOWER.clear()
+            headers[_LOWER.setdefault(line.name, line.name.lower())] = line.value
+    return headers if len(headers) == len(lines) else _joined(lines)
+
+
+def _joined(lines: list[HarHeader]) -> dict[str, str]:
+    return join_headers((line.name, line.value) for line in lines)
 
 
 def _content_type(
@@ -343,6 +360,8 @@ _DECODER = msgspec.json.Decoder(_Har)
 class HarReader(Reader):
     """Reads the entries of a HAR file a block at a time, and one by one where a block is broken."""
 
+    shares_nothing = True
+
     def __init__(self, start: int, marks: frozenset[bytes], recorder: str) -> None:
         self.start = start
         self._entries = ArrayFraming(b'{"log":{"entries":[', b"]}}", marks)
@@ -387,7 +406,7 @@ class HarReader(Reader):
         except (ValueError, RecursionError):
             records = self._entries.records(block, final)
             return (item if isinstance(item, Malformed) else read_entry(item, source) for item in records)
-        return (exchange_of(entry, source) for entry in entries)
+        return map(exchange_of, entries, repeat(source))
 
 
 def _recorder_of(head: Bytes, whole: bool) -> str:

@@ -30,6 +30,8 @@ class Reader(ABC):
     """The offset of the first record."""
     needs_witnesses: bool = False
     """True if its recorder may drop parts. A pipe is then held in memory, to be searched for them."""
+    shares_nothing: ClassVar[bool] = False
+    """True if `read` builds every exchange and message anew. A run may then change them, and copies none."""
 
     @classmethod
     @abstractmethod
