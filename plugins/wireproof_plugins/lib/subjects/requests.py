@@ -5,7 +5,7 @@ same few, so subjects are built once for each of those.
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -39,7 +39,7 @@ from wireproof_plugins.lib.subjects.facts import (
 )
 from wireproof_plugins.lib.subjects.views import MessageView
 
-_NO_PAIRS: Pairs = {}
+_QUERIES_REMEMBERED, _LONGEST_REMEMBERED = 1024, 200
 _NO_TEXT = ("",)
 
 
@@ -72,6 +72,15 @@ _ABSENT, _CONFORMING = ParsedParameter(False), ParsedParameter(True)
 
 def _absent(why_unproven: Unknown | None) -> ParsedParameter:
     return _ABSENT if why_unproven is None else ParsedParameter(why_unproven)
+
+
+def _parse_query(query: str) -> tuple[Pairs, tuple[str, ...], tuple[str, ...]]:
+    """Return a query's pairs, its keys, and those of its keys that are bare."""
+    pairs = query_pairs(query)
+    return pairs, tuple(pairs), bare_keys(query)
+
+
+_remembered_query = lru_cache(_QUERIES_REMEMBERED)(_parse_query)
 
 
 def is_preflight(exchange: Exchange) -> bool | Unknown:
@@ -118,7 +127,8 @@ class RequestBuilder:
         """Reduce a request to what rules can tell of it. `values` are those of the path's variables."""
         request = exchange.request
         texts = self._divide_by_schemas(values) if self._ambiguous_runs else values
-        query = query_pairs(exchange.query) if exchange.query else _NO_PAIRS
+        read = _remembered_query if len(exchange.query) <= _LONGEST_REMEMBERED else _parse_query
+        query, keys, bare = read(exchange.query)
         parameters: tuple[ParsedParameter, ...] = ()
         for reader in self._readers:
             parameters += (self._parse_parameter(reader, exchange, texts, query, view),)
@@ -137,11 +147,8 @@ class RequestBuilder:
         if body.sent is True and body.type_match.matched_type is None and self.body_parser.declared_types:
             uncovered = uncovered_body("media type", request, self.body_parser)
         unknown_query = exchange.why_unsure("query")
-        bare = bare_keys(exchange.query) if query else ()
         masked = view.why_keys_may_be_declared(self.operation) if query else None
-        return ParsedRequest(
-            parameters, tuple(query), presented, body, masked, uncovered, unknown_query, bare
-        )
+        return ParsedRequest(parameters, keys, presented, body, masked, uncovered, unknown_query, bare)
 
     def sent(self, parsed: ParsedRequest) -> set[str]:
         """Return the labels of the parameters that the request has."""
