@@ -4,7 +4,7 @@ import hashlib
 from typing import Any, Literal, Self
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from wireproof.facts import Site, Unknown
 from wireproof.masking import MaskedText, MayPrint, in_full, keep_masks, printed
@@ -110,6 +110,10 @@ class Outcome(Struct, frozen=True, kw_only=True):
     def __hash__(self) -> int:
         return hash(self.id)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Workers send thousands. Without the names of their fields, that takes half the time."""
+        return _from_values, astuple(self)
+
     @property
     def operations(self) -> tuple[str, ...]:
         """Every operation that it is about. Where `operation` names a shared part, a fact lists them."""
@@ -177,6 +181,10 @@ class Outcome(Struct, frozen=True, kw_only=True):
         place = site.file, site.pointer, site.line or 0
         words = self.about, self.expected, self.observed, self.fix, self.reason or ""
         return *words, *place, self.cause, self.heading, self.brief, self.owner, str(self.facts)
+
+
+def _from_values(*values: Any) -> Outcome:
+    return Outcome(**dict(zip(Outcome.__struct_fields__, values, strict=True)))
 
 
 def _unproven_id(rule: str, part: str) -> str:
