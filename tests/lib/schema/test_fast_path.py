@@ -155,6 +155,18 @@ def test_bodies_that_differ_in_little_are_told_apart(tmp_path, texts, step):
         assert inspector.inspect(text) == alone(inspector, text)
 
 
+@pytest.mark.parametrize(
+    "fault",
+    [f'"{HASH}"', f'{{"z": "{HASH}"}}', f'1, "z": "{HASH}"', "[" * 101 + "]" * 101, "null"],
+    ids=["in a scalar", "in an object", "in an extra", "too deep", "null"],
+)
+def test_a_schema_that_lists_everything_hides_no_secret_and_no_depth(tmp_path, fault):
+    [inspector] = inspectors_of(tmp_path, [obj(n=INT, s={"type": "string"})])
+    assert inspector._is_shallow
+    for text in (f'{{"s": "{word}", "n": {fault}}}'.encode() for word in ("a", HASH, "b")):
+        assert inspector.inspect(text) == alone(inspector, text)
+
+
 def test_a_known_breach_is_not_explained_again(tmp_path, monkeypatch):
     [inspector] = inspectors_of(tmp_path, [{"items": obj(n=INT)}])
     first = inspector.inspect(b'[{"n": "x", "more": 1}]')

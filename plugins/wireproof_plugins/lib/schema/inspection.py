@@ -134,11 +134,13 @@ class Inspector:
             is_clean = self.is_clean(text)
             if is_clean and self._is_shallow:  # Such a schema lists every property, too.
                 return CLEAN
-            if _is_too_deep(text):
-                return unknown_inspection(TOO_DEEP)
-            if may_hold_secret_form(text):
-                return self._inspect_in_detail(text, secret_form_under)
-            return CLEAN if is_clean else self._known.recall(text, self._inspect_unclean)
+            symptoms = None if is_clean else self._known.of(text)
+            if not (symptoms and symptoms.are_in_scalars and self._is_shallow):
+                if _is_too_deep(text):
+                    return unknown_inspection(TOO_DEEP)
+                if may_hold_secret_form(text):
+                    return self._inspect_in_detail(text, secret_form_under)
+            return CLEAN if is_clean else self._known.recall(symptoms, text, self._inspect_unclean)
         except ValueError:  # the validator has a limit of depth too
             if _is_too_deep(text):
                 return unknown_inspection(TOO_DEEP)

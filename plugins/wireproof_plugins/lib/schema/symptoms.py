@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, Generic, TypeVar
 
 from jsonschema_rs import ValidationErrorKind
+from msgspec import Struct
 
 from wireproof_plugins.lib.schema.checks import REPLACEMENT_CHARACTER
 from wireproof_plugins.lib.schema.compiled import decode
@@ -29,31 +30,42 @@ _ABOUT_ONE_VALUE = {
 }
 
 
+class Symptoms(Struct, frozen=True, gc=False):
+    errors: frozenset[Hashable]
+    are_in_scalars: bool
+    """True if each error is in a scalar or is a missing property. The schema then describes all the rest."""
+
+
 class KnownSymptoms(Generic[T]):
     """What was found in earlier bodies under one schema. It stops looking if symptoms seldom recur."""
 
     def __init__(self, outline: Outline, fast_path: OnDemandValidator | None) -> None:
         self._outline, self._fast_path = outline, fast_path
-        self._found: dict[Hashable, T] = {}
+        self._found: dict[Symptoms | None, T] = {}
         self._patience = _PATIENCE
 
-    def recall(self, text: bytes, inspect: Callable[[bytes], T]) -> T:
-        """Return what `inspect` finds in a text that the fast path refuses, and that holds no secret."""
+    def of(self, text: bytes) -> Symptoms | None:
+        """Return the symptoms of a text that the fast path refuses, if they are worth looking for."""
         if not (self._fast_path and self._patience and len(text) <= _LONGEST_TEXT):
-            return inspect(text)
-        symptoms = _symptoms_of(text, self._outline, self._fast_path)
+            return None
+        return _symptoms_of(text, self._outline, self._fast_path)
+
+    def recall(self, symptoms: Symptoms | None, text: bytes, inspect: Callable[[bytes], T]) -> T:
+        """Return what `inspect` finds in a text that has these symptoms, and that holds no secret."""
         if (found := self._found.get(symptoms)) is not None:
             self._patience = min(self._patience + 1, 4 * _PATIENCE)
             return found
-        self._patience -= 1
+        if self._patience and len(text) <= _LONGEST_TEXT:
+            self._patience -= 1
         found = inspect(text)
         if symptoms and len(self._found) < _REMEMBERED:
             self._found[symptoms] = found
         return found
 
 
-def _symptoms_of(text: bytes, outline: Outline, fast_path: OnDemandValidator) -> frozenset[Hashable] | None:
-    symptoms = set[Hashable]()
+def _symptoms_of(text: bytes, outline: Outline, fast_path: OnDemandValidator) -> Symptoms | None:
+    symptoms: set[Hashable] = set()
+    are_in_scalars = True
     try:
         if len(text) > sys.get_int_max_str_digits():
             decode(text)  # It may hold an integer that only the validator can read.
@@ -65,6 +77,7 @@ def _symptoms_of(text: bytes, outline: Outline, fast_path: OnDemandValidator) ->
         detail: Any
         if type(kind) in _ABOUT_ONE_VALUE:
             detail = type(value), type(value) is str and REPLACEMENT_CHARACTER in value
+            are_in_scalars = are_in_scalars and type(value) not in (dict, list)
         elif isinstance(kind, ValidationErrorKind.Required):
             detail = kind.property
         elif isinstance(kind, ValidationErrorKind.AdditionalProperties) and isinstance(value, dict):
@@ -72,7 +85,8 @@ def _symptoms_of(text: bytes, outline: Outline, fast_path: OnDemandValidator) ->
                 return None
             is_other = not error.instance_path and is_another_type(value, outline)
             detail = is_other, *names, *[type(value[name]) for name in names]
+            are_in_scalars = False
         else:
             return None
         symptoms.add((detail, *error.evaluation_path))
-    return frozenset(symptoms) if len(symptoms) <= _MOST_SYMPTOMS else None
+    return Symptoms(frozenset(symptoms), are_in_scalars) if 0 < len(symptoms) <= _MOST_SYMPTOMS else None
