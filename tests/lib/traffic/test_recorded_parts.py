@@ -252,6 +252,34 @@ def test_a_query_is_found_in_any_block(tmp_path, monkeypatch):
         assert [found.count for found in drift(document, log, engine=ENGINE).failures] == [50]
 
 
+LISTED = [{"name": "api_key", "value": "1"}]
+WITNESSES = {
+    "a header": ("request-headers:x-key", {"headers": [{"name": "Host"}, {"name": "X-Key", "value": "1"}]}),
+    "a listed cookie": ("request-headers:cookie", {"cookies": LISTED}),
+    "an escaped key": ("query-keys:api_key", {"url": "https://api.test/a?api%5Fkey=1"}),
+    "a listed key": ("query-keys:api_key", {"queryString": LISTED}),
+    "a broken entry": (
+        "request-headers:x-key",
+        {"headers": [{"name": "host"}, {"name": "x-key", "value": 1}]},
+    ),
+}
+
+
+@pytest.mark.parametrize(("part", "request_"), WITNESSES.values(), ids=WITNESSES)
+@pytest.mark.parametrize("asked_before", [[], ["query-keys:other"]])
+def test_a_witness_is_found_among_blocks_that_are_only_skimmed(
+    tmp_path, monkeypatch, part, request_, asked_before
+):
+    monkeypatch.setattr(captures, "BLOCK_BYTES", 5000)
+    plain = entry(headers={"host": "api.test"})
+    witness = plain | {"request": plain["request"] | request_}
+    (file := tmp_path / "t.har").write_text(json.dumps(har(*[plain] * 300, witness, creator="x")))
+    search = recorded_parts.PartSearch(captures.open_captures(ENGINE, [file])[0]._unmarked_records)
+    assert not any(search.shows("har", other) for other in asked_before)
+    assert search.shows("har", part)
+    assert not search.shows("har", "response-headers:x-key")
+
+
 def test_a_witness_speaks_only_for_its_own_file(tmp_path):
     document, log = write(tmp_path, BEARER, [line()])
     (tmp_path / "other.log").write_text(json.dumps(line(**TOKEN)))

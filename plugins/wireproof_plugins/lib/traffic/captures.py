@@ -27,7 +27,7 @@ from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.paths import identity_of, with_slashes
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader
-from wireproof_plugins.lib.traffic.recorded_parts import CaptureParts, PartSearch, Records
+from wireproof_plugins.lib.traffic.recorded_parts import BlockTest, CaptureParts, PartSearch, Records
 from wireproof_plugins.lib.traffic.recorders import Capture
 
 _ZIP, _GZIP = b"PK\x03\x04", b"\x1f\x8b"
@@ -159,12 +159,12 @@ class Piece:
         records, parts = self._unmarked_records(), self.capture_parts
         return parts.mark_unrecorded(records, in_place=self.reader.shares_nothing) if parts else records
 
-    def _unmarked_records(self, needles: Sequence[bytes] = ()) -> Iterator[Exchange | Malformed]:
-        """Yield the records as the reader gives them. Skip blocks that hold none of the `needles`."""
+    def _unmarked_records(self, is_worth_reading: BlockTest | None = None) -> Iterator[Exchange | Malformed]:
+        """Yield the records as the reader gives them. Skip the blocks that fail the test."""
         for block in self.read_ahead or self.blocks():
             if isinstance(block, Malformed):
                 yield block
-            elif not needles or any(needle in block[0] for needle in needles):
+            elif is_worth_reading is None or is_worth_reading(self.reader, *block):
                 yield from self.reader.read(*block)
 
     def blocks(self) -> Iterator[Block]:
@@ -259,8 +259,8 @@ def _with_capture_parts(pieces: list[Piece], records: Records, source: Capture) 
     return [replace(piece, capture_parts=capture_parts) for piece in pieces]
 
 
-def _records(pieces: Iterable[Piece], needles: Sequence[bytes]) -> Iterator[Exchange | Malformed]:
-    return chain.from_iterable(piece._unmarked_records(needles) for piece in pieces)
+def _records(pieces: Iterable[Piece], test: BlockTest | None) -> Iterator[Exchange | Malformed]:
+    return chain.from_iterable(piece._unmarked_records(test) for piece in pieces)
 
 
 _NO_RECORDS = partial(_records, ())
@@ -346,7 +346,7 @@ def _pieces(name: str, readers: Iterable[type[Reader]]) -> tuple[list[Piece], Re
             is_long = len(head) >= HEAD_BYTES and not held.is_whole
             return piece(reader=reader, size=HELD_BYTES if is_long else 0, pipe=held.chunks())
 
-        return [piped()], (lambda needles: _records([piped()], needles)) if held.is_whole else _NO_RECORDS
+        return [piped()], (lambda test: _records([piped()], test)) if held.is_whole else _NO_RECORDS
 
 
 def _recognise(readers: Iterable[type[Reader]], head: Bytes, whole: bool) -> Reader | None:

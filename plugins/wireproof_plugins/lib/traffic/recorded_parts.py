@@ -5,7 +5,7 @@ that part, or if the same capture shows that it keeps it.
 """
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
@@ -31,6 +31,7 @@ from wireproof_plugins.lib.http.exchange import (
     content_length,
 )
 from wireproof_plugins.lib.http.secrets import REPLACED, has_placeholder, is_placeholder, names_a_credential
+from wireproof_plugins.lib.traffic.readers.reader import Reader
 from wireproof_plugins.lib.traffic.recorders import (
     ALL,
     BODY_ENDS,
@@ -45,8 +46,10 @@ from wireproof_plugins.lib.traffic.recorders import (
     Recorder,
 )
 
-Records = Callable[[Sequence[bytes]], Iterable[Exchange | Malformed]]
-"""This reads the capture from its start. Given marks, it may skip records that hold none of them."""
+BlockTest = Callable[[Reader, bytes, bool], bool]
+"""Given a reader and the arguments of its `read`, this says whether the block is worth reading."""
+Records = Callable[[BlockTest | None], Iterable[Exchange | Malformed]]
+"""This reads the capture from its start. It may skip the blocks that fail a test."""
 
 _QUESTION_MARKS = (b"?", b"\\u003f", b"\\u003F")
 FIRST_RECORDS, PARTS_REMEMBERED = 200, 10_000
@@ -81,27 +84,46 @@ class PartSearch:
         self._records, self._token = records, token or uuid4().hex
         self._shown: set[tuple[str, str]] = set()
         self._not_shown: set[tuple[str, str]] = set()
-        self._has_scanned = self._has_seen_all = False
+        self._scans = 0
+        self._in_unread: set[str] | None = None
+        """The names that the records which were only skimmed may hold. `None` stands for any name."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle_search, (self._records, self._token)
 
     def shows(self, recorder: str, part: str) -> bool:
         """True if some exchange from this row of the table of recorders has the part."""
-        wanted = recorder, part
+        wanted, name = (recorder, part), part.partition(":")[2]
         if part == QUERY and not (wanted in self._shown or wanted in self._not_shown):
             # Every exchange of a log of paths asks this, and a glance at the bytes rules most blocks out.
-            exchanges = (record for record in self._records(_QUESTION_MARKS) if isinstance(record, Exchange))
+            exchanges = (
+                record for record in self._records(_may_hold_a_query) if isinstance(record, Exchange)
+            )
             is_shown = any(exchange.query and exchange.recorder == recorder for exchange in exchanges)
             (self._shown if is_shown else self._not_shown).add(wanted)
-        while not (wanted in self._shown or self._has_seen_all or wanted in self._not_shown):
-            self._scan(wanted, None if self._has_scanned else FIRST_RECORDS)
+        while not (wanted in self._shown or wanted in self._not_shown):
+            if self._in_unread is not None and name not in self._in_unread:
+                return False
+            self._scan(wanted, name)
         return wanted in self._shown
 
-    def _scan(self, wanted: tuple[str, str], most: int | None) -> None:
-        """Read `most` records or all, and remember their parts up to a limit, to spare later searches."""
+    def _scan(self, wanted: tuple[str, str], name: str) -> None:
+        """Read records, and remember their parts up to a limit, to spare later searches.
+
+        The first scan reads only the first records. The second only skims the blocks that lack the name.
+        """
+        skimmed = set[str]()
+
+        def may_hold_the_name(reader: Reader, block: bytes, final: bool) -> bool:
+            if len(skimmed) > PARTS_REMEMBERED or (found := reader.skim(block, final)) is None:
+                return True
+            names = found[0].union(map(unquote_plus, {key for query in found[1] for key in _keys_of(query)}))
+            skimmed.update(() if name in names else names)
+            return name in names
+
+        most = None if self._scans else FIRST_RECORDS
         count, overflowed, last = 0, False, set[_Names]()
-        for record in islice(self._records(()), most):
+        for record in islice(self._records(may_hold_the_name if self._scans == 1 else None), most):
             count += 1
             if not isinstance(record, Exchange) or (names := _names_in(record)) in last:
                 continue
@@ -113,15 +135,23 @@ class PartSearch:
                     self._shown.add(part)
                 else:
                     overflowed = True
-        self._has_scanned = True
+        self._scans += 1
         if count != most:
-            self._has_seen_all = not overflowed
+            self._in_unread = None if overflowed else skimmed
             self._not_shown |= {wanted} - self._shown
 
 
+def _may_hold_a_query(_reader: Reader, block: bytes, _final: bool) -> bool:
+    return any(mark in block for mark in _QUESTION_MARKS)
+
+
+def _keys_of(query: str) -> tuple[str, ...]:
+    return tuple([pair.partition("=")[0] for pair in query.split("&")]) if query else ()
+
+
 def _names_in(exchange: Exchange) -> _Names:
-    keys = [pair.partition("=")[0] for pair in exchange.query.split("&")] if exchange.query else ()
-    return exchange.recorder, tuple(exchange.request.headers), tuple(exchange.response.headers), tuple(keys)
+    request, response = exchange.request.headers, exchange.response.headers
+    return exchange.recorder, tuple(request), tuple(response), _keys_of(exchange.query)
 
 
 def _parts_of(

@@ -116,7 +116,7 @@ def exchange_of(entry: HarEntry, source: HarSource) -> Exchange:
     method = request.method.upper()
     origin, path, query = split_url(request.url)
     if not query and request.query_string != NO_ITEMS:
-        query = "&".join(f"{quote(name)}={quote(value)}" for name, value in _pairs(request.query_string))
+        query = _listed_query(request)
     row = source.recorder
     if row == "polly" or entry.chrome_mark or entry.firefox_mark or entry.polly_mark:
         row = _marked_row(entry, row)
@@ -158,6 +158,10 @@ def _add_test_marks(entry: HarEntry, exchange: Exchange) -> None:
         exchange.stand_in = entry.stand_in
     if isinstance(entry.excused, list):
         exchange.excused = tuple(rule for rule in entry.excused if isinstance(rule, str))
+
+
+def _listed_query(request: HarRequest) -> str:
+    return "&".join(f"{quote(name)}={quote(value)}" for name, value in _pairs(request.query_string))
 
 
 def _marked_row(entry: HarEntry, row: str) -> str:
@@ -401,12 +405,33 @@ class HarReader(Reader):
             yield from self._read(block, final, HarSource(self._recorder, attached))
 
     def _read(self, block: bytes, final: bool, source: HarSource) -> Iterable[Exchange | Malformed]:
-        try:
-            entries = _DECODER.decode(self._entries.document(block, final)).log.entries
-        except (ValueError, RecursionError):
+        if (entries := self._decoded(block, final)) is None:
             records = self._entries.records(block, final)
             return (item if isinstance(item, Malformed) else read_entry(item, source) for item in records)
         return map(exchange_of, entries, repeat(source))
+
+    def skim(self, block: bytes, final: bool) -> tuple[set[str], set[str]] | None:
+        if (entries := self._decoded(block, final)) is None:
+            return None
+        requests = [entry.request for entry in entries]
+        lists = [
+            message.headers for entry in entries for message in (entry.request, entry.response) if message
+        ]
+        names = {line.name for lines in lists if lines for line in lines}
+        names.update("cookie" for request in requests if request.cookies != NO_ITEMS)
+        queries = {
+            split_url(request.url)[2] or _listed_query(request)
+            for request in requests
+            if "?" in request.url or request.query_string != NO_ITEMS
+        }
+        return set(map(str.lower, names)), queries
+
+    def _decoded(self, block: bytes, final: bool) -> list[HarEntry] | None:
+        """Return the block's entries, or `None` if any is broken."""
+        try:
+            return _DECODER.decode(self._entries.document(block, final)).log.entries
+        except (ValueError, RecursionError):
+            return None
 
 
 def _recorder_of(head: Bytes, whole: bool) -> str:

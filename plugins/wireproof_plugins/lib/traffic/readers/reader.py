@@ -52,6 +52,10 @@ class Reader(ABC):
     def read(self, block: bytes, final: bool) -> Iterable[Exchange | Malformed]:
         """Return one item for each record. `final` marks the block that ends the file."""
 
+    def skim(self, block: bytes, final: bool) -> tuple[set[str], set[str]] | None:
+        """Return every header name and query that `read` could give, if that is much quicker than reading."""
+        return None
+
 
 def from_base64(text: str, size: float = -1) -> str | bytes | Unknown:
     """Decode text that a recorder labels as base64, or return it as it is if the label is wrong.
