@@ -31,6 +31,8 @@ from wireproof_plugins.lib.traffic.captures import Piece
 
 _WEBSOCKET_UPGRADE, _NOT_SERVED = 101, (404, 405, 501)
 _BATCH_RECORDS, _BATCH_BYTES = 2_500, 4 << 20
+_OBSERVED_AT_ONCE = 200
+"""An observer makes many passes over its exchanges, so it gets no more than stay in the CPU's cache."""
 
 _Judged = list[tuple[Subject, ...]]
 """The subjects of the exchanges that were judged. One that is ignored or deferred has none."""
@@ -325,21 +327,28 @@ class Intake:
         return self.add(placement, position)
 
     def _judge(self, batch: dict[int, Placement], groups: list[_Alike], state: State) -> _Judged:
-        """Let observers add their subjects, and then give all of them to the collectors and the rules."""
+        """Give exchanges to the observers, the collectors and the rules."""
+        judged: _Judged = []
         if state.observers or state.collectors:
-            positions = list(chain(*groups))
-            if self._setup.needs_order:
-                positions.sort()
-            placements = [batch[position] for position in positions]
-            for observer in state.observers:
-                found = observer.observe_each([placement.exchange for placement in placements], positions)
-                placements = list(map(self._with_subjects, placements, found))
-            for collector in state.collectors:
-                for placement, position in zip(placements, positions, strict=True):
-                    collector.add(placement, position, self._setup)
-            if state.observers:  # With their subjects, the exchanges are no longer alike.
-                return [self._count(one, [at], state) for one, at in zip(placements, positions, strict=True)]
-        return [self._count(batch[alike[0]], alike, state) for alike in groups]
+            positions = sorted(chain(*groups)) if self._setup.needs_order else list(chain(*groups))
+            for start in range(0, len(positions), _OBSERVED_AT_ONCE):
+                some = positions[start : start + _OBSERVED_AT_ONCE]
+                placements = self._observe([batch[position] for position in some], some, state)
+                if state.observers:  # With their subjects, the exchanges are no longer alike.
+                    judged += [
+                        self._count(one, [at], state) for one, at in zip(placements, some, strict=True)
+                    ]
+        return judged if state.observers else [self._count(batch[alike[0]], alike, state) for alike in groups]
+
+    def _observe(self, placements: list[Placement], positions: list[int], state: State) -> list[Placement]:
+        """Let observers add their subjects, and then give all of them to the collectors."""
+        for observer in state.observers:
+            found = observer.observe_each([placement.exchange for placement in placements], positions)
+            placements = list(map(self._with_subjects, placements, found))
+        for collector in state.collectors:
+            for placement, position in zip(placements, positions, strict=True):
+                collector.add(placement, position, self._setup)
+        return placements
 
     def _with_subjects(self, placement: Placement, subjects: tuple[Subject, ...]) -> Placement:
         if declared := self._setup.declared:
