@@ -1,4 +1,4 @@
-"""`forked_map` gives what `map` does, whatever happens in its forks."""
+"""`forked_map` and `in_fork` give what one process would, whatever happens in their forks."""
 
 import subprocess
 import sys
@@ -65,6 +65,42 @@ def test_ctrl_c_as_a_fork_starts_leaves_no_process():
 
 def test_a_system_without_semaphores_does_the_work_in_one_process():
     assert printed_by(NO_SEMAPHORES) == "[1, 2]\n"
+
+
+NESTED_FORKS = """
+import os, time
+from wireproof_plugins.lib.run.workers import in_fork
+
+parent = os.getpid()
+
+def is_apart():
+    return os.getpid() != parent
+
+with (
+    in_fork(is_apart) as first,
+    in_fork(is_apart) as second,
+    in_fork(lambda: 1 / 0 if is_apart() else "raised") as raising,
+    in_fork(lambda: os._exit(1) if is_apart() else "died") as dying,
+    in_fork(lambda: (lambda: None) if is_apart() else "unsent") as unsendable,
+    in_fork(lambda: time.sleep(600)),
+):
+    print(first(), second(), raising(), dying(), unsendable())
+try:
+    os.waitpid(-1, os.WNOHANG)
+except ChildProcessError:
+    print("no fork is left")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_nested_forks_run_apart_and_failed_work_is_done_again():
+    assert printed_by(NESTED_FORKS) == "True True raised died unsent\nno fork is left\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_ctrl_c_as_a_lone_fork_starts_leaves_no_process():
+    script = CTRL_C_AT_THE_FORK.replace("forked_map(abs, [-1], jobs=1)", "in_fork(int).__enter__()")
+    assert printed_by(script.replace("forked_map", "in_fork")) == "no fork is left\n"
 
 
 def printed_by(script):

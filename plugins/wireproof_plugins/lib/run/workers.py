@@ -53,21 +53,10 @@ def in_processes(
 
 
 def forked_map(function: Callable[[Any], Any], items: Sequence[Any], jobs: int) -> list[Any]:
-    """Return `map(function, items)`, shared among forks of this process where it can have them."""
-    with _mapping(function, items, jobs) as results:
-        return list(results)
+    """Return `map(function, items)`, shared among forks of this process where it can have them.
 
-
-@contextmanager
-def in_fork(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
-    """Start the work in a fork, if this process can have one. Give a function that waits for its result."""
-    with _mapping(lambda _: work(), [None], 1) as results:
-        yield results.__next__
-
-
-@contextmanager
-def _mapping(function: Callable[[Any], T], items: Sequence[Any], jobs: int) -> Iterator[Iterator[T]]:
-    """An item that fails in a fork, or whose result cannot be sent back, is done again here."""
+    An item that fails in a fork, or whose result cannot be sent back, is done again here.
+    """
     for thread in set(threading.enumerate()) - {threading.current_thread()}:
         thread.join(0.2)  # one that is about to end need not prevent a fork
     pool = None
@@ -76,20 +65,55 @@ def _mapping(function: Callable[[Any], T], items: Sequence[Any], jobs: int) -> I
         with suppress(OSError, NotImplementedError):  # A pool needs semaphores, which some containers lack.
             pool = futures.ProcessPoolExecutor(jobs, context, _start_mapping, (function,))
     if pool is None:
-        yield map(function, items)
-        return
+        return list(map(function, items))
     gc.freeze()  # or each fork's collector walks, and so copies, all that this process holds
     try:
         with _ctrl_c_held_back(can_fork=True):  # A pool that is interrupted as it starts never ends.
             pending = [(pool.submit(_map_one, item), item) for item in items]
-        yield (function(item) if future.exception() else future.result() for future, item in pending)
+        return [function(item) if future.exception() else future.result() for future, item in pending]
     finally:
         pool.shutdown(cancel_futures=True)
         gc.unfreeze()
 
 
+@contextmanager
+def in_fork(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
+    """Start the work in a fork, if this process can have one. Give a function that waits for its result.
+
+    Work that fails in the fork is done again here. Unlike a pool, this starts no thread, so it can be nested.
+    """
+    if not _can_fork():
+        yield work
+        return
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe(duplex=False)
+    fork = context.Process(target=_send_result, args=(work, theirs), daemon=True)
+
+    def result() -> T:
+        with suppress(EOFError, OSError):
+            return cast(T, ours.recv())
+        return work()
+
+    try:
+        with theirs, suppress(OSError), _ctrl_c_held_back(can_fork=True):
+            fork.start()
+        yield result
+    finally:
+        if fork.pid:
+            fork.kill()
+            fork.join()
+        ours.close()
+
+
+def _send_result(work: Callable[[], Any], pipe: Connection) -> None:
+    _follow_parent()
+    gc.disable()  # or the collector walks, and so copies, all that the parent holds
+    with suppress(Exception):
+        pipe.send(work())
+
+
 _mapped: Callable[[Any], Any]
-"""In a fork of `_mapping`, its function. The fork inherits it, so it need not be picklable."""
+"""In a fork of `forked_map`, its function. The fork inherits it, so it need not be picklable."""
 
 
 def _start_mapping(function: Callable[[Any], Any]) -> None:
