@@ -230,7 +230,8 @@ class Ledger:
         concluded = self.tally().concluded(self.rulebook)
         tally = concluded if coverage.complete else self._without_absence_claims(concluded, actionable_gap)
         authority = "authoritative" if coverage.complete else "partial"
-        findings = (outcome for outcome, _ in tally.counted() if outcome.requirement is not None)
+        counted = tally.counted()
+        findings = (outcome for outcome, _ in counted if outcome.requirement is not None)
         masked = {found.id for found in findings if found.printed(may_print) != found.printed(lift_masks)}
         outcomes = (
             replace(
@@ -240,7 +241,7 @@ class Ledger:
                 evidence=tuple(map(locate, seen.first)),
                 masked=outcome.id in masked,
             ).printed(may_print)
-            for outcome, seen in tally.counted()
+            for outcome, seen in counted
         )
         reached = {
             limit for stage in (self._tally, concluded, tally) for limit in stage.limits(self.rulebook)

@@ -1,6 +1,7 @@
 """An `Outcome` is what a rule concludes about a subject. This module defines it, and how its id is made."""
 
 import hashlib
+from operator import attrgetter
 from typing import Any, Literal, Self
 
 from msgspec import Struct
@@ -28,6 +29,7 @@ _MAY_HOLD_NAMES = (
     "owner",
     "facts",
 )
+_texts_of = attrgetter(*_MAY_HOLD_NAMES)
 
 
 class Evidence(Struct, frozen=True, omit_defaults=True, repr_omit_defaults=True):
@@ -131,10 +133,10 @@ class Outcome(Struct, frozen=True, kw_only=True):
 
     def printed(self, may_print: MayPrint = keep_masks) -> Self:
         """Return this outcome with plain strings, which no longer hold the names that they mask."""
-        texts = {name: getattr(self, name) for name in _MAY_HOLD_NAMES}
-        if not self.facts and MaskedText not in map(type, texts.values()):  # as for most that are no finding
+        texts = _texts_of(self)
+        if not self.facts and MaskedText not in map(type, texts):  # as for most that are no finding
             return self
-        return replace(self, **printed(texts, may_print))
+        return replace(self, **printed(dict(zip(_MAY_HOLD_NAMES, texts, strict=True)), may_print))
 
     def in_api(self, api: str) -> Self:
         """Return this outcome as one of a named API, with ids that no other API's outcome has."""
@@ -193,5 +195,7 @@ def _unproven_id(rule: str, part: str) -> str:
 
 def stable_id(rule: str, *parts: str) -> str:
     # Users store these ids in baselines: the recipe must never change.
-    text = "".join(f"{len(part)}:{part}" for part in map(in_full, parts))
+    text = ""
+    for part in map(in_full, parts):
+        text += f"{len(part)}:{part}"
     return f"{rule}-{hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()[:12]}"

@@ -1,10 +1,11 @@
 """The `Report` that every command gives and every format renders, and the coverage that any report has."""
 
 from collections.abc import Callable, Iterable, Mapping
+from operator import attrgetter
 from typing import Any, Self
 
-from msgspec import Struct, convert, to_builtins
-from msgspec.structs import replace
+from msgspec import UNSET, Struct, convert, defstruct, to_builtins
+from msgspec.structs import asdict, replace
 
 from wireproof.limits import LIMIT_KEYS, Limit, limits_from_json, limits_to_json, names_of
 from wireproof.migrations import add_cut_key
@@ -12,6 +13,9 @@ from wireproof.outcomes import Level, Outcome, Verdict
 
 REPORT_FORMAT = "wireproof.report/1"
 _RANK = {"FAIL": 0, "WARN": 1, "INFO": 2, "high": 0, "medium": 1, "low": 2}
+_NEVER_SHOWN = "former_ids", "answers", "reached_limit", "stands_for"
+_SHOWN = [name for name in Outcome.__struct_fields__ if name not in _NEVER_SHOWN]
+_ShownOutcome, _shown_values = defstruct("_ShownOutcome", _SHOWN), attrgetter(*_SHOWN)
 
 
 class View(Struct, frozen=True, kw_only=True):
@@ -174,13 +178,15 @@ class Report(Struct, frozen=True, kw_only=True):
         )
 
     def to_json(self) -> dict[str, Any]:
-        document: dict[str, Any] = to_builtins(self)
+        document: dict[str, Any] = to_builtins(self.encodable())
+        return document
+
+    def encodable(self) -> dict[str, Any]:
+        """Return what msgspec encodes as `to_json`. It is quicker to make, since it holds structs."""
+        document = asdict(self)
+        for key in ("findings", "confirmations", "unverified"):
+            document[key] = tuple(map(_as_shown, document[key]))
         details: dict[str, Any] = document.pop("details")
-        for outcome in (*document["findings"], *document["confirmations"], *document["unverified"]):
-            del outcome["former_ids"], outcome["answers"], outcome["reached_limit"], outcome["stands_for"]
-            for key in ("api", "actionable", "masked"):
-                if not outcome[key]:
-                    del outcome[key]
         return document | details
 
     @classmethod
@@ -190,6 +196,17 @@ class Report(Struct, frozen=True, kw_only=True):
         report = convert(document | {"details": details}, cls)
         limits_from_json(coverage := add_cut_key(report.coverage))  # refuses malformed limits now, not later
         return replace(report, coverage=coverage)
+
+
+def _as_shown(outcome: Outcome) -> Any:
+    shown: Any = _ShownOutcome(*_shown_values(outcome))
+    # A field that is `UNSET` is left out.
+    shown.api, shown.actionable, shown.masked = (
+        outcome.api or UNSET,
+        outcome.actionable or UNSET,
+        outcome.masked or UNSET,
+    )
+    return shown
 
 
 def _reading_order(outcome: Outcome) -> tuple[Any, ...]:

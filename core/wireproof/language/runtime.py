@@ -4,7 +4,7 @@ import operator
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import Struct
 
@@ -30,7 +30,7 @@ _TOO_MUCH_TEXT = Unknown(
 )
 
 
-class Frame(NamedTuple):
+class Frame(Struct, frozen=True):
     """Everything that an expression can read while a subject is judged."""
 
     subject: Subject

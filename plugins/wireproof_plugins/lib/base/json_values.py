@@ -108,7 +108,7 @@ def dump_json(document: Any) -> str:
     try:
         text = msgspec.json.format(msgspec.json.encode(document)).decode()
     except UnicodeEncodeError:  # half a surrogate pair, which only an escape can carry
-        text = json.dumps(document, indent=2, ensure_ascii=False)
+        text = json.dumps(document, indent=2, ensure_ascii=False, default=msgspec.to_builtins)
     if not text.isascii() or "\x7f" in text:
         text = _BEYOND_ASCII.sub(
             lambda found: found[0] if is_visible(found[0]) else json.dumps(found[0])[1:-1], text

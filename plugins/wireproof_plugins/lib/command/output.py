@@ -46,4 +46,4 @@ def shows_colour(stream: TextIO | None) -> bool:
 
 def render_json(report: Report, view: View) -> str:
     """Render the `json` format."""
-    return dump_json(report.to_json())
+    return dump_json(report.encodable())
