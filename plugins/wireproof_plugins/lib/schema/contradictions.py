@@ -14,6 +14,7 @@ from wireproof_plugins.lib.schema.keywords import TYPES
 from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema.nodes import defect
 
+_ALL_TYPES = frozenset(TYPES)
 _SIZES = {
     "string": ("minLength", "maxLength"),
     "array": ("minItems", "maxItems"),
@@ -21,6 +22,7 @@ _SIZES = {
 }
 _DEMANDS = {"minimum", "exclusiveMinimum", "required", *(least for least, _ in _SIZES.values())}
 """Without one of these keywords, some value of each type conforms."""
+_UPPER_BOUNDS = {"maximum", "exclusiveMaximum", *(most for _, most in _SIZES.values())}
 
 
 class Contradiction(NamedTuple):
@@ -50,8 +52,11 @@ def contradiction(*schemas: Schema) -> Contradiction | None:
 
     `false` and `not: {}` refuse every value on purpose, and are not contradictions.
     """
+    return _first_contradiction(in_place(schemas, certain=True))
+
+
+def _first_contradiction(members: list[Schema]) -> Contradiction | None:
     try:
-        members = in_place(schemas, certain=True)
         return next(chain(_contradictions(members), _unions_that_fit_nothing(members)), None)
     except ValueError:  # the validator refuses a constant, such as half a surrogate pair
         return None
@@ -62,12 +67,14 @@ def contradictions_in(schema: Schema) -> dict[str, Contradiction]:
 
     That is the schema's own, or else those between schemas that list the same property.
     """
-    if own := contradiction(schema):
-        return {"": own}
-    listing: dict[str, list[Schema]] = {}
     members = in_place([schema], certain=True)
+    if own := _first_contradiction(members):
+        return {"": own}
     lists = [member.parts["properties"] for member in members if "properties" in member.parts]
-    for properties in lists if len(lists) > 1 else ():
+    if len(lists) < 2:
+        return {}
+    listing: dict[str, list[Schema]] = {}
+    for properties in lists:
         for name, part in properties.items():
             listing.setdefault(name, []).append(part)
     shared = ((name, contradiction(*parts)) for name, parts in listing.items() if len(parts) > 1)
@@ -75,12 +82,13 @@ def contradictions_in(schema: Schema) -> dict[str, Contradiction]:
 
 
 def _contradictions(members: list[Schema]) -> Iterator[Contradiction]:
-    types, asserted = frozenset(TYPES), {keyword for member in members for keyword in member.assertions}
-    for member in _asserting("type", members):
-        named = set(member.assertions["type"])
-        types &= named | {"integer"} if "number" in named else named
-        if not types:
-            yield Contradiction(member, "type", "the schemas beside it allow none of its types")
+    types, asserted = _ALL_TYPES, set[str]()
+    for member in members:
+        asserted.update(member.assertions)
+        if (named := member.assertions.get("type")) is not None:
+            types = types.intersection([*named, "integer"] if "number" in named else named)
+            if not types:
+                yield Contradiction(member, "type", "the schemas beside it allow none of its types")
     for keyword in ("enum", "const"):
         if keyword in asserted:
             member = _asserting(keyword, members)[0]
@@ -88,13 +96,14 @@ def _contradictions(members: list[Schema]) -> Iterator[Contradiction]:
             accepts = shared_validator({"allOf": [other.assertions for other in members]}).is_valid
             if not any(accepts(encode(option)) for option in options):
                 yield Contradiction(member, keyword, f"other keywords refuse all that its '{keyword}' allows")
-    if not asserted.isdisjoint(_DEMANDS):
+    if not asserted.isdisjoint(_DEMANDS) and (asserted & _UPPER_BOUNDS or any(map(_is_closed, members))):
         reasons = [next(_contradictions_for_type(name, members), None) for name in sorted(types)]
         yield from filter(None, reasons) if all(reasons) else ()
     for member in members:
-        written = [encode(branch.node.value) for branch in member.parts.get("oneOf", ())]
-        if written and all(written.count(text) > 1 for text in written):
-            yield Contradiction(member, "oneOf", "each of its alternatives is there twice")
+        if branches := member.parts.get("oneOf"):
+            written = [encode(branch.node.value) for branch in branches]
+            if all(written.count(text) > 1 for text in written):
+                yield Contradiction(member, "oneOf", "each of its alternatives is there twice")
 
 
 def _unions_that_fit_nothing(members: list[Schema]) -> Iterator[Contradiction]:

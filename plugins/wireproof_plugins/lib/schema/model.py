@@ -45,6 +45,9 @@ _AMBIGUOUS = Unsupported(
 _CONDITIONS = ("not", "if")
 WRITTEN_IN_PLACE = frozenset({*_ALWAYS_APPLIED, *_IN_SOME_BRANCH, *_REFERENCES, *_CONDITIONS, "dependencies"})
 _COMBINING = WRITTEN_IN_PLACE - {"$ref"}
+_ANNOTATIONS = ("title", "description", "example", "default")
+_LONGEST_KEY = 500
+"""A longer text is remembered by its digest, since each schema's text holds those of its subschemas."""
 
 
 def type_constrained_by(keyword: str) -> str | None:
@@ -87,18 +90,27 @@ class Schemas:
     def first_like(self, node: Node) -> "Schema":
         """Return the first schema asked for that is written like this one, and so means the same.
 
+        The two may differ in their own title, description, example and default, unless only one is a string.
+
         A schema stands only for itself if its place may matter: it is a member of a list, it may lead back
         to itself, it may have lost a repeated key, or its references depend on what encloses it.
         """
-        file, text, draft = node.file, as_key(node.value), self.draft_at(node)
+        file, written = node.file, node.value
         if (
             node.pointer[-1:].isdigit()
-            or not (isinstance(node.value, dict) and _COMBINING.isdisjoint(node.value))
+            or not (isinstance(written, dict) and _COMBINING.isdisjoint(written))
             or file.overwritten
-            or (self.dialect == "3.1" and (file.has_resources or draft.bare_id) and b'"$' in text)
         ):
             return self.at(node)
-        if (first := self._firsts.get(key := (file, draft, sha256(text).digest()))) is None:
+        written = written.copy()
+        for keyword in _ANNOTATIONS:
+            if keyword in written:
+                written[keyword] = isinstance(written[keyword], str)
+        text, draft = as_key(written), self.draft_at(node)
+        if self.dialect == "3.1" and (file.has_resources or draft.bare_id) and b'"$' in text:
+            return self.at(node)
+        key = file, draft, text if len(text) <= _LONGEST_KEY else sha256(text).digest()
+        if (first := self._firsts.get(key)) is None:
             first = self._firsts[key] = self.at(node)
         return first
 
