@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -219,11 +220,41 @@ def test_the_same_reference_is_followed_from_each_id(lint):
     assert found_at(report) == [("CT-006", "/components/schemas/B/properties/a/examples/0")]
 
 
-def test_the_command_gives_the_same_findings_on_a_contract_that_takes_two_processes(lint, saved):
+def test_schemas_that_differ_only_in_annotations_keep_their_own_findings(lint):
+    schemas = {
+        "A": INTEGER | {"description": "One", "example": 1, "default": 1},
+        "B": INTEGER | {"description": 2, "example": 1, "default": 1},
+        "C": INTEGER | {"description": "Three", "example": 1.5, "default": 1},
+        "D": INTEGER | {"description": "Four", "example": 1, "default": [1]},
+    }
+    assert sorted(found_at(lint(having(schemas=schemas)))) == [
+        ("CT-005", "/components/schemas/D/default"),
+        ("CT-006", "/components/schemas/C/example"),
+        ("CT-013", "/components/schemas/B/description"),
+    ]
+
+
+def test_an_example_that_is_written_out_excuses_only_its_copies(lint):
+    written_out = {"name": "a", "in": "query", "schema": INTEGER, "example": "1"}
+    wrong = written_out | {"example": "one"}
+    report = lint(having(parameters={"A": written_out, "B": wrong, "C": written_out, "D": wrong}))
+    assert sorted(found_at(report)) == [("CT-006", f"/components/parameters/{name}/example") for name in "BD"]
+
+
+def test_an_example_may_lack_a_property_that_another_file_marks_as_write_only(lint, saved):
+    saved("secret.json", {"type": "string", "writeOnly": True})
+    user = obj(password={"$ref": "secret.json"}) | {"required": ["password"], "example": {}}
+    assert found_at(lint(having(schemas={"User": user}))) == []
+
+
+def test_the_command_gives_the_same_findings_on_a_contract_that_takes_more_processes(lint, saved):
     fields = {f"field{number}x": INTEGER | {"example": 1} for number in range(100)}
     schemas = {f"S{number}x": obj(**fields, wrong=INTEGER | {"example": "one"}) for number in range(100)}
-    report = lint(document := having(schemas=schemas))
+    limit = {"name": "limit", "in": "query", "style": "label", "schema": INTEGER, "example": []}
+    paths = {f"/p{number}x/{{id}}": {"get": operation(parameters=[limit])} for number in range(300)}
+    report = lint(document := contract(paths, components={"schemas": schemas}))
     command = [sys.executable, "-m", "wireproof", "lint", saved("api.json", document), "--json"]
     printed = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
-    assert len(found_at(report)) == 100
+    counts = Counter(found.rule for found in report.findings)
+    assert (counts["CT-002"], counts["CT-006"], counts["CT-009"]) == (300, 400, 300)
     assert printed["findings"] == json.loads(json.dumps(report.to_json()["findings"]))

@@ -1,34 +1,59 @@
 """Builds every subject of a contract that some rule judges."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import partial
-from typing import Any
+from operator import itemgetter
+from typing import Any, TypeVar
 
 from wireproof import Rulebook, Subject
 from wireproof_plugins.lib.contract_facts.declarations import DeclarationBuilder
 from wireproof_plugins.lib.contract_facts.objects import objects_of
+from wireproof_plugins.lib.contract_facts.operation_defects import OperationDefects, operation_defects
 from wireproof_plugins.lib.contract_facts.parts import contract_parts
-from wireproof_plugins.lib.contract_facts.samples import samples_in
+from wireproof_plugins.lib.contract_facts.samples import SampleChecker
+from wireproof_plugins.lib.contract_facts.subjects import Sample
 from wireproof_plugins.lib.openapi.contract import Contract
 
+T = TypeVar("T")
 Start = Callable[[Callable[[], Any]], AbstractContextManager[Callable[[], Any]]]
 """Starts some work, perhaps in another process. Its `with` block gets a function that returns the result."""
 
-_OBJECTS_WORTH_A_PROCESS = 10_000
+_OPERATIONS_WORTH_A_PROCESS, _OBJECTS_WORTH_A_PROCESS = 300, 10_000
 
 
 def subjects_of(contract: Contract, rulebook: Rulebook, start: Start = nullcontext) -> Iterator[Subject]:
-    """Yield the subjects. `start` is given the samples of a large contract, which take longest to check."""
-    entries = list(objects_of(contract))
-    if len(entries) < _OBJECTS_WORTH_A_PROCESS or "contract_part" not in rulebook.kinds:
-        start = nullcontext
-    with start(partial(samples_in, contract, entries)) as samples:
+    """Yield the subjects. `start` is given two pieces of the work on a large contract, one after the other.
+
+    It reads the operations while the objects are walked, and checks examples while their flaws are found.
+    """
+    with ExitStack() as started:
+
+        def begin(work: Callable[[], T], *, apart: bool) -> Callable[[], T]:
+            return started.enter_context(start(work)) if apart and "contract_part" in rulebook.kinds else work
+
+        # A file is named by the first `$ref` that reaches it, so two processes could name it differently.
+        is_one_large_file = (
+            len(contract.operations) >= _OPERATIONS_WORTH_A_PROCESS
+            and not contract.version.root.file.locations
+        )
+        read_operations = begin(partial(_read_operations, contract, rulebook), apart=is_one_large_file)
+        entries = list(objects_of(contract))
+        find_samples = SampleChecker(contract, entries).samples
+        outside_schemas = begin(
+            partial(find_samples, in_schemas=False), apart=len(entries) >= _OBJECTS_WORTH_A_PROCESS
+        )
+        operations, in_operations = read_operations()
+
+        def samples() -> Iterator[tuple[str, Sample]]:
+            found = find_samples(in_schemas=True) + outside_schemas()
+            return ((entries[index].owner, sample) for index, sample in sorted(found, key=itemgetter(0)))
+
         declarations = DeclarationBuilder(contract, entries, rulebook.reads)
         builders: dict[str, Callable[[], Iterable[Subject]]] = {
             "contract_document": lambda: [declarations.document.document()],
-            "contract_part": partial(contract_parts, contract, entries, samples),
-            "contract_operation": declarations.operations,
+            "contract_part": partial(contract_parts, contract, entries, in_operations, samples),
+            "contract_operation": lambda: operations,
             "contract_parameter": declarations.parameters,
             "contract_response": declarations.responses,
             "contract_property": declarations.properties,
@@ -36,6 +61,15 @@ def subjects_of(contract: Contract, rulebook: Rulebook, start: Start = nullconte
         }
         for kind in sorted(rulebook.kinds & builders.keys()):
             yield from builders[kind]()
+
+
+def _read_operations(contract: Contract, rulebook: Rulebook) -> tuple[list[Subject], OperationDefects]:
+    """Return the subjects of the operations and their defects, if some rule needs them."""
+    declarations = DeclarationBuilder(contract, (), rulebook.reads)
+    return (
+        list(declarations.operations()) if "contract_operation" in rulebook.kinds else [],
+        operation_defects(contract) if "contract_part" in rulebook.kinds else OperationDefects([], []),
+    )
 
 
 def unreadable_operations(contract: Contract) -> dict[str, str]:

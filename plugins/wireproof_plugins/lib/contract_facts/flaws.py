@@ -1,7 +1,7 @@
 """Checks one object of a contract against the table of its fields. One mistake gives one flaw."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -95,14 +95,16 @@ def flaw(
 def flaws_in(kind: ObjectKind, node: Node) -> Iterator[Flaw]:
     """Yield the flaws of an object's own fields. The objects that it holds are checked in their turn."""
     owner: dict[str, Any] = node.value
-    misplaced = []
+    misplaced, simple = [], _simple_fields(kind)
     for key, value in owner.items():
-        if (spec := kind.spec_for(key, owner)) is None:
-            misplaced += [key] if key in kind.fields and _is_decided(kind, key, owner) else []
-        elif spec.value[0] in "[{" or spec.excluded or "idle" in spec.marks:
-            yield from _field_flaws(kind, node, key, spec)
-        elif not _fits(kind, spec.value, value):
-            yield _wrong_value(kind, key, node[key], spec.value, spec)
+        if key in simple:
+            if not simple[key](value):
+                yield from _field_flaws(kind, node, key, kind.fields[key][0])
+        elif key in kind.fields:
+            if spec := kind.spec_for(key, owner):
+                yield from _field_flaws(kind, node, key, spec)
+            elif _is_decided(kind, key, owner):
+                misplaced.append(key)
     is_open = kind.name == "schema" and kind.version >= "3.1"
     unknown_keys = [] if is_open else kind.unknown_keys(owner)
     if unknown_keys or misplaced:
@@ -117,6 +119,16 @@ def flaws_in(kind: ObjectKind, node: Node) -> Iterator[Flaw]:
                 yield flaw(
                     "missing", node, f"{names} in {kind.title}", f"no {names}", f"Add {names}", field=field
                 )
+
+
+@cache
+def _simple_fields(kind: ObjectKind) -> dict[str, Callable[[Any], bool]]:
+    """Return the test of each field that can have no flaw but a wrong value. Most fields are so."""
+    return {
+        field: _test_for(kind, spec.value)
+        for field, (spec, *_) in kind.fields.items()
+        if not (spec.depends_on or spec.value[0] in "[{" or spec.excluded or "idle" in spec.marks)
+    }
 
 
 @cache
@@ -136,7 +148,7 @@ def _is_decided(kind: ObjectKind, key: str, owner: dict[str, Any]) -> bool:
     """True if the field that this one depends on is valid. If it is not, only that field is reported."""
     decider = kind.fields[key][0].depends_on
     spec = kind.spec_for(decider, owner)
-    return spec is not None and decider in owner and _fits(kind, spec.value, owner[decider])
+    return spec is not None and decider in owner and _test_for(kind, spec.value)(owner[decider])
 
 
 def _unknown_key_flaws(kind: ObjectKind, node: Node, unknown_keys: list[str]) -> Iterator[Flaw]:
@@ -178,18 +190,19 @@ def _quoted(keys: list[str]) -> str:
 
 
 def _field_flaws(kind: ObjectKind, owner: Node, key: str, spec: FieldSpec) -> Iterator[Flaw]:
-    node, forbidden = owner[key], "advised" not in spec.marks
     if "idle" in spec.marks:
-        yield flaw("idle", node, f"no '{key}' in {kind.title}", f"'{key}'", "Remove it")
+        yield flaw("idle", owner[key], f"no '{key}' in {kind.title}", f"'{key}'", "Remove it")
     for other in spec.excluded:
         if other in owner.value and other in kind.fields:
-            both = f"both '{key}' and '{other}'"
-            yield flaw(
-                "conflict", node, f"'{key}' or '{other}'", both, "Keep one", forbidden=forbidden, field=other
-            )
-    yield from _value_flaws(kind, key, node, spec.value, spec)
-    if spec.value[0] in "[{" and _fits(kind, spec.value, node.value) and not _is_reference(node.value):
-        yield from _collection_flaws(key, node, spec)
+            either, both = f"'{key}' or '{other}'", f"both '{key}' and '{other}'"
+            forbidden = "advised" not in spec.marks
+            yield flaw("conflict", owner[key], either, both, "Keep one", forbidden=forbidden, field=other)
+    if not _test_for(kind, spec.value)(value := owner.value[key]):
+        yield _wrong_value(kind, key, owner[key], spec.value, spec)
+    elif spec.value[0] in "[{" and not _is_reference(value):
+        yield from _member_flaws(kind, key, node := owner[key], spec.value, spec)
+        if spec.keys or spec.marks:
+            yield from _collection_flaws(key, node, spec)
 
 
 def _collection_flaws(key: str, node: Node, spec: FieldSpec) -> Iterator[Flaw]:
@@ -221,26 +234,31 @@ def _is_reference(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("$ref"), str)
 
 
-def _value_flaws(kind: ObjectKind, key: str, node: Node, shape: str, spec: FieldSpec) -> Iterator[Flaw]:
-    """Yield what is wrong with the type of a value and, in a list or a map, with that of each member."""
-    if not _fits(kind, shape, value := node.value):
-        yield _wrong_value(kind, key, node, shape, spec)
-    elif shape[0] in "[{" and (inner := shape[1:-1]) != "any" and not _is_reference(value):
-        for name, member in enumerate(value) if isinstance(value, list) else value.items():
-            is_extension = spec.keys in EXTENSIBLE_KEYS and str(name).startswith("x-")
-            if not is_extension and (inner[0] in "[{" or not _fits(kind, inner, member)):
-                yield from _value_flaws(kind, key, node[str(name)], inner, spec)
+def _member_flaws(kind: ObjectKind, key: str, node: Node, shape: str, spec: FieldSpec) -> Iterator[Flaw]:
+    """Yield each member of a list or a map that has the wrong type, at any depth."""
+    members, inner = node.value, shape[1:-1]
+    fits, is_nested = _test_for(kind, inner), inner[0] in "[{"
+    for name, member in enumerate(members) if isinstance(members, list) else members.items():
+        if (fits(member) and not is_nested) or (spec.keys in EXTENSIBLE_KEYS and str(name).startswith("x-")):
+            continue
+        if not fits(member):
+            yield _wrong_value(kind, key, node[str(name)], inner, spec)
+        elif not _is_reference(member):
+            yield from _member_flaws(kind, key, node[str(name)], inner, spec)
 
 
-def _fits(kind: ObjectKind, shape: str, value: Any) -> bool:
-    """True if a value has a shape of the table, leaving aside what it holds."""
+@cache
+def _test_for(kind: ObjectKind, shape: str) -> Callable[[Any], bool]:
+    """Return the test of whether a value has a shape of the table, leaving aside what it holds."""
     if plain := PLAIN_VALUES.get(shape):
-        return plain.accepts(value)
+        return plain.accepts
+    if shape == "=true":
+        return lambda value: value is True
     if shape[0] == "=":
-        return value is True if shape == "=true" else value in shape[1:].split("|")
-    if shape == "schema" and kind.version >= "3.1":
-        return isinstance(value, dict | bool)
-    return isinstance(value, list if shape[0] == "[" else dict)
+        return shape[1:].split("|").__contains__
+    may_be_flag = shape == "schema" and kind.version >= "3.1"
+    types = (dict, bool) if may_be_flag else list if shape[0] == "[" else dict
+    return lambda value: isinstance(value, types)
 
 
 def _wrong_value(kind: ObjectKind, key: str, node: Node, shape: str, spec: FieldSpec) -> Flaw:
@@ -257,7 +275,7 @@ def _wrong_value(kind: ObjectKind, key: str, node: Node, shape: str, spec: Field
     advice = next(filter(None, ways), f"Write {wanted}")
     if isinstance(value, str) and advice.startswith("Write") and (meant := likely_meant(value, options)):
         advice = f"Write '{meant[0]}'" if meant[0] != value else "Remove the quotes"
-    elif sort == "a number" and _fits(kind, shape, str(value)):
+    elif sort == "a number" and _test_for(kind, shape)(str(value)):
         advice = "Put it in quotes"
     place = f"'{key}'" if shape == spec.value else f"'{last_step(node.pointer)}' of '{key}'"
     forbidden = "advised" not in spec.marks or shape != "token"

@@ -1,7 +1,9 @@
 """Walks every object of a contract, used or not, in whichever file it is."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import repeat
 
 from msgspec import Struct
 
@@ -9,7 +11,7 @@ from wireproof_plugins.lib.openapi.contract import Contract, Operation
 from wireproof_plugins.lib.openapi.site_names import component_of
 from wireproof_plugins.lib.openapi.specification import VERSIONS, kinds_in
 from wireproof_plugins.lib.schema.model import Properties, Schema, schemas_in
-from wireproof_plugins.lib.schema.nodes import Node
+from wireproof_plugins.lib.schema.nodes import File, Node
 
 _IN_EXTENSIONS = {"x-ms-paths": "*path", "x-webhooks": "*path"}
 _OF_A_SCHEMA = ("xml", "discriminator", "externalDocs")
@@ -23,7 +25,7 @@ class ContractObject(Struct):
     owner: str
     """The operation or component that the object is written in, or empty if there is none."""
     like: Schema | None = None
-    """For a schema, the first one that is written the same, which may be itself. Most schemas are copies."""
+    """For a schema, the first one that means the same, which may be itself. Most schemas are copies."""
 
     @property
     def schema(self) -> Schema | None:
@@ -43,34 +45,42 @@ def objects_of(contract: Contract) -> Iterator[ContractObject]:
         (operation.node.file, operation.node.pointer): operation.name for operation in operations_of(contract)
     }
     first_like, subschemas = contract.version.schemas.first_like, cache(_subschemas)
+    pending: list[ContractObject] = []
+    seen = defaultdict[tuple[str, File], set[str]](set)
 
-    def entry_at(kind: str, node: Node, holder: str) -> ContractObject:
-        owner = names.get((node.file, node.pointer)) or component_of(node.file.shown, node.pointer) or holder
-        return ContractObject(kind, node, owner)
+    def add(kind: str, node: Node, holder: str) -> None:
+        file, pointer = node.file, node.pointer
+        if pointer not in seen[kind, file]:
+            owner = names.get((file, pointer)) or component_of(file.shown, pointer) or holder
+            pending.append(ContractObject(kind, node, owner))
 
-    pending, seen = [entry_at("document", contract.version.root, "")], set()
+    add("document", contract.version.root, "")
     while pending:
         entry = pending.pop()
         kind, node, owner = entry.kind, entry.node, entry.owner
-        if node.value is None or (key := (kind, node.file, node.pointer)) in seen:
+        if node.value is None or (pointer := node.pointer) in (pointers := seen[kind, node.file]):
             continue
-        seen.add(key)
-        like = entry.like = first_like(node) if kind == "schema" else None
+        pointers.add(pointer)
+        if kind != "schema":
+            yield entry
+            for inner_kind, child in reversed(_children(kind, node, contract)):
+                add(inner_kind, child, owner)
+            continue
+        like = entry.like = entry.like or first_like(node)
         yield entry
-        if not like:
-            pending += [entry_at(*child, owner) for child in _children(kind, node, contract)][::-1]
-        elif held := subschemas(like):
+        for held in subschemas(like):
+            child = held.node
+            if held.steps and like.node is not node:  # The child is that of `like`, so move it to this copy.
+                child = Node(child.value, node.file, pointer + held.steps)
             # The first three steps of a schema's pointer name its component, and so that of its subschemas.
-            is_owned = node.pointer.count("/") >= 3
-            for kind, child in reversed(held):
-                if child is like.target:
-                    pending.append(entry_at(kind, child, owner))
-                    continue
-                if like.node is not node:  # The child is that of `like`, so move it under this copy.
-                    child = Node(
-                        child.value, node.file, node.pointer + child.pointer[len(like.node.pointer) :]
-                    )
-                pending.append((ContractObject if is_owned else entry_at)(kind, child, owner))
+            if not held.steps or pointer.count("/") < 3:
+                add(held.kind, child, owner)
+                continue
+            inner = held.like
+            if not inner and held.kind == "schema" and child.value is not None:
+                inner = first_like(child)
+                held.like = None if inner.node.pointer == child.pointer else inner
+            pending.append(ContractObject(held.kind, child, owner, inner))
 
 
 @cache
@@ -97,34 +107,52 @@ def kind_of_component(node: Node) -> str | None:
     return None
 
 
-def _children(kind: str, node: Node, contract: Contract) -> Iterator[tuple[str, Node]]:
-    is_swagger = contract.version.number == "2.0"
+def _children(kind: str, node: Node, contract: Contract) -> list[tuple[str, Node]]:
+    children = []
     if isinstance(reference := node.get("$ref"), str):
         target = node.file.follow(reference)
         if isinstance(target, Node) and kind_of_component(target) in (None, kind):
-            yield kind, target
+            children.append((kind, target))
     elif kind == "callback":
-        yield from (("path", member) for member in _members(node))
-    elif kind in ("parameter", "header") and is_swagger and node.get("schema") is None:
-        yield "schema", node
-    if kind.startswith("*"):
-        yield from ((kind[1:], member) for member in _members(node) if reference is None)
-    elif isinstance(node.value, dict):
-        yield from ((held, node[key]) for key, held in _held_by(kind).items() if key in node.value)
+        children += (("path", member) for member in _members(node))
+    elif kind in ("parameter", "header") and contract.version.number == "2.0" and node.get("schema") is None:
+        children.append(("schema", node))
+    if kind[0] == "*":
+        if reference is None:
+            children += zip(repeat(kind[1:]), _members(node))
+    elif isinstance(written := node.value, dict):
+        for key, held in _held_by(kind).items():
+            if key in written:
+                children.append((held, node[key]))
+    return children
 
 
-def _members(node: Node) -> list[Node]:
+def _members(node: Node) -> Iterable[Node]:
     """Return the members of a list or mapping, without the extensions that stand among paths and statuses."""
-    is_extensible = node.pointer.endswith(("/paths", "/responses")) or "/callbacks/" in node.pointer
-    members = node.members().items()
-    return node.items() or [member for key, member in members if not (is_extensible and key.startswith("x-"))]
+    if isinstance(node.value, list):
+        return node.items()
+    if node.pointer.endswith(("/paths", "/responses")) or "/callbacks/" in node.pointer:
+        return [member for key, member in node.members().items() if not key.startswith("x-")]
+    return node.members().values()
 
 
-def _subschemas(schema: Schema) -> list[tuple[str, Node]]:
-    node, held = schema.node, []
+class _Held(Struct):
+    """An object that a schema holds or refers to. All the copies of the schema share this record."""
+
+    kind: str
+    node: Node
+    steps: str
+    """Its pointer from the schema, or empty for the target of a `$ref`."""
+    like: Schema | None = None
+    """The `like` of its copies, once one of them has proved to be like an earlier schema."""
+
+
+def _subschemas(schema: Schema) -> list[_Held]:
+    """Return what a schema holds or refers to, from last to first."""
+    node, held = schema.node, list[tuple[str, Node]]()
     for keyword, part in schema.parts.items():
         if isinstance(part, Properties):
-            held += [("schema", member) for member in part.node.members().values()]
+            held += zip(repeat("schema"), part.node.members().values())
         elif keyword == "$ref" and isinstance(schema.target, Node):
             held.append(("schema", schema.target))
         else:
@@ -135,4 +163,8 @@ def _subschemas(schema: Schema) -> list[tuple[str, Node]]:
     for key in _OF_A_SCHEMA:
         if key in schema.written:
             held.append((_held_by("schema")[key], node[key]))
-    return held
+    start = len(node.pointer)
+    return [
+        _Held(kind, child, "" if child is schema.target else child.pointer[start:])
+        for kind, child in reversed(held)
+    ]

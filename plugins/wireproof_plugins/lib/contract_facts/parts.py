@@ -1,16 +1,17 @@
 """Finds the defects, references and examples in each operation and component of a contract."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 from msgspec.structs import replace
 
 from wireproof import Record, Site, Unknown
-from wireproof_plugins.lib.contract_facts.objects import ContractObject, operations_of
+from wireproof_plugins.lib.contract_facts.objects import ContractObject
+from wireproof_plugins.lib.contract_facts.operation_defects import OperationDefects
 from wireproof_plugins.lib.contract_facts.relations import FlawFinder, repeats_in
 from wireproof_plugins.lib.contract_facts.subjects import (
     ContractPart,
@@ -22,9 +23,8 @@ from wireproof_plugins.lib.contract_facts.subjects import (
     RequiredScheme,
     Sample,
 )
-from wireproof_plugins.lib.openapi.contract import Contract, Operation
+from wireproof_plugins.lib.openapi.contract import Contract
 from wireproof_plugins.lib.openapi.media import malformed_media_type
-from wireproof_plugins.lib.openapi.model import Body, Parameter
 from wireproof_plugins.lib.openapi.security import is_uri
 from wireproof_plugins.lib.openapi.site_names import component_of
 from wireproof_plugins.lib.schema.contradictions import contradictions_in
@@ -42,9 +42,6 @@ _LISTS = (
     "flaws",
     "open_bodies",
 )
-
-LocatedFacts = Iterator[tuple[Site, object]]
-"""Facts that are unknown if the contract has a defect, each with where it is written."""
 
 _KEYWORDS = sorted(
     {*ASSERTIONS, *APPLICATORS, "type", "format", "default", "nullable", "readOnly", "writeOnly", "$ref"}
@@ -86,32 +83,11 @@ def _misspelt(key: str) -> str:
     return "".join(map(by_lower_case.__getitem__, get_close_matches(key.lower(), by_lower_case, 1, 0.85)))
 
 
-def _operation_facts(operation: Operation) -> LocatedFacts:
-    yield operation.node.site, operation.unread
-    if operation.unread is None:
-        promises = operation.promises
-        yield operation.node.site, promises.unread_parameters
-        yield promises.responses_site, promises.unread_responses
-        yield from _message_facts(promises.parameters, promises.body)
-        for response in promises.responses.values():
-            yield from _message_facts(response.headers, response.body)
-
-
-def _message_facts(parameters: tuple[Parameter, ...], body: Body) -> LocatedFacts:
-    for parameter in parameters:
-        yield from ((parameter.site, fact) for fact in (parameter.required, parameter.encoding.defect))
-    yield from ((body.site, fact) for fact in (body.required, body.content))
-    for media in () if isinstance(body.content, Unknown) else body.content:
-        facts = (
-            media.unread,
-            malformed_media_type(media.name),
-            *(encoding.defect for encoding in media.encodings.values()),
-        )
-        yield from ((media.site, fact) for fact in facts)
-
-
 def contract_parts(
-    contract: Contract, entries: Sequence[ContractObject], samples: Callable[[], list[tuple[str, Sample]]]
+    contract: Contract,
+    entries: Sequence[ContractObject],
+    in_operations: OperationDefects,
+    samples: Callable[[], Iterable[tuple[str, Sample]]],
 ) -> Iterator[ContractPart]:
     """`samples` is called last, since another process may be finding them meanwhile."""
     found: dict[str, dict[str, dict[Any, None]]] = defaultdict(lambda: {name: {} for name in _LISTS})
@@ -124,44 +100,38 @@ def contract_parts(
     for entry in entries:
         if entry.owner not in sites:
             sites[entry.owner] = entry.node.site
-        if isinstance(text := entry.node.get("$ref"), str):
+        # Most objects are schemas or lone `$ref`s. The copies of a sound one are sound too.
+        content: object = entry.like
+        if isinstance(written := entry.node.value, dict) and isinstance(text := written.get("$ref"), str):
             add("references", entry.owner, _reference_of(entry, text))
-        if (content := _content_key(entry, finder)) not in sound:
-            flaws += (own_flaws := [(entry.owner, flaw) for flaw in finder.of(entry)])
-            for name, record in (records := list(_records(contract, entry))):
-                add(name, entry.owner, record)
-            if content and not (own_flaws or records):
+            if not content and len(written) == 1:
+                content = entry.kind, entry.node.file, text
+        if content not in sound:
+            own_flaws, records = list(finder.of(entry)), _records(contract, entry)
+            if own_flaws or records:
+                flaws += ((entry.owner, flaw) for flaw in own_flaws)
+                for name, record in records:
+                    add(name, entry.owner, record)
+            elif content and finder.holds_for_copies(entry):
                 sound.add(content)
     # A `$ref` that leads nowhere also spoils what holds it, and is reported once.
     reported = {reference.problem for lists in found.values() for reference in lists["references"]}
     unreported = _UnreportedFlaws(
         flaws, {stray.site for lists in found.values() for stray in lists["stray_keywords"]}
     )
-    for owner, site, fact in _readability_facts(contract, entries):
+    for owner, site, fact in _readability_facts(contract, entries, in_operations):
         if isinstance(fact, Unreadable) and fact.problem not in reported:
             reported.add(fact.problem)
             found[_owner(site, owner)]["defects"][unreported.as_defect(fact, site)] = None
     for owner, flaw in chain(unreported.left(), _repeats(entries)):
         add("flaws", owner, flaw)
-    for owner, site in _open_bodies(contract):
+    for owner, site in in_operations.open_bodies:
         add("open_bodies", owner, Located(place=site.pointer, site=site))
     for owner, sample in samples():
         add("samples", owner, sample)
     for owner in sorted(found.keys() | sites.keys()):
         lists: dict[str, Any] = {name: tuple(records) for name, records in found[owner].items()}
         yield ContractPart(operation=owner, site=sites.get(owner), **lists)
-
-
-def _content_key(entry: ContractObject, finder: FlawFinder) -> object:
-    """Return a key that is equal for objects with the same flaws, or `None` if that is hard to tell.
-
-    Schemas and lone `$ref`s have one. Most of a contract's objects are of these two sorts.
-    """
-    node = entry.node
-    if entry.like:  # Whether `type: file` is a flaw depends on its place.
-        return entry.like if finder.is_schema_object(entry) and node.get("type") != "file" else None
-    is_reference = isinstance(node.get("$ref"), str) and len(node.value) == 1
-    return (entry.kind, node.file, node.value["$ref"]) if is_reference else None
 
 
 class _UnreportedFlaws:
@@ -196,26 +166,18 @@ def _repeats(entries: Sequence[ContractObject]) -> Iterator[tuple[str, Flaw]]:
         yield from (("", flaw) for flaw in repeats_in(file))
 
 
-def _open_bodies(contract: Contract) -> Iterator[tuple[str, Site]]:
-    for operation in operations_of(contract):
-        if operation.unread is None:
-            promises = operation.promises
-            for body in (promises.body, *(response.body for response in promises.responses.values())):
-                content = () if isinstance(body.content, Unknown) else body.content
-                for media in [media for media in content if media.is_unconstrained][:1]:
-                    yield operation.name, media.schema.node.site if media.schema else media.site
-
-
 def _owner(site: Site | None, holder: str) -> str:
     return (site and component_of(site.file, site.pointer)) or holder
 
 
-def _records(contract: Contract, entry: ContractObject) -> Iterator[tuple[str, Record]]:
+def _records(contract: Contract, entry: ContractObject) -> list[tuple[str, Record]]:
+    records: list[tuple[str, Record]] = []
     if schema := entry.schema:
-        yield from (("stray_keywords", record) for record in stray_keywords(schema))
-        yield from (("contradictions", record) for record in _contradictions(schema))
+        records += zip(repeat("stray_keywords"), stray_keywords(schema))
+        records += zip(repeat("contradictions"), _contradictions(schema))
     elif entry.kind in ("document", "operation"):
-        yield from (("scheme_uses", record) for record in _scheme_uses(contract, entry.node))
+        records += zip(repeat("scheme_uses"), _scheme_uses(contract, entry.node))
+    return records
 
 
 def _contradictions(schema: Schema) -> Iterator[Defect]:
@@ -234,7 +196,7 @@ def _scheme_uses(contract: Contract, owner: Node) -> Iterator[RequiredScheme]:
 
 
 def _readability_facts(
-    contract: Contract, entries: Sequence[ContractObject]
+    contract: Contract, entries: Sequence[ContractObject], in_operations: OperationDefects
 ) -> Iterator[tuple[str, Site, object]]:
     defective = {like for like in {entry.like for entry in entries} if like and any(like.all_defects())}
     for entry in entries:
@@ -243,8 +205,7 @@ def _readability_facts(
                 yield entry.owner, schema.node.site, defect.unknown
     for name, scheme in contract.version.schemes.items():
         yield "", contract.version.scheme_definitions()[name].site, scheme.location
-    for operation in operations_of(contract):
-        yield from ((operation.name, site, fact) for site, fact in _operation_facts(operation))
+    yield from in_operations.unreadable
     if contract.version.number == "2.0":  # No body may use these lists, and then no operation reports them.
         for entry in (entry for entry in entries if entry.kind in ("document", "operation")):
             for item in (*entry.node["consumes"].items(), *entry.node["produces"].items()):

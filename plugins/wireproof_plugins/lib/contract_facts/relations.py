@@ -65,7 +65,7 @@ class FlawFinder:
 
     def of(self, entry: ContractObject) -> Iterator[Flaw]:
         node, kind = entry.node, self._kinds.get(entry.kind)
-        if not isinstance(node.value, dict) or (entry.like and not self.is_schema_object(entry)):
+        if not isinstance(node.value, dict) or (entry.like and not self._is_schema_object(entry)):
             return
         if isinstance(node.get("$ref"), str):
             yield from self._reference(kind, node)
@@ -83,7 +83,11 @@ class FlawFinder:
             if relations := self._relations.get(entry.kind):
                 yield from relations(node)
 
-    def is_schema_object(self, entry: ContractObject) -> bool:
+    def holds_for_copies(self, entry: ContractObject) -> bool:
+        """False for a schema whose place may be the only reason why it has no flaw."""
+        return not entry.like or (self._is_schema_object(entry) and entry.node.get("type") != "file")
+
+    def _is_schema_object(self, entry: ContractObject) -> bool:
         """False for a schema in another dialect, and for another object that is read as a schema."""
         assert entry.like
         is_native = entry.like.draft in (LATEST, BEFORE_OPENAPI_3_1)
@@ -147,8 +151,9 @@ class FlawFinder:
 
     def _operation(self, operation: Node) -> Iterator[Flaw]:
         yield from self._security(operation)
-        shared = _named_parameters(operation.parent) if "parameters" in operation.value else []
-        yield from self._parameters(operation, shared)
+        if "parameters" in operation.value:
+            shared = _named_parameters(operation.parent) if self._number in _RIVALS else []
+            yield from self._parameters(operation, shared)
         if self._number == "2.0":
             yield from self._swagger_media(operation)
         elif (name := self._outgoing_namesakes.get(operation.site)) is not None:
@@ -230,11 +235,11 @@ class FlawFinder:
                 yield flaw("missing", node, expected, "no 'required'", "Add it", forbidden=False)
 
     def _security(self, owner: Node) -> Iterator[Flaw]:
-        definitions = self._version.scheme_definitions()
         for alternative in owner["security"].items():
             for name, scopes in alternative.members().items():
                 if name in self._version.schemes:
-                    if scopes.value and isinstance(scheme := definitions[name].resolved(), Node):
+                    written = self._version.scheme_definitions()[name]
+                    if scopes.value and isinstance(scheme := written.resolved(), Node):
                         yield from self._scopes(name, scheme, scopes)
                 elif self._number == "3.2" and is_uri(name) and _leads_nowhere(owner, name):
                     yield _dangling(scopes, "security scheme", name, ())
