@@ -8,13 +8,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from wireproof.facts import REST, Subject, Unknown
+from wireproof.facts import REST, Subject, Table, Unknown
 from wireproof.language import functions
 from wireproof.language.functions import NARROW_THE_RULE
 from wireproof.masking import MaskedText, in_full, joined
 
 Truth = bool | Unknown
-_UNKNOWN_OR_LIST = Unknown, tuple
+_PLAIN = frozenset((str, int, bool))
+"""Most values have one of these types, which is quicker to test than whether a value is an `Unknown`."""
 _ITEMS_SHOWN = 12
 MOST_STEPS = 1_000_000
 _TOO_MANY_STEPS = Unknown(
@@ -117,7 +118,7 @@ def masked(mask: Callable[[str], str], name: Callable[[Frame], Any], frame: Fram
 def unknown_in(value: Any) -> Unknown | None:
     """Return the value if it is unknown, or else the first of its items that is."""
     for item in value if isinstance(value, tuple) else ():
-        if isinstance(item, _UNKNOWN_OR_LIST) and (unknown := unknown_in(item)) is not None:
+        if type(item) not in _PLAIN and (unknown := unknown_in(item)) is not None:
             return unknown
     return value if isinstance(value, Unknown) else None
 
@@ -201,6 +202,8 @@ def collect(items: Any, keep: Callable[[Any], Truth], value: Callable[[Any], Any
 
 
 def equal(left: Any, right: Any) -> Truth:
+    if type(left) in _PLAIN and type(right) in _PLAIN:
+        return bool(left == right)
     if isinstance(left, Unknown):
         return left
     if isinstance(right, Unknown):
@@ -227,6 +230,8 @@ def contains(item: Any, container: Any) -> Truth:
 
 def look_up(table: Any, key: Any) -> Any:
     """Return an entry of a table. If the table or the key is unknown or `none`, so is the result."""
+    if type(key) is str and type(table) is Table:
+        return table.entry(key)
     if isinstance(table, Unknown):
         return table
     if isinstance(key, Unknown):
@@ -238,6 +243,8 @@ def strictly(name: str, *arguments: Any) -> Any:
     """Apply a named operation. If an argument is unknown or `none`, so is the result."""
     has_none = has_masks = False
     for argument in arguments:
+        if type(argument) in _PLAIN:
+            continue
         if isinstance(argument, Unknown):
             return argument
         if argument is None:
