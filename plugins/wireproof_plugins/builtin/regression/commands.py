@@ -1,6 +1,5 @@
 """Defines the commands `regress`, `replay`, `save`, `list` and `open`, and the text that `replay` prints."""
 
-import gc
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 from wireproof import Engine, InputError, Report, View
 from wireproof_plugins.builtin.regression.changes import broken
 from wireproof_plugins.builtin.regression.projects import Store
-from wireproof_plugins.builtin.regression.run import record, replay
+from wireproof_plugins.builtin.regression.run import free_cycles, record, replay
 from wireproof_plugins.builtin.regression.suite import CALLBACKS
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.storage import FileKind, check_output
@@ -67,7 +66,7 @@ def regress_command(engine: Engine, /, output: Path | None, **choices: Any) -> N
     """Store traffic without its values, as a suite for `replay`."""
     with progress_bar() as progress:
         suite = record(Inputs.of(engine, progress=progress, **choices))[1]
-    gc.collect()  # A loaded contract has cycles, and its memory is needed for the suite's text.
+    free_cycles()  # A loaded contract has cycles, and its memory is needed for the suite's text.
     emit(suite.text(), output, FileKind.SUITE)
     verdicts = Counter(case.verdict for case in suite.cases)
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in sorted(verdicts.items()))

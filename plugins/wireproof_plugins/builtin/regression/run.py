@@ -3,6 +3,7 @@
 import dataclasses
 import gc
 import hashlib
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -23,13 +24,21 @@ from wireproof_plugins.lib.run.pipeline import run
 from wireproof_plugins.lib.run.setup import Inputs, drift_rulebook
 from wireproof_plugins.lib.traffic.captures import Piece
 
+_BLOCKS_WORTH_COLLECTING = 1_000_000
+
+
+def free_cycles() -> None:
+    """Collect garbage if the heap has about 100 MB or more. In a smaller one that only costs time."""
+    if sys.getallocatedblocks() > _BLOCKS_WORTH_COLLECTING:
+        gc.collect()
+
 
 def record(inputs: Inputs) -> tuple[Report, Suite]:
     """Judge the traffic, and return the report that `drift` would give, with the suite."""
     rulebook = inputs.rulebook()
     inputs = dataclasses.replace(inputs, packs=rulebook)
     report, suite = _collect(inputs, rulebook)
-    gc.collect()  # The collector's caches have cycles, and their memory is needed for the replay.
+    free_cycles()  # The collector's caches have cycles, and their memory is needed for the replay.
     return report, _calibrate(suite, rulebook, replay_calls(inputs, suite, ""))
 
 

@@ -41,7 +41,7 @@ MASKS = (ID, WORD)
 
 def mask(name: str) -> str:
     # Stored suites are read by the same test that wrote them, so its answers are part of their format.
-    return WORD if was_printed(name) else ID
+    return WORD if not name.isdecimal() and was_printed(name) else ID
 
 
 def kept_name(name: str, declared: Container[str]) -> str:
