@@ -123,4 +123,6 @@ def printed(value: Any, may_print: MayPrint) -> Any:
         )
     if isinstance(value, dict):
         return {printed(key, may_print): printed(item, may_print) for key, item in value.items()}
-    return [printed(item, may_print) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [item if type(item) is str else printed(item, may_print) for item in value]
+    return value

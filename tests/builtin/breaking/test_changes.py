@@ -403,3 +403,18 @@ def test_a_wider_path_that_differs_harmlessly_takes_over_a_removed_one(breaking)
     name = {"name": "name", "in": "path", "required": True, "schema": STRING}
     new["paths"]["/pets/{name}"]["parameters"] = [name]
     assert breaking(old, new).failures == ()
+
+
+def test_an_edit_to_a_schema_that_many_operations_reach_names_each_of_them(breaking):
+    def ring(title):
+        schemas = {name: obj(title=title, next=ref(following)) for name, following in ("AB", "BC", "CA")}
+        paths = {
+            f"/{name}": {"get": {"responses": {status: {"content": {JSON: {"schema": ref(name)}}}}}}
+            for name, status in (("A", "200"), ("B", "201"))
+        }
+        return contract(paths, components={"schemas": schemas})
+
+    found = breaking(ring(STRING), ring(INTEGER)).findings
+    assert [(edit.rule, edit.operation, edit.about, edit.operations) for edit in found] == [
+        (ALLOWED, name, "responses", ("GET /A", "GET /B")) for name in "ABC"
+    ]

@@ -49,7 +49,7 @@ class Judged:
             name for name, it in listed if any(applied.node.get(HIDDEN[sender]) for applied in in_place([it]))
         }
         self.aside |= {
-            difference.path[-1] for difference, *_ in self.effects if difference.kind in ("added", "removed")
+            effect.path[-1] for effect in self.effects if effect.difference.kind in ("added", "removed")
         }
 
     def breaks(self, instance):
@@ -71,7 +71,7 @@ def test_safe_is_safe_and_a_proof_proves(sender):
     verdicts = Counter()
     for seed in range(PAIRS):
         judged = Judged(*pair(seed), sender)
-        harms = [harm for _, harm, _ in judged.effects if harm is not None]
+        harms = [effect.harm for effect in judged.effects if effect.harm is not None]
         verdict = (
             "safe"
             if not harms
@@ -82,8 +82,9 @@ def test_safe_is_safe_and_a_proof_proves(sender):
         verdicts[verdict] += 1
         if verdict == "safe":
             assert judged.counterexamples(VALUES)[:1] == [], (seed, *pair(seed))
-        for difference, harm, _ in judged.effects:
-            if isinstance(harm, Counterexample) and len(difference.path) == (difference.kind == "required"):
+        for effect in judged.effects:
+            is_whole = len(effect.path) == (effect.difference.kind == "required")
+            if isinstance(harm := effect.harm, Counterexample) and is_whole:
                 assert judged.breaks(harm.value), (seed, harm, *pair(seed))
     assert min(verdicts["safe"], verdicts["breaks"]) > PAIRS // 4 and verdicts["open"] < PAIRS // 8, verdicts
 
@@ -95,7 +96,7 @@ def test_safe_is_safe_as_text(sender):
         random = Random(seed)
         old, new = schema(random, 0), schema(random, 0)
         judged = Judged(old, new, sender, as_text=True)
-        if all(harm is None for _, harm, _ in judged.effects):
+        if all(effect.harm is None for effect in judged.effects):
             assert judged.counterexamples(scalars) == [], (seed, old, new)
 
 
@@ -107,5 +108,5 @@ def test_a_schema_never_breaks_itself_even_in_another_order_or_version():
         for new, dialects in ((old, ("3.1", "3.1")), (reordered, ("3.1", "3.1")), (old, versions)):
             for sender in (OLD, NEW):
                 effects = Judged(old, new, sender, dialects=dialects).effects
-                assert not any(isinstance(harm, Counterexample) for _, harm, _ in effects), (seed, old)
+                assert not any(isinstance(effect.harm, Counterexample) for effect in effects), (seed, old)
                 assert effects == [] or new is not old or dialects[0] == "3.0", (seed, old)

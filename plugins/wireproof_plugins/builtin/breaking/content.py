@@ -11,7 +11,7 @@ from wireproof_plugins.builtin.breaking.occurrences import (
     Occurrence,
     first_unknown,
 )
-from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer, Written, schema_changes
+from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer, Written
 from wireproof_plugins.builtin.breaking.xml_layout import xml_changes
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.http.syntax import FORM
@@ -99,7 +99,7 @@ def _media_changes(differ: SchemaDiffer, holder: Holder, old: Media, new: Media)
     name = media_type_of(new.name if "*" in old.name else old.name)
     schemas = _schema_of(old), _schema_of(new)
     if name == FORM or name.startswith("multipart/form-data"):
-        yield from schema_changes(holder, differ.effects(holder, schemas, sites, "text", ("object",)))
+        yield from differ.described(holder, differ.effects(holder, schemas, sites, "text", ("object",)))
         yield from field_changes(differ, holder, old, new, is_multipart=name != FORM)
     else:
         is_typed = _keeps_types(name, [differ.outline(schema) for schema in schemas])

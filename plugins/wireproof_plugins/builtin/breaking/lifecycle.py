@@ -41,7 +41,7 @@ class Lifecycles:
     def facts(self, group: EditGroup) -> dict[str, Any]:
         """Return the facts of one edit. Of the operations that it reaches, the most stable one counts."""
         pairs = {
-            (self._of_part(found.sites[0]), self._of_operation(found.change.operation))
+            (self._of_part(found.sites[0]), self._of_operation(found.operation))
             for found in group.occurrences
         }
         sunsets = [part.sunset or operation.sunset or 0 for part, operation in pairs]

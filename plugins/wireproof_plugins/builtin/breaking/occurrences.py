@@ -32,7 +32,10 @@ class Occurrence(Struct, frozen=True):
     """A change as it occurs in one operation. An edit to a shared component has many occurrences."""
 
     change: ContractChange
+    """It names no operation and no holder, so that many occurrences can share it."""
     sites: Sites
+    operation: str
+    holder: str
     slot: str = ""
     """The part of a request that the change is in, as `slot_of` names it."""
     response_key: ResponseKey | None = None
@@ -88,8 +91,7 @@ class Holder(NamedTuple):
             facts.setdefault("counterexample", before)
         facts.setdefault("key", f"{before} {after}")
         change = ContractChange(
-            operation=self.operation,
-            holder=self.name,
+            operation="",
             flow=self.flow,
             part=part,
             edit=edit,
@@ -98,7 +100,7 @@ class Holder(NamedTuple):
             summary=summary,
             **facts,
         )
-        return Occurrence(change, sites, self.slot, self.response_key)
+        return Occurrence(change, sites, self.operation, self.name, self.slot, self.response_key)
 
     def added(self, part: Part, sites: Sites, what: str, summary: str = "is new", **facts: Any) -> Occurrence:
         before = f"no such {part}"
@@ -173,7 +175,7 @@ def edit_key(occurrence: Occurrence) -> Hashable:
     """Return a key that all occurrences of one edit share. What is added or removed has only one site."""
     change, (old, new) = occurrence.change, occurrence.sites
     is_listed = change.part in ("status", "header", "operation")  # Its site does not hold its name.
-    holder = change.holder.rpartition(" ")[2] if is_listed else ""
+    holder = occurrence.holder.rpartition(" ")[2] if is_listed else ""
     places = new if change.edit == "added" else old if change.edit == "removed" else (old, new)
     return places, holder, change.part, change.edit, change.key
 
@@ -183,12 +185,12 @@ def subjects_of(groups: Iterable[EditGroup]) -> Iterator[ContractChange]:
     taken: Counter[Hashable] = Counter()
     for group in groups:
         change, sites = group.first.change, group.first.sites
-        operations = sorted({occurrence.change.operation for occurrence in group.occurrences})
+        operations = sorted({occurrence.operation for occurrence in group.occurrences})
         old_name, new_name = map(name_of, sites)
-        operation, holder, summary = change.operation, change.holder, change.summary
+        operation, holder, summary = group.first.operation, group.first.holder, change.summary
         if len(operations) > 1:
             operation = new_name.component or old_name.component
-            if len({occurrence.change.holder for occurrence in group.occurrences}) > 1:
+            if len({occurrence.holder for occurrence in group.occurrences}) > 1:
                 holder = "requests" if change.flow == "sent" else "responses"
         if new_name.component or len(operations) > 1:
             summary += f", in {some_of(operations, 1)}"

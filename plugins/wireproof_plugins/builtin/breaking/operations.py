@@ -84,12 +84,14 @@ class Changes:
         holder, summary = Holder(old.name), f"loses some of its calls to {new.name}"
         facts: dict[str, Any] = {}
         if harms:
-            worst = min(harms, key=lambda found: not found.breaks).change
+            worst = min(harms, key=lambda found: not found.breaks)
             holder, summary = (
-                holder._replace(flow=worst.flow),
-                f"{summary}, whose {worst.holder} {worst.summary}",
+                holder._replace(flow=worst.change.flow),
+                f"{summary}, whose {worst.holder} {worst.change.summary}",
             )
-            facts = {name: getattr(worst, name) for name in ("counterexample", "narrows", "widens", "doubt")}
+            facts = {
+                name: getattr(worst.change, name) for name in ("counterexample", "narrows", "widens", "doubt")
+            }
         words = f"{new.path} served by {old.name}", f"served by {new.name}", summary
         change = holder.change("path", "changed", (old.node.site, new.node.site), *words, **facts)
         return replace(change, reaches=new.name)

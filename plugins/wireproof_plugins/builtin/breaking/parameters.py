@@ -10,7 +10,7 @@ from wireproof_plugins.builtin.breaking.compatibility.candidates import listed_v
 from wireproof_plugins.builtin.breaking.compatibility.effects import Effect
 from wireproof_plugins.builtin.breaking.compatibility.strings import string_in
 from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence, Sites, first_unknown, slot_of
-from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer, Written, schema_changes
+from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer, Written
 from wireproof_plugins.builtin.breaking.subjects import Part
 from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.http.syntax import is_json_type
@@ -133,12 +133,12 @@ def _single_parameter_changes(
     if old.location == "path":
         effects = [effect for effect in effects if not _is_about_emptiness(effect)]
     # In Swagger a parameter is its own schema, and its deprecation was reported above.
-    yield from schema_changes(
+    yield from differ.described(
         holder,
         [
             effect
             for effect in effects
-            if effect.difference.keyword != "deprecated" or effect.difference.path or not new.deprecated
+            if effect.difference.keyword != "deprecated" or effect.path or not new.deprecated
         ],
     )
 
@@ -154,7 +154,7 @@ def split_field_changes(
         yield from _splitting_changes(
             differ, holder._replace(name=f"{holder.name} field {old.name}"), old, new, effects
         )
-        for change in schema_changes(holder, effects):
+        for change in differ.described(holder, effects):
             yield replace(change, path=(old.name, *(change.path or ())))
 
 
@@ -208,7 +208,7 @@ def restyling(holder: Holder, sites: Sites, before: str, after: str) -> Occurren
 def _is_about_emptiness(effect: Effect) -> bool:
     """True if `minLength: 1` was added or removed. A path variable is never empty in any case."""
     difference = effect.difference
-    return not difference.path and {difference.before, difference.after} == {(), ("minLength", "1")}
+    return not effect.path and {difference.before, difference.after} == {(), ("minLength", "1")}
 
 
 def _why_unread(parameter: Parameter) -> Unknown | None:

@@ -66,7 +66,7 @@ def judge_change(
             _as_undecided(subject, group.first, was, now) if subject.doubt else subject, group.seen
         )
     compared = {"old": old.prefix + was.site.file, "new": new.prefix + now.site.file}
-    changed = {occurrence.change.operation for occurrence in occurrences}
+    changed = {occurrence.operation for occurrence in occurrences}
     if same := tuple(operation.name for operation in was.operations if operation.name not in changed):
         holder = f"{counted(len(same), 'operation')} with no change"
         ledger.record_whole(
@@ -103,7 +103,7 @@ def _cite_callers(
 ) -> Callable[[int], Evidence]:
     """Add to each group the calls of the operations that it reaches. Return a function that locates one."""
     for group in groups:
-        for operation in {occurrence.change.operation for occurrence in group.occurrences}:
+        for operation in {occurrence.operation for occurrence in group.occurrences}:
             for call in callers.get(operation, ()):
                 group.seen.add(call.entry)
     return {call.entry: call for calls in callers.values() for call in calls}.__getitem__

@@ -65,6 +65,8 @@ class SchemaDiffer:
             lambda hidden: DirectedComparer(*self._sides, self.copies, self._outlines(hidden).validators)
         )
         self._effects = cache(self._new_effects)
+        self._wordings: dict[object, tuple[Occurrence | None, Effect, SchemaDifference]] = {}
+        """Each entry holds the objects whose ids are in its key, so that no others can get those ids."""
         self._renaming = cache(
             lambda renames: SchemaDiffer(old, new, RenamedSchemas(new.version.schemas, renames))
         )
@@ -126,7 +128,46 @@ class SchemaDiffer:
         sites: tuple[Site, Site],
         written: Written,
     ) -> Iterator[Occurrence]:
-        return schema_changes(holder, self.effects(holder, schemas, sites, written))
+        return self.described(holder, self.effects(holder, schemas, sites, written))
+
+    def described(self, holder: Holder, effects: Sequence[Effect]) -> Iterator[Occurrence]:
+        """Yield one change for each edit among the effects."""
+        # Adding or removing a property also changes what is required or allowed, but it is one edit.
+        harmful = {effect.path for effect in effects if isinstance(effect.harm, Counterexample)}
+        gone = {effect.path: effect.difference for effect in effects if effect.difference.kind == "removed"}
+        for effect in effects:
+            difference, harm, path = effect.difference, effect.harm, effect.path
+            if difference.keyword == "xml":  # It matters only in an XML body, whose layout is compared apart.
+                continue
+            if harm is None and difference.kind in ("added", "required") and path in harmful:
+                continue
+            if gone and path in gone and difference.kind in ("removed", "required", "type"):
+                if (path in harmful) != isinstance(harm, Counterexample) or (
+                    harm is None and difference.kind != "removed"
+                ):
+                    continue
+                difference = gone[path]
+            if found := self._worded(holder.flow, effect, difference):
+                yield replace(
+                    found,
+                    operation=holder.operation,
+                    holder=holder.name,
+                    slot=holder.slot,
+                    response_key=holder.response_key,
+                    path=path,
+                    is_unrecorded=found.is_unrecorded or effect.is_embedded,
+                )
+
+    def _worded(self, flow: Flow, effect: Effect, edit: SchemaDifference) -> Occurrence | None:
+        """Put an effect into words as that edit, once for all the operations that it reaches."""
+        own, last = effect.difference, effect.path[-1:]
+        key = flow, id(edit), id(own), id(effect.harm), last, last and type(last[0])
+        if (known := self._wordings.get(key)) is None:
+            difference = edit._replace(path=last, narrows=own.narrows, widens=own.widens)
+            words = _describe(difference)
+            found = _occurrence(Holder("", flow=flow), difference, effect.harm, words) if words else None
+            known = self._wordings[key] = found, effect, edit
+        return known[0]
 
     def _new_effects(self, flow: Flow, hidden: Hidden, written: Written, delimiter: str) -> Effects:
         comparer = self._comparer(hidden)
@@ -165,30 +206,6 @@ class _Wording(NamedTuple):
     """The words that its id is made from, if they are not `before` and `after`."""
 
 
-def schema_changes(holder: Holder, effects: Sequence[Effect]) -> Iterator[Occurrence]:
-    """Yield one change for each edit among the effects."""
-    # Adding or removing a property also changes what is required or allowed, but it is one edit.
-    harmful = {effect.difference.path for effect in effects if isinstance(effect.harm, Counterexample)}
-    gone = {
-        effect.difference.path: effect.difference for effect in effects if effect.difference.kind == "removed"
-    }
-    for difference, harm, is_embedded in effects:
-        path = difference.path
-        if difference.keyword == "xml":  # It matters only in an XML body, whose layout is compared apart.
-            continue
-        if harm is None and path in harmful and difference.kind in ("added", "required"):
-            continue
-        if path in gone and difference.kind in ("removed", "required", "type"):
-            if (path in harmful) != isinstance(harm, Counterexample) or (
-                harm is None and difference.kind != "removed"
-            ):
-                continue
-            difference = gone[path]._replace(narrows=difference.narrows, widens=difference.widens)
-        if words := _describe(difference):
-            found = _occurrence(holder, difference, harm, words)
-            yield replace(found, is_unrecorded=True) if is_embedded else found
-
-
 def _occurrence(holder: Holder, difference: SchemaDifference, harm: Any, words: _Wording) -> Occurrence:
     is_proven = isinstance(harm, Counterexample)
     narrows, widens = (
@@ -215,7 +232,7 @@ def _occurrence(holder: Holder, difference: SchemaDifference, harm: Any, words: 
         not _ADDED_FORMATS.isdisjoint(map(str, difference.after))
         and "format" in (difference.keyword, *difference.after)
     )
-    return replace(occurrence, path=difference.path, edited_at=difference.edited_at, is_unrecorded=is_unseen)
+    return replace(occurrence, edited_at=difference.edited_at, is_unrecorded=is_unseen)
 
 
 def _describe(difference: SchemaDifference) -> _Wording | None:

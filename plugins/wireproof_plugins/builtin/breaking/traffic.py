@@ -51,8 +51,8 @@ def count_affected_calls(
     by_operation: dict[str, list[Occurrence]] = {}
     for group in groups:
         for occurrence in group.occurrences:
-            by_operation.setdefault(occurrence.change.operation, []).append(occurrence)
-            group.may_affect_unseen |= occurrence.change.operation not in operations  # Such as a webhook.
+            by_operation.setdefault(occurrence.operation, []).append(occurrence)
+            group.may_affect_unseen |= occurrence.operation not in operations  # Such as a webhook.
     for call, sightings in seen.items():
         affecting: dict[EditGroup, bool] = {}
         changes = by_operation.get(call.operation, [])

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from wireproof import Site, Unknown
 from wireproof_plugins.builtin.breaking.occurrences import Holder, Occurrence, Sites, mark_unrecorded
 from wireproof_plugins.builtin.breaking.renames import Rename
-from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer, Written, schema_changes
+from wireproof_plugins.builtin.breaking.schemas import SchemaDiffer, Written
 from wireproof_plugins.lib.openapi.xml_bodies import XmlLayout, XmlLayouts, definition_name
 from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema.outline import Outline
@@ -64,11 +64,11 @@ def xml_changes(
         differ, new = differ.with_old_names(new, frozenset(renames))
         roots = roots[0], differ.outline(new)
     effects = differ.effects(holder, (old, new), sites, written)
-    yield from schema_changes(holder, effects)
+    yield from differ.described(holder, effects)
     yield from moves
-    for difference in (effect.difference for effect in effects):
-        if difference.keyword == "xml" and not all(_is_outlined(root, difference.path) for root in roots):
-            yield holder.undecided("constraint", difference.sites, _UNCLEAR)
+    for effect in effects:
+        if effect.difference.keyword == "xml" and not all(_is_outlined(root, effect.path) for root in roots):
+            yield holder.undecided("constraint", effect.difference.sites, _UNCLEAR)
 
 
 def _inner_changes(

@@ -1,9 +1,11 @@
 """Lists the differences between two schemas, each with what it does to the receiver of the values."""
 
-from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from wireproof import Unknown
 from wireproof_plugins.builtin.breaking.compatibility.candidates import listed_values
@@ -25,7 +27,7 @@ from wireproof_plugins.lib.http.exchange import media_type_of
 from wireproof_plugins.lib.schema.compiled import matches_pattern
 from wireproof_plugins.lib.schema.model import Schema, in_place
 from wireproof_plugins.lib.schema_diff.comparing import SchemaComparison, Types, ValueSetPair
-from wireproof_plugins.lib.schema_diff.differences import Path, SchemaDifference, sites
+from wireproof_plugins.lib.schema_diff.differences import Path, SchemaDifference, Step, sites
 from wireproof_plugins.lib.schema_diff.fingerprints import TooIntricateError
 from wireproof_plugins.lib.schema_diff.resolution import ResolvedSchema, resolve
 from wireproof_plugins.lib.schema_diff.value_sets import AllOf
@@ -41,16 +43,20 @@ Harm = Counterexample | Unknown | None
 """The proof of a break, the reason that it is undecided, or `None` if there is surely no break."""
 
 
-class Effect(NamedTuple):
+class Effect(Struct, frozen=True):
     difference: SchemaDifference
+    """It is shared by all the schemas that lead to it, so its own path starts where it is written."""
     harm: Harm = None
     is_embedded: bool = False
     """True within a string's `contentSchema`, which `drift` does not check."""
+    path: Path = ()
+    """The way to the difference from the schemas that were compared."""
 
 
 class _EffectVisit(NamedTuple):
+    """A comparison, with all that its effects depend on. Many paths may lead to one."""
+
     comparison: SchemaComparison
-    path: Path = ()
     way: tuple[Hop, ...] = ()
     """The steps from the outermost value that a counterexample must be checked in; empty if there is none."""
     is_covered: bool = False
@@ -59,6 +65,18 @@ class _EffectVisit(NamedTuple):
     """True within a schema that one side cannot read in full. Nothing there can be called safe."""
     embedded: "Effects | None" = None
     """Within a string's `contentSchema`, what compares values in the syntax of that document."""
+
+
+class _Stop(Struct, eq=False):
+    """A visit, with what it gives. That is worked out by the first walk that comes to it."""
+
+    visit: _EffectVisit
+    key: int
+    """A walk makes only the first of the visits that have one key."""
+    effects: list[Effect] | None = None
+    members: "list[tuple[Step, _Stop]] | None" = None
+    may_have_more: bool = False
+    """True if it may also lead to subtypes, or to a document within a string."""
 
 
 class Effects:
@@ -75,6 +93,8 @@ class Effects:
         self._unread_at = cache(lambda comparison: list(_unread_effects(comparison)))
         self._subtypes = cache(lambda comparison: (subtypes_at(comparison.old), subtypes_at(comparison.new)))
         self._cached_effects_at = cache(lambda *visit: list(self._effects_at(*visit)))
+        self._stop_for = cache(self._new_stop)
+        self._keys: dict[Hashable, int] = {}
 
     def of(self, old: Schema, new: Schema, types: Types = None) -> list[Effect]:
         """Return the effects, shortest paths first. A part that several paths lead to is reported once."""
@@ -89,38 +109,52 @@ class Effects:
 
     def _walk(self, root: SchemaComparison) -> list[Effect]:
         found: list[Effect] = []
-        pending = deque([_EffectVisit(root)])
-        reached: set[Hashable] = {(root, (), False, False, self)}
+        pending: list[tuple[_Stop, Path]] = [(first := self._stop_for(_EffectVisit(root)), ())]
+        reached, spend = {first.key}, self._channel.comparer.old.spend
         try:
-            while pending:
-                visit = pending.popleft()
-                unread = self._unread_at(visit.comparison)
-                visit = visit._replace(is_unread=visit.is_unread or bool(unread))
-                here = visit.embedded or self
-                effects = here._cached_effects_at(visit.comparison, visit.way, visit.is_covered)
-                if visit.is_unread:
-                    effects = [effect for effect in effects if isinstance(effect.harm, Counterexample)]
-                for difference, harm, _ in (*unread, *effects):
-                    placed = difference._replace(path=visit.path + difference.path)
-                    found.append(Effect(placed, harm, visit.embedded is not None))
-                for child in (*here._members(visit), *here._shared_subtypes(visit), *here._contents(visit)):
-                    key = (
-                        child.comparison,
-                        child.way[:1],
-                        child.is_covered,
-                        child.is_unread,
-                        child.embedded or self,
-                    )
-                    if key not in reached:
-                        reached.add(key)
-                        pending.append(child)
+            for stop, path in pending:
+                for effect in self._fill_effects(stop) if stop.effects is None else stop.effects:
+                    found.append(replace(effect, path=path + effect.path))
+                spend()
+                for step, child in self._fill_members(stop) if stop.members is None else stop.members:
+                    if child.key not in reached:
+                        reached.add(child.key)
+                        pending.append((child, (*path, step)))
+                if stop.may_have_more:
+                    here = stop.visit.embedded or self
+                    for visit in (*here._shared_subtypes(stop.visit), *here._contents(stop.visit)):
+                        if (child := self._stop_for(visit)).key not in reached:
+                            reached.add(child.key)
+                            pending.append((child, path))
         except (TooIntricateError, RecursionError):
             found.append(Effect(SchemaDifference("too intricate", sites(root.old, root.new)), _TOO_INTRICATE))
         return found
 
-    def _members(self, visit: _EffectVisit) -> Iterator[_EffectVisit]:
-        comparison, path, way, is_covered, is_unread, embedded = visit
-        self._channel.comparer.old.spend()
+    def _new_stop(self, visit: _EffectVisit) -> _Stop:
+        key = visit.comparison, visit.way[:1], visit.is_covered, visit.is_unread, visit.embedded or self
+        return _Stop(visit, self._keys.setdefault(key, len(self._keys)))
+
+    def _fill_effects(self, stop: _Stop) -> list[Effect]:
+        unread = self._unread_at(stop.visit.comparison)
+        visit = stop.visit = stop.visit._replace(is_unread=stop.visit.is_unread or bool(unread))
+        effects = (visit.embedded or self)._cached_effects_at(visit.comparison, visit.way, visit.is_covered)
+        if visit.is_unread:
+            effects = [effect for effect in effects if isinstance(effect.harm, Counterexample)]
+        stop.effects = [
+            Effect(effect.difference, effect.harm, visit.embedded is not None, effect.difference.path)
+            for effect in (*unread, *effects)
+        ]
+        return stop.effects
+
+    def _fill_members(self, stop: _Stop) -> list[tuple[Step, _Stop]]:
+        here, comparison = stop.visit.embedded or self, stop.visit.comparison
+        members = [(step, self._stop_for(visit)) for step, visit in here._members(stop.visit)]
+        stop.may_have_more = bool(here._subtypes(comparison)[0].by_tag or _content_schemas(comparison.old))
+        stop.members = members
+        return members
+
+    def _members(self, visit: _EffectVisit) -> Iterator[tuple[Step, _EffectVisit]]:
+        comparison, way, is_covered, is_unread, embedded = visit
         for pair in (match for match in comparison.matches if isinstance(match, ValueSetPair)):
             if members := self._forward.members(pair):
                 sent = self._forward.by_role(pair.old, pair.new)[0]
@@ -128,7 +162,7 @@ class Effects:
                 is_tracked = not covered and (way or self._needs_whole_value(comparison, pair))
                 for step, member in members:
                     onward = (*way, Hop(comparison, pair, step)) if is_tracked else ()
-                    yield _EffectVisit(member, (*path, step), onward, covered, is_unread, embedded)
+                    yield step, _EffectVisit(member, onward, covered, is_unread, embedded)
 
     def _shared_subtypes(self, visit: _EffectVisit) -> Iterator[_EffectVisit]:
         """Yield the subtypes that one tag names on both sides. A receiver goes by the tag alone."""
