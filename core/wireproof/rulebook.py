@@ -91,12 +91,14 @@ class Rulebook:
             self._judged.clear()
             self._judge_once.cache_clear()
         judge = self._judge_unless_alike if subject.is_rarely_equal else Rule.judge
-        return [outcome for rule in self._rules_on.get(type(subject), ()) for outcome in judge(rule, subject)]
+        rules = self._rules_on.get(type(subject), ())
+        lets: dict[Any, Any] = {}
+        return [outcome for rule in rules for outcome in judge(rule, subject, lets)]
 
-    def _judge_unless_alike(self, rule: Rule, subject: Subject) -> list[Outcome]:
+    def _judge_unless_alike(self, rule: Rule, subject: Subject, lets: dict[Any, Any]) -> list[Outcome]:
         """Reuse the rule's outcomes for an earlier subject, if it cannot tell the two apart."""
         if (
             outcomes := self._judged.get(key := (rule.id, self._rule_fingerprints[rule.id](subject)))
         ) is None:
-            outcomes = self._judged[key] = rule.judge(subject)
+            outcomes = self._judged[key] = rule.judge(subject, lets)
         return outcomes

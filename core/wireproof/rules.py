@@ -154,12 +154,13 @@ class Rule(Struct, frozen=True, kw_only=True):
     def near_misses(self) -> tuple[Example, ...]:
         return tuple(example for example in self.examples if not example.is_fault)
 
-    def judge(self, subject: Subject) -> list[Outcome]:
+    def judge(self, subject: Subject, lets: dict[Any, Any] | None = None) -> list[Outcome]:
         """Return nothing if the rule does not apply, and else one PASS or its findings and undecided checks.
 
-        A `Ledger` judges groups, so a grouped rule only reports a subject whose group is unknown.
+        A `Ledger` judges groups, so a grouped rule only reports a subject whose group is unknown. Rules
+        that are given the same `lets` for one subject compute each `let` once between them.
         """
-        frame = Frame(subject, {})
+        frame = Frame(subject, {} if lets is None else lets)
         if self.grouping:
             key = self.group_key(frame)
             return [self.unjudged(key, subject.operation)] if isinstance(key, Unknown) else []
