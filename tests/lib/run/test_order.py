@@ -55,6 +55,32 @@ def test_a_webhook_of_one_of_several_apis_keeps_its_place_in_that_order(tmp_path
     assert paths == ["/a", "/inbox", "/a"]
 
 
+@pytest.mark.parametrize("servers", [[], [{"url": "https://api.test"}]])
+def test_a_batch_gives_the_report_that_its_calls_give_one_by_one(tmp_path, servers):
+    random = Random(0)
+    name = {"name": "name", "in": "path", "required": True, "schema": {"type": "string", "maxLength": 6}}
+    paths = {"/{name}": {"get": operation(), "parameters": [name]}, "/a/b": {"get": operation()}}
+    calls = [
+        entry(
+            random.choice(["https://api.test", "https://other.test"])
+            + random.choice(["/health", "/health", "/book", "/too-long", "/a/b", "/a/c"]),
+            status=random.choice([200, 200, 500, 0]),
+        )
+        | random.choice([{}, {}, {}, {"_test": "test_a"}, {"_standIn": "mock"}, {"_excused": ["RS-003"]}])
+        for _ in range(1_000)
+    ]
+    calls += [entry("https://third.test/health")] * 3
+    files = tmp_path / "openapi.json", tmp_path / "traffic.har"
+    files[0].write_text(json.dumps(contract(paths, servers=servers)))
+    files[1].write_text(json.dumps(har(*calls)))
+    together, apart = (LiveRun(Setup(Inputs.of(ENGINE, files[0]))) for _ in range(2))
+    together.read(pieces := open_captures(ENGINE, files[1:]))
+    for record in pieces[0].records():
+        apart.feed(record, pieces[0].source)
+    assert together.report() == apart.report()
+    assert max(found.count for found in together.report().findings) > 20
+
+
 def test_calls_in_any_order_find_their_test_in_little_memory():
     random, names = Random(0), state.NamedSpans()
     tested = [position for position in range(20_000) if position % 1_000]

@@ -135,17 +135,19 @@ class Intake:
         groups = defaultdict[Hashable, _Alike](list)
         for position, placement in placements.items():
             exchange = placement.exchange
+            # Calls that parse alike share one tuple of subjects, so its identity stands for it.
             is_apart = placement.sent is None or exchange.test or exchange.stand_in or exchange.excused
             groups[position if is_apart else (id(placement.subjects), exchange.origin)].append(position)
         divided: list[_Alike] = []
         for group in groups.values():
-            if self._is_guess(placements[group[0]]) and any(
-                map(is_commonplace, {placements[position].exchange.path for position in group})
-            ):
+            if len(group) > 1 and self._may_be_deferred([placements[position] for position in group]):
                 divided += ([position] for position in group)
             else:
                 divided.append(group)
         return sorted(divided)
+
+    def _may_be_deferred(self, alike: list[Placement]) -> bool:
+        return self._is_guess(alike[0]) and any(map(is_commonplace, {one.exchange.path for one in alike}))
 
     def _note(self, placement: Placement, alike: _Alike, state: State) -> State | None:
         """Note what some exchanges call. Return the state to judge them in, or `None` if they are ignored."""

@@ -19,7 +19,7 @@ from wireproof_plugins.lib.openapi.servers import Server, given_server
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.subjects.facts import RequestBody, RequestFacts, ResponseBody
 from wireproof_plugins.lib.subjects.operations import (
-    Calls,
+    CallGroup,
     OperationBuilder,
     add_subjects,
     unreadable_operation_subjects,
@@ -133,7 +133,7 @@ class Callbacks:
                 exchange, unreadable_operation_subjects(exchange, operation, False), (route, []), set()
             )
         placement = Placement(exchange, (), (route, []))
-        add_subjects([Calls(self._builder_of(operation), [(placement, [])])])
+        add_subjects([CallGroup(self._builder_of(operation), [(placement, [])])])
         return replace(placement, subjects=tuple(map(_as_sent_by_the_api, placement.subjects)))
 
 

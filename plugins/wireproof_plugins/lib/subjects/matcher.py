@@ -14,7 +14,7 @@ from wireproof_plugins.lib.openapi.routes import Match, Route
 from wireproof_plugins.lib.openapi.routing import Miss, Router
 from wireproof_plugins.lib.schema.inspection import Inspectors
 from wireproof_plugins.lib.subjects.operations import (
-    Calls,
+    CallGroup,
     OperationBuilder,
     add_subjects,
     place_unmatched,
@@ -67,7 +67,7 @@ class Matcher:
             return request_view.values_of(exchange, location, name)
 
         placements = []
-        by_route: dict[int, Calls] = {}
+        by_route: dict[int, CallGroup] = {}
         for exchange in exchanges:
             if exchange.may_lack_base:
                 exchange = replace(exchange, path=self.router.with_base(exchange.method, exchange.path))
@@ -76,11 +76,10 @@ class Matcher:
                 placements.append(self._place_unchecked(exchange, found, request_view))
                 continue
             route, values = found
-            placements.append(
-                placement := Placement(replace(exchange, operation=route.operation.name), (), found)
-            )
+            placement = Placement(replace(exchange, operation=route.operation.name), (), found)
+            placements.append(placement)
             if (calls := by_route.get(id(route))) is None:
-                calls = by_route[id(route)] = Calls(self._builder_of(route), [])
+                calls = by_route[id(route)] = CallGroup(self._builder_of(route), [])
             calls.each.append((placement, values))
         add_subjects(sorted(by_route.values(), key=_name_of), request_view, response_view)
         return placements
@@ -147,6 +146,6 @@ class Matcher:
         )
 
 
-def _name_of(calls: Calls) -> str:
+def _name_of(calls: CallGroup) -> str:
     """Operations with similar names tend to need the same code and validators, so they go together."""
     return calls.builder.request.operation.name

@@ -47,7 +47,7 @@ class OperationBuilder:
         return subjects, self.request.sent(request) | ({UNCONSTRAINED} if is_open else set())
 
 
-class Calls(Struct, gc=False):
+class CallGroup(Struct, gc=False):
     """Some calls to one operation."""
 
     builder: OperationBuilder
@@ -56,7 +56,7 @@ class Calls(Struct, gc=False):
 
 
 def add_subjects(
-    groups: Sequence[Calls], request_view: MessageView = RECORDED, response_view: MessageView = RECORDED
+    groups: Sequence[CallGroup], request_view: MessageView = RECORDED, response_view: MessageView = RECORDED
 ) -> None:
     """Give each placement its subjects.
 
