@@ -175,9 +175,15 @@ class Field(NamedTuple):
     """True if it is raw but prints when it is made of known words. For a table, this is about its keys."""
 
 
-def describe_fields(record: type[Record], _within: tuple[type[Record], ...] = ()) -> list[Field]:
-    """Return a subject kind's fields. The fields of a nested record follow it, under dotted names."""
-    descriptions = {name: text for base in reversed(record.__mro__) for name, text in _field_docstrings(base)}
+def describe_fields(
+    record: type[Record], _within: tuple[type[Record], ...] = (), *, with_descriptions: bool = True
+) -> list[Field]:
+    """Return a subject kind's fields. The fields of a nested record follow it, under dotted names.
+
+    Descriptions are read from the source, which is slow.
+    """
+    bases = reversed(record.__mro__) if with_descriptions else ()
+    descriptions = {name: text for base in bases for name, text in _field_docstrings(base)}
     fields = []
     for name, declared in fields_of(record).items():
         shown = " | ".join(f'"{choice}"' for choice in sorted(declared.choices))
@@ -187,7 +193,7 @@ def describe_fields(record: type[Record], _within: tuple[type[Record], ...] = ()
         if (nested := (declared.item or declared).record) and nested not in (*_within, record):
             fields += [
                 inner._replace(name=f"{name}.{inner.name}", raw=inner.raw or declared.raw)
-                for inner in describe_fields(nested, (*_within, record))
+                for inner in describe_fields(nested, (*_within, record), with_descriptions=with_descriptions)
             ]
     return fields
 

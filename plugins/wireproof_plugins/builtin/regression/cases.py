@@ -78,8 +78,7 @@ def _restore_value(value: Any, hint: Any) -> Any:
         return value
     if isinstance(value, dict) and _UNKNOWN in value:
         return Unknown(str(value[_UNKNOWN]), cause=str(value.get(_CAUSE, "")))
-    for option in _union_members(hint):
-        kind, arguments = get_origin(option) or option, get_args(option)
+    for kind, arguments in _union_members(hint):
         if kind is tuple and isinstance(value, list):
             return tuple(_restore_value(item, arguments[0]) for item in value)
         if kind is Table and isinstance(value, dict):
@@ -92,17 +91,18 @@ def _restore_value(value: Any, hint: Any) -> Any:
     return _NOT_STORED
 
 
-def _union_members(hint: Any) -> Iterator[Any]:
+@cache
+def _union_members(hint: Any) -> list[tuple[Any, tuple[Any, ...]]]:
+    """Return each type that a hint allows, with its arguments."""
     if get_origin(hint) in (Union, UnionType):
-        for argument in get_args(hint):
-            yield from _union_members(argument)
-    else:
-        yield hint
+        return [member for argument in get_args(hint) for member in _union_members(argument)]
+    return [(get_origin(hint) or hint, get_args(hint))]
 
 
 @cache
 def _raw_by_field(record: type[Record]) -> dict[str, bool]:
-    return {field.name: field.raw for field in describe_fields(record) if "." not in field.name}
+    fields = describe_fields(record, with_descriptions=False)
+    return {field.name: field.raw for field in fields if "." not in field.name}
 
 
 _hints = cache(get_type_hints)

@@ -62,11 +62,9 @@ class LiveRun:
         subjects = self._intake.take(record, source, position)
         return self._outcomes(record, subjects, source, position) if isinstance(record, Exchange) else []
 
-    def add(self, placement: Placement, source: str = "live", entry: int | None = None) -> list[Outcome]:
-        """Do what `feed` does, for a caller that builds the subjects itself and may number the entry."""
-        position = self._position(source, entry)
-        subjects = self._intake.add(placement, position)
-        return self._outcomes(placement.exchange, subjects, source, position)
+    def add(self, placement: Placement, source: str = "live", entry: int | None = None) -> None:
+        """Add an exchange to the report, for a caller that builds the subjects itself and may number it."""
+        self._intake.add(placement, self._position(source, entry))
 
     def read(self, pieces: Sequence[Piece], **workers: Any) -> None:
         """Add the pieces that `open_captures` returns. `workers` are `jobs`, `cluster` and `progress`."""
