@@ -167,15 +167,8 @@ def _listed_query(request: HarRequest) -> str:
 def _marked_row(entry: HarEntry, row: str) -> str:
     """Return the recorder's row. Entries that were copied out of an export still show which wrote them."""
     if row in ("har", "unnamed har"):
-        row = (
-            "chrome"
-            if entry.chrome_mark
-            else "firefox"
-            if entry.firefox_mark
-            else "polly"
-            if entry.polly_mark
-            else row
-        )
+        marks = {"chrome": entry.chrome_mark, "firefox": entry.firefox_mark, "polly": entry.polly_mark}
+        row = next((name for name, mark in marks.items() if mark), row)
     if row != "polly":
         return row
     standardize_polly_entry(entry)
@@ -302,11 +295,7 @@ def _headers(lines: list[HarHeader] | None) -> dict[str, str]:
             if len(_LOWER) >= _NAMES_REMEMBERED:
                 _LOWER.clear()
             headers[_LOWER.setdefault(line.name, line.name.lower())] = line.value
-    return headers if len(headers) == len(lines) else _joined(lines)
-
-
-def _joined(lines: list[HarHeader]) -> dict[str, str]:
-    return join_headers((line.name, line.value) for line in lines)
+    return headers if len(headers) == len(lines) else join_headers((line.name, line.value) for line in lines)
 
 
 def _content_type(
