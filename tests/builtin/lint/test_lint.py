@@ -252,7 +252,8 @@ def test_the_command_gives_the_same_findings_on_a_contract_that_takes_more_proce
     schemas = {f"S{number}x": obj(**fields, wrong=INTEGER | {"example": "one"}) for number in range(100)}
     limit = {"name": "limit", "in": "query", "style": "label", "schema": INTEGER, "example": []}
     paths = {f"/p{number}x/{{id}}": {"get": operation(parameters=[limit])} for number in range(300)}
-    report = lint(document := contract(paths, components={"schemas": schemas}))
+    info = {"title": "Large", "version": "1", "description": "a" * (4 << 20)}
+    report = lint(document := contract(paths, info=info, components={"schemas": schemas}))
     command = [sys.executable, "-m", "wireproof", "lint", saved("api.json", document), "--json"]
     printed = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
     counts = Counter(found.rule for found in report.findings)

@@ -19,7 +19,7 @@ T = TypeVar("T")
 Start = Callable[[Callable[[], Any]], AbstractContextManager[Callable[[], Any]]]
 """Starts some work, perhaps in another process. Its `with` block gets a function that returns the result."""
 
-_OPERATIONS_WORTH_A_PROCESS, _OBJECTS_WORTH_A_PROCESS = 300, 10_000
+_BYTES_WORTH_A_PROCESS, _OBJECTS_WORTH_A_PROCESS = 4 << 20, 10_000
 
 
 def subjects_of(contract: Contract, rulebook: Rulebook, start: Start = nullcontext) -> Iterator[Subject]:
@@ -33,10 +33,8 @@ def subjects_of(contract: Contract, rulebook: Rulebook, start: Start = nullconte
             return started.enter_context(start(work)) if apart and "contract_part" in rulebook.kinds else work
 
         # A file is named by the first `$ref` that reaches it, so two processes could name it differently.
-        is_one_large_file = (
-            len(contract.operations) >= _OPERATIONS_WORTH_A_PROCESS
-            and not contract.version.root.file.locations
-        )
+        main = contract.version.root.file
+        is_one_large_file = len(main.data) >= _BYTES_WORTH_A_PROCESS and not main.locations
         read_operations = begin(partial(_read_operations, contract, rulebook), apart=is_one_large_file)
         entries = list(objects_of(contract))
         find_samples = SampleChecker(contract, entries).samples
