@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import repeat
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 from urllib.parse import quote
 
 import msgspec
@@ -43,6 +43,8 @@ from wireproof_plugins.lib.traffic.readers.har_fields import (
     HarParam,
     HarRequest,
     HarResponse,
+    SkimmedEntry,
+    SkimmedMessage,
     standardize_polly_entry,
 )
 from wireproof_plugins.lib.traffic.readers.reader import Bytes, Reader, from_base64
@@ -76,6 +78,8 @@ _METHODS_WITH_CONTENT = ("POST", "PUT", "PATCH", "QUERY")
 _NAMES_REMEMBERED = 1024
 _LOWER: dict[str, str] = {}
 """Lower-case header names, which exchanges share. Nothing is looked up as quickly as in a plain `dict`."""
+
+E = TypeVar("E")
 
 _NO_CONTENT = HarContent()
 _ENTRY = msgspec.json.Decoder(HarEntry, strict=False)
@@ -160,7 +164,7 @@ def _add_test_marks(entry: HarEntry, exchange: Exchange) -> None:
         exchange.excused = tuple(rule for rule in entry.excused if isinstance(rule, str))
 
 
-def _listed_query(request: HarRequest) -> str:
+def _listed_query(request: HarRequest | SkimmedMessage) -> str:
     return "&".join(f"{quote(name)}={quote(value)}" for name, value in _pairs(request.query_string))
 
 
@@ -339,15 +343,15 @@ def _field_at_error(error: msgspec.ValidationError) -> str:
     return (path.partition("[")[0] if "[" in path else path + missing).lstrip(".") or "request"
 
 
-class _Log(msgspec.Struct):
-    entries: list[HarEntry]
+class _Log(Struct, Generic[E]):
+    entries: list[E]
 
 
-class _Har(msgspec.Struct):
-    log: _Log
+class _Har(Struct, Generic[E]):
+    log: _Log[E]
 
 
-_DECODER = msgspec.json.Decoder(_Har)
+_DECODER, _SKIMMER = msgspec.json.Decoder(_Har[HarEntry]), msgspec.json.Decoder(_Har[SkimmedEntry])
 
 
 class HarReader(Reader):
@@ -394,13 +398,13 @@ class HarReader(Reader):
             yield from self._read(block, final, HarSource(self._recorder, attached))
 
     def _read(self, block: bytes, final: bool, source: HarSource) -> Iterable[Exchange | Malformed]:
-        if (entries := self._decoded(block, final)) is None:
+        if (entries := self._decoded(_DECODER, block, final)) is None:
             records = self._entries.records(block, final)
             return (item if isinstance(item, Malformed) else read_entry(item, source) for item in records)
         return map(exchange_of, entries, repeat(source))
 
     def skim(self, block: bytes, final: bool) -> tuple[set[str], set[str]] | None:
-        if (entries := self._decoded(block, final)) is None:
+        if (entries := self._decoded(_SKIMMER, block, final)) is None:
             return None
         requests = [entry.request for entry in entries]
         lists = [
@@ -415,10 +419,10 @@ class HarReader(Reader):
         }
         return set(map(str.lower, names)), queries
 
-    def _decoded(self, block: bytes, final: bool) -> list[HarEntry] | None:
+    def _decoded(self, decoder: "msgspec.json.Decoder[_Har[E]]", block: bytes, final: bool) -> list[E] | None:
         """Return the block's entries, or `None` if any is broken."""
         try:
-            return _DECODER.decode(self._entries.document(block, final)).log.entries
+            return decoder.decode(self._entries.document(block, final)).log.entries
         except (ValueError, RecursionError):
             return None
 

@@ -77,6 +77,24 @@ class HarEntry(Struct, gc=False, rename="camel"):
     excused: Any = field(default=None, name="_excused")
 
 
+class _HeaderName(Struct, gc=False):
+    name: str
+
+
+class SkimmedMessage(Struct, gc=False, rename="camel"):
+    """The fields of a request or a response that hold the names of its headers and query keys."""
+
+    url: str = ""
+    headers: list[_HeaderName] | None = None
+    query_string: Raw = NO_ITEMS
+    cookies: Raw = NO_ITEMS
+
+
+class SkimmedEntry(Struct, gc=False):
+    request: SkimmedMessage
+    response: SkimmedMessage | None = None
+
+
 def standardize_polly_entry(entry: HarEntry) -> None:
     """Rewrite an entry of Polly.js in place, so that it holds its bodies as HAR 1.2 does.
 
