@@ -247,6 +247,14 @@ def test_an_example_may_lack_a_property_that_another_file_marks_as_write_only(li
     assert found_at(lint(having(schemas={"User": user}))) == []
 
 
+@pytest.mark.parametrize("escape", [r"\u004f", r"\x4F", r"\U0000004f"])
+def test_a_keyword_may_be_spelt_with_an_escape(engine, tmp_path, escape):
+    user = obj(password={"type": "string", "writeOnly": True}) | {"required": ["password"], "example": {}}
+    text = json.dumps(having(schemas={"User": user})).replace("writeOnly", f"write{escape}nly")
+    (file := tmp_path / "api.yaml").write_text(text)
+    assert found_at(judge_contract(lint_rulebook(engine), ContractSource.of(file))) == []
+
+
 def test_the_command_gives_the_same_findings_on_a_contract_that_takes_more_processes(lint, saved):
     fields = {f"field{number}x": INTEGER | {"example": 1} for number in range(100)}
     schemas = {f"S{number}x": obj(**fields, wrong=INTEGER | {"example": "one"}) for number in range(100)}

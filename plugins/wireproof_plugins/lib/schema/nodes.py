@@ -21,6 +21,7 @@ from wireproof_plugins.lib.base.paths import names_a_share, relative_name, with_
 
 REMOTE = lazy_pattern(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
 _REFERENCE_TO_A_FILE = re.compile(rb"""\$ref["']?\s*:\s*["']?([^#"'\s,}]+)""")
+_ESCAPED_LETTER = lazy_pattern(rb"\\(?:u00|x|U000000)(?:24|[46][1-9a-fA-F]|[57][0-9aA])")
 _REPOSITORY_MARKERS = (".git", ".hg", ".jj", ".svn")
 _LONGEST_CHAIN = 64
 _NONE_OVERWRITTEN: Mapping[str, Unknown] = {}
@@ -222,10 +223,15 @@ class File:
         return found
 
     def mentions(self, keyword: str) -> bool:
-        """True if the keyword occurs in the file's text. This spares most contracts a walk of the tree."""
+        """False if the file's text shows that it lacks the keyword. This spares most contracts a walk."""
         if keyword not in self._mentioned:
-            self._mentioned[keyword] = keyword.encode() in self.utf8
+            self._mentioned[keyword] = keyword.encode() in self.utf8 or self._escapes_letters
         return self._mentioned[keyword]
+
+    @cached_property
+    def _escapes_letters(self) -> bool:
+        """True if a keyword may be spelt with escapes, which a search of the text would miss."""
+        return bool(_ESCAPED_LETTER.search(self.utf8))
 
     @cached_property
     def has_resources(self) -> bool:
