@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.migrations import former_path, formerly
 from wireproof_plugins.lib.base.names import printable_path, printable_segments, printable_token
 from wireproof_plugins.lib.base.unknowns import Unrecorded
@@ -33,7 +34,7 @@ PRESUMED_BODILESS = ("GET", "HEAD", "OPTIONS")
 
 _URL = re.compile(r"((?:[^/?#]*:)?//[^/?#]*)?([^?#]*)(?:\?([^#]*))?")
 _AUTHORITY = re.compile(r"(?:(https?):)?//(?:.*@)?(\[[0-9a-f:.]+\]|[\w.-]+)(?::(\d*))?")
-_FINAL_STATUS = re.compile("101|[2-9][0-9][0-9]")
+_FINAL_STATUS = lazy_pattern("101|[2-9][0-9][0-9]")
 _JOINERS = {"cookie": "; ", "set-cookie": "\n"}
 
 

@@ -1,9 +1,10 @@
 """Reads bodies that hold a series of items: server-sent events, JSON lines and JSON text sequences."""
 
-import re
 from collections.abc import Callable
 
 import msgspec
+
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 
 EVENT_STREAM = "text/event-stream"
 _LINE_TYPES = (
@@ -17,7 +18,7 @@ _LINE_TYPES = (
     "stream+json",
 )
 _CHUNK_BYTES = 8 << 10
-_RETRY = re.compile("[0-9]{1,18}")
+_RETRY = lazy_pattern("[0-9]{1,18}")
 
 
 class ServerSentEvent(msgspec.Struct, gc=False):

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 from urllib.parse import unquote_plus
 
 from wireproof import Spelling
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 
 SPACE = " \t"
 FORM, MULTIPART = "application/x-www-form-urlencoded", "multipart/form-data"
@@ -15,7 +16,7 @@ TOKEN = r"[!#$%&'*+.^_`|~0-9A-Za-z-]+"
 """The pattern of a token, such as a method or the name of a header (RFC 9110, section 5.6.2)."""
 
 _MEMBER = {mark: re.compile(rf'(?:[^{mark}"]|"(?:[^"\\]|\\.)*+"?)++') for mark in ",;"}
-_QUOTED_PAIR = re.compile(r"\\(.)")
+_QUOTED_PAIR = lazy_pattern(r"\\(.)")
 
 
 def _method_problem(method: str) -> str:

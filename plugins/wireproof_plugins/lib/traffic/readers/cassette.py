@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.http.exchange import (
     NO_BODY_RECORDED,
@@ -31,9 +32,9 @@ _JSON = re.compile(
     rb'(?:\xef\xbb\xbf)?\s*+\{\s*+(?:"\w++"\s*+:[^,{\[]++,\s*+)*"(?:http_)?interactions"\s*+:\s*+\['
 )
 # A Pact file also has `interactions`, whose requests have a `path`.
-_URI_OR_NONE = re.compile(rb"""\buri["']?\s*+:|interactions["']?\s*+:\s*+\[\s*+\]""")
-_GO_URL, _GO_CODE = re.compile(rb'\burl"?:'), re.compile(rb"""\bcode"?:\s*+["']?\d""")
-_GO_MIDDLEWARE = re.compile(r"^http://go-vcr(?=/)")
+_URI_OR_NONE = lazy_pattern(rb"""\buri["']?\s*+:|interactions["']?\s*+:\s*+\[\s*+\]""")
+_GO_URL, _GO_CODE = lazy_pattern(rb'\burl"?:'), lazy_pattern(rb"""\bcode"?:\s*+["']?\d""")
+_GO_MIDDLEWARE = lazy_pattern(r"^http://go-vcr(?=/)")
 """The host that go-vcr makes up when it records inside a server."""
 _PARSED = Unrecorded("the cassette holds the body as a Python value, not as sent", cause="parsed")
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.http.exchange import Malformed
 from wireproof_plugins.lib.traffic.readers.reader import Bytes
 
@@ -19,9 +20,9 @@ _TOKEN = re.compile(rb'"((?:[^"\\]++|\\.)*+)(?:"(\s*+:)?|\\?\Z)|([\[{])|([\]}])'
 _NEXT_OBJECT = re.compile(rb',\s*+(?=\{\s*+"[\w@$.-]++"\s*+:)')
 _AN_ITEM = re.compile(rb"[\s,]*+(?=\{)")
 _RECORDS_SAMPLED, _MOST_PADDING = 10, 1024
-_BETWEEN_ITEMS = re.compile(r"[\s,]*+")
-_CLOSING = re.compile(rb"(?:\][\s,]*\}[\s,]*\}|\}[\s,]*\])\s*$")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_BETWEEN_ITEMS = lazy_pattern(r"[\s,]*+")
+_CLOSING = lazy_pattern(rb"(?:\][\s,]*\}[\s,]*\}|\}[\s,]*\])\s*$")
+_SURROGATE = lazy_pattern("[\ud800-\udfff]")
 # These keep the search for a record linear in a file that is mostly garbage.
 _DEEPEST_RECORD, _MOST_UNCLOSED, _BYTES_BEFORE_A_MARK = 128, 8, 2 << 20
 _LENIENT = json.JSONDecoder(strict=False)

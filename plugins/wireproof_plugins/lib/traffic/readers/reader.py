@@ -1,7 +1,6 @@
 """The `Reader` that a plugin extends for a format of traffic, and decoders of bodies stored as text."""
 
 import binascii
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from mmap import mmap
@@ -9,13 +8,14 @@ from pathlib import Path
 from typing import ClassVar, Self, TypeAlias
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.unknowns import Unrecorded
 from wireproof_plugins.lib.http.exchange import Exchange, Malformed
 
 Bytes: TypeAlias = bytes | mmap
 
 _NOT_BASE64 = Unrecorded("the recorded body is not valid base64", cause="not-base64")
-_JSON_SCALAR = re.compile(r"\s*(?:true|false|null|-?\d+)\s*")
+_JSON_SCALAR = lazy_pattern(r"\s*(?:true|false|null|-?\d+)\s*")
 _STANDARD = str.maketrans("-_", "+/", " \t\r\n")
 
 GZIP_START = b"\x1f\x8b"
