@@ -182,7 +182,7 @@ class Report(Struct, frozen=True, kw_only=True):
         return document
 
     def encodable(self) -> dict[str, Any]:
-        """Return what msgspec encodes as `to_json`. It is quicker to make, since it holds structs."""
+        """Return a value that is quicker to make than `to_json()`, and encodes to the same JSON."""
         document = asdict(self)
         for key in ("findings", "confirmations", "unverified"):
             document[key] = tuple(map(_as_shown, document[key]))

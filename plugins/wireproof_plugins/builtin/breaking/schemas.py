@@ -159,7 +159,10 @@ class SchemaDiffer:
                 )
 
     def _worded(self, flow: Flow, effect: Effect, edit: SchemaDifference) -> Occurrence | None:
-        """Put an effect into words as that edit, once for all the operations that it reaches."""
+        """Put an effect into words, once for all the operations that it reaches.
+
+        `edit` is the effect's own difference or, if its property was removed, that removal.
+        """
         own, last = effect.difference, effect.path[-1:]
         key = flow, id(edit), id(own), id(effect.harm), last, last and type(last[0])
         if (known := self._wordings.get(key)) is None:

@@ -23,9 +23,10 @@ _BYTES_WORTH_A_PROCESS, _OBJECTS_WORTH_A_PROCESS = 4 << 20, 10_000
 
 
 def subjects_of(contract: Contract, rulebook: Rulebook, start: Start = nullcontext) -> Iterator[Subject]:
-    """Yield the subjects. `start` is given two pieces of the work on a large contract, one after the other.
+    """Yield the subjects.
 
-    It reads the operations while the objects are walked, and checks examples while their flaws are found.
+    On a large contract, `start` gets two tasks in turn. The first reads the operations while this process
+    walks the objects. The second checks the examples outside schemas while this process looks for flaws.
     """
     with ExitStack() as started:
 

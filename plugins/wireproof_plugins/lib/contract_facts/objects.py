@@ -144,7 +144,7 @@ class _Held(Struct):
     steps: str
     """Its pointer from the schema, or empty for the target of a `$ref`."""
     like: Schema | None = None
-    """The `like` of its copies, once one of them has proved to be like an earlier schema."""
+    """The earlier schema that means the same as this object, once that is known."""
 
 
 def _subschemas(schema: Schema) -> list[_Held]:

@@ -135,6 +135,7 @@ class Inspector:
             if is_clean and self._is_shallow:  # Such a schema lists every property, too.
                 return CLEAN
             symptoms = None if is_clean else self._known.of(text)
+            # If only scalars fail under a shallow schema, no part of the text is deep or unlisted.
             if not (symptoms and symptoms.are_in_scalars and self._is_shallow):
                 if _is_too_deep(text):
                     return unknown_inspection(TOO_DEEP)

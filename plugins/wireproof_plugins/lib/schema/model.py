@@ -90,7 +90,7 @@ class Schemas:
     def first_like(self, node: Node) -> "Schema":
         """Return the first schema asked for that is written like this one, and so means the same.
 
-        The two may differ in their own title, description, example and default, unless only one is a string.
+        Their own title, description, example and default are compared only by whether each is a string.
 
         A schema stands only for itself if its place may matter: it is a member of a list, it may lead back
         to itself, it may have lost a repeated key, or its references depend on what encloses it.

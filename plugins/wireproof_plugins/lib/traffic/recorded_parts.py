@@ -110,7 +110,8 @@ class PartSearch:
     def _scan(self, wanted: tuple[str, str], name: str) -> None:
         """Read records, and remember their parts up to a limit, to spare later searches.
 
-        The first scan reads only the first records. The second only skims the blocks that lack the name.
+        The first scan reads the first records. The second skims every block, and reads those that have the
+        name. Any later scan reads everything.
         """
         skimmed = set[str]()
 

@@ -67,14 +67,14 @@ class _EffectVisit(NamedTuple):
     """Within a string's `contentSchema`, what compares values in the syntax of that document."""
 
 
-class _Stop(Struct, eq=False):
-    """A visit, with what it gives. That is worked out by the first walk that comes to it."""
+class _CachedVisit(Struct, eq=False):
+    """A visit with its effects and members, which the first walk that reaches it fills in."""
 
     visit: _EffectVisit
     key: int
-    """A walk makes only the first of the visits that have one key."""
+    """A walk skips a visit whose key it has already seen."""
     effects: list[Effect] | None = None
-    members: "list[tuple[Step, _Stop]] | None" = None
+    members: "list[tuple[Step, _CachedVisit]] | None" = None
     may_have_more: bool = False
     """True if it may also lead to subtypes, or to a document within a string."""
 
@@ -93,7 +93,7 @@ class Effects:
         self._unread_at = cache(lambda comparison: list(_unread_effects(comparison)))
         self._subtypes = cache(lambda comparison: (subtypes_at(comparison.old), subtypes_at(comparison.new)))
         self._cached_effects_at = cache(lambda *visit: list(self._effects_at(*visit)))
-        self._stop_for = cache(self._new_stop)
+        self._cached_visit = cache(self._new_cached_visit)
         self._keys: dict[Hashable, int] = {}
 
     def of(self, old: Schema, new: Schema, types: Types = None) -> list[Effect]:
@@ -109,48 +109,48 @@ class Effects:
 
     def _walk(self, root: SchemaComparison) -> list[Effect]:
         found: list[Effect] = []
-        pending: list[tuple[_Stop, Path]] = [(first := self._stop_for(_EffectVisit(root)), ())]
+        pending: list[tuple[_CachedVisit, Path]] = [(first := self._cached_visit(_EffectVisit(root)), ())]
         reached, spend = {first.key}, self._channel.comparer.old.spend
         try:
-            for stop, path in pending:
-                for effect in self._fill_effects(stop) if stop.effects is None else stop.effects:
+            for cached, path in pending:
+                for effect in self._fill_effects(cached) if cached.effects is None else cached.effects:
                     found.append(replace(effect, path=path + effect.path))
                 spend()
-                for step, child in self._fill_members(stop) if stop.members is None else stop.members:
+                for step, child in self._fill_members(cached) if cached.members is None else cached.members:
                     if child.key not in reached:
                         reached.add(child.key)
                         pending.append((child, (*path, step)))
-                if stop.may_have_more:
-                    here = stop.visit.embedded or self
-                    for visit in (*here._shared_subtypes(stop.visit), *here._contents(stop.visit)):
-                        if (child := self._stop_for(visit)).key not in reached:
+                if cached.may_have_more:
+                    here = cached.visit.embedded or self
+                    for visit in (*here._shared_subtypes(cached.visit), *here._contents(cached.visit)):
+                        if (child := self._cached_visit(visit)).key not in reached:
                             reached.add(child.key)
                             pending.append((child, path))
         except (TooIntricateError, RecursionError):
             found.append(Effect(SchemaDifference("too intricate", sites(root.old, root.new)), _TOO_INTRICATE))
         return found
 
-    def _new_stop(self, visit: _EffectVisit) -> _Stop:
+    def _new_cached_visit(self, visit: _EffectVisit) -> _CachedVisit:
         key = visit.comparison, visit.way[:1], visit.is_covered, visit.is_unread, visit.embedded or self
-        return _Stop(visit, self._keys.setdefault(key, len(self._keys)))
+        return _CachedVisit(visit, self._keys.setdefault(key, len(self._keys)))
 
-    def _fill_effects(self, stop: _Stop) -> list[Effect]:
-        unread = self._unread_at(stop.visit.comparison)
-        visit = stop.visit = stop.visit._replace(is_unread=stop.visit.is_unread or bool(unread))
+    def _fill_effects(self, cached: _CachedVisit) -> list[Effect]:
+        unread = self._unread_at(cached.visit.comparison)
+        visit = cached.visit = cached.visit._replace(is_unread=cached.visit.is_unread or bool(unread))
         effects = (visit.embedded or self)._cached_effects_at(visit.comparison, visit.way, visit.is_covered)
         if visit.is_unread:
             effects = [effect for effect in effects if isinstance(effect.harm, Counterexample)]
-        stop.effects = [
+        cached.effects = [
             Effect(effect.difference, effect.harm, visit.embedded is not None, effect.difference.path)
             for effect in (*unread, *effects)
         ]
-        return stop.effects
+        return cached.effects
 
-    def _fill_members(self, stop: _Stop) -> list[tuple[Step, _Stop]]:
-        here, comparison = stop.visit.embedded or self, stop.visit.comparison
-        members = [(step, self._stop_for(visit)) for step, visit in here._members(stop.visit)]
-        stop.may_have_more = bool(here._subtypes(comparison)[0].by_tag or _content_schemas(comparison.old))
-        stop.members = members
+    def _fill_members(self, cached: _CachedVisit) -> list[tuple[Step, _CachedVisit]]:
+        here, comparison = cached.visit.embedded or self, cached.visit.comparison
+        members = [(step, self._cached_visit(visit)) for step, visit in here._members(cached.visit)]
+        cached.may_have_more = bool(here._subtypes(comparison)[0].by_tag or _content_schemas(comparison.old))
+        cached.members = members
         return members
 
     def _members(self, visit: _EffectVisit) -> Iterator[tuple[Step, _EffectVisit]]:
