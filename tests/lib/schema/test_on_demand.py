@@ -51,6 +51,16 @@ def test_stubs_change_no_answer(monkeypatch, seed):
     assert {found.conforms for row in answers[0] for found in row} == {True, False}
 
 
+@pytest.mark.parametrize("text", [b'{"name":"a"}', b'{"name":null}'])
+def test_a_body_does_not_outline_all_the_schemas_that_reach_each_other(text):
+    linked = [
+        obj(name={"type": "string"}, a=ref(2 * at % 1000), b=ref((2 * at + 1) % 1000)) for at in range(1000)
+    ]
+    [inspector] = inspectors_of([ref(1)], linked)
+    inspector.inspect(text)
+    assert len(inspector.outline.outlines._known) < 200
+
+
 def test_the_text_compiled_grows_no_faster_than_schemas_that_all_reach_each_other(monkeypatch):
     sizes, original = [], compiled._compiled
 

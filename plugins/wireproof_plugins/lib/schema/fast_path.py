@@ -5,7 +5,7 @@ what it refuses is then inspected in detail. It must never accept too much.
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal
 
 from wireproof import Unknown
@@ -41,16 +41,16 @@ def compile_fast_path(
 
 def accepts_only_shallow(root: Outline, levels: int) -> bool:
     """True if the fast path without extras refuses every value nested more than `levels` deep."""
-    level = {root}
-    for _ in range(levels + 1):
-        if not all(map(_describes_all_children, level)):
-            return False
-        level = {
-            part for outline in level for part in (*outline.properties.values(), outline.items) if part.roots
-        }
-        if not level:
-            return True
-    return False
+
+    @cache
+    def is_shallow(outline: Outline, left: int) -> bool:
+        # Going deep first, a search among schemas that lead back to each other ends within a few steps.
+        parts = (*outline.properties.values(), outline.items)
+        return _describes_all_children(outline) and all(
+            left and is_shallow(part, left - 1) for part in parts if part.roots
+        )
+
+    return is_shallow(root, levels)
 
 
 def _describes_all_children(outline: Outline) -> bool:
