@@ -16,7 +16,7 @@ from wireproof.packs import Pack
 from wireproof.report import BaseCoverage, Report
 from wireproof.rules import Reads, Rule
 
-_SUBJECTS_REMEMBERED, _JUDGEMENTS_REMEMBERED = 8_192, 16_384
+_SUBJECTS_REMEMBERED, _JUDGEMENTS_REMEMBERED = 32_768, 16_384
 BULK_REMEMBERED = 100_000
 
 

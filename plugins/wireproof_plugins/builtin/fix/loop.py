@@ -219,7 +219,7 @@ class _FixLoop:
         learned = [learner.learned(vocabulary, allows_unknown=allows_unknown) for learner in learners]
         self._names = names = self._names or learned[0].names
         undeclared = learned[0].operations if learns else ()
-        scene = Scene(matcher.contract, names, collected.answers, undeclared, learns, matcher.outbound)
+        scene = Scene(matcher.contract, names, collected.answers, undeclared, learns)
         report = split_apis(self._regrade(report))[api.name]
         # Most outcomes are passes, which the collector has in less memory.
         return JudgedDraft(draft, structs.replace(report, confirmations=()), collected, scene)

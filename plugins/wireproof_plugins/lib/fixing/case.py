@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self, TypeAlias, TypeVar
 from urllib.parse import unquote
 
@@ -236,7 +236,8 @@ class Scene:
     """The operations that the traffic shows and the contract lacks."""
     has_learned: bool
     """True if `undeclared` was looked for."""
-    _inspectors: Inspectors
+    _inspectors: Inspectors = field(default_factory=partial(Inspectors, "writeOnly"), init=False, repr=False)
+    """They are not the run's own, which would keep a compiled validator for every operation in memory."""
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def shared(self, make: Callable[..., T], *arguments: Hashable) -> T:

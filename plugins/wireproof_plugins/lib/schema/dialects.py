@@ -53,6 +53,7 @@ _PLAIN = frozenset(
     }
 )
 """The keys that hold no schema, and no assertion but a type or a format."""
+_NO_KEYWORDS = frozenset[str]()
 _BESIDE_A_REF = ("$ref", "nullable", "x-nullable")
 _TIDIED: dict[str, Callable[[Any], Any]] = {
     "pattern": usable_pattern,
@@ -152,7 +153,7 @@ class Keywords:
         """The keywords that test a value directly, such as `type` and `minimum`."""
         self.sources: dict[str, str] = {}
         """The keyword that the contract wrote for each assertion, such as `format` for an int32 bound."""
-        self.absorbed: set[str] = set()
+        self.absorbed = _NO_KEYWORDS
         """The written keywords that were folded into other assertions, as `nullable` is into `type`."""
         self.defects: list[ContractDefect] = []
         self.misspelt: dict[str, str] = {}
@@ -212,7 +213,7 @@ class Keywords:
     def _read_keywords(self) -> None:
         """Sort the keywords into assertions, applicators and defects."""
         if renamed := self._renamed():
-            self.absorbed.update(source for source, keyword in renamed.items() if not keyword)
+            self.absorbed |= {source for source, keyword in renamed.items() if not keyword}
         for source, value in self.written.items():
             keyword = renamed.get(source, source)
             is_valid, about = ASSERTIONS.get(keyword) or APPLICATORS.get(keyword) or (None, None)
@@ -296,7 +297,7 @@ class Keywords:
         nullable = False
         for key in known:
             if isinstance(flag := written.get(key), bool):
-                self.absorbed.add(key)
+                self.absorbed |= {key}
             elif flag:
                 self.defects.append(ContractDefect(self.invalid(key), {"not": {"type": "null"}}))
             nullable = nullable or bool(flag)
@@ -332,7 +333,7 @@ class Keywords:
         elif isinstance(name, str) and not self._plain and (name in _INTEGER_FORMATS or name in formats):
             count = 2 ** int(name.partition("int")[2])
             least = 0 if name.startswith("u") else -count // 2
-            self.absorbed.update(("format", *(self.sources.keys() & {"minimum", "maximum"})))
+            self.absorbed |= {"format", *(self.sources.keys() & {"minimum", "maximum"})}
             for keyword, limit, tighter in (
                 ("minimum", least, max),
                 ("maximum", least + count - 1, min),

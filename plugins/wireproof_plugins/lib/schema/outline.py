@@ -3,7 +3,7 @@
 An outline answers questions such as "which types or properties can occur here?" without a value in hand.
 """
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from wireproof_plugins.lib.base.json_values import json_type
@@ -64,7 +64,7 @@ class Outline:
                     )
                 )
                 named |= {kind for key, kind in _IMPLIED_TYPES if key in schema.parts or key in assertions}
-        return frozenset(named)
+        return _shared_set(frozenset(named))
 
     @cached_property
     def properties(self) -> dict[str, "Outline"]:
@@ -82,7 +82,8 @@ class Outline:
     @cached_property
     def required(self) -> frozenset[str]:
         """The names that at least one alternative requires."""
-        return frozenset(name for schema in self.members for name in schema.assertions.get("required", ()))
+        names = (name for schema in self.members for name in schema.assertions.get("required", ()))
+        return _shared_set(frozenset(names))
 
     @cached_property
     def others(self) -> "Outline":
@@ -190,9 +191,8 @@ class Outline:
 
     @cached_property
     def _flags(self) -> frozenset[str]:
-        return frozenset(
-            key for member in self.members for key, value in member.written.items() if value is True
-        )
+        flags = (key for member in self.members for key, value in member.written.items() if value is True)
+        return _shared_set(frozenset(flags))
 
     def accepts(self, value: Any) -> bool:
         """True if the value certainly conforms to one of the roots, or if there are none."""
@@ -201,6 +201,12 @@ class Outline:
 
     def _parts(self, *keywords: str) -> list[Any]:
         return [schema.parts[key] for schema in self.members for key in keywords if key in schema.parts]
+
+
+@lru_cache(256)
+def _shared_set(names: frozenset[str]) -> frozenset[str]:
+    """Return an earlier set that is equal. Even an empty one takes 200 bytes of memory."""
+    return names
 
 
 def _skip_bare_ref(schema: Schema) -> Schema:
