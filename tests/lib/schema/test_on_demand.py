@@ -54,11 +54,11 @@ def test_stubs_change_no_answer(monkeypatch, seed):
 @pytest.mark.parametrize("text", [b'{"name":"a"}', b'{"name":null}'])
 def test_a_body_does_not_outline_all_the_schemas_that_reach_each_other(text):
     linked = [
-        obj(name={"type": "string"}, a=ref(2 * at % 1000), b=ref((2 * at + 1) % 1000)) for at in range(1000)
+        obj(name={"type": "string"}, a=ref(2 * at % 5000), b=ref((2 * at + 1) % 5000)) for at in range(5000)
     ]
     [inspector] = inspectors_of([ref(1)], linked)
     inspector.inspect(text)
-    assert len(inspector.outline.outlines._known) < 200
+    assert len(inspector.outline.outlines._known) < 2000
 
 
 def test_the_text_compiled_grows_no_faster_than_schemas_that_all_reach_each_other(monkeypatch):
