@@ -195,7 +195,5 @@ def _unproven_id(rule: str, part: str) -> str:
 
 def stable_id(rule: str, *parts: str) -> str:
     # Users store these ids in baselines: the recipe must never change.
-    text = ""
-    for part in map(in_full, parts):
-        text += f"{len(part)}:{part}"
+    text = "".join([f"{len(part)}:{part}" for part in map(in_full, parts)])
     return f"{rule}-{hashlib.sha256(text.encode(errors='surrogatepass')).hexdigest()[:12]}"

@@ -1,4 +1,4 @@
-"""Builds the `ast` nodes that rules compile to, and turns them into functions.
+"""Builds the `ast` nodes that rules compile to, and turns them into bytecode.
 
 Asking twice for the same node gives the same object. So code that many rules repeat is compiled only once.
 """

@@ -141,7 +141,7 @@ class SchemaDiffer:
                 continue
             if harm is None and difference.kind in ("added", "required") and path in harmful:
                 continue
-            if gone and path in gone and difference.kind in ("removed", "required", "type"):
+            if path in gone and difference.kind in ("removed", "required", "type"):
                 if (path in harmful) != isinstance(harm, Counterexample) or (
                     harm is None and difference.kind != "removed"
                 ):

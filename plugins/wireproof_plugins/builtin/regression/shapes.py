@@ -41,6 +41,7 @@ MASKS = (ID, WORD)
 
 def mask(name: str) -> str:
     # Stored suites are read by the same test that wrote them, so its answers are part of their format.
+    # A number never passes that test, and would only crowd the words out of its cache.
     return WORD if not name.isdecimal() and was_printed(name) else ID
 
 

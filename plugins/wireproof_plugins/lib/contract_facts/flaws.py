@@ -239,11 +239,11 @@ def _member_flaws(kind: ObjectKind, key: str, node: Node, shape: str, spec: Fiel
     members, inner = node.value, shape[1:-1]
     fits, is_nested = _test_for(kind, inner), inner[0] in "[{"
     for name, member in enumerate(members) if isinstance(members, list) else members.items():
-        if (fits(member) and not is_nested) or (spec.keys in EXTENSIBLE_KEYS and str(name).startswith("x-")):
+        if spec.keys in EXTENSIBLE_KEYS and str(name).startswith("x-"):
             continue
         if not fits(member):
             yield _wrong_value(kind, key, node[str(name)], inner, spec)
-        elif not _is_reference(member):
+        elif is_nested and not _is_reference(member):
             yield from _member_flaws(kind, key, node[str(name)], inner, spec)
 
 

@@ -132,7 +132,7 @@ class ParameterReader:
         """Quickly accept a single word or number, as most values are. False leaves the question open."""
         if not (self._plain and (plain := _PLAIN.fullmatch(text))):
             return False
-        is_as_written = self._is_number and plain.lastgroup
+        is_as_written = self._is_number and plain["digits"]
         return self._plain.is_clean(
             text.encode() if is_as_written else encode(coerce_scalar(text, self._outline))
         )

@@ -59,8 +59,7 @@ class ObjectKind:
 
     def unknown_keys(self, owner: Mapping[str, Any]) -> list[str]:
         """Return the keys of an object that are neither its fields nor extensions."""
-        unknown = [key for key in owner if key not in self.fields and not key.startswith("x-")]
-        return sorted(unknown) if unknown else unknown
+        return sorted([key for key in owner if key not in self.fields and not key.startswith("x-")])
 
     def versions_with(self, key: str) -> list[str]:
         return [version for version in VERSIONS if key in kinds_in(version)[self.name].fields]

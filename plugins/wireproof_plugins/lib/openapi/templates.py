@@ -36,7 +36,7 @@ _PATTERN_OF_GLOB = {ONE: "[^/]+", MANY: ".*"}
 _PATTERN_NOT_TESTED = Unsupported(
     "which path it calls depends on a pattern that could not be tried on its value", cause="untried"
 )
-_GATEWAY_CATCH_ALL, _SPRING_CATCH_ALL = "/$default", re.compile(r"/\*\*$")
+_CATCH_ALL = re.compile(r"^/\$default$|/\*\*$")  # of API Gateway, and of Spring
 
 
 class Variable(NamedTuple):
@@ -167,7 +167,7 @@ def _pairs(text: str) -> dict[str, str | None]:
 
 
 def _layouts(path: str, parameters: Mapping[str, Node]) -> tuple[PathLayout, ...]:
-    parts = _VARIABLE.split("/{*}" if path == _GATEWAY_CATCH_ALL else _SPRING_CATCH_ALL.sub("/{*}", path))
+    parts = _VARIABLE.split(_CATCH_ALL.sub("/{*}", path))
     texts, choices = tuple(parts[::2]), [_read_variable(expression, parameters) for expression in parts[1::2]]
     layouts = [PathLayout.of(texts, variables := tuple(map(itemgetter(0), choices)))]
     if (others := tuple(map(itemgetter(-1), choices))) != variables:

@@ -23,6 +23,7 @@ _SIZES = {
 _DEMANDS = {"minimum", "exclusiveMinimum", "required", *(least for least, _ in _SIZES.values())}
 """Without one of these keywords, some value of each type conforms."""
 _UPPER_BOUNDS = {"maximum", "exclusiveMaximum", *(most for _, most in _SIZES.values())}
+"""A demand can only clash with one of these keywords, or with a schema that forbids other properties."""
 
 
 class Contradiction(NamedTuple):

@@ -50,7 +50,7 @@ class Node(Struct, eq=False):
             child = value[int(key)]
         else:
             child = None
-        return Node(child, self.file, f"{self.pointer}/{escape(key) if '/' in key or '~' in key else key}")
+        return Node(child, self.file, f"{self.pointer}/{escape(key)}")
 
     def at(self, pointer: str) -> "Node":
         """Return the node at a JSON pointer that is relative to this one."""

@@ -46,7 +46,7 @@ class KnownSymptoms(Generic[T]):
 
     def of(self, text: bytes) -> Symptoms | None:
         """Return the symptoms of a text that the fast path refuses, if they are worth looking for."""
-        if not (self._fast_path and self._patience and len(text) <= _LONGEST_TEXT):
+        if not (self._fast_path and self._is_worth_a_look(text)):
             return None
         return _symptoms_of(text, self._outline, self._fast_path)
 
@@ -55,12 +55,15 @@ class KnownSymptoms(Generic[T]):
         if (found := self._found.get(symptoms)) is not None:
             self._patience = min(self._patience + 1, 4 * _PATIENCE)
             return found
-        if self._patience and len(text) <= _LONGEST_TEXT:
+        if self._is_worth_a_look(text):
             self._patience -= 1
         found = inspect(text)
         if symptoms and len(self._found) < _REMEMBERED:
             self._found[symptoms] = found
         return found
+
+    def _is_worth_a_look(self, text: bytes) -> bool:
+        return self._patience > 0 and len(text) <= _LONGEST_TEXT
 
 
 def _symptoms_of(text: bytes, outline: Outline, fast_path: OnDemandValidator) -> Symptoms | None:

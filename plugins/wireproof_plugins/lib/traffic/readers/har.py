@@ -230,7 +230,7 @@ def _may_have_dropped_body(
     """True if a request with no recorded body may have had one. Playwright gives an upload size 0."""
     if "*" in withheld or "content-length" in withheld:
         return True
-    return type(content_type) is str and (
+    return isinstance(content_type, str) and (
         request.body_size != 0 or content_type.lower().startswith("multipart/")
     )
 
