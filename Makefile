@@ -18,7 +18,7 @@ test-lowest: .venv-lowest/ready
 		--ignore tests/builtin/cors_cache/test_chromium.py --ignore tests/test_rules.py --ignore tests/test_packaging.py
 
 WINDOWS_TESTS ?= tests/test_platforms.py tests/lib/base/test_storage.py tests/lib/command/test_outputs.py \
-	tests/lib/run/test_scale.py tests/lib/run/test_forked_map.py tests/builtin/record tests/pytest_plugin \
+	tests/lib/run/test_scale.py tests/lib/base/test_forks.py tests/builtin/record tests/pytest_plugin \
 	tests/builtin/agent/test_mcp.py
 
 test-windows: parsed

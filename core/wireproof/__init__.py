@@ -7,7 +7,6 @@ from wireproof.documents import (
     RepeatedKey,
     files_read,
     load_document,
-    nested_deeper,
     note_read,
     parse_document,
     read_bytes,
@@ -15,7 +14,6 @@ from wireproof.documents import (
     repeated_keys,
     validate,
 )
-from wireproof.documents import MemberLines as MemberLines
 from wireproof.documents import member_lines as member_lines
 from wireproof.errors import ConditionError as ConditionError
 from wireproof.errors import InputError, RuleError, UnreachableError, WireproofError, nearest
@@ -28,8 +26,10 @@ from wireproof.ledger import Tally as Tally
 from wireproof.limits import EVIDENCE_KEPT as EVIDENCE_KEPT
 from wireproof.limits import SPLIT_THE_TRAFFIC as SPLIT_THE_TRAFFIC
 from wireproof.limits import Limit
+from wireproof.lines import MemberLines as MemberLines
 from wireproof.masking import Mask, MaskedText, MayPrint, in_full, joined, parts_of, printed
 from wireproof.merging import Capped, Sightings
+from wireproof.nesting import nested_deeper
 from wireproof.outcomes import VERDICT_OF_LEVEL, Evidence, Level, Outcome, Severity, Verdict
 from wireproof.packs import Pack
 from wireproof.packs import PackChoice as PackChoice

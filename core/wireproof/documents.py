@@ -1,6 +1,5 @@
 """Reads JSON and YAML files within size and nesting limits, and checks them against our own schemas."""
 
-import gc
 import json
 import re
 from collections.abc import Callable
@@ -12,6 +11,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from wireproof.errors import InputError, nearest
+from wireproof.lines import MemberLines
+from wireproof.nesting import nested_deeper
 from wireproof_schemas import load_schema
 
 MAX_BYTES = 128 * 2**20
@@ -64,10 +65,6 @@ class RepeatedKey(NamedTuple):
     """The value that the key had until then."""
 
 
-MemberLines = list[tuple[int, str | int, int]]
-"""The depth, the key or index, and the line of each member of a text, in order. Both count from 1."""
-
-
 def parse_document(
     text: str | bytes,
     name: str,
@@ -113,10 +110,11 @@ def parse_document(
         raise _too_deep(name) from None
     except ValueError as error:
         raise InputError(f"{name}: {error}") from None
-    if nested_deeper(document, MAX_DEPTH):
+    if yaml_repeats is not None:
+        if repeats is not None:
+            repeats += map(RepeatedKey._make, yaml_repeats)
+    elif nested_deeper(document, MAX_DEPTH):
         raise _too_deep(name)
-    if repeats is not None and yaml_repeats is not None:
-        repeats += map(RepeatedKey._make, yaml_repeats)
     elif repeats is not None and not _kept_every_key(text, document):
         repeats += repeated_keys(text, parse_float)
     return document
@@ -161,18 +159,6 @@ def _kept_every_key(json_text: str | bytes, value: Any) -> bool:
     except ValueError:  # It holds half of a surrogate pair.
         return False
     return written.count(b":") == data.count(b":") and not _ESCAPED_COLON.search(data)
-
-
-def nested_deeper(value: Any, limit: int) -> bool:
-    """True if lists and dicts are nested more than `limit` levels deep."""
-    level = [value]
-    for _ in range(limit):
-        level = [*filter(gc.is_tracked, level)]  # The others hold no list or dict.
-        if type in set(map(type, level)):  # A scalar such as a Decimal refers to its class.
-            level = [item for item in level if not isinstance(item, type)]
-        if not (level := gc.get_referents(*level)):  # This goes one level down at C speed.
-            return False
-    return any(isinstance(item, dict | list) for item in level)
 
 
 def _decoded(data: bytes, name: str) -> str:

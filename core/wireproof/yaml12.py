@@ -14,6 +14,9 @@ from typing import Any
 import yaml
 from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
+from wireproof.lines import MemberLines
+from wireproof.nesting import nested_deeper
+
 _WORDS: dict[str, Any] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
@@ -29,7 +32,6 @@ _BINARY_TAGS = ("tag:yaml.org,2002:binary", "!binary")  # Ruby writes the second
 _BYTES_AROUND_A_NODE = 16  # A node that is written out also takes indentation and punctuation.
 
 Repeat = tuple[str, int, int, tuple[str, ...], Any]
-MemberLine = tuple[int, str | int, int]
 
 
 class TooLargeError(Exception):
@@ -47,7 +49,7 @@ def parse_yaml(
     verbatim: bool = False,
     parse_float: Callable[[str], Any] = float,
     repeats: list[Repeat] | None = None,
-    lines: list[MemberLine] | None = None,
+    lines: MemberLines | None = None,
 ) -> Any:
     """Parse one document, and add its repeated keys to `repeats` and the line of each member to `lines`.
 
@@ -78,9 +80,9 @@ def find_repeats(
     return sorted(repeats, key=itemgetter(1))
 
 
-def find_lines(text: str, max_bytes: int, max_depth: int) -> list[MemberLine]:
-    """Return the depth, the key or index, and the line of each member, as far as `find_repeats` searches."""
-    lines: list[MemberLine] = []
+def find_lines(text: str, max_bytes: int, max_depth: int) -> MemberLines:
+    """Return the line of each member, as far as `find_repeats` searches."""
+    lines = MemberLines()
     with suppress(*_ENDS_A_SEARCH):
         _ValueBuilder(text, max_bytes, max_depth, False, float, None, lines).document()
     return lines
@@ -97,7 +99,7 @@ class _ValueBuilder:
         verbatim: bool,
         parse_float: Callable[[str], Any],
         repeats: list[Repeat] | None,
-        lines: list[MemberLine] | None,
+        lines: MemberLines | None,
     ) -> None:
         self._verbatim = verbatim
         self._typed = cache(partial(_scalar, parse_float))
@@ -109,7 +111,7 @@ class _ValueBuilder:
         """False if `_node` must see every scalar: to keep it verbatim, or to count the size of an anchor."""
         self._repeats = repeats
         """Repeated keys are noted here, if it is a list."""
-        self._note_line: Callable[[MemberLine], None] = (lambda _: None) if lines is None else lines.append
+        self._members = MemberLines() if lines is None else lines
         self._path: list[Any] = [None] * (max_depth + 2)
         """The key or index that is being read at each depth."""
         self._anchors: dict[str, tuple[Any, int]] = {}
@@ -121,6 +123,8 @@ class _ValueBuilder:
                 documents.append(value)
                 if len(documents) > 1:
                     raise _error_at(event, "a second document starts here, and only one is read")
+        if self._anchors and nested_deeper(documents, self._max_depth + 1):  # An alias adds its own depth.
+            raise RecursionError
         return documents[0] if documents else None
 
     def _node(self, event: Any, depth: int, is_key: bool = False) -> Any:
@@ -149,22 +153,27 @@ class _ValueBuilder:
 
     def _list(self, depth: int) -> list[Any]:
         items: list[Any] = []
+        members = self._members
         event: Any
         while type(event := self._next()) is not SequenceEndEvent:
             self._path[depth] = len(items)
-            self._note_line((depth, len(items), event.start_mark.line + 1))
+            members.depths.append(depth)
+            members.keys.append(len(items))
+            members.lines.append(event.start_mark.line + 1)
             items.append(self._node(event, depth + 1))
         return items
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         first_lines: dict[str, int] = {}
-        next_event, is_plain = self._next, self._is_plain
+        next_event, is_plain, members = self._next, self._is_plain, self._members
         event: Any
         while (kind := type(event := next_event())) is not MappingEndEvent:
             is_text = kind is ScalarEvent and is_plain and not event.anchor
             key = event.value if is_text else self._node(event, depth + 1, True)
-            self._note_line((depth, key, line := event.start_mark.line + 1))
+            members.depths.append(depth)
+            members.keys.append(key)
+            members.lines.append(line := event.start_mark.line + 1)
             if type(child := next_event()) is ScalarEvent and is_plain and not (child.anchor or child.tag):
                 value = child.value if child.style else self._typed(child.value)
             else:

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from wireproof import InputError, load_document, member_lines, parse_document, repeated_keys
+from wireproof import InputError, MemberLines, load_document, member_lines, parse_document, repeated_keys
 
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
 ALIAS_TOWER = "a0: &a0 []\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 201))
@@ -104,9 +104,10 @@ def test_repeated_keys_are_found_with_their_lines(text, right):
 
 
 def test_the_lines_of_members_are_noted_while_yaml_is_parsed():
-    text, noted = "a: &a\n  - b: 1\n\n  - 2\nc: *a\n", []
+    text, noted = "a: &a\n  - b: 1\n\n  - 2\nc: *a\n", MemberLines()
     parse_document(text, "a.yaml", lines=noted)
-    assert noted == member_lines(text) == [(1, "a", 1), (2, 0, 2), (3, "b", 2), (2, 1, 4), (1, "c", 5)]
+    assert list(noted) == list(member_lines(text))
+    assert list(noted) == [(1, "a", 1), (2, 0, 2), (3, "b", 2), (2, 1, 4), (1, "c", 5)]
 
 
 def test_an_alias_counts_every_key_and_scalar_under_its_anchor():

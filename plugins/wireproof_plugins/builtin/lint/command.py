@@ -1,9 +1,5 @@
 """The command `wireproof lint`."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from typing import TypeVar
-
 import click
 
 from wireproof import Engine
@@ -13,8 +9,6 @@ from wireproof_plugins.lib.command.inputs import contract_argument, takes_apis
 from wireproof_plugins.lib.command.options import pack_option
 from wireproof_plugins.lib.command.program import garbage_collection_paused
 from wireproof_plugins.lib.run.api import Contracts
-
-T = TypeVar("T")
 
 
 @click.command("lint")
@@ -29,13 +23,4 @@ def lint_command(engine: Engine, /, contract: Contracts, packs: tuple[str, ...],
     from wireproof_plugins.lib.openapi.sources import ContractSource
 
     with garbage_collection_paused():
-        return delivery.deliver(
-            judge_contracts(lint_rulebook(engine, packs), contract, ContractSource.of, _in_fork)
-        )
-
-
-def _in_fork(work: Callable[[], T]) -> AbstractContextManager[Callable[[], T]]:
-    """Import the code for workers only now, since only a large contract needs it."""
-    from wireproof_plugins.lib.run.workers import in_fork
-
-    return in_fork(work)
+        return delivery.deliver(judge_contracts(lint_rulebook(engine, packs), contract, ContractSource.of))

@@ -1,7 +1,6 @@
 """Judges one contract, for the command, the agent tool and the mutation harness."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from wireproof import Engine, Evidence, Ledger, Report, Rulebook
-from wireproof_plugins.lib.contract_facts.building import Start, subjects_of, unreadable_operations
+from wireproof_plugins.lib.contract_facts.building import subjects_of, unreadable_operations
 from wireproof_plugins.lib.contract_facts.kinds import LINT_SUBJECTS
 from wireproof_plugins.lib.openapi.sources import ContractSource
 from wireproof_plugins.lib.run.api import Contracts, apis_of
@@ -24,10 +23,10 @@ def lint_rulebook(engine: Engine, packs: Sequence[str | Path] = ()) -> Rulebook:
     return engine.rulebook(packs, LINT_SUBJECTS, defaults=["contract"], aside=on_traffic)
 
 
-def judge_contract(rulebook: Rulebook, source: ContractSource, start: Start = nullcontext) -> Report:
+def judge_contract(rulebook: Rulebook, source: ContractSource) -> Report:
     contract = source.contract()
     ledger = Ledger(rulebook)
-    for subject in subjects_of(contract, rulebook, start):
+    for subject in subjects_of(contract, rulebook):
         ledger.record_whole(subject)
     gaps = [f"expected a readable {name}: {why}" for name, why in unreadable_operations(contract).items()]
     coverage = Coverage(not gaps, exhaustive=True, gaps=gaps)
@@ -46,14 +45,11 @@ def judge_contract(rulebook: Rulebook, source: ContractSource, start: Start = nu
 
 
 def judge_contracts(
-    rulebook: Rulebook,
-    contracts: Contracts,
-    source_of: Callable[[str | Path], ContractSource],
-    start: Start = nullcontext,
+    rulebook: Rulebook, contracts: Contracts, source_of: Callable[[str | Path], ContractSource]
 ) -> Report:
     """Judge a lone contract, or each of the config's."""
     judged = (api for api in apis_of(contracts) if api.is_judged)
-    return join_apis({api.name: judge_contract(rulebook, source_of(api.contract), start) for api in judged})
+    return join_apis({api.name: judge_contract(rulebook, source_of(api.contract)) for api in judged})
 
 
 def judge_sample(engine: Engine, rulebook: Rulebook, sample: Any) -> Report:

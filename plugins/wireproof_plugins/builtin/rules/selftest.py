@@ -13,11 +13,11 @@ from msgspec import Struct, to_builtins
 
 from wireproof import Engine, Pack
 from wireproof_plugins.builtin.rules.proof import PackResult, prove_pack
+from wireproof_plugins.lib.base.forks import forked_map
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.options import json_option, pack_option
 from wireproof_plugins.lib.command.output import emit
-from wireproof_plugins.lib.run.workers import forked_map
 
 PLUGIN_FOLDER = Path(__file__).parents[2] / "hermes" / "wireproof"
 _EXAMPLES_IN_ONE_PROCESS = 60

@@ -76,12 +76,12 @@ def json_children(data: bytes, start: int, end: int) -> Iterator[tuple[str, int,
 
 def _yaml_lines(members: MemberLines, wanted: set[Steps]) -> dict[Steps, int]:
     lines: dict[Steps, int] = {}
-    inside: Steps = ()  # the deepest wanted member that holds the current one
-    for depth, key, line in members:
-        if depth <= len(inside) + 1:
-            inside = inside[: depth - 1]
-            if (path := (*inside, str(key))) in wanted:
-                lines[path], inside = line, path
+    pending: list[tuple[Steps, range]] = [((), range(len(members)))]
+    for path, among in pending:
+        for at, within in members.at_depth(len(path) + 1, among):
+            if (child := (*path, str(members.keys[at]))) in wanted:
+                lines[child] = members.lines[at]
+                pending.append((child, within))
     return lines
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wireproof import Engine, InputError, nearest
+from wireproof_plugins.lib.base.forks import processes_allowed
 from wireproof_plugins.lib.command.options import CONFIG, FILE, Command, JudgedContract, options
 from wireproof_plugins.lib.command.output import warn
 from wireproof_plugins.lib.run.setup import Progress
@@ -206,6 +207,12 @@ contract_option = options(
 )
 
 
+def _jobs(_context: click.Context, _option: click.Parameter, jobs: int | None) -> int | None:
+    if jobs:
+        processes_allowed.set(jobs)
+    return jobs
+
+
 server_option = click.option(
     "--server",
     "servers",
@@ -228,7 +235,8 @@ worker_options = options(
         "--jobs",
         type=click.IntRange(1),
         metavar="N",
-        help="How many processes to use. Default: more for large traffic, up to the number of cores.",
+        callback=_jobs,
+        help="How many processes to use. Default: more for large input, up to the number of cores.",
     ),
     click.option(
         "--cluster",

@@ -12,6 +12,7 @@ from typing import cast
 import click
 
 from wireproof import Engine, InputError, UnreachableError, WireproofError, __version__, files_read, nearest
+from wireproof_plugins.lib.base.forks import cores, processes_allowed
 from wireproof_plugins.lib.command.output import warn
 
 EXIT_UNUSABLE, EXIT_INTERNAL, EXIT_UNREACHABLE, EXIT_INTERRUPTED = 2, 3, 4, 130
@@ -99,6 +100,7 @@ def wireproof() -> None:
 
 def run_program() -> int:
     reading = files_read.set(set())
+    allowing = processes_allowed.set(cores())
     try:
         engine = Engine()
         for problem in engine.problems:
@@ -127,6 +129,7 @@ def run_program() -> int:
         return EXIT_INTERNAL
     finally:
         files_read.reset(reading)
+        processes_allowed.reset(allowing)
 
 
 @contextmanager

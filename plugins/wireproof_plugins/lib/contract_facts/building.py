@@ -1,12 +1,13 @@
 """Builds every subject of a contract that some rule judges."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack
 from functools import partial
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from wireproof import Rulebook, Subject
+from wireproof_plugins.lib.base.forks import in_fork, processes_allowed
 from wireproof_plugins.lib.contract_facts.declarations import DeclarationBuilder
 from wireproof_plugins.lib.contract_facts.objects import objects_of
 from wireproof_plugins.lib.contract_facts.operation_defects import OperationDefects, operation_defects
@@ -16,22 +17,21 @@ from wireproof_plugins.lib.contract_facts.subjects import Sample
 from wireproof_plugins.lib.openapi.contract import Contract
 
 T = TypeVar("T")
-Start = Callable[[Callable[[], Any]], AbstractContextManager[Callable[[], Any]]]
-"""Starts some work, perhaps in another process. Its `with` block gets a function that returns the result."""
 
 _BYTES_WORTH_A_PROCESS, _OBJECTS_WORTH_A_PROCESS = 4 << 20, 10_000
 
 
-def subjects_of(contract: Contract, rulebook: Rulebook, start: Start = nullcontext) -> Iterator[Subject]:
+def subjects_of(contract: Contract, rulebook: Rulebook) -> Iterator[Subject]:
     """Yield the subjects.
 
-    On a large contract, `start` gets two tasks in turn. The first reads the operations while this process
+    On a large contract, two forks help in turn. The first reads the operations while this process
     walks the objects. The second checks the examples outside schemas while this process looks for flaws.
     """
-    with ExitStack() as started:
+    may_fork = processes_allowed.get() > 1 and "contract_part" in rulebook.kinds
+    with ExitStack() as forks:
 
         def begin(work: Callable[[], T], *, apart: bool) -> Callable[[], T]:
-            return started.enter_context(start(work)) if apart and "contract_part" in rulebook.kinds else work
+            return forks.enter_context(in_fork(work)) if apart and may_fork else work
 
         # A file is named by the first `$ref` that reaches it, so two processes could name it differently.
         main = contract.version.root.file

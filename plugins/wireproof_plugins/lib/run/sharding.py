@@ -1,11 +1,11 @@
 """Divides the pieces of a run into shards, and has them observed here or by workers."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, count, islice
 from math import ceil
 
+from wireproof_plugins.lib.base.forks import cores
 from wireproof_plugins.lib.run.observe import Intake
 from wireproof_plugins.lib.run.setup import Progress, Setup
 from wireproof_plugins.lib.run.state import State
@@ -66,7 +66,7 @@ class _ShardPlan:
 
     def __init__(self, pieces: Sequence[Piece], jobs: int | None, on_cluster: bool) -> None:
         size = sum(map(_weight, pieces))
-        self.jobs = jobs or min(_cores(), _MOST_WORKERS_UNASKED, size // _BYTES_WORTH_A_WORKER) or 1
+        self.jobs = jobs or min(cores(), _MOST_WORKERS_UNASKED, size // _BYTES_WORTH_A_WORKER) or 1
         self._has_processes = self.jobs > 1 and not on_cluster
         # A cluster's size is not known here, so even a small input is divided for several workers.
         workers = _MOST_WORKERS_UNASKED if on_cluster else self.jobs
@@ -101,10 +101,6 @@ class _ShardPlan:
     def _numbered(self, shard: _Shard) -> _Shard:
         """Give the pieces new numbers, since the parts of a split stream need numbers too."""
         return [replace(piece, number=next(self._numbers)) for piece in shard]
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _weight(piece: Piece) -> int:

@@ -13,11 +13,11 @@ from urllib.parse import unquote, urljoin
 from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
-from wireproof import InputError, MemberLines, RepeatedKey, Site, Unknown, parse_document, read_bytes
+from wireproof import InputError, MemberLines, RepeatedKey, Site, Unknown, read_bytes
 from wireproof_plugins.lib.base.json_values import escape, steps_of
 from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
-from wireproof_plugins.lib.base.numbers import read_number
 from wireproof_plugins.lib.base.paths import names_a_share, relative_name, with_slashes
+from wireproof_plugins.lib.base.yaml_parts import parse_in_parts
 
 REMOTE = lazy_pattern(r"[A-Za-z][A-Za-z0-9+.-]+:|//")
 _REFERENCE_TO_A_FILE = re.compile(rb"""\$ref["']?\s*:\s*["']?([^#"'\s,}]+)""")
@@ -163,9 +163,7 @@ class File:
             data = files.read(path)
         except InputError as error:
             raise InputError(str(error).replace(f"{path}: ", f"{display_name}: ", 1)) from None
-        repeats: list[RepeatedKey] = []
-        lines: MemberLines = []
-        value = parse_document(data, display_name, parse_float=read_number, repeats=repeats, lines=lines)
+        value, repeats, lines = parse_in_parts(data, display_name)
         return cls(name, data, value, files, repeats, lines)
 
     @classmethod

@@ -5,30 +5,37 @@ import sys
 
 import pytest
 
+from wireproof_plugins.lib.base.forks import forked_map
+
 SCRIPT = """
 import os
-from wireproof_plugins.lib.run.workers import forked_map
+from wireproof_plugins.lib.base.forks import forked_map
 
 parent = os.getpid()
 
 def work(number):
     if number == 2 and os.getpid() != parent:
         raise OSError
-    return (lambda: None) if number == 3 else (number, os.getpid() != parent)
+    return number, os.getpid() != parent
 
-results = forked_map(work, range(4), jobs=2)
-print(results[:3], callable(results[3]))
+print(forked_map(work, range(5), jobs=3))
 """
 
 
-def test_results_keep_their_order_and_a_failed_item_is_done_again():
+def test_results_keep_their_order_and_a_failed_share_is_done_again():
     forks = sys.platform == "linux"
-    assert printed_by(SCRIPT) == f"[(0, {forks}), (1, {forks}), (2, False)] True\n"
+    assert printed_by(SCRIPT) == f"{[(0, False), (1, forks), (2, False), (3, False), (4, forks)]}\n"
+
+
+@pytest.mark.parametrize("jobs", [1, 2, 3, 9])
+def test_the_error_is_that_of_the_first_item_that_fails(jobs):
+    with pytest.raises(ValueError, match="'first'"):
+        forked_map(int, ["0", "first", "second", "third"], jobs)
 
 
 CTRL_C_AT_THE_FORK = """
 import os, signal
-from wireproof_plugins.lib.run.workers import forked_map
+from wireproof_plugins.lib.base.forks import forked_map
 
 def fork_and_interrupt(fork=os.fork):
     if child := fork():
@@ -38,23 +45,12 @@ def fork_and_interrupt(fork=os.fork):
 os.fork = fork_and_interrupt
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
-    forked_map(abs, [-1], jobs=1)
+    forked_map(abs, [-1, -2], jobs=2)
 except KeyboardInterrupt:
     try:
         os.waitpid(-1, os.WNOHANG)
     except ChildProcessError:
         print("no fork is left")
-"""
-
-NO_SEMAPHORES = """
-import multiprocessing.synchronize
-from wireproof_plugins.lib.run.workers import forked_map
-
-def refuse(*_, **__):
-    raise OSError("Function not implemented")
-
-multiprocessing.synchronize.SemLock.__init__ = refuse
-print(forked_map(abs, [-1, -2], jobs=2))
 """
 
 
@@ -63,13 +59,9 @@ def test_ctrl_c_as_a_fork_starts_leaves_no_process():
     assert printed_by(CTRL_C_AT_THE_FORK) == "no fork is left\n"
 
 
-def test_a_system_without_semaphores_does_the_work_in_one_process():
-    assert printed_by(NO_SEMAPHORES) == "[1, 2]\n"
-
-
 NESTED_FORKS = """
 import os, time
-from wireproof_plugins.lib.run.workers import in_fork
+from wireproof_plugins.lib.base.forks import in_fork
 
 parent = os.getpid()
 
@@ -95,12 +87,6 @@ except ChildProcessError:
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
 def test_nested_forks_run_apart_and_failed_work_is_done_again():
     assert printed_by(NESTED_FORKS) == "True True raised died unsent\nno fork is left\n"
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
-def test_ctrl_c_as_a_lone_fork_starts_leaves_no_process():
-    script = CTRL_C_AT_THE_FORK.replace("forked_map(abs, [-1], jobs=1)", "in_fork(int).__enter__()")
-    assert printed_by(script.replace("forked_map", "in_fork")) == "no fork is left\n"
 
 
 def printed_by(script):
