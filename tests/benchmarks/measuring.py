@@ -11,6 +11,12 @@ from pathlib import Path
 HERE = Path(__file__).parent
 WIREPROOF = Path(sys.executable).with_name("wireproof")
 QUIET = os.environ | {"REDOCLY_TELEMETRY": "off", "REDOCLY_SUPPRESS_UPDATE_NOTICE": "true"}
+MEASURE = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(status, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
 
 
 def workload(folder, exchanges, suffix="har", drifting=False):
@@ -60,16 +66,15 @@ def github(folder):
     """GitHub's contract as JSON and as YAML, and traffic for it: $GITHUB_TRAFFIC, or its own examples."""
     contract = installed(folder) / "@octokit/openapi/generated/api.github.com.json"
     as_yaml, traffic = folder / "github.yaml", folder / "github.har"
-    if not traffic.exists():  # A process of its own, since our children inherit our peak memory.
+    if not traffic.exists():
         subprocess.run([sys.executable, HERE / "github.py", contract, as_yaml, traffic], check=True)
     return contract, as_yaml, Path(os.environ.get("GITHUB_TRAFFIC", traffic)).absolute()
 
 
 def cpu_and_memory(*command, **options):
     """CPU seconds of a command and its workers, and the peak resident MiB of the largest of them."""
-    process = subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=QUIET, **options
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert os.waitstatus_to_exitcode(status) in (0, 1), command
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    # A child inherits its parent's peak memory, so a small process stands between.
+    printed = subprocess.check_output([sys.executable, "-S", "-c", MEASURE, *command], env=QUIET, **options)
+    status, cpu, kib = map(float, printed.split())
+    assert status in (0, 1), command
+    return cpu, kib / 1024

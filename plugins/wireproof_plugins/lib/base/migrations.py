@@ -9,19 +9,20 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from wireproof import Mask, MaskedText, in_full, parts_of
+from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 
 _LONGEST_NAME, _LONGEST_WORD = 48, 20
-_SEPARATORS = re.compile(r"[-_.:$\[\]+]+")
-_WORD = re.compile(r"(?![a-f]{3,}\d{2}|[a-f]{5,}\d)[^\W\d_]+\d{0,3}")
-_HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^A-Z\d]+")
-_RANDOM = re.compile(r"^[a-f]{8,}$|[b-df-hj-np-tv-xz]{6}")
-_SELDOM_IN_WORDS = re.compile(
+_SEPARATORS = lazy_pattern(r"[-_.:$\[\]+]+")
+_WORD = lazy_pattern(r"(?![a-f]{3,}\d{2}|[a-f]{5,}\d)[^\W\d_]+\d{0,3}")
+_HUMP = lazy_pattern(r"[A-Z]+(?![a-z])|[A-Z]?[^A-Z\d]+")
+_RANDOM = lazy_pattern(r"^[a-f]{8,}$|[b-df-hj-np-tv-xz]{6}")
+_SELDOM_IN_WORDS = lazy_pattern(
     r"""(?= q[^ul] | [^aceinrs]q | j[^aeiosuw] | [^abdeinou]j | v[^aeiopuy] | [bcfghjkmpqwxz]v
     | z[^aeiouyz] | [bdfgjkmpqvwx]z | x[bdfgjkqrvwz] | [bcdfghjkmpqsvwz]x | [bcfgjpqvz]w | [bdfghjmpqvwxz]k
     | [bcfhjkmpqvw]g | [fgkw][bcp] | u[huw] | i[hwy] | yy | [b-df-hj-np-tv-xz]{5} )""",
     re.VERBOSE,
 )
-_COMMON_THOUGH_ODD = re.compile(
+_COMMON_THOUGH_ODD = lazy_pattern(
     r"""(?<![^\W_]) (?i: k8s|i18n|l10n|a11y|2fa|3ds|e2e|b2[bc]|p2p|w3c|x5[ctu]|jwks|pkce ) (?![^\W_])
     | (?<![^\W_]) v\d(?:alpha|beta)\d? (?![^\W_])
     | (?i: ipv[46]|sha(?:1|256|512)|base64|oauth2|iso8601|utf8 )
@@ -31,7 +32,7 @@ _COMMON_THOUGH_ODD = re.compile(
     | ^@ (?= (?:context|graph|id|odata|timestamp|type|version)\b )""",
     re.VERBOSE,
 )
-_REGISTERED_WORDS = re.compile(
+_REGISTERED_WORDS = lazy_pattern(
     r"\b(?:\d{1,3}|20\d\d|x\d{3}|pkcs\d+|[a-z]\d[a-z]\d?|\d[a-z]{1,4}|3gpp2|mp4a|pkix|wbxml|openxmlformats)\b"
 )
 
