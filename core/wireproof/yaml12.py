@@ -114,6 +114,8 @@ class _ValueBuilder:
         self._members = MemberLines() if lines is None else lines
         self._path: list[Any] = [None] * (max_depth + 2)
         """The key or index that is being read at each depth."""
+        self._keys: dict[str, str] = {}
+        """One string for each key. Keys repeat, so this spares memory and time."""
         self._anchors: dict[str, tuple[Any, int]] = {}
 
     def document(self) -> Any:
@@ -166,11 +168,11 @@ class _ValueBuilder:
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         first_lines: dict[str, int] = {}
-        next_event, is_plain, members = self._next, self._is_plain, self._members
+        next_event, is_plain, members, keys = self._next, self._is_plain, self._members, self._keys
         event: Any
         while (kind := type(event := next_event())) is not MappingEndEvent:
             is_text = kind is ScalarEvent and is_plain and not event.anchor
-            key = event.value if is_text else self._node(event, depth + 1, True)
+            key = keys.setdefault(event.value, event.value) if is_text else self._node(event, depth + 1, True)
             members.depths.append(depth)
             members.keys.append(key)
             members.lines.append(line := event.start_mark.line + 1)

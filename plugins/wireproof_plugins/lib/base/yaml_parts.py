@@ -18,8 +18,7 @@ from wireproof_plugins.lib.base.numbers import read_number
 BYTES_WORTH_A_PROCESS, _MOST_PARTS = 512 << 10, 8
 _JSON = lazy_pattern(rb"\W*[{\[]")
 _ONLY_A_KEY = lazy_pattern(rb""" *[\w/$'"](?:[^\n:#]|:\S)*+: *\r?\n""")
-_REACH_ACROSS_A_CUT = rb"\*(?<=[:-] \*)[\w-]+\r?\n", rb"<<\s*:", rb"%TAG"
-"""An alias, a merge and a tag directive."""
+_ALIAS = lazy_pattern(rb"\*(?<=[:-] \*)[\w-]+\r?\n")
 
 _Seam = list[tuple[int, int]]
 """The start and end of each line, from the outermost key inwards."""
@@ -39,7 +38,9 @@ def parse_in_parts(data: bytes, name: str) -> Parsed:
     def parse_part(seams: tuple[_Seam, _Seam]) -> Parsed | None:
         text = _text_between(data, *seams)
         with suppress(InputError):
-            return _parse(text, name, len(text))  # A part has no room for aliases to grow in.
+            # An alias, a merge or a tag directive may reach across a cut. Here aliases get no room to grow.
+            part = _parse(text, name, len(text))
+            return None if "<<" in part.lines.keys or b"%TAG" in text else part
         return None
 
     jobs = min(processes_allowed.get(), _MOST_PARTS, len(data) // BYTES_WORTH_A_PROCESS)
@@ -60,9 +61,7 @@ def _parse(text: bytes, name: str, max_bytes: int) -> Parsed:
 
 def _seams(data: bytes, parts: int) -> list[_Seam]:
     """Return seams that divide the text about evenly, or none if it is better parsed whole."""
-    if parts < 2 or not can_fork() or _JSON.match(data):
-        return []
-    if any(re.search(pattern, data) for pattern in _REACH_ACROSS_A_CUT):
+    if parts < 2 or not can_fork() or _JSON.match(data) or _ALIAS.search(data):
         return []
     found = (_seam_before(data, len(data) * part // parts) for part in range(1, parts))
     return [seam for _, seam in sorted({seam[-1]: seam for seam in found if seam}.items())]
