@@ -110,7 +110,7 @@ def parse_document(
         raise _too_deep(name) from None
     except ValueError as error:
         raise InputError(f"{name}: {error}") from None
-    if yaml_repeats is not None:
+    if yaml_repeats is not None:  # It was YAML, whose parser checks the depth and finds the repeats.
         if repeats is not None:
             repeats += map(RepeatedKey._make, yaml_repeats)
     elif nested_deeper(document, MAX_DEPTH):

@@ -12,7 +12,7 @@ class MemberLines:
     """
 
     def __init__(self) -> None:
-        self.depths = bytearray()
+        self.depths = bytearray()  # The limit on nesting is below 256.
         self.keys: list[str | int] = []
         self.lines = array("I")
 
@@ -32,7 +32,10 @@ class MemberLines:
         self.lines += other.lines[start:]
 
     def at_depth(self, depth: int, among: range) -> Iterator[tuple[int, range]]:
-        """Yield the position of each member that has this depth, and the positions of those within it."""
+        """Yield the position of each member that has this depth, and the positions of those within it.
+
+        `among` is all the positions for depth 1, and otherwise those within one member of the depth above.
+        """
         at = self.depths.find(depth, among.start, among.stop)
         while at >= 0:
             following = self.depths.find(depth, at + 1, among.stop)

@@ -89,5 +89,28 @@ def test_nested_forks_run_apart_and_failed_work_is_done_again():
     assert printed_by(NESTED_FORKS) == "True True raised died unsent\nno fork is left\n"
 
 
+ENDED_AT_WORK = """
+import os, tempfile, time
+from wireproof_plugins.lib.base.forks import in_fork
+
+reading, writing = os.pipe()
+
+def work():
+    with tempfile.TemporaryDirectory() as folder:
+        os.write(writing, folder.encode())
+        time.sleep(600)
+
+with in_fork(work):
+    folder = os.read(reading, 4096)
+    print(os.path.exists(folder))
+print(os.path.exists(folder))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_a_fork_that_is_ended_removes_its_temporary_files():
+    assert printed_by(ENDED_AT_WORK) == "True\nFalse\n"
+
+
 def printed_by(script):
     return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout

@@ -26,7 +26,9 @@ def parsed(monkeypatch):
     monkeypatch.setattr(yaml_parts, "can_fork", lambda: True)
     monkeypatch.setattr(yaml_parts, "forked_map", lambda function, items, _jobs: list(map(function, items)))
     texts, parse = [], yaml_parts._parse
-    monkeypatch.setattr(yaml_parts, "_parse", lambda text, *rest: texts.append(text) or parse(text, *rest))
+    monkeypatch.setattr(
+        yaml_parts, "_parse", lambda text, *rest, **named: texts.append(text) or parse(text, *rest, **named)
+    )
 
     def found_in(text, processes):
         texts.clear()
@@ -80,6 +82,11 @@ def test_no_misleading_line_changes_the_result(parsed):
         assert found == parsed(text, 1)[0], text
         in_parts += was_cut
     assert in_parts > 200
+
+
+def test_an_alias_means_the_anchor_that_ended_last_though_a_cut_lies_inside_it(parsed):
+    text = "#\na:\n  &x\n  b:\n    c: &x 1\n# " + "é" * 20 + "\nd: [0, *x]\n"
+    assert "'d': [0, {'b': {'c': 1}}]" in parsed(text, 2)[0]
 
 
 def test_a_large_contract_gives_the_same_report_in_any_number_of_processes(tmp_path):

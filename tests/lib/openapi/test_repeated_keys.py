@@ -7,6 +7,7 @@ import pytest
 from builders import ENGINE, HOST, entry, har
 from wireproof import parse_document
 from wireproof_plugins.api import drift
+from wireproof_plugins.lib.schema.nodes import Files
 
 OK = '"responses": {"200": {}}'
 NEEDS_N = '"parameters": [{"name": "n", "in": "query", "required": true}]'
@@ -87,3 +88,8 @@ def test_no_string_hides_a_repeat_in_json(text):
 def test_a_call_to_an_overwritten_server_is_judged(judged, between):
     servers = f'[{{"url": "{HOST}"{between}"url": "https://other.test/v2"}}]'
     assert [found.rule for found in judged(returning('"type": "array"'), servers).failures] == ["RS-005"]
+
+
+def test_nothing_is_lost_where_both_values_hold_nan(tmp_path):
+    (tmp_path / "api.yaml").write_text("a: [.nan]\na: [.NaN]\nb: [.nan]\nb: [1]\n")
+    assert list(Files("api.yaml", tmp_path, None).main.root.overwritten) == ["b"]

@@ -1,6 +1,5 @@
 """`wireproof selftest`: runs the mutation harness on packs, and checks the installation."""
 
-import os
 from collections.abc import Iterable
 from functools import partial
 from importlib import import_module
@@ -13,7 +12,7 @@ from msgspec import Struct, to_builtins
 
 from wireproof import Engine, Pack
 from wireproof_plugins.builtin.rules.proof import PackResult, prove_pack
-from wireproof_plugins.lib.base.forks import forked_map
+from wireproof_plugins.lib.base.forks import cores, forked_map
 from wireproof_plugins.lib.base.json_values import dump_json
 from wireproof_plugins.lib.base.text import counted, visible
 from wireproof_plugins.lib.command.options import json_option, pack_option
@@ -21,7 +20,7 @@ from wireproof_plugins.lib.command.output import emit
 
 PLUGIN_FOLDER = Path(__file__).parents[2] / "hermes" / "wireproof"
 _EXAMPLES_IN_ONE_PROCESS = 60
-_JOBS = min((os.cpu_count() or 1) + 2, 8)
+_JOBS = min(cores() + 2, 8)
 """More processes than cores, because an example may wait for a server."""
 
 

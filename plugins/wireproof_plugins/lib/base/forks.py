@@ -17,9 +17,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Item = TypeVar("Item")
 
+_SECONDS_TO_CLEAN_UP = 2
+
 processes_allowed = ContextVar("processes_allowed", default=1)
 """How many processes may share the work on a large contract. The `wireproof` command allows one for each
-core, or `--jobs`. A program that imports wireproof may not expect forks, so it gets none."""
+core, unless it is given `--jobs`. A program that imports wireproof may not expect forks, so it gets none."""
 
 
 def cores() -> int:
@@ -57,13 +59,18 @@ def in_fork(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
         yield result
     finally:
         if fork.pid:
+            fork.terminate()
+            fork.join(_SECONDS_TO_CLEAN_UP)
             fork.kill()
             fork.join()
         ours.close()
 
 
 def forked_map(function: Callable[[Item], T], items: Sequence[Item], jobs: int) -> list[T]:
-    """Return `map(function, items)`. The items are dealt out in turn to this process and its forks."""
+    """Return `map(function, items)`. The items are dealt out in turn to this process and its forks.
+
+    After a failure, items are done again, so `function` must be safe to repeat.
+    """
     for thread in set(threading.enumerate()) - {threading.current_thread()}:
         thread.join(0.2)  # one that is about to end need not prevent a fork
 
@@ -71,7 +78,8 @@ def forked_map(function: Callable[[Item], T], items: Sequence[Item], jobs: int) 
         return list(map(function, items[first::jobs]))
 
     with suppress(Exception), ExitStack() as forks:
-        others = [forks.enter_context(in_fork(partial(map_share, at))) for at in range(len(items))[1:jobs]]
+        firsts = range(1, min(jobs, len(items)))
+        others = [forks.enter_context(in_fork(partial(map_share, first))) for first in firsts]
         shares = [map_share(0), *(result() for result in others)]
         return [shares[at % jobs][at // jobs] for at in range(len(items))]
     return list(map(function, items))  # Start again, so that the error is the same with any number of jobs.
@@ -80,8 +88,12 @@ def forked_map(function: Callable[[Item], T], items: Sequence[Item], jobs: int) 
 def _send_result(work: Callable[[], Any], pipe: "Connection") -> None:
     follow_parent()
     gc.freeze()  # or the collector walks, and so copies, all that the parent holds
-    with suppress(Exception):
-        pipe.send(work())
+    with suppress(BaseException):
+        try:  # When it is told to end, the work unwinds as on Ctrl-C, and so removes its temporary files.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            pipe.send(work())
+        finally:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 
 @contextmanager

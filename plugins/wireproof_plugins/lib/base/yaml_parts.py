@@ -16,9 +16,11 @@ from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.numbers import read_number
 
 BYTES_WORTH_A_PROCESS, _MOST_PARTS = 512 << 10, 8
-_JSON = lazy_pattern(rb"\W*[{\[]")
+_DEEPEST_INDENT = 100
 _ONLY_A_KEY = lazy_pattern(rb""" *[\w/$'"](?:[^\n:#]|:\S)*+: *\r?\n""")
-_ALIAS = lazy_pattern(rb"\*(?<=[:-] \*)[\w-]+\r?\n")
+# No result depends on these two. They only spare a cut that would be refused.
+_JSON = lazy_pattern(rb"\W*[{\[]")
+_ALIAS = lazy_pattern(rb"\*(?:(?<=[:-] \*)|(?<=\[\*))[\w-]+ *[\r\n#,\]}]")
 
 _Seam = list[tuple[int, int]]
 """The start and end of each line, from the outermost key inwards."""
@@ -36,18 +38,18 @@ def parse_in_parts(data: bytes, name: str) -> Parsed:
     """Parse a JSON or YAML text, with exact numbers. Errors start with `name`."""
 
     def parse_part(seams: tuple[_Seam, _Seam]) -> Parsed | None:
+        """Refuse a part with an alias, a merge or a %TAG, since each may depend on another part."""
         text = _text_between(data, *seams)
         with suppress(InputError):
-            # An alias, a merge or a tag directive may reach across a cut. Here aliases get no room to grow.
-            part = _parse(text, name, len(text))
+            part = _parse(text, name, max_bytes=0)  # Any alias exceeds this limit.
             return None if "<<" in part.lines.keys or b"%TAG" in text else part
         return None
 
     jobs = min(processes_allowed.get(), _MOST_PARTS, len(data) // BYTES_WORTH_A_PROCESS)
     if seams := _seams(data, jobs):
-        whole, *rest = forked_map(parse_part, list(pairwise([[], *seams, []])), jobs)
-        if whole and all(part and _append(whole, part, seam) for part, seam in zip(rest, seams, strict=True)):
-            return whole
+        first, *rest = forked_map(parse_part, list(pairwise([[], *seams, []])), jobs)
+        if first and all(part and _append(first, part, seam) for part, seam in zip(rest, seams, strict=True)):
+            return first
     return _parse(data, name, MAX_BYTES)
 
 
@@ -70,7 +72,7 @@ def _seams(data: bytes, parts: int) -> list[_Seam]:
 def _seam_before(data: bytes, offset: int) -> _Seam:
     """Return the lines that enclose an offset, from the outermost, as far as each holds only a key."""
     seam: _Seam = []
-    indent = 100
+    indent = _DEEPEST_INDENT
     # The greedy start makes this a search backwards, for a line with less indentation than the last.
     while indent and (line := re.compile(rb"(?s:.*)\n( {,%d})[^\s#]" % (indent - 1)).match(data, 0, offset)):
         offset, indent = line.start(1), len(line[1])
@@ -87,23 +89,25 @@ def _text_between(data: bytes, first: _Seam, last: _Seam) -> bytes:
     return b"".join([*pieces, data[done : last[-1][1] if last else None]])
 
 
-def _append(whole: Parsed, part: Parsed, seam: _Seam) -> bool:
-    """Add the next part. Return False if the two read the seam differently, or repeat a key across it."""
-    lines, shared = whole.lines, list(islice(part.lines, len(seam)))
+def _append(earlier: Parsed, part: Parsed, seam: _Seam) -> bool:
+    """Add the next part to the earlier ones. If they do not fit, return False, and leave both unusable."""
+    lines, shared = earlier.lines, list(islice(part.lines, len(seam)))
     if not lines or lines.depths[-1] != len(seam):
-        return False
+        return False  # The parser did not take the seam's last line for a key at that depth.
     if shared != [lines[lines.depths.rfind(depth)] for depth in range(1, len(seam) + 1)]:
-        return False
-    keys = tuple(key for _, key, _ in shared)
-    if any((*again.path, again.key) == keys[: len(again.path) + 1] for again in whole.repeats + part.repeats):
-        return False
-    before, after = whole.value, part.value
+        return False  # It found other keys above that one.
+    keys, repeats = tuple(key for _, key, _ in shared), earlier.repeats + part.repeats
+    if any((*repeat.path, repeat.key) == keys[: len(repeat.path) + 1] for repeat in repeats):
+        return False  # A key of the seam is written twice.
+    before, after = earlier.value, part.value
     for key in keys:
         if before.keys() & after.keys() != {key}:
-            return False
-        inner = before[key]  # The last key of the seam has no value yet.
-        before |= after if inner is None else after | {key: inner}
+            return False  # Another key is written on both sides of the cut.
+        inner = before[key]
+        before |= after
+        if inner is not None:  # Before the cut, the seam's last key has no value.
+            before[key] = inner
         before, after = inner, after[key]
-    whole.repeats.extend(part.repeats)
+    earlier.repeats.extend(part.repeats)
     lines.extend(part.lines, len(seam))
     return True

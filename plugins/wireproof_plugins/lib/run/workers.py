@@ -23,12 +23,12 @@ def in_processes(
     setup: Setup, shards: Iterator[list[Piece]], jobs: int, on_shard: Callable[[], None]
 ) -> Iterator[State]:
     """Yield one state for each worker."""
-    forks = can_fork()
-    jobs = jobs if forks else min(jobs, _MOST_SPAWNED)
-    context: Any = multiprocessing.get_context("fork" if forks else "spawn")
-    given = setup if forks else pickle.dumps(setup)
-    if not forks and sys.platform != "win32":
-        resource_tracker.ensure_running()  # the first spawn would start it, which lets Ctrl-C through
+    is_forked = can_fork()
+    jobs = jobs if is_forked else min(jobs, _MOST_SPAWNED)
+    context: Any = multiprocessing.get_context("fork" if is_forked else "spawn")
+    given = setup if is_forked else pickle.dumps(setup)
+    if not is_forked and sys.platform != "win32":
+        resource_tracker.ensure_running()  # the first spawn would start it, and that unblocks Ctrl-C
     workers: dict[Any, Any] = {}
     try:
         for _ in range(jobs):

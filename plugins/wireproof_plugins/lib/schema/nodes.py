@@ -14,7 +14,7 @@ from msgspec import UNSET, Struct, UnsetType
 from msgspec.structs import replace
 
 from wireproof import InputError, MemberLines, RepeatedKey, Site, Unknown, read_bytes
-from wireproof_plugins.lib.base.json_values import escape, steps_of
+from wireproof_plugins.lib.base.json_values import escape, json_equal, steps_of
 from wireproof_plugins.lib.base.lazy_patterns import lazy_pattern
 from wireproof_plugins.lib.base.paths import names_a_share, relative_name, with_slashes
 from wireproof_plugins.lib.base.yaml_parts import parse_in_parts
@@ -216,7 +216,7 @@ class File:
             for owner, key, lost in pending:
                 if isinstance(lost, dict) and isinstance(owner.get(key), dict):
                     pending += [(owner[key], name, member) for name, member in lost.items()]
-                elif lost is not None and lost != owner.get(key):
+                elif lost is not None and not json_equal(lost, owner.get(key)):
                     found.setdefault(owner.pointer, {})[key] = why
         return found
 
