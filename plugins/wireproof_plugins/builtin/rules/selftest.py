@@ -1,7 +1,7 @@
 """`wireproof selftest`: runs the mutation harness on packs, and checks the installation."""
 
-from collections.abc import Iterable
-from functools import partial
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -109,7 +109,17 @@ def _failure_line(missed: int, survivors: int, problems: int) -> list[str]:
 def _map_for(pack: Pack) -> Any:
     """Return `map`, or one that uses several processes if the pack has many examples."""
     is_large = sum(len(rule.examples) for rule in pack.rules) > _EXAMPLES_IN_ONE_PROCESS
-    return partial(forked_map, jobs=_JOBS) if is_large else map
+    return _map_in_forks if is_large else map
+
+
+def _map_in_forks(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """Ctrl-C may stop an example as it makes or removes a temporary folder, so one folder holds them all."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        usual, tempfile.tempdir = tempfile.tempdir, folder
+        try:
+            return forked_map(function, items, _JOBS)
+        finally:
+            tempfile.tempdir = usual
 
 
 def _installation_problems(engine: Engine) -> list[str]:
