@@ -7,6 +7,15 @@ import pytest
 
 from wireproof_plugins.lib.base.forks import forked_map
 
+needs_forks = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+
+SAY_IF_NO_FORK_IS_LEFT = """
+try:
+    os.waitpid(-1, os.WNOHANG)
+except ChildProcessError:
+    print("no fork is left")
+"""
+
 SCRIPT = """
 import os
 from wireproof_plugins.lib.base.forks import forked_map
@@ -47,16 +56,15 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
     forked_map(abs, [-1, -2], jobs=2)
 except KeyboardInterrupt:
-    try:
-        os.waitpid(-1, os.WNOHANG)
-    except ChildProcessError:
-        print("no fork is left")
+    pass
+else:
+    raise SystemExit("Ctrl-C was lost")
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@needs_forks
 def test_ctrl_c_as_a_fork_starts_leaves_no_process():
-    assert printed_by(CTRL_C_AT_THE_FORK) == "no fork is left\n"
+    assert printed_by(CTRL_C_AT_THE_FORK + SAY_IF_NO_FORK_IS_LEFT) == "no fork is left\n"
 
 
 NESTED_FORKS = """
@@ -77,16 +85,13 @@ with (
     in_fork(lambda: time.sleep(600)),
 ):
     print(first(), second(), raising(), dying(), unsendable())
-try:
-    os.waitpid(-1, os.WNOHANG)
-except ChildProcessError:
-    print("no fork is left")
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@needs_forks
 def test_nested_forks_run_apart_and_failed_work_is_done_again():
-    assert printed_by(NESTED_FORKS) == "True True raised died unsent\nno fork is left\n"
+    printed = printed_by(NESTED_FORKS + SAY_IF_NO_FORK_IS_LEFT)
+    assert printed == "True True raised died unsent\nno fork is left\n"
 
 
 ENDED_AT_WORK = """
@@ -107,7 +112,7 @@ print(os.path.exists(folder))
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@needs_forks
 def test_a_fork_that_is_ended_removes_its_temporary_files():
     assert printed_by(ENDED_AT_WORK) == "True\nFalse\n"
 

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from wireproof import Unknown
+from wireproof_plugins.lib.base.memo import Memo
 from wireproof_plugins.lib.base.unknowns import RECORD_WITHOUT_CACHE, Unrecorded
 from wireproof_plugins.lib.http.exchange import (
     ALL_WITHHELD,
@@ -76,8 +77,8 @@ _NEVER_CACHED = {
 }
 _METHODS_WITH_CONTENT = ("POST", "PUT", "PATCH", "QUERY")
 _NAMES_REMEMBERED = 1024
-_LOWER: dict[str, str] = {}
-"""Lower-case header names, which exchanges share. Nothing is looked up as quickly as in a plain `dict`."""
+_LOWER: Memo[str, str] = Memo(_NAMES_REMEMBERED)
+"""Lower-case header names, which exchanges share."""
 
 E = TypeVar("E")
 
@@ -293,12 +294,7 @@ def _headers(lines: list[HarHeader] | None) -> dict[str, str]:
         return {}
     headers = {}
     for line in lines:
-        try:
-            headers[_LOWER[line.name]] = line.value
-        except KeyError:
-            if len(_LOWER) >= _NAMES_REMEMBERED:
-                _LOWER.clear()
-            headers[_LOWER.setdefault(line.name, line.name.lower())] = line.value
+        headers[_LOWER.get(line.name) or _LOWER.keep(line.name, line.name.lower())] = line.value
     return headers if len(headers) == len(lines) else join_headers((line.name, line.value) for line in lines)
 
 
